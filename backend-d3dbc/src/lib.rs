@@ -1,0 +1,1 @@
+//! Writer, reader and disassembler for Direct3D 9 bytecode.

@@ -1,0 +1,1 @@
+//! Effect binaries and preshaders.

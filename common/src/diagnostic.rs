@@ -1,0 +1,126 @@
+//! Source positions, and the errors and warnings of one compile.
+//!
+//! Messages are ours; the form `file(line,col): error X3004: ...` and the codes are FXC's, because tools match on them.
+
+use std::fmt;
+
+use crate::Name;
+
+/// Where a construct starts. Lines and columns count from 1; line 0 means "nowhere in particular".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub line: u32,
+    pub column: u16,
+    /// An index into [`Diagnostics::files`]; 0 is the main source.
+    pub file: u16,
+}
+
+/// Whether a diagnostic stops the compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// One error or warning, complete without the compile that made it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// FXC's number, such as 3004; 0 where FXC gives none.
+    pub code: u16,
+    pub file: Name,
+    /// From 1; 0 when the diagnostic is about the whole file.
+    pub line: u32,
+    pub column: u16,
+    pub message: String,
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.file)?;
+        if self.line != 0 {
+            write!(out, "({},{})", self.line, self.column)?;
+        }
+        out.write_str(if self.severity == Severity::Error { ": error" } else { ": warning" })?;
+        if self.code != 0 {
+            write!(out, " X{}", self.code)?;
+        }
+        write!(out, ": {}", self.message)
+    }
+}
+
+/// Proof that an error was recorded in [`Diagnostics`]: the error type of every stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reported(());
+
+/// The diagnostics of one compile, and the file names that its spans refer to.
+#[derive(Clone, Debug)]
+pub struct Diagnostics {
+    files: Vec<Name>,
+    items: Vec<Diagnostic>,
+    errors: usize,
+}
+
+impl Diagnostics {
+    /// Starts a compile of the source called `main_file`.
+    pub fn new(main_file: &str) -> Self {
+        Self { files: vec![main_file.into()], items: Vec::new(), errors: 0 }
+    }
+
+    /// The number that spans use for the file `name`.
+    pub fn file_id(&mut self, name: &str) -> u16 {
+        let known = self.files.iter().position(|file| file == name);
+        let index = known.unwrap_or_else(|| {
+            self.files.push(name.into());
+            self.files.len() - 1
+        });
+        u16::try_from(index).unwrap_or(0)
+    }
+
+    /// File names, by [`Span::file`].
+    pub fn files(&self) -> &[Name] {
+        &self.files
+    }
+
+    /// Records an error.
+    #[cold]
+    pub fn error(&mut self, span: Span, code: u16, message: impl Into<String>) -> Reported {
+        self.errors += 1;
+        self.record(Severity::Error, span, code, message.into());
+        Reported(())
+    }
+
+    /// Records a warning.
+    #[cold]
+    pub fn warning(&mut self, span: Span, code: u16, message: impl Into<String>) {
+        self.record(Severity::Warning, span, code, message.into());
+    }
+
+    /// Fails if any error has been recorded.
+    pub fn check(&self) -> Result<(), Reported> {
+        if self.errors == 0 { Ok(()) } else { Err(Reported(())) }
+    }
+
+    /// Everything recorded so far, in order.
+    pub fn items(&self) -> &[Diagnostic] {
+        &self.items
+    }
+
+    /// Ends the compile.
+    pub fn into_items(self) -> Vec<Diagnostic> {
+        self.items
+    }
+
+    fn record(&mut self, severity: Severity, span: Span, code: u16, message: String) {
+        const MOST_KEPT: usize = 200;
+        let file = self.files.get(usize::from(span.file)).unwrap_or(&self.files[0]).clone();
+        let item = Diagnostic { severity, code, file, line: span.line, column: span.column, message };
+        let first_error = severity == Severity::Error && self.errors == 1;
+        // Inlining and unrolling visit one construct many times.
+        if first_error || (self.items.len() < MOST_KEPT && !self.items.contains(&item)) {
+            self.items.push(item);
+        }
+    }
+}

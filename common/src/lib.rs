@@ -1,0 +1,21 @@
+//! What every stage of hlslc shares: source positions, diagnostics, profiles, options, the arithmetic of the
+//! shader machine and the reflection model.
+//!
+//! Nothing here knows about an IR, a file system or a binary format.
+
+pub mod arithmetic;
+mod diagnostic;
+pub mod double;
+mod id;
+mod options;
+mod profile;
+pub mod reflection;
+pub mod signature;
+
+pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span};
+pub use id_arena;
+pub use options::{Flags, OptimisationLevel};
+pub use profile::{Profile, ShaderKind, Variant};
+
+/// An identifier or file name. Short ones need no allocation, and a clone is always cheap.
+pub type Name = smol_str::SmolStr;

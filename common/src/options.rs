@@ -1,0 +1,70 @@
+//! The switches of a compile, with the bit values of `D3DCOMPILE_*`.
+
+bitflags::bitflags! {
+    /// FXC's switches. The low word is `D3DCompile`'s `Flags1`, the high word its `Flags2`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u64 {
+        /// `/Zi`
+        const DEBUG = 1 << 0;
+        /// `/Vd`
+        const SKIP_VALIDATION = 1 << 1;
+        /// `/Od`
+        const SKIP_OPTIMISATION = 1 << 2;
+        /// `/Zpr`
+        const ROW_MAJOR = 1 << 3;
+        /// `/Zpc`
+        const COLUMN_MAJOR = 1 << 4;
+        /// `/Gpp`
+        const PARTIAL_PRECISION = 1 << 5;
+        /// `/Op`
+        const NO_PRESHADER = 1 << 8;
+        /// `/Gfa`
+        const AVOID_FLOW_CONTROL = 1 << 9;
+        /// `/Gfp`
+        const PREFER_FLOW_CONTROL = 1 << 10;
+        /// `/Ges`
+        const STRICT = 1 << 11;
+        /// `/Gec`
+        const BACKWARDS_COMPATIBLE = 1 << 12;
+        /// `/Gis`
+        const IEEE_STRICT = 1 << 13;
+        /// `/O0`. With [`Self::LEVEL_3`] it means `/O2`, and neither means `/O1`.
+        const LEVEL_0 = 1 << 14;
+        /// `/O3`
+        const LEVEL_3 = 1 << 15;
+        /// `/WX`
+        const WARNINGS_ARE_ERRORS = 1 << 18;
+        /// `/res_may_alias`
+        const RESOURCES_MAY_ALIAS = 1 << 19;
+        /// `/enable_unbounded_descriptor_tables`
+        const UNBOUNDED_DESCRIPTOR_TABLES = 1 << 20;
+        /// `/all_resources_bound`
+        const ALL_RESOURCES_BOUND = 1 << 21;
+        /// `/Gch`
+        const CHILD_EFFECT = 1 << 32;
+    }
+}
+
+/// How hard to optimise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum OptimisationLevel {
+    /// `/Od`: only what a legal program needs.
+    Disabled,
+    O0,
+    O1,
+    O2,
+    O3,
+}
+
+impl Flags {
+    /// The level that these switches select.
+    pub fn level(self) -> OptimisationLevel {
+        match (self.contains(Self::SKIP_OPTIMISATION), self.contains(Self::LEVEL_0), self.contains(Self::LEVEL_3)) {
+            (true, ..) => OptimisationLevel::Disabled,
+            (_, true, false) => OptimisationLevel::O0,
+            (_, false, false) => OptimisationLevel::O1,
+            (_, true, true) => OptimisationLevel::O2,
+            (_, false, true) => OptimisationLevel::O3,
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! What an application can ask about a shader's uniforms and resources, whatever the binary format.
+//!
+//! Enums that Direct3D also has carry its numbers.
+
+use strum::{EnumString, FromRepr, IntoStaticStr};
+
+use crate::{Name, Span};
+
+/// `D3D_SHADER_VARIABLE_CLASS`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromRepr, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+#[repr(u16)]
+pub enum TypeClass {
+    #[default]
+    Scalar,
+    Vector,
+    RowMajor,
+    ColumnMajor,
+    Object,
+    Struct,
+    InterfaceClass,
+    InterfacePointer,
+}
+
+/// `D3D_SHADER_VARIABLE_TYPE`. Objects have too many numbers to name them all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct BaseType(pub u16);
+
+impl BaseType {
+    pub const VOID: Self = Self(0);
+    pub const BOOL: Self = Self(1);
+    pub const INT: Self = Self(2);
+    pub const FLOAT: Self = Self(3);
+    pub const STRING: Self = Self(4);
+    pub const TEXTURE: Self = Self(5);
+    pub const TEXTURE_1D: Self = Self(6);
+    pub const TEXTURE_2D: Self = Self(7);
+    pub const TEXTURE_3D: Self = Self(8);
+    pub const TEXTURE_CUBE: Self = Self(9);
+    pub const SAMPLER: Self = Self(10);
+    pub const SAMPLER_1D: Self = Self(11);
+    pub const SAMPLER_2D: Self = Self(12);
+    pub const SAMPLER_3D: Self = Self(13);
+    pub const SAMPLER_CUBE: Self = Self(14);
+    pub const UINT: Self = Self(19);
+    pub const INTERFACE_POINTER: Self = Self(37);
+    pub const DOUBLE: Self = Self(39);
+    pub const MIN10_FLOAT: Self = Self(53);
+    pub const MIN16_FLOAT: Self = Self(54);
+    pub const MIN12_INT: Self = Self(55);
+    pub const MIN16_INT: Self = Self(56);
+    pub const MIN16_UINT: Self = Self(57);
+}
+
+/// The type of a constant or of a member of one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TypeInfo {
+    /// As in `float4` or `Light`. Empty where the format has none.
+    pub name: Name,
+    pub class: TypeClass,
+    pub base: BaseType,
+    pub rows: u16,
+    pub columns: u16,
+    /// The product of the array dimensions; 0 if this is not an array.
+    pub elements: u32,
+    pub members: Vec<Member>,
+}
+
+/// A member of a struct.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Member {
+    pub name: Name,
+    /// In bytes, from the start of the struct.
+    pub offset: u32,
+    pub ty: TypeInfo,
+}
+
+/// A variable in a buffer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Constant {
+    pub name: Name,
+    /// In bytes, from the start of the buffer.
+    pub offset: u32,
+    /// In bytes.
+    pub size: u32,
+    pub ty: TypeInfo,
+    /// The default value, laid out as in the buffer.
+    pub default: Option<Vec<u8>>,
+    /// Whether the code reads it.
+    pub used: bool,
+    /// Whether `packoffset` or `register` placed it.
+    pub user_packed: bool,
+    /// For a struct that also holds textures: the first one's register, and how many there are.
+    pub textures: Option<(u32, u32)>,
+    /// The same for samplers.
+    pub samplers: Option<(u32, u32)>,
+}
+
+/// The register file that a resource is bound in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, EnumString, IntoStaticStr)]
+pub enum Bank {
+    #[strum(serialize = "s")]
+    Sampler,
+    #[default]
+    #[strum(serialize = "t")]
+    View,
+    #[strum(serialize = "u")]
+    Unordered,
+    #[strum(serialize = "cb")]
+    ConstantBuffer,
+    /// `groupshared` memory, which applications do not see.
+    #[strum(serialize = "g")]
+    Shared,
+    /// Direct3D 9's `c` registers.
+    #[strum(serialize = "c")]
+    LegacyFloat,
+    /// Direct3D 9's `i` registers.
+    #[strum(serialize = "i")]
+    LegacyInt,
+    /// Direct3D 9's `b` registers.
+    #[strum(serialize = "b")]
+    LegacyBool,
+}
+
+/// How a resource is addressed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Shape {
+    /// A sampler with no texture of its own, or a Direct3D 9 `sampler` before its use gives it a shape.
+    #[default]
+    None,
+    /// Rows of sixteen bytes: a `cbuffer`, a `tbuffer` or Direct3D 9 constants.
+    Constants,
+    Buffer,
+    Raw,
+    Structured,
+    Texture1D,
+    Texture1DArray,
+    Texture2D,
+    Texture2DArray,
+    Texture2DMs,
+    Texture2DMsArray,
+    Texture3D,
+    Cube,
+    CubeArray,
+}
+
+impl Shape {
+    /// The number of coordinates within one layer, which is also the size of a gradient.
+    pub fn dimensions(self) -> usize {
+        use Shape::*;
+        match self {
+            None => 0,
+            Constants | Buffer | Raw | Structured | Texture1D | Texture1DArray => 1,
+            Texture2D | Texture2DArray | Texture2DMs | Texture2DMsArray => 2,
+            Texture3D | Cube | CubeArray => 3,
+        }
+    }
+
+    /// Whether a layer number follows the coordinates.
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::Texture1DArray | Self::Texture2DArray | Self::Texture2DMsArray | Self::CubeArray)
+    }
+
+    /// Whether texels have several samples.
+    pub fn is_multisampled(self) -> bool {
+        matches!(self, Self::Texture2DMs | Self::Texture2DMsArray)
+    }
+
+    /// The number of coordinates, the layer included.
+    pub fn coordinates(self) -> usize {
+        self.dimensions() + usize::from(self.is_array())
+    }
+}
+
+/// `D3D_RESOURCE_RETURN_TYPE`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromRepr, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+#[repr(u8)]
+pub enum TexelType {
+    #[default]
+    None,
+    Unorm,
+    Snorm,
+    Sint,
+    Uint,
+    Float,
+    Mixed,
+    Double,
+    Continued,
+}
+
+bitflags::bitflags! {
+    /// The yes-or-no properties of a resource.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct ResourceFlags: u16 {
+        /// The source names its register.
+        const USER_BOUND = 1 << 0;
+        const COMPARISON = 1 << 1;
+        const GLOBALLY_COHERENT = 1 << 2;
+        const RASTERIZER_ORDERED = 1 << 3;
+        /// A structured buffer on which the code calls `IncrementCounter` or `DecrementCounter`.
+        const COUNTER = 1 << 4;
+        const APPEND = 1 << 5;
+        const CONSUME = 1 << 6;
+        /// Reflection lists it, though the code does not use it.
+        const UNUSED = 1 << 7;
+    }
+}
+
+/// Something that is bound to a register: a buffer of uniforms, a texture, a sampler, a UAV or shared memory.
+///
+/// Before shader model 4 each uniform variable is a resource of its own, holding one [`Constant`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Resource {
+    pub name: Name,
+    pub bank: Bank,
+    pub shape: Shape,
+    pub flags: ResourceFlags,
+    pub texel: TexelType,
+    /// The components of a texel; 0 where there are no typed texels.
+    pub components: u8,
+    /// The declared sample count of a multisampled texture; 0 if none is declared.
+    pub samples: u32,
+    /// The bytes of a structured element.
+    pub stride: u32,
+    /// The bytes of a buffer of constants, or of shared memory.
+    pub size: u32,
+    /// The registers that it takes: 1 unless it is an array, and 0 for an unbounded one.
+    pub count: u32,
+    pub space: u32,
+    /// The first register, once the source or a pass has chosen it.
+    pub register: Option<u32>,
+    /// In shader model 5.1, the number by which the code names its range.
+    pub range_id: u32,
+    /// The variables of a buffer of constants, or the `$Element` of a structured buffer.
+    pub constants: Vec<Constant>,
+    /// Registers that the source names in Direct3D 9's other banks: a `bool` may have both a `c` and a `b` one.
+    pub other_registers: Vec<(Bank, u32)>,
+    /// The declaration.
+    pub span: Span,
+}

@@ -1,0 +1,173 @@
+//! A shader's inputs and outputs, and the attributes of its stage.
+//!
+//! Enums that DXBC also has carry its numbers.
+
+use strum::{EnumString, FromRepr, IntoStaticStr};
+
+use crate::{Name, Span};
+
+macro_rules! named_enum {
+    ($(#[$doc:meta])* $name:ident { $($body:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromRepr, EnumString, IntoStaticStr)]
+        #[strum(serialize_all = "snake_case")]
+        #[repr(u8)]
+        pub enum $name { $($body)* }
+    };
+}
+
+named_enum! {
+    /// The signature that an element belongs to.
+    Port { #[default] Input, Output, PatchConstant }
+}
+
+named_enum! {
+    /// `D3D_REGISTER_COMPONENT_TYPE`. A `bool` is a `Uint`.
+    ComponentType { Unknown, Uint, Sint, #[default] Float }
+}
+
+named_enum! {
+    /// The least precision that a value may be computed in.
+    Precision {
+        #[default] Full,
+        Min16Float,
+        Min10Float,
+        Min16Int = 4,
+        Min16Uint,
+        /// `half` before shader model 4, which gives `_pp`.
+        Partial = 8,
+    }
+}
+
+named_enum! {
+    /// How a pixel shader's input varies over a primitive.
+    Interpolation {
+        #[default] None,
+        Constant,
+        Linear,
+        LinearCentroid,
+        NoPerspective,
+        NoPerspectiveCentroid,
+        LinearSample,
+        NoPerspectiveSample,
+    }
+}
+
+named_enum! {
+    /// The meaning that the pipeline gives an element in this stage. A vertex shader's `SV_Position` input has none.
+    SystemValue {
+        #[default] None,
+        Position,
+        ClipDistance,
+        CullDistance,
+        RenderTargetArrayIndex,
+        ViewportArrayIndex,
+        VertexId,
+        PrimitiveId,
+        InstanceId,
+        IsFrontFace,
+        SampleIndex,
+        QuadEdgeFactor,
+        QuadInsideFactor,
+        TriangleEdgeFactor,
+        TriangleInsideFactor,
+        LineDetailFactor,
+        LineDensityFactor,
+        Target = 64,
+        Depth,
+        Coverage,
+        DepthGreaterEqual,
+        DepthLessEqual,
+        StencilRef,
+        InnerCoverage,
+        // The rest never appear in a DXBC signature.
+        DispatchThreadId = 128,
+        GroupId,
+        GroupThreadId,
+        GroupIndex,
+        DomainLocation,
+        OutputControlPointId,
+        GeometryInstanceId,
+        /// Which run of a hull shader's fork or join phase this is.
+        PhaseInstanceId,
+        PointSize,
+        /// The position within a point sprite.
+        PointCoordinate,
+        /// Direct3D 9's `VPOS`: pixel centres are at whole numbers.
+        LegacyPosition,
+        /// Direct3D 9's `VFACE`: a float, positive for the front.
+        LegacyFace,
+    }
+}
+
+/// One input or output: at most one register's worth. Arrays and matrices take several elements.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Element {
+    pub port: Port,
+    /// The semantic without its trailing number, spelt as the signature has it.
+    pub semantic: Name,
+    pub index: u32,
+    pub system_value: SystemValue,
+    pub component_type: ComponentType,
+    pub precision: Precision,
+    pub interpolation: Interpolation,
+    /// `None` for what has a register of its own (depth, thread ids), and before shader model 4 until it is bound.
+    pub register: Option<u32>,
+    /// The register's component that holds lane 0.
+    pub first_component: u8,
+    pub lanes: u8,
+    /// The lanes that the code reads (of an input) or writes (of an output), lane 0 in bit 0. Writers work it out.
+    pub used: u8,
+    /// The geometry shader's output stream.
+    pub stream: u8,
+    /// The variable's name in the source, for debug data.
+    pub name: Name,
+    pub span: Span,
+}
+
+named_enum! {
+    /// What a geometry shader takes.
+    InputPrimitive { #[default] None, Point, Line, Triangle, LineAdjacent = 6, TriangleAdjacent, Patch }
+}
+
+named_enum! {
+    /// What a geometry shader's stream holds.
+    Topology { #[default] None, PointList, LineStrip = 3, TriangleStrip = 5 }
+}
+
+named_enum! {
+    /// What is tessellated.
+    Domain { #[default] None, Isoline, Triangle, Quad }
+}
+
+named_enum! {
+    /// How tessellation factors are rounded.
+    Partitioning { #[default] None, Integer, Pow2, FractionalOdd, FractionalEven }
+}
+
+named_enum! {
+    /// What the tessellator makes.
+    TessellatorOutput { #[default] None, Point, Line, TriangleCw, TriangleCcw }
+}
+
+/// The attributes of an entry point. Those of other stages keep their defaults.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StageAttributes {
+    pub thread_group: [u32; 3],
+    pub early_depth_stencil: bool,
+    pub input_primitive: InputPrimitive,
+    /// The vertices of a geometry shader's primitive, or the control points of the input patch.
+    pub input_vertices: u32,
+    /// A geometry shader's `maxvertexcount`, or a hull shader's `outputcontrolpoints`.
+    pub output_vertices: u32,
+    /// By stream.
+    pub topologies: [Topology; 4],
+    /// A geometry shader's `instance` count, if it has the attribute.
+    pub instances: Option<u32>,
+    pub domain: Domain,
+    pub partitioning: Partitioning,
+    pub tessellator_output: TessellatorOutput,
+    pub max_tessellation_factor: Option<f32>,
+    /// The text of the `RootSignature` attribute, and where it stands.
+    pub root_signature: Option<(String, Span)>,
+}

@@ -1,0 +1,1 @@
+//! The DXBC container, its reflection chunks and root signatures.

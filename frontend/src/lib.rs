@@ -1,0 +1,1 @@
+//! The HLSL preprocessor, parser and checker of hlslc.

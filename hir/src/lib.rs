@@ -1,0 +1,1 @@
+//! The typed tree of a checked HLSL program.

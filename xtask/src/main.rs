@@ -1,0 +1,3 @@
+//! Conformance runs, benchmarks and packaging.
+
+fn main() {}
