@@ -1,0 +1,208 @@
+//! What a caller chooses about a module, and what it learns about the module's interface.
+
+use hlslc_common::Name;
+use hlslc_common::reflection::Bank;
+use hlslc_common::signature::{Partitioning, TessellatorOutput};
+
+/// The Vulkan version that a module is for. It decides the SPIR-V version: 1.0, 1.3, 1.5 or 1.6.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Vulkan {
+    #[default]
+    V1_0,
+    V1_1,
+    V1_2,
+    V1_3,
+}
+
+impl Vulkan {
+    /// Reads a name such as `vulkan1.2`.
+    pub fn parse(name: &str) -> Option<Self> {
+        match name.strip_prefix("vulkan1.")? {
+            "0" => Some(Self::V1_0),
+            "1" => Some(Self::V1_1),
+            "2" => Some(Self::V1_2),
+            "3" => Some(Self::V1_3),
+            _ => None,
+        }
+    }
+}
+
+/// A Direct3D register. Direct3D 9's `c`, `i` and `b` registers are constant buffers 0, 1 and 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register {
+    pub bank: Bank,
+    pub space: u32,
+    pub index: u32,
+}
+
+/// A Vulkan descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slot {
+    pub set: u32,
+    pub binding: u32,
+}
+
+/// One `-fvk-{b,t,s,u}-shift`: what to add to the registers of a bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shift {
+    pub bank: Bank,
+    /// `None` for every space.
+    pub space: Option<u32>,
+    pub amount: u32,
+}
+
+/// Which of the things that can be in a register a [`Binding`] is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Usage {
+    /// The resource, whatever its shape.
+    #[default]
+    Resource,
+    /// The resource, if it is a buffer.
+    Buffer,
+    /// The resource, if it is a texture.
+    Texture,
+    /// The hidden counter of a UAV.
+    Counter,
+}
+
+/// One row of a full binding map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Binding {
+    pub first: Register,
+    /// How many registers the row covers. More than one makes the descriptor an array; `u32::MAX` is unbounded.
+    pub count: u32,
+    pub usage: Usage,
+    pub slot: Slot,
+}
+
+impl Binding {
+    /// Binds one register's resource.
+    pub fn new(first: Register, slot: Slot) -> Self {
+        Self { first, count: 1, usage: Usage::Resource, slot }
+    }
+}
+
+/// A constant buffer that lives in push constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PushConstants {
+    pub register: Register,
+    /// In bytes; a multiple of four.
+    pub offset: u32,
+    /// In bytes; a multiple of four.
+    pub size: u32,
+}
+
+/// An input or output that has a location.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Varying {
+    /// Letter case does not matter.
+    pub semantic: Name,
+    pub index: u32,
+    pub location: u32,
+}
+
+impl Varying {
+    /// Places the semantic `semantic` with the number `index`.
+    pub fn new(semantic: &str, index: u32, location: u32) -> Self {
+        Self { semantic: semantic.into(), index, location }
+    }
+}
+
+/// A number that only the pipeline knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Parameter {
+    Value(u32),
+    /// The specialisation constant with this id.
+    Specialisation(u32),
+}
+
+/// How to write a module. Start from the default and set fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Options {
+    pub vulkan: Vulkan,
+    /// The entry point's name in the module; `main` if there is none.
+    pub entry_point: Option<Name>,
+    /// Leaves out the names of variables and blocks, and source lines.
+    pub strip_debug: bool,
+    /// Gives each instruction its source line, as `/Zi` asks.
+    pub source_lines: bool,
+    /// With any of these, a binding is its register plus its bank's shift, as in DXC.
+    pub shifts: Vec<Shift>,
+    /// A full map, in place of the default and the shifts. A resource that it lacks is an error.
+    pub bindings: Option<Vec<Binding>>,
+    pub push_constants: Vec<PushConstants>,
+    /// Raw and structured `t` buffers are `r32ui` uniform texel buffers, not storage buffers.
+    pub texel_buffer_views: bool,
+    /// Raw and structured `u` buffers and counters are `r32ui` storage texel buffers, not storage buffers.
+    pub texel_buffer_uavs: bool,
+    /// Typed UAVs that are read have a 32-bit format of one component, so `shaderStorageImageReadWithoutFormat` is not
+    /// needed.
+    pub read_uavs_as_r32: bool,
+    /// `discard` may use `SPV_EXT_demote_to_helper_invocation`. Vulkan 1.3 always does.
+    pub demote: bool,
+    /// The render target's sample count. By default it is specialisation constant 0.
+    pub sample_count: Option<Parameter>,
+    /// `SV_Target1` is the second source of target 0.
+    pub dual_source_blending: bool,
+    /// For each render target, the component of the shader's result that each of its components takes.
+    pub target_swizzles: Vec<[u8; 4]>,
+    /// For a domain shader: what the hull shader says. Vulkan takes it from either.
+    pub tessellator: Option<(Partitioning, TessellatorOutput)>,
+    /// Geometry and domain shaders that make points write a size of 1, which needs a device feature.
+    pub tessellation_and_geometry_point_size: bool,
+    /// Locations for inputs, in place of the default ones.
+    pub input_locations: Vec<Varying>,
+    /// For a Direct3D 9 vertex shader: the pixel shader's [`Interface::inputs`]. Exactly those are written.
+    pub next_stage: Option<Vec<Varying>>,
+}
+
+/// The Vulkan type of a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DescriptorType {
+    Sampler,
+    SampledImage,
+    StorageImage,
+    UniformTexelBuffer,
+    StorageTexelBuffer,
+    UniformBuffer,
+    StorageBuffer,
+}
+
+/// A descriptor that a module uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Descriptor {
+    pub name: Name,
+    /// The register of the first element.
+    pub register: Register,
+    /// Whether it is the counter of that UAV.
+    pub counter: bool,
+    /// The number of elements; 0 if unbounded.
+    pub count: u32,
+    pub ty: DescriptorType,
+    pub slot: Slot,
+}
+
+/// What a pipeline needs to know about a module.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Interface {
+    pub inputs: Vec<Varying>,
+    pub outputs: Vec<Varying>,
+    pub descriptors: Vec<Descriptor>,
+}
+
+/// A finished module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Module {
+    pub words: Vec<u32>,
+    pub interface: Interface,
+}
