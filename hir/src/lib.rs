@@ -1,1 +1,38 @@
-//! The typed tree of a checked HLSL program.
+//! HIR: the typed tree of a checked HLSL program.
+//!
+//! A [`Module`] owns its data, is frozen once checked, and is shared by all entry points of a source.
+//!
+//! # What the checker guarantees
+//! - Names, overloads and default arguments are resolved. No reachable node has a literal or error type.
+//! - Operands have the types that their operation works in: implicit conversions are [`ExprKind::Convert`] nodes.
+//! - Constant expressions are [`ExprKind::Constant`] nodes. An integer division by zero is left unfolded.
+//! - Statements and expressions nest at most [`MAX_DEPTH`] deep, so they may be walked recursively.
+//! - A call may be recursive, or name a function with no body: that is an error only if an entry point reaches it.
+//!
+//! # Values
+//! A value is a flat list of *components*, each a scalar or an object. Arrays go element by element, structs field by
+//! field, and matrices **row by row whatever their majority**, which matters only for layout. Types that differ only
+//! in majority mix without a conversion.
+//!
+//! A *place* is an [`ExprKind::Variable`] or [`ExprKind::Element`] under any number of `Field`, `Index` and `Swizzle`
+//! nodes. The same three nodes also apply to values that are not places.
+
+mod declaration;
+mod effect;
+mod expression;
+mod intrinsic;
+mod module;
+mod print;
+mod statement;
+mod types;
+
+pub use declaration::*;
+pub use effect::*;
+pub use expression::*;
+pub use intrinsic::*;
+pub use module::*;
+pub use statement::*;
+pub use types::*;
+
+/// How deep an expression may be, and how deep statements may nest.
+pub const MAX_DEPTH: u32 = 1024;

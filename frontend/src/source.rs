@@ -1,0 +1,45 @@
+//! Source text, and the way to ask for more of it.
+
+use std::sync::Arc;
+
+use hlslc_common::Name;
+
+/// The text of one file. A batch may share one among its jobs.
+#[derive(Debug)]
+pub struct Source {
+    name: Name,
+    text: String,
+}
+
+impl Source {
+    /// `name` is what diagnostics and `__FILE__` call the file. `#pragma once` takes equal names for one file.
+    pub fn new(name: impl Into<Name>, text: String) -> Self {
+        Self { name: name.into(), text }
+    }
+
+    /// The file's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file's text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+/// How an `#include` quotes its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IncludeKind {
+    /// `"file"`
+    Local,
+    /// `<file>`
+    System,
+}
+
+/// Finds the files that `#include` names.
+pub trait Includer {
+    /// Gives the file, or the reason why not. `path` is as written. `parents` are the files being read, from the main
+    /// one to the one with the directive.
+    fn open(&mut self, kind: IncludeKind, path: &str, parents: &[&Source]) -> Result<Arc<Source>, String>;
+}

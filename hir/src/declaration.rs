@@ -1,0 +1,175 @@
+//! Variables, buffers and functions.
+
+use hlslc_common::{Name, Span};
+
+use crate::{Block, BufferId, ExprId, StructId, TypeId, VariableId};
+
+/// Where a variable lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// A global that the application sets: a constant or a resource.
+    Uniform,
+    /// A static global, local or member. Its initialiser runs before the entry point.
+    Static,
+    GroupShared,
+    Local,
+    Parameter,
+}
+
+bitflags::bitflags! {
+    /// The keywords before a declaration. Majority, `unorm` and `snorm` are part of the type.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Modifiers: u32 {
+        /// Every parameter has `IN`, `OUT` or both.
+        const IN = 1 << 0;
+        const OUT = 1 << 1;
+        const UNIFORM = 1 << 2;
+        const CONST = 1 << 3;
+        const STATIC = 1 << 4;
+        const EXTERN = 1 << 5;
+        const SHARED = 1 << 6;
+        const GROUPSHARED = 1 << 7;
+        const VOLATILE = 1 << 8;
+        const PRECISE = 1 << 9;
+        const GLOBALLY_COHERENT = 1 << 10;
+        const INLINE = 1 << 11;
+        const EXPORT = 1 << 12;
+        const LINEAR = 1 << 13;
+        const CENTROID = 1 << 14;
+        const NOINTERPOLATION = 1 << 15;
+        const NOPERSPECTIVE = 1 << 16;
+        const SAMPLE = 1 << 17;
+        const POINT = 1 << 18;
+        const LINE = 1 << 19;
+        const TRIANGLE = 1 << 20;
+        const LINEADJ = 1 << 21;
+        const TRIANGLEADJ = 1 << 22;
+        /// Effects: `single cbuffer`.
+        const SINGLE = 1 << 23;
+    }
+}
+
+/// What follows a colon, as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Semantic {
+    pub text: Name,
+    pub span: Span,
+}
+
+impl Semantic {
+    /// The name and the index: `TEXCOORD3` gives `TEXCOORD` and 3.
+    pub fn split(&self) -> (&str, u32) {
+        let name = self.text.trim_end_matches(|c: char| c.is_ascii_digit());
+        (name, self.text[name.len()..].parse().unwrap_or(0))
+    }
+}
+
+/// One `register(...)`. The checker has only read it: whether it suits the variable is the target's business.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Register {
+    /// The `ps` or `ps_5_0` of `register(ps_5_0, t0)`.
+    pub profile: Option<Name>,
+    /// The letter, in lower case.
+    pub class: u8,
+    /// The number, plus the `N` of `t0[N]`.
+    pub index: u32,
+    pub space: Option<u32>,
+    pub span: Span,
+}
+
+/// A value attached to a declaration in an effect: `<string name = "a";>`.
+#[derive(Clone, Debug)]
+pub struct Annotation {
+    pub name: Name,
+    pub ty: TypeId,
+    /// A constant, a string, or a `Construct` of strings.
+    pub value: ExprId,
+    pub span: Span,
+}
+
+/// A variable or parameter.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// A global's includes its namespaces, as in `Fog::colour`.
+    pub name: Name,
+    pub ty: TypeId,
+    pub storage: Storage,
+    pub modifiers: Modifiers,
+    pub semantic: Option<Semantic>,
+    pub registers: Vec<Register>,
+    /// `packoffset`, in components: `c2.y` is 9.
+    pub pack_offset: Option<u32>,
+    /// `None` for a uniform in `$Globals`.
+    pub buffer: Option<BufferId>,
+    /// Of the variable's type. For a uniform or a parameter, the default value. State blocks are here too: an
+    /// `ExprKind::States`, or for an array a `Construct` of them.
+    pub initialiser: Option<ExprId>,
+    pub annotations: Vec<Annotation>,
+    /// Whether any function stores to it, its initialiser aside. A uniform can be written only with `/Gec`.
+    pub written: bool,
+    /// Whether any function indexes it, or a part of it, by what is not a constant.
+    pub dynamically_indexed: bool,
+    pub span: Span,
+}
+
+/// The syntax that declared a [`Buffer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BufferKind {
+    /// `cbuffer`
+    Constant,
+    /// `tbuffer`
+    Texture,
+}
+
+/// A `cbuffer` or `tbuffer`.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub name: Name,
+    pub kind: BufferKind,
+    /// `ConstantBuffer<T> name` or `TextureBuffer<T> name`: the one member has the buffer's name, and is a struct or an
+    /// array of them. For an array, each element is a buffer.
+    pub templated: bool,
+    pub modifiers: Modifiers,
+    pub registers: Vec<Register>,
+    /// Its uniforms, resources among them, in order.
+    pub members: Vec<VariableId>,
+    pub annotations: Vec<Annotation>,
+    pub span: Span,
+}
+
+/// An attribute of a function, such as `[numthreads(8, 8, 1)]`. Its arguments have not been checked against its name.
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    /// In lower case.
+    pub name: Name,
+    /// Constants, strings, or for `clipplanes` any expression.
+    pub arguments: Vec<ExprId>,
+    pub span: Span,
+}
+
+/// A function or method. A prototype and its definition are one function.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// With its namespaces or struct, as in `Light::shade`.
+    pub name: Name,
+    pub result: TypeId,
+    pub semantic: Option<Semantic>,
+    /// Those of the result: `precise` and the interpolation modes.
+    pub modifiers: Modifiers,
+    pub parameters: Vec<VariableId>,
+    /// The struct of a method.
+    pub owner: Option<StructId>,
+    /// The hidden parameter of a method that is not static. The body reaches fields through it.
+    pub this: Option<VariableId>,
+    pub attributes: Vec<Attribute>,
+    pub annotations: Vec<Annotation>,
+    pub body: Option<Block>,
+    pub span: Span,
+}
+
+impl Function {
+    /// The attribute called `name`, given in lower case.
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+}

@@ -1,0 +1,271 @@
+//! The module, which owns every node. Ids and runs index it: `module[id]`.
+
+use std::fmt;
+use std::hash::BuildHasherDefault;
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+use hlslc_common::arena_id;
+use id_arena::Arena;
+use indexmap::IndexSet;
+use rustc_hash::FxHasher;
+
+use crate::*;
+
+arena_id! {
+    /// An [`Expr`].
+    pub struct ExprId;
+}
+arena_id! {
+    /// A [`Variable`].
+    pub struct VariableId;
+}
+arena_id! {
+    /// A [`Function`].
+    pub struct FunctionId;
+}
+arena_id! {
+    /// A [`Struct`].
+    pub struct StructId;
+}
+arena_id! {
+    /// A [`Buffer`].
+    pub struct BufferId;
+}
+arena_id! {
+    /// A string, with its escapes replaced.
+    pub struct StringId;
+}
+arena_id! {
+    /// A [`Compile`].
+    pub struct CompileId;
+}
+arena_id! {
+    /// A [`StateBlock`].
+    pub struct StateBlockId;
+}
+
+/// A list that the module holds: `module[run]` is a slice.
+pub struct Run<T> {
+    start: u32,
+    length: u32,
+    item: PhantomData<fn() -> T>,
+}
+
+impl<T> Run<T> {
+    /// The list of nothing.
+    pub const EMPTY: Self = Self { start: 0, length: 0, item: PhantomData };
+
+    /// The number of items.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.length as usize
+    }
+
+    /// Whether there are no items.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.length == 0
+    }
+
+    /// `length` items, from the one at `start`.
+    #[inline]
+    pub fn part(self, start: u32, length: u32) -> Self {
+        debug_assert!(start + length <= self.length);
+        Self { start: self.start + start, length, item: PhantomData }
+    }
+
+    /// Adds `items` to one of the module's pools.
+    #[inline]
+    pub fn append(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
+        let start = pool.len();
+        pool.extend(items);
+        Self { start: start as u32, length: (pool.len() - start) as u32, item: PhantomData }
+    }
+}
+
+impl<T> Clone for Run<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Run<T> {}
+
+impl<T> PartialEq for Run<T> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.start, self.length) == (other.start, other.length)
+    }
+}
+
+impl<T> Eq for Run<T> {}
+
+impl<T> fmt::Debug for Run<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}+{}", self.start, self.length)
+    }
+}
+
+/// A checked program. Arenas are in source order, and may hold expressions that nothing refers to.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub variables: Arena<Variable, VariableId>,
+    /// Every uniform, static and `groupshared` variable, static locals included, in source order.
+    pub globals: Vec<VariableId>,
+    pub buffers: Arena<Buffer, BufferId>,
+    pub functions: Arena<Function, FunctionId>,
+    pub structs: Arena<Struct, StructId>,
+    pub techniques: Vec<Technique>,
+    pub groups: Vec<Group>,
+    pub compiles: Arena<Compile, CompileId>,
+    pub state_blocks: Arena<StateBlock, StateBlockId>,
+    pub strings: Arena<String, StringId>,
+    pub exprs: Arena<Expr, ExprId>,
+    pub operands: Vec<ExprId>,
+    pub constants: Vec<Bits>,
+    pub statements: Vec<Statement>,
+    pub cases: Vec<Case>,
+    /// The codes that `#pragma warning(disable: ...)` turned off, for later stages.
+    pub disabled_warnings: Vec<u16>,
+    types: IndexSet<Type, BuildHasherDefault<FxHasher>>,
+}
+
+macro_rules! index {
+    (arenas { $($id:ty => $item:ty, $arena:ident;)* } pools { $($pooled:ty, $pool:ident;)* }) => {
+        $(impl Index<$id> for Module {
+            type Output = $item;
+            #[inline]
+            fn index(&self, id: $id) -> &$item {
+                &self.$arena[id]
+            }
+        }
+        impl IndexMut<$id> for Module {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$arena[id]
+            }
+        })*
+        $(impl Index<Run<$pooled>> for Module {
+            type Output = [$pooled];
+            #[inline]
+            fn index(&self, run: Run<$pooled>) -> &[$pooled] {
+                &self.$pool[run.start as usize..][..run.len()]
+            }
+        })*
+    };
+}
+
+index! {
+    arenas {
+        ExprId => Expr, exprs;
+        VariableId => Variable, variables;
+        FunctionId => Function, functions;
+        StructId => Struct, structs;
+        BufferId => Buffer, buffers;
+        StringId => String, strings;
+        CompileId => Compile, compiles;
+        StateBlockId => StateBlock, state_blocks;
+    }
+    pools {
+        ExprId, operands;
+        Bits, constants;
+        Statement, statements;
+        Case, cases;
+    }
+}
+
+impl Module {
+    /// The contents of a type.
+    #[inline]
+    pub fn ty(&self, id: TypeId) -> Type {
+        match (id.numeric(), id) {
+            (Some(numeric), _) => Type::Numeric(numeric),
+            (_, TypeId::VOID) => Type::Void,
+            (_, TypeId::STRING) => Type::String,
+            (_, TypeId::NULL) => Type::Null,
+            (_, TypeId::ERROR) => Type::Error,
+            _ => self.types[(id.0 - TypeId::FIRST_INTERNED) as usize],
+        }
+    }
+
+    /// The id of a type.
+    pub fn intern(&mut self, ty: Type) -> TypeId {
+        match ty {
+            Type::Numeric(numeric) => numeric.id(),
+            Type::Void => TypeId::VOID,
+            Type::String => TypeId::STRING,
+            Type::Null => TypeId::NULL,
+            Type::Error => TypeId::ERROR,
+            _ => TypeId(self.types.insert_full(ty).0 as u32 + TypeId::FIRST_INTERNED),
+        }
+    }
+
+    /// The number of components of a type. An unbounded array has none.
+    #[inline]
+    pub fn components(&self, id: TypeId) -> u32 {
+        match self.ty(id) {
+            Type::Numeric(numeric) => numeric.components(),
+            Type::Array { element, length } => self.components(element).saturating_mul(length),
+            Type::Struct(id) => self[id].components,
+            Type::Void => 0,
+            _ => 1,
+        }
+    }
+
+    /// Calls `visit` with each numeric or object type inside `id`, in the order of their components.
+    pub fn for_each_leaf(&self, id: TypeId, visit: &mut impl FnMut(TypeId)) {
+        match self.ty(id) {
+            Type::Void => {}
+            Type::Array { element, .. } if self.components(element) == 0 => {}
+            Type::Array { element, length } => (0..length).for_each(|_| self.for_each_leaf(element, visit)),
+            Type::Struct(id) => self[id].fields.iter().for_each(|field| self.for_each_leaf(field.ty, visit)),
+            _ => visit(id),
+        }
+    }
+
+    /// The type under all array dimensions, and the product of those: 1 if there is none.
+    pub fn innermost(&self, mut id: TypeId) -> (TypeId, u32) {
+        let mut count = 1u32;
+        while let Type::Array { element, length } = self.ty(id) {
+            (id, count) = (element, count.saturating_mul(length));
+        }
+        (id, count)
+    }
+
+    /// The components of an expression, if it is a constant.
+    #[inline]
+    pub fn constant(&self, id: ExprId) -> Option<&[Bits]> {
+        match self[id].kind {
+            ExprKind::Constant(run) => Some(&self[run]),
+            _ => None,
+        }
+    }
+
+    /// The text of an expression, if it is a string.
+    pub fn string(&self, id: ExprId) -> Option<&str> {
+        match self[id].kind {
+            ExprKind::String(text) => Some(&self[text]),
+            _ => None,
+        }
+    }
+
+    /// The overloads of `name`, in source order.
+    pub fn functions_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = FunctionId> + 'a {
+        self.functions.iter().filter(move |(_, function)| function.name == name).map(|(id, _)| id)
+    }
+
+    /// Whether `class` is `ancestor`, derives from it or implements it.
+    pub fn derives_from(&self, class: StructId, ancestor: StructId) -> bool {
+        std::iter::successors(Some(class), |&id| self[id].base)
+            .any(|id| id == ancestor || self[id].interfaces.contains(&ancestor))
+    }
+
+    /// The method of `class`, or of its nearest base, that implements the interface's `method`.
+    pub fn implementation(&self, class: StructId, method: FunctionId) -> Option<FunctionId> {
+        let key = |id: FunctionId| self[id].name.rsplit("::").next();
+        let types = |id: FunctionId| self[id].parameters.iter().map(|&parameter| self[parameter].ty);
+        std::iter::successors(Some(class), |&id| self[id].base)
+            .flat_map(|id| self[id].methods.iter().copied())
+            .find(|&candidate| key(candidate) == key(method) && types(candidate).eq(types(method)))
+    }
+}

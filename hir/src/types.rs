@@ -1,0 +1,337 @@
+//! Types. They are interned, so equal types have equal ids; a numeric type is its id, and needs no table.
+
+use hlslc_common::reflection::Shape;
+use hlslc_common::{Name, Span};
+
+use crate::{FunctionId, Modifiers, Semantic, StructId};
+
+/// The type of one numeric component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Bool,
+    Int,
+    Uint,
+    /// Computes as a float; Direct3D 9 marks it with partial precision.
+    Half,
+    Float,
+    Double,
+    Min16Float,
+    Min10Float,
+    Min16Int,
+    Min12Int,
+    Min16Uint,
+    /// Inside the checker only.
+    LiteralInt,
+    /// Inside the checker only.
+    LiteralFloat,
+}
+
+impl Scalar {
+    /// Every scalar type, in declaration order.
+    pub const ALL: [Self; 13] = {
+        use Scalar::*;
+        [
+            Bool,
+            Int,
+            Uint,
+            Half,
+            Float,
+            Double,
+            Min16Float,
+            Min10Float,
+            Min16Int,
+            Min12Int,
+            Min16Uint,
+            LiteralInt,
+            LiteralFloat,
+        ]
+    };
+
+    /// The name in HLSL.
+    pub const fn name(self) -> &'static str {
+        [
+            "bool",
+            "int",
+            "uint",
+            "half",
+            "float",
+            "double",
+            "min16float",
+            "min10float",
+            "min16int",
+            "min12int",
+            "min16uint",
+            "literal int",
+            "literal float",
+        ][self as usize]
+    }
+
+    /// Floating point of any width, `double` included.
+    pub const fn is_float(self) -> bool {
+        use Scalar::*;
+        matches!(self, Half | Float | Double | Min16Float | Min10Float | LiteralFloat)
+    }
+
+    /// Signed or unsigned, but not `bool`.
+    pub const fn is_integer(self) -> bool {
+        !self.is_float() && !matches!(self, Self::Bool)
+    }
+
+    /// `uint` or `min16uint`.
+    pub const fn is_unsigned(self) -> bool {
+        matches!(self, Self::Uint | Self::Min16Uint)
+    }
+
+    /// One of the `min*` types.
+    pub const fn is_minimum_precision(self) -> bool {
+        use Scalar::*;
+        matches!(self, Min16Float | Min10Float | Min16Int | Min12Int | Min16Uint)
+    }
+
+    /// The type of a number with no suffix, before its context decides.
+    pub const fn is_literal(self) -> bool {
+        matches!(self, Self::LiteralInt | Self::LiteralFloat)
+    }
+}
+
+/// How a numeric type arranges its components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    Scalar,
+    /// One row.
+    Vector,
+    /// Column-major in memory.
+    Matrix,
+    RowMajorMatrix,
+}
+
+/// A scalar, vector or matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Numeric {
+    pub scalar: Scalar,
+    pub form: Form,
+    pub rows: u8,
+    pub columns: u8,
+}
+
+impl Numeric {
+    /// The number of components.
+    #[inline]
+    pub const fn components(self) -> u32 {
+        self.rows as u32 * self.columns as u32
+    }
+
+    /// Of either majority.
+    #[inline]
+    pub const fn is_matrix(self) -> bool {
+        matches!(self.form, Form::Matrix | Form::RowMajorMatrix)
+    }
+
+    /// The id of this type.
+    #[inline]
+    pub const fn id(self) -> TypeId {
+        TypeId(
+            (self.scalar as u32) << 6
+                | (self.form as u32) << 4
+                | (self.rows as u32 - 1) << 2
+                | (self.columns as u32 - 1),
+        )
+    }
+}
+
+/// A type. [`Module::ty`](crate::Module::ty) gives its contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TypeId(pub(crate) u32);
+
+impl TypeId {
+    pub const BOOL: Self = Self::scalar(Scalar::Bool);
+    pub const INT: Self = Self::scalar(Scalar::Int);
+    pub const UINT: Self = Self::scalar(Scalar::Uint);
+    pub const FLOAT: Self = Self::scalar(Scalar::Float);
+    pub const VOID: Self = Self((Scalar::ALL.len() as u32) << 6);
+    pub const STRING: Self = Self(Self::VOID.0 + 1);
+    /// The type of `NULL`.
+    pub const NULL: Self = Self(Self::VOID.0 + 2);
+    /// The type of what did not check.
+    pub const ERROR: Self = Self(Self::VOID.0 + 3);
+    pub(crate) const FIRST_INTERNED: u32 = Self::VOID.0 + 4;
+
+    /// A scalar type.
+    #[inline]
+    pub const fn scalar(scalar: Scalar) -> Self {
+        Numeric { scalar, form: Form::Scalar, rows: 1, columns: 1 }.id()
+    }
+
+    /// A vector of 1 to 4 components.
+    #[inline]
+    pub const fn vector(scalar: Scalar, columns: u8) -> Self {
+        Numeric { scalar, form: Form::Vector, rows: 1, columns }.id()
+    }
+
+    /// A column-major matrix.
+    #[inline]
+    pub const fn matrix(scalar: Scalar, rows: u8, columns: u8) -> Self {
+        Numeric { scalar, form: Form::Matrix, rows, columns }.id()
+    }
+
+    /// The contents, if this is a scalar, vector or matrix.
+    #[inline]
+    pub const fn numeric(self) -> Option<Numeric> {
+        if self.0 >= Self::VOID.0 {
+            return None;
+        }
+        Some(Numeric {
+            scalar: Scalar::ALL[(self.0 >> 6) as usize],
+            form: [Form::Scalar, Form::Vector, Form::Matrix, Form::RowMajorMatrix][(self.0 >> 4 & 3) as usize],
+            rows: (self.0 >> 2 & 3) as u8 + 1,
+            columns: (self.0 & 3) as u8 + 1,
+        })
+    }
+
+    /// This numeric type with other components. Any other type is returned as it is.
+    #[inline]
+    pub const fn with_scalar(self, scalar: Scalar) -> Self {
+        if self.0 >= Self::VOID.0 { self } else { Self((scalar as u32) << 6 | self.0 & 63) }
+    }
+}
+
+/// The contents of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Numeric(Numeric),
+    /// `length` is 0 for an unbounded array of resources.
+    Array {
+        element: TypeId,
+        length: u32,
+    },
+    /// A struct or a class.
+    Struct(StructId),
+    /// One component: a pointer to an instance of a class.
+    Interface(StructId),
+    Object(Object),
+    String,
+    Null,
+    Error,
+}
+
+/// `unorm` or `snorm` on a resource's element type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Norm {
+    #[default]
+    None,
+    Unorm,
+    Snorm,
+}
+
+/// What a shader may do with a texture or buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Read,
+    ReadWrite,
+    RasterizerOrdered,
+    Append,
+    Consume,
+}
+
+/// A texture, buffer or UAV.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct View {
+    /// [`Shape::None`] for Direct3D 9's untyped `texture`.
+    pub shape: Shape,
+    pub access: Access,
+    /// `float4` where the source names none; `uint` for a raw buffer.
+    pub element: TypeId,
+    pub norm: Norm,
+    /// The declared sample count; 0 if there is none.
+    pub samples: u32,
+}
+
+/// The primitive that a stream emits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StreamKind {
+    Point,
+    Line,
+    Triangle,
+}
+
+/// A type whose values are not numbers. Each is one component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Object {
+    View(View),
+    /// `sampler` and `SamplerState` have [`Shape::None`]; `sampler2D` and the like have their shape.
+    Sampler {
+        shape: Shape,
+        comparison: bool,
+    },
+    /// Reading a control point is an [`ExprKind::Index`](crate::ExprKind::Index).
+    InputPatch {
+        element: TypeId,
+        length: u32,
+    },
+    OutputPatch {
+        element: TypeId,
+        length: u32,
+    },
+    Stream {
+        kind: StreamKind,
+        element: TypeId,
+    },
+    Effect(EffectObject),
+}
+
+/// An object that only an effect can use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EffectObject {
+    VertexShader,
+    PixelShader,
+    GeometryShader,
+    HullShader,
+    DomainShader,
+    ComputeShader,
+    VertexFragment,
+    PixelFragment,
+    BlendState,
+    DepthStencilState,
+    RasterizerState,
+    RenderTargetView,
+    DepthStencilView,
+    StateBlock,
+}
+
+/// The keyword that declared a [`Struct`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StructKind {
+    Struct,
+    Class,
+    Interface,
+}
+
+/// A struct, class or interface.
+#[derive(Clone, Debug)]
+pub struct Struct {
+    /// With its namespaces, as in `Lights::Point`. Empty if it has none.
+    pub name: Name,
+    pub kind: StructKind,
+    /// Those of the base come first. Static members are global variables instead.
+    pub fields: Vec<Field>,
+    pub base: Option<StructId>,
+    /// Those that it names itself; the base may have more.
+    pub interfaces: Vec<StructId>,
+    /// Its own methods, in order.
+    pub methods: Vec<FunctionId>,
+    pub components: u32,
+    pub span: Span,
+}
+
+/// A member of a struct.
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: Name,
+    pub ty: TypeId,
+    /// The number of components before this field.
+    pub first_component: u32,
+    pub modifiers: Modifiers,
+    pub semantic: Option<Semantic>,
+    pub span: Span,
+}
