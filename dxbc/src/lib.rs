@@ -1,1 +1,18 @@
-//! The DXBC container, its reflection chunks and root signatures.
+//! The DXBC container and the chunks in it that describe a shader: signatures, reflection, statistics, feature bits
+//! and root signatures.
+//!
+//! Each chunk is written from, and read into, the models in `hlslc_common`. Nothing here knows an IR or reads code.
+//! Readers take any bytes: damage gives a [`Damage`] with its offset in the file, never a panic.
+
+mod bytes;
+mod checksum;
+mod container;
+mod features;
+pub mod rdef;
+pub mod signature;
+mod statistics;
+
+pub use bytes::Damage;
+pub use container::{Chunk, Container, ContainerWriter, Strip, Tag};
+pub use features::Features;
+pub use statistics::Statistics;
