@@ -1,1 +1,25 @@
-//! Writer, reader and disassembler for Direct3D 9 bytecode.
+//! Direct3D 9 shader bytecode: shader models 1 to 3, and the `Aon9` chunk of feature level 9.
+//!
+//! Everything meets in [`Shader`], a list of instructions over one opcode table. [`Shader::decode`] and
+//! [`Shader::encode`] convert it from and to bytes, [`assemble`] and [`Shader::listing`] from and to text. Damaged
+//! input gives an error with its position, never a panic.
+
+mod assemble;
+mod constant_table;
+mod decode;
+mod encode;
+mod level9;
+mod listing;
+mod opcode;
+mod shader;
+
+pub use assemble::{AssemblyError, assemble};
+pub use constant_table::{ConstantTable, RegisterSet, TableEntry};
+pub use decode::{ReadError, is_bytecode};
+pub use level9::Level9;
+pub use shader::{Comment, Shader, Version};
+
+/// The listing of a binary, in FXC's layout.
+pub fn disassemble(bytes: &[u8]) -> Result<String, ReadError> {
+    Shader::decode(bytes)?.listing()
+}

@@ -1,0 +1,179 @@
+//! From bytes to instructions.
+
+use crate::encode::{COISSUED, COMMENT, END, INDEXED, PREDICATED};
+use crate::opcode::{Comparison, Form, Opcode};
+use crate::shader::{
+    Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle,
+};
+use crate::{Comment, Shader, Version};
+
+/// Why a binary cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("damaged Direct3D 9 bytecode at offset {offset:#x}: {message}")]
+pub struct ReadError {
+    /// In bytes.
+    pub offset: usize,
+    pub message: String,
+}
+
+impl ReadError {
+    pub(crate) fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into() }
+    }
+}
+
+/// Whether `bytes` start with the version token of a Direct3D 9 shader.
+pub fn is_bytecode(bytes: &[u8]) -> bool {
+    bytes.first_chunk().is_some_and(|&token| Version::from_token(u32::from_le_bytes(token)).is_some())
+}
+
+/// The `N` bytes at `offset`.
+pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u8; N], ReadError> {
+    let found = bytes.get(offset..).and_then(|rest| rest.first_chunk());
+    found.copied().ok_or_else(|| ReadError::new(offset, "the data ends too early"))
+}
+
+/// The 32-bit number at `offset`.
+pub(crate) fn word_at(bytes: &[u8], offset: usize) -> Result<u32, ReadError> {
+    bytes_at(bytes, offset).map(u32::from_le_bytes)
+}
+
+/// The `N` 16-bit numbers at `offset`.
+pub(crate) fn halves_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u16; N], ReadError> {
+    let mut halves = [0; N];
+    for (index, half) in halves.iter_mut().enumerate() {
+        *half = u16::from_le_bytes(bytes_at(bytes, offset.saturating_add(2 * index))?);
+    }
+    Ok(halves)
+}
+
+impl Shader {
+    /// Reads a binary up to its end token.
+    pub fn decode(bytes: &[u8]) -> Result<Self, ReadError> {
+        let version = Version::from_token(word_at(bytes, 0)?).ok_or_else(|| ReadError::new(0, "unknown version"))?;
+        let mut decoder = Decoder { bytes, offset: 4, version };
+        let mut shader = Self { version, comments: Vec::new(), instructions: Vec::new() };
+        loop {
+            let token = decoder.token()?;
+            match token & 0xffff {
+                END => return Ok(shader),
+                COMMENT => shader.comments.extend(decoder.comment(token as usize >> 16 & 0x7fff)?),
+                _ => shader.instructions.push(decoder.instruction(token)?),
+            }
+        }
+    }
+}
+
+struct Decoder<'a> {
+    bytes: &'a [u8],
+    offset: usize,
+    version: Version,
+}
+
+impl Decoder<'_> {
+    fn token(&mut self) -> Result<u32, ReadError> {
+        let token = word_at(self.bytes, self.offset)?;
+        self.offset += 4;
+        Ok(token)
+    }
+
+    /// An error in the token that was read last.
+    fn error(&self, message: &str) -> ReadError {
+        ReadError::new(self.offset - 4, message)
+    }
+
+    fn comment(&mut self, tokens: usize) -> Result<Option<Comment>, ReadError> {
+        let block = self.bytes[self.offset..].get(..tokens * 4);
+        let block = block.ok_or_else(|| self.error("a comment block runs past the end"))?;
+        self.offset += block.len();
+        Ok(block.split_first_chunk().map(|(&tag, data)| Comment { tag, data: data.to_vec() }))
+    }
+
+    fn instruction(&mut self, token: u32) -> Result<Instruction, ReadError> {
+        let start = self.offset - 4;
+        let opcode = Opcode::from_repr(token as u16).ok_or_else(|| self.error("unknown opcode"))?;
+        let mut instruction = Instruction::new(opcode, None, &[]);
+        instruction.position = start as u32;
+        instruction.control = (token >> 16) as u8;
+        instruction.coissue = token & COISSUED != 0;
+        if opcode.compares() && Comparison::from_repr(instruction.control).is_none() {
+            return Err(self.error("unknown comparison"));
+        }
+        if opcode == Opcode::Dcl {
+            instruction.literal[0] = self.token()?;
+        }
+        if opcode.has_destination() {
+            instruction.destination = Some(self.destination()?);
+        }
+        if token & PREDICATED != 0 {
+            instruction.predicate = Some(self.source()?);
+        }
+        let length = token as usize >> 24 & 15;
+        // Shader model 3 needs no scratch registers for `sgn`, and assemblers differ on whether they name them.
+        let short_sign = opcode == Opcode::Sgn && length < 4;
+        for _ in 0..if short_sign { 1 } else { opcode.sources(self.version) } {
+            instruction.sources.push(self.source()?);
+        }
+        if let Form::Definition(words) = opcode.row().form {
+            for word in &mut instruction.literal[..words] {
+                *word = self.token()?;
+            }
+        }
+        if self.version.major >= 2 && self.offset != start + 4 + length * 4 {
+            return Err(ReadError::new(start, "the instruction's length does not match its operands"));
+        }
+        Ok(instruction)
+    }
+
+    fn destination(&mut self) -> Result<Destination, ReadError> {
+        let token = self.token()?;
+        Ok(Destination {
+            mask: (token >> 16) as u8 & 15,
+            saturate: token & 1 << 20 != 0,
+            partial_precision: token & 1 << 21 != 0,
+            centroid: token & 1 << 22 != 0,
+            shift: (token >> 20) as i8 >> 4,
+            precision: (token >> 14) as u8 & 3,
+            register: self.register(token)?,
+        })
+    }
+
+    fn source(&mut self) -> Result<Source, ReadError> {
+        let token = self.token()?;
+        Ok(Source {
+            swizzle: Swizzle((token >> 16) as u8),
+            modifier: Modifier::from_repr((token >> 24) as u8 & 15).ok_or_else(|| self.error("unknown modifier"))?,
+            precision: (token >> 14) as u8 & 3,
+            register: self.register(token)?,
+        })
+    }
+
+    fn register(&mut self, token: u32) -> Result<Register, ReadError> {
+        let number = token as u16 % REGISTERS_IN_FILE;
+        let mut register = match file_number(token) {
+            file @ SECOND_CONSTANTS..=13 => {
+                Register::new(File::Constant, number + (file - SECOND_CONSTANTS + 1) * REGISTERS_IN_FILE)
+            }
+            file => {
+                Register::new(File::from_repr(file as u8).ok_or_else(|| self.error("unknown register file"))?, number)
+            }
+        };
+        if token & INDEXED != 0 {
+            register.index = Some(if self.version.major < 2 { Index::Address(0) } else { self.index()? });
+        }
+        Ok(register)
+    }
+
+    fn index(&mut self) -> Result<Index, ReadError> {
+        let token = self.token()?;
+        match File::from_repr(file_number(token) as u8) {
+            Some(File::ADDRESS) => Ok(Index::Address((token >> 16) as u8 & 3)),
+            Some(File::LoopCounter) => Ok(Index::LoopCounter),
+            _ => Err(self.error("only a0 and aL can address a register")),
+        }
+    }
+}
+
+fn file_number(token: u32) -> u16 {
+    (token >> 28 & 7 | token >> 8 & 0x18) as u16
+}

@@ -1,0 +1,138 @@
+//! The `Aon9` chunk: Direct3D 9 code, and how the runtime feeds it from the bindings of shader model 4.
+
+use crate::decode::{bytes_at, halves_at, word_at};
+use crate::{ReadError, Shader, Version};
+
+/// How the runtime turns a component of a constant buffer into a float.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr)]
+#[repr(u8)]
+pub(crate) enum Conversion {
+    #[default]
+    Float,
+    Bool,
+    Int,
+    Uint,
+}
+
+/// Rows of a constant buffer that are copied to `c` registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RowMapping {
+    pub buffer: u16,
+    pub first_row: u16,
+    pub rows: u16,
+    /// From [`CLIP_PLANES`] on, a user clip plane.
+    pub target: u16,
+    pub conversions: [Conversion; 4],
+}
+
+pub(crate) const CLIP_PLANES: u16 = 0x1000;
+
+/// A component of a constant buffer that is copied to a `b` or `i` register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ScalarMapping {
+    pub buffer: u16,
+    pub row: u16,
+    pub component: u16,
+    pub target: u16,
+}
+
+/// A texture and a sampler that make one Direct3D 9 sampler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SamplerMapping {
+    pub texture: u8,
+    pub sampler: u8,
+    pub target: u8,
+}
+
+/// Everything in the chunk but the code.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Mappings {
+    pub rows: Vec<RowMapping>,
+    pub loops: Vec<ScalarMapping>,
+    pub booleans: Vec<ScalarMapping>,
+    pub samplers: Vec<SamplerMapping>,
+    /// The `c` register in which the runtime puts the half-pixel offset.
+    pub position_offset: Option<u16>,
+}
+
+/// The Direct3D 9 half of a `level_9` shader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Level9 {
+    pub shader: Shader,
+    pub(crate) mappings: Mappings,
+}
+
+const HEADER_SIZE: usize = 36;
+
+impl Level9 {
+    /// The tag of the chunk in a DXBC container.
+    pub const TAG: [u8; 4] = *b"Aon9";
+
+    /// The chunk's data, without its tag and length.
+    pub fn encode(&self) -> Vec<u8> {
+        let Mappings { rows, loops, booleans, samplers, position_offset } = &self.mappings;
+        let mut tables = Vec::new();
+        let mut table = |count: usize, halves: &mut dyn Iterator<Item = u16>| {
+            let offset = HEADER_SIZE + tables.len();
+            tables.extend(halves.flat_map(u16::to_le_bytes));
+            (offset << 16 | count) as u32
+        };
+        let pair = |low: u8, high: u8| u16::from_le_bytes([low, high]);
+        let scalar = |it: &ScalarMapping| [it.buffer, it.row, it.component, it.target];
+        let row = |it: &RowMapping| {
+            let [x, y, z, w] = it.conversions.map(|conversion| conversion as u8);
+            [it.buffer, it.first_row, it.rows, it.target, pair(x, y), pair(z, w)]
+        };
+        let sampler = |it: &SamplerMapping| [pair(it.texture, it.sampler), it.target.into()];
+        let samplers = table(samplers.len(), &mut samplers.iter().flat_map(sampler));
+        let rows = table(rows.len(), &mut rows.iter().flat_map(row));
+        let booleans = table(booleans.len(), &mut booleans.iter().flat_map(scalar));
+        let loops = table(loops.len(), &mut loops.iter().flat_map(scalar));
+        let runtime = table(position_offset.iter().len(), &mut position_offset.iter().flat_map(|&target| [0, target]));
+
+        let code = self.shader.encode();
+        let (start, size) = ((HEADER_SIZE + tables.len()) as u32, code.len() as u32);
+        let version = Version { minor: 0, ..self.shader.version }.token();
+        let header = [start + size, version, size, start, rows, loops, booleans, samplers, runtime];
+        header.into_iter().flat_map(u32::to_le_bytes).chain(tables).chain(code).collect()
+    }
+
+    /// Reads the chunk's data. Offsets in errors count from its start.
+    pub fn decode(data: &[u8]) -> Result<Self, ReadError> {
+        let start = word_at(data, 12)? as usize;
+        let shader = Shader::decode(data.get(start..).unwrap_or_default());
+        let shader = shader.map_err(|error| ReadError { offset: error.offset.saturating_add(start), ..error })?;
+        let scalar = |offset| {
+            let [buffer, row, component, target] = halves_at(data, offset)?;
+            Ok(ScalarMapping { buffer, row, component: component & 3, target })
+        };
+        let mappings = Mappings {
+            rows: table(data, 16, 12, |offset| {
+                let [buffer, first_row, rows, target] = halves_at(data, offset)?;
+                let [Some(x), Some(y), Some(z), Some(w)] = bytes_at(data, offset + 8)?.map(Conversion::from_repr)
+                else {
+                    return Err(ReadError::new(offset + 8, "unknown data conversion"));
+                };
+                Ok(RowMapping { buffer, first_row, rows, target, conversions: [x, y, z, w] })
+            })?,
+            loops: table(data, 20, 8, scalar)?,
+            booleans: table(data, 24, 8, scalar)?,
+            samplers: table(data, 28, 4, |offset| {
+                bytes_at(data, offset).map(|[texture, sampler, target]| SamplerMapping { texture, sampler, target })
+            })?,
+            position_offset: table(data, 32, 4, |offset| halves_at(data, offset).map(|[_, target]| target))?.pop(),
+        };
+        Ok(Self { shader, mappings })
+    }
+}
+
+/// Reads the records whose count and offset stand at `header`.
+fn table<T>(
+    data: &[u8],
+    header: usize,
+    record_size: usize,
+    read: impl Fn(usize) -> Result<T, ReadError>,
+) -> Result<Vec<T>, ReadError> {
+    let [count, offset] = halves_at(data, header)?.map(usize::from);
+    (0..count).map(|index| read(offset + index * record_size)).collect()
+}

@@ -1,0 +1,165 @@
+//! Instructions, one a line.
+
+use std::fmt::{self, Formatter, Write};
+
+use crate::opcode::{BIAS, Comparison, Opcode, PROJECT};
+use crate::shader::{
+    Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle, TEXTURE_KINDS, USAGES, places,
+    register_name,
+};
+use crate::{Shader, Version};
+
+const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
+const PRECISIONS: [&str; 4] = ["", " {min16f}", " {min2_8f}", ""];
+const DEEPEST_INDENT: usize = 32;
+
+pub(super) fn write(out: &mut Formatter<'_>, shader: &Shader) -> fmt::Result {
+    use Opcode::*;
+    writeln!(out, "    {}", shader.version)?;
+    let mut depth = 0usize;
+    for instruction in &shader.instructions {
+        if matches!(instruction.opcode, Else | EndIf | EndLoop | EndRep) {
+            depth = depth.saturating_sub(1);
+        }
+        let indent = 2 * depth.min(DEEPEST_INDENT);
+        write!(out, "{}{:indent$}", if instruction.coissue { "  + " } else { "    " }, "")?;
+        line(out, instruction, shader.version)?;
+        depth += usize::from(matches!(instruction.opcode, If | IfCompare | Else | Loop | Rep));
+    }
+    let (texture, arithmetic) = shader.slots();
+    let total = texture + arithmetic;
+    write!(out, "\n// approximately {total} instruction slot{} used", if total == 1 { "" } else { "s" })?;
+    if texture != 0 {
+        write!(out, " ({texture} texture, {arithmetic} arithmetic)")?;
+    }
+    out.write_char('\n')
+}
+
+fn line(out: &mut Formatter<'_>, instruction: &Instruction, version: Version) -> fmt::Result {
+    if let Some(predicate) = instruction.predicate {
+        write!(out, "({}) ", fmt::from_fn(|out| source(out, predicate, version)))?;
+    }
+    mnemonic(out, instruction, version)?;
+    let mut separator = " ";
+    if let Some(to) = instruction.destination {
+        destination(out, to, version)?;
+        separator = ", ";
+    }
+    for &from in &instruction.sources {
+        out.write_str(std::mem::replace(&mut separator, ", "))?;
+        source(out, from, version)?;
+    }
+    match instruction.opcode {
+        Opcode::Def => instruction.literal.iter().try_for_each(|&bits| write!(out, ", {}", float(bits)))?,
+        Opcode::DefI => instruction.literal.iter().try_for_each(|&bits| write!(out, ", {}", bits as i32))?,
+        Opcode::DefB => write!(out, ", {}", instruction.literal[0] != 0)?,
+        _ => {}
+    }
+    out.write_char('\n')
+}
+
+fn mnemonic(out: &mut Formatter<'_>, instruction: &Instruction, version: Version) -> fmt::Result {
+    out.write_str(instruction.opcode.name(version))?;
+    let file = instruction.destination.map(|to| to.register.file);
+    match (instruction.opcode, instruction.control) {
+        (Opcode::Tex, PROJECT) => out.write_char('p'),
+        (Opcode::Tex, BIAS) => out.write_char('b'),
+        (Opcode::Dcl, _) if file == Some(File::Sampler) => {
+            write!(out, "_{}", TEXTURE_KINDS.get(instruction.texture_kind()).unwrap_or(&"unknown"))
+        }
+        (Opcode::Dcl, _) if version.is_pixel && (version.major < 3 || file == Some(File::Miscellaneous)) => Ok(()),
+        (Opcode::Dcl, _) => {
+            let (usage, index) = instruction.usage();
+            write!(out, "_{}", USAGES.get(usage).unwrap_or(&"unknown"))?;
+            if index == 0 { Ok(()) } else { write!(out, "{index}") }
+        }
+        (opcode, control) => match Comparison::from_repr(control).filter(|_| opcode.compares()) {
+            Some(comparison) => write!(out, "_{}", <&str>::from(comparison)),
+            None => Ok(()),
+        },
+    }
+}
+
+fn destination(out: &mut Formatter<'_>, to: Destination, version: Version) -> fmt::Result {
+    if to.shift != 0 {
+        write!(out, "_{}{}", if to.shift > 0 { 'x' } else { 'd' }, 1 << to.shift.unsigned_abs())?;
+    }
+    for (present, suffix) in [(to.saturate, "_sat"), (to.partial_precision, "_pp"), (to.centroid, "_centroid")] {
+        if present {
+            out.write_str(suffix)?;
+        }
+    }
+    out.write_char(' ')?;
+    register(out, to.register, "", version)?;
+    if to.mask != 15 {
+        out.write_char('.')?;
+        places(to.mask).try_for_each(|place| out.write_char(COMPONENTS[place]))?;
+    }
+    out.write_str(PRECISIONS[usize::from(to.precision)])
+}
+
+fn source(out: &mut Formatter<'_>, from: Source, version: Version) -> fmt::Result {
+    let (prefix, suffix) = Modifier::SPELLINGS[from.modifier as usize];
+    out.write_str(prefix)?;
+    register(out, from.register, suffix, version)?;
+    if from.swizzle != Swizzle::IDENTITY {
+        out.write_char('.')?;
+        let shown = if from.swizzle.is_replicate() { 1 } else { 4 };
+        (0..shown).try_for_each(|place| out.write_char(COMPONENTS[usize::from(from.swizzle.get(place))]))?;
+    }
+    out.write_str(PRECISIONS[usize::from(from.precision)])
+}
+
+fn register(out: &mut Formatter<'_>, register: Register, suffix: &str, version: Version) -> fmt::Result {
+    match register_name(register.file, register.number, version) {
+        (prefix, true) => write!(out, "{prefix}{}{suffix}", register.number)?,
+        (name, false) => write!(out, "{name}{suffix}")?,
+    }
+    match register.index {
+        None => Ok(()),
+        Some(Index::LoopCounter) => out.write_str("[aL]"),
+        Some(Index::Address(component)) => write!(out, "[a0.{}]", COMPONENTS[usize::from(component)]),
+    }
+}
+
+/// Nine significant digits, as Microsoft's C library writes `%.9g`.
+fn float(bits: u32) -> String {
+    let value = f32::from_bits(bits);
+    let sign = if value.is_sign_negative() { "-" } else { "" };
+    if !value.is_finite() {
+        let name = match bits {
+            0xffc0_0000 => "IND",
+            _ if value.is_nan() => "QNAN",
+            _ => "INF",
+        };
+        return format!("{sign}1.#{name}");
+    }
+    let magnitude = f64::from(value.abs());
+    let trim = |digits: &str| digits.trim_end_matches('0').trim_end_matches('.').to_owned();
+    let scientific = format!("{magnitude:.8e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    match exponent.parse::<i32>().unwrap_or_default() {
+        8 => format!("{sign}{magnitude:.0}"),
+        exponent @ -4..8 => format!("{sign}{}", trim(&format!("{magnitude:.*}", (8 - exponent) as usize))),
+        exponent => format!("{sign}{}e{exponent:+04}", trim(digits)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn floats_have_nine_digits() {
+        let cases = [
+            (0.0, "0"),
+            (-0.0, "-0"),
+            (0.3, "0.300000012"),
+            (1e8, "100000000"),
+            (1e20, "1.00000002e+020"),
+            (1e-8, "9.99999994e-009"),
+            (f32::INFINITY, "1.#INF"),
+        ];
+        for (value, text) in cases {
+            assert_eq!(super::float(f32::to_bits(value)), text);
+        }
+    }
+}

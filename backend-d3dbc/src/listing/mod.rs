@@ -1,0 +1,36 @@
+//! The text form, laid out as FXC's disassembler does, since tools read it.
+
+mod code;
+mod mappings;
+mod parameters;
+
+use std::fmt;
+
+use crate::{ConstantTable, Level9, ReadError, Shader};
+
+impl Shader {
+    /// The constant table, if there is one, and the code.
+    pub fn listing(&self) -> Result<String, ReadError> {
+        let header = self.constant_table()?.map(|table| table.listing()).unwrap_or_default();
+        Ok(format!("{header}{}", fmt::from_fn(|out| code::write(out, self))))
+    }
+}
+
+impl ConstantTable {
+    /// The comment that opens a listing.
+    pub fn listing(&self) -> String {
+        fmt::from_fn(|out| parameters::write(out, self)).to_string()
+    }
+}
+
+impl Level9 {
+    /// What a `level_9` listing has between the output signature's closing `//` and the shader model 4 code.
+    pub fn listing(&self) -> String {
+        let text = fmt::from_fn(|out| {
+            mappings::write(out, &self.mappings)?;
+            out.write_str("//\n// Level9 shader bytecode:\n//\n")?;
+            code::write(out, &self.shader)
+        });
+        text.to_string()
+    }
+}

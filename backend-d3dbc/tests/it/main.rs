@@ -1,0 +1,3 @@
+//! Tests of the format through the crate's public interface.
+
+mod format;
