@@ -1,1 +1,18 @@
-//! The pass manager, passes and pipelines of hlslc.
+//! Everything between a checked program and a writer: lowering from HIR, the passes, and the manager that runs them.
+//!
+//! A pass is one file with a [`Pass`] constant, listed in its folder's `PASSES`. Pipelines are text.
+
+pub mod bind;
+pub mod d3d9;
+pub mod lower;
+pub mod manager;
+pub mod normalise;
+mod pass;
+pub mod preshader;
+pub mod target;
+pub mod vulkan;
+
+pub use pass::{Context, Outcome, Pass};
+
+/// Every built-in pass.
+pub const BUILT_IN: &[&[Pass]] = &[bind::PASSES, normalise::PASSES, d3d9::PASSES, vulkan::PASSES, preshader::PASSES];

@@ -1,0 +1,4 @@
+//! Gives resources their registers.
+
+/// The passes of this folder.
+pub const PASSES: &[crate::Pass] = &[];

@@ -1,0 +1,64 @@
+//! What a pass is, and what it is given.
+
+use hlslc_common::{Diagnostics, Reported};
+use hlslc_vsir::{Program, Stage};
+
+/// Whether the pass changed the program, or that it reported an error.
+pub type Outcome = Result<bool, Reported>;
+
+/// One named step of a pipeline.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Pass {
+    pub name: &'static str,
+    /// One sentence, for `hlslc passes`.
+    pub summary: &'static str,
+    /// The stage that the program must be in.
+    pub takes: Stage,
+    /// The stage that it is in afterwards; the manager records it.
+    pub gives: Stage,
+    /// A pipeline that leaves the pass out may give illegal code, so bisection never skips it.
+    pub required: bool,
+    /// The passes that must have run before this one.
+    pub after: &'static [&'static str],
+    pub run: fn(&mut Program, &mut Context<'_>) -> Outcome,
+}
+
+impl Pass {
+    /// An optional pass on the generic stage.
+    pub const fn new(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Program, &mut Context<'_>) -> Outcome,
+    ) -> Self {
+        Self { name, summary, takes: Stage::Generic, gives: Stage::Generic, required: false, after: &[], run }
+    }
+
+    /// Sets [`Self::required`].
+    pub const fn required(self) -> Self {
+        Self { required: true, ..self }
+    }
+
+    /// Sets [`Self::takes`] and [`Self::gives`].
+    pub const fn stages(self, takes: Stage, gives: Stage) -> Self {
+        Self { takes, gives, ..self }
+    }
+
+    /// Sets [`Self::after`].
+    pub const fn after(self, after: &'static [&'static str]) -> Self {
+        Self { after, ..self }
+    }
+}
+
+/// What a pass may use besides the program.
+#[non_exhaustive]
+pub struct Context<'a> {
+    pub diagnostics: &'a mut Diagnostics,
+}
+
+impl<'a> Context<'a> {
+    /// A context that reports to `diagnostics`.
+    pub fn new(diagnostics: &'a mut Diagnostics) -> Self {
+        Self { diagnostics }
+    }
+}

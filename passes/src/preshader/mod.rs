@@ -1,0 +1,4 @@
+//! Preshader extraction.
+
+/// The passes of this folder.
+pub const PASSES: &[crate::Pass] = &[];

@@ -1,0 +1,4 @@
+//! Passes for SPIR-V.
+
+/// The passes of this folder.
+pub const PASSES: &[crate::Pass] = &[];

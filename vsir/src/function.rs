@@ -1,0 +1,363 @@
+//! Functions, blocks and instructions.
+
+use std::ops::{Index, IndexMut};
+
+use hlslc_common::id_arena::Arena;
+use hlslc_common::signature::Precision;
+use hlslc_common::{Name, Span};
+use smallvec::SmallVec;
+
+use crate::{ElementId, FunctionId, InstId, Op, Type, Value};
+
+hlslc_common::arena_id! {
+    /// A block of a function.
+    pub struct BlockId;
+}
+
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
+
+bitflags::bitflags! {
+    /// The yes-or-no properties of an instruction.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct InstFlags: u8 {
+        /// No rewrite may change how the result is rounded.
+        const PRECISE = 1;
+        /// The result is clamped between 0 and 1. Not in the generic stage.
+        const SATURATE = 2;
+        /// On a resource or uniform: the array index may differ between invocations.
+        const NON_UNIFORM = 4;
+    }
+}
+
+/// An instruction. Its operands are in its function: see [`Function::args`].
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    /// The type of every result lane.
+    pub ty: Type,
+    pub flags: InstFlags,
+    pub precision: Precision,
+    pub span: Span,
+    lanes: u8,
+    arg_count: u8,
+    first_arg: u32,
+}
+
+impl Inst {
+    /// An instruction with `lanes` results, to give to [`Function::add`].
+    #[inline]
+    pub fn new(op: Op, ty: Type, lanes: usize, span: Span) -> Self {
+        let (flags, precision) = (InstFlags::empty(), Precision::Full);
+        Self { op, ty, flags, precision, span, lanes: lanes as u8, arg_count: 0, first_arg: 0 }
+    }
+
+    /// The number of results, from 0 to 4.
+    #[inline]
+    pub fn lanes(&self) -> usize {
+        self.lanes.into()
+    }
+
+    #[inline]
+    pub fn set_lanes(&mut self, lanes: usize) {
+        self.lanes = lanes as u8;
+    }
+}
+
+/// The source's attribute on a construct.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Hint {
+    #[default]
+    None,
+    /// `[branch]`, `[loop]`, `[fastopt]`, `[forcecase]` or `[call]`: keep the control flow.
+    Keep,
+    /// `[flatten]`
+    Flatten,
+    /// `[unroll]`, with the most iterations if it gives them.
+    Unroll(Option<u32>),
+    /// `[branch]` on a switch: make it a chain of `if`s.
+    Chain,
+}
+
+/// Where a jump goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JumpKind {
+    /// From the end of an arm to the merge block of the innermost construct, which is an `if`.
+    Merge,
+    /// To the merge block of the innermost loop or switch.
+    Break,
+    /// To the header of the innermost loop.
+    Continue,
+}
+
+/// One arm of a switch. Control never falls from one into the next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    pub labels: SmallVec<[u32; 2]>,
+    /// Exactly one case of a switch is the default.
+    pub is_default: bool,
+    pub block: BlockId,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum End {
+    /// Both arms are always there, if only as a block with a jump.
+    If {
+        condition: Value,
+        then: BlockId,
+        otherwise: BlockId,
+        merge: BlockId,
+        hint: Hint,
+    },
+    /// Enters `header` with `args`. The loop runs until a jump breaks from it.
+    Loop {
+        header: BlockId,
+        args: Values,
+        merge: BlockId,
+        hint: Hint,
+    },
+    Switch {
+        selector: Value,
+        cases: Vec<Case>,
+        merge: BlockId,
+        hint: Hint,
+    },
+    /// The parameters of `merge` receive the results.
+    Call {
+        function: FunctionId,
+        args: Values,
+        merge: BlockId,
+    },
+    Jump {
+        kind: JumpKind,
+        target: BlockId,
+        args: Values,
+    },
+    Return(Values),
+    /// Ends a merge block that nothing jumps to.
+    #[default]
+    Unreachable,
+}
+
+impl End {
+    /// The values that the end reads.
+    #[inline]
+    pub fn args(&self) -> &[Value] {
+        match self {
+            End::If { condition: value, .. } | End::Switch { selector: value, .. } => std::slice::from_ref(value),
+            End::Loop { args, .. } | End::Call { args, .. } | End::Jump { args, .. } | End::Return(args) => args,
+            End::Unreachable => &[],
+        }
+    }
+
+    #[inline]
+    pub fn args_mut(&mut self) -> &mut [Value] {
+        match self {
+            End::If { condition: value, .. } | End::Switch { selector: value, .. } => std::slice::from_mut(value),
+            End::Loop { args, .. } | End::Call { args, .. } | End::Jump { args, .. } | End::Return(args) => args,
+            End::Unreachable => &mut [],
+        }
+    }
+
+    /// The block whose parameters receive [`Self::args`].
+    #[inline]
+    pub fn receiver(&self) -> Option<BlockId> {
+        match *self {
+            End::Loop { header: block, .. } | End::Jump { target: block, .. } => Some(block),
+            _ => None,
+        }
+    }
+
+    /// The block that follows the construct that this end opens.
+    #[inline]
+    pub fn merge(&self) -> Option<BlockId> {
+        match *self {
+            End::If { merge, .. } | End::Loop { merge, .. } | End::Switch { merge, .. } | End::Call { merge, .. } => {
+                Some(merge)
+            }
+            _ => None,
+        }
+    }
+
+    /// The blocks that may run next.
+    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
+        match *self {
+            End::If { then, otherwise, .. } => [then, otherwise].into(),
+            End::Switch { ref cases, .. } => cases.iter().map(|case| case.block).collect(),
+            End::Loop { header: next, .. } | End::Call { merge: next, .. } | End::Jump { target: next, .. } => {
+                smallvec::smallvec![next]
+            }
+            End::Return(_) | End::Unreachable => SmallVec::new(),
+        }
+    }
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// [`Op::Param`] instructions. The entry block's are the function's parameters.
+    pub params: Vec<InstId>,
+    pub insts: Vec<InstId>,
+    pub end: End,
+    /// Where the end stands in the source.
+    pub span: Span,
+}
+
+/// Where a lane lives in an allocated function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Home {
+    /// Nothing reads the lane, or its instruction is an operand to the machine.
+    #[default]
+    None,
+    Temp {
+        register: u32,
+        component: u8,
+    },
+    /// A lane of an output element. Nothing reads it.
+    Output {
+        element: ElementId,
+        lane: u8,
+    },
+}
+
+/// Something that folding noticed and that deserves a warning, though the instruction may be gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    FloatDivisionByZero(Span),
+}
+
+/// A function.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub name: Name,
+    pub results: Vec<Type>,
+    pub insts: Arena<Inst, InstId>,
+    pub blocks: Arena<Block, BlockId>,
+    /// By [`Value::index`]; empty before the allocated stage.
+    pub homes: Vec<Home>,
+    /// The number of temporary registers in the allocated stage.
+    pub temps: u32,
+    pub notes: Vec<Note>,
+    operands: Vec<Value>,
+}
+
+impl Function {
+    /// The block that runs first.
+    pub const ENTRY: BlockId = BlockId::new(0);
+
+    /// A function with no blocks, and room for about `instructions` instructions.
+    pub fn with_capacity(name: Name, instructions: usize) -> Self {
+        let (insts, operands) = (Arena::with_capacity(instructions), Vec::with_capacity(2 * instructions));
+        Self { name, insts, operands, ..Self::default() }
+    }
+
+    /// Adds an instruction to the arena, but to no block.
+    #[inline]
+    pub fn add(&mut self, inst: Inst, args: &[Value]) -> InstId {
+        let first_arg = self.operands.len() as u32;
+        self.operands.extend_from_slice(args);
+        self.insts.alloc(Inst { first_arg, arg_count: args.len() as u8, ..inst })
+    }
+
+    /// An instruction's operands.
+    #[inline]
+    pub fn args(&self, id: InstId) -> &[Value] {
+        let inst = &self.insts[id];
+        &self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
+    }
+
+    #[inline]
+    pub fn args_mut(&mut self, id: InstId) -> &mut [Value] {
+        let inst = &self.insts[id];
+        &mut self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
+    }
+
+    /// Changes an instruction's operation and operands, keeping its results.
+    pub fn rewrite(&mut self, id: InstId, op: Op, args: &[Value]) {
+        let inst = &mut self.insts[id];
+        (inst.op, inst.first_arg, inst.arg_count) = (op, self.operands.len() as u32, args.len() as u8);
+        self.operands.extend_from_slice(args);
+    }
+
+    /// The type of a value.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value.inst()].ty
+    }
+
+    /// The operation that makes a value.
+    #[inline]
+    pub fn op(&self, value: Value) -> Op {
+        self.insts[value.inst()].op
+    }
+
+    /// The bits of a value that is present and a constant. Constants never have modifiers.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<u32> {
+        match self.insts.get(value.inst())?.op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// Whether an instruction stands in no block, because it means the same everywhere: it is a constant, or an
+    /// operand to the machine whose indices are absent or constants.
+    #[inline]
+    pub fn is_leaf(&self, id: InstId) -> bool {
+        self.would_be_leaf(self[id].op, self.args(id))
+    }
+
+    #[inline]
+    pub(crate) fn would_be_leaf(&self, op: Op, args: &[Value]) -> bool {
+        op.is_operand()
+            && !matches!(op, Op::Legacy(_))
+            && args.iter().all(|&arg| arg.is_none() || self.constant(arg).is_some())
+    }
+
+    /// Where a value lives in the allocated stage.
+    #[inline]
+    pub fn home(&self, value: Value) -> Home {
+        self.homes.get(value.index()).copied().unwrap_or_default()
+    }
+
+    /// The instructions of all blocks, in order.
+    pub fn placed(&self) -> impl DoubleEndedIterator<Item = InstId> + '_ {
+        self.blocks.iter().flat_map(|(_, block)| block.insts.iter().copied())
+    }
+
+    /// Every value that an instruction in a block, or a block's end, reads. This is how to find the leaves in use.
+    pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
+        let by_ends = self.blocks.iter().flat_map(|(_, block)| block.end.args());
+        self.placed().flat_map(|id| self.args(id)).chain(by_ends).copied().filter(|value| value.is_some())
+    }
+
+    /// The size of a side table that [`Value::index`] addresses.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.insts.len() * 4
+    }
+}
+
+macro_rules! index_by {
+    ($id:ty => $item:ty, $field:ident) => {
+        impl Index<$id> for Function {
+            type Output = $item;
+
+            #[inline]
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id]
+            }
+        }
+
+        impl IndexMut<$id> for Function {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$field[id]
+            }
+        }
+    };
+}
+
+index_by!(InstId => Inst, insts);
+index_by!(BlockId => Block, blocks);

@@ -1,0 +1,114 @@
+//! A whole shader: its functions, and the interface that they refer to.
+
+use hlslc_common::id_arena::Arena;
+use hlslc_common::reflection::Resource;
+use hlslc_common::signature::{Element, Precision, StageAttributes};
+use hlslc_common::{Flags, Name, Profile, Span, arena_id};
+
+use crate::{Function, Type};
+
+arena_id! {
+    /// A function of a program.
+    pub struct FunctionId;
+}
+arena_id! {
+    /// A resource of a program.
+    pub struct ResourceId;
+}
+arena_id! {
+    /// An input or output of a program.
+    pub struct ElementId;
+}
+arena_id! {
+    /// A variable of a program.
+    pub struct VariableId;
+}
+
+/// How far a program has come; the crate's documentation gives the rules of each stage.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Stage {
+    #[default]
+    Generic,
+    Legal,
+    Allocated,
+}
+
+/// Memory that belongs to one invocation: `rows` rows of `lanes` lanes, all of one type.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variable {
+    pub name: Name,
+    pub ty: Type,
+    pub precision: Precision,
+    pub rows: u32,
+    pub lanes: u8,
+    /// What the rows hold when an entry function starts. Empty if that is undefined.
+    pub initial: Vec<[u32; 4]>,
+    pub span: Span,
+}
+
+/// A function that computes a hull shader's patch constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PatchPhase {
+    pub function: FunctionId,
+    /// A join phase, which runs after the fork phases and may read what they wrote.
+    pub joins: bool,
+    /// How often it runs, each time with another `PhaseInstanceId`.
+    pub instances: u32,
+}
+
+/// One shader. It stands alone: nothing in it refers to the source's syntax.
+///
+/// Functions, variables and resources that no code refers to may remain in their arenas.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub profile: Profile,
+    pub flags: Flags,
+    pub stage: Stage,
+    pub functions: Arena<Function, FunctionId>,
+    /// It has no parameters or results. For a hull shader it is the control point phase, and is absent if control
+    /// points pass through unchanged.
+    pub entry: Option<FunctionId>,
+    /// In the order in which they run.
+    pub patch_phases: Vec<PatchPhase>,
+    pub resources: Arena<Resource, ResourceId>,
+    /// Inputs, outputs and patch constants; those of one port are in the order of their signature.
+    pub elements: Arena<Element, ElementId>,
+    pub variables: Arena<Variable, VariableId>,
+    pub attributes: StageAttributes,
+    /// In an effect, the arithmetic on uniforms that the CPU does before the shader runs.
+    pub preshader: Option<Box<Program>>,
+    /// The names that spans refer to.
+    pub files: Vec<Name>,
+}
+
+impl Program {
+    /// A program with no code.
+    pub fn new(profile: Profile, flags: Flags) -> Self {
+        Self {
+            profile,
+            flags,
+            stage: Stage::Generic,
+            functions: Arena::new(),
+            entry: None,
+            patch_phases: Vec::new(),
+            resources: Arena::new(),
+            elements: Arena::new(),
+            variables: Arena::new(),
+            attributes: StageAttributes::default(),
+            preshader: None,
+            files: Vec::new(),
+        }
+    }
+
+    /// The functions that the pipeline starts: the entry, then the patch phases.
+    pub fn roots(&self) -> impl Iterator<Item = FunctionId> + '_ {
+        self.entry.into_iter().chain(self.patch_phases.iter().map(|phase| phase.function))
+    }
+
+    /// The instructions in the blocks of all functions, leaving out those that are operands to the machine.
+    pub fn instruction_count(&self) -> usize {
+        let in_function = |function: &Function| function.placed().filter(|&id| !function[id].op.is_operand()).count();
+        self.functions.iter().map(|(_, function)| in_function(function)).sum()
+    }
+}
