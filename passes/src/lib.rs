@@ -15,4 +15,29 @@ pub mod vulkan;
 pub use pass::{Context, Outcome, Pass};
 
 /// Every built-in pass.
-pub const BUILT_IN: &[&[Pass]] = &[bind::PASSES, normalise::PASSES, d3d9::PASSES, vulkan::PASSES, preshader::PASSES];
+#[rustfmt::skip]
+pub const BUILT_IN: &[&[Pass]] = &[
+    bind::PASSES,
+
+    normalise::PASSES,
+
+    d3d9::PASSES,
+
+    vulkan::PASSES,
+
+    preshader::PASSES,
+];
+
+/// The name and text of every built-in pipeline.
+#[rustfmt::skip]
+pub const PIPELINES: &[&[(&str, &str)]] = &[
+    // optimise, sm4
+
+    // normalise
+
+    // d3d9
+
+    // vulkan
+
+    // preshader
+];

@@ -3,6 +3,8 @@
 use hlslc_common::{Diagnostics, Reported};
 use hlslc_vsir::{Program, Stage};
 
+use crate::manager::Analyses;
+
 /// Whether the pass changed the program, or that it reported an error.
 pub type Outcome = Result<bool, Reported>;
 
@@ -21,6 +23,8 @@ pub struct Pass {
     pub required: bool,
     /// The passes that must have run before this one.
     pub after: &'static [&'static str],
+    /// It leaves the blocks and their edges as they are, so analyses of the CFG stay true.
+    pub keeps_cfg: bool,
     pub run: fn(&mut Program, &mut Context<'_>) -> Outcome,
 }
 
@@ -31,7 +35,8 @@ impl Pass {
         summary: &'static str,
         run: fn(&mut Program, &mut Context<'_>) -> Outcome,
     ) -> Self {
-        Self { name, summary, takes: Stage::Generic, gives: Stage::Generic, required: false, after: &[], run }
+        let (takes, gives) = (Stage::Generic, Stage::Generic);
+        Self { name, summary, takes, gives, required: false, after: &[], keeps_cfg: false, run }
     }
 
     /// Sets [`Self::required`].
@@ -44,6 +49,11 @@ impl Pass {
         Self { takes, gives, ..self }
     }
 
+    /// Sets [`Self::keeps_cfg`].
+    pub const fn keeps_cfg(self) -> Self {
+        Self { keeps_cfg: true, ..self }
+    }
+
     /// Sets [`Self::after`].
     pub const fn after(self, after: &'static [&'static str]) -> Self {
         Self { after, ..self }
@@ -54,11 +64,12 @@ impl Pass {
 #[non_exhaustive]
 pub struct Context<'a> {
     pub diagnostics: &'a mut Diagnostics,
+    pub analyses: Analyses,
 }
 
 impl<'a> Context<'a> {
     /// A context that reports to `diagnostics`.
     pub fn new(diagnostics: &'a mut Diagnostics) -> Self {
-        Self { diagnostics }
+        Self { diagnostics, analyses: Analyses::default() }
     }
 }
