@@ -1,0 +1,152 @@
+//! Checked sequential reads, and the appends that the writers share.
+
+use std::cell::Cell;
+
+use hlslc_dxbc::Damage;
+
+/// Offsets let a small file name one record many times, so reading is metered.
+#[derive(Debug)]
+pub(crate) struct Budget(Cell<usize>);
+
+impl Budget {
+    /// Enough to read any honest file of `size` bytes.
+    pub fn for_size(size: usize) -> Self {
+        Self(Cell::new(size.saturating_mul(64).saturating_add(1 << 16)))
+    }
+}
+
+/// A position in a part of a file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cursor<'a> {
+    data: &'a [u8],
+    /// Where `data` starts in the file.
+    origin: usize,
+    at: usize,
+    budget: &'a Budget,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(data: &'a [u8], origin: usize, budget: &'a Budget) -> Self {
+        Self { data, origin, at: 0, budget }
+    }
+
+    /// A second cursor, `offset` bytes into the same part.
+    pub fn at(&self, offset: u32) -> Self {
+        Self { at: offset as usize, ..*self }
+    }
+
+    /// The position in the file.
+    pub fn position(&self) -> usize {
+        self.origin + self.at.min(self.data.len())
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        self.data.get(self.at..).unwrap_or_default()
+    }
+
+    #[cold]
+    pub fn damage(&self, message: impl Into<String>) -> Damage {
+        Damage::new(self.position(), message)
+    }
+
+    pub fn bytes(&mut self, length: usize) -> Result<&'a [u8], Damage> {
+        let bytes = self.rest().get(..length).ok_or_else(|| self.damage("data runs past the end"))?;
+        let left = self.budget.0.get().checked_sub(length);
+        self.budget.0.set(left.ok_or_else(|| self.damage("records refer to each other too often"))?);
+        self.at += length;
+        Ok(bytes)
+    }
+
+    /// The next `length` bytes, as a part of their own.
+    pub fn part(&mut self, length: usize) -> Result<Self, Damage> {
+        let origin = self.position();
+        Ok(Self::new(self.bytes(length)?, origin, self.budget))
+    }
+
+    /// A part that starts with its length.
+    pub fn sized_part(&mut self) -> Result<Self, Damage> {
+        let length = self.word()?;
+        self.part(length as usize)
+    }
+
+    pub fn align(&mut self) {
+        self.at = self.at.next_multiple_of(4);
+    }
+
+    pub fn words<const N: usize>(&mut self) -> Result<[u32; N], Damage> {
+        let (words, _) = self.bytes(N * 4)?.as_chunks::<4>();
+        Ok(std::array::from_fn(|index| u32::from_le_bytes(words[index])))
+    }
+
+    pub fn word(&mut self) -> Result<u32, Damage> {
+        self.words().map(|[word]| word)
+    }
+
+    pub fn word_list(&mut self, count: u32) -> Result<Vec<u32>, Damage> {
+        let (words, _) = self.bytes((count as usize).saturating_mul(4))?.as_chunks::<4>();
+        Ok(words.iter().map(|word| u32::from_le_bytes(*word)).collect())
+    }
+
+    /// Reads `count` records, each of which must take at least a word.
+    pub fn list<T>(
+        &mut self,
+        count: u32,
+        mut read: impl FnMut(&mut Self) -> Result<T, Damage>,
+    ) -> Result<Vec<T>, Damage> {
+        if count as usize > self.rest().len() / 4 {
+            return Err(self.damage(format!("{count} records do not fit")));
+        }
+        (0..count).map(|_| read(self)).collect()
+    }
+
+    /// The text up to the next NUL, or to the end of the part.
+    pub fn text(&mut self) -> Result<String, Damage> {
+        let rest = self.rest();
+        let length = rest.iter().position(|&byte| byte == 0).unwrap_or(rest.len());
+        Ok(String::from_utf8_lossy(self.bytes(length)?).into_owned())
+    }
+}
+
+/// A growing part of a file. Each append returns where it starts.
+#[derive(Debug, Default)]
+pub(crate) struct Section(pub Vec<u8>);
+
+impl Section {
+    pub fn position(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    pub fn words(&mut self, words: &[u32]) -> u32 {
+        let at = self.position();
+        self.0.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        at
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) -> u32 {
+        let at = self.position();
+        self.0.extend_from_slice(bytes);
+        at
+    }
+
+    /// Appends what `write` does, after its length.
+    pub fn sized(&mut self, write: impl FnOnce(&mut Self)) -> u32 {
+        let at = self.words(&[0]);
+        write(self);
+        self.set(at, self.position() - at - 4);
+        at
+    }
+
+    pub fn text(&mut self, text: &str) -> u32 {
+        let at = self.bytes(text.as_bytes());
+        self.0.push(0);
+        at
+    }
+
+    pub fn align(&mut self) {
+        self.0.resize(self.0.len().next_multiple_of(4), 0);
+    }
+
+    pub fn set(&mut self, at: u32, word: u32) {
+        self.0[at as usize..][..4].copy_from_slice(&word.to_le_bytes());
+    }
+}
