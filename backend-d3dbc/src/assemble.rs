@@ -1,11 +1,12 @@
 //! From text to instructions: the language of `asm { }` blocks and of listings.
 
+use hlslc_common::abilities::USAGES;
 use hlslc_common::{Profile, ShaderKind};
 
 use crate::opcode::{BIAS, Comparison, Form, Opcode, PROJECT};
 use crate::shader::{
     Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, Source, Swizzle, TEXTURE_KINDS,
-    USAGES, register_name,
+    register_name,
 };
 use crate::{Shader, Version};
 

@@ -336,24 +336,6 @@ impl Instruction {
 /// `D3DSAMPLER_TEXTURE_TYPE`, as `dcl` spells it.
 pub(crate) const TEXTURE_KINDS: [&str; 5] = ["unknown", "1d", "2d", "cube", "volume"];
 
-/// `D3DDECLUSAGE`, as `dcl` spells it.
-pub(crate) const USAGES: [&str; 14] = [
-    "position",
-    "blendweight",
-    "blendindices",
-    "normal",
-    "psize",
-    "texcoord",
-    "tangent",
-    "binormal",
-    "tessfactor",
-    "positiont",
-    "color",
-    "fog",
-    "depth",
-    "sample",
-];
-
 /// How a register is spelt: a whole name, or a prefix that its number follows.
 pub(crate) fn register_name(file: File, number: u16, version: Version) -> (&'static str, bool) {
     let prefix = match (file, number) {

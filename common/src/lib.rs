@@ -3,9 +3,11 @@
 //!
 //! Nothing here knows about an IR, a file system or a binary format.
 
+pub mod abilities;
 pub mod arithmetic;
 mod diagnostic;
 pub mod double;
+pub mod fixed_function;
 mod id;
 mod options;
 mod profile;

@@ -1,6 +1,7 @@
 //! What the target-independent passes need to know about a profile.
 
-use hlslc_common::{Profile, ShaderKind, Variant};
+use hlslc_common::abilities::{Abilities, Flow};
+use hlslc_common::{Profile, ShaderKind};
 
 /// The control flow that a profile has. What it lacks must be unrolled or flattened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +28,13 @@ impl Target {
     pub fn of(profile: Profile) -> Self {
         let modern = profile.major >= 4 && !profile.is_level9();
         let vertex = profile.kind == ShaderKind::Vertex;
-        let extended = matches!(profile.variant, Variant::A | Variant::Software | Variant::Level9(3));
-        let dynamic = modern || profile.major == 3 || (vertex && extended);
-        let fixed = dynamic || (vertex && profile.major == 2);
+        let shades = vertex || profile.kind == ShaderKind::Pixel;
+        let flow = match (modern, shades) {
+            (true, _) => Flow::Dynamic,
+            (false, true) => Abilities::of(profile).flow,
+            (false, false) => Flow::None,
+        };
+        let (dynamic, fixed) = (flow == Flow::Dynamic, flow >= Flow::Static);
         Self {
             branches: dynamic,
             static_branches: fixed,

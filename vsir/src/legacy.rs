@@ -1,11 +1,11 @@
-//! The rows of the opcode table that only Direct3D 9's legal stage has.
+//! The rows of the opcode table that only code on its way to Direct3D 9 has.
 
 use hlslc_common::arithmetic::{self, Alu};
 use smallvec::{SmallVec, smallvec};
 
 use crate::{Effect, Group};
 
-/// A Direct3D 9 operation that is not lanewise.
+/// A Direct3D 9 operation that is not lanewise. All from [`Self::Address`] on are operands to the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum LegacyOp {
@@ -15,6 +15,20 @@ pub enum LegacyOp {
     Normalise,
     /// `[x, y?, z?, w?]`: discards the pixel if any is negative.
     Kill,
+    /// `[float]`: the nearest integer, as an index in `a0`.
+    Address,
+    /// `[float]`: the same, but rounded down, as in `vs_1_1`.
+    AddressFloor,
+    /// `[a, b]`: a comparison of floats as the condition of an `if`, like the next three.
+    Less,
+    AtLeast,
+    Equal,
+    Unequal,
+    /// `[counter, count]`: whether a loop has run `count` times. It opens every loop, as the condition of an `if` that
+    /// only breaks. The counter is a parameter of the loop that starts at zero, and may serve as an index (`aL`).
+    Exhausted,
+    /// `[counter]`: the counter's next value.
+    Step,
 }
 
 impl LegacyOp {
@@ -28,7 +42,7 @@ impl LegacyOp {
     }
 
     pub(crate) const fn is_operand(self) -> bool {
-        false
+        self as u8 >= Self::Address as u8
     }
 
     pub(crate) fn groups(self) -> SmallVec<[Group; 6]> {
@@ -36,17 +50,30 @@ impl LegacyOp {
             Self::Dot2Add => smallvec![Group::run(0, 2), Group::run(2, 2), Group::run(4, 1)],
             Self::Normalise => smallvec![Group::run(0, 3)],
             Self::Kill => smallvec![Group::run(0, 4)],
+            Self::Address | Self::AddressFloor | Self::Step => smallvec![Group::run(0, 1)],
+            _ => smallvec![Group::run(0, 1), Group::run(1, 1)],
         }
     }
 
     pub(crate) fn evaluate(self, args: &[u32]) -> Option<[u32; 4]> {
-        match self {
-            Self::Dot2Add => Some([Alu::FAdd.evaluate(&[arithmetic::dot(&args[..2], &args[2..4]), args[4]]), 0, 0, 0]),
+        let result = match self {
+            Self::Dot2Add => Alu::FAdd.evaluate(&[arithmetic::dot(&args[..2], &args[2..4]), args[4]]),
             Self::Normalise => {
                 let scale = Alu::Rsq.evaluate(&[arithmetic::dot(args, args)]);
-                Some(std::array::from_fn(|lane| args.get(lane).map_or(0, |&x| Alu::FMul.evaluate(&[x, scale]))))
+                return Some(std::array::from_fn(|lane| {
+                    args.get(lane).map_or(0, |&x| Alu::FMul.evaluate(&[x, scale]))
+                }));
             }
-            Self::Kill => None,
-        }
+            Self::Kill => return None,
+            Self::Address => Alu::FToI.evaluate(&[Alu::RoundEven.evaluate(args)]),
+            Self::AddressFloor => Alu::FToI.evaluate(&[Alu::Floor.evaluate(args)]),
+            Self::Less => Alu::FLt.evaluate(args),
+            Self::AtLeast => Alu::FGe.evaluate(args),
+            Self::Equal => Alu::FEq.evaluate(args),
+            Self::Unequal => Alu::FNe.evaluate(args),
+            Self::Exhausted => Alu::IGe.evaluate(args),
+            Self::Step => args[0].wrapping_add(1),
+        };
+        Some([result, 0, 0, 0])
     }
 }

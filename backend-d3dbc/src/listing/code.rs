@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Formatter, Write};
 
+use hlslc_common::abilities::USAGES;
+
 use crate::opcode::{BIAS, Comparison, Opcode, PROJECT};
 use crate::shader::{
-    Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle, TEXTURE_KINDS, USAGES, places,
-    register_name,
+    Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle, TEXTURE_KINDS, places, register_name,
 };
 use crate::{Shader, Version};
 

@@ -1,0 +1,136 @@
+//! What each Direct3D 9 profile can do, and how much of it. Legalisation and the writer's limits both follow this table.
+
+use crate::{Profile, ShaderKind, Variant};
+
+/// The control flow of a profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flow {
+    None,
+    /// `if` on a `b` register, and `rep` on an `i` register.
+    Static,
+    /// Also `if` and `break` on computed values.
+    Dynamic,
+}
+
+bitflags::bitflags! {
+    /// The yes-or-no abilities.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Can: u16 {
+        /// Any source swizzle. Without it there are `.xyzw`, `.yzxw`, `.zxyw`, `.wzyx` and single components.
+        const SWIZZLE = 1 << 0;
+        /// The `_sat` modifier.
+        const SATURATE = 1 << 1;
+        /// The `_abs` modifier.
+        const ABS_MODIFIER = 1 << 2;
+        /// `abs`, `lrp`, `nrm`, `pow`, `sincos` and `mova`.
+        const MODEL_2_ARITHMETIC = 1 << 3;
+        /// `dsx` and `dsy`.
+        const DERIVE = 1 << 4;
+        /// `texldd`
+        const SAMPLE_GRADIENT = 1 << 5;
+        /// `texldl`
+        const SAMPLE_LEVEL = 1 << 6;
+        /// Texture instructions take swizzles, write masks and operands from any register file.
+        const FREE_TEXTURE_OPERANDS = 1 << 7;
+        /// Any instruction may write an output. Without it, one `mov` writes each.
+        const WRITE_OUTPUTS = 1 << 8;
+        /// Chains of dependent texture reads have no limit.
+        const DEPENDENT_READS = 1 << 9;
+        /// An instruction may name its one `c` register three times.
+        const READ_CONSTANT_THRICE = 1 << 10;
+    }
+}
+
+/// One row of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Abilities {
+    pub is_pixel: bool,
+    pub can: Can,
+    pub flow: Flow,
+    /// `r` registers.
+    pub temps: u32,
+    /// `c` registers. The device decides how many a vertex shader has, so there it is the format's limit.
+    pub constants: u32,
+    pub samplers: u32,
+    /// Slots for texture instructions, where those have a limit of their own.
+    pub texture_slots: Option<u32>,
+    /// Slots for all other instructions.
+    pub slots: u32,
+}
+
+impl Abilities {
+    /// The longest chain of dependent texture reads without [`Can::DEPENDENT_READS`].
+    pub const READ_DEPTH: u8 = 3;
+    /// The most iterations of one `rep` or `loop`.
+    pub const ITERATIONS: u32 = 255;
+    /// The number of `i` registers, and of `b` registers, in a profile that has control flow.
+    pub const FLOW_REGISTERS: u32 = 16;
+
+    /// The row of a vertex or pixel profile before shader model 4, or of the Direct3D 9 half of a `level_9` one.
+    pub fn of(profile: Profile) -> Self {
+        use Flow::{Dynamic, Static};
+        use Variant::{A, B, Level9, Software};
+        let vs_1 = Can::SWIZZLE | Can::WRITE_OUTPUTS | Can::DEPENDENT_READS | Can::READ_CONSTANT_THRICE;
+        let vs_2 = (vs_1 | Can::MODEL_2_ARITHMETIC) - Can::READ_CONSTANT_THRICE;
+        let ps_2 = Can::SATURATE | Can::MODEL_2_ARITHMETIC;
+        let ps_2_a = ps_2 | Can::SWIZZLE | Can::DERIVE | Can::SAMPLE_GRADIENT | Can::DEPENDENT_READS;
+        let (all, endless) = (Can::all(), u32::MAX);
+        let is_pixel = profile.kind == ShaderKind::Pixel;
+        let (can, flow, temps, constants, samplers, texture_slots, slots) =
+            match (is_pixel, profile.major, profile.variant) {
+                (false, 1, _) => (vs_1, Flow::None, 12, 8192, 0, None, 128),
+                (false, 3, Software) => (all - Can::DERIVE - Can::SAMPLE_GRADIENT, Dynamic, 32, 8192, 4, None, endless),
+                (false, 3, _) => (all - Can::DERIVE - Can::SAMPLE_GRADIENT, Dynamic, 32, 8192, 4, None, 32768),
+                (false, _, A) => (vs_2, Dynamic, 13, 8192, 0, None, 256),
+                (false, _, Level9(3)) => (vs_2, Dynamic, 32, 8192, 0, None, 256),
+                (false, _, Software) => (vs_2, Dynamic, 32, 8192, 0, None, endless),
+                (false, ..) => (vs_2, Static, 12, 8192, 0, None, 256),
+                (true, 1, _) if profile.minor == 4 => (Can::SATURATE, Flow::None, 6, 8, 6, Some(12), 16),
+                (true, 1, _) => (Can::SATURATE, Flow::None, 2, 8, 4, Some(4), 8),
+                (true, 3, Software) => (all, Dynamic, 32, 8192, 16, None, endless),
+                (true, 3, _) => (all, Dynamic, 32, 224, 16, None, 32768),
+                (true, _, A) => (ps_2_a, Flow::None, 22, 32, 16, None, 512),
+                (true, _, B) => (ps_2 | Can::SAMPLE_GRADIENT, Flow::None, 32, 32, 16, None, 512),
+                (true, _, Level9(3)) => (ps_2_a, Flow::None, 32, 32, 16, None, 512),
+                (true, _, Software) => (ps_2_a, Flow::None, 32, 8192, 16, None, endless),
+                (true, ..) => (ps_2, Flow::None, 12, 32, 16, Some(32), 64),
+            };
+        Self { is_pixel, can, flow, temps, constants, samplers, texture_slots, slots }
+    }
+
+    /// Whether the profile has every one of `abilities`.
+    pub fn can(&self, abilities: Can) -> bool {
+        self.can.contains(abilities)
+    }
+}
+
+/// `D3DDECLUSAGE`: the semantics that Direct3D 9 knows, by number.
+pub const USAGES: [&str; 14] = [
+    "position",
+    "blendweight",
+    "blendindices",
+    "normal",
+    "psize",
+    "texcoord",
+    "tangent",
+    "binormal",
+    "tessfactor",
+    "positiont",
+    "color",
+    "fog",
+    "depth",
+    "sample",
+];
+
+/// The usage that a semantic stands for, in any letter case and by its shader model 4 name too.
+pub fn usage_of(semantic: &str) -> Option<usize> {
+    let modern = [("sv_position", "position"), ("sv_target", "color"), ("sv_depth", "depth")];
+    let name = modern.iter().find(|names| semantic.eq_ignore_ascii_case(names.0)).map_or(semantic, |names| names.1);
+    USAGES.iter().position(|usage| usage.eq_ignore_ascii_case(name))
+}
+
+/// The `t` or `oT` register of a `level_9` shader for register `register` of its signature, which may hold the position
+/// in register `position`.
+pub fn level9_varying(register: u32, position: Option<u32>) -> u32 {
+    register - u32::from(position.is_some_and(|position| position < register))
+}

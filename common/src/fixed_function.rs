@@ -1,0 +1,71 @@
+//! Direct3D 9 render state that Vulkan lacks, so that a shader has to do its work.
+
+/// The state to build into a shader. The default changes nothing.
+///
+/// Give the same value to the vertex shader and to the pixel shader: each takes its own part.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct FixedFunction {
+    /// A pixel is kept only if the alpha of its first colour stands in this relation to the reference.
+    pub alpha_test: Option<(AlphaFunction, f32)>,
+    /// The `COLOR` inputs of the pixel shader are not interpolated.
+    pub flat_shading: bool,
+    /// Planes in clip space. What lies on a plane's negative side is not drawn.
+    pub clip_planes: [Option<[f32; 4]>; 8],
+    /// The size of points, if the vertex shader gives none.
+    pub point_size: Option<f32>,
+    /// The least and the greatest size of points.
+    pub point_size_range: Option<(f32, f32)>,
+    /// The `TEXCOORD` inputs of the pixel shader give the position within the point.
+    pub point_sprites: bool,
+    /// How fog thickens, if there is any.
+    pub fog: Option<FogMode>,
+    pub fog_source: FogSource,
+    /// Its alpha is not used.
+    pub fog_colour: [f32; 4],
+}
+
+/// `D3DCMPFUNC`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AlphaFunction {
+    Never,
+    Less,
+    Equal,
+    LessEqual,
+    Greater,
+    NotEqual,
+    GreaterEqual,
+    Always,
+}
+
+/// How the share of the pixel's own colour follows from the fog source `d`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum FogMode {
+    /// `d` itself.
+    Vertex,
+    /// `(end - d) / (end - start)`
+    Linear { start: f32, end: f32 },
+    /// `exp(-density * d)`
+    Exponential { density: f32 },
+    /// `exp(-(density * d)^2)`
+    ExponentialSquared { density: f32 },
+}
+
+/// What the vertex shader hands to the fog calculation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FogSource {
+    /// Its `FOG` output.
+    #[default]
+    Fog,
+    /// Its `FOG` output if it has one, else the alpha of `COLOR1`.
+    FogOrSpecular,
+    /// The position's `z`.
+    Z,
+    /// The position's `w`.
+    W,
+}
