@@ -9,6 +9,7 @@ mod diagnostic;
 pub mod double;
 pub mod fixed_function;
 mod id;
+mod listing;
 mod options;
 mod profile;
 pub mod reflection;
@@ -16,6 +17,7 @@ pub mod signature;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span};
 pub use id_arena;
+pub use listing::ListingOptions;
 pub use options::{Flags, OptimisationLevel};
 pub use profile::{Profile, ShaderKind, Variant};
 
