@@ -11,12 +11,14 @@ mod encode;
 mod level9;
 mod listing;
 mod opcode;
+mod read;
 mod shader;
 
 pub use assemble::{AssemblyError, assemble};
 pub use constant_table::{ConstantTable, RegisterSet, TableEntry};
 pub use decode::{ReadError, is_bytecode};
 pub use level9::Level9;
+pub use read::{read, read_level9, read_with_shapes};
 pub use shader::{Comment, Shader, Version};
 
 /// The listing of a binary, in FXC's layout.

@@ -58,10 +58,6 @@ impl Version {
     pub(crate) fn at_least(self, major: u8, minor: u8) -> bool {
         (self.major, self.minor) >= (major, minor)
     }
-
-    pub(crate) fn is_software(self) -> bool {
-        self.minor == SOFTWARE
-    }
 }
 
 impl fmt::Display for Version {

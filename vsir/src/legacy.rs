@@ -15,6 +15,8 @@ pub enum LegacyOp {
     Normalise,
     /// `[x, y?, z?, w?]`: discards the pixel if any is negative.
     Kill,
+    /// `[x, y?, z?, w?]`: Perlin noise, which only a texture shader has.
+    Noise,
     /// `[float]`: the nearest integer, as an index in `a0`.
     Address,
     /// `[float]`: the same, but rounded down, as in `vs_1_1`.
@@ -49,7 +51,7 @@ impl LegacyOp {
         match self {
             Self::Dot2Add => smallvec![Group::run(0, 2), Group::run(2, 2), Group::run(4, 1)],
             Self::Normalise => smallvec![Group::run(0, 3)],
-            Self::Kill => smallvec![Group::run(0, 4)],
+            Self::Kill | Self::Noise => smallvec![Group::run(0, 4)],
             Self::Address | Self::AddressFloor | Self::Step => smallvec![Group::run(0, 1)],
             _ => smallvec![Group::run(0, 1), Group::run(1, 1)],
         }
@@ -64,7 +66,7 @@ impl LegacyOp {
                     args.get(lane).map_or(0, |&x| Alu::FMul.evaluate(&[x, scale]))
                 }));
             }
-            Self::Kill => return None,
+            Self::Kill | Self::Noise => return None,
             Self::Address => Alu::FToI.evaluate(&[Alu::RoundEven.evaluate(args)]),
             Self::AddressFloor => Alu::FToI.evaluate(&[Alu::Floor.evaluate(args)]),
             Self::Less => Alu::FLt.evaluate(args),

@@ -1,0 +1,233 @@
+//! The interface of a plain shader: its declarations become elements, and its constant table resources.
+
+use hlslc_common::abilities::USAGES;
+use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape};
+use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
+use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
+
+use super::{Interface, Lanes, Output, Texture};
+use crate::opcode::Opcode;
+use crate::shader::{File, Instruction, Register, places};
+use crate::{ReadError, RegisterSet, Shader, TableEntry, Version};
+
+/// By [`crate::shader::TEXTURE_KINDS`].
+const SHAPES: [Shape; 5] = [Shape::None, Shape::Texture1D, Shape::Texture2D, Shape::Cube, Shape::Texture3D];
+
+pub(super) struct Bindings {
+    version: Version,
+    /// Each element with its register and components. Shader model 3 may put several into one register.
+    elements: Vec<(Register, u8, ElementId)>,
+    /// What `dcl` or the caller says about each sampler.
+    shapes: [Shape; 16],
+}
+
+fn resource_of(entry: TableEntry) -> Resource {
+    let bank = [Bank::LegacyBool, Bank::LegacyInt, Bank::LegacyFloat, Bank::Sampler][entry.set as usize];
+    let shape = match entry.ty.base {
+        _ if entry.set != RegisterSet::Sampler => Shape::Constants,
+        BaseType::SAMPLER_1D | BaseType::TEXTURE_1D => Shape::Texture1D,
+        _ => Shape::None,
+    };
+    let (name, count) = (entry.name, u32::from(entry.count));
+    let size = if entry.set == RegisterSet::Sampler { 0 } else { count * 16 };
+    let default = entry.default.filter(|_| entry.set == RegisterSet::Float);
+    let constant = Constant { name: name.clone(), size, ty: entry.ty, default, used: true, ..Constant::default() };
+    Resource {
+        name,
+        bank,
+        shape,
+        size,
+        count,
+        register: Some(entry.register.into()),
+        constants: vec![constant],
+        ..Resource::default()
+    }
+}
+
+impl Bindings {
+    pub fn new(shader: &Shader, shapes: &[Shape], program: &mut Program) -> Result<Self, ReadError> {
+        let mut bindings = Self { version: shader.version, elements: Vec::new(), shapes: [Shape::None; 16] };
+        for entry in shader.constant_table()?.into_iter().flat_map(|table| table.entries) {
+            let shape = match entry.ty.base {
+                BaseType::SAMPLER_2D | BaseType::TEXTURE_2D => Shape::Texture2D,
+                BaseType::SAMPLER_3D | BaseType::TEXTURE_3D => Shape::Texture3D,
+                BaseType::SAMPLER_CUBE | BaseType::TEXTURE_CUBE => Shape::Cube,
+                _ => Shape::None,
+            };
+            if entry.set == RegisterSet::Sampler {
+                bindings
+                    .shapes
+                    .iter_mut()
+                    .skip(entry.register.into())
+                    .take(entry.count.into())
+                    .for_each(|it| *it = shape);
+            }
+            program.resources.alloc(resource_of(entry));
+        }
+        for (known, &given) in bindings.shapes.iter_mut().zip(shapes).filter(|(_, given)| **given != Shape::None) {
+            *known = given;
+        }
+        for instruction in shader.instructions.iter().filter(|it| it.opcode == Opcode::Dcl) {
+            let damaged = || ReadError::new(instruction.position as usize, "the declaration makes no sense");
+            bindings.declare(instruction, program).ok_or_else(damaged)?;
+        }
+        Ok(bindings)
+    }
+
+    fn declare(&mut self, instruction: &Instruction, program: &mut Program) -> Option<()> {
+        let to = instruction.destination.filter(|to| to.register.number < 16 && to.mask != 0)?;
+        if to.register.file == File::Sampler {
+            self.shapes[usize::from(to.register.number)] = *SHAPES.get(instruction.texture_kind())?;
+            return Some(());
+        }
+        let has_usage = matches!(to.register.file, File::Input | File::Output)
+            && (!self.version.is_pixel || self.version.major == 3);
+        let (usage, index) = instruction.usage();
+        let (semantic, index) =
+            if has_usage { (*USAGES.get(usage)?, index) } else { self.fixed_semantic(to.register)? };
+        if self.elements.iter().any(|&(register, mask, _)| register == to.register && mask & to.mask != 0) {
+            return None;
+        }
+        let id = self.add(program, to.register, to.mask, semantic, index);
+        if to.centroid && self.version.is_pixel {
+            program.elements[id].interpolation = Interpolation::LinearCentroid;
+        }
+        Some(())
+    }
+
+    /// The semantic of a register that has the same one in every shader.
+    fn fixed_semantic(&self, Register { file, number, .. }: Register) -> Option<(&'static str, u32)> {
+        let name = match (self.version.is_pixel, file, number) {
+            (true, File::Input, 0..2) | (true, File::Colour, 0..4) | (false, File::Attribute, 0..2) => "color",
+            (true, File::Texture, 0..8) | (false, File::Output, 0..8) => "texcoord",
+            (true, File::Depth, 0) => "depth",
+            (true, File::Miscellaneous, 0..2) => return Some((["vpos", "vface"][usize::from(number)], 0)),
+            (false, File::Rasteriser, 0..3) => return Some((["position", "fog", "psize"][usize::from(number)], 0)),
+            _ => return None,
+        };
+        Some((name, number.into()))
+    }
+
+    fn add(&mut self, program: &mut Program, register: Register, mask: u8, semantic: &str, index: u32) -> ElementId {
+        let is_input = matches!(register.file, File::Input | File::Texture | File::Miscellaneous);
+        let (system_value, lanes) = match (self.version.is_pixel, is_input, semantic, index) {
+            (false, false, "position", 0) => (SystemValue::Position, 4),
+            (false, false, "psize", 0) => (SystemValue::PointSize, 1),
+            (false, false, "fog", _) if register.file == File::Rasteriser => (SystemValue::None, 1),
+            (true, false, "color", _) => (SystemValue::Target, 4),
+            (true, false, ..) => (SystemValue::Depth, 1),
+            (true, true, "vpos", _) => (SystemValue::LegacyPosition, 2),
+            (true, true, "vface", _) => (SystemValue::LegacyFace, 1),
+            _ => (SystemValue::None, 4),
+        };
+        let interpolated = self.version.is_pixel && is_input && system_value == SystemValue::None;
+        let id = program.elements.alloc(Element {
+            port: if is_input { Port::Input } else { Port::Output },
+            semantic: semantic.to_ascii_uppercase().into(),
+            index,
+            system_value,
+            interpolation: if interpolated { Interpolation::Linear } else { Interpolation::None },
+            lanes,
+            ..Element::default()
+        });
+        self.elements.push((register, mask, id));
+        id
+    }
+
+    /// The elements in a register. One that needs no declaration is added at its first use.
+    fn elements_in(&mut self, program: &mut Program, register: Register) -> Option<Vec<(u8, ElementId)>> {
+        if !self.elements.iter().any(|element| element.0 == register) {
+            let undeclared_attribute = self.version.major == 1 && register.file == File::Input && register.number < 16;
+            let fallback = undeclared_attribute.then_some(("texcoord", register.number.into()));
+            let (semantic, index) = self.fixed_semantic(register).or(fallback)?;
+            if self.version.major == 3 && matches!(register.file, File::Input | File::Output) {
+                return None;
+            }
+            self.add(program, register, 15, semantic, index);
+        }
+        Some(self.elements.iter().filter(|element| element.0 == register).map(|&(_, mask, id)| (mask, id)).collect())
+    }
+}
+
+/// The resource that holds a register, and the register's position in it. Constants that the table does not name
+/// share a resource that starts at register 0.
+fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
+    let number = u32::from(number);
+    let holds =
+        |it: &Resource| it.bank == bank && it.register.is_some_and(|first| (first..first + it.count).contains(&number));
+    if let Some((id, resource)) = program.resources.iter().find(|(_, it)| holds(it)) {
+        return (id, number - resource.register.unwrap_or(0));
+    }
+    let prefix: &str = bank.into();
+    let resource = Resource { bank, ..Resource::default() };
+    if bank == Bank::Sampler {
+        let name = format!("{prefix}{number}").into();
+        return (program.resources.alloc(Resource { name, count: 1, register: Some(number), ..resource }), 0);
+    }
+    let count = if bank == Bank::LegacyFloat { 256 } else { 16 };
+    let count = if number < count { count } else { 8192 + 4 };
+    let rest = Resource {
+        name: prefix.into(),
+        shape: Shape::Constants,
+        size: count * 16,
+        count,
+        register: Some(0),
+        ..resource
+    };
+    (program.resources.alloc(rest), number)
+}
+
+fn uniform(out: &mut Output, bank: Bank, number: u16, ty: Type, index: Value) -> Lanes {
+    let (resource, row) = locate(&mut out.program, bank, number);
+    out.b.emit(Op::Uniform { resource, row }, ty, 4, &[index, Value::NONE])
+}
+
+impl Interface for Bindings {
+    fn input(&mut self, out: &mut Output, register: Register) -> Option<Lanes> {
+        let mut lanes = [out.b.float(0.0); 4];
+        for (mask, element) in self.elements_in(&mut out.program, register)? {
+            let (values, count) = (out.input(element, Type::Float), usize::from(out.program.elements[element].lanes));
+            places(mask).for_each(|place| lanes[place] = values[place % count]);
+        }
+        Some(lanes)
+    }
+
+    fn constant(&mut self, out: &mut Output, number: u16, index: Value) -> Option<Lanes> {
+        Some(uniform(out, Bank::LegacyFloat, number, Type::Float, index))
+    }
+
+    fn integer(&mut self, out: &mut Output, number: u16) -> Option<Lanes> {
+        Some(uniform(out, Bank::LegacyInt, number, Type::Int, Value::NONE))
+    }
+
+    fn boolean(&mut self, out: &mut Output, number: u16) -> Option<Value> {
+        Some(uniform(out, Bank::LegacyBool, number, Type::Bool, Value::NONE)[0])
+    }
+
+    fn texture(&mut self, out: &mut Output, number: u16, usual: Shape) -> Option<Texture> {
+        let declared = *self.shapes.get(usize::from(number))?;
+        let (id, position) = locate(&mut out.program, Bank::Sampler, number);
+        let resource = &mut out.program.resources[id];
+        if resource.shape == Shape::None {
+            resource.shape = if declared == Shape::None { usual } else { declared };
+        }
+        let index = if resource.count > 1 { out.b.int(position) } else { Value::NONE };
+        let sampler = out.b.emit(Op::Resource(id), Type::Handle, 1, &[index])[0];
+        Some(Texture { resource: Value::NONE, sampler, shape: resource.shape, compares: false })
+    }
+
+    fn output(&mut self, out: &mut Output, register: Register, lanes: Lanes) -> Option<()> {
+        for (mask, element) in self.elements_in(&mut out.program, register)? {
+            let mut stored = [Value::NONE; 4];
+            if out.program.elements[element].lanes == 1 {
+                stored[0] = places(mask).map(|place| lanes[place]).find(|lane| lane.is_some()).unwrap_or_default();
+            } else {
+                places(mask).for_each(|place| stored[place] = lanes[place]);
+            }
+            if stored != [Value::NONE; 4] {
+                out.b.effect(Op::Output(element), &stored);
+            }
+        }
+        Some(())
+    }
+}

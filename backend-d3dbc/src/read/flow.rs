@@ -1,0 +1,177 @@
+//! Control flow and subroutines.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{Hint, Slot, Type, Value};
+
+use super::Reader;
+use crate::ReadError;
+use crate::opcode::{Comparison, Opcode};
+use crate::shader::{File, Instruction, Source};
+
+const DEEPEST_NESTING: usize = 128;
+const DEEPEST_CALL: usize = 16;
+/// Calls are inlined, so a short binary could stand for a huge program.
+const MOST_INSTRUCTIONS: usize = 1 << 18;
+
+enum Open {
+    Then,
+    Else,
+    /// `counter` holds the iterations that are left, and the next slot `aL`.
+    Loop {
+        counter: Slot,
+        step: Option<Value>,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    open: Vec<Open>,
+    calls: usize,
+    translated: usize,
+}
+
+impl Reader<'_> {
+    /// Translates from the instruction at `start` to the end of its routine.
+    pub(super) fn routine(&mut self, start: usize) -> Result<(), ReadError> {
+        let floor = self.flow.open.len();
+        let mut rest = self.code[start..].iter().peekable();
+        while let Some(instruction) = rest.next() {
+            self.offset = instruction.position as usize;
+            self.flow.translated += 1;
+            if self.flow.translated > MOST_INSTRUCTIONS || self.flow.open.len() > DEEPEST_NESTING {
+                return Err(self.error("the code nests too deeply, or is too long once its calls are inlined"));
+            }
+            if matches!(instruction.opcode, Opcode::Ret | Opcode::Label) {
+                break;
+            }
+            self.out.b.span.line += u32::from(instruction.opcode.slots(self.version) != 0);
+            if !instruction.opcode.has_destination() {
+                self.control(instruction, floor)?;
+                continue;
+            }
+            // Both halves of a pair read their sources before either writes.
+            let first = self.operation(instruction)?;
+            let partner = rest.next_if(|next| next.coissue && next.opcode.has_destination());
+            let second = partner.map(|partner| self.operation(partner)).transpose()?.flatten();
+            for (instruction, lanes) in first.map(|lanes| (instruction, lanes)).into_iter().chain(partner.zip(second)) {
+                self.write(instruction, lanes)?;
+            }
+        }
+        if self.flow.open.len() > floor { Err(self.error("a routine ends inside an `if` or a loop")) } else { Ok(()) }
+    }
+
+    /// The value of `aL`.
+    pub(super) fn loop_counter(&mut self) -> Result<Value, ReadError> {
+        let slot = self.flow.open.iter().rev().find_map(|open| match open {
+            Open::Loop { counter, step: Some(_) } => Some(counter.offset(1)),
+            _ => None,
+        });
+        slot.map(|slot| self.out.b.get(slot)).ok_or_else(|| self.error("aL is used outside a loop"))
+    }
+
+    fn control(&mut self, instruction: &Instruction, floor: usize) -> Result<(), ReadError> {
+        use Opcode::*;
+        let in_loop = self.flow.open[floor..].iter().any(|open| matches!(open, Open::Loop { .. }));
+        match (instruction.opcode, self.flow.open[floor..].last()) {
+            (Nop | Phase, _) => {}
+            (If | IfCompare, _) => {
+                let condition = self.test(instruction)?;
+                self.out.b.begin_if(condition, Hint::Keep);
+                self.flow.open.push(Open::Then);
+            }
+            (Else, Some(Open::Then)) => {
+                self.flow.open.pop();
+                self.flow.open.push(Open::Else);
+                self.out.b.begin_else();
+            }
+            (EndIf, Some(Open::Then | Open::Else)) => {
+                self.flow.open.pop();
+                self.out.b.end_if();
+            }
+            (Rep, _) => self.begin_loop(instruction.sources[0], false)?,
+            (Loop, _) => self.begin_loop(instruction.sources[1], true)?,
+            (EndRep | EndLoop, Some(&Open::Loop { counter, step })) => {
+                self.flow.open.pop();
+                let minus_one = self.out.b.int(u32::MAX);
+                for (offset, change) in [minus_one].into_iter().chain(step).enumerate() {
+                    let old = self.out.b.get(counter.offset(offset));
+                    let new = self.alu(Alu::IAdd, &[old, change]);
+                    self.out.b.set(counter.offset(offset), new);
+                }
+                self.out.b.end_loop();
+            }
+            (Break, _) if in_loop => self.out.b.break_out(),
+            (BreakCompare | BreakP, _) if in_loop => {
+                let condition = self.test(instruction)?;
+                self.break_if(condition);
+            }
+            (Call, _) => self.call(instruction.sources[0])?,
+            (CallNz, _) => {
+                let condition = self.condition(instruction.sources[1])?[0];
+                self.out.b.begin_if(condition, Hint::Keep);
+                self.call(instruction.sources[0])?;
+                self.out.b.end_if();
+            }
+            _ => return Err(self.error("the instruction does not match the control flow around it")),
+        }
+        Ok(())
+    }
+
+    fn test(&mut self, instruction: &Instruction) -> Result<Value, ReadError> {
+        let [a, b] = instruction.sources[..] else { return Ok(self.condition(instruction.sources[0])?[0]) };
+        let (a, b) = (self.source(a)?[0], self.source(b)?[0]);
+        Ok(self.compare(instruction.control, a, b))
+    }
+
+    /// The comparison that an instruction's control bits name; decoding has checked them.
+    pub(super) fn compare(&mut self, control: u8, a: Value, b: Value) -> Value {
+        match Comparison::from_repr(control) {
+            Some(Comparison::Gt) => self.alu(Alu::FLt, &[b, a]),
+            Some(Comparison::Eq) => self.alu(Alu::FEq, &[a, b]),
+            Some(Comparison::Ge) => self.alu(Alu::FGe, &[a, b]),
+            Some(Comparison::Lt) => self.alu(Alu::FLt, &[a, b]),
+            Some(Comparison::Le) => self.alu(Alu::FGe, &[b, a]),
+            Some(Comparison::Ne) | None => self.alu(Alu::FNe, &[a, b]),
+        }
+    }
+
+    fn break_if(&mut self, condition: Value) {
+        self.out.b.begin_if(condition, Hint::None);
+        self.out.b.break_out();
+        self.out.b.end_if();
+    }
+
+    fn begin_loop(&mut self, Source { register, .. }: Source, counts: bool) -> Result<(), ReadError> {
+        let [count, start, step, _] = match (register.file, self.definitions.get(&register)) {
+            (File::Integer, Some(words)) => words.map(|word| self.out.b.int(word)),
+            (File::Integer, None) => {
+                self.interface.integer(&mut self.out, register.number).ok_or_else(|| self.missing())?
+            }
+            _ => return Err(self.missing()),
+        };
+        let b = &mut self.out.b;
+        let (counter, index, zero) = (b.new_slot(Type::Int), b.new_slot(Type::Int), b.int(0));
+        b.set(counter, count);
+        b.set(index, start);
+        b.begin_loop(Hint::Keep);
+        let left = b.get(counter);
+        let done = b.alu(Alu::IGe, &[zero, left]);
+        self.break_if(done);
+        self.flow.open.push(Open::Loop { counter, step: counts.then_some(step) });
+        Ok(())
+    }
+
+    fn call(&mut self, label: Source) -> Result<(), ReadError> {
+        let marks = |it: &Instruction| it.opcode == Opcode::Label && it.sources[0].register == label.register;
+        let position = self.code.iter().position(marks).ok_or_else(|| self.error("the label does not exist"))?;
+        if self.flow.calls == DEEPEST_CALL {
+            return Err(self.error("calls nest too deeply"));
+        }
+        // The search for the label is work too.
+        self.flow.translated += position / 64;
+        self.flow.calls += 1;
+        self.routine(position + 1)?;
+        self.flow.calls -= 1;
+        Ok(())
+    }
+}
