@@ -2,6 +2,7 @@
 //!
 //! Messages are ours; the form `file(line,col): error X3004: ...` and the codes are FXC's, because tools match on them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::Name;
@@ -19,7 +20,18 @@ pub struct Span {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Severity {
+    /// The text of a `#pragma message`. `/WX` takes no notice of it.
+    Message,
     Warning,
+    Error,
+}
+
+/// What `#pragma warning` has made of a warning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WarningLevel {
+    Default,
+    Off,
+    Once,
     Error,
 }
 
@@ -39,6 +51,9 @@ pub struct Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.severity == Severity::Message {
+            return out.write_str(&self.message);
+        }
         out.write_str(&self.file)?;
         if self.line != 0 {
             write!(out, "({},{})", self.line, self.column)?;
@@ -61,12 +76,13 @@ pub struct Diagnostics {
     files: Vec<Name>,
     items: Vec<Diagnostic>,
     errors: usize,
+    warning_levels: BTreeMap<u16, WarningLevel>,
 }
 
 impl Diagnostics {
     /// Starts a compile of the source called `main_file`.
     pub fn new(main_file: &str) -> Self {
-        Self { files: vec![main_file.into()], items: Vec::new(), errors: 0 }
+        Self { files: vec![main_file.into()], items: Vec::new(), errors: 0, warning_levels: BTreeMap::new() }
     }
 
     /// The number that spans use for the file `name`.
@@ -92,10 +108,35 @@ impl Diagnostics {
         Reported(())
     }
 
-    /// Records a warning.
+    /// Records a warning, unless a pragma has turned it off or into an error.
     #[cold]
     pub fn warning(&mut self, span: Span, code: u16, message: impl Into<String>) {
-        self.record(Severity::Warning, span, code, message.into());
+        match self.warning_levels.get(&code) {
+            Some(WarningLevel::Off) => {}
+            Some(WarningLevel::Once) if self.items.iter().any(|item| item.code == code) => {}
+            Some(WarningLevel::Error) => _ = self.error(span, code, message),
+            _ => self.record(Severity::Warning, span, code, message.into()),
+        }
+    }
+
+    /// Records the text of a `#pragma message`.
+    pub fn message(&mut self, span: Span, text: String) {
+        self.record(Severity::Message, span, 0, text);
+    }
+
+    /// Obeys a `#pragma warning`.
+    pub fn set_warning_level(&mut self, code: u16, level: WarningLevel) {
+        self.warning_levels.insert(code, level);
+    }
+
+    /// Forgets every `#pragma warning`.
+    pub fn reset_warning_levels(&mut self) {
+        self.warning_levels.clear();
+    }
+
+    /// How many errors have been recorded.
+    pub fn error_count(&self) -> usize {
+        self.errors
     }
 
     /// Fails if any error has been recorded.

@@ -15,7 +15,7 @@ mod profile;
 pub mod reflection;
 pub mod signature;
 
-pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span};
+pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span, WarningLevel};
 pub use id_arena;
 pub use listing::ListingOptions;
 pub use options::{Flags, OptimisationLevel};

@@ -1,6 +1,6 @@
 //! Variables, buffers and functions.
 
-use hlslc_common::{Name, Span};
+use hlslc_common::{Diagnostics, Name, Reported, Severity, Span};
 
 use crate::{Block, BufferId, ExprId, StructId, TypeId, VariableId};
 
@@ -71,7 +71,7 @@ pub struct Register {
     pub profile: Option<Name>,
     /// The letter, in lower case.
     pub class: u8,
-    /// The number, plus the `N` of `t0[N]`.
+    /// The number, plus the `N` of `t0[N]`. `u32::MAX` if no number follows the letter.
     pub index: u32,
     pub space: Option<u32>,
     pub span: Span,
@@ -164,10 +164,33 @@ pub struct Function {
     pub attributes: Vec<Attribute>,
     pub annotations: Vec<Annotation>,
     pub body: Option<Block>,
+    /// See [`Self::report_notes`].
+    pub notes: Vec<Note>,
+    pub span: Span,
+}
+
+/// A diagnostic that FXC gives only if an entry point reaches the function.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub severity: Severity,
+    pub code: u16,
+    pub message: String,
     pub span: Span,
 }
 
 impl Function {
+    /// Reports what the checker held back. Call it before reading the body, which after an error may be malformed.
+    pub fn report_notes(&self, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+        let mut result = Ok(());
+        for note in &self.notes {
+            match note.severity {
+                Severity::Error => result = Err(diagnostics.error(note.span, note.code, &note.message)),
+                _ => diagnostics.warning(note.span, note.code, &note.message),
+            }
+        }
+        result
+    }
+
     /// The attribute called `name`, given in lower case.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.name == name)

@@ -15,7 +15,8 @@
 //! in majority mix without a conversion.
 //!
 //! A *place* is an [`ExprKind::Variable`] or [`ExprKind::Element`] under any number of `Field`, `Index` and `Swizzle`
-//! nodes. The same three nodes also apply to values that are not places.
+//! nodes. The same three nodes also apply to values that are not places. A `Convert` that only drops components, as
+//! from a struct to its base, can be a step too.
 
 mod declaration;
 mod effect;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::BuildHasherDefault;
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use hlslc_common::arena_id;
 use id_arena::Arena;
@@ -68,6 +68,12 @@ impl<T> Run<T> {
         self.length == 0
     }
 
+    /// Where the items lie in their pool.
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len()
+    }
+
     /// `length` items, from the one at `start`.
     #[inline]
     pub fn part(self, start: u32, length: u32) -> Self {
@@ -125,8 +131,6 @@ pub struct Module {
     pub constants: Vec<Bits>,
     pub statements: Vec<Statement>,
     pub cases: Vec<Case>,
-    /// The codes that `#pragma warning(disable: ...)` turned off, for later stages.
-    pub disabled_warnings: Vec<u16>,
     types: IndexSet<Type, BuildHasherDefault<FxHasher>>,
 }
 
@@ -149,7 +153,7 @@ macro_rules! index {
             type Output = [$pooled];
             #[inline]
             fn index(&self, run: Run<$pooled>) -> &[$pooled] {
-                &self.$pool[run.start as usize..][..run.len()]
+                &self.$pool[run.range()]
             }
         })*
     };
