@@ -1,16 +1,20 @@
 //! Effects and texture shaders: `fx_2_0`, `fx_4_0`, `fx_4_1`, `fx_5_0` and `tx_1_0`.
 //!
 //! Each family of formats has a model ([`fx2::Effect`], [`fx4::Effect`], [`expression::Code`]) with a writer, a reader
-//! and a listing. [`Plan`] makes an effect's model from a checked module, and leaves the compiling of its shaders to the
+//! and a listing. [`build()`] makes an effect's model from a checked module, and leaves the compiling of its shaders to the
 //! caller. Readers take any bytes: damage gives an error with its offset, never a panic.
 
+mod build;
 mod bytes;
 pub mod expression;
 pub mod fx2;
 pub mod fx4;
+mod shader;
 mod text;
 
+pub use build::{Host, ShaderJob, build};
 use hlslc_dxbc::{Container, Damage, Tag};
+pub use shader::{attach_preshader, preshader, texture_shader};
 pub use text::ListShader;
 
 /// An effect of any version.

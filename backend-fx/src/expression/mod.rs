@@ -11,7 +11,7 @@ mod select;
 
 use hlslc_backend_d3dbc::ConstantTable;
 pub use run::Written;
-pub(crate) use select::select;
+pub(crate) use select::{Results, select};
 use smallvec::SmallVec;
 use strum::{FromRepr, IntoStaticStr};
 

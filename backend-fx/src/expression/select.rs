@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::run::INTEGER_OPERATIONS;
 use super::{Code, File, Instruction, Lane, Op, Operand, Purpose};
+use crate::fx4::Scalar;
 
 /// FXC's code for what a target cannot express.
 const UNSUPPORTED: u16 = 4532;
@@ -33,11 +34,19 @@ struct Selector<'a> {
 /// Why an instruction has no translation: a code of FXC's, and what it is.
 type Refusal = (u16, &'static str);
 
-/// The code for `program`. `output` says which file and register each output element goes to.
+/// Where the results of a program go.
+pub(crate) struct Results<'a> {
+    /// The file and the offset there for a lane of an output element, if it is wanted.
+    pub place: &'a dyn Fn(ElementId, u32) -> Option<(File, u32)>,
+    /// The type that the results have, and the one that a typed state wants.
+    pub conversion: Option<(Scalar, Scalar)>,
+}
+
+/// The code for `program`.
 pub(crate) fn select(
     program: &Program,
     purpose: Purpose,
-    output: &dyn Fn(ElementId) -> Option<(File, u32)>,
+    results: &Results<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Code, Reported> {
     let mut refuse = |span, (code, what): Refusal| {
@@ -72,7 +81,7 @@ pub(crate) fn select(
         temps: 0,
     };
     for id in function.placed() {
-        selector.instruction(id, output).map_err(|refusal| refuse(function[id].span, refusal))?;
+        selector.instruction(id, results).map_err(|refusal| refuse(function[id].span, refusal))?;
     }
     let mut code = selector.code;
     code.inputs.entries.sort_by(|a, b| a.name.cmp(&b.name));
@@ -91,7 +100,7 @@ impl Selector<'_> {
         self.code.purpose == Purpose::TypedState
     }
 
-    fn instruction(&mut self, id: InstId, output: &dyn Fn(ElementId) -> Option<(File, u32)>) -> Result<(), Refusal> {
+    fn instruction(&mut self, id: InstId, results: &Results<'_>) -> Result<(), Refusal> {
         let (inst, args) = (&self.function[id], self.function.args(id));
         if inst.op.is_operand() {
             return Ok(());
@@ -102,8 +111,8 @@ impl Selector<'_> {
             vsir::Op::Output(element) => {
                 let lanes = (0..).zip(args).filter(|(_, arg)| arg.is_some());
                 for ((lane, _), &operand) in lanes.zip(&operands) {
-                    if let Some((file, register)) = output(element) {
-                        self.emit_to(Op::Mov, &[operand], Some(Operand::new(file, register * 4 + lane)));
+                    if let Some((file, offset)) = (results.place)(element, lane) {
+                        self.result(operand, Operand::new(file, offset), results.conversion);
                     }
                 }
                 return Ok(());
@@ -118,6 +127,18 @@ impl Selector<'_> {
         };
         self.places[id.lane(0).index()] = Some(result);
         Ok(())
+    }
+
+    fn result(&mut self, value: Operand, target: Operand, conversion: Option<(Scalar, Scalar)>) {
+        let (op, sources): (Op, &[Operand]) = match conversion {
+            Some((Scalar::Float, Scalar::Uint)) => (Op::FToU, &[value]),
+            Some((Scalar::Int, Scalar::Float)) => (Op::IToF, &[value]),
+            Some((Scalar::Uint, Scalar::Float)) => (Op::UToF, &[value]),
+            Some((Scalar::Bool, Scalar::Float)) => (Op::Movc, &[value, self.float(1.0), self.literal(0)]),
+            Some((Scalar::Bool, _)) => (Op::Movc, &[value, self.literal(1), self.literal(0)]),
+            _ => (Op::Mov, &[value]),
+        };
+        self.emit_to(op, sources, Some(target));
     }
 
     /// Where `value` is. Operands of the machine get their place when they are first read.

@@ -9,8 +9,8 @@ pub(crate) enum Takes {
     /// One number, or four as a colour.
     Word,
     Float,
-    /// At least this many floats.
-    Vector(u32),
+    /// Three or four floats, or a colour in one integer.
+    Vector,
     Matrix,
     FloatConstants,
     BoolConstants,
@@ -206,13 +206,13 @@ pub(crate) const STATES: &[StateInfo; 179] = &[
     float("PatchSegments"), word("FVF", FORMAT), other("ProjectionTransform", Takes::Matrix),
     other("ViewTransform", Takes::Matrix),
     StateInfo { indices: Indices::Below(256), ..other("WorldTransform", Takes::Matrix) },
-    stage(other("TextureTransform", Takes::Matrix)), other("MaterialDiffuse", Takes::Vector(4)),
-    other("MaterialAmbient", Takes::Vector(4)), other("MaterialSpecular", Takes::Vector(4)),
-    other("MaterialEmissive", Takes::Vector(4)), float("MaterialPower"),
+    stage(other("TextureTransform", Takes::Matrix)), other("MaterialDiffuse", Takes::Vector),
+    other("MaterialAmbient", Takes::Vector), other("MaterialSpecular", Takes::Vector),
+    other("MaterialEmissive", Takes::Vector), float("MaterialPower"),
 
-    many(word("LightType", LIGHT)), many(other("LightDiffuse", Takes::Vector(4))),
-    many(other("LightSpecular", Takes::Vector(4))), many(other("LightAmbient", Takes::Vector(4))),
-    many(other("LightPosition", Takes::Vector(3))), many(other("LightDirection", Takes::Vector(3))),
+    many(word("LightType", LIGHT)), many(other("LightDiffuse", Takes::Vector)),
+    many(other("LightSpecular", Takes::Vector)), many(other("LightAmbient", Takes::Vector)),
+    many(other("LightPosition", Takes::Vector)), many(other("LightDirection", Takes::Vector)),
     many(float("LightRange")), many(float("LightFalloff")), many(float("LightAttenuation0")),
     many(float("LightAttenuation1")), many(float("LightAttenuation2")), many(float("LightTheta")),
     many(float("LightPhi")), many(word("LightEnable", BOOL)),

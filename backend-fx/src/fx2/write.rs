@@ -29,6 +29,7 @@ impl Effect {
         for (number, parameter) in (0..).zip(&self.parameters) {
             writer.parameter(number, parameter);
         }
+        let of_parameters = writer.contents.len();
         for (number, technique) in (0..).zip(&self.techniques) {
             let record = writer.records.words(&[0, technique.annotations.len() as u32, technique.passes.len() as u32]);
             writer.annotations(&technique.annotations);
@@ -44,6 +45,8 @@ impl Effect {
             let name = string(&mut writer.data, &technique.name);
             writer.records.set(record, name);
         }
+
+        writer.contents.rotate_left(of_parameters);
 
         let mut out = Section::default();
         out.words(&[TAG, writer.data.position()]);

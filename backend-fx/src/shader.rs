@@ -1,0 +1,49 @@
+//! Code for the CPU that comes from a whole shader: its preshader, or all of a texture shader.
+
+use hlslc_backend_d3dbc::{Comment, Shader};
+use hlslc_common::reflection::Bank;
+use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_dxbc::Damage;
+use hlslc_vsir::{ElementId, Program};
+
+use crate::expression::{Code, File, Purpose, Results, select};
+
+/// The `tx_1_0` binary of a generic program that has no control flow left.
+pub fn texture_shader(program: &Program, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    let results = Results { place: &|_, lane| Some((File::Output, lane)), conversion: None };
+    select(program, Purpose::Texture, &results, diagnostics).map(|code| code.to_bytes())
+}
+
+/// Adds the preshader of `program`, if it has one, to `bytecode`, which was written from it.
+///
+/// Each output of the preshader has the name of the resource that receives it.
+pub fn attach_preshader(
+    bytecode: Vec<u8>,
+    program: &Program,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<u8>, Reported> {
+    let Some(preshader) = program.preshader.as_deref().filter(|preshader| preshader.entry.is_some()) else {
+        return Ok(bytecode);
+    };
+    let place = |element: ElementId, lane: u32| {
+        let name = &preshader.elements[element].name;
+        let (_, resource) = program.resources.iter().find(|(_, resource)| resource.name == *name)?;
+        let file = if resource.bank == Bank::LegacyBool { File::BoolOutput } else { File::Output };
+        Some((file, resource.register? * 4 + lane))
+    };
+    let data =
+        select(preshader, Purpose::Preshader, &Results { place: &place, conversion: None }, diagnostics)?.to_bytes();
+    let mut fail = |message: String| diagnostics.error(Span::default(), 0, message);
+    if data.len() > Comment::CAPACITY {
+        return Err(fail(format!("the preshader takes {} bytes, and {} fit", data.len(), Comment::CAPACITY)));
+    }
+    let mut shader = Shader::decode(&bytecode).map_err(|error| fail(format!("internal error: {error}")))?;
+    shader.comments.push(Comment { tag: Code::TAG, data });
+    Ok(shader.encode())
+}
+
+/// The preshader that a Direct3D 9 shader carries, if it carries one.
+pub fn preshader(bytecode: &[u8]) -> Result<Option<Code>, Damage> {
+    let shader = Shader::decode(bytecode).map_err(|error| Damage::new(error.offset, error.message))?;
+    shader.comment(&Code::TAG).map(Code::read).transpose()
+}
