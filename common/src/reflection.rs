@@ -67,7 +67,7 @@ pub struct TypeInfo {
 }
 
 /// A member of a struct.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Member {
     pub name: Name,
     /// In bytes, from the start of the struct.

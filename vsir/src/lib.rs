@@ -40,7 +40,9 @@ pub mod legacy;
 mod op;
 mod program;
 mod steps;
+pub mod text;
 mod value;
+pub mod verify;
 
 pub use builder::{Builder, Slot};
 pub use cfg::Cfg;

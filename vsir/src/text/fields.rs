@@ -1,0 +1,294 @@
+//! The `key=value` lists of declarations. One list of a struct's fields gives both its printer and its parser.
+
+use std::fmt::{self, Formatter};
+
+use hlslc_common::reflection::*;
+use hlslc_common::signature::*;
+use hlslc_common::{Flags, Name, Span};
+
+use super::tokens::{Parsed, Tokens, integer, unexpected};
+use crate::{Barrier, Hint, InstFlags, Type, Variable};
+
+/// A value with a text form.
+pub(super) trait Field: Sized + Default + PartialEq {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result;
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self>;
+}
+
+/// A struct whose fields are listed as `key=value`, leaving out those at their defaults.
+pub(super) trait Record: Default {
+    fn print_fields(&self, out: &mut Formatter<'_>) -> fmt::Result;
+    fn parse_field(&mut self, tokens: &mut Tokens<'_>) -> Parsed<()>;
+
+    /// Reads fields up to the end of the line.
+    fn parse_fields(mut self, tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        while !tokens.is_empty() {
+            self.parse_field(tokens)?;
+        }
+        Ok(self)
+    }
+}
+
+/// Prints ` key=value`, unless the value is the default, or a position and `out` does not ask for those.
+pub(super) fn print_field<T: Field>(out: &mut Formatter<'_>, key: &str, value: &T) -> fmt::Result {
+    if *value == T::default() || (key == "span" && !out.alternate()) {
+        return Ok(());
+    }
+    write!(out, " {key}=")?;
+    value.print(out)
+}
+
+macro_rules! records {
+    ($($name:ident { $($field:ident)* })*) => {$(
+        impl Record for $name {
+            fn print_fields(&self, out: &mut Formatter<'_>) -> fmt::Result {
+                let Self { $($field,)* .. } = self;
+                $(print_field(out, stringify!($field), $field)?;)*
+                Ok(())
+            }
+
+            fn parse_field(&mut self, tokens: &mut Tokens<'_>) -> Parsed<()> {
+                match tokens.key() {
+                    $(Some(stringify!($field)) => self.$field = Field::parse(tokens)?,)*
+                    key => return Err(unexpected(key.unwrap_or(tokens.peek()), concat!("one of", $(" ", stringify!($field), "=",)*))),
+                }
+                Ok(())
+            }
+        }
+
+        impl Field for $name {
+            fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+                out.write_str("{")?;
+                self.print_fields(out)?;
+                out.write_str(" }")
+            }
+
+            fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+                let mut record = Self::default();
+                tokens.between(["{", "}"], |tokens| record.parse_field(tokens))?;
+                Ok(record)
+            }
+        }
+    )*};
+}
+
+records! {
+    TypeInfo { name class base rows columns elements members }
+    Member { name offset ty }
+    Constant { name offset size ty default used user_packed textures samplers }
+    Resource {
+        name bank shape flags texel components samples stride size count space register range_id constants
+        other_registers span
+    }
+    Element {
+        port semantic index system_value component_type precision interpolation register first_component lanes used
+        stream name span
+    }
+    StageAttributes {
+        thread_group early_depth_stencil input_primitive input_vertices output_vertices topologies instances domain
+        partitioning tessellator_output max_tessellation_factor root_signature
+    }
+    Variable { name ty precision rows lanes initial span }
+}
+
+macro_rules! words {
+    (|$value:ident| $shown:expr; $($name:ident)*) => {$(
+        impl Field for $name {
+            fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+                let $value = *self;
+                write!(out, "{}", $shown)
+            }
+
+            fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+                tokens.word(concat!("a value of ", stringify!($name)))
+            }
+        }
+    )*};
+}
+
+words!(|value| value; bool u8 u16 f32);
+words! {
+    |value| <&str>::from(value);
+    TypeClass Bank Shape TexelType Port ComponentType Precision Interpolation SystemValue InputPrimitive Topology Domain
+    Partitioning TessellatorOutput Type
+}
+
+macro_rules! flag_sets {
+    ($($name:ident)*) => {$(
+        impl Field for $name {
+            fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+                print_flags(out, self)
+            }
+
+            fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+                parse_flags(tokens)
+            }
+        }
+    )*};
+}
+
+flag_sets!(Flags ResourceFlags InstFlags);
+
+/// Prints flags as one word, such as `precise+saturate`.
+fn print_flags<T: bitflags::Flags<Bits: bitflags::parser::WriteHex>>(
+    out: &mut Formatter<'_>,
+    flags: &T,
+) -> fmt::Result {
+    let mut text = String::new();
+    bitflags::parser::to_writer(flags, &mut text)?;
+    out.write_str(&if text.is_empty() { "0x0".to_owned() } else { text.replace(" | ", "+").to_lowercase() })
+}
+
+fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(tokens: &mut Tokens<'_>) -> Parsed<T> {
+    let word = tokens.take();
+    bitflags::parser::from_str(&word.to_uppercase().replace("0X", "0x").replace('+', "|"))
+        .map_err(|_| unexpected(word, "flags"))
+}
+
+pub(super) fn print_barrier(out: &mut Formatter<'_>, barrier: Barrier) -> fmt::Result {
+    print_flags(out, &barrier)
+}
+
+pub(super) fn parse_barrier(tokens: &mut Tokens<'_>) -> Parsed<Barrier> {
+    parse_flags(tokens)
+}
+
+impl Field for u32 {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        if *self > 0xf_ffff { write!(out, "0x{self:x}") } else { write!(out, "{self}") }
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        let word = tokens.take();
+        integer(word).ok_or_else(|| unexpected(word, "an integer"))
+    }
+}
+
+impl Field for BaseType {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        self.0.print(out)
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        Field::parse(tokens).map(Self)
+    }
+}
+
+impl Field for String {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{self:?}")
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        tokens.string()
+    }
+}
+
+impl Field for Name {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{:?}", self.as_str())
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        tokens.string().map(Self::from)
+    }
+}
+
+impl Field for Span {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}:{}", self.file, self.line, self.column)
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        let file = Field::parse(tokens)?;
+        let line = tokens.expect(":").and_then(|()| Field::parse(tokens))?;
+        let column = tokens.expect(":").and_then(|()| Field::parse(tokens))?;
+        Ok(Self { file, line, column })
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        self.iter().try_for_each(|value| value.print(out))
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        T::parse(tokens).map(Some)
+    }
+}
+
+fn print_list<T: Field>(out: &mut Formatter<'_>, items: &[T]) -> fmt::Result {
+    out.write_str("[")?;
+    for (position, item) in items.iter().enumerate() {
+        out.write_str(if position == 0 { "" } else { " " })?;
+        item.print(out)?;
+    }
+    out.write_str("]")
+}
+
+impl<T: Field> Field for Vec<T> {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        print_list(out, self)
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        let mut items = Vec::new();
+        tokens.between(["[", "]"], |tokens| T::parse(tokens).map(|item| items.push(item)))?;
+        Ok(items)
+    }
+}
+
+impl<T: Field, const N: usize> Field for [T; N]
+where
+    Self: Default,
+{
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        print_list(out, self)
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        Vec::parse(tokens)?.try_into().map_err(|_| format!("expected a list of {N}"))
+    }
+}
+
+impl<A: Field, B: Field> Field for (A, B) {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str("(")?;
+        self.0.print(out)?;
+        out.write_str(" ")?;
+        self.1.print(out)?;
+        out.write_str(")")
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        tokens.expect("(")?;
+        let pair = (A::parse(tokens)?, B::parse(tokens)?);
+        tokens.expect(")").map(|()| pair)
+    }
+}
+
+impl Field for Hint {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Hint::Unroll(Some(most)) => write!(out, "unroll({most})"),
+            Hint::Unroll(None) => out.write_str("unroll"),
+            other => out.write_str(&format!("{other:?}").to_lowercase()),
+        }
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        Ok(match tokens.take() {
+            "keep" => Hint::Keep,
+            "flatten" => Hint::Flatten,
+            "chain" => Hint::Chain,
+            "unroll" => {
+                let mut most = None;
+                if tokens.peek() == "(" {
+                    tokens.between(["(", ")"], |tokens| Field::parse(tokens).map(|count| most = count))?;
+                }
+                Hint::Unroll(most)
+            }
+            other => return Err(unexpected(other, "keep, flatten, chain or unroll")),
+        })
+    }
+}
