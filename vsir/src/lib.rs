@@ -36,6 +36,7 @@ mod cfg;
 mod fold;
 mod function;
 mod groups;
+pub mod interpret;
 pub mod legacy;
 mod op;
 mod program;

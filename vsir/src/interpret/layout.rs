@@ -1,0 +1,94 @@
+//! Which scalar of which variable lies at an offset in a buffer.
+
+use hlslc_common::reflection::{Bank, BaseType, Resource, Shape, TypeClass, TypeInfo};
+
+/// A scalar within a uniform or a structured element.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scalar {
+    /// As in `lights[1].colour[2]` or `world[3][0]`, a matrix's row first. It is the same for every layout, and a
+    /// subscript of zero at the end is left out.
+    pub path: String,
+    pub base: BaseType,
+    /// The offset within the scalar, which is 4 for the high word of a double. In Direct3D 9's `i` registers it is
+    /// that within the register.
+    pub byte: u32,
+}
+
+/// How a kind of buffer packs its variables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Packing {
+    /// Structured buffers.
+    Tight,
+    /// Array elements and a matrix's vectors start a row of sixteen bytes.
+    Rows,
+    /// Direct3D 9's `i` and `b` registers.
+    RowPerScalar,
+}
+
+/// The scalar that `resource`'s reflection has at `offset`; `None` in padding.
+pub fn scalar_at(resource: &Resource, offset: u32) -> Option<Scalar> {
+    let packing = match (resource.bank, resource.shape) {
+        (Bank::LegacyInt | Bank::LegacyBool, _) => Packing::RowPerScalar,
+        (_, Shape::Constants) => Packing::Rows,
+        _ => Packing::Tight,
+    };
+    let mut scalar = resource.constants.iter().rev().find_map(|constant| {
+        // Direct3D 9 marks an entry point's uniform parameters with a dollar sign.
+        let path = constant.name.trim_start_matches('$');
+        within(&constant.ty, packing, offset.checked_sub(constant.offset)?, path)
+    })?;
+    scalar.path = scalar.path.trim_end_matches("[0]").to_owned();
+    Some(scalar)
+}
+
+fn scalar_size(ty: &TypeInfo, packing: Packing) -> u32 {
+    match packing {
+        Packing::RowPerScalar => 16,
+        _ if ty.base == BaseType::DOUBLE => 8,
+        _ => 4,
+    }
+}
+
+fn padded(size: u32, packing: Packing) -> u32 {
+    if packing == Packing::Tight { size } else { size.saturating_add(15) & !15 }
+}
+
+/// The number of vectors, their length, and the bytes from one to the next.
+fn vectors(ty: &TypeInfo, packing: Packing) -> (u32, u32, u32) {
+    let (count, len) = if ty.class == TypeClass::ColumnMajor { (ty.columns, ty.rows) } else { (ty.rows, ty.columns) };
+    (count.into(), len.into(), padded(u32::from(len) * scalar_size(ty, packing), packing))
+}
+
+/// The bytes of one element, without padding after it.
+fn element_size(ty: &TypeInfo, packing: Packing) -> u32 {
+    let ends = ty.members.iter().map(|member| {
+        let size = element_size(&member.ty, packing);
+        let before_last = padded(size, packing).saturating_mul(member.ty.elements.saturating_sub(1));
+        member.offset.saturating_add(before_last).saturating_add(size)
+    });
+    let (count, len, stride) = vectors(ty, packing);
+    ends.max().unwrap_or(count.saturating_sub(1).saturating_mul(stride).saturating_add(len * scalar_size(ty, packing)))
+}
+
+fn within(ty: &TypeInfo, packing: Packing, offset: u32, path: &str) -> Option<Scalar> {
+    let stride = padded(element_size(ty, packing), packing);
+    let (element, offset) = (offset.checked_div(stride)?, offset % stride);
+    if element >= ty.elements.max(1) || ty.class == TypeClass::Object {
+        return None;
+    }
+    // Direct3D 9's reflection does not tell an array of one from its element.
+    let path = if ty.elements > 1 { format!("{path}[{element}]") } else { path.to_owned() };
+    if !ty.members.is_empty() {
+        return ty.members.iter().rev().find_map(|member| {
+            within(&member.ty, packing, offset.checked_sub(member.offset)?, &format!("{path}.{}", member.name))
+        });
+    }
+    let ((_, len, stride), size) = (vectors(ty, packing), scalar_size(ty, packing));
+    let (vector, lane) = (offset / stride, offset % stride / size);
+    let path = match ty.class {
+        TypeClass::RowMajor => format!("{path}[{vector}][{lane}]"),
+        TypeClass::ColumnMajor => format!("{path}[{lane}][{vector}]"),
+        _ => format!("{path}[{lane}]"),
+    };
+    (lane < len).then_some(Scalar { path, base: ty.base, byte: offset % size })
+}

@@ -1,0 +1,29 @@
+//! The interpreter, and the comparison of two programs that is built on it.
+//!
+//! [`run`] executes one unit of work of any shader: a vertex, a primitive, a patch, a thread group, or one pixel with
+//! the rest of its quad as helpers. It takes programs of every stage that the verifier accepts. An allocated program
+//! runs through its registers, so a value that the allocator let be overwritten gives a wrong result.
+//!
+//! Whatever is undefined (a variable before its first store, an index out of bounds, a derivative in divergent control
+//! flow) reads as garbage and not as zero, so that code which depends on it shows.
+
+mod compare;
+mod environment;
+mod layout;
+mod machine;
+mod memory;
+mod outcome;
+mod rounding;
+mod sampling;
+mod seeded;
+mod stages;
+#[cfg(test)]
+mod tests;
+mod texture;
+mod thread;
+
+pub use compare::{ABSOLUTE_TOLERANCE, Comparison, RELATIVE_TOLERANCE, Trials, Verdict, compare};
+pub use environment::{Environment, Extent, InputSite, TexelAddress, View};
+pub use layout::{Scalar, scalar_at};
+pub use outcome::{Outcome, Place, Stopped, Written};
+pub use stages::{Settings, run};

@@ -1,0 +1,128 @@
+//! What a run leaves behind.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use hlslc_common::Name;
+
+/// Somewhere that a shader writes, named so that it is the same for any two compiles of one source.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    /// For a pixel shader: 1 if the pixel is discarded, in which case there are no outputs, else 0.
+    Discarded,
+    /// The number of vertices that a geometry shader's stream got.
+    VertexCount {
+        stream: u8,
+    },
+    /// 1 if a vertex starts a strip, else 0.
+    StripStart {
+        stream: u8,
+        vertex: u32,
+    },
+    /// `vertex` counts a geometry shader's vertices or a hull shader's control points. The semantic is in upper case.
+    Output {
+        stream: u8,
+        vertex: u32,
+        semantic: Name,
+        index: u32,
+        lane: u8,
+    },
+    PatchConstant {
+        semantic: Name,
+        index: u32,
+        lane: u8,
+    },
+    /// A word of a structured UAV or, with `element` zero, of a raw one.
+    Word {
+        resource: Name,
+        element: u32,
+        offset: u32,
+    },
+    Texel {
+        resource: Name,
+        coordinates: [u32; 3],
+        lane: u8,
+    },
+    /// How far a UAV's hidden counter moved.
+    Counter {
+        resource: Name,
+    },
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |lane: &u8| ['x', 'y', 'z', 'w'][usize::from(lane & 3)];
+        match self {
+            Self::Discarded => write!(out, "whether the pixel is discarded"),
+            Self::VertexCount { stream } => write!(out, "the number of vertices in stream {stream}"),
+            Self::StripStart { stream, vertex } => {
+                write!(out, "whether vertex {vertex} of stream {stream} starts a strip")
+            }
+            Self::Output { stream: 0, vertex: 0, semantic, index, lane }
+            | Self::PatchConstant { semantic, index, lane } => {
+                write!(out, "{semantic}{index}.{}", name(lane))
+            }
+            Self::Output { stream, vertex, semantic, index, lane } => {
+                write!(out, "{semantic}{index}.{} of vertex {vertex} in stream {stream}", name(lane))
+            }
+            Self::Word { resource, element, offset } => write!(out, "{resource}[{element}] at byte {offset}"),
+            Self::Texel { resource, coordinates, lane } => write!(out, "{resource}{coordinates:?}.{}", name(lane)),
+            Self::Counter { resource } => write!(out, "the counter of {resource}"),
+        }
+    }
+}
+
+/// A word that was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Written {
+    pub bits: u32,
+    /// Whether the place is declared to hold a float; `None` for raw memory.
+    pub is_float: Option<bool>,
+    /// What a word of a UAV held before the run.
+    pub initial: Option<u32>,
+}
+
+impl Written {
+    pub(super) fn integer(bits: u32) -> Self {
+        Self { bits, is_float: Some(false), initial: None }
+    }
+}
+
+impl fmt::Display for Written {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.is_float {
+            Some(true) => write!(out, "{:?}", f32::from_bits(self.bits)),
+            Some(false) => write!(out, "{}", self.bits as i32),
+            None => write!(out, "{:#x} (the float {:?})", self.bits, f32::from_bits(self.bits)),
+        }
+    }
+}
+
+/// The result of a run.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub written: BTreeMap<Place, Written>,
+    /// How often each block ran, by function and block, not counting helper pixels.
+    pub visits: Vec<Vec<u64>>,
+    /// The instructions and block ends that ran, in all invocations.
+    pub steps: u64,
+}
+
+/// Why a run gave no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopped {
+    StepLimit,
+    /// The program asks for more threads, vertices or memory than Direct3D allows.
+    TooLarge,
+}
+
+impl fmt::Display for Stopped {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::StepLimit => "does not end within the step limit",
+            Self::TooLarge => "needs more threads, vertices or memory than Direct3D allows",
+        })
+    }
+}
+
+impl std::error::Error for Stopped {}
