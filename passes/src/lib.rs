@@ -2,11 +2,13 @@
 //!
 //! A pass is one file with a [`Pass`] constant, listed in its folder's `PASSES`. Pipelines are text.
 
+pub mod analysis;
 pub mod bind;
 pub mod d3d9;
 pub mod lower;
 pub mod manager;
 pub mod normalise;
+pub mod optimise;
 mod pass;
 pub mod preshader;
 pub mod target;
@@ -17,6 +19,7 @@ pub use pass::{Context, Outcome, Pass};
 /// Every built-in pass.
 #[rustfmt::skip]
 pub const BUILT_IN: &[&[Pass]] = &[
+    optimise::PASSES,
     bind::PASSES,
 
     normalise::PASSES,
@@ -31,7 +34,7 @@ pub const BUILT_IN: &[&[Pass]] = &[
 /// The name and text of every built-in pipeline.
 #[rustfmt::skip]
 pub const PIPELINES: &[&[(&str, &str)]] = &[
-    // optimise, sm4
+    optimise::PIPELINES,
 
     // normalise
 

@@ -239,6 +239,8 @@ pub struct Function {
     /// The number of temporary registers in the allocated stage.
     pub temps: u32,
     pub notes: Vec<Note>,
+    /// Building the function again would fold nothing more. Adding or changing operands clears it.
+    pub settled: bool,
     operands: Vec<Value>,
 }
 
@@ -255,6 +257,7 @@ impl Function {
     /// Adds an instruction to the arena, but to no block.
     #[inline]
     pub fn add(&mut self, inst: Inst, args: &[Value]) -> InstId {
+        self.settled = false;
         let first_arg = self.operands.len() as u32;
         self.operands.extend_from_slice(args);
         self.insts.alloc(Inst { first_arg, arg_count: args.len() as u8, ..inst })
@@ -269,12 +272,14 @@ impl Function {
 
     #[inline]
     pub fn args_mut(&mut self, id: InstId) -> &mut [Value] {
+        self.settled = false;
         let inst = &self.insts[id];
         &mut self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
     }
 
     /// Changes an instruction's operation and operands, keeping its results.
     pub fn rewrite(&mut self, id: InstId, op: Op, args: &[Value]) {
+        self.settled = false;
         let inst = &mut self.insts[id];
         (inst.op, inst.first_arg, inst.arg_count) = (op, self.operands.len() as u32, args.len() as u8);
         self.operands.extend_from_slice(args);

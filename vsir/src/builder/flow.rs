@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::slots::{Changes, Mark};
 use super::{Builder, Scope, Slot};
-use crate::{Block, BlockId, Case, End, FunctionId, Hint, JumpKind, Type, Value, Values};
+use crate::{Block, BlockId, Case, End, FunctionId, Hint, JumpKind, Op, Type, Value, Values};
 
 /// A jump whose target does not have its parameters yet.
 struct Edge {
@@ -113,6 +113,27 @@ impl Builder {
                 self.constructs.pop();
             }
             _ => drop(self.constructs.pop()),
+        }
+    }
+
+    /// Closes an `if` that has no second arm, and replaces each of `values`, which are visible in the arm, by one that
+    /// is visible afterwards. That one is undefined where the arm did not run.
+    pub fn end_if_keeping(&mut self, values: &mut [Value]) {
+        let last = self.current.filter(|_| matches!(self.top_kind(), Some(Kind::If { .. })));
+        self.end_if();
+        for value in values {
+            if self.is_visible(*value) {
+                continue;
+            }
+            let ty = self.function.ty(*value);
+            let undefined = self.undef(ty);
+            let (Some(last), Some(merge)) = (last, self.current) else {
+                *value = undefined;
+                continue;
+            };
+            self.add_arg(last, *value);
+            self.add_arg(BlockId::new(merge.index() - 1), undefined);
+            *value = self.add_param(merge, ty, self.scope);
         }
     }
 
@@ -305,9 +326,13 @@ impl Builder {
             self.aim(&continues, state.header);
             for &(slot, initial) in &state.carried {
                 self.add_arg(head, initial);
+                let (param, mut varies) = (state.params[&slot], false);
                 for edge in &continues {
-                    self.add_arg(edge.from, edge.value_of(slot).unwrap_or(state.params[&slot]));
+                    let next = edge.value_of(slot).unwrap_or(param);
+                    varies |= next != param && next != initial;
+                    self.add_arg(edge.from, next);
                 }
+                self.has_needless_params |= !varies;
             }
         }
         self.current = (!exits.is_empty()).then_some(merge);
@@ -321,8 +346,10 @@ impl Builder {
 
     /// A value from before the construct that can stand for `incoming`. A negated one stands for its logical inverse.
     fn without_param(&self, head: BlockId, incoming: &[Value]) -> Option<Value> {
-        if incoming.iter().all(|&value| value == incoming[0]) {
-            return Some(incoming[0]).filter(|&value| self.is_visible(value));
+        let mut defined = incoming.iter().copied().filter(|&value| self.function.op(value) != Op::Undef);
+        let first = defined.next().unwrap_or(incoming[0]);
+        if defined.all(|value| value == first) {
+            return Some(first).filter(|&value| self.is_visible(value));
         }
         let (&End::If { condition, .. }, &[then, otherwise]) = (&self.function[head].end, incoming) else {
             return None;

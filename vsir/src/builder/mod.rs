@@ -47,6 +47,8 @@ pub struct Builder {
     scope: Scope,
     constructs: Vec<flow::Construct>,
     slots: slots::Slots,
+    /// Some block parameter has turned out to be needless.
+    has_needless_params: bool,
 }
 
 impl Builder {
@@ -67,6 +69,7 @@ impl Builder {
             scope: OUTERMOST,
             constructs: Vec::new(),
             slots: slots::Slots::default(),
+            has_needless_params: false,
         }
     }
 
@@ -87,6 +90,7 @@ impl Builder {
             self.end_block(End::Return(values));
         }
         self.function.results = results;
+        self.function.settled = self.relaxed && !self.has_needless_params;
         self.function
     }
 
@@ -210,14 +214,19 @@ impl Builder {
         if inst.op.effect() > Effect::Convergent {
             return self.append(inst, args, false);
         }
-        let hash = FxBuildHasher.hash_one((inst.op, inst.ty, args)) as u32;
+        let commutes = matches!(inst.op, Op::Alu(op) if op.info().commutes);
+        let hash = match *args {
+            [a, b, ..] if commutes => FxBuildHasher.hash_one((inst.op, a.min(b), a.max(b))),
+            _ => FxBuildHasher.hash_one((inst.op, inst.ty, args)),
+        } as u32;
+        let is_swapped = |other: &[Value]| commutes && [other[1], other[0]] == args[..2] && other[2..] == args[2..];
         let function = &self.function;
         let is_equal = |&(other_hash, id): &(u32, InstId)| {
             let other = &function[id];
             other_hash == hash
                 && (other.op, other.ty, other.lanes(), other.flags, other.precision)
                     == (inst.op, inst.ty, inst.lanes(), inst.flags, inst.precision)
-                && function.args(id) == args
+                && (function.args(id) == args || is_swapped(function.args(id)))
         };
         let next = function.insts.next_id();
         let (_, known) =

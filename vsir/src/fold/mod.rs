@@ -1,5 +1,8 @@
 //! The rewrites that the builder tries on each instruction before it emits it.
 
+mod pattern;
+mod rules;
+
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
 use smallvec::SmallVec;
@@ -23,10 +26,10 @@ impl Builder {
             Op::Uniform { row, .. } | Op::Table { row, .. } | Op::Load { row, .. } | Op::Store { row, .. }
                 if args[0].is_some() =>
             {
-                let (index, offset) = self.split_offset(args[0]);
-                *row = row.wrapping_add(offset);
                 let mut args: SmallVec<[Value; 5]> = args.into();
-                args[0] = index;
+                if let Some(offset) = self.function.constant(args[0]) {
+                    (*row, args[0]) = (row.wrapping_add(offset), Value::NONE);
+                }
                 return self.place(self.inst(op, ty, lanes), &args).lanes();
             }
             _ => {}
@@ -34,42 +37,92 @@ impl Builder {
         self.place(self.inst(op, ty, lanes), args).lanes()
     }
 
-    /// Splits an index into a dynamic part, which may be absent, and a constant.
-    fn split_offset(&self, index: Value) -> (Value, u32) {
-        self.function.constant(index).map_or((index, 0), |offset| (Value::NONE, offset))
-    }
-
     fn fold_double(&mut self, op: DoubleOp, ty: Type, args: &[Value]) -> Option<[Value; 2]> {
         let words: SmallVec<[u32; 6]> = args.iter().map(|&arg| self.function.constant(arg)).collect::<Option<_>>()?;
         Some(op.evaluate(&words).map(|bits| self.constant(ty, bits)))
     }
 
-    pub(crate) fn fold_alu(&mut self, op: Alu, ty: Type, args: &[Value]) -> Value {
-        let mut bits = [0; 4];
-        let constant = args
-            .iter()
-            .zip(&mut bits)
-            .all(|(&arg, bits)| self.function.constant(arg).map(|found| *bits = found).is_some());
-        if op == Alu::FDiv && self.is_reachable() && self.function.constant(args[1]).is_some_and(|bits| bits << 1 == 0)
-        {
+    /// Whether the instruction being emitted may be rounded differently.
+    fn is_relaxed(&self) -> bool {
+        self.relaxed && !self.flags.contains(InstFlags::PRECISE)
+    }
+
+    pub(crate) fn fold_alu(&mut self, op: Alu, ty: Type, operands: &[Value]) -> Value {
+        let (mut args, mut bits) = ([Value::NONE; 4], [0; 4]);
+        let (mut constants, mut may_match) = (0u8, false);
+        for (position, &arg) in operands.iter().enumerate() {
+            args[position] = arg;
+            match self.function.op(arg) {
+                Op::Const(found) => (bits[position], constants, may_match) = (found, constants | 1 << position, true),
+                Op::Alu(_) | Op::Undef => may_match = true,
+                _ => {}
+            }
+        }
+        let by_zero = constants & 2 != 0 && if op == Alu::FDiv { bits[1] << 1 == 0 } else { bits[1] == 0 };
+        if by_zero && op == Alu::FDiv && self.is_reachable() {
             self.function.notes.push(Note::FloatDivisionByZero(self.span));
         }
         // An integer division by zero stays, to be reported if it survives optimisation.
-        let divides_by_zero = matches!(op, Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem) && bits[1] == 0;
-        if constant && !divides_by_zero {
+        let is_kept = by_zero && matches!(op, Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem);
+        if constants == (1 << operands.len()) - 1 && !is_kept {
             return self.constant(ty, op.evaluate(&bits));
         }
-        if op == Alu::Mov && self.function.ty(args[0]) == ty && !self.flags.contains(InstFlags::PRECISE) {
-            return args[0];
+        if op == Alu::Mov {
+            return self.fold_copy(ty, args[0]);
+        }
+        if op == Alu::INe
+            && constants == 2
+            && bits[1] == 0
+            && let Some(condition) = self.behind_mask(args[0])
+        {
+            return condition;
+        }
+        if op.info().commutes && constants & 3 == 1 {
+            args.swap(0, 1);
+        }
+        may_match |= args[0] == args[1] || (op == Alu::Select && args[1] == args[2]);
+        let args = &args[..operands.len()];
+        if may_match && let Some(value) = self.apply_rules(op, ty, args) {
+            return value;
         }
         self.place(self.inst(Op::Alu(op), ty, 1), args).lane(0)
     }
 
-    pub(crate) fn fold_dot(&mut self, left: &[Value], right: &[Value]) -> Value {
-        if left.len() == 1 {
-            return self.alu(Alu::FMul, &[left[0], right[0]]);
+    /// The boolean whose bits `mask` holds.
+    fn behind_mask(&self, mask: Value) -> Option<Value> {
+        let source = *self.function.args(mask.inst()).first()?;
+        (self.function.op(mask) == Op::Alu(Alu::Mov) && self.function.ty(source) == Type::Bool).then_some(source)
+    }
+
+    fn fold_copy(&mut self, ty: Type, mut source: Value) -> Value {
+        let inner = &self.function[source.inst()];
+        if inner.op == Op::Undef {
+            return self.undef(ty);
         }
-        let args: SmallVec<[Value; 8]> = left.iter().chain(right).copied().collect();
-        self.place(self.inst(Op::Dot, Type::Float, 1), &args).lane(0)
+        if inner.op == Op::Alu(Alu::Mov) && !inner.flags.contains(InstFlags::PRECISE) {
+            source = self.function.args(source.inst())[0];
+        }
+        let marks_precise = self.flags.contains(InstFlags::PRECISE) && !self.relaxed;
+        if self.function.ty(source) == ty && !marks_precise {
+            return source;
+        }
+        self.place(self.inst(Op::Alu(Alu::Mov), ty, 1), &[source]).lane(0)
+    }
+
+    pub(crate) fn fold_dot(&mut self, left: &[Value], right: &[Value]) -> Value {
+        let bits = |value| self.function.constant(value);
+        let is_zero = |value| self.is_relaxed() && bits(value).is_some_and(|bits| bits << 1 == 0);
+        let pairs = left.iter().copied().zip(right.iter().copied());
+        let pairs: SmallVec<[_; 4]> = pairs.filter(|&(a, b)| !is_zero(a) && !is_zero(b)).collect();
+        let args: SmallVec<[Value; 8]> =
+            pairs.iter().map(|pair| pair.0).chain(pairs.iter().map(|pair| pair.1)).collect();
+        match *pairs {
+            [] => self.float(0.0),
+            [(a, b)] => self.alu(Alu::FMul, &[a, b]),
+            _ => match args.iter().map(|&arg| bits(arg)).collect::<Option<SmallVec<[u32; 8]>>>() {
+                Some(bits) => self.constant(Type::Float, Op::Dot.evaluate(1, &bits).unwrap_or_default()[0]),
+                None => self.place(self.inst(Op::Dot, Type::Float, 1), &args).lane(0),
+            },
+        }
     }
 }

@@ -1,0 +1,9 @@
+//! Facts about a function that several passes need. None of them changes it.
+
+mod nesting;
+mod trips;
+mod uniformity;
+
+pub use nesting::Nesting;
+pub use trips::{Trips, count_trips};
+pub use uniformity::Uniformity;

@@ -1,0 +1,67 @@
+//! The tree of constructs, as side tables.
+
+use std::ops::Range;
+
+use hlslc_vsir::{BlockId, End, Function, InstId};
+
+/// Which construct each block is in, and which block each instruction is in. A construct is named by its head: the
+/// block whose end opens it.
+pub struct Nesting {
+    parents: Vec<Option<BlockId>>,
+    owners: Vec<Option<BlockId>>,
+    blocks: Vec<Option<BlockId>>,
+}
+
+impl Nesting {
+    pub fn new(function: &Function) -> Self {
+        let mut parents = vec![None; function.blocks.len()];
+        let mut owners = parents.clone();
+        let mut blocks = vec![None; function.insts.len()];
+        for (id, block) in function.blocks.iter() {
+            for inst in block.params.iter().chain(&block.insts) {
+                blocks[inst.index()] = Some(id);
+            }
+            let Some(merge) = block.end.merge() else { continue };
+            for first in block.end.successors() {
+                (parents[first.index()], owners[first.index()]) = (Some(id), Some(id));
+            }
+            (parents[merge.index()], owners[merge.index()]) = (parents[id.index()], Some(id));
+        }
+        Self { parents, owners, blocks }
+    }
+
+    /// The innermost construct around `block`.
+    pub fn parent(&self, block: BlockId) -> Option<BlockId> {
+        self.parents[block.index()]
+    }
+
+    /// The constructs around `block`, innermost first.
+    pub fn ancestors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + '_ {
+        std::iter::successors(self.parent(block), |&head| self.parent(head))
+    }
+
+    /// The construct that `block` is the merge block, header or start of an arm of.
+    pub fn owner(&self, block: BlockId) -> Option<BlockId> {
+        self.owners[block.index()]
+    }
+
+    /// The block that holds an instruction or parameter; `None` for a leaf.
+    pub fn block_of(&self, inst: InstId) -> Option<BlockId> {
+        self.blocks[inst.index()]
+    }
+
+    /// The indices of the blocks inside the construct that `head` opens.
+    pub fn inside(function: &Function, head: BlockId) -> Range<usize> {
+        head.index() + 1..function[head].end.merge().map_or(0, BlockId::index)
+    }
+
+    /// The blocks inside the construct that `head` opens.
+    pub fn blocks_inside(function: &Function, head: BlockId) -> impl Iterator<Item = BlockId> + use<> {
+        Self::inside(function, head).map(BlockId::new)
+    }
+
+    /// Whether the function has a loop.
+    pub fn has_loops(function: &Function) -> bool {
+        function.blocks.iter().any(|(_, block)| matches!(block.end, End::Loop { .. }))
+    }
+}

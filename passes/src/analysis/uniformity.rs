@@ -1,0 +1,103 @@
+//! Which values and control flow may differ between the invocations of a quad or thread group.
+
+use hlslc_common::signature::SystemValue;
+use hlslc_vsir::{BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, Program, Value};
+
+use super::Nesting;
+
+/// What varies in one function that has no calls.
+pub struct Uniformity {
+    /// By instruction.
+    values: Vec<bool>,
+    /// By head: invocations may take different arms, or leave the loop at different times.
+    constructs: Vec<bool>,
+}
+
+impl Uniformity {
+    /// Finds what varies. Loads from shared memory and UAVs count as varying if `memory_varies`; otherwise they are as
+    /// uniform as their addresses.
+    pub fn new(program: &Program, function: &Function, nesting: &Nesting, memory_varies: bool) -> Self {
+        let cfg = Cfg::new(function);
+        let is_source = |op: Op| match op {
+            Op::Input(element) => program.elements[element].system_value != SystemValue::GroupId,
+            Op::Interpolate(..) | Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => true,
+            Op::Load { .. } => false,
+            _ => memory_varies && op.effect() == Effect::Reads,
+        };
+        let values = function.insts.iter().map(|(_, inst)| is_source(inst.op)).collect();
+        let mut found = Self { values, constructs: vec![false; function.blocks.len()] };
+        let mut variables = vec![false; program.variables.len()];
+        while function
+            .blocks
+            .iter()
+            .fold(false, |grew, (id, _)| found.visit(function, nesting, &cfg, &mut variables, id) | grew)
+        {}
+        found
+    }
+
+    /// Whether a value may differ between invocations.
+    pub fn varies(&self, value: Value) -> bool {
+        value.is_some() && self.values[value.inst().index()]
+    }
+
+    /// Whether invocations may part in the construct that `head` opens.
+    pub fn diverges(&self, head: BlockId) -> bool {
+        self.constructs[head.index()]
+    }
+
+    /// Returns whether anything was newly found to vary.
+    fn visit(
+        &mut self,
+        function: &Function,
+        nesting: &Nesting,
+        cfg: &Cfg,
+        variables: &mut [bool],
+        id: BlockId,
+    ) -> bool {
+        let (block, mut grew) = (&function[id], false);
+        let mut mark = |flag: &mut bool, holds: bool| grew |= holds && !std::mem::replace(flag, true);
+        let joins_paths =
+            nesting.owner(id).is_some_and(|head| self.diverges(head) && function[head].end.merge() == Some(id));
+        for (position, param) in block.params.iter().enumerate() {
+            let passed = |from: BlockId| function[from].end.args().get(position).is_some_and(|&arg| self.varies(arg));
+            let varies = joins_paths || cfg.predecessors(id).any(passed);
+            mark(&mut self.values[param.index()], varies);
+        }
+        for &inst in &block.insts {
+            let mut varies = self.has_varying_operand(function, inst);
+            match function[inst].op {
+                Op::Load { variable, .. } => varies |= variables[variable.index()],
+                Op::Store { variable, .. } => {
+                    mark(
+                        &mut variables[variable.index()],
+                        varies || nesting.ancestors(id).any(|head| self.diverges(head)),
+                    );
+                }
+                _ => {}
+            }
+            mark(&mut self.values[inst.index()], varies);
+        }
+        match block.end {
+            End::If { condition: value, .. } | End::Switch { selector: value, .. } => {
+                let varies = self.varies(value);
+                mark(&mut self.constructs[id.index()], varies);
+            }
+            End::Jump { kind: JumpKind::Merge, .. } | End::Loop { .. } | End::Call { .. } | End::Unreachable => {}
+            End::Jump { .. } | End::Return(_) => {
+                let (left, mut parted) = (block.end.receiver().and_then(|target| nesting.owner(target)), false);
+                for head in nesting.ancestors(id) {
+                    mark(&mut self.constructs[head.index()], parted && (Some(head) == left || left.is_none()));
+                    if Some(head) == left {
+                        break;
+                    }
+                    parted |= self.diverges(head);
+                }
+            }
+        }
+        grew
+    }
+
+    fn has_varying_operand(&self, function: &Function, inst: InstId) -> bool {
+        function.args(inst).iter().any(|&arg| self.varies(arg))
+    }
+}

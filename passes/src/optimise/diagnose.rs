@@ -1,0 +1,124 @@
+//! Reports the faults that only show once a program is optimised.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diagnostics, ShaderKind};
+use hlslc_vsir::{Barrier, End, Function, InstId, Note, Op, Program, Type, Value};
+
+use crate::analysis::{Nesting, Uniformity};
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "diagnose",
+    "Reports what optimisation left illegal: loops, indices, divisions, barriers, uninitialised values.",
+    run,
+)
+.required();
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let diagnostics = &mut *context.diagnostics;
+    for (_, function) in program.functions.iter() {
+        for &Note::FloatDivisionByZero(span) in &function.notes {
+            diagnostics.warning(span, 4008, "floating-point division by zero");
+        }
+        super::unroll::report_remaining(program, function, diagnostics);
+        for id in function.placed() {
+            check_inst(program, function, id, diagnostics);
+        }
+        for (_, block) in function.blocks.iter() {
+            if let End::If { condition: value, .. } | End::Switch { selector: value, .. } = block.end
+                && function.op(value) == Op::Undef
+            {
+                diagnostics.error(block.span, 4000, UNINITIALISED);
+            }
+        }
+        if program.profile.kind == ShaderKind::Compute && function.blocks.len() > 1 {
+            check_barriers(program, function, diagnostics);
+        }
+    }
+    diagnostics.check().map(|()| false)
+}
+
+const UNINITIALISED: &str = "a variable is used before it has been given a value";
+
+fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &mut Diagnostics) {
+    let (inst, args) = (&function[id], function.args(id));
+    match inst.op {
+        Op::Alu(Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem) if function.constant(args[1]) == Some(0) => {
+            diagnostics.error(inst.span, 4010, "integer division by zero");
+        }
+        Op::Resource(_) if !program.profile.at_least(5, 1) => {
+            diagnostics.error(
+                inst.span,
+                3512,
+                "before shader model 5.1 the index into an array of resources must be a literal",
+            );
+        }
+        _ if inst.ty == Type::Handle && !matches!(inst.op, Op::Resource(_)) => {
+            diagnostics.error(inst.span, 3512, "which resource is meant must be known when compiling");
+        }
+        _ => {}
+    }
+    check_bounds(program, function, id, id, diagnostics);
+    let is_store = matches!(inst.op, Op::Output(_) | Op::Store { .. });
+    for &arg in args.iter().filter(|arg| arg.is_some()) {
+        match function.op(arg) {
+            Op::Undef if matches!(inst.op, Op::Output(_)) && args.iter().any(|&lane| is_defined(function, lane)) => {
+                diagnostics.warning(inst.span, 3578, "an output is not completely initialised");
+            }
+            Op::Undef if !is_store => drop(diagnostics.error(inst.span, 4000, UNINITIALISED)),
+            Op::Param if function.ty(arg) == Type::Handle => {
+                diagnostics.error(inst.span, 3512, "which resource is meant must be known when compiling");
+            }
+            Op::Table { .. } | Op::Resource(_) | Op::Input(_) => {
+                check_bounds(program, function, arg.inst(), id, diagnostics)
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_defined(function: &Function, value: Value) -> bool {
+    value.is_some() && function.op(value) != Op::Undef
+}
+
+fn check_bounds(program: &Program, function: &Function, access: InstId, user: InstId, diagnostics: &mut Diagnostics) {
+    let index = function.args(access).first().copied().unwrap_or_default();
+    let is_outside = match function[access].op {
+        Op::Load { variable, row } | Op::Store { variable, row } | Op::Table { variable, row } => {
+            index.is_none() && row >= program.variables[variable].rows
+        }
+        Op::Resource(resource) => {
+            function.constant(index).is_some_and(|index| (1..=index).contains(&program.resources[resource].count))
+        }
+        Op::Input(_) => function
+            .constant(index)
+            .is_some_and(|vertex| vertex >= program.attributes.input_vertices.max(program.attributes.output_vertices)),
+        _ => false,
+    };
+    if is_outside {
+        diagnostics.error(function[user].span, 3504, "the index is outside the array");
+    }
+}
+
+/// Every thread of a group must reach a barrier that waits for them.
+fn check_barriers(program: &Program, function: &Function, diagnostics: &mut Diagnostics) {
+    let waits = |&id: &InstId| matches!(function[id].op, Op::Barrier(kind) if kind.contains(Barrier::THREADS));
+    if !function.placed().any(|id| waits(&id)) {
+        return;
+    }
+    let nesting = Nesting::new(function);
+    let uniformity = Uniformity::new(program, function, &nesting, false);
+    let mut has_parted = false;
+    for (id, block) in function.blocks.iter() {
+        let is_divergent = has_parted || nesting.ancestors(id).any(|head| uniformity.diverges(head));
+        if let Some(&barrier) = block.insts.iter().find(|id| is_divergent && waits(id)) {
+            let code = if has_parted { 4026 } else { 3663 };
+            diagnostics.error(
+                function[barrier].span,
+                code,
+                "a barrier must not be under a condition that varies between threads",
+            );
+        }
+        has_parted |= is_divergent && matches!(block.end, End::Return(_));
+    }
+}

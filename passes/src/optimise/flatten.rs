@@ -1,0 +1,144 @@
+//! If-conversion: runs both arms of an `if` and selects, where the source or the target asks for that, or where the
+//! arms are cheaper than a branch. Switches that cannot stay become `if`s first.
+
+use hlslc_common::{Flags, OptimisationLevel};
+use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Type};
+
+use super::rebuild::{Plan, Rewrite, Site, rebuild};
+use super::replace_functions;
+use crate::analysis::{Nesting, Uniformity};
+use crate::target::Target;
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass =
+    Pass::new("flatten", "Replaces branches by selects where that is asked for, needed or cheaper.", run).required();
+
+/// The most lanes of arithmetic that are computed in vain rather than branched over.
+const MOST_SPECULATED: u32 = 40;
+
+/// What the blocks of a construct hold.
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    cost: u32,
+    /// A jump, loop or write that no select can undo.
+    is_stuck: bool,
+    has_derivatives: bool,
+}
+
+impl Contents {
+    fn add(&mut self, other: Self) {
+        self.cost = self.cost.saturating_add(other.cost);
+        self.is_stuck |= other.is_stuck;
+        self.has_derivatives |= other.has_derivatives;
+    }
+}
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let changed = replace_functions(program, |program, function| {
+        if function.blocks.len() == 1 {
+            return None;
+        }
+        let plans = plan(program, function, context);
+        plans.iter().any(|plan| !matches!(plan, Plan::Copy)).then(|| rebuild(function, true, &mut Planned(plans)))
+    });
+    context.diagnostics.check().map(|()| changed)
+}
+
+struct Planned(Vec<Plan<'static>>);
+
+impl<'a> Rewrite<'a> for Planned {
+    fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
+        self.0[site.head.index()]
+    }
+}
+
+/// Decides from the innermost constructs outwards.
+fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Vec<Plan<'static>> {
+    let (target, nesting) = (Target::of(program.profile), Nesting::new(function));
+    let is_old = program.profile.is_d3d9() || program.profile.is_level9();
+    let uniformity = is_old.then(|| Uniformity::new(program, function, &nesting, true));
+    let budget = if program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
+        u32::MAX
+    } else if program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled
+    {
+        0
+    } else {
+        MOST_SPECULATED
+    };
+    let mut contents = vec![Contents::default(); function.blocks.len()];
+    let mut plans = vec![Plan::Copy; function.blocks.len()];
+    for (id, block) in function.blocks.iter().rev() {
+        let mut inside = contents[id.index()];
+        match block.end {
+            End::If { condition, merge, hint, .. } => {
+                let is_static = target.static_branches && is_boolean_uniform(function, condition);
+                let diverges = uniformity.as_ref().is_some_and(|uniformity| uniformity.varies(condition));
+                let picks_resource = function[merge].params.iter().any(|&param| function[param].ty == Type::Handle);
+                let must = hint == Hint::Flatten
+                    || !(target.branches || is_static)
+                    || (diverges && inside.has_derivatives && hint != Hint::Keep);
+                inside.cost = inside.cost.saturating_add(function[merge].params.len() as u32);
+                if hint == Hint::Flatten && inside.is_stuck && has_side_effects(function, id) {
+                    context.diagnostics.error(block.span, 3705, "an if with side effects cannot be flattened");
+                }
+                let is_cheap = hint != Hint::Keep && !picks_resource && !(is_old && is_static) && inside.cost <= budget;
+                if !inside.is_stuck && (must || is_cheap) {
+                    plans[id.index()] = Plan::Flatten;
+                } else {
+                    inside.cost = u32::MAX;
+                    inside.is_stuck |= hint == Hint::Keep && target.branches;
+                }
+            }
+            End::Switch { hint, .. } if !target.switches || matches!(hint, Hint::Flatten | Hint::Chain) => {
+                plans[id.index()] = Plan::Chain;
+                inside.is_stuck = true;
+            }
+            End::Jump { kind: JumpKind::Merge, .. } => {}
+            _ => inside.is_stuck = true,
+        }
+        if let Some(parent) = nesting.parent(id) {
+            inside.add(measure(function, id));
+            contents[parent.index()].add(inside);
+        }
+    }
+    // What stands in a flattened arm is flattened with it.
+    for (id, block) in function.blocks.iter() {
+        if matches!(block.end, End::If { .. })
+            && nesting.parent(id).is_some_and(|head| matches!(plans[head.index()], Plan::Flatten))
+        {
+            plans[id.index()] = Plan::Flatten;
+        }
+    }
+    plans
+}
+
+fn is_boolean_uniform(function: &Function, mut condition: hlslc_vsir::Value) -> bool {
+    if function.op(condition) == Op::Alu(hlslc_common::arithmetic::Alu::Not) {
+        condition = function.args(condition.inst())[0];
+    }
+    matches!(function.op(condition), Op::Uniform { .. }) && function.is_leaf(condition.inst())
+}
+
+fn is_stuck(op: Op) -> bool {
+    op.effect() == Effect::Writes && !matches!(op, Op::Discard | Op::Store { .. })
+}
+
+fn has_side_effects(function: &Function, head: BlockId) -> bool {
+    let mut insts = Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
+    insts.any(|&id| is_stuck(function[id].op) && !matches!(function[id].op, Op::Output(_) | Op::Emit(_) | Op::Cut(_)))
+}
+
+fn measure(function: &Function, block: BlockId) -> Contents {
+    let mut contents = Contents::default();
+    for &id in &function[block].insts {
+        let op = function[id].op;
+        let cost = match op {
+            Op::Discard => 0,
+            Op::Alu(_) | Op::Derivative(_) | Op::Uniform { .. } | Op::Table { .. } | Op::Input(_) => 1,
+            Op::Dot | Op::Double(_) => 3,
+            _ => MOST_SPECULATED + 1,
+        };
+        contents.add(Contents { cost, is_stuck: is_stuck(op), has_derivatives: op.effect() == Effect::Convergent });
+    }
+    contents
+}

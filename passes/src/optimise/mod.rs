@@ -1,0 +1,59 @@
+//! The passes that every target shares. They take and give the generic stage.
+//!
+//! In HLSL legality depends on optimisation (a texture offset must become a literal, if need be by unrolling), so
+//! several of them are required even at `/Od`.
+
+mod dce;
+mod diagnose;
+mod flatten;
+mod inline;
+mod merge_returns;
+mod precise;
+mod promote;
+pub mod rebuild;
+mod simplify;
+mod unroll;
+
+use hlslc_vsir::{Function, Program};
+
+pub use self::dce::remove_dead_code;
+use crate::Pass;
+
+/// The passes of this folder.
+pub const PASSES: &[Pass] = &[
+    inline::PASS,
+    precise::PASS,
+    merge_returns::PASS,
+    promote::PASS,
+    promote::SELECT_PASS,
+    simplify::PASS,
+    dce::PASS,
+    unroll::PASS,
+    flatten::PASS,
+    diagnose::PASS,
+];
+
+// Unrolling makes indices constant, which frees arrays, which may make more trip counts and conditions constant.
+const GENERIC: &str = "inline, propagate-precise, merge-returns, \
+    repeat(promote-variables, simplify, dce, unroll), index-by-select, repeat(flatten, simplify, dce), diagnose";
+
+/// The pipelines of this folder. The passes themselves do less at `/Od`.
+pub const PIPELINES: &[(&str, &str)] = &[("generic", GENERIC)];
+
+/// The most instructions that inlining and unrolling may bring one function to.
+pub const MOST_INSTRUCTIONS: usize = 2_000_000;
+
+/// Replaces each function for which `rewrite` gives a new one, and returns whether there was any.
+pub fn replace_functions(
+    program: &mut Program,
+    mut rewrite: impl FnMut(&Program, &Function) -> Option<Function>,
+) -> bool {
+    let mut changed = false;
+    for id in (0..program.functions.len()).map(hlslc_vsir::FunctionId::new) {
+        if let Some(function) = rewrite(program, &program.functions[id]) {
+            program.functions[id] = function;
+            changed = true;
+        }
+    }
+    changed
+}

@@ -1,0 +1,278 @@
+//! Copies a function through a [`Builder`], so that everything is folded and numbered again.
+//!
+//! This is how passes restructure code: a [`Rewrite`] may replace any instruction, and chooses a [`Plan`] for each
+//! `if`, loop, switch and call.
+
+mod constructs;
+mod exits;
+
+use hlslc_vsir::{BlockId, Builder, End, Function, Inst, InstFlags, InstId, JumpKind, Op, Slot, Value, Values};
+use smallvec::SmallVec;
+
+use self::exits::{Guards, Level, Pending};
+
+/// What becomes of a construct.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Plan<'a> {
+    Copy,
+    /// Leaves it out. Its results become undefined.
+    Remove,
+    /// Runs both arms of an `if`, and selects. They hold no jumps, and no writes but discards and stores to variables.
+    Flatten,
+    /// Makes a switch a chain of `if`s.
+    Chain,
+    /// Copies a loop's body `copies` times. In the last copy the `if` that ends `forced_exit`, if any, breaks.
+    Unroll {
+        copies: u32,
+        forced_exit: Option<BlockId>,
+    },
+    /// Copies the callee in place of a call.
+    Inline(&'a Function),
+}
+
+/// A construct that is about to be copied.
+pub struct Site<'a> {
+    pub source: &'a Function,
+    /// The block whose end opens it.
+    pub head: BlockId,
+    pub builder: &'a Builder,
+    copies: &'a [Value],
+}
+
+impl Site<'_> {
+    /// The bits of a value from before the construct, if its copy is a constant.
+    pub fn constant(&self, value: Value) -> Option<u32> {
+        self.source.constant(value).or_else(|| self.builder.function().constant(self.copies[value.index()]))
+    }
+}
+
+/// The choices of one pass. The defaults copy everything.
+pub trait Rewrite<'a> {
+    /// Runs before anything is copied.
+    fn begin(&mut self, _builder: &mut Builder) {}
+
+    /// Emits the replacement of an instruction whose operands have been copied, or returns `None` to copy it.
+    /// The builder has the instruction's span, flags and precision.
+    fn inst(&mut self, _builder: &mut Builder, _inst: &Inst, _args: &[Value]) -> Option<[Value; 4]> {
+        None
+    }
+
+    fn plan(&mut self, _site: &Site<'_>) -> Plan<'a> {
+        Plan::Copy
+    }
+
+    /// Whether all returns should become one, at the end.
+    fn merges_returns(&self) -> bool {
+        false
+    }
+
+    /// Runs before the single return of [`Self::merges_returns`].
+    fn end(&mut self, _builder: &mut Builder) {}
+}
+
+impl Rewrite<'_> for () {}
+
+/// Copies `source`, a function in the generic stage, allowing the builder's relaxed rules if `relaxed`.
+pub fn rebuild<'a>(source: &'a Function, relaxed: bool, rewrite: &mut dyn Rewrite<'a>) -> Function {
+    let mut builder = Builder::new(source.name.clone(), source.insts.len());
+    builder.relaxed = relaxed;
+    rewrite.begin(&mut builder);
+    let args: Values =
+        source[Function::ENTRY].params.iter().map(|&param| builder.parameter(source[param].ty)).collect();
+    let mut copier = Copier { builder, rewrite, levels: Vec::new(), predicate: None, notes: Vec::new() };
+    if copier.rewrite.merges_returns() {
+        let results = copier.inline(source, &args);
+        copier.rewrite.end(&mut copier.builder);
+        copier.builder.return_values(&results);
+    } else {
+        let mut frame = copier.frame(source, &args);
+        copier.region(&mut frame, Function::ENTRY);
+    }
+    let mut function = copier.builder.finish(source.results.clone());
+    function.notes.append(&mut copier.notes);
+    function
+}
+
+/// Where the jumps to one block of the source go.
+#[derive(Clone, Copy)]
+struct Landing {
+    /// The first of the slots that stand for the block's parameters.
+    slots: Slot,
+    /// If the construct is not being copied as such: the level that a jump leaves.
+    level: Option<usize>,
+    /// Set when an unrolled loop is left for good.
+    done: Option<Slot>,
+}
+
+impl Landing {
+    fn at(slots: Slot) -> Self {
+        Self { slots, level: None, done: None }
+    }
+}
+
+/// The copying of one function, or of one call of it.
+struct Frame<'a> {
+    source: &'a Function,
+    /// By [`Value::index`].
+    copies: Vec<Value>,
+    /// By block.
+    landings: Vec<Landing>,
+    /// Where returns go, if they are not to stay returns.
+    returns: Option<Landing>,
+    /// For a loop's header parameter that never changes, its value on entry. By instruction; empty with no loops.
+    invariants: Vec<Value>,
+    /// The block whose `if` must take the arm that breaks.
+    forced_exit: Option<BlockId>,
+}
+
+struct Copier<'a, 'r> {
+    builder: Builder,
+    rewrite: &'r mut dyn Rewrite<'a>,
+    levels: Vec<Level>,
+    /// The condition under which the flattened code being copied would have run.
+    predicate: Option<Value>,
+    notes: Vec<hlslc_vsir::Note>,
+}
+
+impl<'a> Copier<'a, '_> {
+    fn frame(&mut self, source: &'a Function, args: &[Value]) -> Frame<'a> {
+        let mut copies = vec![Value::NONE; source.value_count()];
+        for (param, &arg) in source[Function::ENTRY].params.iter().zip(args) {
+            copies[param.lane(0).index()] = arg;
+        }
+        for note in &source.notes {
+            if self.notes.len() < 64 && !self.notes.contains(note) {
+                self.notes.push(*note);
+            }
+        }
+        let landings =
+            vec![Landing::at(self.builder.next_slot()); if source.blocks.len() > 1 { source.blocks.len() } else { 0 }];
+        Frame {
+            source,
+            copies,
+            landings,
+            returns: None,
+            forced_exit: None,
+            invariants: constructs::invariant_params(source),
+        }
+    }
+
+    /// The copy of a value. Leaves are copied at their first use.
+    #[inline]
+    fn value(&mut self, frame: &mut Frame<'a>, value: Value) -> Value {
+        if value.is_none() {
+            return value;
+        }
+        if frame.copies[value.index()].is_none() {
+            self.inst(frame, value.inst());
+        }
+        frame.copies[value.index()]
+    }
+
+    fn values(&mut self, frame: &mut Frame<'a>, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.value(frame, value)).collect()
+    }
+
+    fn inst(&mut self, frame: &mut Frame<'a>, id: InstId) {
+        let inst = &frame.source[id];
+        let mut args: SmallVec<[Value; 18]> = SmallVec::new();
+        for &arg in frame.source.args(id) {
+            args.push(self.value(frame, arg));
+        }
+        (self.builder.span, self.builder.flags, self.builder.precision) = (inst.span, inst.flags, inst.precision);
+        if let Some(predicate) = self.predicate {
+            constructs::predicate_write(&mut self.builder, inst.op, &mut args, predicate);
+        }
+        let results = self.rewrite.inst(&mut self.builder, inst, &args);
+        let results = results.unwrap_or_else(|| self.builder.emit(inst.op, inst.ty, inst.lanes(), &args));
+        frame.copies[id.lane(0).index()..][..4].copy_from_slice(&results);
+    }
+
+    /// Copies `first` and the blocks that follow it at the same depth.
+    fn region(&mut self, frame: &mut Frame<'a>, first: BlockId) -> Pending {
+        let (source, mut block) = (frame.source, first);
+        let (mut pending, mut guards) = (Pending::NONE, Guards::default());
+        while self.builder.is_reachable() {
+            guards.note(block);
+            for &id in &source[block].insts {
+                self.inst(frame, id);
+            }
+            let end = &source[block].end;
+            let mut args = self.values(frame, end.args());
+            if let (true, &End::If { then, .. }) = (frame.forced_exit == Some(block), end) {
+                args[0] = self.builder.boolean(matches!(source[then].end, End::Jump { kind: JumpKind::Break, .. }));
+            }
+            (self.builder.span, self.builder.flags) = (source[block].span, InstFlags::empty());
+            self.builder.precision = Default::default();
+            let Some(merge) = end.merge() else {
+                pending = pending.or(self.leave(frame, end, &args));
+                break;
+            };
+            let left = self.construct(frame, block, &args);
+            pending = pending.or(left);
+            if left != Pending::NONE && source[merge].end != End::Unreachable {
+                self.skip_if_left(frame, &mut guards, merge);
+            }
+            block = merge;
+        }
+        guards.close(&mut self.builder);
+        pending
+    }
+
+    /// Copies a jump or return.
+    fn leave(&mut self, frame: &Frame<'a>, end: &End, args: &[Value]) -> Pending {
+        let (landing, kind) = match (end, frame.returns) {
+            (&End::Jump { kind, target, .. }, _) => (frame.landings[target.index()], kind),
+            (End::Return(_), Some(landing)) => (landing, JumpKind::Break),
+            (End::Return(_), None) => {
+                self.builder.return_values(args);
+                return Pending::NONE;
+            }
+            _ => return Pending::NONE,
+        };
+        for (position, &arg) in args.iter().enumerate() {
+            let param = end.receiver().map(|block| frame.source[block].params[position]);
+            if param.is_none_or(|param| frame.invariant(param).is_none()) {
+                self.builder.set(landing.slots.offset(position), arg);
+            }
+        }
+        if let Some(done) = landing.done {
+            let yes = self.builder.boolean(true);
+            self.builder.set(done, yes);
+        }
+        match (landing.level, kind) {
+            (Some(level), _) => return self.exit(level),
+            (None, JumpKind::Merge) => {}
+            (None, JumpKind::Break) => self.builder.break_out(),
+            (None, JumpKind::Continue) => self.builder.continue_loop(),
+        }
+        Pending::NONE
+    }
+
+    /// Makes a slot for each parameter of `block`.
+    fn slots_for(&mut self, source: &Function, block: BlockId) -> Slot {
+        let first = self.builder.next_slot();
+        for &param in &source[block].params {
+            self.builder.new_slot(source[param].ty);
+        }
+        first
+    }
+
+    /// Takes the parameters of `block` from `slots`.
+    fn land(&mut self, frame: &mut Frame<'a>, block: BlockId, slots: Slot) {
+        for (position, &param) in frame.source[block].params.iter().enumerate() {
+            frame.copies[param.lane(0).index()] = match frame.invariant(param) {
+                Some(initial) => self.value(frame, initial),
+                None => self.builder.get(slots.offset(position)),
+            };
+        }
+    }
+}
+
+impl Frame<'_> {
+    fn invariant(&self, param: InstId) -> Option<Value> {
+        debug_assert_eq!(self.source[param].op, Op::Param);
+        self.invariants.get(param.index()).copied().filter(|value| value.is_some())
+    }
+}

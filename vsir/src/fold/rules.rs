@@ -1,0 +1,300 @@
+//! The algebraic rules, as a table.
+//!
+//! `a`, `b` and `c` stand for any value, `k` and `l` for constants. An `exact` rule keeps every bit of the result; a
+//! `relaxed` one may round differently or assume finite floats, so `precise` and `/Gis` block it. Rules run one way
+//! and never add instructions, apart from negations, which the machines have for free. Every target has the
+//! operations on the right if it has those on the left.
+
+use hlslc_common::arithmetic::Alu;
+
+use super::pattern::{Pattern, Rule};
+use crate::Type;
+
+#[rustfmt::skip]
+macro_rules! pattern {
+    (a) => { Pattern::Any(0) };
+    (b) => { Pattern::Any(1) };
+    (c) => { Pattern::Any(2) };
+    (k) => { Pattern::Constant(3) };
+    (l) => { Pattern::Constant(4) };
+    (undef) => { Pattern::Undefined };
+    (zero) => { Pattern::Bits(0) };
+    (one) => { Pattern::Bits(1) };
+    (ones) => { Pattern::Bits(u32::MAX) };
+    ([$float:expr]) => { Pattern::Float($float) };
+    (($op:ident $($operand:tt)*)) => { Pattern::Apply(Alu::$op, &[$(pattern!($operand)),*]) };
+}
+
+macro_rules! rules {
+    (@exact exact) => { true };
+    (@exact relaxed) => { false };
+    (@guard) => { None };
+    (@guard $guard:expr) => { Some($guard) };
+    ($($op:ident { $($kind:ident ($($operand:tt)*) => $result:tt $(if $guard:expr)?;)* })*) => {
+        /// The rules whose outermost operation is `op`.
+        pub(super) fn rules_for(op: Alu) -> &'static [Rule] {
+            match op {
+                $(Alu::$op => const { &[$(Rule {
+                    operands: &[$(pattern!($operand)),*],
+                    result: pattern!($result),
+                    exact: rules!(@exact $kind),
+                    guard: rules!(@guard $($guard)?),
+                }),*] },)*
+                _ => &[],
+            }
+        }
+    };
+}
+
+fn boolean(ty: Type, _: u32, _: u32) -> bool {
+    ty == Type::Bool
+}
+
+fn nonzero(_: Type, k: u32, _: u32) -> bool {
+    k != 0
+}
+
+fn positive(_: Type, k: u32, _: u32) -> bool {
+    f32::from_bits(k) > 0.0
+}
+
+fn has_reciprocal(_: Type, k: u32, _: u32) -> bool {
+    f32::from_bits(k).recip().is_normal()
+}
+
+fn has_product(_: Type, k: u32, l: u32) -> bool {
+    (f32::from_bits(k) * f32::from_bits(l)).is_normal()
+}
+
+/// Adding and then subtracting a large number is a way to round, which must stay.
+fn are_small(_: Type, k: u32, l: u32) -> bool {
+    f32::from_bits(k).abs().max(f32::from_bits(l).abs()) < 65536.0
+}
+
+fn is_short_shift(_: Type, k: u32, l: u32) -> bool {
+    (k & 31) + (l & 31) < 32
+}
+
+rules! {
+    Select {
+        exact (ones a b) => a;
+        exact (zero a b) => b;
+        exact (c a a) => a;
+        exact (c a undef) => a;
+        exact (c undef b) => b;
+        exact ((Not c) a b) => (Select c b a);
+        exact (c ones b) => (Or c b) if boolean;
+        exact (c a zero) => (And c a) if boolean;
+        exact (c zero b) => (And (Not c) b) if boolean;
+        exact (c a ones) => (Or (Not c) a) if boolean;
+        exact (c c b) => (Or c b);
+        exact (c a c) => (And c a);
+        exact (c (Select c a k) b) => (Select c a b);
+        exact ((IEq a zero) b c) => (Select (INe a zero) c b);
+        relaxed ((FLt a b) a b) => (FMin a b);
+        relaxed ((FLt a b) b a) => (FMax a b);
+        relaxed ((FGe a b) a b) => (FMax a b);
+        relaxed ((FGe a b) b a) => (FMin a b);
+        relaxed ((FGe a [0.0]) a (FNeg a)) => (FAbs a);
+        relaxed ((FLt a [0.0]) (FNeg a) a) => (FAbs a);
+    }
+    FNeg {
+        exact ((FNeg a)) => a;
+    }
+    FAbs {
+        exact ((FNeg a)) => (FAbs a);
+        exact ((FAbs a)) => (FAbs a);
+        exact ((Saturate a)) => (Saturate a);
+    }
+    Saturate {
+        exact ((Saturate a)) => (Saturate a);
+        exact ((FMax a [0.0])) => (Saturate a);
+        relaxed ((FMin a [1.0])) => (Saturate a);
+        exact ((Select c k l)) => (Select c (Saturate k) (Saturate l));
+    }
+    FAdd {
+        relaxed (a [0.0]) => a;
+        relaxed (a (FNeg a)) => [0.0];
+        relaxed ((FAdd a k) l) => (FAdd a (FAdd k l)) if are_small;
+        relaxed ((FNeg (FAdd a k)) l) => (FAdd (FNeg a) (FAdd l (FNeg k))) if are_small;
+    }
+    FMul {
+        exact (a [1.0]) => a;
+        exact (a [-1.0]) => (FNeg a);
+        relaxed (a [0.0]) => [0.0];
+        exact ((FNeg a) k) => (FMul a (FNeg k));
+        exact ((FNeg a) (FNeg b)) => (FMul a b);
+        relaxed ((FMul a k) l) => (FMul a (FMul k l)) if has_product;
+        exact ((Select c k zero) l) => (Select c (FMul k l) zero) if |_, _, l| f32::from_bits(l).is_normal() && l >> 31 == 0;
+    }
+    FMad {
+        relaxed (a [0.0] c) => c;
+        exact (a [1.0] c) => (FAdd a c);
+        relaxed (a b [0.0]) => (FMul a b);
+        relaxed (k l c) => (FAdd c (FMul k l));
+    }
+    FDiv {
+        exact (a [1.0]) => a;
+        relaxed (a k) => (FMul a (Rcp k)) if has_reciprocal;
+    }
+    FMin {
+        exact (a a) => a;
+        exact ((FMax a [0.0]) [1.0]) => (Saturate a);
+        exact ((Saturate a) [1.0]) => (Saturate a);
+        exact ((FMin a k) l) => (FMin a (FMin k l));
+    }
+    FMax {
+        exact (a a) => a;
+        relaxed ((FMin a [1.0]) [0.0]) => (Saturate a);
+        exact ((Saturate a) [0.0]) => (Saturate a);
+        relaxed ((FAbs a) [0.0]) => (FAbs a);
+        relaxed (a (FNeg a)) => (FAbs a);
+        exact ((FMax a k) l) => (FMax a (FMax k l));
+    }
+    Rcp {
+        relaxed ((Sqrt a)) => (Rsq a);
+        relaxed ((Rcp a)) => a;
+    }
+    Floor {
+        exact ((Floor a)) => (Floor a);
+        exact ((IToF a)) => (IToF a);
+        exact ((UToF a)) => (UToF a);
+    }
+    Trunc {
+        exact ((Floor a)) => (Floor a);
+        exact ((Trunc a)) => (Trunc a);
+        exact ((IToF a)) => (IToF a);
+    }
+    FNe {
+        exact ((Select c k zero) [0.0]) => c if positive;
+    }
+    FEq {
+        exact ((Select c k zero) [0.0]) => (Not c) if positive;
+    }
+    FLt {
+        exact (a a) => zero;
+        exact ([0.0] (Select c k zero)) => c if positive;
+        exact ((Select c k l) [0.0]) => (Select c (FLt k [0.0]) (FLt l [0.0]));
+    }
+    IEq {
+        exact (a a) => ones;
+        exact ((Select c k l) zero) => (Select c (IEq k zero) (IEq l zero));
+        exact ((Select c k zero) k) => c if nonzero;
+    }
+    INe {
+        exact (a a) => zero;
+        exact ((Select c k l) zero) => (Select c (INe k zero) (INe l zero));
+    }
+    ILt {
+        exact (a a) => zero;
+    }
+    IGe {
+        exact (a a) => ones;
+    }
+    ULt {
+        exact (a a) => zero;
+        exact (a zero) => zero;
+        exact (zero a) => (INe a zero);
+    }
+    UGe {
+        exact (a a) => ones;
+        exact (a zero) => ones;
+    }
+    INeg {
+        exact ((INeg a)) => a;
+    }
+    IAdd {
+        exact (a zero) => a;
+        exact (a (INeg a)) => zero;
+        exact ((IAdd a k) l) => (IAdd a (IAdd k l));
+        exact ((IAdd a b) (INeg a)) => b;
+    }
+    IMul {
+        exact (a zero) => zero;
+        exact (a one) => a;
+        exact (a ones) => (INeg a);
+        exact ((IMul a k) l) => (IMul a (IMul k l));
+    }
+    IMad {
+        exact (a b c) => (IAdd (IMul a b) c);
+    }
+    IDiv {
+        exact (a one) => a;
+    }
+    IRem {
+        exact (a one) => zero;
+    }
+    UDiv {
+        exact (a one) => a;
+    }
+    IMin {
+        exact (a a) => a;
+    }
+    IMax {
+        exact (a a) => a;
+    }
+    UMin {
+        exact (a a) => a;
+        exact (a zero) => zero;
+    }
+    UMax {
+        exact (a a) => a;
+        exact (a zero) => a;
+    }
+    And {
+        exact (a zero) => zero;
+        exact (a ones) => a;
+        exact (a a) => a;
+        exact (a (Not a)) => zero;
+        exact ((And a k) l) => (And a (And k l));
+        exact (a (And a b)) => (And a b);
+    }
+    Or {
+        exact (a zero) => a;
+        exact (a ones) => ones;
+        exact (a a) => a;
+        exact (a (Not a)) => ones;
+        exact ((Or a k) l) => (Or a (Or k l));
+        exact (a (And (Not a) b)) => (Or a b);
+    }
+    Xor {
+        exact (a zero) => a;
+        exact (a ones) => (Not a);
+        exact (a a) => zero;
+    }
+    Not {
+        exact ((Not a)) => a;
+    }
+    Shl {
+        exact (a zero) => a;
+        exact (zero a) => zero;
+        exact ((Shl a k) l) => (Shl a (IAdd k l)) if is_short_shift;
+    }
+    UShr {
+        exact (a zero) => a;
+        exact (zero a) => zero;
+        exact ((UShr a k) l) => (UShr a (IAdd k l)) if is_short_shift;
+    }
+    IShr {
+        exact (a zero) => a;
+        exact (zero a) => zero;
+    }
+    URem {
+        exact (a one) => zero;
+    }
+    FToI {
+        exact ((Trunc a)) => (FToI a);
+        exact ((Select c k l)) => (Select c (FToI k) (FToI l));
+    }
+    FToU {
+        exact ((Trunc a)) => (FToU a);
+        exact ((Floor a)) => (FToU a);
+        exact ((Select c k l)) => (Select c (FToU k) (FToU l));
+    }
+    IToF {
+        exact ((Select c k l)) => (Select c (IToF k) (IToF l));
+    }
+    UToF {
+        exact ((Select c k l)) => (Select c (UToF k) (UToF l));
+    }
+}
