@@ -1,1 +1,54 @@
-//! An HLSL compiler.
+//! An HLSL compiler that does the work of Microsoft's FXC.
+//!
+//! ```
+//! use hlslc::{NoIncludes, Options, Profile, Source};
+//!
+//! let source = Source::new("tint.hlsl", b"float4 main() : SV_Target { return TINT; }");
+//! let options = Options::new(Profile::parse("ps_5_0").unwrap()).define("TINT", "0.5");
+//! let output = hlslc::compile(source, &options, &mut NoIncludes)?;
+//! assert!(hlslc::disassemble(&output.bytes, Default::default())?.contains("mov o0.xyzw"));
+//! # Ok::<(), hlslc::Error>(())
+//! ```
+//!
+//! Every function may be called from any thread, needs little of the caller's stack, prints nothing, and gives an
+//! [`Error`] in place of a panic. All that is public here stays compatible, except [`ir`] and what names its types.
+
+#[cfg(feature = "cli")]
+mod batch;
+mod bytecode;
+#[cfg(feature = "cli")]
+pub mod cli;
+mod compile;
+mod files;
+mod includes;
+pub mod ir;
+mod options;
+mod outcome;
+#[cfg(feature = "pack")]
+mod pack;
+mod pending;
+pub mod reflection;
+mod source;
+mod workbench;
+
+pub use bytecode::disassemble;
+pub use compile::{compile, preprocess, translate};
+pub use hlslc_common::{Diagnostic, Flags, ListingOptions, Profile, Severity, ShaderKind, Variant};
+pub use hlslc_dxbc::Strip;
+pub use includes::FileIncludes;
+pub use options::Options;
+pub use outcome::{Error, Output};
+#[cfg(feature = "pack")]
+pub use pack::{Pack, PackError};
+pub use reflection::{Reflection, reflect};
+pub use source::{IncludeKind, Includes, NoIncludes, Source, SourceFile};
+pub use spirv::Options as SpirvOptions;
+pub use workbench::Workbench;
+
+/// The options of SPIR-V output, and the interface of a module.
+pub mod spirv {
+    pub use hlslc_backend_spirv::{
+        Binding, Descriptor, DescriptorType, Interface, Options, Parameter, PushConstants, Register, Shift, Slot,
+        Usage, Varying, Vulkan,
+    };
+}

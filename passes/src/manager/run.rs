@@ -4,6 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_vsir::Program;
+use hlslc_vsir::verify::verify;
 use tracing::field::Empty;
 
 use super::Pipeline;
@@ -106,7 +107,7 @@ impl Manager<'_> {
         }
         if self.verify {
             let _span = tracing::info_span!("verify").entered();
-            verify(program).map_err(|fault| self.fail(pass, &fault, context))?;
+            verify(program).map_err(|fault| self.fail(pass, &fault.to_string(), context))?;
             if !context.analyses.are_current(program) {
                 return Err(self.fail(pass, "it changed the CFG, but claims that it did not", context));
             }
@@ -127,10 +128,6 @@ impl Manager<'_> {
     fn fail(&mut self, pass: &Pass, fault: &str, context: &mut Context<'_>) -> Reported {
         context.diagnostics.error(Span::default(), 0, format!("internal error: {}", self.describe(pass, fault)))
     }
-}
-
-fn verify(_program: &Program) -> Result<(), String> {
-    Ok(())
 }
 
 #[cfg(test)]

@@ -1,0 +1,211 @@
+//! `hlslc batch`.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use hlslc_passes::Pass;
+use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::{flag, given, option, positional, text};
+use crate::batch::cache::Cache;
+use crate::batch::{self, Dialect, Plan, Settings};
+use crate::cli::workbench::{self, Session};
+use crate::cli::{Ending, atomic, formats, render, status, write_output};
+use crate::files::Files;
+use crate::source::decode;
+
+const INTERRUPTED: u8 = 130;
+
+pub fn define(command: Command) -> Command {
+    command
+        .arg(positional("LIST", "The job list"))
+        .arg(option("base-dir", "DIR", "Where the list's paths start (default: the list's folder)"))
+        .arg(option("pack", "FILE", "Put the binaries in one pack, under their -Fo names"))
+        .args(shared_arguments())
+}
+
+/// Those that `hlslc shadermake` has too.
+pub fn shared_arguments() -> impl Iterator<Item = Arg> {
+    let own = [
+        option("jobs", "N", "Threads (default: one a core)").short('j').value_parser(value_parser!(u16).range(..=1024)),
+        option("cache-dir", "DIR", "The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)"),
+        flag("no-cache", "Neither read nor write the cache"),
+        option("shard", "K/N", "Run only the Kth of N equal parts, from 1").value_parser(parse_shard),
+        flag("dry-run", "List and count the jobs, and run none"),
+        option("json", "FILE", "Write each job's result as JSON (- for standard output)"),
+        option("depfile", "FILE", "Write a depfile with all that the run read"),
+        option("stamp", "FILE", "Touch this file on success; it is the depfile's target"),
+        flag("watch", "Run again whenever a file that was read changes"),
+        flag("quiet", "No progress bar or summary").short('q'),
+    ];
+    own.into_iter().chain(workbench::arguments())
+}
+
+fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
+    let numbers = numbers.filter(|(shard, shards)| (1..=*shards).contains(shard));
+    numbers.map(|(shard, shards): (usize, usize)| (shard - 1, shards)).ok_or("a shard is K/N, with K from 1 to N")
+}
+
+pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
+    let list = PathBuf::from(given(matches, "LIST"));
+    let base = text(matches, "base-dir").map_or(list.parent().unwrap_or(Path::new("")), Path::new).to_owned();
+    if !base.join(".").is_dir() && list.exists() {
+        return Err(format!("{} is not a folder", base.display()));
+    }
+    build(matches, passes, list, base, Dialect::Jobs, text(matches, "pack").map(PathBuf::from))
+}
+
+/// `matches` holds the [`shared_arguments`].
+pub fn build(
+    matches: &ArgMatches,
+    passes: &[Pass],
+    list: PathBuf,
+    base: PathBuf,
+    dialect: Dialect,
+    pack: Option<PathBuf>,
+) -> Ending {
+    if matches.contains_id("depfile") && !matches.contains_id("stamp") && pack.is_none() {
+        return Err("--depfile needs --stamp or --pack for its target".into());
+    }
+    let session = Session::start(matches, passes, false)?;
+    let cache = text(matches, "cache-dir").map(PathBuf::from).or_else(Cache::default_folder);
+    let settings = Settings {
+        list,
+        dialect,
+        shard: matches.get_one("shard").copied().unwrap_or((0, 1)),
+        cache: cache.filter(|_| !matches.get_flag("no-cache")),
+        pack,
+        json: matches.contains_id("json"),
+        workbench: session.workbench.clone(),
+    };
+    let threads = matches.get_one::<u16>("jobs").map_or(0, |count| usize::from(*count));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("worker {index}"));
+    let pool = pool
+        .stack_size(crate::outcome::STACK_BYTES)
+        .build()
+        .map_err(|error| format!("cannot start threads: {error}"))?;
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // The first signal lets the running jobs end. A second does not wait.
+        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())
+            .and_then(|_| signal_hook::flag::register(signal, stop.clone()))
+            .map_err(|error| format!("cannot catch signals: {error}"))?;
+    }
+
+    let stopped = || stop.load(Ordering::Relaxed);
+    let mut succeeded;
+    loop {
+        let (lists, files) = (Files::default(), Arc::new(Files::new(base.clone())));
+        let list = lists.load(&settings.list.to_string_lossy());
+        let list = list.map_err(|error| format!("cannot read {}: {error}", settings.list.display()));
+        let ending = list.and_then(|list| match Plan::new(&settings, &decode(&list.bytes), files.clone()) {
+            Ok(plan) if matches.get_flag("dry-run") => list_jobs(&plan),
+            Ok(plan) => run_plan(matches, &settings, &plan, &files, &pool, &stop),
+            Err(fault) => {
+                render::to_stderr(&format!("{fault}\n"));
+                Ok(false)
+            }
+        });
+        if !matches.get_flag("watch") {
+            succeeded = ending?;
+            break;
+        }
+        succeeded = ending.unwrap_or_else(|message| {
+            render::to_stderr(&format!("hlslc: error: {message}\n"));
+            false
+        });
+        while !stopped() && !lists.have_changed() && !files.have_changed() {
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        // An editor may save in several steps.
+        std::thread::sleep(Duration::from_millis(50));
+        if stopped() {
+            break;
+        }
+    }
+    session.finish(&settings.list.to_string_lossy())?;
+    Ok(if stopped() { ExitCode::from(INTERRUPTED) } else { status(succeeded) })
+}
+
+fn list_jobs(plan: &Plan<'_>) -> Result<bool, String> {
+    let mut succeeded = true;
+    for (line, job) in plan.jobs() {
+        match job {
+            Ok(job) => {
+                let invocation = &job.invocation;
+                let profile = invocation.profile.as_ref().map(|name| format!(" -T {name}")).unwrap_or_default();
+                let mut text = format!("line {line}: {}{profile} -E {}", invocation.input, invocation.entry());
+                text.extend(invocation.defines.iter().map(|(name, text)| format!(" -D {name}={text}")));
+                text.extend(job.outputs().map(|name| format!(" -> {name}")));
+                render::to_stdout((text + "\n").as_bytes())?;
+            }
+            Err(refusal) => {
+                succeeded = false;
+                render::to_stderr(&format!(
+                    "{}: error: {} [line {line}]\n",
+                    refusal.input.as_deref().unwrap_or("hlslc"),
+                    refusal.message
+                ));
+            }
+        }
+    }
+    render::to_stdout(format!("{} jobs; {} skipped\n", plan.len(), plan.skipped).as_bytes()).map(|()| succeeded)
+}
+
+fn run_plan(
+    matches: &ArgMatches,
+    settings: &Settings,
+    plan: &Plan<'_>,
+    files: &Files,
+    pool: &rayon::ThreadPool,
+    stop: &AtomicBool,
+) -> Result<bool, String> {
+    let start = Instant::now();
+    let quiet = matches.get_flag("quiet");
+    let progress = if quiet || !io::stderr().is_terminal() {
+        ProgressBar::hidden()
+    } else {
+        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} jobs, {eta} left");
+        ProgressBar::new(plan.len() as u64).with_style(style.expect("the template is well formed"))
+    };
+    let report = batch::run(plan, pool, stop, &progress);
+    progress.finish_and_clear();
+    report.print(plan)?;
+
+    let json = text(matches, "json");
+    if let Some(path) = json {
+        let write = |out: &mut dyn Write| {
+            let mut out = BufWriter::new(out);
+            report.write_json(&mut out).and_then(|()| out.flush())
+        };
+        let written = match path {
+            "-" => write(&mut io::stdout().lock()),
+            _ => atomic::Staged::create(path.as_ref(), true)
+                .and_then(|mut file| write(file.file()).and_then(|()| file.commit())),
+        };
+        written.map_err(|error| format!("cannot write {path}: {error}"))?;
+    }
+    if report.succeeded() {
+        let stamp = text(matches, "stamp");
+        if let Some(path) = text(matches, "depfile") {
+            let target = stamp.map(Path::new).or(settings.pack.as_deref()).unwrap_or(Path::new(path));
+            let sources = files.loaded().into_iter().map(|file| files.path(&file.name));
+            let sources = [settings.list.clone()].into_iter().chain(sources).map(|path| path.to_string_lossy().into());
+            write_output(path, formats::depfile(&target.to_string_lossy(), sources)?.as_bytes())?;
+        }
+        stamp.map_or(Ok(()), |path| write_output(path, b""))?;
+    }
+    if !quiet && json != Some("-") {
+        // The time would make two runs' logs differ.
+        let time = io::stdout().is_terminal().then(|| format!(" in {:.2} s", start.elapsed().as_secs_f64()));
+        render::to_stdout(format!("{}{}\n", report.summary(), time.unwrap_or_default()).as_bytes())?;
+    }
+    Ok(report.succeeded())
+}

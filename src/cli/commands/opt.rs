@@ -1,0 +1,78 @@
+//! `hlslc opt` and `hlslc passes`.
+
+use std::fmt::Write;
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Command};
+use hlslc_common::Span;
+use hlslc_passes::{Pass, manager};
+
+use super::{given, option, positional};
+use crate::Options;
+use crate::cli::emit::{self, Emit};
+use crate::cli::workbench::{self, PASSES_COMMENT, Session};
+use crate::cli::{Ending, render, status, write_output};
+use crate::files::Files;
+use crate::outcome::guarded;
+
+pub fn define(command: Command) -> Command {
+    command
+        .arg(positional(
+            "FILE",
+            "VSIR as text (- for standard input); a line `// passes: LIST` is the default of --passes",
+        ))
+        .arg(option("out", "FILE", "Where to write the result").short('o').default_value("-"))
+        .arg(option("emit", "FORM", "Text, or the CFG as Graphviz").value_parser(["vsir", "cfg"]).default_value("vsir"))
+        .args(workbench::arguments())
+}
+
+pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
+    let (name, files) = (given(matches, "FILE"), Files::default());
+    let text = match name {
+        "-" => std::io::read_to_string(std::io::stdin()),
+        _ => files.load(name).map(|file| file.source().text().to_owned()),
+    };
+    let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
+    let listed = text.lines().find_map(|line| line.strip_prefix(PASSES_COMMENT));
+    let session = Session::with_pipeline(matches, passes, true, Some(listed.unwrap_or("")))?;
+    let options = Options { workbench: session.workbench.clone(), ..Options::for_bytecode() };
+    let form = if given(matches, "emit") == "cfg" { Emit::Cfg } else { Emit::Vsir };
+
+    let result = guarded(name, |diagnostics| {
+        let mut refuse = |line, message| diagnostics.error(Span { line, column: 1, file: 0 }, 0, message);
+        let mut program = hlslc_vsir::text::parse(&text).map_err(|error| refuse(error.line as u32, error.message))?;
+        emit::run_own_pipeline(&mut program, &options, diagnostics)?;
+        // Text that had source positions keeps them.
+        Ok(if form == Emit::Vsir && !program.files.is_empty() {
+            format!("{program:#}")
+        } else {
+            emit::print(&program, form)
+        })
+    });
+    let diagnostics = result.as_ref().map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
+    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, &files));
+    if let Ok((text, _)) = &result {
+        write_output(given(matches, "out"), text.as_bytes())?;
+    }
+    session.finish(name)?;
+    Ok(status(result.is_ok()))
+}
+
+pub fn list(_: &ArgMatches, outside: &[Pass]) -> Ending {
+    let passes = || manager::passes().chain(outside);
+    let names = passes().map(|pass| pass.name).chain(manager::pipelines().map(|pipeline| pipeline.0));
+    let width = names.map(str::len).max().unwrap_or(0);
+    let mut out = String::from("Passes (* is required: --opt-bisect never skips it)\n");
+    for pass in passes() {
+        let (takes, gives) = (<&str>::from(pass.takes), <&str>::from(pass.gives));
+        let stages = if takes == gives { takes.into() } else { format!("{takes} -> {gives}") };
+        let mark = if pass.required || takes != gives { '*' } else { ' ' };
+        let _ = writeln!(out, "  {:width$} {mark} {stages:18} {}", pass.name, pass.summary);
+    }
+    out.push_str("\nPipelines (a name without its level stands for the level in force)\n");
+    for (name, text) in manager::pipelines() {
+        let words = text.lines().flat_map(|line| line.split('#').next().unwrap_or("").split_whitespace());
+        let _ = writeln!(out, "  {name:width$} {}", words.collect::<Vec<_>>().join(" "));
+    }
+    render::to_stdout(out.as_bytes()).map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,95 @@
+//! The text files that build systems read: C headers and depfiles.
+
+use std::fmt::Write;
+
+use crate::{Profile, ShaderKind, Variant};
+
+/// FXC's name for the array: `g_main`, and before shader model 4 the likes of `g_ps20_main`.
+pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
+    match profile {
+        Some(profile) if profile.is_d3d9() && profile.kind != ShaderKind::Effect => {
+            let minor = match profile.variant {
+                Variant::A | Variant::B => 1,
+                Variant::Software => 0xff,
+                _ => profile.minor,
+            };
+            format!("g_{}{}{minor:x}_{entry}", profile.kind.prefix(), profile.major)
+        }
+        _ => format!("g_{entry}"),
+    }
+}
+
+/// A header in FXC's form. Callers read it from the first `const BYTE` to the end of the file.
+pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<String, String> {
+    let is_name = |part: &str| {
+        part.starts_with(|first: char| !first.is_ascii_digit()) && part.chars().all(|c| c == '_' || c.is_alphanumeric())
+    };
+    if !variable.split("::").all(is_name) {
+        return Err(format!("'{variable}' cannot name a C array: give another with -Vn"));
+    }
+    let mut out = String::with_capacity(bytes.len() * 6);
+    if let Some(listing) = listing {
+        out.push_str("#if 0\n");
+        // A listing holds the user's names and strings. Even under `#if 0`, C reads directives, comments and splices.
+        for line in listing.split(['\n', '\r']) {
+            let line = line.trim_end().replace("/*", "/ *").replace("const BYTE", "const  BYTE").replace("??", "? ?");
+            let is_plain = !line.contains(['#', '%', '"', '\'']) || line.trim_start().starts_with("//");
+            let _ = writeln!(
+                out,
+                "{}{line}{}",
+                if is_plain { "" } else { "// " },
+                if line.ends_with('\\') { "." } else { "" }
+            );
+        }
+        out.push_str("#endif\n\n");
+    }
+    let _ = write!(out, "const BYTE {variable}[] =\n{{");
+    for (index, byte) in bytes.iter().enumerate() {
+        let _ =
+            write!(out, "{}{}{byte:3}", if index == 0 { "" } else { ", " }, if index % 6 == 0 { "\n    " } else { "" });
+    }
+    out.push_str("\n};\n");
+    Ok(out)
+}
+
+/// One rule, as Make and Ninja read it.
+pub fn depfile(target: &str, dependencies: impl IntoIterator<Item = String>) -> Result<String, String> {
+    let mut out = escape_for_make(target)? + ":";
+    for dependency in dependencies {
+        out = out + " \\\n  " + &escape_for_make(&dependency)?;
+    }
+    Ok(out + "\n")
+}
+
+fn escape_for_make(path: &str) -> Result<String, String> {
+    if path.contains(['\n', '\r']) {
+        return Err(format!("a depfile cannot name {path:?}"));
+    }
+    Ok(path.replace('\\', "/").replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arrays_have_the_names_that_fxc_gives() {
+        for (profile, name) in [("ps_5_0", "g_go"), ("vs_3_0", "g_vs30_go"), ("ps_2_b", "g_ps21_go")] {
+            assert_eq!(default_variable(Profile::parse(profile), "go"), name);
+        }
+    }
+
+    #[test]
+    fn a_listing_cannot_break_out_of_a_header() {
+        let text = header("g", Some("#endif\nconst BYTE x /* \\"), &[1, 2, 3, 4, 5, 6, 255]).unwrap();
+        let expected = "#if 0\n// #endif\nconst  BYTE x / * \\.\n#endif\n\n\
+            const BYTE g[] =\n{\n      1,   2,   3,   4,   5,   6, \n    255\n};\n";
+        assert_eq!(text, expected);
+        assert!(header("a;b", None, &[]).is_err());
+    }
+
+    #[test]
+    fn a_depfile_escapes_its_paths() {
+        assert_eq!(depfile("a b.cso", ["$x#.h".into()]).unwrap(), "a\\ b.cso: \\\n  $$x\\#.h\n");
+    }
+}

@@ -1,0 +1,217 @@
+//! Carrying out one [`Invocation`]: build its binary, make its files from that, and write them.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::sync::Arc;
+
+use hlslc_common::Diagnostic;
+
+use super::atomic::{self, Staged};
+use super::invocation::{Action, Invocation};
+use super::{emit, formats};
+use crate::files::{Files, Loaded};
+use crate::includes::Lookup;
+use crate::{Error, FileIncludes, Options, Output, bytecode, compile};
+
+/// One file to write.
+pub struct Product<'a> {
+    pub name: String,
+    pub bytes: Cow<'a, [u8]>,
+}
+
+impl Product<'_> {
+    pub fn text(name: &str, text: String) -> Self {
+        Self { name: name.into(), bytes: text.into_bytes().into() }
+    }
+}
+
+/// Reads one of the files that `job` names.
+pub fn load(job: &Invocation, name: &str, files: &Files) -> Result<Arc<Loaded>, Error> {
+    let what = if name == job.input { "the file" } else { name };
+    files.load(name).map_err(|error| Error::about(&job.input, format!("cannot read {what}: {error}")))
+}
+
+/// `values` are those of a permutation.
+pub fn span(job: &Invocation, values: &str) -> tracing::Span {
+    let (source, entry) = (&job.input, job.entry());
+    tracing::info_span!("job", name = format!("{source} {} {entry}{values}", job.profile.as_deref().unwrap_or("")))
+}
+
+pub fn takes_bytecode(job: &Invocation, input: &Loaded) -> bool {
+    job.input_is_binary || bytecode::is_bytecode(&input.bytes)
+}
+
+/// The part of a job that depends only on its options and sources.
+pub fn build(
+    job: &Invocation,
+    options: &Options,
+    input: &Loaded,
+    includes: &mut FileIncludes,
+) -> Result<Output, Error> {
+    if takes_bytecode(job, input) {
+        return match job.action {
+            Action::Emit(form) => emit::from_bytecode(&input.name, &input.bytes, options, form),
+            Action::Compile if job.wants_spirv => compile::translate_named(&input.name, &input.bytes, options),
+            Action::Compile if job.input_is_binary || job.profile.is_none() => Ok(input.bytes.clone().into()),
+            _ => Err(Error::about(&input.name, "this is a compiled shader: use -dumpbin or -spirv")),
+        };
+    }
+    match job.action {
+        Action::Preprocess => compile::preprocess_file(input.source(), &options.defines, includes),
+        Action::Emit(form) => emit::from_source(input.source(), options, includes, form),
+        _ => compile::compile_file(input.source(), options, includes),
+    }
+}
+
+/// The binary with what the job attaches to it and strips from it.
+pub fn edit<'a>(job: &Invocation, built: &'a [u8], files: &Files) -> Result<Cow<'a, [u8]>, Error> {
+    let mut binary = Cow::Borrowed(built);
+    if job.wants_spirv || job.action != Action::Compile {
+        return Ok(binary);
+    }
+    let about = |message| Error::about(&job.input, message);
+    if !job.strip.is_empty() {
+        binary = bytecode::strip(&binary, job.strip).map_err(about)?.into();
+    }
+    if let Some(name) = &job.set_private {
+        binary = bytecode::with_private_data(&binary, &load(job, name, files)?.bytes).map_err(about)?.into();
+    }
+    // Reflection says what the shader binds, so the check takes the binary as it was before stripping.
+    for name in job.set_root_signature.iter().chain(&job.verify_root_signature) {
+        bytecode::verify_root_signature(&job.input, built, &load(job, name, files)?.bytes)?;
+    }
+    if let Some(name) = &job.set_root_signature {
+        binary = bytecode::with_root_signature(&binary, &load(job, name, files)?.bytes).map_err(about)?.into();
+    }
+    Ok(binary)
+}
+
+/// Every file that the job names, but that of `/Fe`.
+pub fn products<'a>(
+    job: &Invocation,
+    built: &[u8],
+    binary: &'a [u8],
+    sources: &Sources<'_>,
+) -> Result<Vec<Product<'a>>, Error> {
+    let about = |message| Error::about(&job.input, message);
+    let list = |bytes, options| bytecode::disassemble_named(&job.input, bytes, options);
+    let outputs = &job.outputs;
+    let mut products = Vec::new();
+    if let Some(name) = &outputs.object {
+        if job.input_is_binary {
+            list(binary, job.listing)?;
+        }
+        products.push(Product { name: name.clone(), bytes: binary.into() });
+    }
+    if let Some(name) = &outputs.listing {
+        products.push(Product::text(name, list(binary, job.listing)?));
+    }
+    if let Some(name) = &outputs.hex_listing {
+        let mut options = job.listing;
+        options.words = true;
+        products.push(Product::text(name, list(binary, options)?));
+    }
+    if let Some(name) = &outputs.header {
+        let listing = (!job.wants_spirv).then(|| list(binary, job.listing)).transpose()?;
+        let profile = job.options()?.target.profile.filter(|_| !job.wants_spirv);
+        let variable = job.variable.clone().unwrap_or_else(|| formats::default_variable(profile, job.entry()));
+        products.push(Product::text(name, formats::header(&variable, listing.as_deref(), binary).map_err(about)?));
+    }
+    if let Some(name) = &outputs.debug {
+        let hash = || format!("{name}{}.pdb", &blake3::hash(binary).to_hex()[..32]);
+        let name = if name.ends_with('/') { &hash() } else { name };
+        products.push(Product::text(name, list(built, job.listing)?));
+    }
+    if let Some(name) = &outputs.root_signature {
+        products.push(Product { name: name.clone(), bytes: bytecode::root_signature(built).map_err(about)?.into() });
+    }
+    if let Some(name) = &outputs.private {
+        let data = bytecode::private_data(built).or_else(|_| bytecode::private_data(binary)).map_err(about)?;
+        products.push(Product { name: name.clone(), bytes: data.to_vec().into() });
+    }
+    if let Some(name) = &outputs.depfile {
+        let target = job.depfile_target.as_ref().or(outputs.products().next()).unwrap_or(name);
+        let files = sources.files;
+        let attached = [&job.set_private, &job.set_root_signature, &job.verify_root_signature].into_iter().flatten();
+        let mut paths: Vec<String> = Vec::new();
+        for name in sources.names().chain(attached.map(String::as_str)) {
+            let path = files.path(name).to_string_lossy().into_owned();
+            if !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        let target = if job.depfile_target.is_some() { target.into() } else { files.path(target) };
+        products.push(Product::text(name, formats::depfile(&target.to_string_lossy(), paths).map_err(about)?));
+    }
+    Ok(products)
+}
+
+/// What `/Fe` writes, whether or not the job failed.
+pub fn error_log(job: &Invocation, diagnostics: &[Diagnostic]) -> Option<Product<'static>> {
+    let name = job.outputs.errors.as_ref()?;
+    Some(Product::text(name, diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect()))
+}
+
+/// The files that a job has read.
+pub struct Sources<'a> {
+    pub files: &'a Files,
+    pub input: &'a Loaded,
+    pub includes: &'a [Lookup],
+}
+
+impl Sources<'_> {
+    fn names(&self) -> impl Iterator<Item = &str> {
+        [self.input.name.as_str()].into_iter().chain(self.includes.iter().map(|lookup| lookup.file.name.as_str()))
+    }
+
+    /// What `/Vi` prints. Callers take whatever stands in brackets for a dependency.
+    pub fn include_report(&self) -> String {
+        let line = |lookup: &Lookup| format!("Resolved to [{}]\n", self.files.absolute(&lookup.file.name));
+        self.includes.iter().map(line).collect()
+    }
+
+    /// Refuses to write over a source. A binary may be edited in place.
+    pub fn protect(&self, job: &Invocation, products: &[Product<'_>]) -> Result<(), Error> {
+        let base_name = |name: &'_ str| name.rsplit('/').next().map(str::len);
+        for product in products {
+            let in_place = takes_bytecode(job, self.input) && !job.wants_spirv && job.action == Action::Compile;
+            let in_place = in_place && job.outputs.object.as_ref() == Some(&product.name);
+            let is_same = |name: &str| {
+                base_name(name) == base_name(&product.name)
+                    && self.files.absolute(name) == self.files.absolute(&product.name)
+            };
+            if !in_place && self.names().any(is_same) {
+                return Err(Error::about(&job.input, format!("the output {} is also a source", product.name)));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How files are written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// As FXC does: the time of an output always moves, which Make relies on.
+    Single,
+    /// Missing folders are made, and a file that is already right is left alone.
+    Batch,
+}
+
+/// Writes all of `products` or, as far as a file system allows, none.
+pub fn write(input: &str, products: &[Product<'_>], files: &Files, manner: Manner) -> Result<(), Error> {
+    let refuse = |name: &str, error| Error::about(input, format!("cannot write {name}: {error}"));
+    let mut staged = Vec::with_capacity(products.len());
+    for (index, Product { name, bytes }) in products.iter().enumerate() {
+        let path = files.path(name);
+        if products[..index].iter().any(|other| other.name == *name) && !path.starts_with("/dev") {
+            return Err(Error::about(input, format!("{name} is named for two outputs")));
+        }
+        if manner == Manner::Batch && atomic::holds(&path, bytes.len() as u64, &bytes[..]) {
+            continue;
+        }
+        let file = Staged::create(&path, manner == Manner::Batch)
+            .and_then(|mut file| file.file().write_all(bytes).map(|()| file));
+        staged.push((name, file.map_err(|error| refuse(name, error))?));
+    }
+    staged.into_iter().try_for_each(|(name, file)| file.commit().map_err(|error| refuse(name, error)))
+}

@@ -1,0 +1,90 @@
+//! The `hlslc` and `fxc` commands.
+//!
+//! The status is 0 for success, 1 for any error and 130 after an interrupt. (`hlslc diff` has its own.)
+
+pub(crate) mod atomic;
+mod commands;
+mod emit;
+mod formats;
+pub(crate) mod invocation;
+pub(crate) mod job;
+pub(crate) mod render;
+mod workbench;
+
+use std::process::ExitCode;
+
+use clap::Command;
+use hlslc_passes::Pass;
+
+use self::invocation::table::OPTIONS;
+use crate::outcome::PANIC_PLACE;
+
+/// A status, or the message of an error that has not been printed yet.
+type Ending = Result<ExitCode, String>;
+
+/// Runs `hlslc` on this process's arguments. Pipelines may name `passes` beside the built-in ones.
+pub fn main(passes: &[Pass]) -> ExitCode {
+    start(|words| match words.first().and_then(|first| commands::ALL.iter().find(|command| command.name == first)) {
+        Some(command) => command.run(words, passes),
+        None => commands::compile::run(words, passes),
+    })
+}
+
+/// Runs `fxc` on this process's arguments.
+pub fn fxc_main() -> ExitCode {
+    start(|words| commands::compile::run(words, &[]))
+}
+
+fn start(run: impl FnOnce(Vec<String>) -> Ending) -> ExitCode {
+    // A panic in a job becomes that job's diagnostic. The usual report is for those who ask for a backtrace.
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        PANIC_PLACE.set(panic.location().map(ToString::to_string));
+        if std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0") {
+            usual(panic);
+        }
+    }));
+    let words: Result<Vec<String>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
+    let words = words.map_err(|word| format!("the argument '{}' is not Unicode", word.display()));
+    let ending = crate::outcome::guarded("hlslc", |_| Ok(words.and_then(run)));
+    match ending {
+        Ok((Ok(status), _)) => return status,
+        Ok((Err(message), _)) => render::to_stderr(&format!("hlslc: error: {message}\n")),
+        Err(error) => render::to_stderr(&format!("{error}\n")),
+    }
+    ExitCode::FAILURE
+}
+
+/// The subcommands and the long options, for manual pages and completions. [`fxc_options`] has the rest.
+#[doc(hidden)]
+pub fn definition() -> Command {
+    let rows: String = fxc_options().map(|(usage, help)| format!("\n  {usage:38} {help}")).collect();
+    Command::new("hlslc")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("Compiles HLSL to DXBC, Direct3D 9 bytecode, effects and SPIR-V")
+        .override_usage("hlslc -T <profile> [-E <entry>] [options] <file> [-Fo <binary>]\n       hlslc <command> ...")
+        .disable_help_subcommand(true)
+        .subcommands(commands::ALL.iter().map(commands::Subcommand::definition))
+        .args(workbench::arguments())
+        .after_help(format!(
+            "FXC's options start with / or -, and a value may be joined. @<file> reads more from a file.{rows}"
+        ))
+}
+
+/// Each FXC option, as in `-Fo <file>`, with its line of help.
+#[doc(hidden)]
+pub fn fxc_options() -> impl Iterator<Item = (String, &'static str)> {
+    OPTIONS.iter().map(|row| (row.usage(), row.help))
+}
+
+fn status(succeeded: bool) -> ExitCode {
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Writes `bytes` to the file at `path`, or to standard output if that is `-`.
+fn write_output(path: &str, bytes: &[u8]) -> Result<(), String> {
+    if path == "-" {
+        return render::to_stdout(bytes);
+    }
+    atomic::write(path.as_ref(), bytes, false).map_err(|error| format!("cannot write {path}: {error}"))
+}

@@ -1,0 +1,163 @@
+//! What the command does around each pass: printing, checking values, keeping snapshots, and leaving reproducers.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hlslc_passes::Pass;
+use hlslc_passes::manager::Observer;
+use hlslc_vsir::Program;
+use hlslc_vsir::interpret::{Trials, Verdict, compare};
+use similar::TextDiff;
+
+use super::PASSES_COMMENT;
+use crate::Workbench;
+use crate::cli::{atomic, render};
+
+/// A program as one pass left it.
+pub struct Snapshot {
+    /// None before the first pass.
+    pub pass: Option<&'static str>,
+    pub text: String,
+    pub instructions: usize,
+}
+
+/// One pipeline's run: what it ran on, and the program at its start and after each change.
+pub type History = (String, Vec<Snapshot>);
+
+#[derive(Default)]
+pub struct Wishes {
+    pub print_after: Vec<String>,
+    pub print_changed: bool,
+    pub print_numbers: bool,
+    pub check: bool,
+    pub reproducers: Option<PathBuf>,
+    pub snapshots: Option<Mutex<Vec<History>>>,
+}
+
+impl Wishes {
+    pub fn any(&self) -> bool {
+        let prints = !self.print_after.is_empty() || self.print_changed || self.print_numbers;
+        prints || self.check || self.reproducers.is_some() || self.snapshots.is_some()
+    }
+
+    pub fn attach(self: Arc<Self>, workbench: Workbench) -> Workbench {
+        workbench.observer(move |program| Box::new(Watcher::new(self.clone(), program)))
+    }
+
+    pub fn take_snapshots(&self) -> Vec<History> {
+        let taken =
+            self.snapshots.as_ref().map(|all| std::mem::take(&mut *all.lock().unwrap_or_else(PoisonError::into_inner)));
+        let mut histories = taken.unwrap_or_default();
+        // An effect's shaders end in any order.
+        histories.sort_by(|a, b| a.0.cmp(&b.0));
+        histories
+    }
+}
+
+struct Watcher {
+    wishes: Arc<Wishes>,
+    title: String,
+    /// The program as the running pass found it.
+    before: Program,
+    /// The same as text, if changes are wanted.
+    text: Option<String>,
+    snapshots: Vec<Snapshot>,
+}
+
+impl Watcher {
+    fn new(wishes: Arc<Wishes>, program: &Program) -> Self {
+        let entry = program.roots().next().map_or("", |root| &program.functions[root].name);
+        let title =
+            format!("{} {} {entry}", program.files.first().map_or("", |name| name), program.profile).trim().to_owned();
+        let text = (wishes.print_changed || wishes.snapshots.is_some()).then(|| program.to_string());
+        if let Some(text) = text.as_ref().filter(|_| wishes.print_changed) {
+            render::to_stderr(&format!("// {title}: at the start\n{text}\n"));
+        }
+        let first = text.iter().map(|text| Snapshot {
+            pass: None,
+            text: text.clone(),
+            instructions: program.instruction_count(),
+        });
+        Self { snapshots: first.collect(), wishes, title, before: program.clone(), text }
+    }
+
+    fn check(&self, pass: &Pass, program: &Program) -> Result<(), String> {
+        let _span = tracing::info_span!("check-passes").entered();
+        match compare(&self.before, program, &Trials::between_passes()).verdict {
+            Verdict::Same => {}
+            Verdict::Different(how) => {
+                return Err(format!("it changes a result: {}", how.trim_end().replace('\n', "; ")));
+            }
+            Verdict::Incomparable(why) => {
+                render::to_stderr(&format!("// {}: {} is not checked: {why}\n", self.title, pass.name))
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Observer for Watcher {
+    fn before(&mut self, pass: &Pass, _: &Program, number: Option<usize>, skipped: bool) {
+        if let Some(number) = number.filter(|_| self.wishes.print_numbers) {
+            let verb = if skipped { "skips" } else { "runs" };
+            render::to_stderr(&format!("// {}: bisection {verb} pass {number}, {}\n", self.title, pass.name));
+        }
+    }
+
+    fn after(&mut self, pass: &Pass, program: &Program, changed: bool) -> Result<(), String> {
+        let heading = || format!("// {}: after {}\n", self.title, pass.name);
+        if self.wishes.print_after.iter().any(|name| name == pass.name || name == "all") {
+            render::to_stderr(&format!("{}{program}\n", heading()));
+        }
+        // The text decides, since a pass may be wrong about whether it changed anything.
+        if let Some((old, new)) =
+            self.text.as_ref().map(|old| (old, program.to_string())).filter(|(old, new)| *old != new)
+        {
+            if self.wishes.print_changed {
+                render::to_stderr(&format!("{}{}\n", heading(), difference(old, &new)));
+            }
+            if self.wishes.snapshots.is_some() {
+                let instructions = program.instruction_count();
+                self.snapshots.push(Snapshot { pass: Some(pass.name), text: new.clone(), instructions });
+            }
+            self.text = Some(new);
+        }
+        if self.wishes.check && (changed || self.before.to_string() != program.to_string()) {
+            self.check(pass, program)?;
+        }
+        self.before.clone_from(program);
+        Ok(())
+    }
+
+    fn failed(&mut self, pass: &Pass, fault: &str) -> String {
+        let fault: String = fault.lines().map(|line| format!("// {line}\n")).collect();
+        let text = format!("{PASSES_COMMENT} {}\n{fault}{:#}", pass.name, self.before);
+        let name = format!("hlslc-reproducer-{}.vsir", &blake3::hash(text.as_bytes()).to_hex()[..16]);
+        let path = self.wishes.reproducers.clone().unwrap_or_else(std::env::temp_dir).join(name);
+        // The shared temporary folder may hold another user's link under this name.
+        let _ = std::fs::remove_file(&path);
+        match atomic::write(&path, text.as_bytes(), true) {
+            Ok(()) => format!(
+                "; replay it with `hlslc opt{} {}`",
+                if self.wishes.check { " --check-passes" } else { "" },
+                path.display()
+            ),
+            Err(error) => format!("; cannot write the reproducer {}: {error}", path.display()),
+        }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        if let Some(all) = &self.wishes.snapshots {
+            let history = (std::mem::take(&mut self.title), std::mem::take(&mut self.snapshots));
+            all.lock().unwrap_or_else(PoisonError::into_inner).push(history);
+        }
+    }
+}
+
+/// A unified diff.
+pub fn difference(old: &str, new: &str) -> String {
+    // Past the deadline the diff is still right, only longer than it need be.
+    TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new).unified_diff().to_string()
+}

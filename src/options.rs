@@ -1,0 +1,82 @@
+//! What a caller chooses about a compile.
+
+use std::sync::Arc;
+
+use crate::workbench::Workbench;
+use crate::{Flags, Profile, Strip, spirv};
+
+/// The options of one compile or translation.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub(crate) defines: Vec<(String, String)>,
+    pub(crate) target: Target,
+    pub(crate) workbench: Option<Arc<Workbench>>,
+}
+
+/// All that decides the output once the source has been preprocessed.
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct Target {
+    pub profile: Option<Profile>,
+    pub entry: String,
+    pub flags: Flags,
+    pub strip: Strip,
+    pub spirv: Option<spirv::Options>,
+}
+
+impl Options {
+    /// Compiles the function `main` for `profile`, as FXC does with no switches.
+    pub fn new(profile: Profile) -> Self {
+        let mut options = Self::for_bytecode();
+        options.target.profile = Some(profile);
+        options
+    }
+
+    /// For [`translate`](crate::translate), where the input has the profile.
+    pub fn for_bytecode() -> Self {
+        let target =
+            Target { profile: None, entry: "main".into(), flags: Flags::empty(), strip: Strip::empty(), spirv: None };
+        Self { defines: Vec::new(), target, workbench: None }
+    }
+
+    /// The function to compile, or the macro that holds a root signature. Effects have none.
+    #[must_use]
+    pub fn entry(mut self, name: impl Into<String>) -> Self {
+        self.target.entry = name.into();
+        self
+    }
+
+    /// Defines a macro.
+    #[must_use]
+    pub fn define(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.defines.push((name.into(), value.into()));
+        self
+    }
+
+    /// Replaces FXC's switches.
+    #[must_use]
+    pub fn flags(mut self, flags: Flags) -> Self {
+        self.target.flags = flags;
+        self
+    }
+
+    /// Leaves parts out of the binary.
+    #[must_use]
+    pub fn strip(mut self, what: Strip) -> Self {
+        self.target.strip = what;
+        self
+    }
+
+    /// Writes SPIR-V in place of the profile's own bytecode.
+    #[must_use]
+    pub fn spirv(mut self, options: spirv::Options) -> Self {
+        self.target.spirv = Some(options);
+        self
+    }
+
+    /// Changes or watches the passes.
+    #[must_use]
+    pub fn workbench(mut self, workbench: Arc<Workbench>) -> Self {
+        self.workbench = Some(workbench);
+        self
+    }
+}

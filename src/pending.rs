@@ -1,0 +1,85 @@
+//! Stages that this build lacks. Each says so.
+
+use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_hir::Module;
+use hlslc_vsir::Program;
+
+use crate::{Flags, ListingOptions, Profile, spirv};
+
+fn lacks<T>(what: &str, diagnostics: &mut Diagnostics) -> Result<T, Reported> {
+    Err(diagnostics.error(Span::default(), 0, format!("internal error: this build has no {what}")))
+}
+pub fn write_spirv(
+    _: &Program,
+    _: &spirv::Options,
+    d: &mut Diagnostics,
+) -> Result<hlslc_backend_spirv::Module, Reported> {
+    lacks("SPIR-V writer", d)
+}
+pub fn effect(_: &crate::compile::Job<'_>, _: &Module, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    lacks("effects", d)
+}
+pub fn lower(_: &Module, _: &str, _: Profile, _: Flags, d: &mut Diagnostics) -> Result<Program, Reported> {
+    lacks("lowering", d)
+}
+pub fn write_d3dbc(_: &Program, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    lacks("Direct3D 9 writer", d)
+}
+pub fn write_level9(_: &Program, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    lacks("level 9 writer", d)
+}
+pub fn write_tpf(_: &Program, _: Option<&[u8]>, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    lacks("DXBC writer", d)
+}
+pub fn adopt_bindings(_: &mut Program, _: &Program) {}
+pub fn root_signature(_: &str, _: u8, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    lacks("root signatures", d)
+}
+pub fn verify_root_signature(_: &[u8], _: &[u8], d: &mut Diagnostics) -> Result<(), Reported> {
+    lacks("root signatures", d)
+}
+pub fn list_tpf(_: &[u8], _: ListingOptions) -> Result<String, String> {
+    Err("this build has no DXBC disassembler".into())
+}
+pub mod front {
+    use super::*;
+    use hlslc_frontend::{Includer, Source};
+    use std::sync::Arc;
+    #[derive(Hash)]
+    pub struct Tokens;
+    impl Tokens {
+        pub fn to_text(&self) -> String {
+            String::new()
+        }
+    }
+    #[derive(Clone, Copy, PartialEq)]
+    pub struct CheckOptions;
+    impl CheckOptions {
+        pub fn new(_: Profile, _: Flags) -> Self {
+            Self
+        }
+    }
+    pub fn preprocess(
+        _: &Arc<Source>,
+        _: &[(&str, &str)],
+        _: &mut dyn Includer,
+        d: &mut Diagnostics,
+    ) -> Result<Tokens, Reported> {
+        lacks("preprocessor", d)
+    }
+    pub fn preprocess_macro(
+        _: &Arc<Source>,
+        _: &[(&str, &str)],
+        _: &mut dyn Includer,
+        _: &str,
+        d: &mut Diagnostics,
+    ) -> Result<String, Reported> {
+        lacks("preprocessor", d)
+    }
+    pub fn check(_: &Tokens, _: CheckOptions, d: &mut Diagnostics) -> Result<Module, Reported> {
+        lacks("checker", d)
+    }
+}
+pub fn read(_: &[u8]) -> Result<Program, String> {
+    Err("this build has no DXBC reader".into())
+}

@@ -1,0 +1,91 @@
+//! Source text, and the way a compile asks for more of it.
+
+use std::io;
+use std::sync::Arc;
+
+use hlslc_frontend as frontend;
+
+/// The main file of a compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub(crate) name: &'a str,
+    bytes: &'a [u8],
+}
+
+impl<'a> Source<'a> {
+    /// `name` is what diagnostics call the file, and where relative includes start. The bytes are UTF-8, or UTF-16
+    /// with a byte order mark.
+    pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
+        Self { name, bytes }
+    }
+
+    pub(crate) fn decode(self) -> SourceFile {
+        SourceFile::new(self.name, self.bytes)
+    }
+}
+
+/// A decoded file. One may serve many compiles, on any threads.
+#[derive(Debug)]
+pub struct SourceFile(pub(crate) Arc<frontend::Source>);
+
+impl SourceFile {
+    /// `name` is what diagnostics call the file; `#pragma once` takes equal names for one file.
+    pub fn new(name: &str, bytes: &[u8]) -> Self {
+        Self(Arc::new(frontend::Source::new(name, decode(bytes))))
+    }
+
+    /// The name that it was given.
+    pub fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// The decoded text.
+    pub fn text(&self) -> &str {
+        self.0.text()
+    }
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// How an `#include` quotes its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IncludeKind {
+    /// `"file"`
+    Local,
+    /// `<file>`
+    System,
+}
+
+/// Finds the files that `#include` names.
+pub trait Includes {
+    /// `name` is as the directive has it, and `parent` is the name of the file that holds the directive.
+    fn open(&mut self, name: &str, kind: IncludeKind, parent: &str) -> io::Result<Arc<SourceFile>>;
+}
+
+/// Refuses every `#include`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NoIncludes;
+
+impl Includes for NoIncludes {
+    fn open(&mut self, _: &str, _: IncludeKind, _: &str) -> io::Result<Arc<SourceFile>> {
+        Err(io::Error::other("this compile was given no way to open files"))
+    }
+}
+
+/// Presents [`Includes`] to the preprocessor.
+pub(crate) struct Includer<'a>(pub &'a mut dyn Includes);
+
+impl frontend::Includer for Includer<'_> {
+    fn open(
+        &mut self,
+        kind: frontend::IncludeKind,
+        path: &str,
+        parents: &[&frontend::Source],
+    ) -> Result<Arc<frontend::Source>, String> {
+        let kind = if kind == frontend::IncludeKind::Local { IncludeKind::Local } else { IncludeKind::System };
+        let parent = parents.last().map_or("", |parent| parent.name());
+        self.0.open(path, kind, parent).map(|file| file.0.clone()).map_err(|error| error.to_string())
+    }
+}

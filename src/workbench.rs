@@ -1,0 +1,107 @@
+//! Changing the passes of a compile, and watching them.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use hlslc_common::{Diagnostics, OptimisationLevel, Reported, Span};
+use hlslc_passes::Pass;
+use hlslc_passes::manager::{BuiltIn, LEVELS, Manager, Observer, Pipeline, PipelineError};
+use hlslc_vsir::Program;
+
+type MakeObserver = Box<dyn Fn(&Program) -> Box<dyn Observer> + Send + Sync>;
+
+/// Passes of your own, a pipeline in place of the default, and checks on both. Give it to
+/// [`Options::workbench`](crate::Options::workbench).
+#[derive(Default)]
+pub struct Workbench {
+    passes: Vec<Pass>,
+    /// By level, since a name in it may be that of a pipeline.
+    pipelines: Option<Vec<Pipeline>>,
+    verify: bool,
+    bisect: Option<usize>,
+    observer: Option<MakeObserver>,
+}
+
+impl Workbench {
+    /// One that changes nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes a pass known to the next [`pipeline`](Self::pipeline).
+    #[must_use]
+    pub fn pass(mut self, pass: Pass) -> Self {
+        self.passes.push(pass);
+        self
+    }
+
+    /// Replaces the default pipeline, and turns the verifier on. If the text leaves out passes that the target needs,
+    /// the target's `/Od` pipeline follows it.
+    pub fn pipeline(mut self, text: &str) -> Result<Self, PipelineError> {
+        let parse = |level: &OptimisationLevel| Pipeline::parse(text, *level, &self.passes);
+        self.pipelines = Some(LEVELS.iter().map(parse).collect::<Result<_, _>>()?);
+        Ok(self.verify())
+    }
+
+    /// Runs the verifier after every pass, as debug builds always do.
+    #[must_use]
+    pub fn verify(mut self) -> Self {
+        self.verify = true;
+        self
+    }
+
+    /// Skips each shader's optional passes after the first `count`.
+    #[must_use]
+    pub fn bisect(mut self, count: usize) -> Self {
+        self.bisect = Some(count);
+        self
+    }
+
+    /// Calls `make` as each pipeline starts, for something to show the passes to.
+    #[must_use]
+    pub fn observer(mut self, make: impl Fn(&Program) -> Box<dyn Observer> + Send + Sync + 'static) -> Self {
+        self.observer = Some(Box::new(make));
+        self
+    }
+
+    /// The pipeline that was given, as it was given.
+    pub(crate) fn own_pipeline(&self, level: OptimisationLevel) -> Option<&Pipeline> {
+        Some(&self.pipelines.as_ref()?[level as usize])
+    }
+
+    /// What runs in place of `default`.
+    pub(crate) fn replace<'a>(
+        &self,
+        default: &'a BuiltIn,
+        level: OptimisationLevel,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Cow<'a, Pipeline>, Reported> {
+        let Some(own) = self.own_pipeline(level) else { return Ok(Cow::Borrowed(default.at(level))) };
+        let whole = own.completed(default.at(level), default.at(OptimisationLevel::Disabled));
+        whole.map(Cow::Owned).map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))
+    }
+
+    pub(crate) fn run(
+        &self,
+        pipeline: &Pipeline,
+        program: &mut Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        pipeline.check(program.stage).map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))?;
+        let mut observer = self.observer.as_ref().map(|make| make(program));
+        let mut manager = Manager::default();
+        manager.verify |= self.verify;
+        manager.bisect = self.bisect;
+        manager.observer = observer.as_deref_mut().map(|observer| observer as _);
+        manager.run(pipeline, program, diagnostics)
+    }
+}
+
+impl fmt::Debug for Workbench {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Workbench")
+            .field("verify", &self.verify)
+            .field("bisect", &self.bisect)
+            .finish_non_exhaustive()
+    }
+}
