@@ -158,7 +158,8 @@ pub struct Options {
     pub tessellation_and_geometry_point_size: bool,
     /// Locations for inputs, in place of the default ones.
     pub input_locations: Vec<Varying>,
-    /// For a Direct3D 9 vertex shader: the pixel shader's [`Interface::inputs`]. Exactly those are written.
+    /// Links a vertex shader by semantic, as Direct3D 9 does: the pixel shader's
+    /// [`Interface::inputs`]. Exactly those are written.
     pub next_stage: Option<Vec<Varying>>,
 }
 

@@ -26,8 +26,6 @@ pub const BUILT_IN: &[&[Pass]] = &[
 
     d3d9::PASSES,
 
-    vulkan::PASSES,
-
     preshader::PASSES,
 ];
 
@@ -40,7 +38,7 @@ pub const PIPELINES: &[&[(&str, &str)]] = &[
 
     // d3d9
 
-    // vulkan
+    vulkan::PIPELINES,
 
     // preshader
 ];

@@ -1,4 +1,8 @@
-//! Passes for SPIR-V.
+//! The pipelines that end in the SPIR-V writer, which takes generic VSIR.
 
-/// The passes of this folder.
-pub const PASSES: &[crate::Pass] = &[];
+/// The name and text of each pipeline.
+pub const PIPELINES: &[(&str, &str)] = &[
+    // Registers are bound first, so that they are those of the profile's own bytecode.
+    ("spirv", "generic, bind-resources, spirv-translate"),
+    ("spirv-translate", "fixed-function, d3d9-to-modern"),
+];

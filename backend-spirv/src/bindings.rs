@@ -1,0 +1,84 @@
+//! Which descriptor a register is in: by default, by shifts, or by the caller's map.
+
+use hlslc_common::reflection::Bank;
+
+use crate::{Options, Register, Slot, Usage};
+
+/// The distance between the banks' default bindings, and from a UAV's binding to its counter's.
+const BANK_WIDTH: u32 = 128;
+
+/// A descriptor, and the registers that it holds.
+pub struct Placement {
+    pub slot: Slot,
+    pub first: Register,
+    /// 0 if unbounded.
+    pub count: u32,
+}
+
+/// Places `count` registers from `first` on. Gives nothing if there is a map and it lacks them.
+pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Option<Placement> {
+    let Some(map) = &options.bindings else {
+        let counter = if usage == Usage::Counter { BANK_WIDTH } else { 0 };
+        let binding = first.index.checked_add(shift(options, first))?.checked_add(counter)?;
+        return Some(Placement { slot: Slot { set: first.space, binding }, first, count });
+    };
+    let row = map.iter().find(|row| {
+        let suits = row.usage == usage || (row.usage == Usage::Resource && usage != Usage::Counter);
+        let room = first.index.checked_sub(row.first.index).and_then(|skipped| row.count.checked_sub(skipped));
+        suits && (row.first.bank, row.first.space) == (first.bank, first.space) && room >= Some(count.max(1))
+    })?;
+    Some(Placement { slot: row.slot, first: row.first, count: if row.count == u32::MAX { 0 } else { row.count } })
+}
+
+fn shift(options: &Options, register: Register) -> u32 {
+    if options.shifts.is_empty() {
+        let order = [Bank::View, Bank::Sampler, Bank::ConstantBuffer, Bank::Unordered];
+        return BANK_WIDTH * order.iter().position(|&bank| bank == register.bank).unwrap_or(0) as u32;
+    }
+    let latest = |space| options.shifts.iter().rev().find(|shift| (shift.bank, shift.space) == (register.bank, space));
+    latest(Some(register.space)).or_else(|| latest(None)).map_or(0, |shift| shift.amount)
+}
+
+/// A register as HLSL spells it.
+pub fn spell(register: Register) -> String {
+    let bank = if register.bank == Bank::ConstantBuffer { "b" } else { register.bank.into() };
+    match register.space {
+        0 => format!("{bank}{}", register.index),
+        space => format!("{bank}{}, space{space}", register.index),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Binding, Shift};
+
+    fn slot(options: &Options, bank: Bank, space: u32, index: u32) -> Option<(u32, u32)> {
+        let placement = place(options, Register { bank, space, index }, 1, Usage::Texture)?;
+        Some((placement.slot.set, placement.slot.binding))
+    }
+
+    #[test]
+    fn the_default_keeps_banks_apart() {
+        let banks = [Bank::View, Bank::Sampler, Bank::ConstantBuffer, Bank::Unordered];
+        let slots = banks.map(|bank| slot(&Options::default(), bank, 2, 3).unwrap());
+        assert_eq!(slots, [(2, 3), (2, 131), (2, 259), (2, 387)]);
+    }
+
+    #[test]
+    fn a_shift_for_one_space_beats_one_for_all() {
+        let shift = |space, amount| Shift { bank: Bank::View, space, amount };
+        let options = Options { shifts: vec![shift(Some(1), 10), shift(None, 20)], ..Options::default() };
+        assert_eq!(slot(&options, Bank::View, 1, 3), Some((1, 13)));
+        assert_eq!(slot(&options, Bank::View, 0, 3), Some((0, 23)));
+        assert_eq!(slot(&options, Bank::Sampler, 0, 3), Some((0, 3)));
+    }
+
+    #[test]
+    fn a_map_covers_only_its_rows() {
+        let row = Binding::new(Register { bank: Bank::View, space: 0, index: 4 }, Slot { set: 7, binding: 9 });
+        let options = Options { bindings: Some(vec![Binding { count: 2, ..row }]), ..Options::default() };
+        let slots = [3, 4, 5, 6].map(|index| slot(&options, Bank::View, 0, index));
+        assert_eq!(slots, [None, Some((7, 9)), Some((7, 9)), None]);
+    }
+}
