@@ -6,11 +6,13 @@ pub mod analysis;
 pub mod bind;
 pub mod d3d9;
 pub mod lower;
+pub mod machine;
 pub mod manager;
 pub mod normalise;
 pub mod optimise;
 mod pass;
 pub mod preshader;
+pub mod sm4;
 pub mod target;
 pub mod vulkan;
 
@@ -20,6 +22,8 @@ pub use pass::{Context, Outcome, Pass};
 #[rustfmt::skip]
 pub const BUILT_IN: &[&[Pass]] = &[
     optimise::PASSES,
+    sm4::PASSES,
+    machine::PASSES,
     bind::PASSES,
 
     normalise::PASSES,
@@ -33,6 +37,7 @@ pub const BUILT_IN: &[&[Pass]] = &[
 #[rustfmt::skip]
 pub const PIPELINES: &[&[(&str, &str)]] = &[
     optimise::PIPELINES,
+    sm4::PIPELINES,
 
     // normalise
 

@@ -23,7 +23,7 @@ pub enum Op {
 
     /// Lanewise. With `n` lanes, operand `k` of lane `i` is at `k * n + i`.
     Alu(Alu),
-    /// `[a0..an, b0..bn]`, two to four of each.
+    /// `[a0..an, b0..bn]`, two to four of each. From the legal stage on it may have several lanes, all equal.
     Dot,
     /// `[words]`, as [`DoubleOp::operands`] says.
     Double(DoubleOp),
@@ -323,7 +323,7 @@ impl Op {
                     *result = op.evaluate(&operands);
                 }
             }
-            Op::Dot => results[0] = arithmetic::dot(&args[..args.len() / 2], &args[args.len() / 2..]),
+            Op::Dot => results = [arithmetic::dot(&args[..args.len() / 2], &args[args.len() / 2..]); 4],
             Op::Double(op) => results[..2].copy_from_slice(&op.evaluate(args)),
             Op::SinCos => results = [Alu::Sin.evaluate(args), Alu::Cos.evaluate(args), 0, 0],
             Op::DivRem => results = [Alu::UDiv.evaluate(args), Alu::URem.evaluate(args), 0, 0],

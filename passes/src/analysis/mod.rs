@@ -3,7 +3,9 @@
 mod nesting;
 mod trips;
 mod uniformity;
+mod uses;
 
 pub use nesting::Nesting;
 pub use trips::{Trips, count_trips};
 pub use uniformity::Uniformity;
+pub use uses::Uses;

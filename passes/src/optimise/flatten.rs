@@ -78,6 +78,10 @@ fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Ve
                     || !(target.branches || is_static)
                     || (diverges && inside.has_derivatives && hint != Hint::Keep);
                 inside.cost = inside.cost.saturating_add(function[merge].params.len() as u32);
+                if hint == Hint::Keep && !(target.branches || is_static) {
+                    let message = format!("the if is marked [branch], but {} cannot branch on this", program.profile);
+                    context.diagnostics.error(block.span, 3528, message);
+                }
                 if hint == Hint::Flatten && inside.is_stuck && has_side_effects(function, id) {
                     context.diagnostics.error(block.span, 3705, "an if with side effects cannot be flattened");
                 }

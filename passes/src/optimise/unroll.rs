@@ -219,7 +219,10 @@ impl Unroller<'_> {
         let End::Loop { hint, header, .. } = function[head].end else { return None };
         let is_eager = need > Need::None || flags.contains(Flags::AVOID_FLOW_CONTROL);
         let is_shy = flags.contains(Flags::PREFER_FLOW_CONTROL) || flags.level() == OptimisationLevel::Disabled;
-        if hint == Hint::Keep || (is_shy && !is_eager) || self.size > MOST_INSTRUCTIONS {
+        if (hint == Hint::Keep && Target::of(self.program.profile).static_loops)
+            || (is_shy && !is_eager)
+            || self.size > MOST_INSTRUCTIONS
+        {
             return None;
         }
         let given = if let Hint::Unroll(count) = hint { count } else { None };

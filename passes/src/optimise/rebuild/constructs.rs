@@ -31,7 +31,9 @@ impl<'a> Copier<'a, '_> {
             (&End::Loop { header, .. }, Plan::Unroll { copies, forced_exit }) => {
                 self.unroll(frame, [header, merge], args, copies, forced_exit)
             }
-            (&End::Loop { header, hint, .. }, _) => self.copy_loop(frame, header, args, hint),
+            (&End::Loop { header, hint, .. }, _) => {
+                self.copy_loop(frame, header, args, hint, matches!(plan, Plan::SingleContinue))
+            }
             (End::Switch { cases, hint, .. }, _) if decided || matches!(plan, Plan::Chain) => {
                 self.chain(frame, args[0], cases, merge, *hint)
             }
@@ -75,13 +77,24 @@ impl<'a> Copier<'a, '_> {
         slots
     }
 
-    fn copy_loop(&mut self, frame: &mut Frame<'a>, header: BlockId, args: &[Value], hint: Hint) -> Pending {
+    fn copy_loop(
+        &mut self,
+        frame: &mut Frame<'a>,
+        header: BlockId,
+        args: &[Value],
+        hint: Hint,
+        merges_continues: bool,
+    ) -> Pending {
         let slots = self.enter(frame, header, args);
         frame.landings[header.index()] = Landing::at(slots);
         self.builder.begin_loop(hint);
         self.levels.push(Level::Real);
         self.land(frame, header, slots);
-        let pending = self.region(frame, header);
+        frame.landings[header.index()].level = merges_continues.then(|| self.dissolve());
+        let mut pending = self.region(frame, header);
+        if merges_continues {
+            pending = self.close_level(pending);
+        }
         self.builder.end_loop();
         self.close_level(pending)
     }

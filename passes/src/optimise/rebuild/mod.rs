@@ -27,6 +27,8 @@ pub enum Plan<'a> {
         copies: u32,
         forced_exit: Option<BlockId>,
     },
+    /// Copies a loop so that it only continues at the end of its body.
+    SingleContinue,
     /// Copies the callee in place of a call.
     Inline(&'a Function),
 }

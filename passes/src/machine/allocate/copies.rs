@@ -1,0 +1,215 @@
+//! Writes the copies that allocation leaves: into gathered operands, into outputs, and into parameters at jumps.
+//!
+//! The copies at one point happen as if at once. Those between the same two registers become one instruction.
+
+use hlslc_common::Span;
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::id_arena::Arena;
+use hlslc_common::signature::Element;
+use hlslc_vsir::{BlockId, ElementId, Function, Home, Inst, InstId, Op, Value};
+use smallvec::SmallVec;
+
+use super::gather::Gathered;
+use super::outputs::share_register;
+use crate::machine::{block_ids, matters, substitute};
+
+/// What waits for the result of a copy.
+#[derive(Clone, Copy)]
+enum Reader {
+    Nobody,
+    /// The users of a gathered lane.
+    Users(Value),
+    /// The argument at this position of the block's jump.
+    Jump(usize),
+}
+
+#[derive(Clone, Copy)]
+struct Copy {
+    source: Value,
+    home: Home,
+    reader: Reader,
+}
+
+type Move = SmallVec<[Copy; 4]>;
+
+pub(super) fn write_copies(function: &mut Function, elements: &Arena<Element, ElementId>, gathered: Vec<Gathered>) {
+    let renamed = if gathered.is_empty() { Vec::new() } else { vec![Value::NONE; function.value_count()] };
+    let mut gathered = gathered.into_iter().peekable();
+    let scratch = function.temps;
+    let mut writer = Writer {
+        function,
+        elements,
+        block: Function::ENTRY,
+        span: Span::default(),
+        insts: Vec::new(),
+        moves: Vec::new(),
+        renamed,
+        scratch,
+    };
+    for block in block_ids(writer.function) {
+        writer.block = block;
+        let old = std::mem::take(&mut writer.function[block].insts);
+        writer.insts.reserve(old.len() + 4);
+        for id in old {
+            if let Op::Output(element) = writer.function[id].op {
+                writer.add_output(id, element);
+                continue;
+            }
+            if writer.function[id].op.is_operand() && writer.moves.is_empty() {
+                writer.insts.push(id);
+                continue;
+            }
+            writer.flush();
+            writer.span = writer.function[id].span;
+            while let Some(Gathered { copy, .. }) = gathered.next_if(|next| next.user == id) {
+                let (source, home) = (writer.function.args(copy)[0], writer.function.home(copy.lane(0)));
+                writer.add(Copy { source, home, reader: Reader::Users(copy.lane(0)) });
+            }
+            writer.flush();
+            writer.insts.push(id);
+        }
+        writer.flush();
+        writer.add_jump();
+        writer.flush();
+        writer.function[block].insts = std::mem::take(&mut writer.insts);
+    }
+    let renamed = writer.renamed;
+    if !renamed.is_empty() {
+        substitute(function, &renamed);
+    }
+}
+
+struct Writer<'a> {
+    function: &'a mut Function,
+    elements: &'a Arena<Element, ElementId>,
+    block: BlockId,
+    span: Span,
+    /// The block so far.
+    insts: Vec<InstId>,
+    /// The copies at the current point.
+    moves: Vec<Move>,
+    /// What each gathered lane has become.
+    renamed: Vec<Value>,
+    /// The first register that holds nothing between jumps.
+    scratch: u32,
+}
+
+impl Writer<'_> {
+    fn add_output(&mut self, id: InstId, element: ElementId) {
+        self.span = self.function[id].span;
+        for lane in 0..self.function.args(id).len() {
+            let (source, home) = (self.function.args(id)[lane], Home::Output { element, lane: lane as u8 });
+            if matters(self.function, source) {
+                if self.moves.iter().flatten().any(|copy| copy.home == home) {
+                    self.flush();
+                }
+                self.add(Copy { source, home, reader: Reader::Nobody });
+            }
+        }
+    }
+
+    fn add_jump(&mut self) {
+        let Some(target) = self.function[self.block].end.receiver() else { return };
+        self.span = self.function[self.block].span;
+        for position in 0..self.function[target].params.len() {
+            let (source, home) = (
+                self.function[self.block].end.args()[position],
+                self.function.home(self.function[target].params[position].lane(0)),
+            );
+            if matters(self.function, source) && self.function.home(source) != home {
+                self.add(Copy { source, home, reader: Reader::Jump(position) });
+            }
+        }
+    }
+
+    fn add(&mut self, copy: Copy) {
+        let function = &*self.function;
+        let is_one_move = |other: &Copy| {
+            let same_target = match (copy.home, other.home) {
+                (Home::Output { element: a, .. }, Home::Output { element: b, .. }) => {
+                    share_register(self.elements, a, b)
+                }
+                (a, b) => register(a).is_some() && register(a) == register(b),
+            };
+            same_target
+                && function[copy.source.inst()].precision == function[other.source.inst()].precision
+                && match (function.op(copy.source), register(function.home(copy.source))) {
+                    (Op::Const(_), _) => function.constant(other.source).is_some(),
+                    (_, None) => function.same_place(copy.source, other.source),
+                    (_, from) => from == register(function.home(other.source)),
+                }
+        };
+        match self.moves.iter().rposition(|copies| copies.len() < 4 && is_one_move(&copies[0])) {
+            Some(found) => self.moves[found].push(copy),
+            None => self.moves.push(smallvec::smallvec![copy]),
+        }
+    }
+
+    /// Writes the pending moves so that none overwrites what a later one reads.
+    fn flush(&mut self) {
+        let mut spare = self.scratch;
+        while !self.moves.is_empty() {
+            let is_read = |at: usize, home: Home| {
+                let mut others =
+                    self.moves.iter().enumerate().filter(|&(other, _)| other != at).flat_map(|(_, copies)| copies);
+                register(home).is_some() && others.any(|copy| reads(self.function, copy.source, home))
+            };
+            if let Some(ready) =
+                (0..self.moves.len()).find(|&at| !self.moves[at].iter().any(|copy| is_read(at, copy.home)))
+            {
+                let copies = self.moves.remove(ready);
+                self.write(&copies);
+                continue;
+            }
+            // A cycle: set one move's sources aside.
+            let is_aside =
+                |copies: &Move| register(self.function.home(copies[0].source)).is_some_and(|from| from >= self.scratch);
+            let at = self
+                .moves
+                .iter()
+                .position(|copies| !is_aside(copies) && self.function.constant(copies[0].source).is_none())
+                .unwrap_or(0);
+            let aside = |(component, copy): (u8, &Copy)| Copy {
+                home: Home::Temp { register: spare, component },
+                reader: Reader::Nobody,
+                ..*copy
+            };
+            let saves: Move = (0..).zip(&self.moves[at]).map(aside).collect();
+            let saved = self.write(&saves);
+            for (lane, copy) in self.moves[at].iter_mut().enumerate() {
+                copy.source = saved.lane(lane);
+            }
+            spare += 1;
+            self.function.temps = self.function.temps.max(spare);
+        }
+    }
+
+    fn write(&mut self, copies: &[Copy]) -> InstId {
+        let sources: SmallVec<[Value; 4]> = copies.iter().map(|copy| copy.source).collect();
+        let mut inst = Inst::new(Op::Alu(Alu::Mov), self.function.ty(sources[0]), copies.len(), self.span);
+        inst.precision = self.function[sources[0].inst()].precision;
+        let id = self.function.add(inst, &sources);
+        self.insts.push(id);
+        self.function.homes.resize(self.function.value_count(), Home::None);
+        for (copy, result) in copies.iter().zip(id.lanes()) {
+            self.function.homes[result.index()] = copy.home;
+            match copy.reader {
+                Reader::Nobody => {}
+                Reader::Users(lane) => self.renamed[lane.index()] = result,
+                Reader::Jump(position) => self.function[self.block].end.args_mut()[position] = result,
+            }
+        }
+        id
+    }
+}
+
+fn register(home: Home) -> Option<u32> {
+    if let Home::Temp { register, .. } = home { Some(register) } else { None }
+}
+
+/// Whether reading `value` reads `home`, as itself or as an index.
+fn reads(function: &Function, value: Value, home: Home) -> bool {
+    let is_index = |&index: &Value| index.is_some() && reads(function, index, home);
+    function.home(value) == home
+        || (function.op(value).is_operand() && function.args(value.inst()).iter().any(is_index))
+}

@@ -1,0 +1,42 @@
+//! Register allocation, lane by lane.
+//!
+//! Lanes that an operand reads together, and a jump's arguments with their parameters, are gathered into *banks*: sets
+//! of lanes that share one register. So a constructor costs nothing when its parts can be written in place. What cannot
+//! be gathered is copied. The banks then go into the first register that has room, in any order of components.
+
+mod banks;
+mod copies;
+mod gather;
+mod liveness;
+mod outputs;
+mod prepare;
+
+use hlslc_vsir::{Home, Program, Stage};
+
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "allocate-registers",
+    "Gives each lane a register and component, and adds the copies that this needs.",
+    run,
+)
+.stages(Stage::Legal, Stage::Allocated)
+.required();
+
+fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    let is_d3d9 = program.profile.is_d3d9();
+    for (_, function) in program.functions.iter_mut() {
+        prepare::prepare(function, is_d3d9);
+        let direct = outputs::write_directly(function, &program.elements);
+        let ranges = liveness::ranges(function);
+        let mut banks = banks::Banks::new(function, ranges);
+        let gathered = gather::gather(function, &mut banks);
+        function.homes = vec![Home::None; function.value_count()];
+        function.temps = banks.assign(&mut function.homes);
+        for (value, home) in direct {
+            function.homes[value.index()] = home;
+        }
+        copies::write_copies(function, &program.elements, gathered);
+    }
+    Ok(true)
+}

@@ -1,0 +1,278 @@
+//! Joins an instruction with those that feed it, where the machine has one for both.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Type, Value};
+
+use super::{Machine, constant};
+use crate::analysis::Uses;
+use crate::machine::{block_ids, substitute};
+
+pub(super) fn combine(function: &mut Function, machine: Machine) {
+    let uses = Uses::new(function);
+    let (mut blocks, mut added) = (vec![None; function.insts.len()], vec![0; function.insts.len()]);
+    for (block, id) in function.blocks.iter().flat_map(|(at, block)| block.insts.iter().map(move |&id| (at, id))) {
+        blocks[id.index()] = Some(block);
+        if let (Op::Alu(Alu::FAdd | Alu::IAdd), &[a, b]) = (function[id].op, function.args(id)) {
+            for operand in [a, b].into_iter().filter(|operand| !operand.is_absolute() && a.plain() != b.plain()) {
+                added[operand.inst().index()] += 1;
+            }
+        }
+    }
+    let mut combiner =
+        Combiner { function, machine, uses, blocks, added, block: Function::ENTRY, replaced: Vec::new() };
+    for block in block_ids(combiner.function) {
+        combiner.block = block;
+        for position in 0..combiner.function[block].insts.len() {
+            combiner.visit(combiner.function[block].insts[position]);
+        }
+    }
+    let replaced = combiner.replaced;
+    if !replaced.is_empty() {
+        substitute(function, &replaced);
+    }
+}
+
+struct Combiner<'a> {
+    function: &'a mut Function,
+    machine: Machine,
+    uses: Uses,
+    /// By instruction.
+    blocks: Vec<Option<BlockId>>,
+    /// By instruction: how many of its uses are as a term of a sum.
+    added: Vec<u32>,
+    block: BlockId,
+    /// By value; empty until there is one.
+    replaced: Vec<Value>,
+}
+
+impl Combiner<'_> {
+    fn visit(&mut self, id: InstId) {
+        let integers = !self.machine.is_d3d9;
+        let mut args = [Value::NONE; 3];
+        args.iter_mut().zip(self.function.args(id)).for_each(|(copy, &arg)| *copy = arg);
+        let [a, b, c] = args;
+        match self.function[id].op {
+            Op::Alu(Alu::FAdd) if !self.function[id].flags.contains(InstFlags::PRECISE) => self.multiply_add(id, a, b),
+            Op::Alu(Alu::Saturate) if self.machine.has_saturate => self.saturate(id, a),
+            Op::Alu(Alu::IAdd) if integers => self.insert_field(id, a, b).or_else(|| self.multiply_add(id, a, b)),
+            Op::Alu(Alu::Or) if integers => self.insert_field(id, a, b),
+            Op::Alu(Alu::And) if integers => self.extract_field(id, a, b),
+            Op::Alu(Alu::Shl) if integers => self.shift_field(id, a, b),
+            Op::Alu(op @ (Alu::UDiv | Alu::URem)) if integers => self.divide_by_power(id, op, a, b),
+            Op::Alu(Alu::Not) if integers => self.invert(id, a),
+            Op::Alu(Alu::Select) if integers => self.mask(id, a, b, c),
+            Op::Uniform { .. } | Op::Table { .. } | Op::Load { .. } | Op::Store { .. } if integers => {
+                self.offset(id, a)
+            }
+            _ => None,
+        };
+    }
+
+    fn set(&mut self, id: InstId, op: Alu, args: &[Value]) -> Option<()> {
+        self.uses.add(args);
+        for position in 0..self.function.args(id).len() {
+            let old = self.function.args(id)[position];
+            self.uses.remove(old);
+            if self.uses.of(old) == 0 && matches!(self.function.op(old), Op::Alu(_)) {
+                self.function.args(old.inst()).iter().for_each(|&operand| self.uses.remove(operand));
+            }
+        }
+        self.function.rewrite(id, Op::Alu(op), args);
+        Some(())
+    }
+
+    fn int(&mut self, bits: u32) -> Value {
+        constant(self.function, Type::Int, bits)
+    }
+
+    /// The operation and first two operands of `value`, if it is arithmetic that can be redone in the current block.
+    fn local(&self, value: Value) -> Option<(Alu, Value, Value)> {
+        let (inst, args) = (&self.function[value.inst()], self.function.args(value.inst()));
+        let Op::Alu(op) = inst.op else { return None };
+        let is_here = self.blocks.get(value.inst().index()) == Some(&Some(self.block));
+        (is_here && !inst.flags.contains(InstFlags::SATURATE))
+            .then(|| (op, args[0], args.get(1).copied().unwrap_or_default()))
+    }
+
+    /// The operand and constant of `value`, if it is `op` of those and has no other use.
+    fn sole(&self, value: Value, op: Alu) -> Option<(Value, u32)> {
+        let (found, operand, bits) =
+            self.local(value).filter(|_| self.uses.of(value) == 1 && !value.has_modifiers())?;
+        (found == op).then_some((operand, self.function.constant(bits)?))
+    }
+
+    fn multiply_add(&mut self, id: InstId, a: Value, b: Value) -> Option<()> {
+        let is_float = self.function[id].op == Op::Alu(Alu::FAdd);
+        let (product, addend, (op, x, mut y)) = [(b, a), (a, b)].into_iter().find_map(|(product, addend)| {
+            let (parts, inst) = (self.local(product)?, &self.function[product.inst()]);
+            let fits = match parts.0 {
+                Alu::FMul => is_float && !inst.flags.contains(InstFlags::PRECISE),
+                Alu::IMul => !is_float,
+                Alu::Shl => !is_float && self.function.constant(parts.2).is_some(),
+                _ => false,
+            };
+            let disappears = self.added[product.inst().index()] >= self.uses.of(product) && !product.is_absolute();
+            (fits && disappears && inst.precision == self.function[id].precision).then_some((product, addend, parts))
+        })?;
+        if op == Alu::Shl {
+            y = self.int(1u32.wrapping_shl(self.function.constant(y)?));
+        }
+        let (x, y) = match self.function.constant(y) {
+            _ if !product.is_negated() => (x, y),
+            Some(bits) if is_float => (x, constant(self.function, Type::Float, bits ^ 1 << 31)),
+            Some(bits) => (x, self.int(bits.wrapping_neg())),
+            None => (x.negated(), y),
+        };
+        self.set(id, if is_float { Alu::FMad } else { Alu::IMad }, &[x, y, addend])
+    }
+
+    fn saturate(&mut self, id: InstId, operand: Value) -> Option<()> {
+        let inst = self.function[operand.inst()];
+        let clamps = match inst.op {
+            Op::Alu(Alu::IToF | Alu::UToF | Alu::F16ToF32) => false,
+            Op::Alu(Alu::Sin | Alu::Cos | Alu::Frac) => !self.machine.is_d3d9,
+            Op::Alu(_) | Op::Dot => inst.ty == Type::Float,
+            _ => false,
+        };
+        if clamps
+            && self.uses.of(operand) == 1
+            && !operand.has_modifiers()
+            && inst.precision == self.function[id].precision
+        {
+            self.function[operand.inst()].flags |= InstFlags::SATURATE;
+            self.replaced.resize(self.function.value_count(), Value::NONE);
+            let earlier = self.replaced[operand.index()];
+            self.replaced[id.lane(0).index()] = if earlier.is_some() { earlier } else { operand };
+            self.function[id].flags |= InstFlags::SATURATE;
+            return Some(());
+        }
+        self.function[id].flags |= InstFlags::SATURATE;
+        self.set(id, Alu::Mov, &[operand])
+    }
+
+    /// `(x >> k) & mask`
+    fn extract_field(&mut self, id: InstId, shifted: Value, mask: Value) -> Option<()> {
+        let width = field_width(self.function.constant(mask).filter(|_| self.machine.has_bit_fields)?)?;
+        let (source, offset) = self
+            .sole(shifted, Alu::UShr)
+            .or_else(|| self.sole(shifted, Alu::IShr).filter(|shift| (shift.1 & 31) + width <= 32))?;
+        let args = [self.int(width), self.int(offset & 31), source];
+        self.set(id, Alu::UBitExtract, &args)
+    }
+
+    /// `(x & mask) << k`
+    fn shift_field(&mut self, id: InstId, masked: Value, count: Value) -> Option<()> {
+        let offset = self.function.constant(count).filter(|_| self.machine.has_bit_fields)? & 31;
+        let (source, mask) = self.sole(masked, Alu::And)?;
+        let args = [self.int(field_width(mask)?), self.int(offset), source, self.int(0)];
+        self.set(id, Alu::BitInsert, &args)
+    }
+
+    /// A field joined, by `or` or addition, to a value that has no bits there.
+    fn insert_field(&mut self, id: InstId, a: Value, b: Value) -> Option<()> {
+        if !self.machine.has_bit_fields || a.has_modifiers() || b.has_modifiers() {
+            return None;
+        }
+        let (width, offset, source, base, mask) = [(a, b), (b, a)].into_iter().find_map(|(field, base)| {
+            let (width, offset, source) = self.field(field)?;
+            let mask = ((1u32 << width) - 1) << offset;
+            (possible_bits(self.function, base, 4) & mask == 0).then_some((width, offset, source, base, mask))
+        })?;
+        let base = self.sole(base, Alu::And).filter(|masked| masked.1 == !mask).map_or(base, |masked| masked.0);
+        let args = [self.int(width), self.int(offset), source, base];
+        self.set(id, Alu::BitInsert, &args)
+    }
+
+    /// The width, offset and source of a value that is one field of bits and has no other use.
+    fn field(&self, value: Value) -> Option<(u32, u32, Value)> {
+        if let Some((source, mask)) = self.sole(value, Alu::And) {
+            return Some((field_width(mask)?, 0, source));
+        }
+        if let Some((source, offset)) = self.sole(value, Alu::Shl).filter(|shift| shift.1 & 31 != 0) {
+            return Some((32 - (offset & 31), offset & 31, source));
+        }
+        let (op, width, offset) = self.local(value).filter(|_| self.uses.of(value) == 1)?;
+        let (args, bits) = (self.function.args(value.inst()), |value| self.function.constant(value));
+        (op == Alu::BitInsert && bits(args[3]) == Some(0))
+            .then(|| Some((bits(width)? & 31, bits(offset)? & 31, args[2])))?
+    }
+
+    fn divide_by_power(&mut self, id: InstId, op: Alu, dividend: Value, divisor: Value) -> Option<()> {
+        let divisor = self.function.constant(divisor).filter(|bits| bits.is_power_of_two())?;
+        if op == Alu::UDiv {
+            let count = self.int(divisor.trailing_zeros());
+            return self.set(id, Alu::UShr, &[dividend, count]);
+        }
+        let mask = self.int(divisor - 1);
+        self.set(id, Alu::And, &[dividend, mask]);
+        self.extract_field(id, dividend, mask)
+    }
+
+    /// `not` of a comparison. The inverse of a float ordering differs for NaN, so that stays.
+    fn invert(&mut self, id: InstId, test: Value) -> Option<()> {
+        let (op, a, b) = self.local(test).filter(|_| self.uses.of(test) == 1)?;
+        let pairs = [(Alu::IEq, Alu::INe), (Alu::FEq, Alu::FNe), (Alu::ILt, Alu::IGe), (Alu::ULt, Alu::UGe)];
+        let inverse = pairs
+            .into_iter()
+            .find_map(|(one, other)| if op == one { Some(other) } else { (op == other).then_some(one) })?;
+        self.function[id].precision = self.function[test.inst()].precision;
+        self.set(id, inverse, &[a, b])
+    }
+
+    /// A boolean is a mask, so `c ? x : 0` is an `and`.
+    fn mask(&mut self, id: InstId, condition: Value, then: Value, otherwise: Value) -> Option<()> {
+        let is_plain = self.function.ty(condition) == Type::Bool && self.function[id].precision == Default::default();
+        self.function.constant(then).filter(|_| is_plain && self.function.constant(otherwise) == Some(0))?;
+        self.function[id].ty = Type::Int;
+        self.set(id, Alu::And, &[condition, then])
+    }
+
+    /// Moves a constant that is added to an index into the row.
+    fn offset(&mut self, id: InstId, index: Value) -> Option<()> {
+        let &[base, offset] = self.function.args(index.is_some().then(|| index.inst())?) else { return None };
+        let offset = self
+            .function
+            .constant(offset)
+            .filter(|_| self.function.op(index) == Op::Alu(Alu::IAdd) && !base.has_modifiers())?;
+        let (Op::Uniform { row, .. } | Op::Table { row, .. } | Op::Load { row, .. } | Op::Store { row, .. }) =
+            &mut self.function[id].op
+        else {
+            return None;
+        };
+        *row = Some(row.wrapping_add(offset)).filter(|&sum| sum < 4096)?;
+        self.function.args_mut(id)[0] = base;
+        self.uses.add(&[base]);
+        Some(())
+    }
+}
+
+/// The number of bits in a mask of the lowest ones.
+fn field_width(mask: u32) -> Option<u32> {
+    (mask != 0 && mask.checked_add(1)?.is_power_of_two()).then(|| mask.count_ones())
+}
+
+/// The bits that may be set in `value`.
+fn possible_bits(function: &Function, value: Value, depth: u32) -> u32 {
+    let args = function.args(value.inst());
+    let of = |position: usize| {
+        if depth == 0 || args[position].has_modifiers() {
+            u32::MAX
+        } else {
+            possible_bits(function, args[position], depth - 1)
+        }
+    };
+    let literal = |position: usize| function.constant(args[position]);
+    let known = match function.op(value) {
+        Op::Const(bits) => Some(bits),
+        Op::Alu(Alu::And) => Some(of(0) & of(1)),
+        Op::Alu(Alu::Or | Alu::Xor) => Some(of(0) | of(1)),
+        Op::Alu(op @ (Alu::Shl | Alu::UShr)) => literal(1).map(|count| op.evaluate(&[of(0), count])),
+        Op::Alu(Alu::UBitExtract) => literal(0).map(|width| (1 << (width & 31)) - 1),
+        Op::Alu(Alu::BitInsert) => {
+            literal(0).zip(literal(1)).map(|(width, at)| Alu::BitInsert.evaluate(&[width, at, of(2), of(3)]))
+        }
+        Op::Alu(Alu::F32ToF16) => Some(0xffff),
+        _ => None,
+    };
+    known.unwrap_or(u32::MAX)
+}

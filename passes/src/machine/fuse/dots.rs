@@ -1,0 +1,126 @@
+//! Chooses between a dot product and a chain of multiply-adds.
+//!
+//! A dot product wants each side in one register. Where a side runs down a column of a matrix whose rows are in
+//! registers, chains are better: those of neighbouring columns pack into vectors.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{Function, Inst, InstFlags, InstId, Op, Value};
+use smallvec::SmallVec;
+
+use crate::machine::block_ids;
+
+type Lanes = SmallVec<[Value; 4]>;
+
+pub(super) fn expand(function: &mut Function) {
+    for block in block_ids(function) {
+        let insts = &function[block].insts;
+        let dots: Vec<InstId> = insts.iter().copied().filter(|&id| function[id].op == Op::Dot).collect();
+        let chosen: Vec<InstId> =
+            (0..dots.len()).filter(|&at| prefers_chain(function, &dots, at)).map(|at| dots[at]).collect();
+        if chosen.is_empty() {
+            continue;
+        }
+        let mut chosen = chosen.into_iter().peekable();
+        let mut expanded = Vec::with_capacity(insts.len() + 3 * chosen.len());
+        for id in std::mem::take(&mut function[block].insts) {
+            if chosen.next_if_eq(&id).is_some() {
+                write_chain(function, id, &mut expanded);
+            }
+            expanded.push(id);
+        }
+        function[block].insts = expanded;
+    }
+}
+
+fn sides(function: &Function, dot: InstId) -> [&[Value]; 2] {
+    let args = function.args(dot);
+    args.split_at(args.len() / 2).into()
+}
+
+fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
+    if function[dots[at]].flags.contains(InstFlags::PRECISE) {
+        return false;
+    }
+    let own = sides(function, dots[at]);
+    for side in 0..2 {
+        let shares_other_side =
+            |&&other: &&InstId| other != dots[at] && sides(function, other)[1 - side] == own[1 - side];
+        let mut siblings =
+            dots[at.saturating_sub(3)..dots.len().min(at + 4)].iter().filter(shares_other_side).peekable();
+        if siblings.peek().is_some() {
+            // The shared side is gathered once for all of them.
+            let is_across = |&other: &InstId| {
+                let rows = own[side].iter().zip(sides(function, other)[side]);
+                rows.filter(|&(&a, &b)| function.constant(a).is_some() || are_together(function, &[a, b], DEEPEST))
+                    .count()
+                    * 2
+                    > own[side].len()
+            };
+            return copies(function, own[side]) > 1
+                || (!are_together(function, own[side], DEEPEST) && siblings.any(is_across));
+        }
+    }
+    1 + copies(function, own[0]) + copies(function, own[1])
+        >= own[0].len() + usize::from(own[0].len() > 2 || copies(function, own[0]) + copies(function, own[1]) == 0)
+}
+
+/// The copies that it takes to bring `lanes` into one register, given that arithmetic can write anywhere.
+fn copies(function: &Function, lanes: &[Value]) -> usize {
+    let is_fixed = |value: Value| function.op(value).is_operand();
+    let is_same = |a: Value, b: Value| {
+        function.same_place(a, b) || (function.constant(a).is_some() && function.constant(b).is_some())
+    };
+    let is_first = |&(position, &lane): &(usize, &Value)| {
+        is_fixed(lane) && !lanes[..position].iter().any(|&earlier| is_same(earlier, lane))
+    };
+    let places = lanes.iter().enumerate().filter(is_first).count();
+    if places == 1 && lanes.iter().all(|&lane| is_fixed(lane)) { 0 } else { places }
+}
+
+const DEEPEST: u32 = 8;
+
+/// Whether `lanes` look like components of one vector of the source.
+fn are_together(function: &Function, lanes: &[Value], depth: u32) -> bool {
+    let first = &function[lanes[0].inst()];
+    let is_alike = |lane: &Value| function[lane.inst()].op == first.op && function[lane.inst()].span == first.span;
+    match first.op {
+        Op::Const(_) => lanes.iter().all(|&lane| function.constant(lane).is_some()),
+        Op::Alu(op) if lanes.iter().all(is_alike) => (0..op.arity()).all(|position| {
+            let operands: Lanes = lanes.iter().map(|lane| function.args(lane.inst())[position]).collect();
+            // Following one operand that differs is enough, and keeps this linear.
+            depth == 0
+                || position > 0 && differs(function, lanes, position - 1)
+                || are_together(function, &operands, depth - 1)
+        }),
+        Op::Dot | Op::Param => lanes.iter().all(is_alike),
+        _ => lanes.iter().all(|&lane| lane.inst() == lanes[0].inst() || function.same_place(lane, lanes[0])),
+    }
+}
+
+fn differs(function: &Function, lanes: &[Value], position: usize) -> bool {
+    lanes.iter().any(|lane| function.args(lane.inst())[position] != function.args(lanes[0].inst())[position])
+}
+
+/// Appends all but the last step of the chain to `insts`, and makes `dot` itself the last.
+fn write_chain(function: &mut Function, dot: InstId, insts: &mut Vec<InstId>) {
+    let [left, right] = sides(function, dot);
+    let is_one = |value| function.constant(value) == Some(1f32.to_bits());
+    // A term that needs no multiplication comes first, as the addend of the first multiply-add.
+    let mut terms: SmallVec<[[Value; 2]; 4]> =
+        left.iter().zip(right).map(|(&a, &b)| if function.constant(a).is_some() { [b, a] } else { [a, b] }).collect();
+    let addend = terms.iter().position(|term| is_one(term[1])).map(|position| terms.remove(position)[0]);
+    let (mut sum, last) = (addend, terms.len() - 1);
+    for (position, [a, b]) in terms.into_iter().enumerate() {
+        let (op, args): (_, Lanes) =
+            sum.map_or_else(|| (Alu::FMul, [a, b][..].into()), |sum| (Alu::FMad, [a, b, sum][..].into()));
+        if position == last {
+            function.rewrite(dot, Op::Alu(op), &args);
+        } else {
+            let mut step: Inst = function[dot];
+            step.op = Op::Alu(op);
+            let id = function.add(step, &args);
+            insts.push(id);
+            sum = Some(id.lane(0));
+        }
+    }
+}

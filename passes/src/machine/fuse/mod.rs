@@ -1,0 +1,60 @@
+//! Instruction selection: makes use of what the machines do for free or in one step.
+
+mod combine;
+mod dots;
+mod modifiers;
+
+use hlslc_common::abilities::{Abilities, Can};
+use hlslc_common::{Profile, Span};
+use hlslc_vsir::{Function, Inst, Op, Program, Stage, Type, Value};
+
+use crate::optimise::remove_dead_code;
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "fuse",
+    "Selects machine instructions: operand modifiers, saturation, mad, bit fields and dot products.",
+    run,
+)
+.stages(Stage::Generic, Stage::Legal)
+.required();
+
+/// What the machine has.
+#[derive(Clone, Copy)]
+struct Machine {
+    is_d3d9: bool,
+    has_abs_modifier: bool,
+    has_saturate: bool,
+    has_bit_fields: bool,
+}
+
+impl Machine {
+    fn of(profile: Profile) -> Self {
+        let is_d3d9 = profile.is_d3d9();
+        let can = |ability| !is_d3d9 || Abilities::of(profile).can(ability);
+        Self {
+            is_d3d9,
+            has_abs_modifier: can(Can::ABS_MODIFIER),
+            has_saturate: can(Can::SATURATE),
+            has_bit_fields: profile.major >= 5,
+        }
+    }
+}
+
+fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    let machine = Machine::of(program.profile);
+    for (_, function) in program.functions.iter_mut() {
+        dots::expand(function);
+        if modifiers::absorb(function, machine) {
+            remove_dead_code(function);
+        }
+        combine::combine(function, machine);
+        remove_dead_code(function);
+    }
+    Ok(true)
+}
+
+/// A new constant. From the legal stage on, equal constants need not be one instruction.
+fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
+    function.add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[]).lane(0)
+}

@@ -1,0 +1,45 @@
+//! The passes that fit scalar SSA to a machine with four-component registers, shared by DXBC and Direct3D 9.
+
+mod allocate;
+mod fuse;
+mod pack;
+
+use hlslc_vsir::{BlockId, Function, Op, Value};
+
+use crate::Pass;
+
+/// The passes of this folder.
+pub const PASSES: &[Pass] = &[fuse::PASS, pack::PASS, allocate::PASS];
+
+/// Whether a value is present and needs a register of its own, not being an operand to the machine.
+#[inline]
+fn is_temporary(function: &Function, value: Value) -> bool {
+    value.is_some() && !function.op(value).is_operand()
+}
+
+/// Whether an operand is present and defined.
+#[inline]
+fn matters(function: &Function, value: Value) -> bool {
+    value.is_some() && function.op(value) != Op::Undef
+}
+
+fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
+    (0..function.blocks.len()).map(BlockId::new)
+}
+
+/// Replaces every operand that has an entry in `new`, a table by [`Value::index`], keeping its modifiers.
+fn substitute(function: &mut Function, new: &[Value]) {
+    let replace = |values: &mut [Value]| {
+        for value in values {
+            if let Some(&found) = new.get(value.index()).filter(|found| found.is_some()) {
+                *value = found.modified_like(*value);
+            }
+        }
+    };
+    for block in block_ids(function) {
+        for position in 0..function[block].insts.len() {
+            replace(function.args_mut(function[block].insts[position]));
+        }
+        replace(function[block].end.args_mut());
+    }
+}

@@ -1,0 +1,125 @@
+//! Replaces what shader models 4 and 5 have no instruction for.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::reflection::Bank;
+use hlslc_vsir::{Access, Builder, Function, Inst, Op, Program, TextureOp, Type, Value, VariableId};
+
+use crate::optimise::rebuild::{Rewrite, rebuild};
+use crate::optimise::{remove_dead_code, replace_functions};
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "legalise-sm4",
+    "Expands signed division, reads of texture buffers and the initial values of arrays.",
+    run,
+)
+.required();
+
+fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    let changed = replace_functions(program, |program, function| {
+        let mut legaliser = Legaliser { program, function };
+        function.insts.iter().any(|(_, inst)| legaliser.is_missing(inst.op)).then(|| {
+            let mut legal = rebuild(function, true, &mut legaliser);
+            remove_dead_code(&mut legal);
+            legal
+        })
+    });
+    Ok(changed)
+}
+
+struct Legaliser<'a> {
+    program: &'a Program,
+    function: &'a Function,
+}
+
+impl Legaliser<'_> {
+    fn is_missing(&self, op: Op) -> bool {
+        match op {
+            Op::Alu(Alu::IDiv | Alu::IRem) => true,
+            Op::Alu(Alu::Rcp) => !self.program.profile.at_least(5, 0),
+            Op::Uniform { resource, .. } => self.program.resources[resource].bank == Bank::View,
+            Op::Load { variable, .. } => !self.program.variables[variable].initial.is_empty(),
+            _ => false,
+        }
+    }
+}
+
+impl Rewrite<'_> for Legaliser<'_> {
+    fn begin(&mut self, builder: &mut Builder) {
+        let mut is_loaded = vec![false; self.program.variables.len()];
+        for id in self.function.placed() {
+            if let Op::Load { variable, .. } = self.function[id].op {
+                is_loaded[variable.index()] = true;
+            }
+        }
+        for (id, variable) in self.program.variables.iter().filter(|(id, _): &(VariableId, _)| is_loaded[id.index()]) {
+            builder.span = variable.span;
+            for (row, words) in (0..).zip(&variable.initial) {
+                let mut args = [Value::NONE; 5];
+                for (arg, &bits) in args[1..].iter_mut().zip(words).take(variable.lanes.into()) {
+                    *arg = builder.constant(variable.ty, bits);
+                }
+                builder.effect(Op::Store { variable: id, row }, &args);
+            }
+        }
+    }
+
+    fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
+        if !self.is_missing(inst.op) {
+            return None;
+        }
+        let value = match inst.op {
+            Op::Alu(Alu::IDiv) => divide(builder, Alu::UDiv, args),
+            Op::Alu(Alu::IRem) => divide(builder, Alu::URem, args),
+            Op::Alu(_) => {
+                let one = builder.float(1.0);
+                builder.alu(Alu::FDiv, &[one, args[0]])
+            }
+            Op::Uniform { resource, row } => {
+                let handle = builder.emit(Op::Resource(resource), Type::Handle, 1, &args[1..])[0];
+                let mut access = Access { resource: handle, ..Access::default() };
+                let row = builder.int(row);
+                access.coordinates[0] = if args[0].is_some() { builder.alu(Alu::IAdd, &[args[0], row]) } else { row };
+                return Some(
+                    builder.texture(TextureOp::Fetch, Type::Int, &access).map(|word| builder.bitcast(word, inst.ty)),
+                );
+            }
+            _ => return None,
+        };
+        Some([value; 4])
+    }
+}
+
+/// Divides the magnitudes with `unsigned`, and gives the result its sign.
+fn divide(builder: &mut Builder, unsigned: Alu, args: &[Value]) -> Value {
+    let signs = [args[0], args[1]].map(|operand| is_non_negative(builder.function(), operand, 6));
+    let magnitudes = [0, 1].map(|side| {
+        let negated = builder.alu(Alu::INeg, &[args[side]]);
+        if signs[side] { args[side] } else { builder.alu(Alu::IMax, &[args[side], negated]) }
+    });
+    let magnitude = builder.alu(unsigned, &magnitudes);
+    let sign = match (signs[0], signs[1] || unsigned == Alu::URem) {
+        (true, true) => return magnitude,
+        (false, true) => args[0],
+        (true, false) => args[1],
+        (false, false) => builder.alu(Alu::Xor, args),
+    };
+    let zero = builder.int(0);
+    let (is_negative, negated) = (builder.alu(Alu::ILt, &[sign, zero]), builder.alu(Alu::INeg, &[magnitude]));
+    builder.alu(Alu::Select, &[is_negative, negated, magnitude])
+}
+
+fn is_non_negative(function: &Function, value: Value, depth: u32) -> bool {
+    let args = function.args(value.inst());
+    let holds = |position: usize| depth > 0 && is_non_negative(function, args[position], depth - 1);
+    match function.op(value) {
+        Op::Const(bits) => bits as i32 >= 0,
+        Op::Alu(Alu::And | Alu::IMax | Alu::UMin) => holds(1) || holds(0),
+        Op::Alu(Alu::UShr) => function.constant(args[1]).is_some_and(|count| count & 31 != 0),
+        Op::Alu(Alu::IShr) => holds(0),
+        Op::Alu(Alu::URem) => function.constant(args[1]).is_some_and(|divisor| divisor as i32 > 0),
+        Op::Alu(Alu::Select) => holds(1) && holds(2),
+        Op::Alu(Alu::CountBits) | Op::Size | Op::SampleCount => true,
+        _ => false,
+    }
+}

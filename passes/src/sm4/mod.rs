@@ -1,0 +1,14 @@
+//! The pipeline of shader models 4 to 5.1, and the passes that only it needs.
+
+mod legalise;
+
+use crate::Pass;
+
+/// The passes of this folder.
+pub const PASSES: &[Pass] = &[legalise::PASS];
+
+/// The pipelines of this folder. `/Od` leaves out what only shortens the code.
+pub const PIPELINES: &[(&str, &str)] = &[
+    ("sm4-Od", "generic, bind-resources, legalise-sm4, fuse, allocate-registers"),
+    ("sm4", "generic, bind-resources, legalise-sm4, fuse, pack, allocate-registers"),
+];
