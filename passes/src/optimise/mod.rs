@@ -6,6 +6,7 @@
 mod dce;
 mod diagnose;
 mod flatten;
+mod hoist;
 mod inline;
 mod merge_returns;
 mod precise;
@@ -30,12 +31,13 @@ pub const PASSES: &[Pass] = &[
     dce::PASS,
     unroll::PASS,
     flatten::PASS,
+    hoist::PASS,
     diagnose::PASS,
 ];
 
 // Unrolling makes indices constant, which frees arrays, which may make more trip counts and conditions constant.
 const GENERIC: &str = "inline, propagate-precise, merge-returns, \
-    repeat(promote-variables, simplify, dce, unroll), index-by-select, repeat(flatten, simplify, dce), diagnose";
+    repeat(promote-variables, simplify, dce, unroll), index-by-select, repeat(flatten, simplify, dce), hoist, diagnose";
 
 /// The pipelines of this folder. The passes themselves do less at `/Od`.
 pub const PIPELINES: &[(&str, &str)] = &[("generic", GENERIC)];
