@@ -1,0 +1,363 @@
+//! `D3DReflect`, with the interfaces of Direct3D 11 and 12, which differ only in the size of a binding's description.
+//!
+//! Every description is made when the binary is read. An object is never changed afterwards, and owns its strings.
+
+mod buffers;
+
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+
+use buffers::{Buffer, NO_BUFFER, NO_VARIABLE, Variable};
+use hlslc::ir::common::signature::{Element, Port, StageAttributes};
+use hlslc::ir::dxbc::rdef::{self, BindingCodes};
+use hlslc::ir::dxbc::{Container, Damage, Features, Statistics, Tag, signature};
+use hlslc::{ShaderKind, reflection};
+
+use super::{Counted, FAIL, Guid, INVALID_ARGUMENT, INVALID_CALL, NO_INTERFACE, OK, Status, Unknown};
+use crate::ffi::{Out, c_string, guard, items, put};
+
+/// `ID3D11ShaderReflection` as `d3dcompiler_43` has it, without the precision of signature elements.
+const DIRECT3D_11_OLD: Guid = Guid::new(0x0a233719_3960_4578_9d7c_203b8b1d9cc1);
+pub(super) const DIRECT3D_11: Guid = Guid::new(0x8d536ca1_0cca_4956_a837_786963755584);
+pub(super) const DIRECT3D_12: Guid = Guid::new(0x5a58797d_a72c_478d_8ba2_efc6b0efe88e);
+
+/// The stages, by their number in a version token.
+const STAGES: [ShaderKind; 6] = [
+    ShaderKind::Pixel,
+    ShaderKind::Vertex,
+    ShaderKind::Geometry,
+    ShaderKind::Hull,
+    ShaderKind::Domain,
+    ShaderKind::Compute,
+];
+
+/// `D3D11_SHADER_DESC`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct ShaderDescription {
+    pub version: u32,
+    pub creator: *const c_char,
+    /// From `Flags` to `cTextureStoreInstructions`.
+    pub counts: [u32; 36],
+}
+
+/// `D3D12_SHADER_INPUT_BIND_DESC`; that of Direct3D 11 ends before `space`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct BindingDescription {
+    pub name: *const c_char,
+    pub input_type: u32,
+    pub register: u32,
+    pub count: u32,
+    pub flags: u32,
+    pub return_type: u32,
+    pub dimension: u32,
+    pub samples: u32,
+    pub space: u32,
+    pub id: u32,
+}
+
+/// `D3D11_SIGNATURE_PARAMETER_DESC`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct ElementDescription {
+    pub semantic: *const c_char,
+    pub index: u32,
+    pub register: u32,
+    pub system_value: u32,
+    pub component_type: u32,
+    pub mask: u8,
+    pub access_mask: u8,
+    pub stream: u32,
+    pub precision: u32,
+}
+
+/// The strings that descriptions point to.
+#[derive(Default)]
+struct Strings(Vec<CString>);
+
+impl Strings {
+    fn add(&mut self, text: &str) -> *const c_char {
+        self.0.push_mut(c_string(text)).as_ptr()
+    }
+}
+
+/// Whether a description's name is the one that the caller asks for.
+unsafe fn is_named(name: *const c_char, wanted: *const c_char) -> bool {
+    !wanted.is_null() && unsafe { CStr::from_ptr(name) == CStr::from_ptr(wanted) }
+}
+
+/// `ID3D11ShaderReflection` or `ID3D12ShaderReflection`.
+#[repr(C)]
+pub(super) struct Shader {
+    pub methods: &'static Methods,
+    references: AtomicU32,
+    interface: Guid,
+    description: ShaderDescription,
+    buffers: Vec<Buffer>,
+    bindings: Vec<BindingDescription>,
+    /// By [`Port`].
+    signatures: [Vec<ElementDescription>; 3],
+    statistics: Statistics,
+    features: Features,
+    feature_level: u32,
+    interface_slots: u32,
+    bytecode: Vec<u8>,
+    /// Only the code says these, and few callers ask.
+    attributes: OnceLock<StageAttributes>,
+    strings: Strings,
+}
+
+impl Counted for Shader {
+    fn references(&self) -> &AtomicU32 {
+        &self.references
+    }
+
+    fn implements(&self, interface: Guid) -> bool {
+        interface == self.interface
+    }
+}
+
+fn describe_binding(resource: &reflection::Resource, strings: &mut Strings) -> BindingDescription {
+    let BindingCodes { input_type, return_type, dimension, samples, flags } = BindingCodes::of(resource);
+    let (name, register) = (strings.add(&resource.name), resource.register.unwrap_or(u32::MAX));
+    let (count, space, id) = (resource.count, resource.space, resource.range_id);
+    BindingDescription { name, input_type, register, count, flags, return_type, dimension, samples, space, id }
+}
+
+fn describe_element(element: &Element, kind: ShaderKind, strings: &mut Strings) -> ElementDescription {
+    ElementDescription {
+        semantic: strings.add(&element.semantic),
+        index: element.index,
+        register: element.register.unwrap_or(u32::MAX),
+        system_value: element.system_value as u32,
+        component_type: element.component_type as u32,
+        mask: signature::mask(element),
+        access_mask: signature::access_mask(element, kind),
+        stream: element.stream.into(),
+        precision: element.precision as u32,
+    }
+}
+
+/// The `D3D_FEATURE_LEVEL` that a shader needs.
+fn feature_level(container: &Container<'_>, version: u32, features: Features) -> u32 {
+    let level9_minor = container.find(Tag::AON9).and_then(|chunk| chunk.word(chunk.word(12).ok()? as usize).ok());
+    match (level9_minor.map(|token| token & 0xff), version & 0xff) {
+        (Some(0), _) => 0x9100,
+        (Some(_), _) => 0x9300,
+        _ if features.intersects(Features::UAVS_AT_EVERY_STAGE | Features::UAVS_64) => 0xb100,
+        (_, 0x40) => 0xa000,
+        (_, 0x41) => 0xa100,
+        _ => 0xb000,
+    }
+}
+
+impl Shader {
+    fn read(bytecode: &[u8], interface: Guid) -> Result<Box<Self>, Damage> {
+        let container = Container::parse(bytecode)?;
+        let version = container.code().map(|code| code.word(0)).transpose()?.unwrap_or(0);
+        let kind = STAGES.get(version as usize >> 16).copied().unwrap_or(ShaderKind::Library);
+        let definitions = container.find(Tag::RDEF).map(rdef::read).transpose()?;
+        let statistics = container.find(Tag::STAT).map(Statistics::read).transpose()?.unwrap_or_default();
+        let features = container.find(Tag::SFI0).map(Features::read).transpose()?.unwrap_or_default();
+
+        let (mut strings, mut signatures) = (Strings::default(), <[Vec<_>; 3]>::default());
+        for port in [Port::Input, Port::Output, Port::PatchConstant] {
+            let elements = signature::read(&container, port, kind)?.unwrap_or_default();
+            signatures[port as usize] = elements.iter().map(|one| describe_element(one, kind, &mut strings)).collect();
+        }
+        let (mut buffers, mut bindings, mut creator, mut flags) = (Vec::new(), Vec::new(), ptr::null(), 0);
+        if let Some(definitions) = &definitions {
+            (creator, flags) = (strings.add(&definitions.creator), definitions.flags);
+            bindings.extend(
+                definitions.resources[..definitions.bindings].iter().map(|one| describe_binding(one, &mut strings)),
+            );
+            if !definitions.profile.at_least(5, 1) {
+                bindings.iter_mut().for_each(|binding| binding.id = binding.register);
+            }
+            buffers = buffers::describe(definitions, &mut strings);
+        }
+
+        let (s, [inputs, outputs, patch_constants]) =
+            (&statistics, signatures.each_ref().map(|list| list.len() as u32));
+        #[rustfmt::skip]
+        let counts = [
+            flags, buffers.len() as u32, bindings.len() as u32, inputs, outputs, s.instructions, s.temps,
+            s.temp_array_rows, s.definitions, s.declarations, s.samples, s.loads, s.comparison_samples, s.bias_samples,
+            s.gradient_samples, s.float_instructions, s.int_instructions, s.uint_instructions, s.static_flow,
+            s.dynamic_flow, s.macro_instructions, s.array_instructions, s.cuts, s.emits, s.output_topology,
+            s.max_output_vertices, s.input_primitive, patch_constants, s.geometry_instances, s.control_points,
+            s.tessellator_output, s.partitioning, s.domain, s.barriers, s.atomics, s.stores,
+        ];
+        Ok(Box::new(Self {
+            methods: &METHODS,
+            references: AtomicU32::new(1),
+            interface,
+            description: ShaderDescription { version, creator, counts },
+            buffers,
+            bindings,
+            signatures,
+            statistics,
+            features,
+            feature_level: feature_level(&container, version, features),
+            interface_slots: container.find(Tag::IFCE).map(|chunk| chunk.word(12)).transpose()?.unwrap_or(0),
+            bytecode: bytecode.to_vec(),
+            attributes: OnceLock::new(),
+            strings,
+        }))
+    }
+
+    fn attributes(&self) -> &StageAttributes {
+        self.attributes.get_or_init(|| hlslc::reflect(&self.bytecode).map(|found| found.attributes).unwrap_or_default())
+    }
+
+    unsafe fn give_binding(&self, binding: Option<&BindingDescription>, out: *mut BindingDescription) -> Status {
+        let whole = self.interface == DIRECT3D_12;
+        let size =
+            if whole { size_of::<BindingDescription>() } else { std::mem::offset_of!(BindingDescription, space) };
+        unsafe { give_start(binding, size, out) }
+    }
+}
+
+/// Copies the first `size` bytes of a description: the caller's struct may be an older, shorter one.
+unsafe fn give_start<T>(description: Option<&T>, size: usize, out: *mut T) -> Status {
+    let Some(description) = description.filter(|_| !out.is_null()) else { return INVALID_ARGUMENT };
+    unsafe { out.cast::<u8>().copy_from_nonoverlapping(ptr::from_ref(description).cast(), size) };
+    OK
+}
+
+type Count = extern "efiapi" fn(&Shader) -> u32;
+
+#[repr(C)]
+pub(super) struct Methods {
+    unknown: Unknown<Shader>,
+    pub describe: extern "efiapi" fn(&Shader, Out<'_, ShaderDescription>) -> Status,
+    buffer: extern "efiapi" fn(&Shader, u32) -> &Buffer,
+    buffer_named: unsafe extern "efiapi" fn(&Shader, *const c_char) -> &Buffer,
+    binding: unsafe extern "efiapi" fn(&Shader, u32, *mut BindingDescription) -> Status,
+    pub elements: [unsafe extern "efiapi" fn(&Shader, u32, *mut ElementDescription) -> Status; 3],
+    pub variable_named: unsafe extern "efiapi" fn(&Shader, *const c_char) -> &Variable,
+    pub binding_named: unsafe extern "efiapi" fn(&Shader, *const c_char, *mut BindingDescription) -> Status,
+    counts: [Count; 7],
+    feature_level: extern "efiapi" fn(&Shader, Out<'_, u32>) -> Status,
+    thread_group: extern "efiapi" fn(&Shader, Out<'_, u32>, Out<'_, u32>, Out<'_, u32>) -> u32,
+    requirements: extern "efiapi" fn(&Shader) -> u64,
+}
+
+macro_rules! count {
+    ($($field:ident).+) => {{
+        extern "efiapi" fn count(this: &Shader) -> u32 {
+            this.$($field).+
+        }
+        count
+    }};
+}
+
+static METHODS: Methods = Methods {
+    unknown: Unknown::METHODS,
+    describe,
+    buffer,
+    buffer_named,
+    binding,
+    elements: [element::<0>, element::<1>, element::<2>],
+    variable_named,
+    binding_named,
+    counts: [
+        count!(statistics.moves),
+        count!(statistics.conditional_moves),
+        count!(statistics.conversions),
+        count!(statistics.bitwise_instructions),
+        count!(statistics.input_primitive),
+        count!(statistics.sample_frequency),
+        count!(interface_slots),
+    ],
+    feature_level: give_feature_level,
+    thread_group,
+    requirements,
+};
+
+extern "efiapi" fn describe(this: &Shader, out: Out<'_, ShaderDescription>) -> Status {
+    out.map(|out| out.write(this.description)).map_or(FAIL, |_| OK)
+}
+
+extern "efiapi" fn buffer(this: &Shader, index: u32) -> &Buffer {
+    this.buffers.get(index as usize).unwrap_or(&NO_BUFFER)
+}
+
+unsafe extern "efiapi" fn buffer_named(this: &Shader, name: *const c_char) -> &Buffer {
+    this.buffers.iter().find(|buffer| unsafe { buffer.is_named(name) }).unwrap_or(&NO_BUFFER)
+}
+
+unsafe extern "efiapi" fn binding(this: &Shader, index: u32, out: *mut BindingDescription) -> Status {
+    unsafe { this.give_binding(this.bindings.get(index as usize), out) }
+}
+
+unsafe extern "efiapi" fn binding_named(this: &Shader, name: *const c_char, out: *mut BindingDescription) -> Status {
+    unsafe { this.give_binding(this.bindings.iter().find(|binding| is_named(binding.name, name)), out) }
+}
+
+unsafe extern "efiapi" fn element<const PORT: usize>(
+    this: &Shader,
+    index: u32,
+    out: *mut ElementDescription,
+) -> Status {
+    let is_old = this.interface == DIRECT3D_11_OLD;
+    let size =
+        if is_old { std::mem::offset_of!(ElementDescription, precision) } else { size_of::<ElementDescription>() };
+    unsafe { give_start(this.signatures[PORT].get(index as usize), size, out) }
+}
+
+unsafe extern "efiapi" fn variable_named(this: &Shader, name: *const c_char) -> &Variable {
+    this.buffers.iter().find_map(|buffer| unsafe { buffer.find(name) }).unwrap_or(&NO_VARIABLE)
+}
+
+extern "efiapi" fn give_feature_level(this: &Shader, out: Out<'_, u32>) -> Status {
+    out.map(|out| out.write(this.feature_level)).map_or(INVALID_ARGUMENT, |_| OK)
+}
+
+extern "efiapi" fn thread_group(this: &Shader, x: Out<'_, u32>, y: Out<'_, u32>, z: Out<'_, u32>) -> u32 {
+    let is_compute = STAGES.get(this.description.version as usize >> 16) == Some(&ShaderKind::Compute);
+    let size = if is_compute { this.attributes().thread_group } else { [0; 3] };
+    [x, y, z].into_iter().zip(size).for_each(|(out, extent)| put(out, extent));
+    size.into_iter().fold(1, u32::wrapping_mul)
+}
+
+extern "efiapi" fn requirements(this: &Shader) -> u64 {
+    const EARLY_DEPTH_STENCIL: u64 = 2;
+    let is_early = this.description.version >> 4 == 5 && this.attributes().early_depth_stencil;
+    (this.features - Features::RAW_BUFFERS_IN_MODEL_4).bits() | if is_early { EARLY_DEPTH_STENCIL } else { 0 }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "efiapi" fn D3DReflect(
+    code: *const u8,
+    size: usize,
+    interface: Option<&Guid>,
+    out: Out<'_, *mut c_void>,
+) -> Status {
+    let shader = guard(Err(FAIL), || {
+        let bytecode = unsafe { items(code, size) };
+        if out.is_none() || !Container::is_container(bytecode) {
+            return Err(INVALID_CALL);
+        }
+        let interface = interface.filter(|wanted| [DIRECT3D_11_OLD, DIRECT3D_11, DIRECT3D_12].contains(wanted));
+        Shader::read(bytecode, *interface.ok_or(NO_INTERFACE)?).map_err(|_| FAIL)
+    });
+    let status = *shader.as_ref().err().unwrap_or(&OK);
+    put(out, shader.map_or(ptr::null_mut(), |shader| Box::into_raw(shader).cast()));
+    status
+}
+
+/// vkd3d's headers call this for `D3DReflect`. The interface already says the version.
+#[unsafe(no_mangle)]
+pub unsafe extern "efiapi" fn D3DReflectVKD3D(
+    code: *const u8,
+    size: usize,
+    interface: Option<&Guid>,
+    out: Out<'_, *mut c_void>,
+    _version: u32,
+) -> Status {
+    unsafe { D3DReflect(code, size, interface, out) }
+}
