@@ -139,7 +139,7 @@ fn write_spirv(program: &Program, options: &Options, diagnostics: &mut Diagnosti
     let mut spirv = options.target.spirv.clone().unwrap_or_default();
     spirv.source_lines |= options.target.flags.contains(Flags::DEBUG);
     spirv.strip_debug |= options.target.strip.contains(Strip::DEBUG);
-    let module = pending::write_spirv(program, &spirv, diagnostics)?;
+    let module = hlslc_backend_spirv::write(program, &spirv, diagnostics)?;
     let bytes: Vec<u8> = module.words.iter().flat_map(|word| word.to_le_bytes()).collect();
     Ok(Output { spirv_interface: Some(module.interface), ..bytes.into() })
 }

@@ -9,6 +9,7 @@ use crate::{IncludeKind, Includes, SourceFile};
 
 /// One `#include` and what it led to.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the cache replays lookups"))]
 pub(crate) struct Lookup {
     pub name: String,
     pub parent: String,

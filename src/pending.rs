@@ -4,17 +4,10 @@ use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_hir::Module;
 use hlslc_vsir::Program;
 
-use crate::{Flags, ListingOptions, Profile, spirv};
+use crate::{Flags, ListingOptions, Profile};
 
 fn lacks<T>(what: &str, diagnostics: &mut Diagnostics) -> Result<T, Reported> {
     Err(diagnostics.error(Span::default(), 0, format!("internal error: this build has no {what}")))
-}
-pub fn write_spirv(
-    _: &Program,
-    _: &spirv::Options,
-    d: &mut Diagnostics,
-) -> Result<hlslc_backend_spirv::Module, Reported> {
-    lacks("SPIR-V writer", d)
 }
 pub fn effect(_: &crate::compile::Job<'_>, _: &Module, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
     lacks("effects", d)

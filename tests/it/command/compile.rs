@@ -1,0 +1,186 @@
+//! One FXC command line.
+
+use super::{Project, Run, SHADER, assert_has};
+
+const TEXTURED: &str =
+    "cbuffer Look : register(b2) { float4 spare; float4 tint; }; Texture2D image; SamplerState filter;
+    float4 main(float2 uv : TEXCOORD3) : SV_Target { return image.Sample(filter, uv) * tint; }";
+
+#[test]
+fn both_programs_take_every_spelling() {
+    let project = Project::new(&[("a.hlsl", SHADER), ("more.rsp", "/T ps_5_0\r\n/Fo\"c c.bin\"\r\n/DVALUE=2\r\n")]);
+    project.succeed("-T ps_5_0 -D VALUE=2 a.hlsl -Fo a.bin");
+    let mut fxc = project.command(env!("CARGO_BIN_EXE_fxc"), "/nologo /Tps_5_0 /DVALUE=2 /Fob.bin");
+    assert_eq!(Run::of(fxc.arg(project.path("a.hlsl"))).status, Some(0));
+    project.succeed("a.hlsl @more.rsp");
+    assert_eq!(project.value("a.bin"), 2.0);
+    assert_eq!([project.bytes("b.bin"), project.bytes("c c.bin")], [project.bytes("a.bin"), project.bytes("a.bin")]);
+}
+
+#[test]
+fn an_error_has_fxcs_form_and_writes_nothing() {
+    let project = Project::new(&[("a.hlsl", SHADER), ("old.h", "old")]);
+    let errors = project.fail("-T ps_5_0 a.hlsl -Fo a.bin -Fh old.h -Fe log");
+    assert!(errors.starts_with("a.hlsl(1,36): error X3004: "), "{errors}");
+    assert_eq!(project.list("."), ["a.hlsl", "log", "old.h"]);
+    assert_eq!((project.text("log"), project.text("old.h")), (errors, "old".into()));
+}
+
+#[test]
+fn one_output_that_cannot_be_written_withholds_the_others() {
+    let project = Project::new(&[("a.hlsl", SHADER)]);
+    assert_has(&project.fail("-T ps_5_0 -DVALUE a.hlsl -Fo a.bin -Fc nowhere/a.asm"), "cannot write nowhere/a.asm");
+    assert_has(&project.fail("-T ps_5_0 -DVALUE a.hlsl -Fo ./a.hlsl"), "is also a source");
+    assert_eq!((project.list("."), project.text("a.hlsl")), (vec!["a.hlsl".into()], SHADER.into()));
+}
+
+#[test]
+fn mistakes_on_the_command_line_are_named() {
+    let project = Project::new(&[("a.hlsl", SHADER), ("loop.rsp", "@loop.rsp")]);
+    assert_has(&project.fail("-T ps_5_0 -Zq a.hlsl"), "unknown option '-Zq'");
+    assert_has(&project.fail("-T ps_9_9 a.hlsl"), "error X3506");
+    assert_has(&project.fail("-T lib_5_0 a.hlsl"), "not supported");
+    assert_has(&project.fail("-T ps_5_0 b.hlsl"), "b.hlsl: error: cannot read");
+    assert_has(&project.fail("-dumpbin a.hlsl -Fo a.bin"), "not DXBC");
+    assert_has(&project.fail("@loop.rsp"), "limit");
+}
+
+#[test]
+fn wx_fails_on_a_warning_but_not_on_a_message() {
+    let project = Project::new(&[("a.hlsl", &format!("#pragma message(\"hello\")\n{SHADER}"))]);
+    project.succeed("-T ps_5_0 -WX -DVALUE a.hlsl");
+    assert_has(&project.succeed("-T ps_5_0 -DVALUE=(float4)(1/0.0) a.hlsl").stderr, "warning X4008");
+    assert_has(&project.fail("-T ps_5_0 -WX -DVALUE=(float4)(1/0.0) a.hlsl -Fo a.bin"), "error X3129");
+    assert_eq!(project.list("."), ["a.hlsl"]);
+}
+
+#[test]
+fn a_header_ends_with_the_binary() {
+    let project = Project::new(&[("a.hlsl", TEXTURED)]);
+    project.succeed(
+        "/nologo /WX /Ges /Zi /Zpc /Qstrip_reflect /Qstrip_debug /Tps_4_0 /Fha.h /Fda.pdb /Vnlook /Foa.bin a.hlsl",
+    );
+    let header = project.text("a.h");
+    let array = header[header.find("const BYTE").unwrap()..].strip_prefix("const BYTE look[] =\n{").unwrap();
+    let bytes: Vec<u8> =
+        array.strip_suffix("};\n").unwrap().split(',').map(|byte| byte.trim().parse().unwrap()).collect();
+    assert_eq!(bytes, project.bytes("a.bin"));
+    assert_eq!(hlslc::reflect(&bytes).unwrap().resources, []);
+    assert_has(&project.text("a.pdb"), "cbuffer Look");
+    project.succeed("/Tps_4_0 /Fha.h a.hlsl");
+    assert_has(&project.text("a.h"), "const BYTE g_main[] =");
+}
+
+#[test]
+fn includes_are_found_as_on_windows() {
+    let project = Project::new(&[
+        ("src/a.hlsl", &format!("#include \"..\\SHARED\\first.H\"\n#include \"../Shared/First.h\"\n{SHADER}")),
+        ("Shared/First.h", "#pragma once\n#include \"beside.h\"\n#include <far.h>\nstatic const float VALUE = A + B;"),
+        ("Shared/Beside.h", "#define A 1"),
+        ("lib/Beside.h", "#define A 100"),
+        ("lib/far.h", "#define B 20"),
+    ]);
+    let printed = project.succeed("-T ps_5_0 -I lib src/a.hlsl -Fo a.bin -Vi -MD").stdout;
+    assert_eq!(project.value("a.bin"), 21.0);
+    let paths: Vec<&str> = printed.lines().map(|line| line.split(['[', ']']).nth(1).unwrap()).collect();
+    assert!(
+        paths.iter().all(|path| std::path::Path::new(path).is_file()) && paths[2].ends_with("lib/far.h"),
+        "{printed}"
+    );
+    let depfile = project.text("a.bin.d").to_lowercase();
+    assert!(depfile.starts_with("a.bin: \\\n  src/a.hlsl \\\n  shared/first.h \\\n  shared/beside.h \\\n  lib/far.h"));
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_bytes() {
+    let text = format!("// caf\u{e9}\n#define VALUE \\\n 3\n{SHADER}");
+    let project = Project::new(&[("plain.hlsl", &text)]);
+    project.succeed("-T ps_5_0 plain.hlsl -Fo plain.bin");
+    assert_eq!(project.value("plain.bin"), 3.0);
+    let marked = format!("\u{feff}{text}");
+    for saved in [
+        text.replace('\n', "\r\n").into_bytes(),
+        text.trim_end().into(),
+        text.chars().map(|letter| letter as u8).collect(),
+        marked.clone().into_bytes(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ] {
+        project.write("\u{e9}t\u{e9}.hlsl", saved);
+        project.succeed("-T ps_5_0 \u{e9}t\u{e9}.hlsl -Fo saved.bin");
+        assert_eq!(project.bytes("saved.bin"), project.bytes("plain.bin"));
+    }
+}
+
+#[test]
+fn preprocessed_text_compiles_to_the_same() {
+    let project = Project::new(&[("a.hlsl", SHADER)]);
+    project.succeed("/P a.i /DVALUE=7 a.hlsl");
+    project.succeed("-T ps_5_0 a.i -Fo a.bin");
+    assert_eq!(project.value("a.bin"), 7.0);
+}
+
+#[test]
+fn private_data_goes_in_and_comes_out() {
+    let project = Project::new(&[("a.hlsl", SHADER), ("note", "mine")]);
+    project.succeed("-T ps_5_0 -DVALUE a.hlsl -Fo plain.bin");
+    project.succeed("-dumpbin plain.bin -setprivate note -Fo a.bin");
+    project.succeed("-dumpbin a.bin -getprivate back");
+    assert_eq!(project.text("back"), "mine");
+    project.succeed("-dumpbin a.bin -Qstrip_priv -Fo a.bin");
+    assert_eq!(project.bytes("a.bin"), project.bytes("plain.bin"));
+}
+
+#[test]
+fn root_signatures_are_attached_extracted_and_verified() {
+    let signatures =
+        "#define FULL \"CBV(b2), DescriptorTable(SRV(t0)), StaticSampler(s0)\"\n#define SHORT \"CBV(b2)\"\n";
+    let project = Project::new(&[
+        ("a.hlsl", &format!("{signatures}{TEXTURED}")),
+        ("b.hlsl", &format!("{signatures}[RootSignature(FULL)]\nfloat4 main() : SV_Target {{ return 1; }}")),
+    ]);
+    project.succeed("-T rootsig_1_1 -E FULL a.hlsl -Fo full.bin");
+    project.succeed("-T rootsig_1_1 -E SHORT a.hlsl -Fo short.bin");
+    project.succeed("-T ps_5_1 a.hlsl -setrootsignature full.bin -Fo a.bin");
+    project.succeed("-dumpbin a.bin -extractrootsignature out.bin");
+    project.succeed("-T ps_5_1 b.hlsl -extractrootsignature -Fo own.bin");
+    assert_eq!(
+        [project.bytes("out.bin"), project.bytes("own.bin")],
+        [project.bytes("full.bin"), project.bytes("full.bin")]
+    );
+    project.succeed("-dumpbin a.bin -verifyrootsignature full.bin");
+    project.fail("-dumpbin a.bin -verifyrootsignature short.bin");
+
+    project.succeed("-T rootsig_1_0 -E FULL a.hlsl -Fo older.bin");
+    project.succeed("-T ps_5_1 b.hlsl -force_rootsig_ver rootsig_1_0 -extractrootsignature own.bin");
+    assert_eq!(project.bytes("own.bin"), project.bytes("older.bin"));
+}
+
+#[test]
+fn spirv_comes_from_source_and_from_bytecode() {
+    let project = Project::new(&[("a.hlsl", TEXTURED)]);
+    project.succeed("-T ps_5_0 a.hlsl -Fo a.dxbc");
+    for input in ["-T ps_5_0 a.hlsl", "a.dxbc"] {
+        project.succeed(&format!("-spirv -fspv-target-env=vulkan1.2 -fvk-b-shift 40 all {input} -Fo a.spv"));
+        let words: Vec<u32> =
+            project.bytes("a.spv").as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        assert_eq!(words[..2], [0x0723_0203, 0x1_0500]);
+        // OpDecorate %id Binding 42
+        assert!(words.windows(4).any(|window| window[0] == 0x4_0047 && window[2..] == [33, 42]), "{input}");
+    }
+}
+
+#[test]
+fn reflect_reads_source_and_binary_alike() {
+    let project = Project::new(&[("a.hlsl", TEXTURED)]);
+    project.succeed("-T ps_5_0 a.hlsl -Fo a.dxbc");
+    let json = project.succeed("reflect --json a.dxbc").stdout;
+    assert_eq!(json, project.succeed("reflect -T ps_5_0 a.hlsl --json").stdout);
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    let variables = &json["buffers"][0]["variables"];
+    assert_eq!((&variables[0]["used"], &variables[1]["offset"]), (&false.into(), &16.into()));
+    assert_eq!((&json["bindings"][2]["register"], &json["inputs"][0]["index"]), (&2.into(), &3.into()));
+    assert_has(&project.succeed("reflect a.dxbc").stdout, "b2  Look");
+    project.write("old.hlsl", "float4 tint : register(c5); float4 main() : COLOR { return tint; }");
+    assert_has(&project.succeed("reflect -T ps_2_0 old.hlsl").stdout, "c5  tint");
+}

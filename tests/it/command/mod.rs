@@ -1,0 +1,107 @@
+//! The `hlslc` and `fxc` programs, run as a user runs them.
+
+mod batch;
+mod cache;
+mod compile;
+mod workbench;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// Returns the macro `VALUE`.
+const SHADER: &str = "float4 main() : SV_Target { return VALUE; }\n";
+
+/// A folder to run in, with a cache of its own.
+struct Project(tempfile::TempDir);
+
+struct Run {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Project {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| project.write(name, text));
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    #[track_caller]
+    fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    #[track_caller]
+    fn text(&self, name: &str) -> String {
+        String::from_utf8(self.bytes(name)).unwrap()
+    }
+
+    /// The names in a folder, sorted.
+    fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten();
+        let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    fn command(&self, program: &str, line: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.0).env("HLSLC_CACHE_DIR", self.path("cache")).args(line.split_whitespace());
+        command
+    }
+
+    fn run(&self, line: &str) -> Run {
+        Run::of(&mut self.command(env!("CARGO_BIN_EXE_hlslc"), line))
+    }
+
+    #[track_caller]
+    fn succeed(&self, line: &str) -> Run {
+        let run = self.run(line);
+        assert_eq!(run.status, Some(0), "{line}: {}", run.stderr);
+        run
+    }
+
+    /// Gives standard error.
+    #[track_caller]
+    fn fail(&self, line: &str) -> String {
+        let run = self.run(line);
+        assert_eq!(run.status, Some(1), "{line}: {}", run.stderr);
+        run.stderr
+    }
+
+    /// What a binary made from [`SHADER`] returns.
+    #[track_caller]
+    fn value(&self, name: &str) -> f32 {
+        value_in(&self.bytes(name))
+    }
+}
+
+#[track_caller]
+fn value_in(binary: &[u8]) -> f32 {
+    let listing = hlslc::disassemble(binary, Default::default()).unwrap();
+    listing.split_once("mov o0.xyzw, l(").unwrap().1.split(',').next().unwrap().parse().unwrap()
+}
+
+impl Run {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

@@ -1,0 +1,4 @@
+//! Tests of the whole compiler, through its API and its commands.
+
+#[cfg(feature = "cli")]
+mod command;

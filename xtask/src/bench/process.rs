@@ -1,0 +1,67 @@
+//! The time and memory of a child process.
+
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use super::Result;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub time: Duration,
+    /// The peak resident size, where the platform tells it.
+    pub megabytes: Option<f64>,
+    pub succeeded: bool,
+}
+
+pub fn start(command: &mut Command) -> Result<Child> {
+    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    child.map_err(|error| format!("cannot run {}: {error}", command.get_program().display()).into())
+}
+
+pub fn measure(command: &mut Command) -> Result<Cost> {
+    let began = Instant::now();
+    let (succeeded, megabytes) = wait(start(command)?)?;
+    Ok(Cost { time: began.elapsed(), megabytes, succeeded })
+}
+
+/// The quickest of `runs`, each of which must succeed.
+pub fn best(runs: u32, mut prepare: impl FnMut() -> Result<Command>) -> Result<Cost> {
+    let mut costs = Vec::new();
+    for _ in 0..runs {
+        let mut command = prepare()?;
+        let cost = measure(&mut command)?;
+        if !cost.succeeded {
+            return Err(format!("this failed: {command:?}").into());
+        }
+        costs.push(cost);
+    }
+    Ok(costs.into_iter().min_by_key(|cost| cost.time).ok_or("no run")?)
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn wait(child: Child) -> Result<(bool, Option<f64>)> {
+    let mut status = 0;
+    // SAFETY: all zeros is a valid `rusage`, both pointers are to live locals, and nothing else waits for the child.
+    let (waited, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage), usage)
+    };
+    if waited < 0 {
+        return Err(std::io::Error::last_os_error().into());
+    }
+    let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    Ok((status == 0, Some(usage.ru_maxrss as f64 * unit / 1e6)))
+}
+
+#[cfg(not(unix))]
+fn wait(mut child: Child) -> Result<(bool, Option<f64>)> {
+    Ok((child.wait()?.success(), None))
+}
+
+impl std::fmt::Display for Cost {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:.1} ms", self.time.as_secs_f64() * 1e3)?;
+        self.megabytes.map_or(Ok(()), |megabytes| write!(out, " ({megabytes:.0} MB)"))
+    }
+}
