@@ -2,8 +2,8 @@
 //!
 //! `a`, `b` and `c` stand for any value, `k` and `l` for constants. An `exact` rule keeps every bit of the result; a
 //! `relaxed` one may round differently or assume finite floats, so `precise` and `/Gis` block it. Rules run one way
-//! and never add instructions, apart from negations, which the machines have for free. Every target has the
-//! operations on the right if it has those on the left.
+//! and never add instructions, apart from negations, which the machines have for free. A target that has
+//! the operations on the left has those on the right, or has legalised the left ones away before.
 
 use hlslc_common::arithmetic::Alu;
 
@@ -150,6 +150,19 @@ rules! {
         relaxed ((FAbs a) [0.0]) => (FAbs a);
         relaxed (a (FNeg a)) => (FAbs a);
         exact ((FMax a k) l) => (FMax a (FMax k l));
+    }
+    // `pow` with an exponent that only became known after inlining. As in FXC, a negative base then gives no NaN.
+    Exp2 {
+        relaxed ((Log2 a)) => a;
+        relaxed ((FNeg (Log2 a))) => (FDiv [1.0] a);
+        relaxed ((FMul (Log2 a) [0.5])) => (Sqrt a);
+        relaxed ((FMul (Log2 a) [2.0])) => (FMul a a);
+        relaxed ((FMul (Log2 a) [-2.0])) => (FDiv [1.0] (FMul a a));
+        relaxed ((FMul (Log2 a) [3.0])) => (FMul a (FMul a a));
+        relaxed ((FMul (Log2 a) [4.0])) => (FMul (FMul a a) (FMul a a));
+        relaxed ((FMul (Log2 a) [5.0])) => (FMul a (FMul (FMul a a) (FMul a a)));
+        relaxed ((FMul (Log2 a) [6.0])) => (FMul (FMul a a) (FMul (FMul a a) (FMul a a)));
+        relaxed ((FMul (Log2 a) [8.0])) => (FMul (FMul (FMul a a) (FMul a a)) (FMul (FMul a a) (FMul a a)));
     }
     Rcp {
         relaxed ((Sqrt a)) => (Rsq a);
