@@ -179,6 +179,19 @@ index! {
 }
 
 impl Module {
+    /// An empty module with room for what a source of so many tokens usually makes.
+    pub fn sized_for(tokens: usize) -> Self {
+        Self {
+            variables: Arena::with_capacity(tokens / 16),
+            functions: Arena::with_capacity(tokens / 64),
+            exprs: Arena::with_capacity(tokens / 2),
+            operands: Vec::with_capacity(tokens / 8),
+            constants: Vec::with_capacity(tokens / 4),
+            statements: Vec::with_capacity(tokens / 12),
+            ..Self::default()
+        }
+    }
+
     /// The contents of a type.
     #[inline]
     pub fn ty(&self, id: TypeId) -> Type {

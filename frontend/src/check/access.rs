@@ -1,0 +1,315 @@
+//! Names, fields, swizzles and indices, and which of them can be stored to.
+
+use hlslc_common::reflection::Shape;
+use hlslc_common::{Severity, Span};
+use hlslc_hir::{
+    Access, ExprId, ExprKind, Form, Modifiers, Numeric, Object, Scalar, Storage, Type, TypeId, VariableId, View,
+};
+
+use super::constant::Values;
+use super::convert::kept_component;
+use super::operator::index_type;
+use super::{Binding, Checker, INVALID, Model};
+use crate::token::Token;
+use crate::words::Meaning;
+
+/// A scalar for one component, else a vector.
+pub(super) fn scalar_or_vector(scalar: Scalar, count: usize) -> TypeId {
+    if count == 1 { TypeId::scalar(scalar) } else { TypeId::vector(scalar, count as u8) }
+}
+
+/// The components that a swizzle such as `xy` or `_m00_m11` names.
+fn swizzle_components(text: &[u8], of: Numeric) -> Option<([u8; 4], usize)> {
+    let (mut components, mut count) = ([0; 4], 0);
+    if of.is_matrix() {
+        let (length, first) = if text.starts_with(b"_m") { (4, b'0') } else { (3, b'1') };
+        for part in text.chunks(length) {
+            let ((3, &[b'_', row, column]) | (4, &[b'_', b'm', row, column])) = (length, part) else { return None };
+            let (row, column) = (row.wrapping_sub(first), column.wrapping_sub(first));
+            *components.get_mut(count)? = (row < of.rows && column < of.columns).then(|| row * of.columns + column)?;
+            count += 1;
+        }
+    } else {
+        let letters = if text[0] >= b'w' { b"xyzw" } else { b"rgba" };
+        for letter in text {
+            *components.get_mut(count)? =
+                letters[..usize::from(of.columns)].iter().position(|known| known == letter)? as u8;
+            count += 1;
+        }
+    }
+    Some((components, count))
+}
+
+/// Why a place cannot be stored to.
+pub(super) enum Fault {
+    NotAPlace,
+    Constant,
+    Uniform,
+}
+
+impl Checker<'_> {
+    /// The value that `name` stands for, or `None` if it names a type.
+    #[inline]
+    pub fn name(&mut self, name: Token) -> Option<ExprId> {
+        match self.lookup(name) {
+            Some(Binding::Variable(id)) => Some(self.variable(id, name.span)),
+            binding => self.other_name(name, binding),
+        }
+    }
+
+    fn other_name(&mut self, name: Token, binding: Option<Binding>) -> Option<ExprId> {
+        Some(match (binding, self.symbols.meaning(name.symbol)) {
+            (Some(Binding::Field(field)), _) => match self.this(name.span) {
+                Some(this) if self.has_field(this, name, field) => self.field(this, field, name.span),
+                _ => self.error(name.span, 3004, format!("the field '{}' needs an instance", self.text(name))),
+            },
+            (Some(Binding::Type(_)), _) | (None, Meaning::Type(_)) => return None,
+            _ if self.in_state => self.unresolved(name),
+            (None, _) => (self.text(name) == "this")
+                .then(|| self.this(name.span))
+                .flatten()
+                .unwrap_or_else(|| self.undeclared(name)),
+            (Some(_), _) => self.error(name.span, 3005, format!("'{}' is a function, not a variable", self.text(name))),
+        })
+    }
+
+    /// `Other::field` may name a field of a struct that has nothing to do with the instance.
+    fn has_field(&self, this: ExprId, name: Token, field: u32) -> bool {
+        let Type::Struct(id) = self.module.ty(self.ty(this)) else { return false };
+        self.split_member(name).is_none_or(|(owner, _)| self.module.derives_from(id, owner))
+            && (field as usize) < self.module[id].fields.len()
+    }
+
+    #[cold]
+    pub(super) fn undeclared(&mut self, name: Token) -> ExprId {
+        self.error(name.span, 3004, format!("'{}' is not declared", self.text(name)))
+    }
+
+    /// A name in the value of a state that the effect writer has to look up.
+    pub fn unresolved(&mut self, name: Token) -> ExprId {
+        let text = self.module.strings.alloc(self.text(name).into());
+        self.leaf(ExprKind::Unresolved(text), TypeId::UINT, name.span)
+    }
+
+    pub(super) fn this(&mut self, span: Span) -> Option<ExprId> {
+        let this = self.module[self.function?].this?;
+        Some(self.variable(this, span))
+    }
+
+    #[inline]
+    fn variable(&mut self, id: VariableId, span: Span) -> ExprId {
+        let ty = self.module[id].ty;
+        if ty == TypeId::ERROR {
+            return INVALID;
+        }
+        let expr = self.leaf(ExprKind::Variable(id), ty, span);
+        if let Some(run) = self.constant_run(expr).filter(|_| ty.numeric().is_some()) {
+            self.module[expr].kind = ExprKind::Constant(run);
+        }
+        expr
+    }
+
+    fn field(&mut self, base: ExprId, field: u32, span: Span) -> ExprId {
+        let Type::Struct(id) = self.module.ty(self.ty(base)) else { return INVALID };
+        let (ty, first) =
+            (self.module[id].fields[field as usize].ty, self.module[id].fields[field as usize].first_component);
+        match self.constant_run(base) {
+            Some(run) => self.leaf(ExprKind::Constant(run.part(first, self.module.components(ty))), ty, span),
+            None => self.node(ExprKind::Field { base, field }, ty, span, &[base]),
+        }
+    }
+
+    /// `base.name`
+    pub fn member_access(&mut self, base: ExprId, name: Token) -> ExprId {
+        match self.module.ty(self.ty(base)) {
+            Type::Error => return INVALID,
+            Type::Numeric(numeric) => {
+                if let Some((components, count)) = swizzle_components(self.text(name).as_bytes(), numeric) {
+                    return self.swizzle(base, components, scalar_or_vector(numeric.scalar, count), name.span);
+                }
+            }
+            Type::Struct(id) => {
+                if let Some(Binding::Field(field)) = self.member(id, name.symbol) {
+                    return self.field(base, field, name.span);
+                }
+            }
+            Type::Array { length, .. }
+            | Type::Object(Object::InputPatch { length, .. } | Object::OutputPatch { length, .. })
+                if self.text(name) == "Length" =>
+            {
+                return self.number(length.into(), Scalar::Uint, name.span);
+            }
+            _ => {}
+        }
+        self.error(
+            name.span,
+            3018,
+            format!("'{}' has no part called '{}'", self.type_name(self.ty(base)), self.text(name)),
+        )
+    }
+
+    fn swizzle(&mut self, base: ExprId, components: [u8; 4], ty: TypeId, span: Span) -> ExprId {
+        let count = self.module.components(ty) as u8;
+        if let Some(values) = self.values(base) {
+            let values: Values = components[..count.into()].iter().map(|&index| values[usize::from(index)]).collect();
+            return self.constant(ty, &values, span);
+        }
+        self.node(ExprKind::Swizzle { base, components, count }, ty, span, &[base])
+    }
+
+    /// `base[index]`
+    pub fn index(&mut self, base: ExprId, index: ExprId, span: Span) -> ExprId {
+        if base == INVALID || index == INVALID {
+            return INVALID;
+        }
+        let (ty, length) = match self.module.ty(self.ty(base)) {
+            Type::Array { element, length }
+            | Type::Object(Object::InputPatch { element, length } | Object::OutputPatch { element, length }) => {
+                (element, length)
+            }
+            Type::Numeric(numeric) if numeric.is_matrix() => {
+                (TypeId::vector(numeric.scalar, numeric.columns), numeric.rows.into())
+            }
+            Type::Numeric(numeric) if numeric.form == Form::Vector => {
+                (TypeId::scalar(numeric.scalar), numeric.columns.into())
+            }
+            Type::Object(Object::View(view)) if is_indexable(view) => {
+                return self.element(base, view, index, None, span);
+            }
+            _ => return self.error(span, 3121, format!("'{}' cannot be indexed", self.type_name(self.ty(base)))),
+        };
+        let Some(numeric) = self.numeric(index).filter(|numeric| numeric.form == Form::Scalar) else {
+            return self.error(self.span(index), 3120, "an index must be a scalar");
+        };
+        let index = self.convert(index, index_type(numeric.scalar));
+        match (self.integer_value(index), self.constant_run(base)) {
+            (Some(at), Some(run)) if (0..length.into()).contains(&at) => {
+                let size = self.module.components(ty);
+                return self.leaf(ExprKind::Constant(run.part(at as u32 * size, size)), ty, span);
+            }
+            (Some(_), _) => {}
+            (None, _) => {
+                if let ExprKind::Variable(id) = self.module[self.root(base)].kind {
+                    self.module[id].dynamically_indexed = true;
+                }
+            }
+        }
+        self.node(ExprKind::Index { base, index }, ty, span, &[base, index])
+    }
+
+    /// Whether `base.name` starts `mips[level][coordinates]` or `sample[index][coordinates]`.
+    pub fn starts_level_access(&self, base: ExprId, name: Token) -> Option<View> {
+        let Type::Object(Object::View(view)) = self.module.ty(self.ty(base)) else { return None };
+        let has_levels = is_indexable(view)
+            && view.access == Access::Read
+            && !matches!(view.shape, Shape::Buffer | Shape::Structured);
+        (has_levels && self.text(name) == if view.shape.is_multisampled() { "sample" } else { "mips" }).then_some(view)
+    }
+
+    pub fn element(&mut self, base: ExprId, view: View, index: ExprId, level: Option<ExprId>, span: Span) -> ExprId {
+        let coordinates = self.coordinates(index, view.shape.coordinates());
+        let level = level.map(|level| self.coordinates(level, 1));
+        if coordinates == INVALID || level == Some(INVALID) {
+            return INVALID;
+        }
+        self.node(
+            ExprKind::Element { view: base, coordinates, level },
+            view.element,
+            span,
+            &[base, coordinates, level.unwrap_or(base)],
+        )
+    }
+
+    fn coordinates(&mut self, index: ExprId, count: usize) -> ExprId {
+        match self.numeric(index) {
+            Some(numeric) if !numeric.is_matrix() && usize::from(numeric.columns) == count => {
+                self.convert(index, scalar_or_vector(Scalar::Uint, count))
+            }
+            None if index == INVALID => index,
+            _ => self.error(self.span(index), 3120, format!("this index must have {count} components")),
+        }
+    }
+
+    /// What is left of an expression without its fields, indices and swizzles.
+    pub(super) fn root(&self, mut expr: ExprId) -> ExprId {
+        while let ExprKind::Field { base, .. } | ExprKind::Index { base, .. } | ExprKind::Swizzle { base, .. } =
+            self.module[expr].kind
+        {
+            expr = base;
+        }
+        expr
+    }
+
+    /// Takes `expr` as the place of a store, and reports it if it is none.
+    pub(super) fn writable(&mut self, expr: ExprId) -> ExprId {
+        let place = self.without_casts(expr);
+        let message = match self.mark_written(place) {
+            Ok(()) => return place,
+            Err(_) if place == INVALID => return INVALID,
+            Err(Fault::NotAPlace) => "this is a value, not something that can be stored to",
+            Err(Fault::Constant) => "this is constant, and cannot be stored to",
+            Err(Fault::Uniform) => "a uniform cannot be stored to: declare it 'static', or compile with /Gec",
+        };
+        self.error(self.span(expr), 3025, message)
+    }
+
+    /// The place that a cast of a place stands for.
+    fn without_casts(&mut self, expr: ExprId) -> ExprId {
+        let ExprKind::Convert(inner) = self.module[expr].kind else { return expr };
+        let (inner, span) = (self.without_casts(inner), self.span(expr));
+        let (Some(source), Some(target)) = (self.numeric(inner), self.numeric(expr)) else { return expr };
+        let changes_values = source.scalar != target.scalar || source.components() < target.components();
+        if changes_values && self.options.model != Model::Direct3d9 {
+            self.note(Severity::Error, span, 4555, "a cast that changes values cannot be stored to");
+        }
+        if source.components() <= target.components() {
+            return inner;
+        }
+        if target.components() > 4 {
+            return expr;
+        }
+        let components = [0, 1, 2, 3].map(|index| kept_component(source, target, index));
+        self.swizzle(inner, components, scalar_or_vector(source.scalar, target.components() as usize), span)
+    }
+
+    pub(super) fn mark_written(&mut self, mut expr: ExprId) -> Result<(), Fault> {
+        loop {
+            expr = match self.module[expr].kind {
+                ExprKind::Variable(id) => {
+                    let variable = &mut self.module[id];
+                    if variable.modifiers.contains(Modifiers::CONST) {
+                        return Err(Fault::Constant);
+                    }
+                    if variable.storage == Storage::Uniform && !self.options.compatible() {
+                        return Err(Fault::Uniform);
+                    }
+                    variable.written = true;
+                    return Ok(());
+                }
+                ExprKind::Element { view, .. } => {
+                    let writes = matches!(self.module.ty(self.ty(view)), Type::Object(Object::View(view)) if view.access != Access::Read);
+                    return if writes { Ok(()) } else { Err(Fault::Constant) };
+                }
+                ExprKind::Swizzle { components, count, .. }
+                    if (1..usize::from(count)).any(|index| components[..index].contains(&components[index])) =>
+                {
+                    return Err(Fault::Constant);
+                }
+                ExprKind::Index { base, .. } if matches!(self.module.ty(self.ty(base)), Type::Object(_)) => {
+                    return Err(Fault::Constant);
+                }
+                ExprKind::Field { base, .. } | ExprKind::Index { base, .. } | ExprKind::Swizzle { base, .. } => base,
+                ExprKind::Convert(base) if self.scalars(self.ty(base)).starts_with(&self.scalars(self.ty(expr))) => {
+                    base
+                }
+                ExprKind::Constant(_) => return Err(Fault::Constant),
+                _ => return Err(Fault::NotAPlace),
+            };
+        }
+    }
+}
+
+fn is_indexable(view: View) -> bool {
+    !matches!(view.shape, Shape::None | Shape::Raw | Shape::Cube | Shape::CubeArray)
+        && !matches!(view.access, Access::Append | Access::Consume)
+}

@@ -1,0 +1,199 @@
+//! Constants, and the arithmetic of operators on them.
+//!
+//! As in FXC, a floating-point constant keeps double precision whatever its type, and is rounded once, for the
+//! module. Integers compute through [`Alu`]. An `f64` holds any component exactly.
+
+use hlslc_common::arithmetic::{Alu, NAN, TRUE};
+use hlslc_common::{Severity, Span};
+use hlslc_hir::{BinaryOp, Bits, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, TypeId, UnaryOp};
+use smallvec::SmallVec;
+
+use super::Checker;
+use crate::limits;
+
+pub(super) type Values = SmallVec<[f64; 16]>;
+pub(super) type Scalars = SmallVec<[Scalar; 16]>;
+
+/// The word of an integer.
+pub(super) fn word(value: f64) -> u32 {
+    value as i64 as u32
+}
+
+/// The integer of type `scalar` that has this word.
+pub(super) fn from_word(word: u32, scalar: Scalar) -> f64 {
+    if scalar.is_unsigned() { word.into() } else { (word as i32).into() }
+}
+
+#[inline]
+pub(super) fn bits(value: f64, scalar: Scalar) -> Bits {
+    match scalar {
+        Scalar::Bool => Bits::from(if value != 0.0 { TRUE } else { 0 }),
+        Scalar::Double => if value.is_nan() { f64::NAN } else { value }.to_bits(),
+        _ if scalar.is_float() => Bits::from(if value.is_nan() { NAN } else { (value as f32).to_bits() }),
+        _ => word(value).into(),
+    }
+}
+
+#[inline]
+pub(super) fn cast(value: f64, from: Scalar, to: Scalar) -> f64 {
+    match to {
+        Scalar::Bool => f64::from(value != 0.0),
+        _ if to.is_float() => value,
+        _ if !from.is_float() => from_word(word(value), to),
+        _ if to.is_unsigned() => (value as u32).into(),
+        _ => (value as i32).into(),
+    }
+}
+
+pub(super) fn unary(op: UnaryOp, value: f64, scalar: Scalar) -> f64 {
+    match op {
+        UnaryOp::Not => f64::from(value == 0.0),
+        UnaryOp::Negate if scalar.is_float() => -value,
+        UnaryOp::Negate => from_word(Alu::INeg.evaluate(&[word(value)]), scalar),
+        UnaryOp::Complement => from_word(!word(value), scalar),
+    }
+}
+
+/// `scalar` is the type of the operands.
+pub(super) fn binary(op: BinaryOp, left: f64, right: f64, scalar: Scalar) -> f64 {
+    use BinaryOp::*;
+    let integer = |signed: Alu, unsigned: Alu| {
+        from_word(if scalar.is_unsigned() { unsigned } else { signed }.evaluate(&[word(left), word(right)]), scalar)
+    };
+    match op {
+        Less => f64::from(left < right),
+        LessEqual => f64::from(left <= right),
+        Greater => f64::from(left > right),
+        GreaterEqual => f64::from(left >= right),
+        Equal => f64::from(left == right),
+        NotEqual => f64::from(left != right),
+        And => f64::from(left != 0.0 && right != 0.0),
+        Or => f64::from(left != 0.0 || right != 0.0),
+        Add if scalar.is_float() => left + right,
+        Subtract if scalar.is_float() => left - right,
+        Multiply if scalar.is_float() => left * right,
+        Divide if scalar.is_float() => left / right,
+        Remainder if scalar.is_float() => libm::fmod(left, right),
+        Add => from_word(word(left + right), scalar),
+        Subtract => from_word(word(left - right), scalar),
+        Multiply => integer(Alu::IMul, Alu::IMul),
+        Divide => integer(Alu::IDiv, Alu::UDiv),
+        Remainder => integer(Alu::IRem, Alu::URem),
+        ShiftLeft => integer(Alu::Shl, Alu::Shl),
+        ShiftRight => integer(Alu::IShr, Alu::UShr),
+        BitAnd => integer(Alu::And, Alu::And),
+        BitOr => integer(Alu::Or, Alu::Or),
+        BitXor => integer(Alu::Xor, Alu::Xor),
+    }
+}
+
+impl Checker<'_> {
+    /// The components of a constant, or of a `const` array or struct that has a constant value.
+    #[inline]
+    pub(super) fn constant_run(&self, expr: ExprId) -> Option<Run<Bits>> {
+        let expr = match self.module[expr].kind {
+            ExprKind::Constant(run) => return Some(run),
+            ExprKind::Variable(id) => {
+                let variable = &self.module[id];
+                let fixed = variable.modifiers.contains(Modifiers::CONST)
+                    && matches!(variable.storage, Storage::Static | Storage::Local);
+                variable.initialiser.filter(|_| fixed)?
+            }
+            _ => return None,
+        };
+        if let ExprKind::Constant(run) = self.module[expr].kind { Some(run) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn values(&self, expr: ExprId) -> Option<&[f64]> {
+        self.constant_run(expr).map(|run| &self.values[run.range()])
+    }
+
+    /// The value of a constant scalar as an integer.
+    pub fn integer_value(&self, expr: ExprId) -> Option<i64> {
+        match (self.numeric(expr), self.values(expr)) {
+            (Some(_), Some(&[value])) => Some(value as i64),
+            _ => None,
+        }
+    }
+
+    /// A constant scalar.
+    #[inline]
+    pub fn number(&mut self, value: f64, scalar: Scalar, span: Span) -> ExprId {
+        self.values.push(value);
+        let run = Run::append(&mut self.module.constants, [bits(value, scalar)]);
+        self.leaf(ExprKind::Constant(run), TypeId::scalar(scalar), span)
+    }
+
+    /// A constant of any type that has only numbers.
+    pub(super) fn constant(&mut self, ty: TypeId, values: &[f64], span: Span) -> ExprId {
+        if self.values.len() + values.len() > limits::CONSTANT_COMPONENTS {
+            return self.past_limit(span, limits::CONSTANT_COMPONENTS as u64, "components in constants");
+        }
+        self.values.extend_from_slice(values);
+        let run = match ty.numeric() {
+            Some(numeric) => {
+                Run::append(&mut self.module.constants, values.iter().map(|&value| bits(value, numeric.scalar)))
+            }
+            None => {
+                let scalars = self.scalars(ty);
+                Run::append(
+                    &mut self.module.constants,
+                    values.iter().zip(scalars).map(|(&value, scalar)| bits(value, scalar)),
+                )
+            }
+        };
+        self.leaf(ExprKind::Constant(run), ty, span)
+    }
+
+    /// The type of each numeric component.
+    pub(super) fn scalars(&self, ty: TypeId) -> Scalars {
+        let mut scalars = Scalars::new();
+        self.module.for_each_leaf(ty, &mut |leaf| {
+            if let Some(numeric) = leaf.numeric() {
+                scalars.extend(std::iter::repeat_n(numeric.scalar, numeric.components() as usize));
+            }
+        });
+        scalars
+    }
+
+    /// The constant of type `ty` that holds the components of `parts` in order, if all of those are constants.
+    pub(super) fn fold_list(&mut self, parts: &[ExprId], ty: TypeId, span: Span) -> Option<ExprId> {
+        if parts.iter().any(|&part| self.constant_run(part).is_none()) || self.has_objects(ty) {
+            return None;
+        }
+        let scalars = self.scalars(ty);
+        let mut values = Values::new();
+        for &part in parts {
+            let targets = &scalars[values.len()..];
+            let given = self.values(part)?.iter().zip(targets);
+            match self.numeric(part) {
+                Some(numeric) => values.extend(given.map(|(&value, &to)| cast(value, numeric.scalar, to))),
+                None => values
+                    .extend(given.zip(self.scalars(self.ty(part))).map(|((&value, &to), from)| cast(value, from, to))),
+            }
+        }
+        Some(self.constant(ty, &values, span))
+    }
+
+    /// Folds an operator whose operands have one type. An integer division by zero is left for the optimiser.
+    pub(super) fn fold_binary(
+        &mut self,
+        op: BinaryOp,
+        operands: [ExprId; 2],
+        ty: TypeId,
+        span: Span,
+    ) -> Option<ExprId> {
+        let (left, right) = (self.values(operands[0])?, self.values(operands[1])?);
+        let scalar = self.numeric(operands[0])?.scalar;
+        let by_zero = matches!(op, BinaryOp::Divide | BinaryOp::Remainder) && right.contains(&0.0);
+        if by_zero && !scalar.is_float() {
+            return None;
+        }
+        let values: Values = left.iter().zip(right).map(|(&left, &right)| binary(op, left, right, scalar)).collect();
+        if by_zero {
+            self.note(Severity::Warning, span, 4008, "a floating-point number is divided by zero");
+        }
+        Some(self.constant(ty, &values, span))
+    }
+}

@@ -1,0 +1,343 @@
+//! Which types convert to which, and the nodes that do it: casts, constructors and initialiser lists.
+
+use hlslc_common::Span;
+use hlslc_common::reflection::Shape;
+use hlslc_hir::{EffectObject, ExprId, ExprKind, Form, Numeric, Object, Scalar, Type, TypeId};
+
+use super::constant::{Values, cast};
+use super::{Arguments, Checker, INVALID, concrete};
+
+/// How a value of one type can become another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Conversion {
+    Implicit,
+    /// Implicit, with a warning: components are lost.
+    Truncating,
+    CastOnly,
+    Impossible,
+}
+
+impl Conversion {
+    pub fn is_implicit(self) -> bool {
+        self <= Self::Truncating
+    }
+}
+
+/// Whether the components lie in one row or one column.
+pub(super) fn is_linear(numeric: Numeric) -> bool {
+    numeric.rows == 1 || numeric.columns == 1
+}
+
+#[inline]
+fn numeric_conversion(from: Numeric, to: Numeric) -> Conversion {
+    let (given, wanted) = (from.components(), to.components());
+    let fits = match (from.is_matrix(), to.is_matrix()) {
+        _ if given == 1 || wanted == 1 => true,
+        (true, true) => to.rows <= from.rows && to.columns <= from.columns,
+        _ => given == wanted || (wanted < given && is_linear(from) && is_linear(to)),
+    };
+    match fits {
+        true if wanted < given => Conversion::Truncating,
+        true => Conversion::Implicit,
+        false if given >= wanted && is_linear(from) && is_linear(to) => Conversion::CastOnly,
+        false => Conversion::Impossible,
+    }
+}
+
+/// The bits of precision by which FXC ranks a type.
+pub(super) fn width(scalar: Scalar) -> u8 {
+    match scalar {
+        Scalar::Bool => 1,
+        Scalar::Min10Float => 10,
+        Scalar::Min12Int => 12,
+        Scalar::Min16Float | Scalar::Min16Int | Scalar::Min16Uint => 16,
+        Scalar::Half => 24,
+        Scalar::Double => 64,
+        _ => 32,
+    }
+}
+
+fn is_shader(object: EffectObject) -> bool {
+    use EffectObject::*;
+    matches!(
+        object,
+        VertexShader
+            | PixelShader
+            | GeometryShader
+            | HullShader
+            | DomainShader
+            | ComputeShader
+            | VertexFragment
+            | PixelFragment
+    )
+}
+
+fn object_converts(from: Object, to: Object) -> bool {
+    match (from, to) {
+        (Object::Sampler { shape: Shape::None, comparison: false }, Object::Sampler { comparison: false, .. }) => true,
+        (Object::Effect(EffectObject::StateBlock), Object::Sampler { .. }) => true,
+        (Object::Effect(from), Object::Effect(to)) => is_shader(from) && is_shader(to),
+        _ => false,
+    }
+}
+
+impl Checker<'_> {
+    #[inline]
+    pub(super) fn conversion(&self, from: TypeId, to: TypeId) -> Conversion {
+        match (from.numeric(), to.numeric()) {
+            _ if from == to => Conversion::Implicit,
+            (Some(from), Some(to)) => numeric_conversion(from, to),
+            _ => self.compound_conversion(from, to),
+        }
+    }
+
+    fn compound_conversion(&self, from: TypeId, to: TypeId) -> Conversion {
+        let implicit_if = |holds| if holds { Conversion::Implicit } else { Conversion::Impossible };
+        match (self.module.ty(from), self.module.ty(to)) {
+            _ if self.same_type(from, to) => Conversion::Implicit,
+            (Type::Error, _) | (_, Type::Error) => Conversion::Implicit,
+            (_, Type::Void) => Conversion::CastOnly,
+            (Type::Void, _) => Conversion::Impossible,
+            (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => Conversion::Implicit,
+            (Type::Object(from), Type::Object(to)) => implicit_if(object_converts(from, to)),
+            (
+                Type::Array { element, length },
+                Type::Object(
+                    Object::InputPatch { element: point, length: points }
+                    | Object::OutputPatch { element: point, length: points },
+                ),
+            ) => implicit_if(length == points && self.same_type(element, point)),
+            (Type::Struct(class) | Type::Interface(class), Type::Interface(ancestor)) => {
+                implicit_if(self.module.derives_from(class, ancestor))
+            }
+            (Type::Struct(class), Type::Struct(base)) if self.module.derives_from(class, base) => Conversion::Implicit,
+            _ => self.flat_conversion(from, to),
+        }
+    }
+
+    /// Between types of which at least one is an array or struct, taken as lists of components.
+    fn flat_conversion(&self, from: TypeId, to: TypeId) -> Conversion {
+        let is_compound = |ty| matches!(self.module.ty(ty), Type::Array { .. } | Type::Struct(_));
+        let is_grid = |ty: TypeId| ty.numeric().is_some_and(|numeric| !is_linear(numeric));
+        let (given, wanted) = (self.module.components(from), self.module.components(to));
+        if from.numeric().is_some() && given == 1 && !self.has_objects(to) {
+            return Conversion::CastOnly;
+        }
+        if given < wanted || (given != wanted && wanted != 1 && (is_grid(from) || is_grid(to))) {
+            return Conversion::Impossible;
+        }
+        let (sources, targets) = (self.component_types(&[from]), self.component_types(&[to]));
+        if is_compound(from) && is_compound(to) && sources == targets {
+            Conversion::Implicit
+        } else if self.components_convert(&sources, &targets) {
+            Conversion::CastOnly
+        } else {
+            Conversion::Impossible
+        }
+    }
+
+    fn component_types(&self, types: &[TypeId]) -> Vec<TypeId> {
+        let mut components = Vec::new();
+        for &ty in types {
+            self.module.for_each_leaf(ty, &mut |leaf| match leaf.numeric() {
+                Some(numeric) => components
+                    .extend(std::iter::repeat_n(TypeId::scalar(numeric.scalar), numeric.components() as usize)),
+                None => components.push(leaf),
+            });
+        }
+        components
+    }
+
+    fn components_convert(&self, sources: &[TypeId], targets: &[TypeId]) -> bool {
+        sources.iter().zip(targets).all(|(&from, &to)| match (self.module.ty(from), self.module.ty(to)) {
+            (Type::Numeric(_), Type::Numeric(_))
+            | (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => true,
+            (Type::Object(source), Type::Object(target)) => from == to || object_converts(source, target),
+            _ => from == to,
+        })
+    }
+
+    /// Converts implicitly, with FXC's warnings and errors.
+    #[inline]
+    pub fn coerce(&mut self, expr: ExprId, to: TypeId) -> ExprId {
+        if self.ty(expr) == to { expr } else { self.coerce_other(expr, to) }
+    }
+
+    fn coerce_other(&mut self, expr: ExprId, to: TypeId) -> ExprId {
+        let (from, span) = (self.ty(expr), self.span(expr));
+        match self.conversion(from, to) {
+            Conversion::Implicit => {}
+            Conversion::Truncating => self.warn_truncation(from, to, span),
+            _ => return self.cannot_convert(from, to, span),
+        }
+        if let (Some(source), Some(target)) = (from.numeric(), to.numeric())
+            && (source.scalar == Scalar::Double || target.scalar.is_minimum_precision())
+            && target.scalar != Scalar::Bool
+            && width(target.scalar) < width(source.scalar)
+            && !source.scalar.is_literal()
+        {
+            let message = format!(
+                "the conversion from '{}' to '{}' may lose precision",
+                self.type_name(from),
+                self.type_name(to)
+            );
+            self.diagnostics.warning(span, 3205, message);
+        }
+        self.convert(expr, to)
+    }
+
+    #[cold]
+    pub(super) fn warn_truncation(&mut self, from: TypeId, to: TypeId, span: Span) {
+        let message = format!("'{}' is implicitly truncated to '{}'", self.type_name(from), self.type_name(to));
+        self.diagnostics.warning(span, 3206, message);
+    }
+
+    #[cold]
+    pub(super) fn cannot_convert(&mut self, from: TypeId, to: TypeId, span: Span) -> ExprId {
+        let how = if self.conversion(from, to) == Conversion::CastOnly { " without a cast" } else { "" };
+        self.error(
+            span,
+            3017,
+            format!("cannot convert from '{}' to '{}'{how}", self.type_name(from), self.type_name(to)),
+        )
+    }
+
+    /// `(to) expr`
+    pub fn cast(&mut self, expr: ExprId, to: TypeId, span: Span) -> ExprId {
+        match self.conversion(self.ty(expr), to) {
+            Conversion::Impossible => self.cannot_convert(self.ty(expr), to, span),
+            _ => self.convert(expr, to),
+        }
+    }
+
+    /// Converts where that is known to be possible.
+    pub(super) fn convert(&mut self, expr: ExprId, to: TypeId) -> ExprId {
+        let (from, span) = (self.ty(expr), self.span(expr));
+        if from == TypeId::ERROR || to == TypeId::ERROR {
+            return INVALID;
+        }
+        if self.same_type(from, to) {
+            return expr;
+        }
+        match (self.module[expr].kind, self.module.ty(to)) {
+            (ExprKind::Constant(run), _) if concrete(from) == to => {
+                return self.leaf(ExprKind::Constant(run), to, span);
+            }
+            (
+                kind @ (ExprKind::States(_)
+                | ExprKind::Compile(_)
+                | ExprKind::Asm(_)
+                | ExprKind::Null
+                | ExprKind::EffectCall { .. }),
+                Type::Object(_),
+            ) => {
+                return self.node(kind, to, span, &[expr]);
+            }
+            (_, Type::Numeric(_) | Type::Array { .. } | Type::Struct(_)) => {
+                if let Some(folded) = self.fold_conversion(expr, to) {
+                    return folded;
+                }
+            }
+            _ => {}
+        }
+        self.node(ExprKind::Convert(expr), to, span, &[expr])
+    }
+
+    fn fold_conversion(&mut self, expr: ExprId, to: TypeId) -> Option<ExprId> {
+        let (given, span) = (self.values(expr)?, self.span(expr));
+        let values: Values = match (self.numeric(expr), to.numeric()) {
+            (Some(source), Some(target)) if given.len() == 1 => {
+                let value = cast(given[0], source.scalar, target.scalar);
+                if target.form == Form::Scalar {
+                    return Some(self.number(value, target.scalar, span));
+                }
+                Values::from_elem(value, target.components() as usize)
+            }
+            (Some(source), Some(target)) => (0..target.components() as u8)
+                .map(|index| {
+                    cast(given[usize::from(kept_component(source, target, index))], source.scalar, target.scalar)
+                })
+                .collect(),
+            (Some(source), None) if given.len() == 1 => {
+                self.scalars(to).iter().map(|&to| cast(given[0], source.scalar, to)).collect()
+            }
+            _ => return self.fold_list(&[expr], to, span),
+        };
+        Some(self.constant(to, &values, span))
+    }
+
+    /// `float3(a, b)`
+    pub fn construct(&mut self, ty: TypeId, mut arguments: Arguments, span: Span) -> ExprId {
+        if ty == TypeId::ERROR || arguments.contains(&INVALID) {
+            return INVALID;
+        }
+        let Some(target) = ty.numeric() else {
+            return self.error(
+                span,
+                3037,
+                format!("'{}' has no constructor: only numeric types do", self.type_name(ty)),
+            );
+        };
+        let mut given = 0u64;
+        for &argument in &arguments {
+            let from = self.ty(argument);
+            if from.numeric().is_none() && (self.has_objects(from) || from == TypeId::VOID) {
+                return self.cannot_convert(from, TypeId::scalar(target.scalar), self.span(argument));
+            }
+            given += u64::from(self.module.components(from));
+        }
+        if given != target.components().into() {
+            let message =
+                format!("'{}' has {} components, but is given {given}", self.type_name(ty), target.components());
+            return self.error(span, 3014, message);
+        }
+        self.gather(&mut arguments, ty, span)
+    }
+
+    /// The value of an initialiser list, or `None` if its components do not match those of `ty`.
+    pub(super) fn list(&mut self, items: &mut [ExprId], ty: TypeId, span: Span) -> Option<ExprId> {
+        let types = || items.iter().map(|&item| self.ty(item));
+        if self.total_components(items) != self.module.components(ty).into() || types().any(|ty| ty == TypeId::VOID) {
+            return None;
+        }
+        if self.has_objects(ty) || types().any(|ty| self.has_objects(ty)) {
+            let sources = self.component_types(&types().collect::<Vec<_>>());
+            if !self.components_convert(&sources, &self.component_types(&[ty])) {
+                return None;
+            }
+        }
+        Some(self.gather(items, ty, span))
+    }
+
+    pub(super) fn total_components(&self, items: &[ExprId]) -> u64 {
+        items.iter().map(|&item| u64::from(self.module.components(self.ty(item)))).sum()
+    }
+
+    fn gather(&mut self, parts: &mut [ExprId], ty: TypeId, span: Span) -> ExprId {
+        if let Some(folded) = self.fold_list(parts, ty, span) {
+            return folded;
+        }
+        if let Some(target) = ty.numeric() {
+            for part in parts.iter_mut() {
+                let from = self.ty(*part);
+                let to = match from.numeric() {
+                    Some(_) => from.with_scalar(target.scalar),
+                    None => {
+                        let length = self.module.components(from);
+                        self.module.intern(Type::Array { element: TypeId::scalar(target.scalar), length })
+                    }
+                };
+                *part = self.convert(*part, to);
+            }
+        }
+        let operands = self.operands(parts);
+        self.node(ExprKind::Construct(operands), ty, span, parts)
+    }
+}
+
+/// Which component of `source` a conversion to `target` puts at `index`.
+pub(super) fn kept_component(source: Numeric, target: Numeric, index: u8) -> u8 {
+    let corner =
+        source.is_matrix() && target.is_matrix() && target.rows <= source.rows && target.columns <= source.columns;
+    if corner { index / target.columns * source.columns + index % target.columns } else { index }
+}

@@ -1,0 +1,433 @@
+//! Variables, typedefs and annotations.
+
+use hlslc_common::{Name, Span};
+use hlslc_hir::{
+    Annotation, BufferId, EffectObject, ExprId, ExprKind, Modifiers, Object, Register, Scalar, Semantic, StateBlockId,
+    Storage, StructId, Type, TypeId, Variable, VariableId,
+};
+
+use super::{Binding, Checker, INVALID, Model, TypeSpec};
+use crate::token::Token;
+use crate::words::MODIFIERS;
+
+/// One name of a declaration, with all that the source says of it but its value.
+pub struct Declarator {
+    pub name: Token,
+    /// If `implicit_length`, the type of the elements.
+    pub ty: TypeId,
+    /// The first dimension is written `[]`.
+    pub implicit_length: bool,
+    pub modifiers: Modifiers,
+    pub semantic: Option<Semantic>,
+    pub registers: Vec<Register>,
+    pub pack_offset: Option<u32>,
+    pub annotations: Vec<Annotation>,
+}
+
+impl Declarator {
+    #[inline]
+    pub fn new(name: Token, ty: TypeId, modifiers: Modifiers) -> Self {
+        let (registers, annotations) = (Vec::new(), Vec::new());
+        Self { name, ty, implicit_length: false, modifiers, semantic: None, registers, pack_offset: None, annotations }
+    }
+}
+
+pub enum Initialiser {
+    None,
+    Expr(ExprId),
+    /// Nested lists are flattened.
+    List(Vec<ExprId>),
+    /// One block for each object.
+    States(Vec<StateBlockId>),
+}
+
+/// Where a declaration stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Site {
+    Global(Option<BufferId>),
+    Member(StructId),
+    Local,
+    /// In the first clause of a `for`.
+    Loop,
+}
+
+/// Modifiers that a kind of declaration refuses, with FXC's code for each.
+pub(super) type Refused = &'static [(Modifiers, u16)];
+
+pub(super) const PARAMETER_ONLY: (Modifiers, u16) = {
+    use Modifiers as M;
+    (
+        M::IN.union(M::OUT).union(M::POINT).union(M::LINE).union(M::TRIANGLE).union(M::LINEADJ).union(M::TRIANGLEADJ),
+        3000,
+    )
+};
+pub(super) const FUNCTION_ONLY: (Modifiers, u16) = (Modifiers::INLINE.union(Modifiers::EXPORT), 3055);
+pub(super) const EXTERN: (Modifiers, u16) = (Modifiers::EXTERN, 3006);
+pub(super) const STATIC: (Modifiers, u16) = (Modifiers::STATIC, 3007);
+pub(super) const GROUPSHARED: (Modifiers, u16) = (Modifiers::GROUPSHARED, 3010);
+pub(super) const UNIFORM: (Modifiers, u16) = (Modifiers::UNIFORM, 3047);
+pub(super) const SHARED: (Modifiers, u16) = (Modifiers::SHARED, 3054);
+pub(super) const VOLATILE: (Modifiers, u16) = (Modifiers::VOLATILE, 3008);
+
+const NOT_FOR_GLOBALS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, VOLATILE];
+const NOT_FOR_LOCALS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, EXTERN, GROUPSHARED, UNIFORM, SHARED];
+pub(super) const NOT_FOR_FIELDS: Refused =
+    &[PARAMETER_ONLY, FUNCTION_ONLY, EXTERN, GROUPSHARED, UNIFORM, SHARED, VOLATILE, (Modifiers::CONST, 3035)];
+const NOT_FOR_TYPEDEFS: Refused = &[
+    PARAMETER_ONLY,
+    (FUNCTION_ONLY.0, 3000),
+    (EXTERN.0.union(STATIC.0).union(GROUPSHARED.0).union(UNIFORM.0).union(SHARED.0), 3000),
+];
+const NOT_FOR_ANNOTATIONS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, EXTERN, STATIC, GROUPSHARED, UNIFORM, SHARED];
+
+impl Checker<'_> {
+    #[inline]
+    pub(super) fn refuse_modifiers(&mut self, declarator: &Declarator, what: &str, refused: Refused) {
+        if !declarator.modifiers.is_empty() {
+            self.refuse(declarator.name, declarator.modifiers, what, refused);
+        }
+    }
+
+    pub(super) fn refuse(&mut self, name: Token, modifiers: Modifiers, what: &str, refused: Refused) {
+        if let Some(&(group, code)) = refused.iter().find(|(group, _)| modifiers.intersects(*group)) {
+            let word = MODIFIERS
+                .iter()
+                .find(|&&(_, modifier)| (modifiers & group).contains(modifier))
+                .map_or("", |(word, _)| word);
+            self.error(name.span, code, format!("the {what} '{}' cannot be '{word}'", self.text(name)));
+        }
+    }
+
+    pub fn typedef(&mut self, spec: TypeSpec, declarator: &Declarator) {
+        self.refuse_modifiers(declarator, "type", NOT_FOR_TYPEDEFS);
+        if declarator.implicit_length {
+            self.error(declarator.name.span, 3072, "an array type needs its length");
+        }
+        self.declare(declarator.name, Binding::Type(TypeSpec { ty: declarator.ty, ..spec }));
+    }
+
+    #[inline]
+    pub(super) fn new_variable(&mut self, name: Name, storage: Storage, declarator: Declarator) -> VariableId {
+        self.module.variables.alloc(Variable {
+            name,
+            ty: declarator.ty,
+            storage,
+            modifiers: declarator.modifiers,
+            semantic: declarator.semantic,
+            registers: declarator.registers,
+            pack_offset: declarator.pack_offset,
+            buffer: None,
+            initialiser: None,
+            annotations: declarator.annotations,
+            written: false,
+            dynamically_indexed: false,
+            span: declarator.name.span,
+        })
+    }
+
+    /// Declares a variable. Its own initialiser can already name it.
+    pub fn begin_variable(&mut self, declarator: Declarator, site: Site) -> VariableId {
+        let (name, modifiers) = (declarator.name, declarator.modifiers);
+        let is_global = matches!(site, Site::Global(_));
+        if is_global && let Some(member) = self.static_member(&declarator) {
+            return member;
+        }
+        if is_global {
+            self.refuse_modifiers(&declarator, "global variable", NOT_FOR_GLOBALS);
+            if modifiers.intersects(Modifiers::UNIFORM | Modifiers::EXTERN) {
+                self.refuse_modifiers(&declarator, "uniform", &[STATIC, GROUPSHARED]);
+            }
+        } else {
+            self.refuse_modifiers(&declarator, "variable", NOT_FOR_LOCALS);
+            if !declarator.annotations.is_empty() {
+                self.error(name.span, 3040, "only a global variable can have annotations");
+            } else if declarator.semantic.is_some() || !declarator.registers.is_empty() {
+                self.error(name.span, 3043, "a local variable cannot have a semantic or a register");
+            }
+        }
+        let storage = match is_global {
+            true if modifiers.contains(Modifiers::GROUPSHARED) => Storage::GroupShared,
+            _ if modifiers.contains(Modifiers::STATIC) => Storage::Static,
+            true => Storage::Uniform,
+            false => Storage::Local,
+        };
+        if declarator.ty == TypeId::VOID && !is_global {
+            self.error(name.span, 3038, format!("the variable '{}' cannot be void", self.text(name)));
+        }
+        let full_name =
+            if let Site::Member(owner) = site { self.member_name(owner, name) } else { self.full_name(name) };
+        let is_void = declarator.ty == TypeId::VOID;
+        let id = self.new_variable(full_name, storage, declarator);
+        if storage != Storage::Local && !is_void {
+            self.module.globals.push(id);
+        }
+        if let (Site::Global(Some(buffer)), Storage::Uniform, false) = (site, storage, is_void) {
+            self.module[id].buffer = Some(buffer);
+            self.module[buffer].members.push(id);
+        }
+        if is_global && !self.options.effect {
+            self.check_late(id);
+        }
+        self.bind_variable(name, id, site);
+        id
+    }
+
+    /// The static member that `static float Owner::name` defines.
+    fn static_member(&self, declarator: &Declarator) -> Option<VariableId> {
+        let (owner, member) = self.split_member(declarator.name)?;
+        match self.member(owner, member?)? {
+            Binding::Variable(id)
+                if self.module[id].initialiser.is_none() && self.same_type(self.module[id].ty, declarator.ty) =>
+            {
+                Some(id)
+            }
+            _ => None,
+        }
+    }
+
+    fn bind_variable(&mut self, name: Token, id: VariableId, site: Site) {
+        if let Site::Member(owner) = site {
+            return self.add_member(owner, name, Binding::Variable(id));
+        }
+        match self.declared_here(name) {
+            None => {}
+            // The variable of a `for` belongs to the scope around the loop, and may take over a name there.
+            Some(Binding::Variable(_)) if site == Site::Loop => {
+                let message = format!("the loop variable '{}' replaces an earlier one of its scope", self.text(name));
+                self.diagnostics.warning(name.span, 3078, message);
+            }
+            Some(Binding::Variable(earlier)) if self.module[earlier].storage == Storage::Parameter => {
+                self.error(name.span, 3036, format!("'{}' is already a parameter", self.text(name)));
+            }
+            Some(_) => self.redefinition(name),
+        }
+        self.bind(name, Binding::Variable(id));
+    }
+
+    /// Gives a variable its value, and an array of implicit length its type.
+    pub fn finish_variable(&mut self, id: VariableId, implicit_length: bool, initialiser: Initialiser, site: Site) {
+        let Variable { ty, storage, modifiers, span, .. } = self.module[id];
+        if matches!(initialiser, Initialiser::None) && !implicit_length {
+            let needs_value = match self.module.ty(ty) {
+                Type::Object(Object::InputPatch { .. } | Object::OutputPatch { .. }) => storage == Storage::Local,
+                _ => {
+                    modifiers.contains(Modifiers::CONST)
+                        && (storage == Storage::Local || (storage == Storage::Static && self.has_objects(ty)))
+                }
+            };
+            if needs_value {
+                self.error(span, 3012, format!("'{}' needs an initial value", self.module[id].name));
+            }
+            return self.check_static_objects(id);
+        }
+        if matches!(initialiser, Initialiser::None) && self.may_be_unbounded(id) {
+            self.module[id].ty = self.array_type(ty, 0, span);
+            return;
+        }
+        let (ty, value) = self.initial_value(ty, implicit_length, initialiser, span);
+        if let Some(value) = value.filter(|&value| value != INVALID) {
+            if storage == Storage::Uniform && !self.is_literal(value) {
+                self.error(span, 3011, format!("the default value of '{}' must be a constant", self.module[id].name));
+            } else if storage == Storage::Uniform
+                && modifiers.contains(Modifiers::CONST)
+                && !self.options.effect
+                && !self.has_objects(ty)
+            {
+                let message = format!(
+                    "'{}' is a uniform that the application must set: 'static const' makes a constant",
+                    self.module[id].name
+                );
+                self.diagnostics.warning(span, 3207, message);
+            } else if matches!(site, Site::Member(_)) && !modifiers.contains(Modifiers::CONST) {
+                self.error(span, 3009, format!("the member '{}' cannot have a value here", self.module[id].name));
+            }
+        }
+        (self.module[id].ty, self.module[id].initialiser) = (ty, value);
+        self.check_static_objects(id);
+    }
+
+    fn may_be_unbounded(&self, id: VariableId) -> bool {
+        let Variable { ty, storage, buffer, .. } = self.module[id];
+        let resources = matches!(
+            self.module.ty(self.module.innermost(ty).0),
+            Type::Object(Object::View(_) | Object::Sampler { .. })
+        );
+        self.options.model == Model::FiveOne
+            && storage == Storage::Uniform
+            && (resources || buffer.is_some_and(|buffer| self.module[buffer].templated))
+    }
+
+    #[inline]
+    fn check_static_objects(&mut self, id: VariableId) {
+        let Variable { ty, storage, span, .. } = self.module[id];
+        if storage == Storage::Static && self.has_objects(ty) && !self.scalars(ty).is_empty() {
+            self.error(
+                span,
+                3007,
+                format!("the static variable '{}' cannot hold both numbers and objects", self.module[id].name),
+            );
+        }
+    }
+
+    /// The final type of a declaration, and its value.
+    pub(super) fn initial_value(
+        &mut self,
+        mut ty: TypeId,
+        implicit_length: bool,
+        initialiser: Initialiser,
+        span: Span,
+    ) -> (TypeId, Option<ExprId>) {
+        let (mut items, is_list) = match initialiser {
+            Initialiser::Expr(value) if !implicit_length => {
+                let value = self.coerce(value, ty);
+                return (ty, Some(self.as_constant(value)));
+            }
+            Initialiser::None => (Vec::new(), false),
+            Initialiser::Expr(value) => (vec![value], false),
+            Initialiser::List(items) => (items, true),
+            Initialiser::States(blocks) => return self.states_value(ty, implicit_length, &blocks, span),
+        };
+        if ty == TypeId::ERROR || items.contains(&INVALID) {
+            return (if implicit_length { TypeId::ERROR } else { ty }, Some(INVALID));
+        }
+        if implicit_length {
+            ty = self.implied_array(ty, (!items.is_empty()).then(|| self.total_components(&items)), span);
+        }
+        let value = match items[..] {
+            _ if ty == TypeId::ERROR => INVALID,
+            [] => return (ty, None),
+            [value] if !is_list => self.coerce(value, ty),
+            _ => (!self.has_descriptor_array(ty))
+                .then(|| self.list(&mut items, ty, span))
+                .flatten()
+                .unwrap_or_else(|| self.list_mismatch(ty, span)),
+        };
+        (ty, Some(value))
+    }
+
+    /// In shader model 5.1 an array of resources is one range of registers, which no list can fill.
+    fn has_descriptor_array(&self, ty: TypeId) -> bool {
+        self.options.model == Model::FiveOne
+            && self.has_objects(ty)
+            && match self.module.ty(ty) {
+                Type::Array { element, .. } => {
+                    matches!(self.module.ty(element), Type::Object(Object::View(_) | Object::Sampler { .. }))
+                        || self.has_descriptor_array(element)
+                }
+                Type::Struct(id) => self.module[id].fields.iter().any(|field| self.has_descriptor_array(field.ty)),
+                _ => false,
+            }
+    }
+
+    #[cold]
+    fn list_mismatch(&mut self, ty: TypeId, span: Span) -> ExprId {
+        self.error(span, 3017, format!("the initialiser does not have the components of '{}'", self.type_name(ty)))
+    }
+
+    fn implied_array(&mut self, element: TypeId, components: Option<u64>, span: Span) -> TypeId {
+        let size = u64::from(self.module.components(element));
+        let (code, message) = match components {
+            _ if size == 0 || components == Some(0) => (3059, "an array must have from 1 to 65536 elements"),
+            None => (3074, "an array needs either a length or an initial value"),
+            Some(given) if given % size != 0 => (3075, "the initialiser does not fill a whole number of elements"),
+            Some(given) if given / size > 65536 => (3059, "an array must have from 1 to 65536 elements"),
+            Some(given) => return self.array_type(element, (given / size) as u32, span),
+        };
+        self.error(span, code, message);
+        TypeId::ERROR
+    }
+
+    fn states_value(
+        &mut self,
+        mut ty: TypeId,
+        implicit_length: bool,
+        blocks: &[StateBlockId],
+        span: Span,
+    ) -> (TypeId, Option<ExprId>) {
+        if implicit_length {
+            ty = self.implied_array(ty, Some(blocks.len() as u64), span);
+        }
+        if ty == TypeId::ERROR {
+            return (ty, None);
+        }
+        let element = self.module.innermost(ty).0;
+        if (ty != element && self.module.components(ty) as usize != blocks.len()) || self.has_descriptor_array(ty) {
+            return (ty, Some(self.list_mismatch(ty, span)));
+        }
+        let states = blocks
+            .iter()
+            .map(|&block| self.object_literal(ExprKind::States(block), EffectObject::StateBlock, span, &[]));
+        let states: Vec<ExprId> = states.collect();
+        // FXC reads states on any variable, and keeps them only on objects.
+        if states.contains(&INVALID) || !matches!(self.module.ty(element), Type::Object(_)) {
+            return (ty, None);
+        }
+        for &state in &states {
+            self.module[state].ty = element;
+        }
+        if ty == element {
+            return (ty, Some(states[0]));
+        }
+        let operands = self.operands(&states);
+        (ty, Some(self.node(ExprKind::Construct(operands), ty, span, &states)))
+    }
+
+    /// A `const` array or struct as its value.
+    fn as_constant(&mut self, expr: ExprId) -> ExprId {
+        match (self.module[expr].kind, self.constant_run(expr)) {
+            (ExprKind::Variable(_), Some(run)) => self.leaf(ExprKind::Constant(run), self.ty(expr), self.span(expr)),
+            _ => expr,
+        }
+    }
+
+    /// Whether the value needs no shader to compute it.
+    pub(super) fn is_literal(&self, expr: ExprId) -> bool {
+        use ExprKind::*;
+        match self.module[expr].kind {
+            Constant(_) | String(_) | Null | Compile(_) | Asm(_) | States(_) | EffectCall { .. } | Invalid => true,
+            Construct(parts) => self.module[parts].iter().all(|&part| self.is_literal(part)),
+            Convert(operand) => self.is_literal(operand),
+            _ => false,
+        }
+    }
+
+    pub fn annotation(&mut self, declarator: Declarator, initialiser: Initialiser) -> Annotation {
+        let name = declarator.name;
+        self.refuse_modifiers(&declarator, "annotation", NOT_FOR_ANNOTATIONS);
+        let (ty, value) = self.initial_value(declarator.ty, declarator.implicit_length, initialiser, name.span);
+        let value = value.unwrap_or_else(|| {
+            self.error(name.span, 3012, format!("the annotation '{}' needs a value", self.text(name)))
+        });
+        if !self.is_literal(value) {
+            self.error(name.span, 3011, format!("the value of '{}' must be a constant", self.text(name)));
+        }
+        // Later annotations of the list can name it, if only to be told that it is no constant.
+        let id = self.new_variable(self.text(name).into(), Storage::Parameter, Declarator { ty, ..declarator });
+        self.declare(name, Binding::Variable(id));
+        Annotation { name: self.text(name).into(), ty, value, span: name.span }
+    }
+
+    /// Whether `ty` is a struct, or an array of them, with an object inside.
+    pub(super) fn is_compound_with_objects(&self, ty: TypeId) -> bool {
+        self.has_objects(ty) && matches!(self.module.ty(self.module.innermost(ty).0), Type::Struct(_))
+    }
+
+    /// The rules that FXC applies to a global only once the whole source has checked.
+    fn check_late(&mut self, id: VariableId) {
+        let Variable { ref name, ty, storage, span, .. } = self.module[id];
+        let is_half = self.module.innermost(ty).0.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Half);
+        if is_half && !self.options.compatible() {
+            self.late_errors.push((
+                span,
+                3650,
+                format!("the global '{name}' cannot be 'half': with /Gec it is taken as 'float'"),
+            ));
+        } else if storage == Storage::Uniform && self.options.model < Model::Five && self.is_compound_with_objects(ty) {
+            self.late_errors.push((
+                span,
+                3090,
+                format!("'{name}' is a struct with objects, which needs shader model 5"),
+            ));
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Declaring functions and their parameters, and returning from them.
+
+use hlslc_common::{Severity, Span};
+use hlslc_hir::{
+    Attribute, ExprId, Function, FunctionId, Modifiers, Object, Storage, StructId, Type, TypeId, VariableId,
+};
+
+use super::declare::{EXTERN, FUNCTION_ONLY, GROUPSHARED, PARAMETER_ONLY, SHARED, STATIC, UNIFORM, VOLATILE};
+use super::{Binding, Checker, Declarator, INVALID, Initialiser, Model};
+use crate::token::Token;
+
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub name: Token,
+    pub variable: VariableId,
+}
+
+/// All of a function but its body. The declarator's type is that of the result.
+pub struct Header<'a> {
+    pub declarator: Declarator,
+    pub parameters: &'a [Parameter],
+    pub attributes: Vec<Attribute>,
+    /// The struct in whose braces it stands.
+    pub inside: Option<StructId>,
+    pub has_body: bool,
+}
+
+const DIRECTION: Modifiers = Modifiers::IN.union(Modifiers::OUT);
+
+impl Checker<'_> {
+    pub fn parameter(&mut self, mut declarator: Declarator, default: Initialiser, earlier: &[Parameter]) -> Parameter {
+        let Declarator { name, ty, modifiers, .. } = declarator;
+        self.refuse_modifiers(&declarator, "parameter", &[FUNCTION_ONLY, EXTERN, STATIC, GROUPSHARED, SHARED]);
+        let has_default = !matches!(default, Initialiser::None);
+        let is_output = modifiers.contains(Modifiers::OUT);
+        let follows_default = earlier.last().is_some_and(|last| self.module[last.variable].initialiser.is_some());
+        let fault = match () {
+            _ if ty == TypeId::VOID => Some((3038, "cannot be void")),
+            _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
+            _ if is_output && modifiers.contains(Modifiers::UNIFORM) => {
+                Some((3062, "cannot be both 'uniform' and 'out'"))
+            }
+            _ if is_output && modifiers.contains(Modifiers::CONST) => Some((3046, "cannot be both 'const' and 'out'")),
+            _ if is_output && has_default => Some((3113, "is an output, so it cannot have a default value")),
+            _ if has_default && self.has_objects(ty) => {
+                Some((3009, "is not numeric, so it cannot have a default value"))
+            }
+            _ if follows_default && !has_default => Some((3044, "needs a default value, as the one before it has one")),
+            _ if self.holds_stream_with_more(ty) => Some((3128, "must be one stream and nothing more")),
+            _ => None,
+        };
+        if let Some((code, fault)) = fault {
+            self.error(name.span, code, format!("the parameter '{}' {fault}", self.text(name)));
+        }
+        if !modifiers.intersects(DIRECTION) {
+            declarator.modifiers |= Modifiers::IN;
+        }
+        let variable = self.new_variable(self.text(name).into(), Storage::Parameter, declarator);
+        if has_default {
+            let value = self.initial_value(ty, false, default, name.span).1;
+            if value.is_some_and(|value| !self.is_literal(value)) {
+                self.error(name.span, 3011, format!("the default value of '{}' must be a constant", self.text(name)));
+            }
+            self.module[variable].initialiser = value;
+        }
+        Parameter { name, variable }
+    }
+
+    fn holds_stream_with_more(&self, ty: TypeId) -> bool {
+        let mut found = false;
+        if self.has_objects(ty) && self.module.components(ty) > 1 {
+            self.module.for_each_leaf(ty, &mut |leaf| {
+                found |= matches!(self.module.ty(leaf), Type::Object(Object::Stream { .. }))
+            });
+        }
+        found
+    }
+
+    /// Declares a function, or finds its prototype.
+    pub fn declare_function(&mut self, header: Header) -> FunctionId {
+        let name = header.declarator.name;
+        self.refuse_modifiers(
+            &header.declarator,
+            "function",
+            &[PARAMETER_ONLY, EXTERN, GROUPSHARED, UNIFORM, SHARED, VOLATILE],
+        );
+        let outside = self.split_member(name);
+        let earlier = match (header.inside, outside) {
+            (Some(owner), _) => self.members.get(&(owner, name.symbol)).copied(),
+            (None, Some((owner, member))) => member.and_then(|member| self.members.get(&(owner, member)).copied()),
+            (None, None) => self.declared_here(name),
+        };
+        let last = match earlier {
+            Some(Binding::Function(last)) => Some(last),
+            Some(_) => {
+                self.redefinition(name);
+                None
+            }
+            None => None,
+        };
+        let prototype =
+            last.and_then(|last| self.overloads(last).find(|&known| self.same_parameters(known, header.parameters)));
+        if let Some(prototype) = prototype {
+            self.redeclare(prototype, header);
+            return prototype;
+        }
+        if outside.is_some() {
+            self.error(
+                name.span,
+                3004,
+                format!("the method '{}' is not declared with these parameters", self.text(name)),
+            );
+        }
+        let inside = header.inside;
+        let id = self.new_function(header);
+        self.previous_overload.push(last);
+        match inside {
+            Some(owner) => {
+                self.members.insert((owner, name.symbol), Binding::Function(id));
+                self.module[owner].methods.push(id);
+            }
+            None => self.bind(name, Binding::Function(id)),
+        }
+        id
+    }
+
+    fn new_function(&mut self, Header { declarator, parameters, attributes, inside, .. }: Header) -> FunctionId {
+        let Declarator { name, ty, modifiers, semantic, annotations, .. } = declarator;
+        let this = inside.filter(|_| !modifiers.contains(Modifiers::STATIC)).map(|owner| {
+            let ty = self.struct_type(owner);
+            self.new_variable("this".into(), Storage::Parameter, Declarator::new(name, ty, DIRECTION))
+        });
+        self.module.functions.alloc(Function {
+            name: inside.map_or_else(|| self.full_name(name), |owner| self.member_name(owner, name)),
+            result: ty,
+            semantic,
+            modifiers,
+            parameters: parameters.iter().map(|parameter| parameter.variable).collect(),
+            owner: inside,
+            this,
+            attributes,
+            annotations,
+            body: None,
+            notes: Vec::new(),
+            span: name.span,
+        })
+    }
+
+    fn same_parameters(&self, function: FunctionId, parameters: &[Parameter]) -> bool {
+        let known = &self.module[function].parameters;
+        known.len() == parameters.len()
+            && known.iter().zip(parameters).all(|(&known, new)| {
+                let (known, new) = (&self.module[known], &self.module[new.variable]);
+                self.same_type(known.ty, new.ty) && known.modifiers & DIRECTION == new.modifiers & DIRECTION
+            })
+    }
+
+    /// A definition takes over from its prototype, but for the default values.
+    fn redeclare(&mut self, id: FunctionId, header: Header) {
+        let Declarator { name, ty, modifiers, semantic, .. } = header.declarator;
+        if header.has_body && self.module[id].body.is_some() {
+            return self.redefinition(name);
+        }
+        if !self.same_type(self.module[id].result, ty) {
+            self.error(
+                name.span,
+                3068,
+                format!("the result of '{}' differs from that of its prototype", self.text(name)),
+            );
+        }
+        for (index, parameter) in header.parameters.iter().enumerate() {
+            if self.module[parameter.variable].initialiser.is_some() {
+                self.error(
+                    parameter.name.span,
+                    3114,
+                    "only the first declaration of a function can give default values",
+                );
+            }
+            if header.has_body {
+                let known = std::mem::replace(&mut self.module[id].parameters[index], parameter.variable);
+                self.module[parameter.variable].initialiser = self.module[known].initialiser;
+            }
+        }
+        if header.has_body {
+            let function = &mut self.module[id];
+            function.attributes.splice(..0, header.attributes);
+            (function.semantic, function.span) = (semantic.or(function.semantic.take()), name.span);
+            function.modifiers |= modifiers;
+        }
+    }
+
+    /// Opens the scope that a function's parameters and outermost block share.
+    pub fn enter_function(&mut self, id: FunctionId, parameters: &[Parameter]) {
+        self.function = Some(id);
+        self.open_scope();
+        for &Parameter { name, variable } in parameters {
+            self.declare(name, Binding::Variable(variable));
+            if self.options.model < Model::Five
+                && !self.options.effect
+                && self.is_compound_with_objects(self.module[variable].ty)
+            {
+                self.note(
+                    Severity::Error,
+                    name.span,
+                    3090,
+                    format!("'{}' is a struct with objects, which needs shader model 5", self.text(name)),
+                );
+            }
+        }
+    }
+
+    /// The value of a `return`, in the function's result type.
+    pub fn returned(&mut self, value: Option<ExprId>, span: Span) -> Option<ExprId> {
+        let result = self.module[self.function?].result;
+        match value {
+            Some(INVALID) => value,
+            Some(_) if result == TypeId::VOID => Some(self.error(span, 3079, "a void function cannot return a value")),
+            Some(value) => Some(self.coerce(value, result)),
+            None if result == TypeId::VOID => None,
+            None => Some(self.error(span, 3080, "this function must return a value")),
+        }
+    }
+}

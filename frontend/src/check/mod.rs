@@ -1,0 +1,221 @@
+//! The checker. The parser calls it for each construct, and it adds typed nodes to the module: there is no syntax tree.
+//!
+//! What does not check is reported once and becomes [`INVALID`], which every operation takes in silence.
+
+mod access;
+mod call;
+mod constant;
+mod convert;
+mod declare;
+mod fold;
+mod function;
+mod intrinsic;
+mod method;
+mod operator;
+mod scope;
+mod types;
+
+use hlslc_common::{Diagnostics, Flags, Profile, Reported, Severity, ShaderKind, Span};
+use hlslc_hir::{
+    Expr, ExprId, ExprKind, FunctionId, MAX_DEPTH, Module, Note, Numeric, Run, Scalar, StructId, TypeId, VariableId,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use self::declare::{Declarator, Initialiser, Site};
+pub use self::function::{Header, Parameter};
+pub use self::scope::Binding;
+use self::scope::Scopes;
+use self::types::StructFacts;
+pub use self::types::TypeSpec;
+use crate::token::{Symbol, Symbols};
+
+/// The expression that did not check.
+pub const INVALID: ExprId = ExprId::new(0);
+
+pub type Arguments = SmallVec<[ExprId; 8]>;
+
+/// What checking takes from the profile and the switches. Jobs with equal options can share a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CheckOptions {
+    pub(crate) model: Model,
+    pub(crate) effect: bool,
+    flags: Flags,
+}
+
+/// The shader models that the language tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Model {
+    Direct3d9,
+    Four,
+    Five,
+    FiveOne,
+}
+
+impl CheckOptions {
+    /// The options for a job.
+    pub fn new(profile: Profile, flags: Flags) -> Self {
+        let model = match (profile.major, profile.minor) {
+            (..4, _) => Model::Direct3d9,
+            (4, _) => Model::Four,
+            (5, 0) => Model::Five,
+            _ => Model::FiveOne,
+        };
+        let relevant = Flags::ROW_MAJOR | Flags::COLUMN_MAJOR | Flags::STRICT | Flags::BACKWARDS_COMPATIBLE;
+        Self { model, effect: profile.kind == ShaderKind::Effect, flags: flags & relevant }
+    }
+
+    pub(crate) fn row_major(self) -> bool {
+        self.flags & (Flags::ROW_MAJOR | Flags::COLUMN_MAJOR) == Flags::ROW_MAJOR
+    }
+
+    pub(crate) fn strict(self) -> bool {
+        self.flags.contains(Flags::STRICT)
+    }
+
+    pub(crate) fn compatible(self) -> bool {
+        self.flags.contains(Flags::BACKWARDS_COMPATIBLE)
+    }
+}
+
+pub struct Checker<'a> {
+    pub module: Module,
+    pub symbols: &'a Symbols,
+    pub diagnostics: &'a mut Diagnostics,
+    pub options: CheckOptions,
+    /// The function whose body is being read.
+    pub function: Option<FunctionId>,
+    /// Inside the value of an effect's state, where a name need not be declared.
+    pub in_state: bool,
+    /// What `#pragma pack_matrix` says at this point.
+    pub row_major_pragma: Option<bool>,
+    /// Set once a limit is passed. Parsing then stops.
+    pub stopped: Option<Reported>,
+    /// Errors to report if there are no others.
+    late_errors: Vec<(Span, u16, String)>,
+    /// The instance of each call of a method, and the method's `this`.
+    instances: Vec<(ExprId, VariableId)>,
+    scopes: Scopes,
+    members: FxHashMap<(StructId, Symbol), Binding>,
+    /// By struct.
+    struct_facts: Vec<StructFacts>,
+    /// By function: the overload declared before it.
+    previous_overload: Vec<Option<FunctionId>>,
+    /// The exact value of each component of [`Module::constants`].
+    values: Vec<f64>,
+    /// By expression: the height of its tree.
+    heights: Vec<u16>,
+}
+
+impl<'a> Checker<'a> {
+    /// `tokens` is the length of the source, by which the tables are sized.
+    pub fn new(symbols: &'a Symbols, tokens: usize, options: CheckOptions, diagnostics: &'a mut Diagnostics) -> Self {
+        let mut checker = Self {
+            module: Module::sized_for(tokens),
+            symbols,
+            diagnostics,
+            options,
+            function: None,
+            in_state: false,
+            row_major_pragma: None,
+            stopped: None,
+            instances: Vec::new(),
+            late_errors: Vec::new(),
+            scopes: Scopes::new(symbols.len()),
+            members: FxHashMap::default(),
+            struct_facts: Vec::new(),
+            previous_overload: Vec::with_capacity(tokens / 64),
+            values: Vec::with_capacity(tokens / 4),
+            heights: Vec::with_capacity(tokens / 2),
+        };
+        checker.leaf(ExprKind::Invalid, TypeId::ERROR, Span::default());
+        checker
+    }
+
+    pub fn finish(mut self) -> Result<Module, Reported> {
+        self.diagnostics.check()?;
+        self.mark_instances();
+        for (span, code, message) in self.late_errors {
+            self.diagnostics.error(span, code, message);
+        }
+        self.diagnostics.check()?;
+        for (_, expr) in self.module.exprs.iter_mut() {
+            expr.ty = concrete(expr.ty);
+        }
+        Ok(self.module)
+    }
+
+    #[inline]
+    pub fn ty(&self, expr: ExprId) -> TypeId {
+        self.module[expr].ty
+    }
+
+    #[inline]
+    pub fn span(&self, expr: ExprId) -> Span {
+        self.module[expr].span
+    }
+
+    #[inline]
+    fn numeric(&self, expr: ExprId) -> Option<Numeric> {
+        self.ty(expr).numeric()
+    }
+
+    /// Adds a node that has no operands.
+    #[inline]
+    pub fn leaf(&mut self, kind: ExprKind, ty: TypeId, span: Span) -> ExprId {
+        self.heights.push(1);
+        self.module.exprs.alloc(Expr { kind, ty, span })
+    }
+
+    /// Adds a node. Only a constant keeps a literal type.
+    #[inline]
+    pub fn node(&mut self, kind: ExprKind, ty: TypeId, span: Span, operands: &[ExprId]) -> ExprId {
+        let height = operands.iter().map(|operand| self.heights[operand.index()]).max().unwrap_or(0) + 1;
+        if u32::from(height) > MAX_DEPTH {
+            return self.past_limit(span, MAX_DEPTH.into(), "levels of nesting");
+        }
+        self.heights.push(height);
+        self.module.exprs.alloc(Expr { kind, ty: concrete(ty), span })
+    }
+
+    #[inline]
+    pub fn operands(&mut self, operands: &[ExprId]) -> Run<ExprId> {
+        Run::append(&mut self.module.operands, operands.iter().copied())
+    }
+
+    /// Reports an error, and gives the expression that stands for it.
+    #[cold]
+    pub fn error(&mut self, span: Span, code: u16, message: impl Into<String>) -> ExprId {
+        self.diagnostics.error(span, code, message);
+        INVALID
+    }
+
+    #[cold]
+    pub fn past_limit(&mut self, span: Span, limit: u64, what: &str) -> ExprId {
+        if self.stopped.is_none() {
+            self.stopped = Some(self.diagnostics.error(span, 0, format!("the limit of {limit} {what} is exceeded")));
+        }
+        INVALID
+    }
+
+    /// Reports what matters only if an entry point reaches the current function.
+    #[cold]
+    pub fn note(&mut self, severity: Severity, span: Span, code: u16, message: impl Into<String>) {
+        let message = message.into();
+        match self.function {
+            Some(function) => self.module[function].notes.push(Note { severity, code, message, span }),
+            None if severity == Severity::Error => _ = self.error(span, code, message),
+            None => self.diagnostics.warning(span, code, message),
+        }
+    }
+}
+
+/// The type that a literal takes where nothing else decides.
+#[inline]
+fn concrete(ty: TypeId) -> TypeId {
+    match ty.numeric().map(|numeric| numeric.scalar) {
+        Some(Scalar::LiteralInt) => ty.with_scalar(Scalar::Int),
+        Some(Scalar::LiteralFloat) => ty.with_scalar(Scalar::Float),
+        _ => ty,
+    }
+}

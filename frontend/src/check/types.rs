@@ -1,0 +1,321 @@
+//! Building types, and questions about them.
+
+use hlslc_common::reflection::Shape;
+use hlslc_common::{Name, Span};
+use hlslc_hir::{
+    Access, Field, Form, Modifiers, Norm, Numeric, Object, Scalar, Struct, StructId, StructKind, Type, TypeId, View,
+};
+
+use super::{Binding, Checker, Declarator};
+use crate::limits;
+use crate::token::Token;
+use crate::words::{Meaning, ObjectWord};
+
+/// A type as a declaration names it.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeSpec {
+    pub ty: TypeId,
+    pub modifiers: Modifiers,
+    pub norm: Norm,
+    /// A keyword or pragma has chosen the majority.
+    pub majority_fixed: bool,
+}
+
+impl TypeSpec {
+    pub const fn plain(ty: TypeId) -> Self {
+        Self { ty, modifiers: Modifiers::empty(), norm: Norm::None, majority_fixed: false }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct StructFacts {
+    depth: u32,
+    has_objects: bool,
+    complete: bool,
+}
+
+impl Checker<'_> {
+    /// The type that an identifier names, if it does.
+    #[inline]
+    pub fn type_named(&mut self, name: Token) -> Option<TypeSpec> {
+        match (self.lookup(name), self.symbols.meaning(name.symbol)) {
+            (Some(Binding::Type(spec)), _) => Some(spec),
+            (None, Meaning::Type(ty)) => Some(TypeSpec::plain(self.with_default_majority(ty))),
+            (None, Meaning::LegacyType(ty)) if !self.options.strict() => {
+                Some(TypeSpec::plain(self.with_default_majority(ty)))
+            }
+            (None, Meaning::Object(word)) if !self.options.strict() => {
+                Some(TypeSpec::plain(self.plain_object(word, name)))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn with_default_majority(&mut self, ty: TypeId) -> TypeId {
+        if self.options.row_major() { self.with_majority(ty, true).unwrap_or(ty) } else { ty }
+    }
+
+    /// A matrix, or an array of them, with this majority.
+    pub fn with_majority(&mut self, ty: TypeId, row_major: bool) -> Option<TypeId> {
+        match self.module.ty(ty) {
+            Type::Numeric(numeric) if numeric.is_matrix() => {
+                Some(Numeric { form: if row_major { Form::RowMajorMatrix } else { Form::Matrix }, ..numeric }.id())
+            }
+            Type::Array { element, length } => {
+                let element = self.with_majority(element, row_major)?;
+                Some(self.module.intern(Type::Array { element, length }))
+            }
+            _ => None,
+        }
+    }
+
+    /// The object type that `word` names with no template arguments.
+    pub fn plain_object(&mut self, word: ObjectWord, name: Token) -> TypeId {
+        let legacy = matches!(word, ObjectWord::LegacyTexture(Shape::None))
+            || matches!(word, ObjectWord::Sampler(shape) if shape != Shape::None);
+        if legacy && self.options.strict() {
+            self.error(name.span, 3086, format!("strict mode does not allow Direct3D 9's '{}'", self.text(name)));
+        }
+        let element = if matches!(word, ObjectWord::View(Shape::Raw, _)) {
+            TypeId::UINT
+        } else {
+            TypeId::vector(Scalar::Float, 4)
+        };
+        self.object_type(word, TypeSpec::plain(element), 0, name.span)
+    }
+
+    /// `count` is the number of samples or control points.
+    pub fn object_type(&mut self, word: ObjectWord, element: TypeSpec, count: u32, span: Span) -> TypeId {
+        let (norm, element) = (element.norm, element.ty);
+        if element == TypeId::ERROR {
+            return element;
+        }
+        if self.type_depth(element) >= limits::TYPE_DEPTH {
+            self.past_limit(span, limits::TYPE_DEPTH.into(), "nested types");
+            return TypeId::ERROR;
+        }
+        let view = |shape, access| Object::View(View { shape, access, element, norm, samples: count });
+        let object = match word {
+            ObjectWord::View(shape, access) => {
+                self.check_element(element, shape != Shape::Structured, span);
+                view(shape, access)
+            }
+            ObjectWord::LegacyTexture(shape) => view(shape, Access::Read),
+            ObjectWord::Sampler(shape) => Object::Sampler { shape, comparison: false },
+            ObjectWord::ComparisonSampler => Object::Sampler { shape: Shape::None, comparison: true },
+            ObjectWord::InputPatch | ObjectWord::OutputPatch => {
+                self.check_element(element, false, span);
+                if count == 0 {
+                    self.error(span, 3020, "a patch needs at least one control point");
+                }
+                match word {
+                    ObjectWord::InputPatch => Object::InputPatch { element, length: count },
+                    _ => Object::OutputPatch { element, length: count },
+                }
+            }
+            ObjectWord::Stream(kind) => {
+                self.check_element(element, false, span);
+                Object::Stream { kind, element }
+            }
+            ObjectWord::Effect(object) => Object::Effect(object),
+        };
+        self.module.intern(Type::Object(object))
+    }
+
+    fn check_element(&mut self, element: TypeId, typed: bool, span: Span) {
+        let (code, message) = match self.module.ty(element) {
+            Type::Object(_) | Type::String | Type::Interface(_) | Type::Void => {
+                (3124, "an element cannot be an object")
+            }
+            Type::Array { .. } if typed => (3037, "the element of a typed resource cannot be an array"),
+            _ if self.has_objects(element) => (3683, "a resource cannot hold other resources"),
+            _ if !typed => return,
+            _ => {
+                let scalars =
+                    if self.module.components(element) <= 4 { self.scalars(element) } else { Default::default() };
+                let words: usize = scalars.iter().map(|&scalar| 1 + usize::from(scalar == Scalar::Double)).sum();
+                if !(1..=4).contains(&words) {
+                    (3037, "the element of a typed resource must be one to four 32-bit words")
+                } else if scalars.iter().any(|&scalar| scalar != scalars[0]) {
+                    (3020, "the components of a typed resource's element must have one type")
+                } else {
+                    return;
+                }
+            }
+        };
+        self.error(span, code, message);
+    }
+
+    /// `length` is 0 for an unbounded array.
+    pub fn array_type(&mut self, element: TypeId, length: u32, span: Span) -> TypeId {
+        if element == TypeId::ERROR {
+            return element;
+        }
+        if self.type_depth(element) >= limits::TYPE_DEPTH {
+            self.past_limit(span, limits::TYPE_DEPTH.into(), "nested types");
+            return TypeId::ERROR;
+        }
+        let (inner, count) = self.module.innermost(element);
+        if u64::from(self.module.components(inner).max(1)) * u64::from(count) * u64::from(length)
+            > limits::TYPE_COMPONENTS
+        {
+            self.past_limit(span, limits::TYPE_COMPONENTS, "components in one type");
+            return TypeId::ERROR;
+        }
+        self.module.intern(Type::Array { element, length })
+    }
+
+    fn type_depth(&self, ty: TypeId) -> u32 {
+        match self.module.ty(ty) {
+            Type::Array { element, .. }
+            | Type::Object(
+                Object::View(View { element, .. })
+                | Object::InputPatch { element, .. }
+                | Object::OutputPatch { element, .. }
+                | Object::Stream { element, .. },
+            ) => self.type_depth(element) + 1,
+            Type::Struct(id) => self.struct_facts[id.index()].depth + 1,
+            _ => 0,
+        }
+    }
+
+    /// Whether any component is not a number.
+    pub fn has_objects(&self, ty: TypeId) -> bool {
+        match self.module.ty(ty) {
+            Type::Numeric(_) | Type::Void | Type::Error => false,
+            Type::Array { element, .. } => self.has_objects(element),
+            Type::Struct(id) => self.struct_facts[id.index()].has_objects,
+            _ => true,
+        }
+    }
+
+    /// Whether the types are equal but for the majority of matrices.
+    #[inline]
+    pub fn same_type(&self, left: TypeId, right: TypeId) -> bool {
+        left == right
+            || match (self.module.ty(left), self.module.ty(right)) {
+                (Type::Numeric(left), Type::Numeric(right)) => {
+                    left.is_matrix() && right.is_matrix() && Numeric { form: right.form, ..left } == right
+                }
+                (Type::Array { element: left, length }, Type::Array { element: right, length: other }) => {
+                    length == other && self.same_type(left, right)
+                }
+                _ => false,
+            }
+    }
+
+    pub fn begin_struct(&mut self, name: Option<Token>, kind: StructKind, span: Span) -> (StructId, TypeId) {
+        let id = self.module.structs.alloc(Struct {
+            name: name.map(|name| self.full_name(name)).unwrap_or_default(),
+            kind,
+            fields: Vec::new(),
+            base: None,
+            interfaces: Vec::new(),
+            methods: Vec::new(),
+            components: 0,
+            span,
+        });
+        self.struct_facts.push(StructFacts::default());
+        let ty = self.struct_type(id);
+        if let Some(name) = name {
+            self.declare(name, Binding::Type(TypeSpec::plain(ty)));
+        }
+        (id, ty)
+    }
+
+    pub(super) fn struct_type(&mut self, id: StructId) -> TypeId {
+        self.module.intern(if self.module[id].kind == StructKind::Interface {
+            Type::Interface(id)
+        } else {
+            Type::Struct(id)
+        })
+    }
+
+    pub fn add_base(&mut self, id: StructId, base: TypeId, span: Span) {
+        match self.module.ty(base) {
+            Type::Interface(interface) if interface != id => self.module[id].interfaces.push(interface),
+            Type::Struct(_) if self.module[id].base.is_some() => {
+                _ = self.error(span, 3095, "a struct can have only one base")
+            }
+            Type::Struct(base) if self.struct_facts[base.index()].complete => {
+                let facts = self.struct_facts[base.index()];
+                if facts.depth >= limits::TYPE_DEPTH {
+                    self.past_limit(span, limits::TYPE_DEPTH.into(), "nested types");
+                    return;
+                }
+                self.struct_facts[id.index()] = StructFacts { complete: false, depth: facts.depth + 1, ..facts };
+                let (fields, components) = (self.module[base].fields.clone(), self.module[base].components);
+                let derived = &mut self.module[id];
+                (derived.base, derived.fields, derived.components) = (Some(base), fields, components);
+            }
+            _ => _ = self.error(span, 3094, "a base must be a struct, class or interface"),
+        }
+    }
+
+    pub fn add_field(&mut self, id: StructId, declarator: Declarator) {
+        let Declarator { name, ty, .. } = declarator;
+        if ty == TypeId::ERROR {
+            return;
+        }
+        let fault = match self.module.ty(self.module.innermost(ty).0) {
+            _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
+            _ if self.module[id].kind == StructKind::Interface => Some((3102, "cannot be a member of an interface")),
+            Type::Void => Some((3038, "cannot be void")),
+            Type::Struct(inner) if !self.struct_facts[inner.index()].complete => {
+                Some((3000, "has a type that is not complete"))
+            }
+            _ => None,
+        };
+        if let Some((code, fault)) = fault {
+            self.error(name.span, code, format!("the field '{}' {fault}", self.text(name)));
+            return;
+        }
+        self.refuse_modifiers(&declarator, "field", super::declare::NOT_FOR_FIELDS);
+        let (depth, has_objects) = (self.type_depth(ty), self.has_objects(ty));
+        let first_component = self.module[id].components;
+        let components = u64::from(first_component) + u64::from(self.module.components(ty));
+        if depth >= limits::TYPE_DEPTH {
+            self.past_limit(name.span, limits::TYPE_DEPTH.into(), "nested types");
+            return;
+        }
+        if components > limits::TYPE_COMPONENTS {
+            self.past_limit(name.span, limits::TYPE_COMPONENTS, "components in one type");
+            return;
+        }
+        let facts = &mut self.struct_facts[id.index()];
+        (facts.depth, facts.has_objects) = (facts.depth.max(depth), facts.has_objects || has_objects);
+        self.add_member(id, name, Binding::Field(self.module[id].fields.len() as u32));
+        let (modifiers, semantic) = (declarator.modifiers, declarator.semantic);
+        let field = Field { name: self.text(name).into(), ty, first_component, modifiers, semantic, span: name.span };
+        self.module[id].fields.push(field);
+        self.module[id].components = components as u32;
+    }
+
+    pub(super) fn add_member(&mut self, id: StructId, name: Token, binding: Binding) {
+        if self.members.insert((id, name.symbol), binding).is_some() {
+            self.redefinition(name);
+        }
+    }
+
+    pub(super) fn member_name(&self, id: StructId, name: Token) -> Name {
+        [&self.module[id].name, "::", self.text(name)].concat().into()
+    }
+
+    pub fn end_struct(&mut self, id: StructId) {
+        self.struct_facts[id.index()].complete = true;
+        if self.module[id].kind == StructKind::Interface {
+            return;
+        }
+        let promised = self.module[id].interfaces.iter().flat_map(|&interface| &self.module[interface].methods);
+        if let Some(&missing) = promised.into_iter().find(|&&method| self.module.implementation(id, method).is_none()) {
+            let message = format!("'{}' does not implement '{}'", self.module[id].name, self.module[missing].name);
+            self.error(self.module[id].span, 3108, message);
+        }
+    }
+
+    /// How a message names a type.
+    pub fn type_name(&self, ty: TypeId) -> String {
+        self.module.type_name(super::concrete(ty))
+    }
+}

@@ -1,0 +1,80 @@
+//! The values of number, character and string tokens.
+
+use hlslc_hir::Scalar;
+
+/// The value and type of an integer token, if it has a value in 32 bits. Hexadecimal and octal ones are unsigned.
+pub fn integer(text: &str) -> Option<(u32, Scalar)> {
+    let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
+    let (radix, body) = match digits.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
+        [b'0', _, ..] => (8, digits),
+        _ => (10, digits),
+    };
+    let scalar = match &text.as_bytes()[digits.len()..] {
+        [] if radix == 10 => Scalar::LiteralInt,
+        [b'l' | b'L'] => Scalar::Int,
+        _ => Scalar::Uint,
+    };
+    Some((u32::from_str_radix(body, radix).ok()?, scalar))
+}
+
+/// The value and type of a floating-point token. Whatever the type, the value is not rounded to it.
+pub fn float(text: &str) -> (f64, Scalar) {
+    let scalar = match text.as_bytes() {
+        [.., b'I', b'N', b'F'] => Scalar::LiteralFloat,
+        [.., b'f' | b'F'] => Scalar::Float,
+        [.., b'h' | b'H'] => Scalar::Half,
+        [.., b'l' | b'L'] => Scalar::Double,
+        _ => Scalar::LiteralFloat,
+    };
+    // The only spelling that the lexer takes and Rust does not is `1.#INF`.
+    (text[..text.len() - usize::from(scalar != Scalar::LiteralFloat)].parse().unwrap_or(f64::INFINITY), scalar)
+}
+
+/// The text between the quotes of a string or character token, with its escapes replaced.
+pub fn unquote(token: &str) -> String {
+    let mut text = String::with_capacity(token.len());
+    let mut rest = &token[1..token.len() - 1];
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        text.push_str(plain);
+        let (character, length) = escaped(escape);
+        text.extend(character);
+        rest = &escape[length..];
+    }
+    text + rest
+}
+
+/// What the text after a backslash stands for, and how much of it does.
+fn escaped(text: &str) -> (Option<char>, usize) {
+    let number = |skip: usize, radix: u32, most: usize| {
+        let length = text[skip..].chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
+        let value = u32::from_str_radix(&text[skip..skip + length], radix).unwrap_or(u32::from(b'x'));
+        (Some(char::from(value as u8)), skip + length)
+    };
+    let Some(first) = text.chars().next() else { return (None, 0) };
+    let character = match first {
+        '0'..='7' => return number(0, 8, 3),
+        'x' => return number(1, 16, 2),
+        '\n' => return (None, 1),
+        '\r' if text.starts_with("\r\n") => return (None, 2),
+        'a' => '\x07',
+        'b' => '\x08',
+        'f' => '\x0c',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\x0b',
+        other => other,
+    };
+    (Some(character), first.len_utf8())
+}
+
+/// The value of a character token.
+pub fn character(token: &str) -> u32 {
+    unquote(token).chars().next().map_or(0, u32::from)
+}
+
+/// `text` as a string token.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}

@@ -1,0 +1,96 @@
+//! Functions and methods, and attributes.
+
+use hlslc_hir::{Attribute, FunctionId, Run, StructId};
+use smallvec::SmallVec;
+
+use super::{Parsed, Parser};
+use crate::check::{Declarator, Header, Parameter, TypeSpec};
+use crate::token::Kind;
+
+type Parameters = SmallVec<[Parameter; 8]>;
+
+/// The body of a method, to be read once its struct is complete.
+pub(super) struct MethodBody {
+    pub function: FunctionId,
+    pub parameters: Parameters,
+    pub start: usize,
+}
+
+impl Parser<'_> {
+    /// Any number of `[name(arguments)]`.
+    #[inline]
+    pub(super) fn attributes(&mut self) -> Parsed<Vec<Attribute>> {
+        let mut attributes = Vec::new();
+        while self.eat(Kind::OpenBracket) {
+            attributes.push(self.attribute()?);
+        }
+        Ok(attributes)
+    }
+
+    fn attribute(&mut self) -> Parsed<Attribute> {
+        let name = self.expect(Kind::Identifier)?;
+        let arguments = if self.kind() == Kind::OpenParen { self.arguments()?.to_vec() } else { Vec::new() };
+        self.expect(Kind::CloseBracket)?;
+        Ok(Attribute { name: self.text(name).to_ascii_lowercase().into(), arguments, span: name.span })
+    }
+
+    /// What follows the type of the result. In the braces of the struct `inside`, the body is left for later.
+    pub(super) fn function(
+        &mut self,
+        result: TypeSpec,
+        attributes: Vec<Attribute>,
+        inside: Option<StructId>,
+    ) -> Parsed<Option<MethodBody>> {
+        let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, result.ty, result.modifiers);
+        let parameters = self.parameters()?;
+        self.decorations(&mut declarator, false)?;
+        let has_body = self.kind() == Kind::OpenBrace;
+        let function =
+            self.checker.declare_function(Header { declarator, parameters: &parameters, attributes, inside, has_body });
+        if !has_body {
+            return self.expect(Kind::Semicolon).map(|_| None);
+        }
+        self.checker.module[function].body = Some(Run::EMPTY);
+        if inside.is_none() {
+            return self.body(function, &parameters).map(|()| None);
+        }
+        let start = self.at;
+        self.skip_braces()?;
+        Ok(Some(MethodBody { function, parameters, start }))
+    }
+
+    fn parameters(&mut self) -> Parsed<Parameters> {
+        self.expect(Kind::OpenParen)?;
+        let mut parameters = Parameters::new();
+        if self.kind() == Kind::Void && self.ahead(1) == Kind::CloseParen {
+            self.take();
+        }
+        while !self.eat(Kind::CloseParen) {
+            if !parameters.is_empty() {
+                self.expect(Kind::Comma)?;
+            }
+            let spec = self.type_spec()?;
+            let declarator = self.declarator(spec, false)?;
+            let default = self.initialiser()?;
+            parameters.push(self.checker.parameter(declarator, default, &parameters));
+        }
+        self.templated_buffer = None;
+        Ok(parameters)
+    }
+
+    pub(super) fn body(&mut self, function: FunctionId, parameters: &[Parameter]) -> Parsed {
+        // A struct with methods can be declared inside a function.
+        let (outer_function, outer_jumps) = (self.checker.function, std::mem::take(&mut self.jumps));
+        let outer_owner = self.checker.set_owner(self.checker.module[function].owner);
+        self.checker.enter_function(function, parameters);
+        let body = self.collect(|parser| {
+            parser.expect(Kind::OpenBrace)?;
+            parser.items(Kind::CloseBrace, Self::statement)
+        });
+        self.checker.close_scope();
+        self.checker.set_owner(outer_owner);
+        (self.checker.function, self.jumps) = (outer_function, outer_jumps);
+        self.checker.module[function].body = Some(body?);
+        Ok(())
+    }
+}

@@ -1,0 +1,381 @@
+//! Types: modifiers, built-in and template types, array dimensions and struct bodies.
+
+use hlslc_common::reflection::Shape;
+use hlslc_hir::{Access, Form, Modifiers, Norm, Numeric, Scalar, StructId, StructKind, Type, TypeId};
+use smallvec::SmallVec;
+
+use super::function::MethodBody;
+use super::{Parsed, Parser};
+use crate::check::{Binding, INVALID, Model, Site, TypeSpec};
+use crate::token::{Kind, Token};
+use crate::words::{Meaning, ObjectWord};
+
+/// The keywords in front of a type.
+#[derive(Default)]
+struct Prefix {
+    modifiers: Modifiers,
+    row_major: Option<bool>,
+    norm: Norm,
+}
+
+impl Parser<'_> {
+    /// Whether the word here is a modifier. Some are so only in front of another word.
+    #[inline]
+    fn at_modifier(&self) -> bool {
+        let token = self.peek();
+        match token.kind {
+            Kind::Modifier => true,
+            Kind::Identifier => {
+                matches!(self.checker.symbols.meaning(token.symbol), Meaning::Modifier(_))
+                    && self.ahead(1).is_word()
+                    && !matches!(self.checker.lookup(token), Some(Binding::Type(_)))
+            }
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_buffer_keyword(&self, token: Token) -> bool {
+        self.checker.options.model == Model::FiveOne
+            && matches!(self.checker.symbols.meaning(token.symbol), Meaning::Buffer(_))
+    }
+
+    /// Whether a type starts here, other than that of a constructor.
+    #[inline]
+    pub(super) fn at_type(&mut self) -> bool {
+        use Kind::*;
+        let token = self.peek();
+        match token.kind {
+            Identifier => {
+                (self.ahead(1).is_word() || matches!(self.ahead(1), OpenBracket | CloseParen | Less))
+                    && (self.checker.type_named(token).is_some() || self.at_modifier() || self.is_buffer_keyword(token))
+            }
+            Vector | Matrix if self.ahead(1) == Less => {
+                let rest = &self.tokens[self.at..];
+                let close = rest.iter().take(64).position(|token| token.kind == Greater);
+                close.is_none_or(|close| rest[close + 1].kind != OpenParen)
+            }
+            Vector | Matrix => self.ahead(1) != OpenParen,
+            Unsigned => self.ahead(2) != OpenParen,
+            Modifier | ObjectType | Struct | Class | Interface | StringType | Void => true,
+            _ => false,
+        }
+    }
+
+    fn prefix(&mut self) -> Prefix {
+        let mut prefix = Prefix::default();
+        while self.at_modifier() {
+            let token = self.take();
+            let meaning = self.checker.symbols.meaning(token.symbol);
+            let repeated = match meaning {
+                Meaning::Modifier(modifier) => {
+                    let repeated = prefix.modifiers.intersects(modifier);
+                    prefix.modifiers |= modifier;
+                    repeated
+                }
+                Meaning::RowMajor | Meaning::ColumnMajor => {
+                    prefix.row_major.replace(meaning == Meaning::RowMajor).is_some()
+                }
+                _ => {
+                    std::mem::replace(
+                        &mut prefix.norm,
+                        if meaning == Meaning::Unorm { Norm::Unorm } else { Norm::Snorm },
+                    ) != Norm::None
+                }
+            };
+            let interpolates = Modifiers::LINEAR | Modifiers::CENTROID | Modifiers::NOPERSPECTIVE | Modifiers::SAMPLE;
+            if repeated
+                || (prefix.modifiers.contains(Modifiers::NOINTERPOLATION) && prefix.modifiers.intersects(interpolates))
+            {
+                self.checker.error(
+                    token.span,
+                    3048,
+                    format!("'{}' repeats or contradicts an earlier modifier", self.text(token)),
+                );
+            }
+        }
+        prefix
+    }
+
+    /// Modifiers and a type.
+    pub(super) fn type_spec(&mut self) -> Parsed<TypeSpec> {
+        let span = self.span();
+        let prefix = self.prefix();
+        let mut spec = self.base_type()?;
+        spec.modifiers |= prefix.modifiers;
+        let is_matrix = spec.ty.numeric().is_some_and(Numeric::is_matrix);
+        if let Some(row_major) =
+            prefix.row_major.or(self.checker.row_major_pragma.filter(|_| is_matrix && !spec.majority_fixed))
+        {
+            match self.checker.with_majority(spec.ty, row_major) {
+                Some(ty) if ty == spec.ty || !spec.majority_fixed => (spec.ty, spec.majority_fixed) = (ty, true),
+                Some(_) => _ = self.checker.error(span, 3048, "a matrix cannot be both row_major and column_major"),
+                None if spec.ty == TypeId::ERROR => {}
+                None => _ = self.checker.error(span, 3077, "only a matrix can be row_major or column_major"),
+            }
+        }
+        if prefix.norm != Norm::None {
+            if !spec.ty.numeric().is_some_and(|numeric| numeric.scalar.is_float()) {
+                self.checker.error(span, 3085, "only a floating-point type can be unorm or snorm");
+            }
+            spec.norm = prefix.norm;
+        }
+        Ok(spec)
+    }
+
+    pub(super) fn base_type(&mut self) -> Parsed<TypeSpec> {
+        let token = self.peek();
+        let ty = match (token.kind, self.checker.symbols.meaning(token.symbol)) {
+            (Kind::Identifier, Meaning::Buffer(kind)) if self.is_buffer_keyword(token) => {
+                self.take();
+                let element = self.template_arguments(false)?.0;
+                if !matches!(self.checker.module.ty(element.ty), Type::Struct(_) | Type::Error) {
+                    self.checker.error(
+                        token.span,
+                        3020,
+                        format!("the element of a '{}' must be a struct", self.text(token)),
+                    );
+                }
+                self.templated_buffer = Some(kind);
+                return Ok(element);
+            }
+            (Kind::Identifier, _) => {
+                let Some(spec) = self.checker.type_named(token) else {
+                    return Err(self.checker.diagnostics.error(
+                        token.span,
+                        3000,
+                        format!("'{}' is not a type", self.text(token)),
+                    ));
+                };
+                self.take();
+                return Ok(spec);
+            }
+            (Kind::Void | Kind::StringType, _) => {
+                if self.take().kind == Kind::Void {
+                    TypeId::VOID
+                } else {
+                    TypeId::STRING
+                }
+            }
+            (Kind::Vector | Kind::Matrix, _) => self.nested(Self::numeric_template)?,
+            (Kind::Unsigned, _) => self.nested(Self::unsigned)?,
+            (Kind::ObjectType, Meaning::Object(word)) => self.object(word)?,
+            (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
+            _ => return Err(self.unexpected("a type")),
+        };
+        Ok(TypeSpec::plain(ty))
+    }
+
+    fn unsigned(&mut self) -> Parsed<TypeId> {
+        let span = self.take().span;
+        let ty = self.base_type()?.ty;
+        Ok(match ty.numeric().map(|numeric| numeric.scalar) {
+            Some(Scalar::Int) => ty.with_scalar(Scalar::Uint),
+            Some(Scalar::Min16Int) => ty.with_scalar(Scalar::Min16Uint),
+            _ => {
+                self.checker.error(span, 3085, format!("'{}' cannot be unsigned", self.checker.type_name(ty)));
+                ty
+            }
+        })
+    }
+
+    /// `vector<float, 3>`, `matrix<float, 2, 3>`, or either word alone.
+    fn numeric_template(&mut self) -> Parsed<TypeId> {
+        let is_matrix = self.take().kind == Kind::Matrix;
+        let (mut scalar, mut sizes) = (Scalar::Float, [4; 2]);
+        if self.eat(Kind::Less) {
+            let span = self.span();
+            match self.type_spec()?.ty.numeric() {
+                Some(numeric) if numeric.form == Form::Scalar => scalar = numeric.scalar,
+                _ => {
+                    _ = self.checker.error(span, if is_matrix { 3123 } else { 3122 }, "the components must be scalars")
+                }
+            }
+            for size in &mut sizes[..1 + usize::from(is_matrix)] {
+                self.expect(Kind::Comma)?;
+                let expr = self.angled_expression()?;
+                match self.checker.integer_value(expr) {
+                    Some(value @ 1..=4) => *size = value as u8,
+                    _ if expr == INVALID => {}
+                    _ => {
+                        _ = self.checker.error(
+                            span,
+                            if is_matrix { 3053 } else { 3052 },
+                            "a size must be a constant from 1 to 4",
+                        )
+                    }
+                }
+            }
+            self.expect(Kind::Greater)?;
+        }
+        let ty = if is_matrix { TypeId::matrix(scalar, sizes[0], sizes[1]) } else { TypeId::vector(scalar, sizes[0]) };
+        Ok(self.checker.with_default_majority(ty))
+    }
+
+    fn object(&mut self, word: ObjectWord) -> Parsed<TypeId> {
+        let name = self.take();
+        let (templated, counted) = match word {
+            ObjectWord::View(Shape::Raw, _) => (false, false),
+            ObjectWord::View(shape, access) => {
+                let has_default = access == Access::Read && shape != Shape::Structured && !shape.is_multisampled();
+                (!has_default || self.kind() == Kind::Less, shape.is_multisampled())
+            }
+            ObjectWord::InputPatch | ObjectWord::OutputPatch => (true, true),
+            ObjectWord::Stream(_) => (true, false),
+            _ => (false, false),
+        };
+        if !templated {
+            return Ok(self.checker.plain_object(word, name));
+        }
+        let (element, count) = self.template_arguments(counted)?;
+        Ok(self.checker.object_type(word, element, count, name.span))
+    }
+
+    /// `<type>`, or if `counted` perhaps `<type, count>`.
+    fn template_arguments(&mut self, counted: bool) -> Parsed<(TypeSpec, u32)> {
+        self.expect(Kind::Less)?;
+        let element = self.nested(Self::type_spec)?;
+        let mut count = 0;
+        if counted && self.eat(Kind::Comma) {
+            let expr = self.angled_expression()?;
+            match self.checker.integer_value(expr).map(u32::try_from) {
+                Some(Ok(value)) => count = value,
+                _ if expr == INVALID => count = 1,
+                _ => _ = self.checker.error(self.checker.span(expr), 3020, "this count must be a constant integer"),
+            }
+        }
+        self.expect(Kind::Greater)?;
+        Ok((element, count))
+    }
+
+    /// Any number of `[length]`. It also says whether the first was `[]`, which the type then leaves out.
+    #[inline]
+    pub(super) fn dimensions(&mut self, element: TypeId) -> Parsed<(TypeId, bool)> {
+        if self.kind() == Kind::OpenBracket { self.some_dimensions(element) } else { Ok((element, false)) }
+    }
+
+    fn some_dimensions(&mut self, mut ty: TypeId) -> Parsed<(TypeId, bool)> {
+        let span = self.span();
+        let implicit = self.ahead(1) == Kind::CloseBracket;
+        self.at += if implicit { 2 } else { 0 };
+        let mut lengths = SmallVec::<[u32; 4]>::new();
+        while self.eat(Kind::OpenBracket) {
+            if self.kind() == Kind::CloseBracket {
+                self.checker.error(self.span(), 3073, "only the first dimension of an array can be left out");
+            } else {
+                let expr = self.expression()?;
+                match self.checker.integer_value(expr) {
+                    Some(length @ 1..=65536) => lengths.push(length as u32),
+                    _ if expr == INVALID => {}
+                    Some(_) => {
+                        _ = self.checker.error(
+                            self.checker.span(expr),
+                            3059,
+                            "an array must have from 1 to 65536 elements",
+                        )
+                    }
+                    None => {
+                        _ = self.checker.error(
+                            self.checker.span(expr),
+                            3058,
+                            "the length of an array must be a constant scalar",
+                        )
+                    }
+                }
+            }
+            self.expect(Kind::CloseBracket)?;
+        }
+        if lengths.is_empty() && !implicit {
+            ty = TypeId::ERROR;
+        }
+        for &length in lengths.iter().rev() {
+            ty = self.checker.array_type(ty, length, span);
+        }
+        Ok((ty, implicit))
+    }
+
+    /// A struct, class or interface: its definition, or its name after the keyword.
+    fn structure(&mut self) -> Parsed<TypeId> {
+        let keyword = self.take();
+        let name = (self.kind() == Kind::Identifier).then(|| self.take());
+        if let Some(name) = name.filter(|_| !matches!(self.kind(), Kind::OpenBrace | Kind::Colon)) {
+            return self.known_structure(name);
+        }
+        let kind = match keyword.kind {
+            Kind::Struct => StructKind::Struct,
+            Kind::Class => StructKind::Class,
+            _ => StructKind::Interface,
+        };
+        let (id, ty) = self.checker.begin_struct(name, kind, name.unwrap_or(keyword).span);
+        let mut separator = Kind::Colon;
+        while self.eat(std::mem::replace(&mut separator, Kind::Comma)) {
+            if self.kind() != Kind::Identifier {
+                return Err(self.missing(Kind::Identifier));
+            }
+            let span = self.span();
+            let base = self.base_type()?.ty;
+            self.checker.add_base(id, base, span);
+        }
+        self.expect(Kind::OpenBrace)?;
+        let outer = self.checker.set_owner(Some(id));
+        let result = self.members(id);
+        self.checker.set_owner(outer);
+        result?;
+        if name.is_none() && self.kind() == Kind::Semicolon {
+            return Err(self.missing(Kind::Identifier));
+        }
+        Ok(ty)
+    }
+
+    fn known_structure(&mut self, name: Token) -> Parsed<TypeId> {
+        let Some(spec) = self.checker.type_named(name) else { return Err(self.missing(Kind::OpenBrace)) };
+        let declared =
+            self.checker.struct_of(Binding::Type(spec)).map(|id| self.checker.module[id].name.rsplit("::").next());
+        if declared != Some(self.text(name).rsplit("::").next()) {
+            self.checker.error(name.span, 3003, format!("'{}' is already a type of another kind", self.text(name)));
+        }
+        Ok(spec.ty)
+    }
+
+    /// The bodies of methods are read last, since they can name any member.
+    fn members(&mut self, id: StructId) -> Parsed {
+        let mut bodies: Vec<MethodBody> = Vec::new();
+        self.items(Kind::CloseBrace, |parser| parser.member(id, &mut bodies))?;
+        self.checker.end_struct(id);
+        let end = self.at;
+        for body in bodies {
+            self.at = body.start;
+            self.body(body.function, &body.parameters)?;
+        }
+        self.at = end;
+        Ok(())
+    }
+
+    fn member(&mut self, id: StructId, bodies: &mut Vec<MethodBody>) -> Parsed {
+        match self.kind() {
+            Kind::Semicolon => return self.expect(Kind::Semicolon).map(drop),
+            Kind::Typedef => return self.typedef(),
+            _ => {}
+        }
+        let attributes = self.attributes()?;
+        let spec = self.type_spec()?;
+        if self.ahead(1) == Kind::OpenParen {
+            bodies.extend(self.function(spec, attributes, Some(id))?);
+            return Ok(());
+        }
+        if spec.modifiers.contains(Modifiers::STATIC) || self.kind() == Kind::Semicolon {
+            return self.variables(spec, Site::Member(id));
+        }
+        loop {
+            let declarator = self.declarator(spec, false)?;
+            if self.eat(Kind::Assign) {
+                self.checker.error(declarator.name.span, 3009, "a field cannot have a default value");
+                self.value()?;
+            }
+            self.checker.add_field(id, declarator);
+            if !self.eat(Kind::Comma) {
+                return self.expect(Kind::Semicolon).map(drop);
+            }
+        }
+    }
+}

@@ -1,0 +1,339 @@
+//! Defining and expanding macros.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::{Outcome, Preprocessor};
+use crate::lexer::Lexer;
+use crate::token::{Kind, Symbol, Token};
+use crate::{limits, literal};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum MacroKind {
+    #[default]
+    Undefined,
+    Object,
+    Function,
+    Line,
+    File,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Macro {
+    pub kind: MacroKind,
+    pub expanding: bool,
+    /// FXC leaves a macro alone if its body names it.
+    pub names_itself: bool,
+    /// The body has `#` or `##`.
+    pub has_operators: bool,
+    pub parameters: u32,
+    pub body_start: u32,
+    pub body_end: u32,
+}
+
+impl Macro {
+    fn body(self) -> Range<usize> {
+        self.body_start as usize..self.body_end as usize
+    }
+}
+
+type Parameters = SmallVec<[Symbol; 8]>;
+/// Where each argument lies in [`Preprocessor::arguments`].
+type Arguments = SmallVec<[Range<usize>; 8]>;
+
+impl Preprocessor<'_> {
+    pub(super) fn macro_named(&self, symbol: Symbol) -> Macro {
+        self.macros.get(symbol.index()).copied().unwrap_or_default()
+    }
+
+    pub(super) fn is_defined(&self, symbol: Symbol) -> bool {
+        self.macros.get(symbol.index()).is_some_and(|known| known.kind != MacroKind::Undefined)
+    }
+
+    #[inline]
+    pub(super) fn names_macro(&self, token: Token) -> bool {
+        token.kind.is_word() && self.is_defined(token.symbol)
+    }
+
+    pub(super) fn set_macro(&mut self, symbol: Symbol, definition: Macro) {
+        if self.macros.len() <= symbol.index() {
+            self.macros.resize(symbol.index() + 32, Macro::default());
+        }
+        self.macros[symbol.index()] = definition;
+    }
+
+    /// Reads the name of a macro, and its parameters if it has a list of them.
+    pub(super) fn macro_head(&mut self, lexer: &mut Lexer) -> Option<(Token, Option<Parameters>)> {
+        let name = lexer.next(&mut self.symbols);
+        if !name.kind.is_word() || self.symbols.text(name.symbol) == "defined" {
+            self.unexpected(name);
+            return None;
+        }
+        if !lexer.take_adjacent_parenthesis() {
+            return Some((name, None));
+        }
+        let mut parameters = Parameters::new();
+        loop {
+            let mut token = lexer.next(&mut self.symbols);
+            if token.kind.is_word() && parameters.len() < limits::MACRO_PARAMETERS {
+                if parameters.contains(&token.symbol) {
+                    let message = format!("two parameters are called {}", self.symbols.describe(token));
+                    self.diagnostics.error(token.span, 1511, message);
+                }
+                parameters.push(token.symbol);
+                token = lexer.next(&mut self.symbols);
+                if token.kind == Kind::Comma {
+                    continue;
+                }
+            }
+            if token.kind == Kind::CloseParen {
+                return Some((name, Some(parameters)));
+            }
+            self.unexpected(token);
+            return None;
+        }
+    }
+
+    /// Defines a macro whose body is what `lexer` has left.
+    pub(super) fn define(&mut self, name: Token, parameters: Option<Parameters>, lexer: &mut Lexer) {
+        let kind = if parameters.is_some() { MacroKind::Function } else { MacroKind::Object };
+        let parameters = parameters.unwrap_or_default();
+        let mut new = Macro {
+            kind,
+            parameters: parameters.len() as u32,
+            body_start: self.bodies.len() as u32,
+            ..Macro::default()
+        };
+        loop {
+            let mut token = lexer.next(&mut self.symbols);
+            match token.kind {
+                Kind::End => break,
+                Kind::Directive => token.kind = Kind::Hash,
+                Kind::Hash | Kind::Paste => new.has_operators = kind == MacroKind::Function,
+                word if word.is_word() => match parameters.iter().position(|&known| known == token.symbol) {
+                    Some(index) => (token.kind, token.symbol) = (Kind::Parameter, Symbol(index as u32)),
+                    None => new.names_itself |= token.symbol == name.symbol,
+                },
+                _ => {}
+            }
+            if self.bodies.len() <= limits::TOKENS {
+                self.bodies.push(token);
+            }
+        }
+        new.body_end = self.bodies.len() as u32;
+        let old = self.macro_named(name.symbol);
+        let spelt = |definition: Macro| self.bodies[definition.body()].iter().map(|token| (token.kind, token.symbol));
+        if matches!(old.kind, MacroKind::Object | MacroKind::Function)
+            && (old.parameters != new.parameters || !spelt(old).eq(spelt(new)))
+        {
+            let message = format!("the macro {} is redefined", self.symbols.describe(name));
+            self.diagnostics.warning(name.span, 1519, message);
+        }
+        self.set_macro(name.symbol, new);
+    }
+
+    /// Replaces the macro `name`, and its arguments, with pending tokens. If it is no call, it goes to the output.
+    #[inline(never)]
+    pub(super) fn expand(&mut self, mut name: Token, lexer: &mut Lexer) -> Outcome {
+        let definition = self.macro_named(name.symbol);
+        if name.inert || definition.expanding || definition.names_itself {
+            name.inert = true;
+            self.output.push(name);
+            return Ok(());
+        }
+        match definition.kind {
+            MacroKind::Line => self.output_made(name, Kind::Integer, &name.span.line.to_string()),
+            MacroKind::File => {
+                let file = literal::quote(&self.diagnostics.files()[usize::from(name.span.file)]);
+                self.output_made(name, Kind::String, &file);
+            }
+            MacroKind::Function => {
+                let base = self.arguments.len();
+                match self.read_arguments(name, definition, lexer)? {
+                    Some(mut arguments) => {
+                        self.expand_arguments(name, &mut arguments, lexer)?;
+                        self.substitute(name, definition, &arguments)?;
+                    }
+                    None => self.output.push(name),
+                }
+                self.arguments.truncate(base);
+            }
+            _ => self.substitute(name, definition, &[])?,
+        }
+        Ok(())
+    }
+
+    fn output_made(&mut self, place: Token, kind: Kind, text: &str) {
+        let symbol = self.symbols.intern(text).0;
+        self.output.push(Token { kind, symbol, ..place });
+    }
+
+    fn read_arguments(&mut self, name: Token, definition: Macro, lexer: &mut Lexer) -> Outcome<Option<Arguments>> {
+        // A directive between the name and its parenthesis makes it no call.
+        let open = loop {
+            match self.pending.pop().unwrap_or_else(|| lexer.next(&mut self.symbols)) {
+                token if token.kind == Kind::MacroEnd => self.macros[token.symbol.index()].expanding = false,
+                token => break token,
+            }
+        };
+        if open.kind != Kind::OpenParen {
+            self.pending.push(open);
+            return Ok(None);
+        }
+        let mut arguments = Arguments::new();
+        let mut start = self.arguments.len();
+        let mut depth = 0u32;
+        loop {
+            let mut token = self.next(lexer)?;
+            match token.kind {
+                Kind::End => {
+                    let message = format!("the call of the macro {} is never closed", self.symbols.describe(name));
+                    self.diagnostics.error(name.span, 1515, message);
+                    self.pending.push(token);
+                    return Ok(None);
+                }
+                Kind::Comma | Kind::CloseParen if depth == 0 => {
+                    arguments.push(start..self.arguments.len());
+                    start = self.arguments.len();
+                    if token.kind == Kind::CloseParen {
+                        break;
+                    }
+                    continue;
+                }
+                Kind::OpenParen | Kind::OpenBracket | Kind::OpenBrace => depth += 1,
+                Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => depth = depth.saturating_sub(1),
+                _ => token.inert |= token.kind.is_word() && self.macro_named(token.symbol).expanding,
+            }
+            self.spend_tokens(name, 1)?;
+            self.arguments.push(token);
+        }
+        let given =
+            if definition.parameters == 0 && arguments[0].is_empty() { arguments.len() - 1 } else { arguments.len() };
+        if given != definition.parameters as usize {
+            let (called, wanted) = (self.symbols.describe(name), definition.parameters);
+            self.diagnostics.error(
+                name.span,
+                1516,
+                format!("the macro {called} takes {wanted} arguments, not {given}"),
+            );
+            return Ok(None);
+        }
+        Ok(Some(arguments))
+    }
+
+    /// Unlike C, FXC expands an argument even where `#` or `##` takes it.
+    fn expand_arguments(&mut self, name: Token, arguments: &mut Arguments, lexer: &mut Lexer) -> Outcome {
+        self.spent.macro_depth += 1;
+        if self.spent.macro_depth > limits::MACRO_DEPTH {
+            return Err(self.past_limit(name.span, limits::MACRO_DEPTH as usize, "nested macro calls"));
+        }
+        for argument in arguments {
+            if self.arguments[argument.clone()].iter().any(|&token| self.names_macro(token)) {
+                self.pending.push(Token { kind: Kind::End, ..name });
+                self.pending.extend(self.arguments[argument.clone()].iter().rev());
+                let written = self.output.len();
+                self.expand_all(lexer)?;
+                let start = self.arguments.len();
+                self.arguments.extend(self.output.drain(written..));
+                *argument = start..self.arguments.len();
+            }
+        }
+        self.spent.macro_depth -= 1;
+        Ok(())
+    }
+
+    fn spend_tokens(&mut self, name: Token, count: usize) -> Outcome {
+        self.spent.macro_tokens += count;
+        if self.spent.macro_tokens > limits::TOKENS {
+            return Err(self.past_limit(name.span, limits::TOKENS, "tokens in macro expansions"));
+        }
+        Ok(())
+    }
+
+    /// Makes the body pending. Its own tokens take the place of the call, where a reader will look for them.
+    fn substitute(&mut self, name: Token, definition: Macro, arguments: &[Range<usize>]) -> Outcome {
+        self.spend_tokens(name, definition.body().len() + 1)?;
+        self.macros[name.symbol.index()].expanding = true;
+        self.pending.push(Token { kind: Kind::MacroEnd, ..name });
+        let start = self.pending.len();
+        // Where the last piece of the body began among the pending tokens, and whether `##` follows it.
+        let (mut piece, mut pasting) = (start, false);
+        let mut body = definition.body();
+        while let Some(index) = body.next() {
+            let token = Token { span: name.span, ..self.bodies[index] };
+            let here = self.pending.len();
+            match token.kind {
+                Kind::Paste if definition.has_operators => {
+                    pasting = true;
+                    continue;
+                }
+                Kind::Hash
+                    if definition.has_operators
+                        && !body.is_empty()
+                        && self.bodies[index + 1].kind == Kind::Parameter =>
+                {
+                    body.next();
+                    self.stringify(token, arguments[self.bodies[index + 1].symbol.index()].clone())?;
+                }
+                Kind::Parameter => {
+                    let argument = arguments[token.symbol.index()].clone();
+                    self.spend_tokens(name, argument.len())?;
+                    self.pending.extend_from_slice(&self.arguments[argument]);
+                    if let Some(first) = self.pending.get_mut(here) {
+                        first.spaced = token.spaced;
+                    }
+                }
+                _ => self.pending.push(token),
+            }
+            if !std::mem::take(&mut pasting) {
+                piece = here;
+            } else if piece < here && here < self.pending.len() {
+                self.paste(here)?;
+            }
+        }
+        if let Some(first) = self.pending.get_mut(start) {
+            first.spaced = name.spaced;
+        }
+        self.pending[start..].reverse();
+        Ok(())
+    }
+
+    fn spend_text(&mut self, place: Token, text: &str) -> Outcome {
+        self.spent.pasted_bytes += text.len();
+        if self.spent.pasted_bytes > limits::PASTED_BYTES {
+            return Err(self.past_limit(place.span, limits::PASTED_BYTES, "bytes made by # and ##"));
+        }
+        Ok(())
+    }
+
+    fn stringify(&mut self, place: Token, argument: Range<usize>) -> Outcome {
+        let mut text = String::new();
+        for &token in &self.arguments[argument] {
+            if text.len() > limits::PASTED_BYTES {
+                break;
+            }
+            if token.spaced && !text.is_empty() {
+                text.push(' ');
+            }
+            text.push_str(self.symbols.spelling(token));
+        }
+        self.spend_text(place, &text)?;
+        let symbol = self.symbols.intern(&literal::quote(&text)).0;
+        self.pending.push(Token { kind: Kind::String, symbol, ..place });
+        Ok(())
+    }
+
+    /// Joins the pending token at `right` to the one before it. Where the text is not one token, it gives several.
+    fn paste(&mut self, right: usize) -> Outcome {
+        let left = self.pending[right - 1];
+        let text = [self.symbols.spelling(left), self.symbols.spelling(self.pending[right])].concat();
+        self.spend_text(left, &text)?;
+        let mut lexer = Lexer::fragment(&text);
+        let made = std::iter::repeat_with(|| lexer.next(&mut self.symbols)).take_while(|token| token.kind != Kind::End);
+        let made: SmallVec<[Token; 2]> =
+            made.map(|token| Token { span: left.span, spaced: left.spaced, ..token }).collect();
+        self.pending.splice(right - 1..=right, made);
+        Ok(())
+    }
+}

@@ -1,0 +1,278 @@
+//! The words that HLSL gives a meaning: keywords, type names and intrinsics.
+
+use std::sync::LazyLock;
+
+use hlslc_common::reflection::Shape;
+use hlslc_hir::{Access, BufferKind, EffectObject, Intrinsic, Modifiers, Scalar, StreamKind, TypeId};
+use rustc_hash::FxHashMap;
+
+use crate::token::Kind;
+
+/// What a word means where no declaration hides it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    None,
+    /// An identifier with `::` in it.
+    Qualified,
+    Type(TypeId),
+    /// A type name in another letter case, as Direct3D 9 allowed: `FLOAT`, `MATRIX`.
+    LegacyType(TypeId),
+    Object(ObjectWord),
+    Modifier(Modifiers),
+    RowMajor,
+    ColumnMajor,
+    Unorm,
+    Snorm,
+    Intrinsic(Intrinsic),
+    /// `ConstantBuffer` or `TextureBuffer`, which are keywords from shader model 5.1 on.
+    Buffer(BufferKind),
+}
+
+/// The name of an object type, before its template arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectWord {
+    View(Shape, Access),
+    /// `texture2D` and the like, which take no element type.
+    LegacyTexture(Shape),
+    Sampler(Shape),
+    ComparisonSampler,
+    InputPatch,
+    OutputPatch,
+    Stream(StreamKind),
+    Effect(EffectObject),
+}
+
+const KEYWORDS: &[(&str, Kind)] = &[
+    ("asm", Kind::Asm),
+    ("asm_fragment", Kind::Asm),
+    ("break", Kind::Break),
+    ("case", Kind::Case),
+    ("cbuffer", Kind::Cbuffer),
+    ("class", Kind::Class),
+    ("compile", Kind::Compile),
+    ("compile_fragment", Kind::Compile),
+    ("CompileShader", Kind::CompileShader),
+    ("continue", Kind::Continue),
+    ("default", Kind::Default),
+    ("discard", Kind::Discard),
+    ("do", Kind::Do),
+    ("else", Kind::Else),
+    ("false", Kind::False),
+    ("for", Kind::For),
+    ("fxgroup", Kind::FxGroup),
+    ("if", Kind::If),
+    ("interface", Kind::Interface),
+    ("matrix", Kind::Matrix),
+    ("namespace", Kind::Namespace),
+    ("NULL", Kind::Null),
+    ("packoffset", Kind::PackOffset),
+    ("register", Kind::Register),
+    ("return", Kind::Return),
+    ("sampler_state", Kind::StateBlock),
+    ("stateblock_state", Kind::StateBlock),
+    ("string", Kind::StringType),
+    ("String", Kind::StringType),
+    ("struct", Kind::Struct),
+    ("switch", Kind::Switch),
+    ("tbuffer", Kind::Tbuffer),
+    ("technique10", Kind::Technique10),
+    ("technique11", Kind::Technique11),
+    ("true", Kind::True),
+    ("typedef", Kind::Typedef),
+    ("unsigned", Kind::Unsigned),
+    ("vector", Kind::Vector),
+    ("void", Kind::Void),
+    ("while", Kind::While),
+];
+
+const RESERVED: &str = "auto catch const_cast delete dynamic_cast enum explicit friend goto mutable new operator \
+    private protected public reinterpret_cast signed sizeof static_cast template throw try typename union using virtual";
+
+/// The keywords that stand for [`Modifiers`], then the words that do so only in front of a type.
+pub const MODIFIERS: &[(&str, Modifiers)] = &[
+    ("in", Modifiers::IN),
+    ("out", Modifiers::OUT),
+    ("inout", Modifiers::IN.union(Modifiers::OUT)),
+    ("uniform", Modifiers::UNIFORM),
+    ("const", Modifiers::CONST),
+    ("static", Modifiers::STATIC),
+    ("extern", Modifiers::EXTERN),
+    ("shared", Modifiers::SHARED),
+    ("groupshared", Modifiers::GROUPSHARED),
+    ("volatile", Modifiers::VOLATILE),
+    ("inline", Modifiers::INLINE),
+    ("export", Modifiers::EXPORT),
+    ("linear", Modifiers::LINEAR),
+    ("centroid", Modifiers::CENTROID),
+    ("nointerpolation", Modifiers::NOINTERPOLATION),
+    ("noperspective", Modifiers::NOPERSPECTIVE),
+    ("point", Modifiers::POINT),
+    ("line", Modifiers::LINE),
+    ("triangle", Modifiers::TRIANGLE),
+    ("lineadj", Modifiers::LINEADJ),
+    ("triangleadj", Modifiers::TRIANGLEADJ),
+    ("precise", Modifiers::PRECISE),
+    ("sample", Modifiers::SAMPLE),
+    ("globallycoherent", Modifiers::GLOBALLY_COHERENT),
+    ("single", Modifiers::SINGLE),
+];
+
+const CONTEXTUAL: Modifiers =
+    Modifiers::PRECISE.union(Modifiers::SAMPLE).union(Modifiers::GLOBALLY_COHERENT).union(Modifiers::SINGLE);
+
+/// Where two words name one type, messages use the first.
+pub const OBJECTS: &[(&str, ObjectWord)] = {
+    use Access::*;
+    use ObjectWord::*;
+    &[
+        ("Buffer", View(Shape::Buffer, Read)),
+        ("ByteAddressBuffer", View(Shape::Raw, Read)),
+        ("StructuredBuffer", View(Shape::Structured, Read)),
+        ("Texture1D", View(Shape::Texture1D, Read)),
+        ("Texture1DArray", View(Shape::Texture1DArray, Read)),
+        ("Texture2D", View(Shape::Texture2D, Read)),
+        ("Texture2DArray", View(Shape::Texture2DArray, Read)),
+        ("Texture2DMS", View(Shape::Texture2DMs, Read)),
+        ("Texture2DMSArray", View(Shape::Texture2DMsArray, Read)),
+        ("Texture3D", View(Shape::Texture3D, Read)),
+        ("TextureCube", View(Shape::Cube, Read)),
+        ("TextureCubeArray", View(Shape::CubeArray, Read)),
+        ("RWBuffer", View(Shape::Buffer, ReadWrite)),
+        ("RWByteAddressBuffer", View(Shape::Raw, ReadWrite)),
+        ("RWStructuredBuffer", View(Shape::Structured, ReadWrite)),
+        ("RWTexture1D", View(Shape::Texture1D, ReadWrite)),
+        ("RWTexture1DArray", View(Shape::Texture1DArray, ReadWrite)),
+        ("RWTexture2D", View(Shape::Texture2D, ReadWrite)),
+        ("RWTexture2DArray", View(Shape::Texture2DArray, ReadWrite)),
+        ("RWTexture3D", View(Shape::Texture3D, ReadWrite)),
+        ("RasterizerOrderedBuffer", View(Shape::Buffer, RasterizerOrdered)),
+        ("RasterizerOrderedByteAddressBuffer", View(Shape::Raw, RasterizerOrdered)),
+        ("RasterizerOrderedStructuredBuffer", View(Shape::Structured, RasterizerOrdered)),
+        ("RasterizerOrderedTexture1D", View(Shape::Texture1D, RasterizerOrdered)),
+        ("RasterizerOrderedTexture1DArray", View(Shape::Texture1DArray, RasterizerOrdered)),
+        ("RasterizerOrderedTexture2D", View(Shape::Texture2D, RasterizerOrdered)),
+        ("RasterizerOrderedTexture2DArray", View(Shape::Texture2DArray, RasterizerOrdered)),
+        ("RasterizerOrderedTexture3D", View(Shape::Texture3D, RasterizerOrdered)),
+        ("AppendStructuredBuffer", View(Shape::Structured, Append)),
+        ("ConsumeStructuredBuffer", View(Shape::Structured, Consume)),
+        ("texture", LegacyTexture(Shape::None)),
+        ("texture1D", LegacyTexture(Shape::Texture1D)),
+        ("texture2D", LegacyTexture(Shape::Texture2D)),
+        ("texture3D", LegacyTexture(Shape::Texture3D)),
+        ("textureCUBE", LegacyTexture(Shape::Cube)),
+        ("SamplerState", Sampler(Shape::None)),
+        ("sampler", Sampler(Shape::None)),
+        ("sampler1D", Sampler(Shape::Texture1D)),
+        ("sampler2D", Sampler(Shape::Texture2D)),
+        ("sampler3D", Sampler(Shape::Texture3D)),
+        ("samplerCUBE", Sampler(Shape::Cube)),
+        ("SamplerComparisonState", ComparisonSampler),
+        ("InputPatch", InputPatch),
+        ("OutputPatch", OutputPatch),
+        ("PointStream", Stream(StreamKind::Point)),
+        ("LineStream", Stream(StreamKind::Line)),
+        ("TriangleStream", Stream(StreamKind::Triangle)),
+        ("VertexShader", Effect(EffectObject::VertexShader)),
+        ("vertexshader", Effect(EffectObject::VertexShader)),
+        ("PixelShader", Effect(EffectObject::PixelShader)),
+        ("pixelshader", Effect(EffectObject::PixelShader)),
+        ("GeometryShader", Effect(EffectObject::GeometryShader)),
+        ("HullShader", Effect(EffectObject::HullShader)),
+        ("DomainShader", Effect(EffectObject::DomainShader)),
+        ("ComputeShader", Effect(EffectObject::ComputeShader)),
+        ("vertexfragment", Effect(EffectObject::VertexFragment)),
+        ("pixelfragment", Effect(EffectObject::PixelFragment)),
+        ("BlendState", Effect(EffectObject::BlendState)),
+        ("DepthStencilState", Effect(EffectObject::DepthStencilState)),
+        ("RasterizerState", Effect(EffectObject::RasterizerState)),
+        ("RenderTargetView", Effect(EffectObject::RenderTargetView)),
+        ("DepthStencilView", Effect(EffectObject::DepthStencilView)),
+        ("stateblock", Effect(EffectObject::StateBlock)),
+    ]
+};
+
+const ANY_CASE: &[(&str, Kind, Meaning)] = &[
+    ("asm", Kind::Asm, Meaning::None),
+    ("decl", Kind::Decl, Meaning::None),
+    ("pass", Kind::Pass, Meaning::None),
+    ("technique", Kind::Technique, Meaning::None),
+    ("dword", Kind::Identifier, Meaning::LegacyType(TypeId::UINT)),
+    ("float", Kind::Identifier, Meaning::LegacyType(TypeId::FLOAT)),
+    ("vector", Kind::Identifier, Meaning::LegacyType(TypeId::vector(Scalar::Float, 4))),
+    ("matrix", Kind::Identifier, Meaning::LegacyType(TypeId::matrix(Scalar::Float, 4, 4))),
+    ("string", Kind::Identifier, Meaning::LegacyType(TypeId::STRING)),
+    ("texture", Kind::Identifier, Meaning::Object(ObjectWord::LegacyTexture(Shape::None))),
+    ("pixelshader", Kind::Identifier, Meaning::Object(ObjectWord::Effect(EffectObject::PixelShader))),
+    ("vertexshader", Kind::Identifier, Meaning::Object(ObjectWord::Effect(EffectObject::VertexShader))),
+];
+
+static WORDS: LazyLock<FxHashMap<&'static str, (Kind, Meaning)>> = LazyLock::new(|| {
+    let mut words = FxHashMap::with_capacity_and_hasher(800, Default::default());
+    words.extend(KEYWORDS.iter().map(|&(word, kind)| (word, (kind, Meaning::None))));
+    words.extend(RESERVED.split(' ').map(|word| (word, (Kind::Reserved, Meaning::None))));
+    words.extend(MODIFIERS.iter().map(|&(word, modifier)| {
+        (
+            word,
+            (
+                if CONTEXTUAL.contains(modifier) { Kind::Identifier } else { Kind::Modifier },
+                Meaning::Modifier(modifier),
+            ),
+        )
+    }));
+    words.extend(OBJECTS.iter().map(|&(word, object)| (word, (Kind::ObjectType, Meaning::Object(object)))));
+    words.extend(Intrinsic::ALL.iter().map(|&op| (op.name(), (Kind::Identifier, Meaning::Intrinsic(op)))));
+    words.extend([
+        ("row_major", (Kind::Modifier, Meaning::RowMajor)),
+        ("column_major", (Kind::Modifier, Meaning::ColumnMajor)),
+        ("unorm", (Kind::Modifier, Meaning::Unorm)),
+        ("snorm", (Kind::Modifier, Meaning::Snorm)),
+        ("ConstantBuffer", (Kind::Identifier, Meaning::Buffer(BufferKind::Constant))),
+        ("TextureBuffer", (Kind::Identifier, Meaning::Buffer(BufferKind::Texture))),
+        ("dword", (Kind::Identifier, Meaning::Type(TypeId::UINT))),
+    ]);
+    words
+});
+
+/// The kind of token that a word makes, and its meaning.
+pub fn classify(text: &str) -> (Kind, Meaning) {
+    let first = text.as_bytes().first().map_or(0, u8::to_ascii_lowercase);
+    if first.is_ascii_lowercase() {
+        if let Some(&known) = WORDS.get(text) {
+            return known;
+        }
+        if let Some(ty) = numeric_type(text.as_bytes()) {
+            return (Kind::Identifier, Meaning::Type(ty));
+        }
+        let same = |word: &str| word.as_bytes()[0] == first && word.eq_ignore_ascii_case(text);
+        if let Some(&(_, kind, meaning)) = ANY_CASE.iter().find(|(word, ..)| same(word)) {
+            return (kind, meaning);
+        }
+    }
+    (Kind::Identifier, if text.as_bytes().contains(&b':') { Meaning::Qualified } else { Meaning::None })
+}
+
+fn numeric_type(text: &[u8]) -> Option<TypeId> {
+    let scalar = |name: &[u8]| {
+        Some(match name {
+            b"bool" => Scalar::Bool,
+            b"int" => Scalar::Int,
+            b"uint" => Scalar::Uint,
+            b"half" => Scalar::Half,
+            b"float" => Scalar::Float,
+            b"double" => Scalar::Double,
+            b"min16float" => Scalar::Min16Float,
+            b"min10float" => Scalar::Min10Float,
+            b"min16int" => Scalar::Min16Int,
+            b"min12int" => Scalar::Min12Int,
+            b"min16uint" => Scalar::Min16Uint,
+            _ => return None,
+        })
+    };
+    match text {
+        [name @ .., rows @ b'1'..=b'4', b'x', columns @ b'1'..=b'4'] => {
+            Some(TypeId::matrix(scalar(name)?, rows - b'0', columns - b'0'))
+        }
+        [name @ .., columns @ b'1'..=b'4'] => Some(TypeId::vector(scalar(name)?, columns - b'0')),
+        name => scalar(name).map(TypeId::scalar),
+    }
+}
