@@ -115,9 +115,11 @@ pub(crate) fn run(
     program: &mut Program,
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
+    let mut manager = Manager::default();
+    manager.fixed_function = options.fixed_function.as_deref();
     match &options.workbench {
-        Some(workbench) => workbench.run(pipeline, program, diagnostics),
-        None => Manager::default().run(pipeline, program, diagnostics),
+        Some(workbench) => workbench.run(&manager, pipeline, program, diagnostics),
+        None => manager.run(pipeline, program, diagnostics),
     }
 }
 

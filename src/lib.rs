@@ -33,7 +33,7 @@ mod workbench;
 
 pub use bytecode::disassemble;
 pub use compile::{compile, preprocess, translate};
-pub use hlslc_common::{Diagnostic, Flags, ListingOptions, Profile, Severity, ShaderKind, Variant};
+pub use hlslc_common::{Diagnostic, Flags, ListingOptions, Profile, Severity, ShaderKind, Variant, fixed_function};
 pub use hlslc_dxbc::Strip;
 pub use includes::FileIncludes;
 pub use options::Options;

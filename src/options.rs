@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::fixed_function::FixedFunction;
 use crate::workbench::Workbench;
 use crate::{Flags, Profile, Strip, spirv};
 
@@ -10,10 +11,11 @@ use crate::{Flags, Profile, Strip, spirv};
 pub struct Options {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) target: Target,
+    pub(crate) fixed_function: Option<Box<FixedFunction>>,
     pub(crate) workbench: Option<Arc<Workbench>>,
 }
 
-/// All that decides the output once the source has been preprocessed.
+/// All that decides the output of a command line once the source has been preprocessed.
 #[derive(Clone, Debug, Hash)]
 pub(crate) struct Target {
     pub profile: Option<Profile>,
@@ -35,7 +37,7 @@ impl Options {
     pub fn for_bytecode() -> Self {
         let target =
             Target { profile: None, entry: "main".into(), flags: Flags::empty(), strip: Strip::empty(), spirv: None };
-        Self { defines: Vec::new(), target, workbench: None }
+        Self { defines: Vec::new(), target, fixed_function: None, workbench: None }
     }
 
     /// The function to compile, or the macro that holds a root signature. Effects have none.
@@ -70,6 +72,13 @@ impl Options {
     #[must_use]
     pub fn spirv(mut self, options: spirv::Options) -> Self {
         self.target.spirv = Some(options);
+        self
+    }
+
+    /// Has SPIR-V from a Direct3D 9 shader do the work of this render state.
+    #[must_use]
+    pub fn fixed_function(mut self, state: FixedFunction) -> Self {
+        self.fixed_function = Some(Box::new(state));
         self
     }
 

@@ -83,6 +83,7 @@ impl Workbench {
 
     pub(crate) fn run(
         &self,
+        usual: &Manager<'_>,
         pipeline: &Pipeline,
         program: &mut Program,
         diagnostics: &mut Diagnostics,
@@ -90,6 +91,7 @@ impl Workbench {
         pipeline.check(program.stage).map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))?;
         let mut observer = self.observer.as_ref().map(|make| make(program));
         let mut manager = Manager::default();
+        manager.fixed_function = usual.fixed_function;
         manager.verify |= self.verify;
         manager.bisect = self.bisect;
         manager.observer = observer.as_deref_mut().map(|observer| observer as _);

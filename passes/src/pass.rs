@@ -1,5 +1,6 @@
 //! What a pass is, and what it is given.
 
+use hlslc_common::fixed_function::FixedFunction;
 use hlslc_common::{Diagnostics, Reported};
 use hlslc_vsir::{Program, Stage};
 
@@ -65,11 +66,13 @@ impl Pass {
 pub struct Context<'a> {
     pub diagnostics: &'a mut Diagnostics,
     pub analyses: Analyses,
+    /// The Direct3D 9 render state that the shader has to stand in for.
+    pub fixed_function: Option<&'a FixedFunction>,
 }
 
 impl<'a> Context<'a> {
     /// A context that reports to `diagnostics`.
     pub fn new(diagnostics: &'a mut Diagnostics) -> Self {
-        Self { diagnostics, analyses: Analyses::default() }
+        Self { diagnostics, analyses: Analyses::default(), fixed_function: None }
     }
 }

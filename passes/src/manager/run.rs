@@ -2,6 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
+use hlslc_common::fixed_function::FixedFunction;
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_vsir::Program;
 use hlslc_vsir::verify::verify;
@@ -31,12 +32,14 @@ pub struct Manager<'a> {
     /// Optional passes after this many are skipped.
     pub bisect: Option<usize>,
     pub observer: Option<&'a mut dyn Observer>,
+    /// For [`Context::fixed_function`].
+    pub fixed_function: Option<&'a FixedFunction>,
     optional_so_far: usize,
 }
 
 impl Default for Manager<'_> {
     fn default() -> Self {
-        Self { verify: cfg!(debug_assertions), bisect: None, observer: None, optional_so_far: 0 }
+        Self { verify: cfg!(debug_assertions), bisect: None, observer: None, fixed_function: None, optional_so_far: 0 }
     }
 }
 
@@ -53,7 +56,7 @@ impl Manager<'_> {
         {
             return Err(diagnostics.error(Span::default(), 0, format!("internal error: before the passes: {fault}")));
         }
-        let mut context = Context::new(diagnostics);
+        let mut context = Context { fixed_function: self.fixed_function, ..Context::new(diagnostics) };
         pipeline.steps.iter().try_for_each(|step| self.step(step, program, &mut context).map(drop))
     }
 
