@@ -1,1 +1,17 @@
-//! Writer, reader and disassembler for shader models 4 to 5.1.
+//! The tokenised program format of shader models 4 to 5.1: its writer, reader and disassembler, over one opcode table.
+//!
+//! The reader and the disassembler take any bytes: damage gives a [`Damage`] with its offset, never a panic.
+
+mod listing;
+mod operations;
+mod statistics;
+mod token;
+mod write;
+
+use hlslc_dxbc::{Container, Damage};
+pub use listing::{Level9Listing, disassemble, required_features};
+pub use write::{WriteOptions, write};
+
+fn decode_container(container: &Container<'_>) -> Result<token::Code, Damage> {
+    token::decode(container.code().ok_or_else(|| Damage::new(0, "the container holds no shader model 4 or 5 code"))?)
+}

@@ -13,8 +13,15 @@ const SINES: [u32; 64] = [
     0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb, 0xeb86d391,
 ];
 
+/// FXC signs a shader that needs the debug layer differently, so that the plain runtime refuses it.
+#[derive(Clone, Copy)]
+pub(crate) enum Runtime {
+    Retail,
+    Debug,
+}
+
 /// The checksum of `data`, which is the container from its version field on.
-pub(crate) fn checksum(data: &[u8]) -> [u8; 16] {
+pub(crate) fn checksum(data: &[u8], runtime: Runtime) -> [u8; 16] {
     let mut state = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
     let (blocks, rest) = data.as_chunks::<64>();
     for block in blocks {
@@ -30,9 +37,13 @@ pub(crate) fn checksum(data: &[u8]) -> [u8; 16] {
         compress(&mut state, &last);
         last = [0; 64];
     }
-    let bits = (data.len() as u32).wrapping_mul(8);
-    last[..4].copy_from_slice(&bits.to_le_bytes());
-    last[60..].copy_from_slice(&(bits >> 2 | 1).to_le_bytes());
+    let length = data.len() as u32;
+    let (opening, closing) = match runtime {
+        Runtime::Retail => (length << 3, length << 1 | 1),
+        Runtime::Debug => (length << 4 | 0xf, length << 2 | 0x1000_0000),
+    };
+    last[..4].copy_from_slice(&opening.to_le_bytes());
+    last[60..].copy_from_slice(&closing.to_le_bytes());
     compress(&mut state, &last);
 
     std::array::from_fn(|index| state[index / 4].to_le_bytes()[index % 4])

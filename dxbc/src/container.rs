@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Damage;
-use crate::checksum::checksum;
+use crate::checksum::{Runtime, checksum};
 
 const MAGIC: &[u8; 4] = b"DXBC";
 const CHECKSUM: std::ops::Range<usize> = 4..20;
@@ -105,7 +105,8 @@ impl<'a> Container<'a> {
     /// Reads a container and checks its checksum. Bytes past its stated size are ignored.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Damage> {
         let container = Self::parse_unchecked(bytes)?;
-        if bytes[CHECKSUM] != checksum(&bytes[CHECKSUM.end..word(bytes, SIZE_AT)?]) {
+        let signed = bytes.get(CHECKSUM.end..word(bytes, SIZE_AT)?).unwrap_or_default();
+        if [Runtime::Retail, Runtime::Debug].iter().all(|&runtime| bytes[CHECKSUM] != checksum(signed, runtime)) {
             return Err(Damage::new(CHECKSUM.start, "the container's checksum is wrong"));
         }
         Ok(container)
@@ -237,7 +238,7 @@ impl ContainerWriter {
     pub fn finish(mut self) -> Vec<u8> {
         assert_eq!(self.written, self.count, "the number of chunks was fixed at the start");
         self.set(SIZE_AT, self.out.len());
-        let sum = checksum(&self.out[CHECKSUM.end..]);
+        let sum = checksum(&self.out[CHECKSUM.end..], Runtime::Retail);
         self.out[CHECKSUM].copy_from_slice(&sum);
         self.out
     }

@@ -6,6 +6,7 @@
 
 mod bytes;
 mod checksum;
+pub mod classes;
 mod container;
 mod features;
 pub mod rdef;

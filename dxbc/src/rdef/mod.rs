@@ -137,3 +137,12 @@ pub fn buffer_type(resource: &Resource) -> Option<u32> {
         _ => None,
     }
 }
+
+/// The name of the buffer definition of `resource`. A range of structured buffers is defined by its first.
+pub fn buffer_name(resource: &Resource) -> Name {
+    if is_structured_array(resource) { format!("{}[0]", resource.name).into() } else { resource.name.clone() }
+}
+
+fn is_structured_array(resource: &Resource) -> bool {
+    resource.shape == Shape::Structured && resource.count != 1
+}

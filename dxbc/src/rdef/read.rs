@@ -4,7 +4,7 @@ use hlslc_common::reflection::{Bank, BaseType, Constant, Member, Resource, Shape
 use hlslc_common::{Name, Profile};
 use rustc_hash::FxHashMap;
 
-use super::{DIMENSIONS, INPUT_FLAGS, INPUT_TYPES, Layout, PROGRAM_TYPES, Reflection, buffer_type};
+use super::{DIMENSIONS, INPUT_FLAGS, INPUT_TYPES, Layout, PROGRAM_TYPES, Reflection, buffer_name, buffer_type};
 use crate::{Chunk, Damage};
 
 /// Records can be shared, so a small chunk could describe a tree of any size. This many bytes of model are allowed.
@@ -27,7 +27,7 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
     let mut undefined = FxHashMap::<_, Vec<usize>>::default();
     for (position, resource) in resources.iter().enumerate().rev() {
         if let Some(kind) = buffer_type(resource) {
-            undefined.entry((resource.name.clone(), kind)).or_default().push(position);
+            undefined.entry((buffer_name(resource), kind)).or_default().push(position);
         }
     }
     let mut buffers = Vec::new();

@@ -5,7 +5,7 @@ use hlslc_common::reflection::{Bank, Constant, Resource, Shape, TypeClass, TypeI
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{BindingCodes, INTERFACES, Layout, PROGRAM_TYPES, buffer_type};
+use super::{BindingCodes, INTERFACES, Layout, PROGRAM_TYPES, buffer_name, buffer_type, is_structured_array};
 use crate::bytes::ChunkWriter;
 
 const BUFFER_WORDS: usize = 6;
@@ -100,7 +100,10 @@ impl<'a> Writer<'a, '_> {
         let table = self.out.reserve(buffers.len() * BUFFER_WORDS);
         for (position, buffer) in buffers.iter().enumerate() {
             let record = [
-                self.string(&buffer.name),
+                match is_structured_array(buffer) {
+                    true => self.out.string(&buffer_name(buffer)),
+                    false => self.string(&buffer.name),
+                },
                 buffer.constants.len() as u32,
                 self.variables(&buffer.constants),
                 if buffer.shape == Shape::Structured { buffer.stride } else { buffer.size },

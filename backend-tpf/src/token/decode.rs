@@ -1,0 +1,170 @@
+//! Tokens to instructions.
+
+use hlslc_common::Profile;
+use hlslc_common::signature::Precision;
+use hlslc_dxbc::{Chunk, Damage};
+
+use super::codes::PROGRAM_TYPES;
+use super::{File, Instruction, Opcode, Operand, Selection};
+
+const EXTENDED: u32 = 1 << 31;
+const DEEPEST_INDEX: usize = 4;
+
+/// The contents of a code chunk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Code {
+    pub profile: Profile,
+    pub instructions: Vec<Instruction>,
+}
+
+/// Decodes a SHDR or SHEX chunk.
+pub fn decode(chunk: Chunk<'_>) -> Result<Code, Damage> {
+    let [version, length] = chunk.words(0)?;
+    let kind = *PROGRAM_TYPES.get(version as usize >> 16).ok_or_else(|| chunk.damage(0, "unknown kind of shader"))?;
+    let profile = Profile::new(kind, (version >> 4 & 0xf) as u8, (version & 0xf) as u8);
+    if !matches!((profile.major, profile.minor), (4..=5, 0..=1)) {
+        return Err(chunk.damage(0, format_args!("{profile} is not shader model 4 or 5")));
+    }
+    let words = chunk.data.as_chunks::<4>().0.get(2..length as usize);
+    let words = words.ok_or_else(|| chunk.damage(4, "the program's length does not fit the chunk"))?;
+
+    let mut tokens = Tokens { words, offset: chunk.offset + 8 };
+    let mut instructions = Vec::with_capacity(words.len() / 5);
+    while !tokens.words.is_empty() {
+        instructions.push(tokens.instruction()?);
+    }
+    Ok(Code { profile, instructions })
+}
+
+/// What `printf` and `errorf` leave in a block of custom data.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    pub id: u32,
+    pub format: String,
+    pub arguments: Vec<Operand>,
+}
+
+impl Message {
+    /// Decodes custom data of the message class.
+    pub fn decode(instruction: &Instruction) -> Result<Self, Damage> {
+        let words: Vec<_> = instruction.words.iter().map(|word| word.to_le_bytes()).collect();
+        let mut tokens = Tokens { words: &words, offset: instruction.offset + 8 };
+        let [id, _style, length, count, _operand_words] = [(); 5].map(|()| tokens.next());
+        let arguments = (0..count?).map(|_| tokens.operand(0)).collect::<Result<_, _>>()?;
+        let text = tokens.words.as_flattened().get(..length? as usize);
+        let text = text.ok_or_else(|| tokens.damage("a message runs past its block"))?;
+        Ok(Self { id: id?, format: String::from_utf8_lossy(text).into_owned(), arguments })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Tokens<'a> {
+    words: &'a [[u8; 4]],
+    offset: usize,
+}
+
+impl Tokens<'_> {
+    #[cold]
+    fn damage(&self, message: impl Into<String>) -> Damage {
+        Damage::new(self.offset, message)
+    }
+
+    fn next(&mut self) -> Result<u32, Damage> {
+        let (first, rest) = self.words.split_first().ok_or_else(|| self.damage("an instruction ends too soon"))?;
+        *self = Self { words: rest, offset: self.offset + 4 };
+        Ok(u32::from_le_bytes(*first))
+    }
+
+    fn instruction(&mut self) -> Result<Instruction, Damage> {
+        let start = *self;
+        let token = self.next()?;
+        let opcode = Opcode::from_number(token & 0x7ff);
+        let opcode = opcode.ok_or_else(|| start.damage(format!("unknown opcode {}", token & 0x7ff)))?;
+        let is_long = match opcode {
+            Opcode::CustomData => true,
+            Opcode::DclFunctionBody | Opcode::DclFunctionTable | Opcode::DclInterface => token & EXTENDED != 0,
+            _ => false,
+        };
+        let length = if is_long { self.next()? } else { token >> 24 & 0x7f } as usize;
+        let body = start.words.get(1 + usize::from(is_long)..length);
+        let body = body.ok_or_else(|| start.damage("an instruction's length does not fit the program"))?;
+        let mut body = Tokens { words: body, offset: self.offset };
+        *self = Self { words: &start.words[length..], offset: start.offset + length * 4 };
+
+        let mut instruction = Instruction::new(opcode);
+        instruction.offset = start.offset;
+        instruction.controls = if opcode == Opcode::CustomData { token >> 11 } else { token >> 11 & 0x1fff };
+        let mut extension = if is_long { 0 } else { token };
+        while extension & EXTENDED != 0 {
+            extension = body.next()?;
+            match extension & 0x3f {
+                0 => {}
+                1 => instruction.texel_offset = Some([9, 13, 17].map(|shift| ((extension >> shift) as i8) << 4 >> 4)),
+                2 => {
+                    instruction.resource_type.dimension = Some((extension >> 6 & 0x1f) as u8);
+                    instruction.resource_type.stride = (extension >> 11 & 0xfff) as u16;
+                }
+                3 => instruction.resource_type.returns = Some((extension >> 6) as u16),
+                _ => return Err(start.damage("unknown extension of an opcode")),
+            }
+        }
+
+        let info = opcode.info();
+        if opcode == Opcode::Fcall {
+            instruction.words.push(body.next()?);
+        }
+        for _ in 0..info.destinations + info.sources {
+            instruction.operands.push(body.operand(0)?);
+        }
+        instruction.words.extend(body.words.iter().copied().map(u32::from_le_bytes));
+        if instruction.words.len() < usize::from(info.words) {
+            return Err(start.damage(format!("{} ends too soon", info.name)));
+        }
+        Ok(instruction)
+    }
+
+    fn operand(&mut self, depth: usize) -> Result<Operand, Damage> {
+        let start = *self;
+        let bad = |what: &str| start.damage(format!("an operand has an invalid {what}"));
+        let token = self.next()?;
+        let components = (token >> 4) as u8;
+        let selection = match (token & 3, token >> 2 & 3) {
+            (0, _) => Selection::None,
+            (1, _) => Selection::Scalar,
+            (2, 0) => Selection::Mask(components & 0xf),
+            (2, 1) => Selection::Swizzle([0, 2, 4, 6].map(|shift| components >> shift & 3)),
+            (2, 2) => Selection::Select(components & 3),
+            _ => return Err(bad("choice of components")),
+        };
+        let file = File::from_number(token >> 12 & 0xff).ok_or_else(|| bad("register type"))?;
+        let mut operand = Operand::new(file, &[], selection);
+
+        let mut extension = token;
+        while extension & EXTENDED != 0 {
+            extension = self.next()?;
+            operand.negate |= extension & 1 << 6 != 0;
+            operand.absolute |= extension & 1 << 7 != 0;
+            operand.non_uniform |= extension & 1 << 17 != 0;
+            operand.precision = Precision::from_repr((extension >> 14 & 7) as u8).ok_or_else(|| bad("precision"))?;
+        }
+
+        for position in 0..operand.literal_words() {
+            operand.values[position] = self.next()?;
+        }
+        let dimensions = token >> 20 & 3;
+        if dimensions != 0 && (file.is_immediate() || depth > DEEPEST_INDEX) {
+            return Err(bad("index"));
+        }
+        for dimension in 0..dimensions {
+            let (offset, is_relative) = match token >> (22 + 3 * dimension) & 7 {
+                0 => (self.next()?, false),
+                2 => (0, true),
+                3 => (self.next()?, true),
+                _ => return Err(bad("index")),
+            };
+            let relative = if is_relative { Some(self.operand(depth + 1)?) } else { None };
+            operand.push_index(offset, relative);
+        }
+        Ok(operand)
+    }
+}

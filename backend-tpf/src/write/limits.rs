@@ -1,0 +1,124 @@
+//! The limits of each profile that only the finished code can be held against.
+
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
+use hlslc_common::signature::Port;
+use hlslc_common::{Diagnostics, ShaderKind, Span};
+use hlslc_vsir::Program;
+
+use super::bindings::declared_rows;
+use super::code::Phase;
+use super::usage::{ResourceUse, Usage};
+
+const MOST_ROWS: u32 = 4096;
+const DEEPEST_NESTING: usize = 64;
+const LARGEST_STRIDE: u32 = 2048;
+const MOST_GEOMETRY_OUTPUT: u64 = 1024;
+/// FXC's code for what its validator refuses.
+const INVALID: u16 = 8000;
+
+type Refusal = (u16, String);
+
+pub(super) fn check(program: &Program, usage: &Usage, phases: &[Phase], diagnostics: &mut Diagnostics) {
+    let mut report =
+        |span, refusal: Option<Refusal>| refusal.map(|(code, message)| diagnostics.error(span, code, message));
+    for phase in phases {
+        report(Span::default(), phase_limit(program, phase));
+    }
+    let rows = usage.immediate_buffer.len() / 4;
+    if rows > MOST_ROWS as usize {
+        report(Span::default(), Some((4600, format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"))));
+    }
+
+    let used = program.resources.iter().map(|(_, resource)| resource).zip(&usage.resources);
+    let (mut shared_bytes, mut shared_items) = (0, 0);
+    for (resource, used) in used.filter(|(_, used)| !used.elements.is_empty()) {
+        report(resource.span, resource_limit(program, resource, used));
+        if resource.bank == Bank::Shared {
+            shared_bytes += u64::from(resource.size);
+            shared_items += 1;
+            report(resource.span, shared_limit(program, resource, shared_bytes, shared_items));
+        }
+    }
+    if program.profile.kind == ShaderKind::Geometry {
+        report(Span::default(), geometry_limit(program));
+    }
+}
+
+fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {
+    let arrays: u64 = phase.arrays.iter().map(|&variable| u64::from(program.variables[variable].rows)).sum();
+    let registers = arrays + u64::from(phase.temps);
+    if registers > MOST_ROWS.into() {
+        Some((4505, format!("temporaries and arrays take {registers} registers; the limit is {MOST_ROWS}")))
+    } else if phase.nesting > DEEPEST_NESTING {
+        Some((INVALID, format!("control flow nests {} deep; the limit is {DEEPEST_NESTING}", phase.nesting)))
+    } else {
+        None
+    }
+}
+
+fn resource_limit(program: &Program, resource: &Resource, used: &ResourceUse) -> Option<Refusal> {
+    let (profile, name) = (program.profile, &resource.name);
+    let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
+    Some(match resource.bank {
+        Bank::ConstantBuffer if declared_rows(resource, used) > MOST_ROWS => {
+            (INVALID, format!("'{name}' takes {} rows; the limit is {MOST_ROWS}", declared_rows(resource, used)))
+        }
+        Bank::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => {
+            (4585, format!("'{name}' is a UAV, and {profile} has none"))
+        }
+        Bank::Unordered if profile.major < 5 && !is_untyped => {
+            (3666, format!("'{name}' is a typed UAV, and {profile} has none"))
+        }
+        Bank::Shared if profile.kind != ShaderKind::Compute => {
+            (INVALID, format!("'{name}' is shared memory, and {profile} has none"))
+        }
+        Bank::Shared => return None,
+        _ if resource.flags.contains(ResourceFlags::RASTERIZER_ORDERED) && profile.kind != ShaderKind::Pixel => {
+            (4611, format!("'{name}' is rasterizer ordered, which needs a pixel shader"))
+        }
+        _ if resource.shape == Shape::Structured && resource.stride > LARGEST_STRIDE => {
+            (4599, format!("an element of '{name}' takes {} bytes; the limit is {LARGEST_STRIDE}", resource.stride))
+        }
+        _ if profile.at_least(4, 1) => return None,
+        _ if resource.shape == Shape::CubeArray => (4539, format!("'{name}' is a cube array, and {profile} has none")),
+        _ if resource.shape.is_multisampled() && resource.samples == 0 => {
+            (4539, format!("in {profile} the type of '{name}' must give its number of samples"))
+        }
+        _ => return None,
+    })
+}
+
+/// `bytes` and `items` count the shared memory so far, `resource` included.
+fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) -> Option<Refusal> {
+    let (profile, name) = (program.profile, &resource.name);
+    let limit = if profile.major < 5 { 16 << 10 } else { 32 << 10 };
+    let threads: u64 = program.attributes.thread_group.iter().map(|&extent| u64::from(extent)).product();
+    let elements = u64::from(resource.size / resource.stride.max(1));
+    Some(match resource.shape {
+        _ if bytes > limit => (4586, format!("shared memory takes {bytes} bytes; the limit of {profile} is {limit}")),
+        _ if profile.major >= 5 => return None,
+        _ if items > 1 => (4587, format!("{profile} allows one shared variable, and '{name}' is another")),
+        Shape::Structured if elements == threads => return None,
+        Shape::Structured => {
+            (4588, format!("in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"))
+        }
+        _ => (4591, format!("in {profile} the shared variable '{name}' must be an array")),
+    })
+}
+
+fn geometry_limit(program: &Program) -> Option<Refusal> {
+    let vertices = u64::from(program.attributes.output_vertices);
+    let in_stream = |stream| {
+        let outputs = program.elements.iter().map(|(_, element)| element);
+        let outputs = outputs.filter(|element| element.port == Port::Output && element.stream == stream);
+        outputs.map(|element| u64::from(element.lanes)).sum::<u64>()
+    };
+    let components = (0..4).map(in_stream).max().unwrap_or(0).max(1);
+    (vertices * components > MOST_GEOMETRY_OUTPUT).then(|| {
+        let limit = MOST_GEOMETRY_OUTPUT;
+        (
+            INVALID,
+            format!("{vertices} vertices of {components} components are more than the limit of {limit} components"),
+        )
+    })
+}

@@ -1,0 +1,149 @@
+//! Writes an allocated program as a whole container.
+//!
+//! Code is written first, and what it touches is recorded; the declarations, the signatures' masks and the feature
+//! bits all follow from that record.
+
+mod arithmetic;
+mod bindings;
+mod code;
+mod flow;
+mod limits;
+mod memory;
+mod operands;
+mod ports;
+mod precision;
+mod stage;
+mod textures;
+mod usage;
+
+use hlslc_common::signature::{Element, Port};
+use hlslc_common::{Diagnostics, Flags, Reported, ShaderKind, Span};
+use hlslc_dxbc::{ContainerWriter, Features, Statistics, Tag, rdef, signature};
+use hlslc_vsir::{Program, Stage};
+use smallvec::{SmallVec, smallvec};
+
+use self::usage::Usage;
+use crate::token::Instruction;
+
+const CREATOR: &str = concat!("hlslc ", env!("CARGO_PKG_VERSION"));
+
+/// The chunks that other crates make for a container.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WriteOptions<'a> {
+    /// The data of the Aon9 chunk, for a `level_9` profile.
+    pub level9: Option<&'a [u8]>,
+    /// The data of the RTS0 chunk.
+    pub root_signature: Option<&'a [u8]>,
+}
+
+/// Tokens, and the counts of what they hold.
+#[derive(Default)]
+struct Stream {
+    tokens: Vec<u32>,
+    statistics: Statistics,
+}
+
+impl Stream {
+    fn push(&mut self, instruction: &Instruction) {
+        crate::statistics::count(instruction, &mut self.statistics);
+        instruction.encode(&mut self.tokens);
+    }
+}
+
+/// Writes `program`, which is in the allocated stage, as a DXBC container.
+///
+/// What the profile lacks is reported with FXC's code.
+pub fn write(
+    program: &Program,
+    options: &WriteOptions<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<u8>, Reported> {
+    if program.stage != Stage::Allocated {
+        return Err(diagnostics.error(Span::default(), 0, "the DXBC writer takes a program with allocated registers"));
+    }
+    let mut usage = Usage::new(program);
+    let mut stream = Stream::default();
+    let phases = code::write_phases(program, &mut usage, &mut stream, diagnostics);
+    limits::check(program, &usage, &phases, diagnostics);
+    diagnostics.check()?;
+
+    usage.add_interface_features(program);
+    let code = std::mem::take(&mut stream.tokens);
+    stage::assemble(program, &usage, &phases, &code, &mut stream);
+    Ok(container(program, options, &usage, &stream))
+}
+
+/// What a container holds, one to a chunk.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Reflection,
+    Signature(Port),
+    Code,
+    Features,
+    Statistics,
+    Given(Tag, &'a [u8]),
+}
+
+/// The parts in FXC's order.
+fn parts<'a>(kind: ShaderKind, options: &WriteOptions<'a>, features: Features) -> SmallVec<[Part<'a>; 10]> {
+    let ports: &[Port] = match kind {
+        ShaderKind::Hull => &[Port::Input, Port::Output, Port::PatchConstant],
+        ShaderKind::Domain => &[Port::Input, Port::PatchConstant, Port::Output],
+        _ => &[Port::Input, Port::Output],
+    };
+    let mut parts: SmallVec<[Part<'a>; 10]> = smallvec![Part::Reflection];
+    parts.extend(ports.iter().map(|&port| Part::Signature(port)));
+    let described = parts.len();
+    parts.push(Part::Code);
+    parts.extend((!features.is_empty()).then_some(Part::Features));
+    parts.push(Part::Statistics);
+    if let Some(data) = options.level9 {
+        parts.rotate_left(described);
+        parts.insert(0, Part::Given(Tag::AON9, data));
+    }
+    parts.extend(options.root_signature.map(|data| Part::Given(Tag::RTS0, data)));
+    parts
+}
+
+fn container(program: &Program, options: &WriteOptions<'_>, usage: &Usage, stream: &Stream) -> Vec<u8> {
+    let (profile, features) = (program.profile, usage.features);
+    let with_use = |(id, element): (_, &Element)| Element { used: usage.element(program, id), ..element.clone() };
+    let elements: Vec<Element> = program.elements.iter().map(with_use).collect();
+
+    let parts = parts(profile.kind, options, features);
+    let mut container = ContainerWriter::new(parts.len());
+    for part in parts {
+        match part {
+            Part::Reflection => container.add_with(Tag::RDEF, |out| {
+                let resources = program.resources.iter().map(|(_, resource)| resource);
+                rdef::write(profile, recorded_flags(program), CREATOR, resources, out);
+            }),
+            Part::Signature(port) => {
+                let has_streams = profile.kind == ShaderKind::Geometry && profile.major >= 5;
+                let tag = signature::tag(port, has_streams, features.contains(Features::MINIMUM_PRECISION));
+                container.add_with(tag, |out| signature::write(tag, profile.kind, &elements, out));
+            }
+            Part::Code => {
+                let is_extended = profile.major >= 5
+                    || profile.kind == ShaderKind::Compute
+                    || features.intersects(Features::RAW_BUFFERS_IN_MODEL_4 | Features::MINIMUM_PRECISION);
+                container.add_with(if is_extended { Tag::SHEX } else { Tag::SHDR }, |out| {
+                    out.extend(stream.tokens.iter().flat_map(|token| token.to_le_bytes()));
+                });
+            }
+            Part::Features => container.add(Tag::SFI0, &features.to_bytes()),
+            Part::Statistics => container.add_with(Tag::STAT, |out| stream.statistics.write(profile.major, out)),
+            Part::Given(tag, data) => container.add(tag, data),
+        }
+    }
+    container.finish()
+}
+
+/// The flags that reflection reports: the caller's, and those that FXC adds for these models.
+fn recorded_flags(program: &Program) -> u32 {
+    let mut flags = program.flags | Flags::NO_PRESHADER;
+    if program.profile.at_least(5, 1) && !flags.contains(Flags::AVOID_FLOW_CONTROL) {
+        flags |= Flags::PREFER_FLOW_CONTROL;
+    }
+    flags.bits() as u32
+}

@@ -1,0 +1,98 @@
+//! The record of what the written code touches.
+
+use hlslc_common::ShaderKind;
+use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
+use hlslc_common::signature::{Port, Precision, SystemValue};
+use hlslc_dxbc::Features;
+use hlslc_vsir::{ElementId, Program, VariableId};
+use smallvec::SmallVec;
+
+/// How the code uses one resource.
+#[derive(Clone, Default)]
+pub(super) struct ResourceUse {
+    /// The elements of an array that the code names, in order; just 0 in shader model 5.1, which declares ranges.
+    pub elements: SmallVec<[u32; 2]>,
+    /// The rows of constants up to the last that has a fixed index.
+    pub rows: u32,
+    pub has_dynamic_rows: bool,
+    pub increments: bool,
+    pub decrements: bool,
+}
+
+/// What all phases of a shader touch.
+pub(super) struct Usage {
+    /// By resource.
+    pub resources: Vec<ResourceUse>,
+    /// By element: the lanes read of an input, or written of an output.
+    pub elements: SmallVec<[u8; 32]>,
+    /// By variable: its first row in the immediate constant buffer.
+    table_rows: Vec<Option<u32>>,
+    pub immediate_buffer: Vec<u32>,
+    pub features: Features,
+    pub has_precise: bool,
+}
+
+impl Usage {
+    pub fn new(program: &Program) -> Self {
+        Self {
+            resources: vec![ResourceUse::default(); program.resources.len()],
+            elements: SmallVec::from_elem(0, program.elements.len()),
+            table_rows: vec![None; program.variables.len()],
+            immediate_buffer: Vec::new(),
+            features: Features::empty(),
+            has_precise: false,
+        }
+    }
+
+    /// The lanes that an element's signature marks as used.
+    pub fn element(&self, program: &Program, id: ElementId) -> u8 {
+        let element = &program.elements[id];
+        let passes_through = program.entry.is_none() && element.port != Port::PatchConstant;
+        if passes_through { (1 << element.lanes) - 1 } else { self.elements[id.index()] }
+    }
+
+    /// Where `variable` starts in the immediate constant buffer, which it joins on its first use.
+    pub fn table_row(&mut self, program: &Program, variable: VariableId) -> u32 {
+        *self.table_rows[variable.index()].get_or_insert_with(|| {
+            let (start, variable) = (self.immediate_buffer.len(), &program.variables[variable]);
+            self.immediate_buffer.extend_from_slice(variable.initial.as_flattened());
+            self.immediate_buffer.resize(start + variable.rows as usize * 4, 0);
+            start as u32 / 4
+        })
+    }
+
+    /// Adds the features that follow from resources and signatures.
+    pub fn add_interface_features(&mut self, program: &Program) {
+        const SLOTS_OF_LEVEL_11_0: u32 = 8;
+        let (profile, kind) = (program.profile, program.profile.kind);
+        let mut features = self.features;
+        let mut need = |feature, needed: bool| features |= if needed { feature } else { Features::empty() };
+
+        for ((_, resource), used) in program.resources.iter().zip(&self.resources) {
+            let Some(&last) = used.elements.last() else { continue };
+            let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
+            need(Features::RAW_BUFFERS_IN_MODEL_4, is_untyped && profile.major < 5 && kind != ShaderKind::Compute);
+            need(Features::RASTERIZER_ORDERED_VIEWS, resource.flags.contains(ResourceFlags::RASTERIZER_ORDERED));
+            let compares = resource.flags.contains(ResourceFlags::COMPARISON);
+            need(Features::LEVEL_9_COMPARISON_FILTERING, compares && profile.is_level9());
+            if resource.bank == Bank::Unordered {
+                let slot = resource.register.unwrap_or(0).saturating_add(last);
+                need(Features::UAVS_AT_EVERY_STAGE, !matches!(kind, ShaderKind::Pixel | ShaderKind::Compute));
+                need(Features::UAVS_64, slot >= SLOTS_OF_LEVEL_11_0 && !profile.at_least(5, 1));
+            }
+        }
+        for (_, element) in program.elements.iter() {
+            need(Features::MINIMUM_PRECISION, !matches!(element.precision, Precision::Full | Precision::Partial));
+            match element.system_value {
+                SystemValue::StencilRef => need(Features::STENCIL_REF, true),
+                SystemValue::InnerCoverage => need(Features::INNER_COVERAGE, true),
+                SystemValue::RenderTargetArrayIndex | SystemValue::ViewportArrayIndex => {
+                    let feeds_rasterizer = matches!(kind, ShaderKind::Vertex | ShaderKind::Domain);
+                    need(Features::ARRAY_INDEX_FROM_ANY_STAGE, feeds_rasterizer && element.port == Port::Output);
+                }
+                _ => {}
+            }
+        }
+        self.features = features;
+    }
+}
