@@ -3,14 +3,16 @@
 mod allocate;
 mod fuse;
 mod pack;
+mod pair;
 mod schedule;
+mod sink;
 
 use hlslc_vsir::{BlockId, Function, Op, Value};
 
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[fuse::PASS, pack::PASS, schedule::PASS, allocate::PASS];
+pub const PASSES: &[Pass] = &[fuse::PASS, sink::PASS, pack::PASS, pair::PASS, schedule::PASS, allocate::PASS];
 
 /// Whether a value is present and needs a register of its own, not being an operand to the machine.
 #[inline]

@@ -10,5 +10,5 @@ pub const PASSES: &[Pass] = &[legalise::PASS];
 /// The pipelines of this folder. `/Od` leaves out what only shortens the code.
 pub const PIPELINES: &[(&str, &str)] = &[
     ("sm4-Od", "generic, bind-resources, legalise-sm4, fuse, allocate-registers"),
-    ("sm4", "generic, bind-resources, legalise-sm4, fuse, pack, schedule, allocate-registers"),
+    ("sm4", "generic, bind-resources, legalise-sm4, fuse, sink-outputs, pack, pair, schedule, allocate-registers"),
 ];

@@ -60,6 +60,7 @@ const UNKNOWN: BlockId = BlockId::new(0);
 impl Builder {
     /// Opens an `if`, in its first arm.
     pub fn begin_if(&mut self, condition: Value, hint: Hint) {
+        let condition = self.given(condition);
         if let (Some(bits), Some(block)) = (self.function.constant(condition), self.current) {
             let skipping = bits == 0;
             self.push(Kind::Decided { resume: Some(block), skipping, in_else: false }, block);
@@ -139,6 +140,7 @@ impl Builder {
 
     /// Opens a loop, which repeats until [`Self::break_out`].
     pub fn begin_loop(&mut self, hint: Hint) {
+        self.forget_memory();
         let (header, scope) = (self.function.blocks.next_id(), self.open.len() as Scope);
         let state = Loop { header, scope, carried: Vec::new(), params: FxHashMap::default(), continues: Vec::new() };
         if self.open(Kind::Loop(Box::new(state)), End::Loop { header, args: Values::new(), merge: UNKNOWN, hint }) {
@@ -214,6 +216,7 @@ impl Builder {
 
     /// Calls a function whose results have the types `results`.
     pub fn call(&mut self, function: FunctionId, args: &[Value], results: &[Type]) -> Values {
+        self.forget_memory();
         let merge = self.function.blocks.next_id();
         if self.end_block(End::Call { function, args: args.into(), merge }).is_none() {
             return results.iter().map(|&ty| self.undef(ty)).collect();
@@ -234,6 +237,27 @@ impl Builder {
             state.carried.push((slot, initial));
         }
         param
+    }
+
+    /// Keeps earlier loads from standing for later ones, where code that has not been seen may write in between.
+    fn forget_memory(&mut self) {
+        self.unwritten_since = [self.function.insts.next_id(); 2];
+    }
+
+    /// `condition`, or a constant if an `if` close around this point has already tested it.
+    pub(crate) fn given(&mut self, condition: Value) -> Value {
+        let inverse =
+            |value: Value| (self.function.op(value) == Op::Alu(Alu::Not)).then(|| self.function.args(value.inst())[0]);
+        let truth = self.constructs.iter().rev().take(8).find_map(|construct| {
+            let (&Kind::If { in_else }, &End::If { condition: tested, .. }) =
+                (&construct.kind, &self.function[construct.head].end)
+            else {
+                return None;
+            };
+            let is_inverse = inverse(tested) == Some(condition) || inverse(condition) == Some(tested);
+            (tested == condition || is_inverse).then_some(in_else == is_inverse)
+        });
+        truth.map_or(condition, |truth| self.boolean(truth))
     }
 
     fn top_kind(&self) -> Option<&Kind> {

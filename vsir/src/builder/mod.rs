@@ -49,6 +49,8 @@ pub struct Builder {
     slots: slots::Slots,
     /// Some block parameter has turned out to be needless.
     has_needless_params: bool,
+    /// The first instruction that no write may have followed: to a variable, and to a resource.
+    unwritten_since: [InstId; 2],
 }
 
 impl Builder {
@@ -70,6 +72,7 @@ impl Builder {
             constructs: Vec::new(),
             slots: slots::Slots::default(),
             has_needless_params: false,
+            unwritten_since: Default::default(),
         }
     }
 
@@ -211,9 +214,15 @@ impl Builder {
         } else if self.current.is_none() {
             return self.append(inst, args, false);
         }
-        if inst.op.effect() > Effect::Convergent {
-            return self.append(inst, args, false);
-        }
+        let memory = usize::from(!matches!(inst.op, Op::Load { .. } | Op::Store { .. }));
+        let oldest = match inst.op.effect() {
+            Effect::Pure | Effect::Convergent => InstId::new(0),
+            Effect::Reads if inst.op != Op::Residency => self.unwritten_since[memory],
+            _ => {
+                self.unwritten_since[memory] = self.function.insts.next_id();
+                return self.append(inst, args, false);
+            }
+        };
         let commutes = matches!(inst.op, Op::Alu(op) if op.info().commutes);
         let hash = match *args {
             [a, b, ..] if commutes => FxBuildHasher.hash_one((inst.op, a.min(b), a.max(b))),
@@ -231,7 +240,7 @@ impl Builder {
         let next = function.insts.next_id();
         let (_, known) =
             self.numbered.entry(spread(hash), is_equal, |entry| spread(entry.0)).or_insert((hash, next)).into_mut();
-        if *known != next && self.open[self.scopes[known.index()] as usize] {
+        if *known != next && *known >= oldest && self.open[self.scopes[known.index()] as usize] {
             return *known;
         }
         *known = next;

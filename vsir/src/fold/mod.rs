@@ -51,6 +51,7 @@ impl Builder {
         let (mut args, mut bits) = ([Value::NONE; 4], [0; 4]);
         let (mut constants, mut may_match) = (0u8, false);
         for (position, &arg) in operands.iter().enumerate() {
+            let arg = if op == Alu::Select && position == 0 { self.given(arg) } else { arg };
             args[position] = arg;
             match self.function.op(arg) {
                 Op::Const(found) => (bits[position], constants, may_match) = (found, constants | 1 << position, true),

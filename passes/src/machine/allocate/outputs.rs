@@ -62,17 +62,20 @@ pub(super) fn write_directly(function: &mut Function, elements: &Arena<Element, 
 
 fn take_over(function: &mut Function, id: InstId, writes: &[Write], homes: &mut Vec<(Value, Home)>) {
     let is_lanewise = function[id].op.is_lanewise();
+    let can_repeat = is_lanewise || function[id].op == Op::Dot;
     let repeats =
         (1..writes.len()).any(|later| writes[..later].iter().any(|earlier| earlier.value == writes[later].value));
-    if writes.len() > 4 || (repeats && !is_lanewise) {
+    if writes.len() > 4 || (repeats && !can_repeat) {
         return;
     }
-    if repeats {
+    if repeats && is_lanewise {
         // One lane for each write.
         let by_operand = function.args(id).chunks(function[id].lanes());
         let args: SmallVec<[Value; 16]> =
             by_operand.flat_map(|lanes| writes.iter().map(|write| lanes[write.value.lane()])).collect();
         function.rewrite(id, function[id].op, &args);
+    }
+    if repeats {
         function[id].set_lanes(writes.len());
     }
     for (lane, write) in writes.iter().enumerate() {
