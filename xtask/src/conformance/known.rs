@@ -1,0 +1,48 @@
+//! The committed list of checks that are known to fail.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+
+pub const PATH: &str = "xtask/known-failures.txt";
+
+/// Each check's name, and why it fails.
+pub struct Failures(HashMap<&'static str, &'static str>);
+
+impl Failures {
+    pub fn committed() -> Result<Self> {
+        Self::parse(include_str!("../../known-failures.txt"))
+    }
+
+    /// Paragraphs of a reason, after `# `, and then one check a line.
+    fn parse(text: &'static str) -> Result<Self> {
+        let (mut failures, mut reason) = (HashMap::new(), None);
+        for line in text.lines().map(str::trim) {
+            match line.strip_prefix('#') {
+                Some(text) => reason = reason.or(Some(text.trim())),
+                None if line.is_empty() => reason = None,
+                None => _ = failures.insert(line, reason.with_context(|| format!("{PATH}: {line} has no reason"))?),
+            }
+        }
+        Ok(Self(failures))
+    }
+
+    pub fn reason(&self, check: &str) -> Option<&'static str> {
+        self.0.get(check).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Failures;
+
+    #[test]
+    fn every_failure_needs_a_reason() {
+        assert_eq!(
+            Failures::parse("# Why.\n# More.\na:1 2-3/direct\n").unwrap().reason("a:1 2-3/direct"),
+            Some("Why.")
+        );
+        assert!(Failures::parse("# Why.\n\na:1 2-3/direct\n").is_err());
+        assert!(Failures::committed().is_ok());
+    }
+}

@@ -1,0 +1,143 @@
+//! `cargo xtask conformance`: runs `.shader_test` files on Vulkan, and counts their checks.
+//!
+//! The files run in worker processes, so a driver that crashes or hangs costs one check and not the run.
+
+mod known;
+mod outside;
+mod probe;
+mod report;
+mod runner;
+mod scene;
+mod script;
+mod shaders;
+mod vulkan;
+mod worker;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use report::Verdict;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds the .shader_test files.
+    folder: PathBuf,
+    /// Runs only the files whose names contain one of these.
+    filters: Vec<String>,
+    /// Runs only this family of shader models.
+    #[arg(long)]
+    models: Option<Family>,
+    /// Runs only this way to SPIR-V.
+    #[arg(long)]
+    route: Option<Route>,
+    /// Executes our DXBC through this command, in which {in} and {out} stand for the DXBC and the SPIR-V.
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["models", "route"])]
+    translator: Option<String>,
+    /// Takes the bytecode from this command, to tell a fault of translation from one of compiling. It gets FXC's options
+    /// after its own words, in which {in} and {out} stand for the HLSL and the bytecode.
+    #[arg(long, value_name = "COMMAND", conflicts_with = "route")]
+    compiler: Option<String>,
+    /// The Vulkan version to write SPIR-V for.
+    #[arg(long, default_value = "vulkan1.2", value_parser = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3"])]
+    target_env: String,
+    /// Compiles with /Od.
+    #[arg(long)]
+    unoptimised: bool,
+    /// A part of the name of the device to run on.
+    #[arg(long, default_value = "llvmpipe")]
+    device: String,
+    /// How many files to run at once [default: one for each processor].
+    #[arg(short, long)]
+    jobs: Option<std::num::NonZeroUsize>,
+    /// Serves the files that standard input names.
+    #[arg(long, hide = true)]
+    worker: bool,
+}
+
+/// The shader models that one run of a file chooses from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Family {
+    #[value(name = "2-3")]
+    Legacy,
+    #[value(name = "4-5")]
+    Modern,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Route {
+    /// HLSL to SPIR-V.
+    Direct,
+    /// HLSL to Direct3D's bytecode, and that to SPIR-V.
+    Bytecode,
+}
+
+impl Args {
+    /// The runs that each file gets.
+    fn runs(&self) -> impl Iterator<Item = (Family, Route)> {
+        let (models, route) = match self.translator {
+            Some(_) => (Some(Family::Modern), Some(Route::Bytecode)),
+            None => (self.models, self.route.or(self.compiler.as_ref().map(|_| Route::Bytecode))),
+        };
+        let all = [Family::Legacy, Family::Modern].map(|family| [(family, Route::Direct), (family, Route::Bytecode)]);
+        let all = all.into_iter().flatten();
+        all.filter(move |run| models.is_none_or(|it| it == run.0) && route.is_none_or(|it| it == run.1))
+    }
+
+    fn files(&self) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&self.folder).with_context(|| format!("cannot read {}", self.folder.display()))? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            let is_chosen = |stem: &&str| self.filters.is_empty() || self.filters.iter().any(|it| stem.contains(it));
+            files.extend(name.strip_suffix(".shader_test").filter(is_chosen).map(str::to_owned));
+        }
+        ensure!(!files.is_empty(), "there is no .shader_test file to run in {}", self.folder.display());
+        files.sort();
+        Ok(files)
+    }
+}
+
+fn run_name((family, route): (Family, Route)) -> String {
+    let [family, route] = [family.to_possible_value(), route.to_possible_value()].map(Option::unwrap_or_default);
+    format!("{}/{}", family.get_name(), route.get_name())
+}
+
+/// Fails if a check fails that the list of known failures lacks, or if one on that list passes.
+pub fn run(args: &Args) -> Result<()> {
+    if args.worker {
+        return worker::serve(args);
+    }
+    let files = args.files()?;
+    shaders::validator_version()?;
+    println!("{} files on {}", files.len(), vulkan::Gpu::open(&args.device)?.name);
+    let checks = worker::supervise(args, &files)?;
+
+    let known = known::Failures::committed()?;
+    // The list describes our own tools on lavapipe.
+    let is_usual = args.translator.is_none() && args.compiler.is_none() && args.device == "llvmpipe";
+    let mut surprises = 0;
+    for check in &checks {
+        match (&check.verdict, known.reason(&check.name)) {
+            (Verdict::Failed(_), Some(reason)) => println!("known {}: {reason}", check.name),
+            (Verdict::Failed(why), None) => {
+                surprises += 1;
+                println!("FAILED {}: {why}", check.name);
+            }
+            (Verdict::Passed, Some(_)) if is_usual => {
+                surprises += 1;
+                println!("FIXED {}: remove it from {}", check.name, known::PATH);
+            }
+            _ => {}
+        }
+    }
+    for run in args.runs().map(run_name) {
+        println!("{run}: {}", report::totals(checks.iter().filter(|check| check.name.ends_with(&run))));
+    }
+    println!("{}", report::totals(checks.iter()));
+    if surprises != 0 {
+        // The totals stay the last line.
+        std::process::exit(1);
+    }
+    Ok(())
+}

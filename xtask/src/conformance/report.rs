@@ -1,0 +1,83 @@
+//! Checks, their verdicts, and the lines in which a worker sends them.
+
+use std::fmt;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Passed,
+    Failed(String),
+    /// The device lacks something, or the check needs shader model 6.
+    Skipped,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Check {
+    /// As in `loop:120 4-5/direct`.
+    pub name: String,
+    pub verdict: Verdict,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Message {
+    /// The check with this name has started, and is to blame if the worker dies.
+    Started(String),
+    Finished(Check),
+    FileDone,
+}
+
+/// Tells messages from whatever a driver prints.
+const MARK: &str = "conformance";
+
+impl fmt::Display for Message {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Started(name) => write!(out, "{MARK}\tstarted\t{name}"),
+            Self::Finished(Check { name, verdict: Verdict::Passed }) => write!(out, "{MARK}\tpassed\t{name}"),
+            Self::Finished(Check { name, verdict: Verdict::Skipped }) => write!(out, "{MARK}\tskipped\t{name}"),
+            Self::Finished(Check { name, verdict: Verdict::Failed(why) }) => {
+                write!(out, "{MARK}\tfailed\t{name}\t{}", why.split_whitespace().collect::<Vec<_>>().join(" "))
+            }
+            Self::FileDone => write!(out, "{MARK}\tdone"),
+        }
+    }
+}
+
+impl Message {
+    pub fn parse(line: &str) -> Option<Self> {
+        let finished = |name: &str, verdict| Self::Finished(Check { name: name.to_owned(), verdict });
+        Some(match line.split('\t').collect::<Vec<_>>()[..] {
+            [MARK, "started", name] => Self::Started(name.to_owned()),
+            [MARK, "passed", name] => finished(name, Verdict::Passed),
+            [MARK, "skipped", name] => finished(name, Verdict::Skipped),
+            [MARK, "failed", name, why] => finished(name, Verdict::Failed(why.to_owned())),
+            [MARK, "done"] => Self::FileDone,
+            _ => return None,
+        })
+    }
+}
+
+pub fn totals<'a>(checks: impl Iterator<Item = &'a Check>) -> String {
+    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    for check in checks {
+        *match check.verdict {
+            Verdict::Passed => &mut passed,
+            Verdict::Failed(_) => &mut failed,
+            Verdict::Skipped => &mut skipped,
+        } += 1;
+    }
+    format!("{passed} passed, {failed} failed, {skipped} skipped")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Check, Message, Verdict};
+
+    #[test]
+    fn a_reason_of_several_lines_stays_one_message() {
+        let failed = |why: &str| {
+            Message::Finished(Check { name: "a:1 2-3/direct".into(), verdict: Verdict::Failed(why.into()) })
+        };
+        assert_eq!(Message::parse(&failed("one\n\ttwo").to_string()), Some(failed("one two")));
+        assert_eq!(Message::parse("WARNING: lavapipe is not a conformant implementation"), None);
+    }
+}

@@ -1,0 +1,207 @@
+//! Takes a test's shader to validated SPIR-V, by either route.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use hlslc::fixed_function::FixedFunction;
+use hlslc::spirv::{self, DescriptorType, Parameter, Register, Varying, Vulkan};
+use hlslc::{Flags, NoIncludes, Options, Profile, ShaderKind, Source};
+
+use super::script::{Code, Shader, Version};
+use super::{Args, Route, outside};
+
+/// A descriptor of set 0.
+#[derive(Clone, Debug)]
+pub struct Descriptor {
+    pub binding: u32,
+    pub register: Register,
+    pub counter: bool,
+    /// 0 if unbounded.
+    pub count: u32,
+    pub ty: DescriptorType,
+}
+
+pub struct Module {
+    pub words: Rc<[u32]>,
+    pub inputs: Vec<Varying>,
+    pub descriptors: Vec<Descriptor>,
+}
+
+/// How a shader is compiled.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub model: Version,
+    pub flags: Flags,
+    pub route: Route,
+}
+
+/// What a module depends on besides its source.
+#[derive(Clone, Debug, Default)]
+pub struct Linkage {
+    pub fixed_function: FixedFunction,
+    /// Nothing for one sample.
+    pub samples: Option<u32>,
+    pub next_stage: Option<Vec<Varying>>,
+}
+
+pub struct Compiler<'a> {
+    args: &'a Args,
+    validator: String,
+    /// Holds an empty file for each module that has passed this validator.
+    validated: PathBuf,
+    scratch: tempfile::TempDir,
+    modules: HashMap<String, Result<Rc<Module>, String>>,
+}
+
+pub fn validator_version() -> Result<String> {
+    let output = Command::new("spirv-val").arg("--version").output();
+    Ok(String::from_utf8_lossy(&output.context("cannot run spirv-val (Debian: spirv-tools)")?.stdout).into_owned())
+}
+
+fn source(text: &str) -> Source<'_> {
+    Source::new("test.hlsl", text.as_bytes())
+}
+
+fn profile(kind: ShaderKind, model: Version) -> Profile {
+    match (kind, model) {
+        (ShaderKind::Effect, [2 | 3, ..]) => Profile::new(kind, 2, 0),
+        (ShaderKind::Effect, [5, ..]) => Profile::new(kind, 5, 0),
+        (_, [major, minor, _]) => Profile::new(kind, major as u8, minor as u8),
+    }
+}
+
+fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+/// Whether the compiler refused its input on purpose.
+fn is_refusal(error: &hlslc::Error) -> bool {
+    !error.diagnostics.iter().any(|diagnostic| diagnostic.message.contains("internal error"))
+}
+
+pub fn check_preprocessor(text: &str, fails: bool) -> Result<()> {
+    match hlslc::preprocess(source(text), &[], &mut NoIncludes) {
+        Err(error) if fails && is_refusal(&error) => {}
+        Err(error) => bail!(error),
+        Ok(_) if fails => bail!("preprocessing must fail"),
+        Ok(output) => {
+            let text = String::from_utf8_lossy(&output.bytes);
+            ensure!(text.contains("pass") && !text.contains("fail"), "the text is '{text}'");
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(args: &'a Args) -> Result<Self> {
+        let validated = env::current_exe()?.with_file_name("validated-spirv");
+        fs::create_dir_all(&validated)?;
+        Ok(Self {
+            args,
+            validator: validator_version()?,
+            validated,
+            scratch: tempfile::tempdir()?,
+            modules: HashMap::new(),
+        })
+    }
+
+    fn flags(&self) -> Flags {
+        if self.args.unoptimised { Flags::SKIP_OPTIMISATION } else { Flags::empty() }
+    }
+
+    fn options(&self, kind: ShaderKind, settings: Settings) -> Options {
+        Options::new(profile(kind, settings.model)).flags(settings.flags | self.flags())
+    }
+
+    pub fn bytecode(&self, shader: &Shader, settings: Settings) -> Result<Vec<u8>> {
+        match (&shader.code, &self.args.compiler) {
+            (Code::Bytecode(bytes), _) => Ok(bytes.clone()),
+            (Code::Hlsl(text), None) => {
+                Ok(hlslc::compile(source(text), &self.options(shader.kind, settings), &mut NoIncludes)?.bytes)
+            }
+            (Code::Hlsl(text), Some(command)) => {
+                let options = outside::fxc_options(profile(shader.kind, settings.model), settings.flags | self.flags());
+                outside::run(command, &options, text.as_bytes(), self.scratch.path())
+            }
+        }
+    }
+
+    pub fn check_refused(&self, shader: &Shader, settings: Settings) -> Result<()> {
+        let result = match &shader.code {
+            Code::Bytecode(_) => self.build(shader, settings, &Linkage::default()).map(drop),
+            Code::Hlsl(_) => self.bytecode(shader, settings).map(drop),
+        };
+        match result {
+            Ok(()) => bail!("the shader must be refused"),
+            Err(error) if error.downcast_ref().map_or(self.args.compiler.is_some(), is_refusal) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn module(&mut self, shader: &Shader, settings: Settings, linkage: &Linkage) -> Result<Rc<Module>> {
+        let key = format!("{:?}", (&shader.code, shader.kind, settings, linkage));
+        if !self.modules.contains_key(&key) {
+            let module = self.build(shader, settings, linkage).map(Rc::new).map_err(|error| format!("{error:#}"));
+            self.modules.insert(key.clone(), module);
+        }
+        self.modules[&key].clone().map_err(anyhow::Error::msg)
+    }
+
+    fn build(&self, shader: &Shader, settings: Settings, linkage: &Linkage) -> Result<Module> {
+        if let Some(command) = &self.args.translator {
+            let bytecode = self.bytecode(shader, settings)?;
+            let translated = outside::run(command, &[], &bytecode, self.scratch.path())?;
+            self.validate(&translated)?;
+            return outside::adopt(words(&translated), &bytecode, linkage.samples.unwrap_or(1));
+        }
+        let mut target = spirv::Options::default();
+        target.vulkan = Vulkan::parse(&self.args.target_env).unwrap_or_default();
+        target.sample_count = Some(Parameter::Value(linkage.samples.unwrap_or(1)));
+        target.next_stage = linkage.next_stage.clone();
+        let finish = |options: Options| options.spirv(target).fixed_function(linkage.fixed_function);
+        let output = match (&shader.code, settings.route) {
+            (Code::Hlsl(text), Route::Direct) => {
+                hlslc::compile(source(text), &finish(self.options(shader.kind, settings)), &mut NoIncludes)?
+            }
+            _ => {
+                let options = finish(Options::for_bytecode().flags(self.flags()));
+                hlslc::translate(&self.bytecode(shader, settings)?, &options).context("translating the bytecode")?
+            }
+        };
+        self.validate(&output.bytes)?;
+        let interface = output.spirv_interface.context("the module has no interface")?;
+        let adopt = |it: spirv::Descriptor| Descriptor {
+            binding: it.slot.binding,
+            register: it.register,
+            counter: it.counter,
+            count: it.count,
+            ty: it.ty,
+        };
+        let descriptors = interface.descriptors.into_iter().map(adopt).collect();
+        Ok(Module { words: words(&output.bytes).into(), inputs: interface.inputs, descriptors })
+    }
+
+    fn validate(&self, module: &[u8]) -> Result<()> {
+        let mut hasher = DefaultHasher::new();
+        (module, &self.validator, &self.args.target_env).hash(&mut hasher);
+        let mark = self.validated.join(format!("{:016x}", hasher.finish()));
+        if !mark.exists() {
+            let path = self.scratch.path().join("module.spv");
+            fs::write(&path, module)?;
+            run_validator(&path, &self.args.target_env)?;
+            fs::write(mark, [])?;
+        }
+        Ok(())
+    }
+}
+
+fn run_validator(module: &Path, environment: &str) -> Result<()> {
+    let output = Command::new("spirv-val").args(["--target-env", environment]).arg(module).output()?;
+    ensure!(output.status.success(), "spirv-val: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
+}

@@ -1,0 +1,277 @@
+//! Buffers, images and samplers: making, filling and reading them.
+
+use anyhow::{Context, Result, bail, ensure};
+use ash::{Device, vk};
+
+use super::device::Objects;
+use crate::conformance::script::{Address, Format, Layout, Probe, Resource, Role, Sampler, Scalar};
+
+const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
+
+pub(super) fn vulkan_format(format: Format) -> vk::Format {
+    // Vulkan numbers these formats uint, sint, float, for one component after another.
+    let first = match format.scalar {
+        Scalar::Depth => return vk::Format::D32_SFLOAT,
+        Scalar::Uint => vk::Format::R32_UINT,
+        Scalar::Sint => vk::Format::R32_SINT,
+        Scalar::Float => vk::Format::R32_SFLOAT,
+    };
+    vk::Format::from_raw(first.as_raw() + 3 * (format.components as i32 - 1))
+}
+
+/// A buffer that the host can see.
+#[derive(Clone, Copy)]
+pub(super) struct Buffer {
+    pub handle: vk::Buffer,
+    mapped: *mut u8,
+    bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Storage {
+    Buffer(Buffer),
+    Image(vk::Image, vk::ImageView),
+}
+
+/// A resource on the device. It is valid while the [`Objects`] that made it lives.
+pub struct Stored {
+    pub description: Resource,
+    pub(super) storage: Storage,
+}
+
+impl Buffer {
+    fn contents(&self) -> &[u8] {
+        // SAFETY: the mapping is coherent and this long, and the queue is idle.
+        unsafe { std::slice::from_raw_parts(self.mapped, self.bytes) }
+    }
+}
+
+fn aspect(resource: &Resource) -> vk::ImageAspectFlags {
+    if resource.format.scalar == Scalar::Depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR }
+}
+
+fn whole(resource: &Resource) -> vk::ImageSubresourceRange {
+    let range = vk::ImageSubresourceRange::default().aspect_mask(aspect(resource));
+    range.level_count(resource.levels).layer_count(resource.layers)
+}
+
+fn layers(resource: &Resource, level: u32, first: u32, count: u32) -> vk::ImageSubresourceLayers {
+    let layers = vk::ImageSubresourceLayers::default().aspect_mask(aspect(resource));
+    layers.mip_level(level).base_array_layer(first).layer_count(count)
+}
+
+fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
+    vk::Extent3D { width, height, depth }
+}
+
+// SAFETY, throughout: handles come from this device, structures outlive their calls, and copies are checked against the
+// sizes of their resources.
+impl Objects<'_> {
+    fn allocate(&self, needs: vk::MemoryRequirements, flags: vk::MemoryPropertyFlags) -> Result<vk::DeviceMemory> {
+        let suits = |&(index, ty): &(usize, &vk::MemoryType)| {
+            needs.memory_type_bits >> index & 1 != 0 && ty.property_flags.contains(flags)
+        };
+        let types = self.gpu.memory.memory_types_as_slice();
+        let (index, _) = types.iter().enumerate().find(suits).context("no memory type suits")?;
+        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32);
+        Ok(self.own(unsafe { self.gpu.device.allocate_memory(&info, None) }?, Device::free_memory))
+    }
+
+    /// A buffer of at least `bytes`, holding `data` and then zeros.
+    pub(super) fn buffer(&self, data: &[u8], bytes: usize) -> Result<Buffer> {
+        use vk::BufferUsageFlags as Usage;
+        let (device, bytes) = (&self.gpu.device, bytes.max(data.len()).max(4));
+        let usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::VERTEX_BUFFER;
+        let usage = usage | Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER;
+        let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        unsafe {
+            let handle =
+                device.create_buffer(&vk::BufferCreateInfo::default().size(bytes as u64).usage(usage), None)?;
+            self.own(handle, Device::destroy_buffer);
+            let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+            let memory = self.allocate(device.get_buffer_memory_requirements(handle), visible)?;
+            device.bind_buffer_memory(handle, memory, 0)?;
+            let mapped = device.map_memory(memory, 0, vk::WHOLE_SIZE, <_>::default())?.cast::<u8>();
+            mapped.write_bytes(0, bytes);
+            mapped.copy_from_nonoverlapping(data.as_ptr(), data.len());
+            Ok(Buffer { handle, mapped, bytes })
+        }
+    }
+
+    /// Makes a resource and fills it with its data.
+    pub fn store(&self, role: Role, description: &Resource) -> Result<Stored> {
+        let storage = if description.is_buffer() {
+            let declared = description.extent[0] as usize * description.element_bytes() as usize;
+            Storage::Buffer(self.buffer(&description.data, declared)?)
+        } else {
+            self.image(role, description)?
+        };
+        let stored = Stored { description: description.clone(), storage };
+        if let Storage::Image(image, _) = storage {
+            self.fill(&stored, image)?;
+        }
+        Ok(stored)
+    }
+
+    fn image(&self, role: Role, resource: &Resource) -> Result<Storage> {
+        use vk::{ImageType as Image, ImageUsageFlags as Usage, ImageViewType as View};
+        let (ty, view_type) = match resource.layout {
+            Layout::Line => (Image::TYPE_1D, View::TYPE_1D),
+            Layout::LineArray => (Image::TYPE_1D, View::TYPE_1D_ARRAY),
+            Layout::PlaneArray => (Image::TYPE_2D, View::TYPE_2D_ARRAY),
+            Layout::Volume => (Image::TYPE_3D, View::TYPE_3D),
+            Layout::Cube => (Image::TYPE_2D, View::CUBE),
+            Layout::CubeArray => (Image::TYPE_2D, View::CUBE_ARRAY),
+            _ => (Image::TYPE_2D, View::TYPE_2D),
+        };
+        let usage = match role {
+            Role::Target => Usage::COLOR_ATTACHMENT,
+            Role::Depth => Usage::DEPTH_STENCIL_ATTACHMENT,
+            Role::Unordered => Usage::STORAGE,
+            _ => Usage::SAMPLED,
+        };
+        let is_cube = matches!(resource.layout, Layout::Cube | Layout::CubeArray);
+        let info = vk::ImageCreateInfo::default()
+            .flags(if is_cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { <_>::default() })
+            .image_type(ty)
+            .format(vulkan_format(resource.format))
+            .extent(extent(resource.extent))
+            .mip_levels(resource.levels)
+            .array_layers(resource.layers)
+            .samples(vk::SampleCountFlags::from_raw(resource.samples))
+            .usage(usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        let device = &self.gpu.device;
+        unsafe {
+            let image = self.own(device.create_image(&info, None)?, Device::destroy_image);
+            let memory = self.allocate(device.get_image_memory_requirements(image), <_>::default())?;
+            device.bind_image_memory(image, memory, 0)?;
+            let view = vk::ImageViewCreateInfo::default().image(image).view_type(view_type).format(info.format);
+            let view = device.create_image_view(&view.subresource_range(whole(resource)), None)?;
+            let barrier = vk::ImageMemoryBarrier::default().image(image).subresource_range(whole(resource));
+            self.gpu.submit(|device, commands| {
+                let (all, barriers) = (vk::PipelineStageFlags::ALL_COMMANDS, [barrier.new_layout(GENERAL)]);
+                device.cmd_pipeline_barrier(commands, all, all, <_>::default(), &[], &[], &barriers);
+            })?;
+            Ok(Storage::Image(image, self.own(view, Device::destroy_image_view)))
+        }
+    }
+
+    /// The data holds one layer after another, each with all its levels.
+    fn fill(&self, stored: &Stored, image: vk::Image) -> Result<()> {
+        let resource = &stored.description;
+        if resource.data.is_empty() || resource.samples > 1 {
+            return self.clear(stored, [0.0; 4]);
+        }
+        let (mut regions, mut offset) = (Vec::new(), 0);
+        for layer in 0..resource.layers {
+            for level in 0..resource.levels {
+                let size = resource.extent.map(|side| (side >> level).max(1));
+                let region = vk::BufferImageCopy::default().buffer_offset(offset).image_extent(extent(size));
+                regions.push(region.image_subresource(layers(resource, level, layer, 1)));
+                offset += u64::from(size.iter().product::<u32>() * resource.format.bytes());
+            }
+        }
+        let scratch = Objects::new(self.gpu);
+        let source = scratch.buffer(&resource.data, offset as usize)?.handle;
+        self.gpu.submit(|device, commands| unsafe {
+            device.cmd_copy_buffer_to_image(commands, source, image, GENERAL, &regions);
+        })
+    }
+
+    pub fn clear(&self, stored: &Stored, values: [f32; 4]) -> Result<()> {
+        let Storage::Image(image, _) = stored.storage else { bail!("only textures can be cleared") };
+        let ranges = [whole(&stored.description)];
+        let colour = match stored.description.format.scalar {
+            Scalar::Sint | Scalar::Uint => vk::ClearColorValue { int32: values.map(|value| value as i64 as i32) },
+            _ => vk::ClearColorValue { float32: values },
+        };
+        self.gpu.submit(|device, commands| unsafe {
+            if stored.description.format.scalar == Scalar::Depth {
+                let depth = vk::ClearDepthStencilValue { depth: values[0], stencil: 0 };
+                device.cmd_clear_depth_stencil_image(commands, image, GENERAL, &depth, &ranges);
+            } else {
+                device.cmd_clear_color_image(commands, image, GENERAL, &colour, &ranges);
+            }
+        })
+    }
+
+    /// Copies the first level of a texture, or resolves it if only the source has several samples.
+    pub fn copy(&self, from: &Stored, to: &Stored) -> Result<()> {
+        let (Storage::Image(source, _), Storage::Image(destination, _)) = (from.storage, to.storage) else {
+            bail!("only textures can be copied");
+        };
+        let (from, to) = (&from.description, &to.description);
+        ensure!((from.extent, from.layers) == (to.extent, to.layers), "the textures differ in size");
+        ensure!(from.format.bytes() == to.format.bytes(), "the textures differ in format");
+        let (read, written, size) = (layers(from, 0, 0, from.layers), layers(to, 0, 0, to.layers), extent(to.extent));
+        self.gpu.submit(|device, commands| unsafe {
+            if from.samples > to.samples {
+                let region = vk::ImageResolve::default().src_subresource(read).dst_subresource(written).extent(size);
+                device.cmd_resolve_image(commands, source, GENERAL, destination, GENERAL, &[region]);
+            } else {
+                let region = vk::ImageCopy::default().src_subresource(read).dst_subresource(written).extent(size);
+                device.cmd_copy_image(commands, source, GENERAL, destination, GENERAL, &[region]);
+            }
+        })
+    }
+
+    /// The bytes of a probe's rectangle; for a buffer, everything from its start on.
+    pub fn read(&self, stored: &Stored, probe: &Probe) -> Result<Vec<u8>> {
+        let (resource, scratch) = (&stored.description, Objects::new(self.gpu));
+        let image = match stored.storage {
+            Storage::Buffer(buffer) => {
+                let [start, end] = [probe.columns.start, probe.columns.end];
+                let [start, end] = [start, end].map(|at| at as usize * resource.element_bytes() as usize);
+                ensure!(start < end && end <= buffer.bytes && probe.rows == (0..1), "the probe is outside the buffer");
+                return Ok(buffer.contents()[start..].to_vec());
+            }
+            Storage::Image(..) if resource.samples > 1 => {
+                let resolved = scratch.store(Role::Target, &Resource { samples: 1, ..resource.clone() })?;
+                scratch.copy(stored, &resolved)?;
+                return scratch.read(&resolved, probe);
+            }
+            Storage::Image(image, _) => image,
+        };
+        let [width, height, depth] = resource.extent;
+        let inside = probe.columns.end <= width && probe.rows.end <= height && probe.layer < depth * resource.layers;
+        ensure!(inside && !probe.columns.is_empty() && !probe.rows.is_empty(), "the probe is outside the texture");
+        let (z, layer) = if resource.layout == Layout::Volume { (probe.layer, 0) } else { (0, probe.layer) };
+        let region = vk::BufferImageCopy::default()
+            .image_subresource(layers(resource, 0, layer, 1))
+            .image_offset(vk::Offset3D { x: probe.columns.start as i32, y: probe.rows.start as i32, z: z as i32 })
+            .image_extent(extent([probe.columns.len() as u32, probe.rows.len() as u32, 1]));
+        let buffer = scratch.buffer(&[], probe.columns.len() * probe.rows.len() * resource.format.bytes() as usize)?;
+        self.gpu.submit(|device, commands| unsafe {
+            device.cmd_copy_image_to_buffer(commands, image, GENERAL, buffer.handle, &[region]);
+        })?;
+        Ok(buffer.contents().to_vec())
+    }
+
+    pub(super) fn texel_view(&self, buffer: Buffer, format: Format) -> Result<vk::BufferView> {
+        let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).range(vk::WHOLE_SIZE);
+        let view = unsafe { self.gpu.device.create_buffer_view(&info.format(vulkan_format(format)), None) }?;
+        Ok(self.own(view, Device::destroy_buffer_view))
+    }
+
+    pub(super) fn sampler(&self, sampler: Sampler) -> Result<vk::Sampler> {
+        let [u, v, w] = sampler.address.map(|address| match address {
+            Address::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+            Address::Wrap => vk::SamplerAddressMode::REPEAT,
+            Address::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+            Address::MirrorOnce => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
+            Address::Border => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+        });
+        let [minify, magnify, between] = sampler.linear.map(i32::from);
+        let info = vk::SamplerCreateInfo::default()
+            .min_filter(vk::Filter::from_raw(minify))
+            .mag_filter(vk::Filter::from_raw(magnify))
+            .mipmap_mode(vk::SamplerMipmapMode::from_raw(between))
+            .address_mode_u(u)
+            .address_mode_v(v)
+            .address_mode_w(w)
+            .compare_enable(sampler.comparison.is_some())
+            .compare_op(vk::CompareOp::from_raw(sampler.comparison.map_or(0, |comparison| comparison as i32)))
+            .max_lod(vk::LOD_CLAMP_NONE);
+        Ok(self.own(unsafe { self.gpu.device.create_sampler(&info, None) }?, Device::destroy_sampler))
+    }
+}

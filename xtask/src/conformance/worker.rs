@@ -1,0 +1,108 @@
+//! Worker processes, and the threads that feed and watch them.
+//!
+//! A request is one line: a file's name, then the checks that have killed a worker before, with tabs between.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use anyhow::{Context, Result};
+
+use super::report::{Check, Message};
+use super::runner::Runner;
+use super::shaders::Compiler;
+use super::vulkan::{Gpu, Pipelines};
+use super::{Args, script};
+
+/// How long one check may take before its worker counts as hung.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The worker's side.
+pub fn serve(args: &Args) -> Result<()> {
+    // The compiler turns its panics into diagnostics, which the check reports.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("panic at {}", panic.location().map_or(String::new(), |at| at.to_string()))
+    }));
+    let (gpu, mut compiler) = (Gpu::open(&args.device)?, Compiler::new(args)?);
+    for request in io::stdin().lines() {
+        let request = request?;
+        let words: Vec<&str> = request.split('\t').collect();
+        let path = args.folder.join(format!("{}.shader_test", words[0]));
+        let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let (sections, mut pipelines) = (script::parse(&String::from_utf8_lossy(&text)), Pipelines::new(&gpu));
+        for run in args.runs() {
+            Runner::new(&gpu, &mut compiler, &mut pipelines, words[0], &words[1..], run).run(&sections);
+        }
+        println!("{}", Message::FileDone);
+    }
+    Ok(())
+}
+
+struct Worker {
+    process: Child,
+    messages: Receiver<Message>,
+}
+
+impl Worker {
+    fn start() -> Result<Self> {
+        let mut command = Command::new(env::current_exe()?);
+        command.arg("conformance").arg("--worker").args(env::args_os().skip(2));
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let (output, (sender, messages)) = (process.stdout.take().context("no pipe")?, mpsc::channel());
+        thread::spawn(move || {
+            let lines = BufReader::new(output).lines().map_while(Result::ok);
+            lines.filter_map(|line| Message::parse(&line)).try_for_each(|message| sender.send(message))
+        });
+        Ok(Self { process, messages })
+    }
+
+    /// Runs a file. Each check that kills the worker fails, and the file starts again without it.
+    fn run(&mut self, file: &str) -> Result<Vec<Check>> {
+        let mut request = file.to_owned();
+        loop {
+            writeln!(self.process.stdin.as_ref().context("no pipe")?, "{request}")?;
+            let (mut checks, mut running) = (Vec::new(), None);
+            while let Ok(message) = self.messages.recv_timeout(PATIENCE) {
+                match message {
+                    Message::Started(name) => running = Some(name),
+                    Message::Finished(check) => checks.push(check),
+                    Message::FileDone => return Ok(checks),
+                }
+            }
+            let culprit = running.with_context(|| format!("a worker stopped in {file}, outside any check"))?;
+            request = format!("{request}\t{culprit}");
+            *self = Self::start()?;
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // It may be dead already.
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Runs the files, and gives their checks in order.
+pub fn supervise(args: &Args, files: &[String]) -> Result<Vec<Check>> {
+    let next = AtomicUsize::new(0);
+    let feed = || {
+        let (mut worker, mut done) = (Worker::start()?, Vec::new());
+        while let Some(file) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
+            done.push((file, worker.run(file)?));
+        }
+        Ok(done)
+    };
+    let count = args.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from).min(files.len());
+    let shares: Result<Vec<_>> = thread::scope(|scope| {
+        let threads: Vec<_> = (0..count).map(|_| scope.spawn(feed)).collect();
+        threads.into_iter().map(|thread| thread.join().expect("a supervisor does not panic")).collect()
+    });
+    let mut done: Vec<_> = shares?.into_iter().flatten().collect();
+    done.sort_by_key(|&(file, _)| file);
+    Ok(done.into_iter().flat_map(|(_, checks)| checks).collect())
+}
