@@ -1,8 +1,8 @@
 //! The stages of a compile, in order: preprocess, check, lower, run a pipeline, write.
 
-use crate::pending::front::{CheckOptions, Tokens};
 use hlslc_common::{Diagnostic, Diagnostics, Reported, Span};
 use hlslc_dxbc::Container;
+use hlslc_frontend::{CheckOptions, Tokens};
 use hlslc_hir::Module;
 use hlslc_passes::manager::{BuiltIn, Manager, Pipeline};
 use hlslc_vsir::Program;
@@ -92,7 +92,7 @@ pub(crate) fn tokens(
     diagnostics: &mut Diagnostics,
 ) -> Result<Tokens, Reported> {
     let _span = info_span!("preprocess").entered();
-    crate::pending::front::preprocess(&file.0, &borrowed(defines), &mut Includer(includes), diagnostics)
+    hlslc_frontend::preprocess(&file.0, &borrowed(defines), &mut Includer(includes), diagnostics)
 }
 
 /// Reads bytecode and normalises it.
@@ -177,7 +177,7 @@ impl<'a> Job<'a> {
 
     pub fn check(&self, tokens: &Tokens, diagnostics: &mut Diagnostics) -> Result<Module, Reported> {
         let _span = info_span!("check").entered();
-        crate::pending::front::check(tokens, self.check_options(), diagnostics)
+        hlslc_frontend::check(tokens, self.check_options(), diagnostics)
     }
 
     /// All that follows the front end.
@@ -251,8 +251,7 @@ impl<'a> Job<'a> {
     ) -> Result<Output, Reported> {
         let _span = info_span!("root-signature").entered();
         let (defines, name) = (borrowed(&self.options.defines), &self.options.target.entry);
-        let text =
-            crate::pending::front::preprocess_macro(&file.0, &defines, &mut Includer(includes), name, diagnostics)?;
+        let text = hlslc_frontend::preprocess_macro(&file.0, &defines, &mut Includer(includes), name, diagnostics)?;
         let bytes = pending::root_signature(&text, self.profile.minor, diagnostics)?;
         self.honour_wx(diagnostics)?;
         Ok(bytes.into())

@@ -34,45 +34,6 @@ pub fn verify_root_signature(_: &[u8], _: &[u8], d: &mut Diagnostics) -> Result<
 pub fn list_tpf(_: &[u8], _: ListingOptions) -> Result<String, String> {
     Err("this build has no DXBC disassembler".into())
 }
-pub mod front {
-    use super::*;
-    use hlslc_frontend::{Includer, Source};
-    use std::sync::Arc;
-    #[derive(Hash)]
-    pub struct Tokens;
-    impl Tokens {
-        pub fn to_text(&self) -> String {
-            String::new()
-        }
-    }
-    #[derive(Clone, Copy, PartialEq)]
-    pub struct CheckOptions;
-    impl CheckOptions {
-        pub fn new(_: Profile, _: Flags) -> Self {
-            Self
-        }
-    }
-    pub fn preprocess(
-        _: &Arc<Source>,
-        _: &[(&str, &str)],
-        _: &mut dyn Includer,
-        d: &mut Diagnostics,
-    ) -> Result<Tokens, Reported> {
-        lacks("preprocessor", d)
-    }
-    pub fn preprocess_macro(
-        _: &Arc<Source>,
-        _: &[(&str, &str)],
-        _: &mut dyn Includer,
-        _: &str,
-        d: &mut Diagnostics,
-    ) -> Result<String, Reported> {
-        lacks("preprocessor", d)
-    }
-    pub fn check(_: &Tokens, _: CheckOptions, d: &mut Diagnostics) -> Result<Module, Reported> {
-        lacks("checker", d)
-    }
-}
 pub fn read(_: &[u8]) -> Result<Program, String> {
     Err("this build has no DXBC reader".into())
 }

@@ -6,8 +6,8 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::pending::front::{CheckOptions, Tokens};
 use hlslc_common::{Diagnostics, Reported};
+use hlslc_frontend::{CheckOptions, Tokens};
 use hlslc_hir::Module;
 use rustc_hash::FxHashMap;
 

@@ -29,7 +29,7 @@ pub fn from_source(
         let job = Job::new(options, diagnostics)?;
         let module = job.check(&compile::tokens(file, &options.defines, includes, diagnostics)?, diagnostics)?;
         if form == Emit::Hir {
-            return Ok(format!("{module:#?}").into_bytes().into());
+            return Ok(module.to_string().into_bytes().into());
         }
         if matches!(job.profile.kind, ShaderKind::Effect | ShaderKind::RootSignature) {
             let message = format!("{} is not one shader, so it has no one VSIR program", job.profile);
