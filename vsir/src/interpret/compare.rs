@@ -7,7 +7,8 @@ use hlslc_common::arithmetic::{Alu, Class};
 
 use super::outcome::{Outcome, Place, Stopped, Written};
 use super::seeded::{Landmarks, Seeded, Style, mix};
-use super::stages::{Settings, run};
+use super::stages::{Presets, Settings, run};
+use super::environment::Environment;
 use crate::verify::verify;
 use crate::{End, Op, Program};
 
@@ -87,7 +88,14 @@ pub struct Comparison {
 /// Compares `other` with `reference`. Where the reference's result is undefined, or comes by way of an infinity or a
 /// NaN, the other's may be anything.
 pub fn compare(reference: &Program, other: &Program, trials: &Trials) -> Comparison {
-    let programs = [reference, other];
+    compare_with_preshaders([reference, other], [&|_| Presets::new(); 2], trials)
+}
+
+/// Computes some of a program's constants from the environment.
+pub type Preshader<'a> = &'a dyn Fn(&dyn Environment) -> Presets;
+
+/// [`compare`], for the shaders of an effect.
+pub fn compare_with_preshaders(programs: [&Program; 2], preshaders: [Preshader<'_>; 2], trials: &Trials) -> Comparison {
     let no_visits = |program: &Program| program.functions.iter().map(|(_, it)| vec![0; it.blocks.len()]).collect();
     let mut comparison = Comparison {
         verdict: Verdict::Same,
@@ -96,14 +104,14 @@ pub fn compare(reference: &Program, other: &Program, trials: &Trials) -> Compari
         ill_conditioned: 0,
         visits: programs.map(no_visits),
     };
-    if let Err(verdict) = comparison.run_trials(programs, trials) {
+    if let Err(verdict) = comparison.run_trials(programs, preshaders, trials) {
         comparison.verdict = verdict;
     }
     comparison
 }
 
 impl Comparison {
-    fn run_trials(&mut self, programs: [&Program; 2], trials: &Trials) -> Result<(), Verdict> {
+    fn run_trials(&mut self, programs: [&Program; 2], preshaders: [Preshader<'_>; 2], trials: &Trials) -> Result<(), Verdict> {
         for (program, which) in programs.iter().zip(["first", "second"]) {
             verify(program)
                 .map_err(|error| Verdict::Incomparable(format!("the {which} shader is invalid: {error}")))?;
@@ -120,8 +128,9 @@ impl Comparison {
             }
             let style = if trials.unit_inputs { Style::Unit } else { STYLES[number as usize % STYLES.len()] };
             let seed = mix(trials.seed, number.into());
-            let settings = Settings { pixel: (seed >> 20) as u32 & 3, ..Settings::default() };
-            let mut trial = Trial { programs, environment: Seeded::new(seed, style, first.kind, &landmarks), settings };
+            let environment = Seeded::new(seed, style, first.kind, &landmarks);
+let settings = Settings { pixel: environment.pixel(), ..Settings::default() };
+            let mut trial = Trial { programs, preshaders, environment, settings };
             match self.run_trial(&mut trial, trials.allow_extra_outputs) {
                 Ok(Ok(taken)) => steps += taken,
                 Ok(Err(why)) => (steps, stopped) = (steps + trial.settings.step_limit, Some(why)),
@@ -180,13 +189,15 @@ impl Comparison {
 
 struct Trial<'a> {
     programs: [&'a Program; 2],
+preshaders: [Preshader<'a>; 2],
     environment: Seeded<'a>,
     settings: Settings,
 }
 
 impl Trial<'_> {
     fn run(&self, which: usize, settings: &Settings) -> Result<Outcome, Stopped> {
-        run(self.programs[which], &self.environment, settings)
+        let presets = self.preshaders[which](&self.environment);
+run(self.programs[which], &self.environment, &Settings { presets, ..settings.clone() })
     }
 
     /// Runs with other rounding. The reference also gets other garbage; the other program may not depend on any.

@@ -1,9 +1,10 @@
 //! Runs one thread's instructions and control flow.
 
+use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::{Alu, Class, TRUE};
 use hlslc_common::double::DoubleOp;
-use hlslc_common::reflection::Bank;
-use hlslc_common::signature::{Port, SystemValue};
+use hlslc_common::reflection::{Bank, Resource};
+use hlslc_common::signature::{Element, Port, SystemValue};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -250,13 +251,27 @@ impl<'a> Machine<'a> {
     }
 
     fn uniform(&mut self, id: ResourceId, index: u32, row: u32, ty: Type) -> [u32; 4] {
-        let (view, garbage) = (View { resource: &self.program.resources[id], index }, self.garbage(ty));
+        if let Some(&lanes) = self.uniforms.get(&(id, index, row, ty)) {
+            return lanes;
+        }
+        let view = View { resource: &self.program.resources[id], index };
         let is_bool = ty == Type::Bool || view.resource.bank == Bank::LegacyBool;
-        *self.uniforms.entry((id, index, row, ty)).or_insert_with(|| {
-            [0, 4, 8, 12].map(|byte| {
-                let bits = row.checked_mul(16).and_then(|start| self.environment.uniform(view, start + byte, ty));
-                bits.map_or(garbage, |bits| if is_bool && bits != 0 { TRUE } else { bits })
-            })
+        let lanes = std::array::from_fn(|lane| {
+            let preset = self.preset(view.resource, row, lane);
+            let bits = preset.or_else(|| self.environment.uniform(view, row.checked_mul(16)? + 4 * lane as u32, ty));
+            bits.map_or(self.garbage(ty), |bits| if is_bool && bits != 0 { TRUE } else { bits })
+        });
+        self.uniforms.insert((id, index, row, ty), lanes);
+        lanes
+    }
+
+    fn preset(&mut self, resource: &Resource, row: u32, lane: usize) -> Option<u32> {
+        let value = *self.settings.presets.get(&(resource.bank, resource.register?.checked_add(row)?, lane))?;
+        Some(match &mut self.jitter {
+            _ if resource.bank == Bank::LegacyInt => (value.round() as i32).cast_unsigned(),
+            Some(_) if !value.is_finite() && self.settings.non_finite_is_undefined => self.garbage(Type::Float),
+            Some(jitter) if value.fract() != 0.0 => jitter.moved(value.to_bits()),
+            _ => value.to_bits(),
         })
     }
 
@@ -264,16 +279,16 @@ impl<'a> Machine<'a> {
         let (element, index) = (&self.program.elements[id], thread.identity.index);
         let [width, height, _] = self.program.attributes.thread_group.map(|side| side.max(1));
         let in_group = [index % width, index / width % height, index / width / height, 0];
-        let is_pixel = self.program.profile.kind == hlslc_common::ShaderKind::Pixel;
+        let is_pixel = self.program.profile.kind == ShaderKind::Pixel;
         let pixel = if is_pixel { [index & 1, index >> 1] } else { [0; 2] };
         let site = InputSite { vertex, offset: [pixel[0] as f32 + offset[0], pixel[1] as f32 + offset[1]] };
         std::array::from_fn(|lane| match element.system_value {
-            _ if element.port != Port::Input && self.program.profile.kind == hlslc_common::ShaderKind::Hull => {
+            _ if element.port != Port::Input && self.program.profile.kind == ShaderKind::Hull => {
                 self.patch.get(&(id, vertex, lane as u8)).copied().unwrap_or(self.garbage(Type::Float))
             }
             SystemValue::GroupThreadId => in_group[lane],
             SystemValue::DispatchThreadId => {
-                let group = hlslc_common::signature::Element { system_value: SystemValue::GroupId, ..element.clone() };
+                let group = Element { system_value: SystemValue::GroupId, ..element.clone() };
                 let side = self.program.attributes.thread_group.get(lane).copied().unwrap_or(0);
                 self.environment.input(&group, lane, site).wrapping_mul(side).wrapping_add(in_group[lane])
             }

@@ -22,8 +22,8 @@ mod tests;
 mod texture;
 mod thread;
 
-pub use compare::{ABSOLUTE_TOLERANCE, Comparison, RELATIVE_TOLERANCE, Trials, Verdict, compare};
+pub use compare::{ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Trials, Verdict, compare, compare_with_preshaders};
 pub use environment::{Environment, Extent, InputSite, TexelAddress, View};
 pub use layout::{Scalar, scalar_at};
 pub use outcome::{Outcome, Place, Stopped, Written};
-pub use stages::{Settings, run};
+pub use stages::{Presets, Settings, run};

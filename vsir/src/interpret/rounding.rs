@@ -17,7 +17,7 @@ pub(super) struct Jitter(pub u64);
 
 impl Jitter {
     /// `result` moved a little, if it is a normal number.
-    fn moved(&mut self, result: u32) -> u32 {
+    pub fn moved(&mut self, result: u32) -> u32 {
         self.0 = mix(self.0, 1);
         let moved = result.wrapping_add((self.0 % (2 * REACH + 1)) as u32).wrapping_sub(REACH as u32);
         if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() { moved } else { result }

@@ -75,7 +75,10 @@ impl<'a> Seeded<'a> {
         Self { seed, style, kind, landmarks, keys: RefCell::default(), members: RefCell::default(), log: None }
     }
 
-    fn key(&self, name: &str) -> u64 {
+    /// The pixel of the quad that is drawn.
+pub fn pixel(&self) -> u32 { (self.seed >> 20) as u32 & 3 }
+
+fn key(&self, name: &str) -> u64 {
         mix_all(self.seed, name.bytes())
     }
 
@@ -145,22 +148,26 @@ impl<'a> Seeded<'a> {
 
     fn varying(&self, element: &Element, key: u64, lane: usize, offset: [f32; 2]) -> f32 {
         let is_pixel = self.kind == ShaderKind::Pixel;
-        let pixel = || (2 * (mix(self.seed, lane as u64) % 24)) as f32 + offset[lane];
+        // Direct3D 9 clamps colours between the stages.
+let is_colour = is_pixel && element.semantic.eq_ignore_ascii_case("COLOR");
+let pixel = || (2 * (mix(self.seed, lane as u64) % 24)) as f32 + offset[lane];
         let base = match element.system_value {
             SystemValue::Position if is_pixel && lane < 2 => return pixel() + 0.5,
             SystemValue::LegacyPosition if lane < 2 => return pixel(),
             SystemValue::LegacyFace => return if self.seed >> 9 & 1 == 0 { -1.0 } else { 1.0 },
             SystemValue::DomainLocation => fraction(key),
-            // Direct3D 9 clamps colours between the stages.
-            _ if is_pixel && element.semantic.eq_ignore_ascii_case("COLOR") => 0.9 * fraction(key),
-            _ => self.float(key),
-        };
+            
+            _ if is_colour => self.float(key).abs().min(1.0),
+_ => self.float(key), };
         if element.interpolation == Interpolation::Constant {
             return base;
         }
         // Steep slopes reach the later levels of a texture, and gentle ones keep a quad on one side of a branch.
         let steepness = [0.04, 0.001, 0.3][if self.style == Style::Unit { 0 } else { (self.seed >> 12) as usize % 3 }];
-        base + steepness * (offset[0] * fraction(mix(key, 3)) + offset[1] * fraction(mix(key, 4)))
+        let drawn = [self.pixel() & 1, self.pixel() >> 1];
+        let change = |axis: usize| (offset[axis] - drawn[axis] as f32) * (2.0 * fraction(mix(key, 3 + axis as u64)) - 1.0);
+        let value = base + steepness * (change(0) + change(1));
+        if self.style == Style::Unit || is_colour { value.clamp(0.0, 1.0) } else { value }
     }
 }
 
@@ -177,7 +184,8 @@ impl Environment for Seeded<'_> {
             _ => self.integer(key, element.component_type == ComponentType::Sint),
         };
         let vertex = || if site.vertex > 0 { format!(" of vertex {}", site.vertex) } else { String::new() };
-        if lane < element.lanes.into() {
+        let is_drawn = self.kind != ShaderKind::Pixel || site.offset == [self.pixel() & 1, self.pixel() >> 1].map(|at| at as f32);
+if is_drawn && lane < element.lanes.into() {
             self.note(|| format!("{semantic}{}[{lane}]{}", element.index, vertex()), bits, is_float);
         }
         bits
@@ -192,7 +200,12 @@ impl Environment for Seeded<'_> {
                 Bank::LegacyBool => BaseType::BOOL,
                 _ => self.guessed(),
             };
-            (format!("{}[{}][{}]", view.label(), offset / 16, offset / 4 % 4), base, offset % 16)
+            let (row, lane) = (offset / 16, offset / 4 % 4);
+            let name = match view.resource.register {
+                Some(first) if bank >= Bank::LegacyFloat => format!("{}{}[{lane}]", <&str>::from(bank), first.wrapping_add(row)),
+                _ => format!("{}[{row}][{lane}]", view.label()),
+            };
+            (name, base, offset % if bank == Bank::LegacyInt { 16 } else { 4 })
         } else {
             let scalar = scalar_at(view.resource, offset)?;
             let index = view.name_and_index().1;

@@ -1,6 +1,9 @@
 //! One unit of work of each kind of shader, and the scheduling of its threads.
 
-use hlslc_common::signature::{ComponentType, Element, Port};
+use std::collections::BTreeMap;
+
+use hlslc_common::reflection::Bank;
+use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
 use hlslc_common::{Name, ShaderKind};
 
 use super::environment::Environment;
@@ -12,6 +15,9 @@ use crate::{Effect, ElementId, FunctionId, Op, Program};
 /// Direct3D's limit on a thread group, which is also more than that on instances, control points and vertices.
 const MAX_INVOCATIONS: u32 = 1024;
 const MAX_TEMPS: u32 = 1 << 16;
+
+/// Floats by bank, register and lane.
+pub type Presets = BTreeMap<(Bank, u32, usize), f32>;
 
 /// How to run a program.
 #[derive(Clone, Debug)]
@@ -26,11 +32,13 @@ pub struct Settings {
     pub rounding_seed: Option<u64>,
     /// With a rounding seed: arithmetic gives garbage in place of an infinity or a NaN.
     pub non_finite_is_undefined: bool,
+    /// Direct3D 9 constants that come from a preshader, and not from the environment.
+    pub presets: Presets,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { step_limit: 500_000, pixel: 0, garbage_seed: 0, rounding_seed: None, non_finite_is_undefined: false }
+        Self { step_limit: 500_000, pixel: 0, garbage_seed: 0, rounding_seed: None, non_finite_is_undefined: false, presets: Presets::new() }
     }
 }
 
@@ -189,7 +197,7 @@ impl Machine<'_> {
 
 /// An element's name across programs. A system value has one name, however the source and the target spell it.
 pub(super) fn semantic_of(element: &Element) -> Name {
-    use hlslc_common::signature::SystemValue;
+    
     match element.system_value {
         SystemValue::None => element.semantic.to_ascii_uppercase().into(),
         SystemValue::LegacyPosition => "SV_POSITION".into(),
