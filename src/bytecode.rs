@@ -3,7 +3,7 @@
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::Effect;
 use hlslc_common::Span;
-use hlslc_dxbc::{Container, Damage};
+use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
 
 use crate::outcome::guarded;
@@ -34,7 +34,12 @@ pub(crate) fn list(bytes: &[u8], options: ListingOptions) -> Result<String, Stri
 
 fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, String> {
     if Container::is_container(bytes) {
-        pending::list_tpf(bytes, options)
+        let level9 = |chunk: Chunk<'_>| {
+            let listing = d3dbc::Level9::decode(chunk.data).map(|half| half.listing());
+            listing.map_err(|error| Damage::new(chunk.offset, format!("in the Aon9 chunk: {error}")))
+        };
+        let _ = options;
+        hlslc_backend_tpf::disassemble(bytes, &level9).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
         d3dbc::disassemble(bytes).map_err(text)
     } else {

@@ -227,7 +227,8 @@ impl<'a> Job<'a> {
         }
         let level9 = level9.map(|copy| self.level9(copy, &program, diagnostics)).transpose()?;
         let _span = info_span!("write-tpf").entered();
-        pending::write_tpf(&program, level9.as_deref(), diagnostics).map(Output::from)
+        let extras = hlslc_backend_tpf::WriteOptions { level9: level9.as_deref(), ..Default::default() };
+        hlslc_backend_tpf::write(&program, &extras, diagnostics).map(Output::from)
     }
 
     /// The data of the `Aon9` chunk.

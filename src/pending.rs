@@ -4,7 +4,7 @@ use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_hir::Module;
 use hlslc_vsir::Program;
 
-use crate::{Flags, ListingOptions, Profile};
+use crate::{Flags, Profile};
 
 fn lacks<T>(what: &str, diagnostics: &mut Diagnostics) -> Result<T, Reported> {
     Err(diagnostics.error(Span::default(), 0, format!("internal error: this build has no {what}")))
@@ -21,18 +21,12 @@ pub fn write_d3dbc(_: &Program, d: &mut Diagnostics) -> Result<Vec<u8>, Reported
 pub fn write_level9(_: &Program, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
     lacks("level 9 writer", d)
 }
-pub fn write_tpf(_: &Program, _: Option<&[u8]>, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
-    lacks("DXBC writer", d)
-}
 pub fn adopt_bindings(_: &mut Program, _: &Program) {}
 pub fn root_signature(_: &str, _: u8, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
     lacks("root signatures", d)
 }
 pub fn verify_root_signature(_: &[u8], _: &[u8], d: &mut Diagnostics) -> Result<(), Reported> {
     lacks("root signatures", d)
-}
-pub fn list_tpf(_: &[u8], _: ListingOptions) -> Result<String, String> {
-    Err("this build has no DXBC disassembler".into())
 }
 pub fn read(_: &[u8]) -> Result<Program, String> {
     Err("this build has no DXBC reader".into())
