@@ -51,7 +51,7 @@ pub(crate) fn to_vsir(bytes: &[u8]) -> Result<Program, String> {
     if Effect::is_effect(bytes) {
         Err("this is an effect, not one shader".into())
     } else if Container::is_container(bytes) {
-        pending::read(bytes)
+        hlslc_backend_tpf::read(bytes).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
         d3dbc::read(bytes).map_err(text)
     } else {

@@ -28,6 +28,3 @@ pub fn root_signature(_: &str, _: u8, d: &mut Diagnostics) -> Result<Vec<u8>, Re
 pub fn verify_root_signature(_: &[u8], _: &[u8], d: &mut Diagnostics) -> Result<(), Reported> {
     lacks("root signatures", d)
 }
-pub fn read(_: &[u8]) -> Result<Program, String> {
-    Err("this build has no DXBC reader".into())
-}

@@ -4,12 +4,14 @@
 
 mod listing;
 mod operations;
+mod read;
 mod statistics;
 mod token;
 mod write;
 
 use hlslc_dxbc::{Container, Damage};
 pub use listing::{Level9Listing, disassemble, required_features};
+pub use read::read;
 pub use write::{WriteOptions, write};
 
 fn decode_container(container: &Container<'_>) -> Result<token::Code, Damage> {

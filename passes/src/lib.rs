@@ -39,7 +39,7 @@ pub const PIPELINES: &[&[(&str, &str)]] = &[
     optimise::PIPELINES,
     sm4::PIPELINES,
 
-    // normalise
+    normalise::PIPELINES,
 
     // d3d9
 

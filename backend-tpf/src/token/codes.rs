@@ -35,7 +35,6 @@ pub const PATCH_PRIMITIVE_BASE: u32 = 7;
 pub const CUSTOM_COMMENT: u32 = 0;
 pub const CUSTOM_IMMEDIATE_BUFFER: u32 = 3;
 pub const CUSTOM_MESSAGE: u32 = 4;
-pub const MESSAGE_PRINTF: u32 = 0x0020_0102;
 pub const MESSAGE_ERRORF: u32 = 0x0020_0103;
 
 bitflags::bitflags! {

@@ -1,0 +1,219 @@
+//! Arithmetic instructions.
+
+use hlslc_common::ShaderKind;
+use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::double::DoubleOp;
+use hlslc_common::signature::Port;
+use hlslc_vsir::{InterpolateAt, Op, Type, Value};
+use smallvec::SmallVec;
+
+use super::operands::{Lanes, components, first, written};
+use super::ports::type_of;
+use super::registers::recast;
+use super::{Reader, Result};
+use crate::operations::{DERIVATIVES, alu_of, double_of};
+use crate::token::{File, Instruction, Opcode, Operand, codes};
+
+impl Reader<'_> {
+    /// Reads any instruction that is not control flow.
+    pub(super) fn operation(&mut self, instruction: &Instruction) -> Result {
+        let opcode = instruction.opcode;
+        if let Some(op) = alu_of(opcode) {
+            let lanes = self.alu(op, instruction.sources(), written(&instruction.operands[0]))?;
+            return self.write(instruction, 0, lanes);
+        }
+        match opcode {
+            Opcode::SinCos => self.two_results(instruction, [Alu::Sin, Alu::Cos]),
+            Opcode::Udiv => self.two_results(instruction, [Alu::UDiv, Alu::URem]),
+            Opcode::Imul => self.two_results(instruction, [Alu::IMulHigh, Alu::IMul]),
+            Opcode::Umul => self.two_results(instruction, [Alu::UMulHigh, Alu::IMul]),
+            Opcode::Uaddc | Opcode::Usubb => self.with_carry(instruction),
+            Opcode::Swapc => self.swap(instruction),
+            Opcode::Dmov | Opcode::Dmovc => self.double(instruction, None),
+            _ if double_of(opcode).is_some() => self.double(instruction, double_of(opcode)),
+            _ => match self.one_result(instruction)? {
+                Some(lanes) => self.write(instruction, 0, lanes),
+                None => self.memory(instruction),
+            },
+        }
+    }
+
+    fn one_result(&mut self, instruction: &Instruction) -> Result<Option<Lanes>> {
+        let (opcode, sources) = (instruction.opcode, instruction.sources());
+        let mask = instruction.operands.first().map_or(0, written);
+        Ok(Some(match opcode {
+            Opcode::Mov => self.untyped(&sources[0], mask)?,
+            Opcode::Movc => {
+                let conditions = self.source(&sources[0], mask, Type::Bool)?;
+                let (a, b) = (self.untyped(&sources[1], mask)?, self.untyped(&sources[2], mask)?);
+                self.each(mask, |this, at| this.select(conditions[at], a[at], b[at]))
+            }
+            Opcode::Umad => self.alu(Alu::IMad, sources, mask)?,
+            Opcode::Dp2 | Opcode::Dp3 | Opcode::Dp4 => {
+                let count = opcode as usize - Opcode::Dp2 as usize + 2;
+                let left = self.source(&sources[0], first(count), Type::Float)?;
+                let right = self.source(&sources[1], first(count), Type::Float)?;
+                [self.builder.dot(&left[..count], &right[..count]); 4]
+            }
+            Opcode::CheckAccessFullyMapped => {
+                let status = self.scalar(&sources[0], Type::Int)?;
+                [self.builder.emit(Op::IsMapped, Type::Bool, 1, &[status])[0]; 4]
+            }
+            Opcode::EvalCentroid | Opcode::EvalSampleIndex | Opcode::EvalSnapped => self.evaluate(instruction, mask)?,
+            _ => {
+                let Some(&(kind, _)) = DERIVATIVES.iter().find(|row| row.1 == opcode) else { return Ok(None) };
+                self.require(ShaderKind::Pixel, instruction)?;
+                let lanes = self.source(&sources[0], mask, Type::Float)?;
+                self.each(mask, |this, at| this.builder.emit(Op::Derivative(kind), Type::Float, 1, &[lanes[at]])[0])
+            }
+        }))
+    }
+
+    pub(super) fn require(&self, kind: ShaderKind, instruction: &Instruction) -> Result {
+        let profile = self.interface.program.profile;
+        if profile.kind == kind {
+            Ok(())
+        } else {
+            Err(self.damage(format!("{profile} has no {}", instruction.opcode.info().name)))
+        }
+    }
+
+    fn alu(&mut self, op: Alu, sources: &[Operand], mask: u8) -> Result<Lanes> {
+        let mut rows = [[Value::NONE; 4]; 4];
+        for ((row, source), &class) in rows.iter_mut().zip(sources).zip(op.info().operands) {
+            *row = match Type::of(class) {
+                Some(ty) => self.source(source, mask, ty)?,
+                None => self.untyped(source, mask)?,
+            };
+        }
+        Ok(self.each(mask, |this, at| {
+            let args = &mut rows.map(|row| row[at])[..sources.len()];
+            // Logic on booleans stays boolean.
+            if op.info().result == Class::Same && args.iter().any(|&arg| this.builder.function().ty(arg) != Type::Bool)
+            {
+                args.iter_mut().for_each(|arg| *arg = recast(&mut this.builder, *arg, Type::Int));
+            }
+            this.builder.alu(op, args)
+        }))
+    }
+
+    fn two_results(&mut self, instruction: &Instruction, ops: [Alu; 2]) -> Result {
+        let [one, other] =
+            [0, 1].map(|at| self.alu(ops[at], instruction.sources(), written(&instruction.operands[at])));
+        self.write(instruction, 0, one?)?;
+        self.write(instruction, 1, other?)
+    }
+
+    fn with_carry(&mut self, instruction: &Instruction) -> Result {
+        let mask = written(&instruction.operands[0]) | written(&instruction.operands[1]);
+        let a = self.source(&instruction.operands[2], mask, Type::Int)?;
+        let b = self.source(&instruction.operands[3], mask, Type::Int)?;
+        let adds = instruction.opcode == Opcode::Uaddc;
+        let results = self.each(mask, |this, at| match adds {
+            true => this.builder.alu(Alu::IAdd, &[a[at], b[at]]),
+            false => this.builder.subtract(a[at], b[at]),
+        });
+        let carries = self.each(mask, |this, at| {
+            let wraps = this.builder.alu(Alu::ULt, &if adds { [results[at], a[at]] } else { [a[at], b[at]] });
+            let args = [wraps, this.builder.int(1), this.builder.int(0)];
+            this.builder.alu(Alu::Select, &args)
+        });
+        self.store(&instruction.operands[0], results)?;
+        self.store(&instruction.operands[1], carries)
+    }
+
+    fn swap(&mut self, instruction: &Instruction) -> Result {
+        let operands = &instruction.operands;
+        let mask = written(&operands[0]) | written(&operands[1]);
+        let swaps = self.source(&operands[2], mask, Type::Bool)?;
+        let (a, b) = (self.untyped(&operands[3], mask)?, self.untyped(&operands[4], mask)?);
+        let one = self.each(mask, |this, at| this.select(swaps[at], b[at], a[at]));
+        let other = self.each(mask, |this, at| this.select(swaps[at], a[at], b[at]));
+        self.store(&operands[0], one)?;
+        self.store(&operands[1], other)
+    }
+
+    /// An instruction on one or two doubles. With no `op`, it is a move or a conditional move.
+    fn double(&mut self, instruction: &Instruction, op: Option<DoubleOp>) -> Result {
+        let (sources, mask) = (instruction.sources(), written(&instruction.operands[0]));
+        let gives_double = op.is_none_or(|op| op.results().1 == 2);
+        // Each result's component, and the half of the sources that it comes from.
+        let results: SmallVec<[(usize, usize); 2]> = match (gives_double, mask) {
+            (true, 0 | 0b0011 | 0b1100 | 0b1111) => components(mask & 0b0101).map(|at| (at, at / 2)).collect(),
+            (false, _) if mask.count_ones() <= 2 => components(mask).zip(0..).collect(),
+            _ => return Err(self.damage("invalid write mask for double arithmetic")),
+        };
+        let mut lanes = [Value::NONE; 4];
+        for (component, half) in results {
+            let mut words = SmallVec::<[Value; 6]>::new();
+            for (position, source) in sources.iter().enumerate() {
+                match op.map(DoubleOp::operands) {
+                    Some((class, 1)) => {
+                        words.push(self.source(source, 1 << half, Type::of(class).unwrap_or_default())?[half])
+                    }
+                    None if sources.len() == 3 && position == 0 => {
+                        words.push(self.source(source, 1 << half, Type::Bool)?[half])
+                    }
+                    _ => words.extend(self.double_source(source, half)?),
+                }
+            }
+            let mut result = match op {
+                Some(op) => self.builder.double(op, &words),
+                None if sources.len() == 3 => [1, 2].map(|word| self.select(words[0], words[word], words[word + 2])),
+                None => [words[0], words[1]],
+            };
+            if instruction.has(codes::SATURATE) && gives_double {
+                result = self.builder.double(DoubleOp::Saturate, &result);
+            }
+            let count = 1 + usize::from(gives_double);
+            lanes[component..component + count].copy_from_slice(&result[..count]);
+        }
+        if gives_double { self.store(&instruction.operands[0], lanes) } else { self.write(instruction, 0, lanes) }
+    }
+
+    fn double_source(&mut self, operand: &Operand, half: usize) -> Result<[Value; 2]> {
+        let lanes = self.swizzled(operand, 3 << (2 * half), Type::Int)?;
+        let mut words = [0, 1].map(|word| recast(&mut self.builder, lanes[2 * half + word], Type::Int));
+        for (op, applies) in [(DoubleOp::Abs, operand.absolute), (DoubleOp::Neg, operand.negate)] {
+            if applies {
+                words = self.builder.double(op, &words);
+            }
+        }
+        Ok(words)
+    }
+
+    /// Evaluates an input elsewhere in the pixel.
+    fn evaluate(&mut self, instruction: &Instruction, mask: u8) -> Result<Lanes> {
+        self.require(ShaderKind::Pixel, instruction)?;
+        let (input, place) = (&instruction.operands[1], instruction.operands.get(2));
+        if input.file != File::Input {
+            return Err(self.damage("only an input can be evaluated"));
+        }
+        let (at, count) = match instruction.opcode {
+            Opcode::EvalCentroid => (InterpolateAt::Centroid, 0),
+            Opcode::EvalSampleIndex => (InterpolateAt::Sample, 1),
+            _ => (InterpolateAt::Snapped, 2),
+        };
+        let args = place.map_or(Ok([Value::NONE; 4]), |place| self.source(place, first(count), Type::Int))?;
+        let index = self.index(input, 0)?;
+        let registers: SmallVec<[u32; 1]> = match self.builder.function().constant(index) {
+            Some(register) => [register].into(),
+            None => self.interface.ports.reachable(Port::Input).collect(),
+        };
+        self.spend(registers.len())?;
+        Ok(self.each(mask, |this, position| {
+            let component = input.selection.component(position);
+            let mut chosen = this.builder.float(0.0);
+            for &register in &registers {
+                let Some(id) = this.interface.ports.element(Port::Input, register, component.into()) else { continue };
+                let element = &this.interface.program.elements[id];
+                let lanes =
+                    this.builder.emit(Op::Interpolate(id, at), type_of(element), element.lanes.into(), &args[..2]);
+                let lane = lanes[usize::from(component - element.first_component)];
+                let is_named = this.equals(index, register);
+                chosen = if registers.len() == 1 { lane } else { this.select(is_named, lane, chosen) };
+            }
+            this.modify(input, chosen, Type::Float)
+        }))
+    }
+}
