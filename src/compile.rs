@@ -24,6 +24,7 @@ static SM4: BuiltIn = BuiltIn::new("sm4");
 static D3D9: BuiltIn = BuiltIn::new("d3d9");
 static LEVEL9: BuiltIn = BuiltIn::new("level9");
 static SPIRV: BuiltIn = BuiltIn::new("spirv");
+static SPIRV_D3D9: BuiltIn = BuiltIn::new("spirv-d3d9");
 static DXBC_READ: BuiltIn = BuiltIn::new("dxbc-read");
 static D3D9_READ: BuiltIn = BuiltIn::new("d3d9-read");
 static SPIRV_TRANSLATE: BuiltIn = BuiltIn::new("spirv-translate");
@@ -206,7 +207,8 @@ impl<'a> Job<'a> {
     /// Runs the pipeline of the program's own profile.
     pub fn run_pipeline(&self, program: &mut Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
         let default = match (&self.options.target.spirv, program.profile.is_d3d9()) {
-            (Some(_), _) => &SPIRV,
+            (Some(_), true) => &SPIRV_D3D9,
+            (Some(_), false) => &SPIRV,
             (None, true) => &D3D9,
             (None, false) => &SM4,
         };

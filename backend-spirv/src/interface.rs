@@ -91,7 +91,12 @@ impl Writer<'_> {
             return Some(Holder { variable, class, scalar, form, first, vertices });
         }
 
-        let location = locations::location(self.program, self.options, element)?;
+        let mut varying = locations::place(self.program, self.options, element)?;
+        if class == StorageClass::Input
+            && let Some(twin) = self.twin(element)
+        {
+            return Some(twin);
+        }
         let scalar = match element.component_type {
             _ if self.program.profile.is_d3d9() => Float,
             ComponentType::Uint => Uint,
@@ -99,25 +104,37 @@ impl Writer<'_> {
             _ => Float,
         };
         let is_target = (self.kind(), element.port) == (ShaderKind::Pixel, Port::Output);
-        let is_whole = self.program.profile.is_d3d9() || (is_target && self.swizzle(element).is_some());
-        let component = u32::from(element.first_component).min(3);
-        let lanes = usize::from(element.lanes).clamp(1, 4 - component as usize);
-        let (form, first) = if is_whole { (Form::Vector(4), component) } else { (Form::Vector(lanes), 0) };
-        let variable = self.interface_variable(class, scalar, form, vertices);
-        if is_target && self.options.dual_source_blending && location < 2 {
-            self.out.decorate(variable, Decoration::Location, &[0]);
-            self.out.decorate(variable, Decoration::Index, &[location]);
-        } else {
-            self.out.decorate(variable, Decoration::Location, &[location]);
+        if self.swizzle(element).is_some() {
+            (varying.component, varying.components) = (0, 4);
         }
-        if !is_whole && component != 0 {
-            self.out.decorate(variable, Decoration::Component, &[component]);
+        let form = Form::Vector(varying.components.into());
+        let variable = self.interface_variable(class, scalar, form, vertices);
+        if is_target && self.options.dual_source_blending && varying.location < 2 {
+            self.out.decorate(variable, Decoration::Index, &[std::mem::take(&mut varying.location)]);
         }
         self.describe_varying(variable, element, scalar);
-        let varying = Varying { semantic: element.semantic.clone(), index: element.index, location };
+        self.add_varying(variable, class, varying);
+        Some(Holder { variable, class, scalar, form, first: 0, vertices })
+    }
+
+    /// The holder of another input with the same semantic: a shader may name one input twice.
+    fn twin(&self, element: &Element) -> Option<Holder> {
+        let is_same = |other: &Element| {
+            (other.port, other.index, other.register, other.first_component)
+                == (element.port, element.index, element.register, element.first_component)
+                && other.semantic.eq_ignore_ascii_case(&element.semantic)
+        };
+        let mut declared = self.ports.holders.iter().zip(self.program.elements.iter());
+        declared.find_map(|(holder, (_, other))| holder.flatten().filter(|_| is_same(other)))
+    }
+
+    fn add_varying(&mut self, variable: Id, class: StorageClass, varying: Varying) {
+        self.out.decorate(variable, Decoration::Location, &[varying.location]);
+        if varying.component != 0 {
+            self.out.decorate(variable, Decoration::Component, &[varying.component.into()]);
+        }
         let list = if class == StorageClass::Output { &mut self.interface.outputs } else { &mut self.interface.inputs };
         list.push(varying);
-        Some(Holder { variable, class, scalar, form, first, vertices })
     }
 
     fn name_element(&mut self, variable: Id, element: &Element) {
@@ -255,25 +272,29 @@ impl Writer<'_> {
 
     /// Gives Direct3D 9's varyings the values that they have where the shader does not write them.
     pub fn write_default_outputs(&mut self) {
-        let (program, zero) = (self.program, [0; 4]);
+        let program = self.program;
         let outputs = program.elements.iter().filter(|(_, element)| element.port == Port::Output);
         for (id, _) in outputs.filter(|_| program.profile.is_d3d9()) {
-            if let Some(Holder { variable, form: Form::Vector(4), .. }) = self.holder(id) {
-                let zero = self.out.constant_vector(Float, &zero);
-                self.out.effect(Op::Store, &[variable, zero]);
+            if let Some(Holder { variable, form: Form::Vector(components @ 2..), .. }) = self.holder(id) {
+                self.fill(variable, components, 0.0);
             }
         }
         for wanted in self.options.next_stage.iter().flatten() {
-            if self.interface.outputs.iter().all(|written| written.location != wanted.location) {
+            let place = |varying: &Varying| (varying.location, varying.component);
+            if self.interface.outputs.iter().all(|written| place(written) != place(wanted)) {
                 let is_diffuse =
                     program.profile.major < 3 && wanted.index == 0 && wanted.semantic.eq_ignore_ascii_case("color");
-                let variable = self.interface_variable(StorageClass::Output, Float, Form::Vector(4), None);
-                self.out.decorate(variable, Decoration::Location, &[wanted.location]);
-                let value = self.out.constant_vector(Float, &if is_diffuse { [1f32.to_bits(); 4] } else { zero });
-                self.out.effect(Op::Store, &[variable, value]);
-                self.interface.outputs.push(wanted.clone());
+                let components = usize::from(wanted.components).clamp(1, 4);
+                let variable = self.interface_variable(StorageClass::Output, Float, Form::Vector(components), None);
+                self.add_varying(variable, StorageClass::Output, wanted.clone());
+                self.fill(variable, components, if is_diffuse { 1.0 } else { 0.0 });
             }
         }
+    }
+
+    fn fill(&mut self, variable: Id, components: usize, value: f32) {
+        let vector = self.out.constant_vector(Float, &[value.to_bits(); 4][..components]);
+        self.out.effect(Op::Store, &[variable, vector]);
     }
 
     /// Reads one lane. `vector` remembers the whole vector for the other lanes.

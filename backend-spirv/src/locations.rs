@@ -99,34 +99,49 @@ fn registers<'a>(elements: impl Iterator<Item = &'a Element>) -> u32 {
     elements.filter_map(|element| element.register).map(|register| register.saturating_add(1)).max().unwrap_or(0)
 }
 
-pub fn names(varying: &Varying, element: &Element) -> bool {
-    varying.index == element.index && varying.semantic.eq_ignore_ascii_case(&element.semantic)
+/// Where an element that is not built in goes. An output that the next stage does not read goes nowhere.
+pub fn place(program: &Program, options: &Options, element: &Element) -> Option<Varying> {
+    let names = |it: &&Varying| it.index == element.index && it.semantic.eq_ignore_ascii_case(&element.semantic);
+    let chosen = match (element.port, &options.next_stage) {
+        (Port::Output, Some(wanted)) if program.profile.kind != Pixel => Some(wanted.iter().find(names)?),
+        (Port::Input, _) => options.input_locations.iter().find(names),
+        _ => None,
+    };
+    let (location, component, components) = match chosen {
+        Some(chosen) => (chosen.location, chosen.component, chosen.components),
+        // Nothing says how much of a Direct3D 9 varying the other stage uses.
+        None if program.profile.is_d3d9() => (location(program, element), 0, 4),
+        None => (location(program, element), element.first_component, element.lanes),
+    };
+    let (semantic, component) = (element.semantic.clone(), component.min(3));
+    Some(Varying {
+        semantic,
+        index: element.index,
+        location,
+        component,
+        components: components.clamp(1, 4 - component),
+    })
 }
 
-/// The location of an element that is not built in. An output that the next stage does not read has none.
-pub fn location(program: &Program, options: &Options, element: &Element) -> Option<u32> {
+fn location(program: &Program, element: &Element) -> u32 {
     let (kind, peers) = (program.profile.kind, siblings(program, element.port));
-    let find = |list: &[Varying]| list.iter().find(|varying| names(varying, element)).map(|varying| varying.location);
-    match (element.port, &options.next_stage) {
-        (Port::Output, _) if kind == Pixel => return Some(element.index),
-        (Port::Output, Some(wanted)) => return find(wanted),
-        (Port::Input, _) if let Some(chosen) = find(&options.input_locations) => return Some(chosen),
-        _ => {}
+    if (kind, element.port) == (Pixel, Port::Output) {
+        return element.index;
     }
     let earlier = peers.clone().take_while(|other| !std::ptr::eq(*other, element));
     if program.profile.is_d3d9() && (kind, element.port) != (Vertex, Port::Input) {
         let unlisted = earlier.filter(|other| legacy_location(other).is_none() && built_in(program, other).is_none());
-        return legacy_location(element).or_else(|| Some(FIRST_UNLISTED + unlisted.count() as u32));
+        return legacy_location(element).unwrap_or_else(|| FIRST_UNLISTED + unlisted.count() as u32);
     }
     let Some(register) = element.register else {
         let unbound = earlier.filter(|other| other.register.is_none() && built_in(program, other).is_none());
-        return Some(registers(peers).saturating_add(unbound.count() as u32));
+        return registers(peers).saturating_add(unbound.count() as u32);
     };
     let skipped = match element.port {
         Port::PatchConstant => registers(siblings(program, if kind == Hull { Port::Output } else { Port::Input })),
         _ => (0..element.stream).map(|stream| registers(peers.clone().filter(|it| it.stream == stream))).sum(),
     };
-    Some(register.saturating_add(skipped))
+    register.saturating_add(skipped)
 }
 
 const FIRST_UNLISTED: u32 = 11;

@@ -103,12 +103,16 @@ pub struct Varying {
     pub semantic: Name,
     pub index: u32,
     pub location: u32,
+    /// The first of the location's components that it takes.
+    pub component: u8,
+    /// How many it takes.
+    pub components: u8,
 }
 
 impl Varying {
-    /// Places the semantic `semantic` with the number `index`.
+    /// Places the semantic `semantic` with the number `index` in all of a location.
     pub fn new(semantic: &str, index: u32, location: u32) -> Self {
-        Self { semantic: semantic.into(), index, location }
+        Self { semantic: semantic.into(), index, location, component: 0, components: 4 }
     }
 }
 

@@ -30,6 +30,8 @@ pub const BUILT_IN: &[&[Pass]] = &[
 
     d3d9::PASSES,
 
+    vulkan::PASSES,
+
     preshader::PASSES,
 ];
 

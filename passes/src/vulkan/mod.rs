@@ -1,8 +1,22 @@
-//! The pipelines that end in the SPIR-V writer, which takes generic VSIR.
+//! The pipelines that end in the SPIR-V writer, which takes generic VSIR, and the passes that turn a Direct3D 9 shader
+//! into one that Vulkan can run.
 
-/// The name and text of each pipeline.
+mod colours;
+mod constants;
+mod fixed_function;
+mod operations;
+mod samplers;
+
+use crate::Pass;
+
+/// The passes of this folder.
+pub const PASSES: &[Pass] = &[operations::PASS, constants::PASS, samplers::PASS, colours::PASS, fixed_function::PASS];
+
+/// The name and text of each pipeline. From source, registers are bound first, so that they are those of the profile's
+/// own bytecode.
 pub const PIPELINES: &[(&str, &str)] = &[
-    // Registers are bound first, so that they are those of the profile's own bytecode.
     ("spirv", "generic, bind-resources, spirv-translate"),
-    ("spirv-translate", "fixed-function, d3d9-to-modern"),
+    ("spirv-d3d9", "generic, expand-legacy-operations, spirv-translate"),
+    ("d3d9-read", "dce"),
+    ("spirv-translate", "constants-to-buffers, split-samplers, clamp-colours, fixed-function"),
 ];

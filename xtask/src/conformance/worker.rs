@@ -50,6 +50,8 @@ impl Worker {
     fn start() -> Result<Self> {
         let mut command = Command::new(env::current_exe()?);
         command.arg("conformance").arg("--worker").args(env::args_os().skip(2));
+        // There is a worker for each processor already, so lavapipe's own threads would only wait for each other.
+        command.env("LP_NUM_THREADS", "0");
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (output, (sender, messages)) = (process.stdout.take().context("no pipe")?, mpsc::channel());
         thread::spawn(move || {
