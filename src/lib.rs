@@ -19,6 +19,7 @@ mod bytecode;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod compile;
+pub mod diff;
 mod files;
 mod includes;
 pub mod ir;

@@ -3,6 +3,7 @@
 mod batch;
 mod cache;
 pub mod compile;
+mod diff;
 mod opt;
 mod pack;
 mod reflect;
@@ -19,6 +20,8 @@ use crate::files::Files;
 
 enum Body {
     Parsed(fn(Command) -> Command, fn(&ArgMatches, &[Pass]) -> Ending),
+    /// The same, but status 1 is an answer, so errors have another.
+    Comparing(fn(Command) -> Command, fn(&ArgMatches, &[Pass]) -> Ending),
     /// It parses the words after its name itself.
     Raw(fn(Vec<String>, &[Pass]) -> Ending),
 }
@@ -43,6 +46,7 @@ pub static ALL: &[Subcommand] = &[
     subcommand("cache", "Show, prune or verify the cache", Body::Parsed(cache::define, cache::run)),
     subcommand("pack", "List, extract or merge packs", Body::Parsed(pack::define, pack::run)),
     subcommand("reflect", "Print a shader's buffers, bindings and signatures", Body::Raw(reflect::run)),
+    subcommand("diff", "Find out whether two binaries compute the same", Body::Comparing(diff::define, diff::run)),
     subcommand("passes", "List the passes and pipelines", Body::Parsed(|command| command, opt::list)),
     subcommand("opt", "Run passes on a file of VSIR", Body::Parsed(opt::define, opt::run)),
 ];
@@ -51,19 +55,35 @@ impl Subcommand {
     pub fn definition(&self) -> Command {
         let command = Command::new(self.name).about(self.about).args_override_self(true);
         match self.body {
-            Body::Parsed(define, _) => define(command),
+            Body::Parsed(define, _) | Body::Comparing(define, _) => define(command),
             Body::Raw(_) => command,
         }
     }
 
     /// The first word is the subcommand's name.
     pub fn run(&self, words: Vec<String>, passes: &[Pass]) -> Ending {
+        let ending = self.start(words, passes);
+        match (&self.body, ending) {
+            (Body::Comparing(..), Err(message)) => {
+                render::to_stderr(&format!("hlslc: error: {}\n", message.trim_start_matches("error: ").trim_end()));
+                Ok(ExitCode::from(diff::TROUBLE))
+            }
+            (_, ending) => ending,
+        }
+    }
+
+    fn start(&self, words: Vec<String>, passes: &[Pass]) -> Ending {
         let mut words = expand_response_files(words, &Files::default())?;
         match self.body {
             Body::Raw(run) => run(words.split_off(1), passes),
-            Body::Parsed(_, run) => {
+            Body::Parsed(_, run) | Body::Comparing(_, run) => {
                 let definition = self.definition().bin_name(format!("hlslc {}", self.name));
-                definition.try_get_matches_from(words).map_or_else(usage, |matches| run(&matches, passes))
+                match definition.try_get_matches_from(words) {
+                    Err(error) if error.use_stderr() && matches!(self.body, Body::Comparing(..)) => {
+                        Err(error.to_string())
+                    }
+                    parsed => parsed.map_or_else(usage, |matches| run(&matches, passes)),
+                }
             }
         }
     }

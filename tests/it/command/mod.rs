@@ -3,6 +3,7 @@
 mod batch;
 mod cache;
 mod compile;
+mod diff;
 mod workbench;
 
 use std::fs;

@@ -223,6 +223,9 @@ impl<'a> Machine<'a> {
             Op::Texture(op) => return self.texture(op, function.args(id), &args, [[0.0; 3]; 2]),
             op => {
                 return match op.evaluate(inst.lanes(), &args) {
+                    Some(results) if matches!(op, Op::Dot | Op::Legacy(LegacyOp::Dot2Add)) => {
+                        [self.perturb(inst, &args, results)[0]; 4]
+                    }
                     Some(results) => self.perturb(inst, &args, results),
                     None => {
                         self.access(inst, function.args(id), &args, thread.identity.is_helper || thread.is_discarded)

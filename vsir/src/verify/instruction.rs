@@ -84,7 +84,7 @@ impl Subject<'_> {
         let (count, result, fits) = match inst.op {
             Op::Alu(op) => (op.arity() * lanes, op.info().result, (1..=4).contains(&lanes)),
             Op::Derivative(_) => (lanes, Class::Float, (1..=4).contains(&lanes)),
-            Op::Dot => (args.len().clamp(4, 8) & !1, Class::Float, lanes == 1),
+            Op::Dot => (args.len().clamp(4, 8) & !1, Class::Float, lanes == 1 || !self.checks_types() && lanes <= 4),
             Op::Double(op) => (op.operands().1, op.results().0, lanes == op.results().1),
             Op::Legacy(op) => (op.groups().iter().map(|group| group.positions().len()).sum(), Class::Same, lanes <= 4),
             op => return Err(format!("`{}` is missing from the verifier's table", op.name())),

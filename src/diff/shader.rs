@@ -1,0 +1,94 @@
+//! Two shaders, with their preshaders and `level_9` halves.
+
+use hlslc_backend_d3dbc as d3dbc;
+use hlslc_backend_fx::expression::{Code, Purpose};
+use hlslc_common::reflection::Bank;
+use hlslc_common::{Name, ShaderKind};
+use hlslc_dxbc::{Container, Tag};
+use hlslc_vsir::Program;
+use hlslc_vsir::interpret::{Environment, Presets, Trials, compare_with_preshaders};
+
+use super::{Part, expression, read_both};
+
+struct Shader {
+    program: Program,
+    level9: Option<Program>,
+    preshader: Option<Code>,
+}
+
+impl Shader {
+    fn read(bytes: &[u8]) -> Result<Self, String> {
+        use crate::bytecode::text;
+        let program = crate::bytecode::to_vsir(bytes)?;
+        if d3dbc::is_bytecode(bytes) {
+            let preshader = hlslc_backend_fx::preshader(bytes).map_err(text)?;
+            preshader.iter().try_for_each(expression::check_runs)?;
+            return Ok(Self { program, level9: None, preshader });
+        }
+        let chunk = Container::parse(bytes).map_err(text)?.find(Tag(*b"Aon9"));
+        let level9 = chunk.map(|chunk| d3dbc::read_level9(chunk.data, &program)).transpose().map_err(text)?;
+        Ok(Self { program, level9, preshader: None })
+    }
+
+    fn presets(&self, environment: &dyn Environment) -> Presets {
+        self.preshader.as_ref().map(|code| expression::run(code, environment)).unwrap_or_default()
+    }
+}
+
+pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>, String> {
+    if binaries.iter().any(|bytes| bytes.starts_with(&(Purpose::Texture as u32).to_le_bytes())) {
+        let [first, second] = read_both(binaries, Code::read)?;
+        return Ok(vec![expression::compare([&first, &second], trials)?]);
+    }
+    let [mut first, mut second] = read_both(binaries, Shader::read)?;
+    if first.level9.is_none() && second.level9.is_none() {
+        let halves = [first.program.clone(), second.program.clone()];
+        return Ok(vec![compare_programs(halves, [&first, &second], trials)]);
+    }
+    // A binary with no Direct3D 9 half stands against the other's with its only code.
+    let halves = [&mut first, &mut second].map(|shader| shader.level9.take().unwrap_or_else(|| shader.program.clone()));
+    let pairs = [("model 4 code", [first.program.clone(), second.program.clone()]), ("Direct3D 9 code", halves)];
+    let part =
+        |(name, pair): (&str, _)| Part { name: name.to_owned(), ..compare_programs(pair, [&first, &second], trials) };
+    Ok(pairs.map(part).into())
+}
+
+fn compare_programs([mut first, mut second]: [Program; 2], shaders: [&Shader; 2], trials: &Trials) -> Part {
+    share_reflection(&mut first, &mut second);
+    share_reflection(&mut second, &mut first);
+    let programs = [&first, &second];
+    let is_fixed_point = |program: &&Program| program.profile.kind == ShaderKind::Pixel && program.profile.major == 1;
+    let trials = Trials { unit_inputs: programs.iter().any(is_fixed_point), ..trials.clone() };
+    let preshaders = shaders.map(|shader| move |environment: &dyn Environment| shader.presets(environment));
+    let comparison = compare_with_preshaders(programs, [&preshaders[0], &preshaders[1]], &trials);
+    Part { executed: [0, 1].map(|which| executed(programs[which], &comparison.visits[which])), ..Part::of(&comparison) }
+}
+
+/// If `bare` has no reflection, makes its resources and those of `other` meet by register.
+fn share_reflection(bare: &mut Program, other: &mut Program) {
+    if bare.profile.is_d3d9() {
+        if bare.resources.len() > 0 && bare.resources.iter().all(|(_, resource)| resource.constants.is_empty()) {
+            for (_, resource) in bare.resources.iter_mut().chain(other.resources.iter_mut()) {
+                (resource.name, resource.constants) = (Name::default(), Vec::new());
+            }
+        }
+        return;
+    }
+    for (_, resource) in bare.resources.iter_mut().filter(|(_, it)| it.name.is_empty() && it.bank != Bank::Shared) {
+        let binding = (resource.bank, resource.space, resource.register);
+        if let Some((_, known)) = other.resources.iter().find(|(_, it)| (it.bank, it.space, it.register) == binding) {
+            (resource.name, resource.constants) = (known.name.clone(), known.constants.clone());
+            resource.components = known.components;
+        }
+    }
+}
+
+/// The machine instructions behind these visits to blocks. The readers give a block's end the number of its
+/// instruction as its line, so a block stands for the instructions since the end before it.
+fn executed(program: &Program, visits: &[Vec<u64>]) -> u64 {
+    let blocks = program.functions.iter().flat_map(|(_, function)| function.blocks.iter().map(|(_, block)| block));
+    let mut ends: Vec<_> = blocks.map(|block| block.span.line).zip(visits.iter().flatten()).collect();
+    ends.sort_by_key(|&(line, _)| line);
+    let mut previous = 0;
+    ends.iter().map(|&(line, visits)| u64::from(line - std::mem::replace(&mut previous, line)) * visits).sum()
+}

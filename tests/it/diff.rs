@@ -1,0 +1,133 @@
+//! `hlslc::diff` on binaries of each format: what it must catch, and what it must let pass.
+
+use hlslc::diff::{Report, Verdict, diff};
+use hlslc::{NoIncludes, Options, Profile, Source};
+
+fn assembled(text: &str) -> Vec<u8> {
+    hlslc_backend_d3dbc::assemble(text).unwrap().encode()
+}
+
+#[track_caller]
+fn compiled(profile: &str, text: &str) -> Vec<u8> {
+    let options = Options::new(Profile::parse(profile).unwrap());
+    hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes).unwrap().bytes
+}
+
+#[track_caller]
+fn expect(first: &[u8], second: &[u8], verdict: Verdict, shown: &str) -> Report {
+    let report = diff(first, second, &Default::default());
+    assert!(report.verdict() == verdict && report.to_string().contains(shown), "{report}");
+    report
+}
+
+/// Each edit of `source` must change the verdict.
+#[track_caller]
+fn catches(build: impl Fn(&str) -> Vec<u8>, source: &str, edits: &[(&str, &str)]) {
+    let right = build(source);
+    expect(&right, &right, Verdict::Same, "agree");
+    for (from, to) in edits {
+        let report = diff(&right, &build(&source.replace(from, to)), &Default::default());
+        assert_eq!(report.verdict(), Verdict::Different, "{from} to {to}: {report}");
+    }
+}
+
+#[test]
+fn mistakes_in_assembly_are_caught() {
+    let source = "vs_3_0
+        def c9, 0.75, 3, 0, 0
+        dcl_position v0
+        dcl_position o0
+        mul r0, v0.yzwx, c9.y
+        if_lt v0.x, c9.x
+        add r0, r0, c1
+        endif
+        mov o0, r0";
+    catches(assembled, source, &[("yzwx", "yzxw"), (", 3,", ", 3.002,"), ("if_lt", "if_le"), ("c1", "c2")]);
+}
+
+#[test]
+fn executed_instructions_count_each_round_of_a_loop() {
+    let shader = |body: &str| assembled(&format!("vs_2_0 defi i0, 3, 0, 0, 0 dcl_position v0 {body} mov oPos, r0"));
+    let rolled = shader("mov r0, v0 rep i0 add r0, r0, v0 endrep");
+    let report = expect(&rolled, &shader("add r0, v0, v0 add r0, r0, r0"), Verdict::Same, "64 trials");
+    assert_eq!(report.executed(), [64 * 9, 64 * 3]);
+}
+
+#[test]
+fn mistakes_in_source_are_caught_on_every_target() {
+    let source = "Texture2D near, far; SamplerState point_, linear_; float4 tint, fog;
+        float4 main(float4 uv : TEXCOORD) : SV_Target {
+            float4 colour = near.Sample(point_, uv.xy) * tint;
+            clip(uv.w + 1);
+            return uv.z < 0.75 ? colour.bgra * 3 : colour;
+        }";
+    let edits = [
+        ("bgra", "bgar"),
+        ("* 3", "* 3.002"),
+        ("<", "<="),
+        ("* tint", "* fog"),
+        ("near.", "far."),
+        ("(point_", "(linear_"),
+        ("uv.xy", "uv.yx"),
+        ("clip(uv.w + 1);", ""),
+    ];
+    for profile in ["ps_5_0", "ps_3_0", "ps_4_0_level_9_1"] {
+        catches(|text| compiled(profile, text), source, &edits);
+    }
+}
+
+#[test]
+fn writes_to_memory_are_compared() {
+    let source = "RWStructuredBuffer<uint> cells; groupshared uint shared_[4];
+        [numthreads(4, 1, 1)] void main(uint id : SV_GroupIndex) {
+            shared_[id] = cells[id + 8];
+            GroupMemoryBarrierWithGroupSync();
+            InterlockedMax(cells[id], shared_[id ^ 1] >> 1);
+        }";
+    let edits = [("GroupMemoryBarrierWithGroupSync();", ""), ("Max", "Min"), ("^ 1", "^ 2"), ("[id],", "[id + 1],")];
+    catches(|text| compiled("cs_5_0", text), source, &edits);
+}
+
+#[test]
+fn uniforms_and_resources_meet_by_name() {
+    let main = "float4 main(float2 uv : TEXCOORD) : SV_Target { return mul(t.Sample(s, uv), m) * scale; }";
+    let first = format!("float scale; float4x4 m; Texture2D t; SamplerState s; {main}");
+    let second =
+        format!("row_major float4x4 m; float scale; Texture2D t : register(t3); SamplerState s : register(s2); {main}");
+    for profiles in [["ps_5_0", "ps_5_1"], ["ps_4_0", "ps_2_0"], ["ps_3_0", "ps_4_0_level_9_3"]] {
+        expect(&compiled(profiles[0], &first), &compiled(profiles[1], &second), Verdict::Same, "agree");
+    }
+}
+
+#[test]
+fn both_halves_of_a_level_9_binary_are_compared() {
+    use hlslc::ir::dxbc::{Container, Tag};
+    let shader = |factor| {
+        compiled("ps_4_0_level_9_1", &format!("float4 main(float4 c : A) : SV_Target {{ return c * {factor}; }}"))
+    };
+    let (right, wrong, tag) = (shader(3), shader(5), Tag(*b"Aon9"));
+    let mut mixed = Container::parse(&right).unwrap();
+    mixed.set(tag, Container::parse(&wrong).unwrap().find(tag).unwrap().data);
+    let report = expect(&right, &mixed.to_bytes(), Verdict::Different, "Direct3D 9 code: different");
+    assert_eq!(report.parts[0].verdict, Verdict::Same);
+}
+
+#[test]
+fn effects_are_compared_with_their_preshaders_and_states() {
+    let source = "float angle; float4 tint;
+        float4 shade(float4 c : COLOR) : COLOR { return c * (tint * sin(angle)); }
+        technique Lit { pass { PointSize = (angle * 2); PixelShader = compile ps_2_0 shade(); } }";
+    let edits = [("sin", "cos"), ("angle * 2", "angle * 3"), ("c * (", "c.yxzw * (")];
+    catches(|text| compiled("fx_2_0", text), source, &edits);
+    let options = Options::new(Profile::parse("fx_2_0").unwrap()).flags(hlslc::Flags::NO_PRESHADER);
+    let without = hlslc::compile(Source::new("a.fx", source.as_bytes()), &options, &mut NoIncludes).unwrap();
+    expect(&compiled("fx_2_0", source), &without.bytes, Verdict::Same, "Lit pass 0");
+}
+
+#[test]
+fn what_cannot_be_compared_says_why() {
+    let (vertex, pixel) = (assembled("vs_2_0 mov oPos, c0"), assembled("ps_2_0 mov oC0, c0"));
+    expect(&vertex, &pixel, Verdict::Incomparable, "one is a vs_2_0 shader and the other a ps_2_0 shader");
+    expect(&vertex, b"text", Verdict::Incomparable, "the second cannot be read");
+    expect(&vertex[..10], &vertex, Verdict::Incomparable, "the first cannot be read");
+}
