@@ -1,5 +1,6 @@
 //! The passes that fit scalar SSA to a machine with four-component registers, shared by DXBC and Direct3D 9.
 
+mod accesses;
 mod allocate;
 mod fuse;
 mod pack;
@@ -7,12 +8,14 @@ mod pair;
 mod schedule;
 mod sink;
 
-use hlslc_vsir::{BlockId, Function, Op, Value};
+use hlslc_common::Span;
+use hlslc_vsir::{BlockId, Function, Inst, Op, Type, Value};
 
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[fuse::PASS, sink::PASS, pack::PASS, pair::PASS, schedule::PASS, allocate::PASS];
+pub const PASSES: &[Pass] =
+    &[fuse::PASS, accesses::PASS, sink::PASS, pack::PASS, pair::PASS, schedule::PASS, allocate::PASS];
 
 /// Whether a value is present and needs a register of its own, not being an operand to the machine.
 #[inline]
@@ -24,6 +27,11 @@ fn is_temporary(function: &Function, value: Value) -> bool {
 #[inline]
 fn matters(function: &Function, value: Value) -> bool {
     value.is_some() && function.op(value) != Op::Undef
+}
+
+/// A new constant. From the legal stage on, equal constants need not be one instruction.
+fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
+    function.add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[]).lane(0)
 }
 
 fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {

@@ -2,22 +2,23 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
-use hlslc_vsir::{Access, Builder, Function, Inst, Op, Program, TextureOp, Type, Value, VariableId};
+use hlslc_vsir::{Access, Builder, Function, Inst, Op, Program, TextureOp, Type, Value};
 
+use super::bits;
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::{remove_dead_code, replace_functions};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "legalise-sm4",
-    "Expands signed division, reads of texture buffers and the initial values of arrays.",
+    "Expands signed division, reads of texture buffers and, before 5.0, operations on bits.",
     run,
 )
 .required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let changed = replace_functions(program, |program, function| {
-        let mut legaliser = Legaliser { program, function };
+        let mut legaliser = Legaliser { program };
         function.insts.iter().any(|(_, inst)| legaliser.is_missing(inst.op)).then(|| {
             let mut legal = rebuild(function, true, &mut legaliser);
             remove_dead_code(&mut legal);
@@ -29,41 +30,20 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
 
 struct Legaliser<'a> {
     program: &'a Program,
-    function: &'a Function,
 }
 
 impl Legaliser<'_> {
     fn is_missing(&self, op: Op) -> bool {
         match op {
             Op::Alu(Alu::IDiv | Alu::IRem) => true,
-            Op::Alu(Alu::Rcp) => !self.program.profile.at_least(5, 0),
+            Op::Alu(op) => self.program.profile.major < 5 && bits::needs_model_5(op),
             Op::Uniform { resource, .. } => self.program.resources[resource].bank == Bank::View,
-            Op::Load { variable, .. } => !self.program.variables[variable].initial.is_empty(),
             _ => false,
         }
     }
 }
 
 impl Rewrite<'_> for Legaliser<'_> {
-    fn begin(&mut self, builder: &mut Builder) {
-        let mut is_loaded = vec![false; self.program.variables.len()];
-        for id in self.function.placed() {
-            if let Op::Load { variable, .. } = self.function[id].op {
-                is_loaded[variable.index()] = true;
-            }
-        }
-        for (id, variable) in self.program.variables.iter().filter(|(id, _): &(VariableId, _)| is_loaded[id.index()]) {
-            builder.span = variable.span;
-            for (row, words) in (0..).zip(&variable.initial) {
-                let mut args = [Value::NONE; 5];
-                for (arg, &bits) in args[1..].iter_mut().zip(words).take(variable.lanes.into()) {
-                    *arg = builder.constant(variable.ty, bits);
-                }
-                builder.effect(Op::Store { variable: id, row }, &args);
-            }
-        }
-    }
-
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
         if !self.is_missing(inst.op) {
             return None;
@@ -71,10 +51,7 @@ impl Rewrite<'_> for Legaliser<'_> {
         let value = match inst.op {
             Op::Alu(Alu::IDiv) => divide(builder, Alu::UDiv, args),
             Op::Alu(Alu::IRem) => divide(builder, Alu::URem, args),
-            Op::Alu(_) => {
-                let one = builder.float(1.0);
-                builder.alu(Alu::FDiv, &[one, args[0]])
-            }
+            Op::Alu(op) => bits::expand(builder, op, args[0]),
             Op::Uniform { resource, row } => {
                 let handle = builder.emit(Op::Resource(resource), Type::Handle, 1, &args[1..])[0];
                 let mut access = Access { resource: handle, ..Access::default() };

@@ -1,5 +1,6 @@
 //! The pipeline of shader models 4 to 5.1, and the passes that only it needs.
 
+mod bits;
 mod legalise;
 
 use crate::Pass;
@@ -10,5 +11,8 @@ pub const PASSES: &[Pass] = &[legalise::PASS];
 /// The pipelines of this folder. `/Od` leaves out what only shortens the code.
 pub const PIPELINES: &[(&str, &str)] = &[
     ("sm4-Od", "generic, bind-resources, legalise-sm4, fuse, allocate-registers"),
-    ("sm4", "generic, bind-resources, legalise-sm4, fuse, sink-outputs, pack, pair, schedule, allocate-registers"),
+    (
+        "sm4",
+        "generic, bind-resources, legalise-sm4, fuse, join-accesses, sink-outputs, pack, pair, schedule, allocate-registers",
+    ),
 ];

@@ -3,9 +3,9 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Type, Value};
 
-use super::{Machine, constant};
+use super::Machine;
 use crate::analysis::Uses;
-use crate::machine::{block_ids, substitute};
+use crate::machine::{block_ids, constant, substitute};
 
 pub(super) fn combine(function: &mut Function, machine: Machine) {
     let uses = Uses::new(function);

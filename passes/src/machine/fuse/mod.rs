@@ -4,9 +4,9 @@ mod combine;
 mod dots;
 mod modifiers;
 
+use hlslc_common::Profile;
 use hlslc_common::abilities::{Abilities, Can};
-use hlslc_common::{Profile, Span};
-use hlslc_vsir::{Function, Inst, Op, Program, Stage, Type, Value};
+use hlslc_vsir::{Program, Stage};
 
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
@@ -52,9 +52,4 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         remove_dead_code(function);
     }
     Ok(true)
-}
-
-/// A new constant. From the legal stage on, equal constants need not be one instruction.
-fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
-    function.add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[]).lane(0)
 }

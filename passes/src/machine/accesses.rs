@@ -1,0 +1,191 @@
+//! Joins loads, and stores, of neighbouring words of one buffer.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{Effect, Function, InstId, Op, Program, Stage, Value};
+use smallvec::SmallVec;
+
+use super::{block_ids, constant, substitute};
+use crate::analysis::Uses;
+use crate::optimise::remove_dead_code;
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass =
+    Pass::new("join-accesses", "Joins loads and stores of neighbouring words of a buffer.", run)
+        .stages(Stage::Legal, Stage::Legal);
+
+/// How many earlier accesses are searched.
+const WINDOW: usize = 16;
+
+/// An operand, compared by value if it is a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Term {
+    Fixed(u32),
+    Computed(Value),
+}
+
+/// Words from `start` up to `end`, counted from `index * scale` bytes into an element.
+#[derive(Clone, Copy)]
+struct Access {
+    id: InstId,
+    /// The handle, the element, the index and the scale.
+    base: [Term; 4],
+    start: u32,
+    end: u32,
+}
+
+fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    Ok(program.functions.iter_mut().fold(false, |changed, (_, function)| join(function) | changed))
+}
+
+fn describe(function: &Function, id: InstId, words: usize) -> Option<Access> {
+    let term = |value| function.constant(value).map_or(Term::Computed(value), Term::Fixed);
+    let (args, one) = (function.args(id), Term::Fixed(1));
+    let fixed = |value| function.constant(value);
+    let (index, scale, bytes) = match (function.op(args[2]), function.args(args[2].inst())) {
+        (Op::Const(bytes), _) => (Value::NONE, one, bytes),
+        (Op::Alu(Alu::IAdd), &[index, bytes]) if fixed(bytes).is_some() => (index, one, fixed(bytes)?),
+        (Op::Alu(Alu::IMad), &[index, scale, bytes]) if fixed(bytes).is_some() => (index, term(scale), fixed(bytes)?),
+        (Op::Alu(Alu::IMul), &[index, scale]) => (index, term(scale), 0),
+        (Op::Alu(Alu::Shl), &[index, count]) if fixed(count).is_some() => {
+            (index, Term::Fixed(1u32.wrapping_shl(fixed(count)?)), 0)
+        }
+        _ => (args[2], one, 0),
+    };
+    let base = [term(args[0]), term(args[1]), term(index), scale];
+    (bytes % 4 == 0).then_some(Access { id, base, start: bytes / 4, end: bytes / 4 + words as u32 })
+}
+
+fn join(function: &mut Function) -> bool {
+    let accesses =
+        function.placed().filter(|&id| matches!(function[id].op, Op::LoadBuffer { .. } | Op::StoreBuffer)).count();
+    // A status belongs to one access, and a double has to keep its pair of lanes.
+    if accesses < 2 || function.placed().any(|id| matches!(function[id].op, Op::Residency | Op::Double(_))) {
+        return false;
+    }
+    let mut joiner = Joiner {
+        uses: Uses::new(function),
+        moved: vec![Value::NONE; function.value_count()],
+        function,
+        loads: Vec::new(),
+        stores: Vec::new(),
+        changed: false,
+    };
+    for block in block_ids(joiner.function) {
+        joiner.loads.clear();
+        joiner.stores.clear();
+        for position in 0..joiner.function[block].insts.len() {
+            joiner.visit(joiner.function[block].insts[position]);
+        }
+    }
+    let Joiner { moved, changed, .. } = joiner;
+    if changed {
+        substitute(function, &moved);
+        for block in block_ids(function) {
+            let mut insts = std::mem::take(&mut function[block].insts);
+            insts.retain(|&id| function[id].op != Op::StoreBuffer || function.args(id)[3].is_some());
+            function[block].insts = insts;
+        }
+        remove_dead_code(function);
+    }
+    changed
+}
+
+struct Joiner<'a> {
+    function: &'a mut Function,
+    uses: Uses,
+    /// By value.
+    moved: Vec<Value>,
+    /// The loads that a later one could be part of, each with the values that its lanes stand for.
+    loads: Vec<(Access, SmallVec<[Value; 4]>)>,
+    /// The stores that could wait until a later one.
+    stores: Vec<Access>,
+    changed: bool,
+}
+
+impl Joiner<'_> {
+    fn visit(&mut self, id: InstId) {
+        let op = self.function[id].op;
+        if matches!(op, Op::Load { .. } | Op::Store { .. } | Op::Output(_)) {
+            return;
+        }
+        if op.effect() == Effect::Writes {
+            self.loads.retain(|(load, _)| self.function[load.id].op.effect() == Effect::Pure);
+        }
+        if op.effect() >= Effect::Reads && op != Op::StoreBuffer {
+            self.stores.clear();
+        }
+        match op {
+            Op::LoadBuffer { .. } => self.load(id),
+            Op::StoreBuffer => self.store(id),
+            _ => None,
+        };
+    }
+
+    fn load(&mut self, id: InstId) -> Option<()> {
+        let read: SmallVec<[Value; 4]> = self.uses.lanes(id).collect();
+        let new = describe(self.function, id, read.last()?.lane() + 1)?;
+        // The joint load stands where the first did, so it can only start earlier at a constant.
+        let is_fixed = new.base[2] == Term::Computed(Value::NONE);
+        let fits = |old: &Access| {
+            old.base == new.base
+                && old.end.max(new.end) - old.start.min(new.start) <= 4
+                && (is_fixed || old.start <= new.start)
+                && self.function[old.id].precision == self.function[id].precision
+        };
+        let Some(found) = self.loads.iter().rposition(|(old, _)| fits(old)) else {
+            self.loads.drain(..self.loads.len().saturating_sub(WINDOW));
+            read.iter().for_each(|&value| self.moved[value.index()] = value);
+            self.loads.push((new, read));
+            return None;
+        };
+        let (old, values) = &mut self.loads[found];
+        if new.start < old.start {
+            for value in values.iter() {
+                let moved = &mut self.moved[value.index()];
+                *moved = old.id.lane(moved.lane() + (old.start - new.start) as usize);
+            }
+            old.start = new.start;
+            self.function.args_mut(old.id)[2] = constant(self.function, hlslc_vsir::Type::Int, 4 * new.start);
+        }
+        old.end = old.end.max(new.end);
+        self.function[old.id].set_lanes((old.end - old.start) as usize);
+        for &value in &read {
+            self.moved[value.index()] = old.id.lane(value.lane() + (new.start - old.start) as usize);
+        }
+        values.extend(read);
+        self.changed = true;
+        Some(())
+    }
+
+    fn store(&mut self, id: InstId) -> Option<()> {
+        let words = |function: &Function, id| -> SmallVec<[Value; 4]> {
+            function.args(id)[3..].iter().copied().filter(|value: &Value| value.is_some()).collect()
+        };
+        let Some(mut new) = describe(self.function, id, words(self.function, id).len()) else {
+            self.stores.clear();
+            return None;
+        };
+        // Only a store that surely misses this one may pass it.
+        self.stores.retain(|old| {
+            old.base[0] != new.base[0] || (old.base == new.base && (old.end <= new.start || new.end <= old.start))
+        });
+        let touches = |old: &Access, new: &Access| {
+            old.base == new.base
+                && (old.end == new.start || new.end == old.start)
+                && old.end - old.start + new.end - new.start <= 4
+        };
+        while let Some(found) = self.stores.iter().position(|old| touches(old, &new)) {
+            let old = self.stores.remove(found);
+            let (low, high) = if old.start < new.start { (old, new) } else { (new, old) };
+            let mut args: SmallVec<[Value; 7]> = self.function.args(low.id)[..3].into();
+            args.extend(words(self.function, low.id).into_iter().chain(words(self.function, high.id)));
+            args.resize(7, Value::NONE);
+            self.function.args_mut(id).copy_from_slice(&args);
+            self.function.args_mut(old.id).fill(Value::NONE);
+            (new.start, new.end, self.changed) = (low.start, high.end, true);
+        }
+        self.stores.drain(..self.stores.len().saturating_sub(WINDOW));
+        self.stores.push(new);
+        Some(())
+    }
+}
