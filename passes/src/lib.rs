@@ -6,7 +6,6 @@ pub mod analysis;
 pub mod bind;
 pub mod d3d9;
 mod formula;
-mod formula;
 pub mod lower;
 pub mod machine;
 pub mod manager;

@@ -166,8 +166,9 @@ impl Joiner<'_> {
             return None;
         };
         // Only a store that surely misses this one may pass it.
+        let resource = |id| self.function.op(self.function.args(id)[0]);
         self.stores.retain(|old| {
-            old.base[0] != new.base[0] || (old.base == new.base && (old.end <= new.start || new.end <= old.start))
+            resource(old.id) != resource(id) || (old.base == new.base && (old.end <= new.start || new.end <= old.start))
         });
         let touches = |old: &Access, new: &Access| {
             old.base == new.base
