@@ -1,4 +1,5 @@
-//! Before shader model 3, the hardware clamps the colours and the fog that a vertex shader writes.
+//! Before shader model 3, the hardware clamps the colours and the fog that a vertex shader writes. In model 1
+//! it clamps the colour of a pixel too.
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
@@ -9,15 +10,11 @@ use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass = Pass::new(
-    "clamp-colours",
-    "Clamps the colours and fog of a vertex shader before model 3, as its hardware does.",
-    run,
-)
-.required();
+pub(super) const PASS: Pass =
+    Pass::new("clamp-colours", "Clamps colours and fog where the hardware of models 1 and 2 does.", run).required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    if program.profile.kind != ShaderKind::Vertex || program.profile.major >= 3 {
+    if !matches!((program.profile.kind, program.profile.major), (ShaderKind::Vertex, 1 | 2) | (ShaderKind::Pixel, 1)) {
         return Ok(false);
     }
     Ok(replace_functions(program, |program, function| {
@@ -30,8 +27,9 @@ struct Clamper<'a>(&'a Program);
 
 impl Clamper<'_> {
     fn clamps(&self, op: Op) -> bool {
-        let is_clamped =
-            |element: &Element| ["color", "fog"].iter().any(|it| element.semantic.eq_ignore_ascii_case(it));
+        let is_clamped = |element: &Element| {
+            ["color", "sv_target", "fog"].iter().any(|it| element.semantic.eq_ignore_ascii_case(it))
+        };
         matches!(op, Op::Output(element) if is_clamped(&self.0.elements[element]))
     }
 }

@@ -5,12 +5,14 @@ mod colours;
 mod constants;
 mod fixed_function;
 mod operations;
+mod products;
 mod samplers;
 
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[operations::PASS, constants::PASS, samplers::PASS, colours::PASS, fixed_function::PASS];
+pub const PASSES: &[Pass] =
+    &[operations::PASS, constants::PASS, samplers::PASS, products::PASS, colours::PASS, fixed_function::PASS];
 
 /// The name and text of each pipeline. From source, registers are bound first, so that they are those of the profile's
 /// own bytecode.
@@ -18,5 +20,5 @@ pub const PIPELINES: &[(&str, &str)] = &[
     ("spirv", "generic, bind-resources, spirv-translate"),
     ("spirv-d3d9", "generic, expand-legacy-operations, spirv-translate"),
     ("d3d9-read", "dce"),
-    ("spirv-translate", "constants-to-buffers, split-samplers, clamp-colours, fixed-function"),
+    ("spirv-translate", "constants-to-buffers, split-samplers, guard-products, clamp-colours, fixed-function"),
 ];

@@ -178,7 +178,7 @@ impl<'a> Scene<'a> {
             }
         };
         let samples = self.stored(Place::FIRST_TARGET)?.description.samples;
-        let links_by_semantic = how.model[0] < 4 || self.fixed_function.fog.is_some();
+        let links_by_semantic = self.is_direct3d_9(how);
         let mut modules: Vec<Rc<Module>> = Vec::new();
         for shader in &shaders {
             let next_stage = modules.last().filter(|_| links_by_semantic).map(|next| next.inputs.clone());
@@ -199,6 +199,11 @@ impl<'a> Scene<'a> {
         }
         let stages = shaders.iter().zip(&modules).rev().map(|(shader, module)| stage(shader, module)).collect();
         pipelines.draw(stages, &descriptors, &draw)
+    }
+
+    /// Whether a draw follows Direct3D 9's rules. Only that has fog, so a test of fog expects them at any model.
+    fn is_direct3d_9(&self, how: Settings) -> bool {
+        how.model[0] < 4 || self.fixed_function.fog.is_some()
     }
 
     fn set_covering_triangle(&mut self) {
@@ -245,7 +250,7 @@ impl<'a> Scene<'a> {
         if viewports.is_empty() {
             viewports.push([0.0, 0.0, width as f32, height as f32]);
         }
-        if how.model[0] < 4 {
+        if self.is_direct3d_9(how) {
             // Direct3D 9's pixel centres are at whole coordinates.
             viewports.iter_mut().for_each(|[left, top, ..]| (*left, *top) = (*left + 0.5, *top + 0.5));
         }
