@@ -7,7 +7,7 @@ use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
 
 use crate::outcome::guarded;
-use crate::{Error, ListingOptions, Strip, pending};
+use crate::{Error, ListingOptions, Strip};
 
 const NOT_BYTECODE: &str = "this is not DXBC or Direct3D 9 bytecode";
 
@@ -123,6 +123,6 @@ mod parts {
 
     /// Checks that `signature` binds all that `shader` uses.
     pub fn verify_root_signature(name: &str, shader: &[u8], signature: &[u8]) -> Result<(), Error> {
-        guarded(name, |diagnostics| pending::verify_root_signature(shader, signature, diagnostics)).map(drop)
+        guarded(name, |diagnostics| crate::root_signature::verify(shader, signature, diagnostics)).map(drop)
     }
 }

@@ -217,6 +217,7 @@ impl<'a> Job<'a> {
 
     /// Takes a freshly lowered shader through its pipeline and its writer.
     pub fn finish(&self, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
+        let root_signature = crate::root_signature::of_attribute(&program, diagnostics)?;
         let is_spirv = self.options.target.spirv.is_some();
         let level9 = (program.profile.is_level9() && !is_spirv).then(|| program.clone());
         self.run_pipeline(&mut program, diagnostics)?;
@@ -229,7 +230,8 @@ impl<'a> Job<'a> {
         }
         let level9 = level9.map(|copy| self.level9(copy, &program, diagnostics)).transpose()?;
         let _span = info_span!("write-tpf").entered();
-        let extras = hlslc_backend_tpf::WriteOptions { level9: level9.as_deref(), ..Default::default() };
+        let extras =
+            hlslc_backend_tpf::WriteOptions { level9: level9.as_deref(), root_signature: root_signature.as_ref() };
         hlslc_backend_tpf::write(&program, &extras, diagnostics).map(Output::from)
     }
 
@@ -255,7 +257,7 @@ impl<'a> Job<'a> {
         let _span = info_span!("root-signature").entered();
         let (defines, name) = (borrowed(&self.options.defines), &self.options.target.entry);
         let text = hlslc_frontend::preprocess_macro(&file.0, &defines, &mut Includer(includes), name, diagnostics)?;
-        let bytes = pending::root_signature(&text, self.profile.minor, diagnostics)?;
+        let bytes = crate::root_signature::compile(&text, self.profile.minor, diagnostics)?;
         self.honour_wx(diagnostics)?;
         Ok(bytes.into())
     }

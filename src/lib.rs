@@ -29,6 +29,7 @@ mod outcome;
 mod pack;
 mod pending;
 pub mod reflection;
+mod root_signature;
 mod source;
 mod workbench;
 

@@ -22,9 +22,3 @@ pub fn write_level9(_: &Program, d: &mut Diagnostics) -> Result<Vec<u8>, Reporte
     lacks("level 9 writer", d)
 }
 pub fn adopt_bindings(_: &mut Program, _: &Program) {}
-pub fn root_signature(_: &str, _: u8, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
-    lacks("root signatures", d)
-}
-pub fn verify_root_signature(_: &[u8], _: &[u8], d: &mut Diagnostics) -> Result<(), Reported> {
-    lacks("root signatures", d)
-}

@@ -5,6 +5,7 @@
 mod listing;
 mod operations;
 mod read;
+mod root_signature;
 mod statistics;
 mod token;
 mod write;
@@ -12,6 +13,7 @@ mod write;
 use hlslc_dxbc::{Container, Damage};
 pub use listing::{Level9Listing, disassemble, required_features};
 pub use read::read;
+pub use root_signature::verify_root_signature;
 pub use write::{WriteOptions, write};
 
 fn decode_container(container: &Container<'_>) -> Result<token::Code, Damage> {

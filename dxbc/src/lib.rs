@@ -10,6 +10,7 @@ pub mod classes;
 mod container;
 mod features;
 pub mod rdef;
+pub mod root_signature;
 pub mod signature;
 mod statistics;
 

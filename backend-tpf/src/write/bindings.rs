@@ -1,6 +1,8 @@
 //! Declares the resources that the code uses.
 
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::{Diagnostics, Span};
+use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_vsir::{Program, ResourceId};
 use smallvec::SmallVec;
 
@@ -30,8 +32,36 @@ pub(super) fn declared_rows(resource: &Resource, used: &ResourceUse) -> u32 {
     ends.max().unwrap_or(resource.size).div_ceil(16).max(used.rows)
 }
 
-/// Declares the resources of `banks`, bank by bank and in the order of their registers.
+/// The banks that applications bind, in the order of their declarations.
+pub(super) const BOUND: [Bank; 4] = [Bank::ConstantBuffer, Bank::Sampler, Bank::View, Bank::Unordered];
+
 pub(super) fn declare(program: &Program, usage: &Usage, banks: &[Bank], stream: &mut Stream) {
+    for_each_declaration(program, usage, banks, |_, declaration| stream.push(&declaration));
+}
+
+/// Reports each resource that `signature` does not serve.
+pub(super) fn check_against(
+    signature: &RootSignature,
+    program: &Program,
+    usage: &Usage,
+    diagnostics: &mut Diagnostics,
+) {
+    let span = program.attributes.root_signature.as_ref().map_or_else(Span::default, |attribute| attribute.1);
+    for_each_declaration(program, usage, &BOUND, |resource, declaration| {
+        let binding = crate::root_signature::binding(&declaration);
+        if let Some(Err(refusal)) = binding.map(|binding| signature.check_binding(program.profile.kind, &binding)) {
+            diagnostics.error(span, refusal.code, format!("for '{}', {refusal}", resource.name));
+        }
+    });
+}
+
+/// Goes through the resources of `banks`, bank by bank and in the order of their registers.
+fn for_each_declaration(
+    program: &Program,
+    usage: &Usage,
+    banks: &[Bank],
+    mut visit: impl FnMut(&Resource, Instruction),
+) {
     let has_ranges = program.profile.at_least(5, 1);
     let mut declared = SmallVec::<[(usize, u32, ResourceId); 16]>::new();
     for (id, resource) in program.resources.iter() {
@@ -46,7 +76,7 @@ pub(super) fn declare(program: &Program, usage: &Usage, banks: &[Bank], stream: 
     for (_, number, id) in declared {
         let resource = &program.resources[id];
         let is_range = has_ranges && resource.bank != Bank::Shared;
-        stream.push(&declaration(resource, &usage.resources[id.index()], number, is_range));
+        visit(resource, declaration(resource, &usage.resources[id.index()], number, is_range));
     }
 }
 

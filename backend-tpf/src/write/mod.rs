@@ -18,6 +18,7 @@ mod usage;
 
 use hlslc_common::signature::{Element, Port};
 use hlslc_common::{Diagnostics, Flags, Reported, ShaderKind, Span};
+use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_dxbc::{ContainerWriter, Features, Statistics, Tag, rdef, signature};
 use hlslc_vsir::{Program, Stage};
 use smallvec::{SmallVec, smallvec};
@@ -32,8 +33,8 @@ const CREATOR: &str = concat!("hlslc ", env!("CARGO_PKG_VERSION"));
 pub struct WriteOptions<'a> {
     /// The data of the Aon9 chunk, for a `level_9` profile.
     pub level9: Option<&'a [u8]>,
-    /// The data of the RTS0 chunk.
-    pub root_signature: Option<&'a [u8]>,
+    /// The root signature to attach. It must bind all that the shader declares.
+    pub root_signature: Option<&'a RootSignature>,
 }
 
 /// Tokens, and the counts of what they hold.
@@ -65,6 +66,9 @@ pub fn write(
     let mut stream = Stream::default();
     let phases = code::write_phases(program, &mut usage, &mut stream, diagnostics);
     limits::check(program, &usage, &phases, diagnostics);
+    if let Some(signature) = options.root_signature {
+        bindings::check_against(signature, program, &usage, diagnostics);
+    }
     diagnostics.check()?;
 
     usage.add_interface_features(program);
@@ -81,7 +85,8 @@ enum Part<'a> {
     Code,
     Features,
     Statistics,
-    Given(Tag, &'a [u8]),
+    Level9(&'a [u8]),
+    RootSignature(&'a RootSignature),
 }
 
 /// The parts in FXC's order.
@@ -99,9 +104,9 @@ fn parts<'a>(kind: ShaderKind, options: &WriteOptions<'a>, features: Features) -
     parts.push(Part::Statistics);
     if let Some(data) = options.level9 {
         parts.rotate_left(described);
-        parts.insert(0, Part::Given(Tag::AON9, data));
+        parts.insert(0, Part::Level9(data));
     }
-    parts.extend(options.root_signature.map(|data| Part::Given(Tag::RTS0, data)));
+    parts.extend(options.root_signature.map(Part::RootSignature));
     parts
 }
 
@@ -133,7 +138,8 @@ fn container(program: &Program, options: &WriteOptions<'_>, usage: &Usage, strea
             }
             Part::Features => container.add(Tag::SFI0, &features.to_bytes()),
             Part::Statistics => container.add_with(Tag::STAT, |out| stream.statistics.write(profile.major, out)),
-            Part::Given(tag, data) => container.add(tag, data),
+            Part::Level9(data) => container.add(Tag::AON9, data),
+            Part::RootSignature(signature) => container.add_with(Tag::RTS0, |out| signature.write(out)),
         }
     }
     container.finish()

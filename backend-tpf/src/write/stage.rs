@@ -22,7 +22,7 @@ pub(super) fn assemble(program: &Program, usage: &Usage, phases: &[Phase], code:
         let data = Instruction::new(Opcode::CustomData).controls(codes::CUSTOM_IMMEDIATE_BUFFER);
         stream.push(&data.words(&usage.immediate_buffer));
     }
-    bindings::declare(program, usage, &[Bank::ConstantBuffer, Bank::Sampler, Bank::View, Bank::Unordered], stream);
+    bindings::declare(program, usage, &bindings::BOUND, stream);
     for phase in phases {
         declare_phase(program, usage, phase, stream);
         stream.tokens.extend_from_slice(&code[phase.tokens.clone()]);

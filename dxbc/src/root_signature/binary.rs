@@ -1,0 +1,143 @@
+//! The RTS0 chunk.
+
+use super::{DescriptorKind, Parameter, ParameterKind, Range, RootSignature, StaticSampler, Version};
+use crate::bytes::ChunkWriter;
+use crate::{Chunk, Container, ContainerWriter, Damage, Tag};
+
+const TABLE: u32 = 0;
+const CONSTANTS: u32 = 1;
+/// `D3D12_ROOT_PARAMETER_TYPE` of each kind of root descriptor.
+const DESCRIPTORS: [(DescriptorKind, u32); 3] =
+    [(DescriptorKind::Cbv, 2), (DescriptorKind::Srv, 3), (DescriptorKind::Uav, 4)];
+const SAMPLER_WORDS: usize = 13;
+
+impl RootSignature {
+    /// Reads the root signature in a container, which may be a shader's.
+    pub fn from_container(bytes: &[u8]) -> Result<Self, Damage> {
+        let chunk = Container::parse(bytes)?.find(Tag::RTS0);
+        Self::read(chunk.ok_or_else(|| Damage::new(0, "the container holds no root signature"))?)
+    }
+
+    /// A container that holds the root signature alone.
+    pub fn to_container(&self) -> Vec<u8> {
+        let mut container = ContainerWriter::new(1);
+        container.add_with(Tag::RTS0, |out| self.write(out));
+        container.finish()
+    }
+
+    /// Reads an RTS0 chunk, without validating what it says.
+    pub fn read(chunk: Chunk<'_>) -> Result<Self, Damage> {
+        let [version, parameter_count, parameter_table, sampler_count, sampler_table, flags] = chunk.words(0)?;
+        let version = [Version::V1_0, Version::V1_1].into_iter().find(|&known| known as u32 == version);
+        let version = version.ok_or_else(|| chunk.damage(0, "the version is not 1.0 or 1.1"))?;
+        let mut reader = Reader { chunk, version, ranges_left: chunk.data.len() };
+        let parameters = chunk.records(parameter_table, parameter_count, 12)?.map(|at| reader.parameter(at));
+        let parameters = parameters.collect::<Result<_, _>>()?;
+        let samplers = chunk.records(sampler_table, sampler_count, SAMPLER_WORDS * 4)?;
+        let static_samplers = samplers.map(|at| chunk.words(at).map(sampler_from)).collect::<Result<_, _>>()?;
+        Ok(Self { version, flags, parameters, static_samplers })
+    }
+
+    /// Appends the data of an RTS0 chunk. Version 1.0 has no room for the flags of descriptors and ranges.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let has_flags = self.version == Version::V1_1;
+        let mut out = ChunkWriter::new(out);
+        out.reserve(6);
+        let parameter_table = out.reserve(self.parameters.len() * 3);
+        for (parameter, at) in self.parameters.iter().zip((parameter_table..).step_by(12)) {
+            let (number, body) = match parameter.kind {
+                ParameterKind::Table(ref ranges) => {
+                    let body = out.words(&[ranges.len() as u32, out.position() + 8]);
+                    for range in ranges {
+                        out.words(&[range.kind as u32, range.count, range.register, range.space]);
+                        out.words(&[range.flags, range.offset][usize::from(!has_flags)..]);
+                    }
+                    (TABLE, body)
+                }
+                ParameterKind::Constants { register, space, count } => {
+                    (CONSTANTS, out.words(&[register, space, count]))
+                }
+                ParameterKind::Descriptor { kind, register, space, flags } => (
+                    DESCRIPTORS.iter().find(|row| row.0 == kind).map_or(u32::MAX, |row| row.1),
+                    out.words(&[register, space, flags][..2 + usize::from(has_flags)]),
+                ),
+            };
+            out.fill(at, &[number, parameter.visibility, body]);
+        }
+        let sampler_table = out.position();
+        for sampler in &self.static_samplers {
+            out.words(&sampler_words(sampler));
+        }
+        let (parameters, samplers) = (self.parameters.len() as u32, self.static_samplers.len() as u32);
+        out.fill(0, &[self.version as u32, parameters, parameter_table, samplers, sampler_table, self.flags]);
+    }
+}
+
+struct Reader<'a> {
+    chunk: Chunk<'a>,
+    version: Version,
+    /// Tables can share their ranges, so a small chunk could describe very many.
+    ranges_left: usize,
+}
+
+impl Reader<'_> {
+    fn parameter(&mut self, at: usize) -> Result<Parameter, Damage> {
+        let [number, visibility, body] = self.chunk.words(at)?;
+        let body = body as usize;
+        let kind = match number {
+            TABLE => {
+                let [count, table] = self.chunk.words(body)?;
+                let left = self.ranges_left.checked_sub(count as usize);
+                self.ranges_left = left.ok_or_else(|| self.chunk.damage(body, "too many descriptor ranges"))?;
+                let records = self.chunk.records(table, count, if self.version == Version::V1_0 { 20 } else { 24 })?;
+                ParameterKind::Table(records.map(|at| self.range(at)).collect::<Result<_, _>>()?)
+            }
+            CONSTANTS => {
+                let [register, space, count] = self.chunk.words(body)?;
+                ParameterKind::Constants { register, space, count }
+            }
+            _ => {
+                let kind = DESCRIPTORS.iter().find(|row| row.1 == number);
+                let kind = kind.ok_or_else(|| self.chunk.damage(at, "unknown type of root parameter"))?.0;
+                let [register, space] = self.chunk.words(body)?;
+                let flags = if self.version == Version::V1_0 { 0 } else { self.chunk.word(body + 8)? };
+                ParameterKind::Descriptor { kind, register, space, flags }
+            }
+        };
+        Ok(Parameter { kind, visibility })
+    }
+
+    fn range(&self, at: usize) -> Result<Range, Damage> {
+        let [kind, count, register, space, last] = self.chunk.words(at)?;
+        let kind = DescriptorKind::ALL.get(kind as usize);
+        let kind = *kind.ok_or_else(|| self.chunk.damage(at, "unknown type of descriptor range"))?;
+        let [flags, offset] = if self.version == Version::V1_0 { [0, last] } else { self.chunk.words(at + 16)? };
+        Ok(Range { kind, count, register, space, flags, offset })
+    }
+}
+
+fn sampler_words(sampler: &StaticSampler) -> [u32; SAMPLER_WORDS] {
+    let &StaticSampler { filter, address: [u, v, w], max_anisotropy, comparison, border_colour, .. } = sampler;
+    let [bias, min, max] = [sampler.mip_lod_bias, sampler.min_lod, sampler.max_lod].map(f32::to_bits);
+    let &StaticSampler { register, space, visibility, .. } = sampler;
+    [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility]
+}
+
+fn sampler_from(words: [u32; SAMPLER_WORDS]) -> StaticSampler {
+    let [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility] =
+        words;
+    let [mip_lod_bias, min_lod, max_lod] = [bias, min, max].map(f32::from_bits);
+    StaticSampler {
+        filter,
+        address: [u, v, w],
+        mip_lod_bias,
+        max_anisotropy,
+        comparison,
+        border_colour,
+        min_lod,
+        max_lod,
+        register,
+        space,
+        visibility,
+    }
+}
