@@ -70,7 +70,7 @@ fn source(text: &str) -> Source<'_> {
 fn profile(kind: ShaderKind, model: Version) -> Profile {
     match (kind, model) {
         (ShaderKind::Effect, [2 | 3, ..]) => Profile::new(kind, 2, 0),
-        (ShaderKind::Effect, [5, ..]) => Profile::new(kind, 5, 0),
+        (ShaderKind::Effect, [5, ..]) | (ShaderKind::Hull | ShaderKind::Domain, [4, ..]) => Profile::new(kind, 5, 0),
         (_, [major, minor, _]) => Profile::new(kind, major as u8, minor as u8),
     }
 }
