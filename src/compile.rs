@@ -201,7 +201,7 @@ impl<'a> Job<'a> {
 
     pub fn lower(&self, module: &Module, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
         let _span = info_span!("lower").entered();
-        pending::lower(module, &self.options.target.entry, self.profile, self.flags, diagnostics)
+        hlslc_passes::lower::lower(module, &self.options.target.entry, self.profile, self.flags, diagnostics)
     }
 
     /// Runs the pipeline of the program's own profile.

@@ -4,17 +4,13 @@ use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_hir::Module;
 use hlslc_vsir::Program;
 
-use crate::{Flags, Profile};
-
 fn lacks<T>(what: &str, diagnostics: &mut Diagnostics) -> Result<T, Reported> {
     Err(diagnostics.error(Span::default(), 0, format!("internal error: this build has no {what}")))
 }
 pub fn effect(_: &crate::compile::Job<'_>, _: &Module, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
     lacks("effects", d)
 }
-pub fn lower(_: &Module, _: &str, _: Profile, _: Flags, d: &mut Diagnostics) -> Result<Program, Reported> {
-    lacks("lowering", d)
-}
+
 pub fn write_d3dbc(_: &Program, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
     lacks("Direct3D 9 writer", d)
 }

@@ -205,6 +205,10 @@ bitflags::bitflags! {
         const CONSUME = 1 << 6;
         /// Reflection lists it, though the code does not use it.
         const UNUSED = 1 << 7;
+        /// The texture that shader model 4 makes for a Direct3D 9 sampler.
+        const COMBINED = 1 << 8;
+        /// A later member of a struct: its registers follow those of the resource before it in its bank.
+        const FOLLOWS = 1 << 9;
     }
 }
 
@@ -228,6 +232,8 @@ pub struct Resource {
     pub size: u32,
     /// The registers that it takes: 1 unless it is an array, and 0 for an unbounded one.
     pub count: u32,
+    /// The lengths of an array's dimensions, outermost first, for naming its elements. Empty if it is not an array.
+    pub dimensions: Vec<u32>,
     pub space: u32,
     /// The first register, once the source or a pass has chosen it.
     pub register: Option<u32>,

@@ -1,4 +1,82 @@
-//! Gives resources their registers.
+//! Completes the interface of a shader of model 4 or later, once optimisation has shown what it uses.
+
+mod control_points;
+mod numbers;
+mod outputs;
+mod usage;
+
+use hlslc_common::reflection::{Resource, ResourceFlags};
+use hlslc_vsir::{Op, Program, ResourceId, Value};
+
+use self::usage::Usage;
+use crate::{Context, Outcome, Pass};
 
 /// The passes of this folder.
-pub const PASSES: &[crate::Pass] = &[];
+pub const PASSES: &[Pass] = &[PASS];
+
+const PASS: Pass =
+    Pass::new("bind-resources", "Gives the resources in use their registers, and takes the others' away.", run)
+        .required()
+        .keeps_cfg();
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    outputs::check(program, context.diagnostics)?;
+    control_points::pass_through(program);
+    let usages = usage::survey(program);
+    numbers::assign(program, &usages, context.diagnostics)?;
+    for ((_, resource), usage) in program.resources.iter_mut().zip(&usages) {
+        match usage.last() {
+            None => forget(resource),
+            // Shader model 4 lists an array up to the last element in use.
+            Some(&last) if program.profile.major < 5 => resource.count = last + 1,
+            Some(_) => {}
+        }
+    }
+    if (program.profile.major, program.profile.minor) == (5, 0) {
+        split_arrays(program, &usages);
+    }
+    Ok(true)
+}
+
+fn forget(resource: &mut Resource) {
+    resource.register = None;
+    resource.flags |= ResourceFlags::UNUSED;
+}
+
+/// Shader model 5.0 lists each element in use as a resource of its own.
+fn split_arrays(program: &mut Program, usages: &[Usage]) {
+    // By resource: that of its first element in use.
+    let mut firsts = Vec::new();
+    for (id, usage) in (0..).map(ResourceId::new).zip(usages) {
+        if usage.is_empty() || program.resources[id].dimensions.is_empty() {
+            continue;
+        }
+        firsts.resize(usages.len(), None);
+        firsts[id.index()] = Some(program.resources.len());
+        let array = program.resources[id].clone();
+        for &position in usage {
+            program.resources.alloc(element_of(&array, position));
+        }
+        forget(&mut program.resources[id]);
+    }
+    for (_, function) in program.functions.iter_mut().filter(|_| !firsts.is_empty()) {
+        for id in (0..function.insts.len()).map(hlslc_vsir::InstId::new) {
+            let Op::Resource(array) = function[id].op else { continue };
+            let position =
+                function.constant(function.args(id)[0]).and_then(|at| usages[array.index()].binary_search(&at).ok());
+            if let (Some(first), Some(position)) = (firsts[array.index()], position) {
+                function.rewrite(id, Op::Resource(ResourceId::new(first + position)), &[Value::NONE]);
+            }
+        }
+    }
+}
+
+fn element_of(array: &Resource, position: u32) -> Resource {
+    let (mut name, mut size) = (array.name.to_string(), array.count);
+    for &length in &array.dimensions {
+        size /= length;
+        name += &format!("[{}]", position / size % length);
+    }
+    let register = array.register.map(|first| first + position);
+    Resource { name: name.into(), count: 1, dimensions: Vec::new(), register, ..array.clone() }
+}

@@ -1,1 +1,191 @@
-//! Lowering from HIR.
+//! Lowering: one entry point of a checked [`Module`] becomes a generic VSIR [`Program`].
+//!
+//! A value is a flat list of lanes, in the order of HIR's components: a `double` takes two, an object one handle, and
+//! a patch those of its control points. Code is plain and scalar; the passes inline, unroll, fuse and pack it.
+//!
+//! Only what the entry point reaches is lowered. Every uniform gets a resource, so that its register stays reserved,
+//! but the reflection of a buffer is built only once code refers to it. Registers that the source leaves open are
+//! chosen after optimisation. Lowering stops at its first error.
+
+mod access;
+mod buffers;
+mod call;
+mod convert;
+mod entry;
+mod expression;
+mod intrinsics;
+mod lanes;
+pub mod layout;
+mod memory;
+mod methods;
+mod operators;
+mod place;
+mod registers;
+mod resources;
+mod statement;
+mod uniforms;
+mod variables;
+
+use hlslc_common::signature::Precision;
+use hlslc_common::{Diagnostics, Flags, Name, Profile, Reported, ShaderKind, Span};
+use hlslc_hir::{ExprId, FunctionId, Module, Scalar};
+use hlslc_vsir::{Builder, Program, Value};
+use smallvec::SmallVec;
+
+/// The lanes of one value.
+type Lanes = SmallVec<[Value; 16]>;
+
+type Result<T = ()> = std::result::Result<T, Reported>;
+
+/// Lowers the function called `entry`.
+pub fn lower(
+    module: &Module,
+    entry: &str,
+    profile: Profile,
+    flags: Flags,
+    diagnostics: &mut Diagnostics,
+) -> Result<Program> {
+    let Some(function) = entry::last_definition(module, entry) else {
+        return Err(diagnostics.error(Span::default(), 3501, format!("the entry point '{entry}' is not defined")));
+    };
+    Lowerer::new(module, profile, flags, diagnostics).run(|lowerer| lowerer.entry_point(function, None))
+}
+
+/// Lowers an effect's shader. `uniform_arguments` has an expression for each `uniform` parameter, which the shader
+/// evaluates when it starts.
+pub fn lower_function(
+    module: &Module,
+    function: FunctionId,
+    uniform_arguments: &[ExprId],
+    profile: Profile,
+    flags: Flags,
+    diagnostics: &mut Diagnostics,
+) -> Result<Program> {
+    let lowerer = Lowerer::new(module, profile, flags, diagnostics);
+    lowerer.run(|lowerer| lowerer.entry_point(function, Some(uniform_arguments)))
+}
+
+/// Lowers a numeric expression of an effect. The program's outputs are its components, four to an element.
+pub fn lower_expression(
+    module: &Module,
+    expression: ExprId,
+    profile: Profile,
+    flags: Flags,
+    diagnostics: &mut Diagnostics,
+) -> Result<Program> {
+    Lowerer::new(module, profile, flags, diagnostics).run(|lowerer| lowerer.expression_program(expression))
+}
+
+/// The state of one lowering.
+struct Lowerer<'a> {
+    module: &'a Module,
+    profile: Profile,
+    diagnostics: &'a mut Diagnostics,
+    program: Program,
+    /// Builds the current function.
+    b: Builder,
+    frame: statement::Frame,
+    /// By HIR variable.
+    homes: Vec<variables::Home>,
+    structs: lanes::Structs,
+    memories: memory::Memories,
+    uniforms: uniforms::Uniforms,
+    calls: call::Calls,
+    varyings: entry::Varyings,
+    /// The lanes and expressions that may still be lowered.
+    budget: usize,
+}
+
+/// The most lanes and expressions that one shader may take before it is inlined and unrolled.
+const BUDGET: usize = 1 << 24;
+
+impl<'a> Lowerer<'a> {
+    fn new(module: &'a Module, profile: Profile, flags: Flags, diagnostics: &'a mut Diagnostics) -> Self {
+        Self {
+            module,
+            profile,
+            diagnostics,
+            program: Program::new(profile, flags),
+            b: Builder::new(Name::default(), 128),
+            frame: statement::Frame::default(),
+            homes: vec![variables::Home::default(); module.variables.len()],
+            structs: lanes::Structs::default(),
+            memories: memory::Memories::default(),
+            uniforms: uniforms::Uniforms::default(),
+            calls: call::Calls::default(),
+            varyings: entry::Varyings::default(),
+            budget: BUDGET,
+        }
+    }
+
+    fn run(mut self, roots: impl FnOnce(&mut Self) -> Result) -> Result<Program> {
+        roots(&mut self)?;
+        self.lower_callees()?;
+        self.program.files = self.diagnostics.files().to_vec();
+        Ok(self.program)
+    }
+
+    /// Reports an error at the construct that is being lowered.
+    #[cold]
+    fn fail<T>(&mut self, code: u16, message: impl Into<String>) -> Result<T> {
+        self.fail_at(self.b.span, code, message)
+    }
+
+    #[cold]
+    fn fail_at<T>(&mut self, span: Span, code: u16, message: impl Into<String>) -> Result<T> {
+        Err(self.diagnostics.error(span, code, message))
+    }
+
+    #[cold]
+    fn warn(&mut self, span: Span, code: u16, message: impl Into<String>) {
+        self.diagnostics.warning(span, code, message);
+    }
+
+    /// Fails unless the profile `has` what the code needs.
+    fn require(&mut self, has: bool, code: u16, what: &str) -> Result {
+        if has { Ok(()) } else { self.fail(code, format!("{} does not have {what}", self.profile)) }
+    }
+
+    /// Accounts for `work` lanes or expressions.
+    #[inline]
+    fn spend(&mut self, work: usize) -> Result {
+        match self.budget.checked_sub(work) {
+            Some(rest) => self.budget = rest,
+            None => return self.fail(3079, format!("the shader handles more than the limit of {BUDGET} values")),
+        }
+        Ok(())
+    }
+
+    /// The precision at which the profile computes a type.
+    fn precision_of(&self, scalar: Scalar) -> Precision {
+        if self.profile.is_d3d9() {
+            let partial = match scalar {
+                Scalar::Half | Scalar::Min16Float | Scalar::Min10Float => true,
+                Scalar::Float => self.program.flags.contains(Flags::PARTIAL_PRECISION),
+                _ => false,
+            };
+            return if partial && self.profile.kind == ShaderKind::Pixel {
+                Precision::Partial
+            } else {
+                Precision::Full
+            };
+        }
+        match scalar {
+            Scalar::Min16Float => Precision::Min16Float,
+            Scalar::Min10Float => Precision::Min10Float,
+            Scalar::Min16Int | Scalar::Min12Int => Precision::Min16Int,
+            Scalar::Min16Uint => Precision::Min16Uint,
+            _ => Precision::Full,
+        }
+    }
+
+    /// Runs `emit` with the precision of `scalar`.
+    #[inline]
+    fn computing_in<T>(&mut self, scalar: Scalar, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let precision = self.precision_of(scalar);
+        let outer = std::mem::replace(&mut self.b.precision, precision);
+        let result = emit(self);
+        self.b.precision = outer;
+        result
+    }
+}

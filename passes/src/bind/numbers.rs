@@ -1,0 +1,180 @@
+//! Chooses registers as FXC does, since applications depend on the numbers: each resource in use that has none goes
+//! into the lowest gap that holds it.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
+use hlslc_common::signature::SystemValue;
+use hlslc_common::{Diagnostics, Profile, Reported};
+use hlslc_vsir::{Program, ResourceId};
+use smallvec::SmallVec;
+
+use super::usage::Usage;
+
+/// The resources of one variable in one bank, which take consecutive registers.
+struct Run {
+    members: SmallVec<[ResourceId; 1]>,
+    /// The registers that it needs; `u32::MAX` if it is unbounded.
+    length: u32,
+}
+
+pub(super) fn assign(program: &mut Program, usages: &[Usage], diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    for bank in [Bank::ConstantBuffer, Bank::Sampler, Bank::View, Bank::Unordered, Bank::Shared] {
+        let members: SmallVec<[ResourceId; 16]> =
+            program.resources.iter().filter(|(_, resource)| resource.bank == bank).map(|(id, _)| id).collect();
+        if members.is_empty() {
+            continue;
+        }
+        let first =
+            if bank == Bank::Unordered && !program.profile.at_least(5, 1) { render_targets(program) } else { 0 };
+        place(program, &members, usages, first);
+        if program.profile.at_least(5, 1) {
+            number_ranges(program, &members, usages, diagnostics)?;
+        } else if bank != Bank::Shared {
+            check_slots(program, &members, usages, first, diagnostics)?;
+        }
+    }
+    Ok(())
+}
+
+/// Before shader model 5.1 a pixel shader's UAVs follow its render targets.
+fn render_targets(program: &Program) -> u32 {
+    let targets = program.elements.iter().filter(|(_, element)| element.system_value == SystemValue::Target);
+    targets.map(|(_, element)| element.index + 1).max().unwrap_or(0)
+}
+
+fn length(resource: &Resource) -> u32 {
+    if resource.count == 0 { u32::MAX } else { resource.count }
+}
+
+fn range(resource: &Resource) -> Option<Range<u32>> {
+    resource.register.map(|first| first..first.saturating_add(length(resource)))
+}
+
+/// Gives a register, from `first` on, to each of `members` that needs one.
+fn place(program: &mut Program, members: &[ResourceId], usages: &[Usage], first: u32) {
+    let (resources, has_ranges) = (&mut program.resources, program.profile.at_least(5, 1));
+    let is_used = |id: &ResourceId| !usages[id.index()].is_empty();
+    // Before shader model 5.1, a register that the source names stays reserved even if it is not used.
+    let reserving = members.iter().filter(|id| !has_ranges || (is_used(id) && resources[**id].space == 0));
+    let mut taken: SmallVec<[Range<u32>; 16]> = reserving.filter_map(|&id| range(&resources[id])).collect();
+    taken.sort_by_key(|range| range.start);
+
+    let mut runs = SmallVec::<[Run; 8]>::new();
+    for members in members.chunk_by(|_, &next| !has_ranges && resources[next].flags.contains(ResourceFlags::FOLLOWS)) {
+        let Some(last) = members.iter().rposition(is_used).filter(|_| resources[members[0]].register.is_none()) else {
+            continue;
+        };
+        let sum =
+            |members: &[ResourceId]| members.iter().fold(0u32, |sum, &id| sum.saturating_add(length(&resources[id])));
+        let length = match !has_ranges && is_trimmed(&resources[members[0]]) {
+            true => {
+                sum(&members[..last]).saturating_add(usages[members[last].index()].last().map_or(0, |last| last + 1))
+            }
+            false => sum(members),
+        };
+        runs.push(Run { members: members.into(), length });
+    }
+    if has_ranges {
+        runs.sort_by_key(|run| (run.length, resources[run.members[0]].shape == Shape::Constants));
+    } else {
+        runs.sort_by_key(|run| match &resources[run.members[0]] {
+            resource if resource.shape == Shape::Constants => (0, Reverse(0)),
+            resource if is_trimmed(resource) => (1, Reverse(run.length)),
+            _ => (2, Reverse(0)),
+        });
+    }
+    for run in runs {
+        let (mut start, mut before) = (first, 0);
+        while let Some(next) = taken.get(before).filter(|next| next.start < start.saturating_add(run.length)) {
+            (start, before) = (start.max(next.end), before + 1);
+        }
+        taken.insert(before, start..start.saturating_add(run.length));
+        for id in run.members {
+            resources[id].register = Some(start);
+            start = start.saturating_add(length(&resources[id]));
+        }
+    }
+}
+
+/// Samplers are bound as in Direct3D 9: the longest first, and only up to the last element in use.
+fn is_trimmed(resource: &Resource) -> bool {
+    resource.bank == Bank::Sampler || resource.flags.contains(ResourceFlags::COMBINED)
+}
+
+/// Shader model 5.1 numbers the ranges of a bank in the order of their spaces and registers.
+fn number_ranges(
+    program: &mut Program,
+    members: &[ResourceId],
+    usages: &[Usage],
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let resources = &mut program.resources;
+    let mut used: SmallVec<[ResourceId; 16]> =
+        members.iter().copied().filter(|id| !usages[id.index()].is_empty()).collect();
+    used.sort_by_key(|&id| (resources[id].space, resources[id].register));
+    for pair in used.windows(2) {
+        let (lower, upper) = (&resources[pair[0]], &resources[pair[1]]);
+        if lower.space == upper.space
+            && range(lower).is_some_and(|lower| Some(lower.end) > upper.register || lower.end == u32::MAX)
+        {
+            return Err(diagnostics.error(
+                upper.span,
+                4610,
+                format!("the registers of '{}' overlap those of '{}'", upper.name, lower.name),
+            ));
+        }
+    }
+    (0..).zip(used).for_each(|(number, id)| resources[id].range_id = number);
+    Ok(())
+}
+
+/// The registers of a bank, with FXC's codes for a named one past the last and for running out.
+fn limit(bank: Bank, profile: Profile) -> (u32, u16, u16) {
+    match bank {
+        Bank::ConstantBuffer => (14, 4567, 4567),
+        Bank::Sampler => (16, 4509, 4510),
+        Bank::Unordered if profile.major < 5 => (1, 4509, 4585),
+        Bank::Unordered => (64, 4509, 4585),
+        _ => (128, 4509, 4565),
+    }
+}
+
+fn check_slots(
+    program: &Program,
+    members: &[ResourceId],
+    usages: &[Usage],
+    first: u32,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let (profile, mut taken) = (program.profile, 0u128);
+    for (resource, usage) in members.iter().map(|&id| (&program.resources[id], &usages[id.index()])) {
+        let (Some(register), bank) = (resource.register, resource.bank) else { continue };
+        let ((slots, named, exhausted), prefix): (_, &str) = (limit(bank, profile), bank.into());
+        // A constant buffer's register has to exist even if it is not used.
+        let checked = if usage.is_empty() && bank == Bank::ConstantBuffer { &[0][..] } else { usage };
+        for slot in checked.iter().map(|&element| register.saturating_add(element)) {
+            let (code, fault) = match resource.flags.contains(ResourceFlags::USER_BOUND) {
+                // The writer says that the profile has no UAVs at all.
+                _ if bank == Bank::Unordered && profile.major < 5 && first != 0 => continue,
+                is_named if slot >= slots => {
+                    (if is_named { named } else { exhausted }, format!("but {profile} has {slots}"))
+                }
+                _ if slot < first => (4509, "which a render target takes".into()),
+                _ if usage.is_empty() => continue,
+                _ if taken >> slot & 1 == 0 => {
+                    taken |= 1 << slot;
+                    continue;
+                }
+                _ => (if bank == Bank::ConstantBuffer { 4578 } else { 4500 }, "which another resource takes".into()),
+            };
+            return Err(diagnostics.error(
+                resource.span,
+                code,
+                format!("'{}' needs the register {prefix}{slot}, {fault}", resource.name),
+            ));
+        }
+    }
+    Ok(())
+}

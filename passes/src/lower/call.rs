@@ -1,0 +1,283 @@
+//! Calls, and the functions that they reach.
+//!
+//! A function is lowered once for each set of facts that it needs about its arguments: which resource a handle is,
+//! which stream or class a parameter stands for, which uniform array it names. Callees wait in a queue, so the depth
+//! of calls costs no stack.
+
+use hlslc_common::{ShaderKind, Span};
+use hlslc_hir::{ExprId, ExprKind, FunctionId, Intrinsic, Modifiers, Type, TypeId, VariableId};
+use hlslc_vsir::{self as vsir, Op, Value};
+use indexmap::IndexMap;
+use petgraph::algo::toposort;
+use petgraph::graph::DiGraph;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::lanes::Holds;
+use super::place::{Place, Root};
+use super::{Lanes, Lowerer, Result};
+
+/// Something that a callee knows about an argument.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Fact {
+    /// The parameter at this position is another name for a place, and takes no lanes.
+    Alias(usize, Box<Place>),
+    /// The interface parameter at this position has an instance of this class.
+    Class(usize, TypeId),
+    /// The argument lane at `position` is this lane of an input or a resource, with a constant index if any.
+    Leaf { position: usize, op: Op, ty: vsir::Type, lanes: usize, lane: usize, index: Option<u32> },
+}
+
+struct Instance {
+    id: vsir::FunctionId,
+    results: Vec<vsir::Type>,
+    has_known_arguments: bool,
+}
+
+/// What the whole source does, where one function has to allow for another.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Survey {
+    pub non_uniform: bool,
+    evaluates_inputs: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    instances: IndexMap<(FunctionId, Vec<Fact>), Instance, FxBuildHasher>,
+    /// How many of them have been started.
+    started: usize,
+    /// Callers and callees, by their positions among the instances.
+    edges: Vec<(u32, u32)>,
+    survey: Option<Survey>,
+}
+
+impl Calls {
+    /// Whether no callee is waiting.
+    pub(super) fn is_done(&self) -> bool {
+        self.started == self.instances.len()
+    }
+}
+
+/// The arguments of one call, as they are gathered.
+#[derive(Default)]
+struct Arguments {
+    facts: Vec<Fact>,
+    lanes: Lanes,
+    /// Where each output goes, with the type of the argument and of the parameter.
+    outputs: Vec<(Option<Place>, TypeId, TypeId)>,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn survey(&mut self) -> Survey {
+        *self.calls.survey.get_or_insert_with(|| {
+            let mut survey = Survey::default();
+            for (_, expr) in self.module.exprs.iter() {
+                if let ExprKind::Intrinsic(intrinsic, _) = expr.kind {
+                    survey.non_uniform |= intrinsic == Intrinsic::NonUniformResourceIndex;
+                    survey.evaluates_inputs |= super::intrinsics::evaluates_input(intrinsic);
+                }
+            }
+            survey
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn call(
+        &mut self,
+        mut id: FunctionId,
+        this: Option<ExprId>,
+        arguments: &[ExprId],
+        span: Span,
+    ) -> Result<Lanes> {
+        let mut gathered = Arguments::default();
+        if let Some(this) = this {
+            let place = self.place(this)?;
+            id = self.dispatch(id, place.ty)?;
+            self.pass_this(id, place, &mut gathered)?;
+        }
+        let function = &self.module[id];
+        let first = usize::from(function.this.is_some());
+        for (position, (&parameter, &argument)) in function.parameters.iter().zip(arguments).enumerate() {
+            self.pass(first + position, parameter, argument, &mut gathered)?;
+        }
+        self.b.span = span;
+        if function.body.is_none() {
+            return self.fail(3510, format!("'{}' is declared but never defined", function.name));
+        }
+        let index = self.instance(id, &mut gathered)?;
+        let instance = &self.calls.instances[index];
+        let results = self.b.call(instance.id, &gathered.lanes, &instance.results);
+
+        let (result, mut rest) = results.split_at(self.lane_count(function.result));
+        for (place, argument_ty, parameter_ty) in gathered.outputs {
+            let lanes;
+            (lanes, rest) = rest.split_at(self.lane_count(parameter_ty));
+            if let Some(place) = place {
+                let lanes = self.convert(lanes.into(), parameter_ty, argument_ty)?;
+                self.store(&place, &lanes)?;
+            }
+        }
+        let mut result = Lanes::from_slice(result);
+        self.mark_precise(function.result, function.modifiers.contains(Modifiers::PRECISE), &mut result);
+        Ok(result)
+    }
+
+    /// The method that runs when `method` is called on an object of type `ty`.
+    fn dispatch(&mut self, method: FunctionId, ty: TypeId) -> Result<FunctionId> {
+        match self.module.ty(ty) {
+            Type::Struct(class) if self.module[method].body.is_none() => {
+                Ok(self.module.implementation(class, method).unwrap_or(method))
+            }
+            Type::Interface(_) => self.fail(3500, "the class behind this interface is not known at compile time"),
+            _ => Ok(method),
+        }
+    }
+
+    fn pass_this(&mut self, method: FunctionId, place: Place, gathered: &mut Arguments) -> Result {
+        let Some(this) = self.module[method].this else { return Ok(()) };
+        // The object may be of a derived type, and the method takes all of it.
+        if place.ty != self.module[this].ty {
+            gathered.facts.push(Fact::Class(0, place.ty));
+        }
+        gathered.lanes.extend(self.load(&place)?);
+        if self.module[this].written {
+            let writable = matches!(
+                place.root,
+                Root::Slots(_) | Root::Memory(_) | Root::Shared(_) | Root::Element { writable: true, .. }
+            );
+            let ty = place.ty;
+            gathered.outputs.push((writable.then_some(place), ty, ty));
+        }
+        Ok(())
+    }
+
+    fn pass(&mut self, position: usize, id: VariableId, argument: ExprId, gathered: &mut Arguments) -> Result {
+        let parameter = &self.module[id];
+        let is_output = parameter.modifiers.contains(Modifiers::OUT);
+        if parameter.ty.numeric().is_some() && !is_output {
+            gathered.lanes.extend_from_slice(&self.value(argument)?);
+            return Ok(());
+        }
+        let place = self.place(argument)?;
+        let unchanging =
+            matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_)) && place.is_fixed();
+        let holds = self.holds(parameter.ty);
+        let worth_naming = holds.contains(Holds::ARRAYS) || matches!(self.module.ty(place.ty), Type::Interface(_));
+        if matches!(place.root, Root::Stream(_)) || (unchanging && worth_naming && !is_output && !self.may_change(id)) {
+            gathered.facts.push(Fact::Alias(position, Box::new(place)));
+            return Ok(());
+        }
+        let ty = self.type_taken(id, &place);
+        let argument_ty = if ty == parameter.ty { self.module[argument].ty } else { ty };
+        if ty != parameter.ty {
+            gathered.facts.push(Fact::Class(position, ty));
+        }
+        if parameter.modifiers.contains(Modifiers::IN) {
+            let lanes = self.load(&place)?;
+            gathered.lanes.extend(self.convert(lanes, argument_ty, ty)?);
+        }
+        if is_output {
+            let is_global_object = matches!(place.root, Root::Uniform(_)) && !holds.contains(Holds::NUMBERS);
+            gathered.outputs.push(((!is_global_object).then_some(place), argument_ty, ty));
+        }
+        Ok(())
+    }
+
+    /// The position of the instance of `id` that suits these arguments.
+    fn instance(&mut self, id: FunctionId, gathered: &mut Arguments) -> Result<usize> {
+        let follows_inputs =
+            self.profile.kind == ShaderKind::Pixel && self.profile.major >= 5 && self.survey().evaluates_inputs;
+        let (function, mut has_known_arguments) = (self.b.function(), false);
+        for (position, &value) in gathered.lanes.iter().enumerate() {
+            let inst = &function[value.inst()];
+            has_known_arguments |= !matches!(inst.op, Op::Input(_) | Op::Uniform { .. });
+            let followed = matches!(inst.op, Op::Resource(_)) || (follows_inputs && matches!(inst.op, Op::Input(_)));
+            if followed && function.is_leaf(value.inst()) {
+                let index = function.constant(function.args(value.inst())[0]);
+                let (op, ty, lanes, lane) = (inst.op, inst.ty, inst.lanes(), value.lane());
+                gathered.facts.push(Fact::Leaf { position, op, ty, lanes, lane, index });
+            }
+        }
+        let key = (id, std::mem::take(&mut gathered.facts));
+        let index = match self.calls.instances.get_index_of(&key) {
+            Some(index) => index,
+            None => {
+                let mut results = Vec::new();
+                self.lane_types(self.module[id].result, &mut results)?;
+                gathered.outputs.iter().try_for_each(|output| self.lane_types(output.2, &mut results))?;
+                self.spend(256)?;
+                let id = self.program.functions.alloc(vsir::Function::default());
+                self.calls.instances.insert_full(key, Instance { id, results, has_known_arguments }).0
+            }
+        };
+        self.calls.instances[index].has_known_arguments |= has_known_arguments;
+        if let Some(caller) = self.calls.started.checked_sub(1) {
+            self.calls.edges.push((caller as u32, index as u32));
+        }
+        Ok(index)
+    }
+
+    /// Lowers every function that has been called, and those that they call.
+    pub(super) fn lower_callees(&mut self) -> Result {
+        while let Some(((id, facts), instance)) = self.calls.instances.get_index(self.calls.started) {
+            let (id, facts, target, results) = (*id, facts.clone(), instance.id, instance.results.clone());
+            self.frame.has_known_arguments = instance.has_known_arguments;
+            self.calls.started += 1;
+            self.b.span = self.module[id].span;
+            self.module[id].report_notes(self.diagnostics)?;
+            self.bind_parameters(id, &facts)?;
+            self.body(id)?;
+            self.program.functions[target] = self.finish_function(&self.module[id].name, results);
+        }
+        self.refuse_recursion()
+    }
+
+    fn bind_parameters(&mut self, id: FunctionId, facts: &[Fact]) -> Result {
+        let function = &self.module[id];
+
+        let (mut types, mut received) = (Vec::new(), SmallVec::<[_; 8]>::new());
+        for (position, &parameter) in function.this.iter().chain(&function.parameters).enumerate() {
+            let variable = &self.module[parameter];
+            let mut ty = variable.ty;
+            match facts.iter().find(|fact| matches!(fact, Fact::Alias(at, _) | Fact::Class(at, _) if *at == position)) {
+                Some(Fact::Alias(_, place)) => {
+                    self.bind_alias(parameter, (**place).clone());
+                    continue;
+                }
+                Some(&Fact::Class(_, class)) => ty = class,
+                _ => {}
+            }
+            let is_this = function.this == Some(parameter);
+            if if is_this { variable.written } else { variable.modifiers.contains(Modifiers::OUT) } {
+                self.frame.outputs.push(parameter);
+            }
+            let start = types.len();
+            let is_input = is_this || variable.modifiers.contains(Modifiers::IN);
+            if is_input {
+                self.lane_types(ty, &mut types)?;
+            }
+            received.push((parameter, ty, is_input.then_some(start..types.len())));
+        }
+        let mut lanes: Lanes = types.iter().map(|&ty| self.b.parameter(ty)).collect();
+        for fact in facts {
+            let &Fact::Leaf { position, op, ty, lanes: count, lane, index } = fact else { continue };
+            let index = index.map_or(Value::NONE, |index| self.b.int(index));
+            lanes[position] = self.b.emit(op, ty, count, &[index])[lane];
+        }
+        for (parameter, ty, range) in received {
+            self.bind_lanes(parameter, ty, range.map(|range| lanes[range].into()))?;
+        }
+        Ok(())
+    }
+
+    fn refuse_recursion(&mut self) -> Result {
+        // A callee is usually met after its caller, and a cycle needs one that is not.
+        if self.calls.edges.iter().all(|(caller, callee)| caller < callee) {
+            return Ok(());
+        }
+        let Err(cycle) = toposort(&DiGraph::<(), ()>::from_edges(&self.calls.edges), None) else { return Ok(()) };
+        let function = self.calls.instances.get_index(cycle.node_id().index()).map(|((id, _), _)| &self.module[*id]);
+        let (span, name) = function.map_or((self.b.span, ""), |function| (function.span, &function.name));
+        self.fail_at(span, 3500, format!("'{name}' is recursive, which shaders cannot be"))
+    }
+}

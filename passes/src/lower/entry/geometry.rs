@@ -1,0 +1,116 @@
+//! The primitive and the streams of a geometry shader.
+
+use hlslc_common::ShaderKind;
+use hlslc_common::signature::{InputPrimitive, Port, Topology};
+use hlslc_hir::{Function, Modifiers, StreamKind, Type, TypeId, VariableId};
+use hlslc_vsir::{Op, Value};
+
+use super::signature::{Site, Source};
+use super::varyings::Wire;
+use crate::lower::place::{Place, Root};
+use crate::lower::{Lanes, Lowerer, Result};
+
+/// A stream parameter. It has a signature only once code appends to it.
+pub(super) struct Stream {
+    parameter: VariableId,
+    topology: Topology,
+    vertex: TypeId,
+    wires: Option<Vec<Option<Wire>>>,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn receive_primitive(&mut self, id: VariableId) -> Result {
+        const PRIMITIVES: [(Modifiers, InputPrimitive, u32); 5] = [
+            (Modifiers::POINT, InputPrimitive::Point, 1),
+            (Modifiers::LINE, InputPrimitive::Line, 2),
+            (Modifiers::TRIANGLE, InputPrimitive::Triangle, 3),
+            (Modifiers::LINEADJ, InputPrimitive::LineAdjacent, 4),
+            (Modifiers::TRIANGLEADJ, InputPrimitive::TriangleAdjacent, 6),
+        ];
+        let parameter = &self.module[id];
+        let named = PRIMITIVES.into_iter().find(|row| parameter.modifiers.contains(row.0));
+        let Some((_, primitive, vertices)) = named.filter(|_| self.profile.kind == ShaderKind::Geometry) else {
+            return self
+                .fail(3514, format!("'{}' names a primitive, which only a geometry shader takes", parameter.name));
+        };
+        match self.module.ty(parameter.ty) {
+            Type::Array { element, length } if length == vertices => {
+                self.set_primitive(primitive, vertices)?;
+                self.receive_vertices(id, element, Port::Input)
+            }
+            _ => self.fail(3513, format!("'{}' has to be an array of {vertices} vertices", parameter.name)),
+        }
+    }
+
+    pub(super) fn set_primitive(&mut self, primitive: InputPrimitive, vertices: u32) -> Result {
+        let attributes = &mut self.program.attributes;
+        if attributes.input_primitive != InputPrimitive::None && attributes.input_primitive != primitive {
+            return self.fail(3514, "the parameters name different primitives");
+        }
+        (attributes.input_primitive, attributes.input_vertices) = (primitive, vertices);
+        Ok(())
+    }
+
+    pub(super) fn check_primitive(&mut self, function: &Function) -> Result {
+        if self.program.attributes.input_primitive == InputPrimitive::None {
+            return self.fail_at(
+                function.span,
+                3514,
+                format!("no parameter of '{}' names its primitive", function.name),
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn receive_stream(&mut self, id: VariableId, kind: StreamKind, vertex: TypeId) -> Result {
+        let parameter = &self.module[id];
+        if self.profile.kind != ShaderKind::Geometry || !parameter.modifiers.contains(Modifiers::IN | Modifiers::OUT) {
+            return self.fail(
+                3514,
+                format!("the stream '{}' has to be an inout parameter of a geometry shader", parameter.name),
+            );
+        }
+        let topology = match kind {
+            StreamKind::Point => Topology::PointList,
+            StreamKind::Line => Topology::LineStrip,
+            StreamKind::Triangle => Topology::TriangleStrip,
+        };
+        let number = u8::try_from(self.varyings.streams.len()).unwrap_or(u8::MAX);
+        self.varyings.streams.push(Stream { parameter: id, topology, vertex, wires: None });
+        self.bind_alias(id, Place::new(Root::Stream(number), parameter.ty));
+        Ok(())
+    }
+
+    /// Declares the outputs of a stream, unless that has been done.
+    pub(in crate::lower) fn open_stream(&mut self, number: u8) -> Result {
+        let Stream { parameter, topology, vertex, ref wires } = self.varyings.streams[usize::from(number)];
+        if wires.is_some() {
+            return Ok(());
+        }
+        let most = if self.profile.major >= 5 { 4 } else { 1 };
+        if number >= most {
+            return self.fail(3514, format!("{} has at most {most} streams", self.profile));
+        }
+        let topologies = &mut self.program.attributes.topologies;
+        topologies[usize::from(number)] = topology;
+        let in_use = || topologies.iter().filter(|&&topology| topology != Topology::None);
+        if in_use().count() > 1 && in_use().any(|&topology| topology != Topology::PointList) {
+            return self.fail(3514, "with several streams, all have to be point streams");
+        }
+        let (source, mut wires) = (Source { ty: vertex, ..Source::of(&self.module[parameter]) }, Vec::new());
+        self.declare_varying(source, Site { stream: number, ..Site::of(Port::Output) }, &mut wires)?;
+        self.varyings.streams[usize::from(number)].wires = Some(wires);
+        Ok(())
+    }
+
+    /// Adds a vertex to a stream.
+    pub(in crate::lower) fn emit_vertex(&mut self, number: u8, lanes: &[Value]) -> Result {
+        self.open_stream(number)?;
+        let stream = &self.varyings.streams[usize::from(number)];
+        let (wires, mut lanes) = (stream.wires.clone().unwrap_or_default(), Lanes::from_slice(lanes));
+        self.mark_precise(stream.vertex, false, &mut lanes);
+        self.write_wires(&wires, &lanes);
+        self.b.effect(Op::Emit(number), &[]);
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! The functions that the pipeline starts: their parameters become inputs, outputs and uniforms.
+
+mod attributes;
+mod geometry;
+mod packing;
+mod semantics;
+mod signature;
+mod tessellation;
+mod varyings;
+
+use hlslc_common::ShaderKind;
+use hlslc_common::signature::{ComponentType, Element, Port};
+use hlslc_hir::{ExprId, Function, FunctionId, Modifiers, Module, Object, Scalar, Type, TypeId, VariableId};
+use hlslc_vsir::{self as vsir, Op, Value};
+
+use self::signature::{Site, Source};
+pub(super) use self::varyings::{Exit, Varyings};
+use super::lanes::{Holds, lane_type, scalar_of};
+use super::place::{Place, Root};
+use super::{Lowerer, Result};
+
+const PRIMITIVES: Modifiers = Modifiers::POINT
+    .union(Modifiers::LINE)
+    .union(Modifiers::TRIANGLE)
+    .union(Modifiers::LINEADJ)
+    .union(Modifiers::TRIANGLEADJ);
+
+/// Of several overloads, the pipeline calls the last that has a body.
+pub(super) fn last_definition(module: &Module, name: &str) -> Option<FunctionId> {
+    module.functions_named(name).filter(|&id| module[id].body.is_some()).last()
+}
+
+/// Which of a shader's functions is being lowered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Main,
+    PatchConstants,
+}
+
+impl Lowerer<'_> {
+    /// Lowers the shader whose entry point is `id`. In an effect, `arguments` gives its uniform parameters.
+    pub(super) fn entry_point(&mut self, id: FunctionId, arguments: Option<&[ExprId]>) -> Result {
+        let function = &self.module[id];
+        self.b.span = function.span;
+        function.report_notes(self.diagnostics)?;
+        let patch_function = self.read_attributes(function)?;
+
+        let functions = std::iter::once(id).filter(|_| arguments.is_none()).chain(patch_function);
+        let mut parameters: Vec<_> = functions.flat_map(|id| &self.module[id].parameters).copied().collect();
+        parameters.retain(|&parameter| self.is_uniform(parameter));
+        self.declare_uniforms(parameters)?;
+
+        self.program.entry = Some(self.root(id, Phase::Main, arguments)?);
+        match (self.profile.kind, patch_function) {
+            (_, Some(patch_function)) => self.patch_phase(function, patch_function),
+            (ShaderKind::Domain, _) => self.check_tessellation_factors(function.span),
+            (ShaderKind::Geometry, _) => self.check_primitive(function),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the application sets a parameter of the entry point.
+    fn is_uniform(&mut self, id: VariableId) -> bool {
+        let (parameter, holds) = (&self.module[id], self.holds(self.module[id].ty));
+        parameter.modifiers.contains(Modifiers::UNIFORM)
+            || (holds.contains(Holds::RESOURCES) && !holds.contains(Holds::NUMBERS))
+    }
+
+    fn root(&mut self, id: FunctionId, phase: Phase, arguments: Option<&[ExprId]>) -> Result<vsir::FunctionId> {
+        let function = &self.module[id];
+        let target = self.program.functions.alloc(vsir::Function::default());
+        let mut exit = self.declare_outputs(function, phase)?;
+        self.initialise_globals()?;
+        self.frame.has_known_arguments = arguments.is_some_and(|arguments| !arguments.is_empty());
+        let mut arguments = arguments.unwrap_or_default().iter();
+        for &id in &function.parameters {
+            let parameter = &self.module[id];
+            self.b.span = parameter.span;
+            match parameter.modifiers.contains(Modifiers::UNIFORM).then(|| arguments.next()).flatten() {
+                Some(&argument) => self.declare(id, Some(argument))?,
+                None if self.is_uniform(id) => self.bind_place(id, Place::new(Root::Uniform(id), parameter.ty))?,
+                None => self.receive(id, phase)?,
+            }
+        }
+        self.declare_clip_planes(function, &mut exit)?;
+        self.frame.exit = Some(exit);
+        self.body(id)?;
+        self.program.functions[target] = self.finish_function(&function.name, Vec::new());
+        Ok(target)
+    }
+
+    /// Declares the result, then the output parameters.
+    fn declare_outputs(&mut self, function: &Function, phase: Phase) -> Result<Exit> {
+        let port = if phase == Phase::Main { Port::Output } else { Port::PatchConstant };
+        let mut exit = Exit::default();
+        let result = Source {
+            name: &function.name,
+            ty: function.result,
+            semantic: function.semantic.as_ref(),
+            modifiers: function.modifiers,
+            span: function.span,
+        };
+        let is_output = |&&id: &&VariableId| {
+            let is_stream = matches!(self.module.ty(self.module[id].ty), Type::Object(Object::Stream { .. }));
+            self.module[id].modifiers.contains(Modifiers::OUT) && !is_stream
+        };
+        self.frame.outputs = function.parameters.iter().filter(is_output).copied().collect();
+        let parameters: Vec<_> = self.frame.outputs.iter().map(|&id| Source::of(&self.module[id])).collect();
+        for source in std::iter::once(result).filter(|result| result.ty != TypeId::VOID).chain(parameters) {
+            if matches!(self.profile.kind, ShaderKind::Compute | ShaderKind::Geometry) {
+                let message = format!("'{}' is an output, and {} has only UAVs and streams", source.name, self.profile);
+                return self.fail_at(source.span, 3507, message);
+            }
+            self.declare_varying(source, Site::of(port), &mut exit.wires)?;
+        }
+        exit.precise_result = function.modifiers.contains(Modifiers::PRECISE);
+        exit.result = Some(function.result);
+        Ok(exit)
+    }
+
+    /// Binds a parameter that is not uniform.
+    fn receive(&mut self, id: VariableId, phase: Phase) -> Result {
+        let (parameter, kind) = (&self.module[id], self.profile.kind);
+        let has_primitive = parameter.modifiers.intersects(PRIMITIVES);
+        match self.module.ty(parameter.ty) {
+            Type::Object(Object::Stream { kind, element }) => self.receive_stream(id, kind, element),
+            Type::Object(Object::InputPatch { element, length }) => {
+                self.receive_input_patch(id, element, length, phase)
+            }
+            Type::Object(Object::OutputPatch { element, length }) => {
+                self.receive_output_patch(id, element, length, phase)
+            }
+            _ if has_primitive => self.receive_primitive(id),
+            _ if !parameter.modifiers.contains(Modifiers::IN) => self.bind_lanes(id, parameter.ty, None),
+            _ => {
+                let port = if kind == ShaderKind::Domain { Port::PatchConstant } else { Port::Input };
+                let mut wires = Vec::new();
+                self.declare_varying(Source::of(parameter), Site { phase, ..Site::of(port) }, &mut wires)?;
+                let lanes = wires.into_iter().map(|wire| self.read_wire(wire, Value::NONE)).collect();
+                self.bind_lanes(id, parameter.ty, Some(lanes))
+            }
+        }
+    }
+
+    /// Lowers a program whose outputs are the components of an effect's expression.
+    pub(super) fn expression_program(&mut self, expression: ExprId) -> Result {
+        self.declare_uniforms(Vec::new())?;
+        let target = self.program.functions.alloc(vsir::Function::default());
+        self.initialise_globals()?;
+        let (lanes, scalar) = (self.value(expression)?, scalar_of(self.module[expression].ty));
+        let lanes = if scalar == Scalar::Double { self.convert_all(&lanes, scalar, Scalar::Float) } else { lanes };
+        for (index, lanes) in (0..).zip(lanes.chunks(4)) {
+            let component_type = match scalar {
+                Scalar::Double => ComponentType::Float,
+                _ => signature::component_type(scalar),
+            };
+            let (port, register) = (Port::Output, Some(index));
+            let element =
+                Element { port, index, register, component_type, lanes: lanes.len() as u8, ..Element::default() };
+            let mut args = [Value::NONE; 4];
+            for (arg, &lane) in args.iter_mut().zip(lanes) {
+                *arg = if lane_type(scalar) == vsir::Type::Bool { self.b.bitcast(lane, vsir::Type::Int) } else { lane };
+            }
+            self.b.effect(Op::Output(self.program.elements.alloc(element)), &args);
+        }
+        self.program.functions[target] = self.finish_function(&"expression".into(), Vec::new());
+        self.program.entry = Some(target);
+        Ok(())
+    }
+}

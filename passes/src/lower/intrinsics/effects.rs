@@ -1,0 +1,119 @@
+//! The functions that are called for what they do: atomics, barriers, `clip` and the debugging aids.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::{ShaderKind, Span};
+use hlslc_hir::{Access, ExprId, Intrinsic};
+use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Op, Value};
+
+use super::{formula, reduce};
+use crate::lower::lanes::{lane_type, scalar_of};
+use crate::lower::place::{Place, Root};
+use crate::lower::{Lanes, Lowerer, Result};
+
+/// The operation of an `Interlocked` function, on signed operands.
+pub(in crate::lower) fn atomic_op(intrinsic: Intrinsic) -> Option<AtomicOp> {
+    use Intrinsic::*;
+    Some(match intrinsic {
+        InterlockedAdd => AtomicOp::Add,
+        InterlockedAnd => AtomicOp::And,
+        InterlockedOr => AtomicOp::Or,
+        InterlockedXor => AtomicOp::Xor,
+        InterlockedMin => AtomicOp::IMin,
+        InterlockedMax => AtomicOp::IMax,
+        InterlockedExchange => AtomicOp::Exchange,
+        InterlockedCompareExchange | InterlockedCompareStore => AtomicOp::CompareExchange,
+        _ => return None,
+    })
+}
+
+impl Lowerer<'_> {
+    /// Lowers a function that gives nothing and has no places, and says whether `intrinsic` is one.
+    pub(super) fn statement_like(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<bool> {
+        use Intrinsic::*;
+        let (shared, device) = (Barrier::SHARED_MEMORY, Barrier::UAV_GLOBAL);
+        match intrinsic {
+            GroupMemoryBarrier => self.barrier(shared)?,
+            DeviceMemoryBarrier => self.barrier(device)?,
+            AllMemoryBarrier => self.barrier(shared | device)?,
+            GroupMemoryBarrierWithGroupSync => self.barrier(shared | Barrier::THREADS)?,
+            DeviceMemoryBarrierWithGroupSync => self.barrier(device | Barrier::THREADS)?,
+            AllMemoryBarrierWithGroupSync => self.barrier(shared | device | Barrier::THREADS)?,
+            Clip => {
+                let b = &mut self.b;
+                let negative: Lanes = inputs[0].iter().map(|&x| formula!(b, (FLt x [0.0]))).collect();
+                let any = reduce(b, Alu::Or, &negative);
+                b.effect(Op::Discard, &[any]);
+            }
+            Abort | Printf | Errorf => {
+                let message = format!("'{}' is left out: it only acts under a debugging device", intrinsic.name());
+                self.warn(self.b.span, 4714, message);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn barrier(&mut self, kind: Barrier) -> Result {
+        let is_allowed =
+            self.profile.kind == ShaderKind::Compute || (kind == Barrier::UAV_GLOBAL && self.profile.major >= 5);
+        self.require(is_allowed, 3664, "this barrier")?;
+        self.b.effect(Op::Barrier(kind), &[]);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn interlocked(&mut self, op: AtomicOp, arguments: &[ExprId], span: Span) -> Result {
+        let place = self.place(arguments[0])?;
+        let is_exchange = op == AtomicOp::Exchange;
+        if scalar_of(place.ty).is_float() && !is_exchange {
+            return self.fail_at(span, 3681, "an interlocked operation needs an int or a uint");
+        }
+        match self.atomic_address(&place)? {
+            Some(address) => self.atomic(op, address, &arguments[1..], span),
+            None => self.fail_at(span, 3549, "an interlocked operation needs a word of a UAV or of shared memory"),
+        }
+    }
+
+    /// The handle and the address of a word that other threads can reach.
+    fn atomic_address(&mut self, place: &Place) -> Result<Option<[Value; 4]>> {
+        if let Root::Texel { start, view } = place.root {
+            let is_word = self.view(view)?.access != Access::Read && self.lane_count(place.root_ty) == 1;
+            return Ok(is_word.then(|| [0, 2, 3, 4].map(|at| self.frame.kept(start)[at])));
+        }
+        let is_writable = !matches!(place.root, Root::Element { writable: false, .. });
+        Ok(self.buffer_address(place).filter(|_| is_writable).map(|address| {
+            let offset = self.first_word(place, address.offset);
+            match address.element.is_some() {
+                true => [address.handle, address.element, offset, Value::NONE],
+                false => [address.handle, offset, Value::NONE, Value::NONE],
+            }
+        }))
+    }
+
+    /// `arguments` are the operands, then perhaps the place for the old value.
+    pub(in crate::lower) fn atomic(
+        &mut self,
+        op: AtomicOp,
+        address: [Value; 4],
+        arguments: &[ExprId],
+        span: Span,
+    ) -> Result {
+        let (operands, old) = arguments.split_at(if op == AtomicOp::CompareExchange { 2 } else { 1 });
+        let (inputs, ty) = (self.inputs(operands)?, self.module[operands[0]].ty);
+        self.b.span = span;
+        self.require(self.profile.major >= 5, 3665, "interlocked operations")?;
+        let op = match op {
+            AtomicOp::IMin if scalar_of(ty).is_unsigned() => AtomicOp::UMin,
+            AtomicOp::IMax if scalar_of(ty).is_unsigned() => AtomicOp::UMax,
+            op => op,
+        };
+        let value = self.b.bitcast(inputs[inputs.len() - 1][0], vsir::Type::Int);
+        let compare = if inputs.len() == 2 { inputs[0][0] } else { Value::NONE };
+        let [resource, x, y, z] = address;
+        let bits = self.b.emit(Op::Atomic(op), vsir::Type::Int, 1, &[resource, x, y, z, value, compare])[0];
+        old.iter().try_for_each(|&place| {
+            let found = self.b.bitcast(bits, lane_type(scalar_of(ty)));
+            self.output(place, &[found], ty)
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! Built-in functions. This file sends each to its family, and holds those that move or reinterpret values.
+
+mod components;
+mod effects;
+mod geometry;
+mod tessellation;
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::double::DoubleOp;
+use hlslc_hir::{BinaryOp, Expr, ExprId, Intrinsic, Scalar, TypeId};
+use hlslc_vsir::{self as vsir, Builder, InterpolateAt, Op, Value};
+use smallvec::SmallVec;
+
+pub(super) use self::effects::atomic_op;
+use super::lanes::{lane_type, scalar_of, width};
+use super::methods::padded;
+use super::{Lanes, Lowerer, Result};
+
+/// FXC's code for an operation that the profile has no instruction for.
+pub(super) const NOT_IN_PROFILE: u16 = 4532;
+
+/// The values of a call's inputs.
+pub(super) type Inputs = SmallVec<[Lanes; 3]>;
+
+/// Whether the first argument has to be an input of the shader.
+pub(super) fn evaluates_input(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(intrinsic, EvaluateAttributeCentroid | EvaluateAttributeAtSample | EvaluateAttributeSnapped)
+}
+
+/// How many of a call's `count` arguments are inputs. The rest are places.
+fn input_count(intrinsic: Intrinsic, count: usize) -> usize {
+    match intrinsic {
+        Intrinsic::Frexp | Intrinsic::Modf | Intrinsic::SinCos | Intrinsic::AsUint => 1,
+        _ if tessellation::processes_factors(intrinsic) => 2,
+        _ => count,
+    }
+}
+
+/// Combines lanes half with half, so that each round packs into one instruction.
+fn reduce(b: &mut Builder, op: Alu, lanes: &[Value]) -> Value {
+    let mut lanes = Lanes::from_slice(lanes);
+    while lanes.len() > 1 {
+        let kept = lanes.len().div_ceil(2);
+        for at in kept..lanes.len() {
+            lanes[at - kept] = b.alu(op, &[lanes[at - kept], lanes[at]]);
+        }
+        lanes.truncate(kept);
+    }
+    lanes[0]
+}
+
+impl Lowerer<'_> {
+    pub(super) fn inputs(&mut self, arguments: &[ExprId]) -> Result<Inputs> {
+        arguments.iter().map(|&argument| self.value(argument)).collect()
+    }
+
+    #[inline(never)]
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[ExprId], call: &Expr) -> Result<Lanes> {
+        if let Some(op) = atomic_op(intrinsic) {
+            return self.interlocked(op, arguments, call.span).map(|()| Lanes::new());
+        }
+        let (sources, places) = arguments.split_at(input_count(intrinsic, arguments.len()));
+        let inputs = self.inputs(sources)?;
+        self.b.span = call.span;
+        let types: [TypeId; 2] =
+            std::array::from_fn(|at| sources.get(at).map_or(TypeId::VOID, |&id| self.module[id].ty));
+        if tessellation::processes_factors(intrinsic) {
+            return self.process_factors(intrinsic, &inputs, places).map(|()| Lanes::new());
+        }
+        if !places.is_empty() {
+            return self.split(intrinsic, &inputs[0], types[0], places);
+        }
+        self.computing_in(scalar_of(types[0]), |this| this.apply(intrinsic, &inputs, types, call.ty))
+    }
+
+    /// A function with no output arguments. `types` are those of its first two inputs.
+    #[inline(never)]
+    fn apply(&mut self, intrinsic: Intrinsic, inputs: &[Lanes], types: [TypeId; 2], result: TypeId) -> Result<Lanes> {
+        use Intrinsic::*;
+        let scalar = scalar_of(types[0]);
+        if let Some(texel) = self.legacy_sample(intrinsic, inputs)? {
+            return Ok(Lanes::from_slice(&texel));
+        }
+        if self.statement_like(intrinsic, inputs)? {
+            return Ok(Lanes::new());
+        }
+        Ok(match intrinsic {
+            All | Any => {
+                Lanes::from_elem(reduce(&mut self.b, if intrinsic == All { Alu::And } else { Alu::Or }, &inputs[0]), 1)
+            }
+            AsFloat | AsInt | AsUint | AsDouble => {
+                self.require(!self.profile.is_d3d9() || types[0] == result, 3543, intrinsic.name())?;
+                match inputs {
+                    [low, high] => low.iter().zip(high).flat_map(|(&low, &high)| [low, high]).collect(),
+                    _ => inputs[0].iter().map(|&lane| self.b.bitcast(lane, lane_type(scalar_of(result)))).collect(),
+                }
+            }
+            NonUniformResourceIndex => inputs[0].clone(),
+            CheckAccessFullyMapped => {
+                Lanes::from_elem(self.b.emit(Op::IsMapped, vsir::Type::Bool, 1, &inputs[0])[0], 1)
+            }
+            GetRenderTargetSampleCount => {
+                Lanes::from_elem(self.b.emit(Op::SampleCount, vsir::Type::Int, 1, &[Value::NONE])[0], 1)
+            }
+            GetRenderTargetSamplePosition => self.sample_position(Value::NONE, inputs[0][0]),
+            _ if evaluates_input(intrinsic) => self.evaluate_input(intrinsic, inputs)?,
+            Noise => return self.fail(NOT_IN_PROFILE, "only a texture shader has 'noise'"),
+            Msad4 => self.masked_differences(inputs)?,
+            Mul => self.product(inputs, types)?,
+            Dot => self.inner_product(scalar, &inputs[0], &inputs[1])?,
+            Transpose => geometry::transposed(&inputs[0], types[0]),
+            Dst => self.distance_vector(scalar, inputs)?,
+            _ if scalar == Scalar::Double => self.double_function(intrinsic, inputs)?,
+            _ => match geometry::function(&mut self.b, intrinsic, inputs) {
+                Some(lanes) => lanes,
+                None => self.each_component(intrinsic, scalar, inputs)?,
+            },
+        })
+    }
+
+    /// The functions that take a value apart.
+    #[inline(never)]
+    fn split(&mut self, intrinsic: Intrinsic, lanes: &[Value], ty: TypeId, places: &[ExprId]) -> Result<Lanes> {
+        let (scalar, is_legacy) = (scalar_of(ty), self.profile.is_d3d9());
+        let (first, second): (Lanes, Lanes) = self.computing_in(scalar, |this| {
+            let parts = |component| components::parts(&mut this.b, intrinsic, component, is_legacy);
+            lanes.chunks(width(scalar)).map(parts).unzip()
+        });
+        let ty = if intrinsic == Intrinsic::AsUint { ty.with_scalar(Scalar::Uint) } else { ty };
+        if let [only] = *places {
+            return self.output(only, &second, ty).map(|()| first);
+        }
+        self.output(places[0], &first, ty)?;
+        self.output(places[1], &second, ty).map(|()| Lanes::new())
+    }
+
+    fn double_function(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<Lanes> {
+        let operands: SmallVec<[&[Value]; 3]> = inputs.iter().map(|lanes| &lanes[..]).collect();
+        let op = match intrinsic {
+            Intrinsic::Abs => DoubleOp::Abs,
+            Intrinsic::Fma => DoubleOp::Fma,
+            Intrinsic::Max => DoubleOp::Max,
+            Intrinsic::Min => DoubleOp::Min,
+            Intrinsic::Rcp => DoubleOp::Rcp,
+            Intrinsic::Saturate => DoubleOp::Saturate,
+            Intrinsic::Clamp => {
+                let raised = self.double_lanes(DoubleOp::Max, &operands[..2]);
+                return Ok(self.double_lanes(DoubleOp::Min, &[&raised, operands[2]]));
+            }
+            Intrinsic::Mad => {
+                let product = self.double_lanes(DoubleOp::Mul, &operands[..2]);
+                return Ok(self.double_lanes(DoubleOp::Add, &[&product, operands[2]]));
+            }
+            Intrinsic::Sign => {
+                let zeros = Lanes::from_elem(self.b.int(0), operands[0].len());
+                let above = self.binary(BinaryOp::Greater, Scalar::Double, operands[0], &zeros)?;
+                let below = self.binary(BinaryOp::Less, Scalar::Double, operands[0], &zeros)?;
+                let sign = |(above, below)| components::sign(&mut self.b, above, below);
+                return Ok(above.into_iter().zip(below).map(sign).collect());
+            }
+            _ => return self.fail(3684, format!("'{}' does not take doubles: cast them to float", intrinsic.name())),
+        };
+        Ok(self.double_lanes(op, &operands))
+    }
+
+    fn evaluate_input(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<Lanes> {
+        let can_evaluate = self.profile.major >= 5 && self.profile.kind == hlslc_common::ShaderKind::Pixel;
+        self.require(can_evaluate, 3672, intrinsic.name())?;
+        let at = match intrinsic {
+            Intrinsic::EvaluateAttributeAtSample => InterpolateAt::Sample,
+            Intrinsic::EvaluateAttributeSnapped => InterpolateAt::Snapped,
+            _ => InterpolateAt::Centroid,
+        };
+        let position: [Value; 2] = padded(inputs.get(1).map_or(&[], |lanes| lanes));
+        let evaluate = |&lane: &Value| {
+            let input = &self.b.function()[lane.inst()];
+            let (Op::Input(element), ty, lanes) = (input.op, input.ty, input.lanes()) else {
+                return self.fail(3674, "only an input of the shader, unchanged, can be evaluated elsewhere");
+            };
+            Ok(self.b.emit(Op::Interpolate(element, at), ty, lanes, &position)[lane.lane()])
+        };
+        inputs[0].iter().map(evaluate).collect()
+    }
+
+    /// Compares the reference with the four windows of four bytes that start in the first word of the source.
+    fn masked_differences(&mut self, inputs: &[Lanes]) -> Result<Lanes> {
+        self.require(self.profile.major >= 5, 3535, "msad4")?;
+        let (b, low, high) = (&mut self.b, inputs[1][0], inputs[1][1]);
+        let compare = |(byte, &sum): (u32, &Value)| {
+            let (dropped, kept) = (b.int(8 * byte), b.int(32 - 8 * byte));
+            let shifted = b.alu(Alu::UShr, &[low, dropped]);
+            let window = if byte == 0 { low } else { b.alu(Alu::BitInsert, &[dropped, kept, high, shifted]) };
+            b.alu(Alu::Msad, &[inputs[0][0], window, sum])
+        };
+        Ok((0..).zip(&inputs[2]).map(compare).collect())
+    }
+}
+
+/// Writes an expression as a tree: `(Op operands...)` is an [`Alu`] operation, `[x]` a float, `{x}` an integer.
+macro_rules! formula {
+    ($b:ident, ($op:ident $($operand:tt)*)) => {{
+        let operands = [$(formula!($b, $operand)),*];
+        $b.alu(hlslc_common::arithmetic::Alu::$op, &operands)
+    }};
+    ($b:ident, [$float:expr]) => { $b.float($float) };
+    ($b:ident, {$int:expr}) => { $b.int($int) };
+    ($b:ident, $value:ident) => { $value };
+}
+use formula;

@@ -1,0 +1,350 @@
+//! Where the components of a type lie in memory, and how reflection describes it. Offsets and sizes are in bytes.
+//!
+//! Objects take no room: they have registers of their own.
+
+use hlslc_common::reflection::{BaseType, Member, Shape, TypeClass, TypeInfo};
+use hlslc_common::{Name, Profile};
+use hlslc_hir::{Field, Form, Module, Numeric, Object, Scalar, StructId, Type, TypeId, VariableId};
+
+use super::registers;
+
+/// The bytes of a register.
+pub const ROW: u32 = 16;
+
+/// A set of layout rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packing {
+    /// A `cbuffer` or `tbuffer`: vectors share a register but never straddle two, and aggregates start a new one.
+    Constants,
+    /// Direct3D 9 constants: every vector has a register to itself, and every scalar takes four bytes.
+    Legacy,
+    /// Structured buffers and `groupshared` memory: no padding but what aligns a `double`.
+    Tight,
+}
+
+impl Packing {
+    /// The bytes of one component.
+    pub fn scalar_size(self, scalar: Scalar) -> u32 {
+        if scalar == Scalar::Double && self != Self::Legacy { 8 } else { 4 }
+    }
+
+    /// The distance between neighbours of `size` bytes in an array or matrix.
+    fn stride_of(self, size: u32) -> u32 {
+        if self == Self::Tight { size } else { round_up(size, ROW) }
+    }
+
+    /// The size of `count` neighbours of `size` bytes.
+    fn repeated(self, size: u32, count: u32) -> u32 {
+        let last = if self == Self::Legacy { self.stride_of(size) } else { size };
+        if count == 0 { 0 } else { self.stride_of(size).saturating_mul(count - 1).saturating_add(last) }
+    }
+
+    /// The distances from one row of a numeric type to the next, and from one column to the next.
+    pub fn steps(self, numeric: Numeric) -> (u32, u32) {
+        let scalar = self.scalar_size(numeric.scalar);
+        let major = self.stride_of(scalar * vectors(numeric).1);
+        if numeric.form == Form::Matrix { (scalar, major) } else { (major, scalar) }
+    }
+}
+
+/// The contents of a type, a patch being an array of its control points.
+#[inline]
+pub(super) fn contents(module: &Module, ty: TypeId) -> Type {
+    match module.ty(ty) {
+        Type::Object(Object::InputPatch { element, length } | Object::OutputPatch { element, length }) => {
+            Type::Array { element, length }
+        }
+        other => other,
+    }
+}
+
+/// How many vectors hold a numeric type, and how long each is.
+pub fn vectors(numeric: Numeric) -> (u32, u32) {
+    let (rows, columns) = (numeric.rows.into(), numeric.columns.into());
+    if numeric.form == Form::Matrix { (columns, rows) } else { (rows, columns) }
+}
+
+/// The lengths of an array's dimensions, outermost first.
+pub(super) fn dimensions(module: &Module, mut ty: TypeId) -> Vec<u32> {
+    let mut lengths = Vec::new();
+    while let Type::Array { element, length } = module.ty(ty) {
+        lengths.push(length);
+        ty = element;
+    }
+    lengths
+}
+
+fn round_up(value: u32, multiple: u32) -> u32 {
+    value.checked_next_multiple_of(multiple).unwrap_or(u32::MAX / multiple * multiple)
+}
+
+/// The size of a type, without the padding after its last vector unless the packing is [`Packing::Legacy`].
+pub fn size(module: &Module, ty: TypeId, packing: Packing) -> u32 {
+    match contents(module, ty) {
+        Type::Numeric(numeric) => {
+            let (count, length) = vectors(numeric);
+            packing.repeated(length * packing.scalar_size(numeric.scalar), count)
+        }
+        Type::Array { element, length } => packing.repeated(size(module, element, packing), length),
+        Type::Struct(id) => {
+            let mut cursor = Cursor::new(packing);
+            for field in &module[id].fields {
+                cursor.place(module, field.ty);
+            }
+            if packing == Packing::Tight { round_up(cursor.end, alignment(module, ty)) } else { cursor.end }
+        }
+        _ => 0,
+    }
+}
+
+/// The distance between the elements of an array of `element`.
+pub fn stride(module: &Module, element: TypeId, packing: Packing) -> u32 {
+    packing.stride_of(size(module, element, packing))
+}
+
+fn alignment(module: &Module, ty: TypeId) -> u32 {
+    match module.ty(module.innermost(ty).0) {
+        Type::Numeric(numeric) => Packing::Tight.scalar_size(numeric.scalar),
+        Type::Struct(id) => module[id].fields.iter().map(|field| alignment(module, field.ty)).max().unwrap_or(4),
+        _ => 4,
+    }
+}
+
+/// The offset of each field of a struct.
+pub fn field_offsets(module: &Module, id: StructId, packing: Packing) -> Vec<u32> {
+    let mut cursor = Cursor::new(packing);
+    module[id].fields.iter().map(|field| cursor.place(module, field.ty)).collect()
+}
+
+/// Places one value after another.
+struct Cursor {
+    packing: Packing,
+    end: u32,
+    /// The least width of what the last register holds: a register never mixes precisions.
+    bits: u8,
+}
+
+impl Cursor {
+    fn new(packing: Packing) -> Self {
+        Self { packing, end: 0, bits: 32 }
+    }
+
+    fn place(&mut self, module: &Module, ty: TypeId) -> u32 {
+        let size = size(module, ty, self.packing);
+        if size == 0 && (module.components(ty) != 0 || self.packing != Packing::Constants) {
+            return self.end;
+        }
+        let start = match (self.packing, ty.numeric()) {
+            (Packing::Tight, _) => round_up(self.end, alignment(module, ty)),
+            (Packing::Constants, Some(numeric)) if vectors(numeric).0 == 1 => {
+                let start = round_up(self.end, self.packing.scalar_size(numeric.scalar));
+                let fits = start % ROW + size <= ROW && least_bits(numeric.scalar) == self.bits;
+                if fits { start } else { round_up(self.end, ROW) }
+            }
+            _ => round_up(self.end, ROW),
+        };
+        self.bits = last_scalar(module, ty).map_or(32, least_bits);
+        self.end = start.saturating_add(size);
+        start
+    }
+}
+
+fn least_bits(scalar: Scalar) -> u8 {
+    match scalar {
+        Scalar::Min10Float => 10,
+        Scalar::Min12Int => 12,
+        Scalar::Min16Float | Scalar::Min16Int | Scalar::Min16Uint => 16,
+        _ => 32,
+    }
+}
+
+fn last_scalar(module: &Module, ty: TypeId) -> Option<Scalar> {
+    match module.ty(module.innermost(ty).0) {
+        Type::Numeric(numeric) => Some(numeric.scalar),
+        Type::Struct(id) => module[id].fields.iter().rev().find_map(|field| last_scalar(module, field.ty)),
+        _ => None,
+    }
+}
+
+/// Calls `visit` with each numeric or object type inside `ty` and its offset, counted from `start`.
+pub fn for_each_leaf(module: &Module, ty: TypeId, packing: Packing, start: u32, visit: &mut impl FnMut(TypeId, u32)) {
+    match contents(module, ty) {
+        Type::Void => {}
+        Type::Array { element, .. } if module.components(element) == 0 => {}
+        Type::Array { element, length } => {
+            let stride = stride(module, element, packing);
+            for index in 0..length {
+                for_each_leaf(module, element, packing, start.saturating_add(index.saturating_mul(stride)), visit);
+            }
+        }
+        Type::Struct(id) => {
+            let mut cursor = Cursor::new(packing);
+            for field in &module[id].fields {
+                for_each_leaf(module, field.ty, packing, start.saturating_add(cursor.place(module, field.ty)), visit);
+            }
+        }
+        _ => visit(ty, start),
+    }
+}
+
+/// The offset of each component of a numeric type, row by row.
+pub fn component_offsets(numeric: Numeric, packing: Packing) -> impl Iterator<Item = u32> {
+    let ((row, column), columns) = (packing.steps(numeric), u32::from(numeric.columns));
+    (0..numeric.components()).map(move |index| index / columns * row + index % columns * column)
+}
+
+/// The offset of each component of a type, in HIR's order. That of an object means nothing.
+pub fn offsets(module: &Module, ty: TypeId, packing: Packing) -> Vec<u32> {
+    let mut offsets = Vec::new();
+    for_each_leaf(module, ty, packing, 0, &mut |leaf, start| match leaf.numeric() {
+        Some(numeric) => offsets.extend(component_offsets(numeric, packing).map(|offset| start + offset)),
+        None => offsets.push(start),
+    });
+    offsets
+}
+
+/// The offset that the source gives a member of a buffer: `packoffset`, or in `$Globals` a `c` register.
+pub fn requested_offset(module: &Module, member: VariableId, profile: Profile) -> Option<u32> {
+    let variable = &module[member];
+    if variable.buffer.is_some() || variable.storage != hlslc_hir::Storage::Uniform {
+        return variable.pack_offset.map(|components| components.saturating_mul(4));
+    }
+    registers::find(&variable.registers, b'c', profile).map(|register| register.index.saturating_mul(ROW))
+}
+
+/// The offset of each member of a buffer of constants. Those that the source does not place follow all that it does.
+pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u32> {
+    let mut cursor = Cursor::new(Packing::Constants);
+    for &member in members {
+        if let Some(offset) = requested_offset(module, member, profile) {
+            let size = size(module, module[member].ty, Packing::Constants);
+            cursor.end = cursor.end.max(if size == 0 { 0 } else { offset.saturating_add(size) });
+        }
+    }
+    let offset = |&id| requested_offset(module, id, profile).unwrap_or_else(|| cursor.place(module, module[id].ty));
+    members.iter().map(offset).collect()
+}
+
+/// The bytes of a default value with these `components`.
+///
+/// Direct3D 9 holds every number as a float. Later models fill a matrix column by column whatever its majority,
+/// which transposes it: FXC does so, and applications have adapted.
+pub fn default_bytes(module: &Module, ty: TypeId, components: &[u64], packing: Packing) -> Vec<u8> {
+    let mut bytes = vec![0; size(module, ty, packing) as usize];
+    let mut components = components.iter().copied();
+    for_each_leaf(module, ty, packing, 0, &mut |leaf, start| {
+        let Some(numeric) = leaf.numeric() else {
+            components.next();
+            return;
+        };
+        let (row_step, column_step) = packing.steps(numeric);
+        let (rows, columns) = (u32::from(numeric.rows), u32::from(numeric.columns));
+        let width = packing.scalar_size(numeric.scalar) as usize;
+        for (index, bits) in (0..numeric.components()).zip(&mut components) {
+            let (row, column, bits) = match packing {
+                Packing::Legacy => (index / columns, index % columns, as_float(numeric.scalar, bits).to_bits().into()),
+                _ => (index % rows, index / rows, bits),
+            };
+            let at = (start + row * row_step + column * column_step) as usize;
+            bytes[at..at + width].copy_from_slice(&u64::to_le_bytes(bits)[..width]);
+        }
+    });
+    bytes
+}
+
+fn as_float(scalar: Scalar, bits: u64) -> f32 {
+    match scalar {
+        Scalar::Bool => f32::from(bits != 0),
+        Scalar::Double => f64::from_bits(bits) as f32,
+        _ if scalar.is_float() => f32::from_bits(bits as u32),
+        _ if scalar.is_unsigned() => bits as u32 as f32,
+        _ => bits as i32 as f32,
+    }
+}
+
+/// What reflection says of a type. Members that are objects are left out.
+pub fn type_info(module: &Module, ty: TypeId, packing: Packing) -> TypeInfo {
+    let (inner, count) = module.innermost(ty);
+    let elements = if inner == ty { 0 } else { count };
+    let info = match module.ty(inner) {
+        Type::Numeric(numeric) => numeric_info(numeric, packing),
+        Type::Struct(id) => struct_info(module, id, packing),
+        other => {
+            TypeInfo { class: TypeClass::Object, base: object_base(other), rows: 1, columns: 1, ..Default::default() }
+        }
+    };
+    TypeInfo { elements, ..info }
+}
+
+fn numeric_info(numeric: Numeric, packing: Packing) -> TypeInfo {
+    let legacy = packing == Packing::Legacy;
+    let base = match numeric.scalar {
+        Scalar::Bool => BaseType::BOOL,
+        scalar if legacy && scalar.is_integer() => BaseType::INT,
+        _ if legacy => BaseType::FLOAT,
+        Scalar::Int | Scalar::LiteralInt => BaseType::INT,
+        Scalar::Uint => BaseType::UINT,
+        Scalar::Half | Scalar::Float | Scalar::LiteralFloat => BaseType::FLOAT,
+        Scalar::Double => BaseType::DOUBLE,
+        Scalar::Min16Float => BaseType::MIN16_FLOAT,
+        Scalar::Min10Float => BaseType::MIN10_FLOAT,
+        Scalar::Min16Int => BaseType::MIN16_INT,
+        Scalar::Min12Int => BaseType::MIN12_INT,
+        Scalar::Min16Uint => BaseType::MIN16_UINT,
+    };
+    let digit = |count: u8| &"01234"[usize::from(count)..][..1];
+    let (scalar, rows, columns) = (numeric.scalar.name(), digit(numeric.rows), digit(numeric.columns));
+    let (class, name): (_, &[&str]) = match numeric.form {
+        Form::Scalar if numeric.scalar == Scalar::Uint => (TypeClass::Scalar, &["dword"]),
+        Form::Scalar => (TypeClass::Scalar, &[scalar]),
+        Form::Vector => (TypeClass::Vector, &[scalar, columns]),
+        Form::Matrix => (TypeClass::ColumnMajor, &[scalar, rows, "x", columns]),
+        Form::RowMajorMatrix => (TypeClass::RowMajor, &[scalar, rows, "x", columns]),
+    };
+    let name = if legacy { Name::default() } else { name.iter().copied().collect() };
+    TypeInfo { name, class, base, rows: numeric.rows.into(), columns: numeric.columns.into(), ..Default::default() }
+}
+
+fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
+    let declared = &module[id];
+    let mut members = Vec::with_capacity(declared.fields.len());
+    let mut inherited = 0;
+    if let Some(base) = declared.base.filter(|&base| packing != Packing::Legacy && !module[base].fields.is_empty()) {
+        inherited = module[base].fields.len();
+        members.push(Member { name: "$super".into(), offset: 0, ty: struct_info(module, base, packing) });
+    }
+    let numeric = |(field, _): &(&Field, u32)| size(module, field.ty, packing) != 0;
+    for (field, offset) in
+        declared.fields.iter().zip(field_offsets(module, id, packing)).skip(inherited).filter(numeric)
+    {
+        members.push(Member { name: field.name.clone(), offset, ty: type_info(module, field.ty, packing) });
+    }
+    let components = |ty: &TypeInfo| u32::from(ty.rows * ty.columns).saturating_mul(ty.elements.max(1));
+    let columns = members.iter().fold(0u32, |sum, member| sum.saturating_add(components(&member.ty))) as u16;
+    let name = if declared.name.is_empty() { "<unnamed>".into() } else { declared.name.clone() };
+    TypeInfo { name, class: TypeClass::Struct, base: BaseType::VOID, rows: 1, columns, elements: 0, members }
+}
+
+fn object_base(ty: Type) -> BaseType {
+    match ty {
+        Type::Object(Object::Sampler { shape, .. }) => legacy_sampler_base(shape),
+        Type::Object(Object::View(view)) => legacy_texture_base(view.shape),
+        Type::String => BaseType::STRING,
+        _ => BaseType::VOID,
+    }
+}
+
+/// The type that Direct3D 9 reflects for a sampler of this shape.
+pub fn legacy_sampler_base(shape: Shape) -> BaseType {
+    BaseType(legacy_texture_base(shape).0 - BaseType::TEXTURE.0 + BaseType::SAMPLER.0)
+}
+
+fn legacy_texture_base(shape: Shape) -> BaseType {
+    match shape {
+        Shape::Texture1D => BaseType::TEXTURE_1D,
+        Shape::Texture2D => BaseType::TEXTURE_2D,
+        Shape::Texture3D => BaseType::TEXTURE_3D,
+        Shape::Cube => BaseType::TEXTURE_CUBE,
+        _ => BaseType::TEXTURE,
+    }
+}

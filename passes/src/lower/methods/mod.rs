@@ -1,0 +1,160 @@
+//! The methods of textures, buffers and streams.
+
+mod sampling;
+
+use hlslc_common::reflection::Shape;
+use hlslc_hir::{Access, Expr, ExprId, Method, Scalar, TypeId, View};
+use hlslc_vsir::{self as vsir, Op, Value};
+use smallvec::smallvec;
+
+use super::intrinsics::atomic_op;
+use super::layout::{self, Packing};
+use super::place::Root;
+use super::{Lanes, Lowerer, Result};
+
+/// The first lanes of `lanes`, and [`Value::NONE`] for those that it lacks.
+pub(super) fn padded<const N: usize>(lanes: &[Value]) -> [Value; N] {
+    std::array::from_fn(|at| lanes.get(at).copied().unwrap_or(Value::NONE))
+}
+
+/// A method's result, and a lane of the instruction that touched memory, if one did.
+type Outcome = (Lanes, Value);
+
+impl Lowerer<'_> {
+    #[inline(never)]
+    pub(super) fn method(
+        &mut self,
+        method: Method,
+        object: ExprId,
+        arguments: &[ExprId],
+        status: Option<ExprId>,
+        call: &Expr,
+    ) -> Result<Lanes> {
+        let place = self.place(object)?;
+        if let Root::Stream(stream) = place.root {
+            let vertex = self.inputs(arguments)?;
+            self.b.span = call.span;
+            match vertex.first() {
+                Some(vertex) => self.emit_vertex(stream, vertex)?,
+                None => self.open_stream(stream).map(|()| self.b.effect(Op::Cut(stream), &[]))?,
+            }
+            return Ok(Lanes::new());
+        }
+        let (ty, handle) = (self.module[object].ty, self.load(&place)?[0]);
+        if let Method::Interlocked(intrinsic) = method
+            && let Some(op) = atomic_op(intrinsic)
+        {
+            let address = padded(&[handle, self.scalar(arguments[0])?]);
+            return self.atomic(op, address, &arguments[1..], call.span).map(|()| Lanes::new());
+        }
+        let input_count = if let Method::GetDimensions { level, .. } = method { level.into() } else { arguments.len() };
+        let (sources, places) = arguments.split_at(input_count);
+        let inputs = self.inputs(sources)?;
+        self.b.span = call.span;
+        if let Method::GetDimensions { float, .. } = method {
+            let (view, scalar) = (self.view(ty)?, if float { Scalar::Float } else { Scalar::Uint });
+            let answers = self.dimensions(view, handle, inputs.first().map(|level| level[0]), float);
+            let mut outputs = places.iter().zip(answers);
+            outputs.try_for_each(|(&place, answer)| self.output(place, &[answer], TypeId::scalar(scalar)))?;
+            return Ok(Lanes::new());
+        }
+        let (lanes, access) = self.access_view(method, ty, handle, &inputs, status.is_some())?;
+        if let Some(status) = status {
+            let word = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[access])[0];
+            self.output(status, &[word], TypeId::UINT)?;
+        }
+        Ok(lanes)
+    }
+
+    #[inline(never)]
+    fn access_view(
+        &mut self,
+        method: Method,
+        ty: TypeId,
+        handle: Value,
+        inputs: &[Lanes],
+        wants_status: bool,
+    ) -> Result<Outcome> {
+        let view = self.view(ty)?;
+        let writable = view.access != Access::Read;
+        let lanes = match method {
+            Method::Load if view.shape == Shape::Structured => {
+                let element = self.view_place(ty, handle, &inputs[0], None)?;
+                let (lanes, start) = (self.load(&element)?, [handle, inputs[0][0], self.b.int(0)]);
+                let first_word =
+                    wants_status.then(|| self.b.emit(Op::LoadBuffer { writable }, vsir::Type::Int, 1, &start)[0]);
+                return Ok((lanes, first_word.unwrap_or(Value::NONE)));
+            }
+            Method::Load => return self.load_method(ty, handle, inputs),
+            Method::LoadRaw { words } => {
+                let address = [handle, Value::NONE, inputs[0][0]];
+                let loaded = self.b.emit(Op::LoadBuffer { writable }, vsir::Type::Int, words.into(), &address);
+                return Ok((loaded[..words.into()].into(), loaded[0]));
+            }
+            Method::StoreRaw { .. } => {
+                let [x, y, z, w] = padded(&inputs[1]);
+                self.b.effect(Op::StoreBuffer, &[handle, Value::NONE, inputs[0][0], x, y, z, w]);
+                Lanes::new()
+            }
+            Method::GetSamplePosition => self.sample_position(handle, inputs[0][0]),
+            Method::IncrementCounter | Method::DecrementCounter => {
+                smallvec![self.count(handle, method == Method::IncrementCounter)]
+            }
+            Method::Append | Method::Consume => {
+                let index = self.count(handle, method == Method::Append);
+                let element = self.view_place(ty, handle, &[index], None)?;
+                match inputs.first() {
+                    Some(value) => self.store(&element, value).map(|()| Lanes::new())?,
+                    None => self.load(&element)?,
+                }
+            }
+            _ => return self.sample_method(method, view, handle, inputs),
+        };
+        Ok((lanes, Value::NONE))
+    }
+
+    fn count(&mut self, handle: Value, up: bool) -> Value {
+        self.b.emit(if up { Op::IncrementCounter } else { Op::DecrementCounter }, vsir::Type::Int, 1, &[handle])[0]
+    }
+
+    /// `Load` of a texture or a typed buffer.
+    fn load_method(&mut self, ty: TypeId, handle: Value, inputs: &[Lanes]) -> Result<Outcome> {
+        let shape = self.view(ty)?.shape;
+        let (coordinates, level) = inputs[0].split_at(shape.coordinates());
+        let (level, offset) = match shape.is_multisampled() {
+            true => (inputs[1].first(), inputs.get(2)),
+            false => (level.first(), inputs.get(1)),
+        };
+        let place = self.view_place(ty, handle, coordinates, level.copied())?;
+        let Root::Texel { start, .. } = place.root else { return self.fail(3088, "this object has no texels to load") };
+        let texel = self.fetch(start, ty, padded(offset.map_or(&[], |offset| offset)))?;
+        let mut lanes = Lanes::new();
+        self.unpack_texel(&place, texel, &mut lanes)?;
+        Ok((lanes, texel[0]))
+    }
+
+    /// With no `handle`, in the render target.
+    pub(super) fn sample_position(&mut self, handle: Value, sample: Value) -> Lanes {
+        self.b.emit(Op::SamplePosition, vsir::Type::Float, 2, &[handle, sample])[..2].into()
+    }
+
+    /// What `GetDimensions` writes, in the order of its arguments.
+    fn dimensions(&mut self, view: View, handle: Value, level: Option<Value>, float: bool) -> Lanes {
+        let (shape, ty) = (view.shape, if float { vsir::Type::Float } else { vsir::Type::Int });
+        if matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured) {
+            let stride = layout::stride(self.module, view.element, Packing::Tight);
+            return smallvec![self.b.emit(Op::BufferSize, ty, 1, &[handle])[0], self.b.int(stride)];
+        }
+        let has_levels = view.access == Access::Read && !shape.is_multisampled();
+        let level = level.unwrap_or_else(|| if has_levels { self.b.int(0) } else { Value::NONE });
+        let sizes = self.b.emit(Op::Size, ty, 4, &[handle, level]);
+        let mut answers: Lanes =
+            sizes[..shape.coordinates() - usize::from(matches!(shape, Shape::Cube | Shape::CubeArray))].into();
+        answers.push(match view.samples {
+            _ if !shape.is_multisampled() => sizes[3],
+            0 => self.b.emit(Op::SampleCount, ty, 1, &[handle])[0],
+            declared => self.b.constant(ty, if float { (declared as f32).to_bits() } else { declared }),
+        });
+        answers
+    }
+}

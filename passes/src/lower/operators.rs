@@ -1,0 +1,111 @@
+//! Unary and binary operators, component by component.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::double::DoubleOp;
+use hlslc_hir::{BinaryOp, Scalar, UnaryOp};
+use hlslc_vsir::{Builder, Value};
+
+use super::convert::by_kind;
+use super::{Lanes, Lowerer, Result};
+
+impl Lowerer<'_> {
+    pub(super) fn unary(&mut self, op: UnaryOp, scalar: Scalar, lanes: &[Value]) -> Lanes {
+        if scalar == Scalar::Double {
+            return lanes.chunks(2).flat_map(|words| self.b.double(DoubleOp::Neg, words)).collect();
+        }
+        let op = match op {
+            UnaryOp::Negate if scalar == Scalar::Bool => Alu::Mov,
+            UnaryOp::Negate => by_kind(scalar, Alu::FNeg, Alu::INeg, Alu::INeg),
+            UnaryOp::Not | UnaryOp::Complement => Alu::Not,
+        };
+        self.computing_in(scalar, |this| lanes.iter().map(|&lane| this.b.alu(op, &[lane])).collect())
+    }
+
+    /// Applies an operator to two values whose components have the type `scalar`.
+    pub(super) fn binary(&mut self, op: BinaryOp, scalar: Scalar, left: &[Value], right: &[Value]) -> Result<Lanes> {
+        if scalar == Scalar::Double {
+            return self.double_binary(op, left, right);
+        }
+        let divides = matches!(op, BinaryOp::Divide | BinaryOp::Remainder);
+        if divides && matches!(scalar, Scalar::Min16Int | Scalar::Min12Int) && !self.profile.is_d3d9() {
+            return self.fail(3706, "signed minimum-precision integers cannot be divided: cast them to int");
+        }
+        Ok(self.computing_in(scalar, |this| {
+            left.iter().zip(right).map(|(&x, &y)| binary_lane(&mut this.b, op, scalar, x, y)).collect()
+        }))
+    }
+
+    fn double_binary(&mut self, op: BinaryOp, left: &[Value], right: &[Value]) -> Result<Lanes> {
+        let (operation, swapped) = match op {
+            BinaryOp::Add | BinaryOp::Subtract => (DoubleOp::Add, false),
+            BinaryOp::Multiply => (DoubleOp::Mul, false),
+            BinaryOp::Divide => (DoubleOp::Div, false),
+            BinaryOp::Less | BinaryOp::Greater => (DoubleOp::Lt, op == BinaryOp::Greater),
+            BinaryOp::GreaterEqual | BinaryOp::LessEqual => (DoubleOp::Ge, op == BinaryOp::LessEqual),
+            BinaryOp::Equal => (DoubleOp::Eq, false),
+            BinaryOp::NotEqual => (DoubleOp::Ne, false),
+            _ => return self.fail(3684, format!("'{}' does not take doubles: cast them to float", op.symbol())),
+        };
+        let negated = (op == BinaryOp::Subtract).then(|| self.unary(UnaryOp::Negate, Scalar::Double, right));
+        let right = negated.as_deref().unwrap_or(right);
+        Ok(self.double_lanes(operation, &if swapped { [right, left] } else { [left, right] }))
+    }
+
+    /// Applies an operation on doubles to each component of `operands`.
+    pub(super) fn double_lanes(&mut self, op: DoubleOp, operands: &[&[Value]]) -> Lanes {
+        let mut out = Lanes::new();
+        for at in (0..operands[0].len()).step_by(2) {
+            let words: Lanes = operands.iter().flat_map(|operand| [operand[at], operand[at + 1]]).collect();
+            out.extend_from_slice(&self.b.double(op, &words)[..op.results().1]);
+        }
+        out
+    }
+}
+
+fn binary_lane(b: &mut Builder, op: BinaryOp, scalar: Scalar, x: Value, y: Value) -> Value {
+    use BinaryOp::*;
+    if scalar == Scalar::Bool && op.is_comparison() {
+        return compare_booleans(b, op, x, y);
+    }
+    let alu = match op {
+        Subtract => return b.subtract(x, y),
+        Remainder if scalar.is_float() => return float_remainder(b, x, y),
+        Add => by_kind(scalar, Alu::FAdd, Alu::IAdd, Alu::IAdd),
+        Multiply => by_kind(scalar, Alu::FMul, Alu::IMul, Alu::IMul),
+        Divide => by_kind(scalar, Alu::FDiv, Alu::IDiv, Alu::UDiv),
+        Remainder => by_kind(scalar, Alu::IRem, Alu::IRem, Alu::URem),
+        ShiftLeft => Alu::Shl,
+        ShiftRight => by_kind(scalar, Alu::IShr, Alu::IShr, Alu::UShr),
+        BitAnd | And => Alu::And,
+        BitOr | Or => Alu::Or,
+        BitXor => Alu::Xor,
+        Less | Greater => by_kind(scalar, Alu::FLt, Alu::ILt, Alu::ULt),
+        LessEqual | GreaterEqual => by_kind(scalar, Alu::FGe, Alu::IGe, Alu::UGe),
+        Equal => by_kind(scalar, Alu::FEq, Alu::IEq, Alu::IEq),
+        NotEqual => by_kind(scalar, Alu::FNe, Alu::INe, Alu::INe),
+    };
+    b.alu(alu, &if matches!(op, Greater | LessEqual) { [y, x] } else { [x, y] })
+}
+
+/// False is less than true.
+fn compare_booleans(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
+    let (x, y) = if matches!(op, BinaryOp::Greater | BinaryOp::GreaterEqual) { (y, x) } else { (x, y) };
+    let (x, combine) = match op {
+        BinaryOp::NotEqual => (x, Alu::Xor),
+        BinaryOp::Equal => (b.alu(Alu::Not, &[x]), Alu::Xor),
+        BinaryOp::Less | BinaryOp::Greater => (b.alu(Alu::Not, &[x]), Alu::And),
+        _ => (b.alu(Alu::Not, &[x]), Alu::Or),
+    };
+    b.alu(combine, &[x, y])
+}
+
+/// `x % y`, which has the sign of `x`. It rounds differently from `fmod`.
+fn float_remainder(b: &mut Builder, x: Value, y: Value) -> Value {
+    let (product, zero, one) = (b.alu(Alu::FMul, &[x, y]), b.float(0.0), b.float(1.0));
+    let args = [b.alu(Alu::FGe, &[product, zero]), y, b.alu(Alu::FNeg, &[y])];
+    let divisor = b.alu(Alu::Select, &args);
+    let inverse = b.alu(Alu::FDiv, &[one, divisor]);
+    let quotient = b.alu(Alu::FMul, &[inverse, x]);
+    let fraction = b.alu(Alu::Frac, &[quotient]);
+    b.alu(Alu::FMul, &[fraction, divisor])
+}

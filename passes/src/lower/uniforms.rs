@@ -1,0 +1,214 @@
+//! Declares the uniforms, and describes the buffers that hold their numbers.
+//!
+//! Before shader model 4 there are no buffers, and each variable is a resource of its own.
+
+use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
+use hlslc_common::{Name, Span};
+use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, VariableId};
+use hlslc_vsir::ResourceId;
+use rustc_hash::FxHashMap;
+
+use super::lanes::Holds;
+use super::layout::{self, Packing, ROW};
+use super::{Lowerer, Result, registers};
+
+/// The most rows of a constant buffer.
+const MOST_ROWS: u32 = 4096;
+
+#[derive(Default)]
+pub(super) struct Uniforms {
+    /// The entry point's uniform parameters.
+    parameters: Vec<VariableId>,
+    /// The texture of each Direct3D 9 sampler that shader model 4 code reads through.
+    pub combined: FxHashMap<(ResourceId, Shape), ResourceId>,
+}
+
+fn rows(name: Name, bank: Bank, span: Span) -> Resource {
+    Resource { name, bank, shape: Shape::Constants, count: 1, span, ..Resource::default() }
+}
+
+impl Lowerer<'_> {
+    /// Makes the resources of the globals and of the entry point's uniform `parameters`, in the order of reflection.
+    pub(super) fn declare_uniforms(&mut self, parameters: Vec<VariableId>) -> Result {
+        let module = self.module;
+        let legacy = self.profile.is_d3d9();
+        let first_buffer = self.program.resources.len();
+        if !legacy {
+            for name in ["$Globals", "$Params"] {
+                self.program.resources.alloc(rows(Name::new_static(name), Bank::ConstantBuffer, Span::default()));
+            }
+            module.buffers.iter().try_for_each(|(_, buffer)| self.declare_buffer(buffer))?;
+        }
+        let globals = module.globals.iter().filter(|&&id| module[id].storage == Storage::Uniform);
+        for &id in globals.chain(&parameters) {
+            let (variable, holds) = (&module[id], self.holds(module[id].ty));
+            self.check_registers(&variable.registers)?;
+            let is_parameter = variable.storage == Storage::Parameter;
+            let name = || match is_parameter && variable.modifiers.contains(Modifiers::UNIFORM) {
+                true => format!("${}", variable.name).into(),
+                false => variable.name.clone(),
+            };
+            if holds.contains(Holds::NUMBERS) {
+                let buffer = variable.buffer.map_or(usize::from(is_parameter), |buffer| 2 + buffer.index());
+                let resource =
+                    if legacy { self.declare_legacy(id, name()) } else { ResourceId::new(first_buffer + buffer) };
+                self.homes[id.index()].constants = Some(resource);
+            }
+            if holds.contains(Holds::RESOURCES) {
+                self.declare_objects(id, name())?;
+            }
+        }
+        self.uniforms.parameters = parameters;
+        Ok(())
+    }
+
+    fn declare_buffer(&mut self, buffer: &Buffer) -> Result {
+        let module = self.module;
+        let bank = if buffer.kind == BufferKind::Constant { Bank::ConstantBuffer } else { Bank::View };
+        let mut resource = rows(buffer.name.clone(), bank, buffer.span);
+        let letter = registers::letter(bank);
+        self.check_registers(&buffer.registers)?;
+        if let Some(register) = registers::find(&buffer.registers, letter, self.profile) {
+            (resource.register, resource.space) = (Some(register.index), register.space.unwrap_or(0));
+            resource.flags |= ResourceFlags::USER_BOUND;
+        } else if let Some(stray) = registers::applying(&buffer.registers, self.profile).next() {
+            let code = if self.profile.at_least(5, 1) { 3591 } else { 3530 };
+            return self.fail_at(
+                stray.span,
+                code,
+                format!("'{}' needs a '{}' register", buffer.name, char::from(letter)),
+            );
+        }
+        if let (true, &[member]) = (buffer.templated, &buffer.members[..]) {
+            resource.count = module.innermost(module[member].ty).1;
+            resource.dimensions = layout::dimensions(module, module[member].ty);
+        }
+        if buffer.members.iter().any(|&member| module[member].pack_offset.is_some()) {
+            resource.flags |= ResourceFlags::USER_BOUND;
+            buffer.members.iter().try_for_each(|&member| self.check_pack_offset(member))?;
+        }
+        self.program.resources.alloc(resource);
+        Ok(())
+    }
+
+    /// Checks a member of a buffer in which some member has a `packoffset`.
+    fn check_pack_offset(&mut self, id: VariableId) -> Result {
+        let variable = &self.module[id];
+        let size = layout::size(self.module, variable.ty, Packing::Constants);
+        let is_vector = variable.ty.numeric().is_some_and(|numeric| layout::vectors(numeric).0 == 1);
+        let fault = match variable.pack_offset.map(|components| components % 4 * 4) {
+            _ if size == 0 => return Ok(()),
+            None => "needs a packoffset, as other members of its buffer have one",
+            Some(0) => return Ok(()),
+            Some(_) if !is_vector => "has to start a register",
+            Some(start) if start + size > ROW => "would straddle two registers",
+            Some(_) => return Ok(()),
+        };
+        self.fail_at(variable.span, 3530, format!("'{}' {fault}", variable.name))
+    }
+
+    fn declare_legacy(&mut self, id: VariableId, name: Name) -> ResourceId {
+        let variable = &self.module[id];
+        let named =
+            |bank| registers::find(&variable.registers, registers::letter(bank), self.profile).map(|it| it.index);
+        let others = [Bank::LegacyInt, Bank::LegacyBool].into_iter().filter_map(|bank| Some((bank, named(bank)?)));
+        let (size, register) = (layout::size(self.module, variable.ty, Packing::Legacy), named(Bank::LegacyFloat));
+        self.program.resources.alloc(Resource {
+            flags: if register.is_some() { ResourceFlags::USER_BOUND } else { ResourceFlags::empty() },
+            other_registers: others.collect(),
+            count: size / ROW,
+            size,
+            register,
+            ..rows(name, Bank::LegacyFloat, variable.span)
+        })
+    }
+
+    /// The resource that holds the numbers of a uniform, and their offset in it.
+    pub(super) fn constants_of(&mut self, id: VariableId) -> Result<(ResourceId, u32)> {
+        let Some(resource) = self.homes[id.index()].constants else {
+            return self.fail(3004, format!("'{}' is not a uniform of this shader", self.module[id].name));
+        };
+        if self.program.resources[resource].constants.is_empty() {
+            if self.profile.is_d3d9() {
+                let name = self.program.resources[resource].name.clone();
+                self.program.resources[resource].constants =
+                    vec![Constant { name, ..self.describe(id, 0, Packing::Legacy)? }];
+            } else {
+                self.describe_buffer(id, resource)?;
+            }
+        }
+        Ok((resource, self.homes[id.index()].offset))
+    }
+
+    /// Lays out the buffer that has the member `id`.
+    fn describe_buffer(&mut self, id: VariableId, resource: ResourceId) -> Result {
+        let (module, profile) = (self.module, self.profile);
+        let candidates = match module[id].buffer {
+            Some(buffer) => &module[buffer].members,
+            None if module[id].storage == Storage::Parameter => &self.uniforms.parameters,
+            None => &module.globals,
+        };
+        let mut members: Vec<VariableId> = candidates
+            .iter()
+            .copied()
+            .filter(|member| self.homes[member.index()].constants == Some(resource))
+            .collect();
+        let is_placed = |member: VariableId| layout::requested_offset(module, member, profile).is_some();
+        members.sort_by_key(|&member| !is_placed(member));
+
+        let mut constants = Vec::with_capacity(members.len());
+        for (&member, offset) in members.iter().zip(layout::place(module, &members, profile)) {
+            self.homes[member.index()].offset = offset;
+            constants.push(Constant {
+                user_packed: is_placed(member),
+                ..self.describe(member, offset, Packing::Constants)?
+            });
+        }
+        self.refuse_overlaps(&members[..members.partition_point(|&member| is_placed(member))])?;
+        let end = constants.iter().map(|constant| constant.offset.saturating_add(constant.size)).max().unwrap_or(0);
+        let buffer = &mut self.program.resources[resource];
+        (buffer.size, buffer.constants) = (end.div_ceil(ROW).saturating_mul(ROW), constants);
+        if buffer.bank == Bank::ConstantBuffer && end > MOST_ROWS * ROW {
+            let message = format!("'{}' takes {} registers; the limit is {MOST_ROWS}", buffer.name, end.div_ceil(ROW));
+            return self.fail_at(module[id].span, 4601, message);
+        }
+        Ok(())
+    }
+
+    /// Members that the source places may interleave, but not share a component.
+    fn refuse_overlaps(&mut self, placed: &[VariableId]) -> Result {
+        let mut taken = Vec::<bool>::new();
+        for &member in placed {
+            let (variable, start) = (&self.module[member], self.homes[member.index()].offset / 4);
+            if start > MOST_ROWS * 4 || self.reserve(variable.ty)? > MOST_ROWS as usize * 4 {
+                continue;
+            }
+            for offset in layout::offsets(self.module, variable.ty, Packing::Constants) {
+                let word = (start + offset / 4) as usize;
+                taken.resize(taken.len().max(word + 1), false);
+                if std::mem::replace(&mut taken[word], true) {
+                    return self.fail_at(variable.span, 4019, format!("'{}' overlaps another variable", variable.name));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn describe(&mut self, id: VariableId, offset: u32, packing: Packing) -> Result<Constant> {
+        let (module, variable) = (self.module, &self.module[id]);
+        let is_whole_buffer = variable.buffer.is_some_and(|buffer| module[buffer].templated);
+        let ty = if is_whole_buffer { module.innermost(variable.ty).0 } else { variable.ty };
+        let default = variable.initialiser.and_then(|value| module.constant(value));
+        if default.is_some() {
+            self.reserve(ty)?;
+        }
+        Ok(Constant {
+            name: variable.name.clone(),
+            offset,
+            size: layout::size(module, ty, packing),
+            ty: layout::type_info(module, ty, packing),
+            default: default.map(|components| layout::default_bytes(module, ty, components, packing)),
+            ..Constant::default()
+        })
+    }
+}

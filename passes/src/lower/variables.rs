@@ -1,0 +1,201 @@
+//! Decides where each variable lives.
+
+use hlslc_common::ShaderKind;
+use hlslc_hir::{ExprId, Modifiers, Storage, Type, TypeId, VariableId};
+use hlslc_vsir::{ResourceId, Value};
+
+use super::lanes::{Holds, for_each_leaf, leaf_lanes};
+use super::memory::Initial;
+use super::place::{Place, Root};
+use super::{Lanes, Lowerer, Result};
+
+/// What is known of a variable.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Home {
+    /// Where it is. A local's lasts for one function.
+    binding: Option<Binding>,
+    /// For a uniform: the resource that holds its numbers.
+    pub constants: Option<ResourceId>,
+    /// Its offset there, once that resource is described.
+    pub offset: u32,
+    /// The resource of its first object.
+    pub objects: Option<ResourceId>,
+}
+
+#[derive(Clone, Copy)]
+enum Binding {
+    /// The type may be a class where the declaration has an interface.
+    Root(Root, TypeId),
+    /// Another name for a place, by its position among the frame's.
+    Alias(u32),
+}
+
+impl Lowerer<'_> {
+    /// The place of a whole variable.
+    pub(super) fn variable(&mut self, id: VariableId) -> Result<Place> {
+        let variable = &self.module[id];
+        let precise = variable.modifiers.contains(Modifiers::PRECISE);
+        match self.homes[id.index()].binding {
+            Some(Binding::Root(root, ty)) => return Ok(Place { precise, ..Place::new(root, ty) }),
+            Some(Binding::Alias(index)) => return Ok(self.frame.aliases[index as usize].clone()),
+            None => {}
+        }
+        let constant = variable.initialiser.filter(|&value| self.module.constant(value).is_some());
+        let root = match variable.storage {
+            Storage::Uniform if !self.is_written_uniform(id) => Root::Uniform(id),
+            Storage::GroupShared if self.profile.kind == ShaderKind::Compute => Root::Shared(self.declare_shared(id)?),
+            Storage::Uniform | Storage::GroupShared => self.new_memory(id, Initial::Undefined),
+            Storage::Static => match (constant, variable.initialiser) {
+                (Some(constant), _) if !self.may_change(id) => Root::Constant(constant),
+                (Some(constant), _) => self.new_memory(id, Initial::Constant(constant)),
+                (None, Some(value)) if self.is_object_alias(id) => return self.object_alias(value),
+                (None, _) => self.new_memory(id, Initial::Zero),
+            },
+            // Its declaration was in code that cannot run, such as an earlier case of a switch.
+            Storage::Local | Storage::Parameter => {
+                self.bind_lanes(id, variable.ty, None)?;
+                return self.variable(id);
+            }
+        };
+        self.homes[id.index()].binding = Some(Binding::Root(root, variable.ty));
+        self.variable(id)
+    }
+
+    fn new_memory(&mut self, id: VariableId, initial: Initial) -> Root {
+        Root::Memory(self.memories.add(self.module[id].name.clone(), initial, self.module[id].span))
+    }
+
+    /// Whether the code may store to a variable.
+    pub(super) fn may_change(&mut self, id: VariableId) -> bool {
+        let variable = &self.module[id];
+        // A method may be defined, and so turn out to write its object, after the call to it was checked.
+        let by_method =
+            !variable.modifiers.contains(Modifiers::CONST) && self.holds(variable.ty).contains(Holds::METHODS);
+        variable.written || by_method
+    }
+
+    /// With `/Gec` code may write a uniform, and so works on a copy.
+    fn is_written_uniform(&mut self, id: VariableId) -> bool {
+        self.module[id].written && !self.holds(self.module[id].ty).contains(Holds::RESOURCES)
+    }
+
+    /// Whether a static is only another name for some objects. They stay known by looking through it.
+    fn is_object_alias(&self, id: VariableId) -> bool {
+        let inner = self.module.ty(self.module.innermost(self.module[id].ty).0);
+        !self.module[id].written && matches!(inner, Type::Object(_) | Type::Interface(_))
+    }
+
+    fn object_alias(&mut self, value: ExprId) -> Result<Place> {
+        const MOST_ALIASES: u32 = 64;
+        if self.frame.alias_depth == MOST_ALIASES {
+            return self.fail(4000, format!("a static object leads through more than {MOST_ALIASES} others"));
+        }
+        self.frame.alias_depth += 1;
+        let place = self.place(value)?;
+        self.frame.alias_depth -= 1;
+        Ok(place)
+    }
+
+    /// Runs the initialisers that are not constants, at the start of a function that the pipeline calls.
+    pub(super) fn initialise_globals(&mut self) -> Result {
+        for &id in &self.module.globals {
+            let variable = &self.module[id];
+            let lanes = match (variable.storage, variable.initialiser) {
+                (Storage::Uniform, _) if self.is_written_uniform(id) => {
+                    self.load(&Place::new(Root::Uniform(id), variable.ty))?
+                }
+                (Storage::Static, Some(value))
+                    if self.module.constant(value).is_none()
+                        && !self.is_object_alias(id)
+                        && self.holds(variable.ty).intersects(Holds::NUMBERS | Holds::RESOURCES) =>
+                {
+                    self.value(value)?
+                }
+                _ => continue,
+            };
+            self.b.span = variable.span;
+            let place = self.variable(id)?;
+            self.store(&place, &lanes)?;
+        }
+        Ok(())
+    }
+
+    /// Brings a local variable, or an effect's uniform parameter, to life with the value of `initialiser`.
+    pub(super) fn declare(&mut self, id: VariableId, initialiser: Option<ExprId>) -> Result {
+        let ty = self.module[id].ty;
+        let Some(initialiser) = initialiser else { return self.bind_lanes(id, ty, None) };
+        if ty.numeric().is_some() {
+            let lanes = self.value(initialiser)?;
+            return self.bind_lanes(id, ty, Some(lanes));
+        }
+        let place = self.place(initialiser)?;
+        self.bind_place(id, place)
+    }
+
+    /// Gives a local variable or a parameter the value at `place`, without a copy if neither can change.
+    pub(super) fn bind_place(&mut self, id: VariableId, place: Place) -> Result {
+        let unchanging = matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_));
+        let lasts = unchanging && place.is_fixed() && place.part.is_none() && !self.may_change(id);
+        if lasts || matches!(place.root, Root::Stream(_)) {
+            self.bind_alias(id, place);
+            return Ok(());
+        }
+        let (ty, lanes) = (self.type_taken(id, &place), self.load(&place)?);
+        self.bind_lanes(id, ty, Some(lanes))
+    }
+
+    /// The type that a variable has when it takes the value at `place`: an interface takes on the class.
+    pub(super) fn type_taken(&self, id: VariableId, place: &Place) -> TypeId {
+        let declared = self.module[id].ty;
+        if matches!(self.module.ty(declared), Type::Interface(_)) { place.ty } else { declared }
+    }
+
+    pub(super) fn bind_alias(&mut self, id: VariableId, place: Place) {
+        self.frame.aliases.push(place);
+        self.bind(id, Binding::Alias(self.frame.aliases.len() as u32 - 1));
+    }
+
+    /// Gives a local variable or a parameter a home, and its first value if it has one.
+    pub(super) fn bind_lanes(&mut self, id: VariableId, ty: TypeId, lanes: Option<Lanes>) -> Result {
+        let variable = &self.module[id];
+        let precise = variable.modifiers.contains(Modifiers::PRECISE);
+        let root = if variable.dynamically_indexed && self.holds(ty).contains(Holds::ARRAYS) {
+            self.new_memory(id, Initial::Undefined)
+        } else if self.may_change(id) {
+            self.reserve(ty)?;
+            let first = self.b.next_slot();
+            for_each_leaf(self.module, ty, &mut |leaf| {
+                let (count, ty) = leaf_lanes(leaf);
+                (0..count).for_each(|_| _ = self.b.new_slot(ty));
+            });
+            Root::Slots(first)
+        } else {
+            let mut lanes = lanes.map_or_else(|| self.undefined(ty), Ok)?;
+            self.mark_precise(ty, precise, &mut lanes);
+            let root = Root::Values(self.frame.keep(&lanes));
+            self.bind(id, Binding::Root(root, ty));
+            return Ok(());
+        };
+        self.bind(id, Binding::Root(root, ty));
+        lanes.map_or(Ok(()), |lanes| self.store(&Place { precise, ..Place::new(root, ty) }, &lanes))
+    }
+
+    fn bind(&mut self, id: VariableId, binding: Binding) {
+        self.homes[id.index()].binding = Some(binding);
+        self.frame.locals.push(id);
+    }
+
+    /// Forgets the locals of the function that has ended.
+    pub(super) fn unbind_locals(&mut self) {
+        for id in self.frame.locals.drain(..) {
+            self.homes[id.index()].binding = None;
+        }
+    }
+
+    /// Appends the current value of a variable.
+    pub(super) fn read_variable(&mut self, id: VariableId, out: &mut impl Extend<Value>) -> Result {
+        let place = self.variable(id)?;
+        out.extend(self.load(&place)?);
+        Ok(())
+    }
+}
