@@ -38,8 +38,7 @@ fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, String> 
             let listing = d3dbc::Level9::decode(chunk.data).map(|half| half.listing());
             listing.map_err(|error| Damage::new(chunk.offset, format!("in the Aon9 chunk: {error}")))
         };
-        let _ = options;
-        hlslc_backend_tpf::disassemble(bytes, &level9).map_err(text)
+        hlslc_backend_tpf::disassemble(bytes, options, &level9).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
         d3dbc::disassemble(bytes).map_err(text)
     } else {

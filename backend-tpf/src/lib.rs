@@ -10,12 +10,16 @@ mod statistics;
 mod token;
 mod write;
 
-use hlslc_dxbc::{Container, Damage};
+use hlslc_dxbc::{Chunk, Container, Damage};
 pub use listing::{Level9Listing, disassemble, required_features};
 pub use read::read;
 pub use root_signature::verify_root_signature;
 pub use write::{WriteOptions, write};
 
+fn code_chunk<'a>(container: &Container<'a>) -> Result<Chunk<'a>, Damage> {
+    container.code().ok_or_else(|| Damage::new(0, "the container holds no shader model 4 or 5 code"))
+}
+
 fn decode_container(container: &Container<'_>) -> Result<token::Code, Damage> {
-    token::decode(container.code().ok_or_else(|| Damage::new(0, "the container holds no shader model 4 or 5 code"))?)
+    token::decode(code_chunk(container)?)
 }

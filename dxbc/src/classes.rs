@@ -22,9 +22,8 @@ pub struct ClassInstance {
     pub type_id: u16,
     /// 1 unless it is an array.
     pub count: u16,
-    pub buffer: u16,
-    /// In rows.
-    pub offset: u16,
+    /// Its constant buffer and its first row there, if the code reads its numbers.
+    pub constants: Option<(u16, u16)>,
     pub first_texture: Option<u16>,
     pub first_sampler: Option<u16>,
 }
@@ -78,8 +77,7 @@ impl Classes {
                 name,
                 type_id,
                 count,
-                buffer,
-                offset,
+                constants: register(buffer).map(|buffer| (buffer, offset)),
                 first_texture,
                 first_sampler,
             });
@@ -110,7 +108,7 @@ impl Classes {
             let record = [
                 out.string(&instance.name),
                 pair(instance.type_id, instance.count),
-                pair(instance.buffer, instance.offset),
+                instance.constants.map_or(u32::MAX, |(buffer, offset)| pair(buffer, offset)),
                 pair(instance.first_texture.unwrap_or(u16::MAX), instance.first_sampler.unwrap_or(u16::MAX)),
             ];
             out.align();

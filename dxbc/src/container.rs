@@ -53,6 +53,8 @@ impl Tag {
     pub const SDBG: Self = Self(*b"SDBG");
     /// Debug data as a PDB.
     pub const SPDB: Self = Self(*b"SPDB");
+    /// Source lines, in our own form.
+    pub const HLIN: Self = Self(*b"HLIN");
     /// The name of a separate debug file.
     pub const ILDN: Self = Self(*b"ILDN");
 }
@@ -170,7 +172,7 @@ impl<'a> Container<'a> {
         self.chunks.retain(|chunk| {
             !what.intersects(match chunk.tag {
                 Tag::RDEF | Tag::STAT => Strip::REFLECTION,
-                Tag::SDBG | Tag::SPDB => Strip::DEBUG,
+                Tag::SDBG | Tag::SPDB | Tag::HLIN => Strip::DEBUG,
                 Tag::PRIV => Strip::PRIVATE,
                 Tag::RTS0 => Strip::ROOT_SIGNATURE,
                 Tag(name) if [b"XNAS", b"XNAP", b"PERF", b"CLIT"].contains(&&name) => Strip::TEST,

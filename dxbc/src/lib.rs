@@ -9,6 +9,7 @@ mod checksum;
 pub mod classes;
 mod container;
 mod features;
+pub mod lines;
 pub mod rdef;
 pub mod root_signature;
 pub mod signature;

@@ -22,15 +22,10 @@ pub(super) fn list(out: &mut String, classes: &Classes) {
     for instance in &classes.instances {
         let length = if instance.count > 1 { format!("[{}]", instance.count) } else { String::new() };
         let name = format!("{}{length}", Plain(&instance.name));
-        let [texture, sampler] = [instance.first_texture, instance.first_sampler]
+        let (buffer, offset) = instance.constants.unzip();
+        let [buffer, offset, texture, sampler] = [buffer, offset, instance.first_texture, instance.first_sampler]
             .map(|register| register.map_or_else(|| "-".into(), |register| register.to_string()));
-        put!(
-            out,
-            "// {name:27} {:4} {:2} {:9} {texture:>7} {sampler:>7}\n",
-            instance.type_id,
-            instance.buffer,
-            instance.offset
-        );
+        put!(out, "// {name:27} {:4} {buffer:>2} {offset:>9} {texture:>7} {sampler:>7}\n", instance.type_id);
     }
 
     let total: u64 = classes.slots.iter().map(|range| u64::from(range.count)).sum();

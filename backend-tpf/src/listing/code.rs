@@ -3,17 +3,20 @@
 use hlslc_common::reflection::Shape;
 use hlslc_dxbc::Damage;
 
+use super::margins::Margins;
 use super::operand::{self, Style};
 use super::{declaration, put};
-use crate::token::{Category, Code, Instruction, Literals, Message, Opcode, codes};
+use crate::token::{Category, Code, Instruction, Message, Opcode, codes};
 
 /// Deeper nesting is not indented further, so that a listing grows in proportion to its code.
 const DEEPEST_INDENT: usize = 128;
 
-pub(super) fn list(out: &mut String, code: &Code) -> Result<(), Damage> {
+pub(super) fn list(out: &mut String, code: &Code, mut margins: Margins<'_>) -> Result<(), Damage> {
+    margins.before_version(out);
     put!(out, "{}\n", code.profile);
     let mut depth = 0usize;
-    for instruction in &code.instructions {
+    for (position, instruction) in code.instructions.iter().enumerate() {
+        margins.before(out, instruction);
         let opcode = instruction.opcode;
         if matches!(opcode, Opcode::Else | Opcode::EndIf | Opcode::EndLoop | Opcode::EndSwitch) {
             depth = depth.saturating_sub(1);
@@ -21,8 +24,13 @@ pub(super) fn list(out: &mut String, code: &Code) -> Result<(), Damage> {
         out.extend(std::iter::repeat_n("  ", depth.min(DEEPEST_INDENT)));
         depth += usize::from(matches!(opcode, Opcode::If | Opcode::Else | Opcode::Loop | Opcode::Switch));
 
-        let style =
-            Style { literals: opcode.info().literals, has_ranges: code.profile.at_least(5, 1), converts_to: None };
+        let literals = opcode.info().literals;
+        let style = Style {
+            literals,
+            is_hex: margins.options.hex_literals,
+            has_ranges: code.profile.at_least(5, 1),
+            converts_to: None,
+        };
         match opcode {
             Opcode::CustomData => custom_data(out, instruction, style)?,
             Opcode::Sync => sync(out, instruction),
@@ -34,7 +42,7 @@ pub(super) fn list(out: &mut String, code: &Code) -> Result<(), Damage> {
             _ if opcode.is_declaration() => declaration::write(out, instruction, style),
             _ => operation(out, instruction, style),
         }
-        out.push('\n');
+        margins.after(out, instruction, code.instructions.get(position + 1));
     }
     Ok(())
 }
@@ -121,7 +129,7 @@ fn custom_data(out: &mut String, instruction: &Instruction, style: Style) -> Res
                 }
                 for (position, &bits) in row.iter().enumerate() {
                     out.push_str(if position == 0 { " { " } else { ", " });
-                    operand::number(out, bits, Literals::Untyped);
+                    operand::number(out, bits, style);
                 }
                 out.push('}');
             }

@@ -67,7 +67,7 @@ pub(super) fn write(out: &mut String, instruction: &Instruction, style: Style) {
         Opcode::DclTessellatorOutputPrimitive => put!(out, " output_{}", name_of(&OUTPUTS, controls)),
         Opcode::DclHsMaxTessFactor => {
             out.push_str(" l(");
-            operand::number(out, words[0], style.literals);
+            operand::number(out, words[0], style);
             out.push(')');
         }
         Opcode::DclFunctionBody => put!(out, " fb{}", words[0]),

@@ -3,13 +3,16 @@
 mod classes;
 mod code;
 mod declaration;
+mod margins;
 mod operand;
 mod resources;
 mod signatures;
 
+use hlslc_common::ListingOptions;
 use hlslc_dxbc::classes::Classes;
 use hlslc_dxbc::{Chunk, Container, Damage, Features, Statistics, Tag, rdef};
 
+use self::margins::Margins;
 use crate::token::{self, Code, Opcode, codes};
 
 /// Appends formatted text to a `String`, which cannot fail.
@@ -44,7 +47,7 @@ const FEATURE_NAMES: [(Features, &str); 14] = [
 ];
 
 /// The listing of a shader of model 4 to 5.1.
-pub fn disassemble(bytes: &[u8], level9: Level9Listing<'_>) -> Result<String, Damage> {
+pub fn disassemble(bytes: &[u8], options: ListingOptions, level9: Level9Listing<'_>) -> Result<String, Damage> {
     let container = Container::parse(bytes)?;
     let code = crate::decode_container(&container)?;
     let reflection = container.find(Tag::RDEF).map(rdef::read).transpose()?;
@@ -65,7 +68,7 @@ pub fn disassemble(bytes: &[u8], level9: Level9Listing<'_>) -> Result<String, Da
     if let Some(chunk) = container.find(Tag::AON9) {
         out.push_str(&level9(chunk)?);
     }
-    code::list(out, &code)?;
+    code::list(out, &code, Margins::new(&container, options)?)?;
     put!(out, "// Approximately {} instruction slots used\n", statistics.instructions);
     Ok(text)
 }

@@ -9,6 +9,8 @@ use crate::token::{File, Literals, Operand, Selection};
 #[derive(Clone, Copy)]
 pub(super) struct Style {
     pub literals: Literals,
+    /// Literals are shown as their bits.
+    pub is_hex: bool,
     /// Shader model 5.1: resources are named by their range, in capitals.
     pub has_ranges: bool,
     /// The precision that the instruction computes in, if its sources are converted to it.
@@ -46,7 +48,7 @@ pub(super) fn write(out: &mut String, operand: &Operand, style: Style) {
     let bar = if operand.absolute { "|" } else { "" };
     put!(out, "{}{bar}", if operand.negate { "-" } else { "" });
     if operand.file.is_immediate() {
-        literal(out, operand, style.literals);
+        literal(out, operand, style);
     } else {
         register(out, operand, style);
         match operand.selection {
@@ -88,31 +90,37 @@ fn precision(precision: Precision) -> &'static str {
     }
 }
 
-fn literal(out: &mut String, operand: &Operand, literals: Literals) {
+fn literal(out: &mut String, operand: &Operand, style: Style) {
     let words = &operand.values[..operand.literal_words()];
     put!(out, "{}(", operand.file.name());
     if operand.file == File::Immediate64 {
         for (position, &[low, high]) in words.as_chunks::<2>().0.iter().enumerate() {
             out.push_str(if position == 0 { "" } else { ", " });
+            if style.is_hex {
+                put!(out, "{low:#010x}, {high:#010x}");
+                continue;
+            }
             let value = f64::from_bits(u64::from(high) << 32 | u64::from(low));
             float(out, value, (low, high) == (0, 0xfff8_0000));
             out.push('l');
         }
     } else {
-        let separator = if literals == Literals::Untyped { "," } else { ", " };
+        let separator = if style.literals == Literals::Untyped { "," } else { ", " };
         for (position, &bits) in words.iter().enumerate() {
             out.push_str(if position == 0 { "" } else { separator });
-            number(out, bits, literals);
+            number(out, bits, style);
         }
     }
     out.push(')');
 }
 
-pub(super) fn number(out: &mut String, bits: u32, literals: Literals) {
+pub(super) fn number(out: &mut String, bits: u32, Style { literals, is_hex, .. }: Style) {
     const LARGEST_DECIMAL: u32 = 10_000;
     let value = f32::from_bits(bits);
     let looks_like_float = value.is_normal() || bits == 0x8000_0000;
-    if literals == Literals::Float || (literals == Literals::Untyped && looks_like_float) {
+    if is_hex {
+        put!(out, "{bits:#010x}");
+    } else if literals == Literals::Float || (literals == Literals::Untyped && looks_like_float) {
         float(out, f64::from(value).copysign(if bits >> 31 == 0 { 1.0 } else { -1.0 }), bits == 0xffc0_0000);
     } else if (bits as i32).unsigned_abs() <= LARGEST_DECIMAL {
         put!(out, "{}", bits as i32);

@@ -44,13 +44,12 @@ fn variable(out: &mut String, constant: &Constant) {
     }
     out.push_str(if constant.used { "\n" } else { " [unused]\n" });
 
-    let objects = [("Texture:   t", constant.textures), ("Sampler: s", constant.samplers)];
-    let objects = objects.iter().filter_map(|&(label, range)| match range? {
+    let objects =
+        [("Texture:  ", "Textures: ", 't', constant.textures), ("Sampler:", "Samplers:", 's', constant.samplers)];
+    let objects = objects.iter().filter_map(|&(one, many, bank, range)| match range? {
         (u32::MAX, _) => None,
-        (first, 0 | 1) => Some(format!("{label}{first}")),
-        (first, count) => {
-            Some(format!("{label}{first}-{}{}", &label[label.len() - 1..], first.wrapping_add(count - 1)))
-        }
+        (first, 0 | 1) => Some(format!("{one} {bank}{first}")),
+        (first, count) => Some(format!("{many} {bank}{first}-{bank}{}", first.wrapping_add(count - 1))),
     });
     let objects: Vec<_> = objects.collect();
     if !objects.is_empty() {

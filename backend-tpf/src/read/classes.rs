@@ -76,7 +76,8 @@ impl Reader<'_> {
             }
             for instance in classes.instances.iter().filter(|instance| instance.type_id == type_id) {
                 let (texture, sampler) = (instance.first_texture.unwrap_or(0), instance.first_sampler.unwrap_or(0));
-                let this = [instance.buffer, instance.offset, texture, sampler].map(u32::from);
+                let (buffer, row) = instance.constants.unwrap_or_default();
+                let this = [buffer, row, texture, sampler].map(u32::from);
                 objects.push(Object { name: instance.name.clone(), table, this });
             }
             if objects.len() > usize::from(u16::MAX) {

@@ -8,7 +8,7 @@ use hlslc_common::{ShaderKind, Span};
 use hlslc_vsir::{Hint, InstFlags, Slot, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Reader, Result, ports, runs};
+use super::{Reader, Result, ports};
 use crate::token::{File, Instruction, Opcode, codes};
 
 const DEEPEST_NESTING: usize = 256;
@@ -41,7 +41,7 @@ impl Reader<'_> {
         self.spend(range.len())?;
         let mut pending = PendingCase::default();
         for (instruction, &line) in source.instructions[range.clone()].iter().zip(&source.lines[range]) {
-            if !runs(instruction) {
+            if !instruction.opcode.runs() {
                 continue;
             }
             self.offset = instruction.offset;

@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 
 use self::interface::Interface;
 use self::registers::Registers;
-use crate::token::{Category, Instruction, Opcode};
+use crate::token::{Instruction, Opcode};
 
 type Result<T = ()> = std::result::Result<T, Damage>;
 
@@ -39,7 +39,7 @@ pub fn read(bytes: &[u8]) -> Result<Program> {
 
     let mut line = 0;
     let count_line = |instruction: &Instruction| {
-        line += u32::from(runs(instruction));
+        line += u32::from(instruction.opcode.runs());
         line
     };
     let lines: Vec<u32> = code.instructions.iter().map(count_line).collect();
@@ -54,10 +54,6 @@ pub fn read(bytes: &[u8]) -> Result<Program> {
         read_phase(&source, range, &mut interface, &mut budget)?;
     }
     interface.finish(container.code().map_or(0, |chunk| chunk.offset))
-}
-
-fn runs(instruction: &Instruction) -> bool {
-    !matches!(instruction.opcode.info().category, Category::Port | Category::Declaration | Category::Marker)
 }
 
 fn starts_phase(opcode: Opcode) -> bool {
@@ -91,10 +87,10 @@ fn read_phase(
         offset: first.offset,
         budget,
     };
-    for instruction in instructions.iter().filter(|instruction| !runs(instruction)) {
+    for instruction in instructions.iter().filter(|instruction| !instruction.opcode.runs()) {
         reader.declare(instruction)?;
     }
-    if !instructions.iter().any(runs) {
+    if !instructions.iter().any(|instruction| instruction.opcode.runs()) {
         return Ok(());
     }
     reader.body(range)?;

@@ -368,6 +368,11 @@ impl Opcode {
         matches!(self.info().category, Category::Port | Category::Declaration)
     }
 
+    /// Whether it counts as an instruction, which declarations, labels and data do not.
+    pub fn runs(self) -> bool {
+        !matches!(self.info().category, Category::Port | Category::Declaration | Category::Marker)
+    }
+
     /// The form that also returns a tiled resource's status, and for some samples takes a least level of detail.
     pub fn with_status(self) -> Option<Self> {
         STATUS_FORMS.iter().find(|forms| forms.0 == self).map(|forms| forms.1)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hlslc_common::signature::Precision;
-use hlslc_common::{Diagnostics, ShaderKind, Span};
+use hlslc_common::{Diagnostics, Flags, ShaderKind, Span};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{Function, FunctionId, InstFlags, InstId, Op, PatchPhase, Program, Value, VariableId};
 use smallvec::SmallVec;
@@ -208,6 +208,9 @@ impl Emitter<'_> {
             );
         }
         self.usage.features |= features;
+        if self.program.flags.contains(Flags::DEBUG) {
+            self.stream.mark_line(self.span);
+        }
         self.stream.push(instruction);
     }
 

@@ -18,6 +18,7 @@ mod usage;
 
 use hlslc_common::signature::{Element, Port};
 use hlslc_common::{Diagnostics, Flags, Reported, ShaderKind, Span};
+use hlslc_dxbc::lines::{Run, SourceLines};
 use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_dxbc::{ContainerWriter, Features, Statistics, Tag, rdef, signature};
 use hlslc_vsir::{Program, Stage};
@@ -42,12 +43,22 @@ pub struct WriteOptions<'a> {
 struct Stream {
     tokens: Vec<u32>,
     statistics: Statistics,
+    /// Kept only for `/Zi`.
+    lines: Vec<Run>,
 }
 
 impl Stream {
     fn push(&mut self, instruction: &Instruction) {
         crate::statistics::count(instruction, &mut self.statistics);
         instruction.encode(&mut self.tokens);
+    }
+
+    /// Says that the instructions from here on come from `span`.
+    fn mark_line(&mut self, span: Span) {
+        let run = Run { first: self.statistics.instructions, file: span.file.into(), line: span.line };
+        if span.line != 0 && self.lines.last().is_none_or(|last| (last.file, last.line) != (run.file, run.line)) {
+            self.lines.push(run);
+        }
     }
 }
 
@@ -85,13 +96,14 @@ enum Part<'a> {
     Code,
     Features,
     Statistics,
+    Lines,
     Level9(&'a [u8]),
     RootSignature(&'a RootSignature),
 }
 
 /// The parts in FXC's order.
-fn parts<'a>(kind: ShaderKind, options: &WriteOptions<'a>, features: Features) -> SmallVec<[Part<'a>; 10]> {
-    let ports: &[Port] = match kind {
+fn parts<'a>(program: &Program, options: &WriteOptions<'a>, features: Features) -> SmallVec<[Part<'a>; 10]> {
+    let ports: &[Port] = match program.profile.kind {
         ShaderKind::Hull => &[Port::Input, Port::Output, Port::PatchConstant],
         ShaderKind::Domain => &[Port::Input, Port::PatchConstant, Port::Output],
         _ => &[Port::Input, Port::Output],
@@ -106,6 +118,7 @@ fn parts<'a>(kind: ShaderKind, options: &WriteOptions<'a>, features: Features) -
         parts.rotate_left(described);
         parts.insert(0, Part::Level9(data));
     }
+    parts.extend(program.flags.contains(Flags::DEBUG).then_some(Part::Lines));
     parts.extend(options.root_signature.map(Part::RootSignature));
     parts
 }
@@ -115,7 +128,7 @@ fn container(program: &Program, options: &WriteOptions<'_>, usage: &Usage, strea
     let with_use = |(id, element): (_, &Element)| Element { used: usage.element(program, id), ..element.clone() };
     let elements: Vec<Element> = program.elements.iter().map(with_use).collect();
 
-    let parts = parts(profile.kind, options, features);
+    let parts = parts(program, options, features);
     let mut container = ContainerWriter::new(parts.len());
     for part in parts {
         match part {
@@ -138,6 +151,11 @@ fn container(program: &Program, options: &WriteOptions<'_>, usage: &Usage, strea
             }
             Part::Features => container.add(Tag::SFI0, &features.to_bytes()),
             Part::Statistics => container.add_with(Tag::STAT, |out| stream.statistics.write(profile.major, out)),
+            Part::Lines => {
+                let runs = stream.lines.iter().copied().filter(|run| (run.file as usize) < program.files.len());
+                let lines = SourceLines { files: program.files.clone(), runs: runs.collect() };
+                container.add_with(Tag::HLIN, |out| lines.write(out));
+            }
             Part::Level9(data) => container.add(Tag::AON9, data),
             Part::RootSignature(signature) => container.add_with(Tag::RTS0, |out| signature.write(out)),
         }
