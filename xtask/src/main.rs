@@ -1,6 +1,7 @@
-//! Conformance runs, benchmarks and packaging.
+//! Conformance runs, random shaders, benchmarks and packaging.
 
 mod conformance;
+mod random;
 
 use clap::Parser;
 
@@ -10,10 +11,13 @@ use clap::Parser;
 enum Task {
     /// Runs a folder of .shader_test files on Vulkan.
     Conformance(conformance::Args),
+    /// Compiles random shaders in every way, and compares what they compute.
+    Random(random::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Conformance(args) => conformance::run(&args),
+        Task::Random(args) => random::run(&args),
     }
 }

@@ -1,0 +1,209 @@
+//! Makes a well-typed shader from a seed.
+//!
+//! Every variable is initialised, every index is in bounds, every loop ends, and derivatives are taken only outside
+//! control flow, so each shader has one right result.
+
+mod expression;
+mod place;
+mod stage;
+mod statement;
+mod types;
+
+use fastrand::Rng;
+use hlslc::ShaderKind;
+
+use self::types::{Base, Type, Vector};
+use super::tree::Node;
+
+/// The oldest shader model that a shader is written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Model {
+    Two,
+    Three,
+    Four,
+    Five,
+}
+
+pub struct Shader {
+    pub kind: ShaderKind,
+    pub model: Model,
+    pub tree: Node,
+}
+
+#[derive(Clone)]
+struct Variable {
+    name: String,
+    ty: Type,
+    is_writable: bool,
+}
+
+struct Function {
+    name: String,
+    result: Vector,
+    /// Each with its `in`, `out` or `inout`.
+    parameters: Vec<(&'static str, Type)>,
+    /// Roughly the statements that it expands to.
+    cost: u32,
+}
+
+/// What surrounds the statement being made.
+#[derive(Clone, Copy, Default)]
+struct Surroundings {
+    depth: u32,
+    may_break: bool,
+    may_continue: bool,
+    /// The product of the enclosing loops' trip counts, less one.
+    repeats: u32,
+    /// `None` in the entry point.
+    result: Option<Vector>,
+}
+
+struct Generator {
+    rng: Rng,
+    kind: ShaderKind,
+    model: Model,
+    /// Whether expressions may have side effects, which makes their order matter.
+    has_effects: bool,
+    /// The percentage of types that are floats.
+    float_share: u32,
+    record: Type,
+    variables: Vec<Variable>,
+    functions: Vec<Function>,
+    names: u32,
+    /// The statements that may still be made, counting those of calls and unrolled loops.
+    fuel: u32,
+    /// Whether a thread may have left, so that its neighbours can no longer count on it.
+    has_diverged: bool,
+    around: Surroundings,
+}
+
+pub fn shader(seed: u64) -> Shader {
+    use ShaderKind::*;
+    let mut rng = Rng::with_seed(seed);
+    let model = [Model::Two, Model::Three, Model::Three, Model::Four, Model::Five, Model::Five][rng.u32(..6) as usize];
+    let kinds = [Pixel, Vertex, Pixel, Geometry, Compute, Compute, Hull];
+    let kind = kinds[rng.u32(..[2, 2, 4, 7][model as usize]) as usize];
+    let mut generator = Generator {
+        has_effects: rng.u32(..4) == 0,
+        float_share: [15, 45, 45, 90][rng.u32(u32::from(model < Model::Four)..4) as usize],
+        rng,
+        kind,
+        model,
+        record: Type::Matrix(2, 2),
+        variables: Vec::new(),
+        functions: Vec::new(),
+        names: 0,
+        fuel: 0,
+        has_diverged: false,
+        around: Surroundings::default(),
+    };
+    let mut parts = generator.globals();
+    for _ in 0..generator.below(if model == Model::Two { 2 } else { 4 }) {
+        parts.push(generator.function());
+    }
+    parts.push(generator.entry_point());
+    Shader { kind, model, tree: Node::list(parts, "") }
+}
+
+impl Generator {
+    fn below(&mut self, bound: u32) -> u32 {
+        self.rng.u32(..bound)
+    }
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.below(100) < percent
+    }
+
+    fn pick<T: Clone>(&mut self, among: &[T]) -> T {
+        among[self.below(among.len() as u32) as usize].clone()
+    }
+
+    fn is_legacy(&self) -> bool {
+        self.model < Model::Four
+    }
+
+    fn base(&mut self) -> Base {
+        match self.pick(&[Base::Bool, Base::Int, Base::Int, Base::Uint, Base::Uint]) {
+            _ if self.chance(self.float_share) => Base::Float,
+            Base::Uint if self.is_legacy() => Base::Int,
+            base => base,
+        }
+    }
+
+    fn vector(&mut self) -> Vector {
+        let widths: &[u32] = if self.model == Model::Two { &[1, 1, 2, 4] } else { &[1, 1, 1, 2, 3, 4] };
+        self.base().of(self.pick(widths))
+    }
+
+    fn any_type(&mut self) -> Type {
+        match self.below(if self.model == Model::Two { 30 } else { 14 }) {
+            0 | 1 => Type::Vector(self.vector()).array(2 + self.below(4)),
+            2 => Type::Matrix(2 + self.below(3), 2 + self.below(3)),
+            3 if self.chance(25) => self.record.clone().array(2),
+            3 => self.record.clone(),
+            _ => Type::Vector(self.vector()),
+        }
+    }
+
+    fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn add(&mut self, name: &str, ty: &Type, is_writable: bool) {
+        self.variables.push(Variable { name: name.to_owned(), ty: ty.clone(), is_writable });
+    }
+
+    fn globals(&mut self) -> Vec<Node> {
+        let members =
+            vec![Type::Vector(self.vector()), Type::Vector(self.vector()).array(2), Type::Vector(self.vector())];
+        let fields: String = members.iter().zip(0..).map(|(ty, at)| ty.declare(&format!("m{at}")) + "; ").collect();
+        self.record = Type::Struct("Record", members);
+        let mut parts = vec![Node::statement(format!("struct Record {{ {fields}}};"), [])];
+        parts.push(Node::statement("Texture2D image; SamplerState filter;", []));
+        for _ in 0..self.below(3) {
+            let (name, ty) = (self.name("table"), Type::Vector(self.vector()).array(2 + self.below(4)));
+            let values = ty.vectors("").into_iter().map(|(_, vector)| self.literal(vector)).collect();
+            parts.push(Node::statement(
+                format!("static const {} = {{ $ }};", ty.declare(&name)),
+                [Node::list(values, ", ")],
+            ));
+            self.add(&name, &ty, false);
+        }
+        for _ in 0..2 + self.below(3) {
+            let (name, ty) = (self.name("uniform"), self.any_type());
+            let order = if matches!(ty, Type::Matrix(..)) && self.chance(40) { "row_major " } else { "" };
+            parts.push(Node::statement(format!("{order}{};", ty.declare(&name)), []));
+            self.add(&name, &ty, false);
+        }
+        for _ in 0..self.below(if self.model == Model::Two { 1 } else { 3 }) {
+            parts.push(self.declaration("static ", "global"));
+        }
+        parts
+    }
+
+    fn function(&mut self) -> Node {
+        let (name, result, outer) = (self.name("function"), self.vector(), self.variables.len());
+        let cost = 1 + self.below(if self.model == Model::Two { 2 } else { 8 });
+        (self.fuel, self.around) = (cost, Surroundings { result: Some(result), ..Surroundings::default() });
+        let (mut parameters, mut declared, mut body) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..1 + self.below(3) {
+            let (name, ty) = (self.name("parameter"), self.any_type());
+            let direction = self.pick(&["in", "in", "in", "inout", "inout", "out"]);
+            if direction == "out" {
+                for (path, vector) in ty.vectors(&name) {
+                    body.push(Node::fixed(format!("{path} = $;\n"), [self.expression(vector, 1)]));
+                }
+            }
+            declared.push(format!("{direction} {}", ty.declare(&name)));
+            self.add(&name, &ty, true);
+            parameters.push((direction, ty));
+        }
+        body.extend(self.statements(cost));
+        body.push(Node::fixed("return $;\n", [self.expression(result, 2)]));
+        self.variables.truncate(outer);
+        let text = format!("{result} {name}({}) {{\n$}}", declared.join(", "));
+        self.functions.push(Function { name, result, parameters, cost });
+        Node::statement(text, [Node::list(body, "")])
+    }
+}
