@@ -2,6 +2,7 @@
 
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::Effect;
+use hlslc_backend_fx::expression::Code;
 use hlslc_common::Span;
 use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
@@ -40,7 +41,10 @@ fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, String> 
         };
         hlslc_backend_tpf::disassemble(bytes, options, &level9).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
-        d3dbc::disassemble(bytes).map_err(text)
+        let preshader = hlslc_backend_fx::preshader(bytes).map_err(text)?.map(|code| code.list());
+        Ok(preshader.unwrap_or_default() + &d3dbc::disassemble(bytes).map_err(text)?)
+    } else if Code::is_texture_shader(bytes) {
+        Code::read(bytes).map(|code| code.list()).map_err(text)
     } else {
         Err(NOT_BYTECODE.into())
     }
@@ -64,6 +68,7 @@ pub(crate) fn is_bytecode(bytes: &[u8]) -> bool {
     (Container::is_container(bytes) && bytes.iter().take(32).any(|byte| *byte == 0))
         || d3dbc::is_bytecode(bytes)
         || Effect::is_effect(bytes)
+        || Code::is_texture_shader(bytes)
 }
 
 pub(crate) fn text(error: impl std::fmt::Display) -> String {

@@ -184,7 +184,7 @@ impl<'a> Job<'a> {
     /// All that follows the front end.
     pub fn generate(&self, module: &Module, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
         let mut output = match self.profile.kind {
-            ShaderKind::Effect | ShaderKind::Texture => pending::effect(self, module, diagnostics)?.into(),
+            ShaderKind::Effect | ShaderKind::Texture => crate::effect::compile(self, module, diagnostics)?.into(),
             _ => self.finish(self.lower(module, diagnostics)?, diagnostics)?,
         };
         if !self.options.target.strip.is_empty() && self.options.target.spirv.is_none() {

@@ -20,6 +20,7 @@ mod bytecode;
 pub mod cli;
 mod compile;
 pub mod diff;
+mod effect;
 mod files;
 mod includes;
 pub mod ir;

@@ -60,17 +60,25 @@ pub(crate) fn guarded<T>(
     work: impl FnOnce(&mut Diagnostics) -> Result<T, Reported>,
 ) -> Result<(T, Vec<Diagnostic>), Error> {
     let mut diagnostics = Diagnostics::new(file);
-    let result = on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(|| work(&mut diagnostics))));
+    match guarded_with(&mut diagnostics, work) {
+        Ok(value) => Ok((value, diagnostics.into_items())),
+        Err(_) => Err(Error { diagnostics: diagnostics.into_items() }),
+    }
+}
+
+/// [`guarded`] for a part of a call, which may run on another thread.
+pub(crate) fn guarded_with<T>(
+    diagnostics: &mut Diagnostics,
+    work: impl FnOnce(&mut Diagnostics) -> Result<T, Reported>,
+) -> Result<T, Reported> {
+    let result = on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(|| work(diagnostics))));
     let result = result.unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
         let place = PANIC_PLACE.take().map(|place| format!(" (at {place})")).unwrap_or_default();
         let message = format!("internal error: {}{place}", text.unwrap_or("a panic").replace('\n', " "));
         Err(diagnostics.error(Span::default(), 0, message))
     });
-    match result.and_then(|value| diagnostics.check().map(|()| value)) {
-        Ok(value) => Ok((value, diagnostics.into_items())),
-        Err(_) => Err(Error { diagnostics: diagnostics.into_items() }),
-    }
+    result.and_then(|value| diagnostics.check().map(|()| value))
 }
 
 /// Fails if there is a warning, as `/WX` asks.

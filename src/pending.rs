@@ -1,14 +1,10 @@
 //! Stages that this build lacks. Each says so.
 
 use hlslc_common::{Diagnostics, Reported, Span};
-use hlslc_hir::Module;
 use hlslc_vsir::Program;
 
 fn lacks<T>(what: &str, diagnostics: &mut Diagnostics) -> Result<T, Reported> {
     Err(diagnostics.error(Span::default(), 0, format!("internal error: this build has no {what}")))
-}
-pub fn effect(_: &crate::compile::Job<'_>, _: &Module, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
-    lacks("effects", d)
 }
 
 pub fn write_d3dbc(_: &Program, d: &mut Diagnostics) -> Result<Vec<u8>, Reported> {

@@ -1,16 +1,15 @@
 //! Code for the CPU that comes from a whole shader: its preshader, or all of a texture shader.
 
 use hlslc_backend_d3dbc::{Comment, Shader};
-use hlslc_common::reflection::Bank;
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_dxbc::Damage;
 use hlslc_vsir::{ElementId, Program};
 
-use crate::expression::{Code, File, Purpose, Results, select};
+use crate::expression::{Code, Purpose, Results, select};
 
 /// The `tx_1_0` binary of a generic program that has no control flow left.
 pub fn texture_shader(program: &Program, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
-    let results = Results { place: &|_, lane| Some((File::Output, lane)), conversion: None };
+    let results = Results { place: &|_, lane| lane..lane + 1, conversion: None };
     select(program, Purpose::Texture, &results, diagnostics).map(|code| code.to_bytes())
 }
 
@@ -27,9 +26,9 @@ pub fn attach_preshader(
     };
     let place = |element: ElementId, lane: u32| {
         let name = &preshader.elements[element].name;
-        let (_, resource) = program.resources.iter().find(|(_, resource)| resource.name == *name)?;
-        let file = if resource.bank == Bank::LegacyBool { File::BoolOutput } else { File::Output };
-        Some((file, resource.register? * 4 + lane))
+        let resource = program.resources.iter().find(|(_, resource)| resource.name == *name);
+        let offset = resource.and_then(|(_, resource)| resource.register).map(|register| register * 4 + lane);
+        offset.map_or(0..0, |offset| offset..offset + 1)
     };
     let data =
         select(preshader, Purpose::Preshader, &Results { place: &place, conversion: None }, diagnostics)?.to_bytes();

@@ -134,6 +134,19 @@ impl Diagnostics {
         self.warning_levels.clear();
     }
 
+    /// Empty diagnostics with the same files and pragmas, for a part of the compile that runs by itself.
+    pub fn fork(&self) -> Self {
+        Self { files: self.files.clone(), items: Vec::new(), errors: 0, warning_levels: self.warning_levels.clone() }
+    }
+
+    /// Records all that a [`fork`](Self::fork) has.
+    pub fn join(&mut self, fork: Self) {
+        for item in fork.items {
+            self.errors += usize::from(item.severity == Severity::Error);
+            self.keep(item);
+        }
+    }
+
     /// How many errors have been recorded.
     pub fn error_count(&self) -> usize {
         self.errors
@@ -155,10 +168,13 @@ impl Diagnostics {
     }
 
     fn record(&mut self, severity: Severity, span: Span, code: u16, message: String) {
-        const MOST_KEPT: usize = 200;
         let file = self.files.get(usize::from(span.file)).unwrap_or(&self.files[0]).clone();
-        let item = Diagnostic { severity, code, file, line: span.line, column: span.column, message };
-        let first_error = severity == Severity::Error && self.errors == 1;
+        self.keep(Diagnostic { severity, code, file, line: span.line, column: span.column, message });
+    }
+
+    fn keep(&mut self, item: Diagnostic) {
+        const MOST_KEPT: usize = 200;
+        let first_error = item.severity == Severity::Error && self.errors == 1;
         // Inlining and unrolling visit one construct many times.
         if first_error || (self.items.len() < MOST_KEPT && !self.items.contains(&item)) {
             self.items.push(item);

@@ -2,10 +2,11 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Reported, Span};
-use hlslc_hir::{self as hir, BinaryOp, ExprId, ExprKind, Module, Storage, Type, TypeId, UnaryOp, Variable};
+use hlslc_hir::{self as hir, BinaryOp, ExprId, ExprKind, Module, Storage, Type, TypeId, Variable};
+use hlslc_vsir::ElementId;
 
 use super::{Builder, MOST_COMPONENTS};
-use crate::expression::{Code, File, Purpose, Results, select};
+use crate::expression::{Code, Purpose, Results, select};
 use crate::fx4::Scalar;
 
 /// A global that the application can set, or an element of one.
@@ -128,10 +129,7 @@ fn combine_names(module: &Module, id: ExprId, value_of: &dyn Fn(&str) -> Option<
     match module[id].kind {
         ExprKind::Unresolved(name) => value_of(&module[name]),
         ExprKind::Convert(inner) => part(inner),
-        ExprKind::Unary(UnaryOp::Complement, inner) => Some(!part(inner)?),
         ExprKind::Binary(BinaryOp::BitOr, a, b) => Some(part(a)? | part(b)?),
-        ExprKind::Binary(BinaryOp::BitAnd, a, b) => Some(part(a)? & part(b)?),
-        ExprKind::Binary(BinaryOp::Add, a, b) => Some(part(a)?.wrapping_add(part(b)?)),
         _ => Some(convert(*numbers(module, id)?.first()?, Scalar::Uint)),
     }
 }
@@ -147,9 +145,11 @@ impl Builder<'_> {
         let Some((name, span)) = first_unresolved(self.module, id) else { return Ok(None) };
         match combine_names(self.module, id, value_of) {
             Some(value) => Ok(Some(value)),
-            None if value_of(name).is_some() => {
-                Err(self.error(span, format!("the value of '{state}' is not a constant")))
-            }
+            None if value_of(name).is_some() => Err(self.diagnostics.error(
+                span,
+                3517,
+                format!("'{name}' is not a variable: it can stand only alone or beside a '|'"),
+            )),
             None => {
                 Err(self.error(span, format!("'{name}' is not declared, and is not a value of the state '{state}'")))
             }
@@ -167,8 +167,9 @@ impl Builder<'_> {
         Ok(Some(element as u32))
     }
 
-    /// The code that computes `id`. Each vector, and each column of a matrix, goes to a register of its own.
-    pub(super) fn code(&mut self, id: ExprId, wanted: Scalar) -> Result<Code, Reported> {
+    /// The code that computes `id`. A typed state says which kind of number it has `wanted`, and how many. Otherwise
+    /// each vector, and each column of a matrix, goes to a register of its own.
+    pub(super) fn code(&mut self, id: ExprId, wanted: Option<(Scalar, u32)>) -> Result<Code, Reported> {
         let (module, expression) = (self.module, self.module[id]);
         if let Some((name, span)) = first_unresolved(module, id) {
             return Err(self.diagnostics.error(span, 3004, format!("'{name}' is not declared")));
@@ -181,14 +182,23 @@ impl Builder<'_> {
             offsets.extend((0..numeric.components()).map(|k| next + k % columns * step + k / columns));
             next += (columns * step).next_multiple_of(4);
         });
-        let program = self.host.expression(id, self.diagnostics)?;
-        let typed = !self.profile.is_d3d9();
-        let from = expression.ty.numeric().and_then(|numeric| stored_scalar(numeric.scalar));
-        let results = Results {
-            place: &|element, lane| Some((File::Output, *offsets.get(element.index() * 4 + lane as usize)?)),
-            conversion: from.filter(|_| typed).map(|from| (from, wanted)),
+        let place = |element: ElementId, lane: u32| {
+            let component = element.index() as u32 * 4 + lane;
+            match wanted {
+                Some((_, count)) if offsets.len() == 1 => 0..count,
+                Some((_, count)) => component..count.min(component + 1),
+                None => offsets.get(component as usize).map_or(0..0, |&offset| offset..offset + 1),
+            }
         };
-        select(&program, if typed { Purpose::TypedState } else { Purpose::State }, &results, self.diagnostics)
+        let from = expression.ty.numeric().and_then(|numeric| stored_scalar(numeric.scalar));
+        let results = Results { place: &place, conversion: from.zip(wanted.map(|(scalar, _)| scalar)) };
+        let program = self.host.expression(id, self.diagnostics)?;
+        select(
+            &program,
+            if wanted.is_some() { Purpose::TypedState } else { Purpose::State },
+            &results,
+            self.diagnostics,
+        )
     }
 
     /// The checks that every variable of an effect has to pass.

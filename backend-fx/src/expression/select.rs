@@ -2,10 +2,13 @@
 //!
 //! Lanes are taken one at a time, and an instruction joins the one before it where their operands are neighbours.
 
+use std::ops::Range;
+
 use hlslc_backend_d3dbc::{ConstantTable, RegisterSet, TableEntry};
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_common::reflection::Constant;
 use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{self as vsir, ElementId, Function, InstId, Program, ResourceId, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -36,8 +39,8 @@ type Refusal = (u16, &'static str);
 
 /// Where the results of a program go.
 pub(crate) struct Results<'a> {
-    /// The file and the offset there for a lane of an output element, if it is wanted.
-    pub place: &'a dyn Fn(ElementId, u32) -> Option<(File, u32)>,
+    /// The lanes of the output file that get a lane of an output element.
+    pub place: &'a dyn Fn(ElementId, u32) -> Range<u32>,
     /// The type that the results have, and the one that a typed state wants.
     pub conversion: Option<(Scalar, Scalar)>,
 }
@@ -111,8 +114,8 @@ impl Selector<'_> {
             vsir::Op::Output(element) => {
                 let lanes = (0..).zip(args).filter(|(_, arg)| arg.is_some());
                 for ((lane, _), &operand) in lanes.zip(&operands) {
-                    if let Some((file, offset)) = (results.place)(element, lane) {
-                        self.result(operand, Operand::new(file, offset), results.conversion);
+                    for offset in (results.place)(element, lane) {
+                        self.result(operand, Operand::new(File::Output, offset), results.conversion);
                     }
                 }
                 return Ok(());
@@ -120,6 +123,7 @@ impl Selector<'_> {
             vsir::Op::Alu(alu) if self.is_typed() => self.typed(alu, &operands)?,
             vsir::Op::Alu(alu) => self.untyped(alu, inst.ty, &operands)?,
             vsir::Op::Dot => self.reduce(Op::Dot, operands.chunks(operands.len() / 2)),
+            vsir::Op::Legacy(LegacyOp::Noise) => self.reduce(Op::Noise, operands.chunks(4)),
             vsir::Op::Load { .. } | vsir::Op::Store { .. } => {
                 return Err((UNSUPPORTED, "an array that is written and indexed"));
             }

@@ -41,7 +41,6 @@ pub(crate) struct StateInfo {
 }
 
 pub(crate) const MAG_FILTER: u32 = 169;
-pub(crate) const MIP_FILTER: u32 = 171;
 pub(crate) const SAMPLER: u32 = 178;
 
 /// The number and row of the state called `name`.

@@ -32,6 +32,7 @@ impl Effect {
         let of_parameters = writer.contents.len();
         for (number, technique) in (0..).zip(&self.techniques) {
             let record = writer.records.words(&[0, technique.annotations.len() as u32, technique.passes.len() as u32]);
+            let first = writer.contents.len();
             writer.annotations(&technique.annotations);
             for (pass_number, pass) in (0..).zip(&technique.passes) {
                 writer.blocks += 1;
@@ -42,6 +43,7 @@ impl Effect {
                 let name = string(&mut writer.data, &pass.name);
                 writer.records.set(record, name);
             }
+            writer.contents[first..].rotate_left(technique.annotations.len());
             let name = string(&mut writer.data, &technique.name);
             writer.records.set(record, name);
         }
@@ -111,7 +113,6 @@ impl<'a> Writer<'a> {
     }
 
     fn annotations(&mut self, annotations: &'a [Parameter]) {
-        let first = self.contents.len();
         for annotation in annotations {
             let mut names = Vec::new();
             let (value, objects) = self.value(&annotation.ty, &annotation.value, NONE);
@@ -120,7 +121,6 @@ impl<'a> Writer<'a> {
             self.records.words(&[ty, value]);
             self.contents.push(objects);
         }
-        self.contents[first..].reverse();
     }
 
     /// Writes a type, and notes in `names` the strings that it still has to point to.

@@ -48,6 +48,8 @@ pub(crate) struct StateInfo {
 
 pub(crate) const RENDER_TARGET_VIEW: u32 = 3;
 pub(crate) const DEPTH_STENCIL_VIEW: u32 = 4;
+/// The format has this state, but FXC does not let a source set it.
+pub(crate) const GENERATE_MIPS: u32 = 5;
 pub(crate) const VERTEX_SHADER: u32 = 6;
 pub(crate) const PIXEL_SHADER: u32 = 7;
 pub(crate) const GEOMETRY_SHADER: u32 = 8;

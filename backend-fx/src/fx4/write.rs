@@ -140,7 +140,8 @@ impl<'a> Writer<'a> {
     }
 
     fn declaration(&mut self, declaration: &'a Declaration) {
-        let record = [self.name(&declaration.name), self.ty(&declaration.ty), self.name(&declaration.semantic)];
+        let ty = self.ty(&declaration.ty);
+        let record = [self.name(&declaration.name), ty, self.name(&declaration.semantic)];
         self.records.words(&record);
     }
 

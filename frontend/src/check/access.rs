@@ -87,8 +87,12 @@ impl Checker<'_> {
 
     /// A name in the value of a state that the effect writer has to look up.
     pub fn unresolved(&mut self, name: Token) -> ExprId {
-        let text = self.module.strings.alloc(self.text(name).into());
-        self.leaf(ExprKind::Unresolved(text), TypeId::UINT, name.span)
+        self.unresolved_text(self.text(name).into(), name.span)
+    }
+
+    pub fn unresolved_text(&mut self, name: String, span: Span) -> ExprId {
+        let text = self.module.strings.alloc(name);
+        self.leaf(ExprKind::Unresolved(text), TypeId::UINT, span)
     }
 
     pub(super) fn this(&mut self, span: Span) -> Option<ExprId> {

@@ -111,6 +111,12 @@ impl Parser<'_> {
                 self.list(&mut items)?;
                 StateValue::List(items)
             }
+            // `VertexBlend` has values such as `2WEIGHTS`.
+            Kind::Integer if self.ahead(1) == Kind::Identifier && !self.tokens[self.at + 1].spaced => {
+                let [number, word] = [self.take(), self.take()];
+                let name = [self.text(number), self.text(word)].concat();
+                StateValue::Expr(self.checker.unresolved_text(name, number.span))
+            }
             first => {
                 let expr = self.expression()?;
                 let enclosed = first == Kind::OpenParen && self.tokens[self.at - 1].kind == Kind::CloseParen;

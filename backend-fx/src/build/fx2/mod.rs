@@ -170,7 +170,7 @@ impl Builder<'_> {
             _ => return Ok(None),
         };
         if is_pixel != (wanted == PIXEL_SHADER) {
-            return Err(self.error(span, "the shader is for the wrong stage"));
+            return Err(self.diagnostics.error(span, 3017, "the shader is for the wrong stage"));
         }
         Ok(Some(number))
     }

@@ -2,10 +2,10 @@
 
 use hlslc_common::reflection::{BaseType, TypeClass};
 use hlslc_common::{Reported, Span};
-use hlslc_hir::{self as hir, ExprId, StateValue};
+use hlslc_hir::{self as hir, EffectObject, ExprId, ExprKind, StateValue};
 
 use super::{extent, number_base, object_base};
-use crate::build::values::{convert, default_words, element_type, is_null, numbers, reference};
+use crate::build::values::{convert, element_type, is_null, numbers, reference, unconverted};
 use crate::build::{Builder, all};
 use crate::fx2::states::{self, Indices, StateInfo, Takes};
 use crate::fx2::{Object, PIXEL_SHADER, SAMPLER_INDEX, Source, State, Type, VERTEX_SHADER, Value};
@@ -27,7 +27,7 @@ fn word(value: u32) -> Assigned {
     constant(Scalar::Int, TypeClass::RowMajor, [1, 1], &[(Scalar::Int, value)])
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     pub(super) fn legacy_states(&mut self, written: &[hir::State], in_pass: bool) -> Result<Vec<State>, Reported> {
         let mut states: Vec<State> = Vec::with_capacity(written.len());
         all(written.iter().map(|state| {
@@ -56,12 +56,18 @@ impl Builder<'_> {
             StateValue::Call(_) => return Err(self.error(state.span, format!("fx_2_0 has no function '{name}'"))),
             StateValue::List(_) => (None, false),
         };
-        if let Some(id) = id.filter(|_| name.eq_ignore_ascii_case("Filter")) {
-            let index = self.legacy_index(state, Indices::Samplers, in_pass)?;
-            (states::MAG_FILTER..=states::MIP_FILTER)
-                .zip(self.filters(id)?)
-                .for_each(|(to, filter)| set(to, index, word(filter)));
-            return Ok(());
+        match id {
+            Some(id) if name.eq_ignore_ascii_case("Filter") => {
+                let index = self.legacy_index(state, Indices::Samplers, in_pass)?;
+                let filters = (states::MAG_FILTER..).zip(self.filters(id, computed)?);
+                filters.for_each(|(operation, filter)| set(operation, index, filter));
+                return Ok(());
+            }
+            Some(id) if in_pass && name.eq_ignore_ascii_case("StateBlock") => {
+                self.legacy_index(state, Indices::None, in_pass)?;
+                return all(self.state_block(id)?.iter().map(|state| self.legacy_state(state, true, set))).map(drop);
+            }
+            _ => {}
         }
         let fits = |&(operation, info): &(u32, &StateInfo)| {
             in_pass || (info.indices == Indices::Samplers && operation != states::SAMPLER)
@@ -74,6 +80,7 @@ impl Builder<'_> {
         let is_object =
             matches!(info.takes, Takes::VertexShader | Takes::PixelShader | Takes::Texture | Takes::Sampler);
         let assigned = match (id, &state.value) {
+            (Some(id), _) if info.takes == Takes::Sampler && is_null(self.module, id) => return Ok(()),
             (Some(id), _) if is_object => self.legacy_object(id, info)?,
             (Some(id), _) => self.legacy_number(id, info, computed)?,
             (None, StateValue::List(items)) if !is_object => self.legacy_list(items, info, state.span)?,
@@ -83,15 +90,31 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Direct3D 10's `Filter`, as the filters for magnifying, minifying and mipmaps.
-    fn filters(&mut self, id: ExprId) -> Result<[u32; 3], Reported> {
-        let names = fx4::states::FILTER.iter().filter(|&&(_, value)| value < 0x80);
-        let value_of = |name: &str| names.clone().find(|known| known.0.eq_ignore_ascii_case(name)).map(|known| known.1);
-        let written =
-            self.named_value(id, "Filter", &value_of)?.or_else(|| default_words(self.module, Some(id))?.pop());
-        let filter =
-            written.ok_or_else(|| self.error(self.module[id].span, "the value of 'Filter' is not a constant"))?;
-        Ok([2, 4, 0].map(|bit| if filter & 0x40 != 0 { 3 } else { 1 + (filter >> bit & 1) }))
+    /// The states of the `stateblock` that `id` names. It was declared earlier, so blocks cannot form a circle.
+    fn state_block(&mut self, id: ExprId) -> Result<&'a [hir::State], Reported> {
+        let module = self.module;
+        let value = match module[unconverted(module, id)].kind {
+            ExprKind::Variable(variable) => module[variable].initialiser.filter(|&earlier| earlier < id),
+            _ => Some(id),
+        };
+        let is_block = module.ty(module[id].ty) == hir::Type::Object(hir::Object::Effect(EffectObject::StateBlock));
+        match value.map(|value| module[unconverted(module, value)].kind) {
+            Some(ExprKind::States(block)) if is_block => Ok(&module[block].states),
+            _ if is_null(module, id) => Ok(&[]),
+            _ => Err(self.error(module[id].span, "the state 'StateBlock' takes a stateblock that has a value")),
+        }
+    }
+
+    /// `Filter` sets the filters for magnifying, minifying and mipmaps: all alike, or as a Direct3D 10 name says.
+    fn filters(&mut self, id: ExprId, computed: bool) -> Result<[Assigned; 3], Reported> {
+        let mut combined = fx4::states::FILTER.iter().filter(|&&(_, bits)| bits < 0x40);
+        if let ExprKind::Unresolved(name) = self.module[id].kind
+            && let Some((_, bits)) = combined.find(|known| known.0.eq_ignore_ascii_case(&self.module[name]))
+        {
+            return Ok([2, 4, 0].map(|bit| word(1 + (bits >> bit & 1))));
+        }
+        let each = self.legacy_number(id, &states::STATES[states::MAG_FILTER as usize], computed)?;
+        Ok([each.clone(), each.clone(), each])
     }
 
     fn legacy_index(&mut self, state: &hir::State, indices: Indices, in_pass: bool) -> Result<u32, Reported> {
@@ -117,7 +140,7 @@ impl Builder<'_> {
         };
         let placeholder = || Value::Objects(vec![Object::Empty]);
         let first = object_type(BaseType(*wanted.start()));
-        if is_null(module, id) && !first.is_sampler() {
+        if is_null(module, id) {
             return Ok(word(0));
         }
         if first.is_shader()
@@ -126,6 +149,13 @@ impl Builder<'_> {
             return Ok((first, placeholder(), Source::Shader(shader)));
         }
         let base = object_base(module.ty(module[id].ty)).filter(|base| wanted.contains(&base.0));
+        if let ExprKind::Select { .. } = module[id].kind {
+            return Err(self.diagnostics.error(
+                span,
+                3500,
+                "a state cannot choose between objects: index an array of them",
+            ));
+        }
         let (Some(base), Some(reference)) = (base, reference(module, id)) else {
             self.named_value(id, info.name, &|_| None)?;
             return Err(self.error(span, format!("the state '{0}' takes a parameter of type {0}", info.name)));
@@ -136,7 +166,7 @@ impl Builder<'_> {
             Some(_) if first.is_sampler() => return Err(self.error(span, "a pass cannot set a sampler from an array")),
             Some(index) => match self.constant_index(reference.variable, index)? {
                 Some(element) => Source::Parameter(format!("{name}[{element}]")),
-                None => Source::Selector { array: name.to_string(), index: self.code(index, Scalar::Int)? },
+                None => Source::Selector { array: name.to_string(), index: self.code(index, None)? },
             },
         };
         Ok((
@@ -160,7 +190,7 @@ impl Builder<'_> {
             Takes::Word => "one number or four floats",
             Takes::Float if !is_scalar => "one number",
             Takes::Vector if is_scalar && matches!(given, Scalar::Int | Scalar::Uint) => {
-                return Ok((Scalar::Int, TypeClass::RowMajor));
+                return Ok((Scalar::Float, TypeClass::RowMajor));
             }
             Takes::Vector if !matches!(extent, [3 | 4, 1]) => "three or four numbers, or one integer",
             Takes::FloatConstants => return Ok((Scalar::Float, TypeClass::ColumnMajor)),
@@ -191,12 +221,16 @@ impl Builder<'_> {
             element.numeric().ok_or_else(|| self.error(span, format!("the state '{}' takes numbers", info.name)))?;
         let (given, extent) = (self.scalar(numeric.scalar, span)?, extent(numeric));
         let (scalar, class) = self.legacy_form(info, given, extent, span)?;
-        if let Some(values) = numbers(module, id).filter(|_| !computed) {
+        if let Some(mut values) = numbers(module, id).filter(|_| !computed) {
+            // A loader reads only the first word, and FXC stores no more.
+            if info.takes == Takes::Word {
+                values[1..].fill((Scalar::Int, 0));
+            }
             let (ty, value, source) = constant(scalar, class, extent, &values);
             return Ok((Type { elements, ..ty }, value, source));
         }
         let ty = Type { class, base: number_base(given), elements, extent, ..Type::default() };
         let zeros = Value::Numbers(vec![0; ty.components() as usize]);
-        Ok((ty, zeros, Source::Expression(self.code(id, given)?)))
+        Ok((ty, zeros, Source::Expression(self.code(id, None)?)))
     }
 }

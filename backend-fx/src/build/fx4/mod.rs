@@ -6,6 +6,7 @@ mod types;
 
 use hlslc_common::{Flags, Name, Reported, Span};
 use hlslc_hir::{self as hir, BufferKind, ExprId, ExprKind, Modifiers, Storage, VariableId};
+use rustc_hash::FxHashSet;
 
 use super::values::{default_words, objects};
 use super::{Builder, all};
@@ -126,7 +127,8 @@ impl Builder<'_> {
                     self.error(variable.span, format!("'{name}' cannot be shared by itself: share its cbuffer"))
                 );
             }
-            let has_register = declared.is_none() && variable.registers.iter().any(|register| register.class == b'c');
+            let has_register =
+                declared.is_none() && variable.registers.iter().any(|one| one.class == b'c' && one.profile.is_none());
             let default = default_words(module, variable.initialiser.filter(|_| !pooled));
             Ok(Constant { declaration, offset, user_packed: has_register || variable.pack_offset.is_some(), default })
         }))?;
@@ -137,7 +139,8 @@ impl Builder<'_> {
             name: declared.map_or(Name::new_static("$Globals"), |buffer| buffer.name.clone()),
             size: end.unwrap_or(0).saturating_add(15) & !15,
             is_texture,
-            single: declared.is_some_and(|buffer| buffer.modifiers.contains(Modifiers::SINGLE)),
+            single: self.version() == Version::Fx50
+                && declared.is_some_and(|buffer| buffer.modifiers.contains(Modifiers::SINGLE)),
             register: registers
                 .iter()
                 .find(|one| one.class == if is_texture { b't' } else { b'b' })
@@ -152,6 +155,13 @@ impl Builder<'_> {
         let module = self.module;
         if variable.buffer.is_some() || !self.has_type(module.ty(module.innermost(variable.ty).0)) {
             return Ok(());
+        }
+        if matches!(module.ty(variable.ty), hir::Type::Array { element, .. } if element != module.innermost(element).0)
+        {
+            return Err(self.error(
+                variable.span,
+                format!("'{}' is an array of objects, so it can have only one dimension", variable.name),
+            ));
         }
         let pooled = self.is_pooled(variable.modifiers);
         let mut declaration = self.declaration(variable, pooled)?;
@@ -191,7 +201,11 @@ impl Builder<'_> {
 
     fn technique(&mut self, technique: &hir::Technique) -> Result<Technique, Reported> {
         let annotations = self.annotations(&technique.annotations)?;
+        let mut names = FxHashSet::default();
         let passes = all(technique.passes.iter().map(|pass| {
+            if !pass.name.is_empty() && !names.insert(&pass.name) {
+                return Err(self.error(pass.span, format!("the technique already has a pass '{}'", pass.name)));
+            }
             let annotations = self.annotations(&pass.annotations)?;
             Ok(Pass { name: pass.name.clone(), annotations, states: self.states(&pass.states, Block::Pass)? })
         }))?;

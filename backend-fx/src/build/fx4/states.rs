@@ -6,7 +6,7 @@ use hlslc_common::{Flags, Reported};
 use hlslc_hir::{self as hir, Access, ExprId, ExprKind, StateValue, TypeId};
 
 use super::types;
-use crate::build::values::{Reference, is_null, numbers, reference, unconverted};
+use crate::build::values::{Reference, numbers, reference, unconverted};
 use crate::build::{Builder, all};
 use crate::fx2;
 use crate::fx4::states::{self, Block, CALLS, Indices, STATES, StateInfo, Takes};
@@ -26,13 +26,16 @@ impl Builder<'_> {
                 &StateValue::Expr(id) | &StateValue::Angled(id) | &StateValue::Parenthesised(id) => {
                     self.assignment(state, id, block)?
                 }
+                StateValue::List(items) if items.len() == 1 => self.assignment(state, items[0], block)?,
                 StateValue::List(_) => {
                     return Err(self.error(state.span, format!("the state '{}' takes no list", state.name)));
                 }
             };
             for (operation, indices, id) in settings {
                 let info = &STATES[operation as usize];
-                if info.block != block || (operation >= states::HULL_SHADER && self.version() != Version::Fx50) {
+                let is_missing = operation == states::GENERATE_MIPS
+                    || (operation >= states::HULL_SHADER && self.version() != Version::Fx50);
+                if info.block != block || is_missing {
                     return Err(
                         self.error(state.span, format!("'{}' cannot be set here in {}", info.name, self.profile))
                     );
@@ -97,6 +100,9 @@ impl Builder<'_> {
 
     fn source(&mut self, id: ExprId, info: &StateInfo) -> Result<Source, Reported> {
         let source = match info.takes {
+            _ if self.module[unconverted(self.module, id)].kind == ExprKind::Null && info.takes != Takes::Float4 => {
+                Source::Constant(vec![(Scalar::Int, 0)])
+            }
             Takes::Texture | Takes::Object(_) => self.object_source(id, info)?,
             Takes::Float | Takes::Float4 => self.number_source(id, info, Scalar::Float)?,
             _ => self.number_source(id, info, Scalar::Uint)?,
@@ -115,7 +121,7 @@ impl Builder<'_> {
 
     fn object_source(&mut self, id: ExprId, info: &StateInfo) -> Result<Source, Reported> {
         let module = self.module;
-        if is_null(module, id) || module.constant(id) == Some(&[0]) {
+        if module.constant(id) == Some(&[0]) {
             return Ok(Source::Constant(vec![(Scalar::Int, 0)]));
         }
         let given = module.ty(module[unconverted(module, id)].ty);
@@ -150,7 +156,7 @@ impl Builder<'_> {
             Some(Reference { variable, index: None }) if variable.ty == TypeId::UINT => {
                 Source::ElementByVariable { array, index: variable.name.clone() }
             }
-            _ => Source::ElementByExpression { array, index: self.code(index, Scalar::Uint)? },
+            _ => Source::ElementByExpression { array, index: self.code(index, Some((Scalar::Uint, 1)))? },
         })
     }
 
@@ -162,17 +168,25 @@ impl Builder<'_> {
         };
         let named = self.named_value(id, info.name, &value_of)?;
         let count = if info.takes == Takes::Float4 { 4 } else { 1 };
-        let Some(numeric) = module[id].ty.numeric().filter(|numeric| numeric.components() == count) else {
+        let constant = named.map(|value| vec![(Scalar::Int, value)]).or_else(|| numbers(module, id));
+        // Only what is computed may be cut short or repeated.
+        let fits = |given: u32| given == count || (constant.is_none() && (given == 1 || given > count));
+        let Some(numeric) = module[id].ty.numeric().filter(|numeric| fits(numeric.components())) else {
             let wanted = if count == 1 { "one number" } else { "four numbers" };
             return Err(self.error(span, format!("the state '{}' takes {wanted}", info.name)));
         };
-        if let Some(values) = named.map(|value| vec![(Scalar::Int, value)]).or_else(|| numbers(module, id)) {
+        if let Some(values) = constant {
             return Ok(Source::Constant(values));
         }
         let given = self.scalar(numeric.scalar, span)?;
-        match reference(module, id).filter(|_| given == wanted || (given, wanted) == (Scalar::Int, Scalar::Uint)) {
-            Some(reference) => self.referred(&reference),
-            None => self.code(id, wanted).map(Source::Expression),
+        let is_as_stored = numeric.components() == count
+            && !numeric.is_matrix()
+            && (given == wanted || (given, wanted) == (Scalar::Int, Scalar::Uint));
+        match reference(module, id).filter(|_| is_as_stored).map(|reference| self.referred(&reference)).transpose()? {
+            // An element of an array of numbers is named by its first word.
+            Some(Source::Element { array, index }) => Ok(Source::Element { array, index: index * 4 }),
+            Some(source) => Ok(source),
+            None => self.code(id, Some((wanted, count))).map(Source::Expression),
         }
     }
 }

@@ -145,7 +145,12 @@ impl Builder<'_> {
     fn structure(&mut self, id: StructId, span: Span) -> Result<Type, Reported> {
         let declared = &self.module[id];
         let mut members = Vec::with_capacity(declared.fields.len());
-        for (field, offset) in declared.fields.iter().zip(self.host.field_offsets(id)) {
+        let inherited = declared.base.map_or(0, |base| self.module[base].fields.len());
+        if let Some(base) = declared.base.filter(|_| inherited != 0) {
+            let (name, ty) = (Name::new_static("$super"), self.structure(base, span)?);
+            members.push(Member { name, semantic: Name::default(), offset: 0, ty });
+        }
+        for (field, offset) in declared.fields.iter().zip(self.host.field_offsets(id)).skip(inherited) {
             let ty = self.ty(field.ty, span)?;
             if matches!(ty.kind, Kind::Object(_) | Kind::Interface) {
                 return Err(self.error(

@@ -1,0 +1,95 @@
+//! Effects and texture shaders: gives `backend-fx` the rest of the compiler.
+
+use hlslc_backend_fx::{self as fx, Host, ShaderJob};
+use hlslc_common::{Diagnostics, OptimisationLevel, Reported};
+use hlslc_hir::{ExprId, Module, StructId, TypeId, VariableId};
+use hlslc_passes::lower::layout::{self, Packing};
+use hlslc_passes::lower::{lower_expression, lower_function};
+use hlslc_passes::manager::BuiltIn;
+use hlslc_passes::preshader;
+use hlslc_vsir::Program;
+use rayon::prelude::*;
+use tracing::info_span;
+
+use crate::compile::{self, Job};
+use crate::outcome::guarded_with;
+use crate::{Flags, Profile, ShaderKind};
+
+static GENERIC: BuiltIn = BuiltIn::new("generic");
+
+/// The binary for one of the `fx_*` profiles, or for `tx_1_0`.
+pub(crate) fn compile(job: &Job<'_>, module: &Module, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    let compiler = Compiler { job, module };
+    if job.profile.kind == ShaderKind::Texture {
+        let program = compiler.straighten(job.lower(module, diagnostics)?, diagnostics)?;
+        return fx::texture_shader(&program, diagnostics);
+    }
+    let effect = fx::build(module, job.profile, job.flags, &compiler, diagnostics)?;
+    let _span = info_span!("write-fx").entered();
+    Ok(effect.to_bytes())
+}
+
+struct Compiler<'a> {
+    job: &'a Job<'a>,
+    module: &'a Module,
+}
+
+impl Compiler<'_> {
+    /// Prepares code for a loader's machine. That has no control flow, so this is the same at every level.
+    fn straighten(&self, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+        program.profile = Profile::new(ShaderKind::Texture, 1, 0);
+        compile::run(GENERIC.at(OptimisationLevel::O1), self.job.options, &mut program, diagnostics)?;
+        Ok(program)
+    }
+
+    fn shader(&self, shader: &ShaderJob<'_>, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+        let job = Job { profile: shader.profile, ..*self.job };
+        let mut program = info_span!("lower").in_scope(|| {
+            lower_function(self.module, shader.function, shader.arguments, job.profile, job.flags, diagnostics)
+        })?;
+        if !job.profile.is_d3d9() || job.flags.contains(Flags::NO_PRESHADER) {
+            return job.finish(program, diagnostics).map(|output| output.bytes);
+        }
+        preshader::request(&mut program);
+        job.run_pipeline(&mut program, diagnostics)?;
+        let _span = info_span!("write-d3dbc").entered();
+        fx::attach_preshader(crate::pending::write_d3dbc(&program, diagnostics)?, &program, diagnostics)
+    }
+}
+
+impl Host for Compiler<'_> {
+    fn size(&self, ty: TypeId) -> u32 {
+        layout::size(self.module, ty, Packing::Constants)
+    }
+
+    fn field_offsets(&self, id: StructId) -> Vec<u32> {
+        layout::field_offsets(self.module, id, Packing::Constants)
+    }
+
+    fn place(&self, members: &[VariableId]) -> Vec<u32> {
+        layout::place(self.module, members, self.job.profile)
+    }
+
+    fn expression(&self, expression: ExprId, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+        let program = lower_expression(self.module, expression, self.job.profile, self.job.flags, diagnostics)?;
+        self.straighten(program, diagnostics)
+    }
+
+    /// Each shader has diagnostics of its own, which are joined in order, so the thread count does not show.
+    fn shaders(&self, jobs: &[ShaderJob<'_>], diagnostics: &mut Diagnostics) -> Result<Vec<Vec<u8>>, Reported> {
+        let (outer, empty) = (tracing::Span::current(), diagnostics.fork());
+        let compile = |shader| {
+            let mut own = empty.clone();
+            (outer.in_scope(|| guarded_with(&mut own, |own| self.shader(shader, own))), own)
+        };
+        // A workbench prints as the passes run.
+        let results: Vec<_> = if jobs.len() < 2 || self.job.options.workbench.is_some() {
+            jobs.iter().map(compile).collect()
+        } else {
+            jobs.par_iter().map(compile).collect()
+        };
+        let (shaders, forks): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+        forks.into_iter().for_each(|fork| diagnostics.join(fork));
+        shaders.into_iter().collect()
+    }
+}
