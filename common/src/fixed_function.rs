@@ -3,7 +3,7 @@
 /// The state to build into a shader. The default changes nothing.
 ///
 /// Give the same value to the vertex shader and to the pixel shader: each takes its own part.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct FixedFunction {
     /// A pixel is kept only if the alpha of its first colour stands in this relation to the reference.
@@ -23,6 +23,45 @@ pub struct FixedFunction {
     pub fog_source: FogSource,
     /// Its alpha is not used.
     pub fog_colour: [f32; 4],
+    /// Numbers that the shader reads as it runs, in place of those above, so that a change needs no new shader.
+    pub uniforms: Vec<Uniform>,
+}
+
+/// Where a number of the render state lies in a constant buffer, which the shader must not use for anything else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Uniform {
+    pub quantity: Quantity,
+    /// The buffer's `b` register.
+    pub register: u32,
+    pub space: u32,
+    /// In bytes; a multiple of four.
+    pub offset: u32,
+}
+
+impl Uniform {
+    /// The floats of `quantity` start `offset` bytes into the buffer in `register(b<register>, space<space>)`.
+    pub fn new(quantity: Quantity, register: u32, space: u32, offset: u32) -> Self {
+        Self { quantity, register, space, offset }
+    }
+}
+
+/// A number of the render state: one float, unless it says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quantity {
+    AlphaReference,
+    /// Four floats.
+    ClipPlane(u8),
+    PointSize,
+    LeastPointSize,
+    GreatestPointSize,
+    /// Three floats.
+    FogColour,
+    /// The end of linear fog.
+    FogEnd,
+    /// `1 / (end - start)` for linear fog, and the density for the others.
+    FogScale,
 }
 
 /// `D3DCMPFUNC`.

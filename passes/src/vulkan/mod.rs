@@ -7,6 +7,8 @@ mod fixed_function;
 mod operations;
 mod products;
 mod samplers;
+#[cfg(test)]
+mod tests;
 
 use crate::Pass;
 

@@ -182,8 +182,11 @@ impl<'a> Scene<'a> {
         let mut modules: Vec<Rc<Module>> = Vec::new();
         for shader in &shaders {
             let next_stage = modules.last().filter(|_| links_by_semantic).map(|next| next.inputs.clone());
-            let linkage =
-                Linkage { fixed_function: self.fixed_function, samples: (samples > 1).then_some(samples), next_stage };
+            let linkage = Linkage {
+                fixed_function: self.fixed_function.clone(),
+                samples: (samples > 1).then_some(samples),
+                next_stage,
+            };
             modules.push(compiler.module(shader, how, &linkage)?);
         }
         let descriptors = self.descriptors(modules.iter().flat_map(|module| &module.descriptors), &scratch)?;

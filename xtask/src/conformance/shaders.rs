@@ -163,7 +163,7 @@ impl<'a> Compiler<'a> {
         target.vulkan = Vulkan::parse(&self.args.target_env).unwrap_or_default();
         target.sample_count = Some(Parameter::Value(linkage.samples.unwrap_or(1)));
         target.next_stage = linkage.next_stage.clone();
-        let finish = |options: Options| options.spirv(target).fixed_function(linkage.fixed_function);
+        let finish = |options: Options| options.spirv(target).fixed_function(linkage.fixed_function.clone());
         let output = match (&shader.code, settings.route) {
             (Code::Hlsl(text), Route::Direct) => {
                 hlslc::compile(source(text), &finish(self.options(shader.kind, settings)), &mut NoIncludes)?

@@ -2,6 +2,7 @@
 //!
 //! Most of the work needs the final value of an output, so it is an epilogue, behind the shader's one return.
 
+mod numbers;
 mod pixel;
 mod vertex;
 
@@ -9,6 +10,7 @@ use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Element, Port, SystemValue};
 use hlslc_vsir::{Builder, ElementId, Inst, Op, Program, Slot, Type, Value};
 
+use self::numbers::Numbers;
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::{Context, Outcome, Pass};
 
@@ -22,11 +24,14 @@ pub(super) const PASS: Pass = Pass::new(
 type Lanes = [Value; 4];
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    match (context.fixed_function, program.profile.kind) {
-        (Some(state), ShaderKind::Vertex) => vertex::emulate(program, state, context.diagnostics),
-        (Some(state), ShaderKind::Pixel) => Ok(pixel::emulate(program, state)),
-        _ => Ok(false),
-    }
+    let Some(state) = context.fixed_function else { return Ok(false) };
+    let numbers = Numbers::new(program, &state.uniforms, context.diagnostics)?;
+    let changed = match program.profile.kind {
+        ShaderKind::Vertex => vertex::emulate(program, state, &numbers, context.diagnostics)?,
+        ShaderKind::Pixel => pixel::emulate(program, state, &numbers),
+        _ => false,
+    };
+    Ok(changed || !state.uniforms.is_empty())
 }
 
 fn find(program: &Program, port: Port, wanted: impl Fn(&Element) -> bool) -> Option<ElementId> {

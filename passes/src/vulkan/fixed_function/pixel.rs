@@ -3,16 +3,16 @@
 use std::f32::consts::LOG2_E;
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::fixed_function::{AlphaFunction, FixedFunction, FogMode};
+use hlslc_common::fixed_function::{AlphaFunction, FixedFunction, FogMode, Quantity};
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_vsir::{Builder, ElementId, Inst, Op, Program, Type, Value};
 
-use super::{Lanes, add_element, add_epilogue, find, fog_element, is_varying, write};
+use super::{Lanes, Numbers, add_element, add_epilogue, find, fog_element, is_varying, write};
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 
 /// Gives whether anything changed.
-pub(super) fn emulate(program: &mut Program, state: &FixedFunction) -> bool {
+pub(super) fn emulate(program: &mut Program, state: &FixedFunction, numbers: &Numbers) -> bool {
     let flattened = state.flat_shading && flatten_colours(program);
     let replaced = state.point_sprites && replace_coordinates(program);
     let alpha_test = state.alpha_test.filter(|&(function, _)| function != AlphaFunction::Always);
@@ -26,18 +26,20 @@ pub(super) fn emulate(program: &mut Program, state: &FixedFunction) -> bool {
 
     add_epilogue(program, [Some(target)], |b, [colour]| {
         if let Some((function, reference)) = alpha_test {
+            let reference = numbers.scalar(b, Quantity::AlphaReference, reference);
             let passes = passes(b, function, colour[3], reference);
             let fails = b.alu(Alu::Not, &[passes]);
             b.effect(Op::Discard, &[fails]);
         }
         if let Some((mode, element, lanes)) = fog {
             let source = b.emit(Op::Input(element), Type::Float, lanes, &[Value::NONE])[0];
-            let clearness = clearness(b, mode, source);
+            let clearness = clearness(b, numbers, mode, source);
+            let [red, green, blue, _] = state.fog_colour;
+            let fog = numbers.vector(b, Quantity::FogColour, [red, green, blue]);
             let blended = [0, 1, 2].map(|lane| {
-                let fog = b.float(state.fog_colour[lane]);
-                let difference = b.subtract(colour[lane], fog);
+                let difference = b.subtract(colour[lane], fog[lane]);
                 let share = b.alu(Alu::FMul, &[clearness, difference]);
-                b.alu(Alu::FAdd, &[share, fog])
+                b.alu(Alu::FAdd, &[share, fog[lane]])
             });
             write(b, target, &blended[..colour_lanes]);
         }
@@ -83,8 +85,7 @@ impl Rewrite<'_> for Sprite<'_> {
     }
 }
 
-fn passes(b: &mut Builder, function: AlphaFunction, alpha: Value, reference: f32) -> Value {
-    let reference = b.float(reference);
+fn passes(b: &mut Builder, function: AlphaFunction, alpha: Value, reference: Value) -> Value {
     match function {
         AlphaFunction::Less => b.alu(Alu::FLt, &[alpha, reference]),
         AlphaFunction::Equal => b.alu(Alu::FEq, &[alpha, reference]),
@@ -97,24 +98,22 @@ fn passes(b: &mut Builder, function: AlphaFunction, alpha: Value, reference: f32
 }
 
 /// The share of the pixel's own colour, from 0 to 1.
-fn clearness(b: &mut Builder, mode: FogMode, source: Value) -> Value {
-    let scaled = |b: &mut Builder, value, factor| {
-        let factor = b.float(factor);
-        b.alu(Alu::FMul, &[value, factor])
-    };
+fn clearness(b: &mut Builder, numbers: &Numbers, mode: FogMode, source: Value) -> Value {
     let share = match mode {
         FogMode::Linear { start, end } => {
-            let far = b.float(end);
-            let left = b.subtract(far, source);
-            scaled(b, left, 1.0 / (end - start))
+            let scale = numbers.scalar(b, Quantity::FogScale, 1.0 / (end - start));
+            let end = numbers.scalar(b, Quantity::FogEnd, end);
+            let left = b.subtract(end, source);
+            b.alu(Alu::FMul, &[left, scale])
         }
-        FogMode::Exponential { density } => {
-            let exponent = scaled(b, source, -density * LOG2_E);
-            b.alu(Alu::Exp2, &[exponent])
-        }
-        FogMode::ExponentialSquared { density } => {
-            let square = b.alu(Alu::FMul, &[source, source]);
-            let exponent = scaled(b, square, -density * density * LOG2_E);
+        FogMode::Exponential { density } | FogMode::ExponentialSquared { density } => {
+            let density = numbers.scalar(b, Quantity::FogScale, density);
+            let mut thickness = b.alu(Alu::FMul, &[source, density]);
+            if matches!(mode, FogMode::ExponentialSquared { .. }) {
+                thickness = b.alu(Alu::FMul, &[thickness, thickness]);
+            }
+            let to_base_two = b.float(-LOG2_E);
+            let exponent = b.alu(Alu::FMul, &[thickness, to_base_two]);
             b.alu(Alu::Exp2, &[exponent])
         }
         _ => source,

@@ -1,19 +1,24 @@
 //! The vertex shader's part: clip planes, the size of points, and the source of fog.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::fixed_function::{FixedFunction, FogSource};
+use hlslc_common::fixed_function::{FixedFunction, FogSource, Quantity};
 use hlslc_common::signature::{Element, Port, SystemValue};
 use hlslc_common::{Diagnostics, Span};
-use hlslc_vsir::{Builder, Program, Value};
+use hlslc_vsir::{Program, Value};
 
-use super::{add_element, add_epilogue, find, fog_element, is_varying, write};
+use super::{Numbers, add_element, add_epilogue, find, fog_element, is_varying, write};
 use crate::Outcome;
 
 /// The clip and cull distances that every Vulkan device with any has room for.
 const MOST_DISTANCES: usize = 8;
 
-pub(super) fn emulate(program: &mut Program, state: &FixedFunction, diagnostics: &mut Diagnostics) -> Outcome {
-    let planes: Vec<[f32; 4]> = state.clip_planes.iter().flatten().copied().collect();
+pub(super) fn emulate(
+    program: &mut Program,
+    state: &FixedFunction,
+    numbers: &Numbers,
+    diagnostics: &mut Diagnostics,
+) -> Outcome {
+    let planes: Vec<_> = (0..).zip(state.clip_planes).filter_map(|(number, plane)| Some((number, plane?))).collect();
     let sizes_points = state.point_size.is_some() || state.point_size_range.is_some();
     if planes.is_empty() && !sizes_points && state.fog.is_none() {
         return Ok(false);
@@ -47,16 +52,24 @@ pub(super) fn emulate(program: &mut Program, state: &FixedFunction, diagnostics:
 
     add_epilogue(program, [position, own_size, specular], |b, [position, written_size, specular]| {
         for &(element, planes) in &distances {
-            let mut distance = |plane: &[f32; 4]| {
-                let plane = plane.map(|coefficient| b.float(coefficient));
+            let mut distance = |&(number, plane): &(u8, [f32; 4])| {
+                let plane = numbers.vector(b, Quantity::ClipPlane(number), plane);
                 b.dot(&position, &plane)
             };
             let lanes: Vec<Value> = planes.iter().map(&mut distance).collect();
             write(b, element, &lanes);
         }
         if let Some(element) = size {
-            let wanted = if own_size.is_some() { written_size[0] } else { b.float(state.point_size.unwrap_or(1.0)) };
-            let size = state.point_size_range.map_or(wanted, |range| clamp(b, wanted, range));
+            let mut size = match own_size {
+                Some(_) => written_size[0],
+                None => numbers.scalar(b, Quantity::PointSize, state.point_size.unwrap_or(1.0)),
+            };
+            if let Some((least, greatest)) = state.point_size_range {
+                let least = numbers.scalar(b, Quantity::LeastPointSize, least);
+                let greatest = numbers.scalar(b, Quantity::GreatestPointSize, greatest);
+                size = b.alu(Alu::FMax, &[size, least]);
+                size = b.alu(Alu::FMin, &[size, greatest]);
+            }
             write(b, element, &[size]);
         }
         if let Some(element) = fog {
@@ -70,10 +83,4 @@ pub(super) fn emulate(program: &mut Program, state: &FixedFunction, diagnostics:
         }
     });
     Ok(true)
-}
-
-fn clamp(b: &mut Builder, value: Value, (least, greatest): (f32, f32)) -> Value {
-    let (least, greatest) = (b.float(least), b.float(greatest));
-    let raised = b.alu(Alu::FMax, &[value, least]);
-    b.alu(Alu::FMin, &[raised, greatest])
 }
