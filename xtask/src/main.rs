@@ -2,6 +2,7 @@
 
 mod conformance;
 mod random;
+mod translation;
 
 use clap::Parser;
 
@@ -13,11 +14,14 @@ enum Task {
     Conformance(conformance::Args),
     /// Compiles random shaders in every way, and compares what they compute.
     Random(random::Args),
+    /// Times DXBC to SPIR-V in libraries with vkd3d-shader's interface.
+    Translation(translation::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Conformance(args) => conformance::run(&args),
         Task::Random(args) => random::run(&args),
+        Task::Translation(args) => translation::run(&args),
     }
 }
