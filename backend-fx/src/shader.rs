@@ -1,6 +1,7 @@
 //! Code for the CPU that comes from a whole shader: its preshader, or all of a texture shader.
 
 use hlslc_backend_d3dbc::{Comment, Shader};
+use hlslc_common::signature::{Element, Port};
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_dxbc::Damage;
 use hlslc_vsir::{ElementId, Program};
@@ -9,6 +10,19 @@ use crate::expression::{Code, Purpose, Results, select};
 
 /// The `tx_1_0` binary of a generic program that has no control flow left.
 pub fn texture_shader(program: &Program, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    let has_no_place = |element: &&Element| {
+        let names: &[&str] = if element.port == Port::Input { &["POSITION", "PSIZE"] } else { &["COLOR"] };
+        element.index != 0 || !names.iter().any(|name| element.semantic.eq_ignore_ascii_case(name))
+    };
+    let elements = || program.elements.iter().map(|(_, element)| element);
+    if let Some(Element { semantic, index, span, .. }) = elements().find(has_no_place) {
+        let message =
+            format!("a texture shader reads POSITION and PSIZE and writes COLOR; it has no {semantic}{index} here");
+        return Err(diagnostics.error(*span, 4502, message));
+    }
+    if !elements().any(|element| element.port == Port::Output) {
+        return Err(diagnostics.error(Span::default(), 0, "a texture shader must write COLOR"));
+    }
     let results = Results { place: &|_, lane| lane..lane + 1, conversion: None };
     select(program, Purpose::Texture, &results, diagnostics).map(|code| code.to_bytes())
 }

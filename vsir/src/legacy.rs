@@ -15,8 +15,14 @@ pub enum LegacyOp {
     Normalise,
     /// `[x, y?, z?, w?]`: discards the pixel if any is negative.
     Kill,
-    /// `[x, y?, z?, w?]`: Perlin noise, which only a texture shader has.
+    /// `[x, y?, z?, w?]`: Perlin noise, which like the next four only code for an effect's loader has.
     Noise,
+    /// `[x]`, like the next two.
+    Asin,
+    Acos,
+    Atan,
+    /// `[y, x]`
+    Atan2,
     /// `[float]`: the nearest integer, as an index in `a0`.
     Address,
     /// `[float]`: the same, but rounded down, as in `vs_1_1`.
@@ -52,6 +58,7 @@ impl LegacyOp {
             Self::Dot2Add => smallvec![Group::run(0, 2), Group::run(2, 2), Group::run(4, 1)],
             Self::Normalise => smallvec![Group::run(0, 3)],
             Self::Kill | Self::Noise => smallvec![Group::run(0, 4)],
+            Self::Asin | Self::Acos | Self::Atan => smallvec![Group::run(0, 1)],
             Self::Address | Self::AddressFloor | Self::Step => smallvec![Group::run(0, 1)],
             _ => smallvec![Group::run(0, 1), Group::run(1, 1)],
         }
@@ -66,7 +73,7 @@ impl LegacyOp {
                     args.get(lane).map_or(0, |&x| Alu::FMul.evaluate(&[x, scale]))
                 }));
             }
-            Self::Kill | Self::Noise => return None,
+            Self::Kill | Self::Noise | Self::Asin | Self::Acos | Self::Atan | Self::Atan2 => return None,
             Self::Address => Alu::FToI.evaluate(&[Alu::RoundEven.evaluate(args)]),
             Self::AddressFloor => Alu::FToI.evaluate(&[Alu::Floor.evaluate(args)]),
             Self::Less => Alu::FLt.evaluate(args),

@@ -164,22 +164,25 @@ enum Op {
     Movc,
     Dot = 0x500,
     Noise = 0x502,
-    /// A dot product whose six or eight sources are single lanes.
+    /// A dot product whose sources are single lanes.
     #[strum(serialize = "d3ds_dotswiz")]
     DotOfLanes = 0x70e,
+    #[strum(serialize = "d3ds_noiseswiz")]
+    NoiseOfLanes = 0x711,
 }
 
 impl Op {
     /// Whether the result is one lane, however wide the sources are.
     fn reduces(self) -> bool {
-        matches!(self, Self::Dot | Self::Noise | Self::DotOfLanes)
+        matches!(self, Self::Dot | Self::Noise | Self::DotOfLanes | Self::NoiseOfLanes)
     }
 
     fn takes(self, sources: usize) -> bool {
         match self {
             Self::Dot => sources == 2,
             Self::Noise => sources == 1,
-            Self::DotOfLanes => matches!(sources, 6 | 8),
+            Self::DotOfLanes => matches!(sources, 4 | 6 | 8),
+            Self::NoiseOfLanes => matches!(sources, 2..=4),
             _ => sources == self as usize >> 8,
         }
     }

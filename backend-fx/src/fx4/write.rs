@@ -130,7 +130,8 @@ impl<'a> Writer<'a> {
     fn annotations(&mut self, annotations: &'a [Annotation]) {
         self.records.words(&[annotations.len() as u32]);
         for annotation in annotations {
-            let record = [self.name(&annotation.name), self.ty(&annotation.ty)];
+            let ty = self.ty(&annotation.ty);
+            let record = [self.name(&annotation.name), ty];
             self.records.words(&record);
             match &annotation.value {
                 AnnotationValue::Numbers(numbers) => _ = self.records.words(&[self.data.words(numbers)]),
@@ -215,7 +216,8 @@ impl<'a> Writer<'a> {
 
     fn interface(&mut self, interface: &'a Interface) {
         let Declaration { name, ty, annotations, .. } = &interface.declaration;
-        let record = [self.name(name), self.ty(ty), self.instances(&interface.instances), 0];
+        let ty = self.ty(ty);
+        let record = [self.name(name), ty, self.instances(&interface.instances), 0];
         self.records.words(&record);
         self.annotations(annotations);
     }

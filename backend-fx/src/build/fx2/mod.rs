@@ -91,8 +91,16 @@ impl Builder<'_> {
     /// The parameter for a variable; none for the objects of Direct3D 10, so that one source can serve both.
     fn parameter(&mut self, variable: &hir::Variable) -> Result<Option<Parameter>, Reported> {
         let element = self.module.ty(self.module.innermost(variable.ty).0);
-        let is_writable = matches!(element, hir::Type::Object(hir::Object::View(view)) if view.access != Access::Read);
-        if matches!(element, hir::Type::Object(_)) && object_base(element).is_none() && !is_writable {
+        let is_later = match element {
+            hir::Type::Object(hir::Object::View(view)) => {
+                view.access != Access::Read || matches!(view.shape, Shape::Raw | Shape::Structured)
+            }
+            hir::Type::Object(hir::Object::Effect(object)) => {
+                matches!(object, EffectObject::HullShader | EffectObject::DomainShader | EffectObject::ComputeShader)
+            }
+            _ => false,
+        };
+        if matches!(element, hir::Type::Object(_)) && object_base(element).is_none() && !is_later {
             return Ok(None);
         }
         self.check_variable(&variable.name, variable.ty, variable.span)?;

@@ -3,7 +3,7 @@
 use hlslc_common::{Profile, Reported, ShaderKind};
 use hlslc_hir::{self as hir, ExprId, ExprKind};
 
-use crate::build::values::{default_words, is_null, reference, unconverted};
+use crate::build::values::{Reference, default_words, is_null, objects, reference, unconverted};
 use crate::build::{Builder, Pending, all};
 use crate::fx4::{Instance, Shader, Version};
 
@@ -20,6 +20,22 @@ impl Builder<'_> {
             return Ok(Shader::default());
         }
         Ok(self.inline_shader(id, stage)?.unwrap_or_default())
+    }
+
+    /// Fails if `named` may be a shader that [`Self::variable_shader`] left out.
+    pub(super) fn check_model(&mut self, named: &Reference<'_>, user: ExprId) -> Result<(), Reported> {
+        let module = self.module;
+        let element = named.index.and_then(|index| module.constant(index)?.first().copied());
+        for (number, id) in (0..).zip(objects(module, named.variable.initialiser)) {
+            if let ExprKind::Compile(compile) = module[id].kind
+                && element.is_none_or(|element| element == number)
+                && let profile = self.profile_of(compile)?
+                && !self.allows(profile)
+            {
+                return Err(self.error(module[user].span, format!("{} cannot hold a {profile} shader", self.profile)));
+            }
+        }
+        Ok(())
     }
 
     /// The shader that `id` makes for `stage`, if it makes one.
@@ -73,14 +89,11 @@ impl Builder<'_> {
             }
             _ => return Err(self.error(span, format!("{name} takes one declaration, or in fx_5_0 four and a stream"))),
         };
-        shader.streams = all(declarations.iter().map(|&declaration| {
-            let named = reference(module, declaration).and_then(|named| named.variable.initialiser);
-            match module.string(named.unwrap_or(declaration)) {
-                None if !is_null(module, declaration) => {
-                    Err(self.error(span, "a stream's declaration must be a string"))
-                }
-                text => Ok(text.map(str::to_owned)),
+        shader.streams = all(declarations.iter().map(|&declaration| match module.string(declaration) {
+            None if !is_null(module, declaration) => {
+                Err(self.error(span, "a stream's declaration must be a literal string"))
             }
+            text => Ok(text.map(str::to_owned)),
         }))?;
         Ok(Some((ShaderKind::Geometry, shader)))
     }

@@ -6,7 +6,7 @@ use hlslc_common::{Flags, Reported};
 use hlslc_hir::{self as hir, Access, ExprId, ExprKind, StateValue, TypeId};
 
 use super::types;
-use crate::build::values::{Reference, numbers, reference, unconverted};
+use crate::build::values::{Reference, is_null, numbers, reference, unconverted};
 use crate::build::{Builder, all};
 use crate::fx2;
 use crate::fx4::states::{self, Block, CALLS, Indices, STATES, StateInfo, Takes};
@@ -121,7 +121,7 @@ impl Builder<'_> {
 
     fn object_source(&mut self, id: ExprId, info: &StateInfo) -> Result<Source, Reported> {
         let module = self.module;
-        if module.constant(id) == Some(&[0]) {
+        if is_null(module, id) || module.constant(id) == Some(&[0]) {
             return Ok(Source::Constant(vec![(Scalar::Int, 0)]));
         }
         let given = module.ty(module[unconverted(module, id)].ty);
@@ -138,7 +138,7 @@ impl Builder<'_> {
             _ => matches!(given, hir::Type::Object(hir::Object::View(view)) if view.access == Access::Read),
         };
         match reference(module, id).filter(|_| fits) {
-            Some(reference) => self.referred(&reference),
+            Some(reference) => self.check_model(&reference, id).and_then(|()| self.referred(&reference)),
             None => {
                 self.named_value(id, info.name, &|_| None)?;
                 Err(self.error(module[id].span, format!("the state '{}' takes a variable of its own type", info.name)))

@@ -9,13 +9,14 @@ mod tessellation;
 mod varyings;
 
 use hlslc_common::ShaderKind;
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::{ComponentType, Element, Port};
 use hlslc_hir::{ExprId, Function, FunctionId, Modifiers, Module, Object, Scalar, Type, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, Op, Value};
 
 use self::signature::{Site, Source};
 pub(super) use self::varyings::{Exit, Varyings};
-use super::lanes::{Holds, lane_type, scalar_of};
+use super::lanes::{Holds, scalar_of};
 use super::place::{Place, Root};
 use super::{Lowerer, Result};
 
@@ -142,7 +143,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Lowers a program whose outputs are the components of an effect's expression.
+    /// Lowers a program whose outputs are the components of an effect's expression. True is 1.
     pub(super) fn expression_program(&mut self, expression: ExprId) -> Result {
         self.declare_uniforms(Vec::new())?;
         let target = self.program.functions.alloc(vsir::Function::default());
@@ -159,7 +160,12 @@ impl Lowerer<'_> {
                 Element { port, index, register, component_type, lanes: lanes.len() as u8, ..Element::default() };
             let mut args = [Value::NONE; 4];
             for (arg, &lane) in args.iter_mut().zip(lanes) {
-                *arg = if lane_type(scalar) == vsir::Type::Bool { self.b.bitcast(lane, vsir::Type::Int) } else { lane };
+                let choice = [lane, self.b.int(1), self.b.int(0)];
+                *arg = if self.b.function().ty(lane) == vsir::Type::Bool {
+                    self.b.alu(Alu::Select, &choice)
+                } else {
+                    lane
+                };
             }
             self.b.effect(Op::Output(self.program.elements.alloc(element)), &args);
         }

@@ -3,8 +3,10 @@
 mod components;
 mod effects;
 mod geometry;
+mod loader;
 mod tessellation;
 
+use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
 use hlslc_hir::{BinaryOp, Expr, ExprId, Intrinsic, Scalar, TypeId};
@@ -105,6 +107,11 @@ impl Lowerer<'_> {
             }
             GetRenderTargetSamplePosition => self.sample_position(Value::NONE, inputs[0][0]),
             _ if evaluates_input(intrinsic) => self.evaluate_input(intrinsic, inputs)?,
+            Noise | Asin | Acos | Atan | Atan2
+                if matches!(self.profile.kind, ShaderKind::Effect | ShaderKind::Texture) =>
+            {
+                loader::function(&mut self.b, intrinsic, inputs)
+            }
             Noise => return self.fail(NOT_IN_PROFILE, "only a texture shader has 'noise'"),
             Msad4 => self.masked_differences(inputs)?,
             Mul => self.product(inputs, types)?,
