@@ -14,6 +14,7 @@ mod promote;
 pub mod rebuild;
 mod simplify;
 mod unroll;
+mod zero;
 
 use hlslc_vsir::{Function, Program};
 
@@ -31,13 +32,15 @@ pub const PASSES: &[Pass] = &[
     dce::PASS,
     unroll::PASS,
     flatten::PASS,
+    zero::PASS,
     hoist::PASS,
     diagnose::PASS,
 ];
 
 // Unrolling makes indices constant, which frees arrays, which may make more trip counts and conditions constant.
 const GENERIC: &str = "inline, propagate-precise, merge-returns, \
-    repeat(promote-variables, simplify, dce, unroll), index-by-select, repeat(flatten, simplify, dce), hoist, diagnose";
+    repeat(promote-variables, simplify, dce, unroll), zero-loop-values, index-by-select, \
+    repeat(flatten, simplify, dce), hoist, diagnose";
 
 /// The pipelines of this folder. The passes themselves do less at `/Od`.
 pub const PIPELINES: &[(&str, &str)] = &[("generic", GENERIC)];

@@ -132,6 +132,16 @@ fn loops_and_switches_that_stay() {
     ]);
 }
 
+/// The language leaves these undefined, but FXC gives zero.
+#[test]
+fn what_a_loop_carries_starts_at_zero() {
+    #[rustfmt::skip]
+    floats(3, &[
+        ("float2 s; s.y = 1; [loop] for (int k = 0; k < three; k++) s += a.z; return s;", &[6.0, 7.0]),
+        ("bool found; [loop] for (int k = 0; k < three; k++) if (k == i.x) { found = true; break; } return found;", &[0.0]),
+    ]);
+}
+
 #[test]
 fn functions() {
     #[rustfmt::skip]
@@ -152,5 +162,5 @@ fn functions() {
 
 #[test]
 fn precise_arithmetic_is_not_rearranged() {
-    floats(4, &[("precise float x = (a.x + 16777216.0f) - 16777216.0f; return x;", &[0.0])]);
+    floats(4, &[("float h = a.x; precise float x = (h + 16777216.0f) - 16777216.0f; return x;", &[0.0])]);
 }

@@ -370,7 +370,9 @@ impl Builder {
 
     /// A value from before the construct that can stand for `incoming`. A negated one stands for its logical inverse.
     fn without_param(&self, head: BlockId, incoming: &[Value]) -> Option<Value> {
-        let mut defined = incoming.iter().copied().filter(|&value| self.function.op(value) != Op::Undef);
+        // What leaves a loop uninitialised is to become zero, if the loop stays.
+        let is_loop = matches!(self.function[head].end, End::Loop { .. });
+        let mut defined = incoming.iter().copied().filter(|&value| is_loop || self.function.op(value) != Op::Undef);
         let first = defined.next().unwrap_or(incoming[0]);
         if defined.all(|value| value == first) {
             return Some(first).filter(|&value| self.is_visible(value));

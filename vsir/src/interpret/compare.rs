@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::signature::Port;
 
+use super::environment::Environment;
 use super::outcome::{Outcome, Place, Stopped, Written};
 use super::seeded::{Landmarks, Seeded, Style, mix};
-use super::stages::{Presets, Settings, run};
-use super::environment::Environment;
+use super::stages::{Presets, Settings, run, semantic_of};
 use crate::verify::verify;
 use crate::{End, Op, Program};
 
@@ -16,7 +17,9 @@ use crate::{End, Op, Program};
 pub const ABSOLUTE_TOLERANCE: f32 = 1e-5;
 pub const RELATIVE_TOLERANCE: f32 = 1e-4;
 
-/// How often a trial with a difference is run again with other rounding.
+/// How often the reference is run again with other garbage, in a trial with a difference.
+const GARBAGE_RERUNS: u64 = 4;
+/// How often both programs are then run with other rounding.
 const RERUNS: u64 = 12;
 /// A difference is put down to rounding if it is at most this many times what other rounding does to the value.
 const SPREAD_FACTOR: f64 = 8.0;
@@ -44,7 +47,7 @@ pub struct Trials {
     pub step_budget: u64,
     /// Keeps every float input from 0 to 1, as `ps_1_x` needs.
     pub unit_inputs: bool,
-    /// The second program may write outputs that the first leaves undefined.
+    /// The second program may write outputs that the first does not declare.
     pub allow_extra_outputs: bool,
 }
 
@@ -111,7 +114,12 @@ pub fn compare_with_preshaders(programs: [&Program; 2], preshaders: [Preshader<'
 }
 
 impl Comparison {
-    fn run_trials(&mut self, programs: [&Program; 2], preshaders: [Preshader<'_>; 2], trials: &Trials) -> Result<(), Verdict> {
+    fn run_trials(
+        &mut self,
+        programs: [&Program; 2],
+        preshaders: [Preshader<'_>; 2],
+        trials: &Trials,
+    ) -> Result<(), Verdict> {
         for (program, which) in programs.iter().zip(["first", "second"]) {
             verify(program)
                 .map_err(|error| Verdict::Incomparable(format!("the {which} shader is invalid: {error}")))?;
@@ -129,7 +137,7 @@ impl Comparison {
             let style = if trials.unit_inputs { Style::Unit } else { STYLES[number as usize % STYLES.len()] };
             let seed = mix(trials.seed, number.into());
             let environment = Seeded::new(seed, style, first.kind, &landmarks);
-let settings = Settings { pixel: environment.pixel(), ..Settings::default() };
+            let settings = Settings { pixel: environment.pixel(), ..Settings::default() };
             let mut trial = Trial { programs, preshaders, environment, settings };
             match self.run_trial(&mut trial, trials.allow_extra_outputs) {
                 Ok(Ok(taken)) => steps += taken,
@@ -161,10 +169,21 @@ let settings = Settings { pixel: environment.pixel(), ..Settings::default() };
         let outcomes = [&first, &second];
         let places: BTreeSet<_> = outcomes.iter().flat_map(|outcome| outcome.written.keys()).collect();
         let mut suspects: Vec<_> = places.iter().filter_map(|place| Suspect::new(place, outcomes)).collect();
-        suspects.retain(|suspect| suspect.values[0].is_some() || !allow_extra_outputs);
+        let is_open = |place| allow_extra_outputs || declares(trial.programs[0], place);
+        suspects.retain(|suspect| suspect.values[0].is_some() || !is_open(suspect.place));
         self.agreed += (places.len() - suspects.len()) as u64;
         self.ill_conditioned += suspects.len() as u64;
         let mut steps = first.steps + second.steps;
+        for garbage_seed in 1..=GARBAGE_RERUNS {
+            if suspects.is_empty() {
+                break;
+            }
+            match trial.run(0, &Settings { garbage_seed, non_finite_is_undefined: true, ..patient.clone() }) {
+                Ok(outcome) => suspects.retain(|suspect| !suspect.is_undefined_in(&outcome)),
+                Err(_) => suspects.clear(),
+            }
+            steps += first.steps;
+        }
         for (rerun, which) in (1..=RERUNS).flat_map(|rerun| [(rerun, 0), (rerun, 1)]) {
             if suspects.is_empty() {
                 break;
@@ -189,7 +208,7 @@ let settings = Settings { pixel: environment.pixel(), ..Settings::default() };
 
 struct Trial<'a> {
     programs: [&'a Program; 2],
-preshaders: [Preshader<'a>; 2],
+    preshaders: [Preshader<'a>; 2],
     environment: Seeded<'a>,
     settings: Settings,
 }
@@ -197,7 +216,7 @@ preshaders: [Preshader<'a>; 2],
 impl Trial<'_> {
     fn run(&self, which: usize, settings: &Settings) -> Result<Outcome, Stopped> {
         let presets = self.preshaders[which](&self.environment);
-run(self.programs[which], &self.environment, &Settings { presets, ..settings.clone() })
+        run(self.programs[which], &self.environment, &Settings { presets, ..settings.clone() })
     }
 
     /// Runs with other rounding. The reference also gets other garbage; the other program may not depend on any.
@@ -239,6 +258,13 @@ impl<'a> Suspect<'a> {
         (!matches!(values, [Some(first), Some(second)] if is_close(first, second))).then_some(Self { place, values })
     }
 
+    /// Whether the reference gives another result in `rerun`, which differs only in its garbage.
+    fn is_undefined_in(&self, rerun: &Outcome) -> bool {
+        let before = self.values[0];
+        let after = rerun.written.get(self.place).copied().or_else(|| untouched(before?));
+        before.map(|it| it.bits) != after.map(|it| it.bits)
+    }
+
     /// Whether program `which` moves about as far in `rerun` as the two programs are apart.
     fn is_explained_by(&self, which: usize, rerun: &Outcome) -> bool {
         let before = self.values[which];
@@ -255,6 +281,15 @@ impl<'a> Suspect<'a> {
             && (within(float_distance) && first.is_float != Some(false)
                 || within(integer_distance) && first.is_float != Some(true))
     }
+}
+
+/// Whether `place` is an output in the program's signature. One that the program does not write is undefined.
+fn declares(program: &Program, place: &Place) -> bool {
+    let (Place::Output { semantic, index, .. } | Place::PatchConstant { semantic, index, .. }) = place else {
+        return false;
+    };
+    let mut outputs = program.elements.iter().filter(|(_, element)| element.port != Port::Input);
+    outputs.any(|(_, element)| element.index == *index && semantic_of(element) == *semantic)
 }
 
 /// What a word of memory holds in a run that did not write it.

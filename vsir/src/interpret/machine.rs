@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::environment::{Environment, InputSite, View};
 use super::memory::Memory;
 use super::outcome::{Outcome, Stopped};
-use super::rounding::Jitter;
+use super::rounding::{Jitter, computes_floats};
 use super::seeded::mix;
 use super::stages::Settings;
 use super::thread::{Frame, Level, Thread};
@@ -237,10 +237,11 @@ impl<'a> Machine<'a> {
     }
 
     fn perturb(&mut self, inst: &Inst, args: &[u32], mut results: [u32; 4]) -> [u32; 4] {
-        let Some(jitter) = &mut self.jitter else { return results };
-        let (lanes, computes_floats) = (inst.lanes(), jitter.instruction(inst, args, &mut results));
-        if computes_floats && self.settings.non_finite_is_undefined {
-            for result in results.iter_mut().take(lanes).filter(|bits| !f32::from_bits(**bits).is_finite()) {
+        if let Some(jitter) = &mut self.jitter {
+            jitter.instruction(inst, args, &mut results);
+        }
+        if self.settings.non_finite_is_undefined && computes_floats(inst.op) {
+            for result in results.iter_mut().take(inst.lanes()).filter(|bits| !f32::from_bits(**bits).is_finite()) {
                 *result = self.garbage(Type::Float);
             }
         }
@@ -272,7 +273,7 @@ impl<'a> Machine<'a> {
         let value = *self.settings.presets.get(&(resource.bank, resource.register?.checked_add(row)?, lane))?;
         Some(match &mut self.jitter {
             _ if resource.bank == Bank::LegacyInt => (value.round() as i32).cast_unsigned(),
-            Some(_) if !value.is_finite() && self.settings.non_finite_is_undefined => self.garbage(Type::Float),
+            _ if !value.is_finite() && self.settings.non_finite_is_undefined => self.garbage(Type::Float),
             Some(jitter) if value.fract() != 0.0 => jitter.moved(value.to_bits()),
             _ => value.to_bits(),
         })

@@ -12,6 +12,14 @@ use crate::{Inst, Op};
 /// The most units in the last place by which a result is moved.
 const REACH: u64 = 4;
 
+/// Whether the results are floats that come from arithmetic, and not from choosing among the operands.
+pub(super) fn computes_floats(op: Op) -> bool {
+    match op {
+        Op::Alu(op) => op.info().result == Class::Float && !matches!(op, Alu::Cmp | Alu::Cnd),
+        _ => matches!(op, Op::Dot | Op::SinCos | Op::Legacy(LegacyOp::Dot2Add | LegacyOp::Normalise)),
+    }
+}
+
 /// A seeded source of rounding errors.
 pub(super) struct Jitter(pub u64);
 
@@ -23,11 +31,11 @@ impl Jitter {
         if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() { moved } else { result }
     }
 
-    /// Moves the results of an arithmetic instruction, and says whether it is one that computes floats.
-    pub fn instruction(&mut self, inst: &Inst, args: &[u32], results: &mut [u32; 4]) -> bool {
+    /// Moves the results of an arithmetic instruction.
+    pub fn instruction(&mut self, inst: &Inst, args: &[u32], results: &mut [u32; 4]) {
         let lanes = inst.lanes();
         match inst.op {
-            Op::Alu(op) if op.info().result == Class::Float && op != Alu::Cmp => {
+            Op::Alu(op) if computes_floats(inst.op) => {
                 for (lane, result) in results.iter_mut().enumerate().take(lanes) {
                     let operands: [u32; 4] = std::array::from_fn(|k| args.get(k * lanes + lane).copied().unwrap_or(0));
                     *result = self.alu(op, &operands, *result);
@@ -36,9 +44,8 @@ impl Jitter {
             Op::Dot => results[0] = self.dot(&args[..args.len() / 2], &args[args.len() / 2..], 0),
             Op::Legacy(LegacyOp::Dot2Add) => results[0] = self.dot(&args[..2], &args[2..4], args[4]),
             Op::SinCos | Op::Legacy(LegacyOp::Normalise) => *results = results.map(|result| self.moved(result)),
-            _ => return false,
+            _ => {}
         }
-        true
     }
 
     /// What `op` might give on another machine, or after reassociation.

@@ -30,7 +30,7 @@ pub struct Settings {
     pub garbage_seed: u64,
     /// If set, each inexact result is off by a few units in the last place.
     pub rounding_seed: Option<u64>,
-    /// With a rounding seed: arithmetic gives garbage in place of an infinity or a NaN.
+    /// Arithmetic gives garbage in place of an infinity or a NaN.
     pub non_finite_is_undefined: bool,
     /// Direct3D 9 constants that come from a preshader, and not from the environment.
     pub presets: Presets,
@@ -38,7 +38,14 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { step_limit: 500_000, pixel: 0, garbage_seed: 0, rounding_seed: None, non_finite_is_undefined: false, presets: Presets::new() }
+        Self {
+            step_limit: 500_000,
+            pixel: 0,
+            garbage_seed: 0,
+            rounding_seed: None,
+            non_finite_is_undefined: false,
+            presets: Presets::new(),
+        }
     }
 }
 
@@ -197,7 +204,6 @@ impl Machine<'_> {
 
 /// An element's name across programs. A system value has one name, however the source and the target spell it.
 pub(super) fn semantic_of(element: &Element) -> Name {
-    
     match element.system_value {
         SystemValue::None => element.semantic.to_ascii_uppercase().into(),
         SystemValue::LegacyPosition => "SV_POSITION".into(),

@@ -25,7 +25,8 @@ fn differs(verdict: Verdict, expected: &str) {
 
 #[test]
 fn a_wrong_swizzle_constant_or_comparison_is_caught() {
-    let right = "%c: bool = flt %in.x, 0.7; %v: float = fmul %in.y, 3.0; %r: float = select %c, %v, %in.z; output @out %r";
+    let right =
+        "%c: bool = flt %in.x, 0.7; %v: float = fmul %in.y, 3.0; %r: float = select %c, %v, %in.z; output @out %r";
     assert_eq!(verdict(right, right), Verdict::Same);
     differs(verdict(right, &right.replace("%in.y", "%in.w")), "B0.x is");
     differs(verdict(right, &right.replace("3.0", "3.001")), "A0[1] = ");
@@ -47,6 +48,7 @@ fn rounding_is_no_difference_even_when_it_is_magnified() {
 fn only_the_reference_may_leave_a_value_undefined() {
     let (undefined, defined) = ("%u: float = undef; output @out (%in.x %u)", "output @out (%in.x 0.0)");
     assert_eq!(verdict(undefined, defined), Verdict::Same);
+    assert_eq!(verdict("output @out %in.x", defined), Verdict::Same);
     differs(verdict(defined, undefined), "B0.y is 0.0 in the first");
     differs(verdict(defined, "output @out %in.x"), "not written in the second");
 }
@@ -76,7 +78,8 @@ fn an_overwritten_register_shows() {
 #[test]
 fn a_derivative_may_not_move_into_a_branch() {
     let branch = "%c: bool = flt %in.x, 0.5; if %c then a else b merge c; a:";
-    let (derivative, rest) = ("%d: float = derivative x %in.y", "jump c(%d); b:; jump c(0.0); c(%r: float):; output @out %r");
+    let (derivative, rest) =
+        ("%d: float = derivative x %in.y", "jump c(%d); b:; jump c(0.0); c(%r: float):; output @out %r");
     let (outside, inside) = (format!("{derivative}; {branch}; {rest}"), format!("{branch}; {derivative}; {rest}"));
     differs(verdict(&outside, &inside), "B0.x is");
     assert_eq!(verdict(&inside, &outside), Verdict::Same);
