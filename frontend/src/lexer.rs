@@ -19,6 +19,7 @@ fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
+#[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a str,
     at: usize,
@@ -272,12 +273,12 @@ impl<'a> Lexer<'a> {
         }
         let whole = self.run(start, u8::is_ascii_digit);
         let mut end = whole;
-        // The dot of `1.xx` starts a swizzle.
-        if self.byte(end) == b'.' && !matches!(self.byte(end + 1), b'x' | b'r') {
-            end = self.run(end + 1, u8::is_ascii_digit);
-            if self.text.as_bytes()[end..].starts_with(b"#INF") {
-                end += 4;
-            }
+        if self.byte(end) == b'.' {
+            end = match &self.text.as_bytes()[end + 1..] {
+                [b'#', b'I', b'N', b'F' | b'D', ..] => end + 5,
+                [b'#', b'Q' | b'S', b'N', b'A', b'N', ..] => end + 6,
+                _ => self.run(end + 1, u8::is_ascii_digit),
+            };
         }
         if lower(end) == b'e' {
             let digits = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
@@ -294,12 +295,13 @@ impl<'a> Lexer<'a> {
     /// Takes the next word without interning it. It is empty if something else comes first.
     pub fn raw_word(&mut self) -> &'a str {
         let start = self.skip_blank();
-        self.at = if starts_word(self.byte(start)) {
-            self.run(start, |&byte| IS_WORD_BYTE[usize::from(byte)])
-        } else {
-            start
-        };
+        self.at = if starts_word(self.byte(start)) { self.word_end(start) } else { start };
         &self.text[start..self.at]
+    }
+
+    /// Whether the line has no more tokens.
+    pub fn at_line_end(&self) -> bool {
+        self.byte(self.at) != b'(' && self.byte(Self { in_directive: true, ..self.clone() }.skip_blank()) == b'\n'
     }
 
     /// Takes a `(` that follows with no space before it.

@@ -18,6 +18,8 @@ pub const PASTED_BYTES: usize = 16 << 20;
 pub const NESTING: u32 = hlslc_hir::MAX_DEPTH;
 /// Arrays and structs inside one another.
 pub const TYPE_DEPTH: u32 = 64;
+/// Elements of an array, over all its dimensions. This limit is FXC's.
+pub const ARRAY_ELEMENTS: u64 = 1 << 16;
 /// Components of one type.
 pub const TYPE_COMPONENTS: u64 = 1 << 22;
 /// Components of all constants.

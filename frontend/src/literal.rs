@@ -2,20 +2,31 @@
 
 use hlslc_hir::Scalar;
 
+/// The radix, the digits and the suffix of an integer token.
+fn parts(text: &str) -> (u32, &str, &str) {
+    let (digits, suffix) = text.split_at(text.trim_end_matches(['u', 'U', 'l', 'L']).len());
+    match digits.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &digits[2..], suffix),
+        [b'0', _, ..] => (8, digits, suffix),
+        _ => (10, digits, suffix),
+    }
+}
+
 /// The value and type of an integer token, if it has a value in 32 bits. Hexadecimal and octal ones are unsigned.
 pub fn integer(text: &str) -> Option<(u32, Scalar)> {
-    let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
-    let (radix, body) = match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
-        [b'0', _, ..] => (8, digits),
-        _ => (10, digits),
-    };
-    let scalar = match &text.as_bytes()[digits.len()..] {
-        [] if radix == 10 => Scalar::LiteralInt,
-        [b'l' | b'L'] => Scalar::Int,
+    let (radix, digits, suffix) = parts(text);
+    let scalar = match suffix {
+        "" if radix == 10 => Scalar::LiteralInt,
+        "l" | "L" => Scalar::Int,
         _ => Scalar::Uint,
     };
-    Some((u32::from_str_radix(body, radix).ok()?, scalar))
+    Some((u32::from_str_radix(digits, radix).ok()?, scalar))
+}
+
+/// The low 32 bits of an integer token, which is all that an `#if` sees.
+pub fn wrapped_integer(text: &str) -> Option<u32> {
+    let (radix, digits, _) = parts(text);
+    digits.chars().try_fold(0u32, |value, digit| Some(value.wrapping_mul(radix).wrapping_add(digit.to_digit(radix)?)))
 }
 
 /// The value and type of a floating-point token. Whatever the type, the value is not rounded to it.
@@ -27,8 +38,9 @@ pub fn float(text: &str) -> (f64, Scalar) {
         [.., b'l' | b'L'] => Scalar::Double,
         _ => Scalar::LiteralFloat,
     };
-    // The only spelling that the lexer takes and Rust does not is `1.#INF`.
-    (text[..text.len() - usize::from(scalar != Scalar::LiteralFloat)].parse().unwrap_or(f64::INFINITY), scalar)
+    // Rust reads every spelling but `1.#INF`, `1.#IND`, `1.#QNAN` and `1.#SNAN`.
+    let special = |_| if text.contains("#INF") { f64::INFINITY } else { f64::NAN };
+    (text[..text.len() - usize::from(scalar != Scalar::LiteralFloat)].parse().unwrap_or_else(special), scalar)
 }
 
 /// The text between the quotes of a string or character token, with its escapes replaced.

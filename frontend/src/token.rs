@@ -123,6 +123,16 @@ impl Kind {
         }
     }
 
+    /// 1 for an opening bracket of any kind, and -1 for a closing one.
+    #[inline]
+    pub fn nesting(self) -> i32 {
+        match self {
+            Self::OpenParen | Self::OpenBracket | Self::OpenBrace => 1,
+            Self::CloseParen | Self::CloseBracket | Self::CloseBrace => -1,
+            _ => 0,
+        }
+    }
+
     /// The spelling, if this is punctuation.
     pub fn punctuation(self) -> Option<&'static str> {
         PUNCTUATION.get(self as usize).copied()
@@ -150,6 +160,16 @@ pub struct Token {
     /// The spelling of whatever is not punctuation.
     pub symbol: Symbol,
     pub span: Span,
+}
+
+impl Token {
+    pub const END: Self = Self {
+        kind: Kind::End,
+        spaced: false,
+        inert: false,
+        symbol: Symbol(0),
+        span: Span { line: 0, column: 0, file: 0 },
+    };
 }
 
 #[derive(Debug)]

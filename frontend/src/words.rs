@@ -32,7 +32,7 @@ pub enum Meaning {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectWord {
     View(Shape, Access),
-    /// `texture2D` and the like, which take no element type.
+    /// `texture`, `texture2D` and the like.
     LegacyTexture(Shape),
     Sampler(Shape),
     ComparisonSampler,

@@ -71,7 +71,7 @@ pub struct Register {
     pub profile: Option<Name>,
     /// The letter, in lower case.
     pub class: u8,
-    /// The number, plus the `N` of `t0[N]`. `u32::MAX` if no number follows the letter.
+    /// The number, plus the `N` of `t0[N]`. `u32::MAX` if other letters follow the first.
     pub index: u32,
     pub space: Option<u32>,
     pub span: Span,
@@ -140,7 +140,7 @@ pub struct Buffer {
 /// An attribute of a function, such as `[numthreads(8, 8, 1)]`. Its arguments have not been checked against its name.
 #[derive(Clone, Debug)]
 pub struct Attribute {
-    /// In lower case.
+    /// As written, but that the two that FXC knows in other spellings are `maxvertexcount` and `rootsignature`.
     pub name: Name,
     /// Constants, strings, or for `clipplanes` any expression.
     pub arguments: Vec<ExprId>,

@@ -47,7 +47,7 @@ pub enum ExprKind {
     },
     /// A cast. A source of one component fills the result; from matrix to matrix the top left corner is kept;
     /// otherwise the first components are. Each is converted to the scalar type of its destination.
-    /// To `void` the value is dropped. From a class to an interface the operand is the instance.
+    /// From a class to an interface the operand is the instance.
     Convert(ExprId),
     /// A constructor or initialiser list: the components of all operands, in order. For a numeric result they have its
     /// scalar type already; for an array or struct each is converted to the scalar type of its destination.

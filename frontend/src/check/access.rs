@@ -1,15 +1,13 @@
-//! Names, fields, swizzles and indices, and which of them can be stored to.
+//! Names, fields, swizzles and indices.
 
+use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
-use hlslc_common::{Severity, Span};
-use hlslc_hir::{
-    Access, ExprId, ExprKind, Form, Modifiers, Numeric, Object, Scalar, Storage, Type, TypeId, VariableId, View,
-};
+use hlslc_hir::{Access, ExprId, ExprKind, Form, Numeric, Object, Scalar, Storage, Type, TypeId, VariableId, View};
 
 use super::constant::Values;
-use super::convert::kept_component;
+
 use super::operator::index_type;
-use super::{Binding, Checker, INVALID, Model};
+use super::{Binding, Checker, INVALID};
 use crate::token::Token;
 use crate::words::Meaning;
 
@@ -40,13 +38,6 @@ fn swizzle_components(text: &[u8], of: Numeric) -> Option<([u8; 4], usize)> {
     Some((components, count))
 }
 
-/// Why a place cannot be stored to.
-pub(super) enum Fault {
-    NotAPlace,
-    Constant,
-    Uniform,
-}
-
 impl Checker<'_> {
     /// The value that `name` stands for, or `None` if it names a type.
     #[inline]
@@ -61,7 +52,7 @@ impl Checker<'_> {
         Some(match (binding, self.symbols.meaning(name.symbol)) {
             (Some(Binding::Field(field)), _) => match self.this(name.span) {
                 Some(this) if self.has_field(this, name, field) => self.field(this, field, name.span),
-                _ => self.error(name.span, 3004, format!("the field '{}' needs an instance", self.text(name))),
+                _ => self.error(name.span, 3097, format!("the field '{}' needs an instance", self.text(name))),
             },
             (Some(Binding::Type(_)), _) | (None, Meaning::Type(_)) => return None,
             _ if self.in_state => self.unresolved(name),
@@ -69,7 +60,7 @@ impl Checker<'_> {
                 .then(|| self.this(name.span))
                 .flatten()
                 .unwrap_or_else(|| self.undeclared(name)),
-            (Some(_), _) => self.error(name.span, 3005, format!("'{}' is a function, not a variable", self.text(name))),
+            (Some(_), _) => self.error(name.span, 3005, format!("'{}' is not a variable", self.text(name))),
         })
     }
 
@@ -101,10 +92,13 @@ impl Checker<'_> {
     }
 
     #[inline]
-    fn variable(&mut self, id: VariableId, span: Span) -> ExprId {
+    pub(super) fn variable(&mut self, id: VariableId, span: Span) -> ExprId {
         let ty = self.module[id].ty;
         if ty == TypeId::ERROR {
             return INVALID;
+        }
+        if self.in_static_initialiser && matches!(self.module[id].storage, Storage::Local | Storage::Parameter) {
+            return self.error(span, 3691, "the value of a static variable cannot depend on a local one");
         }
         let expr = self.leaf(ExprKind::Variable(id), ty, span);
         if let Some(run) = self.constant_run(expr).filter(|_| ty.numeric().is_some()) {
@@ -143,6 +137,9 @@ impl Checker<'_> {
             {
                 return self.number(length.into(), Scalar::Uint, name.span);
             }
+            Type::Object(Object::View(view)) if is_indexable(view) && self.text(name) == "Length" => {
+                return self.view_length(base, view, name);
+            }
             _ => {}
         }
         self.error(
@@ -152,7 +149,7 @@ impl Checker<'_> {
         )
     }
 
-    fn swizzle(&mut self, base: ExprId, components: [u8; 4], ty: TypeId, span: Span) -> ExprId {
+    pub(super) fn swizzle(&mut self, base: ExprId, components: [u8; 4], ty: TypeId, span: Span) -> ExprId {
         let count = self.module.components(ty) as u8;
         if let Some(values) = self.values(base) {
             let values: Values = components[..count.into()].iter().map(|&index| values[usize::from(index)]).collect();
@@ -226,7 +223,7 @@ impl Checker<'_> {
 
     fn coordinates(&mut self, index: ExprId, count: usize) -> ExprId {
         match self.numeric(index) {
-            Some(numeric) if !numeric.is_matrix() && usize::from(numeric.columns) == count => {
+            Some(numeric) if numeric.id() == scalar_or_vector(numeric.scalar, count) => {
                 self.convert(index, scalar_or_vector(Scalar::Uint, count))
             }
             None if index == INVALID => index,
@@ -242,74 +239,6 @@ impl Checker<'_> {
             expr = base;
         }
         expr
-    }
-
-    /// Takes `expr` as the place of a store, and reports it if it is none.
-    pub(super) fn writable(&mut self, expr: ExprId) -> ExprId {
-        let place = self.without_casts(expr);
-        let message = match self.mark_written(place) {
-            Ok(()) => return place,
-            Err(_) if place == INVALID => return INVALID,
-            Err(Fault::NotAPlace) => "this is a value, not something that can be stored to",
-            Err(Fault::Constant) => "this is constant, and cannot be stored to",
-            Err(Fault::Uniform) => "a uniform cannot be stored to: declare it 'static', or compile with /Gec",
-        };
-        self.error(self.span(expr), 3025, message)
-    }
-
-    /// The place that a cast of a place stands for.
-    fn without_casts(&mut self, expr: ExprId) -> ExprId {
-        let ExprKind::Convert(inner) = self.module[expr].kind else { return expr };
-        let (inner, span) = (self.without_casts(inner), self.span(expr));
-        let (Some(source), Some(target)) = (self.numeric(inner), self.numeric(expr)) else { return expr };
-        let changes_values = source.scalar != target.scalar || source.components() < target.components();
-        if changes_values && self.options.model != Model::Direct3d9 {
-            self.note(Severity::Error, span, 4555, "a cast that changes values cannot be stored to");
-        }
-        if source.components() <= target.components() {
-            return inner;
-        }
-        if target.components() > 4 {
-            return expr;
-        }
-        let components = [0, 1, 2, 3].map(|index| kept_component(source, target, index));
-        self.swizzle(inner, components, scalar_or_vector(source.scalar, target.components() as usize), span)
-    }
-
-    pub(super) fn mark_written(&mut self, mut expr: ExprId) -> Result<(), Fault> {
-        loop {
-            expr = match self.module[expr].kind {
-                ExprKind::Variable(id) => {
-                    let variable = &mut self.module[id];
-                    if variable.modifiers.contains(Modifiers::CONST) {
-                        return Err(Fault::Constant);
-                    }
-                    if variable.storage == Storage::Uniform && !self.options.compatible() {
-                        return Err(Fault::Uniform);
-                    }
-                    variable.written = true;
-                    return Ok(());
-                }
-                ExprKind::Element { view, .. } => {
-                    let writes = matches!(self.module.ty(self.ty(view)), Type::Object(Object::View(view)) if view.access != Access::Read);
-                    return if writes { Ok(()) } else { Err(Fault::Constant) };
-                }
-                ExprKind::Swizzle { components, count, .. }
-                    if (1..usize::from(count)).any(|index| components[..index].contains(&components[index])) =>
-                {
-                    return Err(Fault::Constant);
-                }
-                ExprKind::Index { base, .. } if matches!(self.module.ty(self.ty(base)), Type::Object(_)) => {
-                    return Err(Fault::Constant);
-                }
-                ExprKind::Field { base, .. } | ExprKind::Index { base, .. } | ExprKind::Swizzle { base, .. } => base,
-                ExprKind::Convert(base) if self.scalars(self.ty(base)).starts_with(&self.scalars(self.ty(expr))) => {
-                    base
-                }
-                ExprKind::Constant(_) => return Err(Fault::Constant),
-                _ => return Err(Fault::NotAPlace),
-            };
-        }
     }
 }
 

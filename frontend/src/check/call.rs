@@ -1,39 +1,17 @@
-//! Calls of the source's own functions: choosing an overload, and passing the arguments.
+//! Calls of the source's own functions, and of those that only effects know.
 
-use hlslc_common::{Profile, ShaderKind, Span};
+use hlslc_common::reflection::Shape;
+use hlslc_common::{Profile, Severity, ShaderKind, Span};
 use hlslc_hir::{
-    Compile, EffectObject, ExprId, ExprKind, FunctionId, Modifiers, Object, Scalar, Type, TypeId, VariableId,
+    Compile, EffectObject, ExprId, ExprKind, FunctionId, Modifiers, Note, Object, Type, TypeId, VariableId,
 };
 use smallvec::SmallVec;
 
-use super::convert::width;
+use super::overload::{Choice, Supplied};
+use super::place::{Fault, Use};
 use super::{Arguments, Binding, Checker, INVALID};
 use crate::token::Token;
 use crate::words::Meaning;
-
-/// How many arguments of a call suffer each kind of conversion. The worst kind comes first, so the least cost wins.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Cost {
-    loses_components: u32,
-    changes_class: u32,
-    loses_precision: u32,
-    changes_type: u32,
-    gains_components: u32,
-}
-
-/// Which parameters a call supplies.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Supplied {
-    All,
-    /// As in `compile`.
-    Uniforms,
-}
-
-enum Choice {
-    One(FunctionId),
-    Ambiguous,
-    None,
-}
 
 /// The functions that only an effect's passes can call, and how many arguments each takes.
 const STATE_FUNCTIONS: &[(&str, usize, usize)] = &[
@@ -48,6 +26,14 @@ const STATE_FUNCTIONS: &[(&str, usize, usize)] = &[
     ("SetComputeShader", 1, 1),
     ("OMSetRenderTargets", 2, 9),
 ];
+
+fn has_methods(object: Object) -> bool {
+    match object {
+        Object::View(view) => view.shape != Shape::None,
+        Object::Sampler { .. } | Object::Effect(_) => false,
+        _ => true,
+    }
+}
 
 impl Checker<'_> {
     /// `name(arguments)`
@@ -81,7 +67,9 @@ impl Checker<'_> {
             return INVALID;
         }
         let binding = match self.module.ty(self.ty(object)) {
-            Type::Object(builtin) => return self.builtin_method(object, builtin, name, arguments),
+            Type::Object(builtin) if has_methods(builtin) => {
+                return self.builtin_method(object, builtin, name, arguments);
+            }
             Type::Struct(id) | Type::Interface(id) => match self.split_member(name) {
                 Some((base, member)) => {
                     member.filter(|_| self.module.derives_from(id, base)).and_then(|member| self.member(base, member))
@@ -92,9 +80,10 @@ impl Checker<'_> {
         };
         let Some(Binding::Function(last)) = binding else { return self.no_method(object, name) };
         match self.choose(last, &arguments, Supplied::All) {
-            Choice::One(function) => {
-                self.call_function(function, self.module[function].this.map(|_| object), arguments, name.span)
+            Choice::One(function) if self.module[function].this.is_none() => {
+                self.error(name.span, 3099, format!("the static method '{}' takes no instance", self.text(name)))
             }
+            Choice::One(function) => self.call_function(function, Some(object), arguments, name.span),
             choice => self.no_overload(choice, last, name, &arguments, Supplied::All),
         }
     }
@@ -106,99 +95,6 @@ impl Checker<'_> {
             3088,
             format!("'{}' has no method '{}'", self.type_name(self.ty(object)), self.text(name)),
         )
-    }
-
-    pub(super) fn overloads(&self, last: FunctionId) -> impl Iterator<Item = FunctionId> + '_ {
-        std::iter::successors(Some(last), |function| self.previous_overload[function.index()])
-    }
-
-    fn supplied(&self, function: FunctionId, supplied: Supplied) -> impl Iterator<Item = VariableId> + Clone + '_ {
-        let parameters = self.module[function].parameters.iter().copied();
-        parameters
-            .filter(move |&id| supplied == Supplied::All || self.module[id].modifiers.contains(Modifiers::UNIFORM))
-    }
-
-    fn takes_count(&self, function: FunctionId, count: usize, supplied: Supplied) -> bool {
-        let parameters = self.supplied(function, supplied);
-        parameters.clone().count() >= count && parameters.skip(count).all(|id| self.module[id].initialiser.is_some())
-    }
-
-    fn choose(&self, last: FunctionId, arguments: &[ExprId], supplied: Supplied) -> Choice {
-        let (mut choice, mut least) = (Choice::None, None);
-        for function in self.overloads(last).filter(|&function| self.takes_count(function, arguments.len(), supplied)) {
-            let mut pairs = self.supplied(function, supplied).zip(arguments);
-            let Some(cost) = pairs
-                .try_fold(Cost::default(), |cost, (parameter, &argument)| self.add_cost(cost, parameter, argument))
-            else {
-                continue;
-            };
-            if least.is_none_or(|least| cost < least) {
-                (choice, least) = (Choice::One(function), Some(cost));
-            } else if least == Some(cost) {
-                choice = Choice::Ambiguous;
-            }
-        }
-        choice
-    }
-
-    /// `None` if the argument cannot be passed.
-    fn add_cost(&self, mut cost: Cost, parameter: VariableId, argument: ExprId) -> Option<Cost> {
-        let (from, to, modifiers) = (self.ty(argument), self.module[parameter].ty, self.module[parameter].modifiers);
-        if from == to {
-            return Some(cost);
-        }
-        let (given, wanted) = (self.module.components(from), self.module.components(to));
-        let copies_out = || self.conversion(to, from).is_implicit() && given <= wanted;
-        if !self.conversion(from, to).is_implicit() || (modifiers.contains(Modifiers::OUT) && !copies_out()) {
-            return None;
-        }
-        cost.loses_components += u32::from(wanted < given);
-        cost.gains_components += u32::from(wanted > given);
-        match (from.numeric(), to.numeric()) {
-            (Some(from), Some(to)) if from.scalar != to.scalar => {
-                let class = |scalar: Scalar| (scalar.is_float(), scalar.is_integer());
-                let natural = matches!(
-                    (from.scalar, to.scalar),
-                    (Scalar::LiteralInt, Scalar::Int | Scalar::Uint) | (Scalar::LiteralFloat, Scalar::Float)
-                );
-                cost.changes_class += u32::from(class(from.scalar) != class(to.scalar));
-                cost.loses_precision += u32::from(width(to.scalar) < width(from.scalar));
-                cost.changes_type += u32::from(!natural);
-            }
-            (Some(_), Some(_)) => {}
-            _ => cost.changes_type += u32::from(!self.same_type(from, to)),
-        }
-        Some(cost)
-    }
-
-    #[cold]
-    fn no_overload(
-        &mut self,
-        choice: Choice,
-        last: FunctionId,
-        name: Token,
-        arguments: &[ExprId],
-        supplied: Supplied,
-    ) -> ExprId {
-        if let Choice::Ambiguous = choice {
-            return self.error(
-                name.span,
-                3067,
-                format!("several overloads of '{}' suit these arguments equally", self.text(name)),
-            );
-        }
-        if self.previous_overload[last.index()].is_none() && self.takes_count(last, arguments.len(), supplied) {
-            let refused = self
-                .supplied(last, supplied)
-                .zip(arguments)
-                .find(|&(parameter, &argument)| self.add_cost(Cost::default(), parameter, argument).is_none());
-            if let Some((parameter, &argument)) = refused {
-                let (from, to) = (self.ty(argument), self.module[parameter].ty);
-                let (from, to) = if self.conversion(from, to).is_implicit() { (to, from) } else { (from, to) };
-                return self.cannot_convert(from, to, self.span(argument));
-            }
-        }
-        self.no_match(self.text(name), arguments, name.span)
     }
 
     #[cold]
@@ -215,7 +111,9 @@ impl Checker<'_> {
             match arguments.get(index) {
                 None => arguments.push(parameter.initialiser.unwrap_or(INVALID)),
                 Some(&argument) if parameter.modifiers.contains(Modifiers::OUT) => {
-                    arguments[index] = self.writable(argument)
+                    let usage = if parameter.modifiers.contains(Modifiers::IN) { Use::ReadWrite } else { Use::Write };
+                    self.warn_precision(parameter.ty, self.ty(argument), self.span(argument));
+                    arguments[index] = self.writable(argument, usage);
                 }
                 Some(&argument) => arguments[index] = self.coerce(argument, parameter.ty),
             }
@@ -229,33 +127,35 @@ impl Checker<'_> {
         mut arguments: Arguments,
         span: Span,
     ) -> ExprId {
-        self.pass(function, &mut arguments, Supplied::All);
         let callee = &self.module[function];
         let result = callee.result;
-        if let Some(hidden) = callee.this {
-            let Some(this) = this.filter(|&this| self.conversion(self.ty(this), self.module[hidden].ty).is_implicit())
-            else {
-                return self.error(span, 3004, format!("the method '{}' needs an instance", callee.name));
+        if let (Some(hidden), Some(owner)) = (callee.this, callee.owner) {
+            let is_instance = |&this: &ExprId| matches!(self.module.ty(self.ty(this)), Type::Struct(id) | Type::Interface(id) if self.module.derives_from(id, owner));
+            let Some(this) = this.filter(is_instance) else {
+                return self.error(span, 3097, format!("the method '{}' needs an instance", callee.name));
             };
-            self.instances.push((this, hidden));
+            self.instances.push((this, hidden, self.function));
         }
-        if arguments.contains(&INVALID) || result == TypeId::ERROR {
+        if result == TypeId::ERROR {
             return INVALID;
         }
+        self.pass(function, &mut arguments, Supplied::All);
         let kind = ExprKind::Call { function, this, arguments: self.operands(&arguments) };
         arguments.extend(this);
-        self.node(kind, result, span, &arguments)
+        self.storing(kind, result, span, &arguments)
     }
 
-    /// Marks the instances that methods store to. One that cannot be stored to is passed as a copy.
+    /// Marks the instances that methods store to. One that is constant is passed as a copy.
     pub(super) fn mark_instances(&mut self) {
         let mut instances = std::mem::take(&mut self.instances);
         loop {
             let before = instances.len();
-            instances.retain(|&(instance, hidden)| {
+            instances.retain(|&(instance, hidden, caller)| {
                 let written = self.module[hidden].written;
-                if written {
-                    self.mark_written(instance).ok();
+                if written && let (Err(Fault::Uniform), Some(caller)) = (self.mark_written(instance), caller) {
+                    let (message, span) =
+                        ("this method changes its instance, which is a uniform".into(), self.span(instance));
+                    self.module[caller].notes.push(Note { severity: Severity::Error, code: 3547, message, span });
                 }
                 !written
             });

@@ -196,4 +196,14 @@ impl Checker<'_> {
         }
         Some(self.constant(ty, &values, span))
     }
+
+    /// The `N` of `[unroll(N)]`, if it is a constant integer.
+    pub fn unroll_count(&mut self, expr: ExprId) -> Option<u32> {
+        let scalar = self.numeric(expr).map(|numeric| numeric.scalar).filter(|scalar| !scalar.is_float())?;
+        let count = u32::try_from(self.integer_value(expr)?).ok().filter(|_| scalar != Scalar::Bool);
+        if count.is_none() {
+            self.note(Severity::Error, self.span(expr), 3084, "the count of 'unroll' must be an unsigned integer");
+        }
+        count
+    }
 }

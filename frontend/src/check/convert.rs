@@ -2,7 +2,7 @@
 
 use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{EffectObject, ExprId, ExprKind, Form, Numeric, Object, Scalar, Type, TypeId};
+use hlslc_hir::{EffectObject, ExprId, ExprKind, Form, Numeric, Object, Scalar, Type, TypeId, View};
 
 use super::constant::{Values, cast};
 use super::{Arguments, Checker, INVALID, concrete};
@@ -39,13 +39,13 @@ fn numeric_conversion(from: Numeric, to: Numeric) -> Conversion {
     match fits {
         true if wanted < given => Conversion::Truncating,
         true => Conversion::Implicit,
-        false if given >= wanted && is_linear(from) && is_linear(to) => Conversion::CastOnly,
+
         false => Conversion::Impossible,
     }
 }
 
 /// The bits of precision by which FXC ranks a type.
-pub(super) fn width(scalar: Scalar) -> u8 {
+fn width(scalar: Scalar) -> u8 {
     match scalar {
         Scalar::Bool => 1,
         Scalar::Min10Float => 10,
@@ -76,6 +76,7 @@ fn object_converts(from: Object, to: Object) -> bool {
     match (from, to) {
         (Object::Sampler { shape: Shape::None, comparison: false }, Object::Sampler { comparison: false, .. }) => true,
         (Object::Effect(EffectObject::StateBlock), Object::Sampler { .. }) => true,
+        (Object::View(from), Object::View(to)) => View { samples: to.samples, ..from } == to,
         (Object::Effect(from), Object::Effect(to)) => is_shader(from) && is_shader(to),
         _ => false,
     }
@@ -96,8 +97,7 @@ impl Checker<'_> {
         match (self.module.ty(from), self.module.ty(to)) {
             _ if self.same_type(from, to) => Conversion::Implicit,
             (Type::Error, _) | (_, Type::Error) => Conversion::Implicit,
-            (_, Type::Void) => Conversion::CastOnly,
-            (Type::Void, _) => Conversion::Impossible,
+            (Type::Void, _) | (_, Type::Void) => Conversion::Impossible,
             (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => Conversion::Implicit,
             (Type::Object(from), Type::Object(to)) => implicit_if(object_converts(from, to)),
             (
@@ -110,7 +110,7 @@ impl Checker<'_> {
             (Type::Struct(class) | Type::Interface(class), Type::Interface(ancestor)) => {
                 implicit_if(self.module.derives_from(class, ancestor))
             }
-            (Type::Struct(class), Type::Struct(base)) if self.module.derives_from(class, base) => Conversion::Implicit,
+
             _ => self.flat_conversion(from, to),
         }
     }
@@ -170,6 +170,12 @@ impl Checker<'_> {
             Conversion::Truncating => self.warn_truncation(from, to, span),
             _ => return self.cannot_convert(from, to, span),
         }
+        self.warn_precision(from, to, span);
+        self.convert(expr, to)
+    }
+
+    #[inline]
+    pub(super) fn warn_precision(&mut self, from: TypeId, to: TypeId, span: Span) {
         if let (Some(source), Some(target)) = (from.numeric(), to.numeric())
             && (source.scalar == Scalar::Double || target.scalar.is_minimum_precision())
             && target.scalar != Scalar::Bool
@@ -183,7 +189,6 @@ impl Checker<'_> {
             );
             self.diagnostics.warning(span, 3205, message);
         }
-        self.convert(expr, to)
     }
 
     #[cold]
@@ -294,10 +299,10 @@ impl Checker<'_> {
         self.gather(&mut arguments, ty, span)
     }
 
-    /// The value of an initialiser list, or `None` if its components do not match those of `ty`.
+    /// The value of a list that has as many components as `ty`, or `None` if they do not convert.
     pub(super) fn list(&mut self, items: &mut [ExprId], ty: TypeId, span: Span) -> Option<ExprId> {
         let types = || items.iter().map(|&item| self.ty(item));
-        if self.total_components(items) != self.module.components(ty).into() || types().any(|ty| ty == TypeId::VOID) {
+        if types().any(|ty| ty == TypeId::VOID) {
             return None;
         }
         if self.has_objects(ty) || types().any(|ty| self.has_objects(ty)) {

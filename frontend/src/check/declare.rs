@@ -1,12 +1,12 @@
 //! Variables, typedefs and annotations.
 
-use hlslc_common::{Name, Span};
+use hlslc_common::Name;
 use hlslc_hir::{
-    Annotation, BufferId, EffectObject, ExprId, ExprKind, Modifiers, Object, Register, Scalar, Semantic, StateBlockId,
-    Storage, StructId, Type, TypeId, Variable, VariableId,
+    Access, Annotation, BufferId, Modifiers, Object, Register, Scalar, Semantic, Storage, StructId, Type, TypeId,
+    Variable, VariableId,
 };
 
-use super::{Binding, Checker, INVALID, Model, TypeSpec};
+use super::{Binding, Checker, INVALID, Initialiser, Model, TypeSpec};
 use crate::token::Token;
 use crate::words::MODIFIERS;
 
@@ -30,15 +30,6 @@ impl Declarator {
         let (registers, annotations) = (Vec::new(), Vec::new());
         Self { name, ty, implicit_length: false, modifiers, semantic: None, registers, pack_offset: None, annotations }
     }
-}
-
-pub enum Initialiser {
-    None,
-    Expr(ExprId),
-    /// Nested lists are flattened.
-    List(Vec<ExprId>),
-    /// One block for each object.
-    States(Vec<StateBlockId>),
 }
 
 /// Where a declaration stands.
@@ -67,7 +58,7 @@ pub(super) const STATIC: (Modifiers, u16) = (Modifiers::STATIC, 3007);
 pub(super) const GROUPSHARED: (Modifiers, u16) = (Modifiers::GROUPSHARED, 3010);
 pub(super) const UNIFORM: (Modifiers, u16) = (Modifiers::UNIFORM, 3047);
 pub(super) const SHARED: (Modifiers, u16) = (Modifiers::SHARED, 3054);
-pub(super) const VOLATILE: (Modifiers, u16) = (Modifiers::VOLATILE, 3008);
+const VOLATILE: (Modifiers, u16) = (Modifiers::VOLATILE, 3008);
 
 const NOT_FOR_GLOBALS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, VOLATILE];
 const NOT_FOR_LOCALS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, EXTERN, GROUPSHARED, UNIFORM, SHARED];
@@ -139,6 +130,9 @@ impl Checker<'_> {
             }
         } else {
             self.refuse_modifiers(&declarator, "variable", NOT_FOR_LOCALS);
+            if site == Site::Loop {
+                self.refuse_modifiers(&declarator, "loop variable", &[STATIC]);
+            }
             if !declarator.annotations.is_empty() {
                 self.error(name.span, 3040, "only a global variable can have annotations");
             } else if declarator.semantic.is_some() || !declarator.registers.is_empty() {
@@ -151,8 +145,8 @@ impl Checker<'_> {
             true => Storage::Uniform,
             false => Storage::Local,
         };
-        if declarator.ty == TypeId::VOID && !is_global {
-            self.error(name.span, 3038, format!("the variable '{}' cannot be void", self.text(name)));
+        if modifiers.intersects(Modifiers::GROUPSHARED | Modifiers::GLOBALLY_COHERENT) {
+            self.check_sharing(&declarator);
         }
         let full_name =
             if let Site::Member(owner) = site { self.member_name(owner, name) } else { self.full_name(name) };
@@ -172,17 +166,28 @@ impl Checker<'_> {
         id
     }
 
-    /// The static member that `static float Owner::name` defines.
-    fn static_member(&self, declarator: &Declarator) -> Option<VariableId> {
-        let (owner, member) = self.split_member(declarator.name)?;
-        match self.member(owner, member?)? {
-            Binding::Variable(id)
-                if self.module[id].initialiser.is_none() && self.same_type(self.module[id].ty, declarator.ty) =>
-            {
-                Some(id)
-            }
-            _ => None,
+    fn check_sharing(&mut self, &Declarator { name, ty, modifiers, .. }: &Declarator) {
+        let is_uav = matches!(self.module.ty(self.module.innermost(ty).0), Type::Object(Object::View(view)) if view.access != Access::Read);
+        if modifiers.contains(Modifiers::GLOBALLY_COHERENT) && !is_uav {
+            self.error(name.span, 3679, "only a UAV can be 'globallycoherent'");
+        } else if modifiers.contains(Modifiers::GROUPSHARED) && self.has_objects(ty) {
+            self.error(name.span, 3010, "groupshared memory cannot hold objects");
         }
+    }
+
+    /// The static member that `static float Owner::name` defines.
+    fn static_member(&mut self, declarator: &Declarator) -> Option<VariableId> {
+        let (owner, member) = self.split_member(declarator.name)?;
+        let (code, fault) = match member.and_then(|member| self.member(owner, member)) {
+            Some(Binding::Variable(id)) if !self.same_type(self.module[id].ty, declarator.ty) => {
+                (3101, "is declared with another type")
+            }
+            Some(Binding::Variable(id)) if self.undefined_members.remove(&id) => return Some(id),
+            Some(Binding::Variable(_)) => (3003, "is already defined"),
+            _ => (3100, "is not a static member"),
+        };
+        self.error(declarator.name.span, code, format!("'{}' {fault}", self.text(declarator.name)));
+        None
     }
 
     fn bind_variable(&mut self, name: Token, id: VariableId, site: Site) {
@@ -192,6 +197,8 @@ impl Checker<'_> {
         match self.declared_here(name) {
             None => {}
             // The variable of a `for` belongs to the scope around the loop, and may take over a name there.
+            Some(Binding::Variable(earlier))
+                if site == Site::Loop && self.module[earlier].storage == Storage::Parameter => {}
             Some(Binding::Variable(_)) if site == Site::Loop => {
                 let message = format!("the loop variable '{}' replaces an earlier one of its scope", self.text(name));
                 self.diagnostics.warning(name.span, 3078, message);
@@ -208,17 +215,7 @@ impl Checker<'_> {
     pub fn finish_variable(&mut self, id: VariableId, implicit_length: bool, initialiser: Initialiser, site: Site) {
         let Variable { ty, storage, modifiers, span, .. } = self.module[id];
         if matches!(initialiser, Initialiser::None) && !implicit_length {
-            let needs_value = match self.module.ty(ty) {
-                Type::Object(Object::InputPatch { .. } | Object::OutputPatch { .. }) => storage == Storage::Local,
-                _ => {
-                    modifiers.contains(Modifiers::CONST)
-                        && (storage == Storage::Local || (storage == Storage::Static && self.has_objects(ty)))
-                }
-            };
-            if needs_value {
-                self.error(span, 3012, format!("'{}' needs an initial value", self.module[id].name));
-            }
-            return self.check_static_objects(id);
+            return self.leave_without_value(id, site);
         }
         if matches!(initialiser, Initialiser::None) && self.may_be_unbounded(id) {
             self.module[id].ty = self.array_type(ty, 0, span);
@@ -243,152 +240,38 @@ impl Checker<'_> {
             }
         }
         (self.module[id].ty, self.module[id].initialiser) = (ty, value);
-        self.check_static_objects(id);
+    }
+
+    #[inline]
+    fn leave_without_value(&mut self, id: VariableId, site: Site) {
+        let Variable { ty, storage, modifiers, span, .. } = self.module[id];
+        let is_const = modifiers.contains(Modifiers::CONST);
+        let is_patch =
+            || matches!(self.module.ty(ty), Type::Object(Object::InputPatch { .. } | Object::OutputPatch { .. }));
+        let (code, fault) = match storage {
+            Storage::Static if matches!(site, Site::Member(_)) => {
+                self.undefined_members.insert(id);
+                return;
+            }
+            Storage::Static if is_const && self.has_objects(ty) => (3012, "needs an initial value"),
+            Storage::Static if is_const => {
+                let zeros = vec![0.0; self.module.components(ty) as usize];
+                return self.module[id].initialiser = Some(self.constant(ty, &zeros, span));
+            }
+            Storage::Static if self.has_objects(ty) && !self.scalars(ty).is_empty() => {
+                (3007, "is static and holds both numbers and objects, so it needs an initial value")
+            }
+            Storage::Local if is_const || is_patch() => (3012, "needs an initial value"),
+            Storage::GroupShared if is_const => (3012, "needs an initial value"),
+            _ => return,
+        };
+        self.error(span, code, format!("'{}' {fault}", self.module[id].name));
     }
 
     fn may_be_unbounded(&self, id: VariableId) -> bool {
         let Variable { ty, storage, buffer, .. } = self.module[id];
-        let resources = matches!(
-            self.module.ty(self.module.innermost(ty).0),
-            Type::Object(Object::View(_) | Object::Sampler { .. })
-        );
-        self.options.model == Model::FiveOne
-            && storage == Storage::Uniform
-            && (resources || buffer.is_some_and(|buffer| self.module[buffer].templated))
-    }
-
-    #[inline]
-    fn check_static_objects(&mut self, id: VariableId) {
-        let Variable { ty, storage, span, .. } = self.module[id];
-        if storage == Storage::Static && self.has_objects(ty) && !self.scalars(ty).is_empty() {
-            self.error(
-                span,
-                3007,
-                format!("the static variable '{}' cannot hold both numbers and objects", self.module[id].name),
-            );
-        }
-    }
-
-    /// The final type of a declaration, and its value.
-    pub(super) fn initial_value(
-        &mut self,
-        mut ty: TypeId,
-        implicit_length: bool,
-        initialiser: Initialiser,
-        span: Span,
-    ) -> (TypeId, Option<ExprId>) {
-        let (mut items, is_list) = match initialiser {
-            Initialiser::Expr(value) if !implicit_length => {
-                let value = self.coerce(value, ty);
-                return (ty, Some(self.as_constant(value)));
-            }
-            Initialiser::None => (Vec::new(), false),
-            Initialiser::Expr(value) => (vec![value], false),
-            Initialiser::List(items) => (items, true),
-            Initialiser::States(blocks) => return self.states_value(ty, implicit_length, &blocks, span),
-        };
-        if ty == TypeId::ERROR || items.contains(&INVALID) {
-            return (if implicit_length { TypeId::ERROR } else { ty }, Some(INVALID));
-        }
-        if implicit_length {
-            ty = self.implied_array(ty, (!items.is_empty()).then(|| self.total_components(&items)), span);
-        }
-        let value = match items[..] {
-            _ if ty == TypeId::ERROR => INVALID,
-            [] => return (ty, None),
-            [value] if !is_list => self.coerce(value, ty),
-            _ => (!self.has_descriptor_array(ty))
-                .then(|| self.list(&mut items, ty, span))
-                .flatten()
-                .unwrap_or_else(|| self.list_mismatch(ty, span)),
-        };
-        (ty, Some(value))
-    }
-
-    /// In shader model 5.1 an array of resources is one range of registers, which no list can fill.
-    fn has_descriptor_array(&self, ty: TypeId) -> bool {
-        self.options.model == Model::FiveOne
-            && self.has_objects(ty)
-            && match self.module.ty(ty) {
-                Type::Array { element, .. } => {
-                    matches!(self.module.ty(element), Type::Object(Object::View(_) | Object::Sampler { .. }))
-                        || self.has_descriptor_array(element)
-                }
-                Type::Struct(id) => self.module[id].fields.iter().any(|field| self.has_descriptor_array(field.ty)),
-                _ => false,
-            }
-    }
-
-    #[cold]
-    fn list_mismatch(&mut self, ty: TypeId, span: Span) -> ExprId {
-        self.error(span, 3017, format!("the initialiser does not have the components of '{}'", self.type_name(ty)))
-    }
-
-    fn implied_array(&mut self, element: TypeId, components: Option<u64>, span: Span) -> TypeId {
-        let size = u64::from(self.module.components(element));
-        let (code, message) = match components {
-            _ if size == 0 || components == Some(0) => (3059, "an array must have from 1 to 65536 elements"),
-            None => (3074, "an array needs either a length or an initial value"),
-            Some(given) if given % size != 0 => (3075, "the initialiser does not fill a whole number of elements"),
-            Some(given) if given / size > 65536 => (3059, "an array must have from 1 to 65536 elements"),
-            Some(given) => return self.array_type(element, (given / size) as u32, span),
-        };
-        self.error(span, code, message);
-        TypeId::ERROR
-    }
-
-    fn states_value(
-        &mut self,
-        mut ty: TypeId,
-        implicit_length: bool,
-        blocks: &[StateBlockId],
-        span: Span,
-    ) -> (TypeId, Option<ExprId>) {
-        if implicit_length {
-            ty = self.implied_array(ty, Some(blocks.len() as u64), span);
-        }
-        if ty == TypeId::ERROR {
-            return (ty, None);
-        }
-        let element = self.module.innermost(ty).0;
-        if (ty != element && self.module.components(ty) as usize != blocks.len()) || self.has_descriptor_array(ty) {
-            return (ty, Some(self.list_mismatch(ty, span)));
-        }
-        let states = blocks
-            .iter()
-            .map(|&block| self.object_literal(ExprKind::States(block), EffectObject::StateBlock, span, &[]));
-        let states: Vec<ExprId> = states.collect();
-        // FXC reads states on any variable, and keeps them only on objects.
-        if states.contains(&INVALID) || !matches!(self.module.ty(element), Type::Object(_)) {
-            return (ty, None);
-        }
-        for &state in &states {
-            self.module[state].ty = element;
-        }
-        if ty == element {
-            return (ty, Some(states[0]));
-        }
-        let operands = self.operands(&states);
-        (ty, Some(self.node(ExprKind::Construct(operands), ty, span, &states)))
-    }
-
-    /// A `const` array or struct as its value.
-    fn as_constant(&mut self, expr: ExprId) -> ExprId {
-        match (self.module[expr].kind, self.constant_run(expr)) {
-            (ExprKind::Variable(_), Some(run)) => self.leaf(ExprKind::Constant(run), self.ty(expr), self.span(expr)),
-            _ => expr,
-        }
-    }
-
-    /// Whether the value needs no shader to compute it.
-    pub(super) fn is_literal(&self, expr: ExprId) -> bool {
-        use ExprKind::*;
-        match self.module[expr].kind {
-            Constant(_) | String(_) | Null | Compile(_) | Asm(_) | States(_) | EffectCall { .. } | Invalid => true,
-            Construct(parts) => self.module[parts].iter().all(|&part| self.is_literal(part)),
-            Convert(operand) => self.is_literal(operand),
-            _ => false,
-        }
+        storage == Storage::Uniform
+            && (self.is_descriptor(ty) || buffer.is_some_and(|buffer| self.module[buffer].templated))
     }
 
     pub fn annotation(&mut self, declarator: Declarator, initialiser: Initialiser) -> Annotation {

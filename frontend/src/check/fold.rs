@@ -1,6 +1,6 @@
 //! The values of built-in functions on constants.
 
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::arithmetic::{Alu, NAN};
 use hlslc_common::{Severity, Span};
 use hlslc_hir::{BinaryOp, ExprId, Intrinsic, Numeric, Scalar, TypeId, UnaryOp};
 use smallvec::{SmallVec, smallvec};
@@ -22,8 +22,8 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [f64; 3], scalar: Scalar) -> Optio
         Abs => a.abs(),
         Acos => libm::acos(a),
         Asin => libm::asin(a),
-        // A NaN's payload would not survive as an `f64`.
-        AsFloat => Some(f32::from_bits(raw())).filter(|value| !value.is_nan())?.into(),
+        // Only the usual NaN would survive as an `f64`.
+        AsFloat => Some(f32::from_bits(raw())).filter(|value| !value.is_nan() || value.to_bits() == NAN)?.into(),
         AsDouble => Some(hlslc_common::double::join([word(a), word(b)])).filter(|value| !value.is_nan())?,
         AsInt => from_word(raw(), Scalar::Int),
         AsUint => raw().into(),
@@ -34,6 +34,7 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [f64; 3], scalar: Scalar) -> Optio
         Cos => libm::cos(a),
         Cosh => libm::cosh(a),
         CountBits => integer(Alu::CountBits),
+        Ddx | DdxCoarse | DdxFine | Ddy | DdyCoarse | DdyFine | Fwidth => 0.0,
         Degrees => a.to_degrees(),
         Exp => libm::exp(a),
         Exp2 => libm::exp2(a),

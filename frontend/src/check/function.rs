@@ -2,10 +2,10 @@
 
 use hlslc_common::{Severity, Span};
 use hlslc_hir::{
-    Attribute, ExprId, Function, FunctionId, Modifiers, Object, Storage, StructId, Type, TypeId, VariableId,
+    Attribute, ExprId, Function, FunctionId, Modifiers, Object, Storage, StructId, StructKind, Type, TypeId, VariableId,
 };
 
-use super::declare::{EXTERN, FUNCTION_ONLY, GROUPSHARED, PARAMETER_ONLY, SHARED, STATIC, UNIFORM, VOLATILE};
+use super::declare::{EXTERN, FUNCTION_ONLY, GROUPSHARED, PARAMETER_ONLY, SHARED, STATIC, UNIFORM};
 use super::{Binding, Checker, Declarator, INVALID, Initialiser, Model};
 use crate::token::Token;
 
@@ -27,6 +27,23 @@ pub struct Header<'a> {
 
 const DIRECTION: Modifiers = Modifiers::IN.union(Modifiers::OUT);
 
+const TELL_OVERLOADS_APART: Modifiers = DIRECTION.union(Modifiers::CONST).union(Modifiers::UNIFORM);
+
+const ATTRIBUTES: [&str; 12] = [
+    "clipplanes",
+    "domain",
+    "earlydepthstencil",
+    "instance",
+    "maxtessfactor",
+    "maxvertexcount",
+    "numthreads",
+    "outputcontrolpoints",
+    "outputtopology",
+    "partitioning",
+    "patchconstantfunc",
+    "rootsignature",
+];
+
 impl Checker<'_> {
     pub fn parameter(&mut self, mut declarator: Declarator, default: Initialiser, earlier: &[Parameter]) -> Parameter {
         let Declarator { name, ty, modifiers, .. } = declarator;
@@ -40,7 +57,9 @@ impl Checker<'_> {
             _ if is_output && modifiers.contains(Modifiers::UNIFORM) => {
                 Some((3062, "cannot be both 'uniform' and 'out'"))
             }
-            _ if is_output && modifiers.contains(Modifiers::CONST) => Some((3046, "cannot be both 'const' and 'out'")),
+            _ if modifiers & (DIRECTION | Modifiers::CONST) == Modifiers::OUT | Modifiers::CONST => {
+                Some((3046, "cannot be both 'const' and 'out'"))
+            }
             _ if is_output && has_default => Some((3113, "is an output, so it cannot have a default value")),
             _ if has_default && self.has_objects(ty) => {
                 Some((3009, "is not numeric, so it cannot have a default value"))
@@ -79,11 +98,7 @@ impl Checker<'_> {
     /// Declares a function, or finds its prototype.
     pub fn declare_function(&mut self, header: Header) -> FunctionId {
         let name = header.declarator.name;
-        self.refuse_modifiers(
-            &header.declarator,
-            "function",
-            &[PARAMETER_ONLY, EXTERN, GROUPSHARED, UNIFORM, SHARED, VOLATILE],
-        );
+        self.check_header(&header);
         let outside = self.split_member(name);
         let earlier = match (header.inside, outside) {
             (Some(owner), _) => self.members.get(&(owner, name.symbol)).copied(),
@@ -105,11 +120,8 @@ impl Checker<'_> {
             return prototype;
         }
         if outside.is_some() {
-            self.error(
-                name.span,
-                3004,
-                format!("the method '{}' is not declared with these parameters", self.text(name)),
-            );
+            let message = format!("the method '{}' is not declared with these parameters", self.text(name));
+            self.error(name.span, if last.is_some() { 3126 } else { 3098 }, message);
         }
         let inside = header.inside;
         let id = self.new_function(header);
@@ -122,6 +134,39 @@ impl Checker<'_> {
             None => self.bind(name, Binding::Function(id)),
         }
         id
+    }
+
+    fn check_header(&mut self, Header { declarator, inside, has_body, .. }: &Header) {
+        self.refuse_modifiers(declarator, "function", &[PARAMETER_ONLY, EXTERN, UNIFORM]);
+        let of_interface = inside.is_some_and(|owner| self.module[owner].kind == StructKind::Interface);
+        let (code, fault) = match self.module.ty(declarator.ty) {
+            Type::Void if declarator.semantic.is_some() => (3076, "gives nothing, so it cannot have a semantic"),
+            Type::String | Type::Object(Object::Effect(_)) => (3038, "cannot give an object of effects"),
+            _ if of_interface && *has_body => (3106, "belongs to an interface, so it cannot have a body"),
+            _ if of_interface && declarator.modifiers.contains(Modifiers::STATIC) => {
+                (3105, "belongs to an interface, so it cannot be static")
+            }
+            _ => return,
+        };
+        self.error(declarator.name.span, code, format!("the function '{}' {fault}", self.text(declarator.name)));
+    }
+
+    fn check_attributes(&mut self, function: FunctionId) {
+        let mut seen = [false; ATTRIBUTES.len()];
+        for Attribute { name, span, .. } in self.module[function].attributes.clone() {
+            match ATTRIBUTES.iter().position(|&known| known == name) {
+                None => self.note(
+                    Severity::Warning,
+                    span,
+                    3554,
+                    format!("the attribute '{name}' means nothing on a function"),
+                ),
+                Some(index) if seen[index] => {
+                    self.note(Severity::Error, span, 3524, format!("the attribute '{name}' is repeated"))
+                }
+                Some(index) => seen[index] = true,
+            }
+        }
     }
 
     fn new_function(&mut self, Header { declarator, parameters, attributes, inside, .. }: Header) -> FunctionId {
@@ -151,7 +196,7 @@ impl Checker<'_> {
         known.len() == parameters.len()
             && known.iter().zip(parameters).all(|(&known, new)| {
                 let (known, new) = (&self.module[known], &self.module[new.variable]);
-                self.same_type(known.ty, new.ty) && known.modifiers & DIRECTION == new.modifiers & DIRECTION
+                known.ty == new.ty && !(known.modifiers ^ new.modifiers).intersects(TELL_OVERLOADS_APART)
             })
     }
 
@@ -168,6 +213,9 @@ impl Checker<'_> {
                 format!("the result of '{}' differs from that of its prototype", self.text(name)),
             );
         }
+        if self.module[id].owner.is_some() && self.module[id].this.is_none() != modifiers.contains(Modifiers::STATIC) {
+            self.error(name.span, 3068, format!("only one declaration of '{}' is static", self.text(name)));
+        }
         for (index, parameter) in header.parameters.iter().enumerate() {
             if self.module[parameter.variable].initialiser.is_some() {
                 self.error(
@@ -183,7 +231,9 @@ impl Checker<'_> {
         }
         if header.has_body {
             let function = &mut self.module[id];
-            function.attributes.splice(..0, header.attributes);
+            if !header.attributes.is_empty() {
+                function.attributes = header.attributes;
+            }
             (function.semantic, function.span) = (semantic.or(function.semantic.take()), name.span);
             function.modifiers |= modifiers;
         }
@@ -192,6 +242,7 @@ impl Checker<'_> {
     /// Opens the scope that a function's parameters and outermost block share.
     pub fn enter_function(&mut self, id: FunctionId, parameters: &[Parameter]) {
         self.function = Some(id);
+        self.check_attributes(id);
         self.open_scope();
         for &Parameter { name, variable } in parameters {
             self.declare(name, Binding::Variable(variable));

@@ -6,19 +6,26 @@ use hlslc_hir::{BinaryOp, ExprId, ExprKind, Form, Intrinsic, Numeric, Object, Sc
 
 use super::access::scalar_or_vector;
 use super::operator::common_scalar;
-use super::{Arguments, Checker, INVALID, Model, concrete};
+use super::place::Use;
+use super::{Arguments, Checker, Model, concrete};
 
 /// A parameter of a built-in function or method that has one type.
 #[derive(Clone, Copy)]
 pub(super) enum Slot {
     In(TypeId),
+    /// Unlike `In`, it does not take the first component of a vector.
+    Scalar(Scalar),
     Out(TypeId),
+    /// A place that must be a `uint`.
+    OutUint,
     /// The shape that a Direct3D 9 sampler may have.
     Sampler(Shape),
     ComparisonSampler,
 }
 
 impl Slot {
+    pub const UINT: Self = Self::Scalar(Scalar::Uint);
+
     pub fn floats(count: usize) -> Self {
         Self::In(scalar_or_vector(Scalar::Float, count))
     }
@@ -54,6 +61,8 @@ enum Elements {
     /// 32 bits, not converted.
     Word,
     Only(Scalar),
+    /// `uint`, not converted.
+    Uint,
     Unchanged,
 }
 
@@ -91,14 +100,14 @@ fn generic_signature(intrinsic: Intrinsic) -> Option<(usize, Layout, Elements, G
         AsFloat => (1, Any, Word, Each(Scalar::Float)),
         AsInt => (1, Any, Word, Each(Scalar::Int)),
         AsUint => (1, Any, Word, Each(Scalar::Uint)),
-        AsDouble => (2, Any, Only(Scalar::Uint), Each(Scalar::Double)),
+        AsDouble => (2, Any, Uint, Each(Scalar::Double)),
         CountBits | FirstBitLow | ReverseBits => (1, Any, Only(Scalar::Uint), Same),
         FirstBitHigh => (1, Any, Integer, Each(Scalar::Uint)),
         F16ToF32 => (1, Any, Only(Scalar::Uint), Each(Scalar::Float)),
         F32ToF16 => (1, Any, Only(Scalar::Float), Each(Scalar::Uint)),
         EvaluateAttributeCentroid | NonUniformResourceIndex => (1, Any, Unchanged, Same),
-        Length => (1, Vector, Float, One),
-        Noise => (1, Vector, Only(Scalar::Float), One),
+        Length | Noise => (1, Vector, Float, One),
+
         Normalize => (1, Vector, Float, Same),
         Distance => (2, Vector, Float, One),
         Dot => (2, Vector, Number, One),
@@ -120,7 +129,8 @@ impl Elements {
             | (Self::Word, Int | Uint | Float | LiteralInt | LiteralFloat)
             | (Self::Double, Double) => given,
             (Self::Word, Half) => Float,
-            (Self::Word | Self::Double, _) => return None,
+            (Self::Uint, Uint | LiteralInt) => Uint,
+            (Self::Word | Self::Double | Self::Uint, _) => return None,
             (Self::Integer, _) => {
                 if given.is_unsigned() {
                     Uint
@@ -194,12 +204,10 @@ impl Checker<'_> {
             _ => self.special(&mut intrinsic, &mut arguments, span),
         };
         let Some(result) = result else { return self.no_match(intrinsic.name(), &arguments, span) };
-        if arguments.contains(&INVALID) {
-            return INVALID;
-        }
+
         self.fold_intrinsic(intrinsic, &arguments, result, span).unwrap_or_else(|| {
             let operands = self.operands(&arguments);
-            self.node(ExprKind::Intrinsic(intrinsic, operands), result, span, &arguments)
+            self.storing(ExprKind::Intrinsic(intrinsic, operands), result, span, &arguments)
         })
     }
 
@@ -249,13 +257,20 @@ impl Checker<'_> {
     fn fits(&self, argument: ExprId, slot: Slot) -> bool {
         let ty = self.ty(argument);
         match (slot, self.module.ty(ty)) {
+            (Slot::Scalar(_), Type::Numeric(given)) => given.form == Form::Scalar,
+            (Slot::OutUint, _) => ty == TypeId::UINT,
+            (Slot::Out(wanted), Type::Numeric(given))
+                if wanted.numeric().is_some_and(|wanted| wanted.form == Form::Scalar) =>
+            {
+                given.form == Form::Scalar
+            }
             (Slot::In(wanted) | Slot::Out(wanted), Type::Numeric(given)) => wanted.numeric().is_some_and(|wanted| {
                 given.form == Form::Scalar
                     || (given.is_matrix() == wanted.is_matrix()
                         && given.rows >= wanted.rows
                         && given.columns >= wanted.columns)
             }),
-            (Slot::In(wanted), _) => self.conversion(ty, wanted).is_implicit(),
+
             (Slot::Sampler(wanted), Type::Object(Object::Sampler { shape, comparison: false })) => {
                 shape == Shape::None || shape == wanted
             }
@@ -274,10 +289,12 @@ impl Checker<'_> {
         for (argument, &slot) in arguments.iter_mut().zip(slots) {
             match slot {
                 Slot::In(ty) => *argument = self.coerce(*argument, ty),
-                Slot::Out(ty) if !self.conversion(ty, self.ty(*argument)).is_implicit() => {
-                    *argument = self.cannot_convert(ty, self.ty(*argument), self.span(*argument));
+                Slot::Scalar(scalar) => *argument = self.coerce(*argument, TypeId::scalar(scalar)),
+                Slot::Out(ty) if self.module.components(ty) != self.module.components(self.ty(*argument)) => {
+                    let message = format!("this output must have the components of '{}'", self.type_name(ty));
+                    *argument = self.error(self.span(*argument), 3017, message);
                 }
-                Slot::Out(_) => *argument = self.writable(*argument),
+                Slot::Out(_) | Slot::OutUint => *argument = self.writable(*argument, Use::Write),
                 _ => {}
             }
         }
@@ -320,7 +337,9 @@ impl Checker<'_> {
             let (place, operands) = arguments.split_first_mut()?;
             let target = self.numeric(*place).filter(|numeric| numeric.form == Form::Scalar)?;
             self.bind_interlocked(*intrinsic, Some(target.scalar), operands)?;
-            *place = self.writable(*place);
+            if self.mark_written(*place).is_err() {
+                *place = self.error(span, 3549, "only groupshared memory or an element of a UAV can be interlocked");
+            }
             return Some(TypeId::VOID);
         }
         let out = |count| Slot::Out(scalar_or_vector(Scalar::Float, count));
@@ -335,16 +354,18 @@ impl Checker<'_> {
                 | GroupMemoryBarrierWithGroupSync,
                 0,
             ) => Some(TypeId::VOID),
-            (GetRenderTargetSampleCount, 0) => Some(TypeId::UINT),
+            (GetRenderTargetSampleCount, 0) => Some(TypeId::vector(Scalar::Uint, 1)),
             (GetRenderTargetSamplePosition, _) => {
                 self.bind_all(arguments, &[Slot::ints(1)], TypeId::vector(Scalar::Float, 2))
             }
-            (CheckAccessFullyMapped, _) => self.bind_all(arguments, &[Slot::uints(1)], TypeId::BOOL),
-            (Msad4, _) => self.bind_all(
-                arguments,
-                &[Slot::uints(1), Slot::uints(2), Slot::uints(4)],
-                TypeId::vector(Scalar::Uint, 4),
-            ),
+            (CheckAccessFullyMapped, 1)
+                if matches!(self.numeric(arguments[0])?.scalar, Scalar::Uint | Scalar::LiteralInt) =>
+            {
+                self.bind_all(arguments, &[Slot::UINT], TypeId::BOOL)
+            }
+            (Msad4, _) => {
+                self.bind_all(arguments, &[Slot::UINT, Slot::uints(2), Slot::uints(4)], TypeId::vector(Scalar::Uint, 4))
+            }
             (Printf | Errorf, 1..) => {
                 let printable = self.ty(arguments[0]) == TypeId::STRING
                     && arguments[1..].iter().all(|&value| self.numeric(value).is_some());
@@ -352,7 +373,7 @@ impl Checker<'_> {
             }
             (EvaluateAttributeAtSample | EvaluateAttributeSnapped, 2) => {
                 let ty = concrete(self.numeric(arguments[0])?.id());
-                let second = if *intrinsic == EvaluateAttributeAtSample { Slot::uints(1) } else { Slot::ints(2) };
+                let second = if *intrinsic == EvaluateAttributeAtSample { Slot::UINT } else { Slot::ints(2) };
                 self.bind_all(arguments, &[Slot::In(ty), second], ty)
             }
             (Transpose, 1) => {
@@ -457,8 +478,7 @@ impl Checker<'_> {
             _ if !ordered || given.is_unsigned() => Scalar::Uint,
             _ => Scalar::Int,
         };
-        let ty = TypeId::scalar(scalar);
-        let slots = [Slot::In(ty), Slot::In(ty), Slot::Out(ty)];
+        let slots = [Slot::Scalar(scalar), Slot::Scalar(scalar), Slot::Out(TypeId::scalar(scalar))];
         self.bind_slots(
             arguments,
             &slots[2 - operands..2 + usize::from(may_return)],

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::access::scalar_or_vector;
 use super::intrinsic::{Slot, interlocked_signature};
-use super::{Arguments, Checker, INVALID};
+use super::{Arguments, Checker};
 use crate::token::Token;
 use crate::words::Meaning;
 
@@ -30,7 +30,7 @@ impl Signature {
     }
 
     fn with_status(self) -> Self {
-        Self { has_status: true, ..self.optional([Slot::Out(TypeId::UINT)]) }
+        Self { has_status: true, ..self.optional([Slot::OutUint]) }
     }
 }
 
@@ -49,6 +49,7 @@ fn sampling(view: View, texel: Scalar, name: &str, count: usize) -> Option<Signa
     let shape = view.shape;
     let (sampler, comparer) = (Slot::Sampler(Shape::None), Slot::ComparisonSampler);
     let (at, float, gradient) = (Slot::floats(shape.coordinates()), Slot::floats(1), Slot::floats(shape.dimensions()));
+    let level = TypeId::vector(Scalar::Float, 1);
     let sample = |method, slots: &[Slot], result, clamps: bool| {
         Signature::new(method, slots, result).optional(offset(shape)).optional(clamps.then_some(float)).with_status()
     };
@@ -63,9 +64,9 @@ fn sampling(view: View, texel: Scalar, name: &str, count: usize) -> Option<Signa
         "SampleCmpLevelZero" if shape != Shape::Texture3D => {
             sample(Method::SampleCmpLevelZero, &[comparer, at, float], TypeId::FLOAT, false)
         }
-        "CalculateLevelOfDetail" => Signature::new(Method::CalculateLevelOfDetail, &[sampler, gradient], TypeId::FLOAT),
+        "CalculateLevelOfDetail" => Signature::new(Method::CalculateLevelOfDetail, &[sampler, gradient], level),
         "CalculateLevelOfDetailUnclamped" => {
-            Signature::new(Method::CalculateLevelOfDetailUnclamped, &[sampler, gradient], TypeId::FLOAT)
+            Signature::new(Method::CalculateLevelOfDetailUnclamped, &[sampler, gradient], level)
         }
         _ if matches!(shape, Shape::Texture2D | Shape::Texture2DArray | Shape::Cube | Shape::CubeArray) => {
             let colour = name.strip_prefix("Gather")?;
@@ -84,12 +85,20 @@ fn sampling(view: View, texel: Scalar, name: &str, count: usize) -> Option<Signa
     })
 }
 
+/// The outputs of `GetDimensions` without a level.
+fn dimension_count(shape: Shape) -> usize {
+    let sizes = shape.coordinates() - usize::from(matches!(shape, Shape::Cube | Shape::CubeArray));
+    sizes + usize::from(shape.is_multisampled() || shape == Shape::Structured)
+}
+
 fn load(view: View) -> Signature {
     let (shape, count) = (view.shape, view.shape.coordinates());
     if has_levels(view) {
         Signature::new(Method::Load, &[Slot::ints(count + 1)], view.element).optional(offset(shape))
     } else if shape.is_multisampled() {
         Signature::new(Method::Load, &[Slot::ints(count), Slot::ints(1)], view.element).optional(offset(shape))
+    } else if shape == Shape::Structured {
+        Signature::new(Method::Load, &[Slot::Scalar(Scalar::Int)], view.element)
     } else {
         Signature::new(Method::Load, &[Slot::ints(count)], view.element)
     }
@@ -101,11 +110,12 @@ fn raw_access(view: View, name: &str) -> Option<Signature> {
         [verb @ .., digit @ b'2'..=b'4'] => (verb, digit - b'0'),
         verb => (verb, 1),
     };
-    let (address, value) = (Slot::uints(1), scalar_or_vector(Scalar::Uint, words.into()));
+    let (address, value) = (Slot::UINT, scalar_or_vector(Scalar::Uint, words.into()));
+    let stored = if words == 1 { Slot::UINT } else { Slot::In(value) };
     match verb {
         b"Load" => Some(Signature::new(Method::LoadRaw { words }, &[address], value).with_status()),
         b"Store" if view.access != Access::Read => {
-            Some(Signature::new(Method::StoreRaw { words }, &[address, Slot::In(value)], TypeId::VOID))
+            Some(Signature::new(Method::StoreRaw { words }, &[address, stored], TypeId::VOID))
         }
         _ => None,
     }
@@ -128,10 +138,14 @@ impl Checker<'_> {
             {
                 return self.raw_interlocked(object, intrinsic, name, arguments);
             }
-            (Object::View(view), _) => self.view_method(view, text, &arguments),
-            (Object::Stream { element, .. }, _) if text == "Append" => {
-                Some(Signature::new(Method::Append, &[Slot::In(element)], TypeId::VOID))
+            (Object::Stream { element, .. } | Object::View(View { element, access: Access::Append, .. }), _)
+                if text == "Append" =>
+            {
+                let [value] = &mut arguments[..] else { return self.no_match(text, &arguments, name.span) };
+                *value = self.coerce(*value, element);
+                return self.method_node(Method::Append, object, arguments, false, TypeId::VOID, name);
             }
+            (Object::View(view), _) => self.view_method(view, text, &arguments),
             (Object::Stream { .. }, _) if text == "RestartStrip" => {
                 Some(Signature::new(Method::RestartStrip, &[], TypeId::VOID))
             }
@@ -156,14 +170,11 @@ impl Checker<'_> {
         result: TypeId,
         name: Token,
     ) -> ExprId {
-        if arguments.contains(&INVALID) {
-            return INVALID;
-        }
         let (inputs, status) = arguments.split_at(arguments.len() - usize::from(has_status));
         let kind =
             ExprKind::Method { method, object, arguments: self.operands(inputs), status: status.first().copied() };
         arguments.push(object);
-        self.node(kind, result, name.span, &arguments)
+        self.storing(kind, result, name.span, &arguments)
     }
 
     fn raw_interlocked(
@@ -174,7 +185,7 @@ impl Checker<'_> {
         mut arguments: Arguments,
     ) -> ExprId {
         let bound = arguments.len() > 1
-            && self.bind_slots(&mut arguments[..1], &[Slot::uints(1)], 1)
+            && self.bind_slots(&mut arguments[..1], &[Slot::UINT], 1)
             && self.bind_interlocked(intrinsic, None, &mut arguments[1..]).is_some();
         if !bound {
             return self.no_match(intrinsic.name(), &arguments, name.span);
@@ -186,11 +197,8 @@ impl Checker<'_> {
         let counts =
             view.shape == Shape::Structured && matches!(view.access, Access::ReadWrite | Access::RasterizerOrdered);
         match (name, view.shape, view.access) {
-            (_, Shape::None, _) => None,
             ("GetDimensions", ..) => Some(self.dimensions(view, arguments)),
-            ("Append", _, Access::Append) => {
-                Some(Signature::new(Method::Append, &[Slot::In(view.element)], TypeId::VOID))
-            }
+
             ("Consume", _, Access::Consume) => Some(Signature::new(Method::Consume, &[], view.element)),
             (_, _, Access::Append | Access::Consume) | ("Load", Shape::Cube | Shape::CubeArray, _) => None,
             (_, Shape::Raw, _) => raw_access(view, name),
@@ -214,17 +222,30 @@ impl Checker<'_> {
 
     fn dimensions(&self, view: View, arguments: &[ExprId]) -> Signature {
         let shape = view.shape;
-        let sizes = shape.coordinates() - usize::from(matches!(shape, Shape::Cube | Shape::CubeArray));
-        let outputs = sizes + usize::from(shape.is_multisampled() || shape == Shape::Structured);
+        let outputs = dimension_count(shape);
         let level = has_levels(view) && arguments.len() == outputs + 2;
         let first = arguments.get(usize::from(level)).and_then(|&place| self.numeric(place));
-        let float = first.is_some_and(|place| place.scalar.is_float())
-            && !matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured);
+        let is_buffer = matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured);
+        let float = first.is_some_and(|place| place.scalar.is_float()) && !is_buffer;
+        let output =
+            if is_buffer { Slot::OutUint } else { Slot::Out(if float { TypeId::FLOAT } else { TypeId::UINT }) };
         let mut slots: SmallVec<[Slot; 8]> = smallvec![Slot::uints(1); usize::from(level)];
-        slots.extend(std::iter::repeat_n(
-            Slot::Out(if float { TypeId::FLOAT } else { TypeId::UINT }),
-            outputs + usize::from(level),
-        ));
+        slots.extend(std::iter::repeat_n(output, outputs + usize::from(level)));
         Signature::new(Method::GetDimensions { level, float }, &slots, TypeId::VOID)
+    }
+
+    /// `view.Length`: the sizes that `GetDimensions` gives.
+    pub(super) fn view_length(&mut self, object: ExprId, view: View, name: Token) -> ExprId {
+        if self.function.is_none() {
+            return self.error(name.span, 3011, "the length of a resource is not a constant");
+        }
+        let all = self.temporary(TypeId::vector(Scalar::Uint, 4), name.span);
+        let lanes = 0..dimension_count(view.shape) as u8;
+        let places = lanes.map(|lane| self.swizzle(all, [lane; 4], TypeId::UINT, name.span)).collect();
+        let method = Method::GetDimensions { level: false, float: false };
+        let query = self.method_node(method, object, places, false, TypeId::VOID, name);
+        let sizes =
+            self.swizzle(all, [0, 1, 2, 3], scalar_or_vector(Scalar::Uint, view.shape.coordinates()), name.span);
+        self.sequence(&[query, sizes], name.span)
     }
 }

@@ -9,11 +9,16 @@ mod convert;
 mod declare;
 mod fold;
 mod function;
+mod initialiser;
 mod intrinsic;
 mod method;
 mod operator;
+mod overload;
+mod place;
 mod scope;
 mod types;
+
+use std::collections::BTreeSet;
 
 use hlslc_common::{Diagnostics, Flags, Profile, Reported, Severity, ShaderKind, Span};
 use hlslc_hir::{
@@ -22,12 +27,14 @@ use hlslc_hir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use self::declare::{Declarator, Initialiser, Site};
+pub use self::declare::{Declarator, Site};
 pub use self::function::{Header, Parameter};
+pub use self::initialiser::Initialiser;
+use self::place::Copies;
 pub use self::scope::Binding;
 use self::scope::Scopes;
 use self::types::StructFacts;
-pub use self::types::TypeSpec;
+pub use self::types::{TypeSpec, with_majority};
 use crate::token::{Symbol, Symbols};
 
 /// The expression that did not check.
@@ -87,14 +94,21 @@ pub struct Checker<'a> {
     pub function: Option<FunctionId>,
     /// Inside the value of an effect's state, where a name need not be declared.
     pub in_state: bool,
+    /// Inside the value of a static variable.
+    pub in_static_initialiser: bool,
+    /// The variables that the checker has made, for the parser to declare at the top of the function.
+    pub temporaries: Vec<VariableId>,
+    copies: Copies,
+    /// The static members that have no definition yet.
+    undefined_members: BTreeSet<VariableId>,
     /// What `#pragma pack_matrix` says at this point.
     pub row_major_pragma: Option<bool>,
     /// Set once a limit is passed. Parsing then stops.
     pub stopped: Option<Reported>,
     /// Errors to report if there are no others.
     late_errors: Vec<(Span, u16, String)>,
-    /// The instance of each call of a method, and the method's `this`.
-    instances: Vec<(ExprId, VariableId)>,
+    /// The instance of each call of a method, the method's `this`, and the caller.
+    instances: Vec<(ExprId, VariableId, Option<FunctionId>)>,
     scopes: Scopes,
     members: FxHashMap<(StructId, Symbol), Binding>,
     /// By struct.
@@ -117,6 +131,10 @@ impl<'a> Checker<'a> {
             options,
             function: None,
             in_state: false,
+            in_static_initialiser: false,
+            temporaries: Vec::new(),
+            copies: Copies::default(),
+            undefined_members: BTreeSet::new(),
             row_major_pragma: None,
             stopped: None,
             instances: Vec::new(),
@@ -135,6 +153,10 @@ impl<'a> Checker<'a> {
     pub fn finish(mut self) -> Result<Module, Reported> {
         self.diagnostics.check()?;
         self.mark_instances();
+        for id in self.undefined_members {
+            let member = &self.module[id];
+            self.diagnostics.error(member.span, 3103, format!("'{}' is declared but never defined", member.name));
+        }
         for (span, code, message) in self.late_errors {
             self.diagnostics.error(span, code, message);
         }

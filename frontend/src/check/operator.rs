@@ -1,10 +1,11 @@
 //! Operators, and the type in which two operands meet.
 
 use hlslc_common::Span;
-use hlslc_hir::{BinaryOp, ExprId, ExprKind, Form, Numeric, Scalar, TypeId, UnaryOp};
+use hlslc_hir::{BinaryOp, ExprId, ExprKind, Numeric, Scalar, Type, TypeId, UnaryOp};
 
 use super::constant::{self, Values};
 use super::convert::is_linear;
+use super::place::Use;
 use super::{Checker, INVALID};
 
 /// The scalar type in which two others meet.
@@ -14,6 +15,7 @@ pub(super) fn common_scalar(left: Scalar, right: Scalar) -> Scalar {
     match (left, right) {
         _ if left == right => left,
         (Bool, LiteralInt) | (LiteralInt, Bool) => LiteralInt,
+        (Bool, Half) | (Half, Bool) => Float,
         (Bool | LiteralInt, other) | (other, Bool | LiteralInt) => other,
         (LiteralFloat, other) | (other, LiteralFloat) => {
             if other.is_float() {
@@ -38,7 +40,6 @@ pub(super) fn common_scalar(left: Scalar, right: Scalar) -> Scalar {
 fn common_shape(left: Numeric, right: Numeric) -> Option<Numeric> {
     let within = |inner: Numeric, outer: Numeric| inner.rows <= outer.rows && inner.columns <= outer.columns;
     match (left.components(), right.components()) {
-        (1, 1) if left.form == Form::Scalar => Some(right),
         (_, 1) => Some(left),
         (1, _) => Some(right),
         _ if left.is_matrix() != right.is_matrix() => match left.components().cmp(&right.components()) {
@@ -121,7 +122,7 @@ impl Checker<'_> {
             BinaryOp::And | BinaryOp::Or => Scalar::Bool,
             BinaryOp::ShiftLeft | BinaryOp::ShiftRight => arithmetic(first.scalar),
             BinaryOp::Equal | BinaryOp::NotEqual => common_scalar(first.scalar, second.scalar),
-            _ => arithmetic(common_scalar(first.scalar, second.scalar)),
+            _ => common_scalar(arithmetic(first.scalar), arithmetic(second.scalar)),
         };
         Some(shape.id().with_scalar(scalar))
     }
@@ -157,34 +158,29 @@ impl Checker<'_> {
             return INVALID;
         }
         let value = self.coerce(value, self.ty(target));
-        let target = self.writable(target);
-        if target == INVALID || value == INVALID {
-            return INVALID;
-        }
+        let target = self.writable(target, Use::Write);
         let value = self.convert(value, self.ty(target));
-        self.node(ExprKind::Assign { target, value }, self.ty(target), span, &[target, value])
+        self.storing(ExprKind::Assign { target, value }, self.ty(target), span, &[target, value])
     }
 
     /// `target op= value`
     pub fn update(&mut self, op: BinaryOp, target: ExprId, value: ExprId, postfix: bool, span: Span) -> ExprId {
         let Some(working) = self.operation_type(op, target, value, span) else { return INVALID };
         let (Some(place), Some(numeric)) = (self.numeric(target), working.numeric()) else { return INVALID };
+        if place.scalar == Scalar::Bool {
+            return self.error(span, 3020, "this operator cannot store to a 'bool'");
+        }
         if numeric.components() < place.components() {
             return self.cannot_convert(working, place.id(), span);
         }
-        let target = self.writable(target);
+        self.warn_precision(working, place.id(), span);
+        let target = self.writable(target, Use::ReadWrite);
         let value = self.coerce(value, super::concrete(self.ty(target).with_scalar(numeric.scalar)));
-        if target == INVALID || value == INVALID {
-            return INVALID;
-        }
-        self.node(ExprKind::Update { op, target, value, postfix }, self.ty(target), span, &[target, value])
+        self.storing(ExprKind::Update { op, target, value, postfix }, self.ty(target), span, &[target, value])
     }
 
     /// `++` and `--`
     pub fn step(&mut self, op: BinaryOp, target: ExprId, postfix: bool, span: Span) -> ExprId {
-        if self.numeric(target).is_some_and(|numeric| numeric.scalar == Scalar::Bool) {
-            return self.error(span, 3020, "a 'bool' cannot be incremented or decremented");
-        }
         let one = self.number(1.0, Scalar::LiteralInt, span);
         self.update(op, target, one, postfix, span)
     }
@@ -192,6 +188,9 @@ impl Checker<'_> {
     pub fn comma(&mut self, first: ExprId, second: ExprId, span: Span) -> ExprId {
         if first == INVALID || second == INVALID {
             return INVALID;
+        }
+        if self.is_plain(first) {
+            self.diagnostics.warning(span, 3081, "the value before this comma is dropped: is a constructor meant?");
         }
         if self.constant_run(first).is_some() && self.module.constant(second).is_some() {
             return second;
@@ -213,6 +212,9 @@ impl Checker<'_> {
                 if test.components() > 1 && shape.components() == 1 {
                     shape = test;
                 } else if test.components() > 1 && (test.rows, test.columns) != (shape.rows, shape.columns) {
+                    if shape.rows <= test.rows && shape.columns <= test.columns {
+                        return self.cannot_convert(shape.id(), test.id(), span);
+                    }
                     return self.error(span, 3020, "the condition of '?' does not have the shape of the values");
                 }
                 self.settle_literal(
@@ -221,7 +223,7 @@ impl Checker<'_> {
                 )
             }
             _ if test.components() == 1
-                && self.ty(accept) != TypeId::VOID
+                && matches!(self.module.ty(self.ty(accept)), Type::Object(_) | Type::Interface(_) | Type::String)
                 && self.same_type(self.ty(accept), self.ty(reject)) =>
             {
                 self.ty(accept)
@@ -249,7 +251,8 @@ impl Checker<'_> {
             Some(_) => self.error(self.span(expr), 3019, "a condition must be a scalar"),
             None if expr == INVALID => expr,
             None => {
-                self.error(self.span(expr), 3020, format!("'{}' cannot be a condition", self.type_name(self.ty(expr))))
+                let code = if self.has_objects(self.ty(expr)) { 3019 } else { 3020 };
+                self.error(self.span(expr), code, format!("'{}' cannot be a condition", self.type_name(self.ty(expr))))
             }
         }
     }

@@ -18,6 +18,8 @@ pub enum Binding {
     Type(TypeSpec),
     /// A field of the struct whose method is being read.
     Field(u32),
+    /// A technique or a group of them, which only takes up its name.
+    Technique,
 }
 
 struct Entry {
@@ -90,6 +92,18 @@ impl<'a> Checker<'a> {
 
     pub fn close_namespace(&mut self, outer: usize) {
         self.scopes.namespace.truncate(outer);
+    }
+
+    /// The body of `Outer::name` sees what `Outer` declares. It gives what [`Self::restore_namespace`] needs.
+    pub fn enter_namespace_of(&mut self, name: Token, function: FunctionId) -> Option<String> {
+        let (outer, _) = self.is_qualified(name).then(|| self.module[function].name.rsplit_once("::"))??;
+        Some(std::mem::replace(&mut self.scopes.namespace, [outer, "::"].concat()))
+    }
+
+    pub fn restore_namespace(&mut self, outer: Option<String>) {
+        if let Some(outer) = outer {
+            self.scopes.namespace = outer;
+        }
     }
 
     /// Brings the members of `owner` into scope, and gives the struct whose members were.

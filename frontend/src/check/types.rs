@@ -6,7 +6,7 @@ use hlslc_hir::{
     Access, Field, Form, Modifiers, Norm, Numeric, Object, Scalar, Struct, StructId, StructKind, Type, TypeId, View,
 };
 
-use super::{Binding, Checker, Declarator};
+use super::{Binding, Checker, Declarator, Model};
 use crate::limits;
 use crate::token::Token;
 use crate::words::{Meaning, ObjectWord};
@@ -34,6 +34,12 @@ pub(super) struct StructFacts {
     complete: bool,
 }
 
+/// A matrix with this majority.
+pub fn with_majority(ty: TypeId, row_major: bool) -> Option<TypeId> {
+    let form = if row_major { Form::RowMajorMatrix } else { Form::Matrix };
+    ty.numeric().filter(|numeric| numeric.is_matrix()).map(|numeric| Numeric { form, ..numeric }.id())
+}
+
 impl Checker<'_> {
     /// The type that an identifier names, if it does.
     #[inline]
@@ -41,9 +47,7 @@ impl Checker<'_> {
         match (self.lookup(name), self.symbols.meaning(name.symbol)) {
             (Some(Binding::Type(spec)), _) => Some(spec),
             (None, Meaning::Type(ty)) => Some(TypeSpec::plain(self.with_default_majority(ty))),
-            (None, Meaning::LegacyType(ty)) if !self.options.strict() => {
-                Some(TypeSpec::plain(self.with_default_majority(ty)))
-            }
+            (None, Meaning::LegacyType(ty)) => Some(TypeSpec::plain(self.with_default_majority(ty))),
             (None, Meaning::Object(word)) if !self.options.strict() => {
                 Some(TypeSpec::plain(self.plain_object(word, name)))
             }
@@ -52,27 +56,14 @@ impl Checker<'_> {
     }
 
     #[inline]
-    pub fn with_default_majority(&mut self, ty: TypeId) -> TypeId {
-        if self.options.row_major() { self.with_majority(ty, true).unwrap_or(ty) } else { ty }
-    }
-
-    /// A matrix, or an array of them, with this majority.
-    pub fn with_majority(&mut self, ty: TypeId, row_major: bool) -> Option<TypeId> {
-        match self.module.ty(ty) {
-            Type::Numeric(numeric) if numeric.is_matrix() => {
-                Some(Numeric { form: if row_major { Form::RowMajorMatrix } else { Form::Matrix }, ..numeric }.id())
-            }
-            Type::Array { element, length } => {
-                let element = self.with_majority(element, row_major)?;
-                Some(self.module.intern(Type::Array { element, length }))
-            }
-            _ => None,
-        }
+    pub fn with_default_majority(&self, ty: TypeId) -> TypeId {
+        if self.options.row_major() { with_majority(ty, true).unwrap_or(ty) } else { ty }
     }
 
     /// The object type that `word` names with no template arguments.
     pub fn plain_object(&mut self, word: ObjectWord, name: Token) -> TypeId {
-        let legacy = matches!(word, ObjectWord::LegacyTexture(Shape::None))
+        let legacy = matches!(word, ObjectWord::LegacyTexture(_))
+            || matches!(self.text(name), "pixelshader" | "vertexshader")
             || matches!(word, ObjectWord::Sampler(shape) if shape != Shape::None);
         if legacy && self.options.strict() {
             self.error(name.span, 3086, format!("strict mode does not allow Direct3D 9's '{}'", self.text(name)));
@@ -101,7 +92,10 @@ impl Checker<'_> {
                 self.check_element(element, shape != Shape::Structured, span);
                 view(shape, access)
             }
-            ObjectWord::LegacyTexture(shape) => view(shape, Access::Read),
+            ObjectWord::LegacyTexture(shape) => {
+                self.check_element(element, true, span);
+                view(shape, Access::Read)
+            }
             ObjectWord::Sampler(shape) => Object::Sampler { shape, comparison: false },
             ObjectWord::ComparisonSampler => Object::Sampler { shape: Shape::None, comparison: true },
             ObjectWord::InputPatch | ObjectWord::OutputPatch => {
@@ -157,6 +151,10 @@ impl Checker<'_> {
             return TypeId::ERROR;
         }
         let (inner, count) = self.module.innermost(element);
+        if u64::from(count) * u64::from(length) > limits::ARRAY_ELEMENTS && !self.is_descriptor(inner) {
+            self.error(span, 3059, format!("the limit of {} elements in an array is exceeded", limits::ARRAY_ELEMENTS));
+            return TypeId::ERROR;
+        }
         if u64::from(self.module.components(inner).max(1)) * u64::from(count) * u64::from(length)
             > limits::TYPE_COMPONENTS
         {
@@ -164,6 +162,15 @@ impl Checker<'_> {
             return TypeId::ERROR;
         }
         self.module.intern(Type::Array { element, length })
+    }
+
+    /// Whether an array of `ty` is a range of descriptors, as in shader model 5.1, which may be unbounded.
+    pub fn is_descriptor(&self, ty: TypeId) -> bool {
+        self.options.model == Model::FiveOne
+            && matches!(
+                self.module.ty(self.module.innermost(ty).0),
+                Type::Object(Object::View(_) | Object::Sampler { .. })
+            )
     }
 
     fn type_depth(&self, ty: TypeId) -> u32 {
@@ -234,6 +241,9 @@ impl Checker<'_> {
 
     pub fn add_base(&mut self, id: StructId, base: TypeId, span: Span) {
         match self.module.ty(base) {
+            _ if self.module[id].kind == StructKind::Interface => {
+                _ = self.error(span, 3107, "an interface cannot have a base")
+            }
             Type::Interface(interface) if interface != id => self.module[id].interfaces.push(interface),
             Type::Struct(_) if self.module[id].base.is_some() => {
                 _ = self.error(span, 3095, "a struct can have only one base")
@@ -260,11 +270,13 @@ impl Checker<'_> {
         }
         let fault = match self.module.ty(self.module.innermost(ty).0) {
             _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
-            _ if self.module[id].kind == StructKind::Interface => Some((3102, "cannot be a member of an interface")),
+            _ if self.module[id].kind == StructKind::Interface => Some((3104, "cannot be a member of an interface")),
             Type::Void => Some((3038, "cannot be void")),
             Type::Struct(inner) if !self.struct_facts[inner.index()].complete => {
-                Some((3000, "has a type that is not complete"))
+                Some((3111, "has a type that is not complete"))
             }
+            _ if !declarator.registers.is_empty() => Some((3202, "cannot have a register")),
+            _ if !declarator.annotations.is_empty() => Some((3040, "cannot have annotations")),
             _ => None,
         };
         if let Some((code, fault)) = fault {
@@ -307,15 +319,27 @@ impl Checker<'_> {
         if self.module[id].kind == StructKind::Interface {
             return;
         }
-        let promised = self.module[id].interfaces.iter().flat_map(|&interface| &self.module[interface].methods);
-        if let Some(&missing) = promised.into_iter().find(|&&method| self.module.implementation(id, method).is_none()) {
-            let message = format!("'{}' does not implement '{}'", self.module[id].name, self.module[missing].name);
-            self.error(self.module[id].span, 3108, message);
+        let mut promised = self.module[id].interfaces.iter().flat_map(|&interface| &self.module[interface].methods);
+        let broken = promised.find_map(|&method| match self.module.implementation(id, method) {
+            None => Some((method, 3108, "does not implement")),
+            Some(found) if self.module[found].result != self.module[method].result => {
+                Some((method, 3109, "changes the result of"))
+            }
+            Some(_) => None,
+        });
+        if let Some((method, code, fault)) = broken {
+            let message = format!("'{}' {fault} '{}'", self.module[id].name, self.module[method].name);
+            self.error(self.module[id].span, code, message);
         }
     }
 
     /// How a message names a type.
     pub fn type_name(&self, ty: TypeId) -> String {
         self.module.type_name(super::concrete(ty))
+    }
+
+    /// Whether the braces of a struct are open.
+    pub fn in_members(&self) -> bool {
+        self.scopes.owner.is_some_and(|owner| !self.struct_facts[owner.index()].complete)
     }
 }

@@ -1,11 +1,11 @@
 //! Declarations: variables with their semantics and registers, typedefs, buffers and namespaces.
 
-use hlslc_common::{Profile, Span};
-use hlslc_hir::{Buffer, BufferId, BufferKind, ExprId, Modifiers, Register, Semantic, StatementKind, Storage, Type};
+use hlslc_common::Span;
+use hlslc_hir::{Buffer, BufferId, BufferKind, ExprId, Modifiers, Semantic, StatementKind, Storage, Type};
 
 use super::{Parsed, Parser};
-use crate::check::{Declarator, INVALID, Initialiser, Model, Site, TypeSpec};
-use crate::token::{Kind, Token};
+use crate::check::{Declarator, INVALID, Initialiser, Site, TypeSpec};
+use crate::token::Kind;
 use crate::words::Meaning;
 
 impl Parser<'_> {
@@ -23,20 +23,22 @@ impl Parser<'_> {
             Kind::FxGroup => return self.group(),
             Kind::Cbuffer | Kind::Tbuffer => return self.buffer(Modifiers::empty()),
             Kind::Modifier | Kind::Identifier if matches!(self.ahead(1), Kind::Cbuffer | Kind::Tbuffer) => {
-                let token = self.peek();
-                if let Meaning::Modifier(modifier) = self.checker.symbols.meaning(token.symbol)
-                    && self.checker.type_named(token).is_none()
-                {
-                    self.take();
-                    return self.buffer(modifier);
-                }
+                let token = self.take();
+                return match self.checker.symbols.meaning(token.symbol) {
+                    Meaning::Modifier(modifier @ (Modifiers::SHARED | Modifiers::SINGLE)) => self.buffer(modifier),
+                    _ => Err(self.checker.diagnostics.error(
+                        token.span,
+                        3048,
+                        format!("a buffer cannot be '{}'", self.text(token)),
+                    )),
+                };
             }
             _ => {}
         }
         let attributes = self.attributes()?;
         self.templated_buffer = None;
         let spec = self.type_spec()?;
-        if self.ahead(1) == Kind::OpenParen {
+        if self.ahead(1) == Kind::OpenParen || !attributes.is_empty() {
             return self.function(spec, attributes, None).map(drop);
         }
         self.variables(spec, Site::Global(buffer))
@@ -96,6 +98,7 @@ impl Parser<'_> {
             spec.modifiers |= Modifiers::CONST;
         }
         if self.kind() == Kind::Semicolon
+            && spec.modifiers.is_empty()
             && matches!(self.checker.module.ty(spec.ty), Type::Struct(_) | Type::Interface(_))
         {
             self.take();
@@ -108,12 +111,12 @@ impl Parser<'_> {
                 _ => declared_at,
             };
             let (implicit_length, span) = (declarator.implicit_length, declarator.name.span);
-            let is_array = implicit_length || matches!(self.checker.module.ty(declarator.ty), Type::Array { .. });
             let id = self.checker.begin_variable(declarator, site);
-            let initialiser = match self.kind() {
-                Kind::OpenBrace => self.state_blocks(is_array)?,
-                _ => self.initialiser()?,
-            };
+            let is_static = self.checker.module[id].storage == Storage::Static;
+            let outer = std::mem::replace(&mut self.checker.in_static_initialiser, is_static);
+            let initialiser = if self.kind() == Kind::OpenBrace { self.state_blocks() } else { self.initialiser() };
+            self.checker.in_static_initialiser = outer;
+            let initialiser = initialiser?;
             self.checker.finish_variable(id, implicit_length, initialiser, site);
             if self.checker.module[id].storage == Storage::Local {
                 self.push(StatementKind::Declare(id), span);
@@ -164,88 +167,6 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `register([profile,] t0[[offset]] [, space1])`
-    fn register(&mut self, registers: &mut Vec<Register>) -> Parsed {
-        let span = self.take().span;
-        self.expect(Kind::OpenParen)?;
-        let mut name = self.expect(Kind::Identifier)?;
-        let mut profile = None;
-        if self.kind() == Kind::Comma && (is_target(self.text(name)) || self.space_at(self.at + 1).is_none()) {
-            if !is_target(self.text(name)) {
-                self.checker.error(
-                    name.span,
-                    3089,
-                    format!("'{}' is not a profile or a shader stage", self.text(name)),
-                );
-            }
-            self.take();
-            profile = Some(self.text(name).into());
-            name = self.expect(Kind::Identifier)?;
-        }
-        let text = self.text(name);
-        let digits = &text[1..][..text[1..].bytes().take_while(u8::is_ascii_digit).count()];
-        if self.checker.options.model == Model::FiveOne
-            && profile.is_none()
-            && (digits.is_empty() || digits.len() + 1 < text.len())
-        {
-            self.checker.error(name.span, 3591, format!("'{text}' is not a register"));
-        }
-        let mut index = digits.parse().unwrap_or(u32::MAX);
-        if self.eat(Kind::OpenBracket) {
-            let offset = self.expression()?;
-            index = index.saturating_add(self.checker.integer_value(offset).unwrap_or(0) as u32);
-            self.expect(Kind::CloseBracket)?;
-        }
-        let mut space = None;
-        if self.eat(Kind::Comma) {
-            space = Some(self.space_at(self.at).ok_or_else(|| self.unexpected("a register space"))?);
-            self.take();
-        }
-        self.expect(Kind::CloseParen)?;
-        let new = Register { profile, class: text.as_bytes()[0].to_ascii_lowercase(), index, space, span };
-        if new.profile.is_some()
-            && registers.iter().any(|old| old.profile == new.profile && old.class == new.class && old.index != index)
-        {
-            self.checker.error(span, 3115, "two registers of one kind are given for one profile");
-        }
-        registers.push(new);
-        Ok(())
-    }
-
-    /// The number of the `spaceN` at `at`.
-    fn space_at(&self, at: usize) -> Option<u32> {
-        let token = Some(self.tokens[at]).filter(|token| token.kind == Kind::Identifier)?;
-        let (word, number) = self.text(token).split_at_checked("space".len())?;
-        word.eq_ignore_ascii_case("space").then(|| number.parse().ok())?
-    }
-
-    /// `packoffset(c2.y)`, in components.
-    fn pack_offset(&mut self) -> Parsed<u32> {
-        self.take();
-        self.expect(Kind::OpenParen)?;
-        let name = self.expect(Kind::Identifier)?;
-        let row = self
-            .text(name)
-            .strip_prefix(['c', 'C'])
-            .and_then(|digits| if digits.is_empty() { Some(0) } else { digits.parse::<u32>().ok() });
-        let row = row.unwrap_or_else(|| self.bad_offset(name, 3541));
-        let mut component = 0;
-        if self.eat(Kind::Dot) {
-            let letter = self.expect(Kind::Identifier)?;
-            let known = ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&known| known == self.text(letter));
-            component = known.map_or_else(|| self.bad_offset(letter, 3530), |index| index as u32 % 4);
-        }
-        self.expect(Kind::CloseParen)?;
-        Ok(row.saturating_mul(4).saturating_add(component))
-    }
-
-    fn bad_offset(&mut self, token: Token, code: u16) -> u32 {
-        if self.checker.options.model != Model::Direct3d9 {
-            self.checker.error(token.span, code, format!("'{}' does not belong in a packoffset", self.text(token)));
-        }
-        0
-    }
-
     /// `= value`, if that follows.
     #[inline]
     pub(super) fn initialiser(&mut self) -> Parsed<Initialiser> {
@@ -282,9 +203,4 @@ impl Parser<'_> {
             self.checker.error(span, code, message);
         }
     }
-}
-
-/// Whether `register` can be limited to `name`.
-fn is_target(name: &str) -> bool {
-    matches!(name, "vs" | "ps" | "gs" | "hs" | "ds" | "cs") || Profile::parse(name).is_some()
 }

@@ -5,7 +5,7 @@ use hlslc_hir::{
 };
 
 use super::{Parsed, Parser};
-use crate::check::Initialiser;
+use crate::check::{Binding, Initialiser};
 use crate::literal;
 use crate::token::{Kind, Token};
 
@@ -25,9 +25,6 @@ impl Parser<'_> {
     fn annotation_list(&mut self) -> Parsed<Vec<Annotation>> {
         let mut annotations = Vec::new();
         while !self.eat(Kind::Greater) {
-            if self.eat(Kind::Semicolon) {
-                continue;
-            }
             if self.kind() == Kind::Struct {
                 return Err(self.unexpected("the type of an annotation"));
             }
@@ -45,17 +42,17 @@ impl Parser<'_> {
         Ok(annotations)
     }
 
-    /// The block after a variable's name, or for an array the list of blocks.
-    pub(super) fn state_blocks(&mut self, is_array: bool) -> Parsed<Initialiser> {
-        if !is_array || self.ahead(1) != Kind::OpenBrace {
-            return Ok(Initialiser::States(vec![self.state_block()?]));
+    /// The block after a variable's name, or a list of blocks.
+    pub(super) fn state_blocks(&mut self) -> Parsed<Initialiser> {
+        if self.ahead(1) != Kind::OpenBrace {
+            return Ok(Initialiser::States { blocks: vec![self.state_block()?], listed: false });
         }
         self.take();
         let mut blocks = vec![self.state_block()?];
         while self.eat(Kind::Comma) {
             blocks.push(self.state_block()?);
         }
-        self.expect(Kind::CloseBrace).map(|_| Initialiser::States(blocks))
+        self.expect(Kind::CloseBrace).map(|_| Initialiser::States { blocks, listed: true })
     }
 
     fn state_block(&mut self) -> Parsed<StateBlockId> {
@@ -137,6 +134,9 @@ impl Parser<'_> {
             Kind::Technique10 => 10,
             _ => 11,
         };
+        if self.kind() == Kind::Identifier {
+            self.checker.declare(self.peek(), Binding::Technique);
+        }
         let (name, annotations) = (self.optional_name(), self.annotations()?);
         self.expect(Kind::OpenBrace)?;
         let mut passes = Vec::new();
@@ -166,13 +166,18 @@ impl Parser<'_> {
     pub(super) fn group(&mut self) -> Parsed {
         self.take();
         let name = self.expect(Kind::Identifier)?;
-        if self.checker.declared_here(name).is_some() {
-            self.checker.redefinition(name);
-        }
+        self.checker.declare(name, Binding::Technique);
         let group = Group { name: self.text(name).into(), annotations: self.annotations()?, span: name.span };
         let index = self.checker.module.groups.len();
         self.checker.module.groups.push(group);
         self.expect(Kind::OpenBrace)?;
+        self.checker.open_scope();
+        let result = self.grouped_techniques(index);
+        self.checker.close_scope();
+        result
+    }
+
+    fn grouped_techniques(&mut self, index: usize) -> Parsed {
         loop {
             if !matches!(self.kind(), Kind::Technique10 | Kind::Technique11) {
                 return Err(self.unexpected("'technique10' or 'technique11'"));
@@ -200,6 +205,9 @@ impl Parser<'_> {
                 self.expect(Kind::CloseParen).map(|_| shader)
             }
             Kind::StateBlock => {
+                if self.checker.options.strict() {
+                    self.checker.error(token.span, 3086, "strict mode does not allow Direct3D 9's 'sampler_state'");
+                }
                 self.take();
                 let block = self.state_block()?;
                 Ok(self.checker.object_literal(ExprKind::States(block), EffectObject::StateBlock, token.span, &[]))

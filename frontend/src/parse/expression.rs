@@ -165,7 +165,7 @@ impl Parser<'_> {
         Ok(self.checker.cast(operand, ty, open.span))
     }
 
-    fn bracketed(&mut self) -> Parsed<ExprId> {
+    pub(super) fn bracketed(&mut self) -> Parsed<ExprId> {
         self.expect(Kind::OpenBracket)?;
         let expr = self.expression()?;
         self.expect(Kind::CloseBracket).map(|_| expr)
@@ -231,7 +231,7 @@ impl Parser<'_> {
                     None => self.checker.call(token, arguments),
                 });
             }
-            Kind::Vector | Kind::Matrix | Kind::Unsigned => {
+            Kind::Vector | Kind::Matrix => {
                 let ty = self.base_type()?.ty;
                 let arguments = self.arguments()?;
                 return Ok(self.checker.construct(ty, arguments, token.span));

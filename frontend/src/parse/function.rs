@@ -1,10 +1,10 @@
 //! Functions and methods, and attributes.
 
-use hlslc_hir::{Attribute, FunctionId, Run, StructId};
+use hlslc_hir::{Attribute, FunctionId, Run, Statement, StatementKind, StructId};
 use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
-use crate::check::{Declarator, Header, Parameter, TypeSpec};
+use crate::check::{Checker, Declarator, Header, Parameter, TypeSpec};
 use crate::token::Kind;
 
 type Parameters = SmallVec<[Parameter; 8]>;
@@ -29,9 +29,15 @@ impl Parser<'_> {
 
     fn attribute(&mut self) -> Parsed<Attribute> {
         let name = self.expect(Kind::Identifier)?;
-        let arguments = if self.kind() == Kind::OpenParen { self.arguments()?.to_vec() } else { Vec::new() };
+        let has_arguments = self.kind() == Kind::OpenParen && self.ahead(1) != Kind::CloseParen;
+        let arguments = if has_arguments { self.arguments()?.to_vec() } else { Vec::new() };
         self.expect(Kind::CloseBracket)?;
-        Ok(Attribute { name: self.text(name).to_ascii_lowercase().into(), arguments, span: name.span })
+        let text = match self.text(name) {
+            "MaxVertexCount" => "maxvertexcount",
+            text if text.eq_ignore_ascii_case("rootsignature") => "rootsignature",
+            text => text,
+        };
+        Ok(Attribute { name: text.into(), arguments, span: name.span })
     }
 
     /// What follows the type of the result. In the braces of the struct `inside`, the body is left for later.
@@ -41,7 +47,8 @@ impl Parser<'_> {
         attributes: Vec<Attribute>,
         inside: Option<StructId>,
     ) -> Parsed<Option<MethodBody>> {
-        let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, result.ty, result.modifiers);
+        let name = self.expect(Kind::Identifier)?;
+        let mut declarator = Declarator::new(name, result.ty, result.modifiers);
         let parameters = self.parameters()?;
         self.decorations(&mut declarator, false)?;
         let has_body = self.kind() == Kind::OpenBrace;
@@ -52,7 +59,10 @@ impl Parser<'_> {
         }
         self.checker.module[function].body = Some(Run::EMPTY);
         if inside.is_none() {
-            return self.body(function, &parameters).map(|()| None);
+            let outer = self.checker.enter_namespace_of(name, function);
+            let result = self.body(function, &parameters);
+            self.checker.restore_namespace(outer);
+            return result.map(|()| None);
         }
         let start = self.at;
         self.skip_braces()?;
@@ -85,7 +95,12 @@ impl Parser<'_> {
         self.checker.enter_function(function, parameters);
         let body = self.collect(|parser| {
             parser.expect(Kind::OpenBrace)?;
-            parser.items(Kind::CloseBrace, Self::statement)
+            let (start, made) = (parser.statements.len(), parser.checker.temporaries.len());
+            parser.items(Kind::CloseBrace, Self::statement)?;
+            let Checker { temporaries, module, .. } = &mut parser.checker;
+            let declare = |id| Statement { kind: StatementKind::Declare(id), span: module[id].span };
+            parser.statements.splice(start..start, temporaries.drain(made..).map(declare));
+            Ok(())
         });
         self.checker.close_scope();
         self.checker.set_owner(outer_owner);

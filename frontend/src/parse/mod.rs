@@ -7,6 +7,7 @@ mod declaration;
 mod effect;
 mod expression;
 mod function;
+mod register;
 mod statement;
 mod types;
 

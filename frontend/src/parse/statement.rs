@@ -33,7 +33,7 @@ const LOOP_HINTS: Hints = Hints::LOOP.union(Hints::UNROLL).union(Hints::FASTOPT)
 
 /// Whether two different hints cannot stand on one statement.
 fn conflict(earlier: Hints, hint: Hints) -> bool {
-    let rolled = LOOP_HINTS - Hints::UNROLL;
+    let rolled = Hints::LOOP | Hints::FASTOPT;
     (earlier.intersects(SWITCH_HINTS) && hint.intersects(SWITCH_HINTS))
         || ((earlier | hint).contains(Hints::UNROLL) && (earlier | hint).intersects(rolled))
 }
@@ -135,13 +135,15 @@ impl Parser<'_> {
         };
         let (mut hints, mut unroll_limit) = (Hints::empty(), None);
         for Attribute { name, arguments, span } in attributes {
-            let Some(&(_, hint)) = HINTS.iter().find(|&&(known, hint)| known == name && allowed.contains(hint)) else {
-                self.checker.note(
-                    Severity::Warning,
-                    span,
-                    3554,
-                    format!("the attribute '{name}' means nothing on this statement"),
-                );
+            let suits = |&&(known, hint): &&(&str, Hints)| {
+                known == name && allowed.contains(hint) && arguments.len() <= usize::from(hint == Hints::UNROLL)
+            };
+            let count = arguments.first().map(|&count| self.checker.unroll_count(count));
+            let Some(&(_, hint)) = HINTS.iter().find(suits).filter(|_| count != Some(None)) else {
+                if !self.at_type() {
+                    let message = format!("the attribute '{name}' does not suit this statement, and is ignored");
+                    self.checker.note(Severity::Warning, span, 3554, message);
+                }
                 continue;
             };
             if hints.contains(hint) || conflict(hints, hint) {
@@ -152,17 +154,7 @@ impl Parser<'_> {
                     format!("the attribute '{name}' repeats or contradicts an earlier one"),
                 );
             }
-            if let (Hints::UNROLL, Some(&count)) = (hint, arguments.first()) {
-                unroll_limit = self.checker.integer_value(count).and_then(|count| u32::try_from(count).ok());
-                if unroll_limit.is_none() {
-                    self.checker.note(
-                        Severity::Warning,
-                        span,
-                        3554,
-                        "the count of 'unroll' is not a constant, and is ignored",
-                    );
-                }
-            }
+            unroll_limit = unroll_limit.or(count.flatten().filter(|&count| count > 0));
             hints |= hint;
         }
         Ok((hints, unroll_limit))
@@ -182,10 +174,21 @@ impl Parser<'_> {
     fn conditional(&mut self, hints: Hints) -> Parsed {
         let span = self.take().span;
         let condition = self.condition()?;
-        let accept = self.collect(Self::statement)?;
-        let reject = if self.eat(Kind::Else) { self.collect(Self::statement)? } else { Run::EMPTY };
+        let known = self.checker.integer_value(condition);
+        let accept = self.arm(known == Some(0))?;
+        let reject = if self.eat(Kind::Else) { self.arm(known == Some(1))? } else { Run::EMPTY };
         self.push(StatementKind::If { hints, condition, accept, reject }, span);
         Ok(())
+    }
+
+    /// FXC never looks again at an arm that a constant rules out, so its notes go, and with them the arm.
+    fn arm(&mut self, is_dead: bool) -> Parsed<Block> {
+        let Some(function) = self.checker.function.filter(|_| is_dead) else { return self.collect(Self::statement) };
+        let before = self.checker.module[function].notes.len();
+        let block = self.collect(Self::statement)?;
+        let had_error =
+            self.checker.module[function].notes.drain(before..).any(|note| note.severity == Severity::Error);
+        Ok(if had_error { Run::EMPTY } else { block })
     }
 
     fn within<T>(&mut self, jumps: Jumps, parse: impl FnOnce(&mut Self) -> T) -> T {
@@ -288,7 +291,10 @@ impl Parser<'_> {
         let module = &self.checker.module;
         module[block].iter().rev().any(|statement| match statement.kind {
             StatementKind::Break | StatementKind::Continue | StatementKind::Return(_) => true,
-            StatementKind::If { accept, reject, .. } => self.always_leaves(accept) && self.always_leaves(reject),
+            StatementKind::If { condition, accept, reject, .. } => match self.checker.integer_value(condition) {
+                Some(known) => self.always_leaves(if known != 0 { accept } else { reject }),
+                None => self.always_leaves(accept) && self.always_leaves(reject),
+            },
             StatementKind::Switch { cases, .. } => {
                 let returns = |case: &Case| case.body.is_empty() || self.only_returns(case.body);
                 module[cases].iter().any(|case| case.label.is_none()) && module[cases].iter().all(returns)

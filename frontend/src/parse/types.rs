@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::function::MethodBody;
 use super::{Parsed, Parser};
-use crate::check::{Binding, INVALID, Model, Site, TypeSpec};
+use crate::check::{Binding, INVALID, Model, Site, TypeSpec, with_majority};
 use crate::token::{Kind, Token};
 use crate::words::{Meaning, ObjectWord};
 
@@ -56,8 +56,7 @@ impl Parser<'_> {
                 close.is_none_or(|close| rest[close + 1].kind != OpenParen)
             }
             Vector | Matrix => self.ahead(1) != OpenParen,
-            Unsigned => self.ahead(2) != OpenParen,
-            Modifier | ObjectType | Struct | Class | Interface | StringType | Void => true,
+            Modifier | Unsigned | ObjectType | Struct | Class | Interface | StringType | Void => true,
             _ => false,
         }
     }
@@ -83,7 +82,7 @@ impl Parser<'_> {
                     ) != Norm::None
                 }
             };
-            let interpolates = Modifiers::LINEAR | Modifiers::CENTROID | Modifiers::NOPERSPECTIVE | Modifiers::SAMPLE;
+            let interpolates = Modifiers::LINEAR | Modifiers::CENTROID | Modifiers::NOPERSPECTIVE;
             if repeated
                 || (prefix.modifiers.contains(Modifiers::NOINTERPOLATION) && prefix.modifiers.intersects(interpolates))
             {
@@ -107,7 +106,7 @@ impl Parser<'_> {
         if let Some(row_major) =
             prefix.row_major.or(self.checker.row_major_pragma.filter(|_| is_matrix && !spec.majority_fixed))
         {
-            match self.checker.with_majority(spec.ty, row_major) {
+            match with_majority(spec.ty, row_major) {
                 Some(ty) if ty == spec.ty || !spec.majority_fixed => (spec.ty, spec.majority_fixed) = (ty, true),
                 Some(_) => _ = self.checker.error(span, 3048, "a matrix cannot be both row_major and column_major"),
                 None if spec.ty == TypeId::ERROR => {}
@@ -123,6 +122,16 @@ impl Parser<'_> {
         Ok(spec)
     }
 
+    /// The type between angle brackets, which has no modifier but `unorm` or `snorm`.
+    fn element_type(&mut self) -> Parsed<TypeSpec> {
+        if self.kind() == Kind::Modifier
+            && !matches!(self.checker.symbols.meaning(self.peek().symbol), Meaning::Unorm | Meaning::Snorm)
+        {
+            return Err(self.unexpected("a type"));
+        }
+        self.type_spec()
+    }
+
     pub(super) fn base_type(&mut self) -> Parsed<TypeSpec> {
         let token = self.peek();
         let ty = match (token.kind, self.checker.symbols.meaning(token.symbol)) {
@@ -132,7 +141,7 @@ impl Parser<'_> {
                 if !matches!(self.checker.module.ty(element.ty), Type::Struct(_) | Type::Error) {
                     self.checker.error(
                         token.span,
-                        3020,
+                        3594,
                         format!("the element of a '{}' must be a struct", self.text(token)),
                     );
                 }
@@ -185,7 +194,7 @@ impl Parser<'_> {
         let (mut scalar, mut sizes) = (Scalar::Float, [4; 2]);
         if self.eat(Kind::Less) {
             let span = self.span();
-            match self.type_spec()?.ty.numeric() {
+            match self.element_type()?.ty.numeric() {
                 Some(numeric) if numeric.form == Form::Scalar => scalar = numeric.scalar,
                 _ => {
                     _ = self.checker.error(span, if is_matrix { 3123 } else { 3122 }, "the components must be scalars")
@@ -196,13 +205,9 @@ impl Parser<'_> {
                 let expr = self.angled_expression()?;
                 match self.checker.integer_value(expr) {
                     Some(value @ 1..=4) => *size = value as u8,
-                    _ if expr == INVALID => {}
-                    _ => {
-                        _ = self.checker.error(
-                            span,
-                            if is_matrix { 3053 } else { 3052 },
-                            "a size must be a constant from 1 to 4",
-                        )
+                    value => {
+                        let code = if value.is_some() { 3052 } else { 3060 } + u16::from(is_matrix);
+                        self.refuse(expr, span, code, "a size must be a constant from 1 to 4");
                     }
                 }
             }
@@ -220,6 +225,7 @@ impl Parser<'_> {
                 let has_default = access == Access::Read && shape != Shape::Structured && !shape.is_multisampled();
                 (!has_default || self.kind() == Kind::Less, shape.is_multisampled())
             }
+            ObjectWord::LegacyTexture(shape) => (shape != Shape::None && self.kind() == Kind::Less, false),
             ObjectWord::InputPatch | ObjectWord::OutputPatch => (true, true),
             ObjectWord::Stream(_) => (true, false),
             _ => (false, false),
@@ -234,14 +240,14 @@ impl Parser<'_> {
     /// `<type>`, or if `counted` perhaps `<type, count>`.
     fn template_arguments(&mut self, counted: bool) -> Parsed<(TypeSpec, u32)> {
         self.expect(Kind::Less)?;
-        let element = self.nested(Self::type_spec)?;
+        let element = self.nested(Self::element_type)?;
         let mut count = 0;
         if counted && self.eat(Kind::Comma) {
             let expr = self.angled_expression()?;
             match self.checker.integer_value(expr).map(u32::try_from) {
-                Some(Ok(value)) => count = value,
+                Some(Ok(value @ 1..)) => count = value,
                 _ if expr == INVALID => count = 1,
-                _ => _ = self.checker.error(self.checker.span(expr), 3020, "this count must be a constant integer"),
+                _ => _ = self.checker.error(self.checker.span(expr), 3020, "this count must be a constant above 0"),
             }
         }
         self.expect(Kind::Greater)?;
@@ -256,32 +262,23 @@ impl Parser<'_> {
 
     fn some_dimensions(&mut self, mut ty: TypeId) -> Parsed<(TypeId, bool)> {
         let span = self.span();
-        let implicit = self.ahead(1) == Kind::CloseBracket;
-        self.at += if implicit { 2 } else { 0 };
+        let mut implicit = false;
         let mut lengths = SmallVec::<[u32; 4]>::new();
         while self.eat(Kind::OpenBracket) {
-            if self.kind() == Kind::CloseBracket {
-                self.checker.error(self.span(), 3073, "only the first dimension of an array can be left out");
-            } else {
-                let expr = self.expression()?;
+            let is_first = !implicit && lengths.is_empty();
+            if self.kind() != Kind::CloseBracket {
+                let expr = self.assignment()?;
+                let place = self.checker.span(expr);
                 match self.checker.integer_value(expr) {
-                    Some(length @ 1..=65536) => lengths.push(length as u32),
-                    _ if expr == INVALID => {}
-                    Some(_) => {
-                        _ = self.checker.error(
-                            self.checker.span(expr),
-                            3059,
-                            "an array must have from 1 to 65536 elements",
-                        )
-                    }
-                    None => {
-                        _ = self.checker.error(
-                            self.checker.span(expr),
-                            3058,
-                            "the length of an array must be a constant scalar",
-                        )
-                    }
+                    Some(0) if is_first && self.checker.is_descriptor(ty) => implicit = true,
+                    Some(length @ 1..) => lengths.push(length.try_into().unwrap_or(u32::MAX)),
+                    Some(_) => self.refuse(expr, place, 3059, "an array needs at least one element"),
+                    None => self.refuse(expr, place, 3058, "the length of an array must be a constant scalar"),
                 }
+            } else if is_first {
+                implicit = true;
+            } else {
+                self.checker.error(self.span(), 3073, "only the first dimension of an array can be left out");
             }
             self.expect(Kind::CloseBracket)?;
         }
@@ -300,6 +297,13 @@ impl Parser<'_> {
         let name = (self.kind() == Kind::Identifier).then(|| self.take());
         if let Some(name) = name.filter(|_| !matches!(self.kind(), Kind::OpenBrace | Kind::Colon)) {
             return self.known_structure(name);
+        }
+        if name.is_some() && self.checker.in_members() {
+            return Err(self.checker.diagnostics.error(
+                keyword.span,
+                3000,
+                "a struct inside another cannot have a name",
+            ));
         }
         let kind = match keyword.kind {
             Kind::Struct => StructKind::Struct,
@@ -352,18 +356,13 @@ impl Parser<'_> {
     }
 
     fn member(&mut self, id: StructId, bodies: &mut Vec<MethodBody>) -> Parsed {
-        match self.kind() {
-            Kind::Semicolon => return self.expect(Kind::Semicolon).map(drop),
-            Kind::Typedef => return self.typedef(),
-            _ => {}
-        }
         let attributes = self.attributes()?;
         let spec = self.type_spec()?;
         if self.ahead(1) == Kind::OpenParen {
             bodies.extend(self.function(spec, attributes, Some(id))?);
             return Ok(());
         }
-        if spec.modifiers.contains(Modifiers::STATIC) || self.kind() == Kind::Semicolon {
+        if spec.modifiers.contains(Modifiers::STATIC) {
             return self.variables(spec, Site::Member(id));
         }
         loop {

@@ -116,9 +116,7 @@ impl Evaluator<'_, '_> {
                 let value = self.nested(Self::conditional)?;
                 self.expect(Kind::CloseParen).map(|()| value)
             }
-            Kind::Integer => {
-                literal::integer(text).map(|(value, _)| value).ok_or_else(|| self.preprocessor.unexpected(token))
-            }
+            Kind::Integer => literal::wrapped_integer(text).ok_or_else(|| self.preprocessor.unexpected(token)),
             Kind::Character => Ok(literal::character(text)),
             Kind::Identifier if text == "defined" => self.defined(),
             kind if kind.is_word() => Ok(0),
@@ -135,7 +133,7 @@ impl Evaluator<'_, '_> {
         if parenthesised {
             self.expect(Kind::CloseParen)?;
         }
-        Ok(self.preprocessor.is_defined(name.symbol).into())
+        Ok(self.preprocessor.has_definition(name.symbol).into())
     }
 }
 

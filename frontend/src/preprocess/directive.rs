@@ -31,11 +31,13 @@ impl Preprocessor<'_> {
             word @ ("if" | "ifdef" | "ifndef") => {
                 active = match word {
                     "if" => self.condition(lexer)?,
-                    _ => self.macro_name(lexer).is_some_and(|name| self.is_defined(name.symbol) == (word == "ifdef")),
+                    _ => {
+                        self.macro_name(lexer).is_some_and(|name| self.has_definition(name.symbol) == (word == "ifdef"))
+                    }
                 };
                 self.conditionals.push(Conditional { taken: active, in_else: false, span });
             }
-            word @ ("elif" | "else" | "endif") => active = self.next_branch(word, span, lexer)?,
+            word @ ("elif" | "else" | "endif") => active = self.next_branch(word, span, true, lexer)?,
             "include" => return self.include(span, lexer),
             "line" => self.line(lexer)?,
             "pragma" => self.pragma(span, lexer),
@@ -69,8 +71,8 @@ impl Preprocessor<'_> {
         Some(name)
     }
 
-    /// Obeys `#elif`, `#else` or `#endif`, and says whether the text after it is read.
-    fn next_branch(&mut self, word: &str, span: Span, lexer: &mut Lexer) -> Outcome<bool> {
+    /// Obeys `#elif`, `#else` or `#endif`, and says whether the text after it is read. `active` says whether that before it was.
+    fn next_branch(&mut self, word: &str, span: Span, active: bool, lexer: &mut Lexer) -> Outcome<bool> {
         let Some(&Conditional { taken, in_else, .. }) = self.conditionals[self.outer_conditionals..].last() else {
             let code = match word {
                 "elif" => 1508,
@@ -86,6 +88,7 @@ impl Preprocessor<'_> {
         }
         if in_else {
             self.diagnostics.error(span, if word == "elif" { 1513 } else { 1514 }, format!("#{word} follows #else"));
+            return Ok(active);
         }
         let active = !taken && (word == "else" || self.condition(lexer)?);
         if let Some(open) = self.conditionals.last_mut() {
@@ -102,7 +105,9 @@ impl Preprocessor<'_> {
             match lexer.raw_word() {
                 "if" | "ifdef" | "ifndef" => depth += 1,
                 "endif" if depth > 0 => depth -= 1,
-                word @ ("elif" | "else" | "endif") if depth == 0 && self.next_branch(word, span, lexer)? => break,
+                word @ ("elif" | "else" | "endif") if depth == 0 && self.next_branch(word, span, false, lexer)? => {
+                    break;
+                }
                 _ => {}
             }
         }
@@ -187,7 +192,7 @@ impl Preprocessor<'_> {
                 self.diagnostics.message(span, text);
             }
             "warning" => self.warning_pragma(&line),
-            "def" | "ruledisable" => {}
+            "" | "def" | "ruledisable" => {}
             _ => self.diagnostics.warning(span, 3568, format!("the unknown pragma '{name}' is ignored")),
         }
     }

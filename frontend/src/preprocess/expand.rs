@@ -47,13 +47,15 @@ impl Preprocessor<'_> {
         self.macros.get(symbol.index()).copied().unwrap_or_default()
     }
 
-    pub(super) fn is_defined(&self, symbol: Symbol) -> bool {
-        self.macros.get(symbol.index()).is_some_and(|known| known.kind != MacroKind::Undefined)
+    /// What `defined` says: it does not count `__LINE__` and `__FILE__`.
+    pub(super) fn has_definition(&self, symbol: Symbol) -> bool {
+        matches!(self.macro_named(symbol).kind, MacroKind::Object | MacroKind::Function)
     }
 
     #[inline]
     pub(super) fn names_macro(&self, token: Token) -> bool {
-        token.kind.is_word() && self.is_defined(token.symbol)
+        token.kind.is_word()
+            && self.macros.get(token.symbol.index()).is_some_and(|known| known.kind != MacroKind::Undefined)
     }
 
     pub(super) fn set_macro(&mut self, symbol: Symbol, definition: Macro) {
@@ -124,9 +126,7 @@ impl Preprocessor<'_> {
         new.body_end = self.bodies.len() as u32;
         let old = self.macro_named(name.symbol);
         let spelt = |definition: Macro| self.bodies[definition.body()].iter().map(|token| (token.kind, token.symbol));
-        if matches!(old.kind, MacroKind::Object | MacroKind::Function)
-            && (old.parameters != new.parameters || !spelt(old).eq(spelt(new)))
-        {
+        if self.has_definition(name.symbol) && (old.parameters != new.parameters || !spelt(old).eq(spelt(new))) {
             let message = format!("the macro {} is redefined", self.symbols.describe(name));
             self.diagnostics.warning(name.span, 1519, message);
         }
@@ -150,11 +150,13 @@ impl Preprocessor<'_> {
             }
             MacroKind::Function => {
                 let base = self.arguments.len();
-                match self.read_arguments(name, definition, lexer)? {
-                    Some(mut arguments) => {
-                        self.expand_arguments(name, &mut arguments, lexer)?;
-                        self.substitute(name, definition, &arguments)?;
-                    }
+                let mut arguments = None;
+                if self.opens_call(lexer) && self.read_arguments(name, lexer)? {
+                    self.expand_arguments(name, base, lexer)?;
+                    arguments = self.split_arguments(name, definition, base);
+                }
+                match arguments {
+                    Some(arguments) => self.substitute(name, definition, &arguments)?,
                     None => self.output.push(name),
                 }
                 self.arguments.truncate(base);
@@ -169,21 +171,25 @@ impl Preprocessor<'_> {
         self.output.push(Token { kind, symbol, ..place });
     }
 
-    fn read_arguments(&mut self, name: Token, definition: Macro, lexer: &mut Lexer) -> Outcome<Option<Arguments>> {
-        // A directive between the name and its parenthesis makes it no call.
-        let open = loop {
-            match self.pending.pop().unwrap_or_else(|| lexer.next(&mut self.symbols)) {
-                token if token.kind == Kind::MacroEnd => self.macros[token.symbol.index()].expanding = false,
-                token => break token,
+    /// Takes the parenthesis after the name of a macro. FXC looks for it only on the same line.
+    fn opens_call(&mut self, lexer: &mut Lexer) -> bool {
+        let next = loop {
+            match self.pending.pop() {
+                Some(token) if token.kind == Kind::MacroEnd => self.macros[token.symbol.index()].expanding = false,
+                Some(token) => break token,
+                None if lexer.at_line_end() => return false,
+                None => break lexer.next(&mut self.symbols),
             }
         };
-        if open.kind != Kind::OpenParen {
-            self.pending.push(open);
-            return Ok(None);
+        if next.kind != Kind::OpenParen {
+            self.pending.push(next);
         }
-        let mut arguments = Arguments::new();
-        let mut start = self.arguments.len();
-        let mut depth = 0u32;
+        next.kind == Kind::OpenParen
+    }
+
+    /// Reads up to the closing parenthesis, and says whether there is one.
+    fn read_arguments(&mut self, name: Token, lexer: &mut Lexer) -> Outcome<bool> {
+        let (base, mut depth) = (self.arguments.len(), 0u32);
         loop {
             let mut token = self.next(lexer)?;
             match token.kind {
@@ -191,56 +197,58 @@ impl Preprocessor<'_> {
                     let message = format!("the call of the macro {} is never closed", self.symbols.describe(name));
                     self.diagnostics.error(name.span, 1515, message);
                     self.pending.push(token);
-                    return Ok(None);
+                    return Ok(false);
                 }
-                Kind::Comma | Kind::CloseParen if depth == 0 => {
-                    arguments.push(start..self.arguments.len());
-                    start = self.arguments.len();
-                    if token.kind == Kind::CloseParen {
-                        break;
-                    }
-                    continue;
-                }
-                Kind::OpenParen | Kind::OpenBracket | Kind::OpenBrace => depth += 1,
-                Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => depth = depth.saturating_sub(1),
-                _ => token.inert |= token.kind.is_word() && self.macro_named(token.symbol).expanding,
+                Kind::CloseParen if depth == 0 => return Ok(true),
+                kind => depth = depth.saturating_add_signed(kind.nesting()),
             }
+            token.inert |= token.kind.is_word() && self.macro_named(token.symbol).expanding;
             self.spend_tokens(name, 1)?;
-            self.arguments.push(token);
+            if let [.., left, Token { kind: Kind::Paste, .. }] = self.arguments[base..] {
+                let made = self.paste(left, token)?;
+                self.arguments.splice(self.arguments.len() - 2.., made);
+            } else {
+                self.arguments.push(token);
+            }
         }
-        let given =
-            if definition.parameters == 0 && arguments[0].is_empty() { arguments.len() - 1 } else { arguments.len() };
-        if given != definition.parameters as usize {
-            let (called, wanted) = (self.symbols.describe(name), definition.parameters);
-            self.diagnostics.error(
-                name.span,
-                1516,
-                format!("the macro {called} takes {wanted} arguments, not {given}"),
-            );
-            return Ok(None);
-        }
-        Ok(Some(arguments))
     }
 
-    /// Unlike C, FXC expands an argument even where `#` or `##` takes it.
-    fn expand_arguments(&mut self, name: Token, arguments: &mut Arguments, lexer: &mut Lexer) -> Outcome {
+    /// Unlike C, FXC expands the arguments before it looks for their commas, and even where `#` or `##` takes them.
+    fn expand_arguments(&mut self, name: Token, base: usize, lexer: &mut Lexer) -> Outcome {
+        if !self.arguments[base..].iter().any(|&token| self.names_macro(token)) {
+            return Ok(());
+        }
         self.spent.macro_depth += 1;
         if self.spent.macro_depth > limits::MACRO_DEPTH {
             return Err(self.past_limit(name.span, limits::MACRO_DEPTH as usize, "nested macro calls"));
         }
-        for argument in arguments {
-            if self.arguments[argument.clone()].iter().any(|&token| self.names_macro(token)) {
-                self.pending.push(Token { kind: Kind::End, ..name });
-                self.pending.extend(self.arguments[argument.clone()].iter().rev());
-                let written = self.output.len();
-                self.expand_all(lexer)?;
-                let start = self.arguments.len();
-                self.arguments.extend(self.output.drain(written..));
-                *argument = start..self.arguments.len();
-            }
-        }
+        self.pending.push(Token { kind: Kind::End, ..name });
+        self.pending.extend(self.arguments.drain(base..).rev());
+        let written = self.output.len();
+        self.expand_all(lexer)?;
+        self.arguments.extend(self.output.drain(written..));
         self.spent.macro_depth -= 1;
         Ok(())
+    }
+
+    fn split_arguments(&mut self, name: Token, definition: Macro, base: usize) -> Option<Arguments> {
+        let (mut arguments, mut start, mut depth) = (Arguments::new(), base, 0u32);
+        for (at, token) in (base..).zip(&self.arguments[base..]) {
+            depth = depth.saturating_add_signed(token.kind.nesting());
+            if token.kind == Kind::Comma && depth == 0 {
+                arguments.push(std::mem::replace(&mut start, at + 1)..at);
+            }
+        }
+        if definition.parameters > 0 || base < self.arguments.len() {
+            arguments.push(start..self.arguments.len());
+        }
+        if arguments.len() != definition.parameters as usize {
+            let (called, wanted) = (self.symbols.describe(name), definition.parameters);
+            let message = format!("the macro {called} takes {wanted} arguments, not {}", arguments.len());
+            self.diagnostics.error(name.span, 1516, message);
+            return None;
+        }
+        Some(arguments)
     }
 
     fn spend_tokens(&mut self, name: Token, count: usize) -> Outcome {
@@ -268,14 +276,17 @@ impl Preprocessor<'_> {
                     pasting = true;
                     continue;
                 }
-                Kind::Hash
-                    if definition.has_operators
-                        && !body.is_empty()
-                        && self.bodies[index + 1].kind == Kind::Parameter =>
-                {
-                    body.next();
-                    self.stringify(token, arguments[self.bodies[index + 1].symbol.index()].clone())?;
-                }
+                Kind::Hash if definition.has_operators => match self.bodies[body.clone()] {
+                    [Token { kind: Kind::Parameter, symbol, .. }, ..] => {
+                        body.next();
+                        self.stringify(token, arguments[symbol.index()].clone(), Kind::String)?;
+                    }
+                    [at, Token { kind: Kind::Parameter, symbol, .. }, ..] if self.symbols.spelling(at) == "@" => {
+                        body.nth(1);
+                        self.stringify(token, arguments[symbol.index()].clone(), Kind::Character)?;
+                    }
+                    _ => self.pending.push(token),
+                },
                 Kind::Parameter => {
                     let argument = arguments[token.symbol.index()].clone();
                     self.spend_tokens(name, argument.len())?;
@@ -289,7 +300,8 @@ impl Preprocessor<'_> {
             if !std::mem::take(&mut pasting) {
                 piece = here;
             } else if piece < here && here < self.pending.len() {
-                self.paste(here)?;
+                let made = self.paste(self.pending[here - 1], self.pending[here])?;
+                self.pending.splice(here - 1..=here, made);
             }
         }
         if let Some(first) = self.pending.get_mut(start) {
@@ -307,7 +319,8 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    fn stringify(&mut self, place: Token, argument: Range<usize>) -> Outcome {
+    /// `#name` makes a string, and `#@name` a character.
+    fn stringify(&mut self, place: Token, argument: Range<usize>, kind: Kind) -> Outcome {
         let mut text = String::new();
         for &token in &self.arguments[argument] {
             if text.len() > limits::PASTED_BYTES {
@@ -319,21 +332,18 @@ impl Preprocessor<'_> {
             text.push_str(self.symbols.spelling(token));
         }
         self.spend_text(place, &text)?;
-        let symbol = self.symbols.intern(&literal::quote(&text)).0;
-        self.pending.push(Token { kind: Kind::String, symbol, ..place });
+        let quoted = if kind == Kind::String { literal::quote(&text) } else { format!("'{text}'") };
+        let symbol = self.symbols.intern(&quoted).0;
+        self.pending.push(Token { kind, symbol, ..place });
         Ok(())
     }
 
-    /// Joins the pending token at `right` to the one before it. Where the text is not one token, it gives several.
-    fn paste(&mut self, right: usize) -> Outcome {
-        let left = self.pending[right - 1];
-        let text = [self.symbols.spelling(left), self.symbols.spelling(self.pending[right])].concat();
+    /// Joins two tokens. Where the text is not one token, it gives several.
+    fn paste(&mut self, left: Token, right: Token) -> Outcome<SmallVec<[Token; 2]>> {
+        let text = [self.symbols.spelling(left), self.symbols.spelling(right)].concat();
         self.spend_text(left, &text)?;
         let mut lexer = Lexer::fragment(&text);
         let made = std::iter::repeat_with(|| lexer.next(&mut self.symbols)).take_while(|token| token.kind != Kind::End);
-        let made: SmallVec<[Token; 2]> =
-            made.map(|token| Token { span: left.span, spaced: left.spaced, ..token }).collect();
-        self.pending.splice(right - 1..=right, made);
-        Ok(())
+        Ok(made.map(|token| Token { span: left.span, spaced: left.spaced, ..token }).collect())
     }
 }

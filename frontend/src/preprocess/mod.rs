@@ -21,6 +21,9 @@ use crate::{Includer, Source, limits, literal};
 
 type Outcome<T = ()> = Result<T, Reported>;
 
+const PREDEFINED: [(&str, &str); 4] =
+    [("D3DX", ""), ("D3DX_VERSION", "0xa2f"), ("DIRECT3D", ""), ("HLSL_VERSION", "0x2")];
+
 /// Preprocesses `main`. Each of `defines` is a name, perhaps with parameters, and its value.
 ///
 /// The result may be `Ok` though errors were recorded: its text can be printed, but [`check`](crate::check) fails.
@@ -123,7 +126,7 @@ impl<'a> Preprocessor<'a> {
             let symbol = self.symbols.intern(name).0;
             self.set_macro(symbol, Macro { kind, ..Macro::default() });
         }
-        for (name, value) in [("D3DX", ""), ("D3DX_VERSION", "0xa2f"), ("DIRECT3D", "")].iter().chain(defines) {
+        for (name, value) in PREDEFINED.iter().chain(defines) {
             let mut head = Lexer::fragment(name);
             if let Some((name, parameters)) = self.macro_head(&mut head) {
                 self.define(name, parameters, &mut Lexer::fragment(value));

@@ -1,0 +1,133 @@
+//! The initial values of variables, parameters and annotations.
+
+use hlslc_common::Span;
+use hlslc_hir::{ExprId, ExprKind, StateBlockId, Type, TypeId};
+
+use super::{Checker, INVALID};
+
+pub enum Initialiser {
+    None,
+    Expr(ExprId),
+    /// Nested lists are flattened.
+    List(Vec<ExprId>),
+    /// One block for each object. `listed` says that braces enclose the blocks.
+    States {
+        blocks: Vec<StateBlockId>,
+        listed: bool,
+    },
+}
+
+impl Checker<'_> {
+    /// The final type of a declaration, and its value.
+    pub(super) fn initial_value(
+        &mut self,
+        mut ty: TypeId,
+        implicit_length: bool,
+        initialiser: Initialiser,
+        span: Span,
+    ) -> (TypeId, Option<ExprId>) {
+        let (mut items, is_list) = match initialiser {
+            Initialiser::Expr(value) if !implicit_length => {
+                let value = self.coerce(value, ty);
+                return (ty, Some(self.as_constant(value)));
+            }
+            Initialiser::None => (Vec::new(), false),
+            Initialiser::Expr(value) => (vec![value], false),
+            Initialiser::List(items) => (items, true),
+            Initialiser::States { blocks, listed } => {
+                if implicit_length {
+                    ty = self.implied_array(ty, Some(blocks.len() as u64), span);
+                }
+                return (ty, self.states_value(ty, &blocks, listed, span));
+            }
+        };
+        if ty == TypeId::ERROR || items.contains(&INVALID) {
+            return (if implicit_length { TypeId::ERROR } else { ty }, Some(INVALID));
+        }
+        if implicit_length {
+            ty = self.implied_array(ty, (!items.is_empty()).then(|| self.total_components(&items)), span);
+        }
+        let value = match items[..] {
+            _ if ty == TypeId::ERROR => Some(INVALID),
+            [] => None,
+            [value] if !is_list => Some(self.coerce(value, ty)),
+            _ => self.list_value(&mut items, ty, span),
+        };
+        (ty, value)
+    }
+
+    fn list_value(&mut self, items: &mut [ExprId], ty: TypeId, span: Span) -> Option<ExprId> {
+        if self.total_components(items) != self.module.components(ty).into() || self.has_descriptor_array(ty) {
+            return Some(self.list_mismatch(ty, span));
+        }
+        // Outside functions FXC drops a list that has numbers for objects, or objects for numbers.
+        let may_drop = self.function.is_none() && items.iter().all(|&item| self.is_literal(item));
+        self.list(items, ty, span).or_else(|| (!may_drop).then(|| self.list_mismatch(ty, span)))
+    }
+
+    /// In shader model 5.1 an array of resources is one range of registers, which no list can fill.
+    fn has_descriptor_array(&self, ty: TypeId) -> bool {
+        self.has_objects(ty)
+            && match self.module.ty(ty) {
+                Type::Array { element, .. } => self.is_descriptor(element) || self.has_descriptor_array(element),
+                Type::Struct(id) => self.module[id].fields.iter().any(|field| self.has_descriptor_array(field.ty)),
+                _ => false,
+            }
+    }
+
+    #[cold]
+    fn list_mismatch(&mut self, ty: TypeId, span: Span) -> ExprId {
+        self.error(span, 3017, format!("the initialiser does not have the components of '{}'", self.type_name(ty)))
+    }
+
+    fn implied_array(&mut self, element: TypeId, components: Option<u64>, span: Span) -> TypeId {
+        let size = u64::from(self.module.components(element));
+        let (code, message) = match components {
+            _ if size == 0 || components == Some(0) => (3059, "an array needs at least one element"),
+            None => (3074, "an array needs either a length or an initial value"),
+            Some(given) if given % size != 0 => (3075, "the initialiser does not fill a whole number of elements"),
+            Some(given) => return self.array_type(element, (given / size).try_into().unwrap_or(u32::MAX), span),
+        };
+        self.error(span, code, message);
+        TypeId::ERROR
+    }
+
+    /// FXC reads states on any variable, and keeps them only on global objects.
+    fn states_value(&mut self, ty: TypeId, blocks: &[StateBlockId], listed: bool, span: Span) -> Option<ExprId> {
+        let element = self.module.innermost(ty).0;
+        let is_range = self.has_descriptor_array(ty);
+        let wanted = if is_range || (ty == element && !listed) { 1 } else { self.module.components(ty) as usize };
+        if wanted != blocks.len() && ty != TypeId::ERROR {
+            return Some(self.list_mismatch(ty, span));
+        }
+        if is_range || self.function.is_some() || !matches!(self.module.ty(element), Type::Object(_)) {
+            return None;
+        }
+        let states: Vec<ExprId> =
+            blocks.iter().map(|&block| self.leaf(ExprKind::States(block), element, span)).collect();
+        if ty == element {
+            return Some(states[0]);
+        }
+        let operands = self.operands(&states);
+        Some(self.node(ExprKind::Construct(operands), ty, span, &states))
+    }
+
+    /// A `const` array or struct as its value.
+    fn as_constant(&mut self, expr: ExprId) -> ExprId {
+        match (self.module[expr].kind, self.constant_run(expr)) {
+            (ExprKind::Variable(_), Some(run)) => self.leaf(ExprKind::Constant(run), self.ty(expr), self.span(expr)),
+            _ => expr,
+        }
+    }
+
+    /// Whether the value needs no shader to compute it.
+    pub(super) fn is_literal(&self, expr: ExprId) -> bool {
+        use ExprKind::*;
+        match self.module[expr].kind {
+            Constant(_) | String(_) | Null | Compile(_) | Asm(_) | States(_) | EffectCall { .. } | Invalid => true,
+            Construct(parts) => self.module[parts].iter().all(|&part| self.is_literal(part)),
+            Convert(operand) => self.is_literal(operand),
+            _ => false,
+        }
+    }
+}
