@@ -41,16 +41,22 @@ fn describe(function: &Function, id: InstId, words: usize) -> Option<Access> {
     let term = |value| function.constant(value).map_or(Term::Computed(value), Term::Fixed);
     let (args, one) = (function.args(id), Term::Fixed(1));
     let fixed = |value| function.constant(value);
-    let (index, scale, bytes) = match (function.op(args[2]), function.args(args[2].inst())) {
+    let (offset, bytes) = match (function.op(args[2]), function.args(args[2].inst())) {
+        (Op::Alu(Alu::IAdd), &[rest, bytes]) if fixed(bytes).is_some() && !rest.has_modifiers() => {
+            (rest, fixed(bytes)?)
+        }
+        _ => (args[2], 0),
+    };
+    let (index, scale, more) = match (function.op(offset), function.args(offset.inst())) {
         (Op::Const(bytes), _) => (Value::NONE, one, bytes),
-        (Op::Alu(Alu::IAdd), &[index, bytes]) if fixed(bytes).is_some() => (index, one, fixed(bytes)?),
         (Op::Alu(Alu::IMad), &[index, scale, bytes]) if fixed(bytes).is_some() => (index, term(scale), fixed(bytes)?),
         (Op::Alu(Alu::IMul), &[index, scale]) => (index, term(scale), 0),
         (Op::Alu(Alu::Shl), &[index, count]) if fixed(count).is_some() => {
             (index, Term::Fixed(1u32.wrapping_shl(fixed(count)?)), 0)
         }
-        _ => (args[2], one, 0),
+        _ => (offset, one, 0),
     };
+    let bytes = bytes.wrapping_add(more);
     let base = [term(args[0]), term(args[1]), term(index), scale];
     (bytes % 4 == 0).then_some(Access { id, base, start: bytes / 4, end: bytes / 4 + words as u32 })
 }

@@ -6,6 +6,7 @@
 mod dce;
 mod diagnose;
 mod flatten;
+mod forward;
 mod hoist;
 mod inline;
 mod merge_returns;
@@ -26,6 +27,7 @@ pub const PASSES: &[Pass] = &[
     inline::PASS,
     precise::PASS,
     merge_returns::PASS,
+    forward::PASS,
     promote::PASS,
     promote::SELECT_PASS,
     simplify::PASS,
@@ -39,7 +41,7 @@ pub const PASSES: &[Pass] = &[
 
 // Unrolling makes indices constant, which frees arrays, which may make more trip counts and conditions constant.
 const GENERIC: &str = "inline, propagate-precise, merge-returns, \
-    repeat(promote-variables, simplify, dce, unroll), zero-loop-values, index-by-select, \
+    repeat(forward-stores, promote-variables, simplify, dce, unroll), zero-loop-values, index-by-select, \
     repeat(flatten, simplify, dce), hoist, diagnose";
 
 /// The pipelines of this folder. The passes themselves do less at `/Od`.

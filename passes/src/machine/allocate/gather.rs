@@ -38,6 +38,10 @@ pub(super) fn gather(function: &mut Function, banks: &mut Banks) -> Vec<Gathered
         join_lanes(function, banks, demand, true);
         copier.copy_strays(function, banks, demand);
     }
+    // Lanes that are copied to one output need one copy if they share a register.
+    for output in function.placed().filter(|&id| matches!(function[id].op, Op::Output(_))) {
+        join_values(banks, Group::run(0, 4).values(function.args(output)), true);
+    }
     copier.copies
 }
 
@@ -71,7 +75,10 @@ fn is_one_place(function: &Function, banks: &Banks, values: [Value; 4]) -> bool 
 }
 
 fn join_lanes(function: &Function, banks: &mut Banks, demand: &Demand, reuses: bool) {
-    let values = demand.group.values(function.args(demand.user));
+    join_values(banks, demand.group.values(function.args(demand.user)), reuses);
+}
+
+fn join_values(banks: &mut Banks, values: [Value; 4], reuses: bool) {
     for later in 1..4 {
         for earlier in 0..later {
             let (Some(a), Some(b)) = (banks.bank(values[earlier]), banks.bank(values[later])) else { continue };

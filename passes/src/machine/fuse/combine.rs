@@ -3,6 +3,8 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Type, Value};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Machine;
 use crate::analysis::Uses;
 use crate::machine::{block_ids, constant, substitute};
@@ -10,16 +12,39 @@ use crate::machine::{block_ids, constant, substitute};
 pub(super) fn combine(function: &mut Function, machine: Machine) {
     let uses = Uses::new(function);
     let (mut blocks, mut added) = (vec![None; function.insts.len()], vec![0; function.insts.len()]);
+    let mut conversions = FxHashMap::<InstId, u32>::default();
     for (block, id) in function.blocks.iter().flat_map(|(at, block)| block.insts.iter().map(move |&id| (at, id))) {
         blocks[id.index()] = Some(block);
+        if let (Op::Alu(Alu::IToF | Alu::UToF), &[size]) = (function[id].op, function.args(id))
+            && matches!(function.op(size), Op::Size | Op::SampleCount)
+            && function.ty(size) == Type::Int
+            && !size.has_modifiers()
+        {
+            *conversions.entry(size.inst()).or_default() += 1;
+        }
         if let (Op::Alu(Alu::FAdd | Alu::IAdd), &[a, b]) = (function[id].op, function.args(id)) {
-            for operand in [a, b].into_iter().filter(|operand| !operand.is_absolute() && a.plain() != b.plain()) {
-                added[operand.inst().index()] += 1;
+            // A sum takes in one product, so a shared one cannot count on a sum that has another.
+            let is_product = |value| matches!(function.op(value), Op::Alu(Alu::FMul | Alu::IMul));
+            for (operand, other) in [(a, b), (b, a)] {
+                let has_rival = uses.of(operand) > 1 && is_product(other);
+                added[operand.inst().index()] +=
+                    u32::from(!operand.is_absolute() && a.plain() != b.plain() && !has_rival);
             }
         }
     }
-    let mut combiner =
-        Combiner { function, machine, uses, blocks, added, block: Function::ENTRY, replaced: Vec::new() };
+    let is_only_converted =
+        |&(query, count): &(InstId, u32)| count == query.lanes().iter().map(|&lane| uses.of(lane)).sum();
+    let float_queries = conversions.into_iter().filter(is_only_converted).map(|entry| entry.0).collect();
+    let mut combiner = Combiner {
+        function,
+        machine,
+        uses,
+        blocks,
+        added,
+        float_queries,
+        block: Function::ENTRY,
+        replaced: Vec::new(),
+    };
     for block in block_ids(combiner.function) {
         combiner.block = block;
         for position in 0..combiner.function[block].insts.len() {
@@ -40,6 +65,8 @@ struct Combiner<'a> {
     blocks: Vec<Option<BlockId>>,
     /// By instruction: how many of its uses are as a term of a sum.
     added: Vec<u32>,
+    /// The queries of sizes whose results are only ever converted to floats.
+    float_queries: FxHashSet<InstId>,
     block: BlockId,
     /// By value; empty until there is one.
     replaced: Vec<Value>,
@@ -59,6 +86,7 @@ impl Combiner<'_> {
             Op::Alu(Alu::And) if integers => self.extract_field(id, a, b),
             Op::Alu(Alu::Shl) if integers => self.shift_field(id, a, b),
             Op::Alu(op @ (Alu::UDiv | Alu::URem)) if integers => self.divide_by_power(id, op, a, b),
+            Op::Alu(Alu::IToF | Alu::UToF) if integers => self.size_as_float(id, a),
             Op::Alu(Alu::Not) if integers => self.invert(id, a),
             Op::Alu(Alu::Select) if integers => self.mask(id, a, b, c),
             Op::Uniform { .. } | Op::Table { .. } | Op::Load { .. } | Op::Store { .. } if integers => {
@@ -206,6 +234,16 @@ impl Combiner<'_> {
         let mask = self.int(divisor - 1);
         self.set(id, Alu::And, &[dividend, mask]);
         self.extract_field(id, dividend, mask)
+    }
+
+    /// A query of a size can give floats itself, if that is all that is wanted of it.
+    fn size_as_float(&mut self, id: InstId, size: Value) -> Option<()> {
+        let query = size.inst();
+        self.float_queries.contains(&query).then_some(())?;
+        self.function[query].ty = Type::Float;
+        self.replaced.resize(self.function.value_count(), Value::NONE);
+        self.replaced[id.lane(0).index()] = size;
+        Some(())
     }
 
     /// `not` of a comparison. The inverse of a float ordering differs for NaN, so that stays.

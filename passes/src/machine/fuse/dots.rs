@@ -42,6 +42,7 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
         return false;
     }
     let own = sides(function, dots[at]);
+    let mut has_siblings = false;
     for side in 0..2 {
         let shares_other_side =
             |&&other: &&InstId| other != dots[at] && sides(function, other)[1 - side] == own[1 - side];
@@ -56,12 +57,17 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
                     * 2
                     > own[side].len()
             };
-            return copies(function, own[side]) > 1
-                || (!are_together(function, own[side], DEEPEST) && siblings.any(is_across));
+            if copies(function, own[side]) > 1
+                || (!are_together(function, own[side], DEEPEST) && siblings.any(is_across))
+            {
+                return true;
+            }
+            has_siblings = true;
         }
     }
-    1 + copies(function, own[0]) + copies(function, own[1])
-        >= own[0].len() + usize::from(own[0].len() > 2 || copies(function, own[0]) + copies(function, own[1]) == 0)
+    !has_siblings
+        && 1 + copies(function, own[0]) + copies(function, own[1])
+            >= own[0].len() + usize::from(own[0].len() > 2 || copies(function, own[0]) + copies(function, own[1]) == 0)
 }
 
 /// The copies that it takes to bring `lanes` into one register, given that arithmetic can write anywhere.

@@ -4,17 +4,20 @@
 //! The values that are meant to share one form a *class* of at most four lanes. Packing first follows demand, from the
 //! vector operands of outputs, samples and dot products back to their sources; then it takes what else happens to fit.
 
+mod affine;
 mod classes;
 mod order;
+mod pad;
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Stage, Value};
+use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Stage, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::affine::{Affine, Term, affine};
 use self::classes::Classes;
 use self::order::Order;
-use super::{block_ids, is_temporary, substitute};
+use super::{block_ids, constant, is_temporary, substitute};
 use crate::analysis::Uses;
 use crate::{Context, Outcome, Pass};
 
@@ -31,7 +34,11 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
                 .filter(|_| !is_d3d9)
                 .unwrap_or(1024 + hlslc_vsir::ElementId::index(element) as u32)
         };
-        let mut packer = Packer::new(function, is_d3d9, register_of);
+        let mut uses = Uses::new(function);
+        if pad::pad(function, &uses) {
+            (uses, changed) = (Uses::new(function), true);
+        }
+        let mut packer = Packer::new(function, &uses, is_d3d9, register_of);
         packer.follow_demand();
         packer.take_chances(Sharing::Existing);
         if !is_d3d9 {
@@ -57,6 +64,8 @@ enum Destination {
     Anywhere,
     /// Its only use is to be written to this output register.
     Output(u32),
+    /// It is written to this output register and has other uses, so a copy will take it there.
+    Copied(u32),
     /// A jump passes it to this parameter.
     Param(InstId),
 }
@@ -75,17 +84,21 @@ struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    fn new(function: &'a mut Function, is_d3d9: bool, register_of: impl Fn(hlslc_vsir::ElementId) -> u32) -> Self {
-        let uses = Uses::new(function);
+    fn new(
+        function: &'a mut Function,
+        uses: &Uses,
+        is_d3d9: bool,
+        register_of: impl Fn(hlslc_vsir::ElementId) -> u32,
+    ) -> Self {
         let mut destinations = vec![Destination::Anywhere; function.insts.len()];
         let mut senders: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
         for (id, block) in function.blocks.iter() {
             for &inst in &block.insts {
                 let (Op::Output(element), args) = (function[inst].op, function.args(inst)) else { continue };
                 for &value in args.iter().filter(|value| value.is_some()) {
-                    if uses.of(value) as usize == args.iter().filter(|&&other| other == value).count() {
-                        destinations[value.inst().index()] = Destination::Output(register_of(element));
-                    }
+                    let is_all = uses.of(value) as usize == args.iter().filter(|&&other| other == value).count();
+                    destinations[value.inst().index()] =
+                        if is_all { Destination::Output } else { Destination::Copied }(register_of(element));
                 }
             }
             if let Some(target) = block.end.receiver().filter(|_| !block.end.args().is_empty()) {
@@ -95,7 +108,7 @@ impl<'a> Packer<'a> {
                 }
             }
         }
-        let (order, classes) = (Order::new(function), Classes::new(function, &uses));
+        let (order, classes) = (Order::new(function), Classes::new(function, uses));
         Self { function, is_d3d9, order, classes, destinations, senders, wanted: Vec::new() }
     }
 
@@ -235,7 +248,17 @@ impl<'a> Packer<'a> {
 
     /// Whether packing would keep results from being computed where they are needed.
     fn would_displace(&mut self, a: InstId, b: InstId) -> bool {
-        match (self.destinations[a.index()], self.destinations[b.index()]) {
+        let freed = |id: InstId| match self.destinations[id.index()] {
+            Destination::Copied(_) => Destination::Anywhere,
+            other => other,
+        };
+        if let (Destination::Output(first), Destination::Copied(second))
+        | (Destination::Copied(first), Destination::Output(second)) =
+            (self.destinations[a.index()], self.destinations[b.index()])
+        {
+            return first != second;
+        }
+        match (freed(a), freed(b)) {
             (Destination::Param(first), Destination::Param(second)) => !self.classes.fit(first, second),
             (Destination::Param(param), Destination::Anywhere) => {
                 self.classes.size(param) + self.order.members(b).len() > 4
@@ -249,9 +272,8 @@ impl<'a> Packer<'a> {
     fn try_pack(&mut self, a: InstId, b: InstId, sharing: Sharing) -> bool {
         let (a, b) = (self.order.leader(a), self.order.leader(b));
         let (first, second) = (self.function[a], self.function[b]);
-        let is_alike =
-            a != b && (first.op, first.flags, first.precision) == (second.op, second.flags, second.precision);
-        if !is_alike
+        if a == b
+            || (first.flags, first.precision) != (second.flags, second.precision)
             || !self.is_packable(a)
             || !self.is_packable(b)
             || self.order.members(a).len() + self.order.members(b).len() > 4
@@ -261,16 +283,13 @@ impl<'a> Packer<'a> {
         if self.order.block_of(a) != self.order.block_of(b) || !self.classes.fit(a, b) || self.would_displace(a, b) {
             return false;
         }
-        let Some(swapped) = self.match_operands(a, b, sharing) else { return false };
-        let turned: SmallVec<[InstId; 4]> = if swapped { self.order.members(b).into() } else { SmallVec::new() };
-        let Some(leader) = self.order.merge(self.function, a, b) else { return false };
-        for member in turned {
-            self.function.args_mut(member).swap(0, 1);
-        }
+        let Some(leader) = self.merge_alike(a, b, sharing).or_else(|| self.merge_affine(a, b)) else { return false };
         self.unite(a, b);
         match (self.destinations[a.index()], self.destinations[b.index()]) {
             (Destination::Param(first), Destination::Param(second)) => drop(self.unite(first, second)),
-            (Destination::Anywhere, other) | (other, _) => self.destinations[leader.index()] = other,
+            (Destination::Anywhere | Destination::Output(_), other) | (other, _) => {
+                self.destinations[leader.index()] = other
+            }
         }
         for position in (0..self.function.args(a).len()).rev() {
             let (from_a, from_b) = (self.function.args(a)[position], self.function.args(b)[position]);
@@ -282,6 +301,53 @@ impl<'a> Packer<'a> {
             }
         }
         true
+    }
+
+    fn merge_alike(&mut self, a: InstId, b: InstId, sharing: Sharing) -> Option<InstId> {
+        let swapped = (self.function[a].op == self.function[b].op).then(|| self.match_operands(a, b, sharing))??;
+        let turned: SmallVec<[InstId; 4]> = if swapped { self.order.members(b).into() } else { SmallVec::new() };
+        let leader = self.order.merge(self.function, a, b)?;
+        turned.into_iter().for_each(|member| self.function.args_mut(member).swap(0, 1));
+        Some(leader)
+    }
+
+    /// Packs float operations that differ, if all their computed operands are side by side already.
+    fn merge_affine(&mut self, a: InstId, b: InstId) -> Option<InstId> {
+        let mut fit = |&(turn_a, turn_b): &(bool, bool)| {
+            let forms = affine(self.function, a, turn_a).zip(affine(self.function, b, turn_b));
+            forms.is_some_and(|(left, right)| {
+                left.into_iter().zip(right).all(|pair| match pair {
+                    (Term::Value(x), Term::Value(y)) => self.can_share(x, y, Sharing::New) && self.likeness(x, y) > 0,
+                    pair => matches!(pair, (Term::Constant(_), Term::Constant(_))),
+                })
+            })
+        };
+        let (turn_a, turn_b) =
+            [(false, false), (true, true), (false, true), (true, false)].into_iter().find(&mut fit)?;
+        let members: SmallVec<[InstId; 4]> =
+            self.order.members(a).iter().chain(self.order.members(b)).copied().collect();
+        let form_of =
+            |&member| affine(self.function, member, if self.order.leader(member) == a { turn_a } else { turn_b });
+        let forms: SmallVec<[Affine; 4]> = members.iter().map(form_of).collect::<Option<_>>()?;
+        let leader = self.order.merge(self.function, a, b)?;
+        let (op, taken) = affine::operation(&forms);
+        for (member, form) in members.into_iter().zip(forms) {
+            let args: Lanes = taken.iter().map(|&at| self.operand(form[at])).collect();
+            self.function.rewrite(member, Op::Alu(op), &args);
+        }
+        Some(leader)
+    }
+
+    fn operand(&mut self, term: Term) -> Value {
+        match term {
+            Term::Value(value) => value,
+            Term::Constant(float) => {
+                let value = constant(self.function, Type::Float, float.to_bits());
+                self.order.grow(value.inst());
+                self.classes.grow();
+                value
+            }
+        }
     }
 
     /// Whether the operands of `a` and `b` can be read together, and if so, whether the first two of `b` must swap.

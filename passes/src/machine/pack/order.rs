@@ -17,6 +17,12 @@ struct Node {
     len: u8,
 }
 
+impl Node {
+    fn single(id: InstId) -> Self {
+        Self { leader: id, block: Function::ENTRY, position: 0, mark: 0, members: [id; 4], len: 1 }
+    }
+}
+
 pub(super) struct Order {
     /// By instruction.
     nodes: Vec<Node>,
@@ -29,9 +35,7 @@ pub(super) struct Order {
 impl Order {
     /// Starts with each instruction as a pack of its own.
     pub(super) fn new(function: &Function) -> Self {
-        let single =
-            |(id, _)| Node { leader: id, block: Function::ENTRY, position: 0, mark: 0, members: [id; 4], len: 1 };
-        let mut nodes: Vec<Node> = function.insts.iter().map(single).collect();
+        let mut nodes: Vec<Node> = function.insts.iter().map(|(id, _)| Node::single(id)).collect();
         for (id, block) in function.blocks.iter() {
             for (position, inst) in (0..).zip(&block.params).chain((0..).zip(&block.insts)) {
                 (nodes[inst.index()].block, nodes[inst.index()].position) = (id, position);
@@ -43,6 +47,11 @@ impl Order {
             merges: 0,
             delayed: Vec::new(),
         }
+    }
+
+    /// Makes room for a leaf that has just been added to the function.
+    pub(super) fn grow(&mut self, leaf: InstId) {
+        self.nodes.push(Node::single(leaf));
     }
 
     /// The instruction that stands for the pack of `id`.
