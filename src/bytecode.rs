@@ -4,6 +4,7 @@ use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::Effect;
 use hlslc_backend_fx::expression::Code;
 use hlslc_common::Span;
+use hlslc_common::reflection::Shape;
 use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
 
@@ -26,6 +27,12 @@ pub(crate) fn disassemble_named(name: &str, bytes: &[u8], options: ListingOption
 }
 
 pub(crate) fn list(bytes: &[u8], options: ListingOptions) -> Result<String, String> {
+    if options.instructions_only {
+        let mut whole = options;
+        whole.instructions_only = false;
+        let is_code = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with("//");
+        return Ok(list(bytes, whole)?.split_inclusive('\n').filter(is_code).collect());
+    }
     if Effect::is_effect(bytes) {
         let list_shader = |shader: &[u8]| list_shader(shader, options).map_err(|message| Damage::new(0, message));
         return Effect::read(bytes).and_then(|effect| effect.list(&list_shader)).map_err(text);
@@ -50,20 +57,21 @@ fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, String> 
     }
 }
 
-pub(crate) fn to_vsir(bytes: &[u8]) -> Result<Program, String> {
+/// `shapes` are those of the textures that a pixel shader of model 1 samples.
+pub(crate) fn to_vsir(bytes: &[u8], shapes: &[Shape]) -> Result<Program, String> {
     if Effect::is_effect(bytes) {
         Err("this is an effect, not one shader".into())
     } else if Container::is_container(bytes) {
         hlslc_backend_tpf::read(bytes).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
-        d3dbc::read(bytes).map_err(text)
+        let is_model_1 = bytes[1] == 1;
+        d3dbc::read_with_shapes(bytes, if is_model_1 { shapes } else { &[] }).map_err(text)
     } else {
         Err(NOT_BYTECODE.into())
     }
 }
 
 /// Text cannot pass for bytecode: a container has its version, 1, where text would need control characters.
-#[cfg(feature = "cli")]
 pub(crate) fn is_bytecode(bytes: &[u8]) -> bool {
     (Container::is_container(bytes) && bytes.iter().take(32).any(|byte| *byte == 0))
         || d3dbc::is_bytecode(bytes)

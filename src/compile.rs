@@ -98,16 +98,16 @@ pub(crate) fn tokens(
 
 /// Reads bytecode and normalises it.
 pub(crate) fn read(bytes: &[u8], options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
-    let mut program = decode(bytes, diagnostics)?;
+    let mut program = decode(bytes, options, diagnostics)?;
     program.flags |= options.target.flags;
     let pipeline = if Container::is_container(bytes) { &DXBC_READ } else { &D3D9_READ };
     run(pipeline.at(program.flags.level()), options, &mut program, diagnostics)?;
     Ok(program)
 }
 
-pub(crate) fn decode(bytes: &[u8], diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+pub(crate) fn decode(bytes: &[u8], options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
     let _span = info_span!("read").entered();
-    bytecode::to_vsir(bytes).map_err(|message| diagnostics.error(Span::default(), 0, message))
+    bytecode::to_vsir(bytes, &options.texture_shapes).map_err(|message| diagnostics.error(Span::default(), 0, message))
 }
 
 pub(crate) fn run(

@@ -32,6 +32,8 @@ mod pending;
 pub mod reflection;
 mod root_signature;
 mod source;
+#[doc(hidden)]
+pub mod vkd3d;
 mod workbench;
 
 pub use bytecode::disassemble;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::fixed_function::FixedFunction;
+use crate::reflection::Shape;
 use crate::workbench::Workbench;
 use crate::{Flags, Profile, Strip, spirv};
 
@@ -12,6 +13,7 @@ pub struct Options {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) target: Target,
     pub(crate) fixed_function: Option<Box<FixedFunction>>,
+    pub(crate) texture_shapes: Vec<Shape>,
     pub(crate) workbench: Option<Arc<Workbench>>,
 }
 
@@ -37,7 +39,7 @@ impl Options {
     pub fn for_bytecode() -> Self {
         let target =
             Target { profile: None, entry: "main".into(), flags: Flags::empty(), strip: Strip::empty(), spirv: None };
-        Self { defines: Vec::new(), target, fixed_function: None, workbench: None }
+        Self { defines: Vec::new(), target, fixed_function: None, texture_shapes: Vec::new(), workbench: None }
     }
 
     /// The function to compile, or the macro that holds a root signature. Effects have none.
@@ -79,6 +81,13 @@ impl Options {
     #[must_use]
     pub fn fixed_function(mut self, state: FixedFunction) -> Self {
         self.fixed_function = Some(Box::new(state));
+        self
+    }
+
+    /// For translating a pixel shader of model 1, which does not say: the texture at each stage. The default is 2D.
+    #[must_use]
+    pub fn texture_shapes(mut self, shapes: &[Shape]) -> Self {
+        self.texture_shapes = shapes.into();
         self
     }
 

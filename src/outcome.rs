@@ -35,7 +35,6 @@ pub struct Error {
 
 impl Error {
     /// An error about the whole of `file`.
-    #[cfg(feature = "cli")]
     pub(crate) fn about(file: &str, message: impl fmt::Display) -> Self {
         let mut diagnostics = Diagnostics::new(file);
         diagnostics.error(Span::default(), 0, message.to_string());

@@ -10,3 +10,4 @@
 mod d3dcompiler;
 mod ffi;
 mod includes;
+mod shader;

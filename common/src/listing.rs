@@ -12,4 +12,6 @@ pub struct ListingOptions {
     pub hex_literals: bool,
     /// `/Fx`: each instruction's words, in hexadecimal.
     pub words: bool,
+    /// Leaves out the comments, which describe buffers and signatures.
+    pub instructions_only: bool,
 }

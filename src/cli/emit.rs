@@ -47,7 +47,7 @@ pub fn from_bytecode(name: &str, bytes: &[u8], options: &Options, form: Emit) ->
     compile::with_warnings(guarded(name, |diagnostics| {
         let mut program = match form {
             Emit::Hir => return Err(diagnostics.error(Span::default(), 0, "bytecode has no HIR")),
-            Emit::Lowered => compile::decode(bytes, diagnostics)?,
+            Emit::Lowered => compile::decode(bytes, options, diagnostics)?,
             Emit::Vsir | Emit::Cfg => compile::read(bytes, options, diagnostics)?,
         };
         if form != Emit::Lowered {

@@ -1,4 +1,4 @@
-//! The `hlslc` and `fxc` commands.
+//! The `hlslc`, `fxc` and `vkd3d-compiler` commands.
 //!
 //! The status is 0 for success, 1 for any error and 130 after an interrupt. (`hlslc diff` has its own.)
 
@@ -11,6 +11,7 @@ pub(crate) mod job;
 pub(crate) mod render;
 mod workbench;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Command;
@@ -23,16 +24,21 @@ use crate::outcome::PANIC_PLACE;
 type Ending = Result<ExitCode, String>;
 
 /// Runs `hlslc` on this process's arguments. Pipelines may name `passes` beside the built-in ones.
+///
+/// A program whose file is called `fxc` or `vkd3d-compiler` takes only that program's command line.
 pub fn main(passes: &[Pass]) -> ExitCode {
-    start(|words| match words.first().and_then(|first| commands::ALL.iter().find(|command| command.name == first)) {
-        Some(command) => command.run(words, passes),
-        None => commands::compile::run(words, passes),
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let is_called = |name: &str| program.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
+    start(|mut words| {
+        if is_called(commands::VKD3D) {
+            words.insert(0, commands::VKD3D.into());
+        }
+        let first = words.first().filter(|_| !is_called("fxc"));
+        match first.and_then(|first| commands::ALL.iter().find(|command| command.name == first)) {
+            Some(command) => command.run(words, passes),
+            None => commands::compile::run(words, passes),
+        }
     })
-}
-
-/// Runs `fxc` on this process's arguments.
-pub fn fxc_main() -> ExitCode {
-    start(|words| commands::compile::run(words, &[]))
 }
 
 fn start(run: impl FnOnce(Vec<String>) -> Ending) -> ExitCode {

@@ -1,8 +1,11 @@
 //! Conformance runs, random shaders, benchmarks and packaging.
 
+mod bench;
 mod conformance;
+mod dist;
 mod random;
 mod translation;
+mod workspace;
 
 use clap::Parser;
 
@@ -10,6 +13,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Measures speed, and checks that batches give the same bytes however they are run.
+    Bench(bench::Args),
+    /// Lays out programs, libraries, headers and manuals in target/dist.
+    Dist(dist::Args),
     /// Runs a folder of .shader_test files on Vulkan.
     Conformance(conformance::Args),
     /// Compiles random shaders in every way, and compares what they compute.
@@ -20,6 +27,8 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
+        Task::Dist(args) => dist::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Random(args) => random::run(&args),
         Task::Translation(args) => translation::run(&args),

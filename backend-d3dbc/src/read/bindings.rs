@@ -120,6 +120,10 @@ impl Bindings {
             (true, true, "vface", _) => (SystemValue::LegacyFace, 1),
             _ => (SystemValue::None, 4),
         };
+        let is_declared = match register.file {
+            File::Input => self.version.major == 3 || !self.version.is_pixel,
+            file => self.version.major == 3 && file == File::Output,
+        };
         let interpolated = self.version.is_pixel && is_input && system_value == SystemValue::None;
         let id = program.elements.alloc(Element {
             port: if is_input { Port::Input } else { Port::Output },
@@ -127,6 +131,8 @@ impl Bindings {
             index,
             system_value,
             interpolation: if interpolated { Interpolation::Linear } else { Interpolation::None },
+            // Other registers follow from the semantic.
+            register: is_declared.then_some(register.number.into()),
             lanes,
             ..Element::default()
         });

@@ -252,6 +252,7 @@ pub unsafe extern "efiapi" fn D3DDisassemble(
     let mut options = ListingOptions::default();
     (options.instruction_numbers, options.byte_offsets, options.hex_literals) =
         (flags & 4 != 0, flags & 0x20 != 0, flags & 0x80 != 0);
+    options.instructions_only = flags & 0x40 != 0;
     let listing = guard(Err(FAIL), || unsafe {
         let listing = hlslc::disassemble(items(code, size), options)
             .map_err(|_| if size == 0 { INVALID_ARGUMENT } else { FAIL })?;

@@ -7,6 +7,7 @@ mod blob;
 mod compile;
 mod parts;
 mod reflect;
+mod root_signature;
 #[cfg(test)]
 mod tests;
 

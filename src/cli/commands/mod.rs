@@ -8,6 +8,7 @@ mod opt;
 mod pack;
 mod reflect;
 mod shadermake;
+mod vkd3d;
 
 use std::process::ExitCode;
 
@@ -36,6 +37,8 @@ const fn subcommand(name: &'static str, about: &'static str, body: Body) -> Subc
     Subcommand { name, about, body }
 }
 
+pub const VKD3D: &str = "vkd3d-compiler";
+
 pub static ALL: &[Subcommand] = &[
     subcommand("batch", "Run a list of jobs, one command line a line", Body::Parsed(batch::define, batch::run)),
     subcommand(
@@ -47,6 +50,7 @@ pub static ALL: &[Subcommand] = &[
     subcommand("pack", "List, extract or merge packs", Body::Parsed(pack::define, pack::run)),
     subcommand("reflect", "Print a shader's buffers, bindings and signatures", Body::Raw(reflect::run)),
     subcommand("diff", "Find out whether two binaries compute the same", Body::Comparing(diff::define, diff::run)),
+    subcommand(VKD3D, "Take the command line of vkd3d's compiler", Body::Parsed(vkd3d::define, vkd3d::run)),
     subcommand("passes", "List the passes and pipelines", Body::Parsed(|command| command, opt::list)),
     subcommand("opt", "Run passes on a file of VSIR", Body::Parsed(opt::define, opt::run)),
 ];

@@ -6,8 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use anyhow::{Context, ensure};
+
 use super::process::{self, Cost, best};
-use super::{Bench, Result, workspace};
+use super::{Bench, Result};
+use crate::workspace;
 
 /// A job list in a folder of its own. Its outputs go to `out` there, and its cache is `cache`.
 pub struct Workload {
@@ -20,7 +23,7 @@ impl Workload {
     pub fn permutations(bench: &Bench, count: u32) -> Result<Self> {
         let folder = tempfile::tempdir_in(&bench.scratch)?.keep();
         for name in ["material.hlsl", "lighting.hlsli"] {
-            fs::copy(workspace().join("examples/permutations").join(name), folder.join(name))?;
+            fs::copy(workspace::root().join("examples/permutations").join(name), folder.join(name))?;
         }
         let glosses = count.div_ceil(16);
         let sets = format!(
@@ -84,7 +87,7 @@ impl Workload {
 }
 
 pub fn job_lines(list: &Path) -> Result<Vec<String>> {
-    let text = fs::read_to_string(list).map_err(|error| format!("cannot read {}: {error}", list.display()))?;
+    let text = fs::read_to_string(list).with_context(|| format!("cannot read {}", list.display()))?;
     Ok(text
         .lines()
         .map(str::trim)
@@ -98,7 +101,7 @@ fn copy(from: &Path, to: &Path) -> Result {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let target = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() { copy(&entry.path(), &target)? } else { drop(fs::copy(entry.path(), target)?) }
+        if entry.file_type()?.is_dir() { copy(&entry.path(), &target)? } else { _ = fs::copy(entry.path(), target)? }
     }
     Ok(())
 }
@@ -108,7 +111,8 @@ fn ratio(slow: Cost, quick: Cost) -> String {
 }
 
 fn require(same: bool, what: &str) -> Result {
-    if same { Ok(()) } else { Err(format!("the outputs differ from a clean build's {what}").into()) }
+    ensure!(same, "the outputs differ from a clean build's {what}");
+    Ok(())
 }
 
 pub fn threads(bench: &Bench, work: &Workload) -> Result {
@@ -128,7 +132,7 @@ pub fn cache(bench: &Bench, work: &Workload) -> Result {
 pub fn growth(bench: &Bench, count: u32) -> Result {
     let (few, many) = (Workload::permutations(bench, count / 10)?, Workload::permutations(bench, count)?);
     let options = "--no-cache --pack out/all.pack";
-    let (small, large) = (few.cold(bench, bench.runs, options)?, many.cold(bench, bench.runs, options)?);
+    let (small, large) = (few.cold(bench, 1, options)?, many.cold(bench, 1, options)?);
     println!("into a pack: {} {small}, {} {large}: {}", few.name, many.name, ratio(large, small));
     Ok(())
 }

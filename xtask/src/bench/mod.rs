@@ -1,16 +1,18 @@
 //! `cargo xtask bench`: the figures in the docs, measured on the release build of the command.
 
 mod batch;
+mod library;
 mod peers;
 mod process;
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
+use anyhow::bail;
 
 use self::batch::Workload;
+use crate::workspace;
 
-type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+type Result<T = ()> = anyhow::Result<T>;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Measure {
@@ -24,8 +26,8 @@ enum Measure {
     Kills,
     /// The same bytes for any threads, shards or folder
     Determinism,
-    /// Other compilers on the same jobs
-    Peers,
+    /// Each listed job through D3DCompile, beside any peers
+    Jobs,
     /// Large shaders against small ones
     Scaling,
     /// The whole process on a small shader
@@ -40,22 +42,27 @@ pub struct Args {
     /// The command to measure (default: build the release one)
     #[arg(long)]
     hlslc: Option<PathBuf>,
-    /// A job list without outputs, to measure beside the built-in permutations. Several are run as one
+    /// The library to measure (default: build the release one)
     #[arg(long)]
+    library: Option<PathBuf>,
+    /// Job lists without outputs, to measure beside the built-in permutations. Several are run as one
+    #[arg(long, num_args = 1..)]
     list: Vec<PathBuf>,
     /// Holds each list's sources, in a folder named as the list is (default: beside the list)
     #[arg(long)]
     root: Option<PathBuf>,
-    /// NAME=COMMAND. `COMMAND --jobs LIST --runs N` prints a row a job: line, ok or fail, microseconds. Ratios are
-    /// against the first
+    /// NAME=COMMAND. `COMMAND --jobs LIST --runs N` prints a row a job: line, ok or fail, microseconds
     #[arg(long)]
     peer: Vec<String>,
+    /// Time only every Nth job through D3DCompile
+    #[arg(long, default_value = "1")]
+    every: std::num::NonZeroUsize,
     /// Two job lists with the same jobs at two sizes
     #[arg(long, num_args = 2, value_names = ["SMALL", "LARGE"])]
     scaling: Vec<PathBuf>,
-    /// vkd3d's command, to start beside ours
+    /// The command line that starts vkd3d-compiler, to time beside ours
     #[arg(long)]
-    vkd3d_compiler: Option<PathBuf>,
+    vkd3d_compiler: Option<String>,
     /// Each time is the best of this many
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -73,23 +80,9 @@ struct Bench {
     runs: u32,
 }
 
-fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
-}
-
-fn build_release() -> Result<PathBuf> {
-    let built =
-        Command::new(env!("CARGO")).args(["build", "--release", "--bin", "hlslc"]).current_dir(workspace()).status()?;
-    if !built.success() {
-        return Err("the release build failed".into());
-    }
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| workspace().join("target"), PathBuf::from);
-    Ok(target.join("release/hlslc").with_extension(std::env::consts::EXE_EXTENSION))
-}
-
 /// Fails if any bytes differ that should not. A slow time is only printed.
 pub fn run(args: &Args) -> Result {
-    let hlslc = std::path::absolute(args.hlslc.clone().map_or_else(build_release, Ok)?)?;
+    let hlslc = std::path::absolute(args.hlslc.clone().map_or_else(|| workspace::build_command("release"), Ok)?)?;
     let bench = Bench { hlslc, scratch: tempfile::tempdir()?, runs: args.runs };
     let wants = |measure| args.measures.is_empty() || args.measures.contains(&measure);
     let lists = args.list.iter().map(|list| {
@@ -100,7 +93,7 @@ pub fn run(args: &Args) -> Result {
     let lists: Vec<(PathBuf, PathBuf)> = lists.collect::<Result<_>>()?;
 
     let mut workloads = vec![Workload::permutations(&bench, 4000)?];
-    if !lists.is_empty() {
+    if !lists.is_empty() && [Measure::Threads, Measure::Cache, Measure::Determinism].into_iter().any(wants) {
         workloads.push(Workload::of_lists(&bench, &lists)?);
     }
     for workload in &workloads {
@@ -125,13 +118,14 @@ pub fn run(args: &Args) -> Result {
     }
     match &args.scaling[..] {
         [small, large] if wants(Measure::Scaling) => peers::scaling(&bench, small, large)?,
-        _ if args.measures.contains(&Measure::Scaling) => return Err("scaling needs --scaling".into()),
+        _ if args.measures.contains(&Measure::Scaling) => bail!("scaling needs --scaling"),
         _ => {}
     }
-    if wants(Measure::Peers) && !args.peer.is_empty() && !lists.is_empty() {
-        peers::compare(&bench, &args.peer, &lists)?;
-    } else if args.measures.contains(&Measure::Peers) {
-        return Err("peers needs --peer and --list".into());
+    if wants(Measure::Jobs) && !lists.is_empty() {
+        let library = args.library.clone().map_or_else(|| workspace::build_library("release"), Ok)?;
+        peers::compare(&bench, &library, &args.peer, &lists, args.every)?;
+    } else if args.measures.contains(&Measure::Jobs) {
+        bail!("jobs needs --list");
     }
     Ok(())
 }

@@ -3,6 +3,8 @@
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, ensure};
+
 use super::Result;
 
 #[derive(Clone, Copy)]
@@ -15,7 +17,7 @@ pub struct Cost {
 
 pub fn start(command: &mut Command) -> Result<Child> {
     let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-    child.map_err(|error| format!("cannot run {}: {error}", command.get_program().display()).into())
+    child.with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
 pub fn measure(command: &mut Command) -> Result<Cost> {
@@ -30,12 +32,10 @@ pub fn best(runs: u32, mut prepare: impl FnMut() -> Result<Command>) -> Result<C
     for _ in 0..runs {
         let mut command = prepare()?;
         let cost = measure(&mut command)?;
-        if !cost.succeeded {
-            return Err(format!("this failed: {command:?}").into());
-        }
+        ensure!(cost.succeeded, "this failed: {command:?}");
         costs.push(cost);
     }
-    Ok(costs.into_iter().min_by_key(|cost| cost.time).ok_or("no run")?)
+    costs.into_iter().min_by_key(|cost| cost.time).context("no run")
 }
 
 #[cfg(unix)]

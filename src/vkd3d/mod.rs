@@ -1,0 +1,197 @@
+//! vkd3d-shader's model of a conversion, shared by its C functions and the `vkd3d-compiler` command.
+//!
+//! Every conversion passes through Direct3D bytecode, since that is what the caller's maps of registers describe.
+//! Enums carry the numbers of the C interface. Nothing here is part of the stable API.
+
+mod scan;
+
+use hlslc_dxbc::{Container, Tag};
+pub use scan::{Descriptor, DescriptorFlags, Pair, Scan, signature_of};
+
+use crate::{Error, Flags, Includes, ListingOptions, Options, Output, Profile, ShaderKind, Source, bytecode, compile};
+
+/// The release of vkd3d whose interface this is.
+pub const VERSION: (u32, u32) = (2, 1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum SourceType {
+    Tpf = 1,
+    Hlsl = 2,
+    D3dbc = 3,
+    Fx = 5,
+    Tx = 6,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum TargetType {
+    Spirv = 1,
+    Assembly = 3,
+    D3dbc = 4,
+    Tpf = 5,
+    Fx = 7,
+}
+
+impl SourceType {
+    pub const ALL: &[Self] = &[Self::Tpf, Self::Hlsl, Self::D3dbc, Self::Fx, Self::Tx];
+
+    pub fn targets(self) -> &'static [TargetType] {
+        use TargetType::*;
+        match self {
+            Self::Hlsl => &[Spirv, Assembly, D3dbc, Tpf, Fx],
+            Self::Tpf | Self::D3dbc => &[Spirv, Assembly],
+            Self::Fx | Self::Tx => &[Assembly],
+        }
+    }
+
+    /// What `bytes` look like.
+    pub fn detect(bytes: &[u8]) -> Self {
+        match bytes {
+            _ if hlslc_backend_fx::Effect::is_effect(bytes) || is_bare_effect(bytes) => Self::Fx,
+            _ if !bytecode::is_bytecode(bytes) => Self::Hlsl,
+            _ if Container::is_container(bytes) => Self::Tpf,
+            [_, _, b'X', b'T', ..] => Self::Tx,
+            _ => Self::D3dbc,
+        }
+    }
+}
+
+/// The `FX10` chunk without its container, which is how this interface passes effects of version 4.
+fn is_bare_effect(bytes: &[u8]) -> bool {
+    matches!(bytes, [0x01 | 0x11, 0x10, 0xff, 0xfe, ..])
+}
+
+/// A result code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Internal = -1,
+    InvalidArgument = -3,
+    InvalidShader = -4,
+    NotImplemented = -5,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub fault: Fault,
+    pub error: Error,
+}
+
+impl Failure {
+    pub fn new(fault: Fault, name: &str, message: impl std::fmt::Display) -> Self {
+        Self { fault, error: Error::about(name, message) }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { fault: Fault::InvalidShader, error }
+    }
+}
+
+/// One conversion.
+pub struct Request<'a> {
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+    pub source_type: SourceType,
+    pub target_type: TargetType,
+    pub profile: Option<&'a str>,
+    /// The entry point, macros and flags for HLSL, and the render state for SPIR-V.
+    pub options: Options,
+    pub spirv: crate::SpirvOptions,
+    pub listing: ListingOptions,
+}
+
+impl<'a> Request<'a> {
+    /// A request with the interface's defaults.
+    pub fn new(name: &'a str, bytes: &'a [u8], source_type: SourceType, target_type: TargetType) -> Self {
+        let (mut spirv, mut listing) = (crate::SpirvOptions::default(), ListingOptions::default());
+        (spirv.texel_buffer_views, spirv.texel_buffer_uavs, spirv.read_uavs_as_r32) = (true, true, true);
+        spirv.tessellation_and_geometry_point_size = true;
+        listing.instructions_only = source_type != SourceType::Fx;
+        Self { name, bytes, source_type, target_type, profile: None, options: Options::for_bytecode(), spirv, listing }
+    }
+
+    fn refuse<T>(&self, fault: Fault, message: impl std::fmt::Display) -> Result<T, Failure> {
+        Err(Failure::new(fault, self.name, message))
+    }
+
+    pub fn add_flags(&mut self, flags: Flags) {
+        self.options.target.flags |= flags;
+    }
+
+    /// The source as Direct3D bytecode.
+    pub fn bytecode(&self, includes: &mut dyn Includes) -> Result<Output, Failure> {
+        if !self.source_type.targets().contains(&self.target_type) {
+            return self.refuse(Fault::InvalidArgument, "this source type cannot be converted to this target type");
+        }
+        match self.source_type {
+            SourceType::Hlsl => {
+                Ok(crate::compile(Source::new(self.name, self.bytes), &self.hlsl_options()?, includes)?)
+            }
+            SourceType::Fx if is_bare_effect(self.bytes) => {
+                let mut container = Container::default();
+                container.set(Tag::FX10, self.bytes);
+                Ok(container.to_bytes().into())
+            }
+            SourceType::Tpf if let Err(damage) = Container::parse(self.bytes) => {
+                self.refuse(Fault::InvalidArgument, damage)
+            }
+            stated if stated != SourceType::detect(self.bytes) => {
+                self.refuse(Fault::InvalidShader, "the source is not of the stated type")
+            }
+            _ => Ok(self.bytes.to_vec().into()),
+        }
+    }
+
+    fn hlsl_options(&self) -> Result<Options, Failure> {
+        let Some(name) = self.profile else { return self.refuse(Fault::InvalidArgument, "HLSL needs a profile") };
+        let Some(profile) = Profile::parse(name) else {
+            return self.refuse(Fault::NotImplemented, format_args!("'{name}' is not a profile"));
+        };
+        let suits = match (self.target_type, profile.kind) {
+            (target, ShaderKind::Effect) => target == TargetType::Fx,
+            (TargetType::Fx, _) => false,
+            (TargetType::D3dbc, _) => profile.is_d3d9(),
+            (TargetType::Tpf, _) => !profile.is_d3d9(),
+            (TargetType::Spirv | TargetType::Assembly, _) => true,
+        };
+        if !suits {
+            return self
+                .refuse(Fault::InvalidArgument, format_args!("the profile {name} does not suit the target type"));
+        }
+        let mut options = self.options.clone();
+        options.target.profile = Some(profile);
+        if (profile.kind, profile.major) == (ShaderKind::Pixel, 1) {
+            // To FXC this flag would also mean "compile as ps_2_0".
+            options.target.flags -= Flags::BACKWARDS_COMPATIBLE;
+        }
+        Ok(options)
+    }
+
+    pub fn scan(&self, code: &Output) -> Result<Scan, Failure> {
+        Ok(Scan::of(self.name, &code.bytes, &self.options)?)
+    }
+
+    /// Takes what [`Self::bytecode`] gave to the target type.
+    pub fn finish(mut self, mut code: Output) -> Result<Output, Failure> {
+        match self.target_type {
+            TargetType::Assembly => {
+                code.bytes = bytecode::disassemble_named(self.name, &code.bytes, self.listing)?.into_bytes();
+            }
+            TargetType::Spirv => {
+                if self.spirv.bindings.is_none() {
+                    self.scan(&code)?.supply_defaults(&mut self.spirv);
+                }
+                code.bytes = compile::translate_named(self.name, &code.bytes, &self.options.spirv(self.spirv))?.bytes;
+            }
+            TargetType::Fx => {
+                if let Some(effect) = Container::parse(&code.bytes).ok().and_then(|found| found.find(Tag::FX10)) {
+                    code.bytes = effect.data.to_vec();
+                }
+            }
+            TargetType::D3dbc | TargetType::Tpf => {}
+        }
+        Ok(code)
+    }
+}
