@@ -1,8 +1,9 @@
 //! Which descriptor a register is in: by default, by shifts, or by the caller's map.
 
 use hlslc_common::reflection::Bank;
+use hlslc_vsir::Program;
 
-use crate::{Options, Register, Slot, Usage};
+use crate::{Descriptor, Options, Register, Slot, Usage};
 
 /// The distance between the banks' default bindings, and from a UAV's binding to its counter's.
 const BANK_WIDTH: u32 = 128;
@@ -28,6 +29,22 @@ pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Op
         suits && (row.first.bank, row.first.space) == (first.bank, first.space) && room >= Some(count.max(1))
     })?;
     Some(Placement { slot: row.slot, first: row.first, count: if row.count == u32::MAX { 0 } else { row.count } })
+}
+
+/// As in DXC, where shifts leave no known room: a counter takes the lowest binding of its set that nothing else has.
+pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], set: u32) -> Slot {
+    let resources = program.resources.iter().filter(|(_, it)| it.space == set && it.bank != Bank::Shared);
+    let runs = resources.filter_map(|(_, it)| {
+        let first = it.register?.saturating_add(shift(options, Register { bank: it.bank, space: set, index: 0 }));
+        Some((first, if program.profile.at_least(5, 1) { 1 } else { it.count.max(1) }))
+    });
+    let mut runs: Vec<_> =
+        runs.chain(declared.iter().filter(|it| it.slot.set == set).map(|it| (it.slot.binding, 1))).collect();
+    runs.sort_unstable();
+    let binding = runs
+        .iter()
+        .fold(0, |free, &(first, count)| if first <= free { free.max(first.saturating_add(count)) } else { free });
+    Slot { set, binding }
 }
 
 fn shift(options: &Options, register: Register) -> u32 {

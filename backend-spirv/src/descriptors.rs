@@ -234,11 +234,15 @@ impl<'a> Writer<'a> {
             DescriptorType::Sampler | DescriptorType::SampledImage | DescriptorType::StorageImage => Usage::Texture,
             _ => Usage::Buffer,
         };
-        let Some(placement) = bindings::place(self.options, register, count, usage) else {
+        let Some(mut placement) = bindings::place(self.options, register, count, usage) else {
             let what = if counter { "the counter of " } else { "" };
             self.refuse(format!("there is no binding for {what}'{}' ({})", resource.name, bindings::spell(register)));
             return None;
         };
+        if counter && self.options.bindings.is_none() && !self.options.shifts.is_empty() {
+            placement.slot =
+                bindings::free_slot(self.options, self.program, &self.interface.descriptors, register.space);
+        }
         // The default bindings can only meet past the end of a bank; what the caller chose is the caller's business.
         if self.options.bindings.is_none() && self.options.shifts.is_empty() && self.program.profile.at_least(5, 1) {
             let clashes = |other: &&Descriptor| other.slot == placement.slot && other.register != register;

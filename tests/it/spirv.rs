@@ -1,0 +1,223 @@
+//! What a SPIR-V module declares. What it computes is checked on a device, by `xtask/shader-tests`.
+
+use ::spirv::{Capability, Decoration, ExecutionModel, Op};
+use hlslc::reflection::Bank;
+use hlslc::spirv::{Binding, DescriptorType, Interface, PushConstants, Register, Shift, Slot, Usage, Varying, Vulkan};
+use hlslc::{Error, Flags, NoIncludes, Options, Output, Profile, Source, SpirvOptions, Strip};
+
+struct Module {
+    version: u32,
+    instructions: Vec<(Op, Vec<u32>)>,
+    interface: Interface,
+}
+
+impl From<Output> for Module {
+    fn from(output: Output) -> Self {
+        let words: Vec<u32> = output.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let (mut rest, mut instructions) = (&words[5..], Vec::new());
+        while let Some(&first) = rest.first() {
+            let (instruction, after) = rest.split_at(first as usize >> 16);
+            instructions.push((Op::from_u32(first & 0xffff).unwrap(), instruction[1..].to_vec()));
+            rest = after;
+        }
+        Self { version: words[1], instructions, interface: output.spirv_interface.unwrap() }
+    }
+}
+
+fn text(words: &[u32]) -> String {
+    String::from_utf8(words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect()).unwrap()
+}
+
+impl Module {
+    fn all(&self, wanted: Op) -> impl Iterator<Item = &[u32]> {
+        self.instructions.iter().filter(move |(op, _)| *op == wanted).map(|(_, operands)| &operands[..])
+    }
+
+    fn has(&self, op: Op) -> bool {
+        self.all(op).next().is_some()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.all(Op::Name).map(|operands| text(&operands[1..])).collect()
+    }
+
+    /// The operand of a decoration on the variable called `name`.
+    fn decoration(&self, name: &str, wanted: Decoration) -> Option<u32> {
+        let id = self.all(Op::Name).find(|operands| text(&operands[1..]) == name)?[0];
+        self.all(Op::Decorate).find(|operands| operands[..2] == [id, wanted as u32]).map(|operands| operands[2])
+    }
+
+    /// Each descriptor's name, set and binding, by name. The module and its interface must agree on them.
+    fn slots(&self) -> Vec<(&str, u32, u32)> {
+        let mut slots = Vec::new();
+        for descriptor in &self.interface.descriptors {
+            let (name, Slot { set, binding }) = (descriptor.name.as_str(), descriptor.slot);
+            let decorated = [Decoration::DescriptorSet, Decoration::Binding].map(|which| self.decoration(name, which));
+            assert_eq!(decorated, [Some(set), Some(binding)], "{name}");
+            slots.push((name, set, binding));
+        }
+        slots.sort_unstable();
+        slots
+    }
+}
+
+fn options(profile: &str) -> Options {
+    Options::new(Profile::parse(profile).unwrap())
+}
+
+fn try_compile(source: &str, options: Options, set: impl FnOnce(&mut SpirvOptions)) -> Result<Module, Error> {
+    let mut target = SpirvOptions::default();
+    set(&mut target);
+    hlslc::compile(Source::new("a.hlsl", source.as_bytes()), &options.spirv(target), &mut NoIncludes).map(Module::from)
+}
+
+#[track_caller]
+fn compile(profile: &str, source: &str, set: impl FnOnce(&mut SpirvOptions)) -> Module {
+    try_compile(source, options(profile), set).unwrap()
+}
+
+#[track_caller]
+fn through_bytecode(profile: &str, source: &str) -> Module {
+    let bytecode =
+        hlslc::compile(Source::new("a.hlsl", source.as_bytes()), &options(profile), &mut NoIncludes).unwrap();
+    hlslc::translate(&bytecode.bytes, &Options::for_bytecode()).unwrap().into()
+}
+
+const FLOW: &str = "uint count; RWBuffer<uint> results;
+[numthreads(1, 1, 1)] void main(uint3 thread : SV_DispatchThreadID) {
+    [loop] for (uint i = 0; i < count; ++i)
+        [forcecase] switch (i) { case 3: results[0] = thread.x; break; default: results[i] = 1; break; }
+}";
+
+const RESOURCES: &str = "Texture2D image : register(t1); SamplerState state : register(s2);
+    cbuffer Tint : register(b3) { float4 tint; }; AppendStructuredBuffer<float> list : register(u4);
+    float4 main(float2 uv : UV) : SV_Target { list.Append(uv.x); return image.Sample(state, uv) * tint; }";
+
+fn register(bank: Bank, index: u32) -> Register {
+    Register { bank, space: 0, index }
+}
+
+#[test]
+fn variables_and_blocks_are_named_unless_stripped() {
+    let names = compile("cs_5_0", FLOW, |_| {}).names();
+    let wanted = "count results thread branch0_true branch0_false branch0_merge loop0_header loop0_body loop0_continue
+        loop0_merge switch0_case3 switch0_default switch0_merge";
+    for name in wanted.split_whitespace() {
+        assert!(names.iter().any(|it| it == name), "{name} is not among {names:?}");
+    }
+    let stripped = try_compile(FLOW, options("cs_5_0").flags(Flags::DEBUG).strip(Strip::DEBUG), |_| {}).unwrap();
+    assert!(!stripped.has(Op::Name) && !stripped.has(Op::Line) && !stripped.has(Op::String));
+}
+
+#[test]
+fn debug_data_gives_each_instruction_its_line() {
+    let module = try_compile(FLOW, options("cs_5_0").flags(Flags::DEBUG), |_| {}).unwrap();
+    let store = module.instructions.iter().position(|(op, _)| *op == Op::ImageWrite).unwrap();
+    let (_, line) = module.instructions[..store].iter().rfind(|(op, _)| *op == Op::Line).unwrap();
+    let file = module.all(Op::String).find(|operands| operands[0] == line[0]).unwrap();
+    assert_eq!((text(&file[1..]).as_str(), line[1]), ("a.hlsl", 4));
+    assert!(!compile("cs_5_0", FLOW, |_| {}).has(Op::Line));
+}
+
+#[test]
+fn each_vulkan_has_its_version_and_entry_point() {
+    let versions = [(Vulkan::V1_0, 0x10000), (Vulkan::V1_1, 0x10300), (Vulkan::V1_2, 0x10500), (Vulkan::V1_3, 0x10600)];
+    for (vulkan, version) in versions {
+        let module = compile("cs_5_0", FLOW, |it| (it.vulkan, it.entry_point) = (vulkan, Some("start".into())));
+        let entry = module.all(Op::EntryPoint).next().unwrap();
+        assert_eq!((module.version, entry[0]), (version, ExecutionModel::GLCompute as u32));
+        assert_eq!(text(&entry[2..]), "start");
+    }
+}
+
+#[test]
+fn default_bindings_are_the_same_from_source_and_from_bytecode() {
+    let expected = [("Tint", 0, 259), ("image", 0, 1), ("list", 0, 388), ("list_counter", 0, 516), ("state", 0, 130)];
+    assert_eq!(compile("ps_5_0", RESOURCES, |_| {}).slots(), expected);
+    assert_eq!(through_bytecode("ps_5_0", RESOURCES).slots(), expected);
+}
+
+#[test]
+fn with_shifts_a_counter_takes_the_lowest_free_binding() {
+    let shift = |bank, amount| Shift { bank, space: None, amount };
+    let source = RESOURCES.replace("t1", "t0").replace("s2", "s1");
+    let module = compile("ps_5_0", &source, |it| it.shifts = vec![shift(Bank::Unordered, 20)]);
+    assert_eq!(
+        module.slots(),
+        [("Tint", 0, 3), ("image", 0, 0), ("list", 0, 24), ("list_counter", 0, 2), ("state", 0, 1)]
+    );
+}
+
+#[test]
+fn a_map_places_everything_or_names_what_it_lacks() {
+    let row = |bank, index, binding| Binding::new(register(bank, index), Slot { set: 2, binding });
+    let mut rows =
+        vec![row(Bank::View, 1, 7), row(Bank::Sampler, 2, 8), row(Bank::Unordered, 4, 9), row(Bank::Unordered, 4, 10)];
+    rows[3].usage = Usage::Counter;
+    let with = |rows: &[Binding]| {
+        try_compile(RESOURCES, options("ps_5_0"), |it| {
+            it.bindings = Some(rows.to_vec());
+            it.push_constants.push(PushConstants { register: register(Bank::ConstantBuffer, 3), offset: 8, size: 16 });
+        })
+    };
+    let module = with(&rows).unwrap();
+    assert_eq!(module.slots(), [("image", 2, 7), ("list", 2, 9), ("list_counter", 2, 10), ("state", 2, 8)]);
+    assert!(module.all(Op::MemberDecorate).any(|operands| operands[2..] == [Decoration::Offset as u32, 8]));
+    let error = with(&rows[..3]).err().unwrap().to_string();
+    assert!(error.contains("no binding for the counter of 'list' (u4)"), "{error}");
+}
+
+#[test]
+fn an_unbounded_array_with_a_divergent_index_asks_for_both() {
+    let source = "Texture2D all[] : register(t0, space3);
+        float4 main(uint i : I) : SV_Target { return all[NonUniformResourceIndex(i)].Load(0); }";
+    let module = try_compile(source, options("ps_5_1").flags(Flags::UNBOUNDED_DESCRIPTOR_TABLES), |_| {}).unwrap();
+    assert_eq!((module.slots(), module.interface.descriptors[0].count), (vec![("all", 3, 0)], 0));
+    for capability in [Capability::RuntimeDescriptorArray, Capability::SampledImageArrayNonUniformIndexing] {
+        assert!(module.all(Op::Capability).any(|operands| operands == [capability as u32]), "{capability:?}");
+    }
+}
+
+#[test]
+fn a_discarded_pixel_runs_on_only_where_derivatives_need_it() {
+    let shader = |result: &str| format!("float4 main(float4 p : P) : SV_Target {{ clip(p.x); return {result}; }}");
+    let plain = compile("ps_5_0", &shader("p"), |_| {});
+    assert!(plain.has(Op::Kill) && !plain.has(Op::FunctionCall));
+    let deferred = compile("ps_5_0", &shader("ddx(p)"), |_| {});
+    let position = |wanted| deferred.instructions.iter().rposition(|(op, _)| *op == wanted).unwrap();
+    assert!(position(Op::Kill) > position(Op::FunctionCall));
+    let demoted = compile("ps_5_0", &shader("ddx(p)"), |it| it.vulkan = Vulkan::V1_3);
+    assert!(demoted.has(Op::DemoteToHelperInvocation) && !demoted.has(Op::Kill));
+}
+
+#[test]
+fn direct3d_9_registers_are_the_same_both_ways() {
+    let source = "sampler first : register(s3); float4 tint : register(c5);
+        float4 main(float2 uv : TEXCOORD2, float4 colour : COLOR1) : COLOR { return tex2D(first, uv) * tint * colour; }";
+    for module in [compile("ps_2_0", source, |_| {}), through_bytecode("ps_2_0", source)] {
+        assert_eq!(module.slots(), [("first", 0, 131), ("first_texture", 0, 3), ("float_constants", 0, 256)]);
+        let texture = module.interface.descriptors.iter().find(|it| it.register == register(Bank::View, 3));
+        assert_eq!(texture.unwrap().ty, DescriptorType::SampledImage);
+        let mut locations: Vec<_> = module.interface.inputs.iter().map(|input| input.location).collect();
+        locations.sort_unstable();
+        assert_eq!(locations, [2, 9]);
+    }
+}
+
+#[test]
+fn a_vertex_shader_writes_exactly_what_the_next_stage_reads() {
+    let source =
+        "void main(inout float4 p : POSITION, out float3 n : NORMAL, out float t : TANGENT) { n = p.xyz; t = 1; }";
+    let wanted = vec![Varying::new("normal", 0, 5), Varying::new("binormal", 1, 6)];
+    let module = compile("vs_3_0", source, |it| it.next_stage = Some(wanted));
+    let written: Vec<_> = module.interface.outputs.iter().map(|it| (it.semantic.to_lowercase(), it.location)).collect();
+    assert_eq!(written, [("normal".to_owned(), 5), ("binormal".to_owned(), 6)]);
+}
+
+#[test]
+fn what_vulkan_lacks_is_an_error() {
+    let source = "struct V { float4 p : SV_Position; };
+        [maxvertexcount(1)] void main(InputPatch<V, 5> patch, inout PointStream<V> stream) { stream.Append(patch[4]); }";
+    let error = try_compile(source, options("gs_5_0"), |_| {}).err().unwrap().to_string();
+    assert!(error.contains("no geometry shaders that take patches"), "{error}");
+}
