@@ -44,6 +44,9 @@ struct Usage {
     has_indexed_store: bool,
     /// Some lane is given two different values, or a computed one.
     is_rewritten: bool,
+    has_load: bool,
+    /// A load may run before one of the stores, and see what the variable starts with.
+    shows_initial: bool,
     /// The leaf that is stored in each row and lane.
     contents: FxHashMap<(u32, usize), Value>,
 }
@@ -93,10 +96,12 @@ fn run(program: &mut Program, by_select: bool) -> bool {
 
 fn survey(program: &Program, function: &Function) -> Vec<Usage> {
     let mut usages = vec![Usage::default(); program.variables.len()];
-    for id in function.placed() {
+    for (position, id) in function.placed().enumerate() {
         let (Op::Load { variable, row } | Op::Store { variable, row }) = function[id].op else { continue };
         let (usage, args) = (&mut usages[variable.index()], function.args(id));
         usage.is_used |= args[0].is_some() || row < program.variables[variable].rows;
+        usage.has_load |= args.len() == 1;
+        usage.shows_initial |= args.len() > 1 && (usage.has_load || position >= function[Function::ENTRY].insts.len());
         usage.has_indexed_load |= args[0].is_some() && args.len() == 1;
         usage.has_indexed_store |= args[0].is_some() && args.len() > 1;
         for (lane, &value) in args[1..].iter().enumerate().filter(|(_, value)| value.is_some()) {
@@ -112,7 +117,9 @@ fn survey(program: &Program, function: &Function) -> Vec<Usage> {
 fn fate(program: &Program, function: &Function, id: VariableId, usage: &Usage, by_select: bool) -> Fate {
     let variable = &program.variables[id];
     let is_fixed =
-        !usage.has_indexed_store && !usage.is_rewritten && (usage.contents.is_empty() || variable.initial.is_empty());
+        !usage.has_indexed_store && !usage.is_rewritten && (!usage.shows_initial || variable.initial.is_empty());
+    let is_covered =
+        variable.initial.is_empty() || usage.contents.len() == variable.rows as usize * usize::from(variable.lanes);
     if !usage.is_used {
         Fate::Memory
     } else if !usage.has_indexed_load && !usage.has_indexed_store {
@@ -122,7 +129,7 @@ fn fate(program: &Program, function: &Function, id: VariableId, usage: &Usage, b
         && usage.contents.values().all(|&value| function.constant(value).is_some())
     {
         if usage.contents.is_empty() && variable.initial.is_empty() { Fate::Memory } else { Fate::Table }
-    } else if let Some(alias) = is_fixed.then(|| alias(function, usage)).flatten() {
+    } else if let Some(alias) = (is_fixed && is_covered).then(|| alias(function, usage)).flatten() {
         alias
     } else if by_select && variable.rows <= MOST_SELECTED {
         Fate::Values
@@ -150,7 +157,7 @@ fn alias(function: &Function, usage: &Usage) -> Option<Fate> {
 /// Makes a new variable of the constants that a function stores, since another function may store others.
 fn fill_table(program: &mut Program, function: FunctionId, id: VariableId, usage: &Usage) -> VariableId {
     let mut table = program.variables[id].clone();
-    table.initial = vec![[0; 4]; table.rows as usize];
+    table.initial.resize(table.rows as usize, [0; 4]);
     for (&(row, lane), &value) in &usage.contents {
         if let Some(row) = table.initial.get_mut(row as usize) {
             row[lane] = program.functions[function].constant(value).unwrap_or(0);

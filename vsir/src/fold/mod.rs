@@ -110,7 +110,23 @@ impl Builder {
         self.place(self.inst(Op::Alu(Alu::Mov), ty, 1), &[source]).lane(0)
     }
 
+    /// Whether `vector` is some `v * rsq(dot(v, v))`.
+    fn is_normalised(&self, vector: &[Value]) -> bool {
+        let operands = |value: Value, op| (self.function.op(value) == op).then(|| self.function.args(value.inst()));
+        let holds = || {
+            let scale = operands(vector[0], Op::Alu(Alu::FMul))?[1];
+            let square = operands(operands(scale, Op::Alu(Alu::Rsq))?[0], Op::Dot)?;
+            let (left, right) = square.split_at(square.len() / 2);
+            let is_scaled = |(&lane, &raw): (&Value, &Value)| operands(lane, Op::Alu(Alu::FMul)) == Some(&[raw, scale]);
+            Some(left == right && left.len() == vector.len() && vector.iter().zip(left).all(is_scaled))
+        };
+        holds() == Some(true)
+    }
+
     pub(crate) fn fold_dot(&mut self, left: &[Value], right: &[Value]) -> Value {
+        if left == right && self.is_relaxed() && self.is_normalised(left) {
+            return self.float(1.0);
+        }
         let bits = |value| self.function.constant(value);
         let is_zero = |value| self.is_relaxed() && bits(value).is_some_and(|bits| bits << 1 == 0);
         let pairs = left.iter().copied().zip(right.iter().copied());

@@ -85,6 +85,11 @@ fn copies(function: &Function, lanes: &[Value]) -> usize {
 
 const DEEPEST: u32 = 8;
 
+/// Whether `lanes` are constants, or different components of one vector of the source.
+pub(super) fn is_vector(function: &Function, lanes: &[Value]) -> bool {
+    (function.constant(lanes[0]).is_some() || lanes[0] != lanes[1]) && are_together(function, lanes, DEEPEST)
+}
+
 /// Whether `lanes` look like components of one vector of the source.
 fn are_together(function: &Function, lanes: &[Value], depth: u32) -> bool {
     let first = &function[lanes[0].inst()];
@@ -98,7 +103,7 @@ fn are_together(function: &Function, lanes: &[Value], depth: u32) -> bool {
                 || position > 0 && differs(function, lanes, position - 1)
                 || are_together(function, &operands, depth - 1)
         }),
-        Op::Dot | Op::Param => lanes.iter().all(is_alike),
+        Op::Dot | Op::Param | Op::Derivative(_) => lanes.iter().all(is_alike),
         _ => lanes.iter().all(|&lane| lane.inst() == lanes[0].inst() || function.same_place(lane, lanes[0])),
     }
 }

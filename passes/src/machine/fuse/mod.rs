@@ -3,6 +3,7 @@
 mod combine;
 mod dots;
 mod modifiers;
+mod sums;
 
 use hlslc_common::Profile;
 use hlslc_common::abilities::{Abilities, Can};
@@ -44,6 +45,9 @@ impl Machine {
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let machine = Machine::of(program.profile);
     for (_, function) in program.functions.iter_mut() {
+        if sums::find_dots(function) {
+            remove_dead_code(function);
+        }
         dots::expand(function);
         if modifiers::absorb(function, machine) {
             remove_dead_code(function);
