@@ -139,6 +139,10 @@ fn run_replaceable(
 
 fn write_spirv(program: &Program, options: &Options, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
     let _span = info_span!("write-spirv").entered();
+    if program.linkage.is_some() {
+        let message = "SPIR-V has no class linkage: each interface must resolve to an instance when compiling";
+        return Err(diagnostics.error(Span::default(), 3544, message));
+    }
     let mut spirv = options.target.spirv.clone().unwrap_or_default();
     spirv.source_lines |= options.target.flags.contains(Flags::DEBUG);
     spirv.strip_debug |= options.target.strip.contains(Strip::DEBUG);

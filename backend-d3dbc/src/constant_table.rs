@@ -220,6 +220,6 @@ impl Reader<'_> {
             members.push(member);
         }
         let elements = if elements > 1 { elements.into() } else { 0 };
-        Ok(TypeInfo { name: Name::default(), class, base: BaseType(base), rows, columns, elements, members })
+        Ok(TypeInfo { class, base: BaseType(base), rows, columns, elements, members, ..TypeInfo::default() })
     }
 }

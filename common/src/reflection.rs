@@ -64,6 +64,8 @@ pub struct TypeInfo {
     /// The product of the array dimensions; 0 if this is not an array.
     pub elements: u32,
     pub members: Vec<Member>,
+    /// A class's base and the interfaces that it names itself, or the interface of a pointer. From shader model 5 on.
+    pub supertypes: Vec<TypeInfo>,
 }
 
 /// A member of a struct.
@@ -245,4 +247,9 @@ pub struct Resource {
     pub other_registers: Vec<(Bank, u32)>,
     /// The declaration.
     pub span: Span,
+}
+
+impl Resource {
+    /// The name of the buffer that lists interface variables.
+    pub const INTERFACES: &str = "$ThisPointer";
 }

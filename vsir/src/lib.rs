@@ -38,6 +38,7 @@ mod function;
 mod groups;
 pub mod interpret;
 pub mod legacy;
+pub mod linkage;
 mod op;
 mod program;
 mod steps;

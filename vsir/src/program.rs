@@ -5,6 +5,7 @@ use hlslc_common::reflection::Resource;
 use hlslc_common::signature::{Element, Precision, StageAttributes};
 use hlslc_common::{Flags, Name, Profile, Span, arena_id};
 
+use crate::linkage::Linkage;
 use crate::{Function, Type};
 
 arena_id! {
@@ -78,6 +79,8 @@ pub struct Program {
     pub attributes: StageAttributes,
     /// In an effect, the arithmetic on uniforms that the CPU does before the shader runs.
     pub preshader: Option<Box<Program>>,
+    /// Present if the code calls through interfaces.
+    pub linkage: Option<Box<Linkage>>,
     /// The names that spans refer to.
     pub files: Vec<Name>,
 }
@@ -97,6 +100,7 @@ impl Program {
             variables: Arena::new(),
             attributes: StageAttributes::default(),
             preshader: None,
+            linkage: None,
             files: Vec::new(),
         }
     }

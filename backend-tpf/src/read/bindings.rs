@@ -11,7 +11,7 @@ const MOST_SHARED_BYTES: u32 = 32 << 10;
 /// A declared register or range: its resource, and that resource's first register.
 #[derive(Clone, Copy)]
 pub(super) struct Binding {
-    resource: ResourceId,
+    pub resource: ResourceId,
     first: u32,
 }
 

@@ -1,56 +1,61 @@
-//! Calls through interfaces.
+//! Calls through interfaces, and the registers that `this` names.
 //!
 //! VSIR has no function pointers. The application's choice of an object for each interface slot becomes a uniform: row
-//! `n` of the constant buffer [`rdef::INTERFACES`] starts with a number that, modulo the count of objects that fit slot
-//! `n`, picks one of them in the order of their names. A call is a switch on it, with one method inlined in each case.
+//! `n` of the constant buffer [`Resource::INTERFACES`] starts with a number that, modulo the count of objects that fit
+//! slot `n`, picks one of them in the order of their names. A call is a switch on it, with one method inlined in each
+//! case.
 
 use hlslc_common::Name;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape, TypeClass, TypeInfo};
-use hlslc_dxbc::classes::SlotRange;
-use hlslc_dxbc::rdef;
 use hlslc_vsir::{Hint, Op, ResourceId, Type, Value};
 
 use super::operands::Lanes;
 use super::{Reader, Result};
-use crate::token::{File, Instruction};
+use crate::token::{File, Instruction, Operand, codes};
 
 /// The first register that Direct3D does not give to constant buffers.
 const SELECTION_REGISTER: u32 = 15;
 const MOST_SLOTS: u32 = 253;
 
+/// The object that a method is called on.
+#[derive(Clone, Copy)]
+pub(super) struct This {
+    slot: Value,
+    /// Its constant buffer, row, first texture and first sampler.
+    place: [u32; 4],
+}
+
 /// Something that can be bound to a slot.
 struct Object {
     name: Name,
     table: u32,
-    this: [u32; 4],
+    place: [u32; 4],
 }
 
 impl Reader<'_> {
-    pub(super) fn this(&mut self) -> Result<Lanes> {
-        let this = self.frame.this.ok_or_else(|| self.damage("'this' is used outside a method"))?;
-        Ok(this.map(|number| self.builder.int(number)))
+    /// The `this` register. FXC also reads it outside any method, if only one class fits the slot.
+    pub(super) fn this(&mut self, operand: &Operand) -> Result<Lanes> {
+        let slot = self.index(operand, 0)?;
+        if let Some(this) = self.frame.this.filter(|this| this.slot == slot) {
+            return Ok(this.place.map(|number| self.builder.int(number)));
+        }
+        let (objects, choice) = self.choice(operand.values[0], slot)?;
+        let mut lanes = objects[0].place.map(|number| self.builder.int(number));
+        for (number, object) in (0..).zip(&objects).skip(1) {
+            let is_chosen = self.equals(choice, number);
+            lanes = self.each(0xf, |this, at| {
+                let register = this.builder.int(object.place[at]);
+                this.select(is_chosen, register, lanes[at])
+            });
+        }
+        Ok(lanes)
     }
 
     pub(super) fn call_method(&mut self, instruction: &Instruction) -> Result {
         let (pointer, site) = (&instruction.operands[0], instruction.words[0] as usize);
-        let first_slot = pointer.values[0];
-        let mut next = 0u32;
-        let range = self.source.classes.slots.iter().find(|range| {
-            next = next.saturating_add(range.count);
-            first_slot < next
-        });
-        let objects = range.map_or_else(Vec::new, |range| self.objects(range));
-        if objects.is_empty() {
-            return Err(self.damage("no class is listed for this interface"));
-        }
-        self.spend(objects.len())?;
-
-        let (resource, element) = (self.selection()?, self.index(pointer, 1)?);
-        let row = Op::Uniform { resource, row: first_slot };
-        let args =
-            [self.builder.emit(row, Type::Int, 4, &[element, Value::NONE])[0], self.builder.int(objects.len() as u32)];
-        let choice = self.builder.alu(Alu::URem, &args);
+        let slot = self.index_from(pointer, 1, pointer.values[0].wrapping_neg())?;
+        let (objects, choice) = self.choice(pointer.values[0], slot)?;
         self.registers.flush(&mut self.builder);
         self.builder.begin_switch(choice, Hint::Keep);
         for (number, object) in objects.iter().enumerate() {
@@ -58,34 +63,46 @@ impl Reader<'_> {
             self.builder.begin_case(&[number as u32][..usize::from(!is_last)], is_last);
             let body = self.interface.function_tables.get(&object.table).and_then(|bodies| bodies.get(site));
             let body = *body.ok_or_else(|| self.damage("a function table lacks this call"))?;
-            self.call(File::FunctionBody, body, Some(object.this))?;
+            self.call(File::FunctionBody, body, Some(This { slot, place: object.place }))?;
         }
         self.builder.end_switch();
         Ok(())
     }
 
-    /// The instances of the classes that fit `range`, and those classes that have no data and so need none.
-    fn objects(&self, range: &SlotRange) -> Vec<Object> {
-        let classes = self.source.classes;
+    /// The objects that fit the variable which has the slot `within`, and which of them is in `slot`.
+    fn choice(&mut self, within: u32, slot: Value) -> Result<(Vec<Object>, Value)> {
+        let objects = self.objects(within)?;
+        let row = Op::Uniform { resource: self.selection()?, row: 0 };
+        let number = self.builder.emit(row, Type::Int, 4, &[slot, Value::NONE])[0];
+        let count = self.builder.int(objects.len() as u32);
+        Ok((objects, self.builder.alu(Alu::URem, &[number, count])))
+    }
+
+    /// The instances of the classes that fit a slot, and one object at the start of all registers for each class that
+    /// has none. There is at least one.
+    fn objects(&mut self, slot: u32) -> Result<Vec<Object>> {
+        let (classes, mut next) = (self.source.classes, 0u32);
+        let range = classes.slots.iter().find(|range| {
+            next = next.saturating_add(range.count);
+            slot < next
+        });
         let mut objects = Vec::new();
-        for &(type_id, table) in &range.tables {
+        for &(type_id, table) in range.map_or(&[][..], |range| &range.tables) {
             let Some(ty) = classes.types.get(usize::from(type_id)) else { continue };
-            if (ty.stride, ty.textures, ty.samplers) == (0, 0, 0) {
-                objects.push(Object { name: ty.name.clone(), table, this: [0; 4] });
-                continue;
-            }
+            self.spend(1 + classes.instances.len())?;
+            let before = objects.len();
             for instance in classes.instances.iter().filter(|instance| instance.type_id == type_id) {
                 let (texture, sampler) = (instance.first_texture.unwrap_or(0), instance.first_sampler.unwrap_or(0));
                 let (buffer, row) = instance.constants.unwrap_or_default();
-                let this = [buffer, row, texture, sampler].map(u32::from);
-                objects.push(Object { name: instance.name.clone(), table, this });
+                let place = [buffer, row, texture, sampler].map(u32::from);
+                objects.push(Object { name: instance.name.clone(), table, place });
             }
-            if objects.len() > usize::from(u16::MAX) {
-                break;
+            if objects.len() == before {
+                objects.push(Object { name: ty.name.clone(), table, place: [0; 4] });
             }
         }
         objects.sort_by(|a, b| a.name.cmp(&b.name));
-        objects
+        if objects.is_empty() { Err(self.damage("no class is listed for this interface")) } else { Ok(objects) }
     }
 
     /// The buffer that holds each slot's choice. It takes the place of reflection's list of interfaces.
@@ -93,27 +110,73 @@ impl Reader<'_> {
         let slots = self.source.classes.slots.iter().fold(0u32, |sum, range| sum.saturating_add(range.count));
         let slots = self.in_range(slots, 1..=MOST_SLOTS, "number of interface slots")?;
         let resources = &mut self.interface.program.resources;
-        let listed = resources.iter().find(|(_, resource)| resource.name == rdef::INTERFACES).map(|(id, _)| id);
-        let id = listed
-            .unwrap_or_else(|| resources.alloc(Resource { name: rdef::INTERFACES.into(), ..Resource::default() }));
+        let listed = resources.iter().find(|(_, resource)| resource.name == Resource::INTERFACES).map(|(id, _)| id);
+        let id = listed.unwrap_or_else(|| resources.alloc(Resource::default()));
         let resource = &mut resources[id];
         if resource.register.is_none() {
-            let in_use = resource
-                .constants
-                .iter()
-                .filter(|variable| variable.offset < slots && (1..=slots).contains(&variable.size));
+            let is_in_use = |variable: &&Constant| variable.offset < slots && (1..=slots).contains(&variable.size);
             *resource = Resource {
-                name: rdef::INTERFACES.into(),
+                name: Resource::INTERFACES.into(),
                 bank: Bank::ConstantBuffer,
                 shape: Shape::Constants,
                 size: slots * 16,
                 count: 1,
                 register: Some(SELECTION_REGISTER),
-                constants: in_use.map(as_choice).collect(),
+                constants: resource.constants.iter().filter(is_in_use).map(as_choice).collect(),
                 ..Resource::default()
             };
         }
         Ok(id)
+    }
+
+    /// Reads an instruction. If `this` chooses one of its registers, it is read once for each that is declared and
+    /// fits, and gives zero for any other.
+    pub(super) fn for_each_register(&mut self, instruction: &Instruction) -> Result {
+        let is_chosen = |operand: &Operand| {
+            matches!(operand.file, File::ConstantBuffer | File::Resource | File::Sampler)
+                && operand.relative(0).is_some()
+        };
+        let chosen = instruction.operands.iter().position(is_chosen).filter(|_| !self.source.classes.slots.is_empty());
+        let Some(position) = chosen else { return self.operation(instruction) };
+        let operand = &instruction.operands[position];
+        let number = self.index(operand, 0)?;
+        let known = self.builder.function().constant(number);
+        let dimension = instruction.resource_type.dimension.filter(|_| operand.file == File::Resource);
+        let fits = |register, shape| {
+            known.is_none_or(|known| known == register) && dimension.is_none_or(|it| it == codes::dimension(shape))
+        };
+        let declared = self.interface.bindings.iter().filter(|&(&(file, register), binding)| {
+            file == operand.file && fits(register, self.interface.program.resources[binding.resource].shape)
+        });
+        let mut registers: Vec<u32> = declared.map(|(key, _)| key.1).collect();
+        registers.sort_unstable();
+        self.spend(self.interface.bindings.len())?;
+
+        let mut fixed = instruction.clone();
+        fixed.operands[position].relative.retain(|(dimension, _)| *dimension != 0);
+        if known.is_some() && !registers.is_empty() {
+            fixed.operands[position].values[0] = registers[0];
+            return self.for_each_register(&fixed);
+        }
+        self.registers.flush(&mut self.builder);
+        self.builder.begin_switch(number, Hint::Keep);
+        for register in registers {
+            self.builder.begin_case(&[register], false);
+            fixed.operands[position].values[0] = register;
+            self.for_each_register(&fixed)?;
+            self.registers.flush(&mut self.builder);
+        }
+        self.builder.begin_case(&[], true);
+        if operand.file == File::ConstantBuffer {
+            fixed.operands[position] = Operand::vector([0; 4]);
+            self.for_each_register(&fixed)?;
+        } else {
+            let zero = self.builder.int(0);
+            self.store(&instruction.operands[0], [zero; 4])?;
+        }
+        self.registers.flush(&mut self.builder);
+        self.builder.end_switch();
+        Ok(())
     }
 }
 

@@ -8,6 +8,7 @@ use hlslc_common::{ShaderKind, Span};
 use hlslc_vsir::{Hint, InstFlags, Slot, Type, Value};
 use smallvec::SmallVec;
 
+use super::classes::This;
 use super::{Reader, Result, ports};
 use crate::token::{File, Instruction, Opcode, codes};
 
@@ -23,8 +24,8 @@ pub(super) struct Frame {
     base: usize,
     /// If it returns from inside a construct, it stands in a loop that runs once, and this says that it has returned.
     returned: Option<Slot>,
-    /// In a method: its object's constant buffer, row, first texture and first sampler.
-    pub this: Option<[u32; 4]>,
+    /// Present in a method.
+    pub this: Option<This>,
 }
 
 impl Reader<'_> {
@@ -59,7 +60,7 @@ impl Reader<'_> {
                 self.builder.flags = if is_precise { InstFlags::PRECISE } else { InstFlags::empty() };
                 self.builder.precision =
                     instruction.operands.first().map_or(Precision::Full, |operand| operand.precision);
-                self.operation(instruction)?;
+                self.for_each_register(instruction)?;
                 (self.builder.flags, self.builder.precision) = Default::default();
             }
         }
@@ -191,7 +192,7 @@ impl Reader<'_> {
     }
 
     /// Inlines the subroutine after a label. The registers must have been flushed, and are so afterwards.
-    pub(super) fn call(&mut self, file: File, number: u32, this: Option<[u32; 4]>) -> Result {
+    pub(super) fn call(&mut self, file: File, number: u32, this: Option<This>) -> Result {
         let range = self.source.labels.get(&(file, number)).cloned();
         let range = range.ok_or_else(|| self.damage(format!("there is no label {}{number}", file.name())))?;
         if self.frame.depth == DEEPEST_CALL {

@@ -103,7 +103,7 @@ impl Reader<'_> {
                 let (row, index) = self.row_of(variable, operand, 1)?;
                 self.builder.emit(Op::Load { variable, row }, Type::Int, 4, &[index])
             }
-            File::This => self.this()?,
+            File::This => self.this(operand)?,
             _ => self.input(operand, mask)?,
         })
     }

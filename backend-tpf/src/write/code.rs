@@ -8,6 +8,7 @@ use hlslc_dxbc::Features;
 use hlslc_vsir::{Function, FunctionId, InstFlags, InstId, Op, PatchPhase, Program, Value, VariableId};
 use smallvec::SmallVec;
 
+use super::classes::Bodies;
 use super::flow::{self, Line};
 use super::usage::Usage;
 use super::{Stream, precision};
@@ -64,6 +65,7 @@ pub(super) fn write_phases(
             function,
             precisions: precision::of_temporaries(function),
             array_numbers: vec![None; program.variables.len()],
+            bodies: Bodies::new(),
             phase,
             usage,
             stream,
@@ -72,6 +74,14 @@ pub(super) fn write_phases(
         };
         emitter.initialise_arrays();
         emitter.lines(&lines);
+        while let Some((number, body)) = emitter.bodies.pop_front() {
+            emitter.push(&Instruction::new(Opcode::Label).operand(Operand::new(
+                File::FunctionBody,
+                &[number],
+                Selection::None,
+            )));
+            emitter.lines(&body);
+        }
         emitter.phase.tokens.end = emitter.stream.tokens.len();
         emitter.phase
     };
@@ -85,6 +95,7 @@ pub(super) struct Emitter<'a> {
     pub precisions: Vec<Precision>,
     /// By variable.
     pub array_numbers: Vec<Option<u32>>,
+    pub bodies: Bodies,
     pub phase: Phase,
     pub usage: &'a mut Usage,
     stream: &'a mut Stream,
@@ -111,10 +122,11 @@ impl Emitter<'_> {
     }
 
     fn lines(&mut self, lines: &[Line]) {
-        for (position, &line) in lines.iter().enumerate() {
+        let mut rest = lines;
+        while let Some(&line) = rest.split_off_first() {
             match line {
                 Line::Inst(id) => {
-                    let status = match lines.get(position + 1) {
+                    let status = match rest.first() {
                         Some(&Line::Inst(next)) if self.function[next].op == Op::Residency => Some(next),
                         _ => None,
                     };
@@ -123,7 +135,10 @@ impl Emitter<'_> {
                 Line::Plain(opcode) => self.push(&Instruction::new(opcode)),
                 Line::Test(opcode, value, span) => {
                     self.span = span;
-                    self.test(opcode, value);
+                    match (opcode == Opcode::Switch).then(|| self.interface_call(value, rest)).flatten() {
+                        Some(length) => rest = &rest[length..],
+                        None => self.test(opcode, value),
+                    }
                 }
                 Line::Case(label) => self.push(&Instruction::new(Opcode::Case).operand(Operand::scalar(label))),
                 Line::Call(span) => {
@@ -192,7 +207,7 @@ impl Emitter<'_> {
         self.push(&instruction);
     }
 
-    fn push(&mut self, instruction: &Instruction) {
+    pub fn push(&mut self, instruction: &Instruction) {
         let (opcode, profile) = (instruction.opcode, self.program.profile);
         let (major, minor) = opcode.model();
         let features = opcode.features();

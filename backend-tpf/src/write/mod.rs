@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod bindings;
+mod classes;
 mod code;
 mod flow;
 mod limits;
@@ -21,6 +22,7 @@ use hlslc_common::{Diagnostics, Flags, Reported, ShaderKind, Span};
 use hlslc_dxbc::lines::{Run, SourceLines};
 use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_dxbc::{ContainerWriter, Features, Statistics, Tag, rdef, signature};
+use hlslc_vsir::linkage::Linkage;
 use hlslc_vsir::{Program, Stage};
 use smallvec::{SmallVec, smallvec};
 
@@ -76,6 +78,9 @@ pub fn write(
     let mut usage = Usage::new(program);
     let mut stream = Stream::default();
     let phases = code::write_phases(program, &mut usage, &mut stream, diagnostics);
+    if program.linkage.is_some() {
+        usage.add_instances(program);
+    }
     limits::check(program, &usage, &phases, diagnostics);
     if let Some(signature) = options.root_signature {
         bindings::check_against(signature, program, &usage, diagnostics);
@@ -93,6 +98,7 @@ pub fn write(
 enum Part<'a> {
     Reflection,
     Signature(Port),
+    Classes(&'a Linkage),
     Code,
     Features,
     Statistics,
@@ -102,7 +108,7 @@ enum Part<'a> {
 }
 
 /// The parts in FXC's order.
-fn parts<'a>(program: &Program, options: &WriteOptions<'a>, features: Features) -> SmallVec<[Part<'a>; 10]> {
+fn parts<'a>(program: &'a Program, options: &WriteOptions<'a>, features: Features) -> SmallVec<[Part<'a>; 10]> {
     let ports: &[Port] = match program.profile.kind {
         ShaderKind::Hull => &[Port::Input, Port::Output, Port::PatchConstant],
         ShaderKind::Domain => &[Port::Input, Port::PatchConstant, Port::Output],
@@ -111,6 +117,7 @@ fn parts<'a>(program: &Program, options: &WriteOptions<'a>, features: Features) 
     let mut parts: SmallVec<[Part<'a>; 10]> = smallvec![Part::Reflection];
     parts.extend(ports.iter().map(|&port| Part::Signature(port)));
     let described = parts.len();
+    parts.extend(program.linkage.as_deref().map(Part::Classes));
     parts.push(Part::Code);
     parts.extend((!features.is_empty()).then_some(Part::Features));
     parts.push(Part::Statistics);
@@ -141,6 +148,7 @@ fn container(program: &Program, options: &WriteOptions<'_>, usage: &Usage, strea
                 let tag = signature::tag(port, has_streams, features.contains(Features::MINIMUM_PRECISION));
                 container.add_with(tag, |out| signature::write(tag, profile.kind, &elements, out));
             }
+            Part::Classes(linkage) => container.add_with(Tag::IFCE, |out| classes::describe(linkage).write(out)),
             Part::Code => {
                 let is_extended = profile.major >= 5
                     || profile.kind == ShaderKind::Compute

@@ -234,6 +234,11 @@ impl Emitter<'_> {
             return self.illegal_operand("a uniform outside a constant buffer");
         }
         let args = self.function.args(id);
+        if let Some(linkage) = self.program.linkage.as_ref().filter(|linkage| linkage.pointers == resource) {
+            return self
+                .this(linkage, row, args[0])
+                .unwrap_or_else(|| self.illegal_operand("an interface with no slot"));
+        }
         let mut operand = self.resource(id, resource, args[1]);
         self.add_index(&mut operand, row, args[0]);
         let (last, used) = (usize::from(operand.dimensions) - 1, &mut self.usage.resources[resource.index()]);
@@ -256,11 +261,14 @@ impl Emitter<'_> {
 
     fn resource(&mut self, id: InstId, resource_id: ResourceId, array_index: Value) -> Operand {
         let resource = &self.program.resources[resource_id];
-        let register = first_register(self.program, resource_id);
-        if resource.register.is_none() && resource.bank != Bank::Shared {
+        let mut operand = Operand::new(resource_file(resource.bank), &[], Selection::None);
+        if self.program.linkage.as_ref().is_some_and(|linkage| linkage.is_member(resource_id)) {
+            self.add_index(&mut operand, 0, array_index);
+            return operand;
+        } else if resource.register.is_none() && resource.bank != Bank::Shared {
             return self.illegal_operand("a resource with no register");
         }
-        let mut operand = Operand::new(resource_file(resource.bank), &[], Selection::None);
+        let register = first_register(self.program, resource_id);
         let has_ranges = self.program.profile.at_least(5, 1) && resource.bank != Bank::Shared;
         if has_ranges {
             operand.push_index(resource.range_id, None);
@@ -291,7 +299,7 @@ impl Emitter<'_> {
         operand
     }
 
-    fn add_index(&mut self, operand: &mut Operand, offset: u32, index: Value) {
+    pub fn add_index(&mut self, operand: &mut Operand, offset: u32, index: Value) {
         if index.is_none() || self.function.op(index) == Op::Undef {
             operand.push_index(offset, None);
         } else if let Some(constant) = self.function.constant(index) {

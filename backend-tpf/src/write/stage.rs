@@ -8,7 +8,7 @@ use hlslc_vsir::Program;
 
 use super::code::Phase;
 use super::usage::Usage;
-use super::{Stream, bindings, ports};
+use super::{Stream, bindings, classes, ports};
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{File, Instruction, Opcode, Operand, Selection, version_token};
 
@@ -23,6 +23,9 @@ pub(super) fn assemble(program: &Program, usage: &Usage, phases: &[Phase], code:
         stream.push(&data.words(&usage.immediate_buffer));
     }
     bindings::declare(program, usage, &bindings::BOUND, stream);
+    if let Some(linkage) = &program.linkage {
+        classes::declare(linkage, &usage.calls, usage.function_bodies, stream);
+    }
     for phase in phases {
         declare_phase(program, usage, phase, stream);
         stream.tokens.extend_from_slice(&code[phase.tokens.clone()]);

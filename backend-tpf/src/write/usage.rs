@@ -7,6 +7,8 @@ use hlslc_dxbc::Features;
 use hlslc_vsir::{ElementId, Program, VariableId};
 use smallvec::SmallVec;
 
+use super::classes::Calls;
+
 /// How the code uses one resource.
 #[derive(Clone, Default)]
 pub(super) struct ResourceUse {
@@ -30,6 +32,9 @@ pub(super) struct Usage {
     pub immediate_buffer: Vec<u32>,
     pub features: Features,
     pub has_precise: bool,
+    /// By interface variable.
+    pub calls: Vec<Calls>,
+    pub function_bodies: u32,
 }
 
 impl Usage {
@@ -41,6 +46,8 @@ impl Usage {
             immediate_buffer: Vec::new(),
             features: Features::empty(),
             has_precise: false,
+            calls: vec![Calls::default(); program.linkage.as_ref().map_or(0, |linkage| linkage.interfaces.len())],
+            function_bodies: 0,
         }
     }
 
@@ -59,6 +66,19 @@ impl Usage {
             self.immediate_buffer.resize(start + variable.rows as usize * 4, 0);
             start as u32 / 4
         })
+    }
+
+    /// Records what the code reaches only through `this`: the resources and rows of the instances.
+    pub fn add_instances(&mut self, program: &Program) {
+        for ((_, resource), used) in program.resources.iter().zip(&mut self.resources) {
+            if resource.register.is_some() && used.elements.is_empty() && resource.bank != Bank::Shared {
+                used.elements.push(0);
+            }
+            let ends = resource.constants.iter().filter(|it| it.used).map(|it| (it.offset + it.size).div_ceil(16));
+            if resource.register.is_some() && resource.bank == Bank::ConstantBuffer {
+                used.rows = ends.fold(used.rows, u32::max);
+            }
+        }
     }
 
     /// Adds the features that follow from resources and signatures.

@@ -1,7 +1,7 @@
 //! The RDEF chunk: a shader's bindings, and the layout of its buffers.
 //!
 //! The chunk has two lists, bindings and buffer definitions, which are tied by name. The model has one [`Resource`]
-//! for both. Interface variables are the constants of a resource called [`INTERFACES`], which has no binding.
+//! for both. Interface variables are the constants of a resource called [`Resource::INTERFACES`], which has no binding.
 
 mod read;
 mod write;
@@ -10,9 +10,6 @@ use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::{Name, Profile, ShaderKind};
 pub use read::read;
 pub use write::write;
-
-/// The name of the buffer that lists interface variables.
-pub const INTERFACES: &str = "$ThisPointer";
 
 /// All that an RDEF chunk holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,7 +127,7 @@ impl BindingCodes {
 /// The `D3D_CBUFFER_TYPE` of `resource`, if it has a buffer definition.
 pub fn buffer_type(resource: &Resource) -> Option<u32> {
     match (resource.bank, resource.shape) {
-        (_, Shape::Constants) if resource.name == INTERFACES => Some(2),
+        (_, Shape::Constants) if resource.name == Resource::INTERFACES => Some(2),
         (Bank::ConstantBuffer, _) => Some(0),
         (Bank::View, Shape::Constants) => Some(1),
         (Bank::View | Bank::Unordered, Shape::Structured) => Some(3),

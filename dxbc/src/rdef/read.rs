@@ -114,7 +114,15 @@ impl Reader<'_> {
             return Err(self.chunk.damage(at, "types nest too deeply"));
         }
         let [kind, size, counts, table] = self.chunk.words(at)?;
-        let name = if self.layout.ty > 4 { self.chunk.word(at + 32)? } else { 0 };
+        let class = TypeClass::from_repr(kind as u16).ok_or_else(|| self.chunk.damage(at, "unknown class of type"))?;
+        let [subtype, base, interface_count, interface_table, name] =
+            if self.layout.ty > 4 { self.chunk.words(at + 16)? } else { [0; 5] };
+        self.spend(at, size_of::<TypeInfo>())?;
+        let direct = if class == TypeClass::InterfacePointer { subtype } else { base };
+        let mut supertypes = Vec::from_iter((direct != 0).then(|| self.ty(direct as usize, depth + 1)).transpose()?);
+        for at in self.chunk.records(interface_table, interface_count, 4)? {
+            supertypes.push(self.ty(self.chunk.word(at)? as usize, depth + 1)?);
+        }
         let mut members = Vec::new();
         for at in self.chunk.records(table, counts >> 16, 12)? {
             let [name, ty, offset] = self.chunk.words(at)?;
@@ -122,12 +130,13 @@ impl Reader<'_> {
         }
         Ok(TypeInfo {
             name: if name == 0 { Name::default() } else { self.string(name)? },
-            class: TypeClass::from_repr(kind as u16).ok_or_else(|| self.chunk.damage(at, "unknown class of type"))?,
+            class,
             base: BaseType((kind >> 16) as u16),
             rows: size as u16,
             columns: (size >> 16) as u16,
             elements: counts & 0xffff,
             members,
+            supertypes,
         })
     }
 }

@@ -5,7 +5,7 @@ use hlslc_common::reflection::{Bank, Constant, Resource, Shape, TypeClass, TypeI
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{BindingCodes, INTERFACES, Layout, PROGRAM_TYPES, buffer_name, buffer_type, is_structured_array};
+use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, is_structured_array};
 use crate::bytes::ChunkWriter;
 
 const BUFFER_WORDS: usize = 6;
@@ -22,11 +22,14 @@ pub fn write<'a>(
     out: &mut Vec<u8>,
 ) {
     let listed = |resource: &&Resource| {
-        resource.bank <= Bank::ConstantBuffer && (resource.register.is_some() || resource.name == INTERFACES)
+        let lists_interfaces = resource.name == Resource::INTERFACES && !resource.constants.is_empty();
+        resource.bank <= Bank::ConstantBuffer && (resource.register.is_some() || lists_interfaces)
     };
     let mut bindings: SmallVec<[&Resource; 16]> = resources.into_iter().filter(listed).collect();
     let mut buffers = bindings.clone();
     buffers.retain(|resource| resource.shape == Shape::Constants);
+    // The list of interfaces follows `$Globals` and `$Params`.
+    buffers.sort_by_key(|buffer| !buffer.name.starts_with('$'));
     bindings.retain(|resource| resource.register.is_some());
     let has_ranges = profile.at_least(5, 1);
     bindings.sort_by_key(|resource| (resource.bank, has_ranges.then_some(resource.range_id), resource.register));
@@ -46,7 +49,7 @@ pub fn write<'a>(
         let [binding, variable, ty] = [layout.binding, layout.variable, layout.ty].map(|words| words as u32 * 4);
         writer.out.words(&[magic, 60, BUFFER_WORDS as u32 * 4, binding, variable, ty, 12, interface_slots(&buffers)]);
     }
-    let binding_table = writer.bindings(&bindings);
+    let binding_table = writer.bindings(&bindings, has_ranges);
     let buffer_table = if buffers.is_empty() { 0 } else { writer.buffers(&buffers) };
     let creator = writer.out.string(creator);
     writer.out.align();
@@ -58,7 +61,8 @@ pub fn write<'a>(
 }
 
 fn interface_slots(buffers: &[&Resource]) -> u32 {
-    let variables = buffers.iter().filter(|buffer| buffer.name == INTERFACES).flat_map(|buffer| &buffer.constants);
+    let variables =
+        buffers.iter().filter(|buffer| buffer.name == Resource::INTERFACES).flat_map(|buffer| &buffer.constants);
     variables.map(|variable| variable.size).sum()
 }
 
@@ -74,11 +78,16 @@ impl<'a> Writer<'a, '_> {
         *self.strings.entry(text).or_insert_with(|| self.out.string(text))
     }
 
-    fn bindings(&mut self, resources: &[&'a Resource]) -> u32 {
+    fn bindings(&mut self, resources: &[&'a Resource], has_ranges: bool) -> u32 {
+        const USER_PACKED: u32 = 1;
         let size = self.layout.binding;
         let table = self.out.reserve(resources.len() * size);
         for (position, resource) in resources.iter().enumerate() {
-            let codes = BindingCodes::of(resource);
+            let mut codes = BindingCodes::of(resource);
+            // In shader model 5.1 FXC says this only of buffers of constants.
+            if has_ranges && resource.shape != Shape::Constants {
+                codes.flags &= !USER_PACKED;
+            }
             let record = [
                 self.string(&resource.name),
                 codes.input_type,
@@ -144,6 +153,7 @@ impl<'a> Writer<'a, '_> {
             return at;
         }
         let name = if self.layout.ty > 4 { self.string(&ty.name) } else { 0 };
+        let supertypes = if self.layout.ty > 4 { self.supertypes(ty) } else { [0; 4] };
         let mut members = Vec::with_capacity(ty.members.len() * 3);
         for member in &ty.members {
             members.extend([self.string(&member.name), self.ty(&member.ty), member.offset]);
@@ -154,14 +164,32 @@ impl<'a> Writer<'a, '_> {
             pair(ty.rows, ty.columns),
             pair(ty.elements as u16, ty.members.len() as u16),
             if members.is_empty() { 0 } else { self.out.words(&members) },
-            0,
-            0,
-            0,
-            0,
+            supertypes[0],
+            supertypes[1],
+            supertypes[2],
+            supertypes[3],
             name,
         ];
         let at = self.out.words(&record[..self.layout.ty]);
+        if ty.class == TypeClass::InterfaceClass && self.layout.ty > 4 {
+            // An interface is its own subtype.
+            self.out.fill(at + 16, &[at]);
+        }
         self.types.insert(ty, at);
         at
+    }
+
+    /// The words of a type for its subtype, its base class, and the number and table of its interfaces.
+    fn supertypes(&mut self, ty: &'a TypeInfo) -> [u32; 4] {
+        let (mut base, mut interfaces) = (0, Vec::new());
+        for supertype in &ty.supertypes {
+            let at = self.ty(supertype);
+            if supertype.class == TypeClass::InterfaceClass { interfaces.push(at) } else { base = at }
+        }
+        match interfaces[..] {
+            [] => [0, base, 0, 0],
+            [subtype, ..] if ty.class == TypeClass::InterfacePointer => [subtype, 0, 0, 0],
+            _ => [0, base, interfaces.len() as u32, self.out.words(&interfaces)],
+        }
     }
 }

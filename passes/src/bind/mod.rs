@@ -1,5 +1,6 @@
 //! Completes the interface of a shader of model 4 or later, once optimisation has shown what it uses.
 
+mod classes;
 mod control_points;
 mod numbers;
 mod outputs;
@@ -22,8 +23,10 @@ const PASS: Pass =
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     outputs::check(program, context.diagnostics)?;
     control_points::pass_through(program);
-    let usages = usage::survey(program);
+    let mut usages = usage::survey(program);
+    classes::reach(program, &mut usages, context.diagnostics)?;
     numbers::assign(program, &usages, context.diagnostics)?;
+    classes::place_instances(program);
     for ((_, resource), usage) in program.resources.iter_mut().zip(&usages) {
         match usage.last() {
             None => forget(resource),

@@ -59,10 +59,10 @@ impl Calls {
 }
 
 /// The arguments of one call, as they are gathered.
-#[derive(Default)]
-struct Arguments {
+#[derive(Clone, Default)]
+pub(super) struct Arguments {
     facts: Vec<Fact>,
-    lanes: Lanes,
+    pub lanes: Lanes,
     /// Where each output goes, with the type of the argument and of the parameter.
     outputs: Vec<(Option<Place>, TypeId, TypeId)>,
 }
@@ -92,7 +92,10 @@ impl Lowerer<'_> {
         let mut gathered = Arguments::default();
         if let Some(this) = this {
             let place = self.place(this)?;
-            id = self.dispatch(id, place.ty)?;
+            if let Type::Interface(_) = self.module.ty(place.ty) {
+                return self.call_through_interface(id, &place, arguments, span);
+            }
+            id = self.dispatch(id, place.ty);
             self.pass_this(id, place, &mut gathered)?;
         }
         let function = &self.module[id];
@@ -100,6 +103,12 @@ impl Lowerer<'_> {
         for (position, (&parameter, &argument)) in function.parameters.iter().zip(arguments).enumerate() {
             self.pass(first + position, parameter, argument, &mut gathered)?;
         }
+        self.invoke(id, gathered, span)
+    }
+
+    /// Calls a function with all its arguments, and stores its outputs.
+    pub(super) fn invoke(&mut self, id: FunctionId, mut gathered: Arguments, span: Span) -> Result<Lanes> {
+        let function = &self.module[id];
         self.b.span = span;
         if function.body.is_none() {
             return self.fail(3510, format!("'{}' is declared but never defined", function.name));
@@ -123,13 +132,12 @@ impl Lowerer<'_> {
     }
 
     /// The method that runs when `method` is called on an object of type `ty`.
-    fn dispatch(&mut self, method: FunctionId, ty: TypeId) -> Result<FunctionId> {
+    fn dispatch(&self, method: FunctionId, ty: TypeId) -> FunctionId {
         match self.module.ty(ty) {
             Type::Struct(class) if self.module[method].body.is_none() => {
-                Ok(self.module.implementation(class, method).unwrap_or(method))
+                self.module.implementation(class, method).unwrap_or(method)
             }
-            Type::Interface(_) => self.fail(3500, "the class behind this interface is not known at compile time"),
-            _ => Ok(method),
+            _ => method,
         }
     }
 
@@ -151,7 +159,13 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn pass(&mut self, position: usize, id: VariableId, argument: ExprId, gathered: &mut Arguments) -> Result {
+    pub(super) fn pass(
+        &mut self,
+        position: usize,
+        id: VariableId,
+        argument: ExprId,
+        gathered: &mut Arguments,
+    ) -> Result {
         let parameter = &self.module[id];
         let is_output = parameter.modifiers.contains(Modifiers::OUT);
         if parameter.ty.numeric().is_some() && !is_output {

@@ -269,6 +269,13 @@ pub fn type_info(module: &Module, ty: TypeId, packing: Packing) -> TypeInfo {
     let info = match module.ty(inner) {
         Type::Numeric(numeric) => numeric_info(numeric, packing),
         Type::Struct(id) => struct_info(module, id, packing),
+        Type::Interface(id) => TypeInfo {
+            class: TypeClass::InterfacePointer,
+            base: BaseType::INTERFACE_POINTER,
+            columns: 4,
+            supertypes: vec![interface_info(module, id)],
+            ..interface_info(module, id)
+        },
         other => {
             TypeInfo { class: TypeClass::Object, base: object_base(other), rows: 1, columns: 1, ..Default::default() }
         }
@@ -322,7 +329,22 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
     let components = |ty: &TypeInfo| u32::from(ty.rows * ty.columns).saturating_mul(ty.elements.max(1));
     let columns = members.iter().fold(0u32, |sum, member| sum.saturating_add(components(&member.ty))) as u16;
     let name = if declared.name.is_empty() { "<unnamed>".into() } else { declared.name.clone() };
-    TypeInfo { name, class: TypeClass::Struct, base: BaseType::VOID, rows: 1, columns, elements: 0, members }
+    let base = declared.base.filter(|_| packing != Packing::Legacy).map(|base| struct_info(module, base, packing));
+    let supertypes = base.into_iter().chain(declared.interfaces.iter().map(|&id| interface_info(module, id))).collect();
+    TypeInfo {
+        name,
+        class: TypeClass::Struct,
+        base: BaseType::VOID,
+        rows: 1,
+        columns,
+        elements: 0,
+        members,
+        supertypes,
+    }
+}
+
+fn interface_info(module: &Module, id: StructId) -> TypeInfo {
+    TypeInfo { name: module[id].name.clone(), class: TypeClass::InterfaceClass, rows: 1, ..TypeInfo::default() }
 }
 
 fn object_base(ty: Type) -> BaseType {

@@ -16,6 +16,7 @@ mod expression;
 mod intrinsics;
 mod lanes;
 pub mod layout;
+mod linkage;
 mod memory;
 mod methods;
 mod operators;

@@ -50,14 +50,8 @@ impl Lowerer<'_> {
 
     fn add_objects(&mut self, id: VariableId, ty: TypeId, name: Name) -> Result {
         let (inner, count) = self.module.innermost(ty);
-        let mut resource = match (self.module.ty(inner), self.module.ty(ty)) {
-            (Type::Object(Object::View(view)), _) => self.view_resource(view),
-            (Type::Object(Object::Sampler { shape, comparison }), _) => Resource {
-                bank: Bank::Sampler,
-                shape: if self.profile.is_d3d9() { shape } else { Shape::None },
-                flags: if comparison { ResourceFlags::COMPARISON } else { ResourceFlags::empty() },
-                ..Resource::default()
-            },
+        let mut resource = match (self.object_resource(inner), self.module.ty(ty)) {
+            (Some(resource), _) => resource,
             _ if !self.holds(ty).contains(Holds::RESOURCES) => return Ok(()),
             (_, Type::Array { element, length }) => {
                 return (0..length).try_for_each(|at| self.add_objects(id, element, format!("{name}[{at}]").into()));
@@ -75,6 +69,20 @@ impl Lowerer<'_> {
         let dimensions = layout::dimensions(self.module, ty);
         self.program.resources.alloc(Resource { name, count, dimensions, span: variable.span, ..resource });
         Ok(())
+    }
+
+    /// What the type alone says of a resource, if it is that of a view or a sampler.
+    pub(super) fn object_resource(&mut self, ty: TypeId) -> Option<Resource> {
+        match self.module.ty(ty) {
+            Type::Object(Object::View(view)) => Some(self.view_resource(view)),
+            Type::Object(Object::Sampler { shape, comparison }) => Some(Resource {
+                bank: Bank::Sampler,
+                shape: if self.profile.is_d3d9() { shape } else { Shape::None },
+                flags: if comparison { ResourceFlags::COMPARISON } else { ResourceFlags::empty() },
+                ..Resource::default()
+            }),
+            _ => None,
+        }
     }
 
     fn view_resource(&mut self, view: View) -> Resource {
@@ -101,7 +109,7 @@ impl Lowerer<'_> {
     }
 
     /// The number of resources that a uniform of type `ty` has.
-    fn object_count(&mut self, ty: TypeId) -> usize {
+    pub(super) fn object_count(&mut self, ty: TypeId) -> usize {
         let (inner, count) = self.module.innermost(ty);
         match self.module.ty(inner) {
             Type::Object(Object::View(_) | Object::Sampler { .. }) => 1,

@@ -18,7 +18,7 @@ const MOST_ROWS: u32 = 4096;
 #[derive(Default)]
 pub(super) struct Uniforms {
     /// The entry point's uniform parameters.
-    parameters: Vec<VariableId>,
+    pub parameters: Vec<VariableId>,
     /// The texture of each Direct3D 9 sampler that shader model 4 code reads through.
     pub combined: FxHashMap<(ResourceId, Shape), ResourceId>,
 }
@@ -84,7 +84,6 @@ impl Lowerer<'_> {
             resource.dimensions = layout::dimensions(module, module[member].ty);
         }
         if buffer.members.iter().any(|&member| module[member].pack_offset.is_some()) {
-            resource.flags |= ResourceFlags::USER_BOUND;
             buffer.members.iter().try_for_each(|&member| self.check_pack_offset(member))?;
         }
         self.program.resources.alloc(resource);
@@ -159,10 +158,7 @@ impl Lowerer<'_> {
         let mut constants = Vec::with_capacity(members.len());
         for (&member, offset) in members.iter().zip(layout::place(module, &members, profile)) {
             self.homes[member.index()].offset = offset;
-            constants.push(Constant {
-                user_packed: is_placed(member),
-                ..self.describe(member, offset, Packing::Constants)?
-            });
+            constants.push(self.describe(member, offset, Packing::Constants)?);
         }
         self.refuse_overlaps(&members[..members.partition_point(|&member| is_placed(member))])?;
         let end = constants.iter().map(|constant| constant.offset.saturating_add(constant.size)).max().unwrap_or(0);

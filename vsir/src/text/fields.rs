@@ -73,7 +73,7 @@ macro_rules! records {
 }
 
 records! {
-    TypeInfo { name class base rows columns elements members }
+    TypeInfo { name class base rows columns elements members supertypes }
     Member { name offset ty }
     Constant { name offset size ty default used user_packed textures samplers }
     Resource {
