@@ -55,7 +55,8 @@ pub(super) fn check_against(
     });
 }
 
-/// Goes through the resources of `banks`, bank by bank and in the order of their registers.
+/// Goes through the resources of `banks`, bank by bank and in the order of their registers, except that FXC keeps
+/// constant buffers in the order of the source.
 fn for_each_declaration(
     program: &Program,
     usage: &Usage,
@@ -63,17 +64,18 @@ fn for_each_declaration(
     mut visit: impl FnMut(&Resource, Instruction),
 ) {
     let has_ranges = program.profile.at_least(5, 1);
-    let mut declared = SmallVec::<[(usize, u32, ResourceId); 16]>::new();
+    let mut declared = SmallVec::<[(usize, u32, u32, ResourceId); 16]>::new();
     for (id, resource) in program.resources.iter() {
         let Some(rank) = banks.iter().position(|&bank| bank == resource.bank) else { continue };
         for &element in &usage.resources[id.index()].elements {
             let is_range = has_ranges && resource.bank != Bank::Shared;
             let number = if is_range { resource.range_id } else { first_register(program, id).wrapping_add(element) };
-            declared.push((rank, number, id));
+            let order = if resource.bank == Bank::ConstantBuffer && !is_range { id.index() as u32 } else { number };
+declared.push((rank, order, number, id));
         }
     }
     declared.sort_unstable();
-    for (_, number, id) in declared {
+    for (.., number, id) in declared {
         let resource = &program.resources[id];
         let is_range = has_ranges && resource.bank != Bank::Shared;
         visit(resource, declaration(resource, &usage.resources[id.index()], number, is_range));

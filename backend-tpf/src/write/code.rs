@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::classes::Bodies;
 use super::flow::{self, Line};
+use super::operands::swizzle;
 use super::usage::Usage;
 use super::{Stream, precision};
 use crate::token::{File, Instruction, Opcode, Operand, Selection, codes};
@@ -204,7 +205,46 @@ impl Emitter<'_> {
                 instruction.controls |= u32::from(mask) << codes::PRECISE_SHIFT;
             }
         }
+        self.push_through_spares(self.function[id].op, instruction);
+    }
+
+    /// Writes an instruction, copying through spare temporaries the inputs and outputs that it cannot have as operands.
+    fn push_through_spares(&mut self, op: Op, mut instruction: Instruction) {
+        let (mut spares, mut copies_out) = (0, SmallVec::<[Instruction; 0]>::new());
+        let destinations = usize::from(instruction.opcode.info().destinations);
+        for (position, operand) in instruction.operands.iter_mut().enumerate().filter(|(_, it)| it.file != File::Temp) {
+            // FXC writes depth and coverage only with arithmetic, so drivers may not expect anything else.
+            let is_scalar_load = || operand.file.is_special_output() && !matches!(op, Op::Alu(_) | Op::Dot);
+            let fits = match position < destinations {
+                true => precision::can_write(op, operand.precision) && !is_scalar_load(),
+                false => precision::can_read(op, operand.precision),
+            };
+            if fits {
+                continue;
+            }
+            let register = self.spare_register(spares);
+            spares += 1;
+            let spare = |selection| Operand::new(File::Temp, &[register], selection);
+            let mask = operand.selection.mask();
+            let (copy, lanes) = (Instruction::new(Opcode::Mov), [0, 1, 2, 3].map(|at| (mask >> at & 1 != 0).then_some(at)));
+            let whole = if mask.is_power_of_two() { Selection::Select(mask.ilog2() as u8) } else { swizzle(lanes) };
+            if position < destinations {
+                copies_out.push(copy.operand(std::mem::replace(operand, spare(Selection::Mask(mask)))).operand(spare(whole)));
+            } else {
+                let read = Operand { negate: operand.negate, absolute: operand.absolute, ..spare(operand.selection) };
+                let input = Operand { negate: false, absolute: false, selection: whole, ..std::mem::replace(operand, read) };
+                self.push(&copy.operand(spare(Selection::Mask(mask))).operand(input));
+            }
+        }
         self.push(&instruction);
+        copies_out.iter().for_each(|copy| self.push(copy));
+    }
+
+    /// A register past those that were allocated, which holds a value only around one instruction.
+    pub fn spare_register(&mut self, number: u32) -> u32 {
+        let register = self.function.temps + number;
+        self.phase.temps = self.phase.temps.max(register + 1);
+        register
     }
 
     pub fn push(&mut self, instruction: &Instruction) {

@@ -134,8 +134,7 @@ impl Emitter<'_> {
         if destination.file != File::Null {
             return destination;
         }
-        self.phase.temps = self.function.temps + 1;
-        Operand::new(File::Temp, &[self.function.temps], Selection::Mask(1))
+Operand::new(File::Temp, &[self.spare_register(0)], Selection::Mask(1))
     }
 
     fn require_atomics(&mut self) {

@@ -59,8 +59,7 @@ impl Emitter<'_> {
         let [x, y, z, _] = access.coordinates;
         let address = match op {
             TextureOp::Fetch => self.vector([x, y, z, access.level]),
-            TextureOp::FetchSample => self.vector(access.coordinates),
-            _ => self.source(&access.coordinates),
+            _ => self.vector(access.coordinates),
         };
         let mut instruction = Instruction::new(opcode).operand(destination).operand(address);
         instruction.texel_offset = literal_offset.filter(|&offset| offset != [0; 3]);

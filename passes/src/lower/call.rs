@@ -14,7 +14,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::lanes::Holds;
-use super::place::{Place, Root};
+use super::place::{Place, Root, Step};
 use super::{Lanes, Lowerer, Result};
 
 /// Something that a callee knows about an argument.
@@ -22,6 +22,8 @@ use super::{Lanes, Lowerer, Result};
 enum Fact {
     /// The parameter at this position is another name for a place, and takes no lanes.
     Alias(usize, Box<Place>),
+    /// The parameter at this position is an element of this array of interfaces, and takes one lane: the index.
+    Element(usize, VariableId),
     /// The interface parameter at this position has an instance of this class.
     Class(usize, TypeId),
     /// The argument lane at `position` is this lane of an input or a resource, with a constant index if any.
@@ -176,9 +178,17 @@ impl Lowerer<'_> {
         let unchanging =
             matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_)) && place.is_fixed();
         let holds = self.holds(parameter.ty);
-        let worth_naming = holds.contains(Holds::ARRAYS) || matches!(self.module.ty(place.ty), Type::Interface(_));
+        let is_interface = matches!(self.module.ty(place.ty), Type::Interface(_));
+        let worth_naming = holds.contains(Holds::ARRAYS) || is_interface;
         if matches!(place.root, Root::Stream(_)) || (unchanging && worth_naming && !is_output && !self.may_change(id)) {
             gathered.facts.push(Fact::Alias(position, Box::new(place)));
+            return Ok(());
+        }
+        if let (Root::Uniform(array), &[Step::Dynamic(index)]) = (place.root, &place.path[..])
+            && is_interface && !is_output && !self.may_change(id)
+        {
+            gathered.facts.push(Fact::Element(position, array));
+            gathered.lanes.push(index);
             return Ok(());
         }
         let ty = self.type_taken(id, &place);
@@ -249,13 +259,18 @@ impl Lowerer<'_> {
     fn bind_parameters(&mut self, id: FunctionId, facts: &[Fact]) -> Result {
         let function = &self.module[id];
 
-        let (mut types, mut received) = (Vec::new(), SmallVec::<[_; 8]>::new());
+        let (mut types, mut received, mut elements) = (Vec::new(), SmallVec::<[_; 8]>::new(), Vec::new());
         for (position, &parameter) in function.this.iter().chain(&function.parameters).enumerate() {
             let variable = &self.module[parameter];
             let mut ty = variable.ty;
-            match facts.iter().find(|fact| matches!(fact, Fact::Alias(at, _) | Fact::Class(at, _) if *at == position)) {
+            match facts.iter().find(|fact| matches!(fact, Fact::Alias(at, _) | Fact::Element(at, _) | Fact::Class(at, _) if *at == position)) {
                 Some(Fact::Alias(_, place)) => {
                     self.bind_alias(parameter, (**place).clone());
+                    continue;
+                }
+                Some(&Fact::Element(_, array)) => {
+                    elements.push((parameter, array, types.len()));
+                    types.push(vsir::Type::Int);
                     continue;
                 }
                 Some(&Fact::Class(_, class)) => ty = class,
@@ -277,6 +292,11 @@ impl Lowerer<'_> {
             let &Fact::Leaf { position, op, ty, lanes: count, lane, index } = fact else { continue };
             let index = index.map_or(Value::NONE, |index| self.b.int(index));
             lanes[position] = self.b.emit(op, ty, count, &[index])[lane];
+        }
+        for (parameter, array, lane) in elements {
+            let mut place = Place::new(Root::Uniform(array), self.module[array].ty);
+            self.enter(&mut place, Step::Dynamic(lanes[lane]));
+            self.bind_alias(parameter, place);
         }
         for (parameter, ty, range) in received {
             self.bind_lanes(parameter, ty, range.map(|range| lanes[range].into()))?;

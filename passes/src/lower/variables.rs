@@ -135,7 +135,8 @@ impl Lowerer<'_> {
     /// Gives a local variable or a parameter the value at `place`, without a copy if neither can change.
     pub(super) fn bind_place(&mut self, id: VariableId, place: Place) -> Result {
         let unchanging = matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_));
-        let lasts = unchanging && place.is_fixed() && place.part.is_none() && !self.may_change(id);
+        let is_interface = matches!(self.module.ty(place.ty), Type::Interface(_));
+let lasts = unchanging && (place.is_fixed() || is_interface) && place.part.is_none() && !self.may_change(id);
         if lasts || matches!(place.root, Root::Stream(_)) {
             self.bind_alias(id, place);
             return Ok(());

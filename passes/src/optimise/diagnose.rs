@@ -46,6 +46,7 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
         Op::Alu(Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem) if function.constant(args[1]) == Some(0) => {
             diagnostics.error(inst.span, 4010, "integer division by zero");
         }
+        Op::Resource(resource) if program.linkage.as_ref().is_some_and(|linkage| linkage.is_member(resource)) => {}
         Op::Resource(_) if !program.profile.at_least(5, 1) => {
             diagnostics.error(
                 inst.span,

@@ -65,6 +65,7 @@ impl Lowerer<'_> {
         let (parameter, holds) = (&self.module[id], self.holds(self.module[id].ty));
         parameter.modifiers.contains(Modifiers::UNIFORM)
             || (holds.contains(Holds::RESOURCES) && !holds.contains(Holds::NUMBERS))
+ || matches!(self.module.ty(self.module.innermost(parameter.ty).0), hlslc_hir::Type::Interface(_))
     }
 
     fn root(&mut self, id: FunctionId, phase: Phase, arguments: Option<&[ExprId]>) -> Result<vsir::FunctionId> {
