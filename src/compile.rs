@@ -168,6 +168,9 @@ impl<'a> Job<'a> {
             ShaderKind::Effect | ShaderKind::Texture | ShaderKind::RootSignature if target.spirv.is_some() => {
                 return Err(refuse(3506, format!("{profile} cannot be written as SPIR-V")));
             }
+            _ if profile.at_least(5, 1) && target.flags.contains(Flags::BACKWARDS_COMPATIBLE) => {
+                return Err(refuse(3723, format!("{profile} has no backwards compatibility (-Gec)")));
+            }
             ShaderKind::Pixel if profile.major == 1 && target.flags.contains(Flags::BACKWARDS_COMPATIBLE) => {
                 profile = Profile::new(ShaderKind::Pixel, 2, 0);
             }

@@ -111,9 +111,10 @@ impl Checker<'_> {
             match arguments.get(index) {
                 None => arguments.push(parameter.initialiser.unwrap_or(INVALID)),
                 Some(&argument) if parameter.modifiers.contains(Modifiers::OUT) => {
-                    let usage = if parameter.modifiers.contains(Modifiers::IN) { Use::ReadWrite } else { Use::Write };
+                    let is_read = parameter.modifiers.contains(Modifiers::IN);
                     self.warn_precision(parameter.ty, self.ty(argument), self.span(argument));
-                    arguments[index] = self.writable(argument, usage);
+                    arguments[index] =
+                        if is_read { self.writable(argument, Use::ReadWrite) } else { self.output(argument) };
                 }
                 Some(&argument) => arguments[index] = self.coerce(argument, parameter.ty),
             }

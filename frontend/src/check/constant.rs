@@ -54,6 +54,11 @@ pub(super) fn unary(op: UnaryOp, value: f64, scalar: Scalar) -> f64 {
     }
 }
 
+/// Untyped integers do not wrap: in FXC whatever overflows becomes the least `int`.
+fn untyped(exact: f64) -> f64 {
+    i32::try_from(exact as i64).unwrap_or(i32::MIN).into()
+}
+
 /// `scalar` is the type of the operands.
 pub(super) fn binary(op: BinaryOp, left: f64, right: f64, scalar: Scalar) -> f64 {
     use BinaryOp::*;
@@ -74,6 +79,9 @@ pub(super) fn binary(op: BinaryOp, left: f64, right: f64, scalar: Scalar) -> f64
         Multiply if scalar.is_float() => left * right,
         Divide if scalar.is_float() => left / right,
         Remainder if scalar.is_float() => libm::fmod(left, right),
+        Add if scalar == Scalar::LiteralInt => untyped(left + right),
+        Subtract if scalar == Scalar::LiteralInt => untyped(left - right),
+        Multiply if scalar == Scalar::LiteralInt => untyped(left * right),
         Add => from_word(word(left + right), scalar),
         Subtract => from_word(word(left - right), scalar),
         Multiply => integer(Alu::IMul, Alu::IMul),

@@ -223,7 +223,9 @@ impl Checker<'_> {
         }
         let (ty, value) = self.initial_value(ty, implicit_length, initialiser, span);
         if let Some(value) = value.filter(|&value| value != INVALID) {
-            if storage == Storage::Uniform && !self.is_literal(value) {
+            let names_instances =
+                self.options.effect && matches!(self.module.ty(self.module.innermost(ty).0), Type::Interface(_));
+            if storage == Storage::Uniform && !self.is_literal(value) && !names_instances {
                 self.error(span, 3011, format!("the default value of '{}' must be a constant", self.module[id].name));
             } else if storage == Storage::Uniform
                 && modifiers.contains(Modifiers::CONST)
@@ -277,6 +279,11 @@ impl Checker<'_> {
     pub fn annotation(&mut self, declarator: Declarator, initialiser: Initialiser) -> Annotation {
         let name = declarator.name;
         self.refuse_modifiers(&declarator, "annotation", NOT_FOR_ANNOTATIONS);
+        if !declarator.annotations.is_empty() {
+            self.error(name.span, 3040, "an annotation cannot have annotations");
+        } else if declarator.semantic.is_some() {
+            self.error(name.span, 3043, "an annotation cannot have a semantic");
+        }
         let (ty, value) = self.initial_value(declarator.ty, declarator.implicit_length, initialiser, name.span);
         let value = value.unwrap_or_else(|| {
             self.error(name.span, 3012, format!("the annotation '{}' needs a value", self.text(name)))
@@ -291,7 +298,7 @@ impl Checker<'_> {
     }
 
     /// Whether `ty` is a struct, or an array of them, with an object inside.
-    pub(super) fn is_compound_with_objects(&self, ty: TypeId) -> bool {
+    fn is_compound_with_objects(&self, ty: TypeId) -> bool {
         self.has_objects(ty) && matches!(self.module.ty(self.module.innermost(ty).0), Type::Struct(_))
     }
 
@@ -305,6 +312,8 @@ impl Checker<'_> {
                 3650,
                 format!("the global '{name}' cannot be 'half': with /Gec it is taken as 'float'"),
             ));
+        } else if self.holds_stream(ty) {
+            self.late_errors.push((span, 3514, format!("the stream '{name}' must be a parameter, not a global")));
         } else if storage == Storage::Uniform && self.options.model < Model::Five && self.is_compound_with_objects(ty) {
             self.late_errors.push((
                 span,

@@ -6,7 +6,7 @@ use hlslc_hir::{
 };
 
 use super::declare::{EXTERN, FUNCTION_ONLY, GROUPSHARED, PARAMETER_ONLY, SHARED, STATIC, UNIFORM};
-use super::{Binding, Checker, Declarator, INVALID, Initialiser, Model};
+use super::{Binding, Checker, Declarator, INVALID, Initialiser};
 use crate::token::Token;
 
 #[derive(Clone, Copy)]
@@ -65,7 +65,9 @@ impl Checker<'_> {
                 Some((3009, "is not numeric, so it cannot have a default value"))
             }
             _ if follows_default && !has_default => Some((3044, "needs a default value, as the one before it has one")),
-            _ if self.holds_stream_with_more(ty) => Some((3128, "must be one stream and nothing more")),
+            _ if self.module.components(ty) > 1 && self.holds_stream(ty) => {
+                Some((3128, "must be one stream and nothing more"))
+            }
             _ => None,
         };
         if let Some((code, fault)) = fault {
@@ -85,14 +87,12 @@ impl Checker<'_> {
         Parameter { name, variable }
     }
 
-    fn holds_stream_with_more(&self, ty: TypeId) -> bool {
-        let mut found = false;
-        if self.has_objects(ty) && self.module.components(ty) > 1 {
-            self.module.for_each_leaf(ty, &mut |leaf| {
-                found |= matches!(self.module.ty(leaf), Type::Object(Object::Stream { .. }))
-            });
-        }
-        found
+    pub(super) fn holds_stream(&self, ty: TypeId) -> bool {
+        self.has_objects(ty)
+            && match self.module.ty(self.module.innermost(ty).0) {
+                Type::Struct(id) => self.module[id].fields.iter().any(|field| self.holds_stream(field.ty)),
+                other => matches!(other, Type::Object(Object::Stream { .. })),
+            }
     }
 
     /// Declares a function, or finds its prototype.
@@ -246,17 +246,6 @@ impl Checker<'_> {
         self.open_scope();
         for &Parameter { name, variable } in parameters {
             self.declare(name, Binding::Variable(variable));
-            if self.options.model < Model::Five
-                && !self.options.effect
-                && self.is_compound_with_objects(self.module[variable].ty)
-            {
-                self.note(
-                    Severity::Error,
-                    name.span,
-                    3090,
-                    format!("'{}' is a struct with objects, which needs shader model 5", self.text(name)),
-                );
-            }
         }
     }
 

@@ -57,6 +57,14 @@ impl Checker<'_> {
     }
 
     fn list_value(&mut self, items: &mut [ExprId], ty: TypeId, span: Span) -> Option<ExprId> {
+        let element = self.module.innermost(ty).0;
+        if let Type::Interface(_) = self.module.ty(element) {
+            for item in items.iter_mut() {
+                if let Type::Struct(_) = self.module.ty(self.ty(*item)) {
+                    *item = self.coerce(*item, element);
+                }
+            }
+        }
         if self.total_components(items) != self.module.components(ty).into() || self.has_descriptor_array(ty) {
             return Some(self.list_mismatch(ty, span));
         }

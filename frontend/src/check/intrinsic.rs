@@ -6,7 +6,7 @@ use hlslc_hir::{BinaryOp, ExprId, ExprKind, Form, Intrinsic, Numeric, Object, Sc
 
 use super::access::scalar_or_vector;
 use super::operator::common_scalar;
-use super::place::Use;
+
 use super::{Arguments, Checker, Model, concrete};
 
 /// A parameter of a built-in function or method that has one type.
@@ -258,7 +258,7 @@ impl Checker<'_> {
         let ty = self.ty(argument);
         match (slot, self.module.ty(ty)) {
             (Slot::Scalar(_), Type::Numeric(given)) => given.form == Form::Scalar,
-            (Slot::OutUint, _) => ty == TypeId::UINT,
+            (Slot::OutUint, _) => ty == TypeId::UINT || ty == TypeId::scalar(Scalar::LiteralInt),
             (Slot::Out(wanted), Type::Numeric(given))
                 if wanted.numeric().is_some_and(|wanted| wanted.form == Form::Scalar) =>
             {
@@ -294,7 +294,7 @@ impl Checker<'_> {
                     let message = format!("this output must have the components of '{}'", self.type_name(ty));
                     *argument = self.error(self.span(*argument), 3017, message);
                 }
-                Slot::Out(_) | Slot::OutUint => *argument = self.writable(*argument, Use::Write),
+                Slot::Out(_) | Slot::OutUint => *argument = self.output(*argument),
                 _ => {}
             }
         }

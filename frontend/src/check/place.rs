@@ -61,6 +61,24 @@ impl Checker<'_> {
         self.error(self.span(expr), 3025, message)
     }
 
+    /// Takes `expr` as the argument of an `out` parameter. Here a cast converts the value on its way out.
+    pub(super) fn output(&mut self, expr: ExprId) -> ExprId {
+        match self.module[expr].kind {
+            ExprKind::Convert(inner)
+                if self.function.is_some()
+                    && self
+                        .numeric(inner)
+                        .is_some_and(|inner| self.ty(expr).with_scalar(inner.scalar) == inner.id()) =>
+            {
+                let temporary = self.temporary(self.ty(expr), self.span(expr));
+                let value = self.convert(temporary, self.ty(inner));
+                self.copies.after.push((inner, value));
+                temporary
+            }
+            _ => self.writable(expr, Use::Write),
+        }
+    }
+
     /// Adds a node among whose operands may be places.
     #[inline]
     pub(super) fn storing(&mut self, kind: ExprKind, ty: TypeId, span: Span, operands: &[ExprId]) -> ExprId {

@@ -22,7 +22,9 @@ impl Parser<'_> {
             Kind::Technique | Kind::Technique10 | Kind::Technique11 => return self.technique(None),
             Kind::FxGroup => return self.group(),
             Kind::Cbuffer | Kind::Tbuffer => return self.buffer(Modifiers::empty()),
-            Kind::Modifier | Kind::Identifier if matches!(self.ahead(1), Kind::Cbuffer | Kind::Tbuffer) => {
+            Kind::Modifier | Kind::Identifier
+                if matches!(self.ahead(1), Kind::Cbuffer | Kind::Tbuffer) && self.at_modifier() =>
+            {
                 let token = self.take();
                 return match self.checker.symbols.meaning(token.symbol) {
                     Meaning::Modifier(modifier @ (Modifiers::SHARED | Modifiers::SINGLE)) => self.buffer(modifier),

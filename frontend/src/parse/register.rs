@@ -44,7 +44,7 @@ impl Parser<'_> {
             self.checker.error(name.span, 3591, format!("'{text}' is not a register"));
         }
         let number = if text.len() == 1 { 0 } else { digits.parse().unwrap_or(u32::MAX) };
-        let new = Register { profile, class, index: number.saturating_add(offset), space, span };
+        let new = Register { profile, class, index: number.saturating_add_signed(offset), space, span };
         if registers.iter().any(|old| old.profile == new.profile && old.class == class && old.index != new.index) {
             self.checker.error(span, 3115, "two registers of one kind are given for one profile");
         }
@@ -53,13 +53,13 @@ impl Parser<'_> {
     }
 
     /// A name, and the number of the `[offset]` that may follow.
-    fn subscripted(&mut self) -> Parsed<(Token, u32)> {
+    fn subscripted(&mut self) -> Parsed<(Token, i32)> {
         let name = self.expect(Kind::Identifier)?;
         if self.kind() != Kind::OpenBracket {
             return Ok((name, 0));
         }
         let offset = self.bracketed()?;
-        Ok((name, self.checker.integer_value(offset).unwrap_or(0) as u32))
+        Ok((name, self.checker.integer_value(offset).unwrap_or(0) as i32))
     }
 
     /// The number of the `spaceN` at `at`.
@@ -82,7 +82,7 @@ impl Parser<'_> {
             let known = ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&known| known == self.text(letter));
             known.map_or_else(|| self.bad_offset(letter, 3530), |index| index as u32 % 4)
         });
-        Ok(row.saturating_add(offset).saturating_mul(4).saturating_add(component))
+        Ok(row.saturating_add_signed(offset).saturating_mul(4).saturating_add(component))
     }
 
     fn bad_offset(&mut self, token: Token, code: u16) -> u32 {

@@ -21,7 +21,7 @@ struct Prefix {
 impl Parser<'_> {
     /// Whether the word here is a modifier. Some are so only in front of another word.
     #[inline]
-    fn at_modifier(&self) -> bool {
+    pub(super) fn at_modifier(&self) -> bool {
         let token = self.peek();
         match token.kind {
             Kind::Modifier => true,

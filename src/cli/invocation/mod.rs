@@ -201,7 +201,6 @@ impl Invocation {
             return Err("SPIR-V has no listing, private data or root signature: use -Fo or -Fh".into());
         }
         for (first, second, names) in [
-            (Flags::ROW_MAJOR, Flags::COLUMN_MAJOR, "-Zpr and -Zpc"),
             (Flags::AVOID_FLOW_CONTROL, Flags::PREFER_FLOW_CONTROL, "-Gfa and -Gfp"),
             (Flags::STRICT, Flags::BACKWARDS_COMPATIBLE, "-Ges and -Gec"),
         ] {
@@ -306,6 +305,6 @@ mod tests {
         assert_eq!(parse("/Zq a").unwrap_err(), "unknown option '/Zq'");
         assert_eq!(parse("a -Fo").unwrap_err(), "-Fo <file> needs its value");
         assert_eq!(parse("a /compress").unwrap_err(), "the option -compress is not supported");
-        assert_eq!(parse("a /Zpr /Zpc").unwrap_err(), "-Zpr and -Zpc contradict each other");
+        assert_eq!(parse("a /Gfa /Gfp").unwrap_err(), "-Gfa and -Gfp contradict each other");
     }
 }
