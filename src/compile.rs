@@ -10,9 +10,7 @@ use tracing::info_span;
 
 use crate::outcome::{guarded, refuse_warnings};
 use crate::source::Includer;
-use crate::{
-    Error, Flags, Includes, Options, Output, Profile, ShaderKind, Source, SourceFile, Strip, bytecode, pending,
-};
+use crate::{Error, Flags, Includes, Options, Output, Profile, ShaderKind, Source, SourceFile, Strip, bytecode};
 
 /// What diagnostics call bytecode that has no file.
 pub(crate) const BYTECODE_NAME: &str = "bytecode";
@@ -233,7 +231,7 @@ impl<'a> Job<'a> {
         }
         if program.profile.is_d3d9() {
             let _span = info_span!("write-d3dbc").entered();
-            return pending::write_d3dbc(&program, diagnostics).map(Output::from);
+            return hlslc_backend_d3dbc::write(&program, diagnostics).map(|shader| shader.encode().into());
         }
         let level9 = level9.map(|copy| self.level9(copy, &program, diagnostics)).transpose()?;
         let _span = info_span!("write-tpf").entered();
@@ -249,10 +247,10 @@ impl<'a> Job<'a> {
         finished: &Program,
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<u8>, Reported> {
-        pending::adopt_bindings(&mut copy, finished);
+        hlslc_passes::d3d9::adopt_bindings(&mut copy, finished);
         run(LEVEL9.at(self.flags.level()), self.options, &mut copy, diagnostics)?;
         let _span = info_span!("write-d3dbc").entered();
-        pending::write_level9(&copy, diagnostics)
+        hlslc_backend_d3dbc::write_level9(&copy, diagnostics).map(|chunk| chunk.encode())
     }
 
     fn root_signature(

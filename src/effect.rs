@@ -53,7 +53,7 @@ impl Compiler<'_> {
         preshader::request(&mut program);
         job.run_pipeline(&mut program, diagnostics)?;
         let _span = info_span!("write-d3dbc").entered();
-        fx::attach_preshader(crate::pending::write_d3dbc(&program, diagnostics)?, &program, diagnostics)
+        fx::attach_preshader(hlslc_backend_d3dbc::write(&program, diagnostics)?.encode(), &program, diagnostics)
     }
 }
 

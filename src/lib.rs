@@ -28,7 +28,6 @@ mod options;
 mod outcome;
 #[cfg(feature = "pack")]
 mod pack;
-mod pending;
 pub mod reflection;
 mod root_signature;
 mod source;

@@ -13,6 +13,7 @@ mod listing;
 mod opcode;
 mod read;
 mod shader;
+mod write;
 
 pub use assemble::{AssemblyError, assemble};
 pub use constant_table::{ConstantTable, RegisterSet, TableEntry};
@@ -20,6 +21,7 @@ pub use decode::{ReadError, is_bytecode};
 pub use level9::Level9;
 pub use read::{read, read_level9, read_with_shapes};
 pub use shader::{Comment, Shader, Version};
+pub use write::{write, write_level9};
 
 /// The listing of a binary, in FXC's layout.
 pub fn disassemble(bytes: &[u8]) -> Result<String, ReadError> {

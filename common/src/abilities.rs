@@ -16,7 +16,7 @@ bitflags::bitflags! {
     /// The yes-or-no abilities.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Can: u16 {
-        /// Any source swizzle. Without it there are `.xyzw`, `.yzxw`, `.zxyw`, `.wzyx` and single components.
+        /// Any source swizzle. Without it there are only [`SWIZZLES`].
         const SWIZZLE = 1 << 0;
         /// The `_sat` modifier.
         const SATURATE = 1 << 1;
@@ -38,8 +38,13 @@ bitflags::bitflags! {
         const DEPENDENT_READS = 1 << 9;
         /// An instruction may name its one `c` register three times.
         const READ_CONSTANT_THRICE = 1 << 10;
+        /// `sincos` needs no coefficients, and leaves the other components of its destination alone.
+        const CLEAN_SINCOS = 1 << 11;
     }
 }
+
+/// The swizzles that need no [`Can::SWIZZLE`], beside those of a single component. The first changes nothing.
+pub const SWIZZLES: [[u8; 4]; 4] = [[0, 1, 2, 3], [1, 2, 0, 3], [2, 0, 1, 3], [3, 2, 1, 0]];
 
 /// One row of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +103,15 @@ impl Abilities {
         Self { is_pixel, can, flow, temps, constants, samplers, texture_slots, slots }
     }
 
+    /// A swizzle of the profile that gives the `wanted` component at each place, if there is one.
+    pub fn swizzle(&self, wanted: [Option<u8>; 4]) -> Option<[u8; 4]> {
+        let first = wanted.iter().find_map(|&component| component).unwrap_or(0);
+        let suits = |swizzle: &[u8; 4]| wanted.iter().zip(swizzle).all(|(it, &given)| it.is_none_or(|it| it == given));
+        let free = || [0, 1, 2, 3].map(|place| wanted[usize::from(place)].unwrap_or(place));
+        let simple = [SWIZZLES[0], [first; 4]].into_iter().find(suits);
+        simple.or_else(|| if self.can(Can::SWIZZLE) { Some(free()) } else { SWIZZLES.into_iter().find(suits) })
+    }
+
     /// Whether the profile has every one of `abilities`.
     pub fn can(&self, abilities: Can) -> bool {
         self.can.contains(abilities)
@@ -134,3 +148,10 @@ pub fn usage_of(semantic: &str) -> Option<usize> {
 pub fn level9_varying(register: u32, position: Option<u32>) -> u32 {
     register - u32::from(position.is_some_and(|position| position < register))
 }
+
+/// The name of the uniform in which the runtime gives a `level_9` vertex shader its half-pixel offset.
+pub const POSITION_OFFSET: &str = "$PositionOffset";
+/// The name of each row of a constant buffer that the runtime takes as a clip plane of a `level_9` vertex shader.
+pub const CLIP_PLANE: &str = "$ClipPlane";
+/// The prefix of the uniforms that a preshader computes, which the constant table leaves out.
+pub const PRESHADER_RESULT: &str = "$Pres";

@@ -13,6 +13,7 @@ mod listing;
 mod options;
 mod profile;
 pub mod reflection;
+pub mod scalars;
 pub mod signature;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span, WarningLevel};

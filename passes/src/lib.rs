@@ -44,7 +44,7 @@ pub const PIPELINES: &[&[(&str, &str)]] = &[
 
     normalise::PIPELINES,
 
-    // d3d9
+    d3d9::PIPELINES,
 
     vulkan::PIPELINES,
 

@@ -9,10 +9,12 @@ use crate::{Effect, Group};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum LegacyOp {
-    /// `[a0, a1, b0, b1, c]`
+    /// `[a0, a1, b0, b1, c]`: the same in every lane.
     Dot2Add,
     /// `[x, y, z]`: three lanes.
     Normalise,
+    /// `[x]`: the fraction, as `vs_1_1` has it from `expp`.
+    Fraction,
     /// `[x, y?, z?, w?]`: discards the pixel if any is negative.
     Kill,
     /// `[x, y?, z?, w?]`: Perlin noise, which like the next four only code for an effect's loader has.
@@ -32,9 +34,11 @@ pub enum LegacyOp {
     AtLeast,
     Equal,
     Unequal,
-    /// `[counter, count]`: whether a loop has run `count` times. It opens every loop, as the condition of an `if` that
-    /// only breaks. The counter is a parameter of the loop that starts at zero, and may serve as an index (`aL`).
+    /// `[counter, count]`: whether a loop has run `count` times. It opens a counted loop, as the condition of an `if`
+    /// whose first arm only breaks. The counter is the loop's last parameter, starts at zero, and may be an index (`aL`).
     Exhausted,
+    /// The inverse of [`Self::Exhausted`], for an `if` whose second arm breaks.
+    Running,
     /// `[counter]`: the counter's next value.
     Step,
 }
@@ -43,6 +47,11 @@ impl LegacyOp {
     /// The name in VSIR text.
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// Whether this is the test that opens a counted loop.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Exhausted | Self::Running)
     }
 
     pub(crate) const fn effect(self) -> Effect {
@@ -58,7 +67,7 @@ impl LegacyOp {
             Self::Dot2Add => smallvec![Group::run(0, 2), Group::run(2, 2), Group::run(4, 1)],
             Self::Normalise => smallvec![Group::run(0, 3)],
             Self::Kill | Self::Noise => smallvec![Group::run(0, 4)],
-            Self::Asin | Self::Acos | Self::Atan => smallvec![Group::run(0, 1)],
+            Self::Fraction | Self::Asin | Self::Acos | Self::Atan => smallvec![Group::run(0, 1)],
             Self::Address | Self::AddressFloor | Self::Step => smallvec![Group::run(0, 1)],
             _ => smallvec![Group::run(0, 1), Group::run(1, 1)],
         }
@@ -66,7 +75,9 @@ impl LegacyOp {
 
     pub(crate) fn evaluate(self, args: &[u32]) -> Option<[u32; 4]> {
         let result = match self {
-            Self::Dot2Add => Alu::FAdd.evaluate(&[arithmetic::dot(&args[..2], &args[2..4]), args[4]]),
+            Self::Dot2Add => {
+                return Some([Alu::FAdd.evaluate(&[arithmetic::dot(&args[..2], &args[2..4]), args[4]]); 4]);
+            }
             Self::Normalise => {
                 let scale = Alu::Rsq.evaluate(&[arithmetic::dot(args, args)]);
                 return Some(std::array::from_fn(|lane| {
@@ -74,6 +85,7 @@ impl LegacyOp {
                 }));
             }
             Self::Kill | Self::Noise | Self::Asin | Self::Acos | Self::Atan | Self::Atan2 => return None,
+            Self::Fraction => Alu::Frac.evaluate(args),
             Self::Address => Alu::FToI.evaluate(&[Alu::RoundEven.evaluate(args)]),
             Self::AddressFloor => Alu::FToI.evaluate(&[Alu::Floor.evaluate(args)]),
             Self::Less => Alu::FLt.evaluate(args),
@@ -81,6 +93,7 @@ impl LegacyOp {
             Self::Equal => Alu::FEq.evaluate(args),
             Self::Unequal => Alu::FNe.evaluate(args),
             Self::Exhausted => Alu::IGe.evaluate(args),
+            Self::Running => Alu::ILt.evaluate(args),
             Self::Step => args[0].wrapping_add(1),
         };
         Some([result, 0, 0, 0])

@@ -155,7 +155,7 @@ impl Reader<'_> {
             let Some(Destination { register, mask, .. }) = instruction.destination else { continue };
             match instruction.opcode {
                 Opcode::Def | Opcode::DefI | Opcode::DefB => {
-                    drop(self.definitions.insert(register, instruction.literal))
+                    self.definitions.insert(register, instruction.literal);
                 }
                 Opcode::Dcl if indexes_outputs && register.file == File::Output => self.reserve(register, mask),
                 Opcode::Dcl | Opcode::TexKill => {}

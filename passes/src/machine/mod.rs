@@ -11,6 +11,7 @@ mod sink;
 use hlslc_common::Span;
 use hlslc_vsir::{BlockId, Function, Inst, Op, Type, Value};
 
+pub(crate) use self::allocate::liveness;
 use crate::Pass;
 
 /// The passes of this folder.

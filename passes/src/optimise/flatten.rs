@@ -7,6 +7,7 @@ use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Ty
 use super::rebuild::{Plan, Rewrite, Site, rebuild};
 use super::replace_functions;
 use crate::analysis::{Nesting, Uniformity};
+use crate::d3d9::tested_boolean;
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
@@ -71,7 +72,8 @@ fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Ve
         let mut inside = contents[id.index()];
         match block.end {
             End::If { condition, merge, hint, .. } => {
-                let is_static = target.static_branches && is_boolean_uniform(function, condition);
+                let is_static =
+                    target.static_branches && is_old && tested_boolean(program, function, condition).is_some();
                 let diverges = uniformity.as_ref().is_some_and(|uniformity| uniformity.varies(condition));
                 let picks_resource = function[merge].params.iter().any(|&param| function[param].ty == Type::Handle);
                 let must = hint == Hint::Flatten
@@ -85,7 +87,7 @@ fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Ve
                 if hint == Hint::Flatten && inside.is_stuck && has_side_effects(function, id) {
                     context.diagnostics.error(block.span, 3705, "an if with side effects cannot be flattened");
                 }
-                let is_cheap = hint != Hint::Keep && !picks_resource && !(is_old && is_static) && inside.cost <= budget;
+                let is_cheap = hint != Hint::Keep && !picks_resource && !is_static && inside.cost <= budget;
                 if !inside.is_stuck && (must || is_cheap) {
                     plans[id.index()] = Plan::Flatten;
                 } else {
@@ -114,13 +116,6 @@ fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Ve
         }
     }
     plans
-}
-
-fn is_boolean_uniform(function: &Function, mut condition: hlslc_vsir::Value) -> bool {
-    if function.op(condition) == Op::Alu(hlslc_common::arithmetic::Alu::Not) {
-        condition = function.args(condition.inst())[0];
-    }
-    matches!(function.op(condition), Op::Uniform { .. }) && function.is_leaf(condition.inst())
 }
 
 fn is_stuck(op: Op) -> bool {

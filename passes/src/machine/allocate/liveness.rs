@@ -8,16 +8,16 @@ use smallvec::SmallVec;
 
 /// Ticks from `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Range {
+pub(crate) struct Range {
     pub start: u32,
     pub end: u32,
 }
 
 /// Sorted and apart.
-pub(super) type Ranges = SmallVec<[Range; 2]>;
+pub(crate) type Ranges = SmallVec<[Range; 2]>;
 
 /// The ticks of one instruction, or of a block's end, from the first of its four.
-pub(super) mod tick {
+pub(crate) mod tick {
     /// Copies of operands are written.
     pub const COPY: u32 = 1;
     /// Operands have been read.
@@ -27,7 +27,7 @@ pub(super) mod tick {
 }
 
 /// The ranges of each value, by [`Value::index`]. A value that needs no register has none.
-pub(super) fn ranges(function: &Function) -> Vec<Ranges> {
+pub(crate) fn ranges(function: &Function) -> Vec<Ranges> {
     let mut finder = Finder {
         function,
         ranges: vec![Ranges::new(); function.value_count()],

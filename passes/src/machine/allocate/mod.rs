@@ -7,7 +7,7 @@
 mod banks;
 mod copies;
 mod gather;
-mod liveness;
+pub(crate) mod liveness;
 mod outputs;
 mod prepare;
 

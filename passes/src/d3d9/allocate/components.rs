@@ -1,0 +1,313 @@
+//! Decides which lanes share a bank, and in which components.
+//!
+//! Instructions that are not lanewise choose first, since an operand that does not suit them must be copied. Then
+//! lanewise ones choose from last to first, so that each result is computed where its readers want it.
+
+use hlslc_common::abilities::{Abilities, Can, SWIZZLES};
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{BlockId, End, Function, Group, InstId, JumpKind, Op, Program, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::banks::{BankId, Banks, permutations};
+use crate::d3d9::flow::exhausted_exit;
+use crate::d3d9::operands::{add_like, block_ids, fixed_component, kept_apart, takes_no_swizzle};
+use crate::machine::liveness::{Range, tick};
+
+type Components = [Option<u8>; 4];
+
+/// An operand of a vector instruction.
+#[derive(Clone, Copy)]
+struct Demand {
+    user: InstId,
+    block: BlockId,
+    group: Group,
+    now: u32,
+}
+
+pub(super) fn arrange(program: &Program, abilities: &Abilities, function: &mut Function, banks: &mut Banks) {
+    let (mut rigid, mut lanewise, mut now) = (Vec::new(), Vec::new(), 0);
+    for (block, contents) in function.blocks.iter() {
+        for &user in &contents.insts {
+            let op = function[user].op;
+            let is_exact = takes_no_swizzle(program, abilities, op);
+            let splits = op.is_lanewise() || (matches!(op, Op::Output(_)) && !is_exact);
+            if !op.is_operand() && (!op.is_lanewise() || function[user].lanes() > 1) {
+                let is_held = |group: &Group| {
+                    splits || group.values(function.args(user)).iter().any(|&it| banks.bank(it).is_some())
+                };
+                let groups = function.operand_groups(user).into_iter().filter(is_held);
+                if splits { &mut lanewise } else { &mut rigid }.extend(groups.map(|group| Demand {
+                    user,
+                    block,
+                    group,
+                    now,
+                }));
+            }
+            now += tick::STEP;
+        }
+        now += tick::STEP;
+    }
+    let hints = if abilities.can(Can::SWIZZLE) { Vec::new() } else { hints(program, function, banks) };
+    let mut arranger =
+        Arranger { program, abilities, function, banks, hints, copies: Vec::new(), latest: FxHashMap::default() };
+    if arranger.function.blocks.len() > 1 {
+        arranger.join_loop_exits();
+        // Sharing columns only comes after the parameters have had their pick of them.
+        rigid.iter().chain(&lanewise).for_each(|demand| arranger.join(arranger.values(demand), false));
+        arranger.join_params();
+    }
+    rigid.iter().for_each(|demand| arranger.satisfy(demand));
+    for demands in lanewise.chunk_by(|a, b| a.user == b.user).rev() {
+        arranger.suit(demands);
+    }
+    let mut copies = arranger.copies.into_iter().peekable();
+    for block in block_ids(function).filter(|_| copies.len() > 0).collect::<Vec<_>>() {
+        for id in std::mem::take(&mut function[block].insts) {
+            function[block].insts.extend(std::iter::from_fn(|| copies.next_if(|it| it.0 == id)).map(|it| it.1));
+            function[block].insts.push(id);
+        }
+    }
+}
+
+/// By value: the component in which it can be computed with no swizzle, if its operands have a say.
+fn hints(program: &Program, function: &Function, banks: &Banks) -> Vec<Option<u8>> {
+    let mut hints = vec![None; function.value_count()];
+    for id in function.placed().filter(|&id| function[id].op.is_lanewise() && function[id].lanes() > 1) {
+        let lanes = function[id].lanes();
+        let hint = |&it: &Value| fixed_component(program, function, it).or(banks.pinned(it)).or(hints[it.index()]);
+        let operands = function.args(id).chunks(lanes);
+        let mut known = operands.filter_map(|values| values.iter().map(hint).collect::<Option<SmallVec<[u8; 4]>>>());
+        if let Some(components) = known.find(|it| (1..lanes).all(|lane| !it[..lane].contains(&it[lane]))) {
+            id.lanes().iter().zip(components).for_each(|(value, component)| hints[value.index()] = Some(component));
+        }
+    }
+    hints
+}
+
+struct Arranger<'a> {
+    program: &'a Program,
+    abilities: &'a Abilities,
+    function: &'a mut Function,
+    banks: &'a mut Banks,
+    hints: Vec<Option<u8>>,
+    /// Each user with a copy that must precede it, in order.
+    copies: Vec<(InstId, InstId)>,
+    /// For operands that were copied: what they became, the block, and the tick until which the copies last.
+    latest: FxHashMap<([Value; 4], bool), ([Value; 4], BlockId, u32)>,
+}
+
+impl Arranger<'_> {
+    fn values(&self, demand: &Demand) -> [Value; 4] {
+        demand.group.values(self.function.args(demand.user)).map(Value::plain)
+    }
+
+    fn join(&mut self, values: [Value; 4], reuses: bool) {
+        for later in 1..4 {
+            (0..later).any(|earlier| self.banks.join(values[earlier], values[later], &[], reuses));
+        }
+    }
+
+    /// The machine leaves a counted loop by itself, so no copy can stand on that edge.
+    fn join_loop_exits(&mut self) {
+        for exit in block_ids(self.function).filter_map(|header| exhausted_exit(self.function, header)) {
+            let End::Jump { target, args, .. } = &self.function[exit].end else { continue };
+            for (param, &arg) in self.function[*target].params.iter().zip(args) {
+                self.banks.join(param.lane(0), arg, &[(param.lane(0), arg)], true);
+            }
+        }
+    }
+
+    /// Tries to have each jump's arguments computed in their parameters' places, those that run most often first.
+    fn join_params(&mut self) {
+        let (function, banks) = (&*self.function, &mut *self.banks);
+        let mut senders: Vec<_> =
+            function.blocks.iter().filter_map(|(_, it)| Some((&it.end, it.end.receiver()?))).collect();
+        senders.sort_by_key(|(end, _)| {
+            (matches!(end, End::Loop { .. }), !matches!(end, End::Jump { kind: JumpKind::Continue, .. }))
+        });
+        for (end, target) in senders {
+            let pairs: Vec<_> =
+                function[target].params.iter().map(|it| it.lane(0)).zip(end.args().iter().copied()).collect();
+            for (position, &(param, arg)) in pairs.iter().enumerate() {
+                let of = |pair: &(Value, Value)| (banks.bank(pair.0), banks.bank(pair.1));
+                let alike = pairs[position..].iter().take(32).filter(|pair| of(pair) == of(&(param, arg)));
+                let same: SmallVec<[_; 4]> = alike.copied().collect();
+                banks.join(param, arg, &same, true);
+            }
+        }
+    }
+
+    /// Where `value` is, or would best be, and how much that counts.
+    fn hint(&self, value: Value) -> Option<(u8, u32)> {
+        let fixed = value.is_some().then(|| fixed_component(self.program, self.function, value))?;
+        let wish = || Some((self.hints.get(value.index()).copied()??, 1));
+        fixed.or(self.banks.pinned(value)).map(|component| (component, 4)).or_else(wish)
+    }
+
+    /// The components from which the best swizzle reads `values` at `places`, and what that costs.
+    fn best_swizzle(&self, values: [Value; 4], places: Components) -> (Components, u32) {
+        let hints = values.map(|value| self.hint(value));
+        let options = SWIZZLES.iter().map(|swizzle| {
+            let wanted: Components = std::array::from_fn(|lane| {
+                places[lane].filter(|_| values[lane].is_some()).map(|it| swizzle[usize::from(it)])
+            });
+            let missed = hints.iter().zip(wanted).filter_map(|(&hint, wanted)| hint.filter(|it| Some(it.0) != wanted));
+            (wanted, missed.map(|it| it.1).sum())
+        });
+        options.min_by_key(|option| option.1).unwrap_or_default()
+    }
+
+    /// Chooses the components of a lanewise instruction's results, then those of its operands.
+    fn suit(&mut self, demands: &[Demand]) {
+        let (user, is_free) = (demands[0].user, self.abilities.can(Can::SWIZZLE));
+        let places = (!is_free && demands.iter().any(|it| is_vector(self.values(it)))).then(|| self.pin_results(user));
+        for demand in demands {
+            let values = self.values(demand);
+            if let Some(places) = places.filter(|_| is_vector(values)) {
+                for (value, component) in values.into_iter().zip(self.best_swizzle(values, places).0) {
+                    if let Some(component) = component {
+                        self.banks.pin(value, component);
+                    }
+                }
+            }
+            self.join(values, true);
+        }
+    }
+
+    fn pin_results(&mut self, id: InstId) -> Components {
+        let (results, args) = (id.lanes(), self.function.args(id));
+        let groups = self.function.operand_groups(id);
+        let vectors: SmallVec<[_; 3]> =
+            groups.iter().map(|it| it.values(args).map(Value::plain)).filter(|&it| is_vector(it)).collect();
+        let is_open = |order: &[u8; 4]| {
+            results.iter().zip(order).all(|(&value, &to)| match (self.banks.seat_of(value), self.banks.pinned(value)) {
+                (_, Some(component)) => component == to,
+                (seat, None) => seat.is_none_or(|(bank, _)| !self.banks.is_pinned(bank, to)),
+            })
+        };
+        let cost = |order: &[u8; 4]| {
+            let strays = results.iter().zip(order).filter(|&(&it, &to)| self.hint(it).is_some_and(|hint| hint.0 != to));
+            (vectors.iter().map(|&values| self.best_swizzle(values, order.map(Some)).1).sum::<u32>(), strays.count())
+        };
+        if let Some(order) = permutations().filter(is_open).min_by_key(cost) {
+            results.into_iter().zip(order).for_each(|(value, component)| _ = self.banks.pin(value, component));
+        }
+        results.map(|value| {
+            self.banks.seat_of(value).map(|(bank, column)| {
+                self.banks.pin_column(bank, column, column);
+                column
+            })
+        })
+    }
+
+    /// Brings the lanes of an operand into one bank, where its user can read them.
+    fn satisfy(&mut self, demand: &Demand) {
+        let (values, op) = (self.values(demand), self.function[demand.user].op);
+        let is_exact = takes_no_swizzle(self.program, self.abilities, op);
+        let in_order: Components = std::array::from_fn(|lane| values[lane].is_some().then_some(lane as u8));
+        let wanted = match (is_exact, self.abilities.can(Can::SWIZZLE) || !is_vector(values)) {
+            (true, _) => in_order,
+            (false, true) => [None; 4],
+            (false, false) => self.best_swizzle(values, in_order).0,
+        };
+        let moment = Range { start: demand.now + tick::COPY, end: demand.now + tick::READ };
+        let placed = self.reuse(demand, (values, is_exact), moment).unwrap_or_else(|| {
+            let mut seated = values;
+            for (value, component) in seated.iter_mut().zip(wanted) {
+                if component.is_some_and(|component| !self.banks.pin(*value, component)) {
+                    *value = Value::NONE;
+                }
+            }
+            self.join(seated, true);
+            self.copy_strays(demand, seated, wanted, moment)
+        });
+        if placed == values {
+            return;
+        }
+        self.latest.insert((values, is_exact), (placed, demand.block, moment.end));
+        for (position, value) in demand.group.positions().zip(placed).filter(|(_, value)| value.is_some()) {
+            let arg = &mut self.function.args_mut(demand.user)[position];
+            *arg = value.modified_like(*arg);
+        }
+        if !kept_apart(op).is_empty() {
+            demand.user.lanes().into_iter().for_each(|result| self.banks.keep_apart(result, placed[0]));
+        }
+    }
+
+    /// The copies that an earlier reader of the same operand made, if they can last until `moment`.
+    fn reuse(&mut self, demand: &Demand, key: ([Value; 4], bool), moment: Range) -> Option<[Value; 4]> {
+        let &(placed, block, since) = self.latest.get(&key)?;
+        let wait = Range { start: since, end: moment.end };
+        let copies = || (0..4).filter(|&lane| placed[lane] != key.0[lane] && !placed[..lane].contains(&placed[lane]));
+        let lasts =
+            |lane: usize| self.banks.seat_of(placed[lane]).is_some_and(|it| self.banks.is_free(it.0, it.1, wait));
+        if block != demand.block || !self.may_read(demand.user, self.banks.bank(placed[0])?) {
+            return None;
+        }
+        if since < moment.end {
+            copies().all(lasts).then_some(())?;
+            copies().for_each(|lane| self.banks.extend(placed[lane], wait));
+        }
+        Some(placed)
+    }
+
+    fn may_read(&self, user: InstId, bank: BankId) -> bool {
+        kept_apart(self.function[user].op).is_empty()
+            || user.lanes().iter().all(|&it| self.banks.bank(it) != Some(bank))
+    }
+
+    /// Copies into the bank that holds the most of the `seated` lanes, or into a new one, all that are not there.
+    fn copy_strays(&mut self, demand: &Demand, seated: [Value; 4], wanted: Components, moment: Range) -> [Value; 4] {
+        let values = self.values(demand);
+        let is_twin = |lane: usize| wanted[lane].is_none() && values[..lane].contains(&values[lane]);
+        let strays = |banks: &Banks, host: BankId| -> SmallVec<[usize; 4]> {
+            (0..4)
+                .filter(|&lane| values[lane].is_some() && !is_twin(lane) && banks.bank(seated[lane]) != Some(host))
+                .collect()
+        };
+        // For each stray, a column that is free now and is, or can become, its component.
+        let columns = |banks: &Banks, host: BankId| {
+            let strays = strays(banks, host);
+            let suits = |lane: usize, column: u8| {
+                let is_movable = |to: u8| to == column || !(banks.is_pinned(host, column) || banks.is_pinned(host, to));
+                banks.is_free(host, column, moment) && wanted[lane].is_none_or(is_movable)
+            };
+            permutations()
+                .find(|order| strays.iter().all(|&lane| suits(lane, order[lane])))
+                .map(|order| (host, strays, order))
+        };
+        let hosts =
+            seated.iter().filter_map(|&value| self.banks.bank(value)).filter(|&it| self.may_read(demand.user, it));
+        let best = hosts.filter_map(|host| columns(self.banks, host)).min_by_key(|plan| plan.1.len());
+        let (host, strays, order) = best.unwrap_or_else(|| {
+            let host = self.banks.add_empty();
+            (host, strays(self.banks, host), [0, 1, 2, 3])
+        });
+        if strays.is_empty() {
+            return values;
+        }
+        let sources: SmallVec<[Value; 4]> = strays.iter().map(|&lane| values[lane]).collect();
+        let copy = add_like(self.function, demand.user, Op::Alu(Alu::Mov), sources.len(), &sources);
+        self.function[copy].precision = Default::default();
+        self.copies.push((demand.user, copy));
+        let mut placed = values;
+        for (&lane, result) in strays.iter().zip(copy.lanes()) {
+            self.banks.put(result, host, order[lane], &[moment]);
+            placed[lane] = result;
+        }
+        for lane in 0..4 {
+            if let Some(component) = wanted[lane] {
+                self.banks.pin(placed[lane], component);
+            } else if let Some(twin) = values[..lane].iter().position(|&other| other == values[lane]) {
+                placed[lane] = placed[twin];
+            }
+        }
+        placed
+    }
+}
+
+/// Whether an operand has different lanes, and so needs more than a replicating swizzle.
+fn is_vector(values: [Value; 4]) -> bool {
+    values.iter().any(|&value| value.is_some() && value != values[0])
+}

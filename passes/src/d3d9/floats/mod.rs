@@ -1,0 +1,289 @@
+//! Direct3D 9 computes in floats only, with few operations. Here integers become whole floats, booleans become 0 or 1,
+//! and everything else becomes the arithmetic that the profile has.
+//!
+//! Each `if` is left comparing such a float with zero, which `select-legacy-flow` turns into a test.
+
+mod index;
+mod logic;
+mod rounding;
+mod trigonometry;
+
+use hlslc_common::abilities::{Abilities, Can};
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::reflection::Shape;
+use hlslc_common::signature::SystemValue;
+use hlslc_common::{Diagnostics, Span};
+use hlslc_vsir::{Access, Builder, Derivative, End, Function, Inst, Op, Program, TextureOp, Type, Value};
+use rustc_hash::FxHashMap;
+
+use self::logic::Test;
+use super::operands::{block_ids, literal, operands};
+use crate::optimise::rebuild::{Rewrite, rebuild};
+use crate::optimise::remove_dead_code;
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "lower-to-floats",
+    "Expresses integers, booleans and missing operations in Direct3D 9's float arithmetic.",
+    run,
+)
+.required();
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let Some(entry) = program.entry else { return Ok(false) };
+    let mut source = std::mem::take(&mut program.functions[entry]);
+    for (_, inst) in source.insts.iter_mut().filter(|(_, inst)| inst.op == Op::Param && inst.ty != Type::Handle) {
+        inst.ty = Type::Float;
+    }
+    for (_, table) in program.variables.iter_mut().filter(|(_, it)| matches!(it.ty, Type::Int | Type::Bool)) {
+        let ty = std::mem::replace(&mut table.ty, Type::Float);
+        table.initial.as_flattened_mut().iter_mut().for_each(|bits| *bits = as_float(ty, *bits).to_bits());
+    }
+    let mut lowering = Lowering {
+        program,
+        abilities: Abilities::of(program.profile),
+        diagnostics: context.diagnostics,
+        by_polynomial: trigonometry::has_many_angles(&source),
+        truncated: FxHashMap::default(),
+    };
+    let mut function = rebuild(&source, true, &mut lowering);
+    let zero = literal(&mut function, 0.0);
+    for block in block_ids(&function) {
+        if let End::If { condition, .. } = function[block].end {
+            let test =
+                function.add(Inst::new(Op::Alu(Alu::FNe), Type::Bool, 1, function[block].span), &[condition, zero]);
+            function[block].insts.push(test);
+            function[block].end.args_mut()[0] = test.lane(0);
+        }
+    }
+    remove_dead_code(&mut function);
+    program.functions[entry] = function;
+    context.diagnostics.check().map(|()| true)
+}
+
+/// The float that stands for a constant.
+fn as_float(ty: Type, bits: u32) -> f32 {
+    match ty {
+        Type::Int => bits as i32 as f32,
+        Type::Bool => f32::from(bits != 0),
+        _ => f32::from_bits(bits),
+    }
+}
+
+struct Lowering<'a> {
+    program: &'a Program,
+    abilities: Abilities,
+    diagnostics: &'a mut Diagnostics,
+    /// Whether sines and cosines are computed by a polynomial, four at a time.
+    by_polynomial: bool,
+    /// What each truncated value was before.
+    truncated: FxHashMap<Value, Value>,
+}
+
+/// The builder, with the shorthands that expansions need.
+struct Emitter<'a> {
+    b: &'a mut Builder,
+    is_pixel: bool,
+}
+
+impl Emitter<'_> {
+    fn function(&self) -> &Function {
+        self.b.function()
+    }
+
+    fn number(&self, value: Value) -> Option<f32> {
+        self.function().constant(value).map(f32::from_bits)
+    }
+
+    /// The operands of `value` if `op` makes it.
+    fn operands<const N: usize>(&self, value: Value, op: Alu) -> Option<[Value; N]> {
+        operands(self.function(), value, op)
+    }
+
+    fn unary(&mut self, op: Alu, a: Value) -> Value {
+        self.b.alu(op, &[a])
+    }
+
+    fn negate(&mut self, a: Value) -> Value {
+        self.unary(Alu::FNeg, a)
+    }
+
+    fn add(&mut self, a: Value, b: Value) -> Value {
+        self.b.alu(Alu::FAdd, &[a, b])
+    }
+
+    fn subtract(&mut self, a: Value, b: Value) -> Value {
+        self.b.subtract(a, b)
+    }
+
+    fn multiply(&mut self, a: Value, b: Value) -> Value {
+        self.b.alu(Alu::FMul, &[a, b])
+    }
+
+    fn offset(&mut self, a: Value, constant: f32) -> Value {
+        let constant = self.b.float(constant);
+        self.add(a, constant)
+    }
+
+    fn scale(&mut self, a: Value, constant: f32) -> Value {
+        let constant = self.b.float(constant);
+        self.multiply(a, constant)
+    }
+
+    fn divide(&mut self, a: Value, b: Value) -> Value {
+        let reciprocal = self.unary(Alu::Rcp, b);
+        self.multiply(a, reciprocal)
+    }
+}
+
+impl Rewrite<'_> for Lowering<'_> {
+    fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
+        let mut e = Emitter { b: builder, is_pixel: self.abilities.is_pixel };
+        let lowered = match inst.op {
+            Op::Resource(_) => return Some(self.handle(&mut e, inst, args)),
+            Op::Output(_) | Op::Param => return None,
+            Op::Const(bits) => Some(e.b.float(as_float(inst.ty, bits))),
+            Op::Undef => Some(e.b.undef(Type::Float)),
+            Op::Alu(op) => self.arithmetic(&mut e, op, inst, args),
+            Op::Dot if args.len() == 4 && !e.is_pixel => {
+                let products = [e.multiply(args[0], args[2]), e.multiply(args[1], args[3])];
+                Some(e.add(products[0], products[1]))
+            }
+            Op::Dot => return None,
+            Op::Derivative(Derivative::X | Derivative::Y) if self.abilities.can(Can::DERIVE) => return None,
+            Op::Input(element) => {
+                let lanes = e.b.emit(inst.op, Type::Float, inst.lanes(), args);
+                if self.program.elements[element].system_value != SystemValue::LegacyFace {
+                    return Some(lanes);
+                }
+                // The register can only be tested for its sign.
+                let args = [lanes[0], e.b.float(1.0), e.b.float(-1.0)];
+                Some(e.b.alu(Alu::Cmp, &args))
+            }
+            Op::Uniform { .. } | Op::Table { .. } => return Some(self.constants(&mut e, inst.op, args)),
+            Op::Discard => {
+                e.kill(args[0]);
+                return Some([Value::NONE; 4]);
+            }
+            Op::Texture(op) => match self.texture(&mut e, op, inst, Access::from_args(args)) {
+                Some(lanes) => return Some(lanes),
+                None => None,
+            },
+            _ => None,
+        };
+        Some([lowered.unwrap_or_else(|| self.refuse(&mut e, inst)); 4])
+    }
+}
+
+impl Lowering<'_> {
+    /// Reports an instruction that the profile cannot express, and gives a value to go on with.
+    fn refuse(&mut self, e: &mut Emitter<'_>, inst: &Inst) -> Value {
+        use Alu::*;
+        let profile = self.program.profile;
+        let (code, message) = match inst.op {
+            Op::Texture(_) if self.abilities.samplers == 0 => (4545, format!("{profile} cannot read textures")),
+            Op::Alu(And | Or | Xor | Not | Shl | IShr | UShr) => (3535, format!("{profile} has no bitwise operations")),
+            Op::Store { .. } => (3500, format!("{profile} cannot write to an array at a computed index")),
+            Op::Texture(op) => (4532, format!("{profile} cannot express this texture access ({})", <&str>::from(op))),
+            op => (4532, format!("{profile} cannot express the operation '{}'", op.name())),
+        };
+        self.diagnostics.error(inst.span, code, message);
+        e.b.float(0.0)
+    }
+
+    fn handle(&mut self, e: &mut Emitter<'_>, inst: &Inst, args: &[Value]) -> [Value; 4] {
+        let index = match (args[0].is_some(), e.number(args[0])) {
+            (false, _) => Value::NONE,
+            (true, Some(position)) => e.b.int(position as u32),
+            (true, None) => {
+                self.diagnostics.error(inst.span, 3512, "the index into an array of samplers must be a literal");
+                Value::NONE
+            }
+        };
+        e.b.emit(inst.op, Type::Handle, 1, &[index])
+    }
+
+    fn arithmetic(&mut self, e: &mut Emitter<'_>, op: Alu, inst: &Inst, args: &[Value]) -> Option<Value> {
+        use Alu::*;
+        let (a, b) = (args[0], args[args.len().min(2) - 1]);
+        let is_boolean = inst.ty == Type::Bool;
+        Some(match op {
+            FNeg | FAbs | Saturate | FAdd | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => {
+                e.b.alu(op, args)
+            }
+            Mov | IToF | UToF => a,
+            INeg => e.negate(a),
+            IAdd => e.add(a, b),
+            IMul => e.multiply(a, b),
+            IMin | UMin => e.b.alu(FMin, args),
+            IMax | UMax => e.b.alu(FMax, args),
+            FDiv => e.divide(a, b),
+            Sqrt => {
+                let inverse = e.unary(Rsq, a);
+                e.unary(Rcp, inverse)
+            }
+            Sin | Cos if self.by_polynomial || !self.abilities.can(Can::MODEL_2_ARITHMETIC) => e.polynomial(op, a),
+            Sin | Cos => e.in_range(op, a),
+            Floor => e.floor(a),
+            Ceil => e.ceiling(a),
+            RoundEven => {
+                let shifted = e.offset(a, 0.5);
+                e.floor(shifted)
+            }
+            FToI | FToU if super::uniforms::is_whole(self.program, e.function(), a) => a,
+            FToU => {
+                self.require_positive(e, a, inst.span);
+                self.truncate(e, a, true)
+            }
+            Trunc | FToI => self.truncate(e, a, false),
+            IDiv | UDiv => self.quotient(e, a, b, op == UDiv),
+            IRem | URem => {
+                let quotient = self.quotient(e, a, b, op == URem);
+                let whole = e.multiply(quotient, b);
+                e.subtract(a, whole)
+            }
+            FLt | ILt | ULt => e.indicator(Test::Less, a, b),
+            FGe | IGe | UGe => e.indicator(Test::AtLeast, a, b),
+            FNe | INe if e.number(b) == Some(0.0) && super::uniforms::is_boolean(self.program, e.function(), a) => a,
+            FEq | IEq if e.number(b) == Some(0.0) && super::uniforms::is_boolean(self.program, e.function(), a) => {
+                e.not(a)
+            }
+            FNe | INe => e.indicator(Test::Unequal, a, b),
+            FEq | IEq => e.indicator(Test::Equal, a, b),
+            Select => e.select(a, b, args[2]),
+            And if is_boolean => e.and(a, b),
+            Or if is_boolean => e.or(a, b),
+            Xor if is_boolean => e.indicator(Test::Unequal, a, b),
+            Not if is_boolean => e.not(a),
+            _ => return None,
+        })
+    }
+
+    /// An unsigned value has no bits to wrap around in, so it must be known not to be negative.
+    fn require_positive(&mut self, e: &Emitter<'_>, value: Value, span: Span) {
+        if !e.is_non_negative(value) && !self.program.profile.is_level9() {
+            let message = format!("{} can convert to uint only what is known not to be negative", self.program.profile);
+            self.diagnostics.error(span, 3548, message);
+        }
+    }
+
+    fn texture(&mut self, e: &mut Emitter<'_>, op: TextureOp, inst: &Inst, mut access: Access) -> Option<[Value; 4]> {
+        let is_possible = match op {
+            TextureOp::Sample | TextureOp::SampleBias | TextureOp::SampleProjected => self.abilities.is_pixel,
+            TextureOp::SampleGrad => self.abilities.can(Can::SAMPLE_GRADIENT),
+            TextureOp::SampleLevel => self.abilities.can(Can::SAMPLE_LEVEL),
+            _ => false,
+        };
+        let is_zero = |&value: &Value| value.is_none() || e.number(value) == Some(0.0);
+        let Op::Resource(sampler) = access.sampler.is_some().then(|| e.function().op(access.sampler))? else {
+            return None;
+        };
+        let shape = self.program.resources[sampler].shape;
+        let is_plain = matches!(shape, Shape::Texture1D | Shape::Texture2D | Shape::Texture3D | Shape::Cube);
+        if !(is_possible && is_plain && access.offset.iter().all(is_zero) && access.clamp.is_none()) {
+            return None;
+        }
+        access.offset = [Value::NONE; 3];
+        Some(e.b.emit(inst.op, Type::Float, 4, &access.to_args()))
+    }
+}

@@ -1,0 +1,83 @@
+//! Rounding and integer division, from `frc`.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{Op, Value};
+
+use super::{Emitter, Lowering, Test};
+
+/// A reciprocal may be rounded down, so that `41 * rcp(41)` is just below 1. This lifts it past the whole number.
+const QUOTIENT_MARGIN: f32 = 1.0 + 4.0 * f32::EPSILON;
+/// How far the search for a value's sign goes.
+const DEEPEST_SEARCH: u32 = 6;
+
+impl Emitter<'_> {
+    pub(super) fn floor(&mut self, value: Value) -> Value {
+        let fraction = self.unary(Alu::Frac, value);
+        self.subtract(value, fraction)
+    }
+
+    pub(super) fn ceiling(&mut self, value: Value) -> Value {
+        let negative = self.negate(value);
+        let gap = self.unary(Alu::Frac, negative);
+        self.add(value, gap)
+    }
+
+    pub(super) fn is_non_negative(&self, value: Value) -> bool {
+        self.is_non_negative_within(value, DEEPEST_SEARCH)
+    }
+
+    fn is_non_negative_within(&self, value: Value, depth: u32) -> bool {
+        use Alu::*;
+        let args = self.function().args(value.inst());
+        let holds = |&arg: &Value| depth > 0 && self.is_non_negative_within(arg, depth - 1);
+        match self.function().op(value) {
+            Op::Const(bits) => f32::from_bits(bits) >= 0.0,
+            Op::Alu(FAbs | Saturate | Frac | Exp2 | Rsq | Slt | Sge) => true,
+            Op::Alu(FMul) if args[0] == args[1] => true,
+            Op::Alu(FAdd)
+                if self.operands(args[1], FNeg).and_then(|[it]| self.operands(it, Frac)) == Some([args[0]]) =>
+            {
+                holds(&args[0])
+            }
+            Op::Alu(FAdd | FMul | FMad | FMin | Rcp) => args.iter().all(holds),
+            Op::Alu(FMax) => args.iter().any(holds),
+            Op::Alu(Cmp) => args[1..].iter().all(holds),
+            Op::Dot => args[..args.len() / 2] == args[args.len() / 2..],
+            _ => false,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// Rounds towards zero.
+    pub(super) fn truncate(&mut self, e: &mut Emitter<'_>, value: Value, is_unsigned: bool) -> Value {
+        let whole = if is_unsigned || e.is_non_negative(value) {
+            e.floor(value)
+        } else if e.is_pixel {
+            let magnitude = e.unary(Alu::FAbs, value);
+            let fraction = e.unary(Alu::Frac, magnitude);
+            let args = [value, e.negate(fraction), fraction];
+            let change = e.b.alu(Alu::Cmp, &args);
+            e.add(value, change)
+        } else {
+            let (floor, fraction) = (e.floor(value), e.unary(Alu::Frac, value));
+            let (negated, negated_fraction) = (e.negate(value), e.negate(fraction));
+            let is_negative = e.indicator(Test::Less, value, negated);
+            let has_fraction = e.indicator(Test::Less, negated_fraction, fraction);
+            let correction = e.multiply(is_negative, has_fraction);
+            e.add(correction, floor)
+        };
+        self.truncated.insert(whole, value);
+        whole
+    }
+
+    pub(super) fn quotient(&mut self, e: &mut Emitter<'_>, a: Value, b: Value, is_unsigned: bool) -> Value {
+        let mut reciprocal = e.unary(Alu::Rcp, b);
+        let is_exact = e.number(b).is_some_and(|divisor| divisor.to_bits() << 9 == 0);
+        if !is_exact {
+            reciprocal = e.scale(reciprocal, QUOTIENT_MARGIN);
+        }
+        let ratio = e.multiply(a, reciprocal);
+        self.truncate(e, ratio, is_unsigned)
+    }
+}

@@ -1,0 +1,73 @@
+//! Direct3D 9 has no textures apart from samplers, so each pair that the code uses becomes one sampler.
+
+use hlslc_common::reflection::{Bank, Constant, Resource};
+use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, TextureOp, Type, Value};
+
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass =
+    Pass::new("combine-samplers", "Makes one sampler, `sampler+texture`, of each pair that is used together.", run)
+        .required();
+
+/// A resource and the position in its array.
+type Element = (ResourceId, u32);
+
+fn element(function: &Function, handle: Value) -> Option<Element> {
+    let Op::Resource(resource) = handle.is_some().then(|| function.op(handle))? else { return None };
+    let index = function.args(handle.inst())[0];
+    Some((resource, if index.is_none() { 0 } else { function.constant(index)? }))
+}
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let Some(entry) = program.entry else { return Ok(false) };
+    let (function, is_level9) = (&mut program.functions[entry], program.profile.is_level9());
+    let pair = |id: InstId| {
+        let args = matches!(function[id].op, Op::Texture(_)).then(|| function.args(id))?;
+        Some(((element(function, args[1])?, element(function, args[0])?), id))
+    };
+    let mut reads: Vec<_> = function.placed().filter_map(pair).collect();
+    reads.sort_by_key(|&(pair, _)| pair);
+    // A mapping names single registers, where a constant table keeps an array of textures whole.
+    let key = |&((sampler, texture), _): &((Element, Element), InstId)| {
+        (sampler, texture.0, if is_level9 { texture.1 } else { 0 })
+    };
+    for group in reads.chunk_by(|a, b| key(a) == key(b)) {
+        let ((sampler_id, sampler_position), (texture_id, texture_position)) = group[0].0;
+        let (sampler, texture) = (&program.resources[sampler_id], &program.resources[texture_id]);
+        if sampler.count > 1 && !is_level9 {
+            let message = format!("{} cannot use an array of samplers with a texture object", program.profile);
+            return Err(context.diagnostics.error(function[group[0].1].span, 4581, message));
+        }
+        let name: hlslc_common::Name = format!("{}+{}", sampler.name, texture.name).into();
+        let ty = texture.constants.first().map(|constant| constant.ty.clone()).unwrap_or_default();
+        let count = if is_level9 { 1 } else { texture.count };
+        let combined = program.resources.alloc(Resource {
+            bank: Bank::Sampler,
+            shape: texture.shape,
+            count,
+            constants: vec![Constant { name: name.clone(), ty, ..Constant::default() }],
+            other_registers: vec![
+                (Bank::Sampler, sampler.register.unwrap_or(0).saturating_add(sampler_position)),
+                (Bank::View, texture.register.unwrap_or(0).saturating_add(texture_position)),
+            ],
+            span: texture.span,
+            name,
+            ..Resource::default()
+        });
+        for &((_, (_, position)), id) in group {
+            let mut leaf =
+                |op, ty, args: &[Value]| function.add(Inst::new(op, ty, 1, Default::default()), args).lane(0);
+            let index = if count > 1 { leaf(Op::Const(position), Type::Int, &[]) } else { Value::NONE };
+            let sampler = leaf(Op::Resource(combined), Type::Handle, &[index]);
+            let mut access = Access { resource: Value::NONE, sampler, ..Access::from_args(function.args(id)) };
+            let mut op = function[id].op;
+            // Level 9 hardware compares with the third coordinate when the texture has a depth format.
+            if is_level9 && op == Op::Texture(TextureOp::SampleCompareLevelZero) && access.coordinates[2].is_none() {
+                (op, access.coordinates[2]) = (Op::Texture(TextureOp::Sample), std::mem::take(&mut access.compare));
+                function[id].set_lanes(4);
+            }
+            function.rewrite(id, op, &access.to_args());
+        }
+    }
+    Ok(!reads.is_empty())
+}
