@@ -13,7 +13,7 @@ use hlslc::{Flags, NoIncludes, Options, Profile, ShaderKind, Source, Workbench};
 use super::generate::Model;
 
 const TRIALS: u32 = 8;
-const OD: (&str, Flags) = ("-Od", Flags::SKIP_OPTIMISATION);
+pub const OD: (&str, Flags) = ("-Od", Flags::SKIP_OPTIMISATION);
 const O3: (&str, Flags) = ("-O3", Flags::LEVEL_3);
 /// Each shader is also compiled with one of these.
 const OTHERS: [(&str, Flags); 4] = [
@@ -41,10 +41,37 @@ pub enum Finding {
     Incomparable,
     Different(String),
     Crashed(String),
+    FxcRefuses,
+    OnlyWeRefuse(u16, String),
+    /// FXC's code at `/Od` computes what ours does, and its optimised code does not.
+    FxcDisagreesWithItself,
 }
 
 impl Finding {
-    pub fn of(report: &diff::Report) -> Self {
+    /// What went wrong, if anything did. An error is no fault unless its code is `denied`.
+    pub fn fault(&self, denied: &[u16]) -> Option<&str> {
+        match self {
+            Self::Different(what) | Self::Crashed(what) | Self::OnlyWeRefuse(_, what) => Some(what),
+            Self::Refused(code, what) if denied.contains(code) => Some(what),
+            _ => None,
+        }
+    }
+
+    /// The kind of finding, as the tally names it.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Same => "same".to_owned(),
+            Self::Refused(code, _) => format!("refused with X{code}"),
+            Self::Incomparable => "ill-conditioned".to_owned(),
+            Self::Different(_) => "different".to_owned(),
+            Self::Crashed(_) => "failed".to_owned(),
+            Self::FxcRefuses => "refused by FXC".to_owned(),
+            Self::OnlyWeRefuse(code, _) => format!("refused with X{code} only by hlslc"),
+            Self::FxcDisagreesWithItself => "same only as FXC's /Od".to_owned(),
+        }
+    }
+
+    fn of(report: &diff::Report) -> Self {
         match report.verdict() {
             Verdict::Same => Self::Same,
             Verdict::Different => Self::Different(report.to_string()),

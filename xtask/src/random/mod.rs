@@ -1,20 +1,22 @@
 //! `cargo xtask random`: compiles random shaders in every way, and reports those whose results differ.
 
+mod fxc;
 mod generate;
 mod judge;
 mod tree;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use rayon::prelude::*;
 
+use self::fxc::Fxc;
 use self::judge::{Build, Finding, Yardstick};
 
-/// The shaders that are compiled between two reports of progress, and by one run of FXC.
+/// The shaders that are compiled between two reports of progress.
 const ROUND: u64 = 500;
 
 #[derive(clap::Args)]
@@ -28,13 +30,13 @@ pub struct Args {
     /// Where to write each shader that shows a fault, cut down.
     #[arg(long, default_value = "target/random")]
     out: PathBuf,
-    /// How many of each round's faults to write.
+    /// How many of the faults to write.
     #[arg(long, default_value_t = 8)]
     keep: usize,
     /// Takes an error with this number for a fault.
     #[arg(long, value_name = "CODE")]
     deny: Vec<u16>,
-    /// Compares `/O3` with this program in place of the other builds. It is run as `PROGRAM --jobs FILE`, with FXC's options for one compile on each line of the file.
+    /// Compares `/O3` with FXC's, in place of the other builds. PROGRAM runs FXC, as docs/diff.md describes.
     #[arg(long, value_name = "PROGRAM")]
     fxc: Option<PathBuf>,
     /// Prints the shaders and does nothing else.
@@ -69,128 +71,69 @@ fn against_itself(seed: u64) -> Vec<Case> {
     findings.into_iter().enumerate().map(|(number, finding)| Case { seed, number, finding }).collect()
 }
 
-/// FXC's binary for each shader that it accepts.
-fn run_fxc(fxc: &Path, jobs: &[(String, Build)]) -> anyhow::Result<Vec<Option<Vec<u8>>>> {
-    let folder = tempfile::tempdir()?;
-    let mut list = String::new();
-    for (at, (text, build)) in jobs.iter().enumerate() {
-        fs::write(folder.path().join(format!("{at}.hlsl")), text)?;
-        list += &format!("{} {at}.hlsl -Fo {at}.bin\n", build.line());
-    }
-    fs::write(folder.path().join("list.jobs"), list)?;
-    let mut command = Command::new(std::path::absolute(fxc)?);
-    command
-        .args(["--jobs", "list.jobs"])
-        .current_dir(&folder)
-        .output()
-        .with_context(|| format!("cannot run {}", fxc.display()))?;
-    Ok((0..jobs.len()).map(|at| fs::read(folder.path().join(format!("{at}.bin"))).ok()).collect())
-}
+/// The build that is compared with FXC's.
+const OPTIMISED: usize = 1;
 
-/// `None` if FXC refuses the shader.
-fn judge_by_fxc(theirs: Option<&[u8]>, text: &str, build: &Build) -> Option<Finding> {
-    let theirs = theirs?;
-    Some(match build.compile(text) {
-        Ok(ours) => judge::compare_binaries(theirs, &ours),
-        Err(Finding::Refused(_, why)) => Finding::Crashed(format!("FXC accepts this: {why}")),
-        Err(finding) => finding,
-    })
-}
-
-fn against_fxc(fxc: &Path, seeds: std::ops::Range<u64>) -> anyhow::Result<Vec<Case>> {
-    let job = |(tree, mut builds): (tree::Node, Vec<Build>)| (tree.to_string(), builds.swap_remove(1));
-    let jobs: Vec<_> = seeds.clone().map(shader_and_builds).map(job).collect();
-    let cases = seeds.zip(&jobs).zip(run_fxc(fxc, &jobs)?).filter_map(|((seed, (text, build)), theirs)| {
-        Some(Case { seed, number: 1, finding: judge_by_fxc(theirs.as_deref(), text, build)? })
-    });
-    Ok(cases.collect())
-}
-
-impl Finding {
-    fn is_fault(&self, denied: &[u16]) -> bool {
-        match self {
-            Self::Different(_) | Self::Crashed(_) => true,
-            Self::Refused(code, _) => denied.contains(code),
-            Self::Same | Self::Incomparable => false,
-        }
-    }
-
-    fn label(&self) -> String {
-        match self {
-            Self::Same => "same".to_owned(),
-            Self::Refused(code, _) => format!("refused with X{code}"),
-            Self::Incomparable => "ill-conditioned".to_owned(),
-            Self::Different(_) => "different".to_owned(),
-            Self::Crashed(_) => "failed".to_owned(),
-        }
-    }
+fn against_fxc(fxc: &mut Fxc, seed: u64) -> anyhow::Result<Case> {
+    let (tree, builds) = shader_and_builds(seed);
+    Ok(Case { seed, number: OPTIMISED, finding: fxc.judge(&tree.to_string(), &builds[OPTIMISED])? })
 }
 
 impl Case {
-    /// The shader under a comment that says what is wrong. FXC takes too long to start for shrinking against it.
-    fn reproducer(&self, shrinks: bool) -> String {
+    /// The shader, cut down, under a comment that says what is wrong.
+    fn reproducer(&self, mut fxc: Option<&mut Fxc>, denied: &[u16]) -> String {
         let ((mut tree, builds), mut finding) = (shader_and_builds(self.seed), self.finding.clone());
         tree.shrink(|text| {
-            let yardstick = shrinks.then(|| Yardstick::new(text, &builds[0]));
-            let found = match yardstick {
-                Some(Ok(yardstick)) => judge_one(&yardstick, text, &builds, self.number),
-                Some(Err(found)) if self.number == 0 => found,
-                _ => return false,
+            let found = match fxc.as_mut() {
+                Some(fxc) => fxc.judge(text, &builds[self.number]).ok(),
+                None => match Yardstick::new(text, &builds[0]) {
+                    Ok(yardstick) => Some(judge_one(&yardstick, text, &builds, self.number)),
+                    Err(found) => Some(found).filter(|_| self.number == 0),
+                },
             };
-            let is_alike = found.label() == finding.label();
-            if is_alike {
-                finding = found;
-            }
-            is_alike
+            found.filter(|found| found.label() == self.finding.label()).map(|found| finding = found).is_some()
         });
-        let what = match finding {
-            Finding::Different(what) | Finding::Crashed(what) | Finding::Refused(_, what) => what,
-            Finding::Same | Finding::Incomparable => String::new(),
-        };
-        format!(
-            "// {}\n{}{tree}",
-            builds[self.number].line(),
-            what.lines().map(|line| format!("// {line}\n")).collect::<String>()
-        )
+        let comment: String =
+            finding.fault(denied).unwrap_or_default().lines().map(|line| format!("// {line}\n")).collect();
+        format!("// {}\n{comment}{tree}", builds[self.number].line())
     }
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let end = args.seed.checked_add(args.count).context("the seeds run out")?;
     if args.print {
-        (args.seed..end).map(shader_and_builds).for_each(|(tree, builds)| println!("// {}\n{tree}", builds[1].line()));
+        for (tree, builds) in (args.seed..end).map(shader_and_builds) {
+            writeln!(std::io::stdout(), "// {}\n{tree}", builds[OPTIMISED].line())?;
+        }
         return Ok(());
     }
+    let mut fxc = args.fxc.as_deref().map(Fxc::new).transpose()?;
     let (mut tally, mut faulty) = (BTreeMap::<String, u64>::new(), 0);
     for first in (args.seed..end).step_by(ROUND as usize) {
         let seeds = first..end.min(first.saturating_add(ROUND));
-        let mut cases = match &args.fxc {
-            Some(fxc) => against_fxc(fxc, seeds.clone())?,
+        let mut cases: Vec<_> = match &mut fxc {
+            Some(fxc) => seeds.clone().map(|seed| against_fxc(fxc, seed)).collect::<anyhow::Result<_>>()?,
             None => seeds.clone().into_par_iter().flat_map_iter(against_itself).collect(),
         };
-        ensure!(!cases.is_empty(), "FXC compiled none of the shaders");
         cases.iter().for_each(|case| *tally.entry(case.finding.label()).or_default() += 1);
-        cases.retain(|case| case.finding.is_fault(&args.deny));
+        cases.retain(|case| case.finding.fault(&args.deny).is_some());
         cases.dedup_by_key(|case| case.seed);
-        faulty += cases.len();
-        for (at, case) in cases.iter().enumerate() {
-            let path = args.out.join(format!("{}.hlsl", case.seed));
-            println!(
-                "seed {}, {}: {}",
-                case.seed,
-                shader_and_builds(case.seed).1[case.number].line(),
-                case.finding.label()
-            );
-            if at < args.keep {
-                fs::create_dir_all(&args.out)?;
-                fs::write(&path, case.reproducer(args.fxc.is_none()))
-                    .with_context(|| format!("cannot write {}", path.display()))?;
+        for case in cases {
+            let (line, what) = (shader_and_builds(case.seed).1[case.number].line(), case.finding.fault(&args.deny));
+            println!("seed {}, {line}: {}", case.seed, what.and_then(|what| what.lines().next()).unwrap_or_default());
+            faulty += 1;
+            if faulty <= args.keep {
+                let path = args.out.join(format!("{}.hlsl", case.seed));
+                let written = fs::create_dir_all(&args.out)
+                    .and_then(|()| fs::write(&path, case.reproducer(fxc.as_mut(), &args.deny)));
+                written.with_context(|| format!("cannot write {}", path.display()))?;
             }
         }
         let counts: Vec<_> = tally.iter().map(|(label, count)| format!("{count} {label}")).collect();
         println!("{} shaders, {faulty} with a fault; builds: {}", seeds.end - args.seed, counts.join(", "));
     }
     ensure!(faulty == 0, "{faulty} shaders show a fault: see {}", args.out.display());
+    ensure!(tally.contains_key(&Finding::Same.label()), "no build could be compared");
     Ok(())
 }
 
@@ -203,8 +146,8 @@ mod tests {
     #[test]
     fn random_shaders_compute_the_same_in_every_build() {
         let cases: Vec<_> = (0..60u64).into_par_iter().flat_map_iter(against_itself).collect();
-        if let Some(case) = cases.iter().find(|case| case.finding.is_fault(&[])) {
-            panic!("seed {}:\n{}", case.seed, case.reproducer(true));
+        if let Some(case) = cases.iter().find(|case| case.finding.fault(&[]).is_some()) {
+            panic!("seed {}:\n{}", case.seed, case.reproducer(None, &[]));
         }
         let same = cases.iter().filter(|case| case.finding == Finding::Same).count();
         assert!(same > 60 * 4, "only {same} builds were compared");
