@@ -6,6 +6,7 @@ pub use {hlslc_common as common, hlslc_dxbc as dxbc, hlslc_hir as hir, hlslc_pas
 
 use crate::compile::{self, Job};
 use crate::outcome::guarded;
+pub use crate::outcome::on_deep_stack;
 use crate::{Error, Includes, Options, Source};
 
 /// Reads DXBC or Direct3D 9 bytecode into generic VSIR.

@@ -96,22 +96,30 @@ thread_local! {
 /// Enough for the deepest nesting that the limits allow. Only the pages that are touched take memory.
 pub(crate) const STACK_BYTES: usize = 64 << 20;
 
-/// Each thread keeps one stack, so a call costs a switch and no mapping.
+/// Runs `work` on a stack that is deep enough for any input. `work` must not panic.
 #[cfg(unix)]
-pub(crate) fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     use corosensei::stack::DefaultStack;
     thread_local! {
+        /// Each thread keeps one stack, so a call costs a switch and no mapping.
         static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+        static IS_DEEP: Cell<bool> = const { Cell::new(false) };
+    }
+    if IS_DEEP.get() {
+        return work();
     }
     let spare = SPARE.try_with(Cell::take).ok().flatten();
     let Some(mut stack) = spare.or_else(|| DefaultStack::new(STACK_BYTES).ok()) else { return work() };
+    IS_DEEP.set(true);
     let result = corosensei::on_stack(&mut stack, work);
+    IS_DEEP.set(false);
     let _ = SPARE.try_with(|spare| spare.set(Some(stack)));
     result
 }
 
+/// Runs `work` on a stack that is deep enough for any input. `work` must not panic.
 #[cfg(not(unix))]
-pub(crate) fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, work)
 }
 

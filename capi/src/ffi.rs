@@ -57,12 +57,12 @@ pub fn lines<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) -> Strin
     text
 }
 
-/// Runs an export's work, and gives `failure` in place of a panic.
+/// Runs an export's work on a deep stack, and gives `failure` in place of a panic.
 pub fn guard<T>(failure: T, work: impl FnOnce() -> T) -> T {
     // The library has its own copy of `std`, so this silences no one else.
     static SILENCE: std::sync::Once = std::sync::Once::new();
     if !cfg!(test) {
         SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
     }
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(failure)
+    hlslc::ir::on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(work))).unwrap_or(failure)
 }

@@ -227,7 +227,8 @@ impl<'a> Plan<'a> {
         let slot = |index: u32| self.slots[index as usize];
         let mut order: Vec<u32> = (0..self.slots.len() as u32).collect();
         order.sort_by_key(|index| (Reverse(slot(slot(*index).family).cost), slot(*index).family));
-        let longest = (self.slots.len() / (threads * 4)).clamp(1, 16);
+        // Sharing saves less than an idle thread loses.
+        let longest = self.slots.len().div_ceil(threads).clamp(1, 16);
         let mut start = 0;
         let runs = order.chunk_by(|a, b| slot(*a).family == slot(*b).family).flat_map(|family| family.chunks(longest));
         let runs = runs.map(|run| {

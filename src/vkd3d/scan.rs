@@ -113,7 +113,9 @@ impl Scan {
             Some(Op::Resource(id)) => place(id, function.args(value.inst()).first().copied().unwrap_or_default()),
             _ => None,
         };
-        for id in function.placed() {
+        // Uniforms are operands, which no block lists.
+        let uniforms = function.uses().filter(|it| matches!(function.op(*it), Op::Uniform { .. }));
+        for id in uniforms.map(Value::inst).chain(function.placed()) {
             let operand = |position: usize| function.args(id).get(position).copied().and_then(handle);
             let (target, sampler, flags) = match function[id].op {
                 Op::Uniform { resource, .. } => {
@@ -127,7 +129,9 @@ impl Scan {
                 }
                 Op::LoadBuffer { .. } | Op::LoadTexel => (operand(0), None, DescriptorFlags::READ),
                 Op::Atomic(_) => (operand(0), None, DescriptorFlags::READ | DescriptorFlags::ATOMICS),
-                Op::IncrementCounter | Op::DecrementCounter => (operand(0), None, DescriptorFlags::COUNTER),
+                Op::IncrementCounter | Op::DecrementCounter => {
+                    (operand(0), None, DescriptorFlags::READ | DescriptorFlags::COUNTER)
+                }
                 Op::Size | Op::BufferSize | Op::SampleCount | Op::SamplePosition => {
                     (operand(0), None, DescriptorFlags::empty())
                 }
@@ -243,7 +247,7 @@ fn legacy_signatures(program: &Program) -> Vec<Element> {
             }
             used |= function
                 .uses()
-                .filter(|it| it.is_some() && function.op(*it) == Op::Input(id))
+                .filter(|it| function.op(*it) == Op::Input(id))
                 .fold(0, |mask, it| mask | 1 << it.lane());
         }
         let register = if is_taken { spare.next() } else { Some(register) };

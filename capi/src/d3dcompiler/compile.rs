@@ -256,7 +256,7 @@ pub unsafe extern "efiapi" fn D3DDisassemble(
     let listing = guard(Err(FAIL), || unsafe {
         let listing = hlslc::disassemble(items(code, size), options)
             .map_err(|_| if size == 0 { INVALID_ARGUMENT } else { FAIL })?;
-        Ok(terminated(text(comment).unwrap_or_default().into_owned() + &listing))
+        Ok(terminated(text(comment).filter(|_| !options.instructions_only).unwrap_or_default().into_owned() + &listing))
     });
     answer(out, listing)
 }

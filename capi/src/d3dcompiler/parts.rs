@@ -39,10 +39,7 @@ unsafe fn with_container(
     out: Out<'_, *mut Blob>,
     work: impl FnOnce(Container<'_>) -> Result<Vec<u8>, Status>,
 ) -> Status {
-    let result = guard(Err(FAIL), || match unsafe { items(code, size) } {
-        [] => Err(INVALID_CALL),
-        bytes => work(Container::parse(bytes).map_err(|_| FAIL)?),
-    });
+    let result = guard(Err(FAIL), || work(Container::parse(unsafe { items(code, size) }).map_err(|_| INVALID_CALL)?));
     answer(out, result)
 }
 
@@ -93,7 +90,9 @@ pub unsafe extern "efiapi" fn D3DSetBlobPart(
         let settable = |tag: &Tag| flags == 0 && !data.is_empty() && [Tag::PRIV, Tag::RTS0, Tag::ILDN].contains(tag);
         let tag = tag(part).ok().filter(settable).ok_or(INVALID_CALL)?;
         let data = match tag {
-            Tag::RTS0 => Container::parse(data).ok().and_then(|signature| signature.find(tag)).ok_or(FAIL)?.data,
+            Tag::RTS0 => {
+                Container::parse(data).ok().and_then(|signature| signature.find(tag)).ok_or(INVALID_CALL)?.data
+            }
             _ => data,
         };
         let mut changed = Container { chunks: container.chunks };

@@ -117,7 +117,7 @@ fn parts_are_set_read_and_stripped() {
     let marked = marked.unwrap();
     assert_eq!(part(&marked, PRIVATE).unwrap(), b"mine");
     assert_eq!(blob_from(|out| unsafe { D3DStripShader(marked.as_ptr(), marked.len(), 8, out) }).unwrap(), code);
-    assert_eq!(part(&code[..40], 0), Err(FAIL));
+    assert_eq!(part(&code[..40], 0), Err(INVALID_CALL));
 }
 
 #[test]

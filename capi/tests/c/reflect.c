@@ -32,6 +32,11 @@ static void print_type(Type *type, int depth)
     UINT interfaces = CALL(type, GetNumInterfaces);
     for (UINT i = 0; i <= interfaces; i++)
         printf(" : %s", name_of(CALL(type, GetInterfaceByIndex, i)));
+    Type *parent = CALL(type, GetBaseClass), *first = CALL(type, GetInterfaceByIndex, 0);
+    if (parent)
+        printf(" derives %x %x", CALL(type, IsOfType, parent), CALL(parent, IsOfType, type));
+    if (interfaces)
+        printf(" implements %x %x", CALL(type, ImplementsInterface, first), CALL(type, IsOfType, first));
     printf(" past the end %s %s ", text(CALL(type, GetMemberTypeName, d.Members)),
            name_of(CALL(type, GetMemberTypeByIndex, d.Members)));
     for (unsigned i = 0; i < known_count; i++)

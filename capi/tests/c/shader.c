@@ -189,7 +189,7 @@ static void descriptors(Code dxbc)
     found.next = &group;
     info = request(compute, VKD3D_SHADER_SOURCE_DXBC_TPF, VKD3D_SHADER_TARGET_SPIRV_BINARY, &found);
     CHECK(vkd3d_shader_scan(&info, NULL) == VKD3D_OK && group.x == 8 && group.y == 4 && group.z == 2);
-    CHECK(found.descriptor_count == 1 && found.descriptors[0].flags == VKD3D_SHADER_DESCRIPTOR_INFO_FLAG_UAV_COUNTER);
+    CHECK(found.descriptor_count == 1 && found.descriptors[0].flags & VKD3D_SHADER_DESCRIPTOR_INFO_FLAG_UAV_COUNTER);
     vkd3d_shader_free_scan_descriptor_info(&found);
     info.next = NULL;
     spirv = convert(info);

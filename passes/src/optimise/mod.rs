@@ -45,7 +45,7 @@ const GENERIC: &str = "inline, propagate-precise, merge-returns, \
     repeat(flatten, simplify, dce), hoist, diagnose";
 
 /// The pipelines of this folder. The passes themselves do less at `/Od`.
-pub const PIPELINES: &[(&str, &str)] = &[("generic", GENERIC)];
+pub const PIPELINES: &[(&str, &str)] = &[("generic", GENERIC), ("fold", "simplify")];
 
 /// The most instructions that inlining and unrolling may bring one function to.
 pub const MOST_INSTRUCTIONS: usize = 2_000_000;

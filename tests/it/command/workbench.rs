@@ -32,11 +32,11 @@ fn printed_vsir_goes_through_opt_unchanged() {
 fn opt_runs_the_passes_that_a_file_names() {
     let project = project();
     let lowered = project.succeed("-T ps_5_0 a.hlsl --emit lowered").stdout;
-    assert_has(&lowered, "sin");
+    assert_has(&lowered, "= sin");
     project.write("a.vsir", format!("// passes: generic\n{lowered}"));
     let run = project.succeed("opt a.vsir --print-changed --check-passes");
     assert!(
-        !run.stdout.contains("sin") && run.stderr.lines().any(|line| line.starts_with('-') && line.contains("sin"))
+        !run.stdout.contains("= sin") && run.stderr.lines().any(|line| line.starts_with('-') && line.contains("= sin"))
     );
 }
 

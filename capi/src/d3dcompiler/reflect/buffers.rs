@@ -72,7 +72,9 @@ pub struct Type {
     methods: &'static TypeMethods,
     description: Option<TypeDescription>,
     members: Vec<(*const c_char, Type)>,
-    info: Option<TypeInfo>,
+    /// A class's base, or the interface of a pointer.
+    parent: Option<Box<Type>>,
+    interfaces: Vec<Type>,
 }
 
 // The pointers lead to data that the shader's object owns and never changes.
@@ -200,8 +202,8 @@ impl Variable {
     }
 
     extern "efiapi" fn interface_slot(&self, element: u32) -> u32 {
-        let has_slot = |info: &TypeInfo| info.class == TypeClass::InterfacePointer && element < info.elements.max(1);
-        let first = self.description.filter(|_| self.ty.info.as_ref().is_some_and(has_slot)).map(|one| one.offset);
+        let has_slot = self.ty.is_pointer() && self.ty.description.is_some_and(|ty| element < ty.elements.max(1));
+        let first = self.description.filter(|_| has_slot).map(|one| one.offset);
         first.map_or(u32::MAX, |first| first.wrapping_add(element))
     }
 }
@@ -229,17 +231,17 @@ static TYPE_METHODS: TypeMethods = TypeMethods {
     member_named: Type::member_named,
     member_name: Type::member_name,
     is_equal: Type::is_equal,
-    subtype: Type::relative,
-    base_class: Type::relative,
+    subtype: Type::subtype,
+    base_class: Type::base_class,
     interface_count: Type::interface_count,
     interface: Type::interface,
-    is_of_type: Type::is_equal,
+    is_of_type: Type::is_of_type,
     implements: Type::implements,
 };
 
 impl Type {
     const fn none() -> Self {
-        Self { methods: &TYPE_METHODS, description: None, members: Vec::new(), info: None }
+        Self { methods: &TYPE_METHODS, description: None, members: Vec::new(), parent: None, interfaces: Vec::new() }
     }
 
     fn new(info: &TypeInfo, offset: u32, strings: &mut Strings) -> Self {
@@ -254,7 +256,25 @@ impl Type {
             name: if info.name.is_empty() { ptr::null() } else { strings.add(&info.name) },
         };
         let members = info.members.iter().map(|one| (strings.add(&one.name), Self::new(&one.ty, one.offset, strings)));
-        Self { description: Some(description), members: members.collect(), info: Some(info.clone()), ..Self::none() }
+        let mut ty = Self { description: Some(description), members: members.collect(), ..Self::none() };
+        for supertype in &info.supertypes {
+            let related = Self::new(supertype, 0, strings);
+            if ty.is_pointer() || supertype.class == TypeClass::Struct {
+                ty.parent = Some(Box::new(related));
+            } else {
+                ty.interfaces.push(related);
+            }
+        }
+        ty
+    }
+
+    fn is_pointer(&self) -> bool {
+        self.description.is_some_and(|description| description.class == TypeClass::InterfacePointer as u32)
+    }
+
+    /// This type, then its base classes.
+    fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |ty| ty.base_class())
     }
 
     extern "efiapi" fn describe(&self, out: Out<'_, TypeDescription>) -> Status {
@@ -270,36 +290,45 @@ impl Type {
     }
 
     extern "efiapi" fn member_name(&self, index: u32) -> *const c_char {
-        let missing = if self.info.is_some() { ptr::null() } else { c"$Invalid".as_ptr() };
+        let missing = if self.description.is_some() { ptr::null() } else { c"$Invalid".as_ptr() };
         self.members.get(index as usize).map_or(missing, |member| member.0)
     }
 
-    fn relation(&self, other: Option<&Self>, holds: impl FnOnce(&TypeInfo, &TypeInfo) -> bool) -> Status {
-        match (&self.info, other.and_then(|other| other.info.as_ref())) {
-            (None, _) => FAIL,
-            (_, None) => INVALID_ARGUMENT,
-            (Some(this), Some(other)) if holds(this, other) => OK,
-            _ => FALSE,
+    /// As in Microsoft's library, each variable and member has a type of its own, equal to no other.
+    fn relation(&self, other: Option<&Self>, mut candidates: impl Iterator<Item = *const Self>) -> Status {
+        match other.filter(|other| other.description.is_some()) {
+            _ if self.description.is_none() => FAIL,
+            None => INVALID_ARGUMENT,
+            Some(other) if candidates.any(|candidate| ptr::eq(candidate, other)) => OK,
+            Some(_) => FALSE,
         }
     }
 
     extern "efiapi" fn is_equal(&self, other: Option<&Self>) -> Status {
-        self.relation(other, TypeInfo::eq)
+        self.relation(other, [ptr::from_ref(self)].into_iter())
     }
 
-    extern "efiapi" fn relative(&self) -> Option<&Self> {
-        None
-    }
-
-    extern "efiapi" fn interface_count(&self) -> u32 {
-        0
-    }
-
-    extern "efiapi" fn interface(&self, _: u32) -> &Self {
-        &NO_TYPE
+    extern "efiapi" fn is_of_type(&self, other: Option<&Self>) -> Status {
+        self.relation(other, self.lineage().map(ptr::from_ref))
     }
 
     extern "efiapi" fn implements(&self, other: Option<&Self>) -> Status {
-        self.relation(other, |_, _| false)
+        self.relation(other, self.lineage().flat_map(|ty| &ty.interfaces).map(ptr::from_ref))
+    }
+
+    extern "efiapi" fn subtype(&self) -> Option<&Self> {
+        self.parent.as_deref().filter(|_| self.is_pointer())
+    }
+
+    extern "efiapi" fn base_class(&self) -> Option<&Self> {
+        self.parent.as_deref().filter(|_| !self.is_pointer())
+    }
+
+    extern "efiapi" fn interface_count(&self) -> u32 {
+        self.interfaces.len() as u32
+    }
+
+    extern "efiapi" fn interface(&self, index: u32) -> &Self {
+        self.interfaces.get(index as usize).unwrap_or(&NO_TYPE)
     }
 }

@@ -155,9 +155,7 @@ fn feature_level(container: &Container<'_>, version: u32, features: Features) ->
 }
 
 impl Shader {
-    fn read(bytecode: &[u8], interface: Guid) -> Result<Box<Self>, Damage> {
-        let container = Container::parse(bytecode)?;
-        let version = container.code().map(|code| code.word(0)).transpose()?.unwrap_or(0);
+    fn read(bytecode: &[u8], container: &Container<'_>, version: u32, interface: Guid) -> Result<Box<Self>, Damage> {
         let kind = STAGES.get(version as usize >> 16).copied().unwrap_or(ShaderKind::Library);
         let definitions = container.find(Tag::RDEF).map(rdef::read).transpose()?;
         let statistics = container.find(Tag::STAT).map(Statistics::read).transpose()?.unwrap_or_default();
@@ -165,7 +163,7 @@ impl Shader {
 
         let (mut strings, mut signatures) = (Strings::default(), <[Vec<_>; 3]>::default());
         for port in [Port::Input, Port::Output, Port::PatchConstant] {
-            let elements = signature::read(&container, port, kind)?.unwrap_or_default();
+            let elements = signature::read(container, port, kind)?.unwrap_or_default();
             signatures[port as usize] = elements.iter().map(|one| describe_element(one, kind, &mut strings)).collect();
         }
         let (mut buffers, mut bindings, mut creator, mut flags) = (Vec::new(), Vec::new(), ptr::null(), 0);
@@ -201,7 +199,7 @@ impl Shader {
             signatures,
             statistics,
             features,
-            feature_level: feature_level(&container, version, features),
+            feature_level: feature_level(container, version, features),
             interface_slots: container.find(Tag::IFCE).map(|chunk| chunk.word(12)).transpose()?.unwrap_or(0),
             bytecode: bytecode.to_vec(),
             attributes: OnceLock::new(),
@@ -339,11 +337,11 @@ pub unsafe extern "efiapi" fn D3DReflect(
 ) -> Status {
     let shader = guard(Err(FAIL), || {
         let bytecode = unsafe { items(code, size) };
-        if out.is_none() || !Container::is_container(bytecode) {
-            return Err(INVALID_CALL);
-        }
+        let container = Container::parse(bytecode).ok().filter(|_| out.is_some()).ok_or(INVALID_CALL)?;
         let interface = interface.filter(|wanted| [DIRECT3D_11_OLD, DIRECT3D_11, DIRECT3D_12].contains(wanted));
-        Shader::read(bytecode, *interface.ok_or(NO_INTERFACE)?).map_err(|_| FAIL)
+        let interface = *interface.ok_or(NO_INTERFACE)?;
+        let version = container.code().ok_or(INVALID_ARGUMENT)?.word(0);
+        version.and_then(|version| Shader::read(bytecode, &container, version, interface)).map_err(|_| FAIL)
     });
     let status = *shader.as_ref().err().unwrap_or(&OK);
     put(out, shader.map_or(ptr::null_mut(), |shader| Box::into_raw(shader).cast()));
