@@ -3,6 +3,7 @@
 mod accesses;
 mod allocate;
 mod fuse;
+mod lift;
 mod pack;
 mod pair;
 mod schedule;
@@ -16,7 +17,7 @@ use crate::Pass;
 
 /// The passes of this folder.
 pub const PASSES: &[Pass] =
-    &[fuse::PASS, accesses::PASS, sink::PASS, pack::PASS, pair::PASS, schedule::PASS, allocate::PASS];
+    &[fuse::PASS, accesses::PASS, sink::PASS, lift::PASS, pack::PASS, pair::PASS, schedule::PASS, allocate::PASS];
 
 /// Whether a value is present and needs a register of its own, not being an operand to the machine.
 #[inline]
@@ -31,7 +32,7 @@ fn matters(function: &Function, value: Value) -> bool {
 }
 
 /// A new constant. From the legal stage on, equal constants need not be one instruction.
-fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
+pub(crate) fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
     function.add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[]).lane(0)
 }
 

@@ -10,6 +10,7 @@ mod forward;
 mod hoist;
 mod inline;
 mod merge_returns;
+mod narrow;
 mod precise;
 mod promote;
 pub mod rebuild;
@@ -30,6 +31,7 @@ pub const PASSES: &[Pass] = &[
     forward::PASS,
     promote::PASS,
     promote::SELECT_PASS,
+    narrow::PASS,
     simplify::PASS,
     dce::PASS,
     unroll::PASS,
@@ -41,7 +43,8 @@ pub const PASSES: &[Pass] = &[
 
 // Unrolling makes indices constant, which frees arrays, which may make more trip counts and conditions constant.
 const GENERIC: &str = "inline, propagate-precise, merge-returns, \
-    repeat(forward-stores, promote-variables, simplify, dce, unroll), zero-loop-values, index-by-select, \
+    repeat(forward-stores, promote-variables, narrow, simplify, dce, unroll), \
+    zero-loop-values, index-by-select, \
     repeat(flatten, simplify, dce), hoist, diagnose";
 
 /// The pipelines of this folder. The passes themselves do less at `/Od`.

@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
-use hlslc_vsir::{Access, Builder, Function, Inst, Op, Program, TextureOp, Type, Value};
+use hlslc_vsir::{Access, Builder, Inst, Op, Program, TextureOp, Type, Value};
 
 use super::bits;
 use crate::optimise::rebuild::{Rewrite, rebuild};
@@ -69,7 +69,8 @@ impl Rewrite<'_> for Legaliser<'_> {
 
 /// Divides the magnitudes with `unsigned`, and gives the result its sign.
 fn divide(builder: &mut Builder, unsigned: Alu, args: &[Value]) -> Value {
-    let signs = [args[0], args[1]].map(|operand| is_non_negative(builder.function(), operand, 6));
+    let signs =
+        [args[0], args[1]].map(|operand| builder.function().constant(operand).is_some_and(|bits| bits as i32 >= 0));
     let magnitudes = [0, 1].map(|side| {
         let negated = builder.alu(Alu::INeg, &[args[side]]);
         if signs[side] { args[side] } else { builder.alu(Alu::IMax, &[args[side], negated]) }
@@ -84,19 +85,4 @@ fn divide(builder: &mut Builder, unsigned: Alu, args: &[Value]) -> Value {
     let zero = builder.int(0);
     let (is_negative, negated) = (builder.alu(Alu::ILt, &[sign, zero]), builder.alu(Alu::INeg, &[magnitude]));
     builder.alu(Alu::Select, &[is_negative, negated, magnitude])
-}
-
-fn is_non_negative(function: &Function, value: Value, depth: u32) -> bool {
-    let args = function.args(value.inst());
-    let holds = |position: usize| depth > 0 && is_non_negative(function, args[position], depth - 1);
-    match function.op(value) {
-        Op::Const(bits) => bits as i32 >= 0,
-        Op::Alu(Alu::And | Alu::IMax | Alu::UMin) => holds(1) || holds(0),
-        Op::Alu(Alu::UShr) => function.constant(args[1]).is_some_and(|count| count & 31 != 0),
-        Op::Alu(Alu::IShr) => holds(0),
-        Op::Alu(Alu::URem) => function.constant(args[1]).is_some_and(|divisor| divisor as i32 > 0),
-        Op::Alu(Alu::Select) => holds(1) && holds(2),
-        Op::Alu(Alu::CountBits) | Op::Size | Op::SampleCount => true,
-        _ => false,
-    }
 }

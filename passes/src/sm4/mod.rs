@@ -2,17 +2,19 @@
 
 mod bits;
 mod legalise;
+mod shifts;
 
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[legalise::PASS];
+pub const PASSES: &[Pass] = &[legalise::PASS, shifts::PASS];
 
 /// The pipelines of this folder. `/Od` leaves out what only shortens the code.
 pub const PIPELINES: &[(&str, &str)] = &[
     ("sm4-Od", "generic, bind-resources, legalise-sm4, fuse, allocate-registers"),
     (
         "sm4",
-        "generic, bind-resources, legalise-sm4, fuse, join-accesses, sink-outputs, pack, pair, schedule, allocate-registers",
+        "generic, bind-resources, legalise-sm4, fuse, join-accesses, sink-outputs, lift, pack, pair, shift, \
+         schedule, allocate-registers",
     ),
 ];

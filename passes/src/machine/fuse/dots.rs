@@ -52,9 +52,7 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
             // The shared side is gathered once for all of them.
             let is_across = |&other: &InstId| {
                 let rows = own[side].iter().zip(sides(function, other)[side]);
-                rows.filter(|&(&a, &b)| function.constant(a).is_some() || are_together(function, &[a, b], DEEPEST))
-                    .count()
-                    * 2
+                rows.filter(|&(&a, &b)| function.constant(a).is_some() || is_vector(function, &[a, b])).count() * 2
                     > own[side].len()
             };
             if copies(function, own[side]) > 1

@@ -1,0 +1,154 @@
+//! Unrolling: where the source asks for it, where a legal program needs it, and where the loop is cheaper that way.
+
+mod needs;
+mod worth;
+
+use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
+use hlslc_vsir::{BlockId, End, Function, Hint, JumpKind, Program, Value};
+
+use self::needs::{Need, needs};
+use self::worth::{MOST_CHOSEN, is_worth_it};
+use super::rebuild::{Plan, Rewrite, Site, rebuild};
+use super::{MOST_INSTRUCTIONS, replace_functions};
+use crate::analysis::{Nesting, Trips, count_trips};
+use crate::target::Target;
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass =
+    Pass::new("unroll", "Unrolls loops that are marked, that the target cannot run, or that are small.", run)
+        .required();
+
+/// The most iterations of a loop that has to be unrolled.
+const MOST_FORCED: u32 = 65536;
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let changed = replace_functions(program, |program, function| {
+        if !Nesting::has_loops(function) {
+            return None;
+        }
+        let nesting = Nesting::new(function);
+        let needs = needs(program, function, &nesting, context.diagnostics);
+        let mut unroller = Unroller { program, function, nesting, needs, diagnostics: context.diagnostics, size: 0 };
+        // Loops whose bounds depend on an outer counter get their turn while the outer one is copied.
+        let is_wanted = |head| unroller.decide(head, &|value| function.constant(value), false).is_some();
+        let mut heads =
+            function.blocks.iter().filter(|(_, block)| matches!(block.end, End::Loop { .. })).map(|(id, _)| id);
+        heads.any(is_wanted).then(|| rebuild(function, true, &mut unroller))
+    });
+    context.diagnostics.check().map(|()| changed)
+}
+
+/// Reports the loops that had to be unrolled and could not be.
+pub(super) fn report_remaining(program: &Program, function: &Function, diagnostics: &mut Diagnostics) {
+    if !Nesting::has_loops(function) {
+        return;
+    }
+    let needs = needs(program, function, &Nesting::new(function), diagnostics);
+    for (id, block) in function.blocks.iter() {
+        match block.end {
+            End::Loop { hint: Hint::Keep, .. } if needs[id.index()] == Need::Forced => {
+                diagnostics.error(
+                    block.span,
+                    3531,
+                    format!("the loop is marked [loop], but {} needs it unrolled", program.profile),
+                );
+            }
+            End::Loop { .. } if needs[id.index()] == Need::Forced => {
+                diagnostics.error(
+                    block.span,
+                    3511,
+                    "the loop must be unrolled, but its length is not known; give one with [unroll(n)]",
+                );
+            }
+            End::Loop { merge, .. } if function[merge].end == End::Unreachable => {
+                if !Nesting::blocks_inside(function, id).any(|inner| matches!(function[inner].end, End::Return(_))) {
+                    diagnostics.error(block.span, 3696, "the loop never ends");
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Unroller<'a> {
+    program: &'a Program,
+    function: &'a Function,
+    nesting: Nesting,
+    needs: Vec<Need>,
+    diagnostics: &'a mut Diagnostics,
+    /// The instructions copied so far, folded ones included.
+    size: usize,
+}
+
+impl<'a> Rewrite<'a> for Unroller<'_> {
+    fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
+        self.decide(site.head, &|value| site.constant(value), true).unwrap_or(Plan::Copy)
+    }
+}
+
+impl Unroller<'_> {
+    fn decide(
+        &mut self,
+        head: BlockId,
+        outside: &dyn Fn(Value) -> Option<u32>,
+        commits: bool,
+    ) -> Option<Plan<'static>> {
+        let (function, flags, need) = (self.function, self.program.flags, self.needs[head.index()]);
+        let End::Loop { hint, header, .. } = function[head].end else { return None };
+        let is_eager = need > Need::None || flags.contains(Flags::AVOID_FLOW_CONTROL);
+        let is_shy = flags.contains(Flags::PREFER_FLOW_CONTROL) || flags.level() == OptimisationLevel::Disabled;
+        if (hint == Hint::Keep && Target::of(self.program.profile).static_loops)
+            || (is_shy && !is_eager)
+            || self.size > MOST_INSTRUCTIONS
+        {
+            return None;
+        }
+        let given = if let Hint::Unroll(count) = hint { count } else { None };
+        let most = if is_eager { given.unwrap_or(MOST_FORCED).min(MOST_FORCED) } else { MOST_CHOSEN };
+        let uses_bounds = need >= Need::Literal && (need == Need::Forced || Target::of(self.program.profile).loops);
+        let repeats =
+            Nesting::blocks_inside(function, head).any(|block| function[block].end.receiver() == Some(header));
+        let trips = if repeats {
+            count_trips(self.program, function, &self.nesting, head, (most, uses_bounds), outside)
+        } else {
+            Trips::Known(1)
+        };
+        let (copies, forced_exit) = match (trips, given) {
+            (Trips::Known(copies), _) if given.is_none_or(|given| copies <= given) => (copies, None),
+            (Trips::Bounded(whole), _) => cut_short(function, header, given.map_or(whole, |given| given.min(whole)))?,
+            (_, Some(whole)) => cut_short(function, header, whole)?,
+            _ => return None,
+        };
+        let insts = || Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
+        if !is_eager && !is_worth_it(function, head, copies, &|value| outside(value).is_some()) {
+            return None;
+        }
+        if commits {
+            self.size += (insts().count() + Nesting::inside(function, head).len()) * copies as usize;
+            if self.size > MOST_INSTRUCTIONS {
+                self.diagnostics.error(
+                    function[head].span,
+                    3511,
+                    format!("unrolling passes the limit of {MOST_INSTRUCTIONS} instructions"),
+                );
+                return None;
+            }
+        }
+        Some(Plan::Unroll { copies, forced_exit })
+    }
+}
+
+/// How to stop a loop after `whole` iterations: the copies to make, and the exit that the last one takes.
+fn cut_short(function: &Function, header: BlockId, whole: u32) -> Option<(u32, Option<BlockId>)> {
+    let is_break = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
+    let is_exit = |&block: &BlockId| matches!(function[block].end, End::If { then, otherwise, .. } if is_break(then) || is_break(otherwise));
+    let exits: Vec<BlockId> =
+        std::iter::successors(Some(header), |&block| function[block].end.merge()).filter(is_exit).collect();
+    let last = *exits.last()?;
+    let is_tail = function[last]
+        .end
+        .merge()
+        .is_some_and(|rest| function[rest].insts.is_empty() && function[rest].end.merge().is_none());
+    // A `do` loop tests at its end; the others, before their body.
+    Some(if is_tail && whole > 0 { (whole, Some(last)) } else { (whole.saturating_add(1), Some(exits[0])) })
+}

@@ -1,0 +1,82 @@
+//! Whether a loop that may stay one is better unrolled.
+
+use hlslc_vsir::{BlockId, End, Function, InstId, Op, Value};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::Nesting;
+
+/// The most iterations of a loop that is unrolled by choice.
+pub(super) const MOST_CHOSEN: u32 = 32;
+/// The lanes of arithmetic that unrolling may add.
+const GROWTH: u32 = 64;
+/// The same for a loop of at most [`FEW`] iterations whose counter indexes an array, which may then leave memory.
+const GROWTH_FOR_ARRAYS: u32 = 192;
+const FEW: u32 = 4;
+/// Up to this many iterations, a body that is largely about its own counter is unrolled whatever its size.
+const SEVERAL: u32 = 8;
+
+/// The cost of a body in lanes of arithmetic.
+#[derive(Default)]
+struct Body {
+    /// What every copy has.
+    kept: u32,
+    /// What folds once the counters are constants, or stands in an arm that they decide.
+    folded: u32,
+    indexes_array: bool,
+}
+
+/// `copies` counts the last test too. `is_known` says which values from before the loop are constants.
+pub(super) fn is_worth_it(function: &Function, head: BlockId, copies: u32, is_known: &dyn Fn(Value) -> bool) -> bool {
+    if copies <= 2 {
+        return true;
+    }
+    let (body, trips) = (measure(function, head, is_known), copies - 1);
+    let allowed = if body.indexes_array && trips <= FEW { GROWTH_FOR_ARRAYS } else { GROWTH };
+    trips.saturating_mul(body.kept.max(1)) <= allowed || (trips <= SEVERAL && body.folded >= body.kept.max(GROWTH))
+}
+
+fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> Body {
+    let (mut body, mut constants) = (Body::default(), FxHashSet::<InstId>::default());
+    let End::Loop { header, ref args, .. } = function[head].end else { return body };
+    let last = Nesting::blocks_inside(function, head)
+        .map(|block| &function[block].end)
+        .filter(|end| end.receiver() == Some(header))
+        .last();
+    for ((&param, &initial), &next) in function[header].params.iter().zip(args).zip(last.map_or(&[][..], End::args)) {
+        let steps = matches!(*function.args(next.inst()), [old, step] if old == param.lane(0) && is_known(step));
+        constants.extend((is_known(initial) && steps).then_some(param));
+    }
+    // The blocks before this one are in an arm that the counters decide.
+    let mut decided_until = header;
+    for block in Nesting::blocks_inside(function, head) {
+        let is_constant = |constants: &FxHashSet<InstId>, value: &Value| {
+            value.is_none() || constants.contains(&value.inst()) || is_known(*value)
+        };
+        for &id in &function[block].insts {
+            let (op, args) = (function[id].op, function.args(id));
+            let folds = matches!(op, Op::Alu(_) | Op::Dot | Op::Table { .. })
+                && args.iter().all(|arg| is_constant(&constants, arg));
+            let is_access = matches!(op, Op::Load { .. } | Op::Store { .. } | Op::Table { .. });
+            body.indexes_array |= is_access && args[0].is_some() && is_constant(&constants, &args[0]);
+            let cost = match op {
+                Op::Alu(_) | Op::Table { .. } => 1,
+                Op::Dot => 4,
+                _ if op.is_operand() || is_access => 0,
+                _ => 12,
+            };
+            constants.extend(folds.then_some(id));
+            *(if folds || block < decided_until { &mut body.folded } else { &mut body.kept }) += cost;
+        }
+        match function[block].end {
+            End::If { condition, merge, .. } if is_constant(&constants, &condition) => {
+                decided_until = decided_until.max(merge)
+            }
+            End::If { .. } => body.kept += 8,
+            End::Loop { .. } | End::Switch { .. } => body.kept += GROWTH,
+            _ => {}
+        }
+    }
+    // A decided arm runs in some of the copies.
+    body.kept += body.folded / 4;
+    body
+}
