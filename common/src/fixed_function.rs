@@ -60,7 +60,7 @@ pub enum Quantity {
     FogColour,
     /// The end of linear fog.
     FogEnd,
-    /// `1 / (end - start)` for linear fog, and the density for the others.
+    /// `1 / (end - start)` for linear fog. For the others it is the `k` of `2^-(k d)` or `2^-(k d)^2`.
     FogScale,
 }
 

@@ -20,7 +20,7 @@ pub const PASSES: &[Pass] =
 /// own bytecode.
 pub const PIPELINES: &[(&str, &str)] = &[
     ("spirv", "generic, bind-resources, spirv-translate"),
-    ("spirv-d3d9", "generic, expand-legacy-operations, spirv-translate"),
+    ("spirv-d3d9", "d3d9-bind, expand-legacy-operations, spirv-translate"),
     ("d3d9-read", "dce"),
     ("spirv-translate", "constants-to-buffers, split-samplers, guard-products, clamp-colours, fixed-function"),
 ];

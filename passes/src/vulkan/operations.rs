@@ -47,16 +47,18 @@ impl Rewrite<'_> for Expander {
                 let whole = b.alu(if op == LegacyOp::Address { Alu::RoundEven } else { Alu::Floor }, args);
                 b.alu(Alu::FToI, &[whole])
             }
+            LegacyOp::Fraction => b.alu(Alu::Frac, args),
             LegacyOp::Less => b.alu(Alu::FLt, args),
             LegacyOp::AtLeast => b.alu(Alu::FGe, args),
             LegacyOp::Equal => b.alu(Alu::FEq, args),
             LegacyOp::Unequal => b.alu(Alu::FNe, args),
             LegacyOp::Exhausted => b.alu(Alu::IGe, args),
+            LegacyOp::Running => b.alu(Alu::ILt, args),
             LegacyOp::Step => {
                 let one = b.int(1);
                 b.alu(Alu::IAdd, &[args[0], one])
             }
-            // The writer refuses what is left.
+            // Only code for an effect's loader has the rest.
             _ => return None,
         };
         Some([value; 4])

@@ -107,13 +107,14 @@ fn clearness(b: &mut Builder, numbers: &Numbers, mode: FogMode, source: Value) -
             b.alu(Alu::FMul, &[left, scale])
         }
         FogMode::Exponential { density } | FogMode::ExponentialSquared { density } => {
-            let density = numbers.scalar(b, Quantity::FogScale, density);
-            let mut thickness = b.alu(Alu::FMul, &[source, density]);
-            if matches!(mode, FogMode::ExponentialSquared { .. }) {
-                thickness = b.alu(Alu::FMul, &[thickness, thickness]);
+            let is_squared = matches!(mode, FogMode::ExponentialSquared { .. });
+            let scale =
+                numbers.scalar(b, Quantity::FogScale, density * if is_squared { LOG2_E.sqrt() } else { LOG2_E });
+            let mut halvings = b.alu(Alu::FMul, &[source, scale]);
+            if is_squared {
+                halvings = b.alu(Alu::FMul, &[halvings, halvings]);
             }
-            let to_base_two = b.float(-LOG2_E);
-            let exponent = b.alu(Alu::FMul, &[thickness, to_base_two]);
+            let exponent = b.alu(Alu::FNeg, &[halvings]);
             b.alu(Alu::Exp2, &[exponent])
         }
         _ => source,
