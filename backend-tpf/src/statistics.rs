@@ -20,7 +20,9 @@ pub(crate) fn count(instruction: &Instruction, statistics: &mut Statistics) {
         Category::Conversion => Some(&mut statistics.conversions),
         Category::Move if touches(File::IndexableTemp) => Some(&mut statistics.array_instructions),
         Category::Move if statistics.max_output_vertices != 0 && touches(File::Output) => None,
-        Category::Move if instruction.operands[1].negate || instruction.operands[1].absolute => Some(&mut statistics.float_instructions),
+        Category::Move if instruction.operands[1].negate || instruction.operands[1].absolute => {
+            Some(&mut statistics.float_instructions)
+        }
         Category::Move => Some(&mut statistics.moves),
         Category::Select => Some(&mut statistics.conditional_moves),
         Category::Static => Some(&mut statistics.static_flow),

@@ -90,8 +90,10 @@ pub struct Constant {
     pub default: Option<Vec<u8>>,
     /// Whether the code reads it.
     pub used: bool,
-    /// Whether `packoffset` or `register` placed it.
+    /// `D3D_SVF_USERPACKED`, which today's FXC never sets.
     pub user_packed: bool,
+    /// Whether it is an interface that is a parameter of the entry point.
+    pub is_parameter: bool,
     /// For a struct that also holds textures: the first one's register, and how many there are.
     pub textures: Option<(u32, u32)>,
     /// The same for samplers.

@@ -71,7 +71,7 @@ fn for_each_declaration(
             let is_range = has_ranges && resource.bank != Bank::Shared;
             let number = if is_range { resource.range_id } else { first_register(program, id).wrapping_add(element) };
             let order = if resource.bank == Bank::ConstantBuffer && !is_range { id.index() as u32 } else { number };
-declared.push((rank, order, number, id));
+            declared.push((rank, order, number, id));
         }
     }
     declared.sort_unstable();

@@ -226,13 +226,16 @@ impl Emitter<'_> {
             spares += 1;
             let spare = |selection| Operand::new(File::Temp, &[register], selection);
             let mask = operand.selection.mask();
-            let (copy, lanes) = (Instruction::new(Opcode::Mov), [0, 1, 2, 3].map(|at| (mask >> at & 1 != 0).then_some(at)));
+            let (copy, lanes) =
+                (Instruction::new(Opcode::Mov), [0, 1, 2, 3].map(|at| (mask >> at & 1 != 0).then_some(at)));
             let whole = if mask.is_power_of_two() { Selection::Select(mask.ilog2() as u8) } else { swizzle(lanes) };
             if position < destinations {
-                copies_out.push(copy.operand(std::mem::replace(operand, spare(Selection::Mask(mask)))).operand(spare(whole)));
+                copies_out
+                    .push(copy.operand(std::mem::replace(operand, spare(Selection::Mask(mask)))).operand(spare(whole)));
             } else {
                 let read = Operand { negate: operand.negate, absolute: operand.absolute, ..spare(operand.selection) };
-                let input = Operand { negate: false, absolute: false, selection: whole, ..std::mem::replace(operand, read) };
+                let input =
+                    Operand { negate: false, absolute: false, selection: whole, ..std::mem::replace(operand, read) };
                 self.push(&copy.operand(spare(Selection::Mask(mask))).operand(input));
             }
         }

@@ -134,7 +134,7 @@ impl Emitter<'_> {
         if destination.file != File::Null {
             return destination;
         }
-Operand::new(File::Temp, &[self.spare_register(0)], Selection::Mask(1))
+        Operand::new(File::Temp, &[self.spare_register(0)], Selection::Mask(1))
     }
 
     fn require_atomics(&mut self) {

@@ -21,7 +21,9 @@ fn narrow_classes(op: Op) -> Option<[Class; 2]> {
     use Alu::*;
     Some(match op {
         Op::Alu(IMulHigh | UMulHigh | Shl | IShr | UShr | F32ToF16 | F16ToF32 | Msad | ReverseBits) => return None,
-        Op::Alu(CountBits | FirstBitHigh | FirstBitSigned | FirstBitLow | UBitExtract | IBitExtract | BitInsert) => return None,
+        Op::Alu(CountBits | FirstBitHigh | FirstBitSigned | FirstBitLow | UBitExtract | IBitExtract | BitInsert) => {
+            return None;
+        }
         Op::Alu(Mov | Select) | Op::Param => [Class::Any; 2],
         Op::Alu(And | Or | Xor | Not) => [Class::Int; 2],
         Op::Alu(op) => [op.info().operands[0], op.info().result],
@@ -104,9 +106,9 @@ impl Classes {
     }
 
     fn widen(&mut self, id: InstId) {
- let root = self.root(id.index());
- self.precisions[root] = Precision::Full;
-}
+        let root = self.root(id.index());
+        self.precisions[root] = Precision::Full;
+    }
 
     fn join(&mut self, a: InstId, b: InstId) {
         let (a, b) = (self.root(a.index()), self.root(b.index()));

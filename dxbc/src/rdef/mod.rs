@@ -6,7 +6,7 @@
 mod read;
 mod write;
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape, TypeClass};
 use hlslc_common::{Name, Profile, ShaderKind};
 pub use read::read;
 pub use write::write;
@@ -122,6 +122,13 @@ impl BindingCodes {
         let flags = INPUT_FLAGS.iter().filter(|(flag, _)| resource.flags.contains(*flag)).map(|(_, bit)| bit);
         Self { input_type, return_type, dimension, samples, flags: flags.sum::<u32>() | components << 2 }
     }
+}
+
+/// The `D3D_SHADER_VARIABLE_FLAGS` of `constant`.
+pub fn variable_flags(constant: &Constant) -> u32 {
+    let bits =
+        [constant.user_packed, constant.used, constant.ty.class == TypeClass::InterfacePointer, constant.is_parameter];
+    bits.into_iter().rfold(0, |flags, bit| flags << 1 | u32::from(bit))
 }
 
 /// The `D3D_CBUFFER_TYPE` of `resource`, if it has a buffer definition.

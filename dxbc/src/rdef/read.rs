@@ -104,6 +104,7 @@ impl Reader<'_> {
             default: default.map(<[u8]>::to_vec),
             used: flags & 2 != 0,
             user_packed: flags & 1 != 0,
+            is_parameter: flags & 8 != 0,
             textures: range(objects[0], objects[1]),
             samplers: range(objects[2], objects[3]),
         })

@@ -5,7 +5,7 @@ use hlslc_common::reflection::{Bank, Constant, Resource, Shape, TypeClass, TypeI
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, is_structured_array};
+use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, is_structured_array, variable_flags};
 use crate::bytes::ChunkWriter;
 
 const BUFFER_WORDS: usize = 6;
@@ -128,14 +128,13 @@ impl<'a> Writer<'a, '_> {
         let size = self.layout.variable;
         let table = self.out.reserve(constants.len() * size);
         for (position, constant) in constants.iter().enumerate() {
-            let is_interface = constant.ty.class == TypeClass::InterfacePointer;
             let (first_texture, textures) = constant.textures.unwrap_or((u32::MAX, 0));
             let (first_sampler, samplers) = constant.samplers.unwrap_or((u32::MAX, 0));
             let record = [
                 self.string(&constant.name),
                 constant.offset,
                 constant.size,
-                u32::from(constant.user_packed) | u32::from(constant.used) << 1 | u32::from(is_interface) << 2,
+                variable_flags(constant),
                 self.ty(&constant.ty),
                 constant.default.as_ref().map_or(0, |value| self.out.bytes(value)),
                 first_texture,

@@ -185,7 +185,9 @@ impl Lowerer<'_> {
             return Ok(());
         }
         if let (Root::Uniform(array), &[Step::Dynamic(index)]) = (place.root, &place.path[..])
-            && is_interface && !is_output && !self.may_change(id)
+            && is_interface
+            && !is_output
+            && !self.may_change(id)
         {
             gathered.facts.push(Fact::Element(position, array));
             gathered.lanes.push(index);

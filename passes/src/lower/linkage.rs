@@ -196,6 +196,7 @@ impl Lowerer<'_> {
                     constants.push(Constant {
                         name: variable.name.clone(),
                         offset: u32::MAX,
+                        is_parameter: variable.storage == Storage::Parameter,
                         ty,
                         ..Constant::default()
                     });

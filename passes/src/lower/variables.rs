@@ -136,7 +136,7 @@ impl Lowerer<'_> {
     pub(super) fn bind_place(&mut self, id: VariableId, place: Place) -> Result {
         let unchanging = matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_));
         let is_interface = matches!(self.module.ty(place.ty), Type::Interface(_));
-let lasts = unchanging && (place.is_fixed() || is_interface) && place.part.is_none() && !self.may_change(id);
+        let lasts = unchanging && (place.is_fixed() || is_interface) && place.part.is_none() && !self.may_change(id);
         if lasts || matches!(place.root, Root::Stream(_)) {
             self.bind_alias(id, place);
             return Ok(());

@@ -75,7 +75,7 @@ macro_rules! records {
 records! {
     TypeInfo { name class base rows columns elements members supertypes }
     Member { name offset ty }
-    Constant { name offset size ty default used user_packed textures samplers }
+    Constant { name offset size ty default used user_packed is_parameter textures samplers }
     Resource {
         name bank shape flags texel components samples stride size count space register range_id constants
         other_registers span

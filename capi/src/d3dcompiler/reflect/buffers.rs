@@ -173,14 +173,13 @@ static VARIABLE_METHODS: VariableMethods = VariableMethods {
 
 impl Variable {
     fn new(constant: &Constant, strings: &mut Strings) -> Self {
-        let is_interface = constant.ty.class == TypeClass::InterfacePointer;
         let default = constant.default.clone().unwrap_or_default();
         let registers = |range: Option<(u32, u32)>| range.map_or([u32::MAX, 0], <[u32; 2]>::from);
         let description = VariableDescription {
             name: strings.add(&constant.name),
             offset: constant.offset,
             size: constant.size,
-            flags: u32::from(constant.user_packed) | u32::from(constant.used) << 1 | u32::from(is_interface) << 2,
+            flags: rdef::variable_flags(constant),
             default: if default.is_empty() { ptr::null() } else { default.as_ptr() },
             textures: registers(constant.textures),
             samplers: registers(constant.samplers),

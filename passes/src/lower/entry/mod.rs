@@ -46,8 +46,10 @@ impl Lowerer<'_> {
         function.report_notes(self.diagnostics)?;
         let patch_function = self.read_attributes(function)?;
 
-        let functions = std::iter::once(id).filter(|_| arguments.is_none()).chain(patch_function);
-        let mut parameters: Vec<_> = functions.flat_map(|id| &self.module[id].parameters).copied().collect();
+        let is_given = |&id: &VariableId| arguments.is_some() && self.module[id].modifiers.contains(Modifiers::UNIFORM);
+        let own = function.parameters.iter().copied().filter(|id| !is_given(id));
+        let mut parameters: Vec<_> =
+            own.chain(patch_function.iter().flat_map(|&id| &self.module[id].parameters).copied()).collect();
         parameters.retain(|&parameter| self.is_uniform(parameter));
         self.declare_uniforms(parameters)?;
 
@@ -65,7 +67,7 @@ impl Lowerer<'_> {
         let (parameter, holds) = (&self.module[id], self.holds(self.module[id].ty));
         parameter.modifiers.contains(Modifiers::UNIFORM)
             || (holds.contains(Holds::RESOURCES) && !holds.contains(Holds::NUMBERS))
- || matches!(self.module.ty(self.module.innermost(parameter.ty).0), hlslc_hir::Type::Interface(_))
+            || matches!(self.module.ty(self.module.innermost(parameter.ty).0), hlslc_hir::Type::Interface(_))
     }
 
     fn root(&mut self, id: FunctionId, phase: Phase, arguments: Option<&[ExprId]>) -> Result<vsir::FunctionId> {
