@@ -90,7 +90,6 @@ pub(crate) fn tokens(
     includes: &mut dyn Includes,
     diagnostics: &mut Diagnostics,
 ) -> Result<Tokens, Reported> {
-    let _span = info_span!("preprocess").entered();
     hlslc_frontend::preprocess(&file.0, &borrowed(defines), &mut Includer(includes), diagnostics)
 }
 
@@ -182,7 +181,6 @@ impl<'a> Job<'a> {
     }
 
     pub fn check(&self, tokens: &Tokens, diagnostics: &mut Diagnostics) -> Result<Module, Reported> {
-        let _span = info_span!("check").entered();
         hlslc_frontend::check(tokens, self.check_options(), diagnostics)
     }
 

@@ -4,6 +4,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use hlslc::{NoIncludes, Options, Profile, Source};
 
@@ -15,11 +16,18 @@ fn output_of(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// `cargo test` does not build a library that Rust cannot link to.
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let built = Command::new(env!("CARGO")).args(["build", "--quiet", "--lib", "--target-dir"]).arg(target).status();
+    assert!(built.unwrap().success());
+    target.join("debug/libhlslc_capi.so")
+});
+
 fn build(name: &str, folder: &Path) -> PathBuf {
-    let library = std::env::current_exe().unwrap().with_file_name("libhlslc_capi.so");
     let mut compiler = Command::new("cc");
     compiler.args(["-Wall", "-Werror", "-pthread", "-Iinclude", &format!("tests/c/{name}.c"), "-o"]);
-    output_of(compiler.arg(folder.join(name)).arg(library));
+    output_of(compiler.arg(folder.join(name)).arg(&*LIBRARY));
     folder.join(name)
 }
 
