@@ -54,8 +54,11 @@ pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>
 }
 
 fn compare_programs([mut first, mut second]: [Program; 2], shaders: [&Shader; 2], trials: &Trials) -> Part {
-    share_reflection(&mut first, &mut second);
-    share_reflection(&mut second, &mut first);
+    // Reflection does not list the registers that a preshader fills.
+    if shaders.iter().all(|shader| shader.preshader.is_none()) {
+        share_reflection(&mut first, &mut second);
+        share_reflection(&mut second, &mut first);
+    }
     let programs = [&first, &second];
     let is_fixed_point = |program: &&Program| program.profile.kind == ShaderKind::Pixel && program.profile.major == 1;
     let trials = Trials { unit_inputs: programs.iter().any(is_fixed_point), ..trials.clone() };

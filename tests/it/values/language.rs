@@ -128,7 +128,7 @@ fn loops_and_switches_that_stay() {
         ("switch (three) { case 1: return 1; case 2: case 3: return 2; default: return 3; }", &[2.0]),
         ("float x = 0; switch (i.y) { default: x = 1; break; case 3: x = 2; break; } return x;", &[1.0]),
         ("float x = 5; [branch] switch (i.y) { case -3: if (yes_no.x) break; x = 2; break; } return x;", &[5.0]),
-        ("float s = 0; for (int k = 0; k < i.x; k++) { switch (k % 3) { case 0: s += 1; break; case 1: s *= 2; break; } s += 10; } return s;", &[155.0]),
+        ("float s = 0; for (int k = 0; k < i.x; k++) { switch (k % 3) { case 0: s += 1; break; case 1: s *= 2; break; } s += 10; } return s;", &[137.0]),
     ]);
 }
 

@@ -44,7 +44,7 @@ fn samples_at_a_given_level() {
     floats(5, &[
         ("Texture2D t; SamplerState s; @ t.Gather(s, a.x)", &[7.0, 8.0, 8.0, 7.0]),
         ("Texture2D t; SamplerState s; @ t.GatherGreen(s, a.x, j.zx)", &[6.0, 6.0, 5.0, 5.0]),
-        ("Texture2D t; SamplerState s; @ t.GatherRed(s, a.x, int2(0, 0), int2(1, 0), int2(2, 0), int2(3, 0))", &[7.0, 8.0, 9.0, 10.0]),
+        ("Texture2D t; SamplerState s; @ t.GatherRed(s, a.x, int2(0, 0), int2(1, 0), int2(2, 0), int2(3, 0))", &[7.0, 9.0, 10.0, 10.0]),
         ("Texture2D t; SamplerComparisonState s; @ t.GatherCmp(s, a.x, i.x + 0.5)", &[0.0, 1.0, 1.0, 0.0]),
     ]);
 }
@@ -59,7 +59,11 @@ fn samples_that_take_derivatives() {
     let modern = "Texture2D t; SamplerState s;";
     shader(&["ps_4_0", "ps_2_0", "ps_4_0_level_9_1"], &text(modern, "t.Sample(s, uv)"), &[("SV_TARGET0.w", level)]);
     shader(&["ps_4_0", "ps_3_0"], &text(modern, "t.SampleBias(s, uv, a.x)"), &[("SV_TARGET0.w", level + 0.5)]);
-    shader(&["ps_4_1"], &text(modern, "t.CalculateLevelOfDetailUnclamped(s, uv * 4)"), &[("SV_TARGET0.x", level + 2.0)]);
+    shader(
+        &["ps_4_1"],
+        &text(modern, "t.CalculateLevelOfDetailUnclamped(s, uv * 4)"),
+        &[("SV_TARGET0.x", level + 2.0)],
+    );
     let projected = [("SV_TARGET0.x", 1.75), ("SV_TARGET0.w", 0.0)];
     shader(&["ps_3_0", "ps_2_0"], &text("sampler2D s;", "tex2Dproj(s, float4(0.28125, b.y, 0, a.z))"), &projected);
 }

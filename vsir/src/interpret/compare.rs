@@ -11,7 +11,7 @@ use super::outcome::{Outcome, Place, Stopped, Written};
 use super::seeded::{Landmarks, Seeded, Style, mix};
 use super::stages::{Presets, Settings, run, semantic_of};
 use crate::verify::verify;
-use crate::{End, Op, Program};
+use crate::{End, Function, Op, Program, Value};
 
 /// Two floats are the same if they differ by no more than this plus [`RELATIVE_TOLERANCE`] times the larger.
 pub const ABSOLUTE_TOLERANCE: f32 = 1e-5;
@@ -316,6 +316,18 @@ fn is_close(first: Written, second: Written) -> bool {
         || are_floats && (a.is_nan() && b.is_nan() || (a - b).is_finite() && (a - b).abs() <= tolerance)
 }
 
+/// Direct3D 9 compares by subtracting: the number at which such a difference is zero.
+fn root(function: &Function, value: Value) -> Option<u32> {
+    match (function.op(value), function.args(value.inst())) {
+        (Op::Alu(Alu::FNeg | Alu::FAbs), &[inner]) => root(function, inner),
+        (Op::Alu(Alu::FAdd), &[term, addend]) => {
+            let bits = function.constant(addend)?;
+            Some(if function.op(term) == Op::Alu(Alu::FNeg) { bits } else { Alu::FNeg.evaluate(&[bits]) })
+        }
+        _ => None,
+    }
+}
+
 fn landmarks(programs: [&Program; 2]) -> Landmarks {
     let (mut floats, mut integers) = (BTreeSet::new(), BTreeSet::new());
     for program in programs {
@@ -323,6 +335,9 @@ fn landmarks(programs: [&Program; 2]) -> Landmarks {
             for id in function.placed() {
                 let Op::Alu(op) = function[id].op else { continue };
                 let constants = function.args(id).iter().filter_map(|&arg| function.constant(arg));
+                if matches!(op, Alu::Cmp | Alu::FLt | Alu::FGe) {
+                    floats.extend(root(function, function.args(id)[0]));
+                }
                 match (op.info().result, op.info().operands[0]) {
                     (Class::Bool, Class::Int) => {
                         integers.extend(constants.flat_map(|bits| [bits, bits.wrapping_sub(1)]))
