@@ -74,6 +74,7 @@ pub struct Reported(());
 #[derive(Clone, Debug)]
 pub struct Diagnostics {
     files: Vec<Name>,
+    file_ids: BTreeMap<Name, u16>,
     items: Vec<Diagnostic>,
     errors: usize,
     warning_levels: BTreeMap<u16, WarningLevel>,
@@ -82,17 +83,27 @@ pub struct Diagnostics {
 impl Diagnostics {
     /// Starts a compile of the source called `main_file`.
     pub fn new(main_file: &str) -> Self {
-        Self { files: vec![main_file.into()], items: Vec::new(), errors: 0, warning_levels: BTreeMap::new() }
+        Self {
+            files: vec![main_file.into()],
+            file_ids: BTreeMap::new(),
+            items: Vec::new(),
+            errors: 0,
+            warning_levels: BTreeMap::new(),
+        }
     }
 
     /// The number that spans use for the file `name`.
     pub fn file_id(&mut self, name: &str) -> u16 {
-        let known = self.files.iter().position(|file| file == name);
-        let index = known.unwrap_or_else(|| {
-            self.files.push(name.into());
-            self.files.len() - 1
-        });
-        u16::try_from(index).unwrap_or(0)
+        if name == self.files[0] {
+            return 0;
+        }
+        if let Some(&known) = self.file_ids.get(name) {
+            return known;
+        }
+        let Ok(id) = u16::try_from(self.files.len()) else { return 0 };
+        self.files.push(name.into());
+        self.file_ids.insert(self.files[usize::from(id)].clone(), id);
+        id
     }
 
     /// File names, by [`Span::file`].
@@ -136,7 +147,13 @@ impl Diagnostics {
 
     /// Empty diagnostics with the same files and pragmas, for a part of the compile that runs by itself.
     pub fn fork(&self) -> Self {
-        Self { files: self.files.clone(), items: Vec::new(), errors: 0, warning_levels: self.warning_levels.clone() }
+        Self {
+            files: self.files.clone(),
+            file_ids: self.file_ids.clone(),
+            items: Vec::new(),
+            errors: 0,
+            warning_levels: self.warning_levels.clone(),
+        }
     }
 
     /// Records all that a [`fork`](Self::fork) has.

@@ -3,20 +3,99 @@
 use hlslc_common::Span;
 use memchr::{memchr, memchr_iter, memchr3, memrchr};
 
-use crate::token::{Kind, Symbol, Symbols, Token};
+use crate::symbols::{Symbol, Symbols};
+use crate::token::{Kind, Token};
 
-static IS_WORD_BYTE: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] = (byte as u8).is_ascii_alphanumeric() || byte as u8 == b'_';
+/// What a byte begins, as far as the usual tokens go.
+#[derive(Clone, Copy)]
+enum Start {
+    Blank,
+    Newline,
+    Word,
+    /// A token of one byte.
+    Mark(Kind),
+    /// A token of one byte, if a word, a space or a parenthesis follows.
+    Operator(Kind),
+    Other,
+}
+
+static STARTS: [Start; 256] = {
+    let mut table = [Start::Other; 256];
+    let mut byte = 1u8;
+    while byte < 128 {
+        table[byte as usize] = match (byte, punctuation(byte, b' ', b' ')) {
+            (b'\n', _) => Start::Newline,
+            (..=b' ', _) => Start::Blank,
+            (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';', Some((kind, _))) => Start::Mark(kind),
+            (b'#', _) => Start::Other,
+            (_, Some((kind, _))) => Start::Operator(kind),
+            _ if starts_word(byte) => Start::Word,
+            _ => Start::Other,
+        };
         byte += 1;
     }
     table
 };
 
-fn starts_word(byte: u8) -> bool {
+#[inline]
+const fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
+}
+
+/// Eight copies of a byte.
+const fn each(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
+/// How many of eight bytes, from the first, are letters, digits or underscores. A loop would mispredict at every word.
+#[inline]
+fn word_bytes(bytes: u64) -> usize {
+    let within = |bytes: u64, low: u8, high: u8| (bytes + each(0x80 - low)) & !(bytes + each(0x7f - high));
+    let ascii = bytes & each(0x7f);
+    let belongs = within(ascii | each(0x20), b'a', b'z') | within(ascii, b'0', b'9') | within(ascii, b'_', b'_');
+    ((bytes | !belongs) & each(0x80)).trailing_zeros() as usize / 8
+}
+
+/// The mark that three bytes begin with, and its length.
+const fn punctuation(first: u8, second: u8, third: u8) -> Option<(Kind, usize)> {
+    use Kind::*;
+    let (plain, assign, length) = match (first, second) {
+        (b'(', _) => return Some((OpenParen, 1)),
+        (b')', _) => return Some((CloseParen, 1)),
+        (b'[', _) => return Some((OpenBracket, 1)),
+        (b']', _) => return Some((CloseBracket, 1)),
+        (b'{', _) => return Some((OpenBrace, 1)),
+        (b'}', _) => return Some((CloseBrace, 1)),
+        (b',', _) => return Some((Comma, 1)),
+        (b';', _) => return Some((Semicolon, 1)),
+        (b':', _) => return Some((Colon, 1)),
+        (b'?', _) => return Some((Question, 1)),
+        (b'~', _) => return Some((Tilde, 1)),
+        (b'.', _) if !second.is_ascii_digit() => return Some((Dot, 1)),
+        (b'#', b'#') => return Some((Paste, 2)),
+        (b'#', _) => return Some((Hash, 1)),
+        (b'+', b'+') => return Some((Increment, 2)),
+        (b'-', b'-') => return Some((Decrement, 2)),
+        (b'&', b'&') => return Some((AndAnd, 2)),
+        (b'|', b'|') => return Some((OrOr, 2)),
+        (b'<', b'<') => (ShiftLeft, ShiftLeftAssign, 2),
+        (b'>', b'>') => (ShiftRight, ShiftRightAssign, 2),
+        (b'+', _) => (Plus, PlusAssign, 1),
+        (b'-', _) => (Minus, MinusAssign, 1),
+        (b'*', _) => (Star, StarAssign, 1),
+        (b'/', _) => (Slash, SlashAssign, 1),
+        (b'%', _) => (Percent, PercentAssign, 1),
+        (b'&', _) => (Ampersand, AmpersandAssign, 1),
+        (b'|', _) => (Bar, BarAssign, 1),
+        (b'^', _) => (Caret, CaretAssign, 1),
+        (b'<', _) => (Less, LessEqual, 1),
+        (b'>', _) => (Greater, GreaterEqual, 1),
+        (b'=', _) => (Assign, EqualEqual, 1),
+        (b'!', _) => (Bang, NotEqual, 1),
+        _ => return None,
+    };
+    let next = if length == 1 { second } else { third };
+    Some(if next == b'=' { (assign, length + 1) } else { (plain, length) })
 }
 
 #[derive(Clone)]
@@ -48,6 +127,20 @@ impl<'a> Lexer<'a> {
     #[inline]
     fn byte(&self, at: usize) -> u8 {
         self.text.as_bytes().get(at).copied().unwrap_or(0)
+    }
+
+    /// The eight bytes from `at`, with zeros past the end.
+    #[inline]
+    fn chunk(&self, at: usize) -> u64 {
+        match self.text.as_bytes().get(at..at + 8).and_then(<[u8]>::first_chunk) {
+            Some(&bytes) => u64::from_le_bytes(bytes),
+            None => self.last_chunk(at),
+        }
+    }
+
+    #[cold]
+    fn last_chunk(&self, at: usize) -> u64 {
+        u64::from_le_bytes(std::array::from_fn(|index| self.byte(at + index)))
     }
 
     #[inline]
@@ -132,7 +225,12 @@ impl<'a> Lexer<'a> {
         at
     }
 
+    #[inline]
     fn skip_comment_or_continuation(&mut self, at: usize) -> Option<usize> {
+        if matches!(self.text.as_bytes().get(at), Some(b'/' | b'\\' | 0)) { self.skip_ignored(at) } else { None }
+    }
+
+    fn skip_ignored(&mut self, at: usize) -> Option<usize> {
         let (end, has_lines) = match self.text.as_bytes()[at..] {
             [b'/', b'/', ..] => self.line_end(at),
             [b'/', b'*', ..] => {
@@ -142,6 +240,7 @@ impl<'a> Lexer<'a> {
                 }
                 (end.unwrap_or(self.text.len()), true)
             }
+            [0, ..] => (at + 1, false),
             [b'\\', b'\n', ..] => (at + 2, true),
             [b'\\', b'\r', b'\n', ..] => (at + 3, true),
             _ => return None,
@@ -152,95 +251,89 @@ impl<'a> Lexer<'a> {
         Some(end)
     }
 
-    #[inline]
     pub fn next(&mut self, symbols: &mut Symbols) -> Token {
-        let start = self.skip_blank();
-        let mut token = Token {
-            kind: Kind::End,
-            spaced: start != self.at,
-            inert: false,
-            symbol: Symbol::default(),
-            span: self.span(start),
+        self.next_inlined(symbols)
+    }
+
+    /// [`Self::next`], for the one loop that reads nearly all tokens.
+    #[inline(always)]
+    pub fn next_inlined(&mut self, symbols: &mut Symbols) -> Token {
+        let mut start = self.at;
+        let (kind, symbol, end) = loop {
+            match STARTS[usize::from(self.byte(start))] {
+                Start::Blank => start += 1,
+                Start::Newline if !self.in_directive => {
+                    self.start_line(start + 1);
+                    self.fresh_line = true;
+                    start += 1 + (self.chunk(start + 1) ^ each(b' ')).trailing_zeros() as usize / 8;
+                }
+                Start::Word => {
+                    let end = self.word_end(start);
+                    let (symbol, kind) = symbols.intern_part(self.text, start..end);
+                    break (kind, symbol, end);
+                }
+                Start::Mark(kind) => break (kind, Symbol::default(), start + 1),
+                Start::Operator(kind)
+                    if matches!(self.byte(start + 1), b' ' | b'(' | b'A'..) && self.byte(start + 1) != b'|' =>
+                {
+                    break (kind, Symbol::default(), start + 1);
+                }
+                _ => match self.skip_comment_or_continuation(start) {
+                    Some(after) => start = after,
+                    None => return self.unusual(start, symbols),
+                },
+            }
         };
-        let (first, second) = (self.byte(start), self.byte(start + 1));
-        let end;
-        if starts_word(first) || (first == b':' && second == b':' && starts_word(self.byte(start + 2))) {
-            end = self.word_end(start);
-            (token.symbol, token.kind) = symbols.intern(&self.text[start..end]);
-        } else if let Some((kind, length)) = self.punctuation(first, second, start) {
-            (token.kind, end) = (kind, start + length);
-        } else {
-            (token.kind, end) = self.literal(first, start);
-            token.symbol = symbols.intern(&self.text[start..end]).0;
-        }
-        self.at = end;
-        self.fresh_line = false;
+        self.token(kind, symbol, start, end)
+    }
+
+    #[inline]
+    fn token(&mut self, kind: Kind, symbol: Symbol, start: usize, end: usize) -> Token {
+        let token = Token { kind, spaced: start != self.at, inert: false, symbol, span: self.span(start) };
+        (self.at, self.fresh_line) = (end, false);
         token
     }
 
-    #[inline]
+    /// The token at `start`, where [`STARTS`] does not tell.
+    #[inline(never)]
+    fn unusual(&mut self, start: usize, symbols: &mut Symbols) -> Token {
+        let [first, second, third, ..] = self.chunk(start).to_le_bytes();
+        let (kind, end) = match (first, punctuation(first, second, third)) {
+            (b'\n', _) => return self.token(Kind::End, Symbol::default(), start, start),
+            _ if start == self.text.len() => return self.token(Kind::End, Symbol::default(), start, start),
+            (b':', _) if second == b':' && starts_word(third) => (Kind::Identifier, self.word_end(start)),
+            (_, Some((Kind::Hash, _))) if self.fresh_line => {
+                return self.token(Kind::Directive, Symbol::default(), start, start + 1);
+            }
+            (_, Some((kind, length))) => return self.token(kind, Symbol::default(), start, start + length),
+            _ => self.literal(first, start),
+        };
+        let token = self.token(kind, symbols.intern_part(self.text, start..end).0, start, end);
+        if matches!(kind, Kind::String | Kind::OpenString) {
+            self.pass_lines(start, end);
+        }
+        token
+    }
+
+    #[inline(always)]
     fn word_end(&self, mut at: usize) -> usize {
         loop {
-            while IS_WORD_BYTE[usize::from(self.byte(at))] {
-                at += 1;
+            let length = word_bytes(self.chunk(at));
+            at += length;
+            if length < 8 {
+                if self.byte(at) != b':' || self.byte(at + 1) != b':' || !starts_word(self.byte(at + 2)) {
+                    return at;
+                }
+                at += 2;
             }
-            if self.byte(at) != b':' || self.byte(at + 1) != b':' || !starts_word(self.byte(at + 2)) {
-                return at;
-            }
-            at += 2;
         }
     }
 
-    #[inline]
-    fn punctuation(&self, first: u8, second: u8, start: usize) -> Option<(Kind, usize)> {
-        use Kind::*;
-        let or_assign = |plain, assign| if second == b'=' { (assign, 2) } else { (plain, 1) };
-        let shift = |plain, assign| if self.byte(start + 2) == b'=' { (assign, 3) } else { (plain, 2) };
-        Some(match first {
-            0 | b'\n' => (End, 0),
-            b'(' => (OpenParen, 1),
-            b')' => (CloseParen, 1),
-            b'[' => (OpenBracket, 1),
-            b']' => (CloseBracket, 1),
-            b'{' => (OpenBrace, 1),
-            b'}' => (CloseBrace, 1),
-            b',' => (Comma, 1),
-            b';' => (Semicolon, 1),
-            b':' => (Colon, 1),
-            b'?' => (Question, 1),
-            b'~' => (Tilde, 1),
-            b'.' if !second.is_ascii_digit() => (Dot, 1),
-            b'#' if second == b'#' => (Paste, 2),
-            b'#' if self.fresh_line => (Directive, 1),
-            b'#' => (Hash, 1),
-            b'+' if second == first => (Increment, 2),
-            b'-' if second == first => (Decrement, 2),
-            b'&' if second == first => (AndAnd, 2),
-            b'|' if second == first => (OrOr, 2),
-            b'<' if second == first => shift(ShiftLeft, ShiftLeftAssign),
-            b'>' if second == first => shift(ShiftRight, ShiftRightAssign),
-            b'+' => or_assign(Plus, PlusAssign),
-            b'-' => or_assign(Minus, MinusAssign),
-            b'*' => or_assign(Star, StarAssign),
-            b'/' => or_assign(Slash, SlashAssign),
-            b'%' => or_assign(Percent, PercentAssign),
-            b'&' => or_assign(Ampersand, AmpersandAssign),
-            b'|' => or_assign(Bar, BarAssign),
-            b'^' => or_assign(Caret, CaretAssign),
-            b'<' => or_assign(Less, LessEqual),
-            b'>' => or_assign(Greater, GreaterEqual),
-            b'=' => or_assign(Assign, EqualEqual),
-            b'!' => or_assign(Bang, NotEqual),
-            _ => return None,
-        })
-    }
-
-    fn literal(&mut self, first: u8, start: usize) -> (Kind, usize) {
+    fn literal(&self, first: u8, start: usize) -> (Kind, usize) {
         match first {
             b'0'..=b'9' | b'.' => self.number(start),
             b'"' => {
                 let (end, closed) = self.string_end(start);
-                self.pass_lines(start, end);
                 (if closed { Kind::String } else { Kind::OpenString }, end)
             }
             _ => match self.text.as_bytes()[start..] {

@@ -13,6 +13,7 @@ mod literal;
 mod parse;
 mod preprocess;
 mod source;
+mod symbols;
 mod token;
 mod words;
 

@@ -1,12 +1,8 @@
-//! Tokens, and the table that holds each distinct spelling once.
+//! Tokens.
 
-use std::hash::Hasher;
-
-use hashbrown::HashTable;
 use hlslc_common::Span;
-use rustc_hash::FxHasher;
 
-use crate::words::{self, Meaning};
+use crate::symbols::Symbol;
 
 macro_rules! kinds {
     (punctuation { $($mark:ident $spelling:literal)* } $($(#[$doc:meta])* $other:ident,)*) => {
@@ -139,17 +135,6 @@ impl Kind {
     }
 }
 
-/// An interned spelling.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Symbol(pub u32);
-
-impl Symbol {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub kind: Kind,
@@ -170,107 +155,4 @@ impl Token {
         symbol: Symbol(0),
         span: Span { line: 0, column: 0, file: 0 },
     };
-}
-
-#[derive(Debug)]
-struct Entry {
-    start: u32,
-    length: u32,
-    hash: u32,
-    kind: Kind,
-    meaning: Meaning,
-}
-
-/// The spellings of one compile.
-#[derive(Debug)]
-pub struct Symbols {
-    text: String,
-    entries: Vec<Entry>,
-    table: HashTable<u32>,
-}
-
-#[inline]
-fn hash_of(text: &str) -> u32 {
-    let mut hasher = FxHasher::default();
-    hasher.write(text.as_bytes());
-    hasher.finish() as u32
-}
-
-/// The table takes its buckets from the low bits and its tags from the high ones.
-#[inline]
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-impl Symbols {
-    pub fn new() -> Self {
-        Self {
-            text: String::with_capacity(4096),
-            entries: Vec::with_capacity(448),
-            table: HashTable::with_capacity(448),
-        }
-    }
-
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-
-    /// The symbol for `text`, and the kind of token that it makes if it is a word.
-    #[inline]
-    pub fn intern(&mut self, text: &str) -> (Symbol, Kind) {
-        let hash = hash_of(text);
-        match self.find(text, hash) {
-            Some(symbol) => (symbol, self.entries[symbol.index()].kind),
-            None => self.add(text, hash),
-        }
-    }
-
-    /// The symbol for `text`, if the source has it.
-    pub fn get(&self, text: &str) -> Option<Symbol> {
-        self.find(text, hash_of(text))
-    }
-
-    #[inline]
-    fn find(&self, text: &str, hash: u32) -> Option<Symbol> {
-        let same = |&index: &u32| {
-            let entry = &self.entries[index as usize];
-            self.text.as_bytes()[entry.start as usize..][..entry.length as usize] == *text.as_bytes()
-        };
-        self.table.find(widen(hash), same).map(|&index| Symbol(index))
-    }
-
-    #[inline(never)]
-    fn add(&mut self, text: &str, hash: u32) -> (Symbol, Kind) {
-        let (kind, meaning) = words::classify(text);
-        let index = self.entries.len() as u32;
-        self.entries.push(Entry { start: self.text.len() as u32, length: text.len() as u32, hash, kind, meaning });
-        self.text.push_str(text);
-        self.table.insert_unique(widen(hash), index, |&index| widen(self.entries[index as usize].hash));
-        (Symbol(index), kind)
-    }
-
-    #[inline]
-    pub fn text(&self, symbol: Symbol) -> &str {
-        let entry = &self.entries[symbol.index()];
-        &self.text[entry.start as usize..][..entry.length as usize]
-    }
-
-    /// What a word means where no declaration hides it.
-    #[inline]
-    pub fn meaning(&self, symbol: Symbol) -> Meaning {
-        self.entries[symbol.index()].meaning
-    }
-
-    pub fn spelling(&self, token: Token) -> &str {
-        match token.kind {
-            Kind::End => "",
-            Kind::Directive => "#",
-            kind => kind.punctuation().unwrap_or_else(|| self.text(token.symbol)),
-        }
-    }
-
-    /// How a message names a token.
-    pub fn describe(&self, token: Token) -> String {
-        if token.kind == Kind::End { "the end".into() } else { format!("'{}'", self.spelling(token)) }
-    }
 }

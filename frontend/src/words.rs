@@ -243,7 +243,8 @@ pub fn classify(text: &str) -> (Kind, Meaning) {
         if let Some(ty) = numeric_type(text.as_bytes()) {
             return (Kind::Identifier, Meaning::Type(ty));
         }
-        let same = |word: &str| word.as_bytes()[0] == first && word.eq_ignore_ascii_case(text);
+        let same =
+            |word: &str| word.len() == text.len() && word.as_bytes()[0] == first && word.eq_ignore_ascii_case(text);
         if let Some(&(_, kind, meaning)) = ANY_CASE.iter().find(|(word, ..)| same(word)) {
             return (kind, meaning);
         }

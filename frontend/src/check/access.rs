@@ -6,7 +6,6 @@ use hlslc_hir::{Access, ExprId, ExprKind, Form, Numeric, Object, Scalar, Storage
 
 use super::constant::Values;
 
-use super::operator::index_type;
 use super::{Binding, Checker, INVALID};
 use crate::token::Token;
 use crate::words::Meaning;
@@ -182,7 +181,7 @@ impl Checker<'_> {
         let Some(numeric) = self.numeric(index).filter(|numeric| numeric.form == Form::Scalar) else {
             return self.error(self.span(index), 3120, "an index must be a scalar");
         };
-        let index = self.convert(index, index_type(numeric.scalar));
+        let index = self.convert(index, self.index_type(numeric.scalar));
         match (self.integer_value(index), self.constant_run(base)) {
             (Some(at), Some(run)) if (0..length.into()).contains(&at) => {
                 let size = self.module.components(ty);

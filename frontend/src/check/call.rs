@@ -149,19 +149,20 @@ impl Checker<'_> {
     /// Marks the instances that methods store to. One that is constant is passed as a copy.
     pub(super) fn mark_instances(&mut self) {
         let mut instances = std::mem::take(&mut self.instances);
-        loop {
-            let before = instances.len();
-            instances.retain(|&(instance, hidden, caller)| {
-                let written = self.module[hidden].written;
-                if written && let (Err(Fault::Uniform), Some(caller)) = (self.mark_written(instance), caller) {
-                    let (message, span) =
-                        ("this method changes its instance, which is a uniform".into(), self.span(instance));
+        instances.sort_by_key(|&(_, hidden, _)| hidden);
+        let mut changers: Vec<VariableId> = instances.iter().map(|&(_, hidden, _)| hidden).collect();
+        changers.dedup();
+        changers.retain(|&hidden| self.module[hidden].written);
+        while let Some(changer) = changers.pop() {
+            let calls = &instances[instances.partition_point(|&(_, hidden, _)| hidden < changer)..];
+            for &(instance, _, caller) in calls.iter().take_while(|&&(_, hidden, _)| hidden == changer) {
+                let Some(caller) = caller else { continue };
+                let unchanged = self.module[caller].this.filter(|&this| !self.module[this].written);
+                if let Err(Fault::Uniform) = self.mark_written(instance) {
+                    let (message, span) = ("this method changes its instance, a uniform".into(), self.span(instance));
                     self.module[caller].notes.push(Note { severity: Severity::Error, code: 3547, message, span });
                 }
-                !written
-            });
-            if instances.len() == before {
-                return;
+                changers.extend(unchanged.filter(|&this| self.module[this].written));
             }
         }
     }

@@ -156,6 +156,7 @@ impl Checker<'_> {
 
     /// The type of each numeric component.
     pub(super) fn scalars(&self, ty: TypeId) -> Scalars {
+        self.spend(self.weight(ty) as usize);
         let mut scalars = Scalars::new();
         self.module.for_each_leaf(ty, &mut |leaf| {
             if let Some(numeric) = leaf.numeric() {

@@ -139,6 +139,7 @@ impl Checker<'_> {
     fn component_types(&self, types: &[TypeId]) -> Vec<TypeId> {
         let mut components = Vec::new();
         for &ty in types {
+            self.spend(self.weight(ty) as usize);
             self.module.for_each_leaf(ty, &mut |leaf| match leaf.numeric() {
                 Some(numeric) => components
                     .extend(std::iter::repeat_n(TypeId::scalar(numeric.scalar), numeric.components() as usize)),

@@ -148,6 +148,9 @@ impl Checker<'_> {
         if modifiers.intersects(Modifiers::GROUPSHARED | Modifiers::GLOBALLY_COHERENT) {
             self.check_sharing(&declarator);
         }
+        if self.is_interface(declarator.ty) {
+            self.check_interface(&declarator, site);
+        }
         let full_name =
             if let Site::Member(owner) = site { self.member_name(owner, name) } else { self.full_name(name) };
         let is_void = declarator.ty == TypeId::VOID;
@@ -164,6 +167,19 @@ impl Checker<'_> {
         }
         self.bind_variable(name, id, site);
         id
+    }
+
+    fn check_interface(&mut self, declarator: &Declarator, site: Site) {
+        let (inner, _) = self.module.innermost(declarator.ty);
+        let (code, fault) = match self.module.ty(declarator.ty) {
+            Type::Array { element, .. } if element != inner => (3119, "cannot be an array of arrays"),
+            _ if matches!(site, Site::Global(Some(_))) => (3132, "cannot be in a buffer"),
+            _ if declarator.semantic.is_some() || !declarator.registers.is_empty() => {
+                (3043, "cannot have a semantic or a register")
+            }
+            _ => return,
+        };
+        self.error(declarator.name.span, code, format!("the interface '{}' {fault}", self.text(declarator.name)));
     }
 
     fn check_sharing(&mut self, &Declarator { name, ty, modifiers, .. }: &Declarator) {
@@ -223,8 +239,7 @@ impl Checker<'_> {
         }
         let (ty, value) = self.initial_value(ty, implicit_length, initialiser, span);
         if let Some(value) = value.filter(|&value| value != INVALID) {
-            let names_instances =
-                self.options.effect && matches!(self.module.ty(self.module.innermost(ty).0), Type::Interface(_));
+            let names_instances = self.options.effect && self.is_interface(ty);
             if storage == Storage::Uniform && !self.is_literal(value) && !names_instances {
                 self.error(span, 3011, format!("the default value of '{}' must be a constant", self.module[id].name));
             } else if storage == Storage::Uniform

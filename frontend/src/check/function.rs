@@ -87,14 +87,6 @@ impl Checker<'_> {
         Parameter { name, variable }
     }
 
-    pub(super) fn holds_stream(&self, ty: TypeId) -> bool {
-        self.has_objects(ty)
-            && match self.module.ty(self.module.innermost(ty).0) {
-                Type::Struct(id) => self.module[id].fields.iter().any(|field| self.holds_stream(field.ty)),
-                other => matches!(other, Type::Object(Object::Stream { .. })),
-            }
-    }
-
     /// Declares a function, or finds its prototype.
     pub fn declare_function(&mut self, header: Header) -> FunctionId {
         let name = header.declarator.name;

@@ -73,16 +73,6 @@ impl Checker<'_> {
         self.list(items, ty, span).or_else(|| (!may_drop).then(|| self.list_mismatch(ty, span)))
     }
 
-    /// In shader model 5.1 an array of resources is one range of registers, which no list can fill.
-    fn has_descriptor_array(&self, ty: TypeId) -> bool {
-        self.has_objects(ty)
-            && match self.module.ty(ty) {
-                Type::Array { element, .. } => self.is_descriptor(element) || self.has_descriptor_array(element),
-                Type::Struct(id) => self.module[id].fields.iter().any(|field| self.has_descriptor_array(field.ty)),
-                _ => false,
-            }
-    }
-
     #[cold]
     fn list_mismatch(&mut self, ty: TypeId, span: Span) -> ExprId {
         self.error(span, 3017, format!("the initialiser does not have the components of '{}'", self.type_name(ty)))

@@ -464,18 +464,10 @@ impl Checker<'_> {
     ) -> Option<()> {
         let (operands, may_return, must_return) = interlocked_signature(intrinsic)?;
         let given = self.numeric(*arguments.first()?)?.scalar;
-        let ordered = matches!(intrinsic, Intrinsic::InterlockedMax | Intrinsic::InterlockedMin);
-        // The operand, not the place, decides whether a maximum or minimum is signed.
-        let scalar = match target {
-            Some(Scalar::Float) if intrinsic == Intrinsic::InterlockedExchange => Scalar::Float,
-            Some(target) if !ordered || given == Scalar::LiteralInt => {
-                if target.is_unsigned() {
-                    Scalar::Uint
-                } else {
-                    Scalar::Int
-                }
-            }
-            _ if !ordered || given.is_unsigned() => Scalar::Uint,
+        let exchanges_bits = target.map_or(given.is_float(), |target| target == Scalar::Float);
+        let scalar = match given {
+            _ if exchanges_bits && intrinsic == Intrinsic::InterlockedExchange => Scalar::Float,
+            _ if given.is_unsigned() || given.is_float() => Scalar::Uint,
             _ => Scalar::Int,
         };
         let slots = [Slot::Scalar(scalar), Slot::Scalar(scalar), Slot::Out(TypeId::scalar(scalar))];

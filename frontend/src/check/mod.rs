@@ -18,6 +18,7 @@ mod place;
 mod scope;
 mod types;
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use hlslc_common::{Diagnostics, Flags, Profile, Reported, Severity, ShaderKind, Span};
@@ -35,7 +36,8 @@ pub use self::scope::Binding;
 use self::scope::Scopes;
 use self::types::StructFacts;
 pub use self::types::{TypeSpec, with_majority};
-use crate::token::{Symbol, Symbols};
+use crate::limits;
+use crate::symbols::{Symbol, Symbols};
 
 /// The expression that did not check.
 pub const INVALID: ExprId = ExprId::new(0);
@@ -105,6 +107,8 @@ pub struct Checker<'a> {
     pub row_major_pragma: Option<bool>,
     /// Set once a limit is passed. Parsing then stops.
     pub stopped: Option<Reported>,
+    /// How much of [`limits::STEPS`] is spent.
+    steps: Cell<u64>,
     /// Errors to report if there are no others.
     late_errors: Vec<(Span, u16, String)>,
     /// The instance of each call of a method, the method's `this`, and the caller.
@@ -137,6 +141,7 @@ impl<'a> Checker<'a> {
             undefined_members: BTreeSet::new(),
             row_major_pragma: None,
             stopped: None,
+            steps: Cell::new(0),
             instances: Vec::new(),
             late_errors: Vec::new(),
             scopes: Scopes::new(symbols.len()),
@@ -210,6 +215,16 @@ impl<'a> Checker<'a> {
     pub fn error(&mut self, span: Span, code: u16, message: impl Into<String>) -> ExprId {
         self.diagnostics.error(span, code, message);
         INVALID
+    }
+
+    #[inline]
+    fn spend(&self, steps: usize) {
+        self.steps.set(self.steps.get() + steps as u64);
+    }
+
+    #[inline]
+    pub fn is_overworked(&self) -> bool {
+        self.steps.get() > limits::STEPS
     }
 
     #[cold]

@@ -6,7 +6,7 @@ use hlslc_hir::{BinaryOp, ExprId, ExprKind, Numeric, Scalar, Type, TypeId, Unary
 use super::constant::{self, Values};
 use super::convert::is_linear;
 use super::place::Use;
-use super::{Checker, INVALID};
+use super::{Checker, INVALID, Model};
 
 /// The scalar type in which two others meet.
 #[inline]
@@ -189,7 +189,7 @@ impl Checker<'_> {
         if first == INVALID || second == INVALID {
             return INVALID;
         }
-        if self.is_plain(first) {
+        if self.is_plain(first) && !matches!(self.module[first].kind, ExprKind::Binary(..)) {
             self.diagnostics.warning(span, 3081, "the value before this comma is dropped: is a constructor meant?");
         }
         if self.constant_run(first).is_some() && self.module.constant(second).is_some() {
@@ -260,14 +260,15 @@ impl Checker<'_> {
     /// The selector of a `switch`.
     pub fn selector(&mut self, expr: ExprId) -> ExprId {
         match self.numeric(expr) {
-            Some(numeric) if numeric.components() == 1 => self.convert(expr, index_type(numeric.scalar)),
+            Some(numeric) if numeric.components() == 1 => self.convert(expr, self.index_type(numeric.scalar)),
             None if expr == INVALID => expr,
             _ => self.error(self.span(expr), 3019, "a selector must be a scalar"),
         }
     }
-}
 
-/// The type to which an index or a selector is converted.
-pub(super) fn index_type(scalar: Scalar) -> TypeId {
-    if scalar.is_unsigned() { TypeId::UINT } else { TypeId::INT }
+    /// The type to which an index or a selector is converted. Direct3D 9 has no unsigned arithmetic.
+    pub(super) fn index_type(&self, scalar: Scalar) -> TypeId {
+        let is_unsigned = scalar.is_unsigned() || (scalar.is_float() && self.options.model != Model::Direct3d9);
+        if is_unsigned { TypeId::UINT } else { TypeId::INT }
+    }
 }

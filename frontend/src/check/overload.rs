@@ -56,6 +56,7 @@ fn scalar_cost(from: Scalar, to: Scalar) -> Cost {
 impl Checker<'_> {
     pub(super) fn overloads(&self, last: FunctionId) -> impl Iterator<Item = FunctionId> + '_ {
         std::iter::successors(Some(last), |function| self.previous_overload[function.index()])
+            .inspect(|&function| self.spend(2 + self.module[function].parameters.len()))
     }
 
     pub(super) fn supplied(

@@ -7,7 +7,8 @@ use hlslc_hir::{FunctionId, StructId, Type, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::{Checker, TypeSpec};
-use crate::token::{Symbol, Token};
+use crate::symbols::Symbol;
+use crate::token::Token;
 use crate::words::Meaning;
 
 #[derive(Clone, Copy, Debug)]
@@ -97,6 +98,7 @@ impl<'a> Checker<'a> {
     /// The body of `Outer::name` sees what `Outer` declares. It gives what [`Self::restore_namespace`] needs.
     pub fn enter_namespace_of(&mut self, name: Token, function: FunctionId) -> Option<String> {
         let (outer, _) = self.is_qualified(name).then(|| self.module[function].name.rsplit_once("::"))??;
+        self.spend(outer.len());
         Some(std::mem::replace(&mut self.scopes.namespace, [outer, "::"].concat()))
     }
 
@@ -117,6 +119,7 @@ impl<'a> Checker<'a> {
         if self.scopes.namespace.is_empty() || self.scopes.depth > 0 {
             return self.text(name).into();
         }
+        self.spend(self.scopes.namespace.len());
         [&self.scopes.namespace, self.text(name)].concat().into()
     }
 
@@ -185,6 +188,7 @@ impl<'a> Checker<'a> {
     pub fn lookup_text(&self, name: &str) -> Option<Binding> {
         let (mut namespace, name) = name.strip_prefix("::").map_or((&*self.scopes.namespace, name), |name| ("", name));
         while let Some(trimmed) = namespace.strip_suffix("::") {
+            self.spend(namespace.len() + name.len());
             if let Some(found) = self.global(&[namespace, name].concat()) {
                 return Some(found);
             }

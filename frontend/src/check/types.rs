@@ -30,7 +30,11 @@ impl TypeSpec {
 #[derive(Clone, Copy, Default)]
 pub(super) struct StructFacts {
     depth: u32,
+    /// See [`Checker::weight`].
+    weight: u64,
     has_objects: bool,
+    has_stream: bool,
+    has_descriptor_array: bool,
     complete: bool,
 }
 
@@ -155,9 +159,7 @@ impl Checker<'_> {
             self.error(span, 3059, format!("the limit of {} elements in an array is exceeded", limits::ARRAY_ELEMENTS));
             return TypeId::ERROR;
         }
-        if u64::from(self.module.components(inner).max(1)) * u64::from(count) * u64::from(length)
-            > limits::TYPE_COMPONENTS
-        {
+        if self.weight(element) * u64::from(length) > limits::TYPE_COMPONENTS {
             self.past_limit(span, limits::TYPE_COMPONENTS, "components in one type");
             return TypeId::ERROR;
         }
@@ -171,6 +173,38 @@ impl Checker<'_> {
                 self.module.ty(self.module.innermost(ty).0),
                 Type::Object(Object::View(_) | Object::Sampler { .. })
             )
+    }
+
+    /// The components of a type, where even an empty struct counts as one: what a walk over it costs.
+    pub(super) fn weight(&self, ty: TypeId) -> u64 {
+        match self.module.ty(ty) {
+            Type::Array { element, length } => self.weight(element) * u64::from(length.max(1)),
+            Type::Struct(id) => self.struct_facts[id.index()].weight.max(1),
+            Type::Numeric(numeric) => numeric.components().into(),
+            _ => 1,
+        }
+    }
+
+    /// Whether `ty` is an interface, or an array of them.
+    #[inline]
+    pub(super) fn is_interface(&self, ty: TypeId) -> bool {
+        ty.numeric().is_none() && matches!(self.module.ty(self.module.innermost(ty).0), Type::Interface(_))
+    }
+
+    pub(super) fn holds_stream(&self, ty: TypeId) -> bool {
+        match self.module.ty(self.module.innermost(ty).0) {
+            Type::Struct(id) => self.struct_facts[id.index()].has_stream,
+            other => matches!(other, Type::Object(Object::Stream { .. })),
+        }
+    }
+
+    /// In shader model 5.1 an array of resources is one range of registers, which no list can fill.
+    pub(super) fn has_descriptor_array(&self, ty: TypeId) -> bool {
+        match self.module.ty(ty) {
+            Type::Array { element, .. } => self.is_descriptor(element) || self.has_descriptor_array(element),
+            Type::Struct(id) => self.struct_facts[id.index()].has_descriptor_array,
+            _ => false,
+        }
     }
 
     fn type_depth(&self, ty: TypeId) -> u32 {
@@ -255,6 +289,7 @@ impl Checker<'_> {
                     return;
                 }
                 self.struct_facts[id.index()] = StructFacts { complete: false, depth: facts.depth + 1, ..facts };
+                self.spend(16 * self.module[base].fields.len());
                 let (fields, components) = (self.module[base].fields.clone(), self.module[base].components);
                 let derived = &mut self.module[id];
                 (derived.base, derived.fields, derived.components) = (Some(base), fields, components);
@@ -272,6 +307,12 @@ impl Checker<'_> {
             _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
             _ if self.module[id].kind == StructKind::Interface => Some((3104, "cannot be a member of an interface")),
             Type::Void => Some((3038, "cannot be void")),
+            Type::Interface(_) => Some((3110, "cannot be an interface")),
+            Type::Object(Object::View(view))
+                if view.access != Access::Read && !self.module[id].interfaces.is_empty() =>
+            {
+                Some((3090, "cannot be a UAV, since its class implements an interface"))
+            }
             Type::Struct(inner) if !self.struct_facts[inner.index()].complete => {
                 Some((3111, "has a type that is not complete"))
             }
@@ -284,24 +325,30 @@ impl Checker<'_> {
             return;
         }
         self.refuse_modifiers(&declarator, "field", super::declare::NOT_FOR_FIELDS);
-        let (depth, has_objects) = (self.type_depth(ty), self.has_objects(ty));
+        let (depth, mut facts) = (self.type_depth(ty), self.struct_facts[id.index()]);
+        facts.weight += self.weight(ty);
         let first_component = self.module[id].components;
-        let components = u64::from(first_component) + u64::from(self.module.components(ty));
+
         if depth >= limits::TYPE_DEPTH {
             self.past_limit(name.span, limits::TYPE_DEPTH.into(), "nested types");
             return;
         }
-        if components > limits::TYPE_COMPONENTS {
+        if facts.weight > limits::TYPE_COMPONENTS {
             self.past_limit(name.span, limits::TYPE_COMPONENTS, "components in one type");
             return;
         }
-        let facts = &mut self.struct_facts[id.index()];
-        (facts.depth, facts.has_objects) = (facts.depth.max(depth), facts.has_objects || has_objects);
+        facts.depth = facts.depth.max(depth);
+        if self.has_objects(ty) {
+            facts.has_objects = true;
+            facts.has_stream |= self.holds_stream(ty);
+            facts.has_descriptor_array |= self.has_descriptor_array(ty);
+        }
+        self.struct_facts[id.index()] = facts;
         self.add_member(id, name, Binding::Field(self.module[id].fields.len() as u32));
         let (modifiers, semantic) = (declarator.modifiers, declarator.semantic);
         let field = Field { name: self.text(name).into(), ty, first_component, modifiers, semantic, span: name.span };
         self.module[id].fields.push(field);
-        self.module[id].components = components as u32;
+        self.module[id].components += self.module.components(ty);
     }
 
     pub(super) fn add_member(&mut self, id: StructId, name: Token, binding: Binding) {
@@ -311,6 +358,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn member_name(&self, id: StructId, name: Token) -> Name {
+        self.spend(self.module[id].name.len());
         [&self.module[id].name, "::", self.text(name)].concat().into()
     }
 
@@ -319,7 +367,10 @@ impl Checker<'_> {
         if self.module[id].kind == StructKind::Interface {
             return;
         }
-        let mut promised = self.module[id].interfaces.iter().flat_map(|&interface| &self.module[interface].methods);
+        let lineage = std::iter::successors(Some(id), |&id| self.module[id].base);
+        let search = 8 * lineage.map(|id| self.module[id].methods.len()).sum::<usize>();
+        let promised = self.module[id].interfaces.iter().flat_map(|&interface| &self.module[interface].methods);
+        let mut promised = promised.inspect(|_| self.spend(search)).take_while(|_| !self.is_overworked());
         let broken = promised.find_map(|&method| match self.module.implementation(id, method) {
             None => Some((method, 3108, "does not implement")),
             Some(found) if self.module[found].result != self.module[method].result => {

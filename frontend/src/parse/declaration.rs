@@ -11,7 +11,7 @@ use crate::words::Meaning;
 impl Parser<'_> {
     /// Global declarations up to `close`.
     pub(super) fn declarations(&mut self, buffer: Option<BufferId>, close: Kind) -> Parsed {
-        self.items(close, |parser| parser.nested(|parser| parser.declaration(buffer)))
+        self.items(close, |parser| parser.declaration(buffer))
     }
 
     fn declaration(&mut self, buffer: Option<BufferId>) -> Parsed {
@@ -107,7 +107,8 @@ impl Parser<'_> {
             return Ok(());
         }
         loop {
-            let mut declarator = self.declarator(spec, matches!(declared_at, Site::Global(Some(_))))?;
+            let in_buffer = matches!(declared_at, Site::Global(Some(_)));
+            let mut declarator = self.nested(|parser| parser.declarator(spec, in_buffer))?;
             let site = match (templated, declared_at) {
                 (Some(kind), Site::Global(_)) => Site::Global(Some(self.new_buffer(kind, true, &mut declarator))),
                 _ => declared_at,

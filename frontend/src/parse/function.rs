@@ -96,7 +96,7 @@ impl Parser<'_> {
         let body = self.collect(|parser| {
             parser.expect(Kind::OpenBrace)?;
             let (start, made) = (parser.statements.len(), parser.checker.temporaries.len());
-            parser.items(Kind::CloseBrace, Self::statement)?;
+            parser.items(Kind::CloseBrace, Self::any_statement)?;
             let Checker { temporaries, module, .. } = &mut parser.checker;
             let declare = |id| Statement { kind: StatementKind::Declare(id), span: module[id].span };
             parser.statements.splice(start..start, temporaries.drain(made..).map(declare));

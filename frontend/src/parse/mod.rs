@@ -37,6 +37,9 @@ pub fn check(tokens: &Tokens, options: CheckOptions, diagnostics: &mut Diagnosti
         templated_buffer: None,
     };
     parser.declarations(None, Kind::End)?;
+    if parser.checker.is_overworked() {
+        return Err(parser.stop());
+    }
     parser.obey_pragmas();
     parser.checker.finish()
 }
@@ -132,11 +135,8 @@ impl<'a> Parser<'a> {
     /// Runs `parse` one level deeper. Every recursion of the parser goes through here.
     #[inline]
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth >= limits::NESTING {
-            self.checker.past_limit(self.span(), limits::NESTING.into(), "levels of nesting");
-        }
-        if let Some(reported) = self.checker.stopped {
-            return Err(reported);
+        if self.depth >= limits::NESTING || self.checker.is_overworked() || self.checker.stopped.is_some() {
+            return Err(self.stop());
         }
         self.depth += 1;
         let result = parse(self);
@@ -144,12 +144,21 @@ impl<'a> Parser<'a> {
         result
     }
 
+    #[cold]
+    fn stop(&mut self) -> Reported {
+        match self.checker.is_overworked() {
+            true => self.checker.past_limit(self.span(), limits::STEPS, "steps of checking"),
+            false => self.checker.past_limit(self.span(), limits::NESTING.into(), "levels of nesting"),
+        };
+        self.unexpected("")
+    }
+
     /// Calls `parse` until `close`, which it takes. After a syntax error it goes on with the next item.
     fn items(&mut self, close: Kind, mut parse: impl FnMut(&mut Self) -> Parsed) -> Parsed {
         while self.kind() != close {
             self.obey_pragmas();
             let start = self.at;
-            if let Err(reported) = parse(self) {
+            if let Err(reported) = self.nested(&mut parse) {
                 self.skip_item(start);
                 if self.checker.stopped.is_some() || self.kind() == Kind::End {
                     return Err(reported);

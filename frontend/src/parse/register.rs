@@ -5,6 +5,7 @@ use hlslc_hir::Register;
 
 use super::{Parsed, Parser};
 use crate::check::Model;
+use crate::limits;
 use crate::token::{Kind, Token};
 
 /// Whether `register` can be limited to `name`.
@@ -16,6 +17,10 @@ impl Parser<'_> {
     /// `register([profile,] t0[[offset]] [, space1])`
     pub(super) fn register(&mut self, registers: &mut Vec<Register>) -> Parsed {
         let span = self.take().span;
+        if registers.len() == limits::REGISTERS {
+            self.checker.past_limit(span, limits::REGISTERS as u64, "registers of one variable");
+            return Err(self.stop());
+        }
         self.expect(Kind::OpenParen)?;
         let (mut name, mut offset) = self.subscripted()?;
         let mut profile = None;

@@ -53,11 +53,11 @@ impl Parser<'_> {
         result.map(|()| block)
     }
 
-    pub(super) fn statement(&mut self) -> Parsed {
+    fn statement(&mut self) -> Parsed {
         self.nested(Self::any_statement)
     }
 
-    fn any_statement(&mut self) -> Parsed {
+    pub(super) fn any_statement(&mut self) -> Parsed {
         let (hints, unroll_limit) =
             if self.kind() == Kind::OpenBracket { self.hints()? } else { (Hints::empty(), None) };
         let span = self.span();
@@ -65,7 +65,7 @@ impl Parser<'_> {
             Kind::OpenBrace => {
                 self.take();
                 self.checker.open_scope();
-                let result = self.items(Kind::CloseBrace, Self::statement);
+                let result = self.items(Kind::CloseBrace, Self::any_statement);
                 self.checker.close_scope();
                 return result;
             }

@@ -118,7 +118,9 @@ impl Preprocessor<'_> {
     fn expanded_line(&mut self, lexer: &mut Lexer) -> Outcome<Vec<Token>> {
         let written = self.output.len();
         let end = self.expand_all(lexer)?;
-        Ok(self.output.drain(written..).chain([end]).collect())
+        let line: Vec<Token> = self.output.drain(written..).chain([end]).collect();
+        self.spend_text(end, line.iter().map(|&token| self.symbols.spelling(token).len()).sum())?;
+        Ok(line)
     }
 
     fn include(&mut self, span: Span, lexer: &mut Lexer) -> Outcome {
@@ -144,7 +146,7 @@ impl Preprocessor<'_> {
         let parents: Vec<&Source> = self.open_files.iter().map(|file| &**file).collect();
         let source = (self.includer.open(kind, path, &parents))
             .map_err(|reason| self.diagnostics.error(span, 1507, format!("cannot include '{path}': {reason}")))?;
-        if !self.read_once.iter().any(|name| name == source.name()) {
+        if !self.read_once.contains(source.name()) {
             let file = self.diagnostics.file_id(source.name());
             self.read_file(source, file, span)?;
         }

@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 
 use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
-use crate::token::{Kind, Symbol, Token};
+use crate::symbols::Symbol;
+use crate::token::{Kind, Token};
 use crate::{limits, literal};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -146,6 +147,7 @@ impl Preprocessor<'_> {
             MacroKind::Line => self.output_made(name, Kind::Integer, &name.span.line.to_string()),
             MacroKind::File => {
                 let file = literal::quote(&self.diagnostics.files()[usize::from(name.span.file)]);
+                self.spend_text(name, file.len())?;
                 self.output_made(name, Kind::String, &file);
             }
             MacroKind::Function => {
@@ -167,7 +169,7 @@ impl Preprocessor<'_> {
     }
 
     fn output_made(&mut self, place: Token, kind: Kind, text: &str) {
-        let symbol = self.symbols.intern(text).0;
+        let symbol = self.symbols.intern(text);
         self.output.push(Token { kind, symbol, ..place });
     }
 
@@ -311,10 +313,10 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    fn spend_text(&mut self, place: Token, text: &str) -> Outcome {
-        self.spent.pasted_bytes += text.len();
+    pub(super) fn spend_text(&mut self, place: Token, bytes: usize) -> Outcome {
+        self.spent.pasted_bytes += bytes;
         if self.spent.pasted_bytes > limits::PASTED_BYTES {
-            return Err(self.past_limit(place.span, limits::PASTED_BYTES, "bytes made by # and ##"));
+            return Err(self.past_limit(place.span, limits::PASTED_BYTES, "bytes of text made by macros"));
         }
         Ok(())
     }
@@ -331,9 +333,9 @@ impl Preprocessor<'_> {
             }
             text.push_str(self.symbols.spelling(token));
         }
-        self.spend_text(place, &text)?;
+        self.spend_text(place, text.len())?;
         let quoted = if kind == Kind::String { literal::quote(&text) } else { format!("'{text}'") };
-        let symbol = self.symbols.intern(&quoted).0;
+        let symbol = self.symbols.intern(&quoted);
         self.pending.push(Token { kind, symbol, ..place });
         Ok(())
     }
@@ -341,7 +343,7 @@ impl Preprocessor<'_> {
     /// Joins two tokens. Where the text is not one token, it gives several.
     fn paste(&mut self, left: Token, right: Token) -> Outcome<SmallVec<[Token; 2]>> {
         let text = [self.symbols.spelling(left), self.symbols.spelling(right)].concat();
-        self.spend_text(left, &text)?;
+        self.spend_text(left, text.len())?;
         let mut lexer = Lexer::fragment(&text);
         let made = std::iter::repeat_with(|| lexer.next(&mut self.symbols)).take_while(|token| token.kind != Kind::End);
         Ok(made.map(|token| Token { span: left.span, spaced: left.spaced, ..token }).collect())

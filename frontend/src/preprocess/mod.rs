@@ -11,12 +11,14 @@ mod output;
 use std::sync::Arc;
 
 use hlslc_common::{Diagnostics, Name, Reported, Span};
+use rustc_hash::FxHashSet;
 
 use self::expand::{Macro, MacroKind};
 pub(crate) use self::output::Pragma;
 pub use self::output::Tokens;
 use crate::lexer::Lexer;
-use crate::token::{Kind, Symbols, Token};
+use crate::symbols::Symbols;
+use crate::token::{Kind, Token};
 use crate::{Includer, Source, limits, literal};
 
 type Outcome<T = ()> = Result<T, Reported>;
@@ -35,6 +37,7 @@ pub fn preprocess(
 ) -> Outcome<Tokens> {
     let mut preprocessor = Preprocessor::new(includer, diagnostics);
     let end = preprocessor.run(main, defines)?;
+    preprocessor.check_output_size()?;
     let Preprocessor { symbols, mut output, pragmas, diagnostics, .. } = preprocessor;
     output.push(end);
     Ok(Tokens { tokens: output, symbols, pragmas, files: diagnostics.files().to_vec() })
@@ -52,6 +55,7 @@ pub fn preprocess_macro(
     preprocessor.run(main, defines)?;
     preprocessor.output.clear();
     preprocessor.expand_all(&mut Lexer::fragment(name))?;
+    preprocessor.check_output_size()?;
     let Preprocessor { symbols, output, diagnostics, .. } = preprocessor;
     if output.is_empty() || output.iter().any(|token| token.kind != Kind::String) {
         return Err(diagnostics.error(Span::default(), 3501, format!("'{name}' is not a macro that gives a string")));
@@ -95,7 +99,7 @@ struct Preprocessor<'a> {
     /// How many of the conditionals belong to the files that include the current one.
     outer_conditionals: usize,
     open_files: Vec<Arc<Source>>,
-    read_once: Vec<Name>,
+    read_once: FxHashSet<Name>,
     spent: Spent,
 }
 
@@ -109,12 +113,12 @@ impl<'a> Preprocessor<'a> {
             bodies: Vec::with_capacity(256),
             pending: Vec::with_capacity(64),
             arguments: Vec::new(),
-            output: Vec::with_capacity(2048),
+            output: Vec::with_capacity(4096),
             pragmas: Vec::new(),
             conditionals: Vec::new(),
             outer_conditionals: 0,
             open_files: Vec::new(),
-            read_once: Vec::new(),
+            read_once: FxHashSet::default(),
             spent: Spent::default(),
         }
     }
@@ -122,8 +126,9 @@ impl<'a> Preprocessor<'a> {
     /// Gives the token that ends `main`.
     fn run(&mut self, main: &Arc<Source>, defines: &[(&str, &str)]) -> Outcome<Token> {
         let _span = tracing::info_span!("preprocess").entered();
+
         for (name, kind) in [("__LINE__", MacroKind::Line), ("__FILE__", MacroKind::File)] {
-            let symbol = self.symbols.intern(name).0;
+            let symbol = self.symbols.intern(name);
             self.set_macro(symbol, Macro { kind, ..Macro::default() });
         }
         for (name, value) in PREDEFINED.iter().chain(defines) {
@@ -158,6 +163,9 @@ impl<'a> Preprocessor<'a> {
     /// Expands tokens into the output up to an [`Kind::End`], which it gives.
     fn expand_all(&mut self, lexer: &mut Lexer) -> Outcome<Token> {
         loop {
+            if self.pending.is_empty() {
+                self.copy_plain_tokens(lexer);
+            }
             let token = self.next(lexer)?;
             if token.kind == Kind::End {
                 return Ok(token);
@@ -173,6 +181,21 @@ impl<'a> Preprocessor<'a> {
         }
     }
 
+    /// Moves tokens from the lexer to the output, up to one that needs more, which it leaves pending.
+    #[inline(never)]
+    fn copy_plain_tokens(&mut self, lexer: &mut Lexer) {
+        loop {
+            let token = lexer.next_inlined(&mut self.symbols);
+            if matches!(token.kind, Kind::End | Kind::Directive)
+                || self.names_macro(token)
+                || self.output.len() >= limits::TOKENS
+            {
+                return self.pending.push(token);
+            }
+            self.output.push(token);
+        }
+    }
+
     /// The next token, not expanded. Directives on the way are obeyed.
     #[inline]
     fn next(&mut self, lexer: &mut Lexer) -> Outcome<Token> {
@@ -184,6 +207,17 @@ impl<'a> Preprocessor<'a> {
                 _ => return Ok(token),
             }
         }
+    }
+
+    /// Macros can repeat a long token until its copies fill the memory.
+    fn check_output_size(&mut self) -> Outcome {
+        let bytes = || self.output.iter().map(|&token| self.symbols.spelling(token).len() as u64).sum::<u64>();
+        if self.symbols.longest().saturating_mul(self.output.len()) > limits::SOURCE_BYTES
+            && bytes() > limits::SOURCE_BYTES as u64
+        {
+            return Err(self.past_limit(Span::default(), limits::SOURCE_BYTES, "bytes after preprocessing"));
+        }
+        Ok(())
     }
 
     #[cold]

@@ -6,7 +6,8 @@ use std::hash::{Hash, Hasher};
 use hlslc_common::{Name, WarningLevel};
 
 use crate::literal;
-use crate::token::{Symbols, Token};
+use crate::symbols::Symbols;
+use crate::token::Token;
 
 /// A pragma that changes how the tokens after it are checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
