@@ -10,7 +10,7 @@ mod schedule;
 mod sink;
 
 use hlslc_common::Span;
-use hlslc_vsir::{BlockId, Function, Inst, Op, Type, Value};
+use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Type, Value};
 
 pub(crate) use self::allocate::liveness;
 use crate::Pass;
@@ -38,6 +38,20 @@ pub(crate) fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
 
 fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
     (0..function.blocks.len()).map(BlockId::new)
+}
+
+/// Puts new instructions into a block. Each pair is an instruction of the block, in order, and one to go before it.
+fn insert_before(function: &mut Function, block: BlockId, additions: Vec<(InstId, InstId)>) {
+    if additions.is_empty() {
+        return;
+    }
+    let mut insts = Vec::with_capacity(function[block].insts.len() + additions.len());
+    let mut additions = additions.into_iter().peekable();
+    for &id in &function[block].insts {
+        insts.extend(std::iter::from_fn(|| additions.next_if(|next| next.0 == id)).map(|next| next.1));
+        insts.push(id);
+    }
+    function[block].insts = insts;
 }
 
 /// Replaces every operand that has an entry in `new`, a table by [`Value::index`], keeping its modifiers.

@@ -7,7 +7,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, Inst, InstFlags, InstId, Op, Value};
 use smallvec::SmallVec;
 
-use crate::machine::block_ids;
+use crate::machine::{block_ids, insert_before};
 
 type Lanes = SmallVec<[Value; 4]>;
 
@@ -15,20 +15,20 @@ pub(super) fn expand(function: &mut Function) {
     for block in block_ids(function) {
         let insts = &function[block].insts;
         let dots: Vec<InstId> = insts.iter().copied().filter(|&id| function[id].op == Op::Dot).collect();
-        let chosen: Vec<InstId> =
-            (0..dots.len()).filter(|&at| prefers_chain(function, &dots, at)).map(|at| dots[at]).collect();
-        if chosen.is_empty() {
-            continue;
+        // The dots of one `mul` decide together, and the next then sees how their results lie.
+        let (mut steps, mut first) = (Vec::new(), 0);
+        while let Some(&dot) = dots.get(first) {
+            let end = first
+                + dots[first..]
+                    .iter()
+                    .take(16)
+                    .take_while(|&&other| function[other].span == function[dot].span)
+                    .count();
+            let chosen: SmallVec<[usize; 16]> = (first..end).filter(|&at| prefers_chain(function, &dots, at)).collect();
+            chosen.into_iter().for_each(|at| write_chain(function, dots[at], &mut steps));
+            first = end;
         }
-        let mut chosen = chosen.into_iter().peekable();
-        let mut expanded = Vec::with_capacity(insts.len() + 3 * chosen.len());
-        for id in std::mem::take(&mut function[block].insts) {
-            if chosen.next_if_eq(&id).is_some() {
-                write_chain(function, id, &mut expanded);
-            }
-            expanded.push(id);
-        }
-        function[block].insts = expanded;
+        insert_before(function, block, steps);
     }
 }
 
@@ -37,6 +37,9 @@ fn sides(function: &Function, dot: InstId) -> [&[Value]; 2] {
     args.split_at(args.len() / 2).into()
 }
 
+/// How far away the dots of the same row or column of a product can be.
+const NEAR: usize = 4;
+
 fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
     if function[dots[at]].flags.contains(InstFlags::PRECISE) {
         return false;
@@ -44,10 +47,11 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
     let own = sides(function, dots[at]);
     let mut has_siblings = false;
     for side in 0..2 {
-        let shares_other_side =
-            |&&other: &&InstId| other != dots[at] && sides(function, other)[1 - side] == own[1 - side];
+        let shares_other_side = |&&other: &&InstId| {
+            other != dots[at] && function[other].op == Op::Dot && sides(function, other)[1 - side] == own[1 - side]
+        };
         let mut siblings =
-            dots[at.saturating_sub(3)..dots.len().min(at + 4)].iter().filter(shares_other_side).peekable();
+            dots[at.saturating_sub(NEAR)..dots.len().min(at + NEAR + 1)].iter().filter(shares_other_side).peekable();
         if siblings.peek().is_some() {
             // The shared side is gathered once for all of them.
             let is_across = |&other: &InstId| {
@@ -110,8 +114,8 @@ fn differs(function: &Function, lanes: &[Value], position: usize) -> bool {
     lanes.iter().any(|lane| function.args(lane.inst())[position] != function.args(lanes[0].inst())[position])
 }
 
-/// Appends all but the last step of the chain to `insts`, and makes `dot` itself the last.
-fn write_chain(function: &mut Function, dot: InstId, insts: &mut Vec<InstId>) {
+/// Makes `dot` the last step of the chain, and appends the others to `steps`.
+fn write_chain(function: &mut Function, dot: InstId, steps: &mut Vec<(InstId, InstId)>) {
     let [left, right] = sides(function, dot);
     let is_one = |value| function.constant(value) == Some(1f32.to_bits());
     // A term that needs no multiplication comes first, as the addend of the first multiply-add.
@@ -128,7 +132,7 @@ fn write_chain(function: &mut Function, dot: InstId, insts: &mut Vec<InstId>) {
             let mut step: Inst = function[dot];
             step.op = Op::Alu(op);
             let id = function.add(step, &args);
-            insts.push(id);
+            steps.push((dot, id));
             sum = Some(id.lane(0));
         }
     }

@@ -9,6 +9,7 @@ mod classes;
 mod order;
 mod pad;
 
+use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Stage, Type, Value};
 use rustc_hash::FxHashMap;
@@ -26,6 +27,7 @@ pub(super) const PASS: Pass = Pass::new("pack", "Packs like operations on single
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let (is_d3d9, elements) = (program.profile.is_d3d9(), &program.elements);
+    let has_any_swizzle = !is_d3d9 || program.profile.kind == ShaderKind::Vertex || program.profile.major >= 3;
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
         let register_of = |element| {
@@ -40,8 +42,9 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         }
         let mut packer = Packer::new(function, &uses, is_d3d9, register_of);
         packer.follow_demand();
+        packer.follow_source();
         packer.take_chances(Sharing::Existing);
-        if !is_d3d9 {
+        if has_any_swizzle {
             packer.take_chances(Sharing::New);
         }
         changed |= packer.finish();
@@ -138,6 +141,24 @@ impl<'a> Packer<'a> {
             {
                 self.satisfy(pair, false);
                 self.drain();
+            }
+        }
+    }
+
+    /// Packs what was one vector operation in the source.
+    fn follow_source(&mut self) {
+        let mut recent: SmallVec<[InstId; 8]> = SmallVec::new();
+        for id in self.function.placed().filter(|&id| self.is_packable(id)).collect::<Vec<_>>() {
+            let inst = self.function[id];
+            if recent.last().is_some_and(|&last| self.function[last].span != inst.span) {
+                recent.clear();
+            }
+            match recent.iter_mut().find(|other| self.function[**other].op == inst.op) {
+                Some(other) => {
+                    self.try_pack(std::mem::replace(other, id), id, Sharing::New);
+                    self.drain();
+                }
+                None => recent.push(id),
             }
         }
     }

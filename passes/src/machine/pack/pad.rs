@@ -6,7 +6,7 @@ use hlslc_vsir::{Function, InstFlags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
-use crate::machine::{block_ids, constant, matters};
+use crate::machine::{block_ids, constant, insert_before, matters};
 
 /// The constant operands with which `op` gives back its first.
 fn identity(op: Op) -> Option<&'static [u32]> {
@@ -28,7 +28,7 @@ fn identity(op: Op) -> Option<&'static [u32]> {
 pub(super) fn pad(function: &mut Function, uses: &Uses) -> bool {
     let mut changed = false;
     for block in block_ids(function) {
-        let mut added: Vec<(usize, InstId)> = Vec::new();
+        let mut added: Vec<(InstId, InstId)> = Vec::new();
         for position in 0..function[block].insts.len() {
             let user = function[block].insts[position];
             if function[user].op.is_lanewise() || function.args(user).len() < 2 {
@@ -39,21 +39,13 @@ pub(super) fn pad(function: &mut Function, uses: &Uses) -> bool {
                 for (at, &value) in group.positions().zip(&values) {
                     if let Some(padding) = padding_for(function, uses, user, value, &values) {
                         function.args_mut(user)[at] = padding.lane(0).modified_like(value);
-                        added.push((position, padding));
+                        added.push((user, padding));
                     }
                 }
             }
         }
-        if !added.is_empty() {
-            let (mut added, old) = (added.into_iter().peekable(), std::mem::take(&mut function[block].insts));
-            for (position, id) in old.into_iter().enumerate() {
-                function[block]
-                    .insts
-                    .extend(std::iter::from_fn(|| added.next_if(|next| next.0 == position)).map(|next| next.1));
-                function[block].insts.push(id);
-            }
-            changed = true;
-        }
+        changed |= !added.is_empty();
+        insert_before(function, block, added);
     }
     changed
 }
