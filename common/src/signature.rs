@@ -125,6 +125,14 @@ pub struct Element {
     pub span: Span,
 }
 
+impl Element {
+    /// What sorts the elements of one signature: their registers, then coverage, depth and stencil, which have none.
+    pub fn order(&self) -> impl Ord + use<> {
+        let apart = (self.system_value != SystemValue::Coverage, self.system_value as u8);
+        (self.register.unwrap_or(u32::MAX), self.first_component, apart)
+    }
+}
+
 named_enum! {
     /// What a geometry shader takes.
     InputPrimitive { #[default] None, Point, Line, Triangle, LineAdjacent = 6, TriangleAdjacent, Patch }

@@ -79,7 +79,7 @@ fn fields(tag: Tag) -> std::ops::Range<usize> {
 pub fn write<'a>(tag: Tag, kind: ShaderKind, elements: impl IntoIterator<Item = &'a Element>, out: &mut Vec<u8>) {
     let belongs = |element: &&Element| tags(element.port).contains(&tag) && lists(element, kind);
     let mut listed: SmallVec<[&Element; 32]> = elements.into_iter().filter(belongs).collect();
-    listed.sort_by_key(|element| (element.stream, element.register.unwrap_or(NO_REGISTER), element.first_component));
+    listed.sort_by_key(|element| (element.stream, element.order()));
 
     let fields = fields(tag);
     let mut out = ChunkWriter::new(out);

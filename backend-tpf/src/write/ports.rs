@@ -82,7 +82,7 @@ pub(super) fn declare_outputs(program: &Program, phase: &Phase, output_stream: u
     let written = program.elements.iter().map(|(id, element)| (element, phase.written[id.index()]));
     let mut outputs: SmallVec<[_; 16]> =
         written.filter(|&(element, lanes)| lanes != 0 && element.stream == output_stream).collect();
-    outputs.sort_by_key(|(element, _)| (element.register.unwrap_or(u32::MAX), element.first_component));
+    outputs.sort_by_key(|(element, _)| element.order());
     for (element, lanes) in outputs {
         let mask = Selection::Mask(lanes << element.first_component);
         let operand = match (element.register, special_file(element, false)) {

@@ -6,7 +6,7 @@ mod numbers;
 mod outputs;
 mod usage;
 
-use hlslc_common::reflection::{Resource, ResourceFlags};
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
 use hlslc_vsir::{Op, Program, ResourceId, Value};
 
 use self::usage::Usage;
@@ -27,6 +27,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     classes::reach(program, &mut usages, context.diagnostics)?;
     numbers::assign(program, &usages, context.diagnostics)?;
     classes::place_instances(program);
+    locate_members(program);
     for ((_, resource), usage) in program.resources.iter_mut().zip(&usages) {
         match usage.last() {
             None => forget(resource),
@@ -39,6 +40,25 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         split_arrays(program, &usages);
     }
     Ok(true)
+}
+
+/// Tells each struct in a buffer where its textures and samplers are.
+fn locate_members(program: &mut Program) {
+    let is_bound_member = |resource: &&Resource| resource.register.is_some() && resource.name.contains('.');
+    let members = program.resources.iter().map(|(_, resource)| resource).filter(is_bound_member);
+    let members: Vec<_> = members.map(|it| (it.name.clone(), it.bank, it.register.unwrap_or(0), it.count)).collect();
+    for (name, bank, register, count) in members {
+        let owner = name.trim_start_matches('$').split(['.', '[']).next();
+        let constants = program.resources.iter_mut().flat_map(|(_, buffer)| &mut buffer.constants);
+        for constant in constants.filter(|constant| Some(&*constant.name) == owner) {
+            let range = match bank {
+                Bank::View => &mut constant.textures,
+                Bank::Sampler => &mut constant.samplers,
+                _ => continue,
+            };
+            range.get_or_insert((register, 0)).1 += count;
+        }
+    }
 }
 
 fn forget(resource: &mut Resource) {

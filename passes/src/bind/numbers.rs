@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::SystemValue;
-use hlslc_common::{Diagnostics, Profile, Reported};
+use hlslc_common::{Diagnostics, Flags, Profile, Reported};
 use hlslc_vsir::{Program, ResourceId};
 use smallvec::SmallVec;
 
@@ -15,7 +15,9 @@ use super::usage::Usage;
 /// The resources of one variable in one bank, which take consecutive registers.
 struct Run {
     members: SmallVec<[ResourceId; 1]>,
-    /// The registers that it needs; `u32::MAX` if it is unbounded.
+    /// The registers of them all; `u32::MAX` if it is unbounded.
+    declared: u32,
+    /// The registers that it is given.
     length: u32,
 }
 
@@ -74,14 +76,20 @@ fn place(program: &mut Program, members: &[ResourceId], usages: &[Usage], first:
             }
             false => sum(members),
         };
-        runs.push(Run { members: members.into(), length });
+        runs.push(Run { members: members.into(), declared: sum(members), length });
     }
     if has_ranges {
-        runs.sort_by_key(|run| (run.length, resources[run.members[0]].shape == Shape::Constants));
+        runs.sort_by_key(|run| {
+            let rank =
+                [Shape::Constants, Shape::Structured].iter().position(|&it| it == resources[run.members[0]].shape);
+            let skips_first = usages[run.members[0].index()][0] != 0;
+            (run.length == u32::MAX, skips_first.then_some(Reverse(run.members[0])), rank)
+        });
     } else {
         runs.sort_by_key(|run| match &resources[run.members[0]] {
-            resource if resource.shape == Shape::Constants => (0, Reverse(0)),
-            resource if is_trimmed(resource) => (1, Reverse(run.length)),
+            resource if resource.bank == Bank::Sampler => (0, Reverse(run.declared)),
+            resource if is_trimmed(resource) => (0, Reverse(run.length)),
+            resource if resource.shape == Shape::Constants => (1, Reverse(0)),
             _ => (2, Reverse(0)),
         });
     }
@@ -110,9 +118,15 @@ fn number_ranges(
     usages: &[Usage],
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
-    let resources = &mut program.resources;
+    let (resources, may_be_unbounded) =
+        (&mut program.resources, program.flags.contains(Flags::UNBOUNDED_DESCRIPTOR_TABLES));
     let mut used: SmallVec<[ResourceId; 16]> =
         members.iter().copied().filter(|id| !usages[id.index()].is_empty()).collect();
+    if let Some(array) = used.iter().map(|&id| &resources[id]).find(|resource| resource.count == 0 && !may_be_unbounded)
+    {
+        let message = format!("'{}' is unbounded, which needs /enable_unbounded_descriptor_tables", array.name);
+        return Err(diagnostics.error(array.span, 3596, message));
+    }
     used.sort_by_key(|&id| (resources[id].space, resources[id].register));
     for pair in used.windows(2) {
         let (lower, upper) = (&resources[pair[0]], &resources[pair[1]]);

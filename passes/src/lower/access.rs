@@ -55,15 +55,7 @@ impl Lowerer<'_> {
             return self.for_each_child(place, |lowerer, child| lowerer.load_into(child, out));
         }
         if let Some(choice) = self.choice(place) {
-            let start = out.len();
-            self.load_into(&choice.fix(place, 0), out)?;
-            for at in 1..choice.count {
-                let (other, chosen) = (self.load(&choice.fix(place, at))?, self.is_at(choice.index, at));
-                self.spend(other.len())?;
-                for (lane, other) in out[start..].iter_mut().zip(other) {
-                    *lane = self.b.alu(Alu::Select, &[chosen, other, *lane]);
-                }
-            }
+            out.extend(self.load_chosen(place, choice)?);
             return Ok(());
         }
         match place.root {
@@ -82,9 +74,43 @@ impl Lowerer<'_> {
             Root::Shared(_) | Root::Element { .. } => self.load_buffer(place, out)?,
             Root::Texel { start, view } => self.load_texel(start, view, place, out)?,
             Root::Patch(patch) => self.load_patch(patch, place, out),
+            Root::Narrowed(whole) => {
+                let whole = self.load(&self.frame.aliases[whole as usize].clone())?;
+                self.for_each_lane(place, |_, lane| out.push(whole[lane]));
+            }
             Root::Stream(_) => out.push(self.b.undef(vsir::Type::Handle)),
         }
         Ok(())
+    }
+
+    /// Reads a place for each value of a computed index, and selects among them.
+    fn load_chosen(&mut self, place: &Place, choice: Choice) -> Result<Lanes> {
+        let at = |this: &mut Self, at| this.load(&choice.fix(place, at));
+        let has_bits = !self.profile.is_d3d9() && !self.profile.is_level9();
+        // Testing two bits takes fewer instructions than testing three values.
+        if choice.count == 4 && has_bits {
+            let [odd, high] = [1, 2].map(|bit| {
+                let args = [choice.index, self.b.int(bit)];
+                let masked = self.b.alu(Alu::And, &args);
+                self.b.bitcast(masked, vsir::Type::Bool)
+            });
+            let all = [at(self, 0)?, at(self, 1)?, at(self, 2)?, at(self, 3)?];
+            let (lower, upper) = (self.either(odd, &all[1], &all[0])?, self.either(odd, &all[3], &all[2])?);
+            return self.either(high, &upper, &lower);
+        }
+        (1..choice.count).try_fold(at(self, 0)?, |earlier, position| {
+            let (lanes, chosen) = (at(self, position)?, self.is_at(choice.index, position));
+            self.either(chosen, &lanes, &earlier)
+        })
+    }
+
+    fn either(&mut self, condition: Value, accept: &[Value], reject: &[Value]) -> Result<Lanes> {
+        self.spend(accept.len())?;
+        Ok(accept
+            .iter()
+            .zip(reject)
+            .map(|(&accept, &reject)| self.b.alu(Alu::Select, &[condition, accept, reject]))
+            .collect())
     }
 
     /// Writes lanes of the place's type.
@@ -109,11 +135,8 @@ impl Lowerer<'_> {
         if let Some(choice) = self.choice(place) {
             for at in 0..choice.count {
                 let fixed = choice.fix(place, at);
-                let (mut merged, chosen) = (self.load(&fixed)?, self.is_at(choice.index, at));
-                self.spend(merged.len())?;
-                for (old, &new) in merged.iter_mut().zip(lanes) {
-                    *old = self.b.alu(Alu::Select, &[chosen, new, *old]);
-                }
+                let (old, chosen) = (self.load(&fixed)?, self.is_at(choice.index, at));
+                let merged = self.either(chosen, lanes, &old)?;
                 self.store_plain(&fixed, &merged)?;
             }
             return Ok(());
@@ -128,11 +151,28 @@ impl Lowerer<'_> {
                 });
                 Ok(())
             }
+            Root::Narrowed(whole) => {
+                let whole = self.frame.aliases[whole as usize].clone();
+                let (mut merged, mut values) = (self.load(&whole)?, lanes.iter());
+                self.for_each_lane(place, |_, lane| merged[lane] = values.next().copied().unwrap_or(merged[lane]));
+                self.store_plain(&whole, &merged)
+            }
             Root::Memory(memory) => self.store_memory(memory, place, lanes),
             Root::Shared(_) | Root::Element { writable: true, .. } => self.store_buffer(place, lanes),
             Root::Texel { start, .. } => self.store_texel(start, place, lanes),
             Root::Uniform(_) if place.ty.numeric().is_none() => self.fail(3500, "a global object cannot be assigned"),
             _ => self.fail(3025, "this value cannot be written"),
+        }
+    }
+
+    /// Appends the handles of the objects at a place, leaving out its numbers.
+    pub(super) fn load_objects(&mut self, place: &Place, out: &mut Lanes) -> Result {
+        match place.ty.numeric() {
+            Some(_) => Ok(()),
+            None if self.is_aggregate(place.ty) => {
+                self.for_each_child(place, |this, child| this.load_objects(child, out))
+            }
+            None => self.load_into(place, out),
         }
     }
 

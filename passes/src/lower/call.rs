@@ -6,7 +6,7 @@
 
 use hlslc_common::{ShaderKind, Span};
 use hlslc_hir::{ExprId, ExprKind, FunctionId, Intrinsic, Modifiers, Type, TypeId, VariableId};
-use hlslc_vsir::{self as vsir, Op, Value};
+use hlslc_vsir::{self as vsir, Op, ResourceId, Value};
 use indexmap::IndexMap;
 use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
@@ -28,6 +28,8 @@ enum Fact {
     Class(usize, TypeId),
     /// The argument lane at `position` is this lane of an input or a resource, with a constant index if any.
     Leaf { position: usize, op: Op, ty: vsir::Type, lanes: usize, lane: usize, index: Option<u32> },
+    /// The argument lane at `position` is an element of this array of resources, and only its index is passed.
+    Indexed { position: usize, array: ResourceId },
 }
 
 struct Instance {
@@ -151,8 +153,12 @@ impl Lowerer<'_> {
         }
         gathered.lanes.extend(self.load(&place)?);
         if self.module[this].written {
+            let mut root = place.root;
+            while let Root::Narrowed(whole) = root {
+                root = self.frame.aliases[whole as usize].root;
+            }
             let writable = matches!(
-                place.root,
+                root,
                 Root::Slots(_) | Root::Memory(_) | Root::Shared(_) | Root::Element { writable: true, .. }
             );
             let ty = place.ty;
@@ -214,7 +220,8 @@ impl Lowerer<'_> {
         let follows_inputs =
             self.profile.kind == ShaderKind::Pixel && self.profile.major >= 5 && self.survey().evaluates_inputs;
         let (function, mut has_known_arguments) = (self.b.function(), false);
-        for (position, &value) in gathered.lanes.iter().enumerate() {
+        for (position, passed) in gathered.lanes.iter_mut().enumerate() {
+            let value = *passed;
             let inst = &function[value.inst()];
             has_known_arguments |= !matches!(inst.op, Op::Input(_) | Op::Uniform { .. });
             let followed = matches!(inst.op, Op::Resource(_)) || (follows_inputs && matches!(inst.op, Op::Input(_)));
@@ -222,6 +229,9 @@ impl Lowerer<'_> {
                 let index = function.constant(function.args(value.inst())[0]);
                 let (op, ty, lanes, lane) = (inst.op, inst.ty, inst.lanes(), value.lane());
                 gathered.facts.push(Fact::Leaf { position, op, ty, lanes, lane, index });
+            } else if let Op::Resource(array) = inst.op {
+                *passed = function.args(value.inst())[0];
+                gathered.facts.push(Fact::Indexed { position, array });
             }
         }
         let key = (id, std::mem::take(&mut gathered.facts));
@@ -289,11 +299,24 @@ impl Lowerer<'_> {
             }
             received.push((parameter, ty, is_input.then_some(start..types.len())));
         }
+        for fact in facts {
+            if let &Fact::Indexed { position, .. } = fact {
+                types[position] = vsir::Type::Int;
+            }
+        }
         let mut lanes: Lanes = types.iter().map(|&ty| self.b.parameter(ty)).collect();
         for fact in facts {
-            let &Fact::Leaf { position, op, ty, lanes: count, lane, index } = fact else { continue };
-            let index = index.map_or(Value::NONE, |index| self.b.int(index));
-            lanes[position] = self.b.emit(op, ty, count, &[index])[lane];
+            match *fact {
+                Fact::Leaf { position, op, ty, lanes: count, lane, index } => {
+                    let index = index.map_or(Value::NONE, |index| self.b.int(index));
+                    lanes[position] = self.b.emit(op, ty, count, &[index])[lane];
+                }
+                Fact::Indexed { position, array } => {
+                    lanes[position] =
+                        self.emit_indexed(Op::Resource(array), vsir::Type::Handle, 1, &[lanes[position]])[0];
+                }
+                Fact::Alias(..) | Fact::Class(..) => {}
+            }
         }
         for (parameter, array, lane) in elements {
             let mut place = Place::new(Root::Uniform(array), self.module[array].ty);

@@ -6,9 +6,13 @@ use hlslc_hir::{Access, ExprId, ExprKind, Modifiers, Numeric, Object, Type, Type
 use hlslc_vsir::{ResourceId, Slot, Value};
 use smallvec::SmallVec;
 
+use super::convert::Kinds;
 use super::layout::contents;
 use super::memory::MemoryId;
 use super::{Lowerer, Result};
+
+/// The most components of an array or struct that a store can reach through a cast.
+const MOST_NARROWED: u32 = 1 << 16;
 
 /// What a place is a part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +38,8 @@ pub(super) enum Root {
     /// An array of vertices or control points, by its position among the patches.
     Patch(u32),
     Stream(u8),
+    /// The first lanes of another place, by its position among the frame's, seen as another type.
+    Narrowed(u32),
 }
 
 /// One step into a struct or an array.
@@ -125,6 +131,10 @@ impl Lowerer<'_> {
             ExprKind::Convert(operand) if self.keeps_place(self.module[operand].ty, expr.ty) => {
                 return self.place(operand);
             }
+            ExprKind::Convert(operand) if self.only_drops(self.module[operand].ty, expr.ty) => {
+                let place = self.place(operand)?;
+                return Ok(self.narrowed(place, self.module[operand].ty, expr.ty));
+            }
             _ => {
                 let lanes = self.value(id)?;
                 return Ok(Place::new(Root::Values(self.frame.keep(&lanes)), expr.ty));
@@ -158,6 +168,38 @@ impl Lowerer<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether a conversion leaves each component that it keeps as it is.
+    fn only_drops(&self, from: TypeId, to: TypeId) -> bool {
+        if let (Some(from), Some(to)) = (from.numeric(), to.numeric()) {
+            return from.scalar == to.scalar && to.components() <= from.components();
+        }
+        let (mut given, mut wanted) = (Kinds::new(), Kinds::new());
+        let is_small = |ty| (1..=MOST_NARROWED).contains(&self.module.components(ty));
+        is_small(from) && is_small(to) && {
+            self.kinds(from, &mut given);
+            self.kinds(to, &mut wanted);
+            given.starts_with(&wanted)
+        }
+    }
+
+    /// The part of `place`, whose type in the source is `from`, that a conversion to `to` keeps.
+    fn narrowed(&mut self, mut place: Place, from: TypeId, to: TypeId) -> Place {
+        match (from.numeric(), to.numeric()) {
+            (Some(_), Some(to)) if !to.is_matrix() => place.part_mut().components.truncate(to.components() as usize),
+            (Some(from), Some(to)) if from.is_matrix() && from.rows >= to.rows && from.columns >= to.columns => {
+                let part = place.part_mut();
+                let rows = part.components.chunks(from.columns.into()).take(to.rows.into());
+                part.components = rows.flat_map(|row| &row[..to.columns.into()]).copied().collect();
+            }
+            _ => {
+                let root = Root::Narrowed(self.frame.aliases.len() as u32);
+                let narrowed = Place { precise: place.precise, ..Place::new(root, to) };
+                self.frame.aliases.push(std::mem::replace(&mut place, narrowed));
+            }
+        }
+        place
     }
 
     /// The type that `step` leads to from `ty`.

@@ -1,30 +1,26 @@
 //! Finds the `register(...)` of a declaration that applies to a profile, and checks those that do.
 
 use hlslc_common::Profile;
-use hlslc_common::reflection::Bank;
-use hlslc_hir::Register;
+use hlslc_common::reflection::{Bank, Shape};
+use hlslc_hir::{Register, Variable};
 
 use super::{Lowerer, Result};
 
-/// How closely a register names `profile`: not at all, by its stage, or in full. `None` if it is for another.
-fn closeness(register: &Register, profile: Profile) -> Option<u8> {
-    match register.profile.as_deref() {
-        None => Some(0),
-        Some(name) if name.eq_ignore_ascii_case(profile.kind.prefix()) => Some(1),
-        Some(name) => (Profile::parse(name) == Some(profile)).then_some(2),
-    }
+/// Whether a register is for all profiles, for the stage of `profile`, or for just that profile.
+fn applies(register: &Register, profile: Profile) -> bool {
+    let names_it =
+        |name: &str| name.eq_ignore_ascii_case(profile.kind.prefix()) || Profile::parse(name) == Some(profile);
+    register.profile.as_deref().is_none_or(names_it)
 }
 
-/// The register with the letter `class` that names `profile` most closely.
+/// The register with the letter `class` for `profile`.
 pub(super) fn find(registers: &[Register], class: u8, profile: Profile) -> Option<&Register> {
-    let numbered = registers.iter().filter(|register| register.class == class && register.index != u32::MAX);
-    let applying = numbered.filter_map(|register| Some((closeness(register, profile)?, register)));
-    applying.max_by_key(|&(closeness, _)| closeness).map(|(_, register)| register)
+    applying(registers, profile).find(|register| register.class == class && register.index != u32::MAX)
 }
 
 /// The registers that apply to `profile`.
 pub(super) fn applying(registers: &[Register], profile: Profile) -> impl Iterator<Item = &Register> {
-    registers.iter().filter(move |register| closeness(register, profile).is_some())
+    registers.iter().filter(move |register| applies(register, profile))
 }
 
 /// The letter by which the source names a bank.
@@ -44,7 +40,7 @@ impl Lowerer<'_> {
     /// Checks what holds for the registers of any declaration.
     pub(super) fn check_registers(&mut self, registers: &[Register]) -> Result {
         for (position, register) in registers.iter().enumerate() {
-            if register.space.is_some() && !self.profile.at_least(5, 1) && closeness(register, self.profile).is_some() {
+            if register.space.is_some() && !self.profile.at_least(5, 1) && applies(register, self.profile) {
                 return self.fail_at(register.span, 3721, "register spaces need shader model 5.1");
             }
             let contradicts = |other: &Register| {
@@ -53,7 +49,40 @@ impl Lowerer<'_> {
             if registers[..position].iter().any(contradicts) {
                 return self.fail_at(register.span, 3115, "two registers of one kind are given");
             }
+            let first = find(registers, register.class, self.profile).filter(|_| applies(register, self.profile));
+            if first.is_some_and(|first| first.index != register.index) && !self.profile.at_least(5, 1) {
+                return self.fail_at(
+                    register.span,
+                    4017,
+                    format!("two registers of one kind apply to {}", self.profile),
+                );
+            }
         }
         Ok(())
+    }
+
+    /// Checks that the registers of an object, or of an array of them, are in banks that suit `resource`.
+    pub(super) fn check_object_registers(&mut self, variable: &Variable, bank: Bank, shape: Shape) -> Result {
+        let letters = match (bank, shape) {
+            (Bank::Unordered, _) => "u",
+            (Bank::View, Shape::Buffer | Shape::Raw | Shape::Structured) => "t",
+            // Direct3D 9's sampler is a texture too.
+            _ => "ts",
+        };
+        let (name, own) = (&variable.name, char::from(letter(bank)));
+        let mut named = applying(&variable.registers, self.profile);
+        let has_ranges = self.profile.at_least(5, 1);
+        match named.find(|register| !letters.as_bytes().contains(&register.class)).filter(|_| !self.profile.is_d3d9()) {
+            Some(stray) => self.fail_at(stray.span, 3530, format!("'{name}' needs a '{own}' register")),
+            None if has_ranges && variable.pack_offset.is_some() => {
+                self.fail_at(variable.span, 3591, format!("'{name}' cannot have a packoffset"))
+            }
+            None => match applying(&variable.registers, self.profile).find(|register| register.class != letter(bank)) {
+                Some(stray) if has_ranges => {
+                    self.fail_at(stray.span, 3591, format!("'{name}' needs a '{own}' register"))
+                }
+                _ => Ok(()),
+            },
+        }
     }
 }

@@ -4,7 +4,7 @@
 
 use hlslc_common::Name;
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape, TexelType};
-use hlslc_hir::{Access, Modifiers, Norm, Object, Scalar, Type, TypeId, VariableId, View};
+use hlslc_hir::{Access, Modifiers, Norm, Object, Scalar, Type, TypeId, Variable, VariableId, View};
 use hlslc_vsir::{self as vsir, Op, ResourceId, Value};
 
 use super::lanes::Holds;
@@ -33,19 +33,16 @@ impl Lowerer<'_> {
             }
             *before = Some(before.unwrap_or(0).saturating_add(resource.count));
         }
-        let resource = &self.program.resources[first];
-        let stray =
-            registers::applying(&variable.registers, self.profile).next().filter(|_| resource.register.is_none());
-        match (stray, resource.bank) {
-            (Some(stray), _) if self.profile.at_least(5, 1) && variable.ty == self.module.innermost(variable.ty).0 => {
-                let letter = char::from(registers::letter(resource.bank));
-                self.fail_at(stray.span, 3591, format!("'{}' needs a '{letter}' register", variable.name))
-            }
-            (Some(stray), Bank::Unordered) => {
-                self.fail_at(stray.span, 3530, format!("the UAV '{}' needs a 'u' register", variable.name))
-            }
-            _ => Ok(()),
+        if !matches!(self.module.ty(self.module.innermost(variable.ty).0), Type::Object(_)) {
+            return Ok(());
         }
+        let resource = &mut self.program.resources[first];
+        if resource.bank == Bank::Sampler && !self.profile.is_d3d9() {
+            let texture = registers::find(&variable.registers, b't', self.profile);
+            resource.other_registers.extend(texture.map(|register| (Bank::View, register.index)));
+        }
+        let (bank, shape) = (resource.bank, resource.shape);
+        self.check_object_registers(variable, bank, shape)
     }
 
     fn add_objects(&mut self, id: VariableId, ty: TypeId, name: Name) -> Result {
@@ -159,11 +156,12 @@ impl Lowerer<'_> {
             resource.stride = size;
             resource.constants.push(Constant { name: "$Element".into(), size, ty, used: true, ..Constant::default() });
         }
-        let stray = registers::applying(&module[variable].registers, self.profile).next();
-        match stray.filter(|_| resource.bank == Bank::Sampler && resource.register.is_none()) {
-            Some(stray) => self.fail_at(stray.span, 4509, format!("'{}' needs an 's' register", module[variable].name)),
-            None => Ok(()),
+        let Variable { name, registers, pack_offset, span, .. } = &module[variable];
+        let is_placed = pack_offset.is_some() || registers::applying(registers, self.profile).next().is_some();
+        if is_placed && resource.bank == Bank::Sampler && resource.register.is_none() {
+            return self.fail_at(*span, 4509, format!("'{name}' needs an 's' register"));
         }
+        Ok(())
     }
 
     /// The texture that `tex2D` or one of its kin reads through `sampler`. Direct3D 9 has none, and there the sampler
@@ -177,28 +175,38 @@ impl Lowerer<'_> {
         let resource = &mut self.program.resources[id];
         // Direct3D 9 keeps a texture of one dimension as one of two.
         let stored = |shape| if shape == Shape::Texture1D { Shape::Texture2D } else { shape };
-        if self.profile.is_d3d9() {
+        let texture = if !self.profile.is_d3d9() {
+            Some(self.combined_texture(id, stored(shape)))
+        } else {
             if resource.shape == Shape::None {
                 resource.shape = shape;
                 resource
                     .constants
                     .iter_mut()
                     .for_each(|constant| constant.ty.base = layout::legacy_sampler_base(shape));
-            } else if stored(resource.shape) != stored(shape) {
-                let message = format!("'{}' is sampled as two kinds of texture", resource.name);
-                return self.fail(4539, message);
             }
-            return Ok(Value::NONE);
+            None
+        };
+        let shaped = &self.program.resources[texture.unwrap_or(id)];
+        if stored(shaped.shape) != stored(shape) {
+            return self.fail(4539, format!("'{}' is sampled as two kinds of texture", shaped.name));
         }
-        let (Resource { name, count, dimensions, span, .. }, shape) = (resource.clone(), stored(shape));
-        let texture = *self.uniforms.combined.entry((id, shape)).or_insert_with(|| {
-            let (flags, texel) = (ResourceFlags::COMBINED, TexelType::Float);
-            let texture =
-                Resource { name, shape, flags, texel, components: 4, count, dimensions, span, ..Resource::default() };
-            self.program.resources.alloc(texture)
-        });
         let index = self.b.function().args(sampler.inst())[0];
-        Ok(self.b.emit(Op::Resource(texture), vsir::Type::Handle, 1, &[index])[0])
+        Ok(texture
+            .map_or(Value::NONE, |texture| self.b.emit(Op::Resource(texture), vsir::Type::Handle, 1, &[index])[0]))
+    }
+
+    /// The texture that goes with a Direct3D 9 sampler in shader model 4. It has the shape of its first use.
+    fn combined_texture(&mut self, sampler: ResourceId, shape: Shape) -> ResourceId {
+        *self.uniforms.combined.entry(sampler).or_insert_with(|| {
+            let Resource { name, count, dimensions, span, other_registers, .. } =
+                self.program.resources[sampler].clone();
+            let register = other_registers.first().map(|&(_, register)| register);
+            let flags =
+                ResourceFlags::COMBINED | register.map_or(ResourceFlags::empty(), |_| ResourceFlags::USER_BOUND);
+            let texture = Resource { name, shape, flags, count, dimensions, register, span, ..Resource::default() };
+            self.program.resources.alloc(Resource { texel: TexelType::Float, components: 4, ..texture })
+        })
     }
 
     /// Makes the resource of a `groupshared` variable.

@@ -20,7 +20,7 @@ pub(super) struct Uniforms {
     /// The entry point's uniform parameters.
     pub parameters: Vec<VariableId>,
     /// The texture of each Direct3D 9 sampler that shader model 4 code reads through.
-    pub combined: FxHashMap<(ResourceId, Shape), ResourceId>,
+    pub combined: FxHashMap<ResourceId, ResourceId>,
 }
 
 fn rows(name: Name, bank: Bank, span: Span) -> Resource {
@@ -48,7 +48,8 @@ impl Lowerer<'_> {
                 true => format!("${}", variable.name).into(),
                 false => variable.name.clone(),
             };
-            if holds.contains(Holds::NUMBERS) {
+            // Of a varying struct, only the objects are uniform.
+            if holds.contains(Holds::NUMBERS) && (!is_parameter || variable.modifiers.contains(Modifiers::UNIFORM)) {
                 let buffer = variable.buffer.map_or(usize::from(is_parameter), |buffer| 2 + buffer.index());
                 let resource =
                     if legacy { self.declare_legacy(id, name()) } else { ResourceId::new(first_buffer + buffer) };
@@ -83,25 +84,32 @@ impl Lowerer<'_> {
             resource.count = module.innermost(module[member].ty).1;
             resource.dimensions = layout::dimensions(module, module[member].ty);
         }
-        if buffer.members.iter().any(|&member| module[member].pack_offset.is_some()) {
+        // A `c` register means nothing in a buffer. Any other counts as a place, as a `packoffset` does.
+        let is_placed = |&id: &VariableId| {
+            module[id].pack_offset.is_some() || module[id].registers.iter().any(|it| it.class != b'c')
+        };
+        if buffer.members.iter().any(is_placed) && !buffer.templated {
+            if let Some(loose) = buffer.members.iter().find(|id| !is_placed(id)).map(|&id| &module[id]) {
+                return self.fail_at(
+                    loose.span,
+                    3530,
+                    format!("'{}' needs a packoffset, as others in its buffer are placed", loose.name),
+                );
+            }
             buffer.members.iter().try_for_each(|&member| self.check_pack_offset(member))?;
         }
         self.program.resources.alloc(resource);
         Ok(())
     }
 
-    /// Checks a member of a buffer in which some member has a `packoffset`.
     fn check_pack_offset(&mut self, id: VariableId) -> Result {
         let variable = &self.module[id];
         let size = layout::size(self.module, variable.ty, Packing::Constants);
-        let is_vector = variable.ty.numeric().is_some_and(|numeric| layout::vectors(numeric).0 == 1);
-        let fault = match variable.pack_offset.map(|components| components % 4 * 4) {
-            _ if size == 0 => return Ok(()),
-            None => "needs a packoffset, as other members of its buffer have one",
-            Some(0) => return Ok(()),
-            Some(_) if !is_vector => "has to start a register",
-            Some(start) if start + size > ROW => "would straddle two registers",
-            Some(_) => return Ok(()),
+        let fault = match variable.pack_offset.map_or(0, |components| components % 4 * 4) {
+            start if start == 0 || size == 0 => return Ok(()),
+            _ if variable.ty.numeric().is_none_or(|numeric| numeric.is_matrix()) => "has to start a register",
+            start if start + size > ROW => "would straddle two registers",
+            _ => return Ok(()),
         };
         self.fail_at(variable.span, 3530, format!("'{}' {fault}", variable.name))
     }
@@ -153,14 +161,17 @@ impl Lowerer<'_> {
             .filter(|member| self.homes[member.index()].constants == Some(resource))
             .collect();
         let is_placed = |member: VariableId| layout::requested_offset(module, member, profile).is_some();
-        members.sort_by_key(|&member| !is_placed(member));
+        let binds_objects =
+            |member: VariableId| self.homes[member.index()].objects.is_some() && !module[member].registers.is_empty();
+        members.sort_by_key(|&member| !is_placed(member) && !binds_objects(member));
 
         let mut constants = Vec::with_capacity(members.len());
         for (&member, offset) in members.iter().zip(layout::place(module, &members, profile)) {
             self.homes[member.index()].offset = offset;
             constants.push(self.describe(member, offset, Packing::Constants)?);
         }
-        self.refuse_overlaps(&members[..members.partition_point(|&member| is_placed(member))])?;
+        members.retain(|&member| is_placed(member));
+        self.refuse_overlaps(&members)?;
         let end = constants.iter().map(|constant| constant.offset.saturating_add(constant.size)).max().unwrap_or(0);
         let buffer = &mut self.program.resources[resource];
         (buffer.size, buffer.constants) = (end.div_ceil(ROW).saturating_mul(ROW), constants);

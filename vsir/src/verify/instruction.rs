@@ -139,14 +139,13 @@ impl Subject<'_> {
             Op::Table { variable, row } | Op::Load { variable, row } | Op::Store { variable, row } => {
                 let variable = program.variables.get(variable).ok_or("the variable does not exist")?;
                 require!(args[0].is_some() || row < variable.rows, "the variable has fewer rows");
+                let is_number = matches!(variable.ty, Type::Int | Type::Float);
+                let wanted = if is_number { Wanted::Number } else { Wanted::Exactly(variable.ty) };
                 for (lane, &arg) in args[1..].iter().enumerate().filter(|(_, arg)| arg.is_some()) {
                     require!(lane < variable.lanes.into(), "the variable has fewer lanes");
-                    self.operand(
-                        arg,
-                        if variable.ty == Type::Bool { Wanted::Exactly(Type::Bool) } else { Wanted::Number },
-                    )?;
+                    self.operand(arg, wanted)?;
                 }
-                if inst.lanes() > 0 && variable.ty != Type::Bool {
+                if inst.lanes() > 0 && is_number {
                     self.result(inst.ty, Wanted::Number)?;
                 }
             }
@@ -214,5 +213,6 @@ fn describe(wanted: Wanted) -> &'static str {
         Wanted::Exactly(ty) => ty.into(),
         Wanted::Number => "int or float",
         Wanted::Data => "bool, int or float",
+        Wanted::Anything => "any value",
     }
 }

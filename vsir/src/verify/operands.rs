@@ -12,6 +12,8 @@ pub(crate) enum Wanted {
     Number,
     /// Anything but a handle.
     Data,
+    /// Data or a handle.
+    Anything,
 }
 
 impl Wanted {
@@ -20,6 +22,7 @@ impl Wanted {
             Self::Exactly(wanted) => ty == wanted,
             Self::Number => matches!(ty, Type::Int | Type::Float),
             Self::Data => ty != Type::Handle,
+            Self::Anything => true,
         }
     }
 }
@@ -76,7 +79,7 @@ pub(crate) fn runs(op: Op) -> Option<&'static [Run]> {
         Interpolate(..) => const { &[run(INT, 0, 2)] },
         Output(_) => const { &[run(Wanted::Number, 0, 4)] },
         Uniform { .. } => &[MAYBE_INDEX, MAYBE_INDEX],
-        Store { .. } => const { &[MAYBE_INDEX, run(Wanted::Data, 0, 4)] },
+        Store { .. } => const { &[MAYBE_INDEX, run(Wanted::Anything, 0, 4)] },
         Texture(_) => ACCESS,
         Size => &[RESOURCE, MAYBE_INDEX],
         BufferSize | IncrementCounter | DecrementCounter => &[RESOURCE],
@@ -101,7 +104,8 @@ pub(crate) fn results(op: Op) -> (Wanted, RangeInclusive<usize>) {
         Const(_) => (Wanted::Data, 1..=1),
         SinCos | SamplePosition => (FLOAT, 1..=2),
         DivRem => (INT, 1..=2),
-        Uniform { .. } | Table { .. } | Load { .. } => (Wanted::Data, 1..=4),
+        Uniform { .. } | Table { .. } => (Wanted::Data, 1..=4),
+        Load { .. } => (Wanted::Anything, 1..=4),
         Input(_) | Interpolate(..) | Texture(_) | Size | LoadBuffer { .. } | LoadTexel => (Wanted::Number, 1..=4),
         Resource(_) => (HANDLE, 1..=1),
         BufferSize | Residency | IncrementCounter | DecrementCounter => (INT, 1..=1),

@@ -2,11 +2,12 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::signature::{InputPrimitive, Port, Topology};
-use hlslc_hir::{Function, Modifiers, StreamKind, Type, TypeId, VariableId};
+use hlslc_hir::{Function, Modifiers, Object, StreamKind, Type, TypeId, VariableId};
 use hlslc_vsir::{Op, Value};
 
 use super::signature::{Site, Source};
 use super::varyings::Wire;
+use crate::lower::layout::contents;
 use crate::lower::place::{Place, Root};
 use crate::lower::{Lanes, Lowerer, Result};
 
@@ -33,7 +34,7 @@ impl Lowerer<'_> {
             return self
                 .fail(3514, format!("'{}' names a primitive, which only a geometry shader takes", parameter.name));
         };
-        match self.module.ty(parameter.ty) {
+        match contents(self.module, parameter.ty) {
             Type::Array { element, length } if length == vertices => {
                 self.set_primitive(primitive, vertices)?;
                 self.receive_vertices(id, element, Port::Input)
@@ -44,7 +45,8 @@ impl Lowerer<'_> {
 
     pub(super) fn set_primitive(&mut self, primitive: InputPrimitive, vertices: u32) -> Result {
         let attributes = &mut self.program.attributes;
-        if attributes.input_primitive != InputPrimitive::None && attributes.input_primitive != primitive {
+        let earlier = (attributes.input_primitive, attributes.input_vertices);
+        if earlier.0 != InputPrimitive::None && earlier != (primitive, vertices) {
             return self.fail(3514, "the parameters name different primitives");
         }
         (attributes.input_primitive, attributes.input_vertices) = (primitive, vertices);
@@ -62,14 +64,18 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub(super) fn receive_stream(&mut self, id: VariableId, kind: StreamKind, vertex: TypeId) -> Result {
-        let parameter = &self.module[id];
-        if self.profile.kind != ShaderKind::Geometry || !parameter.modifiers.contains(Modifiers::IN | Modifiers::OUT) {
+    /// Binds a stream, or an array or struct that holds one and nothing else.
+    pub(super) fn receive_stream(&mut self, id: VariableId) -> Result {
+        let (parameter, mut stream) = (&self.module[id], Type::Void);
+        self.module.for_each_leaf(parameter.ty, &mut |leaf| stream = self.module.ty(leaf));
+        let is_allowed =
+            self.profile.kind == ShaderKind::Geometry && parameter.modifiers.contains(Modifiers::IN | Modifiers::OUT);
+        let (Type::Object(Object::Stream { kind, element: vertex }), true) = (stream, is_allowed) else {
             return self.fail(
                 3514,
                 format!("the stream '{}' has to be an inout parameter of a geometry shader", parameter.name),
             );
-        }
+        };
         let topology = match kind {
             StreamKind::Point => Topology::PointList,
             StreamKind::Line => Topology::LineStrip,
@@ -89,13 +95,13 @@ impl Lowerer<'_> {
         }
         let most = if self.profile.major >= 5 { 4 } else { 1 };
         if number >= most {
-            return self.fail(3514, format!("{} has at most {most} streams", self.profile));
+            return self.fail(4570, format!("{} has at most {most} streams", self.profile));
         }
         let topologies = &mut self.program.attributes.topologies;
         topologies[usize::from(number)] = topology;
         let in_use = || topologies.iter().filter(|&&topology| topology != Topology::None);
         if in_use().count() > 1 && in_use().any(|&topology| topology != Topology::PointList) {
-            return self.fail(3514, "with several streams, all have to be point streams");
+            return self.fail(4592, "with several streams, all have to be point streams");
         }
         let (source, mut wires) = (Source { ty: vertex, ..Source::of(&self.module[parameter]) }, Vec::new());
         self.declare_varying(source, Site { stream: number, ..Site::of(Port::Output) }, &mut wires)?;

@@ -18,7 +18,7 @@ use self::signature::{Site, Source};
 pub(super) use self::varyings::{Exit, Varyings};
 use super::lanes::{Holds, scalar_of};
 use super::place::{Place, Root};
-use super::{Lowerer, Result};
+use super::{Lanes, Lowerer, Result};
 
 const PRIMITIVES: Modifiers = Modifiers::POINT
     .union(Modifiers::LINE)
@@ -45,12 +45,15 @@ impl Lowerer<'_> {
         self.b.span = function.span;
         function.report_notes(self.diagnostics)?;
         let patch_function = self.read_attributes(function)?;
+        if patch_function == Some(id) {
+            return self.fail(3500, format!("'{}' cannot be its own patch constant function", function.name));
+        }
 
         let is_given = |&id: &VariableId| arguments.is_some() && self.module[id].modifiers.contains(Modifiers::UNIFORM);
         let own = function.parameters.iter().copied().filter(|id| !is_given(id));
         let mut parameters: Vec<_> =
             own.chain(patch_function.iter().flat_map(|&id| &self.module[id].parameters).copied()).collect();
-        parameters.retain(|&parameter| self.is_uniform(parameter));
+        parameters.retain(|&id| self.is_uniform(id) || self.holds(self.module[id].ty).contains(Holds::RESOURCES));
         self.declare_uniforms(parameters)?;
 
         self.program.entry = Some(self.root(id, Phase::Main, arguments)?);
@@ -73,7 +76,6 @@ impl Lowerer<'_> {
     fn root(&mut self, id: FunctionId, phase: Phase, arguments: Option<&[ExprId]>) -> Result<vsir::FunctionId> {
         let function = &self.module[id];
         let target = self.program.functions.alloc(vsir::Function::default());
-        let mut exit = self.declare_outputs(function, phase)?;
         self.initialise_globals()?;
         self.frame.has_known_arguments = arguments.is_some_and(|arguments| !arguments.is_empty());
         let mut arguments = arguments.unwrap_or_default().iter();
@@ -86,6 +88,7 @@ impl Lowerer<'_> {
                 None => self.receive(id, phase)?,
             }
         }
+        let mut exit = self.declare_outputs(function, phase)?;
         self.declare_clip_planes(function, &mut exit)?;
         self.frame.exit = Some(exit);
         self.body(id)?;
@@ -104,11 +107,15 @@ impl Lowerer<'_> {
             modifiers: function.modifiers,
             span: function.span,
         };
-        let is_output = |&&id: &&VariableId| {
-            let is_stream = matches!(self.module.ty(self.module[id].ty), Type::Object(Object::Stream { .. }));
-            self.module[id].modifiers.contains(Modifiers::OUT) && !is_stream
-        };
-        self.frame.outputs = function.parameters.iter().filter(is_output).copied().collect();
+        for &id in &function.parameters {
+            let parameter = &self.module[id];
+            if parameter.modifiers.contains(Modifiers::OUT) && !self.holds(parameter.ty).contains(Holds::STREAMS) {
+                if self.profile.kind == ShaderKind::Hull && phase == Phase::Main {
+                    return self.fail_at(parameter.span, 3500, "a hull shader gives its control point as its result");
+                }
+                self.frame.outputs.push(id);
+            }
+        }
         let parameters: Vec<_> = self.frame.outputs.iter().map(|&id| Source::of(&self.module[id])).collect();
         for source in std::iter::once(result).filter(|result| result.ty != TypeId::VOID).chain(parameters) {
             if matches!(self.profile.kind, ShaderKind::Compute | ShaderKind::Geometry) {
@@ -126,21 +133,32 @@ impl Lowerer<'_> {
     fn receive(&mut self, id: VariableId, phase: Phase) -> Result {
         let (parameter, kind) = (&self.module[id], self.profile.kind);
         let has_primitive = parameter.modifiers.intersects(PRIMITIVES);
+        if self.holds(parameter.ty).contains(Holds::STREAMS) {
+            return self.receive_stream(id);
+        }
         match self.module.ty(parameter.ty) {
-            Type::Object(Object::Stream { kind, element }) => self.receive_stream(id, kind, element),
+            _ if has_primitive => self.receive_primitive(id),
             Type::Object(Object::InputPatch { element, length }) => {
                 self.receive_input_patch(id, element, length, phase)
             }
             Type::Object(Object::OutputPatch { element, length }) => {
                 self.receive_output_patch(id, element, length, phase)
             }
-            _ if has_primitive => self.receive_primitive(id),
             _ if !parameter.modifiers.contains(Modifiers::IN) => self.bind_lanes(id, parameter.ty, None),
             _ => {
                 let port = if kind == ShaderKind::Domain { Port::PatchConstant } else { Port::Input };
                 let mut wires = Vec::new();
                 self.declare_varying(Source::of(parameter), Site { phase, ..Site::of(port) }, &mut wires)?;
-                let lanes = wires.into_iter().map(|wire| self.read_wire(wire, Value::NONE)).collect();
+                let mut objects = Lanes::new();
+                if self.homes[id.index()].objects.is_some() {
+                    self.load_objects(&Place::new(Root::Uniform(id), parameter.ty), &mut objects)?;
+                }
+                let mut objects = objects.into_iter();
+                let mut read = |wire: Option<_>| {
+                    let object = if wire.is_none() { objects.next() } else { None };
+                    object.unwrap_or_else(|| self.read_wire(wire, Value::NONE))
+                };
+                let lanes = wires.into_iter().map(&mut read).collect();
                 self.bind_lanes(id, parameter.ty, Some(lanes))
             }
         }

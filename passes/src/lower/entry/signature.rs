@@ -6,6 +6,7 @@ use hlslc_hir::{self as hir, Modifiers, Numeric, Scalar, Semantic, Type, TypeId,
 use hlslc_vsir::ElementId;
 
 use super::Phase;
+use super::packing::Claim;
 use super::semantics::{self, Form, Points, Role, System};
 use super::varyings::Wire;
 use crate::lower::{Lowerer, Result, layout};
@@ -85,26 +86,41 @@ fn interpolation(modifiers: Modifiers, is_float: bool) -> Interpolation {
     }
 }
 
+/// Whether two inputs of one semantic can be read from one element.
+fn is_alike(old: &Element, new: &Element) -> bool {
+    let form = |element: &Element| (element.component_type == ComponentType::Float, element.lanes, element.precision);
+    form(old) == form(new) && (old.interpolation == Interpolation::None || old.interpolation == new.interpolation)
+}
+
 impl Lowerer<'_> {
     /// Declares the elements of `source`, and appends a wire for each of its lanes.
     pub(super) fn declare_varying(&mut self, source: Source<'_>, site: Site, wires: &mut Vec<Option<Wire>>) -> Result {
         wires.reserve(self.reserve(source.ty)?);
-        self.declare_part(source, site, source.semantic.map(Numbering::of).as_mut(), false, wires)
+        let mut starts_register = source.semantic.is_some() && source.ty.numeric().is_none();
+        self.declare_part(source, site, source.semantic.map(Numbering::of).as_mut(), &mut starts_register, wires)
     }
 
+    /// The first value in an array's element, or in a struct with a semantic, `starts_register`.
     fn declare_part(
         &mut self,
         source: Source<'_>,
         site: Site,
         mut numbering: Option<&mut Numbering<'_>>,
-        in_array: bool,
+        starts_register: &mut bool,
         wires: &mut Vec<Option<Wire>>,
     ) -> Result {
         match self.module.ty(source.ty) {
             Type::Array { element, .. } if self.module.components(element) == 0 => {}
             Type::Array { element, length } => {
                 for _ in 0..length {
-                    self.declare_part(Source { ty: element, ..source }, site, numbering.as_deref_mut(), true, wires)?;
+                    *starts_register = true;
+                    self.declare_part(
+                        Source { ty: element, ..source },
+                        site,
+                        numbering.as_deref_mut(),
+                        starts_register,
+                        wires,
+                    )?;
                 }
             }
             Type::Struct(id) => {
@@ -113,9 +129,10 @@ impl Lowerer<'_> {
                     let part = Source { name: &field.name, ty: field.ty, semantic: None, modifiers, span: field.span };
                     match (numbering.as_deref_mut(), &field.semantic) {
                         (None, Some(own)) => {
-                            self.declare_part(part, site, Some(&mut Numbering::of(own)), false, wires)?
+                            *starts_register |= field.ty.numeric().is_none();
+                            self.declare_part(part, site, Some(&mut Numbering::of(own)), starts_register, wires)?;
                         }
-                        (outer, _) => self.declare_part(part, site, outer, in_array, wires)?,
+                        (outer, _) => self.declare_part(part, site, outer, starts_register, wires)?,
                     }
                 }
             }
@@ -124,7 +141,7 @@ impl Lowerer<'_> {
                     let code = if self.is_written(site) { 3503 } else { 3502 };
                     return self.fail_at(source.span, code, format!("'{}' needs a semantic", source.name));
                 };
-                self.declare_numeric(source, numeric, site, numbering, in_array, wires)?;
+                self.declare_numeric(source, numeric, site, numbering, std::mem::take(starts_register), wires)?;
             }
             _ => wires.push(None),
         }
@@ -142,7 +159,7 @@ impl Lowerer<'_> {
         numeric: Numeric,
         site: Site,
         numbering: &mut Numbering<'_>,
-        in_array: bool,
+        starts_register: bool,
         wires: &mut Vec<Option<Wire>>,
     ) -> Result {
         let scalar = numeric.scalar;
@@ -152,7 +169,9 @@ impl Lowerer<'_> {
         let (vectors, lanes) = layout::vectors(numeric);
         let modifiers = source.modifiers | if numbering.centroid { Modifiers::CENTROID } else { Modifiers::empty() };
         let mut elements = [ElementId::new(0); 4];
-        for id in &mut elements[..vectors as usize] {
+        // Where the next vector goes, once the first has been packed.
+        let mut reserved = None;
+        for (id, registers) in elements.iter_mut().zip((1..=vectors).rev()) {
             let mut element = Element {
                 port: site.port,
                 semantic: numbering.name.into(),
@@ -172,7 +191,7 @@ impl Lowerer<'_> {
                     semantics::legacy_value(self.profile, site.port, &element.semantic, element.index);
                 self.new_element(element)?
             } else {
-                self.declare_element(element, site, in_array || vectors > 1)?
+                self.declare_element(element, site, Claim { registers, starts_register }, &mut reserved)?
             };
         }
         let is_signed_face = numbering.name.eq_ignore_ascii_case("vface")
@@ -197,7 +216,13 @@ impl Lowerer<'_> {
     }
 
     /// Gives an element of shader model 4 or later its meaning and its register.
-    fn declare_element(&mut self, mut element: Element, site: Site, starts_register: bool) -> Result<ElementId> {
+    fn declare_element(
+        &mut self,
+        mut element: Element,
+        site: Site,
+        claim: Claim,
+        reserved: &mut Option<(u32, u8)>,
+    ) -> Result<ElementId> {
         let (point, span) = (Points::of(self.profile.kind, site), element.span);
         if self.program.flags.contains(Flags::BACKWARDS_COMPATIBLE)
             && let Some(name) = semantics::modernised(&element.semantic, element.index, point)
@@ -212,7 +237,9 @@ impl Lowerer<'_> {
         let role = match system.and_then(|system| system.role(point)) {
             Some(role) => role,
             None if !is_reserved && point.takes_any() => Role::Plain,
-            None if !is_reserved && point == Points::GEOMETRY_IN => {
+            None if point == Points::GEOMETRY_IN
+                && system.is_none_or(|system| system.role(Points::POINT_IN).is_some()) =>
+            {
                 return self.fail_at(span, 3514, format!("'{}' has to name its primitive", element.name));
             }
             None => {
@@ -238,8 +265,12 @@ impl Lowerer<'_> {
         if by_sample && point == Points::PIXEL_IN && !self.profile.at_least(4, 1) {
             return self.fail_at(span, 4568, format!("{} cannot interpolate at each sample", self.profile));
         }
-        if role != Role::Apart {
-            self.pack(&mut element, point, starts_register)?;
+        if element.system_value == SystemValue::Target {
+            element.register = Some(element.index);
+        } else if role != Role::Apart {
+            let (register, component) = reserved.map_or_else(|| self.pack(&element, point, claim), Ok)?;
+            (element.register, element.first_component) = (Some(register), component);
+            *reserved = Some((register + 1, component));
         }
         if point != Points::PIXEL_IN || role == Role::Apart {
             element.interpolation = Interpolation::None;
@@ -258,9 +289,7 @@ impl Lowerer<'_> {
         };
         let Some((id, old)) = self.program.elements.iter().find(|(_, old)| clashes(old)) else { return Ok(None) };
         let (code, fault) = match new.system_value {
-            _ if !self.is_written(site) && (old.component_type, old.lanes) == (new.component_type, new.lanes) => {
-                return Ok(Some(id));
-            }
+            _ if !self.is_written(site) && is_alike(old, new) => return Ok(Some(id)),
             _ if !self.is_written(site) => (3536, "is an input of two types"),
             value if value != old.system_value => (3677, "is a second depth output"),
             SystemValue::None => (4503, "is written by two outputs"),

@@ -29,8 +29,10 @@ impl Lowerer<'_> {
 
     pub(super) fn receive_input_patch(&mut self, id: VariableId, point: TypeId, length: u32, phase: Phase) -> Result {
         match (self.profile.kind, self.varyings.control_points.input) {
-            (_, Some((.., earlier))) if earlier == phase => return self.fail(3658, "a function takes one InputPatch"),
-            (_, Some((ty, count, _))) if (ty, count) != (point, length) => {
+            (ShaderKind::Hull, Some((.., earlier))) if earlier == phase => {
+                return self.fail(3658, "a function takes one InputPatch");
+            }
+            (ShaderKind::Hull, Some((ty, count, _))) if (ty, count) != (point, length) => {
                 return self.fail(3659, "both functions of a hull shader have to take the same InputPatch");
             }
             (ShaderKind::Hull, _) => self.program.attributes.input_vertices = length,

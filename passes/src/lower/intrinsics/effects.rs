@@ -54,10 +54,12 @@ impl Lowerer<'_> {
     }
 
     fn barrier(&mut self, kind: Barrier) -> Result {
-        let is_allowed =
-            self.profile.kind == ShaderKind::Compute || (kind == Barrier::UAV_GLOBAL && self.profile.major >= 5);
-        self.require(is_allowed, 3664, "this barrier")?;
-        self.b.effect(Op::Barrier(kind), &[]);
+        let is_compute = self.profile.kind == ShaderKind::Compute;
+        self.require(is_compute || kind == Barrier::UAV_GLOBAL, 3664, "this barrier")?;
+        // The other stages have no UAVs to wait for before shader model 5.
+        if is_compute || self.profile.major >= 5 {
+            self.b.effect(Op::Barrier(kind), &[]);
+        }
         Ok(())
     }
 
@@ -101,7 +103,7 @@ impl Lowerer<'_> {
         let (operands, old) = arguments.split_at(if op == AtomicOp::CompareExchange { 2 } else { 1 });
         let (inputs, ty) = (self.inputs(operands)?, self.module[operands[0]].ty);
         self.b.span = span;
-        self.require(self.profile.major >= 5, 3665, "interlocked operations")?;
+        self.require(self.profile.major >= 5, 3660, "interlocked operations")?;
         let op = match op {
             AtomicOp::IMin if scalar_of(ty).is_unsigned() => AtomicOp::UMin,
             AtomicOp::IMax if scalar_of(ty).is_unsigned() => AtomicOp::UMax,

@@ -67,10 +67,12 @@ fn cross(b: &mut Builder, left: &[Value], right: &[Value]) -> Lanes {
     [(1, 2), (2, 0), (0, 1)].into_iter().map(|(i, j)| minor(b, [left[i], left[j], right[i], right[j]])).collect()
 }
 
-/// Expands along the first column: the columns of a uniform matrix are usually its registers.
+/// Expands along the first column, or along the first row if the rows are what registers hold.
 fn determinant(b: &mut Builder, matrix: &[Value]) -> Value {
     let size = matrix.len().isqrt();
-    let column = |at: usize| -> Lanes { matrix.iter().copied().skip(at).step_by(size).collect() };
+    let (between, within) = if size > 1 && matrix[0].inst() == matrix[1].inst() { (size, 1) } else { (1, size) };
+    let column =
+        |at: usize| -> Lanes { matrix.iter().copied().skip(at * between).step_by(within).take(size).collect() };
     let cofactors: Lanes = match *matrix {
         [only] => return only,
         [p, q, r, s] => return minor(b, [p, q, r, s]),
