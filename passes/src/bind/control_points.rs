@@ -31,8 +31,8 @@ pub(super) fn pass_through(program: &mut Program) {
 }
 
 fn is_alike(a: &Element, b: &Element) -> bool {
-    let key = |it: &Element| (it.index, it.register, it.first_component, it.lanes, it.component_type, it.precision);
-    key(a) == key(b) && a.semantic.eq_ignore_ascii_case(&b.semantic)
+    let key = |it: &Element| (it.register, it.first_component, it.lanes, it.component_type, it.precision);
+    key(a) == key(b)
 }
 
 /// Whether `function` writes this invocation's own `input` to `output`.

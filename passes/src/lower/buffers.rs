@@ -223,7 +223,11 @@ impl Lowerer<'_> {
             let lanes = ((run[run.len() - 1].0 - start) / 4 + 1) as usize;
             let loaded = self.b.emit(Op::LoadBuffer { writable }, stored_type(scalar), lanes, &args);
             for &(at, lane, scalar) in run {
-                out[first + lane] = self.typed(loaded[((at - start) / 4) as usize], scalar);
+                let word = loaded[((at - start) / 4) as usize];
+                out[first + lane] = self.typed(word, scalar);
+                if scalar == Scalar::Bool {
+                    self.frame.boolean_words.insert(out[first + lane], word);
+                }
             }
         }
         Ok(())
@@ -240,7 +244,7 @@ impl Lowerer<'_> {
             let mut args = [Value::NONE; 7];
             args[..3].copy_from_slice(&[handle, element, self.word_at(offset, run[0].0)]);
             for (arg, &(_, lane, _)) in args[3..].iter_mut().zip(run) {
-                *arg = self.stored(lanes[lane]);
+                *arg = self.frame.boolean_words.get(&lanes[lane]).copied().unwrap_or_else(|| self.stored(lanes[lane]));
             }
             self.b.effect(Op::StoreBuffer, &args);
         }

@@ -120,7 +120,7 @@ pub fn field_offsets(module: &Module, id: StructId, packing: Packing) -> Vec<u32
 struct Cursor {
     packing: Packing,
     end: u32,
-    /// The least width of what the last register holds: a register never mixes precisions.
+    /// The least width of what the last register holds: a register never mixes precisions. 0 if it is closed.
     bits: u8,
 }
 
@@ -131,7 +131,11 @@ impl Cursor {
 
     fn place(&mut self, module: &Module, ty: TypeId) -> u32 {
         let size = size(module, ty, self.packing);
-        if size == 0 && (module.components(ty) != 0 || self.packing != Packing::Constants) {
+        if size == 0 {
+            // Among constants, an array or struct ends a register even if it holds no numbers.
+            if matches!(module.ty(ty), Type::Array { .. } | Type::Struct(_)) {
+                self.bits = 0;
+            }
             return self.end;
         }
         let start = match (self.packing, ty.numeric()) {

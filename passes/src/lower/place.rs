@@ -124,8 +124,12 @@ impl Lowerer<'_> {
                 return self.variable(variable);
             }
             ExprKind::Constant(_) => return Ok(Place::new(Root::Constant(id), expr.ty)),
-            ExprKind::Field { base, .. } | ExprKind::Index { base, .. } | ExprKind::Swizzle { base, .. } => {
-                self.place(base)?
+            ExprKind::Field { base, .. } | ExprKind::Swizzle { base, .. } => self.place(base)?,
+            // FXC evaluates the index before what it indexes.
+            ExprKind::Index { base, index } => {
+                let (index, mut place) = (self.scalar(index)?, self.place(base)?);
+                self.b.span = expr.span;
+                return self.index(&mut place, self.module[base].ty, index).map(|()| place);
             }
             ExprKind::Element { view, coordinates, level } => return self.element_place(view, coordinates, level),
             ExprKind::Convert(operand) if self.keeps_place(self.module[operand].ty, expr.ty) => {
@@ -142,11 +146,7 @@ impl Lowerer<'_> {
         };
         match expr.kind {
             ExprKind::Field { field, .. } => self.enter(&mut place, Step::Field(field)),
-            ExprKind::Index { base, index } => {
-                let index = self.scalar(index)?;
-                self.b.span = expr.span;
-                self.index(&mut place, self.module[base].ty, index)?;
-            }
+
             ExprKind::Swizzle { components, count, .. } => {
                 let part = place.part_mut();
                 part.components =

@@ -6,11 +6,12 @@ use hlslc_hir::{Register, Variable};
 
 use super::{Lowerer, Result};
 
-/// Whether a register is for all profiles, for the stage of `profile`, or for just that profile.
+/// Whether a register is for all profiles, for the stage of `profile`, or for just that profile. Shader model 5.1
+/// takes no notice of what a register is for.
 fn applies(register: &Register, profile: Profile) -> bool {
     let names_it =
         |name: &str| name.eq_ignore_ascii_case(profile.kind.prefix()) || Profile::parse(name) == Some(profile);
-    register.profile.as_deref().is_none_or(names_it)
+    profile.at_least(5, 1) || register.profile.as_deref().is_none_or(names_it)
 }
 
 /// The register with the letter `class` for `profile`.
@@ -39,15 +40,9 @@ pub(super) fn letter(bank: Bank) -> u8 {
 impl Lowerer<'_> {
     /// Checks what holds for the registers of any declaration.
     pub(super) fn check_registers(&mut self, registers: &[Register]) -> Result {
-        for (position, register) in registers.iter().enumerate() {
+        for register in registers {
             if register.space.is_some() && !self.profile.at_least(5, 1) && applies(register, self.profile) {
                 return self.fail_at(register.span, 3721, "register spaces need shader model 5.1");
-            }
-            let contradicts = |other: &Register| {
-                (&other.profile, other.class) == (&register.profile, register.class) && other.index != register.index
-            };
-            if registers[..position].iter().any(contradicts) {
-                return self.fail_at(register.span, 3115, "two registers of one kind are given");
             }
             let first = find(registers, register.class, self.profile).filter(|_| applies(register, self.profile));
             if first.is_some_and(|first| first.index != register.index) && !self.profile.at_least(5, 1) {

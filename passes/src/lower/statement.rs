@@ -3,6 +3,7 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{Block, Case, ExprId, FunctionId, Hints, Module, StatementKind, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, Builder, Hint, Op, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::entry::Exit;
@@ -21,6 +22,8 @@ pub(super) struct Frame {
     pub alias_depth: u32,
     /// Whether a caller's arguments may decide its branches.
     pub has_known_arguments: bool,
+    /// The word that each boolean from a buffer was read from. A copy keeps the bits that the application used for true.
+    pub boolean_words: FxHashMap<Value, Value>,
     /// The lanes that places refer to.
     pool: Vec<Value>,
     /// What `continue` has to do before it jumps, for each open loop.
@@ -84,6 +87,7 @@ impl Lowerer<'_> {
         frame.outputs.clear();
         frame.aliases.clear();
         frame.pool.clear();
+        frame.boolean_words.clear();
         let capacity = if self.calls.is_done() { 0 } else { 64 };
         let mut function = std::mem::replace(&mut self.b, Builder::new(name.clone(), capacity)).finish(results);
         function.name = name.clone();

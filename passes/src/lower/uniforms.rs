@@ -4,7 +4,7 @@
 
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_common::{Name, Span};
-use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, VariableId};
+use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, VariableId};
 use hlslc_vsir::ResourceId;
 use rustc_hash::FxHashMap;
 
@@ -44,6 +44,14 @@ impl Lowerer<'_> {
             let (variable, holds) = (&module[id], self.holds(module[id].ty));
             self.check_registers(&variable.registers)?;
             let is_parameter = variable.storage == Storage::Parameter;
+            let is_struct = matches!(module.ty(module.innermost(variable.ty).0), Type::Struct(_));
+            if is_parameter && is_struct && holds.contains(Holds::RESOURCES) && self.profile.major < 5 {
+                return self.fail_at(
+                    variable.span,
+                    3090,
+                    format!("'{}' is a struct with objects, which needs shader model 5", variable.name),
+                );
+            }
             let name = || match is_parameter && variable.modifiers.contains(Modifiers::UNIFORM) {
                 true => format!("${}", variable.name).into(),
                 false => variable.name.clone(),
@@ -155,11 +163,17 @@ impl Lowerer<'_> {
             None if module[id].storage == Storage::Parameter => &self.uniforms.parameters,
             None => &module.globals,
         };
-        let mut members: Vec<VariableId> = candidates
-            .iter()
-            .copied()
-            .filter(|member| self.homes[member.index()].constants == Some(resource))
-            .collect();
+        let has_numbers = |this: &Self, member: VariableId| this.homes[member.index()].constants == Some(resource);
+        // A struct with no numbers is not listed, but what follows it starts a register.
+        let is_spacer = |member: VariableId| {
+            let (variable, own) = (&module[member], &module[id]);
+            let is_uniform = variable.storage == Storage::Uniform || variable.modifiers.contains(Modifiers::UNIFORM);
+            is_uniform
+                && variable.buffer == own.buffer
+                && matches!(module.ty(module.innermost(variable.ty).0), Type::Struct(_))
+        };
+        let mut members: Vec<VariableId> =
+            candidates.iter().copied().filter(|&member| has_numbers(self, member) || is_spacer(member)).collect();
         let is_placed = |member: VariableId| layout::requested_offset(module, member, profile).is_some();
         let binds_objects =
             |member: VariableId| self.homes[member.index()].objects.is_some() && !module[member].registers.is_empty();
@@ -167,10 +181,12 @@ impl Lowerer<'_> {
 
         let mut constants = Vec::with_capacity(members.len());
         for (&member, offset) in members.iter().zip(layout::place(module, &members, profile)) {
-            self.homes[member.index()].offset = offset;
-            constants.push(self.describe(member, offset, Packing::Constants)?);
+            if has_numbers(self, member) {
+                self.homes[member.index()].offset = offset;
+                constants.push(self.describe(member, offset, Packing::Constants)?);
+            }
         }
-        members.retain(|&member| is_placed(member));
+        members.retain(|&member| is_placed(member) && has_numbers(self, member));
         self.refuse_overlaps(&members)?;
         let end = constants.iter().map(|constant| constant.offset.saturating_add(constant.size)).max().unwrap_or(0);
         let buffer = &mut self.program.resources[resource];

@@ -138,14 +138,20 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn max_tessellation_factor(&self, function: &Function) -> Option<f32> {
-        let &[argument] = &function.attribute("maxtessfactor")?.arguments[..] else { return None };
-        let bits = *self.module.constant(argument)?.first()?;
-        let factor = match scalar_of(self.module[argument].ty) {
-            Scalar::Double => f64::from_bits(bits) as f32,
-            scalar if scalar.is_float() => f32::from_bits(bits as u32),
-            _ => bits as i32 as f32,
+    fn max_tessellation_factor(&mut self, function: &Function) -> Option<f32> {
+        let attribute = function.attribute("maxtessfactor")?;
+        let factor = match attribute.arguments[..] {
+            [argument] => match (scalar_of(self.module[argument].ty), self.module.constant(argument)) {
+                (Scalar::Double, Some(&[bits])) => Some(f64::from_bits(bits) as f32),
+                (scalar, Some(&[bits])) if scalar.is_float() => Some(f32::from_bits(bits as u32)),
+                _ => None,
+            },
+            _ => None,
         };
-        (1.0..=64.0).contains(&factor).then_some(factor)
+        let factor = factor.filter(|factor| (1.0..=64.0).contains(factor));
+        if factor.is_none() {
+            self.warn(attribute.span, 3554, "'maxtessfactor' is ignored: it takes a float from 1.0 to 64.0");
+        }
+        factor
     }
 }

@@ -26,9 +26,12 @@ const PRIMITIVES: Modifiers = Modifiers::POINT
     .union(Modifiers::LINEADJ)
     .union(Modifiers::TRIANGLEADJ);
 
-/// Of several overloads, the pipeline calls the last that has a body.
+/// Of several overloads, the pipeline calls the last that has a body and is not static.
 pub(super) fn last_definition(module: &Module, name: &str) -> Option<FunctionId> {
-    module.functions_named(name).filter(|&id| module[id].body.is_some()).last()
+    module
+        .functions_named(name)
+        .filter(|&id| module[id].body.is_some() && !module[id].modifiers.contains(Modifiers::STATIC))
+        .last()
 }
 
 /// Which of a shader's functions is being lowered.

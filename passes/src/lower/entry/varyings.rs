@@ -94,6 +94,15 @@ impl Lowerer<'_> {
                 true => self.convert_all(&[value], scalar, Scalar::Float)[0],
                 false => self.stored(value),
             };
+            let is_factor = self.program.elements[element].port == Port::PatchConstant
+                && self.program.elements[element].system_value != SystemValue::None;
+            let value = match self.program.attributes.max_tessellation_factor.filter(|_| is_factor) {
+                Some(most) => {
+                    let most = self.b.float(most);
+                    self.b.alu(Alu::FMin, &[value, most])
+                }
+                None => value,
+            };
             let position = writes.iter().rposition(|write| write.0 == element).unwrap_or_else(|| {
                 writes.push((element, [Value::NONE; 4]));
                 writes.len() - 1

@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{ShaderKind, Span};
-use hlslc_hir::{Access, ExprId, Intrinsic};
+use hlslc_hir::{Access, ExprId, Intrinsic, Scalar};
 use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Op, Value};
 
 use super::{formula, reduce};
@@ -24,6 +24,15 @@ pub(in crate::lower) fn atomic_op(intrinsic: Intrinsic) -> Option<AtomicOp> {
         InterlockedCompareExchange | InterlockedCompareStore => AtomicOp::CompareExchange,
         _ => return None,
     })
+}
+
+/// A minimum or maximum is unsigned if the word or the operand is.
+fn for_type(op: AtomicOp, scalar: Scalar) -> AtomicOp {
+    match op {
+        AtomicOp::IMin if scalar.is_unsigned() => AtomicOp::UMin,
+        AtomicOp::IMax if scalar.is_unsigned() => AtomicOp::UMax,
+        _ => op,
+    }
 }
 
 impl Lowerer<'_> {
@@ -71,7 +80,7 @@ impl Lowerer<'_> {
             return self.fail_at(span, 3681, "an interlocked operation needs an int or a uint");
         }
         match self.atomic_address(&place)? {
-            Some(address) => self.atomic(op, address, &arguments[1..], span),
+            Some(address) => self.atomic(for_type(op, scalar_of(place.ty)), address, &arguments[1..], span),
             None => self.fail_at(span, 3549, "an interlocked operation needs a word of a UAV or of shared memory"),
         }
     }
@@ -104,11 +113,7 @@ impl Lowerer<'_> {
         let (inputs, ty) = (self.inputs(operands)?, self.module[operands[0]].ty);
         self.b.span = span;
         self.require(self.profile.major >= 5, 3660, "interlocked operations")?;
-        let op = match op {
-            AtomicOp::IMin if scalar_of(ty).is_unsigned() => AtomicOp::UMin,
-            AtomicOp::IMax if scalar_of(ty).is_unsigned() => AtomicOp::UMax,
-            op => op,
-        };
+        let op = for_type(op, scalar_of(ty));
         let value = self.b.bitcast(inputs[inputs.len() - 1][0], vsir::Type::Int);
         let compare = if inputs.len() == 2 { inputs[0][0] } else { Value::NONE };
         let [resource, x, y, z] = address;

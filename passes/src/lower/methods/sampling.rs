@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Intrinsic, Method, View};
+use hlslc_hir::{Intrinsic, Method, Scalar, View};
 use hlslc_vsir::{self as vsir, Access, TextureOp, Value};
 use smallvec::smallvec;
 
@@ -63,6 +63,9 @@ impl Lowerer<'_> {
             access.offset = next();
         }
         let scalar = self.texel_scalar(view.element);
+        if scalar == Scalar::Double {
+            return self.fail(3684, "a texture of doubles can only be loaded");
+        }
         let read =
             |this: &mut Self, ty, access: &Access| this.computing_in(scalar, |this| this.b.texture(op, ty, access));
         if op.gathered().is_some() {
