@@ -98,6 +98,14 @@ const fn punctuation(first: u8, second: u8, third: u8) -> Option<(Kind, usize)> 
     Some(if next == b'=' { (assign, length + 1) } else { (plain, length) })
 }
 
+/// Where a lexer stands between two tokens.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    pub at: u32,
+    pub line: u32,
+    pub line_start: u32,
+}
+
 #[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a str,
@@ -121,6 +129,14 @@ impl<'a> Lexer<'a> {
     /// A lexer for text that holds no directives, such as the value of a `/D` option.
     pub fn fragment(text: &'a str) -> Self {
         Self { fresh_line: false, ..Self::new(text, 0) }
+    }
+
+    pub fn position(&self) -> Position {
+        Position { at: self.at as u32, line: self.line, line_start: self.line_start as u32 }
+    }
+
+    pub fn resume(&mut self, position: Position) {
+        (self.at, self.line, self.line_start) = (position.at as usize, position.line, position.line_start as usize);
     }
 
     /// The byte at `at`, or 0 past the end.

@@ -12,6 +12,7 @@ mod limits;
 mod literal;
 mod parse;
 mod preprocess;
+mod recording;
 mod source;
 mod symbols;
 mod token;

@@ -1,20 +1,25 @@
 //! Source text, and the way to ask for more of it.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use hlslc_common::Name;
 
-/// The text of one file. A batch may share one among its jobs.
+use crate::recording::Recording;
+
+/// The text of one file. A batch may share one among its jobs, which then share its tokens too.
 #[derive(Debug)]
 pub struct Source {
     name: Name,
     text: String,
+    was_read: AtomicBool,
+    recording: OnceLock<Arc<Recording>>,
 }
 
 impl Source {
     /// `name` is what diagnostics and `__FILE__` call the file. `#pragma once` takes equal names for one file.
     pub fn new(name: impl Into<Name>, text: String) -> Self {
-        Self { name: name.into(), text }
+        Self { name: name.into(), text, was_read: AtomicBool::new(false), recording: OnceLock::new() }
     }
 
     /// The file's name.
@@ -25,6 +30,12 @@ impl Source {
     /// The file's text.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The file's tokens, for each compile but the first, which pays nothing for those that may never come.
+    pub(crate) fn recording(&self) -> Option<Arc<Recording>> {
+        let is_shared = self.was_read.swap(true, Ordering::Relaxed);
+        is_shared.then(|| self.recording.get_or_init(|| Arc::new(Recording::new(&self.text))).clone())
     }
 }
 

@@ -94,6 +94,12 @@ impl Kind {
         self >= Self::Identifier
     }
 
+    /// A word or a literal.
+    #[inline]
+    pub fn has_symbol(self) -> bool {
+        self >= Self::Integer
+    }
+
     /// `=`, or an operator and `=`.
     #[inline]
     pub fn is_assignment(self) -> bool {

@@ -335,8 +335,8 @@ impl Checker<'_> {
         }
         if interlocked_signature(*intrinsic).is_some() {
             let (place, operands) = arguments.split_first_mut()?;
-            let target = self.numeric(*place).filter(|numeric| numeric.form == Form::Scalar)?;
-            self.bind_interlocked(*intrinsic, Some(target.scalar), operands)?;
+            self.numeric(*place).filter(|numeric| numeric.form == Form::Scalar)?;
+            self.bind_interlocked(*intrinsic, operands)?;
             if self.mark_written(*place).is_err() {
                 *place = self.error(span, 3549, "only groupshared memory or an element of a UAV can be interlocked");
             }
@@ -455,18 +455,14 @@ impl Checker<'_> {
         Some(result)
     }
 
-    /// Converts what follows the place or address of an `Interlocked` call. A raw buffer has no `target` type.
-    pub(super) fn bind_interlocked(
-        &mut self,
-        intrinsic: Intrinsic,
-        target: Option<Scalar>,
-        arguments: &mut [ExprId],
-    ) -> Option<()> {
+    /// Converts what follows the place or address of an `Interlocked` call.
+    pub(super) fn bind_interlocked(&mut self, intrinsic: Intrinsic, arguments: &mut [ExprId]) -> Option<()> {
         let (operands, may_return, must_return) = interlocked_signature(intrinsic)?;
         let given = self.numeric(*arguments.first()?)?.scalar;
-        let exchanges_bits = target.map_or(given.is_float(), |target| target == Scalar::Float);
-        let scalar = match given {
-            _ if exchanges_bits && intrinsic == Intrinsic::InterlockedExchange => Scalar::Float,
+        // The operand, not the place, gives the type: a float is exchanged as its bits.
+        let scalar = match intrinsic {
+            Intrinsic::InterlockedExchange if given.is_float() => Scalar::Float,
+            Intrinsic::InterlockedMax | Intrinsic::InterlockedMin if given.is_float() => Scalar::Int,
             _ if given.is_unsigned() || given.is_float() => Scalar::Uint,
             _ => Scalar::Int,
         };

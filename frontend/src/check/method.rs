@@ -186,7 +186,7 @@ impl Checker<'_> {
     ) -> ExprId {
         let bound = arguments.len() > 1
             && self.bind_slots(&mut arguments[..1], &[Slot::UINT], 1)
-            && self.bind_interlocked(intrinsic, None, &mut arguments[1..]).is_some();
+            && self.bind_interlocked(intrinsic, &mut arguments[1..]).is_some();
         if !bound {
             return self.no_match(intrinsic.name(), &arguments, name.span);
         }

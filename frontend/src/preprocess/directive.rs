@@ -147,8 +147,9 @@ impl Preprocessor<'_> {
         let source = (self.includer.open(kind, path, &parents))
             .map_err(|reason| self.diagnostics.error(span, 1507, format!("cannot include '{path}': {reason}")))?;
         if !self.read_once.contains(source.name()) {
+            let known_files = self.diagnostics.files().len();
             let file = self.diagnostics.file_id(source.name());
-            self.read_file(source, file, span)?;
+            self.read_file(source, file, usize::from(file) >= known_files, span)?;
         }
         Ok(())
     }

@@ -39,6 +39,11 @@ impl Macro {
     }
 }
 
+#[inline]
+pub(super) fn names_macro(macros: &[Macro], token: Token) -> bool {
+    token.kind.is_word() && macros.get(token.symbol.index()).is_some_and(|known| known.kind != MacroKind::Undefined)
+}
+
 type Parameters = SmallVec<[Symbol; 8]>;
 /// Where each argument lies in [`Preprocessor::arguments`].
 type Arguments = SmallVec<[Range<usize>; 8]>;
@@ -55,8 +60,7 @@ impl Preprocessor<'_> {
 
     #[inline]
     pub(super) fn names_macro(&self, token: Token) -> bool {
-        token.kind.is_word()
-            && self.macros.get(token.symbol.index()).is_some_and(|known| known.kind != MacroKind::Undefined)
+        names_macro(&self.macros, token)
     }
 
     pub(super) fn set_macro(&mut self, symbol: Symbol, definition: Macro) {

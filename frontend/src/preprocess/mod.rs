@@ -13,10 +13,11 @@ use std::sync::Arc;
 use hlslc_common::{Diagnostics, Name, Reported, Span};
 use rustc_hash::FxHashSet;
 
-use self::expand::{Macro, MacroKind};
+use self::expand::{Macro, MacroKind, names_macro};
 pub(crate) use self::output::Pragma;
 pub use self::output::Tokens;
 use crate::lexer::Lexer;
+use crate::recording::Replay;
 use crate::symbols::Symbols;
 use crate::token::{Kind, Token};
 use crate::{Includer, Source, limits, literal};
@@ -100,6 +101,8 @@ struct Preprocessor<'a> {
     outer_conditionals: usize,
     open_files: Vec<Arc<Source>>,
     read_once: FxHashSet<Name>,
+    /// Of the file being read.
+    replay: Option<Replay>,
     spent: Spent,
 }
 
@@ -119,6 +122,7 @@ impl<'a> Preprocessor<'a> {
             outer_conditionals: 0,
             open_files: Vec::new(),
             read_once: FxHashSet::default(),
+            replay: None,
             spent: Spent::default(),
         }
     }
@@ -137,10 +141,11 @@ impl<'a> Preprocessor<'a> {
                 self.define(name, parameters, &mut Lexer::fragment(value));
             }
         }
-        self.read_file(main.clone(), 0, Span::default())
+        self.read_file(main.clone(), 0, true, Span::default())
     }
 
-    fn read_file(&mut self, source: Arc<Source>, file: u16, included_at: Span) -> Outcome<Token> {
+    /// `is_new` says that this compile has not read the file before.
+    fn read_file(&mut self, source: Arc<Source>, file: u16, is_new: bool, included_at: Span) -> Outcome<Token> {
         self.spent.source_bytes += source.text().len();
         if self.spent.source_bytes > limits::SOURCE_BYTES {
             return Err(self.past_limit(included_at, limits::SOURCE_BYTES, "bytes of source"));
@@ -148,7 +153,10 @@ impl<'a> Preprocessor<'a> {
         self.open_files.push(source.clone());
         let outer = std::mem::replace(&mut self.outer_conditionals, self.conditionals.len());
         let mut lexer = Lexer::new(source.text(), file);
+        let replay = is_new.then(|| source.recording()).flatten().map(Replay::new);
+        let outer_replay = std::mem::replace(&mut self.replay, replay);
         let end = self.expand_all(&mut lexer)?;
+        self.replay = outer_replay;
         if let Some(span) = lexer.open_comment {
             self.diagnostics.error(span, 1001, "this comment is never closed");
         }
@@ -184,15 +192,26 @@ impl<'a> Preprocessor<'a> {
     /// Moves tokens from the lexer to the output, up to one that needs more, which it leaves pending.
     #[inline(never)]
     fn copy_plain_tokens(&mut self, lexer: &mut Lexer) {
+        let Self { symbols, macros, output, replay, .. } = self;
+        let mut accept = |token: Token| {
+            let is_plain = !matches!(token.kind, Kind::End | Kind::Directive)
+                && !names_macro(macros, token)
+                && output.len() < limits::TOKENS;
+            if is_plain {
+                output.push(token);
+            }
+            is_plain
+        };
         loop {
-            let token = lexer.next_inlined(&mut self.symbols);
-            if matches!(token.kind, Kind::End | Kind::Directive)
-                || self.names_macro(token)
-                || self.output.len() >= limits::TOKENS
-            {
+            let token = lexer.next_inlined(symbols);
+            if !accept(token) {
                 return self.pending.push(token);
             }
-            self.output.push(token);
+            if let Some(replay) = replay
+                && !lexer.in_directive
+            {
+                replay.play(lexer, symbols, &mut accept);
+            }
         }
     }
 

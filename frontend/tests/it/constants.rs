@@ -1,0 +1,62 @@
+//! Literals and constant folding.
+
+use crate::module;
+
+#[track_caller]
+fn assert_values(cases: &[(&str, f32)]) {
+    for &(expression, wanted) in cases {
+        let module = module(&format!("float value = {expression}; @"));
+        let found = module.constant(module[module.globals[0]].initialiser.unwrap()).unwrap();
+        assert_eq!(f32::from_bits(found[0] as u32), wanted, "{expression}");
+    }
+}
+
+#[test]
+fn literals() {
+    assert_values(&[
+        ("010", 8.0),
+        ("0xffffffff", 4294967296.0),
+        ("4294967295", -1.0),
+        ("'a'", 97.0),
+        (".5e1h", 5.0),
+        ("-1.#INF", f32::NEG_INFINITY),
+        ("isnan(1.#QNAN)", 1.0),
+        ("1..xx.y", 1.0),
+    ]);
+}
+
+#[test]
+fn typed_integers_wrap_and_untyped_ones_do_not() {
+    assert_values(&[
+        ("3000000000u + 3000000000u", 1705032704.0),
+        ("100000 * 100000", -2147483648.0),
+        ("0x10 > -1", 0.0),
+        ("(int)-2147483648 / (int)-1", -2147483648.0),
+        ("-2147483648 % -1", 0.0),
+        ("-7 / 2", -3.0),
+        ("-7 % 2", -1.0),
+        ("1 << 33", 2.0),
+        ("(1 << 31) >> 31", -1.0),
+    ]);
+}
+
+#[test]
+fn floats_are_rounded_once() {
+    assert_values(&[("16777217.0 - 16777216.0", 1.0), ("1e30f * 1e30f / 1e30f", 1e30), ("-7.5 % 2", -1.5)]);
+}
+
+#[test]
+fn intrinsics() {
+    assert_values(&[
+        ("round(2.5)", 3.0),
+        ("max(1, 3) / 2", 1.0),
+        ("floor(3) / 2", 1.5),
+        ("asfloat(0x3fc00000)", 1.5),
+        ("f16tof32(0xc000)", -2.0),
+        ("ddx(3)", 0.0),
+        ("determinant(float2x2(1, 2, 3, 4))", -2.0),
+        ("mul(float2(1, 10), float2x2(1, 2, 3, 4)).y", 42.0),
+        ("cross(float3(1, 0, 0), float3(0, 2, 0)).z", 2.0),
+        ("((float2x2)float3x3(1, 2, 3, 4, 5, 6, 7, 8, 9))._21", 4.0),
+    ]);
+}

@@ -1,0 +1,125 @@
+//! Variables, types, structs, classes, namespaces and effect syntax.
+
+use hlslc_common::Flags;
+
+use crate::{module, verdicts, verdicts_as};
+
+#[test]
+fn variables() {
+    verdicts(&[
+        ("ok", "float a[] = {1, 2,}, half = a[1], sample = half;"),
+        ("ok", "DWORD a = 1; VECTOR b = a; unsigned int c = b.x;"),
+        ("ok", "static const int zero; @ float a[zero + 1];"),
+        ("W3207", "const float g = 1; @"),
+        ("E3000", "float line;"),
+        ("E3003", "float a; int a;"),
+        ("E3004", "p.x = missing;"),
+        ("E3007", "for (static int i = 0; i < 2; i++);"),
+        ("E3011", "float a; float b = a; @"),
+        ("E3012", "const float a;"),
+        ("E3017", "float2 a = {1, 2, 3};"),
+        ("E3025", "float g; @ g = 1;"),
+        ("E3036", "float p;"),
+        ("E3048", "const const float a = 1;"),
+        ("E3058", "int n = 2; float a[n];"),
+        ("E3059", "float a[256][257];"),
+        ("E3074", "float a[];"),
+        ("E3075", "float2 a[] = {1, 2, 3};"),
+        ("E3077", "row_major float a;"),
+        ("E3650", "half g; @"),
+        ("E3679", "globallycoherent Texture2D t; @"),
+        ("E3691", "static float a = p.x;"),
+    ]);
+}
+
+#[test]
+fn structs_and_classes() {
+    verdicts(&[
+        ("ok", "struct S { float f() { return a; } float a; }; @ S s = {1}; s.f();"),
+        ("ok", "struct S { static float a; }; static float S::a = 2; @ p = S::a;"),
+        ("ok", "struct S { float a; }; struct T : S { float b; }; @ T t = {1, 2}; S s = (S)t;"),
+        ("ok", "interface I { float f(); }; class C : I { float f() { return 1; } }; @ C c; I i = c; i.f();"),
+        ("E3017", "struct S { float a; }; struct T : S { float b; }; @ T t = {1, 2}; S s = t;"),
+        ("E3020", "struct S { float a; }; @ S s = {1}; s = p.x ? s : s;"),
+        ("E3097", "struct S { float a; static float f() { return a; } }; @"),
+        ("E3098", "struct S { float f(); }; float S::g() { return 1; } @"),
+        ("E3099", "struct S { static void f() {} }; @ S s; s.f();"),
+        ("E3103", "struct S { static float a; }; @"),
+        ("E3108", "interface I { float f(); }; class C : I {}; @"),
+        ("E3109", "interface I { float f(); }; class C : I { int f() { return 1; } }; @"),
+        ("E3111", "struct S { S s; }; @"),
+        ("E3547", "struct S { float a; void f() { a = 2; } void g() { f(); } }; S s; @ s.g();"),
+    ]);
+}
+
+#[test]
+fn namespaces() {
+    verdicts(&[
+        ("ok", "namespace N { float a; } namespace N { float b; } @ p = N::a + ::N::b;"),
+        ("ok", "namespace N { static const int k = 2; struct S { float f(); }; } float N::S::f() { return k; } @"),
+        ("E3004", "namespace N { float a; } @ p = a;"),
+    ]);
+}
+
+#[test]
+fn resources() {
+    verdicts(&[
+        ("ok", "texture2D<float> t; Texture2DMS<float, 4> m; void f(Texture2DMS<float> x) {} @ f(m);"),
+        ("E3037", "Texture2D<float4x4> t; @"),
+        ("E3089", "float a : register(foo, c2); @"),
+        ("E3091", "float a : packoffset(c0); @"),
+        ("E3115", "Texture2D t : register(t1) : register(t2); @"),
+    ]);
+}
+
+#[test]
+fn resources_of_model_5_1() {
+    verdicts_as(
+        "ps_5_1",
+        Flags::UNBOUNDED_DESCRIPTOR_TABLES,
+        &[
+            ("ok", "struct S { float a; }; ConstantBuffer<S> c[]; Texture2D t[100000]; @ p = c[1].a;"),
+            ("E3591", "Texture2D t : register(t1x); @"),
+            ("E3594", "ConstantBuffer<float4> c; @"),
+        ],
+    );
+}
+
+#[test]
+fn effect_syntax() {
+    verdicts(&[
+        ("ok", "sampler s <string a = \"b\" \"c\";> = sampler_state { Texture = <t>; MipFilter = point; }; @"),
+        ("ok", "SamplerState s[2] { {}, {} }; float2 dropped = {5, \"a\"}; @"),
+        ("E3003", "float T; technique T {} @"),
+        ("E3017", "sampler s[2] { {}, {}, {} }; @"),
+        ("E3064", "sampler s = sampler_state {};"),
+    ]);
+}
+
+#[test]
+fn strict_mode() {
+    verdicts_as("ps_4_0", Flags::STRICT, &[("E3086", "sampler2D s; @"), ("E3086", "sampler s = sampler_state {}; @")]);
+}
+
+#[test]
+fn backwards_compatibility() {
+    verdicts_as("ps_4_0", Flags::BACKWARDS_COMPATIBLE, &[("ok", "half g; sampler2D s; @ g = tex2D(s, 0).x;")]);
+}
+
+#[test]
+fn registers_and_offsets_are_read() {
+    let module =
+        module("float a : register(c2[-1]) : register(ps[5], c[3]); cbuffer C { float b : packoffset(c1[2].y); } @");
+    let (a, b) = (&module[module.globals[0]], &module[module.globals[1]]);
+    let registers: Vec<_> = a.registers.iter().map(|register| (register.profile.as_deref(), register.index)).collect();
+    assert_eq!(registers, [(None, 1), (Some("ps"), 3)]);
+    assert_eq!(b.pack_offset, Some(13));
+}
+
+#[test]
+fn the_pragma_chooses_the_majority_that_no_keyword_has() {
+    let module = module("float2x2 a;\n#pragma pack_matrix(row_major)\nfloat2x2 b; column_major float2x2 c; @");
+    let forms =
+        module.globals.iter().map(|&id| module[id].ty.numeric().unwrap().form == hlslc_hir::Form::RowMajorMatrix);
+    assert_eq!(forms.collect::<Vec<_>>(), [false, true, false]);
+}

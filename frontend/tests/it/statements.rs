@@ -1,0 +1,89 @@
+//! Statements, operators and what can be stored to.
+
+use crate::{module, type_of, verdicts};
+
+#[test]
+fn control_flow() {
+    verdicts(&[
+        ("ok", "for (int i = 0; i < 2; i++) {} p = i;"),
+        ("ok", "if (false) break;"),
+        ("ok", "switch (p.x) { case 0: case 1: if (true) break; default: return; }"),
+        ("W3078", "for (int i = 0; i < 2; i++) {} for (int i = 0; i < 2; i++) {}"),
+        ("E3019", "if (p) return;"),
+        ("E3079", "return 1;"),
+        ("E3518", "break;"),
+        ("E3532", "switch (p.x) { case 0: break; case 0: break; }"),
+        ("E3533", "switch (p.x) { case 0: p = 1; case 1: break; }"),
+        ("E3708", "for (;;) switch (p.x) { default: continue; }"),
+    ]);
+}
+
+#[test]
+fn attributes() {
+    verdicts(&[
+        ("ok", "[unroll(2)] [allow_uav_condition] while (p.x) p--;"),
+        ("W3554", "[Unroll] while (p.x) p--;"),
+        ("W3554", "[loop] if (p.x) p--;"),
+        ("E3084", "[unroll(-1)] while (p.x) p--;"),
+        ("E3524", "[branch] [flatten] if (p.x) p--;"),
+    ]);
+}
+
+#[test]
+fn operators() {
+    verdicts(&[
+        ("W3081", "p = (1, 2);"),
+        ("W3092", "uint u = -1u;"),
+        ("W3205", "min16float m = p.x;"),
+        ("W3206", "p.xy += p.xyz;"),
+        ("E3017", "p.xyz = p.xy;"),
+        ("E3018", "p.xg;"),
+        ("E3020", "bool b = p.x; b |= true;"),
+        ("E3025", "p.xx = 1;"),
+        ("E3082", "p.x << 1;"),
+        ("E3120", "p[p.xy];"),
+        ("E4555", "(int4)p = 1;"),
+    ]);
+}
+
+#[test]
+fn only_reached_functions_have_notes() {
+    verdicts(&[("ok", "float f() { break; return 1.0 / 0; } @"), ("W4008", "p = 1.0 / 0;")]);
+}
+
+#[test]
+fn operands_meet_in_one_type() {
+    let variables = "bool b; int i; uint u; half h; min16int m; float1 v; float2x2 q; float4x4 r;";
+    for (expression, wanted) in [
+        ("b + b", "int"),
+        ("b + h", "float"),
+        ("b + m", "int"),
+        ("h * 2.0", "half"),
+        ("h * 2.0f", "float"),
+        ("i + u", "uint"),
+        ("i & 0x2", "uint"),
+        ("i >> u", "int"),
+        ("m + 1", "min16int"),
+        ("p.x + v", "float"),
+        ("p * q", "float4"),
+        ("r * q", "float2x2"),
+        ("p ? 1 : 2", "int4"),
+        ("p < 1", "bool4"),
+        ("mul(r, q)", "float4x2"),
+        ("sign(p.xy)", "int2"),
+    ] {
+        assert_eq!(type_of(variables, expression), wanted, "{expression}");
+    }
+}
+
+#[test]
+fn a_constructor_is_stored_to_through_a_temporary() {
+    let text = module("float a, b; float2(a, b) = p.zw;").to_string();
+    assert!(text.contains("($temporary = p.zw)), (a = $temporary.x)), (b = $temporary.y))"), "{text}");
+}
+
+#[test]
+fn an_assignment_is_stored_to_after_it_has_run() {
+    let text = module("float a; (a = p.x) += 2;").to_string();
+    assert!(text.contains("((a = p.x), (a += 2.0))"), "{text}");
+}

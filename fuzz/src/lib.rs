@@ -1,0 +1,83 @@
+//! What each fuzz target does with its input. A finding is a panic, a hang, a runaway allocation or an internal error.
+
+use hlslc::ir::{dxbc, vsir};
+use hlslc::{Error, Flags, NoIncludes, Options, Pack, Profile, Source};
+
+const PROFILES: [&str; 16] = [
+    "ps_5_0",
+    "vs_5_0",
+    "cs_5_0",
+    "gs_5_0",
+    "hs_5_0",
+    "ds_5_0",
+    "ps_5_1",
+    "ps_4_0",
+    "ps_4_0_level_9_1",
+    "ps_3_0",
+    "vs_2_0",
+    "ps_1_4",
+    "fx_2_0",
+    "fx_5_0",
+    "tx_1_0",
+    "rootsig_1_1",
+];
+
+/// Any error will do but an internal one.
+fn orderly<T>(result: Result<T, Error>) -> Option<T> {
+    let is_internal = |error: &Error| {
+        error.diagnostics.iter().any(|item| item.code == 0 && item.message.starts_with("internal error:"))
+    };
+    result.inspect_err(|error| assert!(!is_internal(error), "{error}")).ok()
+}
+
+pub fn preprocess(text: &[u8]) {
+    orderly(hlslc::preprocess(Source::new("fuzz.hlsl", text), &[("A", "B(1)")], &mut NoIncludes));
+}
+
+/// The profile is the first that the text names, as in a comment, or else `ps_5_0`.
+pub fn hlsl(text: &[u8]) {
+    let named_at = |name: &str| text.windows(name.len()).position(|window| window == name.as_bytes());
+    let named = PROFILES.iter().filter_map(|&name| Some((named_at(name)?, std::cmp::Reverse(name)))).min();
+    let profile = Profile::parse(named.map_or(PROFILES[0], |(_, name)| name.0)).expect("a known profile");
+    let flags = if named_at("-Gec").is_some() { Flags::BACKWARDS_COMPATIBLE } else { Flags::empty() };
+    orderly(hlslc::compile(Source::new("fuzz.hlsl", text), &Options::new(profile).flags(flags), &mut NoIncludes));
+}
+
+/// What parses and verifies must print as text that parses.
+pub fn vsir(text: &str) {
+    if let Ok(program) = vsir::text::parse(text)
+        && vsir::verify::verify(&program).is_ok()
+    {
+        vsir::text::parse(&program.to_string()).expect("printed VSIR parses");
+    }
+}
+
+fn read(bytes: &[u8]) {
+    orderly(hlslc::disassemble(bytes, Default::default()));
+    orderly(hlslc::reflect(bytes));
+    orderly(hlslc::translate(bytes, &Options::for_bytecode()));
+}
+
+/// The checksum is mended, or no mutation would get past it.
+pub fn dxbc(bytes: &[u8]) {
+    if let Ok(container) = dxbc::Container::parse_unchecked(bytes) {
+        read(&container.to_bytes());
+    }
+}
+
+pub fn d3d9(bytes: &[u8]) {
+    read(bytes);
+}
+
+pub fn effect(bytes: &[u8]) {
+    let mended = dxbc::Container::parse_unchecked(bytes).map(|container| container.to_bytes());
+    orderly(hlslc::disassemble(mended.as_deref().unwrap_or(bytes), Default::default()));
+}
+
+/// The input is a pack without its final checksum.
+pub fn pack(body: &[u8]) {
+    let bytes = [body, blake3::hash(body).as_bytes()].concat();
+    if let Ok(pack) = Pack::parse(&bytes) {
+        assert!(pack.entries().all(|(name, binary)| pack.get(name) == Some(binary)));
+    }
+}

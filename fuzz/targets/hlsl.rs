@@ -1,0 +1,4 @@
+//! Fuzzes the compiler.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| hlslc_fuzz::hlsl(input));
