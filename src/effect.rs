@@ -44,17 +44,33 @@ impl Compiler<'_> {
 
     fn shader(&self, shader: &ShaderJob<'_>, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
         let job = Job { profile: shader.profile, ..*self.job };
-        let mut program = info_span!("lower").in_scope(|| {
+        let lower = |diagnostics: &mut Diagnostics| {
+            let _span = info_span!("lower").entered();
             lower_function(self.module, shader.function, shader.arguments, job.profile, job.flags, diagnostics)
-        })?;
-        if !job.profile.is_d3d9() || job.flags.contains(Flags::NO_PRESHADER) {
-            return job.finish(program, diagnostics).map(|output| output.bytes);
+        };
+        if job.profile.is_d3d9() && !job.flags.intersects(Flags::NO_PRESHADER | Flags::SKIP_OPTIMISATION) {
+            let mut first = diagnostics.fork();
+            let result = lower(&mut first).and_then(|program| with_preshader(&job, program, &mut first));
+            if result.is_err() {
+                // A preshader's results take registers, so a shader may fit only without one.
+                let mut second = diagnostics.fork();
+                if let Ok(output) = lower(&mut second).and_then(|program| job.finish(program, &mut second)) {
+                    diagnostics.join(second);
+                    return Ok(output.bytes);
+                }
+            }
+            diagnostics.join(first);
+            return result;
         }
-        preshader::request(&mut program);
-        job.run_pipeline(&mut program, diagnostics)?;
-        let _span = info_span!("write-d3dbc").entered();
-        fx::attach_preshader(hlslc_backend_d3dbc::write(&program, diagnostics)?.encode(), &program, diagnostics)
+        job.finish(lower(diagnostics)?, diagnostics).map(|output| output.bytes)
     }
+}
+
+fn with_preshader(job: &Job<'_>, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+    preshader::request(&mut program);
+    job.run_pipeline(&mut program, diagnostics)?;
+    let _span = info_span!("write-d3dbc").entered();
+    fx::attach_preshader(hlslc_backend_d3dbc::write(&program, diagnostics)?, &program, diagnostics)
 }
 
 impl Host for Compiler<'_> {

@@ -27,16 +27,16 @@ pub fn texture_shader(program: &Program, diagnostics: &mut Diagnostics) -> Resul
     select(program, Purpose::Texture, &results, diagnostics).map(|code| code.to_bytes())
 }
 
-/// Adds the preshader of `program`, if it has one, to `bytecode`, which was written from it.
+/// The bytecode of `shader`, which was written from `program`, with the preshader if there is one.
 ///
 /// Each output of the preshader has the name of the resource that receives it.
 pub fn attach_preshader(
-    bytecode: Vec<u8>,
+    mut shader: Shader,
     program: &Program,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<u8>, Reported> {
     let Some(preshader) = program.preshader.as_deref().filter(|preshader| preshader.entry.is_some()) else {
-        return Ok(bytecode);
+        return Ok(shader.encode());
     };
     let place = |element: ElementId, lane: u32| {
         let name = &preshader.elements[element].name;
@@ -46,11 +46,10 @@ pub fn attach_preshader(
     };
     let data =
         select(preshader, Purpose::Preshader, &Results { place: &place, conversion: None }, diagnostics)?.to_bytes();
-    let mut fail = |message: String| diagnostics.error(Span::default(), 0, message);
     if data.len() > Comment::CAPACITY {
-        return Err(fail(format!("the preshader takes {} bytes, and {} fit", data.len(), Comment::CAPACITY)));
+        let message = format!("the preshader takes {} bytes, and {} fit", data.len(), Comment::CAPACITY);
+        return Err(diagnostics.error(Span::default(), 0, message));
     }
-    let mut shader = Shader::decode(&bytecode).map_err(|error| fail(format!("internal error: {error}")))?;
     shader.comments.push(Comment { tag: Code::TAG, data });
     Ok(shader.encode())
 }

@@ -1,6 +1,7 @@
 /* Loads one fx_2_0 effect as FNA does, begins each pass, and prints what MojoShader reports. */
 #define MOJOSHADER_EFFECT_SUPPORT
 #include <mojoshader.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,6 +63,31 @@ static void print_annotations(const MOJOSHADER_effect *effect, const MOJOSHADER_
         print_value(effect, "annotation", &list[i]);
 }
 
+/* Begins a pass, and prints which shaders its selectors choose for the values of `ShaderIndex`, if there is one. */
+static void print_choices(MOJOSHADER_effect *effect, unsigned pass)
+{
+    int choices = 1, *index = 0;
+    for (int i = 0; i < effect->param_count; ++i) {
+        const MOJOSHADER_effectValue *value = &effect->params[i].value;
+        if (!strcmp(value->name, "ShaderIndex"))
+            index = value->valuesI;
+        if (!strcmp(value->name, "PSIndices"))
+            choices = value->type.elements;
+    }
+    for (int choice = 0; choice < choices; ++choice) {
+        if (index)
+            *index = choice;
+        MOJOSHADER_effectBeginPass(effect, pass);
+        for (int i = 0; i < effect->object_count; ++i) {
+            const MOJOSHADER_effectShader *object = &effect->objects[i].shader;
+            int is_shader = object->type == MOJOSHADER_SYMTYPE_VERTEXSHADER || object->type == MOJOSHADER_SYMTYPE_PIXELSHADER;
+            if (is_shader && object->shader && (object->shader == bound[0] || object->shader == bound[1]))
+                printf("%d ", i);
+        }
+        MOJOSHADER_effectEndPass(effect);
+    }
+}
+
 int main(int count, char **arguments)
 {
     MOJOSHADER_effectShaderContext context = {compile, keep, keep, parsed, bind, get_bound, map, unmap, last_error, 0, 0, 0};
@@ -94,7 +120,7 @@ int main(int count, char **arguments)
             int status;
             fflush(stdout);
             if (fork() == 0)
-                MOJOSHADER_effectBeginPass(effect, j), _exit(0);
+                print_choices(effect, j), exit(0);
             wait(&status);
             puts(status ? "does not begin" : "begins");
         }

@@ -103,7 +103,7 @@ impl Instruction {
 }
 
 /// An operation. The first digit of its number is the number of its sources, up to three.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u32)]
 enum Op {

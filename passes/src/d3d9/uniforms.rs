@@ -1,5 +1,6 @@
 //! What the declarations say about the uniforms and inputs that code reads.
 
+use hlslc_common::abilities::PRESHADER_RESULT;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::BaseType;
 use hlslc_common::scalars::Scalar;
@@ -18,6 +19,10 @@ pub(crate) struct Place {
 /// The place that `value` reads, if it is a uniform with no computed index.
 pub(super) fn place_of(program: &Program, function: &Function, value: Value) -> Option<Place> {
     let Op::Uniform { resource, row } = function.op(value) else { return None };
+    // MojoShader's preshaders cannot write `b` and `i` registers.
+    if program.resources[resource].name.starts_with(PRESHADER_RESULT) {
+        return None;
+    }
     let scalar = program.resources[resource].scalar_at(row, value.lane()).filter(|_| function.is_leaf(value.inst()))?;
     Some(Place { resource, offset: row * 16 + 4 * value.lane() as u32, scalar })
 }

@@ -1,12 +1,12 @@
 //! Moves arithmetic on uniforms out of a shader.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape, TypeClass, TypeInfo};
-use hlslc_common::signature::{Element, Port};
+use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape, TypeInfo};
 use hlslc_common::{Name, Span};
-use hlslc_vsir::{Builder, Function, Inst, InstId, Op, Program, ResourceId, Type, Value, Values};
+use hlslc_vsir::{Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::copy::preshader_for;
 use super::layout::{Layout, Place};
 use super::survey::Survey;
 use crate::optimise::remove_dead_code;
@@ -16,17 +16,17 @@ pub(super) const PASS: Pass =
     Pass::new("extract-preshader", "Moves an effect shader's arithmetic on uniforms into a program for the CPU.", run);
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let Some(entry) = program.entry.filter(|_| program.preshader.as_ref().is_some_and(|empty| empty.entry.is_none()))
-    else {
-        return Ok(false);
-    };
+    let is_wanted = program.preshader.as_ref().is_some_and(|preshader| preshader.entry.is_none());
+    let Some(entry) = program.entry.filter(|_| is_wanted) else { return Ok(false) };
+    let divisions = Survey::of(program, &program.functions[entry]).divisions_by_uniforms();
+    split_divisions(&mut program.functions[entry], &divisions);
     let function = &program.functions[entry];
-    let survey = Survey::of(function);
+    let survey = Survey::of(program, function);
     let layout = Layout::of(function, &survey);
     if layout.registers.is_empty() {
         return Ok(false);
     }
-    let preshader = build_preshader(program, function, &layout.registers);
+    let preshader = preshader_for(program, function, &layout.registers);
 
     let moved = |value: Value| survey.moves(value).then(|| layout.place(value));
     let mut reads = Vec::new();
@@ -41,8 +41,10 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         reads_by_ends.extend(block.end.args().iter().enumerate().filter_map(|(k, &arg)| Some((id, k, moved(arg)?))));
     }
 
-    let resources: Vec<_> =
-        preshader.elements.iter().map(|(_, output)| program.resources.alloc(register(&output.name))).collect();
+    let registers = preshader.elements.iter().zip(&layout.registers);
+    let registers =
+        registers.map(|((_, output), values)| register(&output.name, values.iter().map(|&value| function.ty(value))));
+    let resources: Vec<_> = registers.map(|register| program.resources.alloc(register)).collect();
     let function = &mut program.functions[entry];
     let mut results = Results::new(function, &resources);
     for (id, position, place) in reads {
@@ -51,97 +53,77 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for (id, position, place) in reads_by_ends {
         function[id].end.args_mut()[position] = results.read(function, place, function[id].end.args()[position]);
     }
-    function[Function::ENTRY].insts.splice(0..0, results.tests);
+    function[Function::ENTRY].insts.splice(0..0, results.conversions);
     remove_dead_code(function);
     function.settled = false;
     program.preshader = Some(Box::new(preshader));
     Ok(true)
 }
 
-fn register(name: &Name) -> Resource {
-    let ty = TypeInfo { class: TypeClass::Vector, base: BaseType::FLOAT, rows: 1, columns: 4, ..TypeInfo::default() };
-    let constants = vec![Constant { name: name.clone(), size: 16, ty, ..Constant::default() }];
-    let (name, bank, shape) = (name.clone(), Bank::LegacyFloat, Shape::Constants);
-    Resource { name, bank, shape, size: 16, count: 1, constants, ..Resource::default() }
+/// Makes each division a product, as the profile would. The reciprocals all move, so it is enough that each comes before
+/// its first use.
+fn split_divisions(function: &mut Function, divisions: &[InstId]) {
+    let (mut reciprocals, mut before) = (FxHashMap::default(), FxHashMap::default());
+    for &id in divisions {
+        let (dividend, divisor) = (function.args(id)[0], function.args(id)[1]);
+        let reciprocal = *reciprocals.entry(divisor).or_insert_with(|| {
+            *before
+                .entry(id)
+                .or_insert(function.add(Inst::new(Op::Alu(Alu::Rcp), Type::Float, 1, function[id].span), &[divisor]))
+        });
+        function.rewrite(id, Op::Alu(Alu::FMul), &[dividend, reciprocal.lane(0)]);
+    }
+    for (_, block) in function.blocks.iter_mut().filter(|_| !before.is_empty()) {
+        block.insts = block.insts.iter().flat_map(|id| before.get(id).into_iter().chain([id])).copied().collect();
+    }
+}
+
+/// Each lane is declared with its type, so that later passes know which floats are whole, and which are 1 or 0.
+fn register(name: &Name, lanes: impl Iterator<Item = Type>) -> Resource {
+    let constants = (0..).step_by(4).zip(lanes).map(|(offset, ty)| {
+        let base = match ty {
+            Type::Bool => BaseType::BOOL,
+            Type::Int => BaseType::INT,
+            _ => BaseType::FLOAT,
+        };
+        let ty = TypeInfo { base, rows: 1, columns: 1, ..TypeInfo::default() };
+        Constant { name: name.clone(), offset, size: 4, ty, ..Constant::default() }
+    });
+    let (constants, bank, shape) = (constants.collect(), Bank::LegacyFloat, Shape::Constants);
+    Resource { name: name.clone(), bank, shape, size: 16, count: 1, constants, ..Resource::default() }
 }
 
 /// The shader's reads of the new registers.
 struct Results {
     registers: Vec<InstId>,
-    /// Truth arrives as 1 or 0. These turn it into booleans again.
-    tests: Vec<InstId>,
-    tested: FxHashMap<Value, Value>,
+    /// Everything arrives as a float. These give integers and booleans their types again, which costs no code.
+    conversions: Vec<InstId>,
+    converted: FxHashMap<Value, Value>,
 }
 
 impl Results {
     fn new(function: &mut Function, resources: &[ResourceId]) -> Self {
         let read = |&resource| Inst::new(Op::Uniform { resource, row: 0 }, Type::Float, 4, Span::default());
         let registers = resources.iter().map(read).map(|inst| function.add(inst, &[Value::NONE; 2])).collect();
-        Self { registers, tests: Vec::new(), tested: FxHashMap::default() }
+        Self { registers, conversions: Vec::new(), converted: FxHashMap::default() }
     }
 
     /// What replaces `original`, which is now at `place`.
     fn read(&mut self, function: &mut Function, place: Place, original: Value) -> Value {
         let (value, Inst { ty, span, .. }) =
             (self.registers[place.register].lane(place.lane), function[original.inst()]);
-        if ty != Type::Bool {
+        if ty == Type::Float {
             return value;
         }
-        *self.tested.entry(value).or_insert_with(|| {
-            let zero = function.add(Inst::new(Op::Const(0), Type::Float, 1, span), &[]).lane(0);
-            self.tests.push_mut(function.add(Inst::new(Op::Alu(Alu::FLt), Type::Bool, 1, span), &[zero, value])).lane(0)
+        *self.converted.entry(value).or_insert_with(|| {
+            let conversion = if ty == Type::Bool {
+                let zero = function.add(Inst::new(Op::Const(0), Type::Float, 1, span), &[]).lane(0);
+                function.add(Inst::new(Op::Alu(Alu::FNe), ty, 1, span), &[value, zero])
+            } else {
+                function.add(Inst::new(Op::Alu(Alu::FToI), ty, 1, span), &[value])
+            };
+            self.conversions.push(conversion);
+            conversion.lane(0)
         })
     }
-}
-
-/// A program with an output for each of `registers`, which hold values of `source`.
-fn build_preshader(shader: &Program, source: &Function, registers: &[Values]) -> Program {
-    let mut is_needed = vec![false; source.insts.len()];
-    let mut waiting: Vec<Value> = registers.iter().flatten().copied().collect();
-    while let Some(value) = waiting.pop() {
-        if value.is_some() && !std::mem::replace(&mut is_needed[value.inst().index()], true) {
-            waiting.extend(source.args(value.inst()));
-        }
-    }
-
-    let mut program = Program::new(shader.profile, shader.flags);
-    let (mut b, mut resources) = (Builder::new("preshader".into(), 64), FxHashMap::default());
-    let mut copies = vec![[Value::NONE; 4]; source.insts.len()];
-    let copy = |copies: &[[Value; 4]], value: Value| {
-        if value.is_some() { copies[value.inst().index()][value.lane()] } else { value }
-    };
-    let leaves = source.insts.iter().map(|(id, _)| id).filter(|&id| is_needed[id.index()] && source.is_leaf(id));
-    for id in leaves.chain(source.placed().filter(|id| is_needed[id.index()])) {
-        let (mut inst, args) = (source[id], source.args(id).iter().map(|&arg| copy(&copies, arg)));
-        if let Op::Uniform { resource, .. } = &mut inst.op {
-            *resource = *resources
-                .entry(*resource)
-                .or_insert_with(|| program.resources.alloc(shader.resources[*resource].clone()));
-        }
-        b.span = inst.span;
-        copies[id.index()] = b.emit(inst.op, inst.ty, inst.lanes(), &args.collect::<Values>());
-    }
-    for (number, values) in registers.iter().enumerate() {
-        let mut lanes = [Value::NONE; 4];
-        for (lane, value) in lanes.iter_mut().zip(values.iter().map(|&value| copy(&copies, value))) {
-            *lane = match b.function().ty(value) {
-                Type::Bool => {
-                    let choice = [value, b.float(1.0), b.float(0.0)];
-                    b.alu(Alu::Select, &choice)
-                }
-                _ => value,
-            };
-        }
-        let name = Name::from(format!("$Pres{number}"));
-        let output = Element {
-            port: Port::Output,
-            semantic: name.clone(),
-            name,
-            lanes: values.len() as u8,
-            ..Element::default()
-        };
-        b.effect(Op::Output(program.elements.alloc(output)), &lanes);
-    }
-    program.entry = Some(program.functions.alloc(b.finish(Vec::new())));
-    program
 }

@@ -3,6 +3,7 @@
 //! The caller asks for one by giving [`Program::preshader`] an empty program. The pass fills that program, with one
 //! output for each new `c` register, named as the resource that stands for the register.
 
+mod copy;
 mod extract;
 mod layout;
 mod survey;

@@ -1,7 +1,13 @@
 //! Finds the values that depend on uniforms alone, and those of them that are worth a register.
 
+use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Function, InstId, Op, Type, Value};
+use hlslc_vsir::{Function, InstId, Op, Program, Type, Value};
+
+use super::copy::rows;
+
+/// The most rows that a preshader chooses among for one computed index.
+const MOST_CHOICES: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
@@ -20,35 +26,29 @@ pub(super) struct Survey<'a> {
 }
 
 /// Whether the loader's machine can do what `id` does.
-fn runs_on_cpu(function: &Function, id: InstId) -> bool {
+fn runs_on_cpu(program: &Program, function: &Function, id: InstId) -> bool {
     use Alu::*;
     match function[id].op {
         Op::Alu(And | Or | Xor | Not) => function[id].ty == Type::Bool,
-        Op::Alu(Mov) => function[id].ty == function.ty(function.args(id)[0]),
-        Op::Alu(op) => {
-            op <= UGe
-                || matches!(
-                    op,
-                    INeg | IAdd
-                        | IMul
-                        | IMad
-                        | IDiv
-                        | IRem
-                        | UDiv
-                        | URem
-                        | IMin
-                        | IMax
-                        | UMin
-                        | UMax
-                        | FToI
-                        | FToU
-                        | IToF
-                        | UToF
-                        | Pow
-                )
+        Op::Alu(Mov) => [function[id].ty, Type::Bool].contains(&function.ty(function.args(id)[0])),
+        Op::Alu(INeg | IAdd | IMul | IMad | IDiv | IRem | UDiv | URem | IMin | IMax | UMin | UMax) => true,
+        Op::Alu(FToI | FToU | IToF | UToF) | Op::Dot => true,
+        // The table starts with the operations on floats and the comparisons.
+        Op::Alu(op) => op <= UGe,
+        // A vertex shader indexes for nothing.
+        op @ (Op::Uniform { .. } | Op::Table { .. }) => {
+            program.profile.kind == ShaderKind::Pixel
+                && rows(program, op) <= MOST_CHOICES
+                && is_known_to_loader(program, op)
         }
-        op => op == Op::Dot,
+        _ => false,
     }
+}
+
+/// An application may set a register that the source names without going through the effect.
+fn is_known_to_loader(program: &Program, read: Op) -> bool {
+    let Op::Uniform { resource, .. } = read else { return true };
+    program.resources[resource].register.is_none() && program.resources[resource].other_registers.is_empty()
 }
 
 /// Whether an instruction usually becomes a modifier, a part of its user, or nothing.
@@ -65,16 +65,17 @@ fn is_free(function: &Function, id: InstId) -> bool {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(function: &'a Function) -> Self {
+    pub fn of(program: &Program, function: &'a Function) -> Self {
         let leaf = |(id, inst): (InstId, &hlslc_vsir::Inst)| match inst.op {
             Op::Const(_) | Op::Undef => Kind::Free,
-            Op::Uniform { .. } if function.args(id).iter().all(|index| index.is_none()) => Kind::Free,
+            op @ Op::Uniform { .. } if function.is_leaf(id) && is_known_to_loader(program, op) => Kind::Free,
             _ => Kind::Varying,
         };
         let mut survey = Self { function, kinds: function.insts.iter().map(leaf).collect(), kept: Vec::new() };
-        for id in function.placed().filter(|&id| runs_on_cpu(function, id)) {
+        for id in function.placed().filter(|&id| runs_on_cpu(program, function, id)) {
             let own = if is_free(function, id) { Kind::Free } else { Kind::Computed };
-            survey.kinds[id.index()] = function.args(id).iter().map(|&arg| survey.kind(arg)).fold(own, Kind::max);
+            survey.kinds[id.index()] =
+                function.args(id).iter().filter(|arg| arg.is_some()).map(|&arg| survey.kind(arg)).fold(own, Kind::max);
         }
 
         let mut is_read = vec![false; function.insts.len()];
@@ -94,6 +95,13 @@ impl<'a> Survey<'a> {
         if value.is_some() { self.kinds[value.inst().index()] } else { Kind::Varying }
     }
 
+    /// The divisions that stay in the shader, though the loader can compute their divisors.
+    pub fn divisions_by_uniforms(&self) -> Vec<InstId> {
+        let divides = |&id: &InstId| self.function[id].op == Op::Alu(Alu::FDiv);
+        let by_uniform = |divisor: Value| self.is_uniform(divisor) && self.function.constant(divisor).is_none();
+        self.kept.iter().copied().filter(divides).filter(|&id| by_uniform(self.function.args(id)[1])).collect()
+    }
+
     /// Whether the loader can compute `value`.
     pub fn is_uniform(&self, value: Value) -> bool {
         self.kind(value) != Kind::Varying
@@ -101,10 +109,9 @@ impl<'a> Survey<'a> {
 
     /// Whether the shader should read `value` from a register.
     ///
-    /// Integers stay, since one read from a float would have to be rounded again; so do negations, which are free.
+    /// A negation stays, since it is free and what it negates may be needed too.
     pub fn moves(&self, value: Value) -> bool {
         self.kind(value) == Kind::Computed
-            && self.function.ty(value) != Type::Int
-            && !matches!(self.function.op(value), Op::Alu(Alu::FNeg | Alu::Not))
+            && !matches!(self.function.op(value), Op::Alu(Alu::FNeg | Alu::Not | Alu::Mov))
     }
 }

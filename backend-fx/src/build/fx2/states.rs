@@ -3,6 +3,7 @@
 use hlslc_common::reflection::{BaseType, TypeClass};
 use hlslc_common::{Reported, Span};
 use hlslc_hir::{self as hir, EffectObject, ExprId, ExprKind, StateValue};
+use rustc_hash::FxHashSet;
 
 use super::{extent, number_base, object_base};
 use crate::build::values::{convert, element_type, is_null, numbers, reference, unconverted};
@@ -29,13 +30,23 @@ fn word(value: u32) -> Assigned {
 
 impl<'a> Builder<'a> {
     pub(super) fn legacy_states(&mut self, written: &[hir::State], in_pass: bool) -> Result<Vec<State>, Reported> {
-        let mut states: Vec<State> = Vec::with_capacity(written.len());
-        all(written.iter().map(|state| {
+        // FXC does not look at an assignment that a later one replaces, and real effects rely on that.
+        let mut later = FxHashSet::default();
+        let mut written: Vec<_> = written.iter().rev().collect();
+        written.retain(|state| {
+            state.name.eq_ignore_ascii_case("StateBlock")
+                || later.insert((state.name.to_ascii_lowercase(), state.index))
+        });
+        let mut states = Vec::with_capacity(written.len());
+        all(written.iter().rev().map(|state| {
             self.legacy_state(state, in_pass, &mut |operation, index, (ty, value, source)| {
-                states.retain(|earlier| (earlier.operation, earlier.index) != (operation, index));
                 states.push(State { operation, index, ty, value, source });
             })
         }))?;
+        let mut later = FxHashSet::default();
+        states.reverse();
+        states.retain(|state| later.insert((state.operation, state.index)));
+        states.reverse();
         Ok(states)
     }
 

@@ -1,7 +1,5 @@
 //! Adds instructions. Lanes come one at a time, and each joins an earlier instruction whose operands lie beside its own.
 
-use smallvec::SmallVec;
-
 use super::Selector;
 use crate::expression::{File, Instruction, Op, Operand};
 
@@ -15,7 +13,12 @@ impl Selector<'_> {
     }
 
     pub(super) fn emit(&mut self, op: Op, sources: &[Operand]) -> Operand {
-        self.emit_to(op, sources, None)
+        if let Some(&known) = self.known.get(&(op, sources.into())) {
+            return known;
+        }
+        let result = self.emit_to(op, sources, None);
+        self.known.insert((op, sources.into()), result);
+        result
     }
 
     pub(super) fn emit_to(&mut self, op: Op, sources: &[Operand], target: Option<Operand>) -> Operand {
@@ -44,30 +47,38 @@ impl Selector<'_> {
         target
     }
 
-    /// An operation on whole vectors, whose lanes must be neighbours.
-    ///
-    /// The result has a register to itself, because MojoShader writes it to as many lanes as the operands have.
-    pub(super) fn reduce(&mut self, op: Op, vectors: std::slice::Chunks<'_, Operand>) -> Operand {
-        let (mut width, mut sources) = (0, SmallVec::new());
-        for lanes in vectors {
-            width = lanes.len() as u32;
-            let in_place = lanes[0].lane.offset % 4 + width <= 4
-                && (0..).zip(lanes).all(|(k, &lane)| lane == lanes[0].advanced(k));
-            sources.push(if in_place { lanes[0] } else { self.gather(lanes) });
+    pub(super) fn dot(&mut self, operands: &[Operand]) -> Operand {
+        let (left, right) = operands.split_at(operands.len() / 2);
+        if is_vector(left) && is_vector(right) {
+            return self.reduce(Op::Dot, left.len(), &[left[0], right[0]]);
         }
-        let target = self.new_temp();
-        self.push(Instruction { op, width, broadcasts: false, sources, target })
+        let first = self.emit(Op::Mul, &[left[0], right[0]]);
+        left.iter().zip(right).skip(1).fold(first, |sum, (&a, &b)| {
+            let product = self.emit(Op::Mul, &[a, b]);
+            self.emit(Op::Add, &[sum, product])
+        })
     }
 
-    fn gather(&mut self, lanes: &[Operand]) -> Operand {
-        if let Some(&known) = self.gathered.get(lanes) {
-            return known;
+    pub(super) fn noise(&mut self, lanes: &[Operand]) -> Operand {
+        let mut vector = lanes[0];
+        if !is_vector(lanes) {
+            vector = self.new_temp();
+            (0..).zip(lanes).for_each(|(k, &lane)| _ = self.emit_to(Op::Mov, &[lane], Some(vector.advanced(k))));
         }
-        let first = self.new_temp();
-        (0..).zip(lanes).for_each(|(k, &lane)| _ = self.emit_to(Op::Mov, &[lane], Some(first.advanced(k))));
-        self.gathered.insert(lanes.into(), first);
-        first
+        self.reduce(Op::Noise, lanes.len(), &[vector])
     }
+
+    /// The result has a register to itself, because MojoShader writes it to as many lanes as the operands have.
+    fn reduce(&mut self, op: Op, width: usize, vectors: &[Operand]) -> Operand {
+        let target = self.new_temp();
+        self.push(Instruction { op, width: width as u32, broadcasts: false, sources: vectors.into(), target })
+    }
+}
+
+/// Whether the lanes are neighbours in one register.
+fn is_vector(lanes: &[Operand]) -> bool {
+    lanes[0].lane.offset as usize % 4 + lanes.len() <= 4
+        && (0..).zip(lanes).all(|(k, &lane)| lane == lanes[0].advanced(k))
 }
 
 /// Widens `earlier` by one lane to compute `op` as well, if it can, and gives that lane.

@@ -32,7 +32,8 @@ struct Selector<'a> {
     /// Where each value is, by its index.
     places: Vec<Option<Operand>>,
     parameters: Parameters,
-    gathered: FxHashMap<SmallVec<[Operand; 4]>, Operand>,
+    /// The results of the operations so far, since expanding one of VSIR's often repeats a part of another.
+    known: FxHashMap<(Op, SmallVec<[Operand; 3]>), Operand>,
     /// For each lane of the temporary registers, how many instructions have run once it has its value.
     ready: Vec<usize>,
 }
@@ -83,7 +84,7 @@ pub(crate) fn select(
         code: Code { purpose, inputs, literals: Vec::new(), instructions: Vec::new() },
         places: vec![None; function.value_count()],
         parameters,
-        gathered: FxHashMap::default(),
+        known: FxHashMap::default(),
         ready: Vec::new(),
     };
     for id in function.placed() {
@@ -131,8 +132,8 @@ impl Selector<'_> {
                 self.emit(Op::Neg, &operands)
             }
             vsir::Op::Alu(alu) => self.untyped(alu, inst.ty, &operands)?,
-            vsir::Op::Dot => self.reduce(Op::Dot, operands.chunks(operands.len() / 2)),
-            vsir::Op::Legacy(LegacyOp::Noise) => self.reduce(Op::Noise, operands.chunks(4)),
+            vsir::Op::Dot => self.dot(&operands),
+            vsir::Op::Legacy(LegacyOp::Noise) => self.noise(&operands),
             vsir::Op::Legacy(LegacyOp::Asin) => self.emit(Op::Asin, &operands),
             vsir::Op::Legacy(LegacyOp::Acos) => self.emit(Op::Acos, &operands),
             vsir::Op::Legacy(LegacyOp::Atan) => self.emit(Op::Atan, &operands),

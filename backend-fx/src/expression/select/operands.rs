@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use hlslc_backend_d3dbc::{RegisterSet, TableEntry};
-use hlslc_common::reflection::{BaseType, Constant};
+use hlslc_common::reflection::{BaseType, Constant, Member, TypeClass, TypeInfo};
 use hlslc_vsir::{self as vsir, Function, Program, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -23,15 +23,15 @@ impl Parameters {
     /// As in FXC, the longest come first. Also gives the entries of the table.
     pub fn of(program: &Program, function: &Function) -> (Self, Vec<TableEntry>) {
         let mut used: Vec<_> = function.uses().filter_map(|value| source(program, function, value)).collect();
-        used.sort_by_key(|&(key, constant)| (Reverse(constant.size.div_ceil(16)), key));
+        used.sort_by_key(|&(key, constant)| (Reverse(RegisterSet::Float.registers(&constant.ty)), key));
         used.dedup_by_key(|&mut (key, _)| key);
         let (mut parameters, mut entries) = (Self { first: FxHashMap::default(), registers: 0 }, Vec::new());
         for (key, constant) in used {
-            let (register, count) = (parameters.registers, constant.size.div_ceil(16));
+            let (register, count) = (parameters.registers, RegisterSet::Float.registers(&constant.ty).min(1 << 16));
             parameters.first.insert(key, register);
             parameters.registers = (register + count).min(1 << 16);
             let mut default = constant.default.clone().unwrap_or_default();
-            default.resize(RegisterSet::Float.registers(&constant.ty).max(count).min(1 << 16) as usize * 16, 0);
+            default.resize(count as usize * 16, 0);
             let (name, ty, set) = (constant.name.clone(), constant.ty.clone(), RegisterSet::Float);
             entries.push(TableEntry {
                 name,
@@ -56,9 +56,23 @@ impl Parameters {
 fn source<'a>(program: &'a Program, function: &Function, value: Value) -> Option<(Key, &'a Constant)> {
     let vsir::Op::Uniform { resource, row } = function.op(value) else { return None };
     let address = row.checked_mul(16)? + value.lane() as u32 * 4;
-    let holds = |constant: &&Constant| address.wrapping_sub(constant.offset) < constant.size;
-    let constant = program.resources[resource].constants.iter().find(holds)?;
+    let constant = program.resources[resource].constant_at(address)?;
     Some(((resource.index(), constant.offset), constant))
+}
+
+/// The lane, counted from a parameter's first register, of the scalar that has `position` others before it.
+fn lane_of(ty: &TypeInfo, position: u32) -> u32 {
+    let scalars = |ty: &TypeInfo| (u32::from(ty.rows) * u32::from(ty.columns)).max(1);
+    let (element, mut position) = (position / scalars(ty), position % scalars(ty));
+    let mut lane = element * (RegisterSet::Float.registers(ty) / ty.elements.max(1)) * 4;
+    for Member { ty, .. } in &ty.members {
+        let Some(rest) = position.checked_sub(scalars(ty) * ty.elements.max(1)) else {
+            return lane + lane_of(ty, position);
+        };
+        (position, lane) = (rest, lane + RegisterSet::Float.registers(ty) * 4);
+    }
+    let length = u32::from(if ty.class == TypeClass::ColumnMajor { ty.rows } else { ty.columns }).max(1);
+    lane + position / length * 4 + position % length
 }
 
 impl Selector<'_> {
@@ -73,13 +87,20 @@ impl Selector<'_> {
         let place = match inst.op {
             vsir::Op::Const(bits) => return Ok(self.literal(self.encode(inst.ty, bits))),
             vsir::Op::Undef => return Ok(self.literal(0)),
-            vsir::Op::Uniform { row, .. } => match source(self.program, self.function, value) {
-                Some((key, constant)) => Operand::new(
-                    File::Parameter,
-                    self.parameters.first[&key] * 4 + row * 4 + lane - constant.offset / 4,
-                ),
-                None => return Ok(self.literal(0)),
-            },
+            vsir::Op::Uniform { resource, row } => {
+                let Some((key, constant)) = source(self.program, self.function, value) else {
+                    return Ok(self.literal(0));
+                };
+                let mut offset = row * 4 + lane - constant.offset / 4;
+                // The table gives each member a register, which a constant buffer does not.
+                if self.is_typed() && constant.ty.class == TypeClass::Struct {
+                    let scalar =
+                        self.program.resources[resource].scalar_at(row, value.lane()).filter(|_| index.is_none());
+                    offset =
+                        lane_of(&constant.ty, scalar.ok_or((UNSUPPORTED, "a computed index into a struct"))?.position);
+                }
+                Operand::new(File::Parameter, self.parameters.first[&key] * 4 + offset)
+            }
             vsir::Op::Input(element) => {
                 let is_size = self.program.elements[element].semantic.eq_ignore_ascii_case("PSIZE");
                 Operand::new(File::Varying, u32::from(is_size) * 4 + lane)

@@ -3,8 +3,9 @@
 mod needs;
 mod worth;
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
-use hlslc_vsir::{BlockId, End, Function, Hint, JumpKind, Program, Value};
+use hlslc_vsir::{BlockId, End, Function, Hint, JumpKind, Op, Program, Value};
 
 use self::needs::{Need, needs};
 use self::worth::{MOST_CHOSEN, is_worth_it};
@@ -105,7 +106,8 @@ impl Unroller<'_> {
         }
         let given = if let Hint::Unroll(count) = hint { count } else { None };
         let most = if is_eager { given.unwrap_or(MOST_FORCED).min(MOST_FORCED) } else { MOST_CHOSEN };
-        let uses_bounds = need >= Need::Literal && (need == Need::Forced || Target::of(self.program.profile).loops);
+        let uses_bounds = need >= Need::Literal
+            && (need == Need::Forced || Target::of(self.program.profile).loops || !ends_at_uniform(function, header));
         let repeats =
             Nesting::blocks_inside(function, head).any(|block| function[block].end.receiver() == Some(header));
         let trips = if repeats {
@@ -151,4 +153,14 @@ fn cut_short(function: &Function, header: BlockId, whole: u32) -> Option<(u32, O
         .is_some_and(|rest| function[rest].insts.is_empty() && function[rest].end.merge().is_none());
     // A `do` loop tests at its end; the others, before their body.
     Some(if is_tail && whole > 0 { (whole, Some(last)) } else { (whole.saturating_add(1), Some(exits[0])) })
+}
+
+/// Whether a loop starts by comparing with an integer uniform, as one that a static loop can run does.
+fn ends_at_uniform(function: &Function, header: BlockId) -> bool {
+    let End::If { condition, .. } = function[header].end else { return false };
+    let is_uniform = |&side: &Value| {
+        let read = if function.op(side) == Op::Alu(Alu::FToI) { function.args(side.inst())[0] } else { side };
+        matches!(function.op(read), Op::Uniform { .. })
+    };
+    function.args(condition.inst()).iter().filter(|side| side.is_some()).any(is_uniform)
 }
