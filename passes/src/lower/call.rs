@@ -315,7 +315,7 @@ impl Lowerer<'_> {
                     lanes[position] =
                         self.emit_indexed(Op::Resource(array), vsir::Type::Handle, 1, &[lanes[position]])[0];
                 }
-                Fact::Alias(..) | Fact::Class(..) => {}
+                Fact::Alias(..) | Fact::Class(..) | Fact::Element(..) => {}
             }
         }
         for (parameter, array, lane) in elements {
