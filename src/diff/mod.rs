@@ -34,7 +34,7 @@ impl Options {
         Self(Trials { seed, ..self.0 })
     }
 
-    /// The most sets of inputs to try, at least one. The default is 64.
+    /// The most sets of inputs to try, at least one. The default is 256.
     pub fn trials(self, count: u32) -> Self {
         Self(Trials { count: count.max(1), ..self.0 })
     }

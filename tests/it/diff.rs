@@ -49,8 +49,8 @@ fn mistakes_in_assembly_are_caught() {
 fn executed_instructions_count_each_round_of_a_loop() {
     let shader = |body: &str| assembled(&format!("vs_2_0 defi i0, 3, 0, 0, 0 dcl_position v0 {body} mov oPos, r0"));
     let rolled = shader("mov r0, v0 rep i0 add r0, r0, v0 endrep");
-    let report = expect(&rolled, &shader("add r0, v0, v0 add r0, r0, r0"), Verdict::Same, "64 trials");
-    assert_eq!(report.executed(), [64 * 9, 64 * 3]);
+    let report = expect(&rolled, &shader("add r0, v0, v0 add r0, r0, r0"), Verdict::Same, "256 trials");
+    assert_eq!(report.executed(), [256 * 9, 256 * 3]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub fn define(command: Command) -> Command {
         .arg(positional("second", "The binary to compare with it"))
         .arg(option("seed", "N", "Chooses the inputs [default: 0]").value_parser(value_parser!(u64)))
         .arg(
-            option("trials", "N", "The most sets of inputs to try [default: 64]")
+            option("trials", "N", "The most sets of inputs to try [default: 256]")
                 .value_parser(value_parser!(u32).range(1..)),
         )
 }

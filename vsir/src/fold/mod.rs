@@ -2,6 +2,8 @@
 
 mod pattern;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;

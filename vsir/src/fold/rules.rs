@@ -115,6 +115,7 @@ rules! {
     FAdd {
         relaxed (a [0.0]) => a;
         relaxed (a (FNeg a)) => [0.0];
+        relaxed ((FAdd a (FNeg b)) b) => a;
         relaxed ((FAdd a k) l) => (FAdd a (FAdd k l)) if are_small;
         relaxed ((FNeg (FAdd a k)) l) => (FAdd (FNeg a) (FAdd l (FNeg k))) if are_small;
     }

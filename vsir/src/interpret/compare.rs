@@ -53,7 +53,7 @@ pub struct Trials {
 
 impl Default for Trials {
     fn default() -> Self {
-        Self { seed: 0, count: 64, step_budget: 20_000_000, unit_inputs: false, allow_extra_outputs: false }
+        Self { seed: 0, count: 256, step_budget: 20_000_000, unit_inputs: false, allow_extra_outputs: false }
     }
 }
 
@@ -329,7 +329,7 @@ fn root(function: &Function, value: Value) -> Option<u32> {
 }
 
 fn landmarks(programs: [&Program; 2]) -> Landmarks {
-    let (mut floats, mut integers) = (BTreeSet::new(), BTreeSet::new());
+    let (mut floats, mut integers) = (BTreeSet::from([0]), BTreeSet::new());
     for program in programs {
         for function in crate::verify::reachable_functions(program).into_iter().map(|id| &program.functions[id]) {
             for id in function.placed() {

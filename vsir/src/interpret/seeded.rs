@@ -76,9 +76,11 @@ impl<'a> Seeded<'a> {
     }
 
     /// The pixel of the quad that is drawn.
-pub fn pixel(&self) -> u32 { (self.seed >> 20) as u32 & 3 }
+    pub fn pixel(&self) -> u32 {
+        (self.seed >> 20) as u32 & 3
+    }
 
-fn key(&self, name: &str) -> u64 {
+    fn key(&self, name: &str) -> u64 {
         mix_all(self.seed, name.bytes())
     }
 
@@ -102,7 +104,11 @@ fn key(&self, name: &str) -> u64 {
             Style::Unit | Style::Bits => share,
             Style::Signed => 4.0 * share - 2.0,
             Style::Coarse => [0.0, 0.0, 1.0, 1.0, 0.5, 2.0, -1.0, 3.0][(key % 8) as usize],
-            Style::Landmarks => self.landmark(key, &self.landmarks.floats).map_or(2.0 * share, f32::from_bits),
+            Style::Landmarks => {
+                // Just below a threshold, a quad's pixels take different sides.
+                let near = |bits| f32::from_bits(bits) - if share < 0.25 { 1.0 / 512.0 } else { 0.0 };
+                self.landmark(key, &self.landmarks.floats).map_or(2.0 * share, near)
+            }
             Style::Wide => 100.0 * share * share * share * if key.is_multiple_of(4) { -1.0 } else { 1.0 },
         }
     }
@@ -149,23 +155,25 @@ fn key(&self, name: &str) -> u64 {
     fn varying(&self, element: &Element, key: u64, lane: usize, offset: [f32; 2]) -> f32 {
         let is_pixel = self.kind == ShaderKind::Pixel;
         // Direct3D 9 clamps colours between the stages.
-let is_colour = is_pixel && element.semantic.eq_ignore_ascii_case("COLOR");
-let pixel = || (2 * (mix(self.seed, lane as u64) % 24)) as f32 + offset[lane];
+        let is_colour = is_pixel && element.semantic.eq_ignore_ascii_case("COLOR");
+        let pixel = || (2 * (mix(self.seed, lane as u64) % 24)) as f32 + offset[lane];
         let base = match element.system_value {
             SystemValue::Position if is_pixel && lane < 2 => return pixel() + 0.5,
             SystemValue::LegacyPosition if lane < 2 => return pixel(),
             SystemValue::LegacyFace => return if self.seed >> 9 & 1 == 0 { -1.0 } else { 1.0 },
             SystemValue::DomainLocation => fraction(key),
-            
+
             _ if is_colour => self.float(key).abs().min(1.0),
-_ => self.float(key), };
+            _ => self.float(key),
+        };
         if element.interpolation == Interpolation::Constant {
             return base;
         }
         // Steep slopes reach the later levels of a texture, and gentle ones keep a quad on one side of a branch.
         let steepness = [0.04, 0.001, 0.3][if self.style == Style::Unit { 0 } else { (self.seed >> 12) as usize % 3 }];
         let drawn = [self.pixel() & 1, self.pixel() >> 1];
-        let change = |axis: usize| (offset[axis] - drawn[axis] as f32) * (2.0 * fraction(mix(key, 3 + axis as u64)) - 1.0);
+        let change =
+            |axis: usize| (offset[axis] - drawn[axis] as f32) * (2.0 * fraction(mix(key, 3 + axis as u64)) - 1.0);
         let value = base + steepness * (change(0) + change(1));
         if self.style == Style::Unit || is_colour { value.clamp(0.0, 1.0) } else { value }
     }
@@ -184,8 +192,9 @@ impl Environment for Seeded<'_> {
             _ => self.integer(key, element.component_type == ComponentType::Sint),
         };
         let vertex = || if site.vertex > 0 { format!(" of vertex {}", site.vertex) } else { String::new() };
-        let is_drawn = self.kind != ShaderKind::Pixel || site.offset == [self.pixel() & 1, self.pixel() >> 1].map(|at| at as f32);
-if is_drawn && lane < element.lanes.into() {
+        let is_drawn =
+            self.kind != ShaderKind::Pixel || site.offset == [self.pixel() & 1, self.pixel() >> 1].map(|at| at as f32);
+        if is_drawn && lane < element.lanes.into() {
             self.note(|| format!("{semantic}{}[{lane}]{}", element.index, vertex()), bits, is_float);
         }
         bits
@@ -202,7 +211,9 @@ if is_drawn && lane < element.lanes.into() {
             };
             let (row, lane) = (offset / 16, offset / 4 % 4);
             let name = match view.resource.register {
-                Some(first) if bank >= Bank::LegacyFloat => format!("{}{}[{lane}]", <&str>::from(bank), first.wrapping_add(row)),
+                Some(first) if bank >= Bank::LegacyFloat => {
+                    format!("{}{}[{lane}]", <&str>::from(bank), first.wrapping_add(row))
+                }
                 _ => format!("{}[{row}][{lane}]", view.label()),
             };
             (name, base, offset % if bank == Bank::LegacyInt { 16 } else { 4 })

@@ -2,13 +2,13 @@
 //!
 //! The yardstick is the program as lowering leaves it, so that a pass which runs at both levels is checked too.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use hlslc::diff::{self, Verdict};
 use hlslc::ir::passes::Pass;
 use hlslc::ir::passes::manager::Observer;
 use hlslc::ir::vsir::{Program, interpret};
-use hlslc::{Flags, NoIncludes, Options, Profile, ShaderKind, Source, Workbench};
+use hlslc::{Flags, NoIncludes, Options, Output, Profile, ShaderKind, Source, Workbench};
 
 use super::generate::Model;
 
@@ -28,7 +28,18 @@ const OTHERS: [(&str, Flags); 4] = [
 pub struct Build {
     pub profile: String,
     pub switch: (&'static str, Flags),
-    pub is_spirv: bool,
+    pub route: Route,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Route {
+    Direct,
+    /// The interpreter runs what the SPIR-V writer gets.
+    Spirv,
+    /// The same, by way of DXBC.
+    Translated,
+    /// With a preshader, against the same effect without one.
+    Effect,
 }
 
 /// What became of one build.
@@ -92,8 +103,7 @@ impl From<hlslc::Error> for Finding {
 
 /// The builds of the shader with this seed. The first is of shader model 4 or 5 at `/Od`.
 pub fn builds(kind: ShaderKind, model: Model, seed: u64) -> Vec<Build> {
-    let build =
-        |version: &str, switch, is_spirv| Build { profile: format!("{}_{version}", kind.prefix()), switch, is_spirv };
+    let build = |version: &str, switch, route| Build { profile: format!("{}_{version}", kind.prefix()), switch, route };
     let turn = |among: &[&'static str]| among[seed as usize / OTHERS.len() % among.len()];
     let modern = turn(if model == Model::Five { &["5_0", "5_0", "5_1"] } else { &["4_0", "4_1", "5_0"] });
     let own = match (model, kind) {
@@ -102,23 +112,30 @@ pub fn builds(kind: ShaderKind, model: Model, seed: u64) -> Vec<Build> {
         (Model::Three, _) => "3_0",
         _ => modern,
     };
+    let other = OTHERS[seed as usize % OTHERS.len()];
     let mut builds =
-        vec![build(modern, OD, false), build(own, O3, false), build(own, OTHERS[seed as usize % OTHERS.len()], false)];
+        vec![build(modern, OD, Route::Direct), build(own, O3, Route::Direct), build(own, other, Route::Direct)];
     if own == modern {
-        builds.extend([build(modern, OD, true), build(modern, O3, true)]);
+        builds.extend([build(own, OD, Route::Spirv), build(own, O3, Route::Spirv), build(own, O3, Route::Translated)]);
     } else {
-        builds.extend([build(own, OD, false), build(modern, O3, false)]);
+        builds.push(build(own, OD, Route::Direct));
+        builds.extend((!own.contains("level")).then(|| build(own, O3, Route::Effect)));
     }
     builds
 }
 
-/// Only its making matters: that is when the lowered program can be seen.
-struct Witness;
+type Seen = Arc<Mutex<Option<Program>>>;
+
+/// Keeps the program as the last pass to change it left it.
+struct Witness(Option<Seen>);
 
 impl Observer for Witness {
     fn before(&mut self, _: &Pass, _: &Program, _: Option<usize>, _: bool) {}
 
-    fn after(&mut self, _: &Pass, _: &Program, _: bool) -> Result<(), String> {
+    fn after(&mut self, _: &Pass, program: &Program, changed: bool) -> Result<(), String> {
+        if let Some(seen) = self.0.as_ref().filter(|_| changed) {
+            *seen.lock().unwrap() = Some(program.clone());
+        }
         Ok(())
     }
 
@@ -127,25 +144,48 @@ impl Observer for Witness {
     }
 }
 
+/// Gives the output of `work`, and the program before its passes or, with `is_last`, after them.
+fn watched(
+    options: Options,
+    is_last: bool,
+    work: impl FnOnce(&Options) -> Result<Output, hlslc::Error>,
+) -> Result<(Vec<u8>, Program), Finding> {
+    let seen = Seen::default();
+    let shared = seen.clone();
+    let workbench = Workbench::new().verify().observer(move |program| {
+        shared.lock().unwrap().get_or_insert_with(|| program.clone());
+        Box::new(Witness(is_last.then(|| shared.clone())))
+    });
+    let bytes = work(&options.workbench(Arc::new(workbench)))?.bytes;
+    let program = seen.lock().unwrap().take().expect("a compile runs a pipeline");
+    Ok((bytes, program))
+}
+
+fn compile(text: &str, options: &Options) -> Result<Output, hlslc::Error> {
+    hlslc::compile(Source::new("random.hlsl", text.as_bytes()), options, &mut NoIncludes)
+}
+
+fn verified(profile: &str, flags: Flags) -> Options {
+    let profile = Profile::parse(profile).expect("`builds` names only profiles that exist");
+    Options::new(profile).flags(flags).workbench(Arc::new(Workbench::new().verify()))
+}
+
 impl Build {
     /// The options of the `hlslc` command that do the same.
     pub fn line(&self) -> String {
-        format!("-T {} {}{}", self.profile, self.switch.0, if self.is_spirv { " -spirv" } else { "" })
+        let route = match self.route {
+            Route::Direct => "",
+            Route::Spirv => " -spirv",
+            Route::Translated => ", then -spirv",
+            Route::Effect => ", in an fx_2_0 effect",
+        };
+        format!("-T {} {}{route}", self.profile, self.switch.0)
     }
 
-    fn options(&self, workbench: Workbench) -> Options {
-        let profile = Profile::parse(&self.profile).expect("`builds` names only profiles that exist");
-        let options = Options::new(profile).flags(self.switch.1).workbench(Arc::new(workbench));
-        if self.is_spirv { options.spirv(Default::default()) } else { options }
-    }
-
+    /// The profile's own bytecode.
     pub fn compile(&self, text: &str) -> Result<Vec<u8>, Finding> {
-        Ok(hlslc::compile(source(text), &self.options(Workbench::new().verify()), &mut NoIncludes)?.bytes)
+        Ok(compile(text, &verified(&self.profile, self.switch.1))?.bytes)
     }
-}
-
-fn source(text: &str) -> Source<'_> {
-    Source::new("random.hlsl", text.as_bytes())
 }
 
 /// What the other builds are compared with.
@@ -156,14 +196,8 @@ pub struct Yardstick {
 
 impl Yardstick {
     pub fn new(text: &str, first: &Build) -> Result<Self, Finding> {
-        let lowered = Arc::new(OnceLock::new());
-        let seen = lowered.clone();
-        let workbench = Workbench::new().verify().observer(move |program| {
-            seen.get_or_init(|| program.clone());
-            Box::new(Witness)
-        });
-        let binary = hlslc::compile(source(text), &first.options(workbench), &mut NoIncludes)?.bytes;
-        Ok(Self { lowered: lowered.get().expect("a compile runs a pipeline").clone(), binary })
+        let (binary, lowered) = watched(verified(&first.profile, first.switch.1), false, |it| compile(text, it))?;
+        Ok(Self { lowered, binary })
     }
 
     /// Judges the first build, whose binary stands in for the lowered program from then on.
@@ -172,15 +206,21 @@ impl Yardstick {
     }
 
     pub fn judge(&self, text: &str, build: &Build) -> Result<Finding, Finding> {
-        let binary = build.compile(text)?;
-        if build.is_spirv {
-            return Ok(self.compare(&hlslc::ir::build(
-                source(text),
-                &build.options(Workbench::new()),
-                &mut NoIncludes,
-            )?));
-        }
-        Ok(compare_binaries(&self.binary, &binary))
+        let to_spirv = || verified(&build.profile, build.switch.1).spirv(Default::default());
+        Ok(match build.route {
+            Route::Direct => compare_binaries(&self.binary, &build.compile(text)?),
+            Route::Spirv => self.compare(&watched(to_spirv(), true, |it| compile(text, it))?.1),
+            Route::Translated => {
+                let binary = build.compile(text)?;
+                self.compare(&watched(to_spirv(), true, |it| hlslc::translate(&binary, it))?.1)
+            }
+            Route::Effect => {
+                let state = if build.profile.starts_with('v') { "VertexShader" } else { "PixelShader" };
+                let text = format!("{text}technique {{ pass {{ {state} = compile {} main(); }} }}", build.profile);
+                let effect = |flags| compile(&text, &verified("fx_2_0", build.switch.1 | flags));
+                compare_binaries(&effect(Flags::NO_PRESHADER)?.bytes, &effect(Flags::empty())?.bytes)
+            }
+        })
     }
 
     fn compare(&self, program: &Program) -> Finding {

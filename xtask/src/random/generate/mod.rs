@@ -69,6 +69,8 @@ struct Generator {
     record: Type,
     variables: Vec<Variable>,
     functions: Vec<Function>,
+    /// The counters of the enclosing loops that stay from zero to below a bound, with that bound.
+    counters: Vec<(String, u32)>,
     names: u32,
     /// The statements that may still be made, counting those of calls and unrolled loops.
     fuel: u32,
@@ -92,6 +94,7 @@ pub fn shader(seed: u64) -> Shader {
         record: Type::Matrix(2, 2),
         variables: Vec::new(),
         functions: Vec::new(),
+        counters: Vec::new(),
         names: 0,
         fuel: 0,
         has_diverged: false,

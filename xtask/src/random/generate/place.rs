@@ -29,6 +29,16 @@ impl Generator {
         if !may_vary || depth == 0 || self.chance(45) {
             return Node::fixed(self.below(length).to_string(), []);
         }
+        if let Some(counter) = self.counters.iter().rev().find(|counter| counter.1 <= length).cloned()
+            && self.chance(70)
+        {
+            let forms = [
+                counter.0.clone(),
+                format!("{} - {}", length - 1, counter.0),
+                format!("{} + {}", counter.0, length - counter.1),
+            ];
+            return Node::fixed(self.pick(&forms), []);
+        }
         if self.is_legacy() || self.chance(30) {
             Node::fixed(format!("clamp($, 0, {})", length - 1), [self.expression(Base::Int.of(1), depth - 1)])
         } else {

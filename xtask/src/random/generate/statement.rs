@@ -30,11 +30,13 @@ impl Generator {
             }
             40..=47 => self.stage_statement().or_else(|| self.assignment()),
             48..=56 => self.call_statement().or_else(|| self.assignment()),
-            57..=59 => {
+            57 if self.model > Model::Two => self.matrix_product(),
+            58 if may_nest && self.model > Model::Two => Some(self.filled_table()),
+            59 | 60 => {
                 let ty = self.any_type();
                 Some(Node::statement("$ = $;", [self.whole(&ty, true)?, self.whole(&ty, false)?]))
             }
-            60..=72 => None,
+            61..=72 => None,
             _ => self.assignment(),
         }
     }
@@ -71,6 +73,31 @@ impl Generator {
             _ => &["=", "=", "=", "+=", "+=", "-=", "*=", "^=", "|=", "&=", ">>=", "<<="],
         };
         Some(Node::statement(format!("$ {} $;", self.pick(operators)), [target, self.convertible(ty, depth)]))
+    }
+
+    fn matrix_product(&mut self) -> Option<Node> {
+        let (factor, rows, columns) = self.matrix()?;
+        let (name, ty) = (self.name("local"), Type::Matrix(rows, 2));
+        let halves = [(); 2].map(|()| self.expression(Base::Float.of(columns), 1));
+        self.add(&name, &ty, true);
+        Some(Node::statement(format!("{} = mul({factor}, float{columns}x2($, $));", ty.declare(&name)), halves))
+    }
+
+    /// An array that a loop gives its values.
+    fn filled_table(&mut self) -> Node {
+        let (name, counter, element, length) =
+            (self.name("local"), self.name("counter"), self.vector(), 2 + self.below(7));
+        self.add(&counter, &Type::Vector(Base::Int.of(1)), false);
+        self.counters.push((counter.clone(), length));
+        self.around.depth += 1;
+        let value = self.expression(element, 2);
+        self.around.depth -= 1;
+        self.counters.pop();
+        self.variables.pop();
+        let ty = Type::Vector(element).array(length);
+        self.add(&name, &ty, true);
+        let filling = format!("for (int I = 0; I < {length}; I++) {name}[I] = $;").replace('I', &counter);
+        Node::statement(format!("{};\n{filling}", ty.declare(&name)), [value])
     }
 
     fn call_statement(&mut self) -> Option<Node> {
@@ -128,26 +155,33 @@ impl Generator {
     }
 
     fn repetition(&mut self) -> Node {
-        const FIXED: [&str; 5] = [
+        const FIXED: [&str; 8] = [
             "for (int I = 0; I < N; I++) {\n$}",
             "for (int I = 0; I < N; I++) {\n$}",
+            "for (int I = 0; I != N; I++) {\n$}",
+            "for (int I = 1; I <= N * N; I *= 2) {\n$}",
+            "for (uint I = 0; I < N; I++) {\n$}",
             "for (int I = N; I > 0; I--) {\n$}",
             "for (int I = -1; I <= N; I += 2) {\n$}",
             "for (float I = 0; I < N * 0.5; I += 0.5) {\n$}",
         ];
-        const VARYING: [&str; 4] = [
+        const VARYING: [&str; 6] = [
+            "for (int I = 0; I < N && ($) != 1; I++) {\n$}",
+            "int I = 0;\nwhile (true) {\nif (++I > N || $) break;\n$}",
             "for (int I = 0; I < min($, N); ++I) {\n$}",
             "for (int I = max($, 0); I < N; I++) {\n$}",
             "int I = 0;\nwhile (I++ < N && $) {\n$}",
             "int I = 0;\ndo {\n$} while (++I < N && $);",
         ];
         let (counter, trips) = (self.name("counter"), 1 + self.below(if self.model == Model::Two { 3 } else { 5 }));
-        let is_fixed = self.model == Model::Two || self.chance(55);
+        let trips = if self.model > Model::Two && self.around.depth == 0 && self.chance(8) { 17 } else { trips };
+        let is_fixed = trips > 5 || self.model == Model::Two || self.chance(55);
         let form = self.pick(if is_fixed { &FIXED } else { &VARYING });
         let hint = match self.below(6) {
             _ if self.model == Model::Two || !form.starts_with("for") => "",
             0 | 1 => "[loop] ",
             2 if is_fixed => "[unroll] ",
+            2 => "[unroll(5)] ",
             _ => "",
         };
         // The test is part of the loop, where derivatives are undefined.
@@ -155,11 +189,22 @@ impl Generator {
         let test =
             (!is_fixed).then(|| self.expression(if form.starts_with("for") { Base::Int } else { Base::Bool }.of(1), 1));
         self.around.depth -= 1;
-        let base = if form.contains("float") { Base::Float } else { Base::Int };
+        let base = match &form[..6] {
+            "for (f" => Base::Float,
+            "for (u" => Base::Uint,
+            _ => Base::Int,
+        };
+        let outer = self.counters.len();
+        if form.contains("int I = 0; I") {
+            self.counters.push((counter.clone(), trips));
+        }
         self.add(&counter, &Type::Vector(base.of(1)), false);
         let repeats = (self.around.repeats + 1) * trips - 1;
         let body = self.block(Surroundings { may_break: true, may_continue: true, repeats, ..self.around }, 4);
-        self.variables.pop();
+        self.counters.truncate(outer);
+        if form.starts_with("for") {
+            self.variables.pop();
+        }
         let mut children: Vec<_> = test.into_iter().chain([body]).collect();
         if form.contains("do {") {
             children.reverse();
