@@ -3,5 +3,6 @@
 #[cfg(feature = "cli")]
 mod command;
 mod diff;
-mod values;
+mod effects;
 mod spirv;
+mod values;

@@ -32,6 +32,15 @@ pub(super) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else { return Ok(false) };
     let mut source = std::mem::take(&mut program.functions[entry]);
+    // As an integer, true has every bit set.
+    for id in source.placed().collect::<Vec<_>>() {
+        if source[id].op == Op::Alu(Alu::Mov)
+            && source[id].ty == Type::Int
+            && source.ty(source.args(id)[0]) == Type::Bool
+        {
+            source[id].op = Op::Alu(Alu::INeg);
+        }
+    }
     for (_, inst) in source.insts.iter_mut().filter(|(_, inst)| inst.op == Op::Param && inst.ty != Type::Handle) {
         inst.ty = Type::Float;
     }
