@@ -131,3 +131,20 @@ fn what_cannot_be_compared_says_why() {
     expect(&vertex, b"text", Verdict::Incomparable, "the second cannot be read");
     expect(&vertex[..10], &vertex, Verdict::Incomparable, "the first cannot be read");
 }
+
+#[test]
+fn calls_through_interfaces_are_compared_for_each_class() {
+    let source = "interface Light { float4 shade(float4 c); };
+        class Dim : Light { float scale; float4 shade(float4 c) { return c * scale; } };
+        class Tinted : Light { float4 tint; float4 shade(float4 c) { return c + tint; } };
+        cbuffer Lights { Dim dim; Tinted tinted; }
+        Light light;
+        float4 main(float4 c : COLOR) : SV_Target { return light.shade(c); }";
+    catches(|text| compiled("ps_5_0", text), source, &[("c * scale", "c / scale"), ("c + tint", "c - tint")]);
+}
+
+#[test]
+fn texture_shaders_are_compared() {
+    let source = "float scale; float4 main(float2 at : POSITION) : COLOR { return float4(at * scale, 0, 1); }";
+    catches(|text| compiled("tx_1_0", text), source, &[("at *", "at.yx *"), ("0, 1", "0, 0.5")]);
+}
