@@ -1,7 +1,10 @@
 //! Dead code and dead lanes. Everything is taken for dead until a write or a return needs it, so values that only feed
 //! each other round a loop go, and so do constructs that compute nothing.
 
-use hlslc_vsir::{BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, Program, Stage, Value, VariableId};
+use hlslc_common::reflection::{Bank, Resource};
+use hlslc_vsir::{
+    BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, Program, ResourceId, Stage, Value, VariableId,
+};
 use rustc_hash::FxHashMap;
 
 use super::rebuild::{Plan, Rewrite, Site, rebuild};
@@ -16,24 +19,29 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     // With calls left, another function may read what this one stores.
     let keeps_stores = program.functions.len() > program.roots().count();
     let restructures = program.stage == Stage::Generic;
+    let is_shared =
+        |(id, resource): (ResourceId, &Resource)| (resource.bank == Bank::Shared && !keeps_stores).then_some(id);
+    let shared: Vec<ResourceId> = program.resources.iter().filter_map(is_shared).collect();
     Ok(program
         .functions
         .iter_mut()
-        .fold(false, |changed, (_, function)| sweep(function, keeps_stores, restructures) | changed))
+        .fold(false, |changed, (_, function)| sweep(function, &shared, keeps_stores, restructures) | changed))
 }
 
 /// Removes the unused instructions and parameters of a function with no calls, in any stage before allocation, and
 /// leaves its control flow as it is. Returns whether there were any.
 pub fn remove_dead_code(function: &mut Function) -> bool {
-    sweep(function, false, false)
+    sweep(function, &[], false, false)
 }
 
-fn sweep(function: &mut Function, keeps_stores: bool, restructures: bool) -> bool {
+/// Stores to `shared` memory are kept only if something that is needed reads it.
+fn sweep(function: &mut Function, shared: &[ResourceId], keeps_stores: bool, restructures: bool) -> bool {
     let has_memory = || function.placed().any(|id| matches!(function[id].op, Op::Store { .. }));
-    if function.blocks.len() == 1 && !has_memory() {
+    if function.blocks.len() == 1 && shared.is_empty() && !has_memory() {
         return sweep_straight_code(function);
     }
     let mut marker = Marker::new(function);
+    marker.shared_stores.extend(shared.iter().map(|&resource| (Op::Resource(resource), Vec::new())));
     marker.mark_roots(keeps_stores, restructures);
     marker.propagate();
     let Marker { insts: live, constructs, read_lanes, .. } = marker;
@@ -131,6 +139,8 @@ struct Marker<'a> {
     positions: Vec<u32>,
     stores: FxHashMap<VariableId, Vec<InstId>>,
     read_lanes: FxHashMap<VariableId, u8>,
+    /// By handle, until a read of that memory is needed.
+    shared_stores: FxHashMap<Op, Vec<InstId>>,
     work: Vec<Work>,
 }
 
@@ -145,6 +155,7 @@ impl<'a> Marker<'a> {
             positions: vec![0; function.insts.len()],
             stores: FxHashMap::default(),
             read_lanes: FxHashMap::default(),
+            shared_stores: FxHashMap::default(),
             work: Vec::new(),
         }
     }
@@ -159,6 +170,11 @@ impl<'a> Marker<'a> {
             for &inst in &block.insts {
                 match function[inst].op {
                     Op::Store { variable, .. } if !keeps_stores => self.stores.entry(variable).or_default().push(inst),
+                    Op::StoreBuffer
+                        if let Some(stores) = self.shared_stores.get_mut(&function.op(function.args(inst)[0])) =>
+                    {
+                        stores.push(inst)
+                    }
                     op if op.effect() == Effect::Writes => self.need_inst(inst),
                     _ => {}
                 }
@@ -235,6 +251,10 @@ impl<'a> Marker<'a> {
         let function = self.function;
         let Some(block) = self.nesting.block_of(id) else { return };
         self.need_around(block);
+        if let Op::LoadBuffer { .. } | Op::Atomic(_) = function[id].op {
+            let stores = self.shared_stores.remove(&function.op(function.args(id)[0]));
+            stores.into_iter().flatten().for_each(|store| self.need_inst(store));
+        }
         let read = match function[id].op {
             Op::Store { variable, .. } if self.stores.contains_key(&variable) => {
                 u32::from(self.read_lanes[&variable]) << 1 | 1

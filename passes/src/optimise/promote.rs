@@ -129,7 +129,7 @@ fn fate(program: &Program, function: &Function, id: VariableId, usage: &Usage, b
         && usage.contents.values().all(|&value| function.constant(value).is_some())
     {
         if usage.contents.is_empty() && variable.initial.is_empty() { Fate::Memory } else { Fate::Table }
-    } else if let Some(alias) = (is_fixed && is_covered).then(|| alias(function, usage)).flatten() {
+    } else if let Some(alias) = (is_fixed && is_covered).then(|| alias(program, function, usage)).flatten() {
         alias
     } else if by_select && variable.rows <= MOST_SELECTED {
         Fate::Values
@@ -138,20 +138,22 @@ fn fate(program: &Program, function: &Function, id: VariableId, usage: &Usage, b
     }
 }
 
-fn alias(function: &Function, usage: &Usage) -> Option<Fate> {
+/// Reflection takes an index to stay inside one uniform, so the rows must all be from the same.
+fn alias(program: &Program, function: &Function, usage: &Usage) -> Option<Fate> {
     let mut origins = usage.contents.iter().map(|(&(row, lane), &value)| {
         let args = function.args(value.inst());
-        let origin = match function.op(value) {
-            Op::Uniform { resource, row: from } if args[1].is_none() => {
-                Op::Uniform { resource, row: from.checked_sub(row)? }
-            }
-            op @ (Op::Input(_) | Op::Resource(_)) if function.constant(args[0]) == Some(row) => op,
+        let (origin, uniform) = match function.op(value) {
+            Op::Uniform { resource, row: from } if args[1].is_none() => (
+                Op::Uniform { resource, row: from.checked_sub(row)? },
+                program.resources[resource].constant_at(16 * from + 4 * lane as u32),
+            ),
+            op @ (Op::Input(_) | Op::Resource(_)) if function.constant(args[0]) == Some(row) => (op, None),
             _ => return None,
         };
-        (value.lane() == lane).then_some(Fate::Alias(origin, function.ty(value)))
+        (value.lane() == lane).then_some((Fate::Alias(origin, function.ty(value)), uniform))
     });
     let first = origins.next()??;
-    origins.all(|origin| origin == Some(first)).then_some(first)
+    origins.all(|origin| origin == Some(first)).then_some(first.0)
 }
 
 /// Makes a new variable of the constants that a function stores, since another function may store others.

@@ -179,6 +179,10 @@ rules! {
         exact ((Trunc a)) => (Trunc a);
         exact ((IToF a)) => (IToF a);
     }
+    RoundEven {
+        exact ((IToF a)) => (IToF a);
+        exact ((UToF a)) => (UToF a);
+    }
     FNe {
         exact ((Select c k zero) [0.0]) => c if positive;
     }
@@ -270,6 +274,7 @@ rules! {
         exact (a (Not a)) => ones;
         exact ((Or a k) l) => (Or a (Or k l));
         exact (a (And (Not a) b)) => (Or a b);
+        exact ((INe a zero) (INe b zero)) => (INe (Or a b) zero);
     }
     Xor {
         exact (a zero) => a;
@@ -309,6 +314,7 @@ rules! {
     }
     IToF {
         exact ((Select c k l)) => (Select c (IToF k) (IToF l));
+        relaxed ((FToI a)) => (Trunc a);
     }
     UToF {
         exact ((Select c k l)) => (Select c (UToF k) (UToF l));
