@@ -5,7 +5,7 @@
 //! # What the checker guarantees
 //! - Names, overloads and default arguments are resolved. No reachable node has a literal or error type.
 //! - Operands have the types that their operation works in: implicit conversions are [`ExprKind::Convert`] nodes.
-//! - Constant expressions are [`ExprKind::Constant`] nodes. An integer division by zero is left unfolded.
+//! - Constant expressions are [`ExprKind::Constant`] nodes. A division by zero may be left unfolded.
 //! - Statements and expressions nest at most [`MAX_DEPTH`] deep, so they may be walked recursively.
 //! - A call may be recursive, or name a function with no body: that is an error only if an entry point reaches it.
 //!

@@ -185,7 +185,8 @@ impl Checker<'_> {
         Some(self.constant(ty, &values, span))
     }
 
-    /// Folds an operator whose operands have one type. An integer division by zero is left for the optimiser.
+    /// Folds an operator whose operands have one type. A division by zero is left for the optimiser, which knows
+    /// whether it runs, unless it is of floats and outside a function.
     pub(super) fn fold_binary(
         &mut self,
         op: BinaryOp,
@@ -196,12 +197,12 @@ impl Checker<'_> {
         let (left, right) = (self.values(operands[0])?, self.values(operands[1])?);
         let scalar = self.numeric(operands[0])?.scalar;
         let by_zero = matches!(op, BinaryOp::Divide | BinaryOp::Remainder) && right.contains(&0.0);
-        if by_zero && !scalar.is_float() {
+        if by_zero && (!scalar.is_float() || self.function.is_some()) {
             return None;
         }
         let values: Values = left.iter().zip(right).map(|(&left, &right)| binary(op, left, right, scalar)).collect();
         if by_zero {
-            self.note(Severity::Warning, span, 4008, "a floating-point number is divided by zero");
+            self.diagnostics.warning(span, 4008, "a floating-point number is divided by zero");
         }
         Some(self.constant(ty, &values, span))
     }

@@ -306,6 +306,9 @@ impl Preprocessor<'_> {
             if !std::mem::take(&mut pasting) {
                 piece = here;
             } else if piece < here && here < self.pending.len() {
+                // The `2D` of `name##2D` is two tokens.
+                let goes_on = |next: &Token| !next.spaced && next.kind.is_word();
+                pasting = token.kind.has_symbol() && self.bodies[body.clone()].first().is_some_and(goes_on);
                 let made = self.paste(self.pending[here - 1], self.pending[here])?;
                 self.pending.splice(here - 1..=here, made);
             }

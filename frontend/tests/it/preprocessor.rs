@@ -46,6 +46,7 @@ fn macros() {
     assert_expansions(&[
         ("#define F(a, b) b a \\\n a\nF((1, 2), {3, 4})", "{ 3 , 4 } ( 1 , 2 ) ( 1 , 2 )"),
         ("#define T(n) Texture##n##D\nT(2)", "Texture2D"),
+        ("#define T(n) n##2DArray n\nT(Texture)", "Texture2DArray Texture"),
         ("#define S(x) #x #@x\nS(a)", "\"a\" 'a'"),
         ("#define A B\n#define B A\nA", "A"),
         ("#define F(a) G\n#define G(a) a\nF(1)(2)", "2"),

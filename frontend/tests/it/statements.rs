@@ -48,7 +48,7 @@ fn operators() {
 
 #[test]
 fn only_reached_functions_have_notes() {
-    verdicts(&[("ok", "float f() { break; return 1.0 / 0; } @"), ("W4008", "p = 1.0 / 0;")]);
+    verdicts(&[("ok", "float f() { break; return sqrt(-1); } @"), ("W4118", "p = sqrt(-1);")]);
 }
 
 #[test]
