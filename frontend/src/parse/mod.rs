@@ -91,7 +91,10 @@ impl<'a> Parser<'a> {
     #[inline]
     fn eat(&mut self, kind: Kind) -> bool {
         let found = self.kind() == kind;
-        self.at += usize::from(found);
+        // Not `+= usize::from(found)`, which rustc 1.95 miscompiles: see docs/architecture.md.
+        if found {
+            self.at += 1;
+        }
         found
     }
 
