@@ -4,7 +4,6 @@ use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::Effect;
 use hlslc_backend_fx::expression::Code;
 use hlslc_common::Span;
-use hlslc_common::reflection::Shape;
 use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
 
@@ -58,14 +57,13 @@ fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, String> 
 }
 
 /// `shapes` are those of the textures that a pixel shader of model 1 samples.
-pub(crate) fn to_vsir(bytes: &[u8], shapes: &[Shape]) -> Result<Program, String> {
+pub(crate) fn to_vsir(bytes: &[u8], textures: &d3dbc::Textures) -> Result<Program, String> {
     if Effect::is_effect(bytes) {
         Err("this is an effect, not one shader".into())
     } else if Container::is_container(bytes) {
         hlslc_backend_tpf::read(bytes).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
-        let is_model_1 = bytes[1] == 1;
-        d3dbc::read_with_shapes(bytes, if is_model_1 { shapes } else { &[] }).map_err(text)
+        d3dbc::read_with_textures(bytes, textures).map_err(text)
     } else {
         Err(NOT_BYTECODE.into())
     }

@@ -1,7 +1,6 @@
 //! The stages of a compile, in order: preprocess, check, lower, run a pipeline, write.
 
 use hlslc_common::{Diagnostic, Diagnostics, Reported, Span};
-use hlslc_dxbc::Container;
 use hlslc_frontend::{CheckOptions, Tokens};
 use hlslc_hir::Module;
 use hlslc_passes::manager::{BuiltIn, Manager, Pipeline};
@@ -69,8 +68,19 @@ pub(crate) fn preprocess_file(
 }
 
 pub(crate) fn translate_named(name: &str, bytecode: &[u8], options: &Options) -> Result<Output, Error> {
+    translate_decoded(name, bytecode, None, options)
+}
+
+/// `decoded` is what [`decode`] gives for the bytecode, if the caller has it.
+pub(crate) fn translate_decoded(
+    name: &str,
+    bytecode: &[u8],
+    decoded: Option<Program>,
+    options: &Options,
+) -> Result<Output, Error> {
     with_warnings(guarded(name, |diagnostics| {
-        let mut program = read(bytecode, options, diagnostics)?;
+        let decoded = decoded.map_or_else(|| decode(bytecode, options, diagnostics), Ok)?;
+        let mut program = normalise(decoded, options, diagnostics)?;
         run_replaceable(&SPIRV_TRANSLATE, options, &mut program, diagnostics)?;
         write_spirv(&program, options, diagnostics)
     }))
@@ -95,16 +105,19 @@ pub(crate) fn tokens(
 
 /// Reads bytecode and normalises it.
 pub(crate) fn read(bytes: &[u8], options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
-    let mut program = decode(bytes, options, diagnostics)?;
+    normalise(decode(bytes, options, diagnostics)?, options, diagnostics)
+}
+
+fn normalise(mut program: Program, options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
     program.flags |= options.target.flags;
-    let pipeline = if Container::is_container(bytes) { &DXBC_READ } else { &D3D9_READ };
+    let pipeline = if program.profile.is_d3d9() { &D3D9_READ } else { &DXBC_READ };
     run(pipeline.at(program.flags.level()), options, &mut program, diagnostics)?;
     Ok(program)
 }
 
 pub(crate) fn decode(bytes: &[u8], options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
     let _span = info_span!("read").entered();
-    bytecode::to_vsir(bytes, &options.texture_shapes).map_err(|message| diagnostics.error(Span::default(), 0, message))
+    bytecode::to_vsir(bytes, &options.textures).map_err(|message| diagnostics.error(Span::default(), 0, message))
 }
 
 pub(crate) fn run(
@@ -144,7 +157,7 @@ fn write_spirv(program: &Program, options: &Options, diagnostics: &mut Diagnosti
     spirv.source_lines |= options.target.flags.contains(Flags::DEBUG);
     spirv.strip_debug |= options.target.strip.contains(Strip::DEBUG);
     let module = hlslc_backend_spirv::write(program, &spirv, diagnostics)?;
-    let bytes: Vec<u8> = module.words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    let bytes: Vec<u8> = module.words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened();
     Ok(Output { spirv_interface: Some(module.interface), ..bytes.into() })
 }
 

@@ -6,6 +6,7 @@ use crate::fixed_function::FixedFunction;
 use crate::reflection::Shape;
 use crate::workbench::Workbench;
 use crate::{Flags, Profile, Strip, spirv};
+use hlslc_backend_d3dbc::Textures;
 
 /// The options of one compile or translation.
 #[derive(Clone, Debug)]
@@ -13,7 +14,7 @@ pub struct Options {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) target: Target,
     pub(crate) fixed_function: Option<Box<FixedFunction>>,
-    pub(crate) texture_shapes: Vec<Shape>,
+    pub(crate) textures: Textures,
     pub(crate) workbench: Option<Arc<Workbench>>,
 }
 
@@ -39,7 +40,7 @@ impl Options {
     pub fn for_bytecode() -> Self {
         let target =
             Target { profile: None, entry: "main".into(), flags: Flags::empty(), strip: Strip::empty(), spirv: None };
-        Self { defines: Vec::new(), target, fixed_function: None, texture_shapes: Vec::new(), workbench: None }
+        Self { defines: Vec::new(), target, fixed_function: None, textures: Textures::default(), workbench: None }
     }
 
     /// The function to compile, or the macro that holds a root signature. Effects have none.
@@ -87,7 +88,22 @@ impl Options {
     /// For translating a pixel shader of model 1, which does not say: the texture at each stage. The default is 2D.
     #[must_use]
     pub fn texture_shapes(mut self, shapes: &[Shape]) -> Self {
-        self.texture_shapes = shapes.into();
+        self.textures.shapes = shapes.into();
+        self
+    }
+
+    /// For translating Direct3D 9 bytecode: a bit for each sampler whose texture has a depth format. Reading it compares
+    /// with the third coordinate.
+    #[must_use]
+    pub fn shadow_samplers(mut self, mask: u32) -> Self {
+        self.textures.shadows = mask;
+        self
+    }
+
+    /// For translating `ps_1_1` to `ps_1_3`: a bit for each stage whose coordinates are divided by their `w`.
+    #[must_use]
+    pub fn projected_textures(mut self, mask: u32) -> Self {
+        self.textures.projected = mask;
         self
     }
 

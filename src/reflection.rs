@@ -35,7 +35,7 @@ pub(crate) fn reflect_named(name: &str, bytes: &[u8]) -> Result<Reflection, Erro
 }
 
 fn read(bytes: &[u8]) -> Result<Reflection, String> {
-    let program = bytecode::to_vsir(bytes, &[])?;
+    let program = bytecode::to_vsir(bytes, &Default::default())?;
     let (resources, elements) = if Container::is_container(bytes) {
         let container = Container::parse(bytes).map_err(text)?;
         let definitions = container.find(Tag::RDEF).map(rdef::read).transpose().map_err(text)?;

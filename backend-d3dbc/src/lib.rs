@@ -19,7 +19,7 @@ pub use assemble::{AssemblyError, assemble};
 pub use constant_table::{ConstantTable, RegisterSet, TableEntry};
 pub use decode::{ReadError, is_bytecode};
 pub use level9::Level9;
-pub use read::{read, read_level9, read_with_shapes};
+pub use read::{Textures, read, read_level9, read_with_textures};
 pub use shader::{Comment, Shader, Version};
 pub use write::{write, write_level9};
 

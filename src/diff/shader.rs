@@ -19,7 +19,7 @@ struct Shader {
 impl Shader {
     fn read(bytes: &[u8]) -> Result<Self, String> {
         use crate::bytecode::text;
-        let program = crate::bytecode::to_vsir(bytes, &[])?;
+        let program = crate::bytecode::to_vsir(bytes, &Default::default())?;
         if d3dbc::is_bytecode(bytes) {
             let preshader = hlslc_backend_fx::preshader(bytes).map_err(text)?;
             preshader.iter().try_for_each(expression::check_runs)?;

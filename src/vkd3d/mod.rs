@@ -100,6 +100,8 @@ pub struct Request<'a> {
     pub options: Options,
     pub spirv: crate::SpirvOptions,
     pub listing: ListingOptions,
+    /// What [`Self::scan`] has read.
+    program: Option<Box<hlslc_vsir::Program>>,
 }
 
 impl<'a> Request<'a> {
@@ -109,7 +111,17 @@ impl<'a> Request<'a> {
         (spirv.texel_buffer_views, spirv.texel_buffer_uavs, spirv.read_uavs_as_r32) = (true, true, true);
         spirv.tessellation_and_geometry_point_size = true;
         listing.instructions_only = source_type != SourceType::Fx;
-        Self { name, bytes, source_type, target_type, profile: None, options: Options::for_bytecode(), spirv, listing }
+        Self {
+            name,
+            bytes,
+            source_type,
+            target_type,
+            profile: None,
+            options: Options::for_bytecode(),
+            spirv,
+            listing,
+            program: None,
+        }
     }
 
     fn refuse<T>(&self, fault: Fault, message: impl std::fmt::Display) -> Result<T, Failure> {
@@ -134,7 +146,7 @@ impl<'a> Request<'a> {
                 container.set(Tag::FX10, self.bytes);
                 Ok(container.to_bytes().into())
             }
-            SourceType::Tpf if let Err(damage) = Container::parse(self.bytes) => {
+            SourceType::Tpf if let Err(damage) = Container::parse_unchecked(self.bytes) => {
                 self.refuse(Fault::InvalidArgument, damage)
             }
             stated if stated != SourceType::detect(self.bytes) => {
@@ -169,21 +181,31 @@ impl<'a> Request<'a> {
         Ok(options)
     }
 
-    pub fn scan(&self, code: &Output) -> Result<Scan, Failure> {
-        Ok(Scan::of(self.name, &code.bytes, &self.options)?)
+    /// A wrong checksum has a code of its own. It is looked for only after a failure, as it takes a tenth of the time.
+    fn blame(&self, error: Error) -> Failure {
+        let is_unsigned = self.source_type == SourceType::Tpf && Container::parse(self.bytes).is_err();
+        Failure { fault: if is_unsigned { Fault::InvalidArgument } else { Fault::InvalidShader }, error }
+    }
+
+    pub fn scan(&mut self, code: &Output) -> Result<Scan, Failure> {
+        let (scan, program) = Scan::of(self.name, &code.bytes, &self.options).map_err(|error| self.blame(error))?;
+        self.program = Some(Box::new(program));
+        Ok(scan)
     }
 
     /// Takes what [`Self::bytecode`] gave to the target type.
     pub fn finish(mut self, mut code: Output) -> Result<Output, Failure> {
         match self.target_type {
             TargetType::Assembly => {
-                code.bytes = bytecode::disassemble_named(self.name, &code.bytes, self.listing)?.into_bytes();
+                let listing = bytecode::disassemble_named(self.name, &code.bytes, self.listing);
+                code.bytes = listing.map_err(|error| self.blame(error))?.into_bytes();
             }
             TargetType::Spirv => {
                 if self.spirv.bindings.is_none() {
                     self.scan(&code)?.supply_defaults(&mut self.spirv);
                 }
-                code.bytes = compile::translate_named(self.name, &code.bytes, &self.options.spirv(self.spirv))?.bytes;
+                let (program, options) = (self.program.map(|it| *it), self.options.spirv(self.spirv));
+                code.bytes = compile::translate_decoded(self.name, &code.bytes, program, &options)?.bytes;
             }
             TargetType::Fx => {
                 if let Some(effect) = Container::parse(&code.bytes).ok().and_then(|found| found.find(Tag::FX10)) {

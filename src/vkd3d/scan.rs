@@ -46,22 +46,28 @@ pub struct Scan {
 const FIRST_SPARE_REGISTER: u32 = 13;
 
 impl Scan {
-    pub(super) fn of(name: &str, bytes: &[u8], options: &Options) -> Result<Self, Error> {
+    /// Gives the program too, so that a translation need not read it again.
+    pub(super) fn of(name: &str, bytes: &[u8], options: &Options) -> Result<(Self, Program), Error> {
         let scan = guarded(name, |diagnostics| {
             let program = compile::decode(bytes, options, diagnostics)?;
             let elements = if program.profile.is_d3d9() {
                 Ok(legacy_signatures(&program))
             } else {
                 let ports = [Port::Input, Port::Output, Port::PatchConstant];
-                let each = ports.map(|port| signature_of(bytes, port, program.profile.kind));
-                each.into_iter().collect::<Result<Vec<_>, _>>().map(|each| each.concat())
+                // The reader has checked the checksum.
+                Container::parse_unchecked(bytes).and_then(|container| {
+                    ports.into_iter().try_fold(Vec::new(), |mut all, port| {
+                        all.extend(signature::read(&container, port, program.profile.kind)?.into_iter().flatten());
+                        Ok(all)
+                    })
+                })
             };
-            let elements = elements.map_err(|message| diagnostics.error(Default::default(), 0, message))?;
+            let elements = elements.map_err(|damage| diagnostics.error(Default::default(), 0, damage.to_string()))?;
             let (profile, attributes) = (program.profile, program.attributes.clone());
             let mut scan = Self { profile, descriptors: Vec::new(), pairs: Vec::new(), elements, attributes };
             scan.declare(&program);
             program.functions.iter().for_each(|(_, function)| scan.follow(&program, function));
-            Ok(scan)
+            Ok((scan, program))
         });
         scan.map(|(scan, _)| scan)
     }

@@ -221,3 +221,13 @@ fn what_vulkan_lacks_is_an_error() {
     let error = try_compile(source, options("gs_5_0"), |_| {}).err().unwrap().to_string();
     assert!(error.contains("no geometry shaders that take patches"), "{error}");
 }
+
+#[test]
+fn the_caller_says_which_direct3d_9_textures_compare_and_project() {
+    let code = hlslc_backend_d3dbc::assemble("ps_1_1 tex t0 tex t1 add r0, t0, t1").unwrap().encode();
+    let count = |options: Options, op| Module::from(hlslc::translate(&code, &options).unwrap()).all(op).count();
+    assert_eq!(count(Options::for_bytecode(), Op::ImageSampleDrefExplicitLod), 0);
+    assert_eq!(count(Options::for_bytecode().shadow_samplers(0b110), Op::ImageSampleDrefExplicitLod), 1);
+    assert_eq!(count(Options::for_bytecode(), Op::FDiv), 0);
+    assert_eq!(count(Options::for_bytecode().projected_textures(0b10), Op::FDiv), 2);
+}

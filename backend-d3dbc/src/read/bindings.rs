@@ -1,11 +1,11 @@
 //! The interface of a plain shader: its declarations become elements, and its constant table resources.
 
 use hlslc_common::abilities::USAGES;
-use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape};
+use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
 
-use super::{Interface, Lanes, Output, Texture};
+use super::{Interface, Lanes, Output, Texture, Textures};
 use crate::opcode::Opcode;
 use crate::shader::{File, Instruction, Register, places};
 use crate::{ReadError, RegisterSet, Shader, TableEntry, Version};
@@ -19,6 +19,8 @@ pub(super) struct Bindings {
     elements: Vec<(Register, u8, ElementId)>,
     /// What `dcl` or the caller says about each sampler.
     shapes: [Shape; 16],
+    shadows: u32,
+    projected: u32,
 }
 
 fn resource_of(entry: TableEntry) -> Resource {
@@ -45,8 +47,11 @@ fn resource_of(entry: TableEntry) -> Resource {
 }
 
 impl Bindings {
-    pub fn new(shader: &Shader, shapes: &[Shape], program: &mut Program) -> Result<Self, ReadError> {
-        let mut bindings = Self { version: shader.version, elements: Vec::new(), shapes: [Shape::None; 16] };
+    pub fn new(shader: &Shader, textures: &Textures, program: &mut Program) -> Result<Self, ReadError> {
+        let Textures { ref shapes, shadows, projected } = *textures;
+        let shapes = if shader.version.major == 1 { &shapes[..] } else { &[] };
+        let mut bindings =
+            Self { version: shader.version, elements: Vec::new(), shapes: [Shape::None; 16], shadows, projected };
         for entry in shader.constant_table()?.into_iter().flat_map(|table| table.entries) {
             let shape = match entry.ty.base {
                 BaseType::SAMPLER_2D | BaseType::TEXTURE_2D => Shape::Texture2D,
@@ -217,9 +222,17 @@ impl Interface for Bindings {
         if resource.shape == Shape::None {
             resource.shape = if declared == Shape::None { usual } else { declared };
         }
+        let compares = self.shadows >> number & 1 != 0 && resource.shape.dimensions() < 3;
+        if compares {
+            resource.flags |= ResourceFlags::COMPARISON;
+        }
         let index = if resource.count > 1 { out.b.int(position) } else { Value::NONE };
         let sampler = out.b.emit(Op::Resource(id), Type::Handle, 1, &[index])[0];
-        Some(Texture { resource: Value::NONE, sampler, shape: resource.shape, compares: false })
+        Some(Texture { resource: Value::NONE, sampler, shape: resource.shape, compares })
+    }
+
+    fn projects(&self, stage: u16) -> bool {
+        self.projected.checked_shr(stage.into()).is_some_and(|bits| bits & 1 != 0)
     }
 
     fn output(&mut self, out: &mut Output, register: Register, lanes: Lanes) -> Option<()> {

@@ -24,15 +24,26 @@ type Lanes = [Value; 4];
 
 /// Reads a binary. Each uniform of its constant table becomes a resource.
 pub fn read(bytes: &[u8]) -> Result<Program, ReadError> {
-    read_with_shapes(bytes, &[])
+    read_with_textures(bytes, &Textures::default())
 }
 
-/// [`read`] with the shape of the texture in each stage, which `ps_1_x` code does not declare. Where neither `shapes`
-/// nor the constant table gives one, it is 2D, or a cube for the `texm3x3` instructions.
-pub fn read_with_shapes(bytes: &[u8], shapes: &[Shape]) -> Result<Program, ReadError> {
+/// What Direct3D 9 takes from the bound textures, and the code does not say.
+#[derive(Clone, Debug, Default)]
+pub struct Textures {
+    /// By stage of a `ps_1_x` shader. Where neither this nor the constant table gives one, it is 2D, or a cube for the
+    /// `texm3x3` instructions.
+    pub shapes: Vec<Shape>,
+    /// A bit for each sampler that compares.
+    pub shadows: u32,
+    /// A bit for each stage before `ps_1_4` whose coordinates are divided by their `w`.
+    pub projected: u32,
+}
+
+/// [`read`], for a caller that knows the textures.
+pub fn read_with_textures(bytes: &[u8], textures: &Textures) -> Result<Program, ReadError> {
     let shader = Shader::decode(bytes)?;
     let mut program = Program::new(shader.version.profile(), Flags::empty());
-    let mut bindings = bindings::Bindings::new(&shader, shapes, &mut program)?;
+    let mut bindings = bindings::Bindings::new(&shader, textures, &mut program)?;
     translate(&shader, &mut bindings, program)
 }
 
@@ -69,6 +80,10 @@ trait Interface {
     fn boolean(&mut self, out: &mut Output, number: u16) -> Option<Value>;
     /// `usual` is the shape to take if nothing says otherwise.
     fn texture(&mut self, out: &mut Output, number: u16, usual: Shape) -> Option<Texture>;
+    /// Whether the coordinates of a stage before `ps_1_4` are divided by their `w`.
+    fn projects(&self, _stage: u16) -> bool {
+        false
+    }
     /// Stores what the code left in an output register; lanes that it never writes are absent.
     fn output(&mut self, out: &mut Output, register: Register, lanes: Lanes) -> Option<()>;
 }

@@ -106,7 +106,7 @@ impl Reader<'_> {
         let texture = self.interface.texture(&mut self.out, number, usual).ok_or_else(|| self.missing())?;
         let mut access = Access { resource: texture.resource, sampler: texture.sampler, ..Access::default() };
         let count = texture.shape.dimensions();
-        if op == TextureOp::SampleProjected && texture.resource.is_some() {
+        if op == TextureOp::SampleProjected && (texture.resource.is_some() || texture.compares) {
             let divisor = coordinates[3];
             (op, coordinates) = (TextureOp::Sample, coordinates.map(|lane| self.alu(Alu::FDiv, &[lane, divisor])));
         }
@@ -165,7 +165,10 @@ impl Reader<'_> {
         if let Some((usual, coordinates)) = picked {
             return self.sample(stage, usual, coordinates).map(Some);
         }
-        let coordinates = self.input(Register::new(File::Texture, stage))?;
+        let mut coordinates = self.input(Register::new(File::Texture, stage))?;
+        if matches!(instruction.opcode, Tex | TexBem | TexBemL) && self.interface.projects(stage) {
+            coordinates = coordinates.map(|lane| self.alu(Alu::FDiv, &[lane, coordinates[3]]));
+        }
         Ok(Some(match instruction.opcode {
             Tex => self.sample(stage, Shape::Texture2D, coordinates)?,
             TexCoord => std::array::from_fn(|i| if i < 3 { self.alu(Alu::Saturate, &[coordinates[i]]) } else { one }),

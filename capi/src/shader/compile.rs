@@ -112,7 +112,9 @@ unsafe fn read_request<'a>(info: &CompileInfo, name: &'a str, target: Option<u32
     if let Some(legacy) = unsafe { info.find::<LegacyInfo>() } {
         let shape = |&number: &u32| scan::SHAPES.get(number as usize).copied().unwrap_or(Shape::None);
         request.options = request.options.texture_shapes(&legacy.textures.each_ref().map(shape));
+        request.options = request.options.shadow_samplers(legacy.shadow_samplers);
     }
+    request.options = request.options.projected_textures(unsafe { parameters::projected_textures(info) }?);
 
     let option = |name| unsafe { info.option(name) };
     let has = |name, bits: u32| option(name).is_some_and(|value| value & bits != 0);
@@ -137,13 +139,11 @@ unsafe fn read_request<'a>(info: &CompileInfo, name: &'a str, target: Option<u32
 }
 
 /// Refuses what would change SPIR-V in a way that the writer cannot.
-unsafe fn check_spirv_options(info: &CompileInfo, request: &Request<'_>) -> Result<(), Failure> {
+unsafe fn check_spirv_options(info: &CompileInfo) -> Result<(), Failure> {
     let is_set = |name| unsafe { info.option(name) }.is_some_and(|value| value != 0);
-    let has_shadows = unsafe { info.find::<LegacyInfo>() }.is_some_and(|legacy| legacy.shadow_samplers != 0);
     let lacking = [
         (is_set(FRAGMENT_ORIGIN), "Vulkan has no lower-left origin"),
         (DENORMAL_MODES.clone().any(is_set), "choosing a denormal mode is not supported"),
-        (has_shadows && request.source_type == SourceType::D3dbc, "shadow samplers are not supported"),
     ];
     lacking.iter().find(|row| row.0).map_or(Ok(()), |row| refuse(Fault::NotImplemented, row.1))
 }
@@ -170,7 +170,7 @@ pub unsafe extern "C" fn vkd3d_shader_compile(
             let scanned =
                 (is_spirv || (is_shader && scan::is_wanted(info))).then(|| request.scan(&code)).transpose()?;
             if let Some(scanned) = scanned.as_ref().filter(|_| is_spirv) {
-                check_spirv_options(info, &request)?;
+                check_spirv_options(info)?;
                 interface::apply(info, scanned, &mut request.spirv)?;
                 scanned.supply_defaults(&mut request.spirv);
                 parameters::apply(info, scanned, &mut request)?;
@@ -187,7 +187,7 @@ pub unsafe extern "C" fn vkd3d_shader_scan(info: Option<&CompileInfo>, messages:
     unsafe {
         serve(info, messages, |info, name| {
             scan::fill(info, None);
-            let request = read_request(info, name, None)?;
+            let mut request = read_request(info, name, None)?;
             if matches!(request.source_type, SourceType::Fx | SourceType::Tx) {
                 return refuse(Fault::InvalidArgument, "only shaders can be scanned");
             }

@@ -175,6 +175,11 @@ impl Parameters {
     }
 }
 
+/// The one parameter that the reader needs.
+pub unsafe fn projected_textures(info: &CompileInfo) -> Result<u32, Failure> {
+    unsafe { Parameters::of(info) }.word(PROJECTED_TEXTURES)
+}
+
 pub unsafe fn apply(info: &CompileInfo, scan: &Scan, request: &mut Request<'_>) -> Result<(), Failure> {
     let parameters = unsafe { Parameters::of(info) };
     request.spirv.sample_count = match parameters.find(SAMPLE_COUNT) {
@@ -196,9 +201,6 @@ pub unsafe fn apply(info: &CompileInfo, scan: &Scan, request: &mut Request<'_>) 
                 Fault::NotImplemented,
                 "bump mapping takes its state from constant buffer 3, not from parameters",
             );
-        }
-        if scan.profile.minor < 4 && parameters.word(PROJECTED_TEXTURES)? != 0 {
-            return refuse(Fault::NotImplemented, "the mask of projected textures is not supported");
         }
     }
     parameters.bind_buffers(&mut state, request.spirv.bindings.get_or_insert_default());

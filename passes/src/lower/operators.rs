@@ -13,12 +13,28 @@ impl Lowerer<'_> {
         if scalar == Scalar::Double {
             return lanes.chunks(2).flat_map(|words| self.b.double(DoubleOp::Neg, words)).collect();
         }
+        if op == UnaryOp::Negate && self.holds_in_floats(scalar) {
+            return lanes.iter().map(|&lane| self.negate_as_float(lane)).collect();
+        }
         let op = match op {
             UnaryOp::Negate if scalar == Scalar::Bool => Alu::Mov,
             UnaryOp::Negate => by_kind(scalar, Alu::FNeg, Alu::INeg, Alu::INeg),
             UnaryOp::Not | UnaryOp::Complement => Alu::Not,
         };
         self.computing_in(scalar, |this| lanes.iter().map(|&lane| this.b.alu(op, &[lane])).collect())
+    }
+
+    /// Whether `scalar` is a signed integer of Direct3D 9, which never wraps round.
+    fn holds_in_floats(&self, scalar: Scalar) -> bool {
+        self.profile.is_d3d9() && scalar.is_integer() && !scalar.is_unsigned()
+    }
+
+    /// FXC folds the negation of such an integer as the float that it will be.
+    fn negate_as_float(&mut self, value: Value) -> Value {
+        match self.b.function().constant(value) {
+            Some(bits) => self.b.int(-(bits as i32 as f32) as i32 as u32),
+            None => self.b.alu(Alu::INeg, &[value]),
+        }
     }
 
     /// Applies an operator to two values whose components have the type `scalar`.
@@ -30,8 +46,13 @@ impl Lowerer<'_> {
         if divides && matches!(scalar, Scalar::Min16Int | Scalar::Min12Int) && !self.profile.is_d3d9() {
             return self.fail(3706, "signed minimum-precision integers cannot be divided: cast them to int");
         }
+        let may_negate = op == BinaryOp::Divide && self.holds_in_floats(scalar);
         Ok(self.computing_in(scalar, |this| {
-            left.iter().zip(right).map(|(&x, &y)| binary_lane(&mut this.b, op, scalar, x, y)).collect()
+            let lane = |(&x, &y): (&Value, &Value)| match this.b.function().constant(y) {
+                Some(u32::MAX) if may_negate => this.negate_as_float(x),
+                _ => binary_lane(&mut this.b, op, scalar, x, y),
+            };
+            left.iter().zip(right).map(lane).collect()
         }))
     }
 

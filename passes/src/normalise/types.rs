@@ -5,7 +5,6 @@ use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_vsir::{BlockId, Function, Inst, InstFlags, InstId, Op, Program, Type, Value};
 use petgraph::unionfind::UnionFind;
 
-use crate::optimise::rebuild::rebuild;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
@@ -18,7 +17,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         let types = choose(function);
         if types.iter().any(|&ty| ty != Type::Int) {
             retype(function, &types);
-            *function = rebuild(function, false, &mut ());
+            skip_round_trips(function);
             remove_dead_code(function);
             changed = true;
         }
@@ -84,7 +83,7 @@ fn choose(function: &Function) -> Vec<Type> {
     (0..function.insts.len()).map(|index| type_of(found[webs.find_mut(index)])).collect()
 }
 
-/// Puts a parameter of the new type in place of each old one, which becomes a cast of it for the builder to fold.
+/// Puts a parameter of the new type in place of each old one, which becomes a cast of it.
 fn retype(function: &mut Function, types: &[Type]) {
     let blocks = || (0..).map(BlockId::new);
     for block in blocks().take(function.blocks.len()) {
@@ -111,5 +110,29 @@ fn retype(function: &mut Function, types: &[Type]) {
                 function[block].end.args_mut()[position] = typed;
             }
         }
+    }
+}
+
+/// Makes what reads a cast of a cast read the value itself, where that has the right type.
+fn skip_round_trips(function: &mut Function) {
+    let mut originals = vec![Value::NONE; function.insts.len()];
+    for id in function.placed() {
+        let cast = match (function[id].op, function.args(id)) {
+            (Op::Alu(Alu::INe), &[bits, zero]) if function.constant(zero) == Some(0) => Some(bits),
+            _ => recast_from(function, id.lane(0)),
+        };
+        let original = cast.and_then(|cast| recast_from(function, cast));
+        originals[id.index()] = original.filter(|&it| function.ty(it) == function[id].ty).unwrap_or_default();
+    }
+    let replace = |args: &mut [Value]| {
+        for arg in args.iter_mut().filter(|arg| arg.is_some() && originals[arg.inst().index()].is_some()) {
+            *arg = originals[arg.inst().index()];
+        }
+    };
+    for block in (0..function.blocks.len()).map(BlockId::new) {
+        for position in 0..function[block].insts.len() {
+            replace(function.args_mut(function[block].insts[position]));
+        }
+        replace(function[block].end.args_mut());
     }
 }
