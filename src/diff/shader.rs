@@ -2,13 +2,13 @@
 
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::expression::{Code, Purpose};
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::{Bank, Constant};
 use hlslc_common::{Name, ShaderKind};
 use hlslc_dxbc::{Container, Tag};
 use hlslc_vsir::Program;
 use hlslc_vsir::interpret::{Environment, Presets, Trials, compare_with_preshaders};
 
-use super::{Part, expression, read_both};
+use super::{Part, Verdict, expression, read_both};
 
 struct Shader {
     program: Program,
@@ -19,8 +19,13 @@ struct Shader {
 impl Shader {
     fn read(bytes: &[u8]) -> Result<Self, String> {
         use crate::bytecode::text;
-        let program = crate::bytecode::to_vsir(bytes, &Default::default())?;
+        let mut program = crate::bytecode::to_vsir(bytes, &Default::default())?;
         if d3dbc::is_bytecode(bytes) {
+            if d3dbc::Shader::decode(bytes).and_then(|shader| shader.constant_table()).map_err(text)?.is_some() {
+                // No loader sets a register that the table leaves out, so it belongs to a variable of no size.
+                let unlisted = program.resources.iter_mut().filter(|(_, resource)| resource.constants.is_empty());
+                unlisted.for_each(|(_, resource)| resource.constants.push(Constant::default()));
+            }
             let preshader = hlslc_backend_fx::preshader(bytes).map_err(text)?;
             preshader.iter().try_for_each(expression::check_runs)?;
             return Ok(Self { program, level9: None, preshader });
@@ -54,17 +59,21 @@ pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>
 }
 
 fn compare_programs([mut first, mut second]: [Program; 2], shaders: [&Shader; 2], trials: &Trials) -> Part {
-    // Reflection does not list the registers that a preshader fills.
-    if shaders.iter().all(|shader| shader.preshader.is_none()) {
-        share_reflection(&mut first, &mut second);
-        share_reflection(&mut second, &mut first);
-    }
+    share_reflection(&mut first, &mut second);
+    share_reflection(&mut second, &mut first);
     let programs = [&first, &second];
     let is_fixed_point = |program: &&Program| program.profile.kind == ShaderKind::Pixel && program.profile.major == 1;
     let trials = Trials { unit_inputs: programs.iter().any(is_fixed_point), ..trials.clone() };
     let preshaders = shaders.map(|shader| move |environment: &dyn Environment| shader.presets(environment));
     let comparison = compare_with_preshaders(programs, [&preshaders[0], &preshaders[1]], &trials);
-    Part { executed: [0, 1].map(|which| executed(programs[which], &comparison.visits[which])), ..Part::of(&comparison) }
+    let stretches = [0, 1].map(|which| stretches(programs[which], &comparison.visits[which]));
+    let executed = stretches.each_ref().map(|all| all.iter().map(|(length, visits)| length * visits).sum());
+    let mut part = Part { executed, ..Part::of(&comparison) };
+    if part.verdict == Verdict::Same {
+        let count = |least| stretches[1].iter().filter(|it| it.1 >= least).map(|it| it.0).sum::<u64>();
+        part.detail += &format!("; {} of the second's {} instructions were reached", count(1), count(0));
+    }
+    part
 }
 
 /// If `bare` has no reflection, makes its resources and those of `other` meet by register.
@@ -86,12 +95,12 @@ fn share_reflection(bare: &mut Program, other: &mut Program) {
     }
 }
 
-/// The machine instructions behind these visits to blocks. The readers give a block's end the number of its
+/// For each block, its machine instructions and how often it ran. The readers give a block's end the number of its
 /// instruction as its line, so a block stands for the instructions since the end before it.
-fn executed(program: &Program, visits: &[Vec<u64>]) -> u64 {
+fn stretches(program: &Program, visits: &[Vec<u64>]) -> Vec<(u64, u64)> {
     let blocks = program.functions.iter().flat_map(|(_, function)| function.blocks.iter().map(|(_, block)| block));
     let mut ends: Vec<_> = blocks.map(|block| block.span.line).zip(visits.iter().flatten()).collect();
     ends.sort_by_key(|&(line, _)| line);
     let mut previous = 0;
-    ends.iter().map(|&(line, visits)| u64::from(line - std::mem::replace(&mut previous, line)) * visits).sum()
+    ends.iter().map(|&(line, &visits)| (u64::from(line - std::mem::replace(&mut previous, line)), visits)).collect()
 }

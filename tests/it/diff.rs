@@ -54,6 +54,13 @@ fn executed_instructions_count_each_round_of_a_loop() {
 }
 
 #[test]
+fn code_that_no_input_reaches_is_counted() {
+    let shader =
+        assembled("vs_3_0 dcl_position o0 mov o0, c0 if_lt c0.x, c0.y if_gt c0.x, c0.y mov o0, c1 endif endif");
+    expect(&shader, &shader, Verdict::Same, "4 of the second's 6 instructions were reached");
+}
+
+#[test]
 fn mistakes_in_source_are_caught_on_every_target() {
     let source = "Texture2D near, far; SamplerState point_, linear_; float4 tint, fog;
         float4 main(float4 uv : TEXCOORD) : SV_Target {

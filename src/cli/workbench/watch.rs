@@ -161,3 +161,37 @@ pub fn difference(old: &str, new: &str) -> String {
     // Past the deadline the diff is still right, only longer than it need be.
     TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new).unified_diff().to_string()
 }
+
+#[cfg(test)]
+mod tests {
+    use hlslc_common::arithmetic::Alu;
+    use hlslc_vsir::Op;
+
+    use super::*;
+    use crate::{NoIncludes, Options, Profile, Source};
+
+    const FAULTY: Pass = Pass::new("swap-extremes", "Takes the larger for the smaller.", |program, _| {
+        let insts = program.functions.iter_mut().flat_map(|(_, function)| function.insts.iter_mut());
+        insts.filter(|(_, inst)| inst.op == Op::Alu(Alu::FMin)).for_each(|(_, inst)| inst.op = Op::Alu(Alu::FMax));
+        Ok(false)
+    });
+
+    #[test]
+    fn checking_names_the_pass_that_changes_a_result_even_if_it_denies_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let wishes = Wishes { check: true, reproducers: Some(folder.path().into()), ..Wishes::default() };
+        let workbench = Workbench::new().pass(FAULTY).pipeline("simplify, swap-extremes, dce").unwrap();
+        let options =
+            Options::new(Profile::parse("ps_5_0").unwrap()).workbench(Arc::new(wishes).attach(workbench).into());
+        let source = Source::new("a.hlsl", b"float main(float2 v : V) : SV_Target { return min(v.x, v.y); }");
+        let error = crate::compile(source, &options, &mut NoIncludes).unwrap_err().to_string();
+        assert!(
+            error.contains("'swap-extremes': it changes a result: SV_TARGET0.x") && error.contains("V0[1] = "),
+            "{error}"
+        );
+
+        let reproducer = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+        let text = std::fs::read_to_string(reproducer).unwrap();
+        assert!(text.starts_with("// passes: swap-extremes") && text.contains("fmin"), "{text}");
+    }
+}

@@ -138,7 +138,7 @@ fn what_a_loop_carries_starts_at_zero() {
     #[rustfmt::skip]
     floats(3, &[
         ("float2 s; s.y = 1; [loop] for (int k = 0; k < three; k++) s += a.z; return s;", &[6.0, 7.0]),
-        ("bool found; [loop] for (int k = 0; k < three; k++) if (k == i.x) { found = true; break; } return found;", &[0.0]),
+        ("bool found; [loop] for (int k = 0; k < three; k++) if (a[k] > 9) { found = true; break; } return found;", &[0.0]),
     ]);
 }
 

@@ -162,11 +162,14 @@ impl<'a> Seeded<'a> {
             SystemValue::LegacyPosition if lane < 2 => return pixel(),
             SystemValue::LegacyFace => return if self.seed >> 9 & 1 == 0 { -1.0 } else { 1.0 },
             SystemValue::DomainLocation => fraction(key),
-
+            // They choose rows of an array, as whole numbers or as the bytes of a colour.
+            _ if element.semantic.eq_ignore_ascii_case("BLENDINDICES") => {
+                return (key % 4) as f32 / if self.seed >> 7 & 1 == 0 { 1.0 } else { 255.0 };
+            }
             _ if is_colour => self.float(key).abs().min(1.0),
             _ => self.float(key),
         };
-        if element.interpolation == Interpolation::Constant {
+        if !is_pixel || element.interpolation == Interpolation::Constant {
             return base;
         }
         // Steep slopes reach the later levels of a texture, and gentle ones keep a quad on one side of a branch.
