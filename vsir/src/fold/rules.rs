@@ -274,7 +274,6 @@ rules! {
         exact (a (Not a)) => ones;
         exact ((Or a k) l) => (Or a (Or k l));
         exact (a (And (Not a) b)) => (Or a b);
-        exact ((INe a zero) (INe b zero)) => (INe (Or a b) zero);
     }
     Xor {
         exact (a zero) => a;
