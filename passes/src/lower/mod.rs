@@ -93,6 +93,8 @@ struct Lowerer<'a> {
     uniforms: uniforms::Uniforms,
     calls: call::Calls,
     varyings: entry::Varyings,
+    /// Whether the source says `precise` anywhere, once that has mattered.
+    has_precise: Option<bool>,
     /// The lanes and expressions that may still be lowered.
     budget: usize,
 }
@@ -115,6 +117,7 @@ impl<'a> Lowerer<'a> {
             uniforms: uniforms::Uniforms::default(),
             calls: call::Calls::default(),
             varyings: entry::Varyings::default(),
+            has_precise: None,
             budget: BUDGET,
         }
     }
