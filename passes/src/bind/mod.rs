@@ -2,6 +2,7 @@
 
 mod classes;
 mod control_points;
+pub(crate) mod legacy_textures;
 mod numbers;
 mod outputs;
 mod usage;
@@ -13,7 +14,7 @@ use self::usage::Usage;
 use crate::{Context, Outcome, Pass};
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[PASS];
+pub const PASSES: &[Pass] = &[legacy_textures::PASS, PASS];
 
 const PASS: Pass =
     Pass::new("bind-resources", "Gives the resources in use their registers, and takes the others' away.", run)

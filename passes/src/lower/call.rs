@@ -1,12 +1,12 @@
 //! Calls, and the functions that they reach.
 //!
-//! A function is lowered once for each set of facts that it needs about its arguments: which resource a handle is,
-//! which stream or class a parameter stands for, which uniform array it names. Callees wait in a queue, so the depth
-//! of calls costs no stack.
+//! A function is lowered once for each set of facts that it needs about its arguments: which stream or class a
+//! parameter stands for, which uniform array it names. Callees wait in a queue, so the depth of calls costs no stack.
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::{ShaderKind, Span};
 use hlslc_hir::{ExprId, ExprKind, FunctionId, Intrinsic, Modifiers, Type, TypeId, VariableId};
-use hlslc_vsir::{self as vsir, Op, ResourceId, Value};
+use hlslc_vsir::{self as vsir, ElementId, Op, Value};
 use indexmap::IndexMap;
 use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
@@ -26,10 +26,8 @@ enum Fact {
     Element(usize, VariableId),
     /// The interface parameter at this position has an instance of this class.
     Class(usize, TypeId),
-    /// The argument lane at `position` is this lane of an input or a resource, with a constant index if any.
-    Leaf { position: usize, op: Op, ty: vsir::Type, lanes: usize, lane: usize, index: Option<u32> },
-    /// The argument lane at `position` is an element of this array of resources, and only its index is passed.
-    Indexed { position: usize, array: ResourceId },
+    /// The argument lane at `position` is this lane of a pixel shader's input, which the callee may evaluate elsewhere.
+    Input { position: usize, element: ElementId, lane: usize },
 }
 
 struct Instance {
@@ -69,6 +67,21 @@ pub(super) struct Arguments {
     pub lanes: Lanes,
     /// Where each output goes, with the type of the argument and of the parameter.
     outputs: Vec<(Option<Place>, TypeId, TypeId)>,
+}
+
+/// How many instructions [`may_become_constant`] looks back.
+const LOOKS_BACK: u8 = 4;
+
+/// Whether inlining and unrolling may make a constant of `value`. In doubt, they may.
+fn may_become_constant(function: &vsir::Function, value: Value, depth: u8) -> bool {
+    match function.op(value) {
+        Op::Input(_) | Op::Uniform { .. } | Op::Texture(_) | Op::Resource(_) => false,
+        Op::Alu(Alu::Select | Alu::And | Alu::Or) => true,
+        Op::Alu(_) | Op::Dot if depth > 0 => {
+            function.args(value.inst()).iter().all(|&arg| may_become_constant(function, arg, depth - 1))
+        }
+        _ => true,
+    }
 }
 
 impl Lowerer<'_> {
@@ -220,18 +233,10 @@ impl Lowerer<'_> {
         let follows_inputs =
             self.profile.kind == ShaderKind::Pixel && self.profile.major >= 5 && self.survey().evaluates_inputs;
         let (function, mut has_known_arguments) = (self.b.function(), false);
-        for (position, passed) in gathered.lanes.iter_mut().enumerate() {
-            let value = *passed;
-            let inst = &function[value.inst()];
-            has_known_arguments |= !matches!(inst.op, Op::Input(_) | Op::Uniform { .. });
-            let followed = matches!(inst.op, Op::Resource(_)) || (follows_inputs && matches!(inst.op, Op::Input(_)));
-            if followed && function.is_leaf(value.inst()) {
-                let index = function.constant(function.args(value.inst())[0]);
-                let (op, ty, lanes, lane) = (inst.op, inst.ty, inst.lanes(), value.lane());
-                gathered.facts.push(Fact::Leaf { position, op, ty, lanes, lane, index });
-            } else if let Op::Resource(array) = inst.op {
-                *passed = function.args(value.inst())[0];
-                gathered.facts.push(Fact::Indexed { position, array });
+        for (position, &value) in gathered.lanes.iter().enumerate() {
+            has_known_arguments = has_known_arguments || may_become_constant(function, value, LOOKS_BACK);
+            if follows_inputs && let Op::Input(element) = function.op(value) {
+                gathered.facts.push(Fact::Input { position, element, lane: value.lane() });
             }
         }
         let key = (id, std::mem::take(&mut gathered.facts));
@@ -263,6 +268,7 @@ impl Lowerer<'_> {
             self.module[id].report_notes(self.diagnostics)?;
             self.bind_parameters(id, &facts)?;
             self.body(id)?;
+            self.check_outputs()?;
             self.program.functions[target] = self.finish_function(&self.module[id].name, results);
         }
         self.refuse_recursion()
@@ -299,23 +305,11 @@ impl Lowerer<'_> {
             }
             received.push((parameter, ty, is_input.then_some(start..types.len())));
         }
-        for fact in facts {
-            if let &Fact::Indexed { position, .. } = fact {
-                types[position] = vsir::Type::Int;
-            }
-        }
         let mut lanes: Lanes = types.iter().map(|&ty| self.b.parameter(ty)).collect();
         for fact in facts {
-            match *fact {
-                Fact::Leaf { position, op, ty, lanes: count, lane, index } => {
-                    let index = index.map_or(Value::NONE, |index| self.b.int(index));
-                    lanes[position] = self.b.emit(op, ty, count, &[index])[lane];
-                }
-                Fact::Indexed { position, array } => {
-                    lanes[position] =
-                        self.emit_indexed(Op::Resource(array), vsir::Type::Handle, 1, &[lanes[position]])[0];
-                }
-                Fact::Alias(..) | Fact::Class(..) | Fact::Element(..) => {}
+            if let &Fact::Input { position, element, lane } = fact {
+                let count = self.program.elements[element].lanes.into();
+                lanes[position] = self.b.emit(Op::Input(element), types[position], count, &[Value::NONE])[lane];
             }
         }
         for (parameter, array, lane) in elements {

@@ -4,7 +4,7 @@
 
 use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
-use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Run, Type, TypeId};
+use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Run, Scalar, Type, TypeId};
 use hlslc_vsir::Value;
 
 use super::convert::Kinds;
@@ -15,6 +15,9 @@ impl Lowerer<'_> {
     pub(super) fn value(&mut self, id: ExprId) -> Result<Lanes> {
         let expr = &self.module[id];
         self.spend(1)?;
+        if self.profile.major == 4 && scalar_of(expr.ty) == Scalar::Double {
+            return self.fail_at(expr.span, 3651, format!("{} does not have doubles", self.profile));
+        }
         match expr.kind {
             ExprKind::Constant(bits) => {
                 let mut lanes = Lanes::with_capacity(self.reserve(expr.ty)?);

@@ -192,17 +192,21 @@ pub fn for_each_leaf(module: &Module, ty: TypeId, packing: Packing, start: u32, 
 }
 
 /// The offset of each component of a numeric type, row by row.
-pub fn component_offsets(numeric: Numeric, packing: Packing) -> impl Iterator<Item = u32> {
+pub(super) fn component_offsets(numeric: Numeric, packing: Packing) -> impl Iterator<Item = u32> {
     let ((row, column), columns) = (packing.steps(numeric), u32::from(numeric.columns));
     (0..numeric.components()).map(move |index| index / columns * row + index % columns * column)
 }
 
-/// The offset of each component of a type, in HIR's order. That of an object means nothing.
-pub fn offsets(module: &Module, ty: TypeId, packing: Packing) -> Vec<u32> {
+/// The offset of each numeric component of a type, in HIR's order.
+pub(super) fn numeric_offsets(module: &Module, ty: TypeId, packing: Packing) -> Vec<u32> {
     let mut offsets = Vec::new();
-    for_each_leaf(module, ty, packing, 0, &mut |leaf, start| match leaf.numeric() {
-        Some(numeric) => offsets.extend(component_offsets(numeric, packing).map(|offset| start + offset)),
-        None => offsets.push(start),
+    for_each_leaf(module, ty, packing, 0, &mut |leaf, start| {
+        offsets.extend(
+            leaf.numeric()
+                .into_iter()
+                .flat_map(|numeric| component_offsets(numeric, packing))
+                .map(|offset| start + offset),
+        );
     });
     offsets
 }

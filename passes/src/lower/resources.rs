@@ -11,6 +11,7 @@ use super::lanes::Holds;
 use super::layout::{self, Packing};
 use super::place::{Place, Step};
 use super::{Lowerer, Result, registers};
+use crate::bind::legacy_textures;
 
 impl Lowerer<'_> {
     /// Makes the resources of the objects in a uniform, which reflection calls `name`.
@@ -164,49 +165,16 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// The texture that `tex2D` or one of its kin reads through `sampler`. Direct3D 9 has none, and there the sampler
-    /// takes on the shape.
-    pub(super) fn legacy_texture(&mut self, sampler: Value, shape: Shape) -> Result<Value> {
-        let id = match self.b.function().op(sampler) {
-            Op::Resource(id) => id,
-            _ if self.profile.is_d3d9() => return Ok(Value::NONE),
-            _ => return self.fail(3512, "which sampler is meant must be known when compiling"),
-        };
-        let resource = &mut self.program.resources[id];
-        // Direct3D 9 keeps a texture of one dimension as one of two.
-        let stored = |shape| if shape == Shape::Texture1D { Shape::Texture2D } else { shape };
-        let texture = if !self.profile.is_d3d9() {
-            Some(self.combined_texture(id, stored(shape)))
-        } else {
-            if resource.shape == Shape::None {
-                resource.shape = shape;
-                resource
-                    .constants
-                    .iter_mut()
-                    .for_each(|constant| constant.ty.base = layout::legacy_sampler_base(shape));
-            }
-            None
-        };
-        let shaped = &self.program.resources[texture.unwrap_or(id)];
-        if stored(shaped.shape) != stored(shape) {
-            return self.fail(4539, format!("'{}' is sampled as two kinds of texture", shaped.name));
-        }
-        let index = self.b.function().args(sampler.inst())[0];
-        Ok(texture
-            .map_or(Value::NONE, |texture| self.b.emit(Op::Resource(texture), vsir::Type::Handle, 1, &[index])[0]))
-    }
-
-    /// The texture that goes with a Direct3D 9 sampler in shader model 4. It has the shape of its first use.
-    fn combined_texture(&mut self, sampler: ResourceId, shape: Shape) -> ResourceId {
-        *self.uniforms.combined.entry(sampler).or_insert_with(|| {
-            let Resource { name, count, dimensions, span, other_registers, .. } =
-                self.program.resources[sampler].clone();
-            let register = other_registers.first().map(|&(_, register)| register);
-            let flags =
-                ResourceFlags::COMBINED | register.map_or(ResourceFlags::empty(), |_| ResourceFlags::USER_BOUND);
-            let texture = Resource { name, shape, flags, count, dimensions, register, span, ..Resource::default() };
-            self.program.resources.alloc(Resource { texel: TexelType::Float, components: 4, ..texture })
-        })
+    /// What `tex2D` or one of its kin reads, until a pass has found its sampler's texture.
+    pub(super) fn legacy_texture(&mut self, shape: Shape) -> Value {
+        let resources = &mut self.program.resources;
+        let known = resources
+            .iter()
+            .rev()
+            .find(|(_, it)| it.shape == shape && legacy_textures::is_stand_in(it))
+            .map(|(id, _)| id);
+        let id = known.unwrap_or_else(|| resources.alloc(legacy_textures::stand_in(shape)));
+        self.b.emit(Op::Resource(id), vsir::Type::Handle, 1, &[Value::NONE])[0]
     }
 
     /// Makes the resource of a `groupshared` variable.

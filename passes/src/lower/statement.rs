@@ -1,12 +1,13 @@
 //! Statements, and the state that lasts for one function.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_hir::{Block, Case, ExprId, FunctionId, Hints, Module, StatementKind, TypeId, VariableId};
+use hlslc_hir::{Block, Case, ExprId, FunctionId, Hints, Modifiers, Module, StatementKind, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, Builder, Hint, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::entry::Exit;
+use super::lanes::Holds;
 use super::place::Place;
 use super::{Lanes, Lowerer, Result};
 
@@ -24,6 +25,8 @@ pub(super) struct Frame {
     pub has_known_arguments: bool,
     /// The word that each boolean from a buffer was read from. A copy keeps the bits that the application used for true.
     pub boolean_words: FxHashMap<Value, Value>,
+    /// By lane of the outputs: whether it has a value at some return.
+    given: Vec<bool>,
     /// The lanes that places refer to.
     pool: Vec<Value>,
     /// What `continue` has to do before it jumps, for each open loop.
@@ -79,6 +82,26 @@ impl Lowerer<'_> {
         self.leave(result)
     }
 
+    /// Refuses an `out` parameter with a component that no path writes. Like FXC, it lets arrays pass.
+    pub(super) fn check_outputs(&mut self) -> Result {
+        let mut start = 0;
+        for index in 0..self.frame.outputs.len() {
+            let id = self.frame.outputs[index];
+            let (parameter, ty) = (&self.module[id], self.variable(id)?.ty);
+            let lanes = start..start + self.lane_count(ty);
+            start = lanes.end;
+            let is_checked = !parameter.modifiers.contains(Modifiers::IN) && !self.holds(ty).contains(Holds::ARRAYS);
+            if is_checked && self.frame.given.get(lanes).is_some_and(|given| given.contains(&false)) {
+                return self.fail_at(
+                    parameter.span,
+                    3508,
+                    format!("the output '{}' is not completely written", parameter.name),
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// Ends the current function and makes ready for the next.
     pub(super) fn finish_function(&mut self, name: &hlslc_common::Name, results: Vec<vsir::Type>) -> vsir::Function {
         self.unbind_locals();
@@ -87,6 +110,7 @@ impl Lowerer<'_> {
         frame.outputs.clear();
         frame.aliases.clear();
         frame.pool.clear();
+        frame.given.clear();
         frame.boolean_words.clear();
         let capacity = if self.calls.is_done() { 0 } else { 64 };
         let mut function = std::mem::replace(&mut self.b, Builder::new(name.clone(), capacity)).finish(results);
@@ -148,8 +172,13 @@ impl Lowerer<'_> {
 
     /// Returns `lanes`, and the output parameters.
     fn leave(&mut self, mut lanes: Lanes) -> Result {
+        let result = lanes.len();
         for index in 0..self.frame.outputs.len() {
             self.read_variable(self.frame.outputs[index], &mut lanes)?;
+        }
+        self.frame.given.resize(lanes.len() - result, false);
+        for (given, &lane) in self.frame.given.iter_mut().zip(&lanes[result..]) {
+            *given |= self.b.function().op(lane) != Op::Undef;
         }
         if let Some(exit) = self.frame.exit.take() {
             self.write_outputs(&exit, &mut lanes)?;

@@ -6,7 +6,6 @@ use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_common::{Name, Span};
 use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, VariableId};
 use hlslc_vsir::ResourceId;
-use rustc_hash::FxHashMap;
 
 use super::lanes::Holds;
 use super::layout::{self, Packing, ROW};
@@ -19,8 +18,6 @@ const MOST_ROWS: u32 = 4096;
 pub(super) struct Uniforms {
     /// The entry point's uniform parameters.
     pub parameters: Vec<VariableId>,
-    /// The texture of each Direct3D 9 sampler that shader model 4 code reads through.
-    pub combined: FxHashMap<ResourceId, ResourceId>,
 }
 
 fn rows(name: Name, bank: Bank, span: Span) -> Resource {
@@ -206,7 +203,7 @@ impl Lowerer<'_> {
             if start > MOST_ROWS * 4 || self.reserve(variable.ty)? > MOST_ROWS as usize * 4 {
                 continue;
             }
-            for offset in layout::offsets(self.module, variable.ty, Packing::Constants) {
+            for offset in layout::numeric_offsets(self.module, variable.ty, Packing::Constants) {
                 let word = (start + offset / 4) as usize;
                 taken.resize(taken.len().max(word + 1), false);
                 if std::mem::replace(&mut taken[word], true) {

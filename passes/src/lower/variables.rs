@@ -1,7 +1,7 @@
 //! Decides where each variable lives.
 
 use hlslc_common::ShaderKind;
-use hlslc_hir::{ExprId, Modifiers, Storage, Type, TypeId, VariableId};
+use hlslc_hir::{ExprId, Modifiers, Object, Storage, Type, TypeId, VariableId};
 use hlslc_vsir::{ResourceId, Value};
 
 use super::lanes::{Holds, for_each_leaf, leaf_lanes};
@@ -76,7 +76,9 @@ impl Lowerer<'_> {
 
     /// With `/Gec` code may write a uniform, and so works on a copy.
     fn is_written_uniform(&mut self, id: VariableId) -> bool {
-        self.module[id].written && !self.holds(self.module[id].ty).contains(Holds::RESOURCES)
+        let (variable, module) = (&self.module[id], self.module);
+        let is_sampler = || matches!(module.ty(module.innermost(variable.ty).0), Type::Object(Object::Sampler { .. }));
+        variable.written && (is_sampler() || !self.holds(variable.ty).contains(Holds::RESOURCES))
     }
 
     /// Whether a static is only another name for some objects. They stay known by looking through it.

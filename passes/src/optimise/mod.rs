@@ -45,7 +45,7 @@ pub const PASSES: &[Pass] = &[
 const GENERIC: &str = "inline, propagate-precise, merge-returns, \
     repeat(forward-stores, promote-variables, narrow, simplify, dce, unroll), \
     zero-loop-values, index-by-select, \
-    repeat(flatten, simplify, dce), hoist, diagnose";
+    repeat(flatten, simplify, dce), hoist, find-legacy-textures, diagnose";
 
 /// The pipelines of this folder. The passes themselves do less at `/Od`.
 pub const PIPELINES: &[(&str, &str)] = &[("generic", GENERIC), ("fold", "simplify")];

@@ -36,6 +36,8 @@ impl Lowerer<'_> {
         };
         match contents(self.module, parameter.ty) {
             Type::Array { element, length } if length == vertices => {
+                let is_patch = matches!(self.module.ty(parameter.ty), Type::Object(_));
+                self.require(!is_patch || self.profile.major >= 5, 3658, "patches")?;
                 self.set_primitive(primitive, vertices)?;
                 self.receive_vertices(id, element, Port::Input)
             }

@@ -54,8 +54,10 @@ impl Lowerer<'_> {
                 b.effect(Op::Discard, &[any]);
             }
             Abort | Printf | Errorf => {
-                let message = format!("'{}' is left out: it only acts under a debugging device", intrinsic.name());
-                self.warn(self.b.span, 4714, message);
+                // FXC is silent here, so a warning would stop builds that use `/WX`.
+                let message =
+                    format!("note: '{}' is left out: it only acts under a debugging device", intrinsic.name());
+                self.diagnostics.message(self.b.span, message);
             }
             _ => return Ok(false),
         }

@@ -9,6 +9,7 @@ mod tessellation;
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
+use hlslc_common::signature::{Interpolation, SystemValue};
 use hlslc_hir::{BinaryOp, Expr, ExprId, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, Builder, InterpolateAt, Op, Value};
 use smallvec::SmallVec;
@@ -185,7 +186,13 @@ impl Lowerer<'_> {
             let (Op::Input(element), ty, lanes) = (input.op, input.ty, input.lanes()) else {
                 return self.fail(3674, "only an input of the shader, unchanged, can be evaluated elsewhere");
             };
-            Ok(self.b.emit(Op::Interpolate(element, at), ty, lanes, &position)[lane.lane()])
+            match &self.program.elements[element] {
+                input if input.system_value == SystemValue::Position => {
+                    self.fail(3673, "the position cannot be evaluated elsewhere")
+                }
+                input if input.interpolation == Interpolation::Constant => Ok(lane),
+                _ => Ok(self.b.emit(Op::Interpolate(element, at), ty, lanes, &position)[lane.lane()]),
+            }
         };
         inputs[0].iter().map(evaluate).collect()
     }

@@ -94,7 +94,7 @@ impl Lowerer<'_> {
         inputs: &[Lanes],
     ) -> Result<Option<[Value; 4]>> {
         let Some((shape, mut op)) = legacy_function(intrinsic) else { return Ok(None) };
-        let (resource, sampler) = (self.legacy_texture(inputs[0][0], shape)?, inputs[0][0]);
+        let (resource, sampler) = (self.legacy_texture(shape), inputs[0][0]);
         let mut coordinates = Lanes::from_slice(&inputs[1][..shape.dimensions()]);
         let mut access = Access { resource, sampler, ..Access::default() };
         match op {
