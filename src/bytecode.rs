@@ -112,6 +112,10 @@ mod parts {
         Ok(container.to_bytes())
     }
 
+    pub fn is_root_signature(bytes: &[u8]) -> bool {
+        Container::parse(bytes).is_ok_and(|container| container.code().is_none() && container.find(Tag::RTS0).is_some())
+    }
+
     pub fn private_data(bytes: &[u8]) -> Result<&[u8], String> {
         chunk(bytes, Tag::PRIV, "private data")
     }

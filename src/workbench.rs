@@ -17,7 +17,7 @@ pub struct Workbench {
     passes: Vec<Pass>,
     /// By level, since a name in it may be that of a pipeline.
     pipelines: Option<Vec<Pipeline>>,
-    verify: bool,
+    verify: Option<bool>,
     bisect: Option<usize>,
     observer: Option<MakeObserver>,
 }
@@ -40,13 +40,13 @@ impl Workbench {
     pub fn pipeline(mut self, text: &str) -> Result<Self, PipelineError> {
         let parse = |level: &OptimisationLevel| Pipeline::parse(text, *level, &self.passes);
         self.pipelines = Some(LEVELS.iter().map(parse).collect::<Result<_, _>>()?);
-        Ok(self.verify())
+        Ok(self.verify(true))
     }
 
-    /// Runs the verifier after every pass, as debug builds always do.
+    /// Whether the verifier runs after every pass. By default it does in debug builds.
     #[must_use]
-    pub fn verify(mut self) -> Self {
-        self.verify = true;
+    pub fn verify(mut self, wanted: bool) -> Self {
+        self.verify = Some(wanted);
         self
     }
 
@@ -92,7 +92,7 @@ impl Workbench {
         let mut observer = self.observer.as_ref().map(|make| make(program));
         let mut manager = Manager::default();
         manager.fixed_function = usual.fixed_function;
-        manager.verify |= self.verify;
+        manager.verify = self.verify.unwrap_or(manager.verify);
         manager.bisect = self.bisect;
         manager.observer = observer.as_deref_mut().map(|observer| observer as _);
         manager.run(pipeline, program, diagnostics)

@@ -11,7 +11,7 @@ use super::invocation::{Action, Invocation};
 use super::{emit, formats};
 use crate::files::{Files, Loaded};
 use crate::includes::Lookup;
-use crate::{Error, FileIncludes, Options, Output, bytecode, compile};
+use crate::{Error, FileIncludes, ListingOptions, Options, Output, bytecode, compile};
 
 /// One file to write.
 pub struct Product<'a> {
@@ -86,6 +86,14 @@ pub fn edit<'a>(job: &Invocation, built: &'a [u8], files: &Files) -> Result<Cow<
     Ok(binary)
 }
 
+/// A root signature has no code to list, but builds ask for its header and its listing all the same.
+pub fn listing(name: &str, binary: &[u8], options: ListingOptions) -> Result<String, Error> {
+    if bytecode::is_root_signature(binary) {
+        return Ok("// A root signature, with no code.\n".into());
+    }
+    bytecode::disassemble_named(name, binary, options)
+}
+
 /// Every file that the job names, but that of `/Fe`.
 pub fn products<'a>(
     job: &Invocation,
@@ -94,7 +102,7 @@ pub fn products<'a>(
     sources: &Sources<'_>,
 ) -> Result<Vec<Product<'a>>, Error> {
     let about = |message| Error::about(&job.input, message);
-    let list = |bytes, options| bytecode::disassemble_named(&job.input, bytes, options);
+    let list = |bytes, options| listing(&job.input, bytes, options);
     let outputs = &job.outputs;
     let mut products = Vec::new();
     if let Some(name) = &outputs.object {

@@ -1,5 +1,6 @@
 //! Tests of the whole compiler, through its API and its commands.
 
+mod allocations;
 #[cfg(feature = "cli")]
 mod command;
 mod diff;

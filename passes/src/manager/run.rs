@@ -116,6 +116,7 @@ impl Manager<'_> {
             }
         }
         if let Some(observer) = &mut self.observer {
+            let _span = tracing::info_span!("observe").entered();
             observer.after(pass, program, changed).map_err(|fault| self.fail(pass, &fault, context))?;
         }
         Ok(changed)

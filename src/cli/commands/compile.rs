@@ -11,7 +11,7 @@ use crate::cli::job::{self, Manner, Sources};
 use crate::cli::workbench::{self, Session};
 use crate::cli::{Ending, definition, render, status};
 use crate::files::Files;
-use crate::{Diagnostic, Error, FileIncludes, Options, bytecode};
+use crate::{Diagnostic, Error, FileIncludes, Options};
 
 pub fn run(words: Vec<String>, passes: &[Pass]) -> Ending {
     let files = Arc::new(Files::default());
@@ -79,7 +79,7 @@ fn carry_out(
     sources.protect(invocation, &products)?;
     if invocation.outputs.products().next().is_none() {
         printed.extend(match invocation.action {
-            Action::Compile => bytecode::disassemble_named(&input.name, &binary, invocation.listing)?.into_bytes(),
+            Action::Compile => job::listing(&input.name, &binary, invocation.listing)?.into_bytes(),
             _ => binary.to_vec(),
         });
     }

@@ -131,7 +131,7 @@ impl Session {
         }
         let verify = matches.get_flag("verify") || wishes.check;
         if verify {
-            workbench = workbench.verify();
+            workbench = workbench.verify(true);
         }
         let workbench =
             (pipeline.is_some() || verify || wishes.any()).then(|| Arc::new(wishes.clone().attach(workbench)));

@@ -139,7 +139,8 @@ fn root_signatures_are_attached_extracted_and_verified() {
         ("a.hlsl", &format!("{signatures}{TEXTURED}")),
         ("b.hlsl", &format!("{signatures}[RootSignature(FULL)]\nfloat4 main() : SV_Target {{ return 1; }}")),
     ]);
-    project.succeed("-T rootsig_1_1 -E FULL a.hlsl -Fo full.bin");
+    project.succeed("-T rootsig_1_1 -E FULL a.hlsl -Fo full.bin -Fh full.h -Fd full.pdb -Zi -Qstrip_debug");
+    assert_has(&project.text("full.h"), "const BYTE g_FULL[] =\n{\n     68,  88,  66,  67,");
     project.succeed("-T rootsig_1_1 -E SHORT a.hlsl -Fo short.bin");
     project.succeed("-T ps_5_1 a.hlsl -setrootsignature full.bin -Fo a.bin");
     project.succeed("-dumpbin a.bin -extractrootsignature out.bin");

@@ -152,7 +152,7 @@ fn watched(
 ) -> Result<(Vec<u8>, Program), Finding> {
     let seen = Seen::default();
     let shared = seen.clone();
-    let workbench = Workbench::new().verify().observer(move |program| {
+    let workbench = Workbench::new().verify(true).observer(move |program| {
         shared.lock().unwrap().get_or_insert_with(|| program.clone());
         Box::new(Witness(is_last.then(|| shared.clone())))
     });
@@ -167,7 +167,7 @@ fn compile(text: &str, options: &Options) -> Result<Output, hlslc::Error> {
 
 fn verified(profile: &str, flags: Flags) -> Options {
     let profile = Profile::parse(profile).expect("`builds` names only profiles that exist");
-    Options::new(profile).flags(flags).workbench(Arc::new(Workbench::new().verify()))
+    Options::new(profile).flags(flags).workbench(Arc::new(Workbench::new().verify(true)))
 }
 
 impl Build {
