@@ -31,9 +31,12 @@ impl Layout {
     pub fn of(function: &Function, survey: &Survey<'_>) -> Self {
         let mut layout = Self::default();
         // A vector's lanes are computed one after the other, at one place in the source.
-        let mut open: [Option<((Op, Span), usize)>; 4] = [None; 4];
+        let (mut span, mut open): (_, [Option<(Op, usize)>; 4]) = (Span::default(), [None; 4]);
         for &id in &survey.kept {
             let (inst, args) = (&function[id], function.args(id));
+            if std::mem::replace(&mut span, inst.span) != inst.span {
+                open = [None; 4];
+            }
             for (position, part) in args.chunks(if inst.op == Op::Dot { args.len() / 2 } else { 1 }).enumerate() {
                 if part.len() > 1
                     && part.iter().all(|&arg| survey.is_uniform(arg))
@@ -44,9 +47,8 @@ impl Layout {
                 }
                 let open = &mut open[if inst.op.is_lanewise() { position } else { 0 }];
                 for &arg in part.iter().filter(|&&arg| survey.moves(arg)) {
-                    let key = (inst.op, inst.span);
-                    let group = layout.add(arg, open.filter(|open| open.0 == key).map(|open| open.1));
-                    *open = group.map(|group| (key, group)).or(*open);
+                    let group = layout.add(arg, open.filter(|open| open.0 == inst.op).map(|open| open.1));
+                    *open = group.map(|group| (inst.op, group)).or(*open);
                 }
             }
         }

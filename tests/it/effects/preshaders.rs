@@ -56,6 +56,18 @@ fn the_shader_names_only_what_it_reads_itself() {
 }
 
 #[test]
+fn vectors_from_an_unrolled_loop_get_a_register_each() {
+    let body = "for (int i = 0; i < 3; i++) p.xyz = frac(p.xyz + rows[i].xyz * f); return p;";
+    assert_lists(&binary("fx_2_0", &effect("ps_2_0", "", body)), &["mul c0.xyz, ", "mul c1.xyz, ", "mul c2.xyz, "]);
+}
+
+#[test]
+fn vs_1_1_multiplies_for_a_whole_power() {
+    let listing = listing(&binary("fx_2_0", &effect("vs_1_1", "", "return pow(p.x, 40);")));
+    assert_eq!((listing.matches("mul ").count(), listing.matches("log").count()), (6, 0), "{listing}");
+}
+
+#[test]
 fn a_uniform_with_a_register_stays_in_the_shader() {
     assert!(!has_preshader(&binary(
         "fx_2_0",

@@ -2,6 +2,7 @@
 
 use std::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_2, PI};
 
+use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{Intrinsic, Scalar};
 use hlslc_vsir::{Builder, Derivative, Op, Type, Value};
@@ -27,12 +28,14 @@ impl Lowerer<'_> {
             }
             _ => {}
         }
+        let is_vs_1_1 = (self.profile.kind, self.profile.major) == (ShaderKind::Vertex, 1);
+        let slots = count.min(4) * if is_vs_1_1 { 10 } else { 1 };
         let mut results = Lanes::new();
         for lane in 0..count {
             let operands = std::array::from_fn(|at| inputs.get(at).map_or(Value::NONE, |input| input[lane]));
             let b = &mut self.b;
             let result = match intrinsic {
-                Pow => Some(power(b, operands[0], operands[1], count)),
+                Pow => Some(power(b, operands[0], operands[1], slots)),
                 IsNan | IsInf | IsFinite => Some(classify(b, intrinsic, operands[0], is_legacy)),
                 _ => of_numbers(b, intrinsic, scalar, operands).or_else(|| of_floats(b, intrinsic, operands)),
             };
@@ -180,11 +183,11 @@ fn arc_tangent(b: &mut Builder, y: Value, x: Value) -> Value {
 }
 
 /// Small whole exponents multiply, so a negative base gives no NaN. Shaders rely on FXC doing that wherever it costs
-/// no more than a logarithm and an exponential for each of the `components`.
-pub(super) fn power(b: &mut Builder, base: Value, exponent: Value, components: usize) -> Value {
+/// no more than the logarithms and the exponentials, which each take `slots` for the whole vector.
+pub(super) fn power(b: &mut Builder, base: Value, exponent: Value, slots: usize) -> Value {
     let known = b.function().constant(exponent).map(f32::from_bits).filter(|known| known.fract() == 0.0);
     let times = known.map_or(0, |known| known.abs() as u32);
-    if times == 0 || (times.ilog2() + times.count_ones() - 1) as usize > 2 * components.min(4) + 1 {
+    if times == 0 || (times.ilog2() + times.count_ones() - 1) as usize > 2 * slots + 1 {
         return if known == Some(0.0) { b.float(1.0) } else { formula!(b, (Exp2 (FMul (Log2 base) exponent))) };
     }
     let mut product = base;
