@@ -107,6 +107,13 @@ fn uniforms_and_resources_meet_by_name() {
 }
 
 #[test]
+fn booleans_of_a_struct_are_found_in_their_own_registers() {
+    let source = "struct S { bool3 flags; int counts[2]; bool last; } s;
+        float4 main(float4 c : COLOR) : SV_Target { [branch] if (s.flags.y) c *= c; [branch] if (s.last) c += 1; return c; }";
+    expect(&compiled("ps_4_0", source), &compiled("ps_3_0", source), Verdict::Same, "0 are ill-conditioned");
+}
+
+#[test]
 fn both_halves_of_a_level_9_binary_are_compared() {
     use hlslc::ir::dxbc::{Container, Tag};
     let shader = |factor| {

@@ -1,5 +1,6 @@
 //! What compiled shaders compute, against values worked out by hand or with `f64`. The interpreter runs each binary.
 
+mod found;
 mod intrinsics;
 mod language;
 mod resources;
@@ -78,7 +79,8 @@ fn fault(profile: &str, way: Way, text: &str, expected: &[(String, f64)], tolera
     let is_right = |wanted: f64, found: Option<f64>| {
         found.map_or(wanted.is_nan(), |found| (found - wanted).abs() <= tolerance * wanted.abs().max(1.0))
     };
-    let ((place, wanted), found) = expected.iter().zip(found).find(|((_, wanted), found)| !is_right(*wanted, *found))?;
+    let ((place, wanted), found) =
+        expected.iter().zip(found).find(|((_, wanted), found)| !is_right(*wanted, *found))?;
     Some(format!("{profile} {way:?}: {place} is {found:?}, not {wanted}"))
 }
 
@@ -99,8 +101,11 @@ fn check_rows<T: Copy>(oldest: u8, base: &str, tolerance: f64, rows: &[Row<'_, T
                 _ => ("TEXCOORD", "TEXCOORD0", ("out float4 position : SV_Position", "position = 0;")),
             };
             let (parameter, statement) = position;
-            let text = format!("{result}{base}4 main({parameter}) : {semantic} {{ {statement} return {base}4(result(){padding}); }}");
-            let expected: Vec<_> = "xyzw".chars().zip(lanes).map(|(lane, &it)| (format!("{name}.{lane}"), number(it))).collect();
+            let text = format!(
+                "{result}{base}4 main({parameter}) : {semantic} {{ {statement} return {base}4(result(){padding}); }}"
+            );
+            let expected: Vec<_> =
+                "xyzw".chars().zip(lanes).map(|(lane, &it)| (format!("{name}.{lane}"), number(it))).collect();
             faults.extend(fault(profile, way, &text, &expected, tolerance).map(|fault| format!("{code}\n    {fault}")));
         }
     }

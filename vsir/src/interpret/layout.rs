@@ -1,6 +1,8 @@
 //! Which scalar of which variable lies at an offset in a buffer.
 
-use hlslc_common::reflection::{Bank, BaseType, Resource, Shape, TypeClass, TypeInfo};
+use std::ops::Range;
+
+use hlslc_common::reflection::{Bank, BaseType, Member, Resource, Shape, TypeClass, TypeInfo};
 
 /// A scalar within a uniform or a structured element.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,13 +61,20 @@ fn vectors(ty: &TypeInfo, packing: Packing) -> (u32, u32, u32) {
     (count.into(), len.into(), padded(u32::from(len) * scalar_size(ty, packing), packing))
 }
 
-/// The bytes of one element, without padding after it.
-fn element_size(ty: &TypeInfo, packing: Packing) -> u32 {
-    let ends = ty.members.iter().map(|member| {
+/// The members of a struct, with the bytes that each takes. Reflection's offsets are not those of `i` and `b` registers.
+fn members(ty: &TypeInfo, packing: Packing) -> impl Iterator<Item = (&Member, Range<u32>)> {
+    ty.members.iter().scan(0, move |end: &mut u32, member| {
+        let start = if packing == Packing::RowPerScalar { *end } else { member.offset };
         let size = element_size(&member.ty, packing);
         let before_last = padded(size, packing).saturating_mul(member.ty.elements.saturating_sub(1));
-        member.offset.saturating_add(before_last).saturating_add(size)
-    });
+        *end = start.saturating_add(before_last).saturating_add(size);
+        Some((member, start..*end))
+    })
+}
+
+/// The bytes of one element, without padding after it.
+fn element_size(ty: &TypeInfo, packing: Packing) -> u32 {
+    let ends = members(ty, packing).map(|(_, extent)| extent.end);
     let (count, len, stride) = vectors(ty, packing);
     ends.max().unwrap_or(count.saturating_sub(1).saturating_mul(stride).saturating_add(len * scalar_size(ty, packing)))
 }
@@ -79,9 +88,8 @@ fn within(ty: &TypeInfo, packing: Packing, offset: u32, path: &str) -> Option<Sc
     // Direct3D 9's reflection does not tell an array of one from its element.
     let path = if ty.elements > 1 { format!("{path}[{element}]") } else { path.to_owned() };
     if !ty.members.is_empty() {
-        return ty.members.iter().rev().find_map(|member| {
-            within(&member.ty, packing, offset.checked_sub(member.offset)?, &format!("{path}.{}", member.name))
-        });
+        let (member, extent) = members(ty, packing).find(|(_, extent)| extent.contains(&offset))?;
+        return within(&member.ty, packing, offset - extent.start, &format!("{path}.{}", member.name));
     }
     let ((_, len, stride), size) = (vectors(ty, packing), scalar_size(ty, packing));
     let (vector, lane) = (offset / stride, offset % stride / size);

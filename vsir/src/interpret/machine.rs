@@ -245,6 +245,12 @@ impl<'a> Machine<'a> {
                 *result = self.garbage(Type::Float);
             }
         }
+        if self.settings.non_finite_is_undefined && matches!(inst.op, Op::Alu(Alu::FToI | Alu::FToU)) {
+            let limit = if inst.op == Op::Alu(Alu::FToI) { i32::MAX as f32 } else { u32::MAX as f32 };
+            for (result, _) in results.iter_mut().zip(args).filter(|(_, bits)| f32::from_bits(**bits).abs() >= limit) {
+                *result = self.garbage(Type::Int);
+            }
+        }
         results
     }
 

@@ -31,6 +31,12 @@ impl Jitter {
         if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() { moved } else { result }
     }
 
+    /// A sine or cosine comes from a polynomial, whose error does not shrink with the result.
+    fn wobbled(&mut self, result: u32) -> u32 {
+        let error = f32::from_bits(self.moved(3f32.to_bits())) - 3.0;
+        (f32::from_bits(result) + error).to_bits()
+    }
+
     /// Moves the results of an arithmetic instruction.
     pub fn instruction(&mut self, inst: &Inst, args: &[u32], results: &mut [u32; 4]) {
         let lanes = inst.lanes();
@@ -43,7 +49,8 @@ impl Jitter {
             }
             Op::Dot => results[0] = self.dot(&args[..args.len() / 2], &args[args.len() / 2..], 0),
             Op::Legacy(LegacyOp::Dot2Add) => results[0] = self.dot(&args[..2], &args[2..4], args[4]),
-            Op::SinCos | Op::Legacy(LegacyOp::Normalise) => *results = results.map(|result| self.moved(result)),
+            Op::SinCos => *results = results.map(|result| self.wobbled(result)),
+            Op::Legacy(LegacyOp::Normalise) => *results = results.map(|result| self.moved(result)),
             _ => {}
         }
     }
@@ -61,7 +68,7 @@ impl Jitter {
             Alu::Rsq => value * value * at(0) == 1.0,
             Alu::Exp2 => at(0).fract() == 0.0,
             Alu::Log2 => value.fract() == 0.0,
-            Alu::Sin | Alu::Cos => at(0) == 0.0,
+            Alu::Sin | Alu::Cos => return self.wobbled(result),
             Alu::Pow => value == 1.0,
             Alu::Frac => value - at(0) == -at(0).floor(),
             Alu::FMad => return self.multiply_add(operands[0], operands[1], operands[2]),

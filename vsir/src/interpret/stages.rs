@@ -30,7 +30,7 @@ pub struct Settings {
     pub garbage_seed: u64,
     /// If set, each inexact result is off by a few units in the last place.
     pub rounding_seed: Option<u64>,
-    /// Arithmetic gives garbage in place of an infinity or a NaN.
+    /// Arithmetic gives garbage in place of an infinity, a NaN, or an integer that a float is too large for.
     pub non_finite_is_undefined: bool,
     /// Direct3D 9 constants that come from a preshader, and not from the environment.
     pub presets: Presets,

@@ -111,7 +111,7 @@ impl<'a> Copier<'a, '_> {
         let (done, outer_exit) = (self.new_flag(), frame.forced_exit);
         for copy in 1..=copies {
             // Fresh slots are undefined on the paths that broke, so a counter stays a constant where paths meet.
-            let next = self.slots_for(frame.source, header);
+            let (next, repeats) = (self.slots_for(frame.source, header), self.new_flag());
             self.begin_unless(done);
             if !self.builder.is_reachable() {
                 self.builder.end_if();
@@ -119,13 +119,18 @@ impl<'a> Copier<'a, '_> {
             }
             self.land(frame, header, slots);
             let level = Some(self.dissolve());
-            frame.landings[header.index()] = Landing { slots: next, level, done: None };
+            frame.landings[header.index()] = Landing { slots: next, level, done: Some(repeats) };
             frame.landings[merge.index()] = Landing { level, done: Some(done), ..frame.landings[merge.index()] };
             frame.forced_exit = forced_exit.filter(|_| copy == copies);
             let pending = self.region(frame, header);
             self.close_level(pending);
             self.builder.end_if();
             slots = next;
+            // Where every path has broken or returned, a further copy would only read undefined values.
+            let repeats = self.builder.get(repeats);
+            if self.builder.function().constant(repeats) == Some(0) {
+                break;
+            }
         }
         frame.forced_exit = outer_exit;
         Pending::NONE
