@@ -1,5 +1,6 @@
 //! What each Direct3D 9 profile can do, and how much of it. Legalisation and the writer's limits both follow this table.
 
+use crate::signature::Element;
 use crate::{Profile, ShaderKind, Variant};
 
 /// The control flow of a profile.
@@ -147,6 +148,16 @@ pub fn usage_of(semantic: &str) -> Option<usize> {
 /// in register `position`.
 pub fn level9_varying(register: u32, position: Option<u32>) -> u32 {
     register - u32::from(position.is_some_and(|position| position < register))
+}
+
+/// The component of a Direct3D 9 register that holds a lane of an element. Between `level_9` stages, a vector that
+/// starts past `x` and ends at `w` is reversed, so that `ps_2_0` can reach it with `.wzyx`.
+pub fn component_of(element: &Element, lane: u8) -> u8 {
+    if element.first_component > 0 && element.first_component + element.lanes == 4 {
+        3 - lane
+    } else {
+        element.first_component + lane
+    }
 }
 
 /// The name of the uniform in which the runtime gives a `level_9` vertex shader its half-pixel offset.

@@ -1,6 +1,6 @@
 //! The interface of `level_9` code: its mappings lead back to the bindings and signatures of shader model 4.
 
-use hlslc_common::abilities::level9_varying;
+use hlslc_common::abilities::{component_of, level9_varying};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
 use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
@@ -84,9 +84,9 @@ impl Interface for Mapped {
                 ComponentType::Uint => out.input(id, Type::Int).map(|lane| (lane, Some(Alu::UToF))),
                 _ => out.input(id, Type::Float).map(|lane| (lane, None)),
             };
-            let places = &mut lanes[element.first_component.into()..][..element.lanes.into()];
-            for (lane, (value, conversion)) in places.iter_mut().zip(values) {
-                *lane = conversion.map_or(value, |op| out.b.alu(op, &[value]));
+            for (lane, (value, conversion)) in (0..element.lanes).zip(values) {
+                lanes[usize::from(component_of(&element, lane))] =
+                    conversion.map_or(value, |op| out.b.alu(op, &[value]));
             }
         }
         Some(lanes)
@@ -135,8 +135,8 @@ impl Interface for Mapped {
     fn output(&mut self, out: &mut Output, register: Register, lanes: Lanes) -> Option<()> {
         for (id, element) in self.elements(&out.program, Port::Output, register) {
             let mut stored = [Value::NONE; 4];
-            let held = &lanes[element.first_component.into()..][..element.lanes.into()];
-            for (lane, &value) in stored.iter_mut().zip(held).filter(|(_, value)| value.is_some()) {
+            let held = (0..element.lanes).map(|lane| lanes[usize::from(component_of(&element, lane))]);
+            for (lane, value) in stored.iter_mut().zip(held).filter(|(_, value)| value.is_some()) {
                 *lane = match element.component_type {
                     ComponentType::Sint => out.b.alu(Alu::FToI, &[value]),
                     ComponentType::Uint => out.b.alu(Alu::FToU, &[value]),

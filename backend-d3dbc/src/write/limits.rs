@@ -1,6 +1,6 @@
 //! Whether code fits its profile. Each error has FXC's code, the limit and the amount needed.
 
-use hlslc_common::abilities::{Abilities, Can};
+use hlslc_common::abilities::{Abilities, Can, Flow};
 use hlslc_common::{Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::{Function, Program, Step};
 
@@ -49,7 +49,7 @@ pub(super) fn check_program(
         };
         let loops = deepest(|step| i32::from(matches!(step, Step::Loop(_))) - i32::from(*step == Step::EndLoop));
         let branches = deepest(|step| i32::from(matches!(step, Step::If(_))) - i32::from(*step == Step::EndIf));
-        checker.limit(4575, "levels of loops", loops, if program.profile.major == 3 { DEEPEST_LOOP } else { 1 });
+        checker.limit(4575, "levels of loops", loops, if abilities.flow == Flow::Dynamic { DEEPEST_LOOP } else { 1 });
         checker.limit(4576, "levels of branches", branches, DEEPEST_IF);
     }
     diagnostics.check()
@@ -64,6 +64,14 @@ pub(super) fn check_shader(program: &Program, shader: &Shader, diagnostics: &mut
     let code = if abilities.constants <= 32 { 5589 } else { 4507 };
     checker.limit(code, "`c` registers", defined(Opcode::Def), abilities.constants);
     checker.limit(4550, "`i` registers", defined(Opcode::DefI), Abilities::FLOW_REGISTERS);
+    let mut literals = shader.instructions.iter().filter(|it| it.opcode == Opcode::Def).flat_map(|it| it.literal);
+    if literals.any(|bits| !f32::from_bits(bits).is_finite()) {
+        checker.diagnostics.error(
+            Span::default(),
+            4579,
+            "a constant is infinite or NaN, which Direct3D 9 does not allow",
+        );
+    }
     if !program.flags.contains(Flags::SKIP_VALIDATION) {
         if !abilities.can(Can::DEPENDENT_READS) && shader.version.major == 2 {
             checker.limit(5426, "levels of dependent texture reads", read_depth(shader), Abilities::READ_DEPTH.into());
@@ -72,10 +80,14 @@ pub(super) fn check_shader(program: &Program, shader: &Shader, diagnostics: &mut
         match abilities.texture_slots {
             Some(limit) => {
                 checker.limit(5608, "arithmetic instruction slots", arithmetic, abilities.slots);
-                checker.limit(5607, "texture instruction slots", texture, limit);
+                checker.limit(5233, "texture instruction slots", texture, limit);
             }
             None => checker.limit(
-                if abilities.is_pixel { 5609 } else { 5300 },
+                match (abilities.is_pixel, shader.version.major) {
+                    (true, _) => 5608,
+                    (false, 1) => 5612,
+                    _ => 5615,
+                },
                 "instruction slots",
                 texture + arithmetic,
                 abilities.slots,

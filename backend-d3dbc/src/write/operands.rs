@@ -1,6 +1,6 @@
 //! Destinations, sources and the address register.
 
-use hlslc_common::abilities::Can;
+use hlslc_common::abilities::{Can, component_of};
 use hlslc_common::signature::Precision;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Home, InstFlags, InstId, Op, Value};
@@ -25,7 +25,7 @@ impl Writer<'_> {
                 Home::None => continue,
                 Home::Temp { register, component } => (Register::new(File::Temp, register as u16), component),
                 Home::Output { element, lane } => {
-                    let component = self.program.elements[element].first_component + lane;
+                    let component = component_of(&self.program.elements[element], lane);
                     mask |= if self.is_scalar_output(element) { 15 } else { 0 };
                     (self.port(element, 1 << component), component)
                 }
@@ -65,7 +65,7 @@ impl Writer<'_> {
 
     fn component(&self, value: Value) -> u8 {
         match (self.function.op(value), self.function.home(value)) {
-            (Op::Input(element), _) => self.program.elements[element].first_component + value.lane() as u8,
+            (Op::Input(element), _) => component_of(&self.program.elements[element], value.lane() as u8),
             (_, Home::Temp { component, .. }) => component,
             _ => value.lane() as u8,
         }

@@ -1,11 +1,14 @@
 //! Keeps only the branches that FXC would keep. The choice shows in the interface: a `bool` uniform that a branch
 //! tests is in a `b` register, and one that a select reads is in a `c` register.
 
-use hlslc_common::Flags;
-use hlslc_common::reflection::Bank;
-use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Value};
+use hlslc_common::abilities::{Abilities, Flow};
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diagnostics, Flags, Span};
+use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program};
+use rustc_hash::FxHashMap;
 
-use super::uniforms::tested_boolean;
+use super::loops::derives_from_temporary;
+use super::uniforms::{Place, has_boolean_register, names_boolean_register, tested_boolean};
 use crate::analysis::Nesting;
 use crate::optimise::rebuild::{Plan, Rewrite, Site, rebuild};
 use crate::optimise::replace_functions;
@@ -18,11 +21,12 @@ pub(super) const PASS: Pass =
 /// The most instructions in both arms of a flattened `if` on a `bool` uniform. It is twice that on a computed value.
 const MOST_FLATTENED: u32 = 25;
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    Ok(replace_functions(program, |program, function| {
-        let plans = (function.blocks.len() > 1).then(|| plan(program, function))?;
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let changed = replace_functions(program, |program, function| {
+        let plans = (function.blocks.len() > 1).then(|| plan(program, function, context.diagnostics))?;
         plans.iter().any(|plan| !matches!(plan, Plan::Copy)).then(|| rebuild(function, true, &mut Planned(plans)))
-    }))
+    });
+    context.diagnostics.check().map(|()| changed)
 }
 
 struct Planned(Vec<Plan<'static>>);
@@ -33,42 +37,79 @@ impl<'a> Rewrite<'a> for Planned {
     }
 }
 
-fn plan(program: &Program, function: &Function) -> Vec<Plan<'static>> {
-    let nesting = Nesting::new(function);
-    // By head: the instructions inside, or the greatest number if they cannot be flattened.
-    let mut costs = vec![0u32; function.blocks.len()];
+/// What the blocks of a construct hold.
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    /// In vector instructions.
+    cost: u32,
+    /// A jump, loop or write that no select can undo.
+    is_stuck: bool,
+    derives: bool,
+    /// A `continue` that the next round removes.
+    will_change: bool,
+}
+
+impl Contents {
+    fn add(&mut self, other: Self) {
+        self.cost = self.cost.saturating_add(other.cost);
+        self.is_stuck |= other.is_stuck;
+        self.derives |= other.derives;
+        self.will_change |= other.will_change;
+    }
+}
+
+fn plan(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Vec<Plan<'static>> {
+    let (nesting, flow) = (Nesting::new(function), Abilities::of(program.profile).flow);
+    let mut contents = vec![Contents::default(); function.blocks.len()];
     let mut plans = vec![Plan::Copy; function.blocks.len()];
     for (id, block) in function.blocks.iter().rev() {
-        let inside = match block.end {
-            End::If { condition, hint, .. }
-                if hint != Hint::Keep && costs[id.index()] <= budget(program, function, condition) =>
-            {
-                plans[id.index()] = Plan::Flatten;
-                costs[id.index()] + 1
+        let mut inside = contents[id.index()];
+        match block.end {
+            End::If { condition, hint, .. } => {
+                let uniform =
+                    tested_boolean(program, function, condition).filter(|it| has_boolean_register(program, it.0));
+                let must = uniform.is_none() && (flow < Flow::Dynamic || inside.derives);
+                if must && inside.derives && !inside.will_change && (hint == Hint::Keep || inside.is_stuck) {
+                    let message = format!("{} cannot branch around a derivative of a computed value", program.profile);
+                    diagnostics.error(block.span, 3528, message);
+                }
+                let is_cheap = hint != Hint::Keep && inside.cost <= budget(program, uniform.map(|it| it.0));
+                if !inside.is_stuck && (must || is_cheap) {
+                    plans[id.index()] = Plan::Flatten;
+                    inside.cost = inside.cost.saturating_add(1);
+                } else {
+                    inside.cost = u32::MAX;
+                }
             }
-            End::Jump { kind: JumpKind::Merge, .. } => 0,
+            End::Jump { kind: JumpKind::Merge, .. } => {}
             End::Jump { kind: JumpKind::Continue, target, .. } => {
                 if let Some(head) = nesting.owner(target).filter(|&head| nesting.parent(id) != Some(head)) {
-                    plans[head.index()] = Plan::SingleContinue;
+                    (plans[head.index()], inside.will_change) = (Plan::SingleContinue, true);
                 }
-                u32::MAX
+                inside.is_stuck = true;
             }
-            _ => u32::MAX,
-        };
+            _ => inside.is_stuck = true,
+        }
         if let Some(parent) = nesting.parent(id) {
-            costs[parent.index()] = costs[parent.index()].saturating_add(inside).saturating_add(estimate(function, id));
+            inside.add(measure(function, id));
+            contents[parent.index()].add(inside);
+        }
+    }
+    // What stands in a flattened arm is flattened with it.
+    for (id, _) in function.blocks.iter().filter(|(_, block)| matches!(block.end, End::If { .. })) {
+        if nesting.parent(id).is_some_and(|head| matches!(plans[head.index()], Plan::Flatten)) {
+            plans[id.index()] = Plan::Flatten;
         }
     }
     plans
 }
 
-fn budget(program: &Program, function: &Function, condition: Value) -> u32 {
-    let uniform = tested_boolean(program, function, condition).map(|(place, _)| &program.resources[place.resource]);
-    let names_register = uniform.is_some_and(|it| it.other_registers.iter().any(|&(bank, _)| bank == Bank::LegacyBool));
+fn budget(program: &Program, uniform: Option<Place>) -> u32 {
+    let names_register = uniform.is_some_and(|place| names_boolean_register(program, place));
     if names_register || program.flags.intersects(Flags::PREFER_FLOW_CONTROL | Flags::SKIP_OPTIMISATION) {
         0
     } else if program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
-        u32::MAX - 1
+        u32::MAX
     } else if uniform.is_some() {
         MOST_FLATTENED
     } else {
@@ -76,14 +117,24 @@ fn budget(program: &Program, function: &Function, condition: Value) -> u32 {
     }
 }
 
-/// The instructions that a block will have once it is packed: the lanes of one expression share a span and an operation.
-fn estimate(function: &Function, block: BlockId) -> u32 {
-    let (mut count, mut last) = (0, None);
-    for inst in function[block].insts.iter().map(|&id| &function[id]).filter(|inst| !inst.op.is_operand()) {
-        if matches!(inst.op, Op::Texture(_)) || (inst.op.effect() == Effect::Writes && inst.op != Op::Discard) {
-            return u32::MAX;
-        }
-        count += u32::from(last.replace((inst.op, inst.span)) != Some((inst.op, inst.span)) || inst.op == Op::Dot);
+fn measure(function: &Function, block: BlockId) -> Contents {
+    let mut contents = Contents::default();
+    // The lanes of one expression share a span and an operation, and will be packed.
+    let mut lanes: FxHashMap<(Op, Span), u32> = FxHashMap::default();
+    for &id in &function[block].insts {
+        let (op, span) = (function[id].op, function[id].span);
+        let cost = match op {
+            Op::Texture(_) => u32::MAX,
+            Op::Alu(Alu::FNeg | Alu::FAbs | Alu::Mov | Alu::Saturate) => 0,
+            _ if op.is_operand() => 0,
+            _ if op.is_lanewise() => {
+                u32::from(*lanes.entry((op, span)).and_modify(|count| *count += 1).or_default() % 4 == 0)
+            }
+            _ => 1,
+        };
+        let (is_stuck, derives) =
+            (op.effect() == Effect::Writes && op != Op::Discard, derives_from_temporary(function, id));
+        contents.add(Contents { cost, is_stuck, derives, will_change: false });
     }
-    count
+    contents
 }

@@ -10,7 +10,7 @@ use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, End, Function, Inst, InstId, JumpKind, Op, Program, Type, Value};
 
 use super::operands::operands;
-use super::uniforms::{Place, place_of};
+use super::uniforms::{Place, has_boolean_register, place_of};
 use crate::analysis::Nesting;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
@@ -138,9 +138,11 @@ impl Selector<'_> {
         let Some((op, sides, first)) = ordered else {
             return Comparison { op: LegacyOp::Unequal, sides: [Side::Value(condition), Side::Number(0.0)] };
         };
-        // `-|x|` is below zero, and below `|x|`, unless `x` is zero.
-        let magnitude = operands(function, first, Alu::FNeg).filter(|&[it]| sides[1] == Side::Value(it));
-        match magnitude.and_then(|[it]| operands(function, it, Alu::FAbs)) {
+        // `-|x|` and `-x²` are below zero, and below their own negatives, unless `x` is zero.
+        let magnitude = operands(function, first, Alu::FNeg)
+            .filter(|&[it]| sides[1] == Side::Value(it) || function.op(condition) == Op::Alu(Alu::Cmp));
+        let square = |it| operands(function, it, Alu::FMul).filter(|[a, b]| a == b).map(|[a, _]| [a]);
+        match magnitude.and_then(|[it]| operands(function, it, Alu::FAbs).or(square(it))) {
             Some([inner]) => {
                 let op = if op == LegacyOp::Less { LegacyOp::Unequal } else { LegacyOp::Equal };
                 Comparison { op, sides: self.difference(inner) }
@@ -193,12 +195,7 @@ impl Selector<'_> {
         };
         let place =
             place_of(self.program, &self.function, value).filter(|place| place.scalar.base == BaseType::BOOL)?;
-        let resource = &self.program.resources[place.resource];
-        let names_register = resource.other_registers.iter().any(|&(bank, _)| bank == Bank::LegacyBool);
-        let wants_float = resource.bank == Bank::LegacyFloat && resource.register.is_some() && !names_register;
-        if self.abilities.flow == Flow::None || (wants_float && self.abilities.flow == Flow::Dynamic) {
-            return None;
-        }
+        has_boolean_register(self.program, place).then_some(())?;
         let read = self.flow_register(place, Bank::LegacyBool, Type::Bool);
         Some(if inverts { self.append(block, Op::Alu(Alu::Not), Type::Bool, &[read]) } else { read })
     }

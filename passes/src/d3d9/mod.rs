@@ -9,6 +9,7 @@ mod branches;
 mod floats;
 mod flow;
 mod level9;
+mod loops;
 mod macros;
 mod operands;
 mod ports;
@@ -18,6 +19,7 @@ mod semantics;
 mod uniforms;
 
 pub use self::level9::adopt_bindings;
+pub(crate) use self::loops::{Fate, fate};
 pub(crate) use self::uniforms::tested_boolean;
 use crate::Pass;
 
@@ -42,7 +44,7 @@ pub const PIPELINES: &[(&str, &str)] = &[
     ("d3d9", "d3d9-bind, d3d9-machine"),
     ("level9", "adapt-level9, generic, d3d9-floats, map-level9-constants, d3d9-registers, d3d9-machine"),
     ("d3d9-bind", "generic, extract-preshader, d3d9-floats, d3d9-registers"),
-    ("d3d9-floats", "shape-legacy-flow, combine-samplers, lower-to-floats, select-legacy-flow"),
+    ("d3d9-floats", "repeat<2>(shape-legacy-flow), combine-samplers, lower-to-floats, select-legacy-flow"),
     ("d3d9-registers", "bind-legacy-semantics, bind-legacy-registers"),
     (
         "d3d9-machine",

@@ -1,7 +1,7 @@
 //! The rules on the operands and results of Direct3D 9's instructions, and ways to edit them.
 
 use hlslc_common::Span;
-use hlslc_common::abilities::{Abilities, Can};
+use hlslc_common::abilities::{Abilities, Can, component_of};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
@@ -36,7 +36,7 @@ pub(super) fn is_temporary(function: &Function, value: Value) -> bool {
 /// The component that holds a lane of an input, uniform or table.
 pub(super) fn fixed_component(program: &Program, function: &Function, value: Value) -> Option<u8> {
     match function.op(value) {
-        Op::Input(element) => Some(program.elements[element].first_component + value.lane() as u8),
+        Op::Input(element) => Some(component_of(&program.elements[element], value.lane() as u8)),
         Op::Uniform { .. } | Op::Table { .. } => Some(value.lane() as u8),
         _ => None,
     }

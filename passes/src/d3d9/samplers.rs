@@ -34,8 +34,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     for group in reads.chunk_by(|a, b| key(a) == key(b)) {
         let ((sampler_id, sampler_position), (texture_id, texture_position)) = group[0].0;
         let (sampler, texture) = (&program.resources[sampler_id], &program.resources[texture_id]);
-        if sampler.count > 1 && !is_level9 {
-            let message = format!("{} cannot use an array of samplers with a texture object", program.profile);
+        let has_other_sampler = || reads.iter().any(|&((other, (it, _)), _)| it == texture_id && other.0 != sampler_id);
+        if !is_level9 && (sampler_position > 0 || (texture.count > 1 && has_other_sampler())) {
+            let message = format!("{} cannot pair these elements of arrays of samplers and textures", program.profile);
             return Err(context.diagnostics.error(function[group[0].1].span, 4581, message));
         }
         let name: hlslc_common::Name = format!("{}+{}", sampler.name, texture.name).into();

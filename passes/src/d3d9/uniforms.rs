@@ -1,8 +1,8 @@
 //! What the declarations say about the uniforms and inputs that code reads.
 
-use hlslc_common::abilities::PRESHADER_RESULT;
+use hlslc_common::abilities::{Abilities, Flow, PRESHADER_RESULT};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::BaseType;
+use hlslc_common::reflection::{Bank, BaseType};
 use hlslc_common::scalars::Scalar;
 use hlslc_common::signature::ComponentType;
 use hlslc_vsir::{Function, Op, Program, ResourceId, Value};
@@ -63,4 +63,20 @@ pub(crate) fn tested_boolean(program: &Program, function: &Function, condition: 
     place_of(program, function, tested)
         .filter(|place| place.scalar.base == BaseType::BOOL)
         .map(|place| (place, inverts))
+}
+
+/// Whether the source gives a `bool` uniform a `b` register.
+pub(super) fn names_boolean_register(program: &Program, place: Place) -> bool {
+    program.resources[place.resource].other_registers.iter().any(|&(bank, _)| bank == Bank::LegacyBool)
+}
+
+/// Whether a branch on a `bool` uniform reads a `b` register. It avoids one if the source names only a `c` register.
+pub(super) fn has_boolean_register(program: &Program, place: Place) -> bool {
+    let resource = &program.resources[place.resource];
+    let names_float = resource.bank == Bank::LegacyFloat && resource.register.is_some();
+    match Abilities::of(program.profile).flow {
+        Flow::None => false,
+        Flow::Static => true,
+        Flow::Dynamic => !names_float || names_boolean_register(program, place),
+    }
 }

@@ -44,7 +44,11 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
     let (inst, args) = (&function[id], function.args(id));
     match inst.op {
         Op::Alu(Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem) if function.constant(args[1]) == Some(0) => {
-            diagnostics.error(inst.span, 4010, "integer division by zero");
+            diagnostics.error(
+                inst.span,
+                if program.profile.is_d3d9() { 4579 } else { 4010 },
+                "integer division by zero",
+            );
         }
         Op::Resource(resource) if program.linkage.as_ref().is_some_and(|linkage| linkage.is_member(resource)) => {}
         Op::Resource(_) if !program.profile.at_least(5, 1) => {

@@ -48,7 +48,7 @@ pub(super) fn permutations() -> impl Iterator<Item = Seating> {
 
 impl Bank {
     /// Finds columns here for those of `guest`. `fixed` holds the choices that are made, and unless `reuses`, only
-    /// columns that were never taken count as free. Lone lanes go last, which leaves `xyz` to vectors.
+    /// columns that were never taken count as free. In a register lone lanes go last, which leaves `xyz` to vectors.
     pub fn seat(&self, guest: &Bank, fixed: [Option<u8>; 4], reuses: bool) -> Option<Seating> {
         let mut choices = [15u8; 4];
         for (from, column) in guest.columns.iter().enumerate().filter(|(_, column)| !column.is_empty()) {
@@ -60,7 +60,7 @@ impl Bank {
                 Some((0..4).filter(is_free).fold(0, |mask, to| mask | 1 << to)).filter(|&mask| mask != 0)?;
         }
         let fits = |order: &Seating| (0..4).all(|from| choices[from] >> order[from] & 1 != 0);
-        if guest.members.len() == 1 {
+        if guest.members.len() == 1 && self.members.is_empty() {
             permutations().map(|order| order.map(|to| 3 - to)).find(fits)
         } else {
             permutations().find(fits)

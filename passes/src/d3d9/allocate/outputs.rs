@@ -77,11 +77,11 @@ pub(super) fn write_directly(program: &Program, abilities: &Abilities, function:
                 let own: SmallVec<[usize; 4]> =
                     (0..4).filter(|&it| values[it].is_some() && values[it].inst() == maker).collect();
                 let is_all = own.len() as u32 == maker.lanes().iter().map(|&value| uses.of(value)).sum();
-                let first = usize::from(program.elements[element].first_component);
+
                 let is_able = match function[maker].op {
                     Op::Texture(_) => own.len() == 4 && (0..4).all(|it| values[it] == maker.lane(it)),
                     Op::Legacy(LegacyOp::Normalise) => {
-                        abilities.is_pixel && own.len() == 3 && own.iter().all(|&it| values[it].lane() == first + it)
+                        abilities.is_pixel && own.len() == 3 && own.iter().all(|&it| values[it].lane() == it)
                     }
                     Op::Alu(Alu::Pow | Alu::Lrp) => abilities.is_pixel,
                     op => fixed_results(abilities, op).is_none(),

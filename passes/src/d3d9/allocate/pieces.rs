@@ -4,7 +4,7 @@
 //! The lanes of one instruction, or of one jump, happen as if at once, so no piece may overwrite what a later one reads.
 
 use hlslc_common::Flags;
-use hlslc_common::abilities::{Abilities, Can};
+use hlslc_common::abilities::{Abilities, Can, component_of};
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, Home, Inst, InstId, Op, Program, Type, Value};
 use smallvec::SmallVec;
@@ -119,7 +119,7 @@ impl Splitter<'_> {
     fn component(&self, home: Home) -> usize {
         match home {
             Home::Temp { component, .. } => component.into(),
-            Home::Output { element, lane } => (self.program.elements[element].first_component + lane).into(),
+            Home::Output { element, lane } => component_of(&self.program.elements[element], lane).into(),
             Home::None => 0,
         }
     }

@@ -7,6 +7,9 @@ use smallvec::SmallVec;
 
 use super::Emitter;
 
+/// How many additions are searched for the other arm of a select.
+const DEEPEST_SUM: u32 = 1;
+
 /// A comparison of two floats.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Test {
@@ -23,8 +26,11 @@ impl Emitter<'_> {
         let holds_at_zero = matches!(test, Test::AtLeast | Test::Equal);
         let (a, b) = if matches!(test, Test::Equal | Test::Unequal) {
             let difference = self.subtract(a, b);
-            let distance =
-                if self.is_non_negative(difference) { difference } else { self.unary(Alu::FAbs, difference) };
+            let distance = match (self.is_non_negative(difference), self.has_abs) {
+                (true, _) => difference,
+                (false, true) => self.unary(Alu::FAbs, difference),
+                (false, false) => self.multiply(difference, difference),
+            };
             // Comparing with itself spares a vertex shader the constant.
             (self.negate(distance), if self.is_pixel { zero } else { distance })
         } else {
@@ -77,10 +83,20 @@ impl Emitter<'_> {
         {
             return self.multiply(inverse, no);
         }
-        let added = self.operands(yes, Alu::FAdd).and_then(|[a, b]| (a == no).then_some(b).or((b == no).then_some(a)));
-        let change = added.unwrap_or_else(|| self.subtract(yes, no));
+        let change = self.added(yes, no, DEEPEST_SUM).unwrap_or_else(|| self.subtract(yes, no));
         let weighted = self.multiply(condition, change);
         self.add(weighted, no)
+    }
+
+    /// What `sum` adds to `base`, if that is one of its terms.
+    fn added(&mut self, sum: Value, base: Value, depth: u32) -> Option<Value> {
+        let [a, b] = self.operands(sum, Alu::FAdd)?;
+        if a == base || b == base {
+            return Some(if a == base { b } else { a });
+        }
+        let (part, rest) =
+            [(a, b), (b, a)].into_iter().find_map(|(x, y)| Some((self.added(x, base, depth.checked_sub(1)?)?, y)))?;
+        Some(self.add(part, rest))
     }
 
     /// The inverse of a plain comparison, which costs what it costs.

@@ -6,6 +6,7 @@
 mod index;
 mod logic;
 mod rounding;
+mod shortcuts;
 mod trigonometry;
 
 use hlslc_common::abilities::{Abilities, Can};
@@ -13,6 +14,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diagnostics, Span};
+use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Access, Builder, Derivative, End, Function, Inst, Op, Program, TextureOp, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -32,11 +34,10 @@ pub(super) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else { return Ok(false) };
     let mut source = std::mem::take(&mut program.functions[entry]);
-    // As an integer, true has every bit set.
+    // The bits of true make the integer -1.
     for id in source.placed().collect::<Vec<_>>() {
-        if source[id].op == Op::Alu(Alu::Mov)
-            && source[id].ty == Type::Int
-            && source.ty(source.args(id)[0]) == Type::Bool
+        if let (Type::Int, Some([operand])) = (source[id].ty, operands(&source, id.lane(0), Alu::Mov))
+            && source.ty(operand) == Type::Bool
         {
             source[id].op = Op::Alu(Alu::INeg);
         }
@@ -93,6 +94,7 @@ struct Lowering<'a> {
 struct Emitter<'a> {
     b: &'a mut Builder,
     is_pixel: bool,
+    has_abs: bool,
 }
 
 impl Emitter<'_> {
@@ -147,7 +149,8 @@ impl Emitter<'_> {
 
 impl Rewrite<'_> for Lowering<'_> {
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let mut e = Emitter { b: builder, is_pixel: self.abilities.is_pixel };
+        let mut e =
+            Emitter { b: builder, is_pixel: self.abilities.is_pixel, has_abs: self.abilities.can(Can::ABS_MODIFIER) };
         let lowered = match inst.op {
             Op::Resource(_) => return Some(self.handle(&mut e, inst, args)),
             Op::Output(_) | Op::Param => return None,
@@ -159,6 +162,8 @@ impl Rewrite<'_> for Lowering<'_> {
                 Some(e.add(products[0], products[1]))
             }
             Op::Dot => return None,
+            // Lowering rounds this way what FXC takes to be whole already.
+            Op::Legacy(LegacyOp::Address) => Some(args[0]),
             Op::Derivative(Derivative::X | Derivative::Y) if self.abilities.can(Can::DERIVE) => return None,
             Op::Input(element) => {
                 let lanes = e.b.emit(inst.op, Type::Float, inst.lanes(), args);
@@ -217,9 +222,9 @@ impl Lowering<'_> {
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         let is_boolean = inst.ty == Type::Bool;
         Some(match op {
-            FNeg | FAbs | Saturate | FAdd | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => {
-                e.b.alu(op, args)
-            }
+            FAdd => e.blend(a, b).unwrap_or_else(|| e.add(a, b)),
+            Exp2 if !self.abilities.can(Can::MODEL_2_ARITHMETIC) => e.whole_power(a).unwrap_or_else(|| e.unary(op, a)),
+            FNeg | FAbs | Saturate | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => e.b.alu(op, args),
             Mov | IToF | UToF => a,
             INeg => e.negate(a),
             IAdd => e.add(a, b),

@@ -5,8 +5,6 @@ use hlslc_vsir::{Op, Value};
 
 use super::{Emitter, Lowering, Test};
 
-/// A reciprocal may be rounded down, so that `41 * rcp(41)` is just below 1. This lifts it past the whole number.
-const QUOTIENT_MARGIN: f32 = 1.0 + 4.0 * f32::EPSILON;
 /// How far the search for a value's sign goes.
 const DEEPEST_SEARCH: u32 = 6;
 
@@ -72,12 +70,18 @@ impl Lowering<'_> {
     }
 
     pub(super) fn quotient(&mut self, e: &mut Emitter<'_>, a: Value, b: Value, is_unsigned: bool) -> Value {
-        let mut reciprocal = e.unary(Alu::Rcp, b);
-        let is_exact = e.number(b).is_some_and(|divisor| divisor.to_bits() << 9 == 0);
-        if !is_exact {
-            reciprocal = e.scale(reciprocal, QUOTIENT_MARGIN);
-        }
-        let ratio = e.multiply(a, reciprocal);
+        // A reciprocal may be rounded down, so that `41 * rcp(41)` is below 1. Half a unit away from zero lifts it.
+        let dividend = if e.number(b).is_some_and(|divisor| divisor.to_bits() << 9 == 0) {
+            a
+        } else if is_unsigned || e.is_non_negative(a) {
+            e.offset(a, 0.5)
+        } else {
+            let (zero, up, down) = (e.b.float(0.0), e.b.float(0.5), e.b.float(-0.5));
+            let is_positive = e.indicator(Test::AtLeast, a, zero);
+            let margin = e.select(is_positive, up, down);
+            e.add(a, margin)
+        };
+        let ratio = e.divide(dividend, b);
         self.truncate(e, ratio, is_unsigned)
     }
 }

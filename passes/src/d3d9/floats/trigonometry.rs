@@ -7,10 +7,10 @@ use hlslc_vsir::{Function, Op, Value};
 
 use super::Emitter;
 
-/// Chebyshev's polynomial for `cos(2πt)` in `t²`, highest power first. For `|t| <= 1/2` it is within 2e-6.
-const COSINE: [f32; 6] = [-21.06543, 58.78694, -85.27084, 64.92859, -19.738978, 0.9999992];
+/// A polynomial for `cos(x)` in `x²` between -π and π, highest power first. It is FXC's, so that results agree.
+const COSINE: [f32; 6] = [-2.523985e-7, 2.47609e-5, -0.0013888397, 0.04166664, -0.5, 1.0];
 
-/// Whether one expression takes the sine or cosine of three or more angles, which one polynomial does at once.
+/// Whether one expression takes the sine or cosine of two or more angles, which one polynomial does at once.
 pub(super) fn has_many_angles(function: &Function) -> bool {
     let angles =
         function.placed().map(|id| &function[id]).filter(|inst| matches!(inst.op, Op::Alu(Alu::Sin | Alu::Cos)));
@@ -18,28 +18,27 @@ pub(super) fn has_many_angles(function: &Function) -> bool {
     sites
         .windows(5)
         .chain((sites.len() < 5).then_some(&sites[..]))
-        .any(|near| near.iter().any(|site| near.iter().filter(|&it| it == site).count() >= 3))
+        .any(|near| near.iter().any(|site| near.iter().filter(|&it| it == site).count() >= 2))
 }
 
 impl Emitter<'_> {
-    /// The fraction of `angle` in turns, plus `phase`.
-    fn turns(&mut self, angle: Value, phase: f32) -> Value {
+    /// `angle` plus `phase` turns less a half, between -π and π.
+    fn reduced(&mut self, angle: Value, phase: f32) -> Value {
         let turns = self.scale(angle, 1.0 / TAU);
         let shifted = self.offset(turns, phase);
-        self.unary(Alu::Frac, shifted)
+        let fraction = self.unary(Alu::Frac, shifted);
+        let scaled = self.scale(fraction, TAU);
+        self.offset(scaled, -PI)
     }
 
     /// The function, of an equal angle between -π and π.
     pub(super) fn in_range(&mut self, op: Alu, angle: Value) -> Value {
-        let turns = self.turns(angle, 0.5);
-        let scaled = self.scale(turns, TAU);
-        let reduced = self.offset(scaled, -PI);
+        let reduced = self.reduced(angle, 0.5);
         self.unary(op, reduced)
     }
 
     pub(super) fn polynomial(&mut self, op: Alu, angle: Value) -> Value {
-        let turns = self.turns(angle, if op == Alu::Sin { 0.25 } else { 0.5 });
-        let centred = self.offset(turns, -0.5);
+        let centred = self.reduced(angle, if op == Alu::Sin { 0.25 } else { 0.5 });
         let square = self.multiply(centred, centred);
         let highest = self.b.float(COSINE[0]);
         COSINE[1..].iter().fold(highest, |sum, &coefficient| {

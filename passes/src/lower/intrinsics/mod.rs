@@ -119,6 +119,11 @@ impl Lowerer<'_> {
             Dot => self.inner_product(scalar, &inputs[0], &inputs[1])?,
             Transpose => geometry::transposed(&inputs[0], types[0]),
             Dst => self.distance_vector(scalar, inputs)?,
+            ColorToUbyte4
+                if self.profile.is_d3d9() && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel) =>
+            {
+                geometry::whole_bytes(&mut self.b, &inputs[0])
+            }
             _ if scalar == Scalar::Double => self.double_function(intrinsic, inputs)?,
             _ => match geometry::function(&mut self.b, intrinsic, inputs) {
                 Some(lanes) => lanes,

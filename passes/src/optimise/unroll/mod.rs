@@ -3,15 +3,16 @@
 mod needs;
 mod worth;
 
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::abilities::Abilities;
 use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
-use hlslc_vsir::{BlockId, End, Function, Hint, JumpKind, Op, Program, Value};
+use hlslc_vsir::{BlockId, End, Function, Hint, JumpKind, Program, Value};
 
 use self::needs::{Need, needs};
 use self::worth::{MOST_CHOSEN, is_worth_it};
 use super::rebuild::{Plan, Rewrite, Site, rebuild};
 use super::{MOST_INSTRUCTIONS, replace_functions};
 use crate::analysis::{Nesting, Trips, count_trips};
+use crate::d3d9::{Fate, fate};
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
@@ -105,9 +106,15 @@ impl Unroller<'_> {
             return None;
         }
         let given = if let Hint::Unroll(count) = hint { count } else { None };
-        let most = if is_eager { given.unwrap_or(MOST_FORCED).min(MOST_FORCED) } else { MOST_CHOSEN };
-        let uses_bounds = need >= Need::Literal
-            && (need == Need::Forced || Target::of(self.program.profile).loops || !ends_at_uniform(function, header));
+        let fate = fate(self.program, function, head).filter(|_| need < Need::Literal);
+        let most = match fate {
+            Some(Fate::BoundByArrays) => Fate::SHORT_ARRAY,
+            _ if is_eager => given.unwrap_or(MOST_FORCED).min(MOST_FORCED),
+            Some(Fate::Arithmetic) => Abilities::ITERATIONS + 1,
+            _ => MOST_CHOSEN,
+        };
+        let uses_bounds = fate == Some(Fate::BoundByArrays)
+            || (need >= Need::Literal && (need == Need::Forced || Target::of(self.program.profile).loops));
         let repeats =
             Nesting::blocks_inside(function, head).any(|block| function[block].end.receiver() == Some(header));
         let trips = if repeats {
@@ -122,7 +129,9 @@ impl Unroller<'_> {
             _ => return None,
         };
         let insts = || Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
-        if !is_eager && !is_worth_it(function, head, copies, &|value| outside(value).is_some()) {
+        let is_usual = matches!(fate, Some(Fate::BoundByArrays | Fate::Arithmetic))
+            && self.size + function.placed().count() + insts().count() * copies as usize <= Fate::ROOM;
+        if !is_eager && !is_usual && !is_worth_it(function, head, copies, &|value| outside(value).is_some()) {
             return None;
         }
         if commits {
@@ -153,14 +162,4 @@ fn cut_short(function: &Function, header: BlockId, whole: u32) -> Option<(u32, O
         .is_some_and(|rest| function[rest].insts.is_empty() && function[rest].end.merge().is_none());
     // A `do` loop tests at its end; the others, before their body.
     Some(if is_tail && whole > 0 { (whole, Some(last)) } else { (whole.saturating_add(1), Some(exits[0])) })
-}
-
-/// Whether a loop starts by comparing with an integer uniform, as one that a static loop can run does.
-fn ends_at_uniform(function: &Function, header: BlockId) -> bool {
-    let End::If { condition, .. } = function[header].end else { return false };
-    let is_uniform = |&side: &Value| {
-        let read = if function.op(side) == Op::Alu(Alu::FToI) { function.args(side.inst())[0] } else { side };
-        matches!(function.op(read), Op::Uniform { .. })
-    };
-    function.args(condition.inst()).iter().filter(|side| side.is_some()).any(is_uniform)
 }

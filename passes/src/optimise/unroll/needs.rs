@@ -4,6 +4,7 @@ use hlslc_common::{Diagnostics, Span};
 use hlslc_vsir::{Access, BlockId, Cfg, Effect, End, Function, Hint, InstId, Op, Program, Type, Value};
 
 use crate::analysis::{Nesting, Uniformity};
+use crate::d3d9::{Fate, fate};
 use crate::target::Target;
 
 /// Why a loop should not stay one, weakest reason first.
@@ -33,7 +34,8 @@ pub(super) fn needs(
         if let End::Loop { hint, .. } = block.end {
             needs[id.index()] = match (hint, target.loops, target.static_loops) {
                 (Hint::Unroll(_), ..) | (_, false, false) => Need::Forced,
-                (Hint::None, false, true) => Need::Literal,
+                _ if fate(program, function, id) == Some(Fate::Unrolled) => Need::Forced,
+                (Hint::None, false, true) if !program.profile.is_d3d9() => Need::Literal,
                 _ => Need::None,
             };
         }
