@@ -52,7 +52,7 @@ pub use workbench::Workbench;
 /// The options of SPIR-V output, and the interface of a module.
 pub mod spirv {
     pub use hlslc_backend_spirv::{
-        Binding, Descriptor, DescriptorType, Interface, Options, Parameter, PushConstants, Register, Shift, Slot,
-        Usage, Varying, Vulkan,
+        Binding, Capture, Descriptor, DescriptorType, Interface, Options, Parameter, PushConstants, Register, Shift,
+        Slot, Usage, Varying, Vulkan,
     };
 }

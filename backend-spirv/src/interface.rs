@@ -166,10 +166,7 @@ impl Writer<'_> {
         if decorations.contains(&Sample) {
             self.out.capability(Capability::SampleRateShading);
         }
-        if element.stream != 0 {
-            self.out.capability(Capability::GeometryStreams);
-            self.out.decorate(variable, Decoration::Stream, &[element.stream.into()]);
-        }
+        self.put_in_stream(variable, element.stream);
     }
 
     fn built_in_variable(
@@ -419,6 +416,7 @@ impl Writer<'_> {
     }
 
     pub fn output(&mut self, element: ElementId, args: &[Value]) {
+        self.capture(element, args);
         let Some(holder) = self.holder(element) else { return };
         let swizzle = self.swizzle(&self.program.elements[element]).unwrap_or([0, 1, 2, 3]);
         let (values, path) = (swizzle.map(|lane| args[usize::from(lane & 3)]), self.own_path(holder));

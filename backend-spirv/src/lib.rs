@@ -9,6 +9,7 @@
 mod arithmetic;
 mod bindings;
 mod buffers;
+mod captures;
 mod descriptors;
 mod doubles;
 mod encoder;

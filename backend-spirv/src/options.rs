@@ -116,6 +116,27 @@ impl Varying {
     }
 }
 
+/// One entry of a stream output declaration. Those of a buffer follow each other with no padding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Capture {
+    pub stream: u8,
+    /// Empty for a gap, which is left as it is.
+    pub semantic: Name,
+    pub index: u32,
+    /// The output's first component that is captured.
+    pub component: u8,
+    pub components: u8,
+    pub buffer: u8,
+}
+
+impl Capture {
+    /// Captures the first `components` of an output of stream 0 in `buffer`.
+    pub fn new(semantic: &str, index: u32, components: u8, buffer: u8) -> Self {
+        Self { stream: 0, semantic: semantic.into(), index, component: 0, components, buffer }
+    }
+}
+
 /// A number that only the pipeline knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -165,6 +186,10 @@ pub struct Options {
     /// Links a vertex shader by semantic, as Direct3D 9 does: the pixel shader's
     /// [`Interface::inputs`]. Exactly those are written.
     pub next_stage: Option<Vec<Varying>>,
+    /// Stream output, through `VK_EXT_transform_feedback`. Each entry takes a location beyond those of the outputs.
+    pub captures: Vec<Capture>,
+    /// The bytes of a vertex in each buffer of stream output. By default they are those of its entries.
+    pub capture_strides: Vec<u32>,
 }
 
 /// The Vulkan type of a descriptor.

@@ -31,6 +31,7 @@ impl Writer<'_> {
         let (program, kind) = (self.program, self.program.profile.kind);
         self.out.name(MAIN, self.options.entry_point.as_deref().unwrap_or("main"));
         self.declare_outputs();
+        self.declare_captures();
         let mut is_ordered = false;
         match kind {
             ShaderKind::Pixel => is_ordered = self.pixel_modes(),

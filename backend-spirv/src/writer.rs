@@ -4,6 +4,7 @@ use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Op, Program, Stage, Type, Value};
 use smallvec::SmallVec;
 
+use crate::captures::Captured;
 use crate::descriptors::Descriptors;
 use crate::encoder::{Encoder, Id, Scalar};
 use crate::interface::Ports;
@@ -30,6 +31,7 @@ pub fn write(program: &Program, options: &Options, diagnostics: &mut Diagnostics
         out,
         interface: Interface::default(),
         ports: Ports::new(program),
+        captured: Vec::new(),
         descriptors: Descriptors::default(),
         variables: vec![(0, 0); program.variables.len()],
         discarded: None,
@@ -58,6 +60,7 @@ pub(crate) struct Writer<'a> {
     pub out: Encoder,
     pub interface: Interface,
     pub ports: Ports,
+    pub captured: Vec<Captured>,
     pub descriptors: Descriptors,
     /// By variable: its id and that of its initial value, once it is declared.
     pub variables: Vec<(Id, Id)>,

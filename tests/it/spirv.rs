@@ -2,7 +2,9 @@
 
 use ::spirv::{Capability, Decoration, ExecutionModel, Op};
 use hlslc::reflection::Bank;
-use hlslc::spirv::{Binding, DescriptorType, Interface, PushConstants, Register, Shift, Slot, Usage, Varying, Vulkan};
+use hlslc::spirv::{
+    Binding, Capture, DescriptorType, Interface, PushConstants, Register, Shift, Slot, Usage, Varying, Vulkan,
+};
 use hlslc::{Error, Flags, NoIncludes, Options, Output, Profile, Source, SpirvOptions, Strip};
 
 struct Module {
@@ -230,4 +232,22 @@ fn the_caller_says_which_direct3d_9_textures_compare_and_project() {
     assert_eq!(count(Options::for_bytecode().shadow_samplers(0b110), Op::ImageSampleDrefExplicitLod), 1);
     assert_eq!(count(Options::for_bytecode(), Op::FDiv), 0);
     assert_eq!(count(Options::for_bytecode().projected_textures(0b10), Op::FDiv), 2);
+}
+
+#[test]
+fn stream_output_lays_parts_of_outputs_end_to_end() {
+    let source = "void main(inout float4 p : SV_Position, inout uint3 id : ID) {}";
+    let mut captures =
+        vec![Capture::new("id", 0, 2, 1), Capture::new("", 0, 1, 1), Capture::new("SV_Position", 0, 4, 1)];
+    captures[0].component = 1;
+    let with = |captures: &[Capture]| try_compile(source, options("vs_4_0"), |it| it.captures = captures.into());
+    let module = with(&captures).unwrap();
+    let layout = |name| {
+        let decorations = [Decoration::Location, Decoration::XfbBuffer, Decoration::XfbStride, Decoration::Offset];
+        decorations.map(|which| module.decoration(name, which).unwrap())
+    };
+    assert_eq!([layout("captured_id0"), layout("captured_SV_Position0")], [[2, 1, 28, 0], [3, 1, 28, 12]]);
+    assert_eq!(module.all(Op::Store).count(), with(&[]).unwrap().all(Op::Store).count() + 2);
+    captures[0].component = 2;
+    assert!(with(&captures).err().unwrap().to_string().contains("no output id0 with the components"));
 }

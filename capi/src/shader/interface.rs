@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use hlslc::reflection::{Bank, Partitioning, Port, SystemValue, TessellatorOutput};
-use hlslc::spirv::{Binding, PushConstants, Register, Slot, Usage, Varying, Vulkan};
+use hlslc::spirv::{Binding, Capture, PushConstants, Register, Slot, Usage, Varying, Vulkan};
 use hlslc::vkd3d::{Failure, Fault, Scan};
 use hlslc::{ShaderKind, SpirvOptions};
 
@@ -101,9 +101,20 @@ chained! {
     }
 }
 
+/// `struct vkd3d_shader_transform_feedback_element`
+#[repr(C)]
+pub struct FeedbackRow {
+    stream: u32,
+    semantic: *const c_char,
+    index: u32,
+    component: u8,
+    components: u8,
+    buffer: u8,
+}
+
 chained! {
-    /// The start of `struct vkd3d_shader_transform_feedback_info`.
-    FeedbackInfo = 5 { elements: List<u8> }
+    /// `struct vkd3d_shader_transform_feedback_info`
+    FeedbackInfo = 5 { elements: List<FeedbackRow>, strides: List<u32> }
 }
 
 chained! {
@@ -130,8 +141,15 @@ pub unsafe fn apply(info: &CompileInfo, scan: &Scan, options: &mut SpirvOptions)
         }
         unsafe { apply_bindings(interface, scan, options) }?;
     }
-    if unsafe { info.find::<FeedbackInfo>() }.is_some_and(|feedback| feedback.elements.count != 0) {
-        return refuse(Fault::NotImplemented, "transform feedback is not supported");
+    if let Some(feedback) = unsafe { info.find::<FeedbackInfo>() } {
+        let capture = |row: &FeedbackRow| {
+            let semantic = unsafe { text(row.semantic) }.unwrap_or_default();
+            let mut capture = Capture::new(&semantic, row.index, row.components, row.buffer);
+            (capture.stream, capture.component) = (u8::try_from(row.stream).unwrap_or(u8::MAX), row.component);
+            capture
+        };
+        options.captures = unsafe { feedback.elements.items() }.iter().map(capture).collect();
+        options.capture_strides = unsafe { feedback.strides.items() }.into();
     }
     if let Some(domain) = unsafe { info.find::<DomainInfo>() } {
         let partitioning = u8::try_from(domain.partitioning).ok().and_then(Partitioning::from_repr);

@@ -8,9 +8,13 @@ use smallvec::SmallVec;
 use crate::analysis::Uses;
 use crate::machine::block_ids;
 
-/// Whether two elements are parts of one register.
+/// Whether two elements are parts of one register that one instruction may write. As in FXC, different system
+/// values never are: translators such as vkd3d refuse that.
 pub(super) fn share_register(elements: &Arena<Element, ElementId>, a: ElementId, b: ElementId) -> bool {
-    let key = |id| Some((elements[id].register?, elements[id].port, elements[id].stream, elements[id].precision));
+    let key = |id| {
+        let element: &Element = &elements[id];
+        Some((element.register?, element.port, element.stream, element.precision, element.system_value))
+    };
     a == b || (key(a).is_some() && key(a) == key(b) && elements[a].first_component != elements[b].first_component)
 }
 
