@@ -213,6 +213,8 @@ bitflags::bitflags! {
         const COMBINED = 1 << 8;
         /// A later member of a struct: its registers follow those of the resource before it in its bank.
         const FOLLOWS = 1 << 9;
+        /// A `ConstantBuffer<T>` or a `TextureBuffer<T>`.
+        const TEMPLATED = 1 << 10;
     }
 }
 

@@ -4,6 +4,7 @@ mod allocations;
 #[cfg(feature = "cli")]
 mod command;
 mod diff;
+mod dxbc;
 mod effects;
 mod spirv;
 mod values;

@@ -66,11 +66,14 @@ fn operation(out: &mut String, instruction: &Instruction, style: Style) {
         Category::Float | Category::Rounding | Category::Int | Category::Uint | Category::Move | Category::Select
     );
     let converts = converts && !instruction.opcode.compares();
-    let converts_to = destinations.last().filter(|_| converts).map(|destination| destination.precision);
+    let converts_to = destinations.first().filter(|_| converts).map(|destination| destination.precision);
     for (position, source) in instruction.operands.iter().enumerate() {
         out.push_str(if position == 0 { "" } else { ", " });
-        let is_count = position == 2 && matches!(instruction.opcode, Opcode::Ishl | Opcode::Ishr | Opcode::Ushr);
-        let converts_to = converts_to.filter(|_| position >= destinations.len() && !is_count);
+        let is_unconverted = matches!(
+            (instruction.opcode, position),
+            (Opcode::Ishl | Opcode::Ishr | Opcode::Ushr, 2) | (Opcode::Movc, 1)
+        );
+        let converts_to = converts_to.filter(|_| position >= destinations.len() && !is_unconverted);
         operand::write(out, source, Style { converts_to, ..style });
     }
 }

@@ -13,6 +13,8 @@ mod memory;
 mod operands;
 mod ports;
 mod registers;
+#[cfg(test)]
+mod tests;
 mod textures;
 
 use hlslc_common::{Flags, Name};

@@ -82,3 +82,6 @@ impl Instruction {
         &self.operands[usize::from(self.opcode.info().destinations)..]
     }
 }
+
+#[cfg(test)]
+pub(crate) mod tests;

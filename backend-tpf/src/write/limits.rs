@@ -7,7 +7,7 @@ use hlslc_vsir::Program;
 
 use super::bindings::declared_rows;
 use super::code::Phase;
-use super::usage::{ResourceUse, Usage};
+use super::usage::Usage;
 
 const MOST_ROWS: u32 = 4096;
 const DEEPEST_NESTING: usize = 64;
@@ -18,29 +18,45 @@ const INVALID: u16 = 8000;
 
 type Refusal = (u16, String);
 
-pub(super) fn check(program: &Program, usage: &Usage, phases: &[Phase], diagnostics: &mut Diagnostics) {
-    let mut report =
-        |span, refusal: Option<Refusal>| refusal.map(|(code, message)| diagnostics.error(span, code, message));
-    for phase in phases {
-        report(Span::default(), phase_limit(program, phase));
+fn report(diagnostics: &mut Diagnostics, span: Span, refusal: Option<Refusal>) {
+    if let Some((code, message)) = refusal {
+        diagnostics.error(span, code, message);
     }
-    let rows = usage.immediate_buffer.len() / 4;
-    if rows > MOST_ROWS as usize {
-        report(Span::default(), Some((4600, format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"))));
-    }
+}
 
-    let used = program.resources.iter().map(|(_, resource)| resource).zip(&usage.resources);
+/// A resource that the profile lacks is reported before the instructions that use it, as in FXC.
+pub(super) fn check_resources(program: &Program, diagnostics: &mut Diagnostics) {
     let (mut shared_bytes, mut shared_items) = (0, 0);
-    for (resource, used) in used.filter(|(_, used)| !used.elements.is_empty()) {
-        report(resource.span, resource_limit(program, resource, used));
+    for (_, resource) in program.resources.iter().filter(|(_, resource)| resource.register.is_some()) {
+        report(diagnostics, resource.span, resource_limit(program, resource));
         if resource.bank == Bank::Shared {
             shared_bytes += u64::from(resource.size);
             shared_items += 1;
-            report(resource.span, shared_limit(program, resource, shared_bytes, shared_items));
+            report(diagnostics, resource.span, shared_limit(program, resource, shared_bytes, shared_items));
+        }
+    }
+}
+
+pub(super) fn check_code(program: &Program, usage: &Usage, phases: &[Phase], diagnostics: &mut Diagnostics) {
+    for phase in phases {
+        report(diagnostics, Span::default(), phase_limit(program, phase));
+    }
+    let rows = usage.immediate_buffer.len() / 4;
+    if rows > MOST_ROWS as usize {
+        diagnostics.error(Span::default(), 4600, format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"));
+    }
+    for ((_, resource), used) in program.resources.iter().zip(&usage.resources) {
+        let is_declared = resource.bank == Bank::ConstantBuffer && !used.elements.is_empty();
+        if let Some(rows) = is_declared.then(|| declared_rows(resource, used)).filter(|&rows| rows > MOST_ROWS) {
+            diagnostics.error(
+                resource.span,
+                INVALID,
+                format!("'{}' takes {rows} rows; the limit is {MOST_ROWS}", resource.name),
+            );
         }
     }
     if program.profile.kind == ShaderKind::Geometry {
-        report(Span::default(), geometry_limit(program));
+        report(diagnostics, Span::default(), geometry_limit(program));
     }
 }
 
@@ -50,22 +66,20 @@ fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {
     if registers > MOST_ROWS.into() {
         Some((4505, format!("temporaries and arrays take {registers} registers; the limit is {MOST_ROWS}")))
     } else if phase.nesting > DEEPEST_NESTING {
-        Some((INVALID, format!("control flow nests {} deep; the limit is {DEEPEST_NESTING}", phase.nesting)))
+        Some((3528, format!("control flow nests {} deep; the limit is {DEEPEST_NESTING}", phase.nesting)))
     } else {
         None
     }
 }
 
-fn resource_limit(program: &Program, resource: &Resource, used: &ResourceUse) -> Option<Refusal> {
+fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
     let (profile, name) = (program.profile, &resource.name);
     let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
     Some(match resource.bank {
-        Bank::ConstantBuffer if declared_rows(resource, used) > MOST_ROWS => {
-            (INVALID, format!("'{name}' takes {} rows; the limit is {MOST_ROWS}", declared_rows(resource, used)))
-        }
-        Bank::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => {
-            (4585, format!("'{name}' is a UAV, and {profile} has none"))
-        }
+        Bank::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => (
+            if resource.flags.contains(ResourceFlags::USER_BOUND) { 4509 } else { 4585 },
+            format!("'{name}' is a UAV, and {profile} has none"),
+        ),
         Bank::Unordered if profile.major < 5 && !is_untyped => {
             (3666, format!("'{name}' is a typed UAV, and {profile} has none"))
         }
@@ -95,13 +109,13 @@ fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) 
     let threads: u64 = program.attributes.thread_group.iter().map(|&extent| u64::from(extent)).product();
     let elements = u64::from(resource.size / resource.stride.max(1));
     Some(match resource.shape {
+        Shape::Structured if profile.major < 5 && elements != threads => {
+            (4588, format!("in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"))
+        }
         _ if bytes > limit => (4586, format!("shared memory takes {bytes} bytes; the limit of {profile} is {limit}")),
         _ if profile.major >= 5 => return None,
         _ if items > 1 => (4587, format!("{profile} allows one shared variable, and '{name}' is another")),
-        Shape::Structured if elements == threads => return None,
-        Shape::Structured => {
-            (4588, format!("in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"))
-        }
+        Shape::Structured => return None,
         _ => (4591, format!("in {profile} the shared variable '{name}' must be an array")),
     })
 }

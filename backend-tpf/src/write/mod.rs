@@ -75,13 +75,14 @@ pub fn write(
     if program.stage != Stage::Allocated {
         return Err(diagnostics.error(Span::default(), 0, "the DXBC writer takes a program with allocated registers"));
     }
+    limits::check_resources(program, diagnostics);
     let mut usage = Usage::new(program);
     let mut stream = Stream::default();
     let phases = code::write_phases(program, &mut usage, &mut stream, diagnostics);
     if program.linkage.is_some() {
         usage.add_instances(program);
     }
-    limits::check(program, &usage, &phases, diagnostics);
+    limits::check_code(program, &usage, &phases, diagnostics);
     if let Some(signature) = options.root_signature {
         bindings::check_against(signature, program, &usage, diagnostics);
     }
@@ -174,7 +175,7 @@ fn container(program: &Program, options: &WriteOptions<'_>, usage: &Usage, strea
 /// The flags that reflection reports: the caller's, and those that FXC adds for these models.
 fn recorded_flags(program: &Program) -> u32 {
     let mut flags = program.flags | Flags::NO_PRESHADER;
-    if program.profile.at_least(5, 1) && !flags.contains(Flags::AVOID_FLOW_CONTROL) {
+    if program.profile.at_least(5, 1) && !flags.intersects(Flags::AVOID_FLOW_CONTROL | Flags::ALL_RESOURCES_BOUND) {
         flags |= Flags::PREFER_FLOW_CONTROL;
     }
     flags.bits() as u32

@@ -242,7 +242,8 @@ impl Emitter<'_> {
         let mut operand = self.resource(id, resource, args[1]);
         self.add_index(&mut operand, row, args[0]);
         let (last, used) = (usize::from(operand.dimensions) - 1, &mut self.usage.resources[resource.index()]);
-        if operand.relative(last).is_some() {
+        // FXC counts a computed choice among an array of buffers too.
+        if !operand.relative.is_empty() {
             used.has_dynamic_rows = true;
         } else {
             used.rows = used.rows.max(operand.values[last].saturating_add(1));

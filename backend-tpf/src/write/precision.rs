@@ -16,13 +16,15 @@ fn class_of(precision: Precision) -> Class {
     if matches!(precision, Precision::Min16Float | Precision::Min10Float) { Class::Float } else { Class::Int }
 }
 
-/// What `op` takes and gives, if it works as well on narrow numbers. `Any` is for an operation that only moves them.
+/// What `op` takes and gives, if it can have narrow operands. `Any` is for an operation that only moves numbers, and a
+/// result of `Bool` is one that needs all its bits.
 fn narrow_classes(op: Op) -> Option<[Class; 2]> {
     use Alu::*;
     Some(match op {
-        Op::Alu(IMulHigh | UMulHigh | Shl | IShr | UShr | F32ToF16 | F16ToF32 | Msad | ReverseBits) => return None,
-        Op::Alu(CountBits | FirstBitHigh | FirstBitSigned | FirstBitLow | UBitExtract | IBitExtract | BitInsert) => {
-            return None;
+        Op::Alu(F32ToF16) => [Class::Float, Class::Bool],
+        Op::Alu(IMulHigh | UMulHigh | Shl | IShr | UShr | F16ToF32 | Msad | ReverseBits | CountBits)
+        | Op::Alu(FirstBitHigh | FirstBitSigned | FirstBitLow | UBitExtract | IBitExtract | BitInsert) => {
+            [Class::Int, Class::Bool]
         }
         Op::Alu(Mov | Select) | Op::Param => [Class::Any; 2],
         Op::Alu(And | Or | Xor | Not) => [Class::Int; 2],

@@ -69,13 +69,13 @@ fn global_flags(program: &Program, usage: &Usage, stream: &mut Stream) {
     let mut flags: GlobalFlags = needed.map(|(_, flag)| *flag).collect();
     flags.set(GlobalFlags::EARLY_DEPTH_STENCIL, program.attributes.early_depth_stencil && profile.major >= 5);
     if profile.at_least(5, 1) {
-        flags.set(GlobalFlags::SKIP_OPTIMISATION, program.flags.contains(Flags::SKIP_OPTIMISATION));
         flags.set(GlobalFlags::ALL_RESOURCES_BOUND, program.flags.contains(Flags::ALL_RESOURCES_BOUND));
     }
     if profile.at_least(4, 1) || profile.kind == ShaderKind::Compute || !flags.is_empty() {
         // Model 4 cannot mark single instructions, so one that is precise holds the whole shader back.
         let is_strict = profile.major < 5 && (usage.has_precise || program.flags.contains(Flags::IEEE_STRICT));
         flags.set(GlobalFlags::REFACTORING_ALLOWED, !is_strict);
+        flags.set(GlobalFlags::SKIP_OPTIMISATION, program.flags.contains(Flags::SKIP_OPTIMISATION));
         stream.push(&Instruction::new(Opcode::DclGlobalFlags).controls(flags.bits()));
     }
 }

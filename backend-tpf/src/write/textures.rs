@@ -25,7 +25,10 @@ impl Emitter<'_> {
 
         let literal_offset = self.literal_offset(&access);
         let is_programmable = op.gathered().is_some() && literal_offset.is_none() && self.program.profile.major >= 5;
-        if literal_offset.is_none() && !is_programmable {
+        // A gather that the profile lacks is reported as such.
+        let lacks_gather = op.gathered().is_some()
+            && (!self.program.profile.at_least(4, 1) || access.compare.is_some() || status.is_some());
+        if literal_offset.is_none() && !is_programmable && !lacks_gather {
             self.error(NOT_A_LITERAL, "a texel offset must be a literal from -8 to 7");
         }
         let opcode = match op {
@@ -155,6 +158,10 @@ impl Emitter<'_> {
         };
         let if_integer = |bit| if inst.ty == Type::Float { 0 } else { bit };
         subject.selection = permutation(placement);
+        let is_cube_array = resource.is_some_and(|id| self.program.resources[id].shape == Shape::CubeArray);
+        if (inst.op, inst.ty) == (Op::Size, Type::Float) && is_cube_array && placement.contains(&Some(2)) {
+            self.error(4598, "the number of cubes in an array cannot be asked for as a float");
+        }
         let mut instruction = match inst.op {
             Op::Size => {
                 let resinfo = Instruction::new(Opcode::ResInfo).controls(if_integer(codes::RESINFO_UINT));

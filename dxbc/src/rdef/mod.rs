@@ -142,11 +142,16 @@ pub fn buffer_type(resource: &Resource) -> Option<u32> {
     }
 }
 
+/// What the buffer definition of a `TextureBuffer<T>` has before its name.
+const TEMPLATE_PREFIX: &str = "$$";
+
 /// The name of the buffer definition of `resource`. A range of structured buffers is defined by its first.
 pub fn buffer_name(resource: &Resource) -> Name {
-    if is_structured_array(resource) { format!("{}[0]", resource.name).into() } else { resource.name.clone() }
-}
-
-fn is_structured_array(resource: &Resource) -> bool {
-    resource.shape == Shape::Structured && resource.count != 1
+    match (resource.bank, resource.shape) {
+        (_, Shape::Structured) if resource.count != 1 => format!("{}[0]", resource.name).into(),
+        (Bank::View, _) if resource.flags.contains(ResourceFlags::TEMPLATED) => {
+            format!("{TEMPLATE_PREFIX}{}", resource.name).into()
+        }
+        _ => resource.name.clone(),
+    }
 }

@@ -1,10 +1,14 @@
 //! Reads an RDEF chunk.
 
-use hlslc_common::reflection::{Bank, BaseType, Constant, Member, Resource, Shape, TexelType, TypeClass, TypeInfo};
+use hlslc_common::reflection::{
+    Bank, BaseType, Constant, Member, Resource, ResourceFlags, Shape, TexelType, TypeClass, TypeInfo,
+};
 use hlslc_common::{Name, Profile};
 use rustc_hash::FxHashMap;
 
-use super::{DIMENSIONS, INPUT_FLAGS, INPUT_TYPES, Layout, PROGRAM_TYPES, Reflection, buffer_name, buffer_type};
+use super::{
+    DIMENSIONS, INPUT_FLAGS, INPUT_TYPES, Layout, PROGRAM_TYPES, Reflection, TEMPLATE_PREFIX, buffer_name, buffer_type,
+};
 use crate::{Chunk, Damage};
 
 /// Records can be shared, so a small chunk could describe a tree of any size. This many bytes of model are allowed.
@@ -34,6 +38,9 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
     for at in chunk.records(buffer_table, buffer_count, 24)? {
         let [name, count, table, size, _flags, kind] = chunk.words(at)?;
         let name = reader.string(name)?;
+        let templated = name.strip_prefix(TEMPLATE_PREFIX).filter(|_| kind == 1).map(Name::new);
+        let flags = if templated.is_some() { ResourceFlags::TEMPLATED } else { ResourceFlags::empty() };
+        let name = templated.unwrap_or(name);
         let position = undefined.get_mut(&(name.clone(), kind)).and_then(Vec::pop).unwrap_or_else(|| {
             let bank = if kind & 1 == 0 { Bank::ConstantBuffer } else { Bank::View };
             let (shape, stride) = if kind == 3 { (Shape::Structured, size) } else { (Shape::Constants, 0) };
@@ -43,6 +50,7 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
         let records = chunk.records(table, count, reader.layout.variable * 4)?;
         let resource = &mut resources[position];
         resource.constants = records.map(|at| reader.variable(at)).collect::<Result<_, _>>()?;
+        resource.flags |= flags;
         if resource.shape == Shape::Constants {
             resource.size = size;
         }

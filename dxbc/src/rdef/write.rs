@@ -1,11 +1,11 @@
 //! Writes an RDEF chunk, with its records in FXC's order.
 
 use hlslc_common::Profile;
-use hlslc_common::reflection::{Bank, Constant, Resource, Shape, TypeClass, TypeInfo};
+use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape, TypeClass, TypeInfo};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, is_structured_array, variable_flags};
+use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, variable_flags};
 use crate::bytes::ChunkWriter;
 
 const BUFFER_WORDS: usize = 6;
@@ -84,8 +84,8 @@ impl<'a> Writer<'a, '_> {
         let table = self.out.reserve(resources.len() * size);
         for (position, resource) in resources.iter().enumerate() {
             let mut codes = BindingCodes::of(resource);
-            // In shader model 5.1 FXC says this only of buffers of constants.
-            if has_ranges && resource.shape != Shape::Constants {
+            // In shader model 5.1 FXC says this only of a `cbuffer` or a `tbuffer`.
+            if has_ranges && (resource.shape != Shape::Constants || resource.flags.contains(ResourceFlags::TEMPLATED)) {
                 codes.flags &= !USER_PACKED;
             }
             let record = [
@@ -109,9 +109,9 @@ impl<'a> Writer<'a, '_> {
         let table = self.out.reserve(buffers.len() * BUFFER_WORDS);
         for (position, buffer) in buffers.iter().enumerate() {
             let record = [
-                match is_structured_array(buffer) {
-                    true => self.out.string(&buffer_name(buffer)),
-                    false => self.string(&buffer.name),
+                match buffer_name(buffer) {
+                    name if name == buffer.name => self.string(&buffer.name),
+                    name => self.out.string(&name),
                 },
                 buffer.constants.len() as u32,
                 self.variables(&buffer.constants),

@@ -86,6 +86,7 @@ impl Lowerer<'_> {
             );
         }
         if let (true, &[member]) = (buffer.templated, &buffer.members[..]) {
+            resource.flags |= ResourceFlags::TEMPLATED;
             resource.count = module.innermost(module[member].ty).1;
             resource.dimensions = layout::dimensions(module, module[member].ty);
         }
