@@ -44,8 +44,8 @@ pub const PASSES: &[Pass] = &[
 // Unrolling makes indices constant, which frees arrays, which may make more trip counts and conditions constant.
 const GENERIC: &str = "inline, propagate-precise, merge-returns, \
     repeat(forward-stores, promote-variables, narrow, simplify, dce, unroll), \
-    zero-loop-values, index-by-select, \
-    repeat(flatten, simplify, dce), hoist, find-legacy-textures, diagnose";
+    index-by-select, repeat(flatten, simplify, dce), \
+    zero-undefined, hoist, find-legacy-textures, diagnose";
 
 /// The pipelines of this folder. The passes themselves do less at `/Od`.
 pub const PIPELINES: &[(&str, &str)] = &[("generic", GENERIC), ("fold", "simplify")];

@@ -12,6 +12,26 @@ fn unrolling_ends_where_every_path_has_left() {
 }
 
 #[test]
+fn a_return_leaves_the_loop_around_a_construct_that_always_returns() {
+    #[rustfmt::skip]
+    floats(3, &[
+        ("[loop] for (int k = 0; k < three; k++) { switch (1) { default: return k + a.x; } } return 9;", &[0.5]),
+        ("[loop] for (int k = 0; k < three; k++) { switch (k) { case 1: return 5; default: return k + a.x; } } return 9;", &[0.5]),
+        ("[loop] for (int k = 0; k < three; k++) { float x = k; [loop] while (true) if (++x > a.z) return x + 10 * k; } return 9;", &[3.0]),
+    ]);
+}
+
+#[test]
+fn a_flag_that_one_arm_leaves_alone_does_not_spoil_arithmetic() {
+    let code = "switch (abs(j.x)) {
+            case 3: [branch] if ((int)a.x) { if (a.y) return 1; } break;
+            case 2: if (b.z) return 2; break;
+        }
+        return 3;";
+    floats(3, &[(code, &[2.0])]);
+}
+
+#[test]
 fn tests_of_integers_need_no_bitwise_operations() {
     floats(2, &[("float2(i.z || i.y, any(i.zz * j.xy))", &[1.0, 0.0])]);
 }

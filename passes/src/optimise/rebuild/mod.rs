@@ -215,6 +215,9 @@ impl<'a> Copier<'a, '_> {
             pending = pending.or(left);
             if left != Pending::NONE && source[merge].end != End::Unreachable {
                 self.skip_if_left(frame, &mut guards, merge);
+            } else if left != Pending::NONE && matches!(self.levels.last(), Some(Level::Real)) {
+                // Every path that comes here has left.
+                self.builder.break_out();
             }
             block = merge;
         }

@@ -218,7 +218,7 @@ impl Generator {
         let (hint, selector) = (self.pick(hints), self.expression(Base::Int.of(1), 1));
         let mut labels = vec!["case 0:", "case 1:", "case 2:", "case 3:", "case 4:", "default:", "default:"];
         labels.extend((!self.is_legacy()).then_some("case -1:"));
-        let mut cases = Vec::new();
+        let (mut cases, exit_percent) = (Vec::new(), self.pick(&[10, 20, 20, 100]));
         for _ in 0..1 + self.below(3) {
             let mut text = String::new();
             for _ in 0..1 + self.below(4) / 3 {
@@ -226,7 +226,7 @@ impl Generator {
                 labels.retain(|&other| other != label);
                 text = format!("{text}{label} ");
             }
-            let body = self.block(Surroundings { may_break: true, may_continue: false, ..self.around }, 20);
+            let body = self.block(Surroundings { may_break: true, may_continue: false, ..self.around }, exit_percent);
             cases.push(Node::statement(text + "{\n$break;\n}", [body]));
         }
         // Direct3D 9 takes a selector for unsigned, and has no way to convert to that.
