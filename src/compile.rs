@@ -19,6 +19,7 @@ pub(crate) const FORCE_ROOT_SIGNATURE_1_0: Flags = Flags::from_bits_retain(1 << 
 
 static SM4: BuiltIn = BuiltIn::new("sm4");
 static D3D9: BuiltIn = BuiltIn::new("d3d9");
+static PS1: BuiltIn = BuiltIn::new("ps1");
 static LEVEL9: BuiltIn = BuiltIn::new("level9");
 static SPIRV: BuiltIn = BuiltIn::new("spirv");
 static SPIRV_D3D9: BuiltIn = BuiltIn::new("spirv-d3d9");
@@ -225,6 +226,7 @@ impl<'a> Job<'a> {
         let default = match (&self.options.target.spirv, program.profile.is_d3d9()) {
             (Some(_), true) => &SPIRV_D3D9,
             (Some(_), false) => &SPIRV,
+            (None, true) if program.profile.is_early_pixel() => &PS1,
             (None, true) => &D3D9,
             (None, false) => &SM4,
         };

@@ -110,6 +110,12 @@ impl Profile {
         self.major < 4 && self.kind != ShaderKind::RootSignature
     }
 
+    /// Whether this is one of `ps_1_0` to `ps_1_4`.
+    #[doc(hidden)]
+    pub fn is_early_pixel(self) -> bool {
+        self.kind == ShaderKind::Pixel && self.major == 1
+    }
+
     /// Whether the output holds Direct3D 9 code beside its shader model 4 code.
     pub fn is_level9(self) -> bool {
         matches!(self.variant, Variant::Level9(_))

@@ -5,6 +5,7 @@ mod allocations;
 mod command;
 mod diff;
 mod dxbc;
+mod direct3d9;
 mod effects;
 mod spirv;
 mod values;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod direct3d9;
 mod dist;
 mod random;
 mod translation;
@@ -19,6 +20,8 @@ enum Task {
     Dist(dist::Args),
     /// Runs a folder of .shader_test files on Vulkan.
     Conformance(conformance::Args),
+    /// Gives Direct3D 9 bytecode to MojoShader and to Microsoft's validator.
+    Direct3d9(direct3d9::Args),
     /// Compiles random shaders in every way, and compares what they compute.
     Random(random::Args),
     /// Times DXBC to SPIR-V in libraries with vkd3d-shader's interface.
@@ -30,6 +33,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(&args),
         Task::Conformance(args) => conformance::run(&args),
+        Task::Direct3d9(args) => direct3d9::run(&args),
         Task::Random(args) => random::run(&args),
         Task::Translation(args) => translation::run(&args),
     }

@@ -73,7 +73,7 @@ pub(super) fn check_shader(program: &Program, shader: &Shader, diagnostics: &mut
         );
     }
     if !program.flags.contains(Flags::SKIP_VALIDATION) {
-        if !abilities.can(Can::DEPENDENT_READS) && shader.version.major == 2 {
+        if !abilities.can(Can::DEPENDENT_READS) {
             checker.limit(5426, "levels of dependent texture reads", read_depth(shader), Abilities::READ_DEPTH.into());
         }
         let (texture, arithmetic) = shader.slots();

@@ -3,6 +3,7 @@
 
 mod code;
 mod declarations;
+mod early;
 mod flow;
 mod limits;
 mod literals;
@@ -17,7 +18,7 @@ use hlslc_vsir::{Function, InstId, Program};
 use crate::shader::Instruction;
 use crate::{Level9, Shader, Version};
 
-/// Writes a program that the `d3d9` pipeline has finished, with its constant table.
+/// Writes a program that the `d3d9` or `ps1` pipeline has finished, with its constant table.
 pub fn write(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Reported> {
     let mut shader = code(program, diagnostics)?;
     shader.comments.push(table::comment(program, diagnostics)?);
@@ -53,6 +54,9 @@ fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Repo
         diagnostics.error(Span::default(), 0, format!("internal error: in the Direct3D 9 writer: {fault}"))
     };
     let function = &program.functions[program.entry.ok_or_else(|| fail(diagnostics, "there is no entry point"))?];
+    if program.profile.is_early_pixel() {
+        return early::code(program, function, diagnostics);
+    }
     limits::check_program(program, function, diagnostics)?;
     let mut writer = Writer {
         program,

@@ -14,8 +14,6 @@ use crate::analysis::Nesting;
 pub(crate) enum Fate {
     /// It cannot run it.
     Unrolled,
-    /// A uniform counts it, and every iteration reads the same arrays. FXC unrolls it if one of those is short.
-    BoundByArrays,
     /// It reads textures or has more than one exit, so it stays unless it is small.
     Kept,
     /// FXC unrolls it if its length is known.
@@ -23,15 +21,13 @@ pub(crate) enum Fate {
 }
 
 impl Fate {
-    /// The longest array that makes FXC unroll a loop which is [`Self::BoundByArrays`].
-    pub const SHORT_ARRAY: u32 = 4;
     /// The lanes of arithmetic that a shader may grow to by following FXC, which has no limit. Few devices have more.
     pub const ROOM: usize = 2048;
 }
 
 /// What the first test of a loop compares its counter with.
 #[derive(PartialEq, Eq)]
-enum Bound {
+pub(super) enum Bound {
     Constant,
     Uniform,
 }
@@ -44,7 +40,7 @@ pub(super) fn derives_from_temporary(function: &Function, id: InstId) -> bool {
     function[id].op.effect() == Effect::Convergent && !lanes.all(|&lane| function.same_place(lane, operand[0]))
 }
 
-fn bound(program: &Program, function: &Function, head: BlockId) -> Option<Bound> {
+pub(super) fn bound(program: &Program, function: &Function, head: BlockId) -> Option<Bound> {
     let End::Loop { header, ref args, .. } = function[head].end else { return None };
     let End::If { condition, .. } = function[header].end else { return None };
     let test = operands(function, condition, Alu::Not).map_or(condition, |[inverse]| inverse);
@@ -83,11 +79,8 @@ pub(crate) fn fate(program: &Program, function: &Function, head: BlockId) -> Opt
         Flow::Dynamic => is_plain || !insts().any(|id| derives_from_temporary(function, id)),
         _ => is_plain && (is_counted || hint == Hint::Keep) && !blocks().any(stays),
     };
-    let is_straight = blocks().filter(|(_, block)| block.end.merge().is_some()).count() == 1;
     Some(if !is_possible {
         Fate::Unrolled
-    } else if is_counted && is_straight {
-        Fate::BoundByArrays
     } else if !is_plain || insts().any(|id| matches!(function[id].op, Op::Texture(_))) {
         Fate::Kept
     } else {

@@ -6,6 +6,7 @@
 mod allocate;
 mod bind;
 mod branches;
+mod early;
 mod floats;
 mod flow;
 mod level9;
@@ -13,6 +14,7 @@ mod loops;
 mod macros;
 mod operands;
 mod ports;
+mod predicate;
 mod samplers;
 mod select;
 mod semantics;
@@ -20,6 +22,7 @@ mod uniforms;
 
 pub use self::level9::adopt_bindings;
 pub(crate) use self::loops::{Fate, fate};
+pub(crate) use self::predicate::predicate_loops;
 pub(crate) use self::uniforms::tested_boolean;
 use crate::Pass;
 
@@ -31,6 +34,8 @@ pub const PASSES: &[Pass] = &[
     floats::PASS,
     flow::PASS,
     level9::MAP,
+    early::LOWER,
+    early::STAGES,
     semantics::PASS,
     bind::PASS,
     select::PASS,
@@ -43,6 +48,7 @@ pub const PASSES: &[Pass] = &[
 pub const PIPELINES: &[(&str, &str)] = &[
     ("d3d9", "d3d9-bind, d3d9-machine"),
     ("level9", "adapt-level9, generic, d3d9-floats, map-level9-constants, d3d9-registers, d3d9-machine"),
+    ("ps1", "generic, extract-preshader, d3d9-floats, lower-to-ps1, bind-texture-stages, d3d9-registers"),
     ("d3d9-bind", "generic, extract-preshader, d3d9-floats, d3d9-registers"),
     ("d3d9-floats", "repeat<2>(shape-legacy-flow), combine-samplers, lower-to-floats, select-legacy-flow"),
     ("d3d9-registers", "bind-legacy-semantics, bind-legacy-registers"),

@@ -12,7 +12,7 @@ use self::worth::{MOST_CHOSEN, is_worth_it};
 use super::rebuild::{Plan, Rewrite, Site, rebuild};
 use super::{MOST_INSTRUCTIONS, replace_functions};
 use crate::analysis::{Nesting, Trips, count_trips};
-use crate::d3d9::{Fate, fate};
+use crate::d3d9::{Fate, fate, predicate_loops};
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
@@ -24,6 +24,7 @@ pub(super) const PASS: Pass =
 const MOST_FORCED: u32 = 65536;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    predicate_loops(program);
     let changed = replace_functions(program, |program, function| {
         if !Nesting::has_loops(function) {
             return None;
@@ -108,13 +109,11 @@ impl Unroller<'_> {
         let given = if let Hint::Unroll(count) = hint { count } else { None };
         let fate = fate(self.program, function, head).filter(|_| need < Need::Literal);
         let most = match fate {
-            Some(Fate::BoundByArrays) => Fate::SHORT_ARRAY,
             _ if is_eager => given.unwrap_or(MOST_FORCED).min(MOST_FORCED),
             Some(Fate::Arithmetic) => Abilities::ITERATIONS + 1,
             _ => MOST_CHOSEN,
         };
-        let uses_bounds = fate == Some(Fate::BoundByArrays)
-            || (need >= Need::Literal && (need == Need::Forced || Target::of(self.program.profile).loops));
+        let uses_bounds = need >= Need::Literal && (need == Need::Forced || Target::of(self.program.profile).loops);
         let repeats =
             Nesting::blocks_inside(function, head).any(|block| function[block].end.receiver() == Some(header));
         let trips = if repeats {
@@ -129,7 +128,7 @@ impl Unroller<'_> {
             _ => return None,
         };
         let insts = || Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
-        let is_usual = matches!(fate, Some(Fate::BoundByArrays | Fate::Arithmetic))
+        let is_usual = fate == Some(Fate::Arithmetic)
             && self.size + function.placed().count() + insts().count() * copies as usize <= Fate::ROOM;
         if !is_eager && !is_usual && !is_worth_it(function, head, copies, &|value| outside(value).is_some()) {
             return None;

@@ -1,0 +1,125 @@
+//! Prepares for unrolling the loops whose one exit is not known until run time.
+//!
+//! Copies of such an exit would nest, and leave two chains of selects once flattened. Here the loop runs to its bound
+//! instead, and each result keeps its value from the iteration in which the exit would have been taken.
+
+use hlslc_common::abilities::{Abilities, Flow};
+use hlslc_common::arithmetic::{Alu, TRUE};
+use hlslc_common::{Flags, OptimisationLevel, ShaderKind};
+use hlslc_vsir::{BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value};
+
+use super::loops::{Bound, Fate, bound, fate};
+use super::operands::{block_ids, operands};
+use crate::analysis::{Nesting, Trips, count_trips};
+
+/// FXC unrolls a loop that it could run if the loop indexes an array of at most this length.
+const SHORT_ARRAY: u32 = 4;
+
+/// Leaves each such loop marked `[unroll(n)]`, with an exit that is never taken.
+pub(crate) fn predicate_loops(program: &mut Program) {
+    let is_shader = program.profile.is_d3d9() && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
+    for id in (0..program.functions.len()).map(hlslc_vsir::FunctionId::new) {
+        let function = &program.functions[id];
+        if !is_shader || !Nesting::has_loops(function) {
+            continue;
+        }
+        let nesting = Nesting::new(function);
+        let found: Vec<Loop> =
+            block_ids(function).filter_map(|head| Loop::find(program, function, &nesting, head)).collect();
+        found.iter().for_each(|it| it.predicate(&mut program.functions[id]));
+    }
+}
+
+struct Loop {
+    head: BlockId,
+    header: BlockId,
+    exit: BlockId,
+    /// The block that continues.
+    last: BlockId,
+    iterations: u32,
+}
+
+impl Loop {
+    fn find(program: &Program, function: &Function, nesting: &Nesting, head: BlockId) -> Option<Self> {
+        let End::Loop { header, hint, .. } = function[head].end else { return None };
+        let End::If { condition, then, otherwise, .. } = function[header].end else { return None };
+        let blocks = || Nesting::blocks_inside(function, head);
+        let breaks = |&block: &BlockId| matches!(function[block].end, End::Jump { kind: JumpKind::Break, .. });
+        let exit = [then, otherwise].into_iter().find(breaks).filter(|&exit| function[exit].insts.is_empty())?;
+        let last = blocks().find(|&block| function[block].end.receiver() == Some(header))?;
+        let is_straight = blocks().all(|block| {
+            (block == header || matches!(function[block].end, End::Jump { .. } | End::Unreachable))
+                && function[block].insts.iter().all(|&id| function[id].op.effect() != Effect::Writes)
+        });
+        let passes_params = function[exit].end.args().iter().all(|arg| function[header].params.contains(&arg.inst()));
+        let is_open = function.constant(condition).is_none() && bound(program, function, head) != Some(Bound::Constant);
+        let is_shy =
+            program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled;
+        let is_forced =
+            Abilities::of(program.profile).flow == Flow::None || fate(program, function, head) == Some(Fate::Unrolled);
+        let (given, most) = match hint {
+            _ if !(is_straight && passes_params && is_open) => return None,
+            Hint::Unroll(given) => (given, given.unwrap_or(Abilities::ITERATIONS)),
+            Hint::None if is_forced => (None, Abilities::ITERATIONS),
+            Hint::None if !is_shy => (None, SHORT_ARRAY),
+            _ => return None,
+        };
+        let iterations =
+            match count_trips(program, function, nesting, head, (most.min(1 << 16), true), &|it| function.constant(it))
+            {
+                Trips::Known(entries) => entries - 1,
+                Trips::Bounded(whole) => whole,
+                Trips::Unknown => given?,
+            };
+        Some(Self { head, header, exit, last, iterations })
+    }
+
+    fn predicate(&self, function: &mut Function) {
+        let End::If { condition, then, .. } = function[self.header].end else { return };
+        let span = function[self.head].span;
+        let add = |function: &mut Function, op: Op, ty: Type, args: &[Value]| {
+            let id = function.add(Inst::new(op, ty, 1, span), args);
+            match op {
+                Op::Param => function[self.header].params.push(id),
+                Op::Alu(_) => function[self.last].insts.push(id),
+                _ => {}
+            }
+            id.lane(0)
+        };
+        let pass = |function: &mut Function, first: Value, next: Value| {
+            for (block, value) in [(self.head, first), (self.last, next)] {
+                if let End::Loop { args, .. } | End::Jump { args, .. } = &mut function[block].end {
+                    args.push(value);
+                }
+            }
+        };
+        let (yes, was_active) =
+            (add(function, Op::Const(TRUE), Type::Bool, &[]), add(function, Op::Param, Type::Bool, &[]));
+        let stays =
+            if then == self.exit { add(function, Op::Alu(Alu::Not), Type::Bool, &[condition]) } else { condition };
+        let is_active = add(function, Op::Alu(Alu::And), Type::Bool, &[was_active, stays]);
+        pass(function, yes, is_active);
+        for result in 0..function[self.exit].end.args().len() {
+            let param = function[self.exit].end.args()[result];
+            let Some(at) = function[self.header].params.iter().position(|it| it.lane(0) == param) else { continue };
+            let ([first, next], ty) =
+                ([self.head, self.last].map(|block| function[block].end.args()[at]), function.ty(param));
+            // A counter must go on, so that indices become constants.
+            let is_counter =
+                operands(function, next, Alu::IAdd).is_some_and(|[_, step]| function.constant(step).is_some());
+            let kept = if is_counter { add(function, Op::Param, ty, &[]) } else { param };
+            let chosen = add(function, Op::Alu(Alu::Select), ty, &[is_active, next, kept]);
+            if is_counter {
+                pass(function, first, chosen);
+                function[self.exit].end.args_mut()[result] = kept;
+            } else {
+                function[self.last].end.args_mut()[at] = chosen;
+            }
+        }
+        function[self.header].end.args_mut()[0] =
+            if then == self.exit { add(function, Op::Const(0), Type::Bool, &[]) } else { yes };
+        if let End::Loop { hint, .. } = &mut function[self.head].end {
+            *hint = Hint::Unroll(Some(self.iterations));
+        }
+    }
+}

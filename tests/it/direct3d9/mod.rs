@@ -1,0 +1,114 @@
+//! Shader models 1 to 3 and feature level 9: what each profile computes, binds and refuses.
+
+use hlslc::diff::{Verdict, diff};
+use hlslc::{Flags, NoIncludes, Options, Profile, Source};
+
+fn compile(profile: &str, entry: &str, flags: Flags, text: &str) -> Result<Vec<u8>, hlslc::Error> {
+    let options = Options::new(Profile::parse(profile).unwrap()).entry(entry).flags(flags);
+    hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes).map(|output| output.bytes)
+}
+
+/// Each line of the listing, with single spaces.
+#[track_caller]
+fn listing(profile: &str, text: &str) -> Vec<String> {
+    let bytes = compile(profile, "main", Flags::empty(), text).unwrap_or_else(|error| panic!("{error}"));
+    let listing = hlslc::disassemble(&bytes, Default::default()).unwrap();
+    listing.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+#[track_caller]
+fn shows(profile: &str, text: &str, lines: &[&str]) {
+    let listing = listing(profile, text);
+    for line in lines {
+        assert!(listing.iter().any(|it| it.starts_with(line)), "no '{line}' in\n{}", listing.join("\n"));
+    }
+}
+
+#[test]
+fn every_profile_computes_what_model_3_does() {
+    let (text, mut faults, mut builds) = (include_str!("shaders.hlsl"), Vec::new(), 0);
+    for (comment, signature) in text.lines().zip(text.lines().skip(1)) {
+        let Some(profiles) = comment.strip_prefix("// profiles: ") else { continue };
+        let entry = signature.split([' ', '(']).nth(1).unwrap();
+        let reference = compile(&format!("{}_3_0", &profiles[..2]), entry, Flags::SKIP_OPTIMISATION, text).unwrap();
+        for profile in profiles.split(' ') {
+            let compared = |bytes: Vec<u8>| diff(&reference, &bytes, &hlslc::diff::Options::default().trials(32));
+            match compile(profile, entry, Flags::empty(), text).map(compared) {
+                Ok(report) if report.verdict() == Verdict::Same => builds += 1,
+                Ok(report) => faults.push(format!("{entry} {profile}: {report}")),
+                Err(error) => faults.push(format!("{entry} {profile}: {error}")),
+            }
+        }
+    }
+    assert!(faults.is_empty() && builds > 0, "{}", faults.join("\n"));
+}
+
+#[test]
+fn uniforms_are_trimmed_and_the_longest_go_first() {
+    let text = "float a; float4x4 m; float4 fixed : register(c1); float4 unused;
+        float4 main(float4 p : POSITION) : POSITION { return float4(mul(p, m).xyz, a) + fixed; }";
+    shows("vs_2_0", text, &["// a c0 1", "// fixed c1 1", "// m c2 3"]);
+}
+
+#[test]
+fn control_flow_decides_the_register_file() {
+    let shader = |length: u32| {
+        format!(
+            "int n; bool b; float4 a[{length}]; float4 main(float4 p : POSITION) : POSITION {{
+                for (int i = 0; i < n; i++) p += a[i] * p;
+                [branch] if (b) p *= p;
+                return p;
+            }}"
+        )
+    };
+    shows("vs_2_0", &shader(4), &["// n c4 1", "// b b0 1", "if b0"]);
+    shows("vs_2_0", &shader(5), &["// n i0 1", "loop aL, i0"]);
+}
+
+#[test]
+fn a_texture_and_its_sampler_share_a_name() {
+    let text = "Texture2D t; SamplerState s; float4 main(float2 p : TEXCOORD) : COLOR { return t.Sample(s, p); }";
+    shows("ps_2_0", text, &["// s+t s0 1", "texld r0, t0, s0"]);
+}
+
+#[test]
+fn level_9_reverses_a_vector_that_ends_at_w() {
+    let text = "Texture2D t; SamplerState s;
+        float4 main(float2 a : A, float2 b : B) : SV_Target { return t.Sample(s, b); }";
+    shows("ps_4_0_level_9_1", text, &["mov r0.xy, t0.wzyx"]);
+}
+
+#[test]
+fn early_pixel_shaders_use_modifiers_and_both_pipes() {
+    let text = "sampler s; float4 main(float2 uv : TEXCOORD2, float4 c : COLOR) : COLOR {
+        float4 t = tex2D(s, uv);
+        return float4(saturate((1 - t.rgb) * c.rgb * 2), t.a + c.a);
+    }";
+    shows("ps_1_1", text, &["// s s2 1", "tex t2", "mul_x2_sat r0.xyz, 1-t2, v0", "+ add r0.w, t2.w, v0.w"]);
+}
+
+#[test]
+fn what_does_not_fit_has_the_code_of_fxc() {
+    let rows = [
+        (
+            "ps_2_0",
+            "for (int i = 0; i < 70; i++) p = p * p + p;",
+            "X5608: the shader needs 71 arithmetic instruction slots, but ps_2_0 has 64",
+        ),
+        ("ps_2_0", "for (int i = 0; i < 6; i++) p = tex2D(s, p.xy);", "X5426"),
+        ("ps_2_0", "p *= a[32];", "X5200"),
+        ("ps_2_0", "p = p * a[31] + 7;", "X5589"),
+        ("ps_2_0", "p = ddx(p);", "X4532"),
+        ("ps_2_0", "while (p.x > 0) p -= a[0];", "X3511"),
+        ("ps_3_0", "p *= 1.0 / 0;", "X4579"),
+        ("ps_3_0", "[branch] if (a[0].x > 1) p = tex2D(s, p.xy * 2);", "X3528"),
+        ("ps_1_1", "p = tex2D(s, p.xy); p = sqrt(p);", "X4532"),
+        ("ps_1_1", "p = tex2D(s, p.xy); for (int i = 0; i < 9; i++) p = p * p + p;", "X5608"),
+        ("ps_1_4", "for (int i = 0; i < 3; i++) p = tex2D(s, p.xy);", "X45"),
+    ];
+    for (profile, body, wanted) in rows {
+        let text = format!("sampler s; float4 a[40]; float4 main(float4 p : TEXCOORD) : COLOR {{ {body} return p; }}");
+        let error = compile(profile, "main", Flags::empty(), &text).map(drop).map_err(|error| error.to_string());
+        assert!(error.as_ref().is_err_and(|error| error.contains(wanted)), "{profile} {body}: {error:?}");
+    }
+}
