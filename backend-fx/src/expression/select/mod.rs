@@ -154,7 +154,7 @@ impl Selector<'_> {
             function.constant(value).is_some_and(|bits| self.encode(function.ty(value), bits) == number.to_bits())
         };
         match function[id].op {
-            vsir::Op::Alu(Alu::FToI | Alu::FToU) => {
+            vsir::Op::Alu(Alu::FToI | Alu::FToU | Alu::Trunc) => {
                 matches!(self.declared(args[0]), Some(BaseType::INT | BaseType::BOOL))
             }
             vsir::Op::Alu(Alu::FNe) => self.declared(args[0]) == Some(BaseType::BOOL) && is(args[1], 0.0),
