@@ -25,7 +25,7 @@ static STARTS: [Start; 256] = {
     while byte < 128 {
         table[byte as usize] = match (byte, punctuation(byte, b' ', b' ')) {
             (b'\n', _) => Start::Newline,
-            (..=b' ', _) => Start::Blank,
+            _ if is_blank(byte) => Start::Blank,
             (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';', Some((kind, _))) => Start::Mark(kind),
             (b'#', _) => Start::Other,
             (_, Some((kind, _))) => Start::Operator(kind),
@@ -42,7 +42,14 @@ const fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
+/// Old editors end a file with a zero or with Control-Z.
+#[inline]
+const fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | 0x0b | 0x0c | 0 | 0x1a)
+}
+
 /// Eight copies of a byte.
+#[inline]
 const fn each(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
 }
@@ -206,15 +213,17 @@ impl<'a> Lexer<'a> {
     fn string_end(&self, mut at: usize) -> (usize, bool) {
         let bytes = self.text.as_bytes();
         at += 1;
-        loop {
-            match bytes.get(at..).unwrap_or_default() {
+        while let Some(offset) = memchr3(b'"', b'\\', b'\n', &bytes[at..]) {
+            at += offset;
+            at += match bytes[at..] {
                 [b'"', ..] => return (at + 1, true),
-                [b'\\', b'\r', b'\n', ..] => at += 3,
-                [b'\\', _, ..] => at += 2,
-                [] | [b'\n', ..] => return (at, false),
-                _ => at += 1,
-            }
+                [b'\\', b'\r', b'\n', ..] => 3,
+                [b'\\', _, ..] => 2,
+                [b'\\'] => 1,
+                _ => return (at, false),
+            };
         }
+        (bytes.len(), false)
     }
 
     /// Moves past blank space and comments, and gives the position after them.
@@ -230,7 +239,7 @@ impl<'a> Lexer<'a> {
                     self.start_line(at);
                     self.fresh_line = true;
                 }
-                0..=b' ' => at += 1,
+                _ if is_blank(byte) => at += 1,
                 b'/' | b'\\' => match self.skip_comment_or_continuation(at) {
                     Some(after) => at = after,
                     None => break,

@@ -1,6 +1,9 @@
 //! The values of number, character and string tokens.
 
+use std::borrow::Cow;
+
 use hlslc_hir::Scalar;
+use memchr::memchr;
 
 /// The radix, the digits and the suffix of an integer token.
 fn parts(text: &str) -> (u32, &str, &str) {
@@ -44,16 +47,15 @@ pub fn float(text: &str) -> (f64, Scalar) {
 }
 
 /// The text between the quotes of a string or character token, with its escapes replaced.
-pub fn unquote(token: &str) -> String {
-    let mut text = String::with_capacity(token.len());
-    let mut rest = &token[1..token.len() - 1];
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        text.push_str(plain);
-        let (character, length) = escaped(escape);
+pub fn unquote(token: &str) -> Cow<'_, str> {
+    let (mut text, mut rest) = (String::new(), &token[1..token.len() - 1]);
+    while let Some(backslash) = memchr(b'\\', rest.as_bytes()) {
+        text.push_str(&rest[..backslash]);
+        let (character, length) = escaped(&rest[backslash + 1..]);
         text.extend(character);
-        rest = &escape[length..];
+        rest = &rest[backslash + 1 + length..];
     }
-    text + rest
+    if text.is_empty() { rest.into() } else { (text + rest).into() }
 }
 
 /// What the text after a backslash stands for, and how much of it does.

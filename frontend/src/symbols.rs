@@ -3,7 +3,6 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use crate::token::{Kind, Token};
@@ -79,12 +78,15 @@ impl Entry {
     }
 }
 
+const VACANT: u32 = u32::MAX;
+
 /// The spellings of one compile.
 #[derive(Debug)]
 pub struct Symbols {
     text: String,
     entries: Vec<Entry>,
-    table: HashTable<u32>,
+    /// Open addressing, at most a quarter full: nearly every search is one probe, which a general table cannot match.
+    slots: Vec<u32>,
     longest: usize,
 }
 
@@ -92,8 +94,8 @@ impl Symbols {
     pub fn new() -> Self {
         Self {
             text: String::with_capacity(8192),
-            entries: Vec::with_capacity(448),
-            table: HashTable::with_capacity(896),
+            entries: Vec::with_capacity(512),
+            slots: vec![VACANT; 2048],
             longest: 0,
         }
     }
@@ -117,42 +119,57 @@ impl Symbols {
         let rest = &text.as_bytes()[part.start..];
         let whole = &rest[..part.end - part.start];
         let head = Head::of(rest, whole.len());
-        let hash = head.hash(whole);
-        match self.find(whole, head, hash) {
-            Some(symbol) => (symbol, self.entries[symbol.index()].kind),
-            None => self.add(&text[part], head, hash),
+        match self.find(whole, head) {
+            Ok(symbol) => (symbol, self.entries[symbol.index()].kind),
+            Err(slot) => self.add(&text[part], head, slot),
         }
     }
 
     /// The symbol for `text`, if the source has it.
     pub fn get(&self, text: &str) -> Option<Symbol> {
-        let head = Head::of(text.as_bytes(), text.len());
-        self.find(text.as_bytes(), head, head.hash(text.as_bytes()))
+        self.find(text.as_bytes(), Head::of(text.as_bytes(), text.len())).ok()
     }
 
+    /// The symbol, or else the slot for it.
     #[inline(always)]
-    fn find(&self, whole: &[u8], head: Head, hash: u64) -> Option<Symbol> {
-        let same = |&index: &u32| {
-            let entry = &self.entries[index as usize];
-            entry.head == head
+    fn find(&self, whole: &[u8], head: Head) -> Result<Symbol, usize> {
+        let mut slot = head.hash(whole) as usize;
+        loop {
+            slot &= self.slots.len() - 1;
+            let index = self.slots[slot];
+            let Some(entry) = self.entries.get(index as usize) else { return Err(slot) };
+            if entry.head == head
                 && entry.length as usize == whole.len()
                 && (whole.len() <= HEAD_BYTES || self.text.as_bytes()[entry.range()] == *whole)
-        };
-        self.table.find(hash, same).map(|&index| Symbol(index))
+            {
+                return Ok(Symbol(index));
+            }
+            slot += 1;
+        }
     }
 
     #[inline(never)]
-    fn add(&mut self, text: &str, head: Head, hash: u64) -> (Symbol, Kind) {
+    fn add(&mut self, text: &str, head: Head, slot: usize) -> (Symbol, Kind) {
         let (kind, meaning) = words::classify(text);
         let index = self.entries.len() as u32;
         self.entries.push(Entry { head, start: self.text.len() as u32, length: text.len() as u32, kind, meaning });
         self.text.push_str(text);
         self.longest = self.longest.max(text.len());
-        self.table.insert_unique(hash, index, |&index| {
-            let entry = &self.entries[index as usize];
-            entry.head.hash(&self.text.as_bytes()[entry.range()])
-        });
+        self.slots[slot] = index;
+        if self.entries.len() * 4 > self.slots.len() {
+            self.grow();
+        }
         (Symbol(index), kind)
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.slots = vec![VACANT; self.slots.len() * 4];
+        for (index, entry) in (0..).zip(&self.entries) {
+            if let Err(slot) = self.find(&self.text.as_bytes()[entry.range()], entry.head) {
+                self.slots[slot] = index;
+            }
+        }
     }
 
     #[inline]
@@ -176,6 +193,10 @@ impl Symbols {
 
     /// How a message names a token.
     pub fn describe(&self, token: Token) -> String {
-        if token.kind == Kind::End { "the end".into() } else { format!("'{}'", self.spelling(token)) }
+        if token.kind == Kind::End {
+            "the end".into()
+        } else {
+            format!("'{}'", self.spelling(token).replace(char::is_control, "\u{fffd}"))
+        }
     }
 }

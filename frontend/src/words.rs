@@ -249,7 +249,10 @@ pub fn classify(text: &str) -> (Kind, Meaning) {
             return (kind, meaning);
         }
     }
-    (Kind::Identifier, if text.as_bytes().contains(&b':') { Meaning::Qualified } else { Meaning::None })
+    (
+        Kind::Identifier,
+        if first != b'"' && text.as_bytes().contains(&b':') { Meaning::Qualified } else { Meaning::None },
+    )
 }
 
 fn numeric_type(text: &[u8]) -> Option<TypeId> {

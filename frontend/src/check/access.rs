@@ -99,11 +99,8 @@ impl Checker<'_> {
         if self.in_static_initialiser && matches!(self.module[id].storage, Storage::Local | Storage::Parameter) {
             return self.error(span, 3691, "the value of a static variable cannot depend on a local one");
         }
-        let expr = self.leaf(ExprKind::Variable(id), ty, span);
-        if let Some(run) = self.constant_run(expr).filter(|_| ty.numeric().is_some()) {
-            self.module[expr].kind = ExprKind::Constant(run);
-        }
-        expr
+        let value = self.fixed_value(id).filter(|_| ty.numeric().is_some());
+        self.leaf(value.map_or(ExprKind::Variable(id), ExprKind::Constant), ty, span)
     }
 
     fn field(&mut self, base: ExprId, field: u32, span: Span) -> ExprId {

@@ -5,7 +5,7 @@
 
 use hlslc_common::arithmetic::{Alu, NAN, TRUE};
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{BinaryOp, Bits, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, TypeId, UnaryOp};
+use hlslc_hir::{BinaryOp, Bits, Expr, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, TypeId, UnaryOp, VariableId};
 use smallvec::SmallVec;
 
 use super::Checker;
@@ -99,17 +99,23 @@ impl Checker<'_> {
     /// The components of a constant, or of a `const` array or struct that has a constant value.
     #[inline]
     pub(super) fn constant_run(&self, expr: ExprId) -> Option<Run<Bits>> {
-        let expr = match self.module[expr].kind {
-            ExprKind::Constant(run) => return Some(run),
-            ExprKind::Variable(id) => {
-                let variable = &self.module[id];
-                let fixed = variable.modifiers.contains(Modifiers::CONST)
-                    && matches!(variable.storage, Storage::Static | Storage::Local);
-                variable.initialiser.filter(|_| fixed)?
-            }
-            _ => return None,
-        };
-        if let ExprKind::Constant(run) = self.module[expr].kind { Some(run) } else { None }
+        match self.module[expr] {
+            Expr { kind: ExprKind::Constant(run), .. } => Some(run),
+            Expr { kind: ExprKind::Variable(id), ty, .. } if ty.numeric().is_none() => self.fixed_value(id),
+            _ => None,
+        }
+    }
+
+    /// The components of a variable that is `const` and has a constant value.
+    #[inline]
+    pub(super) fn fixed_value(&self, id: VariableId) -> Option<Run<Bits>> {
+        let variable = &self.module[id];
+        if !variable.modifiers.contains(Modifiers::CONST)
+            || !matches!(variable.storage, Storage::Static | Storage::Local)
+        {
+            return None;
+        }
+        if let ExprKind::Constant(run) = self.module[variable.initialiser?].kind { Some(run) } else { None }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Which types convert to which, and the nodes that do it: casts, constructors and initialiser lists.
 
-use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
+use hlslc_common::{Severity, Span};
 use hlslc_hir::{EffectObject, ExprId, ExprKind, Form, Numeric, Object, Scalar, Type, TypeId, View};
 
 use super::constant::{Values, cast};
@@ -225,6 +225,9 @@ impl Checker<'_> {
         if self.same_type(from, to) {
             return expr;
         }
+        if to.numeric().is_some_and(|to| to.rows > 1 && to.columns == 1) {
+            self.check_column(from, to, span);
+        }
         match (self.module[expr].kind, self.module.ty(to)) {
             (ExprKind::Constant(run), _) if concrete(from) == to => {
                 return self.leaf(ExprKind::Constant(run), to, span);
@@ -247,6 +250,16 @@ impl Checker<'_> {
             _ => {}
         }
         self.node(ExprKind::Convert(expr), to, span, &[expr])
+    }
+
+    /// Only a matrix can be truncated to a column.
+    fn check_column(&mut self, from: TypeId, to: TypeId, span: Span) {
+        if !from.numeric().is_some_and(Numeric::is_matrix) && self.module.components(from) > self.module.components(to)
+        {
+            let message =
+                format!("'{}' cannot be truncated to the column '{}'", self.type_name(from), self.type_name(to));
+            self.note(Severity::Error, span, 3017, message);
+        }
     }
 
     fn fold_conversion(&mut self, expr: ExprId, to: TypeId) -> Option<ExprId> {

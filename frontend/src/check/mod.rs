@@ -145,7 +145,7 @@ impl<'a> Checker<'a> {
             instances: Vec::new(),
             late_errors: Vec::new(),
             scopes: Scopes::new(symbols.len()),
-            members: FxHashMap::default(),
+            members: FxHashMap::with_capacity_and_hasher(tokens / 32, Default::default()),
             struct_facts: Vec::new(),
             previous_overload: Vec::with_capacity(tokens / 64),
             values: Vec::with_capacity(tokens / 4),

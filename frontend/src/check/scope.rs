@@ -171,16 +171,25 @@ impl<'a> Checker<'a> {
     }
 
     /// What a declaration has made of `name`.
-    #[inline]
+    #[inline(always)]
     pub fn lookup(&self, name: Token) -> Option<Binding> {
         match self.scopes.entry(name.symbol) {
             Some(entry) if entry.depth > 0 => Some(entry.binding),
             global if self.scopes.owner.is_none() && self.scopes.namespace.is_empty() && !self.is_qualified(name) => {
                 global.map(|entry| entry.binding)
             }
-            _ => (self.scopes.owner.and_then(|owner| self.member(owner, name.symbol)))
-                .or_else(|| self.lookup_text(self.text(name))),
+            global => self.lookup_enclosed(name, global),
         }
+    }
+
+    #[inline(never)]
+    fn lookup_enclosed(&self, name: Token, global: Option<&Entry>) -> Option<Binding> {
+        self.scopes.owner.and_then(|owner| self.member(owner, name.symbol)).or_else(|| {
+            match self.scopes.namespace.is_empty() && !self.is_qualified(name) {
+                true => global.map(|entry| entry.binding),
+                false => self.lookup_text(self.text(name)),
+            }
+        })
     }
 
     /// Looks in each enclosing namespace, from the inside out.
@@ -224,8 +233,7 @@ impl<'a> Checker<'a> {
     /// The member of a struct or of its bases.
     #[inline]
     pub fn member(&self, owner: StructId, name: Symbol) -> Option<Binding> {
-        std::iter::successors(Some(owner), |&id| self.module[id].base)
-            .find_map(|id| self.members.get(&(id, name)).copied())
+        self.members.get(&(owner, name)).copied().or_else(|| self.member(self.module[owner].base?, name))
     }
 
     /// For `Owner::member` where `Owner` is a struct: that struct, and the member's name if the source has it.

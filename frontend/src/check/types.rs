@@ -250,7 +250,7 @@ impl Checker<'_> {
         let id = self.module.structs.alloc(Struct {
             name: name.map(|name| self.full_name(name)).unwrap_or_default(),
             kind,
-            fields: Vec::new(),
+            fields: Vec::with_capacity(8),
             base: None,
             interfaces: Vec::new(),
             methods: Vec::new(),

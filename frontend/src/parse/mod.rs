@@ -29,6 +29,7 @@ pub fn check(tokens: &Tokens, options: CheckOptions, diagnostics: &mut Diagnosti
     let mut parser = Parser {
         tokens: &tokens.tokens,
         at: 0,
+        current: tokens.tokens[0],
         pragmas: &tokens.pragmas,
         checker: Checker::new(&tokens.symbols, tokens.tokens.len(), options, diagnostics),
         depth: 0,
@@ -48,6 +49,8 @@ struct Parser<'a> {
     /// The last is [`Kind::End`], which is never passed.
     tokens: &'a [Token],
     at: usize,
+    /// The token at `at`.
+    current: Token,
     /// Those not yet obeyed.
     pragmas: &'a [(usize, Pragma)],
     checker: Checker<'a>,
@@ -62,17 +65,17 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     #[inline]
     fn peek(&self) -> Token {
-        self.tokens[self.at]
+        self.current
     }
 
     #[inline]
     fn kind(&self) -> Kind {
-        self.tokens[self.at].kind
+        self.current.kind
     }
 
     #[inline]
     fn span(&self) -> Span {
-        self.tokens[self.at].span
+        self.current.span
     }
 
     /// The kind of the token `distance` further on.
@@ -81,21 +84,28 @@ impl<'a> Parser<'a> {
         self.tokens.get(self.at + distance).map_or(Kind::End, |token| token.kind)
     }
 
+    /// Moves to the token at `at`, unless that is past the end.
+    #[inline]
+    fn seek(&mut self, at: usize) {
+        if let Some(&token) = self.tokens.get(at) {
+            (self.at, self.current) = (at, token);
+        }
+    }
+
     #[inline]
     fn take(&mut self) -> Token {
-        let token = self.peek();
-        self.at += usize::from(token.kind != Kind::End);
+        let token = self.current;
+        self.seek(self.at + 1);
         token
     }
 
     #[inline]
     fn eat(&mut self, kind: Kind) -> bool {
-        let found = self.kind() == kind;
-        // Not `+= usize::from(found)`, which rustc 1.95 miscompiles: see docs/architecture.md.
-        if found {
-            self.at += 1;
+        if self.kind() != kind {
+            return false;
         }
-        found
+        self.take();
+        true
     }
 
     #[inline]
@@ -179,7 +189,7 @@ impl<'a> Parser<'a> {
     #[cold]
     fn skip_item(&mut self, start: usize) {
         let (fault, mut braces) = (self.at, 0u32);
-        self.at = start;
+        self.seek(start);
         while self.checker.stopped.is_none() {
             match self.kind() {
                 Kind::End => return,

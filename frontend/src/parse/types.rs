@@ -99,7 +99,7 @@ impl Parser<'_> {
     /// Modifiers and a type.
     pub(super) fn type_spec(&mut self) -> Parsed<TypeSpec> {
         let span = self.span();
-        let prefix = self.prefix();
+        let prefix = if self.at_modifier() { self.prefix() } else { Prefix::default() };
         let mut spec = self.base_type()?;
         spec.modifiers |= prefix.modifiers;
         let is_matrix = spec.ty.numeric().is_some_and(Numeric::is_matrix);
@@ -132,7 +132,20 @@ impl Parser<'_> {
         self.type_spec()
     }
 
+    #[inline]
     pub(super) fn base_type(&mut self) -> Parsed<TypeSpec> {
+        if self.kind() == Kind::Identifier
+            && !self.is_buffer_keyword(self.peek())
+            && let Some(spec) = self.checker.type_named(self.peek())
+        {
+            self.take();
+            return Ok(spec);
+        }
+        self.unnamed_type()
+    }
+
+    #[inline(never)]
+    fn unnamed_type(&mut self) -> Parsed<TypeSpec> {
         let token = self.peek();
         let ty = match (token.kind, self.checker.symbols.meaning(token.symbol)) {
             (Kind::Identifier, Meaning::Buffer(kind)) if self.is_buffer_keyword(token) => {
@@ -149,15 +162,8 @@ impl Parser<'_> {
                 return Ok(element);
             }
             (Kind::Identifier, _) => {
-                let Some(spec) = self.checker.type_named(token) else {
-                    return Err(self.checker.diagnostics.error(
-                        token.span,
-                        3000,
-                        format!("'{}' is not a type", self.text(token)),
-                    ));
-                };
-                self.take();
-                return Ok(spec);
+                let message = format!("'{}' is not a type", self.text(token));
+                return Err(self.checker.diagnostics.error(token.span, 3000, message));
             }
             (Kind::Void | Kind::StringType, _) => {
                 if self.take().kind == Kind::Void {
@@ -348,10 +354,10 @@ impl Parser<'_> {
         self.checker.end_struct(id);
         let end = self.at;
         for body in bodies {
-            self.at = body.start;
+            self.seek(body.start);
             self.body(body.function, &body.parameters)?;
         }
-        self.at = end;
+        self.seek(end);
         Ok(())
     }
 

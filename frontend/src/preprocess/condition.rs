@@ -58,9 +58,11 @@ impl Evaluator<'_, '_> {
     }
 
     fn eat(&mut self, kind: Kind) -> bool {
-        let found = self.peek().kind == kind;
-        self.at += usize::from(found);
-        found
+        if self.peek().kind != kind {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     fn expect(&mut self, kind: Kind) -> Outcome {
