@@ -8,7 +8,6 @@ use hlslc_passes::lower::{lower_expression, lower_function};
 use hlslc_passes::manager::BuiltIn;
 use hlslc_passes::preshader;
 use hlslc_vsir::Program;
-use rayon::prelude::*;
 use tracing::info_span;
 
 use crate::compile::{self, Job};
@@ -94,7 +93,7 @@ impl Host for Compiler<'_> {
     /// Each shader has diagnostics of its own, which are joined in order, so the thread count does not show.
     fn shaders(&self, jobs: &[ShaderJob<'_>], diagnostics: &mut Diagnostics) -> Result<Vec<Vec<u8>>, Reported> {
         let (outer, empty) = (tracing::Span::current(), diagnostics.fork());
-        let compile = |shader| {
+        let compile = |shader: &ShaderJob<'_>| {
             let mut own = empty.clone();
             (outer.in_scope(|| guarded_with(&mut own, |own| self.shader(shader, own))), own)
         };
@@ -102,7 +101,7 @@ impl Host for Compiler<'_> {
         let results: Vec<_> = if jobs.len() < 2 || self.job.options.workbench.is_some() {
             jobs.iter().map(compile).collect()
         } else {
-            jobs.par_iter().map(compile).collect()
+            crate::parallel::map(jobs, compile)
         };
         let (shaders, forks): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         forks.into_iter().for_each(|fork| diagnostics.join(fork));

@@ -28,6 +28,7 @@ mod options;
 mod outcome;
 #[cfg(feature = "pack")]
 mod pack;
+mod parallel;
 pub mod reflection;
 mod root_signature;
 mod source;

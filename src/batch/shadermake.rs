@@ -42,6 +42,7 @@ pub(super) fn parse(text: &str, settings: &Settings) -> Result<Vec<Line>, (usize
             (Some("#if"), Some(value @ ("0" | "1"))) => open.push((number, value == "1")),
             (Some("#else"), _) => open.last_mut().ok_or_else(unopened)?.1 ^= true,
             (Some("#endif"), _) => drop(open.pop().ok_or_else(unopened)?),
+            (Some("#"), word) if !matches!(word, Some("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif")) => {}
             (Some(first), _) if first.starts_with('#') => {
                 return Err((number, "a config has only #ifdef NAME, #if 0, #if 1, #else and #endif".into()));
             }

@@ -1,8 +1,5 @@
 //! The `hlslc` command.
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     hlslc::cli::main(&[])
 }

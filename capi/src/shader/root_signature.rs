@@ -86,7 +86,7 @@ unsafe fn read(description: &Description, version: Version) -> Result<RootSignat
     let has_flags = version == Version::V1_1;
     let parameter = |raw: &RawParameter| {
         let kind = if raw.kind == TABLE {
-            let (table, width) = (unsafe { raw.content.table }, 5 + usize::from(has_flags));
+            let (table, width) = (unsafe { raw.content.table }, if has_flags { 6 } else { 5 });
             let ranges = unsafe { items(table.ranges, table.count as usize * width) }.chunks(width);
             ParameterKind::Table(ranges.map(read_range).collect::<Result<_, _>>()?)
         } else {

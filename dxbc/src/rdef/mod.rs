@@ -23,6 +23,8 @@ pub struct Reflection {
     pub bindings: usize,
     /// The list of buffer definitions, as positions in [`Self::resources`].
     pub buffers: Vec<usize>,
+    /// Where the record of each type in those is: a type's own, then its supertypes', then its members'.
+    pub type_records: Vec<u32>,
 }
 
 const PROGRAM_TYPES: [(ShaderKind, u32); 7] = [

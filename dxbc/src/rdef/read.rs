@@ -21,7 +21,7 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
     let kind = PROGRAM_TYPES.iter().find(|row| row.1 == target >> 16);
     let kind = kind.ok_or_else(|| chunk.damage(16, "unknown kind of shader"))?.0;
     let profile = Profile::new(kind, (target >> 8) as u8, target as u8);
-    let mut reader = Reader { chunk, layout: Layout::of(profile), budget: BUDGET };
+    let mut reader = Reader { chunk, layout: Layout::of(profile), budget: BUDGET, type_records: Vec::new() };
 
     let records = chunk.records(binding_table, binding_count, reader.layout.binding * 4)?;
     let mut resources = records.map(|at| reader.binding(at)).collect::<Result<Vec<_>, _>>()?;
@@ -56,13 +56,22 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
         }
         buffers.push(position);
     }
-    Ok(Reflection { profile, flags, creator: chunk.string(creator)?, resources, bindings, buffers })
+    Ok(Reflection {
+        profile,
+        flags,
+        creator: chunk.string(creator)?,
+        resources,
+        bindings,
+        buffers,
+        type_records: reader.type_records,
+    })
 }
 
 struct Reader<'a> {
     chunk: Chunk<'a>,
     layout: Layout,
     budget: usize,
+    type_records: Vec<u32>,
 }
 
 impl Reader<'_> {
@@ -122,6 +131,7 @@ impl Reader<'_> {
         if depth > DEEPEST_TYPE {
             return Err(self.chunk.damage(at, "types nest too deeply"));
         }
+        self.type_records.push(at as u32);
         let [kind, size, counts, table] = self.chunk.words(at)?;
         let class = TypeClass::from_repr(kind as u16).ok_or_else(|| self.chunk.damage(at, "unknown class of type"))?;
         let [subtype, base, interface_count, interface_table, name] =

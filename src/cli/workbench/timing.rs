@@ -81,8 +81,8 @@ static THREADS: AtomicU32 = AtomicU32::new(1);
 
 thread_local! {
     static THREAD: u32 = THREADS.fetch_add(1, Ordering::Relaxed);
-    /// For each span that this thread is in, the time of the spans that have ended inside it.
-    static INNER: RefCell<Vec<Duration>> = const { RefCell::new(Vec::new()) };
+    /// For each span that this thread is in, when it was entered and the time of the spans that have ended inside it.
+    static INNER: RefCell<Vec<(Instant, Duration)>> = const { RefCell::new(Vec::new()) };
 }
 
 struct Collector(Arc<Timings>);
@@ -109,8 +109,9 @@ impl Layer<Registry> for Collector {
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, Registry>) {
-        INNER.with_borrow_mut(|inner| inner.push(Duration::ZERO));
-        with_open(id, &context, |open| open.start = Some(Instant::now()));
+        // The shaders of an effect enter their job's span again.
+        with_open(id, &context, |open| _ = open.start.get_or_insert_with(Instant::now));
+        INNER.with_borrow_mut(|inner| inner.push((Instant::now(), Duration::ZERO)));
     }
 
     fn on_exit(&self, id: &Id, context: Context<'_, Registry>) {
@@ -118,8 +119,9 @@ impl Layer<Registry> for Collector {
         with_open(id, &context, |open| {
             open.length = open.start.map_or(Duration::ZERO, |start| now - start);
             INNER.with_borrow_mut(|inner| {
-                open.row.own += open.length.saturating_sub(inner.pop().unwrap_or_default());
-                inner.last_mut().into_iter().for_each(|outer| *outer += open.length);
+                let Some((entered, inside)) = inner.pop() else { return };
+                open.row.own += (now - entered).saturating_sub(inside);
+                inner.last_mut().into_iter().for_each(|outer| outer.1 += now - entered);
             });
         });
     }

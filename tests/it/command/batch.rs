@@ -143,7 +143,7 @@ fn read_blob(blob: &[u8]) -> Vec<(String, f32)> {
 
 #[test]
 fn a_shadermake_config_builds_as_it_is() {
-    let config = "// shaders\nsub/a.hlsl -T ps -D VALUE={1,2} -D B\n#ifdef EXTRA\n  sub/b.hlsl -T ps -E go -O0 -o \"x y\" -s _s\n\
+    let config = "// shaders\n# caf\u{e9}\nsub/a.hlsl -T ps -D VALUE={1,2} -D B\n#ifdef EXTRA\n  sub/b.hlsl -T ps -E go -O0 -o \"x y\" -s _s\n\
         #else\n  missing.hlsl -T ps\n#endif\nmesh.hlsl -T ms\n";
     let entry = "float4 go() : SV_Target { return 5; }";
     let project = Project::new(&[("in/shaders.cfg", config), ("in/sub/a.hlsl", SHADER), ("in/sub/b.hlsl", entry)]);

@@ -72,6 +72,8 @@ pub struct Type {
     methods: &'static TypeMethods,
     description: Option<TypeDescription>,
     members: Vec<(*const c_char, Type)>,
+    /// As in Microsoft's library, types are equal if they share a record in the binary.
+    record: Option<u32>,
     /// A class's base, or the interface of a pointer.
     parent: Option<Box<Type>>,
     interfaces: Vec<Type>,
@@ -92,8 +94,12 @@ pub(super) static NO_VARIABLE: Variable = Variable {
 };
 static NO_TYPE: Type = Type::none();
 
+/// What is left of [`rdef::Reflection::type_records`].
+type Records<'a> = std::slice::Iter<'a, u32>;
+
 pub(super) fn describe(definitions: &rdef::Reflection, strings: &mut Strings) -> Vec<Buffer> {
     let resources = definitions.buffers.iter().map(|&position| &definitions.resources[position]);
+    let mut records = definitions.type_records.iter();
     let mut buffers: Vec<_> = resources
         .map(|resource| {
             let (kind, variables) = (rdef::buffer_type(resource).unwrap_or(0), resource.constants.len() as u32);
@@ -107,7 +113,11 @@ pub(super) fn describe(definitions: &rdef::Reflection, strings: &mut Strings) ->
                     size,
                     flags: 0,
                 }),
-                variables: resource.constants.iter().map(|constant| Variable::new(constant, strings)).collect(),
+                variables: resource
+                    .constants
+                    .iter()
+                    .map(|constant| Variable::new(constant, &mut records, strings))
+                    .collect(),
             }
         })
         .collect();
@@ -172,7 +182,7 @@ static VARIABLE_METHODS: VariableMethods = VariableMethods {
 };
 
 impl Variable {
-    fn new(constant: &Constant, strings: &mut Strings) -> Self {
+    fn new(constant: &Constant, records: &mut Records<'_>, strings: &mut Strings) -> Self {
         let default = constant.default.clone().unwrap_or_default();
         let registers = |range: Option<(u32, u32)>| range.map_or([u32::MAX, 0], <[u32; 2]>::from);
         let description = VariableDescription {
@@ -184,7 +194,7 @@ impl Variable {
             textures: registers(constant.textures),
             samplers: registers(constant.samplers),
         };
-        let ty = Type::new(&constant.ty, 0, strings);
+        let ty = Type::new(&constant.ty, 0, records, strings);
         Self { methods: &VARIABLE_METHODS, description: Some(description), ty, buffer: ptr::null(), default }
     }
 
@@ -240,10 +250,17 @@ static TYPE_METHODS: TypeMethods = TypeMethods {
 
 impl Type {
     const fn none() -> Self {
-        Self { methods: &TYPE_METHODS, description: None, members: Vec::new(), parent: None, interfaces: Vec::new() }
+        Self {
+            methods: &TYPE_METHODS,
+            description: None,
+            members: Vec::new(),
+            record: None,
+            parent: None,
+            interfaces: Vec::new(),
+        }
     }
 
-    fn new(info: &TypeInfo, offset: u32, strings: &mut Strings) -> Self {
+    fn new(info: &TypeInfo, offset: u32, records: &mut Records<'_>, strings: &mut Strings) -> Self {
         let description = TypeDescription {
             class: info.class as u32,
             base: info.base.0.into(),
@@ -254,15 +271,17 @@ impl Type {
             offset,
             name: if info.name.is_empty() { ptr::null() } else { strings.add(&info.name) },
         };
-        let members = info.members.iter().map(|one| (strings.add(&one.name), Self::new(&one.ty, one.offset, strings)));
-        let mut ty = Self { description: Some(description), members: members.collect(), ..Self::none() };
+        let mut ty = Self { description: Some(description), record: records.next().copied(), ..Self::none() };
         for supertype in &info.supertypes {
-            let related = Self::new(supertype, 0, strings);
+            let related = Self::new(supertype, 0, records, strings);
             if ty.is_pointer() || supertype.class == TypeClass::Struct {
                 ty.parent = Some(Box::new(related));
             } else {
                 ty.interfaces.push(related);
             }
+        }
+        for member in &info.members {
+            ty.members.push((strings.add(&member.name), Self::new(&member.ty, member.offset, records, strings)));
         }
         ty
     }
@@ -293,26 +312,25 @@ impl Type {
         self.members.get(index as usize).map_or(missing, |member| member.0)
     }
 
-    /// As in Microsoft's library, each variable and member has a type of its own, equal to no other.
-    fn relation(&self, other: Option<&Self>, mut candidates: impl Iterator<Item = *const Self>) -> Status {
+    fn relation<'a>(&self, other: Option<&Self>, mut candidates: impl Iterator<Item = &'a Self>) -> Status {
         match other.filter(|other| other.description.is_some()) {
             _ if self.description.is_none() => FAIL,
             None => INVALID_ARGUMENT,
-            Some(other) if candidates.any(|candidate| ptr::eq(candidate, other)) => OK,
+            Some(other) if candidates.any(|candidate| candidate.record == other.record) => OK,
             Some(_) => FALSE,
         }
     }
 
     extern "efiapi" fn is_equal(&self, other: Option<&Self>) -> Status {
-        self.relation(other, [ptr::from_ref(self)].into_iter())
+        self.relation(other, [self].into_iter())
     }
 
     extern "efiapi" fn is_of_type(&self, other: Option<&Self>) -> Status {
-        self.relation(other, self.lineage().map(ptr::from_ref))
+        self.relation(other, self.lineage())
     }
 
     extern "efiapi" fn implements(&self, other: Option<&Self>) -> Status {
-        self.relation(other, self.lineage().flat_map(|ty| &ty.interfaces).map(ptr::from_ref))
+        self.relation(other, self.lineage().flat_map(|ty| &ty.interfaces))
     }
 
     extern "efiapi" fn subtype(&self) -> Option<&Self> {
