@@ -7,5 +7,6 @@ mod diff;
 mod dxbc;
 mod direct3d9;
 mod effects;
+mod interface;
 mod spirv;
 mod values;

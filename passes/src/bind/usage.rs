@@ -1,7 +1,7 @@
 //! Finds the resources and the constants that the code uses.
 
-use hlslc_common::reflection::{Resource, ResourceFlags, TypeClass};
-use hlslc_vsir::{Function, Op, Program, Value};
+use hlslc_common::reflection::{Constant, ResourceFlags, TypeClass};
+use hlslc_vsir::{Op, Program};
 use smallvec::SmallVec;
 
 /// The elements of a resource that the code names, in order: just 0 if it is not an array. A computed index counts as 0.
@@ -12,20 +12,19 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
     let mut usages = vec![Usage::new(); program.resources.len()];
     let roots: SmallVec<[_; 2]> = program.roots().collect();
     for function in roots.into_iter().map(|id| &program.functions[id]) {
-        let mut seen = vec![0u8; function.insts.len()];
-        for value in function.uses() {
-            let (id, bit) = (value.inst(), 1 << value.lane());
-            let (Op::Resource(resource) | Op::Uniform { resource, .. }) = function[id].op else { continue };
-            if seen[id.index()] & bit != 0 {
-                continue;
-            }
-            seen[id.index()] |= bit;
+        // By instruction: the lanes that are read.
+        let mut read = vec![0u8; function.insts.len()];
+        function.uses().for_each(|value| read[value.inst().index()] |= 1 << value.lane());
+        for ((id, inst), lanes) in function.insts.iter().zip(read).filter(|&(_, lanes)| lanes != 0) {
+            let (Op::Resource(resource) | Op::Uniform { resource, .. }) = inst.op else { continue };
             let element = function.args(id).last().and_then(|&index| function.constant(index)).unwrap_or(0);
             let usage = &mut usages[resource.index()];
             if let Err(position) = usage.binary_search(&element) {
                 usage.insert(position, element);
             }
-            mark_constant(&mut program.resources[resource], function, value);
+            if let Op::Uniform { row, .. } = inst.op {
+                mark_constants(&mut program.resources[resource].constants, row, lanes);
+            }
         }
         for id in function.placed().filter(|&id| matches!(function[id].op, Op::IncrementCounter | Op::DecrementCounter))
         {
@@ -38,15 +37,15 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
     usages
 }
 
-fn mark_constant(buffer: &mut Resource, function: &Function, value: Value) {
-    let Op::Uniform { row, .. } = function.op(value) else { return };
-    let offset = row.wrapping_mul(16).wrapping_add(4 * value.lane() as u32);
+fn mark_constants(constants: &mut [Constant], row: u32, lanes: u8) {
+    let start = row.saturating_mul(16);
+    let in_row = |it: &&mut Constant| it.offset < start.saturating_add(16) && start < it.offset.saturating_add(it.size);
+    let mut near: SmallVec<[&mut Constant; 4]> = constants.iter_mut().filter(in_row).collect();
     // With `packoffset` a scalar or vector may lie in the gaps of an array, and then it is the one that is meant.
-    let around = buffer.constants.iter_mut().filter(|constant| offset.wrapping_sub(constant.offset) < constant.size);
-    let has_gaps = |ty: &hlslc_common::reflection::TypeInfo| {
-        ty.elements != 0 || !matches!(ty.class, TypeClass::Scalar | TypeClass::Vector)
-    };
-    if let Some(constant) = around.min_by_key(|constant| has_gaps(&constant.ty)) {
-        constant.used = true;
+    near.sort_by_key(|it| it.ty.elements != 0 || !matches!(it.ty.class, TypeClass::Scalar | TypeClass::Vector));
+    for offset in (0..4).filter(|lane| lanes >> lane & 1 != 0).map(|lane| start | (4 * lane)) {
+        if let Some(constant) = near.iter_mut().find(|it| offset.wrapping_sub(it.offset) < it.size) {
+            constant.used = true;
+        }
     }
 }

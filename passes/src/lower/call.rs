@@ -19,7 +19,7 @@ use super::{Lanes, Lowerer, Result};
 
 /// Something that a callee knows about an argument.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Fact {
+pub(super) enum Fact {
     /// The parameter at this position is another name for a place, and takes no lanes.
     Alias(usize, Box<Place>),
     /// The parameter at this position is an element of this array of interfaces, and takes one lane: the index.
@@ -63,7 +63,7 @@ impl Calls {
 /// The arguments of one call, as they are gathered.
 #[derive(Clone, Default)]
 pub(super) struct Arguments {
-    facts: Vec<Fact>,
+    pub facts: Vec<Fact>,
     pub lanes: Lanes,
     /// Where each output goes, with the type of the argument and of the parameter.
     outputs: Vec<(Option<Place>, TypeId, TypeId)>,
@@ -130,9 +130,14 @@ impl Lowerer<'_> {
         if function.body.is_none() {
             return self.fail(3510, format!("'{}' is declared but never defined", function.name));
         }
-        let index = self.instance(id, &mut gathered)?;
-        let instance = &self.calls.instances[index];
-        let results = self.b.call(instance.id, &gathered.lanes, &instance.results);
+        let results = match self.expandable(id) {
+            Some(body) => self.expand(id, body, &gathered)?,
+            None => {
+                let index = self.instance(id, &mut gathered)?;
+                let instance = &self.calls.instances[index];
+                self.b.call(instance.id, &gathered.lanes, &instance.results)[..].into()
+            }
+        };
 
         let (result, mut rest) = results.split_at(self.lane_count(function.result));
         for (place, argument_ty, parameter_ty) in gathered.outputs {
@@ -228,13 +233,17 @@ impl Lowerer<'_> {
         Ok(())
     }
 
+    /// Whether some of a call's arguments may be, or become, constants.
+    pub(super) fn may_be_known(&self, lanes: &[Value]) -> bool {
+        lanes.iter().any(|&value| may_become_constant(self.b.function(), value, LOOKS_BACK))
+    }
+
     /// The position of the instance of `id` that suits these arguments.
     fn instance(&mut self, id: FunctionId, gathered: &mut Arguments) -> Result<usize> {
         let follows_inputs =
             self.profile.kind == ShaderKind::Pixel && self.profile.major >= 5 && self.survey().evaluates_inputs;
-        let (function, mut has_known_arguments) = (self.b.function(), false);
+        let (function, has_known_arguments) = (self.b.function(), self.may_be_known(&gathered.lanes));
         for (position, &value) in gathered.lanes.iter().enumerate() {
-            has_known_arguments = has_known_arguments || may_become_constant(function, value, LOOKS_BACK);
             if follows_inputs && let Op::Input(element) = function.op(value) {
                 gathered.facts.push(Fact::Input { position, element, lane: value.lane() });
             }
@@ -266,7 +275,7 @@ impl Lowerer<'_> {
             self.calls.started += 1;
             self.b.span = self.module[id].span;
             self.module[id].report_notes(self.diagnostics)?;
-            self.bind_parameters(id, &facts)?;
+            self.bind_parameters(id, &facts, None)?;
             self.body(id)?;
             self.check_outputs()?;
             self.program.functions[target] = self.finish_function(&self.module[id].name, results);
@@ -274,7 +283,8 @@ impl Lowerer<'_> {
         self.refuse_recursion()
     }
 
-    fn bind_parameters(&mut self, id: FunctionId, facts: &[Fact]) -> Result {
+    /// Binds the parameters to the lanes `given`, or else to parameters of the function that is being built.
+    pub(super) fn bind_parameters(&mut self, id: FunctionId, facts: &[Fact], given: Option<&[Value]>) -> Result {
         let function = &self.module[id];
 
         let (mut types, mut received, mut elements) = (Vec::new(), SmallVec::<[_; 8]>::new(), Vec::new());
@@ -305,7 +315,7 @@ impl Lowerer<'_> {
             }
             received.push((parameter, ty, is_input.then_some(start..types.len())));
         }
-        let mut lanes: Lanes = types.iter().map(|&ty| self.b.parameter(ty)).collect();
+        let mut lanes = given.map_or_else(|| types.iter().map(|&ty| self.b.parameter(ty)).collect(), Lanes::from_slice);
         for fact in facts {
             if let &Fact::Input { position, element, lane } = fact {
                 let count = self.program.elements[element].lanes.into();

@@ -1,7 +1,8 @@
 //! Lowering: one entry point of a checked [`Module`] becomes a generic VSIR [`Program`].
 //!
 //! A value is a flat list of lanes, in the order of HIR's components: a `double` takes two, an object one handle, and
-//! a patch those of its control points. Code is plain and scalar; the passes inline, unroll, fuse and pack it.
+//! a patch those of its control points. Code is plain and scalar; the passes unroll, fuse and pack it, and inline
+//! the calls that are not lowered in place.
 //!
 //! Only what the entry point reaches is lowered. Every uniform gets a resource, so that its register stays reserved,
 //! but the reflection of a buffer is built only once code refers to it. Registers that the source leaves open are
@@ -12,6 +13,7 @@ mod buffers;
 mod call;
 mod convert;
 mod entry;
+mod expand;
 mod expression;
 mod intrinsics;
 mod lanes;
@@ -29,7 +31,7 @@ mod variables;
 
 use hlslc_common::signature::Precision;
 use hlslc_common::{Diagnostics, Flags, Name, Profile, Reported, ShaderKind, Span};
-use hlslc_hir::{ExprId, FunctionId, Module, Scalar};
+use hlslc_hir::{ExprId, FunctionId, Modifiers, Module, Scalar};
 use hlslc_vsir::{Builder, Program, Value};
 use smallvec::SmallVec;
 
@@ -77,6 +79,14 @@ pub fn lower_expression(
     Lowerer::new(module, profile, flags, diagnostics).run(|lowerer| lowerer.expression_program(expression))
 }
 
+/// If so, no rewrite may change rounding until a pass has found all that feeds what is `precise`.
+fn mentions_precise(module: &Module) -> bool {
+    let variables = module.variables.iter().map(|(_, variable)| variable.modifiers);
+    let results = module.functions.iter().map(|(_, function)| function.modifiers);
+    let fields = module.structs.iter().flat_map(|(_, declared)| &declared.fields).map(|field| field.modifiers);
+    variables.chain(results).chain(fields).any(|modifiers| modifiers.contains(Modifiers::PRECISE))
+}
+
 /// The state of one lowering.
 struct Lowerer<'a> {
     module: &'a Module,
@@ -104,12 +114,14 @@ const BUDGET: usize = 1 << 24;
 
 impl<'a> Lowerer<'a> {
     fn new(module: &'a Module, profile: Profile, flags: Flags, diagnostics: &'a mut Diagnostics) -> Self {
+        let mut b = Builder::new(Name::default(), 256);
+        b.relaxed = !flags.contains(Flags::IEEE_STRICT) && !mentions_precise(module);
         Self {
             module,
             profile,
             diagnostics,
             program: Program::new(profile, flags),
-            b: Builder::new(Name::default(), 128),
+            b,
             frame: statement::Frame::default(),
             homes: vec![variables::Home::default(); module.variables.len()],
             structs: lanes::Structs::default(),

@@ -67,7 +67,10 @@ impl Lowerer<'_> {
         let (name, own) = (&variable.name, char::from(letter(bank)));
         let mut named = applying(&variable.registers, self.profile);
         let has_ranges = self.profile.at_least(5, 1);
-        match named.find(|register| !letters.as_bytes().contains(&register.class)).filter(|_| !self.profile.is_d3d9()) {
+        match named
+            .find(|register| !letters.as_bytes().contains(&register.class))
+            .filter(|_| !self.profile.is_d3d9() || bank == Bank::Sampler)
+        {
             Some(stray) => self.fail_at(stray.span, 3530, format!("'{name}' needs a '{own}' register")),
             None if has_ranges && variable.pack_offset.is_some() => {
                 self.fail_at(variable.span, 3591, format!("'{name}' cannot have a packoffset"))

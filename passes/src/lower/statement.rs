@@ -19,6 +19,8 @@ pub(super) struct Frame {
     /// Where those go if the pipeline calls the function.
     pub exit: Option<Exit>,
     pub locals: Vec<VariableId>,
+    /// The function itself, then the calls that are being lowered in place.
+    pub open_calls: Vec<FunctionId>,
     pub aliases: Vec<Place>,
     pub alias_depth: u32,
     /// Whether a caller's arguments may decide its branches.
@@ -68,7 +70,9 @@ impl Lowerer<'_> {
         let Some(body) = function.body else {
             return self.fail_at(function.span, 3510, format!("'{}' is declared but never defined", function.name));
         };
+        self.frame.open_calls.push(id);
         self.block(body)?;
+        self.frame.open_calls.pop();
         if !self.b.is_reachable() {
             return Ok(());
         }
@@ -82,29 +86,32 @@ impl Lowerer<'_> {
         self.leave(result)
     }
 
-    /// Refuses an `out` parameter with a component that no path writes. Like FXC, it lets arrays pass.
+    /// Checks the output parameters of a function whose body has been lowered.
     pub(super) fn check_outputs(&mut self) -> Result {
         let mut start = 0;
         for index in 0..self.frame.outputs.len() {
             let id = self.frame.outputs[index];
-            let (parameter, ty) = (&self.module[id], self.variable(id)?.ty);
+            let ty = self.variable(id)?.ty;
             let lanes = start..start + self.lane_count(ty);
             start = lanes.end;
-            let is_checked = !parameter.modifiers.contains(Modifiers::IN) && !self.holds(ty).contains(Holds::ARRAYS);
-            if is_checked && self.frame.given.get(lanes).is_some_and(|given| given.contains(&false)) {
-                return self.fail_at(
-                    parameter.span,
-                    3508,
-                    format!("the output '{}' is not completely written", parameter.name),
-                );
-            }
+            self.check_output(id, self.frame.given.get(lanes).is_none_or(|given| !given.contains(&false)))?;
         }
         Ok(())
     }
 
+    /// Refuses an `out` parameter with a component that no path writes. Like FXC, it lets arrays pass.
+    pub(super) fn check_output(&mut self, id: VariableId, is_written: bool) -> Result {
+        let parameter = &self.module[id];
+        if is_written || parameter.modifiers.contains(Modifiers::IN) || self.holds(parameter.ty).contains(Holds::ARRAYS)
+        {
+            return Ok(());
+        }
+        self.fail_at(parameter.span, 3508, format!("the output '{}' is not completely written", parameter.name))
+    }
+
     /// Ends the current function and makes ready for the next.
     pub(super) fn finish_function(&mut self, name: &hlslc_common::Name, results: Vec<vsir::Type>) -> vsir::Function {
-        self.unbind_locals();
+        self.unbind_locals(0);
         let frame = &mut self.frame;
         (frame.exit, frame.has_known_arguments, frame.returns_in_loop) = (None, false, false);
         frame.outputs.clear();
@@ -113,12 +120,14 @@ impl Lowerer<'_> {
         frame.given.clear();
         frame.boolean_words.clear();
         let capacity = if self.calls.is_done() { 0 } else { 64 };
-        let mut function = std::mem::replace(&mut self.b, Builder::new(name.clone(), capacity)).finish(results);
+        let mut next = Builder::new(name.clone(), capacity);
+        next.relaxed = self.b.relaxed;
+        let mut function = std::mem::replace(&mut self.b, next).finish(results);
         function.name = name.clone();
         function
     }
 
-    fn block(&mut self, block: Block) -> Result {
+    pub(super) fn block(&mut self, block: Block) -> Result {
         for statement in &self.module[block] {
             if !self.b.is_reachable() {
                 break;
@@ -301,7 +310,7 @@ fn continues_from_switch(module: &Module, block: Block, in_switch: bool) -> bool
 }
 
 /// Whether a block has a `return` anywhere.
-fn returns(module: &Module, block: Block) -> bool {
+pub(super) fn returns(module: &Module, block: Block) -> bool {
     module[block].iter().any(|statement| match statement.kind {
         StatementKind::Return(_) => true,
         StatementKind::If { accept, reject, .. } => returns(module, accept) || returns(module, reject),

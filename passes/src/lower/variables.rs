@@ -49,6 +49,10 @@ impl Lowerer<'_> {
                 (Some(constant), _) if !self.may_change(id) => Root::Constant(constant),
                 (Some(constant), _) => self.new_memory(id, Initial::Constant(constant)),
                 (None, Some(value)) if self.is_object_alias(id) => return self.object_alias(value),
+                (None, None) if self.is_object_alias(id) => {
+                    let lanes = self.undefined(variable.ty)?;
+                    return Ok(Place::new(Root::Values(self.frame.keep(&lanes)), variable.ty));
+                }
                 (None, _) => self.new_memory(id, Initial::Zero),
             },
             // Its declaration was in code that cannot run, such as an earlier case of a switch.
@@ -188,9 +192,9 @@ impl Lowerer<'_> {
         self.frame.locals.push(id);
     }
 
-    /// Forgets the locals of the function that has ended.
-    pub(super) fn unbind_locals(&mut self) {
-        for id in self.frame.locals.drain(..) {
+    /// Forgets the locals of the function that has ended, the first of which is at `first` among the frame's.
+    pub(super) fn unbind_locals(&mut self, first: usize) {
+        for id in self.frame.locals.drain(first..) {
             self.homes[id.index()].binding = None;
         }
     }

@@ -3,6 +3,7 @@
 mod found;
 mod intrinsics;
 mod language;
+mod places;
 mod resources;
 mod scene;
 mod stages;

@@ -125,6 +125,13 @@ impl Lowerer<'_> {
                 let message = format!("'{}' is an output, and {} has only UAVs and streams", source.name, self.profile);
                 return self.fail_at(source.span, 3507, message);
             }
+            if self.holds(source.ty).contains(Holds::RESOURCES) {
+                return self.fail_at(
+                    source.span,
+                    3508,
+                    format!("'{}' holds an object, which no shader can output", source.name),
+                );
+            }
             self.declare_varying(source, Site::of(port), &mut exit.wires)?;
         }
         exit.precise_result = function.modifiers.contains(Modifiers::PRECISE);

@@ -30,6 +30,13 @@ fn legacy_function(intrinsic: Intrinsic) -> Option<(Shape, TextureOp)> {
 }
 
 impl Lowerer<'_> {
+    /// The sampler among a call's inputs.
+    fn sampler(&mut self, inputs: &[Lanes]) -> Result<Value> {
+        match self.b.function().op(inputs[0][0]) {
+            vsir::Op::Undef => self.fail(3538, "this sampler has not been given a value"),
+            _ => Ok(inputs[0][0]),
+        }
+    }
     /// `inputs` start with the sampler and the coordinates.
     pub(super) fn sample_method(
         &mut self,
@@ -39,7 +46,7 @@ impl Lowerer<'_> {
         inputs: &[Lanes],
     ) -> Result<Outcome> {
         let mut access =
-            Access { resource, sampler: inputs[0][0], coordinates: padded(&inputs[1]), ..Access::default() };
+            Access { resource, sampler: self.sampler(inputs)?, coordinates: padded(&inputs[1]), ..Access::default() };
         let mut rest = inputs[2..].iter();
         let mut next = || -> [Value; 3] { padded(rest.next().map_or(&[], |lanes| lanes)) };
         let op = match method {
@@ -94,7 +101,7 @@ impl Lowerer<'_> {
         inputs: &[Lanes],
     ) -> Result<Option<[Value; 4]>> {
         let Some((shape, mut op)) = legacy_function(intrinsic) else { return Ok(None) };
-        let (resource, sampler) = (self.legacy_texture(shape), inputs[0][0]);
+        let (resource, sampler) = (self.legacy_texture(shape), self.sampler(inputs)?);
         let mut coordinates = Lanes::from_slice(&inputs[1][..shape.dimensions()]);
         let mut access = Access { resource, sampler, ..Access::default() };
         match op {

@@ -1,0 +1,80 @@
+use hlslc::reflection::Constant;
+
+use super::{interface, returning};
+
+#[track_caller]
+fn constants(declarations: &str, expression: &str) -> Vec<Constant> {
+    interface("ps_5_0", &returning(declarations, expression)).resources.pop().unwrap().constants
+}
+
+/// Each variable as `name@offset+size`, in a buffer that has a `z`.
+#[track_caller]
+fn layout(declarations: &str) -> String {
+    let describe = |it: &Constant| format!("{}@{}+{}", it.name, it.offset, it.size);
+    constants(declarations, "z").iter().map(describe).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn vectors_share_registers_but_never_straddle_them() {
+    assert_eq!(layout("float a; float3 b; float3 c; float2 d; float z;"), "a@0+4 b@4+12 c@16+12 d@32+8 z@40+4");
+    assert_eq!(layout("float a; double b; min16float c; float z;"), "a@0+4 b@8+8 c@16+4 z@32+4");
+}
+
+#[test]
+fn aggregates_start_a_register_and_leave_their_last_open() {
+    assert_eq!(layout("float a; float b[2]; float z;"), "a@0+4 b@16+20 z@36+4");
+    assert_eq!(layout("float2x3 a; row_major float2x3 b; float z;"), "a@0+40 b@48+28 z@76+4");
+    assert_eq!(layout("struct S { float x; }; struct E {}; float a; S b; E e; float z;"), "a@0+4 b@16+4 z@32+4");
+    assert_eq!(layout("struct S { float2 x; Texture2D t[2]; float y; }; S s; float z;"), "s@0+20 z@20+4");
+}
+
+#[test]
+fn what_the_source_places_comes_first() {
+    assert_eq!(layout("float z; float4 a : register(c3); float b : register(c1);"), "a@48+16 b@16+4 z@64+4");
+    assert_eq!(layout("cbuffer B { float a[2] : packoffset(c0); float z : packoffset(c0.y); }"), "a@0+20 z@4+4");
+}
+
+#[test]
+fn a_structured_element_is_packed_tightly() {
+    let element = &constants("struct S { float3 a; float2x2 m; double d; }; StructuredBuffer<S> s;", "s[0].a.x")[0];
+    assert_eq!(element.ty.members.iter().map(|member| member.offset).collect::<Vec<_>>(), [0, 12, 32]);
+    assert_eq!(element.size, 40);
+}
+
+#[test]
+fn only_what_the_optimised_code_reads_is_used() {
+    let used =
+        |declarations, expression| constants(declarations, expression).iter().map(|it| it.used).collect::<Vec<_>>();
+    assert_eq!(used("float a, b, c[4]; uint i;", "float2(a, b).y + c[i]"), [false, true, true, true]);
+    assert_eq!(used("cbuffer B { float a[2] : packoffset(c0); float b : packoffset(c0.y); }", "b"), [false, true]);
+}
+
+#[test]
+fn defaults_are_laid_out_as_the_buffer_is() {
+    let words = |constant: &Constant| {
+        constant
+            .default
+            .as_ref()
+            .unwrap()
+            .chunks(4)
+            .map(|word| u32::from_le_bytes(word.try_into().unwrap()))
+            .collect::<Vec<_>>()
+    };
+    let found = constants("int2x2 m = {1, 2, 3, 4}; bool b = true;", "b");
+    assert_eq!(words(&found[0]), [1, 2, 0, 0, 3, 4]);
+    assert_eq!(words(&found[1]), [u32::MAX]);
+}
+
+#[test]
+fn a_struct_says_where_its_textures_are() {
+    let found =
+        constants("Texture2D first; struct S { float x; Texture2D t; }; S s;", "first.Load(0) + s.t.Load(0) + s.x");
+    assert_eq!((found[0].textures, found[0].samplers), (Some((1, 1)), None));
+}
+
+#[test]
+fn uniform_parameters_have_a_buffer_of_their_own() {
+    let text = "float g; float4 main(uniform float p, uniform Texture2D t) : SV_Target { return g + p + t.Load(0); }";
+    let names: Vec<_> = interface("ps_5_0", text).resources.into_iter().map(|resource| resource.name).collect();
+    assert_eq!(names, ["$t", "$Globals", "$Params"]);
+}

@@ -1,0 +1,108 @@
+use super::{compile, returning};
+
+/// Each row has the code of the first error, a profile and a source.
+#[track_caller]
+fn refused(rows: &[(u16, &str, impl AsRef<str>)]) {
+    let fault = |(code, target, text): &(u16, &str, _)| {
+        let text: &str = AsRef::as_ref(text);
+        let found = compile(target, text).err().map_or("accepted".into(), |error| error.to_string());
+        let first = found.lines().find(|line| line.contains("error"));
+        (!first.is_some_and(|line| line.contains(&format!("error X{code}:"))))
+            .then(|| format!("{text}\n    X{code} is due: {found}"))
+    };
+    let faults: Vec<_> = rows.iter().filter_map(fault).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn semantics() {
+    refused(&[
+        (3501, "ps_5_0", "void other() {}"),
+        (3502, "ps_5_0", "void main(float a) {}"),
+        (3503, "ps_5_0", "float4 main() { return 0; }"),
+        (4502, "ps_5_0", "float4 main() : COLOR { return 0; }"),
+        (4502, "ps_5_0", "float4 main() : SV_Target8 { return 0; }"),
+        (4502, "vs_5_0", "void main(uint a : SV_PrimitiveID) {}"),
+        (4502, "ps_4_0", "void main(uint a : SV_SampleIndex) {}"),
+        (4503, "vs_5_0", "float main(out float a : a0) : A { return a = 1; }"),
+        (3536, "vs_5_0", "void main(float4 a : A, float2 b : A) {}"),
+        (3677, "ps_5_0", "float main(out float a : SV_DepthLessEqual) : SV_Depth { return a = 1; }"),
+        (3687, "vs_5_0", "void main(double a : A) {}"),
+        (4555, "vs_5_0", "void main(float a : SV_VertexID) {}"),
+        (4577, "vs_5_0", "float3 main() : SV_Position { return 0; }"),
+        (4580, "vs_5_0", "void main(out float4 p : SV_Position) { p.x = 1; }"),
+        (4576, "ps_5_0", "void main(bool f : SV_IsFrontFace, float a : A) {}"),
+        (4506, "vs_4_0", "void main(float4 a[17] : A) {}"),
+    ]);
+}
+
+#[test]
+fn stages() {
+    let hull = |attributes: &str, parameters: &str| {
+        format!(
+            r#"struct F {{ float e[2] : SV_TessFactor; }}; F f() {{ return (F)1; }}
+            [partitioning("integer")] [outputcontrolpoints(2)] [patchconstantfunc("f")] {attributes}
+            float4 main({parameters}) : P {{ return 0; }}"#
+        )
+    };
+    refused(&[
+        (3084, "hs_5_0", hull(r#"[domain("isoline")]"#, "")),
+        (3657, "hs_5_0", hull(r#"[domain("tri")] [outputtopology("line")]"#, "")),
+        (3502, "hs_5_0", hull(r#"[domain("quad")] [outputtopology("point")]"#, "")),
+        (3658, "hs_5_0", hull(r#"[domain("isoline")] [outputtopology("line")]"#, "OutputPatch<float, 2> p : P")),
+    ]);
+    refused(&[
+        (3084, "cs_5_0", "void main() {}"),
+        (3655, "cs_5_0", "[numthreads(64, 64, 1)] void main() {}"),
+        (3507, "cs_5_0", "[numthreads(1, 1, 1)] float main() : A { return 0; }"),
+        (3513, "gs_5_0", "[maxvertexcount(1)] void main(line float a[3] : A) {}"),
+        (3514, "gs_5_0", "[maxvertexcount(1)] void main() {}"),
+        (3664, "ps_5_0", "void main() { GroupMemoryBarrier(); }"),
+    ]);
+}
+
+#[test]
+fn registers_and_offsets() {
+    refused(&[
+        (4500, "ps_5_0", returning("Texture2D a : register(t0), b : register(t0);", "a.Load(0) + b.Load(0)")),
+        (4610, "ps_5_1", returning("Texture2D a[2] : register(t0), b : register(t1);", "a[0].Load(0) + b.Load(0)")),
+        (
+            4578,
+            "ps_5_0",
+            returning("cbuffer A : register(b1) { float a; } cbuffer B : register(b1) { float b; }", "a + b"),
+        ),
+        (4509, "ps_5_0", returning("Texture2D a : register(t128);", "a.Load(0)")),
+        (4509, "ps_5_0", returning("RWBuffer<float> a : register(u0);", "a[0]")),
+        (4567, "ps_5_0", returning("cbuffer A : register(b14) { float a; }", "0")),
+        (3530, "ps_5_0", returning("Texture2D a : register(u1);", "0")),
+        (3721, "ps_5_0", returning("Texture2D a : register(t1, space1);", "a.Load(0)")),
+        (4017, "ps_5_0", returning("Texture2D a : register(ps, t1) : register(t3);", "0")),
+        (3596, "ps_5_1", returning("Texture2D a[];", "a[1].Load(0)")),
+        (3530, "ps_5_0", returning("cbuffer A { float a : packoffset(c2); float b; }", "0")),
+        (3530, "ps_5_0", returning("cbuffer A { float2 a : packoffset(c2.w); }", "0")),
+        (4019, "ps_5_0", returning("cbuffer A { float2 a : packoffset(c2); float b : packoffset(c2.y); }", "b")),
+        (4601, "ps_5_0", returning("float4 a[4097];", "a[0]")),
+        (4539, "ps_3_0", returning("sampler s;", "tex2D(s, 0) + tex3D(s, 0)")),
+    ]);
+}
+
+#[test]
+fn functions() {
+    refused(&[
+        (
+            3500,
+            "ps_5_0",
+            returning("float f(bool again) { float r = 1; if (again) r = f(false); return r; }", "f(true)"),
+        ),
+        (3507, "ps_5_0", returning("float a; float f(float x) { if (x > 0) return 1; }", "f(2 * a)")),
+        (3508, "ps_5_0", returning("float f(out float2 x) { x.x = 1; return 0; } static float2 s;", "f(s)")),
+        (
+            3508,
+            "ps_5_0",
+            returning("float a; float f(out float x) { if (a) return 1; return 0; } static float s;", "f(s)"),
+        ),
+        (3504, "ps_5_0", returning("float a[4]; float f(int i) { return a[i]; }", "f(4)")),
+        (3538, "ps_5_0", returning("Texture2D t; static SamplerState s;", "t.Sample(s, 0)")),
+        (3651, "ps_4_0", returning("float a; double f(double x) { return x * x; }", "(float)f(a)")),
+    ]);
+}

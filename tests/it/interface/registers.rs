@@ -1,0 +1,77 @@
+use hlslc::reflection::ResourceFlags;
+
+use super::{interface, returning};
+
+/// Each binding as `name=register`, with its count and space where it has them.
+#[track_caller]
+fn bindings(target: &str, declarations: &str, expression: &str) -> String {
+    let describe = |resource: &hlslc::reflection::Resource| {
+        let count = if resource.count == 1 { String::new() } else { format!("*{}", resource.count) };
+        let space = if resource.space == 0 { String::new() } else { format!(",{}", resource.space) };
+        format!("{}={}{}{count}{space}", resource.name, <&str>::from(resource.bank), resource.register.unwrap())
+    };
+    let resources = interface(target, &returning(declarations, expression)).resources;
+    resources.iter().map(describe).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn only_what_is_used_is_bound() {
+    let declarations = "Texture2D a, b, c; cbuffer A { float x; } cbuffer B { float y; } static bool never = false;";
+    assert_eq!(bindings("ps_5_0", declarations, "(never ? a.Load(0) + x : c.Load(0)) + y"), "c=t0 B=cb0");
+}
+
+#[test]
+fn a_named_register_stays_reserved_until_model_5_1() {
+    let declarations = "Texture2D unused : register(t0); Texture2D a;";
+    assert_eq!(bindings("ps_5_0", declarations, "a.Load(0)"), "a=t1");
+    assert_eq!(bindings("ps_5_1", declarations, "a.Load(0)"), "a=t0");
+}
+
+#[test]
+fn each_model_lists_arrays_in_its_own_way() {
+    let (declarations, expression) = ("Texture2D a[2][2], b;", "a[0][0].Load(0) + a[1][0].Load(0) + b.Load(0)");
+    assert_eq!(bindings("ps_4_0", declarations, expression), "a=t0*3 b=t4");
+    assert_eq!(bindings("ps_5_0", declarations, expression), "a[0][0]=t0 a[1][0]=t2 b=t4");
+    assert_eq!(bindings("ps_5_1", declarations, expression), "a=t0*4 b=t4");
+}
+
+#[test]
+fn the_longest_samplers_go_first_and_are_cut_short() {
+    let declarations = "Texture2D t; SamplerState a, b[3], c[2];";
+    let expression = "t.Sample(a, 0) + t.Sample(b[0], 0) + t.Sample(c[1], 0)";
+    assert_eq!(bindings("ps_4_0", declarations, expression), "b=s0 c=s1*2 a=s3 t=t0");
+}
+
+#[test]
+fn uavs_follow_render_targets_and_tbuffers_precede_textures() {
+    let declarations = "Texture2D t; tbuffer T { float x; } RWBuffer<float> u;";
+    assert_eq!(bindings("ps_5_0", declarations, "t.Load(0) + x + u[0]"), "T=t0 t=t1 u=u1");
+}
+
+#[test]
+fn the_objects_of_a_struct_take_consecutive_registers() {
+    let declarations = "struct M { Texture2D a, b[2]; }; M m[2]; M n : register(t20); Texture2D z;";
+    let expression = "m[1].b[0].Load(0) + n.b[1].Load(0) + z.Load(0)";
+    assert_eq!(bindings("ps_5_0", declarations, expression), "m[1].b[0]=t4 z=t6 n.b[1]=t22");
+}
+
+#[test]
+fn a_register_applies_to_its_own_stage() {
+    assert_eq!(bindings("ps_5_0", "Texture2D t : register(vs, t1) : register(ps, t2);", "t.Load(0)"), "t=t2");
+    assert_eq!(bindings("ps_5_1", "Texture2D t : register(t3, space4);", "t.Load(0)"), "t=t3,4");
+}
+
+#[test]
+fn an_old_sampler_gets_a_texture_however_it_is_reached() {
+    let declarations = "Texture2D t; sampler a, b : register(s3) : register(t5); sampler pick() { return b; }";
+    let expression = "t.Load(0) + tex2D(a, 0) + tex3D(pick(), 0)";
+    assert_eq!(bindings("ps_4_0 /Gec", declarations, expression), "a=s0 b=s3 a=t0 t=t1 b=t5");
+}
+
+#[test]
+fn a_counter_is_listed_only_if_it_is_used() {
+    let declarations =
+        "RWStructuredBuffer<float> a, b; uint count(RWStructuredBuffer<float> it) { return it.IncrementCounter(); }";
+    let resources = interface("ps_5_0", &returning(declarations, "a[count(b)]")).resources;
+    assert_eq!(resources.iter().map(|it| it.flags.contains(ResourceFlags::COUNTER)).collect::<Vec<_>>(), [false, true]);
+}

@@ -1,0 +1,105 @@
+use hlslc::reflection::{Port, SystemValue};
+
+use super::interface;
+
+/// Each element of a signature as `NAME0@register.components`.
+#[track_caller]
+fn signature(target: &str, port: Port, text: &str) -> String {
+    let describe = |element: &hlslc::reflection::Element| {
+        let components = &"xyzw"[element.first_component.into()..][..element.lanes.into()];
+        let place = element.register.map_or(String::new(), |register| format!("@{register}.{components}"));
+        format!("{}{}{place}", element.semantic, element.index)
+    };
+    let elements = interface(target, text).elements;
+    elements.iter().filter(|element| element.port == port).map(describe).collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn pixel_inputs(parameters: &str) -> String {
+    signature("ps_5_0", Port::Input, &format!("struct Pair {{ float a; float2 b; }}; void main({parameters}) {{}}"))
+}
+
+#[test]
+fn a_vertex_input_has_a_register_to_itself() {
+    let text = "void main(float a : A, float b : B, float2x3 m : M3) {}";
+    assert_eq!(signature("vs_4_0", Port::Input, text), "A0@0.x B0@1.x M3@2.xy M4@3.xy M5@4.xy");
+}
+
+#[test]
+fn a_value_joins_the_emptiest_register_that_interpolates_alike() {
+    assert_eq!(pixel_inputs("float2 a : A, float3 b : B, float c : C"), "A0@0.xy C0@0.z B0@1.xyz");
+    assert_eq!(pixel_inputs("float3 a : A, float2 b : B, float c : C"), "A0@0.xyz B0@1.xy C0@1.z");
+    assert_eq!(pixel_inputs("float a : A, centroid float b : B, int c : C"), "A0@0.x B0@1.x C0@2.x");
+    assert_eq!(pixel_inputs("nointerpolation float a : A, uint b : B"), "A0@0.x B0@0.y");
+}
+
+#[test]
+fn arrays_start_registers_and_matrices_need_not() {
+    assert_eq!(pixel_inputs("float a : A, float b[2] : B, float c : C"), "A0@0.x C0@0.y B0@1.x B1@2.x");
+    assert_eq!(pixel_inputs("float a[2] : A, float2x2 m : M"), "A0@0.x M0@0.yz A1@1.x M1@1.yz");
+    assert_eq!(pixel_inputs("float x : X, Pair p : T3"), "X0@0.x T4@0.yz T3@1.x");
+}
+
+#[test]
+fn plain_values_never_follow_system_values() {
+    let parameters = "uint i : SV_InstanceID, uint u : U, uint r : SV_RenderTargetArrayIndex";
+    assert_eq!(pixel_inputs(parameters), "SV_InstanceID0@0.x SV_RenderTargetArrayIndex0@0.y U0@1.x");
+    assert_eq!(pixel_inputs("uint u : U, bool f : SV_IsFrontFace"), "U0@0.x SV_IsFrontFace0@1.x");
+    assert_eq!(pixel_inputs("float c : SV_ClipDistance, float a : A"), "SV_ClipDistance0@0.x A0@1.x");
+}
+
+#[test]
+fn inputs_of_one_semantic_are_one_element() {
+    assert_eq!(pixel_inputs("uint2 a : A, int2 b : a0"), "A0@0.xy");
+}
+
+#[test]
+fn outputs_without_registers_come_last() {
+    let text = "float4 main(out float d : SV_Depth, out uint c : SV_Coverage) : SV_Target2 { d = c = 1; return 0; }";
+    assert_eq!(signature("ps_5_0", Port::Output, text), "SV_Target2@2.xyzw SV_Coverage0 SV_Depth0");
+}
+
+#[test]
+fn old_semantics_get_new_names() {
+    let text = "float4 main(float4 p : VPOS, float f : VFACE) : COLOR1 { return p * f; }";
+    assert_eq!(signature("ps_4_0 /Gec", Port::Input, text), "SV_Position0@0.xyzw SV_IsFrontFace0@1.x");
+    assert_eq!(signature("ps_4_0 /Gec", Port::Output, text), "SV_Target1@1.xyzw");
+}
+
+#[test]
+fn a_register_holds_one_tessellation_factor() {
+    let text =
+        r#"[domain("tri")] void main(float e[3] : SV_TessFactor, float i : SV_InsideTessFactor, float3 x : X) {}"#;
+    let expected = "SV_TessFactor0@0.x X0@0.yzw SV_TessFactor1@1.x SV_TessFactor2@2.x SV_InsideTessFactor0@3.x";
+    assert_eq!(signature("ds_5_0", Port::PatchConstant, text), expected);
+}
+
+#[test]
+fn a_stream_has_outputs_only_if_it_is_used() {
+    let text = "struct V { float4 p : SV_Position; };
+        [maxvertexcount(1)] void main(point V v[1], inout PointStream<V> unused, inout PointStream<V> used) { used.Append(v[0]); }";
+    let elements = interface("gs_5_0", text).elements;
+    let outputs = elements.iter().filter(|element| element.port == Port::Output);
+    assert_eq!(outputs.map(|it| (it.stream, it.system_value)).collect::<Vec<_>>(), [(1, SystemValue::Position)]);
+}
+
+#[test]
+fn clip_planes_become_distances() {
+    let text = "float4 a, b; [clipplanes(a, b)] float4 main(float4 p : P) : SV_Position { return p; }";
+    assert_eq!(signature("vs_5_0", Port::Output, text), "SV_Position0@0.xyzw SV_ClipDistance0@1.xy");
+}
+
+#[test]
+fn a_hull_shader_that_only_copies_has_no_control_point_phase() {
+    let has_phase = |body: &str| {
+        let text = format!(
+            r#"struct V {{ float4 p : P; }}; struct F {{ float e[2] : SV_TessFactor; }};
+            F factors(OutputPatch<V, 2> made) {{ return (F)made[1].p.x; }}
+            [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(2)]
+            [patchconstantfunc("factors")] V main(InputPatch<V, 2> v, uint i : SV_OutputControlPointID) {{ {body} }}"#
+        );
+        hlslc::ir::read(&super::compile("hs_5_0", &text).unwrap()).unwrap().entry.is_some()
+    };
+    assert!(!has_phase("return v[i];"));
+    assert!(has_phase("return v[1 - i];"));
+}
