@@ -32,6 +32,16 @@ fn a_flag_that_one_arm_leaves_alone_does_not_spoil_arithmetic() {
 }
 
 #[test]
+fn a_loop_of_one_round_runs_its_test_twice() {
+    #[rustfmt::skip]
+    floats(3, &[
+        ("int k = 0; while (k++ < 1) {} return k;", &[2.0]),
+        ("int k = 0; float s = 0; do s += a.z; while (k++ < 1); return s;", &[4.0]),
+        ("int k = 0; while (k++ < 1) if (a.y > 0) break; return k;", &[2.0]),
+    ]);
+}
+
+#[test]
 fn tests_of_integers_need_no_bitwise_operations() {
     floats(2, &[("float2(i.z || i.y, any(i.zz * j.xy))", &[1.0, 0.0])]);
 }

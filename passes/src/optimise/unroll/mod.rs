@@ -148,17 +148,23 @@ impl Unroller<'_> {
     }
 }
 
+/// The blocks on the way through a loop's body that end in a conditional `break`.
+fn exits(function: &Function, header: BlockId) -> impl Iterator<Item = BlockId> {
+    let is_break = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
+    let is_exit = move |&block: &BlockId| matches!(function[block].end, End::If { then, otherwise, .. } if is_break(then) || is_break(otherwise));
+    std::iter::successors(Some(header), |&block| function[block].end.merge()).filter(is_exit)
+}
+
+/// The exit that ends the body, as the test of a `do` loop does. Other loops test before their body.
+pub(super) fn tail_exit(function: &Function, header: BlockId) -> Option<BlockId> {
+    let is_last = |rest: BlockId| function[rest].insts.is_empty() && function[rest].end.merge().is_none();
+    exits(function, header).last().filter(|&last| function[last].end.merge().is_some_and(is_last))
+}
+
 /// How to stop a loop after `whole` iterations: the copies to make, and the exit that the last one takes.
 fn cut_short(function: &Function, header: BlockId, whole: u32) -> Option<(u32, Option<BlockId>)> {
-    let is_break = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
-    let is_exit = |&block: &BlockId| matches!(function[block].end, End::If { then, otherwise, .. } if is_break(then) || is_break(otherwise));
-    let exits: Vec<BlockId> =
-        std::iter::successors(Some(header), |&block| function[block].end.merge()).filter(is_exit).collect();
-    let last = *exits.last()?;
-    let is_tail = function[last]
-        .end
-        .merge()
-        .is_some_and(|rest| function[rest].insts.is_empty() && function[rest].end.merge().is_none());
-    // A `do` loop tests at its end; the others, before their body.
-    Some(if is_tail && whole > 0 { (whole, Some(last)) } else { (whole.saturating_add(1), Some(exits[0])) })
+    match tail_exit(function, header) {
+        Some(last) if whole > 0 => Some((whole, Some(last))),
+        _ => Some((whole.saturating_add(1), Some(exits(function, header).next()?))),
+    }
 }

@@ -165,7 +165,8 @@ impl Generator {
             "for (int I = -1; I <= N; I += 2) {\n$}",
             "for (float I = 0; I < N * 0.5; I += 0.5) {\n$}",
         ];
-        const VARYING: [&str; 6] = [
+        const VARYING: [&str; 7] = [
+            "int I = 0;\ndo {\n$} while (I++ < N && $);",
             "for (int I = 0; I < N && ($) != 1; I++) {\n$}",
             "int I = 0;\nwhile (true) {\nif (++I > N || $) break;\n$}",
             "for (int I = 0; I < min($, N); ++I) {\n$}",
