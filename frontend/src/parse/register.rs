@@ -22,9 +22,14 @@ impl Parser<'_> {
             return Err(self.stop());
         }
         self.expect(Kind::OpenParen)?;
+        let start = self.at;
         let (mut name, mut offset) = self.subscripted()?;
         let mut profile = None;
-        if self.kind() == Kind::Comma && (is_target(self.text(name)) || self.space_at(self.at + 1).is_none()) {
+        if self.at > start + 1 && self.kind() == Kind::Comma && self.space_at(self.at + 1).is_none() {
+            // What has an offset is the register, and FXC ignores a second one.
+            self.take();
+            self.subscripted()?;
+        } else if self.kind() == Kind::Comma && (is_target(self.text(name)) || self.space_at(self.at + 1).is_none()) {
             if !is_target(self.text(name)) {
                 self.checker.error(name.span, 3089, format!("'{}' is not a profile or a stage", self.text(name)));
             }
@@ -48,7 +53,12 @@ impl Parser<'_> {
         {
             self.checker.error(name.span, 3591, format!("'{text}' is not a register"));
         }
-        let number = if text.len() == 1 { 0 } else { digits.parse().unwrap_or(u32::MAX) };
+        let number = match text.len() {
+            1 => 0,
+            // Only after the number of a constant buffer does FXC mind letters.
+            _ if class == b'b' && !rest.is_empty() && self.checker.options.model >= Model::Four => u32::MAX,
+            _ => digits.parse().unwrap_or(u32::MAX),
+        };
         let new = Register { profile, class, index: number.saturating_add_signed(offset), space, span };
         if registers.iter().any(|old| old.profile == new.profile && old.class == class && old.index != new.index) {
             self.checker.error(span, 3115, "two registers of one kind are given for one profile");

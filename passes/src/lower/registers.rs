@@ -44,6 +44,9 @@ impl Lowerer<'_> {
             if register.space.is_some() && !self.profile.at_least(5, 1) && applies(register, self.profile) {
                 return self.fail_at(register.span, 3721, "register spaces need shader model 5.1");
             }
+            if register.index == u32::MAX && self.profile.is_d3d9() && applies(register, self.profile) {
+                return self.fail_at(register.span, 3530, "this is not a register");
+            }
             let first = find(registers, register.class, self.profile).filter(|_| applies(register, self.profile));
             if first.is_some_and(|first| first.index != register.index) && !self.profile.at_least(5, 1) {
                 return self.fail_at(

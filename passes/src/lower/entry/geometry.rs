@@ -78,6 +78,10 @@ impl Lowerer<'_> {
                 format!("the stream '{}' has to be an inout parameter of a geometry shader", parameter.name),
             );
         };
+        if self.profile.major < 5 && matches!(self.module.ty(self.module.innermost(parameter.ty).0), Type::Struct(_)) {
+            return self
+                .fail(3090, format!("'{}' is a struct with a stream, which needs shader model 5", parameter.name));
+        }
         let topology = match kind {
             StreamKind::Point => Topology::PointList,
             StreamKind::Line => Topology::LineStrip,

@@ -51,6 +51,11 @@ impl Lowerer<'_> {
         if patch_function == Some(id) {
             return self.fail(3500, format!("'{}' cannot be its own patch constant function", function.name));
         }
+        let patch_parameters =
+            patch_function.iter().flat_map(|&id| &self.module[id].parameters).map(|&id| &self.module[id]);
+        if let Some(uniform) = { patch_parameters }.find(|it| it.modifiers.contains(Modifiers::UNIFORM)) {
+            return self.fail_at(uniform.span, 3500, "a patch constant function cannot have a uniform parameter");
+        }
 
         let is_given = |&id: &VariableId| arguments.is_some() && self.module[id].modifiers.contains(Modifiers::UNIFORM);
         let own = function.parameters.iter().copied().filter(|id| !is_given(id));
@@ -115,6 +120,13 @@ impl Lowerer<'_> {
             if parameter.modifiers.contains(Modifiers::OUT) && !self.holds(parameter.ty).contains(Holds::STREAMS) {
                 if self.profile.kind == ShaderKind::Hull && phase == Phase::Main {
                     return self.fail_at(parameter.span, 3500, "a hull shader gives its control point as its result");
+                }
+                if self.holds(parameter.ty) == Holds::RESOURCES {
+                    return self.fail_at(
+                        parameter.span,
+                        3508,
+                        format!("the object '{}' cannot be an output", parameter.name),
+                    );
                 }
                 self.frame.outputs.push(id);
             }

@@ -191,7 +191,14 @@ impl Lowerer<'_> {
                     semantics::legacy_value(self.profile, site.port, &element.semantic, element.index);
                 self.new_element(element)?
             } else {
-                self.declare_element(element, site, Claim { registers, starts_register }, &mut reserved)?
+                let (next, is_row_major) = (self.program.elements.next_id(), numeric.form == hir::Form::RowMajorMatrix);
+                let id = self.declare_element(element, site, Claim { registers, starts_register }, &mut reserved)?;
+                if id == next && is_row_major {
+                    self.varyings.matrix_rows.push(id);
+                } else if id != next && is_row_major != self.varyings.matrix_rows.contains(&id) {
+                    return self.fail_at(source.span, 3536, format!("'{}' is an input of two types", numbering.name));
+                }
+                id
             };
         }
         let is_signed_face = numbering.name.eq_ignore_ascii_case("vface")

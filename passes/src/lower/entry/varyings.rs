@@ -36,6 +36,8 @@ pub(in crate::lower) struct Exit {
 
 #[derive(Default)]
 pub(in crate::lower) struct Varyings {
+    /// The elements that hold a row of a row-major matrix. FXC lets no vector share their semantic.
+    pub(super) matrix_rows: Vec<ElementId>,
     /// The wires of one vertex, for each array of vertices or control points.
     patches: Vec<Vec<Option<Wire>>>,
     pub(super) streams: Vec<Stream>,
