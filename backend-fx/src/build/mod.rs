@@ -44,6 +44,9 @@ pub trait Host {
 /// The most numbers or objects in one variable: a loader keeps the value of each in memory, and `fx_2_0` stores it.
 const MOST_COMPONENTS: u32 = 1 << 22;
 
+/// The most members and states that types and state blocks may expand to. Nesting doubles them with each short line.
+const MOST_PARTS: u32 = 1 << 18;
+
 /// A shader that the model has given a number.
 enum Pending<'a> {
     Job(ShaderJob<'a>),
@@ -57,6 +60,8 @@ struct Builder<'a> {
     host: &'a dyn Host,
     diagnostics: &'a mut Diagnostics,
     shaders: Vec<Pending<'a>>,
+    /// How many of [`MOST_PARTS`] are left.
+    parts: u32,
 }
 
 /// The effect that `module` describes, for one of the `fx_*` profiles.
@@ -67,7 +72,7 @@ pub fn build(
     host: &dyn Host,
     diagnostics: &mut Diagnostics,
 ) -> Result<Effect, Reported> {
-    let mut builder = Builder { module, profile, flags, host, diagnostics, shaders: Vec::new() };
+    let mut builder = Builder { module, profile, flags, host, diagnostics, shaders: Vec::new(), parts: MOST_PARTS };
     if profile.is_d3d9() {
         let effect = builder.fx2()?;
         return Ok(Effect::Direct3d9(crate::fx2::Effect { shaders: builder.compile_shaders()?, ..effect }));
@@ -89,6 +94,15 @@ impl<'a> Builder<'a> {
     /// Reports one of the errors for which FXC has no code.
     fn error(&mut self, span: Span, message: impl Into<String>) -> Reported {
         self.diagnostics.error(span, 0, message)
+    }
+
+    /// Accounts for `count` members or states.
+    fn spend(&mut self, count: usize, span: Span) -> Result<(), Reported> {
+        self.parts = self.parts.saturating_sub(count as u32);
+        match self.parts {
+            0 => Err(self.error(span, "the effect's structs or stateblocks nest so that it grows too large")),
+            _ => Ok(()),
+        }
     }
 
     fn profile_of(&mut self, compile: CompileId) -> Result<Profile, Reported> {

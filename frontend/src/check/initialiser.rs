@@ -1,7 +1,7 @@
 //! The initial values of variables, parameters and annotations.
 
 use hlslc_common::Span;
-use hlslc_hir::{ExprId, ExprKind, StateBlockId, Type, TypeId};
+use hlslc_hir::{ExprId, ExprKind, Modifiers, StateBlockId, Type, TypeId};
 
 use super::{Checker, INVALID};
 
@@ -114,6 +114,11 @@ impl Checker<'_> {
     fn as_constant(&mut self, expr: ExprId) -> ExprId {
         match (self.module[expr].kind, self.constant_run(expr)) {
             (ExprKind::Variable(_), Some(run)) => self.leaf(ExprKind::Constant(run), self.ty(expr), self.span(expr)),
+            (ExprKind::Variable(id), None)
+                if self.module[id].modifiers.contains(Modifiers::STATIC | Modifiers::CONST) =>
+            {
+                self.module[id].initialiser.filter(|&value| self.module.string(value).is_some()).unwrap_or(expr)
+            }
             _ => expr,
         }
     }

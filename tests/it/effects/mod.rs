@@ -74,6 +74,27 @@ fn every_shader_reports_its_errors_in_order() {
 }
 
 #[test]
+fn a_string_that_is_not_utf8_gives_a_warning() {
+    let options = Options::new(Profile::parse("fx_2_0").unwrap());
+    let warnings = |name: &[u8]| {
+        let text = [b"static const string name = \"", name, b"\"; technique <string label = name;> { }"].concat();
+        hlslc::compile(Source::new("a.fx", &text), &options, &mut NoIncludes).unwrap().warnings.len()
+    };
+    assert_eq!([warnings("caf\u{e9}".as_bytes()), warnings(b"caf\xe9")], [0, 1]);
+}
+
+#[test]
+fn nesting_that_doubles_with_each_line_is_refused() {
+    let lines = |line: &dyn Fn(u32, u32) -> String| (0..60).map(|n| line(n + 1, n)).collect::<String>();
+    let blocks =
+        lines(&|n, m| format!("stateblock b{n} = stateblock_state {{ StateBlock = b{m}; StateBlock = b{m}; }};"));
+    let text = format!("stateblock b0 = stateblock_state {{ }}; {blocks} technique {{ pass {{ StateBlock = b60; }} }}");
+    assert_refused("fx_2_0", &text, "grows too large");
+    let classes = lines(&|n, m| format!("class C{n} : C{m} {{ float f{n}; }};"));
+    assert_refused("fx_5_0", &format!("class C0 {{ float f0; }}; {classes} C60 c;"), "grows too large");
+}
+
+#[test]
 fn libraries_are_refused() {
     for profile in ["lib_4_0", "lib_4_0_level_9_1", "lib_5_0"] {
         assert_refused(profile, "export float f() { return 1; }", "libraries are not supported");

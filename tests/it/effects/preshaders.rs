@@ -29,6 +29,7 @@ fn a_preshader_shortens_the_shader_and_keeps_its_results() {
         "return yes && f > g ? p : v * w;",
         "return dot(p.xyz, float3(f * g, v.x, 1)) + dot(p, normalize(w));",
         "return p * rows[abs(n) % 6];",
+        "return p * exp(v) + log(abs(w) + 1);",
         "if (f > g) p = frac(p * p) * (v + w); return p;",
     ];
     for profile in ["vs_2_0", "ps_2_a", "vs_3_0", "ps_3_0"] {
@@ -83,13 +84,16 @@ fn a_shader_whose_preshader_would_take_too_many_registers_goes_without() {
     assert!(!has_preshader(&binary("fx_2_0", &effect("ps_2_b", "", body))));
 }
 
-/// MojoShader cannot index in a preshader or write `b` and `i` registers, and a dot product fills its whole width.
+/// MojoShader cannot index in a preshader or write `b` and `i` registers, its dot product fills its whole width, and its
+/// exponential has another base.
 #[test]
 fn preshaders_keep_to_what_mojoshader_runs() {
-    let body = "[branch] if (f > g) p *= rows[n]; [loop] for (int i = 0; i < n * 2; i++) p *= p; return p + dot(v, w);";
+    let body =
+        "[branch] if (f > g) p *= rows[n]; [loop] for (int i = 0; i < n * 2; i++) p *= p; return p + exp2(dot(v, w));";
     let listing = listing(&binary("fx_2_0", &effect("ps_3_0", "", body)));
     let (preshader, shader) = listing.split_once("preshader").unwrap().1.split_once("ps_3_0").unwrap();
     assert!(preshader.contains("dot r") && !preshader.contains('[') && !preshader.contains(" o"), "{preshader}");
+    assert!(preshader.contains(".x, (2) mul") && preshader.contains("log r"), "{preshader}");
     assert!(shader.contains("defi i0, 255") && !shader.contains("if b"), "{shader}");
 }
 

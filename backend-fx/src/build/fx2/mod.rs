@@ -72,6 +72,7 @@ impl Builder<'_> {
                 Ok(Type { class, base: number_base(self.scalar(numeric.scalar, span)?), extent: extent(numeric), ..ty })
             }
             (hir::Type::Struct(id), _) => {
+                self.spend(module[id].fields.len(), span)?;
                 let member =
                     |field: &hir::Field| self.legacy_type(&field.name, field.ty, field.semantic.as_ref(), span);
                 let members: Vec<_> = module[id].fields.iter().map(member).collect::<Result<_, _>>()?;
@@ -135,8 +136,8 @@ impl Builder<'_> {
             }))
             .map(Value::Samplers);
         }
-        all(elements.map(|id| match (id, id.and_then(|id| module.string(id))) {
-            (_, Some(text)) => Ok(Object::String(text.to_owned())),
+        all(elements.map(|id| match (id, id.and_then(|id| self.text(id))) {
+            (_, Some(text)) => Ok(Object::String(text)),
             (Some(id), _) if ty.is_shader() => {
                 Ok(self.legacy_shader(id, ty.base)?.map_or(Object::Empty, Object::Shader))
             }

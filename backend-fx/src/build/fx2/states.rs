@@ -76,7 +76,10 @@ impl<'a> Builder<'a> {
             }
             Some(id) if in_pass && name.eq_ignore_ascii_case("StateBlock") => {
                 self.legacy_index(state, Indices::None, in_pass)?;
-                return all(self.state_block(id)?.iter().map(|state| self.legacy_state(state, true, set))).map(drop);
+                let block = self.state_block(id)?;
+                // A block counts for more than its states, which bounds the depth of this recursion too.
+                self.spend(block.len() + 32, state.span)?;
+                return all(block.iter().map(|state| self.legacy_state(state, true, set))).map(drop);
             }
             _ => {}
         }

@@ -144,6 +144,7 @@ impl Builder<'_> {
     /// A struct or class; an interface that a class implements is stored as one with no members.
     fn structure(&mut self, id: StructId, span: Span) -> Result<Type, Reported> {
         let declared = &self.module[id];
+        self.spend(declared.fields.len() + 1, span)?;
         let mut members = Vec::with_capacity(declared.fields.len());
         let inherited = declared.base.map_or(0, |base| self.module[base].fields.len());
         if let Some(base) = declared.base.filter(|_| inherited != 0) {

@@ -5,7 +5,7 @@ use hlslc_vsir::Type;
 
 use super::{Refusal, Selector, UNSUPPORTED};
 use crate::expression::run::INTEGER_OPERATIONS;
-use crate::expression::{Op, Operand};
+use crate::expression::{Op, Operand, Purpose};
 
 /// FXC's code for a bitwise operation where numbers are floats.
 const BITWISE: u16 = 3535;
@@ -73,6 +73,18 @@ impl Selector<'_> {
             Sqrt => {
                 let reciprocal = self.emit(Op::Rsq, &[a]);
                 self.emit(Op::Rcp, &[reciprocal])
+            }
+            // MojoShader's base is e, and Direct3D's is 2. The loader's own logarithm of 2 makes both right.
+            Exp2 | Log2 if self.code.purpose == Purpose::Preshader => {
+                let two = self.float(2.0);
+                let scale = self.emit(Op::Log, &[two]);
+                if alu == Exp2 {
+                    let scaled = self.emit(Op::Mul, &[scale, a]);
+                    self.emit(Op::Exp, &[scaled])
+                } else {
+                    let factors = [self.emit(Op::Rcp, &[scale]), self.emit(Op::Log, &[a])];
+                    self.emit(Op::Mul, &factors)
+                }
             }
             IDiv | UDiv => self.quotient(a, b),
             IRem | URem => {
