@@ -48,7 +48,7 @@ fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, String> 
         hlslc_backend_tpf::disassemble(bytes, options, &level9).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
         let preshader = hlslc_backend_fx::preshader(bytes).map_err(text)?.map(|code| code.list());
-        Ok(preshader.unwrap_or_default() + &d3dbc::disassemble(bytes).map_err(text)?)
+        Ok(preshader.unwrap_or_default() + &d3dbc::disassemble(bytes, options).map_err(text)?)
     } else if Code::is_texture_shader(bytes) {
         Code::read(bytes).map(|code| code.list()).map_err(text)
     } else {

@@ -1,8 +1,8 @@
 //! Direct3D 9 shader bytecode: shader models 1 to 3, and the `Aon9` chunk of feature level 9.
 //!
 //! Everything meets in [`Shader`], a list of instructions over one opcode table. [`Shader::decode`] and
-//! [`Shader::encode`] convert it from and to bytes, [`assemble`] and [`Shader::listing`] from and to text. Damaged
-//! input gives an error with its position, never a panic.
+//! [`Shader::encode`] convert it from and to bytes, [`assemble`] and [`Shader::listing`] from and to text, and
+//! [`write`] and [`read`] from and to VSIR. Damaged input gives an error with its position, never a panic.
 
 mod assemble;
 mod constant_table;
@@ -24,6 +24,6 @@ pub use shader::{Comment, Shader, Version};
 pub use write::{write, write_level9};
 
 /// The listing of a binary, in FXC's layout.
-pub fn disassemble(bytes: &[u8]) -> Result<String, ReadError> {
-    Shader::decode(bytes)?.listing()
+pub fn disassemble(bytes: &[u8], options: hlslc_common::ListingOptions) -> Result<String, ReadError> {
+    Shader::decode(bytes)?.listing(options)
 }

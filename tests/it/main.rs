@@ -4,8 +4,8 @@ mod allocations;
 #[cfg(feature = "cli")]
 mod command;
 mod diff;
-mod dxbc;
 mod direct3d9;
+mod dxbc;
 mod effects;
 mod interface;
 mod spirv;

@@ -5,6 +5,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::{Effect, Group};
 
+/// `lit` limits its exponent to this magnitude.
+pub const GREATEST_EXPONENT: f32 = 127.9961;
+
 /// A Direct3D 9 operation that is not lanewise. All from [`Self::Address`] on are operands to the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -15,6 +18,8 @@ pub enum LegacyOp {
     Normalise,
     /// `[x]`: the fraction, as `vs_1_1` has it from `expp`.
     Fraction,
+    /// `[diffuse, specular, _, exponent]`: the specular term of `lit`.
+    Lit,
     /// `[x, y?, z?, w?]`: discards the pixel if any is negative.
     Kill,
     /// `[x, y?, z?, w?]`: Perlin noise, which like the next four only code for an effect's loader has.
@@ -66,7 +71,7 @@ impl LegacyOp {
         match self {
             Self::Dot2Add => smallvec![Group::run(0, 2), Group::run(2, 2), Group::run(4, 1)],
             Self::Normalise => smallvec![Group::run(0, 3)],
-            Self::Kill | Self::Noise => smallvec![Group::run(0, 4)],
+            Self::Lit | Self::Kill | Self::Noise => smallvec![Group::run(0, 4)],
             Self::Fraction | Self::Asin | Self::Acos | Self::Atan => smallvec![Group::run(0, 1)],
             Self::Address | Self::AddressFloor | Self::Step => smallvec![Group::run(0, 1)],
             _ => smallvec![Group::run(0, 1), Group::run(1, 1)],
@@ -86,6 +91,11 @@ impl LegacyOp {
             }
             Self::Kill | Self::Noise | Self::Asin | Self::Acos | Self::Atan | Self::Atan2 => return None,
             Self::Fraction => Alu::Frac.evaluate(args),
+            Self::Lit if args[..2].iter().all(|&bits| f32::from_bits(bits) > 0.0) => {
+                let exponent = f32::from_bits(args[3]).clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT);
+                Alu::Pow.evaluate(&[args[1], exponent.to_bits()])
+            }
+            Self::Lit => 0,
             Self::Address => Alu::FToI.evaluate(&[Alu::RoundEven.evaluate(args)]),
             Self::AddressFloor => Alu::FToI.evaluate(&[Alu::Floor.evaluate(args)]),
             Self::Less => Alu::FLt.evaluate(args),

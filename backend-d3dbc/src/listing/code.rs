@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Formatter, Write};
 
+use hlslc_common::ListingOptions;
 use hlslc_common::abilities::USAGES;
 
 use crate::opcode::{BIAS, Comparison, Opcode, PROJECT};
@@ -14,18 +15,31 @@ const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
 const PRECISIONS: [&str; 4] = ["", " {min16f}", " {min2_8f}", ""];
 const DEEPEST_INDENT: usize = 32;
 
-pub(super) fn write(out: &mut Formatter<'_>, shader: &Shader) -> fmt::Result {
+pub(super) fn write(out: &mut Formatter<'_>, shader: &Shader, options: ListingOptions) -> fmt::Result {
     use Opcode::*;
     writeln!(out, "    {}", shader.version)?;
-    let mut depth = 0usize;
+    let (mut depth, mut slot) = (0usize, 0);
     for instruction in &shader.instructions {
         if matches!(instruction.opcode, Else | EndIf | EndLoop | EndRep) {
             depth = depth.saturating_sub(1);
         }
+        let slots = if instruction.coissue { 0 } else { instruction.opcode.slots(shader.version) };
+        match (options.instruction_numbers, slots) {
+            (false, _) => {}
+            (true, 0) => out.write_str("      ")?,
+            (true, _) => write!(out, "{slot:4}{} ", if options.byte_offsets { ' ' } else { ':' })?,
+        }
+        slot += slots;
+        if options.byte_offsets {
+            write!(out, "0x{:08X}: ", instruction.position)?;
+        }
         let indent = 2 * depth.min(DEEPEST_INDENT);
         write!(out, "{}{:indent$}", if instruction.coissue { "  + " } else { "    " }, "")?;
-        line(out, instruction, shader.version)?;
+        line(out, instruction, shader.version, options.hex_literals)?;
         depth += usize::from(matches!(instruction.opcode, If | IfCompare | Else | Loop | Rep));
+    }
+    if options.instructions_only {
+        return Ok(());
     }
     let (texture, arithmetic) = shader.slots();
     let total = texture + arithmetic;
@@ -36,7 +50,7 @@ pub(super) fn write(out: &mut Formatter<'_>, shader: &Shader) -> fmt::Result {
     out.write_char('\n')
 }
 
-fn line(out: &mut Formatter<'_>, instruction: &Instruction, version: Version) -> fmt::Result {
+fn line(out: &mut Formatter<'_>, instruction: &Instruction, version: Version, is_hex: bool) -> fmt::Result {
     if let Some(predicate) = instruction.predicate {
         write!(out, "({}) ", fmt::from_fn(|out| source(out, predicate, version)))?;
     }
@@ -51,6 +65,7 @@ fn line(out: &mut Formatter<'_>, instruction: &Instruction, version: Version) ->
         source(out, from, version)?;
     }
     match instruction.opcode {
+        Opcode::Def if is_hex => instruction.literal.iter().try_for_each(|bits| write!(out, ", 0x{bits:08x}"))?,
         Opcode::Def => instruction.literal.iter().try_for_each(|&bits| write!(out, ", {}", float(bits)))?,
         Opcode::DefI => instruction.literal.iter().try_for_each(|&bits| write!(out, ", {}", bits as i32))?,
         Opcode::DefB => write!(out, ", {}", instruction.literal[0] != 0)?,

@@ -6,13 +6,19 @@ mod parameters;
 
 use std::fmt;
 
+use hlslc_common::ListingOptions;
+
 use crate::{ConstantTable, Level9, ReadError, Shader};
 
 impl Shader {
     /// The constant table, if there is one, and the code.
-    pub fn listing(&self) -> Result<String, ReadError> {
-        let header = self.constant_table()?.map(|table| table.listing()).unwrap_or_default();
-        Ok(format!("{header}{}", fmt::from_fn(|out| code::write(out, self))))
+    pub fn listing(&self, options: ListingOptions) -> Result<String, ReadError> {
+        let header = self
+            .constant_table()?
+            .filter(|_| !options.instructions_only)
+            .map(|table| table.listing())
+            .unwrap_or_default();
+        Ok(format!("{header}{}", fmt::from_fn(|out| code::write(out, self, options))))
     }
 }
 
@@ -29,7 +35,7 @@ impl Level9 {
         let text = fmt::from_fn(|out| {
             mappings::write(out, &self.mappings)?;
             out.write_str("//\n// Level9 shader bytecode:\n//\n")?;
-            code::write(out, &self.shader)
+            code::write(out, &self.shader, ListingOptions::default())
         });
         text.to_string()
     }

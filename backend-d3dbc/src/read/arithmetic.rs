@@ -1,15 +1,13 @@
 //! What each arithmetic instruction computes.
 
 use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::legacy::GREATEST_EXPONENT;
 use hlslc_vsir::{Derivative, Op, Type, Value};
 
 use super::{Lanes, Reader};
 use crate::ReadError;
 use crate::opcode::Opcode;
 use crate::shader::{Destination, File, Instruction, Register, Source, places};
-
-/// `lit` limits its exponent to this magnitude.
-const GREATEST_EXPONENT: f32 = 127.9961;
 
 impl Reader<'_> {
     pub(super) fn arithmetic(&mut self, instruction: &Instruction, to: Destination) -> Result<Lanes, ReadError> {

@@ -19,6 +19,8 @@ use crate::opcode::Opcode;
 use crate::shader::{Destination, File, Index, Instruction, Modifier, Register, Source, places};
 use crate::{Level9, ReadError, Shader, Version};
 
+const MOST_CONSTANTS: u16 = 8192;
+
 /// The four lanes of a register or operand.
 type Lanes = [Value; 4];
 
@@ -250,6 +252,14 @@ impl Reader<'_> {
 
     fn constant(&mut self, number: u16, index: Value) -> Result<Lanes, ReadError> {
         let defined = |number: u16| self.definitions.get(&Register::new(File::Constant, number)).copied();
+        // An index that is known must not take a read outside the registers.
+        let known =
+            self.out.b.function().constant(index).map(|offset| u16::try_from(offset.wrapping_add(number.into())));
+        let (number, index) = match known {
+            Some(Ok(number @ ..MOST_CONSTANTS)) => (number, Value::NONE),
+            Some(_) => return Ok([self.out.b.float(0.0); 4]),
+            None => (number, index),
+        };
         let lanes = match defined(number) {
             None => self.interface.constant(&mut self.out, number, index).ok_or_else(|| self.missing())?,
             Some(words) if index.is_none() => words.map(|bits| self.out.b.constant(Type::Float, bits)),

@@ -55,6 +55,7 @@ fn select(op: Op) -> Option<(Opcode, Reads)> {
         Op::Dot => (Opcode::Dp3, Vectors),
         Op::Legacy(LegacyOp::Dot2Add) => (Opcode::Dp2Add, Vectors),
         Op::Legacy(LegacyOp::Normalise) => (Opcode::Nrm, Vectors),
+        Op::Legacy(LegacyOp::Lit) => (Opcode::Lit, Vectors),
         Op::Legacy(LegacyOp::Fraction) => (Opcode::ExpP, Scalars),
         _ => return None,
     })

@@ -40,7 +40,7 @@ const EVERY_FORM: &str = "    vs_3_0
 
 #[test]
 fn a_listing_survives_a_round_trip() {
-    assert_eq!(disassemble(&assemble(EVERY_FORM).unwrap().encode()).unwrap(), EVERY_FORM);
+    assert_eq!(disassemble(&assemble(EVERY_FORM).unwrap().encode(), Default::default()).unwrap(), EVERY_FORM);
 }
 
 #[test]
@@ -87,7 +87,21 @@ fn damage_is_an_error_with_an_offset_inside_the_binary() {
     let refused = (0..bytes.len() * 8).filter(|bit| {
         let mut damaged = bytes.clone();
         damaged[bit / 8] ^= 1 << (bit % 8);
-        disassemble(&damaged).is_err()
+        disassemble(&damaged, Default::default()).is_err()
     });
     assert!(refused.count() > bytes.len());
+}
+
+#[test]
+fn a_listing_can_show_slots_offsets_and_bits() {
+    let bytes = assemble("vs_2_0 def c0, 2.5, 0, 0, 0 nrm r0, c0 mov oPos, r0").unwrap().encode();
+    let mut options = hlslc_common::ListingOptions::default();
+    (options.instruction_numbers, options.byte_offsets, options.hex_literals) = (true, true, true);
+    options.instructions_only = true;
+    let wanted = "    vs_2_0
+      0x00000004:     def c0, 0x40200000, 0x00000000, 0x00000000, 0x00000000
+   0  0x0000001C:     nrm r0, c0
+   3  0x00000028:     mov oPos, r0
+";
+    assert_eq!(disassemble(&bytes, options).unwrap(), wanted);
 }

@@ -260,6 +260,7 @@ impl Checker<'_> {
     /// The selector of a `switch`.
     pub fn selector(&mut self, expr: ExprId) -> ExprId {
         match self.numeric(expr) {
+            Some(numeric) if numeric.components() == 1 && numeric.scalar.is_float() => self.convert(expr, TypeId::UINT),
             Some(numeric) if numeric.components() == 1 => self.convert(expr, self.index_type(numeric.scalar)),
             None if expr == INVALID => expr,
             _ => self.error(self.span(expr), 3019, "a selector must be a scalar"),

@@ -21,8 +21,8 @@ pub(crate) enum Fate {
 }
 
 impl Fate {
-    /// The lanes of arithmetic that a shader may grow to by following FXC, which has no limit. Few devices have more.
-    pub const ROOM: usize = 2048;
+    /// The lanes of arithmetic that a shader may grow to by following FXC, which has no limit.
+    pub const ROOM: usize = 1280;
 }
 
 /// What the first test of a loop compares its counter with.

@@ -61,6 +61,7 @@ pub(super) fn fixed_results(abilities: &Abilities, op: Op) -> Option<(&'static [
         Op::Texture(_) => (&[0, 1, 2, 3], 0b1111),
         Op::Legacy(LegacyOp::Normalise) => (&[0, 1, 2], 0b111),
         Op::Legacy(LegacyOp::Fraction) => (&[1], 0),
+        Op::Legacy(LegacyOp::Lit) => (&[2], 0),
         Op::Alu(Alu::Cos) => (&[0], scratch),
         Op::Alu(Alu::Sin) => (&[1], scratch),
         Op::SinCos => (&[1, 0], scratch),

@@ -201,7 +201,10 @@ impl Copier<'_> {
         let first = first.lanes[0];
         let most =
             if self.port(first) == Some(Port::Input) || self.abilities.can(Can::READ_CONSTANT_THRICE) { 3 } else { 2 };
-        if reads.len() > most || !reads.iter().all(|read| self.is_one_register(first, read.lanes[0])) {
+
+        let is_mixed = self.port(first) == Some(Port::Constant)
+            && reads.iter().any(|it| it.lanes[0].is_absolute() != first.is_absolute());
+        if reads.len() > most || is_mixed || !reads.iter().all(|read| self.is_one_register(first, read.lanes[0])) {
             return false;
         }
         let bits = |read: &Read| -> SmallVec<[u32; 4]> {

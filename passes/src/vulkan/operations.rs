@@ -1,9 +1,10 @@
 //! Turns the operations that only Direct3D 9 has back into common ones.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::legacy::LegacyOp;
+use hlslc_vsir::legacy::{GREATEST_EXPONENT, LegacyOp};
 use hlslc_vsir::{Builder, Inst, Op, Program, Value};
 
+use crate::formula::formula;
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
@@ -48,6 +49,11 @@ impl Rewrite<'_> for Expander {
                 b.alu(Alu::FToI, &[whole])
             }
             LegacyOp::Fraction => b.alu(Alu::Frac, args),
+            LegacyOp::Lit => {
+                let (diffuse, specular, exponent) = (args[0], args[1], args[3]);
+                let limited = formula!(b, (FMin (FMax exponent [-GREATEST_EXPONENT]) [GREATEST_EXPONENT]));
+                formula!(b, (Select (And (FLt [0.0] diffuse) (FLt [0.0] specular)) (Exp2 (FMul (Log2 specular) limited)) [0.0]))
+            }
             LegacyOp::Less => b.alu(Alu::FLt, args),
             LegacyOp::AtLeast => b.alu(Alu::FGe, args),
             LegacyOp::Equal => b.alu(Alu::FEq, args),

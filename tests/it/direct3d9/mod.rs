@@ -112,3 +112,11 @@ fn what_does_not_fit_has_the_code_of_fxc() {
         assert!(error.as_ref().is_err_and(|error| error.contains(wanted)), "{profile} {body}: {error:?}");
     }
 }
+
+#[test]
+fn a_known_index_outside_the_constants_reads_zero() {
+    let assembled = |text| hlslc_backend_d3dbc::assemble(text).unwrap().encode();
+    let outside = assembled("vs_2_0 def c0, -1, 0, 0, 0 mova a0.x, c0.x mov oPos, c0[a0.x]");
+    let zero = assembled("vs_2_0 def c0, 0, 0, 0, 0 mov oPos, c0");
+    assert_eq!(diff(&outside, &zero, &Default::default()).verdict(), Verdict::Same);
+}

@@ -141,6 +141,7 @@ float4 lights(float4 position : POSITION, out float4 colour : COLOR) : POSITION 
     static const float4 steps[3] = { float4(1, 2, 3, 4), float4(-1, 0, 1, 0), float4(9, 8, 7, 6) };
     colour = steps[int(saturate(position.w) * 2)];
     for (int i = 0; i < 4 && i < count; i++) colour += rows[i] * max(0, dot(position, rows[i + 4]));
+    colour += lit(position.x, position.y, time);
     return position + i;
 }
 
@@ -150,4 +151,13 @@ float4 repeats(float4 position : POSITION) : POSITION {
     [loop] for (int j = 0; j < 8; j++) position += rows[j];
     [branch] if (!lit_up) position *= time;
     return position;
+}
+
+// profiles: ps_2_0 ps_2_a
+float4 cut_twice(Varyings v) : COLOR {
+    float4 colour = tex2D(first, min(v.uv0.xy, v.uv1.xy));
+    clip(colour.a - 0.1);
+    colour *= tex2D(second, float2(v.diffuse.x, time)) + tex2D(layers[0], float2(v.diffuse.y, 0.5));
+    clip(colour.a - 0.2);
+    return any(colour.rgb) ? abs(tint.x) * colour + tint.y : fog;
 }

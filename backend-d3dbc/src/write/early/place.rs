@@ -106,7 +106,7 @@ impl Selector<'_> {
                     if let Place::Node(source) = operand.place
                         && let Some((_, end)) = &mut lives[source][usize::from(operand.component == Some(3))]
                     {
-                        *end = now.max(*end);
+                        *end = (*end).max(if opcode == Opcode::TexKill { now + until } else { now });
                     }
                 }
             }

@@ -41,7 +41,9 @@ pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &Ban
     let counts_orders = !abilities.can(Can::DEPENDENT_READS) && reads > usize::from(Abilities::READ_DEPTH);
     let heights = if counts_orders { heights(function) } else { Vec::new() };
     let homes = std::mem::take(&mut function.homes);
-    let mut assigner = Assigner { function, banks, heights, homes, registers: Vec::new() };
+    let kills = function.placed().filter(|&id| counts_orders && function[id].op == Op::Legacy(LegacyOp::Kill));
+    let tested = kills.map(|id| function.args(id)[0]).collect();
+    let mut assigner = Assigner { function, banks, heights, tested, homes, registers: Vec::new() };
     for (_, block) in function.blocks.iter() {
         for &id in block.params.iter().chain(&block.insts) {
             assigner.write(id);
@@ -55,6 +57,8 @@ struct Assigner<'a> {
     banks: &'a Banks,
     /// Empty if orders do not matter.
     heights: Vec<u8>,
+    /// A lane of each operand of a `texkill`.
+    tested: Vec<Value>,
     homes: Vec<Home>,
     registers: Vec<Register>,
 }
@@ -75,6 +79,12 @@ impl Assigner<'_> {
     }
 
     fn write(&mut self, id: InstId) {
+        // `texkill` names its operand as a destination.
+        if self.function[id].op == Op::Legacy(LegacyOp::Kill)
+            && let Some(register) = self.register_of(self.function.args(id)[0])
+        {
+            self.registers[register].order = Some(self.order_after(id, None));
+        }
         let Some((value, bank)) = id.lanes().into_iter().find_map(|it| Some((it, self.banks.bank(it)?))) else {
             return;
         };
@@ -94,6 +104,7 @@ impl Assigner<'_> {
             (ranges().map(|it| it.start).min().unwrap_or(0), ranges().map(|it| it.end).max().unwrap_or(0));
         let height = bank.members.iter().filter_map(|member| self.heights.get(member.index())).max();
         let ceiling = Abilities::READ_DEPTH.saturating_sub(height.copied().unwrap_or(0));
+        let is_tested = bank.members.iter().any(|member| self.tested.contains(member));
         let keeps_orders = |register: &Register| {
             // Later members of the bank may be reads too, or may bring in the order of registers not yet known.
             let mut makers: Vec<InstId> =
@@ -102,7 +113,7 @@ impl Assigner<'_> {
             makers.dedup();
             let first = self.order_after(id, register.order);
             let order = makers.iter().fold(first, |order, &maker| self.order_after(maker, Some(order)));
-            let may_rise = if makers.is_empty() { order } else { order.max(ceiling) };
+            let may_rise = if makers.is_empty() { order } else { order.max(ceiling) }.saturating_add(is_tested.into());
             order <= ceiling
                 && register.ceilings.iter().all(|&(until, most)| until + tick::COPY <= start || may_rise <= most)
         };

@@ -48,7 +48,13 @@ impl Emitter<'_> {
             Some(known) if known < 0.0 => less,
             Some(_) => at_least,
             None if at_least == less => less,
-            None => self.b.alu(Alu::Cmp, &[test, at_least, less]),
+            None => {
+                let arm = |value, side: usize| {
+                    self.operands::<3>(value, Alu::Cmp).filter(|it| it[0] == test).map_or(value, |it| it[side])
+                };
+                let (at_least, less) = (arm(at_least, 1), arm(less, 2));
+                if at_least == less { less } else { self.b.alu(Alu::Cmp, &[test, at_least, less]) }
+            }
         }
     }
 
@@ -127,7 +133,20 @@ impl Emitter<'_> {
         if self.as_test(a).is_some() { self.select(a, b, zero) } else { self.multiply(a, b) }
     }
 
+    /// For a condition that holds unless something is zero: that, or its square or magnitude.
+    fn distance(&self, condition: Value) -> Option<Value> {
+        let negative = match self.operands(condition, Alu::Slt) {
+            Some([negative, distance]) => Some(negative).filter(|&it| self.operands(it, Alu::FNeg) == Some([distance])),
+            None => self.as_test(condition).filter(|test| !test.1).map(|test| test.0),
+        };
+        self.operands(negative?, Alu::FNeg).map(|[it]| it).filter(|&it| self.is_non_negative(it))
+    }
+
     pub(super) fn or(&mut self, a: Value, b: Value) -> Value {
+        if let Some((a, b)) = self.distance(a).zip(self.distance(b)) {
+            let (sum, zero) = (self.add_distances(a, b), self.b.float(0.0));
+            return self.indicator(Test::Unequal, sum, zero);
+        }
         let ((a, b), one) = (self.test_first(a, b), self.b.float(1.0));
         if self.as_test(a).is_some() { self.select(a, one, b) } else { self.b.alu(Alu::FMax, &[a, b]) }
     }

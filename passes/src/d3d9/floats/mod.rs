@@ -223,7 +223,6 @@ impl Lowering<'_> {
         let is_boolean = inst.ty == Type::Bool;
         Some(match op {
             FAdd => e.blend(a, b).unwrap_or_else(|| e.add(a, b)),
-            Exp2 if !self.abilities.can(Can::MODEL_2_ARITHMETIC) => e.whole_power(a).unwrap_or_else(|| e.unary(op, a)),
             FNeg | FAbs | Saturate | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => e.b.alu(op, args),
             Mov | IToF | UToF => a,
             INeg => e.negate(a),
@@ -244,7 +243,7 @@ impl Lowering<'_> {
                 let shifted = e.offset(a, 0.5);
                 e.floor(shifted)
             }
-            FToI | FToU if super::uniforms::is_whole(self.program, e.function(), a) => a,
+            FToI | FToU | Trunc if super::uniforms::is_whole(self.program, e.function(), a) => a,
             FToU => {
                 self.require_positive(e, a, inst.span);
                 self.truncate(e, a, true)
@@ -264,6 +263,9 @@ impl Lowering<'_> {
             }
             FNe | INe => e.indicator(Test::Unequal, a, b),
             FEq | IEq => e.indicator(Test::Equal, a, b),
+            Select if !e.is_pixel && !self.program.profile.is_level9() && e.number(args[2]) == Some(0.0) => {
+                e.highlight(a, b).unwrap_or_else(|| e.select(a, b, args[2]))
+            }
             Select => e.select(a, b, args[2]),
             And if is_boolean => e.and(a, b),
             Or if is_boolean => e.or(a, b),

@@ -1,12 +1,10 @@
 //! Other ways to compute the same that are shorter on Direct3D 9 alone.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{InstFlags, Value};
+use hlslc_vsir::legacy::LegacyOp;
+use hlslc_vsir::{InstFlags, Op, Type, Value};
 
 use super::Emitter;
-
-/// The slots of `log`, `mul` and `exp` in `vs_1_1`.
-const POWER_SLOTS: u32 = 21;
 
 impl Emitter<'_> {
     /// `a + b` as `t * (end - start) + start`, which is one `lrp`, if it is `start * (1 - t) + end * t`.
@@ -27,16 +25,28 @@ impl Emitter<'_> {
         })
     }
 
-    /// Two to the `exponent` by multiplication, if that is a whole multiple of a logarithm.
-    pub(super) fn whole_power(&mut self, exponent: Value) -> Option<Value> {
-        let [logarithm, factor] = self.operands(exponent, Alu::FMul)?;
-        let [base] = self.operands(logarithm, Alu::Log2)?;
-        let times = self.number(factor).filter(|&it| it >= 1.0 && it.fract() == 0.0)? as u32;
-        (times.ilog2() + times.count_ones() <= POWER_SLOTS).then(|| {
-            (0..times.ilog2()).rev().fold(base, |product, bit| {
-                let square = self.multiply(product, product);
-                if times >> bit & 1 != 0 { self.multiply(square, base) } else { square }
-            })
-        })
+    /// The `lit` instruction, if `shine` where `facing` holds is what the function of that name computes.
+    pub(super) fn highlight(&mut self, facing: Value, shine: Value) -> Option<Value> {
+        let tested =
+            |test| self.operands(test, Alu::Sge).filter(|&[_, zero]| self.number(zero) == Some(0.0)).map(|[it, _]| it);
+        let [Some(diffuse), Some(specular)] = self.operands(facing, Alu::FMul)?.map(tested) else { return None };
+        let [logarithm, exponent] = self.operands(self.operands::<1>(shine, Alu::Exp2)?[0], Alu::FMul)?;
+        let args = [diffuse, specular, Value::NONE, exponent];
+        (self.operands(logarithm, Alu::Log2) == Some([specular]))
+            .then(|| self.b.emit(Op::Legacy(LegacyOp::Lit), Type::Float, 1, &args)[0])
+    }
+
+    /// `a + b` for two values that are never negative, as a dot product where both are sums of squares.
+    pub(super) fn add_distances(&mut self, a: Value, b: Value) -> Value {
+        let roots = |value: Value| {
+            let args = self.function().args(value.inst());
+            let (left, right) = args.split_at(args.len() / 2);
+            (matches!(self.function().op(value), Op::Dot | Op::Alu(Alu::FMul)) && left == right).then(|| left.to_vec())
+        };
+        let root = |value| roots(value).or_else(|| Some(self.operands::<1>(value, Alu::FAbs)?.to_vec()));
+        match root(a).zip(root(b)).map(|(a, b)| [a, b].concat()).filter(|lanes| lanes.len() <= 4) {
+            Some(lanes) => self.b.dot(&lanes, &lanes),
+            None => self.add(a, b),
+        }
     }
 }

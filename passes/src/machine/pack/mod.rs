@@ -41,6 +41,9 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             (uses, changed) = (Uses::new(function), true);
         }
         let mut packer = Packer::new(function, &uses, is_d3d9, register_of);
+        if !has_any_swizzle {
+            packer.keep_coordinates_apart(&uses);
+        }
         packer.follow_demand();
         packer.follow_source();
         packer.take_chances(Sharing::Existing);
@@ -113,6 +116,18 @@ impl<'a> Packer<'a> {
         }
         let (order, classes) = (Order::new(function), Classes::new(function, uses));
         Self { function, is_d3d9, order, classes, destinations, senders, wanted: Vec::new() }
+    }
+
+    /// Without swizzles the coordinates of each texture read need a register to themselves, as an output does.
+    fn keep_coordinates_apart(&mut self, uses: &Uses) {
+        let function = &*self.function;
+        for id in function.placed().filter(|&id| matches!(function[id].op, Op::Texture(_))) {
+            for &value in
+                function.args(id).iter().filter(|&&value| is_temporary(function, value) && uses.of(value) == 1)
+            {
+                self.destinations[value.inst().index()] = Destination::Output(u32::MAX - id.index() as u32);
+            }
+        }
     }
 
     fn follow_demand(&mut self) {

@@ -130,6 +130,10 @@ impl Unroller<'_> {
         let insts = || Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
         let is_usual = fate == Some(Fate::Arithmetic)
             && self.size + function.placed().count() + insts().count() * copies as usize <= Fate::ROOM;
+        // Few devices have more than the 512 slots that model 3 promises.
+        if fate == Some(Fate::Kept) && need == Need::Preferred && insts().count() * copies as usize > Fate::ROOM {
+            return None;
+        }
         if !is_eager && !is_usual && !is_worth_it(function, head, copies, &|value| outside(value).is_some()) {
             return None;
         }
