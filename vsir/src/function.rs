@@ -75,6 +75,8 @@ pub enum Hint {
     Flatten,
     /// `[unroll]`, with the most iterations if it gives them.
     Unroll(Option<u32>),
+    /// On a loop, from a pass: its first test surely ends it the second time, so it is unrolled.
+    Once,
     /// `[branch]` on a switch: make it a chain of `if`s.
     Chain,
 }

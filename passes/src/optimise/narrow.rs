@@ -34,12 +34,8 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         changed |= !changes.is_empty();
         changes.into_iter().for_each(|(inst, change)| apply(function, inst, change));
         for head in single_trips {
-            // The loop's test runs twice, and the count in the hint would cut a `do` loop's second one off.
-            let tests_last = |header| super::unroll::tail_exit(function, header).is_some();
-            if !function[head].end.receiver().is_some_and(tests_last)
-                && let End::Loop { hint: hint @ Hint::None, .. } = &mut function[head].end
-            {
-                (*hint, changed) = (Hint::Unroll(Some(1)), true);
+            if let End::Loop { hint: hint @ Hint::None, .. } = &mut function[head].end {
+                (*hint, changed) = (Hint::Once, true);
             }
         }
     }

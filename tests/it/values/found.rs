@@ -42,6 +42,15 @@ fn a_loop_of_one_round_runs_its_test_twice() {
 }
 
 #[test]
+fn the_last_round_that_a_hint_allows_does_not_take_a_break() {
+    #[rustfmt::skip]
+    floats(3, &[
+        ("float r = 0; [unroll(3)] for (int k = 0; k < three; k++) if (a[k + 1] > 9) { r = 1; break; } return r;", &[0.0]),
+        ("float r = 0; [unroll(3)] for (int k = 0; k < 3; k++) if (k + 1 == i.x) { r = 1; break; } return r;", &[0.0]),
+    ]);
+}
+
+#[test]
 fn tests_of_integers_need_no_bitwise_operations() {
     floats(2, &[("float2(i.z || i.y, any(i.zz * j.xy))", &[1.0, 0.0])]);
 }

@@ -281,6 +281,7 @@ impl Field for Hint {
             "keep" => Hint::Keep,
             "flatten" => Hint::Flatten,
             "chain" => Hint::Chain,
+            "once" => Hint::Once,
             "unroll" => {
                 let mut most = None;
                 if tokens.peek() == "(" {
@@ -288,7 +289,7 @@ impl Field for Hint {
                 }
                 Hint::Unroll(most)
             }
-            other => return Err(unexpected(other, "keep, flatten, chain or unroll")),
+            other => return Err(unexpected(other, "keep, flatten, chain, once or unroll")),
         })
     }
 }

@@ -106,7 +106,7 @@ impl Unroller<'_> {
         {
             return None;
         }
-        let given = if let Hint::Unroll(count) = hint { count } else { None };
+        let given = if let Hint::Unroll(count) = hint { count } else { (hint == Hint::Once).then_some(1) };
         let fate = fate(self.program, function, head).filter(|_| need < Need::Literal);
         let most = match fate {
             _ if is_eager => given.unwrap_or(MOST_FORCED).min(MOST_FORCED),
@@ -123,8 +123,10 @@ impl Unroller<'_> {
         };
         let (copies, forced_exit) = match (trips, given) {
             (Trips::Known(copies), _) if given.is_none_or(|given| copies <= given) => (copies, None),
-            (Trips::Bounded(whole), _) => cut_short(function, header, given.map_or(whole, |given| given.min(whole)))?,
-            (_, Some(whole)) => cut_short(function, header, whole)?,
+            (Trips::Bounded(whole), _) => {
+                cut_short(function, header, hint, given.map_or(whole, |given| given.min(whole)))?
+            }
+            (_, Some(whole)) => cut_short(function, header, hint, whole)?,
             _ => return None,
         };
         let insts = || Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
@@ -152,23 +154,13 @@ impl Unroller<'_> {
     }
 }
 
-/// The blocks on the way through a loop's body that end in a conditional `break`.
-fn exits(function: &Function, header: BlockId) -> impl Iterator<Item = BlockId> {
-    let is_break = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
-    let is_exit = move |&block: &BlockId| matches!(function[block].end, End::If { then, otherwise, .. } if is_break(then) || is_break(otherwise));
-    std::iter::successors(Some(header), |&block| function[block].end.merge()).filter(is_exit)
-}
-
-/// The exit that ends the body, as the test of a `do` loop does. Other loops test before their body.
-pub(super) fn tail_exit(function: &Function, header: BlockId) -> Option<BlockId> {
-    let is_last = |rest: BlockId| function[rest].insts.is_empty() && function[rest].end.merge().is_none();
-    exits(function, header).last().filter(|&last| function[last].end.merge().is_some_and(is_last))
-}
-
 /// How to stop a loop after `whole` iterations: the copies to make, and the exit that the last one takes.
-fn cut_short(function: &Function, header: BlockId, whole: u32) -> Option<(u32, Option<BlockId>)> {
-    match tail_exit(function, header) {
-        Some(last) if whole > 0 => Some((whole, Some(last))),
-        _ => Some((whole.saturating_add(1), Some(exits(function, header).next()?))),
-    }
+fn cut_short(function: &Function, header: BlockId, hint: Hint, whole: u32) -> Option<(u32, Option<BlockId>)> {
+    let is_break = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
+    let is_exit = |&block: &BlockId| matches!(function[block].end, End::If { then, otherwise, .. } if is_break(then) || is_break(otherwise));
+    let first = std::iter::successors(Some(header), |&block| function[block].end.merge()).find(is_exit)?;
+    // A `do` loop tests at its end; the others, before their body. A later exit is a `break`, whose arm must not be forced.
+    let rest = &function[function[first].end.merge()?];
+    let tests_last = rest.insts.is_empty() && rest.end.merge().is_none() && hint != Hint::Once && whole > 0;
+    Some((whole.saturating_add(if tests_last { 0 } else { 1 }), Some(first)))
 }

@@ -33,7 +33,7 @@ pub(super) fn needs(
     for (id, block) in function.blocks.iter() {
         if let End::Loop { hint, .. } = block.end {
             needs[id.index()] = match (hint, target.loops, target.static_loops) {
-                (Hint::Unroll(_), ..) | (_, false, false) => Need::Forced,
+                (Hint::Unroll(_) | Hint::Once, ..) | (_, false, false) => Need::Forced,
                 _ if fate(program, function, id) == Some(Fate::Unrolled) => Need::Forced,
                 (Hint::None, false, true) if !program.profile.is_d3d9() => Need::Literal,
                 _ => Need::None,

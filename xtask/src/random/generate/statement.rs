@@ -182,7 +182,7 @@ impl Generator {
             _ if self.model == Model::Two || !form.starts_with("for") => "",
             0 | 1 => "[loop] ",
             2 if is_fixed => "[unroll] ",
-            2 => "[unroll(5)] ",
+            2 => "[unroll(N)] ",
             _ => "",
         };
         // The test is part of the loop, where derivatives are undefined.
@@ -210,7 +210,7 @@ impl Generator {
         if form.contains("do {") {
             children.reverse();
         }
-        Node::statement(hint.to_owned() + &form.replace('I', &counter).replace('N', &trips.to_string()), children)
+        Node::statement((hint.to_owned() + form).replace('I', &counter).replace('N', &trips.to_string()), children)
     }
 
     fn switch(&mut self) -> Node {
