@@ -9,7 +9,7 @@ fn a_store_reaches_through_a_cast_that_truncates() {
         ("float k[4] = { a }; float r[2] = { b.xy }; (float[2])k = r; return float4(k);", &[2.0, 0.25, 2.0, 3.75]),
         ("float3x3 k = m; (float2x2)k = float2x2(b); return float4(k._12_13_21_31);", &[0.25, 3.0, -3.0, 5.0]),
         ("struct S { float x; }; struct T : S { float y; }; void twice(inout S s) { s.x *= 2; } \
-          @ T t = { a.zw }; twice(t); ((S)t).x += 1; return float2(t.x, t.y);", &[5.0, 3.75]),
+          @ T t = { a.zw }; twice((S)t); ((S)t).x += 1; return float2(t.x, t.y);", &[5.0, 3.75]),
     ]);
     floats(3, &[("((float2x2)m)[j.x - 1]", &[0.0, 1.0]), ("((float2x2)a)[j.x - 1]", &[2.0, 3.75])]);
 }
