@@ -170,10 +170,6 @@ impl<'a> Writer<'a, '_> {
             name,
         ];
         let at = self.out.words(&record[..self.layout.ty]);
-        if ty.class == TypeClass::InterfaceClass && self.layout.ty > 4 {
-            // An interface is its own subtype.
-            self.out.fill(at + 16, &[at]);
-        }
         self.types.insert(ty, at);
         at
     }

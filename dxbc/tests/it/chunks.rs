@@ -169,3 +169,17 @@ fn source_lines() {
     data[0] = 2;
     assert!(SourceLines::read(chunk(Tag::HLIN, &data)).unwrap_err().message.contains("version 2"));
 }
+
+/// Microsoft's reflection follows subtypes to their end, so a cycle would crash it.
+#[test]
+fn only_a_pointer_has_a_subtype() {
+    let interface = TypeInfo { name: "I".into(), class: TypeClass::InterfaceClass, rows: 1, ..TypeInfo::default() };
+    let ty = TypeInfo { class: TypeClass::InterfacePointer, supertypes: vec![interface.clone()], ..interface };
+    let constants = vec![Constant { ty, ..Constant::default() }];
+    let list =
+        Resource { name: Resource::INTERFACES.into(), shape: Shape::Constants, constants, ..Resource::default() };
+    let words = super::words(&written(|out| rdef::write(Profile::new(ShaderKind::Pixel, 5, 0), 0, "", [&list], out)));
+    let record = |class: TypeClass| words.windows(2).position(|pair| pair == [class as u32, 1]).unwrap();
+    let (interface, pointer) = (record(TypeClass::InterfaceClass), record(TypeClass::InterfacePointer));
+    assert_eq!([words[interface + 4], words[pointer + 4]], [0, interface as u32 * 4]);
+}

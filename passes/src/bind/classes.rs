@@ -34,6 +34,7 @@ pub(super) fn reach(
             (constant.offset, constant.size, constant.used) = (slot, interface.rows.len() as u32, true);
         }
     }
+    program.resources[linkage.pointers].size = slots.next_multiple_of(16);
     reach_instances(program, &mut linkage, usages);
     for own in linkage.classes.iter().flat_map(|class| &class.members).chain([&linkage.pointers, &linkage.selectors]) {
         usages[own.index()].clear();
