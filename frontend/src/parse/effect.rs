@@ -238,16 +238,19 @@ impl Parser<'_> {
             self.skip_braces()?;
         }
         let span = self.expect(Kind::Asm)?.span;
-        let open = self.at;
-        self.skip_braces()?;
-        let mut text = String::new();
-        for pair in self.tokens[open..self.at - 1].windows(2) {
-            let lines = pair[1].span.line.wrapping_sub(pair[0].span.line).min(64);
+        let (mut text, mut line, mut in_comment) = (String::new(), self.expect(Kind::OpenBrace)?.span.line, false);
+        loop {
+            let token = self.take();
+            let lines = token.span.line.wrapping_sub(std::mem::replace(&mut line, token.span.line)).min(64);
             text.extend(std::iter::repeat_n('\n', lines as usize));
-            if lines == 0 && pair[1].spaced {
-                text.push(' ');
+            // A semicolon starts a comment, which may hold braces.
+            in_comment = token.kind == Kind::Semicolon || (in_comment && lines == 0);
+            match token.kind {
+                Kind::End => return Err(self.missing(Kind::CloseBrace)),
+                _ if in_comment => {}
+                Kind::CloseBrace => break,
+                _ => text.extend([if token.spaced { " " } else { "" }, self.checker.symbols.spelling(token)]),
             }
-            text.push_str(self.checker.symbols.spelling(pair[1]));
         }
         let is_pixel = text.trim_start().starts_with(['p', 'P']);
         let object = if is_pixel { EffectObject::PixelShader } else { EffectObject::VertexShader };

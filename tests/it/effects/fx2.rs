@@ -90,7 +90,7 @@ fn the_last_assignment_wins() {
 
 #[test]
 fn assembly_is_stored_as_it_assembles() {
-    let text = "ps_1_1\n tex t0\n mul_x2 r0, t0, 1-v0\n";
+    let text = "; first\n ps_1_1\n tex t0 ; don't end here }\n mul_x2 r0, t0, 1-v0\n";
     let effect = Effect::read(&binary("fx_2_0", &with_pass(&format!("PixelShader = asm {{ {text} }};")))).unwrap();
     assert_eq!(effect.shaders, [hlslc_backend_d3dbc::assemble(text).unwrap().encode()]);
 }

@@ -74,10 +74,7 @@ impl Builder<'_> {
         let Some((operation, info)) = states::find(name) else {
             let is_old = fx2::states::find(name).is_some_and(|(_, old)| old.indices == fx2::states::Indices::Samplers);
             return match (is_old && block == Block::Sampler, self.flags.contains(Flags::BACKWARDS_COMPATIBLE)) {
-                (true, true) => {
-                    self.diagnostics.warning(state.span, 0, format!("Direct3D 9's state '{name}' is ignored"));
-                    Ok(Vec::new())
-                }
+                (true, true) => Ok(Vec::new()),
                 (true, false) => {
                     Err(self.error(state.span, format!("'{name}' is a state of Direct3D 9; /Gec ignores it")))
                 }
