@@ -1,5 +1,6 @@
 //! Conformance runs, random shaders, benchmarks and packaging.
 
+mod agree;
 mod bench;
 mod conformance;
 mod direct3d9;
@@ -24,6 +25,8 @@ enum Task {
     Direct3d9(direct3d9::Args),
     /// Compiles random shaders in every way, and compares what they compute.
     Random(random::Args),
+    /// Compares what two folders of binaries compute.
+    Agree(agree::Args),
     /// Times DXBC to SPIR-V in libraries with vkd3d-shader's interface.
     Translation(translation::Args),
 }
@@ -35,6 +38,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(args) => conformance::run(&args),
         Task::Direct3d9(args) => direct3d9::run(&args),
         Task::Random(args) => random::run(&args),
+        Task::Agree(args) => agree::run(&args),
         Task::Translation(args) => translation::run(&args),
     }
 }

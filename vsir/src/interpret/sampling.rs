@@ -63,8 +63,8 @@ impl Machine<'_> {
         let offset: [i32; 3] = std::array::from_fn(|axis| args[Access::OFFSET + axis] as i32);
         if matches!(op, TextureOp::Fetch | TextureOp::FetchSample) {
             let mut address = texel_address(shape, &args[Access::COORDINATES..], args[Access::LEVEL]);
-            for axis in 0..shape.dimensions() {
-                address.position[axis] = address.position[axis].wrapping_add_signed(offset[axis]);
+            for (along, offset) in address.position.iter_mut().zip(offset).take(shape.dimensions()) {
+                *along = along.wrapping_add_signed(offset);
             }
             return environment.texel(view, address);
         }

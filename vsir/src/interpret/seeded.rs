@@ -57,15 +57,17 @@ pub(super) struct Landmarks {
     pub integers: Vec<u32>,
 }
 
+type ByResource<T> = RefCell<FxHashMap<(usize, u32), T>>;
+
 pub(super) struct Seeded<'a> {
     seed: u64,
     style: Style,
     kind: ShaderKind,
     landmarks: &'a Landmarks,
     /// By the address of a resource and an array index: the keys of its texture and of its sampler.
-    keys: RefCell<FxHashMap<(usize, u32), [u64; 2]>>,
+    keys: ByResource<[u64; 2]>,
     /// By the address of a resource and an offset: the scalar's type, and the offset within it.
-    members: RefCell<FxHashMap<(usize, u32), Option<(BaseType, u32)>>>,
+    members: ByResource<Option<(BaseType, u32)>>,
     /// The inputs and uniforms that were read, if they are wanted for a report.
     pub log: Option<RefCell<BTreeMap<String, Written>>>,
 }
