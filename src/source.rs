@@ -51,6 +51,7 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 
 /// How an `#include` quotes its file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum IncludeKind {
     /// `"file"`
     Local,

@@ -23,10 +23,10 @@ impl Version {
     pub fn of(profile: Profile) -> Self {
         let (major, minor) = match profile.variant {
             Variant::Plain if profile.major == 1 => (1, profile.minor.max(1)),
-            Variant::Plain => (profile.major, 0),
             Variant::A | Variant::B | Variant::Level9(3) => (2, 1),
             Variant::Level9(_) => (2, 0),
             Variant::Software => (profile.major, SOFTWARE),
+            _ => (profile.major, 0),
         };
         Self { is_pixel: profile.kind == ShaderKind::Pixel, major, minor }
     }

@@ -4,6 +4,7 @@ use std::fmt;
 
 /// What a profile compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ShaderKind {
     Vertex,
     Pixel,
@@ -39,6 +40,7 @@ impl ShaderKind {
 
 /// What a profile's name says beyond its version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Variant {
     Plain,
     /// `_2_a`

@@ -102,6 +102,7 @@ pub struct Constant {
 
 /// The register file that a resource is bound in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, EnumString, IntoStaticStr)]
+#[non_exhaustive]
 pub enum Bank {
     #[strum(serialize = "s")]
     Sampler,
@@ -129,6 +130,7 @@ pub enum Bank {
 /// How a resource is addressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Shape {
     /// A sampler with no texture of its own, or a Direct3D 9 `sampler` before its use gives it a shape.
     #[default]
@@ -181,6 +183,7 @@ impl Shape {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromRepr, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
+#[non_exhaustive]
 pub enum TexelType {
     #[default]
     None,
@@ -210,10 +213,13 @@ bitflags::bitflags! {
         /// Reflection lists it, though the code does not use it.
         const UNUSED = 1 << 7;
         /// The texture that shader model 4 makes for a Direct3D 9 sampler.
+        #[doc(hidden)]
         const COMBINED = 1 << 8;
         /// A later member of a struct: its registers follow those of the resource before it in its bank.
+        #[doc(hidden)]
         const FOLLOWS = 1 << 9;
         /// A `ConstantBuffer<T>` or a `TextureBuffer<T>`.
+        #[doc(hidden)]
         const TEMPLATED = 1 << 10;
     }
 }

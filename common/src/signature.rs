@@ -23,11 +23,13 @@ named_enum! {
 
 named_enum! {
     /// `D3D_REGISTER_COMPONENT_TYPE`. A `bool` is a `Uint`.
+    #[non_exhaustive]
     ComponentType { Unknown, Uint, Sint, #[default] Float }
 }
 
 named_enum! {
     /// The least precision that a value may be computed in.
+    #[non_exhaustive]
     Precision {
         #[default] Full,
         Min16Float,
@@ -55,6 +57,7 @@ named_enum! {
 
 named_enum! {
     /// The meaning that the pipeline gives an element in this stage. A vertex shader's `SV_Position` input has none.
+    #[non_exhaustive]
     SystemValue {
         #[default] None,
         Position,

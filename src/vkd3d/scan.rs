@@ -1,10 +1,11 @@
 //! What a shader's code binds, in the terms and the order of vkd3d-shader's scans.
 
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::signature::{Element, Port, StageAttributes, SystemValue};
 use hlslc_dxbc::{Container, signature};
 use hlslc_vsir::{Function, Op, Program, ResourceId, Value};
 
 use crate::outcome::guarded;
-use crate::reflection::{Bank, Element, Port, Resource, ResourceFlags, Shape, StageAttributes, SystemValue, TexelType};
 use crate::spirv::{Binding, Register, Slot, Usage, Varying};
 use crate::{Error, Options, Profile, ShaderKind, SpirvOptions, bytecode, compile};
 

@@ -86,7 +86,7 @@ fn precision(precision: Precision) -> &'static str {
         Precision::Min10Float => "min2_8f",
         Precision::Min16Int => "min16i",
         Precision::Min16Uint => "min16u",
-        Precision::Full | Precision::Partial => "def32",
+        _ => "def32",
     }
 }
 

@@ -55,7 +55,7 @@ fn row(out: &mut String, element: &Element, has_streams: bool) {
         (_, ComponentType::Float) => "float",
         (_, ComponentType::Sint) => "int",
         (_, ComponentType::Uint) => "uint",
-        (_, ComponentType::Unknown) => "unknown",
+        _ => "unknown",
     };
     let name = format!("{stream}{}", Plain(&element.semantic));
     put!(out, "// {name:20} {:5} {mask:>6} {register:>8} {meaning:>8} {format:>7} {used:>6}\n", element.index);

@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
 use hlslc::ShaderKind;
+use hlslc::ir::common::signature::{Element, Port, SystemValue};
 use hlslc::ir::dxbc::signature;
-use hlslc::reflection::{Element, Port, SystemValue};
 use hlslc::vkd3d::{Fault, signature_of};
 
 use super::chain::List;

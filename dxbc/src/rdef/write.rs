@@ -115,7 +115,12 @@ impl<'a> Writer<'a, '_> {
                 },
                 buffer.constants.len() as u32,
                 self.variables(&buffer.constants),
-                if buffer.shape == Shape::Structured { buffer.stride } else { buffer.size },
+                match buffer.shape {
+                    Shape::Structured => buffer.stride,
+                    // A slot counts as a byte. Microsoft's reflection crashes on variables outside their buffer.
+                    _ if buffer.name == Resource::INTERFACES => interface_slots(&[buffer]).next_multiple_of(16),
+                    _ => buffer.size,
+                },
                 0,
                 buffer_type(buffer).unwrap_or(0),
             ];

@@ -33,7 +33,7 @@ pub(super) fn letter(bank: Bank) -> u8 {
         Bank::Shared => b'g',
         Bank::LegacyFloat => b'c',
         Bank::LegacyInt => b'i',
-        Bank::ConstantBuffer | Bank::LegacyBool => b'b',
+        _ => b'b',
     }
 }
 

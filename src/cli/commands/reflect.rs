@@ -60,7 +60,7 @@ fn type_name(ty: &TypeInfo) -> String {
         BaseType::SAMPLER_3D => "sampler3D",
         BaseType::SAMPLER_CUBE => "samplerCUBE",
         BaseType::SAMPLER => "sampler",
-        _ => return if ty.name.is_empty() { "object".into() } else { ty.name.to_string() },
+        _ => return if ty.name.is_empty() { "object".into() } else { ty.name.clone() },
     };
     match ty.class {
         TypeClass::Vector => format!("{base}{}", ty.columns),
@@ -121,7 +121,7 @@ fn to_json(shader: &Reflection) -> Value {
     let mut all = json!({
         "version": JSON_VERSION,
         "profile": shader.profile.to_string(),
-        "thread_group": (shader.profile.kind == ShaderKind::Compute).then_some(shader.attributes.thread_group),
+        "thread_group": (shader.profile.kind == ShaderKind::Compute).then_some(shader.thread_group),
         "buffers": shader.resources.iter().filter(|resource| !resource.constants.is_empty()).map(buffer).collect::<Value>(),
         "bindings": shader.resources.iter().filter(|resource| resource.register.is_some()).map(binding).collect::<Value>(),
     });
@@ -142,7 +142,7 @@ fn to_text(shader: &Reflection) -> String {
     }
     let mut out = format!("{}\n", shader.profile);
     if shader.profile.kind == ShaderKind::Compute {
-        let _ = writeln!(out, "thread group {:?}", shader.attributes.thread_group);
+        let _ = writeln!(out, "thread group {:?}", shader.thread_group);
     }
     for buffer in
         shader.resources.iter().filter(|resource| !resource.constants.is_empty() && resource.shape != Shape::None)

@@ -39,15 +39,19 @@ const fn row(name: &'static str, effect: Effect, help: &'static str) -> Row {
 }
 
 pub static OPTIONS: &[Row] = &[
-    row("T", Effect::Word("profile", set_profile), "The target, such as ps_5_0, vs_3_0, fx_2_0 or rootsig_1_1"),
-    row("E", Effect::Word("name", |job, name| Ok(job.entry = Some(name.into()))), "The entry point (default: main)"),
+    row(
+        "T",
+        Effect::Word("profile", |job, name| set(&mut job.profile, name)),
+        "The target, such as ps_5_0, vs_3_0, fx_2_0 or rootsig_1_1",
+    ),
+    row("E", Effect::Word("name", |job, name| set(&mut job.entry, name)), "The entry point (default: main)"),
     row("D", Effect::Word("name[=text]", add_define), "Define a macro (default text: 1)"),
     row("I", Effect::Folder, "Search this folder for includes"),
     row("Fo", Effect::Path(|job| &mut job.outputs.object), "Write the binary"),
     row("Fc", Effect::Path(|job| &mut job.outputs.listing), "Write the listing"),
     row("Fx", Effect::Path(|job| &mut job.outputs.hex_listing), "Write the listing with the binary's words"),
     row("Fh", Effect::Path(|job| &mut job.outputs.header), "Write the binary as a C header"),
-    row("Vn", Effect::Word("name", |job, name| Ok(job.variable = Some(name.into()))), "The header's array name"),
+    row("Vn", Effect::Word("name", |job, name| set(&mut job.variable, name)), "The header's array name"),
     row("Fe", Effect::Path(|job| &mut job.outputs.errors), "Also write warnings and errors to a file"),
     row("Fd", Effect::Path(|job| &mut job.outputs.debug), "Write the unstripped listing (not a PDB)"),
     row("MD", Effect::Switch(|job| job.default_depfile = true), "Write a depfile: the first output's name plus .d"),
@@ -106,7 +110,7 @@ pub static OPTIONS: &[Row] = &[
     row("fspv-target-env", Effect::Word("vulkan1.N", set_vulkan), "The Vulkan version (default: vulkan1.0)"),
     row(
         "fspv-entrypoint-name",
-        Effect::Word("name", |job, name| Ok(job.spirv.entry_point = Some(name.into()))),
+        Effect::Word("name", |job, name| set(&mut job.spirv.entry_point, name)),
         "The entry point's name in SPIR-V (default: main)",
     ),
     row("fvk-b-shift", Effect::Shift(Bank::ConstantBuffer), "Add to the bindings of b registers"),
@@ -142,8 +146,8 @@ impl Row {
     }
 }
 
-fn set_profile(job: &mut Invocation, name: &str) -> Result<(), String> {
-    job.profile = Some(name.into());
+fn set<'a, T: From<&'a str>>(field: &mut Option<T>, word: &'a str) -> Result<(), String> {
+    *field = Some(word.into());
     Ok(())
 }
 

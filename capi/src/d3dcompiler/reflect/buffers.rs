@@ -5,8 +5,8 @@
 use std::ffi::c_char;
 use std::ptr;
 
+use hlslc::ir::common::reflection::{Constant, TypeClass, TypeInfo};
 use hlslc::ir::dxbc::rdef;
-use hlslc::reflection::{Constant, TypeClass, TypeInfo};
 
 use super::{Strings, is_named};
 use crate::d3dcompiler::{FAIL, FALSE, INVALID_ARGUMENT, OK, Status};

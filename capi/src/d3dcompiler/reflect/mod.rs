@@ -10,10 +10,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
 use buffers::{Buffer, NO_BUFFER, NO_VARIABLE, Variable};
-use hlslc::ir::common::signature::{Element, Port, StageAttributes};
+use hlslc::ir::common::reflection::Resource;
+use hlslc::ir::common::signature::{Element, Port};
 use hlslc::ir::dxbc::rdef::{self, BindingCodes};
 use hlslc::ir::dxbc::{Container, Damage, Features, Statistics, Tag, signature};
-use hlslc::{ShaderKind, reflection};
+use hlslc::{Reflection, ShaderKind};
 
 use super::{Counted, FAIL, Guid, INVALID_ARGUMENT, INVALID_CALL, NO_INTERFACE, OK, Status, Unknown};
 use crate::ffi::{Out, c_string, guard, items, put};
@@ -105,8 +106,8 @@ pub(super) struct Shader {
     feature_level: u32,
     interface_slots: u32,
     bytecode: Vec<u8>,
-    /// Only the code says these, and few callers ask.
-    attributes: OnceLock<StageAttributes>,
+    /// For what only the code says, which few callers ask.
+    from_code: OnceLock<Option<Reflection>>,
     strings: Strings,
 }
 
@@ -120,7 +121,7 @@ impl Counted for Shader {
     }
 }
 
-fn describe_binding(resource: &reflection::Resource, strings: &mut Strings) -> BindingDescription {
+fn describe_binding(resource: &Resource, strings: &mut Strings) -> BindingDescription {
     let BindingCodes { input_type, return_type, dimension, samples, flags } = BindingCodes::of(resource);
     let (name, register) = (strings.add(&resource.name), resource.register.unwrap_or(u32::MAX));
     let (count, space, id) = (resource.count, resource.space, resource.range_id);
@@ -202,13 +203,13 @@ impl Shader {
             feature_level: feature_level(container, version, features),
             interface_slots: container.find(Tag::IFCE).map(|chunk| chunk.word(12)).transpose()?.unwrap_or(0),
             bytecode: bytecode.to_vec(),
-            attributes: OnceLock::new(),
+            from_code: OnceLock::new(),
             strings,
         }))
     }
 
-    fn attributes(&self) -> &StageAttributes {
-        self.attributes.get_or_init(|| hlslc::reflect(&self.bytecode).map(|found| found.attributes).unwrap_or_default())
+    fn decoded(&self) -> Option<&Reflection> {
+        self.from_code.get_or_init(|| hlslc::reflect(&self.bytecode).ok()).as_ref()
     }
 
     unsafe fn give_binding(&self, binding: Option<&BindingDescription>, out: *mut BindingDescription) -> Status {
@@ -317,14 +318,14 @@ extern "efiapi" fn give_feature_level(this: &Shader, out: Out<'_, u32>) -> Statu
 
 extern "efiapi" fn thread_group(this: &Shader, x: Out<'_, u32>, y: Out<'_, u32>, z: Out<'_, u32>) -> u32 {
     let is_compute = STAGES.get(this.description.version as usize >> 16) == Some(&ShaderKind::Compute);
-    let size = if is_compute { this.attributes().thread_group } else { [0; 3] };
+    let size = is_compute.then(|| this.decoded()).flatten().map_or([0; 3], |found| found.thread_group);
     [x, y, z].into_iter().zip(size).for_each(|(out, extent)| put(out, extent));
     size.into_iter().fold(1, u32::wrapping_mul)
 }
 
 extern "efiapi" fn requirements(this: &Shader) -> u64 {
     const EARLY_DEPTH_STENCIL: u64 = 2;
-    let is_early = this.description.version >> 4 == 5 && this.attributes().early_depth_stencil;
+    let is_early = this.description.version >> 4 == 5 && this.decoded().is_some_and(|found| found.early_depth_stencil);
     (this.features - Features::RAW_BUFFERS_IN_MODEL_4).bits() | if is_early { EARLY_DEPTH_STENCIL } else { 0 }
 }
 
