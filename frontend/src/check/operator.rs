@@ -103,8 +103,12 @@ impl Checker<'_> {
     fn operation_type(&mut self, op: BinaryOp, left: ExprId, right: ExprId, span: Span) -> Option<TypeId> {
         let (Some(first), Some(second)) = (self.numeric(left), self.numeric(right)) else {
             if left == INVALID || right == INVALID {
-            } else if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) {
+                return None;
+            }
+            if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) {
                 self.mismatch(left, right, span);
+            } else if is_bitwise(op) {
+                self.needs_integers(span);
             } else {
                 self.numeric_operand(left).and_then(|_| self.numeric_operand(right));
             }

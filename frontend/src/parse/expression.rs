@@ -1,9 +1,9 @@
 //! Expressions.
 
-use hlslc_hir::{BinaryOp, ExprId, ExprKind, Scalar, TypeId, UnaryOp};
+use hlslc_hir::{BinaryOp, ExprId, ExprKind, Modifiers, Scalar, TypeId, UnaryOp};
 
 use super::{Parsed, Parser};
-use crate::check::Arguments;
+use crate::check::{Arguments, TypeSpec};
 use crate::literal;
 use crate::token::{Kind, Token};
 
@@ -155,7 +155,10 @@ impl Parser<'_> {
         if self.checker.in_state && self.kind() == Kind::ObjectType {
             return Err(self.unexpected("a value"));
         }
-        let element = self.type_spec()?.ty;
+        let TypeSpec { ty: element, modifiers, .. } = self.type_spec()?;
+        if !(Modifiers::CONST | Modifiers::PRECISE | Modifiers::VOLATILE).contains(modifiers) {
+            self.checker.error(open.span, 3000, "syntax error: a cast cannot have this modifier");
+        }
         let (ty, implicit_length) = self.dimensions(element)?;
         if implicit_length {
             self.checker.error(open.span, 3000, "syntax error: the type of a cast needs the length of its array");

@@ -138,7 +138,7 @@ impl Parser<'_> {
             let suits = |&&(known, hint): &&(&str, Hints)| {
                 known == name && allowed.contains(hint) && arguments.len() <= usize::from(hint == Hints::UNROLL)
             };
-            let count = arguments.first().map(|&count| self.checker.unroll_count(count));
+            let count = arguments.first().filter(|_| name == "unroll").map(|&count| self.checker.unroll_count(count));
             let Some(&(_, hint)) = HINTS.iter().find(suits).filter(|_| count != Some(None)) else {
                 if !self.at_type() {
                     let message = format!("the attribute '{name}' does not suit this statement, and is ignored");

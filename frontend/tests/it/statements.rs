@@ -38,6 +38,7 @@ fn operators() {
         ("W3206", "p.xy += p.xyz;"),
         ("E3017", "p.xyz = p.xy;"),
         ("E3017", "(float3x1)p;"),
+        ("E3000", "(in float4)p;"),
         ("E3018", "p.xg;"),
         ("E3020", "bool b = p.x; b |= true;"),
         ("E3025", "p.xx = 1;"),
