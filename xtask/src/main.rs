@@ -6,6 +6,7 @@ mod conformance;
 mod direct3d9;
 mod dist;
 mod random;
+mod toolchain;
 mod translation;
 mod workspace;
 
@@ -27,6 +28,8 @@ enum Task {
     Random(random::Args),
     /// Compares what two folders of binaries compute.
     Agree(agree::Args),
+    /// Looks for functions that the Rust compiler gets wrong when it optimises.
+    Toolchain,
     /// Times DXBC to SPIR-V in libraries with vkd3d-shader's interface.
     Translation(translation::Args),
 }
@@ -39,6 +42,7 @@ fn main() -> anyhow::Result<()> {
         Task::Direct3d9(args) => direct3d9::run(&args),
         Task::Random(args) => random::run(&args),
         Task::Agree(args) => agree::run(&args),
+        Task::Toolchain => toolchain::run(),
         Task::Translation(args) => translation::run(&args),
     }
 }

@@ -4,6 +4,7 @@ mod batch;
 mod cache;
 mod compile;
 mod diff;
+mod passes;
 mod workbench;
 
 use std::fs;

@@ -282,8 +282,6 @@ rules! {
     }
     Not {
         exact ((Not a)) => a;
-        relaxed ((FLt a b)) => (FGe a b);
-        relaxed ((FGe a b)) => (FLt a b);
     }
     Shl {
         exact (a zero) => a;
