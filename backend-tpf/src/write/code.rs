@@ -64,7 +64,7 @@ pub(super) fn write_phases(
         let mut emitter = Emitter {
             program,
             function,
-            precisions: precision::of_temporaries(function),
+            precisions: precision::of_temporaries(program, function),
             array_numbers: vec![None; program.variables.len()],
             bodies: Bodies::new(),
             phase,

@@ -1,11 +1,12 @@
 //! The precision with which each register is written and read.
 //!
 //! A register of minimum precision holds a number, not bits: hardware converts it on every read and write. Masks,
-//! recast values and anything that goes to memory must therefore be at full precision, which is always allowed.
+//! recast values and anything that goes to untyped memory must therefore be at full precision, which is always allowed.
 
 use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::reflection::TexelType;
 use hlslc_common::signature::Precision;
-use hlslc_vsir::{Function, Home, Inst, InstId, Op, TextureOp, Type, Value};
+use hlslc_vsir::{Function, Home, Inst, InstId, Op, Program, TextureOp, Type, Value};
 
 fn is_minimum(precision: Precision) -> bool {
     !matches!(precision, Precision::Full | Precision::Partial)
@@ -55,11 +56,21 @@ fn stated(inst: &Inst) -> Precision {
     if is_kept { inst.precision } else { Precision::Full }
 }
 
+/// What a store to a typed UAV converts to the view's format.
+fn texel_class(program: &Program, function: &Function, store: InstId) -> Option<Class> {
+    let Op::Resource(view) = function.op(function.args(store)[0]) else { return None };
+    match program.resources[view].texel {
+        TexelType::Float | TexelType::Unorm | TexelType::Snorm => Some(Class::Float),
+        TexelType::Sint | TexelType::Uint => Some(Class::Int),
+        _ => None,
+    }
+}
+
 /// By instruction; empty if all is at full precision.
 ///
 /// A register must be read at the precision it was written with. Values that meet in one operand or one block
 /// parameter therefore share a precision, and where they disagree, all get the full one.
-pub(super) fn of_temporaries(function: &Function) -> Vec<Precision> {
+pub(super) fn of_temporaries(program: &Program, function: &Function) -> Vec<Precision> {
     if !function.insts.iter().any(|(_, inst)| is_minimum(inst.precision)) {
         return Vec::new();
     }
@@ -75,7 +86,11 @@ pub(super) fn of_temporaries(function: &Function) -> Vec<Precision> {
             lanes.for_each(|lane| classes.join(first.inst(), lane.inst()));
             // A copy converts the number, which is not what a change of type means.
             let recasts = matches!(reader.op, Op::Alu(Alu::Mov | Alu::Select)) && function.ty(first) != reader.ty;
-            if recasts || !can_read(reader.op, function[first.inst()].precision) {
+            let precision = function[first.inst()].precision;
+            let is_texel = reader.op == Op::StoreTexel && group.positions().len() == 4;
+            let fits = can_read(reader.op, precision)
+                || is_texel && texel_class(program, function, id) == Some(class_of(precision));
+            if recasts || !fits {
                 classes.widen(first.inst());
             }
         }

@@ -156,6 +156,14 @@ fn a_texture_buffer_of_a_struct_is_defined_under_another_name() {
 }
 
 #[test]
+fn a_typed_store_takes_a_narrow_texel() {
+    let text = "Texture2D<min16float4> from; RWTexture2D<min16float4> to;
+        [numthreads(1, 1, 1)] void main(uint2 at : SV_DispatchThreadID) { to[at] = from[at]; }";
+    let listing = listing(&compiled("cs_5_0", text));
+    assert!(listing.lines().any(|line| line.starts_with("store_uav_typed") && line.ends_with("{min16f}")), "{listing}");
+}
+
+#[test]
 fn masks_and_recast_bits_are_never_narrow() {
     let text = "RWByteAddressBuffer bytes : register(u1);
         min16float4 main(min16float4 a : A) : SV_Target {
