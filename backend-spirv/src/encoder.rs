@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use smol_str::ToSmolStr;
 use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op, Op, StorageClass};
 
 use crate::Vulkan;
@@ -48,11 +49,9 @@ pub struct Encoder {
 
 #[inline]
 fn put(section: &mut Vec<u32>, op: Op, head: &[u32], tail: &[u32]) {
-    section.reserve(1 + head.len() + tail.len());
-    section.push(((1 + head.len() + tail.len()) as u32) << 16 | op as u32);
-    for &word in head.iter().chain(tail) {
-        section.push(word);
-    }
+    let first = ((1 + head.len() + tail.len()) as u32) << 16 | op as u32;
+    // A chain of slices knows its length, so there is one check of the capacity.
+    section.extend(std::iter::once(&first).chain(head).chain(tail).copied());
 }
 
 fn put_with_text(section: &mut Vec<u32>, op: Op, head: &[u32], text: &str, tail: &[u32]) {
@@ -159,7 +158,7 @@ impl Encoder {
 
     pub fn name_with(&mut self, id: Id, name: std::fmt::Arguments<'_>) {
         if self.keeps_names {
-            self.name(id, &name.to_string());
+            self.name(id, &name.to_smolstr());
         }
     }
 

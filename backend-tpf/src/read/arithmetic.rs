@@ -86,6 +86,11 @@ impl Reader<'_> {
                 None => self.untyped(source, mask)?,
             };
         }
+        if matches!(op, Alu::FAdd | Alu::FMul | Alu::FMad) {
+            // Most of any shader is these, and no later step needs them folded.
+            return Ok(self
+                .each(mask, |this, at| this.builder.float_as_written(op, &rows.map(|row| row[at])[..sources.len()])));
+        }
         Ok(self.each(mask, |this, at| {
             let args = &mut rows.map(|row| row[at])[..sources.len()];
             // Logic on booleans stays boolean.

@@ -112,8 +112,12 @@ impl Reader<'_> {
 
     /// The resource that an operand names, and the index into it if it is an array.
     pub(super) fn resource(&mut self, operand: &Operand) -> Result<(ResourceId, Value)> {
-        let number = self.index(operand, 0)?;
-        let number = self.builder.function().constant(number);
+        let number = if operand.relative(0).is_none() {
+            operand.indices().first().copied()
+        } else {
+            let computed = self.index(operand, 0)?;
+            self.builder.function().constant(computed)
+        };
         let binding = number.and_then(|number| self.interface.bindings.get(&(operand.file, number)));
         let &Binding { resource, first } =
             binding.ok_or_else(|| self.damage(format!("an undeclared {} register is used", operand.file.name())))?;

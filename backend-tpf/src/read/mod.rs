@@ -79,7 +79,7 @@ fn read_phase(
     let mut reader = Reader {
         source,
         interface,
-        builder: Builder::new(name, instructions.len() * 4),
+        builder: Builder::new(name, instructions.len() * 5),
         registers: Registers::default(),
         arrays: FxHashMap::default(),
         is_patch_phase,

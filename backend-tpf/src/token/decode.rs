@@ -31,7 +31,7 @@ pub fn decode(chunk: Chunk<'_>) -> Result<Code, Damage> {
     let mut tokens = Tokens { words, offset: chunk.offset + 8 };
     let mut instructions = Vec::with_capacity(words.len() / 5);
     while !tokens.words.is_empty() {
-        instructions.push(tokens.instruction()?);
+        tokens.instruction(&mut instructions)?;
     }
     Ok(Code { profile, instructions })
 }
@@ -50,7 +50,7 @@ impl Message {
         let words: Vec<_> = instruction.words.iter().map(|word| word.to_le_bytes()).collect();
         let mut tokens = Tokens { words: &words, offset: instruction.offset + 8 };
         let [id, _style, length, count, _operand_words] = [(); 5].map(|()| tokens.next());
-        let arguments = (0..count?).map(|_| tokens.operand(0)).collect::<Result<_, _>>()?;
+        let arguments = (0..count?).map(|_| tokens.new_operand(0)).collect::<Result<_, _>>()?;
         let text = tokens.words.as_flattened().get(..length? as usize);
         let text = text.ok_or_else(|| tokens.damage("a message runs past its block"))?;
         Ok(Self { id: id?, format: String::from_utf8_lossy(text).into_owned(), arguments })
@@ -69,13 +69,15 @@ impl Tokens<'_> {
         Damage::new(self.offset, message)
     }
 
+    #[inline]
     fn next(&mut self) -> Result<u32, Damage> {
         let (first, rest) = self.words.split_first().ok_or_else(|| self.damage("an instruction ends too soon"))?;
         *self = Self { words: rest, offset: self.offset + 4 };
         Ok(u32::from_le_bytes(*first))
     }
 
-    fn instruction(&mut self) -> Result<Instruction, Damage> {
+    /// Instructions and operands are large, so they are filled in where they will stay.
+    fn instruction(&mut self, instructions: &mut Vec<Instruction>) -> Result<(), Damage> {
         let start = *self;
         let token = self.next()?;
         let opcode = Opcode::from_number(token & 0x7ff);
@@ -91,7 +93,7 @@ impl Tokens<'_> {
         let mut body = Tokens { words: body, offset: self.offset };
         *self = Self { words: &start.words[length..], offset: start.offset + length * 4 };
 
-        let mut instruction = Instruction::new(opcode);
+        let instruction = instructions.push_mut(Instruction::new(opcode));
         instruction.offset = start.offset;
         instruction.controls = if opcode == Opcode::CustomData { token >> 11 } else { token >> 11 & 0x1fff };
         let mut extension = if is_long { 0 } else { token };
@@ -113,17 +115,26 @@ impl Tokens<'_> {
         if opcode == Opcode::Fcall {
             instruction.words.push(body.next()?);
         }
-        for _ in 0..info.destinations + info.sources {
-            instruction.operands.push(body.operand(0)?);
+        for position in 0..usize::from(info.destinations + info.sources) {
+            instruction.operands.push(Operand::null());
+            body.operand(&mut instruction.operands[position], 0)?;
         }
-        instruction.words.extend(body.words.iter().copied().map(u32::from_le_bytes));
+        if !body.words.is_empty() {
+            instruction.words.extend(body.words.iter().copied().map(u32::from_le_bytes));
+        }
         if instruction.words.len() < usize::from(info.words) {
             return Err(start.damage(format!("{} ends too soon", info.name)));
         }
-        Ok(instruction)
+        Ok(())
     }
 
-    fn operand(&mut self, depth: usize) -> Result<Operand, Damage> {
+    fn new_operand(&mut self, depth: usize) -> Result<Operand, Damage> {
+        let mut operand = Operand::null();
+        self.operand(&mut operand, depth).map(|()| operand)
+    }
+
+    /// Fills in a null operand.
+    fn operand(&mut self, operand: &mut Operand, depth: usize) -> Result<(), Damage> {
         let start = *self;
         let bad = |what: &str| start.damage(format!("an operand has an invalid {what}"));
         let token = self.next()?;
@@ -137,7 +148,7 @@ impl Tokens<'_> {
             _ => return Err(bad("choice of components")),
         };
         let file = File::from_number(token >> 12 & 0xff).ok_or_else(|| bad("register type"))?;
-        let mut operand = Operand::new(file, &[], selection);
+        (operand.file, operand.selection) = (file, selection);
 
         let mut extension = token;
         while extension & EXTENDED != 0 {
@@ -162,9 +173,9 @@ impl Tokens<'_> {
                 3 => (self.next()?, true),
                 _ => return Err(bad("index")),
             };
-            let relative = if is_relative { Some(self.operand(depth + 1)?) } else { None };
+            let relative = if is_relative { Some(self.new_operand(depth + 1)?) } else { None };
             operand.push_index(offset, relative);
         }
-        Ok(operand)
+        Ok(())
     }
 }

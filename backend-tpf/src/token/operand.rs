@@ -156,6 +156,7 @@ impl Operand {
     }
 
     /// The destination that discards a result.
+    #[inline]
     pub fn null() -> Self {
         Self::new(File::Null, &[], Selection::None)
     }
@@ -171,9 +172,12 @@ impl Operand {
     }
 
     /// Adds an index: `offset`, plus the register `relative` if there is one.
+    #[inline]
     pub fn push_index(&mut self, offset: u32, relative: Option<Operand>) {
         self.values[usize::from(self.dimensions)] = offset;
-        self.relative.extend(relative.map(|register| (self.dimensions, register)));
+        if let Some(register) = relative {
+            self.relative.push((self.dimensions, register));
+        }
         self.dimensions += 1;
     }
 
