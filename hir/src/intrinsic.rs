@@ -65,7 +65,7 @@ intrinsics! {
     Dst "dst",
     /// A string, then any values.
     Errorf "errorf",
-    EvaluateAttributeAtCentroid "",
+
     EvaluateAttributeCentroid "EvaluateAttributeCentroid",
     /// The second argument is a `uint`.
     EvaluateAttributeAtSample "EvaluateAttributeAtSample",

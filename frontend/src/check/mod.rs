@@ -16,6 +16,7 @@ mod operator;
 mod overload;
 mod place;
 mod scope;
+mod structure;
 mod types;
 
 use std::cell::Cell;
@@ -34,7 +35,7 @@ pub use self::initialiser::Initialiser;
 use self::place::Copies;
 pub use self::scope::Binding;
 use self::scope::Scopes;
-use self::types::StructFacts;
+use self::structure::StructFacts;
 pub use self::types::{TypeSpec, with_majority};
 use crate::limits;
 use crate::symbols::{Symbol, Symbols};

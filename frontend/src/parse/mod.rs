@@ -9,6 +9,7 @@ mod expression;
 mod function;
 mod register;
 mod statement;
+mod structure;
 mod types;
 
 use hlslc_common::{Diagnostics, Reported, Span};

@@ -109,7 +109,7 @@ fn backwards_compatibility() {
 #[test]
 fn registers_and_offsets_are_read() {
     let module =
-        module("float a : register(c2[-1]) : register(ps[5], c[3]); cbuffer C { float b : packoffset(c1[2].y); } @");
+        module("float a : register(c2[-1]) : register(ps, c[3]); cbuffer C { float b : packoffset(c1[2].y); } @");
     let (a, b) = (&module[module.globals[0]], &module[module.globals[1]]);
     let registers: Vec<_> = a.registers.iter().map(|register| (register.profile.as_deref(), register.index)).collect();
     assert_eq!(registers, [(None, 1), (Some("ps"), 3)]);

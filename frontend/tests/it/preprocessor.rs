@@ -108,3 +108,44 @@ fn faults_and_pragmas() {
         ("E3206", "#pragma warning(error: 3206)\n @ p.x = p;"),
     ]);
 }
+
+#[test]
+fn random_text_replays_as_it_reads() {
+    const PIECES: [&str; 24] = [
+        "a",
+        "M",
+        "F(",
+        ")",
+        ",",
+        "1.5e",
+        "<<",
+        "=",
+        "\"s\"",
+        "\"",
+        "/*",
+        "*/",
+        "//",
+        " ",
+        "\n",
+        "\n",
+        "\\\n",
+        "::",
+        "é",
+        "\n#define F(x) x##x a\n",
+        "\n#if M\n",
+        "\n#else\n",
+        "\n#endif\n",
+        "\n#line 9\n",
+    ];
+    let mut state = 1u32;
+    let mut piece = || {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        PIECES[(state >> 16) as usize % PIECES.len()]
+    };
+    for _ in 0..500 {
+        let text: String = std::iter::repeat_with(&mut piece).take(40).collect();
+        let shared = [file("a.hlsl", &text)];
+        let first = tokens(&shared, &[("M", "1")]).to_text();
+        assert_eq!(tokens(&shared, &[("M", "1")]).to_text(), first, "{text:?}");
+    }
+}
