@@ -117,7 +117,7 @@ impl<'a> Writer<'a, '_> {
                 self.variables(&buffer.constants),
                 match buffer.shape {
                     Shape::Structured => buffer.stride,
-                    // A slot counts as a byte. Microsoft's reflection crashes on variables outside their buffer.
+                    // A slot counts as a byte.
                     _ if buffer.name == Resource::INTERFACES => interface_slots(&[buffer]).next_multiple_of(16),
                     _ => buffer.size,
                 },

@@ -194,4 +194,25 @@ mod tests {
         let text = std::fs::read_to_string(reproducer).unwrap();
         assert!(text.starts_with("// passes: swap-extremes") && text.contains("fmin"), "{text}");
     }
+
+    #[test]
+    fn a_broken_rule_or_a_panic_leaves_the_program_as_the_pass_found_it() {
+        let breaking = Pass::new("faulty", "", |program, _| {
+            let insts = program.functions.iter_mut().flat_map(|(_, function)| function.insts.iter_mut());
+            insts.filter(|(_, inst)| inst.op == Op::Alu(Alu::FMin)).for_each(|(_, inst)| inst.op = Op::Alu(Alu::IAdd));
+            Ok(true)
+        });
+        for pass in [breaking, Pass::new("faulty", "", |_, _| panic!("no luck"))] {
+            let folder = tempfile::tempdir().unwrap();
+            let wishes = Arc::new(Wishes { reproducers: Some(folder.path().into()), ..Wishes::default() });
+            let workbench = wishes.attach(Workbench::new().pass(pass).pipeline("dce, faulty").unwrap());
+            let options = Options::new(Profile::parse("ps_5_0").unwrap()).workbench(workbench.into());
+            let source = Source::new("a.hlsl", b"float main(float2 v : V) : SV_Target { return min(v.x, v.y); }");
+            let error = crate::compile(source, &options, &mut NoIncludes).unwrap_err().to_string();
+            let file = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+            assert!(error.contains("in the pass 'faulty'") && error.contains(file.to_str().unwrap()), "{error}");
+            let program = hlslc_vsir::text::parse(&std::fs::read_to_string(file).unwrap()).unwrap();
+            assert!(program.to_string().contains("fmin"));
+        }
+    }
 }
