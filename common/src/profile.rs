@@ -126,7 +126,8 @@ impl Profile {
 
 impl fmt::Display for Profile {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}_{}_", self.kind.prefix(), self.major)?;
+        // The Direct3D 9 half of a `level_9` shader is compiled as model 2, under the same name.
+        write!(out, "{}_{}_", self.kind.prefix(), if self.is_level9() { 4 } else { self.major })?;
         match self.variant {
             Variant::Plain => write!(out, "{}", self.minor),
             Variant::A => out.write_str("a"),

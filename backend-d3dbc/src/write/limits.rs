@@ -20,7 +20,6 @@ impl Checker<'_> {
     fn limit(&mut self, code: u16, what: &str, needed: u32, limit: u32) {
         if needed > limit {
             let profile = self.program.profile;
-            let profile = if profile.is_level9() { hlslc_common::Profile { major: 4, ..profile } } else { profile };
             self.diagnostics.error(
                 Span::default(),
                 code,

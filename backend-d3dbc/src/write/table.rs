@@ -1,7 +1,7 @@
 //! The constant table of a program.
 
 use hlslc_common::abilities::PRESHADER_RESULT;
-use hlslc_common::reflection::{Bank, BaseType, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_vsir::Program;
 
@@ -44,15 +44,7 @@ fn entry(resource: &Resource) -> Option<TableEntry> {
         _ => return None,
     };
     let constant = resource.constants.first()?;
-    let mut ty = constant.ty.clone();
-    if ty.base == BaseType::SAMPLER {
-        ty.base = match resource.shape {
-            Shape::Texture1D => BaseType::SAMPLER_1D,
-            Shape::Texture3D => BaseType::SAMPLER_3D,
-            Shape::Cube => BaseType::SAMPLER_CUBE,
-            _ => BaseType::SAMPLER_2D,
-        };
-    }
+    let ty = constant.ty.clone();
     let default = constant.default.as_ref().map(|floats| {
         let words =
             (0..).zip(floats.as_chunks().0).filter(|&(at, _)| resource.scalar_at(at / 4, at as usize % 4).is_some());

@@ -5,7 +5,7 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::{Resource, ResourceFlags, Shape, TexelType};
-use hlslc_vsir::{Inst, InstId, Op, Program, ResourceId, Type, Value};
+use hlslc_vsir::{Access, Inst, InstId, Op, Program, ResourceId, Type, Value};
 
 use crate::lower::layout::legacy_sampler_base;
 use crate::{Context, Outcome, Pass};
@@ -55,11 +55,20 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                 continue;
             }
             let (shape, span) = (resources[given].shape, function[id].span);
-            let shaped =
-                if is_legacy { give_shape(resources, owner, shape) } else { texture_of(resources, owner, shape) };
+            let shaped = if is_legacy {
+                give_shape(resources, owner, stored(shape))
+            } else {
+                texture_of(resources, owner, shape)
+            };
             if stored(resources[shaped].shape) != stored(shape) {
                 let message = format!("'{}' is sampled as two kinds of texture", resources[owner].name);
                 return Err(context.diagnostics.error(span, 4539, message));
+            }
+            if is_legacy && resources[shaped].shape != shape && shape == Shape::Texture1D {
+                let args = function.args_mut(id);
+                [Access::COORDINATES, Access::DDX, Access::DDY]
+                    .into_iter()
+                    .for_each(|first| args[first + 1] = args[first]);
             }
             let index = function.args(sampler.inst())[0];
             let handle =

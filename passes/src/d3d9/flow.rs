@@ -263,7 +263,14 @@ impl Selector<'_> {
                     std::iter::successors(Some(start), |value| Some(value + step)).take(MOST_SIMULATED as usize);
                 let mut pairs = values.map(|value| if side == 0 { (value, bound) } else { (bound, value) });
                 let count = pairs.position(|(a, b)| leaves.holds(a, b))? as u32;
-                if count > Abilities::ITERATIONS {
+                let leaves_to = |block: &BlockId| function[*block].end.receiver() == function[head].end.merge();
+                if count > Abilities::ITERATIONS && Nesting::blocks_inside(function, head).filter(leaves_to).count() > 1
+                {
+                    let message =
+                        format!("{} stops this loop after {} iterations", self.program.profile, Abilities::ITERATIONS);
+                    self.diagnostics.warning(function[head].span, 3569, message);
+                    return None;
+                } else if count > Abilities::ITERATIONS {
                     let message = format!(
                         "the loop runs {count} times, but {} allows {}; mark it [unroll] or nest two loops",
                         self.program.profile,

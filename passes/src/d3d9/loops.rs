@@ -3,7 +3,7 @@
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Access, BlockId, Effect, End, Function, Hint, InstId, JumpKind, Op, Program, Value};
+use hlslc_vsir::{Access, BlockId, Effect, End, Function, Hint, InstId, JumpKind, Op, Program, Type, Value};
 
 use super::operands::operands;
 use super::uniforms::place_of;
@@ -29,6 +29,8 @@ impl Fate {
 #[derive(PartialEq, Eq)]
 pub(super) enum Bound {
     Constant,
+    /// A constant that it takes more iterations to reach than `rep` can run.
+    Distant,
     Uniform,
 }
 
@@ -52,8 +54,16 @@ pub(super) fn bound(program: &Program, function: &Function, head: BlockId) -> Op
     let next = back.next().map(|block| function[block].end.args()[at])?;
     let [stepped, step] = operands(function, next, Alu::IAdd).or(operands(function, next, Alu::FAdd))?;
     let (start, step) = (function.constant(args[at])?, function.constant(step).filter(|_| stepped == counter)?);
-    if function.constant(limit).is_some() {
-        return Some(Bound::Constant);
+    if let Some(end) = function.constant(limit) {
+        let [start, step, end] = [start, step, end].map(|bits| match function.ty(counter) {
+            Type::Float => f32::from_bits(bits),
+            _ => bits as i32 as f32,
+        });
+        return Some(if (end - start) / step < Abilities::ITERATIONS as f32 {
+            Bound::Constant
+        } else {
+            Bound::Distant
+        });
     }
     let stored = operands(function, limit, Alu::FToI).or(operands(function, limit, Alu::FToU)).map_or(limit, |[it]| it);
     let counts_up = matches!(function.op(test), Op::Alu(Alu::ILt | Alu::IGe | Alu::ULt | Alu::UGe)) && counter == a;
@@ -76,6 +86,7 @@ pub(crate) fn fate(program: &Program, function: &Function, head: BlockId) -> Opt
     };
     let is_counted = bound == Some(Bound::Uniform);
     let is_possible = match flow {
+        Flow::Dynamic if is_plain && bound == Some(Bound::Distant) && hint != Hint::Keep => false,
         Flow::Dynamic => is_plain || !insts().any(|id| derives_from_temporary(function, id)),
         _ => is_plain && (is_counted || hint == Hint::Keep) && !blocks().any(stays),
     };

@@ -52,7 +52,8 @@ impl Loop {
                 && function[block].insts.iter().all(|&id| function[id].op.effect() != Effect::Writes)
         });
         let passes_params = function[exit].end.args().iter().all(|arg| function[header].params.contains(&arg.inst()));
-        let is_open = function.constant(condition).is_none() && bound(program, function, head) != Some(Bound::Constant);
+        let is_open = function.constant(condition).is_none()
+            && !matches!(bound(program, function, head), Some(Bound::Constant | Bound::Distant));
         let is_shy =
             program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled;
         let is_forced =

@@ -1,7 +1,7 @@
 //! Checks the semantics of inputs and outputs against the profile, and gives each its register.
 
 use hlslc_common::abilities::{USAGES, level9_varying, usage_of};
-use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_common::{Diagnostics, Profile, ShaderKind};
 use hlslc_vsir::{Op, Program};
 
@@ -27,6 +27,8 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     } else {
         bind(program, context.diagnostics);
     }
+    context.diagnostics.check()?;
+    check_main_outputs(program, context.diagnostics);
     context.diagnostics.check().map(|()| true)
 }
 
@@ -40,7 +42,15 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
     for (_, element) in program.elements.iter_mut().filter(|(_, it)| it.port == Port::Output || it.used != 0) {
         let limit = match (element.port, element.system_value) {
             (Port::Output, SystemValue::Position | SystemValue::ClipDistance | SystemValue::Depth) => continue,
+            (_, SystemValue::Target) if element.lanes != 4 => {
+                diagnostics.error(element.span, 4529, format!("'{}' must have four components", element.semantic));
+                continue;
+            }
             (_, SystemValue::Target) => 4,
+            (Port::Input, SystemValue::None) if element.interpolation == Interpolation::Constant => {
+                diagnostics.error(element.span, 4568, format!("{profile} interpolates every input"));
+                continue;
+            }
             (port, SystemValue::None) if port == varyings => {
                 element.register = element.register.map(|register| level9_varying(register, position));
                 8
@@ -49,7 +59,7 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
             _ => {
                 diagnostics.error(
                     element.span,
-                    4502,
+                    if element.system_value == SystemValue::InstanceId { 4016 } else { 4502 },
                     format!("{profile} cannot use the semantic '{}' here", element.semantic),
                 );
                 continue;
@@ -96,7 +106,6 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
     let is_pixel = profile.kind == ShaderKind::Pixel;
     // The usage and index in each register, for inputs and for outputs.
     let mut taken: [Vec<(Option<&str>, u32)>; 2] = Default::default();
-    let mut has_main_output = false;
     for (_, element) in program.elements.iter_mut().filter(|(_, it)| it.port == Port::Output || it.used != 0) {
         let (is_input, usage) = (element.port == Port::Input, usage_of(&element.semantic).map(|usage| USAGES[usage]));
         let (name, index, span) = (element.semantic.clone(), element.index, element.span);
@@ -135,8 +144,6 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
             diagnostics.error(span, code, message);
             return;
         }
-        has_main_output |=
-            !is_input && index == 0 && element.lanes == 4 && usage == Some(if is_pixel { "color" } else { "position" });
         if matches!(element.system_value, SystemValue::LegacyPosition | SystemValue::LegacyFace) {
             continue;
         }
@@ -163,8 +170,29 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
             );
         }
     }
-    if !has_main_output {
-        let (code, semantic) = if is_pixel { (4530, "COLOR0") } else { (4541, "POSITION") };
-        diagnostics.error(Default::default(), code, format!("the shader must write all four components of {semantic}"));
+}
+
+/// A vertex shader must write its position, and a pixel shader its colours from the first on.
+fn check_main_outputs(program: &Program, diagnostics: &mut Diagnostics) {
+    let is_pixel = program.profile.kind == ShaderKind::Pixel;
+    let (code, semantic) = if is_pixel { (4530, "COLOR") } else { (4541, "POSITION") };
+    let is_main =
+        |it: &&Element| it.port == Port::Output && it.lanes == 4 && usage_of(&it.semantic) == usage_of(semantic);
+    let outputs = || program.elements.iter().map(|(_, element)| element).filter(is_main);
+    let has = |index: u32| outputs().any(|element| element.index == index);
+    if !has(0) {
+        diagnostics.error(
+            Default::default(),
+            code,
+            format!("the shader must write all four components of {semantic}0"),
+        );
+    } else if let Some(element) =
+        outputs().find(|it| is_pixel && program.profile.major < 3 && !has(it.index.max(1) - 1))
+    {
+        diagnostics.error(
+            element.span,
+            4538,
+            format!("{semantic}{} is written, but not the one before it", element.index),
+        );
     }
 }

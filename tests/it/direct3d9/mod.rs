@@ -79,6 +79,35 @@ fn level_9_reverses_a_vector_that_ends_at_w() {
 }
 
 #[test]
+fn a_vector_is_clipped_at_once() {
+    shows("ps_2_0", "float4 main(float4 p : TEXCOORD) : COLOR { clip(p); return 0; }", &["texkill t0"]);
+}
+
+#[test]
+fn a_loop_that_rep_cannot_count_is_unrolled() {
+    let text = "sampler s; float4 main(float4 p : TEXCOORD) : COLOR {
+        for (int i = 0; i < 256; i++) p = tex2Dlod(s, p);
+        return p;
+    }";
+    assert_eq!(listing("ps_3_0", text).iter().filter(|line| line.starts_with("texldl")).count(), 256);
+}
+
+#[test]
+fn outputs_must_be_whole_and_without_gaps() {
+    let rows = [
+        ("ps_4_0_level_9_1", "float3 main() : SV_Target { return 0; }", "X4529"),
+        ("vs_4_0_level_9_1", "float4 main() : COLOR { return 0; }", "X4541"),
+        ("ps_2_0", "float4 main(out float4 third : COLOR2) : COLOR { third = 1; return 0; }", "X4538"),
+    ];
+    for (profile, text, code) in rows {
+        assert!(
+            compile(profile, "main", Flags::empty(), text).is_err_and(|error| error.to_string().contains(code)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn early_pixel_shaders_use_modifiers_and_both_pipes() {
     let text = "sampler s; float4 main(float2 uv : TEXCOORD2, float4 c : COLOR) : COLOR {
         float4 t = tex2D(s, uv);

@@ -10,6 +10,9 @@ use super::Emitter;
 /// How many additions are searched for the other arm of a select.
 const DEEPEST_SUM: u32 = 1;
 
+/// How many values of one condition are tested apart: those of a matrix.
+const MOST_KILLED: usize = 16;
+
 /// A comparison of two floats.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Test {
@@ -152,26 +155,29 @@ impl Emitter<'_> {
     }
 
     /// Discards the pixel if `condition` is 1. Each `x < 0` in a chain of `or`s becomes one lane of a `texkill`.
-    pub(super) fn kill(&mut self, mut condition: Value) {
-        let mut terms: SmallVec<[Value; 4]> = SmallVec::new();
-        while let Some([test, rest, _]) =
-            self.operands(condition, Alu::Cmp).filter(|args| self.number(args[2]) == Some(1.0))
-        {
-            terms.push(test);
-            condition = rest;
-        }
-        if self.number(condition) != Some(0.0) {
-            // The instruction takes no modifier, so the sign goes into the constants where it can.
-            let (zero, minus_one) = (self.b.float(0.0), self.b.float(-1.0));
-            terms.push(match self.operands(condition, Alu::Cmp) {
-                Some([test, a, b]) => {
-                    let (a, b) = (self.negate(a), self.negate(b));
-                    self.cmp(test, a, b)
+    pub(super) fn kill(&mut self, condition: Value) {
+        let (mut terms, mut conditions) = (SmallVec::<[Value; 4]>::new(), vec![condition]);
+        while let Some(condition) = conditions.pop() {
+            match (self.operands(condition, Alu::Cmp), self.operands::<2>(condition, Alu::FMax)) {
+                (Some([test, rest, one]), _) if self.number(one) == Some(1.0) => {
+                    terms.push(test);
+                    conditions.push(rest);
                 }
-                None => self.select(condition, minus_one, zero),
-            });
+                // The instruction takes no modifier, so the sign goes into the constants where it can.
+                (Some([test, a, b]), _) => {
+                    let (a, b) = (self.negate(a), self.negate(b));
+                    terms.push(self.cmp(test, a, b));
+                }
+                (_, Some(either)) if terms.len() + conditions.len() < MOST_KILLED => conditions.extend(either),
+                _ if self.number(condition) == Some(0.0) => {}
+                _ => {
+                    let (zero, minus_one) = (self.b.float(0.0), self.b.float(-1.0));
+                    terms.push(self.select(condition, minus_one, zero));
+                }
+            }
         }
         terms.sort_unstable();
+        terms.dedup();
         for group in terms.chunks(4) {
             let lanes: [Value; 4] = std::array::from_fn(|lane| group.get(lane).copied().unwrap_or_default());
             self.b.effect(Op::Legacy(LegacyOp::Kill), &lanes);

@@ -45,7 +45,10 @@ impl Emitter<'_> {
         };
         let root = |value| roots(value).or_else(|| Some(self.operands::<1>(value, Alu::FAbs)?.to_vec()));
         match root(a).zip(root(b)).map(|(a, b)| [a, b].concat()).filter(|lanes| lanes.len() <= 4) {
-            Some(lanes) => self.b.dot(&lanes, &lanes),
+            Some(mut lanes) => {
+                lanes.sort_unstable();
+                self.b.dot(&lanes, &lanes)
+            }
             None => self.add(a, b),
         }
     }
