@@ -31,9 +31,9 @@ impl Jitter {
         if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() { moved } else { result }
     }
 
-    /// A sine or cosine comes from a polynomial, whose error does not shrink with the result.
+    /// A sine or cosine comes from a polynomial, whose error, up to 1.2e-4, does not shrink with the result.
     fn wobbled(&mut self, result: u32) -> u32 {
-        let error = f32::from_bits(self.moved(3f32.to_bits())) - 3.0;
+        let error = (f32::from_bits(self.moved(3f32.to_bits())) - 3.0) * 128.0;
         (f32::from_bits(result) + error).to_bits()
     }
 
