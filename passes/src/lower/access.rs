@@ -45,11 +45,11 @@ impl Lowerer<'_> {
     }
 
     fn load_into(&mut self, place: &Place, out: &mut Lanes) -> Result {
-        if let Root::Constant(constant) = place.root {
-            if !place.is_fixed() {
-                let root = Root::Memory(self.table(constant));
-                return self.load_into(&Place { root, ..place.clone() }, out);
-            }
+        if let Root::Constant(constant) = place.root
+            && !place.is_fixed()
+        {
+            let root = Root::Memory(self.table(constant));
+            return self.load_into(&Place { root, ..place.clone() }, out);
         }
         if matches!(place.root, Root::Uniform(_) | Root::Memory(_)) && self.is_aggregate(place.ty) {
             return self.for_each_child(place, |lowerer, child| lowerer.load_into(child, out));

@@ -55,9 +55,13 @@ impl Lowerer<'_> {
                 return (0..length).try_for_each(|at| self.add_objects(id, element, format!("{name}[{at}]").into()));
             }
             (_, Type::Struct(owner)) => {
-                let mut fields = self.module[owner].fields.iter();
-                return fields
-                    .try_for_each(|field| self.add_objects(id, field.ty, format!("{name}.{}", field.name).into()));
+                let module = self.module;
+                return module[owner].fields.iter().enumerate().try_for_each(|(position, field)| {
+                    let bases = std::iter::successors(module[owner].base, |&base| module[base].base);
+                    let inherited =
+                        "$super.".repeat(bases.filter(|&base| position < module[base].fields.len()).count());
+                    self.add_objects(id, field.ty, format!("{name}.{inherited}{}", field.name).into())
+                });
             }
             _ => return Ok(()),
         };

@@ -53,6 +53,8 @@ fn the_objects_of_a_struct_take_consecutive_registers() {
     let declarations = "struct M { Texture2D a, b[2]; }; M m[2]; M n : register(t20); Texture2D z;";
     let expression = "m[1].b[0].Load(0) + n.b[1].Load(0) + z.Load(0)";
     assert_eq!(bindings("ps_5_0", declarations, expression), "m[1].b[0]=t4 z=t6 n.b[1]=t22");
+    let derived = "struct B { Texture2D a; }; struct D : B { Texture2D b; }; D d;";
+    assert_eq!(bindings("ps_5_0", derived, "d.a.Load(0) + d.b.Load(0)"), "d.$super.a=t0 d.b=t1");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod found;
 mod intrinsics;
 mod language;
-mod places;
+mod lowering;
 mod resources;
 mod scene;
 mod stages;

@@ -76,14 +76,15 @@ fn inside_factors(
         let own: Lanes =
             edges.iter().skip(axis).step_by(scales.len()).map(|&edge| formula!(b, (FMax edge [1.0]))).collect();
         let (sum, share) = (reduce(b, Alu::FAdd, &own), (own.len() as f32).recip());
-        let combined = match intrinsic.name() {
-            name if name.ends_with("Min") => reduce(b, Alu::FMin, &own),
-            name if name.ends_with("Max") => reduce(b, Alu::FMax, &own),
-            _ => formula!(b, (FMul sum [share])),
+        let average = formula!(b, (FMul sum [share]));
+        let (combined, outer) = match intrinsic.name() {
+            name if name.ends_with("Min") => (reduce(b, Alu::FMin, &own), average),
+            name if name.ends_with("Max") => [reduce(b, Alu::FMax, &own); 2].into(),
+            _ => (average, average),
         };
         let scaled = formula!(b, (FMul (Saturate scale) combined));
         let factor = clamp(b, scaled, partitioning);
-        factors.push(if is_odd { at_least_a_ring(b, factor, combined) } else { factor });
+        factors.push(if is_odd { at_least_a_ring(b, factor, outer) } else { factor });
     }
     if is_odd && factors.len() > 1 {
         let largest = reduce(b, Alu::FMax, &factors);

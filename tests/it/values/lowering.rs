@@ -1,4 +1,5 @@
-//! Stores through casts, the order of evaluation, calls in place, and objects that move between variables.
+//! Rules that lowering decides: stores through casts, the order of evaluation, calls in place, objects in variables,
+//! signs of atomics and tessellation factors.
 
 use super::{floats, shader};
 
@@ -75,4 +76,20 @@ fn tessellation_factors_keep_to_their_maximum() {
         [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(1)]
         [patchconstantfunc("factors")] [maxtessfactor(7.0)] float main() : P { return 0; }"#;
     shader(&["hs_5_0"], text, &[("SV_LINEDENSITYFACTOR0.x", 2.0), ("SV_LINEDETAILFACTOR1.x", 7.0)]);
+}
+
+#[test]
+fn a_small_odd_inside_factor_follows_the_average_edge() {
+    let text = r#"struct F { float e[4] : SV_TessFactor; float i[2] : SV_InsideTessFactor; };
+        F factors() {
+            float4 edges; float2 inside, unrounded;
+            Process2DQuadTessFactorsMin(float4(1, 8, a.z, 4), 1, edges, inside, unrounded);
+            F f = { edges, inside };
+            return f;
+        }
+        [domain("quad")] [partitioning("fractional_odd")] [outputtopology("point")] [outputcontrolpoints(1)]
+        [patchconstantfunc("factors")] float main() : P { return 0; }"#;
+    shader(&["hs_5_0"], text, &[("SV_QUADINSIDEFACTOR0.x", 3.0), ("SV_QUADINSIDEFACTOR1.x", 4.0)]);
+    let even_edges = text.replace("1, 8, a.z, 4", "1, 1, a.z, a.z");
+    shader(&["hs_5_0"], &even_edges, &[("SV_QUADINSIDEFACTOR0.x", 1.5), ("SV_QUADINSIDEFACTOR1.x", 1.5)]);
 }
