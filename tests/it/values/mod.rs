@@ -1,4 +1,4 @@
-//! What compiled shaders compute, against values worked out by hand or with `f64`. The interpreter runs each binary.
+//! What compiled shaders compute, against values worked out from the source or with `f64`. The interpreter runs each binary.
 
 mod found;
 mod intrinsics;
