@@ -1,7 +1,9 @@
 //! Joins an instruction with those that feed it, where the machine has one for both.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Type, Value};
+use hlslc_common::id_arena::Arena;
+use hlslc_common::reflection::{Resource, Shape};
+use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, ResourceId, Type, Value};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,7 +11,14 @@ use super::Machine;
 use crate::analysis::Uses;
 use crate::machine::{block_ids, constant, substitute};
 
-pub(super) fn combine(function: &mut Function, machine: Machine) {
+/// Whether a result of a query is the number of cubes in an array, which the machine gives only as an integer.
+fn counts_cubes(function: &Function, resources: &Arena<Resource, ResourceId>, size: Value) -> bool {
+    let is_cube_array =
+        |handle| matches!(function.op(handle), Op::Resource(id) if resources[id].shape == Shape::CubeArray);
+    function.op(size) == Op::Size && size.lane() == 2 && is_cube_array(function.args(size.inst())[0])
+}
+
+pub(super) fn combine(function: &mut Function, resources: &Arena<Resource, ResourceId>, machine: Machine) {
     let uses = Uses::new(function);
     let (mut blocks, mut added) = (vec![None; function.insts.len()], vec![0; function.insts.len()]);
     let mut conversions = FxHashMap::<InstId, u32>::default();
@@ -19,6 +28,7 @@ pub(super) fn combine(function: &mut Function, machine: Machine) {
             && matches!(function.op(size), Op::Size | Op::SampleCount)
             && function.ty(size) == Type::Int
             && !size.has_modifiers()
+            && !counts_cubes(function, resources, size)
         {
             *conversions.entry(size.inst()).or_default() += 1;
         }

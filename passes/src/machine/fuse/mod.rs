@@ -52,7 +52,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         if modifiers::absorb(function, machine) {
             remove_dead_code(function);
         }
-        combine::combine(function, machine);
+        combine::combine(function, &program.resources, machine);
         remove_dead_code(function);
     }
     Ok(true)
