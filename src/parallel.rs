@@ -1,24 +1,40 @@
 //! Work on several threads inside one compile.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
 use rayon::prelude::*;
 
 /// A thread takes about as long to start as one small shader takes to compile.
 const ITEMS_PER_NEW_THREAD: usize = 4;
 
 /// Maps `items` in order, on the rayon pool that the caller is in. Outside one, any threads end before this returns:
-/// the global pool's would outlive a library that its host unloads.
+/// rayon's threads and memory would outlive a library that its host unloads.
 pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let spread = || items.par_iter().map(&work).collect();
     if rayon::current_thread_index().is_some() {
-        return spread();
+        return items.par_iter().map(&work).collect();
     }
     let threads = match items.len() / ITEMS_PER_NEW_THREAD {
-        0 | 1 => 1,
-        most => std::thread::available_parallelism().map_or(1, usize::from).min(most),
+        0 | 1 => return items.iter().map(work).collect(),
+        most => thread::available_parallelism().map_or(1, usize::from).min(most),
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-    let results = (threads > 1).then(|| pool.build_scoped(rayon::ThreadBuilder::run, |pool| pool.install(spread)).ok());
-    results.flatten().unwrap_or_else(|| items.iter().map(&work).collect())
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+    };
+    let mut results = thread::scope(|scope| {
+        // The caller does the share of a thread that cannot start.
+        let helpers: Vec<_> =
+            (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, take_turns)).collect();
+        let mut results = take_turns();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    });
+    results.sort_unstable_by_key(|result| result.0);
+    results.into_iter().map(|result| result.1).collect()
 }
 
 #[cfg(test)]

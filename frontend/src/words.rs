@@ -1,10 +1,11 @@
 //! The words that HLSL gives a meaning: keywords, type names and intrinsics.
 
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Access, BufferKind, EffectObject, Intrinsic, Modifiers, Scalar, StreamKind, TypeId};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use crate::token::Kind;
 
@@ -206,8 +207,33 @@ const ANY_CASE: &[(&str, Kind, Meaning)] = &[
     ("vertexshader", Kind::Identifier, Meaning::Object(ObjectWord::Effect(EffectObject::VertexShader))),
 ];
 
-static WORDS: LazyLock<FxHashMap<&'static str, (Kind, Meaning)>> = LazyLock::new(|| {
-    let mut words = FxHashMap::with_capacity_and_hasher(800, Default::default());
+/// A hash table with linear probing. Leak checkers take a `HashMap` that is never dropped for a possible leak.
+struct Words(Vec<Option<(&'static str, (Kind, Meaning))>>);
+
+impl Words {
+    /// More than twice the number of words.
+    const SLOTS: usize = 1024;
+
+    /// Where `text` is, or else would go.
+    fn slot(&self, text: &str) -> usize {
+        let mut slot = FxBuildHasher.hash_one(text) as usize % Self::SLOTS;
+        while self.0[slot].is_some_and(|(word, _)| word != text) {
+            slot = (slot + 1) % Self::SLOTS;
+        }
+        slot
+    }
+
+    fn extend(&mut self, words: impl IntoIterator<Item = (&'static str, (Kind, Meaning))>) {
+        for word in words {
+            let slot = self.slot(word.0);
+            self.0[slot] = Some(word);
+        }
+        debug_assert!(self.0.iter().flatten().count() < Self::SLOTS / 2);
+    }
+}
+
+static WORDS: LazyLock<Words> = LazyLock::new(|| {
+    let mut words = Words(vec![None; Words::SLOTS]);
     words.extend(KEYWORDS.iter().map(|&(word, kind)| (word, (kind, Meaning::None))));
     words.extend(RESERVED.split(' ').map(|word| (word, (Kind::Reserved, Meaning::None))));
     words.extend(MODIFIERS.iter().map(|&(word, modifier)| {
@@ -237,7 +263,7 @@ static WORDS: LazyLock<FxHashMap<&'static str, (Kind, Meaning)>> = LazyLock::new
 pub fn classify(text: &str) -> (Kind, Meaning) {
     let first = text.as_bytes().first().map_or(0, u8::to_ascii_lowercase);
     if first.is_ascii_lowercase() {
-        if let Some(&known) = WORDS.get(text) {
+        if let Some((_, known)) = WORDS.0[WORDS.slot(text)] {
             return known;
         }
         if let Some(ty) = numeric_type(text.as_bytes()) {

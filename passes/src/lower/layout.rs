@@ -215,7 +215,7 @@ pub(super) fn numeric_offsets(module: &Module, ty: TypeId, packing: Packing) -> 
 pub fn requested_offset(module: &Module, member: VariableId, profile: Profile) -> Option<u32> {
     let variable = &module[member];
     if variable.buffer.is_some() || variable.storage != hlslc_hir::Storage::Uniform {
-        return variable.pack_offset.map(|components| components.saturating_mul(4));
+        return variable.pack_offset.map(|components| components.min(u32::MAX / 4) * 4);
     }
     registers::find(&variable.registers, b'c', profile).map(|register| register.index.saturating_mul(ROW))
 }

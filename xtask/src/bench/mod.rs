@@ -92,7 +92,16 @@ pub fn run(args: &Args) -> Result {
     });
     let lists: Vec<(PathBuf, PathBuf)> = lists.collect::<Result<_>>()?;
 
-    let mut workloads = vec![Workload::permutations(&bench, 4000)?];
+    if wants(Measure::Startup) {
+        peers::startup(&bench, args.vkd3d_compiler.as_deref())?;
+    }
+    match &args.scaling[..] {
+        [small, large] if wants(Measure::Scaling) => peers::scaling(&bench, small, large)?,
+        _ if args.measures.contains(&Measure::Scaling) => bail!("scaling needs --scaling"),
+        _ => {}
+    }
+
+    let mut workloads = vec![Workload::permutations(&bench, 2000)?];
     if !lists.is_empty() && [Measure::Threads, Measure::Cache, Measure::Determinism].into_iter().any(wants) {
         workloads.push(Workload::of_lists(&bench, &lists)?);
     }
@@ -112,14 +121,6 @@ pub fn run(args: &Args) -> Result {
     }
     if wants(Measure::Kills) {
         batch::kills(&bench, args.kills)?;
-    }
-    if wants(Measure::Startup) {
-        peers::startup(&bench, args.vkd3d_compiler.as_deref())?;
-    }
-    match &args.scaling[..] {
-        [small, large] if wants(Measure::Scaling) => peers::scaling(&bench, small, large)?,
-        _ if args.measures.contains(&Measure::Scaling) => bail!("scaling needs --scaling"),
-        _ => {}
     }
     if wants(Measure::Jobs) && !lists.is_empty() {
         let library = args.library.clone().map_or_else(|| workspace::build_library("release"), Ok)?;

@@ -42,16 +42,18 @@ pub fn best(runs: u32, mut prepare: impl FnMut() -> Result<Command>) -> Result<C
 #[allow(unsafe_code)]
 fn wait(child: Child) -> Result<(bool, Option<f64>)> {
     let mut status = 0;
-    // SAFETY: all zeros is a valid `rusage`, both pointers are to live locals, and nothing else waits for the child.
-    let (waited, usage) = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage), usage)
+    // SAFETY: all zeros is a valid `rusage`, the pointers are to live locals, and nothing else waits for the child.
+    let (waited, usage, own) = unsafe {
+        let [mut usage, mut own]: [libc::rusage; 2] = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut own);
+        (libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage), usage, own)
     };
     if waited < 0 {
         return Err(std::io::Error::last_os_error().into());
     }
     let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
-    Ok((status == 0, Some(usage.ru_maxrss as f64 * unit / 1e6)))
+    // A child's peak starts at its parent's, so a smaller one cannot be seen.
+    Ok((status == 0, (usage.ru_maxrss > own.ru_maxrss).then(|| usage.ru_maxrss as f64 * unit / 1e6)))
 }
 
 #[cfg(not(unix))]
