@@ -458,6 +458,12 @@ impl Checker<'_> {
     /// Converts what follows the place or address of an `Interlocked` call.
     pub(super) fn bind_interlocked(&mut self, intrinsic: Intrinsic, arguments: &mut [ExprId]) -> Option<()> {
         let (operands, may_return, must_return) = interlocked_signature(intrinsic)?;
+        if let (Intrinsic::InterlockedExchange, [value, old]) = (intrinsic, &mut *arguments)
+            && self.numeric(*value)?.scalar.is_float()
+            && !self.numeric(*old)?.scalar.is_float()
+        {
+            *value = self.intrinsic(Intrinsic::AsUint, Arguments::from_slice(&[*value]), self.span(*value));
+        }
         let given = self.numeric(*arguments.first()?)?.scalar;
         // The operand, not the place, gives the type: a float is exchanged as its bits.
         let scalar = match intrinsic {

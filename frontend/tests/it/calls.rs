@@ -65,3 +65,9 @@ fn intrinsics_and_methods() {
         ("E3549", "Buffer<uint> b; @ InterlockedAdd(b[0], 1);"),
     ]);
 }
+
+#[test]
+fn an_exchanged_float_keeps_its_bits() {
+    let text = crate::module("RWBuffer<uint> b; @ uint old; InterlockedExchange(b[0], p.x, old);").to_string();
+    assert!(text.contains("asuint(p.x), old)"), "{text}");
+}
