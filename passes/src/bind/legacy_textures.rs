@@ -37,7 +37,7 @@ fn stored(shape: Shape) -> Shape {
 }
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let (resources, is_legacy) = (&mut program.resources, program.profile.is_d3d9());
+    let (resources, is_legacy) = (&mut program.resources, program.profile.is_d3d9() && !program.profile.is_level9());
     if !resources.iter().any(|(_, resource)| is_stand_in(resource)) {
         return Ok(false);
     }

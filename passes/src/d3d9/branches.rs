@@ -128,7 +128,7 @@ fn measure(function: &Function, block: BlockId) -> Contents {
             Op::Alu(Alu::FNeg | Alu::FAbs | Alu::Mov | Alu::Saturate) => 0,
             _ if op.is_operand() => 0,
             _ if op.is_lanewise() => {
-                u32::from(*lanes.entry((op, span)).and_modify(|count| *count += 1).or_default() % 4 == 0)
+                u32::from(lanes.entry((op, span)).and_modify(|count| *count += 1).or_default().is_multiple_of(4))
             }
             _ => 1,
         };

@@ -88,6 +88,10 @@ fn indices(profile: Profile, element: &Element, usage: Option<&str>) -> Option<s
     if is_special && !element.semantic.eq_ignore_ascii_case("position") {
         return (profile.major == 3).then_some(0..1);
     }
+    let names_pixel_output = ["sv_target", "sv_depth"].iter().any(|name| element.semantic.eq_ignore_ascii_case(name));
+    if names_pixel_output && (is_input || !is_pixel) {
+        return None;
+    }
     Some(match (is_pixel, is_input, profile.major, usage?) {
         (true, true, 3, "position") => 1..16,
         (false, true, ..) | (true, true, 3, _) | (false, false, 3, _) => 0..16,

@@ -93,10 +93,12 @@ fn a_loop_that_rep_cannot_count_is_unrolled() {
 }
 
 #[test]
-fn outputs_must_be_whole_and_without_gaps() {
+fn what_a_stage_cannot_do_is_refused() {
     let rows = [
         ("ps_4_0_level_9_1", "float3 main() : SV_Target { return 0; }", "X4529"),
         ("vs_4_0_level_9_1", "float4 main() : COLOR { return 0; }", "X4541"),
+        ("ps_3_0", "float4 main(float4 p : SV_Target) : COLOR { return p; }", "X4502"),
+        ("vs_2_0", "float4 main(float4 p : POSITION) : POSITION { clip(p); return p; }", "X4532"),
         ("ps_2_0", "float4 main(out float4 third : COLOR2) : COLOR { third = 1; return 0; }", "X4538"),
     ];
     for (profile, text, code) in rows {
@@ -105,6 +107,14 @@ fn outputs_must_be_whole_and_without_gaps() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn level_9_maps_the_texture_of_an_old_sampler() {
+    let text = "sampler2D s : register(s2); float4 main(float2 p : TEXCOORD) : SV_Target { return tex2D(s, p); }";
+    let bytes = compile("ps_4_0_level_9_1", "main", Flags::BACKWARDS_COMPATIBLE, text).unwrap();
+    let listing = hlslc::disassemble(&bytes, Default::default()).unwrap();
+    assert!(listing.lines().any(|line| line.split_whitespace().eq(["//", "s0", "s2", "t2"])), "{listing}");
 }
 
 #[test]

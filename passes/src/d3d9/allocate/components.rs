@@ -15,6 +15,8 @@ use crate::d3d9::operands::{add_like, block_ids, fixed_component, kept_apart, ta
 use crate::machine::liveness::{Range, tick};
 
 type Components = [Option<u8>; 4];
+/// The lanes of an operand, and whether it takes no swizzle.
+type Operand = ([Value; 4], bool);
 
 /// An operand of a vector instruction.
 #[derive(Clone, Copy)]
@@ -94,7 +96,7 @@ struct Arranger<'a> {
     /// Each user with a copy that must precede it, in order.
     copies: Vec<(InstId, InstId)>,
     /// For operands that were copied: what they became, the block, and the tick until which the copies last.
-    latest: FxHashMap<([Value; 4], bool), ([Value; 4], BlockId, u32)>,
+    latest: FxHashMap<Operand, ([Value; 4], BlockId, u32)>,
 }
 
 impl Arranger<'_> {
@@ -236,7 +238,7 @@ impl Arranger<'_> {
     }
 
     /// The copies that an earlier reader of the same operand made, if they can last until `moment`.
-    fn reuse(&mut self, demand: &Demand, key: ([Value; 4], bool), moment: Range) -> Option<[Value; 4]> {
+    fn reuse(&mut self, demand: &Demand, key: Operand, moment: Range) -> Option<[Value; 4]> {
         let &(placed, block, since) = self.latest.get(&key)?;
         let wait = Range { start: since, end: moment.end };
         let copies = || (0..4).filter(|&lane| placed[lane] != key.0[lane] && !placed[..lane].contains(&placed[lane]));

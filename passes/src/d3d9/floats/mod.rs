@@ -175,7 +175,7 @@ impl Rewrite<'_> for Lowering<'_> {
                 Some(e.b.alu(Alu::Cmp, &args))
             }
             Op::Uniform { .. } | Op::Table { .. } => return Some(self.constants(&mut e, inst.op, args)),
-            Op::Discard => {
+            Op::Discard if e.is_pixel => {
                 e.kill(args[0]);
                 return Some([Value::NONE; 4]);
             }
