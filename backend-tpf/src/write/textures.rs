@@ -158,10 +158,6 @@ impl Emitter<'_> {
         };
         let if_integer = |bit| if inst.ty == Type::Float { 0 } else { bit };
         subject.selection = permutation(placement);
-        let is_cube_array = resource.is_some_and(|id| self.program.resources[id].shape == Shape::CubeArray);
-        if (inst.op, inst.ty) == (Op::Size, Type::Float) && is_cube_array && placement.contains(&Some(2)) {
-            self.error(4598, "the number of cubes in an array cannot be asked for as a float");
-        }
         let mut instruction = match inst.op {
             Op::Size => {
                 let resinfo = Instruction::new(Opcode::ResInfo).controls(if_integer(codes::RESINFO_UINT));

@@ -34,7 +34,6 @@ fn of_textures_and_registers() {
         (4566, "ps_5_0", None, "return map.Sample(s, p.xy, int2(8, 0));"),
         (3672, "ps_4_1", Some("ps_5_0"), "return EvaluateAttributeCentroid(p);"),
         (4582, "ps_5_0", None, "return whole.Sample(s, p.xy);"),
-        (4598, "ps_5_0", None, "cubes.GetDimensions(p.x, p.y, p.z); return p;"),
         (4585, "vs_4_0", Some("vs_5_0"), "RWBuffer<uint> u; @ u[i.x] = 1; return 0;"),
         (4505, "ps_5_0", None, "float4 a[4097]; a[i.x] = p; a[i.z] = 1; return a[i.y];"),
     ];
@@ -44,6 +43,12 @@ fn of_textures_and_registers() {
             float4 main(float4 p : P, nointerpolation int4 i : I) : RESULT {{ {body} }}"
         )
     });
+}
+
+#[test]
+fn a_count_of_cubes_may_be_converted_to_a_float() {
+    let body = "uint3 size; cubes.GetDimensions(size.x, size.y, size.z); return size.z;";
+    compiled("ps_5_0", &format!("{OBJECTS} float4 main() : SV_Target {{ {body} }}"));
 }
 
 #[test]
