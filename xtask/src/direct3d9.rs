@@ -23,7 +23,7 @@ pub struct Args {
     files: Vec<PathBuf>,
 }
 
-const SHADERS: &str = include_str!("../../tests/it/direct3d9/shaders.hlsl");
+const SHADERS: &str = "tests/it/direct3d9/shaders.hlsl";
 
 /// The start of `MOJOSHADER_parseData`. Each error starts with its message.
 #[repr(C)]
@@ -51,7 +51,8 @@ type Free = unsafe extern "C" fn(*const Parsed);
 /// Each entry point at each profile that the line before it names, and at shader model 3.
 fn builds() -> Result<Vec<(String, Vec<u8>)>> {
     let mut builds = Vec::new();
-    for (comment, signature) in SHADERS.lines().zip(SHADERS.lines().skip(1)) {
+    let text = std::fs::read_to_string(crate::workspace::root().join(SHADERS))?;
+    for (comment, signature) in text.lines().zip(text.lines().skip(1)) {
         let Some(profiles) = comment.strip_prefix("// profiles: ") else { continue };
         let entry = signature.split([' ', '(']).nth(1).context("an entry point has no name")?;
         // No device runs the software profiles.
@@ -59,7 +60,7 @@ fn builds() -> Result<Vec<(String, Vec<u8>)>> {
             profiles.split(' ').filter(|name| !name.ends_with("sw")).chain([&*format!("{}_3_0", &profiles[..2])])
         {
             let options = Options::new(Profile::parse(name).context("a profile is unknown")?).entry(entry);
-            let output = hlslc::compile(Source::new("shaders.hlsl", SHADERS.as_bytes()), &options, &mut NoIncludes)?;
+            let output = hlslc::compile(Source::new("shaders.hlsl", text.as_bytes()), &options, &mut NoIncludes)?;
             builds.push((format!("{entry} {name}"), output.bytes));
         }
     }
