@@ -104,9 +104,11 @@ fn a_sampler_parameter_needs_no_argument() {
 
 #[test]
 fn the_declarations_of_direct3d_10_are_left_out() {
-    let text = "BlendState b { BlendEnable[0] = true; }; float f; technique10 New { } technique Old { }";
+    let text = "BlendState b { BlendEnable[0] = true; }; float f; technique10 New { } technique Old { }
+        float4 shade() : SV_Target { return 1; } PixelShader p = CompileShader(ps_4_0, shade());";
     let effect = Effect::read(&binary("fx_2_0", text)).unwrap();
-    assert_eq!(effect.parameters.iter().map(|parameter| &parameter.ty.name).collect::<Vec<_>>(), ["f"]);
+    assert!(effect.shaders.is_empty());
+    assert_eq!(effect.parameters.iter().map(|parameter| &parameter.ty.name).collect::<Vec<_>>(), ["f", "p"]);
     assert_eq!(effect.techniques.iter().map(|technique| &technique.name).collect::<Vec<_>>(), ["Old"]);
 }
 

@@ -3,7 +3,7 @@
 mod states;
 
 use hlslc_common::reflection::{BaseType, Shape, TypeClass};
-use hlslc_common::{Flags, Name, Reported, ShaderKind, Span};
+use hlslc_common::{Flags, Name, Profile, Reported, ShaderKind, Span};
 use hlslc_hir::{self as hir, Access, EffectObject, ExprId, ExprKind, Modifiers, Storage, TypeId};
 
 use super::values::{default_words, element_type, objects, unconverted};
@@ -27,6 +27,12 @@ fn object_base(ty: hir::Type) -> Option<BaseType> {
         hir::Type::Object(hir::Object::Effect(EffectObject::VertexShader)) => Some(VERTEX_SHADER),
         _ => None,
     }
+}
+
+/// A variable may hold a later model's shader for the sake of a `technique10`. Here it is `NULL`.
+fn is_for_direct3d_10(module: &hir::Module, id: ExprId) -> bool {
+    let ExprKind::Compile(compile) = module[id].kind else { return false };
+    Profile::parse(&module[compile].profile).is_some_and(|profile| !profile.is_d3d9())
 }
 
 fn number_base(scalar: Scalar) -> BaseType {
@@ -138,7 +144,7 @@ impl Builder<'_> {
         }
         all(elements.map(|id| match (id, id.and_then(|id| self.text(id))) {
             (_, Some(text)) => Ok(Object::String(text)),
-            (Some(id), _) if ty.is_shader() => {
+            (Some(id), _) if ty.is_shader() && !is_for_direct3d_10(module, id) => {
                 Ok(self.legacy_shader(id, ty.base)?.map_or(Object::Empty, Object::Shader))
             }
             _ => Ok(Object::Empty),
