@@ -1,6 +1,7 @@
 //! `cargo xtask direct3d9`: gives Direct3D 9 bytecode to programs that consume it.
 //!
-//! MojoShader translates each binary to GLSL. Microsoft's validator sees the listing in an `asm` block of an effect.
+//! MojoShader parses each binary for its assembly profile, since its GLSL one lacks `centroid` and much of `ps_1_x`.
+//! Microsoft's validator sees the listing in an `asm` block of an effect.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -74,7 +75,7 @@ fn parse(library: &libloading::Library, binary: &[u8]) -> Result<()> {
         let (parse, free) =
             (library.get::<Parse>(b"MOJOSHADER_parse")?, library.get::<Free>(b"MOJOSHADER_freeParseData")?);
         let parsed =
-            parse(c"glsl120".as_ptr(), c"main".as_ptr(), binary.as_ptr(), size, null, 0, null, 0, null, null, null);
+            parse(c"d3d".as_ptr(), c"main".as_ptr(), binary.as_ptr(), size, null, 0, null, 0, null, null, null);
         let error =
             ((*parsed).error_count > 0).then(|| CStr::from_ptr(*(*parsed).errors).to_string_lossy().into_owned());
         free(parsed);
