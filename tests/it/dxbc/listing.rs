@@ -47,3 +47,12 @@ fn a_name_cannot_end_its_comment() {
     let listing = listing(&Container::parse_unchecked(&changed).unwrap().to_bytes());
     assert!(listing.contains(r"float4 a\nret;"), "{listing}");
 }
+
+#[test]
+fn the_status_of_a_wide_element_covers_its_last_word() {
+    let source = "StructuredBuffer<float4x4> b;
+        uint main(uint i : I) : SV_Target { uint status; b.Load(i, status); return CheckAccessFullyMapped(status); }";
+    let text = super::listing(&super::compiled("ps_5_0", source));
+    let loads: Vec<&str> = text.lines().filter(|line| line.starts_with("ld_structured_s")).collect();
+    assert!(matches!(*loads, [first, last] if first.contains("l(0)") && last.contains("l(60)")), "{text}");
+}

@@ -26,7 +26,11 @@ pub fn declarations(as_constants: bool) -> String {
     let declare = |(ty, name, _, values): (&str, &str, usize, &[f64])| {
         let suffix = if ty == "uint4" { "u" } else { "" };
         let values: Vec<_> = values.iter().map(|value| format!("{value}{suffix}")).collect();
-        if as_constants { format!("static const {ty} {name} = {{ {} }};", values.join(", ")) } else { format!("{ty} {name};") }
+        if as_constants {
+            format!("static const {ty} {name} = {{ {} }};", values.join(", "))
+        } else {
+            format!("{ty} {name};")
+        }
     };
     UNIFORMS.map(declare).concat() + "\n"
 }
@@ -58,7 +62,10 @@ impl Environment for Scene {
         let &(_, _, row, values) = UNIFORMS.iter().find(|it| it.1.trim_end_matches("[4]") == name)?;
         let mut subscript = || words.next().map_or(0, |word| word.parse::<usize>().unwrap());
         let value = values[subscript() * row.max(1) + subscript()];
-        Some(bits(value, scalar.base == BaseType::FLOAT || view.resource.bank == Bank::LegacyFloat && ty == Type::Float))
+        Some(bits(
+            value,
+            scalar.base == BaseType::FLOAT || view.resource.bank == Bank::LegacyFloat && ty == Type::Float,
+        ))
     }
 
     /// A hundred for each element, and the offset.

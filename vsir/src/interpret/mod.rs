@@ -22,7 +22,9 @@ mod tests;
 mod texture;
 mod thread;
 
-pub use compare::{ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Trials, Verdict, compare, compare_with_preshaders};
+pub use compare::{
+    ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Trials, Verdict, compare, compare_with_preshaders,
+};
 pub use environment::{Environment, Extent, InputSite, TexelAddress, View};
 pub use layout::{Scalar, scalar_at};
 pub use outcome::{Outcome, Place, Stopped, Written};

@@ -2,6 +2,7 @@
 
 mod sampling;
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Access, Expr, ExprId, Method, Scalar, TypeId, View};
 use hlslc_vsir::{self as vsir, Op, Value};
@@ -60,7 +61,11 @@ impl Lowerer<'_> {
         }
         let (lanes, access) = self.access_view(method, ty, handle, &inputs, status.is_some())?;
         if let Some(status) = status {
-            let word = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[access])[0];
+            let mut word = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[access])[0];
+            let view = self.view(ty)?;
+            if view.shape == Shape::Structured {
+                word = self.with_last_word(word, view, [handle, inputs[0][0]]);
+            }
             self.output(status, &[word], TypeId::UINT)?;
         }
         Ok(lanes)
@@ -111,6 +116,20 @@ impl Lowerer<'_> {
             _ => return self.sample_method(method, view, handle, inputs),
         };
         Ok((lanes, Value::NONE))
+    }
+
+    /// The status of a whole element, given that of its `first` word. An element is small enough to touch two tiles at most.
+    fn with_last_word(&mut self, first: Value, view: View, [handle, element]: [Value; 2]) -> Value {
+        let offset = layout::stride(self.module, view.element, Packing::Tight).saturating_sub(4);
+        if offset == 0 {
+            return first;
+        }
+        let (load, address) =
+            (Op::LoadBuffer { writable: view.access != Access::Read }, [handle, element, self.b.int(offset)]);
+        let word = self.b.emit(load, vsir::Type::Int, 1, &address)[0];
+        let last = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[word])[0];
+        let is_mapped = self.b.emit(Op::IsMapped, vsir::Type::Bool, 1, &[first])[0];
+        self.b.alu(Alu::Select, &[is_mapped, last, first])
     }
 
     fn count(&mut self, handle: Value, up: bool) -> Value {

@@ -24,9 +24,8 @@ pub(super) const PASS: Pass = Pass::new(
 .required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let is_d3d9 = program.profile.is_d3d9();
     for (_, function) in program.functions.iter_mut() {
-        prepare::prepare(function, is_d3d9);
+        prepare::prepare(function);
         let direct = outputs::write_directly(function, &program.elements);
         let ranges = liveness::ranges(function);
         let mut banks = banks::Banks::new(function, ranges);

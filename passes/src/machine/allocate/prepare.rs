@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::machine::block_ids;
 
-pub(super) fn prepare(function: &mut Function, is_d3d9: bool) {
+pub(super) fn prepare(function: &mut Function) {
     let mut index_copies: Vec<(Value, Value)> = Vec::new();
     for block in block_ids(function) {
         let needs_look = |&id: &InstId| indices(function[id].op) > 0 || matches!(function[id].op, Op::Double(_));
@@ -18,8 +18,7 @@ pub(super) fn prepare(function: &mut Function, is_d3d9: bool) {
         for id in std::mem::take(&mut function[block].insts) {
             for position in 0..indices(function[id].op) {
                 let index = function.args(id)[position];
-                if index.is_none() || is_d3d9 || !function.op(index).is_operand() || function.constant(index).is_some()
-                {
+                if index.is_none() || !function.op(index).is_operand() || function.constant(index).is_some() {
                     continue;
                 }
                 let known = index_copies.iter().rev().take(8).find(|known| known.0 == index).map(|known| known.1);

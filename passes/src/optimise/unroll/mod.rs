@@ -63,10 +63,12 @@ pub(super) fn report_remaining(program: &Program, function: &Function, diagnosti
                     "the loop must be unrolled, but its length is not known; give one with [unroll(n)]",
                 );
             }
-            End::Loop { merge, .. } if function[merge].end == End::Unreachable => {
-                if !Nesting::blocks_inside(function, id).any(|inner| matches!(function[inner].end, End::Return(_))) {
-                    diagnostics.error(block.span, 3696, "the loop never ends");
-                }
+            End::Loop { merge, .. }
+                if function[merge].end == End::Unreachable
+                    && !Nesting::blocks_inside(function, id)
+                        .any(|inner| matches!(function[inner].end, End::Return(_))) =>
+            {
+                diagnostics.error(block.span, 3696, "the loop never ends");
             }
             _ => {}
         }
