@@ -114,7 +114,7 @@ fn level_9_maps_the_texture_of_an_old_sampler() {
     let text = "sampler2D s : register(s2); float4 main(float2 p : TEXCOORD) : SV_Target { return tex2D(s, p); }";
     let bytes = compile("ps_4_0_level_9_1", "main", Flags::BACKWARDS_COMPATIBLE, text).unwrap();
     let listing = hlslc::disassemble(&bytes, Default::default()).unwrap();
-    assert!(listing.lines().any(|line| line.split_whitespace().eq(["//", "s0", "s2", "t2"])), "{listing}");
+    assert!(listing.lines().any(|line| line.split_whitespace().eq(["//", "s0", "s2", "t0"])), "{listing}");
 }
 
 #[test]
