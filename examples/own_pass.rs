@@ -6,65 +6,50 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use hlslc::ir::common::arithmetic::Alu;
-use hlslc::ir::passes::{Context, Outcome, Pass};
-use hlslc::ir::vsir::{Op, Program};
+use hlslc::pass::{Constant, Function, Pass, Place, Type};
 use hlslc::{NoIncludes, Options, Profile, Source, Workbench};
 
-const TRIPLE_BY_ADDING: Pass =
-    Pass::new("triple-by-adding", "Turns an integer multiplication by 3 into two additions.", run).keeps_cfg();
-
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let mut changed = false;
-    for (_, function) in program.functions.iter_mut() {
-        let blocks: Vec<_> = function.blocks.iter().map(|(block, _)| block).collect();
-        for block in blocks {
-            for inst in std::mem::take(&mut function[block].insts) {
-                // The builder has put any constant on the right.
-                if let (Op::Alu(Alu::IMul), &[x, factor]) = (function[inst].op, function.args(inst))
-                    && function.constant(factor) == Some(3)
-                {
-                    let twice = function.add(function[inst], &[x, x]);
-                    function[twice].op = Op::Alu(Alu::IAdd);
-                    function[block].insts.push(twice);
-                    function.rewrite(inst, Op::Alu(Alu::IAdd), &[twice.lane(0), x]);
-                    changed = true;
-                }
-                function[block].insts.push(inst);
-            }
-        }
-    }
-    Ok(changed)
+fn triple_by_adding() -> Pass {
+    Pass::new("triple-by-adding", "Turns an integer multiplication by 3 into two additions.", run)
 }
 
-fn listing() -> Result<String, Box<dyn Error>> {
+fn run(function: &mut Function<'_>) {
+    for instruction in function.instructions() {
+        // `simplify` has put any constant on the right.
+        if function.operation(instruction) == "imul"
+            && let [Some(x), Some(factor)] = function.operands(instruction)[..]
+            && function.constant(factor) == Some(Constant::Int(3))
+        {
+            let twice = function.compute(Place::Before(instruction), "iadd", Type::Int, [x, x]);
+            function.rewrite(instruction, "iadd", [twice, x]);
+        }
+    }
+}
+
+fn compile(pipeline: &str) -> Result<Vec<u8>, Box<dyn Error>> {
     let source = Source::new("triple.hlsl", b"int main(int x : X) : SV_Target { return x * 3; }");
-    let workbench = Workbench::new().pass(TRIPLE_BY_ADDING).pipeline("generic, triple-by-adding")?;
+    let workbench = Workbench::new().pass(triple_by_adding()).pipeline(pipeline)?;
     let options = Options::new(Profile::parse("ps_5_0").ok_or("no such profile")?).workbench(Arc::new(workbench));
-    let output = hlslc::compile(source, &options, &mut NoIncludes)?;
-    Ok(hlslc::disassemble(&output.bytes, Default::default())?)
+    Ok(hlslc::compile(source, &options, &mut NoIncludes)?.bytes)
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     if std::env::args_os().len() > 1 {
-        return Ok(hlslc::cli::main(&[TRIPLE_BY_ADDING]));
+        return Ok(hlslc::cli::main(&[triple_by_adding()]));
     }
-    print!("{}", listing()?);
+    print!("{}", hlslc::disassemble(&compile("generic, triple-by-adding")?, Default::default())?);
     Ok(ExitCode::SUCCESS)
 }
 
 #[cfg(test)]
 mod tests {
-    use hlslc::ir::common::Diagnostics;
-    use hlslc::ir::vsir::interpret::{Trials, Verdict, compare};
-    use hlslc::ir::vsir::text;
+    use hlslc::diff::{Verdict, diff};
 
     use super::*;
 
     #[test]
-    fn the_result_stays_the_same() {
-        let before = text::parse(
-            "vsir 1 ps_5_0
+    fn the_product_becomes_two_sums() {
+        let before = "vsir 1 ps_5_0
             element @x semantic=\"X\" component_type=sint interpolation=constant lanes=1
             element @o port=output system_value=target component_type=sint lanes=1
             function @main
@@ -72,17 +57,16 @@ mod tests {
               %x: int = input @x
               %y: int = imul %x, 3
               output @o %y
-              return",
-        )
-        .unwrap();
-        let mut after = before.clone();
-        assert_eq!(run(&mut after, &mut Context::new(&mut Diagnostics::new("test"))), Ok(true));
-        assert_eq!(compare(&before, &after, &Trials::between_passes()).verdict, Verdict::Same);
+              return";
+        let after = String::from_utf8(triple_by_adding().apply(before).unwrap().bytes).unwrap();
+        assert!(after.contains("%1: int = iadd %0, %0\n  %2: int = iadd %1, %0"), "{after}");
     }
 
     #[test]
-    fn the_compiled_shader_only_adds() {
-        let listing = listing().unwrap();
+    fn the_compiled_shader_only_adds_and_computes_the_same() {
+        let (without, with) = (compile("generic").unwrap(), compile("generic, triple-by-adding").unwrap());
+        assert_eq!(diff(&without, &with, &Default::default()).verdict(), Verdict::Same);
+        let listing = hlslc::disassemble(&with, Default::default()).unwrap();
         assert_eq!((listing.matches("iadd").count(), listing.contains("imul")), (2, false), "{listing}");
     }
 }

@@ -175,6 +175,7 @@ impl<'a> Job<'a> {
         let target = &options.target;
         let mut profile = target.profile.ok_or_else(|| refuse(3506, "no profile is given (-T)".into()))?;
         match profile.kind {
+            _ if !profile.exists() => return Err(refuse(3506, format!("{profile} is not a profile"))),
             ShaderKind::Library => return Err(refuse(3506, format!("{profile}: libraries are not supported"))),
             ShaderKind::Effect | ShaderKind::Texture | ShaderKind::RootSignature if target.spirv.is_some() => {
                 return Err(refuse(3506, format!("{profile} cannot be written as SPIR-V")));

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! Every function may be called from any thread, needs little of the caller's stack, prints nothing, and gives an
-//! [`Error`] in place of a panic. All that is public here stays compatible, except [`ir`] and what names its types.
+//! [`Error`] in place of a panic. All that this documentation shows stays compatible in every later release.
 
 #[cfg(feature = "cli")]
 mod batch;
@@ -23,17 +23,19 @@ pub mod diff;
 mod effect;
 mod files;
 mod includes;
-pub mod ir;
+#[doc(hidden)]
+pub mod internal;
 mod options;
 mod outcome;
 #[cfg(feature = "pack")]
 mod pack;
 mod parallel;
+pub mod pass;
 pub mod reflection;
 mod root_signature;
 mod source;
-#[doc(hidden)]
-pub mod vkd3d;
+mod stored;
+mod vkd3d;
 mod workbench;
 
 pub use bytecode::disassemble;
@@ -47,8 +49,7 @@ pub use outcome::{Error, Output};
 pub use pack::{Pack, PackError};
 pub use reflection::{Reflection, reflect};
 pub use source::{IncludeKind, Includes, NoIncludes, Source, SourceFile};
-pub use spirv::Options as SpirvOptions;
-pub use workbench::Workbench;
+pub use workbench::{PipelineError, Workbench};
 
 /// The options of SPIR-V output, and the interface of a module.
 pub mod spirv {

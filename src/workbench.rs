@@ -4,11 +4,18 @@ use std::borrow::Cow;
 use std::fmt;
 
 use hlslc_common::{Diagnostics, OptimisationLevel, Reported, Span};
-use hlslc_passes::Pass;
-use hlslc_passes::manager::{BuiltIn, LEVELS, Manager, Observer, Pipeline, PipelineError};
+use hlslc_passes::manager::{BuiltIn, LEVELS, Manager, Observer, Pipeline};
 use hlslc_vsir::Program;
 
+use crate::pass::Pass;
+use crate::stored::check_version;
+
 type MakeObserver = Box<dyn Fn(&Program) -> Box<dyn Observer> + Send + Sync>;
+
+/// Why text is no pipeline.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct PipelineError(String);
 
 /// Passes of your own, a pipeline in place of the default, and checks on both. Give it to
 /// [`Options::workbench`](crate::Options::workbench).
@@ -19,7 +26,7 @@ pub struct Workbench {
     pipelines: Option<Vec<Pipeline>>,
     verify: Option<bool>,
     bisect: Option<usize>,
-    observer: Option<MakeObserver>,
+    pub(crate) observer: Option<MakeObserver>,
 }
 
 impl Workbench {
@@ -38,12 +45,14 @@ impl Workbench {
     /// Replaces the default pipeline, and turns the verifier on. If the text leaves out passes that the target needs,
     /// the target's `/Od` pipeline follows it.
     pub fn pipeline(mut self, text: &str) -> Result<Self, PipelineError> {
-        let parse = |level: &OptimisationLevel| Pipeline::parse(text, *level, &self.passes);
+        check_version(text, "pipeline").map_err(PipelineError)?;
+        let own: Vec<_> = self.passes.iter().map(|pass| pass.listed).collect();
+        let parse = |&level| Pipeline::parse(text, level, &own).map_err(|error| PipelineError(error.to_string()));
         self.pipelines = Some(LEVELS.iter().map(parse).collect::<Result<_, _>>()?);
         Ok(self.verify(true))
     }
 
-    /// Whether the verifier runs after every pass. By default it does in debug builds.
+    /// Whether the verifier runs after every built-in pass. By default it does in debug builds.
     #[must_use]
     pub fn verify(mut self, wanted: bool) -> Self {
         self.verify = Some(wanted);
@@ -54,13 +63,6 @@ impl Workbench {
     #[must_use]
     pub fn bisect(mut self, count: usize) -> Self {
         self.bisect = Some(count);
-        self
-    }
-
-    /// Calls `make` as each pipeline starts, for something to show the passes to.
-    #[must_use]
-    pub fn observer(mut self, make: impl Fn(&Program) -> Box<dyn Observer> + Send + Sync + 'static) -> Self {
-        self.observer = Some(Box::new(make));
         self
     }
 
@@ -90,7 +92,11 @@ impl Workbench {
     ) -> Result<(), Reported> {
         pipeline.check(program.stage).map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))?;
         let mut observer = self.observer.as_ref().map(|make| make(program));
+        let outside = |name: &str, program: &mut Program, diagnostics: &mut Diagnostics| {
+            self.passes.iter().find(|pass| pass.listed.name == name).is_some_and(|pass| pass.run(program, diagnostics))
+        };
         let mut manager = Manager::default();
+        manager.outside = &outside;
         manager.fixed_function = usual.fixed_function;
         manager.verify = self.verify.unwrap_or(manager.verify);
         manager.bisect = self.bisect;

@@ -39,7 +39,9 @@ impl Version {
             (2, 1) => (0, Variant::A),
             (_, minor) => (minor, Variant::Plain),
         };
-        Profile { kind, major: self.major, minor, variant }
+        let mut profile = Profile::new(kind, self.major, minor);
+        profile.variant = variant;
+        profile
     }
 
     /// The version as a token.

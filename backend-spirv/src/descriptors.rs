@@ -210,7 +210,14 @@ impl<'a> Writer<'a> {
             name = format!("{name}_counter").into();
         }
         self.out.name(variable, &name);
-        self.interface.descriptors.push(Descriptor { name, register: first, counter, count, ty: kind, slot });
+        self.interface.descriptors.push(Descriptor {
+            name: name.into(),
+            register: first,
+            counter,
+            count,
+            ty: kind,
+            slot,
+        });
         Some(Declared {
             variable,
             class,

@@ -113,7 +113,7 @@ pub fn place(program: &Program, options: &Options, element: &Element) -> Option<
         None if program.profile.is_d3d9() => (location(program, element), 0, 4),
         None => (location(program, element), element.first_component, element.lanes),
     };
-    let (semantic, component) = (element.semantic.clone(), component.min(3));
+    let (semantic, component) = (element.semantic.to_string(), component.min(3));
     Some(Varying {
         semantic,
         index: element.index,

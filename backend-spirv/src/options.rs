@@ -1,6 +1,5 @@
 //! What a caller chooses about a module, and what it learns about the module's interface.
 
-use hlslc_common::Name;
 use hlslc_common::reflection::Bank;
 use hlslc_common::signature::{Partitioning, TessellatorOutput};
 
@@ -100,7 +99,7 @@ pub struct PushConstants {
 #[non_exhaustive]
 pub struct Varying {
     /// Letter case does not matter.
-    pub semantic: Name,
+    pub semantic: String,
     pub index: u32,
     pub location: u32,
     /// The first of the location's components that it takes.
@@ -122,7 +121,7 @@ impl Varying {
 pub struct Capture {
     pub stream: u8,
     /// Empty for a gap, which is left as it is.
-    pub semantic: Name,
+    pub semantic: String,
     pub index: u32,
     /// The output's first component that is captured.
     pub component: u8,
@@ -152,7 +151,7 @@ pub enum Parameter {
 pub struct Options {
     pub vulkan: Vulkan,
     /// The entry point's name in the module; `main` if there is none.
-    pub entry_point: Option<Name>,
+    pub entry_point: Option<String>,
     /// Leaves out the names of variables and blocks, and source lines.
     pub strip_debug: bool,
     /// Gives each instruction its source line, as `/Zi` asks.
@@ -209,7 +208,7 @@ pub enum DescriptorType {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Descriptor {
-    pub name: Name,
+    pub name: String,
     /// The register of the first element.
     pub register: Register,
     /// Whether it is the counter of that UAV.

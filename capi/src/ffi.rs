@@ -64,5 +64,5 @@ pub fn guard<T>(failure: T, work: impl FnOnce() -> T) -> T {
     if !cfg!(test) {
         SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
     }
-    hlslc::ir::on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(work))).unwrap_or(failure)
+    hlslc::internal::on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(work))).unwrap_or(failure)
 }

@@ -42,7 +42,7 @@ pub struct Diagnostic {
     pub severity: Severity,
     /// FXC's number, such as 3004; 0 where FXC gives none.
     pub code: u16,
-    pub file: Name,
+    pub file: String,
     /// From 1; 0 when the diagnostic is about the whole file.
     pub line: u32,
     pub column: u16,
@@ -185,7 +185,7 @@ impl Diagnostics {
     }
 
     fn record(&mut self, severity: Severity, span: Span, code: u16, message: String) {
-        let file = self.files.get(usize::from(span.file)).unwrap_or(&self.files[0]).clone();
+        let file = self.files.get(usize::from(span.file)).unwrap_or(&self.files[0]).to_string();
         self.keep(Diagnostic { severity, code, file, line: span.line, column: span.column, message });
     }
 

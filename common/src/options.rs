@@ -58,6 +58,7 @@ pub enum OptimisationLevel {
 
 impl Flags {
     /// The level that these switches select.
+    #[doc(hidden)]
     pub fn level(self) -> OptimisationLevel {
         match (self.contains(Self::SKIP_OPTIMISATION), self.contains(Self::LEVEL_0), self.contains(Self::LEVEL_3)) {
             (true, ..) => OptimisationLevel::Disabled,

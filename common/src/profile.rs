@@ -55,6 +55,7 @@ pub enum Variant {
 
 /// A target, such as `ps_5_0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Profile {
     pub kind: ShaderKind,
     pub major: u8,
@@ -70,7 +71,6 @@ impl Profile {
 
     /// Reads a profile that FXC knows. Those before shader model 4 may be spelt with dots, as in `ps.2.a`.
     pub fn parse(name: &str) -> Option<Self> {
-        use ShaderKind::*;
         let (prefix, version) = name.split_once(['_', '.'])?;
         let kind = PREFIXES.iter().find(|(known, _)| *known == prefix)?.1;
         let [major @ b'1'..=b'5', b'_' | b'.', rest @ ..] = version.as_bytes() else { return None };
@@ -85,21 +85,27 @@ impl Profile {
             },
         };
         let profile = Self { kind, major: major - b'0', minor, variant };
-        let known = matches!(
-            (kind, profile.major, minor, variant),
+        (profile.exists() && (profile.is_d3d9() || !name.contains('.'))).then_some(profile)
+    }
+
+    /// Whether FXC has such a profile.
+    #[doc(hidden)]
+    pub fn exists(self) -> bool {
+        use ShaderKind::*;
+        matches!(
+            (self.kind, self.major, self.minor, self.variant),
             (Vertex | RootSignature, 1, 0..=1, Variant::Plain)
                 | (Pixel, 1, 0..=4, Variant::Plain)
                 | (Vertex | Pixel, 2..=3, 0, Variant::Plain | Variant::Software)
                 | (Vertex | Pixel, 2, _, Variant::A)
                 | (Pixel, 2, _, Variant::B)
-                | (Vertex | Pixel | Library, 4, _, Variant::Level9(_))
+                | (Vertex | Pixel | Library, 4, 0, Variant::Level9(0 | 1 | 3))
                 | (Vertex | Pixel | Geometry | Compute | Effect | Library, 4, 0..=1, Variant::Plain)
                 | (Vertex | Pixel | Geometry | Hull | Domain | Compute, 5, 0..=1, Variant::Plain)
                 | (Effect, 2 | 5, 0, Variant::Plain)
                 | (Library, 5, 0, Variant::Plain)
                 | (Texture, 1, 0, Variant::Plain)
-        );
-        (known && (profile.is_d3d9() || !name.contains('.'))).then_some(profile)
+        )
     }
 
     /// Whether the version is `major.minor` or later.

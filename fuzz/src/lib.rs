@@ -1,7 +1,7 @@
 //! What each fuzz target does with its input. A finding is a panic, a hang, a runaway allocation or an internal error.
 
-use hlslc::ir::{dxbc, vsir};
 use hlslc::{Error, Flags, NoIncludes, Options, Pack, Profile, Source};
+use {hlslc_dxbc as dxbc, hlslc_vsir as vsir};
 
 const PROFILES: [&str; 16] = [
     "ps_5_0",

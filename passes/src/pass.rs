@@ -26,7 +26,8 @@ pub struct Pass {
     pub after: &'static [&'static str],
     /// It leaves the blocks and their edges as they are, so analyses of the CFG stay true.
     pub keeps_cfg: bool,
-    pub run: fn(&mut Program, &mut Context<'_>) -> Outcome,
+    /// `None` for a pass from another crate, which [`Manager::outside`](crate::manager::Manager::outside) runs.
+    pub run: Option<fn(&mut Program, &mut Context<'_>) -> Outcome>,
 }
 
 impl Pass {
@@ -36,8 +37,13 @@ impl Pass {
         summary: &'static str,
         run: fn(&mut Program, &mut Context<'_>) -> Outcome,
     ) -> Self {
+        Self { run: Some(run), ..Self::outside(name, summary) }
+    }
+
+    /// The same, from another crate.
+    pub const fn outside(name: &'static str, summary: &'static str) -> Self {
         let (takes, gives) = (Stage::Generic, Stage::Generic);
-        Self { name, summary, takes, gives, required: false, after: &[], keeps_cfg: false, run }
+        Self { name, summary, takes, gives, required: false, after: &[], keeps_cfg: false, run: None }
     }
 
     /// Sets [`Self::required`].

@@ -50,7 +50,11 @@ impl<'a> Plan<'a> {
     pub fn new(settings: &'a Settings, text: &str, files: Arc<Files>) -> Result<Self, String> {
         let list_name = settings.list.display();
         let lines = match &settings.dialect {
-            Dialect::Jobs => list::parse(text),
+            Dialect::Jobs => {
+                crate::stored::check_version(text, "jobs")
+                    .map_err(|message| format!("{list_name}(1,1): error: {message}"))?;
+                list::parse(text)
+            }
             Dialect::ShaderMake(options) => shadermake::parse(text, options)
                 .map_err(|(number, message)| format!("{list_name}({number},1): error: {message}"))?,
         };

@@ -8,17 +8,15 @@ mod emit;
 mod formats;
 pub(crate) mod invocation;
 pub(crate) mod job;
+pub(crate) mod manual;
 pub(crate) mod render;
 mod workbench;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Command;
-use hlslc_passes::Pass;
-
-use self::invocation::table::OPTIONS;
 use crate::outcome::PANIC_PLACE;
+use crate::pass::Pass;
 
 /// A status, or the message of an error that has not been printed yet.
 type Ending = Result<ExitCode, String>;
@@ -59,28 +57,6 @@ fn start(run: impl FnOnce(Vec<String>) -> Ending) -> ExitCode {
         Err(error) => render::to_stderr(&format!("{error}\n")),
     }
     ExitCode::FAILURE
-}
-
-/// The subcommands and the long options, for manual pages and completions. [`fxc_options`] has the rest.
-#[doc(hidden)]
-pub fn definition() -> Command {
-    let rows: String = fxc_options().map(|(usage, help)| format!("\n  {usage:38} {help}")).collect();
-    Command::new("hlslc")
-        .version(env!("CARGO_PKG_VERSION"))
-        .about("Compiles HLSL to DXBC, Direct3D 9 bytecode, effects and SPIR-V")
-        .override_usage("hlslc -T <profile> [-E <entry>] [options] <file> [-Fo <binary>]\n       hlslc <command> ...")
-        .disable_help_subcommand(true)
-        .subcommands(commands::ALL.iter().map(commands::Subcommand::definition))
-        .args(workbench::arguments())
-        .after_help(format!(
-            "FXC's options start with / or -, and a value may be joined. @<file> reads more from a file.{rows}"
-        ))
-}
-
-/// Each FXC option, as in `-Fo <file>`, with its line of help.
-#[doc(hidden)]
-pub fn fxc_options() -> impl Iterator<Item = (String, &'static str)> {
-    OPTIONS.iter().map(|row| (row.usage(), row.help))
 }
 
 fn status(succeeded: bool) -> ExitCode {

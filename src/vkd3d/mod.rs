@@ -98,7 +98,7 @@ pub struct Request<'a> {
     pub profile: Option<&'a str>,
     /// The entry point, macros and flags for HLSL, and the render state for SPIR-V.
     pub options: Options,
-    pub spirv: crate::SpirvOptions,
+    pub spirv: crate::spirv::Options,
     pub listing: ListingOptions,
     /// What [`Self::scan`] has read.
     program: Option<Box<hlslc_vsir::Program>>,
@@ -107,7 +107,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// A request with the interface's defaults.
     pub fn new(name: &'a str, bytes: &'a [u8], source_type: SourceType, target_type: TargetType) -> Self {
-        let (mut spirv, mut listing) = (crate::SpirvOptions::default(), ListingOptions::default());
+        let (mut spirv, mut listing) = (crate::spirv::Options::default(), ListingOptions::default());
         (spirv.texel_buffer_views, spirv.texel_buffer_uavs, spirv.read_uavs_as_r32) = (true, true, true);
         spirv.tessellation_and_geometry_point_size = true;
         listing.instructions_only = source_type != SourceType::Fx;

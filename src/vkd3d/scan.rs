@@ -7,7 +7,7 @@ use hlslc_vsir::{Function, Op, Program, ResourceId, Value};
 
 use crate::outcome::guarded;
 use crate::spirv::{Binding, Register, Slot, Usage, Varying};
-use crate::{Error, Options, Profile, ShaderKind, SpirvOptions, bytecode, compile};
+use crate::{Error, Options, Profile, ShaderKind, bytecode, compile, spirv};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -177,7 +177,7 @@ impl Scan {
 
     /// Fills in what the caller left open: bindings of set 0 in the order of the scan, and Direct3D 9's varyings at
     /// the locations that the scan gives as their registers.
-    pub fn supply_defaults(&self, options: &mut SpirvOptions) {
+    pub fn supply_defaults(&self, options: &mut spirv::Options) {
         if options.bindings.is_none() {
             let counters = self.descriptors.iter().filter(|it| it.flags.contains(DescriptorFlags::COUNTER));
             let all =

@@ -115,7 +115,7 @@ fn booleans_of_a_struct_are_found_in_their_own_registers() {
 
 #[test]
 fn both_halves_of_a_level_9_binary_are_compared() {
-    use hlslc::ir::dxbc::{Container, Tag};
+    use hlslc_dxbc::{Container, Tag};
     let shader = |factor| {
         compiled("ps_4_0_level_9_1", &format!("float4 main(float4 c : A) : SV_Target {{ return c * {factor}; }}"))
     };

@@ -8,5 +8,6 @@ mod direct3d9;
 mod dxbc;
 mod effects;
 mod interface;
+mod outside_pass;
 mod spirv;
 mod values;

@@ -2,10 +2,11 @@
 
 use ::spirv::{Capability, Decoration, ExecutionModel, Op};
 use hlslc::reflection::Bank;
+use hlslc::spirv::Options as SpirvOptions;
 use hlslc::spirv::{
     Binding, Capture, DescriptorType, Interface, PushConstants, Register, Shift, Slot, Usage, Varying, Vulkan,
 };
-use hlslc::{Error, Flags, NoIncludes, Options, Output, Profile, Source, SpirvOptions, Strip};
+use hlslc::{Error, Flags, NoIncludes, Options, Output, Profile, Source, Strip};
 
 struct Module {
     version: u32,

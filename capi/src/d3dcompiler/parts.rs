@@ -1,8 +1,8 @@
 //! Taking parts out of a container, and putting them in.
 
 use hlslc::Strip;
-use hlslc::ir::common::signature::Port;
-use hlslc::ir::dxbc::{Container, Tag, signature};
+use hlslc_common::signature::Port;
+use hlslc_dxbc::{Container, Tag, signature};
 
 use super::blob::{Blob, answer};
 use super::{FAIL, INVALID_CALL, Status};

@@ -3,8 +3,8 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
+use hlslc::internal::vkd3d::{Failure, Fault, Request, SourceType, TargetType};
 use hlslc::reflection::Shape;
-use hlslc::vkd3d::{Failure, Fault, Request, SourceType, TargetType};
 use hlslc::{Diagnostic, FileIncludes, Flags, IncludeKind, Includes, Output, Source};
 
 use super::chain::{CompileInfo, List, chained};

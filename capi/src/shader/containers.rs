@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 
-use hlslc::ir::dxbc::{Chunk, Container, Tag};
-use hlslc::vkd3d::Fault;
+use hlslc::internal::vkd3d::Fault;
+use hlslc_dxbc::{Chunk, Container, Tag};
 
 use super::{LOG_WARNINGS, answer, free, hand_over, hand_over_code, refuse};
 use crate::ffi::{Out, items, put};

@@ -2,10 +2,10 @@
 
 use std::ffi::c_char;
 
+use hlslc::internal::vkd3d::{Failure, Fault, Scan};
 use hlslc::reflection::{Bank, Partitioning, Port, SystemValue, TessellatorOutput};
 use hlslc::spirv::{Binding, Capture, PushConstants, Register, Slot, Usage, Varying, Vulkan};
-use hlslc::vkd3d::{Failure, Fault, Scan};
-use hlslc::{ShaderKind, SpirvOptions};
+use hlslc::{ShaderKind, spirv};
 
 use super::chain::{CompileInfo, List, chained};
 use super::parameters::OldParameter;
@@ -127,7 +127,7 @@ chained! {
     VaryingInfo = 10 { rows: List<VaryingRow> }
 }
 
-pub unsafe fn apply(info: &CompileInfo, scan: &Scan, options: &mut SpirvOptions) -> Result<(), Failure> {
+pub unsafe fn apply(info: &CompileInfo, scan: &Scan, options: &mut spirv::Options) -> Result<(), Failure> {
     if let Some(target) = unsafe { info.find::<TargetInfo>() } {
         unsafe { apply_target(target, options) }?;
     }
@@ -168,7 +168,7 @@ pub unsafe fn apply(info: &CompileInfo, scan: &Scan, options: &mut SpirvOptions)
     Ok(())
 }
 
-unsafe fn apply_target(target: &TargetInfo, options: &mut SpirvOptions) -> Result<(), Failure> {
+unsafe fn apply_target(target: &TargetInfo, options: &mut spirv::Options) -> Result<(), Failure> {
     const OPENGL: u32 = 1;
     const DEMOTE: u32 = 1;
     options.vulkan = match target.environment {
@@ -185,7 +185,7 @@ unsafe fn apply_target(target: &TargetInfo, options: &mut SpirvOptions) -> Resul
     Ok(())
 }
 
-unsafe fn apply_bindings(interface: &InterfaceInfo, scan: &Scan, options: &mut SpirvOptions) -> Result<(), Failure> {
+unsafe fn apply_bindings(interface: &InterfaceInfo, scan: &Scan, options: &mut spirv::Options) -> Result<(), Failure> {
     let own = match scan.profile.kind {
         ShaderKind::Vertex => 1,
         ShaderKind::Hull => 2,

@@ -14,7 +14,7 @@ mod signatures;
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 
-use hlslc::vkd3d::{Failure, Fault, SourceType, TargetType, VERSION};
+use hlslc::internal::vkd3d::{Failure, Fault, SourceType, TargetType, VERSION};
 use hlslc::{Diagnostic, Severity};
 pub(crate) use root_signature::{Description, Versioned, serialise};
 

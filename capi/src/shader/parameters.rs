@@ -3,9 +3,9 @@
 use std::f32::consts::LOG2_E;
 
 use hlslc::fixed_function::{AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform};
+use hlslc::internal::vkd3d::{Failure, Fault, Request, Scan};
 use hlslc::reflection::Bank;
 use hlslc::spirv::{Binding, Register, Slot};
-use hlslc::vkd3d::{Failure, Fault, Request, Scan};
 use hlslc::{ShaderKind, spirv};
 
 use super::chain::{CompileInfo, List, chained};

@@ -3,10 +3,10 @@
 use std::ffi::{c_char, c_int};
 use std::ptr;
 
-use hlslc::ir::dxbc::root_signature::{
+use hlslc::internal::vkd3d::{Failure, Fault};
+use hlslc_dxbc::root_signature::{
     DescriptorKind, Parameter, ParameterKind, Range, RootSignature, StaticSampler, Version,
 };
-use hlslc::vkd3d::{Failure, Fault};
 
 use super::{LOG_WARNINGS, answer, free, hand_over, hand_over_code, refuse};
 use crate::ffi::{Out, items, put};

@@ -1,7 +1,7 @@
 //! The structures of a chain that are filled in with what a shader binds.
 
+use hlslc::internal::vkd3d::{Descriptor, Pair, Scan};
 use hlslc::reflection::{Port, Shape};
-use hlslc::vkd3d::{Descriptor, Pair, Scan};
 
 use super::chain::{CompileInfo, List, chained};
 use super::interface::{BANKS, NO_SAMPLER};

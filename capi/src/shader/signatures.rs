@@ -4,9 +4,9 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
 use hlslc::ShaderKind;
-use hlslc::ir::common::signature::{Element, Port, SystemValue};
-use hlslc::ir::dxbc::signature;
-use hlslc::vkd3d::{Fault, signature_of};
+use hlslc::internal::vkd3d::{Fault, signature_of};
+use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_dxbc::signature;
 
 use super::chain::List;
 use super::interface::VaryingRow;

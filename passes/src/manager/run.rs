@@ -24,6 +24,9 @@ pub trait Observer {
     fn failed(&mut self, pass: &Pass, fault: &str) -> String;
 }
 
+/// Runs the pass of this name from another crate, and says whether it changed anything.
+type Outside<'a> = &'a dyn Fn(&str, &mut Program, &mut Diagnostics) -> bool;
+
 /// Runs pipelines on one shader.
 #[non_exhaustive]
 pub struct Manager<'a> {
@@ -34,12 +37,21 @@ pub struct Manager<'a> {
     pub observer: Option<&'a mut dyn Observer>,
     /// For [`Context::fixed_function`].
     pub fixed_function: Option<&'a FixedFunction>,
+    /// The verifier always follows it.
+    pub outside: Outside<'a>,
     optional_so_far: usize,
 }
 
 impl Default for Manager<'_> {
     fn default() -> Self {
-        Self { verify: cfg!(debug_assertions), bisect: None, observer: None, fixed_function: None, optional_so_far: 0 }
+        Self {
+            verify: cfg!(debug_assertions),
+            bisect: None,
+            observer: None,
+            fixed_function: None,
+            outside: &|_, _, _| panic!("nothing was given to run it"),
+            optional_so_far: 0,
+        }
     }
 }
 
@@ -92,7 +104,11 @@ impl Manager<'_> {
 
         let span = tracing::info_span!("pass", name = pass.name, changed = Empty, removed = Empty);
         let count_before = (!span.is_disabled()).then(|| program.instruction_count());
-        let outcome = span.in_scope(|| panic::catch_unwind(AssertUnwindSafe(|| (pass.run)(program, context))));
+        let run = || match pass.run {
+            Some(run) => run(program, context),
+            None => Ok((self.outside)(pass.name, program, context.diagnostics)),
+        };
+        let outcome = span.in_scope(|| panic::catch_unwind(AssertUnwindSafe(run)));
         let changed = outcome.unwrap_or_else(|payload| {
             let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
             // Unwinding goes on, so that whoever catches it can add the panic's place.
@@ -108,7 +124,7 @@ impl Manager<'_> {
         if changed && !pass.keeps_cfg {
             context.analyses.clear();
         }
-        if self.verify {
+        if self.verify || pass.run.is_none() {
             let _span = tracing::info_span!("verify").entered();
             verify(program).map_err(|fault| self.fail(pass, &fault.to_string(), context))?;
             if !context.analyses.are_current(program) {

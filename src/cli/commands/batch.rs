@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
-use hlslc_passes::Pass;
 use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -18,6 +17,7 @@ use crate::batch::{self, Dialect, Plan, Settings};
 use crate::cli::workbench::{self, Session};
 use crate::cli::{Ending, atomic, formats, render, status, write_output};
 use crate::files::Files;
+use crate::pass::Pass;
 use crate::source::decode;
 
 const INTERRUPTED: u8 = 130;

@@ -4,12 +4,12 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Command};
-use hlslc_passes::Pass;
 use indicatif::HumanBytes;
 
 use super::{option, positional, text};
 use crate::batch::cache::{self, Cache, Stored};
 use crate::cli::{Ending, render, status};
+use crate::pass::Pass;
 
 pub fn define(command: Command) -> Command {
     let limit = positional("LIMIT", "Bytes, or a number with K, M or G").value_parser(parse_size);

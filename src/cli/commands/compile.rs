@@ -3,14 +3,14 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use hlslc_passes::Pass;
-
 use crate::cli::invocation::words::expand_response_files;
 use crate::cli::invocation::{Action, Invocation};
 use crate::cli::job::{self, Manner, Sources};
+use crate::cli::manual::definition;
 use crate::cli::workbench::{self, Session};
-use crate::cli::{Ending, definition, render, status};
+use crate::cli::{Ending, render, status};
 use crate::files::Files;
+use crate::pass::Pass;
 use crate::{Diagnostic, Error, FileIncludes, Options};
 
 pub fn run(words: Vec<String>, passes: &[Pass]) -> Ending {

@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command, value_parser};
-use hlslc_passes::Pass;
 
 use super::{given, option, positional};
 use crate::cli::{Ending, render};
 use crate::diff::{Options, Verdict, diff};
+use crate::pass::Pass;
 
 /// The status when nothing was compared.
 pub const TROUBLE: u8 = 2;

@@ -13,11 +13,11 @@ mod vkd3d;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use hlslc_passes::Pass;
 
 use super::invocation::words::expand_response_files;
 use super::{Ending, render};
 use crate::files::Files;
+use crate::pass::Pass;
 
 enum Body {
     Parsed(fn(Command) -> Command, fn(&ArgMatches, &[Pass]) -> Ending),

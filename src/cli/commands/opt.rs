@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
 use hlslc_common::Span;
-use hlslc_passes::{Pass, manager};
+use hlslc_passes::manager;
 
 use super::{given, option, positional};
 use crate::Options;
@@ -14,6 +14,7 @@ use crate::cli::workbench::{self, PASSES_COMMENT, Session};
 use crate::cli::{Ending, render, status, write_output};
 use crate::files::Files;
 use crate::outcome::guarded;
+use crate::pass::Pass;
 
 pub fn define(command: Command) -> Command {
     command
@@ -59,7 +60,7 @@ pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
 }
 
 pub fn list(_: &ArgMatches, outside: &[Pass]) -> Ending {
-    let passes = || manager::passes().chain(outside);
+    let passes = || manager::passes().chain(outside.iter().map(|pass| &pass.listed));
     let names = passes().map(|pass| pass.name).chain(manager::pipelines().map(|pipeline| pipeline.0));
     let width = names.map(str::len).max().unwrap_or(0);
     let mut out = String::from("Passes (* is required: --opt-bisect never skips it)\n");

@@ -5,12 +5,12 @@ use std::path::{Component, Path};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
-use hlslc_passes::Pass;
 
 use super::{given, option, positional, texts};
 use crate::Pack;
 use crate::batch::archive::Spool;
 use crate::cli::{Ending, atomic, render};
+use crate::pass::Pass;
 
 pub fn define(command: Command) -> Command {
     let pack = || positional("PACK", "A pack");

@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use hlslc_passes::Pass;
 use serde_json::{Value, json};
 
 use crate::cli::invocation::{Action, Invocation, Outputs};
 use crate::cli::{Ending, job, render};
 use crate::files::Files;
+use crate::pass::Pass;
 use crate::reflection::{self, BaseType, Constant, Element, Port, Resource, Shape, TypeClass, TypeInfo};
 use crate::{FileIncludes, Reflection, ShaderKind};
 

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, ArgGroup, ArgMatches, Command, value_parser};
-use hlslc_passes::Pass;
 
 use super::{batch, flag, given, option, text, texts};
 use crate::batch::{Dialect, shadermake};
 use crate::cli::Ending;
 use crate::cli::invocation::words::split_quoted;
+use crate::pass::Pass;
 
 const SWITCHES: [(&str, &str, &str); 5] = [
     ("WX", "-WX", "Fail on a warning"),

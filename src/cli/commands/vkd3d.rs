@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgMatches, Command};
-use hlslc_passes::Pass;
 
 use super::{flag, option, text, texts};
 use crate::cli::{Ending, render, status, write_output};
 use crate::files::Files;
+use crate::pass::Pass;
 use crate::vkd3d::{Failure, Fault, Request, SourceType, TargetType, VERSION};
 use crate::{FileIncludes, Flags, Output, Source};
 

@@ -8,13 +8,14 @@ mod watch;
 use std::sync::Arc;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use hlslc_passes::{Pass, manager};
+use hlslc_passes::manager;
 
 use self::timing::Timings;
 use self::watch::Wishes;
 use super::commands::{flag, option, text, texts};
 use super::{render, write_output};
 use crate::files::Files;
+use crate::pass::Pass;
 use crate::{Error, Workbench};
 
 /// Starts the line of a `.vsir` file that says what `hlslc opt` runs on it.
@@ -114,7 +115,8 @@ impl Session {
             reproducers: owned("reproducers").map(Into::into),
             snapshots: (report.is_some() && one_source).then(Default::default),
         });
-        let is_known = |name: &String| name == "all" || manager::passes().chain(passes).any(|pass| pass.name == name);
+        let known = || manager::passes().chain(passes.iter().map(|pass| &pass.listed));
+        let is_known = |name: &String| name == "all" || known().any(|pass| pass.name == name);
         if let Some(name) = wishes.print_after.iter().find(|name| !is_known(name)) {
             return Err(format!("--print-after: no pass is called '{name}'; `hlslc passes` lists them"));
         }
@@ -122,7 +124,7 @@ impl Session {
         let read = |name| Files::default().load(name).map_err(|error| format!("cannot read {name}: {error}"));
         let file = text(matches, "pipeline").map(read).transpose()?;
         let pipeline = file.as_ref().map(|file| file.source().text()).or(text(matches, "passes")).or(fallback);
-        let mut workbench = passes.iter().copied().fold(Workbench::new(), Workbench::pass);
+        let mut workbench = passes.iter().cloned().fold(Workbench::new(), Workbench::pass);
         if let Some(text) = pipeline {
             workbench = workbench.pipeline(text).map_err(|error| error.to_string())?;
         }

@@ -41,7 +41,7 @@ impl Wishes {
     }
 
     pub fn attach(self: Arc<Self>, workbench: Workbench) -> Workbench {
-        workbench.observer(move |program| Box::new(Watcher::new(self.clone(), program)))
+        crate::internal::observe(workbench, move |program| Box::new(Watcher::new(self.clone(), program)))
     }
 
     pub fn take_snapshots(&self) -> Vec<History> {
@@ -164,23 +164,25 @@ pub fn difference(old: &str, new: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use hlslc_common::arithmetic::Alu;
-    use hlslc_vsir::Op;
-
     use super::*;
+    use crate::pass::Pass;
     use crate::{NoIncludes, Options, Profile, Source};
 
-    const FAULTY: Pass = Pass::new("swap-extremes", "Takes the larger for the smaller.", |program, _| {
-        let insts = program.functions.iter_mut().flat_map(|(_, function)| function.insts.iter_mut());
-        insts.filter(|(_, inst)| inst.op == Op::Alu(Alu::FMin)).for_each(|(_, inst)| inst.op = Op::Alu(Alu::FMax));
-        Ok(false)
-    });
+    fn replacing_fmin(name: &'static str, by: &'static str) -> Pass {
+        Pass::new(name, "", move |function| {
+            let found = function.instructions().into_iter().find(|&it| function.operation(it) == "fmin").unwrap();
+            function.rewrite(found, by, function.operands(found));
+        })
+    }
 
     #[test]
-    fn checking_names_the_pass_that_changes_a_result_even_if_it_denies_it() {
+    fn checking_names_the_pass_that_changes_a_result() {
         let folder = tempfile::tempdir().unwrap();
         let wishes = Wishes { check: true, reproducers: Some(folder.path().into()), ..Wishes::default() };
-        let workbench = Workbench::new().pass(FAULTY).pipeline("simplify, swap-extremes, dce").unwrap();
+        let workbench = Workbench::new()
+            .pass(replacing_fmin("swap-extremes", "fmax"))
+            .pipeline("simplify, swap-extremes, dce")
+            .unwrap();
         let options =
             Options::new(Profile::parse("ps_5_0").unwrap()).workbench(Arc::new(wishes).attach(workbench).into());
         let source = Source::new("a.hlsl", b"float main(float2 v : V) : SV_Target { return min(v.x, v.y); }");
@@ -197,12 +199,7 @@ mod tests {
 
     #[test]
     fn a_broken_rule_or_a_panic_leaves_the_program_as_the_pass_found_it() {
-        let breaking = Pass::new("faulty", "", |program, _| {
-            let insts = program.functions.iter_mut().flat_map(|(_, function)| function.insts.iter_mut());
-            insts.filter(|(_, inst)| inst.op == Op::Alu(Alu::FMin)).for_each(|(_, inst)| inst.op = Op::Alu(Alu::IAdd));
-            Ok(true)
-        });
-        for pass in [breaking, Pass::new("faulty", "", |_, _| panic!("no luck"))] {
+        for pass in [replacing_fmin("faulty", "iadd"), Pass::new("faulty", "", |_| panic!("no luck"))] {
             let folder = tempfile::tempdir().unwrap();
             let wishes = Arc::new(Wishes { reproducers: Some(folder.path().into()), ..Wishes::default() });
             let workbench = wishes.attach(Workbench::new().pass(pass).pipeline("dce, faulty").unwrap());

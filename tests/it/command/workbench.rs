@@ -84,6 +84,6 @@ fn a_report_keeps_a_shaders_text_as_text() {
 fn the_example_of_the_text_form_prints_as_it_is_written() {
     let page = include_str!("../../../docs/vsir.md");
     let example = page.split_once("```vsir\n").unwrap().1.split_once("```").unwrap().0;
-    let printed = hlslc::ir::vsir::text::parse(example).unwrap().to_string();
+    let printed = hlslc_vsir::text::parse(example).unwrap().to_string();
     assert_eq!(printed, example);
 }

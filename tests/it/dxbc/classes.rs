@@ -1,10 +1,10 @@
 //! Dynamic class linkage. The expected lines are FXC's for the same source.
 
-use hlslc::ir::common::signature::Element;
-use hlslc::ir::dxbc::Tag;
-use hlslc::ir::vsir::Type;
-use hlslc::ir::vsir::interpret::{self, Environment, Extent, InputSite, Settings, TexelAddress, View, scalar_at};
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
+use hlslc_common::signature::Element;
+use hlslc_dxbc::Tag;
+use hlslc_vsir::Type;
+use hlslc_vsir::interpret::{self, Environment, Extent, InputSite, Settings, TexelAddress, View, scalar_at};
 
 use super::shaders::CLASSES;
 use super::{assert_lists, compile_with, compiled, listing, refusal, tags};
@@ -78,7 +78,7 @@ impl Environment for Bound {
 
 /// The first and last lanes of the result.
 fn run(bytes: &[u8], key: u32, second_light: u32) -> [f32; 2] {
-    let program = hlslc::ir::read(bytes).unwrap();
+    let program = hlslc::internal::read(bytes).unwrap();
     let outcome = interpret::run(&program, &Bound { key, second_light }, &Settings::default()).unwrap();
     ["SV_TARGET0.x", "SV_TARGET0.w"].map(|wanted| {
         f32::from_bits(outcome.written.iter().find(|(place, _)| place.to_string() == wanted).unwrap().1.bits)

@@ -1,8 +1,8 @@
 //! Seeded damage under a right checksum. The reader is called directly, since the API would turn a panic into an error.
 
-use hlslc::ir::dxbc::{Container, Damage};
-use hlslc::ir::vsir::verify::verify;
 use hlslc::{Flags, Options};
+use hlslc_dxbc::{Container, Damage};
+use hlslc_vsir::verify::verify;
 
 use super::compile_with;
 use super::shaders::ALL;

@@ -1,7 +1,7 @@
 //! Each expected line, chunk and count here is one that FXC gives for the same source.
 
 use hlslc::Flags;
-use hlslc::ir::dxbc::{Container, Features, Statistics, Tag};
+use hlslc_dxbc::{Container, Features, Statistics, Tag};
 
 use super::shaders::*;
 use super::{assert_lists, compile_with, compiled, listing, tags};

@@ -1,5 +1,5 @@
-use hlslc::ir::dxbc::{Container, Strip};
 use hlslc::{Flags, ListingOptions};
+use hlslc_dxbc::{Container, Strip};
 
 use super::{assert_lists, compile_with, compiled, listing};
 

@@ -8,8 +8,8 @@ mod listing;
 mod root_signature;
 mod shaders;
 
-use hlslc::ir::dxbc::{Container, Tag};
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
+use hlslc_dxbc::{Container, Tag};
 
 fn compile_with(profile: &str, flags: Flags, text: &str) -> Result<Vec<u8>, hlslc::Error> {
     let options = Options::new(Profile::parse(profile).unwrap()).flags(flags);

@@ -1,6 +1,6 @@
-use hlslc::ir::dxbc::root_signature::{RootSignature, Version};
-use hlslc::ir::dxbc::{Container, Tag};
 use hlslc::{NoIncludes, Options, Profile, Source};
+use hlslc_dxbc::root_signature::{RootSignature, Version};
+use hlslc_dxbc::{Container, Tag};
 
 use super::{compiled, refusal, tags};
 

@@ -98,7 +98,7 @@ fn a_hull_shader_that_only_copies_has_no_control_point_phase() {
             [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(2)]
             [patchconstantfunc("factors")] V main(InputPatch<V, 2> v, uint i : SV_OutputControlPointID) {{ {body} }}"#
         );
-        hlslc::ir::read(&super::compile("hs_5_0", &text).unwrap()).unwrap().entry.is_some()
+        hlslc::internal::read(&super::compile("hs_5_0", &text).unwrap()).unwrap().entry.is_some()
     };
     assert!(!has_phase("return v[i];"));
     assert!(has_phase("return v[1 - i];"));

@@ -10,10 +10,10 @@ mod stages;
 
 use std::collections::BTreeMap;
 
-use hlslc::ir::dxbc::{Container, Tag};
-use hlslc::ir::vsir::Program;
-use hlslc::ir::vsir::interpret::{self, Settings};
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
+use hlslc_dxbc::{Container, Tag};
+use hlslc_vsir::Program;
+use hlslc_vsir::interpret::{self, Settings};
 
 use self::scene::Scene;
 
@@ -52,10 +52,10 @@ fn build(profile: &str, way: Way, text: &str) -> Result<Program, hlslc::Error> {
     if way == Way::Spirv {
         let options = options.spirv(Default::default());
         hlslc::compile(source(), &options, &mut NoIncludes)?;
-        return hlslc::ir::build(source(), &options, &mut NoIncludes);
+        return hlslc::internal::build(source(), &options, &mut NoIncludes);
     }
     let bytes = hlslc::compile(source(), &options, &mut NoIncludes)?.bytes;
-    let program = hlslc::ir::read(&bytes)?;
+    let program = hlslc::internal::read(&bytes)?;
     let level9 = Container::parse(&bytes).ok().and_then(|container| container.find(Tag(*b"Aon9")));
     Ok(level9.map(|chunk| hlslc_backend_d3dbc::read_level9(chunk.data, &program).unwrap()).unwrap_or(program))
 }

@@ -1,9 +1,9 @@
 //! The uniforms, inputs and resources of every value test.
 
-use hlslc::ir::common::reflection::{Bank, BaseType, TexelType};
-use hlslc::ir::common::signature::{ComponentType, Element};
-use hlslc::ir::vsir::Type;
-use hlslc::ir::vsir::interpret::{Environment, Extent, InputSite, TexelAddress, View, scalar_at};
+use hlslc_common::reflection::{Bank, BaseType, TexelType};
+use hlslc_common::signature::{ComponentType, Element};
+use hlslc_vsir::Type;
+use hlslc_vsir::interpret::{Environment, Extent, InputSite, TexelAddress, View, scalar_at};
 
 pub const A: [f64; 4] = [0.5, -1.25, 2.0, 3.75];
 pub const B: [f64; 4] = [2.0, 0.25, -3.0, 1.5];

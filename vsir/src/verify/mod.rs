@@ -90,7 +90,7 @@ fn callees(function: &Function) -> impl Iterator<Item = FunctionId> + '_ {
 }
 
 /// The roots and all that they call, in the order of their ids.
-pub(crate) fn reachable_functions(program: &Program) -> Vec<FunctionId> {
+pub fn reachable_functions(program: &Program) -> Vec<FunctionId> {
     let mut is_reached = vec![false; program.functions.len()];
     let mut pending: Vec<_> = program.roots().collect();
     while let Some(id) = pending.pop() {

@@ -40,7 +40,7 @@ fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
         workspace::run(linker.args(["-lpthread", "-ldl", "-lm"]))
     };
     link("libhlslc_capi.so", "", "D3D*; vkd3d_*")?;
-    let (major, minor) = hlslc::vkd3d::VERSION;
+    let (major, minor) = hlslc::internal::vkd3d::VERSION;
     for (name, symbols) in [("vkd3d-shader", "vkd3d_shader_*"), ("vkd3d-utils", "D3D*; vkd3d_utils_*")] {
         let file = format!("lib{name}.so.1");
         link(&file, "VKD3D_1_0", symbols)?;

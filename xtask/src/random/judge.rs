@@ -5,10 +5,10 @@
 use std::sync::{Arc, Mutex};
 
 use hlslc::diff::{self, Verdict};
-use hlslc::ir::passes::Pass;
-use hlslc::ir::passes::manager::Observer;
-use hlslc::ir::vsir::{Program, interpret};
 use hlslc::{Flags, NoIncludes, Options, Output, Profile, ShaderKind, Source, Workbench};
+use hlslc_passes::Pass;
+use hlslc_passes::manager::Observer;
+use hlslc_vsir::{Program, interpret};
 
 use super::generate::Model;
 
@@ -152,7 +152,7 @@ fn watched(
 ) -> Result<(Vec<u8>, Program), Finding> {
     let seen = Seen::default();
     let shared = seen.clone();
-    let workbench = Workbench::new().verify(true).observer(move |program| {
+    let workbench = hlslc::internal::observe(Workbench::new().verify(true), move |program| {
         shared.lock().unwrap().get_or_insert_with(|| program.clone());
         Box::new(Witness(is_last.then(|| shared.clone())))
     });
@@ -202,7 +202,8 @@ impl Yardstick {
 
     /// Judges the first build, whose binary stands in for the lowered program from then on.
     pub fn judge_itself(&self) -> Finding {
-        hlslc::ir::read(&self.binary).map_or_else(|error| Finding::Crashed(error.to_string()), |it| self.compare(&it))
+        hlslc::internal::read(&self.binary)
+            .map_or_else(|error| Finding::Crashed(error.to_string()), |it| self.compare(&it))
     }
 
     pub fn judge(&self, text: &str, build: &Build) -> Result<Finding, Finding> {

@@ -5,8 +5,8 @@
 use std::ffi::c_char;
 use std::ptr;
 
-use hlslc::ir::common::reflection::{Constant, TypeClass, TypeInfo};
-use hlslc::ir::dxbc::rdef;
+use hlslc_common::reflection::{Constant, TypeClass, TypeInfo};
+use hlslc_dxbc::rdef;
 
 use super::{Strings, is_named};
 use crate::d3dcompiler::{FAIL, FALSE, INVALID_ARGUMENT, OK, Status};

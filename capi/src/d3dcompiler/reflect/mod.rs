@@ -10,11 +10,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
 use buffers::{Buffer, NO_BUFFER, NO_VARIABLE, Variable};
-use hlslc::ir::common::reflection::Resource;
-use hlslc::ir::common::signature::{Element, Port};
-use hlslc::ir::dxbc::rdef::{self, BindingCodes};
-use hlslc::ir::dxbc::{Container, Damage, Features, Statistics, Tag, signature};
 use hlslc::{Reflection, ShaderKind};
+use hlslc_common::reflection::Resource;
+use hlslc_common::signature::{Element, Port};
+use hlslc_dxbc::rdef::{self, BindingCodes};
+use hlslc_dxbc::{Container, Damage, Features, Statistics, Tag, signature};
 
 use super::{Counted, FAIL, Guid, INVALID_ARGUMENT, INVALID_CALL, NO_INTERFACE, OK, Status, Unknown};
 use crate::ffi::{Out, c_string, guard, items, put};

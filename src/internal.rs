@@ -1,0 +1,44 @@
+//! What the C interfaces, the tasks and the tests of this workspace need beyond the API.
+//!
+//! **None of this is offered.** It names the types of internal crates, and changes or goes in any release.
+
+use hlslc_passes::manager::Observer;
+use hlslc_vsir::Program;
+
+#[cfg(feature = "cli")]
+pub use crate::cli::manual::{definition, fxc_options};
+use crate::compile::{self, Job};
+use crate::outcome::guarded;
+pub use crate::outcome::on_deep_stack;
+use crate::{Error, Includes, Options, Source, Workbench};
+
+pub mod vkd3d {
+    pub use crate::vkd3d::*;
+}
+
+/// Reads DXBC or Direct3D 9 bytecode into generic VSIR.
+pub fn read(bytecode: &[u8]) -> Result<Program, Error> {
+    let options = Options::for_bytecode();
+    guarded(compile::BYTECODE_NAME, |diagnostics| compile::read(bytecode, &options, diagnostics)).map(|found| found.0)
+}
+
+/// Compiles a shader as far as its writer: gives the program as the last pass leaves it.
+pub fn build(source: Source<'_>, options: &Options, includes: &mut dyn Includes) -> Result<Program, Error> {
+    let built = guarded(source.name, |diagnostics| {
+        let job = Job::new(options, diagnostics)?;
+        let tokens = compile::tokens(&source.decode(), &options.defines, includes, diagnostics)?;
+        let mut program = job.lower(&job.check(&tokens, diagnostics)?, diagnostics)?;
+        job.run_pipeline(&mut program, diagnostics)?;
+        Ok(program)
+    });
+    built.map(|built| built.0)
+}
+
+/// Has `workbench` call `make` as each pipeline starts, for something to show the passes to.
+pub fn observe(
+    mut workbench: Workbench,
+    make: impl Fn(&Program) -> Box<dyn Observer> + Send + Sync + 'static,
+) -> Workbench {
+    workbench.observer = Some(Box::new(make));
+    workbench
+}
