@@ -240,3 +240,27 @@ pub fn stored(folder: &Path, sweep: bool) -> io::Result<Vec<Stored>> {
     entries.sort_by_key(|entry| (entry.used, entry.key));
     Ok(entries)
 }
+
+/// The subfolders in which other releases keep entries of another layout.
+pub fn other_versions(folder: &Path) -> Vec<PathBuf> {
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok());
+    let is_version = |name: &String| name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+    names.filter(|name| is_version(name) && name != VERSION_FOLDER).map(|name| folder.join(name)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::Files;
+
+    #[test]
+    fn an_entry_of_the_first_release_is_read_whole() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/stored/v1");
+        let Stored { key, path, .. } = stored(&folder.join("cache"), false).unwrap().remove(0);
+        let entry = Entry { key, body: checked(&key, fs::read(path).unwrap()).unwrap() };
+        let files = Files::new(folder).into();
+        let (output, includes) = entry.find(|| FileIncludes::sharing(&files, &[])).unwrap();
+        assert_eq!((&*includes[0].name, output.warnings[0].code, output.warnings[0].line), ("value.h", 3206, 2));
+        assert!(crate::disassemble(&output.bytes, Default::default()).unwrap().contains("l(15.0"));
+    }
+}

@@ -9,6 +9,7 @@ pub mod cache;
 mod condition;
 mod list;
 mod plan;
+mod progress;
 pub mod report;
 mod run;
 pub mod shadermake;

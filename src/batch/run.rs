@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use indicatif::ProgressBar;
-
 use super::archive::{Place, Spool};
 use super::cache::Cache;
 use super::plan::Slot;
+use super::progress::Progress;
 use super::report::{Report, Status};
 use super::share::{Front, Results};
 use super::{Extra, Job, Plan, shadermake};
@@ -42,7 +41,7 @@ struct Runner<'a> {
 }
 
 /// Runs every job, or those that have started by the time `stop` is set.
-pub fn run(plan: &Plan<'_>, pool: &rayon::ThreadPool, stop: &AtomicBool, progress: &ProgressBar) -> Report {
+pub fn run(plan: &Plan<'_>, pool: &rayon::ThreadPool, stop: &AtomicBool, shows_progress: bool) -> Report {
     let mut report = Report::new(plan);
     // A cached result would bypass the passes that are being watched.
     let cache = plan.settings.cache.as_ref().filter(|_| plan.settings.workbench.is_none());
@@ -53,6 +52,7 @@ pub fn run(plan: &Plan<'_>, pool: &rayon::ThreadPool, stop: &AtomicBool, progres
     let runner = Runner { plan, cache, results: Results::default(), gathered: Mutex::default(), report: report.into() };
     let (order, runs) = plan.schedule(pool.current_num_threads());
     let next = AtomicUsize::new(0);
+    let progress = shows_progress.then(|| Progress::new(order.len()));
     // One loop a thread, not one task a job: a thread that waits inside a job can then never be handed another job.
     pool.broadcast(|_| {
         let mut front = None;
@@ -62,7 +62,7 @@ pub fn run(plan: &Plan<'_>, pool: &rayon::ThreadPool, stop: &AtomicBool, progres
                     return;
                 }
                 runner.run_job(*index, &mut front);
-                progress.inc(1);
+                progress.iter().for_each(Progress::advance);
             }
         }
     });

@@ -5,6 +5,7 @@ mod bench;
 mod conformance;
 mod direct3d9;
 mod dist;
+mod order;
 mod random;
 mod toolchain;
 mod translation;
@@ -28,6 +29,8 @@ enum Task {
     Random(random::Args),
     /// Compares what two folders of binaries compute.
     Agree(agree::Args),
+    /// Lists the functions that a typical compile runs, so that they are linked side by side.
+    Order(order::Args),
     /// Looks for functions that the Rust compiler gets wrong when it optimises.
     Toolchain,
     /// Times DXBC to SPIR-V in libraries with vkd3d-shader's interface.
@@ -42,6 +45,7 @@ fn main() -> anyhow::Result<()> {
         Task::Direct3d9(args) => direct3d9::run(&args),
         Task::Random(args) => random::run(&args),
         Task::Agree(args) => agree::run(&args),
+        Task::Order(args) => order::run(&args),
         Task::Toolchain => toolchain::run(),
         Task::Translation(args) => translation::run(&args),
     }

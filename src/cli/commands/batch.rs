@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
-use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::{flag, given, option, positional, text};
@@ -169,14 +168,7 @@ fn run_plan(
 ) -> Result<bool, String> {
     let start = Instant::now();
     let quiet = matches.get_flag("quiet");
-    let progress = if quiet || !io::stderr().is_terminal() {
-        ProgressBar::hidden()
-    } else {
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} jobs, {eta} left");
-        ProgressBar::new(plan.len() as u64).with_style(style.expect("the template is well formed"))
-    };
-    let report = batch::run(plan, pool, stop, &progress);
-    progress.finish_and_clear();
+    let report = batch::run(plan, pool, stop, !quiet && io::stderr().is_terminal());
     report.print(plan)?;
 
     let json = text(matches, "json");

@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Command};
-use indicatif::HumanBytes;
 
 use super::{option, positional, text};
 use crate::batch::cache::{self, Cache, Stored};
@@ -65,8 +64,12 @@ pub fn run(matches: &ArgMatches, _: &[Pass]) -> Ending {
     if action.is_some() {
         report = format!("removed {} {}entries\n", removed.len(), if is_verify { "damaged " } else { "" });
     }
-    report +=
-        &format!("{}: {} entries, {} bytes ({})\n", folder.display(), kept.len(), size(&kept), HumanBytes(size(&kept)));
+    let (count, bytes) = (kept.len(), size(&kept));
+    report += &format!("{}: {count} entries, {bytes} bytes ({:.1} MiB)\n", folder.display(), bytes as f64 / 1048576.0);
+    for other in cache::other_versions(&folder) {
+        report +=
+            &format!("{}: this build does not read that version of the cache, and leaves it alone\n", other.display());
+    }
     render::to_stdout(report.as_bytes())?;
     Ok(status(!is_verify || removed.is_empty()))
 }

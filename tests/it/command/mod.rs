@@ -5,6 +5,7 @@ mod cache;
 mod compile;
 mod diff;
 mod passes;
+mod stored;
 mod workbench;
 
 use std::fs;

@@ -63,6 +63,9 @@ pub struct Args {
     /// The command line that starts vkd3d-compiler, to time beside ours
     #[arg(long)]
     vkd3d_compiler: Option<String>,
+    /// The command line of a dynamic loader that vkd3d-compiler runs under, to time ours under it too
+    #[arg(long)]
+    loader: Option<String>,
     /// Each time is the best of this many
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -93,7 +96,7 @@ pub fn run(args: &Args) -> Result {
     let lists: Vec<(PathBuf, PathBuf)> = lists.collect::<Result<_>>()?;
 
     if wants(Measure::Startup) {
-        peers::startup(&bench, args.vkd3d_compiler.as_deref())?;
+        peers::startup(&bench, args.vkd3d_compiler.as_deref(), args.loader.as_deref())?;
     }
     match &args.scaling[..] {
         [small, large] if wants(Measure::Scaling) => peers::scaling(&bench, small, large)?,

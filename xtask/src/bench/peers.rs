@@ -9,7 +9,7 @@ use anyhow::Context;
 
 use super::batch::job_lines;
 use super::library::Library;
-use super::process::best;
+use super::process::{best, succeed};
 use super::{Bench, Result};
 
 fn command_from(line: &str) -> Result<Command> {
@@ -102,19 +102,32 @@ pub fn scaling(bench: &Bench, small: &Path, large: &Path) -> Result {
     Ok(())
 }
 
-pub fn startup(bench: &Bench, vkd3d: Option<&str>) -> Result {
+pub fn startup(bench: &Bench, vkd3d: Option<&str>, loader: Option<&str>) -> Result {
     const SHADER: &str =
         "Texture2D t; SamplerState s; float4 main(float2 uv : TEXCOORD) : SV_Target { return t.Sample(s, uv); }";
-    let (folder, runs) = (bench.scratch.path(), bench.runs * 20);
+    let folder = bench.scratch.path();
     fs::write(folder.join("small.hlsl"), SHADER)?;
-    println!("one process on a small shader: {}", best(runs, || Ok(single(bench, folder, "-T ps_5_0 small.hlsl")))?);
-    if let Some(program) = vkd3d {
-        let cost = best(runs, || {
-            let mut command = command_from(program)?;
-            command.current_dir(folder).args("-x hlsl -b dxbc-tpf -p ps_5_0 -o one.bin small.hlsl".split(' '));
-            Ok(command)
-        })?;
-        println!("vkd3d-compiler on the same: {cost}");
+    let mut commands = vec![("hlslc", single(bench, folder, "-T ps_5_0 small.hlsl"))];
+    if let Some(line) = vkd3d {
+        let mut command = command_from(line)?;
+        command.current_dir(folder).args("-x hlsl -b dxbc-tpf -p ps_5_0 -o other.bin small.hlsl".split(' '));
+        commands.push(("vkd3d-compiler", command));
+    }
+    if let Some(line) = loader {
+        let (mut command, ours) = (command_from(line)?, &commands[0].1);
+        command.current_dir(folder).arg(ours.get_program()).args(ours.get_args());
+        commands.push(("hlslc under the loader", command));
+    }
+    // In turns, so that all meet the same load.
+    let mut times = vec![Vec::new(); commands.len()];
+    for _ in 0..bench.runs * 100 {
+        for ((_, command), times) in commands.iter_mut().zip(&mut times) {
+            times.push(succeed(command)?.time.as_secs_f64() * 1e3);
+        }
+    }
+    for ((name, _), mut times) in commands.into_iter().zip(times) {
+        times.sort_by(f64::total_cmp);
+        println!("{name} on a small shader: best {:.2} ms, median {:.2} ms", times[0], times[times.len() / 2]);
     }
     Ok(())
 }

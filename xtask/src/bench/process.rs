@@ -26,15 +26,15 @@ pub fn measure(command: &mut Command) -> Result<Cost> {
     Ok(Cost { time: began.elapsed(), megabytes, succeeded })
 }
 
+pub fn succeed(command: &mut Command) -> Result<Cost> {
+    let cost = measure(command)?;
+    ensure!(cost.succeeded, "this failed: {command:?}");
+    Ok(cost)
+}
+
 /// The quickest of `runs`, each of which must succeed.
 pub fn best(runs: u32, mut prepare: impl FnMut() -> Result<Command>) -> Result<Cost> {
-    let mut costs = Vec::new();
-    for _ in 0..runs {
-        let mut command = prepare()?;
-        let cost = measure(&mut command)?;
-        ensure!(cost.succeeded, "this failed: {command:?}");
-        costs.push(cost);
-    }
+    let costs: Vec<Cost> = (0..runs).map(|_| succeed(&mut prepare()?)).collect::<Result<_>>()?;
     costs.into_iter().min_by_key(|cost| cost.time).context("no run")
 }
 

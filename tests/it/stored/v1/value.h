@@ -1,0 +1,1 @@
+#define VALUE (TENS * 10 + ONES)
