@@ -54,64 +54,83 @@ pub fn graphviz(text: &str) -> String {
     out + "}\n"
 }
 
-/// One picture a function. Blocks stand in source order, so a block's row is the longest forward path to it.
+/// One picture a function. Blocks stand in one column in source order, so no edge passes behind one: those that skip
+/// blocks run down the right, and those that go back run up the left.
 pub fn svg(text: &str) -> String {
-    const CELL: (usize, usize) = (104, 62);
-    const BOX: (usize, usize) = (84, 34);
-    const MARGIN: usize = 24;
+    const ROW: usize = 36;
+    const BOX: (usize, usize) = (128, 20);
+    const LANE: usize = 10;
     let mut out = String::new();
     for (title, nodes) in graphs(text) {
-        let mut rows = vec![0; nodes.len()];
-        let mut widths = vec![0; nodes.len()];
-        let mut corners = Vec::new();
-        for (block, node) in nodes.iter().enumerate() {
-            let row = rows[block];
-            for (target, _) in node.edges.iter().filter(|edge| (block + 1..nodes.len()).contains(&edge.0)) {
-                rows[*target] = rows[*target].max(row + 1);
-            }
-            corners.push((MARGIN + widths[row] * CELL.0, 4 + row * CELL.1));
-            widths[row] += 1;
-        }
-        let width = 2 * MARGIN + CELL.0 * widths.iter().max().unwrap_or(&0);
-        let height = CELL.1 * (rows.iter().max().unwrap_or(&0) + 1);
+        let (forward, back) = (lanes(&nodes, |from, to| to > from + 1), lanes(&nodes, |from, to| to <= from));
+        let margin = |lanes: &[usize]| LANE * (1 + lanes.iter().max().unwrap_or(&0));
+        let (left, centre) = (margin(&back), margin(&back) + BOX.0 / 2);
+        let right = left + BOX.0;
+        let (width, height) = (right + margin(&forward), ROW * nodes.len());
         let _ = write!(out, "<figure><figcaption>{}</figcaption><svg width={width} height={height}>", escape(title));
-        for (block, (node, (x, y))) in nodes.iter().zip(&corners).enumerate() {
-            for (target, (to_x, to_y)) in node.edges.iter().filter_map(|edge| Some((edge.0, *corners.get(edge.0)?))) {
-                let (middle, right) = (BOX.1 / 2, BOX.0);
-                let _ = if target <= block {
-                    write!(out, "<path class=back d='M{x} {0}C0 {0} 0 {1} {to_x} {1}'/>", y + middle, to_y + middle)
-                } else if rows[target] > rows[block] + 1 {
-                    // Go round the rows between.
-                    let side = x.max(&to_x) + right + MARGIN;
-                    write!(
-                        out,
-                        "<path d='M{0} {1}C{side} {1} {side} {2} {3} {2}'/>",
-                        x + right,
-                        y + middle,
-                        to_y + middle,
-                        to_x + right
-                    )
+        for (block, node) in nodes.iter().enumerate() {
+            let top = 4 + block * ROW;
+            for &(target, label) in &node.edges {
+                let (leaves, arrives) = (top + BOX.1 - 5, 4 + target * ROW + 5);
+                // Each path ends in two strokes for its arrow.
+                let (class, path) = if target == block + 1 {
+                    (label, format!("M{centre} {}V{}m-3 -5l3 5l3 -5", top + BOX.1, top + ROW))
+                } else if target > block {
+                    let lane = right + LANE * forward[target];
+                    (label, format!("M{right} {leaves}H{lane}V{arrives}H{right}m5 -3l-5 3l5 3"))
                 } else {
-                    write!(out, "<path d='M{} {}L{} {to_y}'/>", x + right / 2, y + BOX.1, to_x + right / 2)
+                    let lane = left - LANE * back[target];
+                    ("back", format!("M{left} {leaves}H{lane}V{arrives}H{left}m-5 -3l5 3l-5 3"))
                 };
+                let _ = write!(out, "<path class='{class}' d='{path}'/>");
             }
-        }
-        for (block, (node, (x, y))) in nodes.iter().zip(&corners).enumerate() {
             let end = node.lines.last().and_then(|line| line.split_whitespace().next()).unwrap_or("");
-            let (centre, size) = (x + BOX.0 / 2, node.lines.len().saturating_sub(2));
             let _ = write!(
                 out,
-                "<g><title>{}</title><rect x={x} y={y} width={} height={} rx=4 /><text x={centre} y={}>b{block} ({size})</text>\
-                 <text x={centre} y={}>{}</text></g>",
+                "<g><title>{}</title><rect x={left} y={top} width={} height={} rx=4 />\
+                 <text x={centre} y={}>b{block} ({}) {}</text></g>",
                 escape(&node.lines.join("\n")),
                 BOX.0,
                 BOX.1,
-                y + 14,
-                y + 28,
+                top + 14,
+                node.lines.len().saturating_sub(2),
                 escape(end)
             );
         }
         out.push_str("</svg></figure>");
     }
     out
+}
+
+/// By block: the lane, from 1, that the `wanted` edges into it share. Shorter ones lie further in.
+fn lanes(nodes: &[Node], wanted: fn(usize, usize) -> bool) -> Vec<usize> {
+    let mut spans: Vec<_> = (0..nodes.len()).map(|block| (block, block)).collect();
+    let mut targets = Vec::new();
+    for (from, node) in nodes.iter().enumerate() {
+        for &(to, _) in node.edges.iter().filter(|edge| wanted(from, edge.0)) {
+            spans[to] = (spans[to].0.min(from), spans[to].1.max(from));
+            targets.push(to);
+        }
+    }
+    targets.sort_unstable_by_key(|&to| (spans[to].1 - spans[to].0, to));
+    targets.dedup();
+    let (mut lanes, mut outermost) = (vec![0; nodes.len()], vec![0; nodes.len()]);
+    for to in targets {
+        let beside = &mut outermost[spans[to].0..=spans[to].1];
+        lanes[to] = 1 + beside.iter().max().unwrap_or(&0);
+        beside.fill(lanes[to]);
+    }
+    lanes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Node, lanes};
+
+    #[test]
+    fn edges_that_run_side_by_side_have_lanes_of_their_own() {
+        let targets: [&[usize]; 7] = [&[1, 4], &[2, 3], &[4], &[4], &[5, 6], &[6], &[]];
+        let nodes = targets.map(|to| Node { lines: Vec::new(), edges: to.iter().map(|&to| (to, "")).collect() });
+        assert_eq!(lanes(&nodes, |from, to| to > from + 1), [0, 0, 0, 1, 2, 0, 1]);
+    }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use super::graph;
-use super::timing::{Totals, milliseconds};
+use super::timing::{Row, Totals, milliseconds};
 use super::watch::{History, difference};
 
 const STYLE: &str = include_str!("report.css");
@@ -23,7 +23,7 @@ pub fn page(title: &str, totals: &Totals, histories: &[History]) -> String {
          <p>{} job{}, {:.2} ms on all threads together.</p>\n",
         totals.job_count,
         if totals.job_count == 1 { "" } else { "s" },
-        milliseconds(totals.time())
+        milliseconds(compiler_rows(totals).1)
     );
     times(&mut out, totals);
     for (title, snapshots) in histories {
@@ -53,12 +53,19 @@ pub fn page(title: &str, totals: &Totals, histories: &[History]) -> String {
             let _ = write!(out, "<section><h3>VSIR</h3><pre>{}</pre></section>", escape(&snapshot.text));
             let _ = writeln!(
                 out,
-                "<section class=cfg><h3>CFG</h3><div>{}</div></section></div></details>",
+                "<section class=cfg><h3>CFG: <span class=true>true</span>, <span class=false>false</span></h3><div>{}</div></section></div></details>",
                 graph::svg(&snapshot.text)
             );
         }
     }
     out + "</html>\n"
+}
+
+/// The rows and their sum, without the time that went on watching the passes for this page.
+fn compiler_rows(totals: &Totals) -> (Vec<&Row>, Duration) {
+    let rows: Vec<_> = totals.rows().into_iter().filter(|row| row.is_pass || row.name != "observe").collect();
+    let all = rows.iter().map(|row| row.own).sum();
+    (rows, all)
 }
 
 fn bar(time: Duration, longest: Duration, class: &str) -> String {
@@ -71,16 +78,16 @@ fn times(out: &mut String, totals: &Totals) {
         "<h2>Own time</h2><p><span class='key pass'></span> pass <span class='key stage'></span> other stage</p>\n\
          <table><tr><th>Name<th><th>ms<th>%<th>Runs<th>Changed<th>Instructions removed\n",
     );
-    let rows = totals.rows();
+    let (rows, all) = compiler_rows(totals);
     for row in &rows {
         let bar = bar(row.own, rows[0].own, if row.is_pass { "pass" } else { "stage" });
-        let share = 100.0 * row.own.div_duration_f64(totals.time());
+        let share = 100.0 * row.own.div_duration_f64(all);
         let effect = if row.is_pass { format!("<td>{}<td>{}", row.changes, row.removed) } else { "<td><td>".into() };
         let _ = writeln!(out, "<tr><td>{}{bar}<td>{share:.1}<td>{}{effect}", escape(&row.name), row.runs);
     }
     out.push_str("</table>\n");
     if totals.jobs.len() > 1 {
-        out.push_str("<h2>Slowest jobs</h2><table><tr><th>Job<th><th>ms\n");
+        out.push_str("<h2>Slowest jobs</h2><table class=jobs><tr><th>Job<th><th>ms\n");
         for (time, name) in &totals.jobs {
             let _ = writeln!(out, "<tr><td>{}{}", escape(name), bar(*time, totals.jobs[0].0, "stage"));
         }
