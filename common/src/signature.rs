@@ -100,6 +100,8 @@ named_enum! {
         LegacyPosition,
         /// Direct3D 9's `VFACE`: a float, positive for the front.
         LegacyFace,
+        /// A whole register, as DXBC names it. It stands for the elements of its port and stream that lie in it.
+        Register,
     }
 }
 
@@ -129,6 +131,13 @@ pub struct Element {
 }
 
 impl Element {
+    /// Whether this is one of the elements that `register`, a [`SystemValue::Register`], stands for.
+    #[inline]
+    pub fn lies_in(&self, register: &Self) -> bool {
+        (self.register, self.port, self.stream) == (register.register, register.port, register.stream)
+            && self.system_value != SystemValue::Register
+    }
+
     /// What sorts the elements of one signature: their registers, then coverage, depth and stencil, which have none.
     pub fn order(&self) -> impl Ord + use<> {
         let apart = (self.system_value != SystemValue::Coverage, self.system_value as u8);

@@ -128,7 +128,8 @@ fn read_chunk(chunk: Chunk<'_>, port: Port, kind: ShaderKind) -> Result<Vec<Elem
         let byte = |word: u32| u8::try_from(word).ok();
 
         let semantic = chunk.string(name)?;
-        let mut system_value = byte(system_value).and_then(SystemValue::from_repr).ok_or_else(|| bad("meaning"))?;
+        let listed = byte(system_value).filter(|&number| number < SystemValue::DispatchThreadId as u8);
+        let mut system_value = listed.and_then(SystemValue::from_repr).ok_or_else(|| bad("meaning"))?;
         if system_value == SystemValue::None && kind == ShaderKind::Pixel && (port == Port::Output || register == !0) {
             let known = KNOWN_BY_NAME.iter().find(|(name, _)| name.eq_ignore_ascii_case(&semantic));
             system_value = known.map_or(system_value, |&(_, value)| value);

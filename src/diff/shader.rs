@@ -3,12 +3,16 @@
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::expression::{Code, Purpose};
 use hlslc_common::reflection::{Bank, Constant};
-use hlslc_common::{Name, ShaderKind};
+use hlslc_common::{Diagnostics, Name, ShaderKind};
 use hlslc_dxbc::{Container, Tag};
+use hlslc_passes::manager::{BuiltIn, Manager};
 use hlslc_vsir::Program;
 use hlslc_vsir::interpret::{Environment, Presets, Trials, compare_with_preshaders};
 
 use super::{Part, Verdict, expression, read_both};
+
+/// The passes that leave the blocks as they are, so that these still count the binary's instructions.
+static TO_VALUES: BuiltIn = BuiltIn::new("match-signatures, registers-to-ssa");
 
 struct Shader {
     program: Program,
@@ -30,6 +34,10 @@ impl Shader {
             preshader.iter().try_for_each(expression::check_runs)?;
             return Ok(Self { program, level9: None, preshader });
         }
+        let mut diagnostics = Diagnostics::new("");
+        Manager::default()
+            .run(TO_VALUES.at(program.flags.level()), &mut program, &mut diagnostics)
+            .map_err(|_| diagnostics.items().iter().map(|item| item.message.as_str()).collect::<String>())?;
         let chunk = Container::parse(bytes).map_err(text)?.find(Tag(*b"Aon9"));
         let level9 = chunk.map(|chunk| d3dbc::read_level9(chunk.data, &program)).transpose().map_err(text)?;
         Ok(Self { program, level9, preshader: None })

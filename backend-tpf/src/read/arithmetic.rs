@@ -1,15 +1,14 @@
 //! Arithmetic instructions.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
 use hlslc_common::signature::Port;
 use hlslc_vsir::{InterpolateAt, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::operands::{Lanes, components, first, written};
-use super::ports::type_of;
-use super::registers::recast;
+
 use super::{Reader, Result};
 use crate::operations::{DERIVATIVES, alu_of, double_of};
 use crate::token::{File, Instruction, Opcode, Operand, codes};
@@ -53,18 +52,21 @@ impl Reader<'_> {
                 let count = opcode as usize - Opcode::Dp2 as usize + 2;
                 let left = self.source(&sources[0], first(count), Type::Float)?;
                 let right = self.source(&sources[1], first(count), Type::Float)?;
-                [self.builder.dot(&left[..count], &right[..count]); 4]
+                let mut args = [Value::NONE; 8];
+                args[..4].copy_from_slice(&left);
+                args[count..][..4].copy_from_slice(&right);
+                [self.out.place(Op::Dot, Type::Float, 1, &args[..2 * count]).lane(0); 4]
             }
             Opcode::CheckAccessFullyMapped => {
                 let status = self.scalar(&sources[0], Type::Int)?;
-                [self.builder.emit(Op::IsMapped, Type::Bool, 1, &[status])[0]; 4]
+                [self.out.emit(Op::IsMapped, Type::Bool, 1, &[status])[0]; 4]
             }
             Opcode::EvalCentroid | Opcode::EvalSampleIndex | Opcode::EvalSnapped => self.evaluate(instruction, mask)?,
             _ => {
                 let Some(&(kind, _)) = DERIVATIVES.iter().find(|row| row.1 == opcode) else { return Ok(None) };
                 self.require(ShaderKind::Pixel, instruction)?;
                 let lanes = self.source(&sources[0], mask, Type::Float)?;
-                self.each(mask, |this, at| this.builder.emit(Op::Derivative(kind), Type::Float, 1, &[lanes[at]])[0])
+                self.each(mask, |this, at| this.out.emit(Op::Derivative(kind), Type::Float, 1, &[lanes[at]])[0])
             }
         }))
     }
@@ -79,27 +81,38 @@ impl Reader<'_> {
     }
 
     fn alu(&mut self, op: Alu, sources: &[Operand], mask: u8) -> Result<Lanes> {
-        let mut rows = [[Value::NONE; 4]; 4];
-        for ((row, source), &class) in rows.iter_mut().zip(sources).zip(op.info().operands) {
-            *row = match Type::of(class) {
-                Some(ty) => self.source(source, mask, ty)?,
-                None => self.untyped(source, mask)?,
+        // With the number of operands fixed, copying them is a few moves and not a call.
+        match sources.len() {
+            1 => self.alu_with::<1>(op, sources, mask),
+            2 => self.alu_with::<2>(op, sources, mask),
+            3 => self.alu_with::<3>(op, sources, mask),
+            _ => self.alu_with::<4>(op, sources, mask),
+        }
+    }
+
+    fn alu_with<const N: usize>(&mut self, op: Alu, sources: &[Operand], mask: u8) -> Result<Lanes> {
+        let (info, mut rows) = (op.info(), [[Value::NONE; 4]; N]);
+        for (position, row) in rows.iter_mut().enumerate() {
+            *row = match Type::of(info.operands[position]) {
+                Some(ty) => self.source(&sources[position], mask, ty)?,
+                None => self.untyped(&sources[position], mask)?,
             };
         }
-        if matches!(op, Alu::FAdd | Alu::FMul | Alu::FMad) {
-            // Most of any shader is these, and no later step needs them folded.
-            return Ok(self
-                .each(mask, |this, at| this.builder.float_as_written(op, &rows.map(|row| row[at])[..sources.len()])));
-        }
+        let result = Type::of(info.result);
         Ok(self.each(mask, |this, at| {
-            let args = &mut rows.map(|row| row[at])[..sources.len()];
-            // Logic on booleans stays boolean.
-            if op.info().result == Class::Same && args.iter().any(|&arg| this.builder.function().ty(arg) != Type::Bool)
-            {
-                args.iter_mut().for_each(|arg| *arg = recast(&mut this.builder, *arg, Type::Int));
-            }
-            this.builder.alu(op, args)
+            let mut args: [Value; N] = std::array::from_fn(|position| rows[position][at]);
+            let ty = result.unwrap_or_else(|| this.type_logic(&mut args));
+            this.out.place(Op::Alu(op), ty, 1, &args).lane(0)
         }))
+    }
+
+    /// Logic on booleans stays boolean; any other is on integers.
+    fn type_logic(&mut self, args: &mut [Value]) -> Type {
+        if args.iter().all(|&arg| self.out.function.ty(arg) == Type::Bool) {
+            return Type::Bool;
+        }
+        args.iter_mut().for_each(|arg| *arg = self.out.recast(*arg, Type::Int));
+        Type::Int
     }
 
     fn two_results(&mut self, instruction: &Instruction, ops: [Alu; 2]) -> Result {
@@ -114,14 +127,14 @@ impl Reader<'_> {
         let a = self.source(&instruction.operands[2], mask, Type::Int)?;
         let b = self.source(&instruction.operands[3], mask, Type::Int)?;
         let adds = instruction.opcode == Opcode::Uaddc;
-        let results = self.each(mask, |this, at| match adds {
-            true => this.builder.alu(Alu::IAdd, &[a[at], b[at]]),
-            false => this.builder.subtract(a[at], b[at]),
+        let results = self.each(mask, |this, at| {
+            let term = if adds { b[at] } else { this.out.alu(Alu::INeg, &[b[at]]) };
+            this.out.alu(Alu::IAdd, &[a[at], term])
         });
         let carries = self.each(mask, |this, at| {
-            let wraps = this.builder.alu(Alu::ULt, &if adds { [results[at], a[at]] } else { [a[at], b[at]] });
-            let args = [wraps, this.builder.int(1), this.builder.int(0)];
-            this.builder.alu(Alu::Select, &args)
+            let wraps = this.out.alu(Alu::ULt, &if adds { [results[at], a[at]] } else { [a[at], b[at]] });
+            let args = [wraps, this.out.int(1), this.out.int(0)];
+            this.out.alu(Alu::Select, &args)
         });
         self.store(&instruction.operands[0], results)?;
         self.store(&instruction.operands[1], carries)
@@ -163,12 +176,12 @@ impl Reader<'_> {
                 }
             }
             let mut result = match op {
-                Some(op) => self.builder.double(op, &words),
+                Some(op) => self.out.double(op, &words),
                 None if sources.len() == 3 => [1, 2].map(|word| self.select(words[0], words[word], words[word + 2])),
                 None => [words[0], words[1]],
             };
             if instruction.has(codes::SATURATE) && gives_double {
-                result = self.builder.double(DoubleOp::Saturate, &result);
+                result = self.out.double(DoubleOp::Saturate, &result);
             }
             let count = 1 + usize::from(gives_double);
             lanes[component..component + count].copy_from_slice(&result[..count]);
@@ -177,11 +190,12 @@ impl Reader<'_> {
     }
 
     fn double_source(&mut self, operand: &Operand, half: usize) -> Result<[Value; 2]> {
-        let lanes = self.swizzled(operand, 3 << (2 * half), Type::Int)?;
-        let mut words = [0, 1].map(|word| recast(&mut self.builder, lanes[2 * half + word], Type::Int));
+        let as_integer = |this: &mut Self, value| this.out.recast(value, Type::Int);
+        let lanes = self.swizzled(operand, 3 << (2 * half), Some(Type::Int), as_integer)?;
+        let mut words = [lanes[2 * half], lanes[2 * half + 1]];
         for (op, applies) in [(DoubleOp::Abs, operand.absolute), (DoubleOp::Neg, operand.negate)] {
             if applies {
-                words = self.builder.double(op, &words);
+                words = self.out.double(op, &words);
             }
         }
         Ok(words)
@@ -200,25 +214,11 @@ impl Reader<'_> {
             _ => (InterpolateAt::Snapped, 2),
         };
         let args = place.map_or(Ok([Value::NONE; 4]), |place| self.source(place, first(count), Type::Int))?;
-        let index = self.index(input, 0)?;
-        let registers: SmallVec<[u32; 1]> = match self.builder.function().constant(index) {
-            Some(register) => [register].into(),
-            None => self.interface.ports.reachable(Port::Input).collect(),
-        };
-        self.spend(registers.len())?;
+        let lanes = self.read_register(Port::Input, input, 0, 0xf, |this, id, ty| {
+            this.out.emit(Op::Interpolate(id, at), ty, 4, &args[..2])
+        })?;
         Ok(self.each(mask, |this, position| {
-            let component = input.selection.component(position);
-            let mut chosen = this.builder.float(0.0);
-            for &register in &registers {
-                let Some(id) = this.interface.ports.element(Port::Input, register, component.into()) else { continue };
-                let element = &this.interface.program.elements[id];
-                let lanes =
-                    this.builder.emit(Op::Interpolate(id, at), type_of(element), element.lanes.into(), &args[..2]);
-                let lane = lanes[usize::from(component - element.first_component)];
-                let is_named = this.equals(index, register);
-                chosen = if registers.len() == 1 { lane } else { this.select(is_named, lane, chosen) };
-            }
-            this.modify(input, chosen, Type::Float)
+            this.modify(input, lanes[usize::from(input.selection.component(position))], Type::Float)
         }))
     }
 }

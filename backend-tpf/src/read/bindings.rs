@@ -116,14 +116,14 @@ impl Reader<'_> {
             operand.indices().first().copied()
         } else {
             let computed = self.index(operand, 0)?;
-            self.builder.function().constant(computed)
+            self.out.function.constant(computed)
         };
         let binding = number.and_then(|number| self.interface.bindings.get(&(operand.file, number)));
         let &Binding { resource, first } =
             binding.ok_or_else(|| self.damage(format!("an undeclared {} register is used", operand.file.name())))?;
         let index = match number {
             _ if self.interface.program.resources[resource].count == 1 => Value::NONE,
-            Some(number) if !self.has_ranges(operand.file) => self.builder.int(number - first),
+            Some(number) if !self.has_ranges(operand.file) => self.out.int(number - first),
             _ => self.index_from(operand, 1, first)?,
         };
         Ok((resource, index))
@@ -139,9 +139,9 @@ impl Reader<'_> {
         args: &[Value],
     ) -> [Value; 4] {
         let flags = if operand.non_uniform { InstFlags::NON_UNIFORM } else { InstFlags::empty() };
-        let outer = std::mem::replace(&mut self.builder.flags, flags);
-        let values = self.builder.emit(op, ty, lanes, args);
-        self.builder.flags = outer;
+        let outer = std::mem::replace(&mut self.out.flags, flags);
+        let values = self.out.emit(op, ty, lanes, args);
+        self.out.flags = outer;
         values
     }
 

@@ -2,13 +2,12 @@
 //!
 //! VSIR has no function pointers. The application's choice of an object for each interface slot becomes a uniform: row
 //! `n` of the constant buffer [`Resource::INTERFACES`] starts with a number that, modulo the count of objects that fit
-//! slot `n`, picks one of them in the order of their names. A call is a switch on it, with one method inlined in each
-//! case.
+//! slot `n`, picks one of them in the order of their names. A call is a switch on it, with one method called in each case.
 
 use hlslc_common::Name;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape, TypeClass, TypeInfo};
-use hlslc_vsir::{Hint, Op, ResourceId, Type, Value};
+use hlslc_vsir::{Op, ResourceId, Type, Value};
 
 use super::operands::Lanes;
 use super::{Reader, Result};
@@ -19,9 +18,9 @@ const SELECTION_REGISTER: u32 = 15;
 const MOST_SLOTS: u32 = 253;
 
 /// The object that a method is called on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct This {
-    slot: Value,
+    slot: u32,
     /// Its constant buffer, row, first texture and first sampler.
     place: [u32; 4],
 }
@@ -37,15 +36,15 @@ impl Reader<'_> {
     /// The `this` register. FXC also reads it outside any method, if only one class fits the slot.
     pub(super) fn this(&mut self, operand: &Operand) -> Result<Lanes> {
         let slot = self.index(operand, 0)?;
-        if let Some(this) = self.frame.this.filter(|this| this.slot == slot) {
-            return Ok(this.place.map(|number| self.builder.int(number)));
+        if let Some(this) = self.frame.this.filter(|this| Some(this.slot) == self.out.function.constant(slot)) {
+            return Ok(this.place.map(|number| self.out.int(number)));
         }
         let (objects, choice) = self.choice(operand.values[0], slot)?;
-        let mut lanes = objects[0].place.map(|number| self.builder.int(number));
+        let mut lanes = objects[0].place.map(|number| self.out.int(number));
         for (number, object) in (0..).zip(&objects).skip(1) {
             let is_chosen = self.equals(choice, number);
             lanes = self.each(0xf, |this, at| {
-                let register = this.builder.int(object.place[at]);
+                let register = this.out.int(object.place[at]);
                 this.select(is_chosen, register, lanes[at])
             });
         }
@@ -56,16 +55,17 @@ impl Reader<'_> {
         let (pointer, site) = (&instruction.operands[0], instruction.words[0] as usize);
         let slot = self.index_from(pointer, 1, pointer.values[0].wrapping_neg())?;
         let (objects, choice) = self.choice(pointer.values[0], slot)?;
-        self.registers.flush(&mut self.builder);
-        self.builder.begin_switch(choice, Hint::Keep);
+        self.flush();
+        self.out.begin_switch(choice);
         for (number, object) in objects.iter().enumerate() {
             let is_last = number + 1 == objects.len();
-            self.builder.begin_case(&[number as u32][..usize::from(!is_last)], is_last);
+            self.out.begin_case(&[number as u32][..usize::from(!is_last)], is_last);
             let body = self.interface.function_tables.get(&object.table).and_then(|bodies| bodies.get(site));
             let body = *body.ok_or_else(|| self.damage("a function table lacks this call"))?;
-            self.call(File::FunctionBody, body, Some(This { slot, place: object.place }))?;
+            let this = self.out.function.constant(slot).map(|slot| This { slot, place: object.place });
+            self.call(File::FunctionBody, body, this)?;
         }
-        self.builder.end_switch();
+        self.out.end_switch();
         Ok(())
     }
 
@@ -73,15 +73,15 @@ impl Reader<'_> {
     fn choice(&mut self, within: u32, slot: Value) -> Result<(Vec<Object>, Value)> {
         let objects = self.objects(within)?;
         let row = Op::Uniform { resource: self.selection()?, row: 0 };
-        let number = self.builder.emit(row, Type::Int, 4, &[slot, Value::NONE])[0];
-        let count = self.builder.int(objects.len() as u32);
-        Ok((objects, self.builder.alu(Alu::URem, &[number, count])))
+        let number = self.out.emit(row, Type::Int, 4, &[slot, Value::NONE])[0];
+        let count = self.out.int(objects.len() as u32);
+        Ok((objects, self.out.alu(Alu::URem, &[number, count])))
     }
 
     /// The instances of the classes that fit a slot, and one object at the start of all registers for each class that
     /// has none. There is at least one.
     fn objects(&mut self, slot: u32) -> Result<Vec<Object>> {
-        let (classes, mut next) = (self.source.classes, 0u32);
+        let (classes, mut next) = (&self.source.classes, 0u32);
         let range = classes.slots.iter().find(|range| {
             next = next.saturating_add(range.count);
             slot < next
@@ -136,11 +136,12 @@ impl Reader<'_> {
             matches!(operand.file, File::ConstantBuffer | File::Resource | File::Sampler)
                 && operand.relative(0).is_some()
         };
-        let chosen = instruction.operands.iter().position(is_chosen).filter(|_| !self.source.classes.slots.is_empty());
+        let has_classes = !self.source.classes.slots.is_empty();
+        let chosen = has_classes.then(|| instruction.operands.iter().position(is_chosen)).flatten();
         let Some(position) = chosen else { return self.operation(instruction) };
         let operand = &instruction.operands[position];
         let number = self.index(operand, 0)?;
-        let known = self.builder.function().constant(number);
+        let known = self.out.function.constant(number);
         let dimension = instruction.resource_type.dimension.filter(|_| operand.file == File::Resource);
         let fits = |register, shape| {
             known.is_none_or(|known| known == register) && dimension.is_none_or(|it| it == codes::dimension(shape))
@@ -158,24 +159,24 @@ impl Reader<'_> {
             fixed.operands[position].values[0] = registers[0];
             return self.for_each_register(&fixed);
         }
-        self.registers.flush(&mut self.builder);
-        self.builder.begin_switch(number, Hint::Keep);
+        self.flush();
+        self.out.begin_switch(number);
         for register in registers {
-            self.builder.begin_case(&[register], false);
+            self.out.begin_case(&[register], false);
             fixed.operands[position].values[0] = register;
             self.for_each_register(&fixed)?;
-            self.registers.flush(&mut self.builder);
+            self.flush();
         }
-        self.builder.begin_case(&[], true);
+        self.out.begin_case(&[], true);
         if operand.file == File::ConstantBuffer {
             fixed.operands[position] = Operand::vector([0; 4]);
             self.for_each_register(&fixed)?;
         } else {
-            let zero = self.builder.int(0);
+            let zero = self.out.int(0);
             self.store(&instruction.operands[0], [zero; 4])?;
         }
-        self.registers.flush(&mut self.builder);
-        self.builder.end_switch();
+        self.flush();
+        self.out.end_switch();
         Ok(())
     }
 }

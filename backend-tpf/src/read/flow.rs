@@ -1,70 +1,103 @@
-//! Control flow into the builder's constructs, with subroutines inlined.
+//! The walk over a stretch of code: its control flow, and the subroutines that it calls.
 
 use std::ops::Range;
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::Precision;
-use hlslc_common::{ShaderKind, Span};
-use hlslc_vsir::{Hint, InstFlags, Slot, Type, Value};
+use hlslc_vsir::{FunctionId, Hint, InstFlags, JumpKind, Type, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::classes::This;
-use super::{Reader, Result, ports};
+use super::emitter::Emitter;
+use super::{Reader, Result};
 use crate::token::{File, Instruction, Opcode, codes};
 
 const DEEPEST_NESTING: usize = 256;
 const DEEPEST_CALL: usize = 32;
 
-/// The subroutine that is being inlined.
-#[derive(Clone, Copy, Default)]
+/// The phase or subroutine that is being read.
+#[derive(Default)]
 pub(super) struct Frame {
-    /// 0 for the phase itself.
+    /// The calls that lead here; 0 for the phase itself.
     depth: usize,
-    /// How many constructs were open at the call.
-    base: usize,
-    /// If it returns from inside a construct, it stands in a loop that runs once, and this says that it has returned.
-    returned: Option<Slot>,
+    /// The longest chain of calls that starts here.
+    height: usize,
+    /// The constructs that have not ended, outermost first.
+    open: Vec<Open>,
     /// Present in a method.
     pub this: Option<This>,
 }
 
-impl Reader<'_> {
-    /// Reads the code of a phase.
-    pub(super) fn body(&mut self, range: Range<usize>) -> Result {
-        if self.interface.program.profile.kind == ShaderKind::Geometry {
-            self.registers.reserve(&mut self.builder, self.registers.temps + ports::REGISTERS);
-        }
-        self.instructions(range)
-    }
+struct Open {
+    opcode: Opcode,
+    /// The cases that a switch has had; the default has no label.
+    labels: FxHashSet<Option<u32>>,
+}
 
-    fn instructions(&mut self, range: Range<usize>) -> Result {
-        let source = self.source;
+/// A subroutine that has been read.
+#[derive(Clone, Copy)]
+pub(super) struct Subroutine {
+    function: FunctionId,
+    /// Its instructions, once all that it calls is inlined.
+    size: usize,
+    height: usize,
+}
+
+/// The labels in a row that will start one case.
+#[derive(Default)]
+struct PendingCase {
+    labels: SmallVec<[u32; 4]>,
+    is_default: bool,
+}
+
+impl Reader<'_> {
+    /// Reads the code of a phase or a subroutine.
+    pub(super) fn body(&mut self, range: Range<usize>) -> Result {
+        use Opcode::*;
         self.spend(range.len())?;
-        let mut pending = PendingCase::default();
-        for (instruction, &line) in source.instructions[range.clone()].iter().zip(&source.lines[range]) {
-            if !instruction.opcode.runs() {
-                continue;
-            }
-            self.offset = instruction.offset;
-            self.builder.span = Span { line, ..Span::default() };
-            if matches!(instruction.opcode, Opcode::Case | Opcode::Default) {
-                self.label_case(instruction, &mut pending)?;
+        let source = self.source;
+        let mut code = source.statements[range].iter().filter(|statement| statement.runs).peekable();
+        let (mut instruction, mut pending) = (Instruction::new(Nop), PendingCase::default());
+        while let Some(statement) = code.next() {
+            statement.encoded.decode(&mut instruction)?;
+            (self.offset, self.out.span.line) = (instruction.offset, statement.line);
+            if matches!(instruction.opcode, Case | Default) {
+                self.label_case(&instruction, &mut pending)?;
                 continue;
             }
             if pending.is_default || !pending.labels.is_empty() {
-                self.builder.begin_case(&pending.labels, pending.is_default);
+                self.out.begin_case(&pending.labels, pending.is_default);
                 pending = PendingCase::default();
             }
-            if !self.control(instruction)? {
-                let is_precise = instruction.has(0xf << codes::PRECISE_SHIFT);
-                self.builder.flags = if is_precise { InstFlags::PRECISE } else { InstFlags::empty() };
-                self.builder.precision =
-                    instruction.operands.first().map_or(Precision::Full, |operand| operand.precision);
-                self.for_each_register(instruction)?;
-                (self.builder.flags, self.builder.precision) = Default::default();
+            let mut ends_arm = || {
+                let next = code.peek().map(|next| next.encoded.opcode);
+                matches!(next, None | Some(Else | EndIf | EndLoop | Case | Default | EndSwitch))
+            };
+            match instruction.opcode {
+                Switch if !ends_arm() => return Err(self.damage("code stands before the first case")),
+                If | Else | EndIf | Loop | EndLoop | Switch | EndSwitch => self.construct(&instruction)?,
+                Breakc | Continuec | Retc | Callc => {
+                    let condition = self.condition(&instruction)?;
+                    self.jump_if(condition, &instruction)?;
+                }
+                Break | Continue | Ret if !ends_arm() => {
+                    // Code that follows a jump needs a block, and only a construct can give it one.
+                    let always = self.out.boolean(true);
+                    self.jump_if(always, &instruction)?;
+                }
+                Break | Continue | Ret | Call => self.jump(&instruction)?,
+                Fcall => self.call_method(&instruction)?,
+                _ => {
+                    let is_precise = instruction.has(0xf << codes::PRECISE_SHIFT);
+                    self.out.flags = if is_precise { InstFlags::PRECISE } else { InstFlags::empty() };
+                    self.out.precision = instruction.operands.first().map_or(Precision::Full, |first| first.precision);
+                    self.for_each_register(&instruction)?;
+                    (self.out.flags, self.out.precision) = (InstFlags::empty(), Precision::Full);
+                }
             }
         }
-        match self.open.get(self.frame.base..).and_then(<[_]>::last) {
+        match self.frame.open.last() {
             Some(open) => Err(self.damage(format!("the code ends inside {}", open.opcode.info().name))),
             None => Ok(()),
         }
@@ -72,12 +105,12 @@ impl Reader<'_> {
 
     fn label_case(&mut self, instruction: &Instruction, pending: &mut PendingCase) -> Result {
         self.expect_open(instruction, &[Opcode::Switch])?;
-        self.registers.flush(&mut self.builder);
-        if self.builder.is_reachable() {
+        self.registers.forget();
+        if self.out.blocks.runs_on() {
             return Err(self.damage("a case runs on into the next"));
         }
         let label = instruction.operands.first().map(|label| label.values[0]);
-        if !self.open.last_mut().is_some_and(|switch| switch.labels.insert(label)) {
+        if !self.frame.open.last_mut().is_some_and(|switch| switch.labels.insert(label)) {
             return Err(self.damage("a switch has the same case twice"));
         }
         pending.labels.extend(label);
@@ -88,101 +121,73 @@ impl Reader<'_> {
     /// The test of a conditional instruction.
     pub(super) fn condition(&mut self, instruction: &Instruction) -> Result<Value> {
         let is_set = self.scalar(&instruction.operands[0], Type::Bool)?;
-        Ok(if instruction.has(codes::TEST_NONZERO) { is_set } else { self.builder.alu(Alu::Not, &[is_set]) })
+        Ok(match self.out.function.constant(is_set) {
+            _ if instruction.has(codes::TEST_NONZERO) => is_set,
+            Some(bits) => self.out.boolean(bits == 0),
+            None => self.out.alu(Alu::Not, &[is_set]),
+        })
     }
 
-    /// Reads `instruction` if it is control flow, and says whether it was.
-    fn control(&mut self, instruction: &Instruction) -> Result<bool> {
+    /// An instruction that opens, divides or closes a construct.
+    fn construct(&mut self, instruction: &Instruction) -> Result {
         use Opcode::*;
-        let opcode = instruction.opcode;
-        let tested = match opcode {
-            If | Breakc | Continuec | Retc | Callc => self.condition(instruction)?,
+        let tested = match instruction.opcode {
+            If => self.condition(instruction)?,
             Switch => self.scalar(&instruction.operands[0], Type::Int)?,
-            Else | EndIf | Loop | EndLoop | EndSwitch | Break | Continue | Ret | Call => Value::NONE,
-            Fcall => return self.call_method(instruction).map(|()| true),
-            _ => return Ok(false),
+            _ => Value::NONE,
         };
-        // Nothing is read after the shader's own end.
-        if opcode != Ret || self.frame.depth != 0 || !self.open.is_empty() {
-            self.registers.flush(&mut self.builder);
+        self.flush();
+        match instruction.opcode {
+            If => self.enter(If).map(|()| self.out.begin_if(tested, Hint::Keep)),
+            Loop => self.enter(Loop).map(|()| self.out.begin_loop()),
+            Switch => self.enter(Switch).map(|()| self.out.begin_switch(tested)),
+            Else => self.exit(instruction, &[If]).and_then(|()| self.enter(Else)).map(|()| self.out.begin_else()),
+            EndIf => self.exit(instruction, &[If, Else]).map(|()| self.out.end_if()),
+            EndLoop => self.exit(instruction, &[Loop]).map(|()| self.out.end_loop()),
+            _ => self.exit(instruction, &[Switch]).map(|()| self.out.end_switch()),
         }
-        match opcode {
-            If | Loop | Switch => self.open_construct(opcode, tested)?,
-            Else => {
-                self.expect_open(instruction, &[If])?;
-                self.open.last_mut().into_iter().for_each(|open| open.opcode = Else);
-                self.builder.begin_else();
-            }
-            EndIf | EndLoop | EndSwitch => self.close_construct(instruction)?,
-            Breakc | Continuec | Retc | Callc => {
-                self.open_construct(If, tested)?;
-                self.jump(instruction)?;
-                self.open.pop();
-                self.builder.end_if();
-            }
-            _ => self.jump(instruction)?,
-        }
-        Ok(true)
     }
 
-    fn open_construct(&mut self, opcode: Opcode, tested: Value) -> Result {
-        if self.open.len() == DEEPEST_NESTING {
+    fn enter(&mut self, opcode: Opcode) -> Result {
+        if self.frame.open.len() == DEEPEST_NESTING {
             return Err(self.damage(format!("control flow nests more than {DEEPEST_NESTING} deep")));
         }
-        self.open.push(Open { opcode, labels: Default::default() });
-        match opcode {
-            Opcode::If => self.builder.begin_if(tested, Hint::Keep),
-            Opcode::Loop => self.builder.begin_loop(Hint::Keep),
-            _ => self.builder.begin_switch(tested, Hint::Keep),
-        }
+        self.frame.open.push(Open { opcode, labels: FxHashSet::default() });
         Ok(())
     }
 
-    fn close_construct(&mut self, instruction: &Instruction) -> Result {
-        match instruction.opcode {
-            Opcode::EndIf => {
-                self.expect_open(instruction, &[Opcode::If, Opcode::Else]).map(|()| self.builder.end_if())?
-            }
-            Opcode::EndLoop => self.expect_open(instruction, &[Opcode::Loop]).map(|()| self.builder.end_loop())?,
-            _ => self.expect_open(instruction, &[Opcode::Switch]).map(|()| self.builder.end_switch())?,
-        }
-        self.open.pop();
-        if let Some(returned) = self.frame.returned.filter(|_| instruction.opcode != Opcode::EndIf) {
-            let returned = self.builder.get(returned);
-            self.builder.begin_if(returned, Hint::Keep);
-            self.builder.break_out();
-            self.builder.end_if();
-        }
+    fn exit(&mut self, instruction: &Instruction, openers: &[Opcode]) -> Result {
+        self.expect_open(instruction, openers)?;
+        self.frame.open.pop();
         Ok(())
     }
 
     fn expect_open(&self, instruction: &Instruction, openers: &[Opcode]) -> Result {
-        match self.open[self.frame.base..].last() {
-            Some(open) if openers.contains(&open.opcode) => Ok(()),
-            _ => Err(self.damage(format!(
-                "{} has no {} before it",
-                instruction.opcode.info().name,
-                openers[0].info().name
-            ))),
+        if self.frame.open.last().is_some_and(|open| openers.contains(&open.opcode)) {
+            return Ok(());
         }
+        Err(self.damage(format!("{} has no {} before it", instruction.opcode.info().name, openers[0].info().name)))
+    }
+
+    fn jump_if(&mut self, condition: Value, instruction: &Instruction) -> Result {
+        self.flush();
+        self.out.begin_if(condition, Hint::Keep);
+        self.jump(instruction)?;
+        self.out.end_if();
+        Ok(())
     }
 
     fn jump(&mut self, instruction: &Instruction) -> Result {
-        let is_inside = |opcode| self.open[self.frame.base..].iter().any(|open| open.opcode == opcode);
+        use Opcode::*;
+        if matches!(instruction.opcode, Ret | Retc) && self.frame.depth == 0 {
+            self.registers.forget();
+        }
+        self.flush();
         match instruction.opcode {
-            Opcode::Break | Opcode::Breakc if is_inside(Opcode::Loop) || is_inside(Opcode::Switch) => {
-                self.builder.break_out()
-            }
-            Opcode::Continue | Opcode::Continuec if is_inside(Opcode::Loop) => self.builder.continue_loop(),
-            Opcode::Ret | Opcode::Retc if self.frame.depth == 0 => self.builder.return_values(&[]),
-            Opcode::Ret | Opcode::Retc => {
-                if let Some(returned) = self.frame.returned {
-                    let truth = self.builder.boolean(true);
-                    self.builder.set(returned, truth);
-                    self.builder.break_out();
-                }
-            }
-            Opcode::Call | Opcode::Callc => {
+            Break | Breakc if self.out.jump(JumpKind::Break) => {}
+            Continue | Continuec if self.out.jump(JumpKind::Continue) => {}
+            Ret | Retc => self.out.leave(),
+            Call | Callc => {
                 let label = &instruction.operands[instruction.operands.len() - 1];
                 self.call(label.file, label.values[0], self.frame.this)?;
             }
@@ -191,48 +196,36 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Inlines the subroutine after a label. The registers must have been flushed, and are so afterwards.
+    /// Calls the subroutine after a label, which is read once for each object. The registers must have been flushed.
     pub(super) fn call(&mut self, file: File, number: u32, this: Option<This>) -> Result {
-        let range = self.source.labels.get(&(file, number)).cloned();
-        let range = range.ok_or_else(|| self.damage(format!("there is no label {}{number}", file.name())))?;
-        if self.frame.depth == DEEPEST_CALL {
+        let known = self.subroutines.get(&(file, number, this)).copied();
+        if self.frame.depth + known.map_or(0, |known| known.height) >= DEEPEST_CALL {
             return Err(self.damage(format!("calls nest more than {DEEPEST_CALL} deep")));
         }
-        let but_last = &self.source.instructions[range.start..range.end.max(range.start + 1) - 1];
-        let last_is_conditional =
-            range.end > range.start && self.source.instructions[range.end - 1].opcode == Opcode::Retc;
-        let returns_early =
-            last_is_conditional || but_last.iter().any(|found| matches!(found.opcode, Opcode::Ret | Opcode::Retc));
-        let returned = returns_early.then(|| {
-            let (returned, falsehood) = (self.builder.new_slot(Type::Bool), self.builder.boolean(false));
-            self.builder.set(returned, falsehood);
-            self.builder.begin_loop(Hint::Keep);
-            returned
-        });
-
-        let frame = Frame { depth: self.frame.depth + 1, base: self.open.len(), returned, this };
-        let caller = std::mem::replace(&mut self.frame, frame);
-        self.instructions(range)?;
-        self.frame = caller;
-        self.registers.flush(&mut self.builder);
-        if returns_early {
-            self.builder.break_out();
-            self.builder.end_loop();
-        }
+        let subroutine = match known {
+            Some(known) => self.spend(known.size).map(|()| known)?,
+            None => self.subroutine(file, number, this)?,
+        };
+        self.subroutines.insert((file, number, this), subroutine);
+        self.frame.height = self.frame.height.max(subroutine.height + 1);
+        self.out.call(subroutine.function);
         Ok(())
     }
-}
 
-/// A construct that has not ended.
-pub(super) struct Open {
-    opcode: Opcode,
-    /// The cases that a switch has had; the default has no label.
-    labels: rustc_hash::FxHashSet<Option<u32>>,
-}
-
-/// The labels in a row that will start one case.
-#[derive(Default)]
-struct PendingCase {
-    labels: SmallVec<[u32; 4]>,
-    is_default: bool,
+    fn subroutine(&mut self, file: File, number: u32, this: Option<This>) -> Result<Subroutine> {
+        let name = format!("{}{number}", file.name());
+        let range = self.source.labels.get(&(file, number)).cloned();
+        let range = range.ok_or_else(|| self.damage(format!("there is no label {name}")))?;
+        let (budget, frame) = (*self.budget, Frame { depth: self.frame.depth + 1, this, ..Frame::default() });
+        let caller = std::mem::replace(&mut self.frame, frame);
+        let callers_code = std::mem::replace(&mut self.out, Emitter::new(name.into(), range.len()));
+        self.body(range)?;
+        self.flush();
+        let function = self.interface.program.functions.alloc(std::mem::replace(&mut self.out, callers_code).finish());
+        Ok(Subroutine {
+            function,
+            size: budget - *self.budget,
+            height: std::mem::replace(&mut self.frame, caller).height,
+        })
+    }
 }

@@ -8,7 +8,7 @@ use hlslc_vsir::{Program, ResourceId, Type, Variable, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::bindings::Binding;
-use super::ports::Ports;
+use super::ports::{Ports, REGISTERS};
 use super::{Reader, Result};
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{Category, File, Instruction, Opcode};
@@ -83,7 +83,7 @@ impl Reader<'_> {
             Opcode::DclTemps if words[0] > MOST_ROWS => return Err(self.damage("too many temporaries")),
             Opcode::DclTemps => {
                 self.spend(words[0] as usize)?;
-                self.registers.declare(&mut self.builder, words[0]);
+                self.declare_temporaries(words[0]);
             }
             Opcode::DclIndexableTemp => {
                 let variable = self.variable(format!("x{}", words[0]).into(), words[1], Vec::new())?;
@@ -108,6 +108,11 @@ impl Reader<'_> {
             _ => self.declare_attribute(instruction)?,
         }
         Ok(())
+    }
+
+    pub(super) fn declare_temporaries(&mut self, count: u32) {
+        let is_geometry = self.interface.program.profile.kind == ShaderKind::Geometry;
+        self.registers.declare(count, if is_geometry { REGISTERS } else { 0 });
     }
 
     fn variable(&mut self, name: Name, rows: u32, initial: Vec<[u32; 4]>) -> Result<VariableId> {

@@ -42,13 +42,13 @@ impl Reader<'_> {
                 if barrier.intersects(Barrier::THREADS | Barrier::SHARED_MEMORY) {
                     self.require(ShaderKind::Compute, instruction)?;
                 }
-                self.builder.effect(Op::Barrier(barrier), &[]);
+                self.out.effect(Op::Barrier(barrier), &[]);
                 Ok(())
             }
             Discard => {
                 self.require(ShaderKind::Pixel, instruction)?;
                 let condition = self.condition(instruction)?;
-                self.builder.effect(Op::Discard, &[condition]);
+                self.out.effect(Op::Discard, &[condition]);
                 Ok(())
             }
             Nop | Abort | DebugBreak => Ok(()),
@@ -73,7 +73,7 @@ impl Reader<'_> {
         let (args, bank) = self.buffer_address(&buffer[0], address, false)?;
         let last = components(written(&instruction.operands[0])).map(|at| buffer[0].selection.component(at)).max();
         let op = Op::LoadBuffer { writable: is_writable(bank) };
-        let lanes = self.builder.emit(op, Type::Int, usize::from(last.unwrap_or(0)) + 1, &args);
+        let lanes = self.out.emit(op, Type::Int, usize::from(last.unwrap_or(0)) + 1, &args);
         self.deliver(instruction, &buffer[0], lanes)
     }
 
@@ -85,7 +85,7 @@ impl Reader<'_> {
             return Err(self.damage("a store must write consecutive components from x"));
         }
         let [x, y, z, w] = self.source(&value[0], mask, Type::Int)?;
-        self.builder.effect(Op::StoreBuffer, &[handle, element, offset, x, y, z, w]);
+        self.out.effect(Op::StoreBuffer, &[handle, element, offset, x, y, z, w]);
         Ok(())
     }
 
@@ -101,7 +101,7 @@ impl Reader<'_> {
     fn load_texel(&mut self, instruction: &Instruction) -> Result {
         let sources = instruction.sources();
         let (args, ty) = self.texel_address(&sources[1], &sources[0])?;
-        let lanes = self.builder.emit(Op::LoadTexel, ty, 4, &args);
+        let lanes = self.out.emit(Op::LoadTexel, ty, 4, &args);
         self.deliver(instruction, &sources[1], lanes)
     }
 
@@ -109,7 +109,7 @@ impl Reader<'_> {
         let operands = &instruction.operands;
         let (address, ty) = self.texel_address(&operands[0], &operands[1])?;
         let texel = self.source(&operands[2], 0xf, ty)?;
-        self.builder.effect(Op::StoreTexel, [address, texel].as_flattened());
+        self.out.effect(Op::StoreTexel, [address, texel].as_flattened());
         Ok(())
     }
 
@@ -122,7 +122,7 @@ impl Reader<'_> {
         let [x, y, z, _] = self.source(&sources[0], first(count), Type::Int)?;
         let value = self.scalar(&sources[sources.len() - 1], Type::Int)?;
         let compare = if op == AtomicOp::CompareExchange { self.scalar(&sources[1], Type::Int)? } else { Value::NONE };
-        let old = self.builder.emit(Op::Atomic(op), Type::Int, 1, &[handle, x, y, z, value, compare])[0];
+        let old = self.out.emit(Op::Atomic(op), Type::Int, 1, &[handle, x, y, z, value, compare])[0];
         if target == 1 { self.store(&instruction.operands[0], [old; 4]) } else { Ok(()) }
     }
 
@@ -134,7 +134,7 @@ impl Reader<'_> {
             *flags |= ResourceFlags::COUNTER;
         }
         let op = if instruction.opcode == Opcode::ImmAtomicAlloc { Op::IncrementCounter } else { Op::DecrementCounter };
-        let count = self.builder.emit(op, Type::Int, 1, &[handle])[0];
+        let count = self.out.emit(op, Type::Int, 1, &[handle])[0];
         self.store(&instruction.operands[0], [count; 4])
     }
 
@@ -146,7 +146,7 @@ impl Reader<'_> {
             self.emit_vertex(stream)?;
         }
         if !matches!(instruction.opcode, Opcode::Emit | Opcode::EmitStream) {
-            self.builder.effect(Op::Cut(stream), &[]);
+            self.out.effect(Op::Cut(stream), &[]);
         }
         Ok(())
     }

@@ -1,31 +1,41 @@
-//! Reads a container into generic VSIR.
+//! Reads a container into generic VSIR that says what the code says, for the pipeline `dxbc-read` to normalise.
+//!
+//! - Temporary registers are rows of a variable, which a block loads as it needs them and stores at its end.
+//! - Each input and output register is an element of its own, beside those of the signatures.
+//! - Subroutines are functions, and code that cannot run is kept.
 //!
 //! Registers are untyped, so each lane keeps the type of what was last written to it, and its bits are recast where an
-//! instruction wants another. Lanes that cross control flow do so as integers; a later pass gives them their types back.
-//! Subroutines are inlined. The line of each span is the instruction's position in the code, from 1, declarations aside.
+//! instruction wants another. The line of each span is the instruction's position in the code, from 1, declarations
+//! aside.
 
 mod arithmetic;
 mod bindings;
+mod blocks;
 mod classes;
+mod emitter;
 mod flow;
 mod interface;
 mod memory;
 mod operands;
 mod ports;
 mod registers;
+mod system_values;
 #[cfg(test)]
 mod tests;
 mod textures;
 
+use std::ops::Range;
+
 use hlslc_common::{Flags, Name};
 use hlslc_dxbc::classes::Classes;
 use hlslc_dxbc::{Container, Damage, Tag};
-use hlslc_vsir::{Builder, PatchPhase, Program, VariableId};
+use hlslc_vsir::{PatchPhase, Program, VariableId};
 use rustc_hash::FxHashMap;
 
+use self::emitter::Emitter;
 use self::interface::Interface;
 use self::registers::Registers;
-use crate::token::{Instruction, Opcode};
+use crate::token::{Encoded, File, Instruction, Opcode, Stream};
 
 type Result<T = ()> = std::result::Result<T, Damage>;
 
@@ -35,41 +45,26 @@ const MOST_INSTRUCTIONS: usize = 1 << 20;
 /// Reads a shader of model 4 to 5.1. Resources have names and layouts if the container has reflection data.
 pub fn read(bytes: &[u8]) -> Result<Program> {
     let container = Container::parse(bytes)?;
-    let code = crate::decode_container(&container)?;
-    let classes = container.find(Tag::IFCE).map(Classes::read).transpose()?.unwrap_or_default();
-    let mut interface = Interface::new(&container, Program::new(code.profile, Flags::empty()))?;
-
-    let mut line = 0;
-    let count_line = |instruction: &Instruction| {
-        line += u32::from(instruction.opcode.runs());
-        line
-    };
-    let lines: Vec<u32> = code.instructions.iter().map(count_line).collect();
-    let source = Source::new(&code.instructions, &lines, &classes);
-
-    let mut budget = MOST_INSTRUCTIONS;
-    let mut start = 0;
-    for section in code.instructions.chunk_by(|_, next| !starts_phase(next.opcode)) {
-        let range =
-            start..start + section.iter().position(|found| found.opcode == Opcode::Label).unwrap_or(section.len());
+    let chunk = crate::code_chunk(&container)?;
+    let (profile, stream) = Stream::new(chunk)?;
+    let source = Source::new(stream, container.find(Tag::IFCE).map(Classes::read).transpose()?.unwrap_or_default())?;
+    let mut interface = Interface::new(&container, Program::new(profile, Flags::empty()))?;
+    let (mut budget, mut start) = (MOST_INSTRUCTIONS, 0);
+    for section in source.statements.chunk_by(|_, next| !starts_phase(next.encoded.opcode)) {
+        let length = section.iter().position(|found| found.encoded.opcode == Opcode::Label).unwrap_or(section.len());
+        read_phase(&source, start..start + length, &mut interface, &mut budget)?;
         start += section.len();
-        read_phase(&source, range, &mut interface, &mut budget)?;
     }
-    interface.finish(container.code().map_or(0, |chunk| chunk.offset))
+    interface.finish(chunk.offset)
 }
 
 fn starts_phase(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::HsControlPointPhase | Opcode::HsForkPhase | Opcode::HsJoinPhase)
 }
 
-fn read_phase(
-    source: &Source<'_>,
-    range: std::ops::Range<usize>,
-    interface: &mut Interface,
-    budget: &mut usize,
-) -> Result {
-    let instructions = &source.instructions[range.clone()];
-    let Some(first) = instructions.first() else { return Ok(()) };
+fn read_phase(source: &Source<'_>, range: Range<usize>, interface: &mut Interface, budget: &mut usize) -> Result {
+    let statements = &source.statements[range.clone()];
+    let Some(Statement { encoded: first, .. }) = statements.first() else { return Ok(()) };
     let is_patch_phase = matches!(first.opcode, Opcode::HsForkPhase | Opcode::HsJoinPhase);
     let name = match first.opcode {
         Opcode::HsForkPhase => Name::from(format!("fork{}", interface.program.patch_phases.len())),
@@ -79,58 +74,73 @@ fn read_phase(
     let mut reader = Reader {
         source,
         interface,
-        builder: Builder::new(name, instructions.len() * 5),
+        out: Emitter::new(name, statements.len() * 6),
         registers: Registers::default(),
         arrays: FxHashMap::default(),
+        subroutines: FxHashMap::default(),
         is_patch_phase,
         instances: 1,
-        open: Vec::new(),
         frame: flow::Frame::default(),
-        offset: first.offset,
+        offset: first.offset(),
         budget,
     };
-    for instruction in instructions.iter().filter(|instruction| !instruction.opcode.runs()) {
-        reader.declare(instruction)?;
+    reader.declare_temporaries(0);
+    let mut declaration = Instruction::new(Opcode::Nop);
+    for statement in statements.iter().filter(|statement| !statement.runs) {
+        statement.encoded.decode(&mut declaration)?;
+        reader.declare(&declaration)?;
     }
-    if !instructions.iter().any(|instruction| instruction.opcode.runs()) {
+    if !statements.iter().any(|statement| statement.runs) {
         return Ok(());
     }
     reader.body(range)?;
-
-    let Reader { builder, instances, .. } = reader;
+    let Reader { out, instances, .. } = reader;
     let program = &mut interface.program;
-    let function = program.functions.alloc(builder.finish(Vec::new()));
+    let function = program.functions.alloc(out.finish());
     if is_patch_phase {
         program.patch_phases.push(PatchPhase { function, joins: first.opcode == Opcode::HsJoinPhase, instances });
     } else if program.entry.replace(function).is_some() {
-        return Err(Damage::new(first.offset, "a second control point phase"));
+        return Err(Damage::new(first.offset(), "a second control point phase"));
     }
     Ok(())
 }
 
-/// The decoded code, and where its subroutines are.
+/// An instruction or a declaration. It is decoded only when its turn comes, since decoded ones are large.
+struct Statement<'a> {
+    encoded: Encoded<'a>,
+    runs: bool,
+    line: u32,
+}
+
+/// The code, and where its subroutines are.
 struct Source<'a> {
-    instructions: &'a [Instruction],
-    /// By instruction.
-    lines: &'a [u32],
-    /// The instructions after each label, by its file and number.
-    labels: FxHashMap<(crate::token::File, u32), std::ops::Range<usize>>,
-    classes: &'a Classes,
+    statements: Vec<Statement<'a>>,
+    /// The statements after each label, by its file and number.
+    labels: FxHashMap<(File, u32), Range<usize>>,
+    classes: Classes,
 }
 
 impl<'a> Source<'a> {
-    fn new(instructions: &'a [Instruction], lines: &'a [u32], classes: &'a Classes) -> Self {
-        let (mut labels, mut end) = (FxHashMap::default(), instructions.len());
-        for (position, instruction) in instructions.iter().enumerate().rev() {
-            if instruction.opcode == Opcode::Label {
-                let label = &instruction.operands[0];
-                labels.insert((label.file, label.values[0]), position + 1..end);
+    fn new(stream: Stream<'a>, classes: Classes) -> Result<Self> {
+        let (mut statements, mut line) = (Vec::with_capacity(stream.likely_count()), 0);
+        for encoded in stream {
+            let encoded = encoded?;
+            let runs = encoded.opcode.runs();
+            line += u32::from(runs);
+            statements.push(Statement { encoded, runs, line });
+        }
+        let (mut labels, mut end) = (FxHashMap::default(), statements.len());
+        for (position, Statement { encoded, .. }) in statements.iter().enumerate().rev() {
+            if encoded.opcode == Opcode::Label {
+                let mut label = Instruction::new(Opcode::Label);
+                encoded.decode(&mut label)?;
+                labels.insert((label.operands[0].file, label.operands[0].values[0]), position + 1..end);
             }
-            if instruction.opcode == Opcode::Label || starts_phase(instruction.opcode) {
+            if encoded.opcode == Opcode::Label || starts_phase(encoded.opcode) {
                 end = position;
             }
         }
-        Self { instructions, lines, labels, classes }
+        Ok(Self { statements, labels, classes })
     }
 }
 
@@ -138,14 +148,14 @@ impl<'a> Source<'a> {
 struct Reader<'a> {
     source: &'a Source<'a>,
     interface: &'a mut Interface,
-    builder: Builder,
+    out: Emitter,
     registers: Registers,
     /// Indexable temporaries, by number.
     arrays: FxHashMap<u32, VariableId>,
+    /// By the label's file and number, and the object.
+    subroutines: FxHashMap<(File, u32, Option<classes::This>), flow::Subroutine>,
     is_patch_phase: bool,
     instances: u32,
-    /// The constructs that are still open, outermost first.
-    open: Vec<flow::Open>,
     frame: flow::Frame,
     /// Where the instruction being read is in the file.
     offset: usize,

@@ -3,7 +3,6 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Op, Type, Value, VariableId};
 
-use super::registers::{original, recast};
 use super::{Reader, Result};
 use crate::token::{File, Instruction, Operand, Selection, codes};
 
@@ -11,8 +10,13 @@ use crate::token::{File, Instruction, Operand, Selection, codes};
 pub(super) type Lanes = [Value; 4];
 
 /// The components that `mask` names.
-pub(super) fn components(mask: u8) -> impl Iterator<Item = usize> + Clone {
-    (0..4).filter(move |component| mask >> component & 1 != 0)
+pub(super) fn components(mut mask: u8) -> impl Iterator<Item = usize> + Clone {
+    mask &= 0xf;
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize & 3);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// The mask of the first `count` components.
@@ -27,25 +31,30 @@ pub(super) fn written(operand: &Operand) -> u8 {
 
 impl Reader<'_> {
     /// Computes a value for each component in `mask`.
+    #[inline]
     pub(super) fn each(&mut self, mask: u8, mut compute: impl FnMut(&mut Self, usize) -> Value) -> Lanes {
-        std::array::from_fn(|component| if mask >> component & 1 != 0 { compute(self, component) } else { Value::NONE })
+        let mut lanes = [Value::NONE; 4];
+        for component in components(mask) {
+            lanes[component] = compute(self, component);
+        }
+        lanes
     }
 
     /// The positions in `mask` of a source, swizzled and modified, as `ty`.
     pub(super) fn source(&mut self, operand: &Operand, mask: u8, ty: Type) -> Result<Lanes> {
-        let lanes = self.swizzled(operand, mask, ty)?;
-        Ok(self.each(mask, |this, position| this.modify(operand, lanes[position], ty)))
+        self.swizzled(operand, mask, Some(ty), |this, value| this.modify(operand, value, ty))
     }
 
     /// `value` as a `ty`, with the modifiers of `operand`.
+    #[inline]
     pub(super) fn modify(&mut self, operand: &Operand, value: Value, ty: Type) -> Value {
-        let mut value = recast(&mut self.builder, value, ty);
+        let mut value = self.out.recast(value, ty);
         if operand.absolute && ty == Type::Float {
-            value = self.builder.alu(Alu::FAbs, &[value]);
+            value = self.out.alu(Alu::FAbs, &[value]);
         }
         match ty {
-            Type::Float if operand.negate => self.builder.alu(Alu::FNeg, &[value]),
-            Type::Int if operand.negate => self.builder.alu(Alu::INeg, &[value]),
+            Type::Float if operand.negate => self.out.alu(Alu::FNeg, &[value]),
+            Type::Int if operand.negate => self.out.alu(Alu::INeg, &[value]),
             _ => value,
         }
     }
@@ -60,32 +69,46 @@ impl Reader<'_> {
         if operand.negate || operand.absolute {
             return self.source(operand, mask, Type::Float);
         }
-        let lanes = self.swizzled(operand, mask, Type::Float)?;
-        Ok(self.each(mask, |this, position| original(&this.builder, lanes[position])))
+        self.swizzled(operand, mask, None, |this, value| this.out.original(value))
     }
 
-    /// The positions in `mask` of a source, without modifiers. What has no type of its own is read as `hint`.
-    pub(super) fn swizzled(&mut self, operand: &Operand, mask: u8, hint: Type) -> Result<Lanes> {
-        let component = |position: usize| match (operand.file, operand.selection) {
-            (File::Immediate64, Selection::Scalar) => position & 1,
-            (_, selection) => usize::from(selection.component(position)),
+    /// The positions in `mask` of a source, each component having gone through `convert` once.
+    #[inline]
+    pub(super) fn swizzled(
+        &mut self,
+        operand: &Operand,
+        mask: u8,
+        wanted: Option<Type>,
+        convert: impl Fn(&mut Self, Value) -> Value,
+    ) -> Result<Lanes> {
+        let swizzle = match (operand.file, operand.selection) {
+            (File::Immediate64, Selection::Scalar) => [0, 1, 0, 1],
+            (_, selection) => selection.swizzle(),
         };
+        let component = |position: usize| usize::from(swizzle[position] & 3);
         let needed = components(mask).fold(0, |needed, position| needed | 1 << component(position));
-        let row = self.register(operand, needed, if hint == Type::Float { hint } else { Type::Int })?;
+        let row = if operand.file == File::Temp {
+            let (register, number) = (self.temporary_number(operand)?, wanted.filter(|&ty| ty != Type::Bool));
+            self.each(needed, |this, at| {
+                let value = this.temporary(register, at, number);
+                convert(this, value)
+            })
+        } else {
+            let ty = if matches!(wanted, None | Some(Type::Float)) { Type::Float } else { Type::Int };
+            let row = self.register(operand, needed, ty)?;
+            self.each(needed, |this, at| convert(this, row[at]))
+        };
         Ok(self.each(mask, |_, position| row[component(position)]))
     }
 
+    /// The components in `mask` of any source but a temporary. What has no type of its own is read as `ty`.
     fn register(&mut self, operand: &Operand, mask: u8, ty: Type) -> Result<Lanes> {
         Ok(match operand.file {
-            File::Temp => {
-                let register = self.temporary(operand)?;
-                self.each(mask, |this, component| this.registers.get(&mut this.builder, register, component as u8))
-            }
             File::Immediate32 | File::Immediate64 => self.each(mask, |this, component| {
                 // A float that is really a small integer would be at the mercy of flushing.
                 let bits = operand.values[component];
                 let is_float = bits == 0 || f32::from_bits(bits).is_normal();
-                this.builder.constant(if is_float { ty } else { Type::Int }, bits)
+                this.out.constant(if is_float { ty } else { Type::Int }, bits)
             }),
             File::ConstantBuffer => {
                 let (resource, array_index) = self.resource(operand)?;
@@ -96,19 +119,20 @@ impl Reader<'_> {
                 let variable = self.interface.immediate_buffer;
                 let variable = variable.ok_or_else(|| self.damage("there is no immediate constant buffer"))?;
                 let (row, index) = self.row_of(variable, operand, 0)?;
-                self.builder.emit(Op::Table { variable, row }, Type::Int, 4, &[index])
+                self.out.emit(Op::Table { variable, row }, Type::Int, 4, &[index])
             }
             File::IndexableTemp => {
                 let variable = self.array(operand)?;
                 let (row, index) = self.row_of(variable, operand, 1)?;
-                self.builder.emit(Op::Load { variable, row }, Type::Int, 4, &[index])
+                self.out.emit(Op::Load { variable, row }, Type::Int, 4, &[index])
             }
             File::This => self.this(operand)?,
             _ => self.input(operand, mask)?,
         })
     }
 
-    fn temporary(&self, operand: &Operand) -> Result<u32> {
+    #[inline]
+    fn temporary_number(&self, operand: &Operand) -> Result<u32> {
         match *operand.indices() {
             [register] if register < self.registers.temps && operand.relative.is_empty() => Ok(register),
             _ => Err(self.damage("an undeclared temporary register is used")),
@@ -129,10 +153,11 @@ impl Reader<'_> {
     }
 
     /// An index's constant part, and its computed part if it has one.
-    fn split_index(&mut self, operand: &Operand, dimension: usize) -> Result<(u32, Value)> {
+    #[inline]
+    pub(super) fn split_index(&mut self, operand: &Operand, dimension: usize) -> Result<(u32, Value)> {
         let offset = *operand.indices().get(dimension).ok_or_else(|| self.damage("an operand lacks an index"))?;
-        let computed = operand.relative(dimension).map(|register| self.scalar(register, Type::Int)).transpose()?;
-        Ok((offset, computed.unwrap_or_default()))
+        let Some(register) = operand.relative(dimension) else { return Ok((offset, Value::NONE)) };
+        Ok((offset, self.scalar(register, Type::Int)?))
     }
 
     pub(super) fn index(&mut self, operand: &Operand, dimension: usize) -> Result<Value> {
@@ -142,25 +167,27 @@ impl Reader<'_> {
     /// An index, counted from `base`.
     pub(super) fn index_from(&mut self, operand: &Operand, dimension: usize, base: u32) -> Result<Value> {
         let (offset, computed) = self.split_index(operand, dimension)?;
-        if computed.is_some() && offset == base {
+        if let Some(known) = self.out.function.constant(computed) {
+            return Ok(self.out.int(known.wrapping_add(offset).wrapping_sub(base)));
+        } else if computed.is_some() && offset == base {
             return Ok(computed);
         }
-        let offset = self.builder.int(offset.wrapping_sub(base));
-        Ok(if computed.is_some() { self.builder.alu(Alu::IAdd, &[computed, offset]) } else { offset })
+        let offset = self.out.int(offset.wrapping_sub(base));
+        Ok(if computed.is_some() { self.out.alu(Alu::IAdd, &[computed, offset]) } else { offset })
     }
 
     /// Chooses between two values of any types.
     pub(super) fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        let function = self.builder.function();
-        let is_loose = |value| matches!(function.op(value), Op::Const(_) | Op::Undef);
+        let function = &self.out.function;
+        let is_loose = |value| function.constant(value).is_some();
         let ty = match (function.ty(a), function.ty(b)) {
             (first, second) if first == second => first,
             (Type::Float, _) if is_loose(b) && !is_loose(a) => Type::Float,
             (_, Type::Float) if is_loose(a) && !is_loose(b) => Type::Float,
             _ => Type::Int,
         };
-        let args = [condition, recast(&mut self.builder, a, ty), recast(&mut self.builder, b, ty)];
-        self.builder.alu(Alu::Select, &args)
+        let args = [condition, self.out.recast(a, ty), self.out.recast(b, ty)];
+        self.out.alu(Alu::Select, &args)
     }
 
     /// Writes destination `position` of an instruction, clamping if the instruction says so.
@@ -168,8 +195,8 @@ impl Reader<'_> {
         let operand = &instruction.operands[position];
         if instruction.has(codes::SATURATE) {
             lanes = self.each(written(operand), |this, component| {
-                let value = recast(&mut this.builder, lanes[component], Type::Float);
-                this.builder.alu(Alu::Saturate, &[value])
+                let value = this.out.recast(lanes[component], Type::Float);
+                this.out.alu(Alu::Saturate, &[value])
             });
         }
         self.store(operand, lanes)
@@ -178,21 +205,23 @@ impl Reader<'_> {
     /// Writes the components that `operand` names.
     pub(super) fn store(&mut self, operand: &Operand, lanes: Lanes) -> Result {
         let mask = written(operand);
-        let lanes = self.each(mask, |_, component| lanes[component]);
+
         match operand.file {
             _ if mask == 0 => {}
             File::Temp => {
-                let register = self.temporary(operand)?;
-                components(mask).for_each(|component| self.registers.set(register, component as u8, lanes[component]));
+                let register = self.temporary_number(operand)?;
+                components(mask).for_each(|component| self.registers.set(register, component, lanes[component]));
             }
             File::IndexableTemp => {
                 let variable = self.array(operand)?;
                 let (row, index) = self.row_of(variable, operand, 1)?;
-                let [x, y, z, w] =
-                    self.each(mask, |this, component| recast(&mut this.builder, lanes[component], Type::Int));
-                self.builder.effect(Op::Store { variable, row }, &[index, x, y, z, w]);
+                let [x, y, z, w] = self.each(mask, |this, component| this.out.recast(lanes[component], Type::Int));
+                self.out.effect(Op::Store { variable, row }, &[index, x, y, z, w]);
             }
-            _ => self.output(operand, lanes)?,
+            _ => {
+                let lanes = self.each(mask, |_, component| lanes[component]);
+                self.output(operand, lanes)?;
+            }
         }
         Ok(())
     }

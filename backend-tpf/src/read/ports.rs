@@ -1,41 +1,58 @@
-//! Input and output registers against the elements of the signatures.
+//! Input and output registers. Each becomes an element of its own, and a computed one a choice among them.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::signature::{ComponentType, Domain, Element, Interpolation, Port, SystemValue};
+use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
 use hlslc_common::{Name, ShaderKind};
 use hlslc_dxbc::{Container, signature};
 use hlslc_vsir::{ElementId, Hint, Op, Program, Type, Value};
 
 use super::operands::{Lanes, components};
-use super::registers::recast;
 use super::{Reader, Result};
-use crate::token::{File, Operand, codes};
+use crate::token::{File, Operand};
 
 pub(super) const REGISTERS: u32 = 32;
 
-/// Which element holds each component of each register.
+#[derive(Clone, Copy, Default)]
+struct Register {
+    /// Made when the code first names the register.
+    element: Option<ElementId>,
+    is_in_signature: bool,
+    has_integers: bool,
+    /// The components that the signature says are used.
+    used: u8,
+}
+
+/// The registers of the inputs, the patch constants and each stream of outputs.
 pub(super) struct Ports {
-    /// By port, register and component. Of a geometry shader's outputs, only one stream's are here.
-    elements: Vec<[Option<ElementId>; 4]>,
+    files: [[Register; REGISTERS as usize]; 6],
     /// By port: the registers that `dcl_indexrange` lets an index reach.
     indexed: [u32; 3],
 }
 
+fn file_of(port: Port, stream: u8) -> usize {
+    match port {
+        Port::Input => 0,
+        Port::PatchConstant => 1,
+        Port::Output => 2 + usize::from(stream),
+    }
+}
+
 impl Ports {
+    /// Gives `program` the elements of the signatures.
     pub fn new(container: &Container<'_>, program: &mut Program) -> Result<Self> {
-        let mut ports = Self { elements: vec![[None; 4]; 3 * REGISTERS as usize], indexed: [0; 3] };
+        let mut ports = Self { files: Default::default(), indexed: [0; 3] };
         for port in [Port::Input, Port::Output, Port::PatchConstant] {
             let Some(chunk) = container.find_any(signature::tags(port)) else { continue };
             for element in signature::read(container, port, program.profile.kind)?.unwrap_or_default() {
-                if element.register.is_some_and(|register| register >= REGISTERS) {
-                    return Err(chunk.damage(0, format_args!("the register of {} is too high", element.semantic)));
+                if let Some(number) = element.register {
+                    let too_high = || chunk.damage(0, format_args!("the register of {} is too high", element.semantic));
+                    let file = &mut ports.files[file_of(port, element.stream)];
+                    let register = file.get_mut(number as usize).ok_or_else(too_high)?;
+                    register.is_in_signature = true;
+                    register.has_integers |= element.component_type != ComponentType::Float;
+                    register.used |= element.used << element.first_component;
                 }
-                let (register, mask) = (element.register, signature::mask(&element));
-                let id = program.elements.alloc(element);
-                let Some(register) = register else { continue };
-                for component in components(mask) {
-                    ports.elements[port as usize * REGISTERS as usize + register as usize][component] = Some(id);
-                }
+                program.elements.alloc(element);
             }
         }
         Ok(ports)
@@ -53,97 +70,46 @@ impl Ports {
         }
     }
 
-    pub fn element(&self, port: Port, register: u32, component: usize) -> Option<ElementId> {
-        (register < REGISTERS)
-            .then(|| self.elements[port as usize * REGISTERS as usize + register as usize][component])?
-    }
-
     /// The registers that a computed index may name.
-    pub fn reachable(&self, port: Port) -> impl Iterator<Item = u32> + use<> {
+    fn reachable(&self, port: Port) -> impl Iterator<Item = u32> + use<> {
         let indexed = self.indexed[port as usize];
         (0..REGISTERS).filter(move |register| indexed == 0 || indexed >> register & 1 != 0)
     }
 }
 
-pub(super) fn type_of(element: &Element) -> Type {
-    if element.component_type == ComponentType::Float { Type::Float } else { Type::Int }
-}
-
-fn semantic_of(value: SystemValue) -> &'static str {
-    match value {
-        SystemValue::DispatchThreadId => "SV_DispatchThreadID",
-        SystemValue::GroupId => "SV_GroupID",
-        SystemValue::GroupThreadId => "SV_GroupThreadID",
-        SystemValue::GroupIndex => "SV_GroupIndex",
-        SystemValue::DomainLocation => "SV_DomainLocation",
-        SystemValue::OutputControlPointId => "SV_OutputControlPointID",
-        SystemValue::GeometryInstanceId => "SV_GSInstanceID",
-        SystemValue::PrimitiveId => "SV_PrimitiveID",
-        SystemValue::Coverage => "SV_Coverage",
-        SystemValue::InnerCoverage => "SV_InnerCoverage",
-        _ => "PhaseInstanceID",
-    }
-}
-
-/// Whether shaders of `kind` have a file that holds one system value.
-fn has_file(kind: ShaderKind, file: File) -> bool {
-    match file {
-        File::ThreadId | File::GroupId | File::GroupThreadId | File::GroupIndex => kind == ShaderKind::Compute,
-        File::OutputControlPointId | File::ForkInstanceId | File::JoinInstanceId => kind == ShaderKind::Hull,
-        File::DomainPoint => kind == ShaderKind::Domain,
-        File::GeometryInstanceId => kind == ShaderKind::Geometry,
-        File::PrimitiveId => matches!(kind, ShaderKind::Geometry | ShaderKind::Hull | ShaderKind::Domain),
-        _ => kind == ShaderKind::Pixel,
-    }
-}
-
 impl Reader<'_> {
     pub(super) fn interpolate_as(&mut self, operand: &Operand, interpolation: Interpolation) {
-        // Undeclared elements get it too, since a register has one mode.
-        for component in 0..4 {
-            let Some(id) = self.interface.ports.element(Port::Input, operand.values[0], component) else { continue };
-            let element = &mut self.interface.program.elements[id];
-            if element.interpolation == Interpolation::None || operand.selection.mask() >> component & 1 != 0 {
+        for (_, element) in self.interface.program.elements.iter_mut() {
+            // Undeclared elements get it too, since a register has one mode.
+            if (element.port, element.register) == (Port::Input, Some(operand.values[0]))
+                && (element.interpolation == Interpolation::None
+                    || operand.selection.mask() & signature::mask(element) != 0)
+            {
                 element.interpolation = interpolation;
             }
         }
     }
 
-    /// The element of a file that holds one system value. Inputs that no signature lists are made on first use.
-    fn special(&mut self, file: File, port: Port) -> Result<ElementId> {
-        let program = &mut self.interface.program;
-        let is_valid = has_file(program.profile.kind, file) && file.is_special_output() == (port == Port::Output);
-        let row = codes::SPECIAL_FILES.iter().find(|row| row.0 == file && is_valid);
-        let Some(&(_, system_value, mut lanes)) = row else {
-            return Err(self.damage(format!("the {} register cannot be used here", file.name())));
-        };
-        let is_it =
-            |element: &Element| (element.port, element.system_value, element.register) == (port, system_value, None);
-        if let Some((id, _)) = program.elements.iter().find(|(_, element)| is_it(element)) {
-            return Ok(id);
-        } else if port == Port::Output {
-            return Err(self.damage(format!("{} is not in the output signature", file.name())));
-        }
-        let is_location = system_value == SystemValue::DomainLocation;
-        lanes -= u8::from(is_location && program.attributes.domain != Domain::Triangle);
-        Ok(program.elements.alloc(Element {
-            semantic: Name::new_static(semantic_of(system_value)),
-            system_value,
-            component_type: if is_location { ComponentType::Float } else { ComponentType::Uint },
-            lanes,
-            used: (1 << lanes) - 1,
-            ..Element::default()
-        }))
-    }
-
-    /// A component of an element's register; zero if the element does not have it.
-    fn input_lane(&mut self, id: Option<ElementId>, vertex: Value, component: usize) -> Value {
-        let Some(id) = id else { return self.builder.int(0) };
-        let element = &self.interface.program.elements[id];
-        match component.checked_sub(element.first_component.into()).filter(|&lane| lane < element.lanes.into()) {
-            Some(lane) => self.builder.emit(Op::Input(id), type_of(element), element.lanes.into(), &[vertex])[lane],
-            None => self.builder.int(0),
-        }
+    /// The element that stands for a register, and the type of its lanes. A register that no signature has holds nothing.
+    fn register_element(&mut self, port: Port, stream: u8, number: u32) -> Option<(ElementId, Type)> {
+        let register = self.interface.ports.files[file_of(port, stream)].get_mut(number as usize);
+        let register = register.filter(|register| register.is_in_signature)?;
+        let (ty, component_type) =
+            if register.has_integers { (Type::Int, ComponentType::Uint) } else { (Type::Float, ComponentType::Float) };
+        let id = *register.element.get_or_insert_with(|| {
+            self.interface.program.elements.alloc(Element {
+                port,
+                semantic: Name::new_static(["v", "o", "pc"][port as usize]),
+                index: number,
+                system_value: SystemValue::Register,
+                component_type,
+                register: Some(number),
+                lanes: 4,
+                stream,
+                ..Element::default()
+            })
+        });
+        Some((id, ty))
     }
 
     /// The components in `mask` of an input register.
@@ -158,128 +124,109 @@ impl Reader<'_> {
             (File::PatchConstant, _) if self.is_patch_phase || kind == ShaderKind::Domain => {
                 (Port::PatchConstant, false)
             }
-            (file, _) => {
-                let id = self.special(file, Port::Input)?;
-                let is_scalar = self.interface.program.elements[id].lanes == 1;
-                return Ok(
-                    self.each(mask, |this, at| this.input_lane(Some(id), Value::NONE, if is_scalar { 0 } else { at }))
-                );
-            }
+            (file, _) => return self.system_input(file, mask),
         };
         let vertex = if has_vertices { self.index(operand, 0)? } else { Value::NONE };
-        let index = self.index(operand, has_vertices.into())?;
-        let lane_of = |this: &mut Self, register, at| {
-            this.input_lane(this.interface.ports.element(port, register, at), vertex, at)
-        };
-        if let Some(register) = self.builder.function().constant(index) {
-            return Ok(self.each(mask, |this, at| lane_of(this, register, at)));
-        }
-        self.spend(REGISTERS as usize)?;
-        Ok(self.each(mask, |this, at| {
-            let mut chosen = None;
-            for register in this.interface.ports.reachable(port) {
-                if this.interface.ports.element(port, register, at).is_some() {
-                    let lane = lane_of(this, register, at);
-                    chosen = Some(chosen.map_or(lane, |other| {
-                        let is_named = this.equals(index, register);
-                        this.select(is_named, lane, other)
-                    }));
-                }
+        let lanes = (mask | 1).ilog2() as usize + 1;
+        self.read_register(port, operand, has_vertices.into(), mask, |this, id, ty| {
+            this.out.emit(Op::Input(id), ty, lanes, &[vertex])
+        })
+    }
+
+    /// The components in `mask` of what `read` gives for the register that index `dimension` of `operand` names.
+    pub(super) fn read_register(
+        &mut self,
+        port: Port,
+        operand: &Operand,
+        dimension: usize,
+        mask: u8,
+        read: impl Fn(&mut Self, ElementId, Type) -> Lanes,
+    ) -> Result<Lanes> {
+        let read = |this: &mut Self, number| this.register_element(port, 0, number).map(|(id, ty)| read(this, id, ty));
+        let (number, computed) = self.split_index(operand, dimension)?;
+        let mut chosen = None;
+        if computed.is_none() {
+            chosen = read(self, number);
+        } else {
+            self.spend(REGISTERS as usize)?;
+            for register in self.interface.ports.reachable(port) {
+                let Some(lanes) = read(self, register) else { continue };
+                chosen = Some(chosen.map_or(lanes, |others: Lanes| {
+                    let is_named = self.equals(computed, register.wrapping_sub(number));
+                    self.each(mask, |this, at| this.select(is_named, lanes[at], others[at]))
+                }));
             }
-            chosen.unwrap_or_else(|| this.builder.int(0))
-        }))
+        }
+        Ok(chosen.unwrap_or_else(|| [self.out.int(0); 4]))
     }
 
     pub(super) fn equals(&mut self, value: Value, constant: u32) -> Value {
-        let constant = self.builder.int(constant);
-        self.builder.alu(Alu::IEq, &[value, constant])
+        let constant = self.out.int(constant);
+        self.out.alu(Alu::IEq, &[value, constant])
     }
 
     /// Writes the lanes that are present to an output register.
     pub(super) fn output(&mut self, operand: &Operand, lanes: Lanes) -> Result {
         if operand.file != File::Output {
-            let id = self.special(operand.file, Port::Output)?;
-            self.store_element(id, [lanes[0], Value::NONE, Value::NONE, Value::NONE]);
-            return Ok(());
+            return self.system_output(operand.file, lanes[0]);
         }
         let port = if self.is_patch_phase { Port::PatchConstant } else { Port::Output };
         let is_geometry = self.interface.program.profile.kind == ShaderKind::Geometry;
-        let index = self.index(operand, 0)?;
-        if let Some(register) = self.builder.function().constant(index) {
-            let register = self.in_range(register, 0..=REGISTERS - 1, "output register")?;
-            let always = self.builder.boolean(true);
+        let (number, computed) = self.split_index(operand, 0)?;
+        if computed.is_none() {
+            let register = self.in_range(number, 0..=REGISTERS - 1, "output register")?;
             if is_geometry {
-                self.hold(register, lanes, always)
+                self.hold(register, lanes, None)
             } else {
-                self.store_register(port, register, lanes)
+                self.store_register(port, 0, register, lanes)
             }
             return Ok(());
         }
         self.spend(REGISTERS as usize)?;
         for register in self.interface.ports.reachable(port) {
-            let is_named = self.equals(index, register);
+            let is_named = self.equals(computed, register.wrapping_sub(number));
             if is_geometry {
-                self.hold(register, lanes, is_named);
-            } else if (0..4).any(|at| lanes[at].is_some() && self.interface.ports.element(port, register, at).is_some())
-            {
-                // No temporary changes inside, so nothing has to be flushed.
-                self.builder.begin_if(is_named, Hint::None);
-                self.store_register(port, register, lanes);
-                self.builder.end_if();
+                self.hold(register, lanes, Some(is_named));
+            } else if self.register_element(port, 0, register).is_some() {
+                // No temporary is touched inside, so nothing has to be flushed.
+                self.out.begin_if(is_named, Hint::None);
+                self.store_register(port, 0, register, lanes);
+                self.out.end_if();
             }
         }
         Ok(())
     }
 
-    fn store_register(&mut self, port: Port, register: u32, lanes: Lanes) {
-        let mut stored = None;
-        for component in (0..4).filter(|&component| lanes[component].is_some()) {
-            let id = self.interface.ports.element(port, register, component);
-            if let Some(id) = id.filter(|_| id != stored) {
-                self.store_element(id, lanes);
-            }
-            stored = id;
+    fn store_register(&mut self, port: Port, stream: u8, register: u32, mut lanes: Lanes) {
+        let Some((id, ty)) = self.register_element(port, stream, register) else { return };
+        for lane in lanes.iter_mut().filter(|lane| lane.is_some()) {
+            *lane = self.out.recast(*lane, ty);
         }
-    }
-
-    /// Stores the components of `lanes` that belong to an element.
-    fn store_element(&mut self, id: ElementId, lanes: Lanes) {
-        let element = &self.interface.program.elements[id];
-        let mut args = [Value::NONE; 4];
-        let own = lanes.into_iter().skip(element.first_component.into()).take(element.lanes.into());
-        for (arg, lane) in args.iter_mut().zip(own).filter(|(_, lane)| lane.is_some()) {
-            *arg = recast(&mut self.builder, lane, type_of(element));
-        }
-        if args.iter().any(|arg| arg.is_some()) {
-            self.builder.effect(Op::Output(id), &args);
-        }
+        self.out.place(Op::Output(id), Type::Int, 0, &lanes);
     }
 
     /// A geometry shader's streams share registers, so values are held until an `emit` says whose they are.
-    fn hold(&mut self, register: u32, lanes: Lanes, condition: Value) {
+    fn hold(&mut self, register: u32, lanes: Lanes, condition: Option<Value>) {
         let held = self.registers.temps + register;
-        for (component, mut lane) in (0..).zip(lanes).filter(|(_, lane)| lane.is_some()) {
-            if self.builder.function().constant(condition).is_none() {
-                let old = self.registers.get(&mut self.builder, held, component);
-                lane = self.select(condition, lane, old);
-            }
-            self.registers.set(held, component, lane);
+        for at in components(0xf).filter(|&at| lanes[at].is_some()) {
+            let lane = condition.map_or(lanes[at], |condition| {
+                let old = self.temporary(held, at, None);
+                self.select(condition, lanes[at], old)
+            });
+            self.registers.set(held, at, lane);
         }
     }
 
     pub(super) fn emit_vertex(&mut self, stream: u8) -> Result {
-        self.spend(self.interface.program.elements.len())?;
-        for id in (0..self.interface.program.elements.len()).map(ElementId::new) {
-            let element = &self.interface.program.elements[id];
-            let (Port::Output, true, Some(register)) = (element.port, element.stream == stream, element.register)
-            else {
-                continue;
-            };
-            let (held, mask) = (self.registers.temps + register, element.used << element.first_component);
-            let lanes = self.each(mask, |this, at| this.registers.get(&mut this.builder, held, at as u8));
-            self.store_element(id, lanes);
+        for register in 0..REGISTERS {
+            let used = self.interface.ports.files[file_of(Port::Output, stream)][register as usize].used;
+            if used != 0 {
+                self.spend(1)?;
+                let lanes = self.each(used, |this, at| this.temporary(this.registers.temps + register, at, None));
+                self.store_register(Port::Output, stream, register, lanes);
+            }
         }
-        self.builder.effect(Op::Emit(stream), &[]);
+        self.out.effect(Op::Emit(stream), &[]);
         Ok(())
     }
 }

@@ -1,12 +1,13 @@
-//! Temporary registers, as SSA values within a block and as the builder's slots between blocks.
+//! Temporary registers: values within a block, and the rows of a variable between blocks.
 
-use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Builder, InstFlags, Op, Slot, Type, Value};
+use hlslc_common::Name;
+use hlslc_vsir::{Inst, Op, Type, Value, Variable, VariableId};
 
-#[derive(Clone, Copy)]
+use super::Reader;
+
+#[derive(Clone, Copy, Default)]
 struct Lane {
-    slot: Slot,
-    /// What the current block has written or read; absent if the slot must be asked.
+    /// What the current block has written or read; absent if the variable must be asked.
     value: Value,
     is_dirty: bool,
 }
@@ -14,80 +15,81 @@ struct Lane {
 /// Registers of four lanes each.
 #[derive(Default)]
 pub(super) struct Registers {
+    /// Row `4 * n + c` holds component `c` of register `n`. Code with one block seldom needs it.
+    variable: Option<VariableId>,
     lanes: Vec<Lane>,
     /// The lanes whose value is known.
-    known: Vec<usize>,
+    known: Vec<u32>,
     /// The number of `r` registers. Those after them hold a geometry shader's outputs.
     pub temps: u32,
 }
 
 impl Registers {
-    /// Declares the `r` registers.
-    pub fn declare(&mut self, builder: &mut Builder, temps: u32) {
+    /// Declares the `r` registers, and `more` after them. No code may have been read.
+    pub fn declare(&mut self, temps: u32, more: u32) {
         self.temps = temps;
-        self.reserve(builder, temps);
+        self.lanes = vec![Lane::default(); 4 * (temps + more) as usize];
+        self.known.reserve(self.lanes.len());
     }
 
-    /// Makes sure that there are `count` registers. No construct may be open.
-    pub fn reserve(&mut self, builder: &mut Builder, count: u32) {
-        let lanes = self.lanes.len().max(count as usize * 4);
-        self.lanes.resize_with(lanes, || Lane {
-            slot: builder.new_slot(Type::Int),
-            value: Value::NONE,
-            is_dirty: false,
-        });
-    }
-
-    pub fn get(&mut self, builder: &mut Builder, register: u32, component: u8) -> Value {
-        let index = register as usize * 4 + usize::from(component);
-        let lane = &mut self.lanes[index];
+    #[inline]
+    pub fn set(&mut self, register: u32, component: usize, value: Value) {
+        let row = 4 * register + component as u32;
+        let lane = &mut self.lanes[row as usize];
         if lane.value.is_none() {
-            lane.value = builder.get(lane.slot);
-            self.known.push(index);
+            self.known.push(row);
         }
-        lane.value
+        *lane = Lane { value, is_dirty: true };
     }
 
-    pub fn set(&mut self, register: u32, component: u8, value: Value) {
-        let index = register as usize * 4 + usize::from(component);
-        let lane = &mut self.lanes[index];
-        if lane.value.is_none() {
-            self.known.push(index);
+    /// Drops what the block wrote, where nothing can read it.
+    pub fn forget(&mut self) {
+        self.known.drain(..).for_each(|row| self.lanes[row as usize] = Lane::default());
+    }
+}
+
+impl Reader<'_> {
+    /// A component of a register, as a number of the type `wanted` if there is one.
+    #[inline]
+    pub(super) fn temporary(&mut self, register: u32, component: usize, wanted: Option<Type>) -> Value {
+        let row = 4 * register + component as u32;
+        let mut value = self.registers.lanes[row as usize].value;
+        if value.is_none() {
+            value = self.load(row, wanted.unwrap_or(Type::Int));
+        } else if let Some(ty) = wanted {
+            value = self.out.recast(value, ty);
         }
-        (lane.value, lane.is_dirty) = (value, true);
+        // The next read most likely wants the same type.
+        self.registers.lanes[row as usize].value = value;
+        value
     }
 
-    /// Moves what the block wrote into the slots. Every change of control flow must follow a call of this.
-    pub fn flush(&mut self, builder: &mut Builder) {
-        for index in self.known.drain(..) {
-            let lane = &mut self.lanes[index];
-            if lane.is_dirty {
-                let bits = recast(builder, lane.value, Type::Int);
-                builder.set(lane.slot, bits);
+    fn load(&mut self, row: u32, ty: Type) -> Value {
+        self.registers.known.push(row);
+        let load = Inst::new(Op::Load { variable: self.register_file(), row }, ty, 1, self.out.span);
+        self.out.place_exactly(load, &[Value::NONE]).lane(0)
+    }
+
+    /// Stores what the block wrote. Every change of control flow must follow a call of this.
+    pub(super) fn flush(&mut self) {
+        for position in 0..self.registers.known.len() {
+            let row = self.registers.known[position];
+            let Lane { mut value, is_dirty } = std::mem::take(&mut self.registers.lanes[row as usize]);
+            if is_dirty {
+                if self.out.function.ty(value) == Type::Bool {
+                    value = self.out.recast(value, Type::Int);
+                }
+                let store = Inst::new(Op::Store { variable: self.register_file(), row }, Type::Int, 0, self.out.span);
+                self.out.place_exactly(store, &[Value::NONE, value, Value::NONE, Value::NONE, Value::NONE]);
             }
-            (lane.value, lane.is_dirty) = (Value::NONE, false);
         }
+        self.registers.known.clear();
     }
-}
 
-/// The value that `value` is a recast of, or else `value`.
-pub(super) fn original(builder: &Builder, value: Value) -> Value {
-    let function = builder.function();
-    let inst = &function[value.inst()];
-    let is_recast = inst.op == Op::Alu(Alu::Mov) && !inst.flags.contains(InstFlags::PRECISE);
-    if is_recast { function.args(value.inst())[0] } else { value }
-}
-
-/// The bits of `value` as a `ty`. Towards a boolean, any set bit is true.
-pub(super) fn recast(builder: &mut Builder, value: Value, ty: Type) -> Value {
-    if builder.function().ty(value) == ty {
-        return value;
+    fn register_file(&mut self) -> VariableId {
+        *self.registers.variable.get_or_insert_with(|| {
+            let (name, rows) = (Name::new_static("r"), self.registers.lanes.len() as u32);
+            self.interface.program.variables.alloc(Variable { name, rows, lanes: 1, ..Variable::default() })
+        })
     }
-    if builder.function().op(value) == Op::Undef {
-        return builder.undef(ty);
-    }
-    let outer = (std::mem::take(&mut builder.flags), std::mem::take(&mut builder.precision));
-    let value = builder.bitcast(original(builder, value), ty);
-    (builder.flags, builder.precision) = outer;
-    value
 }

@@ -81,10 +81,10 @@ impl Reader<'_> {
             self.require(ShaderKind::Pixel, instruction)?;
         }
         let is_float = access.compare.is_some() || opcode == Lod;
-        let mut lanes = self.builder.texture(op, if is_float { Type::Float } else { ty }, &access);
+        let mut lanes = self.out.texture(op, if is_float { Type::Float } else { ty }, &access);
         if opcode == Lod {
-            let zero = self.builder.float(0.0);
-            lanes = [lanes[0], self.builder.texture(TextureOp::LodUnclamped, Type::Float, &access)[0], zero, zero];
+            let zero = self.out.float(0.0);
+            lanes = [lanes[0], self.out.texture(TextureOp::LodUnclamped, Type::Float, &access)[0], zero, zero];
         } else if matches!(opcode, SampleC | SampleCLz) {
             lanes = [lanes[0]; 4];
         }
@@ -94,7 +94,7 @@ impl Reader<'_> {
     fn literal_offset(&mut self, instruction: &Instruction, shape: Shape) -> [Value; 3] {
         let offset = instruction.texel_offset.filter(|_| !is_cube(shape) && shape != Shape::Buffer);
         std::array::from_fn(|axis| match offset {
-            Some(offset) if axis < shape.dimensions() => self.builder.int(offset[axis] as u32),
+            Some(offset) if axis < shape.dimensions() => self.out.int(offset[axis] as u32),
             _ => Value::NONE,
         })
     }
@@ -126,15 +126,14 @@ impl Reader<'_> {
             },
             ..Access::default()
         };
-        let lanes =
-            self.builder.texture(if has_samples { TextureOp::FetchSample } else { TextureOp::Fetch }, ty, &access);
+        let lanes = self.out.texture(if has_samples { TextureOp::FetchSample } else { TextureOp::Fetch }, ty, &access);
         self.deliver(instruction, &sources[1], lanes)
     }
 
     /// Writes what was just read from `resource`, through that operand's swizzle, and its status if there is one.
     pub(super) fn deliver(&mut self, instruction: &Instruction, resource: &Operand, lanes: Lanes) -> Result {
         if instruction.opcode.without_status().is_some() && instruction.operands[1].file != File::Null {
-            let status = self.builder.emit(Op::Residency, Type::Int, 1, &lanes[..1])[0];
+            let status = self.out.emit(Op::Residency, Type::Int, 1, &lanes[..1])[0];
             self.store(&instruction.operands[1], [status; 4])?;
         }
         self.write(
@@ -155,20 +154,20 @@ impl Reader<'_> {
                     bank != Bank::Shared && matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured)
                 };
                 let buffer = self.handle(subject, fits)?.0;
-                [self.builder.emit(Op::BufferSize, Type::Int, 1, &[buffer])[0]; 4]
+                [self.out.emit(Op::BufferSize, Type::Int, 1, &[buffer])[0]; 4]
             }
             opcode => {
                 let texture = match subject.file {
                     File::Rasterizer => self.require(ShaderKind::Pixel, instruction).map(|()| Value::NONE)?,
                     _ => self.handle(subject, |bank, shape| bank == Bank::View && shape.is_multisampled())?.0,
                 };
-                let zero = self.builder.float(0.0);
+                let zero = self.out.float(0.0);
                 if opcode == Opcode::SampleInfo {
                     let ty = if instruction.has(codes::SAMPLEINFO_UINT) { Type::Int } else { Type::Float };
-                    [self.builder.emit(Op::SampleCount, ty, 1, &[texture])[0], zero, zero, zero]
+                    [self.out.emit(Op::SampleCount, ty, 1, &[texture])[0], zero, zero, zero]
                 } else {
                     let args = [texture, self.scalar(&sources[1], Type::Int)?];
-                    let [x, y, ..] = self.builder.emit(Op::SamplePosition, Type::Float, 2, &args);
+                    let [x, y, ..] = self.out.emit(Op::SamplePosition, Type::Float, 2, &args);
                     [x, y, zero, zero]
                 }
             }
@@ -184,9 +183,9 @@ impl Reader<'_> {
         let has_levels = resource.bank == Bank::View && !resource.shape.is_multisampled();
         let level = if has_levels { self.scalar(&sources[0], Type::Int)? } else { Value::NONE };
         let ty = if instruction.has(codes::RESINFO_UINT) { Type::Int } else { Type::Float };
-        let mut lanes = self.builder.emit(Op::Size, ty, 4, &[texture, level]);
+        let mut lanes = self.out.emit(Op::Size, ty, 4, &[texture, level]);
         if instruction.controls & 3 == codes::RESINFO_RECIPROCAL {
-            lanes[..extents].iter_mut().for_each(|lane| *lane = self.builder.alu(Alu::Rcp, &[*lane]));
+            lanes[..extents].iter_mut().for_each(|lane| *lane = self.out.alu(Alu::Rcp, &[*lane]));
         }
         Ok(lanes)
     }

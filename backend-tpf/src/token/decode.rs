@@ -19,21 +19,121 @@ pub struct Code {
 
 /// Decodes a SHDR or SHEX chunk.
 pub fn decode(chunk: Chunk<'_>) -> Result<Code, Damage> {
-    let [version, length] = chunk.words(0)?;
-    let kind = *PROGRAM_TYPES.get(version as usize >> 16).ok_or_else(|| chunk.damage(0, "unknown kind of shader"))?;
-    let profile = Profile::new(kind, (version >> 4 & 0xf) as u8, (version & 0xf) as u8);
-    if !matches!((profile.major, profile.minor), (4..=5, 0..=1)) {
-        return Err(chunk.damage(0, format_args!("{profile} is not shader model 4 or 5")));
-    }
-    let words = chunk.data.as_chunks::<4>().0.get(2..length as usize);
-    let words = words.ok_or_else(|| chunk.damage(4, "the program's length does not fit the chunk"))?;
-
-    let mut tokens = Tokens { words, offset: chunk.offset + 8 };
-    let mut instructions = Vec::with_capacity(words.len() / 5);
-    while !tokens.words.is_empty() {
-        tokens.instruction(&mut instructions)?;
+    let (profile, stream) = Stream::new(chunk)?;
+    let mut instructions = Vec::with_capacity(stream.likely_count());
+    for encoded in stream {
+        encoded?.decode(instructions.push_mut(Instruction::new(Opcode::Nop)))?;
     }
     Ok(Code { profile, instructions })
+}
+
+/// The instructions of a chunk, cut apart by their lengths. Nothing that follows an error makes sense.
+pub struct Stream<'a>(Tokens<'a>);
+
+impl<'a> Stream<'a> {
+    pub fn new(chunk: Chunk<'a>) -> Result<(Profile, Self), Damage> {
+        let [version, length] = chunk.words(0)?;
+        let kind =
+            *PROGRAM_TYPES.get(version as usize >> 16).ok_or_else(|| chunk.damage(0, "unknown kind of shader"))?;
+        let profile = Profile::new(kind, (version >> 4 & 0xf) as u8, (version & 0xf) as u8);
+        if !matches!((profile.major, profile.minor), (4..=5, 0..=1)) {
+            return Err(chunk.damage(0, format_args!("{profile} is not shader model 4 or 5")));
+        }
+        let words = chunk.data.as_chunks::<4>().0.get(2..length as usize);
+        let words = words.ok_or_else(|| chunk.damage(4, "the program's length does not fit the chunk"))?;
+
+        Ok((profile, Self(Tokens { words, offset: chunk.offset + 8 })))
+    }
+
+    /// A capacity for a list of the instructions.
+    pub fn likely_count(&self) -> usize {
+        self.0.words.len() / 5 + 4
+    }
+
+    #[inline]
+    fn cut(&mut self) -> Result<Encoded<'a>, Damage> {
+        let start = self.0;
+        let token = self.0.next()?;
+        let opcode = Opcode::from_number(token & 0x7ff);
+        let opcode = opcode.ok_or_else(|| start.damage(format!("unknown opcode {}", token & 0x7ff)))?;
+        let (length, least) = if is_long(opcode, token) { (self.0.next()?, 2) } else { (token >> 24 & 0x7f, 1) };
+        let parts = start.words.split_at_checked(length as usize).filter(|_| length >= least);
+        let (words, rest) = parts.ok_or_else(|| start.damage("an instruction's length does not fit the program"))?;
+        self.0 = Tokens { words: rest, offset: start.offset + words.len() * 4 };
+        Ok(Encoded { opcode, tokens: Tokens { words, offset: start.offset } })
+    }
+}
+
+impl<'a> Iterator for Stream<'a> {
+    type Item = Result<Encoded<'a>, Damage>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.0.words.is_empty()).then(|| self.cut())
+    }
+}
+
+/// Whether the instruction's length is in a word of its own.
+fn is_long(opcode: Opcode, token: u32) -> bool {
+    match opcode {
+        Opcode::CustomData => true,
+        Opcode::DclFunctionBody | Opcode::DclFunctionTable | Opcode::DclInterface => token & EXTENDED != 0,
+        _ => false,
+    }
+}
+
+/// The tokens of one instruction.
+pub struct Encoded<'a> {
+    pub opcode: Opcode,
+    tokens: Tokens<'a>,
+}
+
+impl Encoded<'_> {
+    /// Where it starts in the file.
+    pub fn offset(&self) -> usize {
+        self.tokens.offset
+    }
+
+    /// Overwrites `instruction`. Instructions and operands are large, so they are filled in where they will stay.
+    pub fn decode(&self, instruction: &mut Instruction) -> Result<(), Damage> {
+        let (opcode, start, mut body) = (self.opcode, self.tokens, self.tokens);
+        let token = body.next()?;
+        (instruction.opcode, instruction.offset) = (opcode, start.offset);
+        instruction.controls = if opcode == Opcode::CustomData { token >> 11 } else { token >> 11 & 0x1fff };
+        (instruction.texel_offset, instruction.resource_type) = Default::default();
+        instruction.operands.clear();
+        instruction.words.clear();
+        let mut extension = if is_long(opcode, token) { body.next().map(|_length| 0)? } else { token };
+        while extension & EXTENDED != 0 {
+            extension = body.next()?;
+            match extension & 0x3f {
+                0 => {}
+                1 => instruction.texel_offset = Some([9, 13, 17].map(|shift| ((extension >> shift) as i8) << 4 >> 4)),
+                2 => {
+                    instruction.resource_type.dimension = Some((extension >> 6 & 0x1f) as u8);
+                    instruction.resource_type.stride = (extension >> 11 & 0xfff) as u16;
+                }
+                3 => instruction.resource_type.returns = Some((extension >> 6) as u16),
+                _ => return Err(start.damage("unknown extension of an opcode")),
+            }
+        }
+
+        let info = opcode.info();
+        if opcode == Opcode::Fcall {
+            instruction.words.push(body.next()?);
+        }
+        for position in 0..usize::from(info.destinations + info.sources) {
+            instruction.operands.push(Operand::null());
+            body.operand(&mut instruction.operands[position], 0)?;
+        }
+        if !body.words.is_empty() {
+            instruction.words.extend(body.words.iter().copied().map(u32::from_le_bytes));
+        }
+        if instruction.words.len() < usize::from(info.words) {
+            return Err(start.damage(format!("{} ends too soon", info.name)));
+        }
+        Ok(())
+    }
 }
 
 /// What `printf` and `errorf` leave in a block of custom data.
@@ -76,64 +176,13 @@ impl Tokens<'_> {
         Ok(u32::from_le_bytes(*first))
     }
 
-    /// Instructions and operands are large, so they are filled in where they will stay.
-    fn instruction(&mut self, instructions: &mut Vec<Instruction>) -> Result<(), Damage> {
-        let start = *self;
-        let token = self.next()?;
-        let opcode = Opcode::from_number(token & 0x7ff);
-        let opcode = opcode.ok_or_else(|| start.damage(format!("unknown opcode {}", token & 0x7ff)))?;
-        let is_long = match opcode {
-            Opcode::CustomData => true,
-            Opcode::DclFunctionBody | Opcode::DclFunctionTable | Opcode::DclInterface => token & EXTENDED != 0,
-            _ => false,
-        };
-        let length = if is_long { self.next()? } else { token >> 24 & 0x7f } as usize;
-        let body = start.words.get(1 + usize::from(is_long)..length);
-        let body = body.ok_or_else(|| start.damage("an instruction's length does not fit the program"))?;
-        let mut body = Tokens { words: body, offset: self.offset };
-        *self = Self { words: &start.words[length..], offset: start.offset + length * 4 };
-
-        let instruction = instructions.push_mut(Instruction::new(opcode));
-        instruction.offset = start.offset;
-        instruction.controls = if opcode == Opcode::CustomData { token >> 11 } else { token >> 11 & 0x1fff };
-        let mut extension = if is_long { 0 } else { token };
-        while extension & EXTENDED != 0 {
-            extension = body.next()?;
-            match extension & 0x3f {
-                0 => {}
-                1 => instruction.texel_offset = Some([9, 13, 17].map(|shift| ((extension >> shift) as i8) << 4 >> 4)),
-                2 => {
-                    instruction.resource_type.dimension = Some((extension >> 6 & 0x1f) as u8);
-                    instruction.resource_type.stride = (extension >> 11 & 0xfff) as u16;
-                }
-                3 => instruction.resource_type.returns = Some((extension >> 6) as u16),
-                _ => return Err(start.damage("unknown extension of an opcode")),
-            }
-        }
-
-        let info = opcode.info();
-        if opcode == Opcode::Fcall {
-            instruction.words.push(body.next()?);
-        }
-        for position in 0..usize::from(info.destinations + info.sources) {
-            instruction.operands.push(Operand::null());
-            body.operand(&mut instruction.operands[position], 0)?;
-        }
-        if !body.words.is_empty() {
-            instruction.words.extend(body.words.iter().copied().map(u32::from_le_bytes));
-        }
-        if instruction.words.len() < usize::from(info.words) {
-            return Err(start.damage(format!("{} ends too soon", info.name)));
-        }
-        Ok(())
-    }
-
     fn new_operand(&mut self, depth: usize) -> Result<Operand, Damage> {
         let mut operand = Operand::null();
         self.operand(&mut operand, depth).map(|()| operand)
     }
 
     /// Fills in a null operand.
+    #[inline(always)]
     fn operand(&mut self, operand: &mut Operand, depth: usize) -> Result<(), Damage> {
         let start = *self;
         let bad = |what: &str| start.damage(format!("an operand has an invalid {what}"));

@@ -9,7 +9,7 @@ mod encode;
 mod opcode;
 mod operand;
 
-pub use decode::{Code, Message, decode};
+pub use decode::{Code, Encoded, Message, Stream, decode};
 pub use encode::version_token;
 pub use opcode::{Category, Literals, Opcode};
 pub use operand::{File, Operand, Selection};

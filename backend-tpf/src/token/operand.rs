@@ -101,14 +101,20 @@ impl Selection {
     /// `.xyzw`, as a source.
     pub const IDENTITY: Self = Self::Swizzle([0, 1, 2, 3]);
 
+    /// The component that a source gives in each position.
+    #[inline]
+    pub fn swizzle(self) -> [u8; 4] {
+        match self {
+            Self::None | Self::Scalar => [0; 4],
+            Self::Mask(_) => [0, 1, 2, 3],
+            Self::Swizzle(components) => components,
+            Self::Select(component) => [component; 4],
+        }
+    }
+
     /// The component that a source gives in `position`.
     pub fn component(self, position: usize) -> u8 {
-        match self {
-            Self::None | Self::Scalar => 0,
-            Self::Mask(_) => position as u8,
-            Self::Swizzle(components) => components[position],
-            Self::Select(component) => component,
-        }
+        self.swizzle()[position]
     }
 
     /// The components that a destination or declaration names.

@@ -4,8 +4,8 @@
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{Builder, ElementId, Inst, Op, PatchPhase, Program, Value};
 
-use crate::optimise::MOST_INSTRUCTIONS;
 use crate::optimise::rebuild::{Rewrite, rebuild};
+use crate::optimise::{MOST_INSTRUCTIONS, remove_dead_code};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass =
@@ -23,6 +23,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         let source = std::mem::take(&mut program.functions[phase.function]);
         for number in 0..phase.instances {
             let mut copy = rebuild(&source, false, &mut Instance { element, number });
+            remove_dead_code(&mut copy);
             let function = if number == 0 {
                 program.functions[phase.function] = copy;
                 phase.function

@@ -16,6 +16,11 @@ pub(super) const PASS: Pass = Pass::new("inline", "Replaces every call by the ca
 const DEEPEST_CALLS: usize = 1024;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    inline_calls(program, context, true)
+}
+
+/// Unless `may_relax`, no result changes by a bit.
+pub(crate) fn inline_calls(program: &mut Program, context: &mut Context<'_>, may_relax: bool) -> Outcome {
     if program.functions.len() == program.roots().count()
         && program.functions.iter().all(|(_, function)| calls(function).next().is_none())
     {
@@ -24,7 +29,8 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     check_growth(program).map_err(|(span, code, message)| context.diagnostics.error(span, code, message))?;
     let is_precise =
         |function: &Function| function.insts.iter().any(|(_, inst)| inst.flags.contains(InstFlags::PRECISE));
-    let relaxed = !program.flags.contains(Flags::IEEE_STRICT)
+    let relaxed = may_relax
+        && !program.flags.contains(Flags::IEEE_STRICT)
         && !program.functions.iter().any(|(_, function)| is_precise(function));
     let all = std::mem::take(&mut program.functions);
     for root in program.entry.iter_mut().chain(program.patch_phases.iter_mut().map(|phase| &mut phase.function)) {

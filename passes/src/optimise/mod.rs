@@ -21,6 +21,7 @@ mod zero;
 use hlslc_vsir::{Function, Program};
 
 pub use self::dce::remove_dead_code;
+pub(crate) use self::inline::inline_calls;
 use crate::Pass;
 
 /// The passes of this folder.

@@ -214,7 +214,9 @@ impl<'a> Machine<'a> {
                     thread.rows.insert((variable, row), lanes);
                 }
             }
-            Op::Output(element) => thread.outputs.extend(present(0).map(|(lane, bits)| ((element, lane), bits))),
+            Op::Output(element) => {
+                thread.outputs.extend(present(0).filter_map(|(lane, bits)| Some((self.holder(element, lane)?, bits))))
+            }
             Op::Discard => thread.is_discarded |= args[0] != 0,
             Op::Legacy(LegacyOp::Kill) => thread.is_discarded |= args.iter().any(|&bits| f32::from_bits(bits) < 0.0),
             Op::Emit(stream) => self.emit(thread, stream),
@@ -285,6 +287,17 @@ impl<'a> Machine<'a> {
         })
     }
 
+    /// The element and lane that a lane of `id` is: itself, unless `id` is a whole register.
+    fn holder(&self, id: ElementId, lane: u8) -> Option<(ElementId, u8)> {
+        let register = &self.program.elements[id];
+        if register.system_value != SystemValue::Register {
+            return Some((id, lane));
+        }
+        self.program.elements.iter().filter(|(_, element)| element.lies_in(register)).find_map(|(id, element)| {
+            lane.checked_sub(element.first_component).filter(|&lane| lane < element.lanes).map(|lane| (id, lane))
+        })
+    }
+
     pub fn input(&self, thread: &Thread, id: ElementId, vertex: u32, offset: [f32; 2]) -> [u32; 4] {
         let (element, index) = (&self.program.elements[id], thread.identity.index);
         let [width, height, _] = self.program.attributes.thread_group.map(|side| side.max(1));
@@ -293,6 +306,9 @@ impl<'a> Machine<'a> {
         let pixel = if is_pixel { [index & 1, index >> 1] } else { [0; 2] };
         let site = InputSite { vertex, offset: [pixel[0] as f32 + offset[0], pixel[1] as f32 + offset[1]] };
         std::array::from_fn(|lane| match element.system_value {
+            SystemValue::Register => self
+                .holder(id, lane as u8)
+                .map_or(0, |(id, lane)| self.input(thread, id, vertex, offset)[usize::from(lane)]),
             _ if element.port != Port::Input && self.program.profile.kind == ShaderKind::Hull => {
                 self.patch.get(&(id, vertex, lane as u8)).copied().unwrap_or(self.garbage(Type::Float))
             }

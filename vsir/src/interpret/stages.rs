@@ -167,7 +167,8 @@ impl Machine<'_> {
     /// A control point whose outputs are its inputs, element by element.
     fn passed_through(&self, point: u32) -> Thread {
         let of_port = |port: Port| {
-            self.program.elements.iter().filter(move |(_, element)| element.port == port && element.register.is_some())
+            let listed = self.program.elements.iter().filter(|(_, it)| it.system_value != SystemValue::Register);
+            listed.filter(move |(_, element)| element.port == port && element.register.is_some())
         };
         let mut thread = Thread::default();
         for ((input, _), (output, element)) in of_port(Port::Input).zip(of_port(Port::Output)) {

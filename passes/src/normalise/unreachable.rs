@@ -1,0 +1,40 @@
+//! Removes what cannot run: the code after a construct that nothing leaves, and the arms that a constant rules out.
+
+use hlslc_vsir::{End, Function, Program};
+
+use crate::optimise::rebuild::rebuild;
+use crate::optimise::{remove_dead_code, replace_functions};
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass =
+    Pass::new("remove-unreachable", "Removes the code that no path reaches, and decides constant branches.", run)
+        .required();
+
+fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    // With calls left, a store may be for another function.
+    let has_calls = program.functions.len() > program.roots().count();
+    Ok(replace_functions(program, |_, function| {
+        has_unreachable_code(function).then(|| {
+            // The builder takes no code where control cannot be.
+            let mut smaller = rebuild(function, false, &mut ());
+            if !has_calls {
+                remove_dead_code(&mut smaller);
+            }
+            smaller
+        })
+    }))
+}
+
+/// One sweep is enough, since in source order every block but the entry follows one that leads to it.
+fn has_unreachable_code(function: &Function) -> bool {
+    let mut is_reached = vec![false; function.blocks.len()];
+    is_reached[Function::ENTRY.index()] = true;
+    function.blocks.iter().any(|(id, block)| {
+        if !is_reached[id.index()] {
+            return !block.insts.is_empty() || block.end != End::Unreachable;
+        }
+        block.end.successors().into_iter().for_each(|next| is_reached[next.index()] = true);
+        matches!(block.end, End::If { condition: tested, .. } | End::Switch { selector: tested, .. }
+            if function.constant(tested).is_some())
+    })
+}
