@@ -211,7 +211,7 @@ impl Preprocessor<'_> {
             token.inert |= token.kind.is_word() && self.macro_named(token.symbol).expanding;
             self.spend_tokens(name, 1)?;
             if let [.., left, Token { kind: Kind::Paste, .. }] = self.arguments[base..] {
-                let made = self.paste(left, token)?;
+                let made = self.paste(&[left, token])?;
                 self.arguments.splice(self.arguments.len() - 2.., made);
             } else {
                 self.arguments.push(token);
@@ -309,8 +309,9 @@ impl Preprocessor<'_> {
                 // The `2D` of `name##2D` is two tokens.
                 let goes_on = |next: &Token| !next.spaced && next.kind.is_word();
                 pasting = token.kind.has_symbol() && self.bodies[body.clone()].first().is_some_and(goes_on);
-                let made = self.paste(self.pending[here - 1], self.pending[here])?;
-                self.pending.splice(here - 1..=here, made);
+                let first = here - self.number_prefix(&self.pending[start..here]).unwrap_or(1);
+                let made = self.paste(&SmallVec::<[Token; 4]>::from_slice(&self.pending[first..=here]))?;
+                self.pending.splice(first..=here, made);
             }
         }
         if let Some(first) = self.pending.get_mut(start) {
@@ -347,9 +348,17 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    /// Joins two tokens. Where the text is not one token, it gives several.
-    fn paste(&mut self, left: Token, right: Token) -> Outcome<SmallVec<[Token; 2]>> {
-        let text = [self.symbols.spelling(left), self.symbols.spelling(right)].concat();
+    /// How many of the last `tokens` are an unfinished number, such as `1e`, `1.0e-` or `0x`.
+    fn number_prefix(&self, tokens: &[Token]) -> Option<usize> {
+        let has_sign = tokens.last().is_some_and(|last| matches!(last.kind, Kind::Plus | Kind::Minus) && !last.spaced);
+        let [.., digits, letter] = tokens[..tokens.len() - usize::from(has_sign)] else { return None };
+        let goes_on = !letter.spaced && matches!(self.symbols.spelling(letter), "e" | "E" | "x" | "X");
+        (goes_on && matches!(digits.kind, Kind::Integer | Kind::Float)).then_some(2 + usize::from(has_sign))
+    }
+
+    /// Joins tokens. Where the text is not one token, it gives several.
+    fn paste(&mut self, parts: &[Token]) -> Outcome<SmallVec<[Token; 2]>> {
+        let (left, text) = (parts[0], parts.iter().map(|&part| self.symbols.spelling(part)).collect::<String>());
         self.spend_text(left, text.len())?;
         let mut lexer = Lexer::fragment(&text);
         let made = std::iter::repeat_with(|| lexer.next(&mut self.symbols)).take_while(|token| token.kind != Kind::End);

@@ -47,6 +47,7 @@ fn macros() {
         ("#define F(a, b) b a \\\n a\nF((1, 2), {3, 4})", "{ 3 , 4 } ( 1 , 2 ) ( 1 , 2 )"),
         ("#define T(n) Texture##n##D\nT(2)", "Texture2D"),
         ("#define T(n) n##2DArray n\nT(Texture)", "Texture2DArray Texture"),
+        ("#define N(n) 1e##n 2.5e-##n 0x##n 1 e##n\nN(3)", "1e3 2.5e-3 0x3 1 e3"),
         ("#define S(x) #x #@x\nS(a)", "\"a\" 'a'"),
         ("#define A B\n#define B A\nA", "A"),
         ("#define F(a) G\n#define G(a) a\nF(1)(2)", "2"),
