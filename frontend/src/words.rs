@@ -207,33 +207,42 @@ const ANY_CASE: &[(&str, Kind, Meaning)] = &[
     ("vertexshader", Kind::Identifier, Meaning::Object(ObjectWord::Effect(EffectObject::VertexShader))),
 ];
 
+type Word = (&'static str, (Kind, Meaning));
+
 /// A hash table with linear probing. Leak checkers take a `HashMap` that is never dropped for a possible leak.
-struct Words(Vec<Option<(&'static str, (Kind, Meaning))>>);
+struct Words {
+    /// Positions in `words`. These are small and sparse, so that a user's name seldom touches more than one of them.
+    slots: [u16; Self::SLOTS],
+    words: Vec<Word>,
+}
 
 impl Words {
-    /// More than twice the number of words.
-    const SLOTS: usize = 1024;
+    const SLOTS: usize = 2048;
 
-    /// Where `text` is, or else would go.
-    fn slot(&self, text: &str) -> usize {
+    /// The word, or else the slot for it.
+    #[inline]
+    fn find(&self, text: &str) -> Result<(Kind, Meaning), usize> {
         let mut slot = FxBuildHasher.hash_one(text) as usize % Self::SLOTS;
-        while self.0[slot].is_some_and(|(word, _)| word != text) {
+        while let Some(&(word, known)) = self.words.get(usize::from(self.slots[slot])) {
+            if word == text {
+                return Ok(known);
+            }
             slot = (slot + 1) % Self::SLOTS;
         }
-        slot
+        Err(slot)
     }
 
-    fn extend(&mut self, words: impl IntoIterator<Item = (&'static str, (Kind, Meaning))>) {
+    fn extend(&mut self, words: impl IntoIterator<Item = Word>) {
         for word in words {
-            let slot = self.slot(word.0);
-            self.0[slot] = Some(word);
+            let slot = self.find(word.0).expect_err("each word is listed once");
+            self.slots[slot] = self.words.len() as u16;
+            self.words.push(word);
         }
-        debug_assert!(self.0.iter().flatten().count() < Self::SLOTS / 2);
     }
 }
 
 static WORDS: LazyLock<Words> = LazyLock::new(|| {
-    let mut words = Words(vec![None; Words::SLOTS]);
+    let mut words = Words { slots: [u16::MAX; Words::SLOTS], words: Vec::with_capacity(Words::SLOTS / 4) };
     words.extend(KEYWORDS.iter().map(|&(word, kind)| (word, (kind, Meaning::None))));
     words.extend(RESERVED.split(' ').map(|word| (word, (Kind::Reserved, Meaning::None))));
     words.extend(MODIFIERS.iter().map(|&(word, modifier)| {
@@ -263,7 +272,7 @@ static WORDS: LazyLock<Words> = LazyLock::new(|| {
 pub fn classify(text: &str) -> (Kind, Meaning) {
     let first = text.as_bytes().first().map_or(0, u8::to_ascii_lowercase);
     if first.is_ascii_lowercase() {
-        if let Some((_, known)) = WORDS.0[WORDS.slot(text)] {
+        if let Ok(known) = WORDS.find(text) {
             return known;
         }
         if let Some(ty) = numeric_type(text.as_bytes()) {

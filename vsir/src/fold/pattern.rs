@@ -20,11 +20,37 @@ pub(super) enum Pattern {
     Apply(Alu, &'static [Pattern]),
 }
 
+/// A set of the kinds of instruction that patterns tell apart. Kinds may share a bit.
+pub(super) type Kinds = u64;
+
+const fn kind_of(op: Op) -> Kinds {
+    match op {
+        Op::Const(_) => 1,
+        Op::Undef => 2,
+        Op::Alu(op) => 4 << (op as u32 % (Kinds::BITS - 2)),
+        _ => 0,
+    }
+}
+
+/// The kinds that must be among some operands for them to match `patterns`.
+pub(super) const fn kinds_needed(patterns: &[Pattern]) -> Kinds {
+    let [first, rest @ ..] = patterns else { return 0 };
+    kinds_needed(rest)
+        | match *first {
+            Pattern::Any(_) => 0,
+            Pattern::Constant(_) | Pattern::Bits(_) | Pattern::Float(_) => kind_of(Op::Const(0)),
+            Pattern::Undefined => kind_of(Op::Undef),
+            Pattern::Apply(op, _) => kind_of(Op::Alu(op)),
+        }
+}
+
 /// What a rule asks of the instruction's type and of the bits of the constants `k` and `l`.
 pub(super) type Guard = fn(Type, u32, u32) -> bool;
 
 pub(super) struct Rule {
     pub operands: &'static [Pattern],
+    /// Most rules are passed over by this alone.
+    pub needs: Kinds,
     pub result: Pattern,
     /// The result has the same bits for every input, so `precise` allows the rule.
     pub exact: bool,
@@ -38,7 +64,9 @@ impl Builder {
     /// The result of the first rule that matches.
     pub(super) fn apply_rules(&mut self, op: Alu, ty: Type, args: &[Value]) -> Option<Value> {
         let relaxed = self.is_relaxed();
-        let (rule, bindings) = rules_for(op).iter().filter(|rule| rule.exact || relaxed).find_map(|rule| {
+        let present = args.iter().fold(0, |kinds, &arg| kinds | kind_of(self.function.op(arg)));
+        let mut candidates = rules_for(op).iter().filter(|rule| rule.needs & !present == 0 && (rule.exact || relaxed));
+        let (rule, bindings) = candidates.find_map(|rule| {
             let mut bindings = [Value::NONE; 5];
             let bits = |value| self.function.constant(value).unwrap_or(0);
             let holds = self.match_operands(op, rule.operands, args, &mut bindings)

@@ -7,7 +7,7 @@
 
 use hlslc_common::arithmetic::Alu;
 
-use super::pattern::{Pattern, Rule};
+use super::pattern::{Pattern, Rule, kinds_needed};
 use crate::Type;
 
 #[rustfmt::skip]
@@ -36,6 +36,7 @@ macro_rules! rules {
             match op {
                 $(Alu::$op => const { &[$(Rule {
                     operands: &[$(pattern!($operand)),*],
+                    needs: kinds_needed(&[$(pattern!($operand)),*]),
                     result: pattern!($result),
                     exact: rules!(@exact $kind),
                     guard: rules!(@guard $($guard)?),

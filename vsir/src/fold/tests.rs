@@ -90,6 +90,6 @@ fn every_rule_keeps_the_value() {
 #[test]
 fn a_rule_that_forgets_nan_is_caught() {
     const A: Pattern = Pattern::Any(0);
-    let rule = Rule { operands: &[A, A], result: Pattern::Bits(TRUE), exact: true, guard: None };
+    let rule = Rule { operands: &[A, A], needs: 0, result: Pattern::Bits(TRUE), exact: true, guard: None };
     assert_eq!(counterexample(Alu::FGe, &rule, Type::Bool), Some(vec![NAN, 0, 0, 0, 0]));
 }
