@@ -4,7 +4,7 @@ use hlslc_common::Name;
 use hlslc_common::reflection::{BaseType, Member, TypeClass, TypeInfo};
 
 use crate::decode::{halves_at, word_at};
-use crate::{Comment, ReadError, Shader};
+use crate::{Comment, Damage, Shader};
 
 /// `D3DXREGISTER_SET`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
@@ -100,7 +100,7 @@ impl ConstantTable {
     }
 
     /// Reads the data of a comment block. Offsets in errors count from its start.
-    pub fn decode(data: &[u8]) -> Result<Self, ReadError> {
+    pub fn decode(data: &[u8]) -> Result<Self, Damage> {
         let mut reader = Reader { data, budget: MOST_BYTES_READ };
         let first = word_at(data, 16)? as usize;
         let entries =
@@ -117,9 +117,9 @@ impl ConstantTable {
 
 impl Shader {
     /// The constant table, unless it was stripped or the shader was assembled.
-    pub fn constant_table(&self) -> Result<Option<ConstantTable>, ReadError> {
+    pub fn constant_table(&self) -> Result<Option<ConstantTable>, Damage> {
         let table = self.comment(&ConstantTable::TAG).map(ConstantTable::decode).transpose();
-        table.map_err(|error| ReadError::new(error.offset, format!("in the constant table, {}", error.message)))
+        table.map_err(|error| Damage::new(error.offset, format!("in the constant table, {}", error.message)))
     }
 }
 
@@ -172,29 +172,28 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn spend(&mut self, offset: usize, bytes: usize) -> Result<(), ReadError> {
-        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| ReadError::new(offset, "there is too much data"))?;
+    fn spend(&mut self, offset: usize, bytes: usize) -> Result<(), Damage> {
+        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| Damage::new(offset, "there is too much data"))?;
         Ok(())
     }
 
     /// The text that the word at `pointer` points to.
-    fn text(&mut self, pointer: usize) -> Result<Name, ReadError> {
+    fn text(&mut self, pointer: usize) -> Result<Name, Damage> {
         let rest = self.data.get(word_at(self.data, pointer)? as usize..).unwrap_or_default();
-        let text =
-            std::ffi::CStr::from_bytes_until_nul(rest).map_err(|_| ReadError::new(pointer, "a name has no end"))?;
+        let text = std::ffi::CStr::from_bytes_until_nul(rest).map_err(|_| Damage::new(pointer, "a name has no end"))?;
         self.spend(pointer, text.count_bytes())?;
         Ok(text.to_string_lossy().into())
     }
 
-    fn entry(&mut self, offset: usize) -> Result<TableEntry, ReadError> {
+    fn entry(&mut self, offset: usize) -> Result<TableEntry, Damage> {
         let name = self.text(offset)?;
         let [set, register, count] = halves_at(self.data, offset + 4)?;
-        let set = RegisterSet::from_repr(set).ok_or_else(|| ReadError::new(offset + 4, "a register set is unknown"))?;
+        let set = RegisterSet::from_repr(set).ok_or_else(|| Damage::new(offset + 4, "a register set is unknown"))?;
         let ty = self.ty(offset + 12, 0)?;
         let default = match word_at(self.data, offset + 16)? as usize {
             0 => None,
             start => {
-                let rest = self.data.get(start..).ok_or_else(|| ReadError::new(offset + 16, "a default is missing"))?;
+                let rest = self.data.get(start..).ok_or_else(|| Damage::new(offset + 16, "a default is missing"))?;
                 let size = (set.registers(&ty) as usize).saturating_mul(set.register_size()).min(rest.len());
                 self.spend(offset + 16, size)?;
                 Some(rest[..size].to_vec())
@@ -204,14 +203,14 @@ impl Reader<'_> {
     }
 
     /// The type that the word at `pointer` points to.
-    fn ty(&mut self, pointer: usize, depth: usize) -> Result<TypeInfo, ReadError> {
+    fn ty(&mut self, pointer: usize, depth: usize) -> Result<TypeInfo, Damage> {
         self.spend(pointer, 16)?;
         if depth > DEEPEST_STRUCT {
-            return Err(ReadError::new(pointer, "structs nest too deeply"));
+            return Err(Damage::new(pointer, "structs nest too deeply"));
         }
         let offset = word_at(self.data, pointer)? as usize;
         let [class, base, rows, columns, elements, count] = halves_at(self.data, offset)?;
-        let class = TypeClass::from_repr(class).ok_or_else(|| ReadError::new(offset, "a type's class is unknown"))?;
+        let class = TypeClass::from_repr(class).ok_or_else(|| Damage::new(offset, "a type's class is unknown"))?;
         let list = word_at(self.data, offset + 12)? as usize;
         let (mut members, mut next) = (Vec::new(), 0u32);
         for record in (0..usize::from(count)).map(|index| list.saturating_add(index * 8)) {

@@ -5,22 +5,7 @@ use crate::opcode::{Comparison, Form, Opcode};
 use crate::shader::{
     Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle,
 };
-use crate::{Comment, Shader, Version};
-
-/// Why a binary cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("damaged Direct3D 9 bytecode at offset {offset:#x}: {message}")]
-pub struct ReadError {
-    /// In bytes.
-    pub offset: usize,
-    pub message: String,
-}
-
-impl ReadError {
-    pub(crate) fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into() }
-    }
-}
+use crate::{Comment, Damage, Shader, Version};
 
 /// Whether `bytes` start with the version token of a Direct3D 9 shader.
 pub fn is_bytecode(bytes: &[u8]) -> bool {
@@ -28,18 +13,18 @@ pub fn is_bytecode(bytes: &[u8]) -> bool {
 }
 
 /// The `N` bytes at `offset`.
-pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u8; N], ReadError> {
+pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u8; N], Damage> {
     let found = bytes.get(offset..).and_then(|rest| rest.first_chunk());
-    found.copied().ok_or_else(|| ReadError::new(offset, "the data ends too early"))
+    found.copied().ok_or_else(|| Damage::new(offset, "the data ends too early"))
 }
 
 /// The 32-bit number at `offset`.
-pub(crate) fn word_at(bytes: &[u8], offset: usize) -> Result<u32, ReadError> {
+pub(crate) fn word_at(bytes: &[u8], offset: usize) -> Result<u32, Damage> {
     bytes_at(bytes, offset).map(u32::from_le_bytes)
 }
 
 /// The `N` 16-bit numbers at `offset`.
-pub(crate) fn halves_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u16; N], ReadError> {
+pub(crate) fn halves_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u16; N], Damage> {
     let mut halves = [0; N];
     for (index, half) in halves.iter_mut().enumerate() {
         *half = u16::from_le_bytes(bytes_at(bytes, offset.saturating_add(2 * index))?);
@@ -49,8 +34,8 @@ pub(crate) fn halves_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[
 
 impl Shader {
     /// Reads a binary up to its end token.
-    pub fn decode(bytes: &[u8]) -> Result<Self, ReadError> {
-        let version = Version::from_token(word_at(bytes, 0)?).ok_or_else(|| ReadError::new(0, "unknown version"))?;
+    pub fn decode(bytes: &[u8]) -> Result<Self, Damage> {
+        let version = Version::from_token(word_at(bytes, 0)?).ok_or_else(|| Damage::new(0, "unknown version"))?;
         let mut decoder = Decoder { bytes, offset: 4, version };
         let mut shader = Self { version, comments: Vec::new(), instructions: Vec::new() };
         loop {
@@ -71,25 +56,25 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    fn token(&mut self) -> Result<u32, ReadError> {
+    fn token(&mut self) -> Result<u32, Damage> {
         let token = word_at(self.bytes, self.offset)?;
         self.offset += 4;
         Ok(token)
     }
 
     /// An error in the token that was read last.
-    fn error(&self, message: &str) -> ReadError {
-        ReadError::new(self.offset - 4, message)
+    fn error(&self, message: &str) -> Damage {
+        Damage::new(self.offset - 4, message)
     }
 
-    fn comment(&mut self, tokens: usize) -> Result<Option<Comment>, ReadError> {
+    fn comment(&mut self, tokens: usize) -> Result<Option<Comment>, Damage> {
         let block = self.bytes[self.offset..].get(..tokens * 4);
         let block = block.ok_or_else(|| self.error("a comment block runs past the end"))?;
         self.offset += block.len();
         Ok(block.split_first_chunk().map(|(&tag, data)| Comment { tag, data: data.to_vec() }))
     }
 
-    fn instruction(&mut self, token: u32) -> Result<Instruction, ReadError> {
+    fn instruction(&mut self, token: u32) -> Result<Instruction, Damage> {
         let start = self.offset - 4;
         let opcode = Opcode::from_repr(token as u16).ok_or_else(|| self.error("unknown opcode"))?;
         let mut instruction = Instruction::new(opcode, None, &[]);
@@ -120,12 +105,12 @@ impl Decoder<'_> {
             }
         }
         if self.version.major >= 2 && self.offset != start + 4 + length * 4 {
-            return Err(ReadError::new(start, "the instruction's length does not match its operands"));
+            return Err(Damage::new(start, "the instruction's length does not match its operands"));
         }
         Ok(instruction)
     }
 
-    fn destination(&mut self) -> Result<Destination, ReadError> {
+    fn destination(&mut self) -> Result<Destination, Damage> {
         let token = self.token()?;
         Ok(Destination {
             mask: (token >> 16) as u8 & 15,
@@ -138,7 +123,7 @@ impl Decoder<'_> {
         })
     }
 
-    fn source(&mut self) -> Result<Source, ReadError> {
+    fn source(&mut self) -> Result<Source, Damage> {
         let token = self.token()?;
         Ok(Source {
             swizzle: Swizzle((token >> 16) as u8),
@@ -148,7 +133,7 @@ impl Decoder<'_> {
         })
     }
 
-    fn register(&mut self, token: u32) -> Result<Register, ReadError> {
+    fn register(&mut self, token: u32) -> Result<Register, Damage> {
         let number = token as u16 % REGISTERS_IN_FILE;
         let mut register = match file_number(token) {
             file @ SECOND_CONSTANTS..=13 => {
@@ -164,7 +149,7 @@ impl Decoder<'_> {
         Ok(register)
     }
 
-    fn index(&mut self) -> Result<Index, ReadError> {
+    fn index(&mut self) -> Result<Index, Damage> {
         let token = self.token()?;
         match File::from_repr(file_number(token) as u8) {
             Some(File::ADDRESS) => Ok(Index::Address((token >> 16) as u8 & 3)),

@@ -1,7 +1,7 @@
 //! The `Aon9` chunk: Direct3D 9 code, and how the runtime feeds it from the bindings of shader model 4.
 
 use crate::decode::{bytes_at, halves_at, word_at};
-use crate::{ReadError, Shader, Version};
+use crate::{Damage, Shader, Version};
 
 /// How the runtime turns a component of a constant buffer into a float.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr)]
@@ -98,10 +98,10 @@ impl Level9 {
     }
 
     /// Reads the chunk's data. Offsets in errors count from its start.
-    pub fn decode(data: &[u8]) -> Result<Self, ReadError> {
+    pub fn decode(data: &[u8]) -> Result<Self, Damage> {
         let start = word_at(data, 12)? as usize;
         let shader = Shader::decode(data.get(start..).unwrap_or_default());
-        let shader = shader.map_err(|error| ReadError { offset: error.offset.saturating_add(start), ..error })?;
+        let shader = shader.map_err(|error| Damage { offset: error.offset.saturating_add(start), ..error })?;
         let scalar = |offset| {
             let [buffer, row, component, target] = halves_at(data, offset)?;
             Ok(ScalarMapping { buffer, row, component: component & 3, target })
@@ -111,7 +111,7 @@ impl Level9 {
                 let [buffer, first_row, rows, target] = halves_at(data, offset)?;
                 let [Some(x), Some(y), Some(z), Some(w)] = bytes_at(data, offset + 8)?.map(Conversion::from_repr)
                 else {
-                    return Err(ReadError::new(offset + 8, "unknown data conversion"));
+                    return Err(Damage::new(offset + 8, "unknown data conversion"));
                 };
                 Ok(RowMapping { buffer, first_row, rows, target, conversions: [x, y, z, w] })
             })?,
@@ -131,8 +131,8 @@ fn table<T>(
     data: &[u8],
     header: usize,
     record_size: usize,
-    read: impl Fn(usize) -> Result<T, ReadError>,
-) -> Result<Vec<T>, ReadError> {
+    read: impl Fn(usize) -> Result<T, Damage>,
+) -> Result<Vec<T>, Damage> {
     let [count, offset] = halves_at(data, header)?.map(usize::from);
     (0..count).map(|index| read(offset + index * record_size)).collect()
 }

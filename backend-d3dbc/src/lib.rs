@@ -17,13 +17,14 @@ mod write;
 
 pub use assemble::{AssemblyError, assemble};
 pub use constant_table::{ConstantTable, RegisterSet, TableEntry};
-pub use decode::{ReadError, is_bytecode};
+pub use decode::is_bytecode;
+pub use hlslc_dxbc::Damage;
 pub use level9::Level9;
 pub use read::{Textures, read, read_level9, read_with_textures};
 pub use shader::{Comment, Shader, Version};
 pub use write::{write, write_level9};
 
 /// The listing of a binary, in FXC's layout.
-pub fn disassemble(bytes: &[u8], options: hlslc_common::ListingOptions) -> Result<String, ReadError> {
+pub fn disassemble(bytes: &[u8], options: hlslc_common::ListingOptions) -> Result<String, Damage> {
     Shader::decode(bytes)?.listing(options)
 }

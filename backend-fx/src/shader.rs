@@ -56,6 +56,5 @@ pub fn attach_preshader(
 
 /// The preshader that a Direct3D 9 shader carries, if it carries one.
 pub fn preshader(bytecode: &[u8]) -> Result<Option<Code>, Damage> {
-    let shader = Shader::decode(bytecode).map_err(|error| Damage::new(error.offset, error.message))?;
-    shader.comment(&Code::TAG).map(Code::read).transpose()
+    Shader::decode(bytecode)?.comment(&Code::TAG).map(Code::read).transpose()
 }

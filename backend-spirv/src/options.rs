@@ -44,11 +44,19 @@ pub struct Slot {
 
 /// One `-fvk-{b,t,s,u}-shift`: what to add to the registers of a bank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Shift {
     pub bank: Bank,
     /// `None` for every space.
     pub space: Option<u32>,
     pub amount: u32,
+}
+
+impl Shift {
+    /// Adds `amount` to the registers of `bank` in one space, or with `None` in all.
+    pub fn new(bank: Bank, space: Option<u32>, amount: u32) -> Self {
+        Self { bank, space, amount }
+    }
 }
 
 /// Which of the things that can be in a register a [`Binding`] is for.
@@ -86,12 +94,20 @@ impl Binding {
 
 /// A constant buffer that lives in push constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct PushConstants {
     pub register: Register,
     /// In bytes; a multiple of four.
     pub offset: u32,
     /// In bytes; a multiple of four.
     pub size: u32,
+}
+
+impl PushConstants {
+    /// Puts the buffer of `register` in `size` bytes from `offset`.
+    pub fn new(register: Register, offset: u32, size: u32) -> Self {
+        Self { register, offset, size }
+    }
 }
 
 /// An input or output that has a location.

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::mem::MaybeUninit;
 use std::panic::{self, AssertUnwindSafe};
 
-use hlslc::Diagnostic;
+use hlslc::{Diagnostic, Error, Includes, Output, Source};
 
 /// A place for a result, which the caller may leave null or uninitialised.
 pub type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
@@ -26,6 +26,13 @@ impl Macro {
     pub unsafe fn read(&self) -> (Cow<'_, str>, Cow<'_, str>) {
         unsafe { (text(self.name).unwrap_or_default(), text(self.value).unwrap_or_default()) }
     }
+}
+
+/// [`hlslc::preprocess`] with a caller's macros.
+pub unsafe fn preprocess(source: Source<'_>, macros: &[Macro], includes: &mut dyn Includes) -> Result<Output, Error> {
+    let defines: Vec<_> = macros.iter().map(|define| unsafe { define.read() }).collect();
+    let defines: Vec<_> = defines.iter().map(|(name, value)| (&**name, &**value)).collect();
+    hlslc::preprocess(source, &defines, includes)
 }
 
 /// Stores a result if the caller wants it.

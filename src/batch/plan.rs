@@ -45,6 +45,25 @@ pub struct Plan<'a> {
 #[derive(Default)]
 struct Claims(FxHashMap<[u8; 16], (u32, u32)>);
 
+/// Deals jobs to shards in turn.
+struct Dealer {
+    loads: Vec<usize>,
+    turn: usize,
+}
+
+impl Dealer {
+    /// A blob stays whole, so its later jobs are `bound` to a shard, which then sits out until the others catch up.
+    fn deal(&mut self, bound: Option<usize>) -> usize {
+        let shards = self.loads.len();
+        while bound.is_none() && self.loads[self.turn % shards] > self.turn / shards {
+            self.turn += 1;
+        }
+        let owner = bound.unwrap_or(self.turn % shards);
+        self.loads[owner] += 1;
+        owner
+    }
+}
+
 impl<'a> Plan<'a> {
     /// An error is a fault of the list as a whole. A line that makes no sense is only a job that will fail.
     pub fn new(settings: &'a Settings, text: &str, files: Arc<Files>) -> Result<Self, String> {
@@ -84,8 +103,7 @@ impl<'a> Plan<'a> {
         // For each source: its first family, and whether it has another.
         let mut sources: FxHashMap<String, (u32, bool)> = FxHashMap::default();
         let mut family_sources = FxHashMap::default();
-        let mut loads = vec![0usize; shards.min(counts.iter().sum::<u32>() as usize).max(1)];
-        let mut turn = 0;
+        let mut dealer = Dealer { loads: vec![0; shards.min(counts.iter().sum::<u32>() as usize).max(1)], turn: 0 };
         let all =
             counts.iter().enumerate().flat_map(|(line, count)| (0..*count).map(move |index| (line as u32, index)));
         for (line, combination) in all {
@@ -104,14 +122,7 @@ impl<'a> Plan<'a> {
                 self.claim(job, slot, &mut claims)?;
             }
 
-            // Jobs are dealt in turn. A blob stays whole, and its shard then sits out until the others catch up.
-            let owner = blobs.iter().find_map(|name| blob_shards.get(name).copied()).unwrap_or_else(|| {
-                while loads[turn % loads.len()] > turn / loads.len() {
-                    turn += 1;
-                }
-                turn % loads.len()
-            });
-            loads[owner] += 1;
+            let owner = dealer.deal(blobs.iter().find_map(|name| blob_shards.get(name).copied()));
             for name in blobs {
                 if *blob_shards.entry(name.clone()).or_insert(owner) != owner {
                     return Err(self.fault(slot, &format!("the jobs of {name} cannot be kept in one shard")));

@@ -142,7 +142,7 @@ fn default_bindings_are_the_same_from_source_and_from_bytecode() {
 
 #[test]
 fn with_shifts_a_counter_takes_the_lowest_free_binding() {
-    let shift = |bank, amount| Shift { bank, space: None, amount };
+    let shift = |bank, amount| Shift::new(bank, None, amount);
     let source = RESOURCES.replace("t1", "t0").replace("s2", "s1");
     let module = compile("ps_5_0", &source, |it| it.shifts = vec![shift(Bank::Unordered, 20)]);
     assert_eq!(
@@ -160,7 +160,7 @@ fn a_map_places_everything_or_names_what_it_lacks() {
     let with = |rows: &[Binding]| {
         try_compile(RESOURCES, options("ps_5_0"), |it| {
             it.bindings = Some(rows.to_vec());
-            it.push_constants.push(PushConstants { register: register(Bank::ConstantBuffer, 3), offset: 8, size: 16 });
+            it.push_constants.push(PushConstants::new(register(Bank::ConstantBuffer, 3), 8, 16));
         })
     };
     let module = with(&rows).unwrap();

@@ -8,11 +8,11 @@ use std::fmt;
 
 use hlslc_common::ListingOptions;
 
-use crate::{ConstantTable, Level9, ReadError, Shader};
+use crate::{ConstantTable, Damage, Level9, Shader};
 
 impl Shader {
     /// The constant table, if there is one, and the code.
-    pub fn listing(&self, options: ListingOptions) -> Result<String, ReadError> {
+    pub fn listing(&self, options: ListingOptions) -> Result<String, Damage> {
         let header = self
             .constant_table()?
             .filter(|_| !options.instructions_only)

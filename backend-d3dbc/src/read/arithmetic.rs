@@ -5,12 +5,12 @@ use hlslc_vsir::legacy::GREATEST_EXPONENT;
 use hlslc_vsir::{Derivative, Op, Type, Value};
 
 use super::{Lanes, Reader};
-use crate::ReadError;
+use crate::Damage;
 use crate::opcode::Opcode;
 use crate::shader::{Destination, File, Instruction, Register, Source, places};
 
 impl Reader<'_> {
-    pub(super) fn arithmetic(&mut self, instruction: &Instruction, to: Destination) -> Result<Lanes, ReadError> {
+    pub(super) fn arithmetic(&mut self, instruction: &Instruction, to: Destination) -> Result<Lanes, Damage> {
         use Opcode::*;
         let opcode = instruction.opcode;
         // The other sources of these two are scratch space and coefficients.

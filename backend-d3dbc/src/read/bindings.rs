@@ -8,7 +8,7 @@ use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
 use super::{Interface, Lanes, Output, Texture, Textures};
 use crate::opcode::Opcode;
 use crate::shader::{File, Instruction, Register, places};
-use crate::{ReadError, RegisterSet, Shader, TableEntry, Version};
+use crate::{Damage, RegisterSet, Shader, TableEntry, Version};
 
 /// By [`crate::shader::TEXTURE_KINDS`].
 const SHAPES: [Shape; 5] = [Shape::None, Shape::Texture1D, Shape::Texture2D, Shape::Cube, Shape::Texture3D];
@@ -47,7 +47,7 @@ fn resource_of(entry: TableEntry) -> Resource {
 }
 
 impl Bindings {
-    pub fn new(shader: &Shader, textures: &Textures, program: &mut Program) -> Result<Self, ReadError> {
+    pub fn new(shader: &Shader, textures: &Textures, program: &mut Program) -> Result<Self, Damage> {
         let Textures { ref shapes, shadows, projected } = *textures;
         let shapes = if shader.version.major == 1 { &shapes[..] } else { &[] };
         let mut bindings =
@@ -73,7 +73,7 @@ impl Bindings {
             *known = given;
         }
         for instruction in shader.instructions.iter().filter(|it| it.opcode == Opcode::Dcl) {
-            let damaged = || ReadError::new(instruction.position as usize, "the declaration makes no sense");
+            let damaged = || Damage::new(instruction.position as usize, "the declaration makes no sense");
             bindings.declare(instruction, program).ok_or_else(damaged)?;
         }
         Ok(bindings)

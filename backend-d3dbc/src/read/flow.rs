@@ -4,7 +4,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Hint, Slot, Type, Value};
 
 use super::Reader;
-use crate::ReadError;
+use crate::Damage;
 use crate::opcode::{Comparison, Opcode};
 use crate::shader::{File, Instruction, Source};
 
@@ -32,7 +32,7 @@ pub(super) struct State {
 
 impl Reader<'_> {
     /// Translates from the instruction at `start` to the end of its routine.
-    pub(super) fn routine(&mut self, start: usize) -> Result<(), ReadError> {
+    pub(super) fn routine(&mut self, start: usize) -> Result<(), Damage> {
         let floor = self.flow.open.len();
         let mut rest = self.code[start..].iter().peekable();
         while let Some(instruction) = rest.next() {
@@ -61,7 +61,7 @@ impl Reader<'_> {
     }
 
     /// The value of `aL`.
-    pub(super) fn loop_counter(&mut self) -> Result<Value, ReadError> {
+    pub(super) fn loop_counter(&mut self) -> Result<Value, Damage> {
         let slot = self.flow.open.iter().rev().find_map(|open| match open {
             Open::Loop { counter, step: Some(_) } => Some(counter.offset(1)),
             _ => None,
@@ -69,7 +69,7 @@ impl Reader<'_> {
         slot.map(|slot| self.out.b.get(slot)).ok_or_else(|| self.error("aL is used outside a loop"))
     }
 
-    fn control(&mut self, instruction: &Instruction, floor: usize) -> Result<(), ReadError> {
+    fn control(&mut self, instruction: &Instruction, floor: usize) -> Result<(), Damage> {
         use Opcode::*;
         let in_loop = self.flow.open[floor..].iter().any(|open| matches!(open, Open::Loop { .. }));
         match (instruction.opcode, self.flow.open[floor..].last()) {
@@ -117,7 +117,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn test(&mut self, instruction: &Instruction) -> Result<Value, ReadError> {
+    fn test(&mut self, instruction: &Instruction) -> Result<Value, Damage> {
         let [a, b] = instruction.sources[..] else { return Ok(self.condition(instruction.sources[0])?[0]) };
         let (a, b) = (self.source(a)?[0], self.source(b)?[0]);
         Ok(self.compare(instruction.control, a, b))
@@ -141,7 +141,7 @@ impl Reader<'_> {
         self.out.b.end_if();
     }
 
-    fn begin_loop(&mut self, Source { register, .. }: Source, counts: bool) -> Result<(), ReadError> {
+    fn begin_loop(&mut self, Source { register, .. }: Source, counts: bool) -> Result<(), Damage> {
         let [count, start, step, _] = match (register.file, self.definitions.get(&register)) {
             (File::Integer, Some(words)) => words.map(|word| self.out.b.int(word)),
             (File::Integer, None) => {
@@ -161,7 +161,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn call(&mut self, label: Source) -> Result<(), ReadError> {
+    fn call(&mut self, label: Source) -> Result<(), Damage> {
         let marks = |it: &Instruction| it.opcode == Opcode::Label && it.sources[0].register == label.register;
         let position = self.code.iter().position(marks).ok_or_else(|| self.error("the label does not exist"))?;
         if self.flow.calls == DEEPEST_CALL {

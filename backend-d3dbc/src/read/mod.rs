@@ -5,6 +5,7 @@ mod arithmetic;
 mod bindings;
 mod flow;
 mod level9;
+mod operands;
 mod texture;
 
 use std::collections::BTreeMap;
@@ -13,11 +14,11 @@ use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_common::signature::Precision;
-use hlslc_vsir::{Builder, ElementId, Op, Program, Slot, Type, Value, Variable, VariableId};
+use hlslc_vsir::{Builder, ElementId, Op, Program, Slot, Type, Value, VariableId};
 
 use crate::opcode::Opcode;
-use crate::shader::{Destination, File, Index, Instruction, Modifier, Register, Source, places};
-use crate::{Level9, ReadError, Shader, Version};
+use crate::shader::{Destination, File, Instruction, Register, places};
+use crate::{Damage, Level9, Shader, Version};
 
 const MOST_CONSTANTS: u16 = 8192;
 
@@ -25,7 +26,7 @@ const MOST_CONSTANTS: u16 = 8192;
 type Lanes = [Value; 4];
 
 /// Reads a binary. Each uniform of its constant table becomes a resource.
-pub fn read(bytes: &[u8]) -> Result<Program, ReadError> {
+pub fn read(bytes: &[u8]) -> Result<Program, Damage> {
     read_with_textures(bytes, &Textures::default())
 }
 
@@ -42,7 +43,7 @@ pub struct Textures {
 }
 
 /// [`read`], for a caller that knows the textures.
-pub fn read_with_textures(bytes: &[u8], textures: &Textures) -> Result<Program, ReadError> {
+pub fn read_with_textures(bytes: &[u8], textures: &Textures) -> Result<Program, Damage> {
     let shader = Shader::decode(bytes)?;
     let mut program = Program::new(shader.version.profile(), Flags::empty());
     let mut bindings = bindings::Bindings::new(&shader, textures, &mut program)?;
@@ -51,7 +52,7 @@ pub fn read_with_textures(bytes: &[u8], textures: &Textures) -> Result<Program, 
 
 /// Reads the data of an `Aon9` chunk into a program with the interface of `model4`, the binary's other half. The
 /// position offset that the runtime supplies is taken as zero, so the two halves compute the same.
-pub fn read_level9(data: &[u8], model4: &Program) -> Result<Program, ReadError> {
+pub fn read_level9(data: &[u8], model4: &Program) -> Result<Program, Damage> {
     let Level9 { shader, mappings } = Level9::decode(data)?;
     let mut program = Program::new(model4.profile, model4.flags);
     (program.resources, program.elements) = (model4.resources.clone(), model4.elements.clone());
@@ -97,7 +98,7 @@ impl Output {
     }
 }
 
-fn translate(shader: &Shader, interface: &mut dyn Interface, program: Program) -> Result<Program, ReadError> {
+fn translate(shader: &Shader, interface: &mut dyn Interface, program: Program) -> Result<Program, Damage> {
     let out = Output { program, b: Builder::new("main".into(), shader.instructions.len() * 8) };
     let mut reader = Reader {
         out,
@@ -137,11 +138,11 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn error(&self, message: &str) -> ReadError {
-        ReadError::new(self.offset, message)
+    fn error(&self, message: &str) -> Damage {
+        Damage::new(self.offset, message)
     }
 
-    fn missing(&self) -> ReadError {
+    fn missing(&self) -> Damage {
         self.error("the instruction names a register that it cannot use")
     }
 
@@ -188,7 +189,7 @@ impl Reader<'_> {
         self.registers.entry(register).or_insert_with(|| ([(); 4].map(|()| b.new_slot(ty))[0], 0)).1 |= mask;
     }
 
-    fn store_outputs(&mut self) -> Result<(), ReadError> {
+    fn store_outputs(&mut self) -> Result<(), Damage> {
         for (register, (slot, mask)) in std::mem::take(&mut self.registers) {
             let register = match register.file {
                 File::Temp if self.is_early_pixel() && register.number == 0 => Register::new(File::Colour, 0),
@@ -204,7 +205,7 @@ impl Reader<'_> {
     }
 
     /// Translates an instruction that is not control flow.
-    fn operation(&mut self, instruction: &Instruction) -> Result<Option<Lanes>, ReadError> {
+    fn operation(&mut self, instruction: &Instruction) -> Result<Option<Lanes>, Damage> {
         let partial = instruction.destination.is_some_and(|to| to.partial_precision);
         self.out.b.precision = if partial { Precision::Partial } else { Precision::Full };
         match (instruction.opcode, instruction.destination) {
@@ -212,185 +213,5 @@ impl Reader<'_> {
             (_, Some(to)) if texture::handles(instruction.opcode) => self.texture_instruction(instruction, to),
             (_, Some(to)) => self.arithmetic(instruction, to).map(Some),
         }
-    }
-
-    fn index(&mut self, index: Option<Index>) -> Result<Value, ReadError> {
-        match index {
-            None => Ok(Value::NONE),
-            Some(Index::LoopCounter) => self.loop_counter(),
-            Some(Index::Address(_)) if self.version.is_pixel => Err(self.missing()),
-            Some(Index::Address(component)) => Ok(self.held(Register::new(File::ADDRESS, 0))[usize::from(component)]),
-        }
-    }
-
-    /// What a register that the code may write holds.
-    fn held(&mut self, register: Register) -> Lanes {
-        match self.registers.get(&register) {
-            Some(&(slot, _)) => std::array::from_fn(|place| self.out.b.get(slot.offset(place))),
-            None => [self.out.b.undef(self.slot_type(register.file)); 4],
-        }
-    }
-
-    fn input(&mut self, register: Register) -> Result<Lanes, ReadError> {
-        self.interface.input(&mut self.out, register).ok_or_else(|| self.error("the input is not declared"))
-    }
-
-    /// The floats in a register.
-    fn register(&mut self, register: Register) -> Result<Lanes, ReadError> {
-        let index = self.index(register.index)?;
-        match register.file {
-            File::Constant => self.constant(register.number, index),
-            File::Input if index.is_some() => self.indexed_input(register.number, index),
-            _ if index.is_some() => Err(self.missing()),
-            File::Temp => Ok(self.held(register)),
-            File::Texture if self.version.is_pixel && !self.version.at_least(1, 4) => Ok(self.held(register)),
-            File::Texture if self.version.is_pixel => self.input(register),
-            File::Input | File::Miscellaneous => self.input(register),
-            _ => Err(self.missing()),
-        }
-    }
-
-    fn constant(&mut self, number: u16, index: Value) -> Result<Lanes, ReadError> {
-        let defined = |number: u16| self.definitions.get(&Register::new(File::Constant, number)).copied();
-        // An index that is known must not take a read outside the registers.
-        let known =
-            self.out.b.function().constant(index).map(|offset| u16::try_from(offset.wrapping_add(number.into())));
-        let (number, index) = match known {
-            Some(Ok(number @ ..MOST_CONSTANTS)) => (number, Value::NONE),
-            Some(_) => return Ok([self.out.b.float(0.0); 4]),
-            None => (number, index),
-        };
-        let lanes = match defined(number) {
-            None => self.interface.constant(&mut self.out, number, index).ok_or_else(|| self.missing())?,
-            Some(words) if index.is_none() => words.map(|bits| self.out.b.constant(Type::Float, bits)),
-            Some(_) => {
-                let first = (0..=number).rev().take_while(|&it| defined(it).is_some()).last().unwrap_or(number);
-                let variable = *self.tables.entry(first).or_insert_with(|| {
-                    let initial: Vec<_> = (first..).map_while(defined).collect();
-                    let (name, rows) = (format!("c{first}").into(), initial.len() as u32);
-                    let table = Variable { name, ty: Type::Float, rows, lanes: 4, initial, ..Variable::default() };
-                    self.out.program.variables.alloc(table)
-                });
-                self.out.b.emit(Op::Table { variable, row: (number - first).into() }, Type::Float, 4, &[index])
-            }
-        };
-        if !self.is_early_pixel() {
-            return Ok(lanes);
-        }
-        let (low, high) = (self.float(-1.0), self.float(1.0));
-        Ok(lanes.map(|lane| {
-            let above = self.alu(Alu::FMax, &[lane, low]);
-            self.alu(Alu::FMin, &[above, high])
-        }))
-    }
-
-    /// Whether `base + index` is `number`.
-    fn selects(&mut self, base: u16, index: Value, number: u16) -> Value {
-        let distance = self.out.b.int(u32::from(number).wrapping_sub(base.into()));
-        self.alu(Alu::IEq, &[index, distance])
-    }
-
-    fn indexed_input(&mut self, base: u16, index: Value) -> Result<Lanes, ReadError> {
-        let mut lanes = [self.float(0.0); 4];
-        for number in 0..16 {
-            if let Some(input) = self.interface.input(&mut self.out, Register::new(File::Input, number)) {
-                let chosen = self.selects(base, index, number);
-                lanes = std::array::from_fn(|place| self.alu(Alu::Select, &[chosen, input[place], lanes[place]]));
-            }
-        }
-        Ok(lanes)
-    }
-
-    /// The floats of a source, after its swizzle and modifier.
-    fn source(&mut self, source: Source) -> Result<Lanes, ReadError> {
-        let held = self.register(source.register)?;
-        self.modified(held, source)
-    }
-
-    fn modified(&mut self, held: Lanes, source: Source) -> Result<Lanes, ReadError> {
-        use Modifier::*;
-        let lanes: Lanes = std::array::from_fn(|place| held[usize::from(source.swizzle.get(place))]);
-        let (scale, offset) = match source.modifier {
-            None => return Ok(lanes),
-            Negate => return Ok(lanes.map(|lane| self.alu(Alu::FNeg, &[lane]))),
-            Abs => return Ok(lanes.map(|lane| self.alu(Alu::FAbs, &[lane]))),
-            NegateAbs => {
-                let magnitudes = lanes.map(|lane| self.alu(Alu::FAbs, &[lane]));
-                return Ok(magnitudes.map(|lane| self.alu(Alu::FNeg, &[lane])));
-            }
-            DivideByZ => return Ok(lanes.map(|lane| self.alu(Alu::FDiv, &[lane, lanes[2]]))),
-            DivideByW => return Ok(lanes.map(|lane| self.alu(Alu::FDiv, &[lane, lanes[3]]))),
-            Not => return Err(self.error("only a condition can be inverted")),
-            Bias => (1.0, -0.5),
-            NegateBias => (-1.0, 0.5),
-            Sign => (2.0, -1.0),
-            NegateSign => (-2.0, 1.0),
-            Complement => (-1.0, 1.0),
-            Double => (2.0, 0.0),
-            NegateDouble => (-2.0, 0.0),
-        };
-        let (scale, offset) = (self.float(scale), self.float(offset));
-        Ok(lanes.map(|lane| self.multiply_add(lane, scale, offset)))
-    }
-
-    fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Value {
-        let product = self.alu(Alu::FMul, &[a, b]);
-        self.alu(Alu::FAdd, &[product, c])
-    }
-
-    /// The booleans of a `b` or `p` source.
-    fn condition(&mut self, source: Source) -> Result<Lanes, ReadError> {
-        let register = source.register;
-        let held = match (register.file, self.definitions.get(&register)) {
-            (File::Predicate, _) => self.held(register),
-            (File::Boolean, Some(words)) => [self.out.b.boolean(words[0] != 0); 4],
-            (File::Boolean, None) => {
-                [self.interface.boolean(&mut self.out, register.number).ok_or_else(|| self.missing())?; 4]
-            }
-            _ => return Err(self.missing()),
-        };
-        let lanes: Lanes = std::array::from_fn(|place| held[usize::from(source.swizzle.get(place))]);
-        Ok(if source.modifier == Modifier::Not { lanes.map(|lane| self.alu(Alu::Not, &[lane])) } else { lanes })
-    }
-
-    /// Writes the result of an instruction. Its absent lanes are left as they were.
-    fn write(&mut self, instruction: &Instruction, mut lanes: Lanes) -> Result<(), ReadError> {
-        let Some(to) = instruction.destination else { return Ok(()) };
-        let ty = self.slot_type(to.register.file);
-        let index = self.index(to.register.index)?;
-        let predicate = instruction.predicate.map(|source| self.condition(source)).transpose()?;
-        let mut mask = 0;
-        for place in places(to.mask) {
-            let lane = &mut lanes[place];
-            if lane.is_none() {
-                continue;
-            }
-            if self.out.b.function().ty(*lane) != ty || (ty != Type::Float && (to.saturate || to.shift != 0)) {
-                return Err(self.missing());
-            }
-            if to.shift != 0 {
-                let scale = self.float(2f32.powi(to.shift.into()));
-                *lane = self.alu(Alu::FMul, &[*lane, scale]);
-            }
-            if to.saturate {
-                *lane = self.alu(Alu::Saturate, &[*lane]);
-            }
-            mask |= 1 << place;
-        }
-        let first = Register::new(to.register.file, if index.is_some() { 0 } else { to.register.number });
-        let last = Register::new(to.register.file, if index.is_some() { 15 } else { to.register.number });
-        let targets: Vec<_> = self.registers.range(first..=last).map(|(it, &(slot, _))| (it.number, slot)).collect();
-        for (number, slot) in targets {
-            let chosen = index.is_some().then(|| self.selects(to.register.number, index, number));
-            for place in places(mask) {
-                let mut value = lanes[place];
-                for condition in chosen.into_iter().chain(predicate.map(|lanes| lanes[place])) {
-                    let old = self.out.b.get(slot.offset(place));
-                    value = self.alu(Alu::Select, &[condition, value, old]);
-                }
-                self.out.b.set(slot.offset(place), value);
-            }
-        }
-        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use hlslc_common::reflection::{Bank, Resource, Shape};
 use hlslc_vsir::{Access, Op, TextureOp, Type, Value};
 
 use super::{Lanes, Reader};
-use crate::ReadError;
+use crate::Damage;
 use crate::opcode::{BIAS, Form, Opcode, PROJECT};
 use crate::shader::{Destination, File, Instruction, Register, places};
 
@@ -23,7 +23,7 @@ impl Reader<'_> {
         &mut self,
         instruction: &Instruction,
         to: Destination,
-    ) -> Result<Option<Lanes>, ReadError> {
+    ) -> Result<Option<Lanes>, Damage> {
         use Opcode::*;
         if !instruction.opcode.exists_in(self.version) {
             return Err(self.error("the shader's version does not have this instruction"));
@@ -49,7 +49,7 @@ impl Reader<'_> {
         }
     }
 
-    fn kill(&mut self, instruction: &Instruction, to: Destination) -> Result<(), ReadError> {
+    fn kill(&mut self, instruction: &Instruction, to: Destination) -> Result<(), Damage> {
         let is_coordinate = to.register.file == File::Texture;
         let lanes = if is_coordinate { self.input(to.register)? } else { self.register(to.register)? };
         let predicate = instruction.predicate.map(|source| self.condition(source)).transpose()?;
@@ -75,7 +75,7 @@ impl Reader<'_> {
     }
 
     /// An instruction of shader model 2 or 3, which names its sampler.
-    fn load(&mut self, instruction: &Instruction) -> Result<Lanes, ReadError> {
+    fn load(&mut self, instruction: &Instruction) -> Result<Lanes, Damage> {
         let (coordinates, sampler) = (self.source(instruction.sources[0])?, instruction.sources[1]);
         let (op, gradients) = match (instruction.opcode, instruction.control, &instruction.sources[2..]) {
             (_, _, &[ddx, ddy]) => (TextureOp::SampleGrad, Some((self.source(ddx)?, self.source(ddy)?))),
@@ -91,7 +91,7 @@ impl Reader<'_> {
         self.modified(texel, sampler)
     }
 
-    fn sample(&mut self, stage: u16, usual: Shape, coordinates: Lanes) -> Result<Lanes, ReadError> {
+    fn sample(&mut self, stage: u16, usual: Shape, coordinates: Lanes) -> Result<Lanes, Damage> {
         self.access(TextureOp::Sample, stage, usual, coordinates, None)
     }
 
@@ -102,7 +102,7 @@ impl Reader<'_> {
         usual: Shape,
         mut coordinates: Lanes,
         gradients: Option<(Lanes, Lanes)>,
-    ) -> Result<Lanes, ReadError> {
+    ) -> Result<Lanes, Damage> {
         let texture = self.interface.texture(&mut self.out, number, usual).ok_or_else(|| self.missing())?;
         let mut access = Access { resource: texture.resource, sampler: texture.sampler, ..Access::default() };
         let count = texture.shape.dimensions();
@@ -152,7 +152,7 @@ impl Reader<'_> {
     }
 
     /// An instruction of `ps_1_1` to `ps_1_3`, whose destination names its stage.
-    fn address_stage(&mut self, instruction: &Instruction, stage: u16) -> Result<Option<Lanes>, ReadError> {
+    fn address_stage(&mut self, instruction: &Instruction, stage: u16) -> Result<Option<Lanes>, Damage> {
         use Opcode::*;
         let (zero, one) = (self.float(0.0), self.float(1.0));
         let source = instruction.sources.first().map_or(Ok([zero; 4]), |&source| self.source(source))?;
@@ -191,7 +191,7 @@ impl Reader<'_> {
     }
 
     /// Finishes an instruction whose product has joined those of the `pad` instructions before it.
-    fn matrix_stage(&mut self, instruction: &Instruction, stage: u16) -> Result<Option<Lanes>, ReadError> {
+    fn matrix_stage(&mut self, instruction: &Instruction, stage: u16) -> Result<Option<Lanes>, Damage> {
         use Opcode::*;
         if matches!(instruction.opcode, TexM3x2Pad | TexM3x3Pad) {
             return Ok(None);

@@ -9,7 +9,7 @@ use hlslc::{FileIncludes, Flags, IncludeKind, Includes, ListingOptions, NoInclud
 
 use super::blob::{Blob, answer, give, terminated};
 use super::{FAIL, FILE_NOT_FOUND, INVALID_ARGUMENT, NOT_IMPLEMENTED, OK, Status};
-use crate::ffi::{Macro, Out, UNNAMED, c_string, guard, items, lines, text};
+use crate::ffi::{Macro, Out, UNNAMED, c_string, guard, items, lines, preprocess, text};
 use crate::includes::{CallerIncludes, Handler, Memory};
 
 /// `ID3DInclude`
@@ -216,11 +216,9 @@ pub unsafe extern "efiapi" fn D3DPreprocess(
             return Err((INVALID_ARGUMENT, String::new()));
         }
         let name = text(name).unwrap_or(UNNAMED.into());
-        let defines: Vec<_> = macros(defines).iter().map(|define| define.read()).collect();
-        let defines: Vec<_> = defines.iter().map(|(name, value)| (&**name, &**value)).collect();
         let source = Source::new(&name, items(source, size));
         let mut output =
-            with_includes(include, |includes| hlslc::preprocess(source, &defines, includes)).map_err(failure)?;
+            with_includes(include, |includes| preprocess(source, macros(defines), includes)).map_err(failure)?;
         output.bytes = terminated(output.bytes);
         Ok(output)
     })

@@ -9,7 +9,7 @@ use hlslc::{Diagnostic, FileIncludes, Flags, IncludeKind, Includes, Output, Sour
 
 use super::chain::{CompileInfo, List, chained};
 use super::{LOG_ERRORS, answer, hand_over_code, interface, parameters, refuse, scan, source_type};
-use crate::ffi::{Macro, Out, UNNAMED, put, text};
+use crate::ffi::{Macro, Out, UNNAMED, preprocess, put, text};
 use crate::includes::{CallerIncludes, Handler, Memory};
 
 // `enum vkd3d_shader_compile_option_name`
@@ -206,10 +206,8 @@ pub unsafe extern "C" fn vkd3d_shader_preprocess(
 ) -> c_int {
     unsafe {
         serve(info, messages, |info, name| {
-            let defines: Vec<_> = macros(info).iter().map(|define| define.read()).collect();
-            let defines: Vec<_> = defines.iter().map(|(name, value)| (&**name, &**value)).collect();
             let source = Source::new(name, info.source.bytes());
-            Ok(deliver(with_includes(info, |includes| hlslc::preprocess(source, &defines, includes))?, out))
+            Ok(deliver(with_includes(info, |includes| preprocess(source, macros(info), includes))?, out))
         })
     }
 }

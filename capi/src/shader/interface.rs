@@ -228,11 +228,7 @@ unsafe fn apply_bindings(interface: &InterfaceInfo, scan: &Scan, options: &mut s
     }
     options.bindings = Some(rows);
     let pushed = unsafe { interface.push_constants.items() }.iter().filter(|row| is_visible(row.visibility));
-    let push = |row: &PushRow| PushConstants {
-        register: register(Bank::ConstantBuffer, row.place),
-        offset: row.offset,
-        size: row.size,
-    };
+    let push = |row: &PushRow| PushConstants::new(register(Bank::ConstantBuffer, row.place), row.offset, row.size);
     options.push_constants = pushed.map(push).collect();
     Ok(())
 }

@@ -106,44 +106,13 @@ unsafe fn read(description: &Description, version: Version) -> Result<RootSignat
         };
         Ok(Parameter { kind, visibility: raw.visibility })
     };
-    let sampler = |words: &[u32; 13]| {
-        let [
-            filter,
-            u,
-            v,
-            w,
-            bias,
-            max_anisotropy,
-            comparison,
-            border_colour,
-            least,
-            most,
-            register,
-            space,
-            visibility,
-        ] = *words;
-        let (address, [mip_lod_bias, min_lod, max_lod]) = ([u, v, w], [bias, least, most].map(f32::from_bits));
-        StaticSampler {
-            filter,
-            address,
-            mip_lod_bias,
-            max_anisotropy,
-            comparison,
-            border_colour,
-            min_lod,
-            max_lod,
-            register,
-            space,
-            visibility,
-        }
-    };
     let parameters = unsafe { items(description.parameters, description.parameter_count as usize) };
     let samplers = unsafe { items(description.samplers, description.sampler_count as usize) };
     Ok(RootSignature {
         version,
         flags: description.flags,
         parameters: parameters.iter().map(parameter).collect::<Result<_, _>>()?,
-        static_samplers: samplers.iter().map(sampler).collect(),
+        static_samplers: samplers.iter().copied().map(StaticSampler::from_words).collect(),
     })
 }
 
@@ -171,30 +140,11 @@ fn describe(signature: &RootSignature) -> Versioned {
         };
         RawParameter { kind, content, visibility: parameter.visibility }
     };
-    let sampler = |it: &StaticSampler| {
-        let ([u, v, w], [bias, least, most]) =
-            (it.address, [it.mip_lod_bias, it.min_lod, it.max_lod].map(f32::to_bits));
-        [
-            it.filter,
-            u,
-            v,
-            w,
-            bias,
-            it.max_anisotropy,
-            it.comparison,
-            it.border_colour,
-            least,
-            most,
-            it.register,
-            it.space,
-            it.visibility,
-        ]
-    };
     let description = Description {
         parameter_count: signature.parameters.len() as u32,
         parameters: hand_over(&signature.parameters.iter().map(parameter).collect::<Vec<_>>()),
         sampler_count: signature.static_samplers.len() as u32,
-        samplers: hand_over(&signature.static_samplers.iter().map(sampler).collect::<Vec<_>>()),
+        samplers: hand_over(&signature.static_samplers.iter().map(StaticSampler::to_words).collect::<Vec<_>>()),
         flags: signature.flags,
     };
     Versioned { version: signature.version as u32, description }
@@ -217,7 +167,9 @@ pub unsafe extern "C" fn vkd3d_shader_parse_root_signature(
         let bytes = code.map_or(&[][..], |code| unsafe { code.bytes() });
         let signature =
             RootSignature::from_container(bytes).or_else(|damage| refuse(Fault::InvalidArgument, damage))?;
-        out.into_iter().for_each(|out| _ = out.write(describe(&signature)));
+        if let Some(out) = out {
+            out.write(describe(&signature));
+        }
         Ok(Vec::new())
     })
 }
@@ -249,7 +201,9 @@ pub unsafe extern "C" fn vkd3d_shader_convert_root_signature(
         }
         let model = unsafe { read(&signature.description, version(signature.version)?) }?;
         let converted = RootSignature { version: version(wanted)?, ..model };
-        out.into_iter().for_each(|out| _ = out.write(describe(&converted)));
+        if let Some(out) = out {
+            out.write(describe(&converted));
+        }
         Ok(Vec::new())
     })
 }

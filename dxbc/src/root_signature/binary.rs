@@ -34,7 +34,8 @@ impl RootSignature {
         let parameters = chunk.records(parameter_table, parameter_count, 12)?.map(|at| reader.parameter(at));
         let parameters = parameters.collect::<Result<_, _>>()?;
         let samplers = chunk.records(sampler_table, sampler_count, SAMPLER_WORDS * 4)?;
-        let static_samplers = samplers.map(|at| chunk.words(at).map(sampler_from)).collect::<Result<_, _>>()?;
+        let static_samplers =
+            samplers.map(|at| chunk.words(at).map(StaticSampler::from_words)).collect::<Result<_, _>>()?;
         Ok(Self { version, flags, parameters, static_samplers })
     }
 
@@ -66,7 +67,7 @@ impl RootSignature {
         }
         let sampler_table = out.position();
         for sampler in &self.static_samplers {
-            out.words(&sampler_words(sampler));
+            out.words(&sampler.to_words());
         }
         let (parameters, samplers) = (self.parameters.len() as u32, self.static_samplers.len() as u32);
         out.fill(0, &[self.version as u32, parameters, parameter_table, samplers, sampler_table, self.flags]);
@@ -116,28 +117,32 @@ impl Reader<'_> {
     }
 }
 
-fn sampler_words(sampler: &StaticSampler) -> [u32; SAMPLER_WORDS] {
-    let &StaticSampler { filter, address: [u, v, w], max_anisotropy, comparison, border_colour, .. } = sampler;
-    let [bias, min, max] = [sampler.mip_lod_bias, sampler.min_lod, sampler.max_lod].map(f32::to_bits);
-    let &StaticSampler { register, space, visibility, .. } = sampler;
-    [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility]
-}
+impl StaticSampler {
+    /// The words of `D3D12_STATIC_SAMPLER_DESC`, which a binary holds too.
+    pub fn to_words(&self) -> [u32; SAMPLER_WORDS] {
+        let &Self { filter, address: [u, v, w], max_anisotropy, comparison, border_colour, .. } = self;
+        let [bias, min, max] = [self.mip_lod_bias, self.min_lod, self.max_lod].map(f32::to_bits);
+        let &Self { register, space, visibility, .. } = self;
+        [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility]
+    }
 
-fn sampler_from(words: [u32; SAMPLER_WORDS]) -> StaticSampler {
-    let [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility] =
-        words;
-    let [mip_lod_bias, min_lod, max_lod] = [bias, min, max].map(f32::from_bits);
-    StaticSampler {
-        filter,
-        address: [u, v, w],
-        mip_lod_bias,
-        max_anisotropy,
-        comparison,
-        border_colour,
-        min_lod,
-        max_lod,
-        register,
-        space,
-        visibility,
+    /// The reverse.
+    pub fn from_words(words: [u32; SAMPLER_WORDS]) -> Self {
+        let [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility] =
+            words;
+        let [mip_lod_bias, min_lod, max_lod] = [bias, min, max].map(f32::from_bits);
+        Self {
+            filter,
+            address: [u, v, w],
+            mip_lod_bias,
+            max_anisotropy,
+            comparison,
+            border_colour,
+            min_lod,
+            max_lod,
+            register,
+            space,
+            visibility,
+        }
     }
 }

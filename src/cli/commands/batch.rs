@@ -90,14 +90,7 @@ pub fn build(
         .stack_size(crate::outcome::STACK_BYTES)
         .build()
         .map_err(|error| format!("cannot start threads: {error}"))?;
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        // The first signal lets the running jobs end. A second does not wait.
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())
-            .and_then(|_| signal_hook::flag::register(signal, stop.clone()))
-            .map_err(|error| format!("cannot catch signals: {error}"))?;
-    }
-
+    let stop = catch_signals()?;
     let stopped = || stop.load(Ordering::Relaxed);
     let mut succeeded;
     loop {
@@ -131,6 +124,18 @@ pub fn build(
     }
     session.finish(&settings.list.to_string_lossy())?;
     Ok(if stopped() { ExitCode::from(INTERRUPTED) } else { status(succeeded) })
+}
+
+/// A flag that an interrupt sets.
+fn catch_signals() -> Result<Arc<AtomicBool>, String> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // The first signal lets the running jobs end. A second does not wait.
+        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())
+            .and_then(|_| signal_hook::flag::register(signal, stop.clone()))
+            .map_err(|error| format!("cannot catch signals: {error}"))?;
+    }
+    Ok(stop)
 }
 
 fn list_jobs(plan: &Plan<'_>) -> Result<bool, String> {

@@ -22,7 +22,7 @@ pub fn run(words: Vec<String>, passes: &[Pass]) -> Ending {
     if words.iter().any(|word| matches!(word.as_str(), "--help" | "-help" | "/help" | "-h" | "-?" | "/?")) {
         return render::to_stdout(definition().render_help().to_string().as_bytes()).map(|()| ExitCode::SUCCESS);
     }
-    if words.iter().any(|word| word == "--version") {
+    if words == ["-V"] || words.iter().any(|word| word == "--version") {
         return render::to_stdout(definition().render_version().as_bytes()).map(|()| ExitCode::SUCCESS);
     }
     let (words, matches) = match workbench::take_arguments(words) {

@@ -162,7 +162,7 @@ impl Invocation {
                 let number = |text: &str| text.parse().map_err(|_| format!("{}: '{text}' is no number", row.usage()));
                 let (amount, space) = (number(value()?)?, value()?);
                 let space = if space == "all" { None } else { Some(number(space)?) };
-                self.spirv.shifts.push(spirv::Shift { bank, space, amount });
+                self.spirv.shifts.push(spirv::Shift::new(bank, space, amount));
             }
             Effect::None => {}
             Effect::Unsupported => return Err(format!("the option -{} is not supported", row.name)),

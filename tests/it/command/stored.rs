@@ -68,6 +68,25 @@ fn a_pipeline_and_every_name_that_one_could_hold() {
     assert_has(&project.fail(line), "version 2 of the pipeline format");
 }
 
+/// These name every pass of a target. A release that requires one more has to supply it for them.
+#[test]
+fn whole_pipelines() {
+    let project = first_release();
+    let targets = [
+        ("ps_5_0", "ps_5_0"),
+        ("ps_3_0", "ps_3_0"),
+        ("ps_1_4", "ps_1_4"),
+        ("spirv", "ps_5_0 -spirv"),
+        ("spirv-d3d9", "ps_3_0 -spirv"),
+    ];
+    for (name, target) in targets {
+        let line = format!("-T {target} -D TENS=0 -D ONES=1 a.hlsl -Fo");
+        project.succeed(&format!("{line} stored --pipeline {name}.pipeline"));
+        project.succeed(&format!("{line} usual"));
+        assert_eq!(project.bytes("stored"), project.bytes("usual"), "{name}");
+    }
+}
+
 #[test]
 fn vsir_of_each_stage() {
     let project = first_release();
