@@ -2,6 +2,7 @@
 
 use hlslc_common::reflection::{Bank, Resource, Shape};
 use hlslc_vsir::{AtomicOp, InstId, ResourceId, Value};
+use smallvec::SmallVec;
 use spirv::{Capability, Decoration, GlslStd450Op, Op, Scope, StorageClass};
 
 use crate::descriptors::Handle;
@@ -38,13 +39,17 @@ impl Writer<'_> {
 
     /// A buffer is an array of rows, so it is the values read from it that carry its variables' names.
     fn name_uniforms(&mut self, id: InstId, buffer: &Resource, row: u32) {
-        for (lane, value) in (0..).zip(id.lanes()) {
-            let (read, offset) = (self.ids[value.index()], row.wrapping_mul(16).wrapping_add(4 * lane));
-            if read != 0
-                && let Some(before) = buffer.constants.partition_point(|it| it.offset <= offset).checked_sub(1)
-                && offset.wrapping_sub(buffer.constants[before].offset) < buffer.constants[before].size
-            {
-                self.out.name(read, &buffer.constants[before].name);
+        let (start, ids) = (row.wrapping_mul(16), id.lanes().map(|value| self.ids[value.index()]));
+        let before_end = &buffer.constants[..buffer.constants.partition_point(|it| it.offset <= start | 15)];
+        let mut unnamed = 4;
+        for constant in before_end.iter().rev().take(4) {
+            let lane = |offset: u32| (offset.saturating_sub(start).div_ceil(4) as usize).min(unnamed);
+            let lanes = lane(constant.offset)..lane(constant.offset.saturating_add(constant.size));
+            unnamed = lanes.start;
+            let read: SmallVec<[Id; 4]> = ids[lanes].iter().copied().filter(|&id| id != 0).collect();
+            self.out.name_all(&read, &constant.name);
+            if unnamed == 0 {
+                break;
             }
         }
     }

@@ -58,7 +58,7 @@ impl Writer<'_> {
             }
             let ty = self.out.vector(Scalar::Uint, lanes.len());
             let variable = self.out.variable(StorageClass::Output, ty, None);
-            self.out.name_with(variable, format_args!("captured_{semantic}{index}"));
+            self.out.name(variable, &format!("captured_{semantic}{index}"));
             for (decoration, number) in [
                 (Decoration::Location, first_free.saturating_add(self.captured.len() as u32)),
                 (Decoration::XfbBuffer, buffer.into()),

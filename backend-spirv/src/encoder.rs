@@ -1,8 +1,10 @@
 //! The words of a module: its sections, ids, types and constants. Nothing here knows about VSIR.
 
+use std::ffi::CStr;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use smol_str::ToSmolStr;
+
 use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op, Op, StorageClass};
 
 use crate::Vulkan;
@@ -34,11 +36,15 @@ pub struct Encoder {
     modes: Vec<u32>,
     sources: Vec<u32>,
     names: Vec<u32>,
+    /// Room to spell a name in.
+    spelling: String,
     decorations: Vec<u32>,
     globals: Vec<u32>,
     code: Vec<u32>,
     /// By scalar, then by the number of components less one.
     vectors: [[Id; 4]; 5],
+    /// The small unsigned constants, which most are.
+    small_numbers: [Id; 64],
     /// By type in the high word, and bits in the low one.
     constants: FxHashMap<u64, Id>,
     pointers: FxHashMap<u64, Id>,
@@ -56,8 +62,8 @@ fn put(section: &mut Vec<u32>, op: Op, head: &[u32], tail: &[u32]) {
 
 fn put_with_text(section: &mut Vec<u32>, op: Op, head: &[u32], text: &str, tail: &[u32]) {
     const LONGEST: usize = 4096;
-    let text = &text.as_bytes()[..text.find('\0').unwrap_or(text.len()).min(text.floor_char_boundary(LONGEST))];
-    let (whole, rest) = text.as_chunks();
+    let text = &text.as_bytes()[..text.floor_char_boundary(LONGEST)];
+    let (whole, rest) = CStr::from_bytes_until_nul(text).map_or(text, CStr::to_bytes).as_chunks();
     section.push(((2 + head.len() + whole.len() + tail.len()) as u32) << 16 | op as u32);
     section.extend_from_slice(head);
     section.extend(whole.iter().copied().map(u32::from_le_bytes));
@@ -76,11 +82,13 @@ impl Encoder {
             interface: Vec::with_capacity(16),
             modes: Vec::new(),
             sources: Vec::new(),
-            names: Vec::with_capacity(if keeps_names { 128 } else { 0 }),
+            names: Vec::with_capacity(if keeps_names { 240 } else { 0 }),
+            spelling: String::with_capacity(32),
             decorations: Vec::with_capacity(128),
             globals: Vec::with_capacity(240),
             code: Vec::with_capacity(64 + 10 * instructions),
             vectors: Default::default(),
+            small_numbers: [0; 64],
             constants: FxHashMap::with_capacity_and_hasher(24, Default::default()),
             pointers: FxHashMap::with_capacity_and_hasher(12, Default::default()),
             interned: FxHashMap::with_capacity_and_hasher(6, Default::default()),
@@ -156,9 +164,29 @@ impl Encoder {
         }
     }
 
-    pub fn name_with(&mut self, id: Id, name: std::fmt::Arguments<'_>) {
+    /// Gives several ids one name, which is encoded once.
+    pub fn name_all(&mut self, ids: &[Id], name: &str) {
+        let (Some((&first, others)), start) = (ids.split_first(), self.names.len()) else { return };
+        self.name(first, name);
+        let length = self.names.len() - start;
+        for &id in others.iter().filter(|_| length != 0) {
+            self.names.extend_from_within(start..start + length);
+            let target = self.names.len() - length + 1;
+            self.names[target] = id;
+        }
+    }
+
+    /// Names `id` with a number between two texts. There are many such names, and `format!` is slow.
+    pub fn name_numbered(&mut self, id: Id, before: &str, number: u32, after: &str) {
         if self.keeps_names {
-            self.name(id, &name.to_smolstr());
+            let mut name = std::mem::take(&mut self.spelling);
+            name.clear();
+            name.push_str(before);
+            let digits = (0..=number.checked_ilog10().unwrap_or(0)).rev().map(|place| number / 10u32.pow(place) % 10);
+            name.extend(digits.filter_map(|digit| char::from_digit(digit, 10)));
+            name.push_str(after);
+            self.name(id, &name);
+            self.spelling = name;
         }
     }
 
@@ -270,7 +298,16 @@ impl Encoder {
     }
 
     /// A constant of 32 bits.
+    #[inline]
     pub fn constant(&mut self, scalar: Scalar, bits: u32) -> Id {
+        match self.small_numbers.get(bits as usize) {
+            Some(&id) if id != 0 && scalar == Scalar::Uint => id,
+            _ => self.find_constant(scalar, bits),
+        }
+    }
+
+    #[inline(never)]
+    fn find_constant(&mut self, scalar: Scalar, bits: u32) -> Id {
         let key = (scalar as u64) << 32 | u64::from(bits);
         if let Some(&id) = self.constants.get(&key) {
             return id;
@@ -280,7 +317,10 @@ impl Encoder {
             Scalar::Bool => self.global(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
             _ => self.global(Op::Constant, ty, &[bits]),
         };
-        self.constants.insert(key, id);
+        match self.small_numbers.get_mut(bits as usize) {
+            Some(known) if scalar == Scalar::Uint => *known = id,
+            _ => _ = self.constants.insert(key, id),
+        }
         id
     }
 

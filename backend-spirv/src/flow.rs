@@ -131,8 +131,8 @@ impl<'a> Writer<'a> {
                 let condition = self.value_as(condition, Scalar::Bool);
                 let number = self.open(0, &block.end, plans);
                 let [then, otherwise, merge] = [then, otherwise, merge].map(|block| plans.label(block));
-                for (label, part) in [(then, "true"), (otherwise, "false"), (merge, "merge")] {
-                    self.out.name_with(label, format_args!("branch{number}_{part}"));
+                for (label, part) in [(then, "_true"), (otherwise, "_false"), (merge, "_merge")] {
+                    self.out.name_numbered(label, "branch", number, part);
                 }
                 self.out.effect(Op::SelectionMerge, &[merge, selection_control(hint)]);
                 self.out.effect(Op::BranchConditional, &[condition, then, otherwise]);
@@ -145,7 +145,7 @@ impl<'a> Writer<'a> {
             End::Switch { selector, ref cases, merge, hint } => {
                 let selector = self.value_as(selector, Scalar::Uint);
                 let number = self.open(2, &block.end, plans);
-                self.out.name_with(plans.label(merge), format_args!("switch{number}_merge"));
+                self.out.name_numbered(plans.label(merge), "switch", number, "_merge");
                 self.out.effect(Op::SelectionMerge, &[plans.label(merge), selection_control(hint)]);
                 self.switch(number, selector, cases, plans);
             }
@@ -167,8 +167,8 @@ impl<'a> Writer<'a> {
     fn begin_loop(&mut self, number: u32, [first, after]: [BlockId; 2], initial: &[Id], hint: Hint, plans: &mut Plans) {
         let (before, header, continuing) = (self.out.label, self.out.id(), self.out.ids(1 + initial.len()));
         let (body, merge) = (plans.label(first), plans.label(after));
-        for (label, part) in [(header, "header"), (body, "body"), (continuing, "continue"), (merge, "merge")] {
-            self.out.name_with(label, format_args!("loop{number}_{part}"));
+        for (label, part) in [(header, "_header"), (body, "_body"), (continuing, "_continue"), (merge, "_merge")] {
+            self.out.name_numbered(label, "loop", number, part);
         }
         let plan = &mut plans.blocks[first.index()];
         (plan.header, plan.continuing) = (header, continuing);
@@ -195,9 +195,9 @@ impl<'a> Writer<'a> {
             let label = plans.label(case.block);
             if case.is_default {
                 operands[1] = label;
-                self.out.name_with(label, format_args!("switch{number}_default"));
+                self.out.name_numbered(label, "switch", number, "_default");
             } else if let Some(value) = case.labels.first() {
-                self.out.name_with(label, format_args!("switch{number}_case{value}"));
+                self.out.name_numbered(label, "switch", number, &format!("_case{value}"));
                 operands.extend(case.labels.iter().flat_map(|&value| [value, label]));
             }
         }

@@ -2,7 +2,6 @@
 
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Op, Program, Stage, Type, Value};
-use smallvec::SmallVec;
 
 use crate::captures::Captured;
 use crate::descriptors::Descriptors;
@@ -40,7 +39,7 @@ pub fn write(program: &Program, options: &Options, diagnostics: &mut Diagnostics
         function,
         ids: Vec::new(),
         used_lanes: Vec::new(),
-        loaded_leaves: Vec::new(),
+        loaded_leaves: Vec::with_capacity(32),
         residency: None,
         span: Span::default(),
         error: None,
@@ -105,7 +104,18 @@ impl<'a> Writer<'a> {
         self.used_lanes = vec![0; function.insts.len()];
         self.loaded_leaves.clear();
         self.residency = None;
-        function.uses().for_each(|value| self.used_lanes[value.inst().index()] |= 1 << value.lane());
+        let mut read = |values: &[Value]| {
+            for value in values {
+                // An absent operand is past the end.
+                if let Some(lanes) = self.used_lanes.get_mut(value.inst().index()) {
+                    *lanes |= 1 << value.lane();
+                }
+            }
+        };
+        for (_, block) in function.blocks.iter() {
+            block.insts.iter().for_each(|&id| read(function.args(id)));
+            read(block.end.args());
+        }
     }
 
     /// Gives the code that follows the line of `span`.
@@ -166,8 +176,11 @@ impl<'a> Writer<'a> {
 
     /// One to four values as a vector of `scalar`.
     pub fn vector(&mut self, values: &[Value], scalar: Scalar) -> Id {
-        let components: SmallVec<[Id; 4]> = values.iter().map(|&value| self.value_as(value, scalar)).collect();
-        self.out.construct(scalar, &components)
+        let mut components = [0; 4];
+        for (component, &value) in components.iter_mut().zip(values) {
+            *component = self.value_as(value, scalar);
+        }
+        self.out.construct(scalar, &components[..values.len()])
     }
 
     /// Defines the lanes of `id` that are read. `compute` gives each as a `scalar`, or nothing for zero.

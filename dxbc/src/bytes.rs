@@ -1,5 +1,7 @@
 //! Checked reads from a chunk, and the appends that writers share.
 
+use std::ffi::CStr;
+
 use hlslc_common::Name;
 
 use crate::Chunk;
@@ -58,9 +60,8 @@ impl<'a> Chunk<'a> {
     pub fn string(&self, at: u32) -> Result<Name, Damage> {
         const LONGEST: usize = 1 << 16;
         let rest = self.data.get(at as usize..).unwrap_or_default();
-        let length = rest.iter().take(LONGEST).position(|&byte| byte == 0);
-        let length = length.ok_or_else(|| self.damage(at as usize, "a name has no end"))?;
-        Ok(Name::new(String::from_utf8_lossy(&rest[..length])))
+        let name = CStr::from_bytes_until_nul(&rest[..rest.len().min(LONGEST)]);
+        Ok(Name::new(name.map_err(|_| self.damage(at as usize, "a name has no end"))?.to_string_lossy()))
     }
 }
 

@@ -134,7 +134,10 @@ impl<'a> Container<'a> {
             let data = data.ok_or_else(|| Damage::new(at + 4, format!("the {tag} chunk runs past the end")))?;
             Ok(Chunk { tag, offset: at + 8, data })
         };
-        let chunks = (0..word(bytes, SIZE_AT + 4)?).map(read_chunk).collect::<Result<Vec<_>, _>>()?;
+        let mut chunks = Vec::with_capacity(8);
+        for index in 0..word(bytes, SIZE_AT + 4)? {
+            chunks.push(read_chunk(index)?);
+        }
         if chunks.iter().try_fold(size, |left, chunk| left.checked_sub(chunk.data.len() + 8)).is_none() {
             return Err(Damage::new(HEADER_SIZE, "chunks overlap"));
         }

@@ -154,5 +154,9 @@ fn read_chunk(chunk: Chunk<'_>, port: Port, kind: ShaderKind) -> Result<Vec<Elem
             ..Element::default()
         })
     };
-    chunk.records(table, count, fields.len() * 4)?.map(read_element).collect()
+    let mut elements = Vec::with_capacity(count as usize);
+    for at in chunk.records(table, count, fields.len() * 4)? {
+        elements.push(read_element(at)?);
+    }
+    Ok(elements)
 }

@@ -120,8 +120,10 @@ impl Scan {
             Some(Op::Resource(id)) => place(id, function.args(value.inst()).first().copied().unwrap_or_default()),
             _ => None,
         };
-        // Uniforms are operands, which no block lists.
-        let uniforms = function.uses().filter(|it| matches!(function.op(*it), Op::Uniform { .. }));
+        // Uniforms are operands, which no block lists. Those of plain constant buffers tell nothing new.
+        let is_telling = |it: &Resource| it.shape == Shape::Constants && it.bank != Bank::ConstantBuffer;
+        let uses = program.resources.iter().any(|(_, it)| is_telling(it)).then(|| function.uses());
+        let uniforms = uses.into_iter().flatten().filter(|it| matches!(function.op(*it), Op::Uniform { .. }));
         for id in uniforms.map(Value::inst).chain(function.placed()) {
             let operand = |position: usize| function.args(id).get(position).copied().and_then(handle);
             let (target, sampler, flags) = match function[id].op {

@@ -49,45 +49,63 @@ const TARGET_SPIRV: c_int = 1;
 type Compile = unsafe extern "C" fn(*const Request, *mut Code, *mut *mut c_char) -> c_int;
 type Free = unsafe extern "C" fn(*mut Code);
 
-/// The best time for each binary that the library translates.
-fn times(path: &Path, binaries: &[Vec<u8>], runs: u32) -> Result<Vec<Option<Duration>>> {
-    // SAFETY: the user names a library with vkd3d-shader's interface, which the types above follow.
-    unsafe {
-        let library = libloading::Library::new(path).with_context(|| format!("cannot load {}", path.display()))?;
-        let compile = *library.get::<Compile>(b"vkd3d_shader_compile")?;
-        let free = *library.get::<Free>(b"vkd3d_shader_free_shader_code")?;
-        let time = |binary: &[u8]| {
-            let request = Request {
-                structure: 0,
-                next: ptr::null(),
-                source: Code { data: binary.as_ptr(), size: binary.len() },
-                source_type: SOURCE_DXBC,
-                target_type: TARGET_SPIRV,
-                options: ptr::null(),
-                option_count: 0,
-                log_level: 0,
-                source_name: ptr::null(),
-            };
-            let (mut module, start) = (Code { data: ptr::null(), size: 0 }, Instant::now());
-            (compile(&request, &mut module, ptr::null_mut()) >= 0).then(|| {
-                free(&mut module);
+#[derive(Clone, Copy)]
+struct Translator {
+    compile: Compile,
+    free: Free,
+}
+
+impl Translator {
+    fn load(path: &Path) -> Result<Self> {
+        // SAFETY: the user names a library with vkd3d-shader's interface, which the types above follow.
+        unsafe {
+            let library = libloading::Library::new(path).with_context(|| format!("cannot load {}", path.display()))?;
+            // It stays loaded, since its thread-local destructors may still be registered.
+            let library = std::mem::ManuallyDrop::new(library);
+            Ok(Self {
+                compile: *library.get(b"vkd3d_shader_compile")?,
+                free: *library.get(b"vkd3d_shader_free_shader_code")?,
+            })
+        }
+    }
+
+    /// `None` if the library refuses the binary.
+    fn time(self, binary: &[u8]) -> Option<Duration> {
+        let request = Request {
+            structure: 0,
+            next: ptr::null(),
+            source: Code { data: binary.as_ptr(), size: binary.len() },
+            source_type: SOURCE_DXBC,
+            target_type: TARGET_SPIRV,
+            options: ptr::null(),
+            option_count: 0,
+            log_level: 0,
+            source_name: ptr::null(),
+        };
+        let (mut module, start) = (Code { data: ptr::null(), size: 0 }, Instant::now());
+        // SAFETY: the request outlives the call, and only a module that the library made is given back to it.
+        unsafe {
+            ((self.compile)(&request, &mut module, ptr::null_mut()) >= 0).then(|| {
+                (self.free)(&mut module);
                 start.elapsed()
             })
-        };
-        let times = binaries.iter().map(|binary| (0..runs).map(|_| time(binary)).min().flatten()).collect();
-        // A library's thread-local destructors may still be registered.
-        std::mem::forget(library);
-        Ok(times)
+        }
     }
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let read = |path: &PathBuf| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     let binaries = args.files.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let mut first = None;
-    for library in &args.library {
-        let own = times(library, &binaries, args.runs)?;
-        let both = first.get_or_insert_with(|| own.clone()).iter().zip(&own).filter_map(|(first, own)| first.zip(*own));
+    let translators = args.library.iter().map(|path| Translator::load(path)).collect::<Result<Vec<_>>>()?;
+    // The libraries take turns on each binary, so that a change in the machine's load falls on all of them.
+    let mut times = vec![Vec::new(); translators.len()];
+    for binary in &binaries {
+        for (translator, times) in translators.iter().zip(&mut times) {
+            times.push((0..args.runs).map(|_| translator.time(binary)).min().flatten());
+        }
+    }
+    for (library, own) in args.library.iter().zip(&times) {
+        let both = times[0].iter().zip(own).filter_map(|(first, own)| first.zip(*own));
         let pairs: Vec<_> = both.collect();
         ensure!(!pairs.is_empty(), "{} translates no file that the first library does", library.display());
         let (theirs, ours): (Duration, Duration) =

@@ -127,6 +127,7 @@ impl Emitter {
         if self.function.ty(value) == ty { value } else { self.change_type(value, ty) }
     }
 
+    #[inline(never)]
     fn change_type(&mut self, value: Value, ty: Type) -> Value {
         let value = self.original(value);
         match self.function.constant(value) {

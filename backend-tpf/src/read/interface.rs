@@ -1,5 +1,6 @@
 //! What all phases share, and the declarations that fill it.
 
+use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::Bank;
 use hlslc_common::signature::{Domain, InputPrimitive, Interpolation, Partitioning, TessellatorOutput, Topology};
 use hlslc_common::{Flags, Name, ShaderKind};
@@ -34,8 +35,12 @@ pub(super) struct Interface {
 impl Interface {
     pub fn new(container: &Container<'_>, mut program: Program) -> Result<Self> {
         let mut reflected = Vec::new();
+        // A shader has one function as a rule, and as many elements again for its registers as in its signatures.
+        (program.functions, program.elements) = (Arena::with_capacity(1), Arena::with_capacity(24));
         if let Some(reflection) = container.find(Tag::RDEF).map(rdef::read).transpose()? {
             program.flags = Flags::from_bits_truncate(reflection.flags.into()) & Flags::IEEE_STRICT;
+            program.resources = Arena::with_capacity(reflection.resources.len());
+            reflected.reserve(reflection.resources.len());
             for resource in reflection.resources {
                 let place = resource.register.map(|register| (resource.bank, resource.space, register));
                 let id = program.resources.alloc(resource);

@@ -46,9 +46,14 @@ impl Reader<'_> {
     }
 
     /// `value` as a `ty`, with the modifiers of `operand`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn modify(&mut self, operand: &Operand, value: Value, ty: Type) -> Value {
-        let mut value = self.out.recast(value, ty);
+        let value = self.out.recast(value, ty);
+        if operand.negate || operand.absolute { self.change_sign(operand, value, ty) } else { value }
+    }
+
+    #[inline(never)]
+    fn change_sign(&mut self, operand: &Operand, mut value: Value, ty: Type) -> Value {
         if operand.absolute && ty == Type::Float {
             value = self.out.alu(Alu::FAbs, &[value]);
         }

@@ -50,7 +50,7 @@ impl Registers {
 
 impl Reader<'_> {
     /// A component of a register, as a number of the type `wanted` if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn temporary(&mut self, register: u32, component: usize, wanted: Option<Type>) -> Value {
         let row = 4 * register + component as u32;
         let mut value = self.registers.lanes[row as usize].value;
@@ -64,6 +64,7 @@ impl Reader<'_> {
         value
     }
 
+    #[inline(never)]
     fn load(&mut self, row: u32, ty: Type) -> Value {
         self.registers.known.push(row);
         let load = Inst::new(Op::Load { variable: self.register_file(), row }, ty, 1, self.out.span);

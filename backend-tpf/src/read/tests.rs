@@ -1,10 +1,11 @@
 //! Code that FXC writes and our own writer does not, so that no test of the whole compiler reaches it.
 
 use hlslc_common::signature::{ComponentType, Domain, Element, Port};
-use hlslc_common::{Profile, ShaderKind};
+use hlslc_common::{Diagnostics, Profile, ShaderKind};
 use hlslc_dxbc::{ContainerWriter, Damage, Tag, signature};
-use hlslc_vsir::Type;
+use hlslc_passes::manager::{BuiltIn, Manager};
 use hlslc_vsir::interpret::{self, Environment, Extent, InputSite, Settings, TexelAddress, View};
+use hlslc_vsir::{Program, Type};
 
 use crate::token::Opcode::*;
 use crate::token::tests::encoded;
@@ -92,12 +93,20 @@ fn run_as(kind: ShaderKind, code: &[Instruction]) -> Result<Vec<u32>, Damage> {
         container.add_with(tag, |out| signature::write(tag, kind, &elements, out));
     }
     container.add(Tag::SHEX, &encoded(Profile::new(kind, 5, 0), code));
-    let program = super::read(&container.finish())?;
-    hlslc_vsir::verify::verify(&program).unwrap();
-    let outcome = interpret::run(&program, &Inputs, &Settings::default()).unwrap();
+    let mut program = super::read(&container.finish())?;
+    let as_read = results(&program);
+    let pipeline = BuiltIn::new("dxbc-read");
+    Manager::default().run(pipeline.at(program.flags.level()), &mut program, &mut Diagnostics::new("")).unwrap();
+    assert_eq!(results(&program), as_read, "normalising changes a result");
+    Ok(as_read)
+}
+
+fn results(program: &Program) -> Vec<u32> {
+    hlslc_vsir::verify::verify(program).unwrap();
+    let outcome = interpret::run(program, &Inputs, &Settings::default()).unwrap();
     let mut values: Vec<_> = outcome.written.iter().map(|(place, written)| (place.to_string(), written.bits)).collect();
     values.sort();
-    Ok(values.into_iter().map(|(_, bits)| bits).collect())
+    values.into_iter().map(|(_, bits)| bits).collect()
 }
 
 fn run(code: &[Instruction]) -> Vec<u32> {
@@ -150,6 +159,21 @@ fn a_subroutine_returns_from_inside_its_loop() {
 }
 
 #[test]
+fn code_after_a_jump_does_not_run() {
+    let code = [
+        op(Loop, []),
+        op(Mov, [r(0), v(1)]),
+        op(Break, []),
+        op(Mov, [r(0), l(7)]),
+        op(EndLoop, []),
+        op(Mov, [o(0), r(0)]),
+        op(Ret, []),
+        op(Mov, [o(0), l(8)]),
+    ];
+    assert_eq!(run(&code), [11]);
+}
+
+#[test]
 fn hull_phases_have_instances_and_join() {
     let instance = |file| Operand::new(file, &[], Selection::Select(0));
     let code = [
@@ -172,7 +196,8 @@ fn hull_phases_have_instances_and_join() {
 #[test]
 fn code_that_makes_no_sense_is_refused() {
     let case = |number| op(Case, [l(number)]);
-    let rows: [(&[Instruction], &str); 9] = [
+    let rows: [(&[Instruction], &str); 10] = [
+        (&[op(Switch, [v(0)]), op(Nop, []), op(EndSwitch, [])], "before the first case"),
         (&[op(Mov, [r(0), l(1)])], "undeclared temporary"),
         (&[op(Mov, [o(0), Operand::new(File::ConstantBuffer, &[0, 0], Selection::IDENTITY)])], "undeclared cb"),
         (&[op(EndIf, [])], "endif has no if"),

@@ -42,7 +42,7 @@ impl<'a> Stream<'a> {
         let words = chunk.data.as_chunks::<4>().0.get(2..length as usize);
         let words = words.ok_or_else(|| chunk.damage(4, "the program's length does not fit the chunk"))?;
 
-        Ok((profile, Self(Tokens { words, offset: chunk.offset + 8 })))
+        Ok((profile, Self(Tokens::at(chunk.offset + 8, words))))
     }
 
     /// A capacity for a list of the instructions.
@@ -59,8 +59,8 @@ impl<'a> Stream<'a> {
         let (length, least) = if is_long(opcode, token) { (self.0.next()?, 2) } else { (token >> 24 & 0x7f, 1) };
         let parts = start.words.split_at_checked(length as usize).filter(|_| length >= least);
         let (words, rest) = parts.ok_or_else(|| start.damage("an instruction's length does not fit the program"))?;
-        self.0 = Tokens { words: rest, offset: start.offset + words.len() * 4 };
-        Ok(Encoded { opcode, tokens: Tokens { words, offset: start.offset } })
+        self.0.words = rest;
+        Ok(Encoded { opcode, tokens: Tokens::at(start.offset(), words) })
     }
 }
 
@@ -91,17 +91,17 @@ pub struct Encoded<'a> {
 impl Encoded<'_> {
     /// Where it starts in the file.
     pub fn offset(&self) -> usize {
-        self.tokens.offset
+        self.tokens.offset()
     }
 
-    /// Overwrites `instruction`. Instructions and operands are large, so they are filled in where they will stay.
+    /// Overwrites `instruction`, which is too large to return cheaply.
     pub fn decode(&self, instruction: &mut Instruction) -> Result<(), Damage> {
         let (opcode, start, mut body) = (self.opcode, self.tokens, self.tokens);
         let token = body.next()?;
-        (instruction.opcode, instruction.offset) = (opcode, start.offset);
+        (instruction.opcode, instruction.offset) = (opcode, start.offset());
         instruction.controls = if opcode == Opcode::CustomData { token >> 11 } else { token >> 11 & 0x1fff };
         (instruction.texel_offset, instruction.resource_type) = Default::default();
-        instruction.operands.clear();
+
         instruction.words.clear();
         let mut extension = if is_long(opcode, token) { body.next().map(|_length| 0)? } else { token };
         while extension & EXTENDED != 0 {
@@ -122,9 +122,13 @@ impl Encoded<'_> {
         if opcode == Opcode::Fcall {
             instruction.words.push(body.next()?);
         }
-        for position in 0..usize::from(info.destinations + info.sources) {
+        let count = usize::from(info.destinations + info.sources);
+        instruction.operands.truncate(count);
+        for _ in instruction.operands.len()..count {
             instruction.operands.push(Operand::null());
-            body.operand(&mut instruction.operands[position], 0)?;
+        }
+        for operand in &mut instruction.operands {
+            body.overwrite(operand, 0)?;
         }
         if !body.words.is_empty() {
             instruction.words.extend(body.words.iter().copied().map(u32::from_le_bytes));
@@ -148,9 +152,9 @@ impl Message {
     /// Decodes custom data of the message class.
     pub fn decode(instruction: &Instruction) -> Result<Self, Damage> {
         let words: Vec<_> = instruction.words.iter().map(|word| word.to_le_bytes()).collect();
-        let mut tokens = Tokens { words: &words, offset: instruction.offset + 8 };
+        let mut tokens = Tokens::at(instruction.offset + 8, &words);
         let [id, _style, length, count, _operand_words] = [(); 5].map(|()| tokens.next());
-        let arguments = (0..count?).map(|_| tokens.new_operand(0)).collect::<Result<_, _>>()?;
+        let arguments = (0..count?).map(|_| tokens.operand(0)).collect::<Result<_, _>>()?;
         let text = tokens.words.as_flattened().get(..length? as usize);
         let text = text.ok_or_else(|| tokens.damage("a message runs past its block"))?;
         Ok(Self { id: id?, format: String::from_utf8_lossy(text).into_owned(), arguments })
@@ -160,45 +164,61 @@ impl Message {
 #[derive(Clone, Copy)]
 struct Tokens<'a> {
     words: &'a [[u8; 4]],
-    offset: usize,
+    /// Where the words end in the file.
+    end: usize,
 }
 
-impl Tokens<'_> {
+impl<'a> Tokens<'a> {
+    fn at(offset: usize, words: &'a [[u8; 4]]) -> Self {
+        Self { words, end: offset + 4 * words.len() }
+    }
+
+    fn offset(self) -> usize {
+        self.end - 4 * self.words.len()
+    }
+
     #[cold]
-    fn damage(&self, message: impl Into<String>) -> Damage {
-        Damage::new(self.offset, message)
+    fn damage(self, message: impl Into<String>) -> Damage {
+        Damage::new(self.offset(), message)
     }
 
     #[inline]
     fn next(&mut self) -> Result<u32, Damage> {
-        let (first, rest) = self.words.split_first().ok_or_else(|| self.damage("an instruction ends too soon"))?;
-        *self = Self { words: rest, offset: self.offset + 4 };
+        let Some((first, rest)) = self.words.split_first() else {
+            return Err(Damage::new(self.end, "an instruction ends too soon"));
+        };
+        self.words = rest;
         Ok(u32::from_le_bytes(*first))
     }
 
-    fn new_operand(&mut self, depth: usize) -> Result<Operand, Damage> {
+    fn operand(&mut self, depth: usize) -> Result<Operand, Damage> {
         let mut operand = Operand::null();
-        self.operand(&mut operand, depth).map(|()| operand)
+        self.overwrite(&mut operand, depth).map(|()| operand)
     }
 
-    /// Fills in a null operand.
     #[inline(always)]
-    fn operand(&mut self, operand: &mut Operand, depth: usize) -> Result<(), Damage> {
+    fn overwrite(&mut self, operand: &mut Operand, depth: usize) -> Result<(), Damage> {
         let start = *self;
-        let bad = |what: &str| start.damage(format!("an operand has an invalid {what}"));
+        let bad = |what: &str| start.invalid_operand(what);
         let token = self.next()?;
-        let components = (token >> 4) as u8;
+        let components = token >> 4 & 0xff;
         let selection = match (token & 3, token >> 2 & 3) {
+            (2, 1) => Selection::Swizzle(
+                ((components | components << 6 | components << 12 | components << 18) & 0x0303_0303).to_le_bytes(),
+            ),
+            (2, 0) => Selection::Mask(components as u8 & 0xf),
+            (2, 2) => Selection::Select(components as u8 & 3),
             (0, _) => Selection::None,
             (1, _) => Selection::Scalar,
-            (2, 0) => Selection::Mask(components & 0xf),
-            (2, 1) => Selection::Swizzle([0, 2, 4, 6].map(|shift| components >> shift & 3)),
-            (2, 2) => Selection::Select(components & 3),
             _ => return Err(bad("choice of components")),
         };
         let file = File::from_number(token >> 12 & 0xff).ok_or_else(|| bad("register type"))?;
-        (operand.file, operand.selection) = (file, selection);
-
+        (operand.file, operand.selection, operand.precision) = (file, selection, Precision::Full);
+        (operand.negate, operand.absolute, operand.non_uniform, operand.dimensions, operand.values) =
+            Default::default();
+        if !operand.relative.is_empty() {
+            operand.relative.clear();
+        }
         let mut extension = token;
         while extension & EXTENDED != 0 {
             extension = self.next()?;
@@ -207,24 +227,37 @@ impl Tokens<'_> {
             operand.non_uniform |= extension & 1 << 17 != 0;
             operand.precision = Precision::from_repr((extension >> 14 & 7) as u8).ok_or_else(|| bad("precision"))?;
         }
-
-        for position in 0..operand.literal_words() {
-            operand.values[position] = self.next()?;
-        }
-        let dimensions = token >> 20 & 3;
-        if dimensions != 0 && (file.is_immediate() || depth > DEEPEST_INDEX) {
-            return Err(bad("index"));
-        }
-        for dimension in 0..dimensions {
-            let (offset, is_relative) = match token >> (22 + 3 * dimension) & 7 {
-                0 => (self.next()?, false),
-                2 => (0, true),
-                3 => (self.next()?, true),
-                _ => return Err(bad("index")),
-            };
-            let relative = if is_relative { Some(self.new_operand(depth + 1)?) } else { None };
-            operand.push_index(offset, relative);
+        // The number of indices, then the form of each.
+        match token >> 20 & 0x7ff {
+            0 => {
+                for position in 0..operand.literal_words() {
+                    operand.values[position] = self.next()?;
+                }
+            }
+            _ if file.is_immediate() || depth > DEEPEST_INDEX => return Err(bad("index")),
+            1 => (operand.dimensions, operand.values) = (1, [self.next()?, 0, 0, 0]),
+            2 => (operand.dimensions, operand.values) = (2, [self.next()?, self.next()?, 0, 0]),
+            forms => *self = self.after_indices(operand, forms, start, depth)?,
         }
         Ok(())
+    }
+
+    /// Adds indices of any form to an operand that begins at `start`, and gives the tokens that follow them.
+    #[inline(never)]
+    fn after_indices(mut self, operand: &mut Operand, forms: u32, start: Self, depth: usize) -> Result<Self, Damage> {
+        for dimension in 0..forms & 3 {
+            match forms >> (2 + 3 * dimension) & 7 {
+                0 => operand.push_index(self.next()?, None),
+                2 => operand.push_index(0, Some(self.operand(depth + 1)?)),
+                3 => operand.push_index(self.next()?, Some(self.operand(depth + 1)?)),
+                _ => return Err(start.invalid_operand("index")),
+            }
+        }
+        Ok(self)
+    }
+
+    #[cold]
+    fn invalid_operand(self, what: &str) -> Damage {
+        self.damage(format!("an operand has an invalid {what}"))
     }
 }

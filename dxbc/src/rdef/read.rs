@@ -5,6 +5,7 @@ use hlslc_common::reflection::{
 };
 use hlslc_common::{Name, Profile};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{
     DIMENSIONS, INPUT_FLAGS, INPUT_TYPES, Layout, PROGRAM_TYPES, Reflection, TEMPLATE_PREFIX, buffer_name, buffer_type,
@@ -21,14 +22,18 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
     let kind = PROGRAM_TYPES.iter().find(|row| row.1 == target >> 16);
     let kind = kind.ok_or_else(|| chunk.damage(16, "unknown kind of shader"))?.0;
     let profile = Profile::new(kind, (target >> 8) as u8, target as u8);
-    let mut reader = Reader { chunk, layout: Layout::of(profile), budget: BUDGET, type_records: Vec::new() };
+    let mut reader =
+        Reader { chunk, layout: Layout::of(profile), budget: BUDGET, type_records: Vec::with_capacity(64) };
 
     let records = chunk.records(binding_table, binding_count, reader.layout.binding * 4)?;
-    let mut resources = records.map(|at| reader.binding(at)).collect::<Result<Vec<_>, _>>()?;
+    let mut resources = Vec::with_capacity(binding_count as usize);
+    for at in records {
+        resources.push(reader.binding(at)?);
+    }
     let bindings = resources.len();
 
     // Two buffers may have one name; then the first definition belongs to the first binding.
-    let mut undefined = FxHashMap::<_, Vec<usize>>::default();
+    let mut undefined = FxHashMap::<_, SmallVec<[usize; 2]>>::default();
     for (position, resource) in resources.iter().enumerate().rev() {
         if let Some(kind) = buffer_type(resource) {
             undefined.entry((buffer_name(resource), kind)).or_default().push(position);
@@ -41,7 +46,7 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
         let templated = name.strip_prefix(TEMPLATE_PREFIX).filter(|_| kind == 1).map(Name::new);
         let flags = if templated.is_some() { ResourceFlags::TEMPLATED } else { ResourceFlags::empty() };
         let name = templated.unwrap_or(name);
-        let position = undefined.get_mut(&(name.clone(), kind)).and_then(Vec::pop).unwrap_or_else(|| {
+        let position = undefined.get_mut(&(name.clone(), kind)).and_then(SmallVec::pop).unwrap_or_else(|| {
             let bank = if kind & 1 == 0 { Bank::ConstantBuffer } else { Bank::View };
             let (shape, stride) = if kind == 3 { (Shape::Structured, size) } else { (Shape::Constants, 0) };
             resources.push(Resource { name, bank, shape, stride, count: 1, ..Resource::default() });
@@ -49,7 +54,10 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
         });
         let records = chunk.records(table, count, reader.layout.variable * 4)?;
         let resource = &mut resources[position];
-        resource.constants = records.map(|at| reader.variable(at)).collect::<Result<_, _>>()?;
+        resource.constants = Vec::with_capacity(count as usize);
+        for at in records {
+            resource.constants.push(reader.variable(at)?);
+        }
         resource.flags |= flags;
         if resource.shape == Shape::Constants {
             resource.size = size;

@@ -3,15 +3,15 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use hlslc_common::arithmetic::{Alu, Class};
 use hlslc_common::signature::Port;
 
 use super::environment::Environment;
+use super::landmarks::landmarks;
 use super::outcome::{Outcome, Place, Stopped, Written};
-use super::seeded::{Landmarks, Seeded, Style, mix};
+use super::seeded::{Seeded, Style, mix};
 use super::stages::{Presets, Settings, run, semantic_of};
+use crate::Program;
 use crate::verify::verify;
-use crate::{End, Function, Op, Program, Value};
 
 /// Two floats are the same if they differ by no more than this plus [`RELATIVE_TOLERANCE`] times the larger.
 pub const ABSOLUTE_TOLERANCE: f32 = 1e-5;
@@ -314,47 +314,4 @@ fn is_close(first: Written, second: Written) -> bool {
     let tolerance = ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * a.abs().max(b.abs());
     first.bits == second.bits
         || are_floats && (a.is_nan() && b.is_nan() || (a - b).is_finite() && (a - b).abs() <= tolerance)
-}
-
-/// Direct3D 9 compares by subtracting: the number at which such a difference is zero.
-fn root(function: &Function, value: Value) -> Option<u32> {
-    match (function.op(value), function.args(value.inst())) {
-        (Op::Alu(Alu::FNeg | Alu::FAbs), &[inner]) => root(function, inner),
-        (Op::Alu(Alu::FAdd), &[term, addend]) => {
-            let bits = function.constant(addend)?;
-            Some(if function.op(term) == Op::Alu(Alu::FNeg) { bits } else { Alu::FNeg.evaluate(&[bits]) })
-        }
-        _ => None,
-    }
-}
-
-fn landmarks(programs: [&Program; 2]) -> Landmarks {
-    let (mut floats, mut integers) = (BTreeSet::from([0]), BTreeSet::new());
-    for program in programs {
-        for function in crate::verify::reachable_functions(program).into_iter().map(|id| &program.functions[id]) {
-            for id in function.placed() {
-                let Op::Alu(op) = function[id].op else { continue };
-                let constants = function.args(id).iter().filter_map(|&arg| function.constant(arg));
-                if matches!(op, Alu::Cmp | Alu::FLt | Alu::FGe) {
-                    floats.extend(root(function, function.args(id)[0]));
-                }
-                match (op.info().result, op.info().operands[0]) {
-                    (Class::Bool, Class::Int) => {
-                        integers.extend(constants.flat_map(|bits| [bits, bits.wrapping_sub(1)]))
-                    }
-                    (Class::Bool, Class::Float) => floats.extend(constants),
-                    _ if matches!(op, Alu::Slt | Alu::Sge) => floats.extend(constants),
-                    _ => {}
-                }
-            }
-            for (_, block) in function.blocks.iter() {
-                if let End::Switch { cases, .. } = &block.end {
-                    integers.extend(cases.iter().flat_map(|case| &case.labels));
-                }
-            }
-        }
-    }
-    // Huge counts would only run into the step limit, and huge floats overflow.
-    let floats = floats.into_iter().filter(|&bits| f32::from_bits(bits).abs() < 1e6).collect();
-    Landmarks { floats, integers: integers.into_iter().filter(|&bits| (bits as i32).unsigned_abs() <= 1024).collect() }
 }

@@ -9,6 +9,7 @@
 
 mod compare;
 mod environment;
+mod landmarks;
 mod layout;
 mod machine;
 mod memory;
