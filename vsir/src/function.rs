@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const SATURATE = 2;
         /// On a resource or uniform: the array index may differ between invocations.
         const NON_UNIFORM = 4;
+        /// On an undefined value: a pass made it for paths that do not read it, so a use is no fault of the source.
+        const UNREAD = 8;
     }
 }
 

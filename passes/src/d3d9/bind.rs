@@ -7,7 +7,7 @@ use std::ops::Range;
 use hlslc_common::Diagnostics;
 use hlslc_common::abilities::Abilities;
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
-use hlslc_vsir::{Op, Program, ResourceId};
+use hlslc_vsir::{Op, Program, ResourceId, Value};
 
 use crate::{Context, Outcome, Pass};
 
@@ -45,8 +45,8 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 fn needs(program: &Program) -> Vec<u32> {
     let mut needs = vec![0; program.resources.len()];
     for function in program.roots().map(|id| &program.functions[id]) {
-        for id in function.uses().map(|value| value.inst()) {
-            let (Op::Uniform { resource, .. } | Op::Resource(resource)) = function[id].op else { continue };
+        function.uses().map(Value::inst).for_each(|id| {
+            let (Op::Uniform { resource, .. } | Op::Resource(resource)) = function[id].op else { return };
             let (index, whole) = (function.args(id)[0], program.resources[resource].count);
             let need = match function[id].op {
                 Op::Uniform { row, .. } if index.is_none() => row.saturating_add(1),
@@ -55,7 +55,7 @@ fn needs(program: &Program) -> Vec<u32> {
                 _ => whole,
             };
             needs[resource.index()] = need.max(needs[resource.index()]);
-        }
+        });
     }
     needs
 }

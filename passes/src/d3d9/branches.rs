@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::loops::derives_from_temporary;
 use super::uniforms::{Place, has_boolean_register, names_boolean_register, tested_boolean};
 use crate::analysis::Nesting;
-use crate::optimise::rebuild::{Plan, Rewrite, Site, rebuild};
+use crate::optimise::rebuild::{Plan, Plans};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
@@ -23,18 +23,9 @@ const MOST_FLATTENED: u32 = 25;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let changed = replace_functions(program, |program, function| {
-        let plans = (function.blocks.len() > 1).then(|| plan(program, function, context.diagnostics))?;
-        plans.iter().any(|plan| !matches!(plan, Plan::Copy)).then(|| rebuild(function, true, &mut Planned(plans)))
+        (function.blocks.len() > 1).then(|| shape(program, function, context.diagnostics))?
     });
     context.diagnostics.check().map(|()| changed)
-}
-
-struct Planned(Vec<Plan<'static>>);
-
-impl<'a> Rewrite<'a> for Planned {
-    fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
-        self.0[site.head.index()]
-    }
 }
 
 /// What the blocks of a construct hold.
@@ -58,10 +49,10 @@ impl Contents {
     }
 }
 
-fn plan(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Vec<Plan<'static>> {
+fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Option<Function> {
     let (nesting, flow) = (Nesting::new(function), Abilities::of(program.profile).flow);
     let mut contents = vec![Contents::default(); function.blocks.len()];
-    let mut plans = vec![Plan::Copy; function.blocks.len()];
+    let mut plans = Plans::new(function);
     for (id, block) in function.blocks.iter().rev() {
         let mut inside = contents[id.index()];
         match block.end {
@@ -75,7 +66,7 @@ fn plan(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -
                 }
                 let is_cheap = hint != Hint::Keep && inside.cost <= budget(program, uniform.map(|it| it.0));
                 if !inside.is_stuck && (must || is_cheap) {
-                    plans[id.index()] = Plan::Flatten;
+                    plans[id] = Plan::Flatten;
                     inside.cost = inside.cost.saturating_add(1);
                 } else {
                     inside.cost = u32::MAX;
@@ -84,7 +75,7 @@ fn plan(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -
             End::Jump { kind: JumpKind::Merge, .. } => {}
             End::Jump { kind: JumpKind::Continue, target, .. } => {
                 if let Some(head) = nesting.owner(target).filter(|&head| nesting.parent(id) != Some(head)) {
-                    (plans[head.index()], inside.will_change) = (Plan::SingleContinue, true);
+                    (plans[head], inside.will_change) = (Plan::SingleContinue, true);
                 }
                 inside.is_stuck = true;
             }
@@ -95,13 +86,7 @@ fn plan(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -
             contents[parent.index()].add(inside);
         }
     }
-    // What stands in a flattened arm is flattened with it.
-    for (id, _) in function.blocks.iter().filter(|(_, block)| matches!(block.end, End::If { .. })) {
-        if nesting.parent(id).is_some_and(|head| matches!(plans[head.index()], Plan::Flatten)) {
-            plans[id.index()] = Plan::Flatten;
-        }
-    }
-    plans
+    plans.carry_out(function, &nesting)
 }
 
 fn budget(program: &Program, uniform: Option<Place>) -> u32 {

@@ -5,11 +5,13 @@ use hlslc_common::abilities::{Abilities, Can, component_of};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{Function, Inst, InstId, Op, Program, Type, Value};
 
 /// The operands of `value` if `op` makes it.
 pub(super) fn operands<const N: usize>(function: &Function, value: Value, op: Alu) -> Option<[Value; N]> {
-    (function.op(value) == Op::Alu(op)).then(|| function.args(value.inst()).try_into().ok()).flatten()
+    matches!(function.op(value), Op::Alu(own) if own == op)
+        .then(|| function.args(value.inst()).try_into().ok())
+        .flatten()
 }
 
 /// A new constant.
@@ -22,15 +24,6 @@ pub(super) fn add_like(function: &mut Function, like: InstId, op: Op, lanes: usi
     let mut inst = Inst::new(op, Type::Float, lanes, function[like].span);
     inst.precision = function[like].precision;
     function.add(inst, args)
-}
-
-pub(super) fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
-    (0..function.blocks.len()).map(BlockId::new)
-}
-
-/// Whether a value is present and needs an `r` register.
-pub(super) fn is_temporary(function: &Function, value: Value) -> bool {
-    value.is_some() && !function.op(value).is_operand()
 }
 
 /// The component that holds a lane of an input, uniform or table.

@@ -4,7 +4,7 @@
 //! is one register, and some instructions take no swizzle or only some register files. One copy serves the readers
 //! that follow it closely, and takes on other lanes of its register.
 
-use hlslc_common::abilities::{Abilities, Can, usage_of};
+use hlslc_common::abilities::{Abilities, Can, USAGES, usage_of};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::{Precision, SystemValue};
 use hlslc_vsir::legacy::LegacyOp;
@@ -12,7 +12,8 @@ use hlslc_vsir::{Function, Group, InstId, Op, Program, Stage, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::operands::{add_like, block_ids, fixed_component, takes_no_swizzle};
+use super::operands::{add_like, fixed_component, takes_no_swizzle};
+use crate::machine::block_ids;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass =
@@ -31,13 +32,18 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         Copier { program, function, abilities, insts: Vec::new(), copies: Vec::new(), clashes: FxHashMap::default() };
     for block in block_ids(&copier.function) {
         let insts = std::mem::take(&mut copier.function[block].insts);
-        insts.iter().for_each(|&id| copier.count_clashes(id, 1));
-        for id in insts {
+        copier.insts.reserve(insts.len() + insts.len() / 4);
+        let clashing: Vec<bool> = insts.iter().map(|&id| copier.count_clashes(id, 1)).collect();
+        for (id, clashes) in insts.into_iter().zip(clashing) {
             let now = copier.insts.len();
             copier.copies.retain(|copy| copy.last_read + PATIENCE >= now);
-            copier.count_clashes(id, -1);
+            if clashes {
+                copier.count_clashes(id, -1);
+            }
             copier.gather(id);
-            copier.limit(id);
+            if clashes {
+                copier.limit(id);
+            }
             copier.insts.push(id);
         }
         copier.copies.clear();
@@ -91,6 +97,12 @@ impl Copier<'_> {
         (self.function.op(value), value.lane(), self.function.args(value.inst()).first().copied().unwrap_or_default())
     }
 
+    /// Whether two values have one key.
+    fn is_same(&self, a: Value, b: Value) -> bool {
+        a.lane() == b.lane()
+            && (a.inst() == b.inst() || (self.function.op(a) == self.function.op(b) && self.key(a).2 == self.key(b).2))
+    }
+
     fn is_literal(&self, value: Value) -> bool {
         self.function.constant(value).is_some()
     }
@@ -125,10 +137,10 @@ impl Copier<'_> {
         }
         for group in self.function.operand_groups(id) {
             let values = group.values(self.function.args(id));
-            let fixed: SmallVec<[usize; 4]> = (0..4).filter(|&lane| self.port(values[lane]).is_some()).collect();
-            if fixed.is_empty() || self.is_readable(op, values, is_exact) {
+            if values.iter().all(|&value| self.port(value).is_none()) || self.is_readable(op, values, is_exact) {
                 continue;
             }
+            let fixed: SmallVec<[usize; 4]> = (0..4).filter(|&lane| self.port(values[lane]).is_some()).collect();
             let sources: Lanes = fixed.iter().map(|&lane| values[lane].plain()).collect();
             let is_equal = |copy: &Copy| {
                 let keys = self.function.args(copy.inst).iter().map(|&value| self.key(value));
@@ -159,18 +171,25 @@ impl Copier<'_> {
         let Some(first) = present().next().filter(|&first| present().all(|it| self.is_one_place(first, it))) else {
             return false;
         };
-        let is_coordinate = match self.function.op(first) {
+        let is_sampled = matches!(op, Op::Texture(_) | Op::Legacy(LegacyOp::Kill));
+        if !is_sampled && !is_exact && self.abilities.can(Can::SWIZZLE) {
+            return true;
+        }
+        let is_coordinate = || match self.function.op(first) {
             Op::Input(element) => {
                 let element = &self.program.elements[element];
-                let is_colour = usage_of(&element.semantic) == usage_of("color") && !self.program.profile.is_level9();
-                element.system_value == SystemValue::None && (self.program.profile.major == 3 || !is_colour)
+                let is_colour = || {
+                    usage_of(&element.semantic).map(|usage| USAGES[usage]) == Some("color")
+                        && !self.program.profile.is_level9()
+                };
+                element.system_value == SystemValue::None && (self.program.profile.major == 3 || !is_colour())
             }
             _ => matches!(op, Op::Texture(_)) && !is_exact,
         };
         let components =
             values.map(|it| it.is_some().then(|| fixed_component(self.program, &self.function, it)).flatten());
         let is_in_order = (0..).zip(components).all(|(place, it)| it.is_none_or(|component| component == place));
-        (is_coordinate || !matches!(op, Op::Texture(_) | Op::Legacy(LegacyOp::Kill)))
+        (!is_sampled || is_coordinate())
             && if is_exact { is_in_order } else { self.abilities.swizzle(components).is_some() }
     }
 
@@ -182,12 +201,26 @@ impl Copier<'_> {
         self.copies.len() - 1
     }
 
-    fn reads(&self, id: InstId, port: Port) -> SmallVec<[Read; 3]> {
-        let (op, args) = (self.function[id].op, self.function.args(id));
-        let is_lone = matches!(op, Op::Output(_) | Op::Alu(Alu::Mov)) || matches!(op, Op::Legacy(op) if op.counts());
-        if is_lone || args.iter().filter(|&&arg| self.port(arg) == Some(port)).count() < 2 {
-            return SmallVec::new();
+    /// The ports that more than one operand of `id` may read.
+    fn shared_ports(&self, id: InstId) -> impl Iterator<Item = Port> + use<> {
+        let (inst, args) = (&self.function[id], self.function.args(id));
+        // An operand's port is that of its first lane.
+        let step = match inst.op {
+            Op::Output(_) | Op::Alu(Alu::Mov) => usize::MAX,
+            Op::Legacy(op) if op.counts() => usize::MAX,
+            Op::Alu(_) => inst.lanes(),
+            Op::Dot => args.len() / 2,
+            _ => 1,
+        };
+        let mut readers = [0; 2];
+        for port in args.iter().step_by(step).filter_map(|&arg| self.port(arg)) {
+            readers[port as usize] += 1;
         }
+        [Port::Constant, Port::Input].into_iter().filter(move |&port| readers[port as usize] > 1)
+    }
+
+    fn reads(&self, id: InstId, port: Port) -> SmallVec<[Read; 3]> {
+        let args = self.function.args(id);
         let read = |group: Group| {
             let lanes: Lanes = group.values(args).into_iter().filter(|value| value.is_some()).collect();
             lanes.first().is_some_and(|&first| self.port(first) == Some(port)).then_some(Read { group, lanes })
@@ -207,6 +240,9 @@ impl Copier<'_> {
         if reads.len() > most || is_mixed || !reads.iter().all(|read| self.is_one_register(first, read.lanes[0])) {
             return false;
         }
+        if !self.is_literal(first) {
+            return true;
+        }
         let bits = |read: &Read| -> SmallVec<[u32; 4]> {
             read.lanes.iter().filter_map(|&lane| self.function.constant(lane)).collect()
         };
@@ -214,7 +250,7 @@ impl Copier<'_> {
         words.sort_unstable();
         words.dedup();
         let is_exact = takes_no_swizzle(self.program, &self.abilities, self.function[id].op);
-        if words.is_empty() || (self.abilities.can(Can::SWIZZLE) && !is_exact) {
+        if self.abilities.can(Can::SWIZZLE) && !is_exact {
             return words.len() <= 4;
         }
         // A vector lies as its reader's components do, with its repeats, so there is room for only one.
@@ -223,32 +259,49 @@ impl Copier<'_> {
         vectors.next().is_none() && vector.len() + words.iter().filter(|word| !vector.contains(word)).count() <= 4
     }
 
-    fn count_clashes(&mut self, id: InstId, change: i32) {
-        for port in [Port::Constant, Port::Input] {
+    /// Returns whether `id` has any.
+    fn count_clashes(&mut self, id: InstId, change: i32) -> bool {
+        let mut clashes = false;
+        for port in self.shared_ports(id) {
             let reads = self.reads(id, port);
             if !self.fit(id, &reads) {
+                clashes = true;
                 for read in reads {
                     *self.clashes.entry(self.key(read.lanes[0])).or_default() += change;
                 }
             }
         }
+        clashes
     }
 
-    /// The open copy that holds all of `lanes` or has room for the rest, and those that it lacks.
+    /// The latest copy that holds all of `lanes`, or else the open one with room for the fewest that it lacks, and those.
     fn find_copy(&self, lanes: &[Value]) -> Option<(usize, Lanes)> {
-        let candidates = self.copies.iter().enumerate().rev().filter_map(|(position, copy)| {
+        let mut best: Option<(usize, Lanes)> = None;
+        for (position, copy) in self.copies.iter().enumerate().rev() {
             let held = self.function.args(copy.inst);
+            let can_grow = !copy.is_closed && held.len() < 4 && self.is_one_place(held[0], lanes[0]);
+            if !can_grow && !held.iter().any(|&other| self.is_same(other, lanes[0])) {
+                continue;
+            }
             let lacking = self.lacking(held, lanes);
-            let has_room = !copy.is_closed && held.len() + lacking.len() <= 4 && self.is_one_place(held[0], lanes[0]);
-            (lacking.is_empty() || has_room).then_some((position, lacking))
-        });
-        candidates.min_by_key(|(_, lacking)| lacking.len())
+            if lacking.is_empty() {
+                return Some((position, lacking));
+            }
+            if can_grow
+                && held.len() + lacking.len() <= 4
+                && best.as_ref().is_none_or(|best| lacking.len() < best.1.len())
+            {
+                best = Some((position, lacking));
+            }
+        }
+        best
     }
 
     fn lacking(&self, held: &[Value], lanes: &[Value]) -> Lanes {
         let mut lacking = Lanes::new();
         for &lane in lanes {
-            if !held.iter().chain(&lacking).any(|&other| self.key(other) == self.key(lane)) {
+            let is_same = |&other: &Value| self.is_same(other, lane);
+            if !held.iter().any(is_same) && !lacking.iter().any(is_same) {
                 lacking.push(lane.plain());
             }
         }
@@ -256,7 +309,7 @@ impl Copier<'_> {
     }
 
     fn limit(&mut self, id: InstId) {
-        for port in [Port::Constant, Port::Input] {
+        for port in self.shared_ports(id) {
             let reads = self.reads(id, port);
             if self.fit(id, &reads) {
                 continue;
@@ -281,7 +334,7 @@ impl Copier<'_> {
     }
 
     fn copy(&mut self, id: InstId, read: &Read) {
-        let is_uniform = read.lanes.iter().all(|&lane| self.key(lane) == self.key(read.lanes[0]));
+        let is_uniform = read.lanes.iter().all(|&lane| self.is_same(lane, read.lanes[0]));
         // Without swizzles, a vector that repeats a lane needs it twice.
         let is_spelt_out =
             !self.abilities.can(Can::SWIZZLE) && !is_uniform && self.lacking(&[], &read.lanes).len() < read.lanes.len();
@@ -303,7 +356,7 @@ impl Copier<'_> {
         for (lane, position) in read.group.positions().enumerate() {
             let value = self.function.args(id)[position];
             if value.is_some() {
-                let held = self.function.args(inst).iter().position(|&other| self.key(other) == self.key(value));
+                let held = self.function.args(inst).iter().position(|&other| self.is_same(other, value));
                 self.function.args_mut(id)[position] =
                     inst.lane(held.filter(|_| !is_spelt_out).unwrap_or(lane)).modified_like(value);
             }

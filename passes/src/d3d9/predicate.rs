@@ -9,8 +9,9 @@ use hlslc_common::{Flags, OptimisationLevel, ShaderKind};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value};
 
 use super::loops::{Bound, Fate, bound, fate};
-use super::operands::{block_ids, operands};
+use super::operands::operands;
 use crate::analysis::{Nesting, Trips, count_trips};
+use crate::machine::block_ids;
 
 /// FXC unrolls a loop that it could run if the loop indexes an array of at most this length.
 const SHORT_ARRAY: u32 = 4;

@@ -7,8 +7,9 @@ use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Access, End, Function, InstFlags, InstId, Op, Program, Stage, Value};
 
-use super::operands::{add_like, block_ids, fixed_component, literal, operands};
+use super::operands::{add_like, fixed_component, literal, operands};
 use crate::analysis::Uses;
+use crate::machine::block_ids;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
@@ -23,10 +24,13 @@ pub(super) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else { return Ok(false) };
     let mut function = std::mem::take(&mut program.functions[entry]);
-    let (abilities, uses) = (Abilities::of(program.profile), Uses::new(&function));
+    let abilities = Abilities::of(program.profile);
+    let has_short_dots = abilities.is_pixel && function.placed().any(|id| is_short_dot(&function, id));
+    let uses = has_short_dots.then(|| Uses::new(&function));
     let zero = literal(&mut function, 0.0);
     let mut selector = Selector { program, function, abilities, uses, zero, insts: Vec::new() };
     for block in block_ids(&selector.function) {
+        selector.insts.reserve(selector.function[block].insts.len() + 4);
         for id in std::mem::take(&mut selector.function[block].insts) {
             selector.define_operands(id);
             selector.select(id);
@@ -49,11 +53,16 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     Ok(true)
 }
 
+fn is_short_dot(function: &Function, id: InstId) -> bool {
+    matches!(function[id].op, Op::Dot) && function.args(id).len() == 4
+}
+
 struct Selector<'a> {
     program: &'a Program,
     function: Function,
     abilities: Abilities,
-    uses: Uses,
+    /// Only counted if there is a `dp2add` to make.
+    uses: Option<Uses>,
     zero: Value,
     /// The current block so far.
     insts: Vec<InstId>,
@@ -63,7 +72,11 @@ impl Selector<'_> {
     /// The validator refuses reads of what nothing has written, and gaps in some outputs.
     fn define_operands(&mut self, id: InstId) {
         let function = &mut self.function;
-        let is_undefined = |function: &Function, value: Value| value.is_some() && function.op(value) == Op::Undef;
+        let is_undefined =
+            |function: &Function, value: Value| value.is_some() && matches!(function.op(value), Op::Undef);
+        if !function.args(id).iter().any(|&arg| is_undefined(function, arg)) {
+            return;
+        }
         let needed = match function[id].op {
             Op::Output(element) if self.program.elements[element].system_value == SystemValue::None => {
                 let is_defined = |&arg: &Value| arg.is_some() && !is_undefined(function, arg);
@@ -120,7 +133,7 @@ impl Selector<'_> {
             Op::Legacy(LegacyOp::Kill) => {
                 function.args_mut(id).iter_mut().filter(|arg| arg.is_none()).for_each(|arg| *arg = first);
             }
-            Op::Dot if function.args(id).len() == 4 => self.short_dot(id),
+            Op::Dot if is_short_dot(function, id) => self.short_dot(id),
             Op::Alu(Alu::FAdd) => self.add_to_short_dot(id),
             Op::Legacy(LegacyOp::Less | LegacyOp::AtLeast | LegacyOp::Equal | LegacyOp::Unequal) => {
                 for position in 0..2 {
@@ -146,11 +159,11 @@ impl Selector<'_> {
     }
 
     fn add_to_short_dot(&mut self, id: InstId) {
-        let &[a, b] = self.function.args(id) else { return };
+        let (Some(uses), &[a, b]) = (&self.uses, self.function.args(id)) else { return };
         for (dot, addend) in [(a, b), (b, a)] {
             if let (Op::Legacy(LegacyOp::Dot2Add), &[a0, a1, b0, b1, zero]) =
                 (self.function.op(dot), self.function.args(dot.inst()))
-                && (zero, self.uses.of(dot), dot.has_modifiers()) == (self.zero, 1, false)
+                && (zero, uses.of(dot), dot.has_modifiers()) == (self.zero, 1, false)
                 && self.function[dot.inst()].flags.is_empty()
             {
                 return self.function.rewrite(id, Op::Legacy(LegacyOp::Dot2Add), &[a0, a1, b0, b1, addend]);

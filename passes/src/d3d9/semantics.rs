@@ -16,11 +16,11 @@ pub(super) const PASS: Pass = Pass::new(
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     for function in program.functions.iter().map(|(_, function)| function) {
-        for value in function.uses() {
+        function.uses().for_each(|value| {
             if let Op::Input(element) = function.op(value) {
                 program.elements[element].used |= 1 << value.lane();
             }
-        }
+        });
     }
     if program.profile.is_level9() {
         bind_level9(program, context.diagnostics);
@@ -180,8 +180,8 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
 fn check_main_outputs(program: &Program, diagnostics: &mut Diagnostics) {
     let is_pixel = program.profile.kind == ShaderKind::Pixel;
     let (code, semantic) = if is_pixel { (4530, "COLOR") } else { (4541, "POSITION") };
-    let is_main =
-        |it: &&Element| it.port == Port::Output && it.lanes == 4 && usage_of(&it.semantic) == usage_of(semantic);
+    let usage = usage_of(semantic);
+    let is_main = |it: &&Element| it.port == Port::Output && it.lanes == 4 && usage_of(&it.semantic) == usage;
     let outputs = || program.elements.iter().map(|(_, element)| element).filter(is_main);
     let has = |index: u32| outputs().any(|element| element.index == index);
     if !has(0) {

@@ -111,11 +111,14 @@ struct Lowerer<'a> {
 
 /// The most lanes and expressions that one shader may take before it is inlined and unrolled.
 const BUDGET: usize = 1 << 24;
+/// The most values that its jumps may pass in all.
+const MOST_PASSED: usize = 1 << 22;
 
 impl<'a> Lowerer<'a> {
     fn new(module: &'a Module, profile: Profile, flags: Flags, diagnostics: &'a mut Diagnostics) -> Self {
         let mut b = Builder::new(Name::default(), 256);
         b.relaxed = !flags.contains(Flags::IEEE_STRICT) && !mentions_precise(module);
+        b.allowance = MOST_PASSED;
         Self {
             module,
             profile,
@@ -137,6 +140,10 @@ impl<'a> Lowerer<'a> {
     fn run(mut self, roots: impl FnOnce(&mut Self) -> Result) -> Result<Program> {
         roots(&mut self)?;
         self.lower_callees()?;
+        if self.b.is_overgrown() {
+            return self
+                .fail(3079, format!("the shader's branches pass on more than the limit of {MOST_PASSED} values"));
+        }
         self.program.files = self.diagnostics.files().to_vec();
         Ok(self.program)
     }

@@ -121,7 +121,7 @@ impl Lowerer<'_> {
         frame.boolean_words.clear();
         let capacity = if self.calls.is_done() { 0 } else { 64 };
         let mut next = Builder::new(name.clone(), capacity);
-        next.relaxed = self.b.relaxed;
+        (next.relaxed, next.allowance) = (self.b.relaxed, self.b.allowance);
         let mut function = std::mem::replace(&mut self.b, next).finish(results);
         function.name = name.clone();
         function

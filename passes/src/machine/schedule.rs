@@ -4,8 +4,9 @@
 //! before its first user; the others keep their order. A block keeps its old order unless the new one is better.
 
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
-use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Stage, Value};
+use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Stage};
 
 use super::block_ids;
 use crate::analysis::Uses;
@@ -22,7 +23,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             continue;
         }
         let mut scheduler = Scheduler::new(function);
-        for block in block_ids(function).filter(|&block| function[block].insts.len() >= SHORTEST).collect::<Vec<_>>() {
+        for block in block_ids(function) {
             if let Some(order) = scheduler.improve(function, block) {
                 function[block].insts = order;
                 changed = true;
@@ -35,150 +36,153 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
 /// Shorter blocks have nothing to gain.
 const SHORTEST: usize = 6;
 
+/// An instruction of the current block, which is named by its position.
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// Where its sources end among those of the block.
+    sources_end: u32,
+    /// Its readers that have not been placed.
+    waiting: u32,
+    /// The lanes that something after the block's instructions reads, as a mask.
+    escaping: u8,
+    live: u8,
+    touches_memory: bool,
+}
+
+/// An instruction of the block that another reads, and the lanes of it that take a register for that.
+#[derive(Clone, Copy)]
+struct Source {
+    position: u32,
+    lanes: u8,
+}
+
+fn count(lanes: u8) -> u32 {
+    [0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4][usize::from(lanes & 15)]
+}
+
 struct Scheduler {
+    /// Those in a value's own block stop counting when that has been surveyed.
     uses: Uses,
     /// By instruction: one more than its position in the current block; 0 outside it.
     positions: Vec<u32>,
-    /// By instruction: its readers in the block that have not been placed.
-    waiting: Vec<u32>,
-    /// By instruction: the lanes that are live, as a mask.
-    live: Vec<u8>,
-    pressure: i32,
+    nodes: Vec<Node>,
+    sources: Vec<Source>,
+    /// The lanes that are live before all that is placed.
+    pressure: u32,
 }
 
 impl Scheduler {
     fn new(function: &Function) -> Self {
-        let count = function.insts.len();
-        Self {
-            uses: Uses::new(function),
-            positions: vec![0; count],
-            waiting: vec![0; count],
-            live: vec![0; count],
-            pressure: 0,
-        }
-    }
-
-    fn is_local(&self, value: Value) -> bool {
-        value.is_some() && self.positions[value.inst().index()] != 0
+        let (uses, positions) = (Uses::new(function), vec![0; function.insts.len()]);
+        Self { uses, positions, nodes: Vec::new(), sources: Vec::new(), pressure: 0 }
     }
 
     fn improve(&mut self, function: &Function, block: BlockId) -> Option<Vec<InstId>> {
         let insts = &function[block].insts;
-        if insts.iter().any(|&id| function[id].op == Op::Residency) {
+        if insts.len() < SHORTEST || insts.iter().any(|&id| matches!(function[id].op, Op::Residency)) {
             return None;
         }
-        for (position, id) in (1..).zip(insts) {
-            self.positions[id.index()] = position;
-        }
-        let escaping = self.escaping(function, insts);
-        self.start(insts, &escaping);
-        let old_peak = insts.iter().rev().map(|&id| self.place(function, id)).max().unwrap_or(0);
-        let mut better = None;
-        if old_peak > 4 {
-            self.start(insts, &escaping);
-            let (order, peak) = self.order(function, insts);
-            better = (peak < old_peak).then_some(order);
-        }
-        insts.iter().for_each(|id| self.positions[id.index()] = 0);
-        better
+        self.survey(function, insts);
+        self.start();
+        let old_peak = (0..insts.len()).rev().map(|position| self.place(position)).max().filter(|&peak| peak > 4)?;
+        self.start();
+        Some(self.order(old_peak)?.iter().rev().map(|&position| insts[position]).collect())
     }
 
-    /// For each instruction of the block, the lanes that something after the block's instructions reads.
-    fn escaping(&mut self, function: &Function, insts: &[InstId]) -> Vec<u8> {
-        for &arg in insts.iter().flat_map(|&id| function.args(id)).filter(|arg| arg.is_some()) {
-            self.uses.remove(arg);
-        }
-        let masks =
-            insts.iter().map(|&id| self.uses.lanes(id).fold(0, |mask, value| mask | 1 << value.lane())).collect();
-        insts.iter().for_each(|&id| self.uses.add(function.args(id)));
-        masks
-    }
-
-    fn start(&mut self, insts: &[InstId], escaping: &[u8]) {
-        for (id, &mask) in insts.iter().zip(escaping) {
-            self.live[id.index()] = mask;
-        }
-        self.pressure = escaping.iter().map(|mask| mask.count_ones() as i32).sum();
-    }
-
-    /// Whether an operand of `user` takes a register. What only an output reads is written straight to it.
-    fn takes_register(&self, function: &Function, user: InstId, arg: Value) -> bool {
-        self.is_local(arg)
-            && !function.op(arg).is_operand()
-            && !(matches!(function[user].op, Op::Output(_)) && self.uses.of(arg) == 1)
-    }
-
-    /// Accounts for `id` coming just before all that is placed, and returns the pressure there.
-    fn place(&mut self, function: &Function, id: InstId) -> i32 {
-        self.pressure -= std::mem::take(&mut self.live[id.index()]).count_ones() as i32;
-        for &arg in function.args(id) {
-            if self.takes_register(function, id, arg) && self.live[arg.inst().index()] >> arg.lane() & 1 == 0 {
-                self.live[arg.inst().index()] |= 1 << arg.lane();
-                self.pressure += 1;
+    /// Makes the nodes and sources of a block.
+    fn survey(&mut self, function: &Function, insts: &[InstId]) {
+        self.nodes.clear();
+        self.nodes.reserve(insts.len());
+        self.sources.clear();
+        self.sources.reserve(2 * insts.len());
+        for (after, &id) in (1..).zip(insts) {
+            let (op, first) = (function[id].op, self.sources.len());
+            for &arg in function.args(id) {
+                let Some(position) = self.positions.get(arg.inst().index()).and_then(|it| it.checked_sub(1)) else {
+                    continue;
+                };
+                // What only an output reads is written straight to it.
+                let is_free = function.op(arg).is_operand() || (matches!(op, Op::Output(_)) && self.uses.of(arg) == 1);
+                let lanes = if is_free { 0 } else { 1 << arg.lane() };
+                if let Some(known) = self.sources[first..].iter_mut().find(|source| source.position == position) {
+                    known.lanes |= lanes;
+                } else {
+                    self.sources.push(Source { position, lanes });
+                    self.nodes[position as usize].waiting += 1;
+                }
             }
+            let (sources_end, touches_memory) = (self.sources.len() as u32, op.effect() >= Effect::Reads);
+            self.nodes.push(Node { sources_end, touches_memory, ..Node::default() });
+            self.positions[id.index()] = after;
+        }
+        for (node, &id) in self.nodes.iter_mut().zip(insts).rev() {
+            node.escaping = self.uses.lanes(id).fold(0, |mask, value| mask | 1 << value.lane());
+            self.positions[id.index()] = 0;
+            for &arg in function.args(id) {
+                if self.positions.get(arg.inst().index()).is_some_and(|&after| after != 0) {
+                    self.uses.remove(arg);
+                }
+            }
+        }
+    }
+
+    fn sources_of(&self, position: usize) -> Range<usize> {
+        let start = position.checked_sub(1).map_or(0, |before| self.nodes[before].sources_end);
+        start as usize..self.nodes[position].sources_end as usize
+    }
+
+    fn start(&mut self) {
+        self.nodes.iter_mut().for_each(|node| node.live = node.escaping);
+        self.pressure = self.nodes.iter().map(|node| count(node.live)).sum();
+    }
+
+    /// Accounts for an instruction coming just before all that is placed, and returns the pressure there.
+    fn place(&mut self, position: usize) -> u32 {
+        self.pressure -= count(self.nodes[position].live);
+        for source in &self.sources[self.sources_of(position)] {
+            let live = &mut self.nodes[source.position as usize].live;
+            self.pressure += count(source.lanes & !*live);
+            *live |= source.lanes;
         }
         self.pressure
     }
 
-    fn frees_lanes(&self, function: &Function, id: InstId) -> bool {
-        let args = function.args(id);
-        let is_new = |&(position, &arg): &(usize, &Value)| {
-            self.takes_register(function, id, arg)
-                && self.live[arg.inst().index()] >> arg.lane() & 1 == 0
-                && !args[..position].contains(&arg)
-        };
-        args.iter().enumerate().filter(is_new).count() as u32 <= self.live[id.index()].count_ones()
+    fn frees_lanes(&self, position: usize) -> bool {
+        let new = |source: &Source| count(source.lanes & !self.nodes[source.position as usize].live);
+        self.sources[self.sources_of(position)].iter().map(new).sum::<u32>() <= count(self.nodes[position].live)
     }
 
-    fn order(&mut self, function: &Function, insts: &[InstId]) -> (Vec<InstId>, i32) {
+    /// The new order, last first, if it keeps the pressure below `old_peak`.
+    fn order(&mut self, old_peak: u32) -> Option<Vec<usize>> {
         // Instructions that touch memory keep their order: each waits for the next.
-        let mut in_memory: Vec<InstId> =
-            insts.iter().copied().filter(|&id| function[id].op.effect() >= Effect::Reads).collect();
+        let positions = 0..self.nodes.len();
+        let mut in_memory: Vec<usize> = positions.clone().filter(|&at| self.nodes[at].touches_memory).collect();
         in_memory.pop();
-        for id in insts
-            .iter()
-            .flat_map(|&id| function.args(id))
-            .filter(|&&arg| self.is_local(arg))
-            .map(|arg| arg.inst())
-            .chain(in_memory.clone())
-            .collect::<Vec<_>>()
-        {
-            self.waiting[id.index()] += 1;
-        }
-        let mut ready: BinaryHeap<u32> =
-            (0..).zip(insts).filter(|(_, id)| self.waiting[id.index()] == 0).map(|(position, _)| position).collect();
-        let (mut order, mut peak, mut fresh) = (Vec::with_capacity(insts.len()), 0, Vec::new());
+        in_memory.iter().for_each(|&at| self.nodes[at].waiting += 1);
+        let mut ready: BinaryHeap<usize> = positions.filter(|&at| self.nodes[at].waiting == 0).collect();
+        let (mut order, mut fresh) = (Vec::with_capacity(self.nodes.len()), Vec::with_capacity(16));
         loop {
-            let id = match fresh.pop() {
-                Some(id) if self.frees_lanes(function, id) => id,
-                Some(id) => {
-                    ready.push(self.positions[id.index()] - 1);
+            let next = match fresh.pop() {
+                Some(at) if !self.frees_lanes(at) => {
+                    ready.push(at);
                     continue;
                 }
-                None => match ready.pop() {
-                    Some(position) => insts[position as usize],
-                    None => break,
-                },
+                freeing => freeing.or_else(|| ready.pop()),
             };
-            peak = peak.max(self.place(function, id));
-            order.push(id);
-            let before = (function[id].op.effect() >= Effect::Reads).then(|| in_memory.pop()).flatten();
-            let first_fresh = fresh.len();
-            for needed in function
-                .args(id)
-                .iter()
-                .filter(|&&arg| self.positions.get(arg.inst().index()) > Some(&0))
-                .map(|arg| arg.inst())
-                .chain(before)
-            {
-                self.waiting[needed.index()] -= 1;
-                if self.waiting[needed.index()] == 0 {
+            let Some(position) = next else { return Some(order) };
+            if self.place(position) >= old_peak {
+                return None;
+            }
+            order.push(position);
+            let before = if self.nodes[position].touches_memory { in_memory.pop() } else { None };
+            let (first_fresh, sources) = (fresh.len(), &self.sources[self.sources_of(position)]);
+            sources.iter().map(|source| source.position as usize).chain(before).for_each(|needed| {
+                self.nodes[needed].waiting -= 1;
+                if self.nodes[needed].waiting == 0 {
                     fresh.push(needed);
                 }
-            }
-            fresh[first_fresh..].sort_unstable_by_key(|id| self.positions[id.index()]);
+            });
+            fresh[first_fresh..].sort_unstable();
         }
-        order.reverse();
-        (order, peak)
     }
 }

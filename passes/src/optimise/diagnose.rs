@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diagnostics, ShaderKind};
-use hlslc_vsir::{Barrier, End, Function, InstId, Note, Op, Program, Type, Value};
+use hlslc_vsir::{Barrier, End, Function, InstFlags, InstId, Note, Op, Program, Type, Value};
 
 use crate::analysis::{Nesting, Uniformity};
 use crate::{Context, Outcome, Pass};
@@ -26,7 +26,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         }
         for (_, block) in function.blocks.iter() {
             if let End::If { condition: value, .. } | End::Switch { selector: value, .. } = block.end
-                && function.op(value) == Op::Undef
+                && is_uninitialised(function, value)
             {
                 diagnostics.error(block.span, 4000, UNINITIALISED);
             }
@@ -63,10 +63,13 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
         }
         _ => {}
     }
-    check_bounds(program, function, id, id, diagnostics);
+    if !inst.op.is_lanewise() {
+        check_bounds(program, function, id, id, diagnostics);
+    }
     let is_store = matches!(inst.op, Op::Output(_) | Op::Store { .. });
     for &arg in args.iter().filter(|arg| arg.is_some()) {
         match function.op(arg) {
+            Op::Undef if !is_uninitialised(function, arg) => {}
             Op::Undef if matches!(inst.op, Op::Output(_)) && args.iter().any(|&lane| is_defined(function, lane)) => {
                 diagnostics.warning(inst.span, 3578, "an output is not completely initialised");
             }
@@ -74,12 +77,18 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
             Op::Param if function.ty(arg) == Type::Handle => {
                 diagnostics.error(inst.span, 3512, "which resource is meant must be known when compiling");
             }
+            Op::Input(_) if function.args(arg.inst())[0].is_none() => {}
             Op::Table { .. } | Op::Resource(_) | Op::Input(_) => {
                 check_bounds(program, function, arg.inst(), id, diagnostics)
             }
             _ => {}
         }
     }
+}
+
+/// What a pass left undefined is read only by code that cannot run, such as the later copies of a loop that returns.
+fn is_uninitialised(function: &Function, value: Value) -> bool {
+    function.op(value) == Op::Undef && !function[value.inst()].flags.contains(InstFlags::UNREAD)
 }
 
 fn is_defined(function: &Function, value: Value) -> bool {

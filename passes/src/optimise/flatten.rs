@@ -1,10 +1,12 @@
 //! If-conversion: runs both arms of an `if` and selects, where the source or the target asks for that, or where the
 //! arms are cheaper than a branch. Switches that cannot stay become `if`s first.
 
-use hlslc_common::{Flags, OptimisationLevel};
+use std::cell::LazyCell;
+
+use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Type};
 
-use super::rebuild::{Plan, Rewrite, Site, rebuild};
+use super::rebuild::{Plan, Plans};
 use super::replace_functions;
 use crate::analysis::{Nesting, Uniformity};
 use crate::d3d9::tested_boolean;
@@ -36,28 +38,16 @@ impl Contents {
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let changed = replace_functions(program, |program, function| {
-        if function.blocks.len() == 1 {
-            return None;
-        }
-        let plans = plan(program, function, context);
-        plans.iter().any(|plan| !matches!(plan, Plan::Copy)).then(|| rebuild(function, true, &mut Planned(plans)))
+        (function.blocks.len() > 1).then(|| flatten(program, function, context.diagnostics))?
     });
     context.diagnostics.check().map(|()| changed)
 }
 
-struct Planned(Vec<Plan<'static>>);
-
-impl<'a> Rewrite<'a> for Planned {
-    fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
-        self.0[site.head.index()]
-    }
-}
-
 /// Decides from the innermost constructs outwards.
-fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Vec<Plan<'static>> {
+fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Option<Function> {
     let (target, nesting) = (Target::of(program.profile), Nesting::new(function));
     let is_old = program.profile.is_d3d9() || program.profile.is_level9();
-    let uniformity = is_old.then(|| Uniformity::new(program, function, &nesting, true));
+    let uniformity = LazyCell::new(|| Uniformity::new(program, function, &nesting, true));
     let budget = if program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
         u32::MAX
     } else if program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled
@@ -67,36 +57,36 @@ fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Ve
         MOST_SPECULATED
     };
     let mut contents = vec![Contents::default(); function.blocks.len()];
-    let mut plans = vec![Plan::Copy; function.blocks.len()];
+    let mut plans = Plans::new(function);
     for (id, block) in function.blocks.iter().rev() {
         let mut inside = contents[id.index()];
         match block.end {
             End::If { condition, merge, hint, .. } => {
                 let is_static =
                     target.static_branches && is_old && tested_boolean(program, function, condition).is_some();
-                let diverges = uniformity.as_ref().is_some_and(|uniformity| uniformity.varies(condition));
+
                 let picks_resource = function[merge].params.iter().any(|&param| function[param].ty == Type::Handle);
                 let must = hint == Hint::Flatten
                     || !(target.branches || is_static)
-                    || (diverges && inside.has_derivatives && hint != Hint::Keep);
+                    || (is_old && inside.has_derivatives && hint != Hint::Keep && uniformity.varies(condition));
                 inside.cost = inside.cost.saturating_add(function[merge].params.len() as u32);
                 if hint == Hint::Keep && !(target.branches || is_static) {
                     let message = format!("the if is marked [branch], but {} cannot branch on this", program.profile);
-                    context.diagnostics.error(block.span, 3528, message);
+                    diagnostics.error(block.span, 3528, message);
                 }
                 if hint == Hint::Flatten && inside.is_stuck && has_side_effects(function, id) {
-                    context.diagnostics.error(block.span, 3705, "an if with side effects cannot be flattened");
+                    diagnostics.error(block.span, 3705, "an if with side effects cannot be flattened");
                 }
                 let is_cheap = hint != Hint::Keep && !picks_resource && !is_static && inside.cost <= budget;
                 if !inside.is_stuck && (must || is_cheap) {
-                    plans[id.index()] = Plan::Flatten;
+                    plans[id] = Plan::Flatten;
                 } else {
                     inside.cost = u32::MAX;
                     inside.is_stuck |= hint == Hint::Keep && target.branches;
                 }
             }
             End::Switch { hint, .. } if !target.switches || matches!(hint, Hint::Flatten | Hint::Chain) => {
-                plans[id.index()] = Plan::Chain;
+                plans[id] = Plan::Chain;
                 inside.is_stuck = true;
             }
             End::Jump { kind: JumpKind::Merge, .. } => {}
@@ -107,15 +97,7 @@ fn plan(program: &Program, function: &Function, context: &mut Context<'_>) -> Ve
             contents[parent.index()].add(inside);
         }
     }
-    // What stands in a flattened arm is flattened with it.
-    for (id, block) in function.blocks.iter() {
-        if matches!(block.end, End::If { .. })
-            && nesting.parent(id).is_some_and(|head| matches!(plans[head.index()], Plan::Flatten))
-        {
-            plans[id.index()] = Plan::Flatten;
-        }
-    }
-    plans
+    plans.carry_out(function, &nesting)
 }
 
 fn is_stuck(op: Op) -> bool {

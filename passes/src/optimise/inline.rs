@@ -50,7 +50,8 @@ fn calls(function: &Function) -> impl Iterator<Item = (FunctionId, Span)> + '_ {
 fn check_growth(program: &Program) -> Result<(), (Span, u16, String)> {
     let mut graph = DiGraph::<(usize, usize), ()>::with_capacity(program.functions.len(), program.functions.len());
     for (_, function) in program.functions.iter() {
-        graph.add_node((function.insts.len() + function.blocks.len(), 0));
+        let ends: usize = function.blocks.iter().map(|(_, block)| 1 + block.end.args().len() / 4).sum();
+        graph.add_node((function.insts.len() + ends, 0));
     }
     for (id, function) in program.functions.iter() {
         graph.extend_with_edges(calls(function).map(|(callee, _)| (callee.index() as u32, id.index() as u32)));

@@ -54,3 +54,24 @@ fn the_last_round_that_a_hint_allows_does_not_take_a_break() {
 fn tests_of_integers_need_no_bitwise_operations() {
     floats(2, &[("float2(i.z || i.y, any(i.zz * j.xy))", &[1.0, 0.0])]);
 }
+
+#[test]
+fn copies_that_never_run_read_no_uninitialised_variable() {
+    let nest = |start: &str, body: &str| {
+        format!("for (int n = 4; n > 0; n--) [unroll(3)] for (int k = {start}; k < 3; k++) {{ {body} }} return 9;")
+    };
+    #[rustfmt::skip]
+    floats(3, &[
+        (&nest("three - 2", "if (n) return n + k;"), &[5.0]),
+        (&nest("three", "if (n) return n + k;"), &[9.0]),
+        (&format!("bool on = a.x > 0; {}", nest("three - 2", "if (n) { [branch] if (on) return 1; return 2; } on = a[k] > 1;")), &[1.0]),
+    ]);
+}
+
+#[test]
+fn a_variable_that_unrolling_leaves_uninitialised_is_still_refused() {
+    let text = "float4 main() : SV_Target {
+        float x; [unroll] for (int k = 0; k < 3; k++) { if (k == 5) x = a.x; if (a[k] > 9) break; } return x * a; }";
+    let error = super::build("ps_4_0", super::Way::Optimised, text).unwrap_err();
+    assert!(error.to_string().contains("X4000"), "{error}");
+}

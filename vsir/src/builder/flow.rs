@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::slots::{Changes, Mark};
 use super::{Builder, Scope, Slot};
-use crate::{Block, BlockId, Case, End, FunctionId, Hint, JumpKind, Op, Type, Value, Values};
+use crate::{Block, BlockId, Case, End, FunctionId, Hint, InstFlags, JumpKind, Op, Type, Value, Values};
 
 /// A jump whose target does not have its parameters yet.
 struct Edge {
@@ -127,7 +127,7 @@ impl Builder {
                 continue;
             }
             let ty = self.function.ty(*value);
-            let undefined = self.undef(ty);
+            let undefined = self.unread(ty);
             let (Some(last), Some(merge)) = (last, self.current) else {
                 *value = undefined;
                 continue;
@@ -300,7 +300,10 @@ impl Builder {
 
     fn jump(&mut self, position: usize, kind: JumpKind) {
         let Some(from) = self.end_block(End::Jump { kind, target: UNKNOWN, args: Values::new() }) else { return };
-        let edge = Edge { from, changes: self.changes_since(self.constructs[position].mark) };
+        let changes =
+            if self.is_overgrown() { Changes::new() } else { self.changes_since(self.constructs[position].mark) };
+        self.allowance = self.allowance.saturating_sub(changes.len());
+        let edge = Edge { from, changes };
         match &mut self.constructs[position] {
             Construct { kind: Kind::Loop(state), .. } if kind == JumpKind::Continue => state.continues.push(edge),
             construct => construct.exits.push(edge),
@@ -320,7 +323,10 @@ impl Builder {
             exits.iter().chain(&continues).flat_map(|edge| &edge.changes).map(|change| change.0).collect();
         changed.sort_unstable();
         changed.dedup();
-        if exits.is_empty() {
+        let carried = if let Kind::Loop(state) = &self.constructs[top].kind { state.carried.len() } else { 0 };
+        self.allowance = self.allowance.saturating_sub(changed.len().saturating_mul(exits.len()));
+        self.allowance = self.allowance.saturating_sub(carried.saturating_mul(continues.len()));
+        if exits.is_empty() || self.is_overgrown() {
             changed.clear();
         }
 
@@ -348,7 +354,8 @@ impl Builder {
         if let Some(Construct { kind: Kind::Loop(state), .. }) = self.constructs.pop() {
             self.slots.loops.pop();
             self.aim(&continues, state.header);
-            for &(slot, initial) in &state.carried {
+            let carried = if self.is_overgrown() { &[][..] } else { &state.carried };
+            for &(slot, initial) in carried {
                 self.add_arg(head, initial);
                 let (param, mut varies) = (state.params[&slot], false);
                 for edge in &continues {
@@ -373,7 +380,8 @@ impl Builder {
         // What leaves a loop uninitialised is to become zero, if the loop stays.
         let is_loop = matches!(self.function[head].end, End::Loop { .. });
         let mut defined = incoming.iter().copied().filter(|&value| is_loop || self.function.op(value) != Op::Undef);
-        let first = defined.next().unwrap_or(incoming[0]);
+        let is_from_source = |value: &Value| !self.function[value.inst()].flags.contains(InstFlags::UNREAD);
+        let first = defined.next().or_else(|| incoming.iter().copied().find(is_from_source)).unwrap_or(incoming[0]);
         if defined.all(|value| value == first) {
             return Some(first).filter(|&value| self.is_visible(value));
         }

@@ -36,6 +36,9 @@ pub struct Builder {
     /// Allows rewrites that change rounding, or assume finite floats, on instructions that are not precise. It must
     /// stay off until `precise` has been propagated to the instructions that feed precise ones.
     pub relaxed: bool,
+    /// How many more values may be passed along jumps, which can take the product of slots and paths. Once it is 0 the
+    /// builder passes none, and what it makes must be thrown away. There is no limit at first.
+    pub allowance: usize,
     pub(crate) function: Function,
     /// `None` while the code cannot run.
     current: Option<BlockId>,
@@ -63,6 +66,7 @@ impl Builder {
             flags: InstFlags::empty(),
             precision: Precision::Full,
             relaxed: false,
+            allowance: usize::MAX,
             function,
             current: Some(entry),
             numbered: HashTable::with_capacity(capacity),
@@ -109,6 +113,12 @@ impl Builder {
         self.current.is_some()
     }
 
+    /// Whether [`Self::allowance`] has run out.
+    #[inline]
+    pub fn is_overgrown(&self) -> bool {
+        self.allowance == 0
+    }
+
     /// Whether `value` may be used at this point.
     #[inline]
     pub fn is_visible(&self, value: Value) -> bool {
@@ -134,6 +144,13 @@ impl Builder {
 
     pub fn undef(&mut self, ty: Type) -> Value {
         self.place(Inst::new(Op::Undef, ty, 1, self.span), &[]).lane(0)
+    }
+
+    /// An undefined value with [`InstFlags::UNREAD`].
+    pub fn unread(&mut self, ty: Type) -> Value {
+        let mut inst = Inst::new(Op::Undef, ty, 1, self.span);
+        inst.flags = InstFlags::UNREAD;
+        self.place(inst, &[]).lane(0)
     }
 
     /// One lane of arithmetic. For a `mov` between types, use [`Self::bitcast`].
@@ -216,7 +233,7 @@ impl Builder {
     pub(crate) fn place(&mut self, mut inst: Inst, args: &[Value]) -> InstId {
         let leaf = self.function.would_be_leaf(inst.op, args);
         if leaf {
-            (inst.flags, inst.precision) = (InstFlags::empty(), Precision::Full);
+            (inst.flags, inst.precision) = (inst.flags & InstFlags::UNREAD, Precision::Full);
         } else if self.current.is_none() {
             return self.append(inst, args, false);
         }

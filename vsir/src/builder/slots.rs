@@ -41,7 +41,8 @@ pub(super) struct Mark {
 #[derive(Default)]
 pub(super) struct Slots {
     states: Vec<State>,
-    types: Vec<Type>,
+    /// Each with whether it is from [`Builder::new_relay`].
+    types: Vec<(Type, bool)>,
     /// Earlier states, oldest first.
     log: Vec<(Slot, State)>,
     /// The positions of the open loops among the constructs.
@@ -60,7 +61,7 @@ impl Slots {
     }
 
     pub(super) fn ty(&self, slot: Slot) -> Type {
-        self.types[slot.index()]
+        self.types[slot.index()].0
     }
 }
 
@@ -70,7 +71,15 @@ impl Builder {
     pub fn new_slot(&mut self, ty: Type) -> Slot {
         let slot = self.next_slot();
         self.slots.states.push(State { value: Value::NONE, loops: self.slots.loops.len() as u32 });
-        self.slots.types.push(ty);
+        self.slots.types.push((ty, false));
+        slot
+    }
+
+    /// Makes a slot that is written on every path that really reads it. On other paths it gives [`Self::unread`].
+    #[inline]
+    pub fn new_relay(&mut self, ty: Type) -> Slot {
+        let slot = self.new_slot(ty);
+        self.slots.types[slot.index()].1 = true;
         slot
     }
 
@@ -99,7 +108,8 @@ impl Builder {
     pub fn get(&mut self, slot: Slot) -> Value {
         let State { mut value, loops } = self.slots.states[slot.index()];
         if value.is_none() {
-            value = self.undef(self.slots.ty(slot));
+            let (ty, is_relay) = self.slots.types[slot.index()];
+            value = if is_relay { self.unread(ty) } else { self.undef(ty) };
         }
         for depth in loops as usize..self.slots.loops.len() {
             value = self.carried(self.slots.loops[depth], slot, value);

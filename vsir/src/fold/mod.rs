@@ -100,7 +100,7 @@ impl Builder {
     fn fold_copy(&mut self, ty: Type, mut source: Value) -> Value {
         let inner = &self.function[source.inst()];
         if inner.op == Op::Undef {
-            return self.undef(ty);
+            return if inner.flags.contains(InstFlags::UNREAD) { self.unread(ty) } else { self.undef(ty) };
         }
         if inner.op == Op::Alu(Alu::Mov) && !inner.flags.contains(InstFlags::PRECISE) {
             source = self.function.args(source.inst())[0];

@@ -5,14 +5,15 @@
 
 use hlslc_common::abilities::{Abilities, Can, SWIZZLES};
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, End, Function, Group, InstId, JumpKind, Op, Program, Value};
+use hlslc_vsir::{BlockId, End, Function, Group, InstId, Op, Program, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::banks::{BankId, Banks, permutations};
+use super::pins::{Banks, PERMUTATIONS};
 use crate::d3d9::flow::exhausted_exit;
-use crate::d3d9::operands::{add_like, block_ids, fixed_component, kept_apart, takes_no_swizzle};
-use crate::machine::liveness::{Range, tick};
+use crate::d3d9::operands::{add_like, fixed_component, kept_apart, takes_no_swizzle};
+use crate::machine::registers::{BankId, Range, Seating, tick};
+use crate::machine::{block_ids, insert_before};
 
 type Components = [Option<u8>; 4];
 /// The lanes of an operand, and whether it takes no swizzle.
@@ -28,6 +29,7 @@ struct Demand {
 }
 
 pub(super) fn arrange(program: &Program, abilities: &Abilities, function: &mut Function, banks: &mut Banks) {
+    let is_free = abilities.can(Can::SWIZZLE);
     let (mut rigid, mut lanewise, mut now) = (Vec::new(), Vec::new(), 0);
     for (block, contents) in function.blocks.iter() {
         for &user in &contents.insts {
@@ -36,7 +38,7 @@ pub(super) fn arrange(program: &Program, abilities: &Abilities, function: &mut F
             let splits = op.is_lanewise() || (matches!(op, Op::Output(_)) && !is_exact);
             if !op.is_operand() && (!op.is_lanewise() || function[user].lanes() > 1) {
                 let is_held = |group: &Group| {
-                    splits || group.values(function.args(user)).iter().any(|&it| banks.bank(it).is_some())
+                    (splits && !is_free) || group.positions().any(|at| banks.bank(function.args(user)[at]).is_some())
                 };
                 let groups = function.operand_groups(user).into_iter().filter(is_held);
                 if splits { &mut lanewise } else { &mut rigid }.extend(groups.map(|group| Demand {
@@ -50,26 +52,20 @@ pub(super) fn arrange(program: &Program, abilities: &Abilities, function: &mut F
         }
         now += tick::STEP;
     }
-    let hints = if abilities.can(Can::SWIZZLE) { Vec::new() } else { hints(program, function, banks) };
+    let hints = if is_free { Vec::new() } else { hints(program, function, banks) };
     let mut arranger =
         Arranger { program, abilities, function, banks, hints, copies: Vec::new(), latest: FxHashMap::default() };
     if arranger.function.blocks.len() > 1 {
         arranger.join_loop_exits();
         // Sharing columns only comes after the parameters have had their pick of them.
-        rigid.iter().chain(&lanewise).for_each(|demand| arranger.join(arranger.values(demand), false));
-        arranger.join_params();
+        rigid.iter().chain(&lanewise).for_each(|demand| arranger.banks.join_lanes(arranger.values(demand), false));
+        arranger.banks.join_params(arranger.function);
     }
     rigid.iter().for_each(|demand| arranger.satisfy(demand));
     for demands in lanewise.chunk_by(|a, b| a.user == b.user).rev() {
         arranger.suit(demands);
     }
-    let mut copies = arranger.copies.into_iter().peekable();
-    for block in block_ids(function).filter(|_| copies.len() > 0).collect::<Vec<_>>() {
-        for id in std::mem::take(&mut function[block].insts) {
-            function[block].insts.extend(std::iter::from_fn(|| copies.next_if(|it| it.0 == id)).map(|it| it.1));
-            function[block].insts.push(id);
-        }
-    }
+    insert_before(arranger.function, arranger.copies);
 }
 
 /// By value: the component in which it can be computed with no swizzle, if its operands have a say.
@@ -104,38 +100,12 @@ impl Arranger<'_> {
         demand.group.values(self.function.args(demand.user)).map(Value::plain)
     }
 
-    fn join(&mut self, values: [Value; 4], reuses: bool) {
-        for later in 1..4 {
-            (0..later).any(|earlier| self.banks.join(values[earlier], values[later], &[], reuses));
-        }
-    }
-
     /// The machine leaves a counted loop by itself, so no copy can stand on that edge.
     fn join_loop_exits(&mut self) {
         for exit in block_ids(self.function).filter_map(|header| exhausted_exit(self.function, header)) {
             let End::Jump { target, args, .. } = &self.function[exit].end else { continue };
             for (param, &arg) in self.function[*target].params.iter().zip(args) {
                 self.banks.join(param.lane(0), arg, &[(param.lane(0), arg)], true);
-            }
-        }
-    }
-
-    /// Tries to have each jump's arguments computed in their parameters' places, those that run most often first.
-    fn join_params(&mut self) {
-        let (function, banks) = (&*self.function, &mut *self.banks);
-        let mut senders: Vec<_> =
-            function.blocks.iter().filter_map(|(_, it)| Some((&it.end, it.end.receiver()?))).collect();
-        senders.sort_by_key(|(end, _)| {
-            (matches!(end, End::Loop { .. }), !matches!(end, End::Jump { kind: JumpKind::Continue, .. }))
-        });
-        for (end, target) in senders {
-            let pairs: Vec<_> =
-                function[target].params.iter().map(|it| it.lane(0)).zip(end.args().iter().copied()).collect();
-            for (position, &(param, arg)) in pairs.iter().enumerate() {
-                let of = |pair: &(Value, Value)| (banks.bank(pair.0), banks.bank(pair.1));
-                let alike = pairs[position..].iter().take(32).filter(|pair| of(pair) == of(&(param, arg)));
-                let same: SmallVec<[_; 4]> = alike.copied().collect();
-                banks.join(param, arg, &same, true);
             }
         }
     }
@@ -150,14 +120,21 @@ impl Arranger<'_> {
     /// The components from which the best swizzle reads `values` at `places`, and what that costs.
     fn best_swizzle(&self, values: [Value; 4], places: Components) -> (Components, u32) {
         let hints = values.map(|value| self.hint(value));
-        let options = SWIZZLES.iter().map(|swizzle| {
+        let mut best = (Components::default(), u32::MAX);
+        for swizzle in &SWIZZLES {
             let wanted: Components = std::array::from_fn(|lane| {
                 places[lane].filter(|_| values[lane].is_some()).map(|it| swizzle[usize::from(it)])
             });
-            let missed = hints.iter().zip(wanted).filter_map(|(&hint, wanted)| hint.filter(|it| Some(it.0) != wanted));
-            (wanted, missed.map(|it| it.1).sum())
-        });
-        options.min_by_key(|option| option.1).unwrap_or_default()
+            let cost =
+                (0..4).filter_map(|lane| hints[lane].filter(|it| Some(it.0) != wanted[lane])).map(|it| it.1).sum();
+            if cost < best.1 {
+                best = (wanted, cost);
+            }
+            if cost == 0 {
+                break;
+            }
+        }
+        best
     }
 
     /// Chooses the components of a lanewise instruction's results, then those of its operands.
@@ -173,7 +150,7 @@ impl Arranger<'_> {
                     }
                 }
             }
-            self.join(values, true);
+            self.banks.join_lanes(values, true);
         }
     }
 
@@ -182,24 +159,25 @@ impl Arranger<'_> {
         let groups = self.function.operand_groups(id);
         let vectors: SmallVec<[_; 3]> =
             groups.iter().map(|it| it.values(args).map(Value::plain)).filter(|&it| is_vector(it)).collect();
-        let is_open = |order: &[u8; 4]| {
+        let is_open = |order: &Seating| {
             results.iter().zip(order).all(|(&value, &to)| match (self.banks.seat_of(value), self.banks.pinned(value)) {
                 (_, Some(component)) => component == to,
                 (seat, None) => seat.is_none_or(|(bank, _)| !self.banks.is_pinned(bank, to)),
             })
         };
-        let cost = |order: &[u8; 4]| {
+        let cost = |order: &Seating| {
             let strays = results.iter().zip(order).filter(|&(&it, &to)| self.hint(it).is_some_and(|hint| hint.0 != to));
             (vectors.iter().map(|&values| self.best_swizzle(values, order.map(Some)).1).sum::<u32>(), strays.count())
         };
-        if let Some(order) = permutations().filter(is_open).min_by_key(cost) {
+        // Orders that differ only in lanes that the instruction lacks cost the same.
+        let is_first = |order: &Seating| order[self.function[id].lanes()..].is_sorted();
+        if let Some(order) = PERMUTATIONS.iter().copied().filter(is_first).filter(is_open).min_by_key(cost) {
             results.into_iter().zip(order).for_each(|(value, component)| _ = self.banks.pin(value, component));
         }
         results.map(|value| {
-            self.banks.seat_of(value).map(|(bank, column)| {
-                self.banks.pin_column(bank, column, column);
-                column
-            })
+            let (_, column) = self.banks.seat_of(value)?;
+            self.banks.pin(value, column);
+            Some(column)
         })
     }
 
@@ -221,7 +199,7 @@ impl Arranger<'_> {
                     *value = Value::NONE;
                 }
             }
-            self.join(seated, true);
+            self.banks.join_lanes(seated, true);
             self.copy_strays(demand, seated, wanted, moment)
         });
         if placed == values {
@@ -242,8 +220,9 @@ impl Arranger<'_> {
         let &(placed, block, since) = self.latest.get(&key)?;
         let wait = Range { start: since, end: moment.end };
         let copies = || (0..4).filter(|&lane| placed[lane] != key.0[lane] && !placed[..lane].contains(&placed[lane]));
-        let lasts =
-            |lane: usize| self.banks.seat_of(placed[lane]).is_some_and(|it| self.banks.is_free(it.0, it.1, wait));
+        let lasts = |lane: usize| {
+            self.banks.seat_of(placed[lane]).is_some_and(|it| self.banks[it.0].columns.is_free(it.1, wait))
+        };
         if block != demand.block || !self.may_read(demand.user, self.banks.bank(placed[0])?) {
             return None;
         }
@@ -262,6 +241,11 @@ impl Arranger<'_> {
     /// Copies into the bank that holds the most of the `seated` lanes, or into a new one, all that are not there.
     fn copy_strays(&mut self, demand: &Demand, seated: [Value; 4], wanted: Components, moment: Range) -> [Value; 4] {
         let values = self.values(demand);
+        let first = self.banks.bank(seated[0]).filter(|&host| self.may_read(demand.user, host));
+        let is_there = |lane: usize| values[lane].is_none() || self.banks.bank(seated[lane]) == first;
+        if first.is_some() && (0..4).all(is_there) {
+            return values;
+        }
         let is_twin = |lane: usize| wanted[lane].is_none() && values[..lane].contains(&values[lane]);
         let strays = |banks: &Banks, host: BankId| -> SmallVec<[usize; 4]> {
             (0..4)
@@ -273,9 +257,11 @@ impl Arranger<'_> {
             let strays = strays(banks, host);
             let suits = |lane: usize, column: u8| {
                 let is_movable = |to: u8| to == column || !(banks.is_pinned(host, column) || banks.is_pinned(host, to));
-                banks.is_free(host, column, moment) && wanted[lane].is_none_or(is_movable)
+                banks[host].columns.is_free(column, moment) && wanted[lane].is_none_or(is_movable)
             };
-            permutations()
+            PERMUTATIONS
+                .iter()
+                .copied()
                 .find(|order| strays.iter().all(|&lane| suits(lane, order[lane])))
                 .map(|order| (host, strays, order))
         };

@@ -4,10 +4,10 @@
 //! Lanes that are read together are joined into *banks*, and *pinned* to components where a rule asks for that. What
 //! still does not suit an instruction is copied, or, if the instruction is lanewise, computed in pieces.
 
-mod banks;
 mod components;
 mod outputs;
 mod pieces;
+mod pins;
 mod registers;
 
 use hlslc_common::abilities::Abilities;
@@ -30,7 +30,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let abilities = Abilities::of(program.profile);
     outputs::widen_repeated(program, &abilities, &mut function);
     let written = outputs::write_directly(program, &abilities, &mut function);
-    let mut banks = banks::Banks::new(&abilities, &function);
+    let mut banks = pins::first_banks(&abilities, &function);
     components::arrange(program, &abilities, &mut function, &mut banks);
     function.homes = vec![Home::None; function.value_count()];
     registers::assign(&abilities, &mut function, &banks);

@@ -7,7 +7,8 @@ use hlslc_vsir::{Function, Home, InstId, Op, Program, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
-use crate::d3d9::operands::{block_ids, fixed_results, is_temporary, takes_no_swizzle};
+use crate::d3d9::operands::{fixed_results, takes_no_swizzle};
+use crate::machine::{block_ids, is_temporary};
 
 /// Gives the instruction of `value` one more lane, which holds the same.
 fn repeat(abilities: &Abilities, function: &mut Function, value: Value) -> Option<Value> {

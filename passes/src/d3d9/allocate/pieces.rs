@@ -9,16 +9,9 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, Home, Inst, InstId, Op, Program, Type, Value};
 use smallvec::SmallVec;
 
-use crate::d3d9::operands::{block_ids, fixed_component, fixed_results, literal};
-
-/// What waits for the result of a lane.
-#[derive(Clone, Copy)]
-enum Reader {
-    Nobody,
-    Users(Value),
-    /// The argument at this position of the block's jump.
-    Jump(usize),
-}
+use crate::d3d9::operands::{fixed_component, fixed_results, literal};
+use crate::machine::registers::{MOST_SEARCHED, Reader, Turn, turns};
+use crate::machine::{block_ids, rename};
 
 #[derive(Clone, Copy)]
 struct Lane {
@@ -40,25 +33,26 @@ struct Piece {
 
 pub(super) fn split(program: &Program, abilities: &Abilities, function: &mut Function) {
     let (renamed, scratch) = (vec![Value::NONE; function.value_count()], function.temps);
-    let mut splitter =
-        Splitter { program, abilities, function, block: Function::ENTRY, insts: Vec::new(), renamed, scratch };
+    let mut splitter = Splitter {
+        program,
+        abilities,
+        function,
+        block: Function::ENTRY,
+        insts: Vec::new(),
+        pieces: Vec::new(),
+        renamed,
+        scratch,
+    };
     for block in block_ids(splitter.function) {
         splitter.block = block;
+        splitter.insts.reserve(splitter.function[block].insts.len() + 4);
         for id in std::mem::take(&mut splitter.function[block].insts) {
-            rename(&splitter.renamed, splitter.function.args_mut(id));
+            rename(splitter.function.args_mut(id), &splitter.renamed);
             splitter.instruction(id);
         }
-        rename(&splitter.renamed, splitter.function[block].end.args_mut());
+        rename(splitter.function[block].end.args_mut(), &splitter.renamed);
         splitter.jump();
         splitter.function[block].insts = std::mem::take(&mut splitter.insts);
-    }
-}
-
-fn rename(renamed: &[Value], values: &mut [Value]) {
-    for value in values {
-        if let Some(new) = renamed.get(value.index()).filter(|new| new.is_some()) {
-            *value = new.modified_like(*value);
-        }
     }
 }
 
@@ -69,6 +63,8 @@ struct Splitter<'a> {
     block: BlockId,
     /// The block so far.
     insts: Vec<InstId>,
+    /// Empty between instructions.
+    pieces: Vec<Piece>,
     /// By value: what it has become.
     renamed: Vec<Value>,
     /// The first register that holds nothing between instructions.
@@ -87,6 +83,9 @@ impl Splitter<'_> {
                 written.map(|(lane, &arg)| Lane::copy(arg, Home::Output { element, lane }, Reader::Nobody)).collect()
             }
             op if op.is_lanewise() && inst.lanes() > 1 && fixed_results(self.abilities, op).is_none() => {
+                if self.is_one_piece(id) {
+                    return self.insts.push(id);
+                }
                 let lane = |result: Value| Lane {
                     args: std::array::from_fn(|at| {
                         args.get(at * inst.lanes() + result.lane()).copied().unwrap_or_default()
@@ -104,6 +103,17 @@ impl Splitter<'_> {
         let mut inst = inst;
         (inst.op, inst.ty) = (if inst.op.is_lanewise() { inst.op } else { MOV }, Type::Float);
         self.write_all(inst, &lanes);
+    }
+
+    /// Whether arithmetic can stay as it is, on a machine that has every swizzle.
+    fn is_one_piece(&self, id: InstId) -> bool {
+        let (function, inst) = (&*self.function, &self.function[id]);
+        let is_one_operand = |lanes: &[Value]| lanes[1..].iter().all(|&lane| is_one_operand(function, lanes[0], lane));
+        let is_beside_first = |&result: &Value| is_one_register(function.home(id.lane(0)), function.home(result));
+        self.abilities.can(Can::SWIZZLE)
+            && !matches!(inst.op, MOV)
+            && id.lanes()[1..inst.lanes()].iter().all(is_beside_first)
+            && function.args(id).chunks(inst.lanes()).all(is_one_operand)
     }
 
     fn jump(&mut self) {
@@ -126,72 +136,68 @@ impl Splitter<'_> {
 
     fn can_join(&self, lanes: &[Lane], new: &Lane) -> bool {
         let function = &*self.function;
-        let is_one_register = |a: Home, b: Home| match (a, b) {
-            (Home::Temp { register: a, .. }, Home::Temp { register: b, .. }) => a == b,
-            (Home::Output { element: a, .. }, Home::Output { element: b, .. }) => a == b,
-            _ => false,
-        };
-        let is_one_operand = |operand: usize| {
-            let (a, b) = (lanes[0].args[operand], new.args[operand]);
-            if a.is_none() || (function.constant(a).is_some() && function.constant(b).is_some()) {
-                return true;
-            }
+        let has_swizzle = |operand: usize| {
             let mut wanted = [None; 4];
             for lane in lanes.iter().chain([new]) {
                 let fixed = fixed_component(self.program, function, lane.args[operand]);
                 wanted[self.component(lane.home)] =
                     fixed.or(Some(self.component(function.home(lane.args[operand])) as u8));
             }
-            (function.same_place(a, b) || is_one_register(function.home(a), function.home(b)))
-                && b.plain().modified_like(a) == b
-                && self.abilities.swizzle(wanted).is_some()
+            self.abilities.swizzle(wanted).is_some()
         };
-        is_one_register(lanes[0].home, new.home) && (0..3).all(is_one_operand)
+        let is_readable = |operand: usize| {
+            let (a, b) = (lanes[0].args[operand], new.args[operand]);
+            let is_free = || self.abilities.can(Can::SWIZZLE) || function.constant(a).is_some();
+            a.is_none() || (is_one_operand(function, a, b) && (is_free() || has_swizzle(operand)))
+        };
+        is_one_register(lanes[0].home, new.home) && (0..3).all(is_readable)
     }
 
     fn write_all(&mut self, inst: Inst, lanes: &[Lane]) {
-        let mut pieces: Vec<Piece> = Vec::new();
+        let (mut pieces, is_copy) = (std::mem::take(&mut self.pieces), matches!(inst.op, MOV));
         for lane in lanes {
             let is_there = self.function.home(lane.args[0]) == lane.home && !lane.args[0].has_modifiers();
-            if inst.op == MOV && inst.flags.is_empty() && is_there {
+            let oldest = pieces.len().saturating_sub(MOST_SEARCHED);
+            if is_copy && inst.flags.is_empty() && is_there {
                 self.deliver(lane.reader, lane.args[0]);
-            } else if let Some(piece) = pieces.iter_mut().find(|piece| self.can_join(&piece.lanes, lane)) {
+            } else if let Some(piece) = pieces[oldest..].iter_mut().find(|piece| self.can_join(&piece.lanes, lane)) {
                 piece.lanes.push(*lane);
             } else {
                 pieces.push(Piece { inst, lanes: smallvec::smallvec![*lane] });
             }
         }
-        if inst.op == MOV && lanes.len() <= 4 {
+        if is_copy && lanes.len() <= 4 {
             self.blend(&mut pieces);
         }
+        let lanes = || pieces.iter().enumerate().flat_map(|(at, piece)| piece.lanes.iter().map(move |lane| (at, lane)));
+        let writes = lanes().map(|(at, lane)| (at, lane.home));
+        let reads = lanes().flat_map(|(at, lane)| lane.args.map(|arg| (at, arg)));
         let mut spare = self.scratch;
-        while !pieces.is_empty() {
-            let is_read = |at: usize, home: Home| {
-                let others = pieces.iter().enumerate().filter(|&(other, _)| other != at).flat_map(|(_, it)| &it.lanes);
-                others.flat_map(|lane| lane.args).any(|arg| reads(self.function, arg, home))
-            };
-            if let Some(ready) = (0..pieces.len()).find(|&at| !pieces[at].lanes.iter().any(|it| is_read(at, it.home))) {
-                self.write(&pieces.remove(ready));
-                continue;
+        for turn in turns(self.function, pieces.len(), writes, reads) {
+            match turn {
+                Turn::Write(at) => _ = self.write(&pieces[at]),
+                Turn::SetAside(at) => {
+                    self.set_aside(&mut pieces[at], spare);
+                    spare += 1;
+                }
             }
-            // A cycle: one piece is computed aside, and copied when its place is free.
-            let is_aside = |piece: &Piece| matches!(self.function.home(piece.lanes[0].args[0]), Home::Temp { register, .. } if register >= self.scratch);
-            let at = pieces.iter().position(|piece| !is_aside(piece)).unwrap_or(0);
-            let piece = &mut pieces[at];
-            let aside = |lane: &Lane| Lane {
-                home: Home::Temp { register: spare, component: self.component(lane.home) as u8 },
-                reader: Reader::Nobody,
-                ..*lane
-            };
-            let id = self.write(&Piece { inst: piece.inst, lanes: piece.lanes.iter().map(aside).collect() });
-            piece.inst = Inst::new(MOV, Type::Float, 1, inst.span);
-            piece
-                .lanes
-                .iter_mut()
-                .zip(id.lanes())
-                .for_each(|(lane, held)| *lane = Lane::copy(held, lane.home, lane.reader));
-            spare += 1;
-            self.function.temps = self.function.temps.max(spare);
+        }
+        self.function.temps = self.function.temps.max(spare);
+        pieces.clear();
+        self.pieces = pieces;
+    }
+
+    /// Computes `piece` in the register `spare`, and leaves it a copy from there.
+    fn set_aside(&mut self, piece: &mut Piece, spare: u32) {
+        let aside = |lane: &Lane| Lane {
+            home: Home::Temp { register: spare, component: self.component(lane.home) as u8 },
+            reader: Reader::Nobody,
+            ..*lane
+        };
+        let id = self.write(&Piece { inst: piece.inst, lanes: piece.lanes.iter().map(aside).collect() });
+        piece.inst = Inst::new(MOV, Type::Float, 1, piece.inst.span);
+        for (lane, held) in piece.lanes.iter_mut().zip(id.lanes()) {
+            *lane = Lane::copy(held, lane.home, lane.reader);
         }
     }
 
@@ -203,11 +209,7 @@ impl Splitter<'_> {
         let source = input.lanes[0].args[0];
         let mut words: SmallVec<[u32; 6]> =
             literals.lanes.iter().filter_map(|it| function.constant(it.args[0])).collect();
-        let is_one_register = match (input.lanes[0].home, literals.lanes[0].home) {
-            (Home::Temp { register: a, .. }, Home::Temp { register: b, .. }) => a == b,
-            (Home::Output { element: a, .. }, Home::Output { element: b, .. }) => a == b,
-            _ => false,
-        };
+        let is_one_register = is_one_register(input.lanes[0].home, literals.lanes[0].home);
         let is_possible = !words.is_empty() && is_one_register && matches!(function.op(source), Op::Input(_));
         words.retain(|word| *word != 0 && *word != 1f32.to_bits());
         let is_allowed = self.abilities.can(Can::SWIZZLE) && !self.program.flags.contains(Flags::IEEE_STRICT);
@@ -222,8 +224,10 @@ impl Splitter<'_> {
     }
 
     fn write(&mut self, piece: &Piece) -> InstId {
-        let by_operand = (0..3).flat_map(|operand| piece.lanes.iter().map(move |lane| lane.args[operand]));
-        let args: SmallVec<[Value; 12]> = by_operand.filter(|arg| arg.is_some()).collect();
+        let mut args = SmallVec::<[Value; 12]>::new();
+        for operand in (0..3).take_while(|&operand| piece.lanes[0].args[operand].is_some()) {
+            piece.lanes.iter().for_each(|lane| args.push(lane.args[operand]));
+        }
         let id = self.function.add(piece.inst, &args);
         self.function[id].set_lanes(piece.lanes.len());
         self.insts.push(id);
@@ -244,10 +248,17 @@ impl Splitter<'_> {
     }
 }
 
-/// Whether reading `value` reads `home`, as itself or as an index.
-fn reads(function: &Function, value: Value, home: Home) -> bool {
-    let is_index = |&index: &Value| reads(function, index, home);
-    value.is_some()
-        && (function.home(value) == home
-            || (function.op(value).is_operand() && function.args(value.inst()).iter().any(is_index)))
+fn is_one_register(a: Home, b: Home) -> bool {
+    match (a, b) {
+        (Home::Temp { register: a, .. }, Home::Temp { register: b, .. }) => a == b,
+        (Home::Output { element: a, .. }, Home::Output { element: b, .. }) => a == b,
+        _ => false,
+    }
+}
+
+/// Whether one operand can read both values, given the swizzle.
+fn is_one_operand(function: &Function, a: Value, b: Value) -> bool {
+    let is_one_place = || is_one_register(function.home(a), function.home(b)) || function.same_place(a, b);
+    (b.plain().modified_like(a) == b && is_one_place())
+        || (function.constant(a).is_some() && function.constant(b).is_some())
 }

@@ -7,13 +7,13 @@ use hlslc_common::abilities::{Abilities, Can};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Function, Home, InstId, Op, Value};
 
-use super::banks::{Bank, BankId, Banks};
-use crate::d3d9::operands::is_temporary;
-use crate::machine::liveness::tick;
+use super::pins::{Banks, seat_in_register};
+use crate::machine::is_temporary;
+use crate::machine::registers::{BankId, Columns, tick};
 
 #[derive(Default)]
 struct Register {
-    taken: Bank,
+    taken: Columns,
     /// `None` until it is written.
     order: Option<u8>,
     /// For each of its banks: the tick of the last read, and the greatest order that it may have until then.
@@ -37,11 +37,14 @@ fn heights(function: &Function) -> Vec<u8> {
 }
 
 pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &Banks) {
-    let reads = function.placed().filter(|&id| is_read(function[id].op)).count();
-    let counts_orders = !abilities.can(Can::DEPENDENT_READS) && reads > usize::from(Abilities::READ_DEPTH);
+    let reads = || function.placed().filter(|&id| is_read(function[id].op)).count();
+    let counts_orders = !abilities.can(Can::DEPENDENT_READS) && reads() > usize::from(Abilities::READ_DEPTH);
     let heights = if counts_orders { heights(function) } else { Vec::new() };
     let homes = std::mem::take(&mut function.homes);
-    let kills = function.placed().filter(|&id| counts_orders && function[id].op == Op::Legacy(LegacyOp::Kill));
+    let kills = function
+        .placed()
+        .take_while(|_| counts_orders)
+        .filter(|&id| matches!(function[id].op, Op::Legacy(LegacyOp::Kill)));
     let tested = kills.map(|id| function.args(id)[0]).collect();
     let mut assigner = Assigner { function, banks, heights, tested, homes, registers: Vec::new() };
     for (_, block) in function.blocks.iter() {
@@ -80,7 +83,7 @@ impl Assigner<'_> {
 
     fn write(&mut self, id: InstId) {
         // `texkill` names its operand as a destination.
-        if self.function[id].op == Op::Legacy(LegacyOp::Kill)
+        if matches!(self.function[id].op, Op::Legacy(LegacyOp::Kill))
             && let Some(register) = self.register_of(self.function.args(id)[0])
         {
             self.registers[register].order = Some(self.order_after(id, None));
@@ -98,10 +101,8 @@ impl Assigner<'_> {
     fn place(&mut self, id: InstId, bank: BankId) -> usize {
         /// Past this many registers, which no profile has, only the newest are tried.
         const MOST_TRIED: usize = 64;
-        let bank = &self.banks.banks[bank as usize];
-        let ranges = || bank.columns.iter().flatten();
-        let (start, end) =
-            (ranges().map(|it| it.start).min().unwrap_or(0), ranges().map(|it| it.end).max().unwrap_or(0));
+        let bank = &self.banks[bank];
+        let start = bank.columns.start().unwrap_or(0);
         let height = bank.members.iter().filter_map(|member| self.heights.get(member.index())).max();
         let ceiling = Abilities::READ_DEPTH.saturating_sub(height.copied().unwrap_or(0));
         let is_tested = bank.members.iter().any(|member| self.tested.contains(member));
@@ -119,25 +120,22 @@ impl Assigner<'_> {
         };
         let seat = |number: usize| {
             let register = &self.registers[number];
-            let is_allowed = bank.enemies.iter().all(|&enemy| self.register_of(enemy) != Some(number));
-            let seating = register.taken.seat(bank, bank.pins(), true).filter(|_| is_allowed)?;
+            let is_allowed = bank.rules.enemies.iter().all(|&enemy| self.register_of(enemy) != Some(number));
+            let seating = is_allowed.then(|| seat_in_register(&register.taken, bank))??;
             (self.heights.is_empty() || keeps_orders(register)).then_some((number, seating))
         };
         let found = (self.registers.len().saturating_sub(MOST_TRIED)..self.registers.len()).find_map(seat);
         let (number, seating) = found.unwrap_or_else(|| {
             self.registers.push(Register::default());
-            (self.registers.len() - 1, Bank::default().seat(bank, bank.pins(), true).unwrap_or([0, 1, 2, 3]))
+            (self.registers.len() - 1, seat_in_register(&Columns::default(), bank).unwrap_or([0, 1, 2, 3]))
         });
         let register = &mut self.registers[number];
-        for column in &mut register.taken.columns {
-            column.drain(..column.partition_point(|range| range.end + tick::STEP <= start));
+        register.taken.forget_until(start.saturating_sub(tick::STEP));
+        register.taken.absorb(&bank.columns, seating);
+        if height.is_some() {
+            register.ceilings.push((bank.columns.end().unwrap_or(0), ceiling));
         }
-        register.taken.absorb(bank, seating);
-        register.ceilings.extend(height.map(|_| (end, ceiling)));
-        for &member in &bank.members {
-            let component = self.banks.seat_of(member).map_or(0, |(_, column)| seating[usize::from(column)]);
-            self.homes[member.index()] = Home::Temp { register: number as u32, component };
-        }
+        self.banks.settle(bank, number, seating, &mut self.homes);
         number
     }
 }

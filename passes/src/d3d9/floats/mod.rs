@@ -15,11 +15,12 @@ use hlslc_common::reflection::Shape;
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Access, Builder, Derivative, End, Function, Inst, Op, Program, TextureOp, Type, Value};
+use hlslc_vsir::{Access, Builder, Derivative, End, Function, Inst, InstId, Op, Program, TextureOp, Type, Value};
 use rustc_hash::FxHashMap;
 
 use self::logic::Test;
-use super::operands::{block_ids, literal, operands};
+use super::operands::{literal, operands};
+use crate::machine::block_ids;
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
@@ -35,8 +36,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else { return Ok(false) };
     let mut source = std::mem::take(&mut program.functions[entry]);
     // The bits of true make the integer -1.
-    for id in source.placed().collect::<Vec<_>>() {
-        if let (Type::Int, Some([operand])) = (source[id].ty, operands(&source, id.lane(0), Alu::Mov))
+    for id in (0..source.insts.len()).map(InstId::new) {
+        if source[id].ty == Type::Int
+            && let Some([operand]) = operands(&source, id.lane(0), Alu::Mov)
             && source.ty(operand) == Type::Bool
         {
             source[id].op = Op::Alu(Alu::INeg);

@@ -11,17 +11,8 @@ use smallvec::SmallVec;
 
 use super::gather::Gathered;
 use super::outputs::share_register;
+use crate::machine::registers::{MOST_SEARCHED, Reader, Turn, turns};
 use crate::machine::{block_ids, matters, substitute};
-
-/// What waits for the result of a copy.
-#[derive(Clone, Copy)]
-enum Reader {
-    Nobody,
-    /// The users of a gathered lane.
-    Users(Value),
-    /// The argument at this position of the block's jump.
-    Jump(usize),
-}
 
 #[derive(Clone, Copy)]
 struct Copy {
@@ -139,49 +130,48 @@ impl Writer<'_> {
                     (_, from) => from == register(function.home(other.source)),
                 }
         };
-        match self.moves.iter().rposition(|copies| copies.len() < 4 && is_one_move(&copies[0])) {
-            Some(found) => self.moves[found].push(copy),
+        match self.moves.iter_mut().rev().take(MOST_SEARCHED).find(|copies| copies.len() < 4 && is_one_move(&copies[0]))
+        {
+            Some(copies) => copies.push(copy),
             None => self.moves.push(smallvec::smallvec![copy]),
         }
     }
 
-    /// Writes the pending moves so that none overwrites what a later one reads.
+    #[inline]
     fn flush(&mut self) {
-        let mut spare = self.scratch;
-        while !self.moves.is_empty() {
-            let is_read = |at: usize, home: Home| {
-                let mut others =
-                    self.moves.iter().enumerate().filter(|&(other, _)| other != at).flat_map(|(_, copies)| copies);
-                register(home).is_some() && others.any(|copy| reads(self.function, copy.source, home))
-            };
-            if let Some(ready) =
-                (0..self.moves.len()).find(|&at| !self.moves[at].iter().any(|copy| is_read(at, copy.home)))
-            {
-                let copies = self.moves.remove(ready);
-                self.write(&copies);
-                continue;
-            }
-            // A cycle: set one move's sources aside.
-            let is_aside =
-                |copies: &Move| register(self.function.home(copies[0].source)).is_some_and(|from| from >= self.scratch);
-            let at = self
-                .moves
-                .iter()
-                .position(|copies| !is_aside(copies) && self.function.constant(copies[0].source).is_none())
-                .unwrap_or(0);
-            let aside = |(component, copy): (u8, &Copy)| Copy {
-                home: Home::Temp { register: spare, component },
-                reader: Reader::Nobody,
-                ..*copy
-            };
-            let saves: Move = (0..).zip(&self.moves[at]).map(aside).collect();
-            let saved = self.write(&saves);
-            for (lane, copy) in self.moves[at].iter_mut().enumerate() {
-                copy.source = saved.lane(lane);
-            }
-            spare += 1;
-            self.function.temps = self.function.temps.max(spare);
+        if !self.moves.is_empty() {
+            self.write_moves();
         }
+    }
+
+    fn write_moves(&mut self) {
+        let (mut moves, mut spare) = (std::mem::take(&mut self.moves), self.scratch);
+        let copies = || moves.iter().enumerate().flat_map(|(at, copies)| copies.iter().map(move |copy| (at, copy)));
+        let (writes, reads) = (copies().map(|(at, it)| (at, it.home)), copies().map(|(at, it)| (at, it.source)));
+        for turn in turns(self.function, moves.len(), writes, reads) {
+            match turn {
+                Turn::Write(at) => _ = self.write(&moves[at]),
+                Turn::SetAside(at) => {
+                    self.set_aside(&mut moves[at], spare);
+                    spare += 1;
+                }
+            }
+        }
+        self.function.temps = self.function.temps.max(spare);
+        moves.clear();
+        self.moves = moves;
+    }
+
+    /// Saves the sources of `copies` in the register `spare`, and has them read it.
+    fn set_aside(&mut self, copies: &mut [Copy], spare: u32) {
+        let save = |(component, copy): (u8, &Copy)| Copy {
+            home: Home::Temp { register: spare, component },
+            reader: Reader::Nobody,
+            ..*copy
+        };
+        let saves: Move = (0..).zip(&*copies).map(save).collect();
+        let saved = self.write(&saves);
+        copies.iter_mut().zip(saved.lanes()).for_each(|(copy, lane)| copy.source = lane);
     }
 
     fn write(&mut self, copies: &[Copy]) -> InstId {
@@ -205,11 +195,4 @@ impl Writer<'_> {
 
 fn register(home: Home) -> Option<u32> {
     if let Home::Temp { register, .. } = home { Some(register) } else { None }
-}
-
-/// Whether reading `value` reads `home`, as itself or as an index.
-fn reads(function: &Function, value: Value, home: Home) -> bool {
-    let is_index = |&index: &Value| index.is_some() && reads(function, index, home);
-    function.home(value) == home
-        || (function.op(value).is_operand() && function.args(value.inst()).iter().any(is_index))
 }

@@ -1,13 +1,12 @@
 //! Coalescing: decides which lanes share a bank, and which must be copied to get there.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, End, Function, Group, Inst, InstId, JumpKind, Op, Value};
+use hlslc_vsir::{BlockId, Function, Group, Inst, InstId, Op, Value};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::banks::{BankId, Banks};
-use super::liveness::{Range, tick};
+use super::seating::Banks;
 use crate::machine::matters;
+use crate::machine::registers::{BankId, Range, tick};
 
 /// An operand whose lanes are not one place already.
 struct Demand {
@@ -15,6 +14,12 @@ struct Demand {
     block: BlockId,
     group: Group,
     now: u32,
+}
+
+impl Demand {
+    fn values(&self, function: &Function) -> [Value; 4] {
+        self.group.values(function.args(self.user))
+    }
 }
 
 /// A copy of one lane that stands in no block yet, and the instruction that it must precede.
@@ -29,18 +34,18 @@ pub(super) fn gather(function: &mut Function, banks: &mut Banks) -> Vec<Gathered
     // Sharing components only comes after the parameters have had their pick of them.
     if function.blocks.len() > 1 {
         for demand in &demands {
-            join_lanes(function, banks, demand, false);
+            banks.join_lanes(demand.values(function), false);
         }
-        join_params(function, banks);
+        banks.join_params(function);
     }
     let mut copier = Copier { copies: Vec::new(), latest: FxHashMap::default() };
     for demand in &demands {
-        join_lanes(function, banks, demand, true);
+        banks.join_lanes(demand.values(function), true);
         copier.copy_strays(function, banks, demand);
     }
     // Lanes that are copied to one output need one copy if they share a register.
     for output in function.placed().filter(|&id| matches!(function[id].op, Op::Output(_))) {
-        join_values(banks, Group::run(0, 4).values(function.args(output)), true);
+        banks.join_lanes(Group::run(0, 4).values(function.args(output)), true);
     }
     copier.copies
 }
@@ -65,48 +70,15 @@ fn demands(function: &Function, banks: &Banks) -> Vec<Demand> {
 }
 
 fn is_one_place(function: &Function, banks: &Banks, values: [Value; 4]) -> bool {
+    if values.iter().all(|value| value.is_none() || value.inst() == values[0].inst()) {
+        return true;
+    }
     let mut lanes = values.into_iter().filter(|&value| matters(function, value));
     let Some(first) = lanes.next() else { return true };
     match (function.op(first), banks.bank(first)) {
         (Op::Const(_), _) => lanes.all(|lane| function.constant(lane).is_some()),
         (_, None) => lanes.all(|lane| function.same_place(first, lane)),
         (_, bank) => lanes.all(|lane| banks.bank(lane) == bank),
-    }
-}
-
-fn join_lanes(function: &Function, banks: &mut Banks, demand: &Demand, reuses: bool) {
-    join_values(banks, demand.group.values(function.args(demand.user)), reuses);
-}
-
-fn join_values(banks: &mut Banks, values: [Value; 4], reuses: bool) {
-    for later in 1..4 {
-        for earlier in 0..later {
-            let (Some(a), Some(b)) = (banks.bank(values[earlier]), banks.bank(values[later])) else { continue };
-            if a == b || banks.join(a, b, &[], reuses) {
-                break;
-            }
-        }
-    }
-}
-
-/// Tries to have each jump's arguments computed in their parameters' places, those that run most often first.
-fn join_params(function: &Function, banks: &mut Banks) {
-    let mut senders: Vec<_> =
-        function.blocks.iter().filter_map(|(_, block)| Some((&block.end, block.end.receiver()?))).collect();
-    senders.sort_by_key(|(end, _)| {
-        matches!(end, End::Loop { .. }) as u8 * 2 + !matches!(end, End::Jump { kind: JumpKind::Continue, .. }) as u8
-    });
-    for (end, target) in senders {
-        let pairs: Vec<(Value, Value)> =
-            function[target].params.iter().map(|param| param.lane(0)).zip(end.args().iter().copied()).collect();
-        for (position, &(param, arg)) in pairs.iter().enumerate() {
-            let (Some(a), Some(b)) = (banks.bank(param), banks.bank(arg)) else { continue };
-            let is_between = |pair: &&(Value, Value)| (banks.bank(pair.0), banks.bank(pair.1)) == (Some(a), Some(b));
-            let same: SmallVec<[_; 4]> = pairs[position..].iter().take(32).filter(is_between).copied().collect();
-            if a != b {
-                banks.join(a, b, &same, true);
-            }
-        }
     }
 }
 
@@ -128,7 +100,7 @@ enum Way {
 
 impl Copier {
     fn copy_strays(&mut self, function: &mut Function, banks: &mut Banks, demand: &Demand) {
-        let values = demand.group.values(function.args(demand.user));
+        let values = demand.values(function);
         if is_one_place(function, banks, values) {
             return;
         }
@@ -182,14 +154,16 @@ impl Copier {
         values: [Value; 4],
     ) -> Option<([Way; 4], u8)> {
         let end = demand.now + tick::READ;
-        let mut free = banks.free(host, Range { start: demand.now + tick::COPY, end });
+        let (columns, moment) = (&banks[host].columns, Range { start: demand.now + tick::COPY, end });
+        let mut free =
+            (0..4).filter(|&column| columns.is_free(column, moment)).fold(0u8, |mask, column| mask | 1 << column);
         let ways = values.map(|value| {
             if !matters(function, value) || banks.bank(value) == Some(host) {
                 return Way::Stays;
             }
             let kept = self.latest.get(&value.plain()).and_then(|&(copy, block, since)| {
                 let (bank, component) = banks.seat_of(copy)?;
-                let survives = since == end || banks.free(host, Range { start: since, end }) >> component & 1 != 0;
+                let survives = since == end || columns.is_free(component, Range { start: since, end });
                 (bank == host && block == demand.block && survives).then(|| {
                     free &= !(1 << component);
                     Way::Kept(copy, since)

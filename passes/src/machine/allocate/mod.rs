@@ -4,12 +4,11 @@
 //! of lanes that share one register. So a constructor costs nothing when its parts can be written in place. What cannot
 //! be gathered is copied. The banks then go into the first register that has room, in any order of components.
 
-mod banks;
 mod copies;
 mod gather;
-pub(crate) mod liveness;
 mod outputs;
 mod prepare;
+mod seating;
 
 use hlslc_vsir::{Home, Program, Stage};
 
@@ -27,11 +26,10 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for (_, function) in program.functions.iter_mut() {
         prepare::prepare(function);
         let direct = outputs::write_directly(function, &program.elements);
-        let ranges = liveness::ranges(function);
-        let mut banks = banks::Banks::new(function, ranges);
+        let mut banks = seating::first_banks(function);
         let gathered = gather::gather(function, &mut banks);
         function.homes = vec![Home::None; function.value_count()];
-        function.temps = banks.assign(&mut function.homes);
+        function.temps = seating::assign(&banks, &mut function.homes);
         for (value, home) in direct {
             function.homes[value.index()] = home;
         }

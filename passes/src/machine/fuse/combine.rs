@@ -22,7 +22,8 @@ pub(super) fn combine(function: &mut Function, resources: &Arena<Resource, Resou
     let uses = Uses::new(function);
     let (mut blocks, mut added) = (vec![None; function.insts.len()], vec![0; function.insts.len()]);
     let mut conversions = FxHashMap::<InstId, u32>::default();
-    for (block, id) in function.blocks.iter().flat_map(|(at, block)| block.insts.iter().map(move |&id| (at, id))) {
+    let placed = function.blocks.iter().flat_map(|(at, block)| block.insts.iter().map(move |&id| (at, id)));
+    placed.for_each(|(block, id)| {
         blocks[id.index()] = Some(block);
         if let (Op::Alu(Alu::IToF | Alu::UToF), &[size]) = (function[id].op, function.args(id))
             && matches!(function.op(size), Op::Size | Op::SampleCount)
@@ -41,7 +42,7 @@ pub(super) fn combine(function: &mut Function, resources: &Arena<Resource, Resou
                     u32::from(!operand.is_absolute() && a.plain() != b.plain() && !has_rival);
             }
         }
-    }
+    });
     let is_only_converted =
         |&(query, count): &(InstId, u32)| count == query.lanes().iter().map(|&lane| uses.of(lane)).sum();
     let float_queries = conversions.into_iter().filter(is_only_converted).map(|entry| entry.0).collect();
@@ -67,10 +68,10 @@ pub(super) fn combine(function: &mut Function, resources: &Arena<Resource, Resou
     }
 }
 
-struct Combiner<'a> {
-    function: &'a mut Function,
-    machine: Machine,
-    uses: Uses,
+pub(super) struct Combiner<'a> {
+    pub function: &'a mut Function,
+    pub machine: Machine,
+    pub uses: Uses,
     /// By instruction.
     blocks: Vec<Option<BlockId>>,
     /// By instruction: how many of its uses are as a term of a sum.
@@ -85,9 +86,7 @@ struct Combiner<'a> {
 impl Combiner<'_> {
     fn visit(&mut self, id: InstId) {
         let integers = !self.machine.is_d3d9;
-        let mut args = [Value::NONE; 3];
-        args.iter_mut().zip(self.function.args(id)).for_each(|(copy, &arg)| *copy = arg);
-        let [a, b, c] = args;
+        let [a, b, c] = [0, 1, 2].map(|position| self.function.args(id).get(position).copied().unwrap_or_default());
         match self.function[id].op {
             Op::Alu(Alu::FAdd) if !self.function[id].flags.contains(InstFlags::PRECISE) => self.multiply_add(id, a, b),
             Op::Alu(Alu::Saturate) if self.machine.has_saturate => self.saturate(id, a),
@@ -106,7 +105,7 @@ impl Combiner<'_> {
         };
     }
 
-    fn set(&mut self, id: InstId, op: Alu, args: &[Value]) -> Option<()> {
+    pub(super) fn set(&mut self, id: InstId, op: Alu, args: &[Value]) -> Option<()> {
         self.uses.add(args);
         for position in 0..self.function.args(id).len() {
             let old = self.function.args(id)[position];
@@ -119,12 +118,12 @@ impl Combiner<'_> {
         Some(())
     }
 
-    fn int(&mut self, bits: u32) -> Value {
+    pub(super) fn int(&mut self, bits: u32) -> Value {
         constant(self.function, Type::Int, bits)
     }
 
     /// The operation and first two operands of `value`, if it is arithmetic that can be redone in the current block.
-    fn local(&self, value: Value) -> Option<(Alu, Value, Value)> {
+    pub(super) fn local(&self, value: Value) -> Option<(Alu, Value, Value)> {
         let (inst, args) = (&self.function[value.inst()], self.function.args(value.inst()));
         let Op::Alu(op) = inst.op else { return None };
         let is_here = self.blocks.get(value.inst().index()) == Some(&Some(self.block));
@@ -133,7 +132,7 @@ impl Combiner<'_> {
     }
 
     /// The operand and constant of `value`, if it is `op` of those and has no other use.
-    fn sole(&self, value: Value, op: Alu) -> Option<(Value, u32)> {
+    pub(super) fn sole(&self, value: Value, op: Alu) -> Option<(Value, u32)> {
         let (found, operand, bits) =
             self.local(value).filter(|_| self.uses.of(value) == 1 && !value.has_modifiers())?;
         (found == op).then_some((operand, self.function.constant(bits)?))
@@ -186,53 +185,6 @@ impl Combiner<'_> {
         }
         self.function[id].flags |= InstFlags::SATURATE;
         self.set(id, Alu::Mov, &[operand])
-    }
-
-    /// `(x >> k) & mask`
-    fn extract_field(&mut self, id: InstId, shifted: Value, mask: Value) -> Option<()> {
-        let width = field_width(self.function.constant(mask).filter(|_| self.machine.has_bit_fields)?)?;
-        let (source, offset) = self
-            .sole(shifted, Alu::UShr)
-            .or_else(|| self.sole(shifted, Alu::IShr).filter(|shift| (shift.1 & 31) + width <= 32))?;
-        let args = [self.int(width), self.int(offset & 31), source];
-        self.set(id, Alu::UBitExtract, &args)
-    }
-
-    /// `(x & mask) << k`
-    fn shift_field(&mut self, id: InstId, masked: Value, count: Value) -> Option<()> {
-        let offset = self.function.constant(count).filter(|_| self.machine.has_bit_fields)? & 31;
-        let (source, mask) = self.sole(masked, Alu::And)?;
-        let args = [self.int(field_width(mask)?), self.int(offset), source, self.int(0)];
-        self.set(id, Alu::BitInsert, &args)
-    }
-
-    /// A field joined, by `or` or addition, to a value that has no bits there.
-    fn insert_field(&mut self, id: InstId, a: Value, b: Value) -> Option<()> {
-        if !self.machine.has_bit_fields || a.has_modifiers() || b.has_modifiers() {
-            return None;
-        }
-        let (width, offset, source, base, mask) = [(a, b), (b, a)].into_iter().find_map(|(field, base)| {
-            let (width, offset, source) = self.field(field)?;
-            let mask = ((1u32 << width) - 1) << offset;
-            (possible_bits(self.function, base, 4) & mask == 0).then_some((width, offset, source, base, mask))
-        })?;
-        let base = self.sole(base, Alu::And).filter(|masked| masked.1 == !mask).map_or(base, |masked| masked.0);
-        let args = [self.int(width), self.int(offset), source, base];
-        self.set(id, Alu::BitInsert, &args)
-    }
-
-    /// The width, offset and source of a value that is one field of bits and has no other use.
-    fn field(&self, value: Value) -> Option<(u32, u32, Value)> {
-        if let Some((source, mask)) = self.sole(value, Alu::And) {
-            return Some((field_width(mask)?, 0, source));
-        }
-        if let Some((source, offset)) = self.sole(value, Alu::Shl).filter(|shift| shift.1 & 31 != 0) {
-            return Some((32 - (offset & 31), offset & 31, source));
-        }
-        let (op, width, offset) = self.local(value).filter(|_| self.uses.of(value) == 1)?;
-        let (args, bits) = (self.function.args(value.inst()), |value| self.function.constant(value));
-        (op == Alu::BitInsert && bits(args[3]) == Some(0))
-            .then(|| Some((bits(width)? & 31, bits(offset)? & 31, args[2])))?
     }
 
     fn divide_by_power(&mut self, id: InstId, op: Alu, dividend: Value, divisor: Value) -> Option<()> {
@@ -292,35 +244,4 @@ impl Combiner<'_> {
         self.uses.add(&[base]);
         Some(())
     }
-}
-
-/// The number of bits in a mask of the lowest ones.
-fn field_width(mask: u32) -> Option<u32> {
-    (mask != 0 && mask.checked_add(1)?.is_power_of_two()).then(|| mask.count_ones())
-}
-
-/// The bits that may be set in `value`.
-fn possible_bits(function: &Function, value: Value, depth: u32) -> u32 {
-    let args = function.args(value.inst());
-    let of = |position: usize| {
-        if depth == 0 || args[position].has_modifiers() {
-            u32::MAX
-        } else {
-            possible_bits(function, args[position], depth - 1)
-        }
-    };
-    let literal = |position: usize| function.constant(args[position]);
-    let known = match function.op(value) {
-        Op::Const(bits) => Some(bits),
-        Op::Alu(Alu::And) => Some(of(0) & of(1)),
-        Op::Alu(Alu::Or | Alu::Xor) => Some(of(0) | of(1)),
-        Op::Alu(op @ (Alu::Shl | Alu::UShr)) => literal(1).map(|count| op.evaluate(&[of(0), count])),
-        Op::Alu(Alu::UBitExtract) => literal(0).map(|width| (1 << (width & 31)) - 1),
-        Op::Alu(Alu::BitInsert) => {
-            literal(0).zip(literal(1)).map(|(width, at)| Alu::BitInsert.evaluate(&[width, at, of(2), of(3)]))
-        }
-        Op::Alu(Alu::F32ToF16) => Some(0xffff),
-        _ => None,
-    };
-    known.unwrap_or(u32::MAX)
 }

@@ -12,11 +12,12 @@ use crate::machine::{block_ids, insert_before};
 type Lanes = SmallVec<[Value; 4]>;
 
 pub(super) fn expand(function: &mut Function) {
+    let (mut steps, mut dots) = (Vec::new(), Vec::<InstId>::new());
     for block in block_ids(function) {
-        let insts = &function[block].insts;
-        let dots: Vec<InstId> = insts.iter().copied().filter(|&id| function[id].op == Op::Dot).collect();
+        dots.clear();
+        dots.extend(function[block].insts.iter().filter(|&&id| matches!(function[id].op, Op::Dot)));
         // The dots of one `mul` decide together, and the next then sees how their results lie.
-        let (mut steps, mut first) = (Vec::new(), 0);
+        let mut first = 0;
         while let Some(&dot) = dots.get(first) {
             let end = first
                 + dots[first..]
@@ -28,8 +29,8 @@ pub(super) fn expand(function: &mut Function) {
             chosen.into_iter().for_each(|at| write_chain(function, dots[at], &mut steps));
             first = end;
         }
-        insert_before(function, block, steps);
     }
+    insert_before(function, steps);
 }
 
 fn sides(function: &Function, dot: InstId) -> [&[Value]; 2] {
@@ -67,9 +68,11 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
             has_siblings = true;
         }
     }
-    !has_siblings
-        && 1 + copies(function, own[0]) + copies(function, own[1])
-            >= own[0].len() + usize::from(own[0].len() > 2 || copies(function, own[0]) + copies(function, own[1]) == 0)
+    if has_siblings {
+        return false;
+    }
+    let copies = copies(function, own[0]) + copies(function, own[1]);
+    1 + copies >= own[0].len() + usize::from(own[0].len() > 2 || copies == 0)
 }
 
 /// The copies that it takes to bring `lanes` into one register, given that arithmetic can write anywhere.
@@ -78,6 +81,9 @@ fn copies(function: &Function, lanes: &[Value]) -> usize {
     let is_same = |a: Value, b: Value| {
         function.same_place(a, b) || (function.constant(a).is_some() && function.constant(b).is_some())
     };
+    if lanes.iter().all(|lane| lane.inst() == lanes[0].inst()) {
+        return 0;
+    }
     let is_first = |&(position, &lane): &(usize, &Value)| {
         is_fixed(lane) && !lanes[..position].iter().any(|&earlier| is_same(earlier, lane))
     };
@@ -94,6 +100,9 @@ pub(super) fn is_vector(function: &Function, lanes: &[Value]) -> bool {
 
 /// Whether `lanes` look like components of one vector of the source.
 fn are_together(function: &Function, lanes: &[Value], depth: u32) -> bool {
+    if lanes.iter().all(|lane| lane.inst() == lanes[0].inst()) {
+        return true;
+    }
     let first = &function[lanes[0].inst()];
     let is_alike = |lane: &Value| function[lane.inst()].op == first.op && function[lane.inst()].span == first.span;
     match first.op {

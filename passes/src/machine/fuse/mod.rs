@@ -2,6 +2,7 @@
 
 mod combine;
 mod dots;
+mod fields;
 mod modifiers;
 mod sums;
 

@@ -39,9 +39,10 @@ pub(super) fn absorb(function: &mut Function, machine: Machine) -> bool {
 fn absorb_operands(function: &mut Function, machine: Machine, id: InstId) -> bool {
     let (op, ty) = (function[id].op, function[id].ty);
     let mut changed = false;
-    for position in 0..function.args(id).len() {
+    let may_absorb = function.args(id).iter().any(|&arg| is_absorbable(function, arg));
+    for position in (0..function.args(id).len()).filter(|_| may_absorb && !matches!(op, Op::Residency)) {
         let old = function.args(id)[position];
-        if old.is_some() && matches!(function.op(old), Op::Alu(_)) && op != Op::Residency {
+        if is_absorbable(function, old) {
             let new = source(function, machine, old, takes(op, ty, position, function.ty(old)));
             function.args_mut(id)[position] = new;
             changed |= new != old;
@@ -49,7 +50,7 @@ fn absorb_operands(function: &mut Function, machine: Machine, id: InstId) -> boo
     }
     let first = function.args(id).first().copied().unwrap_or_default();
     match op {
-        Op::Dot => changed |= absorb_by_side(function, machine, id),
+        Op::Dot if may_absorb => changed |= absorb_by_side(function, machine, id),
         Op::Alu(Alu::FNeg) => function.rewrite(id, Op::Alu(Alu::Mov), &[first.negated()]),
         Op::Alu(Alu::FAbs) if machine.has_abs_modifier => function.rewrite(id, Op::Alu(Alu::Mov), &[first.absolute()]),
         _ => {}
@@ -83,6 +84,11 @@ fn takes(op: Op, ty: Type, position: usize, operand: Type) -> Takes {
         Op::Discard => Takes::InvertibleTest,
         _ => Takes::Nothing,
     }
+}
+
+/// Whether [`source`] may look through `value`.
+fn is_absorbable(function: &Function, value: Value) -> bool {
+    value.is_some() && matches!(function.op(value), Op::Alu(Alu::Mov | Alu::INeg | Alu::INe | Alu::IEq | Alu::Not))
 }
 
 /// The operand that gives the same as `value`, looking through all that the user can absorb.

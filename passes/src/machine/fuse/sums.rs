@@ -17,7 +17,7 @@ pub(super) fn find_dots(function: &mut Function) -> bool {
     for block in block_ids(function) {
         for position in 0..function[block].insts.len() {
             let id = function[block].insts[position];
-            if function[id].op != Op::Alu(Alu::FAdd)
+            if !matches!(function[id].op, Op::Alu(Alu::FAdd))
                 || !function.args(id).iter().all(|&term| is_product(function, term))
             {
                 continue;

@@ -3,8 +3,9 @@
 //! A result that is made as one of its operands dies can take that operand's component. Such a chain of lanes is a
 //! *line*, and a class has room for four lines.
 
-use hlslc_vsir::{Function, InstId, Op, Value};
+use hlslc_vsir::{Function, InstId, Value};
 use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
@@ -34,8 +35,8 @@ pub(super) struct Classes {
     sets: UnionFind<u32>,
     /// By representative.
     lines: Vec<Lines>,
-    /// By representative: the block parameters among the members. Empty if the function has none.
-    params: Vec<Params>,
+    /// By representative: the block parameters among the members, if there are any.
+    params: FxHashMap<InstId, Params>,
 }
 
 /// The operand of `id` that nothing can read after it, preferably one that descends from a vector.
@@ -59,18 +60,19 @@ impl Classes {
         for (_, block) in function.blocks.iter() {
             for &id in block.params.iter().chain(&block.insts) {
                 let mut own = Lines::default();
-                own.0.iter_mut().zip(uses.lanes(id)).for_each(|(line, lane)| *line = lane);
                 let line_of = |value: Value| {
                     if function[value.inst()].lanes() == 1 { lines[value.inst().index()].0[0] } else { value }
                 };
                 if function[id].op.is_lanewise() && function[id].lanes() == 1 {
                     own.0[0] = dying_operand(function, uses, id, line_of).map_or(id.lane(0), line_of);
+                } else {
+                    own.0.iter_mut().zip(uses.lanes(id)).for_each(|(line, lane)| *line = lane);
                 }
                 lines[id.index()] = own;
             }
         }
-        let own = |(id, inst): (InstId, &hlslc_vsir::Inst)| (inst.op == Op::Param).then_some(id).into_iter().collect();
-        let params = if function.blocks.len() > 1 { function.insts.iter().map(own).collect() } else { Vec::new() };
+        let params = function.blocks.iter().flat_map(|(_, block)| &block.params);
+        let params = params.map(|&param| (param, smallvec::smallvec![param])).collect();
         Self { sets: UnionFind::new(function.insts.len()), lines, params }
     }
 
@@ -102,15 +104,21 @@ impl Classes {
         let (a, b) = (self.find(a), self.find(b));
         let lines = self.lines[a.index()].with(self.lines[b.index()])?;
         self.sets.union(a.index() as u32, b.index() as u32);
-        let class = self.find(a).index();
-        self.lines[class] = lines;
+        let class = self.find(a);
+        self.lines[class.index()] = lines;
         if self.params.is_empty() {
             return Some(Params::new());
         }
-        let (first, second) =
-            (std::mem::take(&mut self.params[a.index()]), std::mem::take(&mut self.params[b.index()]));
-        let is_new = !first.is_empty() && !second.is_empty();
-        self.params[class] = first.into_iter().chain(second).collect();
-        Some(if is_new { self.params[class].clone() } else { Params::new() })
+        let (joined, is_new) = match (self.params.remove(&a), self.params.remove(&b)) {
+            (Some(mut first), Some(second)) => {
+                first.extend(second);
+                (first, true)
+            }
+            (Some(only), None) | (None, Some(only)) => (only, false),
+            (None, None) => return Some(Params::new()),
+        };
+        let brought = if is_new { joined.clone() } else { Params::new() };
+        self.params.insert(class, joined);
+        Some(brought)
     }
 }

@@ -26,12 +26,17 @@ fn identity(op: Op) -> Option<&'static [u32]> {
 
 /// Returns whether it added any instruction.
 pub(super) fn pad(function: &mut Function, uses: &Uses) -> bool {
-    let mut changed = false;
+    let mut added = Vec::new();
     for block in block_ids(function) {
-        let mut added: Vec<(InstId, InstId)> = Vec::new();
         for position in 0..function[block].insts.len() {
             let user = function[block].insts[position];
-            if function[user].op.is_lanewise() || function.args(user).len() < 2 {
+            let is_model = |arg: &Value| {
+                arg.is_some()
+                    && identity(function.op(*arg)).is_some()
+                    && uses.of(*arg) == 1
+                    && function.constant(function.args(arg.inst())[1]).is_some()
+            };
+            if function[user].op.is_lanewise() || !function.args(user).iter().any(is_model) {
                 continue;
             }
             for group in function.operand_groups(user).into_iter().filter(|group| group.positions().len() > 1) {
@@ -44,9 +49,9 @@ pub(super) fn pad(function: &mut Function, uses: &Uses) -> bool {
                 }
             }
         }
-        changed |= !added.is_empty();
-        insert_before(function, block, added);
     }
+    let changed = !added.is_empty();
+    insert_before(function, added);
     changed
 }
 

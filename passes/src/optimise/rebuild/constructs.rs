@@ -61,7 +61,7 @@ impl<'a> Copier<'a, '_> {
         let mut frame = self.frame(callee, args);
         let slots = self.builder.next_slot();
         for &ty in &callee.results {
-            self.builder.new_slot(ty);
+            self.builder.new_relay(ty);
         }
         frame.returns = Some(Landing { slots, level: Some(self.dissolve()), done: None });
         let pending = self.region(&mut frame, Function::ENTRY);

@@ -5,11 +5,13 @@
 
 mod constructs;
 mod exits;
+mod plans;
 
 use hlslc_vsir::{BlockId, Builder, End, Function, Inst, InstFlags, InstId, JumpKind, Op, Slot, Value, Values};
 use smallvec::SmallVec;
 
 use self::exits::{Guards, Level, Pending};
+pub(crate) use self::plans::Plans;
 
 /// What becomes of a construct.
 #[derive(Clone, Copy)]
@@ -182,12 +184,16 @@ impl<'a> Copier<'a, '_> {
         for &arg in frame.source.args(id) {
             args.push(self.value(frame, arg));
         }
-        (self.builder.span, self.builder.flags, self.builder.precision) = (inst.span, inst.flags, inst.precision);
+        let flags = inst.flags - InstFlags::UNREAD;
+        (self.builder.span, self.builder.flags, self.builder.precision) = (inst.span, flags, inst.precision);
         if let Some(predicate) = self.predicate {
             constructs::predicate_write(&mut self.builder, inst.op, &mut args, predicate);
         }
         let results = self.rewrite.inst(&mut self.builder, inst, &args);
-        let results = results.unwrap_or_else(|| self.builder.emit(inst.op, inst.ty, inst.lanes(), &args));
+        let results = results.unwrap_or_else(|| match inst.op {
+            Op::Undef if inst.flags.contains(InstFlags::UNREAD) => [self.builder.unread(inst.ty); 4],
+            op => self.builder.emit(op, inst.ty, inst.lanes(), &args),
+        });
         frame.copies[id.lane(0).index()..][..4].copy_from_slice(&results);
     }
 
@@ -259,7 +265,7 @@ impl<'a> Copier<'a, '_> {
     fn slots_for(&mut self, source: &Function, block: BlockId) -> Slot {
         let first = self.builder.next_slot();
         for &param in &source[block].params {
-            self.builder.new_slot(source[param].ty);
+            self.builder.new_relay(source[param].ty);
         }
         first
     }

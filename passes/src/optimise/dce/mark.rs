@@ -1,131 +1,31 @@
-//! Dead code and dead lanes. Everything is taken for dead until a write or a return needs it, so values that only feed
-//! each other round a loop go, and so do constructs that compute nothing.
+//! Finds what the writes and returns of a function need.
 
-use hlslc_common::reflection::{Bank, Resource};
-use hlslc_vsir::{
-    BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, Program, ResourceId, Stage, Value, VariableId,
-};
+use hlslc_vsir::{BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, ResourceId, Value, VariableId};
 use rustc_hash::FxHashMap;
 
-use super::rebuild::{Plan, Rewrite, Site, rebuild};
 use crate::analysis::Nesting;
-use crate::{Context, Outcome, Pass};
-
-pub(super) const PASS: Pass =
-    Pass::new("dce", "Removes instructions, lanes, parameters, stores and control flow that no result needs.", run)
-        .required();
-
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    // With calls left, another function may read what this one stores.
-    let keeps_stores = program.functions.len() > program.roots().count();
-    let restructures = program.stage == Stage::Generic;
-    let is_shared =
-        |(id, resource): (ResourceId, &Resource)| (resource.bank == Bank::Shared && !keeps_stores).then_some(id);
-    let shared: Vec<ResourceId> = program.resources.iter().filter_map(is_shared).collect();
-    Ok(program
-        .functions
-        .iter_mut()
-        .fold(false, |changed, (_, function)| sweep(function, &shared, keeps_stores, restructures) | changed))
-}
-
-/// Removes the unused instructions and parameters of a function with no calls, in any stage before allocation, and
-/// leaves its control flow as it is. Returns whether there were any.
-pub fn remove_dead_code(function: &mut Function) -> bool {
-    sweep(function, &[], false, false)
-}
-
-/// Stores to `shared` memory are kept only if something that is needed reads it.
-fn sweep(function: &mut Function, shared: &[ResourceId], keeps_stores: bool, restructures: bool) -> bool {
-    let has_memory = || function.placed().any(|id| matches!(function[id].op, Op::Store { .. }));
-    if function.blocks.len() == 1 && shared.is_empty() && !has_memory() {
-        return sweep_straight_code(function);
-    }
-    let mut marker = Marker::new(function);
-    marker.shared_stores.extend(shared.iter().map(|&resource| (Op::Resource(resource), Vec::new())));
-    marker.mark_roots(keeps_stores, restructures);
-    marker.propagate();
-    let Marker { insts: live, constructs, read_lanes, .. } = marker;
-
-    let (settled, mut changed) = (function.settled, false);
-    for id in (0..function.blocks.len()).map(BlockId::new) {
-        if let Some(target) = function[id].end.receiver() {
-            let mut is_live =
-                function[target].params.iter().map(|param| live[param.index()]).collect::<Vec<_>>().into_iter();
-            if let End::Jump { args, .. } | End::Loop { args, .. } = &mut function[id].end {
-                args.retain(|_| is_live.next() == Some(true));
-            }
-        }
-    }
-    for (_, block) in function.blocks.iter_mut() {
-        let before = block.insts.len() + block.params.len();
-        block.insts.retain(|id| live[id.index()]);
-        block.params.retain(|id| live[id.index()]);
-        changed |= block.insts.len() + block.params.len() < before;
-    }
-    if !keeps_stores {
-        drop_unread_lanes(function, &read_lanes);
-    }
-    function.settled = settled;
-    if function.blocks.iter().any(|(id, block)| block.end.merge().is_some() && !constructs[id.index()]) {
-        *function = rebuild_without(function, &constructs);
-        changed = true;
-    }
-    changed
-}
-
-fn sweep_straight_code(function: &mut Function) -> bool {
-    let mut live = vec![false; function.insts.len()];
-    let mut insts = std::mem::take(&mut function[Function::ENTRY].insts);
-    let need = |live: &mut [bool], values: &[Value]| {
-        values.iter().filter(|value| value.is_some()).for_each(|value| live[value.inst().index()] = true)
-    };
-    need(&mut live, function[Function::ENTRY].end.args());
-    for &id in insts.iter().rev() {
-        if live[id.index()] || function[id].op.effect() == Effect::Writes {
-            live[id.index()] = true;
-            need(&mut live, function.args(id));
-        }
-    }
-    let before = insts.len();
-    insts.retain(|id| live[id.index()]);
-    let changed = insts.len() < before;
-    function[Function::ENTRY].insts = insts;
-    changed
-}
-
-fn drop_unread_lanes(function: &mut Function, read_lanes: &FxHashMap<VariableId, u8>) {
-    let stores: Vec<InstId> = function.placed().filter(|&id| matches!(function[id].op, Op::Store { .. })).collect();
-    for id in stores {
-        let Op::Store { variable, .. } = function[id].op else { continue };
-        let read = read_lanes.get(&variable).copied().unwrap_or(0);
-        for (_, value) in function.args_mut(id)[1..].iter_mut().enumerate().filter(|(lane, _)| read >> lane & 1 == 0) {
-            *value = Value::NONE;
-        }
-    }
-}
-
-fn rebuild_without(function: &mut Function, is_live: &[bool]) -> Function {
-    struct Remover<'a>(&'a [bool]);
-    impl<'a> Rewrite<'a> for Remover<'_> {
-        fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
-            if self.0[site.head.index()] { Plan::Copy } else { Plan::Remove }
-        }
-    }
-    for (id, block) in function.blocks.iter_mut() {
-        if let (false, End::If { condition: value, .. } | End::Switch { selector: value, .. }) =
-            (is_live[id.index()], &mut block.end)
-        {
-            *value = Value::NONE;
-        }
-    }
-    let mut smaller = rebuild(function, function.settled, &mut Remover(is_live));
-    remove_dead_code(&mut smaller);
-    smaller
-}
 
 enum Work {
     Inst(InstId),
     Construct(BlockId),
+}
+
+/// What is needed.
+pub(super) struct Marks {
+    /// By instruction.
+    pub insts: Vec<bool>,
+    /// By head.
+    pub constructs: Vec<bool>,
+    pub read_lanes: FxHashMap<VariableId, u8>,
+}
+
+/// Stores to `shared` memory are needed only if something that is needed reads it. Unless `restructures`, every construct is needed.
+pub(super) fn mark(function: &Function, shared: &[ResourceId], keeps_stores: bool, restructures: bool) -> Marks {
+    let mut marker = Marker::new(function);
+    marker.shared_stores.extend(shared.iter().map(|&resource| (Op::Resource(resource), Vec::new())));
+    marker.mark_roots(keeps_stores, restructures);
+    marker.propagate();
+    Marks { insts: marker.insts, constructs: marker.constructs, read_lanes: marker.read_lanes }
 }
 
 struct Marker<'a> {
@@ -156,7 +56,7 @@ impl<'a> Marker<'a> {
             stores: FxHashMap::default(),
             read_lanes: FxHashMap::default(),
             shared_stores: FxHashMap::default(),
-            work: Vec::new(),
+            work: Vec::with_capacity(64),
         }
     }
 
@@ -198,22 +98,27 @@ impl<'a> Marker<'a> {
         needed.into_iter().for_each(|value| self.need(value));
     }
 
+    #[inline]
     fn need(&mut self, value: Value) {
         if value.is_none() {
             return;
         }
         if let Op::Load { variable, .. } = self.function.op(value) {
-            let read = self.read_lanes.entry(variable).or_default();
-            if std::mem::replace(read, *read | 1 << value.lane()) >> value.lane() & 1 == 0 {
-                for &store in self.stores.get(&variable).into_iter().flatten() {
-                    if self.function.args(store)[1 + value.lane()].is_some() {
-                        self.insts[store.index()] = true;
-                        self.work.push(Work::Inst(store));
-                    }
+            self.need_lane(variable, value.lane());
+        }
+        self.need_inst(value.inst());
+    }
+
+    fn need_lane(&mut self, variable: VariableId, lane: usize) {
+        let read = self.read_lanes.entry(variable).or_default();
+        if std::mem::replace(read, *read | 1 << lane) >> lane & 1 == 0 {
+            for &store in self.stores.get(&variable).into_iter().flatten() {
+                if self.function.args(store)[1 + lane].is_some() {
+                    self.insts[store.index()] = true;
+                    self.work.push(Work::Inst(store));
                 }
             }
         }
-        self.need_inst(value.inst());
     }
 
     fn need_inst(&mut self, id: InstId) {
