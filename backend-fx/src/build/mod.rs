@@ -100,7 +100,10 @@ impl<'a> Builder<'a> {
     fn spend(&mut self, count: usize, span: Span) -> Result<(), Reported> {
         self.parts = self.parts.saturating_sub(count as u32);
         match self.parts {
-            0 => Err(self.error(span, "the effect's structs or stateblocks nest so that it grows too large")),
+            0 => Err(self.error(
+                span,
+                format!("the effect grows too large: its structs and stateblocks pass the limit of {MOST_PARTS} parts"),
+            )),
             _ => Ok(()),
         }
     }
