@@ -51,19 +51,7 @@ impl Scan {
     pub(super) fn of(name: &str, bytes: &[u8], options: &Options) -> Result<(Self, Program), Error> {
         let scan = guarded(name, |diagnostics| {
             let program = compile::decode(bytes, options, diagnostics)?;
-            let elements = if program.profile.is_d3d9() {
-                Ok(legacy_signatures(&program))
-            } else {
-                let ports = [Port::Input, Port::Output, Port::PatchConstant];
-                // The reader has checked the checksum.
-                Container::parse_unchecked(bytes).and_then(|container| {
-                    ports.into_iter().try_fold(Vec::new(), |mut all, port| {
-                        all.extend(signature::read(&container, port, program.profile.kind)?.into_iter().flatten());
-                        Ok(all)
-                    })
-                })
-            };
-            let elements = elements.map_err(|damage| diagnostics.error(Default::default(), 0, damage.to_string()))?;
+            let elements = if program.profile.is_d3d9() { legacy_signatures(&program) } else { signatures(&program) };
             let (profile, attributes) = (program.profile, program.attributes.clone());
             let mut scan = Self { profile, descriptors: Vec::new(), pairs: Vec::new(), elements, attributes };
             scan.declare(&program);
@@ -225,6 +213,15 @@ impl Descriptor {
 pub fn signature_of(bytes: &[u8], port: Port, kind: ShaderKind) -> Result<Vec<Element>, String> {
     let container = Container::parse(bytes).map_err(bytecode::text)?;
     Ok(signature::read(&container, port, kind).map_err(bytecode::text)?.unwrap_or_default())
+}
+
+/// The elements of a DXBC shader's signatures, without those that its reader adds.
+fn signatures(program: &Program) -> Vec<Element> {
+    let is_listed =
+        |it: &&Element| it.system_value != SystemValue::Register && signature::lists(it, program.profile.kind);
+    let mut elements = Vec::with_capacity(program.elements.len());
+    elements.extend(program.elements.iter().map(|(_, element)| element).filter(is_listed).cloned());
+    elements
 }
 
 const FOG_REGISTER: u32 = 11;

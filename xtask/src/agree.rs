@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use hlslc::diff::{Verdict, diff};
+use hlslc::diff::{Options, Verdict, diff};
 use rayon::prelude::*;
 
 #[derive(clap::Args)]
@@ -13,6 +13,9 @@ pub struct Args {
     reference: PathBuf,
     /// A folder with a binary of the same name for each.
     other: PathBuf,
+    /// The most sets of inputs to try on each pair.
+    #[arg(long, default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..))]
+    trials: u32,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -21,8 +24,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     ensure!(!names.is_empty(), "{} is empty", args.reference.display());
     names.sort();
     let read = |path: PathBuf| fs::read(&path).with_context(|| format!("cannot read {}", path.display()));
-    let compare =
-        |name| Ok(diff(&read(args.reference.join(name))?, &read(args.other.join(name))?, &Default::default()));
+    let options = Options::default().trials(args.trials);
+    let compare = |name| Ok(diff(&read(args.reference.join(name))?, &read(args.other.join(name))?, &options));
     let reports = names.par_iter().map(compare).collect::<anyhow::Result<Vec<_>>>()?;
     for (name, report) in names.iter().zip(&reports) {
         if let Some(part) =
@@ -38,7 +41,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let [same, different, beyond] =
         [Verdict::Same, Verdict::Different, Verdict::Incomparable].map(|it| with(it).count());
     println!("{same} same, {different} different, {beyond} not compared");
-    println!("instructions executed, as a geometric mean over {} that are the same: {ratio:.3}", logarithms.len());
+    if !logarithms.is_empty() {
+        println!("instructions executed, as a geometric mean over {} that are the same: {ratio:.3}", logarithms.len());
+    }
     ensure!(same == names.len(), "not all are the same");
     Ok(())
 }

@@ -51,7 +51,7 @@ impl Interface {
         Ok(Self {
             ports: Ports::new(container, &mut program)?,
             program,
-            bindings: FxHashMap::default(),
+            bindings: FxHashMap::with_capacity_and_hasher(reflected.len(), Default::default()),
             reflected,
             immediate_buffer: None,
             function_tables: FxHashMap::default(),
