@@ -120,6 +120,11 @@ impl Lowerer<'_> {
                 _ => continue,
             };
             self.b.span = variable.span;
+            // A static starts as zero only for an initialiser that has read it.
+            if self.homes[id.index()].binding.is_none() {
+                let root = self.new_memory(id, Initial::Undefined);
+                self.homes[id.index()].binding = Some(Binding::Root(root, variable.ty));
+            }
             let place = self.variable(id)?;
             self.store(&place, &lanes)?;
         }

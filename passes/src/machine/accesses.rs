@@ -1,5 +1,6 @@
 //! Joins loads, and stores, of neighbouring words of one buffer.
 
+use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Effect, Function, InstId, Op, Program, Stage, Value};
 use smallvec::SmallVec;
@@ -33,8 +34,22 @@ struct Access {
     end: u32,
 }
 
+impl Access {
+    fn is_fixed(&self) -> bool {
+        self.base[2] == Term::Computed(Value::NONE)
+    }
+
+    /// Whether the two surely touch different words of one buffer. Different fields do so in any two elements.
+    fn misses(&self, other: &Self) -> bool {
+        let shares_origin =
+            self.base == other.base || (self.base[0] == other.base[0] && self.is_fixed() && other.is_fixed());
+        shares_origin && (self.end <= other.start || other.end <= self.start)
+    }
+}
+
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    Ok(program.functions.iter_mut().fold(false, |changed, (_, function)| join(function) | changed))
+    let may_alias = program.flags.contains(Flags::RESOURCES_MAY_ALIAS);
+    Ok(program.functions.iter_mut().fold(false, |changed, (_, function)| join(function, may_alias) | changed))
 }
 
 fn describe(function: &Function, id: InstId, words: usize) -> Option<Access> {
@@ -61,7 +76,7 @@ fn describe(function: &Function, id: InstId, words: usize) -> Option<Access> {
     (bytes % 4 == 0).then_some(Access { id, base, start: bytes / 4, end: bytes / 4 + words as u32 })
 }
 
-fn join(function: &mut Function) -> bool {
+fn join(function: &mut Function, may_alias: bool) -> bool {
     let accesses =
         function.placed().filter(|&id| matches!(function[id].op, Op::LoadBuffer { .. } | Op::StoreBuffer)).count();
     // A status belongs to one access, and a double has to keep its pair of lanes.
@@ -74,6 +89,8 @@ fn join(function: &mut Function) -> bool {
         function,
         loads: Vec::new(),
         stores: Vec::new(),
+        written: Vec::new(),
+        may_alias,
         changed: false,
     };
     for block in block_ids(joiner.function) {
@@ -96,55 +113,68 @@ fn join(function: &mut Function) -> bool {
     changed
 }
 
+struct Load {
+    access: Access,
+    /// What its lanes stand for.
+    values: SmallVec<[Value; 4]>,
+    /// How many stores precede it.
+    stores_before: usize,
+}
+
 struct Joiner<'a> {
     function: &'a mut Function,
     uses: Uses,
     /// By value.
     moved: Vec<Value>,
-    /// The loads that a later one could be part of, each with the values that its lanes stand for.
-    loads: Vec<(Access, SmallVec<[Value; 4]>)>,
+    /// The loads that a later one could be part of.
+    loads: Vec<Load>,
     /// The stores that could wait until a later one.
     stores: Vec<Access>,
+    /// Every store so far.
+    written: Vec<Access>,
+    may_alias: bool,
     changed: bool,
 }
 
 impl Joiner<'_> {
     fn visit(&mut self, id: InstId) {
         let op = self.function[id].op;
-        if matches!(op, Op::Load { .. } | Op::Store { .. } | Op::Output(_)) {
-            return;
+        let is_understood = match op {
+            Op::Load { .. } | Op::Store { .. } | Op::Output(_) => true,
+            Op::LoadBuffer { .. } => self.load(id).is_some(),
+            Op::StoreBuffer => self.store(id).is_some(),
+            _ => false,
+        };
+        if !is_understood && op.effect() == Effect::Writes {
+            self.loads.retain(|load| self.function[load.access.id].op.effect() == Effect::Pure);
         }
-        if op.effect() == Effect::Writes {
-            self.loads.retain(|(load, _)| self.function[load.id].op.effect() == Effect::Pure);
-        }
-        if op.effect() >= Effect::Reads && op != Op::StoreBuffer {
+        if !is_understood && op.effect() >= Effect::Reads {
             self.stores.clear();
         }
-        match op {
-            Op::LoadBuffer { .. } => self.load(id),
-            Op::StoreBuffer => self.store(id),
-            _ => None,
-        };
     }
 
+    /// Gives `None` if it cannot tell which words are read.
     fn load(&mut self, id: InstId) -> Option<()> {
         let read: SmallVec<[Value; 4]> = self.uses.lanes(id).collect();
         let new = describe(self.function, id, read.last()?.lane() + 1)?;
-        // The joint load stands where the first did, so it can only start earlier at a constant.
-        let is_fixed = new.base[2] == Term::Computed(Value::NONE);
-        let fits = |old: &Access| {
+        let is_constant = self.function[id].op.effect() == Effect::Pure;
+        self.stores.retain(|store| is_constant || store.misses(&new));
+        let fits = |&Load { access: old, stores_before, .. }: &Load| {
+            let since = &self.written[stores_before..];
             old.base == new.base
                 && old.end.max(new.end) - old.start.min(new.start) <= 4
-                && (is_fixed || old.start <= new.start)
+                // The joint load stands where the first did, so it can only start earlier at a constant.
+                && (new.is_fixed() || old.start <= new.start)
                 && self.function[old.id].precision == self.function[id].precision
+                && (is_constant || (since.len() <= WINDOW && since.iter().all(|store| store.misses(&new))))
         };
-        let Some(found) = self.loads.iter().rposition(|(old, _)| fits(old)) else {
+        let Some(found) = self.loads.iter().rposition(fits) else {
             self.loads.drain(..self.loads.len().saturating_sub(WINDOW));
             read.iter().for_each(|&value| self.moved[value.index()] = value);
-            self.loads.push((new, read));
-            return None;
+            self.loads.push(Load { access: new, values: read, stores_before: self.written.len() });
+            return Some(());
         };
-        let (old, values) = &mut self.loads[found];
+        let Load { access: old, values, .. } = &mut self.loads[found];
         if new.start < old.start {
             for value in values.iter() {
                 let moved = &mut self.moved[value.index()];
@@ -163,19 +193,15 @@ impl Joiner<'_> {
         Some(())
     }
 
+    /// Gives `None` if it cannot tell which words are written.
     fn store(&mut self, id: InstId) -> Option<()> {
         let words = |function: &Function, id| -> SmallVec<[Value; 4]> {
             function.args(id)[3..].iter().copied().filter(|value: &Value| value.is_some()).collect()
         };
-        let Some(mut new) = describe(self.function, id, words(self.function, id).len()) else {
-            self.stores.clear();
-            return None;
-        };
+        let mut new = describe(self.function, id, words(self.function, id).len())?;
         // Only a store that surely misses this one may pass it.
         let resource = |id| self.function.op(self.function.args(id)[0]);
-        self.stores.retain(|old| {
-            resource(old.id) != resource(id) || (old.base == new.base && (old.end <= new.start || new.end <= old.start))
-        });
+        self.stores.retain(|old| old.misses(&new) || (!self.may_alias && resource(old.id) != resource(id)));
         let touches = |old: &Access, new: &Access| {
             old.base == new.base
                 && (old.end == new.start || new.end == old.start)
@@ -193,6 +219,7 @@ impl Joiner<'_> {
         }
         self.stores.drain(..self.stores.len().saturating_sub(WINDOW));
         self.stores.push(new);
+        self.written.push(new);
         Some(())
     }
 }

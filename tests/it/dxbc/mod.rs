@@ -1,5 +1,6 @@
 //! The containers of shader models 4 to 5.1: what Direct3D checks in them, and what becomes of damaged ones.
 
+mod accesses;
 mod classes;
 mod damage;
 mod declarations;
