@@ -3,6 +3,7 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{BlockId, End, Function, JumpKind, Op, Program, Type, Value};
+use rustc_hash::FxHashMap;
 
 use super::Nesting;
 
@@ -48,17 +49,19 @@ pub struct Ranges<'a> {
     function: &'a Function,
     /// By instruction; for one with several lanes, of all of them.
     ranges: Vec<Range>,
+    /// The blocks that run only once a loop's counter has passed its test, and its range there.
+    tested: FxHashMap<Value, (std::ops::Range<BlockId>, Range)>,
     /// The heads of the loops whose counter ends them before a second iteration.
     pub single_trips: Vec<BlockId>,
 }
 
 impl<'a> Ranges<'a> {
     pub fn new(program: &'a Program, function: &'a Function) -> Self {
-        let mut found =
-            Self { program, function, ranges: vec![Range::ANY; function.insts.len()], single_trips: Vec::new() };
+        let ranges = vec![Range::ANY; function.insts.len()];
+        let mut found = Self { program, function, ranges, tested: FxHashMap::default(), single_trips: Vec::new() };
         for (id, block) in function.blocks.iter() {
             for &inst in block.insts.iter().filter(|&&inst| function[inst].ty == Type::Int) {
-                found.ranges[inst.index()] = found.result(function[inst].op, function.args(inst));
+                found.ranges[inst.index()] = found.result(function[inst].op, function.args(inst), id);
             }
             match block.end {
                 End::Jump { kind: JumpKind::Merge | JumpKind::Break, target, ref args } => {
@@ -94,14 +97,20 @@ impl<'a> Ranges<'a> {
         }
     }
 
-    fn result(&self, op: Op, args: &[Value]) -> Range {
+    /// The range of `value` where `block` reads it.
+    pub fn within(&self, value: Value, block: BlockId) -> Range {
+        let tested = self.tested.get(&value).filter(|(body, _)| body.contains(&block));
+        tested.map_or_else(|| self.of(value), |&(_, range)| range)
+    }
+
+    fn result(&self, op: Op, args: &[Value], block: BlockId) -> Range {
         use Alu::*;
         let op = match op {
             Op::Alu(op) => op,
             Op::Size | Op::SampleCount => return Range::new(0, Range::ANY.high),
             _ => return Range::ANY,
         };
-        let [a, b, c] = [0, 1, 2].map(|at| args.get(at).map_or(Range::ANY, |&arg| self.of(arg)));
+        let [a, b, c] = [0, 1, 2].map(|at| args.get(at).map_or(Range::ANY, |&arg| self.within(arg, block)));
         let (are_natural, count) = (a.is_natural() && b.is_natural(), (b.low == b.high).then_some(b.low & 31));
         let least_natural = || [a, b].into_iter().filter(|side| side.is_natural()).map(|side| side.high).min();
         match (op, count) {
@@ -132,7 +141,7 @@ impl<'a> Ranges<'a> {
     /// Bounds a counter that rises by a constant while it is below a limit, tested first thing in the loop.
     fn bound_counter(&mut self, head: BlockId, header: BlockId, initials: &[Value]) -> Option<()> {
         let function = self.function;
-        let End::If { mut condition, then, otherwise, .. } = function[header].end else { return None };
+        let End::If { mut condition, then, otherwise, merge: body, .. } = function[header].end else { return None };
         let breaks = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
         let mut stays_on = (breaks(then) != breaks(otherwise)).then_some(breaks(otherwise))?;
         if function.op(condition) == Op::Alu(Alu::Not) {
@@ -164,6 +173,7 @@ impl<'a> Ranges<'a> {
         let last = limit.high - i64::from(is_strict);
         (last + steps.high <= Range::ANY.high).then_some(())?;
         self.ranges[counter.inst().index()] = Range::new(initial.low, initial.high.max(last + steps.high));
+        self.tested.insert(counter, (body..function[head].end.merge()?, Range::new(initial.low, last)));
         self.single_trips.extend((initial.low + steps.low > last).then_some(head));
         Some(())
     }

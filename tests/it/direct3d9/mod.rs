@@ -159,3 +159,19 @@ fn a_known_index_outside_the_constants_reads_zero() {
     let zero = assembled("vs_2_0 def c0, 0, 0, 0, 0 mov oPos, c0");
     assert_eq!(diff(&outside, &zero, &Default::default()).verdict(), Verdict::Same);
 }
+
+#[test]
+fn a_long_loop_of_texture_reads_selects_its_constants_and_a_short_one_is_unrolled() {
+    let loop_and_registers = |count: u32| {
+        let text = format!(
+            "sampler s; float4 w[20]; float4 main(float4 p : TEXCOORD) : COLOR {{
+                float4 sum = 0;
+                for (int i = 0; i < {count}; i++) sum += tex2Dlod(s, p + w[i]) * p.z;
+                return sum;
+            }}"
+        );
+        let listing = listing("ps_3_0", &text);
+        (listing.iter().any(|line| line.starts_with("rep ")), listing.contains(&format!("// w c0 {count}")))
+    };
+    assert_eq!([3, 13].map(loop_and_registers), [(false, true), (true, true)]);
+}

@@ -1,14 +1,33 @@
 //! Computed indices into constants: through `a0` in a vertex shader, and by a chain of `cmp`s in a pixel shader.
 
+use hlslc_common::ShaderKind;
 use hlslc_common::abilities::Can;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Op, Type, Value};
+use hlslc_vsir::{Function, InstId, Op, Program, Type, Value};
+use rustc_hash::FxHashMap;
 
 use super::{Emitter, Lowering, Test};
+use crate::analysis::Ranges;
 
 /// No pixel shader has the registers or the slots for a longer chain.
 const LONGEST_CHAIN: usize = 8192;
+
+/// How far each computed index of a pixel shader can reach. As in FXC, the rows after that take no registers.
+pub(super) fn greatest_indices(program: &Program, function: &Function) -> FxHashMap<InstId, u32> {
+    let (mut greatest, mut ranges) = (FxHashMap::default(), None);
+    for (block, contents) in function.blocks.iter().filter(|_| program.profile.kind == ShaderKind::Pixel) {
+        for &id in &contents.insts {
+            if let (Op::Uniform { .. } | Op::Table { .. }, &[index, ..]) = (function[id].op, function.args(id))
+                && index.is_some()
+            {
+                let range = ranges.get_or_insert_with(|| Ranges::new(program, function)).within(index, block);
+                greatest.insert(id, range.high.max(0) as u32);
+            }
+        }
+    }
+    greatest
+}
 
 impl Lowering<'_> {
     /// Reads a row of uniforms or of a table.
@@ -73,7 +92,9 @@ impl Lowering<'_> {
     /// Takes each later element as long as the index reaches it.
     fn chain(&self, e: &mut Emitter<'_>, op: Op, first: u32, element: Value, stride: usize) -> [Value; 4] {
         let mut lanes = self.row(e, op, first, Value::NONE);
-        for (position, row) in (first..self.end(op)).step_by(stride).enumerate().skip(1).take(LONGEST_CHAIN) {
+        let reach = self.greatest_indices.get(&self.current).map_or(u32::MAX, |&index| first.saturating_add(index + 1));
+        for (position, row) in (first..self.end(op).min(reach)).step_by(stride).enumerate().skip(1).take(LONGEST_CHAIN)
+        {
             let (here, position) = (self.row(e, op, row, Value::NONE), e.b.float(position as f32));
             let reaches = e.indicator(Test::AtLeast, element, position);
             lanes = std::array::from_fn(|lane| e.select(reaches, here[lane], lanes[lane]));

@@ -35,6 +35,7 @@ pub(super) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else { return Ok(false) };
     let mut source = std::mem::take(&mut program.functions[entry]);
+    let greatest_indices = index::greatest_indices(program, &source);
     // The bits of true make the integer -1.
     for id in (0..source.insts.len()).map(InstId::new) {
         if source[id].ty == Type::Int
@@ -57,6 +58,8 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         diagnostics: context.diagnostics,
         by_polynomial: trigonometry::has_many_angles(&source),
         truncated: FxHashMap::default(),
+        greatest_indices,
+        current: InstId::new(0),
     };
     let mut function = rebuild(&source, true, &mut lowering);
     let zero = literal(&mut function, 0.0);
@@ -90,6 +93,9 @@ struct Lowering<'a> {
     by_polynomial: bool,
     /// What each truncated value was before.
     truncated: FxHashMap<Value, Value>,
+    greatest_indices: FxHashMap<InstId, u32>,
+    /// The instruction of the source that is being lowered.
+    current: InstId,
 }
 
 /// The builder, with the shorthands that expansions need.
@@ -150,6 +156,10 @@ impl Emitter<'_> {
 }
 
 impl Rewrite<'_> for Lowering<'_> {
+    fn enter(&mut self, id: InstId) {
+        self.current = id;
+    }
+
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
         let mut e =
             Emitter { b: builder, is_pixel: self.abilities.is_pixel, has_abs: self.abilities.can(Can::ABS_MODIFIER) };

@@ -56,6 +56,9 @@ pub trait Rewrite<'a> {
     /// Runs before anything is copied.
     fn begin(&mut self, _builder: &mut Builder) {}
 
+    /// Names the instruction of the source that [`Self::inst`] gets next.
+    fn enter(&mut self, _id: InstId) {}
+
     /// Emits the replacement of an instruction whose operands have been copied, or returns `None` to copy it.
     /// The builder has the instruction's span, flags and precision.
     fn inst(&mut self, _builder: &mut Builder, _inst: &Inst, _args: &[Value]) -> Option<[Value; 4]> {
@@ -189,6 +192,7 @@ impl<'a> Copier<'a, '_> {
         if let Some(predicate) = self.predicate {
             constructs::predicate_write(&mut self.builder, inst.op, &mut args, predicate);
         }
+        self.rewrite.enter(id);
         let results = self.rewrite.inst(&mut self.builder, inst, &args);
         let results = results.unwrap_or_else(|| match inst.op {
             Op::Undef if inst.flags.contains(InstFlags::UNREAD) => [self.builder.unread(inst.ty); 4],

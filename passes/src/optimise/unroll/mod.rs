@@ -5,10 +5,10 @@ mod worth;
 
 use hlslc_common::abilities::Abilities;
 use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
-use hlslc_vsir::{BlockId, End, Function, Hint, JumpKind, Program, Value};
+use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Program, Value};
 
 use self::needs::{Need, needs};
-use self::worth::{MOST_CHOSEN, is_worth_it};
+use self::worth::{MOST_CHOSEN, beats_selecting, is_worth_it};
 use super::rebuild::{Plan, Rewrite, Site, rebuild};
 use super::{MOST_INSTRUCTIONS, replace_functions};
 use crate::analysis::{Nesting, Trips, count_trips};
@@ -134,11 +134,18 @@ impl Unroller<'_> {
         let insts = || Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
         let is_usual = fate == Some(Fate::Arithmetic)
             && self.size + function.placed().count() + insts().count() * copies as usize <= Fate::ROOM;
-        // Few devices have more than the 512 slots that model 3 promises.
-        if fate == Some(Fate::Kept) && need == Need::Preferred && insts().count() * copies as usize > Fate::ROOM {
-            return None;
-        }
-        if !is_eager && !is_usual && !is_worth_it(function, head, copies, &|value| outside(value).is_some()) {
+        let is_known = |value| outside(value).is_some();
+        let derives = || insts().any(|&id| function[id].op.effect() == Effect::Convergent);
+        let is_better = match (fate, need) {
+            // FXC keeps such a loop unless it takes derivatives, and the choice shows in the sizes of uniforms.
+            (Some(Fate::Kept), Need::Convenient) if !flags.contains(Flags::AVOID_FLOW_CONTROL) && !derives() => {
+                beats_selecting(function, head, copies, &is_known)
+            }
+            // Few devices have more than the 512 slots that model 3 promises.
+            (Some(Fate::Kept), Need::Convenient | Need::Preferred) => insts().count() * copies as usize <= Fate::ROOM,
+            _ => is_eager || is_usual || is_worth_it(function, head, copies, &is_known),
+        };
+        if !is_better {
             return None;
         }
         if commits {

@@ -11,7 +11,9 @@ use crate::target::Target;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
     None,
-    /// An index would be better as a literal; the target has a slow way to do without.
+    /// The target can read constants at a computed index only by selecting among them all.
+    Convenient,
+    /// The same for a variable, which then takes a register for each row.
     Preferred,
     /// The loop must go. If its length is unknown, a later pass says what is wrong.
     Literal,
@@ -99,7 +101,7 @@ fn literal_operands(
             (&args[..1], Need::Literal)
         }
         Op::Load { .. } | Op::Store { .. } if !target.indexable_temps => (&args[..1], Need::Preferred),
-        Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => (&args[..1], Need::Preferred),
+        Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => (&args[..1], Need::Convenient),
         _ => (&[][..], Need::None),
     };
     found.extend(operands.iter().map(|&operand| (operand, need)));

@@ -14,6 +14,8 @@ const GROWTH_FOR_ARRAYS: u32 = 192;
 const FEW: u32 = 4;
 /// Up to this many iterations, a body that is largely about its own counter is unrolled whatever its size.
 const SEVERAL: u32 = 8;
+/// The lanes that selecting one more row costs: four of it, and one to compare.
+const SELECT: u32 = 5;
 
 /// The cost of a body in lanes of arithmetic.
 #[derive(Default)]
@@ -23,6 +25,8 @@ struct Body {
     /// What folds once the counters are constants, or stands in an arm that they decide.
     folded: u32,
     indexes_array: bool,
+    /// The reads of constants at an index that the counters decide.
+    selections: u32,
 }
 
 /// `copies` counts the last test too. `is_known` says which values from before the loop are constants.
@@ -33,6 +37,18 @@ pub(super) fn is_worth_it(function: &Function, head: BlockId, copies: u32, is_kn
     let (body, trips) = (measure(function, head, is_known), copies - 1);
     let allowed = if body.indexes_array && trips <= FEW { GROWTH_FOR_ARRAYS } else { GROWTH };
     trips.saturating_mul(body.kept.max(1)) <= allowed || (trips <= SEVERAL && body.folded >= body.kept.max(GROWTH))
+}
+
+/// Whether the copies are little longer than a loop that selects a constant with each value of its counter.
+pub(super) fn beats_selecting(
+    function: &Function,
+    head: BlockId,
+    copies: u32,
+    is_known: &dyn Fn(Value) -> bool,
+) -> bool {
+    let (body, trips) = (measure(function, head, is_known), u64::from(copies - 1));
+    let selecting = trips * u64::from(SELECT) * u64::from(body.selections.max(1));
+    trips.saturating_sub(1) * u64::from(body.kept) <= u64::from(GROWTH) + selecting
 }
 
 fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> Body {
@@ -58,6 +74,8 @@ fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool)
                 && args.iter().all(|arg| is_constant(&constants, arg));
             let is_access = matches!(op, Op::Load { .. } | Op::Store { .. } | Op::Table { .. });
             body.indexes_array |= is_access && args[0].is_some() && is_constant(&constants, &args[0]);
+            let reads_constants = matches!(op, Op::Uniform { .. } | Op::Table { .. });
+            body.selections += u32::from(reads_constants && is_constant(&constants, &args[0]));
             let cost = match op {
                 Op::Alu(_) | Op::Table { .. } => 1,
                 Op::Dot => 4,
