@@ -150,10 +150,6 @@ fn run_replaceable(
 
 fn write_spirv(program: &Program, options: &Options, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
     let _span = info_span!("write-spirv").entered();
-    if program.linkage.is_some() {
-        let message = "SPIR-V has no class linkage: each interface must resolve to an instance when compiling";
-        return Err(diagnostics.error(Span::default(), 3544, message));
-    }
     let mut spirv = options.target.spirv.clone().unwrap_or_default();
     spirv.source_lines |= options.target.flags.contains(Flags::DEBUG);
     spirv.strip_debug |= options.target.strip.contains(Strip::DEBUG);
@@ -238,6 +234,9 @@ impl<'a> Job<'a> {
     pub fn finish(&self, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
         let root_signature = crate::root_signature::of_attribute(&program, diagnostics)?;
         let is_spirv = self.options.target.spirv.is_some();
+        if is_spirv && program.linkage.is_some() {
+            return self.spirv_by_way_of_dxbc(program, diagnostics);
+        }
         let level9 = (program.profile.is_level9() && !is_spirv).then(|| program.clone());
         self.run_pipeline(&mut program, diagnostics)?;
         if is_spirv {
@@ -252,6 +251,15 @@ impl<'a> Job<'a> {
         let extras =
             hlslc_backend_tpf::WriteOptions { level9: level9.as_deref(), root_signature: root_signature.as_ref() };
         hlslc_backend_tpf::write(&program, &extras, diagnostics).map(Output::from)
+    }
+
+    /// SPIR-V has no class linkage, and it is the DXBC reader that turns a call through an interface into a switch.
+    fn spirv_by_way_of_dxbc(&self, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
+        run_replaceable(&SM4, self.options, &mut program, diagnostics)?;
+        let bytes = hlslc_backend_tpf::write(&program, &Default::default(), diagnostics)?;
+        let mut program = read(&bytes, self.options, diagnostics)?;
+        run(SPIRV_TRANSLATE.at(self.flags.level()), self.options, &mut program, diagnostics)?;
+        write_spirv(&program, self.options, diagnostics)
     }
 
     /// The data of the `Aon9` chunk.

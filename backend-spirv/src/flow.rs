@@ -160,7 +160,7 @@ impl<'a> Writer<'a> {
             }
             End::Return(_) => self.out.effect(Op::Return, &[]),
             End::Unreachable => self.out.effect(Op::Unreachable, &[]),
-            _ => self.refuse("calls must be inlined for SPIR-V, so class linkage is not supported"),
+            _ => self.refuse("calls must be inlined for SPIR-V"),
         }
     }
 

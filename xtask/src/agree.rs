@@ -31,7 +31,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         if let Some(part) =
             report.parts.iter().find(|part| part.verdict == report.verdict() && part.verdict != Verdict::Same)
         {
-            println!("{} {}: {}", name.display(), part.name, part.detail.lines().next().unwrap_or_default());
+            let subject = format!("{} {}", name.display(), part.name);
+            println!("{}: {}", subject.trim_end(), part.detail.lines().next().unwrap_or_default());
         }
     }
     let with = |verdict| reports.iter().filter(move |report| report.verdict() == verdict);

@@ -146,8 +146,12 @@ fn what_cannot_be_linked_is_refused() {
     assert_eq!(refusal("ps_5_0", &shader("", "all[0].f()")), 3545);
     assert_eq!(refusal("ps_5_0", &shader("class A : I { float a; float f() { return ++a; } };", "all[0].f()")), 3547);
     assert_eq!(refusal("ps_5_0", &shader(classes, "all[i].f()")), 4603);
+}
 
+#[test]
+fn spirv_from_source_is_that_of_the_bytecode() {
     let options = Options::new(Profile::parse("ps_5_0").unwrap()).spirv(Default::default());
-    let error = hlslc::compile(Source::new("a.hlsl", CLASSES.as_bytes()), &options, &mut NoIncludes).unwrap_err();
-    assert!(error.to_string().contains("SPIR-V has no class linkage"), "{error}");
+    let module = hlslc::compile(Source::new("a.hlsl", CLASSES.as_bytes()), &options, &mut NoIncludes).unwrap();
+    assert_eq!(module.bytes, hlslc::translate(&compiled("ps_5_0", CLASSES), &Options::for_bytecode()).unwrap().bytes);
+    assert!(module.spirv_interface.unwrap().descriptors.iter().any(|descriptor| descriptor.name == "$ThisPointer"));
 }
