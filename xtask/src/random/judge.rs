@@ -50,6 +50,8 @@ pub enum Finding {
     Refused(u16, String),
     /// All that the shader writes is ill-conditioned.
     Incomparable,
+    /// An effect differs with preshaders, but not once they compute sines and cosines as the shader does.
+    PreshaderSines,
     Different(String),
     Crashed(String),
     FxcRefuses,
@@ -74,6 +76,7 @@ impl Finding {
             Self::Same => "same".to_owned(),
             Self::Refused(code, _) => format!("refused with X{code}"),
             Self::Incomparable => "ill-conditioned".to_owned(),
+            Self::PreshaderSines => "same but for a preshader's exact sines".to_owned(),
             Self::Different(_) => "different".to_owned(),
             Self::Crashed(_) => "failed".to_owned(),
             Self::FxcRefuses => "refused by FXC".to_owned(),
@@ -215,12 +218,7 @@ impl Yardstick {
                 let binary = build.compile(text)?;
                 self.compare(&watched(to_spirv(), true, |it| hlslc::translate(&binary, it))?.1)
             }
-            Route::Effect => {
-                let state = if build.profile.starts_with('v') { "VertexShader" } else { "PixelShader" };
-                let text = format!("{text}technique {{ pass {{ {state} = compile {} main(); }} }}", build.profile);
-                let effect = |flags| compile(&text, &verified("fx_2_0", build.switch.1 | flags));
-                compare_binaries(&effect(Flags::NO_PRESHADER)?.bytes, &effect(Flags::empty())?.bytes)
-            }
+            Route::Effect => judge_preshaders(text, build)?,
         })
     }
 
@@ -234,6 +232,50 @@ impl Yardstick {
     }
 }
 
+/// Compares an effect with preshaders with the same effect without.
+fn judge_preshaders(text: &str, build: &Build) -> Result<Finding, Finding> {
+    let state = if build.profile.starts_with('v') { "VertexShader" } else { "PixelShader" };
+    let text = format!("{text}technique {{ pass {{ {state} = compile {} main(); }} }}", build.profile);
+    let effect = |text: &str, flags| compile(text, &verified("fx_2_0", build.switch.1 | flags)).map(|it| it.bytes);
+    let plain = effect(&text, Flags::NO_PRESHADER)?;
+    let finding = compare_binaries(&plain, &effect(&text, Flags::empty())?);
+    let sines_explain = || {
+        let spelt_out = effect(&(polynomial_sines() + &text), Flags::empty());
+        spelt_out.is_ok_and(|bytes| compare_binaries(&plain, &bytes) == Finding::Same)
+    };
+    Ok(if matches!(finding, Finding::Different(_)) && sines_explain() { Finding::PreshaderSines } else { finding })
+}
+
+/// HLSL that replaces `sin` and `cos` by the polynomial of Direct3D 9's shaders, which is off by up to 1e-4.
+fn polynomial_sines() -> String {
+    let overloads = ["float", "float2", "float3", "float4"].map(|ty| {
+        format!(
+            "{ty} polynomial({ty} angle, float phase) {{
+                {ty} x = frac(angle * 0.15915494 + phase) * 6.2831855 - 3.1415927, s = x * x;
+                return ((((-2.523985e-7 * s + 2.47609e-5) * s - 0.0013888397) * s + 0.04166664) * s - 0.5) * s + 1;
+            }}\n"
+        )
+    });
+    overloads.concat() + "#define sin(x) polynomial(x, 0.25)\n#define cos(x) polynomial(x, 0.5)\n"
+}
+
 pub fn compare_binaries(reference: &[u8], other: &[u8]) -> Finding {
     Finding::of(&diff::diff(reference, other, &diff::Options::default().trials(TRIALS)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Build, Finding, O3, Route, judge_preshaders};
+
+    #[test]
+    fn the_exact_sines_of_a_preshader_are_counted_apart() {
+        let judge = |function: &str| {
+            let text = format!(
+                "float4 u; float4 main(float4 p : TEXCOORD) : COLOR {{ return p + ({function}(floor(u)) > 0); }}"
+            );
+            judge_preshaders(&text, &Build { profile: "ps_3_0".to_owned(), switch: O3, route: Route::Effect })
+        };
+        assert_eq!(judge("sin"), Ok(Finding::PreshaderSines));
+        assert_eq!(judge("abs"), Ok(Finding::Same));
+    }
 }
