@@ -1,6 +1,7 @@
 //! Unary and binary operators, component by component.
 
 use hlslc_common::Flags;
+use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
 use hlslc_hir::{BinaryOp, Modifiers, Scalar, UnaryOp};
@@ -71,14 +72,42 @@ impl Lowerer<'_> {
         if divides && matches!(scalar, Scalar::Min16Int | Scalar::Min12Int) && !self.profile.is_d3d9() {
             return self.fail(3706, "signed minimum-precision integers cannot be divided: cast them to int");
         }
+        let is_legacy_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) && self.profile.is_d3d9();
         let may_negate = op == BinaryOp::Divide && self.holds_in_floats(scalar);
         Ok(self.computing_in(scalar, |this| {
             let lane = |(&x, &y): (&Value, &Value)| match this.b.function().constant(y) {
                 Some(u32::MAX) if may_negate => this.negate_as_float(x),
+                _ if is_legacy_equality => {
+                    let (x, y) = (this.compared_flag(x, y), this.compared_flag(y, x));
+                    binary_lane(&mut this.b, op, scalar, x, y)
+                }
                 _ => binary_lane(&mut this.b, op, scalar, x, y),
             };
             left.iter().zip(right).map(lane).collect()
         }))
+    }
+
+    /// FXC keeps a `bool` uniform in a `c` register for `flag == true`, and in `vs_2_0` for `flag == false` too. This
+    /// spells the test of such a flag so that no pass takes it for a test of a `b` register.
+    fn compared_flag(&mut self, value: Value, other: Value) -> Value {
+        let function = self.b.function();
+        if function.constant(other).is_none_or(|bits| bits == 0 && Abilities::of(self.profile).flow != Flow::Static) {
+            return value;
+        }
+        match (function.op(value), function.args(value.inst())) {
+            (Op::Alu(Alu::FNe), &[flag, zero])
+                if matches!(function.op(flag), Op::Uniform { .. }) && function.constant(zero) == Some(0) =>
+            {
+                let args = [zero, self.b.alu(Alu::FAbs, &[flag])];
+                let is_clear = self.b.alu(Alu::FGe, &args);
+                self.b.alu(Alu::Not, &[is_clear])
+            }
+            (Op::Alu(Alu::Select), &[test, set, clear]) if function.op(test) == Op::Alu(Alu::FNe) => {
+                let test = self.compared_flag(test, other);
+                self.b.alu(Alu::Select, &[test, set, clear])
+            }
+            _ => value,
+        }
     }
 
     fn double_binary(&mut self, op: BinaryOp, left: &[Value], right: &[Value]) -> Result<Lanes> {

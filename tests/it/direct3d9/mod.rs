@@ -175,3 +175,27 @@ fn a_long_loop_of_texture_reads_selects_its_constants_and_a_short_one_is_unrolle
     };
     assert_eq!([3, 13].map(loop_and_registers), [(false, true), (true, true)]);
 }
+
+#[test]
+fn a_flag_that_is_compared_has_the_register_that_fxc_gives_it() {
+    let rows = [
+        ("vs_3_0", "flag", "b0"),
+        ("vs_3_0", "flag == false", "b0"),
+        ("vs_3_0", "flag == true", "c0"),
+        ("vs_3_0", "1 != flag", "c0"),
+        ("ps_3_0", "flag == true", "c0"),
+        ("ps_3_0", "!flag", "b0"),
+        ("vs_2_0", "!flag", "b0"),
+        ("vs_2_0", "flag == false", "c0"),
+    ];
+    for (profile, test, register) in rows {
+        let output = if profile.starts_with("vs") { "POSITION" } else { "COLOR" };
+        let text = format!(
+            "bool flag; float4 main(float4 p : TEXCOORD) : {output} {{
+                if ({test}) for (int i = 0; i < 40; i++) p = p * p.yzwx + p.wxyz * p.z;
+                return p;
+            }}"
+        );
+        shows(profile, &text, &[&format!("// flag {register} 1")]);
+    }
+}

@@ -12,6 +12,8 @@ use crate::d3d9::operands::operands;
 pub(super) struct Comparison {
     pub op: LegacyOp,
     pub sides: [Side; 2],
+    /// The float was itself the condition, or its inverse: no instruction compared it.
+    pub is_direct: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +77,8 @@ impl Selector<'_> {
             _ => None,
         };
         let Some((op, sides, first)) = ordered else {
-            return Comparison { op: LegacyOp::Unequal, sides: [Side::Value(condition), Side::Number(0.0)] };
+            let sides = [Side::Value(condition), Side::Number(0.0)];
+            return Comparison { op: LegacyOp::Unequal, sides, is_direct: true };
         };
         // `-|x|` and `-x²` are below zero, and below their own negatives, unless `x` is zero.
         let magnitude = operands(function, first, Alu::FNeg)
@@ -84,9 +87,9 @@ impl Selector<'_> {
         match magnitude.and_then(|[it]| operands(function, it, Alu::FAbs).or(square(it))) {
             Some([inner]) => {
                 let op = if op == LegacyOp::Less { LegacyOp::Unequal } else { LegacyOp::Equal };
-                Comparison { op, sides: self.difference(inner) }
+                Comparison { op, sides: self.difference(inner), is_direct: false }
             }
-            None => Comparison { op, sides },
+            None => Comparison { op, sides, is_direct: false },
         }
     }
 }

@@ -114,7 +114,7 @@ impl Selector<'_> {
         };
         let place =
             place_of(self.program, &self.function, value).filter(|place| place.scalar.base == BaseType::BOOL)?;
-        has_boolean_register(self.program, place).then_some(())?;
+        (comparison.is_direct && has_boolean_register(self.program, place)).then_some(())?;
         let read = self.flow_register(place, Bank::LegacyBool, Type::Bool);
         Some(if inverts { self.append(block, Op::Alu(Alu::Not), Type::Bool, &[read]) } else { read })
     }
