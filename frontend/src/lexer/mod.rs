@@ -1,6 +1,8 @@
 //! Text to tokens, and the quick way past text that an `#if` leaves out.
 
 mod classes;
+mod directives;
+mod literals;
 
 use hlslc_common::Span;
 use memchr::{memchr, memchr_iter, memchr3, memrchr};
@@ -256,137 +258,5 @@ impl<'a> Lexer<'a> {
                 at += 2;
             }
         }
-    }
-
-    fn literal(&self, first: u8, start: usize) -> (Kind, usize) {
-        match first {
-            b'0'..=b'9' | b'.' => self.number(start),
-            b'"' => {
-                let (end, closed) = self.string_end(start);
-                (if closed { Kind::String } else { Kind::OpenString }, end)
-            }
-            _ => match self.text.as_bytes()[start..] {
-                [b'\'', b'\\', b' '..=b'~', ..] => {
-                    let end = self.run(start + 3, u8::is_ascii_hexdigit);
-                    if self.byte(end) == b'\'' { (Kind::Character, end + 1) } else { (Kind::Stray, start + 1) }
-                }
-                [b'\'', b' '..=b'~', b'\'', ..] => (Kind::Character, start + 3),
-                _ => (Kind::Stray, self.text.ceil_char_boundary(start + 1)),
-            },
-        }
-    }
-
-    fn run(&self, mut at: usize, belongs: impl Fn(&u8) -> bool) -> usize {
-        while belongs(&self.byte(at)) {
-            at += 1;
-        }
-        at
-    }
-
-    fn number(&self, start: usize) -> (Kind, usize) {
-        let lower = |at: usize| self.byte(at).to_ascii_lowercase();
-        let integer = |end: usize| match (lower(end), lower(end + 1)) {
-            (b'u', b'l') | (b'l', b'u') => (Kind::Integer, end + 2),
-            (b'u' | b'l', _) => (Kind::Integer, end + 1),
-            _ => (Kind::Integer, end),
-        };
-        if self.byte(start) == b'0' && lower(start + 1) == b'x' && self.byte(start + 2).is_ascii_hexdigit() {
-            return integer(self.run(start + 2, u8::is_ascii_hexdigit));
-        }
-        let whole = self.run(start, u8::is_ascii_digit);
-        let mut end = whole;
-        if self.byte(end) == b'.' {
-            end = match &self.text.as_bytes()[end + 1..] {
-                [b'#', b'I', b'N', b'F' | b'D', ..] => end + 5,
-                [b'#', b'Q' | b'S', b'N', b'A', b'N', ..] => end + 6,
-                _ => self.run(end + 1, u8::is_ascii_digit),
-            };
-        }
-        if lower(end) == b'e' {
-            let digits = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
-            if self.byte(digits).is_ascii_digit() {
-                end = self.run(digits, u8::is_ascii_digit);
-            }
-        }
-        if end == whole {
-            return integer(end);
-        }
-        (Kind::Float, end + usize::from(matches!(lower(end), b'f' | b'h' | b'l')))
-    }
-
-    /// Takes the next word without interning it. It is empty if something else comes first.
-    pub fn raw_word(&mut self) -> &'a str {
-        let start = self.skip_blank();
-        self.at = if starts_word(self.byte(start)) { self.word_end(start) } else { start };
-        &self.text[start..self.at]
-    }
-
-    /// Whether the line has no more tokens.
-    pub fn at_line_end(&self) -> bool {
-        self.byte(self.at) != b'(' && self.byte(Self { in_directive: true, ..self.clone() }.skip_blank()) == b'\n'
-    }
-
-    /// Takes a `(` that follows with no space before it.
-    pub fn take_adjacent_parenthesis(&mut self) -> bool {
-        let found = self.byte(self.at) == b'(';
-        self.at += usize::from(found);
-        found
-    }
-
-    /// Takes a file name in quotes or angle brackets, where a backslash is no escape. It gives the opening mark too.
-    pub fn header_name(&mut self) -> Option<(u8, &'a str)> {
-        self.at = self.skip_blank();
-        let open = self.byte(self.at);
-        let close = match open {
-            b'"' => '"',
-            b'<' => '>',
-            _ => return None,
-        };
-        let rest = &self.text[self.at + 1..];
-        let length = rest.find([close, '\n']).filter(|&length| rest[length..].starts_with(close))?;
-        self.at += length + 2;
-        Some((open, &rest[..length]))
-    }
-
-    /// Takes the rest of a directive's line as it is written.
-    pub fn rest_of_line(&mut self) -> &'a str {
-        let (start, (end, _)) = (self.at, self.line_end(self.at));
-        self.pass_lines(start, end);
-        self.at = end;
-        self.text[start..end].trim()
-    }
-
-    /// Moves to just after the `#` of the next directive and gives its place, or moves to the end.
-    pub fn skip_to_directive(&mut self) -> Option<Span> {
-        let bytes = self.text.as_bytes();
-        let mut at = self.at;
-        // The end of the last block comment, if only blank space precedes that on its line.
-        let mut leading_comment_end = None;
-        let found = loop {
-            let Some(offset) = memchr3(b'#', b'/', b'"', &bytes[at..]) else { break None };
-            let mark = at + offset;
-            let leads = || {
-                let before = bytes[..mark].iter().rposition(|&byte| byte > b' ' || byte == b'\n');
-                before.is_none_or(|last| {
-                    (bytes[last] == b'\n' && !self.is_continued(last)) || leading_comment_end == Some(last + 1)
-                })
-            };
-            at = match bytes[mark..] {
-                [b'#', ..] if leads() => break Some(mark),
-                [b'/', b'/', ..] => self.line_end(mark).0,
-                [b'/', b'*', ..] => {
-                    let end = self.comment_end(mark).unwrap_or(bytes.len());
-                    leading_comment_end = leads().then_some(end);
-                    end
-                }
-                [b'"', ..] => self.string_end(mark).0,
-                _ => mark + 1,
-            };
-        };
-        let end = found.map_or(bytes.len(), |mark| mark + 1);
-        self.pass_lines(self.at, end);
-        self.at = end;
-        self.fresh_line = false;
-        found.map(|mark| self.span(mark))
     }
 }

@@ -2,7 +2,7 @@
 
 use hlslc_common::{Span, WarningLevel};
 
-use super::expand::Macro;
+use super::define::Macro;
 use super::{Conditional, Outcome, Pragma, Preprocessor};
 use crate::lexer::Lexer;
 use crate::token::{Kind, Token};

@@ -4,8 +4,10 @@
 //! missing file and a limit end the work.
 
 mod condition;
+mod define;
 mod directive;
 mod expand;
+mod operators;
 mod output;
 
 use std::sync::Arc;
@@ -13,7 +15,7 @@ use std::sync::Arc;
 use hlslc_common::{Diagnostics, Name, Reported, Span};
 use rustc_hash::FxHashSet;
 
-use self::expand::{Macro, MacroKind, names_macro};
+use self::define::{Macro, MacroKind, names_macro};
 pub(crate) use self::output::Pragma;
 pub use self::output::Tokens;
 use crate::lexer::Lexer;
