@@ -18,7 +18,11 @@ pub struct Source {
 
 impl Source {
     /// `name` is what diagnostics and `__FILE__` call the file. `#pragma once` takes equal names for one file.
-    pub fn new(name: impl Into<Name>, text: String) -> Self {
+    pub fn new(name: impl Into<Name>, mut text: String) -> Self {
+        // A carriage return is blank space, as in FXC, unless nothing else ends the lines.
+        if !text.contains('\n') {
+            text = text.replace('\r', "\n");
+        }
         Self { name: name.into(), text, was_read: AtomicBool::new(false), recording: OnceLock::new() }
     }
 

@@ -22,7 +22,7 @@ fn words(tokens: &Tokens) -> String {
 #[track_caller]
 fn assert_expansions(cases: &[(&str, &str)]) {
     for &(text, wanted) in cases {
-        for text in [text, &text.replace('\n', "\r\n")] {
+        for text in [text, &text.replace('\n', "\r\n"), &text.replace('\n', "\r")] {
             assert_eq!(words(&tokens(&[file("a.hlsl", text)], &[])), wanted, "{text:?}");
         }
     }
