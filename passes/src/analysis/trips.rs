@@ -21,7 +21,8 @@ pub enum Trips {
 const DEEPEST: u32 = 48;
 
 /// Counts the iterations, up to `most`, of the loop that `head` opens. `outside` gives the bits of those values from
-/// before the loop that are known. Array bounds are considered only if `use_bounds`.
+/// before the loop that are known. Array bounds are considered only if `use_bounds`. Each value that is computed
+/// takes one of `steps`, and the count is unknown once those run out.
 pub fn count_trips(
     program: &Program,
     function: &Function,
@@ -29,6 +30,7 @@ pub fn count_trips(
     head: BlockId,
     (most, use_bounds): (u32, bool),
     outside: &dyn Fn(Value) -> Option<u32>,
+    steps: &mut usize,
 ) -> Trips {
     let End::Loop { header, ref args, merge, .. } = function[head].end else { return Trips::Unknown };
     let exits = exits(function, header, merge);
@@ -52,6 +54,10 @@ pub fn count_trips(
         args.iter().enumerate().filter_map(|(position, &arg)| Some((position, outside(arg)?))).collect();
     let mut bound = None;
     for done in 0..=most {
+        *steps = steps.saturating_sub(1 + run.known.len());
+        if *steps == 0 {
+            return Trips::Unknown;
+        }
         run.known.clear();
         run.known.extend(counters.iter().map(|&(position, bits)| (params[position].lane(0), Some(bits))));
         if exits

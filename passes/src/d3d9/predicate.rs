@@ -16,8 +16,8 @@ use crate::machine::block_ids;
 /// FXC unrolls a loop that it could run if the loop indexes an array of at most this length.
 const SHORT_ARRAY: u32 = 4;
 
-/// Leaves each such loop marked `[unroll(n)]`, with an exit that is never taken.
-pub(crate) fn predicate_loops(program: &mut Program) {
+/// Leaves each such loop marked `[unroll(n)]`, with an exit that is never taken. Counting iterations spends `steps`.
+pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
     let is_shader = program.profile.is_d3d9() && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
     for id in (0..program.functions.len()).map(hlslc_vsir::FunctionId::new) {
         let function = &program.functions[id];
@@ -26,7 +26,7 @@ pub(crate) fn predicate_loops(program: &mut Program) {
         }
         let nesting = Nesting::new(function);
         let found: Vec<Loop> =
-            block_ids(function).filter_map(|head| Loop::find(program, function, &nesting, head)).collect();
+            block_ids(function).filter_map(|head| Loop::find(program, function, &nesting, head, steps)).collect();
         found.iter().for_each(|it| it.predicate(&mut program.functions[id]));
     }
 }
@@ -41,7 +41,13 @@ struct Loop {
 }
 
 impl Loop {
-    fn find(program: &Program, function: &Function, nesting: &Nesting, head: BlockId) -> Option<Self> {
+    fn find(
+        program: &Program,
+        function: &Function,
+        nesting: &Nesting,
+        head: BlockId,
+        steps: &mut usize,
+    ) -> Option<Self> {
         let End::Loop { header, hint, .. } = function[head].end else { return None };
         let End::If { condition, then, otherwise, .. } = function[header].end else { return None };
         let blocks = || Nesting::blocks_inside(function, head);
@@ -66,13 +72,19 @@ impl Loop {
             Hint::None if !is_shy => (None, SHORT_ARRAY),
             _ => return None,
         };
-        let iterations =
-            match count_trips(program, function, nesting, head, (most.min(1 << 16), true), &|it| function.constant(it))
-            {
-                Trips::Known(entries) => entries - 1,
-                Trips::Bounded(whole) => whole,
-                Trips::Unknown => given?,
-            };
+        let iterations = match count_trips(
+            program,
+            function,
+            nesting,
+            head,
+            (most.min(1 << 16), true),
+            &|it| function.constant(it),
+            steps,
+        ) {
+            Trips::Known(entries) => entries - 1,
+            Trips::Bounded(whole) => whole,
+            Trips::Unknown => given.filter(|_| *steps > 0)?,
+        };
         Some(Self { head, header, exit, last, iterations })
     }
 

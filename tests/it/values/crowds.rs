@@ -42,3 +42,28 @@ fn too_many_values_on_too_many_paths_meet_a_limit() {
     let error = build("ps_4_0", Way::Optimised, &shader(2100, &body)).unwrap_err();
     assert!(error.to_string().contains("the limit of 4194304 values"), "{error}");
 }
+
+#[test]
+fn unrolling_counts_the_values_that_each_copy_passes_on() {
+    let rotation = each(499, |n| format!("v{n} = v{};", n + 1));
+    let body = format!("[unroll] for (int k = 0; k < 60000; k++) {{ [branch] if (v0 > k) break; {rotation} }} s = v0;");
+    let error = build("ps_4_0", Way::Optimised, &shader(500, &body)).unwrap_err();
+    assert!(error.to_string().contains("the limit of 2000000 instructions"), "{error}");
+}
+
+#[test]
+fn loops_that_are_counted_in_vain_meet_a_limit() {
+    let body = "[unroll] for (int j = 0; j < 99; j++) [unroll] for (int k = j; k != -1; k++) s += v0 * s + 1;";
+    let error = build("ps_4_0", Way::Optimised, &shader(1, body)).unwrap_err();
+    assert!(error.to_string().contains("the limit of 8388608 steps"), "{error}");
+}
+
+#[test]
+fn selects_among_many_constants_meet_a_limit() {
+    let text = "float4 w[200]; float4 main(float4 p : TEXCOORD) : COLOR {
+        [unroll] for (int k = 0; k < 5000; k++) p += w[p.x];
+        return p;
+    }";
+    let error = build("ps_3_0", Way::Optimised, text).unwrap_err();
+    assert!(error.to_string().contains("limit of 524288 operations"), "{error}");
+}

@@ -32,6 +32,9 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .required();
 
+/// Four times the lanes of the 32,768 slots that the largest profile has.
+const MOST_LANES: usize = 1 << 19;
+
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else { return Ok(false) };
     let mut source = std::mem::take(&mut program.functions[entry]);
@@ -62,6 +65,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         current: InstId::new(0),
     };
     let mut function = rebuild(&source, true, &mut lowering);
+    if function.insts.len() > MOST_LANES {
+        let message = format!("the code passes Direct3D 9's limit of {MOST_LANES} operations on components");
+        return Err(context.diagnostics.error(Span::default(), 0, message));
+    }
     let zero = literal(&mut function, 0.0);
     for block in block_ids(&function) {
         if let End::If { condition, .. } = function[block].end {
@@ -161,6 +168,9 @@ impl Rewrite<'_> for Lowering<'_> {
     }
 
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
+        if builder.function().insts.len() > MOST_LANES {
+            return Some([builder.undef(Type::Float); 4]);
+        }
         let mut e =
             Emitter { b: builder, is_pixel: self.abilities.is_pixel, has_abs: self.abilities.can(Can::ABS_MODIFIER) };
         let lowered = match inst.op {

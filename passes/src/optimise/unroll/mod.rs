@@ -22,16 +22,20 @@ pub(super) const PASS: Pass =
 
 /// The most iterations of a loop that has to be unrolled.
 const MOST_FORCED: u32 = 65536;
+/// The values that may be computed to find the lengths of loops.
+const MOST_STEPS: usize = 1 << 23;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    predicate_loops(program);
+    let mut steps = MOST_STEPS;
+    predicate_loops(program, &mut steps);
     let changed = replace_functions(program, |program, function| {
         if !Nesting::has_loops(function) {
             return None;
         }
         let nesting = Nesting::new(function);
         let needs = needs(program, function, &nesting, context.diagnostics);
-        let mut unroller = Unroller { program, function, nesting, needs, diagnostics: context.diagnostics, size: 0 };
+        let diagnostics = &mut *context.diagnostics;
+        let mut unroller = Unroller { program, function, nesting, needs, diagnostics, size: 0, steps };
         // Loops whose bounds depend on an outer counter get their turn while the outer one is copied.
         let is_wanted = |head| unroller.decide(head, &|value| function.constant(value), false).is_some();
         let mut heads =
@@ -83,6 +87,8 @@ struct Unroller<'a> {
     diagnostics: &'a mut Diagnostics,
     /// The instructions copied so far, folded ones included.
     size: usize,
+    /// What is left of [`MOST_STEPS`].
+    steps: usize,
 }
 
 impl<'a> Rewrite<'a> for Unroller<'_> {
@@ -105,6 +111,7 @@ impl Unroller<'_> {
         if (hint == Hint::Keep && Target::of(self.program.profile).static_loops)
             || (is_shy && !is_eager)
             || self.size > MOST_INSTRUCTIONS
+            || self.diagnostics.error_count() > 0
         {
             return None;
         }
@@ -119,10 +126,15 @@ impl Unroller<'_> {
         let repeats =
             Nesting::blocks_inside(function, head).any(|block| function[block].end.receiver() == Some(header));
         let trips = if repeats {
-            count_trips(self.program, function, &self.nesting, head, (most, uses_bounds), outside)
+            count_trips(self.program, function, &self.nesting, head, (most, uses_bounds), outside, &mut self.steps)
         } else {
             Trips::Known(1)
         };
+        if self.steps == 0 {
+            let message = format!("counting the iterations of loops passes the limit of {MOST_STEPS} steps");
+            self.diagnostics.error(function[head].span, 3511, message);
+            return None;
+        }
         let (copies, forced_exit) = match (trips, given) {
             (Trips::Known(copies), _) if given.is_none_or(|given| copies <= given) => (copies, None),
             (Trips::Bounded(whole), _) => {
@@ -148,18 +160,19 @@ impl Unroller<'_> {
         if !is_better {
             return None;
         }
-        if commits {
-            self.size += (insts().count() + Nesting::inside(function, head).len()) * copies as usize;
-            if self.size > MOST_INSTRUCTIONS {
-                self.diagnostics.error(
-                    function[head].span,
-                    3511,
-                    format!("unrolling passes the limit of {MOST_INSTRUCTIONS} instructions"),
-                );
-                return None;
-            }
+        (!commits || self.make_room(head, copies)).then_some(Plan::Unroll { copies, forced_exit })
+    }
+
+    /// Counts the copies of a loop against the limit, and says whether they fit.
+    fn make_room(&mut self, head: BlockId, copies: u32) -> bool {
+        let blocks = Nesting::blocks_inside(self.function, head).map(|id| &self.function[id]);
+        let size: usize = blocks.map(|block| 1 + block.insts.len() + block.end.args().len() / 4).sum();
+        self.size += size * copies as usize;
+        if self.size > MOST_INSTRUCTIONS {
+            let message = format!("unrolling passes the limit of {MOST_INSTRUCTIONS} instructions");
+            self.diagnostics.error(self.function[head].span, 3511, message);
         }
-        Some(Plan::Unroll { copies, forced_exit })
+        self.size <= MOST_INSTRUCTIONS
     }
 }
 
