@@ -3,11 +3,11 @@
 use hlslc_common::abilities::USAGES;
 use hlslc_common::{Profile, ShaderKind};
 
-use crate::opcode::{BIAS, Comparison, Form, Opcode, PROJECT};
-use crate::shader::{
+use crate::instruction::{
     Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, Source, Swizzle, TEXTURE_KINDS,
     register_name,
 };
+use crate::opcode::{BIAS, Comparison, Form, Opcode, PROJECT};
 use crate::{Shader, Version};
 
 /// Why assembly was refused.

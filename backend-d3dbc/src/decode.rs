@@ -1,10 +1,10 @@
 //! From bytes to instructions.
 
 use crate::encode::{COISSUED, COMMENT, END, INDEXED, PREDICATED};
-use crate::opcode::{Comparison, Form, Opcode};
-use crate::shader::{
+use crate::instruction::{
     Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle,
 };
+use crate::opcode::{Comparison, Form, Opcode};
 use crate::{Comment, Damage, Shader, Version};
 
 /// Whether `bytes` start with the version token of a Direct3D 9 shader.

@@ -1,7 +1,7 @@
 //! From instructions to bytes.
 
+use crate::instruction::{File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle};
 use crate::opcode::Form;
-use crate::shader::{File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle};
 use crate::{Comment, Shader, Version};
 
 pub(crate) const END: u32 = 0xffff;

@@ -65,9 +65,6 @@ pub struct Level9 {
 const HEADER_SIZE: usize = 36;
 
 impl Level9 {
-    /// The tag of the chunk in a DXBC container.
-    pub const TAG: [u8; 4] = *b"Aon9";
-
     /// The chunk's data, without its tag and length.
     pub fn encode(&self) -> Vec<u8> {
         let Mappings { rows, loops, booleans, samplers, position_offset } = &self.mappings;

@@ -4,6 +4,9 @@ use std::cell::Cell;
 
 use hlslc_dxbc::Damage;
 
+/// How deeply a reader follows structs within structs.
+pub(crate) const DEEPEST_TYPE: u32 = 64;
+
 /// Offsets let a small file name one record many times, so reading is metered.
 #[derive(Debug)]
 pub(crate) struct Budget(Cell<usize>);

@@ -1,8 +1,8 @@
 //! Effects and texture shaders: `fx_2_0`, `fx_4_0`, `fx_4_1`, `fx_5_0` and `tx_1_0`.
 //!
 //! Each family of formats has a model ([`fx2::Effect`], [`fx4::Effect`], [`expression::Code`]) with a writer, a reader
-//! and a listing. [`build()`] makes an effect's model from a checked module, and leaves the compiling of its shaders to the
-//! caller. Readers take any bytes: damage gives an error with its offset, never a panic.
+//! and a listing. [`build()`] makes an effect's model from a checked module, and leaves the compiling of its shaders to
+//! the caller. Readers take any bytes: damage gives an error with its offset, never a panic.
 
 mod build;
 mod bytes;

@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write};
 
+use hlslc_backend_d3dbc::nine_digits;
 use hlslc_dxbc::Damage;
 
 /// Lists the bytecode of one shader.
@@ -55,40 +56,12 @@ impl Lines {
     }
 }
 
-/// `value` as C's `%.9g` prints it on Windows.
-pub(crate) fn general(value: f64) -> String {
-    if !value.is_finite() {
-        let sign = if value.is_sign_negative() { "-" } else { "" };
-        return format!("{sign}1.#{}", if value.is_nan() { "QNAN" } else { "INF" });
-    }
-    let trimmed = |digits: &str| {
-        if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }.to_owned()
-    };
-    let scientific = format!("{value:.8e}");
-    let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
-    match exponent.parse::<i32>().unwrap_or(0) {
-        exponent @ -4..9 => trimmed(&format!("{value:.0$}", (8 - exponent) as usize)),
-        exponent => format!("{}e{exponent:+04}", trimmed(mantissa)),
-    }
-}
-
-/// A float's bits, printed by [`general`].
+/// A float's bits, printed by [`nine_digits`].
 pub(crate) fn float(bits: u32) -> String {
-    general(f32::from_bits(bits).into())
+    nine_digits(f32::from_bits(bits).into())
 }
 
 /// The items, with commas between them.
 pub(crate) fn joined(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn floats_have_nine_digits() {
-        let cases = [(0.1f32, "0.100000001"), (1e20, "1.00000002e+020"), (123456789.0, "123456792"), (0.0, "0")];
-        for (value, text) in cases.into_iter().chain([(-1.5, "-1.5"), (1e-5, "9.99999975e-006"), (100.0, "100")]) {
-            assert_eq!(super::float(value.to_bits()), text);
-        }
-    }
 }

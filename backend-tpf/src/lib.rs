@@ -11,7 +11,7 @@ mod token;
 mod write;
 
 use hlslc_dxbc::{Chunk, Container, Damage};
-pub use listing::{Level9Listing, disassemble, required_features};
+pub use listing::{Level9Listing, disassemble};
 pub use read::read;
 pub use root_signature::verify_root_signature;
 pub use write::{WriteOptions, write};

@@ -65,6 +65,11 @@ impl<'a> Chunk<'a> {
     }
 }
 
+/// The word that holds two halves.
+pub(crate) fn pair(low: u16, high: u16) -> u32 {
+    u32::from(low) | u32::from(high) << 16
+}
+
 /// Appends to a chunk whose data starts at `start` in `out`. Positions count from there.
 pub(crate) struct ChunkWriter<'a> {
     out: &'a mut Vec<u8>,

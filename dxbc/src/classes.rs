@@ -2,7 +2,7 @@
 
 use hlslc_common::Name;
 
-use crate::bytes::ChunkWriter;
+use crate::bytes::{ChunkWriter, pair};
 use crate::{Chunk, Damage};
 
 /// A class that implements an interface of the shader. Its position in the list is its id.
@@ -46,10 +46,6 @@ pub struct Classes {
 
 fn halves(word: u32) -> (u16, u16) {
     (word as u16, (word >> 16) as u16)
-}
-
-fn pair(low: u16, high: u16) -> u32 {
-    u32::from(low) | u32::from(high) << 16
 }
 
 impl Classes {

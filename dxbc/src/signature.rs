@@ -130,7 +130,10 @@ fn read_chunk(chunk: Chunk<'_>, port: Port, kind: ShaderKind) -> Result<Vec<Elem
         let semantic = chunk.string(name)?;
         let listed = byte(system_value).filter(|&number| number < SystemValue::DispatchThreadId as u8);
         let mut system_value = listed.and_then(SystemValue::from_repr).ok_or_else(|| bad("meaning"))?;
-        if system_value == SystemValue::None && kind == ShaderKind::Pixel && (port == Port::Output || register == !0) {
+        if system_value == SystemValue::None
+            && kind == ShaderKind::Pixel
+            && (port == Port::Output || register == NO_REGISTER)
+        {
             let known = KNOWN_BY_NAME.iter().find(|(name, _)| name.eq_ignore_ascii_case(&semantic));
             system_value = known.map_or(system_value, |&(_, value)| value);
         }

@@ -5,10 +5,11 @@ use std::fmt::{self, Formatter, Write};
 use hlslc_common::ListingOptions;
 use hlslc_common::abilities::USAGES;
 
-use crate::opcode::{BIAS, Comparison, Opcode, PROJECT};
-use crate::shader::{
+use super::number::float;
+use crate::instruction::{
     Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle, TEXTURE_KINDS, places, register_name,
 };
+use crate::opcode::{BIAS, Comparison, Opcode, PROJECT};
 use crate::{Shader, Version};
 
 const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
@@ -135,47 +136,5 @@ fn register(out: &mut Formatter<'_>, register: Register, suffix: &str, version: 
         None => Ok(()),
         Some(Index::LoopCounter) => out.write_str("[aL]"),
         Some(Index::Address(component)) => write!(out, "[a0.{}]", COMPONENTS[usize::from(component)]),
-    }
-}
-
-/// Nine significant digits, as Microsoft's C library writes `%.9g`.
-fn float(bits: u32) -> String {
-    let value = f32::from_bits(bits);
-    let sign = if value.is_sign_negative() { "-" } else { "" };
-    if !value.is_finite() {
-        let name = match bits {
-            0xffc0_0000 => "IND",
-            _ if value.is_nan() => "QNAN",
-            _ => "INF",
-        };
-        return format!("{sign}1.#{name}");
-    }
-    let magnitude = f64::from(value.abs());
-    let trim = |digits: &str| digits.trim_end_matches('0').trim_end_matches('.').to_owned();
-    let scientific = format!("{magnitude:.8e}");
-    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
-    match exponent.parse::<i32>().unwrap_or_default() {
-        8 => format!("{sign}{magnitude:.0}"),
-        exponent @ -4..8 => format!("{sign}{}", trim(&format!("{magnitude:.*}", (8 - exponent) as usize))),
-        exponent => format!("{sign}{}e{exponent:+04}", trim(digits)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn floats_have_nine_digits() {
-        let cases = [
-            (0.0, "0"),
-            (-0.0, "-0"),
-            (0.3, "0.300000012"),
-            (1e8, "100000000"),
-            (1e20, "1.00000002e+020"),
-            (1e-8, "9.99999994e-009"),
-            (f32::INFINITY, "1.#INF"),
-        ];
-        for (value, text) in cases {
-            assert_eq!(super::float(f32::to_bits(value)), text);
-        }
     }
 }

@@ -2,11 +2,13 @@
 
 mod code;
 mod mappings;
+mod number;
 mod parameters;
 
 use std::fmt;
 
 use hlslc_common::ListingOptions;
+pub use number::nine_digits;
 
 use crate::{ConstantTable, Damage, Level9, Shader};
 

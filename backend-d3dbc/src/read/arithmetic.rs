@@ -6,8 +6,8 @@ use hlslc_vsir::{Derivative, Op, Type, Value};
 
 use super::{Lanes, Reader};
 use crate::Damage;
+use crate::instruction::{Destination, File, Instruction, Register, Source, places};
 use crate::opcode::Opcode;
-use crate::shader::{Destination, File, Instruction, Register, Source, places};
 
 impl Reader<'_> {
     pub(super) fn arithmetic(&mut self, instruction: &Instruction, to: Destination) -> Result<Lanes, Damage> {

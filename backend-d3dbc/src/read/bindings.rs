@@ -5,12 +5,12 @@ use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, ResourceFlags
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
 
-use super::{Interface, Lanes, Output, Texture, Textures};
+use super::{Interface, Lanes, MOST_CONSTANTS, Output, Texture, Textures};
+use crate::instruction::{File, Instruction, Register, places};
 use crate::opcode::Opcode;
-use crate::shader::{File, Instruction, Register, places};
 use crate::{Damage, RegisterSet, Shader, TableEntry, Version};
 
-/// By [`crate::shader::TEXTURE_KINDS`].
+/// By [`crate::instruction::TEXTURE_KINDS`].
 const SHAPES: [Shape; 5] = [Shape::None, Shape::Texture1D, Shape::Texture2D, Shape::Cube, Shape::Texture3D];
 
 pub(super) struct Bindings {
@@ -176,7 +176,7 @@ fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
         return (program.resources.alloc(Resource { name, count: 1, register: Some(number), ..resource }), 0);
     }
     let count = if bank == Bank::LegacyFloat { 256 } else { 16 };
-    let count = if number < count { count } else { 8192 + 4 };
+    let count = if number < count { count } else { u32::from(MOST_CONSTANTS) + 4 };
     let rest = Resource {
         name: prefix.into(),
         shape: Shape::Constants,

@@ -5,8 +5,8 @@ use hlslc_vsir::{Hint, Slot, Type, Value};
 
 use super::Reader;
 use crate::Damage;
+use crate::instruction::{File, Instruction, Source};
 use crate::opcode::{Comparison, Opcode};
-use crate::shader::{File, Instruction, Source};
 
 const DEEPEST_NESTING: usize = 128;
 const DEEPEST_CALL: usize = 16;

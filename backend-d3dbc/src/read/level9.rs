@@ -7,8 +7,8 @@ use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
 use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
 
 use super::{Interface, Lanes, Output, Texture};
+use crate::instruction::{File, Register};
 use crate::level9::{CLIP_PLANES, Conversion, Mappings, ScalarMapping};
-use crate::shader::{File, Register};
 
 pub(super) struct Mapped {
     pub mappings: Mappings,

@@ -16,8 +16,8 @@ use hlslc_common::reflection::Shape;
 use hlslc_common::signature::Precision;
 use hlslc_vsir::{Builder, ElementId, Op, Program, Slot, Type, Value, VariableId};
 
+use crate::instruction::{Destination, File, Instruction, Register, places};
 use crate::opcode::Opcode;
-use crate::shader::{Destination, File, Instruction, Register, places};
 use crate::{Damage, Level9, Shader, Version};
 
 const MOST_CONSTANTS: u16 = 8192;

@@ -5,7 +5,7 @@ use hlslc_vsir::{Op, Type, Value, Variable};
 
 use super::{Lanes, MOST_CONSTANTS, Reader};
 use crate::Damage;
-use crate::shader::{File, Index, Instruction, Modifier, Register, Source, places};
+use crate::instruction::{File, Index, Instruction, Modifier, Register, Source, places};
 
 impl Reader<'_> {
     fn index(&mut self, index: Option<Index>) -> Result<Value, Damage> {

@@ -6,8 +6,8 @@ use hlslc_vsir::{Access, Op, TextureOp, Type, Value};
 
 use super::{Lanes, Reader};
 use crate::Damage;
+use crate::instruction::{Destination, File, Instruction, Register, places};
 use crate::opcode::{BIAS, Form, Opcode, PROJECT};
-use crate::shader::{Destination, File, Instruction, Register, places};
 
 /// The buffer with two rows for each stage: the bump matrix, then the luminance scale and offset.
 const BUMP_BUFFER: &str = "$BumpEnvironment";

@@ -7,8 +7,8 @@ use hlslc_vsir::{Access, Derivative, InstId, Op, TextureOp, Value};
 
 use super::operands::Places;
 use super::{Fault, Writer};
+use crate::instruction::{Destination, File, Instruction, Modifier, Register, Source};
 use crate::opcode::{BIAS, Opcode, PROJECT};
-use crate::shader::{Destination, File, Instruction, Modifier, Register, Source};
 
 /// What model 2's `sincos` must be given: the coefficients of the half angle's series.
 const SINCOS_COEFFICIENTS: [[f32; 4]; 2] =

@@ -8,7 +8,7 @@ use hlslc_common::signature::{Interpolation, Port, Precision, SystemValue};
 use hlslc_vsir::{ElementId, Op, Value};
 
 use super::{Fault, Writer};
-use crate::shader::{Destination, File, Instruction, Register, TEXTURE_KINDS};
+use crate::instruction::{Destination, File, Instruction, Register, TEXTURE_KINDS};
 
 /// What the code has used so far.
 #[derive(Default)]

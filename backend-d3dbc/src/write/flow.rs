@@ -1,13 +1,13 @@
 //! Control flow.
 
 use hlslc_common::abilities::Abilities;
-use hlslc_common::reflection::{Bank, ResourceFlags};
+use hlslc_common::reflection::Bank;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, End, JumpKind, Op, Value};
 
-use super::{Fault, Writer};
+use super::{Fault, Writer, uniform_registers};
+use crate::instruction::{File, Instruction, Register};
 use crate::opcode::{Comparison, Opcode};
-use crate::shader::{Destination, File, Instruction, Register};
 
 impl Writer<'_> {
     /// Writes `block` and those that follow it at the same depth.
@@ -119,16 +119,8 @@ impl Writer<'_> {
     fn fixed_count(&mut self, count: u32) -> Register {
         let known = self.counts.iter().find(|known| known.1 == count).map(|known| known.0);
         let number = known.unwrap_or_else(|| {
-            let is_bound = |number: u32| {
-                let used = self
-                    .program
-                    .resources
-                    .iter()
-                    .map(|(_, it)| it)
-                    .filter(|it| !it.flags.contains(ResourceFlags::UNUSED));
-                used.filter(|it| it.bank == Bank::LegacyInt)
-                    .any(|it| it.register.is_some_and(|first| (first..first + it.count).contains(&number)))
-            };
+            let is_bound =
+                |number: u32| uniform_registers(self.program, Bank::LegacyInt).any(|it| it.contains(&number));
             let after = self.counts.last().map_or(0, |last| last.0 + 1);
             let number = (after..u16::MAX).find(|&number| !is_bound(number.into())).unwrap_or(after);
             self.counts.push((number, count));
@@ -138,9 +130,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn define_counts(&self) -> impl Iterator<Item = Instruction> {
-        self.counts.iter().map(|&(number, count)| Instruction {
-            literal: [count, 0, 1, 0],
-            ..Instruction::new(Opcode::DefI, Some(Destination::new(Register::new(File::Integer, number), 15)), &[])
+        self.counts.iter().map(|&(number, count)| {
+            Instruction::define(Opcode::DefI, Register::new(File::Integer, number), [count, 0, 1, 0])
         })
     }
 }

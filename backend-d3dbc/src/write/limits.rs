@@ -5,8 +5,8 @@ use hlslc_common::{Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::{Function, Program, Step};
 
 use crate::Shader;
+use crate::instruction::File;
 use crate::opcode::{Form, Opcode};
-use crate::shader::File;
 
 const DEEPEST_IF: u32 = 24;
 const DEEPEST_LOOP: u32 = 4;

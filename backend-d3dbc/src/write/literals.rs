@@ -6,16 +6,16 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use hlslc_common::abilities::{Abilities, Can, SWIZZLES};
-use hlslc_common::reflection::{Bank, ResourceFlags};
+use hlslc_common::reflection::Bank;
 use hlslc_vsir::VariableId;
 use smallvec::SmallVec;
 
-use super::{Fault, Writer};
+use super::{Fault, Writer, uniform_registers};
+use crate::instruction::{File, Instruction, Modifier, Register, Swizzle};
 use crate::opcode::Opcode;
-use crate::shader::{Destination, File, Instruction, Modifier, Register, Swizzle};
 
 /// The bits at each place of an operand, or in each component of a register.
-pub(super) type Words = [Option<u32>; 4];
+type Words = [Option<u32>; 4];
 
 const SIGN: u32 = 1 << 31;
 /// Only the newest registers are searched for room, which keeps packing linear.
@@ -92,10 +92,8 @@ fn fit(abilities: &Abilities, mut held: Words, request: &Request, is_signed: boo
 impl Writer<'_> {
     /// The `c` registers that uniforms and constant arrays have, in order.
     fn taken(&self) -> Vec<Range<u32>> {
-        let uniforms = self.program.resources.iter().map(|(_, resource)| resource);
-        let uniforms = uniforms.filter(|it| it.bank == Bank::LegacyFloat && !it.flags.contains(ResourceFlags::UNUSED));
-        let ranges = uniforms.filter_map(|it| Some(it.register?..it.register? + it.count));
-        let mut taken: Vec<_> = ranges.chain(self.literals.tables.iter().map(|table| table.1.clone())).collect();
+        let uniforms = uniform_registers(self.program, Bank::LegacyFloat);
+        let mut taken: Vec<_> = uniforms.chain(self.literals.tables.iter().map(|table| table.1.clone())).collect();
         taken.sort_by_key(|range| range.start);
         taken
     }
@@ -150,7 +148,7 @@ impl Writer<'_> {
             rows.chain(registers.into_iter().map(|(number, held)| (number, held.map(Option::unwrap_or_default))));
         let define = |(number, literal): (u32, [u32; 4])| {
             let register = Register::new(File::Constant, u16::try_from(number).unwrap_or(u16::MAX));
-            Instruction { literal, ..Instruction::new(Opcode::Def, Some(Destination::new(register, 15)), &[]) }
+            Instruction::define(Opcode::Def, register, literal)
         };
         Ok(definitions.map(define).collect())
     }

@@ -11,11 +11,14 @@ mod mappings;
 mod operands;
 mod table;
 
+use std::ops::Range;
+
 use hlslc_common::abilities::Abilities;
+use hlslc_common::reflection::{Bank, ResourceFlags};
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Program};
 
-use crate::shader::Instruction;
+use crate::instruction::Instruction;
 use crate::{Level9, Shader, Version};
 
 /// Writes a program that the `d3d9` or `ps1` pipeline has finished, with its constant table.
@@ -77,4 +80,11 @@ fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Repo
     instructions.append(&mut writer.code);
     let shader = Shader { version: writer.version, comments: Vec::new(), instructions };
     limits::check_shader(program, &shader, diagnostics).map(|()| shader)
+}
+
+/// The registers of `bank` that uniforms have, and that definitions must therefore leave alone.
+fn uniform_registers(program: &Program, bank: Bank) -> impl Iterator<Item = Range<u32>> {
+    let resources = program.resources.iter().map(|(_, resource)| resource);
+    let used = resources.filter(move |it| it.bank == bank && !it.flags.contains(ResourceFlags::UNUSED));
+    used.filter_map(|it| Some(it.register?..it.register? + it.count))
 }

@@ -7,8 +7,8 @@ use hlslc_vsir::{Home, InstFlags, InstId, Op, Value};
 use smallvec::SmallVec;
 
 use super::{Fault, Writer};
+use crate::instruction::{Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle};
 use crate::opcode::Opcode;
-use crate::shader::{Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle};
 
 /// The value that a source gives at each of its four places; absent where the instruction does not look.
 pub(super) type Places = [Value; 4];

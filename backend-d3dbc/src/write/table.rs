@@ -2,22 +2,21 @@
 
 use hlslc_common::abilities::PRESHADER_RESULT;
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::Program;
 
 use crate::{Comment, ConstantTable, RegisterSet, TableEntry, Version};
 
-/// `D3DCOMPILE_NO_PRESHADER`, which FXC records for every shader that has none.
-const NO_PRESHADER: u32 = 1 << 8;
-
 pub(super) fn comment(program: &Program, diagnostics: &mut Diagnostics) -> Result<Comment, Reported> {
     let mut entries: Vec<TableEntry> = program.resources.iter().filter_map(|(_, resource)| entry(resource)).collect();
     entries.sort_by(|a, b| (&a.name, a.set).cmp(&(&b.name, b.set)));
+    // FXC records this flag for every shader that has no preshader.
+    let implied = if program.preshader.is_none() { Flags::NO_PRESHADER } else { Flags::empty() };
     let table = ConstantTable {
         creator: ConstantTable::CREATOR,
         target: program.profile.to_string().into(),
         version: Version::of(program.profile).token(),
-        flags: program.flags.bits() as u32 | if program.preshader.is_none() { NO_PRESHADER } else { 0 },
+        flags: (program.flags | implied).bits() as u32,
         entries,
     };
     let comment = table.encode();

@@ -3,9 +3,10 @@
 use hlslc_common::signature::{Element, Port, SystemValue};
 use hlslc_common::{Diagnostics, Reported, ShaderKind, Span};
 use hlslc_dxbc::{Container, signature};
+use rustc_hash::FxHashMap;
 
 use crate::fx4::states::{DOMAIN_SHADER, GEOMETRY_SHADER, HULL_SHADER, PIXEL_SHADER, VERTEX_SHADER};
-use crate::fx4::{Contents, Effect, Pass, Shader, Source};
+use crate::fx4::{Contents, Effect, Object, Pass, Shader, Source};
 
 const STAGES: [(u32, ShaderKind); 5] = [
     (VERTEX_SHADER, ShaderKind::Vertex),
@@ -18,7 +19,7 @@ const STAGES: [(u32, ShaderKind); 5] = [
 /// Reports each pass whose stages cannot fit, whichever elements its arrays of shaders give.
 pub(super) fn check(effect: &Effect, pass_spans: &[Span], diagnostics: &mut Diagnostics) -> Result<(), Reported> {
     let passes = effect.groups.iter().flat_map(|group| &group.techniques).flat_map(|technique| &technique.passes);
-    let mut known = rustc_hash::FxHashMap::default();
+    let mut known = FxHashMap::default();
     for (pass, &span) in passes.zip(pass_spans) {
         let sets = |operation| pass.states.iter().any(|state| state.operation == operation);
         if sets(HULL_SHADER) != sets(DOMAIN_SHADER) {
@@ -52,7 +53,7 @@ pub(super) fn check(effect: &Effect, pass_spans: &[Span], diagnostics: &mut Diag
 /// The shaders that a pass may set for a stage.
 fn candidates<'a>(effect: &'a Effect, pass: &'a Pass, operation: u32) -> &'a [Shader] {
     let variable = |name: &str| match effect.local.objects.iter().find(|object| object.declaration.name == name) {
-        Some(crate::fx4::Object { contents: Contents::Shaders(shaders), .. }) => &shaders[..],
+        Some(Object { contents: Contents::Shaders(shaders), .. }) => &shaders[..],
         _ => &[],
     };
     match pass.states.iter().find(|state| state.operation == operation).map(|state| &state.source) {

@@ -1,7 +1,9 @@
 //! Lists code as FXC does.
 
+use hlslc_backend_d3dbc::nine_digits;
+
 use super::{Code, File, Instruction, Lane, Operand, Purpose};
-use crate::text::{general, joined};
+use crate::text::joined;
 
 impl Code {
     /// The table of parameters and the code, as they stand in the listing of a texture shader or before a shader.
@@ -44,9 +46,9 @@ impl Code {
 
     fn literal(&self, bits: u64) -> String {
         match (self.purpose, f32::from_bits(bits as u32)) {
-            (Purpose::TypedState, value) if value.is_normal() => general(value.into()),
+            (Purpose::TypedState, value) if value.is_normal() => nine_digits(value.into()),
             (Purpose::TypedState, _) => (bits as i32).to_string(),
-            _ => general(f64::from_bits(bits)),
+            _ => nine_digits(f64::from_bits(bits)),
         }
     }
 

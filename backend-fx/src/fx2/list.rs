@@ -3,7 +3,7 @@
 use hlslc_common::reflection::{BaseType, TypeClass};
 use hlslc_dxbc::Damage;
 
-use super::states::{Indices, STATES, Takes};
+use super::states::{Indices, STATES};
 use super::{Effect, Object, Parameter, Source, State, Type, Value};
 use crate::expression::Code;
 use crate::text::{Lines, ListShader, float, joined};
@@ -182,8 +182,7 @@ impl Lister<'_> {
             self.out.add(format_args!("[{}]", state.index));
         }
         self.out.add(" = ");
-        let is_object =
-            matches!(info.takes, Takes::VertexShader | Takes::PixelShader | Takes::Texture | Takes::Sampler);
+        let is_object = info.takes.is_object();
         match (&state.source, &state.value) {
             (Source::Constant, Value::Numbers(values)) if !is_object => {
                 match info.names.iter().find(|(_, value)| [*value] == values[..]) {

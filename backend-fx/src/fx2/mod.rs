@@ -21,6 +21,8 @@ pub(crate) const PIXEL_SHADER: BaseType = BaseType(15);
 pub(crate) const VERTEX_SHADER: BaseType = BaseType(16);
 /// The index of every state of a sampler.
 pub(crate) const SAMPLER_INDEX: u32 = 0x100;
+/// The technique number of a state that belongs to a sampler, and the element number of one that does not.
+const NONE: u32 = u32::MAX;
 
 /// A whole effect.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -4,12 +4,9 @@ use hlslc_common::Name;
 use hlslc_common::reflection::{BaseType, TypeClass};
 use hlslc_dxbc::Damage;
 
-use super::write::NONE;
-use super::{Effect, Object, Parameter, Pass, Source, State, TAG, Technique, Type, Value};
-use crate::bytes::{Budget, Cursor};
+use super::{Effect, NONE, Object, Parameter, Pass, Source, State, TAG, Technique, Type, Value};
+use crate::bytes::{Budget, Cursor, DEEPEST_TYPE};
 use crate::expression::Code;
-
-const DEEPEST_TYPE: u32 = 64;
 
 impl Effect {
     /// Reads a binary.

@@ -21,6 +21,12 @@ pub(crate) enum Takes {
     Sampler,
 }
 
+impl Takes {
+    pub fn is_object(self) -> bool {
+        matches!(self, Self::VertexShader | Self::PixelShader | Self::Texture | Self::Sampler)
+    }
+}
+
 /// Which indices a state has in a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Indices {

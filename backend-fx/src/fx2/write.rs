@@ -2,11 +2,8 @@
 
 use hlslc_common::reflection::TypeClass;
 
-use super::{Effect, Object, Parameter, Source, State, TAG, Type, Value};
+use super::{Effect, NONE, Object, Parameter, Source, State, TAG, Type, Value};
 use crate::bytes::Section;
-
-/// The technique number of a state that belongs to a sampler, and the element number of one that does not.
-pub(super) const NONE: u32 = u32::MAX;
 
 #[derive(Default)]
 struct Writer<'a> {
@@ -47,7 +44,6 @@ impl Effect {
             let name = string(&mut writer.data, &technique.name);
             writer.records.set(record, name);
         }
-
         writer.contents.rotate_left(of_parameters);
 
         let mut out = Section::default();

@@ -89,23 +89,23 @@ pub enum Layout {
 pub struct ObjectType(pub u32);
 
 impl ObjectType {
-    pub const STRING: Self = Self(1);
-    pub const BLEND: Self = Self(2);
-    pub const DEPTH_STENCIL: Self = Self(3);
-    pub const RASTERIZER: Self = Self(4);
-    pub const PIXEL_SHADER: Self = Self(5);
-    pub const VERTEX_SHADER: Self = Self(6);
-    pub const GEOMETRY_SHADER: Self = Self(7);
-    pub const STREAMING_SHADER: Self = Self(8);
-    pub const RENDER_TARGET_VIEW: Self = Self(19);
-    pub const DEPTH_STENCIL_VIEW: Self = Self(20);
-    pub const SAMPLER: Self = Self(21);
-    pub const PIXEL_SHADER_5: Self = Self(25);
-    pub const VERTEX_SHADER_5: Self = Self(26);
-    pub const GEOMETRY_SHADER_5: Self = Self(27);
-    pub const COMPUTE_SHADER: Self = Self(28);
-    pub const HULL_SHADER: Self = Self(29);
-    pub const DOMAIN_SHADER: Self = Self(30);
+    pub(crate) const STRING: Self = Self(1);
+    pub(crate) const BLEND: Self = Self(2);
+    pub(crate) const DEPTH_STENCIL: Self = Self(3);
+    pub(crate) const RASTERIZER: Self = Self(4);
+    pub(crate) const PIXEL_SHADER: Self = Self(5);
+    pub(crate) const VERTEX_SHADER: Self = Self(6);
+    pub(crate) const GEOMETRY_SHADER: Self = Self(7);
+    pub(crate) const STREAMING_SHADER: Self = Self(8);
+    pub(crate) const RENDER_TARGET_VIEW: Self = Self(19);
+    pub(crate) const DEPTH_STENCIL_VIEW: Self = Self(20);
+    pub(crate) const SAMPLER: Self = Self(21);
+    pub(crate) const PIXEL_SHADER_5: Self = Self(25);
+    pub(crate) const VERTEX_SHADER_5: Self = Self(26);
+    pub(crate) const GEOMETRY_SHADER_5: Self = Self(27);
+    pub(crate) const COMPUTE_SHADER: Self = Self(28);
+    pub(crate) const HULL_SHADER: Self = Self(29);
+    pub(crate) const DOMAIN_SHADER: Self = Self(30);
 
     pub(crate) fn is_state_block(self) -> bool {
         matches!(self.0, 2..=4 | 21)
@@ -137,6 +137,17 @@ pub(crate) enum ShaderRecord {
     /// With one stream's declaration.
     Streaming,
     Full,
+}
+
+impl ShaderRecord {
+    /// The declarations of stream output that it has room for.
+    pub fn streams(self) -> u32 {
+        match self {
+            Self::Plain => 0,
+            Self::Streaming => 1,
+            Self::Full => 4,
+        }
+    }
 }
 
 /// A member of a struct.

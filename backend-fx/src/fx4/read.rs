@@ -4,9 +4,7 @@ use hlslc_dxbc::{Container, Damage, Tag};
 use rustc_hash::FxHashMap;
 
 use super::*;
-use crate::bytes::{Budget, Cursor};
-
-const DEEPEST_TYPE: u32 = 64;
+use crate::bytes::{Budget, Cursor, DEEPEST_TYPE};
 
 struct Reader<'a> {
     version: Version,
@@ -183,7 +181,7 @@ impl Reader<'_> {
                 self.shaders.push(code.to_vec());
             }
         }
-        for at in cursor.word_list([0, 1, 4][record as usize])? {
+        for at in cursor.word_list(record.streams())? {
             shader.streams.push((at != 0).then(|| self.string(at)).transpose()?);
         }
         if record == ShaderRecord::Full {

@@ -198,7 +198,7 @@ impl<'a> Writer<'a> {
             *self.shaders[code].get_or_insert_with(|| self.data.sized(|data| _ = data.bytes(bytes)))
         });
         let mut words = vec![code];
-        for stream in 0..[0, 1, 4][record as usize] {
+        for stream in 0..record.streams() as usize {
             words.push(shader.streams.get(stream).and_then(Option::as_ref).map_or(0, |text| self.string(text)));
         }
         if record == ShaderRecord::Full {

@@ -28,12 +28,14 @@ impl<'a> Margins<'a> {
     }
 
     pub fn before(&mut self, out: &mut String, instruction: &Instruction) {
-        let runs = instruction.opcode.runs();
-        if runs {
+        let offset = instruction.offset - self.code.offset;
+        if instruction.opcode.runs() {
             self.source_line(out);
+            self.position(out, Some(self.number), offset);
+            self.number += 1;
+        } else {
+            self.position(out, None, offset);
         }
-        self.position(out, runs.then_some(self.number), instruction.offset - self.code.offset);
-        self.number += u32::from(runs);
     }
 
     /// Ends the line of `instruction`.

@@ -73,11 +73,6 @@ pub fn disassemble(bytes: &[u8], options: ListingOptions, level9: Level9Listing<
     Ok(text)
 }
 
-/// The `D3D_SHADER_REQUIRES_*` bits of a shader, as reflection reports them.
-pub fn required_features(container: &Container<'_>) -> Result<u64, Damage> {
-    Ok(requirements(container, &crate::decode_container(container)?)?.bits())
-}
-
 /// SFI0's bits, but that the one for raw buffers stands for early depth and stencil tests.
 fn requirements(container: &Container<'_>, code: &Code) -> Result<Features, Damage> {
     let mut features = container.find(Tag::SFI0).map(Features::read).transpose()?.unwrap_or_default();

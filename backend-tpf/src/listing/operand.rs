@@ -80,7 +80,7 @@ pub(super) fn letter(component: u8) -> char {
     ['x', 'y', 'z', 'w'][usize::from(component)]
 }
 
-fn precision(precision: Precision) -> &'static str {
+pub(super) fn precision(precision: Precision) -> &'static str {
     match precision {
         Precision::Min16Float => "min16f",
         Precision::Min10Float => "min2_8f",

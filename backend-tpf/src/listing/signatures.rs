@@ -4,7 +4,7 @@ use hlslc_common::ShaderKind;
 use hlslc_common::signature::{ComponentType, Element, Port, Precision, SystemValue};
 use hlslc_dxbc::{Container, Damage, Statistics, signature};
 
-use super::{Plain, name_of, put};
+use super::{Plain, name_of, operand, put};
 
 pub(super) fn list(
     out: &mut String,
@@ -47,14 +47,13 @@ fn row(out: &mut String, element: &Element, has_streams: bool) {
         }
         None => ("N/A".into(), own_register.into(), if element.used == 0 { "NO" } else { "YES" }.into()),
     };
-    let format = match (element.precision, element.component_type) {
-        (Precision::Min16Float, _) => "min16f",
-        (Precision::Min10Float, _) => "min2_8f",
-        (Precision::Min16Int, _) => "min16i",
-        (Precision::Min16Uint, _) => "min16u",
-        (_, ComponentType::Float) => "float",
-        (_, ComponentType::Sint) => "int",
-        (_, ComponentType::Uint) => "uint",
+    let format = match element.component_type {
+        _ if !matches!(element.precision, Precision::Full | Precision::Partial) => {
+            operand::precision(element.precision)
+        }
+        ComponentType::Float => "float",
+        ComponentType::Sint => "int",
+        ComponentType::Uint => "uint",
         _ => "unknown",
     };
     let name = format!("{stream}{}", Plain(&element.semantic));

@@ -7,6 +7,7 @@ mod arithmetic;
 mod bindings;
 mod classes;
 mod code;
+mod container;
 mod flow;
 mod limits;
 mod memory;
@@ -17,19 +18,14 @@ mod stage;
 mod textures;
 mod usage;
 
-use hlslc_common::signature::{Element, Port};
-use hlslc_common::{Diagnostics, Flags, Reported, ShaderKind, Span};
-use hlslc_dxbc::lines::{Run, SourceLines};
+use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_dxbc::Statistics;
+use hlslc_dxbc::lines::Run;
 use hlslc_dxbc::root_signature::RootSignature;
-use hlslc_dxbc::{ContainerWriter, Features, Statistics, Tag, rdef, signature};
-use hlslc_vsir::linkage::Linkage;
 use hlslc_vsir::{Program, Stage};
-use smallvec::{SmallVec, smallvec};
 
 use self::usage::Usage;
 use crate::token::Instruction;
-
-const CREATOR: &str = concat!("hlslc ", env!("CARGO_PKG_VERSION"));
 
 /// The chunks that other crates make for a container.
 #[derive(Clone, Copy, Debug, Default)]
@@ -91,92 +87,5 @@ pub fn write(
     usage.add_interface_features(program);
     let code = std::mem::take(&mut stream.tokens);
     stage::assemble(program, &usage, &phases, &code, &mut stream);
-    Ok(container(program, options, &usage, &stream))
-}
-
-/// What a container holds, one to a chunk.
-#[derive(Clone, Copy)]
-enum Part<'a> {
-    Reflection,
-    Signature(Port),
-    Classes(&'a Linkage),
-    Code,
-    Features,
-    Statistics,
-    Lines,
-    Level9(&'a [u8]),
-    RootSignature(&'a RootSignature),
-}
-
-/// The parts in FXC's order.
-fn parts<'a>(program: &'a Program, options: &WriteOptions<'a>, features: Features) -> SmallVec<[Part<'a>; 10]> {
-    let ports: &[Port] = match program.profile.kind {
-        ShaderKind::Hull => &[Port::Input, Port::Output, Port::PatchConstant],
-        ShaderKind::Domain => &[Port::Input, Port::PatchConstant, Port::Output],
-        _ => &[Port::Input, Port::Output],
-    };
-    let mut parts: SmallVec<[Part<'a>; 10]> = smallvec![Part::Reflection];
-    parts.extend(ports.iter().map(|&port| Part::Signature(port)));
-    let described = parts.len();
-    parts.extend(program.linkage.as_deref().map(Part::Classes));
-    parts.push(Part::Code);
-    parts.extend((!features.is_empty()).then_some(Part::Features));
-    parts.push(Part::Statistics);
-    if let Some(data) = options.level9 {
-        parts.rotate_left(described);
-        parts.insert(0, Part::Level9(data));
-    }
-    parts.extend(program.flags.contains(Flags::DEBUG).then_some(Part::Lines));
-    parts.extend(options.root_signature.map(Part::RootSignature));
-    parts
-}
-
-fn container(program: &Program, options: &WriteOptions<'_>, usage: &Usage, stream: &Stream) -> Vec<u8> {
-    let (profile, features) = (program.profile, usage.features);
-    let with_use = |(id, element): (_, &Element)| Element { used: usage.element(program, id), ..element.clone() };
-    let elements: Vec<Element> = program.elements.iter().map(with_use).collect();
-
-    let parts = parts(program, options, features);
-    let mut container = ContainerWriter::new(parts.len());
-    for part in parts {
-        match part {
-            Part::Reflection => container.add_with(Tag::RDEF, |out| {
-                let resources = program.resources.iter().map(|(_, resource)| resource);
-                rdef::write(profile, recorded_flags(program), CREATOR, resources, out);
-            }),
-            Part::Signature(port) => {
-                let has_streams = profile.kind == ShaderKind::Geometry && profile.major >= 5;
-                let tag = signature::tag(port, has_streams, features.contains(Features::MINIMUM_PRECISION));
-                container.add_with(tag, |out| signature::write(tag, profile.kind, &elements, out));
-            }
-            Part::Classes(linkage) => container.add_with(Tag::IFCE, |out| classes::describe(linkage).write(out)),
-            Part::Code => {
-                let is_extended = profile.major >= 5
-                    || profile.kind == ShaderKind::Compute
-                    || features.intersects(Features::RAW_BUFFERS_IN_MODEL_4 | Features::MINIMUM_PRECISION);
-                container.add_with(if is_extended { Tag::SHEX } else { Tag::SHDR }, |out| {
-                    out.extend(stream.tokens.iter().flat_map(|token| token.to_le_bytes()));
-                });
-            }
-            Part::Features => container.add(Tag::SFI0, &features.to_bytes()),
-            Part::Statistics => container.add_with(Tag::STAT, |out| stream.statistics.write(profile.major, out)),
-            Part::Lines => {
-                let runs = stream.lines.iter().copied().filter(|run| (run.file as usize) < program.files.len());
-                let lines = SourceLines { files: program.files.clone(), runs: runs.collect() };
-                container.add_with(Tag::HLIN, |out| lines.write(out));
-            }
-            Part::Level9(data) => container.add(Tag::AON9, data),
-            Part::RootSignature(signature) => container.add_with(Tag::RTS0, |out| signature.write(out)),
-        }
-    }
-    container.finish()
-}
-
-/// The flags that reflection reports: the caller's, and those that FXC adds for these models.
-fn recorded_flags(program: &Program) -> u32 {
-    let mut flags = program.flags | Flags::NO_PRESHADER;
-    if program.profile.at_least(5, 1) && !flags.intersects(Flags::AVOID_FLOW_CONTROL | Flags::ALL_RESOURCES_BOUND) {
-        flags |= Flags::PREFER_FLOW_CONTROL;
-    }
-    flags.bits() as u32
+    Ok(container::write(program, options, &usage, &stream))
 }

@@ -8,7 +8,7 @@ use hlslc_common::reflection::TexelType;
 use hlslc_common::signature::Precision;
 use hlslc_vsir::{Function, Home, Inst, InstId, Op, Program, TextureOp, Type, Value};
 
-fn is_minimum(precision: Precision) -> bool {
+pub(super) fn is_minimum(precision: Precision) -> bool {
     !matches!(precision, Precision::Full | Precision::Partial)
 }
 

@@ -2,12 +2,13 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
-use hlslc_common::signature::{Port, Precision, SystemValue};
+use hlslc_common::signature::{Port, SystemValue};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{ElementId, Program, VariableId};
 use smallvec::SmallVec;
 
 use super::classes::Calls;
+use super::precision::is_minimum;
 
 /// How the code uses one resource.
 #[derive(Clone, Default)]
@@ -102,7 +103,7 @@ impl Usage {
             }
         }
         for (_, element) in program.elements.iter() {
-            need(Features::MINIMUM_PRECISION, !matches!(element.precision, Precision::Full | Precision::Partial));
+            need(Features::MINIMUM_PRECISION, is_minimum(element.precision));
             match element.system_value {
                 SystemValue::StencilRef => need(Features::STENCIL_REF, true),
                 SystemValue::InnerCoverage => need(Features::INNER_COVERAGE, true),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, variable_flags};
-use crate::bytes::ChunkWriter;
+use crate::bytes::{ChunkWriter, pair};
 
 const BUFFER_WORDS: usize = 6;
 
@@ -162,7 +162,6 @@ impl<'a> Writer<'a, '_> {
         for member in &ty.members {
             members.extend([self.string(&member.name), self.ty(&member.ty), member.offset]);
         }
-        let pair = |low: u16, high: u16| u32::from(low) | u32::from(high) << 16;
         let record = [
             pair(ty.class as u16, ty.base.0),
             pair(ty.rows, ty.columns),

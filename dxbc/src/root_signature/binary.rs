@@ -126,7 +126,7 @@ impl StaticSampler {
         [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility]
     }
 
-    /// The reverse.
+    /// The sampler that [`Self::to_words`] gave `words` for.
     pub fn from_words(words: [u32; SAMPLER_WORDS]) -> Self {
         let [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility] =
             words;

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::shape::{Shape, Term};
 use super::{MOST_STEPS, Node, Operand, Pipe, Place, Result, Selector};
+use crate::instruction::{File, Modifier, Register};
 use crate::opcode::Opcode;
-use crate::shader::{File, Modifier, Register};
 
 const BLUE: u8 = 2;
 const ALPHA: u8 = 3;
@@ -51,7 +51,7 @@ impl Selector<'_> {
             let operand = node.operands[at];
             // Before `ps_1_4`, colour instructions can replicate only alpha, and alpha instructions also blue.
             if let Some(component) =
-                operand.component.filter(|&it| !self.is_latest() && it != ALPHA && (it, pipe) != (BLUE, Pipe::Alpha))
+                operand.component.filter(|&it| !self.is_ps_1_4() && it != ALPHA && (it, pipe) != (BLUE, Pipe::Alpha))
             {
                 let whole = Operand::new(operand.place, None);
                 let is_replicated = matches!(operand.place, Place::Node(id) if self.nodes[id].opcode == Opcode::Dp3);
@@ -62,7 +62,7 @@ impl Selector<'_> {
                 };
                 node.operands[at] =
                     Operand { component: (pipe == Pipe::Alpha).then_some(BLUE), modifier: operand.modifier, ..spread };
-            } else if self.is_latest() && Self::is_constant(&operand) && operand.modifier != Modifier::None {
+            } else if self.is_ps_1_4() && Self::is_constant(&operand) && operand.modifier != Modifier::None {
                 let negative = [Operand { modifier: Modifier::None, ..operand }, literal([-1.0; 3], Some(ALPHA))];
                 node.operands[at] = self.push(Node::new(pipe, Opcode::Mul, &negative));
             }

@@ -2,7 +2,9 @@
 //! runs one instruction on colour and one on alpha. So it selects from scalar VSIR, by triples and single values.
 
 mod arithmetic;
+mod code;
 mod place;
+mod registers;
 mod shape;
 mod textures;
 
@@ -14,8 +16,8 @@ use hlslc_vsir::{Function, InstId, Op, Program, Value};
 use smallvec::SmallVec;
 
 use self::shape::Term;
+use crate::instruction::{Instruction, Modifier, Register};
 use crate::opcode::Opcode;
-use crate::shader::{Instruction, Modifier, Register};
 use crate::{Shader, Version};
 
 /// Why a shader does not fit: where, FXC's code, and what the profile cannot do.
@@ -36,7 +38,7 @@ enum Pipe {
 enum Place {
     Node(usize),
     Fixed(Register),
-    /// For a single value, the first.
+    /// Three colours, or a single value in the first place.
     Literal([f32; 3]),
 }
 
@@ -97,7 +99,7 @@ impl Selector<'_> {
         Err(Refusal(self.span, code, what.into()))
     }
 
-    fn is_latest(&self) -> bool {
+    fn is_ps_1_4(&self) -> bool {
         self.version.minor == 4
     }
 

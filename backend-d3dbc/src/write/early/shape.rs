@@ -4,8 +4,8 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Op, Value};
 
 use super::Selector;
+use crate::instruction::Modifier;
 use crate::opcode::Opcode;
-use crate::shader::Modifier;
 
 /// One lane of an operand.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,7 +103,7 @@ impl Selector<'_> {
             return Some(Shape { saturate: true, ..shape });
         }
         if let Some([source, Term::Number(factor)]) = self.parts(term, Alu::FMul) {
-            let (least, most) = if self.is_latest() { (-3, 3) } else { (-1, 2) };
+            let (least, most) = if self.is_ps_1_4() { (-3, 3) } else { (-1, 2) };
             // A constant is at most 1, so a greater factor needs the result's scale.
             let shift = (least..=most).find(|&shift| factor.abs() <= 2f32.powi(shift.into())).unwrap_or(most);
             let rest = factor / 2f32.powi(shift.into());

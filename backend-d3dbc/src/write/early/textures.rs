@@ -6,8 +6,8 @@ use hlslc_vsir::{Access, InstId, Op, TextureOp, Value};
 
 use super::shape::Term;
 use super::{Node, Operand, Pipe, Place, Result, Selector};
+use crate::instruction::{File, Modifier, Register};
 use crate::opcode::Opcode;
-use crate::shader::{File, Modifier, Register};
 
 impl Selector<'_> {
     /// The set of texture coordinates whose first lanes `values` are, in order.
@@ -48,7 +48,7 @@ impl Selector<'_> {
         let number = self.program.elements[element].index as u16;
         let set = Register::new(File::Texture, number);
         if self.coordinate_set(&[value.inst().lane(0)]).is_none() {
-            return match self.is_latest() && self.second_phase.is_none() {
+            return match self.is_ps_1_4() && self.second_phase.is_none() {
                 true => self.refuse(4523, "cannot compute texture coordinates from a colour input"),
                 false => Ok(Place::Fixed(Register::new(File::Input, number))),
             };
@@ -56,7 +56,7 @@ impl Selector<'_> {
         if value.lane() == 3 {
             return self.refuse(4524, "cannot compute with the w of texture coordinates");
         }
-        if !self.is_latest() {
+        if !self.is_ps_1_4() {
             return self.stage(Opcode::TexCoord, set, &[]).map(Place::Node);
         }
         let (start, source) = (self.second_phase.unwrap_or(0), [Operand::new(Place::Fixed(set), None)]);
@@ -70,7 +70,7 @@ impl Selector<'_> {
 
     /// In `ps_1_4`, computes all coordinates that are not inputs, and starts the second phase.
     pub(super) fn first_phase(&mut self) -> Result<()> {
-        if !self.is_latest() {
+        if !self.is_ps_1_4() {
             return Ok(());
         }
         let function = self.function;
@@ -102,7 +102,7 @@ impl Selector<'_> {
         let lanes = self.addressed(id);
         let source = match (self.coordinates.get(&id), self.coordinate_set(&lanes).filter(|_| lanes.len() == 3)) {
             (Some(&computed), _) => computed,
-            (_, Some(set)) if self.is_latest() => Operand::new(Place::Fixed(Register::new(File::Texture, set)), None),
+            (_, Some(set)) if self.is_ps_1_4() => Operand::new(Place::Fixed(Register::new(File::Texture, set)), None),
             (_, Some(set)) => return self.stage(Opcode::TexKill, Register::new(File::Texture, set), &[]).map(drop),
             _ => return self.refuse(4527, "can clip only on the x, y and z of texture coordinates"),
         };
@@ -125,12 +125,12 @@ impl Selector<'_> {
         let stage = (self.program.resources[sampler].register.unwrap_or(0) + position) as u16;
         let set = self.coordinate_set(&lanes);
         let is_projected = function[id].op == Op::Texture(TextureOp::SampleProjected)
-            && self.is_latest()
+            && self.is_ps_1_4()
             && (set.is_some(), lanes.len(), access.level) == (true, 2, lanes[0].inst().lane(3));
         if !is_projected && function[id].op != Op::Texture(TextureOp::Sample) {
             return self.refuse(4532, "cannot express this texture access");
         }
-        let node = if self.is_latest() {
+        let node = if self.is_ps_1_4() {
             let modifier = if is_projected { Modifier::DivideByW } else { Modifier::None };
             let source = match (set, self.coordinates.get(&id).filter(|_| self.second_phase.is_some())) {
                 (Some(set), _) => {

@@ -91,8 +91,7 @@ impl<'a> Builder<'a> {
             return Err(self.error(state.span, format!("a {place} has no state '{name}' in fx_2_0")));
         };
         let index = self.legacy_index(state, info.indices, in_pass)?;
-        let is_object =
-            matches!(info.takes, Takes::VertexShader | Takes::PixelShader | Takes::Texture | Takes::Sampler);
+        let is_object = info.takes.is_object();
         let assigned = match (id, &state.value) {
             (Some(id), _) if info.takes == Takes::Sampler && is_null(self.module, id) => return Ok(()),
             (Some(id), _) if is_object => self.legacy_object(id, info)?,

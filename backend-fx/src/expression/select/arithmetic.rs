@@ -38,6 +38,11 @@ impl Selector<'_> {
         self.emit(Op::Mul, &sides)
     }
 
+    fn unequal(&mut self, a: Operand, b: Operand) -> Operand {
+        let equal = self.equal(a, b);
+        self.complement(equal)
+    }
+
     fn complement(&mut self, truth: Operand) -> Operand {
         let half = self.float(0.5);
         self.emit(Op::Lt, &[truth, half])
@@ -97,8 +102,8 @@ impl Selector<'_> {
                 self.emit(Op::Cmp, &[negated, operands[2], b])
             }
             FEq | IEq => self.equal(a, b),
-            FNe | INe => self.equal_not(a, b),
-            Xor if ty == Type::Bool => self.equal_not(a, b),
+            FNe | INe => self.unequal(a, b),
+            Xor if ty == Type::Bool => self.unequal(a, b),
             And if ty == Type::Bool => self.emit(Op::Min, operands),
             Or if ty == Type::Bool => self.emit(Op::Max, operands),
             Not if ty == Type::Bool => self.complement(a),
@@ -113,11 +118,6 @@ impl Selector<'_> {
             IMax | UMax => self.arithmetic(FMax, operands)?,
             _ => self.arithmetic(alu, operands)?,
         })
-    }
-
-    fn equal_not(&mut self, a: Operand, b: Operand) -> Operand {
-        let equal = self.equal(a, b);
-        self.complement(equal)
     }
 
     /// The dialect of later effects.

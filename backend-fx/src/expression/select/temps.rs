@@ -49,8 +49,10 @@ pub(super) fn reuse(instructions: &mut [Instruction], temps: usize) {
         for lane in operands.flat_map(|operand| operand.index.iter_mut().chain([&mut operand.lane])) {
             if lane.file == File::Temp {
                 let number = *numbers[lane.offset as usize / 4].get_or_insert_with(|| {
-                    count += u32::from(free.is_empty());
-                    free.pop().unwrap_or(count - 1)
+                    free.pop().unwrap_or_else(|| {
+                        count += 1;
+                        count - 1
+                    })
                 });
                 lane.offset = number * 4 + lane.offset % 4;
             }
