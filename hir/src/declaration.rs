@@ -56,14 +56,6 @@ pub struct Semantic {
     pub span: Span,
 }
 
-impl Semantic {
-    /// The name and the index: `TEXCOORD3` gives `TEXCOORD` and 3.
-    pub fn split(&self) -> (&str, u32) {
-        let name = self.text.trim_end_matches(|c: char| c.is_ascii_digit());
-        (name, self.text[name.len()..].parse().unwrap_or(0))
-    }
-}
-
 /// One `register(...)`. The checker has only read it: whether it suits the variable is the target's business.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {

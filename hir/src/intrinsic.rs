@@ -65,7 +65,6 @@ intrinsics! {
     Dst "dst",
     /// A string, then any values.
     Errorf "errorf",
-
     EvaluateAttributeCentroid "EvaluateAttributeCentroid",
     /// The second argument is a `uint`.
     EvaluateAttributeAtSample "EvaluateAttributeAtSample",

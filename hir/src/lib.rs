@@ -25,6 +25,7 @@ mod intrinsic;
 mod module;
 mod print;
 mod statement;
+mod type_name;
 mod types;
 
 pub use declaration::*;

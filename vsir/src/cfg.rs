@@ -27,11 +27,6 @@ impl Cfg {
         Self { graph }
     }
 
-    /// The graph itself, for petgraph's algorithms.
-    pub fn graph(&self) -> &DiGraph<(), ()> {
-        &self.graph
-    }
-
     /// The blocks that may run just before `block`.
     pub fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + '_ {
         self.graph.neighbors_directed(node(block), Direction::Incoming).map(|node| BlockId::new(node.index()))

@@ -7,7 +7,7 @@ use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::{Resource, ResourceFlags, Shape, TexelType};
 use hlslc_vsir::{Access, Inst, InstId, Op, Program, ResourceId, Type, Value};
 
-use crate::lower::layout::legacy_sampler_base;
+use crate::lower::reflection::legacy_sampler_base;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass =

@@ -1,4 +1,4 @@
-//! Completes the interface of a shader of model 4 or later, once optimisation has shown what it uses.
+//! Completes a shader's interface, once optimisation has shown what it uses. Direct3D 9 takes only `legacy_textures`.
 
 mod classes;
 mod control_points;

@@ -30,6 +30,16 @@ pub(super) enum Fact {
     Input { position: usize, element: ElementId, lane: usize },
 }
 
+impl Fact {
+    /// The position of the parameter, if the fact is about a whole one.
+    fn parameter(&self) -> Option<usize> {
+        match *self {
+            Self::Alias(position, _) | Self::Element(position, _) | Self::Class(position, _) => Some(position),
+            Self::Input { .. } => None,
+        }
+    }
+}
+
 struct Instance {
     id: vsir::FunctionId,
     results: Vec<vsir::Type>,
@@ -286,12 +296,11 @@ impl Lowerer<'_> {
     /// Binds the parameters to the lanes `given`, or else to parameters of the function that is being built.
     pub(super) fn bind_parameters(&mut self, id: FunctionId, facts: &[Fact], given: Option<&[Value]>) -> Result {
         let function = &self.module[id];
-
         let (mut types, mut received, mut elements) = (Vec::new(), SmallVec::<[_; 8]>::new(), Vec::new());
         for (position, &parameter) in function.this.iter().chain(&function.parameters).enumerate() {
             let variable = &self.module[parameter];
             let mut ty = variable.ty;
-            match facts.iter().find(|fact| matches!(fact, Fact::Alias(at, _) | Fact::Element(at, _) | Fact::Class(at, _) if *at == position)) {
+            match facts.iter().find(|fact| fact.parameter() == Some(position)) {
                 Some(Fact::Alias(_, place)) => {
                     self.bind_alias(parameter, (**place).clone());
                     continue;
@@ -305,7 +314,8 @@ impl Lowerer<'_> {
                 _ => {}
             }
             let is_this = function.this == Some(parameter);
-            if if is_this { variable.written } else { variable.modifiers.contains(Modifiers::OUT) } {
+            let is_output = if is_this { variable.written } else { variable.modifiers.contains(Modifiers::OUT) };
+            if is_output {
                 self.frame.outputs.push(parameter);
             }
             let start = types.len();

@@ -89,7 +89,7 @@ impl Lowerer<'_> {
     }
 
     /// Appends one converted component.
-    pub(super) fn convert_scalar(&mut self, component: &[Value], from: Scalar, to: Scalar, out: &mut Lanes) {
+    fn convert_scalar(&mut self, component: &[Value], from: Scalar, to: Scalar, out: &mut Lanes) {
         if lane_type(from) == lane_type(to) && width(from) == width(to) {
             return out.extend_from_slice(component);
         }

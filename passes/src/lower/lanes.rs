@@ -41,7 +41,12 @@ pub(super) fn leaf_lanes(leaf: TypeId) -> (usize, vsir::Type) {
     }
 }
 
-/// Calls `visit` with each numeric or object type inside `ty`.
+/// The first lanes of `lanes`, and [`Value::NONE`] for those that it lacks.
+pub(super) fn padded<const N: usize>(lanes: &[Value]) -> [Value; N] {
+    std::array::from_fn(|at| lanes.get(at).copied().unwrap_or(Value::NONE))
+}
+
+/// Calls `visit` with each numeric or object type inside `ty`. Unlike [`Module::for_each_leaf`], it enters patches.
 pub(super) fn for_each_leaf(module: &Module, ty: TypeId, visit: &mut impl FnMut(TypeId)) {
     match contents(module, ty) {
         Type::Void => {}

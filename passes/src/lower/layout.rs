@@ -1,15 +1,14 @@
-//! Where the components of a type lie in memory, and how reflection describes it. Offsets and sizes are in bytes.
+//! Where the components of a type lie in memory. Offsets and sizes are in bytes.
 //!
 //! Objects take no room: they have registers of their own.
 
-use hlslc_common::reflection::{BaseType, Member, Shape, TypeClass, TypeInfo};
-use hlslc_common::{Name, Profile};
-use hlslc_hir::{Field, Form, Module, Numeric, Object, Scalar, StructId, Type, TypeId, VariableId};
+use hlslc_common::Profile;
+use hlslc_hir::{Form, Module, Numeric, Object, Scalar, StructId, Type, TypeId, VariableId};
 
 use super::registers;
 
 /// The bytes of a register.
-pub const ROW: u32 = 16;
+pub(super) const ROW: u32 = 16;
 
 /// A set of layout rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +23,7 @@ pub enum Packing {
 
 impl Packing {
     /// The bytes of one component.
-    pub fn scalar_size(self, scalar: Scalar) -> u32 {
+    pub(super) fn scalar_size(self, scalar: Scalar) -> u32 {
         if scalar == Scalar::Double && self != Self::Legacy { 8 } else { 4 }
     }
 
@@ -40,7 +39,7 @@ impl Packing {
     }
 
     /// The distances from one row of a numeric type to the next, and from one column to the next.
-    pub fn steps(self, numeric: Numeric) -> (u32, u32) {
+    pub(super) fn steps(self, numeric: Numeric) -> (u32, u32) {
         let scalar = self.scalar_size(numeric.scalar);
         let major = self.stride_of(scalar * vectors(numeric).1);
         if numeric.form == Form::Matrix { (scalar, major) } else { (major, scalar) }
@@ -59,7 +58,7 @@ pub(super) fn contents(module: &Module, ty: TypeId) -> Type {
 }
 
 /// How many vectors hold a numeric type, and how long each is.
-pub fn vectors(numeric: Numeric) -> (u32, u32) {
+pub(super) fn vectors(numeric: Numeric) -> (u32, u32) {
     let (rows, columns) = (numeric.rows.into(), numeric.columns.into());
     if numeric.form == Form::Matrix { (columns, rows) } else { (rows, columns) }
 }
@@ -98,7 +97,7 @@ pub fn size(module: &Module, ty: TypeId, packing: Packing) -> u32 {
 }
 
 /// The distance between the elements of an array of `element`.
-pub fn stride(module: &Module, element: TypeId, packing: Packing) -> u32 {
+pub(super) fn stride(module: &Module, element: TypeId, packing: Packing) -> u32 {
     packing.stride_of(size(module, element, packing))
 }
 
@@ -171,7 +170,13 @@ fn last_scalar(module: &Module, ty: TypeId) -> Option<Scalar> {
 }
 
 /// Calls `visit` with each numeric or object type inside `ty` and its offset, counted from `start`.
-pub fn for_each_leaf(module: &Module, ty: TypeId, packing: Packing, start: u32, visit: &mut impl FnMut(TypeId, u32)) {
+pub(super) fn for_each_leaf(
+    module: &Module,
+    ty: TypeId,
+    packing: Packing,
+    start: u32,
+    visit: &mut impl FnMut(TypeId, u32),
+) {
     match contents(module, ty) {
         Type::Void => {}
         Type::Array { element, .. } if module.components(element) == 0 => {}
@@ -212,7 +217,7 @@ pub(super) fn numeric_offsets(module: &Module, ty: TypeId, packing: Packing) -> 
 }
 
 /// The offset that the source gives a member of a buffer: `packoffset`, or in `$Globals` a `c` register.
-pub fn requested_offset(module: &Module, member: VariableId, profile: Profile) -> Option<u32> {
+pub(super) fn requested_offset(module: &Module, member: VariableId, profile: Profile) -> Option<u32> {
     let variable = &module[member];
     if variable.buffer.is_some() || variable.storage != hlslc_hir::Storage::Uniform {
         return variable.pack_offset.map(|components| components.min(u32::MAX / 4) * 4);
@@ -231,150 +236,4 @@ pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u
     }
     let offset = |&id| requested_offset(module, id, profile).unwrap_or_else(|| cursor.place(module, module[id].ty));
     members.iter().map(offset).collect()
-}
-
-/// The bytes of a default value with these `components`.
-///
-/// Direct3D 9 holds every number as a float. Later models fill a matrix column by column whatever its majority,
-/// which transposes it: FXC does so, and applications have adapted.
-pub fn default_bytes(module: &Module, ty: TypeId, components: &[u64], packing: Packing) -> Vec<u8> {
-    let mut bytes = vec![0; size(module, ty, packing) as usize];
-    let mut components = components.iter().copied();
-    for_each_leaf(module, ty, packing, 0, &mut |leaf, start| {
-        let Some(numeric) = leaf.numeric() else {
-            components.next();
-            return;
-        };
-        let (row_step, column_step) = packing.steps(numeric);
-        let (rows, columns) = (u32::from(numeric.rows), u32::from(numeric.columns));
-        let width = packing.scalar_size(numeric.scalar) as usize;
-        for (index, bits) in (0..numeric.components()).zip(&mut components) {
-            let (row, column, bits) = match packing {
-                Packing::Legacy => (index / columns, index % columns, as_float(numeric.scalar, bits).to_bits().into()),
-                _ => (index % rows, index / rows, bits),
-            };
-            let at = (start + row * row_step + column * column_step) as usize;
-            bytes[at..at + width].copy_from_slice(&u64::to_le_bytes(bits)[..width]);
-        }
-    });
-    bytes
-}
-
-fn as_float(scalar: Scalar, bits: u64) -> f32 {
-    match scalar {
-        Scalar::Bool => f32::from(bits != 0),
-        Scalar::Double => f64::from_bits(bits) as f32,
-        _ if scalar.is_float() => f32::from_bits(bits as u32),
-        _ if scalar.is_unsigned() => bits as u32 as f32,
-        _ => bits as i32 as f32,
-    }
-}
-
-/// What reflection says of a type. Members that are objects are left out.
-pub fn type_info(module: &Module, ty: TypeId, packing: Packing) -> TypeInfo {
-    let (inner, count) = module.innermost(ty);
-    let elements = if inner == ty { 0 } else { count };
-    let info = match module.ty(inner) {
-        Type::Numeric(numeric) => numeric_info(numeric, packing),
-        Type::Struct(id) => struct_info(module, id, packing),
-        Type::Interface(id) => TypeInfo {
-            class: TypeClass::InterfacePointer,
-            base: BaseType::INTERFACE_POINTER,
-            columns: 4,
-            supertypes: vec![interface_info(module, id)],
-            ..interface_info(module, id)
-        },
-        other => {
-            TypeInfo { class: TypeClass::Object, base: object_base(other), rows: 1, columns: 1, ..Default::default() }
-        }
-    };
-    TypeInfo { elements, ..info }
-}
-
-fn numeric_info(numeric: Numeric, packing: Packing) -> TypeInfo {
-    let legacy = packing == Packing::Legacy;
-    let base = match numeric.scalar {
-        Scalar::Bool => BaseType::BOOL,
-        scalar if legacy && scalar.is_integer() => BaseType::INT,
-        _ if legacy => BaseType::FLOAT,
-        Scalar::Int | Scalar::LiteralInt => BaseType::INT,
-        Scalar::Uint => BaseType::UINT,
-        Scalar::Half | Scalar::Float | Scalar::LiteralFloat => BaseType::FLOAT,
-        Scalar::Double => BaseType::DOUBLE,
-        Scalar::Min16Float => BaseType::MIN16_FLOAT,
-        Scalar::Min10Float => BaseType::MIN10_FLOAT,
-        Scalar::Min16Int => BaseType::MIN16_INT,
-        Scalar::Min12Int => BaseType::MIN12_INT,
-        Scalar::Min16Uint => BaseType::MIN16_UINT,
-    };
-    let digit = |count: u8| &"01234"[usize::from(count)..][..1];
-    let (scalar, rows, columns) = (numeric.scalar.name(), digit(numeric.rows), digit(numeric.columns));
-    let (class, name): (_, &[&str]) = match numeric.form {
-        Form::Scalar if numeric.scalar == Scalar::Uint => (TypeClass::Scalar, &["dword"]),
-        Form::Scalar => (TypeClass::Scalar, &[scalar]),
-        Form::Vector => (TypeClass::Vector, &[scalar, columns]),
-        Form::Matrix => (TypeClass::ColumnMajor, &[scalar, rows, "x", columns]),
-        Form::RowMajorMatrix => (TypeClass::RowMajor, &[scalar, rows, "x", columns]),
-    };
-    let name = if legacy { Name::default() } else { name.iter().copied().collect() };
-    TypeInfo { name, class, base, rows: numeric.rows.into(), columns: numeric.columns.into(), ..Default::default() }
-}
-
-fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
-    let declared = &module[id];
-    let mut members = Vec::with_capacity(declared.fields.len());
-    let mut inherited = 0;
-    if let Some(base) = declared.base.filter(|&base| packing != Packing::Legacy && !module[base].fields.is_empty()) {
-        inherited = module[base].fields.len();
-        members.push(Member { name: "$super".into(), offset: 0, ty: struct_info(module, base, packing) });
-    }
-    let numeric = |(field, _): &(&Field, u32)| size(module, field.ty, packing) != 0;
-    for (field, offset) in
-        declared.fields.iter().zip(field_offsets(module, id, packing)).skip(inherited).filter(numeric)
-    {
-        members.push(Member { name: field.name.clone(), offset, ty: type_info(module, field.ty, packing) });
-    }
-    let components = |ty: &TypeInfo| u32::from(ty.rows * ty.columns).saturating_mul(ty.elements.max(1));
-    let columns = members.iter().fold(0u32, |sum, member| sum.saturating_add(components(&member.ty))) as u16;
-    let name = if declared.name.is_empty() { "<unnamed>".into() } else { declared.name.clone() };
-    let base = declared.base.filter(|_| packing != Packing::Legacy).map(|base| struct_info(module, base, packing));
-    let supertypes = base.into_iter().chain(declared.interfaces.iter().map(|&id| interface_info(module, id))).collect();
-    TypeInfo {
-        name,
-        class: TypeClass::Struct,
-        base: BaseType::VOID,
-        rows: 1,
-        columns,
-        elements: 0,
-        members,
-        supertypes,
-    }
-}
-
-fn interface_info(module: &Module, id: StructId) -> TypeInfo {
-    TypeInfo { name: module[id].name.clone(), class: TypeClass::InterfaceClass, rows: 1, ..TypeInfo::default() }
-}
-
-fn object_base(ty: Type) -> BaseType {
-    match ty {
-        Type::Object(Object::Sampler { shape, .. }) => legacy_sampler_base(shape),
-        Type::Object(Object::View(view)) => legacy_texture_base(view.shape),
-        Type::String => BaseType::STRING,
-        _ => BaseType::VOID,
-    }
-}
-
-/// The type that Direct3D 9 reflects for a sampler of this shape.
-pub fn legacy_sampler_base(shape: Shape) -> BaseType {
-    BaseType(legacy_texture_base(shape).0 - BaseType::TEXTURE.0 + BaseType::SAMPLER.0)
-}
-
-fn legacy_texture_base(shape: Shape) -> BaseType {
-    match shape {
-        Shape::Texture1D => BaseType::TEXTURE_1D,
-        Shape::Texture2D => BaseType::TEXTURE_2D,
-        Shape::Texture3D => BaseType::TEXTURE_3D,
-        Shape::Cube => BaseType::TEXTURE_CUBE,
-        _ => BaseType::TEXTURE,
-    }
 }

@@ -9,15 +9,15 @@ use hlslc_vsir::{self as vsir, Hint, Op, ResourceId, Value};
 
 use super::buffers::stored_type;
 use super::call::Arguments;
-use super::lanes::{lane_type, width};
+use super::lanes::width;
 use super::layout::{self, Packing, ROW};
 use super::place::{Place, Root, Step};
-use super::{Lanes, Lowerer, Result};
+use super::{Lanes, Lowerer, Result, reflection, uniforms};
 
 const NOT_DYNAMIC: u16 = 3544;
 
 fn rows_named(name: Name) -> Resource {
-    Resource { name, bank: Bank::ConstantBuffer, shape: Shape::Constants, count: 1, ..Resource::default() }
+    uniforms::rows(name, Bank::ConstantBuffer, Span::default())
 }
 
 impl Lowerer<'_> {
@@ -115,7 +115,7 @@ impl Lowerer<'_> {
                 for offset in offsets.flat_map(|at| (start + at..).step_by(4).take(width(numeric.scalar))) {
                     let row = Op::Uniform { resource: members[0], row: offset / ROW };
                     let words = self.b.emit(row, stored_type(numeric.scalar), 4, &[first_row, buffer]);
-                    lanes.push(self.b.bitcast(words[(offset % ROW / 4) as usize], lane_type(numeric.scalar)));
+                    lanes.push(self.typed(words[(offset % ROW / 4) as usize], numeric.scalar));
                 }
             } else if let Some(resource) = objects.next() {
                 let is_sampler = self.program.resources[resource].bank == Bank::Sampler;
@@ -158,7 +158,7 @@ impl Lowerer<'_> {
     /// The uniforms of the shader: globals, then parameters.
     fn all_uniforms(&self) -> impl Iterator<Item = VariableId> + '_ {
         let globals = self.module.globals.iter().filter(|&&id| self.module[id].storage == Storage::Uniform);
-        globals.chain(&self.uniforms.parameters).copied()
+        globals.chain(&self.uniform_parameters).copied()
     }
 
     fn element_type(&self, id: VariableId) -> Type {
@@ -192,7 +192,7 @@ impl Lowerer<'_> {
                     };
                     let classes = (0..module.structs.len()).rev().filter(implements).collect();
                     interfaces.push(Interface { rows: first..first + count, classes, slot: None });
-                    let ty = layout::type_info(module, variable.ty, Packing::Constants);
+                    let ty = reflection::type_info(module, variable.ty, Packing::Constants);
                     constants.push(Constant {
                         name: variable.name.clone(),
                         offset: u32::MAX,

@@ -15,6 +15,7 @@ mod convert;
 mod entry;
 mod expand;
 mod expression;
+mod frame;
 mod intrinsics;
 mod lanes;
 pub mod layout;
@@ -23,15 +24,17 @@ mod memory;
 mod methods;
 mod operators;
 mod place;
+pub(crate) mod reflection;
 mod registers;
 mod resources;
 mod statement;
+mod texels;
 mod uniforms;
 mod variables;
 
 use hlslc_common::signature::Precision;
 use hlslc_common::{Diagnostics, Flags, Name, Profile, Reported, ShaderKind, Span};
-use hlslc_hir::{ExprId, FunctionId, Modifiers, Module, Scalar};
+use hlslc_hir::{ExprId, FunctionId, Modifiers, Module, Scalar, VariableId};
 use hlslc_vsir::{Builder, Program, Value};
 use smallvec::SmallVec;
 
@@ -95,16 +98,15 @@ struct Lowerer<'a> {
     program: Program,
     /// Builds the current function.
     b: Builder,
-    frame: statement::Frame,
+    frame: frame::Frame,
     /// By HIR variable.
     homes: Vec<variables::Home>,
     structs: lanes::Structs,
     memories: memory::Memories,
-    uniforms: uniforms::Uniforms,
+    /// Those of the entry point.
+    uniform_parameters: Vec<VariableId>,
     calls: call::Calls,
     varyings: entry::Varyings,
-    /// Whether the source says `precise` anywhere, once that has mattered.
-    has_precise: Option<bool>,
     /// The lanes and expressions that may still be lowered.
     budget: usize,
 }
@@ -125,14 +127,13 @@ impl<'a> Lowerer<'a> {
             diagnostics,
             program: Program::new(profile, flags),
             b,
-            frame: statement::Frame::default(),
+            frame: frame::Frame::default(),
             homes: vec![variables::Home::default(); module.variables.len()],
             structs: lanes::Structs::default(),
             memories: memory::Memories::default(),
-            uniforms: uniforms::Uniforms::default(),
+            uniform_parameters: Vec::new(),
             calls: call::Calls::default(),
             varyings: entry::Varyings::default(),
-            has_precise: None,
             budget: BUDGET,
         }
     }

@@ -1,10 +1,9 @@
 //! Unary and binary operators, component by component.
 
-use hlslc_common::Flags;
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
-use hlslc_hir::{BinaryOp, Modifiers, Scalar, UnaryOp};
+use hlslc_hir::{BinaryOp, Scalar, UnaryOp};
 use hlslc_vsir::{Builder, Op, Value};
 
 use super::convert::by_kind;
@@ -18,7 +17,7 @@ impl Lowerer<'_> {
         if op == UnaryOp::Negate && self.holds_in_floats(scalar) {
             return lanes.iter().map(|&lane| self.negate_as_float(lane)).collect();
         }
-        if op == UnaryOp::Not && self.inverts_comparisons() {
+        if op == UnaryOp::Not && self.b.relaxed {
             return lanes.iter().map(|&lane| self.inverse(lane)).collect();
         }
         let op = match op {
@@ -29,19 +28,7 @@ impl Lowerer<'_> {
         self.computing_in(scalar, |this| lanes.iter().map(|&lane| this.b.alu(op, &[lane])).collect())
     }
 
-    /// FXC takes `!(a < b)` for `a >= b`, which differs for NaN, unless the result is precise. Only a later pass knows
-    /// what is, so any `precise` in the source keeps the difference.
-    fn inverts_comparisons(&mut self) -> bool {
-        let module = self.module;
-        let has_precise = *self.has_precise.get_or_insert_with(|| {
-            let variables = module.variables.iter().map(|(_, it)| it.modifiers);
-            let functions = module.functions.iter().map(|(_, it)| it.modifiers);
-            let fields = module.structs.iter().flat_map(|(_, it)| &it.fields).map(|field| field.modifiers);
-            variables.chain(functions).chain(fields).any(|modifiers| modifiers.contains(Modifiers::PRECISE))
-        });
-        !has_precise && !self.program.flags.contains(Flags::IEEE_STRICT)
-    }
-
+    /// FXC takes `!(a < b)` for `a >= b`, which differs for NaN, unless the result is precise.
     fn inverse(&mut self, condition: Value) -> Value {
         match (self.b.function().op(condition), self.b.function().args(condition.inst())) {
             (Op::Alu(Alu::FLt), &[a, b]) => self.b.alu(Alu::FGe, &[a, b]),

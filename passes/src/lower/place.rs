@@ -7,6 +7,7 @@ use hlslc_vsir::{ResourceId, Slot, Value};
 use smallvec::SmallVec;
 
 use super::convert::Kinds;
+use super::lanes::padded;
 use super::layout::contents;
 use super::memory::MemoryId;
 use super::{Lowerer, Result};
@@ -146,7 +147,6 @@ impl Lowerer<'_> {
         };
         match expr.kind {
             ExprKind::Field { field, .. } => self.enter(&mut place, Step::Field(field)),
-
             ExprKind::Swizzle { components, count, .. } => {
                 let part = place.part_mut();
                 part.components =
@@ -312,7 +312,7 @@ impl Lowerer<'_> {
         }
         let has_level = !writable && view.shape != Shape::Buffer;
         let level = level.unwrap_or_else(|| if has_level { self.b.int(0) } else { Value::NONE });
-        let [x, y, z] = super::methods::padded(coordinates);
+        let [x, y, z] = padded(coordinates);
         let start = self.frame.keep(&[handle, level, x, y, z]);
         Ok(Place::new(Root::Texel { start, view: ty }, view.element))
     }

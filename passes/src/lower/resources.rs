@@ -10,7 +10,7 @@ use hlslc_vsir::{self as vsir, Op, ResourceId, Value};
 use super::lanes::Holds;
 use super::layout::{self, Packing};
 use super::place::{Place, Step};
-use super::{Lowerer, Result, registers};
+use super::{Lowerer, Result, reflection, registers};
 use crate::bind::legacy_textures;
 
 impl Lowerer<'_> {
@@ -151,13 +151,13 @@ impl Lowerer<'_> {
     fn describe_object(&mut self, variable: VariableId, id: ResourceId, ty: TypeId) -> Result {
         let (module, resource) = (self.module, &mut self.program.resources[id]);
         if self.profile.is_d3d9() {
-            let ty = layout::type_info(module, ty, Packing::Legacy);
+            let ty = reflection::type_info(module, ty, Packing::Legacy);
             resource.constants.push(Constant { name: resource.name.clone(), ty, ..Constant::default() });
         } else if let Type::Object(Object::View(View { shape: Shape::Structured, element, .. })) =
             module.ty(module.innermost(ty).0)
         {
             let (size, ty) =
-                (layout::size(module, element, Packing::Tight), layout::type_info(module, element, Packing::Tight));
+                (layout::size(module, element, Packing::Tight), reflection::type_info(module, element, Packing::Tight));
             resource.stride = size;
             resource.constants.push(Constant { name: "$Element".into(), size, ty, used: true, ..Constant::default() });
         }

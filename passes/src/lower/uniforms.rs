@@ -9,18 +9,13 @@ use hlslc_vsir::ResourceId;
 
 use super::lanes::Holds;
 use super::layout::{self, Packing, ROW};
-use super::{Lowerer, Result, registers};
+use super::{Lowerer, Result, reflection, registers};
 
 /// The most rows of a constant buffer.
 const MOST_ROWS: u32 = 4096;
 
-#[derive(Default)]
-pub(super) struct Uniforms {
-    /// The entry point's uniform parameters.
-    pub parameters: Vec<VariableId>,
-}
-
-fn rows(name: Name, bank: Bank, span: Span) -> Resource {
+/// A resource made of sixteen-byte rows.
+pub(super) fn rows(name: Name, bank: Bank, span: Span) -> Resource {
     Resource { name, bank, shape: Shape::Constants, count: 1, span, ..Resource::default() }
 }
 
@@ -64,7 +59,7 @@ impl Lowerer<'_> {
                 self.declare_objects(id, name())?;
             }
         }
-        self.uniforms.parameters = parameters;
+        self.uniform_parameters = parameters;
         Ok(())
     }
 
@@ -158,7 +153,7 @@ impl Lowerer<'_> {
         let (module, profile) = (self.module, self.profile);
         let candidates = match module[id].buffer {
             Some(buffer) => &module[buffer].members,
-            None if module[id].storage == Storage::Parameter => &self.uniforms.parameters,
+            None if module[id].storage == Storage::Parameter => &self.uniform_parameters,
             None => &module.globals,
         };
         let has_numbers = |this: &Self, member: VariableId| this.homes[member.index()].constants == Some(resource);
@@ -227,8 +222,8 @@ impl Lowerer<'_> {
             name: variable.name.clone(),
             offset,
             size: layout::size(module, ty, packing),
-            ty: layout::type_info(module, ty, packing),
-            default: default.map(|components| layout::default_bytes(module, ty, components, packing)),
+            ty: reflection::type_info(module, ty, packing),
+            default: default.map(|components| reflection::default_bytes(module, ty, components, packing)),
             ..Constant::default()
         })
     }

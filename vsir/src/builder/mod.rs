@@ -159,12 +159,6 @@ impl Builder {
         self.fold_alu(op, ty, args)
     }
 
-    /// One lane of float arithmetic that is neither folded nor numbered, for code that has been optimised already.
-    #[inline]
-    pub fn float_as_written(&mut self, op: Alu, args: &[Value]) -> Value {
-        self.append(self.inst(Op::Alu(op), Type::Float, 1), args, false).lane(0)
-    }
-
     /// `a - b`, for floats or integers.
     pub fn subtract(&mut self, a: Value, b: Value) -> Value {
         let (negate, add) =

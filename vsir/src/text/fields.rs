@@ -7,7 +7,7 @@ use hlslc_common::signature::*;
 use hlslc_common::{Flags, Name, Span};
 
 use super::tokens::{Parsed, Tokens, integer, unexpected};
-use crate::{Barrier, Hint, InstFlags, Type, Variable};
+use crate::{Hint, InstFlags, Type, Variable};
 
 /// A value with a text form.
 pub(super) trait Field: Sized + Default + PartialEq {
@@ -130,7 +130,7 @@ macro_rules! flag_sets {
 flag_sets!(Flags ResourceFlags InstFlags);
 
 /// Prints flags as one word, such as `precise+saturate`.
-fn print_flags<T: bitflags::Flags<Bits: bitflags::parser::WriteHex>>(
+pub(super) fn print_flags<T: bitflags::Flags<Bits: bitflags::parser::WriteHex>>(
     out: &mut Formatter<'_>,
     flags: &T,
 ) -> fmt::Result {
@@ -139,18 +139,10 @@ fn print_flags<T: bitflags::Flags<Bits: bitflags::parser::WriteHex>>(
     out.write_str(&if text.is_empty() { "0x0".to_owned() } else { text.replace(" | ", "+").to_lowercase() })
 }
 
-fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(tokens: &mut Tokens<'_>) -> Parsed<T> {
+pub(super) fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(tokens: &mut Tokens<'_>) -> Parsed<T> {
     let word = tokens.take();
     bitflags::parser::from_str(&word.to_uppercase().replace("0X", "0x").replace('+', "|"))
         .map_err(|_| unexpected(word, "flags"))
-}
-
-pub(super) fn print_barrier(out: &mut Formatter<'_>, barrier: Barrier) -> fmt::Result {
-    print_flags(out, &barrier)
-}
-
-pub(super) fn parse_barrier(tokens: &mut Tokens<'_>) -> Parsed<Barrier> {
-    parse_flags(tokens)
 }
 
 impl Field for u32 {

@@ -5,7 +5,7 @@ use hlslc_common::arithmetic::{Alu, TRUE};
 use rustc_hash::FxHashMap;
 
 use super::LANE_NAMES;
-use super::fields::{Field, parse_barrier};
+use super::fields::{Field, parse_flags};
 use super::parse::{Line, ParseError, Scope};
 use super::tokens::{Parsed, Tokens, integer, unexpected};
 use crate::verify::Site;
@@ -210,7 +210,7 @@ impl<'a> Parser<'a, '_> {
             "table" => Op::Table { variable: variable(tokens)?, row: row(tokens)? },
             "load" => Op::Load { variable: variable(tokens)?, row: row(tokens)? },
             "store" => Op::Store { variable: variable(tokens)?, row: row(tokens)? },
-            "barrier" => Op::Barrier(parse_barrier(tokens)?),
+            "barrier" => Op::Barrier(parse_flags(tokens)?),
             "emit" => Op::Emit(Field::parse(tokens)?),
             "cut" => Op::Cut(Field::parse(tokens)?),
             name => (PLAIN_OPS.iter().copied().find(|op| op.name() == name))

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use hlslc_common::signature::StageAttributes;
 
-use super::fields::{Field, Record, print_barrier, print_field};
+use super::fields::{Field, Record, print_field, print_flags};
 use super::names::{Numbers, Symbols, is_literal, printed};
 use super::{LANE_NAMES, VERSION};
 use crate::verify::operands::runs;
@@ -194,7 +194,7 @@ impl<'a> Printer<'a> {
             Op::Table { variable, row } | Op::Load { variable, row } | Op::Store { variable, row } => {
                 write!(out, " {}[{row}]", symbol(variables, variable.index()))
             }
-            Op::Barrier(barrier) => mode("").and_then(|()| print_barrier(out, barrier)),
+            Op::Barrier(barrier) => mode("").and_then(|()| print_flags(out, &barrier)),
             Op::Emit(stream) | Op::Cut(stream) => write!(out, " {stream}"),
             _ => Ok(()),
         }

@@ -1,3 +1,5 @@
+//! Round trips of the text form, and its errors.
+
 use super::parse;
 
 /// Uses every form of declaration, operand and end, and is written as the printer writes it.

@@ -1,3 +1,5 @@
+//! Small programs that each break one rule.
+
 use super::verify;
 use crate::text::parse;
 use crate::{BlockId, FunctionId};

@@ -1,6 +1,7 @@
 //! The functions that the pipeline starts: their parameters become inputs, outputs and uniforms.
 
 mod attributes;
+mod expression;
 mod geometry;
 mod packing;
 mod semantics;
@@ -9,14 +10,13 @@ mod tessellation;
 mod varyings;
 
 use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::Alu;
-use hlslc_common::signature::{ComponentType, Element, Port};
-use hlslc_hir::{ExprId, Function, FunctionId, Modifiers, Module, Object, Scalar, Type, TypeId, VariableId};
-use hlslc_vsir::{self as vsir, Op, Value};
+use hlslc_common::signature::Port;
+use hlslc_hir::{ExprId, Function, FunctionId, Modifiers, Module, Object, Type, TypeId, VariableId};
+use hlslc_vsir::{self as vsir, Value};
 
 use self::signature::{Site, Source};
 pub(super) use self::varyings::{Exit, Varyings};
-use super::lanes::{Holds, scalar_of};
+use super::lanes::Holds;
 use super::place::{Place, Root};
 use super::{Lanes, Lowerer, Result};
 
@@ -51,9 +51,9 @@ impl Lowerer<'_> {
         if patch_function == Some(id) {
             return self.fail(3500, format!("'{}' cannot be its own patch constant function", function.name));
         }
-        let patch_parameters =
+        let mut patch_parameters =
             patch_function.iter().flat_map(|&id| &self.module[id].parameters).map(|&id| &self.module[id]);
-        if let Some(uniform) = { patch_parameters }.find(|it| it.modifiers.contains(Modifiers::UNIFORM)) {
+        if let Some(uniform) = patch_parameters.find(|it| it.modifiers.contains(Modifiers::UNIFORM)) {
             return self.fail_at(uniform.span, 3500, "a patch constant function cannot have a uniform parameter");
         }
 
@@ -78,7 +78,7 @@ impl Lowerer<'_> {
         let (parameter, holds) = (&self.module[id], self.holds(self.module[id].ty));
         parameter.modifiers.contains(Modifiers::UNIFORM)
             || (holds.contains(Holds::RESOURCES) && !holds.contains(Holds::NUMBERS))
-            || matches!(self.module.ty(self.module.innermost(parameter.ty).0), hlslc_hir::Type::Interface(_))
+            || matches!(self.module.ty(self.module.innermost(parameter.ty).0), Type::Interface(_))
     }
 
     fn root(&mut self, id: FunctionId, phase: Phase, arguments: Option<&[ExprId]>) -> Result<vsir::FunctionId> {
@@ -184,36 +184,5 @@ impl Lowerer<'_> {
                 self.bind_lanes(id, parameter.ty, Some(lanes))
             }
         }
-    }
-
-    /// Lowers a program whose outputs are the components of an effect's expression. True is 1.
-    pub(super) fn expression_program(&mut self, expression: ExprId) -> Result {
-        self.declare_uniforms(Vec::new())?;
-        let target = self.program.functions.alloc(vsir::Function::default());
-        self.initialise_globals()?;
-        let (lanes, scalar) = (self.value(expression)?, scalar_of(self.module[expression].ty));
-        let lanes = if scalar == Scalar::Double { self.convert_all(&lanes, scalar, Scalar::Float) } else { lanes };
-        for (index, lanes) in (0..).zip(lanes.chunks(4)) {
-            let component_type = match scalar {
-                Scalar::Double => ComponentType::Float,
-                _ => signature::component_type(scalar),
-            };
-            let (port, register) = (Port::Output, Some(index));
-            let element =
-                Element { port, index, register, component_type, lanes: lanes.len() as u8, ..Element::default() };
-            let mut args = [Value::NONE; 4];
-            for (arg, &lane) in args.iter_mut().zip(lanes) {
-                let choice = [lane, self.b.int(1), self.b.int(0)];
-                *arg = if self.b.function().ty(lane) == vsir::Type::Bool {
-                    self.b.alu(Alu::Select, &choice)
-                } else {
-                    lane
-                };
-            }
-            self.b.effect(Op::Output(self.program.elements.alloc(element)), &args);
-        }
-        self.program.functions[target] = self.finish_function(&"expression".into(), Vec::new());
-        self.program.entry = Some(target);
-        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use hlslc_hir::{Access, ExprId, Intrinsic, Scalar};
 use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Op, Value};
 
 use super::{formula, reduce};
-use crate::lower::lanes::{lane_type, scalar_of};
+use crate::lower::lanes::scalar_of;
 use crate::lower::place::{Place, Root};
 use crate::lower::{Lanes, Lowerer, Result};
 
@@ -121,7 +121,7 @@ impl Lowerer<'_> {
         let [resource, x, y, z] = address;
         let bits = self.b.emit(Op::Atomic(op), vsir::Type::Int, 1, &[resource, x, y, z, value, compare])[0];
         old.iter().try_for_each(|&place| {
-            let found = self.b.bitcast(bits, lane_type(scalar_of(ty)));
+            let found = self.typed(bits, scalar_of(ty));
             self.output(place, &[found], ty)
         })
     }

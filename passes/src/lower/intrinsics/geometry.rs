@@ -1,7 +1,8 @@
 //! The functions of whole vectors and matrices.
 
 use hlslc_hir::{BinaryOp, Intrinsic, Scalar, TypeId};
-use hlslc_vsir::{Builder, Value};
+use hlslc_vsir::legacy::LegacyOp;
+use hlslc_vsir::{Builder, Op, Type, Value};
 use smallvec::smallvec;
 
 use super::components::power;
@@ -53,9 +54,9 @@ pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) 
 /// `D3DCOLORtoUBYTE4` before shader model 4, where FXC takes the scaled colour to be whole and does not truncate it.
 pub(super) fn whole_bytes(b: &mut Builder, colour: &[Value]) -> Lanes {
     let byte = |at: usize| {
-        let (x, op) = (colour[at], hlslc_vsir::Op::Legacy(hlslc_vsir::legacy::LegacyOp::Address));
+        let (x, op) = (colour[at], Op::Legacy(LegacyOp::Address));
         let scaled = formula!(b, (FMul x [BYTE_SCALE]));
-        b.emit(op, hlslc_vsir::Type::Int, 1, &[scaled])[0]
+        b.emit(op, Type::Int, 1, &[scaled])[0]
     };
     [2, 1, 0, 3].into_iter().map(byte).collect()
 }

@@ -5,6 +5,7 @@ use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Builder, Op, Type, Value, Values};
 
 use crate::lower::Lanes;
+use crate::lower::lanes::padded;
 
 /// `noise`, `asin`, `acos`, `atan` or `atan2`.
 pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) -> Lanes {
@@ -15,7 +16,7 @@ pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) 
         Intrinsic::Atan => LegacyOp::Atan,
         Intrinsic::Atan2 => LegacyOp::Atan2,
         _ => {
-            let position: [Value; 4] = std::array::from_fn(|lane| inputs[0].get(lane).copied().unwrap_or(Value::NONE));
+            let position: [Value; 4] = padded(&inputs[0]);
             return Lanes::from_elem(emit(LegacyOp::Noise, &position), 1);
         }
     };

@@ -15,8 +15,7 @@ use hlslc_vsir::{self as vsir, Builder, InterpolateAt, Op, Value};
 use smallvec::SmallVec;
 
 pub(super) use self::effects::atomic_op;
-use super::lanes::{lane_type, scalar_of, width};
-use super::methods::padded;
+use super::lanes::{lane_type, padded, scalar_of, width};
 use super::{Lanes, Lowerer, Result};
 
 /// FXC's code for an operation that the profile has no instruction for.
@@ -178,7 +177,7 @@ impl Lowerer<'_> {
     }
 
     fn evaluate_input(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<Lanes> {
-        let can_evaluate = self.profile.major >= 5 && self.profile.kind == hlslc_common::ShaderKind::Pixel;
+        let can_evaluate = self.profile.major >= 5 && self.profile.kind == ShaderKind::Pixel;
         self.require(can_evaluate, 3672, intrinsic.name())?;
         let at = match intrinsic {
             Intrinsic::EvaluateAttributeAtSample => InterpolateAt::Sample,

@@ -9,14 +9,10 @@ use hlslc_vsir::{self as vsir, Op, Value};
 use smallvec::smallvec;
 
 use super::intrinsics::atomic_op;
+use super::lanes::padded;
 use super::layout::{self, Packing};
 use super::place::Root;
 use super::{Lanes, Lowerer, Result};
-
-/// The first lanes of `lanes`, and [`Value::NONE`] for those that it lacks.
-pub(super) fn padded<const N: usize>(lanes: &[Value]) -> [Value; N] {
-    std::array::from_fn(|at| lanes.get(at).copied().unwrap_or(Value::NONE))
-}
 
 /// A method's result, and a lane of the instruction that touched memory, if one did.
 type Outcome = (Lanes, Value);

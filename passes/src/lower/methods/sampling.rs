@@ -6,8 +6,9 @@ use hlslc_hir::{Intrinsic, Method, Scalar, View};
 use hlslc_vsir::{self as vsir, Access, TextureOp, Value};
 use smallvec::smallvec;
 
-use super::{Outcome, padded};
+use super::Outcome;
 use crate::lower::buffers::stored_type;
+use crate::lower::lanes::padded;
 use crate::lower::place::{Place, Root};
 use crate::lower::{Lanes, Lowerer, Result};
 
@@ -37,6 +38,7 @@ impl Lowerer<'_> {
             _ => Ok(inputs[0][0]),
         }
     }
+
     /// `inputs` start with the sampler and the coordinates.
     pub(super) fn sample_method(
         &mut self,
@@ -81,7 +83,7 @@ impl Lowerer<'_> {
             for (corner, offset) in (1..4).map(|corner| (corner, next())).filter(|(_, offset)| offset[0].is_some()) {
                 texels[corner] = read(self, stored_type(scalar), &Access { offset, ..access })[corner];
             }
-            let lanes = texels.iter().map(|&bits| self.b.bitcast(bits, crate::lower::lanes::lane_type(scalar)));
+            let lanes = texels.iter().map(|&bits| self.typed(bits, scalar));
             return Ok((lanes.collect(), texels[0]));
         }
         access.clamp = next()[0];
