@@ -6,6 +6,9 @@ use super::states::{Block, Indices, STATES, StateInfo, Takes};
 use super::*;
 use crate::text::{Lines, ListShader, float, joined};
 
+/// The lines of an expression align under its first, unless a very long name has pushed that past here.
+const FURTHEST_COLUMN: usize = 1024;
+
 struct Lister<'a> {
     effect: &'a Effect,
     list_shader: ListShader<'a>,
@@ -257,7 +260,7 @@ impl Lister<'_> {
     }
 
     fn expression(&mut self, code: &Code) {
-        let between = format!("\n{:1$}", "", self.out.column().max(self.out.depth * 4));
+        let between = format!("\n{:1$}", "", self.out.column().min(FURTHEST_COLUMN).max(self.out.depth * 4));
         self.out.add(format_args!("eval({})", code.list_by_name().join(&between)));
     }
 

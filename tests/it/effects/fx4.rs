@@ -112,3 +112,11 @@ fn bad_effects_are_refused() {
         assert_refused("fx_4_0", text, reason);
     }
 }
+
+#[test]
+fn a_computed_index_after_a_very_long_name_is_listed() {
+    let name = "a".repeat(66_000);
+    let pass = format!("SetBlendState({name}[i * 2 + 1], float4(0, 0, 0, 0), 0);");
+    let text = format!("int i; BlendState {name}[4]; technique10 {{ pass {{ {pass} }} }}");
+    assert_lists(&binary("fx_4_0", &text), &[&format!("{name}[eval(")]);
+}
