@@ -97,8 +97,9 @@ fn split_arrays(program: &mut Program, usages: &[Usage]) {
 
 fn element_of(array: &Resource, position: u32) -> Resource {
     let (mut name, mut size) = (array.name.to_string(), array.count);
-    for &length in &array.dimensions {
-        size /= length;
+    // VSIR text can give any lengths.
+    for length in array.dimensions.iter().map(|&length| length.max(1)) {
+        size = (size / length).max(1);
         name += &format!("[{}]", position / size % length);
     }
     let register = array.register.map(|first| first + position);

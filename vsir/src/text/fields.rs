@@ -42,7 +42,8 @@ macro_rules! records {
     ($($name:ident { $($field:ident)* })*) => {$(
         impl Record for $name {
             fn print_fields(&self, out: &mut Formatter<'_>) -> fmt::Result {
-                let Self { $($field,)* .. } = self;
+                // With no `..`, a field that the list lacks does not compile.
+                let Self { $($field,)* } = self;
                 $(print_field(out, stringify!($field), $field)?;)*
                 Ok(())
             }
@@ -77,7 +78,8 @@ records! {
     Member { name offset ty }
     Constant { name offset size ty default used user_packed is_parameter textures samplers }
     Resource {
-        name bank shape flags texel components samples stride size count space register range_id constants
+        name bank shape flags texel components samples stride size count dimensions space register range_id
+        constants
         other_registers span
     }
     Element {

@@ -110,3 +110,10 @@ fn damaged_text_is_refused_or_survives_a_round_trip() {
     }
     assert!(accepted > 0);
 }
+
+#[test]
+fn an_array_of_resources_keeps_its_dimensions() {
+    let text = "vsir 1 ps_5_0 generic\nresource @t name=\"t\" shape=texture2d count=6 dimensions=[2 3]\n";
+    let program = parse(&parse(text).unwrap().to_string()).unwrap();
+    assert_eq!(program.resources.iter().next().unwrap().1.dimensions, [2, 3]);
+}
