@@ -1,6 +1,6 @@
 //! Variables, buffers and functions.
 
-use hlslc_common::{Diagnostics, Name, Reported, Severity, Span};
+use hlslc_common::{Diagnostics, Name, Profile, Reported, Severity, Span};
 
 use crate::{Block, BufferId, ExprId, StructId, TypeId, VariableId};
 
@@ -116,6 +116,7 @@ pub enum BufferKind {
 /// A `cbuffer` or `tbuffer`.
 #[derive(Clone, Debug)]
 pub struct Buffer {
+    /// With its namespaces, as in `Fog::Settings`.
     pub name: Name,
     pub kind: BufferKind,
     /// `ConstantBuffer<T> name` or `TextureBuffer<T> name`: the one member has the buffer's name, and is a struct or an
@@ -127,6 +128,25 @@ pub struct Buffer {
     pub members: Vec<VariableId>,
     pub annotations: Vec<Annotation>,
     pub span: Span,
+}
+
+/// `#pragma def (vs, c0, 0, 1, 2, 0.5)`: the application promises to keep these numbers in a Direct3D 9 register.
+#[derive(Clone, Debug)]
+pub struct PresetConstant {
+    /// A stage or a profile, as written.
+    pub target: Name,
+    /// The `N` of `cN`, or `None` if the pragma names anything else.
+    pub register: Option<u32>,
+    pub values: [f32; 4],
+    pub span: Span,
+}
+
+impl PresetConstant {
+    /// Whether the pragma names `profile` or its stage.
+    pub fn applies_to(&self, profile: Profile) -> bool {
+        let name = profile.to_string();
+        self.target == name || name.split('_').next() == Some(&self.target)
+    }
 }
 
 /// An attribute of a function, such as `[numthreads(8, 8, 1)]`. Its arguments have not been checked against its name.

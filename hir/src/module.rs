@@ -121,6 +121,8 @@ pub struct Module {
     pub buffers: Arena<Buffer, BufferId>,
     pub functions: Arena<Function, FunctionId>,
     pub structs: Arena<Struct, StructId>,
+    /// Those of every target, in source order. Of two for one register the later counts.
+    pub preset_constants: Vec<PresetConstant>,
     pub techniques: Vec<Technique>,
     pub groups: Vec<Group>,
     pub compiles: Arena<Compile, CompileId>,

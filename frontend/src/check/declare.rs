@@ -2,11 +2,12 @@
 
 use hlslc_common::Name;
 use hlslc_hir::{
-    Access, Annotation, BufferId, Modifiers, Object, Register, Scalar, Semantic, Storage, StructId, Type, TypeId,
-    Variable, VariableId,
+    Access, Annotation, BufferId, Modifiers, Object, PresetConstant, Register, Scalar, Semantic, Storage, StructId,
+    Type, TypeId, Variable, VariableId,
 };
 
 use super::{Binding, Checker, INVALID, Initialiser, Model, TypeSpec};
+use crate::preprocess::Def;
 use crate::token::Token;
 use crate::words::MODIFIERS;
 
@@ -310,6 +311,19 @@ impl Checker<'_> {
         let id = self.new_variable(self.text(name).into(), Storage::Parameter, Declarator { ty, ..declarator });
         self.declare(name, Binding::Variable(id));
         Annotation { name: self.text(name).into(), ty, value, span: name.span }
+    }
+
+    /// Takes a `#pragma def`.
+    pub fn preset_constant(&mut self, def: &Def) {
+        if self.options.model != Model::Direct3d9 && !self.options.effect && !self.options.compatible() {
+            self.error(def.span, 3589, "'#pragma def' is for Direct3D 9: with /Gec it is ignored");
+        }
+        self.module.preset_constants.push(PresetConstant {
+            target: def.target.clone(),
+            register: def.register.strip_prefix(['c', 'C']).and_then(|number| number.parse().ok()),
+            values: def.values.map(f32::from_bits),
+            span: def.span,
+        });
     }
 
     /// Whether `ty` is a struct, or an array of them, with an object inside.

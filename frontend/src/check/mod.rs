@@ -36,7 +36,7 @@ use self::place::Copies;
 pub use self::scope::Binding;
 use self::scope::Scopes;
 use self::structure::StructFacts;
-pub use self::types::{TypeSpec, with_majority};
+pub use self::types::{Majority, TypeSpec};
 use crate::limits;
 use crate::symbols::{Symbol, Symbols};
 
@@ -75,8 +75,13 @@ impl CheckOptions {
         Self { model, effect: profile.kind == ShaderKind::Effect, flags: flags & relevant }
     }
 
-    pub(crate) fn row_major(self) -> bool {
-        self.flags & (Flags::ROW_MAJOR | Flags::COLUMN_MAJOR) == Flags::ROW_MAJOR
+    /// What `/Zpr` or `/Zpc` asks for. With both, rows win.
+    pub(crate) fn majority(self) -> Option<Majority> {
+        if self.flags.contains(Flags::ROW_MAJOR) {
+            Some(Majority::Row)
+        } else {
+            self.flags.contains(Flags::COLUMN_MAJOR).then_some(Majority::Column)
+        }
     }
 
     pub(crate) fn strict(self) -> bool {
@@ -104,8 +109,8 @@ pub struct Checker<'a> {
     copies: Copies,
     /// The static members that have no definition yet.
     undefined_members: BTreeSet<VariableId>,
-    /// What `#pragma pack_matrix` says at this point.
-    pub row_major_pragma: Option<bool>,
+    /// What `#pragma pack_matrix` says at this point, or else the switches.
+    pub majority: Option<Majority>,
     /// Set once a limit is passed. Parsing then stops.
     pub stopped: Option<Reported>,
     /// How much of [`limits::STEPS`] is spent.
@@ -140,7 +145,7 @@ impl<'a> Checker<'a> {
             temporaries: Vec::new(),
             copies: Copies::default(),
             undefined_members: BTreeSet::new(),
-            row_major_pragma: None,
+            majority: options.majority(),
             stopped: None,
             steps: Cell::new(0),
             instances: Vec::new(),

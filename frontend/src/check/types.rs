@@ -15,7 +15,7 @@ pub struct TypeSpec {
     pub ty: TypeId,
     pub modifiers: Modifiers,
     pub norm: Norm,
-    /// A keyword or pragma has chosen the majority.
+    /// A keyword, a pragma or a switch has chosen the majority.
     pub majority_fixed: bool,
 }
 
@@ -23,12 +23,30 @@ impl TypeSpec {
     pub const fn plain(ty: TypeId) -> Self {
         Self { ty, modifiers: Modifiers::empty(), norm: Norm::None, majority_fixed: false }
     }
+
+    /// Gives a matrix `majority` unless it has one. As in FXC, an array of matrices is left alone.
+    #[inline]
+    pub fn or_majority(self, majority: Option<Majority>) -> Self {
+        match majority.filter(|_| !self.majority_fixed).and_then(|majority| majority.apply(self.ty)) {
+            Some(ty) => Self { ty, majority_fixed: true, ..self },
+            None => self,
+        }
+    }
 }
 
-/// A matrix with this majority.
-pub fn with_majority(ty: TypeId, row_major: bool) -> Option<TypeId> {
-    let form = if row_major { Form::RowMajorMatrix } else { Form::Matrix };
-    ty.numeric().filter(|numeric| numeric.is_matrix()).map(|numeric| Numeric { form, ..numeric }.id())
+/// Whether the rows or the columns of a matrix lie together in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Majority {
+    Row,
+    Column,
+}
+
+impl Majority {
+    /// The matrix `ty` with this majority, or `None` if `ty` is no matrix.
+    pub fn apply(self, ty: TypeId) -> Option<TypeId> {
+        let form = if self == Self::Row { Form::RowMajorMatrix } else { Form::Matrix };
+        ty.numeric().filter(|numeric| numeric.is_matrix()).map(|numeric| Numeric { form, ..numeric }.id())
+    }
 }
 
 impl Checker<'_> {
@@ -37,18 +55,12 @@ impl Checker<'_> {
     pub fn type_named(&mut self, name: Token) -> Option<TypeSpec> {
         match (self.lookup(name), self.symbols.meaning(name.symbol)) {
             (Some(Binding::Type(spec)), _) => Some(spec),
-            (None, Meaning::Type(ty)) => Some(TypeSpec::plain(self.with_default_majority(ty))),
-            (None, Meaning::LegacyType(ty)) => Some(TypeSpec::plain(self.with_default_majority(ty))),
+            (None, Meaning::Type(ty) | Meaning::LegacyType(ty)) => Some(TypeSpec::plain(ty)),
             (None, Meaning::Object(word)) if !self.options.strict() => {
                 Some(TypeSpec::plain(self.plain_object(word, name)))
             }
             _ => None,
         }
-    }
-
-    #[inline]
-    pub fn with_default_majority(&self, ty: TypeId) -> TypeId {
-        if self.options.row_major() { with_majority(ty, true).unwrap_or(ty) } else { ty }
     }
 
     /// The object type that `word` names with no template arguments.

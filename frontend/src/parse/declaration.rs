@@ -67,7 +67,7 @@ impl Parser<'_> {
 
     /// The buffer takes the declarator's registers and annotations.
     fn new_buffer(&mut self, kind: BufferKind, templated: bool, declarator: &mut Declarator) -> BufferId {
-        let name = if templated { self.checker.full_name(declarator.name) } else { self.text(declarator.name).into() };
+        let name = self.checker.full_name(declarator.name);
         self.checker.module.buffers.alloc(Buffer {
             name,
             kind,
@@ -84,6 +84,7 @@ impl Parser<'_> {
         self.take();
         let spec = self.type_spec()?;
         loop {
+            let spec = self.at_name(spec);
             let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
             (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
             self.checker.typedef(spec, &declarator);
@@ -130,12 +131,20 @@ impl Parser<'_> {
         }
     }
 
+    /// The type for the name that comes next: a matrix that has no majority yet takes the one in force there.
+    #[inline]
+    fn at_name(&mut self, spec: TypeSpec) -> TypeSpec {
+        self.obey_pragmas();
+        spec.or_majority(self.checker.majority)
+    }
+
     /// A name with its dimensions, semantic, registers and annotations.
     #[inline]
     pub(super) fn declarator(&mut self, spec: TypeSpec, in_buffer: bool) -> Parsed<Declarator> {
         if self.kind() == Kind::Identifier && self.is_buffer_keyword(self.peek()) {
             return Err(self.missing(Kind::Identifier));
         }
+        let spec = self.at_name(spec);
         let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
         (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
         if matches!(self.kind(), Kind::Colon | Kind::Less) {

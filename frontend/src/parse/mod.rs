@@ -222,14 +222,26 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn obey_pragmas(&mut self) {
+        self.obey_pragmas_up_to(self.at);
+    }
+
+    /// Obeys the pragmas that precede the token at `position`.
+    #[inline]
+    fn obey_pragmas_up_to(&mut self, position: usize) {
         while let [(at, pragma), rest @ ..] = self.pragmas
-            && *at <= self.at
+            && *at <= position
         {
-            match *pragma {
-                Pragma::RowMajor(row_major) => self.checker.row_major_pragma = row_major,
-                Pragma::Warning(code, level) => self.checker.diagnostics.set_warning_level(code, level),
-            }
+            self.obey(pragma);
             self.pragmas = rest;
+        }
+    }
+
+    fn obey(&mut self, pragma: &Pragma) {
+        let checker = &mut self.checker;
+        match *pragma {
+            Pragma::PackMatrix(majority) => checker.majority = majority.or(checker.options.majority()),
+            Pragma::Warning(code, level) => checker.diagnostics.set_warning_level(code, level),
+            Pragma::Def(ref def) => checker.preset_constant(def),
         }
     }
 }

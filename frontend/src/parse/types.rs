@@ -1,11 +1,11 @@
 //! Types: modifiers, built-in and template types, and array dimensions.
 
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, Form, Modifiers, Norm, Numeric, Scalar, Type, TypeId};
+use hlslc_hir::{Access, Form, Modifiers, Norm, Scalar, Type, TypeId};
 use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
-use crate::check::{Binding, INVALID, Model, TypeSpec, with_majority};
+use crate::check::{Binding, INVALID, Majority, Model, TypeSpec};
 use crate::token::{Kind, Token};
 use crate::words::{Meaning, ObjectWord};
 
@@ -13,7 +13,7 @@ use crate::words::{Meaning, ObjectWord};
 #[derive(Default)]
 struct Prefix {
     modifiers: Modifiers,
-    row_major: Option<bool>,
+    majority: Option<Majority>,
     norm: Norm,
 }
 
@@ -71,9 +71,8 @@ impl Parser<'_> {
                     prefix.modifiers |= modifier;
                     repeated
                 }
-                Meaning::RowMajor | Meaning::ColumnMajor => {
-                    prefix.row_major.replace(meaning == Meaning::RowMajor).is_some()
-                }
+                Meaning::RowMajor => prefix.majority.replace(Majority::Row).is_some(),
+                Meaning::ColumnMajor => prefix.majority.replace(Majority::Column).is_some(),
                 _ => {
                     std::mem::replace(
                         &mut prefix.norm,
@@ -95,17 +94,22 @@ impl Parser<'_> {
         prefix
     }
 
-    /// Modifiers and a type.
+    /// The modifiers and type of a declaration, where a matrix takes the majority that is in force.
     pub(super) fn type_spec(&mut self) -> Parsed<TypeSpec> {
+        let spec = self.written_type()?;
+        // A pragma that follows the type's last token is too late for it.
+        self.obey_pragmas_up_to(self.at - 1);
+        Ok(spec.or_majority(self.checker.majority))
+    }
+
+    /// Modifiers and a type, with only the majority that a keyword or a typedef gives it.
+    fn written_type(&mut self) -> Parsed<TypeSpec> {
         let span = self.span();
         let prefix = if self.at_modifier() { self.prefix() } else { Prefix::default() };
         let mut spec = self.base_type()?;
         spec.modifiers |= prefix.modifiers;
-        let is_matrix = spec.ty.numeric().is_some_and(Numeric::is_matrix);
-        if let Some(row_major) =
-            prefix.row_major.or(self.checker.row_major_pragma.filter(|_| is_matrix && !spec.majority_fixed))
-        {
-            match with_majority(spec.ty, row_major) {
+        if let Some(majority) = prefix.majority {
+            match majority.apply(spec.ty) {
                 Some(ty) if ty == spec.ty || !spec.majority_fixed => (spec.ty, spec.majority_fixed) = (ty, true),
                 Some(_) => _ = self.checker.error(span, 3048, "a matrix cannot be both row_major and column_major"),
                 None if spec.ty == TypeId::ERROR => {}
@@ -121,14 +125,15 @@ impl Parser<'_> {
         Ok(spec)
     }
 
-    /// The type between angle brackets, which has no modifier but `unorm` or `snorm`.
+    /// The type between angle brackets, which has no modifier but `unorm` or `snorm`. It declares nothing, so the
+    /// matrix of `StructuredBuffer<float4x4>` stays column-major under `/Zpr` and `#pragma pack_matrix`.
     fn element_type(&mut self) -> Parsed<TypeSpec> {
         if self.kind() == Kind::Modifier
             && !matches!(self.checker.symbols.meaning(self.peek().symbol), Meaning::Unorm | Meaning::Snorm)
         {
             return Err(self.unexpected("a type"));
         }
-        self.type_spec()
+        self.written_type()
     }
 
     #[inline]
@@ -218,8 +223,7 @@ impl Parser<'_> {
             }
             self.expect(Kind::Greater)?;
         }
-        let ty = if is_matrix { TypeId::matrix(scalar, sizes[0], sizes[1]) } else { TypeId::vector(scalar, sizes[0]) };
-        Ok(self.checker.with_default_majority(ty))
+        Ok(if is_matrix { TypeId::matrix(scalar, sizes[0], sizes[1]) } else { TypeId::vector(scalar, sizes[0]) })
     }
 
     fn object(&mut self, word: ObjectWord) -> Parsed<TypeId> {

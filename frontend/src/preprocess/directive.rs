@@ -1,9 +1,9 @@
 //! Lines that start with `#`.
 
-use hlslc_common::{Span, WarningLevel};
+use hlslc_common::Span;
 
 use super::define::Macro;
-use super::{Conditional, Outcome, Pragma, Preprocessor};
+use super::{Conditional, Outcome, Preprocessor};
 use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
 use crate::{IncludeKind, Source, limits, literal};
@@ -169,55 +169,9 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    fn small_integer(&self, token: Token) -> Option<u32> {
+    pub(super) fn small_integer(&self, token: Token) -> Option<u32> {
         (token.kind == Kind::Integer)
             .then(|| literal::integer(self.symbols.text(token.symbol)))?
             .map(|(value, _)| value)
-    }
-
-    /// Macros are not expanded in a pragma.
-    fn pragma(&mut self, span: Span, lexer: &mut Lexer) {
-        let name = lexer.raw_word();
-        let line = std::iter::repeat_with(|| lexer.next(&mut self.symbols)).take_while(|token| token.kind != Kind::End);
-        let line: Vec<Token> = line.take(limits::TOKENS).collect();
-        let at = self.output.len();
-        match name {
-            "once" => self.read_once.extend(self.open_files.last().map(|file| file.name().into())),
-            "pack_matrix" => match line.get(1).map(|&token| self.symbols.spelling(token)) {
-                Some("row_major") => self.pragmas.push((at, Pragma::RowMajor(Some(true)))),
-                Some("column_major") => self.pragmas.push((at, Pragma::RowMajor(Some(false)))),
-                Some(")") => self.pragmas.push((at, Pragma::RowMajor(None))),
-                _ => {}
-            },
-            "message" => {
-                let strings = line.iter().filter(|token| token.kind == Kind::String);
-                let text: String = strings.map(|token| literal::unquote(self.symbols.text(token.symbol))).collect();
-                self.diagnostics.message(span, text);
-            }
-            "warning" => self.warning_pragma(&line),
-            "" | "def" | "ruledisable" => {}
-            _ => self.diagnostics.warning(span, 3568, format!("the unknown pragma '{name}' is ignored")),
-        }
-    }
-
-    /// `(disable: 3206 3205; error: 3571)`
-    fn warning_pragma(&mut self, line: &[Token]) {
-        let mut level = None;
-        for &token in line {
-            match self.symbols.spelling(token) {
-                "disable" => level = Some(WarningLevel::Off),
-                "error" => level = Some(WarningLevel::Error),
-                "once" => level = Some(WarningLevel::Once),
-                "default" => level = Some(WarningLevel::Default),
-                ";" => level = None,
-                _ => {
-                    let code = self.small_integer(token).and_then(|code| u16::try_from(code).ok());
-                    if let (Some(level), Some(code)) = (level, code) {
-                        self.diagnostics.set_warning_level(code, level);
-                        self.pragmas.push((self.output.len(), Pragma::Warning(code, level)));
-                    }
-                }
-            }
-        }
     }
 }

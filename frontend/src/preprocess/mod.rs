@@ -9,6 +9,7 @@ mod directive;
 mod expand;
 mod operators;
 mod output;
+mod pragma;
 
 use std::sync::Arc;
 
@@ -16,8 +17,8 @@ use hlslc_common::{Diagnostics, Name, Reported, Span};
 use rustc_hash::FxHashSet;
 
 use self::define::{Macro, MacroKind, names_macro};
-pub(crate) use self::output::Pragma;
 pub use self::output::Tokens;
+pub(crate) use self::pragma::{Def, Pragma};
 use crate::lexer::Lexer;
 use crate::recording::Replay;
 use crate::symbols::Symbols;

@@ -3,19 +3,12 @@
 use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 
-use hlslc_common::{Name, WarningLevel};
+use hlslc_common::Name;
 
+use super::Pragma;
 use crate::literal;
 use crate::symbols::Symbols;
 use crate::token::Token;
-
-/// A pragma that changes how the tokens after it are checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Pragma {
-    /// `pack_matrix`. `None` goes back to the default.
-    RowMajor(Option<bool>),
-    Warning(u16, WarningLevel),
-}
 
 /// A preprocessed source. Two that hash alike check alike, with the same diagnostics.
 #[derive(Debug)]
@@ -53,7 +46,7 @@ impl Tokens {
         for (index, &token) in self.tokens.iter().enumerate() {
             while let Some((_, pragma)) = pragmas.next_if(|(at, _)| *at <= index) {
                 end_line(&mut text);
-                write_pragma(&mut text, *pragma);
+                let _ = writeln!(text, "#pragma {pragma}");
                 place = None;
             }
             if index + 1 == self.tokens.len() {
@@ -83,22 +76,4 @@ fn end_line(text: &mut String) {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
-}
-
-fn write_pragma(text: &mut String, pragma: Pragma) {
-    let _ = match pragma {
-        Pragma::RowMajor(row_major) => {
-            let order = row_major.map_or("", |row_major| if row_major { "row_major" } else { "column_major" });
-            writeln!(text, "#pragma pack_matrix({order})")
-        }
-        Pragma::Warning(code, level) => {
-            let level = match level {
-                WarningLevel::Default => "default",
-                WarningLevel::Off => "disable",
-                WarningLevel::Once => "once",
-                WarningLevel::Error => "error",
-            };
-            writeln!(text, "#pragma warning({level}: {code})")
-        }
-    };
 }

@@ -1,8 +1,9 @@
 //! Variables, types, structs, classes, namespaces and effect syntax.
 
-use hlslc_common::Flags;
+use hlslc_common::{Flags, Profile};
+use hlslc_hir::{Form, Object, Type, VariableId};
 
-use crate::{module, verdicts, verdicts_as};
+use crate::{check_as, module, shader, verdicts, verdicts_as};
 
 #[test]
 fn variables() {
@@ -62,6 +63,13 @@ fn namespaces() {
 }
 
 #[test]
+fn a_buffer_is_named_with_its_namespaces() {
+    let module = module("namespace A { namespace B { cbuffer C { float a; } } tbuffer C { float b; } } @");
+    let names: Vec<&str> = module.buffers.iter().map(|(_, buffer)| &*buffer.name).collect();
+    assert_eq!(names, ["A::B::C", "A::C"]);
+}
+
+#[test]
 fn resources() {
     verdicts(&[
         ("ok", "texture2D<float> t; Texture2DMS<float, 4> m; void f(Texture2DMS<float> x) {} @ f(m);"),
@@ -116,10 +124,59 @@ fn registers_and_offsets_are_read() {
     assert_eq!(b.pack_offset, Some(13));
 }
 
+/// Whether the matrix in each global is stored by `rows` or by `columns`.
+fn majorities(flags: Flags, globals: &str) -> Vec<&'static str> {
+    let module = check_as("ps_5_0", flags, &shader(&format!("{globals} @"))).0.unwrap();
+    let majority = |&id: &VariableId| {
+        let ty = match module.ty(module[id].ty) {
+            Type::Object(Object::View(view)) => view.element,
+            _ => module[id].ty,
+        };
+        if module.innermost(ty).0.numeric().unwrap().form == Form::RowMajorMatrix { "rows" } else { "columns" }
+    };
+    module.globals.iter().map(majority).collect()
+}
+
+const ROWS: &str = "\n#pragma pack_matrix(row_major)\n";
+const COLUMNS: &str = "\n#pragma pack_matrix(column_major)\n";
+
 #[test]
 fn the_pragma_chooses_the_majority_that_no_keyword_has() {
-    let module = module("float2x2 a;\n#pragma pack_matrix(row_major)\nfloat2x2 b; column_major float2x2 c; @");
-    let forms =
-        module.globals.iter().map(|&id| module[id].ty.numeric().unwrap().form == hlslc_hir::Form::RowMajorMatrix);
-    assert_eq!(forms.collect::<Vec<_>>(), [false, true, false]);
+    let source = format!("float2x2 a; {ROWS} float2x2 b; column_major float2x2 c;");
+    assert_eq!(majorities(Flags::empty(), &source), ["columns", "rows", "columns"]);
+}
+
+#[test]
+fn the_switch_holds_where_no_pragma_does() {
+    let source = format!("float2x2 a; {COLUMNS} float2x2 b;\n#pragma pack_matrix()\nfloat2x2 c;");
+    assert_eq!(majorities(Flags::ROW_MAJOR, &source), ["rows", "columns", "rows"]);
+    assert_eq!(majorities(Flags::ROW_MAJOR | Flags::COLUMN_MAJOR, "float2x2 a;"), ["rows"]);
+}
+
+#[test]
+fn a_template_argument_has_only_the_majority_of_its_typedef() {
+    let source =
+        "StructuredBuffer<float4x4> a; Buffer<matrix<float, 2, 2> > b; typedef float4x4 M; StructuredBuffer<M> c;";
+    assert_eq!(majorities(Flags::ROW_MAJOR, source), ["columns", "columns", "rows"]);
+    assert_eq!(majorities(Flags::empty(), &format!("{ROWS} {source}")), ["columns", "columns", "rows"]);
+}
+
+#[test]
+fn a_typedef_keeps_the_majority_in_force_at_its_matrix() {
+    assert_eq!(majorities(Flags::empty(), &format!("typedef {ROWS} int2x2 M {COLUMNS}; M a;")), ["rows"]);
+    let source = format!("typedef float2x2 M; typedef float2x2 Pair[2]; {ROWS} M a; Pair b;");
+    assert_eq!(majorities(Flags::empty(), &source), ["rows", "columns"]);
+    assert_eq!(majorities(Flags::COLUMN_MAJOR, &source), ["columns", "columns"]);
+    verdicts_as("ps_5_0", Flags::ROW_MAJOR, &[("E3048", "typedef float2x2 M; column_major M a; @")]);
+}
+
+#[test]
+fn pragma_def_presets_a_register() {
+    let source = shader("#pragma def (vs, c3, 0, 1.5f, -2, 0x10)\n#pragma def (vs, c4, 1, 2)\n@");
+    let module = check_as("vs_2_0", Flags::empty(), &source).0.unwrap();
+    let [preset] = &module.preset_constants[..] else { panic!("only the whole pragma counts") };
+    assert_eq!((preset.register, preset.values), (Some(3), [0.0, 1.5, -2.0, 16.0]));
+    assert!(preset.applies_to(Profile::parse("vs_3_0").unwrap()));
+    assert!(!preset.applies_to(Profile::parse("ps_2_0").unwrap()));
+    verdicts(&[("E3589", "#pragma def (vs, c0, 0, 1, 2, 3)\n@")]);
 }
