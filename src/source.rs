@@ -1,8 +1,10 @@
 //! Source text, and the way a compile asks for more of it.
 
+use std::borrow::Cow;
 use std::io;
 use std::sync::Arc;
 
+use hlslc_common::text;
 use hlslc_frontend as frontend;
 
 /// The main file of a compile.
@@ -13,8 +15,8 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// `name` is what diagnostics call the file, and where relative includes start. The bytes are UTF-8, or UTF-16
-    /// with a byte order mark.
+    /// `name` is what diagnostics call the file, and where relative includes start. The bytes may be in any
+    /// encoding that extends ASCII, and strings keep them. UTF-16 needs a byte order mark, and becomes UTF-8.
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
         Self { name, bytes }
     }
@@ -39,14 +41,28 @@ impl SourceFile {
         self.0.name()
     }
 
-    /// The decoded text.
+    /// The decoded text. See [`Self::text_of`] for bytes that are not UTF-8.
     pub fn text(&self) -> &str {
         self.0.text()
+    }
+
+    /// The text that stands for `bytes` in sources, macros, file names and diagnostics. UTF-8 is its own text, and each
+    /// other byte is a private code point from U+10FF80 to U+10FFFF.
+    pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+        text::from_bytes(bytes)
+    }
+
+    /// The inverse of [`Self::text_of`]: the bytes that an `#include` or a diagnostic has in the source.
+    pub fn bytes_of(text: &str) -> Cow<'_, [u8]> {
+        text::to_bytes(text)
     }
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    match encoding_rs::Encoding::for_bom(bytes) {
+        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => encoding.decode(bytes).0.into_owned(),
+        mark => text::from_bytes(&bytes[mark.map_or(0, |(_, length)| length)..]).into_owned(),
+    }
 }
 
 /// How an `#include` quotes its file.

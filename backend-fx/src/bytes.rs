@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use hlslc_common::text;
 use hlslc_dxbc::Damage;
 
 /// How deeply a reader follows structs within structs.
@@ -106,7 +107,7 @@ impl<'a> Cursor<'a> {
     pub fn text(&mut self) -> Result<String, Damage> {
         let rest = self.rest();
         let length = rest.iter().position(|&byte| byte == 0).unwrap_or(rest.len());
-        Ok(String::from_utf8_lossy(self.bytes(length)?).into_owned())
+        Ok(text::from_bytes(self.bytes(length)?).into_owned())
     }
 }
 
@@ -140,7 +141,7 @@ impl Section {
     }
 
     pub fn text(&mut self, text: &str) -> u32 {
-        let at = self.bytes(text.as_bytes());
+        let at = self.bytes(&text::to_bytes(text));
         self.0.push(0);
         at
     }

@@ -3,6 +3,7 @@
 use std::fmt::{Display, Write};
 
 use hlslc_backend_d3dbc::nine_digits;
+use hlslc_common::text::escaped_byte;
 use hlslc_dxbc::Damage;
 
 /// Lists the bytecode of one shader.
@@ -59,6 +60,12 @@ impl Lines {
 /// A float's bits, printed by [`nine_digits`].
 pub(crate) fn float(bits: u32) -> String {
     nine_digits(f32::from_bits(bits).into())
+}
+
+/// `text` with each byte that is not UTF-8 as an octal escape.
+pub(crate) fn printable(text: &str) -> String {
+    let spell = |character| escaped_byte(character).map_or_else(|| character.to_string(), |byte| format!("\\{byte:o}"));
+    text.chars().map(spell).collect()
 }
 
 /// The items, with commas between them.

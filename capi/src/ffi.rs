@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::mem::MaybeUninit;
 use std::panic::{self, AssertUnwindSafe};
 
-use hlslc::{Diagnostic, Error, Includes, Output, Source};
+use hlslc::{Diagnostic, Error, Includes, Output, Source, SourceFile};
 
 /// A place for a result, which the caller may leave null or uninitialised.
 pub type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
@@ -47,14 +47,14 @@ pub unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
     if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
 }
 
-/// The C string at `first`, unless that is null.
+/// The C string at `first`, unless that is null. [`c_string`] gives back the same bytes, whatever their encoding.
 pub unsafe fn text<'a>(first: *const c_char) -> Option<Cow<'a, str>> {
-    (!first.is_null()).then(|| unsafe { CStr::from_ptr(first) }.to_string_lossy())
+    (!first.is_null()).then(|| SourceFile::text_of(unsafe { CStr::from_ptr(first) }.to_bytes()))
 }
 
 /// `text` for C, which ends it at its first NUL.
 pub fn c_string(text: &str) -> CString {
-    CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
+    CString::new(SourceFile::bytes_of(text.split('\0').next().unwrap_or_default())).unwrap_or_default()
 }
 
 /// One diagnostic a line.

@@ -15,6 +15,7 @@ mod profile;
 pub mod reflection;
 pub mod scalars;
 pub mod signature;
+pub mod text;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span, WarningLevel};
 pub use id_arena;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use hlslc_common::text;
 use hlslc_hir::Scalar;
 use memchr::memchr;
 
@@ -48,44 +49,54 @@ pub fn float(text: &str) -> (f64, Scalar) {
 
 /// The text between the quotes of a string or character token, with its escapes replaced.
 pub fn unquote(token: &str) -> Cow<'_, str> {
-    let (mut text, mut rest) = (String::new(), &token[1..token.len() - 1]);
-    while let Some(backslash) = memchr(b'\\', rest.as_bytes()) {
-        text.push_str(&rest[..backslash]);
-        let (character, length) = escaped(&rest[backslash + 1..]);
-        text.extend(character);
+    let inner = &token[1..token.len() - 1];
+    if !inner.contains('\\') {
+        return inner.into();
+    }
+    let written = text::to_bytes(inner);
+    let (mut bytes, mut rest) = (Vec::new(), &*written);
+    while let Some(backslash) = memchr(b'\\', rest) {
+        bytes.extend(&rest[..backslash]);
+        let (value, length) = escaped(&rest[backslash + 1..]);
+        bytes.extend(value.map(|value| value as u8));
         rest = &rest[backslash + 1 + length..];
     }
-    if text.is_empty() { rest.into() } else { (text + rest).into() }
+    bytes.extend(rest);
+    text::from_bytes(&bytes).into_owned().into()
 }
 
-/// What the text after a backslash stands for, and how much of it does.
-fn escaped(text: &str) -> (Option<char>, usize) {
+/// What the bytes after a backslash stand for, and how many of them do. A string keeps the low byte of the value.
+fn escaped(bytes: &[u8]) -> (Option<u32>, usize) {
     let number = |skip: usize, radix: u32, most: usize| {
-        let length = text[skip..].chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
-        let value = u32::from_str_radix(&text[skip..skip + length], radix).unwrap_or(u32::from(b'x'));
-        (Some(char::from(value as u8)), skip + length)
+        let digits = bytes[skip..].iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
+        let value = digits.clone().fold(0u32, |value, digit| value.wrapping_mul(radix).wrapping_add(digit));
+        (Some(value), skip + digits.count())
     };
-    let Some(first) = text.chars().next() else { return (None, 0) };
-    let character = match first {
-        '0'..='7' => return number(0, 8, 3),
-        'x' => return number(1, 16, 2),
-        '\n' => return (None, 1),
-        '\r' if text.starts_with("\r\n") => return (None, 2),
-        'a' => '\x07',
-        'b' => '\x08',
-        'f' => '\x0c',
-        'n' => '\n',
-        'r' => '\r',
-        't' => '\t',
-        'v' => '\x0b',
-        other => other,
+    let byte = match *bytes {
+        [] => return (None, 0),
+        [b'0'..=b'7', ..] => return number(0, 8, 3),
+        [b'x', digit, ..] if digit.is_ascii_hexdigit() => return number(1, 16, usize::MAX),
+        [b'\n', ..] => return (None, 1),
+        [b'\r', b'\n', ..] => return (None, 2),
+        [b'a', ..] => 0x07,
+        [b'b', ..] => 0x08,
+        [b'f', ..] => 0x0c,
+        [b'n', ..] => b'\n',
+        [b'r', ..] => b'\r',
+        [b't', ..] => b'\t',
+        [b'v', ..] => 0x0b,
+        [other, ..] => other,
     };
-    (Some(character), first.len_utf8())
+    (Some(byte.into()), 1)
 }
 
-/// The value of a character token.
+/// The value of a character token. As in FXC, a byte that stands for itself is signed.
 pub fn character(token: &str) -> u32 {
-    unquote(token).chars().next().map_or(0, u32::from)
+    match *text::to_bytes(&token[1..token.len() - 1]) {
+        [b'\\', ref escape @ ..] => escaped(escape).0.unwrap_or(0),
+        [byte, ..] => i32::from(byte.cast_signed()).cast_unsigned(),
+        [] => 0,
+    }
 }
 
 /// `text` as a string token.

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use hlslc_common::text;
 use rustc_hash::FxBuildHasher;
 
 use crate::token::{Kind, Token};
@@ -196,7 +197,8 @@ impl Symbols {
         if token.kind == Kind::End {
             "the end".into()
         } else {
-            format!("'{}'", self.spelling(token).replace(char::is_control, "\u{fffd}"))
+            let is_unprintable = |character: char| character.is_control() || text::escaped_byte(character).is_some();
+            format!("'{}'", self.spelling(token).replace(is_unprintable, "\u{fffd}"))
         }
     }
 }

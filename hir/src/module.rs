@@ -33,7 +33,7 @@ arena_id! {
     pub struct BufferId;
 }
 arena_id! {
-    /// A string, with its escapes replaced.
+    /// A string, with its escapes replaced. [`hlslc_common::text::to_bytes`] gives its bytes.
     pub struct StringId;
 }
 arena_id! {

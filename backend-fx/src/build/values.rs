@@ -202,13 +202,8 @@ impl Builder<'_> {
     }
 
     /// The text of `id` if it is a string, as far as a loader would read it.
-    pub(super) fn text(&mut self, id: ExprId) -> Option<String> {
-        let text = self.module.string(id)?.split('\0').next()?;
-        if text.contains(char::REPLACEMENT_CHARACTER) {
-            let message = "the string has bytes that are not UTF-8, which are stored as U+FFFD; save the file as UTF-8";
-            self.diagnostics.warning(self.module[id].span, 0, message);
-        }
-        Some(text.to_owned())
+    pub(super) fn text(&self, id: ExprId) -> Option<String> {
+        self.module.string(id)?.split('\0').next().map(str::to_owned)
     }
 
     /// The checks that every variable of an effect has to pass.

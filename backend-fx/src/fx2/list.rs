@@ -6,7 +6,7 @@ use hlslc_dxbc::Damage;
 use super::states::{Indices, STATES};
 use super::{Effect, Object, Parameter, Source, State, Type, Value};
 use crate::expression::Code;
-use crate::text::{Lines, ListShader, float, joined};
+use crate::text::{Lines, ListShader, float, joined, printable};
 
 const TYPE_NAMES: [&str; 17] = [
     "void",
@@ -159,7 +159,10 @@ impl Lister<'_> {
     fn object(&mut self, object: &Object) -> Result<(), Damage> {
         match object {
             Object::Empty => self.out.add("NULL"),
-            Object::String(text) => self.out.add(format_args!("{text:?}")),
+            Object::String(text) => {
+                let escaped = text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n").replace('\r', r"\r");
+                self.out.add(format_args!("\"{}\"", printable(&escaped)));
+            }
             Object::Shader(shader) => {
                 let text = (self.list_shader)(&self.effect.shaders[*shader])?;
                 self.out.add("asm {\n");

@@ -4,7 +4,7 @@ use hlslc_dxbc::Damage;
 
 use super::states::{Block, Indices, STATES, StateInfo, Takes};
 use super::*;
-use crate::text::{Lines, ListShader, float, joined};
+use crate::text::{Lines, ListShader, float, joined, printable};
 
 /// The lines of an expression align under its first, unless a very long name has pushed that past here.
 const FURTHEST_COLUMN: usize = 1024;
@@ -67,7 +67,7 @@ fn braced(ty: &Type, items: impl IntoIterator<Item = String>) -> String {
 }
 
 fn strings(ty: &Type, strings: &[String]) -> String {
-    braced(ty, strings.iter().map(|text| format!("\"{text}\"")))
+    braced(ty, strings.iter().map(|text| format!("\"{}\"", printable(text))))
 }
 
 fn instance(instance: &Instance) -> String {

@@ -5,7 +5,10 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
-use hlslc::{FileIncludes, Flags, IncludeKind, Includes, ListingOptions, NoIncludes, Options, Output, Profile, Source};
+use hlslc::{
+    FileIncludes, Flags, IncludeKind, Includes, ListingOptions, NoIncludes, Options, Output, Profile, Source,
+    SourceFile,
+};
 
 use super::blob::{Blob, answer, give, terminated};
 use super::{FAIL, FILE_NOT_FOUND, INVALID_ARGUMENT, NOT_IMPLEMENTED, OK, Status};
@@ -74,7 +77,7 @@ fn deliver(
         Err((status, text)) => (status, None, text),
     };
     give(code, bytes);
-    give(messages, (!text.is_empty()).then(|| terminated(text)));
+    give(messages, (!text.is_empty()).then(|| terminated(SourceFile::bytes_of(&text))));
     status
 }
 
@@ -254,7 +257,8 @@ pub unsafe extern "efiapi" fn D3DDisassemble(
     let listing = guard(Err(FAIL), || unsafe {
         let listing = hlslc::disassemble(items(code, size), options)
             .map_err(|_| if size == 0 { INVALID_ARGUMENT } else { FAIL })?;
-        Ok(terminated(text(comment).filter(|_| !options.instructions_only).unwrap_or_default().into_owned() + &listing))
+        let comment = text(comment).filter(|_| !options.instructions_only).unwrap_or_default();
+        Ok(terminated([&SourceFile::bytes_of(&comment), listing.as_bytes()].concat()))
     });
     answer(out, listing)
 }

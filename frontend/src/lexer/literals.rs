@@ -1,5 +1,7 @@
 //! Where numbers, characters and strings end.
 
+use hlslc_common::text;
+
 use super::Lexer;
 use crate::token::Kind;
 
@@ -17,9 +19,19 @@ impl Lexer<'_> {
                     if self.byte(end) == b'\'' { (Kind::Character, end + 1) } else { (Kind::Stray, start + 1) }
                 }
                 [b'\'', b' '..=b'~', b'\'', ..] => (Kind::Character, start + 3),
-                _ => (Kind::Stray, self.text.ceil_char_boundary(start + 1)),
+                _ => match self.quoted_byte_end(start) {
+                    Some(end) => (Kind::Character, end),
+                    None => (Kind::Stray, self.text.ceil_char_boundary(start + 1)),
+                },
             },
         }
+    }
+
+    /// Where a character ends that is one byte of a legacy code page.
+    fn quoted_byte_end(&self, start: usize) -> Option<usize> {
+        let mut rest = self.text[start..].strip_prefix('\'')?.chars();
+        text::escaped_byte(rest.next()?)?;
+        Some(self.text.len() - rest.as_str().strip_prefix('\'')?.len())
     }
 
     fn run(&self, mut at: usize, belongs: impl Fn(&u8) -> bool) -> usize {

@@ -37,7 +37,12 @@ impl Hash for Tokens {
 }
 
 impl Tokens {
-    /// The text that `/P` writes. Compiling it gives what compiling the source does, on the same lines.
+    /// The bytes that `/P` writes: those of [`Self::to_text`], with strings in the encoding of the source.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        hlslc_common::text::to_bytes(&self.to_text()).into_owned()
+    }
+
+    /// The tokens as text. Compiling it gives what compiling the source does, on the same lines.
     pub fn to_text(&self) -> String {
         const MOST_BLANK_LINES: u32 = 8;
         let mut text = String::new();

@@ -73,14 +73,39 @@ fn every_shader_reports_its_errors_in_order() {
     assert_eq!(found, [(3, 3504), (8, 3504), (13, 3504)]);
 }
 
+/// Asserts that an annotation written as `literal` is stored as `stored`, with no warning.
+#[track_caller]
+fn assert_stores(literal: &[u8], stored: &[u8]) {
+    for (profile, keyword) in [("fx_2_0", "technique"), ("fx_5_0", "technique11")] {
+        let text = [keyword.as_bytes(), b" T <string label = ", literal, b";> { }"].concat();
+        let options = Options::new(Profile::parse(profile).unwrap());
+        let output = hlslc::compile(Source::new("a.fx", &text), &options, &mut NoIncludes).unwrap();
+        assert_eq!(output.warnings, []);
+        let terminated = [stored, b"\0"].concat();
+        assert!(output.bytes.windows(terminated.len()).any(|window| window == terminated), "{profile}");
+    }
+}
+
 #[test]
-fn a_string_that_is_not_utf8_gives_a_warning() {
-    let options = Options::new(Profile::parse("fx_2_0").unwrap());
-    let warnings = |name: &[u8]| {
-        let text = [b"static const string name = \"", name, b"\"; technique <string label = name;> { }"].concat();
-        hlslc::compile(Source::new("a.fx", &text), &options, &mut NoIncludes).unwrap().warnings.len()
-    };
-    assert_eq!([warnings("caf\u{e9}".as_bytes()), warnings(b"caf\xe9")], [0, 1]);
+fn a_string_keeps_its_bytes_in_any_encoding() {
+    let shift_jis = b"[\x82\xa0]".as_slice();
+    let windows_1252 = b"caf\xe9";
+    for bytes in [shift_jis, windows_1252, "caf\u{e9} \u{fffd} \u{10ffff}".as_bytes()] {
+        assert_stores(&[b"\"", bytes, b"\""].concat(), bytes);
+    }
+}
+
+#[test]
+fn an_escape_gives_one_byte() {
+    assert_stores(br#""\xe2\x82" "\xac""#, b"\xe2\x82\xac");
+    assert_stores(br#""[\351 \1234 \x1234 \xg]""#, b"[\xe9 S4 4 xg]");
+}
+
+#[test]
+fn a_listing_escapes_what_is_not_utf8() {
+    let declaration = r#"string label = "\xc3\xa9 \xe9";"#;
+    assert_lists(&binary("fx_5_0", declaration), &[r#""é \351""#]);
+    assert_lists(&binary("fx_2_0", &format!("{declaration} technique {{ }}")), &[r#""é \351""#]);
 }
 
 #[test]

@@ -89,7 +89,7 @@ impl Builder<'_> {
         }))
     }
 
-    fn strings(&mut self, ty: &Type, initialiser: Option<ExprId>) -> Vec<String> {
+    fn strings(&self, ty: &Type, initialiser: Option<ExprId>) -> Vec<String> {
         let given = objects(self.module, initialiser);
         let text = |element| given.get(element).and_then(|&id| self.text(id)).unwrap_or_default();
         (0..ty.elements.max(1) as usize).map(text).collect()
