@@ -123,6 +123,30 @@ impl Lowerer<'_> {
         self.store_plain(place, lanes)
     }
 
+    /// Writes those of the place's lanes that `changed` marks. The others hold what the place does already.
+    pub(super) fn store_changed(&mut self, place: &Place, lanes: &[Value], changed: &[bool]) -> Result {
+        if !changed.contains(&true) {
+            return Ok(());
+        }
+        if !changed.contains(&false) || matches!(self.outermost_root(place), Root::Texel { .. }) {
+            return self.store(place, lanes);
+        }
+        if let Some(numeric) = place.ty.numeric() {
+            let width = width(numeric.scalar);
+            let mut part = place.clone();
+            let mut components = changed.iter().step_by(width);
+            part.part_mut().components.retain(|_| components.next() == Some(&true));
+            let marked = lanes.iter().zip(changed).filter(|(_, is_changed)| **is_changed);
+            return self.store(&part, &marked.map(|(&lane, _)| lane).collect::<Lanes>());
+        }
+        let mut start = 0;
+        self.for_each_child(place, |lowerer, child| {
+            let range = start..start + lowerer.lane_count(child.ty);
+            start = range.end;
+            lowerer.store_changed(child, &lanes[range.clone()], &changed[range])
+        })
+    }
+
     fn store_plain(&mut self, place: &Place, lanes: &[Value]) -> Result {
         if matches!(place.root, Root::Memory(_)) && self.is_aggregate(place.ty) {
             let mut rest = lanes;
@@ -153,9 +177,16 @@ impl Lowerer<'_> {
             }
             Root::Narrowed(whole) => {
                 let whole = self.frame.aliases[whole as usize].clone();
-                let (mut merged, mut values) = (self.load(&whole)?, lanes.iter());
-                self.for_each_lane(place, |_, lane| merged[lane] = values.next().copied().unwrap_or(merged[lane]));
-                self.store_plain(&whole, &merged)
+                let mut merged = self.load(&whole)?;
+                let mut changed = vec![false; merged.len()];
+                let mut values = lanes.iter();
+                self.for_each_lane(place, |_, lane| {
+                    if let Some(&value) = values.next() {
+                        merged[lane] = value;
+                        changed[lane] = true;
+                    }
+                });
+                self.store_changed(&whole, &merged, &changed)
             }
             Root::Memory(memory) => self.store_memory(memory, place, lanes),
             Root::Shared(_) | Root::Element { writable: true, .. } => self.store_buffer(place, lanes),

@@ -1,44 +1,22 @@
 //! Calls, and the functions that they reach.
 //!
 //! A function is lowered once for each set of facts that it needs about its arguments: which stream or class a
-//! parameter stands for, which uniform array it names. Callees wait in a queue, so the depth of calls costs no stack.
+//! parameter stands for, which place it names. Callees wait in a queue, so the depth of calls costs no stack.
 
+use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{ShaderKind, Span};
-use hlslc_hir::{ExprId, ExprKind, FunctionId, Intrinsic, Modifiers, Type, TypeId, VariableId};
-use hlslc_vsir::{self as vsir, ElementId, Op, Value};
+use hlslc_hir::{ExprId, ExprKind, FunctionId, Intrinsic, Modifiers, Type, TypeId};
+use hlslc_vsir::{self as vsir, Op, Value};
 use indexmap::IndexMap;
 use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::lanes::Holds;
-use super::place::{Place, Root, Step};
+use super::arguments::{Argument, Arguments, Fact, reference_types};
+use super::evaluate::InputLane;
+use super::footprint::Call;
 use super::{Lanes, Lowerer, Result};
-
-/// Something that a callee knows about an argument.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Fact {
-    /// The parameter at this position is another name for a place, and takes no lanes.
-    Alias(usize, Box<Place>),
-    /// The parameter at this position is an element of this array of interfaces, and takes one lane: the index.
-    Element(usize, VariableId),
-    /// The interface parameter at this position has an instance of this class.
-    Class(usize, TypeId),
-    /// The argument lane at `position` is this lane of a pixel shader's input, which the callee may evaluate elsewhere.
-    Input { position: usize, element: ElementId, lane: usize },
-}
-
-impl Fact {
-    /// The position of the parameter, if the fact is about a whole one.
-    fn parameter(&self) -> Option<usize> {
-        match *self {
-            Self::Alias(position, _) | Self::Element(position, _) | Self::Class(position, _) => Some(position),
-            Self::Input { .. } => None,
-        }
-    }
-}
 
 struct Instance {
     id: vsir::FunctionId,
@@ -50,7 +28,7 @@ struct Instance {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Survey {
     pub non_uniform: bool,
-    evaluates_inputs: bool,
+    pub evaluates_inputs: bool,
 }
 
 #[derive(Default)]
@@ -68,15 +46,6 @@ impl Calls {
     pub(super) fn is_done(&self) -> bool {
         self.started == self.instances.len()
     }
-}
-
-/// The arguments of one call, as they are gathered.
-#[derive(Clone, Default)]
-pub(super) struct Arguments {
-    pub facts: Vec<Fact>,
-    pub lanes: Lanes,
-    /// Where each output goes, with the type of the argument and of the parameter.
-    outputs: Vec<(Option<Place>, TypeId, TypeId)>,
 }
 
 /// How many instructions [`may_become_constant`] looks back.
@@ -101,7 +70,7 @@ impl Lowerer<'_> {
             for (_, expr) in self.module.exprs.iter() {
                 if let ExprKind::Intrinsic(intrinsic, _) = expr.kind {
                     survey.non_uniform |= intrinsic == Intrinsic::NonUniformResourceIndex;
-                    survey.evaluates_inputs |= super::intrinsics::evaluates_input(intrinsic);
+                    survey.evaluates_inputs |= super::evaluate::evaluates_input(intrinsic);
                 }
             }
             survey
@@ -116,19 +85,22 @@ impl Lowerer<'_> {
         arguments: &[ExprId],
         span: Span,
     ) -> Result<Lanes> {
-        let mut gathered = Arguments::default();
-        if let Some(this) = this {
-            let place = self.place(this)?;
-            if let Type::Interface(_) = self.module.ty(place.ty) {
-                return self.call_through_interface(id, &place, arguments, span);
+        let object = this.map(|this| self.place(this)).transpose()?;
+        if let Some(object) = &object {
+            if let Type::Interface(_) = self.module.ty(object.ty) {
+                return self.call_through_interface(Call { function: id, this, arguments }, object, span);
             }
-            id = self.dispatch(id, place.ty);
-            self.pass_this(id, place, &mut gathered)?;
+            id = self.dispatch(id, object.ty);
         }
-        let function = &self.module[id];
+        let (call, function) = (Call { function: id, this, arguments }, &self.module[id]);
         let first = usize::from(function.this.is_some());
-        for (position, (&parameter, &argument)) in function.parameters.iter().zip(arguments).enumerate() {
-            self.pass(first + position, parameter, argument, &mut gathered)?;
+        let mut gathered = Arguments::default();
+        for (position, (&parameter, &value)) in (first..).zip(function.parameters.iter().zip(arguments)) {
+            self.pass(Argument { call, position, parameter, value }, &mut gathered)?;
+        }
+        if let Some(object) = object {
+            self.b.span = span;
+            self.pass_object(call, object, &mut gathered)?;
         }
         self.invoke(id, gathered, span)
     }
@@ -149,15 +121,8 @@ impl Lowerer<'_> {
             }
         };
 
-        let (result, mut rest) = results.split_at(self.lane_count(function.result));
-        for (place, argument_ty, parameter_ty) in gathered.outputs {
-            let lanes;
-            (lanes, rest) = rest.split_at(self.lane_count(parameter_ty));
-            if let Some(place) = place {
-                let lanes = self.convert(lanes.into(), parameter_ty, argument_ty)?;
-                self.store(&place, &lanes)?;
-            }
-        }
+        let (result, outputs) = results.split_at(self.lane_count(function.result));
+        self.store_outputs(gathered.outputs, outputs)?;
         let mut result = Lanes::from_slice(result);
         self.mark_precise(function.result, function.modifiers.contains(Modifiers::PRECISE), &mut result);
         Ok(result)
@@ -173,76 +138,6 @@ impl Lowerer<'_> {
         }
     }
 
-    fn pass_this(&mut self, method: FunctionId, place: Place, gathered: &mut Arguments) -> Result {
-        let Some(this) = self.module[method].this else { return Ok(()) };
-        // The object may be of a derived type, and the method takes all of it.
-        if place.ty != self.module[this].ty {
-            gathered.facts.push(Fact::Class(0, place.ty));
-        }
-        gathered.lanes.extend(self.load(&place)?);
-        if self.module[this].written {
-            let mut root = place.root;
-            while let Root::Narrowed(whole) = root {
-                root = self.frame.aliases[whole as usize].root;
-            }
-            let writable = matches!(
-                root,
-                Root::Slots(_) | Root::Memory(_) | Root::Shared(_) | Root::Element { writable: true, .. }
-            );
-            let ty = place.ty;
-            gathered.outputs.push((writable.then_some(place), ty, ty));
-        }
-        Ok(())
-    }
-
-    pub(super) fn pass(
-        &mut self,
-        position: usize,
-        id: VariableId,
-        argument: ExprId,
-        gathered: &mut Arguments,
-    ) -> Result {
-        let parameter = &self.module[id];
-        let is_output = parameter.modifiers.contains(Modifiers::OUT);
-        if parameter.ty.numeric().is_some() && !is_output {
-            gathered.lanes.extend_from_slice(&self.value(argument)?);
-            return Ok(());
-        }
-        let place = self.place(argument)?;
-        let unchanging =
-            matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_)) && place.is_fixed();
-        let holds = self.holds(parameter.ty);
-        let is_interface = matches!(self.module.ty(place.ty), Type::Interface(_));
-        let worth_naming = holds.contains(Holds::ARRAYS) || is_interface;
-        if matches!(place.root, Root::Stream(_)) || (unchanging && worth_naming && !is_output && !self.may_change(id)) {
-            gathered.facts.push(Fact::Alias(position, Box::new(place)));
-            return Ok(());
-        }
-        if let (Root::Uniform(array), &[Step::Dynamic(index)]) = (place.root, &place.path[..])
-            && is_interface
-            && !is_output
-            && !self.may_change(id)
-        {
-            gathered.facts.push(Fact::Element(position, array));
-            gathered.lanes.push(index);
-            return Ok(());
-        }
-        let ty = self.type_taken(id, &place);
-        let argument_ty = if ty == parameter.ty { self.module[argument].ty } else { ty };
-        if ty != parameter.ty {
-            gathered.facts.push(Fact::Class(position, ty));
-        }
-        if parameter.modifiers.contains(Modifiers::IN) {
-            let lanes = self.load(&place)?;
-            gathered.lanes.extend(self.convert(lanes, argument_ty, ty)?);
-        }
-        if is_output {
-            let is_global_object = matches!(place.root, Root::Uniform(_)) && !holds.contains(Holds::NUMBERS);
-            gathered.outputs.push(((!is_global_object).then_some(place), argument_ty, ty));
-        }
-        Ok(())
-    }
-
     /// Whether some of a call's arguments may be, or become, constants.
     pub(super) fn may_be_known(&self, lanes: &[Value]) -> bool {
         lanes.iter().any(|&value| may_become_constant(self.b.function(), value, LOOKS_BACK))
@@ -250,13 +145,9 @@ impl Lowerer<'_> {
 
     /// The position of the instance of `id` that suits these arguments.
     fn instance(&mut self, id: FunctionId, gathered: &mut Arguments) -> Result<usize> {
-        let follows_inputs =
-            self.profile.kind == ShaderKind::Pixel && self.profile.major >= 5 && self.survey().evaluates_inputs;
-        let (function, has_known_arguments) = (self.b.function(), self.may_be_known(&gathered.lanes));
-        for (position, &value) in gathered.lanes.iter().enumerate() {
-            if follows_inputs && let Op::Input(element) = function.op(value) {
-                gathered.facts.push(Fact::Input { position, element, lane: value.lane() });
-            }
+        let has_known_arguments = self.may_be_known(&gathered.lanes);
+        if self.follows_inputs() {
+            self.pass_inputs(id, gathered);
         }
         let key = (id, std::mem::take(&mut gathered.facts));
         let index = match self.calls.instances.get_index_of(&key) {
@@ -264,7 +155,7 @@ impl Lowerer<'_> {
             None => {
                 let mut results = Vec::new();
                 self.lane_types(self.module[id].result, &mut results)?;
-                gathered.outputs.iter().try_for_each(|output| self.lane_types(output.2, &mut results))?;
+                gathered.outputs.iter().try_for_each(|output| self.lane_types(output.parameter_ty, &mut results))?;
                 self.spend(256)?;
                 let id = self.program.functions.alloc(vsir::Function::default());
                 self.calls.instances.insert_full(key, Instance { id, results, has_known_arguments }).0
@@ -296,18 +187,15 @@ impl Lowerer<'_> {
     /// Binds the parameters to the lanes `given`, or else to parameters of the function that is being built.
     pub(super) fn bind_parameters(&mut self, id: FunctionId, facts: &[Fact], given: Option<&[Value]>) -> Result {
         let function = &self.module[id];
-        let (mut types, mut received, mut elements) = (Vec::new(), SmallVec::<[_; 8]>::new(), Vec::new());
+        let (mut types, mut received, mut references) = (Vec::new(), SmallVec::<[_; 8]>::new(), Vec::new());
         for (position, &parameter) in function.this.iter().chain(&function.parameters).enumerate() {
             let variable = &self.module[parameter];
             let mut ty = variable.ty;
             match facts.iter().find(|fact| fact.parameter() == Some(position)) {
-                Some(Fact::Alias(_, place)) => {
-                    self.bind_alias(parameter, (**place).clone());
-                    continue;
-                }
-                Some(&Fact::Element(_, array)) => {
-                    elements.push((parameter, array, types.len()));
-                    types.push(vsir::Type::Int);
+                Some(Fact::Reference(_, place)) => {
+                    let start = types.len();
+                    reference_types(place, &mut types);
+                    references.push((parameter, place, start..types.len()));
                     continue;
                 }
                 Some(&Fact::Class(_, class)) => ty = class,
@@ -327,14 +215,13 @@ impl Lowerer<'_> {
         }
         let mut lanes = given.map_or_else(|| types.iter().map(|&ty| self.b.parameter(ty)).collect(), Lanes::from_slice);
         for fact in facts {
-            if let &Fact::Input { position, element, lane } = fact {
+            if let &Fact::Input(position, InputLane { element, lane }) = fact {
                 let count = self.program.elements[element].lanes.into();
                 lanes[position] = self.b.emit(Op::Input(element), types[position], count, &[Value::NONE])[lane];
             }
         }
-        for (parameter, array, lane) in elements {
-            let mut place = Place::new(Root::Uniform(array), self.module[array].ty);
-            self.enter(&mut place, Step::Dynamic(lanes[lane]));
+        for (parameter, place, range) in references {
+            let place = self.attach((**place).clone(), &lanes[range]);
             self.bind_alias(parameter, place);
         }
         for (parameter, ty, range) in received {

@@ -6,7 +6,7 @@
 use hlslc_hir::{Block, ExprId, FunctionId, StatementKind, TypeId};
 use hlslc_vsir::Op;
 
-use super::call::Arguments;
+use super::arguments::Arguments;
 use super::statement::returns;
 use super::{BUDGET, Lanes, Lowerer, Result};
 

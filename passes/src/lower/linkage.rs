@@ -3,12 +3,13 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
 use hlslc_common::{Name, Span};
-use hlslc_hir::{ExprId, FunctionId, Storage, StructId, Type, TypeId, VariableId};
+use hlslc_hir::{FunctionId, Storage, StructId, Type, TypeId, VariableId};
 use hlslc_vsir::linkage::{Class, Extents, Instance, Interface, Linkage};
 use hlslc_vsir::{self as vsir, Hint, Op, ResourceId, Value};
 
+use super::arguments::{Argument, Arguments};
 use super::buffers::stored_type;
-use super::call::Arguments;
+use super::footprint::Call;
 use super::lanes::width;
 use super::layout::{self, Packing, ROW};
 use super::place::{Place, Root, Step};
@@ -21,14 +22,9 @@ fn rows_named(name: Name) -> Resource {
 }
 
 impl Lowerer<'_> {
-    /// Calls the interface's `method` on the variable at `place`.
-    pub(super) fn call_through_interface(
-        &mut self,
-        method: FunctionId,
-        place: &Place,
-        arguments: &[ExprId],
-        span: Span,
-    ) -> Result<Lanes> {
+    /// Calls an interface's method on the variable at `place`.
+    pub(super) fn call_through_interface(&mut self, call: Call<'_>, place: &Place, span: Span) -> Result<Lanes> {
+        let method = call.function;
         self.b.span = span;
         let is_dynamic = (self.profile.major, self.profile.minor) == (5, 0);
         self.require(is_dynamic, NOT_DYNAMIC, "interfaces whose class is not known when compiling")?;
@@ -52,10 +48,11 @@ impl Lowerer<'_> {
         };
 
         let mut shared = Arguments::default();
-        for (position, &argument) in arguments.iter().enumerate() {
+        for (position, &value) in call.arguments.iter().enumerate() {
             let parameter = |&(_, id): &(u32, FunctionId)| module[id].parameters[position];
             let changed = cases.iter().map(parameter).find(|&parameter| self.may_change(parameter));
-            self.pass(1 + position, changed.unwrap_or(parameter(&cases[0])), argument, &mut shared)?;
+            let parameter = changed.unwrap_or(parameter(&cases[0]));
+            self.pass(Argument { call, position: 1 + position, parameter, value }, &mut shared)?;
         }
         self.b.span = span;
         if let [(_, only)] = cases[..] {

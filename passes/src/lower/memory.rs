@@ -152,7 +152,11 @@ impl Lowerer<'_> {
         for cells in Grid::of(place.ty).cells_of(place).chunk_by(|a, b| a.0 == b.0) {
             let mut args = [address.computed, Value::NONE, Value::NONE, Value::NONE, Value::NONE];
             cells.iter().zip(&mut values).for_each(|(&(_, lane), &value)| args[1 + lane] = value);
-            self.b.effect(Op::Store { variable, row: address.fixed + cells[0].0 }, &args);
+            let row = address.fixed + cells[0].0;
+            if self.follows_inputs() {
+                self.note_store(variable, row, &args)?;
+            }
+            self.b.effect(Op::Store { variable, row }, &args);
         }
         Ok(())
     }

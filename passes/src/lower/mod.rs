@@ -9,12 +9,15 @@
 //! chosen after optimisation. Lowering stops at its first error.
 
 mod access;
+mod arguments;
 mod buffers;
 mod call;
 mod convert;
 mod entry;
+mod evaluate;
 mod expand;
 mod expression;
+mod footprint;
 mod frame;
 mod intrinsics;
 mod lanes;
@@ -105,7 +108,9 @@ struct Lowerer<'a> {
     memories: memory::Memories,
     /// Those of the entry point.
     uniform_parameters: Vec<VariableId>,
+    input_copies: evaluate::InputCopies,
     calls: call::Calls,
+    footprints: footprint::Footprints,
     varyings: entry::Varyings,
     /// The lanes and expressions that may still be lowered.
     budget: usize,
@@ -132,7 +137,9 @@ impl<'a> Lowerer<'a> {
             structs: lanes::Structs::default(),
             memories: memory::Memories::default(),
             uniform_parameters: Vec::new(),
+            input_copies: evaluate::InputCopies::default(),
             calls: call::Calls::default(),
+            footprints: footprint::Footprints::default(),
             varyings: entry::Varyings::default(),
             budget: BUDGET,
         }

@@ -109,7 +109,15 @@ impl Place {
         !self.path.iter().any(|step| matches!(step, Step::Dynamic(_)))
     }
 
-    fn part_mut(&mut self) -> &mut Part {
+    /// The computed indices of the path, then those of the selectors.
+    pub(super) fn indices_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let steps =
+            self.path.iter_mut().filter_map(|step| if let Step::Dynamic(index) = step { Some(index) } else { None });
+        let selectors = self.part.iter_mut().flat_map(|part| &mut part.selectors);
+        steps.chain(selectors.map(|selector| &mut selector.index))
+    }
+
+    pub(super) fn part_mut(&mut self) -> &mut Part {
         let count = self.ty.numeric().map_or(0, |numeric| numeric.components() as u8);
         self.part.get_or_insert_with(|| Part { components: (0..count).collect(), selectors: SmallVec::new() })
     }
@@ -171,7 +179,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether a conversion leaves each component that it keeps as it is.
-    fn only_drops(&self, from: TypeId, to: TypeId) -> bool {
+    pub(super) fn only_drops(&self, from: TypeId, to: TypeId) -> bool {
         if let (Some(from), Some(to)) = (from.numeric(), to.numeric()) {
             return from.scalar == to.scalar && to.components() <= from.components();
         }
@@ -200,6 +208,15 @@ impl Lowerer<'_> {
             }
         }
         place
+    }
+
+    /// The root of the place that `place` is seen through, if it is narrowed.
+    pub(super) fn outermost_root(&self, place: &Place) -> Root {
+        let mut root = place.root;
+        while let Root::Narrowed(whole) = root {
+            root = self.frame.aliases[whole as usize].root;
+        }
+        root
     }
 
     /// The type that `step` leads to from `ty`.

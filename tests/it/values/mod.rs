@@ -1,5 +1,6 @@
 //! What compiled shaders compute, against values worked out from the source or with `f64`. The interpreter runs each binary.
 
+mod arguments;
 mod crowds;
 mod found;
 mod intrinsics;

@@ -26,6 +26,24 @@ pub(in crate::lower) fn atomic_op(intrinsic: Intrinsic) -> Option<AtomicOp> {
     })
 }
 
+fn barrier_of(intrinsic: Intrinsic) -> Option<Barrier> {
+    use Intrinsic::*;
+    let (shared, device) = (Barrier::SHARED_MEMORY, Barrier::UAV_GLOBAL);
+    Some(match intrinsic {
+        GroupMemoryBarrier => shared,
+        DeviceMemoryBarrier => device,
+        AllMemoryBarrier => shared | device,
+        GroupMemoryBarrierWithGroupSync => shared | Barrier::THREADS,
+        DeviceMemoryBarrierWithGroupSync => device | Barrier::THREADS,
+        AllMemoryBarrierWithGroupSync => shared | device | Barrier::THREADS,
+        _ => return None,
+    })
+}
+
+pub(in crate::lower) fn is_barrier(intrinsic: Intrinsic) -> bool {
+    barrier_of(intrinsic).is_some()
+}
+
 /// A minimum or maximum is unsigned if the word or the operand is.
 fn for_type(op: AtomicOp, scalar: Scalar) -> AtomicOp {
     match op {
@@ -39,14 +57,10 @@ impl Lowerer<'_> {
     /// Lowers a function that gives nothing and has no places, and says whether `intrinsic` is one.
     pub(super) fn statement_like(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<bool> {
         use Intrinsic::*;
-        let (shared, device) = (Barrier::SHARED_MEMORY, Barrier::UAV_GLOBAL);
+        if let Some(kind) = barrier_of(intrinsic) {
+            return self.barrier(kind).map(|()| true);
+        }
         match intrinsic {
-            GroupMemoryBarrier => self.barrier(shared)?,
-            DeviceMemoryBarrier => self.barrier(device)?,
-            AllMemoryBarrier => self.barrier(shared | device)?,
-            GroupMemoryBarrierWithGroupSync => self.barrier(shared | Barrier::THREADS)?,
-            DeviceMemoryBarrierWithGroupSync => self.barrier(device | Barrier::THREADS)?,
-            AllMemoryBarrierWithGroupSync => self.barrier(shared | device | Barrier::THREADS)?,
             Clip => {
                 let b = &mut self.b;
                 let negative: Lanes = inputs[0].iter().map(|&x| formula!(b, (FLt x [0.0]))).collect();

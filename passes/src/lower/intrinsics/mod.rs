@@ -9,13 +9,13 @@ mod tessellation;
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
-use hlslc_common::signature::{Interpolation, SystemValue};
 use hlslc_hir::{BinaryOp, Expr, ExprId, Intrinsic, Scalar, TypeId};
-use hlslc_vsir::{self as vsir, Builder, InterpolateAt, Op, Value};
+use hlslc_vsir::{self as vsir, Builder, Op, Value};
 use smallvec::SmallVec;
 
-pub(super) use self::effects::atomic_op;
-use super::lanes::{lane_type, padded, scalar_of, width};
+pub(super) use self::effects::{atomic_op, is_barrier};
+use super::evaluate::evaluates_input;
+use super::lanes::{lane_type, scalar_of, width};
 use super::{Lanes, Lowerer, Result};
 
 /// FXC's code for an operation that the profile has no instruction for.
@@ -24,15 +24,11 @@ pub(super) const NOT_IN_PROFILE: u16 = 4532;
 /// The values of a call's inputs.
 pub(super) type Inputs = SmallVec<[Lanes; 3]>;
 
-/// Whether the first argument has to be an input of the shader.
-pub(super) fn evaluates_input(intrinsic: Intrinsic) -> bool {
-    use Intrinsic::*;
-    matches!(intrinsic, EvaluateAttributeCentroid | EvaluateAttributeAtSample | EvaluateAttributeSnapped)
-}
-
 /// How many of a call's `count` arguments are inputs. The rest are places.
-fn input_count(intrinsic: Intrinsic, count: usize) -> usize {
+pub(super) fn input_count(intrinsic: Intrinsic, count: usize) -> usize {
     match intrinsic {
+        Intrinsic::InterlockedCompareExchange | Intrinsic::InterlockedCompareStore => 3,
+        _ if atomic_op(intrinsic).is_some() => 2,
         Intrinsic::Frexp | Intrinsic::Modf | Intrinsic::SinCos | Intrinsic::AsUint => 1,
         _ if tessellation::processes_factors(intrinsic) => 2,
         _ => count,
@@ -174,31 +170,6 @@ impl Lowerer<'_> {
             _ => return self.fail(3684, format!("'{}' does not take doubles: cast them to float", intrinsic.name())),
         };
         Ok(self.double_lanes(op, &operands))
-    }
-
-    fn evaluate_input(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<Lanes> {
-        let can_evaluate = self.profile.major >= 5 && self.profile.kind == ShaderKind::Pixel;
-        self.require(can_evaluate, 3672, intrinsic.name())?;
-        let at = match intrinsic {
-            Intrinsic::EvaluateAttributeAtSample => InterpolateAt::Sample,
-            Intrinsic::EvaluateAttributeSnapped => InterpolateAt::Snapped,
-            _ => InterpolateAt::Centroid,
-        };
-        let position: [Value; 2] = padded(inputs.get(1).map_or(&[], |lanes| lanes));
-        let evaluate = |&lane: &Value| {
-            let input = &self.b.function()[lane.inst()];
-            let (Op::Input(element), ty, lanes) = (input.op, input.ty, input.lanes()) else {
-                return self.fail(3674, "only an input of the shader, unchanged, can be evaluated elsewhere");
-            };
-            match &self.program.elements[element] {
-                input if input.system_value == SystemValue::Position => {
-                    self.fail(3673, "the position cannot be evaluated elsewhere")
-                }
-                input if input.interpolation == Interpolation::Constant => Ok(lane),
-                _ => Ok(self.b.emit(Op::Interpolate(element, at), ty, lanes, &position)[lane.lane()]),
-            }
-        };
-        inputs[0].iter().map(evaluate).collect()
     }
 
     /// Compares the reference with the four windows of four bytes that start in the first word of the source.
