@@ -1,6 +1,6 @@
 //! Functions, blocks and instructions.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::Precision;
@@ -231,6 +231,18 @@ pub enum Note {
     FloatDivisionByZero(Span),
 }
 
+/// An index that the source applies to an array, vector or matrix. Addresses no longer show it, so it is kept beside
+/// the code, to be reported if it proves to be out of bounds. It keeps nothing alive, and is not part of VSIR's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexCheck {
+    /// The block that applies the index.
+    pub block: BlockId,
+    /// It may have been removed from its block since.
+    pub index: Value,
+    pub length: u32,
+    pub span: Span,
+}
+
 /// A function.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -243,6 +255,8 @@ pub struct Function {
     /// The number of temporary registers in the allocated stage.
     pub temps: u32,
     pub notes: Vec<Note>,
+    /// In the order of their blocks.
+    pub index_checks: Vec<IndexCheck>,
     /// Building the function again would fold nothing more. Adding or changing operands clears it.
     pub settled: bool,
     operands: Vec<Value>,
@@ -339,6 +353,12 @@ impl Function {
     pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
         let by_ends = self.blocks.iter().flat_map(|(_, block)| block.end.args());
         self.placed().flat_map(|id| self.args(id)).chain(by_ends).copied().filter(|value| value.is_some())
+    }
+
+    /// The checks of the blocks whose indices are in `blocks`.
+    pub fn index_checks_in(&self, blocks: Range<usize>) -> &[IndexCheck] {
+        let first_from = |block: usize| self.index_checks.partition_point(|check| check.block.index() < block);
+        &self.index_checks[first_from(blocks.start)..first_from(blocks.end.max(blocks.start))]
     }
 
     /// The size of a side table that [`Value::index`] addresses.

@@ -29,6 +29,7 @@
 //!     one temporary register, or lanes of one place ([`Function::same_place`]), and share their modifiers. A lane that
 //!     is absent or [`Op::Undef`] may read anything. Indices of operands are in temporary registers.
 //!   - A jump's arguments are already in the homes of the parameters, so writers ignore both.
+//!   - An [`Op::Residency`] stands directly behind the instruction that its operand names.
 //!   - There is no [`Op::Output`]: instructions write to output homes. There are no calls.
 
 mod builder;
@@ -48,7 +49,9 @@ pub mod verify;
 
 pub use builder::{Builder, Slot};
 pub use cfg::Cfg;
-pub use function::{Block, BlockId, Case, End, Function, Hint, Home, Inst, InstFlags, JumpKind, Note, Values};
+pub use function::{
+    Block, BlockId, Case, End, Function, Hint, Home, IndexCheck, Inst, InstFlags, JumpKind, Note, Values,
+};
 pub use groups::Group;
 pub use op::{Access, AtomicOp, Barrier, Derivative, Effect, InterpolateAt, Op, TextureOp};
 pub use program::{ElementId, FunctionId, PatchPhase, Program, ResourceId, Stage, Variable, VariableId};

@@ -65,7 +65,9 @@ pub enum Op {
     SampleCount,
     /// `[resource?, sample]`: two floats.
     SamplePosition,
-    /// `[any lane of a texture operation or load]`: its status for tiled resources. It follows that instruction directly.
+    /// `[any lane of a texture operation or load]`: that instruction's status for tiled resources. The operand alone
+    /// says whose status it is. The machines make both in one step, so [`crate::Builder`] and the allocator put it
+    /// directly behind that instruction.
     Residency,
     /// `[status]`: a boolean.
     IsMapped,
@@ -277,7 +279,7 @@ impl Op {
         match self {
             Derivative(_) | Interpolate(..) => Effect::Convergent,
             Texture(op) if op.needs_derivatives() => Effect::Convergent,
-            Load { .. } | LoadBuffer { writable: true } | LoadTexel | Residency => Effect::Reads,
+            Load { .. } | LoadBuffer { writable: true } | LoadTexel => Effect::Reads,
             Output(_) | Store { .. } | StoreBuffer | StoreTexel | Atomic(_) => Effect::Writes,
             IncrementCounter | DecrementCounter | Barrier(_) | Discard | Emit(_) | Cut(_) => Effect::Writes,
             Legacy(op) => op.effect(),

@@ -79,7 +79,7 @@ impl Scheduler {
 
     fn improve(&mut self, function: &Function, block: BlockId) -> Option<Vec<InstId>> {
         let insts = &function[block].insts;
-        if insts.len() < SHORTEST || insts.iter().any(|&id| matches!(function[id].op, Op::Residency)) {
+        if insts.len() < SHORTEST {
             return None;
         }
         self.survey(function, insts);

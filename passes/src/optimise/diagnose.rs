@@ -21,6 +21,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             diagnostics.warning(span, 4008, "floating-point division by zero");
         }
         super::unroll::report_remaining(program, function, diagnostics);
+        for check in &function.index_checks {
+            if let Some(index) = function.constant(check.index).filter(|&index| index >= check.length) {
+                let message = format!("the index {} is outside the {} elements", index as i32, check.length);
+                diagnostics.error(check.span, 3504, message);
+            }
+        }
         for id in function.placed() {
             check_inst(program, function, id, diagnostics);
         }

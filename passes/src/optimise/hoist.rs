@@ -33,8 +33,7 @@ fn hoist(function: &mut Function) -> bool {
             // A visible value from a block up to the head is from before the loop.
             let latest =
                 function.args(id).iter().filter(|arg| arg.is_some()).filter_map(|arg| homes[arg.inst().index()]).max();
-            let is_movable =
-                function[id].op.effect() == Effect::Pure && function[id].lanes() > 0 && !has_status(function, id);
+            let is_movable = function[id].op.effect() == Effect::Pure && function[id].lanes() > 0;
             let Some(&head) =
                 loops.iter().rev().find(|&&head| is_movable && latest.is_none_or(|latest| latest <= head))
             else {
@@ -49,9 +48,4 @@ fn hoist(function: &mut Function) -> bool {
     }
     function.settled &= !changed;
     changed
-}
-
-/// Whether a residency status may follow the instruction; it has to stay next to it.
-fn has_status(function: &Function, id: hlslc_vsir::InstId) -> bool {
-    function.insts.get(hlslc_vsir::InstId::new(id.index() + 1)).is_some_and(|next| next.op == hlslc_vsir::Op::Residency)
 }

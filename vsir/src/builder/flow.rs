@@ -161,6 +161,7 @@ impl Builder {
 
     /// Opens a switch on an integer. Nothing runs until the first [`Self::begin_case`].
     pub fn begin_switch(&mut self, selector: Value, hint: Hint) {
+        self.can_fold_more |= self.function.constant(selector).is_some();
         self.open(
             Kind::Switch { has_default: false },
             End::Switch { selector, cases: Vec::new(), merge: UNKNOWN, hint },
@@ -363,7 +364,7 @@ impl Builder {
                     varies |= next != param && next != initial;
                     self.add_arg(edge.from, next);
                 }
-                self.has_needless_params |= !varies;
+                self.can_fold_more |= !varies;
             }
         }
         self.current = (!exits.is_empty()).then_some(merge);

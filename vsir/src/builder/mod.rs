@@ -17,7 +17,9 @@ use hlslc_common::{Name, Span};
 use rustc_hash::FxBuildHasher;
 
 pub use self::slots::Slot;
-use crate::{Access, Block, BlockId, Effect, End, Function, Inst, InstFlags, InstId, Op, TextureOp, Type, Value};
+use crate::{
+    Access, Block, BlockId, Effect, End, Function, IndexCheck, Inst, InstFlags, InstId, Op, TextureOp, Type, Value,
+};
 
 /// A stretch of code whose values stop being visible at its end: an arm, a case or a loop's body.
 type Scope = u32;
@@ -50,8 +52,8 @@ pub struct Builder {
     scope: Scope,
     constructs: Vec<flow::Construct>,
     slots: slots::Slots,
-    /// Some block parameter has turned out to be needless.
-    has_needless_params: bool,
+    /// Building again would fold more: a block parameter has turned out to be needless, or a switch is on a constant.
+    can_fold_more: bool,
     /// The first instruction that no write may have followed: to a variable, and to a resource.
     unwritten_since: [InstId; 2],
 }
@@ -75,7 +77,7 @@ impl Builder {
             scope: OUTERMOST,
             constructs: Vec::new(),
             slots: slots::Slots::default(),
-            has_needless_params: false,
+            can_fold_more: false,
             unwritten_since: Default::default(),
         }
     }
@@ -97,7 +99,7 @@ impl Builder {
             self.end_block(End::Return(values));
         }
         self.function.results = results;
-        self.function.settled = self.relaxed && !self.has_needless_params;
+        self.function.settled = self.relaxed && !self.can_fold_more;
         self.function
     }
 
@@ -205,6 +207,16 @@ impl Builder {
         self.emit(Op::Texture(op), ty, if scalar { 1 } else { 4 }, &access.to_args())
     }
 
+    /// Notes that the code at this point needs `index` to be below `length`. It emits nothing: see [`IndexCheck`].
+    pub fn check_index(&mut self, index: Value, length: u32) {
+        let may_be_outside = self.function.constant(index).is_none_or(|at| at >= length);
+        let Some(block) = self.current.filter(|_| may_be_outside) else { return };
+        let checks = &mut self.function.index_checks;
+        if checks.last().is_none_or(|last| (last.block, last.index, last.length) != (block, index, length)) {
+            checks.push(IndexCheck { block, index, length, span: self.span });
+        }
+    }
+
     /// An instruction with no result.
     pub fn effect(&mut self, op: Op, args: &[Value]) {
         self.emit(op, Type::Int, 0, args);
@@ -234,8 +246,8 @@ impl Builder {
         let memory = usize::from(!matches!(inst.op, Op::Load { .. } | Op::Store { .. }));
         let oldest = match inst.op.effect() {
             Effect::Pure | Effect::Convergent => InstId::new(0),
-            Effect::Reads if inst.op != Op::Residency => self.unwritten_since[memory],
-            _ => {
+            Effect::Reads => self.unwritten_since[memory],
+            Effect::Writes => {
                 self.unwritten_since[memory] = self.function.insts.next_id();
                 return self.append(inst, args, false);
             }
@@ -262,6 +274,26 @@ impl Builder {
         }
         *known = next;
         self.append(inst, args, leaf)
+    }
+
+    /// The status of `access`. Value numbering may have found that access far back, so the status is put behind it and
+    /// not here. Each access has at most one, and no later copy can part the two.
+    pub(crate) fn status_of(&mut self, access: InstId) -> Value {
+        let found = self.function.blocks.iter().rev().find_map(|(id, block)| {
+            let position = block.insts.iter().rposition(|&inst| inst == access)?;
+            Some((id, position + 1))
+        });
+        // Only code that cannot run is in no block.
+        let Some((block, behind)) = found else { return self.unread(Type::Int) };
+        if let Some(&known) = self.function[block].insts.get(behind)
+            && self.function[known].op == Op::Residency
+        {
+            return known.lane(0);
+        }
+        let status = self.function.add(Inst::new(Op::Residency, Type::Int, 1, self.span), &[access.lane(0)]);
+        self.scopes.push(self.scopes[access.index()]);
+        self.function[block].insts.insert(behind, status);
+        status.lane(0)
     }
 
     fn append(&mut self, inst: Inst, args: &[Value], leaf: bool) -> InstId {

@@ -23,6 +23,7 @@ impl Builder {
                     return [words[0], words[1], Value::NONE, Value::NONE];
                 }
             }
+            Op::Residency => return [self.status_of(args[0].inst()); 4],
             Op::Derivative(_) if self.function.constant(args[0]).is_some() => return [self.float(0.0); 4],
             Op::Discard if self.function.constant(args[0]) == Some(0) => return [Value::NONE; 4],
             Op::Uniform { row, .. } | Op::Table { row, .. } | Op::Load { row, .. } | Op::Store { row, .. }

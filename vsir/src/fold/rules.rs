@@ -137,12 +137,15 @@ rules! {
     }
     FDiv {
         exact (a [1.0]) => a;
+        relaxed ([0.0] a) => [0.0];
         relaxed (a k) => (FMul a (Rcp k)) if has_reciprocal;
     }
     FMin {
         exact (a a) => a;
         exact ((FMax a [0.0]) [1.0]) => (Saturate a);
         exact ((Saturate a) [1.0]) => (Saturate a);
+        exact ((FAbs a) [0.0]) => [0.0];
+        exact ((Saturate a) [0.0]) => [0.0];
         exact ((FMin a k) l) => (FMin a (FMin k l));
     }
     FMax {
@@ -165,6 +168,9 @@ rules! {
         relaxed ((FMul (Log2 a) [5.0])) => (FMul a (FMul (FMul a a) (FMul a a)));
         relaxed ((FMul (Log2 a) [6.0])) => (FMul (FMul a a) (FMul (FMul a a) (FMul a a)));
         relaxed ((FMul (Log2 a) [8.0])) => (FMul (FMul (FMul a a) (FMul a a)) (FMul (FMul a a) (FMul a a)));
+    }
+    Log2 {
+        relaxed ((Exp2 a)) => a;
     }
     Rcp {
         relaxed ((Sqrt a)) => (Rsq a);

@@ -9,6 +9,9 @@ pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
         for &inst in block.params.iter().chain(&block.insts) {
             subject.at(id, Some(inst), subject.homes(inst).and_then(|()| subject.machine_operands(inst)))?;
         }
+        for (position, &inst) in block.insts.iter().enumerate() {
+            subject.at(id, Some(inst), subject.follows_access(inst, block.insts[..position].last().copied()))?;
+        }
         subject.at(id, None, subject.machine_end(id))?;
     }
     Ok(())
@@ -42,6 +45,13 @@ impl Subject<'_> {
             taken |= 1 << component;
         }
         require!(taken == 0 || !inst.op.is_operand(), "an operand to the machine has a home");
+        Ok(())
+    }
+
+    fn follows_access(self, id: InstId, previous: Option<InstId>) -> Checked {
+        if self.function[id].op == Op::Residency {
+            require!(previous == Some(self.function.args(id)[0].inst()), "a status is not directly behind its access");
+        }
         Ok(())
     }
 

@@ -1,12 +1,15 @@
 //! Copies the operands that the machine cannot read where they are: indices, and doubles that are split or misaligned.
+//! Puts each residency status behind its access, since one machine instruction makes both.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, Inst, InstId, Op, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::machine::block_ids;
+use crate::machine::{block_ids, substitute};
 
 pub(super) fn prepare(function: &mut Function) {
+    attach_statuses(function);
     let mut index_copies: Vec<(Value, Value)> = Vec::new();
     for block in block_ids(function) {
         let needs_look = |&id: &InstId| indices(function[id].op) > 0 || matches!(function[id].op, Op::Double(_));
@@ -32,6 +35,25 @@ pub(super) fn prepare(function: &mut Function) {
             insts.push(id);
         }
         function[block].insts = insts;
+    }
+}
+
+/// Moving a status up is safe, because its access is all that it reads. Several of one access become one.
+fn attach_statuses(function: &mut Function) {
+    let statuses: Vec<InstId> = function.placed().filter(|&id| function[id].op == Op::Residency).collect();
+    if statuses.is_empty() {
+        return;
+    }
+    let mut by_access = FxHashMap::default();
+    let mut renamed = vec![Value::NONE; function.value_count()];
+    for status in statuses {
+        let first = *by_access.entry(function.args(status)[0].inst()).or_insert(status);
+        renamed[status.lane(0).index()] = first.lane(0);
+    }
+    substitute(function, &renamed);
+    for block in block_ids(function) {
+        let others = function[block].insts.iter().filter(|&&id| function[id].op != Op::Residency);
+        function[block].insts = others.flat_map(|id| [Some(id), by_access.get(id)]).flatten().copied().collect();
     }
 }
 

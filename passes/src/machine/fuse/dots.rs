@@ -1,7 +1,8 @@
 //! Chooses between a dot product and a chain of multiply-adds.
 //!
 //! A dot product wants each side in one register. Where a side runs down a column of a matrix whose rows are in
-//! registers, chains are better: those of neighbouring columns pack into vectors.
+//! registers, chains are better: those of neighbouring columns pack into vectors. A `precise` product makes the same
+//! choice, as in FXC, and its chain rounds each product and each sum.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, Inst, InstFlags, InstId, Op, Value};
@@ -26,7 +27,13 @@ pub(super) fn expand(function: &mut Function) {
                     .take_while(|&&other| function[other].span == function[dot].span)
                     .count();
             let chosen: SmallVec<[usize; 16]> = (first..end).filter(|&at| prefers_chain(function, &dots, at)).collect();
-            chosen.into_iter().for_each(|at| write_chain(function, dots[at], &mut steps));
+            for dot in chosen.into_iter().map(|at| dots[at]) {
+                if function[dot].flags.contains(InstFlags::PRECISE) {
+                    write_precise_chain(function, dot, &mut steps);
+                } else {
+                    write_chain(function, dot, &mut steps);
+                }
+            }
             first = end;
         }
     }
@@ -42,10 +49,12 @@ fn sides(function: &Function, dot: InstId) -> [&[Value]; 2] {
 const NEAR: usize = 4;
 
 fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
-    if function[dots[at]].flags.contains(InstFlags::PRECISE) {
-        return false;
-    }
     let own = sides(function, dots[at]);
+    let is_precise = function[dots[at]].flags.contains(InstFlags::PRECISE);
+    // Two shaders must round one precise product alike, even if one of them reads a single lane of it.
+    if is_precise && own.iter().any(|side| is_uniform_column(function, side)) {
+        return true;
+    }
     let mut has_siblings = false;
     for side in 0..2 {
         let shares_other_side = |&&other: &&InstId| {
@@ -68,11 +77,17 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
             has_siblings = true;
         }
     }
-    if has_siblings {
+    if has_siblings || is_precise {
         return false;
     }
     let copies = copies(function, own[0]) + copies(function, own[1]);
     1 + copies >= own[0].len() + usize::from(own[0].len() > 2 || copies == 0)
+}
+
+/// Whether `lanes` are the same component of different rows of uniforms.
+fn is_uniform_column(function: &Function, lanes: &[Value]) -> bool {
+    let is_below = |pair: &[Value]| pair[0].lane() == pair[1].lane() && pair[0].inst() != pair[1].inst();
+    lanes.iter().all(|&lane| matches!(function.op(lane), Op::Uniform { .. })) && lanes.windows(2).all(is_below)
 }
 
 /// The copies that it takes to bring `lanes` into one register, given that arithmetic can write anywhere.
@@ -138,11 +153,32 @@ fn write_chain(function: &mut Function, dot: InstId, steps: &mut Vec<(InstId, In
         if position == last {
             function.rewrite(dot, Op::Alu(op), &args);
         } else {
-            let mut step: Inst = function[dot];
-            step.op = Op::Alu(op);
-            let id = function.add(step, &args);
-            steps.push((dot, id));
-            sum = Some(id.lane(0));
+            sum = Some(add_step(function, dot, op, &args, steps));
         }
     }
+}
+
+/// As [`write_chain`], with a multiplication and an addition for each term, from first to last.
+fn write_precise_chain(function: &mut Function, dot: InstId, steps: &mut Vec<(InstId, InstId)>) {
+    let [left, right] = sides(function, dot).map(Lanes::from_slice);
+    let mut sum = Value::NONE;
+    for (position, (&a, &b)) in left.iter().zip(&right).enumerate() {
+        let term = add_step(function, dot, Alu::FMul, &[a, b], steps);
+        if position == 0 {
+            sum = term;
+        } else if position + 1 < left.len() {
+            sum = add_step(function, dot, Alu::FAdd, &[sum, term], steps);
+        } else {
+            function.rewrite(dot, Op::Alu(Alu::FAdd), &[sum, term]);
+        }
+    }
+}
+
+/// Makes an instruction to go before `dot`, with its flags and precision.
+fn add_step(function: &mut Function, dot: InstId, op: Alu, args: &[Value], steps: &mut Vec<(InstId, InstId)>) -> Value {
+    let mut step: Inst = function[dot];
+    step.op = Op::Alu(op);
+    let id = function.add(step, args);
+    steps.push((dot, id));
+    id.lane(0)
 }

@@ -1,6 +1,6 @@
 //! The packs of a function, kept in an order in which each comes after all that it reads.
 
-use hlslc_vsir::{BlockId, Effect, Function, InstId, Op};
+use hlslc_vsir::{BlockId, Effect, Function, InstId};
 
 /// How far apart two instructions may be and still be packed, which keeps packing linear and lifetimes short.
 const FARTHEST: usize = 160;
@@ -96,8 +96,6 @@ impl Order {
             let id = self.lists[block][position];
             let touches_memory = function[id].op.effect() >= Effect::Reads;
             if self.leader(id) == id && ((touches_memory && delays_memory) || self.reads_marked(function, id)) {
-                // A status must stay just behind its access.
-                (function[id].op != Op::Residency).then_some(())?;
                 self.nodes[id.index()].mark = self.merges;
                 self.delayed.push(id);
                 delays_memory |= touches_memory;

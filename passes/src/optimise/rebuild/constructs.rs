@@ -109,6 +109,7 @@ impl<'a> Copier<'a, '_> {
     ) -> Pending {
         let mut slots = self.enter(frame, header, args);
         let (done, outer_exit) = (self.new_flag(), frame.forced_exit);
+        self.unrolled_loops += 1;
         for copy in 1..=copies {
             // Fresh slots are undefined on the paths that broke, so a counter stays a constant where paths meet.
             let (next, repeats) = (self.slots_for(frame.source, header), self.new_flag());
@@ -132,6 +133,7 @@ impl<'a> Copier<'a, '_> {
                 break;
             }
         }
+        self.unrolled_loops -= 1;
         frame.forced_exit = outer_exit;
         Pending::NONE
     }

@@ -87,7 +87,8 @@ pub fn rebuild<'a>(source: &'a Function, relaxed: bool, rewrite: &mut dyn Rewrit
     rewrite.begin(&mut builder);
     let args: Values =
         source[Function::ENTRY].params.iter().map(|&param| builder.parameter(source[param].ty)).collect();
-    let mut copier = Copier { builder, rewrite, levels: Vec::new(), predicate: None, notes: Vec::new() };
+    let mut copier =
+        Copier { builder, rewrite, levels: Vec::new(), predicate: None, notes: Vec::new(), unrolled_loops: 0 };
     if copier.rewrite.merges_returns() {
         let results = copier.inline(source, &args);
         copier.rewrite.end(&mut copier.builder);
@@ -140,6 +141,8 @@ struct Copier<'a, 'r> {
     /// The condition under which the flattened code being copied would have run.
     predicate: Option<Value>,
     notes: Vec<hlslc_vsir::Note>,
+    /// How many loops around this point are being unrolled.
+    unrolled_loops: usize,
 }
 
 impl<'a> Copier<'a, '_> {
@@ -201,6 +204,23 @@ impl<'a> Copier<'a, '_> {
         frame.copies[id.lane(0).index()..][..4].copy_from_slice(&results);
     }
 
+    /// Those of an unrolled loop are dropped. They were judged while it was a loop, where an index may pass the end
+    /// in an iteration that is not sure to reach it.
+    fn copy_index_checks(&mut self, frame: &mut Frame<'a>, block: BlockId) {
+        let source = frame.source;
+        if source.index_checks.is_empty() || self.unrolled_loops > 0 {
+            return;
+        }
+        for check in source.index_checks_in(block.index()..block.index() + 1) {
+            let is_dead = frame.copies[check.index.index()].is_none() && source.constant(check.index).is_none();
+            if !is_dead {
+                let index = self.value(frame, check.index);
+                self.builder.span = check.span;
+                self.builder.check_index(index, check.length);
+            }
+        }
+    }
+
     /// Copies `first` and the blocks that follow it at the same depth.
     fn region(&mut self, frame: &mut Frame<'a>, first: BlockId) -> Pending {
         let (source, mut block) = (frame.source, first);
@@ -210,6 +230,7 @@ impl<'a> Copier<'a, '_> {
             for &id in &source[block].insts {
                 self.inst(frame, id);
             }
+            self.copy_index_checks(frame, block);
             let end = &source[block].end;
             let mut args = self.values(frame, end.args());
             if let (true, &End::If { then, .. }) = (frame.forced_exit == Some(block), end) {
