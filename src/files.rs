@@ -3,20 +3,21 @@
 //! A file's name is its path from the base folder, with `/` between the parts. Only names reach diagnostics and
 //! outputs, so results do not depend on where the base folder is.
 
+#[cfg(feature = "cli")]
+mod changes;
+
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
-use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
+#[cfg(feature = "cli")]
+use self::changes::State;
 use crate::SourceFile;
 
 const MOST_FILE_BYTES: u64 = 256 << 20;
-
-/// What tells one state of a file from the next without reading it.
-pub(crate) type Stamp = (u64, Option<SystemTime>);
 
 /// A file as it was when it was read.
 #[derive(Debug)]
@@ -24,7 +25,7 @@ pub(crate) struct Loaded {
     pub name: String,
     pub bytes: Vec<u8>,
     #[cfg(feature = "cli")]
-    stamp: Stamp,
+    state: State,
     source: OnceLock<Arc<SourceFile>>,
     #[cfg(feature = "cli")]
     digest: OnceLock<blake3::Hash>,
@@ -123,20 +124,22 @@ impl Files {
 
     fn read(&self, name: String) -> io::Result<Loaded> {
         let file = File::open(self.path(&name))?;
-        let stamp = stamp(&file.metadata()?);
+        let metadata = file.metadata()?;
+        #[cfg(feature = "cli")]
+        let state = State::before_reading(&metadata);
         let mut bytes = Vec::new();
-        if stamp.0 <= MOST_FILE_BYTES {
-            bytes.reserve(stamp.0 as usize + 1);
+        if metadata.len() <= MOST_FILE_BYTES {
+            bytes.reserve(metadata.len() as usize + 1);
             file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         }
-        if stamp.0.max(bytes.len() as u64) > MOST_FILE_BYTES {
+        if metadata.len().max(bytes.len() as u64) > MOST_FILE_BYTES {
             return Err(io::Error::other(format!("the file is over the size limit of {} MiB", MOST_FILE_BYTES >> 20)));
         }
         Ok(Loaded {
             name,
             bytes,
             #[cfg(feature = "cli")]
-            stamp,
+            state,
             source: OnceLock::new(),
             #[cfg(feature = "cli")]
             digest: OnceLock::new(),
@@ -153,26 +156,15 @@ impl Files {
         files
     }
 
-    /// Whether any name that was asked for would now give another answer.
+    /// Every name that has led to a file, sorted: as it was asked for, and as the file is called.
     #[cfg(feature = "cli")]
-    pub fn have_changed(&self) -> bool {
+    pub fn found_names(&self) -> Vec<String> {
         let by_name = self.by_name.read().unwrap_or_else(PoisonError::into_inner);
-        by_name.iter().any(|(name, slot)| {
-            let found = self.locate(name);
-            match slot.get() {
-                Some(Ok(file)) => {
-                    let now = fs::metadata(self.path(&file.name)).ok().map(|metadata| stamp(&metadata));
-                    found.as_ref() != Some(&file.name) || now != Some(file.stamp)
-                }
-                Some(Err((kind, _))) => found.is_some() == (*kind == io::ErrorKind::NotFound),
-                None => false,
-            }
-        })
+        let found = by_name.iter().filter(|(_, slot)| slot.get().is_some_and(Result::is_ok));
+        let mut names: Vec<String> = found.map(|(name, _)| name.clone()).collect();
+        names.sort();
+        names
     }
-}
-
-pub(crate) fn stamp(metadata: &fs::Metadata) -> Stamp {
-    (metadata.len(), metadata.modified().ok())
 }
 
 /// Spells a path with `/`, and without the `.` and `..` that can go.

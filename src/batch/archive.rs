@@ -1,4 +1,4 @@
-//! Outputs that many jobs share: packs and ShaderMake's blobs.
+//! Outputs that wait for the end of a run: packs, ShaderMake's blobs, and files that replace others.
 //!
 //! Binaries wait in a nameless file, so memory holds only an index. What is written from it depends on the names and
 //! contents alone, not on the order in which jobs ended.
@@ -8,8 +8,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use super::shadermake;
-use crate::cli::atomic::Staged;
+use super::shadermake::Header;
+use crate::cli::atomic::{Folders, Staged};
 use crate::pack::{ENTRY_BYTES, HEADER_BYTES, MAGIC, VERSION};
 
 /// A binary in a [`Spool`]. Equal binaries have equal places.
@@ -44,7 +44,7 @@ impl Spool {
         Ok(*vacant.insert(place))
     }
 
-    fn read(&self, place: Place) -> io::Result<Vec<u8>> {
+    pub fn read(&self, place: Place) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; place.size as usize];
         if let Some(mut file) = self.file.as_ref() {
             file.seek(SeekFrom::Start(place.offset))?;
@@ -90,11 +90,9 @@ impl Spool {
     /// all that as a C array.
     pub fn write_blob(&self, path: &Path, variable: Option<&str>, entries: &[(&str, Place)]) -> io::Result<()> {
         write_file(path, |file| {
-            if let Some(variable) = variable {
-                file.write_all(shadermake::header_start("", variable).as_bytes())?;
-            }
-            let mut put = |bytes: &[u8]| match variable {
-                Some(_) => file.write_all(shadermake::header_bytes(bytes).as_bytes()),
+            let mut header = variable.map(|variable| Header::new("", variable));
+            let mut put = |bytes: &[u8]| match &mut header {
+                Some(header) => file.write_all(header.push(bytes).as_bytes()),
                 None => file.write_all(bytes),
             };
             put(b"NVSP")?;
@@ -102,13 +100,13 @@ impl Spool {
                 let sizes = [key.len() as u32, place.size].map(u32::to_le_bytes);
                 put(&[sizes.as_flattened(), key.as_bytes(), &self.read(*place)?].concat())?;
             }
-            file.write_all(variable.map_or("", |_| shadermake::HEADER_END).as_bytes())
+            file.write_all(variable.map_or("", |_| Header::END).as_bytes())
         })
     }
 }
 
 fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut staged = Staged::create(path, true)?;
+    let mut staged = Staged::create(path, Folders::Make)?;
     let mut file = BufWriter::with_capacity(1 << 16, staged.file());
     fill(&mut file)?;
     file.flush()?;

@@ -128,7 +128,7 @@ impl Cache {
             put(&mut body, result);
         }
         body.extend(*blake3::keyed_hash(&entry.key, &body).as_bytes());
-        if let Err(error) = atomic::write(&self.path(&entry.key), &body, true) {
+        if let Err(error) = atomic::write(&self.path(&entry.key), &body, atomic::Folders::Make) {
             self.trouble.get_or_init(|| error);
         }
     }

@@ -1,39 +1,31 @@
 //! Job lists: one FXC command line a line, with sets, `--skip`, `--nvsp` and names built from values.
 
-use std::ops::Range;
-
-use super::template::Template;
+use super::template::{Sets, Template};
 use super::{Extra, Job, Line, condition};
 use crate::cli::invocation::table::{Effect, OPTIONS};
-use crate::cli::invocation::words::{expand_response_files, split_job};
-use crate::cli::invocation::{Invocation, Refusal};
+use crate::cli::invocation::words::{Expanded, expand_response_files, lines, split_job};
+use crate::cli::invocation::{Invocation, Refusal, starts_option};
 use crate::files::Files;
 
 pub fn parse(text: &str) -> Vec<Line> {
     let parse_line = |(index, line): (usize, &str)| {
         let template = split_job(line).and_then(|words| {
-            let range = |word: &str| {
-                let start = word.as_ptr().addr() - line.as_ptr().addr();
-                start..start + word.len()
-            };
             let Some(last) = words.last() else { return Ok(None) };
-            let end = range(last).end + usize::from(line[range(last).end..].starts_with('"'));
-            let previous = [""].iter().chain(&words);
-            let is_output =
-                |(word, previous): &(&&str, &&str)| names_output(word).is_some() || names_output(previous) == Some("");
-            let outputs: Vec<Range<usize>> =
-                words.iter().zip(previous).filter(is_output).map(|pair| range(pair.0)).collect();
-            Template::parse(&line[..end], |offset| outputs.iter().any(|word| word.contains(&offset))).map(Some)
+            let is_in_output = |offset: usize| {
+                let at = words.partition_point(|word| word.range.end <= offset);
+                let follows_option = at != 0 && names_output(&words[at - 1].text) == Some("");
+                follows_option || names_output(&words[at].text).is_some()
+            };
+            Template::parse(&line[..last.range.end], Sets::Jobs(&is_in_output)).map(Some)
         });
         Some(Line { number: index + 1, template: template.transpose()? })
     };
-    // A lone carriage return ends a line too.
-    text.lines().flat_map(|line| line.split('\r')).enumerate().filter_map(parse_line).collect()
+    lines(text).enumerate().filter_map(parse_line).collect()
 }
 
 /// If `word` starts with an option whose value may be built from names, gives the rest of it.
 fn names_output(word: &str) -> Option<&str> {
-    let rows = OPTIONS.iter().filter(|row| matches!(row.effect, Effect::Path(_) | Effect::Action(_)));
+    let rows = OPTIONS.iter().filter(|row| matches!(row.effect, Effect::Path(_) | Effect::Listing | Effect::Action(_)));
     let option = word.strip_prefix(['/', '-'])?;
     rows.map(|row| row.name)
         .chain(["Vn", "-nvsp"])
@@ -43,15 +35,17 @@ fn names_output(word: &str) -> Option<&str> {
 /// The job that an expanded line asks for, unless it is skipped.
 pub fn job(line: &str, template: &Template, files: &Files) -> Result<Option<Job>, Refusal> {
     let refuse = |message| Refusal { input: None, message };
-    let mut words = split_job(line).map_err(refuse)?;
-    let expanded;
+    let split = split_job(line).map_err(refuse)?;
+    let mut words: Vec<&str> = split.iter().map(|word| &*word.text).collect();
+    let mut expanded = Expanded::default();
     if words.iter().any(|word| word.starts_with('@')) {
         expanded = expand_response_files(words.iter().map(|word| (*word).into()).collect(), files).map_err(refuse)?;
-        words = expanded.iter().map(String::as_str).collect();
+        words = expanded.words.iter().map(String::as_str).collect();
     }
     let conditions = take_values(&mut words, "--skip").map_err(refuse)?;
     let blobs = take_values(&mut words, "--nvsp").map_err(refuse)?;
-    let invocation = Invocation::parse(&words, files)?;
+    let mut invocation = Invocation::parse(&words, files)?;
+    invocation.option_files.clone_from(&expanded.files);
     let input = invocation.input.clone();
     complete(invocation, &conditions, &blobs, template).map_err(|message| Refusal { input: Some(input), message })
 }
@@ -59,7 +53,8 @@ pub fn job(line: &str, template: &Template, files: &Files) -> Result<Option<Job>
 fn take_values<'a>(words: &mut Vec<&'a str>, option: &str) -> Result<Vec<&'a str>, String> {
     let mut values = Vec::new();
     while let Some(at) = words.iter().position(|word| *word == option) {
-        values.push(*words.get(at + 1).ok_or_else(|| format!("{option} needs its value"))?);
+        let value = words.get(at + 1).filter(|value| !starts_option(value, option));
+        values.push(*value.ok_or_else(|| format!("{option} needs its value"))?);
         words.drain(at..at + 2);
     }
     Ok(values)

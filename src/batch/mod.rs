@@ -22,6 +22,7 @@ use std::sync::Arc;
 pub use self::plan::Plan;
 pub use self::run::run;
 use self::template::Template;
+use crate::cli::destination::is_null;
 use crate::cli::invocation::Invocation;
 use crate::workbench::Workbench;
 
@@ -42,6 +43,8 @@ pub struct Settings {
     pub cache: Option<PathBuf>,
     /// Takes the `/Fo` outputs in place of files.
     pub pack: Option<PathBuf>,
+    /// The other files that the run as a whole writes, such as its stamp.
+    pub outputs: Vec<PathBuf>,
     /// Whether to keep a record of each job.
     pub json: bool,
     pub workbench: Option<Arc<Workbench>>,
@@ -72,7 +75,8 @@ impl Job {
     /// The name of its binary in a pack.
     fn name_in_pack(&self) -> String {
         let job = &self.invocation;
-        job.outputs.object.as_deref().map(crate::files::tidy).unwrap_or_else(|| {
+        let object = job.outputs.object.as_deref().filter(|name| !is_null(name.as_ref()));
+        object.map(crate::files::tidy).unwrap_or_else(|| {
             let defines = permutation_key(job.defines.iter().map(|(name, text)| format!("{name}={text}")));
             let profile = job.profile.as_deref().unwrap_or("");
             format!("{} {profile} {} {defines}", crate::files::tidy(&job.input), job.entry()).trim_end().into()

@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::cache::digest;
 use super::template::MOST_PERMUTATIONS;
 use super::{Dialect, Extra, Job, Line, Settings, list, shadermake};
+use crate::cli::claims::{Claims, Clash};
 use crate::cli::invocation::Refusal;
-use crate::files::{Files, folder_of};
+use crate::cli::job::allow_edit;
+use crate::files::{Files, folder_of, tidy};
 
 /// A job, small enough to keep millions of.
 #[derive(Clone, Copy)]
@@ -39,11 +39,21 @@ pub struct Plan<'a> {
     pub(super) folders: BTreeSet<String>,
     /// How many jobs have a part in each blob, by its absolute name.
     pub(super) blob_sizes: FxHashMap<String, usize>,
+    claims: Mutex<Claims<Owner>>,
+    /// Slips in the list that do no harm.
+    pub(super) notes: Vec<String>,
 }
 
-/// Who has named each output. A hash stands for the name, to keep this small.
-#[derive(Default)]
-struct Claims(FxHashMap<[u8; 16], (u32, u32)>);
+/// Who has named an output.
+#[derive(Clone, Copy)]
+enum Owner {
+    /// One of the command's options.
+    Run,
+    Job {
+        line: u32,
+        combination: u32,
+    },
+}
 
 /// Deals jobs to shards in turn.
 struct Dealer {
@@ -66,7 +76,10 @@ impl Dealer {
 
 impl<'a> Plan<'a> {
     /// An error is a fault of the list as a whole. A line that makes no sense is only a job that will fail.
-    pub fn new(settings: &'a Settings, text: &str, files: Arc<Files>) -> Result<Self, String> {
+    ///
+    /// `option_files` are the files that the command itself has read, such as the list.
+    pub fn new(settings: &'a Settings, text: &str, files: Arc<Files>, option_files: &[&Files]) -> Result<Self, String> {
+        let mut notes = Vec::new();
         let list_name = settings.list.display();
         let lines = match &settings.dialect {
             Dialect::Jobs => {
@@ -74,7 +87,7 @@ impl<'a> Plan<'a> {
                     .map_err(|message| format!("{list_name}(1,1): error: {message}"))?;
                 list::parse(text)
             }
-            Dialect::ShaderMake(options) => shadermake::parse(text, options)
+            Dialect::ShaderMake(options) => shadermake::parse(text, options, &mut notes)
                 .map_err(|(number, message)| format!("{list_name}({number},1): error: {message}"))?,
         };
         let count = |line: &Line| line.template.as_ref().map_or(1, |template| template.count());
@@ -88,16 +101,32 @@ impl<'a> Plan<'a> {
                 ));
             }
         }
-        let (folders, blob_sizes) = Default::default();
-        let mut plan = Self { settings, files, lines, slots: Vec::new(), skipped: 0, folders, blob_sizes };
+        let (folders, blob_sizes, claims) = Default::default();
+        let mut plan =
+            Self { settings, files, lines, slots: Vec::new(), skipped: 0, folders, blob_sizes, claims, notes };
         let counts: Vec<u32> = plan.lines.iter().map(|line| count(line) as u32).collect();
-        plan.enumerate(&counts)?;
+
+        let refuse = |clash: Clash| format!("{list_name}: error: {clash}");
+        let mut claims = Claims::default();
+        for path in settings.pack.iter().chain(&settings.outputs) {
+            claims.claim_for(path, Owner::Run).map_err(|_| refuse(Clash::Output(path.clone())))?;
+        }
+        let inputs = plan.enumerate(&counts, &mut claims)?;
+        inputs.iter().try_for_each(|name| claims.check_input(&plan.files.path(&tidy(name)))).map_err(refuse)?;
+        option_files.iter().chain([&&*plan.files]).try_for_each(|files| claims.check_inputs(files)).map_err(refuse)?;
+        plan.claims = claims.into();
         Ok(plan)
     }
 
-    fn enumerate(&mut self, counts: &[u32]) -> Result<(), String> {
+    /// Checks the outputs against all that the jobs have read so far, which is how includes become known.
+    pub(super) fn check_inputs(&self) -> Result<(), Clash> {
+        self.claims.lock().unwrap_or_else(PoisonError::into_inner).check_inputs(&self.files)
+    }
+
+    /// Makes this shard's slots and claims the outputs of every shard. Gives the inputs that the jobs name.
+    fn enumerate(&mut self, counts: &[u32], claims: &mut Claims<Owner>) -> Result<BTreeSet<String>, String> {
         let (shard, shards) = self.settings.shard;
-        let mut claims = Claims::default();
+        let mut inputs = BTreeSet::new();
         let mut blob_shards = FxHashMap::default();
         let mut families = FxHashMap::default();
         // For each source: its first family, and whether it has another.
@@ -118,8 +147,12 @@ impl<'a> Plan<'a> {
                 Extra::Header { .. } => None,
             });
             let blobs: Vec<String> = blobs.collect();
-            if let Ok(job) = &job {
-                self.claim(job, slot, &mut claims)?;
+            match &job {
+                Ok(job) => {
+                    self.claim(job, slot, claims)?;
+                    inputs.extend(job.invocation.named_inputs().cloned());
+                }
+                Err(refusal) => inputs.extend(refusal.input.clone()),
             }
 
             let owner = dealer.deal(blobs.iter().find_map(|name| blob_shards.get(name).copied()));
@@ -135,8 +168,8 @@ impl<'a> Plan<'a> {
 
             if let Ok(job) = &job {
                 let invocation = &job.invocation;
-                let inputs = FxBuildHasher.hash_one((&invocation.input, &invocation.defines, &invocation.folders));
-                slot.family = *families.entry(inputs).or_insert(index);
+                let front = FxBuildHasher.hash_one((&invocation.input, &invocation.defines, &invocation.folders));
+                slot.family = *families.entry(front).or_insert(index);
                 let source = sources.entry(invocation.input.clone()).or_insert((slot.family, false));
                 source.1 |= source.0 != slot.family;
                 family_sources.insert(slot.family, source.0);
@@ -156,44 +189,50 @@ impl<'a> Plan<'a> {
         for slot in &mut self.slots {
             slot.permuted = family_sources.get(&slot.family).is_some_and(|source| permuted[source]);
         }
-        Ok(())
+        Ok(inputs)
     }
 
-    fn claim(&self, job: &Job, slot: Slot, claims: &mut Claims) -> Result<(), String> {
-        let place = |name: &str| {
-            let name = self.files.absolute(name);
-            if cfg!(any(windows, target_os = "macos")) { name.to_lowercase() } else { name }
-        };
-        let mut claim = |place: String, part: Option<&str>| {
-            let hash = *digest(&(place, part)).first_chunk().expect("a hash has 32 bytes");
-            match claims.0.entry(hash) {
-                Entry::Occupied(earlier) => Some(*earlier.get()),
-                Entry::Vacant(vacant) => {
-                    vacant.insert((slot.line, slot.combination));
-                    None
+    fn claim(&self, job: &Job, slot: Slot, claims: &mut Claims<Owner>) -> Result<(), String> {
+        let owner = Owner::Job { line: slot.line, combination: slot.combination };
+        let refuse = |name: &str, earlier: Owner| {
+            let this = self.describe(slot);
+            let message = match earlier {
+                Owner::Run => format!("{name} is an output of [{this}] and of the command itself"),
+                Owner::Job { line, combination } if (line, combination) == (slot.line, slot.combination) => {
+                    format!("{} [{this}]", Clash::Output(name.into()))
                 }
-            }
+                Owner::Job { line, combination } => {
+                    format!(
+                        "two jobs write {name}: [{this}] and [{}]",
+                        self.describe(Slot { line, combination, ..slot })
+                    )
+                }
+            };
+            self.fault(slot, &message)
         };
-        let refuse = |name: &str, earlier: Option<(u32, u32)>| {
-            let Some((line, combination)) = earlier else { return Ok(()) };
-            let earlier = self.describe(Slot { line, combination, ..slot });
-            Err(self.fault(slot, &format!("two jobs write {name}: [{}] and [{earlier}]", self.describe(slot))))
+        let claim_file = |claims: &mut Claims<Owner>, name: &str| {
+            claims.claim_for(&self.files.path(name), owner).map_err(|earlier| refuse(name, earlier))
         };
-        let packed = job.invocation.outputs.object.as_ref().filter(|_| self.settings.pack.is_some());
+
+        let mut outputs = job.invocation.outputs.clone();
         if self.settings.pack.is_some() {
             let name = job.name_in_pack();
-            refuse(&name, claim(String::new(), Some(&name)))?;
+            claims.claim_entry("", &name, owner).map_err(|earlier| refuse(&name, earlier))?;
+            outputs.object = None;
+        } else {
+            allow_edit(&job.invocation, &self.files, claims);
         }
-        for name in job.invocation.outputs.all().filter(|name| Some(*name) != packed && *name != "/dev/null") {
-            refuse(name, claim(place(name), None))?;
-        }
+        outputs.all().try_for_each(|name| claim_file(claims, name))?;
         for extra in &job.extras {
             match extra {
-                Extra::Header { name, .. } => refuse(name, claim(place(name), None))?,
+                Extra::Header { name, .. } => claim_file(claims, name)?,
                 Extra::Blob { name, key, .. } => {
-                    refuse(&format!("'{key}' of {name}"), claim(place(name), Some(key)))?;
-                    if !self.blob_sizes.contains_key(&self.files.absolute(name)) {
-                        refuse(name, claim(place(name), None))?;
+                    let blob = self.files.absolute(name);
+                    claims
+                        .claim_entry(&blob, key, owner)
+                        .map_err(|earlier| refuse(&format!("'{key}' of {name}"), earlier))?;
+                    if !self.blob_sizes.contains_key(&blob) {
+                        claim_file(claims, &blob)?;
                     }
                 }
             }

@@ -43,6 +43,8 @@ pub struct Report {
     pub(super) faults: Vec<String>,
     /// Troubles that did no harm.
     pub(super) notes: Vec<String>,
+    /// Whether an output has turned out to be an input, so that nothing more may be written.
+    pub has_clash: bool,
 }
 
 impl Report {
@@ -55,7 +57,8 @@ impl Report {
             printed: BTreeMap::new(),
             records: vec![None; if plan.settings.json { plan.len() } else { 0 }],
             faults: Vec::new(),
-            notes: Vec::new(),
+            notes: plan.notes.clone(),
+            has_clash: false,
         }
     }
 

@@ -1,22 +1,30 @@
 //! Running a plan on rayon's threads.
+//!
+//! One job's output may be a file that a later job includes, and that shows only when the later job runs. So a job writes
+//! at once only where no file is yet. Outputs that replace a file wait until every job has run and the plan's claims have
+//! been checked against all that was read.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
 
 use super::archive::{Place, Spool};
 use super::cache::Cache;
 use super::plan::Slot;
 use super::progress::Progress;
 use super::report::{Report, Status};
+use super::shadermake::Header;
 use super::share::{Front, Results};
-use super::{Extra, Job, Plan, shadermake};
-use crate::cli::atomic;
+use super::{Extra, Job, Plan};
+use crate::cli::atomic::{self, Folders};
+use crate::cli::destination::{self, Destination};
 use crate::cli::invocation::{Action, Invocation};
-use crate::cli::job::{self, Manner, Product, Sources};
+use crate::cli::job::{self, Product, Sources};
 use crate::files::Loaded;
 use crate::includes::Lookup;
-use crate::{Error, FileIncludes, Options, Output, ShaderKind};
+use crate::{Diagnostic, Error, FileIncludes, Options, Output, ShaderKind};
 
 /// What has been gathered for the outputs that jobs share.
 #[derive(Default)]
@@ -32,11 +40,31 @@ struct Blob {
     entries: Vec<(u32, String, Place)>,
 }
 
+/// A job that has been compiled.
+struct Outcome {
+    index: u32,
+    status: Status,
+    diagnostics: Vec<Diagnostic>,
+    printed: String,
+    /// The files that it has yet to write, by name.
+    held: Vec<(String, Place)>,
+    /// Whether it writes to a stream, where the order of the jobs shows.
+    is_ordered: bool,
+}
+
+impl Outcome {
+    fn fail(&mut self, error: Error) {
+        self.status = Status::Failed;
+        self.diagnostics.extend(error.diagnostics);
+    }
+}
+
 struct Runner<'a> {
     plan: &'a Plan<'a>,
     cache: Option<Cache>,
     results: Results,
     gathered: Mutex<Gathered>,
+    waiting: Mutex<Vec<Outcome>>,
     report: Mutex<Report>,
 }
 
@@ -49,7 +77,14 @@ pub fn run(plan: &Plan<'_>, pool: &rayon::ThreadPool, stop: &AtomicBool, shows_p
         report.notes.push(format!("the cache is off, since this program cannot read itself: {error}"));
         None
     });
-    let runner = Runner { plan, cache, results: Results::default(), gathered: Mutex::default(), report: report.into() };
+    let runner = Runner {
+        plan,
+        cache,
+        results: Results::default(),
+        gathered: Mutex::default(),
+        waiting: Mutex::default(),
+        report: report.into(),
+    };
     let (order, runs) = plan.schedule(pool.current_num_threads());
     let next = AtomicUsize::new(0);
     let progress = shows_progress.then(|| Progress::new(order.len()));
@@ -66,6 +101,27 @@ pub fn run(plan: &Plan<'_>, pool: &rayon::ThreadPool, stop: &AtomicBool, shows_p
             }
         }
     });
+    if let Err(clash) = plan.check_inputs() {
+        let mut report = lock(&runner.report);
+        report.faults.push(format!("{}: error: {clash}", plan.settings.list.display()));
+        report.has_clash = true;
+    }
+    // After an interrupt, what the remaining jobs would have included is unknown.
+    let may_replace = !stop.load(Ordering::Relaxed) && !lock(&runner.report).has_clash;
+    let mut waiting = std::mem::take(&mut *lock(&runner.waiting));
+    waiting.sort_by_key(|outcome| outcome.index);
+    if may_replace {
+        let (ordered, others): (Vec<_>, Vec<_>) = waiting.into_iter().partition(|outcome| outcome.is_ordered);
+        pool.install(|| others.into_par_iter().for_each(|outcome| runner.write_held(outcome)));
+        ordered.into_iter().for_each(|outcome| runner.write_held(outcome));
+        runner.write_shared();
+    } else {
+        for outcome in waiting.into_iter().filter(|outcome| outcome.status == Status::Failed) {
+            if let Some(job) = runner.job(outcome.index) {
+                runner.record(&job, outcome);
+            }
+        }
+    }
     runner.finish()
 }
 
@@ -74,36 +130,66 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Runner<'_> {
-    fn run_job(&self, index: u32, front: &mut Option<Front>) {
-        let slot = self.plan.slots[index as usize];
-        let job = match self.plan.job(slot) {
-            Ok(Some(job)) => job,
-            Ok(None) => unreachable!("the plan holds no skipped job"),
-            Err(refusal) => return lock(&self.report).refused(self.plan, index, refusal),
-        };
-        let invocation = &job.invocation;
-        let _span = job::span(invocation, &job.label).entered();
-        let mut printed = String::new();
-        let (mut status, mut diagnostics) = match self.produce(index, slot, &job, front, &mut printed) {
-            Ok((status, output)) => (status, output.warnings),
-            Err(error) => (Status::Failed, error.diagnostics),
-        };
-        let log = job::error_log(invocation, &diagnostics);
-        if let Err(error) = job::write(&invocation.input, log.as_slice(), &self.plan.files, Manner::Batch) {
-            status = Status::Failed;
-            diagnostics.extend(error.diagnostics);
+    /// Reports the job if its line makes no sense.
+    fn job(&self, index: u32) -> Option<Job> {
+        match self.plan.job(self.plan.slots[index as usize]) {
+            Ok(job) => Some(job.expect("the plan holds no skipped job")),
+            Err(refusal) => {
+                lock(&self.report).refused(self.plan, index, refusal);
+                None
+            }
         }
-        lock(&self.report).ended(self.plan, index, &job, status, diagnostics, printed);
     }
 
-    fn produce(
-        &self,
-        index: u32,
-        slot: Slot,
-        job: &Job,
-        front: &mut Option<Front>,
-        printed: &mut String,
-    ) -> Result<(Status, Output), Error> {
+    fn run_job(&self, index: u32, front: &mut Option<Front>) {
+        let Some(job) = self.job(index) else { return };
+        let invocation = &job.invocation;
+        let _span = job::span(invocation, &job.label).entered();
+        let log = invocation.outputs.errors.as_ref().map(|name| Destination::of(&self.plan.files.path(name)));
+        let mut outcome = Outcome {
+            index,
+            status: Status::Compiled,
+            diagnostics: Vec::new(),
+            printed: String::new(),
+            held: Vec::new(),
+            is_ordered: log.as_ref().is_some_and(|log| !log.is_file()),
+        };
+        if let Err(error) = self.produce(&job, front, &mut outcome) {
+            outcome.fail(error);
+        }
+        if outcome.held.is_empty() && log.is_none() {
+            self.record(&job, outcome);
+        } else {
+            lock(&self.waiting).push(outcome);
+        }
+    }
+
+    fn record(&self, job: &Job, outcome: Outcome) {
+        let Outcome { index, status, diagnostics, printed, .. } = outcome;
+        lock(&self.report).ended(self.plan, index, job, status, diagnostics, printed);
+    }
+
+    /// Writes what a job has held back, and then its log, which tells of any failure in that.
+    fn write_held(&self, mut outcome: Outcome) {
+        let Some(job) = self.job(outcome.index) else { return };
+        let input = &job.invocation.input;
+        let files = &self.plan.files;
+        let read = |(name, place)| Ok(Product { name, bytes: lock(&self.gathered).spool.read(place)?.into() });
+        let products: std::io::Result<Vec<_>> = outcome.held.drain(..).map(read).collect();
+        let products = products.map_err(|error| Error::about(input, format!("cannot read a temporary file: {error}")));
+        if let Err(error) = products.and_then(|products| job::write(input, &products, files, Folders::Make)) {
+            outcome.fail(error);
+        }
+        let mut log = Vec::from_iter(job::error_log(&job.invocation, &outcome.diagnostics));
+        job::drop_unchanged(&mut log, files);
+        if let Err(error) = job::write(input, &log, files, Folders::Make) {
+            outcome.fail(error);
+        }
+        self.record(&job, outcome);
+    }
+
+    fn produce(&self, job: &Job, front: &mut Option<Front>, outcome: &mut Outcome) -> Result<(), Error> {
+        let slot = self.plan.slots[outcome.index as usize];
         let (invocation, files) = (&job.invocation, &*self.plan.files);
         let input = job::load(invocation, &invocation.input, files)?;
         let options = Options { workbench: self.plan.settings.workbench.clone(), ..invocation.options()? };
@@ -113,25 +199,37 @@ impl Runner<'_> {
         let binary = job::edit(invocation, &output.bytes, files)?;
         let mut products = job::products(invocation, &output.bytes, &binary, &sources)?;
         if self.plan.settings.pack.is_some() {
-            products.retain(|product| Some(&product.name) != invocation.outputs.object.as_ref());
+            // The binary comes first.
+            products.drain(..usize::from(invocation.outputs.object.is_some()));
         }
         for extra in &job.extras {
             if let Extra::Header { name, key, variable } = extra {
-                let text = shadermake::header_start(key, variable) + &shadermake::header_bytes(&binary);
-                products.push(Product::text(name, text + shadermake::HEADER_END));
+                products.push(Product::text(name, Header::new(key, variable).push(&binary) + Header::END));
             }
         }
-        sources.protect(invocation, &products)?;
-        job::write(&invocation.input, &products, files, Manner::Batch)?;
-        self.gather(index, job, &binary)
-            .map_err(|error| Error::about(&input.name, format!("cannot write a temporary file: {error}")))?;
+        let no_room = |error| Error::about(&input.name, format!("cannot write a temporary file: {error}"));
+        self.gather(outcome.index, job, &binary).map_err(no_room)?;
+        job::drop_unchanged(&mut products, files);
+        let destinations: Vec<_> = products.iter().map(|product| Destination::of(&files.path(&product.name))).collect();
+        if destinations.iter().all(Destination::is_vacant) {
+            job::write(&invocation.input, &products, files, Folders::Make)?;
+        } else {
+            let hold = |Product { name, bytes }| {
+                let hash = blake3::hash(&bytes);
+                Ok((name, lock(&self.gathered).spool.add(hash, &bytes)?))
+            };
+            outcome.held = products.into_iter().map(hold).collect::<Result<_, _>>().map_err(no_room)?;
+            outcome.is_ordered |= !destinations.iter().all(Destination::is_file);
+        }
         if invocation.show_includes {
-            *printed = sources.include_report();
+            outcome.printed = sources.include_report();
         }
         if invocation.action != Action::Compile && invocation.outputs.object.is_none() {
-            printed.push_str(&String::from_utf8_lossy(&binary));
+            outcome.printed.push_str(&String::from_utf8_lossy(&binary));
         }
-        Ok((status, output))
+        outcome.status = status;
+        outcome.diagnostics = output.warnings;
+        Ok(())
     }
 
     fn build(
@@ -192,9 +290,9 @@ impl Runner<'_> {
     }
 
     /// Writes each shared output whose jobs all succeeded.
-    fn finish(self) -> Report {
-        let mut report = self.report.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let Gathered { spool, pack, blobs } = self.gathered.into_inner().unwrap_or_else(PoisonError::into_inner);
+    fn write_shared(&self) {
+        let mut report = lock(&self.report);
+        let Gathered { spool, pack, blobs } = std::mem::take(&mut *lock(&self.gathered));
         for (name, mut blob) in
             blobs.into_iter().filter(|(name, blob)| blob.entries.len() == self.plan.blob_sizes[name])
         {
@@ -205,12 +303,16 @@ impl Runner<'_> {
                 report.faults.push(format!("{name}: error: cannot write the blob: {error}"));
             }
         }
-        if let Some(path) = self.plan.settings.pack.as_ref().filter(|_| pack.len() == self.plan.len()) {
+        if let Some(path) = self.plan.settings.pack.as_ref().filter(|_| report.succeeded()) {
             if let Err(error) = spool.write_pack(path, pack) {
                 report.faults.push(format!("{}: error: cannot write the pack: {error}", path.display()));
             }
-            atomic::sweep(atomic::folder(path));
+            atomic::sweep(destination::folder(path));
         }
+    }
+
+    fn finish(self) -> Report {
+        let mut report = self.report.into_inner().unwrap_or_else(PoisonError::into_inner);
         for folder in &self.plan.folders {
             atomic::sweep(&self.plan.files.path(if folder.is_empty() { "." } else { folder }));
         }

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::template::Template;
+use super::template::{Sets, Template};
 use super::{Extra, Job, Line, permutation_key};
-use crate::cli::invocation::words::split_quoted;
+use crate::cli::invocation::words::{lines, split_quoted};
 use crate::cli::invocation::{Invocation, Refusal};
-use crate::files::{Files, join};
+use crate::files::{Files, folder_of, join};
 
 /// What ShaderMake's command line says about every shader.
 #[derive(Debug, Default)]
@@ -15,7 +15,7 @@ pub struct Settings {
     pub out: String,
     pub source_folder: String,
     pub extension: String,
-    pub level: u8,
+    pub level: u32,
     pub flatten: bool,
     pub binary: bool,
     pub header: bool,
@@ -23,36 +23,68 @@ pub struct Settings {
     pub header_blob: bool,
     /// As typed, which is what `#ifdef` compares.
     pub defines: Vec<String>,
+    pub include_folders: Vec<String>,
+    /// Whether to write each shader's debug file, in a folder `PDB` beside it.
+    pub debug_files: bool,
+    /// Where the paths in `options` start, since ShaderMake runs its compiler there.
+    pub current_folder: String,
     /// FXC options.
     pub options: Vec<String>,
 }
 
-pub(super) fn parse(text: &str, settings: &Settings) -> Result<Vec<Line>, (usize, String)> {
-    let mut lines = Vec::new();
-    // The line of each open `#if`, and whether its current branch is taken.
-    let mut open: Vec<(usize, bool)> = Vec::new();
-    for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
+/// An error comes with its line's number. `notes` takes the slips that ShaderMake goes on after.
+pub(super) fn parse(text: &str, settings: &Settings, notes: &mut Vec<String>) -> Result<Vec<Line>, (usize, String)> {
+    let mut shaders = Vec::new();
+    // For each open `#if`, whether its current branch is taken.
+    let mut open: Vec<bool> = Vec::new();
+    for (index, line) in lines(text).enumerate() {
         let number = index + 1;
-        let unopened = || (number, format!("'{}' has no #if", line.trim()));
-        let mut words = line.split_whitespace();
-        match (words.next(), words.next()) {
-            (None, _) => {}
-            (Some(first), _) if first.starts_with("//") => {}
-            (Some("#ifdef"), Some(name)) => open.push((number, settings.defines.iter().any(|define| define == name))),
-            (Some("#if"), Some(value @ ("0" | "1"))) => open.push((number, value == "1")),
-            (Some("#else"), _) => open.last_mut().ok_or_else(unopened)?.1 ^= true,
-            (Some("#endif"), _) => drop(open.pop().ok_or_else(unopened)?),
-            (Some("#"), word) if !matches!(word, Some("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif")) => {}
-            (Some(first), _) if first.starts_with('#') => {
+        // ShaderMake joins runs of blanks even between quotes, and that shows in the names of permutations.
+        let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
+        let is_taken = open.iter().all(|is_taken| *is_taken);
+        let mut unopened = || notes.push(format!("line {number}: '{line}' has no #if"));
+        if let Some(name) = line.strip_prefix("#ifdef") {
+            open.push(settings.defines.iter().any(|define| define == name.trim_start()));
+        } else if line.starts_with("#if 0") || line.starts_with("#if 1") {
+            open.push(line.starts_with("#if 1"));
+        } else if line.starts_with("#else") {
+            open.last_mut().map_or_else(&mut unopened, |is_taken| *is_taken ^= true);
+        } else if line.starts_with("#endif") {
+            open.pop().map_or_else(&mut unopened, drop);
+        } else if is_taken && !is_comment(&line) {
+            if line.starts_with('#') {
                 return Err((number, "a config has only #ifdef NAME, #if 0, #if 1, #else and #endif".into()));
             }
-            _ if open.iter().all(|branch| branch.1) => {
-                lines.push(Line { number, template: Template::parse(line, |_| false) });
-            }
-            _ => {}
+            shaders.push(Line { number, template: Template::parse(&line, Sets::ShaderMake) });
         }
     }
-    open.pop().map_or(Ok(lines), |(number, _)| Err((number, "this #if has no #endif".into())))
+    Ok(shaders)
+}
+
+fn is_comment(line: &str) -> bool {
+    let mut words = line.split(' ');
+    match words.next() {
+        Some("#") => !matches!(words.next(), Some("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif")),
+        _ => line.is_empty() || line.starts_with("//"),
+    }
+}
+
+/// Quotes hold blanks together and are dropped. A backslash escapes nothing.
+fn split_line(line: &str) -> impl Iterator<Item = String> {
+    let mut is_quoted = false;
+    let words = line.split(move |character| {
+        is_quoted ^= character == '"';
+        character == ' ' && !is_quoted
+    });
+    words.map(|word| word.replace('"', "")).filter(|word| !word.is_empty())
+}
+
+/// A whole number as C's `strtol` reads one: decimal, hexadecimal or octal.
+pub fn parse_number(text: &str) -> Result<u32, std::num::ParseIntError> {
+    match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => u32::from_str_radix(text, if text.starts_with('0') { 8 } else { 10 }),
+    }
 }
 
 #[derive(Default)]
@@ -95,7 +127,7 @@ fn parse_shader(mut words: impl Iterator<Item = String>) -> Result<Shader, Strin
 
 /// The job that an expanded line asks for. ShaderMake skips the stages that DXBC lacks.
 pub fn job(line: &str, settings: &Settings, files: &Files) -> Result<Option<Job>, Refusal> {
-    let mut words = split_quoted(line).into_iter();
+    let mut words = split_line(line);
     let source = words.next().unwrap_or_default().replace('\\', "/");
     let refuse = |message| Refusal { input: Some(source.clone()), message };
     let shader = parse_shader(words).map_err(refuse)?;
@@ -103,27 +135,36 @@ pub fn job(line: &str, settings: &Settings, files: &Files) -> Result<Option<Job>
     if !settings.spirv && matches!(stage, "lib" | "ms" | "as") {
         return Ok(None);
     }
-    let level = shader.level.as_ref().map_or(Ok(settings.level), |level| level.parse());
+    let level = shader.level.as_ref().map_or(Ok(settings.level), |level| parse_number(level));
     let level = level.map_err(|_| refuse("-O takes a number from 0 to 3".into()))?;
     let entry = shader.entry.as_deref().unwrap_or("main");
     let mut words = vec![
         format!("-T{stage}_5_{}", u8::from(settings.spirv)),
         format!("-E{entry}"),
-        ["-Od", "-O1", "-O2", "-O3"][usize::from(level.min(3))].into(),
+        ["-Od", "-O1", "-O2", "-O3"][level.min(3) as usize].into(),
         join(&settings.source_folder, &source),
     ];
-    words.extend(settings.defines.iter().chain(&shader.defines).map(|define| format!("-D{define}")));
+    // The command line's definitions come last, and so win.
+    words.extend(shader.defines.iter().chain(&settings.defines).map(|define| format!("-D{define}")));
+    if settings.spirv {
+        words.push(format!("-fspv-entrypoint-name={entry}"));
+    }
     words.extend(settings.options.iter().chain(shader.spirv_options.iter().filter(|_| settings.spirv)).cloned());
     let mut invocation = Invocation::parse(&words, files)?;
+    for path in invocation.option_paths_mut() {
+        *path = join(&settings.current_folder, path);
+    }
+    invocation.folders.splice(..0, settings.include_folders.iter().cloned());
 
     let path = source.trim_start_matches("../");
     let (folder, file) = path.rfind('/').map_or(("", path), |at| path.split_at(at + 1));
-    let folder = if settings.flatten || shader.folder.is_some() { "" } else { folder.trim_start_matches('/') };
+    let folder = if settings.flatten || shader.folder.is_some() { "" } else { folder };
     let mut name = format!("{folder}{}", file.rsplit_once('.').map_or(file, |(stem, _)| stem));
     if entry != "main" {
         name.extend(["_", entry]);
     }
     name.push_str(&shader.suffix);
+    // As in ShaderMake, a source with an absolute path has its outputs beside it.
     let name = join(&join(&settings.out, shader.folder.as_deref().unwrap_or(".")), &name).replace('\\', "/");
     let key = permutation_key(shader.defines);
     let own_name = if key.is_empty() { name.clone() } else { format!("{name}_{:08X}", name_hash(&key)) };
@@ -137,6 +178,9 @@ pub fn job(line: &str, settings: &Settings, files: &Files) -> Result<Option<Job>
     let mut extras = Vec::new();
     if settings.binary || (settings.binary_blob && key.is_empty()) {
         invocation.outputs.object = Some(format!("{own_name}{extension}"));
+    }
+    if settings.debug_files {
+        invocation.outputs.debug = Some(format!("{}PDB/", folder_of(&name)));
     }
     if settings.header || (settings.header_blob && key.is_empty()) {
         let (name, variable) = (format!("{own_name}{extension}.h"), variable(&own_name));
@@ -159,18 +203,34 @@ fn name_hash(key: &str) -> u32 {
     (hash ^ hash >> 32) as u32
 }
 
-/// The start of one of ShaderMake's headers.
-pub fn header_start(key: &str, variable: &str) -> String {
-    format!("// {{{key}}}\nconst uint8_t {variable}[] = {{")
+/// One of ShaderMake's headers, written piece by piece.
+pub struct Header {
+    /// What comes before the next bytes.
+    pending: String,
+    line_length: usize,
 }
 
-/// More of the array in such a header.
-pub fn header_bytes(bytes: &[u8]) -> String {
-    let mut out = String::with_capacity(bytes.len() * 4);
-    for (index, byte) in bytes.iter().enumerate() {
-        let _ = write!(out, "{}{byte},", if index % 32 == 0 { "\n    " } else { "" });
+impl Header {
+    pub const END: &str = "\n};\n";
+    /// A line ends once it is longer than this.
+    const LINE_LENGTH: usize = 128;
+
+    pub fn new(key: &str, variable: &str) -> Self {
+        Self { pending: format!("// {{{key}}}\nconst uint8_t {variable}[] = {{"), line_length: usize::MAX }
     }
-    out
-}
 
-pub const HEADER_END: &str = "\n};\n";
+    /// Gives the text up to the end of `bytes`.
+    pub fn push(&mut self, bytes: &[u8]) -> String {
+        let mut out = std::mem::take(&mut self.pending);
+        for byte in bytes {
+            if self.line_length > Self::LINE_LENGTH {
+                out.push_str("\n    ");
+                self.line_length = 0;
+            }
+            let start = out.len();
+            let _ = write!(out, "{byte},");
+            self.line_length += out.len() - start;
+        }
+        out
+    }
+}

@@ -35,9 +35,17 @@ pub struct Template {
     count: u64,
 }
 
+/// Whose rules a line's sets follow.
+#[derive(Clone, Copy)]
+pub enum Sets<'a> {
+    /// The function is asked about each `{word}`, by its offset, and keeps it in the text if it says yes.
+    Jobs(&'a dyn Fn(usize) -> bool),
+    /// Values are taken as they stand, blanks and `..` included.
+    ShaderMake,
+}
+
 impl Template {
-    /// `is_name` is asked about each `{word}`, by its offset, and keeps it in the text if it says yes.
-    pub fn parse(line: &str, is_name: impl Fn(usize) -> bool) -> Result<Self, String> {
+    pub fn parse(line: &str, rules: Sets<'_>) -> Result<Self, String> {
         let mut sets = Vec::new();
         let (mut literal_start, mut at) = (0, 0);
         while let Some(open) = line[at..].find(['{', '}']).map(|offset| at + offset) {
@@ -49,10 +57,12 @@ impl Template {
                 return Err("sets cannot be nested".into());
             }
             at = open + inside.len() + 2;
-            if inside.chars().all(|character| character == '_' || character.is_alphanumeric()) && is_name(open) {
-                continue;
-            }
-            let items = inside.split(',').map(|item| parse_item(item.trim())).collect::<Result<Vec<_>, _>>()?;
+            let is_word = inside.chars().all(|character| character == '_' || character.is_alphanumeric());
+            let items: Vec<Item> = match rules {
+                Sets::Jobs(is_name) if is_word && is_name(open) => continue,
+                Sets::Jobs(_) => inside.split(',').map(|item| parse_item(item.trim())).collect::<Result<_, _>>()?,
+                Sets::ShaderMake => inside.split(',').map(|item| Item::Text(item.into())).collect(),
+            };
             let count = items.iter().map(Item::count).fold(0, u64::saturating_add);
             sets.push(Set { before: line[literal_start..open].into(), items, count });
             literal_start = at;
@@ -117,11 +127,11 @@ fn parse_item(text: &str) -> Result<Item, String> {
 
 #[cfg(test)]
 mod tests {
-    use super::Template;
+    use super::{Sets, Template};
 
     #[test]
     fn the_last_set_varies_fastest() {
-        let template = Template::parse("-T {a, b} -D N={-1..0,7} -Fo {N}", |offset| offset > 25).unwrap();
+        let template = Template::parse("-T {a, b} -D N={-1..0,7} -Fo {N}", Sets::Jobs(&|offset| offset > 25)).unwrap();
         assert_eq!(template.count(), 6);
         assert_eq!(template.expand(1), ("-T a -D N=0 -Fo {N}".into(), " a N=0".into()));
         assert_eq!(template.expand(5).0, "-T b -D N=7 -Fo {N}");
@@ -130,8 +140,8 @@ mod tests {
     #[test]
     fn broken_sets_are_refused() {
         for line in ["{a", "a}", "{a,{b}}", "{3..1}", "{1..x}"] {
-            assert!(Template::parse(line, |_| false).is_err(), "{line}");
+            assert!(Template::parse(line, Sets::Jobs(&|_| false)).is_err(), "{line}");
         }
-        assert_eq!(Template::parse(&"{0..99999}".repeat(9), |_| false).unwrap().count(), u64::MAX);
+        assert_eq!(Template::parse(&"{0..99999}".repeat(9), Sets::Jobs(&|_| false)).unwrap().count(), u64::MAX);
     }
 }

@@ -9,35 +9,45 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::destination::{Destination, folder};
+
 const PREFIX: &str = ".hlslc-";
 const SUFFIX: &str = ".tmp";
 
 /// A file being written. Dropping it leaves the destination as it was.
 pub enum Staged {
     Temporary(NamedTempFile, PathBuf),
-    /// A device or a pipe, which cannot be replaced.
-    Direct(File),
+    /// A stream or a device, which cannot be replaced.
+    Direct(Box<dyn Write>),
+}
+
+/// What to do when an output's folder is missing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Folders {
+    MustExist,
+    Make,
 }
 
 impl Staged {
-    pub fn create(path: &Path, make_folders: bool) -> io::Result<Self> {
-        let mut path = path.to_owned();
-        if let Ok(found) = fs::symlink_metadata(&path)
-            && !found.is_file()
-        {
-            match fs::canonicalize(&path) {
-                // `/dev/stdout` may lead to a file that the caller has open.
-                Ok(real) if real.is_file() && !path.starts_with("/dev") => path = real,
-                _ => return File::options().create(true).append(true).open(path).map(Self::Direct),
-            }
-        }
+    pub fn create(path: &Path, folders: Folders) -> io::Result<Self> {
+        Self::at(Destination::of(path), folders)
+    }
+
+    pub fn at(destination: Destination, folders: Folders) -> io::Result<Self> {
+        let (path, existing) = match destination {
+            Destination::File { path, existing } => (path, existing),
+            Destination::Null => return Ok(Self::Direct(Box::new(io::sink()))),
+            Destination::Stdout => return Ok(Self::Direct(Box::new(io::stdout()))),
+            Destination::Stderr => return Ok(Self::Direct(Box::new(io::stderr()))),
+            Destination::Device(path) => return Ok(Self::Direct(Box::new(File::options().append(true).open(path)?))),
+        };
         let mut builder = tempfile::Builder::new();
         builder.prefix(PREFIX).suffix(SUFFIX);
         let open = |name: &Path| File::options().read(true).write(true).create_new(true).open(name);
         let folder = folder(&path);
         loop {
             let file = match builder.make_in(folder, open) {
-                Err(error) if error.kind() == ErrorKind::NotFound && make_folders => {
+                Err(error) if error.kind() == ErrorKind::NotFound && folders == Folders::Make => {
                     fs::create_dir_all(folder)?;
                     builder.make_in(folder, open)?
                 }
@@ -45,12 +55,13 @@ impl Staged {
             };
             // Where there are no locks, nothing is swept either.
             if file.as_file().lock().is_err() || file.path().exists() {
+                existing.inspect(|existing| inherit(file.as_file(), existing));
                 return Ok(Self::Temporary(file, path));
             }
         }
     }
 
-    pub fn file(&mut self) -> &mut File {
+    pub fn file(&mut self) -> &mut dyn Write {
         match self {
             Self::Temporary(file, _) => file.as_file_mut(),
             Self::Direct(file) => file,
@@ -60,7 +71,7 @@ impl Staged {
     pub fn commit(self) -> io::Result<()> {
         match self {
             Self::Temporary(file, path) => file.persist(path).map(drop).map_err(|error| error.error),
-            Self::Direct(_) => Ok(()),
+            Self::Direct(mut stream) => stream.flush(),
         }
     }
 
@@ -77,8 +88,14 @@ impl Staged {
     }
 }
 
-pub fn folder(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+/// Gives a new file the owner and the mode of the one that it replaces, as far as this user and file system may.
+fn inherit(file: &File, old: &fs::Metadata) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let _ = fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid())));
+    }
+    let _ = file.set_permissions(old.permissions());
 }
 
 /// Whether the file at `path` is the `size` bytes of `content`.
@@ -105,8 +122,8 @@ pub fn holds(path: &Path, size: u64, mut content: impl Read) -> bool {
     compare().unwrap_or(false)
 }
 
-pub fn write(path: &Path, bytes: &[u8], make_folders: bool) -> io::Result<()> {
-    let mut staged = Staged::create(path, make_folders)?;
+pub fn write(path: &Path, bytes: &[u8], folders: Folders) -> io::Result<()> {
+    let mut staged = Staged::create(path, folders)?;
     staged.file().write_all(bytes)?;
     staged.commit()
 }
@@ -133,7 +150,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (orphan, output) = (folder.path().join(".hlslc-dead.tmp"), folder.path().join("a.bin"));
         fs::write(&orphan, "half").unwrap();
-        let mut staged = Staged::create(&output, false).unwrap();
+        let mut staged = Staged::create(&output, Folders::MustExist).unwrap();
         staged.file().write_all(b"whole").unwrap();
         sweep(folder.path());
         assert!(!orphan.exists() && !output.exists());

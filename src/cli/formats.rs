@@ -1,11 +1,19 @@
-//! The text files that build systems read: C headers and depfiles.
+//! The C headers of `/Fh`.
 
 use std::fmt::Write;
 
 use crate::{Profile, ShaderKind, Variant};
 
+/// The keywords of C and C++ that a source or an entry point may well be named after.
+const KEYWORDS: &str = "auto bool break case catch char class const continue default delete do double else enum explicit \
+    export extern false float for friend goto if inline int long namespace new operator private protected public \
+    register restrict return short signed sizeof static struct switch template this throw true try typedef typename \
+    union unsigned using virtual void volatile while";
+
 /// FXC's name for the array: `g_main`, and before shader model 4 the likes of `g_ps20_main`.
 pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
+    let entry =
+        entry.trim_start_matches("::").replace("::", "_").replace(|letter: char| !letter.is_alphanumeric(), "_");
     match profile {
         Some(profile) if profile.is_d3d9() && profile.kind != ShaderKind::Effect => {
             let minor = match profile.variant {
@@ -22,7 +30,9 @@ pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
 /// A header in FXC's form. Callers read it from the first `const BYTE` to the end of the file.
 pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<String, String> {
     let is_name = |part: &str| {
-        part.starts_with(|first: char| !first.is_ascii_digit()) && part.chars().all(|c| c == '_' || c.is_alphanumeric())
+        part.starts_with(|first: char| !first.is_numeric())
+            && part.chars().all(|letter| letter == '_' || letter.is_alphanumeric())
+            && !KEYWORDS.split(' ').any(|keyword| keyword == part)
     };
     if !variable.split("::").all(is_name) {
         return Err(format!("'{variable}' cannot name a C array: give another with -Vn"));
@@ -52,22 +62,6 @@ pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<Str
     Ok(out)
 }
 
-/// One rule, as Make and Ninja read it.
-pub fn depfile(target: &str, dependencies: impl IntoIterator<Item = String>) -> Result<String, String> {
-    let mut out = escape_for_make(target)? + ":";
-    for dependency in dependencies {
-        out = out + " \\\n  " + &escape_for_make(&dependency)?;
-    }
-    Ok(out + "\n")
-}
-
-fn escape_for_make(path: &str) -> Result<String, String> {
-    if path.contains(['\n', '\r']) {
-        return Err(format!("a depfile cannot name {path:?}"));
-    }
-    Ok(path.replace('\\', "/").replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,6 +71,7 @@ mod tests {
         for (profile, name) in [("ps_5_0", "g_go"), ("vs_3_0", "g_vs30_go"), ("ps_2_b", "g_ps21_go")] {
             assert_eq!(default_variable(Profile::parse(profile), "go"), name);
         }
+        assert_eq!(default_variable(Profile::parse("ps_5_0"), "Water::go"), "g_Water_go");
     }
 
     #[test]
@@ -85,11 +80,6 @@ mod tests {
         let expected = "#if 0\n// #endif\nconst  BYTE x / * \\.\n#endif\n\n\
             const BYTE g[] =\n{\n      1,   2,   3,   4,   5,   6, \n    255\n};\n";
         assert_eq!(text, expected);
-        assert!(header("a;b", None, &[]).is_err());
-    }
-
-    #[test]
-    fn a_depfile_escapes_its_paths() {
-        assert_eq!(depfile("a b.cso", ["$x#.h".into()]).unwrap(), "a\\ b.cso: \\\n  $$x\\#.h\n");
+        assert!(["a;b", "2d", "default", ""].iter().all(|name| header(name, None, &[]).is_err()));
     }
 }

@@ -1,14 +1,15 @@
 //! Carrying out one [`Invocation`]: build its binary, make its files from that, and write them.
 
 use std::borrow::Cow;
-use std::io::Write;
 use std::sync::Arc;
 
 use hlslc_common::Diagnostic;
 
-use super::atomic::{self, Staged};
+use super::atomic::{self, Folders, Staged};
+use super::claims::Claims;
+use super::destination::Destination;
 use super::invocation::{Action, Invocation};
-use super::{emit, formats};
+use super::{depfile, emit, formats};
 use crate::files::{Files, Loaded};
 use crate::includes::Lookup;
 use crate::{Error, FileIncludes, ListingOptions, Options, Output, bytecode, compile};
@@ -22,6 +23,10 @@ pub struct Product<'a> {
 impl Product<'_> {
     pub fn text(name: &str, text: String) -> Self {
         Self { name: name.into(), bytes: text.into_bytes().into() }
+    }
+
+    pub fn into_owned(self) -> Product<'static> {
+        Product { name: self.name, bytes: self.bytes.into_owned().into() }
     }
 }
 
@@ -39,6 +44,18 @@ pub fn span(job: &Invocation, values: &str) -> tracing::Span {
 
 pub fn takes_bytecode(job: &Invocation, input: &Loaded) -> bool {
     job.input_is_binary || bytecode::is_bytecode(&input.bytes)
+}
+
+/// Notes in `claims` that `/Fo` may name the input, if that is a binary which the job only edits.
+pub fn allow_edit<Owner: Copy>(job: &Invocation, files: &Files, claims: &mut Claims<Owner>) {
+    // With a profile and without `/dumpbin` the input is a source, and a batch need not read it to find that out.
+    let may_edit = job.action == Action::Compile && !job.wants_spirv && (job.input_is_binary || job.profile.is_none());
+    if let Some(object) = job.outputs.object.as_ref().filter(|_| may_edit)
+        && let Ok(input) = files.load(&job.input)
+        && takes_bytecode(job, &input)
+    {
+        claims.allow_edit(&files.path(&input.name), &files.path(object));
+    }
 }
 
 /// The part of a job that depends only on its options and sources.
@@ -140,16 +157,11 @@ pub fn products<'a>(
     if let Some(name) = &outputs.depfile {
         let target = job.depfile_target.as_ref().or(outputs.products().next()).unwrap_or(name);
         let files = sources.files;
-        let attached = [&job.set_private, &job.set_root_signature, &job.verify_root_signature].into_iter().flatten();
-        let mut paths: Vec<String> = Vec::new();
-        for name in sources.names().chain(attached.map(String::as_str)) {
-            let path = files.path(name).to_string_lossy().into_owned();
-            if !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
+        let others = job.attachments().chain(&job.option_files).filter_map(|name| files.load(name).ok());
+        let names = sources.names().map(String::from).chain(others.map(|file| file.name.clone()));
+        let paths = names.map(|name| files.path(&name).to_string_lossy().into_owned());
         let target = if job.depfile_target.is_some() { target.into() } else { files.path(target) };
-        products.push(Product::text(name, formats::depfile(&target.to_string_lossy(), paths).map_err(about)?));
+        products.push(Product::text(name, depfile::text(&target.to_string_lossy(), paths)));
     }
     Ok(products)
 }
@@ -177,48 +189,23 @@ impl Sources<'_> {
         let line = |lookup: &Lookup| format!("Resolved to [{}]\n", self.files.absolute(&lookup.file.name));
         self.includes.iter().map(line).collect()
     }
-
-    /// Refuses to write over a source. A binary may be edited in place.
-    pub fn protect(&self, job: &Invocation, products: &[Product<'_>]) -> Result<(), Error> {
-        let base_name = |name: &'_ str| name.rsplit('/').next().map(str::len);
-        for product in products {
-            let in_place = takes_bytecode(job, self.input) && !job.wants_spirv && job.action == Action::Compile;
-            let in_place = in_place && job.outputs.object.as_ref() == Some(&product.name);
-            let is_same = |name: &str| {
-                base_name(name) == base_name(&product.name)
-                    && self.files.absolute(name) == self.files.absolute(&product.name)
-            };
-            if !in_place && self.names().any(is_same) {
-                return Err(Error::about(&job.input, format!("the output {} is also a source", product.name)));
-            }
-        }
-        Ok(())
-    }
 }
 
-/// How files are written.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Manner {
-    /// As FXC does: the time of an output always moves, which Make relies on.
-    Single,
-    /// Missing folders are made, and a file that is already right is left alone.
-    Batch,
+/// Drops the products whose files are already right, so that their times do not move.
+pub fn drop_unchanged(products: &mut Vec<Product<'_>>, files: &Files) {
+    products.retain(|Product { name, bytes }| !atomic::holds(&files.path(name), bytes.len() as u64, &bytes[..]));
 }
 
-/// Writes all of `products` or, as far as a file system allows, none.
-pub fn write(input: &str, products: &[Product<'_>], files: &Files, manner: Manner) -> Result<(), Error> {
+/// Writes all of `products` or, as far as a file system allows, none. The caller has checked its [`Claims`].
+pub fn write(input: &str, products: &[Product<'_>], files: &Files, folders: Folders) -> Result<(), Error> {
     let refuse = |name: &str, error| Error::about(input, format!("cannot write {name}: {error}"));
+    let mut planned: Vec<_> =
+        products.iter().map(|product| (product, Destination::of(&files.path(&product.name)))).collect();
+    // What a stream has been given cannot be taken back, so those come last.
+    planned.sort_by_key(|(_, destination)| !destination.is_file());
     let mut staged = Vec::with_capacity(products.len());
-    for (index, Product { name, bytes }) in products.iter().enumerate() {
-        let path = files.path(name);
-        if products[..index].iter().any(|other| other.name == *name) && !path.starts_with("/dev") {
-            return Err(Error::about(input, format!("{name} is named for two outputs")));
-        }
-        if manner == Manner::Batch && atomic::holds(&path, bytes.len() as u64, &bytes[..]) {
-            continue;
-        }
-        let file = Staged::create(&path, manner == Manner::Batch)
-            .and_then(|mut file| file.file().write_all(bytes).map(|()| file));
+    for (Product { name, bytes }, destination) in planned {
+        let file = Staged::at(destination, folders).and_then(|mut file| file.file().write_all(bytes).map(|()| file));
         staged.push((name, file.map_err(|error| refuse(name, error))?));
     }
     staged.into_iter().try_for_each(|(name, file)| file.commit().map_err(|error| refuse(name, error)))

@@ -3,7 +3,10 @@
 //! The status is 0 for success, 1 for any error and 130 after an interrupt. (`hlslc diff` has its own.)
 
 pub(crate) mod atomic;
+pub(crate) mod claims;
 mod commands;
+mod depfile;
+pub(crate) mod destination;
 mod emit;
 mod formats;
 pub(crate) mod invocation;
@@ -14,12 +17,30 @@ mod workbench;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use self::atomic::Folders;
+use self::invocation::words::expand_response_files;
+use crate::files::Files;
 use crate::outcome::PANIC_PLACE;
 use crate::pass::Pass;
 
 /// A status, or the message of an error that has not been printed yet.
 type Ending = Result<ExitCode, String>;
+
+/// What every subcommand is given besides its arguments.
+struct Context<'a> {
+    /// The passes that the program adds to the built-in ones.
+    passes: &'a [Pass],
+    /// Reads the files that the command line names, so that outputs can be checked against them.
+    files: Arc<Files>,
+}
+
+impl Context<'_> {
+    fn expand(&self, words: Vec<String>) -> Result<Vec<String>, String> {
+        expand_response_files(words, &self.files).map(|expanded| expanded.words)
+    }
+}
 
 /// Runs `hlslc` on this process's arguments. Pipelines may name `passes` beside the built-in ones.
 ///
@@ -31,10 +52,11 @@ pub fn main(passes: &[Pass]) -> ExitCode {
         if is_called(commands::VKD3D) {
             words.insert(0, commands::VKD3D.into());
         }
+        let context = Context { passes, files: Arc::default() };
         let first = words.first().filter(|_| !is_called("fxc"));
         match first.and_then(|first| commands::ALL.iter().find(|command| command.name == first)) {
-            Some(command) => command.run(words, passes),
-            None => commands::compile::run(words, passes),
+            Some(command) => command.run(words, &context),
+            None => commands::compile::run(words, &context),
         }
     })
 }
@@ -64,9 +86,9 @@ fn status(succeeded: bool) -> ExitCode {
 }
 
 /// Writes `bytes` to the file at `path`, or to standard output if that is `-`.
-fn write_output(path: &str, bytes: &[u8]) -> Result<(), String> {
+fn write_output(path: &str, bytes: &[u8], folders: Folders) -> Result<(), String> {
     if path == "-" {
         return render::to_stdout(bytes);
     }
-    atomic::write(path.as_ref(), bytes, false).map_err(|error| format!("cannot write {path}: {error}"))
+    atomic::write(path.as_ref(), bytes, folders).map_err(|error| format!("cannot write {path}: {error}"))
 }

@@ -13,11 +13,11 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::{flag, given, option, positional, text};
 use crate::batch::cache::Cache;
 use crate::batch::{self, Dialect, Plan, Settings};
-use crate::cli::workbench::{self, Session};
-use crate::cli::{Ending, atomic, formats, render, status, write_output};
+use crate::cli::atomic::{Folders, Staged};
+use crate::cli::invocation::words::decode;
+use crate::cli::workbench::{self, Scope, Session};
+use crate::cli::{Context, Ending, depfile, render, status, write_output};
 use crate::files::Files;
-use crate::pass::Pass;
-use crate::source::decode;
 
 const INTERRUPTED: u8 = 130;
 
@@ -52,19 +52,19 @@ fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
     numbers.map(|(shard, shards): (usize, usize)| (shard - 1, shards)).ok_or("a shard is K/N, with K from 1 to N")
 }
 
-pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
+pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     let list = PathBuf::from(given(matches, "LIST"));
     let base = text(matches, "base-dir").map_or(list.parent().unwrap_or(Path::new("")), Path::new).to_owned();
     if !base.join(".").is_dir() && list.exists() {
         return Err(format!("{} is not a folder", base.display()));
     }
-    build(matches, passes, list, base, Dialect::Jobs, text(matches, "pack").map(PathBuf::from))
+    build(matches, context, list, base, Dialect::Jobs, text(matches, "pack").map(PathBuf::from))
 }
 
 /// `matches` holds the [`shared_arguments`].
 pub fn build(
     matches: &ArgMatches,
-    passes: &[Pass],
+    context: &Context<'_>,
     list: PathBuf,
     base: PathBuf,
     dialect: Dialect,
@@ -73,14 +73,18 @@ pub fn build(
     if matches.contains_id("depfile") && !matches.contains_id("stamp") && pack.is_none() {
         return Err("--depfile needs --stamp or --pack for its target".into());
     }
-    let session = Session::start(matches, passes, false)?;
+    let mut session = Session::start(matches, context, Scope::Batch)?;
+    let outputs =
+        ["json", "depfile", "stamp"].into_iter().filter_map(|name| text(matches, name)).chain(session.outputs());
+    let outputs = outputs.filter(|name| *name != "-").map(PathBuf::from).collect();
     let cache = text(matches, "cache-dir").map(PathBuf::from).or_else(Cache::default_folder);
-    let settings = Settings {
+    let mut settings = Settings {
         list,
         dialect,
         shard: matches.get_one("shard").copied().unwrap_or((0, 1)),
         cache: cache.filter(|_| !matches.get_flag("no-cache")),
         pack,
+        outputs,
         json: matches.contains_id("json"),
         workbench: session.workbench.clone(),
     };
@@ -92,38 +96,74 @@ pub fn build(
         .map_err(|error| format!("cannot start threads: {error}"))?;
     let stop = catch_signals()?;
     let stopped = || stop.load(Ordering::Relaxed);
-    let mut succeeded;
-    loop {
-        let (lists, files) = (Files::default(), Arc::new(Files::new(base.clone())));
-        let list = lists.load(&settings.list.to_string_lossy());
-        let list = list.map_err(|error| format!("cannot read {}: {error}", settings.list.display()));
-        let ending = list.and_then(|list| match Plan::new(&settings, &decode(&list.bytes), files.clone()) {
-            Ok(plan) if matches.get_flag("dry-run") => list_jobs(&plan),
-            Ok(plan) => run_plan(matches, &settings, &plan, &files, &pool, &stop),
-            Err(fault) => {
-                render::to_stderr(&format!("{fault}\n"));
-                Ok(false)
-            }
-        });
+    let verdict = loop {
+        let inputs =
+            Inputs { command: &context.files, lists: Arc::default(), jobs: Arc::new(Files::new(base.clone())) };
+        let reloaded = session.reload(matches, &Context { passes: context.passes, files: inputs.lists.clone() });
+        settings.workbench.clone_from(&session.workbench);
+        let ending = reloaded.and_then(|()| run_list(matches, &settings, &inputs, &pool, &stop));
         if !matches.get_flag("watch") {
-            succeeded = ending?;
-            break;
+            break ending?;
         }
-        succeeded = ending.unwrap_or_else(|message| {
+        let verdict = ending.unwrap_or_else(|message| {
             render::to_stderr(&format!("hlslc: error: {message}\n"));
-            false
+            Verdict::Refused
         });
-        while !stopped() && !lists.have_changed() && !files.have_changed() {
+        while !stopped() && !inputs.lists.have_changed() && !inputs.jobs.have_changed() {
             std::thread::sleep(Duration::from_millis(200));
         }
         // An editor may save in several steps.
         std::thread::sleep(Duration::from_millis(50));
         if stopped() {
-            break;
+            break verdict;
+        }
+    };
+    if verdict != Verdict::Refused && !matches.get_flag("dry-run") {
+        session.finish(&settings.list.to_string_lossy())?;
+    }
+    Ok(if stopped() { ExitCode::from(INTERRUPTED) } else { status(verdict == Verdict::Succeeded) })
+}
+
+/// All that one run of a list reads.
+struct Inputs<'a> {
+    /// The command's response files, which are read once.
+    command: &'a Files,
+    /// The list and the pipeline.
+    lists: Arc<Files>,
+    jobs: Arc<Files>,
+}
+
+impl Inputs<'_> {
+    fn all(&self) -> [&Files; 3] {
+        [&self.lists, self.command, &self.jobs]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Succeeded,
+    Failed,
+    /// The outputs are not known to be safe, so none may be written.
+    Refused,
+}
+
+fn run_list(
+    matches: &ArgMatches,
+    settings: &Settings,
+    inputs: &Inputs<'_>,
+    pool: &rayon::ThreadPool,
+    stop: &AtomicBool,
+) -> Result<Verdict, String> {
+    let list = inputs.lists.load(&settings.list.to_string_lossy());
+    let list = list.map_err(|error| format!("cannot read {}: {error}", settings.list.display()))?;
+    match Plan::new(settings, &decode(&list.bytes), inputs.jobs.clone(), &[inputs.command, &inputs.lists]) {
+        Ok(plan) if matches.get_flag("dry-run") => list_jobs(&plan),
+        Ok(plan) => run_plan(matches, settings, &plan, inputs, pool, stop),
+        Err(fault) => {
+            render::to_stderr(&format!("{fault}\n"));
+            Ok(Verdict::Refused)
         }
     }
-    session.finish(&settings.list.to_string_lossy())?;
-    Ok(if stopped() { ExitCode::from(INTERRUPTED) } else { status(succeeded) })
 }
 
 /// A flag that an interrupt sets.
@@ -138,8 +178,8 @@ fn catch_signals() -> Result<Arc<AtomicBool>, String> {
     Ok(stop)
 }
 
-fn list_jobs(plan: &Plan<'_>) -> Result<bool, String> {
-    let mut succeeded = true;
+fn list_jobs(plan: &Plan<'_>) -> Result<Verdict, String> {
+    let mut verdict = Verdict::Succeeded;
     for (line, job) in plan.jobs() {
         match job {
             Ok(job) => {
@@ -151,7 +191,7 @@ fn list_jobs(plan: &Plan<'_>) -> Result<bool, String> {
                 render::to_stdout((text + "\n").as_bytes())?;
             }
             Err(refusal) => {
-                succeeded = false;
+                verdict = Verdict::Failed;
                 render::to_stderr(&format!(
                     "{}: error: {} [line {line}]\n",
                     refusal.input.as_deref().unwrap_or("hlslc"),
@@ -160,21 +200,24 @@ fn list_jobs(plan: &Plan<'_>) -> Result<bool, String> {
             }
         }
     }
-    render::to_stdout(format!("{} jobs; {} skipped\n", plan.len(), plan.skipped).as_bytes()).map(|()| succeeded)
+    render::to_stdout(format!("{} jobs; {} skipped\n", plan.len(), plan.skipped).as_bytes()).map(|()| verdict)
 }
 
 fn run_plan(
     matches: &ArgMatches,
     settings: &Settings,
     plan: &Plan<'_>,
-    files: &Files,
+    inputs: &Inputs<'_>,
     pool: &rayon::ThreadPool,
     stop: &AtomicBool,
-) -> Result<bool, String> {
+) -> Result<Verdict, String> {
     let start = Instant::now();
     let quiet = matches.get_flag("quiet");
     let report = batch::run(plan, pool, stop, !quiet && io::stderr().is_terminal());
     report.print(plan)?;
+    if report.has_clash {
+        return Ok(Verdict::Refused);
+    }
 
     let json = text(matches, "json");
     if let Some(path) = json {
@@ -184,25 +227,39 @@ fn run_plan(
         };
         let written = match path {
             "-" => write(&mut io::stdout().lock()),
-            _ => atomic::Staged::create(path.as_ref(), true)
+            _ => Staged::create(path.as_ref(), Folders::Make)
                 .and_then(|mut file| write(file.file()).and_then(|()| file.commit())),
         };
         written.map_err(|error| format!("cannot write {path}: {error}"))?;
     }
     if report.succeeded() {
-        let stamp = text(matches, "stamp");
-        if let Some(path) = text(matches, "depfile") {
-            let target = stamp.map(Path::new).or(settings.pack.as_deref()).unwrap_or(Path::new(path));
-            let sources = files.loaded().into_iter().map(|file| files.path(&file.name));
-            let sources = [settings.list.clone()].into_iter().chain(sources).map(|path| path.to_string_lossy().into());
-            write_output(path, formats::depfile(&target.to_string_lossy(), sources)?.as_bytes())?;
-        }
-        stamp.map_or(Ok(()), |path| write_output(path, b""))?;
+        write_stamp(matches, settings, inputs)?;
     }
     if !quiet && json != Some("-") {
         // The time would make two runs' logs differ.
         let time = io::stdout().is_terminal().then(|| format!(" in {:.2} s", start.elapsed().as_secs_f64()));
         render::to_stdout(format!("{}{}\n", report.summary(), time.unwrap_or_default()).as_bytes())?;
     }
-    Ok(report.succeeded())
+    Ok(if report.succeeded() { Verdict::Succeeded } else { Verdict::Failed })
+}
+
+/// Writes what a build system judges the run by: the depfile, and its target, which is the stamp or else the pack.
+fn write_stamp(matches: &ArgMatches, settings: &Settings, inputs: &Inputs<'_>) -> Result<(), String> {
+    let stamp = text(matches, "stamp");
+    let Some(target) = stamp.map(Path::new).or(settings.pack.as_deref()) else { return Ok(()) };
+    if let Some(path) = text(matches, "depfile") {
+        let paths = |files: &Files| files.loaded().iter().map(|file| files.path(&file.name)).collect::<Vec<_>>();
+        let sources = inputs.all().into_iter().flat_map(paths).map(|path| path.to_string_lossy().into());
+        write_output(path, depfile::text(&target.to_string_lossy(), sources).as_bytes(), Folders::Make)?;
+    }
+    if let Some(path) = stamp {
+        write_output(path, b"", Folders::Make)?;
+    }
+    // The target comes first, so that an edit is either seen here or newer than the target.
+    if let Some(edited) = inputs.all().into_iter().filter_map(Files::first_edit).min() {
+        let name = target.display();
+        depfile::backdate(target, edited).map_err(|error| format!("cannot set the time of {name}: {error}"))?;
+        render::to_stderr(&format!("hlslc: note: a file changed during the run, so {name} is left out of date\n"));
+    }
+    Ok(())
 }

@@ -7,8 +7,7 @@ use clap::{ArgMatches, Command};
 
 use super::{option, positional, text};
 use crate::batch::cache::{self, Cache, Stored};
-use crate::cli::{Ending, render, status};
-use crate::pass::Pass;
+use crate::cli::{Context, Ending, render, status};
 
 pub fn define(command: Command) -> Command {
     let limit = positional("LIMIT", "Bytes, or a number with K, M or G").value_parser(parse_size);
@@ -33,7 +32,7 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     bytes.ok_or("a size is a number, with K, M or G if you like")
 }
 
-pub fn run(matches: &ArgMatches, _: &[Pass]) -> Ending {
+pub fn run(matches: &ArgMatches, _: &Context<'_>) -> Ending {
     let folder = text(matches, "cache-dir").map(PathBuf::from).or_else(Cache::default_folder);
     let folder = folder.ok_or("this platform has no cache folder: give --cache-dir")?;
     let action = matches.subcommand().filter(|(name, _)| *name != "size");

@@ -3,19 +3,19 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use crate::cli::invocation::words::expand_response_files;
+use crate::cli::atomic::Folders;
+use crate::cli::claims::{Claims, Clash};
 use crate::cli::invocation::{Action, Invocation};
-use crate::cli::job::{self, Manner, Sources};
+use crate::cli::job::{self, Product, Sources};
 use crate::cli::manual::definition;
-use crate::cli::workbench::{self, Session};
-use crate::cli::{Ending, render, status};
+use crate::cli::workbench::{self, Scope, Session};
+use crate::cli::{Context, Ending, depfile, render, status};
 use crate::files::Files;
-use crate::pass::Pass;
 use crate::{Diagnostic, Error, FileIncludes, Options};
 
-pub fn run(words: Vec<String>, passes: &[Pass]) -> Ending {
-    let files = Arc::new(Files::default());
-    let words = expand_response_files(words, &files)?;
+pub fn run(words: Vec<String>, context: &Context<'_>) -> Ending {
+    let files = &context.files;
+    let words = context.expand(words)?;
     if words.is_empty() {
         return Err("no input file is named: see --help".into());
     }
@@ -29,36 +29,68 @@ pub fn run(words: Vec<String>, passes: &[Pass]) -> Ending {
         Ok(split) => split,
         Err(error) => return super::usage(error),
     };
-    let invocation = Invocation::parse(&words, &files).map_err(|refusal| refusal.message)?;
+    let mut invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.message)?;
     if invocation.wants_spirv && invocation.action == Action::Compile && invocation.outputs.products().next().is_none()
     {
         return Err("SPIR-V has no listing to print: name an output with -Fo or -Fh".into());
     }
-    let session = matches.map_or_else(|| Ok(Session::default()), |matches| Session::start(&matches, passes, true))?;
+    let start = |matches| Session::start(&matches, context, Scope::OneSource);
+    let session = matches.map_or_else(|| Ok(Session::default()), start)?;
+    invocation.option_files = files.loaded().iter().map(|file| file.name.clone()).collect();
 
     let mut printed = Vec::new();
-    let (mut succeeded, mut diagnostics) = match carry_out(&invocation, &session, &files, &mut printed) {
-        Ok(warnings) => (true, warnings),
-        Err(error) => (false, error.diagnostics),
+    let built = build(&invocation, &session, files, &mut printed);
+    let checked = check_outputs(&invocation, &session, files);
+    let (mut succeeded, products, mut diagnostics) = match built {
+        Ok((products, warnings)) => (true, products, warnings),
+        Err(error) => (false, Vec::new(), error.diagnostics),
     };
-    let log = job::error_log(&invocation, &diagnostics);
-    if let Err(error) = job::write(&invocation.input, log.as_slice(), &files, Manner::Single) {
-        succeeded = false;
-        diagnostics.extend(error.diagnostics);
+    if checked.is_ok() {
+        let mut write = |products: &[Product<'_>], diagnostics: &mut Vec<Diagnostic>| {
+            if let Err(error) = job::write(&invocation.input, products, files, Folders::MustExist) {
+                succeeded = false;
+                diagnostics.extend(error.diagnostics);
+            }
+        };
+        write(&products, &mut diagnostics);
+        write(job::error_log(&invocation, &diagnostics).as_slice(), &mut diagnostics);
     }
-    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, &files));
+    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
+    checked?;
+    if succeeded {
+        expose_edits(&invocation, &products, files)?;
+    }
     render::to_stdout(&printed)?;
     session.finish(&invocation.input)?;
     Ok(status(succeeded))
 }
 
-/// Gives the warnings. `printed` is for standard output.
-fn carry_out(
+/// The includes are known only after the compile, so this follows it, whether or not it failed.
+fn check_outputs(invocation: &Invocation, session: &Session, files: &Files) -> Result<(), Clash> {
+    let mut claims = Claims::of_options(session.outputs())?;
+    invocation.outputs.all().try_for_each(|name| claims.claim(&files.path(name)))?;
+    job::allow_edit(invocation, files, &mut claims);
+    invocation.named_inputs().try_for_each(|name| claims.check_input(&files.path(name)))?;
+    claims.check_inputs(files)
+}
+
+/// A source that was saved during the compile would be older than the outputs, which Make would take for up to date.
+fn expose_edits(invocation: &Invocation, products: &[Product<'_>], files: &Files) -> Result<(), String> {
+    // A binary may have been edited in place, by this very job.
+    let is_source = files.load(&invocation.input).is_ok_and(|input| !job::takes_bytecode(invocation, &input));
+    let Some(edited) = (is_source && !products.is_empty()).then(|| files.first_edit()).flatten() else { return Ok(()) };
+    products.iter().try_for_each(|Product { name, .. }| {
+        depfile::backdate(&files.path(name), edited).map_err(|error| format!("cannot set the time of {name}: {error}"))
+    })
+}
+
+/// Gives the files to write, and the warnings. `printed` is for standard output.
+fn build(
     invocation: &Invocation,
     session: &Session,
     files: &Arc<Files>,
     printed: &mut Vec<u8>,
-) -> Result<Vec<Diagnostic>, Error> {
+) -> Result<(Vec<Product<'static>>, Vec<Diagnostic>), Error> {
     let _span = job::span(invocation, "").entered();
     let input = job::load(invocation, &invocation.input, files)?;
     let options = Options { workbench: session.workbench.clone(), ..invocation.options()? };
@@ -76,13 +108,11 @@ fn carry_out(
     let output = built?;
     let binary = job::edit(invocation, &output.bytes, files)?;
     let products = job::products(invocation, &output.bytes, &binary, &sources)?;
-    sources.protect(invocation, &products)?;
     if invocation.outputs.products().next().is_none() {
         printed.extend(match invocation.action {
             Action::Compile => job::listing(&input.name, &binary, invocation.listing)?.into_bytes(),
             _ => binary.to_vec(),
         });
     }
-    job::write(&invocation.input, &products, files, Manner::Single)?;
-    Ok(output.warnings)
+    Ok((products.into_iter().map(Product::into_owned).collect(), output.warnings))
 }

@@ -5,9 +5,8 @@ use std::process::ExitCode;
 use clap::{ArgMatches, Command, value_parser};
 
 use super::{given, option, positional};
-use crate::cli::{Ending, render};
+use crate::cli::{Context, Ending, render};
 use crate::diff::{Options, Verdict, diff};
-use crate::pass::Pass;
 
 /// The status when nothing was compared.
 pub const TROUBLE: u8 = 2;
@@ -23,7 +22,7 @@ pub fn define(command: Command) -> Command {
         )
 }
 
-pub fn run(matches: &ArgMatches, _: &[Pass]) -> Ending {
+pub fn run(matches: &ArgMatches, _: &Context<'_>) -> Ending {
     let read = |name| {
         let path = given(matches, name);
         std::fs::read(path).map_err(|error| format!("cannot read {path}: {error}"))

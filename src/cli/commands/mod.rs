@@ -14,17 +14,14 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::invocation::words::expand_response_files;
-use super::{Ending, render};
-use crate::files::Files;
-use crate::pass::Pass;
+use super::{Context, Ending, render};
 
 enum Body {
-    Parsed(fn(Command) -> Command, fn(&ArgMatches, &[Pass]) -> Ending),
+    Parsed(fn(Command) -> Command, fn(&ArgMatches, &Context<'_>) -> Ending),
     /// The same, but status 1 is an answer, so errors have another.
-    Comparing(fn(Command) -> Command, fn(&ArgMatches, &[Pass]) -> Ending),
+    Comparing(fn(Command) -> Command, fn(&ArgMatches, &Context<'_>) -> Ending),
     /// It parses the words after its name itself.
-    Raw(fn(Vec<String>, &[Pass]) -> Ending),
+    Raw(fn(Vec<String>, &Context<'_>) -> Ending),
 }
 
 pub struct Subcommand {
@@ -36,6 +33,9 @@ pub struct Subcommand {
 const fn subcommand(name: &'static str, about: &'static str, body: Body) -> Subcommand {
     Subcommand { name, about, body }
 }
+
+/// Leads to the file that standard input is redirected from.
+const STDIN: &str = "/dev/stdin";
 
 pub const VKD3D: &str = "vkd3d-compiler";
 
@@ -65,8 +65,8 @@ impl Subcommand {
     }
 
     /// The first word is the subcommand's name.
-    pub fn run(&self, words: Vec<String>, passes: &[Pass]) -> Ending {
-        let ending = self.start(words, passes);
+    pub fn run(&self, words: Vec<String>, context: &Context<'_>) -> Ending {
+        let ending = self.start(words, context);
         match (&self.body, ending) {
             (Body::Comparing(..), Err(message)) => {
                 render::to_stderr(&format!("hlslc: error: {}\n", message.trim_start_matches("error: ").trim_end()));
@@ -76,17 +76,17 @@ impl Subcommand {
         }
     }
 
-    fn start(&self, words: Vec<String>, passes: &[Pass]) -> Ending {
-        let mut words = expand_response_files(words, &Files::default())?;
+    fn start(&self, words: Vec<String>, context: &Context<'_>) -> Ending {
+        let mut words = context.expand(words)?;
         match self.body {
-            Body::Raw(run) => run(words.split_off(1), passes),
+            Body::Raw(run) => run(words.split_off(1), context),
             Body::Parsed(_, run) | Body::Comparing(_, run) => {
                 let definition = self.definition().bin_name(format!("hlslc {}", self.name));
                 match definition.try_get_matches_from(words) {
                     Err(error) if error.use_stderr() && matches!(self.body, Body::Comparing(..)) => {
                         Err(error.to_string())
                     }
-                    parsed => parsed.map_or_else(usage, |matches| run(&matches, passes)),
+                    parsed => parsed.map_or_else(usage, |matches| run(&matches, context)),
                 }
             }
         }

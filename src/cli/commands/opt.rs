@@ -7,14 +7,14 @@ use clap::{ArgMatches, Command};
 use hlslc_common::Span;
 use hlslc_passes::manager;
 
-use super::{given, option, positional};
+use super::{STDIN, given, option, positional};
 use crate::Options;
+use crate::cli::atomic::Folders;
+use crate::cli::claims::Claims;
 use crate::cli::emit::{self, Emit};
-use crate::cli::workbench::{self, PASSES_COMMENT, Session};
-use crate::cli::{Ending, render, status, write_output};
-use crate::files::Files;
+use crate::cli::workbench::{self, PASSES_COMMENT, Scope, Session};
+use crate::cli::{Context, Ending, render, status, write_output};
 use crate::outcome::guarded;
-use crate::pass::Pass;
 
 pub fn define(command: Command) -> Command {
     command
@@ -27,15 +27,21 @@ pub fn define(command: Command) -> Command {
         .args(workbench::arguments())
 }
 
-pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
-    let (name, files) = (given(matches, "FILE"), Files::default());
+pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
+    let name = given(matches, "FILE");
+    let files = &context.files;
     let text = match name {
         "-" => std::io::read_to_string(std::io::stdin()),
         _ => files.load(name).map(|file| file.source().text().to_owned()),
     };
     let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
     let listed = text.lines().find_map(|line| line.strip_prefix(PASSES_COMMENT));
-    let session = Session::with_pipeline(matches, passes, true, Some(listed.unwrap_or("")))?;
+    let session = Session::with_pipeline(matches, context, Scope::OneSource, Some(listed.unwrap_or("")))?;
+    let mut claims = Claims::of_options(session.outputs().chain([given(matches, "out")]))?;
+    claims.check_inputs(files)?;
+    if name == "-" {
+        claims.check_input(STDIN.as_ref())?;
+    }
     let options = Options { workbench: session.workbench.clone(), ..Options::for_bytecode() };
     let form = if given(matches, "emit") == "cfg" { Emit::Cfg } else { Emit::Vsir };
 
@@ -51,16 +57,16 @@ pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
         })
     });
     let diagnostics = result.as_ref().map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
-    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, &files));
+    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
     if let Ok((text, _)) = &result {
-        write_output(given(matches, "out"), text.as_bytes())?;
+        write_output(given(matches, "out"), text.as_bytes(), Folders::MustExist)?;
     }
     session.finish(name)?;
     Ok(status(result.is_ok()))
 }
 
-pub fn list(_: &ArgMatches, outside: &[Pass]) -> Ending {
-    let passes = || manager::passes().chain(outside.iter().map(|pass| &pass.listed));
+pub fn list(_: &ArgMatches, context: &Context<'_>) -> Ending {
+    let passes = || manager::passes().chain(context.passes.iter().map(|pass| &pass.listed));
     let names = passes().map(|pass| pass.name).chain(manager::pipelines().map(|pipeline| pipeline.0));
     let width = names.map(str::len).max().unwrap_or(0);
     let mut out = String::from("Passes (* is required: --opt-bisect never skips it)\n");

@@ -9,8 +9,9 @@ use clap::{ArgMatches, Command};
 use super::{given, option, positional, texts};
 use crate::Pack;
 use crate::batch::archive::Spool;
-use crate::cli::{Ending, atomic, render};
-use crate::pass::Pass;
+use crate::cli::atomic::{self, Folders};
+use crate::cli::claims::Claims;
+use crate::cli::{Context, Ending, render};
 
 pub fn define(command: Command) -> Command {
     let pack = || positional("PACK", "A pack");
@@ -27,10 +28,10 @@ pub fn define(command: Command) -> Command {
     command.subcommand_required(true).subcommands([list, extract, merge])
 }
 
-pub fn run(matches: &ArgMatches, _: &[Pass]) -> Ending {
+pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     match matches.subcommand() {
-        Some(("merge", matches)) => merge(matches),
-        Some(("extract", matches)) => with_pack(given(matches, "PACK"), |pack| extract(pack, matches)),
+        Some(("merge", matches)) => merge(matches, context),
+        Some(("extract", matches)) => with_pack(given(matches, "PACK"), |pack| extract(pack, matches, context)),
         Some((_, matches)) => with_pack(given(matches, "PACK"), list),
         None => unreachable!("clap requires a subcommand"),
     }
@@ -49,10 +50,10 @@ fn list(pack: &Pack<'_>) -> Result<(), String> {
     render::to_stdout(pack.entries().map(line).collect::<String>().as_bytes())
 }
 
-fn extract(pack: &Pack<'_>, matches: &ArgMatches) -> Result<(), String> {
+fn extract(pack: &Pack<'_>, matches: &ArgMatches, context: &Context<'_>) -> Result<(), String> {
     let find =
         |name| pack.get(name).map(|binary| (name, binary)).ok_or_else(|| format!("the pack has no entry '{name}'"));
-    let named = texts(matches, "NAME").map(find).collect::<Result<Vec<_>, _>>()?;
+    let named = texts(matches, "NAME").map(find).collect::<Result<BTreeMap<_, _>, _>>()?;
     let entries = if named.is_empty() { pack.entries().collect() } else { named };
     let mut files = Vec::new();
     for (name, binary) in entries {
@@ -64,13 +65,21 @@ fn extract(pack: &Pack<'_>, matches: &ArgMatches) -> Result<(), String> {
         }
         files.push((parts.fold(Path::new(given(matches, "out")).to_owned(), |path, part| path.join(part)), binary));
     }
+    let mut claims = Claims::default();
+    files.iter().try_for_each(|(path, _)| claims.claim(path))?;
+    claims.check_input(given(matches, "PACK").as_ref())?;
+    claims.check_inputs(&context.files)?;
     files.iter().try_for_each(|(path, binary)| {
-        atomic::write(path, binary, true).map_err(|error| format!("cannot write {}: {error}", path.display()))
+        atomic::write(path, binary, Folders::Make).map_err(|error| format!("cannot write {}: {error}", path.display()))
     })
 }
 
-fn merge(matches: &ArgMatches) -> Result<(), String> {
+fn merge(matches: &ArgMatches, context: &Context<'_>) -> Result<(), String> {
     let out = given(matches, "out");
+    let mut claims = Claims::default();
+    claims.claim(out.as_ref())?;
+    texts(matches, "PACK").try_for_each(|path| claims.check_input(path.as_ref()))?;
+    claims.check_inputs(&context.files)?;
     let cannot_write = |error| format!("cannot write {out}: {error}");
     let (mut spool, mut entries) = (Spool::default(), BTreeMap::new());
     for path in texts(matches, "PACK") {

@@ -2,14 +2,11 @@
 
 use std::fmt::Write;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::cli::invocation::{Action, Invocation, Outputs};
-use crate::cli::{Ending, job, render};
-use crate::files::Files;
-use crate::pass::Pass;
+use crate::cli::{Context, Ending, job, render};
 use crate::reflection::{self, BaseType, Constant, Element, Port, Resource, Shape, TypeClass, TypeInfo};
 use crate::{FileIncludes, Reflection, ShaderKind};
 
@@ -17,23 +14,23 @@ const JSON_VERSION: u32 = 1;
 const HELP: &str = "Print a shader's buffers, bindings and signatures\n\n\
     Usage: hlslc reflect [--json] <binary>\n       hlslc reflect [--json] -T <profile> [FXC options] <source>\n";
 
-pub fn run(mut words: Vec<String>, _: &[Pass]) -> Ending {
+pub fn run(mut words: Vec<String>, context: &Context<'_>) -> Ending {
     if words.iter().any(|word| word == "--help" || word == "-h") {
         return render::to_stdout(HELP.as_bytes()).map(|()| ExitCode::SUCCESS);
     }
     let as_json = words.extract_if(.., |word| word == "--json").count() != 0;
-    let files = Arc::new(Files::default());
-    let invocation = Invocation::parse(&words, &files).map_err(|refusal| refusal.message)?;
+    let files = &context.files;
+    let invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.message)?;
     if invocation.outputs != Outputs::default() || invocation.wants_spirv || invocation.action != Action::Compile {
         return Err("reflect takes no option that names or selects an output".into());
     }
-    let found = job::load(&invocation, &invocation.input, &files).and_then(|input| {
-        let mut includes = FileIncludes::sharing(&files, &invocation.folders);
+    let found = job::load(&invocation, &invocation.input, files).and_then(|input| {
+        let mut includes = FileIncludes::sharing(files, &invocation.folders);
         let output = job::build(&invocation, &invocation.options()?, &input, &mut includes)?;
         Ok((reflection::reflect_named(&input.name, &output.bytes)?, output.warnings))
     });
     let diagnostics = found.as_ref().map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
-    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, &files));
+    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
     let Ok((shader, _)) = found else { return Ok(ExitCode::FAILURE) };
     let text = if as_json { format!("{:#}\n", to_json(&shader)) } else { render::without_controls(&to_text(&shader)) };
     render::to_stdout(text.as_bytes()).map(|()| ExitCode::SUCCESS)

@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{ArgAction, ArgGroup, ArgMatches, Command, value_parser};
+use clap::{ArgAction, ArgGroup, ArgMatches, Command};
 
 use super::{batch, flag, given, option, text, texts};
 use crate::batch::{Dialect, shadermake};
-use crate::cli::Ending;
 use crate::cli::invocation::words::split_quoted;
-use crate::pass::Pass;
+use crate::cli::{Context, Ending};
 
-const SWITCHES: [(&str, &str, &str); 5] = [
+const SWITCHES: [(&str, &str, &str); 6] = [
     ("WX", "-WX", "Fail on a warning"),
     ("allResourcesBound", "-all_resources_bound", "Every resource is bound"),
     ("stripReflection", "-Qstrip_reflect", "Remove reflection"),
     ("matrixRowMajor", "-Zpr", "Matrices are row-major by default"),
     ("embedPDB", "-Zi", "Keep source lines"),
+    ("PDB", "-Zi", "The same, and for DXBC write what -Fd does, in a folder PDB"),
 ];
 const SHIFTS: [(&str, &str, &str); 4] = [
     ("sRegShift", "-fvk-s-shift", "100"),
@@ -23,8 +23,10 @@ const SHIFTS: [(&str, &str, &str); 4] = [
     ("bRegShift", "-fvk-b-shift", "300"),
     ("uRegShift", "-fvk-u-shift", "400"),
 ];
+/// ShaderMake shifts the registers of this many spaces.
+const SHIFTED_SPACES: u32 = 8;
 /// These steer ShaderMake's own rebuilds and its calls to other programs.
-const IGNORED_FLAGS: [&str; 6] = ["continue", "colorize", "verbose", "compactProgress", "useAPI", "PDB"];
+const IGNORED_FLAGS: [&str; 6] = ["continue", "colorize", "verbose", "compactProgress", "useAPI", "slangHLSL"];
 const IGNORED_OPTIONS: [&str; 5] = ["compiler", "relaxedInclude", "retryCount", "spirvExt", "project"];
 
 pub fn define(command: Command) -> Command {
@@ -44,7 +46,7 @@ pub fn define(command: Command) -> Command {
             option("optimization", "N", "From 0 (none) to 3")
                 .short('O')
                 .default_value("3")
-                .value_parser(value_parser!(u8)),
+                .value_parser(shadermake::parse_number),
         )
         .arg(option("include", "DIR", "Search this folder for includes").short('I').action(ArgAction::Append))
         .arg(option("define", "NAME[=TEXT]", "Define a macro").short('D').action(ArgAction::Append))
@@ -60,8 +62,13 @@ pub fn define(command: Command) -> Command {
         .arg(option("outputExt", "TEXT", "The outputs' extension (default: .dxbc or .spirv)"))
         .arg(flag("flatten", "Leave the sources' folders out of the outputs' names"))
         .arg(option("vulkanVersion", "1.N", "The Vulkan version").default_value("1.3"))
-        .args(SHIFTS.map(|(name, _, amount)| option(name, "N", "Add to these SPIR-V bindings").default_value(amount)))
-        .arg(flag("noRegShifts", "Use hlslc's default SPIR-V bindings"))
+        .args(SHIFTS.map(|(name, _, amount)| {
+            option(name, "N", "Add to these SPIR-V bindings")
+                .default_value(amount)
+                .value_parser(shadermake::parse_number)
+        }))
+        .arg(flag("noRegShifts", "A SPIR-V binding is the number of its register"))
+        .arg(option("vulkanMemoryLayout", "NAME", "Buffers always have Direct3D's layout").value_parser(["dx"]))
         .arg(option("shaderModel", "X_Y", "").short('m').hide(true))
         .arg(flag("force", "").short('f').hide(true))
         .arg(flag("serial", "").hide(true))
@@ -70,19 +77,25 @@ pub fn define(command: Command) -> Command {
         .args(batch::shared_arguments())
 }
 
-pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
+pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     let config = PathBuf::from(given(matches, "config"));
     let base = config.parent().filter(|_| !matches.get_flag("ignoreConfigDir")).unwrap_or(Path::new("")).to_owned();
     let out = given(matches, "out");
     let out = std::path::absolute(out).map_err(|error| format!("cannot write to '{out}': {error}"))?;
+    let current_folder = std::env::current_dir().map_err(|error| format!("cannot find the current folder: {error}"))?;
     let spirv = given(matches, "platform") == "SPIRV";
 
-    let mut options: Vec<String> = texts(matches, "include").flat_map(|folder| ["-I".into(), folder.into()]).collect();
-    options.extend(SWITCHES.iter().filter(|switch| matches.get_flag(switch.0)).map(|switch| switch.1.into()));
+    let mut options: Vec<String> =
+        SWITCHES.iter().filter(|switch| matches.get_flag(switch.0)).map(|switch| switch.1.into()).collect();
     if spirv {
         options.extend(["-spirv".into(), format!("-fspv-target-env=vulkan{}", given(matches, "vulkanVersion"))]);
-        let shifts = SHIFTS.iter().filter(|_| !matches.get_flag("noRegShifts"));
-        options.extend(shifts.flat_map(|(name, option, _)| [option, given(matches, name), "all"].map(String::from)));
+        // Any shift turns off the default bindings, which keep the banks apart as DXC does not.
+        options.extend(["-fvk-t-shift", "0", "all"].map(String::from));
+        for (name, option, _) in SHIFTS.into_iter().filter(|_| !matches.get_flag("noRegShifts")) {
+            let amount: &u32 = matches.get_one(name).expect("a shift has a default");
+            options
+                .extend((0..SHIFTED_SPACES).flat_map(|space| [option.into(), amount.to_string(), space.to_string()]));
+        }
     }
     options.extend(texts(matches, "compilerOptions").flat_map(split_quoted));
     let settings = shadermake::Settings {
@@ -97,7 +110,10 @@ pub fn run(matches: &ArgMatches, passes: &[Pass]) -> Ending {
         binary_blob: matches.get_flag("binaryBlob"),
         header_blob: matches.get_flag("headerBlob"),
         defines: texts(matches, "define").map(String::from).collect(),
+        include_folders: texts(matches, "include").map(String::from).collect(),
+        debug_files: matches.get_flag("PDB") && !spirv,
+        current_folder: current_folder.to_string_lossy().into(),
         options,
     };
-    batch::build(matches, passes, config, base, Dialect::ShaderMake(settings), None)
+    batch::build(matches, context, config, base, Dialect::ShaderMake(settings), None)
 }

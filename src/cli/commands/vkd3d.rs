@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgMatches, Command};
 
-use super::{flag, option, text, texts};
-use crate::cli::{Ending, render, status, write_output};
-use crate::files::Files;
-use crate::pass::Pass;
+use super::{STDIN, flag, option, text, texts};
+use crate::cli::atomic::Folders;
+use crate::cli::claims::Claims;
+use crate::cli::{Context, Ending, render, status, write_output};
 use crate::vkd3d::{Failure, Fault, Request, SourceType, TargetType, VERSION};
 use crate::{FileIncludes, Flags, Output, Source};
 
@@ -96,11 +96,13 @@ fn information(matches: &ArgMatches) -> Option<String> {
     })
 }
 
-pub fn run(matches: &ArgMatches, _: &[Pass]) -> Ending {
+pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     if let Some(text) = information(matches) {
         return render::to_stdout(text.as_bytes()).map(|()| ExitCode::SUCCESS);
     }
-    let (name, files, mut piped) = (text(matches, "FILE").filter(|name| *name != "-"), Files::default(), Vec::new());
+    let name = text(matches, "FILE").filter(|name| *name != "-");
+    let files = &context.files;
+    let mut piped = Vec::new();
     let file = name.map(|name| files.load(name).map_err(|error| format!("cannot read {name}: {error}"))).transpose()?;
     if file.is_none() {
         std::io::stdin().read_to_end(&mut piped).map_err(|error| format!("cannot read standard input: {error}"))?;
@@ -114,17 +116,24 @@ pub fn run(matches: &ArgMatches, _: &[Pass]) -> Ending {
         return Err("the output is binary and this is a terminal: name a file with -o, or insist with -o -".into());
     }
 
-    let result = convert(matches, Request::new(name.unwrap_or("<stdin>"), bytes, source, target));
+    let request = Request::new(name.unwrap_or("<stdin>"), bytes, source, target);
+    let result = convert(matches, request, &mut FileIncludes::sharing(files, &[]));
     let diagnostics = result.as_ref().map_or_else(|failure| &failure.error.diagnostics, |output| &output.warnings);
-    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, &files));
+    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
     if let Ok(converted) = &result {
-        write_output(output, &converted.bytes)?;
+        let mut claims = Claims::of_options([output])?;
+        claims.check_input(name.unwrap_or(STDIN).as_ref())?;
+        claims.check_inputs(files)?;
+        write_output(output, &converted.bytes, Folders::MustExist)?;
     }
     Ok(status(result.is_ok()))
 }
 
-fn convert<'a>(matches: &'a ArgMatches, mut request: Request<'a>) -> Result<Output, Failure> {
-    let includes = &mut FileIncludes::new();
+fn convert<'a>(
+    matches: &'a ArgMatches,
+    mut request: Request<'a>,
+    includes: &mut FileIncludes,
+) -> Result<Output, Failure> {
     if matches.get_flag("preprocess") {
         return Ok(crate::preprocess(Source::new(request.name, request.bytes), &[], includes)?);
     }

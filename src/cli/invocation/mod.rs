@@ -1,13 +1,18 @@
 //! One FXC command line, parsed.
 //!
-//! Options start with `/` or `-`. A value is joined, follows a colon or is the next word. The input stands anywhere.
+//! Options start with `/` or `-`. A value is joined, follows a colon or is the next word, unless that word is
+//! an option. The input stands anywhere.
 
 pub mod table;
 pub mod words;
 
+use std::iter::Peekable;
+use std::path::Path;
+
 use hlslc_common::{Diagnostics, Span};
 
 use self::table::{Effect, OPTIONS, Row};
+use crate::cli::destination::is_null;
 use crate::cli::emit::Emit;
 use crate::files::Files;
 use crate::{Error, Flags, ListingOptions, Options, Profile, Strip, spirv};
@@ -71,12 +76,15 @@ pub struct Invocation {
     pub listing: ListingOptions,
     pub outputs: Outputs,
     pub variable: Option<String>,
+    pub default_listing: bool,
     pub default_depfile: bool,
     pub depfile_target: Option<String>,
     pub show_includes: bool,
     pub set_private: Option<String>,
     pub set_root_signature: Option<String>,
     pub verify_root_signature: Option<String>,
+    /// The response and pipeline files that its options came from, for the depfile.
+    pub option_files: Vec<String>,
 }
 
 /// A command line that makes no sense, and its input if it names one.
@@ -93,7 +101,7 @@ impl Invocation {
         let mut inputs = Vec::new();
         let mut action_output = None;
         let mut first_error = None;
-        let mut words = words.iter().map(AsRef::as_ref);
+        let mut words = words.iter().map(AsRef::as_ref).peekable();
         let mut after_action = false;
         while let Some(word) = words.next() {
             let follows_action = std::mem::take(&mut after_action);
@@ -107,7 +115,7 @@ impl Invocation {
                 }
                 Word::Option(row, joined) => {
                     after_action = joined.is_none() && matches!(row.effect, Effect::Action(_));
-                    job.apply(row, joined, &mut words)
+                    job.apply(row, word, joined, &mut words)
                 }
                 Word::Unknown => Err(format!("unknown option '{word}'")),
             };
@@ -116,6 +124,10 @@ impl Invocation {
         if let Some(index) = action_output.filter(|_| inputs.len() > 1) {
             *job.action_output() = Some(inputs.remove(index).into());
         }
+        // In `/Fc a.hlsl`, the word is the input if nothing else can be.
+        let misread = inputs.is_empty().then(|| job.outputs.listing.take_if(|name| files.load(name).is_ok())).flatten();
+        job.default_listing |= misread.is_some();
+        inputs.extend(misread.as_deref());
         let result = match (first_error, &inputs[..]) {
             (Some(message), _) => Err(message),
             (_, []) => Err("no input file is named".into()),
@@ -138,19 +150,27 @@ impl Invocation {
     fn apply<'a>(
         &mut self,
         row: &Row,
+        spelling: &str,
         mut joined: Option<&'a str>,
-        words: &mut impl Iterator<Item = &'a str>,
+        words: &mut Peekable<impl Iterator<Item = &'a str>>,
     ) -> Result<(), String> {
         let has_joined = joined.is_some();
+        let missing = || format!("{} needs its value", row.usage());
         let mut value =
-            || joined.take().or_else(|| words.next()).ok_or_else(|| format!("{} needs its value", row.usage()));
+            || joined.take().or_else(|| words.next_if(|next| !starts_option(next, spelling))).ok_or_else(missing);
         match row.effect {
             Effect::Flag(flags) => self.flags |= flags,
             Effect::Level(flags) => self.flags = (self.flags - Flags::LEVEL_0 - Flags::LEVEL_3) | flags,
             Effect::Strip(what) => self.strip |= what,
             Effect::Switch(set) => set(self),
             Effect::Word(_, set) => set(self, value()?)?,
-            Effect::Path(field) => *field(self) = Some(value()?.into()),
+            Effect::Path(field) => {
+                *field(self) = Some(value().ok().filter(|name| !name.is_empty()).ok_or_else(missing)?.into())
+            }
+            Effect::Listing => {
+                self.outputs.listing = value().ok().filter(|name| !name.is_empty()).map(String::from);
+                self.default_listing = self.outputs.listing.is_none();
+            }
             Effect::Folder => self.folders.push(value()?.into()),
             Effect::Action(action) => {
                 self.action = action;
@@ -172,6 +192,10 @@ impl Invocation {
 
     fn finish(&mut self, input: &str) -> Result<(), String> {
         self.input = input.into();
+        if self.default_listing {
+            self.outputs.listing =
+                Some(Path::new(&input.replace('\\', "/")).with_extension("cod").to_string_lossy().into());
+        }
         for name in self.outputs.all_mut().filter(|name| name.contains('\\')) {
             *name = name.replace('\\', "/");
         }
@@ -184,7 +208,8 @@ impl Invocation {
         }
         if self.default_depfile && self.outputs.depfile.is_none() {
             let first = self.outputs.products().next().ok_or("-MD needs an output to name the depfile after")?;
-            self.outputs.depfile = Some(format!("{first}.d"));
+            let kept = self.outputs.products().find(|name| !is_null(name.as_ref()));
+            self.outputs.depfile = Some(kept.map_or_else(|| first.clone(), |name| format!("{name}.d")));
         }
         if self.outputs.depfile.is_some() && self.depfile_target.is_none() && self.outputs.products().next().is_none() {
             return Err("a depfile needs an output or -MT".into());
@@ -209,6 +234,22 @@ impl Invocation {
             }
         }
         Ok(())
+    }
+
+    /// The files besides the source that go into the binary, or that it is checked against.
+    pub fn attachments(&self) -> impl Iterator<Item = &String> {
+        [&self.set_private, &self.set_root_signature, &self.verify_root_signature].into_iter().flatten()
+    }
+
+    /// The inputs that are known without a compile.
+    pub fn named_inputs(&self) -> impl Iterator<Item = &String> {
+        [&self.input].into_iter().chain(self.attachments())
+    }
+
+    /// Every path that an option gives.
+    pub fn option_paths_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let attachments = [&mut self.set_private, &mut self.set_root_signature, &mut self.verify_root_signature];
+        self.folders.iter_mut().chain(self.outputs.all_mut()).chain(attachments.into_iter().flatten())
     }
 
     pub fn entry(&self) -> &str {
@@ -238,27 +279,51 @@ enum Word<'a> {
 
 fn classify<'a>(word: &'a str, files: &Files) -> Word<'a> {
     let Some(name) = word.strip_prefix(['/', '-']) else { return Word::Input };
-    if let Some(row) = OPTIONS.iter().find(|row| row.name.eq_ignore_ascii_case(name)) {
+    if let Some(row) = whole_option(name) {
         return Word::Option(row, None);
     }
     let may_be_path = word.starts_with('/');
     if may_be_path && files.path(word).is_file() {
         return Word::Input;
     }
-    let joined = OPTIONS.iter().find_map(|row| {
+    match joined_option(name) {
+        Some((row, value)) => Word::Option(row, Some(value)),
+        None if may_be_path && name.contains(['/', '.']) => Word::Input,
+        None => Word::Unknown,
+    }
+}
+
+/// Whether `word` is the next option, and so not the value of `option`, which stands before it.
+///
+/// `/Images/a.cso` may be a path or `/I` with a value. It is a path if the folder `/Images` exists, or if `option` shows
+/// that this command line spells its options with `-`.
+pub fn starts_option(word: &str, option: &str) -> bool {
+    let Some(name) = word.strip_prefix(['/', '-']) else { return false };
+    let is_path = || {
+        let first = name.split('/').next().unwrap_or(name);
+        word.starts_with('/') && ((first != name && option.starts_with('-')) || Path::new("/").join(first).is_dir())
+    };
+    (whole_option(name).is_some() || joined_option(name).is_some()) && !is_path()
+}
+
+fn whole_option(name: &str) -> Option<&'static Row> {
+    OPTIONS.iter().find(|row| row.name.eq_ignore_ascii_case(name))
+}
+
+fn joined_option(name: &str) -> Option<(&'static Row, &str)> {
+    OPTIONS.iter().find_map(|row| {
         let rest = name.strip_prefix(row.name)?;
         let value = rest.strip_prefix([':', '=']).unwrap_or(rest);
         let fits = match row.effect {
             // Options in the style of DXC and GNU have no joined form but `=`.
             Effect::Word(..) if row.name.contains('-') => rest.starts_with('='),
             Effect::Word(..) => !value.split('=').next().is_some_and(|start| start.contains('/')),
-            Effect::Path(_) | Effect::Folder | Effect::Action(_) => true,
+            Effect::Path(_) | Effect::Listing | Effect::Folder | Effect::Action(_) => true,
             Effect::Unsupported => row.name == "Fl",
             _ => false,
         };
-        fits.then_some(Word::Option(row, Some(value)))
-    });
-    joined.unwrap_or(if may_be_path && name.contains(['/', '.']) { Word::Input } else { Word::Unknown })
+        fits.then_some((row, value))
+    })
 }
 
 #[cfg(test)]
@@ -266,7 +331,7 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Result<Invocation, String> {
-        Invocation::parse(&words::split_job(line).unwrap(), &Files::default()).map_err(|refusal| refusal.message)
+        Invocation::parse(&words::split_quoted(line), &Files::default()).map_err(|refusal| refusal.message)
     }
 
     #[test]
@@ -293,6 +358,23 @@ mod tests {
             let job = parse(line).unwrap();
             assert_eq!((job.input.as_str(), job.outputs.object.as_deref()), ("a.hlsl", Some("out.i")), "{line}");
         }
+    }
+
+    #[test]
+    fn a_listing_without_a_name_is_named_after_the_input() {
+        for line in [r"/Fc /Od /T fx_5_0 fx\a.fx", "/Od fx/a.fx /Fc", "/Fc /Foout/a.fxo /Od fx/a.fx", "-Fc -Od fx/a.fx"]
+        {
+            let job = parse(line).unwrap();
+            assert_eq!((job.outputs.listing.as_deref(), job.flags), (Some("fx/a.cod"), Flags::SKIP_OPTIMISATION));
+        }
+    }
+
+    #[test]
+    fn an_option_is_not_the_value_of_the_one_before() {
+        for line in ["a /Fo /Od", "a /D /Zi", "a /I /Tps_5_0", "a -E -DX=1", "a -Fh \"\"", "a -fvk-t-shift 1 -Od"] {
+            assert!(parse(line).unwrap_err().ends_with("needs its value"), "{line}");
+        }
+        assert_eq!(parse("a -I /Projects/none").unwrap().folders, ["/Projects/none"]);
     }
 
     #[test]

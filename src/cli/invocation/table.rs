@@ -19,6 +19,8 @@ pub enum Effect {
     Word(&'static str, Setter),
     /// Takes a path, which goes in this field.
     Path(Field),
+    /// `/Fc`, whose path may be left out.
+    Listing,
     Folder,
     /// Selects an action. The next word is its output, unless that word is the only one that can be the input.
     Action(Action),
@@ -48,7 +50,7 @@ pub static OPTIONS: &[Row] = &[
     row("D", Effect::Word("name[=text]", add_define), "Define a macro (default text: 1)"),
     row("I", Effect::Folder, "Search this folder for includes"),
     row("Fo", Effect::Path(|job| &mut job.outputs.object), "Write the binary"),
-    row("Fc", Effect::Path(|job| &mut job.outputs.listing), "Write the listing"),
+    row("Fc", Effect::Listing, "Write the listing (default: the input's name with .cod)"),
     row("Fx", Effect::Path(|job| &mut job.outputs.hex_listing), "Write the listing with the binary's words"),
     row("Fh", Effect::Path(|job| &mut job.outputs.header), "Write the binary as a C header"),
     row("Vn", Effect::Word("name", |job, name| set(&mut job.variable, name)), "The header's array name"),
@@ -119,6 +121,7 @@ pub static OPTIONS: &[Row] = &[
     row("fvk-u-shift", Effect::Shift(Bank::Unordered), "Add to the bindings of u registers"),
     row("-emit", Effect::Word("form", set_emit), "Print hir, lowered (VSIR before the passes), vsir (after) or cfg"),
     row("nologo", Effect::None, "No effect"),
+    row("LD", Effect::None, "No effect: ps_1_x needs no older library"),
     row("Cc", Effect::None, "No effect"),
     row("Gdp", Effect::None, "No effect"),
     row("Zss", Effect::None, "No effect"),
@@ -138,7 +141,7 @@ impl Row {
             Effect::Word(value, _) => &format!(" <{value}>"),
             Effect::Path(_) => " <file>",
             Effect::Folder => " <folder>",
-            Effect::Action(_) => " [file]",
+            Effect::Listing | Effect::Action(_) => " [file]",
             Effect::Shift(_) => " <amount> <space|all>",
             _ => "",
         };

@@ -1,24 +1,65 @@
 //! Splitting lines into words, and `@file` arguments.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use crate::files::Files;
-use crate::source::decode;
 
 const MOST_WORDS: usize = 1 << 20;
 const DEEPEST_RESPONSE_FILE: usize = 16;
 
-/// A line of a job list. A word that starts with `"` runs to the closing quote; any other quote is kept.
-pub fn split_job(line: &str) -> Result<Vec<&str>, String> {
-    let mut words = Vec::new();
+/// The text of a list, a config or a response file: UTF-8, or UTF-16 with a byte order mark.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Lines end in LF, CRLF or CR.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
+}
+
+/// A word of a job list.
+#[derive(Debug, PartialEq)]
+pub struct JobWord<'a> {
+    pub text: Cow<'a, str>,
+    /// Where it stands in its line, quotes included.
+    pub range: Range<usize>,
+}
+
+/// A line of a job list. Quotes hold blanks together wherever they stand. They are dropped, except in the text of a macro
+/// or a condition, as in `-D MODE="a"`.
+pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, String> {
+    let mut words: Vec<JobWord<'_>> = Vec::new();
     let mut rest = line.trim_start();
     while !rest.is_empty() && !rest.starts_with('#') {
-        let (word, after) = match rest.strip_prefix('"') {
-            Some(quoted) => quoted.split_once('"').ok_or("a quote is not closed")?,
-            None => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
-        };
-        words.push(word);
-        rest = after.trim_start();
+        let previous = words.last().map_or("", |word| &word.text);
+        let is_code = ["-D", "/D", "-d", "/d", "--skip"].contains(&previous) || is_joined_define(rest);
+        let start = line.len() - rest.len();
+        let mut text = Cow::Borrowed("");
+        loop {
+            let plain = rest.find(|character: char| character == '"' || character.is_whitespace());
+            let (plain, after) = rest.split_at(plain.unwrap_or(rest.len()));
+            text += plain;
+            rest = after;
+            let Some(opened) = rest.strip_prefix('"') else { break };
+            let keeps_quotes = is_code && text.contains('=');
+            let (quoted, after) = match opened.split_once('"') {
+                Some((inside, after)) if keeps_quotes => (&rest[..inside.len() + 2], after),
+                Some(split) => split,
+                None if keeps_quotes => ("\"", opened),
+                None => return Err("a quote is not closed".into()),
+            };
+            text += quoted;
+            rest = after;
+        }
+        words.push(JobWord { text, range: start..line.len() - rest.len() });
+        rest = rest.trim_start();
     }
     Ok(words)
+}
+
+fn is_joined_define(word: &str) -> bool {
+    word.starts_with("-D") || word.starts_with("/D")
 }
 
 /// A line as a Windows program reads it: quotes hold blanks together wherever they stand, and `\"` is a quote.
@@ -51,27 +92,36 @@ pub fn split_quoted(line: &str) -> Vec<String> {
     words
 }
 
+/// A command line without `@file` arguments.
+#[derive(Default)]
+pub struct Expanded {
+    pub words: Vec<String>,
+    /// The response files that were read.
+    pub files: Vec<String>,
+}
+
 /// Replaces each `@file` by the words in that file.
-pub fn expand_response_files(words: Vec<String>, files: &Files) -> Result<Vec<String>, String> {
-    fn expand(words: Vec<String>, files: &Files, depth: usize, out: &mut Vec<String>) -> Result<(), String> {
+pub fn expand_response_files(words: Vec<String>, files: &Files) -> Result<Expanded, String> {
+    fn expand(words: Vec<String>, files: &Files, depth: usize, out: &mut Expanded) -> Result<(), String> {
         for word in words {
             let Some(name) = word.strip_prefix('@') else {
-                out.push(word);
+                out.words.push(word);
                 continue;
             };
-            if depth == DEEPEST_RESPONSE_FILE || out.len() > MOST_WORDS {
+            if depth == DEEPEST_RESPONSE_FILE || out.words.len() + out.files.len() > MOST_WORDS {
                 return Err(format!(
                     "{name}: response files pass the limit of {DEEPEST_RESPONSE_FILE} levels or {MOST_WORDS} words"
                 ));
             }
             let file = files.load(name).map_err(|error| format!("cannot read the response file {name}: {error}"))?;
+            out.files.push(file.name.clone());
             let text = decode(&file.bytes);
-            let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+            let lines = lines(&text).filter(|line| !line.trim_start().starts_with('#'));
             expand(lines.flat_map(split_quoted).collect(), files, depth + 1, out)?;
         }
         Ok(())
     }
-    let mut out = Vec::with_capacity(words.len());
+    let mut out = Expanded::default();
     expand(words, files, 0, &mut out)?;
     Ok(out)
 }
@@ -80,11 +130,21 @@ pub fn expand_response_files(words: Vec<String>, files: &Files) -> Result<Vec<St
 mod tests {
     use super::{split_job, split_quoted};
 
+    fn words_of(line: &str) -> Vec<String> {
+        split_job(line).unwrap().into_iter().map(|word| word.text.into()).collect()
+    }
+
     #[test]
-    fn a_job_keeps_quotes_inside_a_word() {
-        let words = split_job(" -D MODE=\"a\"\t\"my shaders/a.hlsl\" -D C=#f # a comment").unwrap();
-        assert_eq!(words, ["-D", "MODE=\"a\"", "my shaders/a.hlsl", "-D", "C=#f"]);
-        assert_eq!(split_job("\"open"), Err("a quote is not closed".into()));
+    fn a_job_keeps_quotes_in_the_text_of_a_macro() {
+        let words = words_of(" -D MODE=\"a b\"\t/DX=\"c\" -D C=#f -D Q='\"' # a comment");
+        assert_eq!(words, ["-D", "MODE=\"a b\"", "/DX=\"c\"", "-D", "C=#f", "-D", "Q='\"'"]);
+    }
+
+    #[test]
+    fn a_job_drops_every_other_quote() {
+        let words = words_of(r#""my shaders"/a.hlsl -Fo"q r.bin" /Fh="q.h" /I:"dir\" -D"A=1 + 2" -D "B=3 4" """#);
+        assert_eq!(words, ["my shaders/a.hlsl", "-Foq r.bin", "/Fh=q.h", r"/I:dir\", "-DA=1 + 2", "-D", "B=3 4", ""]);
+        assert_eq!(split_job("-Fo\"open"), Err("a quote is not closed".into()));
     }
 
     #[test]

@@ -12,10 +12,10 @@ use hlslc_passes::manager;
 
 use self::timing::Timings;
 use self::watch::Wishes;
+use super::atomic::Folders;
 use super::commands::{flag, option, text, texts};
-use super::{render, write_output};
-use crate::files::Files;
-use crate::pass::Pass;
+use super::invocation::starts_option;
+use super::{Context, render, write_output};
 use crate::{Error, Workbench};
 
 /// Starts the line of a `.vsir` file that says what `hlslc opt` runs on it.
@@ -55,15 +55,16 @@ pub fn take_arguments(words: Vec<String>) -> Result<(Vec<String>, Option<ArgMatc
     }
     let command = Command::new("hlslc").no_binary_name(true).args_override_self(true).args(arguments());
     let (mut rest, mut own) = (Vec::new(), Vec::new());
-    let mut words = words.into_iter();
+    let mut words = words.into_iter().peekable();
     while let Some(word) = words.next() {
         let name = word.strip_prefix("--").map(|long| long.split_once('=').map_or(long, |(name, _)| name));
         match command.get_arguments().find(|argument| argument.get_long() == name) {
             Some(argument) => {
                 let takes_next =
                     argument.get_action().takes_values() && !argument.is_require_equals_set() && !word.contains('=');
+                let value = words.next_if(|next| takes_next && !starts_option(next, &word));
                 own.push(word);
-                own.extend(takes_next.then(|| words.next()).flatten());
+                own.extend(value);
             }
             None => rest.push(word),
         }
@@ -81,6 +82,13 @@ pub fn reproducing() -> Arc<Workbench> {
     Arc::new(Arc::new(Wishes::default()).attach(Workbench::new()))
 }
 
+/// How much a command compiles. A report shows each pass's changes only for one source.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    OneSource,
+    Batch,
+}
+
 /// What the options ask of one run of the command.
 #[derive(Default)]
 pub struct Session {
@@ -94,15 +102,15 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(matches: &ArgMatches, passes: &[Pass], one_source: bool) -> Result<Self, String> {
-        Self::with_pipeline(matches, passes, one_source, None)
+    pub fn start(matches: &ArgMatches, context: &Context<'_>, scope: Scope) -> Result<Self, String> {
+        Self::with_pipeline(matches, context, scope, None)
     }
 
     /// `fallback` runs if the options name no passes.
     pub fn with_pipeline(
         matches: &ArgMatches,
-        passes: &[Pass],
-        one_source: bool,
+        context: &Context<'_>,
+        scope: Scope,
         fallback: Option<&str>,
     ) -> Result<Self, String> {
         let owned = |name| text(matches, name).map(String::from);
@@ -113,33 +121,29 @@ impl Session {
             print_numbers: matches.contains_id("opt-bisect"),
             check: matches.get_flag("check-passes"),
             reproducers: owned("reproducers").map(Into::into),
-            snapshots: (report.is_some() && one_source).then(Default::default),
+            snapshots: (report.is_some() && scope == Scope::OneSource).then(Default::default),
         });
-        let known = || manager::passes().chain(passes.iter().map(|pass| &pass.listed));
+        let known = || manager::passes().chain(context.passes.iter().map(|pass| &pass.listed));
         let is_known = |name: &String| name == "all" || known().any(|pass| pass.name == name);
         if let Some(name) = wishes.print_after.iter().find(|name| !is_known(name)) {
             return Err(format!("--print-after: no pass is called '{name}'; `hlslc passes` lists them"));
         }
 
-        let read = |name| Files::default().load(name).map_err(|error| format!("cannot read {name}: {error}"));
-        let file = text(matches, "pipeline").map(read).transpose()?;
-        let pipeline = file.as_ref().map(|file| file.source().text()).or(text(matches, "passes")).or(fallback);
-        let mut workbench = passes.iter().cloned().fold(Workbench::new(), Workbench::pass);
-        if let Some(text) = pipeline {
-            workbench = workbench.pipeline(text).map_err(|error| error.to_string())?;
-        }
-        if let Some(count) = matches.get_one("opt-bisect") {
-            workbench = workbench.bisect(*count);
-        }
-        let verify = matches.get_flag("verify") || wishes.check;
-        if verify {
-            workbench = workbench.verify(true);
-        }
-        let workbench =
-            (pipeline.is_some() || verify || wishes.any()).then(|| Arc::new(wishes.clone().attach(workbench)));
+        let workbench = configure(matches, context, &wishes, fallback)?;
         let timings =
             (time_form.is_some() || trace.is_some() || report.is_some()).then(|| Timings::install(trace.is_some()));
         Ok(Self { workbench, wishes, timings: timings.transpose()?, time_form, trace, report })
+    }
+
+    /// Reads the file of `--pipeline` again.
+    pub fn reload(&mut self, matches: &ArgMatches, context: &Context<'_>) -> Result<(), String> {
+        self.workbench = configure(matches, context, &self.wishes, None)?;
+        Ok(())
+    }
+
+    /// The files that [`finish`](Self::finish) writes. The caller claims them.
+    pub fn outputs(&self) -> impl Iterator<Item = &str> {
+        self.trace.iter().chain(&self.report).map(String::as_str)
     }
 
     /// Prints and writes what has been measured. `title` names the source or the list.
@@ -152,11 +156,39 @@ impl Session {
             None => {}
         }
         if let Some(path) = &self.trace {
-            write_output(path, totals.to_chrome_trace().as_bytes())?;
+            write_output(path, totals.to_chrome_trace().as_bytes(), Folders::MustExist)?;
         }
         if let Some(path) = &self.report {
-            write_output(path, report::page(title, &totals, &self.wishes.take_snapshots()).as_bytes())?;
+            write_output(
+                path,
+                report::page(title, &totals, &self.wishes.take_snapshots()).as_bytes(),
+                Folders::MustExist,
+            )?;
         }
         Ok(())
     }
+}
+
+/// None if the passes are neither changed nor watched.
+fn configure(
+    matches: &ArgMatches,
+    context: &Context<'_>,
+    wishes: &Arc<Wishes>,
+    fallback: Option<&str>,
+) -> Result<Option<Arc<Workbench>>, String> {
+    let read = |name| context.files.load(name).map_err(|error| format!("cannot read {name}: {error}"));
+    let file = text(matches, "pipeline").map(read).transpose()?;
+    let pipeline = file.as_ref().map(|file| file.source().text()).or(text(matches, "passes")).or(fallback);
+    let mut workbench = context.passes.iter().cloned().fold(Workbench::new(), Workbench::pass);
+    if let Some(text) = pipeline {
+        workbench = workbench.pipeline(text).map_err(|error| error.to_string())?;
+    }
+    if let Some(count) = matches.get_one("opt-bisect") {
+        workbench = workbench.bisect(*count);
+    }
+    let verify = matches.get_flag("verify") || wishes.check;
+    if verify {
+        workbench = workbench.verify(true);
+    }
+    Ok((pipeline.is_some() || verify || wishes.any()).then(|| Arc::new(wishes.clone().attach(workbench))))
 }

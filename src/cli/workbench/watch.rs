@@ -136,7 +136,7 @@ impl Observer for Watcher {
         let path = self.wishes.reproducers.clone().unwrap_or_else(std::env::temp_dir).join(name);
         // The shared temporary folder may hold another user's link under this name.
         let _ = std::fs::remove_file(&path);
-        match atomic::write(&path, text.as_bytes(), true) {
+        match atomic::write(&path, text.as_bytes(), atomic::Folders::Make) {
             Ok(()) => format!(
                 "; replay it with `hlslc opt{} {}`",
                 if self.wishes.check { " --check-passes" } else { "" },

@@ -159,13 +159,45 @@ fn a_shadermake_config_builds_as_it_is() {
 }
 
 #[test]
+fn shadermake_passes_what_its_own_program_does() {
+    let config = "#if 0\n#nonsense\n#else//\nsub/a.hlsl -T ps{, -s 2} -D VALUE=2 -o \"x\\\"\n";
+    let source = format!("#include \"from_cwd.h\"\n{SHADER}");
+    let project = Project::new(&[("in/a.cfg", config), ("in/sub/a.hlsl", &source), ("lib/from_cwd.h", "")]);
+    project.succeed("shadermake -p DXBC -c in/a.cfg -o out -B -h -D VALUE=3 -X -Ilib");
+    assert_eq!(read_blob(&project.bytes("out/x/a2.dxbc")), [("VALUE=2".into(), 3.0)]);
+    let header = project.list("out/x").into_iter().find(|name| name.ends_with(".h")).unwrap();
+    let first_row = project.text(&format!("out/x/{header}")).lines().nth(2).unwrap().trim().len();
+    assert!((129..=132).contains(&first_row), "{first_row}");
+}
+
+#[test]
+fn shadermake_gives_spirv_the_names_and_bindings_of_dxc() {
+    let source = "Texture2D near : register(t1); Texture2D far : register(t2, space8); SamplerState s : register(s3);
+        float4 go(float2 uv : UV) : SV_Target { return near.Sample(s, uv) + far.Sample(s, uv); }";
+    let project = Project::new(&[("a.cfg", "a.hlsl -T ps -E go"), ("a.hlsl", source)]);
+    for (option, expected) in [("", [2, 103, 201]), ("--noRegShifts", [1, 2, 3]), ("--sRegShift 0x10", [2, 19, 201])] {
+        project.succeed(&format!("shadermake -p SPIRV -c a.cfg -o . -b {option}"));
+        let bytes = project.bytes("a_go.spirv");
+        let words: Vec<u32> = bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        // OpDecorate %id Binding N
+        let decorations = words.windows(4).filter(|window| window[0] == 0x4_0047 && window[2] == 33);
+        let mut bindings: Vec<u32> = decorations.map(|window| window[3]).collect();
+        bindings.sort();
+        assert_eq!(bindings, expected);
+        // OpEntryPoint Fragment %id "go"
+        assert!(words.windows(4).any(|window| window[0] & 0xffff == 15 && window[3].to_le_bytes() == *b"go\0\0"));
+    }
+}
+
+#[test]
 fn a_depfile_names_all_that_the_run_read() {
     let source = format!("#include \"v v.h\"\n{SHADER}");
     let project =
         Project::new(&[("in/a.hlsl", &source), ("in/v v.h", "#define VALUE 1"), ("in/all.jobs", "-T ps_5_0 a.hlsl")]);
     for _cold_then_warm in 0..2 {
         project.succeed("batch --stamp done --depfile done.d in/all.jobs");
-        assert_eq!(project.text("done.d"), "done: \\\n  in/all.jobs \\\n  in/a.hlsl \\\n  in/v\\ v.h\n");
+        let rule = "done: \\\n  in/all.jobs \\\n  in/a.hlsl \\\n  in/v\\ v.h\n";
+        assert_eq!(project.text("done.d"), format!("{rule}\nin/all.jobs:\n\nin/a.hlsl:\n\nin/v\\ v.h:\n"));
     }
 }
 
@@ -182,8 +214,11 @@ fn a_watch_rebuilds_until_it_is_interrupted() {
     let mut summaries = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut values = Vec::new();
     let first = summaries.next();
-    for value in ["1", "20"] {
+    for value in ["1", "2"] {
+        // The two versions have one size and one time.
         project.write("next", format!("#define VALUE {value}"));
+        let next = std::fs::File::options().write(true).open(project.path("next")).unwrap();
+        next.set_modified(std::time::UNIX_EPOCH).unwrap();
         std::fs::rename(project.path("next"), project.path("value.h")).unwrap();
         summaries.next();
         values.push(std::fs::read(project.path("a.bin")));
@@ -191,5 +226,5 @@ fn a_watch_rebuilds_until_it_is_interrupted() {
     Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_has(&first.unwrap(), "1 failed");
-    assert_eq!(values.into_iter().map(|binary| value_in(&binary.unwrap())).collect::<Vec<_>>(), [1.0, 20.0]);
+    assert_eq!(values.into_iter().map(|binary| value_in(&binary.unwrap())).collect::<Vec<_>>(), [1.0, 2.0]);
 }

@@ -18,6 +18,16 @@ fn both_programs_take_every_spelling() {
 }
 
 #[test]
+fn a_listing_needs_no_name() {
+    let project = Project::new(&[("fx/a.hlsl", SHADER), ("old.rsp", "# from a Mac\r/T ps_5_0\r/DVALUE\r")]);
+    project.succeed("/LD /Fc /Od @old.rsp /Fo a.bin fx/a.hlsl");
+    project.succeed("/Od @old.rsp /Fo named.bin /Fc named.asm fx/a.hlsl");
+    assert_eq!(project.bytes("a.bin"), project.bytes("named.bin"));
+    assert_eq!(project.text("fx/a.cod"), project.text("named.asm"));
+    assert_has(&project.fail("--trace /Od @old.rsp fx/a.hlsl"), "a value is required for '--trace");
+}
+
+#[test]
 fn an_error_has_fxcs_form_and_writes_nothing() {
     let project = Project::new(&[("a.hlsl", SHADER), ("old.h", "old")]);
     let errors = project.fail("-T ps_5_0 a.hlsl -Fo a.bin -Fh old.h -Fe log");

@@ -4,6 +4,7 @@ mod batch;
 mod cache;
 mod compile;
 mod diff;
+mod outputs;
 mod passes;
 mod stored;
 mod workbench;

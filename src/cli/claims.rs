@@ -1,0 +1,127 @@
+//! The check that no output of a run is one of its inputs or another of its outputs.
+//!
+//! Every subcommand claims all its outputs, then checks all its inputs against the claims, and only then replaces a
+//! file. Files are compared, not names: each has a key for its place, with all symbolic links followed, and if it exists
+//! another for its identity, which hard links share. Streams and devices are never replaced, so they are not claimed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::destination::{self, Destination};
+use crate::batch::cache::digest;
+use crate::files::Files;
+
+/// A hash stands for a place or an identity, since a batch may have millions.
+type Key = [u8; 16];
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Clash {
+    #[error("the output {} is also a source", .0.display())]
+    Input(PathBuf),
+    #[error("{} is named for two outputs", .0.display())]
+    Output(PathBuf),
+}
+
+/// The files that a run writes, each with the `Owner` that asked for it.
+pub struct Claims<Owner = ()> {
+    owners: FxHashMap<Key, Owner>,
+    /// Binaries that are edited in place, and so are rightly inputs too.
+    edited: FxHashSet<Key>,
+    real_folders: FxHashMap<PathBuf, PathBuf>,
+}
+
+impl<Owner> Default for Claims<Owner> {
+    fn default() -> Self {
+        Self { owners: FxHashMap::default(), edited: FxHashSet::default(), real_folders: FxHashMap::default() }
+    }
+}
+
+impl<Owner: Copy> Claims<Owner> {
+    /// Gives the earlier owner if the file has one.
+    pub fn claim_for(&mut self, path: &Path, owner: Owner) -> Result<(), Owner> {
+        let Destination::File { path, existing } = Destination::of(path) else { return Ok(()) };
+        let keys = [Some(self.place_key(&path)), existing.as_ref().and_then(identity_key)];
+        keys.into_iter().flatten().try_for_each(|key| self.take(key, owner))
+    }
+
+    /// Claims one entry of an output that many owners share.
+    pub fn claim_entry(&mut self, output: &str, entry: &str, owner: Owner) -> Result<(), Owner> {
+        self.take(key(&("entry", output, entry)), owner)
+    }
+
+    fn take(&mut self, key: Key, owner: Owner) -> Result<(), Owner> {
+        self.owners.insert(key, owner).map_or(Ok(()), Err)
+    }
+
+    /// Lets `output` replace `input` if the two are one file.
+    pub fn allow_edit(&mut self, input: &Path, output: &Path) {
+        let [input, output] = [input, output].map(|path| self.keys(path));
+        self.edited.extend(input.into_iter().flatten().filter(|key| output.contains(&Some(*key))));
+    }
+
+    /// The file need not exist: a source that a run lacks must not be made by it either.
+    pub fn check_input(&mut self, path: &Path) -> Result<(), Clash> {
+        if self.owners.is_empty() {
+            return Ok(());
+        }
+        let mut keys = self.keys(path).into_iter().flatten();
+        if keys.any(|key| self.owners.contains_key(&key) && !self.edited.contains(&key)) {
+            return Err(Clash::Input(path.into()));
+        }
+        Ok(())
+    }
+
+    /// Checks all that has been read through `files`.
+    pub fn check_inputs(&mut self, files: &Files) -> Result<(), Clash> {
+        files.found_names().iter().try_for_each(|name| self.check_input(&files.path(name)))
+    }
+
+    fn keys(&mut self, path: &Path) -> [Option<Key>; 2] {
+        match Destination::of(path) {
+            Destination::File { path, existing } => {
+                [Some(self.place_key(&path)), existing.as_ref().and_then(identity_key)]
+            }
+            // `/dev/stdin` may be open on a file.
+            _ => [None, fs::metadata(path).ok().as_ref().and_then(identity_key)],
+        }
+    }
+
+    fn place_key(&mut self, path: &Path) -> Key {
+        let folder = destination::folder(path);
+        let real = self.real_folders.entry(folder.into()).or_insert_with(|| destination::real_folder(folder));
+        let place = real.join(path.file_name().unwrap_or_default());
+        if cfg!(any(windows, target_os = "macos")) {
+            return key(&("place", place.to_string_lossy().to_lowercase()));
+        }
+        key(&("place", place.as_os_str()))
+    }
+}
+
+impl Claims {
+    pub fn claim(&mut self, path: &Path) -> Result<(), Clash> {
+        self.claim_for(path, ()).map_err(|()| Clash::Output(path.into()))
+    }
+
+    /// Claims the values of options such as `--trace`, for which `-` is standard output.
+    pub fn of_options<'a>(outputs: impl IntoIterator<Item = &'a str>) -> Result<Self, Clash> {
+        let mut claims = Self::default();
+        outputs.into_iter().filter(|name| *name != "-").try_for_each(|name| claims.claim(name.as_ref()))?;
+        Ok(claims)
+    }
+}
+
+impl From<Clash> for String {
+    fn from(clash: Clash) -> Self {
+        clash.to_string()
+    }
+}
+
+fn identity_key(file: &fs::Metadata) -> Option<Key> {
+    destination::identity(file).map(|identity| key(&("identity", identity)))
+}
+
+fn key(value: &impl std::hash::Hash) -> Key {
+    *digest(value).first_chunk().expect("a hash has 32 bytes")
+}
