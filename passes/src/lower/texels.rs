@@ -1,10 +1,12 @@
 //! Reads and writes places within the texel of a texture or a typed buffer.
+//!
+//! A texel has no layout: its channels are the lanes of the element in order, so a matrix goes row by row whatever its
+//! majority.
 
 use hlslc_hir::{Access, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, Op, TextureOp, Value};
 
 use super::buffers::stored_type;
-use super::layout::Packing;
 use super::place::Place;
 use super::{Lanes, Lowerer, Result};
 
@@ -18,13 +20,12 @@ impl Lowerer<'_> {
 
     /// Appends the lanes of a place within a texel, given the four that the machine read.
     pub(super) fn unpack_texel(&mut self, place: &Place, texel: [Value; 4], out: &mut Lanes) -> Result {
-        let start = self.offset_of(place, place.root_ty, &place.path, Packing::Tight, 1).fixed;
-        for (offset, scalar) in self.words_of(place, Packing::Tight) {
-            let Some(&bits) = texel.get(((start + offset) / 4) as usize) else {
-                return self.fail(3037, "a texel holds at most four 32-bit components");
-            };
-            out.push(self.typed(bits, scalar));
+        let mut types = Vec::new();
+        self.lane_types(place.root_ty, &mut types)?;
+        if types.len() > texel.len() || types.contains(&vsir::Type::Handle) {
+            return self.fail(3037, "a texel holds at most four 32-bit components");
         }
+        self.for_each_lane(place, |this, lane| out.push(this.b.bitcast(texel[lane], types[lane])));
         Ok(())
     }
 
@@ -51,12 +52,12 @@ impl Lowerer<'_> {
 
     pub(super) fn store_texel(&mut self, start: u32, place: &Place, lanes: &[Value]) -> Result {
         let mut texel = [Value::NONE; 4];
-        let first = self.offset_of(place, place.root_ty, &place.path, Packing::Tight, 1).fixed;
-        for (&(offset, _), &lane) in self.words_of(place, Packing::Tight).iter().zip(lanes) {
-            if let Some(word) = texel.get_mut(((first + offset) / 4) as usize) {
-                *word = self.stored(lane);
+        let mut values = lanes.iter();
+        self.for_each_lane(place, |this, lane| {
+            if let Some((word, &value)) = texel.get_mut(lane).zip(values.next()) {
+                *word = this.stored(value);
             }
-        }
+        });
         if texel.iter().filter(|word| word.is_some()).count() < self.lane_count(place.root_ty).max(1) {
             return self.fail(4596, "a store to a typed UAV has to write every component of the texel");
         }

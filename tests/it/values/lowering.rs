@@ -93,3 +93,23 @@ fn a_small_odd_inside_factor_follows_the_average_edge() {
     let even_edges = text.replace("1, 8, a.z, 4", "1, 1, a.z, a.z");
     shader(&["hs_5_0"], &even_edges, &[("SV_QUADINSIDEFACTOR0.x", 1.5), ("SV_QUADINSIDEFACTOR1.x", 1.5)]);
 }
+
+#[test]
+fn a_matrix_in_a_texel_goes_row_by_row() {
+    // A texel holds its column, row, slice and level.
+    #[rustfmt::skip]
+    floats(4, &[
+        ("Texture3D<float2x2> t; @ float4(t.Load(int4(1, 2, 3, 0)))", &[1.0, 2.0, 3.0, 0.0]),
+        ("struct S { float2x2 m; }; Texture3D<S> t; @ t[int3(1, 2, 3)].m[i.z]", &[1.0, 2.0]),
+    ]);
+}
+
+#[test]
+fn the_old_value_of_an_atomic_has_the_type_of_its_word() {
+    let text = "RWStructuredBuffer<int> s; RWStructuredBuffer<float> f; [numthreads(1, 1, 1)] void main() {
+        s[0] = -5;
+        InterlockedAdd(s[0], u.x, f[0]);
+        InterlockedExchange(f[2], 0, f[1]);
+    }";
+    shader(&["cs_5_0"], text, &[("f[0] at byte 0", -5.0), ("f[1] at byte 0", 200.0)]);
+}

@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{ShaderKind, Span};
-use hlslc_hir::{Access, ExprId, Intrinsic, Scalar};
+use hlslc_hir::{Access, ExprId, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Op, Value};
 
 use super::{formula, reduce};
@@ -91,12 +91,12 @@ impl Lowerer<'_> {
     #[inline(never)]
     pub(super) fn interlocked(&mut self, op: AtomicOp, arguments: &[ExprId], span: Span) -> Result {
         let place = self.place(arguments[0])?;
-        let is_exchange = op == AtomicOp::Exchange;
-        if scalar_of(place.ty).is_float() && !is_exchange {
+        let word = scalar_of(place.ty);
+        if !matches!(word, Scalar::Int | Scalar::Uint) && (op != AtomicOp::Exchange || !word.is_float()) {
             return self.fail_at(span, 3681, "an interlocked operation needs an int or a uint");
         }
         match self.atomic_address(&place)? {
-            Some(address) => self.atomic(for_type(op, scalar_of(place.ty)), address, &arguments[1..], span),
+            Some(address) => self.atomic(op, word, address, &arguments[1..], span),
             None => self.fail_at(span, 3549, "an interlocked operation needs a word of a UAV or of shared memory"),
         }
     }
@@ -117,10 +117,11 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// `arguments` are the operands, then perhaps the place for the old value.
+    /// `word` is the type of what is changed. `arguments` are the operands, then perhaps the place for the old value.
     pub(in crate::lower) fn atomic(
         &mut self,
         op: AtomicOp,
+        word: Scalar,
         address: [Value; 4],
         arguments: &[ExprId],
         span: Span,
@@ -129,14 +130,19 @@ impl Lowerer<'_> {
         let (inputs, ty) = (self.inputs(operands)?, self.module[operands[0]].ty);
         self.b.span = span;
         self.require(self.profile.major >= 5, 3660, "interlocked operations")?;
-        let op = for_type(op, scalar_of(ty));
+        let op = for_type(for_type(op, word), scalar_of(ty));
         let value = self.b.bitcast(inputs[inputs.len() - 1][0], vsir::Type::Int);
         let compare = if inputs.len() == 2 { inputs[0][0] } else { Value::NONE };
         let [resource, x, y, z] = address;
         let bits = self.b.emit(Op::Atomic(op), vsir::Type::Int, 1, &[resource, x, y, z, value, compare])[0];
         old.iter().try_for_each(|&place| {
-            let found = self.typed(bits, scalar_of(ty));
-            self.output(place, &[found], ty)
+            // An exchange moves bits, which take the type of the place that receives them.
+            let scalar = match scalar_of(self.module[place].ty) {
+                wanted if op == AtomicOp::Exchange && wanted != Scalar::Double => wanted,
+                _ => word,
+            };
+            let found = self.typed(bits, scalar);
+            self.output(place, &[found], TypeId::scalar(scalar))
         })
     }
 }

@@ -42,7 +42,7 @@ impl Lowerer<'_> {
             && let Some(op) = atomic_op(intrinsic)
         {
             let address = padded(&[handle, self.scalar(arguments[0])?]);
-            return self.atomic(op, address, &arguments[1..], call.span).map(|()| Lanes::new());
+            return self.atomic(op, Scalar::Uint, address, &arguments[1..], call.span).map(|()| Lanes::new());
         }
         let input_count = if let Method::GetDimensions { level, .. } = method { level.into() } else { arguments.len() };
         let (sources, places) = arguments.split_at(input_count);
