@@ -197,7 +197,7 @@ impl Lowerer<'_> {
 
     /// Whether passing `place` by reference is both right and worth it.
     fn can_refer(&mut self, argument: Argument<'_>, place: &Place) -> bool {
-        if matches!(place.root, Root::Stream(_)) {
+        if self.is_shared_with(argument.parameter, place) {
             return true;
         }
         let parameter = &self.module[argument.parameter];

@@ -68,6 +68,8 @@ bitflags::bitflags! {
         const STREAMS = 8;
         const PRECISE_FIELDS = 16;
         const METHODS = 32;
+        /// Objects of a class that a call through an interface may change.
+        const MUTABLE_INSTANCES = 64;
     }
 }
 
@@ -93,6 +95,9 @@ impl Lowerer<'_> {
         let declared = &self.module[id];
         let (mut starts, mut end, mut holds) = (Vec::with_capacity(declared.fields.len() + 1), 0usize, Holds::empty());
         holds.set(Holds::METHODS, !declared.methods.is_empty() || declared.base.is_some());
+        let lineage = std::iter::successors(Some(declared), |class| class.base.map(|base| &self.module[base]));
+        let mut objects = lineage.flat_map(|class| &class.methods).filter_map(|&method| self.module[method].this);
+        holds.set(Holds::MUTABLE_INSTANCES, self.has_interface(id) && objects.any(|this| self.module[this].written));
         for field in &declared.fields {
             starts.push(end);
             end = end.saturating_add(self.lane_count(field.ty));

@@ -221,7 +221,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn has_interface(&self, class: StructId) -> bool {
+    pub(super) fn has_interface(&self, class: StructId) -> bool {
         std::iter::successors(Some(class), |&id| self.module[id].base).any(|id| !self.module[id].interfaces.is_empty())
     }
 

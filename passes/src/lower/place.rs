@@ -245,6 +245,9 @@ impl Lowerer<'_> {
             Type::Array { length, .. } => (length, 0),
             _ => return self.fail(3121, "this value cannot be indexed"),
         };
+        if count != 0 && self.b.function().constant(index).is_none() {
+            self.b.check_index(index, count);
+        }
         let fixed = match self.b.function().constant(index) {
             Some(at) if at >= count && count != 0 => Some(self.out_of_bounds(at, count)?),
             None if count == 1 => Some(0),

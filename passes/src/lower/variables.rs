@@ -148,12 +148,23 @@ impl Lowerer<'_> {
         let unchanging = matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_));
         let is_interface = matches!(self.module.ty(place.ty), Type::Interface(_));
         let lasts = unchanging && (place.is_fixed() || is_interface) && place.part.is_none() && !self.may_change(id);
-        if lasts || matches!(place.root, Root::Stream(_)) {
+        if lasts || self.is_shared_with(id, &place) {
             self.bind_alias(id, place);
             return Ok(());
         }
         let (ty, lanes) = (self.type_taken(id, &place), self.load(&place)?);
         self.bind_lanes(id, ty, Some(lanes))
+    }
+
+    /// Whether a variable that is given the value at `place` becomes another name for it, as streams and interfaces do.
+    pub(super) fn is_shared_with(&self, id: VariableId, place: &Place) -> bool {
+        let is_interface = matches!(self.module.ty(self.module[id].ty), Type::Interface(_));
+        let is_instance = matches!(self.module.ty(place.ty), Type::Struct(_));
+        match place.root {
+            Root::Stream(_) => true,
+            Root::Memory(_) | Root::Shared(_) | Root::Element { .. } => is_interface && is_instance,
+            _ => false,
+        }
     }
 
     /// The type that a variable has when it takes the value at `place`: an interface takes on the class.
@@ -171,7 +182,10 @@ impl Lowerer<'_> {
     pub(super) fn bind_lanes(&mut self, id: VariableId, ty: TypeId, lanes: Option<Lanes>) -> Result {
         let variable = &self.module[id];
         let precise = variable.modifiers.contains(Modifiers::PRECISE);
-        let root = if variable.dynamically_indexed && self.holds(ty).contains(Holds::ARRAYS) {
+        let holds = self.holds(ty);
+        // An interface is another name for an instance, and only memory can be named from another function.
+        let is_nameable = holds.contains(Holds::MUTABLE_INSTANCES);
+        let root = if is_nameable || (variable.dynamically_indexed && holds.contains(Holds::ARRAYS)) {
             self.new_memory(id, Initial::Undefined)
         } else if self.may_change(id) {
             self.reserve(ty)?;

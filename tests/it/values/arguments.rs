@@ -31,6 +31,13 @@ fn the_object_of_a_method_is_not_a_copy() {
 }
 
 #[test]
+fn an_interface_is_another_name_for_its_instance() {
+    let types = "interface I { void add(int x); }; class A : I { int sum; void add(int x) { sum += x; } }; \
+        void twice(I it) { if (i.z) return; it.add(2); it.add(2); }";
+    integers(4, &[(&format!("{types} @ A v; v.sum = i.x; twice(v); I it = v; it.add(100); return v.sum;"), &[111])]);
+}
+
+#[test]
 fn a_method_stores_only_what_it_changes() {
     let second_alone = [("q[3] at byte 0", UNTOUCHED), ("q[3] at byte 4", 7.0)];
     one_thread("", "q[three].set(i.x);", &second_alone);
