@@ -1,7 +1,9 @@
 //! Which descriptor a register is in: by default, by shifts, or by the caller's map.
 
-use hlslc_common::reflection::Bank;
-use hlslc_vsir::Program;
+use std::ops::Range;
+
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
+use hlslc_vsir::{Program, ResourceId};
 
 use crate::{Descriptor, Options, Register, Slot, Usage};
 
@@ -31,15 +33,33 @@ pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Op
     Some(Placement { slot: row.slot, first: row.first, count: if row.count == u32::MAX { 0 } else { row.count } })
 }
 
-/// As in DXC, where shifts leave no known room: a counter takes the lowest binding of its set that nothing else has.
-pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], set: u32) -> Slot {
-    let resources = program.resources.iter().filter(|(_, it)| it.space == set && it.bank != Bank::Shared);
-    let runs = resources.filter_map(|(_, it)| {
-        let first = it.register?.saturating_add(shift(options, Register { bank: it.bank, space: set, index: 0 }));
-        Some((first, if program.profile.at_least(5, 1) { 1 } else { it.count.max(1) }))
+/// The bindings that shifts give a resource in its set. From model 5.1 on an array has only one.
+fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -> Range<u32> {
+    let is_descriptor = matches!(resource.bank, Bank::View | Bank::Sampler | Bank::ConstantBuffer | Bank::Unordered);
+    let Some(index) = resource.register.filter(|_| is_descriptor) else { return 0..0 };
+    let first = index.saturating_add(shift(options, Register { bank: resource.bank, space: resource.space, index }));
+    first..first.saturating_add(if program.profile.at_least(5, 1) { 1 } else { resource.count.max(1) })
+}
+
+/// Whether the resource `id` has to leave `slot` to another. Only one whose register the compiler chose does: to one that
+/// names its register, or else to an earlier one.
+pub fn gives_way(options: &Options, program: &Program, id: ResourceId, slot: Slot) -> bool {
+    let is_named = |resource: &Resource| resource.flags.contains(ResourceFlags::USER_BOUND);
+    let mut rivals = program.resources.iter().filter(|&(other, resource)| {
+        other != id
+            && resource.space == slot.set
+            && shifted_bindings(options, program, resource).contains(&slot.binding)
     });
-    let mut runs: Vec<_> =
-        runs.chain(declared.iter().filter(|it| it.slot.set == set).map(|it| (it.slot.binding, 1))).collect();
+    !is_named(&program.resources[id])
+        && rivals.any(|(other, resource)| is_named(resource) || other.index() < id.index())
+}
+
+/// As in DXC, where shifts leave no known room: the lowest binding of a set that nothing else has.
+pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], set: u32) -> Slot {
+    let resources = program.resources.iter().filter(|(_, resource)| resource.space == set);
+    let runs = resources.map(|(_, resource)| shifted_bindings(options, program, resource));
+    let mut runs: Vec<_> = runs.map(|run| (run.start, run.end - run.start)).collect();
+    runs.extend(declared.iter().filter(|it| it.slot.set == set).map(|it| (it.slot.binding, 1)));
     runs.sort_unstable();
     let binding = runs
         .iter()

@@ -94,15 +94,25 @@ impl Writer<'_> {
     }
 
     fn address(&mut self, resource: &Resource, element: Value, bytes: Value) -> Address {
-        let (mut computed, mut fixed) = (None, 0u32);
-        for (value, op, by) in [(element, Op::IMul, resource.stride / 4), (bytes, Op::ShiftRightLogical, 2)] {
-            if let Some(bits) = self.function.constant(value) {
-                fixed = fixed.wrapping_add(if op == Op::IMul { bits.wrapping_mul(by) } else { bits >> by });
-            } else if value.is_some() {
-                let value = self.value_as(value, Uint);
-                let term = if by == 1 { value } else { self.out.with_constant(op, value, by) };
-                computed = Some(computed.map_or(term, |sum| self.out.op(Op::IAdd, Uint, &[sum, term])));
+        let stride = resource.stride / 4;
+        // A huge index must stay out of bounds, and not wrap round to the start of the buffer.
+        let last_element = (u32::MAX / resource.stride.max(1)).saturating_sub(1);
+        let mut fixed = self.function.constant(element).map_or(0, |index| index.min(last_element) * stride);
+        let mut computed = None;
+        if element.is_some() && self.function.constant(element).is_none() {
+            let mut index = self.value_as(element, Uint);
+            if resource.bank != Bank::Shared {
+                let last = self.out.uint(last_element);
+                index = self.out.glsl(GlslStd450Op::UMin, Uint, &[index, last]);
             }
+            computed = Some(if stride == 1 { index } else { self.out.with_constant(Op::IMul, index, stride) });
+        }
+        if let Some(bytes) = self.function.constant(bytes) {
+            fixed += bytes / 4;
+        } else if bytes.is_some() {
+            let bytes = self.value_as(bytes, Uint);
+            let words = self.out.with_constant(Op::ShiftRightLogical, bytes, 2);
+            computed = Some(computed.map_or(words, |sum| self.out.op(Op::IAdd, Uint, &[sum, words])));
         }
         (computed, fixed)
     }

@@ -30,6 +30,7 @@ struct Declared {
     /// The type of one element.
     ty: Id,
     scalar: Scalar,
+    shape: Shape,
     /// Nothing for shared memory.
     kind: Option<DescriptorType>,
     /// If the variable is an array: the register of its first element.
@@ -43,6 +44,8 @@ pub struct Handle<'a> {
     pub ty: Id,
     /// The type of a texel's components.
     pub scalar: Scalar,
+    /// The shape that the module declares.
+    pub shape: Shape,
     /// The variable, and the element's index if it is an array.
     pub path: SmallVec<[Id; 4]>,
     pub non_uniform: bool,
@@ -83,8 +86,8 @@ impl<'a> Writer<'a> {
                 *self.descriptors.declared.entry((id, first, counter)).or_insert(declared)
             }
         };
-        let Declared { variable, class, ty, scalar, kind, array_from } = declared;
-        let mut handle = Handle { resource, class, ty, scalar, path: smallvec![variable], non_uniform: false };
+        let Declared { variable, class, ty, scalar, shape, kind, array_from } = declared;
+        let mut handle = Handle { resource, class, ty, scalar, shape, path: smallvec![variable], non_uniform: false };
         if let (Some(from), Some(kind)) = (array_from, kind) {
             let element = match fixed {
                 Some(fixed) => self.out.uint((first - from).wrapping_add(if is_range { fixed } else { 0 })),
@@ -178,16 +181,30 @@ impl<'a> Writer<'a> {
             let ty = self.out.array(word, resource.size.div_ceil(4).max(1));
             let variable = self.out.variable(class, ty, None);
             self.out.name(variable, &resource.name);
-            return Some(Declared { variable, class, ty, scalar: Scalar::Uint, kind: None, array_from: None });
+            return Some(Declared {
+                variable,
+                class,
+                ty,
+                scalar: Scalar::Uint,
+                shape: resource.shape,
+                kind: None,
+                array_from: None,
+            });
         }
         let (Some(kind), Some(_)) = (self.descriptor_type(resource, counter), resource.register) else {
             self.refuse(format!("'{}' has no register that SPIR-V can bind", resource.name));
             return None;
         };
         let register = Register { bank: resource.bank, space: resource.space, index };
-        let Placement { slot, first, count } = self.placement(resource, register, count, kind, counter)?;
+        let Placement { slot, first, count } = self.placement(id, register, count, kind, counter)?;
 
-        let (class, ty, scalar) = self.descriptor_element(id, kind, counter);
+        let shape = match resource.shape {
+            _ if counter => Shape::Raw,
+            Shape::Texture2DMs if self.options.single_sampled.contains(&register) => Shape::Texture2D,
+            Shape::Texture2DMsArray if self.options.single_sampled.contains(&register) => Shape::Texture2DArray,
+            shape => shape,
+        };
+        let (class, ty, scalar) = self.descriptor_element(id, kind, shape);
         let whole = match count {
             0 => {
                 self.descriptor_indexing(Capability::RuntimeDescriptorArray);
@@ -210,19 +227,15 @@ impl<'a> Writer<'a> {
             name = format!("{name}_counter").into();
         }
         self.out.name(variable, &name);
-        self.interface.descriptors.push(Descriptor {
-            name: name.into(),
-            register: first,
-            counter,
-            count,
-            ty: kind,
-            slot,
-        });
+        let descriptor = Descriptor { name: name.into(), register: first, counter, count, ty: kind, slot };
+        self.report_clash(resource, &descriptor);
+        self.interface.descriptors.push(descriptor);
         Some(Declared {
             variable,
             class,
             ty,
             scalar,
+            shape,
             kind: Some(kind),
             array_from: (count != 1).then_some(first.index),
         })
@@ -230,12 +243,13 @@ impl<'a> Writer<'a> {
 
     fn placement(
         &mut self,
-        resource: &Resource,
+        id: ResourceId,
         register: Register,
         count: u32,
         kind: DescriptorType,
         counter: bool,
     ) -> Option<Placement> {
+        let resource = &self.program.resources[id];
         let usage = match kind {
             _ if counter => Usage::Counter,
             DescriptorType::Sampler | DescriptorType::SampledImage | DescriptorType::StorageImage => Usage::Texture,
@@ -246,19 +260,33 @@ impl<'a> Writer<'a> {
             self.refuse(format!("there is no binding for {what}'{}' ({})", resource.name, bindings::spell(register)));
             return None;
         };
-        if counter && self.options.bindings.is_none() && !self.options.shifts.is_empty() {
-            placement.slot =
-                bindings::free_slot(self.options, self.program, &self.interface.descriptors, register.space);
-        }
-        // The default bindings can only meet past the end of a bank; what the caller chose is the caller's business.
-        if self.options.bindings.is_none() && self.options.shifts.is_empty() && self.program.profile.at_least(5, 1) {
-            let clashes = |other: &&Descriptor| other.slot == placement.slot && other.register != register;
-            if let Some(other) = self.interface.descriptors.iter().find(clashes) {
-                let (first, second) = (&other.name, &resource.name);
-                self.refuse(format!("'{first}' and '{second}' have the same default binding; give shifts or a map"));
+        if self.options.bindings.is_none() && !self.options.shifts.is_empty() {
+            // Bytecode does not say who chose a register, and Direct3D 9's constants have fixed buffers.
+            let may_move = self.is_from_source() && !self.program.profile.is_d3d9();
+            if counter || (may_move && bindings::gives_way(self.options, self.program, id, placement.slot)) {
+                placement.slot =
+                    bindings::free_slot(self.options, self.program, &self.interface.descriptors, register.space);
             }
         }
         Some(placement)
+    }
+
+    /// Reports a descriptor that has the slot of an earlier one. Under the default bindings that is an error. Where the
+    /// caller chose the slots it may be meant, as for a texture and a sampler that make one combined descriptor.
+    fn report_clash(&mut self, resource: &Resource, new: &Descriptor) {
+        let has_map = self.options.bindings.is_some();
+        // One row of a map may hold several resources, and rows of one type may be views of one array of descriptors.
+        let is_alias = |other: &Descriptor| has_map && (other.ty == new.ty || other.register == new.register);
+        let mut earlier = self.interface.descriptors.iter();
+        let Some(other) = earlier.find(|other| other.slot == new.slot && !is_alias(other)) else { return };
+        let [first, second] = [other, new].map(|it| format!("'{}' ({})", it.name, bindings::spell(it.register)));
+        let clash = format!("{first} and {second} both have binding {} of set {}", new.slot.binding, new.slot.set);
+        if has_map || !self.options.shifts.is_empty() {
+            self.warnings.push((resource.span, clash));
+        } else {
+            self.span = resource.span;
+            self.refuse(format!("{clash}, their default binding; give shifts or a map"));
+        }
     }
 
     fn is_coherent(&self, resource: &Resource) -> bool {
@@ -266,12 +294,7 @@ impl<'a> Writer<'a> {
         resource.bank == Bank::Unordered && (asks || self.survey.shares_uavs)
     }
 
-    fn descriptor_element(
-        &mut self,
-        id: ResourceId,
-        kind: DescriptorType,
-        counter: bool,
-    ) -> (StorageClass, Id, Scalar) {
+    fn descriptor_element(&mut self, id: ResourceId, kind: DescriptorType, shape: Shape) -> (StorageClass, Id, Scalar) {
         let resource = &self.program.resources[id];
         match kind {
             DescriptorType::Sampler => {
@@ -297,7 +320,7 @@ impl<'a> Writer<'a> {
                 (class, block, Scalar::Uint)
             }
             _ => {
-                let (ty, scalar) = self.image_type(id, if counter { Shape::Raw } else { resource.shape });
+                let (ty, scalar) = self.image_type(id, shape);
                 (StorageClass::UniformConstant, ty, scalar)
             }
         }

@@ -9,6 +9,7 @@ use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use crate::encoder::Id;
 use crate::encoder::Scalar::{self, Float, Uint};
 use crate::locations::{self, Form, Part};
+use crate::sample_rate::is_by_sample;
 use crate::writer::Writer;
 use crate::{Varying, Vulkan};
 
@@ -31,11 +32,21 @@ pub struct Ports {
     built_ins: SmallVec<[(BuiltIn, StorageClass, Id); 4]>,
     /// The variable that says which run of a patch phase this is.
     pub phase_instance: Option<Id>,
+    /// `FragCoord` at the pixel's centre, in a shader that runs for each sample.
+    pub centred_position: Option<Id>,
+    /// The outputs that go to a location as well as to their built-in variable.
+    pub copies: Vec<(ElementId, Holder)>,
 }
 
 impl Ports {
     pub fn new(program: &Program) -> Self {
-        Self { holders: vec![None; program.elements.len()], built_ins: SmallVec::new(), phase_instance: None }
+        Self {
+            holders: vec![None; program.elements.len()],
+            built_ins: SmallVec::new(),
+            phase_instance: None,
+            centred_position: None,
+            copies: Vec::new(),
+        }
     }
 }
 
@@ -90,7 +101,14 @@ impl Writer<'_> {
             let variable = self.built_in_variable(part, class, vertices, Some(element));
             return Some(Holder { variable, class, scalar, form, first, vertices });
         }
+        self.declare_varying(element, class, vertices)
+    }
 
+    fn declare_varying(&mut self, element: &Element, class: StorageClass, vertices: Option<u32>) -> Option<Holder> {
+        if locations::meets_control_point(self.program, element) {
+            let Element { semantic, index, .. } = element;
+            self.refuse(format!("the control point leaves no location for the patch constant {semantic}{index}"));
+        }
         let mut varying = locations::place(self.program, self.options, element)?;
         if class == StorageClass::Input
             && let Some(twin) = self.twin(element)
@@ -192,9 +210,10 @@ impl Writer<'_> {
         }
         if let Some(element) = of {
             self.name_element(variable, element);
-            let by_sample =
-                matches!(element.interpolation, Interpolation::LinearSample | Interpolation::NoPerspectiveSample);
-            if built_in == BuiltIn::FragCoord && by_sample {
+            if built_in == BuiltIn::Position && class == StorageClass::Output && self.is_exact() {
+                self.out.decorate(variable, Decoration::Invariant, &[]);
+            }
+            if built_in == BuiltIn::FragCoord && is_by_sample(element) {
                 self.out.capability(Capability::SampleRateShading);
                 self.out.decorate(variable, Decoration::Sample, &[]);
             }
@@ -217,11 +236,9 @@ impl Writer<'_> {
             }
             BuiltIn::Layer | BuiltIn::ViewportIndex if is_early => {
                 out.extension(Capability::ShaderViewportIndexLayerEXT, "SPV_EXT_shader_viewport_index_layer", None);
-                out.capability(if built_in == BuiltIn::Layer {
-                    Capability::Geometry
-                } else {
-                    Capability::MultiViewport
-                });
+                if built_in == BuiltIn::ViewportIndex {
+                    out.capability(Capability::MultiViewport);
+                }
             }
             BuiltIn::ViewportIndex => out.capability(Capability::MultiViewport),
             BuiltIn::Layer | BuiltIn::PrimitiveId if kind == ShaderKind::Pixel => out.capability(Capability::Geometry),
@@ -263,6 +280,10 @@ impl Writer<'_> {
         for (id, element) in self.program.elements.iter() {
             if locations::is_output(self.kind(), element) {
                 self.holder(id);
+            }
+            if locations::is_also_varying(self.kind(), element) {
+                let copy = self.declare_varying(element, StorageClass::Output, None);
+                self.ports.copies.extend(copy.map(|copy| (id, copy)));
             }
         }
     }

@@ -19,6 +19,7 @@ mod interface;
 mod locations;
 mod options;
 mod ports;
+mod sample_rate;
 mod stage;
 mod survey;
 mod textures;

@@ -30,6 +30,12 @@ pub fn is_output(kind: ShaderKind, element: &Element) -> bool {
     element.port == Port::Output || (element.port == Port::PatchConstant && kind == Hull)
 }
 
+/// Only the rasteriser reads Vulkan's layer and viewport index, so a hull or geometry shader needs them at a location.
+pub fn is_also_varying(kind: ShaderKind, element: &Element) -> bool {
+    matches!((kind, element.port), (Vertex | Domain, Port::Output))
+        && matches!(element.system_value, SystemValue::RenderTargetArrayIndex | SystemValue::ViewportArrayIndex)
+}
+
 /// The built-in variable that holds an element, if Vulkan has one for it at that place in the pipeline.
 pub fn built_in(program: &Program, element: &Element) -> Option<Part> {
     let (kind, writes) = (program.profile.kind, is_output(program.profile.kind, element));
@@ -137,11 +143,28 @@ fn location(program: &Program, element: &Element) -> u32 {
         let unbound = earlier.filter(|other| other.register.is_none() && built_in(program, other).is_none());
         return registers(peers).saturating_add(unbound.count() as u32);
     };
-    let skipped = match element.port {
-        Port::PatchConstant => registers(siblings(program, if kind == Hull { Port::Output } else { Port::Input })),
-        _ => (0..element.stream).map(|stream| registers(peers.clone().filter(|it| it.stream == stream))).sum(),
-    };
+    if element.port == Port::PatchConstant {
+        return patch_location(register);
+    }
+    let skipped: u32 =
+        (0..element.stream).map(|stream| registers(peers.clone().filter(|it| it.stream == stream))).sum();
     register.saturating_add(skipped)
+}
+
+/// Devices allow 120 components for each patch, which is 30 locations.
+const FIRST_PATCH_LOCATION: u32 = 29;
+
+/// Patch constants share their locations with the control point. A domain shader may declare less of either than the hull
+/// shader does, so neither can follow the other: the control point counts up, and patch constants count down.
+fn patch_location(register: u32) -> u32 {
+    FIRST_PATCH_LOCATION.checked_sub(register).unwrap_or(register)
+}
+
+/// Whether `element` is a patch constant whose location a part of the control point has too.
+pub fn meets_control_point(program: &Program, element: &Element) -> bool {
+    let Some(register) = element.register.filter(|_| element.port == Port::PatchConstant) else { return false };
+    let mut control_point = siblings(program, if program.profile.kind == Hull { Port::Output } else { Port::Input });
+    control_point.any(|other| other.register == Some(patch_location(register)) && built_in(program, other).is_none())
 }
 
 const FIRST_UNLISTED: u32 = 11;

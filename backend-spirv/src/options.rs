@@ -15,13 +15,13 @@ pub enum Vulkan {
 }
 
 impl Vulkan {
-    /// Reads a name such as `vulkan1.2`.
+    /// Reads a name such as `vulkan1.2`. DXC's `vulkan1.1spirv1.4` and `vulkan1.4` take the modules of 1.1 and 1.3.
     pub fn parse(name: &str) -> Option<Self> {
         match name.strip_prefix("vulkan1.")? {
             "0" => Some(Self::V1_0),
-            "1" => Some(Self::V1_1),
+            "1" | "1spirv1.4" => Some(Self::V1_1),
             "2" => Some(Self::V1_2),
-            "3" => Some(Self::V1_3),
+            "3" | "4" => Some(Self::V1_3),
             _ => None,
         }
     }
@@ -172,7 +172,8 @@ pub struct Options {
     pub strip_debug: bool,
     /// Gives each instruction its source line, as `/Zi` asks.
     pub source_lines: bool,
-    /// With any of these, a binding is its register plus its bank's shift, as in DXC.
+    /// With any of these, a binding is its register plus its bank's shift, as in DXC. A resource that names no register
+    /// takes the lowest free binding if another resource wants its own.
     pub shifts: Vec<Shift>,
     /// A full map, in place of the default and the shifts. A resource that it lacks is an error.
     pub bindings: Option<Vec<Binding>>,
@@ -184,6 +185,9 @@ pub struct Options {
     /// Typed UAVs that are read have a 32-bit format of one component, so `shaderStorageImageReadWithoutFormat` is not
     /// needed.
     pub read_uavs_as_r32: bool,
+    /// The registers of `Texture2DMS` resources whose image has one sample. Direct3D allows that, but in Vulkan they must
+    /// be plain textures. For an array of descriptors, name its first register.
+    pub single_sampled: Vec<Register>,
     /// `discard` may use `SPV_EXT_demote_to_helper_invocation`. Vulkan 1.3 always does.
     pub demote: bool,
     /// The render target's sample count. By default it is specialisation constant 0.

@@ -40,7 +40,9 @@ impl Writer<'_> {
                 None => self.value_as(vertex, Uint),
             });
         }
-        let (meaning, mut vector) = (self.program.elements[element].system_value, None);
+        let element = &self.program.elements[element];
+        let meaning = element.system_value;
+        let mut vector = self.centred_input(element, holder);
         let scalar = match meaning {
             SystemValue::LegacyFace => Float,
             SystemValue::InnerCoverage => Uint,
@@ -131,6 +133,9 @@ impl Writer<'_> {
 
     pub fn output(&mut self, element: ElementId, args: &[Value]) {
         self.capture(element, args);
+        if let Some(&(_, copy)) = self.ports.copies.iter().find(|(of, _)| *of == element) {
+            self.store_lanes(copy.class, &[copy.variable], copy.scalar, &args[..1]);
+        }
         let Some(holder) = self.holder(element) else { return };
         let swizzle = self.swizzle(&self.program.elements[element]).unwrap_or([0, 1, 2, 3]);
         let (values, path) = (swizzle.map(|lane| args[usize::from(lane & 3)]), self.own_path(holder));

@@ -1,8 +1,8 @@
 //! What is particular to each stage: execution modes, the entry point's function, discards, barriers and streams.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::reflection::ResourceFlags;
 use hlslc_common::signature::{Domain, InputPrimitive, Partitioning, SystemValue, TessellatorOutput, Topology};
+use hlslc_common::{Flags, ShaderKind};
 use hlslc_vsir::{Barrier, FunctionId, Program, Value};
 use spirv::{BuiltIn, Capability, ExecutionMode as Mode, ExecutionModel, MemorySemantics, Op, Scope, StorageClass};
 
@@ -32,6 +32,7 @@ impl Writer<'_> {
         self.out.name(MAIN, self.options.entry_point.as_deref().unwrap_or("main"));
         self.declare_outputs();
         self.declare_captures();
+        self.float_modes();
         let mut is_ordered = false;
         match kind {
             ShaderKind::Pixel => is_ordered = self.pixel_modes(),
@@ -63,6 +64,27 @@ impl Writer<'_> {
             self.write_default_outputs();
         }
         self.body(&program.functions[entry]);
+    }
+
+    /// Whether the shader asks for its arithmetic as it is written, by `/Gis` or `precise`.
+    pub fn is_exact(&self) -> bool {
+        self.survey.has_precise || self.program.flags.contains(Flags::IEEE_STRICT)
+    }
+
+    /// Without this mode a driver may assume that no value is NaN or infinite. Before Vulkan 1.2 it is an extension, which
+    /// a host enables only if it knows of the need, so there it takes `/Gis` on a compile from source.
+    fn float_modes(&mut self) {
+        let is_wanted = match self.options.vulkan >= Vulkan::V1_2 {
+            true => self.is_exact() || self.survey.tests_for_nan,
+            false => self.program.flags.contains(Flags::IEEE_STRICT) && self.is_from_source(),
+        };
+        if is_wanted {
+            self.out.extension(Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", Some(Vulkan::V1_2));
+            self.out.mode(Mode::SignedZeroInfNanPreserve, &[u32::BITS]);
+            if self.survey.has_doubles {
+                self.out.mode(Mode::SignedZeroInfNanPreserve, &[u64::BITS]);
+            }
+        }
     }
 
     fn subroutine(&mut self, function: FunctionId) -> Id {
@@ -135,7 +157,6 @@ impl Writer<'_> {
         if self.program.attributes.early_depth_stencil {
             self.out.mode(Mode::EarlyFragmentTests, &[]);
         }
-        let mut by_sample = false;
         for (_, element) in self.program.elements.iter() {
             let modes: &[Mode] = match element.system_value {
                 SystemValue::Depth => &[Mode::DepthReplacing],
@@ -145,14 +166,13 @@ impl Writer<'_> {
                 _ => &[],
             };
             modes.iter().for_each(|&mode| self.out.mode(mode, &[]));
-            by_sample |= element.system_value == SystemValue::SampleIndex;
         }
         let is_ordered = self.program.resources.iter().any(|(_, resource)| {
             let flags = resource.flags & (ResourceFlags::RASTERIZER_ORDERED | ResourceFlags::UNUSED);
             flags == ResourceFlags::RASTERIZER_ORDERED && resource.register.is_some()
         });
         if is_ordered {
-            let (capability, mode) = match by_sample {
+            let (capability, mode) = match self.survey.runs_by_sample {
                 true => (Capability::FragmentShaderSampleInterlockEXT, Mode::SampleInterlockOrderedEXT),
                 false => (Capability::FragmentShaderPixelInterlockEXT, Mode::PixelInterlockOrderedEXT),
             };
@@ -300,7 +320,30 @@ impl Writer<'_> {
         }
     }
 
+    /// Direct3D ends an invocation that has emitted all the vertices that it declares. In Vulkan more are undefined.
+    fn return_if_full(&mut self) {
+        let out = &mut self.out;
+        let counter = *self.emitted.get_or_insert_with(|| {
+            let ty = out.scalar(Scalar::Uint);
+            let zero = out.uint(0);
+            let variable = out.variable(StorageClass::Private, ty, Some(zero));
+            out.name(variable, "emitted");
+            variable
+        });
+        let count = out.op(Op::Load, Scalar::Uint, &[counter]);
+        let limit = out.uint(self.program.attributes.output_vertices);
+        let is_full = out.op(Op::UGreaterThanEqual, Scalar::Bool, &[count, limit]);
+        let after = out.begin_if(is_full);
+        out.effect(Op::Return, &[]);
+        out.begin_block(after);
+        let next = out.offset(Some(count), 1);
+        out.effect(Op::Store, &[counter, next]);
+    }
+
     pub fn emit_vertex(&mut self, stream: u8) {
+        if self.survey.may_emit_too_many {
+            self.return_if_full();
+        }
         if self.options.tessellation_and_geometry_point_size && stream == 0 {
             self.write_default_point_size();
         }

@@ -1,7 +1,12 @@
 //! What must be known about a whole program before its first declaration is written.
 
-use hlslc_vsir::{Barrier, Effect, End, InstId, Op, Program};
+use hlslc_common::ShaderKind;
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::signature::SystemValue;
+use hlslc_vsir::{Barrier, Effect, ElementId, End, Function, InstFlags, InstId, Op, Program};
 use rustc_hash::FxHashSet;
+
+use crate::sample_rate::is_by_sample;
 
 #[derive(Clone, Copy, Default)]
 pub struct ResourceUse {
@@ -9,6 +14,7 @@ pub struct ResourceUse {
     pub atomics: bool,
 }
 
+#[derive(Default)]
 pub struct Survey {
     /// By resource.
     pub resources: Vec<ResourceUse>,
@@ -20,6 +26,17 @@ pub struct Survey {
     pub needs_helpers: bool,
     /// The reads whose status for tiled resources is asked for, in any function.
     pub sparse_reads: FxHashSet<InstId>,
+    /// A pixel shader reads an input that belongs to one sample.
+    pub runs_by_sample: bool,
+    /// The position that a pixel shader reads, unless it asks for the sample's.
+    pub pixel_position: Option<ElementId>,
+    /// Some arithmetic is `precise`.
+    pub has_precise: bool,
+    /// The code compares a float with itself, which is how it finds NaN.
+    pub tests_for_nan: bool,
+    pub has_doubles: bool,
+    /// A geometry shader may try to emit more vertices than it declares.
+    pub may_emit_too_many: bool,
 }
 
 impl Survey {
@@ -27,14 +44,19 @@ impl Survey {
         let mut survey = Self {
             resources: vec![ResourceUse::default(); program.resources.len()],
             written: vec![false; program.variables.len()],
-            shares_uavs: false,
-            needs_helpers: false,
-            sparse_reads: FxHashSet::default(),
+            ..Self::default()
         };
         for function in program.roots().map(|id| &program.functions[id]) {
             let (mut discards, mut derives) = (false, false);
+            let mut emits = 0;
             for id in function.placed() {
+                survey.has_precise |= function[id].flags.contains(InstFlags::PRECISE);
                 match function[id].op {
+                    Op::Alu(Alu::FEq | Alu::FNe) => {
+                        survey.tests_for_nan |= function.args(id)[0] == function.args(id)[1]
+                    }
+                    Op::Double(_) => survey.has_doubles = true,
+                    Op::Emit(_) => emits += 1,
                     op @ (Op::LoadTexel | Op::Atomic(_)) => {
                         if let Op::Resource(resource) = function.op(function.args(id)[0]) {
                             let used = &mut survey.resources[resource.index()];
@@ -56,7 +78,26 @@ impl Survey {
             }
             let loops = || function.blocks.iter().any(|(_, block)| matches!(block.end, End::Loop { .. }));
             survey.needs_helpers |= discards && derives && loops();
+            survey.may_emit_too_many |= emits > program.attributes.output_vertices || (emits != 0 && loops());
+            if program.profile.kind == ShaderKind::Pixel {
+                survey.note_pixel_inputs(program, function);
+            }
         }
         survey
+    }
+
+    /// Only the inputs that the code reads count.
+    fn note_pixel_inputs(&mut self, program: &Program, function: &Function) {
+        if !program.elements.iter().any(|(_, element)| is_by_sample(element)) {
+            return;
+        }
+        for value in function.uses() {
+            let (Op::Input(id) | Op::Interpolate(id, _)) = function.op(value) else { continue };
+            if is_by_sample(&program.elements[id]) {
+                self.runs_by_sample = true;
+            } else if program.elements[id].system_value == SystemValue::Position {
+                self.pixel_position = Some(id);
+            }
+        }
     }
 }

@@ -12,6 +12,9 @@ use crate::encoder::Id;
 use crate::encoder::Scalar::{Bool, Float, Sint, Uint};
 use crate::writer::Writer;
 
+/// Direct3D takes this many low bits of a texel offset, as a signed number.
+const OFFSET_BITS: u32 = 6;
+
 /// Direct3D's standard sample positions, in sixteenths of a pixel. Those for `n` samples start at `n`.
 #[rustfmt::skip]
 const SAMPLE_POSITIONS: [[i8; 2]; 32] = [
@@ -60,7 +63,7 @@ fn sparse(op: Op) -> Op {
 
 /// A Direct3D 9 sampler that says nothing of its shape is flat.
 fn shape_of(handle: &Handle) -> Shape {
-    if handle.resource.shape == Shape::None { Shape::Texture2D } else { handle.resource.shape }
+    if handle.shape == Shape::None { Shape::Texture2D } else { handle.shape }
 }
 
 impl Writer<'_> {
@@ -156,11 +159,16 @@ impl Writer<'_> {
         let constant = |&value: &Value| if value.is_none() { Some(0) } else { self.function.constant(value) };
         match offset.iter().map(constant).collect::<Option<SmallVec<[u32; 3]>>>() {
             Some(fixed) if fixed.iter().all(|&texels| texels == 0) => {}
-            Some(fixed) => operands.add(ImageOperands::CONST_OFFSET, &[self.out.constant_vector(Sint, &fixed)]),
+            Some(mut fixed) => {
+                let unused = u32::BITS - OFFSET_BITS;
+                for texels in &mut fixed {
+                    *texels = ((*texels << unused).cast_signed() >> unused).cast_unsigned();
+                }
+                operands.add(ImageOperands::CONST_OFFSET, &[self.out.constant_vector(Sint, &fixed)]);
+            }
             None => {
                 self.out.capability(Capability::ImageGatherExtended);
-                // Direct3D looks only at the low six bits.
-                let (start, width) = (self.out.uint(0), self.out.uint(6));
+                let (start, width) = (self.out.uint(0), self.out.uint(OFFSET_BITS));
                 let mut wrap = |&value| {
                     let value = self.value_as(value, Sint);
                     self.out.op(Op::BitFieldSExtract, Sint, &[value, start, width])
@@ -251,7 +259,7 @@ impl Writer<'_> {
 
     fn samples(&mut self, texture: Value) -> Id {
         if texture.is_some() {
-            let Some(texture) = self.handle(texture).filter(|texture| texture.resource.shape.is_multisampled()) else {
+            let Some(texture) = self.handle(texture).filter(|texture| texture.shape.is_multisampled()) else {
                 return self.out.uint(1);
             };
             self.out.capability(Capability::ImageQuery);

@@ -34,6 +34,7 @@ pub fn write(program: &Program, options: &Options, diagnostics: &mut Diagnostics
         descriptors: Descriptors::default(),
         variables: vec![(0, 0); program.variables.len()],
         discarded: None,
+        emitted: None,
         constructs: [0; 3],
         first_file,
         function,
@@ -43,8 +44,12 @@ pub fn write(program: &Program, options: &Options, diagnostics: &mut Diagnostics
         residency: None,
         span: Span::default(),
         error: None,
+        warnings: Vec::new(),
     };
     writer.stage();
+    for (span, message) in writer.warnings {
+        diagnostics.warning(span, 0, message);
+    }
     if let Some((span, message)) = writer.error {
         return Err(diagnostics.error(span, 0, message));
     }
@@ -65,6 +70,8 @@ pub(crate) struct Writer<'a> {
     pub variables: Vec<(Id, Id)>,
     /// Where discarded pixels run on to the end: the variable that says whether this one is discarded.
     pub discarded: Option<Id>,
+    /// The variable that counts a geometry shader's vertices, where they have to be limited.
+    pub emitted: Option<Id>,
     /// How many branches, loops and switches have been named.
     pub constructs: [u32; 3],
     first_file: Option<Id>,
@@ -80,6 +87,7 @@ pub(crate) struct Writer<'a> {
     pub residency: Option<(InstId, Id)>,
     pub span: Span,
     error: Option<(Span, String)>,
+    pub warnings: Vec<(Span, String)>,
 }
 
 #[inline]
@@ -96,6 +104,11 @@ impl<'a> Writer<'a> {
     #[cold]
     pub fn refuse(&mut self, message: impl Into<String>) {
         self.error.get_or_insert((self.span, message.into()));
+    }
+
+    /// Bytecode names no files.
+    pub fn is_from_source(&self) -> bool {
+        !self.program.files.is_empty()
     }
 
     pub fn enter(&mut self, function: &'a Function) {

@@ -1,6 +1,6 @@
 //! What a SPIR-V module declares. What it computes is checked on a device, by `xtask/shader-tests`.
 
-use ::spirv::{Capability, Decoration, ExecutionModel, Op};
+use ::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 use hlslc::reflection::Bank;
 use hlslc::spirv::Options as SpirvOptions;
 use hlslc::spirv::{
@@ -12,6 +12,7 @@ struct Module {
     version: u32,
     instructions: Vec<(Op, Vec<u32>)>,
     interface: Interface,
+    warnings: Vec<String>,
 }
 
 impl From<Output> for Module {
@@ -23,7 +24,8 @@ impl From<Output> for Module {
             instructions.push((Op::from_u32(first & 0xffff).unwrap(), instruction[1..].to_vec()));
             rest = after;
         }
-        Self { version: words[1], instructions, interface: output.spirv_interface.unwrap() }
+        let warnings = output.warnings.iter().map(|warning| warning.message.clone()).collect();
+        Self { version: words[1], instructions, interface: output.spirv_interface.unwrap(), warnings }
     }
 }
 
@@ -38,6 +40,10 @@ impl Module {
 
     fn has(&self, op: Op) -> bool {
         self.all(op).next().is_some()
+    }
+
+    fn needs(&self, capability: Capability) -> bool {
+        self.all(Op::Capability).any(|operands| operands == [capability as u32])
     }
 
     fn names(&self) -> Vec<String> {
@@ -152,6 +158,93 @@ fn with_shifts_a_counter_takes_the_lowest_free_binding() {
 }
 
 #[test]
+fn with_shifts_a_resource_without_a_register_gives_way() {
+    let source = "Texture2D image; SamplerState state; cbuffer Tint : register(b0) { float4 tint; }; float4 bias;
+        float4 main(float2 uv : UV) : SV_Target { return image.Sample(state, uv) * tint + bias; }";
+    let module = compile("ps_5_1", source, |it| it.shifts = vec![Shift::new(Bank::View, Some(0), 10)]);
+    assert_eq!(module.slots(), [("$Globals", 0, 1), ("Tint", 0, 0), ("image", 0, 10), ("state", 0, 2)]);
+    assert!(module.warnings.is_empty());
+}
+
+#[test]
+fn bindings_that_clash_are_reported() {
+    let shifted = compile("ps_5_0", RESOURCES, |it| it.shifts = vec![Shift::new(Bank::View, None, 1)]);
+    assert_eq!(shifted.warnings, ["'image' (t1) and 'state' (s2) both have binding 2 of set 0"]);
+
+    let error = try_compile(&RESOURCES.replace("t1", "t130"), options("ps_5_1"), |_| {}).err().unwrap().to_string();
+    assert!(error.contains("'image' (t130) and 'state' (s2) both have binding 130"), "{error}");
+}
+
+#[test]
+fn a_patch_constant_has_one_location_however_much_a_domain_shader_reads() {
+    let source = r#"struct Whole { float4 p : P; float4 q : Q; }; struct Part { float4 p : P; };
+        struct Patch { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; float4 x : X; };
+        Patch constants() { return (Patch)1; }
+        [domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(3)]
+        [patchconstantfunc("constants")]
+        Whole hull(InputPatch<Whole, 3> points, uint i : SV_OutputControlPointID) { return points[i]; }
+        [domain("tri")]
+        float4 domain(Patch patch, const OutputPatch<Part, 3> points) : SV_Position { return points[0].p + patch.x; }"#;
+    let hull = try_compile(source, options("hs_5_0").entry("hull"), |_| {}).unwrap().interface;
+    let domain = try_compile(source, options("ds_5_0").entry("domain"), |_| {}).unwrap().interface;
+    let location = |varyings: &[Varying]| varyings.iter().find(|it| it.semantic == "X").unwrap().location;
+    // X is in register 4, after the factors.
+    assert_eq!([location(&hull.outputs), location(&domain.inputs)], [29 - 4; 2]);
+}
+
+#[test]
+fn a_vertex_shader_sets_the_layer_without_geometry_shaders() {
+    let source = "void main(inout float4 p : SV_Position, out uint layer : SV_RenderTargetArrayIndex) { layer = 1; }";
+    let module = compile("vs_5_0", source, |_| {});
+    assert!(module.needs(Capability::ShaderViewportIndexLayerEXT) && !module.needs(Capability::Geometry));
+}
+
+#[test]
+fn shaders_that_care_about_nan_tell_the_driver() {
+    let preserves = |body: &str, flags, vulkan| {
+        let source = format!("float main(float a : A) : SV_Target {{ {body} }}");
+        let module = try_compile(&source, options("ps_5_0").flags(flags), |it| it.vulkan = vulkan).unwrap();
+        module.all(Op::ExecutionMode).any(|mode| mode[1..] == [ExecutionMode::SignedZeroInfNanPreserve as u32, 32])
+    };
+    assert!(preserves("return a * a;", Flags::IEEE_STRICT, Vulkan::V1_0));
+    assert!(preserves("precise float b = a * a; return b;", Flags::empty(), Vulkan::V1_2));
+    assert!(preserves("return isnan(a);", Flags::empty(), Vulkan::V1_3));
+    assert!(!preserves("return a * a;", Flags::empty(), Vulkan::V1_3));
+}
+
+#[test]
+fn a_gather_takes_the_low_six_bits_of_its_offset() {
+    let gather = |offset: &str| {
+        let source = format!(
+            "Texture2D t; SamplerState s; float4 main(float2 a : A) : SV_Target {{ return t.Gather(s, a, int2({offset})); }}"
+        );
+        let module = compile("ps_5_0", &source, |_| {});
+        let number = |id: &u32| module.all(Op::Constant).find(|it| it[1] == *id).unwrap()[2].cast_signed();
+        module.all(Op::ConstantComposite).next().unwrap()[2..].iter().map(number).collect::<Vec<_>>()
+    };
+    assert_eq!(gather("40, -40"), [-24, 24]);
+}
+
+#[test]
+fn a_multisampled_texture_of_one_sample_is_a_plain_image() {
+    let source =
+        "Texture2DMS<float4> t : register(t3); float4 main(int2 at : AT) : SV_Target { return t.Load(at, 0); }";
+    let is_multisampled = |single: &[Register]| {
+        let module = compile("ps_5_0", source, |it| it.single_sampled = single.into());
+        // The operands are the id, the texel's type, the dimension, depth, arrayed and multisampled.
+        module.all(Op::TypeImage).next().unwrap()[5] == 1
+    };
+    assert!(is_multisampled(&[]) && !is_multisampled(&[register(Bank::View, 3)]));
+}
+
+#[test]
+fn fast_products_guard_only_poles() {
+    let source = "float scale; float4 main(float a : TEXCOORD) : COLOR { return scale * a; }";
+    let is_guarded = |flags| try_compile(source, options("ps_3_0").flags(flags), |_| {}).unwrap().has(Op::Select);
+    assert!(is_guarded(Flags::empty()) && !is_guarded(Flags::FAST_PRODUCTS));
+}
+
+#[test]
 fn a_map_places_everything_or_names_what_it_lacks() {
     let row = |bank, index, binding| Binding::new(register(bank, index), Slot { set: 2, binding });
     let mut rows =
@@ -177,7 +270,7 @@ fn an_unbounded_array_with_a_divergent_index_asks_for_both() {
     let module = try_compile(source, options("ps_5_1").flags(Flags::UNBOUNDED_DESCRIPTOR_TABLES), |_| {}).unwrap();
     assert_eq!((module.slots(), module.interface.descriptors[0].count), (vec![("all", 3, 0)], 0));
     for capability in [Capability::RuntimeDescriptorArray, Capability::SampledImageArrayNonUniformIndexing] {
-        assert!(module.all(Op::Capability).any(|operands| operands == [capability as u32]), "{capability:?}");
+        assert!(module.needs(capability), "{capability:?}");
     }
 }
 

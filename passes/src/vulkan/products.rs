@@ -1,10 +1,14 @@
 //! In Direct3D 9 zero times anything is zero, and shaders rely on it: a zero vector normalises to zero, and `0 / 0` is 0.
 //!
-//! Guarding every product would triple the code, so only factors that come from an operation with a pole are guarded.
+//! A factor that may be infinite or NaN is replaced by zero where the other factor is zero. Any uniform, input or texel may
+//! be, so that is nearly every factor. Under [`Flags::FAST_PRODUCTS`] it is only those that come from an operation with a
+//! pole.
 
+use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Builder, Function, Inst, Op, Program, Type, Value};
 
+use crate::formula::formula;
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
@@ -16,9 +20,10 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     if !program.profile.is_d3d9() {
         return Ok(false);
     }
+    let trusts_inputs = program.flags.contains(Flags::FAST_PRODUCTS);
     Ok(replace_functions(program, |_, function| {
-        let has_any = function.placed().any(|id| has_pole(function[id].op));
-        has_any.then(|| rebuild(function, false, &mut Guard::default()))
+        let has_any = !trusts_inputs || function.placed().any(|id| has_pole(function[id].op));
+        has_any.then(|| rebuild(function, false, &mut Guard { trusts_inputs, unbounded: Vec::new() }))
     }))
 }
 
@@ -26,19 +31,27 @@ fn has_pole(op: Op) -> bool {
     matches!(op, Op::Alu(Alu::Rcp | Alu::Rsq | Alu::Log2 | Alu::Pow | Alu::FDiv))
 }
 
-#[derive(Default)]
 struct Guard {
-    /// By instruction of the new function: whether it may be infinite because of a pole.
+    /// Whether only a pole makes a value infinite: no input is, and no result overflows.
+    trusts_inputs: bool,
+    /// By instruction of the new function: whether it may be infinite or NaN.
     unbounded: Vec<bool>,
 }
 
 impl Guard {
     fn is_unbounded(&mut self, function: &Function, value: Value) -> bool {
         for (id, inst) in function.insts.iter().skip(self.unbounded.len()) {
-            let follows_operands = || function.args(id).iter().any(|arg| self.unbounded[arg.inst().index()]);
+            let follows_operands =
+                || function.args(id).iter().any(|arg| arg.is_some() && self.unbounded[arg.inst().index()]);
             self.unbounded.push(match inst.op {
                 _ if inst.ty != Type::Float => false,
-                Op::Alu(Alu::Saturate | Alu::Frac | Alu::Sin | Alu::Cos | Alu::Slt | Alu::Sge) => false,
+                Op::Const(bits) => !f32::from_bits(bits).is_finite(),
+                Op::Alu(Alu::Saturate | Alu::Slt | Alu::Sge | Alu::IToF | Alu::UToF) => false,
+                Op::Alu(Alu::Frac | Alu::Sin | Alu::Cos) if self.trusts_inputs => false,
+                Op::Alu(
+                    Alu::Frac | Alu::Sin | Alu::Cos | Alu::FNeg | Alu::FAbs | Alu::FMin | Alu::FMax | Alu::Select,
+                ) => follows_operands(),
+                _ if !self.trusts_inputs => true,
                 Op::Alu(_) | Op::Dot => has_pole(inst.op) || follows_operands(),
                 op => op == Op::Param,
             });
@@ -48,12 +61,22 @@ impl Guard {
 
     /// `factor`, or zero where `other` is zero.
     fn guarded(&mut self, b: &mut Builder, factor: Value, other: Value) -> Value {
-        if !self.is_unbounded(b.function(), factor) {
+        // The factors of a square are zero together.
+        if factor == other || !self.is_unbounded(b.function(), factor) {
             return factor;
         }
         let zero = b.float(0.0);
         let is_zero = b.alu(Alu::FEq, &[other, zero]);
         b.alu(Alu::Select, &[is_zero, zero, factor])
+    }
+
+    /// Direct3D 9 multiplies by the reciprocal, which is zero for an infinite divisor.
+    fn quotient(&self, b: &mut Builder, dividend: Value, divisor: Value) -> Value {
+        let mut is_zero = formula!(b, (FEq dividend [0.0]));
+        if !self.trusts_inputs {
+            is_zero = formula!(b, (Or is_zero (FEq (FAbs divisor) [f32::INFINITY])));
+        }
+        formula!(b, (Select is_zero [0.0] (FDiv dividend divisor)))
     }
 }
 
@@ -62,10 +85,12 @@ impl Rewrite<'_> for Guard {
         let pairs = match inst.op {
             Op::Alu(Alu::FMul | Alu::FMad) => 1,
             Op::Dot => args.len() / 2,
-            Op::Alu(Alu::FDiv) => {
-                let (zero, quotient) = (b.float(0.0), b.alu(Alu::FDiv, args));
-                let is_zero = b.alu(Alu::FEq, &[args[0], zero]);
-                return Some([b.alu(Alu::Select, &[is_zero, zero, quotient]); 4]);
+            Op::Alu(Alu::FDiv) => return Some([self.quotient(b, args[0], args[1]); 4]),
+            Op::Alu(Alu::Lrp) => {
+                let (weight, to, from) = (args[0], args[1], args[2]);
+                let distance = formula!(b, (FAdd to (FNeg from)));
+                let factors = [self.guarded(b, weight, distance), self.guarded(b, distance, weight)];
+                return Some([b.alu(Alu::FMad, &[factors[0], factors[1], from]); 4]);
             }
             _ => return None,
         };

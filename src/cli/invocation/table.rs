@@ -115,6 +115,7 @@ pub static OPTIONS: &[Row] = &[
         Effect::Word("name", |job, name| set(&mut job.spirv.entry_point, name)),
         "The entry point's name in SPIR-V (default: main)",
     ),
+    row("fspv-fast-products", Effect::Flag(Flags::FAST_PRODUCTS), "Models 1 to 3: assume that no input is infinite"),
     row("fvk-b-shift", Effect::Shift(Bank::ConstantBuffer), "Add to the bindings of b registers"),
     row("fvk-t-shift", Effect::Shift(Bank::View), "Add to the bindings of t registers"),
     row("fvk-s-shift", Effect::Shift(Bank::Sampler), "Add to the bindings of s registers"),
@@ -172,7 +173,7 @@ fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), String> {
 
 fn set_vulkan(job: &mut Invocation, name: &str) -> Result<(), String> {
     let version = spirv::Vulkan::parse(name);
-    job.spirv.vulkan = version.ok_or_else(|| format!("'{name}' is not one of vulkan1.0 to vulkan1.3"))?;
+    job.spirv.vulkan = version.ok_or_else(|| format!("'{name}' is not one of vulkan1.0 to vulkan1.4"))?;
     Ok(())
 }
 

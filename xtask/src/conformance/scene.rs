@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use hlslc::ShaderKind;
 use hlslc::fixed_function::{AlphaFunction, FixedFunction, FogMode, FogSource};
 use hlslc::reflection::Bank;
-use hlslc::spirv::{DescriptorType, Varying};
+use hlslc::spirv::{DescriptorType, Register, Varying};
 
 use super::probe;
 use super::script::{
@@ -167,7 +167,11 @@ impl<'a> Scene<'a> {
         let (topology, vertices, instances) = match *action {
             Action::Dispatch(groups) => {
                 let shader = shaders.first().context("there is no compute shader")?;
-                let module = compiler.module(shader, how, &Linkage::default())?;
+                let module = compiler.module(
+                    shader,
+                    how,
+                    &Linkage { single_sampled: self.single_sampled(), ..Linkage::default() },
+                )?;
                 let descriptors = self.descriptors(module.descriptors.iter(), &scratch)?;
                 return pipelines.dispatch(stage(shader, &module), &descriptors, groups);
             }
@@ -186,6 +190,7 @@ impl<'a> Scene<'a> {
                 fixed_function: self.fixed_function.clone(),
                 samples: (samples > 1).then_some(samples),
                 next_stage,
+                single_sampled: self.single_sampled(),
             };
             modules.push(compiler.module(shader, how, &linkage)?);
         }
@@ -202,6 +207,12 @@ impl<'a> Scene<'a> {
         }
         let stages = shaders.iter().zip(&modules).rev().map(|(shader, module)| stage(shader, module)).collect();
         pipelines.draw(stages, &descriptors, &draw)
+    }
+
+    fn single_sampled(&self) -> Vec<Register> {
+        let views =
+            self.resources.iter().filter(|(place, (resource, _))| place.role == Role::View && resource.samples == 1);
+        views.map(|(place, _)| Register { bank: Bank::View, space: 0, index: place.slot }).collect()
     }
 
     /// Whether a draw follows Direct3D 9's rules. Only that has fog, so a test of fog expects them at any model.

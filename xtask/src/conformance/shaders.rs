@@ -47,6 +47,8 @@ pub struct Linkage {
     /// Nothing for one sample.
     pub samples: Option<u32>,
     pub next_stage: Option<Vec<Varying>>,
+    /// The views whose images have one sample.
+    pub single_sampled: Vec<Register>,
 }
 
 pub struct Compiler<'a> {
@@ -163,6 +165,7 @@ impl<'a> Compiler<'a> {
         target.vulkan = Vulkan::parse(&self.args.target_env).unwrap_or_default();
         target.sample_count = Some(Parameter::Value(linkage.samples.unwrap_or(1)));
         target.next_stage = linkage.next_stage.clone();
+        target.single_sampled = linkage.single_sampled.clone();
         let finish = |options: Options| options.spirv(target).fixed_function(linkage.fixed_function.clone());
         let output = match (&shader.code, settings.route) {
             (Code::Hlsl(text), Route::Direct) => {
