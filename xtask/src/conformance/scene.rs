@@ -198,7 +198,8 @@ impl<'a> Scene<'a> {
         let inputs = &modules.last().context("there is no vertex shader")?.inputs;
         let mut draw = Draw { vertices, instances, ..self.draw(topology, inputs, how)? };
         let mut registers = modules.iter().flat_map(|module| &module.descriptors).map(|it| it.register);
-        if !registers.any(|register| register.bank == Bank::Unordered) {
+        draw.raster.has_side_effects = registers.any(|register| register.bank == Bank::Unordered);
+        if !draw.raster.has_side_effects {
             // With no side effects, a pixel that no probe of the file looks at need not be drawn.
             let ([left, top, right, bottom], [.., width, height]) = (self.observed, draw.scissor);
             draw.scissor = [left.min(width - 1), top.min(height - 1), right.clamp(1, width), bottom.clamp(1, height)];
@@ -278,6 +279,7 @@ impl<'a> Scene<'a> {
             samples,
             sample_mask: self.sample_mask,
             viewports: viewports.len() as u32,
+            has_side_effects: false,
         };
         let (scissor, layers) = ([0, 0, width, height], least(|it| it.layers));
         Ok(Draw { raster, vertex_buffers, targets, depth, viewports, scissor, layers, vertices: 0, instances: 0 })

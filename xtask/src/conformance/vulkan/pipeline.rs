@@ -46,6 +46,8 @@ pub struct Raster {
     pub samples: u32,
     pub sample_mask: u32,
     pub viewports: u32,
+    /// Whether a shader uses a UAV.
+    pub has_side_effects: bool,
 }
 
 pub struct Draw {
@@ -249,7 +251,12 @@ fn graphics_pipeline(
         .max_depth_bounds(greatest);
     let unblended = vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
     let attachments = vec![unblended; raster.targets.len()];
-    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
+    // lavapipe drops a triangle that a later one hides, side effects and all, unless the targets may be read. A logical
+    // operation that only copies changes no result, and rules that out.
+    let blend = vk::PipelineColorBlendStateCreateInfo::default()
+        .attachments(&attachments)
+        .logic_op_enable(raster.has_side_effects)
+        .logic_op(vk::LogicOp::COPY);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
     let formats: Vec<_> = raster.targets.iter().map(|format| format.map(vulkan_format).unwrap_or_default()).collect();
