@@ -1,11 +1,13 @@
 //! Files found as Windows finds them, with backslashes and in any letter case, and each read only once.
 //!
 //! A file's name is its path from the base folder, with `/` between the parts. Only names reach diagnostics and
-//! outputs, so results do not depend on where the base folder is.
+//! outputs, so results do not depend on where the base folder is. Like a source, a name may hold bytes that are not UTF-8
+//! ([`hlslc_common::text`]), so [`path_of`] and [`name_of`] are the only ways between names and paths.
 
 #[cfg(feature = "cli")]
 mod changes;
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -61,15 +63,14 @@ impl Files {
 
     /// Where the file called `name` is.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.base.join(name)
+        self.base.join(path_of(name))
     }
 
     /// One spelling for each place, whether or not a file is there.
     #[cfg(feature = "cli")]
     pub fn absolute(&self, name: &str) -> String {
-        let base = self.absolute_base.get_or_init(|| {
-            std::path::absolute(self.base.join(".")).unwrap_or_default().to_string_lossy().into_owned()
-        });
+        let base =
+            self.absolute_base.get_or_init(|| name_of(std::path::absolute(self.base.join(".")).unwrap_or_default()));
         tidy(&join(base, name))
     }
 
@@ -112,11 +113,11 @@ impl Files {
             None => Some(format!("{folder}{part}")),
         };
         let here = self.path(if folder.is_empty() { "." } else { &folder });
-        if let Some(found) = here.join(part).exists().then(|| enter(part)).flatten() {
+        if let Some(found) = here.join(path_of(part)).exists().then(|| enter(part)).flatten() {
             return Some(found);
         }
         let wanted = part.to_lowercase();
-        let names = fs::read_dir(here).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let names = fs::read_dir(here).ok()?.filter_map(|entry| Some(name_of(entry.ok()?.file_name())));
         let mut others: Vec<String> = names.filter(|name| name != part && name.to_lowercase() == wanted).collect();
         others.sort();
         others.iter().find_map(|name| enter(name))
@@ -165,6 +166,22 @@ impl Files {
         names.sort();
         names
     }
+}
+
+#[cfg(unix)]
+pub(crate) fn path_of(name: &str) -> PathBuf {
+    use std::os::unix::ffi::OsStrExt;
+    OsStr::from_bytes(&hlslc_common::text::to_bytes(name)).into()
+}
+
+/// Elsewhere paths are Unicode, and nothing says which code page other bytes are in.
+#[cfg(not(unix))]
+pub(crate) fn path_of(name: &str) -> PathBuf {
+    name.into()
+}
+
+pub(crate) fn name_of(path: impl AsRef<OsStr>) -> String {
+    hlslc_common::text::from_bytes(path.as_ref().as_encoded_bytes()).into_owned()
 }
 
 /// Spells a path with `/`, and without the `.` and `..` that can go.

@@ -8,6 +8,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use hlslc_common::text::to_bytes;
+
 use super::shadermake::Header;
 use crate::cli::atomic::{Folders, Staged};
 use crate::pack::{ENTRY_BYTES, HEADER_BYTES, MAGIC, VERSION};
@@ -97,8 +99,9 @@ impl Spool {
             };
             put(b"NVSP")?;
             for (key, place) in entries {
+                let key = to_bytes(key);
                 let sizes = [key.len() as u32, place.size].map(u32::to_le_bytes);
-                put(&[sizes.as_flattened(), key.as_bytes(), &self.read(*place)?].concat())?;
+                put(&[sizes.as_flattened(), &key, &self.read(*place)?].concat())?;
             }
             file.write_all(variable.map_or("", |_| Header::END).as_bytes())
         })

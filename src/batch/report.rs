@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use hlslc_common::text::to_bytes;
 use hlslc_common::{Diagnostics, Span};
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -10,7 +11,7 @@ use serde_json::json;
 use super::{Job, Plan};
 use crate::cli::invocation::Refusal;
 use crate::cli::render;
-use crate::files::tidy;
+use crate::files::{name_of, tidy};
 use crate::{Diagnostic, Severity};
 
 const JSON_VERSION: u32 = 1;
@@ -64,10 +65,10 @@ impl Report {
 
     pub(super) fn refused(&mut self, plan: &Plan<'_>, index: u32, refusal: Refusal) {
         let line = plan.line_number(plan.slots[index as usize]);
-        let list = plan.settings.list.to_string_lossy();
+        let list = name_of(&plan.settings.list);
         let mut diagnostics = Diagnostics::new(&list);
         diagnostics.error(Span { line: line as u32, column: 1, file: 0 }, 0, refusal.message);
-        let source = refusal.input.unwrap_or_else(|| list.into());
+        let source = refusal.input.unwrap_or(list);
         if let Some(record) = self.records.get_mut(index as usize) {
             let diagnostics = to_json(diagnostics.items());
             *record = Some(
@@ -139,7 +140,7 @@ impl Report {
         }
         self.faults.iter().for_each(|fault| render::to_stderr(&format!("{fault}\n")));
         self.notes.iter().for_each(|note| render::to_stderr(&format!("hlslc: note: {note}\n")));
-        self.printed.values().try_for_each(|text| render::to_stdout(text.as_bytes()))
+        self.printed.values().try_for_each(|text| render::to_stdout(&to_bytes(text)))
     }
 
     pub fn summary(&self) -> String {

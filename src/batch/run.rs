@@ -22,7 +22,7 @@ use crate::cli::atomic::{self, Folders};
 use crate::cli::destination::{self, Destination};
 use crate::cli::invocation::{Action, Invocation};
 use crate::cli::job::{self, Product, Sources};
-use crate::files::Loaded;
+use crate::files::{Loaded, path_of};
 use crate::includes::Lookup;
 use crate::{Diagnostic, Error, FileIncludes, Options, Output, ShaderKind};
 
@@ -225,7 +225,7 @@ impl Runner<'_> {
             outcome.printed = sources.include_report();
         }
         if invocation.action != Action::Compile && invocation.outputs.object.is_none() {
-            outcome.printed.push_str(&String::from_utf8_lossy(&binary));
+            outcome.printed.push_str(&hlslc_common::text::from_bytes(&binary));
         }
         outcome.status = status;
         outcome.diagnostics = output.warnings;
@@ -299,7 +299,7 @@ impl Runner<'_> {
             blob.entries.sort_by_key(|entry| entry.0);
             let entries: Vec<(&str, Place)> =
                 blob.entries.iter().map(|(_, key, place)| (key.as_str(), *place)).collect();
-            if let Err(error) = spool.write_blob(name.as_ref(), blob.variable.as_deref(), &entries) {
+            if let Err(error) = spool.write_blob(&path_of(&name), blob.variable.as_deref(), &entries) {
                 report.faults.push(format!("{name}: error: cannot write the blob: {error}"));
             }
         }

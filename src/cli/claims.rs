@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::destination::{self, Destination};
 use crate::batch::cache::digest;
-use crate::files::Files;
+use crate::files::{Files, path_of};
 
 /// A hash stands for a place or an identity, since a batch may have millions.
 type Key = [u8; 16];
@@ -107,7 +107,7 @@ impl Claims {
     /// Claims the values of options such as `--trace`, for which `-` is standard output.
     pub fn of_options<'a>(outputs: impl IntoIterator<Item = &'a str>) -> Result<Self, Clash> {
         let mut claims = Self::default();
-        outputs.into_iter().filter(|name| *name != "-").try_for_each(|name| claims.claim(name.as_ref()))?;
+        outputs.into_iter().filter(|name| *name != "-").try_for_each(|name| claims.claim(&path_of(name)))?;
         Ok(claims)
     }
 }

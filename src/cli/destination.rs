@@ -6,6 +6,8 @@ use std::path::{Component, Path, PathBuf};
 /// As on Linux. A longer chain is a loop, which the system reports when the path is opened.
 const MOST_LINKS: usize = 40;
 
+pub const NULL: &str = "/dev/null";
+
 pub enum Destination {
     /// `/dev/null`, or `NUL` on any system, since build scripts come from Windows.
     Null,
@@ -66,7 +68,7 @@ impl Destination {
 /// Whether `path` is a name of the null device, whatever is on the disk.
 pub fn is_null(path: &Path) -> bool {
     let is_nul = |name: &std::ffi::OsStr| name.eq_ignore_ascii_case("nul") || name.eq_ignore_ascii_case("nul:");
-    path == Path::new("/dev/null") || path.file_name().is_some_and(is_nul)
+    path == Path::new(NULL) || path.file_name().is_some_and(is_nul)
 }
 
 pub fn folder(path: &Path) -> &Path {

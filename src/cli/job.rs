@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use hlslc_common::Diagnostic;
+use hlslc_common::{Diagnostic, text};
 
 use super::atomic::{self, Folders, Staged};
 use super::claims::Claims;
 use super::destination::Destination;
 use super::invocation::{Action, Invocation};
 use super::{depfile, emit, formats};
-use crate::files::{Files, Loaded};
+use crate::files::{Files, Loaded, name_of};
 use crate::includes::Lookup;
 use crate::{Error, FileIncludes, ListingOptions, Options, Output, bytecode, compile};
 
@@ -22,7 +22,7 @@ pub struct Product<'a> {
 
 impl Product<'_> {
     pub fn text(name: &str, text: String) -> Self {
-        Self { name: name.into(), bytes: text.into_bytes().into() }
+        Self { name: name.into(), bytes: text::to_bytes(&text).into_owned().into() }
     }
 
     pub fn into_owned(self) -> Product<'static> {
@@ -159,9 +159,9 @@ pub fn products<'a>(
         let files = sources.files;
         let others = job.attachments().chain(&job.option_files).filter_map(|name| files.load(name).ok());
         let names = sources.names().map(String::from).chain(others.map(|file| file.name.clone()));
-        let paths = names.map(|name| files.path(&name).to_string_lossy().into_owned());
-        let target = if job.depfile_target.is_some() { target.into() } else { files.path(target) };
-        products.push(Product::text(name, depfile::text(&target.to_string_lossy(), paths)));
+        let paths = names.map(|name| name_of(files.path(&name)));
+        let target = if job.depfile_target.is_some() { target.clone() } else { name_of(files.path(target)) };
+        products.push(Product::text(name, depfile::text(&target, paths)));
     }
     Ok(products)
 }

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use self::atomic::Folders;
 use self::invocation::words::expand_response_files;
-use crate::files::Files;
+use crate::files::{Files, name_of, path_of};
 use crate::outcome::PANIC_PLACE;
 use crate::pass::Pass;
 
@@ -70,9 +70,8 @@ fn start(run: impl FnOnce(Vec<String>) -> Ending) -> ExitCode {
             usual(panic);
         }
     }));
-    let words: Result<Vec<String>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
-    let words = words.map_err(|word| format!("the argument '{}' is not Unicode", word.display()));
-    let ending = crate::outcome::guarded("hlslc", |_| Ok(words.and_then(run)));
+    let words = std::env::args_os().skip(1).map(name_of).collect();
+    let ending = crate::outcome::guarded("hlslc", |_| Ok(run(words)));
     match ending {
         Ok((Ok(status), _)) => return status,
         Ok((Err(message), _)) => render::to_stderr(&format!("hlslc: error: {message}\n")),
@@ -90,5 +89,5 @@ fn write_output(path: &str, bytes: &[u8], folders: Folders) -> Result<(), String
     if path == "-" {
         return render::to_stdout(bytes);
     }
-    atomic::write(path.as_ref(), bytes, folders).map_err(|error| format!("cannot write {path}: {error}"))
+    atomic::write(&path_of(path), bytes, folders).map_err(|error| format!("cannot write {path}: {error}"))
 }

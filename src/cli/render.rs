@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use hlslc_common::text::to_bytes;
 
 use crate::files::Files;
 use crate::{Diagnostic, Severity};
@@ -22,7 +23,7 @@ pub fn print(line: &str, diagnostic: &Diagnostic, files: &Files) {
 
 /// A closed standard error is no reason to stop a build.
 pub fn to_stderr(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = io::stderr().write_all(&to_bytes(text));
 }
 
 /// A reader that has had enough, as `head` has, is no error.

@@ -8,16 +8,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
+use hlslc_common::text::to_bytes;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::{flag, given, option, positional, text};
 use crate::batch::cache::Cache;
 use crate::batch::{self, Dialect, Plan, Settings};
 use crate::cli::atomic::{Folders, Staged};
-use crate::cli::invocation::words::decode;
 use crate::cli::workbench::{self, Scope, Session};
 use crate::cli::{Context, Ending, depfile, render, status, write_output};
-use crate::files::Files;
+use crate::files::{Files, name_of, path_of};
+use crate::source::decode;
 
 const INTERRUPTED: u8 = 130;
 
@@ -53,12 +54,12 @@ fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
-    let list = PathBuf::from(given(matches, "LIST"));
-    let base = text(matches, "base-dir").map_or(list.parent().unwrap_or(Path::new("")), Path::new).to_owned();
+    let list = path_of(given(matches, "LIST"));
+    let base = text(matches, "base-dir").map_or_else(|| list.parent().unwrap_or(Path::new("")).to_owned(), path_of);
     if !base.join(".").is_dir() && list.exists() {
         return Err(format!("{} is not a folder", base.display()));
     }
-    build(matches, context, list, base, Dialect::Jobs, text(matches, "pack").map(PathBuf::from))
+    build(matches, context, list, base, Dialect::Jobs, text(matches, "pack").map(path_of))
 }
 
 /// `matches` holds the [`shared_arguments`].
@@ -76,8 +77,8 @@ pub fn build(
     let mut session = Session::start(matches, context, Scope::Batch)?;
     let outputs =
         ["json", "depfile", "stamp"].into_iter().filter_map(|name| text(matches, name)).chain(session.outputs());
-    let outputs = outputs.filter(|name| *name != "-").map(PathBuf::from).collect();
-    let cache = text(matches, "cache-dir").map(PathBuf::from).or_else(Cache::default_folder);
+    let outputs = outputs.filter(|name| *name != "-").map(path_of).collect();
+    let cache = text(matches, "cache-dir").map(path_of).or_else(Cache::default_folder);
     let mut settings = Settings {
         list,
         dialect,
@@ -119,7 +120,7 @@ pub fn build(
         }
     };
     if verdict != Verdict::Refused && !matches.get_flag("dry-run") {
-        session.finish(&settings.list.to_string_lossy())?;
+        session.finish(&name_of(&settings.list))?;
     }
     Ok(if stopped() { ExitCode::from(INTERRUPTED) } else { status(verdict == Verdict::Succeeded) })
 }
@@ -154,7 +155,7 @@ fn run_list(
     pool: &rayon::ThreadPool,
     stop: &AtomicBool,
 ) -> Result<Verdict, String> {
-    let list = inputs.lists.load(&settings.list.to_string_lossy());
+    let list = inputs.lists.load(&name_of(&settings.list));
     let list = list.map_err(|error| format!("cannot read {}: {error}", settings.list.display()))?;
     match Plan::new(settings, &decode(&list.bytes), inputs.jobs.clone(), &[inputs.command, &inputs.lists]) {
         Ok(plan) if matches.get_flag("dry-run") => list_jobs(&plan),
@@ -188,7 +189,7 @@ fn list_jobs(plan: &Plan<'_>) -> Result<Verdict, String> {
                 let mut text = format!("line {line}: {}{profile} -E {}", invocation.input, invocation.entry());
                 text.extend(invocation.defines.iter().map(|(name, text)| format!(" -D {name}={text}")));
                 text.extend(job.outputs().map(|name| format!(" -> {name}")));
-                render::to_stdout((text + "\n").as_bytes())?;
+                render::to_stdout(&to_bytes(&(text + "\n")))?;
             }
             Err(refusal) => {
                 verdict = Verdict::Failed;
@@ -227,7 +228,7 @@ fn run_plan(
         };
         let written = match path {
             "-" => write(&mut io::stdout().lock()),
-            _ => Staged::create(path.as_ref(), Folders::Make)
+            _ => Staged::create(&path_of(path), Folders::Make)
                 .and_then(|mut file| write(file.file()).and_then(|()| file.commit())),
         };
         written.map_err(|error| format!("cannot write {path}: {error}"))?;
@@ -246,11 +247,11 @@ fn run_plan(
 /// Writes what a build system judges the run by: the depfile, and its target, which is the stamp or else the pack.
 fn write_stamp(matches: &ArgMatches, settings: &Settings, inputs: &Inputs<'_>) -> Result<(), String> {
     let stamp = text(matches, "stamp");
-    let Some(target) = stamp.map(Path::new).or(settings.pack.as_deref()) else { return Ok(()) };
+    let Some(target) = stamp.map(path_of).or_else(|| settings.pack.clone()) else { return Ok(()) };
     if let Some(path) = text(matches, "depfile") {
         let paths = |files: &Files| files.loaded().iter().map(|file| files.path(&file.name)).collect::<Vec<_>>();
-        let sources = inputs.all().into_iter().flat_map(paths).map(|path| path.to_string_lossy().into());
-        write_output(path, depfile::text(&target.to_string_lossy(), sources).as_bytes(), Folders::Make)?;
+        let sources = inputs.all().into_iter().flat_map(paths).map(name_of);
+        write_output(path, &to_bytes(&depfile::text(&name_of(&target), sources)), Folders::Make)?;
     }
     if let Some(path) = stamp {
         write_output(path, b"", Folders::Make)?;
@@ -258,7 +259,7 @@ fn write_stamp(matches: &ArgMatches, settings: &Settings, inputs: &Inputs<'_>) -
     // The target comes first, so that an edit is either seen here or newer than the target.
     if let Some(edited) = inputs.all().into_iter().filter_map(Files::first_edit).min() {
         let name = target.display();
-        depfile::backdate(target, edited).map_err(|error| format!("cannot set the time of {name}: {error}"))?;
+        depfile::backdate(&target, edited).map_err(|error| format!("cannot set the time of {name}: {error}"))?;
         render::to_stderr(&format!("hlslc: note: a file changed during the run, so {name} is left out of date\n"));
     }
     Ok(())

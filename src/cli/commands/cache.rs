@@ -1,13 +1,13 @@
 //! `hlslc cache`.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
 
 use clap::{ArgMatches, Command};
 
 use super::{option, positional, text};
 use crate::batch::cache::{self, Cache, Stored};
 use crate::cli::{Context, Ending, render, status};
+use crate::files::path_of;
 
 pub fn define(command: Command) -> Command {
     let limit = positional("LIMIT", "Bytes, or a number with K, M or G").value_parser(parse_size);
@@ -33,7 +33,7 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn run(matches: &ArgMatches, _: &Context<'_>) -> Ending {
-    let folder = text(matches, "cache-dir").map(PathBuf::from).or_else(Cache::default_folder);
+    let folder = text(matches, "cache-dir").map(path_of).or_else(Cache::default_folder);
     let folder = folder.ok_or("this platform has no cache folder: give --cache-dir")?;
     let action = matches.subcommand().filter(|(name, _)| *name != "size");
     let entries = cache::stored(&folder, action.is_some());

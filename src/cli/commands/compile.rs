@@ -3,6 +3,8 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use hlslc_common::text::to_bytes;
+
 use crate::cli::atomic::Folders;
 use crate::cli::claims::{Claims, Clash};
 use crate::cli::invocation::{Action, Invocation};
@@ -103,14 +105,14 @@ fn build(
     }
     let sources = Sources { files, input: &input, includes: &includes.lookups };
     if invocation.show_includes {
-        printed.extend(sources.include_report().into_bytes());
+        printed.extend(&*to_bytes(&sources.include_report()));
     }
     let output = built?;
     let binary = job::edit(invocation, &output.bytes, files)?;
     let products = job::products(invocation, &output.bytes, &binary, &sources)?;
     if invocation.outputs.products().next().is_none() {
         printed.extend(match invocation.action {
-            Action::Compile => job::listing(&input.name, &binary, invocation.listing)?.into_bytes(),
+            Action::Compile => to_bytes(&job::listing(&input.name, &binary, invocation.listing)?).into_owned(),
             _ => binary.to_vec(),
         });
     }

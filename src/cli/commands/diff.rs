@@ -7,6 +7,7 @@ use clap::{ArgMatches, Command, value_parser};
 use super::{given, option, positional};
 use crate::cli::{Context, Ending, render};
 use crate::diff::{Options, Verdict, diff};
+use crate::files::path_of;
 
 /// The status when nothing was compared.
 pub const TROUBLE: u8 = 2;
@@ -25,7 +26,7 @@ pub fn define(command: Command) -> Command {
 pub fn run(matches: &ArgMatches, _: &Context<'_>) -> Ending {
     let read = |name| {
         let path = given(matches, name);
-        std::fs::read(path).map_err(|error| format!("cannot read {path}: {error}"))
+        std::fs::read(path_of(path)).map_err(|error| format!("cannot read {path}: {error}"))
     };
     let options = matches.get_one("seed").into_iter().copied().fold(Options::default(), Options::seed);
     let options = matches.get_one("trials").into_iter().copied().fold(options, Options::trials);

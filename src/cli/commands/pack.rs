@@ -1,7 +1,7 @@
 //! `hlslc pack`.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path};
+use std::path::Component;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
@@ -12,6 +12,7 @@ use crate::batch::archive::Spool;
 use crate::cli::atomic::{self, Folders};
 use crate::cli::claims::Claims;
 use crate::cli::{Context, Ending, render};
+use crate::files::path_of;
 
 pub fn define(command: Command) -> Command {
     let pack = || positional("PACK", "A pack");
@@ -39,7 +40,7 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
 }
 
 fn with_pack(path: &str, work: impl FnOnce(&Pack<'_>) -> Result<(), String>) -> Result<(), String> {
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {path}: {error}"))?;
+    let bytes = std::fs::read(path_of(path)).map_err(|error| format!("cannot read {path}: {error}"))?;
     work(&Pack::parse(&bytes).map_err(|error| format!("{path}: {error}"))?)
 }
 
@@ -58,16 +59,16 @@ fn extract(pack: &Pack<'_>, matches: &ArgMatches, context: &Context<'_>) -> Resu
     let mut files = Vec::new();
     for (name, binary) in entries {
         // As `tar` does, put an absolute name inside the folder.
-        let parts =
-            Path::new(name).components().filter(|part| !matches!(part, Component::RootDir | Component::Prefix(_)));
+        let entry = path_of(name);
+        let parts = entry.components().filter(|part| !matches!(part, Component::RootDir | Component::Prefix(_)));
         if parts.clone().any(|part| part == Component::ParentDir) {
             return Err(format!("the entry '{}' would land outside the folder", render::without_controls(name)));
         }
-        files.push((parts.fold(Path::new(given(matches, "out")).to_owned(), |path, part| path.join(part)), binary));
+        files.push((parts.fold(path_of(given(matches, "out")), |path, part| path.join(part)), binary));
     }
     let mut claims = Claims::default();
     files.iter().try_for_each(|(path, _)| claims.claim(path))?;
-    claims.check_input(given(matches, "PACK").as_ref())?;
+    claims.check_input(&path_of(given(matches, "PACK")))?;
     claims.check_inputs(&context.files)?;
     files.iter().try_for_each(|(path, binary)| {
         atomic::write(path, binary, Folders::Make).map_err(|error| format!("cannot write {}: {error}", path.display()))
@@ -77,8 +78,8 @@ fn extract(pack: &Pack<'_>, matches: &ArgMatches, context: &Context<'_>) -> Resu
 fn merge(matches: &ArgMatches, context: &Context<'_>) -> Result<(), String> {
     let out = given(matches, "out");
     let mut claims = Claims::default();
-    claims.claim(out.as_ref())?;
-    texts(matches, "PACK").try_for_each(|path| claims.check_input(path.as_ref()))?;
+    claims.claim(&path_of(out))?;
+    texts(matches, "PACK").try_for_each(|path| claims.check_input(&path_of(path)))?;
     claims.check_inputs(&context.files)?;
     let cannot_write = |error| format!("cannot write {out}: {error}");
     let (mut spool, mut entries) = (Spool::default(), BTreeMap::new());
@@ -96,5 +97,5 @@ fn merge(matches: &ArgMatches, context: &Context<'_>) -> Result<(), String> {
         })?;
     }
     let entries = entries.into_iter().map(|(name, (place, _))| (name, place)).collect();
-    spool.write_pack(out.as_ref(), entries).map_err(cannot_write)
+    spool.write_pack(&path_of(out), entries).map_err(cannot_write)
 }

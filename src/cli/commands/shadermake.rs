@@ -1,6 +1,6 @@
 //! `hlslc shadermake`: ShaderMake's own command line, so that a build need change only the program's name.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::{ArgAction, ArgGroup, ArgMatches, Command};
 
@@ -8,6 +8,7 @@ use super::{batch, flag, given, option, text, texts};
 use crate::batch::{Dialect, shadermake};
 use crate::cli::invocation::words::split_quoted;
 use crate::cli::{Context, Ending};
+use crate::files::{name_of, path_of};
 
 const SWITCHES: [(&str, &str, &str); 6] = [
     ("WX", "-WX", "Fail on a warning"),
@@ -78,10 +79,10 @@ pub fn define(command: Command) -> Command {
 }
 
 pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
-    let config = PathBuf::from(given(matches, "config"));
+    let config = path_of(given(matches, "config"));
     let base = config.parent().filter(|_| !matches.get_flag("ignoreConfigDir")).unwrap_or(Path::new("")).to_owned();
     let out = given(matches, "out");
-    let out = std::path::absolute(out).map_err(|error| format!("cannot write to '{out}': {error}"))?;
+    let out = std::path::absolute(path_of(out)).map_err(|error| format!("cannot write to '{out}': {error}"))?;
     let current_folder = std::env::current_dir().map_err(|error| format!("cannot find the current folder: {error}"))?;
     let spirv = given(matches, "platform") == "SPIRV";
 
@@ -100,7 +101,7 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     options.extend(texts(matches, "compilerOptions").flat_map(split_quoted));
     let settings = shadermake::Settings {
         spirv,
-        out: out.to_string_lossy().into(),
+        out: name_of(out),
         source_folder: given(matches, "sourceDir").into(),
         extension: text(matches, "outputExt").unwrap_or(if spirv { ".spirv" } else { ".dxbc" }).into(),
         level: matches.get_one("optimization").copied().unwrap_or_default(),
@@ -112,7 +113,7 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
         defines: texts(matches, "define").map(String::from).collect(),
         include_folders: texts(matches, "include").map(String::from).collect(),
         debug_files: matches.get_flag("PDB") && !spirv,
-        current_folder: current_folder.to_string_lossy().into(),
+        current_folder: name_of(current_folder),
         options,
     };
     batch::build(matches, context, config, base, Dialect::ShaderMake(settings), None)

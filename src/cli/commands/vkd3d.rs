@@ -122,7 +122,7 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
     if let Ok(converted) = &result {
         let mut claims = Claims::of_options([output])?;
-        claims.check_input(name.unwrap_or(STDIN).as_ref())?;
+        claims.check_input(&files.path(name.unwrap_or(STDIN)))?;
         claims.check_inputs(files)?;
         write_output(output, &converted.bytes, Folders::MustExist)?;
     }

@@ -12,7 +12,7 @@ use std::path::Path;
 use hlslc_common::{Diagnostics, Span};
 
 use self::table::{Effect, OPTIONS, Row};
-use crate::cli::destination::is_null;
+use crate::cli::destination::{Destination, NULL};
 use crate::cli::emit::Emit;
 use crate::files::Files;
 use crate::{Error, Flags, ListingOptions, Options, Profile, Strip, spirv};
@@ -131,7 +131,7 @@ impl Invocation {
         let result = match (first_error, &inputs[..]) {
             (Some(message), _) => Err(message),
             (_, []) => Err("no input file is named".into()),
-            (_, [input]) => job.finish(input),
+            (_, [input]) => job.finish(input, files),
             (_, [first, second, ..]) => Err(format!("there is more than one input: '{first}' and '{second}'")),
         };
         // The word after an unknown option may be its value, so a file that exists is the better guess.
@@ -190,7 +190,7 @@ impl Invocation {
         Ok(())
     }
 
-    fn finish(&mut self, input: &str) -> Result<(), String> {
+    fn finish(&mut self, input: &str, files: &Files) -> Result<(), String> {
         self.input = input.into();
         if self.default_listing {
             self.outputs.listing =
@@ -207,9 +207,9 @@ impl Invocation {
             self.action = Action::Compile;
         }
         if self.default_depfile && self.outputs.depfile.is_none() {
-            let first = self.outputs.products().next().ok_or("-MD needs an output to name the depfile after")?;
-            let kept = self.outputs.products().find(|name| !is_null(name.as_ref()));
-            self.outputs.depfile = Some(kept.map_or_else(|| first.clone(), |name| format!("{name}.d")));
+            self.outputs.products().next().ok_or("-MD needs an output to name the depfile after")?;
+            let kept = self.outputs.products().find(|name| Destination::of(&files.path(name)).is_file());
+            self.outputs.depfile = Some(kept.map_or_else(|| NULL.into(), |name| format!("{name}.d")));
         }
         if self.outputs.depfile.is_some() && self.depfile_target.is_none() && self.outputs.products().next().is_none() {
             return Err("a depfile needs an output or -MT".into());

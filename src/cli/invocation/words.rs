@@ -4,14 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::files::Files;
+use crate::source::decode;
 
 const MOST_WORDS: usize = 1 << 20;
 const DEEPEST_RESPONSE_FILE: usize = 16;
-
-/// The text of a list, a config or a response file: UTF-8, or UTF-16 with a byte order mark.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
-}
 
 /// Lines end in LF, CRLF or CR.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {

@@ -16,6 +16,7 @@ use super::atomic::Folders;
 use super::commands::{flag, option, text, texts};
 use super::invocation::starts_option;
 use super::{Context, render, write_output};
+use crate::files::path_of;
 use crate::{Error, Workbench};
 
 /// Starts the line of a `.vsir` file that says what `hlslc opt` runs on it.
@@ -120,7 +121,7 @@ impl Session {
             print_changed: matches.get_flag("print-changed"),
             print_numbers: matches.contains_id("opt-bisect"),
             check: matches.get_flag("check-passes"),
-            reproducers: owned("reproducers").map(Into::into),
+            reproducers: text(matches, "reproducers").map(path_of),
             snapshots: (report.is_some() && scope == Scope::OneSource).then(Default::default),
         });
         let known = || manager::passes().chain(context.passes.iter().map(|pass| &pass.listed));

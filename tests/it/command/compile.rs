@@ -122,6 +122,22 @@ fn files_as_people_save_them_give_the_same_bytes() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn names_in_a_legacy_encoding_keep_their_bytes() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let project = Project::new(&[]);
+    let path = |name: &[u8]| project.path("").join(OsStr::from_bytes(name));
+    std::fs::write(path(b"caf\xe9.h"), "#define VALUE 3").unwrap();
+    project.write("a.hlsl", [b"#include \"CAF\xe9.h\"\n", SHADER.as_bytes()].concat());
+    let mut command = project.command(env!("CARGO_BIN_EXE_hlslc"), "-T ps_5_0 a.hlsl -MF a.d -Fo");
+    assert!(command.arg(OsStr::from_bytes(b"th\xe9.bin")).status().unwrap().success());
+    assert_eq!(super::value_in(&std::fs::read(path(b"th\xe9.bin")).unwrap()), 3.0);
+    assert!(project.bytes("a.d").starts_with(b"th\xe9.bin: \\\n  a.hlsl \\\n  caf\xe9.h\n"));
+}
+
 #[test]
 fn preprocessed_text_compiles_to_the_same() {
     let project = Project::new(&[("a.hlsl", SHADER)]);
