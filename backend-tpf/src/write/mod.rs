@@ -79,6 +79,7 @@ pub fn write(
         usage.add_instances(program);
     }
     limits::check_code(program, &usage, &phases, diagnostics);
+    ports::check(program, &usage, diagnostics);
     if let Some(signature) = options.root_signature {
         bindings::check_against(signature, program, &usage, diagnostics);
     }

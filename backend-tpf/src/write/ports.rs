@@ -1,25 +1,80 @@
-//! Declares the inputs and outputs that a phase uses.
+//! Declares the inputs and outputs that a phase uses, and checks that Direct3D allows them.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
+use hlslc_common::{Diagnostics, ShaderKind};
 use hlslc_vsir::Program;
 use smallvec::SmallVec;
 
 use super::Stream;
 use super::code::Phase;
 use super::operands::{element_precision, input_file, special_file};
+use super::usage::Usage;
 use crate::token::{File, Instruction, Opcode, Operand, Selection, codes};
 
+/// FXC's code for what its validator refuses.
+const INVALID: u16 = 8000;
+
+/// Reports the declarations that Direct3D refuses.
+pub(super) fn check(program: &Program, usage: &Usage, diagnostics: &mut Diagnostics) {
+    match program.profile.kind {
+        ShaderKind::Pixel => check_interpolation(program, usage, diagnostics),
+        ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => check_output_order(program, diagnostics),
+        _ => {}
+    }
+}
+
+/// In a register, the system values follow all others. Only an `SV_InstanceID` that is handed on can break the rule.
+fn check_output_order(program: &Program, diagnostics: &mut Diagnostics) {
+    let outputs = || program.elements.iter().map(|(_, element)| element).filter(|element| element.port == Port::Output);
+    for plain in outputs().filter(|it| it.system_value == SystemValue::None && it.first_component != 0) {
+        let precedes = |it: &&Element| it.lies_in(plain) && it.first_component < plain.first_component;
+        if let Some(named) = outputs().filter(precedes).find(|it| it.system_value != SystemValue::None) {
+            diagnostics.error(plain.span, INVALID, format!("'{}' has to come before '{}'", plain.name, named.name));
+        }
+    }
+}
+
+fn check_interpolation(program: &Program, usage: &Usage, diagnostics: &mut Diagnostics) {
+    use Interpolation::{LinearSample, NoPerspective, NoPerspectiveSample};
+    use SystemValue::{DepthGreaterEqual, DepthLessEqual, Position, SampleIndex};
+    let mut read = SmallVec::<[&Element; 16]>::new();
+    for (id, input) in program.elements.iter() {
+        if input.port != Port::Input || input.register.is_none() || usage.elements[id.index()] == 0 {
+            continue;
+        }
+        let is_rival =
+            |other: &&&Element| other.register == input.register && other.interpolation != input.interpolation;
+        if let Some(other) = read.iter().find(is_rival) {
+            let message =
+                format!("'{}' and '{}' share a register, so they have to interpolate alike", other.name, input.name);
+            diagnostics.error(input.span, INVALID, message);
+        }
+        read.push(input);
+    }
+    // A conservative depth is compared with that of a covered sample (Direct3D 11.3 specification, 16.9.3.2).
+    let is_conservative =
+        program.elements.iter().any(|(_, it)| matches!(it.system_value, DepthGreaterEqual | DepthLessEqual));
+    let by_sample = read
+        .iter()
+        .any(|it| it.system_value == SampleIndex || matches!(it.interpolation, LinearSample | NoPerspectiveSample));
+    let at_centre = read.iter().find(|it| it.system_value == Position && it.interpolation == NoPerspective);
+    if let Some(position) = at_centre.filter(|_| is_conservative && !by_sample) {
+        let message = format!("with a conservative depth output, '{}' has to be centroid or sample", position.name);
+        diagnostics.error(position.span, INVALID, message);
+    }
+}
+
+/// A geometry shader declares all its inputs, and the others those that they read. So a pixel shader runs once a
+/// sample only if it reads `SV_SampleIndex` or a `sample` input.
 pub(super) fn declare_inputs(program: &Program, phase: &Phase, stream: &mut Stream) {
     let kind = program.profile.kind;
     let mut inputs = SmallVec::<[(Operand, &Element); 8]>::new();
     for (id, element) in program.elements.iter() {
         let mut lanes = phase.read[id.index()];
-        if element.port == Port::Input && element.register.is_some() && kind == ShaderKind::Geometry {
+        let is_in_profile = element.system_value != SystemValue::GeometryInstanceId || program.profile.major >= 5;
+        if element.port == Port::Input && is_in_profile && kind == ShaderKind::Geometry {
             lanes = (1 << element.lanes) - 1;
         }
-        // Declaring the sample index is what makes a shader run once a sample.
-        lanes |= u8::from(element.system_value == SystemValue::SampleIndex);
         let mask = Selection::Mask(lanes << element.first_component);
         let operand = match (element.register, special_file(element, phase.patch.is_some_and(|patch| patch.joins))) {
             _ if lanes == 0 => continue,

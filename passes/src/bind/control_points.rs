@@ -14,7 +14,8 @@ pub(super) fn pass_through(program: &mut Program) {
         |port| program.elements.iter().filter(move |(_, element)| element.port == port && element.register.is_some());
     let pairs: Vec<_> = of_port(Port::Output).zip(of_port(Port::Input)).collect();
     let function = &program.functions[entry];
-    let is_copy = of_port(Port::Output).count() == of_port(Port::Input).count()
+    let is_copy = !pairs.is_empty()
+        && of_port(Port::Output).count() == of_port(Port::Input).count()
         && function.blocks.len() == 1
         && function.placed().filter(|&id| !function[id].op.is_operand()).count() == pairs.len()
         && pairs.iter().all(|&((output, a), (input, b))| is_alike(a, b) && copies(program, function, input, output));

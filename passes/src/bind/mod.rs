@@ -4,7 +4,7 @@ mod classes;
 mod control_points;
 pub(crate) mod legacy_textures;
 mod numbers;
-mod outputs;
+mod signatures;
 mod usage;
 
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
@@ -22,7 +22,9 @@ const PASS: Pass =
         .keeps_cfg();
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    outputs::check(program, context.diagnostics)?;
+    signatures::check_inputs(program, context.diagnostics)?;
+    signatures::check_outputs(program, context.diagnostics)?;
+    signatures::drop_idle_streams(program);
     control_points::pass_through(program);
     let mut usages = usage::survey(program);
     classes::reach(program, &mut usages, context.diagnostics)?;

@@ -23,6 +23,11 @@ fn interface(target: &str, text: &str) -> Reflection {
     reflect(&compile(target, text).unwrap_or_else(|error| panic!("{text}\n{error}"))).unwrap()
 }
 
+#[track_caller]
+fn listing(target: &str, text: &str) -> String {
+    hlslc::disassemble(&compile(target, text).unwrap(), Default::default()).unwrap()
+}
+
 /// A pixel shader that returns `expression`.
 fn returning(declarations: &str, expression: &str) -> String {
     format!("{declarations} float4 main() : SV_Target {{ return {expression}; }}")

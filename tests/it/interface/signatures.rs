@@ -1,6 +1,6 @@
 use hlslc::reflection::{Port, SystemValue};
 
-use super::interface;
+use super::{interface, listing};
 
 /// Each element of a signature as `NAME0@register.components`.
 #[track_caller]
@@ -38,6 +38,42 @@ fn arrays_start_registers_and_matrices_need_not() {
     assert_eq!(pixel_inputs("float a : A, float b[2] : B, float c : C"), "A0@0.x C0@0.y B0@1.x B1@2.x");
     assert_eq!(pixel_inputs("float a[2] : A, float2x2 m : M"), "A0@0.x M0@0.yz A1@1.x M1@1.yz");
     assert_eq!(pixel_inputs("float x : X, Pair p : T3"), "X0@0.x T4@0.yz T3@1.x");
+}
+
+#[test]
+fn every_struct_starts_a_register() {
+    let text = "struct Haze { float amount : FOG; }; struct In { float2 uv : UV; Haze haze; float last : LAST; };
+        void main(In input) {}";
+    assert_eq!(signature("ps_5_0", Port::Input, text), "UV0@0.xy FOG0@1.x LAST0@1.y");
+    let empty = "struct Nothing {}; void main(float a : A, Nothing nothing, float b : B) {}";
+    assert_eq!(signature("ps_5_0", Port::Input, empty), "A0@0.x B0@1.x");
+}
+
+#[test]
+fn fields_of_one_semantic_that_share_a_register_are_one_element() {
+    assert_eq!(pixel_inputs("Pair p : T"), "T0@0.xyz");
+    assert_eq!(pixel_inputs("Pair p[2] : T"), "T0@0.xyz T2@1.xyz");
+    assert_eq!(pixel_inputs("Pair p : T, float2 same : T1"), "T0@0.xyz");
+    assert_eq!(pixel_inputs("float a : T0, float2 b : T1"), "T0@0.x T1@0.yz");
+}
+
+#[test]
+fn fields_of_two_types_pass_their_bits_through_one_element() {
+    let output =
+        "struct Mixed { nointerpolation float f; int i; }; Mixed main() : T { Mixed m = { 1.5, 7 }; return m; }";
+    let listing = listing("vs_5_0", output);
+    assert!(listing.contains("mov o0.xy, l(1.500000,7,0,0)"), "{listing}");
+}
+
+#[test]
+fn the_centroid_suffix_has_no_say_in_packing() {
+    assert_eq!(pixel_inputs("float a : A_centroid, float b : B"), "A0@0.x B0@0.y");
+}
+
+#[test]
+fn the_semantic_of_a_primitive_serves_fields_without_one() {
+    let text = "struct V { float4 a; float4 b : OWN; float4 c; }; [maxvertexcount(1)] void main(point V v[1] : ANY) {}";
+    assert_eq!(signature("gs_5_0", Port::Input, text), "ANY0@0.xyzw OWN0@1.xyzw ANY1@2.xyzw");
 }
 
 #[test]
@@ -81,6 +117,45 @@ fn a_stream_has_outputs_only_if_it_is_used() {
     let elements = interface("gs_5_0", text).elements;
     let outputs = elements.iter().filter(|element| element.port == Port::Output);
     assert_eq!(outputs.map(|it| (it.stream, it.system_value)).collect::<Vec<_>>(), [(1, SystemValue::Position)]);
+}
+
+#[test]
+fn a_stream_that_is_only_cut_has_no_outputs() {
+    let text = "struct V { float4 p : P; };
+        [maxvertexcount(1)] void main(point V v[1], inout LineStream<V> lines) { lines.RestartStrip(); }";
+    assert_eq!(signature("gs_5_0", Port::Output, text), "");
+}
+
+#[test]
+fn an_unread_sample_index_does_not_shade_by_sample() {
+    let declares_it = |result: &str| {
+        let text = format!("float4 main(uint index : SV_SampleIndex) : SV_Target {{ return {result}; }}");
+        listing("ps_5_0", &text).contains("sampleIndex")
+    };
+    assert!(declares_it("index"));
+    assert!(!declares_it("index * 0"));
+}
+
+/// A hull shader with the control point function `main`, which makes `points`.
+fn hull(points: u32, main: &str) -> String {
+    format!(
+        r#"struct V {{ float4 p : P; }}; struct F {{ float e[2] : SV_TessFactor; }}; F factors() {{ return (F)1; }}
+        [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints({points})]
+        [patchconstantfunc("factors")] {main}"#
+    )
+}
+
+#[test]
+fn a_hull_shader_that_returns_nothing_passes_on_as_many_points_as_it_asks_for() {
+    assert_eq!(signature("hs_5_0", Port::Output, &hull(2, "void main(InputPatch<V, 2> v) {}")), "P0@0.xyzw");
+    assert_eq!(signature("hs_5_0", Port::Output, &hull(0, "void main(InputPatch<V, 2> v) {}")), "");
+}
+
+#[test]
+fn an_input_that_the_stage_lacks_may_go_unread() {
+    let text = |result: &str| hull(1, &format!("float4 main(float4 p : SV_Position) : P {{ return {result}; }}"));
+    assert_eq!(signature("hs_5_0", Port::Input, &text("1")), "");
+    assert!(super::compile("hs_5_0", &text("p")).unwrap_err().to_string().contains("X4502"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use hlslc_common::signature::{Domain, Partitioning, TessellatorOutput};
 use hlslc_common::{ShaderKind, Span};
-use hlslc_hir::{Function, FunctionId, Scalar};
+use hlslc_hir::{ExprId, ExprKind, Form, Function, FunctionId, Scalar, Storage};
 
 use super::last_definition;
 use crate::lower::lanes::scalar_of;
@@ -29,19 +29,26 @@ impl<'a> Lowerer<'a> {
         Ok(None)
     }
 
-    /// The arguments of an attribute, if it has `N` and all are integers.
+    /// The arguments of an attribute, if it has `N` and all are natural numbers.
     fn integer_attribute<const N: usize>(&self, function: &Function, name: &str) -> Option<([u32; N], Span)> {
         let attribute = function.attribute(name).filter(|attribute| attribute.arguments.len() == N)?;
         let mut values = [0; N];
         for (value, &argument) in values.iter_mut().zip(&attribute.arguments) {
-            let &[bits] =
-                self.module.constant(argument).filter(|_| scalar_of(self.module[argument].ty).is_integer())?
-            else {
-                return None;
-            };
-            *value = bits as u32;
+            *value = self.natural_argument(argument)?;
         }
         Some((values, attribute.span))
+    }
+
+    /// A static variable stands for its initial value.
+    fn natural_argument(&self, argument: ExprId) -> Option<u32> {
+        let numeric =
+            self.module[argument].ty.numeric().filter(|it| it.form == Form::Scalar && it.scalar.is_integer())?;
+        let value = match self.module[argument].kind {
+            ExprKind::Variable(id) if self.module[id].storage == Storage::Static => self.module[id].initialiser?,
+            _ => argument,
+        };
+        let number = *self.module.constant(value)?.first()? as u32;
+        (numeric.scalar.is_unsigned() || number.cast_signed() >= 0).then_some(number)
     }
 
     fn text_attribute(&self, function: &Function, name: &str) -> Option<(&'a str, Span)> {

@@ -11,7 +11,7 @@ use crate::lower::layout::contents;
 use crate::lower::place::{Place, Root};
 use crate::lower::{Lanes, Lowerer, Result};
 
-/// A stream parameter. It has a signature only once code appends to it.
+/// A stream parameter. It has a signature only once code calls a method of it.
 pub(super) struct Stream {
     parameter: VariableId,
     topology: Topology,
@@ -39,7 +39,8 @@ impl Lowerer<'_> {
                 let is_patch = matches!(self.module.ty(parameter.ty), Type::Object(_));
                 self.require(!is_patch || self.profile.major >= 5, 3658, "patches")?;
                 self.set_primitive(primitive, vertices)?;
-                self.receive_vertices(id, element, Port::Input)
+                let wires = self.declare_vertices(id, element)?;
+                self.bind_vertices(id, wires)
             }
             _ => self.fail(3513, format!("'{}' has to be an array of {vertices} vertices", parameter.name)),
         }
@@ -93,7 +94,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// Declares the outputs of a stream, unless that has been done.
+    /// Declares the topology and the outputs of a stream, unless that has been done.
     pub(in crate::lower) fn open_stream(&mut self, number: u8) -> Result {
         let Stream { parameter, topology, vertex, ref wires } = self.varyings.streams[usize::from(number)];
         if wires.is_some() {
@@ -109,7 +110,8 @@ impl Lowerer<'_> {
         if in_use().count() > 1 && in_use().any(|&topology| topology != Topology::PointList) {
             return self.fail(4592, "with several streams, all have to be point streams");
         }
-        let (source, mut wires) = (Source { ty: vertex, ..Source::of(&self.module[parameter]) }, Vec::new());
+        let (source, mut wires) =
+            (Source { ty: vertex, semantic: None, ..Source::of(&self.module[parameter]) }, Vec::new());
         self.declare_varying(source, Site { stream: number, ..Site::of(Port::Output) }, &mut wires)?;
         self.varyings.streams[usize::from(number)].wires = Some(wires);
         Ok(())

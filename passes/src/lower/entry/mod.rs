@@ -6,6 +6,7 @@ mod geometry;
 mod packing;
 mod semantics;
 mod signature;
+mod system_values;
 mod tessellation;
 mod varyings;
 
@@ -98,6 +99,9 @@ impl Lowerer<'_> {
         }
         let mut exit = self.declare_outputs(function, phase)?;
         self.declare_clip_planes(function, &mut exit)?;
+        if self.profile.kind == ShaderKind::Hull && phase == Phase::Main {
+            self.varyings.control_points.set_output(function.result, &exit.wires);
+        }
         self.frame.exit = Some(exit);
         self.body(id)?;
         self.program.functions[target] = self.finish_function(&function.name, Vec::new());
@@ -122,6 +126,9 @@ impl Lowerer<'_> {
                     return self.fail_at(parameter.span, 3500, "a hull shader gives its control point as its result");
                 }
                 if self.holds(parameter.ty) == Holds::RESOURCES {
+                    if self.profile.is_d3d9() {
+                        continue;
+                    }
                     return self.fail_at(
                         parameter.span,
                         3508,

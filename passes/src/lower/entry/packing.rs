@@ -56,23 +56,20 @@ pub(super) struct Row {
     interpolation: Interpolation,
 }
 
-/// How the vectors of one value take registers.
-#[derive(Clone, Copy)]
-pub(super) struct Claim {
-    /// They are the same components of so many consecutive registers.
-    pub registers: u32,
-    /// It starts an array's element, and so a register.
-    pub starts_register: bool,
-}
-
 impl Lowerer<'_> {
-    /// The first register and component of a value whose first vector is `element`. Of the registers that it may share
-    /// it takes the emptiest.
-    pub(super) fn pack(&mut self, element: &Element, point: Points, claim: Claim) -> Result<(u32, u8)> {
+    /// The first register and component of a value whose first vector is `element`. Its vectors take the same
+    /// components of consecutive `registers`. Of those that it may share it takes the emptiest.
+    pub(super) fn pack(
+        &mut self,
+        element: &Element,
+        point: Points,
+        interpolation: Interpolation,
+        registers: u32,
+    ) -> Result<(u32, u8)> {
         let (kind, signature) = (Kind::of(element, point), (element.port, element.stream));
-        let interpolation =
-            if element.port == Port::PatchConstant { Interpolation::None } else { element.interpolation };
-        let (lanes, count) = ((1u8 << element.lanes) - 1, claim.registers as usize);
+        let interpolation = if element.port == Port::PatchConstant { Interpolation::None } else { interpolation };
+        let (lanes, count) = ((1u8 << element.lanes) - 1, registers as usize);
+        let starts_register = std::mem::take(&mut self.varyings.starts_register);
         let mut rows: smallvec::SmallVec<[&mut Row; 16]> =
             self.varyings.rows.iter_mut().filter(|row| row.signature == signature).collect();
         let fit = |(first, window): (usize, &[&mut Row])| {
@@ -81,7 +78,7 @@ impl Lowerer<'_> {
             let component = (0..=4 - element.lanes).find(|component| is_open && lanes << component & taken == 0)?;
             Some((component, first))
         };
-        let shares = !claim.starts_register && point != Points::VERTEX_IN;
+        let shares = !starts_register && point != Points::VERTEX_IN;
         let shared = rows.windows(count).enumerate().filter_map(fit).min().filter(|_| shares);
         let before = shared.map_or(rows.len(), |(_, first)| first + 1);
         let follows_generated = rows[..before].iter().any(|row| row.kind == Kind::Generated);
@@ -105,8 +102,8 @@ impl Lowerer<'_> {
             return self.fail_at(element.span, 4576, message);
         }
         let row = |register| Row { signature, register, mask: lanes, kind, interpolation };
-        self.varyings.rows.extend((first..first + claim.registers).map(row));
-        self.check_register_count(element, first + claim.registers).map(|()| (first, 0))
+        self.varyings.rows.extend((first..first + registers).map(row));
+        self.check_register_count(element, first + registers).map(|()| (first, 0))
     }
 
     fn check_register_count(&mut self, element: &Element, count: u32) -> Result {

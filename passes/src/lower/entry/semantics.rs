@@ -76,7 +76,7 @@ pub(super) struct System {
     pub form: Form,
     /// Where it has its meaning and a numbered register.
     packed: Points,
-    /// Where it has its meaning and a register of its own.
+    /// Where it has its meaning and a register of its own, or where it may be declared as long as it is not read.
     apart: Points,
     /// Where it is a value like any other.
     plain: Points,
@@ -126,14 +126,15 @@ const SYSTEMS: &[System] = {
     const ELSEWHERE: &[P] = &[P::VERTEX_IN, P::PATCH_OUT, P::DOMAIN_IN];
     const PATCH: &[P] = &[P::PATCH_OUT, P::DOMAIN_IN];
     const PRIMITIVE: &[P] = &[P::HULL_IN, P::PATCH_IN, P::DOMAIN_IN, P::GEOMETRY_IN];
+    const UNREAD: &[P] = &[P::HULL_IN, P::PATCH_IN];
     const RASTERISED: &[P] = &[P::GEOMETRY_OUT, P::PIXEL_IN];
     &[
-        system("SV_Position", V::Position, Floats(4), [VERTICES, &[], ELSEWHERE], (4, 0)),
+        system("SV_Position", V::Position, Floats(4), [VERTICES, UNREAD, ELSEWHERE], (4, 0)),
         system("SV_Target", V::Target, Any, [&[P::PIXEL_OUT], &[], &[]], (4, 0)),
-        system("SV_ClipDistance", V::ClipDistance, Floats(4), [VERTICES, &[], ELSEWHERE], (4, 0)),
-        system("SV_CullDistance", V::CullDistance, Floats(4), [VERTICES, &[], ELSEWHERE], (4, 0)),
-        system("SV_RenderTargetArrayIndex", V::RenderTargetArrayIndex, Integers(1), [VERTICES, &[], ELSEWHERE], (4, 0)),
-        system("SV_ViewportArrayIndex", V::ViewportArrayIndex, Integers(1), [VERTICES, &[], ELSEWHERE], (4, 0)),
+        system("SV_ClipDistance", V::ClipDistance, Floats(4), [VERTICES, UNREAD, ELSEWHERE], (4, 0)),
+        system("SV_CullDistance", V::CullDistance, Floats(4), [VERTICES, UNREAD, ELSEWHERE], (4, 0)),
+        system("SV_RenderTargetArrayIndex", V::RenderTargetArrayIndex, Integers(1), [VERTICES, UNREAD, ELSEWHERE], (4, 0)),
+        system("SV_ViewportArrayIndex", V::ViewportArrayIndex, Integers(1), [VERTICES, UNREAD, ELSEWHERE], (4, 0)),
         system("SV_VertexID", V::VertexId, Integers(1), [&[P::VERTEX_IN], &[], &[]], (4, 0)),
         system("SV_InstanceID", V::InstanceId, Integers(1), [&[P::VERTEX_IN], &[], VERTICES], (4, 0)),
         system("SV_PrimitiveID", V::PrimitiveId, Integers(1), [RASTERISED, PRIMITIVE, &[]], (4, 0)),
@@ -164,7 +165,7 @@ pub(super) fn is_reserved(name: &str) -> bool {
 }
 
 pub(super) fn find(name: &str) -> Option<&'static System> {
-    SYSTEMS.iter().find(|system| system.name.eq_ignore_ascii_case(name))
+    is_reserved(name).then(|| SYSTEMS.iter().find(|system| system.name.eq_ignore_ascii_case(name))).flatten()
 }
 
 /// The value that `value` stands for with this index and domain, and how many indices it has.
@@ -178,7 +179,7 @@ pub(super) fn indexed(value: SystemValue, index: u32, domain: Domain) -> (System
         (QuadInsideFactor, Domain::Triangle) => (TriangleInsideFactor, 1),
         (QuadInsideFactor, _) => (value, 0),
         (Target, _) => (value, 8),
-        (ClipDistance | CullDistance, _) => (value, u32::MAX),
+        (ClipDistance | CullDistance, _) => (value, 2),
         _ => (value, 1),
     }
 }

@@ -8,6 +8,7 @@ use hlslc_hir::{Function, FunctionId, TypeId, VariableId};
 use hlslc_vsir::PatchPhase;
 
 use super::Phase;
+use super::varyings::Wire;
 use crate::lower::{Lowerer, Result};
 
 const MOST_CONTROL_POINTS: u32 = 32;
@@ -16,7 +17,16 @@ const MOST_CONTROL_POINTS: u32 = 32;
 #[derive(Default)]
 pub(super) struct ControlPoints {
     input: Option<(TypeId, u32, Phase)>,
+    input_wires: Vec<Option<Wire>>,
     output: Option<TypeId>,
+    output_wires: Vec<Option<Wire>>,
+}
+
+impl ControlPoints {
+    pub(super) fn set_output(&mut self, ty: TypeId, wires: &[Option<Wire>]) {
+        self.output = Some(ty);
+        self.output_wires = wires.to_vec();
+    }
 }
 
 impl Lowerer<'_> {
@@ -43,7 +53,9 @@ impl Lowerer<'_> {
         }
         self.check_control_points(length, self.b.span)?;
         self.varyings.control_points.input = Some((point, length, phase));
-        self.receive_vertices(id, point, Port::Input)
+        let wires = self.declare_vertices(id, point)?;
+        self.varyings.control_points.input_wires.clone_from(&wires);
+        self.bind_vertices(id, wires)
     }
 
     pub(super) fn receive_output_patch(&mut self, id: VariableId, point: TypeId, length: u32, phase: Phase) -> Result {
@@ -53,7 +65,8 @@ impl Lowerer<'_> {
             }
             self.check_control_points(length, self.b.span)?;
             self.program.attributes.input_vertices = length;
-            return self.receive_vertices(id, point, Port::Input);
+            let wires = self.declare_vertices(id, point)?;
+            return self.bind_vertices(id, wires);
         }
         if phase != Phase::PatchConstants {
             return self.fail(3658, "only a domain shader or a patch constant function takes an OutputPatch");
@@ -62,14 +75,12 @@ impl Lowerer<'_> {
             return self
                 .fail(3659, "the OutputPatch has to have the type and number of the control points that are made");
         }
-        self.receive_vertices(id, point, if self.program.entry.is_some() { Port::Output } else { Port::Input })
+        self.bind_vertices(id, self.varyings.control_points.output_wires.clone())
     }
 
     /// Lowers the patch constant function of the hull shader `main`, which has been lowered.
     pub(super) fn patch_phase(&mut self, main: &Function, id: FunctionId) -> Result {
-        let has_outputs = self.program.elements.iter().any(|(_, element)| element.port == Port::Output);
-        self.varyings.control_points.output = Some(main.result);
-        if !has_outputs && main.result == TypeId::VOID {
+        if main.result == TypeId::VOID {
             self.pass_control_points(main)?;
         }
         self.module[id].report_notes(self.diagnostics)?;
@@ -79,7 +90,7 @@ impl Lowerer<'_> {
         self.check_tessellation_factors(self.module[id].span)
     }
 
-    /// A hull shader that returns nothing hands on its input.
+    /// A hull shader that returns nothing hands on its input, unless it asks for no control points.
     fn pass_control_points(&mut self, main: &Function) -> Result {
         let wanted = self.program.attributes.output_vertices;
         let Some((point, count, _)) =
@@ -89,8 +100,14 @@ impl Lowerer<'_> {
                 format!("'{}' returns nothing, so it needs an InputPatch of the control points to pass on", main.name);
             return self.fail_at(main.span, 3680, message);
         };
-        (self.program.entry, self.varyings.control_points.output) = (None, Some(point));
         self.program.attributes.output_vertices = count;
+        if wanted == 0 {
+            return Ok(());
+        }
+        self.program.entry = None;
+        let points = &mut self.varyings.control_points;
+        points.output = Some(point);
+        points.output_wires = std::mem::take(&mut points.input_wires);
         let inputs =
             self.program.elements.iter().filter(|(_, input)| input.port == Port::Input && input.register.is_some());
         let outputs: Vec<_> = inputs.map(|(_, input)| Element { port: Port::Output, ..input.clone() }).collect();

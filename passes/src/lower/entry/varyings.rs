@@ -2,13 +2,13 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::signature::{ComponentType, Port, SystemValue};
-use hlslc_hir::{ExprId, Function, Scalar, Semantic, TypeId, VariableId};
+use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
+use hlslc_hir::{ExprId, Function, Scalar, Semantic, Type, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, ElementId, Op, Value};
 
 use super::geometry::Stream;
 use super::packing::Row;
-use super::signature::{Site, Source};
+use super::signature::{Declared, Site, Source};
 use super::tessellation::ControlPoints;
 use crate::lower::lanes::scalar_of;
 use crate::lower::place::{Place, Root, Step};
@@ -36,8 +36,10 @@ pub(in crate::lower) struct Exit {
 
 #[derive(Default)]
 pub(in crate::lower) struct Varyings {
-    /// The elements that hold a row of a row-major matrix. FXC lets no vector share their semantic.
-    pub(super) matrix_rows: Vec<ElementId>,
+    /// The vectors of all signatures.
+    pub(super) declared: Vec<Declared>,
+    /// A struct or an array's element has begun, so the next value starts a register.
+    pub(super) starts_register: bool,
     /// The wires of one vertex, for each array of vertices or control points.
     patches: Vec<Vec<Option<Wire>>>,
     pub(super) streams: Vec<Stream>,
@@ -46,14 +48,31 @@ pub(in crate::lower) struct Varyings {
     pub(super) rows: Vec<Row>,
 }
 
+/// The type of an element's lanes. Fields of other types that share the element pass their bits.
+fn lane_type(element: &Element) -> vsir::Type {
+    if element.component_type == ComponentType::Float { vsir::Type::Float } else { vsir::Type::Int }
+}
+
 impl Lowerer<'_> {
-    /// Binds a parameter that has a value of type `vertex` for each vertex or control point.
-    pub(super) fn receive_vertices(&mut self, id: VariableId, vertex: TypeId, port: Port) -> Result {
-        let (parameter, mut wires) = (&self.module[id], Vec::new());
-        let site = Site { per_vertex: true, ..Site::of(port) };
-        self.declare_varying(Source { ty: vertex, ..Source::of(parameter) }, site, &mut wires)?;
+    /// Declares the inputs of a parameter that has a value of type `vertex` for each vertex or control point.
+    pub(super) fn declare_vertices(&mut self, id: VariableId, vertex: TypeId) -> Result<Vec<Option<Wire>>> {
+        let parameter = &self.module[id];
+        let source = Source { ty: vertex, ..Source::of(parameter) };
+        let site = Site { per_vertex: true, ..Site::of(Port::Input) };
+        let mut wires = Vec::new();
+        match self.module.ty(parameter.ty) {
+            // A semantic on a patch says nothing of its control points.
+            Type::Object(_) => self.declare_varying(Source { semantic: None, ..source }, site, &mut wires)?,
+            _ => self.declare_primitive(source, site, &mut wires)?,
+        }
+        Ok(wires)
+    }
+
+    /// Binds a parameter that reads `wires` for each vertex or control point.
+    pub(super) fn bind_vertices(&mut self, id: VariableId, wires: Vec<Option<Wire>>) -> Result {
+        let patch = Root::Patch(self.varyings.patches.len() as u32);
         self.varyings.patches.push(wires);
-        self.bind_place(id, Place::new(Root::Patch(self.varyings.patches.len() as u32 - 1), parameter.ty))
+        self.bind_place(id, Place::new(patch, self.module[id].ty))
     }
 
     pub(in crate::lower) fn load_patch(&mut self, patch: u32, place: &Place, out: &mut Lanes) {
@@ -73,8 +92,8 @@ impl Lowerer<'_> {
             return self.b.undef(vsir::Type::Handle);
         };
         let (element, legacy) = (&self.program.elements[id], self.profile.is_d3d9());
-        let ty =
-            if legacy || element.component_type == ComponentType::Float { vsir::Type::Float } else { vsir::Type::Int };
+        let ty = if legacy { vsir::Type::Float } else { lane_type(element) };
+        let vertex = if element.register.is_some() { vertex } else { Value::NONE };
         let value = self.b.emit(Op::Input(id), ty, element.lanes.into(), &[vertex])[usize::from(lane)];
         if legacy {
             return self.read_legacy(value, scalar);
@@ -94,7 +113,7 @@ impl Lowerer<'_> {
             let Some(Wire { element, lane, scalar, .. }) = *wire else { continue };
             let value = match self.profile.is_d3d9() {
                 true => self.convert_all(&[value], scalar, Scalar::Float)[0],
-                false => self.stored(value),
+                false => self.b.bitcast(value, lane_type(&self.program.elements[element])),
             };
             let is_factor = self.program.elements[element].port == Port::PatchConstant
                 && self.program.elements[element].system_value != SystemValue::None;
