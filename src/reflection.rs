@@ -163,6 +163,8 @@ fn resource(it: model::Resource) -> Resource {
         bank, shape, flags, texel, components, samples, stride, size, count, space, register, ..
     } = it;
     let (name, constants) = (it.name.into(), it.constants.into_iter().map(constant).collect());
+    // A binary has two ways to say that a range is unbounded.
+    let count = if count == u32::MAX { 0 } else { count };
     Resource { name, bank, shape, flags, texel, components, samples, stride, size, count, space, register, constants }
 }
 

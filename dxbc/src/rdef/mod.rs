@@ -147,10 +147,15 @@ pub fn buffer_type(resource: &Resource) -> Option<u32> {
 /// What the buffer definition of a `TextureBuffer<T>` has before its name.
 const TEMPLATE_PREFIX: &str = "$$";
 
+/// What the buffer definition of a range of structured buffers has after its name, once for each dimension.
+const FIRST_ELEMENT: &str = "[0]";
+
 /// The name of the buffer definition of `resource`. A range of structured buffers is defined by its first.
 pub fn buffer_name(resource: &Resource) -> Name {
     match (resource.bank, resource.shape) {
-        (_, Shape::Structured) if resource.count != 1 => format!("{}[0]", resource.name).into(),
+        (_, Shape::Structured) if !resource.dimensions.is_empty() => {
+            format!("{}{}", resource.name, FIRST_ELEMENT.repeat(resource.dimensions.len())).into()
+        }
         (Bank::View, _) if resource.flags.contains(ResourceFlags::TEMPLATED) => {
             format!("{TEMPLATE_PREFIX}{}", resource.name).into()
         }

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
-    DIMENSIONS, INPUT_FLAGS, INPUT_TYPES, Layout, PROGRAM_TYPES, Reflection, TEMPLATE_PREFIX, buffer_name, buffer_type,
+    DIMENSIONS, FIRST_ELEMENT, INPUT_FLAGS, INPUT_TYPES, Layout, PROGRAM_TYPES, Reflection, TEMPLATE_PREFIX,
+    buffer_type,
 };
 use crate::{Chunk, Damage};
 
@@ -36,7 +37,7 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
     let mut undefined = FxHashMap::<_, SmallVec<[usize; 2]>>::default();
     for (position, resource) in resources.iter().enumerate().rev() {
         if let Some(kind) = buffer_type(resource) {
-            undefined.entry((buffer_name(resource), kind)).or_default().push(position);
+            undefined.entry((resource.name.clone(), kind)).or_default().push(position);
         }
     }
     let mut buffers = Vec::new();
@@ -46,7 +47,17 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
         let templated = name.strip_prefix(TEMPLATE_PREFIX).filter(|_| kind == 1).map(Name::new);
         let flags = if templated.is_some() { ResourceFlags::TEMPLATED } else { ResourceFlags::empty() };
         let name = templated.unwrap_or(name);
-        let position = undefined.get_mut(&(name.clone(), kind)).and_then(SmallVec::pop).unwrap_or_else(|| {
+        let mut bound = undefined.get_mut(&(name.clone(), kind)).and_then(SmallVec::pop);
+        if bound.is_none() && name.ends_with(FIRST_ELEMENT) {
+            let array = name.trim_end_matches(FIRST_ELEMENT);
+            bound = undefined.get_mut(&(array.into(), kind)).and_then(SmallVec::pop);
+            if let Some(resource) = bound.map(|position| &mut resources[position]) {
+                // The name tells how many dimensions there are, and nothing tells their lengths.
+                resource.dimensions = vec![1; (name.len() - array.len()) / FIRST_ELEMENT.len()];
+                resource.dimensions[0] = resource.count;
+            }
+        }
+        let position = bound.unwrap_or_else(|| {
             let bank = if kind & 1 == 0 { Bank::ConstantBuffer } else { Bank::View };
             let (shape, stride) = if kind == 3 { (Shape::Structured, size) } else { (Shape::Constants, 0) };
             resources.push(Resource { name, bank, shape, stride, count: 1, ..Resource::default() });

@@ -9,11 +9,14 @@ use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, varia
 use crate::bytes::{ChunkWriter, pair};
 
 const BUFFER_WORDS: usize = 6;
+/// The count of an unbounded range of constant or texture buffers. That of other resources is 0.
+const UNBOUNDED_BUFFERS: u32 = u32::MAX;
 
 /// Appends the data of an RDEF chunk.
 ///
 /// `resources` come in the order of their declarations, which the definitions of `cbuffer`s and `tbuffer`s keep.
-/// Those without a register are left out, and so is shared memory. `flags` are the `D3DCOMPILE_*` ones.
+/// Shared memory is left out, and so are those without a register, but for the elements of a bound array of structured
+/// buffers, which then describe it. `flags` are the `D3DCOMPILE_*` ones.
 pub fn write<'a>(
     profile: Profile,
     flags: u32,
@@ -25,7 +28,8 @@ pub fn write<'a>(
         let lists_interfaces = resource.name == Resource::INTERFACES && !resource.constants.is_empty();
         resource.bank <= Bank::ConstantBuffer && (resource.register.is_some() || lists_interfaces)
     };
-    let mut bindings: SmallVec<[&Resource; 16]> = resources.into_iter().filter(listed).collect();
+    let (mut bindings, unlisted): (SmallVec<[&Resource; 16]>, SmallVec<[&Resource; 16]>) =
+        resources.into_iter().partition(listed);
     let mut buffers = bindings.clone();
     buffers.retain(|resource| resource.shape == Shape::Constants);
     // The list of interfaces follows `$Globals` and `$Params`.
@@ -33,7 +37,13 @@ pub fn write<'a>(
     bindings.retain(|resource| resource.register.is_some());
     let has_ranges = profile.at_least(5, 1);
     bindings.sort_by_key(|resource| (resource.bank, has_ranges.then_some(resource.range_id), resource.register));
-    buffers.extend(bindings.iter().copied().filter(|resource| resource.shape == Shape::Structured));
+    for &array in bindings.iter().filter(|resource| resource.shape == Shape::Structured) {
+        let is_element = |it: &&Resource| it.name.strip_prefix(&*array.name).is_some_and(|rest| rest.starts_with('['));
+        match array.dimensions.is_empty() || !unlisted.iter().any(is_element) {
+            true => buffers.push(array),
+            false => buffers.extend(unlisted.iter().copied().filter(is_element)),
+        }
+    }
 
     let layout = Layout::of(profile);
     let names = bindings.len() + buffers.iter().map(|buffer| buffer.constants.len() * 2).sum::<usize>();
@@ -95,7 +105,11 @@ impl<'a> Writer<'a, '_> {
                 codes.dimension,
                 codes.samples,
                 resource.register.unwrap_or(0),
-                resource.count,
+                if resource.count == 0 && resource.shape == Shape::Constants {
+                    UNBOUNDED_BUFFERS
+                } else {
+                    resource.count
+                },
                 codes.flags,
                 resource.space,
                 resource.range_id,

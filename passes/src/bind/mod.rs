@@ -4,11 +4,13 @@ mod classes;
 mod control_points;
 pub(crate) mod legacy_textures;
 mod numbers;
+mod range_order;
 mod signatures;
 mod usage;
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_vsir::{Op, Program, ResourceId, Value};
+use rustc_hash::FxHashMap;
 
 use self::usage::Usage;
 use crate::{Context, Outcome, Pass};
@@ -30,7 +32,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     classes::reach(program, &mut usages, context.diagnostics)?;
     numbers::assign(program, &usages, context.diagnostics)?;
     classes::place_instances(program);
-    locate_members(program);
+    locate_members(program, &usages);
+    if program.profile.major < 5 {
+        describe_elements(program, &usages);
+    }
     for ((_, resource), usage) in program.resources.iter_mut().zip(&usages) {
         match usage.last() {
             None => forget(resource),
@@ -45,21 +50,42 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     Ok(true)
 }
 
-/// Tells each struct in a buffer where its textures and samplers are.
-fn locate_members(program: &mut Program) {
-    let is_bound_member = |resource: &&Resource| resource.register.is_some() && resource.name.contains('.');
-    let members = program.resources.iter().map(|(_, resource)| resource).filter(is_bound_member);
-    let members: Vec<_> = members.map(|it| (it.name.clone(), it.bank, it.register.unwrap_or(0), it.count)).collect();
-    for (name, bank, register, count) in members {
+/// Tells each struct in a buffer where its textures and samplers are, up to the last one in use.
+fn locate_members(program: &mut Program, usages: &[Usage]) {
+    // The first register of the latest run of each bank, and of comparison samplers.
+    let mut starts = FxHashMap::default();
+    for (id, usage) in (0..).map(ResourceId::new).zip(usages) {
+        let Resource { ref name, bank, flags, register, .. } = program.resources[id];
+        let Some(register) = register.filter(|_| name.contains('.')) else { continue };
+        let start = starts.entry((bank, flags.contains(ResourceFlags::COMPARISON))).or_insert(register);
+        if !flags.contains(ResourceFlags::FOLLOWS) {
+            *start = register;
+        }
+        let Some(&last) = usage.last() else { continue };
+        let (start, end) = (*start, register.saturating_add(last).saturating_add(1));
+        let name = name.clone();
         let owner = name.trim_start_matches('$').split(['.', '[']).next();
         let constants = program.resources.iter_mut().flat_map(|(_, buffer)| &mut buffer.constants);
         for constant in constants.filter(|constant| Some(&*constant.name) == owner) {
-            let range = match bank {
-                Bank::View => &mut constant.textures,
-                Bank::Sampler => &mut constant.samplers,
-                _ => continue,
-            };
-            range.get_or_insert((register, 0)).1 += count;
+            match bank {
+                Bank::View => constant.textures = Some((start, end.saturating_sub(start))),
+                Bank::Sampler => constant.samplers = Some((start, end.saturating_sub(start))),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Shader model 4 binds an array of structured buffers as a whole, but describes each element in use. Those get
+/// resources without registers, which only reflection reads.
+fn describe_elements(program: &mut Program, usages: &[Usage]) {
+    for (id, usage) in (0..).map(ResourceId::new).zip(usages) {
+        if program.resources[id].shape == Shape::Structured && !program.resources[id].dimensions.is_empty() {
+            for &position in usage {
+                let mut element = element_of(&program.resources[id], position);
+                forget(&mut element);
+                program.resources.alloc(element);
+            }
         }
     }
 }

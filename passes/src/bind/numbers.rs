@@ -4,15 +4,20 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diagnostics, Flags, Profile, Reported};
 use hlslc_vsir::{Program, ResourceId};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
+use super::range_order;
 use super::usage::Usage;
 
+type Resources = Arena<Resource, ResourceId>;
+
 /// The resources of one variable in one bank, which take consecutive registers.
+#[derive(Default)]
 struct Run {
     members: SmallVec<[ResourceId; 1]>,
     /// The registers of them all; `u32::MAX` if it is unbounded.
@@ -63,36 +68,7 @@ fn place(program: &mut Program, members: &[ResourceId], usages: &[Usage], first:
     let mut taken: SmallVec<[Range<u32>; 16]> = reserving.filter_map(|&id| range(&resources[id])).collect();
     taken.sort_by_key(|range| range.start);
 
-    let mut runs = SmallVec::<[Run; 8]>::new();
-    for members in members.chunk_by(|_, &next| !has_ranges && resources[next].flags.contains(ResourceFlags::FOLLOWS)) {
-        let Some(last) = members.iter().rposition(is_used).filter(|_| resources[members[0]].register.is_none()) else {
-            continue;
-        };
-        let sum =
-            |members: &[ResourceId]| members.iter().fold(0u32, |sum, &id| sum.saturating_add(length(&resources[id])));
-        let length = match !has_ranges && is_trimmed(&resources[members[0]]) {
-            true => {
-                sum(&members[..last]).saturating_add(usages[members[last].index()].last().map_or(0, |last| last + 1))
-            }
-            false => sum(members),
-        };
-        runs.push(Run { members: members.into(), declared: sum(members), length });
-    }
-    if has_ranges {
-        runs.sort_by_key(|run| {
-            let rank =
-                [Shape::Constants, Shape::Structured].iter().position(|&it| it == resources[run.members[0]].shape);
-            let skips_first = usages[run.members[0].index()][0] != 0;
-            (run.length == u32::MAX, skips_first.then_some(Reverse(run.members[0])), rank)
-        });
-    } else {
-        runs.sort_by_key(|run| match &resources[run.members[0]] {
-            resource if resource.bank == Bank::Sampler => (0, Reverse(run.declared)),
-            resource if is_trimmed(resource) => (0, Reverse(run.length)),
-            resource if resource.shape == Shape::Constants => (1, Reverse(0)),
-            _ => (2, Reverse(0)),
-        });
-    }
+    let runs = if has_ranges { ranges(resources, members, usages) } else { runs(resources, members, usages) };
     for run in runs {
         let (mut start, mut before) = (first, 0);
         while let Some(next) = taken.get(before).filter(|next| next.start < start.saturating_add(run.length)) {
@@ -104,6 +80,51 @@ fn place(program: &mut Program, members: &[ResourceId], usages: &[Usage], first:
             start = start.saturating_add(length(&resources[id]));
         }
     }
+}
+
+/// What needs registers in shader model 5.1, in the order of binding. Each resource is a run of its own.
+fn ranges(resources: &Resources, members: &[ResourceId], usages: &[Usage]) -> SmallVec<[Run; 8]> {
+    let mut used: SmallVec<[ResourceId; 16]> =
+        members.iter().copied().filter(|id| !usages[id.index()].is_empty()).collect();
+    range_order::sort(&mut used, resources, usages);
+    used.retain(|id| resources[*id].register.is_none());
+    // Nothing fits after an unbounded range.
+    used.sort_by_key(|&id| resources[id].count == 0);
+    let run = |id| Run { members: smallvec![id], declared: length(&resources[id]), length: length(&resources[id]) };
+    used.into_iter().map(run).collect()
+}
+
+/// What needs registers before shader model 5.1, in the order of binding.
+fn runs(resources: &Resources, members: &[ResourceId], usages: &[Usage]) -> SmallVec<[Run; 8]> {
+    let mut runs = SmallVec::<[Run; 8]>::new();
+    for &id in members.iter().filter(|&&id| resources[id].register.is_none()) {
+        let resource = &resources[id];
+        // The comparison samplers of a struct make a run apart from its other samplers.
+        let is_alike =
+            |run: &Run| !(resources[run.members[0]].flags ^ resource.flags).contains(ResourceFlags::COMPARISON);
+        let joined = resource.flags.contains(ResourceFlags::FOLLOWS).then(|| runs.iter().rposition(is_alike)).flatten();
+        let position = joined.unwrap_or_else(|| {
+            runs.push(Run::default());
+            runs.len() - 1
+        });
+        let run = &mut runs[position];
+        if let Some(&last) = usages[id.index()].last() {
+            run.length = run.declared.saturating_add(last).saturating_add(1);
+        }
+        run.declared = run.declared.saturating_add(length(resource));
+        run.members.push(id);
+    }
+    runs.retain(|run| run.length != 0);
+    for run in runs.iter_mut().filter(|run| !is_trimmed(&resources[run.members[0]])) {
+        run.length = run.declared;
+    }
+    runs.sort_by_key(|run| match &resources[run.members[0]] {
+        resource if resource.bank == Bank::Sampler => (0, Reverse(run.declared)),
+        resource if is_trimmed(resource) => (0, Reverse(run.length)),
+        resource if resource.shape == Shape::Constants => (1, Reverse(0)),
+        _ => (2, Reverse(0)),
+    });
+    runs
 }
 
 /// Samplers are bound as in Direct3D 9: the longest first, and only up to the last element in use.

@@ -34,6 +34,12 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
             }
         }
     }
+    // FXC does not list the counters of a range whose first element is in use.
+    for ((_, resource), usage) in program.resources.iter_mut().zip(&usages) {
+        if program.profile.at_least(5, 1) && !resource.dimensions.is_empty() && usage.first() == Some(&0) {
+            resource.flags.remove(ResourceFlags::COUNTER);
+        }
+    }
     usages
 }
 

@@ -216,11 +216,20 @@ pub(super) fn numeric_offsets(module: &Module, ty: TypeId, packing: Packing) -> 
     offsets
 }
 
-/// The offset that the source gives a member of a buffer: `packoffset`, or in `$Globals` a `c` register.
+/// The offset that the source gives a member of a buffer: `packoffset`, or in `$Globals` a `c` register. A `double`
+/// moves on to the first place that suits it.
 pub(super) fn requested_offset(module: &Module, member: VariableId, profile: Profile) -> Option<u32> {
     let variable = &module[member];
     if variable.buffer.is_some() || variable.storage != hlslc_hir::Storage::Uniform {
-        return variable.pack_offset.map(|components| components.min(u32::MAX / 4) * 4);
+        let offset = variable.pack_offset?.min(u32::MAX / 4) * 4;
+        return Some(match variable.ty.numeric() {
+            Some(numeric) if numeric.scalar == Scalar::Double => {
+                let aligned = round_up(offset, Packing::Constants.scalar_size(Scalar::Double));
+                let fits = (aligned % ROW).saturating_add(size(module, variable.ty, Packing::Constants)) <= ROW;
+                if fits { aligned } else { round_up(offset, ROW) }
+            }
+            _ => offset,
+        });
     }
     registers::find(&variable.registers, b'c', profile).map(|register| register.index.saturating_mul(ROW))
 }
@@ -231,7 +240,10 @@ pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u
     for &member in members {
         if let Some(offset) = requested_offset(module, member, profile) {
             let size = size(module, module[member].ty, Packing::Constants);
-            cursor.end = cursor.end.max(if size == 0 { 0 } else { offset.saturating_add(size) });
+            if size != 0 && offset.saturating_add(size) > cursor.end {
+                cursor.end = offset.saturating_add(size);
+                cursor.bits = last_scalar(module, module[member].ty).map_or(32, least_bits);
+            }
         }
     }
     let offset = |&id| requested_offset(module, id, profile).unwrap_or_else(|| cursor.place(module, module[id].ty));

@@ -97,18 +97,21 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
     let declared = &module[id];
     let mut members = Vec::with_capacity(declared.fields.len());
     let mut inherited = 0;
-    if let Some(base) = declared.base.filter(|&base| packing != Packing::Legacy && !module[base].fields.is_empty()) {
+    if let Some(base) = declared.base {
         inherited = module[base].fields.len();
         members.push(Member { name: "$super".into(), offset: 0, ty: struct_info(module, base, packing) });
     }
-    let numeric = |(field, _): &(&Field, u32)| size(module, field.ty, packing) != 0;
+    let is_listed = |(field, _): &(&Field, u32)| {
+        matches!(module.ty(module.innermost(field.ty).0), Type::Numeric(_) | Type::Struct(_))
+    };
     for (field, offset) in
-        declared.fields.iter().zip(field_offsets(module, id, packing)).skip(inherited).filter(numeric)
+        declared.fields.iter().zip(field_offsets(module, id, packing)).skip(inherited).filter(is_listed)
     {
         members.push(Member { name: field.name.clone(), offset, ty: type_info(module, field.ty, packing) });
     }
-    let components = |ty: &TypeInfo| u32::from(ty.rows * ty.columns).saturating_mul(ty.elements.max(1));
-    let columns = members.iter().fold(0u32, |sum, member| sum.saturating_add(components(&member.ty))) as u16;
+    // An object counts as a component, though it is not listed.
+    let columns =
+        declared.fields.iter().fold(0u32, |sum, field| sum.saturating_add(module.components(field.ty))) as u16;
     let name = if declared.name.is_empty() { "<unnamed>".into() } else { declared.name.clone() };
     let base = declared.base.filter(|_| packing != Packing::Legacy).map(|base| struct_info(module, base, packing));
     let supertypes = base.into_iter().chain(declared.interfaces.iter().map(|&id| interface_info(module, id))).collect();

@@ -20,11 +20,12 @@ impl Lowerer<'_> {
         self.add_objects(id, variable.ty, name)?;
         self.homes[id.index()].objects = Some(first);
 
-        // By bank: the registers that the variable's earlier objects take.
-        let mut taken = [None::<u32>; 3];
+        // By bank: the registers that the variable's earlier objects take. Comparison samplers count on their own.
+        let mut taken = [[None::<u32>; 2]; 3];
         for index in first.index()..self.program.resources.len() {
             let resource = &mut self.program.resources[ResourceId::new(index)];
-            let before = &mut taken[resource.bank as usize];
+            let before =
+                &mut taken[resource.bank as usize][usize::from(resource.flags.contains(ResourceFlags::COMPARISON))];
             resource.flags.set(ResourceFlags::FOLLOWS, before.is_some());
             if let Some(register) = registers::find(&variable.registers, registers::letter(resource.bank), self.profile)
             {

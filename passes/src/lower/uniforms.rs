@@ -4,7 +4,7 @@
 
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_common::{Name, Span};
-use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, VariableId};
+use hlslc_hir::{Buffer, BufferKind, Modifiers, Scalar, Storage, Type, VariableId};
 use hlslc_vsir::ResourceId;
 
 use super::lanes::Holds;
@@ -25,6 +25,10 @@ impl Lowerer<'_> {
         let module = self.module;
         let legacy = self.profile.is_d3d9();
         let first_buffer = self.program.resources.len();
+        let blocks = module.buffers.iter().map(|(_, buffer)| buffer).filter(|buffer| !buffer.templated);
+        if let Some(register) = blocks.flat_map(|buffer| &buffer.registers).find(|it| it.profile.is_some()) {
+            return self.fail_at(register.span, 3515, "the register of a cbuffer or tbuffer cannot be for one profile");
+        }
         if !legacy {
             for name in ["$Globals", "$Params"] {
                 self.program.resources.alloc(rows(Name::new_static(name), Bank::ConstantBuffer, Span::default()));
@@ -106,10 +110,11 @@ impl Lowerer<'_> {
     fn check_pack_offset(&mut self, id: VariableId) -> Result {
         let variable = &self.module[id];
         let size = layout::size(self.module, variable.ty, Packing::Constants);
+        let is_double = variable.ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Double);
         let fault = match variable.pack_offset.map_or(0, |components| components % 4 * 4) {
             start if start == 0 || size == 0 => return Ok(()),
             _ if variable.ty.numeric().is_none_or(|numeric| numeric.is_matrix()) => "has to start a register",
-            start if start + size > ROW => "would straddle two registers",
+            start if start + size > ROW && !is_double => "would straddle two registers",
             _ => return Ok(()),
         };
         self.fail_at(variable.span, 3530, format!("'{}' {fault}", variable.name))
@@ -157,13 +162,13 @@ impl Lowerer<'_> {
             None => &module.globals,
         };
         let has_numbers = |this: &Self, member: VariableId| this.homes[member.index()].constants == Some(resource);
-        // A struct with no numbers is not listed, but what follows it starts a register.
+        // An array or struct with no numbers is not listed, but what follows it starts a register.
         let is_spacer = |member: VariableId| {
             let (variable, own) = (&module[member], &module[id]);
             let is_uniform = variable.storage == Storage::Uniform || variable.modifiers.contains(Modifiers::UNIFORM);
             is_uniform
                 && variable.buffer == own.buffer
-                && matches!(module.ty(module.innermost(variable.ty).0), Type::Struct(_))
+                && matches!(module.ty(variable.ty), Type::Array { .. } | Type::Struct(_))
         };
         let mut members: Vec<VariableId> =
             candidates.iter().copied().filter(|&member| has_numbers(self, member) || is_spacer(member)).collect();
@@ -218,11 +223,16 @@ impl Lowerer<'_> {
         if default.is_some() {
             self.reserve(ty)?;
         }
+        let mut info = reflection::type_info(module, ty, packing);
+        // Each of an array of buffers holds one element.
+        if ty != variable.ty {
+            info.elements = 1;
+        }
         Ok(Constant {
             name: variable.name.clone(),
             offset,
             size: layout::size(module, ty, packing),
-            ty: reflection::type_info(module, ty, packing),
+            ty: info,
             default: default.map(|components| reflection::default_bytes(module, ty, components, packing)),
             ..Constant::default()
         })

@@ -29,6 +29,25 @@ fn aggregates_start_a_register_and_leave_their_last_open() {
 }
 
 #[test]
+fn an_array_of_objects_ends_a_register() {
+    assert_eq!(layout("float a; Texture2D t; float z;"), "a@0+4 z@4+4");
+    assert_eq!(layout("float a; Texture2D t[2]; float z;"), "a@0+4 z@16+4");
+}
+
+#[test]
+fn a_placed_double_moves_on_to_where_it_fits() {
+    assert_eq!(layout("cbuffer B { float z : packoffset(c0); double d : packoffset(c0.y); }"), "z@0+4 d@8+8");
+    assert_eq!(layout("cbuffer B { float z : packoffset(c0); double2 d : packoffset(c0.z); }"), "z@0+4 d@16+16");
+}
+
+#[test]
+fn a_struct_lists_its_empty_members_and_counts_its_objects() {
+    let found = constants("struct E {}; struct S : E { float x; E e; Texture2D t[2]; }; S s;", "s.x");
+    assert_eq!(found[0].ty.members.iter().map(|member| &member.name).collect::<Vec<_>>(), ["$super", "x", "e"]);
+    assert_eq!(found[0].ty.columns, 3);
+}
+
+#[test]
 fn what_the_source_places_comes_first() {
     assert_eq!(layout("float z; float4 a : register(c3); float b : register(c1);"), "a@48+16 b@16+4 z@64+4");
     assert_eq!(layout("cbuffer B { float a[2] : packoffset(c0); float z : packoffset(c0.y); }"), "a@0+20 z@4+4");
@@ -67,8 +86,10 @@ fn defaults_are_laid_out_as_the_buffer_is() {
 
 #[test]
 fn a_struct_says_where_its_textures_are() {
-    let found =
-        constants("Texture2D first; struct S { float x; Texture2D t; }; S s;", "first.Load(0) + s.t.Load(0) + s.x");
+    let found = constants(
+        "Texture2D first; struct S { float x; Texture2D t, idle; }; S s;",
+        "first.Load(0) + s.t.Load(0) + s.x",
+    );
     assert_eq!((found[0].textures, found[0].samplers), (Some((1, 1)), None));
 }
 

@@ -32,6 +32,14 @@ fn semantics() {
         (4577, "vs_5_0", "float3 main() : SV_Position { return 0; }"),
         (4580, "vs_5_0", "void main(out float4 p : SV_Position) { p.x = 1; }"),
         (4576, "ps_5_0", "void main(bool f : SV_IsFrontFace, float a : A) {}"),
+        (4576, "ps_5_0", "void main(centroid int a : A) {}"),
+        (4555, "ps_5_0", "void main(bool a : SV_ViewportArrayIndex) {}"),
+        (4502, "vs_5_0", "float main() : SV_ClipDistance2 { return 0; }"),
+        (4502, "ps_4_1", "float main(uint a : SV_Coverage) : SV_Target { return a; }"),
+        (3720, "ps_5_0", "void main(uint a : SV_Coverage, uint b : SV_InnerCoverage) {}"),
+        (8000, "ps_5_0", "float main(float4 p : SV_Position) : SV_DepthGreaterEqual { return p.z; }"),
+        (8000, "ps_5_0", "float main(float a : A_centroid, float b : B) : SV_Target { return a + b; }"),
+        (8000, "vs_5_0", "uint main(out uint a : SV_InstanceID) : SV_ViewportArrayIndex { return a = 1; }"),
         (4506, "vs_4_0", "void main(float4 a[17] : A) {}"),
     ]);
 }
@@ -53,6 +61,7 @@ fn stages() {
     ]);
     refused(&[
         (3084, "cs_5_0", "void main() {}"),
+        (3084, "cs_5_0", "[numthreads(-1, 1, 1)] void main() {}"),
         (3655, "cs_5_0", "[numthreads(64, 64, 1)] void main() {}"),
         (3507, "cs_5_0", "[numthreads(1, 1, 1)] float main() : A { return 0; }"),
         (3513, "gs_5_0", "[maxvertexcount(1)] void main(line float a[3] : A) {}"),
@@ -75,6 +84,7 @@ fn registers_and_offsets() {
         (4509, "ps_5_0", returning("RWBuffer<float> a : register(u0);", "a[0]")),
         (4567, "ps_5_0", returning("cbuffer A : register(b14) { float a; }", "0")),
         (3530, "ps_5_0", returning("Texture2D a : register(u1);", "0")),
+        (3515, "ps_5_0", returning("cbuffer A : register(ps, b1) { float a; }", "a")),
         (3721, "ps_5_0", returning("Texture2D a : register(t1, space1);", "a.Load(0)")),
         (4017, "ps_5_0", returning("Texture2D a : register(ps, t1) : register(t3);", "0")),
         (3596, "ps_5_1", returning("Texture2D a[];", "a[1].Load(0)")),

@@ -1,6 +1,6 @@
 use hlslc::reflection::ResourceFlags;
 
-use super::{interface, returning};
+use super::{interface, listing, returning};
 
 /// Each binding as `name=register`, with its count and space where it has them.
 #[track_caller]
@@ -55,6 +55,44 @@ fn the_objects_of_a_struct_take_consecutive_registers() {
     assert_eq!(bindings("ps_5_0", declarations, expression), "m[1].b[0]=t4 z=t6 n.b[1]=t22");
     let derived = "struct B { Texture2D a; }; struct D : B { Texture2D b; }; D d;";
     assert_eq!(bindings("ps_5_0", derived, "d.a.Load(0) + d.b.Load(0)"), "d.$super.a=t0 d.b=t1");
+}
+
+#[test]
+fn the_comparison_samplers_of_a_struct_count_on_their_own() {
+    let declarations = "Texture2D t; struct Pair { SamplerState plain; SamplerComparisonState shadow[2]; }; Pair p;";
+    let expression = "t.Sample(p.plain, 0) + t.SampleCmp(p.shadow[1], 0, 0)";
+    assert_eq!(bindings("ps_5_0", declarations, expression), "p.shadow[1]=s1 p.plain=s2 t=t0");
+}
+
+#[test]
+fn model_5_1_binds_texture_buffers_and_arrays_without_a_first_element_last() {
+    let declarations = "tbuffer T { float x; } StructuredBuffer<float> s; Texture2D t;";
+    assert_eq!(bindings("ps_5_1", declarations, "x + s[0] + t.Load(0)"), "s=t0 t=t1 T=t2");
+    let declarations = "Buffer<float> a[2], b[2], c[2], d;";
+    assert_eq!(bindings("ps_5_1", declarations, "a[0][0] + b[0][0] + c[0][0] + d[0]"), "a=t0*2 b=t2*2 c=t4*2 d=t6");
+    assert_eq!(bindings("ps_5_1", declarations, "a[1][0] + b[1][0] + c[1][0]"), "b=t0*2 c=t2*2 a=t4*2");
+}
+
+#[test]
+fn an_array_of_structured_buffers_is_described_by_elements() {
+    let described = |target| {
+        let text = returning("StructuredBuffer<float> grid[2][3], one[1];", "grid[1][2][0] + one[0][0]");
+        let listing = listing(target, &text);
+        listing.lines().filter_map(|line| line.strip_prefix("// Resource bind info for ")).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(described("ps_4_0"), "grid[1][2] one[0]");
+    assert_eq!(described("ps_5_1"), "one[0] grid[0][0]");
+}
+
+#[test]
+fn an_unbounded_range_of_constant_buffers_has_the_largest_count() {
+    let text = returning("struct S { float4 v; }; ConstantBuffer<S> table[];", "table[1].v");
+    let options =
+        hlslc::Options::new(hlslc::Profile::parse("ps_5_1").unwrap()).flags(hlslc::Flags::UNBOUNDED_DESCRIPTOR_TABLES);
+    let source = hlslc::Source::new("table.hlsl", text.as_bytes());
+    let bytes = hlslc::compile(source, &options, &mut hlslc::NoIncludes).unwrap().bytes;
+    assert!(hlslc::disassemble(&bytes, Default::default()).unwrap().contains("cb0 4294967295"));
+    assert_eq!(hlslc::reflection::reflect(&bytes).unwrap().resources[0].count, 0);
 }
 
 #[test]
