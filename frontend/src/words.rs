@@ -114,12 +114,16 @@ pub const MODIFIERS: &[(&str, Modifiers)] = &[
     ("triangleadj", Modifiers::TRIANGLEADJ),
     ("precise", Modifiers::PRECISE),
     ("sample", Modifiers::SAMPLE),
+    ("center", Modifiers::CENTER),
     ("globallycoherent", Modifiers::GLOBALLY_COHERENT),
     ("single", Modifiers::SINGLE),
 ];
 
-const CONTEXTUAL: Modifiers =
-    Modifiers::PRECISE.union(Modifiers::SAMPLE).union(Modifiers::GLOBALLY_COHERENT).union(Modifiers::SINGLE);
+const CONTEXTUAL: Modifiers = Modifiers::PRECISE
+    .union(Modifiers::SAMPLE)
+    .union(Modifiers::CENTER)
+    .union(Modifiers::GLOBALLY_COHERENT)
+    .union(Modifiers::SINGLE);
 
 /// Where two words name one type, messages use the first.
 pub const OBJECTS: &[(&str, ObjectWord)] = {

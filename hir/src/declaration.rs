@@ -2,7 +2,7 @@
 
 use hlslc_common::{Diagnostics, Name, Profile, Reported, Severity, Span};
 
-use crate::{Block, BufferId, ExprId, StructId, TypeId, VariableId};
+use crate::{Block, BufferId, ExprId, StringId, StructId, TypeId, VariableId};
 
 /// Where a variable lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,8 @@ bitflags::bitflags! {
         const TRIANGLEADJ = 1 << 22;
         /// Effects: `single cbuffer`.
         const SINGLE = 1 << 23;
+        /// It changes nothing: inputs are interpolated at the pixel's centre unless another modifier says otherwise.
+        const CENTER = 1 << 24;
     }
 }
 
@@ -63,7 +65,7 @@ pub struct Register {
     pub profile: Option<Name>,
     /// The letter, in lower case.
     pub class: u8,
-    /// The number, plus the `N` of `t0[N]`. `u32::MAX` if other letters follow the first.
+    /// The number, plus the `N` of `t0[N]` where that counts. `u32::MAX` if other letters follow the first.
     pub index: u32,
     pub space: Option<u32>,
     pub span: Span,
@@ -85,6 +87,9 @@ pub struct Variable {
     /// A global's includes its namespaces, as in `Fog::colour`.
     pub name: Name,
     pub ty: TypeId,
+    /// The typedef through which the source names the type under all arrays, or the element of a resource. A shader's
+    /// reflection gives this name in place of the type's own.
+    pub type_alias: Option<StringId>,
     pub storage: Storage,
     pub modifiers: Modifiers,
     pub semantic: Option<Semantic>,
@@ -97,7 +102,8 @@ pub struct Variable {
     /// `ExprKind::States`, or for an array a `Construct` of them.
     pub initialiser: Option<ExprId>,
     pub annotations: Vec<Annotation>,
-    /// Whether any function stores to it, its initialiser aside. A uniform can be written only with `/Gec`.
+    /// Whether any function stores to it, its initialiser aside. A uniform can be written only if it is a
+    /// UAV, or with `/Gec`.
     pub written: bool,
     /// Whether any function indexes it, or a part of it, by what is not a constant.
     pub dynamically_indexed: bool,

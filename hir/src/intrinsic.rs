@@ -24,6 +24,8 @@ intrinsics! {
     Abort "abort",
     Abs "abs",
     Acos "acos",
+    /// Of `uint2`s or `uint4`s: one or two 64-bit numbers, each with its low word first.
+    AddUint64 "AddUint64",
     /// The argument is of `bool`s.
     All "all",
     AllMemoryBarrier "AllMemoryBarrier",
@@ -91,6 +93,7 @@ intrinsics! {
     GroupMemoryBarrier "GroupMemoryBarrier",
     GroupMemoryBarrierWithGroupSync "GroupMemoryBarrierWithGroupSync",
     /// As for every `Interlocked` function: a place, the `int` or `uint` operands, and perhaps a place for the old value.
+    /// The first place may be under a `Convert`, which changes no bits: it only says whether the word is signed.
     InterlockedAdd "InterlockedAdd",
     InterlockedAnd "InterlockedAnd",
     InterlockedCompareExchange "InterlockedCompareExchange",

@@ -6,7 +6,8 @@
 //! - Names, overloads and default arguments are resolved. No reachable node has a literal or error type.
 //! - Operands have the types that their operation works in: implicit conversions are [`ExprKind::Convert`] nodes.
 //! - Constant expressions are [`ExprKind::Constant`] nodes. A division by zero may be left unfolded.
-//! - Statements and expressions nest at most [`MAX_DEPTH`] deep, so they may be walked recursively.
+//! - Statements and expressions nest at most [`MAX_DEPTH`] deep, so they may be walked recursively. The links of chains
+//!   such as `a + b + c` and `else if` come on top of that: see [`MAX_OPERATOR_CHAIN`] and [`MAX_ELSE_IF_CHAIN`].
 //! - A call may be recursive, or name a function with no body: that is an error only if an entry point reaches it.
 //!
 //! # Values
@@ -38,3 +39,9 @@ pub use types::*;
 
 /// How deep an expression may be, and how deep statements may nest.
 pub const MAX_DEPTH: u32 = 1024;
+
+/// How often a path down an expression may take the left operand of a `Binary` or `Comma`, or the `reject` of a `Select`.
+pub const MAX_OPERATOR_CHAIN: u32 = 16_384;
+
+/// How often a path down a function may enter a `reject` block that is written `else if`.
+pub const MAX_ELSE_IF_CHAIN: u32 = 4096;

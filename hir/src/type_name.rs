@@ -21,7 +21,6 @@ impl Module {
                 }
                 self.type_name(inner) + &dimensions
             }
-            Type::Struct(id) | Type::Interface(id) if self[id].name.is_empty() => format!("<struct {}>", id.index()),
             Type::Struct(id) | Type::Interface(id) => self[id].name.to_string(),
             Type::Object(object) => self.object_name(object),
             Type::Void => "void".into(),

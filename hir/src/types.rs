@@ -3,7 +3,7 @@
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Name, Span};
 
-use crate::{FunctionId, Modifiers, Semantic, StructId};
+use crate::{FunctionId, Modifiers, Semantic, StringId, StructId};
 
 /// The type of one numeric component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -310,7 +310,7 @@ pub enum StructKind {
 /// A struct, class or interface.
 #[derive(Clone, Debug)]
 pub struct Struct {
-    /// With its namespaces, as in `Lights::Point`. Empty if it has none.
+    /// With its namespaces, as in `Lights::Point`, or `Lights::<unnamed>` if it has none.
     pub name: Name,
     pub kind: StructKind,
     /// Those of the base come first. Static members are global variables instead.
@@ -329,6 +329,8 @@ pub struct Struct {
 pub struct Field {
     pub name: Name,
     pub ty: TypeId,
+    /// See [`Variable::type_alias`](crate::Variable::type_alias).
+    pub type_alias: Option<StringId>,
     /// The number of components before this field.
     pub first_component: u32,
     pub modifiers: Modifiers,

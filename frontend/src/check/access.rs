@@ -4,8 +4,7 @@ use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Access, ExprId, ExprKind, Form, Numeric, Object, Scalar, Storage, Type, TypeId, VariableId, View};
 
-use super::constant::Values;
-
+use super::constant::Sources;
 use super::{Binding, Checker, INVALID};
 use crate::token::Token;
 use crate::words::Meaning;
@@ -96,7 +95,9 @@ impl Checker<'_> {
         if ty == TypeId::ERROR {
             return INVALID;
         }
-        if self.in_static_initialiser && matches!(self.module[id].storage, Storage::Local | Storage::Parameter) {
+        if self.initialising == Some(Storage::Static)
+            && matches!(self.module[id].storage, Storage::Local | Storage::Parameter)
+        {
             return self.error(span, 3691, "the value of a static variable cannot depend on a local one");
         }
         let value = self.fixed_value(id).filter(|_| ty.numeric().is_some());
@@ -147,9 +148,10 @@ impl Checker<'_> {
 
     pub(super) fn swizzle(&mut self, base: ExprId, components: [u8; 4], ty: TypeId, span: Span) -> ExprId {
         let count = self.module.components(ty) as u8;
-        if let Some(values) = self.values(base) {
-            let values: Values = components[..count.into()].iter().map(|&index| values[usize::from(index)]).collect();
-            return self.constant(ty, &values, span);
+        if let (Some(run), Some(numeric)) = (self.constant_run(base), self.numeric(base)) {
+            let source = |&index: &u8| (run.range().start + usize::from(index), numeric.scalar);
+            let sources: Sources = components[..count.into()].iter().map(source).collect();
+            return self.converted_constant(ty, &sources, span);
         }
         self.node(ExprKind::Swizzle { base, components, count }, ty, span, &[base])
     }

@@ -3,7 +3,7 @@
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Profile, Severity, ShaderKind, Span};
 use hlslc_hir::{
-    Compile, EffectObject, ExprId, ExprKind, FunctionId, Modifiers, Note, Object, Type, TypeId, VariableId,
+    Compile, EffectObject, ExprId, ExprKind, FunctionId, Modifiers, Note, Object, Type, TypeId, Variable, VariableId,
 };
 use smallvec::SmallVec;
 
@@ -110,14 +110,35 @@ impl Checker<'_> {
             let parameter = &self.module[id];
             match arguments.get(index) {
                 None => arguments.push(parameter.initialiser.unwrap_or(INVALID)),
-                Some(&argument) if parameter.modifiers.contains(Modifiers::OUT) => {
+                Some(&argument) if parameter.modifiers.contains(Modifiers::OUT) && !self.is_only_lent(function, id) => {
                     let is_read = parameter.modifiers.contains(Modifiers::IN);
                     self.warn_precision(parameter.ty, self.ty(argument), self.span(argument));
-                    arguments[index] =
-                        if is_read { self.writable(argument, Use::ReadWrite) } else { self.output(argument) };
+                    arguments[index] = self.output(argument, if is_read { Use::ReadWrite } else { Use::Write });
                 }
                 Some(&argument) => arguments[index] = self.coerce(argument, parameter.ty),
             }
+        }
+    }
+
+    /// Whether `parameter` is an `inout` UAV that its function is known not to assign. People write `inout` to say that
+    /// the elements change, so the argument need not count as stored to, and stays a plain resource.
+    fn is_only_lent(&self, function: FunctionId, parameter: VariableId) -> bool {
+        let Variable { ty, modifiers, written, .. } = self.module[parameter];
+        // A body is empty until all of it has been read.
+        let is_known = self.module[function].body.is_some_and(|body| !body.is_empty());
+        modifiers.contains(Modifiers::IN | Modifiers::OUT) && is_known && !written && self.is_uav(ty)
+    }
+
+    /// Turns the parameters that are only lent into plain inputs, once no overload has to be told apart by them.
+    pub(super) fn settle_lent_parameters(&mut self) {
+        let parameters = self
+            .module
+            .functions
+            .iter()
+            .flat_map(|(id, function)| function.parameters.iter().map(move |&parameter| (id, parameter)));
+        let lent: Vec<_> = parameters.filter(|&(function, parameter)| self.is_only_lent(function, parameter)).collect();
+        for (_, parameter) in lent {
+            self.module[parameter].modifiers.remove(Modifiers::OUT);
         }
     }
 

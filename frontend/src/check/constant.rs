@@ -2,6 +2,9 @@
 //!
 //! As in FXC, a floating-point constant keeps double precision whatever its type, and is rounded once, for the
 //! module. Integers compute through [`Alu`]. An `f64` holds any component exactly.
+//!
+//! So each component has an exact value, with which further folding computes, and the bits that code gets. A `float`
+//! or an unsuffixed number that is only converted to `double` has the bits of the nearest `float`.
 
 use hlslc_common::arithmetic::{Alu, NAN, TRUE};
 use hlslc_common::{Severity, Span};
@@ -12,6 +15,8 @@ use super::Checker;
 use crate::limits;
 
 pub(super) type Values = SmallVec<[f64; 16]>;
+/// See [`Checker::converted_constant`].
+pub(super) type Sources = SmallVec<[(usize, Scalar); 16]>;
 pub(super) type Scalars = SmallVec<[Scalar; 16]>;
 
 /// The word of an integer.
@@ -40,6 +45,8 @@ pub(super) fn cast(value: f64, from: Scalar, to: Scalar) -> f64 {
         Scalar::Bool => f64::from(value != 0.0),
         _ if to.is_float() => value,
         _ if !from.is_float() => from_word(word(value), to),
+        // The number is rounded to its type first, so `(int)(0.29 * 100)` is 29.
+        _ if from != Scalar::Double => cast((value as f32).into(), Scalar::Double, to),
         _ if to.is_unsigned() => (value as u32).into(),
         _ => (value as i32).into(),
     }
@@ -160,6 +167,37 @@ impl Checker<'_> {
         self.leaf(ExprKind::Constant(run), ty, span)
     }
 
+    /// A constant of type `ty` that copies other components and converts them. Each of `sources` is a position in the
+    /// pool of constants, and the type of the component there.
+    pub(super) fn converted_constant(&mut self, ty: TypeId, sources: &[(usize, Scalar)], span: Span) -> ExprId {
+        if self.values.len() + sources.len() > limits::CONSTANT_COMPONENTS {
+            return self.past_limit(span, limits::CONSTANT_COMPONENTS as u64, "components in constants");
+        }
+        let targets = match ty.numeric() {
+            Some(numeric) => Scalars::from_elem(numeric.scalar, sources.len()),
+            None => self.scalars(ty),
+        };
+        let mut converted = SmallVec::<[Bits; 16]>::new();
+        for (&(at, from), to) in sources.iter().zip(targets) {
+            let value = cast(self.values[at], from, to);
+            self.values.push(value);
+            converted.push(match (from, to) {
+                _ if from == to => self.module.constants[at],
+                (_, Scalar::Double) if from.is_float() => bits((value as f32).into(), to),
+                _ => bits(value, to),
+            });
+        }
+        let run = Run::append(&mut self.module.constants, converted);
+        self.leaf(ExprKind::Constant(run), ty, span)
+    }
+
+    /// `value` with the bits of its exact values, if it is a constant with doubles. A uniform's default value is stored so.
+    pub(super) fn exact(&mut self, value: ExprId) -> ExprId {
+        let has_doubles = |_: &&[f64]| self.scalars(self.ty(value)).contains(&Scalar::Double);
+        let Some(values) = self.values(value).filter(has_doubles).map(Values::from_slice) else { return value };
+        self.constant(self.ty(value), &values, self.span(value))
+    }
+
     /// The type of each numeric component.
     pub(super) fn scalars(&self, ty: TypeId) -> Scalars {
         self.spend(self.weight(ty) as usize);
@@ -177,18 +215,16 @@ impl Checker<'_> {
         if parts.iter().any(|&part| self.constant_run(part).is_none()) || self.has_objects(ty) {
             return None;
         }
-        let scalars = self.scalars(ty);
-        let mut values = Values::new();
+        let mut sources = Sources::new();
         for &part in parts {
-            let targets = &scalars[values.len()..];
-            let given = self.values(part)?.iter().zip(targets);
+            let positions = self.constant_run(part)?.range();
             match self.numeric(part) {
-                Some(numeric) => values.extend(given.map(|(&value, &to)| cast(value, numeric.scalar, to))),
-                None => values
-                    .extend(given.zip(self.scalars(self.ty(part))).map(|((&value, &to), from)| cast(value, from, to))),
+                Some(numeric) => sources.extend(positions.map(|at| (at, numeric.scalar))),
+                None => sources.extend(positions.zip(self.scalars(self.ty(part)))),
             }
         }
-        Some(self.constant(ty, &values, span))
+        sources.truncate(self.module.components(ty) as usize);
+        Some(self.converted_constant(ty, &sources, span))
     }
 
     /// Folds an operator whose operands have one type. A division by zero is left for the optimiser, which knows

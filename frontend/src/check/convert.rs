@@ -2,9 +2,9 @@
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{EffectObject, ExprId, ExprKind, Form, Numeric, Object, Scalar, Type, TypeId, View};
+use hlslc_hir::{EffectObject, ExprId, ExprKind, Numeric, Object, Scalar, Type, TypeId, View};
 
-use super::constant::{Values, cast};
+use super::constant::Sources;
 use super::{Arguments, Checker, INVALID, concrete};
 
 /// How a value of one type can become another.
@@ -110,7 +110,10 @@ impl Checker<'_> {
             (Type::Struct(class) | Type::Interface(class), Type::Interface(ancestor)) => {
                 implicit_if(self.module.derives_from(class, ancestor))
             }
-
+            // An array of resources is a range of descriptors, and its length is only a promise.
+            (Type::Array { element: given, .. }, Type::Array { element: wanted, .. }) if self.is_descriptor(from) => {
+                implicit_if(self.conversion(given, wanted) == Conversion::Implicit)
+            }
             _ => self.flat_conversion(from, to),
         }
     }
@@ -136,7 +139,7 @@ impl Checker<'_> {
         }
     }
 
-    fn component_types(&self, types: &[TypeId]) -> Vec<TypeId> {
+    pub(super) fn component_types(&self, types: &[TypeId]) -> Vec<TypeId> {
         let mut components = Vec::new();
         for &ty in types {
             self.spend(self.weight(ty) as usize);
@@ -263,26 +266,16 @@ impl Checker<'_> {
     }
 
     fn fold_conversion(&mut self, expr: ExprId, to: TypeId) -> Option<ExprId> {
-        let (given, span) = (self.values(expr)?, self.span(expr));
-        let values: Values = match (self.numeric(expr), to.numeric()) {
-            (Some(source), Some(target)) if given.len() == 1 => {
-                let value = cast(given[0], source.scalar, target.scalar);
-                if target.form == Form::Scalar {
-                    return Some(self.number(value, target.scalar, span));
-                }
-                Values::from_elem(value, target.components() as usize)
-            }
-            (Some(source), Some(target)) => (0..target.components() as u8)
-                .map(|index| {
-                    cast(given[usize::from(kept_component(source, target, index))], source.scalar, target.scalar)
-                })
+        let (given, span) = (self.constant_run(expr)?.range(), self.span(expr));
+        let count = self.module.components(to) as usize;
+        let sources: Sources = match (self.numeric(expr), to.numeric()) {
+            (Some(source), _) if given.len() == 1 => Sources::from_elem((given.start, source.scalar), count),
+            (Some(source), Some(target)) => (0..count as u8)
+                .map(|index| (given.start + usize::from(kept_component(source, target, index)), source.scalar))
                 .collect(),
-            (Some(source), None) if given.len() == 1 => {
-                self.scalars(to).iter().map(|&to| cast(given[0], source.scalar, to)).collect()
-            }
             _ => return self.fold_list(&[expr], to, span),
         };
-        Some(self.constant(to, &values, span))
+        Some(self.converted_constant(to, &sources, span))
     }
 
     /// `float3(a, b)`
@@ -355,7 +348,7 @@ impl Checker<'_> {
 }
 
 /// Which component of `source` a conversion to `target` puts at `index`.
-pub(super) fn kept_component(source: Numeric, target: Numeric, index: u8) -> u8 {
+fn kept_component(source: Numeric, target: Numeric, index: u8) -> u8 {
     let corner =
         source.is_matrix() && target.is_matrix() && target.rows <= source.rows && target.columns <= source.columns;
     if corner { index / target.columns * source.columns + index % target.columns } else { index }

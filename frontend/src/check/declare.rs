@@ -2,7 +2,7 @@
 
 use hlslc_common::Name;
 use hlslc_hir::{
-    Access, Annotation, BufferId, Modifiers, Object, PresetConstant, Register, Scalar, Semantic, Storage, StructId,
+    Annotation, BufferId, Modifiers, Object, PresetConstant, Register, Scalar, Semantic, Storage, StringId, StructId,
     Type, TypeId, Variable, VariableId,
 };
 
@@ -16,6 +16,7 @@ pub struct Declarator {
     pub name: Token,
     /// If `implicit_length`, the type of the elements.
     pub ty: TypeId,
+    pub type_alias: Option<StringId>,
     /// The first dimension is written `[]`.
     pub implicit_length: bool,
     pub modifiers: Modifiers,
@@ -29,7 +30,17 @@ impl Declarator {
     #[inline]
     pub fn new(name: Token, ty: TypeId, modifiers: Modifiers) -> Self {
         let (registers, annotations) = (Vec::new(), Vec::new());
-        Self { name, ty, implicit_length: false, modifiers, semantic: None, registers, pack_offset: None, annotations }
+        Self {
+            name,
+            ty,
+            type_alias: None,
+            implicit_length: false,
+            modifiers,
+            semantic: None,
+            registers,
+            pack_offset: None,
+            annotations,
+        }
     }
 }
 
@@ -95,7 +106,14 @@ impl Checker<'_> {
         if declarator.implicit_length {
             self.error(declarator.name.span, 3072, "an array type needs its length");
         }
-        self.declare(declarator.name, Binding::Type(TypeSpec { ty: declarator.ty, ..spec }));
+        let alias = match self.module.ty(declarator.ty) {
+            Type::Numeric(_) | Type::Struct(_) => {
+                let name = self.full_name(declarator.name);
+                Some(self.module.strings.alloc(name.into()))
+            }
+            _ => spec.alias,
+        };
+        self.declare(declarator.name, Binding::Type(TypeSpec { ty: declarator.ty, alias, ..spec }));
     }
 
     #[inline]
@@ -103,6 +121,7 @@ impl Checker<'_> {
         self.module.variables.alloc(Variable {
             name,
             ty: declarator.ty,
+            type_alias: declarator.type_alias,
             storage,
             modifiers: declarator.modifiers,
             semantic: declarator.semantic,
@@ -184,8 +203,7 @@ impl Checker<'_> {
     }
 
     fn check_sharing(&mut self, &Declarator { name, ty, modifiers, .. }: &Declarator) {
-        let is_uav = matches!(self.module.ty(self.module.innermost(ty).0), Type::Object(Object::View(view)) if view.access != Access::Read);
-        if modifiers.contains(Modifiers::GLOBALLY_COHERENT) && !is_uav {
+        if modifiers.contains(Modifiers::GLOBALLY_COHERENT) && !self.is_uav(ty) {
             self.error(name.span, 3679, "only a UAV can be 'globallycoherent'");
         } else if modifiers.contains(Modifiers::GROUPSHARED) && self.has_objects(ty) {
             self.error(name.span, 3010, "groupshared memory cannot hold objects");
@@ -257,6 +275,7 @@ impl Checker<'_> {
                 self.error(span, 3009, format!("the member '{}' cannot have a value here", self.module[id].name));
             }
         }
+        let value = value.map(|value| if storage == Storage::Uniform { self.exact(value) } else { value });
         (self.module[id].ty, self.module[id].initialiser) = (ty, value);
     }
 
@@ -334,7 +353,7 @@ impl Checker<'_> {
     /// The rules that FXC applies to a global only once the whole source has checked.
     fn check_late(&mut self, id: VariableId) {
         let Variable { ref name, ty, storage, span, .. } = self.module[id];
-        let is_half = self.module.innermost(ty).0.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Half);
+        let is_half = ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Half);
         if is_half && !self.options.compatible() {
             self.late_errors.push((
                 span,

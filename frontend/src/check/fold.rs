@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::{Alu, NAN};
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{BinaryOp, ExprId, Intrinsic, Numeric, Scalar, TypeId, UnaryOp};
+use hlslc_hir::{BinaryOp, ExprId, Intrinsic, Numeric, Scalar, Storage, TypeId, UnaryOp};
 use smallvec::{SmallVec, smallvec};
 
 use super::Checker;
@@ -139,6 +139,16 @@ fn whole(intrinsic: Intrinsic, [a, b, c]: [&[f64]; 3], first: Numeric) -> Option
 }
 
 impl Checker<'_> {
+    /// `asfloat` in a default value, where no shader could compute a NaN that has a payload.
+    fn float_of_bits(&mut self, argument: ExprId, ty: TypeId, span: Span) -> Option<ExprId> {
+        let words = self.module.constant(argument)?.to_vec();
+        let values: Values = words.iter().map(|&word| f64::from(f32::from_bits(word as u32))).collect();
+        let result = self.constant(ty, &values, span);
+        let run = self.constant_run(result)?;
+        self.module.constants[run.range()].copy_from_slice(&words);
+        Some(result)
+    }
+
     /// The arguments have their final types.
     pub(super) fn fold_intrinsic(
         &mut self,
@@ -148,6 +158,9 @@ impl Checker<'_> {
         span: Span,
     ) -> Option<ExprId> {
         let first = self.numeric(*arguments.first()?)?;
+        if intrinsic == Intrinsic::AsFloat && self.initialising == Some(Storage::Uniform) {
+            return self.float_of_bits(arguments[0], ty, span);
+        }
         let given: SmallVec<[&[f64]; 4]> =
             arguments.iter().map(|&argument| self.values(argument)).collect::<Option<_>>()?;
         let inputs = [0, 1, 2].map(|index| given.get(index).copied().unwrap_or(given[0]));

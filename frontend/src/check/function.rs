@@ -2,8 +2,10 @@
 
 use hlslc_common::{Severity, Span};
 use hlslc_hir::{
-    Attribute, ExprId, Function, FunctionId, Modifiers, Object, Storage, StructId, StructKind, Type, TypeId, VariableId,
+    Attribute, Expr, ExprId, ExprKind, Function, FunctionId, Modifiers, Object, Storage, StructId, StructKind, Type,
+    TypeId, VariableId,
 };
+use rustc_hash::FxHashSet;
 
 use super::declare::{EXTERN, FUNCTION_ONLY, GROUPSHARED, PARAMETER_ONLY, SHARED, STATIC, UNIFORM};
 use super::{Binding, Checker, Declarator, INVALID, Initialiser};
@@ -46,6 +48,10 @@ const ATTRIBUTES: [&str; 12] = [
 
 impl Checker<'_> {
     pub fn parameter(&mut self, mut declarator: Declarator, default: Initialiser, earlier: &[Parameter]) -> Parameter {
+        if declarator.implicit_length && self.is_descriptor(declarator.ty) {
+            declarator.ty = self.array_type(declarator.ty, 0, declarator.name.span);
+            declarator.implicit_length = false;
+        }
         let Declarator { name, ty, modifiers, .. } = declarator;
         self.refuse_modifiers(&declarator, "parameter", &[FUNCTION_ONLY, EXTERN, STATIC, GROUPSHARED, SHARED]);
         let has_default = !matches!(default, Initialiser::None);
@@ -144,21 +150,46 @@ impl Checker<'_> {
     }
 
     fn check_attributes(&mut self, function: FunctionId) {
-        let mut seen = [false; ATTRIBUTES.len()];
-        for Attribute { name, span, .. } in self.module[function].attributes.clone() {
-            match ATTRIBUTES.iter().position(|&known| known == name) {
-                None => self.note(
-                    Severity::Warning,
-                    span,
-                    3554,
-                    format!("the attribute '{name}' means nothing on a function"),
-                ),
-                Some(index) if seen[index] => {
-                    self.note(Severity::Error, span, 3524, format!("the attribute '{name}' is repeated"))
-                }
-                Some(index) => seen[index] = true,
+        let attributes = self.module[function].attributes.clone();
+        self.refuse_repeated_attributes(&attributes);
+        for Attribute { name, span, .. } in attributes {
+            if !ATTRIBUTES.contains(&&*name) {
+                self.note(Severity::Warning, span, 3554, format!("the attribute '{name}' means nothing on a function"));
             }
         }
+    }
+
+    /// Even an attribute that means nothing may be given only once.
+    pub fn refuse_repeated_attributes(&mut self, attributes: &[Attribute]) {
+        if attributes.len() < 2 {
+            return;
+        }
+        let mut seen = FxHashSet::default();
+        if let Some(Attribute { name, span, .. }) = attributes.iter().find(|attribute| !seen.insert(&attribute.name)) {
+            self.note(Severity::Error, *span, 3524, format!("the attribute '{name}' is repeated"));
+        }
+    }
+
+    /// The argument of an attribute. There a static variable stands for its initial value, even if it is not `const`.
+    pub fn attribute_argument(&mut self, argument: ExprId) -> ExprId {
+        self.with_initial_values(argument).unwrap_or(argument)
+    }
+
+    fn with_initial_values(&mut self, expr: ExprId) -> Option<ExprId> {
+        let Expr { kind, ty, span } = self.module[expr];
+        let value = match kind {
+            ExprKind::Variable(id) if self.module[id].storage == Storage::Static => self.module[id].initialiser?,
+            ExprKind::Convert(operand) => {
+                let operand = self.with_initial_values(operand)?;
+                self.convert(operand, ty)
+            }
+            ExprKind::Binary(op, left, right) => {
+                let operands = [self.with_initial_values(left)?, self.with_initial_values(right)?];
+                self.fold_binary(op, operands, ty, span)?
+            }
+            _ => expr,
+        };
+        self.module.constant(value).map(|_| value)
     }
 
     fn new_function(&mut self, Header { declarator, parameters, attributes, inside, .. }: Header) -> FunctionId {
@@ -192,7 +223,7 @@ impl Checker<'_> {
             })
     }
 
-    /// A definition takes over from its prototype, but for the default values.
+    /// A definition takes over from its prototype, but for the default values and the attributes.
     fn redeclare(&mut self, id: FunctionId, header: Header) {
         let Declarator { name, ty, modifiers, semantic, .. } = header.declarator;
         if header.has_body && self.module[id].body.is_some() {
@@ -223,10 +254,8 @@ impl Checker<'_> {
         }
         if header.has_body {
             let function = &mut self.module[id];
-            if !header.attributes.is_empty() {
-                function.attributes = header.attributes;
-            }
-            (function.semantic, function.span) = (semantic.or(function.semantic.take()), name.span);
+            function.semantic = semantic;
+            function.span = name.span;
             function.modifiers |= modifiers;
         }
     }

@@ -1,7 +1,7 @@
 //! The initial values of variables, parameters and annotations.
 
 use hlslc_common::Span;
-use hlslc_hir::{ExprId, ExprKind, Modifiers, StateBlockId, Type, TypeId};
+use hlslc_hir::{ExprId, ExprKind, Modifiers, StateBlockId, Storage, Type, TypeId};
 
 use super::{Checker, INVALID};
 
@@ -30,6 +30,13 @@ impl Checker<'_> {
             Initialiser::Expr(value) if !implicit_length => {
                 let value = self.coerce(value, ty);
                 return (ty, Some(self.as_constant(value)));
+            }
+            Initialiser::Expr(value) if self.has_descriptor_array(self.ty(value)) && self.is_descriptor(ty) => {
+                let Type::Array { length, .. } = self.module.ty(self.ty(value)) else {
+                    return (TypeId::ERROR, Some(self.list_mismatch(ty, span)));
+                };
+                let ty = self.array_type(ty, length, span);
+                return (ty, Some(self.coerce(value, ty)));
             }
             Initialiser::None => (Vec::new(), false),
             Initialiser::Expr(value) => (vec![value], false),
@@ -68,9 +75,25 @@ impl Checker<'_> {
         if self.total_components(items) != self.module.components(ty).into() || self.has_descriptor_array(ty) {
             return Some(self.list_mismatch(ty, span));
         }
-        // Outside functions FXC drops a list that has numbers for objects, or objects for numbers.
+        if self.has_objects(ty) && matches!(self.initialising, Some(Storage::Local | Storage::Static)) {
+            self.leave_objects_unset(items, ty);
+        }
+        // For a uniform FXC drops a list that has numbers for objects, or objects for numbers.
         let may_drop = self.function.is_none() && items.iter().all(|&item| self.is_literal(item));
         self.list(items, ty, span).or_else(|| (!may_drop).then(|| self.list_mismatch(ty, span)))
+    }
+
+    /// Takes a constant in the place of an object, as in `Material m = { 0, 1.0 };`, for no object.
+    fn leave_objects_unset(&mut self, items: &mut [ExprId], ty: TypeId) {
+        let targets = self.component_types(&[ty]);
+        let mut first = 0;
+        for item in items {
+            let count = self.module.components(self.ty(*item)) as usize;
+            if self.integer_value(*item).is_some() && matches!(self.module.ty(targets[first]), Type::Object(_)) {
+                *item = self.leaf(ExprKind::Null, targets[first], self.span(*item));
+            }
+            first += count;
+        }
     }
 
     #[cold]

@@ -1,12 +1,13 @@
 //! The signatures of the methods of textures, buffers and streams.
 
+use hlslc_common::Severity;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Access, ExprId, ExprKind, Intrinsic, Method, Object, Scalar, TypeId, View};
 use smallvec::{SmallVec, smallvec};
 
 use super::access::scalar_or_vector;
 use super::intrinsic::{Slot, interlocked_signature};
-use super::{Arguments, Checker};
+use super::{Arguments, Checker, Model};
 use crate::token::Token;
 use crate::words::Meaning;
 
@@ -238,6 +239,9 @@ impl Checker<'_> {
     pub(super) fn view_length(&mut self, object: ExprId, view: View, name: Token) -> ExprId {
         if self.function.is_none() {
             return self.error(name.span, 3011, "the length of a resource is not a constant");
+        }
+        if self.options.model == Model::Direct3d9 {
+            self.note(Severity::Error, name.span, 3548, "the length of a texture needs shader model 4");
         }
         let all = self.temporary(TypeId::vector(Scalar::Uint, 4), name.span);
         let lanes = 0..dimension_count(view.shape) as u8;

@@ -24,7 +24,8 @@ use std::collections::BTreeSet;
 
 use hlslc_common::{Diagnostics, Flags, Profile, Reported, Severity, ShaderKind, Span};
 use hlslc_hir::{
-    Expr, ExprId, ExprKind, FunctionId, MAX_DEPTH, Module, Note, Numeric, Run, Scalar, StructId, TypeId, VariableId,
+    Expr, ExprId, ExprKind, FunctionId, MAX_DEPTH, MAX_OPERATOR_CHAIN, Module, Note, Numeric, Run, Scalar, Storage,
+    StructId, TypeId, VariableId,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -102,8 +103,8 @@ pub struct Checker<'a> {
     pub function: Option<FunctionId>,
     /// Inside the value of an effect's state, where a name need not be declared.
     pub in_state: bool,
-    /// Inside the value of a static variable.
-    pub in_static_initialiser: bool,
+    /// Inside the initial value of a variable: where that lives.
+    pub initialising: Option<Storage>,
     /// The variables that the checker has made, for the parser to declare at the top of the function.
     pub temporaries: Vec<VariableId>,
     copies: Copies,
@@ -127,8 +128,16 @@ pub struct Checker<'a> {
     previous_overload: Vec<Option<FunctionId>>,
     /// The exact value of each component of [`Module::constants`].
     values: Vec<f64>,
-    /// By expression: the height of its tree.
-    heights: Vec<u16>,
+    /// By expression.
+    heights: Vec<Height>,
+}
+
+/// The longest paths down an expression, which bound the stack that a walk over it takes.
+#[derive(Clone, Copy)]
+struct Height {
+    levels: u16,
+    /// Steps along a chain, which do not count as levels: see [`MAX_OPERATOR_CHAIN`].
+    links: u16,
 }
 
 impl<'a> Checker<'a> {
@@ -141,7 +150,7 @@ impl<'a> Checker<'a> {
             options,
             function: None,
             in_state: false,
-            in_static_initialiser: false,
+            initialising: None,
             temporaries: Vec::new(),
             copies: Copies::default(),
             undefined_members: BTreeSet::new(),
@@ -164,6 +173,7 @@ impl<'a> Checker<'a> {
     pub fn finish(mut self) -> Result<Module, Reported> {
         self.diagnostics.check()?;
         self.mark_instances();
+        self.settle_lent_parameters();
         for id in self.undefined_members {
             let member = &self.module[id];
             self.diagnostics.error(member.span, 3103, format!("'{}' is declared but never defined", member.name));
@@ -196,16 +206,30 @@ impl<'a> Checker<'a> {
     /// Adds a node that has no operands.
     #[inline]
     pub fn leaf(&mut self, kind: ExprKind, ty: TypeId, span: Span) -> ExprId {
-        self.heights.push(1);
+        self.heights.push(Height { levels: 1, links: 0 });
         self.module.exprs.alloc(Expr { kind, ty, span })
     }
 
     /// Adds a node. Only a constant keeps a literal type.
     #[inline]
     pub fn node(&mut self, kind: ExprKind, ty: TypeId, span: Span, operands: &[ExprId]) -> ExprId {
-        let height = operands.iter().map(|operand| self.heights[operand.index()]).max().unwrap_or(0) + 1;
-        if u32::from(height) > MAX_DEPTH {
+        let chained = match kind {
+            ExprKind::Binary(_, left, _) | ExprKind::Comma(left, _) => Some(left),
+            ExprKind::Select { reject, .. } => Some(reject),
+            _ => None,
+        };
+        let mut height = Height { levels: 1, links: 0 };
+        for &operand in operands {
+            let below = self.heights[operand.index()];
+            let is_link = chained == Some(operand);
+            height.levels = height.levels.max(below.levels + u16::from(!is_link));
+            height.links = height.links.max(below.links + u16::from(is_link));
+        }
+        if u32::from(height.levels) > MAX_DEPTH {
             return self.past_limit(span, MAX_DEPTH.into(), "levels of nesting");
+        }
+        if u32::from(height.links) > MAX_OPERATOR_CHAIN {
+            return self.past_limit(span, MAX_OPERATOR_CHAIN.into(), "operators in one chain");
         }
         self.heights.push(height);
         self.module.exprs.alloc(Expr { kind, ty: concrete(ty), span })

@@ -1,6 +1,6 @@
 //! Operators, and the type in which two operands meet.
 
-use hlslc_common::Span;
+use hlslc_common::{Severity, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Numeric, Scalar, Type, TypeId, UnaryOp};
 
 use super::constant::{self, Values};
@@ -160,6 +160,12 @@ impl Checker<'_> {
     pub fn assign(&mut self, target: ExprId, value: ExprId, span: Span) -> ExprId {
         if target == INVALID || value == INVALID {
             return INVALID;
+        }
+        if let ExprKind::Index { base, .. } = self.module[target].kind
+            && self.is_descriptor(self.ty(base))
+        {
+            let message = "in shader model 5.1 an array of resources is a range, whose elements cannot be assigned";
+            self.note(Severity::Error, span, 3500, message);
         }
         let value = self.coerce(value, self.ty(target));
         let target = self.writable(target, Use::Write);

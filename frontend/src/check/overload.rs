@@ -98,7 +98,8 @@ impl Checker<'_> {
         if !modifiers.contains(Modifiers::OUT) {
             return Some(inwards);
         }
-        (self.module.components(given) == self.module.components(wanted)).then_some(inwards + self.cost(wanted, given)?)
+        let is_whole = self.module.components(given) == self.module.components(wanted) || self.is_descriptor(wanted);
+        is_whole.then_some(inwards + self.cost(wanted, given)?)
     }
 
     fn cost(&self, from: TypeId, to: TypeId) -> Option<Cost> {

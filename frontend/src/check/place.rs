@@ -4,10 +4,9 @@
 //! become a plain place, with copies before and after the operation that stores.
 
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{Access, ExprId, ExprKind, Modifiers, Object, Run, Storage, Type, TypeId, Variable};
+use hlslc_hir::{Expr, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, Type, TypeId, VariableId};
 
 use super::access::scalar_or_vector;
-use super::convert::kept_component;
 use super::{Checker, Declarator, INVALID, Model};
 use crate::token::Token;
 
@@ -37,6 +36,29 @@ impl Checker<'_> {
     /// Takes `expr` as the place of a store, and reports it if it is none. [`Self::storing`] must follow.
     pub(super) fn writable(&mut self, expr: ExprId, usage: Use) -> ExprId {
         let place = self.without_casts(expr);
+        if place == expr {
+            return self.plain_place(place, usage);
+        }
+        self.check_casts(expr);
+        self.through_cast(expr, place, usage)
+    }
+
+    /// From model 4 on, FXC refuses to store through a cast that changes values, unless an index follows it.
+    fn check_casts(&mut self, mut expr: ExprId) {
+        let span = self.span(expr);
+        while self.options.model != Model::Direct3d9 {
+            expr = match self.module[expr].kind {
+                ExprKind::Convert(base) if self.changes_values(expr, base) => {
+                    return self.note(Severity::Error, span, 4555, "a cast that changes values cannot be stored to");
+                }
+                ExprKind::Convert(base) | ExprKind::Field { base, .. } | ExprKind::Swizzle { base, .. } => base,
+                _ => return,
+            };
+        }
+    }
+
+    /// [`Self::writable`] for an expression that no cast changes.
+    fn plain_place(&mut self, place: ExprId, usage: Use) -> ExprId {
         let root = self.root(place);
         match self.module[root].kind {
             ExprKind::Construct(parts) if self.function.is_some() => {
@@ -53,30 +75,55 @@ impl Checker<'_> {
         let message = match self.mark_written(place) {
             Ok(()) => return place,
             Err(_) if place == INVALID => return INVALID,
-            Err(Fault::Uniform) if self.is_writable_view(place) && self.function.is_some() => return self.saved(place),
             Err(Fault::NotAPlace) => "this is a value, not something that can be stored to",
             Err(Fault::Constant) => "this is constant, and cannot be stored to",
             Err(Fault::Uniform) => "a uniform cannot be stored to: declare it 'static', or compile with /Gec",
         };
-        self.error(self.span(expr), 3025, message)
+        self.error(self.span(place), 3025, message)
     }
 
-    /// Takes `expr` as the argument of an `out` parameter. Here a cast converts the value on its way out.
-    pub(super) fn output(&mut self, expr: ExprId) -> ExprId {
+    /// Takes `expr` as the argument of an `out` or `inout` parameter. [`Self::storing`] must follow.
+    pub(super) fn output(&mut self, expr: ExprId, usage: Use) -> ExprId {
         match self.module[expr].kind {
-            ExprKind::Convert(inner)
-                if self.function.is_some()
-                    && self
-                        .numeric(inner)
-                        .is_some_and(|inner| self.ty(expr).with_scalar(inner.scalar) == inner.id()) =>
-            {
-                let temporary = self.temporary(self.ty(expr), self.span(expr));
-                let value = self.convert(temporary, self.ty(inner));
-                self.copies.after.push((inner, value));
-                temporary
+            // In every model, the outermost cast of an `out` argument converts the value on its way out.
+            ExprKind::Convert(inner) if usage == Use::Write => {
+                self.check_casts(inner);
+                let place = self.without_casts(expr);
+                self.through_cast(expr, place, usage)
             }
-            _ => self.writable(expr, Use::Write),
+            _ => self.writable(expr, usage),
         }
+    }
+
+    /// Whether `part` of the uniform `id` may be stored to. FXC allows it for UAVs, and with `/Gec` for everything.
+    fn may_store_to_uniform(&self, id: VariableId, part: ExprId) -> bool {
+        !self.module[id].modifiers.contains(Modifiers::CONST)
+            && (self.options.compatible() || self.is_writable_view(part))
+    }
+
+    /// The `place` under `cast`, or if their types differ a temporary that is converted into it afterwards.
+    fn through_cast(&mut self, cast: ExprId, place: ExprId, usage: Use) -> ExprId {
+        if self.same_type(self.ty(cast), self.ty(place)) {
+            return self.plain_place(place, usage);
+        }
+        let span = self.span(cast);
+        if self.function.is_none() || (usage == Use::ReadWrite && !self.is_plain(place)) {
+            return self.error(span, 3025, "this cast cannot be stored to");
+        }
+        let temporary = if usage == Use::ReadWrite { self.saved(cast) } else { self.temporary(self.ty(cast), span) };
+        let mut value = temporary;
+        if let (Some(spread), 1) = (self.numeric(cast), self.module.components(self.ty(place))) {
+            // Every component of `(float4)x` is `x`, so the last one stays.
+            let last = spread.components() as u8 - 1;
+            value = self.swizzle(temporary, [last; 4], TypeId::scalar(spread.scalar), span);
+        }
+        let value = self.convert(value, self.ty(place));
+        self.copies.after.push((place, value));
+        temporary
+    }
+
+    fn changes_values(&self, cast: ExprId, place: ExprId) -> bool {
+        self.scalars(self.ty(cast)).iter().zip(self.scalars(self.ty(place))).any(|(&seen, stored)| seen != stored)
     }
 
     /// Adds a node among whose operands may be places.
@@ -174,43 +221,72 @@ impl Checker<'_> {
         }
     }
 
-    /// The place that a cast of a place stands for.
-    fn without_casts(&mut self, expr: ExprId) -> ExprId {
-        let ExprKind::Convert(inner) = self.module[expr].kind else { return expr };
-        let (inner, span) = (self.without_casts(inner), self.span(expr));
-        let (Some(source), Some(target)) = (self.numeric(inner), self.numeric(expr)) else { return expr };
-        let changes_values = source.scalar != target.scalar || source.components() < target.components();
-        if changes_values && self.options.model != Model::Direct3d9 {
-            self.note(Severity::Error, span, 4555, "a cast that changes values cannot be stored to");
-        }
-        if source.components() <= target.components() {
-            return inner;
-        }
-        if target.components() > 4 {
+    /// The components that `expr` names in the place under its casts, with the scalar types that they have there.
+    /// For `((int4)colour).yz` that is `colour.yz`. Casts that only drop components are steps of a place, and stay.
+    pub(super) fn without_casts(&mut self, expr: ExprId) -> ExprId {
+        let Expr { kind, ty, span } = self.module[expr];
+        let (ExprKind::Convert(base)
+        | ExprKind::Field { base, .. }
+        | ExprKind::Index { base, .. }
+        | ExprKind::Swizzle { base, .. }) = kind
+        else {
+            return expr;
+        };
+        let inner = self.without_casts(base);
+        if inner == base && !matches!(kind, ExprKind::Convert(_)) {
             return expr;
         }
-        let components = [0, 1, 2, 3].map(|index| kept_component(source, target, index));
-        self.swizzle(inner, components, scalar_or_vector(source.scalar, target.components() as usize), span)
+        let count = self.module.components(ty);
+        if self.numeric(inner).is_some() && self.module.components(self.ty(inner)) == 1 {
+            return inner;
+        }
+        let stored = self.scalars(self.ty(inner));
+        if matches!(kind, ExprKind::Convert(_)) && inner == base && stored.starts_with(&self.scalars(ty)) {
+            return expr;
+        }
+        // The rest is rebuilt over one scalar type.
+        let Some(&scalar) = stored.first().filter(|&&first| stored.iter().all(|&other| other == first)) else {
+            return expr;
+        };
+        let retyped = match (self.module.ty(ty), kind) {
+            (Type::Numeric(_), _) => ty.with_scalar(scalar),
+            (_, ExprKind::Convert(_)) => {
+                self.module.intern(Type::Array { element: TypeId::scalar(scalar), length: count })
+            }
+            _ => return expr,
+        };
+        match (kind, self.module.ty(self.ty(base))) {
+            (ExprKind::Convert(_), _) => self.convert(inner, retyped),
+            (ExprKind::Swizzle { components, .. }, _) => self.swizzle(inner, components, retyped, span),
+            (ExprKind::Index { index, .. }, Type::Numeric(_)) => self.index(inner, index, span),
+            (ExprKind::Index { index, .. }, _) if count == 1 => self.index(inner, index, span),
+            (ExprKind::Field { field, .. }, Type::Struct(id)) if count == 1 => {
+                let first = self.module[id].fields[field as usize].first_component;
+                let index = self.number(first.into(), Scalar::Int, span);
+                self.index(inner, index, span)
+            }
+            _ => expr,
+        }
     }
 
     fn is_writable_view(&self, expr: ExprId) -> bool {
         let is_const = matches!(self.module[self.root(expr)].kind,
             ExprKind::Variable(id) if self.module[id].modifiers.contains(Modifiers::CONST));
-        matches!(self.module.ty(self.ty(expr)), Type::Object(Object::View(view)) if view.access != Access::Read && !is_const)
+        !is_const && self.is_uav(self.ty(expr))
     }
 
-    pub(super) fn mark_written(&mut self, mut expr: ExprId) -> Result<(), Fault> {
+    pub(super) fn mark_written(&mut self, place: ExprId) -> Result<(), Fault> {
+        let mut expr = place;
         loop {
             expr = match self.module[expr].kind {
                 ExprKind::Variable(id) => {
-                    let Variable { modifiers, storage, written, .. } = &mut self.module[id];
-                    if modifiers.contains(Modifiers::CONST) {
+                    if self.module[id].modifiers.contains(Modifiers::CONST) {
                         return Err(Fault::Constant);
                     }
-                    if *storage == Storage::Uniform && !self.options.compatible() {
+                    if self.module[id].storage == Storage::Uniform && !self.may_store_to_uniform(id, place) {
                         return Err(Fault::Uniform);
                     }
-                    *written = true;
+                    self.module[id].written = true;
                     return Ok(());
                 }
                 ExprKind::Element { view, .. } => {

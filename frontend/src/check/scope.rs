@@ -123,6 +123,17 @@ impl<'a> Checker<'a> {
         [&self.scopes.namespace, self.text(name)].concat().into()
     }
 
+    /// What reflection calls a struct that is being declared with no name, as in `Fog::Layer::<unnamed>`.
+    pub(super) fn unnamed_struct(&self) -> Name {
+        let scope = match self.scopes.owner.filter(|_| self.in_members()) {
+            Some(owner) => [&self.module[owner].name, "::"],
+            None if self.scopes.depth == 0 => [&self.scopes.namespace, ""],
+            None => ["", ""],
+        };
+        self.spend(scope[0].len());
+        scope.into_iter().chain(["<unnamed>"]).collect()
+    }
+
     #[inline]
     fn declares_by_text(&self, name: Token) -> bool {
         self.scopes.depth == 0 && (!self.scopes.namespace.is_empty() || self.is_qualified(name))

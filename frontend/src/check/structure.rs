@@ -22,7 +22,7 @@ pub(super) struct StructFacts {
 impl Checker<'_> {
     pub fn begin_struct(&mut self, name: Option<Token>, kind: StructKind, span: Span) -> (StructId, TypeId) {
         let id = self.module.structs.alloc(Struct {
-            name: name.map(|name| self.full_name(name)).unwrap_or_default(),
+            name: name.map_or_else(|| self.unnamed_struct(), |name| self.full_name(name)),
             kind,
             fields: Vec::with_capacity(8),
             base: None,
@@ -73,7 +73,7 @@ impl Checker<'_> {
     }
 
     pub fn add_field(&mut self, id: StructId, declarator: Declarator) {
-        let Declarator { name, ty, .. } = declarator;
+        let Declarator { name, ty, type_alias, .. } = declarator;
         if ty == TypeId::ERROR {
             return;
         }
@@ -120,7 +120,15 @@ impl Checker<'_> {
         self.struct_facts[id.index()] = facts;
         self.add_member(id, name, Binding::Field(self.module[id].fields.len() as u32));
         let (modifiers, semantic) = (declarator.modifiers, declarator.semantic);
-        let field = Field { name: self.text(name).into(), ty, first_component, modifiers, semantic, span: name.span };
+        let field = Field {
+            name: self.text(name).into(),
+            ty,
+            type_alias,
+            first_component,
+            modifiers,
+            semantic,
+            span: name.span,
+        };
         self.module[id].fields.push(field);
         self.module[id].components += self.module.components(ty);
     }

@@ -2,7 +2,7 @@
 
 use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, Form, Modifiers, Norm, Numeric, Object, Scalar, Type, TypeId, View};
+use hlslc_hir::{Access, Form, Modifiers, Norm, Numeric, Object, Scalar, StringId, Type, TypeId, View};
 
 use super::{Binding, Checker, Model};
 use crate::limits;
@@ -17,11 +17,13 @@ pub struct TypeSpec {
     pub norm: Norm,
     /// A keyword, a pragma or a switch has chosen the majority.
     pub majority_fixed: bool,
+    /// See [`hlslc_hir::Variable::type_alias`].
+    pub alias: Option<StringId>,
 }
 
 impl TypeSpec {
     pub const fn plain(ty: TypeId) -> Self {
-        Self { ty, modifiers: Modifiers::empty(), norm: Norm::None, majority_fixed: false }
+        Self { ty, modifiers: Modifiers::empty(), norm: Norm::None, majority_fixed: false, alias: None }
     }
 
     /// Gives a matrix `majority` unless it has one. As in FXC, an array of matrices is left alone.
@@ -188,6 +190,11 @@ impl Checker<'_> {
     #[inline]
     pub(super) fn is_interface(&self, ty: TypeId) -> bool {
         ty.numeric().is_none() && matches!(self.module.ty(self.module.innermost(ty).0), Type::Interface(_))
+    }
+
+    /// Whether `ty` is a UAV, or an array of them.
+    pub(super) fn is_uav(&self, ty: TypeId) -> bool {
+        matches!(self.module.ty(self.module.innermost(ty).0), Type::Object(Object::View(view)) if view.access != Access::Read)
     }
 
     pub(super) fn holds_stream(&self, ty: TypeId) -> bool {

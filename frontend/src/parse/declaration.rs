@@ -8,6 +8,15 @@ use crate::check::{Declarator, INVALID, Initialiser, Site, TypeSpec};
 use crate::token::Kind;
 use crate::words::Meaning;
 
+/// What a declarator declares, as far as its `register` and `packoffset` care.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Subject {
+    /// A `cbuffer` or `tbuffer`.
+    Buffer,
+    BufferMember,
+    Other,
+}
+
 impl Parser<'_> {
     /// Global declarations up to `close`.
     pub(super) fn declarations(&mut self, buffer: Option<BufferId>, close: Kind) -> Parsed {
@@ -59,7 +68,7 @@ impl Parser<'_> {
     fn buffer(&mut self, modifiers: Modifiers) -> Parsed {
         let kind = if self.take().kind == Kind::Cbuffer { BufferKind::Constant } else { BufferKind::Texture };
         let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, hlslc_hir::TypeId::VOID, modifiers);
-        self.decorations(&mut declarator, false)?;
+        self.decorations(&mut declarator, Subject::Buffer)?;
         self.expect(Kind::OpenBrace)?;
         let id = self.new_buffer(kind, false, &mut declarator);
         self.declarations(Some(id), Kind::CloseBrace)
@@ -108,20 +117,19 @@ impl Parser<'_> {
             return Ok(());
         }
         loop {
-            let in_buffer = matches!(declared_at, Site::Global(Some(_)));
-            let mut declarator = self.nested(|parser| parser.declarator(spec, in_buffer))?;
+            let subject = if let Site::Global(Some(_)) = declared_at { Subject::BufferMember } else { Subject::Other };
+            let mut declarator = self.nested(|parser| parser.declarator(spec, subject))?;
             let site = match (templated, declared_at) {
                 (Some(kind), Site::Global(_)) => Site::Global(Some(self.new_buffer(kind, true, &mut declarator))),
                 _ => declared_at,
             };
             let (implicit_length, span) = (declarator.implicit_length, declarator.name.span);
             let id = self.checker.begin_variable(declarator, site);
-            let is_static = self.checker.module[id].storage == Storage::Static;
-            let outer = std::mem::replace(&mut self.checker.in_static_initialiser, is_static);
+            let outer = self.checker.initialising.replace(self.checker.module[id].storage);
             let initialiser = if self.kind() == Kind::OpenBrace { self.state_blocks() } else { self.initialiser() };
-            self.checker.in_static_initialiser = outer;
-            let initialiser = initialiser?;
-            self.checker.finish_variable(id, implicit_length, initialiser, site);
+            let result = initialiser.map(|value| self.checker.finish_variable(id, implicit_length, value, site));
+            self.checker.initialising = outer;
+            result?;
             if self.checker.module[id].storage == Storage::Local {
                 self.push(StatementKind::Declare(id), span);
             }
@@ -140,27 +148,28 @@ impl Parser<'_> {
 
     /// A name with its dimensions, semantic, registers and annotations.
     #[inline]
-    pub(super) fn declarator(&mut self, spec: TypeSpec, in_buffer: bool) -> Parsed<Declarator> {
+    pub(super) fn declarator(&mut self, spec: TypeSpec, subject: Subject) -> Parsed<Declarator> {
         if self.kind() == Kind::Identifier && self.is_buffer_keyword(self.peek()) {
             return Err(self.missing(Kind::Identifier));
         }
         let spec = self.at_name(spec);
         let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
         (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
+        declarator.type_alias = spec.alias;
         if matches!(self.kind(), Kind::Colon | Kind::Less) {
-            self.decorations(&mut declarator, in_buffer)?;
+            self.decorations(&mut declarator, subject)?;
         }
         Ok(declarator)
     }
 
-    pub(super) fn decorations(&mut self, declarator: &mut Declarator, in_buffer: bool) -> Parsed {
+    pub(super) fn decorations(&mut self, declarator: &mut Declarator, subject: Subject) -> Parsed {
         while self.eat(Kind::Colon) {
             let token = self.peek();
             match token.kind {
-                Kind::Register => self.register(&mut declarator.registers)?,
+                Kind::Register => self.register(&mut declarator.registers, subject)?,
                 Kind::PackOffset => {
                     declarator.pack_offset = Some(self.pack_offset()?);
-                    if !in_buffer {
+                    if subject != Subject::BufferMember {
                         self.checker.error(
                             token.span,
                             3091,

@@ -4,6 +4,7 @@ use hlslc_hir::{
     Annotation, EffectObject, ExprId, ExprKind, Group, Pass, State, StateBlock, StateBlockId, StateValue, Technique,
 };
 
+use super::declaration::Subject;
 use super::{Parsed, Parser};
 use crate::check::{Binding, Initialiser};
 use crate::literal;
@@ -30,7 +31,7 @@ impl Parser<'_> {
             }
             let spec = self.type_spec()?;
             loop {
-                let declarator = self.declarator(spec, false)?;
+                let declarator = self.declarator(spec, Subject::Other)?;
                 let initialiser = self.initialiser()?;
                 annotations.push(self.checker.annotation(declarator, initialiser));
                 if !self.eat(Kind::Comma) {

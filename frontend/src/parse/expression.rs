@@ -1,6 +1,7 @@
 //! Expressions.
 
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Modifiers, Scalar, TypeId, UnaryOp};
+use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
 use crate::check::{Arguments, TypeSpec};
@@ -57,18 +58,35 @@ impl Parser<'_> {
     }
 
     fn assignment_tail(&mut self, left: ExprId) -> Parsed<ExprId> {
-        let Token { kind, span, .. } = self.take();
-        if kind == Kind::Question {
-            let accept = self.expression()?;
-            self.expect(Kind::Colon)?;
-            let reject = self.assignment()?;
-            return Ok(self.checker.select(left, accept, reject, span));
+        if self.kind() == Kind::Question {
+            return self.selection(left);
         }
+        let Token { kind, span, .. } = self.take();
         let value = self.assignment()?;
         Ok(match kind {
             Kind::Assign => self.checker.assign(left, value, span),
             _ => self.checker.update(operation(kind), left, value, false, span),
         })
+    }
+
+    /// `? a : b ? c : d`, after the first condition. A chain is read in a loop, so that it does not count as nesting.
+    fn selection(&mut self, first: ExprId) -> Parsed<ExprId> {
+        let mut arms = SmallVec::<[_; 4]>::new();
+        let mut last = first;
+        while self.kind() == Kind::Question {
+            let span = self.take().span;
+            let accept = self.expression()?;
+            self.expect(Kind::Colon)?;
+            arms.push((last, accept, span));
+            last = self.nested(|parser| parser.binary(1))?;
+        }
+        if self.kind().is_assignment() {
+            last = self.assignment_tail(last)?;
+        }
+        for (condition, accept, span) in arms.into_iter().rev() {
+            last = self.checker.select(condition, accept, last, span);
+        }
+        Ok(last)
     }
 
     /// An expression that a `>` ends.

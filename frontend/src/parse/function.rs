@@ -1,10 +1,12 @@
 //! Functions and methods, and attributes.
 
+use hlslc_common::Reported;
 use hlslc_hir::{Attribute, FunctionId, Run, Statement, StatementKind, StructId};
 use smallvec::SmallVec;
 
+use super::declaration::Subject;
 use super::{Parsed, Parser};
-use crate::check::{Checker, Declarator, Header, Parameter, TypeSpec};
+use crate::check::{Arguments, Checker, Declarator, Header, Parameter, TypeSpec};
 use crate::token::Kind;
 
 type Parameters = SmallVec<[Parameter; 8]>;
@@ -28,9 +30,13 @@ impl Parser<'_> {
     }
 
     fn attribute(&mut self) -> Parsed<Attribute> {
+        if self.kind() == Kind::OpenBracket {
+            return Err(self.double_brackets());
+        }
         let name = self.expect(Kind::Identifier)?;
         let has_arguments = self.kind() == Kind::OpenParen && self.ahead(1) != Kind::CloseParen;
-        let arguments = if has_arguments { self.arguments()?.to_vec() } else { Vec::new() };
+        let written = if has_arguments { self.arguments()? } else { Arguments::new() };
+        let arguments = written.into_iter().map(|argument| self.checker.attribute_argument(argument)).collect();
         self.expect(Kind::CloseBracket)?;
         let text = match self.text(name) {
             "MaxVertexCount" => "maxvertexcount",
@@ -38,6 +44,13 @@ impl Parser<'_> {
             text => text,
         };
         Ok(Attribute { name: text.into(), arguments, span: name.span })
+    }
+
+    /// Reports DXC's `[[vk::binding(0)]]` and the like.
+    #[cold]
+    pub(super) fn double_brackets(&mut self) -> Reported {
+        let message = "syntax error: attributes in double brackets, such as [[vk::binding]], are not supported";
+        self.checker.diagnostics.error(self.span(), 3000, message)
     }
 
     /// What follows the type of the result. In the braces of the struct `inside`, the body is left for later.
@@ -48,9 +61,12 @@ impl Parser<'_> {
         inside: Option<StructId>,
     ) -> Parsed<Option<MethodBody>> {
         let name = self.expect(Kind::Identifier)?;
+        if self.templated_buffer.take().is_some() {
+            self.checker.error(name.span, 3017, "a function cannot give a buffer: let it give the struct");
+        }
         let mut declarator = Declarator::new(name, result.ty, result.modifiers);
         let parameters = self.parameters()?;
-        self.decorations(&mut declarator, false)?;
+        self.decorations(&mut declarator, Subject::Other)?;
         let has_body = self.kind() == Kind::OpenBrace;
         let function =
             self.checker.declare_function(Header { declarator, parameters: &parameters, attributes, inside, has_body });
@@ -80,7 +96,7 @@ impl Parser<'_> {
                 self.expect(Kind::Comma)?;
             }
             let spec = self.type_spec()?;
-            let declarator = self.declarator(spec, false)?;
+            let declarator = self.declarator(spec, Subject::Other)?;
             let default = self.initialiser()?;
             parameters.push(self.checker.parameter(declarator, default, &parameters));
         }

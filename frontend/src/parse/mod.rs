@@ -34,6 +34,7 @@ pub fn check(tokens: &Tokens, options: CheckOptions, diagnostics: &mut Diagnosti
         pragmas: &tokens.pragmas,
         checker: Checker::new(&tokens.symbols, tokens.tokens.len(), options, diagnostics),
         depth: 0,
+        open_else_ifs: 0,
         statements: Vec::with_capacity(64),
         jumps: Jumps::default(),
         templated_buffer: None,
@@ -56,6 +57,8 @@ struct Parser<'a> {
     pragmas: &'a [(usize, Pragma)],
     checker: Checker<'a>,
     depth: u32,
+    /// How many `else if` enclose this point.
+    open_else_ifs: u32,
     /// The statements of the blocks that are still open.
     statements: Vec<Statement>,
     jumps: Jumps,
@@ -146,12 +149,13 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Runs `parse` one level deeper. Every recursion of the parser goes through here.
+    /// Runs `parse` one level deeper. Every recursion of the parser but `else if` goes through here.
     #[inline]
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth >= limits::NESTING || self.checker.is_overworked() || self.checker.stopped.is_some() {
             return Err(self.stop());
         }
+        self.obey_pragmas();
         self.depth += 1;
         let result = parse(self);
         self.depth -= 1;
@@ -170,7 +174,6 @@ impl<'a> Parser<'a> {
     /// Calls `parse` until `close`, which it takes. After a syntax error it goes on with the next item.
     fn items(&mut self, close: Kind, mut parse: impl FnMut(&mut Self) -> Parsed) -> Parsed {
         while self.kind() != close {
-            self.obey_pragmas();
             let start = self.at;
             if let Err(reported) = self.nested(&mut parse) {
                 self.skip_item(start);

@@ -3,6 +3,7 @@
 use hlslc_common::Profile;
 use hlslc_hir::Register;
 
+use super::declaration::Subject;
 use super::{Parsed, Parser};
 use crate::check::Model;
 use crate::limits;
@@ -15,7 +16,7 @@ fn is_target(name: &str) -> bool {
 
 impl Parser<'_> {
     /// `register([profile,] t0[[offset]] [, space1])`
-    pub(super) fn register(&mut self, registers: &mut Vec<Register>) -> Parsed {
+    pub(super) fn register(&mut self, registers: &mut Vec<Register>, subject: Subject) -> Parsed {
         let span = self.take().span;
         if registers.len() == limits::REGISTERS {
             self.checker.past_limit(span, limits::REGISTERS as u64, "registers of one variable");
@@ -59,6 +60,10 @@ impl Parser<'_> {
             _ if class == b'b' && !rest.is_empty() && self.checker.options.model >= Model::Four => u32::MAX,
             _ => digits.parse().unwrap_or(u32::MAX),
         };
+        if subject == Subject::Buffer && self.checker.options.model != Model::FiveOne {
+            // Only from model 5.1 on does FXC add the offset of `register(b5[2])` on a buffer.
+            offset = 0;
+        }
         let new = Register { profile, class, index: number.saturating_add_signed(offset), space, span };
         if registers.iter().any(|old| old.profile == new.profile && old.class == class && old.index != new.index) {
             self.checker.error(span, 3115, "two registers of one kind are given for one profile");

@@ -1,7 +1,7 @@
 //! Statements.
 
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{Attribute, Block, Case, ExprId, Hints, Run, Statement, StatementKind};
+use hlslc_hir::{Attribute, Block, Case, ExprId, Hints, MAX_ELSE_IF_CHAIN, Run, Statement, StatementKind};
 use rustc_hash::FxHashSet;
 
 use super::{Parsed, Parser};
@@ -127,6 +127,7 @@ impl Parser<'_> {
     #[inline(never)]
     fn hints(&mut self) -> Parsed<(Hints, Option<u32>)> {
         let attributes = self.attributes()?;
+        self.checker.refuse_repeated_attributes(&attributes);
         let allowed = match self.kind() {
             Kind::If => IF_HINTS,
             Kind::Switch => SWITCH_HINTS,
@@ -146,12 +147,12 @@ impl Parser<'_> {
                 }
                 continue;
             };
-            if hints.contains(hint) || conflict(hints, hint) {
+            if conflict(hints, hint) {
                 self.checker.note(
                     Severity::Error,
                     span,
                     3524,
-                    format!("the attribute '{name}' repeats or contradicts an earlier one"),
+                    format!("the attribute '{name}' contradicts an earlier one"),
                 );
             }
             unroll_limit = unroll_limit.or(count.flatten().filter(|&count| count > 0));
@@ -175,17 +176,32 @@ impl Parser<'_> {
         let span = self.take().span;
         let condition = self.condition()?;
         let known = self.checker.integer_value(condition);
-        let accept = self.arm(known == Some(0))?;
-        let reject = if self.eat(Kind::Else) { self.arm(known == Some(1))? } else { Run::EMPTY };
+        let accept = self.arm(known == Some(0), Self::statement)?;
+        let reject = if self.eat(Kind::Else) { self.arm(known == Some(1), Self::else_statement)? } else { Run::EMPTY };
         self.push(StatementKind::If { hints, condition, accept, reject }, span);
         Ok(())
     }
 
+    /// The statement after `else`. Another `if` goes on with a chain, which has a limit of its own.
+    fn else_statement(&mut self) -> Parsed {
+        if !matches!(self.kind(), Kind::If | Kind::OpenBracket) {
+            return self.statement();
+        }
+        if self.open_else_ifs == MAX_ELSE_IF_CHAIN {
+            self.checker.past_limit(self.span(), MAX_ELSE_IF_CHAIN.into(), "arms in one 'else if' chain");
+            return Err(self.stop());
+        }
+        self.open_else_ifs += 1;
+        let result = self.any_statement();
+        self.open_else_ifs -= 1;
+        result
+    }
+
     /// FXC never looks again at an arm that a constant rules out, so its notes go, and with them the arm.
-    fn arm(&mut self, is_dead: bool) -> Parsed<Block> {
-        let Some(function) = self.checker.function.filter(|_| is_dead) else { return self.collect(Self::statement) };
+    fn arm(&mut self, is_dead: bool, parse: fn(&mut Self) -> Parsed) -> Parsed<Block> {
+        let Some(function) = self.checker.function.filter(|_| is_dead) else { return self.collect(parse) };
         let before = self.checker.module[function].notes.len();
-        let block = self.collect(Self::statement)?;
+        let block = self.collect(parse)?;
         let had_error =
             self.checker.module[function].notes.drain(before..).any(|note| note.severity == Severity::Error);
         Ok(if had_error { Run::EMPTY } else { block })
@@ -299,14 +315,19 @@ impl Parser<'_> {
                 let returns = |case: &Case| case.body.is_empty() || self.only_returns(case.body);
                 module[cases].iter().any(|case| case.label.is_none()) && module[cases].iter().all(returns)
             }
+            StatementKind::Loop { test_first, condition, body, .. } => {
+                let is_entered =
+                    !test_first || condition.is_none_or(|test| self.checker.integer_value(test) == Some(1));
+                is_entered && self.always_leaves(body) && self.only_returns(body)
+            }
             _ => false,
         })
     }
 
-    /// Whether no `break` leaves the switch that `block` is a case of.
+    /// Whether no `break` or `continue` leaves `block`, which is a case or the body of a loop.
     fn only_returns(&self, block: Block) -> bool {
         self.checker.module[block].iter().all(|statement| match statement.kind {
-            StatementKind::Break => false,
+            StatementKind::Break | StatementKind::Continue => false,
             StatementKind::If { accept, reject, .. } => self.only_returns(accept) && self.only_returns(reject),
             _ => true,
         })

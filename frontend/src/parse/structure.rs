@@ -2,6 +2,7 @@
 
 use hlslc_hir::{Modifiers, StructId, StructKind, TypeId};
 
+use super::declaration::Subject;
 use super::function::MethodBody;
 use super::{Parsed, Parser};
 use crate::check::{Binding, Site};
@@ -34,8 +35,11 @@ impl Parser<'_> {
                 return Err(self.missing(Kind::Identifier));
             }
             let span = self.span();
-            let base = self.base_type()?.ty;
-            self.checker.add_base(id, base, span);
+            let base = self.base_type()?;
+            if base.alias.is_some() {
+                self.checker.error(span, 3094, "a base cannot be named through a typedef");
+            }
+            self.checker.add_base(id, base.ty, span);
         }
         self.expect(Kind::OpenBrace)?;
         let outer = self.checker.set_owner(Some(id));
@@ -74,6 +78,7 @@ impl Parser<'_> {
 
     fn member(&mut self, id: StructId, bodies: &mut Vec<MethodBody>) -> Parsed {
         let attributes = self.attributes()?;
+        self.templated_buffer = None;
         let spec = self.type_spec()?;
         if self.ahead(1) == Kind::OpenParen {
             bodies.extend(self.function(spec, attributes, Some(id))?);
@@ -83,7 +88,7 @@ impl Parser<'_> {
             return self.variables(spec, Site::Member(id));
         }
         loop {
-            let declarator = self.declarator(spec, false)?;
+            let declarator = self.declarator(spec, Subject::Other)?;
             if self.eat(Kind::Assign) {
                 self.checker.error(declarator.name.span, 3009, "a field cannot have a default value");
                 self.value()?;

@@ -178,8 +178,9 @@ impl Parser<'_> {
             }
             (Kind::Vector | Kind::Matrix, _) => self.nested(Self::numeric_template)?,
             (Kind::Unsigned, _) => self.nested(Self::unsigned)?,
-            (Kind::ObjectType, Meaning::Object(word)) => self.object(word)?,
+            (Kind::ObjectType, Meaning::Object(word)) => return self.object(word),
             (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
+            (Kind::OpenBracket, _) if self.ahead(1) == Kind::OpenBracket => return Err(self.double_brackets()),
             _ => return Err(self.unexpected("a type")),
         };
         Ok(TypeSpec::plain(ty))
@@ -226,7 +227,7 @@ impl Parser<'_> {
         Ok(if is_matrix { TypeId::matrix(scalar, sizes[0], sizes[1]) } else { TypeId::vector(scalar, sizes[0]) })
     }
 
-    fn object(&mut self, word: ObjectWord) -> Parsed<TypeId> {
+    fn object(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
         let name = self.take();
         let (templated, counted) = match word {
             ObjectWord::View(Shape::Raw, _) => (false, false),
@@ -240,10 +241,11 @@ impl Parser<'_> {
             _ => (false, false),
         };
         if !templated {
-            return Ok(self.checker.plain_object(word, name));
+            return Ok(TypeSpec::plain(self.checker.plain_object(word, name)));
         }
         let (element, count) = self.template_arguments(counted)?;
-        Ok(self.checker.object_type(word, element, count, name.span))
+        let ty = self.checker.object_type(word, element, count, name.span);
+        Ok(TypeSpec { alias: element.alias, ..TypeSpec::plain(ty) })
     }
 
     /// `<type>`, or if `counted` perhaps `<type, count>`.

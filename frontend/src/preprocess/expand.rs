@@ -71,7 +71,7 @@ impl Preprocessor<'_> {
 
     /// Reads up to the closing parenthesis, and says whether there is one.
     fn read_arguments(&mut self, name: Token, lexer: &mut Lexer) -> Outcome<bool> {
-        let (base, mut depth) = (self.arguments.len(), 0u32);
+        let mut depth = 0u32;
         loop {
             let mut token = self.next(lexer)?;
             match token.kind {
@@ -86,12 +86,7 @@ impl Preprocessor<'_> {
             }
             token.inert |= token.kind.is_word() && self.macro_named(token.symbol).expanding;
             self.spend_tokens(name, 1)?;
-            if let [.., left, Token { kind: Kind::Paste, .. }] = self.arguments[base..] {
-                let made = self.paste(&[left, token])?;
-                self.arguments.splice(self.arguments.len() - 2.., made);
-            } else {
-                self.arguments.push(token);
-            }
+            self.arguments.push(token);
         }
     }
 
@@ -190,10 +185,27 @@ impl Preprocessor<'_> {
                 self.pending.splice(first..=here, made);
             }
         }
+        if !arguments.is_empty() && self.pending[start..].iter().any(|token| token.kind == Kind::Paste) {
+            self.paste_from_arguments(start)?;
+        }
         if let Some(first) = self.pending.get_mut(start) {
             first.spaced = name.spaced;
         }
         self.pending[start..].reverse();
+        Ok(())
+    }
+
+    /// Unlike C, FXC also obeys a `##` that an argument brings into the body, which is pending from `start` on.
+    #[cold]
+    fn paste_from_arguments(&mut self, start: usize) -> Outcome {
+        for token in self.pending.split_off(start) {
+            if let [.., left, Token { kind: Kind::Paste, .. }] = self.pending[start..] {
+                let made = self.paste(&[left, token])?;
+                self.pending.splice(self.pending.len() - 2.., made);
+            } else {
+                self.pending.push(token);
+            }
+        }
         Ok(())
     }
 }

@@ -18,6 +18,8 @@ fn literals() {
         ("0xffffffff", 4294967296.0),
         ("4294967295", -1.0),
         ("'a'", 97.0),
+        (r"'\777'", 511.0),
+        (r"'\x1234'", 4660.0),
         (".5e1h", 5.0),
         ("-1.#INF", f32::NEG_INFINITY),
         ("isnan(1.#QNAN)", 1.0),
@@ -43,6 +45,32 @@ fn typed_integers_wrap_and_untyped_ones_do_not() {
 #[test]
 fn floats_are_rounded_once() {
     assert_values(&[("16777217.0 - 16777216.0", 1.0), ("1e30f * 1e30f / 1e30f", 1e30), ("-7.5 % 2", -1.5)]);
+    assert_values(&[("(int)(0.29 * 100)", 29.0), ("(int)(0.29l * 100)", 28.0)]);
+}
+
+#[test]
+fn only_arithmetic_in_doubles_keeps_the_digits_of_an_unsuffixed_number() {
+    let rounded = f64::from(0.1f32);
+    for (declaration, wanted) in [
+        ("static double value = 0.1;", rounded),
+        ("static double value = double2(0.1, 1).x;", rounded),
+        ("static double value = (float)0.1l;", rounded),
+        ("static double value = 0.1l;", 0.1),
+        ("static double value = 0.1l + 0.2;", 0.1 + 0.2),
+        ("static double value = (double)0.1 * 3;", 0.1 * 3.0),
+        ("static double value = 16777217;", 16777217.0),
+        ("uniform double value = 0.1;", 0.1),
+    ] {
+        let module = module(&format!("{declaration} @"));
+        let found = module.constant(module[module.globals[0]].initialiser.unwrap()).unwrap();
+        assert_eq!(f64::from_bits(found[0]), wanted, "{declaration}");
+    }
+}
+
+#[test]
+fn a_default_value_keeps_the_payload_of_a_nan() {
+    let module = module("float2 value = float2(asfloat(0xffc00001), 0); @");
+    assert_eq!(module.constant(module[module.globals[0]].initialiser.unwrap()).unwrap(), [0xffc0_0001, 0]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ fn variables() {
         ("ok", "float a[] = {1, 2,}, half = a[1], sample = half;"),
         ("ok", "DWORD a = 1; VECTOR b = a; unsigned int c = b.x;"),
         ("ok", "static const int zero; @ float a[zero + 1];"),
+        ("ok", "float f(center float center) { return center; } @"),
         ("W3207", "const float g = 1; @"),
         ("E3000", "float line;"),
         ("E3003", "float a; int a;"),
@@ -28,6 +29,7 @@ fn variables() {
         ("E3075", "float2 a[] = {1, 2, 3};"),
         ("E3077", "row_major float a;"),
         ("E3650", "half g; @"),
+        ("ok", "half weights[2]; @"),
         ("E3679", "globallycoherent Texture2D t; @"),
         ("E3691", "static float a = p.x;"),
     ]);
@@ -87,6 +89,11 @@ fn resources_of_model_5_1() {
         Flags::UNBOUNDED_DESCRIPTOR_TABLES,
         &[
             ("ok", "struct S { float a; }; ConstantBuffer<S> c[]; Texture2D t[100000]; @ p = c[1].a;"),
+            ("ok", "Texture2D all[], four[4]; void f(Texture2D t[]) {} @ f(all); f(four); Texture2D same[] = all;"),
+            ("E3072", "void f(float t[]) {} @"),
+            ("E3017", "Texture3D t[4]; void f(Texture2D t[]) {} @ f(t);"),
+            ("E3017", "struct S { float a; }; ConstantBuffer<S> f(S s) { return s; } @"),
+            ("E3500", "Texture2D t; @ Texture2D local[2]; local[0] = t;"),
             ("E3591", "Texture2D t : register(t1x); @"),
             ("E3594", "ConstantBuffer<float4> c; @"),
         ],
@@ -179,4 +186,42 @@ fn pragma_def_presets_a_register() {
     assert!(preset.applies_to(Profile::parse("vs_3_0").unwrap()));
     assert!(!preset.applies_to(Profile::parse("ps_2_0").unwrap()));
     verdicts(&[("E3589", "#pragma def (vs, c0, 0, 1, 2, 3)\n@")]);
+}
+
+#[test]
+fn only_the_first_declaration_gives_attributes() {
+    let module =
+        module("[instance(2)] void f(); [earlydepthstencil] void f() {} void g(); [instance(2)] void g() {} @");
+    let names = |function| -> Vec<&str> {
+        let id = module.functions_named(function).next().unwrap();
+        module[id].attributes.iter().map(|attribute| &*attribute.name).collect()
+    };
+    assert_eq!(names("f"), ["instance"]);
+    assert!(names("g").is_empty());
+}
+
+#[test]
+fn a_variable_remembers_the_typedef_of_its_type() {
+    let module = module(
+        "namespace N { typedef struct { float x; } Light; } typedef N::Light Lamp, Pair[2];
+        N::Light a; Lamp b[3]; Pair c; StructuredBuffer<Lamp> d; float4 e; @",
+    );
+    let aliases: Vec<_> = module.globals.iter().map(|&id| Some(&*module[module[id].type_alias?])).collect();
+    assert_eq!(aliases, [Some("N::Light"), Some("Lamp"), Some("N::Light"), Some("Lamp"), None]);
+}
+
+#[test]
+fn a_struct_with_no_name_is_called_after_its_scope() {
+    let module = module("namespace N { struct S { struct { float a; } b; }; } struct { float c; } d; @");
+    let names: Vec<&str> = module.structs.iter().map(|(_, declared)| &*declared.name).collect();
+    assert_eq!(names, ["N::S", "N::S::<unnamed>", "<unnamed>"]);
+}
+
+#[test]
+fn the_offset_of_a_buffers_register_counts_from_model_5_1_on() {
+    let register = |profile| {
+        let module = check_as(profile, Flags::empty(), "cbuffer B : register(b5[2]) { float a; }").0.unwrap();
+        module.buffers.iter().next().unwrap().1.registers[0].index
+    };
+    assert_eq!([register("ps_5_0"), register("ps_5_1")], [5, 7]);
 }

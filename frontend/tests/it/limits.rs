@@ -17,11 +17,22 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 
 #[test]
 fn nesting() {
-    for opening in ["(", "{", "- ", "(int)", "p + ", "p = ", "p.x ? p : ", "if (p.x) "] {
+    for opening in ["(", "{", "- ", "(int)", "p + (", "p = ", "p.x ? ", "if (p.x) "] {
         assert_limit("1024 levels of nesting", &(opening.repeat(200_000) + "p;"));
     }
     assert_limit("1024 levels of nesting", &("namespace N {".repeat(2000) + "@"));
     module(&format!("{}p{};", "sin(".repeat(1000), ")".repeat(1000)));
+}
+
+#[test]
+fn chains_are_not_nesting() {
+    for link in ["p + ", "p.x ? p : ", "sin(p), "] {
+        module(&(link.repeat(16_000) + "p;"));
+        assert_limit("16384 operators in one chain", &(link.repeat(17_000) + "p;"));
+    }
+    let arm = "[flatten] if (p.x) p = 1; else ";
+    module(&(arm.repeat(4000) + ";"));
+    assert_limit("4096 arms in one 'else if' chain", &(arm.repeat(5000) + ";"));
 }
 
 #[test]

@@ -62,6 +62,8 @@ fn macros_where_fxc_differs_from_c() {
         ("#define X 1, 2\n#define F(a, b) a - b\nF(X)", "1 - 2"),
         ("#define F(a) a\nF\n(1)", "F ( 1 )"),
         ("#define F(a) a\nF(b ## c)", "bc"),
+        ("#define N 4\n#define PLACE b##N\n#define F(a) a\nPLACE F(PLACE) F(b ## N)", "b ## 4 b4 b4"),
+        ("#define F(a, b) a b #a\nF(x ##, y)", "xy \"x ##\""),
     ]);
 }
 
@@ -97,6 +99,7 @@ fn a_shared_file_gives_what_a_fresh_one_does() {
 fn faults_and_pragmas() {
     verdicts(&[
         ("ok", "#pragma warning(disable: 3206)\n @ p.x = p;"),
+        ("ok", "if (p.y)\n#pragma warning(disable: 3206)\np.x = p;\n#pragma warning(default: 3206)\n"),
         ("W1519", "#define A 1\n#define A 2\n @"),
         ("W3568", "#pragma target 3.0\n @"),
         ("E0", "#error stop\n @"),

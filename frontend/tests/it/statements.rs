@@ -8,6 +8,7 @@ fn control_flow() {
         ("ok", "for (int i = 0; i < 2; i++) {} p = i;"),
         ("ok", "if (false) break;"),
         ("ok", "switch (p.x) { case 0: case 1: if (true) break; default: return; }"),
+        ("ok", "switch (p.x) { case 0: do { return; } while (false); default: break; }"),
         ("W3078", "for (int i = 0; i < 2; i++) {} for (int i = 0; i < 2; i++) {}"),
         ("E3019", "if (p) return;"),
         ("E3079", "return 1;"),
@@ -26,6 +27,8 @@ fn attributes() {
         ("W3554", "[loop] if (p.x) p--;"),
         ("E3084", "[unroll(-1)] while (p.x) p--;"),
         ("E3524", "[branch] [flatten] if (p.x) p--;"),
+        ("E3524", "[one] [one(1)] if (p.x) p--;"),
+        ("ok", "static int count = 2; @ [unroll(count + 1)] while (p.x) p--;"),
     ]);
 }
 
@@ -45,6 +48,9 @@ fn operators() {
         ("E3082", "p.x << 1;"),
         ("E3120", "p[p.xy];"),
         ("E4555", "(int4)p = 1;"),
+        ("E4555", "(float2)(int4)p = 1;"),
+        ("E4555", "((half4)p).xy = 1;"),
+        ("ok", "((float2x2)p)[1] = 1; (float2)p = 2;"),
     ]);
 }
 

@@ -6,6 +6,7 @@ use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Run, Scalar, Type, TypeId};
 use hlslc_vsir::Value;
+use smallvec::SmallVec;
 
 use super::convert::Kinds;
 use super::lanes::scalar_of;
@@ -97,10 +98,21 @@ impl Lowerer<'_> {
     }
 
     #[inline(never)]
-    fn operate(&mut self, op: BinaryOp, left: ExprId, right: ExprId, span: Span) -> Result<Lanes> {
-        let (x, y) = (self.value(left)?, self.value(right)?);
-        self.b.span = span;
-        self.binary(op, scalar_of(self.module[left].ty), &x, &y)
+    fn operate(&mut self, op: BinaryOp, mut left: ExprId, right: ExprId, span: Span) -> Result<Lanes> {
+        // A chain such as `a + b + c` can be far longer than expressions nest, so a loop walks down its left side.
+        let mut links = SmallVec::<[_; 4]>::from_elem((op, right, span), 1);
+        while let ExprKind::Binary(op, inner, right) = self.module[left].kind {
+            links.push((op, right, self.module[left].span));
+            left = inner;
+        }
+        self.spend(links.len() - 1)?;
+        let mut lanes = self.value(left)?;
+        for &(op, right, span) in links.iter().rev() {
+            let operand = self.value(right)?;
+            self.b.span = span;
+            lanes = self.binary(op, scalar_of(self.module[right].ty), &lanes, &operand)?;
+        }
+        Ok(lanes)
     }
 
     #[inline(never)]

@@ -172,7 +172,10 @@ impl Lowerer<'_> {
         match (contents(self.module, from), contents(self.module, to)) {
             (Type::Struct(_), Type::Interface(_)) | (Type::Object(_), Type::Object(_)) => true,
             (Type::Array { element, length }, Type::Array { element: other, length: wanted }) => {
-                length == wanted && (element == other || self.keeps_place(element, other))
+                // An array of resources in model 5.1 converts to one of any length, and is still the same range.
+                let is_range = self.profile.at_least(5, 1)
+                    && matches!(self.module.ty(self.module.innermost(from).0), Type::Object(_));
+                (length == wanted || is_range) && (element == other || self.keeps_place(element, other))
             }
             _ => false,
         }

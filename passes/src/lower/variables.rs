@@ -1,7 +1,7 @@
 //! Decides where each variable lives.
 
 use hlslc_common::ShaderKind;
-use hlslc_hir::{ExprId, Modifiers, Object, Storage, Type, TypeId, VariableId};
+use hlslc_hir::{ExprId, Modifiers, Storage, Type, TypeId, VariableId};
 use hlslc_vsir::{ResourceId, Value};
 
 use super::lanes::{Holds, for_each_leaf, leaf_lanes};
@@ -78,11 +78,9 @@ impl Lowerer<'_> {
         variable.written || by_method
     }
 
-    /// With `/Gec` code may write a uniform, and so works on a copy.
-    fn is_written_uniform(&mut self, id: VariableId) -> bool {
-        let (variable, module) = (&self.module[id], self.module);
-        let is_sampler = || matches!(module.ty(module.innermost(variable.ty).0), Type::Object(Object::Sampler { .. }));
-        variable.written && (is_sampler() || !self.holds(variable.ty).contains(Holds::RESOURCES))
+    /// Code may write a global UAV, and with `/Gec` any uniform. It then works on a copy.
+    fn is_written_uniform(&self, id: VariableId) -> bool {
+        self.module[id].written
     }
 
     /// Whether a static is only another name for some objects. They stay known by looking through it.

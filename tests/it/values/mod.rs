@@ -9,6 +9,7 @@ mod lowering;
 mod resources;
 mod scene;
 mod stages;
+mod stores;
 
 use std::collections::BTreeMap;
 

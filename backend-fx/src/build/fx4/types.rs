@@ -169,7 +169,7 @@ impl Builder<'_> {
         }
         let size = members.last().map_or(0, |last| last.offset.saturating_add(last.ty.size));
         Ok(Type {
-            name: if declared.name.is_empty() { Name::new_static("<unnamed>") } else { declared.name.clone() },
+            name: declared.name.clone(),
             kind: Kind::Struct { members, base, interfaces },
             elements: 0,
             size,

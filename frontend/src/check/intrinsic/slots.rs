@@ -5,6 +5,7 @@ use hlslc_hir::{ExprId, Form, Object, Scalar, Type, TypeId};
 
 use crate::check::Checker;
 use crate::check::access::scalar_or_vector;
+use crate::check::place::Use;
 
 /// A parameter of a built-in function or method that has one type.
 #[derive(Clone, Copy)]
@@ -76,7 +77,7 @@ impl Checker<'_> {
                     let message = format!("this output must have the components of '{}'", self.type_name(ty));
                     *argument = self.error(self.span(*argument), 3017, message);
                 }
-                Slot::Out(_) | Slot::OutUint => *argument = self.output(*argument),
+                Slot::Out(_) | Slot::OutUint => *argument = self.output(*argument, Use::Write),
                 _ => {}
             }
         }

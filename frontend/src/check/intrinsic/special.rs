@@ -52,9 +52,7 @@ impl Checker<'_> {
             let (place, operands) = arguments.split_first_mut()?;
             self.numeric(*place).filter(|numeric| numeric.form == Form::Scalar)?;
             self.bind_interlocked(*intrinsic, operands)?;
-            if self.mark_written(*place).is_err() {
-                *place = self.error(span, 3549, "only groupshared memory or an element of a UAV can be interlocked");
-            }
+            *place = self.interlocked_word(*place, span);
             return Some(TypeId::VOID);
         }
         let out = |count| Slot::Out(scalar_or_vector(Scalar::Float, count));
@@ -77,6 +75,13 @@ impl Checker<'_> {
                 if matches!(self.numeric(arguments[0])?.scalar, Scalar::Uint | Scalar::LiteralInt) =>
             {
                 self.bind_all(arguments, &[Slot::UINT], TypeId::BOOL)
+            }
+            (AddUint64, 2) => {
+                let ty = self.unify(arguments, Layout::Vector, Elements::Only(Scalar::Uint))?;
+                if !matches!(ty.columns, 2 | 4) {
+                    self.note(Severity::Error, span, 3535, "'AddUint64' takes two or four components");
+                }
+                Some(ty.id())
             }
             (Msad4, _) => {
                 self.bind_all(arguments, &[Slot::UINT, Slot::uints(2), Slot::uints(4)], TypeId::vector(Scalar::Uint, 4))
@@ -140,6 +145,15 @@ impl Checker<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The first argument of an `Interlocked` function. A cast there says only whether the word is signed.
+    fn interlocked_word(&mut self, argument: ExprId, span: Span) -> ExprId {
+        let place = self.without_casts(argument);
+        if self.mark_written(place).is_err() {
+            return self.error(span, 3549, "only groupshared memory or an element of a UAV can be interlocked");
+        }
+        self.convert(place, self.ty(argument))
     }
 
     fn texture_call(

@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{ShaderKind, Span};
-use hlslc_hir::{Access, ExprId, Intrinsic, Scalar, TypeId};
+use hlslc_hir::{Access, ExprId, ExprKind, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Op, Value};
 
 use super::{formula, reduce};
@@ -90,11 +90,17 @@ impl Lowerer<'_> {
 
     #[inline(never)]
     pub(super) fn interlocked(&mut self, op: AtomicOp, arguments: &[ExprId], span: Span) -> Result {
-        let place = self.place(arguments[0])?;
+        // A cast of the word only says whether it is signed.
+        let seen_as = scalar_of(self.module[arguments[0]].ty);
+        let place = match self.module[arguments[0]].kind {
+            ExprKind::Convert(word) if scalar_of(self.module[word].ty) != seen_as => self.place(word)?,
+            _ => self.place(arguments[0])?,
+        };
         let word = scalar_of(place.ty);
         if !matches!(word, Scalar::Int | Scalar::Uint) && (op != AtomicOp::Exchange || !word.is_float()) {
             return self.fail_at(span, 3681, "an interlocked operation needs an int or a uint");
         }
+        let word = if word.is_integer() && matches!(seen_as, Scalar::Int | Scalar::Uint) { seen_as } else { word };
         match self.atomic_address(&place)? {
             Some(address) => self.atomic(op, word, address, &arguments[1..], span),
             None => self.fail_at(span, 3549, "an interlocked operation needs a word of a UAV or of shared memory"),

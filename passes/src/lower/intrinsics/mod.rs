@@ -48,6 +48,16 @@ fn reduce(b: &mut Builder, op: Alu, lanes: &[Value]) -> Value {
     lanes[0]
 }
 
+/// The sum of two 64-bit numbers, each with its low word first.
+fn add_with_carry(b: &mut Builder, x: &[Value], y: &[Value]) -> [Value; 2] {
+    let low = b.alu(Alu::IAdd, &[x[0], y[0]]);
+    let high = b.alu(Alu::IAdd, &[x[1], y[1]]);
+    // A comparison that holds has all its bits set, so subtracting it adds the carry.
+    let has_wrapped = b.alu(Alu::ULt, &[low, x[0]]);
+    let minus_carry = b.bitcast(has_wrapped, vsir::Type::Int);
+    [low, b.subtract(high, minus_carry)]
+}
+
 impl Lowerer<'_> {
     pub(super) fn inputs(&mut self, arguments: &[ExprId]) -> Result<Inputs> {
         arguments.iter().map(|&argument| self.value(argument)).collect()
@@ -109,6 +119,11 @@ impl Lowerer<'_> {
                 loader::function(&mut self.b, intrinsic, inputs)
             }
             Noise => return self.fail(NOT_IN_PROFILE, "only a texture shader has 'noise'"),
+            AddUint64 => {
+                self.require(self.profile.major >= 5, 3535, intrinsic.name())?;
+                let pairs = inputs[0].chunks(2).zip(inputs[1].chunks(2));
+                pairs.flat_map(|(x, y)| add_with_carry(&mut self.b, x, y)).collect()
+            }
             Msad4 => self.masked_differences(inputs)?,
             Mul => self.product(inputs, types)?,
             Dot => self.inner_product(scalar, &inputs[0], &inputs[1])?,
