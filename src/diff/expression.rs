@@ -29,7 +29,7 @@ pub(super) fn run(code: &Code, environment: &dyn Environment) -> Presets {
         let (first, count) = (usize::from(entry.register), usize::from(entry.count));
         parameters.resize(parameters.len().max(first + count), [0; 4]);
         for (lane, offset) in parameters[first..][..count].as_flattened_mut().iter_mut().zip((0..).step_by(4)) {
-            *lane = environment.uniform(View { resource, index: 0 }, offset, Type::Float).unwrap_or(0);
+            *lane = environment.uniform(View::new(resource, 0), offset, Type::Float).unwrap_or(0);
         }
     }
     let varying = |semantic: &str| {

@@ -95,6 +95,61 @@ fn writes_to_memory_are_compared() {
     catches(|text| compiled("cs_5_0", text), source, &edits);
 }
 
+/// A group of four threads, in which `body` has the thread's index in `id`.
+fn group(body: &str) -> Vec<u8> {
+    let globals = "RWStructuredBuffer<uint> cells; RWStructuredBuffer<uint2> pairs; groupshared uint common[4];";
+    compiled("cs_5_0", &format!("{globals} [numthreads(4, 1, 1)] void main(uint id : SV_GroupIndex) {{ {body} }}"))
+}
+
+#[test]
+fn a_race_that_only_the_second_shader_has_is_a_difference() {
+    // Run one after another, the threads of both leave the same.
+    let own_half = group("[branch] if (id & 1) pairs[id / 2].y = 7; else pairs[id / 2].x = 9;");
+    let whole = group("uint2 p = pairs[id / 2]; pairs[id / 2] = id & 1 ? uint2(p.x, 7) : uint2(9, p.y);");
+    expect(&own_half, &whole, Verdict::Different, "threads 0 and 1 race for a word of pairs");
+    expect(&whole, &own_half, Verdict::Same, "agree");
+    expect(&whole, &whole, Verdict::Same, "agree");
+
+    let atomic = group("InterlockedAdd(cells[0], id);");
+    expect(&atomic, &atomic, Verdict::Same, "0 are ill-conditioned");
+    expect(&atomic, &group("cells[0] += id;"), Verdict::Different, "race for a word of cells");
+}
+
+#[test]
+fn a_barrier_orders_only_the_memory_that_it_names() {
+    let with = |barrier: &str| group(&format!("common[id] = id + 1; {barrier}; cells[id] = common[id / 2];"));
+    let right = with("GroupMemoryBarrierWithGroupSync()");
+    for barrier in ["GroupMemoryBarrier()", "DeviceMemoryBarrierWithGroupSync()"] {
+        expect(&right, &with(barrier), Verdict::Different, "race for a word of groupshared memory");
+    }
+    expect(&right, &with("AllMemoryBarrierWithGroupSync()"), Verdict::Same, "agree");
+}
+
+#[test]
+fn a_race_that_changes_no_result_is_no_difference() {
+    let start = "common[id] = id; GroupMemoryBarrierWithGroupSync(); if (id == 0) common[0] = 5;";
+    let guarded = group(&format!("{start} uint x = 9; [branch] if (id > 1) x = common[id - 1]; cells[id] = x;"));
+    let early = group(&format!("{start} uint x = common[(id - 1) & 3]; cells[id] = id > 1 ? x : 9;"));
+    expect(&guarded, &early, Verdict::Same, "0 are ill-conditioned");
+    expect(&group("if (id == 0) cells[0] = 77;"), &group("cells[0] = 77;"), Verdict::Same, "agree");
+}
+
+#[test]
+fn a_residency_status_belongs_to_its_read() {
+    let source = "Buffer<float> near, far;
+        float4 main(uint2 at : A) : SV_Target {
+            uint first, second, third;
+            float sum = near.Load(at.x, first) + near.Load(at.y, second) + far.Load(at.x, third);
+            return CheckAccessFullyMapped(first) ? sum : 0.5;
+        }";
+    let edits = [
+        ("Mapped(first)", "Mapped(second)"),
+        ("Mapped(first)", "Mapped(third)"),
+        ("CheckAccessFullyMapped(first)", "true"),
+    ];
+    catches(|text| compiled("ps_5_0", text), source, &edits);
+}
+
 #[test]
 fn uniforms_and_resources_meet_by_name() {
     let main = "float4 main(float2 uv : TEXCOORD) : SV_Target { return mul(t.Sample(s, uv), m) * scale; }";

@@ -8,6 +8,7 @@ use hlslc_common::signature::Port;
 use super::environment::Environment;
 use super::landmarks::landmarks;
 use super::outcome::{Outcome, Place, Stopped, Written};
+use super::races::{Poison, Race, Races};
 use super::seeded::{Seeded, Style, mix};
 use super::stages::{Presets, Settings, run, semantic_of};
 use crate::Program;
@@ -19,6 +20,8 @@ pub const RELATIVE_TOLERANCE: f32 = 1e-4;
 
 /// How often the reference is run again with other garbage, in a trial with a difference.
 const GARBAGE_RERUNS: u64 = 4;
+/// How often a program whose threads race is run again, to see whether that matters.
+const RACE_RERUNS: u64 = 2;
 /// How often both programs are then run with other rounding.
 const RERUNS: u64 = 12;
 /// A difference is put down to rounding if it is at most this many times what other rounding does to the value.
@@ -160,8 +163,7 @@ impl Comparison {
             Ok(outcome) => outcome,
             Err(why) => return Ok(Err(why)),
         };
-        let patient = Settings { step_limit: 8 * trial.settings.step_limit, ..trial.settings.clone() };
-        let second = match trial.run(1, &patient) {
+        let second = match trial.run(1, &trial.patient()) {
             Ok(outcome) => outcome,
             Err(why) if (1..=RERUNS).any(|rerun| trial.rerun(0, rerun).is_err()) => return Ok(Err(why)),
             Err(why) => return Err(format!("the second shader {why}")),
@@ -178,7 +180,7 @@ impl Comparison {
             if suspects.is_empty() {
                 break;
             }
-            match trial.run(0, &Settings { garbage_seed, non_finite_is_undefined: true, ..patient.clone() }) {
+            match trial.run_undefined(&first, garbage_seed) {
                 Ok(outcome) => suspects.retain(|suspect| !suspect.is_undefined_in(&outcome)),
                 Err(_) => suspects.clear(),
             }
@@ -198,6 +200,7 @@ impl Comparison {
             let [first, second] = values.map(|value| value.map_or("not written".to_owned(), |value| value.to_string()));
             return Err(format!("{place} is {first} in the first shader and {second} in the second"));
         }
+        steps += trial.check_races(outcomes)?;
         self.trials += 1;
         for (sums, outcome) in self.visits.iter_mut().zip(outcomes) {
             sums.iter_mut().flatten().zip(outcome.visits.iter().flatten()).for_each(|(sum, visits)| *sum += visits);
@@ -219,14 +222,62 @@ impl Trial<'_> {
         run(self.programs[which], &self.environment, &Settings { presets, ..settings.clone() })
     }
 
+    /// Runs the reference, whose `outcome` is known, with other garbage for all that it leaves undefined.
+    fn run_undefined(&self, outcome: &Outcome, garbage_seed: u64) -> Result<Outcome, Stopped> {
+        let poison = Poison { races: outcome.races.clone(), seed: garbage_seed };
+        self.run(0, &Settings { garbage_seed, non_finite_is_undefined: true, poison, ..self.patient() })
+    }
+
+    /// The settings for a run that may well take longer than the reference did.
+    fn patient(&self) -> Settings {
+        Settings { step_limit: 8 * self.settings.step_limit, ..self.settings.clone() }
+    }
+
+    /// Fails if a result that the first program defines depends on a race in the second. Gives the steps taken.
+    fn check_races(&self, [first, second]: [&Outcome; 2]) -> Result<u64, String> {
+        // Where the reference's own stores clash, the source is at fault, and a compiler may reload or keep a value.
+        let clashes = first.races.0.values().filter(|race| race.has_clashing_writes());
+        let excused: BTreeSet<_> = clashes.map(|race| &race.memory).collect();
+        let mut races: Races = second.races.clone();
+        races.0.retain(|_, race| !excused.contains(&race.memory));
+        let Some(example) = races.0.values().min_by_key(|race| !race.has_clashing_writes()).map(Race::to_string) else {
+            return Ok(0);
+        };
+        let mut steps = 0;
+        for seed in 1..=RACE_RERUNS {
+            let poison = Poison { races: races.clone(), seed };
+            // Garbage may keep a loop going, which says nothing about where the results would differ.
+            let Ok(poisoned) = self.run(1, &Settings { poison, ..self.settings.clone() }) else { continue };
+            steps += poisoned.steps;
+            let places: BTreeSet<_> = second.written.keys().chain(poisoned.written.keys()).collect();
+            let moved = places.into_iter().filter(|place| Suspect::new(place, [second, &poisoned]).is_some());
+            let mut suspects: Vec<_> = moved.map(|place| Suspect::between(place, [first, &poisoned])).collect();
+            for garbage_seed in 1..=GARBAGE_RERUNS {
+                if suspects.is_empty() {
+                    break;
+                }
+                match self.run_undefined(first, garbage_seed) {
+                    Ok(outcome) => suspects.retain(|suspect| !suspect.is_undefined_in(&outcome)),
+                    Err(_) => suspects.clear(),
+                }
+                steps += first.steps;
+            }
+            if let Some(Suspect { place, .. }) = suspects.first() {
+                return Err(format!(
+                    "{place} depends on the order of the threads only in the second shader, where {example}"
+                ));
+            }
+        }
+        Ok(steps)
+    }
+
     /// Runs with other rounding. The reference also gets other garbage; the other program may not depend on any.
     fn rerun(&self, which: usize, number: u64) -> Result<Outcome, Stopped> {
         let settings = Settings {
-            step_limit: 8 * self.settings.step_limit,
             rounding_seed: Some(number),
             garbage_seed: if which == 0 { number } else { self.settings.garbage_seed },
             non_finite_is_undefined: which == 0,
-            ..self.settings.clone()
+            ..self.patient()
         };
         self.run(which, &settings)
     }
@@ -252,10 +303,15 @@ struct Suspect<'a> {
 }
 
 impl<'a> Suspect<'a> {
-    fn new(place: &'a Place, outcomes: [&Outcome; 2]) -> Option<Self> {
+    fn between(place: &'a Place, outcomes: [&Outcome; 2]) -> Self {
         let [first, second] = outcomes.map(|outcome| outcome.written.get(place).copied());
-        let values = [first.or_else(|| untouched(second?)), second.or_else(|| untouched(first?))];
-        (!matches!(values, [Some(first), Some(second)] if is_close(first, second))).then_some(Self { place, values })
+        Self { place, values: [first.or_else(|| untouched(second?)), second.or_else(|| untouched(first?))] }
+    }
+
+    /// `None` if the two agree.
+    fn new(place: &'a Place, outcomes: [&Outcome; 2]) -> Option<Self> {
+        let suspect = Self::between(place, outcomes);
+        (!matches!(suspect.values, [Some(first), Some(second)] if is_close(first, second))).then_some(suspect)
     }
 
     /// Whether the reference gives another result in `rerun`, which differs only in its garbage.

@@ -1,5 +1,6 @@
 //! What a shader reads from outside.
 
+use hlslc_common::Profile;
 use hlslc_common::reflection::Resource;
 use hlslc_common::signature::Element;
 
@@ -10,9 +11,22 @@ use crate::Type;
 pub struct View<'a> {
     pub resource: &'a Resource,
     pub index: u32,
+    /// The array's dimensions after the first, where the binary will name each element with a subscript for each.
+    inner_dimensions: &'a [u32],
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    pub fn new(resource: &'a Resource, index: u32) -> Self {
+        Self { resource, index, inner_dimensions: &[] }
+    }
+
+    /// Model 5.0 lists an element as `name[1][0]`, and the others count through the whole array.
+    pub(super) fn named_for(self, profile: Profile) -> Self {
+        let has_subscripts = (profile.major, profile.minor) == (5, 0);
+        let inner = self.resource.dimensions.get(1..).filter(|_| has_subscripts);
+        Self { inner_dimensions: inner.unwrap_or_default(), ..self }
+    }
+
     /// The resource's name without a trailing subscript, and the index with that subscript added. Before shader model
     /// 5.1 reflection lists each element of an array by itself.
     pub fn name_and_index(&self) -> (&str, u32) {
@@ -30,8 +44,15 @@ impl View<'_> {
                 let register = register.unwrap_or(0).wrapping_add(self.index);
                 format!("{}{register} of space {space}", <&str>::from(bank))
             }
-            (name, 0) => name.to_owned(),
-            (name, index) => format!("{name}[{index}]"),
+            (name, mut index) => {
+                let mut subscripts = String::new();
+                for length in self.inner_dimensions.iter().rev().map(|&length| length.max(1)) {
+                    subscripts.insert_str(0, &format!("[{}]", index % length));
+                    index /= length;
+                }
+                let label = format!("{name}[{index}]{subscripts}");
+                label.strip_suffix("[0]").unwrap_or(&label).to_owned()
+            }
         }
     }
 }
@@ -87,6 +108,11 @@ pub trait Environment {
     fn texel(&self, view: View<'_>, address: TexelAddress) -> [u32; 4];
 
     fn extent(&self, view: View<'_>) -> Extent;
+
+    /// Whether a tile of a resource has memory. Only the status of a read depends on it, and not the value.
+    fn is_mapped(&self, _view: View<'_>, _tile: u32) -> bool {
+        true
+    }
 
     /// A sampler's whole state: an amount that it adds to each coordinate, by which samplers can be told apart.
     fn sampler_shift(&self, _sampler: View<'_>) -> f32 {

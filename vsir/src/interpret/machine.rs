@@ -36,6 +36,8 @@ pub(super) struct Machine<'a> {
     /// By stream: the vertices so far, and whether the next continues a strip.
     pub streams: [(u32, bool); 4],
     pub jitter: Option<Jitter>,
+    /// Whether the program asks for the residency status of any read.
+    pub reads_statuses: bool,
     /// By function: the leaves in use, constants first.
     leaves: Vec<Option<Vec<InstId>>>,
     uniforms: FxHashMap<(ResourceId, u32, u32, Type), [u32; 4]>,
@@ -44,7 +46,9 @@ pub(super) struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program, environment: &'a dyn Environment, settings: &'a Settings) -> Self {
         let visits = program.functions.iter().map(|(_, function)| vec![0; function.blocks.len()]).collect();
+        let mut insts = program.functions.iter().flat_map(|(_, function)| function.insts.iter());
         Self {
+            reads_statuses: insts.any(|(_, inst)| inst.op == Op::Residency),
             program,
             environment,
             settings,
@@ -58,20 +62,15 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// What undefined things hold in this run: a float of any sign and modest size, or with some seeds zero.
+    /// What undefined things hold in this run.
     pub fn garbage(&self, ty: Type) -> u32 {
-        let bits = mix(self.settings.garbage_seed, 0) as u32;
-        match ty {
-            _ if self.settings.garbage_seed % 4 == 1 => 0,
-            Type::Bool => TRUE,
-            _ => (bits & 0x83ff_ffff) + 0x3e00_0000,
-        }
+        garbage(self.settings.garbage_seed, ty)
     }
 
     /// A handle is a resource's id in the high half and an array index in the low half.
     pub fn view(&self, handle: u32) -> Option<View<'a>> {
         let resource = self.program.resources.get(ResourceId::new(handle as usize >> 16))?;
-        Some(View { resource, index: handle & 0xffff })
+        Some(View::new(resource, handle & 0xffff).named_for(self.program.profile))
     }
 
     pub fn enter(&mut self, thread: &mut Thread, id: FunctionId, args: &[u32]) {
@@ -104,6 +103,9 @@ impl<'a> Machine<'a> {
 
     /// Runs until the thread ends, or comes to an instruction that involves other threads.
     pub fn advance(&mut self, thread: &mut Thread) -> Result<(), Stopped> {
+        if let Some(tracker) = &mut self.memory.tracker {
+            tracker.thread = thread.identity.index;
+        }
         while let Some(frame) = thread.frames.last() {
             let function = &self.program.functions[frame.function];
             let block = &function[frame.block];
@@ -190,6 +192,7 @@ impl<'a> Machine<'a> {
             return self.operand(thread, function, id, 0);
         }
         let args = self.operands(thread, function, id, 0);
+        self.note_status(thread, id, inst.op, &args);
         let present = |first: usize| {
             let lanes = function.args(id).iter().zip(&args).skip(first).zip(0..);
             lanes.filter(|((arg, _), _)| arg.is_some()).map(|((_, &bits), lane): (_, u8)| (lane, bits))
@@ -221,7 +224,12 @@ impl<'a> Machine<'a> {
             Op::Legacy(LegacyOp::Kill) => thread.is_discarded |= args.iter().any(|&bits| f32::from_bits(bits) < 0.0),
             Op::Emit(stream) => self.emit(thread, stream),
             Op::Cut(stream) => self.streams[usize::from(stream)].1 = false,
-            Op::Barrier(_) => {}
+            Op::Barrier(barrier) => self.barrier(barrier),
+            Op::Residency => {
+                let status = thread.statuses.get(&function.args(id)[0].inst());
+                return [status.copied().unwrap_or(self.garbage(Type::Int)); 4];
+            }
+            Op::IsMapped => return [super::residency::is_mapped(args[0]); 4],
             Op::Texture(op) => return self.texture(op, function.args(id), &args, [[0.0; 3]; 2]),
             op => {
                 return match op.evaluate(inst.lanes(), &args) {
@@ -266,7 +274,7 @@ impl<'a> Machine<'a> {
         if let Some(&lanes) = self.uniforms.get(&(id, index, row, ty)) {
             return lanes;
         }
-        let view = View { resource: &self.program.resources[id], index };
+        let view = View::new(&self.program.resources[id], index);
         let is_bool = ty == Type::Bool || view.resource.bank == Bank::LegacyBool;
         let lanes = std::array::from_fn(|lane| {
             let preset = self.preset(view.resource, row, lane);
@@ -380,6 +388,15 @@ impl<'a> Machine<'a> {
         let frame = top(thread);
         (frame.block, frame.next) = (block, 0);
         self.outcome.visits[frame.function.index()][block.index()] += counts;
+    }
+}
+
+/// A float of any sign and modest size, or with some seeds zero.
+pub(super) fn garbage(seed: u64, ty: Type) -> u32 {
+    match ty {
+        _ if seed % 4 == 1 => 0,
+        Type::Bool => TRUE,
+        _ => (mix(seed, 0) as u32 & 0x83ff_ffff) + 0x3e00_0000,
     }
 }
 

@@ -1,15 +1,16 @@
 //! Buffers, UAVs and shared memory, and questions about resources.
 
-use hlslc_common::arithmetic::{Alu, TRUE};
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, BaseType, Shape, TexelType};
 use rustc_hash::FxHashMap;
 
 use super::environment::{TexelAddress, View};
 use super::layout::scalar_at;
-use super::machine::Machine;
+use super::machine::{Machine, garbage};
 use super::outcome::{Place, Written};
+use super::races::{Space, Touch, Tracker};
 use super::sampling::sample_position;
-use crate::{AtomicOp, Inst, Op, Type, Value};
+use crate::{AtomicOp, Barrier, Inst, Op, Type, Value};
 
 /// Where every hidden counter starts, so that it can go down as well as up.
 const FIRST_COUNT: u32 = 16;
@@ -18,17 +19,28 @@ const FIRST_COUNT: u32 = 16;
 const TARGET_SAMPLES: u32 = 4;
 
 /// A handle and, for a typed resource, coordinates and a lane, or else an element and a byte offset.
-type Address = (u32, [u32; 4]);
+pub(super) type Address = (u32, [u32; 4]);
 
 /// What the run has written.
 #[derive(Default)]
 pub(super) struct Memory {
     words: FxHashMap<Address, u32>,
     counters: FxHashMap<u32, u32>,
+    /// Present where several threads can write.
+    pub tracker: Option<Tracker>,
 }
 
 fn is_typed(view: View<'_>) -> bool {
     !matches!(view.resource.shape, Shape::Raw | Shape::Structured)
+}
+
+/// `None` for what no thread can write.
+fn space_of(view: View<'_>) -> Option<Space> {
+    match view.resource.bank {
+        Bank::Shared => Some(Space::Shared),
+        Bank::Unordered => Some(Space::Uav),
+        _ => None,
+    }
 }
 
 /// Splits integer coordinates into a position and a layer.
@@ -45,9 +57,6 @@ impl Machine<'_> {
             |lanes: [u32; 4]| if inst.ty == Type::Float { lanes.map(|n| (n as f32).to_bits()) } else { lanes };
         let garbage = [self.garbage(inst.ty); 4];
         let view = match inst.op {
-            // Every tile is resident.
-            Op::Residency => return [1; 4],
-            Op::IsMapped => return [if args[0] == 1 { TRUE } else { 0 }; 4],
             Op::SampleCount if values[0].is_none() => return as_declared([TARGET_SAMPLES; 4]),
             Op::SamplePosition => {
                 let [x, y] = sample_position(args[1]).map(f32::to_bits);
@@ -84,12 +93,13 @@ impl Machine<'_> {
             }
             Op::LoadTexel => return std::array::from_fn(|lane| self.load(view, texel(lane))),
             Op::StoreBuffer => {
-                let lanes = (0..4).filter(|lane| values[3 + lane].is_some());
-                self.memory.words.extend(lanes.map(|lane| (word(lane), args[3 + lane])));
+                for lane in (0..4).filter(|lane| values[3 + lane].is_some()) {
+                    self.store(view, word(lane), args[3 + lane]);
+                }
             }
             Op::StoreTexel => {
                 let components = if view.resource.components == 0 { 4 } else { view.resource.components.min(4) };
-                self.memory.words.extend((0..components.into()).map(|lane| (texel(lane), args[4 + lane])));
+                (0..components.into()).for_each(|lane| self.store(view, texel(lane), args[4 + lane]));
             }
             Op::Atomic(op) => {
                 let address = match shape {
@@ -97,7 +107,8 @@ impl Machine<'_> {
                     Shape::Structured => word(0),
                     _ => texel(0),
                 };
-                let old = self.load(view, address);
+                let old = self.current(view, address);
+                self.touch(view, address, Touch::Atomic);
                 self.memory.words.insert(address, atomic(op, old, args[4], args[5]));
                 return [old; 4];
             }
@@ -112,7 +123,51 @@ impl Machine<'_> {
         garbage
     }
 
-    fn load(&self, view: View<'_>, address: Address) -> u32 {
+    fn load(&mut self, view: View<'_>, address: Address) -> u32 {
+        self.touch(view, address, Touch::Load);
+        let poison = &self.settings.poison;
+        match (&self.memory.tracker, space_of(view)) {
+            (Some(tracker), Some(space)) if tracker.is_open(&poison.races, space, address) => {
+                garbage(poison.seed, Type::Float)
+            }
+            _ => self.current(view, address),
+        }
+    }
+
+    fn store(&mut self, view: View<'_>, address: Address, bits: u32) {
+        self.touch(view, address, Touch::Store(bits));
+        self.memory.words.insert(address, bits);
+    }
+
+    fn touch(&mut self, view: View<'_>, address: Address, touch: Touch) {
+        let Some(space) = space_of(view).filter(|_| self.memory.tracker.is_some()) else { return };
+        let current = self.current(view, address);
+        if let Some(tracker) = &mut self.memory.tracker {
+            tracker.touch(space, address, current, touch);
+        }
+    }
+
+    pub fn barrier(&mut self, barrier: Barrier) {
+        let ended = self.memory.tracker.as_mut().map(|tracker| tracker.barrier(barrier));
+        ended.into_iter().flatten().for_each(|space| self.close_interval(space));
+    }
+
+    /// All that the threads have done to `space` now comes before all that they will do.
+    pub fn close_interval(&mut self, space: Space) {
+        let Some(mut tracker) = self.memory.tracker.take() else { return };
+        let mut found = std::mem::take(&mut self.outcome.races);
+        let name = |(handle, _): Address| match self.view(handle) {
+            Some(view) if space == Space::Uav => view.label(),
+            _ => "groupshared memory".to_owned(),
+        };
+        let poison = &self.settings.poison;
+        let undefined = tracker.close(space, &poison.races, &mut found, name);
+        self.memory.words.extend(undefined.into_iter().map(|address| (address, garbage(poison.seed, Type::Float))));
+        self.outcome.races = found;
+        self.memory.tracker = Some(tracker);
+    }
+
+    fn current(&self, view: View<'_>, address: Address) -> u32 {
         self.memory.words.get(&address).copied().unwrap_or_else(|| self.initial(view, address.1))
     }
 
@@ -128,7 +183,7 @@ impl Machine<'_> {
 
     /// Adds what the application can see of memory to the outcome.
     pub fn record_memory(&mut self) {
-        let Memory { words, counters } = std::mem::take(&mut self.memory);
+        let Memory { words, counters, .. } = std::mem::take(&mut self.memory);
         for ((handle, at), bits) in words {
             let Some(view) = self.view(handle).filter(|view| view.resource.bank != Bank::Shared) else { continue };
             let resource = view.label().into();

@@ -5,7 +5,8 @@
 //! runs through its registers, so a value that the allocator let be overwritten gives a wrong result.
 //!
 //! Whatever is undefined (a variable before its first store, an index out of bounds, a derivative in divergent control
-//! flow) reads as garbage and not as zero, so that code which depends on it shows.
+//! flow) reads as garbage and not as zero, so that code which depends on it shows. Threads run one after another, and
+//! what they race for is tracked, as `races.rs` describes.
 
 mod compare;
 mod environment;
@@ -14,6 +15,8 @@ mod layout;
 mod machine;
 mod memory;
 mod outcome;
+mod races;
+mod residency;
 mod rounding;
 mod sampling;
 mod seeded;
@@ -29,4 +32,5 @@ pub use compare::{
 pub use environment::{Environment, Extent, InputSite, TexelAddress, View};
 pub use layout::{Scalar, scalar_at};
 pub use outcome::{Outcome, Place, Stopped, Written};
+pub use races::{Poison, Race, Races};
 pub use stages::{Presets, Settings, run};

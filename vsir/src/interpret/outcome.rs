@@ -5,6 +5,8 @@ use std::fmt;
 
 use hlslc_common::Name;
 
+use super::races::Races;
+
 /// Somewhere that a shader writes, named so that it is the same for any two compiles of one source.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
@@ -106,6 +108,8 @@ pub struct Outcome {
     pub visits: Vec<Vec<u64>>,
     /// The instructions and block ends that ran, in all invocations.
     pub steps: u64,
+    /// The words that a compute shader's threads race for.
+    pub races: Races,
 }
 
 /// Why a run gave no result.

@@ -269,6 +269,10 @@ impl Environment for Seeded<'_> {
         Extent { size, layers: 3 + (key % 3) as u32, levels: 3 + (key >> 8 & 1) as u32, samples: 2 << (key >> 9 & 1) }
     }
 
+    fn is_mapped(&self, view: View<'_>, tile: u32) -> bool {
+        !mix_all(self.keys(view)[0], [6, tile]).is_multiple_of(3)
+    }
+
     fn sampler_shift(&self, sampler: View<'_>) -> f32 {
         fraction(mix(self.keys(sampler)[1], 5)) / 4.0
     }

@@ -9,6 +9,7 @@ use hlslc_common::{Name, ShaderKind};
 use super::environment::Environment;
 use super::machine::Machine;
 use super::outcome::{Outcome, Place, Stopped, Written};
+use super::races::{Poison, Space, Tracker};
 use super::thread::{Identity, Thread};
 use crate::{Effect, ElementId, FunctionId, Op, Program};
 
@@ -34,6 +35,8 @@ pub struct Settings {
     pub non_finite_is_undefined: bool,
     /// Direct3D 9 constants that come from a preshader, and not from the environment.
     pub presets: Presets,
+    /// The races whose results are to be garbage.
+    pub poison: Poison,
 }
 
 impl Default for Settings {
@@ -45,6 +48,7 @@ impl Default for Settings {
             rounding_seed: None,
             non_finite_is_undefined: false,
             presets: Presets::new(),
+            poison: Poison::default(),
         }
     }
 }
@@ -69,7 +73,11 @@ pub fn run(program: &Program, environment: &dyn Environment, settings: &Settings
         (ShaderKind::Hull, _) => machine.patch()?,
         (_, None) => {}
         (ShaderKind::Pixel, Some(entry)) => machine.pixel(entry)?,
-        (ShaderKind::Compute, Some(entry)) => drop(machine.together(entry, (0..threads).map(worker))?),
+        (ShaderKind::Compute, Some(entry)) => {
+            machine.memory.tracker = (threads > 1).then(Tracker::default);
+            machine.together(entry, (0..threads).map(worker))?;
+            Space::ALL.into_iter().for_each(|space| machine.close_interval(space));
+        }
         (ShaderKind::Geometry, Some(entry)) => {
             for instance in 0..instances {
                 machine.alone(entry, instance)?;
@@ -121,8 +129,14 @@ impl Machine<'_> {
             let quad: Vec<_> =
                 quad.map(|(at, thread)| is_here(at).then(|| self.operands(thread, function, id, 0))).collect();
             for (at, thread) in threads.iter_mut().enumerate().filter(|&(at, _)| is_here(at)) {
+                if let Some(Some(args)) = quad.get(at) {
+                    self.note_status(thread, id, function[id].op, args);
+                }
                 let results = self.across_quad(&function[id], function.args(id), &quad, at);
                 self.finish(thread, function, id, results);
+            }
+            if let Op::Barrier(barrier) = function[id].op {
+                self.barrier(barrier);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{BlockId, ElementId, FunctionId, VariableId};
+use crate::{BlockId, ElementId, FunctionId, InstId, VariableId};
 
 /// What tells the invocations of a run apart.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,6 +43,8 @@ pub(super) struct Thread {
     /// The rows that were stored to.
     pub rows: FxHashMap<(VariableId, u32), [u32; 4]>,
     pub outputs: FxHashMap<(ElementId, u8), u32>,
+    /// The residency status that each read last gave.
+    pub statuses: FxHashMap<InstId, u32>,
     pub is_discarded: bool,
     pub steps: u64,
 }
