@@ -1,79 +1,118 @@
-//! Microsoft's compiler as a second opinion, kept running because it takes long to start.
+//! Microsoft's compiler, kept running because it takes long to start.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use tempfile::TempDir;
 
-use super::judge::{Build, Finding, OD, compare_binaries};
+use super::build::Build;
 
 /// A named pipe, since a program under Wine cannot open its standard input by name.
 const JOBS: &str = "jobs";
+const BINARY: &str = "random.bin";
+/// A compile that takes longer is taken to hang.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// The program may keep each file that it has read, so a new one is started after this many.
+const COMPILES_PER_PROCESS: u32 = 4000;
+
+/// What FXC made of a shader.
+pub enum Answer {
+    Binary(Vec<u8>),
+    /// The first error's number, or 0 if it has none, and its text.
+    Refusal(u16, String),
+    /// It crashed or hung.
+    None,
+}
 
 /// A program that, run with `--jobs FILE`, takes FXC's options for one compile from each line and answers with a line.
 pub struct Fxc {
     program: PathBuf,
-    folder: TempDir,
-    jobs: File,
-    compiles: u64,
-    running: Option<(Child, BufReader<ChildStdout>)>,
+    running: Option<Process>,
 }
 
-impl Fxc {
-    pub fn new(program: &Path) -> anyhow::Result<Self> {
+struct Process {
+    child: Child,
+    folder: TempDir,
+    jobs: File,
+    answers: Receiver<Vec<u8>>,
+    compiles: u32,
+}
+
+impl Process {
+    fn start(program: &Path) -> anyhow::Result<Self> {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join(JOBS);
         ensure!(Command::new("mkfifo").arg(&path).status().context("cannot run mkfifo")?.success(), "mkfifo failed");
         // With both ends open here, opening never waits for the other side.
         let jobs = File::options().read(true).write(true).open(path)?;
-        Ok(Self { program: std::path::absolute(program)?, folder, jobs, compiles: 0, running: None })
+        let mut command = Command::new(std::path::absolute(program)?);
+        command.args(["--jobs", JOBS]).current_dir(&folder);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
+        let lines = BufReader::new(child.stdout.take().context("no pipe from FXC")?).split(b'\n');
+        let (sender, answers) = mpsc::channel();
+        thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        Ok(Self { child, folder, jobs, answers, compiles: 0 })
     }
 
-    /// `None` if FXC refuses the shader, or crashes on it.
-    fn compile(&mut self, text: &str, build: &Build) -> anyhow::Result<Option<Vec<u8>>> {
-        let (child, answers) = match &mut self.running {
-            Some(running) => running,
-            None => {
-                let mut command = Command::new(&self.program);
-                command.args(["--jobs", JOBS]).current_dir(&self.folder);
-                command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-                let mut child = command.spawn().with_context(|| format!("cannot run {}", self.program.display()))?;
-                let answers = BufReader::new(child.stdout.take().context("no pipe from FXC")?);
-                self.running.insert((child, answers))
-            }
-        };
-        let binary = self.folder.path().join("random.bin");
+    fn compile(&mut self, text: &str, options: &str) -> anyhow::Result<Answer> {
+        let binary = self.folder.path().join(BINARY);
         fs::write(&binary, [])?;
         // The program may remember a file by its name.
         self.compiles += 1;
         let name = format!("{}.hlsl", self.compiles);
         fs::write(self.folder.path().join(&name), text)?;
-        self.jobs.write_all(format!("{} {name} -Fo random.bin\n", build.line()).as_bytes())?;
-        if answers.read_line(&mut String::new())? == 0 {
-            child.wait()?;
-            self.running = None;
-        }
+        self.jobs.write_all(format!("{options} {name} -Fo {BINARY}\n").as_bytes())?;
+        let Ok(line) = self.answers.recv_timeout(PATIENCE) else { return Ok(Answer::None) };
         fs::remove_file(self.folder.path().join(name))?;
-        Ok(Some(fs::read(binary)?).filter(|bytes| !bytes.is_empty()))
+        let bytes = fs::read(binary)?;
+        Ok(if bytes.is_empty() { refusal(&String::from_utf8_lossy(&line)) } else { Answer::Binary(bytes) })
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Both fail only if it has already ended.
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+/// Reads a line that ends in a tab and an error, as in `error X3004: undeclared identifier`.
+fn refusal(line: &str) -> Answer {
+    let error = line.rsplit('\t').next().unwrap_or_default().trim();
+    let code = error.strip_prefix("error X").and_then(|rest| rest.split_once(':')?.0.parse().ok());
+    Answer::Refusal(code.unwrap_or(0), error.to_owned())
+}
+
+impl Fxc {
+    pub fn new(program: &Path) -> Self {
+        Self { program: program.to_owned(), running: None }
     }
 
-    /// Compares our binary with FXC's. Where they differ, FXC's at `/Od` decides who is wrong.
-    pub fn judge(&mut self, text: &str, build: &Build) -> anyhow::Result<Finding> {
-        let Some(theirs) = self.compile(text, build)? else { return Ok(Finding::FxcRefuses) };
-        let ours = match build.compile(text) {
-            Ok(ours) => ours,
-            Err(Finding::Refused(code, why)) => return Ok(Finding::OnlyWeRefuse(code, why)),
-            Err(finding) => return Ok(finding),
+    pub fn compile(&mut self, text: &str, build: &Build) -> anyhow::Result<Answer> {
+        let mut process = match self.running.take() {
+            Some(process) => process,
+            None => self.start()?,
         };
-        let finding = compare_binaries(&theirs, &ours);
-        if !matches!(finding, Finding::Different(_)) {
-            return Ok(finding);
+        let answer = process.compile(text, &build.line())?;
+        if !matches!(answer, Answer::None) && process.compiles < COMPILES_PER_PROCESS {
+            self.running = Some(process);
         }
-        let plain = self.compile(text, &Build { switch: OD, ..build.clone() })?;
-        let agrees = plain.is_some_and(|plain| compare_binaries(&plain, &ours) == Finding::Same);
-        Ok(if agrees { Finding::FxcDisagreesWithItself } else { finding })
+        Ok(answer)
+    }
+
+    /// Makes sure that the program works, so that a later silence can be put down to the shader.
+    fn start(&self) -> anyhow::Result<Process> {
+        let mut process = Process::start(&self.program)?;
+        let answer = process.compile("float4 main() : SV_Target { return 0; }", "-T ps_4_0")?;
+        ensure!(matches!(answer, Answer::Binary(_)), "{} does not compile a trivial shader", self.program.display());
+        Ok(process)
     }
 }

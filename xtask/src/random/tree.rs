@@ -7,6 +7,10 @@ use std::fmt;
 pub enum Role {
     /// Nothing: without it the shader would be undefined.
     Fixed,
+    /// Nothing, and it keeps at least one of its children.
+    Populated,
+    /// Nothing at all.
+    Optional,
     /// Nothing at all, or a statement from inside it.
     Statement,
     /// A constant of the type with this name, or a value from inside it.
@@ -19,11 +23,13 @@ pub struct Node {
     role: Role,
     text: String,
     children: Vec<Node>,
+    /// In a list, which has no text: what stands between the children that are not empty.
+    separator: Option<&'static str>,
 }
 
 impl Node {
     pub fn new(role: Role, text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
-        Self { role, text: text.into(), children: children.into() }
+        Self { role, text: text.into(), children: children.into(), separator: None }
     }
 
     pub fn fixed(text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
@@ -34,11 +40,37 @@ impl Node {
         Self::new(Role::Statement, text.into() + "\n", children)
     }
 
-    pub fn list(children: Vec<Node>, separator: &str) -> Self {
-        Self::fixed(vec!["$"; children.len()].join(separator), children)
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::fixed(text, [])
+    }
+
+    /// Words within a line, such as a modifier, that may be left out.
+    pub fn optional(text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
+        Self::new(Role::Optional, text, children)
+    }
+
+    /// Lines that may be left out, and that mean nothing once they are taken apart.
+    pub fn declaration(text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
+        Self::optional(text.into() + "\n", children)
+    }
+
+    pub fn list(children: Vec<Node>, separator: &'static str) -> Self {
+        Self { separator: Some(separator), ..Self::fixed("", children) }
+    }
+
+    /// The members of a struct. An empty one is so odd that it would bring in faults of its own.
+    pub fn members(lines: Vec<Node>) -> Self {
+        Self { role: Role::Populated, ..Self::list(lines, "") }
     }
 
     fn write(&self, out: &mut String) {
+        if let Some(separator) = self.separator {
+            for (position, child) in self.children.iter().filter(|child| child.size() > 0).enumerate() {
+                out.push_str(if position > 0 { separator } else { "" });
+                child.write(out);
+            }
+            return;
+        }
         let mut children = self.children.iter();
         for piece in self.text.split('$') {
             out.push_str(piece);
@@ -46,17 +78,22 @@ impl Node {
         }
     }
 
-    /// The node that comes `skip` after this one, parents first.
+    /// The node that comes `skip` after this one. Parents come first, and then later children, so that the uses of a name
+    /// are removed before its declaration is tried.
     fn nth(&mut self, skip: &mut usize) -> Option<&mut Node> {
         if *skip == 0 {
             return Some(self);
         }
         *skip -= 1;
-        self.children.iter_mut().find_map(|child| child.nth(skip))
+        self.children.iter_mut().rev().find_map(|child| child.nth(skip))
     }
 
     fn size(&self) -> usize {
         self.text.len() + self.children.iter().map(Node::size).sum::<usize>()
+    }
+
+    fn is_populated(&self) -> bool {
+        (self.role != Role::Populated || self.size() > 0) && self.children.iter().all(Node::is_populated)
     }
 
     /// The outermost nodes inside this one that `is_wanted`.
@@ -68,10 +105,12 @@ impl Node {
     fn replacements(&self) -> Vec<Node> {
         let like = |text: String, children: Vec<Node>| Node::new(self.role.clone(), text, children);
         let mut found = match &self.role {
-            Role::Fixed => Vec::new(),
+            Role::Fixed | Role::Populated => Vec::new(),
+            Role::Optional => vec![like(String::new(), Vec::new())],
             Role::Statement => {
                 let inner = self.nearest(&|role| *role == Role::Statement);
-                vec![like(String::new(), Vec::new()), like("$".repeat(inner.len()), inner)]
+                let hoisted = (!inner.is_empty()).then(|| like("$".repeat(inner.len()), inner));
+                [like(String::new(), Vec::new())].into_iter().chain(hoisted).collect()
             }
             Role::Value(ty) => {
                 let inner = self.nearest(&|role| matches!(role, Role::Value(_))).into_iter();
@@ -92,7 +131,7 @@ impl Node {
                 let smaller = node.replacements().into_iter().find_map(|replacement| {
                     let mut copy = self.clone();
                     *copy.nth(&mut { position })? = replacement;
-                    still_fails(&copy.to_string()).then_some(copy)
+                    (copy.is_populated() && still_fails(&copy.to_string())).then_some(copy)
                 });
                 match smaller {
                     Some(smaller) => *self = smaller,
@@ -130,5 +169,13 @@ mod tests {
         assert_eq!(tree.to_string(), "if (c) {\n    a = 2;\n    b = (harmless + faulty);\n}\n");
         tree.shrink(|text| text.contains("faulty"));
         assert_eq!(tree.to_string(), "b = faulty;\n");
+    }
+
+    #[test]
+    fn an_item_of_a_list_goes_with_its_comma() {
+        let parameters = ["int a", "int b", "int c"].map(|text| Node::optional(text, []));
+        let mut tree = Node::fixed("f($)", [Node::list(parameters.into(), ", ")]);
+        tree.shrink(|text| text.contains('b') && text.contains('c'));
+        assert_eq!(tree.to_string(), "f(int b, int c)\n");
     }
 }

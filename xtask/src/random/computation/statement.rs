@@ -15,12 +15,12 @@ impl Generator {
     }
 
     fn depth(&mut self) -> u32 {
-        self.pick(if self.model == Model::Two { &[0, 1, 1, 2] } else { &[0, 1, 1, 2, 2, 3] })
+        self.dice.pick(if self.model == Model::Two { &[0, 1, 1, 2] } else { &[0, 1, 1, 2, 2, 3] })
     }
 
     fn statement(&mut self) -> Option<Node> {
         let may_nest = self.around.depth < [1, 3, 4, 4][self.model as usize];
-        match self.below(100) {
+        match self.dice.below(100) {
             0..=15 if may_nest => Some(self.branch()),
             16..=25 if may_nest => Some(self.repetition()),
             26..=31 if may_nest && self.model > Model::Two => Some(self.switch()),
@@ -48,18 +48,18 @@ impl Generator {
                 let depth = self.depth();
                 self.convertible(vector, depth)
             }
-            _ => self.whole(&ty, false).filter(|_| self.chance(40)).unwrap_or_else(|| {
+            _ => self.whole(&ty, false).filter(|_| self.dice.chance(40)).unwrap_or_else(|| {
                 let vectors = ty.vectors("").into_iter();
                 let values = vectors
                     .map(|(_, vector)| {
-                        let depth = self.below(4) / 3;
+                        let depth = self.dice.below(4) / 3;
                         self.expression(vector, depth)
                     })
                     .collect();
                 Node::fixed("{ $ }", [Node::list(values, ", ")])
             }),
         };
-        let is_precise = storage.is_empty() && !self.is_legacy() && self.chance(3);
+        let is_precise = storage.is_empty() && !self.is_legacy() && self.dice.chance(3);
         self.add(&name, &ty, true);
         Node::statement(format!("{}{} = $;", if is_precise { "precise " } else { storage }, ty.declare(&name)), [value])
     }
@@ -72,7 +72,7 @@ impl Generator {
             _ if self.is_legacy() => &["=", "+=", "-="],
             _ => &["=", "=", "=", "+=", "+=", "-=", "*=", "^=", "|=", "&=", ">>=", "<<="],
         };
-        Some(Node::statement(format!("$ {} $;", self.pick(operators)), [target, self.convertible(ty, depth)]))
+        Some(Node::statement(format!("$ {} $;", self.dice.pick(operators)), [target, self.convertible(ty, depth)]))
     }
 
     fn matrix_product(&mut self) -> Option<Node> {
@@ -86,7 +86,7 @@ impl Generator {
     /// An array that a loop gives its values.
     fn filled_table(&mut self) -> Node {
         let (name, counter, element, length) =
-            (self.name("local"), self.name("counter"), self.vector(), 2 + self.below(7));
+            (self.name("local"), self.name("counter"), self.vector(), 2 + self.dice.below(7));
         self.add(&counter, &Type::Vector(Base::Int.of(1)), false);
         self.counters.push((counter.clone(), length));
         self.around.depth += 1;
@@ -112,7 +112,7 @@ impl Generator {
     }
 
     fn exit(&mut self) -> Node {
-        match (self.below(5), self.around.result) {
+        match (self.dice.below(5), self.around.result) {
             (0 | 1, _) if self.around.may_break => Node::statement("break;", []),
             (0..=3, _) if self.around.may_continue => Node::statement("continue;", []),
             (_, Some(result)) => Node::statement("return $;", [self.expression(result, 1)]),
@@ -127,9 +127,9 @@ impl Generator {
     fn block(&mut self, around: Surroundings, exit_percent: u32) -> Node {
         let outer = (self.variables.len(), self.around);
         self.around = Surroundings { depth: around.depth + 1, ..around };
-        let count = 1 + self.below(4);
+        let count = 1 + self.dice.below(4);
         let mut statements = self.statements(count);
-        if self.chance(exit_percent) {
+        if self.dice.chance(exit_percent) {
             statements.push(self.exit());
         }
         self.variables.truncate(outer.0);
@@ -146,8 +146,8 @@ impl Generator {
     fn branch(&mut self) -> Node {
         let hints = ["", "", "", "", "[branch] ", "[branch] ", self.flatten()];
         let hints = if self.model == Model::Two { &hints[..1] } else { &hints };
-        let (hint, condition, then) = (self.pick(hints), self.condition(), self.block(self.around, 20));
-        let otherwise = self.chance(50).then(|| Node::statement("else {\n$}", [self.block(self.around, 15)]));
+        let (hint, condition, then) = (self.dice.pick(hints), self.condition(), self.block(self.around, 20));
+        let otherwise = self.dice.chance(50).then(|| Node::statement("else {\n$}", [self.block(self.around, 15)]));
         Node::statement(
             format!("{hint}if ($) {{\n$}}\n$"),
             [condition, then, Node::list(otherwise.into_iter().collect(), "")],
@@ -174,11 +174,12 @@ impl Generator {
             "int I = 0;\nwhile (I++ < N && $) {\n$}",
             "int I = 0;\ndo {\n$} while (++I < N && $);",
         ];
-        let (counter, trips) = (self.name("counter"), 1 + self.below(if self.model == Model::Two { 3 } else { 5 }));
-        let trips = if self.model > Model::Two && self.around.depth == 0 && self.chance(8) { 17 } else { trips };
-        let is_fixed = trips > 5 || self.model == Model::Two || self.chance(55);
-        let form = self.pick(if is_fixed { &FIXED } else { &VARYING });
-        let hint = match self.below(6) {
+        let (counter, trips) =
+            (self.name("counter"), 1 + self.dice.below(if self.model == Model::Two { 3 } else { 5 }));
+        let trips = if self.model > Model::Two && self.around.depth == 0 && self.dice.chance(8) { 17 } else { trips };
+        let is_fixed = trips > 5 || self.model == Model::Two || self.dice.chance(55);
+        let form = self.dice.pick(if is_fixed { &FIXED } else { &VARYING });
+        let hint = match self.dice.below(6) {
             _ if self.model == Model::Two || !form.starts_with("for") => "",
             0 | 1 => "[loop] ",
             2 if is_fixed => "[unroll] ",
@@ -216,14 +217,14 @@ impl Generator {
     fn switch(&mut self) -> Node {
         let hints = ["", "", "", "[branch] ", "[forcecase] ", self.flatten()];
         let hints = if self.is_legacy() { &hints[..1] } else { &hints };
-        let (hint, selector) = (self.pick(hints), self.expression(Base::Int.of(1), 1));
+        let (hint, selector) = (self.dice.pick(hints), self.expression(Base::Int.of(1), 1));
         let mut labels = vec!["case 0:", "case 1:", "case 2:", "case 3:", "case 4:", "default:", "default:"];
         labels.extend((!self.is_legacy()).then_some("case -1:"));
-        let (mut cases, exit_percent) = (Vec::new(), self.pick(&[10, 20, 20, 100]));
-        for _ in 0..1 + self.below(3) {
+        let (mut cases, exit_percent) = (Vec::new(), self.dice.pick(&[10, 20, 20, 100]));
+        for _ in 0..1 + self.dice.below(3) {
             let mut text = String::new();
-            for _ in 0..1 + self.below(4) / 3 {
-                let label = self.pick(&labels);
+            for _ in 0..1 + self.dice.below(4) / 3 {
+                let label = self.dice.pick(&labels);
                 labels.retain(|&other| other != label);
                 text = format!("{text}{label} ");
             }
@@ -231,7 +232,7 @@ impl Generator {
             cases.push(Node::statement(text + "{\n$break;\n}", [body]));
         }
         // Direct3D 9 takes a selector for unsigned, and has no way to convert to that.
-        let form = if self.is_legacy() { "abs($)" } else { self.pick(&["$ % 5", "$"]) };
+        let form = if self.is_legacy() { "abs($)" } else { self.dice.pick(&["$ % 5", "$"]) };
         Node::statement(format!("{hint}switch ({form}) {{\n$}}"), [selector, Node::list(cases, "")])
     }
 }

@@ -76,14 +76,18 @@ const BOOL: Forms = Forms {
 impl Generator {
     pub(super) fn literal(&mut self, ty: Vector) -> Node {
         let extremes = if self.is_legacy() { 0 } else { 15 };
-        let mut scalar = || match ty.base {
-            Base::Bool => self.pick(&["true", "false"]),
-            Base::Int if self.chance(extremes) => self.pick(&["255", "(-256)", "65536", "2147483647", "31", "32"]),
-            Base::Int => self.pick(&["0", "1", "1", "2", "3", "4", "7", "(-1)", "(-2)", "(-5)"]),
-            Base::Uint if self.chance(extremes) => self.pick(&["0xffffffffu", "0x80000000u", "0xff00u", "0x9e3779b9u"]),
-            Base::Uint => self.pick(&["0u", "1u", "2u", "3u", "5u", "8u", "15u", "255u"]),
+        let scalar = || match ty.base {
+            Base::Bool => self.dice.pick(&["true", "false"]),
+            Base::Int if self.dice.chance(extremes) => {
+                self.dice.pick(&["255", "(-256)", "65536", "2147483647", "31", "32"])
+            }
+            Base::Int => self.dice.pick(&["0", "1", "1", "2", "3", "4", "7", "(-1)", "(-2)", "(-5)"]),
+            Base::Uint if self.dice.chance(extremes) => {
+                self.dice.pick(&["0xffffffffu", "0x80000000u", "0xff00u", "0x9e3779b9u"])
+            }
+            Base::Uint => self.dice.pick(&["0u", "1u", "2u", "3u", "5u", "8u", "15u", "255u"]),
             Base::Float => {
-                self.pick(&["0.0", "1.0", "1.0", "(-1.0)", "0.5", "2.0", "0.25", "3.0", "0.7", "(-1.3)", "4.5"])
+                self.dice.pick(&["0.0", "1.0", "1.0", "(-1.0)", "0.5", "2.0", "0.25", "3.0", "0.7", "(-1.3)", "4.5"])
             }
         };
         let lanes: Vec<_> = (0..ty.width).map(|_| scalar()).collect();
@@ -92,7 +96,7 @@ impl Generator {
 
     /// An expression of exactly the type `ty`, with at most `depth` levels of operators.
     pub(super) fn expression(&mut self, ty: Vector, depth: u32) -> Node {
-        let node = match self.below(100) {
+        let node = match self.dice.below(100) {
             roll if depth == 0 && roll < 12 => self.literal(ty),
             roll if depth == 0 || roll < 14 => self.leaf(ty, depth),
             14..=27 => self.rearranged(ty, depth - 1),
@@ -106,8 +110,8 @@ impl Generator {
 
     /// An expression that converts to `ty` by itself, and does not raise the type of an operation.
     pub(super) fn convertible(&mut self, ty: Vector, depth: u32) -> Node {
-        let base = if self.chance(35) { self.base().min(ty.base) } else { ty.base };
-        let width = if self.chance(20) { 1 } else { ty.width };
+        let base = if self.dice.chance(35) { self.base().min(ty.base) } else { ty.base };
+        let width = if self.dice.chance(20) { 1 } else { ty.width };
         self.expression(base.of(width), depth)
     }
 
@@ -127,19 +131,19 @@ impl Generator {
 
     /// A cast, a constructor or a swizzle.
     fn rearranged(&mut self, ty: Vector, depth: u32) -> Node {
-        match self.below(4) {
+        match self.dice.below(4) {
             0 => {
                 let base = self.base();
                 let node = self.expression(base.of(ty.width), depth);
                 self.cast(node, base, ty)
             }
             1 | 2 if ty.width > 1 => {
-                let first = 1 + self.below(ty.width - 1);
+                let first = 1 + self.dice.below(ty.width - 1);
                 let halves = [first, ty.width - first].map(|width| self.expression(ty.base.of(width), depth));
                 Node::fixed(format!("{ty}($, $)"), halves)
             }
             _ => {
-                let width = 1 + self.below(4);
+                let width = 1 + self.dice.below(4);
                 Node::fixed(
                     format!("($).{}", self.swizzle(width, ty.width)),
                     [self.expression(ty.base.of(width), depth)],
@@ -151,7 +155,7 @@ impl Generator {
     fn lanewise(&mut self, ty: Vector, depth: u32) -> Node {
         let forms = [&BOOL, &INT, &UINT, &FLOAT][ty.base as usize];
         let forms = [forms.always, forms.from_three, forms.from_four, forms.from_five][..=self.model as usize].concat();
-        let form = self.pick(&forms);
+        let form = self.dice.pick(&forms);
         self.fill(form, ty, depth)
     }
 
@@ -173,7 +177,7 @@ impl Generator {
                     Some('f') => Base::Float.of(ty.width),
                     Some('i') => Base::Int.of(ty.width),
                     Some('u') => Base::Uint.of(ty.width),
-                    Some('b') => Base::Bool.of(if self.chance(60) { 1 } else { ty.width }),
+                    Some('b') => Base::Bool.of(if self.dice.chance(60) { 1 } else { ty.width }),
                     Some('n') => self.base().max(Base::Int).of(ty.width),
                     Some(_) => self.base().of(ty.width),
                     None => ty,
@@ -186,10 +190,10 @@ impl Generator {
 
     /// What mixes the lanes of its operands.
     fn across_lanes(&mut self, ty: Vector, depth: u32) -> Option<Node> {
-        let wide = ty.base.of(2 + self.below(3));
-        Some(match (ty.base, self.below(6)) {
+        let wide = ty.base.of(2 + self.dice.below(3));
+        Some(match (ty.base, self.dice.below(6)) {
             (Base::Bool, _) if ty.width == 1 => {
-                let form = self.pick(&["any($a)", "all($a)"]);
+                let form = self.dice.pick(&["any($a)", "all($a)"]);
                 self.fill(form, wide, depth)
             }
             (Base::Int | Base::Uint, 0) if ty.width == 1 && !self.is_legacy() => self.fill("dot($, $)", wide, depth),
@@ -201,17 +205,17 @@ impl Generator {
                     ("mul($, M)", rows, columns),
                     ("mul(transpose(M), $)", rows, columns),
                 ];
-                let (form, taken, given) = self.pick(&forms);
+                let (form, taken, given) = self.dice.pick(&forms);
                 let text = format!("{}.{}", form.replace('M', &name), self.swizzle(given, ty.width));
                 Node::fixed(text, [self.expression(Base::Float.of(taken), depth)])
             }
             (Base::Float, _) if ty.width == 1 => {
-                let form = self.pick(&["dot($, $)", "dot($, $)", "dot($, $K)", "length($)", "distance($, $)"]);
+                let form = self.dice.pick(&["dot($, $)", "dot($, $)", "dot($, $K)", "length($)", "distance($, $)"]);
                 self.fill(form, wide, depth)
             }
             (Base::Float, 3) if ty.width == 3 => self.fill("cross($, $)", ty, depth),
             (Base::Float, _) => {
-                let form = self.pick(&["normalize(abs($) + 0.1)", "reflect($, $)"]);
+                let form = self.dice.pick(&["normalize(abs($) + 0.1)", "reflect($, $)"]);
                 self.fill(form, ty, depth)
             }
             _ => return None,
@@ -228,7 +232,7 @@ impl Generator {
             (!self.is_legacy(), "image.Load(int3($u & 7u, 0))"),
             (!self.is_legacy(), "image.SampleGrad(filter, $, $, $K, int2(1, -2))"),
         ];
-        let (is_allowed, form) = self.pick(&forms);
+        let (is_allowed, form) = self.dice.pick(&forms);
         let node = is_allowed.then(|| self.fill(form, Base::Float.of(2), depth))?;
         Some(Node::fixed(format!("$.{}", self.swizzle(4, width)), [node]))
     }
@@ -236,7 +240,7 @@ impl Generator {
     /// An assignment, used for its value.
     fn effect(&mut self, ty: Vector, depth: u32) -> Option<Node> {
         let target = self.target_for(&Type::Vector(ty), depth)?;
-        Some(match self.pick(&["($ = $)", "($ += $)", "($++)", "(--$)"]) {
+        Some(match self.dice.pick(&["($ = $)", "($ += $)", "($++)", "(--$)"]) {
             _ if ty.base == Base::Bool => Node::fixed("($ = $)", [target, self.expression(ty, depth)]),
             form if form.contains('=') => Node::fixed(form, [target, self.expression(ty, depth)]),
             form => Node::fixed(form, [target]),
@@ -251,7 +255,7 @@ impl Generator {
 
     /// A call of any function, if there are fuel and variables for it.
     pub(super) fn call(&mut self, depth: u32, may_write: bool) -> Option<(Node, Vector)> {
-        let at = self.below(self.functions.len() as u32 + 1) as usize;
+        let at = self.dice.below(self.functions.len() as u32 + 1) as usize;
         let function = self.functions.get(at)?;
         let (text, result, parameters) =
             (format!("{}($)", function.name), function.result, function.parameters.clone());

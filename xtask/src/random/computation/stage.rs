@@ -66,7 +66,7 @@ impl Generator {
         let mut parts = vec![self.interface("Output", "o", outputs), self.interface("Input", "i", inputs)];
         let output = self.variables[self.variables.len() - 2].ty.vectors("o");
         let most = [4, 14, 30, 30][self.model as usize];
-        (self.fuel, self.around) = (2 + self.below(most), Surroundings::default());
+        (self.fuel, self.around) = (2 + self.dice.below(most), Surroundings::default());
         let mut body = self.statements(u32::MAX);
         let results =
             self.variables[first..].iter().filter(|it| it.name.len() > 1).flat_map(|it| it.ty.vectors(&it.name));
@@ -74,7 +74,7 @@ impl Generator {
             let is_float = |base| base == Base::Float;
             let alike: Vec<_> =
                 output.iter().filter(|(_, ty)| is_float(ty.base) == is_float(found.base)).cloned().collect();
-            let (target, ty) = self.pick(if alike.is_empty() { &output } else { &alike });
+            let (target, ty) = self.dice.pick(if alike.is_empty() { &output } else { &alike });
             let lanes: String = "xyzw".chars().take(found.width as usize).cycle().take(ty.width as usize).collect();
             let value =
                 if is_float(ty.base) && !is_float(found.base) && !self.is_legacy() { "(V & 1023)" } else { "V" };
@@ -104,15 +104,15 @@ Input i = pair[pair[0].m0.x > 0.5];"
     }
 
     pub(super) fn stage_statement(&mut self) -> Option<Node> {
-        let (is_entry, discards) = (self.around.result.is_none(), self.chance(40));
+        let (is_entry, discards) = (self.around.result.is_none(), self.dice.chance(40));
         match self.kind {
             ShaderKind::Pixel if discards => {
                 let value = self.expression(Base::Float.of(2), 1);
                 let discard = Node::statement("if ($ && $) discard;", [self.condition(), self.condition()]);
-                Some(if self.chance(50) { discard } else { Node::statement("clip($ + 1.5);", [value]) })
+                Some(if self.dice.chance(50) { discard } else { Node::statement("clip($ + 1.5);", [value]) })
             }
             ShaderKind::Geometry if is_entry => Some(Node::statement(
-                self.pick(&["stream.Append(o);", "stream.Append(o);", "stream.RestartStrip();"]),
+                self.dice.pick(&["stream.Append(o);", "stream.Append(o);", "stream.RestartStrip();"]),
                 [],
             )),
             ShaderKind::Compute if is_entry => Some(self.memory_access()),
@@ -132,7 +132,7 @@ Input i = pair[pair[0].m0.x > 0.5];"
             "GroupMemoryBarrierWithGroupSync(); uint2 V = common[$ % 8u] - $; GroupMemoryBarrierWithGroupSync();",
         ];
         let may_wait = self.around.depth == 0 && !self.has_diverged;
-        let (form, name) = (self.pick(&forms[..forms.len() - usize::from(!may_wait)]), self.name("loaded"));
+        let (form, name) = (self.dice.pick(&forms[..forms.len() - usize::from(!may_wait)]), self.name("loaded"));
         let operands = [1, 2].map(|width| self.expression(Base::Uint.of(width), 1));
         if form.contains('V') {
             self.add(&name, &Type::Vector(Base::Uint.of(2)), true);

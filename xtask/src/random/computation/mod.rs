@@ -1,4 +1,4 @@
-//! Makes a well-typed shader from a seed.
+//! Makes a well-typed shader from a seed, with plain declarations and much arithmetic and control flow.
 //!
 //! Every variable is initialised, every index is in bounds, every loop ends, and derivatives are taken only outside
 //! control flow, so each shader has one right result.
@@ -9,25 +9,21 @@ mod stage;
 mod statement;
 mod types;
 
-use fastrand::Rng;
 use hlslc::ShaderKind;
 
 use self::types::{Base, Type, Vector};
+use super::Shader;
+use super::build::{Build, O3, OD, OTHERS, Route};
+use super::dice::Dice;
 use super::tree::Node;
 
 /// The oldest shader model that a shader is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Model {
+enum Model {
     Two,
     Three,
     Four,
     Five,
-}
-
-pub struct Shader {
-    pub kind: ShaderKind,
-    pub model: Model,
-    pub tree: Node,
 }
 
 #[derive(Clone)]
@@ -59,7 +55,7 @@ struct Surroundings {
 }
 
 struct Generator {
-    rng: Rng,
+    dice: Dice,
     kind: ShaderKind,
     model: Model,
     /// Whether expressions may have side effects, which makes their order matter.
@@ -81,14 +77,14 @@ struct Generator {
 
 pub fn shader(seed: u64) -> Shader {
     use ShaderKind::*;
-    let mut rng = Rng::with_seed(seed);
-    let model = [Model::Two, Model::Three, Model::Three, Model::Four, Model::Five, Model::Five][rng.u32(..6) as usize];
+    let dice = Dice::new(seed);
+    let model = dice.pick(&[Model::Two, Model::Three, Model::Three, Model::Four, Model::Five, Model::Five]);
     let kinds = [Pixel, Vertex, Pixel, Geometry, Compute, Compute, Hull];
-    let kind = kinds[rng.u32(..[2, 2, 4, 7][model as usize]) as usize];
+    let kind = dice.pick(&kinds[..[2, 2, 4, 7][model as usize]]);
     let mut generator = Generator {
-        has_effects: rng.u32(..4) == 0,
-        float_share: [15, 45, 45, 90][rng.u32(u32::from(model < Model::Four)..4) as usize],
-        rng,
+        has_effects: dice.below(4) == 0,
+        float_share: dice.pick(&[15, 45, 45, 90][usize::from(model < Model::Four)..]),
+        dice,
         kind,
         model,
         record: Type::Matrix(2, 2),
@@ -101,33 +97,44 @@ pub fn shader(seed: u64) -> Shader {
         around: Surroundings::default(),
     };
     let mut parts = generator.globals();
-    for _ in 0..generator.below(if model == Model::Two { 2 } else { 4 }) {
+    for _ in 0..generator.dice.below(if model == Model::Two { 2 } else { 4 }) {
         parts.push(generator.function());
     }
     parts.push(generator.entry_point());
-    Shader { kind, model, tree: Node::list(parts, "") }
+    Shader { tree: Node::list(parts, ""), builds: builds(kind, model, seed) }
+}
+
+/// The first is of shader model 4 or 5, whichever model the shader is written for.
+fn builds(kind: ShaderKind, model: Model, seed: u64) -> Vec<Build> {
+    let build = |version: &str, switch, route| Build::new(kind, version, &[switch]).by(route);
+    let turn = |among: &[&'static str]| among[seed as usize / OTHERS.len() % among.len()];
+    let modern = turn(if model == Model::Five { &["5_0", "5_0", "5_1"] } else { &["4_0", "4_1", "5_0"] });
+    let own = match (model, kind) {
+        (Model::Two, ShaderKind::Pixel) => turn(&["2_0", "2_a", "2_b", "4_0_level_9_1", "4_0_level_9_3"]),
+        (Model::Two, _) => turn(&["1_1", "2_0", "2_a", "4_0_level_9_1", "4_0_level_9_3"]),
+        (Model::Three, _) => "3_0",
+        _ => modern,
+    };
+    let other = OTHERS[seed as usize % OTHERS.len()];
+    let mut builds =
+        vec![build(modern, OD, Route::Direct), build(own, O3, Route::Direct), build(own, other, Route::Direct)];
+    if own == modern {
+        builds.extend([build(own, OD, Route::Spirv), build(own, O3, Route::Spirv), build(own, O3, Route::Translated)]);
+    } else {
+        builds.push(build(own, OD, Route::Direct));
+        builds.extend((!own.contains("level")).then(|| build(own, O3, Route::Effect)));
+    }
+    builds
 }
 
 impl Generator {
-    fn below(&mut self, bound: u32) -> u32 {
-        self.rng.u32(..bound)
-    }
-
-    fn chance(&mut self, percent: u32) -> bool {
-        self.below(100) < percent
-    }
-
-    fn pick<T: Clone>(&mut self, among: &[T]) -> T {
-        among[self.below(among.len() as u32) as usize].clone()
-    }
-
     fn is_legacy(&self) -> bool {
         self.model < Model::Four
     }
 
     fn base(&mut self) -> Base {
-        match self.pick(&[Base::Bool, Base::Int, Base::Int, Base::Uint, Base::Uint]) {
-            _ if self.chance(self.float_share) => Base::Float,
+        match self.dice.pick(&[Base::Bool, Base::Int, Base::Int, Base::Uint, Base::Uint]) {
+            _ if self.dice.chance(self.float_share) => Base::Float,
             Base::Uint if self.is_legacy() => Base::Int,
             base => base,
         }
@@ -135,14 +142,14 @@ impl Generator {
 
     fn vector(&mut self) -> Vector {
         let widths: &[u32] = if self.model == Model::Two { &[1, 1, 2, 4] } else { &[1, 1, 1, 2, 3, 4] };
-        self.base().of(self.pick(widths))
+        self.base().of(self.dice.pick(widths))
     }
 
     fn any_type(&mut self) -> Type {
-        match self.below(if self.model == Model::Two { 30 } else { 14 }) {
-            0 | 1 => Type::Vector(self.vector()).array(2 + self.below(4)),
-            2 => Type::Matrix(2 + self.below(3), 2 + self.below(3)),
-            3 if self.chance(25) => self.record.clone().array(2),
+        match self.dice.below(if self.model == Model::Two { 30 } else { 14 }) {
+            0 | 1 => Type::Vector(self.vector()).array(2 + self.dice.below(4)),
+            2 => Type::Matrix(2 + self.dice.below(3), 2 + self.dice.below(3)),
+            3 if self.dice.chance(25) => self.record.clone().array(2),
             3 => self.record.clone(),
             _ => Type::Vector(self.vector()),
         }
@@ -164,8 +171,8 @@ impl Generator {
         self.record = Type::Struct("Record", members);
         let mut parts = vec![Node::statement(format!("struct Record {{ {fields}}};"), [])];
         parts.push(Node::statement("Texture2D image; SamplerState filter;", []));
-        for _ in 0..self.below(3) {
-            let (name, ty) = (self.name("table"), Type::Vector(self.vector()).array(2 + self.below(4)));
+        for _ in 0..self.dice.below(3) {
+            let (name, ty) = (self.name("table"), Type::Vector(self.vector()).array(2 + self.dice.below(4)));
             let values = ty.vectors("").into_iter().map(|(_, vector)| self.literal(vector)).collect();
             parts.push(Node::statement(
                 format!("static const {} = {{ $ }};", ty.declare(&name)),
@@ -173,13 +180,13 @@ impl Generator {
             ));
             self.add(&name, &ty, false);
         }
-        for _ in 0..2 + self.below(3) {
+        for _ in 0..2 + self.dice.below(3) {
             let (name, ty) = (self.name("uniform"), self.any_type());
-            let order = if matches!(ty, Type::Matrix(..)) && self.chance(40) { "row_major " } else { "" };
+            let order = if matches!(ty, Type::Matrix(..)) && self.dice.chance(40) { "row_major " } else { "" };
             parts.push(Node::statement(format!("{order}{};", ty.declare(&name)), []));
             self.add(&name, &ty, false);
         }
-        for _ in 0..self.below(if self.model == Model::Two { 1 } else { 3 }) {
+        for _ in 0..self.dice.below(if self.model == Model::Two { 1 } else { 3 }) {
             parts.push(self.declaration("static ", "global"));
         }
         parts
@@ -187,12 +194,12 @@ impl Generator {
 
     fn function(&mut self) -> Node {
         let (name, result, outer) = (self.name("function"), self.vector(), self.variables.len());
-        let cost = 1 + self.below(if self.model == Model::Two { 2 } else { 8 });
+        let cost = 1 + self.dice.below(if self.model == Model::Two { 2 } else { 8 });
         (self.fuel, self.around) = (cost, Surroundings { result: Some(result), ..Surroundings::default() });
         let (mut parameters, mut declared, mut body) = (Vec::new(), Vec::new(), Vec::new());
-        for _ in 0..1 + self.below(3) {
+        for _ in 0..1 + self.dice.below(3) {
             let (name, ty) = (self.name("parameter"), self.any_type());
-            let direction = self.pick(&["in", "in", "in", "inout", "inout", "out"]);
+            let direction = self.dice.pick(&["in", "in", "in", "inout", "inout", "out"]);
             if direction == "out" {
                 for (path, vector) in ty.vectors(&name) {
                     body.push(Node::fixed(format!("{path} = $;\n"), [self.expression(vector, 1)]));

@@ -1,0 +1,285 @@
+//! Makes a small shader from a seed, with varied declarations and odd statements and hardly any arithmetic.
+//!
+//! Every function has a `float4 sum`. A statement either adds part of some object to it, or writes something made from
+//! it into part of an object, and in the end `sum` goes to the outputs. So a wrong offset, register or order of lanes
+//! changes the result, and any statement can be removed without harm to the others.
+//!
+//! Each shader takes up only a few [`Topic`]s (swarm testing, after Groce and others), which keeps it small and keeps
+//! causes apart. Every index is in bounds and threads do not race, so a shader has one right result if it compiles.
+//! A few break a rule on purpose, to compare verdicts.
+
+mod access;
+mod bindings;
+mod loops;
+mod memory;
+mod signature;
+mod stage;
+mod structs;
+mod textures;
+mod types;
+mod uniforms;
+
+use std::collections::BTreeSet;
+
+use hlslc::{Flags, ShaderKind};
+
+use self::access::Place;
+use self::types::Type;
+use super::Shader;
+use super::build::{AVOID_FLOW_CONTROL, Build, O3, OD, OTHERS, Route, Switch};
+use super::dice::Dice;
+use super::tree::Node;
+
+/// In the order of what declarations they allow. The code of `Level9` has the limits of `Two`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Model {
+    Two,
+    Three,
+    Level9,
+    Four,
+    FourOne,
+    Five,
+    FiveOne,
+}
+
+/// Something that a shader may vary. What it does not take up stays plain or absent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Topic {
+    Signatures,
+    Uniforms,
+    Textures,
+    Buffers,
+    SharedMemory,
+    Variables,
+    Loops,
+    Namespaces,
+    Registers,
+    Majority,
+    Precision,
+    Doubles,
+    Methods,
+    Copies,
+    Casts,
+    Indexing,
+    /// Breaking a rule of the language or of the profile.
+    Slips,
+}
+
+/// The percentage of shaders that take up each topic.
+const TOPICS: [(Topic, u32); 17] = [
+    (Topic::Signatures, 45),
+    (Topic::Uniforms, 35),
+    (Topic::Textures, 25),
+    (Topic::Buffers, 25),
+    (Topic::SharedMemory, 65),
+    (Topic::Variables, 20),
+    (Topic::Loops, 12),
+    (Topic::Namespaces, 20),
+    (Topic::Registers, 40),
+    (Topic::Majority, 35),
+    (Topic::Precision, 15),
+    (Topic::Doubles, 8),
+    (Topic::Methods, 25),
+    (Topic::Copies, 30),
+    (Topic::Casts, 15),
+    (Topic::Indexing, 35),
+    (Topic::Slips, 8),
+];
+
+const NAMESPACES: [&[&str]; 3] = [&["Outer"], &["Outer", "Inner"], &["Other"]];
+
+/// The name of something at the top level of the source, or in a namespace.
+struct Global {
+    namespaces: &'static [&'static str],
+    name: String,
+}
+
+impl Global {
+    /// The name of a neighbour, as code elsewhere spells it.
+    fn qualify(&self, name: &str) -> String {
+        self.namespaces.iter().chain([&name]).copied().collect::<Vec<_>>().join("::")
+    }
+
+    fn path(&self) -> String {
+        self.qualify(&self.name)
+    }
+}
+
+struct Generator {
+    dice: Dice,
+    kind: ShaderKind,
+    model: Model,
+    topics: BTreeSet<Topic>,
+    switches: Vec<Switch>,
+    /// The declarations so far.
+    globals: Vec<Node>,
+    /// The qualified names that are taken.
+    paths: BTreeSet<String>,
+    names: u32,
+    /// The structs that any declaration may use.
+    structs: Vec<Type>,
+    /// The registers that declarations have named: the letter, the space and the number.
+    registers: BTreeSet<(char, u32, u32)>,
+    /// The entry point's `uniform` parameters.
+    parameters: Vec<Node>,
+    /// What any statement of the entry point may read.
+    readable: Vec<Place>,
+    /// The counter of the enclosing loop, and a number that it stays below.
+    counter: Option<(String, u32)>,
+}
+
+pub fn shader(seed: u64) -> Shader {
+    use {Model::*, ShaderKind::*};
+    let dice = Dice::new(seed);
+    let model = dice.pick(&[Two, Three, Three, Level9, Four, Four, FourOne, Five, Five, Five, Five, FiveOne, FiveOne]);
+    let kind = dice.pick(match model {
+        Two | Three | Level9 => &[Vertex, Pixel][..],
+        Four | FourOne => &[Vertex, Vertex, Pixel, Pixel, Pixel, Geometry, Geometry, Compute],
+        Five | FiveOne => &[Vertex, Pixel, Pixel, Geometry, Hull, Domain, Compute, Compute],
+    });
+    let version = dice.pick(match (model, kind) {
+        (Two, Pixel) => &["2_0", "2_0", "2_a", "2_b"][..],
+        (Two, _) => &["2_0", "2_0", "2_a"],
+        (Three, _) => &["3_0"],
+        (Level9, _) => &["4_0_level_9_1", "4_0_level_9_3"],
+        (Four, _) => &["4_0"],
+        (FourOne, _) => &["4_1"],
+        (Five, _) => &["5_0"],
+        (FiveOne, _) => &["5_1"],
+    });
+    let mut generator = Generator {
+        topics: TOPICS.iter().filter(|(_, percent)| dice.chance(*percent)).map(|&(topic, _)| topic).collect(),
+        dice,
+        kind,
+        model,
+        switches: Vec::new(),
+        globals: Vec::new(),
+        paths: BTreeSet::new(),
+        names: 0,
+        structs: Vec::new(),
+        registers: BTreeSet::new(),
+        parameters: Vec::new(),
+        readable: Vec::new(),
+        counter: None,
+    };
+    generator.program();
+    let builds = generator.builds(version);
+    Shader { tree: Node::list(generator.globals, ""), builds }
+}
+
+impl Generator {
+    fn program(&mut self) {
+        // `start` is the first value of `sum`, and indices that vary are made from `chosen`.
+        self.globals.push(Node::declaration("float4 start;", []));
+        self.globals.push(Node::declaration("int chosen;", []));
+        if self.sometimes(Topic::Majority, 50) {
+            self.require(self.dice.pick(&[
+                ("-Zpr", Flags::ROW_MAJOR),
+                ("-Zpr", Flags::ROW_MAJOR),
+                ("-Zpc", Flags::COLUMN_MAJOR),
+            ]));
+        }
+        self.entry_point();
+    }
+
+    /// The statements of the entry point between its inputs and its outputs, with all that they need declared.
+    fn body(&mut self) -> Vec<Node> {
+        let subjects: [(Topic, u32, fn(&mut Self) -> Option<Node>); 5] = [
+            (Topic::Uniforms, 3, Self::uniforms),
+            (Topic::Textures, 3, Self::texture),
+            (Topic::Buffers, 3, Self::buffer),
+            (Topic::SharedMemory, 2, Self::shared_memory),
+            (Topic::Variables, 2, Self::variable),
+        ];
+        let mut makers = Vec::new();
+        for (topic, most, make) in subjects {
+            let count = if self.has(topic) { self.dice.between(1, most) } else { 0 };
+            makers.extend((0..count).map(|_| make));
+        }
+        self.dice.shuffle(&mut makers);
+        makers.truncate(if self.is_small() { 3 } else { 5 });
+        let mut statements: Vec<_> = makers.into_iter().filter_map(|make| make(self)).collect();
+        // The order of use is not that of declaration.
+        self.dice.shuffle(&mut statements);
+        if self.has(Topic::Loops) {
+            statements.push(self.repetition());
+        }
+        statements
+    }
+
+    fn builds(&self, version: &str) -> Vec<Build> {
+        let build = Build::new(self.kind, version, &self.switches);
+        let usual = match self.dice.below(10) {
+            0 => build.optimised(OD),
+            1 => build.optimised(self.dice.pick(&OTHERS)),
+            2 | 3 => build.optimised(O3),
+            _ => build.clone(),
+        };
+        let needs_bound = self.model == Model::FiveOne && usual.switches.contains(&AVOID_FLOW_CONTROL) && !self.slips();
+        let usual = if needs_bound { usual.with(("-all_resources_bound", Flags::ALL_RESOURCES_BOUND)) } else { usual };
+        let mut builds = vec![build.optimised(OD), usual];
+        if self.model >= Model::Four {
+            builds.extend([Route::Spirv, Route::Translated].map(|route| build.clone().by(route)));
+        }
+        builds
+    }
+
+    fn has(&self, topic: Topic) -> bool {
+        self.topics.contains(&topic)
+    }
+
+    fn sometimes(&self, topic: Topic, percent: u32) -> bool {
+        self.has(topic) && self.dice.chance(percent)
+    }
+
+    /// Whether to break the rule at hand.
+    fn slips(&self) -> bool {
+        self.sometimes(Topic::Slips, 12)
+    }
+
+    /// Whether to use what needs `model`.
+    fn allows(&self, model: Model) -> bool {
+        self.model >= model || self.slips()
+    }
+
+    /// Whether the code has the limits of shader model 2.
+    fn is_small(&self) -> bool {
+        matches!(self.model, Model::Two | Model::Level9)
+    }
+
+    fn require(&mut self, switch: Switch) {
+        if !self.switches.contains(&switch) {
+            self.switches.push(switch);
+        }
+    }
+
+    fn name(&mut self, stem: &str) -> String {
+        self.names += 1;
+        format!("{stem}{}", self.names)
+    }
+
+    /// The first name with each stem in a namespace has no number, so that namespaces share names.
+    fn global(&mut self, stem: &str) -> Global {
+        let namespaces = if self.sometimes(Topic::Namespaces, 60) { self.dice.pick(&NAMESPACES) } else { &[] };
+        let bare = Global { namespaces, name: stem.to_owned() };
+        let is_free = !namespaces.is_empty() && self.paths.insert(bare.path());
+        if is_free { bare } else { Global { namespaces, name: self.name(stem) } }
+    }
+
+    /// Adds a declaration to the source, in the namespace of `global`.
+    fn declare(&mut self, global: &Global, declaration: Node) {
+        self.globals.extend(self.packing_pragma());
+        let wrap = |inner, name: &&str| Node::declaration(format!("namespace {name} {{\n$}}"), [inner]);
+        self.globals.push(global.namespaces.iter().rev().fold(declaration, wrap));
+    }
+
+    fn packing_pragma(&self) -> Option<Node> {
+        let order = self.dice.pick(&["row_major", "row_major", "column_major"]);
+        self.sometimes(Topic::Majority, 8).then(|| Node::declaration(format!("#pragma pack_matrix({order})"), []))
+    }
+
+    /// One of `words`, with this chance, as a part that the shader can be cut down to be without.
+    fn perhaps(&self, percent: u32, words: &[&str]) -> Node {
+        Node::optional(if self.dice.chance(percent) { self.dice.pick(words) } else { "" }, [])
+    }
+}
