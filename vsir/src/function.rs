@@ -355,6 +355,18 @@ impl Function {
         self.placed().flat_map(|id| self.args(id)).chain(by_ends).copied().filter(|value| value.is_some())
     }
 
+    /// The arms of the `if` that ends `head`, if one only breaks and the other jumps too, as in
+    /// `if (c) { ...; continue; } else break;`.
+    pub fn exit_and_rest(&self, head: BlockId) -> Option<[BlockId; 2]> {
+        let End::If { then, otherwise, merge, .. } = self[head].end else { return None };
+        let only_breaks = |arm: BlockId| {
+            self[arm].insts.is_empty() && matches!(self[arm].end, End::Jump { kind: JumpKind::Break, .. })
+        };
+        let ends_arm = |last: BlockId| matches!(self[last].end, End::Jump { kind: JumpKind::Merge, .. });
+        let is_rejoined = [otherwise, merge].into_iter().any(|next| ends_arm(BlockId::new(next.index() - 1)));
+        [[then, otherwise], [otherwise, then]].into_iter().find(|&[exit, _]| !is_rejoined && only_breaks(exit))
+    }
+
     /// The checks of the blocks whose indices are in `blocks`.
     pub fn index_checks_in(&self, blocks: Range<usize>) -> &[IndexCheck] {
         let first_from = |block: usize| self.index_checks.partition_point(|check| check.block.index() < block);

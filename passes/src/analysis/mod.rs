@@ -7,7 +7,7 @@ mod uniformity;
 mod uses;
 
 pub use nesting::Nesting;
-pub use ranges::{Range, Ranges};
-pub use trips::{Trips, count_trips};
-pub use uniformity::Uniformity;
+pub use ranges::{Interval, Range, Ranges};
+pub use trips::{Exit, Loop, Trips, count_trips, split_offset};
+pub use uniformity::{Among, Uniformity};
 pub use uses::Uses;

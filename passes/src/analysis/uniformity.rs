@@ -1,9 +1,22 @@
 //! Which values and control flow may differ between the invocations of a quad or thread group.
 
-use hlslc_common::signature::SystemValue;
+use hlslc_common::reflection::Bank;
+use hlslc_common::signature::{Element, Interpolation, SystemValue};
 use hlslc_vsir::{BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, Program, Value};
 
 use super::Nesting;
+
+/// The invocations that are compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Among {
+    /// The pixels of a quad. They belong to one primitive, so an input that is not interpolated is the same in all.
+    Quad,
+    /// The threads of a group. They are taken to read the same from one address of shared memory, since a barrier
+    /// can see to that, but not from a UAV, which other groups write too.
+    ThreadGroup,
+    /// Any that a draw or dispatch may run together.
+    Any,
+}
 
 /// What varies in one function that has no calls.
 pub struct Uniformity {
@@ -14,17 +27,23 @@ pub struct Uniformity {
 }
 
 impl Uniformity {
-    /// Finds what varies. Loads from shared memory and UAVs count as varying if `memory_varies`; otherwise they are as
-    /// uniform as their addresses.
-    pub fn new(program: &Program, function: &Function, nesting: &Nesting, memory_varies: bool) -> Self {
+    /// Finds what varies, by spreading it from its sources until nothing more is marked.
+    pub fn new(program: &Program, function: &Function, nesting: &Nesting, among: Among) -> Self {
         let cfg = Cfg::new(function);
-        let is_source = |op: Op| match op {
-            Op::Input(element) => program.elements[element].system_value != SystemValue::GroupId,
+        let has_flat_inputs = among == Among::Quad && !program.profile.is_d3d9() && !program.profile.is_level9();
+        let is_same = |element: &Element| match element.system_value {
+            SystemValue::None => has_flat_inputs && element.interpolation == Interpolation::Constant,
+            other => other == SystemValue::GroupId,
+        };
+        let is_shared = |handle: Value| matches!(function.op(handle), Op::Resource(id) if program.resources[id].bank == Bank::Shared);
+        let is_source = |id: InstId| match function[id].op {
+            Op::Input(element) => !is_same(&program.elements[element]),
             Op::Interpolate(..) | Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => true,
             Op::Load { .. } => false,
-            _ => memory_varies && op.effect() == Effect::Reads,
+            Op::LoadBuffer { .. } if among == Among::ThreadGroup && is_shared(function.args(id)[0]) => false,
+            op => op.effect() == Effect::Reads,
         };
-        let values = function.insts.iter().map(|(_, inst)| is_source(inst.op)).collect();
+        let values = function.insts.iter().map(|(id, _)| is_source(id)).collect();
         let mut found = Self { values, constructs: vec![false; function.blocks.len()] };
         let mut variables = vec![false; program.variables.len()];
         while function

@@ -6,7 +6,7 @@ use hlslc_vsir::linkage::Linkage;
 use hlslc_vsir::{Function, Op, Program, ResourceId};
 
 use super::usage::Usage;
-use crate::analysis::{Nesting, Uniformity};
+use crate::analysis::{Among, Nesting, Uniformity};
 
 const MOST_SLOTS: u32 = 253;
 
@@ -59,7 +59,7 @@ fn number_slots(
             let is_ours = [linkage.pointers, linkage.selectors].contains(&resource);
             let Some(position) = linkage.interface_at(row).filter(|_| is_ours) else { continue };
             let index = function.args(value.inst())[0];
-            let find = || Uniformity::new(program, function, &Nesting::new(function), true);
+            let find = || Uniformity::new(program, function, &Nesting::new(function), Among::Any);
             if index.is_some() && uniformity.get_or_insert_with(find).varies(index) {
                 let message = "an index into an array of interfaces must be the same for all invocations";
                 return Err(diagnostics.error(function[value.inst()].span, 4603, message));

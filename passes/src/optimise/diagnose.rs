@@ -1,10 +1,11 @@
 //! Reports the faults that only show once a program is optimised.
 
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::reflection::Bank;
 use hlslc_common::{Diagnostics, ShaderKind};
-use hlslc_vsir::{Barrier, End, Function, InstFlags, InstId, Note, Op, Program, Type, Value};
+use hlslc_vsir::{Barrier, BlockId, End, Function, InstFlags, InstId, Note, Op, Program, Type, Value};
 
-use crate::analysis::{Nesting, Uniformity};
+use crate::analysis::{Among, Nesting, Uniformity};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -16,7 +17,8 @@ pub(super) const PASS: Pass = Pass::new(
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let diagnostics = &mut *context.diagnostics;
-    for (_, function) in program.functions.iter() {
+    let mut needless = Vec::new();
+    for (function_id, function) in program.functions.iter() {
         for &Note::FloatDivisionByZero(span) in &function.notes {
             diagnostics.warning(span, 4008, "floating-point division by zero");
         }
@@ -38,10 +40,13 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             }
         }
         if program.profile.kind == ShaderKind::Compute && function.blocks.len() > 1 {
-            check_barriers(program, function, diagnostics);
+            needless.extend(check_barriers(program, function, diagnostics).into_iter().map(|it| (function_id, it)));
         }
     }
-    diagnostics.check().map(|()| false)
+    for &(function, (block, barrier)) in &needless {
+        program.functions[function][block].insts.retain(|&id| id != barrier);
+    }
+    diagnostics.check().map(|()| !needless.is_empty())
 }
 
 const UNINITIALISED: &str = "a variable is used before it has been given a value";
@@ -73,12 +78,13 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
         check_bounds(program, function, id, id, diagnostics);
     }
     let is_store = matches!(inst.op, Op::Output(_) | Op::Store { .. });
-    for &arg in args.iter().filter(|arg| arg.is_some()) {
+    for (position, &arg) in args.iter().enumerate().filter(|(_, arg)| arg.is_some()) {
         match function.op(arg) {
             Op::Undef if !is_uninitialised(function, arg) => {}
             Op::Undef if matches!(inst.op, Op::Output(_)) && args.iter().any(|&lane| is_defined(function, lane)) => {
                 diagnostics.warning(inst.span, 3578, "an output is not completely initialised");
             }
+            Op::Undef if is_never_read(program, function, id, position) => {}
             Op::Undef if !is_store => drop(diagnostics.error(inst.span, 4000, UNINITIALISED)),
             Op::Param if function.ty(arg) == Type::Handle => {
                 diagnostics.error(inst.span, 3512, "which resource is meant must be known when compiling");
@@ -95,6 +101,29 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
 /// What a pass left undefined is read only by code that cannot run, such as the later copies of a loop that returns.
 fn is_uninitialised(function: &Function, value: Value) -> bool {
     function.op(value) == Op::Undef && !function[value.inst()].flags.contains(InstFlags::UNREAD)
+}
+
+/// The position of the first word among the operands of [`Op::StoreBuffer`].
+const FIRST_WORD: usize = 3;
+
+/// Whether an operand is a word that goes to a field of shared memory that no load is known to read, such as padding.
+fn is_never_read(program: &Program, function: &Function, store: InstId, position: usize) -> bool {
+    let args = function.args(store);
+    if function[store].op != Op::StoreBuffer || position < FIRST_WORD || !is_shared(program, function, args[0]) {
+        return false;
+    }
+    let byte = |address: &[Value], word: usize| Some(function.constant(address[2])?.wrapping_add(4 * word as u32));
+    let Some(stored) = byte(args, position - FIRST_WORD) else { return true };
+    !function.uses().any(|value| {
+        let address = function.args(value.inst());
+        matches!(function.op(value), Op::LoadBuffer { .. })
+            && function.op(address[0]) == function.op(args[0])
+            && byte(address, value.lane()) == Some(stored)
+    })
+}
+
+fn is_shared(program: &Program, function: &Function, handle: Value) -> bool {
+    matches!(function.op(handle), Op::Resource(id) if program.resources[id].bank == Bank::Shared)
 }
 
 fn is_defined(function: &Function, value: Value) -> bool {
@@ -120,25 +149,29 @@ fn check_bounds(program: &Program, function: &Function, access: InstId, user: In
     }
 }
 
-/// Every thread of a group must reach a barrier that waits for them.
-fn check_barriers(program: &Program, function: &Function, diagnostics: &mut Diagnostics) {
+/// Every thread of a group must reach a barrier that waits for them. As in FXC, one that breaks this rule is let off
+/// if it only orders shared memory and the shader uses none. Returns those, which have to go.
+fn check_barriers(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Vec<(BlockId, InstId)> {
     let waits = |&id: &InstId| matches!(function[id].op, Op::Barrier(kind) if kind.contains(Barrier::THREADS));
+    let mut needless = Vec::new();
     if !function.placed().any(|id| waits(&id)) {
-        return;
+        return needless;
     }
     let nesting = Nesting::new(function);
-    let uniformity = Uniformity::new(program, function, &nesting, false);
+    let uniformity = Uniformity::new(program, function, &nesting, Among::ThreadGroup);
+    let shares_memory = function.uses().any(|value| is_shared(program, function, value));
     let mut has_parted = false;
     for (id, block) in function.blocks.iter() {
         let is_divergent = has_parted || nesting.ancestors(id).any(|head| uniformity.diverges(head));
-        if let Some(&barrier) = block.insts.iter().find(|id| is_divergent && waits(id)) {
-            let code = if has_parted { 4026 } else { 3663 };
-            diagnostics.error(
-                function[barrier].span,
-                code,
-                "a barrier must not be under a condition that varies between threads",
-            );
+        for &barrier in block.insts.iter().filter(|id| is_divergent && waits(id)) {
+            if !shares_memory && function[barrier].op == Op::Barrier(Barrier::THREADS | Barrier::SHARED_MEMORY) {
+                needless.push((id, barrier));
+                continue;
+            }
+            let message = "a barrier must not be under a condition that varies between threads or is read from a UAV";
+            diagnostics.error(function[barrier].span, if has_parted { 4026 } else { 3663 }, message);
         }
         has_parted |= is_divergent && matches!(block.end, End::Return(_));
     }
+    needless
 }

@@ -1,11 +1,11 @@
 //! Uses the ranges of integers: decides comparisons, drops clamps and masks that change nothing, makes divisions
-//! unsigned, and marks loops that cannot repeat.
+//! unsigned, marks loops that cannot repeat, and settles the checks of indices.
 
 use hlslc_common::OptimisationLevel;
 use hlslc_common::arithmetic::{Alu, TRUE};
-use hlslc_vsir::{End, Function, FunctionId, Hint, InstId, Op, Program, Value};
+use hlslc_vsir::{End, Function, FunctionId, Hint, IndexCheck, InstId, Op, Program, Type, Value};
 
-use crate::analysis::Ranges;
+use crate::analysis::{Range, Ranges, split_offset};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new("narrow", "Simplifies what the ranges of integers decide.", run).keeps_cfg();
@@ -24,15 +24,21 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for id in (0..program.functions.len()).map(FunctionId::new) {
         let function = &program.functions[id];
         let candidates: Vec<InstId> = function.placed().filter(|&inst| can_gain(function[inst].op)).collect();
-        if candidates.is_empty() {
+        if candidates.is_empty() && function.index_checks.is_empty() {
             continue;
         }
         let ranges = Ranges::new(program, function);
         let changes: Vec<_> =
             candidates.into_iter().filter_map(|inst| Some((inst, simpler(function, &ranges, inst)?))).collect();
+        let checks: Vec<_> = function
+            .index_checks
+            .iter()
+            .map(|check| (*check, ranges.within(check.index, check.block).unsigned()))
+            .collect();
         let (single_trips, function) = (ranges.single_trips, &mut program.functions[id]);
         changed |= !changes.is_empty();
         changes.into_iter().for_each(|(inst, change)| apply(function, inst, change));
+        settle_checks(function, checks);
         for head in single_trips {
             if let End::Loop { hint: hint @ Hint::None, .. } = &mut function[head].end {
                 (*hint, changed) = (Hint::Once, true);
@@ -40,6 +46,17 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         }
     }
     Ok(changed)
+}
+
+/// Drops the checks whose indices are always inside, and gives a constant to those whose indices never are.
+fn settle_checks(function: &mut Function, checks: Vec<(IndexCheck, Range)>) {
+    function.index_checks.clear();
+    for (mut check, range) in checks.into_iter().filter(|(check, range)| range.high >= check.length.into()) {
+        if range.low >= check.length.into() && range.low < range.high {
+            check.index = crate::machine::constant(function, Type::Int, range.low as u32);
+        }
+        function.index_checks.push(check);
+    }
 }
 
 fn can_gain(op: Op) -> bool {
@@ -50,7 +67,20 @@ fn can_gain(op: Op) -> bool {
 fn simpler(function: &Function, ranges: &Ranges<'_>, id: InstId) -> Option<Simpler> {
     use Alu::*;
     let (Op::Alu(op), &[x, y]) = (function[id].op, function.args(id)) else { return None };
-    let (a, b) = (ranges.of(x), ranges.of(y));
+    let (mut a, mut b) = (ranges.of(x), ranges.of(y));
+    (function.ty(x) == Type::Int).then_some(())?;
+    let ((base, left), (other_base, right)) = (split_offset(function, x), split_offset(function, y));
+    // Sums of one number that do not wrap compare as their constants do.
+    if base == other_base
+        && a.is_natural()
+        && b.is_natural()
+        && ranges.of(base).is_natural()
+        && function[id].ty == Type::Bool
+    {
+        let distance = i64::from(left) - i64::from(right);
+        a = Range { low: distance.max(0), high: distance.max(0) };
+        b = Range { low: (-distance).max(0), high: (-distance).max(0) };
+    }
     let are_natural = a.is_natural() && b.is_natural();
     (are_natural || matches!(op, ILt | IGe | IEq | INe | IMin | IMax)).then_some(())?;
     let (is_below, is_not_below) = (a.high < b.low, a.low >= b.high);
@@ -76,9 +106,7 @@ fn apply(function: &mut Function, id: InstId, change: Simpler) {
             return;
         }
         Simpler::Operand(value) => value,
-        Simpler::Truth(truth) => {
-            crate::machine::constant(function, hlslc_vsir::Type::Bool, if truth { TRUE } else { 0 })
-        }
+        Simpler::Truth(truth) => crate::machine::constant(function, Type::Bool, if truth { TRUE } else { 0 }),
     };
     function.rewrite(id, Op::Alu(Alu::Or), &[result, result]);
 }

@@ -352,6 +352,7 @@ impl Builder {
         {
             *field = merge;
         }
+        self.can_fold_more |= self.function.exit_and_rest(head).is_some();
         if let Some(Construct { kind: Kind::Loop(state), .. }) = self.constructs.pop() {
             self.slots.loops.pop();
             self.aim(&continues, state.header);

@@ -52,7 +52,8 @@ pub struct Builder {
     scope: Scope,
     constructs: Vec<flow::Construct>,
     slots: slots::Slots,
-    /// Building again would fold more: a block parameter has turned out to be needless, or a switch is on a constant.
+    /// Building again would fold more: a block parameter has turned out to be needless, a switch is on a constant,
+    /// or an `if` has the form of [`Function::exit_and_rest`].
     can_fold_more: bool,
     /// The first instruction that no write may have followed: to a variable, and to a resource.
     unwritten_since: [InstId; 2],

@@ -105,9 +105,7 @@ impl Lowerer<'_> {
                 }
             }
             NonUniformResourceIndex => inputs[0].clone(),
-            CheckAccessFullyMapped => {
-                Lanes::from_elem(self.b.emit(Op::IsMapped, vsir::Type::Bool, 1, &inputs[0])[0], 1)
-            }
+            CheckAccessFullyMapped => Lanes::from_elem(self.b.bitcast(inputs[0][0], vsir::Type::Bool), 1),
             GetRenderTargetSampleCount => {
                 Lanes::from_elem(self.b.emit(Op::SampleCount, vsir::Type::Int, 1, &[Value::NONE])[0], 1)
             }

@@ -57,11 +57,13 @@ impl Lowerer<'_> {
         }
         let (lanes, access) = self.access_view(method, ty, handle, &inputs, status.is_some())?;
         if let Some(status) = status {
-            let mut word = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[access])[0];
+            // As in FXC, the source never sees the machine's opaque word, only whether the access was mapped.
+            let mut is_mapped = self.is_mapped(access);
             let view = self.view(ty)?;
             if view.shape == Shape::Structured {
-                word = self.with_last_word(word, view, [handle, inputs[0][0]]);
+                is_mapped = self.with_last_word(is_mapped, view, [handle, inputs[0][0]]);
             }
+            let word = self.b.bitcast(is_mapped, vsir::Type::Int);
             self.output(status, &[word], TypeId::UINT)?;
         }
         Ok(lanes)
@@ -114,7 +116,13 @@ impl Lowerer<'_> {
         Ok((lanes, Value::NONE))
     }
 
-    /// The status of a whole element, given that of its `first` word. An element is small enough to touch two tiles at most.
+    /// Whether the load or sample that gave `result` found its tiles.
+    fn is_mapped(&mut self, result: Value) -> Value {
+        let status = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[result])[0];
+        self.b.emit(Op::IsMapped, vsir::Type::Bool, 1, &[status])[0]
+    }
+
+    /// Whether a whole element is mapped, given whether its `first` word is. An element touches two tiles at most.
     fn with_last_word(&mut self, first: Value, view: View, [handle, element]: [Value; 2]) -> Value {
         let offset = layout::stride(self.module, view.element, Packing::Tight).saturating_sub(4);
         if offset == 0 {
@@ -123,9 +131,8 @@ impl Lowerer<'_> {
         let (load, address) =
             (Op::LoadBuffer { writable: view.access != Access::Read }, [handle, element, self.b.int(offset)]);
         let word = self.b.emit(load, vsir::Type::Int, 1, &address)[0];
-        let last = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[word])[0];
-        let is_mapped = self.b.emit(Op::IsMapped, vsir::Type::Bool, 1, &[first])[0];
-        self.b.alu(Alu::Select, &[is_mapped, last, first])
+        let last = self.is_mapped(word);
+        self.b.alu(Alu::And, &[first, last])
     }
 
     fn count(&mut self, handle: Value, up: bool) -> Value {

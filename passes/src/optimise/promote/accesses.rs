@@ -4,7 +4,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Builder, Function, Inst, Op, Program, Slot, Value, VariableId};
 use rustc_hash::FxHashMap;
 
-use super::survey::Fate;
+use super::survey::{Alias, Fate};
 use crate::optimise::rebuild::{Rewrite, rebuild};
 
 /// Both `fates` and `tables`, which hold the constants of those that become tables, are by variable.
@@ -28,6 +28,27 @@ struct Promoter<'a> {
 }
 
 impl Promoter<'_> {
+    /// Reads a row of a variable from what the variable is a copy of.
+    fn read_origin(&self, builder: &mut Builder, alias: Alias, row: u32, index: Value) -> [Value; 4] {
+        let (op, lanes, args): (_, _, &[Value]) = if let Op::Uniform { resource, row: first } = alias.origin {
+            let stride = builder.int(alias.stride);
+            let index = if index.is_some() { builder.alu(Alu::IMul, &[index, stride]) } else { index };
+            (
+                Op::Uniform { resource, row: first.wrapping_add(row.wrapping_mul(alias.stride)) },
+                4,
+                &[index, Value::NONE],
+            )
+        } else {
+            let row = builder.int(row);
+            let position = if index.is_some() { builder.alu(Alu::IAdd, &[index, row]) } else { row };
+            let lanes = if let Op::Input(element) = alias.origin { self.program.elements[element].lanes } else { 1 };
+            (alias.origin, lanes.into(), &[position])
+        };
+        let read = builder.emit(op, alias.ty, lanes, args);
+        // The lanes past the origin's were never stored.
+        std::array::from_fn(|lane| read[(alias.first_lane + lane).min(lanes - 1)])
+    }
+
     /// The rows that an access may touch, each with the condition under which it does.
     fn reach(&self, builder: &mut Builder, variable: VariableId, row: u32, index: Value) -> Vec<(Slot, Value)> {
         if index.is_none() {
@@ -97,16 +118,7 @@ impl Rewrite<'_> for Promoter<'_> {
                     args,
                 ));
             }
-            Fate::Alias(Op::Uniform { resource, row: first }, ty) => {
-                results =
-                    builder.emit(Op::Uniform { resource, row: first.wrapping_add(row) }, ty, 4, &[index, Value::NONE]);
-            }
-            Fate::Alias(op, ty) => {
-                let row = builder.int(row);
-                let position = if index.is_some() { builder.alu(Alu::IAdd, &[index, row]) } else { row };
-                let lanes = if let Op::Input(element) = op { self.program.elements[element].lanes.into() } else { 1 };
-                results = builder.emit(op, ty, lanes, &[position]);
-            }
+            Fate::Alias(alias) => results = self.read_origin(builder, alias, row, index),
             Fate::Values => {
                 let reach = self.reach(builder, variable, row, index);
                 // An access out of bounds stays, to be reported if it survives.

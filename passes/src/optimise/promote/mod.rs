@@ -2,7 +2,7 @@
 //!
 //! - With only constant indices, a variable becomes SSA values.
 //! - One that only ever holds one constant in each lane becomes a table.
-//! - One that only ever holds a copy of consecutive uniforms or vertices is read from those.
+//! - One that only ever holds a copy of evenly spaced uniforms, or of vertices, is read from those.
 //! - On a target with no indexable memory, the rest become SSA values too, with a select for each row.
 
 mod accesses;

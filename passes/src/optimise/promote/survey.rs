@@ -3,6 +3,8 @@
 use hlslc_vsir::{Function, Op, Program, Type, Value, VariableId};
 use rustc_hash::FxHashMap;
 
+use crate::target::Target;
+
 /// The longest array that is indexed by selects.
 const MOST_SELECTED: u32 = 1024;
 
@@ -11,8 +13,18 @@ pub(super) enum Fate {
     Memory,
     Values,
     Table,
-    /// Row `r` is row `r` after this uniform, or vertex `r` of this input.
-    Alias(Op, Type),
+    Alias(Alias),
+}
+
+/// The uniforms, vertices or resources that a variable is a copy of.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Alias {
+    /// Row `r` is row `r * stride` after this uniform, or element `r` of this input or resource.
+    pub origin: Op,
+    pub ty: Type,
+    pub stride: u32,
+    /// The lane of the origin that the variable's first lane holds.
+    pub first_lane: usize,
 }
 
 /// What the code does with one variable.
@@ -76,18 +88,31 @@ pub(super) fn fate(program: &Program, function: &Function, id: VariableId, usage
 
 /// Reflection takes an index to stay inside one uniform, so the rows must all be from the same.
 fn alias(program: &Program, function: &Function, usage: &Usage) -> Option<Fate> {
+    let rows_of = |(&(row, _), &value): (&(u32, usize), &Value)| match function.op(value) {
+        Op::Uniform { row: from, .. } => Some((row, from)),
+        _ => None,
+    };
+    // A field of an array of structs is a variable of its own, so its rows lie apart.
+    let uniform_rows = || usage.contents.iter().filter_map(rows_of);
+    let stride = match (uniform_rows().min(), uniform_rows().max()) {
+        (Some(first), Some(last)) if first.0 < last.0 => last.1.checked_sub(first.1)? / (last.0 - first.0),
+        _ => 1,
+    };
+    // A target that cannot index uniforms selects among the copies, so the rows that it never reads take no registers.
+    let indexes_uniforms = Target::of(program.profile).indexable_constants;
     let mut origins = usage.contents.iter().map(|(&(row, lane), &value)| {
         let args = function.args(value.inst());
         let (origin, uniform) = match function.op(value) {
-            Op::Uniform { resource, row: from } if args[1].is_none() => (
-                Op::Uniform { resource, row: from.checked_sub(row)? },
-                program.resources[resource].constant_at(16 * from + 4 * lane as u32),
+            Op::Uniform { resource, row: from } if args[1].is_none() && indexes_uniforms => (
+                Op::Uniform { resource, row: from.checked_sub(row.checked_mul(stride)?)? },
+                program.resources[resource].constant_at(16 * from + 4 * value.lane() as u32),
             ),
             op @ (Op::Input(_) | Op::Resource(_)) if function.constant(args[0]) == Some(row) => (op, None),
             _ => return None,
         };
-        (value.lane() == lane).then_some((Fate::Alias(origin, function.ty(value)), uniform))
+        let first_lane = value.lane().checked_sub(lane)?;
+        Some((Alias { origin, ty: function.ty(value), stride, first_lane }, uniform))
     });
     let first = origins.next()??;
-    origins.all(|origin| origin == Some(first)).then_some(first.0)
+    origins.all(|origin| origin == Some(first)).then_some(Fate::Alias(first.0))
 }

@@ -5,6 +5,7 @@ use hlslc_vsir::{BlockId, Builder, Case, End, Function, Hint, JumpKind, Op, Slot
 
 use super::exits::{Level, Pending};
 use super::{Copier, Frame, Landing, Plan, Site};
+use crate::analysis::Exit;
 
 impl<'a> Copier<'a, '_> {
     /// Copies the construct that `head` opens with the operands `args`, and the parameters of its merge block.
@@ -19,6 +20,20 @@ impl<'a> Copier<'a, '_> {
             (_, Plan::Remove) => Pending::NONE,
             (&End::If { then, otherwise, .. }, Plan::Flatten) if !decided => {
                 self.flatten(frame, args[0], [then, otherwise], merge)
+            }
+            (&End::If { then, otherwise, hint, .. }, Plan::Unnest(speculated)) => {
+                self.unnest_if(frame, args[0], [then, otherwise], speculated, hint)
+            }
+            // A test with the rest of the body in one arm becomes the form that the analyses of loops know.
+            (&End::If { then, hint, .. }, _)
+                if let Some([exit, rest]) = source.exit_and_rest(head)
+                    && source[exit].end.receiver().is_some_and(|to| frame.landings[to.index()].level.is_none()) =>
+            {
+                let leaves = if exit == then { args[0] } else { self.builder.alu(Alu::Not, &[args[0]]) };
+                self.builder.begin_if(leaves, hint);
+                self.region(frame, exit);
+                self.builder.end_if();
+                self.region(frame, rest)
             }
             (&End::If { then, otherwise, hint, .. }, _) => {
                 self.builder.begin_if(args[0], hint);
@@ -105,7 +120,7 @@ impl<'a> Copier<'a, '_> {
         [header, merge]: [BlockId; 2],
         args: &[Value],
         copies: u32,
-        forced_exit: Option<BlockId>,
+        forced_exit: Option<Exit>,
     ) -> Pending {
         let mut slots = self.enter(frame, header, args);
         let (done, outer_exit) = (self.new_flag(), frame.forced_exit);
@@ -169,6 +184,35 @@ impl<'a> Copier<'a, '_> {
             pending = pending.or(self.close_level(left));
             self.builder.end_if();
         }
+        pending
+    }
+
+    /// The arms exclude each other, so their order is free. The speculated one comes first and sets the merge block's
+    /// parameters on all paths. The other then overwrites them where it runs, which takes no selects.
+    fn unnest_if(
+        &mut self,
+        frame: &mut Frame<'a>,
+        condition: Value,
+        arms: [BlockId; 2],
+        speculated: Option<BlockId>,
+        hint: Hint,
+    ) -> Pending {
+        let outer = self.predicate;
+        let conditions = [condition, self.builder.alu(Alu::Not, &[condition])];
+        let conditions = conditions.map(|own| outer.map_or(own, |outer| self.builder.alu(Alu::And, &[outer, own])));
+        let mut pending = Pending::NONE;
+        for arm in if speculated == Some(arms[1]) { [1, 0] } else { [0, 1] } {
+            if speculated == Some(arms[arm]) {
+                self.predicate = Some(conditions[arm]);
+                pending = pending.or(self.region(frame, arms[arm]));
+            } else {
+                self.predicate = None;
+                self.builder.begin_if(conditions[arm], hint);
+                pending = pending.or(self.region(frame, arms[arm]));
+                self.builder.end_if();
+            }
+        }
+        self.predicate = outer;
         pending
     }
 

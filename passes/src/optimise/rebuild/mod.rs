@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use self::exits::{Guards, Level, Pending};
 pub(crate) use self::plans::Plans;
+use crate::analysis::Exit;
 
 /// What becomes of a construct.
 #[derive(Clone, Copy)]
@@ -22,12 +23,15 @@ pub enum Plan<'a> {
     Remove,
     /// Runs both arms of an `if`, and selects. They hold no jumps, and no writes but discards and stores to variables.
     Flatten,
+    /// Takes one level of nesting from an `if`. This arm, if any, is copied as for [`Self::Flatten`], but may hold `if`s
+    /// with this plan. The others follow it, each under an `if` of its own.
+    Unnest(Option<BlockId>),
     /// Makes a switch a chain of `if`s.
     Chain,
-    /// Copies a loop's body `copies` times. In the last copy the `if` that ends `forced_exit`, if any, breaks.
+    /// Copies a loop's body `copies` times. The last copy takes `forced_exit`, if any, whatever its condition.
     Unroll {
         copies: u32,
-        forced_exit: Option<BlockId>,
+        forced_exit: Option<Exit>,
     },
     /// Copies a loop so that it only continues at the end of its body.
     SingleContinue,
@@ -130,8 +134,8 @@ struct Frame<'a> {
     returns: Option<Landing>,
     /// For a loop's header parameter that never changes, its value on entry. By instruction; empty with no loops.
     invariants: Vec<Value>,
-    /// The block whose `if` must take the arm that breaks.
-    forced_exit: Option<BlockId>,
+    /// The exit that the copy of a loop's body being made must take.
+    forced_exit: Option<Exit>,
 }
 
 struct Copier<'a, 'r> {
@@ -233,8 +237,8 @@ impl<'a> Copier<'a, '_> {
             self.copy_index_checks(frame, block);
             let end = &source[block].end;
             let mut args = self.values(frame, end.args());
-            if let (true, &End::If { then, .. }) = (frame.forced_exit == Some(block), end) {
-                args[0] = self.builder.boolean(matches!(source[then].end, End::Jump { kind: JumpKind::Break, .. }));
+            if let Some(exit) = frame.forced_exit.filter(|exit| exit.block == block) {
+                args[0] = self.builder.boolean(exit.truth);
             }
             (self.builder.span, self.builder.flags) = (source[block].span, InstFlags::empty());
             self.builder.precision = Default::default();

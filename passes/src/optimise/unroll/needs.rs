@@ -1,9 +1,9 @@
 //! Which loops have to go for the program to be legal.
 
 use hlslc_common::{Diagnostics, Span};
-use hlslc_vsir::{Access, BlockId, Cfg, Effect, End, Function, Hint, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{Access, BlockId, Cfg, Effect, End, Function, Hint, InstId, Op, Program, TextureOp, Type, Value};
 
-use crate::analysis::{Nesting, Uniformity};
+use crate::analysis::{Among, Nesting, Uniformity};
 use crate::d3d9::{Fate, fate};
 use crate::target::Target;
 
@@ -48,7 +48,8 @@ pub(super) fn needs(
             }
             for head in nesting.ancestors(id) {
                 let End::Loop { hint, .. } = function[head].end else { continue };
-                let uniformity = uniformity.get_or_insert_with(|| Uniformity::new(program, function, nesting, true));
+                let uniformity =
+                    uniformity.get_or_insert_with(|| Uniformity::new(program, function, nesting, Among::Quad));
                 if needs[head.index()] != Need::Forced
                     && uniformity.diverges(head)
                     && is_computed(function, nesting, head, inst)
@@ -105,6 +106,9 @@ fn literal_operands(
         _ => (&[][..], Need::None),
     };
     found.extend(operands.iter().map(|&operand| (operand, need)));
+    if function[inst].op == Op::Texture(TextureOp::FetchSample) && !program.profile.at_least(4, 1) {
+        found.push((args[Access::LEVEL], Need::Literal));
+    }
     let is_picked = |arg: &&Value| {
         arg.is_some() && function.ty(**arg) == Type::Handle && !matches!(function.op(**arg), Op::Resource(_))
     };

@@ -1,6 +1,8 @@
 //! If-conversion: runs both arms of an `if` and selects, where the source or the target asks for that, or where the
 //! arms are cheaper than a branch. Switches that cannot stay become `if`s first.
 
+mod depth;
+
 use std::cell::LazyCell;
 
 use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
@@ -8,7 +10,7 @@ use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Ty
 
 use super::rebuild::{Plan, Plans};
 use super::replace_functions;
-use crate::analysis::{Nesting, Uniformity};
+use crate::analysis::{Among, Nesting, Uniformity};
 use crate::d3d9::tested_boolean;
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
@@ -47,7 +49,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Option<Function> {
     let (target, nesting) = (Target::of(program.profile), Nesting::new(function));
     let is_old = program.profile.is_d3d9() || program.profile.is_level9();
-    let uniformity = LazyCell::new(|| Uniformity::new(program, function, &nesting, true));
+    let uniformity = LazyCell::new(|| Uniformity::new(program, function, &nesting, Among::Quad));
     let budget = if program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
         u32::MAX
     } else if program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled
@@ -97,7 +99,7 @@ fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics
             contents[parent.index()].add(inside);
         }
     }
-    plans.carry_out(function, &nesting)
+    plans.carry_out(function, &nesting).or_else(|| depth::limit(function, &nesting, target.nesting))
 }
 
 fn is_stuck(op: Op) -> bool {

@@ -1,4 +1,7 @@
 //! Within each block, gives loads of arrays the values that were just stored, and drops stores that are overwritten.
+//! Also drops stores that put back what was loaded from a buffer.
+
+mod write_backs;
 
 use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Value, VariableId};
 use rustc_hash::FxHashMap;
@@ -29,11 +32,14 @@ struct Accesses {
 }
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    if program.variables.len() == 0 {
-        return Ok(false);
-    }
     let count = program.variables.len();
-    Ok(program.functions.iter_mut().fold(false, |changed, (_, function)| forward(function, count) | changed))
+    let flags = program.flags;
+    let mut changed = false;
+    for (_, function) in program.functions.iter_mut() {
+        changed |= count > 0 && forward(function, count);
+        changed |= write_backs::remove(function, flags);
+    }
+    Ok(changed)
 }
 
 fn forward(function: &mut Function, variables: usize) -> bool {

@@ -1,0 +1,150 @@
+//! The least and greatest value of each number, by interval analysis: one walk in the order of the blocks, in which a
+//! merge block's parameter takes the union of its arguments. A loop's parameters start as anything, unless its test or
+//! a count of its iterations bounds them, so no fixed point is needed.
+
+mod floats;
+mod integers;
+mod interval;
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{BlockId, End, Function, InstId, JumpKind, Op, Program, Type, Value};
+use rustc_hash::FxHashMap;
+
+pub use self::integers::Range;
+pub use self::interval::Interval;
+use super::Nesting;
+use super::trips::Loop;
+
+/// The iterations that are followed to find the ranges of loops' parameters, in values computed.
+const MOST_STEPS: usize = 1 << 18;
+
+/// The ranges of one function in the generic stage.
+pub struct Ranges<'a> {
+    program: &'a Program,
+    function: &'a Function,
+    /// By instruction; for one with several lanes, of all of them. `None` for what was not looked at.
+    intervals: Vec<Option<Interval>>,
+    /// The blocks that run only once a loop's counter has passed its test, and its range there.
+    tested: FxHashMap<Value, (std::ops::Range<BlockId>, Range)>,
+    /// The heads of the loops whose counter ends them before a second iteration.
+    pub single_trips: Vec<BlockId>,
+}
+
+impl<'a> Ranges<'a> {
+    /// The ranges that follow from integers alone. They hold for every input, so code may be simplified by them.
+    pub fn new(program: &'a Program, function: &'a Function) -> Self {
+        Self::find(program, function, None)
+    }
+
+    /// The ranges that FXC bounds loops and indices by: also those that follow from floats, which are assumed not to
+    /// be NaN, from tables, and from counting the iterations of loops.
+    pub fn with_floats(program: &'a Program, function: &'a Function) -> Self {
+        Self::find(program, function, Some(&Nesting::new(function)))
+    }
+
+    /// `nesting` is given for [`Self::with_floats`].
+    fn find(program: &'a Program, function: &'a Function, nesting: Option<&Nesting>) -> Self {
+        let intervals = vec![None; function.insts.len()];
+        let mut found = Self { program, function, intervals, tested: FxHashMap::default(), single_trips: Vec::new() };
+        let is_wanted = |&&id: &&InstId| {
+            nesting.is_some() || (function[id].ty == Type::Int && !matches!(function[id].op, Op::Table { .. }))
+        };
+        let mut steps = MOST_STEPS;
+        for (id, block) in function.blocks.iter() {
+            for &inst in block.insts.iter().filter(is_wanted) {
+                let of_lane = |lane| {
+                    Interval::of_result(program, function, inst.lane(lane), &mut |arg| found.interval_within(arg, id))
+                };
+                let interval = (0..function[inst].lanes()).map(of_lane).reduce(Interval::or);
+                found.intervals[inst.index()] = interval;
+            }
+            match block.end {
+                End::Jump { kind: JumpKind::Merge | JumpKind::Break, target, ref args } => {
+                    for (param, &arg) in function[target].params.iter().zip(args).filter(|pair| is_wanted(&pair.0)) {
+                        let new = found.interval(arg);
+                        let known = &mut found.intervals[param.index()];
+                        *known = Some(known.map_or(new, |known| known.or(new)));
+                    }
+                }
+                End::Loop { header, ref args, .. } => {
+                    if let Some(nesting) = nesting {
+                        let this = Loop { program, function, nesting, head: id };
+                        for (param, interval) in this.param_intervals(&|value| found.interval(value), &mut steps) {
+                            found.intervals[param.index()] = Some(interval);
+                        }
+                    }
+                    found.bound_counter(id, header, args);
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// The interval of a value of any type.
+    pub fn interval(&self, value: Value) -> Interval {
+        let any = |value| Interval::any(self.function.ty(value));
+        match self.function.op(value) {
+            Op::Const(_) | Op::Input(_) => Interval::of_result(self.program, self.function, value, &mut { any }),
+            _ => self.intervals[value.inst().index()].unwrap_or_else(|| any(value)),
+        }
+    }
+
+    /// The interval of `value` where `block` reads it.
+    pub fn interval_within(&self, value: Value, block: BlockId) -> Interval {
+        let tested = self.tested.get(&value).filter(|(body, _)| body.contains(&block));
+        tested.map_or_else(|| self.interval(value), |&(_, range)| Interval::Int(range))
+    }
+
+    /// The range of an integer.
+    pub fn of(&self, value: Value) -> Range {
+        self.interval(value).integers()
+    }
+
+    /// The range of an integer where `block` reads it.
+    pub fn within(&self, value: Value, block: BlockId) -> Range {
+        self.interval_within(value, block).integers()
+    }
+
+    /// Bounds a counter that rises by a constant while it is below a limit, tested first thing in the loop.
+    fn bound_counter(&mut self, head: BlockId, header: BlockId, initials: &[Value]) -> Option<()> {
+        let function = self.function;
+        let End::If { mut condition, then, otherwise, merge: body, .. } = function[header].end else { return None };
+        let breaks = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
+        let mut stays_on = (breaks(then) != breaks(otherwise)).then_some(breaks(otherwise))?;
+        if function.op(condition) == Op::Alu(Alu::Not) {
+            (condition, stays_on) = (function.args(condition.inst())[0], !stays_on);
+        }
+        let (Op::Alu(test @ (Alu::ILt | Alu::ULt | Alu::IGe | Alu::UGe)), &[a, b]) =
+            (function.op(condition), function.args(condition.inst()))
+        else {
+            return None;
+        };
+        let is_strict = matches!(test, Alu::ILt | Alu::ULt) == stays_on;
+        let (counter, limit) = if is_strict { (a, b) } else { (b, a) };
+        let position = function[header].params.iter().position(|&param| param == counter.inst())?;
+        // What the loop computes has no range yet, so a limit that changes counts as anything.
+        let (initial, limit) = (self.of(initials[position]), self.of(limit));
+        (matches!(test, Alu::ILt | Alu::IGe) || (initial.is_natural() && limit.is_natural())).then_some(())?;
+
+        let mut steps: Option<Range> = None;
+        for end in Nesting::blocks_inside(function, head)
+            .map(|block| &function[block].end)
+            .filter(|end| end.receiver() == Some(header))
+        {
+            let next = end.args()[position];
+            let &[old, step] = function.args(next.inst()) else { return None };
+            let step = function.constant(step).filter(|_| function.op(next) == Op::Alu(Alu::IAdd) && old == counter)?;
+            let step = Range::exactly(step);
+            steps = Some(steps.map_or(step, |steps| steps.or(step)));
+        }
+        let steps = steps.filter(|steps| steps.low > 0)?;
+        let last = limit.high - i64::from(is_strict);
+        (last + steps.high <= Range::ANY.high).then_some(())?;
+        let whole = Range::new(initial.low, initial.high.max(last + steps.high));
+        self.intervals[counter.inst().index()] = Some(Interval::Int(whole));
+        self.tested.insert(counter, (body..function[head].end.merge()?, Range::new(initial.low, last)));
+        self.single_trips.extend((initial.low + steps.low > last).then_some(head));
+        Some(())
+    }
+}

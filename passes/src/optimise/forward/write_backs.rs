@@ -1,0 +1,120 @@
+//! Drops the store of a word that was loaded from the same address, so that `s = q[i]; s.a = 1; q[i] = s;` writes one
+//! field. FXC does so, and shaders whose threads own different fields of an element rely on it.
+//!
+//! The blocks are walked in source order, with the loads whose words nothing can have overwritten since. That order
+//! covers every path from a load to a store that reads it, unless a loop or call starts in between.
+
+use hlslc_common::Flags;
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{Effect, End, Function, Inst, InstId, Op, Type, Value};
+
+use crate::analysis::split_offset;
+use crate::machine::{block_ids, constant};
+
+/// How many loaded words are remembered.
+const MOST_WORDS: usize = 256;
+
+/// Where a word is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Address {
+    handle: Value,
+    element: Value,
+    /// The computed part of the byte offset, if it has one.
+    base: Value,
+    bytes: u32,
+}
+
+impl Address {
+    /// Of a word of the load or store `id`.
+    fn of(function: &Function, id: InstId, word: usize) -> Self {
+        let args = function.args(id);
+        let (base, bytes) = match (function.constant(args[2]), split_offset(function, args[2])) {
+            (Some(bytes), _) => (Value::NONE, bytes),
+            (None, (base, bytes)) => (base, bytes.cast_unsigned()),
+        };
+        Self { handle: args[0], element: args[1], base, bytes: bytes.wrapping_add(4 * word as u32) }
+    }
+
+    fn may_be(self, other: Self, function: &Function, flags: Flags) -> bool {
+        match [self.handle, other.handle].map(|handle| function.op(handle)) {
+            // Different fields are apart in any two elements.
+            [Op::Resource(a), Op::Resource(b)] if a == b => self.base != other.base || self.bytes == other.bytes,
+            [Op::Resource(_), Op::Resource(_)] => flags.contains(Flags::RESOURCES_MAY_ALIAS),
+            _ => true,
+        }
+    }
+}
+
+/// Returns whether any word was dropped.
+pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
+    if !function.placed().any(|id| function[id].op == Op::LoadBuffer { writable: true }) {
+        return false;
+    }
+    let mut intact: Vec<(Value, Address)> = Vec::new();
+    let mut changed = false;
+    for block in block_ids(function) {
+        let mut insts = Vec::with_capacity(function[block].insts.len());
+        for id in std::mem::take(&mut function[block].insts) {
+            match function[id].op {
+                Op::LoadBuffer { writable: true } => {
+                    intact.drain(..intact.len().saturating_sub(MOST_WORDS));
+                    intact
+                        .extend((0..function[id].lanes()).map(|lane| (id.lane(lane), Address::of(function, id, lane))));
+                }
+                Op::StoreBuffer => {
+                    let words = changed_words(function, id, &intact);
+                    for word in (0..4).filter(|&word| words[word].is_some()) {
+                        let written = Address::of(function, id, word);
+                        intact.retain(|(_, address)| !address.may_be(written, function, flags));
+                    }
+                    if words != function.args(id)[3..] {
+                        store_runs(function, id, words, &mut insts);
+                        changed = true;
+                        continue;
+                    }
+                }
+                Op::Store { .. } | Op::Output(_) | Op::Discard => {}
+                op if op.effect() == Effect::Writes => intact.clear(),
+                _ => {}
+            }
+            insts.push(id);
+        }
+        function[block].insts = insts;
+        if matches!(function[block].end, End::Loop { .. } | End::Call { .. }) {
+            intact.clear();
+        }
+    }
+    function.settled &= !changed;
+    changed
+}
+
+/// The words of a store, without those that memory already holds.
+fn changed_words(function: &Function, store: InstId, intact: &[(Value, Address)]) -> [Value; 4] {
+    std::array::from_fn(|word| {
+        let value = function.args(store)[3 + word];
+        let is_cast = value.is_some() && function.op(value) == Op::Alu(Alu::Mov);
+        let bits = if is_cast { function.args(value.inst())[0] } else { value };
+        if intact.contains(&(bits, Address::of(function, store, word))) { Value::NONE } else { value }
+    })
+}
+
+/// Appends a store for each run of `words` that are present.
+fn store_runs(function: &mut Function, store: InstId, words: [Value; 4], insts: &mut Vec<InstId>) {
+    let inst = function[store];
+    let mut first = 0;
+    for run in words.split(|word| word.is_none()) {
+        if !run.is_empty() {
+            let Address { handle, element, base, bytes } = Address::of(function, store, first);
+            let mut offset = constant(function, Type::Int, bytes);
+            if base.is_some() {
+                let sum = function.add(Inst::new(Op::Alu(Alu::IAdd), Type::Int, 1, inst.span), &[base, offset]);
+                insts.push(sum);
+                offset = sum.lane(0);
+            }
+            let mut args = [handle, element, offset, Value::NONE, Value::NONE, Value::NONE, Value::NONE];
+            args[3..][..run.len()].copy_from_slice(run);
+            insts.push(function.add(inst, &args));
+        }
+        first += run.len() + 1;
+    }
+}

@@ -1,0 +1,148 @@
+//! What the generic passes must keep, must fold and must refuse, other than in loops.
+
+use hlslc::{NoIncludes, Options, Profile, Severity, Source};
+
+use super::{Way, approximations, fault, floats, scene};
+
+fn compile(profile: &str, text: &str) -> Result<Vec<u8>, hlslc::Error> {
+    let text = scene::declarations(false) + text;
+    let options = Options::new(Profile::parse(profile).unwrap());
+    Ok(hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes)?.bytes)
+}
+
+/// The code of the first error, if there is one.
+pub(super) fn refusal(profile: &str, text: &str) -> Option<u16> {
+    let error = compile(profile, text).err()?;
+    error.diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error).map(|error| error.code)
+}
+
+/// How many instructions start with `start`.
+#[track_caller]
+pub(super) fn count_in_listing(profile: &str, text: &str, start: &str) -> usize {
+    let listing = hlslc::disassemble(&compile(profile, text).unwrap(), Default::default()).unwrap();
+    listing.lines().filter(|line| line.trim_start().starts_with(start)).count()
+}
+
+#[test]
+fn a_status_stays_with_a_load_that_is_merged_or_moved() {
+    let checks = |body: &str| {
+        let text = format!(
+            "Texture2D t; float4 main(int3 at : AT) : SV_Target {{ uint first = 0, second = 0; float4 sum = 0; {body}
+                return CheckAccessFullyMapped(first) ? sum : second;
+            }}"
+        );
+        ["ld_s", "ld_indexable", "check_access"].map(|start| count_in_listing("ps_5_0", &text, start))
+    };
+    assert_eq!(checks("sum = t.Load(at, 0) * a; [branch] if (three) sum += t.Load(at, 0, first);"), [1, 0, 1]);
+    assert_eq!(checks("sum = t.Load(at, 0, first) * a; sum += t.Load(at, 0, second);"), [1, 0, 1]);
+    assert_eq!(checks("[loop] for (int k = 0; k < three; k++) sum += t.Load(at, 0, first);"), [1, 0, 1]);
+    assert_eq!(checks("sum = t.Load(at, 0, first) + t.Load(at + 1, 0, second);"), [2, 0, 2]);
+}
+
+#[test]
+fn an_angle_on_an_axis_is_not_nan_at_the_origin() {
+    approximations(2, &[("float2(atan2(0, (float)i.z), atan2(0, a.y))", &[0.0, std::f64::consts::PI])]);
+}
+
+#[test]
+fn a_power_of_a_power_is_one_power() {
+    approximations(2, &[("pow(pow(a.z, 2.5), 1.2)", &[8.0])]);
+    assert_eq!(count_in_listing("ps_5_0", "float main() : SV_Target { return pow(pow(a.z, 2.5), 1.3); }", "log"), 1);
+}
+
+#[test]
+fn a_precise_product_down_columns_rounds_each_step() {
+    floats(4, &[("precise float3 r = mul(m, a.xyz); return r;", &[4.0, 6.75, -5.0])]);
+    for (ty, lanes) in [("float3", "xyz"), ("float", "y")] {
+        let text = format!("{ty} main() : SV_Target {{ precise float3 r = mul(m, a.xyz); return r.{lanes}; }}");
+        assert_eq!(["mul", "add", "mad", "dp3"].map(|start| count_in_listing("ps_5_0", &text, start)), [3, 2, 0, 0]);
+    }
+}
+
+#[test]
+fn a_switch_on_a_constant_picks_a_resource() {
+    let pick = "Texture2D day, night; @ Texture2D chosen; int mode = 0;
+        switch (mode) { case 0: chosen = day; break; default: chosen = night; break; }
+        return chosen[j.xy].xy;";
+    floats(4, &[(pick, &[2.0, 5.0])]);
+}
+
+#[test]
+fn a_copy_of_uniforms_is_read_from_the_uniforms() {
+    let copy = "struct Pair { float2 first; float x, y; }; static const Pair pairs[2] = (Pair[2])list;";
+    floats(4, &[(&format!("{copy} @ float3(pairs[u.x].first, pairs[u.x].y)"), &[30.0, 31.0, 41.0])]);
+    let text = format!("{copy} float2 main() : SV_Target {{ return pairs[u.x].first * pairs[u.x].y; }}");
+    assert_eq!(count_in_listing("ps_5_0", &text, "dcl_indexableTemp"), 0);
+}
+
+#[test]
+fn long_chains_of_else_if_fit_the_limit_on_nesting() {
+    for (profile, links) in [("ps_5_0", 256), ("vs_3_0", 40)] {
+        for arm in ["r = a.z * #;", "return a.z * #;", "[loop] for (int k = 0; k < three; k++) r += a.z * # / 3;"] {
+            let link = |n: usize| format!("if (which == {n}) {{ {} }} else", arm.replace('#', &n.to_string()));
+            let chain: Vec<_> = (0..links).map(link).collect();
+            let function = format!("float pick(int which) {{ float r = 0; {} r = -1; return r; }}", chain.join("\n"));
+            for which in [3, links - 2, links] {
+                let (position, semantic, place) = match profile {
+                    "ps_5_0" => ("", "SV_Target", "SV_TARGET0.x"),
+                    _ => ("out float4 p : POSITION", "TEXCOORD", "TEXCOORD0.x"),
+                };
+                let start = if position.is_empty() { "" } else { "p = 0;" };
+                let text =
+                    format!("{function} float main({position}) : {semantic} {{ {start} return pick(i.z + {which}); }}");
+                let expected = [(place.to_owned(), if which < links { 2.0 * which as f64 } else { -1.0 })];
+                assert_eq!(fault(profile, Way::Optimised, &text, &expected, 1e-5), None, "{arm} {which}");
+            }
+        }
+    }
+}
+
+fn kernel(body: &str) -> String {
+    format!(
+        "struct Item {{ float weight, padding, score; }}; groupshared Item items[4]; RWStructuredBuffer<Item> q;
+        [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) {{ {body} }}"
+    )
+}
+
+#[test]
+fn a_barrier_must_not_depend_on_a_uav() {
+    let under = |test: &str| {
+        kernel(&format!(
+            "items[t].weight = t; GroupMemoryBarrierWithGroupSync();
+            if ({test}) {{ items[t].score = t; GroupMemoryBarrierWithGroupSync(); q[t].score = items[t ^ 1].score; }}"
+        ))
+    };
+    assert_eq!(refusal("cs_5_0", &under("q[0].weight > 0")), Some(3663));
+    assert_eq!(refusal("cs_5_0", &under("items[0].weight > 0")), None);
+}
+
+#[test]
+fn a_barrier_for_shared_memory_that_is_not_used_may_be_skipped() {
+    let after_return =
+        |barrier: &str| kernel(&format!("if (t > u.x) return; {barrier}(); q[t].score = q[t ^ 1].weight;"));
+    assert_eq!(count_in_listing("cs_5_0", &after_return("GroupMemoryBarrierWithGroupSync"), "sync"), 0);
+    assert_eq!(refusal("cs_5_0", &after_return("AllMemoryBarrierWithGroupSync")), Some(4026));
+}
+
+#[test]
+fn a_field_of_shared_memory_may_be_unset_if_nothing_reads_it() {
+    let reading = |field: &str| {
+        kernel(&format!(
+            "Item item; item.weight = item.score = t; items[t] = item;
+            GroupMemoryBarrierWithGroupSync(); q[t].score = items[3 - t].{field};"
+        ))
+    };
+    assert_eq!(refusal("cs_5_0", &reading("score")), None);
+    assert_eq!(refusal("cs_5_0", &reading("padding")), Some(4000));
+}
+
+#[test]
+fn a_field_that_is_copied_back_unchanged_is_not_stored() {
+    let stores = |between: &str| {
+        let text = kernel(&format!("Item item = q[t]; item.padding = 1; {between} q[t] = item;"));
+        ["store_structured u0.x,", "store_structured u0.xy"].map(|start| count_in_listing("cs_5_0", &text, start))
+    };
+    assert_eq!(stores(""), [1, 0]);
+    assert_eq!(stores("DeviceMemoryBarrier();"), [0, 1]);
+    assert_eq!(stores("q[u.x].weight = 2;"), [1, 1]);
+}
