@@ -49,7 +49,6 @@ impl<'a> Writer<'a> {
     /// Writes the code of `function` into the function that has been begun, and ends it.
     pub fn body(&mut self, function: &'a Function) {
         self.enter(function);
-        self.centre_position();
         let count = function.blocks.len();
         let mut plans = Plans { first_label: self.out.ids(count), blocks: vec![Plan::default(); count] };
         for (id, block) in function.blocks.iter() {

@@ -32,8 +32,6 @@ pub struct Ports {
     built_ins: SmallVec<[(BuiltIn, StorageClass, Id); 4]>,
     /// The variable that says which run of a patch phase this is.
     pub phase_instance: Option<Id>,
-    /// `FragCoord` at the pixel's centre, in a shader that runs for each sample.
-    pub centred_position: Option<Id>,
     /// The outputs that go to a location as well as to their built-in variable.
     pub copies: Vec<(ElementId, Holder)>,
 }
@@ -44,7 +42,6 @@ impl Ports {
             holders: vec![None; program.elements.len()],
             built_ins: SmallVec::new(),
             phase_instance: None,
-            centred_position: None,
             copies: Vec::new(),
         }
     }

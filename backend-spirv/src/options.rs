@@ -188,6 +188,8 @@ pub struct Options {
     /// The registers of `Texture2DMS` resources whose image has one sample. Direct3D allows that, but in Vulkan they must
     /// be plain textures. For an array of descriptors, name its first register.
     pub single_sampled: Vec<Register>,
+    /// Lets the driver assume that no float is NaN or infinite, so `shaderSignedZeroInfNanPreserveFloat32` is not needed.
+    pub finite_math: bool,
     /// `discard` may use `SPV_EXT_demote_to_helper_invocation`. Vulkan 1.3 always does.
     pub demote: bool,
     /// The render target's sample count. By default it is specialisation constant 0.

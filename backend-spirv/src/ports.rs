@@ -50,6 +50,7 @@ impl Writer<'_> {
         };
         self.set_lanes(id, scalar, |this, lane| {
             let read = this.read_lane(holder, &path, &mut vector, lane)?;
+            let read = this.centred_position(element, lane, read);
             Some(this.as_direct3d(meaning, lane, read))
         });
     }

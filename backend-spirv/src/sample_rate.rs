@@ -19,39 +19,25 @@ pub fn is_by_sample(element: &Element) -> bool {
 }
 
 impl Writer<'_> {
-    /// Computes `FragCoord` at the pixel's centre, if the shader needs that. It takes derivatives, so it must come before
-    /// any control flow.
-    pub fn centre_position(&mut self) {
-        let element = self.survey.pixel_position.filter(|_| self.survey.runs_by_sample);
-        let Some(holder) = element.and_then(|element| self.holder(element)) else { return };
-        let out = &mut self.out;
-        let vector = out.vector(Float, 4);
-        let at_sample = out.load(holder.class, vector, &[holder.variable]);
-        let [x, y, depth, inverse_w] = [0, 1, 2, 3].map(|lane| out.extract(Float, at_sample, 4, lane));
-        let half = out.float(0.5);
-        let [centre_x, centre_y] = [x, y].map(|coordinate| {
-            let corner = out.glsl(GlslStd450Op::Floor, Float, &[coordinate]);
-            out.op(Op::FAdd, Float, &[corner, half])
-        });
-        let step_x = out.op(Op::FSub, Float, &[centre_x, x]);
-        let step_y = out.op(Op::FSub, Float, &[centre_y, y]);
-        // Depth and 1/w are linear on the screen, so their slopes lead to the centre exactly.
-        let [depth, inverse_w] = [depth, inverse_w].map(|value| {
-            [(Op::DPdx, step_x), (Op::DPdy, step_y)].into_iter().fold(value, |sum, (derivative, step)| {
-                let slope = out.op(derivative, Float, &[value]);
-                out.glsl(GlslStd450Op::Fma, Float, &[slope, step, sum])
-            })
-        });
-        self.ports.centred_position = Some(out.construct(Float, &[centre_x, centre_y, depth, inverse_w]));
+    /// A lane of the position, with x and y at the pixel's centre. Drivers differ in where they take z and w, and nothing
+    /// tells which they do, so those stay.
+    pub fn centred_position(&mut self, element: &Element, lane: usize, read: Id) -> Id {
+        if !self.is_off_centre(element) || element.system_value != SystemValue::Position || lane >= 2 {
+            return read;
+        }
+        let corner = self.out.glsl(GlslStd450Op::Floor, Float, &[read]);
+        let half = self.out.float(0.5);
+        self.out.op(Op::FAdd, Float, &[corner, half])
     }
 
-    /// The whole value of an input at the pixel's centre, where a plain load might give it at the sample.
+    fn is_off_centre(&self, element: &Element) -> bool {
+        self.survey.runs_by_sample && !is_by_sample(element)
+    }
+
+    /// The whole value of a plain input at the pixel's centre, where a load might give it at the sample.
     pub fn centred_input(&mut self, element: &Element, holder: Holder) -> Option<Id> {
-        if !self.survey.runs_by_sample || is_by_sample(element) {
+        if !self.is_off_centre(element) {
             return None;
-        }
-        if element.system_value == SystemValue::Position {
-            return self.ports.centred_position;
         }
         let is_plain = matches!(element.interpolation, Interpolation::Linear | Interpolation::NoPerspective);
         let is_varying = crate::locations::built_in(self.program, element).is_none();

@@ -75,10 +75,11 @@ impl Writer<'_> {
     /// a host enables only if it knows of the need, so there it takes `/Gis` on a compile from source.
     fn float_modes(&mut self) {
         let is_wanted = match self.options.vulkan >= Vulkan::V1_2 {
-            true => self.is_exact() || self.survey.tests_for_nan,
+            // Direct3D 9 promises nothing about NaN.
+            true => self.is_exact() || !self.program.profile.is_d3d9(),
             false => self.program.flags.contains(Flags::IEEE_STRICT) && self.is_from_source(),
         };
-        if is_wanted {
+        if is_wanted && !self.options.finite_math {
             self.out.extension(Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", Some(Vulkan::V1_2));
             self.out.mode(Mode::SignedZeroInfNanPreserve, &[u32::BITS]);
             if self.survey.has_doubles {

@@ -1,9 +1,7 @@
 //! What must be known about a whole program before its first declaration is written.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::Alu;
-use hlslc_common::signature::SystemValue;
-use hlslc_vsir::{Barrier, Effect, ElementId, End, Function, InstFlags, InstId, Op, Program};
+use hlslc_vsir::{Barrier, Effect, End, Function, InstFlags, InstId, Op, Program};
 use rustc_hash::FxHashSet;
 
 use crate::sample_rate::is_by_sample;
@@ -28,12 +26,8 @@ pub struct Survey {
     pub sparse_reads: FxHashSet<InstId>,
     /// A pixel shader reads an input that belongs to one sample.
     pub runs_by_sample: bool,
-    /// The position that a pixel shader reads, unless it asks for the sample's.
-    pub pixel_position: Option<ElementId>,
     /// Some arithmetic is `precise`.
     pub has_precise: bool,
-    /// The code compares a float with itself, which is how it finds NaN.
-    pub tests_for_nan: bool,
     pub has_doubles: bool,
     /// A geometry shader may try to emit more vertices than it declares.
     pub may_emit_too_many: bool,
@@ -52,9 +46,6 @@ impl Survey {
             for id in function.placed() {
                 survey.has_precise |= function[id].flags.contains(InstFlags::PRECISE);
                 match function[id].op {
-                    Op::Alu(Alu::FEq | Alu::FNe) => {
-                        survey.tests_for_nan |= function.args(id)[0] == function.args(id)[1]
-                    }
                     Op::Double(_) => survey.has_doubles = true,
                     Op::Emit(_) => emits += 1,
                     op @ (Op::LoadTexel | Op::Atomic(_)) => {
@@ -79,25 +70,14 @@ impl Survey {
             let loops = || function.blocks.iter().any(|(_, block)| matches!(block.end, End::Loop { .. }));
             survey.needs_helpers |= discards && derives && loops();
             survey.may_emit_too_many |= emits > program.attributes.output_vertices || (emits != 0 && loops());
-            if program.profile.kind == ShaderKind::Pixel {
-                survey.note_pixel_inputs(program, function);
-            }
+            survey.runs_by_sample |= program.profile.kind == ShaderKind::Pixel && reads_by_sample(program, function);
         }
         survey
     }
+}
 
-    /// Only the inputs that the code reads count.
-    fn note_pixel_inputs(&mut self, program: &Program, function: &Function) {
-        if !program.elements.iter().any(|(_, element)| is_by_sample(element)) {
-            return;
-        }
-        for value in function.uses() {
-            let (Op::Input(id) | Op::Interpolate(id, _)) = function.op(value) else { continue };
-            if is_by_sample(&program.elements[id]) {
-                self.runs_by_sample = true;
-            } else if program.elements[id].system_value == SystemValue::Position {
-                self.pixel_position = Some(id);
-            }
-        }
-    }
+/// An input that is declared and not read does not count.
+fn reads_by_sample(program: &Program, function: &Function) -> bool {
+    let reads = |value| matches!(function.op(value), Op::Input(id) | Op::Interpolate(id, _) if is_by_sample(&program.elements[id]));
+    program.elements.iter().any(|(_, element)| is_by_sample(element)) && function.uses().any(reads)
 }

@@ -98,7 +98,7 @@ impl Writer<'_> {
         if shape != Shape::Buffer && !shape.is_multisampled() {
             operands.add(ImageOperands::LOD, &[self.value_as(access.level, Uint)]);
         }
-        self.add_offset(&mut operands, shape, access);
+        self.add_offset(&mut operands, TextureOp::Fetch, shape, access);
         if shape.is_multisampled() {
             operands.add(ImageOperands::SAMPLE, &[self.value_as(access.level, Uint)]);
         }
@@ -134,7 +134,7 @@ impl Writer<'_> {
             _ if is_implicit || gathered.is_some() => {}
             _ => operands.add(ImageOperands::LOD, &[self.out.float(0.0)]),
         }
-        self.add_offset(&mut operands, shape, access);
+        self.add_offset(&mut operands, op, shape, access);
         let clamps = access.clamp.is_some() && self.function.constant(access.clamp) != Some(0);
         if clamps && (is_implicit || op == TextureOp::SampleGrad) {
             self.out.capability(Capability::MinLod);
@@ -151,13 +151,19 @@ impl Writer<'_> {
         self.read_image(id, code, texture, components, &operands.words);
     }
 
-    fn add_offset(&mut self, operands: &mut Operands, shape: Shape, access: &Access) {
+    fn add_offset(&mut self, operands: &mut Operands, op: TextureOp, shape: Shape, access: &Access) {
         if matches!(shape, Shape::Buffer | Shape::Cube | Shape::CubeArray) {
             return;
         }
         let offset = &access.offset[..shape.dimensions()];
         let constant = |&value: &Value| if value.is_none() { Some(0) } else { self.function.constant(value) };
-        match offset.iter().map(constant).collect::<Option<SmallVec<[u32; 3]>>>() {
+        let fixed: Option<SmallVec<[u32; 3]>> = offset.iter().map(constant).collect();
+        let is_small = |fixed: &SmallVec<[u32; 3]>| fixed.iter().all(|texels| (-8..=7).contains(&texels.cast_signed()));
+        // Vulkan allows no more than Direct3D does.
+        if op.gathered().is_none() && !fixed.as_ref().is_some_and(is_small) {
+            return self.refuse("a texel offset must be a literal from -8 to 7, except in a gather");
+        }
+        match fixed {
             Some(fixed) if fixed.iter().all(|&texels| texels == 0) => {}
             Some(mut fixed) => {
                 let unused = u32::BITS - OFFSET_BITS;

@@ -200,16 +200,16 @@ fn a_vertex_shader_sets_the_layer_without_geometry_shaders() {
 }
 
 #[test]
-fn shaders_that_care_about_nan_tell_the_driver() {
-    let preserves = |body: &str, flags, vulkan| {
-        let source = format!("float main(float a : A) : SV_Target {{ {body} }}");
-        let module = try_compile(&source, options("ps_5_0").flags(flags), |it| it.vulkan = vulkan).unwrap();
+fn the_driver_is_told_to_keep_nan_where_vulkan_allows_it() {
+    let preserves = |flags, set: fn(&mut SpirvOptions)| {
+        let source = "float main(float a : A) : SV_Target { return min(a, 2); }";
+        let module = try_compile(source, options("ps_5_0").flags(flags), set).unwrap();
         module.all(Op::ExecutionMode).any(|mode| mode[1..] == [ExecutionMode::SignedZeroInfNanPreserve as u32, 32])
     };
-    assert!(preserves("return a * a;", Flags::IEEE_STRICT, Vulkan::V1_0));
-    assert!(preserves("precise float b = a * a; return b;", Flags::empty(), Vulkan::V1_2));
-    assert!(preserves("return isnan(a);", Flags::empty(), Vulkan::V1_3));
-    assert!(!preserves("return a * a;", Flags::empty(), Vulkan::V1_3));
+    assert!(preserves(Flags::empty(), |it| it.vulkan = Vulkan::V1_2));
+    assert!(!preserves(Flags::empty(), |it| it.vulkan = Vulkan::V1_1));
+    assert!(preserves(Flags::IEEE_STRICT, |it| it.vulkan = Vulkan::V1_1));
+    assert!(!preserves(Flags::IEEE_STRICT, |it| it.finite_math = true));
 }
 
 #[test]
@@ -316,6 +316,9 @@ fn what_vulkan_lacks_is_an_error() {
         [maxvertexcount(1)] void main(InputPatch<V, 5> patch, inout PointStream<V> stream) { stream.Append(patch[4]); }";
     let error = try_compile(source, options("gs_5_0"), |_| {}).err().unwrap().to_string();
     assert!(error.contains("no geometry shaders that take patches"), "{error}");
+    let source = "Texture2D t; float4 main(int3 at : AT) : SV_Target { return t.Load(at, at.xy); }";
+    let error = try_compile(source, options("ps_5_0"), |_| {}).err().unwrap().to_string();
+    assert!(error.contains("a texel offset must be a literal"), "{error}");
 }
 
 #[test]

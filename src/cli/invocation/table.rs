@@ -116,6 +116,11 @@ pub static OPTIONS: &[Row] = &[
         "The entry point's name in SPIR-V (default: main)",
     ),
     row("fspv-fast-products", Effect::Flag(Flags::FAST_PRODUCTS), "Models 1 to 3: assume that no input is infinite"),
+    row(
+        "ffinite-math-only",
+        Effect::Switch(|job| job.spirv.finite_math = true),
+        "The driver may assume that no float is NaN or infinite",
+    ),
     row("fvk-b-shift", Effect::Shift(Bank::ConstantBuffer), "Add to the bindings of b registers"),
     row("fvk-t-shift", Effect::Shift(Bank::View), "Add to the bindings of t registers"),
     row("fvk-s-shift", Effect::Shift(Bank::Sampler), "Add to the bindings of s registers"),
