@@ -15,8 +15,8 @@ const UNBOUNDED_BUFFERS: u32 = u32::MAX;
 /// Appends the data of an RDEF chunk.
 ///
 /// `resources` come in the order of their declarations, which the definitions of `cbuffer`s and `tbuffer`s keep.
-/// Shared memory is left out, and so are those without a register, but for the elements of a bound array of structured
-/// buffers, which then describe it. `flags` are the `D3DCOMPILE_*` ones.
+/// Shared memory is left out, and so are those without a register, but for an element of a bound array of structured
+/// buffers, which then describes it. `flags` are the `D3DCOMPILE_*` ones.
 pub fn write<'a>(
     profile: Profile,
     flags: u32,
@@ -39,10 +39,8 @@ pub fn write<'a>(
     bindings.sort_by_key(|resource| (resource.bank, has_ranges.then_some(resource.range_id), resource.register));
     for &array in bindings.iter().filter(|resource| resource.shape == Shape::Structured) {
         let is_element = |it: &&Resource| it.name.strip_prefix(&*array.name).is_some_and(|rest| rest.starts_with('['));
-        match array.dimensions.is_empty() || !unlisted.iter().any(is_element) {
-            true => buffers.push(array),
-            false => buffers.extend(unlisted.iter().copied().filter(is_element)),
-        }
+        let element = if array.dimensions.is_empty() { None } else { unlisted.iter().copied().find(is_element) };
+        buffers.push(element.unwrap_or(array));
     }
 
     let layout = Layout::of(profile);

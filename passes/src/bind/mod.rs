@@ -76,16 +76,16 @@ fn locate_members(program: &mut Program, usages: &[Usage]) {
     }
 }
 
-/// Shader model 4 binds an array of structured buffers as a whole, but describes each element in use. Those get
-/// resources without registers, which only reflection reads.
+/// Shader model 4 binds an array of structured buffers as a whole, and describes it by its first element in use. That
+/// gets a resource without a register, which only reflection reads.
 fn describe_elements(program: &mut Program, usages: &[Usage]) {
     for (id, usage) in (0..).map(ResourceId::new).zip(usages) {
-        if program.resources[id].shape == Shape::Structured && !program.resources[id].dimensions.is_empty() {
-            for &position in usage {
-                let mut element = element_of(&program.resources[id], position);
-                forget(&mut element);
-                program.resources.alloc(element);
-            }
+        let array = &program.resources[id];
+        if let Some(&first) = usage.first().filter(|_| array.shape == Shape::Structured && !array.dimensions.is_empty())
+        {
+            let mut element = element_of(array, first);
+            forget(&mut element);
+            program.resources.alloc(element);
         }
     }
 }

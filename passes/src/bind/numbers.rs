@@ -148,6 +148,11 @@ fn number_ranges(
         let message = format!("'{}' is unbounded, which needs /enable_unbounded_descriptor_tables", array.name);
         return Err(diagnostics.error(array.span, 3596, message));
     }
+    let overflows =
+        |it: &&Resource| it.register.is_some_and(|first| first.checked_add(it.count.saturating_sub(1)).is_none());
+    if let Some(array) = used.iter().map(|&id| &resources[id]).find(overflows) {
+        return Err(diagnostics.error(array.span, 4609, format!("'{}' goes past the last register", array.name)));
+    }
     used.sort_by_key(|&id| (resources[id].space, resources[id].register));
     for pair in used.windows(2) {
         let (lower, upper) = (&resources[pair[0]], &resources[pair[1]]);
@@ -189,7 +194,12 @@ fn check_slots(
         let ((slots, named, exhausted), prefix): (_, &str) = (limit(bank, profile), bank.into());
         // A constant buffer's register has to exist even if it is not used.
         let checked = if usage.is_empty() && bank == Bank::ConstantBuffer { &[0][..] } else { usage };
-        for slot in checked.iter().map(|&element| register.saturating_add(element)) {
+        // An array that gets its registers here has to fit whole.
+        let is_whole =
+            !usage.is_empty() && !is_trimmed(resource) && !resource.flags.contains(ResourceFlags::USER_BOUND);
+        let last = resource.count.saturating_sub(1);
+        let excess = (is_whole && register.saturating_add(last) >= slots).then_some(&last);
+        for slot in checked.iter().chain(excess).map(|&element| register.saturating_add(element)) {
             let (code, fault) = match resource.flags.contains(ResourceFlags::USER_BOUND) {
                 // The writer says that the profile has no UAVs at all.
                 _ if bank == Bank::Unordered && profile.major < 5 && first != 0 => continue,

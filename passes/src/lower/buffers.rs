@@ -110,7 +110,7 @@ impl Lowerer<'_> {
         }
         let (resource, start) = self.constants_of(variable)?;
         let legacy = self.profile.is_d3d9();
-        let packing = if legacy { Packing::Legacy } else { Packing::Constants };
+        let packing = if legacy { Packing::Legacy } else { layout::packing_of(self.module, variable, self.profile) };
         let (mut ty, mut steps, mut array_index) = (place.root_ty, &place.path[..], Value::NONE);
         if self.module[variable].buffer.is_some_and(|buffer| self.module[buffer].templated) {
             let dimensions = steps.iter().take_while(|step| !matches!(step, Step::Field(_))).count();

@@ -15,6 +15,8 @@ pub(super) const ROW: u32 = 16;
 pub enum Packing {
     /// A `cbuffer` or `tbuffer`: vectors share a register but never straddle two, and aggregates start a new one.
     Constants,
+    /// The same inside a variable that the source places, where precisions share a register.
+    Placed,
     /// Direct3D 9 constants: every vector has a register to itself, and every scalar takes four bytes.
     Legacy,
     /// Structured buffers and `groupshared` memory: no padding but what aligns a `double`.
@@ -135,13 +137,15 @@ impl Cursor {
             if matches!(module.ty(ty), Type::Array { .. } | Type::Struct(_)) {
                 self.bits = 0;
             }
-            return self.end;
+            return if self.bits == 0 && self.packing != Packing::Tight { round_up(self.end, ROW) } else { self.end };
         }
         let start = match (self.packing, ty.numeric()) {
             (Packing::Tight, _) => round_up(self.end, alignment(module, ty)),
-            (Packing::Constants, Some(numeric)) if vectors(numeric).0 == 1 => {
+            (Packing::Constants | Packing::Placed, Some(numeric)) if vectors(numeric).0 == 1 => {
                 let start = round_up(self.end, self.packing.scalar_size(numeric.scalar));
-                let fits = start % ROW + size <= ROW && least_bits(numeric.scalar) == self.bits;
+                let is_open =
+                    least_bits(numeric.scalar) == self.bits || (self.packing == Packing::Placed && self.bits != 0);
+                let fits = start % ROW + size <= ROW && is_open;
                 if fits { start } else { round_up(self.end, ROW) }
             }
             _ => round_up(self.end, ROW),
@@ -234,18 +238,40 @@ pub(super) fn requested_offset(module: &Module, member: VariableId, profile: Pro
     registers::find(&variable.registers, b'c', profile).map(|register| register.index.saturating_mul(ROW))
 }
 
-/// The offset of each member of a buffer of constants. Those that the source does not place follow all that it does.
+/// The rules for the inside of a member of a buffer of constants.
+pub(super) fn packing_of(module: &Module, member: VariableId, profile: Profile) -> Packing {
+    if requested_offset(module, member, profile).is_some() { Packing::Placed } else { Packing::Constants }
+}
+
+/// The positions in `members` in the order in which they are laid out: first those that the source gives a place or
+/// a register for an object.
+pub(super) fn order(module: &Module, members: &[VariableId], profile: Profile) -> Vec<usize> {
+    let is_bound = |&member: &VariableId| {
+        requested_offset(module, member, profile).is_some()
+            || registers::applying(&module[member].registers, profile).any(|it| b"stu".contains(&it.class))
+    };
+    let mut positions: Vec<usize> = (0..members.len()).collect();
+    positions.sort_by_key(|&position| !is_bound(&members[position]));
+    positions
+}
+
+/// The offset of each member of a buffer of constants. Those that the source does not place follow all that it does;
+/// in shader model 5.1 they follow the last declared one, whatever lies beyond it.
 pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u32> {
     let mut cursor = Cursor::new(Packing::Constants);
-    for &member in members {
-        if let Some(offset) = requested_offset(module, member, profile) {
-            let size = size(module, module[member].ty, Packing::Constants);
-            if size != 0 && offset.saturating_add(size) > cursor.end {
-                cursor.end = offset.saturating_add(size);
-                cursor.bits = last_scalar(module, module[member].ty).map_or(32, least_bits);
+    let mut offsets = vec![0; members.len()];
+    for position in order(module, members, profile) {
+        let ty = module[members[position]].ty;
+        let requested = requested_offset(module, members[position], profile);
+        offsets[position] = match (requested, requested.map_or(0, |_| size(module, ty, Packing::Placed))) {
+            (Some(offset), size @ 1..) => {
+                let end = offset.saturating_add(size);
+                cursor.end = if profile.at_least(5, 1) { end } else { cursor.end.max(end) };
+                cursor.bits = last_scalar(module, ty).map_or(32, least_bits);
+                offset
             }
-        }
+            _ => cursor.place(module, ty),
+        };
     }
-    let offset = |&id| requested_offset(module, id, profile).unwrap_or_else(|| cursor.place(module, module[id].ty));
-    members.iter().map(offset).collect()
+    offsets
 }

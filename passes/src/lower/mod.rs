@@ -108,6 +108,8 @@ struct Lowerer<'a> {
     memories: memory::Memories,
     /// Those of the entry point.
     uniform_parameters: Vec<VariableId>,
+    /// An effect lays out the buffers.
+    is_in_effect: bool,
     input_copies: evaluate::InputCopies,
     calls: call::Calls,
     footprints: footprint::Footprints,
@@ -137,6 +139,7 @@ impl<'a> Lowerer<'a> {
             structs: lanes::Structs::default(),
             memories: memory::Memories::default(),
             uniform_parameters: Vec::new(),
+            is_in_effect: false,
             input_copies: evaluate::InputCopies::default(),
             calls: call::Calls::default(),
             footprints: footprint::Footprints::default(),

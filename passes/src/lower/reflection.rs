@@ -2,7 +2,7 @@
 
 use hlslc_common::Name;
 use hlslc_common::reflection::{BaseType, Member, Shape, TypeClass, TypeInfo};
-use hlslc_hir::{Field, Form, Module, Numeric, Object, Scalar, StructId, Type, TypeId};
+use hlslc_hir::{Field, Form, Module, Numeric, Object, Scalar, StringId, StructId, Type, TypeId};
 
 use super::layout::{Packing, field_offsets, for_each_leaf, size};
 
@@ -40,6 +40,15 @@ fn as_float(scalar: Scalar, bits: u64) -> f32 {
         _ if scalar.is_float() => f32::from_bits(bits as u32),
         _ if scalar.is_unsigned() => bits as u32 as f32,
         _ => bits as i32 as f32,
+    }
+}
+
+/// What reflection says of the type of a declaration. It has the name of the typedef that was written, if there is one.
+pub(super) fn declared_type(module: &Module, ty: TypeId, alias: Option<StringId>, packing: Packing) -> TypeInfo {
+    let info = type_info(module, ty, packing);
+    match alias {
+        Some(alias) if packing != Packing::Legacy => TypeInfo { name: Name::new(&module[alias]), ..info },
+        _ => info,
     }
 }
 
@@ -107,12 +116,16 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
     for (field, offset) in
         declared.fields.iter().zip(field_offsets(module, id, packing)).skip(inherited).filter(is_listed)
     {
-        members.push(Member { name: field.name.clone(), offset, ty: type_info(module, field.ty, packing) });
+        members.push(Member {
+            name: field.name.clone(),
+            offset,
+            ty: declared_type(module, field.ty, field.type_alias, packing),
+        });
     }
     // An object counts as a component, though it is not listed.
     let columns =
         declared.fields.iter().fold(0u32, |sum, field| sum.saturating_add(module.components(field.ty))) as u16;
-    let name = if declared.name.is_empty() { "<unnamed>".into() } else { declared.name.clone() };
+    let name = declared.name.clone();
     let base = declared.base.filter(|_| packing != Packing::Legacy).map(|base| struct_info(module, base, packing));
     let supertypes = base.into_iter().chain(declared.interfaces.iter().map(|&id| interface_info(module, id))).collect();
     TypeInfo {

@@ -4,7 +4,7 @@
 
 use hlslc_common::Name;
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape, TexelType};
-use hlslc_hir::{Access, Modifiers, Norm, Object, Scalar, Type, TypeId, Variable, VariableId, View};
+use hlslc_hir::{Access, Modifiers, Norm, Object, Scalar, StringId, Type, TypeId, Variable, VariableId, View};
 use hlslc_vsir::{self as vsir, Op, ResourceId, Value};
 
 use super::lanes::Holds;
@@ -129,10 +129,12 @@ impl Lowerer<'_> {
         let Some(first) = first else { return Ok(self.b.undef(vsir::Type::Handle)) };
         let in_structs = place.path.iter().rposition(|step| matches!(step, Step::Field(_))).map_or(0, |last| last + 1);
         let (mut position, mut ty) = (first.index(), place.root_ty);
+        let mut alias = self.module[variable].type_alias;
         for &step in &place.path[..in_structs] {
             let next = self.after_step(ty, step);
             position += match (self.module.ty(ty), step) {
                 (Type::Struct(id), Step::Field(field)) => {
+                    alias = self.module[id].fields[field as usize].type_alias;
                     self.module[id].fields[..field as usize].iter().map(|field| self.object_count(field.ty)).sum()
                 }
                 (_, Step::At(index)) => index as usize * self.object_count(next),
@@ -142,14 +144,15 @@ impl Lowerer<'_> {
         }
         let resource = ResourceId::new(position);
         if self.program.resources[resource].constants.is_empty() {
-            self.describe_object(variable, resource, ty)?;
+            self.describe_object(variable, resource, ty, alias)?;
         }
         let index = self.array_index(ty, &place.path[in_structs..]);
         Ok(self.emit_indexed(Op::Resource(resource), vsir::Type::Handle, 1, &[index])[0])
     }
 
-    /// Adds what reflection says of an object, or an array of them, that the code refers to.
-    fn describe_object(&mut self, variable: VariableId, id: ResourceId, ty: TypeId) -> Result {
+    /// Adds what reflection says of an object, or an array of them, that the code refers to. `alias` names its
+    /// element.
+    fn describe_object(&mut self, variable: VariableId, id: ResourceId, ty: TypeId, alias: Option<StringId>) -> Result {
         let (module, resource) = (self.module, &mut self.program.resources[id]);
         if self.profile.is_d3d9() {
             let ty = reflection::type_info(module, ty, Packing::Legacy);
@@ -157,8 +160,8 @@ impl Lowerer<'_> {
         } else if let Type::Object(Object::View(View { shape: Shape::Structured, element, .. })) =
             module.ty(module.innermost(ty).0)
         {
-            let (size, ty) =
-                (layout::size(module, element, Packing::Tight), reflection::type_info(module, element, Packing::Tight));
+            let size = layout::size(module, element, Packing::Tight);
+            let ty = reflection::declared_type(module, element, alias, Packing::Tight);
             resource.stride = size;
             resource.constants.push(Constant { name: "$Element".into(), size, ty, used: true, ..Constant::default() });
         }

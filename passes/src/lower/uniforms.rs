@@ -4,7 +4,7 @@
 
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_common::{Name, Span};
-use hlslc_hir::{Buffer, BufferKind, Modifiers, Scalar, Storage, Type, VariableId};
+use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, VariableId};
 use hlslc_vsir::ResourceId;
 
 use super::lanes::Holds;
@@ -103,18 +103,34 @@ impl Lowerer<'_> {
             }
             buffer.members.iter().try_for_each(|&member| self.check_pack_offset(member))?;
         }
+        if bank == Bank::ConstantBuffer {
+            buffer.members.iter().try_for_each(|&member| self.check_member_size(member, buffer))?;
+        }
         self.program.resources.alloc(resource);
+        Ok(())
+    }
+
+    /// No variable is larger than a constant buffer can be. All together may be, as long as the excess is not read.
+    fn check_member_size(&mut self, id: VariableId, buffer: &Buffer) -> Result {
+        let variable = &self.module[id];
+        let ty = if buffer.templated { self.module.innermost(variable.ty).0 } else { variable.ty };
+        // A row holds at least one component, which spares most variables from being laid out.
+        let is_large = self.module.components(ty) > MOST_ROWS;
+        let rows = if is_large { layout::size(self.module, ty, Packing::Constants).div_ceil(ROW) } else { 0 };
+        if rows > MOST_ROWS {
+            let message = format!("'{}' takes {rows} registers; the limit is {MOST_ROWS}", variable.name);
+            return self.fail_at(variable.span, 4601, message);
+        }
         Ok(())
     }
 
     fn check_pack_offset(&mut self, id: VariableId) -> Result {
         let variable = &self.module[id];
         let size = layout::size(self.module, variable.ty, Packing::Constants);
-        let is_double = variable.ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Double);
         let fault = match variable.pack_offset.map_or(0, |components| components % 4 * 4) {
             start if start == 0 || size == 0 => return Ok(()),
             _ if variable.ty.numeric().is_none_or(|numeric| numeric.is_matrix()) => "has to start a register",
-            start if start + size > ROW && !is_double => "would straddle two registers",
+            start if start + 4 * self.module.components(variable.ty) > ROW => "would straddle two registers",
             _ => return Ok(()),
         };
         self.fail_at(variable.span, 3530, format!("'{}' {fault}", variable.name))
@@ -162,49 +178,53 @@ impl Lowerer<'_> {
             None => &module.globals,
         };
         let has_numbers = |this: &Self, member: VariableId| this.homes[member.index()].constants == Some(resource);
-        // An array or struct with no numbers is not listed, but what follows it starts a register.
+        // An array or struct with no numbers is not listed, but what follows it starts a register. An effect keeps its
+        // objects apart from its buffers, and its shaders have to agree with it.
         let is_spacer = |member: VariableId| {
             let (variable, own) = (&module[member], &module[id]);
             let is_uniform = variable.storage == Storage::Uniform || variable.modifiers.contains(Modifiers::UNIFORM);
-            is_uniform
-                && variable.buffer == own.buffer
-                && matches!(module.ty(variable.ty), Type::Array { .. } | Type::Struct(_))
+            let (inner, _) = module.innermost(variable.ty);
+            let is_aggregate = match module.ty(inner) {
+                Type::Struct(_) => true,
+                Type::Interface(_) => false,
+                _ => inner != variable.ty && !self.is_in_effect,
+            };
+            is_uniform && variable.buffer == own.buffer && is_aggregate
         };
-        let mut members: Vec<VariableId> =
+        let members: Vec<VariableId> =
             candidates.iter().copied().filter(|&member| has_numbers(self, member) || is_spacer(member)).collect();
-        let is_placed = |member: VariableId| layout::requested_offset(module, member, profile).is_some();
-        let binds_objects =
-            |member: VariableId| self.homes[member.index()].objects.is_some() && !module[member].registers.is_empty();
-        members.sort_by_key(|&member| !is_placed(member) && !binds_objects(member));
+        let offsets = layout::place(module, &members, profile);
 
+        let mut listed = Vec::with_capacity(members.len());
         let mut constants = Vec::with_capacity(members.len());
-        for (&member, offset) in members.iter().zip(layout::place(module, &members, profile)) {
+        for position in layout::order(module, &members, profile) {
+            let (member, offset) = (members[position], offsets[position]);
             if has_numbers(self, member) {
                 self.homes[member.index()].offset = offset;
-                constants.push(self.describe(member, offset, Packing::Constants)?);
+                listed.push(member);
+                constants.push(self.describe(member, offset, layout::packing_of(module, member, profile))?);
             }
         }
-        members.retain(|&member| is_placed(member) && has_numbers(self, member));
-        self.refuse_overlaps(&members)?;
+        if listed.iter().any(|&member| layout::requested_offset(module, member, profile).is_some()) {
+            self.refuse_overlaps(&listed)?;
+        }
         let end = constants.iter().map(|constant| constant.offset.saturating_add(constant.size)).max().unwrap_or(0);
         let buffer = &mut self.program.resources[resource];
-        (buffer.size, buffer.constants) = (end.div_ceil(ROW).saturating_mul(ROW), constants);
-        if buffer.bank == Bank::ConstantBuffer && end > MOST_ROWS * ROW {
-            let message = format!("'{}' takes {} registers; the limit is {MOST_ROWS}", buffer.name, end.div_ceil(ROW));
-            return self.fail_at(module[id].span, 4601, message);
-        }
+        buffer.size = end.div_ceil(ROW).saturating_mul(ROW);
+        buffer.constants = constants;
         Ok(())
     }
 
     /// Members that the source places may interleave, but not share a component.
-    fn refuse_overlaps(&mut self, placed: &[VariableId]) -> Result {
+    fn refuse_overlaps(&mut self, members: &[VariableId]) -> Result {
         let mut taken = Vec::<bool>::new();
-        for &member in placed {
+        for &member in members {
             let (variable, start) = (&self.module[member], self.homes[member.index()].offset / 4);
             if start > MOST_ROWS * 4 || self.reserve(variable.ty)? > MOST_ROWS as usize * 4 {
                 continue;
             }
-            for offset in layout::numeric_offsets(self.module, variable.ty, Packing::Constants) {
+            let packing = layout::packing_of(self.module, member, self.profile);
+            for offset in layout::numeric_offsets(self.module, variable.ty, packing) {
                 let word = (start + offset / 4) as usize;
                 taken.resize(taken.len().max(word + 1), false);
                 if std::mem::replace(&mut taken[word], true) {
@@ -223,7 +243,7 @@ impl Lowerer<'_> {
         if default.is_some() {
             self.reserve(ty)?;
         }
-        let mut info = reflection::type_info(module, ty, packing);
+        let mut info = reflection::declared_type(module, ty, variable.type_alias, packing);
         // Each of an array of buffers holds one element.
         if ty != variable.ty {
             info.elements = 1;

@@ -54,6 +54,37 @@ fn what_the_source_places_comes_first() {
 }
 
 #[test]
+fn in_model_5_1_the_rest_follows_the_last_declared_place() {
+    let text = returning("float z; float4 a : register(c9); float b : register(c2);", "z");
+    let offset_of_z = |target| interface(target, &text).resources[0].constants[2].offset;
+    assert_eq!(offset_of_z("ps_5_0"), 9 * 16 + 16);
+    assert_eq!(offset_of_z("ps_5_1"), 2 * 16 + 4);
+}
+
+#[test]
+fn precisions_share_a_register_inside_a_placed_struct() {
+    let mixed = "struct S { float a; min16float b; };";
+    assert_eq!(layout(&format!("{mixed} S s; min16float z;")), "s@0+20 z@20+4");
+    assert_eq!(layout(&format!("{mixed} S s : register(c0); min16float z;")), "s@0+8 z@8+4");
+}
+
+#[test]
+fn an_effect_and_its_shader_agree_on_offsets() {
+    let text = "float a; Texture2D t[2]; float z; float4 main() : SV_Target { return z; }
+        technique10 T { pass { SetPixelShader(CompileShader(ps_4_0, main())); } }";
+    let listing = super::listing("fx_4_0", text);
+    let offsets = listing.lines().filter(|line| line.contains(" z;")).filter_map(|line| line.split_once("Offset:"));
+    assert_eq!(offsets.map(|(_, rest)| &rest.trim_start()[..1]).collect::<Vec<_>>(), ["4", "4"]);
+}
+
+#[test]
+fn a_type_has_the_name_that_was_written() {
+    let found = constants("typedef float3 Colour; typedef struct { Colour tint; } Light; Light light;", "light.tint.x");
+    assert_eq!(found[0].ty.name, "Light");
+    assert_eq!(found[0].ty.members[0].ty.name, "Colour");
+}
+
+#[test]
 fn a_structured_element_is_packed_tightly() {
     let element = &constants("struct S { float3 a; float2x2 m; double d; }; StructuredBuffer<S> s;", "s[0].a.x")[0];
     assert_eq!(element.ty.members.iter().map(|member| member.offset).collect::<Vec<_>>(), [0, 12, 32]);

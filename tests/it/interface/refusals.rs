@@ -91,7 +91,11 @@ fn registers_and_offsets() {
         (3530, "ps_5_0", returning("cbuffer A { float a : packoffset(c2); float b; }", "0")),
         (3530, "ps_5_0", returning("cbuffer A { float2 a : packoffset(c2.w); }", "0")),
         (4019, "ps_5_0", returning("cbuffer A { float2 a : packoffset(c2); float b : packoffset(c2.y); }", "b")),
-        (4601, "ps_5_0", returning("float4 a[4097];", "a[0]")),
+        (4601, "ps_5_0", returning("cbuffer A { float4 a[4097]; }", "0")),
+        (8000, "ps_5_0", returning("float4 a[4096], b;", "b")),
+        (4019, "ps_5_1", returning("float4 a : register(c2), b : register(c0), c[2];", "a")),
+        (4565, "ps_5_0", returning("Texture2D a[129];", "a[0].Load(0)")),
+        (4609, "ps_5_1", returning("Texture2D a[4] : register(t4294967293);", "a[0].Load(0)")),
         (4539, "ps_3_0", returning("sampler s;", "tex2D(s, 0) + tex3D(s, 0)")),
     ]);
 }

@@ -12,6 +12,7 @@ use crate::lower::{Lowerer, Result};
 impl Lowerer<'_> {
     /// Lowers a program whose outputs are the components of an effect's expression. True is 1.
     pub(in crate::lower) fn expression_program(&mut self, expression: ExprId) -> Result {
+        self.is_in_effect = true;
         self.declare_uniforms(Vec::new())?;
         let target = self.program.functions.alloc(vsir::Function::default());
         self.initialise_globals()?;

@@ -63,6 +63,7 @@ impl Lowerer<'_> {
         let mut parameters: Vec<_> =
             own.chain(patch_function.iter().flat_map(|&id| &self.module[id].parameters).copied()).collect();
         parameters.retain(|&id| self.is_uniform(id) || self.holds(self.module[id].ty).contains(Holds::RESOURCES));
+        self.is_in_effect = arguments.is_some();
         self.declare_uniforms(parameters)?;
 
         self.program.entry = Some(self.root(id, Phase::Main, arguments)?);
