@@ -53,6 +53,8 @@ impl Function {
             Op::Double(_) => equal_runs(args.len().min(2)),
             Op::Legacy(op) => op.groups(),
             Op::Interpolate(..) => runs(&[2]),
+            Op::IndexedInterpolate { .. } => runs(&[1, 2]),
+            Op::Message(_) => equal_runs(2),
             Op::Output(_) => runs(&[4]),
             Op::Store { .. } => runs(&[1, 4]),
             Op::StoreBuffer => runs(&[1, 1, 1, 4]),

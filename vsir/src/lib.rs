@@ -54,6 +54,8 @@ pub use function::{
 };
 pub use groups::Group;
 pub use op::{Access, AtomicOp, Barrier, Derivative, Effect, InterpolateAt, Op, TextureOp};
-pub use program::{ElementId, FunctionId, PatchPhase, Program, ResourceId, Stage, Variable, VariableId};
+pub use program::{
+    ElementId, FunctionId, Message, MessageId, PatchPhase, Program, ResourceId, Stage, Variable, VariableId,
+};
 pub use steps::Step;
 pub use value::{InstId, Type, Value};

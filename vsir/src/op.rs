@@ -5,7 +5,7 @@ use hlslc_common::double::DoubleOp;
 use strum::{EnumString, IntoStaticStr};
 
 use crate::legacy::LegacyOp;
-use crate::{ElementId, ResourceId, Value, VariableId};
+use crate::{ElementId, MessageId, ResourceId, Value, VariableId};
 
 /// What an instruction does. The brackets list its operands; those marked `?` may be [`Value::NONE`].
 ///
@@ -41,6 +41,11 @@ pub enum Op {
     Input(ElementId),
     /// `[a?, b?]`: an input evaluated elsewhere in the pixel, at a sample index or at two integer offsets.
     Interpolate(ElementId, InterpolateAt),
+    /// `[index]`: the lanes of element `first + index`. The `count` elements from `first` on have the same components
+    /// of consecutive registers. Only DXBC's passes make it.
+    IndexedInput { first: ElementId, count: u8 },
+    /// `[index, a?, b?]`: as [`Op::Interpolate`], of the element that [`Op::IndexedInput`] would read.
+    IndexedInterpolate { first: ElementId, count: u8, at: InterpolateAt },
     /// `[x?, y?, z?, w?]`: writes lanes of an element.
     Output(ElementId),
     /// `[index?, array_index?]`: four lanes, from sixteen-byte row `row + index` of a resource of constants.
@@ -96,6 +101,13 @@ pub enum Op {
     Emit(u8),
     /// `[]`: ends a stream's strip.
     Cut(u8),
+    /// `[a0?, a1?, b0?, b1?, ..]`: sends a message to a debugging device. Each of its [`Message::MOST_VALUES`] values
+    /// has two lanes, and only a double has the second.
+    ///
+    /// [`Message::MOST_VALUES`]: crate::Message::MOST_VALUES
+    Message(MessageId),
+    /// `[]`: asks a debugging device to stop the draw or dispatch. Control goes on.
+    Abort,
 }
 
 /// The direction and quality of a derivative. `X` and `Y` leave the quality open.
@@ -277,11 +289,12 @@ impl Op {
     pub const fn effect(self) -> Effect {
         use Op::*;
         match self {
-            Derivative(_) | Interpolate(..) => Effect::Convergent,
+            Derivative(_) | Interpolate(..) | IndexedInterpolate { .. } => Effect::Convergent,
             Texture(op) if op.needs_derivatives() => Effect::Convergent,
             Load { .. } | LoadBuffer { writable: true } | LoadTexel => Effect::Reads,
             Output(_) | Store { .. } | StoreBuffer | StoreTexel | Atomic(_) => Effect::Writes,
             IncrementCounter | DecrementCounter | Barrier(_) | Discard | Emit(_) | Cut(_) => Effect::Writes,
+            Message(_) | Abort => Effect::Writes,
             Legacy(op) => op.effect(),
             _ => Effect::Pure,
         }
@@ -298,6 +311,7 @@ impl Op {
     pub const fn is_operand(self) -> bool {
         match self {
             Op::Const(_) | Op::Undef | Op::Input(_) | Op::Uniform { .. } | Op::Table { .. } | Op::Resource(_) => true,
+            Op::IndexedInput { .. } => true,
             Op::Legacy(op) => op.is_operand(),
             _ => false,
         }

@@ -25,6 +25,11 @@ arena_id! {
     pub struct VariableId;
 }
 
+arena_id! {
+    /// A message of a program.
+    pub struct MessageId;
+}
+
 /// How far a program has come; the crate's documentation gives the rules of each stage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -46,6 +51,19 @@ pub struct Variable {
     /// What the rows hold when an entry function starts. Empty if that is undefined.
     pub initial: Vec<[u32; 4]>,
     pub span: Span,
+}
+
+/// What `printf` or `errorf` says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Message {
+    pub is_error: bool,
+    /// The bytes of the format string. Only the debugging device interprets them.
+    pub format: Vec<u8>,
+}
+
+impl Message {
+    /// The most values that follow the format.
+    pub const MOST_VALUES: usize = 8;
 }
 
 /// A function that computes a hull shader's patch constants.
@@ -76,6 +94,7 @@ pub struct Program {
     /// Inputs, outputs and patch constants; those of one port are in the order of their signature.
     pub elements: Arena<Element, ElementId>,
     pub variables: Arena<Variable, VariableId>,
+    pub messages: Arena<Message, MessageId>,
     pub attributes: StageAttributes,
     /// In an effect, the arithmetic on uniforms that the CPU does before the shader runs.
     pub preshader: Option<Box<Program>>,
@@ -98,6 +117,7 @@ impl Program {
             resources: Arena::new(),
             elements: Arena::new(),
             variables: Arena::new(),
+            messages: Arena::new(),
             attributes: StageAttributes::default(),
             preshader: None,
             linkage: None,

@@ -179,6 +179,7 @@ impl<'a> Machine<'a> {
         let (inst, args) = (&function[id], self.operands(thread, function, id, depth));
         match inst.op {
             Op::Input(element) => self.input(thread, element, args[0], [0.0; 2]),
+            Op::IndexedInput { first, count } => self.indexed_input(thread, first, count, args[0], [0.0; 2]),
             Op::Uniform { resource, row } => self.uniform(resource, args[1], row.wrapping_add(args[0]), inst.ty),
             Op::Table { variable, row } => self.row(thread, variable, row.wrapping_add(args[0])),
             Op::Resource(resource) => [(resource.index() as u32) << 16 | args[0] & 0xffff; 4],
@@ -198,15 +199,9 @@ impl<'a> Machine<'a> {
             lanes.filter(|((arg, _), _)| arg.is_some()).map(|((_, &bits), lane): (_, u8)| (lane, bits))
         };
         match inst.op {
-            Op::Interpolate(element, at) => {
-                let offset = match at {
-                    InterpolateAt::Centroid => [0.125, -0.0625],
-                    InterpolateAt::Sample => super::sampling::sample_position(args[0]),
-                    InterpolateAt::Snapped => {
-                        [args[0], args[1]].map(|steps| ((steps as i32) << 28 >> 28) as f32 / 16.0)
-                    }
-                };
-                return self.input(thread, element, 0, offset);
+            Op::Interpolate(element, at) => return self.input(thread, element, 0, offset_in_pixel(at, &args)),
+            Op::IndexedInterpolate { first, count, at } => {
+                return self.indexed_input(thread, first, count, args[0], offset_in_pixel(at, &args[1..]));
             }
             Op::Load { variable, row } => return self.row(thread, variable, row.wrapping_add(args[0])),
             Op::Store { variable, row } => {
@@ -230,6 +225,7 @@ impl<'a> Machine<'a> {
                 return [status.copied().unwrap_or(self.garbage(Type::Int)); 4];
             }
             Op::IsMapped => return [super::residency::is_mapped(args[0]); 4],
+            Op::Message(_) | Op::Abort => {}
             Op::Texture(op) => return self.texture(op, function.args(id), &args, [[0.0; 3]; 2]),
             op => {
                 return match op.evaluate(inst.lanes(), &args) {
@@ -304,6 +300,13 @@ impl<'a> Machine<'a> {
         self.program.elements.iter().filter(|(_, element)| element.lies_in(register)).find_map(|(id, element)| {
             lane.checked_sub(element.first_component).filter(|&lane| lane < element.lanes).map(|lane| (id, lane))
         })
+    }
+
+    fn indexed_input(&self, thread: &Thread, first: ElementId, count: u8, index: u32, offset: [f32; 2]) -> [u32; 4] {
+        if index >= count.into() {
+            return [self.garbage(Type::Float); 4];
+        }
+        self.input(thread, ElementId::new(first.index() + index as usize), 0, offset)
     }
 
     pub fn input(&self, thread: &Thread, id: ElementId, vertex: u32, offset: [f32; 2]) -> [u32; 4] {
@@ -397,6 +400,15 @@ pub(super) fn garbage(seed: u64, ty: Type) -> u32 {
         _ if seed % 4 == 1 => 0,
         Type::Bool => TRUE,
         _ => (mix(seed, 0) as u32 & 0x83ff_ffff) + 0x3e00_0000,
+    }
+}
+
+/// Where an input is evaluated. `position` holds the sample index, or the two offsets.
+fn offset_in_pixel(at: InterpolateAt, position: &[u32]) -> [f32; 2] {
+    match at {
+        InterpolateAt::Centroid => [0.125, -0.0625],
+        InterpolateAt::Sample => super::sampling::sample_position(position[0]),
+        InterpolateAt::Snapped => [position[0], position[1]].map(|steps| ((steps as i32) << 28 >> 28) as f32 / 16.0),
     }
 }
 

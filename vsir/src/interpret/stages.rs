@@ -145,7 +145,9 @@ impl Machine<'_> {
         let drawn = self.settings.pixel & 3;
         let mut ops =
             self.program.functions.iter().flat_map(|(_, function)| function.placed().map(|id| function[id].op));
-        let thread = if ops.any(|op| op.effect() == Effect::Convergent && !matches!(op, Op::Interpolate(..))) {
+        let thread = if ops.any(|op| {
+            op.effect() == Effect::Convergent && !matches!(op, Op::Interpolate(..) | Op::IndexedInterpolate { .. })
+        }) {
             let quad = (0..4).map(|index| Identity { index, is_helper: index != drawn });
             self.together(entry, quad)?.remove(drawn as usize)
         } else {

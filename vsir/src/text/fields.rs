@@ -7,7 +7,7 @@ use hlslc_common::signature::*;
 use hlslc_common::{Flags, Name, Span};
 
 use super::tokens::{Parsed, Tokens, integer, unexpected};
-use crate::{Hint, InstFlags, Type, Variable};
+use crate::{Hint, InstFlags, Message, Type, Variable};
 
 /// A value with a text form.
 pub(super) trait Field: Sized + Default + PartialEq {
@@ -91,6 +91,7 @@ records! {
         partitioning tessellator_output max_tessellation_factor root_signature
     }
     Variable { name ty precision rows lanes initial span }
+    Message { is_error format }
 }
 
 macro_rules! words {

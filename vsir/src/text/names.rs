@@ -10,6 +10,7 @@ pub(super) struct Symbols {
     pub elements: Vec<String>,
     pub resources: Vec<String>,
     pub variables: Vec<String>,
+    pub messages: Vec<String>,
     pub functions: Vec<String>,
     /// The functions that can run; the others are not printed.
     pub reachable: Vec<FunctionId>,
@@ -35,12 +36,13 @@ impl Symbols {
         let elements = elements.collect();
         let resources = program.resources.iter().map(|(_, resource)| unique(&resource.name)).collect();
         let variables = program.variables.iter().map(|(_, variable)| unique(&variable.name)).collect();
+        let messages = program.messages.iter().map(|_| unique("message")).collect();
         let reachable = crate::verify::reachable_functions(program);
         let mut functions = vec![String::new(); program.functions.len()];
         for &id in &reachable {
             functions[id.index()] = unique(&program.functions[id].name);
         }
-        Self { elements, resources, variables, functions, reachable }
+        Self { elements, resources, variables, messages, functions, reachable }
     }
 }
 

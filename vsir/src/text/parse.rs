@@ -11,7 +11,7 @@ use super::VERSION;
 use super::fields::{Field, Record};
 use super::parse_function::{Lines, parse_function};
 use super::tokens::{Parsed, Tokens, unexpected};
-use crate::{FunctionId, PatchPhase, Program, Variable, verify};
+use crate::{FunctionId, Message, PatchPhase, Program, Variable, verify};
 
 /// What is wrong with VSIR text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,6 +129,7 @@ fn declaration<'a>(tokens: &mut Tokens<'a>, program: &mut Program, scope: &mut S
         "element" => program.elements.alloc(Element::default().parse_fields(tokens)?).index(),
         "resource" => program.resources.alloc(Resource::default().parse_fields(tokens)?).index(),
         "variable" => program.variables.alloc(Variable::default().parse_fields(tokens)?).index(),
+        "message" => program.messages.alloc(Message::default().parse_fields(tokens)?).index(),
         "entry" => return scope.find("function", name).map(|index| program.entry = Some(FunctionId::new(index))),
         "fork" | "join" => {
             let function = FunctionId::new(scope.find("function", name)?);

@@ -18,6 +18,7 @@ const MAX_OPERANDS: usize = 32;
 /// The operations that have no payload, apart from arithmetic.
 const PLAIN_OPS: &[Op] = &[
     Op::Undef,
+    Op::Abort,
     Op::Dot,
     Op::SinCos,
     Op::DivRem,
@@ -192,6 +193,7 @@ impl<'a> Parser<'a, '_> {
         let resource = |tokens: &mut Tokens<'a>| self.scope.find("resource", tokens.take()).map(ResourceId::new);
         let variable = |tokens: &mut Tokens<'a>| self.scope.find("variable", tokens.take()).map(VariableId::new);
         let row = |tokens: &mut Tokens<'a>| <[u32; 1]>::parse(tokens).map(|[row]| row);
+        let count = |tokens: &mut Tokens<'a>| <[u8; 1]>::parse(tokens).map(|[count]| count);
         Ok(match tokens.take() {
             "const" => Op::Const(Field::parse(tokens)?),
             "double" => Op::Double(tokens.word("an operation on doubles")?),
@@ -205,6 +207,12 @@ impl<'a> Parser<'a, '_> {
                 let at = tokens.word("centroid, sample or snapped")?;
                 Op::Interpolate(element(tokens)?, at)
             }
+            "indexed_input" => Op::IndexedInput { first: element(tokens)?, count: count(tokens)? },
+            "indexed_interpolate" => {
+                let at = tokens.word("centroid, sample or snapped")?;
+                Op::IndexedInterpolate { first: element(tokens)?, count: count(tokens)?, at }
+            }
+            "message" => Op::Message(crate::MessageId::new(self.scope.find("message", tokens.take())?)),
             "resource" => Op::Resource(resource(tokens)?),
             "uniform" => Op::Uniform { resource: resource(tokens)?, row: row(tokens)? },
             "table" => Op::Table { variable: variable(tokens)?, row: row(tokens)? },

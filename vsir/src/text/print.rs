@@ -28,6 +28,7 @@ impl Display for Program {
         declarations(out, "element", &symbols.elements, self.elements.iter().map(|(_, element)| element))?;
         declarations(out, "resource", &symbols.resources, self.resources.iter().map(|(_, resource)| resource))?;
         declarations(out, "variable", &symbols.variables, self.variables.iter().map(|(_, variable)| variable))?;
+        declarations(out, "message", &symbols.messages, self.messages.iter().map(|(_, message)| message))?;
         if let Some(entry) = self.entry {
             write!(out, "\nentry {}", symbol(&symbols.functions, entry.index()))?;
         }
@@ -178,7 +179,7 @@ impl<'a> Printer<'a> {
     }
 
     fn payload(&self, out: &mut Formatter<'_>, op: Op) -> fmt::Result {
-        let Symbols { elements, resources, variables, .. } = self.symbols;
+        let Symbols { elements, resources, variables, messages, .. } = self.symbols;
         let mut mode = |name: &str| write!(out, " {name}");
         match op {
             Op::Const(bits) => mode(&format!("{bits:#x}")),
@@ -189,6 +190,11 @@ impl<'a> Printer<'a> {
             Op::LoadBuffer { writable: true } => mode("writable"),
             Op::Input(id) | Op::Output(id) => mode(symbol(elements, id.index())),
             Op::Interpolate(id, at) => mode(at.into()).and_then(|()| mode(symbol(elements, id.index()))),
+            Op::IndexedInput { first, count } => write!(out, " {}[{count}]", symbol(elements, first.index())),
+            Op::IndexedInterpolate { first, count, at } => {
+                write!(out, " {} {}[{count}]", <&str>::from(at), symbol(elements, first.index()))
+            }
+            Op::Message(id) => mode(symbol(messages, id.index())),
             Op::Resource(id) => mode(symbol(resources, id.index())),
             Op::Uniform { resource, row } => write!(out, " {}[{row}]", symbol(resources, resource.index())),
             Op::Table { variable, row } | Op::Load { variable, row } | Op::Store { variable, row } => {

@@ -126,6 +126,13 @@ impl Subject<'_> {
                 let element = program.elements.get(element).ok_or("the element does not exist")?;
                 require!(element.port != Port::Output || program.profile.kind == ShaderKind::Hull, "an output is read");
             }
+            Op::IndexedInput { first, count } | Op::IndexedInterpolate { first, count, .. } => {
+                require!(
+                    count > 0 && first.index() + usize::from(count) <= program.elements.len(),
+                    "the elements do not exist"
+                );
+            }
+            Op::Message(message) => require!(program.messages.get(message).is_some(), "the message does not exist"),
             Op::Output(element) => {
                 let element = program.elements.get(element).ok_or("the element does not exist")?;
                 require!(element.port != Port::Input, "an input is written");

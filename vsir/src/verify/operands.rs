@@ -72,7 +72,10 @@ const ACCESS: &[Run] = &[
 pub(crate) fn runs(op: Op) -> Option<&'static [Run]> {
     use Op::*;
     Some(match op {
-        Const(_) | Undef | Param | Barrier(_) | Emit(_) | Cut(_) => &[],
+        Const(_) | Undef | Param | Barrier(_) | Emit(_) | Cut(_) | Abort => &[],
+        Message(_) => const { &[run(Wanted::Number, 0, 2); crate::Message::MOST_VALUES] },
+        IndexedInput { .. } => &[INDEX],
+        IndexedInterpolate { .. } => const { &[INDEX, run(INT, 0, 2)] },
         SinCos => const { &[run(FLOAT, 1, 1)] },
         DivRem => &[INDEX, INDEX],
         Input(_) | Table { .. } | Load { .. } | Resource(_) => &[MAYBE_INDEX],
@@ -107,6 +110,7 @@ pub(crate) fn results(op: Op) -> (Wanted, RangeInclusive<usize>) {
         Uniform { .. } | Table { .. } => (Wanted::Data, 1..=4),
         Load { .. } => (Wanted::Anything, 1..=4),
         Input(_) | Interpolate(..) | Texture(_) | Size | LoadBuffer { .. } | LoadTexel => (Wanted::Number, 1..=4),
+        IndexedInput { .. } | IndexedInterpolate { .. } => (Wanted::Number, 1..=4),
         Resource(_) => (HANDLE, 1..=1),
         BufferSize | Residency | IncrementCounter | DecrementCounter => (INT, 1..=1),
         SampleCount => (Wanted::Number, 1..=1),

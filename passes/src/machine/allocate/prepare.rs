@@ -61,6 +61,7 @@ fn attach_statuses(function: &mut Function) {
 fn indices(op: Op) -> usize {
     match op {
         Op::Uniform { .. } => 2,
+        Op::IndexedInput { .. } | Op::IndexedInterpolate { .. } => 1,
         Op::Input(_) | Op::Table { .. } | Op::Resource(_) | Op::Load { .. } | Op::Store { .. } => 1,
         _ => 0,
     }
