@@ -76,7 +76,7 @@ fn absorb_by_side(function: &mut Function, machine: Machine, dot: InstId) -> boo
 fn takes(op: Op, ty: Type, position: usize, operand: Type) -> Takes {
     use Alu::*;
     match op {
-        Op::Alu(IAdd | IMul | IMad | IMin | IMax | ILt | IGe | IEq | INe | IToF) => Takes::IntegerNegation,
+        Op::Alu(IAdd | IMul | IMad | IMin | IMax | IToF) => Takes::IntegerNegation,
         Op::Alu(Select) if position == 0 => Takes::Test,
         Op::Alu(Select | Mov) if ty == Type::Float && operand == Type::Float => Takes::FloatModifiers,
         Op::Alu(op) if op.info().operands[position] == Class::Float => Takes::FloatModifiers,

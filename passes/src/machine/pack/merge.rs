@@ -1,5 +1,6 @@
 //! Makes one pack of two, if that costs no copy.
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -116,6 +117,12 @@ impl Packer<'_> {
         let (left, right) = (Lanes::from_slice(self.function.args(a)), Lanes::from_slice(self.function.args(b)));
         if !left.iter().zip(&right).skip(2).all(|(&x, &y)| self.can_share(x, y, sharing)) {
             return None;
+        }
+        if !self.has_vector_shifts && matches!(self.function[a].op, Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr)) {
+            let counts = [left[1], right[1]].map(|count| self.function.constant(count).ok_or(count));
+            if counts[0] != counts[1] {
+                return None;
+            }
         }
         let commutes = matches!(self.function[a].op, Op::Alu(op) if op.info().commutes);
         let mut is_shared = |right: [Value; 2]| left.iter().zip(right).all(|(&x, y)| self.can_share(x, y, sharing));

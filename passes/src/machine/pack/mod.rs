@@ -31,6 +31,7 @@ pub(super) const PASS: Pass = Pass::new("pack", "Packs like operations on single
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let (is_d3d9, elements) = (program.profile.is_d3d9(), &program.elements);
     let has_any_swizzle = !is_d3d9 || program.profile.kind == ShaderKind::Vertex || program.profile.major >= 3;
+    let has_vector_shifts = program.profile.major >= 5;
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
         let register_of = |element: ElementId| {
@@ -41,6 +42,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             (uses, changed) = (Uses::new(function), true);
         }
         let mut packer = Packer::new(function, &uses, is_d3d9, register_of);
+        packer.has_vector_shifts = has_vector_shifts;
         if !has_any_swizzle {
             packer.keep_coordinates_apart(&uses);
         }
@@ -65,6 +67,8 @@ enum Sharing {
 struct Packer<'a> {
     function: &'a mut Function,
     is_d3d9: bool,
+    /// Before shader model 5, all lanes of a shift have one count.
+    has_vector_shifts: bool,
     order: Order,
     classes: Classes,
     /// By instruction.
@@ -85,7 +89,16 @@ impl<'a> Packer<'a> {
             }
         }
         let (order, classes) = (Order::new(function), Classes::new(function, uses));
-        Self { function, is_d3d9, order, classes, destinations, senders, wanted: Vec::with_capacity(16) }
+        Self {
+            function,
+            is_d3d9,
+            has_vector_shifts: false,
+            order,
+            classes,
+            destinations,
+            senders,
+            wanted: Vec::with_capacity(16),
+        }
     }
 
     /// Joins two classes if they fit. Parameters that come to share a register want their arguments to share one.
