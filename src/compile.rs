@@ -33,7 +33,7 @@ pub fn compile(source: Source<'_>, options: &Options, includes: &mut dyn Include
     compile_file(&source.decode(), options, includes)
 }
 
-/// Runs only the preprocessor. The output is UTF-8 text.
+/// Runs only the preprocessor. The output is text in the encoding of the source, or UTF-8 for UTF-16.
 pub fn preprocess(source: Source<'_>, defines: &[(&str, &str)], includes: &mut dyn Includes) -> Result<Output, Error> {
     preprocess_file(&source.decode(), defines, includes)
 }
@@ -60,10 +60,10 @@ pub(crate) fn preprocess_file(
     includes: &mut dyn Includes,
 ) -> Result<Output, Error> {
     let found = guarded(file.name(), |diagnostics| {
-        let text = tokens(file, defines, includes, diagnostics)?.to_text();
+        let text = tokens(file, defines, includes, diagnostics)?.to_bytes();
         // As in FXC, the errors that the preprocessor recovers from do not withhold its text.
         let warnings = std::mem::replace(diagnostics, Diagnostics::new(file.name())).into_items();
-        Ok(Output { warnings, ..text.into_bytes().into() })
+        Ok(Output { warnings, ..text.into() })
     });
     found.map(|(output, _)| output)
 }
@@ -158,6 +158,19 @@ fn write_spirv(program: &Program, options: &Options, diagnostics: &mut Diagnosti
     Ok(Output { spirv_interface: Some(module.interface), ..bytes.into() })
 }
 
+/// Reports each rule of Direct3D that freshly written DXBC breaks.
+fn validate(bytes: &[u8], diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    let _span = info_span!("validate").entered();
+    let faults = match hlslc_backend_tpf::validate(bytes) {
+        Ok(violations) => violations.iter().map(ToString::to_string).collect(),
+        Err(damage) => vec![damage.to_string()],
+    };
+    for fault in faults {
+        diagnostics.error(Span::default(), 0, format!("internal error: the output is invalid: {fault}"));
+    }
+    diagnostics.check()
+}
+
 /// One compile from source.
 pub(crate) struct Job<'a> {
     pub options: &'a Options,
@@ -250,7 +263,11 @@ impl<'a> Job<'a> {
         let _span = info_span!("write-tpf").entered();
         let extras =
             hlslc_backend_tpf::WriteOptions { level9: level9.as_deref(), root_signature: root_signature.as_ref() };
-        hlslc_backend_tpf::write(&program, &extras, diagnostics).map(Output::from)
+        let bytes = hlslc_backend_tpf::write(&program, &extras, diagnostics)?;
+        if self.options.workbench.as_ref().map_or(Manager::default().verify, |workbench| workbench.verifies()) {
+            validate(&bytes, diagnostics)?;
+        }
+        Ok(bytes.into())
     }
 
     /// SPIR-V has no class linkage, and it is the DXBC reader that turns a call through an interface into a switch.

@@ -12,6 +12,11 @@ use crate::outcome::guarded;
 pub use crate::outcome::on_deep_stack;
 use crate::{Error, Includes, Options, Source, Workbench};
 
+/// The DXBC validator, and the forms of instruction in a shader.
+pub mod dxbc {
+    pub use hlslc_backend_tpf::{Form, Rule, Violation, forms, validate};
+}
+
 pub mod vkd3d {
     pub use crate::vkd3d::*;
 }

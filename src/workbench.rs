@@ -52,7 +52,8 @@ impl Workbench {
         Ok(self.verify(true))
     }
 
-    /// Whether the verifier runs after every built-in pass. By default it does in debug builds.
+    /// Whether the verifier runs after every built-in pass, and the validator on DXBC that is written. By default they
+    /// do in debug builds.
     #[must_use]
     pub fn verify(mut self, wanted: bool) -> Self {
         self.verify = Some(wanted);
@@ -64,6 +65,10 @@ impl Workbench {
     pub fn bisect(mut self, count: usize) -> Self {
         self.bisect = Some(count);
         self
+    }
+
+    pub(crate) fn verifies(&self) -> bool {
+        self.verify.unwrap_or(Manager::default().verify)
     }
 
     /// The pipeline that was given, as it was given.
@@ -98,7 +103,7 @@ impl Workbench {
         let mut manager = Manager::default();
         manager.outside = &outside;
         manager.fixed_function = usual.fixed_function;
-        manager.verify = self.verify.unwrap_or(manager.verify);
+        manager.verify = self.verifies();
         manager.bisect = self.bisect;
         manager.observer = observer.as_deref_mut().map(|observer| observer as _);
         manager.run(pipeline, program, diagnostics)

@@ -53,8 +53,21 @@ pub fn write(program: &Program, options: &Options, diagnostics: &mut Diagnostics
     if let Some((span, message)) = writer.error {
         return Err(diagnostics.error(span, 0, message));
     }
+    note_debugging_aids(program, diagnostics);
     let words = writer.out.finish(model, options.entry_point.as_deref().unwrap_or("main"));
     Ok(Module { words, interface: writer.interface })
+}
+
+/// A note and not a warning, which would stop builds that use `/WX`.
+fn note_debugging_aids(program: &Program, diagnostics: &mut Diagnostics) {
+    for function in program.roots().map(|id| &program.functions[id]) {
+        for inst in
+            function.placed().map(|id| &function[id]).filter(|inst| matches!(inst.op, Op::Message(_) | Op::Abort))
+        {
+            let note = "note: printf, errorf and abort are left out of SPIR-V: they need Direct3D's debugging device";
+            diagnostics.message(inst.span, note.into());
+        }
+    }
 }
 
 pub(crate) struct Writer<'a> {
@@ -258,6 +271,8 @@ impl<'a> Writer<'a> {
             Op::Discard => self.discard(args[0]),
             Op::Emit(stream) => self.emit_vertex(stream),
             Op::Cut(stream) => self.end_primitive(stream),
+            // These act only under Direct3D's debugging device. `write` says that they are left out.
+            Op::Message(_) | Op::Abort => {}
             other => self.refuse(format!("'{}' is not supported in SPIR-V", other.name())),
         }
     }

@@ -1,19 +1,25 @@
-//! The tokenised program format of shader models 4 to 5.1: its writer, reader and disassembler, over one opcode table.
+//! The tokenised program format of shader models 4 to 5.1: its writer, reader, disassembler and validator, over one
+//! opcode table.
 //!
-//! The reader and the disassembler take any bytes: damage gives a [`Damage`] with its offset, never a panic.
+//! All but the writer take any bytes: damage gives a [`Damage`] with its offset, never a panic.
 
+mod forms;
+mod limits;
 mod listing;
 mod operations;
 mod read;
 mod root_signature;
 mod statistics;
 mod token;
+mod validate;
 mod write;
 
+pub use forms::{Form, forms};
 use hlslc_dxbc::{Chunk, Container, Damage};
 pub use listing::{Level9Listing, disassemble};
 pub use read::read;
 pub use root_signature::verify_root_signature;
+pub use validate::{Rule, Violation, validate};
 pub use write::{WriteOptions, write};
 
 fn code_chunk<'a>(container: &Container<'a>) -> Result<Chunk<'a>, Damage> {

@@ -9,6 +9,7 @@ use crate::token::{Category, File, Instruction, Opcode, codes};
 pub(crate) fn count(instruction: &Instruction, statistics: &mut Statistics) {
     let touches = |file| instruction.operands.iter().any(|operand| operand.file == file);
     let counter = match instruction.opcode.info().category {
+        Category::Marker if instruction.is_message() => None,
         Category::Port | Category::Declaration | Category::Marker => return declare(instruction, statistics),
         Category::Float => Some(&mut statistics.float_instructions),
         Category::Rounding => {

@@ -140,8 +140,8 @@ fn custom_data(out: &mut String, instruction: &Instruction, style: Style) -> Res
         }
         codes::CUSTOM_MESSAGE => {
             let message = Message::decode(instruction)?;
-            let name = if message.id == codes::MESSAGE_ERRORF { "errorf" } else { "printf" };
-            put!(out, "{name} {:?}", message.format);
+            let name = if message.is_error { "errorf" } else { "printf" };
+            put!(out, "{name} \"{}\"", message.format.escape_ascii());
             for argument in &message.arguments {
                 out.push_str(", ");
                 operand::write(out, argument, style);

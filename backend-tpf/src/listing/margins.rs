@@ -29,7 +29,7 @@ impl<'a> Margins<'a> {
 
     pub fn before(&mut self, out: &mut String, instruction: &Instruction) {
         let offset = instruction.offset - self.code.offset;
-        if instruction.opcode.runs() {
+        if instruction.runs() {
             self.source_line(out);
             self.position(out, Some(self.number), offset);
             self.number += 1;

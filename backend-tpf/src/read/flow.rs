@@ -87,6 +87,7 @@ impl Reader<'_> {
                     self.jump_if(always, &instruction)?;
                 }
                 Break | Continue | Ret | Call => self.jump(&instruction)?,
+                CustomData => self.message(&instruction)?,
                 Fcall => self.call_method(&instruction)?,
                 _ => {
                     let is_precise = instruction.has(0xf << codes::PRECISE_SHIFT);

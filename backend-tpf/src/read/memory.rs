@@ -2,13 +2,13 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
-use hlslc_vsir::{AtomicOp, Barrier, Op, Type, Value};
+use hlslc_vsir::{AtomicOp, Barrier, Message, Op, Type, Value};
 
 use super::operands::{components, first, written};
 use super::textures::{is_typed, texel_type};
 use super::{Reader, Result};
 use crate::operations::ATOMICS;
-use crate::token::{Instruction, Opcode, Operand};
+use crate::token::{self, File, Instruction, Opcode, Operand, Selection};
 
 fn is_writable(bank: Bank) -> bool {
     matches!(bank, Bank::Unordered | Bank::Shared)
@@ -51,12 +51,35 @@ impl Reader<'_> {
                 self.out.effect(Op::Discard, &[condition]);
                 Ok(())
             }
-            Nop | Abort | DebugBreak => Ok(()),
+            Abort => {
+                self.out.effect(Op::Abort, &[]);
+                Ok(())
+            }
+            Nop | DebugBreak => Ok(()),
             _ => match ATOMICS.iter().find(|row| row.1 == opcode || row.2 == Some(opcode)) {
                 Some(&(op, ..)) => self.atomic(instruction, op),
                 None => Err(self.damage(format!("{} cannot stand here", opcode.info().name))),
             },
         }
+    }
+
+    /// A `printf` or an `errorf`. Only a double is given as a vector.
+    pub(super) fn message(&mut self, instruction: &Instruction) -> Result {
+        let token::Message { is_error, format, arguments } = token::Message::decode(instruction)?;
+        if arguments.len() > Message::MOST_VALUES {
+            return Err(self.damage(format!("a message has more than {} values", Message::MOST_VALUES)));
+        }
+        let mut values = [[Value::NONE; 2]; Message::MOST_VALUES];
+        for (lanes, argument) in values.iter_mut().zip(&arguments) {
+            let is_double = argument.file == File::Immediate64 || matches!(argument.selection, Selection::Swizzle(_));
+            let words = self.untyped(argument, first(1 + usize::from(is_double)))?;
+            for (lane, word) in lanes.iter_mut().zip(words).filter(|(_, word)| word.is_some()) {
+                *lane = if self.out.function.ty(word) == Type::Bool { self.out.recast(word, Type::Int) } else { word };
+            }
+        }
+        let message = self.interface.program.messages.alloc(Message { is_error, format });
+        self.out.effect(Op::Message(message), values.as_flattened());
+        Ok(())
     }
 
     /// The handle, the element and the byte offset. `address` has an element if the buffer is structured.

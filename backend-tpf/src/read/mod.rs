@@ -125,7 +125,7 @@ impl<'a> Source<'a> {
         let (mut statements, mut line) = (Vec::with_capacity(stream.likely_count()), 0);
         for encoded in stream {
             let encoded = encoded?;
-            let runs = encoded.opcode.runs();
+            let runs = encoded.runs();
             line += u32::from(runs);
             statements.push(Statement { encoded, runs, line });
         }

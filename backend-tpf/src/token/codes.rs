@@ -3,6 +3,7 @@
 use hlslc_common::ShaderKind;
 use hlslc_common::reflection::Shape;
 use hlslc_common::signature::SystemValue;
+use hlslc_dxbc::Features;
 
 use super::File;
 
@@ -35,7 +36,6 @@ pub const PATCH_PRIMITIVE_BASE: u32 = 7;
 pub const CUSTOM_COMMENT: u32 = 0;
 pub const CUSTOM_IMMEDIATE_BUFFER: u32 = 3;
 pub const CUSTOM_MESSAGE: u32 = 4;
-pub const MESSAGE_ERRORF: u32 = 0x0020_0103;
 
 bitflags::bitflags! {
     /// The controls of `dcl_globalFlags`.
@@ -50,6 +50,20 @@ bitflags::bitflags! {
         const DOUBLE_EXTENSIONS = 1 << 6;
         const SHADER_EXTENSIONS = 1 << 7;
         const ALL_RESOURCES_BOUND = 1 << 8;
+    }
+}
+
+impl GlobalFlags {
+    /// The flags that repeat `features`.
+    pub fn of(features: Features) -> Self {
+        const REPEATED: [(Features, GlobalFlags); 5] = [
+            (Features::DOUBLES, GlobalFlags::DOUBLES),
+            (Features::RAW_BUFFERS_IN_MODEL_4, GlobalFlags::RAW_AND_STRUCTURED_BUFFERS),
+            (Features::MINIMUM_PRECISION, GlobalFlags::MINIMUM_PRECISION),
+            (Features::DOUBLE_EXTENSIONS, GlobalFlags::DOUBLE_EXTENSIONS),
+            (Features::SHADER_EXTENSIONS, GlobalFlags::SHADER_EXTENSIONS),
+        ];
+        REPEATED.iter().filter(|(feature, _)| features.contains(*feature)).map(|(_, flag)| *flag).collect()
     }
 }
 

@@ -4,8 +4,8 @@ use hlslc_common::Profile;
 use hlslc_common::signature::Precision;
 use hlslc_dxbc::{Chunk, Damage};
 
-use super::codes::PROGRAM_TYPES;
-use super::{File, Instruction, Opcode, Operand, Selection};
+use super::codes::{CUSTOM_MESSAGE, PROGRAM_TYPES};
+use super::{File, Instruction, Message, Opcode, Operand, Selection};
 
 const EXTENDED: u32 = 1 << 31;
 const DEEPEST_INDEX: usize = 4;
@@ -94,6 +94,12 @@ impl Encoded<'_> {
         self.tokens.offset()
     }
 
+    /// As [`Instruction::runs`].
+    pub fn runs(&self) -> bool {
+        let is_message = || { self.tokens }.next().is_ok_and(|token| token >> 11 == CUSTOM_MESSAGE);
+        self.opcode.runs() || (self.opcode == Opcode::CustomData && is_message())
+    }
+
     /// Overwrites `instruction`, which is too large to return cheaply.
     pub fn decode(&self, instruction: &mut Instruction) -> Result<(), Damage> {
         let (opcode, start, mut body) = (self.opcode, self.tokens, self.tokens);
@@ -140,14 +146,6 @@ impl Encoded<'_> {
     }
 }
 
-/// What `printf` and `errorf` leave in a block of custom data.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Message {
-    pub id: u32,
-    pub format: String,
-    pub arguments: Vec<Operand>,
-}
-
 impl Message {
     /// Decodes custom data of the message class.
     pub fn decode(instruction: &Instruction) -> Result<Self, Damage> {
@@ -157,7 +155,7 @@ impl Message {
         let arguments = (0..count?).map(|_| tokens.operand(0)).collect::<Result<_, _>>()?;
         let text = tokens.words.as_flattened().get(..length? as usize);
         let text = text.ok_or_else(|| tokens.damage("a message runs past its block"))?;
-        Ok(Self { id: id?, format: String::from_utf8_lossy(text).into_owned(), arguments })
+        Ok(Self { is_error: id? == super::message::ERRORF, format: text.into(), arguments })
     }
 }
 

@@ -6,11 +6,13 @@
 pub mod codes;
 mod decode;
 mod encode;
+mod message;
 mod opcode;
 mod operand;
 
-pub use decode::{Code, Encoded, Message, Stream, decode};
+pub use decode::{Code, Encoded, Stream, decode};
 pub use encode::version_token;
+pub use message::Message;
 pub use opcode::{Category, Literals, Opcode};
 pub use operand::{File, Operand, Selection};
 use smallvec::SmallVec;
@@ -75,6 +77,16 @@ impl Instruction {
     /// Whether any of the control bits `bits` is set.
     pub fn has(&self, bits: u32) -> bool {
         self.controls & bits != 0
+    }
+
+    /// Whether this is a `printf` or an `errorf`.
+    pub fn is_message(&self) -> bool {
+        self.opcode == Opcode::CustomData && self.controls == codes::CUSTOM_MESSAGE
+    }
+
+    /// Whether it counts as an instruction, which declarations, labels and data other than messages do not.
+    pub fn runs(&self) -> bool {
+        self.opcode.runs() || self.is_message()
     }
 
     /// The operands that are not destinations.

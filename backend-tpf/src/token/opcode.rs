@@ -332,7 +332,7 @@ impl Opcode {
         match self {
             _ if self <= DclGlobalFlags => (4, 0),
             Lod | Gather4 | SamplePos | SampleInfo => (4, 1),
-            DclThreadGroup | Sync => (4, 0),
+            DclThreadGroup | Sync | Abort => (4, 0),
             _ if (DclUavRaw..=DclResourceStructured).contains(&self) || (LdRaw..=StoreStructured).contains(&self) => {
                 (4, 0)
             }

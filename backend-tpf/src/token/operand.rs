@@ -74,6 +74,11 @@ impl File {
         matches!(self, Self::Immediate32 | Self::Immediate64)
     }
 
+    /// Whether the pipeline fills it, so that it is declared with `dcl_input`.
+    pub fn is_input(self) -> bool {
+        self.name().starts_with('v')
+    }
+
     /// Whether this is a pixel shader's output that has no number.
     pub fn is_special_output(self) -> bool {
         matches!(

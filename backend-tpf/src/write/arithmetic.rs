@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
-use hlslc_vsir::{Derivative, ElementId, InstId, InterpolateAt, Value};
+use hlslc_vsir::{Derivative, ElementId, InstId, InterpolateAt, Op, Value};
 
 use super::code::{Emitter, NOT_IN_PROFILE};
 use super::operands::swizzle;
@@ -39,6 +39,9 @@ impl Emitter<'_> {
             self.not_legal(op.info().name);
         }
         let mut instruction = self.lanewise(id, opcode);
+        if matches!(op, Alu::Shl | Alu::IShr | Alu::UShr) && self.program.profile.major < 5 {
+            instruction.operands[2] = self.single_count(id);
+        }
         let first = &mut instruction.operands[1];
         match op {
             Alu::FNeg => first.negate = !first.negate,
@@ -55,6 +58,31 @@ impl Emitter<'_> {
             instruction.operands.insert(position, Operand::null());
         }
         instruction
+    }
+
+    /// Before shader model 5, a shift has one count for all its lanes.
+    fn single_count(&mut self, id: InstId) -> Operand {
+        let function = self.function;
+        let counts = &function.args(id)[function[id].lanes()..];
+        let source = |count: Value| function.constant(count).ok_or(count);
+        if counts.iter().any(|&count| source(count) != source(counts[0])) {
+            self.not_legal("a shift by several counts");
+        }
+        self.scalar(counts[0])
+    }
+
+    /// Writes one `mov` for each precision that the constants of `id` get.
+    pub fn load_constants(&mut self, id: InstId) {
+        let constants = self.function.args(id);
+        let precisions = id.lanes().map(|lane| self.phase.temporaries.precision(lane));
+        for first in (0..constants.len()).filter(|&lane| !precisions[..lane].contains(&precisions[lane])) {
+            let alike = (first..constants.len()).filter(|&lane| precisions[lane] == precisions[first]);
+            let (destination, placement) = self.destination_of(id, alike);
+            if destination.file != File::Null {
+                let source = self.placed(constants, placement);
+                self.push(&Instruction::new(Opcode::Mov).operand(destination).operand(source));
+            }
+        }
     }
 
     pub fn dot(&mut self, id: InstId) -> Instruction {
@@ -96,7 +124,7 @@ impl Emitter<'_> {
         instruction
     }
 
-    fn double_source(&mut self, low: Value, high: Value) -> Operand {
+    pub fn double_source(&mut self, low: Value, high: Value) -> Operand {
         let mut operand = self.vector([low, high, low, high]);
         if operand.file == File::Immediate32 {
             operand.file = File::Immediate64;
@@ -121,9 +149,13 @@ impl Emitter<'_> {
             self.error(NO_PULL_MODEL, "evaluating an attribute needs shader model 5");
         }
         let (destination, placement) = self.destination(id);
-        let mut input = self.input(element, Value::NONE);
+        let (mut input, args) = match (self.function[id].op, self.function.args(id)) {
+            (Op::IndexedInterpolate { count, .. }, [index, args @ ..]) => {
+                (self.indexed_input(element, count, *index), args)
+            }
+            (_, args) => (self.input(element, Value::NONE), args),
+        };
         input.selection = swizzle(placement.map(|lane| lane.map(|lane| self.read_lane(element, lane))));
-        let args = self.function.args(id);
         let (opcode, place) = match at {
             InterpolateAt::Centroid => (Opcode::EvalCentroid, None),
             InterpolateAt::Sample => (Opcode::EvalSampleIndex, Some(self.scalar(args[0]))),

@@ -79,7 +79,7 @@ impl Emitter<'_> {
             let labelled = |label| cases.iter().find(|(labels, _)| labels.contains(&label));
             let case = labelled(Some(class as u32)).or_else(|| labelled(None));
             let body = case.map_or_else(|| vec![Line::Plain(Opcode::Ret)], |(_, body)| body.clone());
-            self.bodies.push_back((self.usage.function_bodies, body));
+            self.phase.bodies.push_back((self.usage.function_bodies, body));
             self.usage.function_bodies += 1;
         }
         let mut pointer = Operand::new(File::Interface, &[interface.slot?], Selection::None);

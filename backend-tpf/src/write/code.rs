@@ -1,40 +1,20 @@
 //! Writes the code of each phase, line by line.
 
-use std::ops::Range;
-
-use hlslc_common::signature::Precision;
 use hlslc_common::{Diagnostics, Flags, ShaderKind, Span};
 use hlslc_dxbc::Features;
-use hlslc_vsir::{Function, FunctionId, InstFlags, InstId, Op, PatchPhase, Program, Value, VariableId};
+use hlslc_vsir::{Function, InstFlags, InstId, MessageId, Op, Program, Value};
 use smallvec::SmallVec;
 
-use super::classes::Bodies;
 use super::flow::{self, Line};
-use super::operands::swizzle;
+pub(super) use super::phase::Phase;
 use super::usage::Usage;
 use super::{Stream, precision};
-use crate::token::{File, Instruction, Opcode, Operand, Selection, codes};
+use crate::token::{File, Instruction, Message, Opcode, Operand, Selection, codes};
 
 /// FXC's code for an operation that the profile does not have.
 pub(super) const NOT_IN_PROFILE: u16 = 4532;
 
-/// A function that the pipeline starts, and what it alone must declare.
-pub(super) struct Phase {
-    /// Absent for the entry function.
-    pub patch: Option<PatchPhase>,
-    /// Where its code is among the tokens.
-    pub tokens: Range<usize>,
-    /// By element: the lanes that it reads.
-    pub read: SmallVec<[u8; 32]>,
-    /// By element: the lanes that it writes.
-    pub written: SmallVec<[u8; 32]>,
-    pub temps: u32,
-    /// Its indexable temporaries, by number.
-    pub arrays: Vec<VariableId>,
-    pub nesting: usize,
-}
-
-/// Writes the code of every phase to `stream`, one after another.
+/// Writes the code of every phase to `stream`, one after another, and then the function bodies.
 pub(super) fn write_phases(
     program: &Program,
     usage: &mut Usage,
@@ -46,58 +26,43 @@ pub(super) fn write_phases(
     if program.profile.kind == ShaderKind::Geometry {
         stream.statistics.max_output_vertices = program.attributes.output_vertices;
     }
-    let write_phase = |(id, patch): (FunctionId, _)| {
+    let roots: SmallVec<[_; 1]> = entry.into_iter().chain(patches).collect();
+    let mut phases = SmallVec::<[Phase; 1]>::new();
+    for &(id, patch) in &roots {
         let function = &program.functions[id];
-        let unused = SmallVec::from_elem(0, program.elements.len());
         let (lines, nesting) = flow::lay_out(function);
+        let mut phase = Phase::new(program, function, patch, nesting);
+        if precision::is_asked_for(program, function) {
+            usage.features |= Features::MINIMUM_PRECISION;
+        }
         let start = stream.tokens.len();
         stream.tokens.reserve(lines.len() * 10);
-        let phase = Phase {
-            patch,
-            tokens: start..start,
-            read: unused.clone(),
-            written: unused,
-            temps: function.temps,
-            arrays: Vec::new(),
-            nesting,
-        };
-        let mut emitter = Emitter {
-            program,
-            function,
-            precisions: precision::of_temporaries(program, function),
-            array_numbers: vec![None; program.variables.len()],
-            bodies: Bodies::new(),
-            phase,
-            usage,
-            stream,
-            diagnostics,
-            span: Span::default(),
-        };
+        let mut emitter =
+            Emitter { program, function, phase: &mut phase, usage, stream, diagnostics, span: Span::default() };
         emitter.initialise_arrays();
         emitter.lines(&lines);
-        while let Some((number, body)) = emitter.bodies.pop_front() {
-            emitter.push(&Instruction::new(Opcode::Label).operand(Operand::new(
-                File::FunctionBody,
-                &[number],
-                Selection::None,
-            )));
+        phase.tokens = start..stream.tokens.len();
+        phases.push(phase);
+    }
+    // A function body uses the registers of the phase that calls it, but all bodies follow the last phase.
+    for (&(id, _), phase) in roots.iter().zip(&mut phases) {
+        let function = &program.functions[id];
+        let mut emitter = Emitter { program, function, phase, usage, stream, diagnostics, span: Span::default() };
+        while let Some((number, body)) = emitter.phase.bodies.pop_front() {
+            let label = Operand::new(File::FunctionBody, &[number], Selection::None);
+            emitter.push(&Instruction::new(Opcode::Label).operand(label));
             emitter.lines(&body);
         }
-        emitter.phase.tokens.end = emitter.stream.tokens.len();
-        emitter.phase
-    };
-    entry.into_iter().chain(patches).map(write_phase).collect()
+        phase.widen_indexed_reads(usage);
+    }
+    phases
 }
 
 /// The state of writing one function.
 pub(super) struct Emitter<'a> {
     pub program: &'a Program,
     pub function: &'a Function,
-    pub precisions: Vec<Precision>,
-    /// By variable.
-    pub array_numbers: Vec<Option<u32>>,
-    pub bodies: Bodies,
-    pub phase: Phase,
+    pub phase: &'a mut Phase,
     pub usage: &'a mut Usage,
     stream: &'a mut Stream,
     diagnostics: &'a mut Diagnostics,
@@ -112,7 +77,7 @@ impl Emitter<'_> {
         }
         for id in self.function.placed() {
             let Op::Load { variable, .. } = self.function[id].op else { continue };
-            if self.array_numbers[variable.index()].is_some() {
+            if self.phase.array_numbers[variable.index()].is_some() {
                 continue;
             }
             for (row, &bits) in self.program.variables[variable].initial.iter().enumerate() {
@@ -128,7 +93,12 @@ impl Emitter<'_> {
             match line {
                 Line::Inst(id) => {
                     let status = match rest.first() {
-                        Some(&Line::Inst(next)) if self.function[next].op == Op::Residency => Some(next),
+                        Some(&Line::Inst(next))
+                            if self.function[next].op == Op::Residency && self.function.args(next)[0].inst() == id =>
+                        {
+                            rest = &rest[1..];
+                            Some(next)
+                        }
                         _ => None,
                     };
                     self.instruction(id, status);
@@ -156,6 +126,9 @@ impl Emitter<'_> {
         let (inst, args) = (&self.function[id], self.function.args(id));
         self.span = inst.span;
         let instruction = match inst.op {
+            Op::Alu(_) if self.phase.temporaries.has_minimum() && precision::loads_constants(self.function, id) => {
+                return self.load_constants(id);
+            }
             Op::Alu(op) => self.alu(id, op),
             Op::Dot => self.dot(id),
             Op::Double(op) => self.double(id, op),
@@ -163,7 +136,9 @@ impl Emitter<'_> {
             Op::DivRem => self.pair(id, Opcode::Udiv),
             Op::Derivative(kind) => self.derivative(id, kind),
             Op::IsMapped => self.lanewise(id, Opcode::CheckAccessFullyMapped),
-            Op::Interpolate(element, at) => self.interpolate(id, element, at),
+            Op::Interpolate(element, at) | Op::IndexedInterpolate { first: element, at, .. } => {
+                self.interpolate(id, element, at)
+            }
             Op::Load { variable, row } => self.load_array(id, variable, row),
             Op::Store { variable, row } => self.store_array(id, variable, row),
             Op::Texture(op) => self.texture(id, op, status),
@@ -181,7 +156,8 @@ impl Emitter<'_> {
                 self.require_pixel_shader(NOT_IN_PROFILE, "discard");
                 return self.test(Opcode::Discard, args[0]);
             }
-            Op::Residency => return,
+            Op::Message(message) => return self.message(message, args),
+            Op::Abort => Instruction::new(Opcode::Abort),
             op => return self.not_legal(op.name()),
         };
         self.finish(id, instruction);
@@ -205,49 +181,7 @@ impl Emitter<'_> {
                 instruction.controls |= u32::from(mask) << codes::PRECISE_SHIFT;
             }
         }
-        self.push_through_spares(self.function[id].op, instruction);
-    }
-
-    /// Writes an instruction, copying through spare temporaries the inputs and outputs that it cannot have as operands.
-    fn push_through_spares(&mut self, op: Op, mut instruction: Instruction) {
-        let (mut spares, mut copies_out) = (0, SmallVec::<[Instruction; 0]>::new());
-        let destinations = usize::from(instruction.opcode.info().destinations);
-        for (position, operand) in instruction.operands.iter_mut().enumerate().filter(|(_, it)| it.file != File::Temp) {
-            // FXC writes depth and coverage only with arithmetic, so drivers may not expect anything else.
-            let is_scalar_load = || operand.file.is_special_output() && !matches!(op, Op::Alu(_) | Op::Dot);
-            let fits = match position < destinations {
-                true => precision::can_write(op, operand.precision) && !is_scalar_load(),
-                false => precision::can_read(op, operand.precision),
-            };
-            if fits {
-                continue;
-            }
-            let register = self.spare_register(spares);
-            spares += 1;
-            let spare = |selection| Operand::new(File::Temp, &[register], selection);
-            let mask = operand.selection.mask();
-            let (copy, lanes) =
-                (Instruction::new(Opcode::Mov), [0, 1, 2, 3].map(|at| (mask >> at & 1 != 0).then_some(at)));
-            let whole = if mask.is_power_of_two() { Selection::Select(mask.ilog2() as u8) } else { swizzle(lanes) };
-            if position < destinations {
-                copies_out
-                    .push(copy.operand(std::mem::replace(operand, spare(Selection::Mask(mask)))).operand(spare(whole)));
-            } else {
-                let read = Operand { negate: operand.negate, absolute: operand.absolute, ..spare(operand.selection) };
-                let input =
-                    Operand { negate: false, absolute: false, selection: whole, ..std::mem::replace(operand, read) };
-                self.push(&copy.operand(spare(Selection::Mask(mask))).operand(input));
-            }
-        }
-        self.push(&instruction);
-        copies_out.iter().for_each(|copy| self.push(copy));
-    }
-
-    /// A register past those that were allocated, which holds a value only around one instruction.
-    pub fn spare_register(&mut self, number: u32) -> u32 {
-        let register = self.function.temps + number;
-        self.phase.temps = self.phase.temps.max(register + 1);
-        register
+        self.push_through_spares(id, instruction);
     }
 
     pub fn push(&mut self, instruction: &Instruction) {
@@ -276,6 +210,15 @@ impl Emitter<'_> {
         let controls = if opcode == Opcode::Switch || value.is_negated() { 0 } else { codes::TEST_NONZERO };
         let operand = self.scalar(value.plain());
         self.push(&Instruction::new(opcode).controls(controls).operand(operand));
+    }
+
+    fn message(&mut self, id: MessageId, args: &[Value]) {
+        let values = args.as_chunks::<2>().0.iter().take_while(|[low, _]| low.is_some());
+        let operand =
+            |&[low, high]: &[Value; 2]| if high.is_some() { self.double_source(low, high) } else { self.scalar(low) };
+        let arguments = values.map(operand).collect();
+        let hlslc_vsir::Message { is_error, format } = self.program.messages[id].clone();
+        self.push(&Message { is_error, format, arguments }.to_instruction());
     }
 
     fn stream_operation(&mut self, stream: u8, plain: Opcode, with_stream: Opcode) -> Instruction {

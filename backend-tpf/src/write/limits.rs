@@ -3,16 +3,17 @@
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::Port;
 use hlslc_common::{Diagnostics, ShaderKind, Span};
+use hlslc_dxbc::signature;
 use hlslc_vsir::Program;
+use rustc_hash::FxHashMap;
 
 use super::bindings::declared_rows;
-use super::code::Phase;
+use super::code::NOT_IN_PROFILE;
+use super::phase::Phase;
 use super::usage::Usage;
+use crate::limits::{self, DEEPEST_NESTING, LARGEST_STRIDE, MOST_GEOMETRY_OUTPUT, MOST_ROWS};
 
-const MOST_ROWS: u32 = 4096;
-const DEEPEST_NESTING: usize = 64;
-const LARGEST_STRIDE: u32 = 2048;
-const MOST_GEOMETRY_OUTPUT: u64 = 1024;
+const MOST_SAMPLES: u32 = 32;
 /// FXC's code for what its validator refuses.
 const INVALID: u16 = 8000;
 
@@ -41,7 +42,7 @@ pub(super) fn check_code(program: &Program, usage: &Usage, phases: &[Phase], dia
     for phase in phases {
         report(diagnostics, Span::default(), phase_limit(program, phase));
     }
-    let rows = usage.immediate_buffer.len() / 4;
+    let rows = usage.tables.rows.len();
     if rows > MOST_ROWS as usize {
         diagnostics.error(Span::default(), 4600, format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"));
     }
@@ -93,7 +94,14 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
         _ if resource.shape == Shape::Structured && resource.stride > LARGEST_STRIDE => {
             (4599, format!("an element of '{name}' takes {} bytes; the limit is {LARGEST_STRIDE}", resource.stride))
         }
+        _ if resource.samples > MOST_SAMPLES => {
+            (4539, format!("'{name}' has {} samples; the limit is {MOST_SAMPLES}", resource.samples))
+        }
         _ if profile.at_least(4, 1) => return None,
+        _ if resource.shape.is_multisampled() && profile.kind != ShaderKind::Pixel => (
+            NOT_IN_PROFILE,
+            format!("in model 4.0 only a pixel shader can use a multisampled texture, such as '{name}'"),
+        ),
         _ if resource.shape == Shape::CubeArray => (4539, format!("'{name}' is a cube array, and {profile} has none")),
         _ if resource.shape.is_multisampled() && resource.samples == 0 => {
             (4539, format!("in {profile} the type of '{name}' must give its number of samples"))
@@ -105,13 +113,21 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
 /// `bytes` and `items` count the shared memory so far, `resource` included.
 fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) -> Option<Refusal> {
     let (profile, name) = (program.profile, &resource.name);
-    let limit = if profile.major < 5 { 16 << 10 } else { 32 << 10 };
+    let limit = limits::shared_bytes(profile);
     let threads: u64 = program.attributes.thread_group.iter().map(|&extent| u64::from(extent)).product();
     let elements = u64::from(resource.size / resource.stride.max(1));
+    let most_owned = limits::shared_bytes_per_thread(threads);
     Some(match resource.shape {
         Shape::Structured if profile.major < 5 && elements != threads => {
             (4588, format!("in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"))
         }
+        Shape::Structured if profile.major < 5 && u64::from(resource.stride) > most_owned => (
+            4590,
+            format!(
+                "an element of '{name}' takes {} bytes; with {threads} threads the limit of {profile} is {most_owned}",
+                resource.stride
+            ),
+        ),
         _ if bytes > limit => (4586, format!("shared memory takes {bytes} bytes; the limit of {profile} is {limit}")),
         _ if profile.major >= 5 => return None,
         _ if items > 1 => (4587, format!("{profile} allows one shared variable, and '{name}' is another")),
@@ -122,12 +138,12 @@ fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) 
 
 fn geometry_limit(program: &Program) -> Option<Refusal> {
     let vertices = u64::from(program.attributes.output_vertices);
-    let in_stream = |stream| {
-        let outputs = program.elements.iter().map(|(_, element)| element);
-        let outputs = outputs.filter(|element| element.port == Port::Output && element.stream == stream);
-        outputs.map(|element| u64::from(element.lanes)).sum::<u64>()
-    };
-    let components = (0..4).map(in_stream).max().unwrap_or(0).max(1);
+    // The streams share the output registers, and each component that any of them uses counts.
+    let mut masks = FxHashMap::<Option<u32>, u8>::default();
+    for (_, element) in program.elements.iter().filter(|(_, element)| element.port == Port::Output) {
+        *masks.entry(element.register).or_default() |= signature::mask(element);
+    }
+    let components = masks.values().map(|mask| u64::from(mask.count_ones())).sum::<u64>().max(1);
     (vertices * components > MOST_GEOMETRY_OUTPUT).then(|| {
         let limit = MOST_GEOMETRY_OUTPUT;
         (

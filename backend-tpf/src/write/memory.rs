@@ -1,11 +1,13 @@
 //! Loads, stores and atomics of arrays, buffers, UAVs and shared memory, and barriers.
 
 use hlslc_common::ShaderKind;
+use hlslc_common::reflection::{Resource, TexelType};
 use hlslc_common::signature::SystemValue;
 use hlslc_dxbc::Features;
-use hlslc_vsir::{AtomicOp, Barrier, InstId, Op, Value, VariableId};
+use hlslc_vsir::{AtomicOp, Barrier, InstId, Op, ResourceId, Value, VariableId};
 
 use super::code::Emitter;
+use super::contents::Word;
 use super::operands::swizzle;
 use super::textures::permutation;
 use crate::operations::ATOMICS;
@@ -38,6 +40,7 @@ impl Emitter<'_> {
         let (destination, placement) = self.destination(id);
         let (mut buffer, resource) = self.handle(args[0]);
         buffer.selection = swizzle(placement);
+        self.touch_words(resource, self.function.constant(args[2]), placement.into_iter().flatten());
         let opcode = if args[1].is_some() { Opcode::LdStructured } else { Opcode::LdRaw };
         let mut instruction = Instruction::new(opcode).operand(destination);
         self.add_address(&mut instruction, args);
@@ -49,7 +52,13 @@ impl Emitter<'_> {
 
     pub fn store_buffer(&mut self, id: InstId) -> Instruction {
         let args = self.function.args(id);
-        let mut buffer = self.handle(args[0]).0;
+        let (mut buffer, resource) = self.handle(args[0]);
+        // FXC asks for no feature to store a literal.
+        let function = self.function;
+        let is_computed = |&lane: &u8| {
+            args[3 + usize::from(lane)].is_some() && function.constant(args[3 + usize::from(lane)]).is_none()
+        };
+        self.touch_words(resource, function.constant(args[2]), (0..4).filter(is_computed));
         if buffer.file == File::Shared && self.program.profile.major < 5 {
             self.check_model_4_shared_store(args[1], args[2]);
         }
@@ -58,6 +67,18 @@ impl Emitter<'_> {
         let mut instruction = Instruction::new(opcode).operand(buffer);
         self.add_address(&mut instruction, args);
         instruction.operand(self.source(&args[3..]))
+    }
+
+    /// Records the features that the types of some words need. `words` count from byte `offset` of a structured
+    /// element or a texture buffer, if that is known.
+    pub fn touch_words(&mut self, resource: Option<ResourceId>, offset: Option<u32>, words: impl Iterator<Item = u8>) {
+        let Some(id) = resource else { return };
+        let possible = self.usage.resources[id.index()].possible_features;
+        for word in words.filter(|_| !possible.is_empty()) {
+            let offset = offset.map(|offset| offset.wrapping_add(4 * u32::from(word)));
+            let word = offset.and_then(|offset| Word::at(&self.program.resources[id], offset));
+            self.usage.features |= word.map_or(possible, Word::features);
+        }
     }
 
     /// Adds the element, if there is one, and the byte offset.
@@ -81,7 +102,8 @@ impl Emitter<'_> {
         let (destination, placement) = self.destination(id);
         let (mut view, resource) = self.handle(args[0]);
         view.selection = permutation(placement);
-        if resource.is_some_and(|resource| self.program.resources[resource].components > 1) {
+        let is_one_word = |view: &Resource| view.components <= 1 && view.texel != TexelType::Double;
+        if resource.is_some_and(|resource| !is_one_word(&self.program.resources[resource])) {
             self.usage.features |= Features::TYPED_UAV_LOAD_FORMATS;
         }
         let address = self.vector([args[1], args[2], args[3], Value::NONE]);
@@ -116,7 +138,7 @@ impl Emitter<'_> {
     pub fn counter(&mut self, id: InstId) -> Instruction {
         self.require_atomics();
         let increments = self.function[id].op == Op::IncrementCounter;
-        let (view, resource) = self.handle(self.function.args(id)[0]);
+        let (view, resource) = self.counter_handle(self.function.args(id)[0]);
         if let Some(resource) = resource {
             let used = &mut self.usage.resources[resource.index()];
             *(if increments { &mut used.increments } else { &mut used.decrements }) = true;

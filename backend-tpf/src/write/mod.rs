@@ -8,13 +8,17 @@ mod bindings;
 mod classes;
 mod code;
 mod container;
+mod contents;
 mod flow;
 mod limits;
 mod memory;
 mod operands;
+mod phase;
 mod ports;
 mod precision;
+mod spares;
 mod stage;
+mod tables;
 mod textures;
 mod usage;
 

@@ -1,12 +1,13 @@
 //! Turns homes and groups of values into operands, recording what they touch.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::{Bank, ResourceFlags};
 use hlslc_common::signature::{Element, Port, Precision, SystemValue};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{ElementId, Home, InstFlags, InstId, Op, Program, ResourceId, Value, VariableId};
 
 use super::code::Emitter;
+use super::contents::Word;
 use crate::token::{File, Operand, Selection, codes};
 
 /// By component of a destination: the result lane that lands there.
@@ -70,14 +71,14 @@ impl Emitter<'_> {
     }
 
     /// The destination for some result lanes of `id`; `null` if none is needed.
-    pub fn destination_of(&mut self, id: InstId, lanes: std::ops::Range<usize>) -> (Operand, Placement) {
+    pub fn destination_of(&mut self, id: InstId, lanes: impl Iterator<Item = usize>) -> (Operand, Placement) {
         let (mut operand, mut placement, mut mask) = (Operand::null(), [None; 4], 0);
         for lane in lanes {
             let component = match self.function.home(id.lane(lane)) {
                 Home::None => continue,
                 Home::Temp { register, component } => {
                     if mask == 0 {
-                        operand = self.temporary(id, register);
+                        operand = self.temporary(id.lane(lane), register);
                     }
                     component
                 }
@@ -95,13 +96,10 @@ impl Emitter<'_> {
         (operand, placement)
     }
 
-    fn temporary(&mut self, id: InstId, register: u32) -> Operand {
-        let mut operand = Operand::new(File::Temp, &[register], Selection::None);
-        if let Some(&precision) = self.precisions.get(id.index()).filter(|&&precision| precision != Precision::Full) {
-            operand.precision = precision;
-            self.usage.features |= Features::MINIMUM_PRECISION;
-        }
-        operand
+    fn temporary(&self, value: Value, register: u32) -> Operand {
+        let precision = self.phase.temporaries.precision(value);
+        let number = self.phase.temporaries.number(register, precision);
+        Operand { precision, ..Operand::new(File::Temp, &[number], Selection::None) }
     }
 
     fn output(&mut self, id: ElementId, lane: u8) -> Operand {
@@ -165,11 +163,20 @@ impl Emitter<'_> {
                 }
                 self.input(element, args[0])
             }
-            Op::Uniform { resource, row } => self.uniform(id, resource, row),
+            Op::IndexedInput { first, count } => {
+                components = components.map(|lane| lane.map(|lane| self.read_lane(first, lane)));
+                self.indexed_input(first, count, args[0])
+            }
+            Op::Uniform { resource, row } => {
+                let operand = self.uniform(id, resource, row);
+                let precision = self.read_constants(resource, row, components);
+                Operand { precision: if operand.relative.is_empty() { precision } else { Precision::Full }, ..operand }
+            }
             Op::Table { variable, row } => {
                 let mut operand = Operand::new(File::ImmediateBuffer, &[], Selection::IDENTITY);
-                let row = self.usage.table_row(self.program, variable).wrapping_add(row);
-                self.add_index(&mut operand, row, args[0]);
+                let origin = self.usage.tables.origin(variable);
+                components = components.map(|lane| lane.map(|lane| origin.component + lane));
+                self.add_index(&mut operand, origin.row.wrapping_add(row), args[0]);
                 operand
             }
             _ => {
@@ -185,7 +192,7 @@ impl Emitter<'_> {
                         None => {}
                     }
                 }
-                self.temporary(id, register)
+                self.temporary(first, register)
             }
         };
         if !operand.file.is_immediate() && operand.selection != Selection::Scalar {
@@ -229,6 +236,35 @@ impl Emitter<'_> {
         operand
     }
 
+    /// An input's register, `index` registers after that of `first`.
+    pub fn indexed_input(&mut self, first: ElementId, count: u8, index: Value) -> Operand {
+        let element = &self.program.elements[first];
+        let Some(register) = element.register else { return self.illegal_operand("an input with no register") };
+        self.phase.index(first.index()..first.index() + usize::from(count));
+        let mut operand = Operand::new(File::Input, &[], Selection::IDENTITY);
+        self.add_index(&mut operand, register, index);
+        Operand { precision: element_precision(element), ..operand }
+    }
+
+    /// Records the features that the types of some constants need, and gives their precision if they have just one.
+    fn read_constants(&mut self, resource: ResourceId, row: u32, components: [Option<u8>; 4]) -> Precision {
+        if self.usage.resources[resource.index()].possible_features.is_empty() {
+            return Precision::Full;
+        }
+        let mut shared = None;
+        for component in components.into_iter().flatten() {
+            let offset = row.wrapping_mul(16).wrapping_add(4 * u32::from(component));
+            let Some(word) = Word::at(&self.program.resources[resource], offset) else { return Precision::Full };
+            self.usage.features |= word.features();
+            shared = Some(if shared.is_none_or(|known| known == word.precision()) {
+                word.precision()
+            } else {
+                Precision::Full
+            });
+        }
+        shared.unwrap_or_default()
+    }
+
     fn uniform(&mut self, id: InstId, resource: ResourceId, row: u32) -> Operand {
         if self.program.resources[resource].bank != Bank::ConstantBuffer {
             return self.illegal_operand("a uniform outside a constant buffer");
@@ -253,6 +289,16 @@ impl Emitter<'_> {
 
     /// The register of a handle, without components, and its resource.
     pub fn handle(&mut self, value: Value) -> (Operand, Option<ResourceId>) {
+        let (operand, resource) = self.counter_handle(value);
+        let is_ordered = |id: ResourceId| self.program.resources[id].flags.contains(ResourceFlags::RASTERIZER_ORDERED);
+        if resource.is_some_and(is_ordered) {
+            self.usage.features |= Features::RASTERIZER_ORDERED_VIEWS;
+        }
+        (operand, resource)
+    }
+
+    /// The same for an instruction that touches only a hidden counter, which is not rasterizer ordered.
+    pub fn counter_handle(&mut self, value: Value) -> (Operand, Option<ResourceId>) {
         if let Some(Op::Resource(resource)) = value.is_some().then(|| self.function.op(value)) {
             return (self.resource(value.inst(), resource, self.function.args(value.inst())[0]), Some(resource));
         }
@@ -291,7 +337,7 @@ impl Emitter<'_> {
 
     /// A row of an indexable temporary.
     pub fn array_row(&mut self, variable: VariableId, row: u32, index: Value, selection: Selection) -> Operand {
-        let number = *self.array_numbers[variable.index()].get_or_insert_with(|| {
+        let number = *self.phase.array_numbers[variable.index()].get_or_insert_with(|| {
             self.phase.arrays.push(variable);
             self.phase.arrays.len() as u32 - 1
         });

@@ -1,4 +1,4 @@
-//! The precision with which each register is written and read.
+//! The precision with which each temporary register is written and read, and the number that it gets for that.
 //!
 //! A register of minimum precision holds a number, not bits: hardware converts it on every read and write. Masks,
 //! recast values and anything that goes to untyped memory must therefore be at full precision, which is always allowed.
@@ -6,7 +6,12 @@
 use hlslc_common::arithmetic::{Alu, Class};
 use hlslc_common::reflection::TexelType;
 use hlslc_common::signature::Precision;
-use hlslc_vsir::{Function, Home, Inst, InstId, Op, Program, TextureOp, Type, Value};
+use hlslc_vsir::{Function, Home, Inst, InstFlags, InstId, Op, Program, TextureOp, Type, Value};
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
+
+/// Hardware may flush 16-bit floats below this to zero.
+const SMALLEST_NORMAL_HALF: f32 = 1.0 / 16384.0;
 
 pub(super) fn is_minimum(precision: Precision) -> bool {
     !matches!(precision, Precision::Full | Precision::Partial)
@@ -30,7 +35,9 @@ fn narrow_classes(op: Op) -> Option<[Class; 2]> {
         Op::Alu(Mov | Select) | Op::Param => [Class::Any; 2],
         Op::Alu(And | Or | Xor | Not) => [Class::Int; 2],
         Op::Alu(op) => [op.info().operands[0], op.info().result],
-        Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) => [Class::Int, Class::Any],
+        Op::LoadBuffer { .. } => [Class::Int, Class::Bool],
+        Op::DivRem => [Class::Int; 2],
+        Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) | Op::LoadTexel => [Class::Int, Class::Any],
         Op::Texture(_) => [Class::Float, Class::Any],
         Op::Dot | Op::SinCos | Op::Derivative(_) => [Class::Float; 2],
         _ => return None,
@@ -40,11 +47,13 @@ fn narrow_classes(op: Op) -> Option<[Class; 2]> {
 /// Whether `op` can read a register of `precision`.
 pub(super) fn can_read(op: Op, precision: Precision) -> bool {
     let fits = |[takes, _]: [Class; 2]| takes == Class::Any || takes == class_of(precision);
-    !is_minimum(precision) || matches!(op, Op::Interpolate(..)) || narrow_classes(op).is_some_and(fits)
+    !is_minimum(precision)
+        || matches!(op, Op::Interpolate(..) | Op::IndexedInterpolate { .. })
+        || narrow_classes(op).is_some_and(fits)
 }
 
 /// Whether `op` can write a register of `precision`, given that its result is that kind of number.
-pub(super) fn can_write(op: Op, precision: Precision) -> bool {
+fn can_write(op: Op, precision: Precision) -> bool {
     let fits = |[_, gives]: [Class; 2]| gives == Class::Any || gives == class_of(precision);
     !is_minimum(precision) || narrow_classes(op).is_some_and(fits)
 }
@@ -66,72 +75,150 @@ fn texel_class(program: &Program, function: &Function, store: InstId) -> Option<
     }
 }
 
-/// By instruction; empty if all is at full precision.
-///
-/// A register must be read at the precision it was written with. Values that meet in one operand or one block
-/// parameter therefore share a precision, and where they disagree, all get the full one.
-pub(super) fn of_temporaries(program: &Program, function: &Function) -> Vec<Precision> {
-    if !function.insts.iter().any(|(_, inst)| is_minimum(inst.precision)) {
-        return Vec::new();
-    }
-    let precisions = function.insts.iter().map(|(_, inst)| stated(inst)).collect();
-    let mut classes = Classes { parents: (0..function.insts.len()).collect(), precisions };
+/// Whether the source computes anything in minimum precision. The shader then asks for the feature, as FXC's does, even
+/// if no register stays narrow.
+pub(super) fn is_asked_for(program: &Program, function: &Function) -> bool {
+    let has_narrow_rows = |variable| is_minimum(program.variables[variable].precision);
+    let asks = |id: InstId| match function[id].op {
+        Op::Table { variable, .. } | Op::Load { variable, .. } => has_narrow_rows(variable),
+        Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr) => is_minimum(function[id].precision),
+        _ => stated(&function[id]) != Precision::Full && !is_plain_copy(function, id),
+    };
+    function.placed().any(asks)
+}
 
+fn is_plain_copy(function: &Function, id: InstId) -> bool {
+    function[id].op == Op::Alu(Alu::Mov)
+        && !function[id].flags.contains(InstFlags::SATURATE)
+        && !function.args(id).iter().any(|arg| arg.has_modifiers())
+}
+
+/// The temporary registers of one function.
+///
+/// Allocation knows nothing of precision, and the components of one register must not differ in it (section 7.20.3.7
+/// of the specification). So an allocated register becomes one register for each precision that it holds. That is sound
+/// because values which have to share a register, being one operand or one block parameter, also share a precision.
+pub(super) struct Temporaries {
+    /// By value; empty if all is at full precision.
+    precisions: Vec<Precision>,
+    /// By allocated register and precision.
+    numbers: FxHashMap<(u32, Precision), u32>,
+    pub count: u32,
+}
+
+impl Temporaries {
+    pub fn new(program: &Program, function: &Function) -> Self {
+        let mut numbers = FxHashMap::default();
+        if !function.insts.iter().any(|(_, inst)| is_minimum(inst.precision)) {
+            return Self { precisions: Vec::new(), numbers, count: function.temps };
+        }
+        let precisions = choose(program, function);
+        for (_, block) in function.blocks.iter() {
+            for value in block.params.iter().chain(&block.insts).flat_map(|id| id.lanes()) {
+                if let Home::Temp { register, .. } = function.home(value) {
+                    let next = numbers.len() as u32;
+                    numbers.entry((register, precisions[value.index()])).or_insert(next);
+                }
+            }
+        }
+        Self { precisions, count: numbers.len() as u32, numbers }
+    }
+
+    /// Whether any register may be narrow.
+    pub fn has_minimum(&self) -> bool {
+        !self.precisions.is_empty()
+    }
+
+    /// The lanes of one instruction have the same, unless it [`loads_constants`].
+    pub fn precision(&self, value: Value) -> Precision {
+        self.precisions.get(value.index()).copied().unwrap_or_default()
+    }
+
+    /// The register that holds those values of an allocated one that have `precision`.
+    pub fn number(&self, register: u32, precision: Precision) -> u32 {
+        self.numbers.get(&(register, precision)).copied().unwrap_or(register)
+    }
+}
+
+/// Whether an instruction only puts constants into registers. Allocation makes one such of unrelated constants.
+pub(super) fn loads_constants(function: &Function, id: InstId) -> bool {
+    is_plain_copy(function, id) && function.args(id).iter().all(|&arg| function.constant(arg).is_some())
+}
+
+/// The precision of each value.
+///
+/// A register must be read at the precision it was written with. Values that meet in one result, one operand or one
+/// block parameter therefore form a class. A class is narrow if all its members that compute agree on that, its
+/// constants lose nothing by it, and all its readers can take it. Otherwise it gets full precision, which is always
+/// allowed.
+fn choose(program: &Program, function: &Function) -> Vec<Precision> {
     let in_temporary = |value: &Value| value.is_some() && matches!(function.home(*value), Home::Temp { .. });
-    for id in function.placed() {
-        let reader = &function[id];
+    let (constant_loads, computations): (Vec<_>, Vec<_>) =
+        function.placed().partition(|&id| loads_constants(function, id));
+    let mut classes = UnionFind::<usize>::new(function.value_count());
+    let mut reads = Vec::new();
+    for &id in &computations {
+        for lane in id.lanes() {
+            classes.union(id.lane(0).index(), lane.index());
+        }
         for group in function.operand_groups(id) {
             let mut lanes = group.values(function.args(id)).into_iter().filter(in_temporary);
             let Some(first) = lanes.next() else { continue };
-            lanes.for_each(|lane| classes.join(first.inst(), lane.inst()));
-            // A copy converts the number, which is not what a change of type means.
-            let recasts = matches!(reader.op, Op::Alu(Alu::Mov | Alu::Select)) && function.ty(first) != reader.ty;
-            let precision = function[first.inst()].precision;
-            let is_texel = reader.op == Op::StoreTexel && group.positions().len() == 4;
-            let fits = can_read(reader.op, precision)
-                || is_texel && texel_class(program, function, id) == Some(class_of(precision));
-            if recasts || !fits {
-                classes.widen(first.inst());
+            for lane in lanes {
+                classes.union(first.index(), lane.index());
             }
+            reads.push((id, group, first));
         }
     }
     for (_, block) in function.blocks.iter() {
         let params = block.end.receiver().map_or(&[][..], |receiver| &function[receiver].params);
-        for (position, arg) in block.end.args().iter().enumerate().filter(|(_, arg)| in_temporary(arg)) {
-            match params.get(position) {
-                Some(&param) => classes.join(param, arg.inst()),
-                None => classes.widen(arg.inst()),
-            }
+        for (param, arg) in params.iter().zip(block.end.args()).filter(|(_, arg)| in_temporary(arg)) {
+            classes.union(param.lane(0).index(), arg.index());
         }
     }
-    let roots: Vec<_> = (0..function.insts.len()).map(|index| classes.root(index)).collect();
-    roots.into_iter().map(|root| classes.precisions[root]).collect()
+    let class = classes.into_labeling();
+
+    // By class. Parameters and constants compute nothing, and have no say.
+    let mut chosen: Vec<Option<Precision>> = vec![None; class.len()];
+    for id in computations {
+        let own = stated(&function[id]);
+        let shared = &mut chosen[class[id.lane(0).index()]];
+        *shared = Some(if shared.is_none_or(|others| others == own) { own } else { Precision::Full });
+    }
+    let mut chosen: Vec<Precision> = chosen.into_iter().map(Option::unwrap_or_default).collect();
+
+    for (lane, &constant) in constant_loads.into_iter().flat_map(|id| id.lanes().into_iter().zip(function.args(id))) {
+        let precision = &mut chosen[class[lane.index()]];
+        if function.constant(constant).is_some_and(|bits| !holds_exactly(*precision, bits)) {
+            *precision = Precision::Full;
+        }
+    }
+    for (id, group, value) in reads {
+        let reader = &function[id];
+        let precision = &mut chosen[class[value.index()]];
+        // A copy converts the number, which is not what a change of type means.
+        let recasts = matches!(reader.op, Op::Alu(Alu::Mov | Alu::Select)) && function.ty(value) != reader.ty;
+        let is_texel = reader.op == Op::StoreTexel && group.positions().len() == 4;
+        let fits = can_read(reader.op, *precision)
+            || is_texel && texel_class(program, function, id) == Some(class_of(*precision));
+        if recasts || !fits {
+            *precision = Precision::Full;
+        }
+    }
+    class.iter().map(|&class| chosen[class]).collect()
 }
 
-struct Classes {
-    parents: Vec<usize>,
-    precisions: Vec<Precision>,
-}
-
-impl Classes {
-    fn root(&mut self, mut index: usize) -> usize {
-        while self.parents[index] != index {
-            self.parents[index] = self.parents[self.parents[index]];
-            index = self.parents[index];
+/// Whether a register of `precision` is sure to hold a constant as it is (section 7.20.2 of the specification).
+fn holds_exactly(precision: Precision, bits: u32) -> bool {
+    let float = f32::from_bits(bits);
+    match precision {
+        Precision::Min16Float => {
+            Alu::F16ToF32.evaluate(&[Alu::F32ToF16.evaluate(&[bits])]) == bits
+                && (float == 0.0 || float.abs() >= SMALLEST_NORMAL_HALF)
         }
-        index
-    }
-
-    fn widen(&mut self, id: InstId) {
-        let root = self.root(id.index());
-        self.precisions[root] = Precision::Full;
-    }
-
-    fn join(&mut self, a: InstId, b: InstId) {
-        let (a, b) = (self.root(a.index()), self.root(b.index()));
-        self.parents[b] = a;
-        if self.precisions[a] != self.precisions[b] {
-            self.precisions[a] = Precision::Full;
-        }
+        Precision::Min10Float => float.abs() < 2.0 && (float * 256.0).fract() == 0.0,
+        Precision::Min16Int => i16::try_from(bits.cast_signed()).is_ok(),
+        Precision::Min16Uint => u16::try_from(bits).is_ok(),
+        _ => true,
     }
 }

@@ -3,24 +3,23 @@
 use hlslc_common::reflection::Bank;
 use hlslc_common::signature::{InputPrimitive, Topology};
 use hlslc_common::{Flags, ShaderKind};
-use hlslc_dxbc::Features;
-use hlslc_vsir::Program;
+use hlslc_vsir::{ElementId, Program};
 
-use super::code::Phase;
+use super::phase::Phase;
 use super::usage::Usage;
 use super::{Stream, bindings, classes, ports};
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{File, Instruction, Opcode, Operand, Selection, version_token};
 
-/// Fills `stream` with the program. `code` holds the tokens of all phases.
+/// Fills `stream` with the program. `code` holds the tokens of all phases, then those of the function bodies.
 pub(super) fn assemble(program: &Program, usage: &Usage, phases: &[Phase], code: &[u32], stream: &mut Stream) {
-    stream.tokens.reserve(code.len() + usage.immediate_buffer.len() + 128);
+    stream.tokens.reserve(code.len() + 4 * usage.tables.rows.len() + 128);
     stream.tokens.extend([version_token(program.profile), 0]);
     tessellation(program, stream);
     global_flags(program, usage, stream);
-    if !usage.immediate_buffer.is_empty() {
+    if !usage.tables.rows.is_empty() {
         let data = Instruction::new(Opcode::CustomData).controls(codes::CUSTOM_IMMEDIATE_BUFFER);
-        stream.push(&data.words(&usage.immediate_buffer));
+        stream.push(&data.words(usage.tables.rows.as_flattened()));
     }
     bindings::declare(program, usage, &bindings::BOUND, stream);
     if let Some(linkage) = &program.linkage {
@@ -30,6 +29,7 @@ pub(super) fn assemble(program: &Program, usage: &Usage, phases: &[Phase], code:
         declare_phase(program, usage, phase, stream);
         stream.tokens.extend_from_slice(&code[phase.tokens.clone()]);
     }
+    stream.tokens.extend_from_slice(&code[phases.last().map_or(0, |last| last.tokens.end)..]);
     stream.tokens[1] = stream.tokens.len() as u32;
 }
 
@@ -57,16 +57,8 @@ fn tessellation(program: &Program, stream: &mut Stream) {
 }
 
 fn global_flags(program: &Program, usage: &Usage, stream: &mut Stream) {
-    const FEATURES: [(Features, GlobalFlags); 5] = [
-        (Features::DOUBLES, GlobalFlags::DOUBLES),
-        (Features::RAW_BUFFERS_IN_MODEL_4, GlobalFlags::RAW_AND_STRUCTURED_BUFFERS),
-        (Features::MINIMUM_PRECISION, GlobalFlags::MINIMUM_PRECISION),
-        (Features::DOUBLE_EXTENSIONS, GlobalFlags::DOUBLE_EXTENSIONS),
-        (Features::SHADER_EXTENSIONS, GlobalFlags::SHADER_EXTENSIONS),
-    ];
     let profile = program.profile;
-    let needed = FEATURES.iter().filter(|(feature, _)| usage.features.contains(*feature));
-    let mut flags: GlobalFlags = needed.map(|(_, flag)| *flag).collect();
+    let mut flags = GlobalFlags::of(usage.features);
     flags.set(GlobalFlags::EARLY_DEPTH_STENCIL, program.attributes.early_depth_stencil && profile.major >= 5);
     if profile.at_least(5, 1) {
         flags.set(GlobalFlags::ALL_RESOURCES_BOUND, program.flags.contains(Flags::ALL_RESOURCES_BOUND));
@@ -105,6 +97,12 @@ fn declare_phase(program: &Program, usage: &Usage, phase: &Phase, stream: &mut S
     for (number, &variable) in phase.arrays.iter().enumerate() {
         let words = [number as u32, program.variables[variable].rows, 4];
         stream.push(&Instruction::new(Opcode::DclIndexableTemp).words(&words));
+    }
+    for run in &phase.indexed {
+        let first = &program.elements[ElementId::new(run.start)];
+        let mask = Selection::Mask(phase.read[run.start] << first.first_component);
+        let register = Operand::new(File::Input, first.register.as_slice(), mask);
+        stream.push(&Instruction::new(Opcode::DclIndexRange).operand(register).words(&[run.len() as u32]));
     }
     match kind {
         ShaderKind::Geometry => geometry(program, phase, stream),

@@ -1,14 +1,16 @@
 //! The record of what the written code touches.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
+use hlslc_common::reflection::{Bank, ResourceFlags, Shape, TexelType};
 use hlslc_common::signature::{Port, SystemValue};
 use hlslc_dxbc::Features;
-use hlslc_vsir::{ElementId, Program, VariableId};
+use hlslc_vsir::{ElementId, Program};
 use smallvec::SmallVec;
 
 use super::classes::Calls;
+use super::contents::possible_features;
 use super::precision::is_minimum;
+use super::tables::Tables;
 
 /// How the code uses one resource.
 #[derive(Clone, Default)]
@@ -20,6 +22,8 @@ pub(super) struct ResourceUse {
     pub has_dynamic_rows: bool,
     pub increments: bool,
     pub decrements: bool,
+    /// What the types in it need, if the code touches the words that have them.
+    pub possible_features: Features,
 }
 
 /// What all phases of a shader touch.
@@ -28,9 +32,7 @@ pub(super) struct Usage {
     pub resources: Vec<ResourceUse>,
     /// By element: the lanes read of an input, or written of an output.
     pub elements: SmallVec<[u8; 32]>,
-    /// By variable: its first row in the immediate constant buffer.
-    table_rows: Vec<Option<u32>>,
-    pub immediate_buffer: Vec<u32>,
+    pub tables: Tables,
     pub features: Features,
     pub has_precise: bool,
     /// By interface variable.
@@ -40,11 +42,12 @@ pub(super) struct Usage {
 
 impl Usage {
     pub fn new(program: &Program) -> Self {
+        let unused =
+            |(_, resource)| ResourceUse { possible_features: possible_features(resource), ..Default::default() };
         Self {
-            resources: vec![ResourceUse::default(); program.resources.len()],
+            resources: program.resources.iter().map(unused).collect(),
             elements: SmallVec::from_elem(0, program.elements.len()),
-            table_rows: vec![None; program.variables.len()],
-            immediate_buffer: Vec::new(),
+            tables: Tables::new(program),
             features: Features::empty(),
             has_precise: false,
             calls: vec![Calls::default(); program.linkage.as_ref().map_or(0, |linkage| linkage.interfaces.len())],
@@ -57,16 +60,6 @@ impl Usage {
         let element = &program.elements[id];
         let passes_through = program.entry.is_none() && element.port != Port::PatchConstant;
         if passes_through { (1 << element.lanes) - 1 } else { self.elements[id.index()] }
-    }
-
-    /// Where `variable` starts in the immediate constant buffer, which it joins on its first use.
-    pub fn table_row(&mut self, program: &Program, variable: VariableId) -> u32 {
-        *self.table_rows[variable.index()].get_or_insert_with(|| {
-            let (start, variable) = (self.immediate_buffer.len(), &program.variables[variable]);
-            self.immediate_buffer.extend_from_slice(variable.initial.as_flattened());
-            self.immediate_buffer.resize(start + variable.rows as usize * 4, 0);
-            start as u32 / 4
-        })
     }
 
     /// Records what the code reaches only through `this`: the resources and rows of the instances.
@@ -89,17 +82,21 @@ impl Usage {
         let mut features = self.features;
         let mut need = |feature, needed: bool| features |= if needed { feature } else { Features::empty() };
 
+        let mut views = 0;
         for ((_, resource), used) in program.resources.iter().zip(&self.resources) {
             let Some(&last) = used.elements.last() else { continue };
+            need(used.possible_features, resource.bank == Bank::Unordered && resource.texel == TexelType::Double);
             let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
             need(Features::RAW_BUFFERS_IN_MODEL_4, is_untyped && profile.major < 5 && kind != ShaderKind::Compute);
-            need(Features::RASTERIZER_ORDERED_VIEWS, resource.flags.contains(ResourceFlags::RASTERIZER_ORDERED));
             let compares = resource.flags.contains(ResourceFlags::COMPARISON);
             need(Features::LEVEL_9_COMPARISON_FILTERING, compares && profile.is_level9());
             if resource.bank == Bank::Unordered {
-                let slot = resource.register.unwrap_or(0).saturating_add(last);
+                // Shader model 5.1 has no slots. FXC counts its ranges.
+                let slot =
+                    if profile.at_least(5, 1) { views } else { resource.register.unwrap_or(0).saturating_add(last) };
+                views += 1;
                 need(Features::UAVS_AT_EVERY_STAGE, !matches!(kind, ShaderKind::Pixel | ShaderKind::Compute));
-                need(Features::UAVS_64, slot >= SLOTS_OF_LEVEL_11_0 && !profile.at_least(5, 1));
+                need(Features::UAVS_64, slot >= SLOTS_OF_LEVEL_11_0);
             }
         }
         for (_, element) in program.elements.iter() {
@@ -108,8 +105,10 @@ impl Usage {
                 SystemValue::StencilRef => need(Features::STENCIL_REF, true),
                 SystemValue::InnerCoverage => need(Features::INNER_COVERAGE, true),
                 SystemValue::RenderTargetArrayIndex | SystemValue::ViewportArrayIndex => {
-                    let feeds_rasterizer = matches!(kind, ShaderKind::Vertex | ShaderKind::Domain);
-                    need(Features::ARRAY_INDEX_FROM_ANY_STAGE, feeds_rasterizer && element.port == Port::Output);
+                    // Without the feature, it only goes from a geometry shader to a pixel shader.
+                    let is_usual =
+                        kind == ShaderKind::Pixel || (kind, element.port) == (ShaderKind::Geometry, Port::Output);
+                    need(Features::ARRAY_INDEX_FROM_ANY_STAGE, !is_usual);
                 }
                 _ => {}
             }

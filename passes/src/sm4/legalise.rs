@@ -2,22 +2,27 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
+use hlslc_common::signature::Precision;
 use hlslc_vsir::{Access, Builder, Inst, Op, Program, TextureOp, Type, Value};
 
-use super::bits;
+use super::{bits, levels};
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::{remove_dead_code, replace_functions};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "legalise-sm4",
-    "Expands signed division, reads of texture buffers and, before 5.0, operations on bits.",
+    "Expands signed division, reads of texture buffers and, before 5.0, operations on bits. Limits biases.",
     run,
 )
 .required();
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let changed = replace_functions(program, |program, function| {
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let mut changed = false;
+    for (_, function) in program.functions.iter_mut() {
+        changed |= levels::settle(function, context.diagnostics);
+    }
+    changed |= replace_functions(program, |program, function| {
         let mut legaliser = Legaliser { program };
         function.insts.iter().any(|(_, inst)| legaliser.is_missing(inst.op)).then(|| {
             let mut legal = rebuild(function, true, &mut legaliser);
@@ -51,7 +56,11 @@ impl Rewrite<'_> for Legaliser<'_> {
         let value = match inst.op {
             Op::Alu(Alu::IDiv) => divide(builder, Alu::UDiv, args),
             Op::Alu(Alu::IRem) => divide(builder, Alu::URem, args),
-            Op::Alu(op) => bits::expand(builder, op, args[0]),
+            Op::Alu(op) => {
+                // The expansions work on all 32 bits, whatever the type of the operand.
+                builder.precision = Precision::Full;
+                bits::expand(builder, op, args[0])
+            }
             Op::Uniform { resource, row } => {
                 let handle = builder.emit(Op::Resource(resource), Type::Handle, 1, &args[1..])[0];
                 let mut access = Access { resource: handle, ..Access::default() };

@@ -1,20 +1,23 @@
 //! The pipeline of shader models 4 to 5.1, and the passes that only it needs.
 
 mod bits;
+mod inputs;
 mod legalise;
+mod levels;
+mod races;
 mod shifts;
 
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[legalise::PASS, shifts::PASS];
+pub const PASSES: &[Pass] = &[inputs::PASS, legalise::PASS, races::PASS, shifts::PASS];
 
 /// The pipelines of this folder. `/Od` leaves out what only shortens the code.
 pub const PIPELINES: &[(&str, &str)] = &[
-    ("sm4-Od", "generic, bind-resources, legalise-sm4, fuse, allocate-registers"),
+    ("sm4-Od", "generic, find-races, bind-resources, index-inputs, legalise-sm4, fuse, allocate-registers"),
     (
         "sm4",
-        "generic, bind-resources, legalise-sm4, fuse, join-accesses, sink-outputs, lift, pack, pair, shift, \
-         schedule, allocate-registers",
+        "generic, find-races, bind-resources, index-inputs, legalise-sm4, fuse, join-accesses, sink-outputs, \
+         lift, pack, pair, shift, schedule, allocate-registers",
     ),
 ];

@@ -1,7 +1,7 @@
 //! Multiplications by powers of two become shifts. It runs after packing, which does better with one operation.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{InstId, Op, Program, Stage, Type};
+use hlslc_vsir::{InstId, Op, Program, Stage, Type, Value};
 
 use crate::machine::constant;
 use crate::{Context, Outcome, Pass};
@@ -11,12 +11,15 @@ pub(super) const PASS: Pass = Pass::new("shift", "Makes shifts of multiplication
     .keeps_cfg();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    let has_vector_shifts = program.profile.major >= 5;
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
         let is_shift = |&id: &InstId| {
             function[id].op == Op::Alu(Alu::IMul) && {
                 let (values, factors) = function.args(id).split_at(function[id].lanes());
+                let is_alike = |&factor: &Value| function.constant(factor) == function.constant(factors[0]);
                 !values[0].has_modifiers()
+                    && (has_vector_shifts || factors.iter().all(is_alike))
                     && factors.iter().all(|&factor| function.constant(factor).is_some_and(u32::is_power_of_two))
             }
         };

@@ -4,6 +4,7 @@ mod accesses;
 mod classes;
 mod damage;
 mod declarations;
+mod legality;
 mod limits;
 mod listing;
 mod root_signature;
@@ -14,7 +15,11 @@ use hlslc_dxbc::{Container, Tag};
 
 fn compile_with(profile: &str, flags: Flags, text: &str) -> Result<Vec<u8>, hlslc::Error> {
     let options = Options::new(Profile::parse(profile).unwrap()).flags(flags);
-    hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes).map(|output| output.bytes)
+    let bytes = hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes)?.bytes;
+    if Container::parse(&bytes).is_ok_and(|container| container.code().is_some()) {
+        assert_eq!(hlslc::internal::dxbc::validate(&bytes).unwrap(), [], "{}", listing(&bytes));
+    }
+    Ok(bytes)
 }
 
 #[track_caller]

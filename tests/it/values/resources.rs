@@ -4,6 +4,7 @@ use super::{floats, integers, shader};
 
 #[test]
 fn loads_and_sizes() {
+    floats(5, &[("Texture2DMS<float4, 4> t; @ t.Load(j.xy, 3)", &[2.0, 5.0, 0.0, 3.0])]);
     #[rustfmt::skip]
     floats(4, &[
         ("Texture2D t; @ t.Load(int3(i.x, j.y, 1))", &[7.0, 5.0, 0.0, 1.0]),
@@ -11,7 +12,6 @@ fn loads_and_sizes() {
         ("Texture2DArray<int4> t; @ t.mips[2][uint3(three, 1, 4)]", &[3.0, 1.0, 4.0, 2.0]),
         ("Texture3D<float3> t; @ t[uint3(i.x, j.y, three)]", &[7.0, 5.0, 3.0]),
         ("Texture1DArray t; @ t.Load(int3(i.x, three, 1))", &[7.0, 0.0, 3.0, 1.0]),
-        ("Texture2DMS<float4, 4> t; @ t.Load(j.xy, 3)", &[2.0, 5.0, 0.0, 3.0]),
         ("Buffer<uint> t; @ t[i.w] + t.Load(three)", &[15.0]),
         ("Texture2D t; @ float3 r; t.GetDimensions(1, r.x, r.y, r.z); return r;", &[8.0, 4.0, 3.0]),
         ("Texture2DArray t; @ uint3 r; t.GetDimensions(r.x, r.y, r.z); return r;", &[16.0, 8.0, 5.0]),

@@ -1,9 +1,9 @@
 //! The functions that are called for what they do: atomics, barriers, `clip` and the debugging aids.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{ShaderKind, Span};
+use hlslc_common::{ShaderKind, Span, text};
 use hlslc_hir::{Access, ExprId, ExprKind, Intrinsic, Scalar, TypeId};
-use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Op, Value};
+use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Message, Op, Value};
 
 use super::{formula, reduce};
 use crate::lower::lanes::scalar_of;
@@ -67,15 +67,44 @@ impl Lowerer<'_> {
                 let any = reduce(b, Alu::Or, &negative);
                 b.effect(Op::Discard, &[any]);
             }
-            Abort | Printf | Errorf => {
-                // FXC is silent here, so a warning would stop builds that use `/WX`.
-                let message =
-                    format!("note: '{}' is left out: it only acts under a debugging device", intrinsic.name());
-                self.diagnostics.message(self.b.span, message);
+            Abort => {
+                self.require(self.has_debugging_device(), 3692, "abort")?;
+                self.b.effect(Op::Abort, &[]);
             }
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn has_debugging_device(&self) -> bool {
+        !self.profile.is_d3d9() && !self.profile.is_level9()
+    }
+
+    /// `printf` or `errorf`, whose arguments are a format and scalars.
+    pub(super) fn message(&mut self, intrinsic: Intrinsic, arguments: &[ExprId], span: Span) -> Result {
+        let (name, values) = (intrinsic.name(), &arguments[1..]);
+        let is_scalar = |&value: &ExprId| self.module.components(self.module[value].ty) == 1;
+        if values.len() > Message::MOST_VALUES || !values.iter().all(is_scalar) {
+            return self.fail_at(
+                span,
+                3013,
+                format!("'{name}' takes a format and up to {} scalars", Message::MOST_VALUES),
+            );
+        }
+        let Some(format) = self.module.string(arguments[0]).map(|format| text::to_bytes(format).into_owned()) else {
+            return self.fail_at(span, 3013, format!("the format of '{name}' must be a literal"));
+        };
+        let inputs = self.inputs(values)?;
+        self.b.span = span;
+        self.require(self.has_debugging_device(), 3693, name)?;
+        let mut args = [[Value::NONE; 2]; Message::MOST_VALUES];
+        for (arg, &lane) in args.iter_mut().zip(&inputs).flat_map(|(arg, lanes)| arg.iter_mut().zip(lanes)) {
+            let is_bool = self.b.function().ty(lane) == vsir::Type::Bool;
+            *arg = if is_bool { self.b.bitcast(lane, vsir::Type::Int) } else { lane };
+        }
+        let message = self.program.messages.alloc(Message { is_error: intrinsic == Intrinsic::Errorf, format });
+        self.b.effect(Op::Message(message), args.as_flattened());
+        Ok(())
     }
 
     fn barrier(&mut self, kind: Barrier) -> Result {

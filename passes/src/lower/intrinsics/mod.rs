@@ -68,6 +68,9 @@ impl Lowerer<'_> {
         if let Some(op) = atomic_op(intrinsic) {
             return self.interlocked(op, arguments, call.span).map(|()| Lanes::new());
         }
+        if matches!(intrinsic, Intrinsic::Printf | Intrinsic::Errorf) {
+            return self.message(intrinsic, arguments, call.span).map(|()| Lanes::new());
+        }
         let (sources, places) = arguments.split_at(input_count(intrinsic, arguments.len()));
         let inputs = self.inputs(sources)?;
         self.b.span = call.span;
