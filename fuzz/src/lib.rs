@@ -61,7 +61,10 @@ fn read(bytes: &[u8]) {
 /// The checksum is mended, or no mutation would get past it.
 pub fn dxbc(bytes: &[u8]) {
     if let Ok(container) = dxbc::Container::parse_unchecked(bytes) {
-        read(&container.to_bytes());
+        let mended = container.to_bytes();
+        read(&mended);
+        // Any verdict will do.
+        _ = hlslc::internal::dxbc::validate(&mended);
     }
 }
 

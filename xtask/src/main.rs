@@ -5,6 +5,7 @@ mod bench;
 mod conformance;
 mod direct3d9;
 mod dist;
+mod forms;
 mod order;
 mod random;
 mod toolchain;
@@ -25,6 +26,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Gives Direct3D 9 bytecode to MojoShader and to Microsoft's validator.
     Direct3d9(direct3d9::Args),
+    /// Validates two folders of DXBC, and lists the forms of instruction that only ours has.
+    Forms(forms::Args),
     /// Compiles random shaders in every way, and compares what they compute.
     Random(random::Args),
     /// Compares what two folders of binaries compute.
@@ -43,6 +46,7 @@ fn main() -> anyhow::Result<()> {
         Task::Dist(args) => dist::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Direct3d9(args) => direct3d9::run(&args),
+        Task::Forms(args) => forms::run(&args),
         Task::Random(args) => random::run(&args),
         Task::Agree(args) => agree::run(&args),
         Task::Order(args) => order::run(&args),
