@@ -158,6 +158,8 @@ intrinsics! {
     SinCos "sincos",
     Sinh "sinh",
     SmoothStep "smoothstep",
+    /// Does nothing: FXC emits a `nop` for a debugger to stop at.
+    SourceMark "source_mark",
     Sqrt "sqrt",
     Step "step",
     Tan "tan",

@@ -106,6 +106,20 @@ fn text_blobs_count_their_final_nul() {
 }
 
 #[test]
+fn macros_and_messages_keep_bytes_that_are_not_utf8() {
+    let defines =
+        [Macro { name: c"NAME".as_ptr(), value: c"\"caf\xe9\"".as_ptr() }, Macro { name: null(), value: null() }];
+    let source = b"#pragma message(\"\x82\xa0\")\nstring label = NAME;";
+    let mut messages = MaybeUninit::uninit();
+    let effect = blob_from(|code| unsafe {
+        let (size, defines, profile) = (source.len(), defines.as_ptr(), c"fx_5_0".as_ptr());
+        D3DCompile(source.as_ptr(), size, null(), defines, null_mut(), null(), profile, 0, 0, code, Some(&mut messages))
+    });
+    assert!(effect.unwrap().windows(5).any(|window| window == b"caf\xe9\0"));
+    assert_eq!(take(messages).unwrap(), b"\x82\xa0\n\0");
+}
+
+#[test]
 fn parts_are_set_read_and_stripped() {
     const PRIVATE: u32 = 10;
     let code = compile(SHADER, c"ps_5_0", null_mut()).0.unwrap();

@@ -42,11 +42,11 @@ pub(super) fn bits(value: f64, scalar: Scalar) -> Bits {
 #[inline]
 pub(super) fn cast(value: f64, from: Scalar, to: Scalar) -> f64 {
     match to {
-        Scalar::Bool => f64::from(value != 0.0),
         _ if to.is_float() => value,
-        _ if !from.is_float() => from_word(word(value), to),
         // The number is rounded to its type first, so `(int)(0.29 * 100)` is 29.
-        _ if from != Scalar::Double => cast((value as f32).into(), Scalar::Double, to),
+        _ if from.is_float() && from != Scalar::Double => cast((value as f32).into(), Scalar::Double, to),
+        Scalar::Bool => f64::from(value != 0.0),
+        _ if !from.is_float() => from_word(word(value), to),
         _ if to.is_unsigned() => (value as u32).into(),
         _ => (value as i32).into(),
     }

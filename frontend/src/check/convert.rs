@@ -5,7 +5,7 @@ use hlslc_common::{Severity, Span};
 use hlslc_hir::{EffectObject, ExprId, ExprKind, Numeric, Object, Scalar, Type, TypeId, View};
 
 use super::constant::Sources;
-use super::{Arguments, Checker, INVALID, concrete};
+use super::{Arguments, Checker, INVALID, Model, concrete};
 
 /// How a value of one type can become another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -192,6 +192,17 @@ impl Checker<'_> {
                 self.type_name(to)
             );
             self.diagnostics.warning(span, 3205, message);
+        }
+    }
+
+    /// Direct3D 9 holds integers in floats, so a negative constant that is stored to a `uint` cannot wrap round.
+    #[inline]
+    pub(super) fn check_stored_sign(&mut self, value: ExprId, to: TypeId) {
+        if self.options.model == Model::Direct3d9
+            && to.numeric().is_some_and(|to| to.scalar.is_unsigned())
+            && self.values(value).is_some_and(|values| values.iter().any(|&value| value < 0.0))
+        {
+            self.note(Severity::Error, self.span(value), 3548, "before shader model 4 a 'uint' cannot be negative");
         }
     }
 

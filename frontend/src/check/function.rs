@@ -189,7 +189,7 @@ impl Checker<'_> {
             }
             _ => expr,
         };
-        self.module.constant(value).map(|_| value)
+        matches!(self.module[value].kind, ExprKind::Constant(_) | ExprKind::String(_)).then_some(value)
     }
 
     fn new_function(&mut self, Header { declarator, parameters, attributes, inside, .. }: Header) -> FunctionId {

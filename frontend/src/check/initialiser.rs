@@ -28,6 +28,9 @@ impl Checker<'_> {
     ) -> (TypeId, Option<ExprId>) {
         let (mut items, is_list) = match initialiser {
             Initialiser::Expr(value) if !implicit_length => {
+                if matches!(self.initialising, Some(Storage::Local | Storage::Static)) {
+                    self.check_stored_sign(value, ty);
+                }
                 let value = self.coerce(value, ty);
                 return (ty, Some(self.as_constant(value)));
             }

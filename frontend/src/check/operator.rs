@@ -167,6 +167,7 @@ impl Checker<'_> {
             let message = "in shader model 5.1 an array of resources is a range, whose elements cannot be assigned";
             self.note(Severity::Error, span, 3500, message);
         }
+        self.check_stored_sign(value, self.ty(target));
         let value = self.coerce(value, self.ty(target));
         let target = self.writable(target, Use::Write);
         let value = self.convert(value, self.ty(target));

@@ -224,7 +224,7 @@ impl Checker<'_> {
     /// The components that `expr` names in the place under its casts, with the scalar types that they have there.
     /// For `((int4)colour).yz` that is `colour.yz`. Casts that only drop components are steps of a place, and stay.
     pub(super) fn without_casts(&mut self, expr: ExprId) -> ExprId {
-        let Expr { kind, ty, span } = self.module[expr];
+        let Expr { kind, ty, .. } = self.module[expr];
         let (ExprKind::Convert(base)
         | ExprKind::Field { base, .. }
         | ExprKind::Index { base, .. }
@@ -244,28 +244,50 @@ impl Checker<'_> {
         if matches!(kind, ExprKind::Convert(_)) && inner == base && stored.starts_with(&self.scalars(ty)) {
             return expr;
         }
-        // The rest is rebuilt over one scalar type.
-        let Some(&scalar) = stored.first().filter(|&&first| stored.iter().all(|&other| other == first)) else {
-            return expr;
+        if self.has_objects(self.ty(inner)) || stored.is_empty() {
+            expr
+        } else if stored.iter().all(|&scalar| scalar == stored[0]) {
+            self.step_over(expr, inner, stored[0]).unwrap_or(expr)
+        } else if matches!(kind, ExprKind::Convert(_)) && stored.len() == count as usize {
+            inner
+        } else {
+            expr
+        }
+    }
+
+    /// Takes the last step of `expr` from `inner`, which is the base of that step without its casts and is all of
+    /// type `scalar`. There a struct or an array is seen as a plain run of components.
+    fn step_over(&mut self, expr: ExprId, inner: ExprId, scalar: Scalar) -> Option<ExprId> {
+        let Expr { kind, ty, span } = self.module[expr];
+        let count = self.module.components(ty);
+        let retyped = match (ty.numeric(), count) {
+            (Some(_), _) => ty.with_scalar(scalar),
+            (None, 1..=4) => scalar_or_vector(scalar, count as usize),
+            (None, _) => self.module.intern(Type::Array { element: TypeId::scalar(scalar), length: count }),
         };
-        let retyped = match (self.module.ty(ty), kind) {
-            (Type::Numeric(_), _) => ty.with_scalar(scalar),
-            (_, ExprKind::Convert(_)) => {
-                self.module.intern(Type::Array { element: TypeId::scalar(scalar), length: count })
+        let first = match kind {
+            ExprKind::Convert(_) => return Some(self.convert(inner, retyped)),
+            ExprKind::Swizzle { components, .. } => return Some(self.swizzle(inner, components, retyped, span)),
+            ExprKind::Index { base, index } if count == 1 || self.numeric(base).is_some() => {
+                return Some(self.index(inner, index, span));
             }
-            _ => return expr,
+            ExprKind::Index { index, .. } => u32::try_from(self.integer_value(index)?).ok()?.checked_mul(count)?,
+            ExprKind::Field { base, field } => {
+                let Type::Struct(id) = self.module.ty(self.ty(base)) else { return None };
+                self.module[id].fields[field as usize].first_component
+            }
+            _ => return None,
         };
-        match (kind, self.module.ty(self.ty(base))) {
-            (ExprKind::Convert(_), _) => self.convert(inner, retyped),
-            (ExprKind::Swizzle { components, .. }, _) => self.swizzle(inner, components, retyped, span),
-            (ExprKind::Index { index, .. }, Type::Numeric(_)) => self.index(inner, index, span),
-            (ExprKind::Index { index, .. }, _) if count == 1 => self.index(inner, index, span),
-            (ExprKind::Field { field, .. }, Type::Struct(id)) if count == 1 => {
-                let first = self.module[id].fields[field as usize].first_component;
+        match self.numeric(inner) {
+            Some(whole) if count > 0 && first < whole.components() => {
+                let components = [0, 1, 2, 3].map(|index| (first + index.min(count - 1)) as u8);
+                Some(self.swizzle(inner, components, scalar_or_vector(scalar, count as usize), span))
+            }
+            None if count == 1 => {
                 let index = self.number(first.into(), Scalar::Int, span);
-                self.index(inner, index, span)
+                Some(self.index(inner, index, span))
             }
-            _ => expr,
+            _ => None,
         }
     }
 

@@ -129,6 +129,7 @@ impl Checker<'_> {
             }
             Type::Array { .. } if typed => (3037, "the element of a typed resource cannot be an array"),
             _ if self.has_objects(element) => (3683, "a resource cannot hold other resources"),
+            _ if self.module.components(element) == 0 => (3037, "an element needs at least one component"),
             _ if !typed => return,
             _ => {
                 let scalars =

@@ -93,7 +93,6 @@ impl Parser<'_> {
         self.take();
         let spec = self.type_spec()?;
         loop {
-            let spec = self.at_name(spec);
             let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
             (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
             self.checker.typedef(spec, &declarator);

@@ -161,6 +161,8 @@ impl Parser<'_> {
                         3594,
                         format!("the element of a '{}' must be a struct", self.text(token)),
                     );
+                } else if self.checker.module.components(element.ty) == 0 {
+                    self.checker.error(token.span, 3037, "an element needs at least one component");
                 }
                 self.templated_buffer = Some(kind);
                 return Ok(element);

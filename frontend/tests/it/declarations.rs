@@ -76,6 +76,7 @@ fn resources() {
     verdicts(&[
         ("ok", "texture2D<float> t; Texture2DMS<float, 4> m; void f(Texture2DMS<float> x) {} @ f(m);"),
         ("E3037", "Texture2D<float4x4> t; @"),
+        ("E3037", "struct Empty {}; StructuredBuffer<Empty> b; @"),
         ("E3089", "float a : register(foo, c2); @"),
         ("E3091", "float a : packoffset(c0); @"),
         ("E3115", "Texture2D t : register(t1) : register(t2); @"),
@@ -109,6 +110,12 @@ fn effect_syntax() {
         ("E3017", "sampler s[2] { {}, {}, {} }; @"),
         ("E3064", "sampler s = sampler_state {};"),
     ]);
+}
+
+#[test]
+fn a_uint_of_direct3d_9_is_never_negative() {
+    let cases = [("E3548", "uint u = -1;"), ("E3548", "uint u; u = -1;"), ("ok", "uint u = 0xffffffff + -1;")];
+    verdicts_as("ps_3_0", Flags::empty(), &cases);
 }
 
 #[test]
@@ -224,4 +231,11 @@ fn the_offset_of_a_buffers_register_counts_from_model_5_1_on() {
         module.buffers.iter().next().unwrap().1.registers[0].index
     };
     assert_eq!([register("ps_5_0"), register("ps_5_1")], [5, 7]);
+}
+
+#[test]
+fn an_attribute_takes_the_initial_value_of_a_static() {
+    let module = module("static const string shape = \"tri\"; [domain(shape)] void f() { source_mark(); } @");
+    let function = &module[module.functions_named("f").next().unwrap()];
+    assert_eq!(module.string(function.attributes[0].arguments[0]), Some("tri"));
 }

@@ -33,6 +33,24 @@ fn a_store_through_a_cast_converts_only_the_components_that_it_names() {
 }
 
 #[test]
+fn a_store_reaches_through_a_cast_to_or_from_a_struct() {
+    let text = "struct Halves { half2 low, high; }; struct Mixed { float x; int y; };
+        void main(out float4 c : COLOR0, out float4 d : COLOR1) {
+            c = 1.5;
+            ((Halves)c).high = 2;
+            ((Halves)c).low.y = 3;
+            Mixed m;
+            (float2)m = 4.5;
+            d = float4(m, 0, 0);
+        }";
+    #[rustfmt::skip]
+    shader(&["ps_3_0"], text, &[
+        ("SV_TARGET0.x", 1.5), ("SV_TARGET0.y", 3.0), ("SV_TARGET0.z", 2.0), ("SV_TARGET0.w", 2.0),
+        ("SV_TARGET1.x", 4.5), ("SV_TARGET1.y", 4.0),
+    ]);
+}
+
+#[test]
 fn a_number_in_a_list_stands_for_no_object() {
     let declaration = "struct Layer { Texture2D image; float weight; }; static Layer top = { 0, 2 };";
     floats(4, &[(&format!("{declaration} @ Layer low = {{ 0, 3 }}; return top.weight + low.weight;"), &[5.0])]);

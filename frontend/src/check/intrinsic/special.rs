@@ -64,7 +64,8 @@ impl Checker<'_> {
                 | DeviceMemoryBarrier
                 | DeviceMemoryBarrierWithGroupSync
                 | GroupMemoryBarrier
-                | GroupMemoryBarrierWithGroupSync,
+                | GroupMemoryBarrierWithGroupSync
+                | SourceMark,
                 0,
             ) => Some(TypeId::VOID),
             (GetRenderTargetSampleCount, 0) => Some(TypeId::vector(Scalar::Uint, 1)),

@@ -71,6 +71,7 @@ impl Lowerer<'_> {
                 self.require(self.has_debugging_device(), 3692, "abort")?;
                 self.b.effect(Op::Abort, &[]);
             }
+            SourceMark => {}
             _ => return Ok(false),
         }
         Ok(true)
