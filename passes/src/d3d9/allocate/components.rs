@@ -28,7 +28,25 @@ struct Demand {
     now: u32,
 }
 
-pub(super) fn arrange(program: &Program, abilities: &Abilities, function: &mut Function, banks: &mut Banks) {
+/// Who chooses the components of a wide result, where a profile lacks swizzles.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Precedence {
+    /// Its readers, so that they need no copy.
+    Readers,
+    /// Its operands if they cannot move, so that it stays one instruction.
+    Operands,
+}
+
+/// The fewest lanes of a wide result.
+const WIDE: usize = 3;
+
+pub(super) fn arrange(
+    program: &Program,
+    abilities: &Abilities,
+    function: &mut Function,
+    banks: &mut Banks,
+    precedence: Precedence,
+) {
     let is_free = abilities.can(Can::SWIZZLE);
     let (mut rigid, mut lanewise, mut now) = (Vec::new(), Vec::new(), 0);
     for (block, contents) in function.blocks.iter() {
@@ -60,6 +78,9 @@ pub(super) fn arrange(program: &Program, abilities: &Abilities, function: &mut F
         // Sharing columns only comes after the parameters have had their pick of them.
         rigid.iter().chain(&lanewise).for_each(|demand| arranger.banks.join_lanes(arranger.values(demand), false));
         arranger.banks.join_params(arranger.function);
+    }
+    if precedence == Precedence::Operands {
+        lanewise.iter().for_each(|demand| arranger.follow_fixed_operand(demand));
     }
     rigid.iter().for_each(|demand| arranger.satisfy(demand));
     for demands in lanewise.chunk_by(|a, b| a.user == b.user).rev() {
@@ -151,6 +172,17 @@ impl Arranger<'_> {
                 }
             }
             self.banks.join_lanes(values, true);
+        }
+    }
+
+    fn follow_fixed_operand(&mut self, demand: &Demand) {
+        let values = self.values(demand);
+        let is_fixed = |&value: &Value| {
+            value.is_none()
+                || fixed_component(self.program, self.function, value).or(self.banks.pinned(value)).is_some()
+        };
+        if self.function[demand.user].lanes() >= WIDE && is_vector(values) && values.iter().all(is_fixed) {
+            self.pin_results(demand.user);
         }
     }
 
