@@ -69,6 +69,8 @@ impl Abilities {
     pub const READ_DEPTH: u8 = 3;
     /// The most iterations of one `rep` or `loop`.
     pub const ITERATIONS: u32 = 255;
+    /// How deep loops may nest with [`Flow::Dynamic`]. Otherwise they do not.
+    pub const LOOP_DEPTH: u32 = 4;
     /// The number of `i` registers, and of `b` registers, in a profile that has control flow.
     pub const FLOW_REGISTERS: u32 = 16;
 
@@ -166,3 +168,6 @@ pub const POSITION_OFFSET: &str = "$PositionOffset";
 pub const CLIP_PLANE: &str = "$ClipPlane";
 /// The prefix of the uniforms that a preshader computes, which the constant table leaves out.
 pub const PRESHADER_RESULT: &str = "$Pres";
+/// The name of each register that `#pragma def` fills. Its number is among the resource's other registers, and its
+/// numbers are the default of its constant.
+pub const PRESET_CONSTANT: &str = "$Preset";

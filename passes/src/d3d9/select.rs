@@ -130,6 +130,10 @@ impl Selector<'_> {
                     args[first + 1] = if args[first + 1].is_none() { args[first] } else { args[first + 1] };
                 }
             }
+            // `dsx` and `dsy` take no modifiers.
+            Op::Derivative(_) if first.has_modifiers() => {
+                self.function.args_mut(id)[0] = self.append(id, Alu::Mov, &[first]);
+            }
             Op::Legacy(LegacyOp::Kill) => {
                 function.args_mut(id).iter_mut().filter(|arg| arg.is_none()).for_each(|arg| *arg = first);
             }
