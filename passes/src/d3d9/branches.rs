@@ -7,7 +7,7 @@ use hlslc_common::{Diagnostics, Flags, Span};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program};
 use rustc_hash::FxHashMap;
 
-use super::loops::derives_from_temporary;
+use super::loops::{bound, derives_from_temporary};
 use super::uniforms::{Place, has_boolean_register, names_boolean_register, tested_boolean};
 use crate::analysis::Nesting;
 use crate::optimise::rebuild::{Plan, Plans};
@@ -33,8 +33,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 struct Contents {
     /// In vector instructions.
     cost: u32,
-    /// A jump, loop or write that no select can undo.
-    is_stuck: bool,
+    /// A write that no select can undo.
+    writes: bool,
+    /// A jump that leaves the construct.
+    jumps_out: bool,
     derives: bool,
     /// A `continue` that the next round removes.
     will_change: bool,
@@ -43,7 +45,8 @@ struct Contents {
 impl Contents {
     fn add(&mut self, other: Self) {
         self.cost = self.cost.saturating_add(other.cost);
-        self.is_stuck |= other.is_stuck;
+        self.writes |= other.writes;
+        self.jumps_out |= other.jumps_out;
         self.derives |= other.derives;
         self.will_change |= other.will_change;
     }
@@ -60,13 +63,17 @@ fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) 
                 let uniform =
                     tested_boolean(program, function, condition).filter(|it| has_boolean_register(program, it.0));
                 let must = uniform.is_none() && (flow < Flow::Dynamic || inside.derives);
-                if must && inside.derives && !inside.will_change && (hint == Hint::Keep || inside.is_stuck) {
+                let is_stuck = inside.writes || inside.jumps_out || inside.will_change;
+                if must && inside.derives && !inside.will_change && (hint == Hint::Keep || is_stuck) {
                     let message = format!("{} cannot branch around a derivative of a computed value", program.profile);
                     diagnostics.error(block.span, 3528, message);
                 }
                 let is_cheap = hint != Hint::Keep && inside.cost <= budget(program, uniform.map(|it| it.0));
-                if !inside.is_stuck && (must || is_cheap) {
+                if !is_stuck && (must || is_cheap || hint == Hint::Flatten) {
                     plans[id] = Plan::Flatten;
+                    if inside.cost == u32::MAX && flow == Flow::Dynamic {
+                        guard_open_loops(program, function, id, &mut plans);
+                    }
                     inside.cost = inside.cost.saturating_add(1);
                 } else {
                     inside.cost = u32::MAX;
@@ -77,16 +84,27 @@ fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) 
                 if let Some(head) = nesting.owner(target).filter(|&head| nesting.parent(id) != Some(head)) {
                     (plans[head], inside.will_change) = (Plan::SingleContinue, true);
                 }
-                inside.is_stuck = true;
+                inside.jumps_out = true;
             }
-            _ => inside.is_stuck = true,
+            // The jumps in a loop go no further than that loop.
+            End::Loop { .. } => (inside.cost, inside.jumps_out) = (u32::MAX, false),
+            _ => inside.jumps_out = true,
         }
         if let Some(parent) = nesting.parent(id) {
-            inside.add(measure(function, id));
+            inside.add(measure(program, function, id));
             contents[parent.index()].add(inside);
         }
     }
     plans.carry_out(function, &nesting)
+}
+
+/// A loop that no counter bounds might never end where the `if` that `head` opens would have skipped it.
+fn guard_open_loops(program: &Program, function: &Function, head: BlockId, plans: &mut Plans) {
+    for block in Nesting::blocks_inside(function, head) {
+        if matches!(function[block].end, End::Loop { .. }) && bound(program, function, block).is_none() {
+            plans[block] = Plan::Guarded;
+        }
+    }
 }
 
 fn budget(program: &Program, uniform: Option<Place>) -> u32 {
@@ -102,7 +120,7 @@ fn budget(program: &Program, uniform: Option<Place>) -> u32 {
     }
 }
 
-fn measure(function: &Function, block: BlockId) -> Contents {
+fn measure(program: &Program, function: &Function, block: BlockId) -> Contents {
     let mut contents = Contents::default();
     // The lanes of one expression share a span and an operation, and will be packed.
     let mut lanes: FxHashMap<(Op, Span), u32> = FxHashMap::default();
@@ -117,9 +135,9 @@ fn measure(function: &Function, block: BlockId) -> Contents {
             }
             _ => 1,
         };
-        let (is_stuck, derives) =
-            (op.effect() == Effect::Writes && op != Op::Discard, derives_from_temporary(function, id));
-        contents.add(Contents { cost, is_stuck, derives, will_change: false });
+        let writes = op.effect() == Effect::Writes && op != Op::Discard;
+        let derives = derives_from_temporary(program, function, id);
+        contents.add(Contents { cost, writes, derives, ..Contents::default() });
     }
     contents
 }

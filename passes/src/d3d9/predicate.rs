@@ -1,22 +1,25 @@
-//! Prepares for unrolling the loops whose one exit is not known until run time.
+//! Prepares for unrolling the loops whose first exit is not known until run time, but whose length has a bound.
 //!
-//! Copies of such an exit would nest, and leave two chains of selects once flattened. Here the loop runs to its bound
-//! instead, and each result keeps its value from the iteration in which the exit would have been taken.
+//! Copies of such an exit would nest, and leave two chains of selects once flattened. If it is the only exit and the
+//! body has no side effects, the loop runs to its bound instead, and each result keeps its value from the iteration in
+//! which the exit would have been taken.
+
+use std::cell::OnceCell;
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_common::{Flags, OptimisationLevel, ShaderKind};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value};
 
-use super::loops::{Bound, Fate, bound, fate};
+use super::loops::{Bound, Fate, bound, fate, instructions_inside, is_heavy};
 use super::operands::operands;
-use crate::analysis::{Nesting, Trips, count_trips};
+use crate::analysis::{self, Nesting, Ranges, Trips, count_trips};
 use crate::machine::block_ids;
 
-/// FXC unrolls a loop that it could run if the loop indexes an array of at most this length.
+/// FXC unrolls a loop that it could run if the loop indexes an array of at most this length, and is not heavy.
 const SHORT_ARRAY: u32 = 4;
 
-/// Leaves each such loop marked `[unroll(n)]`, with an exit that is never taken. Counting iterations spends `steps`.
+/// Leaves each such loop marked `[unroll(n)]`. Counting iterations spends `steps`.
 pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
     let is_shader = program.profile.is_d3d9() && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
     for id in (0..program.functions.len()).map(hlslc_vsir::FunctionId::new) {
@@ -25,9 +28,20 @@ pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
             continue;
         }
         let nesting = Nesting::new(function);
-        let found: Vec<Loop> =
-            block_ids(function).filter_map(|head| Loop::find(program, function, &nesting, head, steps)).collect();
-        found.iter().for_each(|it| it.predicate(&mut program.functions[id]));
+        let ranges = OnceCell::new();
+        let found: Vec<Loop> = block_ids(function)
+            .filter_map(|head| Loop::find(program, function, &nesting, &ranges, head, steps))
+            .collect();
+        drop(ranges);
+        let function = &mut program.functions[id];
+        for found in found {
+            if found.is_straight {
+                found.predicate(function);
+            }
+            if let End::Loop { hint, .. } = &mut function[found.head].end {
+                *hint = Hint::Unroll(Some(found.iterations));
+            }
+        }
     }
 }
 
@@ -38,38 +52,53 @@ struct Loop {
     /// The block that continues.
     last: BlockId,
     iterations: u32,
+    /// Whether the body can run in vain: it has no side effects, and no other `break` or `continue`.
+    is_straight: bool,
 }
 
 impl Loop {
-    fn find(
-        program: &Program,
-        function: &Function,
+    fn find<'a>(
+        program: &'a Program,
+        function: &'a Function,
         nesting: &Nesting,
+        ranges: &OnceCell<Ranges<'a>>,
         head: BlockId,
         steps: &mut usize,
     ) -> Option<Self> {
-        let End::Loop { header, hint, .. } = function[head].end else { return None };
+        let End::Loop { header, hint, merge, .. } = function[head].end else { return None };
         let End::If { condition, then, otherwise, .. } = function[header].end else { return None };
         let blocks = || Nesting::blocks_inside(function, head);
         let breaks = |&block: &BlockId| matches!(function[block].end, End::Jump { kind: JumpKind::Break, .. });
         let exit = [then, otherwise].into_iter().find(breaks).filter(|&exit| function[exit].insts.is_empty())?;
         let last = blocks().find(|&block| function[block].end.receiver() == Some(header))?;
-        let is_straight = blocks().all(|block| {
-            (block == header || matches!(function[block].end, End::Jump { .. } | End::Unreachable))
-                && function[block].insts.iter().all(|&id| function[id].op.effect() != Effect::Writes)
-        });
-        let passes_params = function[exit].end.args().iter().all(|arg| function[header].params.contains(&arg.inst()));
+        let jumps_to = |target| blocks().filter(|&block| function[block].end.receiver() == Some(target)).count();
+        let is_straight = (jumps_to(header), jumps_to(merge)) == (1, 1)
+            && blocks().all(|block| !matches!(function[block].end, End::Return(_)))
+            && instructions_inside(function, head).all(|id| function[id].op.effect() != Effect::Writes)
+            && function[exit].end.args().iter().all(|arg| function[header].params.contains(&arg.inst()));
         let is_open = function.constant(condition).is_none()
             && !matches!(bound(program, function, head), Some(Bound::Constant | Bound::Distant));
         let is_shy =
             program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled;
-        let is_forced =
-            Abilities::of(program.profile).flow == Flow::None || fate(program, function, head) == Some(Fate::Unrolled);
+        let flow = Abilities::of(program.profile).flow;
+        let is_forced = flow == Flow::None || fate(program, function, head) == Some(Fate::Unrolled);
+        // FXC never selects the element that a loop writes, nor one that a static loop reads.
+        let indexes_variable = || {
+            instructions_inside(function, head).any(|id| match function[id].op {
+                Op::Store { .. } => function.args(id)[0].is_some(),
+                Op::Load { .. } => flow == Flow::Static && function.args(id)[0].is_some(),
+                _ => false,
+            })
+        };
         let (given, most) = match hint {
-            _ if !(is_straight && passes_params && is_open) => return None,
+            _ if !is_open => return None,
+            // The unroller needs no hint for these.
+            _ if !is_straight && (is_forced || hint != Hint::None) => return None,
             Hint::Unroll(given) => (given, given.unwrap_or(Abilities::ITERATIONS)),
-            Hint::None if is_forced => (None, Abilities::ITERATIONS),
-            Hint::None if !is_shy => (None, SHORT_ARRAY),
+            Hint::None if is_forced || program.flags.contains(Flags::AVOID_FLOW_CONTROL) || indexes_variable() => {
+                (None, Abilities::ITERATIONS)
+            }
+            Hint::None if !is_shy && !is_heavy(program, function, head) => (None, SHORT_ARRAY),
             _ => return None,
         };
         let iterations = match count_trips(
@@ -83,9 +112,14 @@ impl Loop {
         ) {
             Trips::Known(entries) => entries - 1,
             Trips::Bounded(whole) => whole,
-            Trips::Unknown => given.filter(|_| *steps > 0)?,
+            Trips::Unknown if given.is_some() => given.filter(|_| *steps > 0)?,
+            Trips::Unknown => {
+                let ranges = ranges.get_or_init(|| Ranges::with_floats(program, function));
+                let subject = analysis::Loop { program, function, nesting, head };
+                subject.most_entries(most + 1, &|value| ranges.interval_within(value, head), steps)?.0 - 1
+            }
         };
-        Some(Self { head, header, exit, last, iterations })
+        Some(Self { head, header, exit, last, iterations, is_straight })
     }
 
     fn predicate(&self, function: &mut Function) {
@@ -132,8 +166,5 @@ impl Loop {
         }
         function[self.header].end.args_mut()[0] =
             if then == self.exit { add(function, Op::Const(0), Type::Bool, &[]) } else { yes };
-        if let End::Loop { hint, .. } = &mut function[self.head].end {
-            *hint = Hint::Unroll(Some(self.iterations));
-        }
     }
 }

@@ -1,17 +1,18 @@
 //! Counts loops through `i` registers.
 
-use hlslc_common::Span;
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
+use hlslc_common::{OptimisationLevel, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, End, JumpKind, Op, Type, Value};
 
 use super::Selector;
 use super::comparisons::Side;
 use crate::analysis::Nesting;
+use crate::d3d9::loops::{derives_from_temporary, instructions_inside};
 use crate::d3d9::operands::operands;
-use crate::d3d9::uniforms::place_of;
+use crate::d3d9::uniforms::{Place, place_of};
 
 /// How far a loop is simulated to find that it runs too often.
 const MOST_SIMULATED: u32 = 1 << 16;
@@ -60,11 +61,9 @@ impl Selector<'_> {
                 let mut pairs = values.map(|value| if side == 0 { (value, bound) } else { (bound, value) });
                 let count = pairs.position(|(a, b)| leaves.holds(a, b))? as u32;
                 let leaves_to = |block: &BlockId| function[*block].end.receiver() == function[head].end.merge();
-                if count > Abilities::ITERATIONS && Nesting::blocks_inside(function, head).filter(leaves_to).count() > 1
-                {
-                    let message =
-                        format!("{} stops this loop after {} iterations", self.program.profile, Abilities::ITERATIONS);
-                    self.diagnostics.warning(function[head].span, 3569, message);
+                let exits = Nesting::blocks_inside(function, head).filter(leaves_to).count();
+                // As in FXC, this is taken for a search that ends early.
+                if count > Abilities::ITERATIONS && exits > 1 {
                     return None;
                 } else if count > Abilities::ITERATIONS {
                     let message = format!(
@@ -78,6 +77,7 @@ impl Selector<'_> {
             }
             Side::Value(bound) if (start, step, side, leaves.op) == (0.0, 1.0, 0, LegacyOp::AtLeast) => {
                 let place = place_of(self.program, function, bound).filter(|place| place.scalar.is_integer())?;
+                self.counts_by_register(head, place).then_some(())?;
                 self.flow_register(place, Bank::LegacyInt, Type::Int)
             }
             Side::Value(_) => return None,
@@ -94,6 +94,17 @@ impl Selector<'_> {
             self.index_by_counter(head, param, counter);
         }
         Some(())
+    }
+
+    /// Below `/O1` FXC compares with a `c` register where it can. That takes a `break`, which rules out derivatives.
+    fn counts_by_register(&self, head: BlockId, bound: Place) -> bool {
+        let named = &self.program.resources[bound.resource].other_registers;
+        self.abilities.flow == Flow::Static
+            || self.program.flags.level() >= OptimisationLevel::O1
+            || self.program.profile.is_level9()
+            || named.iter().any(|&(bank, _)| bank == Bank::LegacyInt)
+            || instructions_inside(&self.function, head)
+                .any(|id| derives_from_temporary(self.program, &self.function, id))
     }
 
     fn pass_on(&mut self, values: [(BlockId, Value); 2]) {

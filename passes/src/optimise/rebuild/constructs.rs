@@ -46,6 +46,12 @@ impl<'a> Copier<'a, '_> {
             (&End::Loop { header, .. }, Plan::Unroll { copies, forced_exit }) => {
                 self.unroll(frame, [header, merge], args, copies, forced_exit)
             }
+            (&End::Loop { header, hint, .. }, Plan::Guarded) if let Some(predicate) = self.predicate => {
+                self.builder.begin_if(predicate, Hint::Keep);
+                let pending = self.copy_loop(frame, header, args, hint, false);
+                self.builder.end_if();
+                pending
+            }
             (&End::Loop { header, hint, .. }, _) => {
                 self.copy_loop(frame, header, args, hint, matches!(plan, Plan::SingleContinue))
             }
@@ -109,9 +115,33 @@ impl<'a> Copier<'a, '_> {
         let mut pending = self.region(frame, header);
         if merges_continues {
             pending = self.close_level(pending);
+            self.step_counters(frame, header, slots);
         }
         self.builder.end_loop();
         self.close_level(pending)
+    }
+
+    /// Where every `continue` adds one constant to a parameter, adds it once, so that it still looks like a counter.
+    fn step_counters(&mut self, frame: &mut Frame<'a>, header: BlockId, slots: Slot) {
+        let source = frame.source;
+        let ends = source.blocks.iter().skip(header.index()).map(|(_, block)| &block.end);
+        let continues: Vec<&[Value]> = ends.filter(|end| end.receiver() == Some(header)).map(End::args).collect();
+        for (position, param) in source[header].params.iter().enumerate() {
+            let step = |args: &&[Value]| match (source.op(args[position]), source.args(args[position].inst())) {
+                (Op::Alu(op @ (Alu::IAdd | Alu::FAdd)), &[old, step]) if old == param.lane(0) => {
+                    Some((op, source.constant(step)?))
+                }
+                _ => None,
+            };
+            if let Some((op, bits)) = continues.first().and_then(step)
+                && continues.iter().all(|args| step(args) == Some((op, bits)))
+                && self.builder.is_reachable()
+            {
+                let args = [self.value(frame, param.lane(0)), self.builder.constant(source[*param].ty, bits)];
+                let next = self.builder.alu(op, &args);
+                self.builder.set(slots.offset(position), next);
+            }
+        }
     }
 
     fn unroll(

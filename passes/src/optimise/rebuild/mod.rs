@@ -21,7 +21,7 @@ pub enum Plan<'a> {
     Copy,
     /// Leaves it out. Its results become undefined.
     Remove,
-    /// Runs both arms of an `if`, and selects. They hold no jumps, and no writes but discards and stores to variables.
+    /// Runs both arms of an `if`, and selects. No jump leaves them, and they write only by discards and stores to variables.
     Flatten,
     /// Takes one level of nesting from an `if`. This arm, if any, is copied as for [`Self::Flatten`], but may hold `if`s
     /// with this plan. The others follow it, each under an `if` of its own.
@@ -35,6 +35,8 @@ pub enum Plan<'a> {
     },
     /// Copies a loop so that it only continues at the end of its body.
     SingleContinue,
+    /// Puts a loop in a flattened arm under an `if`, so that it runs only where the arm would have.
+    Guarded,
     /// Copies the callee in place of a call.
     Inline(&'a Function),
 }
