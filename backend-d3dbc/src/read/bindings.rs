@@ -76,7 +76,32 @@ impl Bindings {
             let damaged = || Damage::new(instruction.position as usize, "the declaration makes no sense");
             bindings.declare(instruction, program).ok_or_else(damaged)?;
         }
+        bindings.split_mixed_arrays(program);
         Ok(bindings)
+    }
+
+    /// A resource has one shape, so an array of samplers of several kinds becomes a resource for each element.
+    fn split_mixed_arrays(&self, program: &mut Program) {
+        let mut elements = Vec::new();
+        for (_, array) in program.resources.iter_mut().filter(|(_, it)| it.bank == Bank::Sampler) {
+            let first = array.register.unwrap_or(0);
+            let shapes = || self.shapes.iter().skip(first as usize).take(array.count as usize);
+            let mut declared = shapes().filter(|&&shape| shape != Shape::None);
+            if declared.next().is_none_or(|shape| declared.all(|other| other == shape)) {
+                continue;
+            }
+            let mut split = (0..).zip(shapes()).map(|(position, _)| Resource {
+                name: format!("{}[{position}]", array.name).into(),
+                bank: Bank::Sampler,
+                count: 1,
+                register: Some(first + position),
+                ..Resource::default()
+            });
+            let own = split.next().unwrap_or_default();
+            elements.extend(split);
+            *array = own;
+        }
+        elements.into_iter().for_each(|element| _ = program.resources.alloc(element));
     }
 
     fn declare(&mut self, instruction: &Instruction, program: &mut Program) -> Option<()> {

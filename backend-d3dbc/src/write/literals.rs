@@ -1,6 +1,7 @@
 //! Packs literals and constant arrays into the `c` registers that no uniform has.
 //!
 //! The literals of one instruction share a register. Swizzles and negation let instructions share them too.
+//! Numbers that `#pragma def` promises need no definition.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -10,7 +11,7 @@ use hlslc_common::reflection::Bank;
 use hlslc_vsir::VariableId;
 use smallvec::SmallVec;
 
-use super::{Fault, Writer, uniform_registers};
+use super::{Fault, Writer, filled_constants, preset_constants, uniform_registers};
 use crate::instruction::{File, Instruction, Modifier, Register, Swizzle};
 use crate::opcode::Opcode;
 
@@ -92,10 +93,20 @@ fn fit(abilities: &Abilities, mut held: Words, request: &Request, is_signed: boo
 impl Writer<'_> {
     /// The `c` registers that uniforms and constant arrays have, in order.
     fn taken(&self) -> Vec<Range<u32>> {
-        let uniforms = uniform_registers(self.program, Bank::LegacyFloat);
+        let uniforms = filled_constants(self.program);
         let mut taken: Vec<_> = uniforms.chain(self.literals.tables.iter().map(|table| table.1.clone())).collect();
         taken.sort_by_key(|range| range.start);
         taken
+    }
+
+    /// The registers whose numbers `#pragma def` gives. Like FXC, this relies only on those in a row from `c0` on.
+    fn presets(&self) -> Vec<(u32, Words)> {
+        let preset = |number: u32| {
+            let (_, words) = preset_constants(self.program).filter(|preset| preset.0 == number).last()?;
+            let is_uniform = uniform_registers(self.program, Bank::LegacyFloat).any(|it| it.contains(&number));
+            (!is_uniform).then_some((number, words.map(Some)))
+        };
+        (0..).map_while(preset).collect()
     }
 
     /// The first register of a constant array.
@@ -112,7 +123,8 @@ impl Writer<'_> {
     /// Completes the sources that are literals, and gives the definitions.
     pub(super) fn define_literals(&mut self) -> Result<Vec<Instruction>, Fault> {
         let (taken, mut requests) = (self.taken(), std::mem::take(&mut self.literals.requests));
-        let mut registers: Vec<(u32, Words)> = Vec::new();
+        let mut registers = self.presets();
+        let preset_count = registers.len();
         requests.sort_by_key(|it| Reverse((it.is_exact, it.operands.iter().map(|it| variety(&it.1)).sum::<usize>())));
         for mut request in requests {
             let instruction = &mut self.code[request.instruction];
@@ -121,7 +133,10 @@ impl Writer<'_> {
             request.is_exact |= is_bare && to == Some(File::Colour);
             let is_signed = !(request.is_exact
                 || is_bare
-                || matches!(instruction.opcode, Opcode::Tex | Opcode::TexLdl | Opcode::TexLdd));
+                || matches!(
+                    instruction.opcode,
+                    Opcode::Tex | Opcode::TexLdl | Opcode::TexLdd | Opcode::Dsx | Opcode::Dsy
+                ));
             let fits = registers.iter().enumerate().rev().take(MOST_SEARCHED).filter_map(|(position, &(_, held))| {
                 let fit = fit(&self.abilities, held, &request, is_signed)?;
                 Some((fit.0.iter().flatten().count() - held.iter().flatten().count(), position, fit))
@@ -144,8 +159,12 @@ impl Writer<'_> {
         let rows = self.literals.tables.iter().flat_map(|(variable, numbers)| {
             numbers.clone().zip(self.program.variables[*variable].initial.iter().copied())
         });
-        let definitions =
-            rows.chain(registers.into_iter().map(|(number, held)| (number, held.map(Option::unwrap_or_default))));
+        let definitions = rows.chain(
+            registers
+                .into_iter()
+                .skip(preset_count)
+                .map(|(number, held)| (number, held.map(Option::unwrap_or_default))),
+        );
         let define = |(number, literal): (u32, [u32; 4])| {
             let register = Register::new(File::Constant, u16::try_from(number).unwrap_or(u16::MAX));
             Instruction::define(Opcode::Def, register, literal)

@@ -13,7 +13,7 @@ mod table;
 
 use std::ops::Range;
 
-use hlslc_common::abilities::Abilities;
+use hlslc_common::abilities::{Abilities, PRESET_CONSTANT};
 use hlslc_common::reflection::{Bank, ResourceFlags};
 use hlslc_common::{Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Program};
@@ -82,9 +82,24 @@ fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Repo
     limits::check_shader(program, &shader, diagnostics).map(|()| shader)
 }
 
-/// The registers of `bank` that uniforms have, and that definitions must therefore leave alone.
+/// The registers of `bank` that uniforms have.
 fn uniform_registers(program: &Program, bank: Bank) -> impl Iterator<Item = Range<u32>> {
     let resources = program.resources.iter().map(|(_, resource)| resource);
     let used = resources.filter(move |it| it.bank == bank && !it.flags.contains(ResourceFlags::UNUSED));
     used.filter_map(|it| Some(it.register?..it.register? + it.count))
+}
+
+/// The `c` registers that `#pragma def` fills, with their bits, in the order of the source.
+fn preset_constants(program: &Program) -> impl Iterator<Item = (u32, [u32; 4])> {
+    let presets = program.resources.iter().filter(|(_, it)| it.name == PRESET_CONSTANT);
+    presets.filter_map(|(_, preset)| {
+        let words: [_; 4] = preset.constants.first()?.default.as_ref()?.as_chunks().0.try_into().ok()?;
+        Some((preset.other_registers.first()?.1, words.map(u32::from_le_bytes)))
+    })
+}
+
+/// The `c` registers that the application fills, and that definitions must therefore leave alone.
+fn filled_constants(program: &Program) -> impl Iterator<Item = Range<u32>> {
+    let presets = preset_constants(program).map(|(number, _)| number..number.saturating_add(1));
+    uniform_registers(program, Bank::LegacyFloat).chain(presets)
 }

@@ -1,11 +1,11 @@
 //! Finds the texture that `tex2D` and its kin read, once optimisation has shown which sampler each call names.
 //!
 //! Until then a call reads a stand-in, which only gives the shape. In Direct3D 9 the sampler is the texture too, and
-//! takes on that shape. Shader model 4 gives each such sampler a texture of the same name.
+//! takes on that shape; the elements of an array may take different ones. Shader model 4 gives each such sampler a texture of the same name.
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::{Resource, ResourceFlags, Shape, TexelType};
-use hlslc_vsir::{Access, Inst, InstId, Op, Program, ResourceId, Type, Value};
+use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
 
 use crate::lower::reflection::legacy_sampler_base;
 use crate::{Context, Outcome, Pass};
@@ -43,6 +43,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     }
     for (_, function) in program.functions.iter_mut() {
         let reads: Vec<InstId> = function.placed().filter(|&id| matches!(function[id].op, Op::Texture(_))).collect();
+        if is_legacy {
+            split_mixed_arrays(resources, function, &reads);
+        }
         for id in reads {
             let [texture, sampler] = [0, 1].map(|at| function.args(id)[at]);
             if texture.is_none() || sampler.is_none() || !function.is_leaf(sampler.inst()) {
@@ -77,6 +80,53 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         }
     }
     Ok(true)
+}
+
+/// Gives each element of an array that is read as several kinds of texture a resource of its own, which has
+/// the array's name, no constant, and its position among its other registers. The array stays, for
+/// the constant table, with the kind of the first element that is read.
+fn split_mixed_arrays(resources: &mut Arena<Resource, ResourceId>, function: &mut Function, reads: &[InstId]) {
+    let element = |&id: &InstId| {
+        let [texture, sampler] = [0, 1].map(|at| Some(function.args(id)[at]).filter(|it| it.is_some()));
+        let (Op::Resource(given), Op::Resource(array)) = (function.op(texture?), function.op(sampler?)) else {
+            return None;
+        };
+        let position = function.constant(function.args(sampler?.inst())[0])?;
+        let is_open = is_stand_in(&resources[given]) && resources[array].shape == Shape::None;
+        is_open.then_some((array, position, resources[given].shape, id))
+    };
+    let mut elements: Vec<_> = reads.iter().filter_map(element).collect();
+    elements.sort_by_key(|&(array, position, ..)| (array, position));
+    for of_array in elements.chunk_by(|a, b| a.0 == b.0) {
+        let (array, _, first_shape, _) = of_array[0];
+        if of_array.iter().all(|&(_, _, shape, _)| stored(shape) == stored(first_shape)) {
+            continue;
+        }
+        give_shape(resources, array, stored(first_shape));
+        for of_element in of_array.chunk_by(|a, b| a.1 == b.1) {
+            let span = resources[array].span;
+            let element = resources.alloc(Resource {
+                name: resources[array].name.clone(),
+                other_registers: vec![(Bank::Sampler, of_element[0].1)],
+                bank: Bank::Sampler,
+                count: 1,
+                span,
+                ..Resource::default()
+            });
+            let handle = function.add(Inst::new(Op::Resource(element), Type::Handle, 1, span), &[Value::NONE]);
+            of_element.iter().for_each(|&(.., read)| function.args_mut(read)[1] = handle.lane(0));
+        }
+    }
+}
+
+/// For a sampler that stands for one element of an array of several kinds: that array, and the position in it.
+pub(crate) fn array_of(program: &Program, id: ResourceId) -> Option<(ResourceId, u32)> {
+    let element = &program.resources[id];
+    let (&[(Bank::Sampler, position)], []) = (&element.other_registers[..], &element.constants[..]) else {
+        return None;
+    };
+    let (array, _) = program.resources.iter().find(|(_, it)| it.bank == Bank::Sampler && it.name == element.name)?;
+    Some((array, position))
 }
 
 /// A sampler that the source gives no shape has that of its first use.

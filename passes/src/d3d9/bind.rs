@@ -9,6 +9,7 @@ use hlslc_common::abilities::Abilities;
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
 use hlslc_vsir::{Op, Program, ResourceId, Value};
 
+use crate::bind::legacy_textures::array_of;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -38,6 +39,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             resource.constants.iter_mut().for_each(|constant| constant.used = true);
         }
     }
+    for id in (0..program.resources.len()).map(ResourceId::new) {
+        if let Some((array, position)) = array_of(program, id) {
+            program.resources[id].register = program.resources[array].register.map(|first| first + position);
+            program.resources[id].flags.remove(ResourceFlags::UNUSED);
+        }
+    }
     context.diagnostics.check().map(|()| true)
 }
 
@@ -53,6 +60,10 @@ fn needs(program: &Program) -> Vec<u32> {
                 Op::Resource(_) if index.is_none() => 1,
                 Op::Resource(_) => function.constant(index).map_or(whole, |position| position.saturating_add(1)),
                 _ => whole,
+            };
+            let (resource, need) = match array_of(program, resource) {
+                Some((array, position)) => (array, position + 1),
+                None => (resource, need),
             };
             needs[resource.index()] = need.max(needs[resource.index()]);
         });
@@ -74,15 +85,12 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
         // The registers of a `level_9` shader's samplers are those of its other half.
         match named.filter(|_| need != 0 || !profile.is_level9()) {
             Some(first) => {
-                let whole =
-                    if bank == Bank::LegacyFloat || resource.bank != Bank::LegacyFloat { resource.count } else { 1 };
-                reserved.push(
-                    first..first.saturating_add(if bank == Bank::LegacyFloat || bank == Bank::Sampler {
-                        whole
-                    } else {
-                        need.max(1)
-                    }),
-                );
+                let declared = match bank {
+                    Bank::LegacyFloat => resource.size.div_ceil(16),
+                    Bank::Sampler => resource.count,
+                    _ => need.max(1),
+                };
+                reserved.push(first..first.saturating_add(declared));
                 let range = first..first.saturating_add(need);
                 if used.iter().any(|other| other.start.max(range.start) < other.end.min(range.end)) {
                     diagnostics.error(
@@ -124,6 +132,7 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
     let (limit, code) = match bank {
         Bank::LegacyFloat => (abilities.constants, if abilities.constants <= 32 { 5200 } else { 4507 }),
         Bank::Sampler => (abilities.samplers, 4510),
+        Bank::LegacyInt => (Abilities::FLOW_REGISTERS, 4551),
         _ => (Abilities::FLOW_REGISTERS, 4550),
     };
     let bound = program.resources.iter().filter(|(id, it)| it.bank == bank && needs[id.index()] != 0);

@@ -22,6 +22,7 @@ mod frame;
 mod intrinsics;
 mod lanes;
 pub mod layout;
+mod legacy;
 mod linkage;
 mod memory;
 mod methods;
@@ -150,6 +151,7 @@ impl<'a> Lowerer<'a> {
 
     fn run(mut self, roots: impl FnOnce(&mut Self) -> Result) -> Result<Program> {
         roots(&mut self)?;
+        self.declare_preset_constants()?;
         self.lower_callees()?;
         if self.b.is_overgrown() {
             return self

@@ -136,7 +136,7 @@ impl Lowerer<'_> {
             ExprKind::Field { base, .. } | ExprKind::Swizzle { base, .. } => self.place(base)?,
             // FXC evaluates the index before what it indexes.
             ExprKind::Index { base, index } => {
-                let (index, mut place) = (self.scalar(index)?, self.place(base)?);
+                let (index, mut place) = (self.subscript(index)?, self.place(base)?);
                 self.b.span = expr.span;
                 return self.index(&mut place, self.module[base].ty, index).map(|()| place);
             }

@@ -128,10 +128,12 @@ impl Lowerer<'_> {
     fn break_unless(&mut self, condition: Option<ExprId>) -> Result {
         let Some(condition) = condition else { return Ok(()) };
         let holds = self.scalar(condition)?;
-        let fails = self.b.alu(Alu::Not, &[holds]);
-        self.b.begin_if(fails, Hint::None);
-        self.b.break_out();
-        self.b.end_if();
+        for test in self.loop_tests(holds) {
+            let fails = self.b.alu(Alu::Not, &[test]);
+            self.b.begin_if(fails, Hint::None);
+            self.b.break_out();
+            self.b.end_if();
+        }
         Ok(())
     }
 

@@ -146,6 +146,7 @@ impl Lowerer<'_> {
             flags: if register.is_some() { ResourceFlags::USER_BOUND } else { ResourceFlags::empty() },
             other_registers: others.collect(),
             count: size / ROW,
+            dimensions: layout::dimensions(self.module, variable.ty),
             size,
             register,
             ..rows(name, Bank::LegacyFloat, variable.span)

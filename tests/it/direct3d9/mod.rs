@@ -1,5 +1,10 @@
 //! Shader models 1 to 3 and feature level 9: what each profile computes, binds and refuses.
 
+mod limits;
+mod loops;
+mod pressure;
+mod uniforms;
+
 use hlslc::diff::{Verdict, diff};
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
 
@@ -22,6 +27,74 @@ fn shows(profile: &str, text: &str, lines: &[&str]) {
     for line in lines {
         assert!(listing.iter().any(|it| it.starts_with(line)), "no '{line}' in\n{}", listing.join("\n"));
     }
+}
+
+/// A shader of `profile`'s stage, with the input `p` and these statements, that returns `p`.
+fn shader(profile: &str, declarations: &str, body: &str) -> String {
+    let output = if profile.starts_with("vs") { "POSITION" } else { "COLOR" };
+    format!("{declarations} float4 main(float4 p : TEXCOORD) : {output} {{ {body} return p; }}")
+}
+
+/// Asserts that two builds compute the same.
+#[track_caller]
+fn agree([first, second]: [(&str, Flags, &str); 2]) {
+    let [a, b] = [first, second].map(|(profile, flags, text)| {
+        compile(profile, "main", flags, text).unwrap_or_else(|error| panic!("{profile} {text}: {error}"))
+    });
+    let report = diff(&a, &b, &hlslc::diff::Options::default().trials(32));
+    assert_eq!(report.verdict(), Verdict::Same, "{}: {report}", second.2);
+}
+
+/// Asserts that two bodies compute the same in one profile.
+#[track_caller]
+fn means(profile: &str, declarations: &str, body: &str, meaning: &str) {
+    let [body, meaning] = [body, meaning].map(|it| shader(profile, declarations, it));
+    agree([(profile, Flags::empty(), &meaning), (profile, Flags::empty(), &body)]);
+}
+
+#[test]
+fn lit_has_no_highlight_where_a_product_is_zero() {
+    for profile in ["vs_2_0", "ps_2_0"] {
+        let meaning = "p = p.x > 0 && p.y > 0 ? pow(p.y, 2.5) : 0;";
+        means(profile, "", "p = lit(saturate(p.x), p.y, 2.5).z;", meaning);
+    }
+    shows("vs_2_0", &shader("vs_2_0", "", "p = lit(p.x, p.y, p.z);"), &["lit "]);
+    let written_out = shader("vs_2_0", "", "p = p.x > 0 && p.y > 0 ? pow(p.y, p.z) : 0;");
+    assert!(!listing("vs_2_0", &written_out).iter().any(|line| line.starts_with("lit ")));
+}
+
+#[test]
+fn a_power_of_zero_is_zero() {
+    means("ps_2_0", "", "float zero = 0; p.x = pow(zero, p.y);", "p.x = 0;");
+}
+
+#[test]
+fn the_back_face_is_false_to_a_bool_or_uint() {
+    let text = |ty: &str, test: &str| {
+        format!("float4 main(float4 p : COLOR, {ty} face : VFACE) : COLOR {{ return {test} ? p : 2 * p; }}")
+    };
+    let signed = text("float", "face > 0");
+    for (ty, test) in [("uint", "face > 0"), ("uint", "face"), ("bool", "face"), ("int", "face == 1")] {
+        agree([("ps_3_0", Flags::empty(), &signed), ("ps_3_0", Flags::empty(), &text(ty, test))]);
+    }
+}
+
+#[test]
+fn the_face_may_be_read_first_in_a_branch() {
+    let text = |attribute: &str| {
+        format!(
+            "float4 main(float4 p : COLOR, float face : VFACE) : COLOR {{
+                {attribute} if (p.x > 0) p *= face;
+                return p + face;
+            }}"
+        )
+    };
+    agree([("ps_3_0", Flags::empty(), &text("[flatten]")), ("ps_3_0", Flags::empty(), &text("[branch]"))]);
+}
+
+#[test]
+fn an_unsigned_constant_past_the_signed_ones_is_positive() {
+    means("ps_3_0", "uint u;", "p.x = u < 3000000000u ? min(u, 4000000000u) : 7;", "p.x = (float)u < 3e9 ? u : 7;");
 }
 
 #[test]

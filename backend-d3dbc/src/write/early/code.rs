@@ -1,14 +1,13 @@
 //! Writes the slots as instructions, and defines the literals that they read.
 
 use hlslc_common::abilities::Abilities;
-use hlslc_common::reflection::Bank;
 use smallvec::SmallVec;
 
 use super::place::Slot;
 use super::{Operand, Pipe, Place, Result, Selector};
 use crate::instruction::{Destination, File, Instruction, Modifier, Register, Source, Swizzle};
 use crate::opcode::Opcode;
-use crate::write::uniform_registers;
+use crate::write::filled_constants;
 
 impl Selector<'_> {
     pub(super) fn write(
@@ -92,7 +91,7 @@ impl Literals<'_> {
             [false, true].into_iter().find_map(|may_add| self.registers.iter().position(|it| holds(&it.1, may_add)));
         if found.is_none() {
             let program = self.selector.program;
-            let is_bound = |number: u32| uniform_registers(program, Bank::LegacyFloat).any(|it| it.contains(&number));
+            let is_bound = |number: u32| filled_constants(program).any(|it| it.contains(&number));
             let mut numbers =
                 self.registers.last().map_or(0, |last| u32::from(last.0) + 1)..Abilities::of(program.profile).constants;
             let Some(number) = numbers.find(|&number| !is_bound(number)) else {

@@ -1,33 +1,14 @@
 //! Computed indices into constants: through `a0` in a vertex shader, and by a chain of `cmp`s in a pixel shader.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::abilities::Can;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Function, InstId, Op, Program, Type, Value};
-use rustc_hash::FxHashMap;
+use hlslc_vsir::{Op, Type, Value};
 
-use super::{Emitter, Lowering, Test};
-use crate::analysis::Ranges;
+use super::{Emitter, Lowering, Reach, Test};
 
 /// No pixel shader has the registers or the slots for a longer chain.
 const LONGEST_CHAIN: usize = 8192;
-
-/// How far each computed index of a pixel shader can reach. As in FXC, the rows after that take no registers.
-pub(super) fn greatest_indices(program: &Program, function: &Function) -> FxHashMap<InstId, u32> {
-    let (mut greatest, mut ranges) = (FxHashMap::default(), None);
-    for (block, contents) in function.blocks.iter().filter(|_| program.profile.kind == ShaderKind::Pixel) {
-        for &id in &contents.insts {
-            if let (Op::Uniform { .. } | Op::Table { .. }, &[index, ..]) = (function[id].op, function.args(id))
-                && index.is_some()
-            {
-                let range = ranges.get_or_insert_with(|| Ranges::new(program, function)).within(index, block);
-                greatest.insert(id, range.high.max(0) as u32);
-            }
-        }
-    }
-    greatest
-}
 
 impl Lowering<'_> {
     /// Reads a row of uniforms or of a table.
@@ -51,9 +32,16 @@ impl Lowering<'_> {
         let scaled = e.operands(index, Alu::FMul).and_then(|[element, stride]| Some((element, e.number(stride)?)));
         let (element, stride) =
             scaled.filter(|&(_, stride)| stride >= 1.0 && stride.fract() == 0.0).unwrap_or((index, 1.0));
-        // An index is never negative, so rounding it down will do for truncating it.
-        let unrounded = self.truncated.get(&element).copied().filter(|_| offset == 0.0);
-        let element = unrounded.map_or(element, |value| e.floor(value));
+        let unrounded = self.floors.get(&element).copied();
+        // An index that is one of two numbers needs no chain.
+        if let Some([test, at_least, less]) = e.operands(element, Alu::Cmp)
+            && let (Some(at_least), Some(less)) = (e.number(at_least), e.number(less))
+            && let rows = [at_least, less].map(|position| f64::from(row) + f64::from(position * stride))
+            && rows.iter().all(|&it| f64::from(row) <= it && it < f64::from(self.end(op)))
+        {
+            let [at_least, less] = rows.map(|row| self.row(e, op, row as u32, Value::NONE));
+            return std::array::from_fn(|lane| e.cmp(test, at_least[lane], less[lane]));
+        }
         if e.is_pixel {
             return self.chain(e, op, row, element, stride as usize);
         }
@@ -89,15 +77,21 @@ impl Lowering<'_> {
         }
     }
 
-    /// Takes each later element as long as the index reaches it.
+    /// Selects among the elements that the index can reach. As in FXC, an index outside the array gives zeros.
     fn chain(&self, e: &mut Emitter<'_>, op: Op, first: u32, element: Value, stride: usize) -> [Value; 4] {
-        let mut lanes = self.row(e, op, first, Value::NONE);
-        let reach = self.greatest_indices.get(&self.current).map_or(u32::MAX, |&index| first.saturating_add(index + 1));
-        for (position, row) in (first..self.end(op).min(reach)).step_by(stride).enumerate().skip(1).take(LONGEST_CHAIN)
-        {
-            let (here, position) = (self.row(e, op, row, Value::NONE), e.b.float(position as f32));
-            let reaches = e.indicator(Test::AtLeast, element, position);
-            lanes = std::array::from_fn(|lane| e.select(reaches, here[lane], lanes[lane]));
+        let reach = self.reaches.get(&self.current).copied().unwrap_or(Reach::UNKNOWN);
+        let last = first.saturating_add(reach.greatest);
+        let rows = (first..self.end(op).min(last.saturating_add(1))).step_by(stride).take(LONGEST_CHAIN);
+        // If the index surely names an element, the first needs no test, and each later one only that it is reached.
+        let is_inside = reach.is_proven && last < self.end(op);
+        let test = if is_inside { Test::AtLeast } else { Test::Equal };
+        let mut lanes = [e.b.float(0.0); 4];
+        for (position, row) in rows.enumerate() {
+            let here = self.row(e, op, row, Value::NONE);
+            let number = e.b.float(position as f32);
+            let is_chosen =
+                if is_inside && position == 0 { e.b.float(1.0) } else { e.indicator(test, element, number) };
+            lanes = std::array::from_fn(|lane| e.select(is_chosen, here[lane], lanes[lane]));
         }
         lanes
     }

@@ -46,7 +46,8 @@ impl Emitter<'_> {
         if holds_at_zero { self.cmp(difference, one, zero) } else { self.cmp(difference, zero, one) }
     }
 
-    fn cmp(&mut self, test: Value, at_least: Value, less: Value) -> Value {
+    /// `at_least` if `test` is zero or more, else `less`.
+    pub(super) fn cmp(&mut self, test: Value, at_least: Value, less: Value) -> Value {
         match self.number(test) {
             Some(known) if known < 0.0 => less,
             Some(_) => at_least,

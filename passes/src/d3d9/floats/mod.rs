@@ -5,6 +5,7 @@
 
 mod index;
 mod logic;
+mod reach;
 mod rounding;
 mod shortcuts;
 mod trigonometry;
@@ -12,13 +13,16 @@ mod trigonometry;
 use hlslc_common::abilities::{Abilities, Can};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
-use hlslc_common::signature::SystemValue;
+use hlslc_common::signature::{ComponentType, SystemValue};
 use hlslc_common::{Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Access, Builder, Derivative, End, Function, Inst, InstId, Op, Program, TextureOp, Type, Value};
+use hlslc_vsir::{
+    Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 use self::logic::Test;
+use self::reach::Reach;
 use super::operands::{literal, operands};
 use crate::machine::block_ids;
 use crate::optimise::rebuild::{Rewrite, rebuild};
@@ -38,7 +42,8 @@ const MOST_LANES: usize = 1 << 19;
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else { return Ok(false) };
     let mut source = std::mem::take(&mut program.functions[entry]);
-    let greatest_indices = index::greatest_indices(program, &source);
+    let reaches = reach::reaches(program, &source);
+    reach::trim_indexed_uniforms(program, &source, &reaches);
     // The bits of true make the integer -1.
     for id in (0..source.insts.len()).map(InstId::new) {
         if source[id].ty == Type::Int
@@ -60,8 +65,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         abilities: Abilities::of(program.profile),
         diagnostics: context.diagnostics,
         by_polynomial: trigonometry::has_many_angles(&source),
-        truncated: FxHashMap::default(),
-        greatest_indices,
+        floors: FxHashMap::default(),
+        reaches,
+        faces: Vec::new(),
         current: InstId::new(0),
     };
     let mut function = rebuild(&source, true, &mut lowering);
@@ -98,9 +104,11 @@ struct Lowering<'a> {
     diagnostics: &'a mut Diagnostics,
     /// Whether sines and cosines are computed by a polynomial, four at a time.
     by_polynomial: bool,
-    /// What each truncated value was before.
-    truncated: FxHashMap<Value, Value>,
-    greatest_indices: FxHashMap<InstId, u32>,
+    /// What each value that was rounded down was before.
+    floors: FxHashMap<Value, Value>,
+    reaches: FxHashMap<InstId, Reach>,
+    /// Each `VFACE` input, with its value.
+    faces: Vec<(ElementId, Value)>,
     /// The instruction of the source that is being lowered.
     current: InstId,
 }
@@ -163,6 +171,17 @@ impl Emitter<'_> {
 }
 
 impl Rewrite<'_> for Lowering<'_> {
+    /// An input is copied only once, where it is first read, but its sign must be visible to all its readers.
+    fn begin(&mut self, builder: &mut Builder) {
+        let inputs = self.program.elements.iter().filter(|(_, it)| it.system_value == SystemValue::LegacyFace);
+        self.faces.extend(inputs.map(|(id, element)| {
+            let register = builder.emit(Op::Input(id), Type::Float, element.lanes.into(), &[Value::NONE])[0];
+            // The register can only be tested for its sign.
+            let args = [register, builder.float(1.0), builder.float(-1.0)];
+            (id, builder.alu(Alu::Cmp, &args))
+        }));
+    }
+
     fn enter(&mut self, id: InstId) {
         self.current = id;
     }
@@ -187,15 +206,10 @@ impl Rewrite<'_> for Lowering<'_> {
             // Lowering rounds this way what FXC takes to be whole already.
             Op::Legacy(LegacyOp::Address) => Some(args[0]),
             Op::Derivative(Derivative::X | Derivative::Y) if self.abilities.can(Can::DERIVE) => return None,
-            Op::Input(element) => {
-                let lanes = e.b.emit(inst.op, Type::Float, inst.lanes(), args);
-                if self.program.elements[element].system_value != SystemValue::LegacyFace {
-                    return Some(lanes);
-                }
-                // The register can only be tested for its sign.
-                let args = [lanes[0], e.b.float(1.0), e.b.float(-1.0)];
-                Some(e.b.alu(Alu::Cmp, &args))
-            }
+            Op::Input(element) => match self.faces.iter().find(|face| face.0 == element) {
+                Some(&(_, sign)) => Some(sign),
+                None => return Some(e.b.emit(inst.op, Type::Float, inst.lanes(), args)),
+            },
             Op::Uniform { .. } | Op::Table { .. } => return Some(self.constants(&mut e, inst.op, args)),
             Op::Discard if e.is_pixel => {
                 e.kill(args[0]);
@@ -241,17 +255,26 @@ impl Lowering<'_> {
 
     fn arithmetic(&mut self, e: &mut Emitter<'_>, op: Alu, inst: &Inst, args: &[Value]) -> Option<Value> {
         use Alu::*;
-        let (a, b) = (args[0], args[args.len().min(2) - 1]);
+        let is_unsigned = matches!(op, ULt | UGe | UMin | UMax | UDiv | URem);
+        // A constant has become the float of its bits read as signed.
+        let [a, b] = [args[0], args[args.len().min(2) - 1]].map(|arg| match e.number(arg) {
+            Some(number) if is_unsigned && number < 0.0 => e.b.float(number as i32 as u32 as f32),
+            _ => arg,
+        });
         let is_boolean = inst.ty == Type::Bool;
         Some(match op {
+            // `pow(0, x)`, whose logarithm no register could hold.
+            Exp2 if e.operands::<2>(a, FMul).is_some_and(|[_, it]| e.number(it) == Some(f32::NEG_INFINITY)) => {
+                e.b.float(0.0)
+            }
             FAdd => e.blend(a, b).unwrap_or_else(|| e.add(a, b)),
             FNeg | FAbs | Saturate | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => e.b.alu(op, args),
             Mov | IToF | UToF => a,
             INeg => e.negate(a),
             IAdd => e.add(a, b),
             IMul => e.multiply(a, b),
-            IMin | UMin => e.b.alu(FMin, args),
-            IMax | UMax => e.b.alu(FMax, args),
+            IMin | UMin => e.b.alu(FMin, &[a, b]),
+            IMax | UMax => e.b.alu(FMax, &[a, b]),
             FDiv => e.divide(a, b),
             Sqrt => {
                 let inverse = e.unary(Rsq, a);
@@ -259,13 +282,15 @@ impl Lowering<'_> {
             }
             Sin | Cos if self.by_polynomial || !self.abilities.can(Can::MODEL_2_ARITHMETIC) => e.polynomial(op, a),
             Sin | Cos => e.in_range(op, a),
-            Floor => e.floor(a),
+            Floor => self.floor(e, a),
             Ceil => e.ceiling(a),
             RoundEven => {
                 let shifted = e.offset(a, 0.5);
                 e.floor(shifted)
             }
             FToI | FToU | Trunc if super::uniforms::is_whole(self.program, e.function(), a) => a,
+            FToI | FToU | Trunc if self.face_type(a).is_some() => a,
+            FToI | Trunc if self.floors.contains_key(&a) => a,
             FToU => {
                 self.require_positive(e, a, inst.span);
                 self.truncate(e, a, true)
@@ -283,6 +308,10 @@ impl Lowering<'_> {
             FEq | IEq if e.number(b) == Some(0.0) && super::uniforms::is_boolean(self.program, e.function(), a) => {
                 e.not(a)
             }
+            // A `bool` or `uint` has no negative values, so to those the back face is false.
+            FNe | INe | FEq | IEq if e.number(b) == Some(0.0) && self.face_type(a) == Some(ComponentType::Uint) => {
+                e.indicator(if matches!(op, FNe | INe) { Test::Less } else { Test::AtLeast }, b, a)
+            }
             FNe | INe => e.indicator(Test::Unequal, a, b),
             FEq | IEq => e.indicator(Test::Equal, a, b),
             Select if !e.is_pixel && !self.program.profile.is_level9() && e.number(args[2]) == Some(0.0) => {
@@ -295,6 +324,11 @@ impl Lowering<'_> {
             Not if is_boolean => e.not(a),
             _ => return None,
         })
+    }
+
+    /// If `value` is `VFACE`, which is 1 or -1: the type that the source gives it.
+    fn face_type(&self, value: Value) -> Option<ComponentType> {
+        self.faces.iter().find(|face| face.1 == value).map(|face| self.program.elements[face.0].component_type)
     }
 
     /// An unsigned value has no bits to wrap around in, so it must be known not to be negative.

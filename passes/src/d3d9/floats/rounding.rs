@@ -47,10 +47,17 @@ impl Emitter<'_> {
 }
 
 impl Lowering<'_> {
+    /// Rounds down, and remembers that the result is whole.
+    pub(super) fn floor(&mut self, e: &mut Emitter<'_>, value: Value) -> Value {
+        let whole = e.floor(value);
+        self.floors.insert(whole, value);
+        whole
+    }
+
     /// Rounds towards zero.
     pub(super) fn truncate(&mut self, e: &mut Emitter<'_>, value: Value, is_unsigned: bool) -> Value {
-        let whole = if is_unsigned || e.is_non_negative(value) {
-            e.floor(value)
+        if is_unsigned || e.is_non_negative(value) {
+            self.floor(e, value)
         } else if e.is_pixel {
             let magnitude = e.unary(Alu::FAbs, value);
             let fraction = e.unary(Alu::Frac, magnitude);
@@ -64,9 +71,7 @@ impl Lowering<'_> {
             let has_fraction = e.indicator(Test::Less, negated_fraction, fraction);
             let correction = e.multiply(is_negative, has_fraction);
             e.add(correction, floor)
-        };
-        self.truncated.insert(whole, value);
-        whole
+        }
     }
 
     pub(super) fn quotient(&mut self, e: &mut Emitter<'_>, a: Value, b: Value, is_unsigned: bool) -> Value {

@@ -27,8 +27,10 @@ impl Emitter<'_> {
 
     /// The `lit` instruction, if `shine` where `facing` holds is what the function of that name computes.
     pub(super) fn highlight(&mut self, facing: Value, shine: Value) -> Option<Value> {
+        // The instruction limits the exponent, so it cannot stand for the same formula written out in the source.
+        (self.function()[shine.inst()].span == self.b.span).then_some(())?;
         let tested =
-            |test| self.operands(test, Alu::Sge).filter(|&[_, zero]| self.number(zero) == Some(0.0)).map(|[it, _]| it);
+            |test| self.operands(test, Alu::Slt).filter(|&[zero, _]| self.number(zero) == Some(0.0)).map(|[_, it]| it);
         let [Some(diffuse), Some(specular)] = self.operands(facing, Alu::FMul)?.map(tested) else { return None };
         let [logarithm, exponent] = self.operands(self.operands::<1>(shine, Alu::Exp2)?[0], Alu::FMul)?;
         let args = [diffuse, specular, Value::NONE, exponent];

@@ -131,8 +131,8 @@ impl Selector<'_> {
         } else {
             (twin.name, twin.constants) = (original.name.clone(), original.constants.clone());
             twin.register = original.other_registers.iter().find(|it| it.0 == bank).map(|it| it.1);
-            twin.count = original.count * 4;
-            place.scalar.position
+            twin.count = original.size.div_ceil(16) * 4;
+            place.scalar.number
         };
         twin.size = twin.count * 16;
         let known = self.program.resources.iter().find(|(_, it)| **it == twin).map(|(id, _)| id);

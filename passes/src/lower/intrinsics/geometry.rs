@@ -39,16 +39,29 @@ pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) 
         }
         Intrinsic::Refract => refract(b, first, &inputs[1], inputs[2][0]),
         Intrinsic::Lit => {
-            let (diffuse, half, one) = (first[0], inputs[1][0], b.float(1.0));
-            let shine = power(b, half, inputs[2][0], 1);
-            let specular = formula!(b, (Select (And (FGe diffuse [0.0]) (FGe half [0.0])) shine [0.0]));
-            smallvec![one, formula!(b, (FMax diffuse [0.0])), specular, one]
+            let (diffuse, half) = (first[0], inputs[1][0]);
+            let facing = formula!(b, (And (FGe diffuse [0.0]) (FGe half [0.0])));
+            lighting(b, inputs, facing)
         }
         Intrinsic::ColorToUbyte4 => {
             [2, 1, 0, 3].map(|at| first[at]).into_iter().map(|x| formula!(b, (FToI (FMul x [BYTE_SCALE])))).collect()
         }
         _ => return None,
     })
+}
+
+/// `lit` before shader model 4, where a product of zero gives no highlight.
+pub(super) fn legacy_lighting(b: &mut Builder, inputs: &[Lanes]) -> Lanes {
+    let (diffuse, half) = (inputs[0][0], inputs[1][0]);
+    let facing = formula!(b, (And (FLt [0.0] diffuse) (FLt [0.0] half)));
+    lighting(b, inputs, facing)
+}
+
+/// The result of `lit`, which has a highlight if `facing` holds.
+fn lighting(b: &mut Builder, inputs: &[Lanes], facing: Value) -> Lanes {
+    let (diffuse, one) = (inputs[0][0], b.float(1.0));
+    let shine = power(b, inputs[1][0], inputs[2][0], 1);
+    smallvec![one, formula!(b, (FMax diffuse [0.0])), formula!(b, (Select facing shine [0.0])), one]
 }
 
 /// `D3DCOLORtoUBYTE4` before shader model 4, where FXC takes the scaled colour to be whole and does not truncate it.

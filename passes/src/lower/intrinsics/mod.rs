@@ -135,6 +135,7 @@ impl Lowerer<'_> {
             {
                 geometry::whole_bytes(&mut self.b, &inputs[0])
             }
+            Lit if self.profile.is_d3d9() => geometry::legacy_lighting(&mut self.b, inputs),
             _ if scalar == Scalar::Double => self.double_function(intrinsic, inputs)?,
             _ => match geometry::function(&mut self.b, intrinsic, inputs) {
                 Some(lanes) => lanes,
