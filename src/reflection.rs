@@ -143,7 +143,10 @@ fn read(bytes: &[u8]) -> Result<Reflection, String> {
         for port in [Port::Input, Port::Output, Port::PatchConstant] {
             elements.extend(signature::read(&container, port, program.profile.kind).map_err(text)?.unwrap_or_default());
         }
-        (definitions.map(|definitions| definitions.resources).unwrap_or_default(), elements)
+        let mut resources = definitions.map(|definitions| definitions.resources).unwrap_or_default();
+        // What describes an element of an array is in the array's own entry too.
+        resources.retain(|it| it.register.is_some() || it.shape != Shape::Structured);
+        (resources, elements)
     } else {
         let table = Shader::decode(bytes).and_then(|shader| shader.constant_table()).map_err(text)?;
         let uniforms = table.into_iter().flat_map(|table| table.entries).map(uniform);

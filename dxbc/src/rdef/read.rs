@@ -57,6 +57,10 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
                 resource.dimensions[0] = resource.count;
             }
         }
+        // Shader model 4 may describe an array by a later element. The definition keeps that name, and the array gets
+        // a copy.
+        let array = name.split_once('[').filter(|_| bound.is_none());
+        let array = array.and_then(|(array, _)| undefined.get_mut(&(array.into(), kind))?.pop());
         let position = bound.unwrap_or_else(|| {
             let bank = if kind & 1 == 0 { Bank::ConstantBuffer } else { Bank::View };
             let (shape, stride) = if kind == 3 { (Shape::Structured, size) } else { (Shape::Constants, 0) };
@@ -72,6 +76,9 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
         resource.flags |= flags;
         if resource.shape == Shape::Constants {
             resource.size = size;
+        }
+        if let Some(array) = array {
+            resources[array].constants = resources[position].constants.clone();
         }
         buffers.push(position);
     }

@@ -3,7 +3,7 @@
 //! Objects take no room: they have registers of their own.
 
 use hlslc_common::Profile;
-use hlslc_hir::{Form, Module, Numeric, Object, Scalar, StructId, Type, TypeId, VariableId};
+use hlslc_hir::{Form, Module, Numeric, Object, Scalar, Storage, StructId, Type, TypeId, VariableId};
 
 use super::registers;
 
@@ -117,11 +117,14 @@ pub fn field_offsets(module: &Module, id: StructId, packing: Packing) -> Vec<u32
     module[id].fields.iter().map(|field| cursor.place(module, field.ty)).collect()
 }
 
+/// Says that a register takes nothing more. Among constants, an array or struct ends one even if it holds no numbers.
+const CLOSED: u8 = 0;
+
 /// Places one value after another.
 struct Cursor {
     packing: Packing,
     end: u32,
-    /// The least width of what the last register holds: a register never mixes precisions. 0 if it is closed.
+    /// The least width of what the last register holds: a register never mixes precisions. Or [`CLOSED`].
     bits: u8,
 }
 
@@ -132,25 +135,25 @@ impl Cursor {
 
     fn place(&mut self, module: &Module, ty: TypeId) -> u32 {
         let size = size(module, ty, self.packing);
+        let before = self.bits;
+        self.bits = trailing_bits(module, ty).unwrap_or(before);
         if size == 0 {
-            // Among constants, an array or struct ends a register even if it holds no numbers.
-            if matches!(module.ty(ty), Type::Array { .. } | Type::Struct(_)) {
-                self.bits = 0;
-            }
-            return if self.bits == 0 && self.packing != Packing::Tight { round_up(self.end, ROW) } else { self.end };
+            return if self.bits == CLOSED && self.packing != Packing::Tight {
+                round_up(self.end, ROW)
+            } else {
+                self.end
+            };
         }
         let start = match (self.packing, ty.numeric()) {
             (Packing::Tight, _) => round_up(self.end, alignment(module, ty)),
             (Packing::Constants | Packing::Placed, Some(numeric)) if vectors(numeric).0 == 1 => {
                 let start = round_up(self.end, self.packing.scalar_size(numeric.scalar));
-                let is_open =
-                    least_bits(numeric.scalar) == self.bits || (self.packing == Packing::Placed && self.bits != 0);
+                let is_open = self.bits == before || (self.packing == Packing::Placed && before != CLOSED);
                 let fits = start % ROW + size <= ROW && is_open;
                 if fits { start } else { round_up(self.end, ROW) }
             }
             _ => round_up(self.end, ROW),
         };
-        self.bits = last_scalar(module, ty).map_or(32, least_bits);
         self.end = start.saturating_add(size);
         start
     }
@@ -165,10 +168,14 @@ fn least_bits(scalar: Scalar) -> u8 {
     }
 }
 
-fn last_scalar(module: &Module, ty: TypeId) -> Option<Scalar> {
-    match module.ty(module.innermost(ty).0) {
-        Type::Numeric(numeric) => Some(numeric.scalar),
-        Type::Struct(id) => module[id].fields.iter().rev().find_map(|field| last_scalar(module, field.ty)),
+/// What [`Cursor::bits`] is after a value of type `ty`. `None` for a lone object, which leaves it as it was.
+fn trailing_bits(module: &Module, ty: TypeId) -> Option<u8> {
+    match module.ty(ty) {
+        Type::Numeric(numeric) => Some(least_bits(numeric.scalar)),
+        Type::Array { element, .. } => Some(trailing_bits(module, element).unwrap_or(CLOSED)),
+        Type::Struct(id) => {
+            Some(module[id].fields.iter().rev().find_map(|field| trailing_bits(module, field.ty)).unwrap_or(CLOSED))
+        }
         _ => None,
     }
 }
@@ -224,7 +231,7 @@ pub(super) fn numeric_offsets(module: &Module, ty: TypeId, packing: Packing) -> 
 /// moves on to the first place that suits it.
 pub(super) fn requested_offset(module: &Module, member: VariableId, profile: Profile) -> Option<u32> {
     let variable = &module[member];
-    if variable.buffer.is_some() || variable.storage != hlslc_hir::Storage::Uniform {
+    if variable.buffer.is_some() || variable.storage != Storage::Uniform {
         let offset = variable.pack_offset?.min(u32::MAX / 4) * 4;
         return Some(match variable.ty.numeric() {
             Some(numeric) if numeric.scalar == Scalar::Double => {
@@ -240,7 +247,20 @@ pub(super) fn requested_offset(module: &Module, member: VariableId, profile: Pro
 
 /// The rules for the inside of a member of a buffer of constants.
 pub(super) fn packing_of(module: &Module, member: VariableId, profile: Profile) -> Packing {
-    if requested_offset(module, member, profile).is_some() { Packing::Placed } else { Packing::Constants }
+    let variable = &module[member];
+    // Only inside a struct do the two differ, so only a struct is worth the search.
+    let is_loose_struct = variable.buffer.is_none()
+        && variable.storage == Storage::Uniform
+        && matches!(module.ty(module.innermost(variable.ty).0), Type::Struct(_));
+    let loose = module.globals.iter().copied().filter(|&id| module[id].buffer.is_none());
+    let is_placed =
+        requested_offset(module, member, profile).is_some() || (is_loose_struct && places_all(module, loose, profile));
+    if is_placed { Packing::Placed } else { Packing::Constants }
+}
+
+/// In shader model 5.1, one placed member of a buffer makes all count as placed.
+fn places_all(module: &Module, mut members: impl Iterator<Item = VariableId>, profile: Profile) -> bool {
+    profile.at_least(5, 1) && members.any(|member| requested_offset(module, member, profile).is_some())
 }
 
 /// The positions in `members` in the order in which they are laid out: first those that the source gives a place or
@@ -258,7 +278,8 @@ pub(super) fn order(module: &Module, members: &[VariableId], profile: Profile) -
 /// The offset of each member of a buffer of constants. Those that the source does not place follow all that it does;
 /// in shader model 5.1 they follow the last declared one, whatever lies beyond it.
 pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u32> {
-    let mut cursor = Cursor::new(Packing::Constants);
+    let is_placed = places_all(module, members.iter().copied(), profile);
+    let mut cursor = Cursor::new(if is_placed { Packing::Placed } else { Packing::Constants });
     let mut offsets = vec![0; members.len()];
     for position in order(module, members, profile) {
         let ty = module[members[position]].ty;
@@ -267,7 +288,7 @@ pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u
             (Some(offset), size @ 1..) => {
                 let end = offset.saturating_add(size);
                 cursor.end = if profile.at_least(5, 1) { end } else { cursor.end.max(end) };
-                cursor.bits = last_scalar(module, ty).map_or(32, least_bits);
+                cursor.bits = trailing_bits(module, ty).unwrap_or(cursor.bits);
                 offset
             }
             _ => cursor.place(module, ty),

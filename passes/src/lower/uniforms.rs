@@ -4,7 +4,7 @@
 
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_common::{Name, Span};
-use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, VariableId};
+use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, Variable, VariableId};
 use hlslc_vsir::ResourceId;
 
 use super::lanes::Holds;
@@ -24,19 +24,23 @@ impl Lowerer<'_> {
     pub(super) fn declare_uniforms(&mut self, parameters: Vec<VariableId>) -> Result {
         let module = self.module;
         let legacy = self.profile.is_d3d9();
-        let first_buffer = self.program.resources.len();
-        let blocks = module.buffers.iter().map(|(_, buffer)| buffer).filter(|buffer| !buffer.templated);
-        if let Some(register) = blocks.flat_map(|buffer| &buffer.registers).find(|it| it.profile.is_some()) {
-            return self.fail_at(register.span, 3515, "the register of a cbuffer or tbuffer cannot be for one profile");
-        }
+        module.buffers.iter().try_for_each(|(_, buffer)| self.check_block(buffer))?;
+        let mut globals: Vec<_> =
+            module.globals.iter().copied().filter(|&id| module[id].storage == Storage::Uniform).collect();
+        // `$Globals` and `$Params`, and by buffer of the source its resource.
+        let mut implicit = [ResourceId::default(); 2];
+        let mut buffer_resources = vec![ResourceId::default(); module.buffers.len()];
         if !legacy {
-            for name in ["$Globals", "$Params"] {
-                self.program.resources.alloc(rows(Name::new_static(name), Bank::ConstantBuffer, Span::default()));
+            implicit = ["$Globals", "$Params"].map(|name| {
+                self.program.resources.alloc(rows(Name::new_static(name), Bank::ConstantBuffer, Span::default()))
+            });
+            for (id, buffer) in module.buffers.iter() {
+                buffer_resources[id.index()] = self.declare_buffer(buffer)?;
             }
-            module.buffers.iter().try_for_each(|(_, buffer)| self.declare_buffer(buffer))?;
+            // The objects of a struct that the source places are bound before others.
+            globals.sort_by_key(|&id| layout::requested_offset(module, id, self.profile).is_none());
         }
-        let globals = module.globals.iter().filter(|&&id| module[id].storage == Storage::Uniform);
-        for &id in globals.chain(&parameters) {
+        for &id in globals.iter().chain(&parameters) {
             let (variable, holds) = (&module[id], self.holds(module[id].ty));
             self.check_registers(&variable.registers)?;
             let is_parameter = variable.storage == Storage::Parameter;
@@ -54,9 +58,11 @@ impl Lowerer<'_> {
             };
             // Of a varying struct, only the objects are uniform.
             if holds.contains(Holds::NUMBERS) && (!is_parameter || variable.modifiers.contains(Modifiers::UNIFORM)) {
-                let buffer = variable.buffer.map_or(usize::from(is_parameter), |buffer| 2 + buffer.index());
-                let resource =
-                    if legacy { self.declare_legacy(id, name()) } else { ResourceId::new(first_buffer + buffer) };
+                let resource = match variable.buffer {
+                    _ if legacy => self.declare_legacy(id, name()),
+                    Some(buffer) => buffer_resources[buffer.index()],
+                    None => implicit[usize::from(is_parameter)],
+                };
                 self.homes[id.index()].constants = Some(resource);
             }
             if holds.contains(Holds::RESOURCES) {
@@ -67,7 +73,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn declare_buffer(&mut self, buffer: &Buffer) -> Result {
+    fn declare_buffer(&mut self, buffer: &Buffer) -> Result<ResourceId> {
         let module = self.module;
         let bank = if buffer.kind == BufferKind::Constant { Bank::ConstantBuffer } else { Bank::View };
         let mut resource = rows(buffer.name.clone(), bank, buffer.span);
@@ -89,25 +95,41 @@ impl Lowerer<'_> {
             resource.count = module.innermost(module[member].ty).1;
             resource.dimensions = layout::dimensions(module, module[member].ty);
         }
-        // A `c` register means nothing in a buffer. Any other counts as a place, as a `packoffset` does.
-        let is_placed = |&id: &VariableId| {
-            module[id].pack_offset.is_some() || module[id].registers.iter().any(|it| it.class != b'c')
-        };
-        if buffer.members.iter().any(is_placed) && !buffer.templated {
-            if let Some(loose) = buffer.members.iter().find(|id| !is_placed(id)).map(|&id| &module[id]) {
-                return self.fail_at(
-                    loose.span,
-                    3530,
-                    format!("'{}' needs a packoffset, as others in its buffer are placed", loose.name),
-                );
-            }
+        if !buffer.templated {
             buffer.members.iter().try_for_each(|&member| self.check_pack_offset(member))?;
         }
         if bank == Bank::ConstantBuffer {
             buffer.members.iter().try_for_each(|&member| self.check_member_size(member, buffer))?;
         }
-        self.program.resources.alloc(resource);
-        Ok(())
+        Ok(self.program.resources.alloc(resource))
+    }
+
+    /// Checks what holds for a `cbuffer` or `tbuffer` block in every profile.
+    fn check_block(&mut self, buffer: &Buffer) -> Result {
+        let (module, profile) = (self.module, self.profile);
+        if buffer.templated {
+            return Ok(());
+        }
+        if let Some(register) = buffer.registers.iter().find(|it| it.profile.is_some()) {
+            return self.fail_at(register.span, 3515, "the register of a cbuffer or tbuffer cannot be for one profile");
+        }
+        // From shader model 4 on a `c` register means nothing in a buffer. Any other counts as a place.
+        let is_placed = |member: &&Variable| match profile.major {
+            ..4 => registers::applying(&member.registers, profile).next().is_some(),
+            _ => member.pack_offset.is_some() || member.registers.iter().any(|it| it.class != b'c'),
+        };
+        let members = || buffer.members.iter().map(|&id| &module[id]);
+        match members().find(|member| !is_placed(member)) {
+            Some(loose) if members().any(|member| is_placed(&member)) => {
+                let place = if profile.major < 4 { "register" } else { "packoffset" };
+                self.fail_at(
+                    loose.span,
+                    3530,
+                    format!("'{}' needs a {place}, as others in its buffer are placed", loose.name),
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     /// No variable is larger than a constant buffer can be. All together may be, as long as the excess is not read.
@@ -126,9 +148,8 @@ impl Lowerer<'_> {
 
     fn check_pack_offset(&mut self, id: VariableId) -> Result {
         let variable = &self.module[id];
-        let size = layout::size(self.module, variable.ty, Packing::Constants);
         let fault = match variable.pack_offset.map_or(0, |components| components % 4 * 4) {
-            start if start == 0 || size == 0 => return Ok(()),
+            start if start == 0 || layout::size(self.module, variable.ty, Packing::Constants) == 0 => return Ok(()),
             _ if variable.ty.numeric().is_none_or(|numeric| numeric.is_matrix()) => "has to start a register",
             start if start + 4 * self.module.components(variable.ty) > ROW => "would straddle two registers",
             _ => return Ok(()),

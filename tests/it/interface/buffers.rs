@@ -32,6 +32,7 @@ fn aggregates_start_a_register_and_leave_their_last_open() {
 fn an_array_of_objects_ends_a_register() {
     assert_eq!(layout("float a; Texture2D t; float z;"), "a@0+4 z@4+4");
     assert_eq!(layout("float a; Texture2D t[2]; float z;"), "a@0+4 z@16+4");
+    assert_eq!(layout("struct S { float a; Texture2D t[2]; }; S s; float z;"), "s@0+4 z@16+4");
 }
 
 #[test]
@@ -59,6 +60,8 @@ fn in_model_5_1_the_rest_follows_the_last_declared_place() {
     let offset_of_z = |target| interface(target, &text).resources[0].constants[2].offset;
     assert_eq!(offset_of_z("ps_5_0"), 9 * 16 + 16);
     assert_eq!(offset_of_z("ps_5_1"), 2 * 16 + 4);
+    let mixed = returning("float a : register(c0); min16float z;", "z");
+    assert_eq!(interface("ps_5_1", &mixed).resources[0].constants[1].offset, 4);
 }
 
 #[test]

@@ -85,6 +85,7 @@ fn registers_and_offsets() {
         (4567, "ps_5_0", returning("cbuffer A : register(b14) { float a; }", "0")),
         (3530, "ps_5_0", returning("Texture2D a : register(u1);", "0")),
         (3515, "ps_5_0", returning("cbuffer A : register(ps, b1) { float a; }", "a")),
+        (3530, "ps_3_0", returning("cbuffer A { float a : register(c2); float b; }", "0")),
         (3721, "ps_5_0", returning("Texture2D a : register(t1, space1);", "a.Load(0)")),
         (4017, "ps_5_0", returning("Texture2D a : register(ps, t1) : register(t3);", "0")),
         (3596, "ps_5_1", returning("Texture2D a[];", "a[1].Load(0)")),

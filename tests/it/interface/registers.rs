@@ -82,6 +82,8 @@ fn an_array_of_structured_buffers_is_described_by_elements() {
     };
     assert_eq!(described("ps_4_0"), "grid[1][2] one[0]");
     assert_eq!(described("ps_5_1"), "one[0] grid[0][0]");
+    let resources = interface("ps_4_0", &returning("StructuredBuffer<float2> s[3];", "s[2][0].x")).resources;
+    assert_eq!(resources.iter().map(|it| (&*it.name, it.constants[0].size)).collect::<Vec<_>>(), [("s", 8)]);
 }
 
 #[test]

@@ -100,6 +100,8 @@ fn old_semantics_get_new_names() {
     let text = "float4 main(float4 p : VPOS, float f : VFACE) : COLOR1 { return p * f; }";
     assert_eq!(signature("ps_4_0 /Gec", Port::Input, text), "SV_Position0@0.xyzw SV_IsFrontFace0@1.x");
     assert_eq!(signature("ps_4_0 /Gec", Port::Output, text), "SV_Target1@1.xyzw");
+    let domain = r#"[domain("isoline")] float4 main(float e[2] : SV_TessFactor) : POSITION { return 1; }"#;
+    assert_eq!(signature("ds_5_0 /Gec", Port::Output, domain), "SV_Position0@0.xyzw");
 }
 
 #[test]

@@ -189,7 +189,14 @@ pub(super) fn modernised(name: &str, index: u32, point: Points) -> Option<&'stat
     const NAMES: [(&str, Points, &str); 5] = [
         (
             "position",
-            join(&[Points::VERTEX_OUT, Points::PIXEL_IN, Points::POINT_IN, Points::GEOMETRY_OUT]),
+            join(&[
+                Points::VERTEX_OUT,
+                Points::PIXEL_IN,
+                Points::POINT_IN,
+                Points::POINT_OUT,
+                Points::DOMAIN_OUT,
+                Points::GEOMETRY_OUT,
+            ]),
             "SV_Position",
         ),
         ("vpos", Points::PIXEL_IN, "SV_Position"),
