@@ -40,7 +40,8 @@ impl Emitter<'_> {
         let (destination, placement) = self.destination(id);
         let (mut buffer, resource) = self.handle(args[0]);
         buffer.selection = swizzle(placement);
-        self.touch_words(resource, self.function.constant(args[2]), placement.into_iter().flatten());
+        self.usage.features |=
+            self.features_of_words(resource, self.function.constant(args[2]), placement.into_iter().flatten());
         let opcode = if args[1].is_some() { Opcode::LdStructured } else { Opcode::LdRaw };
         let mut instruction = Instruction::new(opcode).operand(destination);
         self.add_address(&mut instruction, args);
@@ -53,12 +54,12 @@ impl Emitter<'_> {
     pub fn store_buffer(&mut self, id: InstId) -> Instruction {
         let args = self.function.args(id);
         let (mut buffer, resource) = self.handle(args[0]);
-        // FXC asks for no feature to store a literal.
-        let function = self.function;
-        let is_computed = |&lane: &u8| {
-            args[3 + usize::from(lane)].is_some() && function.constant(args[3 + usize::from(lane)]).is_none()
-        };
-        self.touch_words(resource, function.constant(args[2]), (0..4).filter(is_computed));
+        for (lane, &value) in (0..).zip(&args[3..]).filter(|(_, value)| value.is_some()) {
+            // As in FXC, a literal has the precision of its type, but is no double once it is split into words.
+            let kept =
+                if self.function.constant(value).is_some() { Features::MINIMUM_PRECISION } else { Features::DOUBLES };
+            self.usage.features |= kept & self.features_of_words(resource, self.function.constant(args[2]), [lane]);
+        }
         if buffer.file == File::Shared && self.program.profile.major < 5 {
             self.check_model_4_shared_store(args[1], args[2]);
         }
@@ -69,16 +70,21 @@ impl Emitter<'_> {
         instruction.operand(self.source(&args[3..]))
     }
 
-    /// Records the features that the types of some words need. `words` count from byte `offset` of a structured
-    /// element or a texture buffer, if that is known.
-    pub fn touch_words(&mut self, resource: Option<ResourceId>, offset: Option<u32>, words: impl Iterator<Item = u8>) {
-        let Some(id) = resource else { return };
+    /// The features that the types of some words need. `words` count from byte `offset` of a structured element or a
+    /// texture buffer, if that is known.
+    pub fn features_of_words(
+        &self,
+        resource: Option<ResourceId>,
+        offset: Option<u32>,
+        words: impl IntoIterator<Item = u8>,
+    ) -> Features {
+        let Some(id) = resource else { return Features::empty() };
         let possible = self.usage.resources[id.index()].possible_features;
-        for word in words.filter(|_| !possible.is_empty()) {
+        let of_word = |word: u8| {
             let offset = offset.map(|offset| offset.wrapping_add(4 * u32::from(word)));
-            let word = offset.and_then(|offset| Word::at(&self.program.resources[id], offset));
-            self.usage.features |= word.map_or(possible, Word::features);
-        }
+            offset.and_then(|offset| Word::at(&self.program.resources[id], offset)).map_or(possible, Word::features)
+        };
+        if possible.is_empty() { possible } else { words.into_iter().map(of_word).collect() }
     }
 
     /// Adds the element, if there is one, and the byte offset.
@@ -102,6 +108,7 @@ impl Emitter<'_> {
         let (destination, placement) = self.destination(id);
         let (mut view, resource) = self.handle(args[0]);
         view.selection = permutation(placement);
+        self.usage.features |= self.features_of_words(resource, None, placement.into_iter().flatten());
         let is_one_word = |view: &Resource| view.components <= 1 && view.texel != TexelType::Double;
         if resource.is_some_and(|resource| !is_one_word(&self.program.resources[resource])) {
             self.usage.features |= Features::TYPED_UAV_LOAD_FORMATS;

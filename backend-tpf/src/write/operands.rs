@@ -96,9 +96,12 @@ impl Emitter<'_> {
         (operand, placement)
     }
 
-    fn temporary(&self, value: Value, register: u32) -> Operand {
+    fn temporary(&mut self, value: Value, register: u32) -> Operand {
         let precision = self.phase.temporaries.precision(value);
         let number = self.phase.temporaries.number(register, precision);
+        if precision != Precision::Full {
+            self.usage.features |= Features::MINIMUM_PRECISION;
+        }
         Operand { precision, ..Operand::new(File::Temp, &[number], Selection::None) }
     }
 

@@ -38,6 +38,7 @@ fn narrow_classes(op: Op) -> Option<[Class; 2]> {
         Op::LoadBuffer { .. } => [Class::Int, Class::Bool],
         Op::DivRem => [Class::Int; 2],
         Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) | Op::LoadTexel => [Class::Int, Class::Any],
+        Op::Texture(TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero) => [Class::Float, Class::Bool],
         Op::Texture(_) => [Class::Float, Class::Any],
         Op::Dot | Op::SinCos | Op::Derivative(_) => [Class::Float; 2],
         _ => return None,
@@ -75,22 +76,23 @@ fn texel_class(program: &Program, function: &Function, store: InstId) -> Option<
     }
 }
 
-/// Whether the source computes anything in minimum precision. The shader then asks for the feature, as FXC's does, even
-/// if no register stays narrow.
+/// Whether the source has a result, an array or a literal of minimum precision. The shader then asks for the feature,
+/// as FXC's does, even if no register stays narrow. A cast alone makes none of these.
 pub(super) fn is_asked_for(program: &Program, function: &Function) -> bool {
-    let has_narrow_rows = |variable| is_minimum(program.variables[variable].precision);
-    let asks = |id: InstId| match function[id].op {
-        Op::Table { variable, .. } | Op::Load { variable, .. } => has_narrow_rows(variable),
-        Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr) => is_minimum(function[id].precision),
-        _ => stated(&function[id]) != Precision::Full && !is_plain_copy(function, id),
+    let asks = |id: InstId| {
+        let inst = &function[id];
+        match inst.op {
+            Op::Table { variable, .. } | Op::Load { variable, .. } => is_minimum(program.variables[variable].precision),
+            _ if !is_minimum(inst.precision) => false,
+            Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr) | Op::Double(_) => true,
+            Op::Alu(Alu::Mov) => inst.flags.contains(InstFlags::SATURATE),
+            Op::Alu(_) if inst.ty == Type::Bool => {
+                function.args(id).iter().any(|&arg| function.constant(arg).is_some())
+            }
+            _ => stated(inst) != Precision::Full,
+        }
     };
     function.placed().any(asks)
-}
-
-fn is_plain_copy(function: &Function, id: InstId) -> bool {
-    function[id].op == Op::Alu(Alu::Mov)
-        && !function[id].flags.contains(InstFlags::SATURATE)
-        && !function.args(id).iter().any(|arg| arg.has_modifiers())
 }
 
 /// The temporary registers of one function.
@@ -142,7 +144,9 @@ impl Temporaries {
 
 /// Whether an instruction only puts constants into registers. Allocation makes one such of unrelated constants.
 pub(super) fn loads_constants(function: &Function, id: InstId) -> bool {
-    is_plain_copy(function, id) && function.args(id).iter().all(|&arg| function.constant(arg).is_some())
+    function[id].op == Op::Alu(Alu::Mov)
+        && !function[id].flags.contains(InstFlags::SATURATE)
+        && function.args(id).iter().all(|&arg| function.constant(arg).is_some())
 }
 
 /// The precision of each value.

@@ -23,7 +23,7 @@ impl Emitter<'_> {
         let (mut texture, resource) = self.handle(access.resource);
         self.check_texture(op, &access, resource);
         let offset = self.function.constant(access.coordinates[0]).map(|row| row.wrapping_mul(16));
-        self.touch_words(resource, offset, placement.into_iter().flatten());
+        self.usage.features |= self.features_of_words(resource, offset, placement.into_iter().flatten());
 
         let literal_offset = self.literal_offset(&access);
         let is_programmable = op.gathered().is_some() && literal_offset.is_none() && self.program.profile.major >= 5;

@@ -1,7 +1,7 @@
 //! The record of what the written code touches.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::{Bank, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
 use hlslc_common::signature::{Port, SystemValue};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{ElementId, Program};
@@ -85,7 +85,6 @@ impl Usage {
         let mut views = 0;
         for ((_, resource), used) in program.resources.iter().zip(&self.resources) {
             let Some(&last) = used.elements.last() else { continue };
-            need(used.possible_features, resource.bank == Bank::Unordered && resource.texel == TexelType::Double);
             let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
             need(Features::RAW_BUFFERS_IN_MODEL_4, is_untyped && profile.major < 5 && kind != ShaderKind::Compute);
             let compares = resource.flags.contains(ResourceFlags::COMPARISON);

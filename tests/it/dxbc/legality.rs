@@ -100,6 +100,16 @@ fn the_streams_of_a_geometry_shader_count_together() {
 }
 
 #[test]
+fn some_flags_need_their_profile() {
+    let code =
+        |profile, flags| compile_with(profile, flags, "void main() {}").err().map(|error| error.diagnostics[0].code);
+    assert_eq!(code("ps_5_0", Flags::AVOID_FLOW_CONTROL), None);
+    assert_eq!(code("ps_5_1", Flags::AVOID_FLOW_CONTROL), Some(3722));
+    assert_eq!(code("ps_5_1", Flags::AVOID_FLOW_CONTROL | Flags::ALL_RESOURCES_BOUND), None);
+    assert_eq!(code("ps_5_0", Flags::RESOURCES_MAY_ALIAS), Some(3719));
+}
+
+#[test]
 fn a_sure_race_is_refused() {
     let shader = |statement| {
         format!(
