@@ -116,8 +116,10 @@ impl<T> fmt::Debug for Run<T> {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub variables: Arena<Variable, VariableId>,
-    /// Every uniform, static and `groupshared` variable, static locals included, in source order.
+    /// Every uniform, static and `groupshared` variable, static locals included, in source order. But the uniforms of
+    /// a namespace all stand where it was first opened, as FXC lays them out.
     pub globals: Vec<VariableId>,
+    /// In the same order as uniforms.
     pub buffers: Arena<Buffer, BufferId>,
     pub functions: Arena<Function, FunctionId>,
     pub structs: Arena<Struct, StructId>,

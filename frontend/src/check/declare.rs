@@ -165,7 +165,7 @@ impl Checker<'_> {
             true => Storage::Uniform,
             false => Storage::Local,
         };
-        if modifiers.intersects(Modifiers::GROUPSHARED | Modifiers::GLOBALLY_COHERENT) {
+        if is_global && modifiers.intersects(Modifiers::GROUPSHARED | Modifiers::GLOBALLY_COHERENT) {
             self.check_sharing(&declarator);
         }
         if self.is_interface(declarator.ty) {
@@ -177,6 +177,9 @@ impl Checker<'_> {
         let id = self.new_variable(full_name, storage, declarator);
         if storage != Storage::Local && !is_void {
             self.module.globals.push(id);
+        }
+        if storage == Storage::Uniform && !is_void {
+            self.namespaces.add_uniform(id);
         }
         if let (Site::Global(Some(buffer)), Storage::Uniform, false) = (site, storage, is_void) {
             self.module[id].buffer = Some(buffer);

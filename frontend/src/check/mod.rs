@@ -13,6 +13,7 @@ mod initialiser;
 mod intrinsic;
 mod method;
 mod operator;
+mod order;
 mod overload;
 mod place;
 mod scope;
@@ -33,6 +34,7 @@ use smallvec::SmallVec;
 pub use self::declare::{Declarator, Site};
 pub use self::function::{Header, Parameter};
 pub use self::initialiser::Initialiser;
+use self::order::Namespaces;
 use self::place::Copies;
 pub use self::scope::Binding;
 use self::scope::Scopes;
@@ -107,6 +109,7 @@ pub struct Checker<'a> {
     pub initialising: Option<Storage>,
     /// The variables that the checker has made, for the parser to declare at the top of the function.
     pub temporaries: Vec<VariableId>,
+    pub namespaces: Namespaces,
     copies: Copies,
     /// The static members that have no definition yet.
     undefined_members: BTreeSet<VariableId>,
@@ -152,6 +155,7 @@ impl<'a> Checker<'a> {
             in_state: false,
             initialising: None,
             temporaries: Vec::new(),
+            namespaces: Namespaces::new(),
             copies: Copies::default(),
             undefined_members: BTreeSet::new(),
             majority: options.majority(),
@@ -185,6 +189,7 @@ impl<'a> Checker<'a> {
         for (_, expr) in self.module.exprs.iter_mut() {
             expr.ty = concrete(expr.ty);
         }
+        self.namespaces.reorder(&mut self.module);
         Ok(self.module)
     }
 

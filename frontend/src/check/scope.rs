@@ -85,13 +85,15 @@ impl<'a> Checker<'a> {
     }
 
     /// Enters a namespace, and gives what [`Self::close_namespace`] needs.
-    pub fn open_namespace(&mut self, name: &str) -> usize {
+    pub fn open_namespace(&mut self, name: Token) -> usize {
+        self.namespaces.open(name.symbol);
         let outer = self.scopes.namespace.len();
-        self.scopes.namespace.extend([name, "::"]);
+        self.scopes.namespace.extend([self.symbols.text(name.symbol), "::"]);
         outer
     }
 
     pub fn close_namespace(&mut self, outer: usize) {
+        self.namespaces.close();
         self.scopes.namespace.truncate(outer);
     }
 

@@ -59,7 +59,7 @@ impl Parser<'_> {
         self.take();
         let name = self.expect(Kind::Identifier)?;
         self.expect(Kind::OpenBrace)?;
-        let outer = self.checker.open_namespace(self.text(name));
+        let outer = self.checker.open_namespace(name);
         let result = self.declarations(buffer, Kind::CloseBrace);
         self.checker.close_namespace(outer);
         result
@@ -77,7 +77,7 @@ impl Parser<'_> {
     /// The buffer takes the declarator's registers and annotations.
     fn new_buffer(&mut self, kind: BufferKind, templated: bool, declarator: &mut Declarator) -> BufferId {
         let name = self.checker.full_name(declarator.name);
-        self.checker.module.buffers.alloc(Buffer {
+        let id = self.checker.module.buffers.alloc(Buffer {
             name,
             kind,
             templated,
@@ -86,7 +86,9 @@ impl Parser<'_> {
             members: Vec::new(),
             annotations: std::mem::take(&mut declarator.annotations),
             span: declarator.name.span,
-        })
+        });
+        self.checker.namespaces.add_buffer(id);
+        id
     }
 
     pub(super) fn typedef(&mut self) -> Parsed {

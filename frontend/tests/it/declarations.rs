@@ -72,6 +72,19 @@ fn a_buffer_is_named_with_its_namespaces() {
 }
 
 #[test]
+fn a_namespace_stands_where_it_was_first_opened() {
+    let module = module(
+        "float a; namespace N { float b; namespace Inner {} float d; } cbuffer Late { float f; }
+        namespace N { cbuffer Early { float e; } namespace Inner { float c; } } @",
+    );
+    let uniforms: Vec<&str> = module.globals.iter().map(|&id| &*module[id].name).collect();
+    assert_eq!(uniforms, ["a", "N::b", "N::Inner::c", "N::d", "N::e", "f"]);
+    let buffers: Vec<&str> = module.buffers.iter().map(|(_, buffer)| &*buffer.name).collect();
+    assert_eq!(buffers, ["N::Early", "Late"]);
+    assert_eq!(module[module[module.globals[5]].buffer.unwrap()].name, "Late");
+}
+
+#[test]
 fn resources() {
     verdicts(&[
         ("ok", "texture2D<float> t; Texture2DMS<float, 4> m; void f(Texture2DMS<float> x) {} @ f(m);"),
