@@ -192,7 +192,8 @@ impl Runner<'_> {
         let slot = self.plan.slots[outcome.index as usize];
         let (invocation, files) = (&job.invocation, &*self.plan.files);
         let input = job::load(invocation, &invocation.input, files)?;
-        let options = Options { workbench: self.plan.settings.workbench.clone(), ..invocation.options()? };
+        let options = invocation.options().inspect_err(|_| job::read_includes(invocation, &self.plan.files))?;
+        let options = Options { workbench: self.plan.settings.workbench.clone(), ..options };
         let (status, output, includes) = self.build(slot, invocation, &options, &input, front)?;
 
         let sources = Sources { files, input: &input, includes: &includes };

@@ -38,6 +38,7 @@ fn escape(path: &str) -> String {
             '\\' => out.push('/'),
             '$' => out.push_str("$$"),
             ':' if cfg!(windows) => out.push(':'),
+            ':' if is_last => out.push('?'),
             ' ' | '#' | ':' => out.extend(['\\', character]),
             '=' | '%' | ';' | '|' => out.push('?'),
             // A home folder, a member of an archive and a group of targets.

@@ -58,6 +58,14 @@ pub fn allow_edit<Owner: Copy>(job: &Invocation, files: &Files, claims: &mut Cla
     }
 }
 
+/// Reads the includes of a job that may have failed before it came to them. A log must not replace one either.
+pub fn read_includes(job: &Invocation, files: &Arc<Files>) {
+    if let Some(input) = files.load(&job.input).ok().filter(|input| !takes_bytecode(job, input)) {
+        // The job has its own diagnostics.
+        let _ = compile::preprocess_file(input.source(), &job.defines, &mut FileIncludes::sharing(files, &job.folders));
+    }
+}
+
 /// The part of a job that depends only on its options and sources.
 pub fn build(
     job: &Invocation,

@@ -74,7 +74,8 @@ pub fn build(
     if matches.contains_id("depfile") && !matches.contains_id("stamp") && pack.is_none() {
         return Err("--depfile needs --stamp or --pack for its target".into());
     }
-    let mut session = Session::start(matches, context, Scope::Batch)?;
+    // Each run reads the pipeline again, and it is that reading which counts among its inputs.
+    let mut session = Session::start(matches, &Context { files: Arc::default(), ..*context }, Scope::Batch)?;
     let outputs =
         ["json", "depfile", "stamp"].into_iter().filter_map(|name| text(matches, name)).chain(session.outputs());
     let outputs = outputs.filter(|name| *name != "-").map(path_of).collect();
@@ -100,7 +101,7 @@ pub fn build(
     let verdict = loop {
         let inputs =
             Inputs { command: &context.files, lists: Arc::default(), jobs: Arc::new(Files::new(base.clone())) };
-        let reloaded = session.reload(matches, &Context { passes: context.passes, files: inputs.lists.clone() });
+        let reloaded = session.reload(matches, &Context { files: inputs.lists.clone(), ..*context });
         settings.workbench.clone_from(&session.workbench);
         let ending = reloaded.and_then(|()| run_list(matches, &settings, &inputs, &pool, &stop));
         if !matches.get_flag("watch") {

@@ -42,6 +42,9 @@ pub fn run(words: Vec<String>, context: &Context<'_>) -> Ending {
 
     let mut printed = Vec::new();
     let built = build(&invocation, &session, files, &mut printed);
+    if built.is_err() && (invocation.outputs.errors.is_some() || session.outputs().next().is_some()) {
+        job::read_includes(&invocation, files);
+    }
     let checked = check_outputs(&invocation, &session, files);
     let (mut succeeded, products, mut diagnostics) = match built {
         Ok((products, warnings)) => (true, products, warnings),

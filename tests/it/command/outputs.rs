@@ -30,6 +30,7 @@ fn no_output_of_a_compile_replaces_an_input() {
         }
     }
     assert_refused(&project, "-T ps_5_0 -E absent a.hlsl -Fe v.h", "is also a source");
+    assert_refused(&project, "-T ps_9_9 a.hlsl -Fe v.h", "is also a source");
     assert_refused(&project, "-P v.h a.hlsl", "is also a source");
     assert_refused(&project, "-T ps_5_0 a.hlsl -Fo x -Fh ./x", "named for two outputs");
     assert_refused(&project, "-T ps_5_0 a.hlsl -Fo x --trace x", "named for two outputs");
