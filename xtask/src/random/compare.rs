@@ -7,13 +7,17 @@ use super::finding::{Cause, Finding};
 use super::fxc::{Answer, Fxc};
 use super::interface;
 use super::judge::compare_binaries;
+use super::tree::Node;
 
 /// FXC's errors for code that is too large for the profile, or for a loop whose end it cannot find.
 const LIMITS: [u16; 6] = [3511, 4505, 4507, 5589, 5608, 5609];
+/// How FXC's errors end when the profile can index an array by a value that varies, and FXC cannot.
+const INDEXING_LIMITS: [&str; 2] = ["not natively addressable", "containing doubles must be a literal expression"];
 /// FXC's error for its own code, when Direct3D's validator refuses it.
 const INVALID_CODE: u16 = 8000;
 
-pub fn compare(fxc: &mut Fxc, text: &str, build: &Build) -> anyhow::Result<Finding> {
+pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Finding> {
+    let text = &tree.to_string();
     let answer = fxc.compile(text, build)?;
     let ours = match (build.compile(text), &answer) {
         (Ok(ours), _) => ours,
@@ -22,7 +26,7 @@ pub fn compare(fxc: &mut Fxc, text: &str, build: &Build) -> anyhow::Result<Findi
         (Err(Finding::Refused(_, why)), Answer::None) => return Ok(Finding::InFxc(Cause::Breaks, why)),
         (Err(finding), _) => return Ok(finding),
     };
-    let mut inquiry = Inquiry { fxc, text, build, ours: &ours };
+    let mut inquiry = Inquiry { fxc, tree, build, ours: &ours };
     match answer {
         Answer::Binary(theirs) => inquiry.both_accept(&theirs),
         Answer::Refusal(code, why) => inquiry.only_we_accept(code, why),
@@ -33,7 +37,7 @@ pub fn compare(fxc: &mut Fxc, text: &str, build: &Build) -> anyhow::Result<Findi
 /// A shader that hlslc has compiled, and FXC to question about it.
 struct Inquiry<'a> {
     fxc: &'a mut Fxc,
-    text: &'a str,
+    tree: &'a Node,
     build: &'a Build,
     ours: &'a [u8],
 }
@@ -51,14 +55,14 @@ impl Inquiry<'_> {
     }
 
     fn only_we_accept(&mut self, code: u16, why: String) -> anyhow::Result<Finding> {
-        Ok(if code == INVALID_CODE || why.contains("internal error") {
+        Ok(if code == INVALID_CODE || why.contains("internal error") || !why.contains("error") {
             Finding::InFxc(Cause::Breaks, why)
-        } else if LIMITS.contains(&code) {
+        } else if LIMITS.contains(&code) || INDEXING_LIMITS.iter().any(|ending| why.ends_with(ending)) {
             Finding::InFxc(Cause::Limit, why)
         } else {
             // A later model allows more, so that it accepts the shader shows nothing.
             match self.contradiction()? {
-                Some(cause @ Cause::Switch(_)) => Finding::InFxc(cause, why),
+                Some(cause) if cause != Cause::Model => Finding::InFxc(cause, why),
                 _ => Finding::OnlyFxcRefuses(code, why),
             }
         })
@@ -66,13 +70,24 @@ impl Inquiry<'_> {
 
     /// Looks for another way to run FXC that should not change the result, and that gives hlslc's.
     fn contradiction(&mut self) -> anyhow::Result<Option<Cause>> {
-        let switches = [OD, O3, STRICT].map(|switch| (Cause::Switch(switch.0), self.build.optimised(switch)));
+        let text = self.tree.to_string();
+        let restated = self.tree.restated().to_string();
+        let mut attempts = Vec::new();
+        for switch in [OD, O3, STRICT] {
+            attempts.push((Cause::Switch(switch.0), &text, self.build.optimised(switch)));
+        }
+        if restated != text {
+            attempts.extend(
+                [self.build.clone(), self.build.optimised(OD)].map(|build| (Cause::Restated, &restated, build)),
+            );
+        }
         let target = self.build.target();
-        let modern = Build { profile: format!("{}_5_0", target.kind.prefix()), ..self.build.optimised(OD) };
-        let is_legacy = target.is_d3d9() || target.is_level9();
-        for (cause, build) in switches.into_iter().chain(is_legacy.then_some((Cause::Model, modern))) {
-            if build != *self.build
-                && let Answer::Binary(theirs) = self.fxc.compile(self.text, &build)?
+        if target.is_d3d9() || target.is_level9() {
+            let modern = Build { profile: format!("{}_5_0", target.kind.prefix()), ..self.build.optimised(OD) };
+            attempts.push((Cause::Model, &text, modern));
+        }
+        for (cause, text, build) in attempts {
+            if let Answer::Binary(theirs) = self.fxc.compile(text, &build)?
                 && compare_binaries(&theirs, self.ours) == Finding::Same
             {
                 return Ok(Some(cause));

@@ -34,9 +34,11 @@ pub enum Cause {
     Switch(&'static str),
     /// FXC's code for shader model 5 computes what ours does, and its code for the profile does not.
     Model,
+    /// FXC's code computes what ours does once each object is copied whole before a part of it is read.
+    Restated,
     /// FXC crashes, hangs, reports an internal error, or writes code that its own validator refuses.
     Breaks,
-    /// FXC runs out of instructions or registers, or gives up on unrolling a loop, where hlslc does not.
+    /// FXC runs out of instructions or registers, cannot unroll a loop or cannot index an array, where hlslc can.
     Limit,
 }
 
@@ -76,6 +78,7 @@ impl Finding {
             Self::OtherInterface(section, _) => format!("other {}", section.name()),
             Self::InFxc(Cause::Switch(name), _) => format!("FXC agrees only with {name}"),
             Self::InFxc(Cause::Model, _) => "FXC agrees only in model 5".to_owned(),
+            Self::InFxc(Cause::Restated, _) => "FXC agrees only on whole copies".to_owned(),
             Self::InFxc(Cause::Breaks, _) => "FXC breaks down".to_owned(),
             Self::InFxc(Cause::Limit, _) => "FXC meets a limit".to_owned(),
         }

@@ -27,7 +27,7 @@ use self::judge::Yardstick;
 use self::tree::Node;
 
 /// The shaders that are compiled between two reports of progress.
-const ROUND: u64 = 500;
+const ROUND: usize = 500;
 /// In a mixed run one seed in this many gives a shader that computes. Those take far longer to compile.
 const COMPUTATION_EVERY: u64 = 25;
 
@@ -39,6 +39,9 @@ pub struct Args {
     /// The number of shaders.
     #[arg(long, default_value_t = 1000)]
     count: u64,
+    /// Takes just these seeds.
+    #[arg(long, value_delimiter = ',', value_name = "SEEDS", conflicts_with_all = ["seed", "count"])]
+    only: Vec<u64>,
     /// What the shaders vary.
     #[arg(long, value_enum, default_value_t = Family::Mixed)]
     family: Family,
@@ -110,7 +113,8 @@ enum Reference {
 
 impl Reference {
     /// The findings for the builds at `numbers`. If there is nothing to compare them with, that for the first build.
-    fn judge(&self, text: &str, builds: &[Build], numbers: &[usize]) -> anyhow::Result<Vec<(usize, Finding)>> {
+    fn judge(&self, tree: &Node, builds: &[Build], numbers: &[usize]) -> anyhow::Result<Vec<(usize, Finding)>> {
+        let text = &tree.to_string();
         match self {
             Self::Itself => Ok(match Yardstick::new(text, &builds[0]) {
                 Ok(yardstick) => {
@@ -124,7 +128,7 @@ impl Reference {
             }),
             Self::Fxc { program, idle } => {
                 let mut fxc = idle.lock().unwrap().pop().unwrap_or_else(|| Fxc::new(program));
-                let judge = |&number: &usize| Ok((number, compare::compare(&mut fxc, text, &builds[number])?));
+                let judge = |&number: &usize| Ok((number, compare::compare(&mut fxc, tree, &builds[number])?));
                 let findings = numbers.iter().map(judge).collect();
                 idle.lock().unwrap().push(fxc);
                 findings
@@ -138,7 +142,7 @@ impl Reference {
             Self::Itself => (0..builds.len()).collect(),
             Self::Fxc { .. } => vec![USUAL],
         };
-        let findings = self.judge(&tree.to_string(), &builds, &numbers)?;
+        let findings = self.judge(&tree, &builds, &numbers)?;
         Ok(findings.into_iter().map(|(number, finding)| Case { seed, number, finding }).collect())
     }
 
@@ -146,8 +150,8 @@ impl Reference {
     fn reproducer(&self, family: Family, case: &Case) -> String {
         let Shader { mut tree, builds } = family.shader(case.seed);
         let mut finding = case.finding.clone();
-        tree.shrink(|text| {
-            let mut found = self.judge(text, &builds, &[case.number]).into_iter().flatten();
+        tree.shrink(|smaller| {
+            let mut found = self.judge(smaller, &builds, &[case.number]).into_iter().flatten();
             let alike = found.find(|(number, found)| *number == case.number && found.kind() == case.finding.kind());
             alike.map(|(_, found)| finding = found).is_some()
         });
@@ -159,8 +163,10 @@ impl Reference {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let end = args.seed.checked_add(args.count).context("the seeds run out")?;
+    let mut seeds: Box<dyn Iterator<Item = u64>> =
+        if args.only.is_empty() { Box::new(args.seed..end) } else { Box::new(args.only.iter().copied()) };
     if args.print {
-        for Shader { tree, builds } in (args.seed..end).map(|seed| args.family.shader(seed)) {
+        for Shader { tree, builds } in seeds.map(|seed| args.family.shader(seed)) {
             writeln!(std::io::stdout(), "// {}\n{tree}", builds[USUAL].line())?;
         }
         return Ok(());
@@ -172,9 +178,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut tally = BTreeMap::<String, usize>::new();
     let mut listed = BTreeMap::<String, usize>::new();
     let mut faulty = 0;
-    for first in (args.seed..end).step_by(ROUND as usize) {
-        let seeds = first..end.min(first.saturating_add(ROUND));
-        let shaders = seeds.clone().into_par_iter().map(|seed| reference.cases(args.family, seed));
+    let mut done = 0;
+    while let Some(round) = Some(seeds.by_ref().take(ROUND).collect::<Vec<_>>()).filter(|round| !round.is_empty()) {
+        done += round.len();
+        let shaders = round.into_par_iter().map(|seed| reference.cases(args.family, seed));
         for cases in shaders.collect::<anyhow::Result<Vec<_>>>()? {
             cases.iter().for_each(|case| *tally.entry(case.finding.kind()).or_default() += 1);
             let fault = cases.iter().find(|case| case.finding.is_fault(&args.deny));
@@ -189,7 +196,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 *earlier += 1;
             }
         }
-        println!("{} shaders, {faulty} with a fault", seeds.end - args.seed);
+        println!("{done} shaders, {faulty} with a fault");
     }
     tally.iter().for_each(|(kind, count)| println!("{count:8} {kind}"));
     ensure!(faulty == 0, "{faulty} shaders show a fault: see {}", args.out.display());

@@ -9,6 +9,8 @@ pub enum Role {
     Fixed,
     /// Nothing, and it keeps at least one of its children.
     Populated,
+    /// Nothing. It stands for its first child, or for its second once the shader is restated.
+    Either,
     /// Nothing at all.
     Optional,
     /// Nothing at all, or a statement from inside it.
@@ -63,6 +65,24 @@ impl Node {
         Self { role: Role::Populated, ..Self::list(lines, "") }
     }
 
+    /// Something that a shader says in the `usual` way, and its [restatement](Self::restated) in a `plain` one.
+    pub fn either(usual: Node, plain: Node) -> Self {
+        Self::new(Role::Either, "$", [usual, plain])
+    }
+
+    /// A shader with the same meaning, said more plainly.
+    pub fn restated(&self) -> Self {
+        match self.role {
+            Role::Either => self.children[1].restated(),
+            _ => Self {
+                children: self.children.iter().map(Node::restated).collect(),
+                text: self.text.clone(),
+                role: self.role.clone(),
+                ..*self
+            },
+        }
+    }
+
     fn write(&self, out: &mut String) {
         if let Some(separator) = self.separator {
             for (position, child) in self.children.iter().filter(|child| child.size() > 0).enumerate() {
@@ -105,7 +125,7 @@ impl Node {
     fn replacements(&self) -> Vec<Node> {
         let like = |text: String, children: Vec<Node>| Node::new(self.role.clone(), text, children);
         let mut found = match &self.role {
-            Role::Fixed | Role::Populated => Vec::new(),
+            Role::Fixed | Role::Populated | Role::Either => Vec::new(),
             Role::Optional => vec![like(String::new(), Vec::new())],
             Role::Statement => {
                 let inner = self.nearest(&|role| *role == Role::Statement);
@@ -122,8 +142,8 @@ impl Node {
         found
     }
 
-    /// Makes the tree smaller for as long as its text `still_fails`.
-    pub fn shrink(&mut self, mut still_fails: impl FnMut(&str) -> bool) {
+    /// Makes the tree smaller for as long as it `still_fails`.
+    pub fn shrink(&mut self, mut still_fails: impl FnMut(&Node) -> bool) {
         let mut before = usize::MAX;
         while std::mem::replace(&mut before, self.size()) > self.size() {
             let mut position = 0;
@@ -131,7 +151,7 @@ impl Node {
                 let smaller = node.replacements().into_iter().find_map(|replacement| {
                     let mut copy = self.clone();
                     *copy.nth(&mut { position })? = replacement;
-                    (copy.is_populated() && still_fails(&copy.to_string())).then_some(copy)
+                    (copy.is_populated() && still_fails(&copy)).then_some(copy)
                 });
                 match smaller {
                     Some(smaller) => *self = smaller,
@@ -167,7 +187,7 @@ mod tests {
         let body = Node::list(vec![Node::statement("a = 2;", []), Node::statement("b = $;", [sum])], "");
         let mut tree = Node::statement("if (c) {\n$}", [body]);
         assert_eq!(tree.to_string(), "if (c) {\n    a = 2;\n    b = (harmless + faulty);\n}\n");
-        tree.shrink(|text| text.contains("faulty"));
+        tree.shrink(|tree| tree.to_string().contains("faulty"));
         assert_eq!(tree.to_string(), "b = faulty;\n");
     }
 
@@ -175,7 +195,7 @@ mod tests {
     fn an_item_of_a_list_goes_with_its_comma() {
         let parameters = ["int a", "int b", "int c"].map(|text| Node::optional(text, []));
         let mut tree = Node::fixed("f($)", [Node::list(parameters.into(), ", ")]);
-        tree.shrink(|text| text.contains('b') && text.contains('c'));
+        tree.shrink(|tree| tree.to_string().contains("int b, int c"));
         assert_eq!(tree.to_string(), "f(int b, int c)\n");
     }
 }

@@ -118,13 +118,21 @@ impl Generator {
     pub(super) fn read_some(&mut self, place: &Place, most: u32) -> Node {
         let count = if self.dice.chance(15) { 0 } else { self.dice.between(1, most) };
         let count = count.min(place.ty.registers());
-        Node::list((0..count).map(|_| self.read(place.clone())).collect(), "")
+        Node::list((0..count).map(|_| self.read_restatable(place)).collect(), "")
     }
 
-    /// Reads an input. FXC turns a `bool` from an earlier stage into a number by masking it, which is right only for
-    /// all ones and zero, so here such a `bool` only chooses between two values.
-    pub(super) fn read_input(&mut self, place: &Place) -> Node {
-        if self.kind == ShaderKind::Vertex || !place.ty.has_booleans() {
+    /// A read that goes through a copy of all of `place` when the shader is restated.
+    fn read_restatable(&mut self, place: &Place) -> Node {
+        let name = self.name("whole");
+        let copy = Node::fixed(format!("{} = $;\n", place.ty.declare(&name)), [place.node.clone()]);
+        let source = Place { node: Node::either(place.node.clone(), Node::text(name)), ty: place.ty.clone() };
+        Node::optional("$$", [Node::either(Node::text(""), copy), self.read(source)])
+    }
+
+    /// Reads an input or an element of a buffer. FXC turns a `bool` there into a number by masking it, which is right
+    /// only for all ones and zero, so here such a `bool` only chooses between two values.
+    pub(super) fn read_foreign(&mut self, place: &Place) -> Node {
+        if !place.ty.has_booleans() {
             return self.read_some(place, 4);
         }
         let mut statements = Vec::new();
@@ -134,12 +142,11 @@ impl Generator {
             while part.ty.has_booleans() && part.ty != Type::Scalar(Base::Bool) {
                 part = self.part(&part, Direction::Write);
             }
-            let is_boolean = part.ty.has_booleans();
-            statements.push(if is_boolean {
-                Node::statement("if ($) sum = sum.yzwx;", [part.node])
-            } else {
-                self.read(part)
-            });
+            if !part.ty.has_booleans() {
+                statements.push(self.read_restatable(&part));
+            } else if self.model >= Model::Four {
+                statements.push(Node::statement("if ($) sum = sum.yzwx;", [part.node]));
+            }
         }
         Node::list(statements, "")
     }

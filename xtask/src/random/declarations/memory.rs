@@ -35,7 +35,7 @@ impl Generator {
                     return self.using(&format!("StructuredBuffer<{ty} >"), 't', |this, buffer| {
                         let form = this.dice.pick(&[&subscript, &subscript, "$.Load(2)"]);
                         let size = this.dice.chance(10).then(|| this.dimensions(buffer.clone(), "", Base::Uint, 2));
-                        let reads = this.read_some(&Place { node: Node::fixed(form, [buffer]), ty }, 3);
+                        let reads = this.read_foreign(&Place { node: Node::fixed(form, [buffer]), ty });
                         Node::list(size.into_iter().chain([reads]).collect(), "")
                     });
                 }

@@ -55,7 +55,7 @@ impl Generator {
         let mut statements =
             vec![Node::fixed("float4 sum = $;\n", [Node::new(Role::Value("float4".into()), "start.xyzw * 1.5", [])])];
         for input in &entry.inputs {
-            statements.push(self.read_input(input));
+            statements.push(self.read_foreign(input));
         }
         statements.extend(body);
         statements.append(&mut entry.closing);
