@@ -51,7 +51,10 @@ impl Inquiry<'_> {
         {
             return Ok(Finding::InFxc(cause, how.clone()));
         }
-        Ok(interface::compare(theirs, self.ours).unwrap_or(values))
+        // Direct3D 9's bytecode is no container, and has no violations.
+        let violations = hlslc::internal::dxbc::validate(theirs).unwrap_or_default();
+        let invalid = violations.first().map(|violation| Finding::ValidatorRefusesFxc(violation.to_string()));
+        Ok(invalid.or_else(|| interface::compare(theirs, self.ours)).unwrap_or(values))
     }
 
     fn only_we_accept(&mut self, code: u16, why: String) -> anyhow::Result<Finding> {

@@ -91,10 +91,11 @@ impl Node {
             }
             return;
         }
-        let mut children = self.children.iter();
-        for piece in self.text.split('$') {
+        let mut pieces = self.text.split('$');
+        out.extend(pieces.next());
+        for (piece, child) in pieces.zip(&self.children) {
+            child.write(out);
             out.push_str(piece);
-            children.next().into_iter().for_each(|child| child.write(out));
         }
     }
 

@@ -13,6 +13,11 @@ fn choice_of(letter: char) -> u32 {
     }
 }
 
+/// Those are declared only as plain globals.
+fn is_buffer_of_constants(ty: &str) -> bool {
+    ty.starts_with("ConstantBuffer") || ty.starts_with("TextureBuffer")
+}
+
 impl Generator {
     /// Perhaps a `register` for `count` registers of the kind `letter`, which no other declaration has named.
     pub(super) fn register(&mut self, letter: char, count: u32) -> Node {
@@ -45,20 +50,18 @@ impl Generator {
 
     /// Declares a resource of the type `ty`, alone or in an array or a struct, and gives an expression for it.
     pub(super) fn resource(&mut self, ty: &str, letter: char) -> Node {
+        let is_constant = is_buffer_of_constants(ty);
         let lengths: &[u32] = self.dice.pick(&[&[][..], &[], &[], &[], &[], &[], &[1], &[2], &[3], &[3], &[2, 2]]);
         let mut brackets: String = lengths.iter().map(|length| format!("[{length}]")).collect();
         let mut count = lengths.iter().product();
         let subscripts = Node::list(lengths.iter().map(|&length| self.resource_index(length)).collect(), "");
         // In a namespace FXC garbles the name of a `ConstantBuffer`, as in `ter::$$light` for `Outer::light`.
-        let global = if letter == 'b' {
-            Global { namespaces: &[], name: self.name("resource") }
-        } else {
-            self.global("resource")
-        };
+        let global =
+            if is_constant { Global { namespaces: &[], name: self.name("resource") } } else { self.global("resource") };
         let name = &global.name;
         let path = match self.dice.below(100) {
             // In model 5.1 FXC loses the ranges of resources in structs, and writes code that cannot be read.
-            0..12 if letter != 'b' && self.model != Model::FiveOne && self.allows(Model::Five) => {
+            0..12 if !is_constant && self.model != Model::FiveOne && self.allows(Model::Five) => {
                 let holder = self.name("Holder");
                 let others = ["float4 tint;\n", "Texture2D spare;\n", "SamplerState spare;\n"];
                 let members = [self.perhaps(40, &others), self.perhaps(20, &["float2 scale;\n"])];
@@ -69,13 +72,13 @@ impl Generator {
                 self.declare(&global, Node::declaration(format!("{holder} {name}{outer}$;"), [register]));
                 format!("{}{element}.held", global.path())
             }
-            12..16 if letter != 'b' && self.kind != ShaderKind::Hull => {
+            12..16 if !is_constant && self.takes_parameters => {
                 let name = self.name("parameter");
                 let register = self.register(letter, count);
                 self.parameters.push(Node::optional(format!("uniform {ty} {name}{brackets}$"), [register]));
                 name
             }
-            16..19 if letter != 'b' => {
+            16..19 if !is_constant => {
                 let text = format!("cbuffer {} {{\n{ty} {name}{brackets}$;\n}};", self.name("Block"));
                 let register = self.register(letter, count);
                 self.declare(&global, Node::declaration(text, [register]));
@@ -104,21 +107,43 @@ impl Generator {
         }
     }
 
-    /// Declares a resource, and gives the statements that `make` has for it. Those may reach it through a local
-    /// variable, or be left out, so that it is declared and not used.
+    /// Declares a resource, and gives the statements that `make` has for it. Those may reach it through a
+    /// variable or a parameter, or be left out, so that it is declared and not used.
     pub(super) fn using(&mut self, ty: &str, letter: char, make: impl FnOnce(&mut Self, Node) -> Node) -> Option<Node> {
         let resource = self.resource(ty, letter);
         if self.dice.chance(12) {
             return None;
         }
-        if letter != 'b' && self.sometimes(Topic::Copies, 25) {
-            let name = self.name("handle");
-            return Some(Node::statement(format!("{ty} {name} = $;\n$"), [resource, make(self, Node::text(&name))]));
+        if !is_buffer_of_constants(ty) && self.sometimes(Topic::Copies, 25) {
+            return Some(self.through_handle(ty, resource, make));
         }
         let statements = make(self, resource);
         // Code that never runs decides whether a resource keeps its register.
         let guards =
             ["if (false) {\n$}", "if (1 > 2 && sum.x > 0) {\n$}", "for (int never = 0; never < 0; never++) {\n$}"];
         Some(if self.dice.chance(4) { Node::statement(self.dice.pick(&guards), [statements]) } else { statements })
+    }
+
+    fn through_handle(&mut self, ty: &str, resource: Node, make: impl FnOnce(&mut Self, Node) -> Node) -> Node {
+        let name = self.name("handle");
+        let handle = Node::text(&name);
+        let ty = ty.trim_start_matches("globallycoherent ");
+        match self.dice.below(4) {
+            0 | 1 => Node::statement(format!("{ty} {name} = $;\n$"), [resource, make(self, handle)]),
+            2 => {
+                self.globals.push(Node::declaration(format!("static {ty} {name};"), []));
+                Node::declaration(format!("{name} = $;\n$"), [resource, make(self, handle)])
+            }
+            _ => {
+                let outer = std::mem::replace(&mut self.takes_parameters, false);
+                let body = self.in_function(|this| make(this, handle));
+                self.takes_parameters = outer;
+                let function = self.name("use");
+                let text = format!("void {function}({ty} {name}, inout float4 sum, uint thread) {{\n$}}");
+                self.globals.push(Node::declaration(text, [body]));
+                let thread = if self.kind == ShaderKind::Compute { "thread" } else { "0" };
+                Node::statement(format!("{function}($, sum, {thread});"), [resource])
+            }
+        }
     }
 }

@@ -86,6 +86,9 @@ const TOPICS: [(Topic, u32); 17] = [
     (Topic::Slips, 8),
 ];
 
+/// Declares something, and gives the statements that use it.
+type Maker = fn(&mut Generator) -> Option<Node>;
+
 const NAMESPACES: [&[&str]; 3] = [&["Outer"], &["Outer", "Inner"], &["Other"]];
 
 /// The name of something at the top level of the source, or in a namespace.
@@ -122,6 +125,8 @@ struct Generator {
     registers: BTreeSet<(char, u32, u32)>,
     /// The entry point's `uniform` parameters.
     parameters: Vec<Node>,
+    /// Whether the statement at hand can see such a parameter.
+    takes_parameters: bool,
     /// What any statement of the entry point may read.
     readable: Vec<Place>,
     /// The counter of the enclosing loop, and a number that it stays below.
@@ -159,6 +164,8 @@ pub fn shader(seed: u64) -> Shader {
         structs: Vec::new(),
         registers: BTreeSet::new(),
         parameters: Vec::new(),
+        // A hull shader has two functions with signatures.
+        takes_parameters: kind != Hull,
         readable: Vec::new(),
         counter: None,
     };
@@ -184,7 +191,7 @@ impl Generator {
 
     /// The statements of the entry point between its inputs and its outputs, with all that they need declared.
     fn body(&mut self) -> Vec<Node> {
-        let subjects: [(Topic, u32, fn(&mut Self) -> Option<Node>); 5] = [
+        let subjects: [(Topic, u32, Maker); 5] = [
             (Topic::Uniforms, 3, Self::uniforms),
             (Topic::Textures, 3, Self::texture),
             (Topic::Buffers, 3, Self::buffer),

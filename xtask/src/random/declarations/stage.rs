@@ -102,6 +102,11 @@ impl Generator {
 
     /// Statements that give an output its value.
     fn produce(&mut self, place: &Place) -> Node {
+        if self.sometimes(Topic::Signatures, 6) && self.allows(Model::Four) {
+            // The rest stays unwritten.
+            let (path, leaf) = self.dice.pick(&place.ty.leaves());
+            return self.fill(&place.within(format!("${path}"), leaf));
+        }
         let filling = self.fill(place);
         if self.sometimes(Topic::Signatures, 25) {
             Node::list(vec![filling, self.write(place.clone())], "")
@@ -119,6 +124,14 @@ impl Generator {
             fields.pop_if(|field| !matches!(field.ty, Type::Array(..)) && self.dice.chance(60))
         };
         for field in fields {
+            // A semantic of the application's own can be both an input and an output.
+            let is_own = ["TEXCOORD", "COLOR"].iter().any(|name| field.semantic.to_string().contains(name));
+            let passes_through = self.kind == ShaderKind::Vertex && is_own && !field.ty.has_booleans();
+            if passes_through && self.sometimes(Topic::Signatures, 15) {
+                entry.parameters.push(Node::optional("inout $", [self.field_declarator(&field)]));
+                entry.closing.push(self.write_some(&field.place()));
+                continue;
+            }
             entry.parameters.push(Node::optional("out $", [self.field_declarator(&field)]));
             entry.closing.push(Node::optional("$", [self.produce(&field.place())]));
         }

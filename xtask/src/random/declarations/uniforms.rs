@@ -10,7 +10,7 @@ impl Generator {
         let places = match self.dice.below(100) {
             0..40 => self.uniform_block(),
             40..55 if self.allows(Model::FiveOne) => return self.constant_buffer(),
-            55..62 if self.kind != ShaderKind::Hull => vec![self.uniform_parameter()],
+            55..62 if self.takes_parameters => vec![self.uniform_parameter()],
             62..68 => vec![self.constant_table()],
             _ => (0..self.dice.between(1, 2)).map(|_| self.loose_uniform()).collect(),
         };
@@ -135,6 +135,7 @@ impl Generator {
 
     fn constant_buffer(&mut self) -> Option<Node> {
         let ty = self.any_struct(10);
-        self.using(&format!("ConstantBuffer<{ty}>"), 'b', |this, node| this.read_some(&Place { node, ty }, 3))
+        let (template, letter) = if self.dice.chance(15) { ("TextureBuffer", 't') } else { ("ConstantBuffer", 'b') };
+        self.using(&format!("{template}<{ty}>"), letter, |this, node| this.read_some(&Place { node, ty }, 3))
     }
 }
