@@ -151,6 +151,13 @@ fn a_residency_status_belongs_to_its_read() {
 }
 
 #[test]
+fn debugging_messages_are_compared() {
+    let source = r#"float4 main(float4 c : A) : SV_Target { printf("%f", c.x); if (c.y > 1) abort(); return c; }"#;
+    let edits = [("c.x", "c.z"), ("%f", "x = %f"), ("printf", "errorf"), ("abort();", ";")];
+    catches(|text| compiled("ps_5_0", text), source, &edits);
+}
+
+#[test]
 fn uniforms_and_resources_meet_by_name() {
     let main = "float4 main(float2 uv : TEXCOORD) : SV_Target { return mul(t.Sample(s, uv), m) * scale; }";
     let first = format!("float scale; float4x4 m; Texture2D t; SamplerState s; {main}");

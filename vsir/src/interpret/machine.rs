@@ -24,6 +24,9 @@ pub(super) type Operands = SmallVec<[u32; 20]>;
 /// How deep the operands of the machine may nest: more than any target has.
 const MAX_OPERAND_DEPTH: u32 = 8;
 
+/// Of this many consecutive seeds, one gives zero for garbage.
+const GARBAGE_CYCLE: u64 = 4;
+
 /// What the threads of a run share.
 pub(super) struct Machine<'a> {
     pub program: &'a Program,
@@ -225,7 +228,8 @@ impl<'a> Machine<'a> {
                 return [status.copied().unwrap_or(self.garbage(Type::Int)); 4];
             }
             Op::IsMapped => return [super::residency::is_mapped(args[0]); 4],
-            Op::Message(_) | Op::Abort => {}
+            Op::Message(message) => self.record_message(thread, Some(message), present(0).collect()),
+            Op::Abort => self.record_message(thread, None, Vec::new()),
             Op::Texture(op) => return self.texture(op, function.args(id), &args, [[0.0; 3]; 2]),
             op => {
                 return match op.evaluate(inst.lanes(), &args) {
@@ -275,7 +279,11 @@ impl<'a> Machine<'a> {
         let lanes = std::array::from_fn(|lane| {
             let preset = self.preset(view.resource, row, lane);
             let bits = preset.or_else(|| self.environment.uniform(view, row.checked_mul(16)? + 4 * lane as u32, ty));
-            bits.map_or(self.garbage(ty), |bits| if is_bool && bits != 0 { TRUE } else { bits })
+            // Each lane has its own garbage, or the difference of two would be defined.
+            let position = (u64::from(row) << 2 | lane as u64) * GARBAGE_CYCLE;
+            bits.map_or(garbage(self.settings.garbage_seed + position, ty), |bits| {
+                if is_bool && bits != 0 { TRUE } else { bits }
+            })
         });
         self.uniforms.insert((id, index, row, ty), lanes);
         lanes
@@ -397,7 +405,7 @@ impl<'a> Machine<'a> {
 /// A float of any sign and modest size, or with some seeds zero.
 pub(super) fn garbage(seed: u64, ty: Type) -> u32 {
     match ty {
-        _ if seed % 4 == 1 => 0,
+        _ if seed % GARBAGE_CYCLE == 1 => 0,
         Type::Bool => TRUE,
         _ => (mix(seed, 0) as u32 & 0x83ff_ffff) + 0x3e00_0000,
     }

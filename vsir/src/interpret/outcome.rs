@@ -45,6 +45,12 @@ pub enum Place {
         coordinates: [u32; 3],
         lane: u8,
     },
+    /// What an invocation's `printf`, `errorf` or `abort` sent: a word of its values, or else a hash of its text.
+    Message {
+        invocation: u32,
+        number: u32,
+        word: Option<u8>,
+    },
     /// How far a UAV's hidden counter moved.
     Counter {
         resource: Name,
@@ -69,6 +75,10 @@ impl fmt::Display for Place {
             }
             Self::Word { resource, element, offset } => write!(out, "{resource}[{element}] at byte {offset}"),
             Self::Texel { resource, coordinates, lane } => write!(out, "{resource}{coordinates:?}.{}", name(lane)),
+            Self::Message { invocation, number, word } => {
+                let part = word.map_or("the text".to_owned(), |word| format!("value {}", word / 2));
+                write!(out, "{part} of message {number} of invocation {invocation}")
+            }
             Self::Counter { resource } => write!(out, "the counter of {resource}"),
         }
     }

@@ -24,7 +24,7 @@ pub(super) fn mix(state: u64, word: u64) -> u64 {
     bits ^ bits >> 31
 }
 
-fn mix_all(state: u64, words: impl IntoIterator<Item = impl Into<u64>>) -> u64 {
+pub(super) fn mix_all(state: u64, words: impl IntoIterator<Item = impl Into<u64>>) -> u64 {
     words.into_iter().fold(state, |state, word| mix(state, word.into()))
 }
 

@@ -10,8 +10,9 @@ use super::environment::Environment;
 use super::machine::Machine;
 use super::outcome::{Outcome, Place, Stopped, Written};
 use super::races::{Poison, Space, Tracker};
+use super::seeded::mix_all;
 use super::thread::{Identity, Thread};
-use crate::{Effect, ElementId, FunctionId, Op, Program};
+use crate::{Effect, ElementId, FunctionId, MessageId, Op, Program};
 
 /// Direct3D's limit on a thread group, which is also more than that on instances, control points and vertices.
 const MAX_INVOCATIONS: u32 = 1024;
@@ -203,6 +204,22 @@ impl Machine<'_> {
             self.streams[usize::from(stream)] = (vertex + 1, true);
         }
         thread.outputs.clear();
+    }
+
+    /// `message` is `None` for an `abort`.
+    pub(super) fn record_message(&mut self, thread: &mut Thread, message: Option<MessageId>, words: Vec<(u8, u32)>) {
+        // Compilers split a hull shader into phases in different ways, and may repeat its code in each.
+        if thread.identity.is_helper || thread.is_discarded || self.program.profile.kind == ShaderKind::Hull {
+            return;
+        }
+        let place = |word| Place::Message { invocation: thread.identity.index, number: thread.messages, word };
+        let message = message.map(|id| &self.program.messages[id]);
+        let text = message.map_or(0, |it| mix_all(it.is_error.into(), it.format.iter().copied()));
+        self.outcome.written.insert(place(None), Written::integer(text as u32));
+        for (word, bits) in words {
+            self.outcome.written.insert(place(Some(word)), Written { bits, is_float: None, initial: None });
+        }
+        thread.messages += 1;
     }
 
     fn record_outputs(&mut self, thread: &Thread, stream: u8, vertex: u32) {

@@ -46,6 +46,8 @@ pub(super) struct Thread {
     /// The residency status that each read last gave.
     pub statuses: FxHashMap<InstId, u32>,
     pub is_discarded: bool,
+    /// The debugging messages that it has sent.
+    pub messages: u32,
     pub steps: u64,
 }
 
