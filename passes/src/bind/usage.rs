@@ -23,7 +23,13 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
                 usage.insert(position, element);
             }
             if let Op::Uniform { row, .. } = inst.op {
-                mark_constants(&mut program.resources[resource].constants, row, lanes);
+                let constants = &mut program.resources[resource].constants;
+                match function.args(id).first() {
+                    Some(index) if index.is_some() && function.constant(*index).is_none() => {
+                        mark_indexed(constants, row)
+                    }
+                    _ => mark_constants(constants, row, lanes),
+                }
             }
         }
         for id in function.placed().filter(|&id| matches!(function[id].op, Op::IncrementCounter | Op::DecrementCounter))
@@ -43,12 +49,23 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
     usages
 }
 
+/// Whether a constant has more than one row, or could have.
+fn is_aggregate(constant: &Constant) -> bool {
+    constant.ty.elements != 0 || !matches!(constant.ty.class, TypeClass::Scalar | TypeClass::Vector)
+}
+
+/// Marks what a computed index counts from `row` in. Where constants alias, it may be any of several.
+fn mark_indexed(constants: &mut [Constant], row: u32) {
+    let rows = |it: &Constant| it.offset / 16..it.offset.saturating_add(it.size).div_ceil(16);
+    constants.iter_mut().filter(|it| is_aggregate(it) && rows(it).contains(&row)).for_each(|it| it.used = true);
+}
+
 fn mark_constants(constants: &mut [Constant], row: u32, lanes: u8) {
     let start = row.saturating_mul(16);
     let in_row = |it: &&mut Constant| it.offset < start.saturating_add(16) && start < it.offset.saturating_add(it.size);
     let mut near: SmallVec<[&mut Constant; 4]> = constants.iter_mut().filter(in_row).collect();
     // With `packoffset` a scalar or vector may lie in the gaps of an array, and then it is the one that is meant.
-    near.sort_by_key(|it| it.ty.elements != 0 || !matches!(it.ty.class, TypeClass::Scalar | TypeClass::Vector));
+    near.sort_by_key(|it| is_aggregate(it));
     for offset in (0..4).filter(|lane| lanes >> lane & 1 != 0).map(|lane| start | (4 * lane)) {
         if let Some(constant) = near.iter_mut().find(|it| offset.wrapping_sub(it.offset) < it.size) {
             constant.used = true;

@@ -159,7 +159,8 @@ impl Cursor {
     }
 }
 
-fn least_bits(scalar: Scalar) -> u8 {
+/// The least width at which a component may be computed.
+pub(super) fn least_bits(scalar: Scalar) -> u8 {
     match scalar {
         Scalar::Min10Float => 10,
         Scalar::Min12Int => 12,
@@ -211,20 +212,6 @@ pub(super) fn for_each_leaf(
 pub(super) fn component_offsets(numeric: Numeric, packing: Packing) -> impl Iterator<Item = u32> {
     let ((row, column), columns) = (packing.steps(numeric), u32::from(numeric.columns));
     (0..numeric.components()).map(move |index| index / columns * row + index % columns * column)
-}
-
-/// The offset of each numeric component of a type, in HIR's order.
-pub(super) fn numeric_offsets(module: &Module, ty: TypeId, packing: Packing) -> Vec<u32> {
-    let mut offsets = Vec::new();
-    for_each_leaf(module, ty, packing, 0, &mut |leaf, start| {
-        offsets.extend(
-            leaf.numeric()
-                .into_iter()
-                .flat_map(|numeric| component_offsets(numeric, packing))
-                .map(|offset| start + offset),
-        );
-    });
-    offsets
 }
 
 /// The offset that the source gives a member of a buffer: `packoffset`, or in `$Globals` a `c` register. A `double`

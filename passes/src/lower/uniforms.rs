@@ -6,6 +6,7 @@ use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_common::{Name, Span};
 use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, Variable, VariableId};
 use hlslc_vsir::ResourceId;
+use rustc_hash::FxHashSet;
 
 use super::lanes::Holds;
 use super::layout::{self, Packing, ROW};
@@ -227,7 +228,8 @@ impl Lowerer<'_> {
                 constants.push(self.describe(member, offset, layout::packing_of(module, member, profile))?);
             }
         }
-        if listed.iter().any(|&member| layout::requested_offset(module, member, profile).is_some()) {
+        let is_placed = |&member: &VariableId| layout::requested_offset(module, member, profile).is_some();
+        if self.program.resources[resource].bank == Bank::ConstantBuffer && listed.iter().any(is_placed) {
             self.refuse_overlaps(&listed)?;
         }
         let end = constants.iter().map(|constant| constant.offset.saturating_add(constant.size)).max().unwrap_or(0);
@@ -237,21 +239,27 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// Members that the source places may interleave, but not share a component.
+    /// Members may interleave, but not share a component. As in FXC, they may alias if their components differ in
+    /// width, or if one has a computed index, which is how a source reads its named constants as an array.
     fn refuse_overlaps(&mut self, members: &[VariableId]) -> Result {
-        let mut taken = Vec::<bool>::new();
-        for &member in members {
-            let (variable, start) = (&self.module[member], self.homes[member.index()].offset / 4);
-            if start > MOST_ROWS * 4 || self.reserve(variable.ty)? > MOST_ROWS as usize * 4 {
+        let module = self.module;
+        let mut taken = FxHashSet::default();
+        for &member in members.iter().filter(|&&member| !module[member].dynamically_indexed) {
+            let (variable, start) = (&module[member], self.homes[member.index()].offset);
+            if start > MOST_ROWS * ROW || self.reserve(variable.ty)? > MOST_ROWS as usize * 4 {
                 continue;
             }
-            let packing = layout::packing_of(self.module, member, self.profile);
-            for offset in layout::numeric_offsets(self.module, variable.ty, packing) {
-                let word = (start + offset / 4) as usize;
-                taken.resize(taken.len().max(word + 1), false);
-                if std::mem::replace(&mut taken[word], true) {
-                    return self.fail_at(variable.span, 4019, format!("'{}' overlaps another variable", variable.name));
+            let packing = layout::packing_of(module, member, self.profile);
+            let mut overlaps = false;
+            layout::for_each_leaf(module, variable.ty, packing, start, &mut |leaf, first| {
+                let Some(numeric) = leaf.numeric() else { return };
+                let width = (packing.scalar_size(numeric.scalar), layout::least_bits(numeric.scalar));
+                for offset in layout::component_offsets(numeric, packing) {
+                    overlaps |= !taken.insert((first.saturating_add(offset), width));
                 }
+            });
+            if overlaps {
+                return self.fail_at(variable.span, 4019, format!("'{}' overlaps another variable", variable.name));
             }
         }
         Ok(())

@@ -103,6 +103,13 @@ fn only_what_the_optimised_code_reads_is_used() {
 }
 
 #[test]
+fn an_indexed_array_may_alias_named_constants() {
+    let declarations = "cbuffer B { float4 first : packoffset(c0); float4 all[8] : packoffset(c0); } uint i;";
+    let listing = super::listing("ps_5_0", &returning(declarations, "all[i] + first"));
+    assert!(listing.contains("dcl_constantbuffer CB1[8], dynamicIndexed"), "{listing}");
+}
+
+#[test]
 fn defaults_are_laid_out_as_the_buffer_is() {
     let words = |constant: &Constant| {
         constant

@@ -66,6 +66,19 @@ fn fields_of_two_types_pass_their_bits_through_one_element() {
 }
 
 #[test]
+fn a_bool_that_is_handed_on_keeps_its_word() {
+    let listing = listing("vs_5_0", "void main(inout bool flag : FLAG) {}");
+    assert!(listing.contains("mov o0.x, v0.x"), "{listing}");
+}
+
+#[test]
+fn parameters_may_take_different_parts_of_a_thread_id() {
+    let text = "RWBuffer<uint> u;
+        [numthreads(4, 4, 1)] void main(uint2 a : SV_DispatchThreadID, int b : SV_DispatchThreadID) { u[a.y] = b; }";
+    assert!(listing("cs_5_0", text).contains("dcl_input vThreadID.xy\n"));
+}
+
+#[test]
 fn the_centroid_suffix_has_no_say_in_packing() {
     assert_eq!(pixel_inputs("float a : A_centroid, float b : B"), "A0@0.x B0@0.y");
 }

@@ -111,6 +111,12 @@ impl Lowerer<'_> {
         if role != Role::Plain {
             element.system_value = value;
         }
+        // Parameters may take different parts of a thread's id, which is one input.
+        if let Form::Integers(all) = system.form
+            && point == Points::COMPUTE_IN
+        {
+            element.lanes = all;
+        }
         if element.system_value == SystemValue::Position {
             element.interpolation = match element.interpolation {
                 Interpolation::Linear => Interpolation::NoPerspective,

@@ -103,7 +103,11 @@ impl Lowerer<'_> {
             let sign = self.b.alu(Alu::Select, &args);
             return self.read_legacy(sign, scalar);
         }
-        self.typed(value, scalar)
+        let lane = self.typed(value, scalar);
+        if scalar == Scalar::Bool && ty == vsir::Type::Int {
+            self.frame.boolean_words.insert(lane, value);
+        }
+        lane
     }
 
     /// Writes each lane to its output.
@@ -113,7 +117,11 @@ impl Lowerer<'_> {
             let Some(Wire { element, lane, scalar, .. }) = *wire else { continue };
             let value = match self.profile.is_d3d9() {
                 true => self.convert_all(&[value], scalar, Scalar::Float)[0],
-                false => self.b.bitcast(value, lane_type(&self.program.elements[element])),
+                false => {
+                    // A `bool` that is only handed on keeps its word.
+                    let word = self.frame.boolean_words.get(&value).copied().unwrap_or(value);
+                    self.b.bitcast(word, lane_type(&self.program.elements[element]))
+                }
             };
             let is_factor = self.program.elements[element].port == Port::PatchConstant
                 && self.program.elements[element].system_value != SystemValue::None;
