@@ -127,9 +127,6 @@ impl Lowerer<'_> {
                     return self.fail_at(parameter.span, 3500, "a hull shader gives its control point as its result");
                 }
                 if self.holds(parameter.ty) == Holds::RESOURCES {
-                    if self.profile.is_d3d9() {
-                        continue;
-                    }
                     return self.fail_at(
                         parameter.span,
                         3508,
