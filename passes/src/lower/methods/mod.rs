@@ -42,7 +42,11 @@ impl Lowerer<'_> {
             && let Some(op) = atomic_op(intrinsic)
         {
             let address = padded(&[handle, self.scalar(arguments[0])?]);
-            return self.atomic(op, Scalar::Uint, address, &arguments[1..], call.span).map(|()| Lanes::new());
+            // A raw buffer's words have no type, so the operand decides whether a minimum or maximum is signed.
+            let is_signed = self.module[arguments[1]].ty.numeric().is_some_and(|operand| !operand.scalar.is_unsigned());
+            let compares = matches!(op, vsir::AtomicOp::IMin | vsir::AtomicOp::IMax);
+            let word = if compares && is_signed { Scalar::Int } else { Scalar::Uint };
+            return self.atomic(op, word, address, &arguments[1..], call.span).map(|()| Lanes::new());
         }
         let input_count = if let Method::GetDimensions { level, .. } = method { level.into() } else { arguments.len() };
         let (sources, places) = arguments.split_at(input_count);
