@@ -24,6 +24,8 @@ pub struct Uniformity {
     values: Vec<bool>,
     /// By head: invocations may take different arms, or leave the loop at different times.
     constructs: Vec<bool>,
+    /// Direct3D 9 has no `continue`: it becomes selects, so the pixels of a quad stay together.
+    flattens_continues: bool,
 }
 
 impl Uniformity {
@@ -44,7 +46,8 @@ impl Uniformity {
             op => op.effect() == Effect::Reads,
         };
         let values = function.insts.iter().map(|(id, _)| is_source(id)).collect();
-        let mut found = Self { values, constructs: vec![false; function.blocks.len()] };
+        let flattens_continues = among == Among::Quad && program.profile.is_d3d9();
+        let mut found = Self { values, constructs: vec![false; function.blocks.len()], flattens_continues };
         let mut variables = vec![false; program.variables.len()];
         while function
             .blocks
@@ -102,6 +105,7 @@ impl Uniformity {
                 mark(&mut self.constructs[id.index()], varies);
             }
             End::Jump { kind: JumpKind::Merge, .. } | End::Loop { .. } | End::Call { .. } | End::Unreachable => {}
+            End::Jump { kind: JumpKind::Continue, .. } if self.flattens_continues => {}
             End::Jump { .. } | End::Return(_) => {
                 let (left, mut parted) = (block.end.receiver().and_then(|target| nesting.owner(target)), false);
                 for head in nesting.ancestors(id) {

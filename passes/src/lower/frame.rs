@@ -122,6 +122,7 @@ impl Lowerer<'_> {
         let capacity = if self.calls.is_done() { 0 } else { 64 };
         let mut next = Builder::new(name.clone(), capacity);
         (next.relaxed, next.allowance) = (self.b.relaxed, self.b.allowance);
+        next.keeps_tests_apart = self.b.keeps_tests_apart;
         let mut function = std::mem::replace(&mut self.b, next).finish(results);
         function.name = name.clone();
         function

@@ -129,6 +129,7 @@ impl<'a> Lowerer<'a> {
         let mut b = Builder::new(Name::default(), 256);
         b.relaxed = !flags.contains(Flags::IEEE_STRICT) && !mentions_precise(module);
         b.allowance = MOST_PASSED;
+        b.keeps_tests_apart = !profile.is_d3d9();
         Self {
             module,
             profile,

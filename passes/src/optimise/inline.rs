@@ -2,7 +2,7 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::{Flags, Span};
-use hlslc_vsir::{End, Function, FunctionId, InstFlags, Program};
+use hlslc_vsir::{Builder, End, Function, FunctionId, InstFlags, Program};
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -32,9 +32,11 @@ pub(crate) fn inline_calls(program: &mut Program, context: &mut Context<'_>, may
     let relaxed = may_relax
         && !program.flags.contains(Flags::IEEE_STRICT)
         && !program.functions.iter().any(|(_, function)| is_precise(function));
+    let keeps_tests_apart = may_relax && !program.profile.is_d3d9();
     let all = std::mem::take(&mut program.functions);
     for root in program.entry.iter_mut().chain(program.patch_phases.iter_mut().map(|phase| &mut phase.function)) {
-        *root = program.functions.alloc(rebuild(&all[*root], relaxed, &mut Inliner(&all)));
+        let mut inliner = Inliner { functions: &all, keeps_tests_apart };
+        *root = program.functions.alloc(rebuild(&all[*root], relaxed, &mut inliner));
     }
     Ok(true)
 }
@@ -76,12 +78,19 @@ fn check_growth(program: &Program) -> Result<(), (Span, u16, String)> {
     Ok(())
 }
 
-struct Inliner<'a>(&'a Arena<Function, FunctionId>);
+struct Inliner<'a> {
+    functions: &'a Arena<Function, FunctionId>,
+    keeps_tests_apart: bool,
+}
 
 impl<'a> Rewrite<'a> for Inliner<'a> {
+    fn begin(&mut self, builder: &mut Builder) {
+        builder.keeps_tests_apart = self.keeps_tests_apart;
+    }
+
     fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
         match site.source[site.head].end {
-            End::Call { function, .. } => Plan::Inline(&self.0[function]),
+            End::Call { function, .. } => Plan::Inline(&self.functions[function]),
             _ => Plan::Copy,
         }
     }

@@ -10,6 +10,7 @@ mod forward;
 mod hoist;
 mod inline;
 mod merge_returns;
+mod merge_tests;
 mod narrow;
 mod precise;
 mod promote;
@@ -40,6 +41,7 @@ pub const PASSES: &[Pass] = &[
     zero::PASS,
     hoist::PASS,
     diagnose::PASS,
+    merge_tests::PASS,
 ];
 
 // Unrolling makes indices constant, which frees arrays, which may make more trip counts and conditions constant.

@@ -11,7 +11,7 @@ use crate::{Context, Outcome, Pass};
 pub(super) const PASS: Pass = Pass::new("narrow", "Simplifies what the ranges of integers decide.", run).keeps_cfg();
 
 enum Simpler {
-    Truth(bool),
+    Constant(u32),
     Operand(Value),
     Unsigned(Alu),
 }
@@ -61,12 +61,36 @@ fn settle_checks(function: &mut Function, checks: Vec<(IndexCheck, Range)>) {
 
 fn can_gain(op: Op) -> bool {
     use Alu::*;
-    matches!(op, Op::Alu(ILt | IGe | ULt | UGe | IEq | INe | IMin | IMax | UMin | UMax | And | IDiv | IRem | URem))
+    matches!(
+        op,
+        Op::Alu(
+            ILt | IGe
+                | ULt
+                | UGe
+                | IEq
+                | INe
+                | IMin
+                | IMax
+                | UMin
+                | UMax
+                | And
+                | IDiv
+                | UDiv
+                | IRem
+                | URem
+                | UShr
+                | IShr
+        )
+    )
 }
 
 fn simpler(function: &Function, ranges: &Ranges<'_>, id: InstId) -> Option<Simpler> {
     use Alu::*;
     let (Op::Alu(op), &[x, y]) = (function[id].op, function.args(id)) else { return None };
+    if let Some(bits) = ranges.interval(id.lane(0)).bits() {
+        return Some(Simpler::Constant(bits));
+    }
+    let truth = |holds: bool| Simpler::Constant(if holds { TRUE } else { 0 });
     let (mut a, mut b) = (ranges.of(x), ranges.of(y));
     (function.ty(x) == Type::Int).then_some(())?;
     let ((base, left), (other_base, right)) = (split_offset(function, x), split_offset(function, y));
@@ -85,9 +109,10 @@ fn simpler(function: &Function, ranges: &Ranges<'_>, id: InstId) -> Option<Simpl
     (are_natural || matches!(op, ILt | IGe | IEq | INe | IMin | IMax)).then_some(())?;
     let (is_below, is_not_below) = (a.high < b.low, a.low >= b.high);
     Some(match op {
-        ILt | ULt if is_below || is_not_below => Simpler::Truth(is_below),
-        IGe | UGe if is_below || is_not_below => Simpler::Truth(is_not_below),
-        IEq | INe if is_below || a.low > b.high => Simpler::Truth(op == INe),
+        ILt | ULt if is_below || is_not_below => truth(is_below),
+        IGe | UGe if is_below || is_not_below => truth(is_not_below),
+        IEq | INe if is_below || a.low > b.high => truth(op == INe),
+        IEq | INe if a.low == a.high && a == b => truth(op == IEq),
         IMin | UMin if a.high <= b.low || is_not_below => Simpler::Operand(if is_not_below { y } else { x }),
         IMax | UMax if a.high <= b.low || is_not_below => Simpler::Operand(if is_not_below { x } else { y }),
         And if b.low == b.high && (b.low as u64 + 1).is_power_of_two() && a.high <= b.low => Simpler::Operand(x),
@@ -106,7 +131,7 @@ fn apply(function: &mut Function, id: InstId, change: Simpler) {
             return;
         }
         Simpler::Operand(value) => value,
-        Simpler::Truth(truth) => crate::machine::constant(function, Type::Bool, if truth { TRUE } else { 0 }),
+        Simpler::Constant(bits) => crate::machine::constant(function, function[id].ty, bits),
     };
     function.rewrite(id, Op::Alu(Alu::Or), &[result, result]);
 }

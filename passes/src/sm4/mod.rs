@@ -17,7 +17,7 @@ pub const PIPELINES: &[(&str, &str)] = &[
     ("sm4-Od", "generic, find-races, bind-resources, index-inputs, legalise-sm4, fuse, allocate-registers"),
     (
         "sm4",
-        "generic, find-races, bind-resources, index-inputs, legalise-sm4, fuse, join-accesses, sink-outputs, \
-         lift, pack, pair, shift, schedule, allocate-registers",
+        "generic, find-races, bind-resources, merge-tests, index-inputs, legalise-sm4, fuse, join-accesses, \
+         sink-outputs, lift, pack, pair, shift, schedule, allocate-registers",
     ),
 ];

@@ -81,6 +81,15 @@ fn a_body_inside_the_test_folds() {
 }
 
 #[test]
+fn a_step_at_the_top_of_the_body_folds() {
+    let body = "bool first = true; int k = 0; float4 c = 0;
+        while (true) { if (!first) k++; first = false; if (k < 4) {} else break; c[k] = a[3 - k]; }
+        return c;";
+    floats(2, &[(body, &[3.75, 2.0, -1.25, 0.5])]);
+    assert_eq!(count_in_listing("ps_5_0", &format!("float4 main() : SV_Target {{ {body} }}"), "loop"), 0);
+}
+
+#[test]
 fn a_flat_input_is_the_same_in_a_quad() {
     let text = |modifier: &str| {
         format!(

@@ -76,6 +76,23 @@ fn a_copy_of_uniforms_is_read_from_the_uniforms() {
 }
 
 #[test]
+fn a_copy_of_uniforms_may_have_another_layout() {
+    let cases: [(&str, &str, &[f64]); 2] = [
+        ("static const float flat[8] = (float[8])list;", "float2(flat[three], flat[i.x - 1])", &[21.0, 40.0]),
+        ("static float2x2 pair[2] = (float2x2[2])list;", "float2(pair[u.x]._21, pair[u.x]._12)", &[40.0, 31.0]),
+    ];
+    for (copy, read, expected) in cases {
+        floats(4, &[(&format!("{copy} @ {read}"), expected)]);
+        let text = format!("{copy} float2 main() : SV_Target {{ return {read}; }}");
+        assert_eq!(count_in_listing("ps_5_0", &text, "dcl_indexableTemp"), 0, "{copy}");
+    }
+    let transposed = "float4x4 bones[30]; static float4x4 copy[30] = bones;
+        float4 main() : SV_Target { return mul(a, copy[three]); }";
+    assert_eq!(count_in_listing("ps_5_0", transposed, "dp4"), 4);
+    assert_eq!(count_in_listing("ps_5_0", transposed, "dcl_indexableTemp"), 0);
+}
+
+#[test]
 fn long_chains_of_else_if_fit_the_limit_on_nesting() {
     for (profile, links) in [("ps_5_0", 256), ("vs_3_0", 40)] {
         for arm in ["r = a.z * #;", "return a.z * #;", "[loop] for (int k = 0; k < three; k++) r += a.z * # / 3;"] {
@@ -145,4 +162,39 @@ fn a_field_that_is_copied_back_unchanged_is_not_stored() {
     assert_eq!(stores(""), [1, 0]);
     assert_eq!(stores("DeviceMemoryBarrier();"), [0, 1]);
     assert_eq!(stores("q[u.x].weight = 2;"), [1, 1]);
+}
+
+#[test]
+fn a_store_that_is_overwritten_unseen_goes() {
+    let stores = |between: &str| {
+        let text = kernel(&format!("q[t].weight = a.x; {between} q[t].weight = b.x;"));
+        count_in_listing("cs_5_0", &text, "store_structured")
+    };
+    assert_eq!(stores(""), 1);
+    assert_eq!(stores("DeviceMemoryBarrier();"), 2);
+    assert_eq!(stores("q[u.y].score = q[u.x].weight;"), 3);
+}
+
+#[test]
+fn a_resource_behind_a_repeated_test_keeps_its_register() {
+    let text = "Texture2D never, always;
+        float4 pick() { [branch] if (three & 4) return never[j.xy]; return always[j.xy]; }
+        float4 main() : SV_Target { [branch] if (three & 4) return 1; else return pick(); }";
+    assert_eq!(count_in_listing("ps_5_0", text, "dcl_resource_texture2d (float,float,float,float) t1"), 1);
+    assert_eq!(count_in_listing("ps_5_0", text, "ld_"), 1);
+}
+
+#[test]
+fn quotients_that_fxc_folds_are_not_nan_at_zero() {
+    let zero = "float z = a.x - 0.5; return";
+    let text = format!("float4 main() : SV_Target {{ {zero} float4(z / z, 0 / z, b.x / z * z, pow(0, z)); }}");
+    let expected =
+        [("x", 1.0), ("y", 0.0), ("z", 2.0), ("w", 0.0)].map(|(lane, it)| (format!("SV_TARGET0.{lane}"), it));
+    assert_eq!(fault("ps_5_0", Way::Optimised, &text, &expected, 0.0), None);
+}
+
+#[test]
+fn the_operand_gives_the_sign_of_a_raw_maximum() {
+    let text = "RWByteAddressBuffer o; [numthreads(1, 1, 1)] void main() { o.InterlockedMax(0, i.y); o.InterlockedMin(4, u.x); }";
+    assert_eq!(["atomic_imax", "atomic_umin"].map(|start| count_in_listing("cs_5_0", text, start)), [1, 1]);
 }

@@ -38,6 +38,8 @@ pub struct Builder {
     /// Allows rewrites that change rounding, or assume finite floats, on instructions that are not precise. It must
     /// stay off until `precise` has been propagated to the instructions that feed precise ones.
     pub relaxed: bool,
+    /// Gives [`InstFlags::DISTINCT`] to the tests that it describes. It is off at first.
+    pub keeps_tests_apart: bool,
     /// How many more values may be passed along jumps, which can take the product of slots and paths. Once it is 0 the
     /// builder passes none, and what it makes must be thrown away. There is no limit at first.
     pub allowance: usize,
@@ -55,6 +57,8 @@ pub struct Builder {
     /// Building again would fold more: a block parameter has turned out to be needless, a switch is on a constant,
     /// or an `if` has the form of [`Function::exit_and_rest`].
     can_fold_more: bool,
+    /// The arithmetic that was asked for last, if value numbering found it.
+    pub(crate) repeated: Option<InstId>,
     /// The first instruction that no write may have followed: to a variable, and to a resource.
     unwritten_since: [InstId; 2],
 }
@@ -69,6 +73,7 @@ impl Builder {
             flags: InstFlags::empty(),
             precision: Precision::Full,
             relaxed: false,
+            keeps_tests_apart: false,
             allowance: usize::MAX,
             function,
             current: Some(entry),
@@ -79,6 +84,7 @@ impl Builder {
             constructs: Vec::new(),
             slots: slots::Slots::default(),
             can_fold_more: false,
+            repeated: None,
             unwritten_since: Default::default(),
         }
     }
@@ -241,8 +247,11 @@ impl Builder {
         let leaf = self.function.would_be_leaf(inst.op, args);
         if leaf {
             (inst.flags, inst.precision) = (inst.flags & InstFlags::UNREAD, Precision::Full);
-        } else if self.current.is_none() {
-            return self.append(inst, args, false);
+        } else {
+            self.repeated = None;
+            if self.current.is_none() || inst.flags.contains(InstFlags::DISTINCT) {
+                return self.append(inst, args, false);
+            }
         }
         let memory = usize::from(!matches!(inst.op, Op::Load { .. } | Op::Store { .. }));
         let oldest = match inst.op.effect() {
@@ -271,6 +280,9 @@ impl Builder {
         let (_, known) =
             self.numbered.entry(spread(hash), is_equal, |entry| spread(entry.0)).or_insert((hash, next)).into_mut();
         if *known != next && *known >= oldest && self.open[self.scopes[known.index()] as usize] {
+            if matches!(inst.op, Op::Alu(_)) {
+                self.repeated = Some(*known);
+            }
             return *known;
         }
         *known = next;

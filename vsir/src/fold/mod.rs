@@ -24,7 +24,7 @@ impl Builder {
                 }
             }
             Op::Residency => return [self.status_of(args[0].inst()); 4],
-            Op::Derivative(_) if self.function.constant(args[0]).is_some() => return [self.float(0.0); 4],
+            Op::Derivative(_) if self.is_same_everywhere(args[0]) => return [self.float(0.0); 4],
             Op::Discard if self.function.constant(args[0]) == Some(0) => return [Value::NONE; 4],
             Op::Uniform { row, .. } | Op::Table { row, .. } | Op::Load { row, .. } | Op::Store { row, .. }
                 if args[0].is_some() =>
@@ -38,6 +38,10 @@ impl Builder {
             _ => {}
         }
         self.place(self.inst(op, ty, lanes), args).lanes()
+    }
+
+    fn is_same_everywhere(&self, value: Value) -> bool {
+        matches!(self.function.op(value), Op::Const(_) | Op::Uniform { .. }) && self.function.is_leaf(value.inst())
     }
 
     fn fold_double(&mut self, op: DoubleOp, ty: Type, args: &[Value]) -> Option<[Value; 2]> {
@@ -89,7 +93,12 @@ impl Builder {
         if may_match && let Some(value) = self.apply_rules(op, ty, args) {
             return value;
         }
-        self.place(self.inst(Op::Alu(op), ty, 1), args).lane(0)
+        let mut inst = self.inst(Op::Alu(op), ty, 1);
+        let tests_again = op == Alu::INe && constants == 2 && bits[1] == 0 && self.repeated == Some(args[0].inst());
+        if tests_again && self.keeps_tests_apart {
+            inst.flags |= InstFlags::DISTINCT;
+        }
+        self.place(inst, args).lane(0)
     }
 
     /// The boolean whose bits `mask` holds.

@@ -91,6 +91,7 @@ rules! {
         exact (c c b) => (Or c b);
         exact (c a c) => (And c a);
         exact (c (Select c a k) b) => (Select c a b);
+        exact (c a (Select c b k)) => (Select c a k);
         exact ((IEq a zero) b c) => (Select (INe a zero) c b);
         relaxed ((FLt a b) a b) => (FMin a b);
         relaxed ((FLt a b) b a) => (FMax a b);
@@ -106,6 +107,8 @@ rules! {
         exact ((FNeg a)) => (FAbs a);
         exact ((FAbs a)) => (FAbs a);
         exact ((Saturate a)) => (Saturate a);
+        exact ((Exp2 a)) => (Exp2 a);
+        relaxed ((FMul a a)) => (FMul a a);
     }
     Saturate {
         exact ((Saturate a)) => (Saturate a);
@@ -126,6 +129,7 @@ rules! {
         relaxed (a [0.0]) => [0.0];
         exact ((FNeg a) k) => (FMul a (FNeg k));
         exact ((FNeg a) (FNeg b)) => (FMul a b);
+        relaxed ((FDiv a b) b) => a;
         relaxed ((FMul a k) l) => (FMul a (FMul k l)) if has_product;
         exact ((Select c k zero) l) => (Select c (FMul k l) zero) if |_, _, l| f32::from_bits(l).is_normal() && l >> 31 == 0;
     }
@@ -138,6 +142,8 @@ rules! {
     FDiv {
         exact (a [1.0]) => a;
         relaxed ([0.0] a) => [0.0];
+        relaxed (a a) => [1.0];
+        relaxed ([1.0] (FDiv [1.0] a)) => a;
         relaxed (a k) => (FMul a (Rcp k)) if has_reciprocal;
     }
     FMin {
@@ -161,6 +167,8 @@ rules! {
         relaxed ((Log2 a)) => a;
         relaxed ((FNeg (Log2 a))) => (FDiv [1.0] a);
         relaxed ((FMul (Log2 a) [0.5])) => (Sqrt a);
+        relaxed ((FMul (Log2 a) [-0.5])) => (Rsq a);
+        relaxed ((FMul a [f32::NEG_INFINITY])) => [0.0];
         relaxed ((FMul (Log2 a) [2.0])) => (FMul a a);
         relaxed ((FMul (Log2 a) [-2.0])) => (FDiv [1.0] (FMul a a));
         relaxed ((FMul (Log2 a) [3.0])) => (FMul a (FMul a a));
@@ -199,6 +207,10 @@ rules! {
     FLt {
         exact (a a) => zero;
         exact ([0.0] (Select c k zero)) => c if positive;
+        exact ((FAbs a) [0.0]) => zero;
+        exact ((Saturate a) [0.0]) => zero;
+        exact ((FMul a a) [0.0]) => zero;
+        exact ([1.0] (Saturate a)) => zero;
         exact ((Select c k l) [0.0]) => (Select c (FLt k [0.0]) (FLt l [0.0]));
     }
     IEq {

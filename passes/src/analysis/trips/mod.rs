@@ -9,7 +9,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, End, Function, Hint, IndexCheck, InstId, Op, Program, Value};
 
 pub use self::simulation::split_offset;
-use self::simulation::{Domain, Simulation};
+use self::simulation::{Domain, Simulation, Tests};
 use super::{Interval, Nesting};
 
 /// What constants show of a loop's length.
@@ -27,6 +27,8 @@ pub enum Trips {
 pub struct Exit {
     pub block: BlockId,
     pub truth: bool,
+    /// In how many of the first iterations it is surely not taken.
+    pub passed: u32,
 }
 
 /// The most iterations that are followed on intervals or in search of a bad index. FXC follows as many.
@@ -90,11 +92,18 @@ impl Loop<'_> {
         steps: &mut usize,
     ) -> Option<(u32, Option<Exit>)> {
         let mut run = Simulation::new(self, Domain::Intervals, outside);
+        let mut earlier = Vec::new();
         for entries in 1..=most.min(MOST_FOLLOWED) {
             let paths = run.paths();
             if !paths.may_repeat() {
-                return Some((entries, paths.exit));
+                let exit = paths.exit.map(|(block, truth)| {
+                    let passing = earlier.iter().take_while(|tests: &&Tests| tests.contains(&(block, !truth)));
+                    // A sum that wraps may end the loop at once, so that test stays.
+                    Exit { block, truth, passed: if run.assumes_no_wrap { 0 } else { passing.count() as u32 } }
+                });
+                return Some((entries, exit));
             }
+            earlier.push(paths.decided.clone());
             run.advance(&paths, steps).then_some(())?;
         }
         None

@@ -6,11 +6,14 @@ use hlslc_vsir::{BlockId, End, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Exit, Loop};
+use super::Loop;
 use crate::analysis::{Interval, Nesting};
 
 /// How deep a chain of operations a counter or condition may be.
 const DEEPEST: u32 = 48;
+
+/// What following the paths of an iteration costs, in values computed.
+const STEPS_TO_FOLLOW: usize = 4;
 
 /// What a simulation keeps of a value that is not a constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +42,9 @@ impl Known {
     }
 }
 
+/// Blocks that end in an `if`, each with the truth of its condition.
+pub(super) type Tests = SmallVec<[(BlockId, bool); 2]>;
+
 /// The paths that one iteration may take.
 #[derive(Default)]
 pub(super) struct Paths {
@@ -46,8 +52,10 @@ pub(super) struct Paths {
     continues: SmallVec<[BlockId; 2]>,
     /// Some path leaves the loop.
     pub may_leave: bool,
-    /// The last test that surely takes an arm from which no path comes back.
-    pub exit: Option<Exit>,
+    /// The tests that lead to jumps, and whose outcome is known.
+    pub decided: Tests,
+    /// The first of them to take an arm from which no path comes back.
+    pub exit: Option<(BlockId, bool)>,
     /// Every path gets as far as this block, in source order.
     pub surely_reached: BlockId,
     /// The conditions that lead to jumps.
@@ -74,6 +82,8 @@ pub(super) struct Simulation<'a> {
     pub counters: Vec<(usize, Known)>,
     /// The values of this iteration.
     known: FxHashMap<Value, Known>,
+    /// Some comparison was decided by [`Self::relate`].
+    pub assumes_no_wrap: bool,
 }
 
 impl<'a> Simulation<'a> {
@@ -95,7 +105,17 @@ impl<'a> Simulation<'a> {
             }
         }
         let known = FxHashMap::default();
-        let mut run = Self { subject, header, domain, outside, incoming, has_jump, counters: Vec::new(), known };
+        let mut run = Self {
+            subject,
+            header,
+            domain,
+            outside,
+            incoming,
+            has_jump,
+            counters: Vec::new(),
+            known,
+            assumes_no_wrap: false,
+        };
         let initials = function[head].end.args().iter().map(|&arg| run.before_loop(arg));
         let counters = initials.enumerate().collect();
         run.start(counters);
@@ -117,7 +137,7 @@ impl<'a> Simulation<'a> {
         let before = std::mem::take(&mut self.counters);
         let next = |&(position, _): &(usize, Known)| Some((position, self.passed(&paths.continues, position, 0)?));
         let counters = before.iter().filter_map(next).collect();
-        *steps = steps.saturating_sub(1 + self.known.len());
+        *steps = steps.saturating_sub(STEPS_TO_FOLLOW + self.known.len());
         self.start(counters);
         *steps > 0 && self.counters != before
     }
@@ -162,8 +182,9 @@ impl<'a> Simulation<'a> {
         // A break of an inner loop or switch may come from any depth in it, so those always count as ending.
         let End::If { condition, then, .. } = *end else { return true };
         paths.conditions.push(condition);
-        if let Some(arm) = chosen.filter(|_| !goes_on && paths.exit.is_none()) {
-            paths.exit = Some(Exit { block: head, truth: arm == then });
+        if let Some(arm) = chosen {
+            paths.decided.push((head, arm == then));
+            paths.exit = paths.exit.or((!goes_on).then_some((head, arm == then)));
         }
         goes_on
     }
@@ -274,9 +295,32 @@ impl<'a> Simulation<'a> {
         let interval = Interval::of_result(program, function, value, &mut |arg| self.value(arg, depth).interval);
         match (self.domain, op, args) {
             (Domain::Intervals, Op::Alu(op), &[a, b]) if function.ty(a) == Type::Int => {
-                Some(relate(op, [self.value(a, depth), self.value(b, depth)], interval))
+                let operands = [self.value(a, depth), self.value(b, depth)];
+                Some(self.relate(op, operands, interval))
             }
             _ => Some(Known::from(interval)),
+        }
+    }
+
+    /// Adds to `interval`, the result of `op`, what follows from its operands being one number plus constants. This bounds
+    /// `for (i = n; i < n + 4; i++)`. As in FXC, such sums are taken not to wrap between the start and the limit.
+    fn relate(&mut self, op: Alu, [a, b]: [Known; 2], interval: Interval) -> Known {
+        match (op, a.relative, b.relative) {
+            (Alu::IAdd, Some((base, offset)), None) if let Some(step) = b.interval.bits() => {
+                Known { interval, relative: Some((base, offset.wrapping_add(step.cast_signed()))) }
+            }
+            (_, Some((base, left)), Some((other, right))) if base == other && interval.bits().is_none() => {
+                let truth = match op {
+                    Alu::ILt | Alu::ULt => left < right,
+                    Alu::IGe | Alu::UGe => left >= right,
+                    Alu::IEq => left == right,
+                    Alu::INe => left != right,
+                    _ => return Known::from(interval),
+                };
+                self.assumes_no_wrap = true;
+                Known::from(Interval::from_truth(Some(truth)))
+            }
+            _ => Known::from(interval),
         }
     }
 
@@ -297,27 +341,6 @@ pub fn split_offset(function: &Function, value: Value) -> (Value, i32) {
             (base, bits.cast_signed())
         }
         _ => (value, 0),
-    }
-}
-
-/// Adds to `interval`, the result of `op`, what follows from its operands being one number plus constants. This bounds
-/// `for (i = n; i < n + 4; i++)`. As in FXC, such sums are taken not to wrap between the start and the limit.
-fn relate(op: Alu, [a, b]: [Known; 2], interval: Interval) -> Known {
-    match (op, a.relative, b.relative) {
-        (Alu::IAdd, Some((base, offset)), None) if let Some(step) = b.interval.bits() => {
-            Known { interval, relative: Some((base, offset.wrapping_add(step.cast_signed()))) }
-        }
-        (_, Some((base, left)), Some((other, right))) if base == other && interval.bits().is_none() => {
-            let truth = match op {
-                Alu::ILt | Alu::ULt => left < right,
-                Alu::IGe | Alu::UGe => left >= right,
-                Alu::IEq => left == right,
-                Alu::INe => left != right,
-                _ => return Known::from(interval),
-            };
-            Known::from(Interval::from_truth(Some(truth)))
-        }
-        _ => Known::from(interval),
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) struct Marks {
     pub read_lanes: FxHashMap<VariableId, u8>,
 }
 
-/// Stores to `shared` memory are needed only if something that is needed reads it. Unless `restructures`, every construct is needed.
+/// Stores and atomics on `shared` memory are needed only if something that is needed reads it. Unless `restructures`, every construct is needed.
 pub(super) fn mark(function: &Function, shared: &[ResourceId], keeps_stores: bool, restructures: bool) -> Marks {
     let mut marker = Marker::new(function);
     marker.shared_stores.extend(shared.iter().map(|&resource| (Op::Resource(resource), Vec::new())));
@@ -70,7 +70,7 @@ impl<'a> Marker<'a> {
             for &inst in &block.insts {
                 match function[inst].op {
                     Op::Store { variable, .. } if !keeps_stores => self.stores.entry(variable).or_default().push(inst),
-                    Op::StoreBuffer
+                    Op::StoreBuffer | Op::Atomic(_)
                         if let Some(stores) = self.shared_stores.get_mut(&function.op(function.args(inst)[0])) =>
                     {
                         stores.push(inst)

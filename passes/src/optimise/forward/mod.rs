@@ -1,8 +1,11 @@
 //! Within each block, gives loads of arrays the values that were just stored, and drops stores that are overwritten.
-//! Also drops stores that put back what was loaded from a buffer.
+//! Also drops the stores to buffers that change nothing.
 
+mod overwritten;
+mod words;
 mod write_backs;
 
+use hlslc_common::OptimisationLevel;
 use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Value, VariableId};
 use rustc_hash::FxHashMap;
 
@@ -38,6 +41,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for (_, function) in program.functions.iter_mut() {
         changed |= count > 0 && forward(function, count);
         changed |= write_backs::remove(function, flags);
+        changed |= flags.level() != OptimisationLevel::Disabled && overwritten::remove(function, flags);
     }
     Ok(changed)
 }

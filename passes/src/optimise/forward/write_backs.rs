@@ -6,44 +6,13 @@
 
 use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Effect, End, Function, Inst, InstId, Op, Type, Value};
+use hlslc_vsir::{Effect, End, Function, InstId, Op, Value};
 
-use crate::analysis::split_offset;
-use crate::machine::{block_ids, constant};
+use super::words::{Address, store_runs};
+use crate::machine::block_ids;
 
 /// How many loaded words are remembered.
 const MOST_WORDS: usize = 256;
-
-/// Where a word is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Address {
-    handle: Value,
-    element: Value,
-    /// The computed part of the byte offset, if it has one.
-    base: Value,
-    bytes: u32,
-}
-
-impl Address {
-    /// Of a word of the load or store `id`.
-    fn of(function: &Function, id: InstId, word: usize) -> Self {
-        let args = function.args(id);
-        let (base, bytes) = match (function.constant(args[2]), split_offset(function, args[2])) {
-            (Some(bytes), _) => (Value::NONE, bytes),
-            (None, (base, bytes)) => (base, bytes.cast_unsigned()),
-        };
-        Self { handle: args[0], element: args[1], base, bytes: bytes.wrapping_add(4 * word as u32) }
-    }
-
-    fn may_be(self, other: Self, function: &Function, flags: Flags) -> bool {
-        match [self.handle, other.handle].map(|handle| function.op(handle)) {
-            // Different fields are apart in any two elements.
-            [Op::Resource(a), Op::Resource(b)] if a == b => self.base != other.base || self.bytes == other.bytes,
-            [Op::Resource(_), Op::Resource(_)] => flags.contains(Flags::RESOURCES_MAY_ALIAS),
-            _ => true,
-        }
-    }
-}
 
 /// Returns whether any word was dropped.
 pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
@@ -96,25 +65,4 @@ fn changed_words(function: &Function, store: InstId, intact: &[(Value, Address)]
         let bits = if is_cast { function.args(value.inst())[0] } else { value };
         if intact.contains(&(bits, Address::of(function, store, word))) { Value::NONE } else { value }
     })
-}
-
-/// Appends a store for each run of `words` that are present.
-fn store_runs(function: &mut Function, store: InstId, words: [Value; 4], insts: &mut Vec<InstId>) {
-    let inst = function[store];
-    let mut first = 0;
-    for run in words.split(|word| word.is_none()) {
-        if !run.is_empty() {
-            let Address { handle, element, base, bytes } = Address::of(function, store, first);
-            let mut offset = constant(function, Type::Int, bytes);
-            if base.is_some() {
-                let sum = function.add(Inst::new(Op::Alu(Alu::IAdd), Type::Int, 1, inst.span), &[base, offset]);
-                insts.push(sum);
-                offset = sum.lane(0);
-            }
-            let mut args = [handle, element, offset, Value::NONE, Value::NONE, Value::NONE, Value::NONE];
-            args[3..][..run.len()].copy_from_slice(run);
-            insts.push(function.add(inst, &args));
-        }
-        first += run.len() + 1;
-    }
 }

@@ -1,54 +1,39 @@
 //! Replaces the loads and stores of the variables that leave memory.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Builder, Function, Inst, Op, Program, Slot, Value, VariableId};
+use hlslc_vsir::{Builder, Function, Inst, InstId, Op, Program, Slot, Value, VariableId};
 use rustc_hash::FxHashMap;
 
-use super::survey::{Alias, Fate};
+use super::origins::Rows;
+use super::survey::{Fate, Usage};
 use crate::optimise::rebuild::{Rewrite, rebuild};
 
-/// Both `fates` and `tables`, which hold the constants of those that become tables, are by variable.
+/// `usages`, `fates` and `tables`, which hold the constants of those that become tables, are by variable.
 pub(super) fn replace_accesses(
     program: &Program,
     function: &Function,
+    usages: &[Usage],
     fates: Vec<Fate>,
     tables: Vec<VariableId>,
 ) -> Function {
-    rebuild(function, true, &mut Promoter { program, function, fates, tables, rows: FxHashMap::default() })
+    let (rows, current) = Default::default();
+    rebuild(function, true, &mut Promoter { program, function, usages, fates, tables, rows, current })
 }
 
 struct Promoter<'a> {
     program: &'a Program,
     function: &'a Function,
     /// By variable.
+    usages: &'a [Usage],
     fates: Vec<Fate>,
     tables: Vec<VariableId>,
     /// The first slot of each row that has become values.
     rows: FxHashMap<(VariableId, u32), Slot>,
+    /// The instruction of `function` that is being copied.
+    current: InstId,
 }
 
 impl Promoter<'_> {
-    /// Reads a row of a variable from what the variable is a copy of.
-    fn read_origin(&self, builder: &mut Builder, alias: Alias, row: u32, index: Value) -> [Value; 4] {
-        let (op, lanes, args): (_, _, &[Value]) = if let Op::Uniform { resource, row: first } = alias.origin {
-            let stride = builder.int(alias.stride);
-            let index = if index.is_some() { builder.alu(Alu::IMul, &[index, stride]) } else { index };
-            (
-                Op::Uniform { resource, row: first.wrapping_add(row.wrapping_mul(alias.stride)) },
-                4,
-                &[index, Value::NONE],
-            )
-        } else {
-            let row = builder.int(row);
-            let position = if index.is_some() { builder.alu(Alu::IAdd, &[index, row]) } else { row };
-            let lanes = if let Op::Input(element) = alias.origin { self.program.elements[element].lanes } else { 1 };
-            (alias.origin, lanes.into(), &[position])
-        };
-        let read = builder.emit(op, alias.ty, lanes, args);
-        // The lanes past the origin's were never stored.
-        std::array::from_fn(|lane| read[(alias.first_lane + lane).min(lanes - 1)])
-    }
-
     /// The rows that an access may touch, each with the condition under which it does.
     fn reach(&self, builder: &mut Builder, variable: VariableId, row: u32, index: Value) -> Vec<(Slot, Value)> {
         if index.is_none() {
@@ -94,6 +79,10 @@ impl Rewrite<'_> for Promoter<'_> {
         }
     }
 
+    fn enter(&mut self, id: InstId) {
+        self.current = id;
+    }
+
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
         let (Op::Load { variable, row } | Op::Store { variable, row } | Op::Table { variable, row }) = inst.op else {
             return None;
@@ -109,7 +98,7 @@ impl Rewrite<'_> for Promoter<'_> {
                     .filter(|_| matches!(inst.op, Op::Table { .. }) && index.is_none())?;
                 return Some(words.map(|bits| builder.constant(inst.ty, bits)));
             }
-            Fate::Table | Fate::Alias(..) if args.len() > 1 => {}
+            Fate::Table | Fate::Alias(..) | Fate::Uniforms if args.len() > 1 => {}
             Fate::Table => {
                 return Some(builder.emit(
                     Op::Table { variable: self.tables[variable.index()], row },
@@ -118,7 +107,17 @@ impl Rewrite<'_> for Promoter<'_> {
                     args,
                 ));
             }
-            Fate::Alias(alias) => results = self.read_origin(builder, alias, row, index),
+            Fate::Uniforms => {
+                // The copy of the index may have folded further, so the rows are those of the source.
+                let rows = Rows::of(self.function, row, self.function.args(self.current)[0]);
+                results = self.usages[variable.index()].origins[&rows].read(builder, rows, row, index, inst.ty);
+            }
+            Fate::Alias(op, ty) => {
+                let row = builder.int(row);
+                let position = if index.is_some() { builder.alu(Alu::IAdd, &[index, row]) } else { row };
+                let lanes = if let Op::Input(element) = op { self.program.elements[element].lanes.into() } else { 1 };
+                results = builder.emit(op, ty, lanes, &[position]);
+            }
             Fate::Values => {
                 let reach = self.reach(builder, variable, row, index);
                 // An access out of bounds stays, to be reported if it survives.

@@ -2,10 +2,11 @@
 //!
 //! - With only constant indices, a variable becomes SSA values.
 //! - One that only ever holds one constant in each lane becomes a table.
-//! - One that only ever holds a copy of evenly spaced uniforms, or of vertices, is read from those.
+//! - One that only ever holds a copy of an array of uniforms, vertices or resources is read from those.
 //! - On a target with no indexable memory, the rest become SSA values too, with a select for each row.
 
 mod accesses;
+mod origins;
 mod survey;
 
 use hlslc_vsir::{End, Function, FunctionId, Op, Program, Value, VariableId};
@@ -42,9 +43,18 @@ fn run(program: &mut Program, by_select: bool) -> bool {
     }
     let mut changed = false;
     for id in (0..program.functions.len()).map(FunctionId::new) {
-        let usages = survey(program, &program.functions[id]);
+        let mut usages = survey(program, &program.functions[id]);
+        // Another function, such as a phase of a hull shader, may still read what a variable starts with.
+        if program.functions.len() == 1 {
+            for ((_, variable), usage) in program.variables.iter_mut().zip(&usages) {
+                if usage.hides_initial(variable) {
+                    variable.initial.clear();
+                    changed = true;
+                }
+            }
+        }
         let decide = |(index, usage)| fate(program, &program.functions[id], VariableId::new(index), usage, by_select);
-        let fates: Vec<Fate> = usages.iter().enumerate().map(decide).collect();
+        let fates: Vec<Fate> = usages.iter_mut().enumerate().map(decide).collect();
         let is_fixed_row = |value: Value| {
             let function = &program.functions[id];
             matches!(function.op(value), Op::Table { variable, row } if row < program.variables[variable].rows && function.is_leaf(value.inst()))
@@ -64,7 +74,7 @@ fn run(program: &mut Program, by_select: bool) -> bool {
                 VariableId::new(index)
             });
         }
-        program.functions[id] = replace_accesses(program, &program.functions[id], fates, tables);
+        program.functions[id] = replace_accesses(program, &program.functions[id], &usages, fates, tables);
         changed = true;
     }
     changed

@@ -1,8 +1,9 @@
 //! Finds what the code does with each variable, and so what can become of it.
 
-use hlslc_vsir::{Function, Op, Program, Type, Value, VariableId};
-use rustc_hash::FxHashMap;
+use hlslc_vsir::{Function, Op, Program, Type, Value, Variable, VariableId};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::origins::{Origin, Rows};
 use crate::target::Target;
 
 /// The longest array that is indexed by selects.
@@ -13,18 +14,10 @@ pub(super) enum Fate {
     Memory,
     Values,
     Table,
-    Alias(Alias),
-}
-
-/// The uniforms, vertices or resources that a variable is a copy of.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Alias {
-    /// Row `r` is row `r * stride` after this uniform, or element `r` of this input or resource.
-    pub origin: Op,
-    pub ty: Type,
-    pub stride: u32,
-    /// The lane of the origin that the variable's first lane holds.
-    pub first_lane: usize,
+    /// Row `r` is vertex `r` of this input, or element `r` of this array of resources.
+    Alias(Op, Type),
+    /// It is read from the uniforms that it is a copy of: see [`Usage::origins`].
+    Uniforms,
 }
 
 /// What the code does with one variable.
@@ -40,6 +33,21 @@ pub(super) struct Usage {
     shows_initial: bool,
     /// The leaf that is stored in each row and lane.
     pub contents: FxHashMap<(u32, usize), Value>,
+    /// The rows that each load may read.
+    loads: FxHashSet<Rows>,
+    /// Where to read them instead, for [`Fate::Uniforms`].
+    pub origins: FxHashMap<Rows, Origin>,
+    /// The lanes that are stored in the entry block before any load, of a variable that starts with values.
+    first_stores: FxHashSet<(u32, usize)>,
+}
+
+impl Usage {
+    /// Whether all that the variable starts with is overwritten before it can be read.
+    pub fn hides_initial(&self, variable: &Variable) -> bool {
+        let lanes = usize::from(variable.lanes);
+        !variable.initial.is_empty()
+            && (0..variable.rows).all(|row| (0..lanes).all(|lane| self.first_stores.contains(&(row, lane))))
+    }
 }
 
 pub(super) fn survey(program: &Program, function: &Function) -> Vec<Usage> {
@@ -49,6 +57,13 @@ pub(super) fn survey(program: &Program, function: &Function) -> Vec<Usage> {
         let (usage, args) = (&mut usages[variable.index()], function.args(id));
         usage.is_used |= args[0].is_some() || row < program.variables[variable].rows;
         usage.has_load |= args.len() == 1;
+        if args.len() == 1 && !usage.is_rewritten {
+            usage.loads.insert(Rows::of(function, row, args[0]));
+        }
+        let is_first_store = !usage.has_load && args[0].is_none() && position < function[Function::ENTRY].insts.len();
+        if is_first_store && !program.variables[variable].initial.is_empty() {
+            usage.first_stores.extend((0..4).filter(|lane| args[1 + lane].is_some()).map(|lane| (row, lane)));
+        }
         usage.shows_initial |= args.len() > 1 && (usage.has_load || position >= function[Function::ENTRY].insts.len());
         usage.has_indexed_load |= args[0].is_some() && args.len() == 1;
         usage.has_indexed_store |= args[0].is_some() && args.len() > 1;
@@ -62,7 +77,7 @@ pub(super) fn survey(program: &Program, function: &Function) -> Vec<Usage> {
     usages
 }
 
-pub(super) fn fate(program: &Program, function: &Function, id: VariableId, usage: &Usage, by_select: bool) -> Fate {
+pub(super) fn fate(program: &Program, function: &Function, id: VariableId, usage: &mut Usage, by_select: bool) -> Fate {
     let variable = &program.variables[id];
     let is_fixed =
         !usage.has_indexed_store && !usage.is_rewritten && (!usage.shows_initial || variable.initial.is_empty());
@@ -77,8 +92,11 @@ pub(super) fn fate(program: &Program, function: &Function, id: VariableId, usage
         && usage.contents.values().all(|&value| function.constant(value).is_some())
     {
         if usage.contents.is_empty() && variable.initial.is_empty() { Fate::Memory } else { Fate::Table }
-    } else if let Some(alias) = (is_fixed && is_covered).then(|| alias(program, function, usage)).flatten() {
+    } else if let Some(alias) = (is_fixed && is_covered).then(|| alias(function, usage)).flatten() {
         alias
+    } else if let Some(origins) = (is_fixed && is_covered).then(|| origins(program, function, id, usage)).flatten() {
+        usage.origins = origins;
+        Fate::Uniforms
     } else if by_select && variable.rows <= MOST_SELECTED {
         Fate::Values
     } else {
@@ -86,33 +104,20 @@ pub(super) fn fate(program: &Program, function: &Function, id: VariableId, usage
     }
 }
 
-/// Reflection takes an index to stay inside one uniform, so the rows must all be from the same.
-fn alias(program: &Program, function: &Function, usage: &Usage) -> Option<Fate> {
-    let rows_of = |(&(row, _), &value): (&(u32, usize), &Value)| match function.op(value) {
-        Op::Uniform { row: from, .. } => Some((row, from)),
-        _ => None,
-    };
-    // A field of an array of structs is a variable of its own, so its rows lie apart.
-    let uniform_rows = || usage.contents.iter().filter_map(rows_of);
-    let stride = match (uniform_rows().min(), uniform_rows().max()) {
-        (Some(first), Some(last)) if first.0 < last.0 => last.1.checked_sub(first.1)? / (last.0 - first.0),
-        _ => 1,
-    };
-    // A target that cannot index uniforms selects among the copies, so the rows that it never reads take no registers.
-    let indexes_uniforms = Target::of(program.profile).indexable_constants;
+fn alias(function: &Function, usage: &Usage) -> Option<Fate> {
     let mut origins = usage.contents.iter().map(|(&(row, lane), &value)| {
-        let args = function.args(value.inst());
-        let (origin, uniform) = match function.op(value) {
-            Op::Uniform { resource, row: from } if args[1].is_none() && indexes_uniforms => (
-                Op::Uniform { resource, row: from.checked_sub(row.checked_mul(stride)?)? },
-                program.resources[resource].constant_at(16 * from + 4 * value.lane() as u32),
-            ),
-            op @ (Op::Input(_) | Op::Resource(_)) if function.constant(args[0]) == Some(row) => (op, None),
-            _ => return None,
-        };
-        let first_lane = value.lane().checked_sub(lane)?;
-        Some((Alias { origin, ty: function.ty(value), stride, first_lane }, uniform))
+        let op = Some(function.op(value)).filter(|op| matches!(op, Op::Input(_) | Op::Resource(_)))?;
+        let is_in_place = function.constant(function.args(value.inst())[0]) == Some(row) && value.lane() == lane;
+        is_in_place.then_some(Fate::Alias(op, function.ty(value)))
     });
     let first = origins.next()??;
-    origins.all(|origin| origin == Some(first)).then_some(Fate::Alias(first.0))
+    origins.all(|origin| origin == Some(first)).then_some(first)
+}
+
+fn origins(program: &Program, function: &Function, id: VariableId, usage: &Usage) -> Option<FxHashMap<Rows, Origin>> {
+    // A target that cannot index uniforms selects among the copies, so the rows that it never reads take no registers.
+    Target::of(program.profile).indexable_constants.then_some(())?;
+    let find =
+        |&rows: &Rows| Some((rows, Origin::find(program, function, &program.variables[id], &usage.contents, rows)?));
+    usage.loads.iter().map(find).collect()
 }

@@ -167,7 +167,9 @@ impl<'a> Copier<'a, '_> {
             let level = Some(self.dissolve());
             frame.landings[header.index()] = Landing { slots: next, level, done: Some(repeats) };
             frame.landings[merge.index()] = Landing { level, done: Some(done), ..frame.landings[merge.index()] };
-            frame.forced_exit = forced_exit.filter(|_| copy == copies);
+            frame.forced_exit = forced_exit
+                .filter(|exit| copy == copies || copy <= exit.passed)
+                .map(|exit| Exit { truth: exit.truth == (copy == copies), ..exit });
             let pending = self.region(frame, header);
             self.close_level(pending);
             self.builder.end_if();

@@ -136,7 +136,7 @@ struct Frame<'a> {
     returns: Option<Landing>,
     /// For a loop's header parameter that never changes, its value on entry. By instruction; empty with no loops.
     invariants: Vec<Value>,
-    /// The exit that the copy of a loop's body being made must take.
+    /// The test of a loop whose outcome is settled in the copy being made.
     forced_exit: Option<Exit>,
 }
 

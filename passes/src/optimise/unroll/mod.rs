@@ -139,7 +139,6 @@ impl Unroller<'_> {
         let is_eager = need > Need::None || flags.contains(Flags::AVOID_FLOW_CONTROL);
         let keeps_loops = flags.contains(Flags::PREFER_FLOW_CONTROL) || flags.level() == OptimisationLevel::Disabled;
         if (hint == Hint::Keep && Target::of(self.program.profile).static_loops)
-            || (keeps_loops && !is_eager)
             || self.size > MOST_INSTRUCTIONS
             || self.diagnostics.error_count() > 0
         {
@@ -150,6 +149,8 @@ impl Unroller<'_> {
             (Hint::Unroll(Some(count)), _) => count.min(MOST_FORCED),
             (Hint::Once, _) => 1,
             _ if is_eager => MOST_FORCED,
+            // Only a loop that ends in its first iteration goes.
+            _ if keeps_loops => 0,
             (_, Some(Fate::Arithmetic)) => Abilities::ITERATIONS + 1,
             _ => MOST_CHOSEN,
         };
@@ -232,6 +233,6 @@ fn cut_short(function: &Function, header: BlockId, hint: Hint, whole: u32) -> Op
     // A `do` loop tests at its end; the others, before their body. A later exit is a `break`, whose arm must not be forced.
     let rest = &function[function[first].end.merge()?];
     let tests_last = rest.insts.is_empty() && rest.end.merge().is_none() && hint != Hint::Once && whole > 0;
-    let exit = Exit { block: first, truth: is_break(function[first].end.successors()[0]) };
+    let exit = Exit { block: first, truth: is_break(function[first].end.successors()[0]), passed: 0 };
     Some(Length { copies: whole.saturating_add(if tests_last { 0 } else { 1 }), forced_exit: Some(exit) })
 }

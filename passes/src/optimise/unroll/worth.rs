@@ -17,6 +17,9 @@ const SEVERAL: u32 = 8;
 /// The lanes that selecting one more row costs: four of it, and one to compare.
 const SELECT: u32 = 5;
 
+/// How often the search for counters may start over.
+const MOST_ROUNDS: u32 = 8;
+
 /// The cost of a body in lanes of arithmetic.
 #[derive(Default)]
 struct Body {
@@ -51,17 +54,50 @@ pub(super) fn beats_selecting(
     trips.saturating_sub(1) * u64::from(body.kept) <= u64::from(GROWTH) + selecting
 }
 
-fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> Body {
-    let (mut body, mut constants) = (Body::default(), FxHashSet::<InstId>::default());
-    let End::Loop { header, ref args, .. } = function[head].end else { return body };
-    let last = Nesting::blocks_inside(function, head)
-        .map(|block| &function[block].end)
-        .filter(|end| end.receiver() == Some(header))
-        .last();
-    for ((&param, &initial), &next) in function[header].params.iter().zip(args).zip(last.map_or(&[][..], End::args)) {
-        let steps = matches!(*function.args(next.inst()), [old, step] if old == param.lane(0) && is_known(step));
-        constants.extend((is_known(initial) && steps).then_some(param));
+/// The parameters in the loop that are constants in every copy, since they only depend on constants and each other.
+///
+/// It starts from all of the header's that enter as constants, and drops those that are given anything else, until
+/// none is left to drop.
+fn counters(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> FxHashSet<InstId> {
+    let End::Loop { header, ref args, .. } = function[head].end else { return FxHashSet::default() };
+    let entering = function[header].params.iter().zip(args).filter(|&(_, &initial)| is_known(initial));
+    let mut candidates: FxHashSet<InstId> = entering.map(|(&param, _)| param).collect();
+    for _ in 0..MOST_ROUNDS {
+        let mut constants = candidates.clone();
+        for block in Nesting::blocks_inside(function, head).map(|id| &function[id]) {
+            let is_constant = |constants: &FxHashSet<InstId>, value: Value| {
+                value.is_none() || constants.contains(&value.inst()) || is_known(value)
+            };
+            for &id in block.insts.iter().filter(|&&id| matches!(function[id].op, Op::Alu(_))) {
+                constants.extend(function.args(id).iter().all(|&arg| is_constant(&constants, arg)).then_some(id));
+            }
+            match block.end {
+                End::If { condition, merge, .. } if is_constant(&constants, condition) => {
+                    constants.extend(&function[merge].params)
+                }
+                End::Jump { target, ref args, .. } => {
+                    for (param, &arg) in function[target].params.iter().zip(args) {
+                        if !is_constant(&constants, arg) {
+                            constants.remove(param);
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        if candidates.iter().all(|param| constants.contains(param)) {
+            constants.retain(|&id| function[id].op == Op::Param);
+            return constants;
+        }
+        candidates.retain(|param| constants.contains(param));
     }
+    FxHashSet::default()
+}
+
+fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> Body {
+    let mut body = Body::default();
+    let End::Loop { header, .. } = function[head].end else { return body };
+    let mut constants = counters(function, head, is_known);
     // The blocks before this one are in an arm that the counters decide.
     let mut decided_until = header;
     for block in Nesting::blocks_inside(function, head) {
