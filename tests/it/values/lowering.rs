@@ -64,6 +64,18 @@ fn a_minimum_is_unsigned_if_its_word_is() {
 }
 
 #[test]
+fn a_minimum_in_a_raw_buffer_has_the_sign_of_its_operand() {
+    let text = "RWByteAddressBuffer r; RWStructuredBuffer<int> s; [numthreads(1, 1, 1)] void main() {
+        r.Store2(0, 5);
+        r.InterlockedMin(0, i.y);
+        r.InterlockedMin(4, (uint)i.y);
+        s[0] = r.Load(0);
+        s[1] = r.Load(4);
+    }";
+    shader(&["cs_5_0"], text, &[("s[0] at byte 0", -3.0), ("s[1] at byte 0", 5.0)]);
+}
+
+#[test]
 fn a_copied_boolean_keeps_its_bits() {
     let text =
         "RWStructuredBuffer<bool> s; [numthreads(1, 1, 1)] void main() { s[0] = s[2]; s[1] = !!s[3] && yes_no.x; }";

@@ -132,7 +132,7 @@ impl Lowerer<'_> {
         }
         let word = if word.is_integer() && matches!(seen_as, Scalar::Int | Scalar::Uint) { seen_as } else { word };
         match self.atomic_address(&place)? {
-            Some(address) => self.atomic(op, word, address, &arguments[1..], span),
+            Some(address) => self.atomic(for_type(op, word), word, address, &arguments[1..], span),
             None => self.fail_at(span, 3549, "an interlocked operation needs a word of a UAV or of shared memory"),
         }
     }
@@ -153,7 +153,7 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// `word` is the type of what is changed. `arguments` are the operands, then perhaps the place for the old value.
+    /// `word` is the type of the old value. `arguments` are the operands, then perhaps the place for the old value.
     pub(in crate::lower) fn atomic(
         &mut self,
         op: AtomicOp,
@@ -166,7 +166,7 @@ impl Lowerer<'_> {
         let (inputs, ty) = (self.inputs(operands)?, self.module[operands[0]].ty);
         self.b.span = span;
         self.require(self.profile.major >= 5, 3660, "interlocked operations")?;
-        let op = for_type(for_type(op, word), scalar_of(ty));
+        let op = for_type(op, scalar_of(ty));
         let value = self.b.bitcast(inputs[inputs.len() - 1][0], vsir::Type::Int);
         let compare = if inputs.len() == 2 { inputs[0][0] } else { Value::NONE };
         let [resource, x, y, z] = address;
