@@ -49,6 +49,8 @@ impl Selector<'_> {
         let pipe = node.pipe;
         for at in 0..node.operands.len() {
             let operand = node.operands[at];
+            // The condition of `cnd` reaches it through the alpha of `r0`.
+            let pipe = if node.opcode == Opcode::Cnd && at == 0 { Pipe::Alpha } else { pipe };
             // Before `ps_1_4`, colour instructions can replicate only alpha, and alpha instructions also blue.
             if let Some(component) =
                 operand.component.filter(|&it| !self.is_ps_1_4() && it != ALPHA && (it, pipe) != (BLUE, Pipe::Alpha))
@@ -62,7 +64,7 @@ impl Selector<'_> {
                 };
                 node.operands[at] =
                     Operand { component: (pipe == Pipe::Alpha).then_some(BLUE), modifier: operand.modifier, ..spread };
-            } else if self.is_ps_1_4() && Self::is_constant(&operand) && operand.modifier != Modifier::None {
+            } else if Self::is_constant(&operand) && operand.modifier != Modifier::None {
                 let negative = [Operand { modifier: Modifier::None, ..operand }, literal([-1.0; 3], Some(ALPHA))];
                 node.operands[at] = self.push(Node::new(pipe, Opcode::Mul, &negative));
             }
@@ -181,7 +183,7 @@ impl Selector<'_> {
 
     fn emit(&mut self, pipe: Pipe, shape: Shape, operands: &[Operand]) -> Operand {
         let mut node = Node { shift: shape.shift, saturate: shape.saturate, ..Node::new(pipe, shape.opcode, operands) };
-        // `ps_1_4` cannot negate a constant, but can subtract one.
+        // A constant cannot be negated, but it can be subtracted.
         let negated = operands.iter().position(|it| Self::is_constant(it) && it.modifier == Modifier::Negate);
         if let (Opcode::Add, Some(at)) = (shape.opcode, negated) {
             node.opcode = Opcode::Sub;
