@@ -34,7 +34,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     for group in reads.chunk_by(|a, b| key(a) == key(b)) {
         let ((sampler_id, sampler_position), (texture_id, texture_position)) = group[0].0;
         let (sampler, texture) = (&program.resources[sampler_id], &program.resources[texture_id]);
-        let has_other_sampler = || reads.iter().any(|&((other, (it, _)), _)| it == texture_id && other.0 != sampler_id);
+        let is_rival = |&((other, (it, position)), _): &((Element, Element), InstId)| {
+            it == texture_id && position != texture_position && other.0 != sampler_id
+        };
+        let has_other_sampler = || reads.iter().any(is_rival);
         if !is_level9 && (sampler_position > 0 || (texture.count > 1 && has_other_sampler())) {
             let message = format!("{} cannot pair these elements of arrays of samplers and textures", program.profile);
             return Err(context.diagnostics.error(function[group[0].1].span, 4581, message));

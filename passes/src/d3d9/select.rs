@@ -5,7 +5,8 @@ use hlslc_common::abilities::{Abilities, Can};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Access, End, Function, InstFlags, InstId, Op, Program, Stage, Value};
+use hlslc_vsir::{Access, End, Function, InstFlags, InstId, Op, Program, Stage, Value, Values};
+use rustc_hash::FxHashSet;
 
 use super::operands::{add_like, fixed_component, literal, operands};
 use crate::analysis::Uses;
@@ -31,7 +32,13 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let mut selector = Selector { program, function, abilities, uses, zero, insts: Vec::new() };
     for block in block_ids(&selector.function) {
         selector.insts.reserve(selector.function[block].insts.len() + 4);
+        let mut killed = FxHashSet::default();
         for id in std::mem::take(&mut selector.function[block].insts) {
+            // A second test of the same values does nothing, and would count as a dependent read.
+            let args = selector.function.args(id);
+            if selector.function[id].op == Op::Legacy(LegacyOp::Kill) && !killed.insert(Values::from_slice(args)) {
+                continue;
+            }
             selector.define_operands(id);
             selector.select(id);
             selector.insts.push(id);

@@ -45,3 +45,15 @@ fn a_branch_around_a_read_at_the_pixel_position_is_flattened_or_refused() {
     assert!(!listing("ps_3_0", &text("")).iter().any(|line| line.starts_with("if")));
     assert!(compile("ps_3_0", "main", Flags::empty(), &text("[branch]")).is_err());
 }
+
+#[test]
+fn early_pixel_shaders_do_not_negate_constants() {
+    let text = "float4 k; float4 main(float4 p : COLOR) : COLOR { return p * 0.25 - k; }";
+    let listing = listing("ps_1_1", text);
+    assert!(!listing.iter().any(|line| line.contains("-c")), "{listing:?}");
+}
+
+#[test]
+fn clipping_the_same_value_again_is_no_dependent_read() {
+    assert_eq!(refusal("ps_2_0", "clip(p * k);", 5), None);
+}

@@ -93,6 +93,19 @@ fn the_face_may_be_read_first_in_a_branch() {
 }
 
 #[test]
+fn a_search_may_start_from_infinity() {
+    let search = "float best = 1.#INF; for (int i = 0; i < 3; i++) if (p[i] < best) best = p[i]; p = best;";
+    means("ps_2_0", "", search, "p = min(min(p.x, p.y), p.z);");
+    means("vs_2_0", "", "p = max(-1.#INF, min(1.#INF, p));", "");
+}
+
+#[test]
+fn what_its_range_keeps_from_being_negative_converts_to_uint() {
+    means("ps_3_0", "", "p = (uint)(3 - 3 * saturate(p.x));", "p = floor(3 - 3 * saturate(p.x));");
+    means("ps_3_0", "uint u;", "p = (uint)(u * 0.5);", "p = floor(u * 0.5);");
+}
+
+#[test]
 fn an_unsigned_constant_past_the_signed_ones_is_positive() {
     means("ps_3_0", "uint u;", "p.x = u < 3000000000u ? min(u, 4000000000u) : 7;", "p.x = (float)u < 3e9 ? u : 7;");
 }
@@ -197,6 +210,16 @@ fn early_pixel_shaders_use_modifiers_and_both_pipes() {
         return float4(saturate((1 - t.rgb) * c.rgb * 2), t.a + c.a);
     }";
     shows("ps_1_1", text, &["// s s2 1", "tex t2", "mul_x2_sat r0.xyz, 1-t2, v0", "+ add r0.w, t2.w, v0.w"]);
+}
+
+#[test]
+fn an_early_pixel_shader_may_choose_by_any_component() {
+    for component in ["r", "b", "a"] {
+        let text = format!(
+            "float4 main(float4 p : COLOR0, float4 q : COLOR1) : COLOR {{ return p.{component} > 0.5 ? p : q; }}"
+        );
+        agree([("ps_3_0", Flags::empty(), &text), ("ps_1_1", Flags::empty(), &text)]);
+    }
 }
 
 #[test]

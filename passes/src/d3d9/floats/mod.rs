@@ -19,7 +19,7 @@ use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
     Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp, Type, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::logic::Test;
 use self::reach::Reach;
@@ -44,6 +44,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let mut source = std::mem::take(&mut program.functions[entry]);
     let reaches = reach::reaches(program, &source);
     reach::trim_indexed_uniforms(program, &source, &reaches);
+    let safe_conversions = rounding::safe_conversions(program, &source);
     // The bits of true make the integer -1.
     for id in (0..source.insts.len()).map(InstId::new) {
         if source[id].ty == Type::Int
@@ -67,6 +68,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         by_polynomial: trigonometry::has_many_angles(&source),
         floors: FxHashMap::default(),
         reaches,
+        safe_conversions,
         faces: Vec::new(),
         current: InstId::new(0),
     };
@@ -107,6 +109,8 @@ struct Lowering<'a> {
     /// What each value that was rounded down was before.
     floors: FxHashMap<Value, Value>,
     reaches: FxHashMap<InstId, Reach>,
+    /// The conversions to `uint` in the source whose operand has no negative values.
+    safe_conversions: FxHashSet<InstId>,
     /// Each `VFACE` input, with its value.
     faces: Vec<(ElementId, Value)>,
     /// The instruction of the source that is being lowered.
@@ -267,6 +271,13 @@ impl Lowering<'_> {
             Exp2 if e.operands::<2>(a, FMul).is_some_and(|[_, it]| e.number(it) == Some(f32::NEG_INFINITY)) => {
                 e.b.float(0.0)
             }
+            // No register can hold an infinite constant either, so like FXC these take the other operand to be finite.
+            FMin if e.number(b) == Some(f32::INFINITY) => a,
+            FMax if e.number(b) == Some(f32::NEG_INFINITY) => a,
+            FLt | FGe if [a, b].iter().any(|&side| e.number(side).is_some_and(f32::is_infinite)) => {
+                let is_less = e.number(a).unwrap_or(0.0) < e.number(b).unwrap_or(0.0);
+                e.b.float(f32::from(is_less == (op == FLt)))
+            }
             FAdd => e.blend(a, b).unwrap_or_else(|| e.add(a, b)),
             FNeg | FAbs | Saturate | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => e.b.alu(op, args),
             Mov | IToF | UToF => a,
@@ -333,7 +344,10 @@ impl Lowering<'_> {
 
     /// An unsigned value has no bits to wrap around in, so it must be known not to be negative.
     fn require_positive(&mut self, e: &Emitter<'_>, value: Value, span: Span) {
-        if !e.is_non_negative(value) && !self.program.profile.is_level9() {
+        if !e.is_non_negative(value)
+            && !self.safe_conversions.contains(&self.current)
+            && !self.program.profile.is_level9()
+        {
             let message = format!("{} can convert to uint only what is known not to be negative", self.program.profile);
             self.diagnostics.error(span, 3548, message);
         }

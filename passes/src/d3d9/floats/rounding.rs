@@ -1,12 +1,29 @@
 //! Rounding and integer division, from `frc`.
 
+use std::cell::LazyCell;
+
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Op, Value};
+use hlslc_vsir::{Function, InstId, Op, Program, Value};
+use rustc_hash::FxHashSet;
 
 use super::{Emitter, Lowering, Test};
+use crate::analysis::{Interval, Ranges};
 
 /// How far the search for a value's sign goes.
 const DEEPEST_SEARCH: u32 = 6;
+
+/// The conversions to `uint` whose operand has no negative values by its range.
+pub(super) fn safe_conversions(program: &Program, function: &Function) -> FxHashSet<InstId> {
+    let ranges = LazyCell::new(|| Ranges::with_floats(program, function));
+    let mut safe = FxHashSet::default();
+    for (block, contents) in function.blocks.iter() {
+        for &id in contents.insts.iter().filter(|&&id| function[id].op == Op::Alu(Alu::FToU)) {
+            let interval = ranges.interval_within(function.args(id)[0], block);
+            safe.extend(matches!(interval, Interval::Float(range) if range.low >= 0.0).then_some(id));
+        }
+    }
+    safe
+}
 
 impl Emitter<'_> {
     pub(super) fn floor(&mut self, value: Value) -> Value {
