@@ -70,11 +70,15 @@ fn variable(out: &mut String, constant: &Constant) {
 fn declaration(out: &mut String, indent: usize, name: &str, ty: &TypeInfo, offset: u32) {
     if ty.class == TypeClass::Struct {
         let gap = if ty.name.is_empty() { "" } else { " " };
-        put!(out, "//{0:indent$}struct{gap}{1}\n//{0:indent$}{{\n//{0:indent$}    \n", "", Plain(&ty.name));
-        for (position, member) in ty.members.iter().enumerate() {
-            if position != 0 && member.ty.class == TypeClass::Struct {
+        put!(out, "//{0:indent$}struct{gap}{1}\n//{0:indent$}{{\n", "", Plain(&ty.name));
+        // An opening brace puts a blank line before the next member, even if that is not of its own struct.
+        let mut follows_brace = true;
+        for member in &ty.members {
+            let is_struct = member.ty.class == TypeClass::Struct;
+            if follows_brace || is_struct {
                 put!(out, "//{:indent$}    \n", "");
             }
+            follows_brace = is_struct && member.ty.members.is_empty();
             let offset = offset.wrapping_add(member.offset);
             declaration(out, indent + 4, &member.name, &member.ty, offset);
             put!(out, "{offset:4}\n");

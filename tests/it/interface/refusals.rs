@@ -28,6 +28,11 @@ fn semantics() {
         (3536, "vs_5_0", "void main(float4 a : A, float2 b : A) {}"),
         (3677, "ps_5_0", "float main(out float a : SV_DepthLessEqual) : SV_Depth { return a = 1; }"),
         (3687, "vs_5_0", "void main(double a : A) {}"),
+        (
+            3536,
+            "vs_5_0",
+            "float4 a; [clipplanes(a)] float4 main(out float c : SV_ClipDistance1) : SV_Position { return c = 1; }",
+        ),
         (4555, "vs_5_0", "void main(float a : SV_VertexID) {}"),
         (4577, "vs_5_0", "float3 main() : SV_Position { return 0; }"),
         (4580, "vs_5_0", "void main(out float4 p : SV_Position) { p.x = 1; }"),
@@ -57,6 +62,12 @@ fn stages() {
         (3084, "hs_5_0", hull(r#"[domain("isoline")]"#, "")),
         (3657, "hs_5_0", hull(r#"[domain("tri")] [outputtopology("line")]"#, "")),
         (3502, "hs_5_0", hull(r#"[domain("quad")] [outputtopology("point")]"#, "")),
+        (
+            3685,
+            "hs_5_0",
+            hull(r#"[domain("isoline")] [outputtopology("line")]"#, "")
+                .replace("e[2] : SV_TessFactor", "b : SV_TessFactor1, a : SV_TessFactor0"),
+        ),
         (3658, "hs_5_0", hull(r#"[domain("isoline")] [outputtopology("line")]"#, "OutputPatch<float, 2> p : P")),
     ]);
     refused(&[

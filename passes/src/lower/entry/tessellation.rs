@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// The patch constants have to hold every factor of the domain.
+    /// The patch constants have to hold every factor of the domain, and a hull shader gives them in order.
     pub(super) fn check_tessellation_factors(&mut self, span: Span) -> Result {
         use SystemValue::*;
         let wanted = match self.program.attributes.domain {
@@ -126,6 +126,14 @@ impl Lowerer<'_> {
         let given = |value| self.program.elements.iter().filter(|(_, element)| element.system_value == value).count();
         if wanted.into_iter().any(|(value, count)| given(value) != count) {
             return self.fail_at(span, 3502, "the patch constants lack some of the domain's tessellation factors");
+        }
+        let elements =
+            || self.program.elements.iter().map(|(_, element)| element).filter(|it| it.port == Port::PatchConstant);
+        for name in ["SV_TessFactor", "SV_InsideTessFactor"] {
+            let indices = elements().filter(|it| it.semantic.eq_ignore_ascii_case(name)).map(|it| it.index);
+            if self.profile.kind == ShaderKind::Hull && !indices.is_sorted() {
+                return self.fail_at(span, 3685, format!("the elements of '{name}' have to be declared in order"));
+            }
         }
         Ok(())
     }

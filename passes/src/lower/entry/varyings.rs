@@ -191,6 +191,14 @@ impl Lowerer<'_> {
                 format!("'clipplanes' takes up to {MOST_PLANES} float4 uniforms"),
             );
         }
+        let is_distance = |it: &Element| it.port == Port::Output && it.system_value == SystemValue::ClipDistance;
+        if !attribute.arguments.is_empty() && self.program.elements.iter().any(|(_, element)| is_distance(element)) {
+            return self.fail_at(
+                attribute.span,
+                3536,
+                "a shader has 'clipplanes' or SV_ClipDistance outputs, not both",
+            );
+        }
         for (index, planes) in attribute.arguments.chunks(4).enumerate() {
             let semantic = Semantic { text: format!("SV_ClipDistance{index}").into(), span: attribute.span };
             let source = Source {
