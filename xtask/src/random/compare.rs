@@ -12,7 +12,11 @@ use super::tree::Node;
 /// FXC's errors for code that is too large for the profile, or for a loop whose end it cannot find.
 const LIMITS: [u16; 6] = [3511, 4505, 4507, 5589, 5608, 5609];
 /// How FXC's errors end when the profile can index an array by a value that varies, and FXC cannot.
-const INDEXING_LIMITS: [&str; 2] = ["not natively addressable", "containing doubles must be a literal expression"];
+const INDEXING_LIMITS: [&str; 3] =
+    ["cannot be indexed dynamically.", "not natively addressable", "containing doubles must be a literal expression"];
+/// FXC's errors for code that it has no instructions for. Unlike the rules of the language, they depend on the way that
+/// it took there.
+const DEAD_ENDS: [u16; 2] = [3512, 4532];
 /// FXC's error for its own code, when Direct3D's validator refuses it.
 const INVALID_CODE: u16 = 8000;
 
@@ -62,12 +66,13 @@ impl Inquiry<'_> {
             Finding::InFxc(Cause::Breaks, why)
         } else if LIMITS.contains(&code) || INDEXING_LIMITS.iter().any(|ending| why.ends_with(ending)) {
             Finding::InFxc(Cause::Limit, why)
-        } else {
+        } else if DEAD_ENDS.contains(&code)
             // A later model allows more, so that it accepts the shader shows nothing.
-            match self.contradiction()? {
-                Some(cause) if cause != Cause::Model => Finding::InFxc(cause, why),
-                _ => Finding::OnlyFxcRefuses(code, why),
-            }
+            && let Some(cause) = self.contradiction()?.filter(|&cause| cause != Cause::Model)
+        {
+            Finding::InFxc(cause, why)
+        } else {
+            Finding::OnlyFxcRefuses(code, why)
         })
     }
 

@@ -36,7 +36,7 @@ pub enum Cause {
     Switch(&'static str),
     /// FXC's code for shader model 5 computes what ours does, and its code for the profile does not.
     Model,
-    /// FXC's code computes what ours does once each object is copied whole before a part of it is read.
+    /// FXC's code computes what ours does once the shader says the same more plainly.
     Restated,
     /// FXC crashes, hangs, reports an internal error, or writes code that its own validator refuses.
     Breaks,
@@ -81,7 +81,7 @@ impl Finding {
             Self::ValidatorRefusesFxc(_) => "the validator refuses FXC's code".to_owned(),
             Self::InFxc(Cause::Switch(name), _) => format!("FXC agrees only with {name}"),
             Self::InFxc(Cause::Model, _) => "FXC agrees only in model 5".to_owned(),
-            Self::InFxc(Cause::Restated, _) => "FXC agrees only on whole copies".to_owned(),
+            Self::InFxc(Cause::Restated, _) => "FXC agrees only when restated".to_owned(),
             Self::InFxc(Cause::Breaks, _) => "FXC breaks down".to_owned(),
             Self::InFxc(Cause::Limit, _) => "FXC meets a limit".to_owned(),
         }

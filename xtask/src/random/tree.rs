@@ -27,11 +27,13 @@ pub struct Node {
     children: Vec<Node>,
     /// In a list, which has no text: what stands between the children that are not empty.
     separator: Option<&'static str>,
+    /// Text with the same meaning that takes the children in reverse, for when the shader is restated.
+    reversed: Option<String>,
 }
 
 impl Node {
     pub fn new(role: Role, text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
-        Self { role, text: text.into(), children: children.into(), separator: None }
+        Self { role, text: text.into(), children: children.into(), separator: None, reversed: None }
     }
 
     pub fn fixed(text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
@@ -70,16 +72,17 @@ impl Node {
         Self::new(Role::Either, "$", [usual, plain])
     }
 
+    pub fn or_reversed(self, text: String) -> Self {
+        Self { reversed: Some(text), ..self }
+    }
+
     /// A shader with the same meaning, said more plainly.
     pub fn restated(&self) -> Self {
-        match self.role {
-            Role::Either => self.children[1].restated(),
-            _ => Self {
-                children: self.children.iter().map(Node::restated).collect(),
-                text: self.text.clone(),
-                role: self.role.clone(),
-                ..*self
-            },
+        let children = self.children.iter().map(Node::restated);
+        match &self.reversed {
+            _ if self.role == Role::Either => self.children[1].restated(),
+            Some(text) => Self::fixed(text, children.rev().collect::<Vec<_>>()),
+            None => Self { separator: self.separator, ..Self::fixed(&self.text, children.collect::<Vec<_>>()) },
         }
     }
 
@@ -190,6 +193,14 @@ mod tests {
         assert_eq!(tree.to_string(), "if (c) {\n    a = 2;\n    b = (harmless + faulty);\n}\n");
         tree.shrink(|tree| tree.to_string().contains("faulty"));
         assert_eq!(tree.to_string(), "b = faulty;\n");
+    }
+
+    #[test]
+    fn a_restated_shader_has_the_plain_forms() {
+        let read = Node::either(Node::text("b.Load(0)"), Node::text("b[0]"));
+        let tree = Node::fixed("$ < $", [read, Node::text("1")]).or_reversed("$ > $".to_owned());
+        assert_eq!(tree.to_string(), "b.Load(0) < 1\n");
+        assert_eq!(tree.restated().to_string(), "1 > b[0]\n");
     }
 
     #[test]

@@ -207,11 +207,18 @@ impl Generator {
         if form.starts_with("for") {
             self.variables.pop();
         }
-        let mut children: Vec<_> = test.into_iter().chain([body]).collect();
-        if form.contains("do {") {
-            children.reverse();
+        let spelt = |form: &str| (hint.to_owned() + form).replace('I', &counter).replace('N', &trips.to_string());
+        match form.split_once("} while ") {
+            Some((_, condition)) => {
+                let condition = condition.trim_end_matches(';');
+                let plain = format!(
+                    "int I = 0;\nfor (bool I_again = false; ; I_again = true) {{\nif (I_again) {{\nif (!{condition}) break;\n}}\n$}}\n"
+                );
+                Node::statement(spelt(form), [body].into_iter().chain(test).collect::<Vec<_>>())
+                    .or_reversed(spelt(&plain))
+            }
+            None => Node::statement(spelt(form), test.into_iter().chain([body]).collect::<Vec<_>>()),
         }
-        Node::statement((hint.to_owned() + form).replace('I', &counter).replace('N', &trips.to_string()), children)
     }
 
     fn switch(&mut self) -> Node {

@@ -33,9 +33,14 @@ impl Generator {
                 let subscript = format!("$[{}]", self.own_index());
                 if !is_writable {
                     return self.using(&format!("StructuredBuffer<{ty} >"), 't', |this, buffer| {
-                        let form = this.dice.pick(&[&subscript, &subscript, "$.Load(2)"]);
+                        let load = Node::either(Node::text(".Load(2)"), Node::text("[2]"));
+                        let element = if this.dice.chance(30) {
+                            Node::fixed("$$", [buffer.clone(), load])
+                        } else {
+                            Node::fixed(subscript, [buffer.clone()])
+                        };
                         let size = this.dice.chance(10).then(|| this.dimensions(buffer.clone(), "", Base::Uint, 2));
-                        let reads = this.read_foreign(&Place { node: Node::fixed(form, [buffer]), ty });
+                        let reads = this.read_foreign(&Place { node: element, ty });
                         Node::list(size.into_iter().chain([reads]).collect(), "")
                     });
                 }
