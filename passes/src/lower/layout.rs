@@ -255,7 +255,7 @@ fn places_all(module: &Module, mut members: impl Iterator<Item = VariableId>, pr
 pub(super) fn order(module: &Module, members: &[VariableId], profile: Profile) -> Vec<usize> {
     let is_bound = |&member: &VariableId| {
         requested_offset(module, member, profile).is_some()
-            || registers::applying(&module[member].registers, profile).any(|it| b"stu".contains(&it.class))
+            || registers::applying(&module[member].registers, profile).any(|it| b"cstu".contains(&it.class))
     };
     let mut positions: Vec<usize> = (0..members.len()).collect();
     positions.sort_by_key(|&position| !is_bound(&members[position]));

@@ -7,11 +7,11 @@ use hlslc_hir::{Register, Variable};
 use super::{Lowerer, Result};
 
 /// Whether a register is for all profiles, for the stage of `profile`, or for just that profile. Shader model 5.1
-/// takes no notice of what a register is for.
+/// takes no notice of what a resource's register is for.
 fn applies(register: &Register, profile: Profile) -> bool {
     let names_it =
         |name: &str| name.eq_ignore_ascii_case(profile.kind.prefix()) || Profile::parse(name) == Some(profile);
-    profile.at_least(5, 1) || register.profile.as_deref().is_none_or(names_it)
+    (profile.at_least(5, 1) && register.class != b'c') || register.profile.as_deref().is_none_or(names_it)
 }
 
 /// The register with the letter `class` for `profile`.

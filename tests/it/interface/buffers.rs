@@ -60,6 +60,8 @@ fn in_model_5_1_the_rest_follows_the_last_declared_place() {
     let offset_of_z = |target| interface(target, &text).resources[0].constants[2].offset;
     assert_eq!(offset_of_z("ps_5_0"), 9 * 16 + 16);
     assert_eq!(offset_of_z("ps_5_1"), 2 * 16 + 4);
+    let foreign = returning("float z; float a : register(vs, c9);", "z");
+    assert_eq!(interface("ps_5_1", &foreign).resources[0].size, 16);
     let mixed = returning("float a : register(c0); min16float z;", "z");
     assert_eq!(interface("ps_5_1", &mixed).resources[0].constants[1].offset, 4);
 }

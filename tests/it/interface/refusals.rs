@@ -76,6 +76,13 @@ fn stages() {
         (3655, "cs_5_0", "[numthreads(64, 64, 1)] void main() {}"),
         (3507, "cs_5_0", "[numthreads(1, 1, 1)] float main() : A { return 0; }"),
         (3513, "gs_5_0", "[maxvertexcount(1)] void main(line float a[3] : A) {}"),
+        (
+            4574,
+            "gs_5_0",
+            "struct A { float4 p : SV_Position; }; struct B { float x : X; float4 p : SV_Position; };
+            [maxvertexcount(2)] void main(point A v[1], inout PointStream<A> a, inout PointStream<B> b)
+            { a.Append(v[0]); b.Append((B)0); }",
+        ),
         (3514, "gs_5_0", "[maxvertexcount(1)] void main() {}"),
         (3664, "ps_5_0", "void main() { GroupMemoryBarrier(); }"),
     ]);

@@ -1,7 +1,7 @@
 //! The primitive and the streams of a geometry shader.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::signature::{InputPrimitive, Port, Topology};
+use hlslc_common::signature::{Element, InputPrimitive, Port, SystemValue, Topology};
 use hlslc_hir::{Function, Modifiers, Object, StreamKind, Type, TypeId, VariableId};
 use hlslc_vsir::{Op, Value};
 
@@ -114,6 +114,23 @@ impl Lowerer<'_> {
             (Source { ty: vertex, semantic: None, ..Source::of(&self.module[parameter]) }, Vec::new());
         self.declare_varying(source, Site { stream: number, ..Site::of(Port::Output) }, &mut wires)?;
         self.varyings.streams[usize::from(number)].wires = Some(wires);
+        Ok(())
+    }
+
+    /// The streams share the output registers, where a system value has one place.
+    pub(super) fn check_other_streams(&mut self, new: &Element) -> Result {
+        if self.varyings.streams.len() < 2 || new.system_value == SystemValue::None {
+            return Ok(());
+        }
+        let meaning = |it: &Element| (it.port, it.system_value, it.index);
+        let place = |it: &Element| (it.register, it.first_component);
+        if self.program.elements.iter().any(|(_, old)| meaning(old) == meaning(new) && place(old) != place(new)) {
+            return self.fail_at(
+                new.span,
+                4574,
+                format!("'{}' has to have the same place in all streams", new.semantic),
+            );
+        }
         Ok(())
     }
 

@@ -325,6 +325,7 @@ impl Lowerer<'_> {
             element.first_component = component;
             *reserved = Some((register + 1, component));
         }
+        self.check_other_streams(&element)?;
         let index = element.index;
         let place = self.join_neighbour(element, numbering)?;
         self.varyings.declared.push(Declared { index, shape, place });
