@@ -9,6 +9,8 @@ use crate::token::{Category, File, Instruction, Opcode, codes};
 pub(crate) fn count(instruction: &Instruction, statistics: &mut Statistics) {
     let touches = |file| instruction.operands.iter().any(|operand| operand.file == file);
     let counter = match instruction.opcode.info().category {
+        // FXC counts messages, but not this.
+        _ if instruction.opcode == Opcode::Abort => return,
         Category::Marker if instruction.is_message() => None,
         Category::Port | Category::Declaration | Category::Marker => return declare(instruction, statistics),
         Category::Float => Some(&mut statistics.float_instructions),

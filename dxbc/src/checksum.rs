@@ -14,10 +14,33 @@ const SINES: [u32; 64] = [
 ];
 
 /// FXC signs a shader that needs the debug layer differently, so that the plain runtime refuses it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Runtime {
     Retail,
     Debug,
+}
+
+impl Runtime {
+    /// The runtime that the data of a code chunk needs. Only the lengths and opcodes of its instructions are read.
+    pub fn for_code(code: &[u8]) -> Self {
+        const CUSTOM_DATA: u32 = 53;
+        const MESSAGE_CLASS: u32 = 4;
+        const ABORT: u32 = 207;
+        const DEBUG_BREAK: u32 = 208;
+        let word = |index: usize| code.as_chunks::<4>().0.get(index).copied().map(u32::from_le_bytes);
+        // The version and the length come first.
+        let mut at = 2;
+        while let Some(token) = word(at) {
+            let length = match (token & 0x7ff, token >> 24 & 0x7f) {
+                (ABORT | DEBUG_BREAK, _) => return Self::Debug,
+                (CUSTOM_DATA, _) if token >> 11 == MESSAGE_CLASS => return Self::Debug,
+                (CUSTOM_DATA, _) | (_, 0) => word(at + 1).unwrap_or(0),
+                (_, length) => length,
+            };
+            at = at.saturating_add(length.max(1) as usize);
+        }
+        Self::Retail
+    }
 }
 
 /// The checksum of `data`, which is the container from its version field on.

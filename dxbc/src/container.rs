@@ -206,6 +206,7 @@ pub struct ContainerWriter {
     out: Vec<u8>,
     written: usize,
     count: usize,
+    runtime: Runtime,
 }
 
 impl ContainerWriter {
@@ -214,7 +215,7 @@ impl ContainerWriter {
         let mut out = Vec::with_capacity(4096);
         out.extend_from_slice(MAGIC);
         out.resize(HEADER_SIZE + count * 4, 0);
-        let mut writer = Self { out, written: 0, count };
+        let mut writer = Self { out, written: 0, count, runtime: Runtime::Retail };
         writer.set(CHECKSUM.end, 1);
         writer.set(SIZE_AT + 4, count);
         writer
@@ -234,6 +235,9 @@ impl ContainerWriter {
         self.out.extend_from_slice(&[0; 4]);
         write(&mut self.out);
         self.set(at + 4, self.out.len() - at - 8);
+        if [Tag::SHDR, Tag::SHEX].contains(&tag) {
+            self.runtime = Runtime::for_code(&self.out[at + 8..]);
+        }
     }
 
     /// Fills in the size and the checksum.
@@ -243,7 +247,7 @@ impl ContainerWriter {
     pub fn finish(mut self) -> Vec<u8> {
         assert_eq!(self.written, self.count, "the number of chunks was fixed at the start");
         self.set(SIZE_AT, self.out.len());
-        let sum = checksum(&self.out[CHECKSUM.end..], Runtime::Retail);
+        let sum = checksum(&self.out[CHECKSUM.end..], self.runtime);
         self.out[CHECKSUM].copy_from_slice(&sum);
         self.out
     }

@@ -5,7 +5,7 @@ use hlslc_dxbc::lines::SourceLines;
 use hlslc_dxbc::{Chunk, Container, Damage, Tag};
 
 use super::{Plain, put};
-use crate::token::Instruction;
+use crate::token::{Instruction, Opcode};
 
 pub(super) struct Margins<'a> {
     pub options: ListingOptions,
@@ -32,7 +32,8 @@ impl<'a> Margins<'a> {
         if instruction.runs() {
             self.source_line(out);
             self.position(out, Some(self.number), offset);
-            self.number += 1;
+            // Source lines go by the count in the statistics, which leaves this out.
+            self.number += u32::from(instruction.opcode != Opcode::Abort);
         } else {
             self.position(out, None, offset);
         }

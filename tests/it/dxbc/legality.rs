@@ -211,6 +211,15 @@ fn other_features_are_asked_for_as_by_fxc() {
 }
 
 #[test]
+fn a_shader_for_the_debugging_device_has_a_checksum_of_its_own() {
+    let bytes = compiled("ps_4_0", "float4 main(float4 c : C) : SV_Target { abort(); return c; }");
+    let mut container = Container::parse(&bytes).unwrap();
+    container.strip(hlslc::Strip::REFLECTION);
+    // With this checksum, FXC's disassembler says that the shader needs the debug layer.
+    assert_eq!(container.to_bytes()[4..20], 0x7b42e135_40e062a9_bc01ffd8_5bf2d2b0_u128.to_be_bytes());
+}
+
+#[test]
 fn messages_and_aborts_are_kept() {
     let text = r#"double d; float4 main(float4 c : C, int i : I) : SV_Target {
         printf("%f and %d\n", c.y, i);
