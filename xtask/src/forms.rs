@@ -88,7 +88,7 @@ pub fn run(args: &Args) -> Result<()> {
         let is_new = |form| !fxc.models.range(..model).any(|(earlier, _)| is_in(earlier, form));
         let new: Vec<_> = only_ours.iter().filter(|(form, _)| is_new(form)).collect();
         println!(
-            "\nmodel {major}.{minor}: {} forms, {} that FXC lacks in this model, {} of them in earlier models too",
+            "\nmodel {major}.{minor}: {} forms, FXC lacks {} in this model, and these {} in earlier ones too",
             forms.len(),
             only_ours.len(),
             new.len()

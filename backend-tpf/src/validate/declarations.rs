@@ -158,7 +158,7 @@ impl Globals {
             CustomData if controls == codes::CUSTOM_IMMEDIATE_BUFFER => {
                 let rows = (words.len() / 4) as u32;
                 require(self.immediate_rows.replace(rows).is_none(), Rule::Redeclared)?;
-                require(words.len() % 4 == 0, Rule::Controls)?;
+                require(words.len().is_multiple_of(4), Rule::Controls)?;
                 within("the rows of the immediate constant buffer", rows, 1..=MOST_ROWS)
             }
             DclStream => {
@@ -261,7 +261,7 @@ impl Globals {
             within("the number of a register", number, 0..=slots - 1)?;
         }
         if shape == Shape::Structured {
-            require(binding.stride % 4 == 0, Rule::Controls)?;
+            require(binding.stride.is_multiple_of(4), Rule::Controls)?;
             let largest = if file == File::Shared { u32::MAX } else { LARGEST_STRIDE };
             within("the bytes of an element", binding.stride, 4..=largest)?;
         }

@@ -7,7 +7,7 @@ use hlslc_dxbc::Features;
 use smallvec::SmallVec;
 
 use super::declarations::Binding;
-use super::table::{self, Modifiers, Slot};
+use super::table::{self, Modifiers, Number, Slot};
 use super::{Checked, Rule, Scope, require};
 use crate::limits::BIASES;
 use crate::token::{Category, File, Instruction, Opcode, Operand, Selection, codes};
@@ -31,7 +31,7 @@ pub(super) fn slots(instruction: &Instruction) -> SmallVec<[Slot; 8]> {
     let mut slots = SmallVec::from_slice(table::form(instruction.opcode).slots);
     if instruction.opcode.without_status().is_some() {
         slots.insert(1, Slot::OneResult);
-        slots.resize(instruction.operands.len(), Slot::Scalar(Modifiers::NegateAndAbsolute));
+        slots.resize(instruction.operands.len(), Slot::Scalar(Modifiers::None));
     }
     slots
 }
@@ -131,6 +131,11 @@ impl Scope<'_> {
         if operand.precision != Precision::Full {
             let is_wide = matches!(slot, Slot::Double(_) | Slot::DoubleResult);
             require(!is_wide && instruction.opcode.info().category != Category::Atomic, Rule::Precision(position))?;
+            let is_float = matches!(operand.precision, Precision::Min16Float | Precision::Min10Float);
+            let held = if is_float { Number::Float } else { Number::Integer };
+            let wanted =
+                table::numbers(instruction.opcode).map(|[takes, gives]| if slot.is_result() { gives } else { takes });
+            require(wanted.is_none_or(|wanted| wanted == held), Rule::Precision(position))?;
             self.globals.require_features(Features::MINIMUM_PRECISION)?;
         }
         self.check_register(operand, self.components(instruction, slot, operand))?;

@@ -33,7 +33,7 @@ pub enum Rule {
     Selection(usize),
     #[error("operand {0} cannot have this modifier (22.18)")]
     Modifier(usize),
-    #[error("operand {0} cannot have minimum precision (7.20.3.3)")]
+    #[error("operand {0} cannot have this minimum precision (7.20.3.3)")]
     Precision(usize),
     #[error("operand {0} is a resource of the wrong kind")]
     Resource(usize),

@@ -3,7 +3,7 @@
 use hlslc_common::ShaderKind;
 use hlslc_common::reflection::Shape;
 
-use crate::token::Opcode;
+use crate::token::{Category, Opcode};
 
 /// The modifiers that a source may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,8 +117,6 @@ const SIGNED: Slot = Slot::Lanes(Modifiers::Negate);
 const BITS: Slot = Slot::Lanes(Modifiers::None);
 const DOUBLES: Slot = Slot::Double(Modifiers::NegateAndAbsolute);
 const WORD: Slot = Slot::Scalar(Modifiers::None);
-/// A level, bias or reference value. The specification shows no modifiers on these, but FXC gives them.
-const FLOAT: Slot = Slot::Scalar(Modifiers::NegateAndAbsolute);
 const OFFSET: Slot = Slot::Vector(2, Modifiers::None);
 
 /// The form of an opcode that runs. One that returns a status has that after its result, and perhaps a least level
@@ -147,8 +145,12 @@ pub(super) fn form(opcode: Opcode) -> Form {
         Swapc => plain(&[Result, Result, BITS, BITS, BITS]),
         Eq | Ne | Lt | Ge => plain(&[Result, FLOATS, FLOATS]),
         Ftoi | Ftou => plain(&[Result, FLOATS]),
+        // The specification shows only a negation on the floats that `f32tof16`, `dtof` and `ftod` take. FXC also
+        // gives them an absolute value.
+        F32ToF16 => plain(&[Result, FLOATS]),
+        Ftod => plain(&[DoubleResult, ForDouble(NegateAndAbsolute)]),
 
-        Itof | F16ToF32 | F32ToF16 => plain(&[Result, SIGNED]),
+        Itof | F16ToF32 => plain(&[Result, SIGNED]),
         Iadd | Imax | Imin => plain(&[Result, SIGNED, SIGNED]),
         Imad => plain(&[Result, SIGNED, SIGNED, SIGNED]),
         Imul => plain(&[Result, Result, SIGNED, SIGNED]),
@@ -164,19 +166,18 @@ pub(super) fn form(opcode: Opcode) -> Form {
         Dfma => saturating(&[DoubleResult, DOUBLES, DOUBLES, DOUBLES]),
         Dmovc => saturating(&[DoubleResult, ForDouble(Modifiers::None), DOUBLES, DOUBLES]),
         Deq | Dge | Dlt | Dne => plain(&[PerDouble, DOUBLES, DOUBLES]),
-        Dtoi | Dtou => plain(&[PerDouble, DOUBLES]),
-        Dtof => plain(&[PerDouble, Double(Modifiers::Negate)]),
-        Ftod | Itod => plain(&[DoubleResult, ForDouble(Modifiers::Negate)]),
+        Dtof | Dtoi | Dtou => plain(&[PerDouble, DOUBLES]),
+        Itod => plain(&[DoubleResult, ForDouble(Modifiers::Negate)]),
         Utod => plain(&[DoubleResult, ForDouble(Modifiers::None)]),
 
         Sample | Lod => plain(&[Result, Address, Texture(Filtered), Sampler]),
-        SampleB | SampleL => plain(&[Result, Address, Texture(Filtered), Sampler, FLOAT]),
+        SampleB | SampleL => plain(&[Result, Address, Texture(Filtered), Sampler, WORD]),
         SampleD => plain(&[Result, Address, Texture(Filtered), Sampler, Gradient, Gradient]),
-        SampleC | SampleCLz => plain(&[Result, Address, Texture(Compared), ComparisonSampler, FLOAT]),
+        SampleC | SampleCLz => plain(&[Result, Address, Texture(Compared), ComparisonSampler, WORD]),
         Gather4 => plain(&[Result, Address, Texture(Gathered), Sampler]),
-        Gather4C => plain(&[Result, Address, Texture(Gathered), ComparisonSampler, FLOAT]),
+        Gather4C => plain(&[Result, Address, Texture(Gathered), ComparisonSampler, WORD]),
         Gather4Po => plain(&[Result, Address, OFFSET, Texture(Flat), Sampler]),
-        Gather4PoC => plain(&[Result, Address, OFFSET, Texture(Flat), ComparisonSampler, FLOAT]),
+        Gather4PoC => plain(&[Result, Address, OFFSET, Texture(Flat), ComparisonSampler, WORD]),
         Ld => plain(&[Result, Address, Texture(Fetched)]),
         LdMs => plain(&[Result, Address, Texture(Multisampled), WORD]),
         ResInfo => plain(&[Result, WORD, View(Textures)]),
@@ -211,6 +212,30 @@ pub(super) fn form(opcode: Opcode) -> Form {
         EmitStream | CutStream | EmitThenCutStream => plain(&[Stream]),
         _ => plain(&[]),
     }
+}
+
+/// A kind of number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Number {
+    Float,
+    Integer,
+}
+
+/// What arithmetic takes and gives. A register of minimum precision holds one kind, and cannot be read as the other.
+pub(super) fn numbers(opcode: Opcode) -> Option<[Number; 2]> {
+    use Number::*;
+    use Opcode::*;
+    Some(match opcode {
+        Eq | Ne | Lt | Ge | Ftoi | Ftou | F32ToF16 => [Float, Integer],
+        Itof | Utof | F16ToF32 => [Integer, Float],
+        Rcp => [Float; 2],
+        Countbits | FirstbitHi | FirstbitLo | FirstbitShi | Ubfe | Ibfe | Bfi | Bfrev => [Integer; 2],
+        _ => match opcode.info().category {
+            Category::Float | Category::Rounding => [Float; 2],
+            Category::Int | Category::Uint => [Integer; 2],
+            _ => return None,
+        },
+    })
 }
 
 /// The stages that have an instruction or declaration, or `None` if all do (22.1).

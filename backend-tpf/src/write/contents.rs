@@ -25,9 +25,9 @@ impl Word {
         let (mut ty, mut size, mut offset) = (&constant.ty, constant.size, offset - constant.offset);
         let mut is_in_array = false;
         loop {
-            if ty.elements != 0 {
+            if let Some(stride) = size.next_multiple_of(alignment).checked_div(ty.elements) {
                 is_in_array = true;
-                size = (size.next_multiple_of(alignment) / ty.elements).max(1);
+                size = stride.max(1);
                 offset %= size;
             }
             let Some(position) = ty.members.iter().rposition(|member| member.offset <= offset) else {

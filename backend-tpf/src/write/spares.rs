@@ -18,10 +18,12 @@ impl Emitter<'_> {
         let destinations = usize::from(instruction.opcode.info().destinations);
         let mut copies_out = SmallVec::<[Instruction; 0]>::new();
         let mut spares = 0;
+        // FXC gives the results of these only to temporaries.
+        let has_status = instruction.opcode.without_status().is_some();
         for (position, operand) in instruction.operands.iter_mut().enumerate().filter(|(_, it)| it.file != File::Temp) {
             let is_destination = position < destinations;
             let fits = if is_destination {
-                can_write(op, computed_in, operand)
+                can_write(op, computed_in, operand) && (!has_status || operand.file == File::Null)
             } else {
                 precision::can_read(op, operand.precision)
             };
