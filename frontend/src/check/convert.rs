@@ -112,7 +112,8 @@ impl Checker<'_> {
             }
             // An array of resources is a range of descriptors, and its length is only a promise.
             (Type::Array { element: given, .. }, Type::Array { element: wanted, .. }) if self.is_descriptor(from) => {
-                implicit_if(self.conversion(given, wanted) == Conversion::Implicit)
+                let is_innermost = matches!(self.module.ty(given), Type::Object(_));
+                implicit_if(given == wanted || (is_innermost && self.conversion(given, wanted) == Conversion::Implicit))
             }
             _ => self.flat_conversion(from, to),
         }

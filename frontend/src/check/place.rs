@@ -22,6 +22,7 @@ pub(super) enum Fault {
     NotAPlace,
     Constant,
     Uniform,
+    Unbounded,
 }
 
 /// What has to run around the operation whose places are being checked.
@@ -77,6 +78,7 @@ impl Checker<'_> {
             Err(_) if place == INVALID => return INVALID,
             Err(Fault::NotAPlace) => "this is a value, not something that can be stored to",
             Err(Fault::Constant) => "this is constant, and cannot be stored to",
+            Err(Fault::Unbounded) => "an array of resources with no length cannot be assigned",
             Err(Fault::Uniform) => "a uniform cannot be stored to: declare it 'static', or compile with /Gec",
         };
         self.error(self.span(place), 3025, message)
@@ -101,9 +103,10 @@ impl Checker<'_> {
             && (self.options.compatible() || self.is_writable_view(part))
     }
 
-    /// The `place` under `cast`, or if their types differ a temporary that is converted into it afterwards.
+    /// The `place` under `cast`, or a temporary that stands for `cast` and is converted into it afterwards.
     fn through_cast(&mut self, cast: ExprId, place: ExprId, usage: Use) -> ExprId {
-        if self.same_type(self.ty(cast), self.ty(place)) {
+        // What is read has gone through every cast, even where those end in the type of the place.
+        if self.same_type(self.ty(cast), self.ty(place)) && usage == Use::Write {
             return self.plain_place(place, usage);
         }
         let span = self.span(cast);
@@ -307,6 +310,9 @@ impl Checker<'_> {
                     }
                     if self.module[id].storage == Storage::Uniform && !self.may_store_to_uniform(id, place) {
                         return Err(Fault::Uniform);
+                    }
+                    if let Type::Array { length: 0, .. } = self.module.ty(self.module[id].ty) {
+                        return Err(Fault::Unbounded);
                     }
                     self.module[id].written = true;
                     return Ok(());

@@ -104,6 +104,7 @@ fn resources_of_model_5_1() {
         &[
             ("ok", "struct S { float a; }; ConstantBuffer<S> c[]; Texture2D t[100000]; @ p = c[1].a;"),
             ("ok", "Texture2D all[], four[4]; void f(Texture2D t[]) {} @ f(all); f(four); Texture2D same[] = all;"),
+            ("E3025", "Texture2D all[]; void f(Texture2D t[]) { t = all; } @"),
             ("E3072", "void f(float t[]) {} @"),
             ("E3017", "Texture3D t[4]; void f(Texture2D t[]) {} @ f(t);"),
             ("E3017", "struct S { float a; }; ConstantBuffer<S> f(S s) { return s; } @"),

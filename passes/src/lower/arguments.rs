@@ -147,7 +147,7 @@ impl Lowerer<'_> {
             gathered.facts.push(Fact::Class(position, parameter_ty));
         }
         if is_input {
-            let lanes = self.load(&place)?;
+            let lanes = self.load_as(&place, argument_ty)?;
             gathered.lanes.extend(self.convert(lanes, argument_ty, parameter_ty)?);
         }
         if is_output {

@@ -69,7 +69,7 @@ impl Lowerer<'_> {
     #[inline(never)]
     fn read(&mut self, id: ExprId) -> Result<Lanes> {
         let place = self.place(id)?;
-        self.load(&place)
+        self.load_as(&place, self.module[id].ty)
     }
 
     #[inline(never)]

@@ -10,7 +10,7 @@ use super::convert::Kinds;
 use super::lanes::padded;
 use super::layout::contents;
 use super::memory::MemoryId;
-use super::{Lowerer, Result};
+use super::{Lanes, Lowerer, Result};
 
 /// The most components of an array or struct that a store can reach through a cast.
 const MOST_NARROWED: u32 = 1 << 16;
@@ -172,13 +172,23 @@ impl Lowerer<'_> {
         match (contents(self.module, from), contents(self.module, to)) {
             (Type::Struct(_), Type::Interface(_)) | (Type::Object(_), Type::Object(_)) => true,
             (Type::Array { element, length }, Type::Array { element: other, length: wanted }) => {
-                // An array of resources in model 5.1 converts to one of any length, and is still the same range.
-                let is_range = self.profile.at_least(5, 1)
-                    && matches!(self.module.ty(self.module.innermost(from).0), Type::Object(_));
-                (length == wanted || is_range) && (element == other || self.keeps_place(element, other))
+                (length == wanted || self.is_range(from)) && (element == other || self.keeps_place(element, other))
             }
             _ => false,
         }
+    }
+
+    /// Whether `ty` is an array of resources in model 5.1. One converts to any length and is still the same range, so
+    /// its place may have another length than its expression.
+    pub(super) fn is_range(&self, ty: TypeId) -> bool {
+        let inner = self.module.innermost(ty).0;
+        self.profile.at_least(5, 1) && inner != ty && matches!(self.module.ty(inner), Type::Object(_))
+    }
+
+    /// Loads `place` as a value of `ty`, the type that the source sees.
+    pub(super) fn load_as(&mut self, place: &Place, ty: TypeId) -> Result<Lanes> {
+        let lanes = self.load(place)?;
+        if self.is_range(ty) { self.convert(lanes, place.ty, ty) } else { Ok(lanes) }
     }
 
     /// Whether a conversion leaves each component that it keeps as it is.
@@ -242,6 +252,7 @@ impl Lowerer<'_> {
 
     /// Applies an index to a place whose type in the source is `ty`.
     fn index(&mut self, place: &mut Place, ty: TypeId, index: Value) -> Result {
+        let ty = if self.is_range(ty) { place.ty } else { ty };
         let (count, size) = match contents(self.module, ty) {
             Type::Numeric(numeric) if numeric.is_matrix() => (numeric.rows.into(), usize::from(numeric.columns)),
             Type::Numeric(numeric) => (numeric.columns.into(), 1),

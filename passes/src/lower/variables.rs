@@ -150,7 +150,8 @@ impl Lowerer<'_> {
             self.bind_alias(id, place);
             return Ok(());
         }
-        let (ty, lanes) = (self.type_taken(id, &place), self.load(&place)?);
+        let ty = self.type_taken(id, &place);
+        let lanes = self.load_as(&place, ty)?;
         self.bind_lanes(id, ty, Some(lanes))
     }
 
@@ -165,10 +166,12 @@ impl Lowerer<'_> {
         }
     }
 
-    /// The type that a variable has when it takes the value at `place`: an interface takes on the class.
+    /// The type that a variable has when it takes the value at `place`: an interface takes on the class, and a range
+    /// of resources that is never assigned takes on the length.
     pub(super) fn type_taken(&self, id: VariableId, place: &Place) -> TypeId {
         let declared = self.module[id].ty;
-        if matches!(self.module.ty(declared), Type::Interface(_)) { place.ty } else { declared }
+        let is_fixed_range = self.is_range(declared) && !self.module[id].written;
+        if is_fixed_range || matches!(self.module.ty(declared), Type::Interface(_)) { place.ty } else { declared }
     }
 
     pub(super) fn bind_alias(&mut self, id: VariableId, place: Place) {

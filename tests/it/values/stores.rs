@@ -24,11 +24,12 @@ fn a_store_through_a_cast_converts_only_the_components_that_it_names() {
             ((int4)c).z += 1.75;
             ((Pair)d).y = 4.5;
             triple((int)d.z);
+            (float)(int)d.w *= 2.5;
         }";
     #[rustfmt::skip]
     shader(&["ps_3_0"], text, &[
         ("SV_TARGET0.x", 1.5), ("SV_TARGET0.y", 2.0), ("SV_TARGET0.z", 2.0), ("SV_TARGET0.w", 1.5),
-        ("SV_TARGET1.x", 1.5), ("SV_TARGET1.y", 4.0), ("SV_TARGET1.z", 3.0), ("SV_TARGET1.w", 1.5),
+        ("SV_TARGET1.x", 1.5), ("SV_TARGET1.y", 4.0), ("SV_TARGET1.z", 3.0), ("SV_TARGET1.w", 2.5),
     ]);
 }
 
@@ -92,6 +93,15 @@ fn an_array_of_resources_is_passed_whatever_its_length() {
             listing("cs_5_1", &globals, "mark(views, id);").contains("store_uav_typed U0[r0.x + 0]"),
             "{parameter}"
         );
+    }
+}
+
+#[test]
+fn a_parameter_takes_the_length_of_a_local_array_of_resources() {
+    for parameter in ["RWBuffer<uint> table[]", "RWBuffer<uint> table[1]", "RWBuffer<uint> table[8]"] {
+        let globals = format!("RWBuffer<uint> views[4]; void mark({parameter}) {{ table[3][0] = 7; }}");
+        let body = "RWBuffer<uint> copy[4]; copy = views; mark(copy);";
+        assert!(listing("cs_5_1", &globals, body).contains("store_uav_typed U0[3]"), "{parameter}");
     }
 }
 
