@@ -4,7 +4,7 @@
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diagnostics, Flags, Span};
-use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program};
+use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Value};
 use rustc_hash::FxHashMap;
 
 use super::loops::{bound, derives_from_temporary};
@@ -75,6 +75,9 @@ fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) 
                         guard_open_loops(program, function, id, &mut plans);
                     }
                     inside.cost = inside.cost.saturating_add(1);
+                } else if uniform.is_some() {
+                    // FXC decides on the `if` around this one as if this were flattened.
+                    plans[id] = Plan::Stay;
                 } else {
                     inside.cost = u32::MAX;
                 }
@@ -91,7 +94,7 @@ fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) 
             _ => inside.jumps_out = true,
         }
         if let Some(parent) = nesting.parent(id) {
-            inside.add(measure(program, function, id));
+            inside.add(measure(program, function, &nesting, id));
             contents[parent.index()].add(inside);
         }
     }
@@ -120,15 +123,19 @@ fn budget(program: &Program, uniform: Option<Place>) -> u32 {
     }
 }
 
-fn measure(program: &Program, function: &Function, block: BlockId) -> Contents {
+fn measure(program: &Program, function: &Function, nesting: &Nesting, block: BlockId) -> Contents {
     let mut contents = Contents::default();
     // The lanes of one expression share a span and an operation, and will be packed.
     let mut lanes: FxHashMap<(Op, Span), u32> = FxHashMap::default();
+    let is_product_here =
+        |arg: &Value| function.op(*arg) == Op::Alu(Alu::FMul) && nesting.block_of(arg.inst()) == Some(block);
     for &id in &function[block].insts {
         let (op, span) = (function[id].op, function[id].span);
         let cost = match op {
             Op::Texture(_) => u32::MAX,
             Op::Alu(Alu::FNeg | Alu::FAbs | Alu::Mov | Alu::Saturate) => 0,
+            // This becomes part of a `mad`.
+            Op::Alu(Alu::FAdd) if function.args(id).iter().any(is_product_here) => 0,
             _ if op.is_operand() => 0,
             _ if op.is_lanewise() => {
                 u32::from(lanes.entry((op, span)).and_modify(|count| *count += 1).or_default().is_multiple_of(4))

@@ -273,6 +273,35 @@ fn a_long_loop_of_texture_reads_selects_its_constants_and_a_short_one_is_unrolle
 }
 
 #[test]
+fn each_flag_gets_its_register_from_its_own_branch() {
+    let steps = |count: usize| "p = p * p.yzwx + p.wxyz;".repeat(count);
+    let rows = [
+        (format!("if (flag) {{ {} }}", steps(24)), "c0"),
+        (format!("if (flag) {{ {} }}", steps(27)), "b0"),
+        ("if (flag) return 1; else return p * p;".into(), "c0"),
+        (format!("[flatten] if (p.x > 0) {{ p *= 2; if (flag) {{ {} }} }}", steps(27)), "b0"),
+        ("if (flag) { p *= 2; [branch] if (other) p *= p; }".into(), "c0"),
+    ];
+    for profile in ["vs_2_0", "ps_3_0"] {
+        for (body, register) in &rows {
+            shows(profile, &shader(profile, "bool flag, other;", body), &[&format!("// flag {register} 1")]);
+        }
+    }
+    let nested = shader("vs", "bool flag;", "if (p.x > 0) { p *= 2; [branch] if (flag) p += 1; }");
+    agree([("vs_1_1", Flags::empty(), &nested.replace("[branch]", "")), ("vs_2_0", Flags::empty(), &nested)]);
+}
+
+#[test]
+fn true_is_one_between_level_9_stages() {
+    let text =
+        "float4 main(float4 p : POSITION, out bool2 b : B) : SV_Position { b = bool2(true, p.x > 0); return p; }";
+    let listing = listing("vs_4_0_level_9_1", text);
+    let mut early = listing.iter().skip_while(|line| *line != "vs_2_0").take_while(|line| *line != "vs_4_0");
+    assert!(early.clone().any(|line| line.starts_with("slt oT0.y")), "{listing:?}");
+    assert!(!early.any(|line| line.contains('-')), "{listing:?}");
+}
+
+#[test]
 fn a_flag_that_is_compared_has_the_register_that_fxc_gives_it() {
     let rows = [
         ("vs_3_0", "flag", "b0"),

@@ -17,7 +17,7 @@ use hlslc_common::signature::{ComponentType, SystemValue};
 use hlslc_common::{Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
-    Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp, Type, Value,
+    Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp, Type, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -198,6 +198,17 @@ impl Rewrite<'_> for Lowering<'_> {
             Emitter { b: builder, is_pixel: self.abilities.is_pixel, has_abs: self.abilities.can(Can::ABS_MODIFIER) };
         let lowered = match inst.op {
             Op::Resource(_) => return Some(self.handle(&mut e, inst, args)),
+            Op::Output(element) if self.program.elements[element].component_type == ComponentType::Uint => {
+                // At level 9 a `bool` arrives as model 4 has it, where true is -1.
+                let magnitude = |&arg: &Value| {
+                    let is_negative =
+                        arg.is_some() && (e.number(arg) == Some(-1.0) || e.operands::<1>(arg, Alu::FNeg).is_some());
+                    if is_negative && self.program.profile.is_level9() { e.negate(arg) } else { arg }
+                };
+                let args: Values = args.iter().map(magnitude).collect();
+                e.b.effect(inst.op, &args);
+                return Some([Value::NONE; 4]);
+            }
             Op::Output(_) | Op::Param => return None,
             Op::Const(bits) => Some(e.b.float(as_float(inst.ty, bits))),
             Op::Undef => Some(e.b.undef(Type::Float)),

@@ -83,6 +83,9 @@ fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics
                 if !inside.is_stuck && (must || is_cheap) {
                     plans[id] = Plan::Flatten;
                 } else {
+                    if is_static && program.profile.is_d3d9() {
+                        plans[id] = Plan::Stay;
+                    }
                     inside.cost = u32::MAX;
                     inside.is_stuck |= hint == Hint::Keep && target.branches;
                 }

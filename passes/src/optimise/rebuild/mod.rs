@@ -19,6 +19,8 @@ use crate::analysis::Exit;
 #[non_exhaustive]
 pub enum Plan<'a> {
     Copy,
+    /// Copies an `if`, even where the one around it is flattened.
+    Stay,
     /// Leaves it out. Its results become undefined.
     Remove,
     /// Runs both arms of an `if`, and selects. No jump leaves them, and they write only by discards and stores to variables.
