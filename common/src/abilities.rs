@@ -55,7 +55,8 @@ pub struct Abilities {
     pub flow: Flow,
     /// `r` registers.
     pub temps: u32,
-    /// `c` registers. The device decides how many a vertex shader has, so there it is the format's limit.
+    /// `c` registers. The device decides how many a vertex shader has, so there it is the format's limit, but
+    /// at level 9.
     pub constants: u32,
     pub samplers: u32,
     /// Slots for texture instructions, where those have a limit of their own.
@@ -90,7 +91,8 @@ impl Abilities {
                 (false, 3, Software) => (all - Can::DERIVE - Can::SAMPLE_GRADIENT, Dynamic, 32, 8192, 4, None, endless),
                 (false, 3, _) => (all - Can::DERIVE - Can::SAMPLE_GRADIENT, Dynamic, 32, 8192, 4, None, 32768),
                 (false, _, A) => (vs_2, Dynamic, 13, 8192, 0, None, 256),
-                (false, _, Level9(3)) => (vs_2, Dynamic, 32, 8192, 0, None, 256),
+                (false, _, Level9(3)) => (vs_2, Dynamic, 32, 256, 0, None, 256),
+                (false, _, Level9(_)) => (vs_2, Static, 12, 256, 0, None, 256),
                 (false, _, Software) => (vs_2, Dynamic, 32, 8192, 0, None, endless),
                 (false, ..) => (vs_2, Static, 12, 8192, 0, None, 256),
                 (true, 1, _) if profile.minor == 4 => (Can::SATURATE, Flow::None, 6, 8, 6, Some(12), 16),

@@ -1,6 +1,6 @@
 //! Direct3D 9 has no textures apart from samplers, so each pair that the code uses becomes one sampler.
 
-use hlslc_common::reflection::{Bank, Constant, Resource};
+use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
 use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, TextureOp, Type, Value};
 
 use crate::{Context, Outcome, Pass};
@@ -42,6 +42,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             let message = format!("{} cannot pair these elements of arrays of samplers and textures", program.profile);
             return Err(context.diagnostics.error(function[group[0].1].span, 4581, message));
         }
+        if is_level9 && texture.shape == Shape::Texture1D {
+            let message = format!("{} has no textures of one dimension", program.profile);
+            return Err(context.diagnostics.error(texture.span, 4597, message));
+        }
         let name: hlslc_common::Name = format!("{}+{}", sampler.name, texture.name).into();
         let ty = texture.constants.first().map(|constant| constant.ty.clone()).unwrap_or_default();
         let count = if is_level9 { 1 } else { texture.count };
@@ -66,7 +70,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             let mut access = Access { resource: Value::NONE, sampler, ..Access::from_args(function.args(id)) };
             let mut op = function[id].op;
             // Level 9 hardware compares with the third coordinate when the texture has a depth format.
-            if is_level9 && op == Op::Texture(TextureOp::SampleCompareLevelZero) && access.coordinates[2].is_none() {
+            if is_level9
+                && matches!(op, Op::Texture(TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero))
+                && access.coordinates[2].is_none()
+            {
                 (op, access.coordinates[2]) = (Op::Texture(TextureOp::Sample), std::mem::take(&mut access.compare));
                 function[id].set_lanes(4);
             }

@@ -51,6 +51,15 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
                 diagnostics.error(element.span, 4568, format!("{profile} interpolates every input"));
                 continue;
             }
+            (Port::Input, SystemValue::None)
+                if matches!(
+                    element.interpolation,
+                    Interpolation::NoPerspective | Interpolation::NoPerspectiveCentroid
+                ) =>
+            {
+                diagnostics.error(element.span, 4568, format!("{profile} interpolates every input in perspective"));
+                continue;
+            }
             (port, SystemValue::None) if port == varyings => {
                 element.register = element.register.map(|register| level9_varying(register, position));
                 8

@@ -57,3 +57,25 @@ fn early_pixel_shaders_do_not_negate_constants() {
 fn clipping_the_same_value_again_is_no_dependent_read() {
     assert_eq!(refusal("ps_2_0", "clip(p * k);", 5), None);
 }
+
+#[test]
+fn level_9_takes_what_its_hardware_has() {
+    let rows = [
+        ("ps", "Texture2D t; SamplerComparisonState s;", "", "t.SampleCmp(s, p.xy, p.z)", None),
+        ("ps", "", "", "isinf(p)", None),
+        ("ps", "Texture1D t; SamplerState s;", "", "t.Sample(s, p.x)", Some("X4597")),
+        ("ps", "", "noperspective", "p", Some("X4568")),
+        ("vs", "float4 a[254]; int k;", "", "a[k]", None),
+        ("vs", "float4 a[256]; int k;", "", "a[k]", Some("X4507")),
+    ];
+    for (stage, declarations, modifier, result, code) in rows {
+        let output = if stage == "vs" { "SV_Position" } else { "SV_Target" };
+        let text = format!("{declarations} float4 main({modifier} float4 p : P) : {output} {{ return {result}; }}");
+        let built = compile(&format!("{stage}_4_0_level_9_1"), "main", Flags::empty(), &text);
+        match (built.map_err(|error| error.to_string()), code) {
+            (Ok(_), None) => {}
+            (Err(error), Some(code)) if error.contains(code) => {}
+            (other, _) => panic!("{text}: {:?}", other.map(drop)),
+        }
+    }
+}

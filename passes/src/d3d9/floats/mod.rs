@@ -289,6 +289,11 @@ impl Lowering<'_> {
                 let is_less = e.number(a).unwrap_or(0.0) < e.number(b).unwrap_or(0.0);
                 e.b.float(f32::from(is_less == (op == FLt)))
             }
+            // `isinf` at level 9.
+            FEq if e.number(b) == Some(f32::INFINITY) && e.is_non_negative(a) => {
+                let (reciprocal, zero) = (e.unary(Rcp, a), e.b.float(0.0));
+                e.indicator(Test::Equal, reciprocal, zero)
+            }
             FAdd => e.blend(a, b).unwrap_or_else(|| e.add(a, b)),
             FNeg | FAbs | Saturate | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => e.b.alu(op, args),
             Mov | IToF | UToF => a,
