@@ -14,9 +14,9 @@ const LIMITS: [u16; 6] = [3511, 4505, 4507, 5589, 5608, 5609];
 /// How FXC's errors end when the profile can index an array by a value that varies, and FXC cannot.
 const INDEXING_LIMITS: [&str; 3] =
     ["cannot be indexed dynamically.", "not natively addressable", "containing doubles must be a literal expression"];
-/// FXC's errors for code that it has no instructions for. Unlike the rules of the language, they depend on the way that
+/// FXC's errors for code that it has no instructions for, or that it takes for an endless loop. Unlike the rules of the language, they depend on the way that
 /// it took there.
-const DEAD_ENDS: [u16; 2] = [3512, 4532];
+const DEAD_ENDS: [u16; 3] = [3512, 4029, 4532];
 /// FXC's error for its own code, when Direct3D's validator refuses it.
 const INVALID_CODE: u16 = 8000;
 
@@ -92,7 +92,7 @@ impl Inquiry<'_> {
         let target = self.build.target();
         if target.is_d3d9() || target.is_level9() {
             let modern = Build { profile: format!("{}_5_0", target.kind.prefix()), ..self.build.optimised(OD) };
-            attempts.push((Cause::Model, &text, modern));
+            attempts.push((Cause::Model, &restated, modern));
         }
         for (cause, text, build) in attempts {
             if let Answer::Binary(theirs) = self.fxc.compile(text, &build)?

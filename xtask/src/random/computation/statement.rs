@@ -236,10 +236,13 @@ impl Generator {
                 text = format!("{text}{label} ");
             }
             let body = self.block(Surroundings { may_break: true, may_continue: false, ..self.around }, exit_percent);
-            cases.push(Node::statement(text + "{\n$break;\n}", [body]));
+            let plain = if text.contains("default") { "default: " } else { &text };
+            let labels = Node::either(Node::text(&text), Node::text(plain));
+            cases.push(Node::statement("${\n$break;\n}", [labels, body]));
         }
         // Direct3D 9 takes a selector for unsigned, and has no way to convert to that.
         let form = if self.is_legacy() { "abs($)" } else { self.dice.pick(&["$ % 5", "$"]) };
-        Node::statement(format!("{hint}switch ({form}) {{\n$}}"), [selector, Node::list(cases, "")])
+        let hint = Node::either(Node::text(hint), Node::text(""));
+        Node::statement(format!("$switch ({form}) {{\n$}}"), [hint, selector, Node::list(cases, "")])
     }
 }

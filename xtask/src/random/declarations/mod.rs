@@ -127,6 +127,8 @@ struct Generator {
     parameters: Vec<Node>,
     /// Whether the statement at hand can see such a parameter.
     takes_parameters: bool,
+    /// Whether a signature so far has a clip or cull distance.
+    has_distances: bool,
     /// What any statement of the entry point may read.
     readable: Vec<Place>,
     /// The counter of the enclosing loop, and a number that it stays below.
@@ -166,6 +168,7 @@ pub fn shader(seed: u64) -> Shader {
         parameters: Vec::new(),
         // A hull shader has two functions with signatures.
         takes_parameters: kind != Hull,
+        has_distances: false,
         readable: Vec::new(),
         counter: None,
     };

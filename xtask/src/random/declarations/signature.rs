@@ -122,6 +122,10 @@ impl Generator {
         let mut fields = Vec::new();
         for &(semantic, since, types, ports) in table {
             let is_taken = semantic == "SV_Position" && matches!(port, Port::VertexOutput | Port::GeometryOutput);
+            // FXC takes only the first index of a distance in a control point.
+            if semantic == "SV_ClipDistance1" && port == Port::Point && self.kind != ShaderKind::Geometry {
+                continue;
+            }
             let is_allowed = ports.contains(&port) && self.model >= since && !is_taken;
             if !self.dice.chance(if semantic == "SV_Position" { 50 } else { 14 }) || !(is_allowed || self.slips()) {
                 continue;
@@ -136,6 +140,7 @@ impl Generator {
                 if self.slips() { (self.base(), self.dice.between(1, 4)) } else { self.dice.pick(types) };
             let ty = if types == DISTANCES && self.dice.chance(8) { base.of(1).array(1) } else { base.of(width) };
             let spelling = if self.dice.chance(15) { semantic.to_ascii_uppercase() } else { semantic.to_owned() };
+            self.has_distances |= types == DISTANCES;
             let mut field = self.field(ty, &spelling);
             if self.dice.chance(25) {
                 field.modifiers = self.modifiers(port, &field.ty);

@@ -223,6 +223,8 @@ impl Generator {
     fn hull(&mut self, entry: &mut Entry) {
         let domain = self.dice.pick(&DOMAINS);
         let input = self.control_point();
+        // In a patch constant function FXC packs the distances of an input patch as plain values.
+        let is_input_plain = !self.has_distances;
         let input_points = self.dice.between(1, 4);
         let is_copy = self.dice.chance(25);
         let output_points = if is_copy { input_points } else { self.dice.between(1, 4) };
@@ -240,7 +242,7 @@ impl Generator {
         };
 
         let mut constants = Entry::default();
-        if self.dice.chance(70) {
+        if is_input_plain && self.dice.chance(70) {
             self.patch(&mut constants, "InputPatch", &input.ty, input_points);
         }
         if self.dice.chance(40) {
