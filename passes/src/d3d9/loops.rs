@@ -145,7 +145,6 @@ pub(crate) fn fate(program: &Program, function: &Function, head: BlockId) -> Opt
     let bound = bound(program, function, head);
     let exits = blocks().filter(|&block| function[block].end.receiver() == Some(merge)).count();
     let is_plain = bound.is_some() && exits == 1;
-    let is_heavy = is_heavy(program, function, head);
     let is_possible = match flow {
         Flow::Dynamic if is_plain && bound == Some(Bound::Distant) && hint != Hint::Keep => false,
         Flow::Dynamic if bound == Some(Bound::Constant) && loop_depth(function, head) >= Abilities::LOOP_DEPTH => false,
@@ -156,7 +155,6 @@ pub(crate) fn fate(program: &Program, function: &Function, head: BlockId) -> Opt
         _ => {
             let may_stay = || {
                 bound == Some(Bound::Constant)
-                    && is_heavy
                     && starts_with_its_test(function, header)
                     && loop_depth(function, head) == 0
             };
@@ -167,7 +165,7 @@ pub(crate) fn fate(program: &Program, function: &Function, head: BlockId) -> Opt
     };
     Some(if !is_possible {
         Fate::Unrolled
-    } else if !is_plain || is_heavy {
+    } else if !is_plain || is_heavy(program, function, head) {
         Fate::Kept
     } else {
         Fate::Arithmetic

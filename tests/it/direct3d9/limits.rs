@@ -2,7 +2,7 @@
 
 use hlslc::Flags;
 
-use super::{compile, listing, shader};
+use super::{compile, listing, shader, shows};
 
 /// The error of a shader that runs `statement` `count` times, if it has one.
 fn refusal(profile: &str, statement: &str, count: usize) -> Option<String> {
@@ -77,5 +77,15 @@ fn level_9_takes_what_its_hardware_has() {
             (Err(error), Some(code)) if error.contains(code) => {}
             (other, _) => panic!("{text}: {:?}", other.map(drop)),
         }
+    }
+}
+
+#[test]
+fn some_results_reach_the_depth_through_a_copy() {
+    for depth in ["rsqrt(p.x)", "face"] {
+        let text = format!(
+            "float4 main(float4 p : TEXCOORD, float face : VFACE, out float z : DEPTH) : COLOR {{ z = {depth}; return p; }}"
+        );
+        shows("ps_3_0", &text, &["mov oDepth, r0."]);
     }
 }

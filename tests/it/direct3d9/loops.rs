@@ -101,3 +101,11 @@ fn a_branch_that_cannot_stay_is_flattened_around_its_loop() {
     let apart = shader("ps", "sampler s;", &format!("if (p.y > 1) {{ {read} }} if (p.y > 1) {{ {search} }}"));
     agree([("ps_3_0", Flags::empty(), &apart), ("ps_3_0", Flags::empty(), &inside)]);
 }
+
+#[test]
+fn a_static_loop_may_stay_after_what_made_it_heavy_is_hoisted() {
+    let text = shader("vs", "float k;", "for (int i = 0; i < 40; i++) p = p * exp2(k) + p.yzwx;");
+    for flags in [Flags::empty(), Flags::PREFER_FLOW_CONTROL, Flags::SKIP_OPTIMISATION] {
+        agree([("vs_3_0", Flags::empty(), &text), ("vs_2_0", flags, &text)]);
+    }
+}

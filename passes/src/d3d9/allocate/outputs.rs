@@ -2,6 +2,7 @@
 
 use hlslc_common::abilities::{Abilities, Can};
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Function, Home, InstId, Op, Program, Value};
 use smallvec::SmallVec;
@@ -52,6 +53,12 @@ pub(super) fn widen_repeated(program: &Program, abilities: &Abilities, function:
     }
 }
 
+/// The validator does not let `rsq` write the depth, and wants a swizzle on each operand, which `vFace` cannot have.
+fn may_write_depth(program: &Program, function: &Function, id: InstId) -> bool {
+    let is_face = |arg: &Value| matches!(function.op(*arg), Op::Input(element) if program.elements[element].system_value == SystemValue::LegacyFace);
+    function[id].op != Op::Alu(Alu::Rsq) && !function.args(id).iter().filter(|arg| arg.is_some()).any(is_face)
+}
+
 /// Takes out of each output operation the lanes whose instructions can write them, and returns their homes.
 pub(super) fn write_directly(program: &Program, abilities: &Abilities, function: &mut Function) -> Vec<(Value, Home)> {
     let mut homes = Vec::new();
@@ -80,6 +87,11 @@ pub(super) fn write_directly(program: &Program, abilities: &Abilities, function:
                 let is_all = own.len() as u32 == maker.lanes().iter().map(|&value| uses.of(value)).sum();
 
                 let is_able = match function[maker].op {
+                    _ if program.elements[element].system_value == SystemValue::Depth
+                        && !may_write_depth(program, function, maker) =>
+                    {
+                        false
+                    }
                     Op::Texture(_) => own.len() == 4 && (0..4).all(|it| values[it] == maker.lane(it)),
                     Op::Legacy(LegacyOp::Normalise) => {
                         abilities.is_pixel && own.len() == 3 && own.iter().all(|&it| values[it].lane() == it)
