@@ -109,3 +109,8 @@ fn a_static_loop_may_stay_after_what_made_it_heavy_is_hoisted() {
         agree([("vs_3_0", Flags::empty(), &text), ("vs_2_0", flags, &text)]);
     }
 }
+
+#[test]
+fn a_few_sines_stay_in_their_loop_where_slots_are_few() {
+    shows("vs_2_0", &shader("vs_2_0", "", "for (int i = 0; i < 5; i++) p.x = sin(p.x + i);"), &["rep i0"]);
+}

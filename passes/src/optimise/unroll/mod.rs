@@ -174,6 +174,10 @@ impl Unroller<'_> {
             }
             // Few devices have more than the 512 slots that model 3 promises.
             (Some(Fate::Kept), Need::Convenient | Need::Preferred) => growth <= Fate::ROOM,
+            // Where there are only static loops there are few slots too, and a sine takes ten of them.
+            (Some(Fate::Kept), Need::None) if !is_eager && !Target::of(self.program.profile).loops => {
+                length.copies <= 2
+            }
             (Some(Fate::Arithmetic), _) if self.size + function.placed().count() + growth <= Fate::ROOM => true,
             _ => is_eager || is_worth_it(function, head, length.copies, &is_known),
         };
