@@ -78,6 +78,21 @@ fn sample(opcode: Opcode) -> Instruction {
 }
 
 #[test]
+fn the_table_has_a_slot_for_each_operand() {
+    for opcode in
+        (0..256).filter_map(Opcode::from_number).filter(|opcode| opcode.runs() && opcode.without_status().is_none())
+    {
+        let info = opcode.info();
+        assert_eq!(
+            super::table::form(opcode).slots.len(),
+            usize::from(info.destinations + info.sources),
+            "{}",
+            info.name
+        );
+    }
+}
+
+#[test]
 fn an_instruction_needs_its_model_stage_and_feature() {
     let count_bits = [op(Countbits, [r(Mask(1)), v(0, Select(0))])];
     assert_eq!(broken("vs_5_0", &count_bits), []);

@@ -6,7 +6,7 @@ use hlslc_vsir::{Function, InstFlags, InstId, MessageId, Op, Program, Value};
 use smallvec::SmallVec;
 
 use super::flow::{self, Line};
-pub(super) use super::phase::Phase;
+use super::phase::Phase;
 use super::usage::Usage;
 use super::{Stream, precision};
 use crate::token::{File, Instruction, Message, Opcode, Operand, Selection, codes};

@@ -6,8 +6,8 @@ use hlslc_vsir::Program;
 use smallvec::SmallVec;
 
 use super::Stream;
-use super::code::Phase;
 use super::operands::{element_precision, input_file, special_file};
+use super::phase::Phase;
 use super::usage::Usage;
 use crate::token::{File, Instruction, Opcode, Operand, Selection, codes};
 

@@ -1,4 +1,5 @@
-//! Seeded damage under a right checksum. The reader is called directly, since the API would turn a panic into an error.
+//! Seeded damage under a right checksum. The reader and the validator are called directly, since the API would turn a
+//! panic into an error.
 
 use hlslc::{Flags, Options};
 use hlslc_dxbc::{Container, Damage};
@@ -31,6 +32,7 @@ fn survives(bytes: &[u8]) -> Result<bool, String> {
     hlslc_backend_tpf::disassemble(bytes, Default::default(), &|_| Ok(String::new()))
         .map(|_| true)
         .or_else(is_inside)?;
+    hlslc_backend_tpf::validate(bytes).map(|_| true).or_else(is_inside)?;
     match hlslc_backend_tpf::read(bytes) {
         Ok(program) => verify(&program).map_err(|error| error.to_string())?,
         Err(damage) => return is_inside(damage),
