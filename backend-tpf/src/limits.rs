@@ -11,6 +11,10 @@ pub(crate) const DEEPEST_NESTING: usize = 64;
 pub(crate) const LARGEST_STRIDE: u32 = 2048;
 /// The components that a geometry shader emits.
 pub(crate) const MOST_GEOMETRY_OUTPUT: u64 = 1024;
+/// The components of all control points that a hull shader writes.
+pub(crate) const MOST_HULL_OUTPUT: u64 = 3968;
+/// The calls through interfaces. One with a computed index counts once for each element of its array.
+pub(crate) const MOST_CALL_SITES: u64 = 4096;
 /// Outside of these a bias gives undefined results.
 pub(crate) const BIASES: RangeInclusive<f32> = -16.0..=15.99;
 

@@ -10,7 +10,7 @@ use super::rule::within;
 use super::structure::Layout;
 use super::table::{self, Shapes};
 use super::{Checked, Rule, require};
-use crate::limits::{self, LARGEST_STRIDE, MOST_GEOMETRY_OUTPUT, MOST_ROWS};
+use crate::limits::{self, LARGEST_STRIDE, MOST_CALL_SITES, MOST_GEOMETRY_OUTPUT, MOST_HULL_OUTPUT, MOST_ROWS};
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{Category, File, Instruction, Opcode, Operand};
 
@@ -345,8 +345,23 @@ impl Globals {
         require(self.bodies.iter().all(has_body), Rule::Missing("the code of a function body"))?;
         let slots = self.interfaces.values().map(|interface| u64::from(interface.slots)).sum();
         within("the slots of interfaces", slots, 0..=MOST_INTERFACE_SLOTS)?;
+        let sites_of = |call: &Instruction| {
+            let interface =
+                self.interfaces.get(&call.operands[0].values[0]).filter(|_| !call.operands[0].relative.is_empty());
+            interface.map_or(1, |interface| u64::from(interface.slots))
+        };
+        let sites = layout.instructions().filter(|instruction| instruction.opcode == Opcode::Fcall).map(sites_of).sum();
+        within("the call sites", sites, 0..=MOST_CALL_SITES)?;
+
+        let components = phases.iter().map(|phase| phase.ports.output_components()).max().unwrap_or(0);
+        if let Some(points) = value_of(Opcode::DclOutputControlPointCount) {
+            within(
+                "the components of the control points",
+                u64::from(points) * u64::from(components),
+                0..=MOST_HULL_OUTPUT,
+            )?;
+        }
         if let Some(vertices) = value_of(Opcode::DclMaxOut) {
-            let components = phases.iter().map(|phase| phase.ports.output_components()).max().unwrap_or(0);
             within(
                 "the components that are emitted",
                 u64::from(vertices) * u64::from(components),

@@ -201,8 +201,11 @@ impl Ports {
         require(components == 0 || used.any(|it| it.precision == operand.precision), Rule::Mismatch(name))
     }
 
-    /// The components of the output registers that any stream of a geometry shader declares.
+    /// The components of a vertex that is written, in any stream.
     pub fn output_components(&self) -> u32 {
+        if self.is_patch_phase {
+            return 0;
+        }
         let mask = |register| self.of(File::Output, register).fold(0, |mask, it| mask | it.mask);
         (0..MOST_REGISTERS).map(|register| mask(register).count_ones()).sum()
     }

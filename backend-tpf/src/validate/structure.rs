@@ -41,6 +41,11 @@ impl<'a> Layout<'a> {
         layout
     }
 
+    /// Those of all parts, in no order.
+    pub fn instructions(&self) -> impl Iterator<Item = &'a Instruction> {
+        self.phases.iter().chain(self.subroutines.values()).copied().flatten()
+    }
+
     pub fn has_label(&self, file: File, number: u32) -> bool {
         self.subroutines.contains_key(&(file, number))
     }

@@ -85,6 +85,7 @@ impl Emitter<'_> {
         let mut pointer = Operand::new(File::Interface, &[interface.slot?], Selection::None);
         self.add_index(&mut pointer, row - interface.rows.start, self.function.args(selector.inst())[0]);
         self.usage.calls[position].is_indexed |= !pointer.relative.is_empty();
+        self.usage.call_sites += if pointer.relative.is_empty() { 1 } else { interface.rows.len() as u64 };
         self.push(&Instruction::new(Opcode::Fcall).words(&[site]).operand(pointer));
         Some(length)
     }

@@ -2,16 +2,19 @@
 
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::Port;
-use hlslc_common::{Diagnostics, ShaderKind, Span};
-use hlslc_dxbc::signature;
+use hlslc_common::{Diagnostics, Flags, ShaderKind, Span};
+use hlslc_dxbc::{Features, signature};
 use hlslc_vsir::Program;
 use rustc_hash::FxHashMap;
 
 use super::bindings::declared_rows;
 use super::code::NOT_IN_PROFILE;
 use super::phase::Phase;
+use super::precision::is_minimum;
 use super::usage::Usage;
-use crate::limits::{self, DEEPEST_NESTING, LARGEST_STRIDE, MOST_GEOMETRY_OUTPUT, MOST_ROWS};
+use crate::limits::{
+    self, DEEPEST_NESTING, LARGEST_STRIDE, MOST_CALL_SITES, MOST_GEOMETRY_OUTPUT, MOST_HULL_OUTPUT, MOST_ROWS,
+};
 
 const MOST_SAMPLES: u32 = 32;
 /// FXC's code for what its validator refuses.
@@ -59,6 +62,35 @@ pub(super) fn check_code(program: &Program, usage: &Usage, phases: &[Phase], dia
     if program.profile.kind == ShaderKind::Geometry {
         report(diagnostics, Span::default(), geometry_limit(program));
     }
+    if program.profile.kind == ShaderKind::Hull {
+        report(diagnostics, Span::default(), hull_limit(program));
+    }
+    if usage.call_sites > MOST_CALL_SITES {
+        let message =
+            format!("calls through interfaces count as {} sites; the limit is {MOST_CALL_SITES}", usage.call_sites);
+        diagnostics.error(Span::default(), INVALID, message);
+    }
+    let has_narrow_output =
+        || program.elements.iter().any(|(_, it)| it.port != Port::Input && is_minimum(it.precision));
+    if program.flags.contains(Flags::IEEE_STRICT)
+        && (usage.features.contains(Features::MINIMUM_PRECISION) || has_narrow_output())
+    {
+        diagnostics.error(
+            Span::default(),
+            4028,
+            "-Gis makes every value precise, which one of minimum precision cannot be",
+        );
+    }
+}
+
+fn hull_limit(program: &Program) -> Option<Refusal> {
+    let points = u64::from(program.attributes.output_vertices);
+    let outputs = program.elements.iter().filter(|(_, element)| element.port == Port::Output);
+    let components: u64 = outputs.map(|(_, element)| u64::from(element.lanes)).sum();
+    // Control points that pass through are not written.
+    (program.entry.is_some() && points * components > MOST_HULL_OUTPUT).then(|| {
+        (INVALID, format!("{points} control points of {components} components are more than the limit of {MOST_HULL_OUTPUT} components"))
+    })
 }
 
 fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {

@@ -38,6 +38,8 @@ pub(super) struct Usage {
     /// By interface variable.
     pub calls: Vec<Calls>,
     pub function_bodies: u32,
+    /// As [`crate::limits::MOST_CALL_SITES`] counts them.
+    pub call_sites: u64,
 }
 
 impl Usage {
@@ -52,6 +54,7 @@ impl Usage {
             has_precise: false,
             calls: vec![Calls::default(); program.linkage.as_ref().map_or(0, |linkage| linkage.interfaces.len())],
             function_bodies: 0,
+            call_sites: 0,
         }
     }
 

@@ -100,6 +100,41 @@ fn the_streams_of_a_geometry_shader_count_together() {
 }
 
 #[test]
+fn a_hull_shader_writes_at_most_3968_components() {
+    let shader = |registers| {
+        format!(
+            r#"struct Point {{ float4 p[{registers}] : P; }}; struct Factors {{ float edges[2] : SV_TessFactor; }};
+            Factors constants() {{ return (Factors)1; }}
+            [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(32)]
+            [patchconstantfunc("constants")] Point main(uint i : SV_OutputControlPointID) {{ return (Point)i; }}"#
+        )
+    };
+    compiled("hs_5_0", &shader(31));
+    assert_eq!(refusal("hs_5_0", &shader(32)), 8000);
+}
+
+#[test]
+fn an_indexed_call_counts_for_each_element() {
+    let shader = |calls| {
+        format!(
+            "interface I {{ float f(); }}; class A : I {{ float f() {{ return 1; }} }}; class B : I {{ float f() {{ return 2; }} }};
+            I objects[200]; int n;
+            float main() : SV_Target {{ float r = 0; [unroll] for (int k = 0; k < {calls}; k++) r += objects[n + k].f(); return r; }}"
+        )
+    };
+    compiled("ps_5_0", &shader(20));
+    assert_eq!(refusal("ps_5_0", &shader(21)), 8000);
+}
+
+#[test]
+fn strict_arithmetic_has_no_minimum_precision() {
+    let strictly = |text| compile_with("ps_5_0", Flags::IEEE_STRICT, text).err().map(|error| error.diagnostics[0].code);
+    assert_eq!(strictly("min16float h; float main() : SV_Target { return h; }"), Some(4028));
+    assert_eq!(strictly("min16float main() : SV_Target { return 1; }"), Some(4028));
+    assert_eq!(strictly("min16float h; float main(min16float unused : U) : SV_Target { return 1; }"), None);
+}
+
+#[test]
 fn some_flags_need_their_profile() {
     let code =
         |profile, flags| compile_with(profile, flags, "void main() {}").err().map(|error| error.diagnostics[0].code);
