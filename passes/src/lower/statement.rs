@@ -24,7 +24,9 @@ impl Lowerer<'_> {
                 StatementKind::Loop { hints, unroll_limit, test_first, condition, step, body } => {
                     let hint = match hints {
                         _ if hints.contains(Hints::UNROLL) => Hint::Unroll(unroll_limit),
-                        _ if hints.intersects(Hints::LOOP | Hints::FASTOPT) => Hint::Keep,
+                        _ if hints.contains(Hints::LOOP) => Hint::Keep,
+                        // This one gives way where Direct3D 9 cannot run the loop.
+                        _ if hints.contains(Hints::FASTOPT) && !self.profile.is_d3d9() => Hint::Keep,
                         _ => Hint::None,
                     };
                     self.repeat(hint, test_first, condition, step, body)?;

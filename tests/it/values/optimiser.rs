@@ -198,3 +198,13 @@ fn the_operand_gives_the_sign_of_a_raw_maximum() {
     let text = "RWByteAddressBuffer o; [numthreads(1, 1, 1)] void main() { o.InterlockedMax(0, i.y); o.InterlockedMin(4, u.x); }";
     assert_eq!(["atomic_imax", "atomic_umin"].map(|start| count_in_listing("cs_5_0", text, start)), [1, 1]);
 }
+
+#[test]
+fn a_texture_buffer_is_read_again_after_the_arm_that_read_it_first() {
+    let text = "tbuffer Far { float far; }; float main() : SV_Target {
+        float sum = 0;
+        [branch] if (three) sum = far * a.x;
+        return sum + far;
+    }";
+    assert_eq!(count_in_listing("ps_5_0", text, "ld_"), 2);
+}

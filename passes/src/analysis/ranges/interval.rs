@@ -12,6 +12,14 @@ use super::integers::Range;
 /// The most thread groups of a dispatch, along each axis.
 const MOST_GROUPS: i64 = 65535;
 
+/// What is taken for granted about integers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Assume {
+    Nothing,
+    /// What FXC assumes: a magnitude is never negative, and in Direct3D 9, where integers are floats, no sum wraps.
+    AsFxc,
+}
+
 /// What a value may be. Booleans and handles count as integers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Interval {
@@ -76,6 +84,7 @@ impl Interval {
         program: &Program,
         function: &Function,
         value: Value,
+        assume: Assume,
         operand: &mut dyn FnMut(Value) -> Self,
     ) -> Self {
         let inst = &function[value.inst()];
@@ -91,6 +100,12 @@ impl Interval {
                 let bits: Option<SmallVec<[u32; 8]>> = operands.iter().map(|operand| operand.bits()).collect();
                 match (bits.and_then(|bits| inst.op.evaluate(inst.lanes(), &bits)), inst.op) {
                     (Some(results), _) => Some(Self::exactly(inst.ty, results[value.lane()])),
+                    (None, Op::Alu(op))
+                        if assume == Assume::AsFxc
+                            && let Some(range) = without_wrapping(program, function, op, args, &operands) =>
+                    {
+                        Some(Self::Int(range))
+                    }
                     (None, Op::Alu(op)) => Some(arithmetic(op, inst.ty, args, &operands)),
                     (None, Op::Dot) => Some(Self::Float(dot(args, &operands))),
                     (None, _) => None,
@@ -145,6 +160,21 @@ fn arithmetic(op: Alu, ty: Type, args: &[Value], operands: &[Interval]) -> Inter
         _ if ty == Type::Float => Interval::Float(FloatRange::apply(op, a.floats(), b.floats())),
         _ => Interval::Int(Range::apply(op, a.integers(), b.integers())),
     }
+}
+
+/// The results to which [`Assume::AsFxc`] makes a difference.
+fn without_wrapping(program: &Program, function: &Function, op: Alu, args: &[Value], of: &[Interval]) -> Option<Range> {
+    let has_floats_only = program.profile.is_d3d9() || program.profile.is_level9();
+    let is_negation = |a: Value, b: Value| function.op(a) == Op::Alu(Alu::INeg) && function.args(a.inst()) == [b];
+    let a = of[0].integers();
+    let (low, high) = match op {
+        Alu::IMax if is_negation(args[0], args[1]) || is_negation(args[1], args[0]) => (0, a.high.max(-a.low)),
+        Alu::INeg if has_floats_only => (-a.high, -a.low),
+        Alu::IAdd if has_floats_only => (a.low + of[1].integers().low, a.high + of[1].integers().high),
+        _ => return None,
+    };
+    let clamp = |bound: i64| bound.clamp(Range::ANY.low, Range::ANY.high);
+    Some(Range::new(clamp(low), clamp(high)))
 }
 
 fn product(factors: [Value; 2], [a, b]: [Interval; 2]) -> FloatRange {

@@ -11,6 +11,7 @@ use hlslc_vsir::{BlockId, End, Function, InstId, JumpKind, Op, Program, Type, Va
 use rustc_hash::FxHashMap;
 
 pub use self::integers::Range;
+pub(super) use self::interval::Assume;
 pub use self::interval::Interval;
 use super::Nesting;
 use super::trips::Loop;
@@ -49,11 +50,14 @@ impl<'a> Ranges<'a> {
         let is_wanted = |&&id: &&InstId| {
             nesting.is_some() || (function[id].ty == Type::Int && !matches!(function[id].op, Op::Table { .. }))
         };
+        let assume = if nesting.is_some() { Assume::AsFxc } else { Assume::Nothing };
         let mut steps = MOST_STEPS;
         for (id, block) in function.blocks.iter() {
             for &inst in block.insts.iter().filter(is_wanted) {
                 let of_lane = |lane| {
-                    Interval::of_result(program, function, inst.lane(lane), &mut |arg| found.interval_within(arg, id))
+                    Interval::of_result(program, function, inst.lane(lane), assume, &mut |arg| {
+                        found.interval_within(arg, id)
+                    })
                 };
                 let interval = (0..function[inst].lanes()).map(of_lane).reduce(Interval::or);
                 found.intervals[inst.index()] = interval;
@@ -85,7 +89,9 @@ impl<'a> Ranges<'a> {
     pub fn interval(&self, value: Value) -> Interval {
         let any = |value| Interval::any(self.function.ty(value));
         match self.function.op(value) {
-            Op::Const(_) | Op::Input(_) => Interval::of_result(self.program, self.function, value, &mut { any }),
+            Op::Const(_) | Op::Input(_) => {
+                Interval::of_result(self.program, self.function, value, Assume::Nothing, &mut { any })
+            }
             _ => self.intervals[value.inst().index()].unwrap_or_else(|| any(value)),
         }
     }

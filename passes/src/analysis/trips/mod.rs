@@ -163,7 +163,8 @@ impl Loop<'_> {
             });
             let mut entered = inner.iter().filter(|&&head| is_sure(head));
             let found = direct.or_else(|| entered.find_map(|&head| Self { head, ..self }.bad_index(&constant, steps)));
-            if found.is_some() || paths.may_leave || !run.borrow_mut().advance(&paths, steps) {
+            let has_known_index = !inner.is_empty() || checks.iter().any(|check| constant(check.index).is_some());
+            if found.is_some() || paths.may_leave || !has_known_index || !run.borrow_mut().advance(&paths, steps) {
                 return found;
             }
         }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Loop;
+use crate::analysis::ranges::Assume;
 use crate::analysis::{Interval, Nesting};
 
 /// How deep a chain of operations a counter or condition may be.
@@ -292,7 +293,8 @@ impl<'a> Simulation<'a> {
             let mut present = args.iter().filter(|arg| arg.is_some());
             present.all(|&arg| self.value(arg, depth).interval.bits().is_some()).then_some(())?;
         }
-        let interval = Interval::of_result(program, function, value, &mut |arg| self.value(arg, depth).interval);
+        let interval =
+            Interval::of_result(program, function, value, Assume::AsFxc, &mut |arg| self.value(arg, depth).interval);
         match (self.domain, op, args) {
             (Domain::Intervals, Op::Alu(op), &[a, b]) if function.ty(a) == Type::Int => {
                 let operands = [self.value(a, depth), self.value(b, depth)];

@@ -55,14 +55,20 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
     if is_precise && own.iter().any(|side| is_uniform_column(function, side)) {
         return true;
     }
+    let near = &dots[at.saturating_sub(NEAR)..dots.len().min(at + NEAR + 1)];
+    // The dots that differ from this one only in `side`.
+    let siblings_by = |side: usize| {
+        near.iter().filter(move |&&other| {
+            other != dots[at] && function[other].op == Op::Dot && sides(function, other)[1 - side] == own[1 - side]
+        })
+    };
     let mut has_siblings = false;
     for side in 0..2 {
-        let shares_other_side = |&&other: &&InstId| {
-            other != dots[at] && function[other].op == Op::Dot && sides(function, other)[1 - side] == own[1 - side]
-        };
-        let mut siblings =
-            dots[at.saturating_sub(NEAR)..dots.len().min(at + NEAR + 1)].iter().filter(shares_other_side).peekable();
-        if siblings.peek().is_some() {
+        let mut siblings = siblings_by(side).peekable();
+        // Separate dots of a few vectors with the rows of one matrix gather each vector once.
+        let is_outnumbered = siblings_by(side).count() < siblings_by(1 - side).count()
+            && siblings_by(side).all(|&other| function[other].span != function[dots[at]].span);
+        if siblings.peek().is_some() && !is_outnumbered {
             // The shared side is gathered once for all of them.
             let is_across = |&other: &InstId| {
                 let rows = own[side].iter().zip(sides(function, other)[side]);

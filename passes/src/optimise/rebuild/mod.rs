@@ -176,13 +176,15 @@ impl<'a> Copier<'a, '_> {
         }
     }
 
-    /// The copy of a value. Leaves are copied at their first use.
+    /// The copy of a value. Leaves are copied at their first use, and again if a rewrite has made code of one in
+    /// a construct that has ended since.
     #[inline]
     fn value(&mut self, frame: &mut Frame<'a>, value: Value) -> Value {
         if value.is_none() {
             return value;
         }
-        if frame.copies[value.index()].is_none() {
+        let copy = frame.copies[value.index()];
+        if copy.is_none() || (!self.builder.is_visible(copy) && frame.source.is_leaf(value.inst())) {
             self.inst(frame, value.inst());
         }
         frame.copies[value.index()]
