@@ -29,8 +29,9 @@ bitflags::bitflags! {
         const NON_UNIFORM = 4;
         /// On an undefined value: a pass made it for paths that do not read it, so a use is no fault of the source.
         const UNREAD = 8;
-        /// On the test of an integer that the source computes a second time, as in `flags & 4`: it is not merged with
-        /// the first test. FXC does not see that they agree, and binds the resources of an arm that cannot run.
+        /// It is neither folded nor merged with an equal one, since FXC keeps it and binds the resources behind it. It
+        /// marks the test of an integer that the source computes a second time, as in `flags & 4`, and at `/Od` a
+        /// product with zero.
         const DISTINCT = 16;
     }
 }

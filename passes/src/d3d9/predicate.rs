@@ -112,11 +112,12 @@ impl Loop {
         ) {
             Trips::Known(entries) => entries - 1,
             Trips::Bounded(whole) => whole,
-            Trips::Unknown if given.is_some() => given.filter(|_| *steps > 0)?,
             Trips::Unknown => {
                 let ranges = ranges.get_or_init(|| Ranges::with_floats(program, function));
                 let subject = analysis::Loop { program, function, nesting, head };
-                subject.most_entries(most + 1, &|value| ranges.interval_within(value, head), steps)?.0 - 1
+                let entries =
+                    subject.most_entries(most.saturating_add(1), &|it| ranges.interval_within(it, head), steps);
+                entries.map(|(entries, _)| entries - 1).or(given.filter(|_| *steps > 0))?
             }
         };
         Some(Self { head, header, exit, last, iterations, is_straight })

@@ -123,6 +123,7 @@ impl Lowerer<'_> {
         let mut next = Builder::new(name.clone(), capacity);
         (next.relaxed, next.allowance) = (self.b.relaxed, self.b.allowance);
         next.keeps_tests_apart = self.b.keeps_tests_apart;
+        next.keeps_zero_products = self.b.keeps_zero_products;
         let mut function = std::mem::replace(&mut self.b, next).finish(results);
         function.name = name.clone();
         function

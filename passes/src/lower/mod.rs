@@ -130,6 +130,7 @@ impl<'a> Lowerer<'a> {
         b.relaxed = !flags.contains(Flags::IEEE_STRICT) && !mentions_precise(module);
         b.allowance = MOST_PASSED;
         b.keeps_tests_apart = !profile.is_d3d9();
+        b.keeps_zero_products = flags.contains(Flags::SKIP_OPTIMISATION) && !profile.is_d3d9() && !profile.is_level9();
         Self {
             module,
             profile,

@@ -87,6 +87,10 @@ fn can_gain(op: Op) -> bool {
 fn simpler(function: &Function, ranges: &Ranges<'_>, id: InstId) -> Option<Simpler> {
     use Alu::*;
     let (Op::Alu(op), &[x, y]) = (function[id].op, function.args(id)) else { return None };
+    // A division by zero stays, to be reported if it survives.
+    if matches!(op, IDiv | UDiv | IRem | URem) && ranges.interval(y).bits() == Some(0) {
+        return None;
+    }
     if let Some(bits) = ranges.interval(id.lane(0)).bits() {
         return Some(Simpler::Constant(bits));
     }

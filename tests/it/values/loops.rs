@@ -16,6 +16,7 @@ fn the_ranges_of_floats_bound_a_loop() {
             (&rounds("frac(a.w) * 4"), &[3.0]),
             (&rounds("(a.x > 1 ? 2 : 3)"), &[3.0]),
             (&rounds("3 - b.y * b.y"), &[3.0]),
+            ("float n = 0; [unroll(200)] for (int k = 0; k < min(a.z, 3); k++) n = n * b.x + 1; return n;", &[3.0]),
             ("int r = min(abs(i.y), 2), n = 0; [unroll] for (int k = -r; k <= r; k++) n++; return n;", &[5.0]),
             (&rounds("(int)(saturate(a.x) * 4.5)"), &[2.0]),
             ("float n = 0; [unroll] for (float h = 1; h > 0; h -= 1 / clamp(a.z, 1, 4)) n += h; return n;", &[1.5]),

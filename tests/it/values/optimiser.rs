@@ -208,3 +208,22 @@ fn a_texture_buffer_is_read_again_after_the_arm_that_read_it_first() {
     }";
     assert_eq!(count_in_listing("ps_5_0", text, "ld_"), 2);
 }
+
+#[test]
+fn an_integer_division_by_zero_is_refused_unless_it_is_dead() {
+    let returning =
+        |value: &str| format!("float4 main() : SV_Target {{ int x = 1, y = 0, q = x / y; return {value}; }}");
+    assert_eq!(refusal("ps_4_0", &returning("q")), Some(4010));
+    assert_eq!(refusal("ps_2_0", &returning("q")), Some(4579));
+    assert_eq!(refusal("ps_4_0", &returning("x")), None);
+}
+
+#[test]
+fn a_product_with_zero_keeps_its_resource_only_without_optimisation() {
+    let text = "Texture2D weighted, plain; float4 main() : SV_Target { return 0 * weighted[j.xy] + plain[j.xy]; }";
+    let register = |way| {
+        let program = super::build("ps_5_0", way, text).unwrap();
+        program.resources.iter().find(|(_, resource)| &*resource.name == "plain").unwrap().1.register
+    };
+    assert_eq!([Way::Optimised, Way::Unoptimised].map(register), [Some(0), Some(1)]);
+}

@@ -40,6 +40,8 @@ pub struct Builder {
     pub relaxed: bool,
     /// Gives [`InstFlags::DISTINCT`] to the tests that it describes. It is off at first.
     pub keeps_tests_apart: bool,
+    /// The same for the products.
+    pub keeps_zero_products: bool,
     /// How many more values may be passed along jumps, which can take the product of slots and paths. Once it is 0 the
     /// builder passes none, and what it makes must be thrown away. There is no limit at first.
     pub allowance: usize,
@@ -74,6 +76,7 @@ impl Builder {
             precision: Precision::Full,
             relaxed: false,
             keeps_tests_apart: false,
+            keeps_zero_products: false,
             allowance: usize::MAX,
             function,
             current: Some(entry),

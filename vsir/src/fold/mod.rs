@@ -90,12 +90,17 @@ impl Builder {
         }
         may_match |= args[0] == args[1] || (op == Alu::Select && args[1] == args[2]);
         let args = &args[..operands.len()];
-        if may_match && let Some(value) = self.apply_rules(op, ty, args) {
+        let is_zero_product = op == Alu::FMul && self.function.constant(args[1]) == Some(0);
+        let stays = is_zero_product && (self.keeps_zero_products || self.flags.contains(InstFlags::DISTINCT));
+        if may_match
+            && !stays
+            && let Some(value) = self.apply_rules(op, ty, args)
+        {
             return value;
         }
         let mut inst = self.inst(Op::Alu(op), ty, 1);
         let tests_again = op == Alu::INe && constants == 2 && bits[1] == 0 && self.repeated == Some(args[0].inst());
-        if tests_again && self.keeps_tests_apart {
+        if stays || (tests_again && self.keeps_tests_apart) {
             inst.flags |= InstFlags::DISTINCT;
         }
         self.place(inst, args).lane(0)
