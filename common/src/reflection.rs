@@ -221,6 +221,10 @@ bitflags::bitflags! {
         /// A `ConstantBuffer<T>` or a `TextureBuffer<T>`.
         #[doc(hidden)]
         const TEMPLATED = 1 << 10;
+        /// In `hs_5_0`, a `cbuffer` with no register that only the patch constant function reads. It is bound and
+        /// listed after the others.
+        #[doc(hidden)]
+        const PATCH_ONLY = 1 << 11;
     }
 }
 

@@ -33,7 +33,7 @@ pub fn write<'a>(
     let mut buffers = bindings.clone();
     buffers.retain(|resource| resource.shape == Shape::Constants);
     // The list of interfaces follows `$Globals` and `$Params`.
-    buffers.sort_by_key(|buffer| !buffer.name.starts_with('$'));
+    buffers.sort_by_key(|buffer| (buffer.flags.contains(ResourceFlags::PATCH_ONLY), !buffer.name.starts_with('$')));
     bindings.retain(|resource| resource.register.is_some());
     let has_ranges = profile.at_least(5, 1);
     bindings.sort_by_key(|resource| (resource.bank, has_ranges.then_some(resource.range_id), resource.register));

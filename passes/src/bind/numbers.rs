@@ -68,7 +68,8 @@ fn place(program: &mut Program, members: &[ResourceId], usages: &[Usage], first:
     let mut taken: SmallVec<[Range<u32>; 16]> = reserving.filter_map(|&id| range(&resources[id])).collect();
     taken.sort_by_key(|range| range.start);
 
-    let runs = if has_ranges { ranges(resources, members, usages) } else { runs(resources, members, usages) };
+    let mut runs = if has_ranges { ranges(resources, members, usages) } else { runs(resources, members, usages) };
+    runs.sort_by_key(|run| resources[run.members[0]].flags.contains(ResourceFlags::PATCH_ONLY));
     for run in runs {
         let (mut start, mut before) = (first, 0);
         while let Some(next) = taken.get(before).filter(|next| next.start < start.saturating_add(run.length)) {

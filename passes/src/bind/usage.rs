@@ -1,23 +1,28 @@
 //! Finds the resources and the constants that the code uses.
 
-use hlslc_common::reflection::{Constant, ResourceFlags, TypeClass};
+use hlslc_common::ShaderKind;
+use hlslc_common::reflection::{Bank, Constant, ResourceFlags, TypeClass};
 use hlslc_vsir::{Op, Program};
 use smallvec::SmallVec;
 
 /// The elements of a resource that the code names, in order: just 0 if it is not an array. A computed index counts as 0.
 pub(super) type Usage = SmallVec<[u32; 4]>;
 
-/// The usage of each resource. It also marks the constants that are read, and the buffers whose counter is used.
+/// The usage of each resource. It also marks the constants that are read, the buffers whose counter is used, and those
+/// that only a hull shader's patch phases read.
 pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
     let mut usages = vec![Usage::new(); program.resources.len()];
     let roots: SmallVec<[_; 2]> = program.roots().collect();
-    for function in roots.into_iter().map(|id| &program.functions[id]) {
+    // By resource: whether the entry point uses it, as against a hull shader's patch phases.
+    let mut in_entry = vec![false; usages.len()];
+    for (root, function) in roots.into_iter().map(|id| (id, &program.functions[id])) {
         // By instruction: the lanes that are read.
         let mut read = vec![0u8; function.insts.len()];
         function.uses().for_each(|value| read[value.inst().index()] |= 1 << value.lane());
         for ((id, inst), lanes) in function.insts.iter().zip(read).filter(|&(_, lanes)| lanes != 0) {
             let (Op::Resource(resource) | Op::Uniform { resource, .. }) = inst.op else { continue };
             let element = function.args(id).last().and_then(|&index| function.constant(index)).unwrap_or(0);
+            in_entry[resource.index()] |= program.entry == Some(root);
             let usage = &mut usages[resource.index()];
             if let Err(position) = usage.binary_search(&element) {
                 usage.insert(position, element);
@@ -37,6 +42,13 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
             if let Op::Resource(resource) = function.op(function.args(id)[0]) {
                 let flags = &mut program.resources[resource].flags;
                 flags.set(ResourceFlags::COUNTER, !flags.intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME));
+            }
+        }
+    }
+    if program.profile.kind == ShaderKind::Hull && !program.profile.at_least(5, 1) {
+        for ((_, resource), in_entry) in program.resources.iter_mut().zip(in_entry) {
+            if resource.bank == Bank::ConstantBuffer && resource.register.is_none() && !in_entry {
+                resource.flags |= ResourceFlags::PATCH_ONLY;
             }
         }
     }

@@ -250,12 +250,13 @@ fn places_all(module: &Module, mut members: impl Iterator<Item = VariableId>, pr
     profile.at_least(5, 1) && members.any(|member| requested_offset(module, member, profile).is_some())
 }
 
-/// The positions in `members` in the order in which they are laid out: first those that the source gives a place or
-/// a register for an object.
+/// The positions in `members` in the order in which they are laid out: first those that the source gives a place or,
+/// outside a `cbuffer`, a register.
 pub(super) fn order(module: &Module, members: &[VariableId], profile: Profile) -> Vec<usize> {
     let is_bound = |&member: &VariableId| {
         requested_offset(module, member, profile).is_some()
-            || registers::applying(&module[member].registers, profile).any(|it| b"cstu".contains(&it.class))
+            || module[member].buffer.is_none()
+                && registers::applying(&module[member].registers, profile).any(|it| b"cstu".contains(&it.class))
     };
     let mut positions: Vec<usize> = (0..members.len()).collect();
     positions.sort_by_key(|&position| !is_bound(&members[position]));

@@ -36,6 +36,23 @@ fn an_array_of_objects_ends_a_register() {
 }
 
 #[test]
+fn a_register_means_nothing_in_a_cbuffer() {
+    assert_eq!(layout("cbuffer B { float2x2 a; float z : register(c4); }"), "a@0+24 z@24+4");
+}
+
+#[test]
+fn a_hull_shader_binds_the_buffers_of_its_control_points_first() {
+    let source = r#"cbuffer Patch { float level; } cbuffer Point { float4 shift; }
+        void constants(out float factors[2] : SV_TessFactor) { factors[0] = factors[1] = level; }
+        [domain("isoline")] [partitioning("integer")] [outputtopology("line")]
+        [outputcontrolpoints(1)] [patchconstantfunc("constants")]
+        float4 main() : POSITION { return shift; }"#;
+    let first = |profile| interface(profile, source).resources.into_iter().find(|it| it.register == Some(0)).unwrap();
+    assert_eq!(first("hs_5_0").name, "Point");
+    assert_eq!(first("hs_5_1").name, "Patch");
+}
+
+#[test]
 fn a_placed_double_moves_on_to_where_it_fits() {
     assert_eq!(layout("cbuffer B { float z : packoffset(c0); double d : packoffset(c0.y); }"), "z@0+4 d@8+8");
     assert_eq!(layout("cbuffer B { float z : packoffset(c0); double2 d : packoffset(c0.z); }"), "z@0+4 d@16+16");
