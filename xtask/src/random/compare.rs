@@ -48,6 +48,9 @@ struct Inquiry<'a> {
 
 impl Inquiry<'_> {
     fn both_accept(&mut self, theirs: &[u8]) -> anyhow::Result<Finding> {
+        if let (Some(name), None) = (interface::misplaced_struct(theirs), interface::misplaced_struct(self.ours)) {
+            return Ok(Finding::InFxc(Cause::Breaks, format!("its reflection misplaces the members of '{name}'")));
+        }
         let values = compare_binaries(theirs, self.ours);
         // Wrong code may read other resources than right code, so it excuses the interface too.
         if let Finding::Different(how) = &values

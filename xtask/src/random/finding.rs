@@ -38,7 +38,7 @@ pub enum Cause {
     Model,
     /// FXC's code computes what ours does once the shader says the same more plainly.
     Restated,
-    /// FXC crashes, hangs, reports an internal error, or writes code that its own validator refuses.
+    /// FXC crashes, hangs, reports an internal error, or writes code or reflection that is not valid.
     Breaks,
     /// FXC runs out of instructions or registers, cannot unroll a loop or cannot index an array, where hlslc can.
     Limit,

@@ -122,6 +122,13 @@ fn first_difference(theirs: &[String], ours: &[String]) -> Option<String> {
     Some(format!("FXC has `{theirs}` where hlslc has `{ours}`"))
 }
 
+/// The name of a variable whose struct, as reflection has it, does not start with its first member. In a hull shader
+/// FXC may add the variable's own offset to those of the members.
+pub fn misplaced_struct(binary: &[u8]) -> Option<String> {
+    let mut constants = hlslc::reflect(binary).ok()?.resources.into_iter().flat_map(|resource| resource.constants);
+    constants.find(|constant| constant.ty.members.first().is_some_and(|first| first.offset > 0)).map(|it| it.name)
+}
+
 /// How our binary's interface departs from that of FXC's.
 pub fn compare(theirs: &[u8], ours: &[u8]) -> Option<Finding> {
     let (theirs, ours) = match (Interface::read(theirs), Interface::read(ours)) {

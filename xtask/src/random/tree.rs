@@ -109,7 +109,9 @@ impl Node {
             return Some(self);
         }
         *skip -= 1;
-        self.children.iter_mut().rev().find_map(|child| child.nth(skip))
+        // Cutting down a restatement would change only what it says.
+        let shown = if self.role == Role::Either { 1 } else { self.children.len() };
+        self.children[..shown].iter_mut().rev().find_map(|child| child.nth(skip))
     }
 
     fn size(&self) -> usize {

@@ -78,13 +78,27 @@ impl Generator {
                 let spell = |(row, column): &(u32, u32)| format!("{mark}{}{}", row + first, column + first);
                 place.within(format!("$.{}", cells.iter().map(spell).collect::<String>()), base.of(cells.len() as u32))
             }
-            Type::Vector(base, width) if self.dice.chance(25) => subscript(width, Type::Scalar(base)),
+            Type::Vector(base, width) if self.dice.chance(25) => {
+                let index = self.index(width, may_vary);
+                let usual = Node::fixed("$[$]", [place.node.clone(), index.clone()]);
+                Place { node: Node::either(usual, Self::lane_by_swizzle(place, width, &index)), ty: Type::Scalar(base) }
+            }
             Type::Vector(base, width) => {
                 let count = self.dice.between(1, width);
                 place.within(format!("$.{}", self.lanes(width, count)), base.of(count))
             }
             _ => place.clone(),
         }
+    }
+
+    /// The lane of a vector at `index`, with no subscript.
+    fn lane_by_swizzle(vector: &Place, width: u32, index: &Node) -> Node {
+        let lane = |at: usize| Node::fixed(format!("$.{}", LANES[at]), [vector.node.clone()]);
+        if let Ok(at) = index.to_string().trim().parse() {
+            return lane(at);
+        }
+        let choose = |others, at| Node::fixed(format!("($ == {at} ? $ : $)"), [index.clone(), lane(at), others]);
+        (1..width as usize).fold(lane(0), choose)
     }
 
     /// Statements that add some of `place` to `sum`.

@@ -245,7 +245,7 @@ impl Generator {
         if is_input_plain && self.dice.chance(70) {
             self.patch(&mut constants, "InputPatch", &input.ty, input_points);
         }
-        if self.dice.chance(40) {
+        if (is_input_plain || !is_copy) && self.dice.chance(40) {
             self.patch(&mut constants, "OutputPatch", &output, output_points);
         }
         self.system_input(&mut constants, Base::Uint.of(1), "SV_PrimitiveID");

@@ -216,7 +216,14 @@ impl Generator {
             (may_compare && self.allows(Model::Four), "SampleCmpLevelZero", ", start.y", &float, ""),
             (is_flat && self.allows(Model::FourOne), "Gather", "", &gathered, ""),
             (is_flat && self.allows(Model::Five), "GatherRed", "", &gathered, ""),
-            (is_flat && self.allows(Model::Five), "GatherCmp", ", 0.5", &gathered, ""),
+            // Of an array of cubes FXC gives the first lane for any one that is read.
+            (
+                is_flat && shape.name != "TextureCubeArray" && self.allows(Model::Five),
+                "GatherCmp",
+                ", 0.5",
+                &gathered,
+                "",
+            ),
         ];
         let allowed = methods.into_iter().filter(|method| method.0);
         let (_, method, arguments, result, before_status) = self.dice.pick_any(allowed).unwrap_or(methods[0]);
