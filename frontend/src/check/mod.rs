@@ -8,6 +8,7 @@ mod constant;
 mod convert;
 mod declare;
 mod fold;
+mod form;
 mod function;
 mod initialiser;
 mod intrinsic;

@@ -3,7 +3,6 @@
 use hlslc_common::{Severity, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Numeric, Scalar, Type, TypeId, UnaryOp};
 
-use super::access::scalar_or_vector;
 use super::constant::{self, Values};
 use super::convert::is_linear;
 use super::place::Use;
@@ -141,32 +140,13 @@ impl Checker<'_> {
     pub fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId, span: Span) -> ExprId {
         let Some(ty) = self.operation_type(op, left, right, span) else { return INVALID };
         let ty = self.settle_literal(ty, &[left, right]);
-        let keeps_form =
-            !op.is_comparison() && !matches!(op, BinaryOp::And | BinaryOp::Or) && self.are_alike(left, right);
         let operands = [self.coerce(left, ty), self.coerce(right, ty)];
         let result = if op.is_comparison() { ty.with_scalar(Scalar::Bool) } else { ty };
         let value = self
             .fold_binary(op, operands, result, span)
             .unwrap_or_else(|| self.node(ExprKind::Binary(op, operands[0], operands[1]), result, span, &operands));
-        if keeps_form { value } else { self.in_simplest_form(value) }
-    }
-
-    /// Whether two operands have one scalar type.
-    #[inline]
-    fn are_alike(&self, left: ExprId, right: ExprId) -> bool {
-        self.numeric(left).map(|left| left.scalar) == self.numeric(right).map(|right| right.scalar)
-    }
-
-    /// Where an operator cannot give the type of an operand, FXC makes a type from the numbers of rows and columns.
-    /// So `float1x4 * int` is a `float4`, and `float1 * int` a `float`.
-    #[inline]
-    fn in_simplest_form(&mut self, value: ExprId) -> ExprId {
-        match self.numeric(value) {
-            Some(Numeric { scalar, rows: 1, columns, .. }) => {
-                self.convert(value, scalar_or_vector(scalar, columns.into()))
-            }
-            _ => value,
-        }
+        let is_logical = op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or);
+        self.with_result_form(value, |this| !is_logical && this.are_alike(left, right))
     }
 
     /// A result stays literal only if it is a constant.
@@ -266,12 +246,12 @@ impl Checker<'_> {
         };
         let condition =
             self.convert(condition, if test.components() == 1 { TypeId::BOOL } else { ty.with_scalar(Scalar::Bool) });
-        let keeps_form = self.are_alike(accept, reject);
+        let written = [accept, reject];
         let (accept, reject) = (self.coerce(accept, ty), self.coerce(reject, ty));
         let value = self.fold_select([condition, accept, reject], ty, span).unwrap_or_else(|| {
             self.node(ExprKind::Select { condition, accept, reject }, ty, span, &[condition, accept, reject])
         });
-        if keeps_form { value } else { self.in_simplest_form(value) }
+        self.with_result_form(value, |this| this.are_alike(written[0], written[1]))
     }
 
     fn fold_select(&mut self, [condition, accept, reject]: [ExprId; 3], ty: TypeId, span: Span) -> Option<ExprId> {

@@ -58,6 +58,8 @@ impl Parser<'_> {
             1 => 0,
             // Only after the number of a constant buffer does FXC mind letters.
             _ if class == b'b' && !rest.is_empty() && self.checker.options.model >= Model::Four => u32::MAX,
+            // From model 4 on, FXC does not read the number of an upper-case `C`.
+            _ if text.starts_with('C') && self.checker.options.model >= Model::Four => u32::MAX,
             _ => digits.parse().unwrap_or(u32::MAX),
         };
         if subject == Subject::Buffer && self.checker.options.model != Model::FiveOne {
