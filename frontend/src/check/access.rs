@@ -104,7 +104,7 @@ impl Checker<'_> {
         self.leaf(value.map_or(ExprKind::Variable(id), ExprKind::Constant), ty, span)
     }
 
-    fn field(&mut self, base: ExprId, field: u32, span: Span) -> ExprId {
+    pub(super) fn field(&mut self, base: ExprId, field: u32, span: Span) -> ExprId {
         let Type::Struct(id) = self.module.ty(self.ty(base)) else { return INVALID };
         let (ty, first) =
             (self.module[id].fields[field as usize].ty, self.module[id].fields[field as usize].first_component);

@@ -360,7 +360,7 @@ impl Checker<'_> {
 }
 
 /// Which component of `source` a conversion to `target` puts at `index`.
-fn kept_component(source: Numeric, target: Numeric, index: u8) -> u8 {
+pub(super) fn kept_component(source: Numeric, target: Numeric, index: u8) -> u8 {
     let corner =
         source.is_matrix() && target.is_matrix() && target.rows <= source.rows && target.columns <= source.columns;
     if corner { index / target.columns * source.columns + index % target.columns } else { index }

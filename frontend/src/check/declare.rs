@@ -178,7 +178,7 @@ impl Checker<'_> {
         if storage != Storage::Local && !is_void {
             self.module.globals.push(id);
         }
-        if storage == Storage::Uniform && !is_void {
+        if storage == Storage::Uniform && !is_void && !self.is_descriptor(self.module[id].ty) {
             self.namespaces.add_uniform(id);
         }
         if let (Site::Global(Some(buffer)), Storage::Uniform, false) = (site, storage, is_void) {

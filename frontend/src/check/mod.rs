@@ -4,6 +4,7 @@
 
 mod access;
 mod call;
+mod cast_place;
 mod constant;
 mod convert;
 mod declare;

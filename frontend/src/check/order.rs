@@ -1,10 +1,11 @@
 //! The order of uniforms and buffers, which decides their offsets and registers.
 //!
 //! FXC walks the tree of namespaces, so all that a namespace holds stands where the namespace was first opened. With
-//! `namespace A { float p; } float x; namespace A { float y; }` the order is `p`, `y`, `x`.
+//! `namespace A { float p; } float x; namespace A { float y; }` the order is `p`, `y`, `x`. Only the resources
+//! of model 5.1 keep the order of the source.
 
-use hlslc_hir::{BufferId, Module, Storage, VariableId};
-use rustc_hash::FxHashMap;
+use hlslc_hir::{BufferId, Module, VariableId};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::symbols::Symbol;
 
@@ -61,7 +62,7 @@ impl Namespaces {
         self.add(Item::Buffer(id));
     }
 
-    /// Puts the module's uniforms and buffers in the order of the tree. Statics keep their places.
+    /// Puts the uniforms and buffers that were added in the order of the tree. Other globals keep their places.
     pub fn reorder(&self, module: &mut Module) {
         if self.numbers.is_empty() {
             return;
@@ -69,7 +70,8 @@ impl Namespaces {
         let (mut uniforms, mut buffers) = (Vec::new(), Vec::new());
         self.walk(0, &mut uniforms, &mut buffers);
 
-        let places = module.globals.iter_mut().filter(|id| module.variables[**id].storage == Storage::Uniform);
+        let moved: FxHashSet<VariableId> = uniforms.iter().copied().collect();
+        let places = module.globals.iter_mut().filter(|id| moved.contains(id));
         for (place, id) in places.zip(uniforms) {
             *place = id;
         }

@@ -4,7 +4,7 @@
 //! become a plain place, with copies before and after the operation that stores.
 
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{Expr, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, Type, TypeId, VariableId};
+use hlslc_hir::{ExprId, ExprKind, Modifiers, Run, Storage, Type, TypeId, VariableId};
 
 use super::access::scalar_or_vector;
 use super::{Checker, Declarator, INVALID, Model};
@@ -125,10 +125,6 @@ impl Checker<'_> {
         temporary
     }
 
-    fn changes_values(&self, cast: ExprId, place: ExprId) -> bool {
-        self.scalars(self.ty(cast)).iter().zip(self.scalars(self.ty(place))).any(|(&seen, stored)| seen != stored)
-    }
-
     /// Adds a node among whose operands may be places.
     #[inline]
     pub(super) fn storing(&mut self, kind: ExprKind, ty: TypeId, span: Span, operands: &[ExprId]) -> ExprId {
@@ -221,76 +217,6 @@ impl Checker<'_> {
             Field { base, .. } | Swizzle { base, .. } | Convert(base) | Unary(_, base) => self.is_plain(base),
             Index { base: left, index: right } | Binary(_, left, right) => self.is_plain(left) && self.is_plain(right),
             _ => false,
-        }
-    }
-
-    /// The components that `expr` names in the place under its casts, with the scalar types that they have there.
-    /// For `((int4)colour).yz` that is `colour.yz`. Casts that only drop components are steps of a place, and stay.
-    pub(super) fn without_casts(&mut self, expr: ExprId) -> ExprId {
-        let Expr { kind, ty, .. } = self.module[expr];
-        let (ExprKind::Convert(base)
-        | ExprKind::Field { base, .. }
-        | ExprKind::Index { base, .. }
-        | ExprKind::Swizzle { base, .. }) = kind
-        else {
-            return expr;
-        };
-        let inner = self.without_casts(base);
-        if inner == base && !matches!(kind, ExprKind::Convert(_)) {
-            return expr;
-        }
-        let count = self.module.components(ty);
-        if self.numeric(inner).is_some() && self.module.components(self.ty(inner)) == 1 {
-            return inner;
-        }
-        let stored = self.scalars(self.ty(inner));
-        if matches!(kind, ExprKind::Convert(_)) && inner == base && stored.starts_with(&self.scalars(ty)) {
-            return expr;
-        }
-        if self.has_objects(self.ty(inner)) || stored.is_empty() {
-            expr
-        } else if stored.iter().all(|&scalar| scalar == stored[0]) {
-            self.step_over(expr, inner, stored[0]).unwrap_or(expr)
-        } else if matches!(kind, ExprKind::Convert(_)) && stored.len() == count as usize {
-            inner
-        } else {
-            expr
-        }
-    }
-
-    /// Takes the last step of `expr` from `inner`, which is the base of that step without its casts and is all of
-    /// type `scalar`. There a struct or an array is seen as a plain run of components.
-    fn step_over(&mut self, expr: ExprId, inner: ExprId, scalar: Scalar) -> Option<ExprId> {
-        let Expr { kind, ty, span } = self.module[expr];
-        let count = self.module.components(ty);
-        let retyped = match (ty.numeric(), count) {
-            (Some(_), _) => ty.with_scalar(scalar),
-            (None, 1..=4) => scalar_or_vector(scalar, count as usize),
-            (None, _) => self.module.intern(Type::Array { element: TypeId::scalar(scalar), length: count }),
-        };
-        let first = match kind {
-            ExprKind::Convert(_) => return Some(self.convert(inner, retyped)),
-            ExprKind::Swizzle { components, .. } => return Some(self.swizzle(inner, components, retyped, span)),
-            ExprKind::Index { base, index } if count == 1 || self.numeric(base).is_some() => {
-                return Some(self.index(inner, index, span));
-            }
-            ExprKind::Index { index, .. } => u32::try_from(self.integer_value(index)?).ok()?.checked_mul(count)?,
-            ExprKind::Field { base, field } => {
-                let Type::Struct(id) = self.module.ty(self.ty(base)) else { return None };
-                self.module[id].fields[field as usize].first_component
-            }
-            _ => return None,
-        };
-        match self.numeric(inner) {
-            Some(whole) if count > 0 && first < whole.components() => {
-                let components = [0, 1, 2, 3].map(|index| (first + index.min(count - 1)) as u8);
-                Some(self.swizzle(inner, components, scalar_or_vector(scalar, count as usize), span))
-            }
-            None if count == 1 => {
-                let index = self.number(first.into(), Scalar::Int, span);
-                Some(self.index(inner, index, span))
-            }
-            _ => None,
         }
     }
 

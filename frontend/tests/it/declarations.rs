@@ -85,6 +85,16 @@ fn a_namespace_stands_where_it_was_first_opened() {
 }
 
 #[test]
+fn resources_of_model_5_1_keep_the_order_of_the_source() {
+    let first = |profile| {
+        let source = "namespace N {} Texture2D a; namespace N { Texture2D b; }";
+        let module = check_as(profile, Flags::empty(), source).0.unwrap();
+        module[module.globals[0]].name.clone()
+    };
+    assert_eq!([first("ps_5_0"), first("ps_5_1")], ["N::b", "a"]);
+}
+
+#[test]
 fn resources() {
     verdicts(&[
         ("ok", "texture2D<float> t; Texture2DMS<float, 4> m; void f(Texture2DMS<float> x) {} @ f(m);"),

@@ -42,12 +42,13 @@ fn a_store_reaches_through_a_cast_to_or_from_a_struct() {
             ((Halves)c).low.y = 3;
             Mixed m;
             (float2)m = 4.5;
+            ((float[2])m)[1] += 1.75;
             d = float4(m, 0, 0);
         }";
     #[rustfmt::skip]
     shader(&["ps_3_0"], text, &[
         ("SV_TARGET0.x", 1.5), ("SV_TARGET0.y", 3.0), ("SV_TARGET0.z", 2.0), ("SV_TARGET0.w", 2.0),
-        ("SV_TARGET1.x", 4.5), ("SV_TARGET1.y", 4.0),
+        ("SV_TARGET1.x", 4.5), ("SV_TARGET1.y", 5.0),
     ]);
 }
 
