@@ -117,9 +117,14 @@ impl Walk<'_> {
         let results = &instruction.operands[..instruction.opcode.info().destinations.into()];
         for result in results.iter().filter(|result| result.file == File::Temp) {
             let written = bit(result.precision);
+            // FXC borrows components for another precision, and converts them back in place.
+            let is_in_place = |source: &Operand| source.file == File::Temp && source.values[0] == result.values[0];
+            let restores = instruction.opcode == Opcode::Mov && is_in_place(&instruction.operands[1]);
             for (position, held) in state[result.values[0] as usize].iter_mut().enumerate() {
                 if result.selection.mask() >> position & 1 != 0 {
                     *held = written;
+                } else if restores && *held & DISPLACED != 0 {
+                    *held |= written;
                 } else if *held & !written != 0 {
                     *held = *held & written | DISPLACED;
                 }

@@ -241,6 +241,8 @@ fn a_register_holds_one_precision() {
     assert_eq!(broken("vs_5_0", &[narrow_x(), read_x(), full_y()]), []);
     assert_eq!(broken("vs_5_0", &[narrow_x(), full_y(), read_x()]), [Rule::MixedPrecision { register: 0 }]);
     assert_eq!(broken("vs_5_0", &[narrow_x(), op(Not, [r(Mask(1)), narrow(r(Select(0)))])]), [Rule::Precision(1)]);
+    let converted_back = op(Mov, [narrow(r(Mask(2))), r(Select(1))]);
+    assert_eq!(broken("vs_5_0", &[narrow_x(), full_y(), converted_back, read_x()]), []);
     let at_full_precision = broken("vs_5_0", &[narrow_x(), op(Retc, [r(Select(0))])]);
     assert_eq!(at_full_precision, [Rule::ReadPrecision { register: 0, component: 'x' }]);
 }

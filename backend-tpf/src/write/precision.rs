@@ -84,7 +84,7 @@ pub(super) fn is_asked_for(program: &Program, function: &Function) -> bool {
         match inst.op {
             Op::Table { variable, .. } | Op::Load { variable, .. } => is_minimum(program.variables[variable].precision),
             _ if !is_minimum(inst.precision) => false,
-            Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr) | Op::Double(_) => true,
+            Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr) | Op::Double(_) | Op::LoadBuffer { .. } => true,
             Op::Alu(Alu::Mov) => inst.flags.contains(InstFlags::SATURATE),
             Op::Alu(_) if inst.ty == Type::Bool => {
                 function.args(id).iter().any(|&arg| function.constant(arg).is_some())

@@ -228,7 +228,9 @@ impl Lowerer<'_> {
             (run, rest) = rest.split_at(rest.iter().take_while(shares).count());
             let args = [handle, element, self.word_at(offset, start)];
             let lanes = ((run[run.len() - 1].0 - start) / 4 + 1) as usize;
-            let loaded = self.b.emit(Op::LoadBuffer { writable }, stored_type(scalar), lanes, &args);
+            let common = if run.iter().all(|word| word.2 == scalar) { scalar } else { Scalar::Uint };
+            let load = |this: &mut Self| this.b.emit(Op::LoadBuffer { writable }, stored_type(scalar), lanes, &args);
+            let loaded = self.computing_in(common, load);
             for &(at, lane, scalar) in run {
                 let word = loaded[((at - start) / 4) as usize];
                 out[first + lane] = self.typed(word, scalar);

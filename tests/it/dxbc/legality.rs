@@ -219,13 +219,14 @@ fn moving_a_number_asks_for_the_feature_of_its_type() {
     let shader = |statement| {
         format!(
             "struct S {{ double d; float f; min16float h; }}; RWStructuredBuffer<S> b; S k[2]; min16float4 small;
-            RWBuffer<float4> o; [numthreads(1, 1, 1)] void main() {{ {statement} }}"
+            groupshared min16float g[2]; RWBuffer<float4> o; [numthreads(1, 1, 1)] void main() {{ {statement} }}"
         )
     };
     assert_eq!(features("cs_5_0", &shader("b[0].f = b[1].f + k[1].f;")), Features::empty());
     assert_eq!(features("cs_5_0", &shader("b[0].d = 1.5;")), Features::empty());
     assert_eq!(features("cs_5_0", &shader("b[0].d = k[1].d;")), Features::DOUBLES);
     assert_eq!(features("cs_5_0", &shader("b[0].f = b[1].h;")), Features::MINIMUM_PRECISION);
+    assert_eq!(features("cs_5_0", &shader("g[b[0].f] = 1; o[0] = g[b[1].f];")), Features::MINIMUM_PRECISION);
     assert_eq!(features("cs_5_0", &shader("o[0] = small;")), Features::MINIMUM_PRECISION);
 }
 
