@@ -37,7 +37,12 @@ impl Lowerer<'_> {
         let precise = variable.modifiers.contains(Modifiers::PRECISE);
         match self.homes[id.index()].binding {
             Some(Binding::Root(root, ty)) => return Ok(Place { precise, ..Place::new(root, ty) }),
-            Some(Binding::Alias(index)) => return Ok(self.frame.aliases[index as usize].clone()),
+            Some(Binding::Alias(index)) => {
+                let mut place = self.frame.aliases[index as usize].clone();
+                if self.can_reach(&mut place) {
+                    return Ok(place);
+                }
+            }
             None => {}
         }
         let constant = variable.initialiser.filter(|&value| self.module.constant(value).is_some());
@@ -63,6 +68,15 @@ impl Lowerer<'_> {
         };
         self.homes[id.index()].binding = Some(Binding::Root(root, variable.ty));
         self.variable(id)
+    }
+
+    /// Whether the values that locate a place are in sight. Those from an earlier case of a switch are not.
+    fn can_reach(&self, place: &mut Place) -> bool {
+        let element = match place.root {
+            Root::Element { start, .. } => &self.frame.kept(start)[..2],
+            _ => &[],
+        };
+        element.iter().copied().chain(place.indices_mut().map(|index| *index)).all(|value| self.b.is_visible(value))
     }
 
     fn new_memory(&mut self, id: VariableId, initial: Initial) -> Root {
@@ -143,9 +157,15 @@ impl Lowerer<'_> {
 
     /// Gives a local variable or a parameter the value at `place`, without a copy if neither can change.
     pub(super) fn bind_place(&mut self, id: VariableId, place: Place) -> Result {
-        let unchanging = matches!(place.root, Root::Constant(_) | Root::Uniform(_) | Root::Patch(_));
         let is_interface = matches!(self.module.ty(place.ty), Type::Interface(_));
-        let lasts = unchanging && (place.is_fixed() || is_interface) && place.part.is_none() && !self.may_change(id);
+        // A copy with computed indices would have to be made whole; of any other, only what is read remains.
+        let is_indexed = self.module[id].dynamically_indexed;
+        let is_nameable = match place.root {
+            Root::Constant(_) | Root::Uniform(_) | Root::Patch(_) => place.is_fixed() || is_interface || is_indexed,
+            Root::Element { writable: false, .. } => is_indexed,
+            _ => false,
+        };
+        let lasts = is_nameable && place.part.is_none() && !self.may_change(id);
         if lasts || self.is_shared_with(id, &place) {
             self.bind_alias(id, place);
             return Ok(());

@@ -136,6 +136,16 @@ fn a_read_only_array_is_indexed_where_it_is() {
 }
 
 #[test]
+fn an_unchanged_copy_of_a_buffers_element_is_read_from_the_buffer() {
+    let types = "struct Row { int v[4]; }; StructuredBuffer<Row> rows; @";
+    let changed_index = format!("{types} int at = three; Row row = rows[at]; at++; return row.v[j.x];");
+    let later_case = format!(
+        "{types} switch (j.x) {{ case 0: Row row = rows[three + 1]; return row.v[i.z]; default: return row.v[j.x] * 0 + 5; }}"
+    );
+    integers(5, &[(&changed_index, &[308]), (&later_case, &[5])]);
+}
+
+#[test]
 fn an_input_is_evaluated_through_its_copies() {
     // The second row of the array holds 11 at the centre, and the offset is a quarter of a pixel to the right.
     let at_offset = [("SV_TARGET0.x", 11.0 + 0.25 / 4.0)];
