@@ -171,23 +171,6 @@ fn validate(bytes: &[u8], diagnostics: &mut Diagnostics) -> Result<(), Reported>
     diagnostics.check()
 }
 
-/// FXC's refusal of a flag that a shader's profile cannot have.
-fn misplaced_flag(profile: Profile, flags: Flags) -> Option<(u16, String)> {
-    if matches!(profile.kind, ShaderKind::Effect | ShaderKind::Texture | ShaderKind::RootSignature) {
-        return None;
-    }
-    let is_modern_compute = profile.kind == ShaderKind::Compute && profile.major >= 5;
-    // Flattening reads resources that the shader would not have reached.
-    let may_read_unbound = profile.at_least(5, 1) && !flags.contains(Flags::ALL_RESOURCES_BOUND);
-    if flags.contains(Flags::RESOURCES_MAY_ALIAS) && !is_modern_compute {
-        Some((3719, format!("-res_may_alias needs a compute shader of model 5, and the profile is {profile}")))
-    } else if flags.contains(Flags::AVOID_FLOW_CONTROL) && may_read_unbound {
-        Some((3722, format!("in {profile}, -Gfa needs -all_resources_bound")))
-    } else {
-        None
-    }
-}
-
 /// One compile from source.
 pub(crate) struct Job<'a> {
     pub options: &'a Options,
@@ -213,9 +196,6 @@ impl<'a> Job<'a> {
                 profile = Profile::new(ShaderKind::Pixel, 2, 0);
             }
             _ => {}
-        }
-        if let Some((code, message)) = misplaced_flag(profile, target.flags).filter(|_| target.spirv.is_none()) {
-            return Err(refuse(code, message));
         }
         Ok(Self { options, profile, flags: target.flags })
     }

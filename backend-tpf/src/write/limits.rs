@@ -2,15 +2,14 @@
 
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::Port;
-use hlslc_common::{Diagnostics, Flags, ShaderKind, Span};
-use hlslc_dxbc::{Features, signature};
+use hlslc_common::{Diagnostics, ShaderKind, Span};
+use hlslc_dxbc::signature;
 use hlslc_vsir::Program;
 use rustc_hash::FxHashMap;
 
 use super::bindings::declared_rows;
 use super::code::NOT_IN_PROFILE;
 use super::phase::Phase;
-use super::precision::is_minimum;
 use super::usage::Usage;
 use crate::limits::{
     self, DEEPEST_NESTING, LARGEST_STRIDE, MOST_CALL_SITES, MOST_GEOMETRY_OUTPUT, MOST_HULL_OUTPUT, MOST_ROWS,
@@ -69,17 +68,6 @@ pub(super) fn check_code(program: &Program, usage: &Usage, phases: &[Phase], dia
         let message =
             format!("calls through interfaces count as {} sites; the limit is {MOST_CALL_SITES}", usage.call_sites);
         diagnostics.error(Span::default(), INVALID, message);
-    }
-    let has_narrow_output =
-        || program.elements.iter().any(|(_, it)| it.port != Port::Input && is_minimum(it.precision));
-    if program.flags.contains(Flags::IEEE_STRICT)
-        && (usage.features.contains(Features::MINIMUM_PRECISION) || has_narrow_output())
-    {
-        diagnostics.error(
-            Span::default(),
-            4028,
-            "-Gis makes every value precise, which one of minimum precision cannot be",
-        );
     }
 }
 

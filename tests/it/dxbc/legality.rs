@@ -127,24 +127,6 @@ fn an_indexed_call_counts_for_each_element() {
 }
 
 #[test]
-fn strict_arithmetic_has_no_minimum_precision() {
-    let strictly = |text| compile_with("ps_5_0", Flags::IEEE_STRICT, text).err().map(|error| error.diagnostics[0].code);
-    assert_eq!(strictly("min16float h; float main() : SV_Target { return h; }"), Some(4028));
-    assert_eq!(strictly("min16float main() : SV_Target { return 1; }"), Some(4028));
-    assert_eq!(strictly("min16float h; float main(min16float unused : U) : SV_Target { return 1; }"), None);
-}
-
-#[test]
-fn some_flags_need_their_profile() {
-    let code =
-        |profile, flags| compile_with(profile, flags, "void main() {}").err().map(|error| error.diagnostics[0].code);
-    assert_eq!(code("ps_5_0", Flags::AVOID_FLOW_CONTROL), None);
-    assert_eq!(code("ps_5_1", Flags::AVOID_FLOW_CONTROL), Some(3722));
-    assert_eq!(code("ps_5_1", Flags::AVOID_FLOW_CONTROL | Flags::ALL_RESOURCES_BOUND), None);
-    assert_eq!(code("ps_5_0", Flags::RESOURCES_MAY_ALIAS), Some(3719));
-}
-
-#[test]
 fn a_sure_race_is_refused() {
     let shader = |statement| {
         format!(
