@@ -1,4 +1,4 @@
-//! `#pragma`. Macros are not expanded in one, and as in FXC a malformed one is ignored.
+//! `#pragma`. Macros are not expanded in one, and as in FXC a malformed one is no error.
 
 use std::fmt;
 
