@@ -155,6 +155,7 @@ impl Runner<'_> {
             is_ordered: log.as_ref().is_some_and(|log| !log.is_file()),
         };
         if let Err(error) = self.produce(&job, front, &mut outcome) {
+            job::read_includes(invocation, &self.plan.files);
             outcome.fail(error);
         }
         if outcome.held.is_empty() && log.is_none() {
@@ -192,8 +193,7 @@ impl Runner<'_> {
         let slot = self.plan.slots[outcome.index as usize];
         let (invocation, files) = (&job.invocation, &*self.plan.files);
         let input = job::load(invocation, &invocation.input, files)?;
-        let options = invocation.options().inspect_err(|_| job::read_includes(invocation, &self.plan.files))?;
-        let options = Options { workbench: self.plan.settings.workbench.clone(), ..options };
+        let options = Options { workbench: self.plan.settings.workbench.clone(), ..invocation.options()? };
         let (status, output, includes) = self.build(slot, invocation, &options, &input, front)?;
 
         let sources = Sources { files, input: &input, includes: &includes };

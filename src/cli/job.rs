@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use hlslc_common::{Diagnostic, text};
+use rustc_hash::FxHashSet;
 
 use super::atomic::{self, Folders, Staged};
 use super::claims::Claims;
 use super::destination::Destination;
+use super::invocation::words::lines;
 use super::invocation::{Action, Invocation};
 use super::{depfile, emit, formats};
 use crate::files::{Files, Loaded, name_of};
@@ -58,12 +60,32 @@ pub fn allow_edit<Owner: Copy>(job: &Invocation, files: &Files, claims: &mut Cla
     }
 }
 
-/// Reads the includes of a job that may have failed before it came to them. A log must not replace one either.
+/// Reads the includes of a job that failed, and so may not have come to them all. A log must not replace one either.
+///
+/// The preprocessor stops at an `#error` or a missing file, so this follows every line that looks like an `#include`.
 pub fn read_includes(job: &Invocation, files: &Arc<Files>) {
-    if let Some(input) = files.load(&job.input).ok().filter(|input| !takes_bytecode(job, input)) {
-        // The job has its own diagnostics.
-        let _ = compile::preprocess_file(input.source(), &job.defines, &mut FileIncludes::sharing(files, &job.folders));
+    let Some(input) = files.load(&job.input).ok().filter(|input| !takes_bytecode(job, input)) else { return };
+    let mut includes = FileIncludes::sharing(files, &job.folders);
+    let mut seen = FxHashSet::from_iter([input.name.clone()]);
+    // Depth first, as the preprocessor goes, since the search for a file depends on those that are open.
+    let mut pending = vec![(included_names(&input), input)];
+    while let Some((names, parent)) = pending.last_mut() {
+        let Some(name) = names.next() else {
+            pending.pop();
+            continue;
+        };
+        if let Some(file) = includes.find(&name, &parent.name).ok().filter(|file| seen.insert(file.name.clone())) {
+            pending.push((included_names(&file), file));
+        }
     }
+}
+
+fn included_names(file: &Loaded) -> std::vec::IntoIter<String> {
+    let name = |line: &str| {
+        let directive = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
+        Some(directive.trim_start().strip_prefix(['"', '<'])?.split_once(['"', '>'])?.0.to_owned())
+    };
+    lines(file.source().text()).filter_map(name).collect::<Vec<_>>().into_iter()
 }
 
 /// The part of a job that depends only on its options and sources.
@@ -131,7 +153,7 @@ pub fn products<'a>(
     let outputs = &job.outputs;
     let mut products = Vec::new();
     if let Some(name) = &outputs.object {
-        if job.input_is_binary {
+        if job.input_is_binary && !job.wants_spirv {
             list(binary, job.listing)?;
         }
         products.push(Product { name: name.clone(), bytes: binary.into() });

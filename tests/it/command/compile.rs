@@ -187,7 +187,7 @@ fn root_signatures_are_attached_extracted_and_verified() {
 fn spirv_comes_from_source_and_from_bytecode() {
     let project = Project::new(&[("a.hlsl", TEXTURED)]);
     project.succeed("-T ps_5_0 a.hlsl -Fo a.dxbc");
-    for input in ["-T ps_5_0 a.hlsl", "a.dxbc"] {
+    for input in ["-T ps_5_0 a.hlsl", "a.dxbc", "-dumpbin a.dxbc"] {
         project.succeed(&format!("-spirv -fspv-target-env=vulkan1.2 -fvk-b-shift 40 all {input} -Fo a.spv"));
         let words: Vec<u32> =
             project.bytes("a.spv").as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();

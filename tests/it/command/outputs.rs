@@ -62,6 +62,15 @@ fn a_job_does_not_replace_what_a_later_job_reads() {
 }
 
 #[test]
+fn a_log_does_not_replace_an_include_that_the_compile_never_reached() {
+    let project = Project::new(&INPUTS);
+    project.write("b.hlsl", "#include \"missing.h\"\n#error early\n#include <a.hlsl>\n");
+    project.write("b.jobs", "-T ps_5_0 b.hlsl");
+    assert_refused(&project, "-T ps_5_0 b.hlsl -Fe v.h", "is also a source");
+    assert_refused(&project, "batch b.jobs --json v.h", "is also a source");
+}
+
+#[test]
 fn no_other_subcommand_replaces_an_input() {
     let project = Project::new(&INPUTS);
     assert_refused(&project, "vkd3d-compiler -p ps_5_0 a.hlsl -o a.hlsl", "is also a source");
