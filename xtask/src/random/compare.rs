@@ -60,14 +60,14 @@ impl Inquiry<'_> {
         }
         // Direct3D 9's bytecode is no container, and has no violations.
         let violations = hlslc::internal::dxbc::validate(theirs).unwrap_or_default();
-        let invalid = violations.first().map(|violation| Finding::ValidatorRefusesFxc(violation.to_string()));
-        Ok(invalid.or_else(|| interface::compare(theirs, self.ours)).unwrap_or(values))
+        let invalid = violations.first().map(|violation| Finding::InFxc(Cause::Invalid, violation.to_string()));
+        Ok(interface::compare(theirs, self.ours).or(invalid.filter(|_| values == Finding::Same)).unwrap_or(values))
     }
 
     fn only_we_accept(&mut self, code: u16, why: String) -> anyhow::Result<Finding> {
         Ok(if code == INVALID_CODE || why.contains("internal error") || !why.contains("error") {
             Finding::InFxc(Cause::Breaks, why)
-        } else if LIMITS.contains(&code) || INDEXING_LIMITS.iter().any(|ending| why.ends_with(ending)) {
+        } else if LIMITS.contains(&code) || self.is_indexing_limit(&why) {
             Finding::InFxc(Cause::Limit, why)
         } else if DEAD_ENDS.contains(&code)
             // A later model allows more, so that it accepts the shader shows nothing.
@@ -77,6 +77,12 @@ impl Inquiry<'_> {
         } else {
             Finding::OnlyFxcRefuses(code, why)
         })
+    }
+
+    fn is_indexing_limit(&self, error: &str) -> bool {
+        // Model 5.1 takes any index among resources. FXC says this of some subscripts within a UAV's element.
+        let is_among_resources = self.build.target().at_least(5, 1) && error.contains("sampler array index");
+        is_among_resources || INDEXING_LIMITS.iter().any(|ending| error.ends_with(ending))
     }
 
     /// Looks for another way to run FXC that should not change the result, and that gives hlslc's.

@@ -23,8 +23,7 @@ pub enum Finding {
     OnlyWeRefuse(u16, String),
     OnlyFxcRefuses(u16, String),
     OtherInterface(Section, String),
-    /// hlslc's validator refuses FXC's code.
-    ValidatorRefusesFxc(String),
+
     /// A difference whose cause is shown to be in FXC, and what it is.
     InFxc(Cause, String),
 }
@@ -40,6 +39,8 @@ pub enum Cause {
     Restated,
     /// FXC crashes, hangs, reports an internal error, or writes code or reflection that is not valid.
     Breaks,
+    /// All else agrees, and FXC's code breaks a rule of the specification that hlslc's keeps.
+    Invalid,
     /// FXC runs out of instructions or registers, cannot unroll a loop or cannot index an array, where hlslc can.
     Limit,
 }
@@ -60,7 +61,7 @@ impl Finding {
             Self::Same | Self::Incomparable | Self::PreshaderSines => "",
             Self::Different(what) | Self::Race(what) | Self::Crashed(what) | Self::BothRefuse(what) => what,
             Self::Refused(_, what) | Self::OnlyWeRefuse(_, what) | Self::OnlyFxcRefuses(_, what) => what,
-            Self::OtherInterface(_, what) | Self::ValidatorRefusesFxc(what) | Self::InFxc(_, what) => what,
+            Self::OtherInterface(_, what) | Self::InFxc(_, what) => what,
         }
     }
 
@@ -78,7 +79,7 @@ impl Finding {
             Self::OnlyWeRefuse(code, _) => format!("only hlslc refuses, with X{code}"),
             Self::OnlyFxcRefuses(code, _) => format!("only FXC refuses, with X{code}"),
             Self::OtherInterface(section, _) => format!("other {}", section.name()),
-            Self::ValidatorRefusesFxc(_) => "the validator refuses FXC's code".to_owned(),
+            Self::InFxc(Cause::Invalid, _) => "FXC's code is not valid".to_owned(),
             Self::InFxc(Cause::Switch(name), _) => format!("FXC agrees only with {name}"),
             Self::InFxc(Cause::Model, _) => "FXC agrees only in model 5".to_owned(),
             Self::InFxc(Cause::Restated, _) => "FXC agrees only when restated".to_owned(),

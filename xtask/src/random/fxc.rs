@@ -69,7 +69,9 @@ impl Process {
         let name = format!("{}.hlsl", self.compiles);
         fs::write(self.folder.path().join(&name), text)?;
         self.jobs.write_all(format!("{options} {name} -Fo {BINARY}\n").as_bytes())?;
-        let Ok(line) = self.answers.recv_timeout(PATIENCE) else { return Ok(Answer::None) };
+        // After a crash Wine prints its report where the answer would be.
+        let is_answer = |line: &Vec<u8>| line.starts_with(format!("{}\t", self.compiles).as_bytes());
+        let Some(line) = self.answers.recv_timeout(PATIENCE).ok().filter(is_answer) else { return Ok(Answer::None) };
         fs::remove_file(self.folder.path().join(name))?;
         let bytes = fs::read(binary)?;
         Ok(if bytes.is_empty() { refusal(&String::from_utf8_lossy(&line)) } else { Answer::Binary(bytes) })

@@ -42,7 +42,10 @@ impl Generator {
             1 if letter != 'b' => {
                 format!(" : register({}, {letter}{first}{space})", self.dice.pick(&["vs", "ps", "ps_5_0", "vs_3_0"]))
             }
-            2 => format!(" : register({}{first}{space})", letter.to_ascii_uppercase()),
+            // From model 4 on FXC ignores the number after a capital C.
+            2 if letter != 'c' || self.model < Model::Level9 => {
+                format!(" : register({}{first}{space})", letter.to_ascii_uppercase())
+            }
             _ => format!(" : register({letter}{first}{space})"),
         };
         Node::optional(text, [])

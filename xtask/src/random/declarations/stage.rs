@@ -223,10 +223,11 @@ impl Generator {
     fn hull(&mut self, entry: &mut Entry) {
         let domain = self.dice.pick(&DOMAINS);
         let input = self.control_point();
-        // In a patch constant function FXC packs the distances of an input patch as plain values.
+        // In a patch constant function FXC packs the distances of a patch as plain values.
         let is_input_plain = !self.has_distances;
         let input_points = self.dice.between(1, 4);
-        let is_copy = self.dice.chance(25);
+        // A copy of a `bool` may or may not keep which bits say true.
+        let is_copy = !input.ty.has_booleans() && self.dice.chance(25);
         let output_points = if is_copy { input_points } else { self.dice.between(1, 4) };
         let patch = self.patch(entry, "InputPatch", &input.ty, input_points);
         entry.parameters.push(Node::optional("uint id : SV_OutputControlPointID", []));
@@ -245,7 +246,7 @@ impl Generator {
         if is_input_plain && self.dice.chance(70) {
             self.patch(&mut constants, "InputPatch", &input.ty, input_points);
         }
-        if (is_input_plain || !is_copy) && self.dice.chance(40) {
+        if !self.has_distances && self.dice.chance(40) {
             self.patch(&mut constants, "OutputPatch", &output, output_points);
         }
         self.system_input(&mut constants, Base::Uint.of(1), "SV_PrimitiveID");

@@ -50,9 +50,9 @@ impl Generator {
     }
 
     fn default_value(&self, ty: &Type) -> Node {
-        // Of more than two doubles FXC loses some.
+        // Of several doubles FXC loses some.
         let doubles = ty.scalars().into_iter().filter(|&base| base == Base::Double).count();
-        if doubles <= 2 && self.dice.chance(15) { Node::optional(" = $", [self.literal(ty)]) } else { Node::text("") }
+        if doubles <= 1 && self.dice.chance(15) { Node::optional(" = $", [self.literal(ty)]) } else { Node::text("") }
     }
 
     fn loose_uniform(&mut self) -> Place {
