@@ -6,6 +6,7 @@
 mod allocate;
 mod bind;
 mod branches;
+mod breaks;
 mod early;
 mod floats;
 mod flow;

@@ -11,15 +11,17 @@ use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_common::{Flags, OptimisationLevel, ShaderKind};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value};
 
+use super::breaks::BreakingLoop;
 use super::loops::{Bound, Fate, bound, fate, instructions_inside, is_heavy};
 use super::operands::operands;
 use crate::analysis::{self, Nesting, Ranges, Trips, count_trips};
 use crate::machine::block_ids;
 
 /// FXC unrolls a loop that it could run if the loop indexes an array of at most this length, and is not heavy.
-const SHORT_ARRAY: u32 = 4;
+pub(super) const SHORT_ARRAY: u32 = 4;
 
-/// Leaves each such loop marked `[unroll(n)]`. Counting iterations spends `steps`.
+/// Leaves each such loop marked `[unroll(n)]`, unless it can stay without its `break`s.
+/// Counting iterations spends `steps`.
 pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
     let is_shader = program.profile.is_d3d9() && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
     for id in (0..program.functions.len()).map(hlslc_vsir::FunctionId::new) {
@@ -28,6 +30,12 @@ pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
             continue;
         }
         let nesting = Nesting::new(function);
+        let breaking: Vec<BreakingLoop> = block_ids(function)
+            .filter_map(|head| BreakingLoop::find(program, function, &nesting, head, steps))
+            .collect();
+        breaking.iter().for_each(|found| found.remove_breaks(&mut program.functions[id]));
+        let function = &program.functions[id];
+        let nesting = if breaking.is_empty() { nesting } else { Nesting::new(function) };
         let ranges = OnceCell::new();
         let found: Vec<Loop> = block_ids(function)
             .filter_map(|head| Loop::find(program, function, &nesting, &ranges, head, steps))

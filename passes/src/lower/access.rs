@@ -87,6 +87,11 @@ impl Lowerer<'_> {
     fn load_chosen(&mut self, place: &Place, choice: Choice) -> Result<Lanes> {
         let at = |this: &mut Self, at| this.load(&choice.fix(place, at));
         let has_bits = !self.profile.is_d3d9() && !self.profile.is_level9();
+        if self.is_legacy_shader() && place.ty.numeric().is_some() && choice.count > 0 {
+            let candidates: Vec<Lanes> = (0..choice.count).map(|position| at(self, position)).collect::<Result<_>>()?;
+            self.spend(candidates.iter().map(Lanes::len).sum())?;
+            return Ok(self.choose_or_zero(choice.index, &candidates));
+        }
         // Testing two bits takes fewer instructions than testing three values.
         if choice.count == 4 && has_bits {
             let [odd, high] = [1, 2].map(|bit| {

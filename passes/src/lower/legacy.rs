@@ -1,19 +1,19 @@
-//! What only Direct3D 9 has: `#pragma def`, indices that are floats, and loops that a register counts.
+//! What only Direct3D 9 has: `#pragma def`, its ways of indexing, and loops that a register counts.
 
 use hlslc_common::abilities::{Abilities, Flow, PRESET_CONSTANT};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, Constant, Resource};
 use hlslc_common::{Name, ShaderKind};
 use hlslc_hir::{ExprId, ExprKind};
-use hlslc_vsir::{Op, Value};
+use hlslc_vsir::{Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::lanes::scalar_of;
 use super::layout::ROW;
-use super::{Lowerer, Result, uniforms};
+use super::{Lanes, Lowerer, Result, uniforms};
 
 impl Lowerer<'_> {
-    fn is_legacy_shader(&self) -> bool {
+    pub(super) fn is_legacy_shader(&self) -> bool {
         self.profile.is_d3d9() && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel)
     }
 
@@ -51,12 +51,31 @@ impl Lowerer<'_> {
             }
             _ => false,
         };
-        let can_break = self.is_legacy_shader() && Abilities::of(self.profile).flow == Flow::Dynamic;
+        let has_loops = self.is_legacy_shader() && Abilities::of(self.profile).flow > Flow::None;
         match (function.op(condition), operands(condition)) {
-            (Op::Alu(Alu::And), &[a, b]) if can_break && counts(a) => smallvec![a, b],
-            (Op::Alu(Alu::And), &[a, b]) if can_break && counts(b) => smallvec![b, a],
+            (Op::Alu(Alu::And), &[a, b]) if has_loops && counts(a) => smallvec![a, b],
+            (Op::Alu(Alu::And), &[a, b]) if has_loops && counts(b) => smallvec![b, a],
             _ => smallvec![condition],
         }
+    }
+
+    /// The one of `candidates` that `index` names, or zeros as in FXC. Floats are multiplied by a vector that has a 1
+    /// at the index, since a dot product is shorter than selects, and a vertex shader has none of those.
+    pub(super) fn choose_or_zero(&mut self, index: Value, candidates: &[Lanes]) -> Lanes {
+        let tests: Lanes = (0..candidates.len() as u32).map(|position| self.is_at(index, position)).collect();
+        let b = &mut self.b;
+        let (zero, one) = (b.float(0.0), b.float(1.0));
+        let weights: Lanes = tests.iter().map(|&test| b.alu(Alu::Select, &[test, one, zero])).collect();
+        let choose = |lane: usize| {
+            let values: Lanes = candidates.iter().map(|candidate| candidate[lane]).collect();
+            let ty = b.function().ty(values[0]);
+            if ty == Type::Float && values.len() <= 4 {
+                return b.dot(&values, &weights);
+            }
+            let none = b.constant(ty, 0);
+            tests.iter().zip(&values).fold(none, |earlier, (&test, &value)| b.alu(Alu::Select, &[test, value, earlier]))
+        };
+        (0..candidates.first().map_or(0, |first| first.len())).map(choose).collect()
     }
 
     /// Evaluates what stands between brackets. As in FXC, Direct3D 9 rounds a float there down, which is cheaper than

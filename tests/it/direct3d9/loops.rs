@@ -114,3 +114,18 @@ fn a_static_loop_may_stay_after_what_made_it_heavy_is_hoisted() {
 fn a_few_sines_stay_in_their_loop_where_slots_are_few() {
     shows("vs_2_0", &shader("vs_2_0", "", "for (int i = 0; i < 5; i++) p.x = sin(p.x + i);"), &["rep i0"]);
 }
+
+#[test]
+fn a_static_loop_runs_in_vain_after_its_break() {
+    let loops = [
+        "for (int i = 0; i < n; i++) { p = p * 0.5 + i; if (p.x > 2) break; p.y += 1; }",
+        "for (int i = 0; i < n; i++) { if (p.y > 1) { p.z = 7; break; } if (flag) continue; p += 0.5; }",
+        "for (int i = 0; i < n && p.x < 3; i++) p += abs(p.y);",
+        "for (int i = 0; i < n; i++) { p += 0.5; if (p.x > 1) return p * i; }",
+    ];
+    for body in loops {
+        let text = shader("vs", DECLARATIONS, &format!("{body} p.w += i;"));
+        shows("vs_2_0", &text, &["// n i0 1"]);
+        agree([("vs_3_0", Flags::empty(), &text), ("vs_2_0", Flags::empty(), &text)]);
+    }
+}

@@ -34,6 +34,14 @@ fn a_pixel_shader_reads_zeros_outside_an_array() {
 }
 
 #[test]
+fn an_index_outside_a_vector_or_a_local_array_reads_zeros() {
+    let meaning = "p = k == 0 ? p.x : k == 1 ? p.y : 0;";
+    means("vs_2_0", "int k;", "float2 v = p.xy; p = v[k];", meaning);
+    means("ps_2_0", "int k;", "float2 v = p.xy; p = v[k];", meaning);
+    means("ps_2_0", "int k;", "float a[2] = { p.x, p.y }; p = a[k];", meaning);
+}
+
+#[test]
 fn a_local_copy_may_span_two_members() {
     let declarations = "struct Pair { float4 a[2]; float4 b[2]; }; Pair u; int k;";
     let copy = "float4 all[3] = { u.a[0], u.a[1], u.b[0] }; p = all[clamp(k, 0, 2)];";

@@ -1,7 +1,8 @@
 //! Replaces the loads and stores of the variables that leave memory.
 
+use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Builder, Function, Inst, InstId, Op, Program, Slot, Value, VariableId};
+use hlslc_vsir::{Builder, Function, Inst, InstId, Op, Program, Slot, Type, Value, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::origins::Rows;
@@ -120,12 +121,18 @@ impl Rewrite<'_> for Promoter<'_> {
             }
             Fate::Values => {
                 let reach = self.reach(builder, variable, row, index);
+                let is_pixel = self.program.profile.kind == ShaderKind::Pixel;
                 // An access out of bounds stays, to be reported if it survives.
                 reach.first()?;
                 for (slots, is_chosen) in reach {
                     for (lane, result) in results.iter_mut().enumerate().take(held.lanes.into()) {
                         let slot = slots.offset(lane);
                         match args.get(1 + lane) {
+                            // As in FXC, an index that names no row reads zeros, where that takes only one more `cmp`.
+                            None if result.is_none() && index.is_some() && held.ty != Type::Handle && is_pixel => {
+                                let args = [is_chosen, builder.get(slot), builder.constant(held.ty, 0)];
+                                *result = builder.alu(Alu::Select, &args);
+                            }
                             None if result.is_none() => *result = builder.get(slot),
                             None => {
                                 let here = builder.get(slot);
