@@ -311,7 +311,8 @@ impl Generator {
         } else {
             let place = Place::named(self.name("local"), ty);
             let declarator = self.declarator(&place.ty, place.node.to_string().trim());
-            let opening = Node::fixed("$$;\n$", [self.perhaps(5, &["precise "]), declarator, self.fill(&place)]);
+            let precise = self.perhaps(if place.ty.has_minimum_precision() { 0 } else { 5 }, &["precise "]);
+            let opening = Node::fixed("$$;\n$", [precise, declarator, self.fill(&place)]);
             (place, opening)
         };
         let changes = self.write_some(&place);

@@ -26,7 +26,7 @@ use hlslc::{Flags, ShaderKind};
 use self::access::Place;
 use self::types::Type;
 use super::Shader;
-use super::build::{AVOID_FLOW_CONTROL, Build, O3, OD, OTHERS, Route, Switch};
+use super::build::{AVOID_FLOW_CONTROL, Build, O3, OD, OTHERS, Route, STRICT, Switch};
 use super::dice::Dice;
 use super::tree::Node;
 
@@ -219,13 +219,17 @@ impl Generator {
 
     fn builds(&self, version: &str) -> Vec<Build> {
         let build = Build::new(self.kind, version, &self.switches);
+        // FXC refuses `/Gis` with minimum precision, and `/Gfa` in model 5.1 unless all resources are bound.
         let usual = match self.dice.below(10) {
             0 => build.optimised(OD),
-            1 => build.optimised(self.dice.pick(&OTHERS)),
+            1 => match self.dice.pick(&OTHERS) {
+                STRICT if self.has(Topic::Precision) => build.clone(),
+                switch => build.optimised(switch),
+            },
             2 | 3 => build.optimised(O3),
             _ => build.clone(),
         };
-        let needs_bound = self.model == Model::FiveOne && usual.switches.contains(&AVOID_FLOW_CONTROL) && !self.slips();
+        let needs_bound = self.model == Model::FiveOne && usual.switches.contains(&AVOID_FLOW_CONTROL);
         let usual = if needs_bound { usual.with(("-all_resources_bound", Flags::ALL_RESOURCES_BOUND)) } else { usual };
         let mut builds = vec![build.optimised(OD), usual];
         if self.model >= Model::Four {

@@ -218,7 +218,8 @@ impl Generator {
             true => words.len() - 2,
             false => 2,
         };
-        self.perhaps(percent, &words[..count])
+        let words = words[..count].iter().copied().filter(|&word| word != "precise " || !ty.has_minimum_precision());
+        self.perhaps(percent, &words.collect::<Vec<_>>())
     }
 
     /// One field, with no semantic, whose type is a new struct of `members`.

@@ -124,6 +124,12 @@ impl Type {
         leaves.flat_map(|(base, rows, columns)| vec![base; (rows * columns) as usize]).collect()
     }
 
+    /// FXC refuses `precise` on such a type.
+    pub fn has_minimum_precision(&self) -> bool {
+        use Base::*;
+        self.scalars().iter().any(|base| matches!(base, Min16Float | Min10Float | Min16Int | Min12Int | Min16Uint))
+    }
+
     pub fn has_booleans(&self) -> bool {
         self.scalars().contains(&Base::Bool)
     }
