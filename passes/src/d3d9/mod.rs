@@ -19,6 +19,7 @@ mod predicate;
 mod samplers;
 mod select;
 mod semantics;
+mod taps;
 mod uniforms;
 
 pub use self::level9::adopt_bindings;
@@ -40,6 +41,7 @@ pub const PASSES: &[Pass] = &[
     semantics::PASS,
     bind::PASS,
     select::PASS,
+    taps::PASS,
     macros::PASS,
     ports::PASS,
     allocate::PASS,
@@ -55,7 +57,7 @@ pub const PIPELINES: &[(&str, &str)] = &[
     ("d3d9-registers", "bind-legacy-semantics, bind-legacy-registers"),
     (
         "d3d9-machine",
-        "fuse, select-legacy-operations, sink-outputs, pack, pair, use-macros, \
+        "fuse, select-legacy-operations, recompute-taps, sink-outputs, pack, pair, use-macros, \
          schedule, limit-read-ports, place-registers",
     ),
 ];

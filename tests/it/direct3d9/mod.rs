@@ -3,6 +3,7 @@
 mod limits;
 mod loops;
 mod pressure;
+mod taps;
 mod uniforms;
 
 use hlslc::diff::{Verdict, diff};
