@@ -227,3 +227,15 @@ fn a_product_with_zero_keeps_its_resource_only_without_optimisation() {
     };
     assert_eq!([Way::Optimised, Way::Unoptimised].map(register), [Some(0), Some(1)]);
 }
+
+#[test]
+fn an_arm_knows_the_value_that_chose_it() {
+    let loads = |body: &str| {
+        let text = format!("Texture2D t; float4 main() : SV_Target {{ float4 r = a; {body} return r; }}");
+        count_in_listing("ps_5_0", &text, "ld_")
+    };
+    assert_eq!(loads("if (three == 1) { r = b; if (three == 2) r = t[j.xy]; }"), 0);
+    assert_eq!(loads("switch (three) { case 1: r = b; if (three != 1) r = t[j.xy]; break; }"), 0);
+    assert_eq!(loads("if (three != 1) { r = b; if (three == 2) r = t[j.xy]; }"), 1);
+    assert_eq!(loads("switch (three) { case 1: case 2: r = b; if (three == 2) r = t[j.xy]; break; }"), 1);
+}

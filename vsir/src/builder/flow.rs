@@ -19,7 +19,7 @@ impl Edge {
     }
 }
 
-struct Loop {
+pub(super) struct Loop {
     header: BlockId,
     scope: Scope,
     /// The slots that the header has parameters for, in order, each with its value on entry.
@@ -28,7 +28,7 @@ struct Loop {
     continues: Vec<Edge>,
 }
 
-enum Kind {
+pub(super) enum Kind {
     If {
         in_else: bool,
     },
@@ -47,9 +47,9 @@ enum Kind {
 }
 
 pub(super) struct Construct {
-    kind: Kind,
+    pub(super) kind: Kind,
     /// The block whose end opens the construct.
-    head: BlockId,
+    pub(super) head: BlockId,
     outer_scope: Scope,
     mark: Mark,
     exits: Vec<Edge>,
@@ -243,22 +243,6 @@ impl Builder {
     /// Keeps earlier loads from standing for later ones, where code that has not been seen may write in between.
     fn forget_memory(&mut self) {
         self.unwritten_since = [self.function.insts.next_id(); 2];
-    }
-
-    /// `condition`, or a constant if an `if` close around this point has already tested it.
-    pub(crate) fn given(&mut self, condition: Value) -> Value {
-        let inverse =
-            |value: Value| (self.function.op(value) == Op::Alu(Alu::Not)).then(|| self.function.args(value.inst())[0]);
-        let truth = self.constructs.iter().rev().take(8).find_map(|construct| {
-            let (&Kind::If { in_else }, &End::If { condition: tested, .. }) =
-                (&construct.kind, &self.function[construct.head].end)
-            else {
-                return None;
-            };
-            let is_inverse = inverse(tested) == Some(condition) || inverse(condition) == Some(tested);
-            (tested == condition || is_inverse).then_some(in_else == is_inverse)
-        });
-        truth.map_or(condition, |truth| self.boolean(truth))
     }
 
     fn top_kind(&self) -> Option<&Kind> {

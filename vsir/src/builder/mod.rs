@@ -4,6 +4,7 @@
 //! which become block parameters where paths meet. A value that was made inside a construct must not be used after its
 //! end: pass it through a slot. Code that cannot run, after a jump or under a constant condition, is dropped.
 
+mod facts;
 mod flow;
 mod slots;
 
