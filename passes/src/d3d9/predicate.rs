@@ -20,7 +20,7 @@ use crate::machine::block_ids;
 /// FXC unrolls a loop that it could run if the loop indexes an array of at most this length, and is not heavy.
 pub(super) const SHORT_ARRAY: u32 = 4;
 
-/// Leaves each such loop marked `[unroll(n)]`, unless it can stay without its `break`s.
+/// Leaves each such loop marked `[unroll]`, unless it can stay without its `break`s.
 /// Counting iterations spends `steps`.
 pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
     let is_shader = program.profile.is_d3d9() && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
@@ -47,7 +47,8 @@ pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
                 found.predicate(function);
             }
             if let End::Loop { hint, .. } = &mut function[found.head].end {
-                *hint = Hint::Unroll(Some(found.iterations));
+                // A loop that keeps its exit is counted again: if it tests last, it runs once more than it repeats.
+                *hint = Hint::Unroll(found.is_straight.then_some(found.iterations));
             }
         }
     }

@@ -1,14 +1,17 @@
 //! Uses the ranges of integers: decides comparisons, drops clamps and masks that change nothing, makes divisions
-//! unsigned, marks loops that cannot repeat, and settles the checks of indices.
+//! unsigned, marks loops that cannot repeat, drops the cases that a switch cannot take, and settles the checks of indices.
 
 use hlslc_common::OptimisationLevel;
 use hlslc_common::arithmetic::{Alu, TRUE};
-use hlslc_vsir::{End, Function, FunctionId, Hint, IndexCheck, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{
+    Block, BlockId, Case, End, Function, FunctionId, Hint, IndexCheck, InstId, JumpKind, Op, Program, Type, Value,
+};
 
+use super::rebuild::rebuild;
 use crate::analysis::{Range, Ranges, split_offset};
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass = Pass::new("narrow", "Simplifies what the ranges of integers decide.", run).keeps_cfg();
+pub(super) const PASS: Pass = Pass::new("narrow", "Simplifies what the ranges of integers decide.", run);
 
 enum Simpler {
     Constant(u32),
@@ -24,7 +27,8 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for id in (0..program.functions.len()).map(FunctionId::new) {
         let function = &program.functions[id];
         let candidates: Vec<InstId> = function.placed().filter(|&inst| can_gain(function[inst].op)).collect();
-        if candidates.is_empty() && function.index_checks.is_empty() {
+        let switches = || function.blocks.iter().filter(|(_, block)| matches!(block.end, End::Switch { .. }));
+        if candidates.is_empty() && function.index_checks.is_empty() && switches().next().is_none() {
             continue;
         }
         let ranges = Ranges::new(program, function);
@@ -35,6 +39,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             .iter()
             .map(|check| (*check, ranges.within(check.index, check.block).unsigned()))
             .collect();
+        let selectors: Vec<_> = switches().map(|(head, block)| (head, ranges.of(block.end.args()[0]))).collect();
         let (single_trips, function) = (ranges.single_trips, &mut program.functions[id]);
         changed |= !changes.is_empty();
         changes.into_iter().for_each(|(inst, change)| apply(function, inst, change));
@@ -43,6 +48,10 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             if let End::Loop { hint: hint @ Hint::None, .. } = &mut function[head].end {
                 (*hint, changed) = (Hint::Once, true);
             }
+        }
+        if selectors.into_iter().fold(false, |any, (head, range)| close_cases(function, head, range) | any) {
+            *function = rebuild(function, true, &mut ());
+            changed = true;
         }
     }
     Ok(changed)
@@ -57,6 +66,30 @@ fn settle_checks(function: &mut Function, checks: Vec<(IndexCheck, Range)>) {
         }
         function.index_checks.push(check);
     }
+}
+
+/// Takes every way in from the cases that no selector in `range` chooses, so that a copy of the function leaves them
+/// out. Returns whether there were any.
+fn close_cases(function: &mut Function, head: BlockId, range: Range) -> bool {
+    let End::Switch { cases, .. } = &function[head].end else { return false };
+    let is_possible = |label: &u32| (range.low..=range.high).contains(&label.cast_signed().into());
+    let is_chosen = |case: &Case| case.labels.iter().any(is_possible);
+    let labelled = cases.iter().flat_map(|case| &case.labels).filter(|label| is_possible(label)).count();
+    let needs_default = (labelled as i64) <= range.high - range.low;
+    let is_dead = |case: &Case| !(is_chosen(case) || (case.is_default && needs_default));
+    // A switch always has a default, so one that only breaks would come back.
+    let only_breaks =
+        |block: &Block| block.insts.is_empty() && matches!(block.end, End::Jump { kind: JumpKind::Break, .. });
+    if !cases.iter().any(|case| is_dead(case) && !(case.is_default && only_breaks(&function[case.block]))) {
+        return false;
+    }
+    if let End::Switch { cases, .. } = &mut function[head].end {
+        for case in cases.iter_mut().filter(|case| is_dead(case)) {
+            case.labels.clear();
+            case.is_default = false;
+        }
+    }
+    true
 }
 
 fn can_gain(op: Op) -> bool {

@@ -55,6 +55,11 @@ fn the_ranges_of_integers_bound_a_loop() {
 }
 
 #[test]
+fn a_test_at_the_end_lets_the_last_round_run() {
+    floats(2, &[("float g = 1; int k = 0; do g += 1; while (k++ < 3 && a.x); return g;", &[5.0])]);
+}
+
+#[test]
 fn a_thread_number_bounds_a_loop() {
     let text = "RWBuffer<uint> o; [numthreads(64, 1, 1)] void main(uint thread : SV_GroupIndex) {
         [unroll] for (uint k = thread; k < 256; k += 64) o[k] = k;

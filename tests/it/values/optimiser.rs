@@ -239,3 +239,18 @@ fn an_arm_knows_the_value_that_chose_it() {
     assert_eq!(loads("if (three != 1) { r = b; if (three == 2) r = t[j.xy]; }"), 1);
     assert_eq!(loads("switch (three) { case 1: case 2: r = b; if (three == 2) r = t[j.xy]; break; }"), 1);
 }
+
+#[test]
+fn a_case_outside_the_range_of_its_selector_goes() {
+    let body = |mask: u32| {
+        format!(
+            "float r; switch (three & {mask}) {{ case 0: r = a.x; break; case 1: r = a.y; break; case 9: r = t[j.yy].x; break;
+            default: r = t[j.xy].x; break; }} return r;"
+        )
+    };
+    for (mask, value, loads) in [(1, -1.25, 0), (3, 2.0, 1)] {
+        floats(4, &[(&format!("Texture2D t; @ {}", body(mask)), &[value])]);
+        let text = format!("Texture2D t; float main() : SV_Target {{ {} }}", body(mask));
+        assert_eq!(count_in_listing("ps_5_0", &text, "ld_"), loads);
+    }
+}

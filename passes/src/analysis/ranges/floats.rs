@@ -59,7 +59,7 @@ impl FloatRange {
             Rcp if !a.has_zero() => a.through(op),
             FAbs if a.has_zero() => Self::between(0.0, a.through(op).high),
             FAbs => a.through(op),
-            Frac => Self::UNIT,
+            Frac => Self::between(0.0, 1f32.next_down()),
             Sin | Cos => Self::SIGNED_UNIT,
             FAdd => Self::between(a.low + b.low, a.high + b.high),
             // An infinite bound stands for large numbers, whose product with zero is zero.

@@ -63,7 +63,7 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
         })
     };
     let mut has_siblings = false;
-    for side in 0..2 {
+    for side in [0, 1] {
         let mut siblings = siblings_by(side).peekable();
         // Separate dots of a few vectors with the rows of one matrix gather each vector once.
         let is_outnumbered = siblings_by(side).count() < siblings_by(1 - side).count()

@@ -189,7 +189,7 @@ impl<'a> Copier<'a, '_> {
         self.builder.begin_switch(selector, hint);
         self.levels.push(Level::Real);
         let mut pending = Pending::NONE;
-        for case in cases {
+        for case in cases.iter().filter(|case| case.is_default || !case.labels.is_empty()) {
             self.builder.begin_case(&case.labels, case.is_default);
             pending = pending.or(self.region(frame, case.block));
         }
