@@ -32,6 +32,7 @@ fn the_ranges_of_integers_bound_a_loop() {
         &[
             (&sum("int k = 0; k <= (i.x & 3); k++"), &[6]),
             (&sum("int k = 0; k < i.w % 5; k++"), &[1]),
+            (&sum("uint k = 0; k < countbits(i.x & 7); k++"), &[3]),
             (&sum("uint k = 0; k <= u.z >> 30; k++"), &[3]),
             (&sum("int k = i.x & 7; k >= 0; k -= 3"), &[7 + 4 + 1]),
             (&sum("int k = -clamp(three, 0, 4); k <= 1; k++"), &[-5]),

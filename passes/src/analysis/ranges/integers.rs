@@ -85,7 +85,7 @@ impl Range {
             IMax => Self::new(a.low.max(b.low), a.high.max(b.high)),
             UMin => Self::from_unsigned(ua.low.min(ub.low), ua.high.min(ub.high)),
             UMax => Self::from_unsigned(ua.low.max(ub.low), ua.high.max(ub.high)),
-            CountBits => Self::new(0, 32),
+            CountBits => Self::new(0, (i64::BITS - ua.high.leading_zeros()).into()),
             _ => Self::ANY,
         }
     }
