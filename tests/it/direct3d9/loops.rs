@@ -129,3 +129,12 @@ fn a_static_loop_runs_in_vain_after_its_break() {
         agree([("vs_3_0", Flags::empty(), &text), ("vs_2_0", Flags::empty(), &text)]);
     }
 }
+
+#[test]
+fn an_inner_loop_reads_at_the_counter_of_the_outer_one() {
+    let nested = |outer: &str| {
+        let loops = format!("for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) p += -a[{outer}] * a[j];");
+        shader("vs", "int n, m; float4 a[256];", &format!("p = 0; {loops}"))
+    };
+    agree([("vs_3_0", Flags::empty(), &nested("min(i, 255)")), ("vs_3_0", Flags::empty(), &nested("i"))]);
+}

@@ -133,13 +133,14 @@ impl Selector<'_> {
         }
     }
 
-    /// Makes the reads that `param` indexes use `aL`. That names the innermost loop, so inner loops keep `a0`.
+    /// Makes the reads that `param` indexes use `aL`. That names the innermost loop, and a read is an operand of whatever
+    /// uses it, which may be in a loop further in. So a loop that holds another keeps `a0`.
     fn index_by_counter(&mut self, head: BlockId, param: Value, counter: Value) {
         let function = &mut self.function;
+        if Nesting::blocks_inside(function, head).any(|block| matches!(function[block].end, End::Loop { .. })) {
+            return;
+        }
         for block in Nesting::blocks_inside(function, head) {
-            if self.nesting.ancestors(block).find(|&it| matches!(function[it].end, End::Loop { .. })) != Some(head) {
-                continue;
-            }
             for position in 0..function[block].insts.len() {
                 let id = function[block].insts[position];
                 if let (Op::Uniform { .. } | Op::Table { .. }, &[index, ..]) = (function[id].op, function.args(id))

@@ -15,7 +15,6 @@ use hlslc_vsir::{BlockId, End, Function, Inst, InstId, Op, Program, Type, Value}
 use self::comparisons::{Comparison, Side};
 use super::operands::operands;
 use super::uniforms::{Place, has_boolean_register, place_of};
-use crate::analysis::Nesting;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
@@ -32,8 +31,8 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         return Ok(false);
     };
     let function = std::mem::take(&mut program.functions[entry]);
-    let (nesting, abilities) = (Nesting::new(&function), Abilities::of(program.profile));
-    let mut selector = Selector { program, function, nesting, abilities, diagnostics: context.diagnostics };
+    let abilities = Abilities::of(program.profile);
+    let mut selector = Selector { program, function, abilities, diagnostics: context.diagnostics };
     for block in (0..selector.function.blocks.len()).map(BlockId::new) {
         match selector.function[block].end {
             End::Loop { header, .. } => selector.count(block, header),
@@ -64,7 +63,6 @@ pub(super) fn exhausted_exit(function: &Function, header: BlockId) -> Option<Blo
 struct Selector<'a> {
     program: &'a mut Program,
     function: Function,
-    nesting: Nesting,
     abilities: Abilities,
     diagnostics: &'a mut Diagnostics,
 }
