@@ -3,7 +3,7 @@
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{Diagnostics, Flags, Span};
+use hlslc_common::{Diagnostics, Flags, ShaderKind, Span};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Value};
 use rustc_hash::FxHashMap;
 
@@ -38,6 +38,8 @@ struct Contents {
     /// A jump that leaves the construct.
     jumps_out: bool,
     derives: bool,
+    /// A vertex shader's read through `a0`.
+    addresses: bool,
     /// A `continue` that the next round removes.
     will_change: bool,
 }
@@ -48,6 +50,7 @@ impl Contents {
         self.writes |= other.writes;
         self.jumps_out |= other.jumps_out;
         self.derives |= other.derives;
+        self.addresses |= other.addresses;
         self.will_change |= other.will_change;
     }
 }
@@ -68,7 +71,9 @@ fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) 
                     let message = format!("{} cannot branch around a derivative of a computed value", program.profile);
                     diagnostics.error(block.span, 3528, message);
                 }
-                let is_cheap = hint != Hint::Keep && inside.cost <= budget(program, uniform.map(|it| it.0));
+                // FXC keeps a branch on a flag around a read through `a0`, however short.
+                let cost = if uniform.is_some() && inside.addresses { u32::MAX } else { inside.cost };
+                let is_cheap = hint != Hint::Keep && cost <= budget(program, uniform.map(|it| it.0));
                 if !is_stuck && (must || is_cheap || hint == Hint::Flatten) {
                     plans[id] = Plan::Flatten;
                     if inside.cost == u32::MAX && flow == Flow::Dynamic {
@@ -144,7 +149,9 @@ fn measure(program: &Program, function: &Function, nesting: &Nesting, block: Blo
         };
         let writes = op.effect() == Effect::Writes && op != Op::Discard;
         let derives = derives_from_temporary(program, function, id);
-        contents.add(Contents { cost, writes, derives, ..Contents::default() });
+        let addresses =
+            program.profile.kind == ShaderKind::Vertex && matches!(op, Op::Uniform { .. } | Op::Table { .. });
+        contents.add(Contents { cost, writes, derives, addresses, ..Contents::default() });
     }
     contents
 }

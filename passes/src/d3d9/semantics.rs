@@ -1,7 +1,7 @@
 //! Checks the semantics of inputs and outputs against the profile, and gives each its register.
 
 use hlslc_common::abilities::{USAGES, level9_varying, usage_of};
-use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
+use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
 use hlslc_common::{Diagnostics, Profile, ShaderKind};
 use hlslc_vsir::{Op, Program};
 
@@ -85,6 +85,15 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
     }
 }
 
+/// An integer may count as not interpolated without the source asking for that.
+fn has_usual_interpolation(element: &Element) -> bool {
+    match element.interpolation {
+        Interpolation::NoPerspective | Interpolation::NoPerspectiveCentroid => false,
+        Interpolation::Constant => element.component_type != ComponentType::Float,
+        _ => true,
+    }
+}
+
 /// The indices that a semantic may have, if the profile has it at all.
 fn indices(profile: Profile, element: &Element, usage: Option<&str>) -> Option<std::ops::Range<u32>> {
     let (is_pixel, is_input) = (profile.kind == ShaderKind::Pixel, element.port == Port::Input);
@@ -135,6 +144,9 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
             )),
             (_, true, _) if element.system_value == SystemValue::LegacyPosition && element.used > 3 => {
                 Some((5631, format!("{profile} has only x and y of the pixel's position")))
+            }
+            (_, true, _) if is_pixel && profile.major == 2 && !has_usual_interpolation(element) => {
+                Some((4568, format!("{profile} interpolates every input, and in perspective")))
             }
             (_, false, Some("color")) if is_pixel && element.lanes != 4 => {
                 Some((4529, format!("'{name}{index}' must have four components")))

@@ -184,6 +184,8 @@ fn what_a_stage_cannot_do_is_refused() {
     let rows = [
         ("ps_4_0_level_9_1", "float3 main() : SV_Target { return 0; }", "X4529"),
         ("vs_4_0_level_9_1", "float4 main() : COLOR { return 0; }", "X4541"),
+        ("ps_2_0", "float4 main(noperspective float4 p : TEXCOORD) : COLOR { return p; }", "X4568"),
+        ("ps_2_0", "float4 main(nointerpolation float4 p : TEXCOORD) : COLOR { return p; }", "X4568"),
         ("ps_3_0", "float4 main(float4 p : SV_Target) : COLOR { return p; }", "X4502"),
         ("vs_2_0", "float4 main(float4 p : POSITION) : POSITION { clip(p); return p; }", "X4532"),
         ("ps_2_0", "float4 main(out float4 third : COLOR2) : COLOR { third = 1; return 0; }", "X4538"),
@@ -290,6 +292,14 @@ fn each_flag_gets_its_register_from_its_own_branch() {
     }
     let nested = shader("vs", "bool flag;", "if (p.x > 0) { p *= 2; [branch] if (flag) p += 1; }");
     agree([("vs_1_1", Flags::empty(), &nested.replace("[branch]", "")), ("vs_2_0", Flags::empty(), &nested)]);
+}
+
+#[test]
+fn a_flag_that_guards_skinning_is_in_a_b_register() {
+    for profile in ["vs_2_0", "vs_3_0"] {
+        let text = shader(profile, "bool skinned; float4x4 bones[20];", "if (skinned) p = mul(p, bones[p.w]);");
+        shows(profile, &text, &["// skinned b0 1"]);
+    }
 }
 
 #[test]
