@@ -254,9 +254,11 @@ fn places_all(module: &Module, mut members: impl Iterator<Item = VariableId>, pr
 /// outside a `cbuffer`, a register.
 pub(super) fn order(module: &Module, members: &[VariableId], profile: Profile) -> Vec<usize> {
     let is_bound = |&member: &VariableId| {
-        requested_offset(module, member, profile).is_some()
-            || module[member].buffer.is_none()
-                && registers::applying(&module[member].registers, profile).any(|it| b"cstu".contains(&it.class))
+        let variable = &module[member];
+        // A parameter's `c` register means nothing.
+        let classes: &[u8] = if variable.storage == Storage::Uniform { b"cstu" } else { b"stu" };
+        let has_register = registers::applying(&variable.registers, profile).any(|it| classes.contains(&it.class));
+        requested_offset(module, member, profile).is_some() || variable.buffer.is_none() && has_register
     };
     let mut positions: Vec<usize> = (0..members.len()).collect();
     positions.sort_by_key(|&position| !is_bound(&members[position]));

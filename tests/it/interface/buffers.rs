@@ -36,7 +36,9 @@ fn an_array_of_objects_ends_a_register() {
 }
 
 #[test]
-fn a_register_means_nothing_in_a_cbuffer() {
+fn a_register_means_nothing_in_a_cbuffer_or_on_a_parameter() {
+    let source = "float main(uniform float a, uniform float b : register(c4)) : SV_Target { return a + b; }";
+    assert_eq!(interface("ps_5_0", source).resources[0].constants[0].name, "a");
     assert_eq!(layout("cbuffer B { float2x2 a; float z : register(c4); }"), "a@0+24 z@24+4");
 }
 
