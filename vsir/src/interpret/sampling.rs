@@ -1,7 +1,7 @@
 //! The texture instructions, and what the pixels of a quad compute together.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::Shape;
+use hlslc_common::reflection::{ResourceFlags, Shape};
 
 use super::environment::TexelAddress;
 use super::machine::{Machine, Operands};
@@ -59,6 +59,9 @@ impl Machine<'_> {
             Shape::None => Shape::Texture2D,
             shape => shape,
         };
+        // Until a pass finds the texture behind a Direct3D 9 sampler, a nameless one stands in for it.
+        let is_stand_in = view.resource.flags.contains(ResourceFlags::COMBINED) && view.resource.name.is_empty();
+        let view = self.view(args[1]).filter(|_| is_stand_in).unwrap_or(view);
         let float = |position: usize| f32::from_bits(args[position]);
         let offset: [i32; 3] = std::array::from_fn(|axis| args[Access::OFFSET + axis] as i32);
         if matches!(op, TextureOp::Fetch | TextureOp::FetchSample) {
@@ -74,7 +77,12 @@ impl Machine<'_> {
             let passes = |bits: u32| f32::from(float(Access::COMPARE) <= f32::from_bits(bits)).to_bits();
             if values[Access::COMPARE].is_some() { texel.map(passes) } else { texel }
         };
-        let filter = Filter { shape, extent: environment.extent(view), offset, fetch };
+        let mut extent = environment.extent(view);
+        if matches!(shape, Shape::Cube | Shape::CubeArray) {
+            // A sampler's view does not know that the texture is square.
+            extent.size[1] = extent.size[0];
+        }
+        let filter = Filter { shape, extent, offset, fetch };
         let mut position = coordinates(op, args);
         let shift = self.view(args[1]).map_or(0.0, |sampler| environment.sampler_shift(sampler));
         let gradients = match op {

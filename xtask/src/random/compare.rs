@@ -17,8 +17,8 @@ const INDEXING_LIMITS: [&str; 3] =
 /// FXC's errors for code that it has no instructions for, or that it takes for an endless loop. Unlike the rules of the language, they depend on the way that
 /// it took there.
 const DEAD_ENDS: [u16; 3] = [3512, 4029, 4532];
-/// FXC's error for its own code, when Direct3D's validator refuses it.
-const INVALID_CODE: u16 = 8000;
+/// FXC's errors for its own code, when Direct3D's validator refuses it.
+const INVALID_CODE: [u16; 2] = [5004, 8000];
 
 pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Finding> {
     let text = &tree.to_string();
@@ -65,7 +65,7 @@ impl Inquiry<'_> {
     }
 
     fn only_we_accept(&mut self, code: u16, why: String) -> anyhow::Result<Finding> {
-        Ok(if code == INVALID_CODE || why.contains("internal error") || !why.contains("error") {
+        Ok(if INVALID_CODE.contains(&code) || why.contains("internal error") || !why.contains("error") {
             Finding::InFxc(Cause::Breaks, why)
         } else if LIMITS.contains(&code) || self.is_indexing_limit(&why) {
             Finding::InFxc(Cause::Limit, why)
