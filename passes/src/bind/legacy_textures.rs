@@ -143,12 +143,34 @@ fn texture_of(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId, 
     let is_it = |resource: &Resource| {
         resource.flags.contains(ResourceFlags::COMBINED) && resource.name == resources[sampler].name
     };
-    if let Some((id, _)) = resources.iter().find(|(_, resource)| is_it(resource)) {
-        return id;
+    let known = resources.iter().find(|(_, resource)| is_it(resource)).map(|(id, _)| id);
+    let texture = known.unwrap_or_else(|| add_textures(resources, sampler));
+    if resources[texture].shape == Shape::None {
+        resources[texture].shape = stored(shape);
     }
-    let Resource { name, count, dimensions, span, other_registers, .. } = resources[sampler].clone();
-    let register = other_registers.first().map(|&(_, register)| register);
-    let mut texture = Resource { name, count, dimensions, register, span, ..stand_in(stored(shape)) };
-    texture.flags.set(ResourceFlags::USER_BOUND, register.is_some());
-    resources.alloc(texture)
+    texture
+}
+
+/// Gives every sampler of the variable that holds `sampler` a texture with no shape yet, and returns its own. The
+/// textures of a struct then take a run of registers, as its samplers do.
+fn add_textures(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId) -> ResourceId {
+    let is_alike = |it: &Resource| {
+        it.bank == Bank::Sampler && !(it.flags ^ resources[sampler].flags).contains(ResourceFlags::COMPARISON)
+    };
+    let samplers: Vec<ResourceId> = resources.iter().filter(|(_, it)| is_alike(it)).map(|(id, _)| id).collect();
+    let mut variables = samplers.chunk_by(|_, &next| resources[next].flags.contains(ResourceFlags::FOLLOWS));
+    let siblings = variables.find(|variable| variable.contains(&sampler)).unwrap_or(std::slice::from_ref(&sampler));
+    let mut own = sampler;
+    for &sibling in siblings {
+        let Resource { name, count, dimensions, span, other_registers, flags, .. } = resources[sibling].clone();
+        let register = other_registers.first().map(|&(_, register)| register);
+        let mut texture = Resource { name, count, dimensions, register, span, ..stand_in(Shape::None) };
+        texture.flags.set(ResourceFlags::USER_BOUND, register.is_some());
+        texture.flags |= flags & ResourceFlags::FOLLOWS;
+        let id = resources.alloc(texture);
+        if sibling == sampler {
+            own = id;
+        }
+    }
+    own
 }

@@ -1,11 +1,15 @@
 //! Finds the resources and the constants that the code uses.
 
 use hlslc_common::ShaderKind;
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, Constant, ResourceFlags, TypeClass};
-use hlslc_vsir::{Op, Program};
+use hlslc_vsir::{Function, Op, Program, Value};
 use smallvec::SmallVec;
 
-/// The elements of a resource that the code names, in order: just 0 if it is not an array. A computed index counts as 0.
+use crate::analysis::split_offset;
+
+/// The elements of a resource that the code names, in order: just 0 if it is not an array. A computed index
+/// counts as the first that it can reach.
 pub(super) type Usage = SmallVec<[u32; 4]>;
 
 /// The usage of each resource. It also marks the constants that are read, the buffers whose counter is used, and those
@@ -21,7 +25,7 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
         function.uses().for_each(|value| read[value.inst().index()] |= 1 << value.lane());
         for ((id, inst), lanes) in function.insts.iter().zip(read).filter(|&(_, lanes)| lanes != 0) {
             let (Op::Resource(resource) | Op::Uniform { resource, .. }) = inst.op else { continue };
-            let element = function.args(id).last().and_then(|&index| function.constant(index)).unwrap_or(0);
+            let element = function.args(id).last().map_or(0, |&index| first_element(function, index));
             in_entry[resource.index()] |= program.entry == Some(root);
             let usage = &mut usages[resource.index()];
             if let Err(position) = usage.binary_search(&element) {
@@ -59,6 +63,22 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
         }
     }
     usages
+}
+
+/// The first element of an array of resources that `index` can name, as far as its last two operations show.
+fn first_element(function: &Function, index: Value) -> u32 {
+    if index.is_none() {
+        return 0;
+    }
+    let (base, offset) = split_offset(function, index);
+    let offset = u32::try_from(offset).unwrap_or(0);
+    let operand = function.args(base.inst()).get(1).and_then(|&operand| function.constant(operand));
+    match (function.op(base), operand) {
+        (Op::Const(element), _) => element.wrapping_add(offset),
+        (Op::Alu(Alu::And | Alu::URem | Alu::UMin), Some(_)) => offset,
+        (Op::Alu(Alu::IMul), Some(stride)) => offset.checked_rem(stride).unwrap_or(0),
+        _ => 0,
+    }
 }
 
 /// Whether a constant has more than one row, or could have.

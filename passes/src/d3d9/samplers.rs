@@ -1,6 +1,6 @@
 //! Direct3D 9 has no textures apart from samplers, so each pair that the code uses becomes one sampler.
 
-use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
+use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, TextureOp, Type, Value};
 
 use crate::{Context, Outcome, Pass};
@@ -26,7 +26,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         Some(((element(function, args[1])?, element(function, args[0])?), id))
     };
     let mut reads: Vec<_> = function.placed().filter_map(pair).collect();
-    reads.sort_by_key(|&(pair, _)| pair);
+    // As in FXC, the objects that name a register come first.
+    let rank = |element: Element| (!program.resources[element.0].flags.contains(ResourceFlags::USER_BOUND), element);
+    reads.sort_by_key(|&((sampler, texture), _)| (rank(sampler), rank(texture)));
     // A mapping names single registers, where a constant table keeps an array of textures whole.
     let key = |&((sampler, texture), _): &((Element, Element), InstId)| {
         (sampler, texture.0, if is_level9 { texture.1 } else { 0 })

@@ -77,3 +77,10 @@ fn numbers_that_a_pragma_promises_are_not_defined() {
     shows("vs_2_0", &text, &["// k c1 1", "def c2, 7, 0, 0, 0", "add r0, v0, c0.w"]);
     shows("ps_2_0", &shader("ps_2_0", pragma, "p = (p + 0.5) * k;"), &["// k c0 1", "def c1, 0.5"]);
 }
+
+#[test]
+fn pairs_whose_objects_name_a_register_come_first() {
+    let declarations = "Texture2D t, u : register(t5); SamplerState a, b : register(s4);";
+    let body = "p = t.Sample(a, p.xy) + u.Sample(a, p.xy) + t.Sample(b, p.xy) + u.Sample(b, p.xy);";
+    shows("ps_3_0", &shader("ps_3_0", declarations, body), &["// b+u s0", "// b+t s1", "// a+u s2", "// a+t s3"]);
+}

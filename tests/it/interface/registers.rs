@@ -117,3 +117,18 @@ fn a_counter_is_listed_only_if_it_is_used() {
     let resources = interface("ps_5_0", &returning(declarations, "a[count(b)]")).resources;
     assert_eq!(resources.iter().map(|it| it.flags.contains(ResourceFlags::COUNTER)).collect::<Vec<_>>(), [false, true]);
 }
+
+#[test]
+fn the_textures_of_a_structs_samplers_are_numbered_like_them() {
+    let declarations = "struct Maps { sampler a, b, c; }; Maps maps; sampler last;";
+    let expression = "tex2D(maps.c, 0) + tex2D(maps.b, 0) + tex2D(last, 0)";
+    let found = bindings("ps_5_0 /Gec", declarations, expression);
+    assert_eq!(found, "maps.b=s1 maps.c=s2 last=s3 maps.b=t1 maps.c=t2 last=t3");
+}
+
+#[test]
+fn an_array_whose_first_element_no_index_reaches_is_bound_late() {
+    let declarations = "uint k; Texture2D grid[2][2], last;";
+    assert_eq!(bindings("ps_5_1", declarations, "grid[k][0].Load(0) + last.Load(0)"), "grid=t0*4 last=t4 $Globals=cb0");
+    assert_eq!(bindings("ps_5_1", declarations, "grid[k][1].Load(0) + last.Load(0)"), "last=t0 grid=t1*4 $Globals=cb0");
+}

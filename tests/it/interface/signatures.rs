@@ -66,9 +66,11 @@ fn fields_of_two_types_pass_their_bits_through_one_element() {
 }
 
 #[test]
-fn a_bool_that_is_handed_on_keeps_its_word() {
-    let listing = listing("vs_5_0", "void main(inout bool flag : FLAG) {}");
-    assert!(listing.contains("mov o0.x, v0.x"), "{listing}");
+fn a_bool_keeps_its_word_only_if_a_shader_wrote_it() {
+    let from_shader = listing("ps_5_0", "bool main(bool flag : FLAG) : SV_Target { return flag; }");
+    assert!(from_shader.contains("mov o0.x, v0.x"), "{from_shader}");
+    let from_application = listing("vs_5_0", "bool main(bool flag : FLAG) : FLAG { return flag; }");
+    assert!(from_application.contains("ine o0.x, v0.x, l(0)"), "{from_application}");
 }
 
 #[test]

@@ -34,6 +34,10 @@ pub struct Exit {
 /// The most iterations that are followed on intervals or in search of a bad index. FXC follows as many.
 const MOST_FOLLOWED: u32 = 1024;
 
+/// The iterations after which a loop whose exits are still open gives its counters no range. Most such loops run up to
+/// a number that can be anything.
+const MOST_UNDECIDED: u32 = 256;
+
 /// The loop that `head` opens.
 ///
 /// Each method takes `outside`, which gives what is known of the values from before the loop, and `steps`, from which
@@ -120,12 +124,13 @@ impl Loop<'_> {
         let mut run = Simulation::new(self, Domain::Intervals, outside);
         let mut all: Vec<_> =
             run.counters.iter().map(|&(position, known)| (params[position], known.interval)).collect();
-        for _ in 0..MOST_FOLLOWED {
+        for done in 0..MOST_FOLLOWED {
             let paths = run.paths();
             if !paths.may_repeat() {
                 return all;
             }
-            if all.is_empty() || !run.advance(&paths, steps) {
+            let is_in_vain = done == MOST_UNDECIDED && !run.is_decidable(&paths);
+            if all.is_empty() || is_in_vain || !run.advance(&paths, steps) {
                 break;
             }
             for (param, interval) in &mut all {

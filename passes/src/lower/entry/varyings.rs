@@ -110,6 +110,17 @@ impl Lowerer<'_> {
         lane
     }
 
+    /// The word that a `bool` was read from, if a shader wrote it. FXC's code in the next stage relies on true being
+    /// all ones, so a word from the application is not handed on as it is.
+    fn word_from_shader(&self, flag: Value) -> Option<Value> {
+        let word = *self.frame.boolean_words.get(&flag)?;
+        match self.b.function().op(word) {
+            Op::Input(_) if self.profile.kind != ShaderKind::Vertex => Some(word),
+            Op::LoadBuffer { writable: true } => Some(word),
+            _ => None,
+        }
+    }
+
     /// Writes each lane to its output.
     pub(super) fn write_wires(&mut self, wires: &[Option<Wire>], lanes: &[Value]) {
         let mut writes = smallvec::SmallVec::<[(ElementId, [Value; 4]); 8]>::new();
@@ -118,8 +129,7 @@ impl Lowerer<'_> {
             let value = match self.profile.is_d3d9() {
                 true => self.convert_all(&[value], scalar, Scalar::Float)[0],
                 false => {
-                    // A `bool` that is only handed on keeps its word.
-                    let word = self.frame.boolean_words.get(&value).copied().unwrap_or(value);
+                    let word = self.word_from_shader(value).unwrap_or(value);
                     self.b.bitcast(word, lane_type(&self.program.elements[element]))
                 }
             };

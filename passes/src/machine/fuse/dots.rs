@@ -66,9 +66,11 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
     for side in [0, 1] {
         let mut siblings = siblings_by(side).peekable();
         // Separate dots of a few vectors with the rows of one matrix gather each vector once.
-        let is_outnumbered = siblings_by(side).count() < siblings_by(1 - side).count()
-            && siblings_by(side).all(|&other| function[other].span != function[dots[at]].span);
-        if siblings.peek().is_some() && !is_outnumbered {
+        let is_outnumbered = || {
+            siblings_by(side).all(|&other| function[other].span != function[dots[at]].span)
+                && siblings_by(side).count() < siblings_by(1 - side).count()
+        };
+        if siblings.peek().is_some() && !is_outnumbered() {
             // The shared side is gathered once for all of them.
             let is_across = |&other: &InstId| {
                 let rows = own[side].iter().zip(sides(function, other)[side]);
