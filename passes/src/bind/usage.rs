@@ -65,7 +65,7 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
     usages
 }
 
-/// The first element of an array of resources that `index` can name, as far as its last two operations show.
+/// The first element of an array of resources that `index` can name, as far as its last operations show.
 fn first_element(function: &Function, index: Value) -> u32 {
     if index.is_none() {
         return 0;
@@ -76,6 +76,8 @@ fn first_element(function: &Function, index: Value) -> u32 {
     match (function.op(base), operand) {
         (Op::Const(element), _) => element.wrapping_add(offset),
         (Op::Alu(Alu::And | Alu::URem | Alu::UMin), Some(_)) => offset,
+        // A `clamp`.
+        (Op::Alu(Alu::IMin), Some(_)) if function.op(function.args(base.inst())[0]) == Op::Alu(Alu::IMax) => offset,
         (Op::Alu(Alu::IMul), Some(stride)) => offset.checked_rem(stride).unwrap_or(0),
         _ => 0,
     }

@@ -263,3 +263,10 @@ fn messages_and_aborts_are_kept() {
     assert_eq!(refusal("ps_3_0", &shader("abort();")), 3692);
     assert_eq!(refusal("vs_4_0", &shader(r#"printf("%f", c);"#)), 3013);
 }
+
+#[test]
+fn a_float_that_passes_through_a_double_needs_no_doubles() {
+    let text = "static double kept; float main(float x : X) : SV_Target { kept = x; return (float)kept; }";
+    let listing = listing(&compiled("ps_5_0", text));
+    assert!(listing.contains("mov o0.x, v0.x") && !listing.contains("Double-precision"), "{listing}");
+}

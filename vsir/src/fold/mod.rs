@@ -45,6 +45,13 @@ impl Builder {
     }
 
     fn fold_double(&mut self, op: DoubleOp, ty: Type, args: &[Value]) -> Option<[Value; 2]> {
+        // A double holds every float, so widening and narrowing again changes nothing.
+        if op == DoubleOp::ToFloat
+            && self.function.op(args[0]) == Op::Double(DoubleOp::FromFloat)
+            && args == [0, 1].map(|half| args[0].inst().lane(half))
+        {
+            return Some([self.function.args(args[0].inst())[0]; 2]);
+        }
         let words: SmallVec<[u32; 6]> = args.iter().map(|&arg| self.function.constant(arg)).collect::<Option<_>>()?;
         Some(op.evaluate(&words).map(|bits| self.constant(ty, bits)))
     }
