@@ -18,13 +18,24 @@ fn build(out: &Path) -> Result<Vec<String>, Box<dyn Error>> {
     let mut includes = FileIncludes::new();
     let mut lines = vec![format!("cargo::rerun-if-changed={SOURCE}")];
     for (entry, profile) in SHADERS {
-        let options =
-            Options::new(Profile::parse(profile).ok_or("no such profile")?).entry(entry).define("LIGHTS", "2");
+        let options = Options::new(Profile::parse(profile).ok_or("no such profile")?)
+            .entry(entry)
+            .define("LIGHTS", "2");
         let output = hlslc::compile(Source::new(SOURCE, &text), &options, &mut includes)?;
         fs::write(out.join(entry).with_extension("dxbc"), output.bytes)?;
-        lines.extend(output.warnings.iter().map(|warning| format!("cargo::warning={warning}").replace('\n', " ")));
+        lines.extend(
+            output
+                .warnings
+                .iter()
+                .map(|warning| format!("cargo::warning={warning}").replace('\n', " ")),
+        );
     }
-    lines.extend(includes.dependencies().iter().map(|path| format!("cargo::rerun-if-changed={}", path.display())));
+    lines.extend(
+        includes
+            .dependencies()
+            .iter()
+            .map(|path| format!("cargo::rerun-if-changed={}", path.display())),
+    );
     Ok(lines)
 }
 
@@ -32,7 +43,10 @@ fn main() {
     let out = env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR for a build script");
     match build(out.as_ref()) {
         Ok(lines) => lines.iter().for_each(|line| println!("{line}")),
-        Err(error) => error.to_string().lines().for_each(|line| println!("cargo::error={line}")),
+        Err(error) => error
+            .to_string()
+            .lines()
+            .for_each(|line| println!("cargo::error={line}")),
     }
 }
 

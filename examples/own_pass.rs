@@ -10,7 +10,11 @@ use hlslc::pass::{Constant, Function, Pass, Place, Type};
 use hlslc::{NoIncludes, Options, Profile, Source, Workbench};
 
 fn triple_by_adding() -> Pass {
-    Pass::new("triple-by-adding", "Turns an integer multiplication by 3 into two additions.", run)
+    Pass::new(
+        "triple-by-adding",
+        "Turns an integer multiplication by 3 into two additions.",
+        run,
+    )
 }
 
 fn run(function: &mut Function<'_>) {
@@ -27,9 +31,15 @@ fn run(function: &mut Function<'_>) {
 }
 
 fn compile(pipeline: &str) -> Result<Vec<u8>, Box<dyn Error>> {
-    let source = Source::new("triple.hlsl", b"int main(int x : X) : SV_Target { return x * 3; }");
-    let workbench = Workbench::new().pass(triple_by_adding()).pipeline(pipeline)?;
-    let options = Options::new(Profile::parse("ps_5_0").ok_or("no such profile")?).workbench(Arc::new(workbench));
+    let source = Source::new(
+        "triple.hlsl",
+        b"int main(int x : X) : SV_Target { return x * 3; }",
+    );
+    let workbench = Workbench::new()
+        .pass(triple_by_adding())
+        .pipeline(pipeline)?;
+    let options = Options::new(Profile::parse("ps_5_0").ok_or("no such profile")?)
+        .workbench(Arc::new(workbench));
     Ok(hlslc::compile(source, &options, &mut NoIncludes)?.bytes)
 }
 
@@ -37,7 +47,10 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     if std::env::args_os().len() > 1 {
         return Ok(hlslc::cli::main(&[triple_by_adding()]));
     }
-    print!("{}", hlslc::disassemble(&compile("generic, triple-by-adding")?, Default::default())?);
+    print!(
+        "{}",
+        hlslc::disassemble(&compile("generic, triple-by-adding")?, Default::default())?
+    );
     Ok(ExitCode::SUCCESS)
 }
 
@@ -59,14 +72,27 @@ mod tests {
               output @o %y
               return";
         let after = String::from_utf8(triple_by_adding().apply(before).unwrap().bytes).unwrap();
-        assert!(after.contains("%1: int = iadd %0, %0\n  %2: int = iadd %1, %0"), "{after}");
+        assert!(
+            after.contains("%1: int = iadd %0, %0\n  %2: int = iadd %1, %0"),
+            "{after}"
+        );
     }
 
     #[test]
     fn the_compiled_shader_only_adds_and_computes_the_same() {
-        let (without, with) = (compile("generic").unwrap(), compile("generic, triple-by-adding").unwrap());
-        assert_eq!(diff(&without, &with, &Default::default()).verdict(), Verdict::Same);
+        let (without, with) = (
+            compile("generic").unwrap(),
+            compile("generic, triple-by-adding").unwrap(),
+        );
+        assert_eq!(
+            diff(&without, &with, &Default::default()).verdict(),
+            Verdict::Same
+        );
         let listing = hlslc::disassemble(&with, Default::default()).unwrap();
-        assert_eq!((listing.matches("iadd").count(), listing.contains("imul")), (2, false), "{listing}");
+        assert_eq!(
+            (listing.matches("iadd").count(), listing.contains("imul")),
+            (2, false),
+            "{listing}"
+        );
     }
 }

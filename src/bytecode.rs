@@ -17,7 +17,11 @@ pub fn disassemble(bytecode: &[u8], options: ListingOptions) -> Result<String, E
     disassemble_named(crate::compile::BYTECODE_NAME, bytecode, options)
 }
 
-pub(crate) fn disassemble_named(name: &str, bytes: &[u8], options: ListingOptions) -> Result<String, Error> {
+pub(crate) fn disassemble_named(
+    name: &str,
+    bytes: &[u8],
+    options: ListingOptions,
+) -> Result<String, Error> {
     let listing = guarded(name, |diagnostics| {
         let _span = tracing::info_span!("disassemble").entered();
         list(bytes, options).map_err(|message| diagnostics.error(Span::default(), 0, message))
@@ -30,11 +34,17 @@ pub(crate) fn list(bytes: &[u8], options: ListingOptions) -> Result<String, Stri
         let mut whole = options;
         whole.instructions_only = false;
         let is_code = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with("//");
-        return Ok(list(bytes, whole)?.split_inclusive('\n').filter(is_code).collect());
+        return Ok(list(bytes, whole)?
+            .split_inclusive('\n')
+            .filter(is_code)
+            .collect());
     }
     if Effect::is_effect(bytes) {
-        let list_shader = |shader: &[u8]| list_shader(shader, options).map_err(|message| Damage::new(0, message));
-        return Effect::read(bytes).and_then(|effect| effect.list(&list_shader)).map_err(text);
+        let list_shader =
+            |shader: &[u8]| list_shader(shader, options).map_err(|message| Damage::new(0, message));
+        return Effect::read(bytes)
+            .and_then(|effect| effect.list(&list_shader))
+            .map_err(text);
     }
     list_shader(bytes, options)
 }
@@ -43,11 +53,14 @@ fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, String> 
     if Container::is_container(bytes) {
         let level9 = |chunk: Chunk<'_>| {
             let listing = d3dbc::Level9::decode(chunk.data).map(|half| half.listing());
-            listing.map_err(|error| Damage::new(chunk.offset, format!("in the Aon9 chunk: {error}")))
+            listing
+                .map_err(|error| Damage::new(chunk.offset, format!("in the Aon9 chunk: {error}")))
         };
         hlslc_backend_tpf::disassemble(bytes, options, &level9).map_err(text)
     } else if d3dbc::is_bytecode(bytes) {
-        let preshader = hlslc_backend_fx::preshader(bytes).map_err(text)?.map(|code| code.list());
+        let preshader = hlslc_backend_fx::preshader(bytes)
+            .map_err(text)?
+            .map(|code| code.list());
         Ok(preshader.unwrap_or_default() + &d3dbc::disassemble(bytes, options).map_err(text)?)
     } else if Code::is_texture_shader(bytes) {
         Code::read(bytes).map(|code| code.list()).map_err(text)
@@ -103,7 +116,9 @@ mod parts {
 
     fn chunk<'a>(bytes: &'a [u8], tag: Tag, what: &str) -> Result<&'a [u8], String> {
         let found = Container::parse(bytes).map_err(text)?.find(tag);
-        found.map(|chunk| chunk.data).ok_or_else(|| format!("the binary has no {what}"))
+        found
+            .map(|chunk| chunk.data)
+            .ok_or_else(|| format!("the binary has no {what}"))
     }
 
     fn with_chunk(bytes: &[u8], tag: Tag, data: &[u8]) -> Result<Vec<u8>, String> {
@@ -113,7 +128,9 @@ mod parts {
     }
 
     pub fn is_root_signature(bytes: &[u8]) -> bool {
-        Container::parse(bytes).is_ok_and(|container| container.code().is_none() && container.find(Tag::RTS0).is_some())
+        Container::parse(bytes).is_ok_and(|container| {
+            container.code().is_none() && container.find(Tag::RTS0).is_some()
+        })
     }
 
     pub fn private_data(bytes: &[u8]) -> Result<&[u8], String> {
@@ -132,11 +149,18 @@ mod parts {
     }
 
     pub fn with_root_signature(bytes: &[u8], signature: &[u8]) -> Result<Vec<u8>, String> {
-        with_chunk(bytes, Tag::RTS0, chunk(signature, Tag::RTS0, "root signature")?)
+        with_chunk(
+            bytes,
+            Tag::RTS0,
+            chunk(signature, Tag::RTS0, "root signature")?,
+        )
     }
 
     /// Checks that `signature` binds all that `shader` uses.
     pub fn verify_root_signature(name: &str, shader: &[u8], signature: &[u8]) -> Result<(), Error> {
-        guarded(name, |diagnostics| crate::root_signature::verify(shader, signature, diagnostics)).map(drop)
+        guarded(name, |diagnostics| {
+            crate::root_signature::verify(shader, signature, diagnostics)
+        })
+        .map(drop)
     }
 }

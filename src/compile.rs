@@ -9,7 +9,10 @@ use tracing::info_span;
 
 use crate::outcome::{guarded, refuse_warnings};
 use crate::source::Includer;
-use crate::{Error, Flags, Includes, Options, Output, Profile, ShaderKind, Source, SourceFile, Strip, bytecode};
+use crate::{
+    Error, Flags, Includes, Options, Output, Profile, ShaderKind, Source, SourceFile, Strip,
+    bytecode,
+};
 
 /// What diagnostics call bytecode that has no file.
 pub(crate) const BYTECODE_NAME: &str = "bytecode";
@@ -29,12 +32,20 @@ static SPIRV_TRANSLATE: BuiltIn = BuiltIn::new("spirv-translate");
 
 /// Compiles HLSL to what the profile names: DXBC, Direct3D 9 bytecode, an effect or a root signature. With
 /// [`Options::spirv`] the output is SPIR-V.
-pub fn compile(source: Source<'_>, options: &Options, includes: &mut dyn Includes) -> Result<Output, Error> {
+pub fn compile(
+    source: Source<'_>,
+    options: &Options,
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
     compile_file(&source.decode(), options, includes)
 }
 
 /// Runs only the preprocessor. The output is text in the encoding of the source, or UTF-8 for UTF-16.
-pub fn preprocess(source: Source<'_>, defines: &[(&str, &str)], includes: &mut dyn Includes) -> Result<Output, Error> {
+pub fn preprocess(
+    source: Source<'_>,
+    defines: &[(&str, &str)],
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
     preprocess_file(&source.decode(), defines, includes)
 }
 
@@ -43,7 +54,11 @@ pub fn translate(bytecode: &[u8], options: &Options) -> Result<Output, Error> {
     translate_named(BYTECODE_NAME, bytecode, options)
 }
 
-pub(crate) fn compile_file(file: &SourceFile, options: &Options, includes: &mut dyn Includes) -> Result<Output, Error> {
+pub(crate) fn compile_file(
+    file: &SourceFile,
+    options: &Options,
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
     with_warnings(guarded(file.name(), |diagnostics| {
         let job = Job::new(options, diagnostics)?;
         if job.profile.kind == ShaderKind::RootSignature {
@@ -63,12 +78,19 @@ pub(crate) fn preprocess_file(
         let text = tokens(file, defines, includes, diagnostics)?.to_bytes();
         // As in FXC, the errors that the preprocessor recovers from do not withhold its text.
         let warnings = std::mem::replace(diagnostics, Diagnostics::new(file.name())).into_items();
-        Ok(Output { warnings, ..text.into() })
+        Ok(Output {
+            warnings,
+            ..text.into()
+        })
     });
     found.map(|(output, _)| output)
 }
 
-pub(crate) fn translate_named(name: &str, bytecode: &[u8], options: &Options) -> Result<Output, Error> {
+pub(crate) fn translate_named(
+    name: &str,
+    bytecode: &[u8],
+    options: &Options,
+) -> Result<Output, Error> {
     translate_decoded(name, bytecode, None, options)
 }
 
@@ -87,12 +109,17 @@ pub(crate) fn translate_decoded(
     }))
 }
 
-pub(crate) fn with_warnings(result: Result<(Output, Vec<Diagnostic>), Error>) -> Result<Output, Error> {
+pub(crate) fn with_warnings(
+    result: Result<(Output, Vec<Diagnostic>), Error>,
+) -> Result<Output, Error> {
     result.map(|(output, warnings)| Output { warnings, ..output })
 }
 
 fn borrowed(defines: &[(impl AsRef<str>, impl AsRef<str>)]) -> Vec<(&str, &str)> {
-    defines.iter().map(|(name, text)| (name.as_ref(), text.as_ref())).collect()
+    defines
+        .iter()
+        .map(|(name, text)| (name.as_ref(), text.as_ref()))
+        .collect()
 }
 
 pub(crate) fn tokens(
@@ -101,24 +128,51 @@ pub(crate) fn tokens(
     includes: &mut dyn Includes,
     diagnostics: &mut Diagnostics,
 ) -> Result<Tokens, Reported> {
-    hlslc_frontend::preprocess(&file.0, &borrowed(defines), &mut Includer(includes), diagnostics)
+    hlslc_frontend::preprocess(
+        &file.0,
+        &borrowed(defines),
+        &mut Includer(includes),
+        diagnostics,
+    )
 }
 
 /// Reads bytecode and normalises it.
-pub(crate) fn read(bytes: &[u8], options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+pub(crate) fn read(
+    bytes: &[u8],
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Result<Program, Reported> {
     normalise(decode(bytes, options, diagnostics)?, options, diagnostics)
 }
 
-fn normalise(mut program: Program, options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+fn normalise(
+    mut program: Program,
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Result<Program, Reported> {
     program.flags |= options.target.flags;
-    let pipeline = if program.profile.is_d3d9() { &D3D9_READ } else { &DXBC_READ };
-    run(pipeline.at(program.flags.level()), options, &mut program, diagnostics)?;
+    let pipeline = if program.profile.is_d3d9() {
+        &D3D9_READ
+    } else {
+        &DXBC_READ
+    };
+    run(
+        pipeline.at(program.flags.level()),
+        options,
+        &mut program,
+        diagnostics,
+    )?;
     Ok(program)
 }
 
-pub(crate) fn decode(bytes: &[u8], options: &Options, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+pub(crate) fn decode(
+    bytes: &[u8],
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Result<Program, Reported> {
     let _span = info_span!("read").entered();
-    bytecode::to_vsir(bytes, &options.textures).map_err(|message| diagnostics.error(Span::default(), 0, message))
+    bytecode::to_vsir(bytes, &options.textures)
+        .map_err(|message| diagnostics.error(Span::default(), 0, message))
 }
 
 pub(crate) fn run(
@@ -143,19 +197,36 @@ fn run_replaceable(
 ) -> Result<(), Reported> {
     let level = program.flags.level();
     match &options.workbench {
-        Some(workbench) => run(&*workbench.replace(default, level, diagnostics)?, options, program, diagnostics),
+        Some(workbench) => run(
+            &*workbench.replace(default, level, diagnostics)?,
+            options,
+            program,
+            diagnostics,
+        ),
         None => run(default.at(level), options, program, diagnostics),
     }
 }
 
-fn write_spirv(program: &Program, options: &Options, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
+fn write_spirv(
+    program: &Program,
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Result<Output, Reported> {
     let _span = info_span!("write-spirv").entered();
     let mut spirv = options.target.spirv.clone().unwrap_or_default();
     spirv.source_lines |= options.target.flags.contains(Flags::DEBUG);
     spirv.strip_debug |= options.target.strip.contains(Strip::DEBUG);
     let module = hlslc_backend_spirv::write(program, &spirv, diagnostics)?;
-    let bytes: Vec<u8> = module.words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened();
-    Ok(Output { spirv_interface: Some(module.interface), ..bytes.into() })
+    let bytes: Vec<u8> = module
+        .words
+        .into_iter()
+        .map(u32::to_le_bytes)
+        .collect::<Vec<_>>()
+        .into_flattened();
+    Ok(Output {
+        spirv_interface: Some(module.interface),
+        ..bytes.into()
+    })
 }
 
 /// Reports each rule of Direct3D that freshly written DXBC breaks.
@@ -166,7 +237,11 @@ fn validate(bytes: &[u8], diagnostics: &mut Diagnostics) -> Result<(), Reported>
         Err(damage) => vec![damage.to_string()],
     };
     for fault in faults {
-        diagnostics.error(Span::default(), 0, format!("internal error: the output is invalid: {fault}"));
+        diagnostics.error(
+            Span::default(),
+            0,
+            format!("internal error: the output is invalid: {fault}"),
+        );
     }
     diagnostics.check()
 }
@@ -182,57 +257,109 @@ impl<'a> Job<'a> {
     pub fn new(options: &'a Options, diagnostics: &mut Diagnostics) -> Result<Self, Reported> {
         let mut refuse = |code, message: String| diagnostics.error(Span::default(), code, message);
         let target = &options.target;
-        let mut profile = target.profile.ok_or_else(|| refuse(3506, "no profile is given (-T)".into()))?;
+        let mut profile = target
+            .profile
+            .ok_or_else(|| refuse(3506, "no profile is given (-T)".into()))?;
         match profile.kind {
-            _ if !profile.exists() => return Err(refuse(3506, format!("{profile} is not a profile"))),
-            ShaderKind::Library => return Err(refuse(3506, format!("{profile}: libraries are not supported"))),
-            ShaderKind::Effect | ShaderKind::Texture | ShaderKind::RootSignature if target.spirv.is_some() => {
-                return Err(refuse(3506, format!("{profile} cannot be written as SPIR-V")));
+            _ if !profile.exists() => {
+                return Err(refuse(3506, format!("{profile} is not a profile")));
+            }
+            ShaderKind::Library => {
+                return Err(refuse(
+                    3506,
+                    format!("{profile}: libraries are not supported"),
+                ));
+            }
+            ShaderKind::Effect | ShaderKind::Texture | ShaderKind::RootSignature
+                if target.spirv.is_some() =>
+            {
+                return Err(refuse(
+                    3506,
+                    format!("{profile} cannot be written as SPIR-V"),
+                ));
             }
             _ if profile.at_least(5, 1) && target.flags.contains(Flags::BACKWARDS_COMPATIBLE) => {
-                return Err(refuse(3723, format!("{profile} has no backwards compatibility (-Gec)")));
+                return Err(refuse(
+                    3723,
+                    format!("{profile} has no backwards compatibility (-Gec)"),
+                ));
             }
-            ShaderKind::Pixel if profile.major == 1 && target.flags.contains(Flags::BACKWARDS_COMPATIBLE) => {
+            ShaderKind::Pixel
+                if profile.major == 1 && target.flags.contains(Flags::BACKWARDS_COMPATIBLE) =>
+            {
                 profile = Profile::new(ShaderKind::Pixel, 2, 0);
             }
             _ => {}
         }
-        Ok(Self { options, profile, flags: target.flags })
+        Ok(Self {
+            options,
+            profile,
+            flags: target.flags,
+        })
     }
 
     pub fn check_options(&self) -> CheckOptions {
         CheckOptions::new(self.profile, self.flags)
     }
 
-    pub fn check(&self, tokens: &Tokens, diagnostics: &mut Diagnostics) -> Result<Module, Reported> {
+    pub fn check(
+        &self,
+        tokens: &Tokens,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Module, Reported> {
         hlslc_frontend::check(tokens, self.check_options(), diagnostics)
     }
 
     /// All that follows the front end.
-    pub fn generate(&self, module: &Module, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
+    pub fn generate(
+        &self,
+        module: &Module,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Output, Reported> {
         let mut output = match self.profile.kind {
-            ShaderKind::Effect | ShaderKind::Texture => crate::effect::compile(self, module, diagnostics)?.into(),
+            ShaderKind::Effect | ShaderKind::Texture => {
+                crate::effect::compile(self, module, diagnostics)?.into()
+            }
             _ => self.finish(self.lower(module, diagnostics)?, diagnostics)?,
         };
         if !self.options.target.strip.is_empty() && self.options.target.spirv.is_none() {
             let stripped = bytecode::strip(&output.bytes, self.options.target.strip);
-            output.bytes = stripped.map_err(|message| diagnostics.error(Span::default(), 0, message))?;
+            output.bytes =
+                stripped.map_err(|message| diagnostics.error(Span::default(), 0, message))?;
         }
         self.honour_wx(diagnostics)?;
         Ok(output)
     }
 
     fn honour_wx(&self, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
-        if self.flags.contains(Flags::WARNINGS_ARE_ERRORS) { refuse_warnings(diagnostics) } else { Ok(()) }
+        if self.flags.contains(Flags::WARNINGS_ARE_ERRORS) {
+            refuse_warnings(diagnostics)
+        } else {
+            Ok(())
+        }
     }
 
-    pub fn lower(&self, module: &Module, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+    pub fn lower(
+        &self,
+        module: &Module,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Program, Reported> {
         let _span = info_span!("lower").entered();
-        hlslc_passes::lower::lower(module, &self.options.target.entry, self.profile, self.flags, diagnostics)
+        hlslc_passes::lower::lower(
+            module,
+            &self.options.target.entry,
+            self.profile,
+            self.flags,
+            diagnostics,
+        )
     }
 
     /// Runs the pipeline of the program's own profile.
-    pub fn run_pipeline(&self, program: &mut Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    pub fn run_pipeline(
+        &self,
+        program: &mut Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<(), Reported> {
         let default = match (&self.options.target.spirv, program.profile.is_d3d9()) {
             (Some(_), true) => &SPIRV_D3D9,
             (Some(_), false) => &SPIRV,
@@ -244,7 +371,11 @@ impl<'a> Job<'a> {
     }
 
     /// Takes a freshly lowered shader through its pipeline and its writer.
-    pub fn finish(&self, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
+    pub fn finish(
+        &self,
+        mut program: Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Output, Reported> {
         let root_signature = crate::root_signature::of_attribute(&program, diagnostics)?;
         let is_spirv = self.options.target.spirv.is_some();
         if is_spirv && program.linkage.is_some() {
@@ -257,25 +388,44 @@ impl<'a> Job<'a> {
         }
         if program.profile.is_d3d9() {
             let _span = info_span!("write-d3dbc").entered();
-            return hlslc_backend_d3dbc::write(&program, diagnostics).map(|shader| shader.encode().into());
+            return hlslc_backend_d3dbc::write(&program, diagnostics)
+                .map(|shader| shader.encode().into());
         }
-        let level9 = level9.map(|copy| self.level9(copy, &program, diagnostics)).transpose()?;
+        let level9 = level9
+            .map(|copy| self.level9(copy, &program, diagnostics))
+            .transpose()?;
         let _span = info_span!("write-tpf").entered();
-        let extras =
-            hlslc_backend_tpf::WriteOptions { level9: level9.as_deref(), root_signature: root_signature.as_ref() };
+        let extras = hlslc_backend_tpf::WriteOptions {
+            level9: level9.as_deref(),
+            root_signature: root_signature.as_ref(),
+        };
         let bytes = hlslc_backend_tpf::write(&program, &extras, diagnostics)?;
-        if self.options.workbench.as_ref().map_or(Manager::default().verify, |workbench| workbench.verifies()) {
+        if self
+            .options
+            .workbench
+            .as_ref()
+            .map_or(Manager::default().verify, |workbench| workbench.verifies())
+        {
             validate(&bytes, diagnostics)?;
         }
         Ok(bytes.into())
     }
 
     /// SPIR-V has no class linkage, and it is the DXBC reader that turns a call through an interface into a switch.
-    fn spirv_by_way_of_dxbc(&self, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Output, Reported> {
+    fn spirv_by_way_of_dxbc(
+        &self,
+        mut program: Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Output, Reported> {
         run_replaceable(&SM4, self.options, &mut program, diagnostics)?;
         let bytes = hlslc_backend_tpf::write(&program, &Default::default(), diagnostics)?;
         let mut program = read(&bytes, self.options, diagnostics)?;
-        run(SPIRV_TRANSLATE.at(self.flags.level()), self.options, &mut program, diagnostics)?;
+        run(
+            SPIRV_TRANSLATE.at(self.flags.level()),
+            self.options,
+            &mut program,
+            diagnostics,
+        )?;
         write_spirv(&program, self.options, diagnostics)
     }
 
@@ -287,7 +437,12 @@ impl<'a> Job<'a> {
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<u8>, Reported> {
         hlslc_passes::d3d9::adopt_bindings(&mut copy, finished);
-        run(LEVEL9.at(self.flags.level()), self.options, &mut copy, diagnostics)?;
+        run(
+            LEVEL9.at(self.flags.level()),
+            self.options,
+            &mut copy,
+            diagnostics,
+        )?;
         let _span = info_span!("write-d3dbc").entered();
         hlslc_backend_d3dbc::write_level9(&copy, diagnostics).map(|chunk| chunk.encode())
     }
@@ -300,7 +455,13 @@ impl<'a> Job<'a> {
     ) -> Result<Output, Reported> {
         let _span = info_span!("root-signature").entered();
         let (defines, name) = (borrowed(&self.options.defines), &self.options.target.entry);
-        let text = hlslc_frontend::preprocess_macro(&file.0, &defines, &mut Includer(includes), name, diagnostics)?;
+        let text = hlslc_frontend::preprocess_macro(
+            &file.0,
+            &defines,
+            &mut Includer(includes),
+            name,
+            diagnostics,
+        )?;
         let bytes = crate::root_signature::compile(&text, self.profile.minor, diagnostics)?;
         self.honour_wx(diagnostics)?;
         Ok(bytes.into())

@@ -17,7 +17,11 @@ use crate::{Flags, Profile, ShaderKind};
 static GENERIC: BuiltIn = BuiltIn::new("generic");
 
 /// The binary for one of the `fx_*` profiles, or for `tx_1_0`.
-pub(crate) fn compile(job: &Job<'_>, module: &Module, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+pub(crate) fn compile(
+    job: &Job<'_>,
+    module: &Module,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<u8>, Reported> {
     let compiler = Compiler { job, module };
     if job.profile.kind == ShaderKind::Texture {
         let program = compiler.straighten(job.lower(module, diagnostics)?, diagnostics)?;
@@ -35,25 +39,55 @@ struct Compiler<'a> {
 
 impl Compiler<'_> {
     /// Prepares code for a loader's machine. That has no control flow, so this is the same at every level.
-    fn straighten(&self, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
+    fn straighten(
+        &self,
+        mut program: Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Program, Reported> {
         program.profile = Profile::new(ShaderKind::Texture, 1, 0);
-        compile::run(GENERIC.at(OptimisationLevel::O1), self.job.options, &mut program, diagnostics)?;
+        compile::run(
+            GENERIC.at(OptimisationLevel::O1),
+            self.job.options,
+            &mut program,
+            diagnostics,
+        )?;
         Ok(program)
     }
 
-    fn shader(&self, shader: &ShaderJob<'_>, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
-        let job = Job { profile: shader.profile, ..*self.job };
+    fn shader(
+        &self,
+        shader: &ShaderJob<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<u8>, Reported> {
+        let job = Job {
+            profile: shader.profile,
+            ..*self.job
+        };
         let lower = |diagnostics: &mut Diagnostics| {
             let _span = info_span!("lower").entered();
-            lower_function(self.module, shader.function, shader.arguments, job.profile, job.flags, diagnostics)
+            lower_function(
+                self.module,
+                shader.function,
+                shader.arguments,
+                job.profile,
+                job.flags,
+                diagnostics,
+            )
         };
-        if job.profile.is_d3d9() && !job.flags.intersects(Flags::NO_PRESHADER | Flags::SKIP_OPTIMISATION) {
+        if job.profile.is_d3d9()
+            && !job
+                .flags
+                .intersects(Flags::NO_PRESHADER | Flags::SKIP_OPTIMISATION)
+        {
             let mut first = diagnostics.fork();
-            let result = lower(&mut first).and_then(|program| with_preshader(&job, program, &mut first));
+            let result =
+                lower(&mut first).and_then(|program| with_preshader(&job, program, &mut first));
             if result.is_err() {
                 // A preshader's results take registers, so a shader may fit only without one.
                 let mut second = diagnostics.fork();
-                if let Ok(output) = lower(&mut second).and_then(|program| job.finish(program, &mut second)) {
+                if let Ok(output) =
+                    lower(&mut second).and_then(|program| job.finish(program, &mut second))
+                {
                     diagnostics.join(second);
                     return Ok(output.bytes);
                 }
@@ -61,15 +95,24 @@ impl Compiler<'_> {
             diagnostics.join(first);
             return result;
         }
-        job.finish(lower(diagnostics)?, diagnostics).map(|output| output.bytes)
+        job.finish(lower(diagnostics)?, diagnostics)
+            .map(|output| output.bytes)
     }
 }
 
-fn with_preshader(job: &Job<'_>, mut program: Program, diagnostics: &mut Diagnostics) -> Result<Vec<u8>, Reported> {
+fn with_preshader(
+    job: &Job<'_>,
+    mut program: Program,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<u8>, Reported> {
     preshader::request(&mut program);
     job.run_pipeline(&mut program, diagnostics)?;
     let _span = info_span!("write-d3dbc").entered();
-    fx::attach_preshader(hlslc_backend_d3dbc::write(&program, diagnostics)?, &program, diagnostics)
+    fx::attach_preshader(
+        hlslc_backend_d3dbc::write(&program, diagnostics)?,
+        &program,
+        diagnostics,
+    )
 }
 
 impl Host for Compiler<'_> {
@@ -85,17 +128,34 @@ impl Host for Compiler<'_> {
         layout::place(self.module, members, self.job.profile)
     }
 
-    fn expression(&self, expression: ExprId, diagnostics: &mut Diagnostics) -> Result<Program, Reported> {
-        let program = lower_expression(self.module, expression, self.job.profile, self.job.flags, diagnostics)?;
+    fn expression(
+        &self,
+        expression: ExprId,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Program, Reported> {
+        let program = lower_expression(
+            self.module,
+            expression,
+            self.job.profile,
+            self.job.flags,
+            diagnostics,
+        )?;
         self.straighten(program, diagnostics)
     }
 
     /// Each shader has diagnostics of its own, which are joined in order, so the thread count does not show.
-    fn shaders(&self, jobs: &[ShaderJob<'_>], diagnostics: &mut Diagnostics) -> Result<Vec<Vec<u8>>, Reported> {
+    fn shaders(
+        &self,
+        jobs: &[ShaderJob<'_>],
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<Vec<u8>>, Reported> {
         let (outer, empty) = (tracing::Span::current(), diagnostics.fork());
         let compile = |shader: &ShaderJob<'_>| {
             let mut own = empty.clone();
-            (outer.in_scope(|| guarded_with(&mut own, |own| self.shader(shader, own))), own)
+            (
+                outer.in_scope(|| guarded_with(&mut own, |own| self.shader(shader, own))),
+                own,
+            )
         };
         // A workbench prints as the passes run.
         let results: Vec<_> = if jobs.len() < 2 || self.job.options.workbench.is_some() {

@@ -35,7 +35,8 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn source(&self) -> &Arc<SourceFile> {
-        self.source.get_or_init(|| Arc::new(SourceFile::new(&self.name, &self.bytes)))
+        self.source
+            .get_or_init(|| Arc::new(SourceFile::new(&self.name, &self.bytes)))
     }
 
     #[cfg(feature = "cli")]
@@ -58,7 +59,10 @@ pub(crate) struct Files {
 impl Files {
     #[cfg(feature = "cli")]
     pub fn new(base: PathBuf) -> Self {
-        Self { base, ..Self::default() }
+        Self {
+            base,
+            ..Self::default()
+        }
     }
 
     /// Where the file called `name` is.
@@ -69,25 +73,41 @@ impl Files {
     /// One spelling for each place, whether or not a file is there.
     #[cfg(feature = "cli")]
     pub fn absolute(&self, name: &str) -> String {
-        let base =
-            self.absolute_base.get_or_init(|| name_of(std::path::absolute(self.base.join(".")).unwrap_or_default()));
+        let base = self
+            .absolute_base
+            .get_or_init(|| name_of(std::path::absolute(self.base.join(".")).unwrap_or_default()));
         tidy(&join(base, name))
     }
 
     pub fn load(&self, name: &str) -> io::Result<Arc<Loaded>> {
-        let known = self.by_name.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned();
+        let known = self
+            .by_name
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(name)
+            .cloned();
         let slot = known.unwrap_or_else(|| {
-            self.by_name.write().unwrap_or_else(PoisonError::into_inner).entry(name.into()).or_default().clone()
+            self.by_name
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(name.into())
+                .or_default()
+                .clone()
         });
         let outcome = slot.get_or_init(|| {
             let loaded = match self.locate(name) {
                 Some(found) if found == name => self.read(found).map(Arc::new),
                 Some(found) => self.load(&found),
-                None => Err(io::Error::new(io::ErrorKind::NotFound, "there is no such file")),
+                None => Err(io::Error::new(
+                    io::ErrorKind::NotFound,
+                    "there is no such file",
+                )),
             };
             loaded.map_err(|error| (error.kind(), error.to_string()))
         });
-        outcome.clone().map_err(|(kind, message)| io::Error::new(kind, message))
+        outcome
+            .clone()
+            .map_err(|(kind, message)| io::Error::new(kind, message))
     }
 
     /// The one name of the file that `name` leads to.
@@ -101,24 +121,38 @@ impl Files {
         if tidy != name && is_file(name) {
             return Some(name.into());
         }
-        let (root, parts) = tidy.strip_prefix('/').map_or(("", tidy.as_str()), |rest| ("/", rest));
-        self.match_case(root.into(), parts).filter(|found| is_file(found))
+        let (root, parts) = tidy
+            .strip_prefix('/')
+            .map_or(("", tidy.as_str()), |rest| ("/", rest));
+        self.match_case(root.into(), parts)
+            .filter(|found| is_file(found))
     }
 
     /// Follows `rest` from `folder`, which is empty or ends in `/`. Two folders may differ only in case: try each.
     fn match_case(&self, folder: String, rest: &str) -> Option<String> {
-        let (part, rest) = rest.split_once('/').map_or((rest, None), |(part, rest)| (part, Some(rest)));
+        let (part, rest) = rest
+            .split_once('/')
+            .map_or((rest, None), |(part, rest)| (part, Some(rest)));
         let enter = |part: &str| match rest {
             Some(rest) => self.match_case(format!("{folder}{part}/"), rest),
             None => Some(format!("{folder}{part}")),
         };
         let here = self.path(if folder.is_empty() { "." } else { &folder });
-        if let Some(found) = here.join(path_of(part)).exists().then(|| enter(part)).flatten() {
+        if let Some(found) = here
+            .join(path_of(part))
+            .exists()
+            .then(|| enter(part))
+            .flatten()
+        {
             return Some(found);
         }
         let wanted = part.to_lowercase();
-        let names = fs::read_dir(here).ok()?.filter_map(|entry| Some(name_of(entry.ok()?.file_name())));
-        let mut others: Vec<String> = names.filter(|name| name != part && name.to_lowercase() == wanted).collect();
+        let names = fs::read_dir(here)
+            .ok()?
+            .filter_map(|entry| Some(name_of(entry.ok()?.file_name())));
+        let mut others: Vec<String> = names
+            .filter(|name| name != part && name.to_lowercase() == wanted)
+            .collect();
         others.sort();
         others.iter().find_map(|name| enter(name))
     }
@@ -134,7 +168,10 @@ impl Files {
             file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         }
         if metadata.len().max(bytes.len() as u64) > MOST_FILE_BYTES {
-            return Err(io::Error::other(format!("the file is over the size limit of {} MiB", MOST_FILE_BYTES >> 20)));
+            return Err(io::Error::other(format!(
+                "the file is over the size limit of {} MiB",
+                MOST_FILE_BYTES >> 20
+            )));
         }
         Ok(Loaded {
             name,
@@ -151,7 +188,10 @@ impl Files {
     #[cfg(feature = "cli")]
     pub fn loaded(&self) -> Vec<Arc<Loaded>> {
         let by_name = self.by_name.read().unwrap_or_else(PoisonError::into_inner);
-        let mut files: Vec<_> = by_name.values().filter_map(|slot| slot.get()?.as_ref().ok().cloned()).collect();
+        let mut files: Vec<_> = by_name
+            .values()
+            .filter_map(|slot| slot.get()?.as_ref().ok().cloned())
+            .collect();
         files.sort_by(|a, b| a.name.cmp(&b.name));
         files.dedup_by(|a, b| a.name == b.name);
         files
@@ -161,7 +201,9 @@ impl Files {
     #[cfg(feature = "cli")]
     pub fn found_names(&self) -> Vec<String> {
         let by_name = self.by_name.read().unwrap_or_else(PoisonError::into_inner);
-        let found = by_name.iter().filter(|(_, slot)| slot.get().is_some_and(Result::is_ok));
+        let found = by_name
+            .iter()
+            .filter(|(_, slot)| slot.get().is_some_and(Result::is_ok));
         let mut names: Vec<String> = found.map(|(name, _)| name.clone()).collect();
         names.sort();
         names

@@ -9,7 +9,10 @@ use crate::{IncludeKind, Includes, SourceFile};
 
 /// One `#include` and what it led to.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the cache replays lookups"))]
+#[cfg_attr(
+    not(feature = "cli"),
+    expect(dead_code, reason = "only the cache replays lookups")
+)]
 pub(crate) struct Lookup {
     pub name: String,
     pub parent: String,
@@ -38,19 +41,28 @@ impl FileIncludes {
 
     #[cfg(feature = "cli")]
     pub(crate) fn sharing(files: &Arc<Files>, folders: &[String]) -> Self {
-        Self { files: files.clone(), folders: folders.to_vec(), ..Self::default() }
+        Self {
+            files: files.clone(),
+            folders: folders.to_vec(),
+            ..Self::default()
+        }
     }
 
     /// Adds a folder to search, as `/I` does.
     #[must_use]
     pub fn folder(mut self, path: impl AsRef<Path>) -> Self {
-        self.folders.push(path.as_ref().to_string_lossy().into_owned());
+        self.folders
+            .push(path.as_ref().to_string_lossy().into_owned());
         self
     }
 
     /// The files that have been included, each once.
     pub fn dependencies(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> = self.lookups.iter().map(|lookup| self.files.path(&lookup.file.name)).collect();
+        let mut paths: Vec<PathBuf> = self
+            .lookups
+            .iter()
+            .map(|lookup| self.files.path(&lookup.file.name))
+            .collect();
         paths.sort();
         paths.dedup();
         paths
@@ -67,10 +79,23 @@ impl FileIncludes {
             .chain(self.stack.iter().rev().map(|open| folder_of(open)))
             .chain([""])
             .map(|folder| self.files.load(&join(folder, name)))
-            .find(|found| !found.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound));
-        let file = found.unwrap_or_else(|| Err(io::Error::new(io::ErrorKind::NotFound, "there is no such file")))?;
+            .find(|found| {
+                !found
+                    .as_ref()
+                    .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+            });
+        let file = found.unwrap_or_else(|| {
+            Err(io::Error::new(
+                io::ErrorKind::NotFound,
+                "there is no such file",
+            ))
+        })?;
         self.stack.push(file.name.clone());
-        self.lookups.push(Lookup { name: name.into(), parent: parent.into(), file: file.clone() });
+        self.lookups.push(Lookup {
+            name: name.into(),
+            parent: parent.into(),
+            file: file.clone(),
+        });
         Ok(file)
     }
 }

@@ -24,11 +24,18 @@ pub mod vkd3d {
 /// Reads DXBC or Direct3D 9 bytecode into generic VSIR.
 pub fn read(bytecode: &[u8]) -> Result<Program, Error> {
     let options = Options::for_bytecode();
-    guarded(compile::BYTECODE_NAME, |diagnostics| compile::read(bytecode, &options, diagnostics)).map(|found| found.0)
+    guarded(compile::BYTECODE_NAME, |diagnostics| {
+        compile::read(bytecode, &options, diagnostics)
+    })
+    .map(|found| found.0)
 }
 
 /// Compiles a shader as far as its writer: gives the program as the last pass leaves it.
-pub fn build(source: Source<'_>, options: &Options, includes: &mut dyn Includes) -> Result<Program, Error> {
+pub fn build(
+    source: Source<'_>,
+    options: &Options,
+    includes: &mut dyn Includes,
+) -> Result<Program, Error> {
     let built = guarded(source.name, |diagnostics| {
         let job = Job::new(options, diagnostics)?;
         let tokens = compile::tokens(&source.decode(), &options.defines, includes, diagnostics)?;

@@ -40,7 +40,9 @@ mod workbench;
 
 pub use bytecode::disassemble;
 pub use compile::{compile, preprocess, translate};
-pub use hlslc_common::{Diagnostic, Flags, ListingOptions, Profile, Severity, ShaderKind, Variant, fixed_function};
+pub use hlslc_common::{
+    Diagnostic, Flags, ListingOptions, Profile, Severity, ShaderKind, Variant, fixed_function,
+};
 pub use hlslc_dxbc::Strip;
 pub use includes::FileIncludes;
 pub use options::Options;
@@ -54,7 +56,7 @@ pub use workbench::{PipelineError, Workbench};
 /// The options of SPIR-V output, and the interface of a module.
 pub mod spirv {
     pub use hlslc_backend_spirv::{
-        Binding, Capture, Descriptor, DescriptorType, Interface, Options, Parameter, PushConstants, Register, Shift,
-        Slot, Usage, Varying, Vulkan,
+        Binding, Capture, Descriptor, DescriptorType, Interface, Options, Parameter, PushConstants,
+        Register, Shift, Slot, Usage, Varying, Vulkan,
     };
 }

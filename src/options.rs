@@ -38,9 +38,20 @@ impl Options {
 
     /// For [`translate`](crate::translate), where the input has the profile.
     pub fn for_bytecode() -> Self {
-        let target =
-            Target { profile: None, entry: "main".into(), flags: Flags::empty(), strip: Strip::empty(), spirv: None };
-        Self { defines: Vec::new(), target, fixed_function: None, textures: Textures::default(), workbench: None }
+        let target = Target {
+            profile: None,
+            entry: "main".into(),
+            flags: Flags::empty(),
+            strip: Strip::empty(),
+            spirv: None,
+        };
+        Self {
+            defines: Vec::new(),
+            target,
+            fixed_function: None,
+            textures: Textures::default(),
+            workbench: None,
+        }
     }
 
     /// The function to compile, or the macro that holds a root signature. Effects have none.

@@ -21,7 +21,10 @@ pub struct Output {
 
 impl From<Vec<u8>> for Output {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { bytes, ..Self::default() }
+        Self {
+            bytes,
+            ..Self::default()
+        }
     }
 }
 
@@ -38,7 +41,9 @@ impl Error {
     pub(crate) fn about(file: &str, message: impl fmt::Display) -> Self {
         let mut diagnostics = Diagnostics::new(file);
         diagnostics.error(Span::default(), 0, message.to_string());
-        Self { diagnostics: diagnostics.into_items() }
+        Self {
+            diagnostics: diagnostics.into_items(),
+        }
     }
 }
 
@@ -61,7 +66,9 @@ pub(crate) fn guarded<T>(
     let mut diagnostics = Diagnostics::new(file);
     match guarded_with(&mut diagnostics, work) {
         Ok(value) => Ok((value, diagnostics.into_items())),
-        Err(_) => Err(Error { diagnostics: diagnostics.into_items() }),
+        Err(_) => Err(Error {
+            diagnostics: diagnostics.into_items(),
+        }),
     }
 }
 
@@ -72,9 +79,18 @@ pub(crate) fn guarded_with<T>(
 ) -> Result<T, Reported> {
     let result = on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(|| work(diagnostics))));
     let result = result.unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
-        let place = PANIC_PLACE.take().map(|place| format!(" (at {place})")).unwrap_or_default();
-        let message = format!("internal error: {}{place}", text.unwrap_or("a panic").replace('\n', " "));
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or_else(|| payload.downcast_ref().copied());
+        let place = PANIC_PLACE
+            .take()
+            .map(|place| format!(" (at {place})"))
+            .unwrap_or_default();
+        let message = format!(
+            "internal error: {}{place}",
+            text.unwrap_or("a panic").replace('\n', " ")
+        );
         Err(diagnostics.error(Span::default(), 0, message))
     });
     result.and_then(|value| diagnostics.check().map(|()| value))
@@ -82,8 +98,16 @@ pub(crate) fn guarded_with<T>(
 
 /// Fails if there is a warning, as `/WX` asks.
 pub(crate) fn refuse_warnings(diagnostics: &mut Diagnostics) -> Result<(), Reported> {
-    if diagnostics.items().iter().any(|item| item.severity == Severity::Warning) {
-        return Err(diagnostics.error(Span::default(), 3129, "there are warnings, and /WX makes them errors"));
+    if diagnostics
+        .items()
+        .iter()
+        .any(|item| item.severity == Severity::Warning)
+    {
+        return Err(diagnostics.error(
+            Span::default(),
+            3129,
+            "there are warnings, and /WX makes them errors",
+        ));
     }
     Ok(())
 }
@@ -109,7 +133,9 @@ pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
         return work();
     }
     let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let Some(mut stack) = spare.or_else(|| DefaultStack::new(STACK_BYTES).ok()) else { return work() };
+    let Some(mut stack) = spare.or_else(|| DefaultStack::new(STACK_BYTES).ok()) else {
+        return work();
+    };
     IS_DEEP.set(true);
     let result = corosensei::on_stack(&mut stack, work);
     IS_DEEP.set(false);
@@ -130,16 +156,25 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_diagnostic() {
         let error = guarded::<()>("a.hlsl", |_| panic!("lane {} is lost", 3)).unwrap_err();
-        assert_eq!(error.to_string(), "a.hlsl: error: internal error: lane 3 is lost");
+        assert_eq!(
+            error.to_string(),
+            "a.hlsl: error: internal error: lane 3 is lost"
+        );
     }
 
     #[test]
     fn a_small_stack_is_left_behind() {
         fn descend(depth: u32) -> u32 {
             let frame = std::hint::black_box([1u8; 1024]);
-            if depth == 0 { 0 } else { descend(depth - 1) + u32::from(std::hint::black_box(frame)[0]) }
+            if depth == 0 {
+                0
+            } else {
+                descend(depth - 1) + u32::from(std::hint::black_box(frame)[0])
+            }
         }
-        let thread = std::thread::Builder::new().stack_size(64 << 10).spawn(|| guarded("", |_| Ok(descend(4000))));
+        let thread = std::thread::Builder::new()
+            .stack_size(64 << 10)
+            .spawn(|| guarded("", |_| Ok(descend(4000))));
         assert_eq!(thread.unwrap().join().unwrap().unwrap().0, 4000);
     }
 }

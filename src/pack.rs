@@ -37,24 +37,37 @@ impl<'a> Pack<'a> {
     /// Checks the whole file, so that no later call can fail.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, PackError> {
         use PackError::Damaged;
-        let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-        let header = bytes.get(..HEADER_BYTES).filter(|header| header.starts_with(MAGIC)).ok_or(PackError::NotAPack)?;
+        let number = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .rev()
+                .fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+        };
+        let header = bytes
+            .get(..HEADER_BYTES)
+            .filter(|header| header.starts_with(MAGIC))
+            .ok_or(PackError::NotAPack)?;
         let (version, count) = (number(&header[8..12]) as u32, number(&header[12..]));
         if version != VERSION {
             return Err(PackError::Version(version));
         }
-        let (body, hash) = bytes.split_last_chunk::<32>().ok_or(Damaged("it is cut short"))?;
+        let (body, hash) = bytes
+            .split_last_chunk::<32>()
+            .ok_or(Damaged("it is cut short"))?;
         let slice = |offset: u64, size: u64| {
             let rest = body.get(usize::try_from(offset).ok()?..)?;
             rest.get(..usize::try_from(size).ok()?)
         };
-        let index = slice(HEADER_BYTES as u64, count * ENTRY_BYTES as u64).ok_or(Damaged("it is cut short"))?;
+        let index = slice(HEADER_BYTES as u64, count * ENTRY_BYTES as u64)
+            .ok_or(Damaged("it is cut short"))?;
         let mut entries: Vec<(&str, &[u8])> = Vec::with_capacity(count as usize);
         let mut name_bytes = 0;
         for entry in index.chunks_exact(ENTRY_BYTES) {
             let name = slice(number(&entry[..8]), number(&entry[16..20]));
             let binary = slice(number(&entry[8..16]), number(&entry[20..]));
-            let (name, binary) = name.zip(binary).ok_or(Damaged("an entry points outside the file"))?;
+            let (name, binary) = name
+                .zip(binary)
+                .ok_or(Damaged("an entry points outside the file"))?;
             name_bytes += name.len();
             if name_bytes > body.len() {
                 return Err(Damaged("names overlap"));
@@ -73,7 +86,10 @@ impl<'a> Pack<'a> {
 
     /// The binary called `name`.
     pub fn get(&self, name: &str) -> Option<&'a [u8]> {
-        self.entries.binary_search_by_key(&name, |entry| entry.0).ok().map(|index| self.entries[index].1)
+        self.entries
+            .binary_search_by_key(&name, |entry| entry.0)
+            .ok()
+            .map(|index| self.entries[index].1)
     }
 
     /// Every name with its binary, in the order of the names.

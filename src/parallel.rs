@@ -16,20 +16,29 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) 
     }
     let threads = match items.len() / ITEMS_PER_NEW_THREAD {
         0 | 1 => return items.iter().map(work).collect(),
-        most => thread::available_parallelism().map_or(1, usize::from).min(most),
+        most => thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(most),
     };
     let next = AtomicUsize::new(0);
     let take_turns = || {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+        indices
+            .map_while(|index| Some((index, work(items.get(index)?))))
+            .collect::<Vec<_>>()
     };
     let mut results = thread::scope(|scope| {
         // The caller does the share of a thread that cannot start.
-        let helpers: Vec<_> =
-            (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, take_turns)).collect();
+        let helpers: Vec<_> = (1..threads)
+            .flat_map(|_| thread::Builder::new().spawn_scoped(scope, take_turns))
+            .collect();
         let mut results = take_turns();
         for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            results.extend(
+                helper
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
         }
         results
     });
@@ -43,7 +52,10 @@ mod tests {
     fn results_keep_the_order_of_the_items() {
         for count in [0, 3, 100] {
             let items: Vec<u32> = (0..count).collect();
-            assert_eq!(super::map(&items, |item| item * 2), (0..count * 2).step_by(2).collect::<Vec<_>>());
+            assert_eq!(
+                super::map(&items, |item| item * 2),
+                (0..count * 2).step_by(2).collect::<Vec<_>>()
+            );
         }
     }
 }

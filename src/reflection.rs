@@ -5,7 +5,9 @@
 use hlslc_backend_d3dbc::{RegisterSet, Shader, TableEntry};
 use hlslc_common::Span;
 pub use hlslc_common::reflection::{Bank, BaseType, ResourceFlags, Shape, TexelType, TypeClass};
-pub use hlslc_common::signature::{ComponentType, Partitioning, Port, Precision, SystemValue, TessellatorOutput};
+pub use hlslc_common::signature::{
+    ComponentType, Partitioning, Port, Precision, SystemValue, TessellatorOutput,
+};
 use hlslc_common::{reflection as model, signature as ports};
 use hlslc_dxbc::{Container, Tag, rdef, signature};
 
@@ -129,8 +131,9 @@ pub fn reflect(bytecode: &[u8]) -> Result<Reflection, Error> {
 }
 
 pub(crate) fn reflect_named(name: &str, bytes: &[u8]) -> Result<Reflection, Error> {
-    let found =
-        guarded(name, |diagnostics| read(bytes).map_err(|message| diagnostics.error(Span::default(), 0, message)));
+    let found = guarded(name, |diagnostics| {
+        read(bytes).map_err(|message| diagnostics.error(Span::default(), 0, message))
+    });
     found.map(|(reflection, _)| reflection)
 }
 
@@ -138,19 +141,41 @@ fn read(bytes: &[u8]) -> Result<Reflection, String> {
     let program = bytecode::to_vsir(bytes, &Default::default())?;
     let (resources, elements) = if Container::is_container(bytes) {
         let container = Container::parse(bytes).map_err(text)?;
-        let definitions = container.find(Tag::RDEF).map(rdef::read).transpose().map_err(text)?;
+        let definitions = container
+            .find(Tag::RDEF)
+            .map(rdef::read)
+            .transpose()
+            .map_err(text)?;
         let mut elements = Vec::new();
         for port in [Port::Input, Port::Output, Port::PatchConstant] {
-            elements.extend(signature::read(&container, port, program.profile.kind).map_err(text)?.unwrap_or_default());
+            elements.extend(
+                signature::read(&container, port, program.profile.kind)
+                    .map_err(text)?
+                    .unwrap_or_default(),
+            );
         }
-        let mut resources = definitions.map(|definitions| definitions.resources).unwrap_or_default();
+        let mut resources = definitions
+            .map(|definitions| definitions.resources)
+            .unwrap_or_default();
         // What describes an element of an array is in the array's own entry too.
         resources.retain(|it| it.register.is_some() || it.shape != Shape::Structured);
         (resources, elements)
     } else {
-        let table = Shader::decode(bytes).and_then(|shader| shader.constant_table()).map_err(text)?;
-        let uniforms = table.into_iter().flat_map(|table| table.entries).map(uniform);
-        (uniforms.collect(), program.elements.iter().map(|(_, element)| element.clone()).collect())
+        let table = Shader::decode(bytes)
+            .and_then(|shader| shader.constant_table())
+            .map_err(text)?;
+        let uniforms = table
+            .into_iter()
+            .flat_map(|table| table.entries)
+            .map(uniform);
+        (
+            uniforms.collect(),
+            program
+                .elements
+                .iter()
+                .map(|(_, element)| element.clone())
+                .collect(),
+        )
     };
     Ok(Reflection {
         profile: program.profile,
@@ -163,21 +188,83 @@ fn read(bytes: &[u8]) -> Result<Reflection, String> {
 
 fn resource(it: model::Resource) -> Resource {
     let model::Resource {
-        bank, shape, flags, texel, components, samples, stride, size, count, space, register, ..
+        bank,
+        shape,
+        flags,
+        texel,
+        components,
+        samples,
+        stride,
+        size,
+        count,
+        space,
+        register,
+        ..
     } = it;
-    let (name, constants) = (it.name.into(), it.constants.into_iter().map(constant).collect());
+    let (name, constants) = (
+        it.name.into(),
+        it.constants.into_iter().map(constant).collect(),
+    );
     // A binary has two ways to say that a range is unbounded.
     let count = if count == u32::MAX { 0 } else { count };
-    Resource { name, bank, shape, flags, texel, components, samples, stride, size, count, space, register, constants }
+    Resource {
+        name,
+        bank,
+        shape,
+        flags,
+        texel,
+        components,
+        samples,
+        stride,
+        size,
+        count,
+        space,
+        register,
+        constants,
+    }
 }
 
 fn constant(it: model::Constant) -> Constant {
-    let model::Constant { name, offset, size, ty, default, used, textures, samplers, .. } = it;
-    Constant { name: name.into(), offset, size, ty: type_info(ty), default, used, textures, samplers }
+    let model::Constant {
+        name,
+        offset,
+        size,
+        ty,
+        default,
+        used,
+        textures,
+        samplers,
+        ..
+    } = it;
+    Constant {
+        name: name.into(),
+        offset,
+        size,
+        ty: type_info(ty),
+        default,
+        used,
+        textures,
+        samplers,
+    }
 }
 
-fn type_info(model::TypeInfo { name, class, base, rows, columns, elements, members, .. }: model::TypeInfo) -> TypeInfo {
-    let member = |it: model::Member| Member { name: it.name.into(), offset: it.offset, ty: type_info(it.ty) };
+fn type_info(
+    model::TypeInfo {
+        name,
+        class,
+        base,
+        rows,
+        columns,
+        elements,
+        members,
+        ..
+    }: model::TypeInfo,
+) -> TypeInfo {
+    let member = |it: model::Member| Member {
+        name: it.name.into(),
+        offset: it.offset,
+        ty: type_info(it.ty),
+    };
     TypeInfo {
         name: name.into(),
         class,
@@ -190,8 +277,23 @@ fn type_info(model::TypeInfo { name, class, base, rows, columns, elements, membe
 }
 
 fn element(it: ports::Element) -> Element {
-    let ports::Element { port, index, system_value, component_type, precision, register, .. } = it;
-    let ports::Element { semantic, first_component, lanes, used, stream, .. } = it;
+    let ports::Element {
+        port,
+        index,
+        system_value,
+        component_type,
+        precision,
+        register,
+        ..
+    } = it;
+    let ports::Element {
+        semantic,
+        first_component,
+        lanes,
+        used,
+        stream,
+        ..
+    } = it;
     let semantic = semantic.into();
     Element {
         port,
@@ -216,7 +318,11 @@ fn uniform(entry: TableEntry) -> model::Resource {
         RegisterSet::Sampler => (Bank::Sampler, Shape::None),
     };
     let (name, count) = (entry.name, u32::from(entry.count));
-    let size = if shape == Shape::None { 0 } else { count * entry.set.register_size() as u32 };
+    let size = if shape == Shape::None {
+        0
+    } else {
+        count * entry.set.register_size() as u32
+    };
     let constant = model::Constant {
         name: name.clone(),
         size,

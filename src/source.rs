@@ -60,7 +60,9 @@ impl SourceFile {
 
 pub(crate) fn decode(bytes: &[u8]) -> String {
     match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => encoding.decode(bytes).0.into_owned(),
+        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {
+            encoding.decode(bytes).0.into_owned()
+        }
         mark => text::from_bytes(&bytes[mark.map_or(0, |(_, length)| length)..]).into_owned(),
     }
 }
@@ -87,7 +89,9 @@ pub struct NoIncludes;
 
 impl Includes for NoIncludes {
     fn open(&mut self, _: &str, _: IncludeKind, _: &str) -> io::Result<Arc<SourceFile>> {
-        Err(io::Error::other("this compile was given no way to open files"))
+        Err(io::Error::other(
+            "this compile was given no way to open files",
+        ))
     }
 }
 
@@ -101,8 +105,15 @@ impl frontend::Includer for Includer<'_> {
         path: &str,
         parents: &[&frontend::Source],
     ) -> Result<Arc<frontend::Source>, String> {
-        let kind = if kind == frontend::IncludeKind::Local { IncludeKind::Local } else { IncludeKind::System };
+        let kind = if kind == frontend::IncludeKind::Local {
+            IncludeKind::Local
+        } else {
+            IncludeKind::System
+        };
         let parent = parents.last().map_or("", |parent| parent.name());
-        self.0.open(path, kind, parent).map(|file| file.0.clone()).map_err(|error| error.to_string())
+        self.0
+            .open(path, kind, parent)
+            .map(|file| file.0.clone())
+            .map_err(|error| error.to_string())
     }
 }

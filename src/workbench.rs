@@ -47,7 +47,9 @@ impl Workbench {
     pub fn pipeline(mut self, text: &str) -> Result<Self, PipelineError> {
         check_version(text, "pipeline").map_err(PipelineError)?;
         let own: Vec<_> = self.passes.iter().map(|pass| pass.listed).collect();
-        let parse = |&level| Pipeline::parse(text, level, &own).map_err(|error| PipelineError(error.to_string()));
+        let parse = |&level| {
+            Pipeline::parse(text, level, &own).map_err(|error| PipelineError(error.to_string()))
+        };
         self.pipelines = Some(LEVELS.iter().map(parse).collect::<Result<_, _>>()?);
         Ok(self.verify(true))
     }
@@ -83,9 +85,13 @@ impl Workbench {
         level: OptimisationLevel,
         diagnostics: &mut Diagnostics,
     ) -> Result<Cow<'a, Pipeline>, Reported> {
-        let Some(own) = self.own_pipeline(level) else { return Ok(Cow::Borrowed(default.at(level))) };
+        let Some(own) = self.own_pipeline(level) else {
+            return Ok(Cow::Borrowed(default.at(level)));
+        };
         let whole = own.completed(default.at(level), default.at(OptimisationLevel::Disabled));
-        whole.map(Cow::Owned).map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))
+        whole
+            .map(Cow::Owned)
+            .map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))
     }
 
     pub(crate) fn run(
@@ -95,10 +101,15 @@ impl Workbench {
         program: &mut Program,
         diagnostics: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        pipeline.check(program.stage).map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))?;
+        pipeline
+            .check(program.stage)
+            .map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))?;
         let mut observer = self.observer.as_ref().map(|make| make(program));
         let outside = |name: &str, program: &mut Program, diagnostics: &mut Diagnostics| {
-            self.passes.iter().find(|pass| pass.listed.name == name).is_some_and(|pass| pass.run(program, diagnostics))
+            self.passes
+                .iter()
+                .find(|pass| pass.listed.name == name)
+                .is_some_and(|pass| pass.run(program, diagnostics))
         };
         let mut manager = Manager::default();
         manager.outside = &outside;

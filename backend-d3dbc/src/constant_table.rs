@@ -30,9 +30,9 @@ impl RegisterSet {
     pub fn registers(self, ty: &TypeInfo) -> u32 {
         let (rows, columns) = (u32::from(ty.rows), u32::from(ty.columns));
         let each = match (ty.class, self) {
-            (TypeClass::Struct, _) => {
-                ty.members.iter().fold(0, |sum: u32, member| sum.saturating_add(self.registers(&member.ty)))
-            }
+            (TypeClass::Struct, _) => ty.members.iter().fold(0, |sum: u32, member| {
+                sum.saturating_add(self.registers(&member.ty))
+            }),
             (TypeClass::Object, _) => u32::from(self == Self::Sampler),
             (_, Self::Sampler) => 0,
             (_, Self::Bool) => rows * columns,
@@ -88,23 +88,45 @@ impl ConstantTable {
         for (index, entry) in self.entries.iter().enumerate() {
             let name = writer.text(&entry.name);
             let ty = writer.ty(&entry.ty);
-            let default = entry.default.as_ref().map_or(0, |bytes| writer.aligned(bytes.iter().copied()));
+            let default = entry
+                .default
+                .as_ref()
+                .map_or(0, |bytes| writer.aligned(bytes.iter().copied()));
             let place = entry.set as u32 | u32::from(entry.register) << 16;
-            writer.fill(HEADER_SIZE + index * ENTRY_SIZE, &[name, place, entry.count.into(), ty, default]);
+            writer.fill(
+                HEADER_SIZE + index * ENTRY_SIZE,
+                &[name, place, entry.count.into(), ty, default],
+            );
         }
         let (target, creator) = (writer.text(&self.target), writer.text(&self.creator));
         let (header, count) = (HEADER_SIZE as u32, self.entries.len() as u32);
-        writer
-            .fill(0, &[header, creator, self.version, count, if count == 0 { 0 } else { header }, self.flags, target]);
-        Comment { tag: Self::TAG, data: writer.data }
+        writer.fill(
+            0,
+            &[
+                header,
+                creator,
+                self.version,
+                count,
+                if count == 0 { 0 } else { header },
+                self.flags,
+                target,
+            ],
+        );
+        Comment {
+            tag: Self::TAG,
+            data: writer.data,
+        }
     }
 
     /// Reads the data of a comment block. Offsets in errors count from its start.
     pub fn decode(data: &[u8]) -> Result<Self, Damage> {
-        let mut reader = Reader { data, budget: MOST_BYTES_READ };
+        let mut reader = Reader {
+            data,
+            budget: MOST_BYTES_READ,
+        };
         let first = word_at(data, 16)? as usize;
-        let entries =
-            (0..word_at(data, 12)? as usize).map(|index| reader.entry(first.saturating_add(index * ENTRY_SIZE)));
+        let entries = (0..word_at(data, 12)? as usize)
+            .map(|index| reader.entry(first.saturating_add(index * ENTRY_SIZE)));
         Ok(Self {
             entries: entries.collect::<Result<_, _>>()?,
             creator: reader.text(4)?,
@@ -118,8 +140,16 @@ impl ConstantTable {
 impl Shader {
     /// The constant table, unless it was stripped or the shader was assembled.
     pub fn constant_table(&self) -> Result<Option<ConstantTable>, Damage> {
-        let table = self.comment(&ConstantTable::TAG).map(ConstantTable::decode).transpose();
-        table.map_err(|error| Damage::new(error.offset, format!("in the constant table, {}", error.message)))
+        let table = self
+            .comment(&ConstantTable::TAG)
+            .map(ConstantTable::decode)
+            .transpose();
+        table.map_err(|error| {
+            Damage::new(
+                error.offset,
+                format!("in the constant table, {}", error.message),
+            )
+        })
     }
 }
 
@@ -149,16 +179,37 @@ impl Writer {
     }
 
     fn ty(&mut self, ty: &TypeInfo) -> u32 {
-        let members: Vec<_> =
-            ty.members.iter().flat_map(|member| [self.text(&member.name), self.ty(&member.ty)]).collect();
-        let list = if members.is_empty() { 0 } else { self.aligned(members.into_iter().flat_map(u32::to_le_bytes)) };
+        let members: Vec<_> = ty
+            .members
+            .iter()
+            .flat_map(|member| [self.text(&member.name), self.ty(&member.ty)])
+            .collect();
+        let list = if members.is_empty() {
+            0
+        } else {
+            self.aligned(members.into_iter().flat_map(u32::to_le_bytes))
+        };
         let base = match ty.base {
-            BaseType::UINT | BaseType::MIN12_INT | BaseType::MIN16_INT | BaseType::MIN16_UINT => BaseType::INT,
+            BaseType::UINT | BaseType::MIN12_INT | BaseType::MIN16_INT | BaseType::MIN16_UINT => {
+                BaseType::INT
+            }
             BaseType::DOUBLE | BaseType::MIN10_FLOAT | BaseType::MIN16_FLOAT => BaseType::FLOAT,
             other => other,
         };
-        let halves = [ty.class as u16, base.0, ty.rows, ty.columns, ty.elements.max(1) as u16, ty.members.len() as u16];
-        self.aligned(halves.into_iter().flat_map(u16::to_le_bytes).chain(list.to_le_bytes()))
+        let halves = [
+            ty.class as u16,
+            base.0,
+            ty.rows,
+            ty.columns,
+            ty.elements.max(1) as u16,
+            ty.members.len() as u16,
+        ];
+        self.aligned(
+            halves
+                .into_iter()
+                .flat_map(u16::to_le_bytes)
+                .chain(list.to_le_bytes()),
+        )
     }
 }
 
@@ -173,14 +224,21 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn spend(&mut self, offset: usize, bytes: usize) -> Result<(), Damage> {
-        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| Damage::new(offset, "there is too much data"))?;
+        self.budget = self
+            .budget
+            .checked_sub(bytes)
+            .ok_or_else(|| Damage::new(offset, "there is too much data"))?;
         Ok(())
     }
 
     /// The text that the word at `pointer` points to.
     fn text(&mut self, pointer: usize) -> Result<Name, Damage> {
-        let rest = self.data.get(word_at(self.data, pointer)? as usize..).unwrap_or_default();
-        let text = std::ffi::CStr::from_bytes_until_nul(rest).map_err(|_| Damage::new(pointer, "a name has no end"))?;
+        let rest = self
+            .data
+            .get(word_at(self.data, pointer)? as usize..)
+            .unwrap_or_default();
+        let text = std::ffi::CStr::from_bytes_until_nul(rest)
+            .map_err(|_| Damage::new(pointer, "a name has no end"))?;
         self.spend(pointer, text.count_bytes())?;
         Ok(text.to_string_lossy().into())
     }
@@ -188,18 +246,31 @@ impl Reader<'_> {
     fn entry(&mut self, offset: usize) -> Result<TableEntry, Damage> {
         let name = self.text(offset)?;
         let [set, register, count] = halves_at(self.data, offset + 4)?;
-        let set = RegisterSet::from_repr(set).ok_or_else(|| Damage::new(offset + 4, "a register set is unknown"))?;
+        let set = RegisterSet::from_repr(set)
+            .ok_or_else(|| Damage::new(offset + 4, "a register set is unknown"))?;
         let ty = self.ty(offset + 12, 0)?;
         let default = match word_at(self.data, offset + 16)? as usize {
             0 => None,
             start => {
-                let rest = self.data.get(start..).ok_or_else(|| Damage::new(offset + 16, "a default is missing"))?;
-                let size = (set.registers(&ty) as usize).saturating_mul(set.register_size()).min(rest.len());
+                let rest = self
+                    .data
+                    .get(start..)
+                    .ok_or_else(|| Damage::new(offset + 16, "a default is missing"))?;
+                let size = (set.registers(&ty) as usize)
+                    .saturating_mul(set.register_size())
+                    .min(rest.len());
                 self.spend(offset + 16, size)?;
                 Some(rest[..size].to_vec())
             }
         };
-        Ok(TableEntry { name, set, register, count, ty, default })
+        Ok(TableEntry {
+            name,
+            set,
+            register,
+            count,
+            ty,
+            default,
+        })
     }
 
     /// The type that the word at `pointer` points to.
@@ -210,15 +281,28 @@ impl Reader<'_> {
         }
         let offset = word_at(self.data, pointer)? as usize;
         let [class, base, rows, columns, elements, count] = halves_at(self.data, offset)?;
-        let class = TypeClass::from_repr(class).ok_or_else(|| Damage::new(offset, "a type's class is unknown"))?;
+        let class = TypeClass::from_repr(class)
+            .ok_or_else(|| Damage::new(offset, "a type's class is unknown"))?;
         let list = word_at(self.data, offset + 12)? as usize;
         let (mut members, mut next) = (Vec::new(), 0u32);
         for record in (0..usize::from(count)).map(|index| list.saturating_add(index * 8)) {
-            let member = Member { name: self.text(record)?, offset: next, ty: self.ty(record + 4, depth + 1)? };
+            let member = Member {
+                name: self.text(record)?,
+                offset: next,
+                ty: self.ty(record + 4, depth + 1)?,
+            };
             next = next.saturating_add(RegisterSet::Float.registers(&member.ty).saturating_mul(16));
             members.push(member);
         }
         let elements = if elements > 1 { elements.into() } else { 0 };
-        Ok(TypeInfo { class, base: BaseType(base), rows, columns, elements, members, ..TypeInfo::default() })
+        Ok(TypeInfo {
+            class,
+            base: BaseType(base),
+            rows,
+            columns,
+            elements,
+            members,
+            ..TypeInfo::default()
+        })
     }
 }

@@ -2,20 +2,25 @@
 
 use crate::encode::{COISSUED, COMMENT, END, INDEXED, PREDICATED};
 use crate::instruction::{
-    Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle,
+    Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS,
+    Source, Swizzle,
 };
 use crate::opcode::{Comparison, Form, Opcode};
 use crate::{Comment, Damage, Shader, Version};
 
 /// Whether `bytes` start with the version token of a Direct3D 9 shader.
 pub fn is_bytecode(bytes: &[u8]) -> bool {
-    bytes.first_chunk().is_some_and(|&token| Version::from_token(u32::from_le_bytes(token)).is_some())
+    bytes
+        .first_chunk()
+        .is_some_and(|&token| Version::from_token(u32::from_le_bytes(token)).is_some())
 }
 
 /// The `N` bytes at `offset`.
 pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u8; N], Damage> {
     let found = bytes.get(offset..).and_then(|rest| rest.first_chunk());
-    found.copied().ok_or_else(|| Damage::new(offset, "the data ends too early"))
+    found
+        .copied()
+        .ok_or_else(|| Damage::new(offset, "the data ends too early"))
 }
 
 /// The 32-bit number at `offset`.
@@ -35,14 +40,25 @@ pub(crate) fn halves_at<const N: usize>(bytes: &[u8], offset: usize) -> Result<[
 impl Shader {
     /// Reads a binary up to its end token.
     pub fn decode(bytes: &[u8]) -> Result<Self, Damage> {
-        let version = Version::from_token(word_at(bytes, 0)?).ok_or_else(|| Damage::new(0, "unknown version"))?;
-        let mut decoder = Decoder { bytes, offset: 4, version };
-        let mut shader = Self { version, comments: Vec::new(), instructions: Vec::new() };
+        let version = Version::from_token(word_at(bytes, 0)?)
+            .ok_or_else(|| Damage::new(0, "unknown version"))?;
+        let mut decoder = Decoder {
+            bytes,
+            offset: 4,
+            version,
+        };
+        let mut shader = Self {
+            version,
+            comments: Vec::new(),
+            instructions: Vec::new(),
+        };
         loop {
             let token = decoder.token()?;
             match token & 0xffff {
                 END => return Ok(shader),
-                COMMENT => shader.comments.extend(decoder.comment(token as usize >> 16 & 0x7fff)?),
+                COMMENT => shader
+                    .comments
+                    .extend(decoder.comment(token as usize >> 16 & 0x7fff)?),
                 _ => shader.instructions.push(decoder.instruction(token)?),
             }
         }
@@ -71,7 +87,10 @@ impl Decoder<'_> {
         let block = self.bytes[self.offset..].get(..tokens * 4);
         let block = block.ok_or_else(|| self.error("a comment block runs past the end"))?;
         self.offset += block.len();
-        Ok(block.split_first_chunk().map(|(&tag, data)| Comment { tag, data: data.to_vec() }))
+        Ok(block.split_first_chunk().map(|(&tag, data)| Comment {
+            tag,
+            data: data.to_vec(),
+        }))
     }
 
     fn instruction(&mut self, token: u32) -> Result<Instruction, Damage> {
@@ -96,7 +115,11 @@ impl Decoder<'_> {
         let length = token as usize >> 24 & 15;
         // Shader model 3 needs no scratch registers for `sgn`, and assemblers differ on whether they name them.
         let short_sign = opcode == Opcode::Sgn && length < 4;
-        for _ in 0..if short_sign { 1 } else { opcode.sources(self.version) } {
+        for _ in 0..if short_sign {
+            1
+        } else {
+            opcode.sources(self.version)
+        } {
             instruction.sources.push(self.source()?);
         }
         if let Form::Definition(words) = opcode.row().form {
@@ -105,7 +128,10 @@ impl Decoder<'_> {
             }
         }
         if self.version.major >= 2 && self.offset != start + 4 + length * 4 {
-            return Err(Damage::new(start, "the instruction's length does not match its operands"));
+            return Err(Damage::new(
+                start,
+                "the instruction's length does not match its operands",
+            ));
         }
         Ok(instruction)
     }
@@ -127,7 +153,8 @@ impl Decoder<'_> {
         let token = self.token()?;
         Ok(Source {
             swizzle: Swizzle((token >> 16) as u8),
-            modifier: Modifier::from_repr((token >> 24) as u8 & 15).ok_or_else(|| self.error("unknown modifier"))?,
+            modifier: Modifier::from_repr((token >> 24) as u8 & 15)
+                .ok_or_else(|| self.error("unknown modifier"))?,
             precision: (token >> 14) as u8 & 3,
             register: self.register(token)?,
         })
@@ -136,15 +163,21 @@ impl Decoder<'_> {
     fn register(&mut self, token: u32) -> Result<Register, Damage> {
         let number = token as u16 % REGISTERS_IN_FILE;
         let mut register = match file_number(token) {
-            file @ SECOND_CONSTANTS..=13 => {
-                Register::new(File::Constant, number + (file - SECOND_CONSTANTS + 1) * REGISTERS_IN_FILE)
-            }
-            file => {
-                Register::new(File::from_repr(file as u8).ok_or_else(|| self.error("unknown register file"))?, number)
-            }
+            file @ SECOND_CONSTANTS..=13 => Register::new(
+                File::Constant,
+                number + (file - SECOND_CONSTANTS + 1) * REGISTERS_IN_FILE,
+            ),
+            file => Register::new(
+                File::from_repr(file as u8).ok_or_else(|| self.error("unknown register file"))?,
+                number,
+            ),
         };
         if token & INDEXED != 0 {
-            register.index = Some(if self.version.major < 2 { Index::Address(0) } else { self.index()? });
+            register.index = Some(if self.version.major < 2 {
+                Index::Address(0)
+            } else {
+                self.index()?
+            });
         }
         Ok(register)
     }

@@ -1,6 +1,8 @@
 //! From instructions to bytes.
 
-use crate::instruction::{File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle};
+use crate::instruction::{
+    File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle,
+};
 use crate::opcode::Form;
 use crate::{Comment, Shader, Version};
 
@@ -16,12 +18,23 @@ impl Shader {
     /// # Panics
     /// If a comment block holds more than [`Comment::CAPACITY`] bytes.
     pub fn encode(&self) -> Vec<u8> {
-        let comments: usize = self.comments.iter().map(|comment| comment.data.len() + 12).sum();
+        let comments: usize = self
+            .comments
+            .iter()
+            .map(|comment| comment.data.len() + 12)
+            .sum();
         let bytes = Vec::with_capacity(comments + self.instructions.len() * 24 + 8);
-        let mut encoder = Encoder { version: self.version, bytes };
+        let mut encoder = Encoder {
+            version: self.version,
+            bytes,
+        };
         encoder.token(self.version.token());
-        self.comments.iter().for_each(|comment| encoder.comment(comment));
-        self.instructions.iter().for_each(|instruction| encoder.instruction(instruction));
+        self.comments
+            .iter()
+            .for_each(|comment| encoder.comment(comment));
+        self.instructions
+            .iter()
+            .for_each(|instruction| encoder.instruction(instruction));
         encoder.token(END);
         encoder.bytes
     }
@@ -38,30 +51,42 @@ impl Encoder {
     }
 
     fn comment(&mut self, comment: &Comment) {
-        assert!(comment.data.len() <= Comment::CAPACITY, "a comment block is too long for its length field");
+        assert!(
+            comment.data.len() <= Comment::CAPACITY,
+            "a comment block is too long for its length field"
+        );
         self.token((comment.data.len().div_ceil(4) as u32 + 1) << 16 | COMMENT);
         self.bytes.extend_from_slice(&comment.tag);
         self.bytes.extend_from_slice(&comment.data);
-        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0xab);
+        self.bytes
+            .resize(self.bytes.len().next_multiple_of(4), 0xab);
     }
 
     fn instruction(&mut self, instruction: &Instruction) {
         let start = self.bytes.len();
-        let flags =
-            (u32::from(instruction.predicate.is_some()) * PREDICATED) | (u32::from(instruction.coissue) * COISSUED);
+        let flags = (u32::from(instruction.predicate.is_some()) * PREDICATED)
+            | (u32::from(instruction.coissue) * COISSUED);
         self.token(instruction.opcode as u32 | u32::from(instruction.control) << 16 | flags);
         let form = instruction.opcode.row().form;
         if form == Form::Declaration {
             self.token(instruction.literal[0]);
         }
         if let Some(to) = instruction.destination {
-            let modifiers = u32::from(to.saturate) | u32::from(to.partial_precision) << 1 | u32::from(to.centroid) << 2;
+            let modifiers = u32::from(to.saturate)
+                | u32::from(to.partial_precision) << 1
+                | u32::from(to.centroid) << 2;
             let fields = u32::from(to.mask) << 16 | modifiers << 20 | (to.shift as u32 & 15) << 24;
             self.operand(to.register, fields | u32::from(to.precision) << 14);
         }
-        instruction.predicate.iter().chain(&instruction.sources).for_each(|&source| self.source(source));
+        instruction
+            .predicate
+            .iter()
+            .chain(&instruction.sources)
+            .for_each(|&source| self.source(source));
         if let Form::Definition(words) = form {
-            instruction.literal[..words].iter().for_each(|&word| self.token(word));
+            instruction.literal[..words]
+                .iter()
+                .for_each(|&word| self.token(word));
         }
         if self.version.major >= 2 {
             self.bytes[start + 3] |= ((self.bytes.len() - start) / 4 - 1) as u8;
@@ -78,7 +103,8 @@ impl Encoder {
             0 => register.file as u32,
             further => u32::from(SECOND_CONSTANTS + further - 1),
         };
-        let name = (file & 7) << 28 | (file >> 3) << 11 | u32::from(register.number % REGISTERS_IN_FILE);
+        let name =
+            (file & 7) << 28 | (file >> 3) << 11 | u32::from(register.number % REGISTERS_IN_FILE);
         self.token(1 << 31 | name | fields | (u32::from(register.index.is_some()) * INDEXED));
         match register.index.filter(|_| self.version.major >= 2) {
             None => {}

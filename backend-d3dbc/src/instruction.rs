@@ -51,7 +51,11 @@ pub(crate) struct Register {
 
 impl Register {
     pub const fn new(file: File, number: u16) -> Self {
-        Self { file, number, index: None }
+        Self {
+            file,
+            number,
+            index: None,
+        }
     }
 }
 
@@ -129,8 +133,16 @@ impl Modifier {
     /// The modifier that gives the opposite sign, if there is one.
     pub fn negated(self) -> Option<Self> {
         use Modifier::*;
-        let pairs = [(None, Negate), (Bias, NegateBias), (Sign, NegateSign), (Double, NegateDouble), (Abs, NegateAbs)];
-        pairs.into_iter().find_map(|(a, b)| (self == a).then_some(b).or((self == b).then_some(a)))
+        let pairs = [
+            (None, Negate),
+            (Bias, NegateBias),
+            (Sign, NegateSign),
+            (Double, NegateDouble),
+            (Abs, NegateAbs),
+        ];
+        pairs
+            .into_iter()
+            .find_map(|(a, b)| (self == a).then_some(b).or((self == b).then_some(a)))
     }
 }
 
@@ -146,7 +158,12 @@ pub(crate) struct Source {
 
 impl From<Register> for Source {
     fn from(register: Register) -> Self {
-        Self { register, swizzle: Swizzle::IDENTITY, modifier: Modifier::None, precision: 0 }
+        Self {
+            register,
+            swizzle: Swizzle::IDENTITY,
+            modifier: Modifier::None,
+            precision: 0,
+        }
     }
 }
 
@@ -166,7 +183,15 @@ pub(crate) struct Destination {
 
 impl Destination {
     pub fn new(register: Register, mask: u8) -> Self {
-        Self { register, mask, saturate: false, partial_precision: false, centroid: false, shift: 0, precision: 0 }
+        Self {
+            register,
+            mask,
+            saturate: false,
+            partial_precision: false,
+            centroid: false,
+            shift: 0,
+            precision: 0,
+        }
     }
 }
 
@@ -194,22 +219,41 @@ pub(crate) struct Instruction {
 impl Instruction {
     pub fn new(opcode: Opcode, destination: Option<Destination>, sources: &[Source]) -> Self {
         let sources = SmallVec::from_slice(sources);
-        Self { opcode, control: 0, coissue: false, predicate: None, destination, sources, literal: [0; 4], position: 0 }
+        Self {
+            opcode,
+            control: 0,
+            coissue: false,
+            predicate: None,
+            destination,
+            sources,
+            literal: [0; 4],
+            position: 0,
+        }
     }
 
     /// A `def` or `defi`.
     pub fn define(opcode: Opcode, register: Register, literal: [u32; 4]) -> Self {
-        Self { literal, ..Self::new(opcode, Some(Destination::new(register, 15)), &[]) }
+        Self {
+            literal,
+            ..Self::new(opcode, Some(Destination::new(register, 15)), &[])
+        }
     }
 
     /// A declaration of an input or output.
     pub fn declare(destination: Destination, usage: u32, index: u32) -> Self {
-        Self { literal: [1 << 31 | index << 16 | usage, 0, 0, 0], ..Self::new(Opcode::Dcl, Some(destination), &[]) }
+        Self {
+            literal: [1 << 31 | index << 16 | usage, 0, 0, 0],
+            ..Self::new(Opcode::Dcl, Some(destination), &[])
+        }
     }
 
     /// A declaration of a sampler; `kind` is an index into [`TEXTURE_KINDS`].
     pub fn declare_sampler(number: u16, kind: u32) -> Self {
-        Self::declare(Destination::new(Register::new(File::Sampler, number), 15), kind << 27, 0)
+        Self::declare(
+            Destination::new(Register::new(File::Sampler, number), 15),
+            kind << 27,
+            0,
+        )
     }
 
     /// The usage and usage index of a declaration.

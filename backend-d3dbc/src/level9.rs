@@ -67,7 +67,13 @@ const HEADER_SIZE: usize = 36;
 impl Level9 {
     /// The chunk's data, without its tag and length.
     pub fn encode(&self) -> Vec<u8> {
-        let Mappings { rows, loops, booleans, samplers, position_offset } = &self.mappings;
+        let Mappings {
+            rows,
+            loops,
+            booleans,
+            samplers,
+            position_offset,
+        } = &self.mappings;
         let mut tables = Vec::new();
         let mut table = |count: usize, halves: &mut dyn Iterator<Item = u16>| {
             let offset = HEADER_SIZE + tables.len();
@@ -78,46 +84,97 @@ impl Level9 {
         let scalar = |it: &ScalarMapping| [it.buffer, it.row, it.component, it.target];
         let row = |it: &RowMapping| {
             let [x, y, z, w] = it.conversions.map(|conversion| conversion as u8);
-            [it.buffer, it.first_row, it.rows, it.target, pair(x, y), pair(z, w)]
+            [
+                it.buffer,
+                it.first_row,
+                it.rows,
+                it.target,
+                pair(x, y),
+                pair(z, w),
+            ]
         };
         let sampler = |it: &SamplerMapping| [pair(it.texture, it.sampler), it.target.into()];
         let samplers = table(samplers.len(), &mut samplers.iter().flat_map(sampler));
         let rows = table(rows.len(), &mut rows.iter().flat_map(row));
         let booleans = table(booleans.len(), &mut booleans.iter().flat_map(scalar));
         let loops = table(loops.len(), &mut loops.iter().flat_map(scalar));
-        let runtime = table(position_offset.iter().len(), &mut position_offset.iter().flat_map(|&target| [0, target]));
+        let runtime = table(
+            position_offset.iter().len(),
+            &mut position_offset.iter().flat_map(|&target| [0, target]),
+        );
 
         let code = self.shader.encode();
         let (start, size) = ((HEADER_SIZE + tables.len()) as u32, code.len() as u32);
-        let version = Version { minor: 0, ..self.shader.version }.token();
-        let header = [start + size, version, size, start, rows, loops, booleans, samplers, runtime];
-        header.into_iter().flat_map(u32::to_le_bytes).chain(tables).chain(code).collect()
+        let version = Version {
+            minor: 0,
+            ..self.shader.version
+        }
+        .token();
+        let header = [
+            start + size,
+            version,
+            size,
+            start,
+            rows,
+            loops,
+            booleans,
+            samplers,
+            runtime,
+        ];
+        header
+            .into_iter()
+            .flat_map(u32::to_le_bytes)
+            .chain(tables)
+            .chain(code)
+            .collect()
     }
 
     /// Reads the chunk's data. Offsets in errors count from its start.
     pub fn decode(data: &[u8]) -> Result<Self, Damage> {
         let start = word_at(data, 12)? as usize;
         let shader = Shader::decode(data.get(start..).unwrap_or_default());
-        let shader = shader.map_err(|error| Damage { offset: error.offset.saturating_add(start), ..error })?;
+        let shader = shader.map_err(|error| Damage {
+            offset: error.offset.saturating_add(start),
+            ..error
+        })?;
         let scalar = |offset| {
             let [buffer, row, component, target] = halves_at(data, offset)?;
-            Ok(ScalarMapping { buffer, row, component: component & 3, target })
+            Ok(ScalarMapping {
+                buffer,
+                row,
+                component: component & 3,
+                target,
+            })
         };
         let mappings = Mappings {
             rows: table(data, 16, 12, |offset| {
                 let [buffer, first_row, rows, target] = halves_at(data, offset)?;
-                let [Some(x), Some(y), Some(z), Some(w)] = bytes_at(data, offset + 8)?.map(Conversion::from_repr)
+                let [Some(x), Some(y), Some(z), Some(w)] =
+                    bytes_at(data, offset + 8)?.map(Conversion::from_repr)
                 else {
                     return Err(Damage::new(offset + 8, "unknown data conversion"));
                 };
-                Ok(RowMapping { buffer, first_row, rows, target, conversions: [x, y, z, w] })
+                Ok(RowMapping {
+                    buffer,
+                    first_row,
+                    rows,
+                    target,
+                    conversions: [x, y, z, w],
+                })
             })?,
             loops: table(data, 20, 8, scalar)?,
             booleans: table(data, 24, 8, scalar)?,
             samplers: table(data, 28, 4, |offset| {
-                bytes_at(data, offset).map(|[texture, sampler, target]| SamplerMapping { texture, sampler, target })
+                bytes_at(data, offset).map(|[texture, sampler, target]| SamplerMapping {
+                    texture,
+                    sampler,
+                    target,
+                })
             })?,
-            position_offset: table(data, 32, 4, |offset| halves_at(data, offset).map(|[_, target]| target))?.pop(),
+            position_offset: table(data, 32, 4, |offset| {
+                halves_at(data, offset).map(|[_, target]| target)
+            })?
+            .pop(),
         };
         Ok(Self { shader, mappings })
     }
@@ -131,5 +188,7 @@ fn table<T>(
     read: impl Fn(usize) -> Result<T, Damage>,
 ) -> Result<Vec<T>, Damage> {
     let [count, offset] = halves_at(data, header)?.map(usize::from);
-    (0..count).map(|index| read(offset + index * record_size)).collect()
+    (0..count)
+        .map(|index| read(offset + index * record_size))
+        .collect()
 }

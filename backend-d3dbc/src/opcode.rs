@@ -179,7 +179,11 @@ impl Opcode {
 
     /// Whether `version` has the instruction.
     pub fn exists_in(self, version: Version) -> bool {
-        let (first, last) = if version.is_pixel { self.row().pixel } else { self.row().vertex };
+        let (first, last) = if version.is_pixel {
+            self.row().pixel
+        } else {
+            self.row().vertex
+        };
         (first..=last).contains(&(version.major << 4 | version.minor.min(15)))
     }
 
@@ -207,7 +211,9 @@ impl Opcode {
 }
 
 /// The control bits of `if`, `break` and `setp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr, strum::EnumString, strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
 pub(crate) enum Comparison {

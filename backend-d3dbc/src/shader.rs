@@ -28,12 +28,20 @@ impl Version {
             Variant::Software => (profile.major, SOFTWARE),
             _ => (profile.major, 0),
         };
-        Self { is_pixel: profile.kind == ShaderKind::Pixel, major, minor }
+        Self {
+            is_pixel: profile.kind == ShaderKind::Pixel,
+            major,
+            minor,
+        }
     }
 
     /// The most able profile that produces this version.
     pub fn profile(self) -> Profile {
-        let kind = if self.is_pixel { ShaderKind::Pixel } else { ShaderKind::Vertex };
+        let kind = if self.is_pixel {
+            ShaderKind::Pixel
+        } else {
+            ShaderKind::Vertex
+        };
         let (minor, variant) = match (self.major, self.minor) {
             (_, SOFTWARE) => (0, Variant::Software),
             (2, 1) => (0, Variant::A),
@@ -50,11 +58,19 @@ impl Version {
     }
 
     pub(crate) fn from_token(token: u32) -> Option<Self> {
-        let [minor, major, kind @ (0xfe | 0xff), 0xff] = token.to_le_bytes() else { return None };
+        let [minor, major, kind @ (0xfe | 0xff), 0xff] = token.to_le_bytes() else {
+            return None;
+        };
         let is_pixel = kind == 0xff;
-        let known =
-            matches!((major, minor, is_pixel), (1 | 2, 0 | 1, _) | (1, 2..=4, true) | (3, 0, _) | (2 | 3, SOFTWARE, _));
-        known.then_some(Self { is_pixel, major, minor })
+        let known = matches!(
+            (major, minor, is_pixel),
+            (1 | 2, 0 | 1, _) | (1, 2..=4, true) | (3, 0, _) | (2 | 3, SOFTWARE, _)
+        );
+        known.then_some(Self {
+            is_pixel,
+            major,
+            minor,
+        })
     }
 
     pub(crate) fn at_least(self, major: u8, minor: u8) -> bool {
@@ -64,7 +80,12 @@ impl Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}_{}_", if self.is_pixel { "ps" } else { "vs" }, self.major)?;
+        write!(
+            out,
+            "{}_{}_",
+            if self.is_pixel { "ps" } else { "vs" },
+            self.major
+        )?;
         match (self.major, self.minor) {
             (_, SOFTWARE) => out.write_str("sw"),
             (2, 1) => out.write_str("x"),
@@ -98,13 +119,20 @@ pub struct Shader {
 impl Shader {
     /// The data of the first comment block with this tag.
     pub fn comment(&self, tag: &[u8; 4]) -> Option<&[u8]> {
-        self.comments.iter().find(|comment| comment.tag == *tag).map(|comment| comment.data.as_slice())
+        self.comments
+            .iter()
+            .find(|comment| comment.tag == *tag)
+            .map(|comment| comment.data.as_slice())
     }
 
     /// The texture slots and the arithmetic slots that the code takes.
     pub fn slots(&self) -> (u32, u32) {
         let (mut texture, mut arithmetic) = (0, 0);
-        for instruction in self.instructions.iter().filter(|instruction| !instruction.coissue) {
+        for instruction in self
+            .instructions
+            .iter()
+            .filter(|instruction| !instruction.coissue)
+        {
             let slots = instruction.opcode.slots(self.version);
             let reads = match instruction.opcode {
                 Opcode::TexLdd => 1,

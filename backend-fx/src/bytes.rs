@@ -31,12 +31,20 @@ pub(crate) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(data: &'a [u8], origin: usize, budget: &'a Budget) -> Self {
-        Self { data, origin, at: 0, budget }
+        Self {
+            data,
+            origin,
+            at: 0,
+            budget,
+        }
     }
 
     /// A second cursor, `offset` bytes into the same part.
     pub fn at(&self, offset: u32) -> Self {
-        Self { at: offset as usize, ..*self }
+        Self {
+            at: offset as usize,
+            ..*self
+        }
     }
 
     /// The position in the file.
@@ -54,9 +62,14 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn bytes(&mut self, length: usize) -> Result<&'a [u8], Damage> {
-        let bytes = self.rest().get(..length).ok_or_else(|| self.damage("data runs past the end"))?;
+        let bytes = self
+            .rest()
+            .get(..length)
+            .ok_or_else(|| self.damage("data runs past the end"))?;
         let left = self.budget.0.get().checked_sub(length);
-        self.budget.0.set(left.ok_or_else(|| self.damage("records refer to each other too often"))?);
+        self.budget
+            .0
+            .set(left.ok_or_else(|| self.damage("records refer to each other too often"))?);
         self.at += length;
         Ok(bytes)
     }
@@ -79,7 +92,9 @@ impl<'a> Cursor<'a> {
 
     pub fn words<const N: usize>(&mut self) -> Result<[u32; N], Damage> {
         let (words, _) = self.bytes(N * 4)?.as_chunks::<4>();
-        Ok(std::array::from_fn(|index| u32::from_le_bytes(words[index])))
+        Ok(std::array::from_fn(|index| {
+            u32::from_le_bytes(words[index])
+        }))
     }
 
     pub fn word(&mut self) -> Result<u32, Damage> {
@@ -87,7 +102,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn word_list(&mut self, count: u32) -> Result<Vec<u32>, Damage> {
-        let (words, _) = self.bytes((count as usize).saturating_mul(4))?.as_chunks::<4>();
+        let (words, _) = self
+            .bytes((count as usize).saturating_mul(4))?
+            .as_chunks::<4>();
         Ok(words.iter().map(|word| u32::from_le_bytes(*word)).collect())
     }
 
@@ -106,7 +123,10 @@ impl<'a> Cursor<'a> {
     /// The text up to the next NUL, or to the end of the part.
     pub fn text(&mut self) -> Result<String, Damage> {
         let rest = self.rest();
-        let length = rest.iter().position(|&byte| byte == 0).unwrap_or(rest.len());
+        let length = rest
+            .iter()
+            .position(|&byte| byte == 0)
+            .unwrap_or(rest.len());
         Ok(text::from_bytes(self.bytes(length)?).into_owned())
     }
 }
@@ -122,7 +142,8 @@ impl Section {
 
     pub fn words(&mut self, words: &[u32]) -> u32 {
         let at = self.position();
-        self.0.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        self.0
+            .extend(words.iter().flat_map(|word| word.to_le_bytes()));
         at
     }
 

@@ -27,8 +27,11 @@ pub enum Effect {
 impl Effect {
     /// Whether `bytes` start as an effect does.
     pub fn is_effect(bytes: &[u8]) -> bool {
-        [fx2::TAG, fx4::Version::Fx50 as u32].iter().any(|tag| bytes.starts_with(&tag.to_le_bytes()))
-            || Container::parse_unchecked(bytes).is_ok_and(|container| container.find(Tag::FX10).is_some())
+        [fx2::TAG, fx4::Version::Fx50 as u32]
+            .iter()
+            .any(|tag| bytes.starts_with(&tag.to_le_bytes()))
+            || Container::parse_unchecked(bytes)
+                .is_ok_and(|container| container.find(Tag::FX10).is_some())
     }
 
     /// Reads a binary.

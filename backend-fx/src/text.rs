@@ -64,7 +64,9 @@ pub(crate) fn float(bits: u32) -> String {
 
 /// `text` with each byte that is not UTF-8 as an octal escape.
 pub(crate) fn printable(text: &str) -> String {
-    let spell = |character| escaped_byte(character).map_or_else(|| character.to_string(), |byte| format!("\\{byte:o}"));
+    let spell = |character| {
+        escaped_byte(character).map_or_else(|| character.to_string(), |byte| format!("\\{byte:o}"))
+    };
     text.chars().map(spell).collect()
 }
 

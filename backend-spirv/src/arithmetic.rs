@@ -98,7 +98,11 @@ impl Writer<'_> {
     pub fn dot(&mut self, id: InstId, args: &[Value]) {
         let (left, right) = args.split_at(args.len() / 2);
         let first = self.vector(left, Float);
-        let second = if left == right { first } else { self.vector(right, Float) };
+        let second = if left == right {
+            first
+        } else {
+            self.vector(right, Float)
+        };
         let result = self.rounded(&self.function[id], Op::Dot, &[first, second]);
         self.set(id, result, Float);
     }

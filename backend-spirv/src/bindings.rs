@@ -21,24 +21,63 @@ pub struct Placement {
 /// Places `count` registers from `first` on. Gives nothing if there is a map and it lacks them.
 pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Option<Placement> {
     let Some(map) = &options.bindings else {
-        let counter = if usage == Usage::Counter { BANK_WIDTH } else { 0 };
-        let binding = first.index.checked_add(shift(options, first))?.checked_add(counter)?;
-        return Some(Placement { slot: Slot { set: first.space, binding }, first, count });
+        let counter = if usage == Usage::Counter {
+            BANK_WIDTH
+        } else {
+            0
+        };
+        let binding = first
+            .index
+            .checked_add(shift(options, first))?
+            .checked_add(counter)?;
+        return Some(Placement {
+            slot: Slot {
+                set: first.space,
+                binding,
+            },
+            first,
+            count,
+        });
     };
     let row = map.iter().find(|row| {
         let suits = row.usage == usage || (row.usage == Usage::Resource && usage != Usage::Counter);
-        let room = first.index.checked_sub(row.first.index).and_then(|skipped| row.count.checked_sub(skipped));
-        suits && (row.first.bank, row.first.space) == (first.bank, first.space) && room >= Some(count.max(1))
+        let room = first
+            .index
+            .checked_sub(row.first.index)
+            .and_then(|skipped| row.count.checked_sub(skipped));
+        suits
+            && (row.first.bank, row.first.space) == (first.bank, first.space)
+            && room >= Some(count.max(1))
     })?;
-    Some(Placement { slot: row.slot, first: row.first, count: if row.count == u32::MAX { 0 } else { row.count } })
+    Some(Placement {
+        slot: row.slot,
+        first: row.first,
+        count: if row.count == u32::MAX { 0 } else { row.count },
+    })
 }
 
 /// The bindings that shifts give a resource in its set. From model 5.1 on an array has only one.
 fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -> Range<u32> {
-    let is_descriptor = matches!(resource.bank, Bank::View | Bank::Sampler | Bank::ConstantBuffer | Bank::Unordered);
-    let Some(index) = resource.register.filter(|_| is_descriptor) else { return 0..0 };
-    let first = index.saturating_add(shift(options, Register { bank: resource.bank, space: resource.space, index }));
-    first..first.saturating_add(if program.profile.at_least(5, 1) { 1 } else { resource.count.max(1) })
+    let is_descriptor = matches!(
+        resource.bank,
+        Bank::View | Bank::Sampler | Bank::ConstantBuffer | Bank::Unordered
+    );
+    let Some(index) = resource.register.filter(|_| is_descriptor) else {
+        return 0..0;
+    };
+    let first = index.saturating_add(shift(
+        options,
+        Register {
+            bank: resource.bank,
+            space: resource.space,
+            index,
+        },
+    ));
+    first..first.saturating_add(if program.profile.at_least(5, 1) {
+        1
+    } else {
+        resource.count.max(1)
+    })
 }
 
 /// Whether the resource `id` has to leave `slot` to another. Only one whose register the compiler chose does: to one that
@@ -56,29 +95,62 @@ pub fn gives_way(options: &Options, program: &Program, id: ResourceId, slot: Slo
 
 /// As in DXC, where shifts leave no known room: the lowest binding of a set that nothing else has.
 pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], set: u32) -> Slot {
-    let resources = program.resources.iter().filter(|(_, resource)| resource.space == set);
+    let resources = program
+        .resources
+        .iter()
+        .filter(|(_, resource)| resource.space == set);
     let runs = resources.map(|(_, resource)| shifted_bindings(options, program, resource));
     let mut runs: Vec<_> = runs.map(|run| (run.start, run.end - run.start)).collect();
-    runs.extend(declared.iter().filter(|it| it.slot.set == set).map(|it| (it.slot.binding, 1)));
+    runs.extend(
+        declared
+            .iter()
+            .filter(|it| it.slot.set == set)
+            .map(|it| (it.slot.binding, 1)),
+    );
     runs.sort_unstable();
-    let binding = runs
-        .iter()
-        .fold(0, |free, &(first, count)| if first <= free { free.max(first.saturating_add(count)) } else { free });
+    let binding = runs.iter().fold(0, |free, &(first, count)| {
+        if first <= free {
+            free.max(first.saturating_add(count))
+        } else {
+            free
+        }
+    });
     Slot { set, binding }
 }
 
 fn shift(options: &Options, register: Register) -> u32 {
     if options.shifts.is_empty() {
-        let order = [Bank::View, Bank::Sampler, Bank::ConstantBuffer, Bank::Unordered];
-        return BANK_WIDTH * order.iter().position(|&bank| bank == register.bank).unwrap_or(0) as u32;
+        let order = [
+            Bank::View,
+            Bank::Sampler,
+            Bank::ConstantBuffer,
+            Bank::Unordered,
+        ];
+        return BANK_WIDTH
+            * order
+                .iter()
+                .position(|&bank| bank == register.bank)
+                .unwrap_or(0) as u32;
     }
-    let latest = |space| options.shifts.iter().rev().find(|shift| (shift.bank, shift.space) == (register.bank, space));
-    latest(Some(register.space)).or_else(|| latest(None)).map_or(0, |shift| shift.amount)
+    let latest = |space| {
+        options
+            .shifts
+            .iter()
+            .rev()
+            .find(|shift| (shift.bank, shift.space) == (register.bank, space))
+    };
+    latest(Some(register.space))
+        .or_else(|| latest(None))
+        .map_or(0, |shift| shift.amount)
 }
 
 /// A register as HLSL spells it.
 pub fn spell(register: Register) -> String {
-    let bank = if register.bank == Bank::ConstantBuffer { "b" } else { register.bank.into() };
+    let bank = if register.bank == Bank::ConstantBuffer {
+        "b"
+    } else {
+        register.bank.into()
+    };
     match register.space {
         0 => format!("{bank}{}", register.index),
         space => format!("{bank}{}, space{space}", register.index),
@@ -97,15 +169,27 @@ mod tests {
 
     #[test]
     fn the_default_keeps_banks_apart() {
-        let banks = [Bank::View, Bank::Sampler, Bank::ConstantBuffer, Bank::Unordered];
+        let banks = [
+            Bank::View,
+            Bank::Sampler,
+            Bank::ConstantBuffer,
+            Bank::Unordered,
+        ];
         let slots = banks.map(|bank| slot(&Options::default(), bank, 2, 3).unwrap());
         assert_eq!(slots, [(2, 3), (2, 131), (2, 259), (2, 387)]);
     }
 
     #[test]
     fn a_shift_for_one_space_beats_one_for_all() {
-        let shift = |space, amount| Shift { bank: Bank::View, space, amount };
-        let options = Options { shifts: vec![shift(Some(1), 10), shift(None, 20)], ..Options::default() };
+        let shift = |space, amount| Shift {
+            bank: Bank::View,
+            space,
+            amount,
+        };
+        let options = Options {
+            shifts: vec![shift(Some(1), 10), shift(None, 20)],
+            ..Options::default()
+        };
         assert_eq!(slot(&options, Bank::View, 1, 3), Some((1, 13)));
         assert_eq!(slot(&options, Bank::View, 0, 3), Some((0, 23)));
         assert_eq!(slot(&options, Bank::Sampler, 0, 3), Some((0, 3)));
@@ -113,8 +197,18 @@ mod tests {
 
     #[test]
     fn a_map_covers_only_its_rows() {
-        let row = Binding::new(Register { bank: Bank::View, space: 0, index: 4 }, Slot { set: 7, binding: 9 });
-        let options = Options { bindings: Some(vec![Binding { count: 2, ..row }]), ..Options::default() };
+        let row = Binding::new(
+            Register {
+                bank: Bank::View,
+                space: 0,
+                index: 4,
+            },
+            Slot { set: 7, binding: 9 },
+        );
+        let options = Options {
+            bindings: Some(vec![Binding { count: 2, ..row }]),
+            ..Options::default()
+        };
         let slots = [3, 4, 5, 6].map(|index| slot(&options, Bank::View, 0, index));
         assert_eq!(slots, [None, Some((7, 9)), Some((7, 9)), None]);
     }

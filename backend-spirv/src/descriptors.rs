@@ -63,34 +63,85 @@ impl<'a> Writer<'a> {
     }
 
     pub fn handle_or_counter(&mut self, value: Value, counter: bool) -> Option<Handle<'a>> {
-        let Some(inst @ &hlslc_vsir::Inst { op: hlslc_vsir::Op::Resource(resource), .. }) =
-            self.function.insts.get(value.inst())
+        let Some(
+            inst @ &hlslc_vsir::Inst {
+                op: hlslc_vsir::Op::Resource(resource),
+                ..
+            },
+        ) = self.function.insts.get(value.inst())
         else {
             self.refuse("SPIR-V needs to know which resource this is");
             return None;
         };
-        let index = self.function.args(value.inst()).first().copied().unwrap_or_default();
+        let index = self
+            .function
+            .args(value.inst())
+            .first()
+            .copied()
+            .unwrap_or_default();
         self.element(resource, index, inst.flags, counter)
     }
 
-    pub fn element(&mut self, id: ResourceId, index: Value, flags: InstFlags, counter: bool) -> Option<Handle<'a>> {
+    pub fn element(
+        &mut self,
+        id: ResourceId,
+        index: Value,
+        flags: InstFlags,
+        counter: bool,
+    ) -> Option<Handle<'a>> {
         let resource = &self.program.resources[id];
-        let fixed = if index.is_none() { Some(0) } else { self.function.constant(index) };
+        let fixed = if index.is_none() {
+            Some(0)
+        } else {
+            self.function.constant(index)
+        };
         // Before shader model 5.1 an array is only a run of registers, as it is in bytecode.
         let is_range = self.program.profile.at_least(5, 1) || fixed.is_none();
-        let first = resource.register.unwrap_or(0).wrapping_add(if is_range { 0 } else { fixed.unwrap_or(0) });
+        let first = resource.register.unwrap_or(0).wrapping_add(if is_range {
+            0
+        } else {
+            fixed.unwrap_or(0)
+        });
         let declared = match self.descriptors.declared.get(&(id, first, counter)) {
             Some(&declared) => declared,
             None => {
-                let declared = self.declare(id, first, if is_range { resource.count } else { 1 }, counter)?;
-                *self.descriptors.declared.entry((id, first, counter)).or_insert(declared)
+                let declared = self.declare(
+                    id,
+                    first,
+                    if is_range { resource.count } else { 1 },
+                    counter,
+                )?;
+                *self
+                    .descriptors
+                    .declared
+                    .entry((id, first, counter))
+                    .or_insert(declared)
             }
         };
-        let Declared { variable, class, ty, scalar, shape, kind, array_from } = declared;
-        let mut handle = Handle { resource, class, ty, scalar, shape, path: smallvec![variable], non_uniform: false };
+        let Declared {
+            variable,
+            class,
+            ty,
+            scalar,
+            shape,
+            kind,
+            array_from,
+        } = declared;
+        let mut handle = Handle {
+            resource,
+            class,
+            ty,
+            scalar,
+            shape,
+            path: smallvec![variable],
+            non_uniform: false,
+        };
         if let (Some(from), Some(kind)) = (array_from, kind) {
             let element = match fixed {
-                Some(fixed) => self.out.uint((first - from).wrapping_add(if is_range { fixed } else { 0 })),
+                Some(fixed) => {
+                    self.out
+                        .uint((first - from).wrapping_add(if is_range { fixed } else { 0 }))
+                }
                 None => {
                     handle.non_uniform = flags.contains(InstFlags::NON_UNIFORM);
                     self.allow_indexing(kind, handle.non_uniform);
@@ -127,26 +178,45 @@ impl<'a> Writer<'a> {
     }
 
     fn descriptor_indexing(&mut self, capability: Capability) {
-        self.out.extension(capability, "SPV_EXT_descriptor_indexing", Some(Vulkan::V1_2));
+        self.out.extension(
+            capability,
+            "SPV_EXT_descriptor_indexing",
+            Some(Vulkan::V1_2),
+        );
     }
 
     fn allow_indexing(&mut self, kind: DescriptorType, non_uniform: bool) {
         use Capability::*;
         let (dynamic, divergent) = match kind {
-            DescriptorType::Sampler | DescriptorType::SampledImage => {
-                (SampledImageArrayDynamicIndexing, SampledImageArrayNonUniformIndexing)
-            }
-            DescriptorType::StorageImage => (StorageImageArrayDynamicIndexing, StorageImageArrayNonUniformIndexing),
-            DescriptorType::UniformBuffer => (UniformBufferArrayDynamicIndexing, UniformBufferArrayNonUniformIndexing),
-            DescriptorType::StorageBuffer => (StorageBufferArrayDynamicIndexing, StorageBufferArrayNonUniformIndexing),
-            DescriptorType::UniformTexelBuffer => {
-                (UniformTexelBufferArrayDynamicIndexing, UniformTexelBufferArrayNonUniformIndexing)
-            }
-            DescriptorType::StorageTexelBuffer => {
-                (StorageTexelBufferArrayDynamicIndexing, StorageTexelBufferArrayNonUniformIndexing)
-            }
+            DescriptorType::Sampler | DescriptorType::SampledImage => (
+                SampledImageArrayDynamicIndexing,
+                SampledImageArrayNonUniformIndexing,
+            ),
+            DescriptorType::StorageImage => (
+                StorageImageArrayDynamicIndexing,
+                StorageImageArrayNonUniformIndexing,
+            ),
+            DescriptorType::UniformBuffer => (
+                UniformBufferArrayDynamicIndexing,
+                UniformBufferArrayNonUniformIndexing,
+            ),
+            DescriptorType::StorageBuffer => (
+                StorageBufferArrayDynamicIndexing,
+                StorageBufferArrayNonUniformIndexing,
+            ),
+            DescriptorType::UniformTexelBuffer => (
+                UniformTexelBufferArrayDynamicIndexing,
+                UniformTexelBufferArrayNonUniformIndexing,
+            ),
+            DescriptorType::StorageTexelBuffer => (
+                StorageTexelBufferArrayDynamicIndexing,
+                StorageTexelBufferArrayNonUniformIndexing,
+            ),
         };
-        if matches!(kind, DescriptorType::UniformTexelBuffer | DescriptorType::StorageTexelBuffer) {
+        if matches!(
+            kind,
+            DescriptorType::UniformTexelBuffer | DescriptorType::StorageTexelBuffer
+        ) {
             self.descriptor_indexing(dynamic);
         }
         self.out.capability(dynamic);
@@ -161,12 +231,20 @@ impl<'a> Writer<'a> {
         Some(match (resource.bank, resource.shape) {
             (Bank::Sampler, _) => DescriptorType::Sampler,
             (Bank::ConstantBuffer, _) => DescriptorType::UniformBuffer,
-            (Bank::View, _) if is_words && !self.options.texel_buffer_views => DescriptorType::StorageBuffer,
-            (Bank::Unordered, _) if is_words && !self.options.texel_buffer_uavs => DescriptorType::StorageBuffer,
-            (Bank::View, shape) if is_words || matches!(shape, Shape::Buffer | Shape::Constants) => {
+            (Bank::View, _) if is_words && !self.options.texel_buffer_views => {
+                DescriptorType::StorageBuffer
+            }
+            (Bank::Unordered, _) if is_words && !self.options.texel_buffer_uavs => {
+                DescriptorType::StorageBuffer
+            }
+            (Bank::View, shape)
+                if is_words || matches!(shape, Shape::Buffer | Shape::Constants) =>
+            {
                 DescriptorType::UniformTexelBuffer
             }
-            (Bank::Unordered, shape) if is_words || shape == Shape::Buffer => DescriptorType::StorageTexelBuffer,
+            (Bank::Unordered, shape) if is_words || shape == Shape::Buffer => {
+                DescriptorType::StorageTexelBuffer
+            }
             (Bank::View, _) => DescriptorType::SampledImage,
             (Bank::Unordered, _) => DescriptorType::StorageImage,
             _ => return None,
@@ -174,7 +252,13 @@ impl<'a> Writer<'a> {
     }
 
     #[cold]
-    fn declare(&mut self, id: ResourceId, index: u32, count: u32, counter: bool) -> Option<Declared> {
+    fn declare(
+        &mut self,
+        id: ResourceId,
+        index: u32,
+        count: u32,
+        counter: bool,
+    ) -> Option<Declared> {
         let resource = &self.program.resources[id];
         if resource.bank == Bank::Shared {
             let (word, class) = (self.out.scalar(Scalar::Uint), StorageClass::Workgroup);
@@ -191,17 +275,30 @@ impl<'a> Writer<'a> {
                 array_from: None,
             });
         }
-        let (Some(kind), Some(_)) = (self.descriptor_type(resource, counter), resource.register) else {
-            self.refuse(format!("'{}' has no register that SPIR-V can bind", resource.name));
+        let (Some(kind), Some(_)) = (self.descriptor_type(resource, counter), resource.register)
+        else {
+            self.refuse(format!(
+                "'{}' has no register that SPIR-V can bind",
+                resource.name
+            ));
             return None;
         };
-        let register = Register { bank: resource.bank, space: resource.space, index };
-        let Placement { slot, first, count } = self.placement(id, register, count, kind, counter)?;
+        let register = Register {
+            bank: resource.bank,
+            space: resource.space,
+            index,
+        };
+        let Placement { slot, first, count } =
+            self.placement(id, register, count, kind, counter)?;
 
         let shape = match resource.shape {
             _ if counter => Shape::Raw,
-            Shape::Texture2DMs if self.options.single_sampled.contains(&register) => Shape::Texture2D,
-            Shape::Texture2DMsArray if self.options.single_sampled.contains(&register) => Shape::Texture2DArray,
+            Shape::Texture2DMs if self.options.single_sampled.contains(&register) => {
+                Shape::Texture2D
+            }
+            Shape::Texture2DMsArray if self.options.single_sampled.contains(&register) => {
+                Shape::Texture2DArray
+            }
             shape => shape,
         };
         let (class, ty, scalar) = self.descriptor_element(id, kind, shape);
@@ -214,8 +311,10 @@ impl<'a> Writer<'a> {
             _ => self.out.array(ty, count),
         };
         let variable = self.out.variable(class, whole, None);
-        self.out.decorate(variable, Decoration::DescriptorSet, &[slot.set]);
-        self.out.decorate(variable, Decoration::Binding, &[slot.binding]);
+        self.out
+            .decorate(variable, Decoration::DescriptorSet, &[slot.set]);
+        self.out
+            .decorate(variable, Decoration::Binding, &[slot.binding]);
         if kind != DescriptorType::StorageBuffer && self.is_coherent(resource) {
             self.out.decorate(variable, Decoration::Coherent, &[]);
         }
@@ -227,7 +326,14 @@ impl<'a> Writer<'a> {
             name = format!("{name}_counter").into();
         }
         self.out.name(variable, &name);
-        let descriptor = Descriptor { name: name.into(), register: first, counter, count, ty: kind, slot };
+        let descriptor = Descriptor {
+            name: name.into(),
+            register: first,
+            counter,
+            count,
+            ty: kind,
+            slot,
+        };
         self.report_clash(resource, &descriptor);
         self.interface.descriptors.push(descriptor);
         Some(Declared {
@@ -252,20 +358,32 @@ impl<'a> Writer<'a> {
         let resource = &self.program.resources[id];
         let usage = match kind {
             _ if counter => Usage::Counter,
-            DescriptorType::Sampler | DescriptorType::SampledImage | DescriptorType::StorageImage => Usage::Texture,
+            DescriptorType::Sampler
+            | DescriptorType::SampledImage
+            | DescriptorType::StorageImage => Usage::Texture,
             _ => Usage::Buffer,
         };
         let Some(mut placement) = bindings::place(self.options, register, count, usage) else {
             let what = if counter { "the counter of " } else { "" };
-            self.refuse(format!("there is no binding for {what}'{}' ({})", resource.name, bindings::spell(register)));
+            self.refuse(format!(
+                "there is no binding for {what}'{}' ({})",
+                resource.name,
+                bindings::spell(register)
+            ));
             return None;
         };
         if self.options.bindings.is_none() && !self.options.shifts.is_empty() {
             // Bytecode does not say who chose a register, and Direct3D 9's constants have fixed buffers.
             let may_move = self.is_from_source() && !self.program.profile.is_d3d9();
-            if counter || (may_move && bindings::gives_way(self.options, self.program, id, placement.slot)) {
-                placement.slot =
-                    bindings::free_slot(self.options, self.program, &self.interface.descriptors, register.space);
+            if counter
+                || (may_move && bindings::gives_way(self.options, self.program, id, placement.slot))
+            {
+                placement.slot = bindings::free_slot(
+                    self.options,
+                    self.program,
+                    &self.interface.descriptors,
+                    register.space,
+                );
             }
         }
         Some(placement)
@@ -276,33 +394,53 @@ impl<'a> Writer<'a> {
     fn report_clash(&mut self, resource: &Resource, new: &Descriptor) {
         let has_map = self.options.bindings.is_some();
         // One row of a map may hold several resources, and rows of one type may be views of one array of descriptors.
-        let is_alias = |other: &Descriptor| has_map && (other.ty == new.ty || other.register == new.register);
+        let is_alias =
+            |other: &Descriptor| has_map && (other.ty == new.ty || other.register == new.register);
         let mut earlier = self.interface.descriptors.iter();
-        let Some(other) = earlier.find(|other| other.slot == new.slot && !is_alias(other)) else { return };
-        let [first, second] = [other, new].map(|it| format!("'{}' ({})", it.name, bindings::spell(it.register)));
-        let clash = format!("{first} and {second} both have binding {} of set {}", new.slot.binding, new.slot.set);
+        let Some(other) = earlier.find(|other| other.slot == new.slot && !is_alias(other)) else {
+            return;
+        };
+        let [first, second] =
+            [other, new].map(|it| format!("'{}' ({})", it.name, bindings::spell(it.register)));
+        let clash = format!(
+            "{first} and {second} both have binding {} of set {}",
+            new.slot.binding, new.slot.set
+        );
         if has_map || !self.options.shifts.is_empty() {
             self.warnings.push((resource.span, clash));
         } else {
             self.span = resource.span;
-            self.refuse(format!("{clash}, their default binding; give shifts or a map"));
+            self.refuse(format!(
+                "{clash}, their default binding; give shifts or a map"
+            ));
         }
     }
 
     fn is_coherent(&self, resource: &Resource) -> bool {
-        let asks = resource.flags.intersects(ResourceFlags::GLOBALLY_COHERENT | ResourceFlags::RASTERIZER_ORDERED);
+        let asks = resource
+            .flags
+            .intersects(ResourceFlags::GLOBALLY_COHERENT | ResourceFlags::RASTERIZER_ORDERED);
         resource.bank == Bank::Unordered && (asks || self.survey.shares_uavs)
     }
 
-    fn descriptor_element(&mut self, id: ResourceId, kind: DescriptorType, shape: Shape) -> (StorageClass, Id, Scalar) {
+    fn descriptor_element(
+        &mut self,
+        id: ResourceId,
+        kind: DescriptorType,
+        shape: Shape,
+    ) -> (StorageClass, Id, Scalar) {
         let resource = &self.program.resources[id];
         match kind {
-            DescriptorType::Sampler => {
-                (StorageClass::UniformConstant, self.out.shared_type(Op::TypeSampler, &[]), Scalar::Float)
-            }
+            DescriptorType::Sampler => (
+                StorageClass::UniformConstant,
+                self.out.shared_type(Op::TypeSampler, &[]),
+                Scalar::Float,
+            ),
             DescriptorType::UniformBuffer => {
                 let row = self.out.vector(Scalar::Float, 4);
-                let block = self.out.block(Decoration::Block, row, 16, Some(rows(resource)), 0);
+                let block = self
+                    .out
+                    .block(Decoration::Block, row, 16, Some(rows(resource)), 0);
                 (StorageClass::Uniform, block, Scalar::Float)
             }
             DescriptorType::StorageBuffer => {
@@ -313,7 +451,8 @@ impl<'a> Writer<'a> {
                 let word = self.out.scalar(Scalar::Uint);
                 let block = self.out.block(decoration, word, 4, None, 0);
                 if resource.bank == Bank::View {
-                    self.out.decorate_member(block, Decoration::NonWritable, &[]);
+                    self.out
+                        .decorate_member(block, Decoration::NonWritable, &[]);
                 } else if self.is_coherent(resource) {
                     self.out.decorate_member(block, Decoration::Coherent, &[]);
                 }
@@ -327,47 +466,79 @@ impl<'a> Writer<'a> {
     }
 
     fn image_type(&mut self, id: ResourceId, shape: Shape) -> (Id, Scalar) {
-        let (resource, used) = (&self.program.resources[id], self.survey.resources[id.index()]);
+        let (resource, used) = (
+            &self.program.resources[id],
+            self.survey.resources[id.index()],
+        );
         let is_storage = resource.bank == Bank::Unordered;
         let is_words = matches!(shape, Shape::Raw | Shape::Structured | Shape::Constants);
         let (scalar, word_format) = match resource.texel {
             TexelType::Sint if !is_words => (Scalar::Sint, ImageFormat::R32i),
-            TexelType::None | TexelType::Unorm | TexelType::Snorm | TexelType::Float if !is_words => {
+            TexelType::None | TexelType::Unorm | TexelType::Snorm | TexelType::Float
+                if !is_words =>
+            {
                 (Scalar::Float, ImageFormat::R32f)
             }
             _ => (Scalar::Uint, ImageFormat::R32ui),
         };
-        let has_format = is_words || used.atomics || (used.texel_loads && self.options.read_uavs_as_r32);
-        let format = if is_storage && has_format { word_format } else { ImageFormat::Unknown };
+        let has_format =
+            is_words || used.atomics || (used.texel_loads && self.options.read_uavs_as_r32);
+        let format = if is_storage && has_format {
+            word_format
+        } else {
+            ImageFormat::Unknown
+        };
         if is_storage && !has_format {
-            self.out.capability(Capability::StorageImageWriteWithoutFormat);
+            self.out
+                .capability(Capability::StorageImageWriteWithoutFormat);
             if used.texel_loads {
-                self.out.capability(Capability::StorageImageReadWithoutFormat);
+                self.out
+                    .capability(Capability::StorageImageReadWithoutFormat);
             }
         }
         let (dimension, capabilities) = match shape {
-            Shape::Texture1D | Shape::Texture1DArray => {
-                (Dim::Dim1D, Some([Capability::Sampled1D, Capability::Image1D]))
-            }
+            Shape::Texture1D | Shape::Texture1DArray => (
+                Dim::Dim1D,
+                Some([Capability::Sampled1D, Capability::Image1D]),
+            ),
             Shape::Texture3D => (Dim::Dim3D, None),
             Shape::Cube => (Dim::DimCube, None),
-            Shape::CubeArray => (Dim::DimCube, Some([Capability::SampledCubeArray, Capability::ImageCubeArray])),
-            _ if shape.dimensions() == 1 => {
-                (Dim::DimBuffer, Some([Capability::SampledBuffer, Capability::ImageBuffer]))
-            }
+            Shape::CubeArray => (
+                Dim::DimCube,
+                Some([Capability::SampledCubeArray, Capability::ImageCubeArray]),
+            ),
+            _ if shape.dimensions() == 1 => (
+                Dim::DimBuffer,
+                Some([Capability::SampledBuffer, Capability::ImageBuffer]),
+            ),
             _ => (Dim::Dim2D, None),
         };
         if let Some(capabilities) = capabilities {
             self.out.capability(capabilities[usize::from(is_storage)]);
         }
-        let (arrayed, multisampled, usage) = (shape.is_array(), shape.is_multisampled(), 1 + u32::from(is_storage));
-        let operands =
-            [self.out.scalar(scalar), dimension as u32, 0, arrayed.into(), multisampled.into(), usage, format as u32];
+        let (arrayed, multisampled, usage) = (
+            shape.is_array(),
+            shape.is_multisampled(),
+            1 + u32::from(is_storage),
+        );
+        let operands = [
+            self.out.scalar(scalar),
+            dimension as u32,
+            0,
+            arrayed.into(),
+            multisampled.into(),
+            usage,
+            format as u32,
+        ];
         (self.out.shared_type(Op::TypeImage, &operands), scalar)
     }
 }
 
 /// The rows that a constant buffer is declared with.
 pub fn rows(resource: &Resource) -> u32 {
-    if resource.size == 0 { MOST_ROWS } else { resource.size.div_ceil(16) }
+    if resource.size == 0 {
+        MOST_ROWS
+    } else {
+        resource.size.div_ceil(16)
+    }
 }

@@ -45,12 +45,18 @@ impl Writer<'_> {
             DoubleOp::FromInt => (out.op(Op::ConvertSToF, Double, &operands), Double),
             DoubleOp::FromUint => (out.op(Op::ConvertUToF, Double, &operands), Double),
             DoubleOp::ToFloat => (out.op(Op::FConvert, Float, &operands), Float),
-            DoubleOp::ToInt | DoubleOp::ToUint => (out.truncate(operands[0], Double, op == DoubleOp::ToInt), Uint),
+            DoubleOp::ToInt | DoubleOp::ToUint => (
+                out.truncate(operands[0], Double, op == DoubleOp::ToInt),
+                Uint,
+            ),
         };
         if scalar != Double {
             return self.set(id, result, scalar);
         }
-        if matches!(op, DoubleOp::Add | DoubleOp::Mul | DoubleOp::Div | DoubleOp::Fma) {
+        if matches!(
+            op,
+            DoubleOp::Add | DoubleOp::Mul | DoubleOp::Div | DoubleOp::Fma
+        ) {
             self.round_as_written(&self.function[id], result);
         }
         let pair = self.out.vector(Uint, 2);

@@ -5,7 +5,9 @@ use std::ffi::CStr;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op, Op, StorageClass};
+use spirv::{
+    Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op, Op, StorageClass,
+};
 
 use crate::Vulkan;
 
@@ -63,11 +65,17 @@ fn put(section: &mut Vec<u32>, op: Op, head: &[u32], tail: &[u32]) {
 fn put_with_text(section: &mut Vec<u32>, op: Op, head: &[u32], text: &str, tail: &[u32]) {
     const LONGEST: usize = 4096;
     let text = &text.as_bytes()[..text.floor_char_boundary(LONGEST)];
-    let (whole, rest) = CStr::from_bytes_until_nul(text).map_or(text, CStr::to_bytes).as_chunks();
+    let (whole, rest) = CStr::from_bytes_until_nul(text)
+        .map_or(text, CStr::to_bytes)
+        .as_chunks();
     section.push(((2 + head.len() + whole.len() + tail.len()) as u32) << 16 | op as u32);
     section.extend_from_slice(head);
     section.extend(whole.iter().copied().map(u32::from_le_bytes));
-    section.push(rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
+    section.push(
+        rest.iter()
+            .rev()
+            .fold(0, |word, &byte| word << 8 | u32::from(byte)),
+    );
     section.extend_from_slice(tail);
 }
 
@@ -98,9 +106,23 @@ impl Encoder {
 
     pub fn finish(self, model: ExecutionModel, entry_point: &str) -> Vec<u32> {
         let minor = [0, 3, 5, 6][self.vulkan as usize];
-        let sections = [&self.modes, &self.sources, &self.names, &self.decorations, &self.globals, &self.code];
-        let mut words = Vec::with_capacity(128 + sections.iter().map(|section| section.len()).sum::<usize>());
-        words.extend([spirv::MAGIC_NUMBER, 1 << 16 | minor << 8, 0, self.next_id, 0]);
+        let sections = [
+            &self.modes,
+            &self.sources,
+            &self.names,
+            &self.decorations,
+            &self.globals,
+            &self.code,
+        ];
+        let mut words =
+            Vec::with_capacity(128 + sections.iter().map(|section| section.len()).sum::<usize>());
+        words.extend([
+            spirv::MAGIC_NUMBER,
+            1 << 16 | minor << 8,
+            0,
+            self.next_id,
+            0,
+        ]);
         for &capability in &self.capabilities {
             put(&mut words, Op::Capability, &[capability as u32], &[]);
         }
@@ -108,9 +130,18 @@ impl Encoder {
             put_with_text(&mut words, Op::Extension, &[], extension, &[]);
         }
         put_with_text(&mut words, Op::ExtInstImport, &[GLSL], "GLSL.std.450", &[]);
-        let memory_model = [spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32];
+        let memory_model = [
+            spirv::AddressingModel::Logical as u32,
+            spirv::MemoryModel::GLSL450 as u32,
+        ];
         put(&mut words, Op::MemoryModel, &memory_model, &[]);
-        put_with_text(&mut words, Op::EntryPoint, &[model as u32, MAIN], entry_point, &self.interface);
+        put_with_text(
+            &mut words,
+            Op::EntryPoint,
+            &[model as u32, MAIN],
+            entry_point,
+            &self.interface,
+        );
         for section in sections {
             words.extend_from_slice(section);
         }
@@ -136,7 +167,12 @@ impl Encoder {
     }
 
     /// Asks for a capability of an extension, which is part of Vulkan from `core_since` on.
-    pub fn extension(&mut self, capability: Capability, name: &'static str, core_since: Option<Vulkan>) {
+    pub fn extension(
+        &mut self,
+        capability: Capability,
+        name: &'static str,
+        core_since: Option<Vulkan>,
+    ) {
         self.capability(capability);
         if core_since.is_none_or(|since| self.vulkan < since) && !self.extensions.contains(&name) {
             self.extensions.push(name);
@@ -144,7 +180,12 @@ impl Encoder {
     }
 
     pub fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
-        put(&mut self.modes, Op::ExecutionMode, &[MAIN, mode as u32], operands);
+        put(
+            &mut self.modes,
+            Op::ExecutionMode,
+            &[MAIN, mode as u32],
+            operands,
+        );
     }
 
     /// Names the source files, and gives the id of the first; the others follow it.
@@ -154,7 +195,12 @@ impl Encoder {
             let id = self.id();
             put_with_text(&mut self.sources, Op::String, &[id], file, &[]);
         }
-        put(&mut self.sources, Op::Source, &[spirv::SourceLanguage::HLSL as u32, version, first], &[]);
+        put(
+            &mut self.sources,
+            Op::Source,
+            &[spirv::SourceLanguage::HLSL as u32, version, first],
+            &[],
+        );
         first
     }
 
@@ -166,7 +212,9 @@ impl Encoder {
 
     /// Gives several ids one name, which is encoded once.
     pub fn name_all(&mut self, ids: &[Id], name: &str) {
-        let (Some((&first, others)), start) = (ids.split_first(), self.names.len()) else { return };
+        let (Some((&first, others)), start) = (ids.split_first(), self.names.len()) else {
+            return;
+        };
         self.name(first, name);
         let length = self.names.len() - start;
         for &id in others.iter().filter(|_| length != 0) {
@@ -182,7 +230,9 @@ impl Encoder {
             let mut name = std::mem::take(&mut self.spelling);
             name.clear();
             name.push_str(before);
-            let digits = (0..=number.checked_ilog10().unwrap_or(0)).rev().map(|place| number / 10u32.pow(place) % 10);
+            let digits = (0..=number.checked_ilog10().unwrap_or(0))
+                .rev()
+                .map(|place| number / 10u32.pow(place) % 10);
             name.extend(digits.filter_map(|digit| char::from_digit(digit, 10)));
             name.push_str(after);
             self.name(id, &name);
@@ -191,7 +241,12 @@ impl Encoder {
     }
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
-        put(&mut self.decorations, Op::Decorate, &[id, decoration as u32], operands);
+        put(
+            &mut self.decorations,
+            Op::Decorate,
+            &[id, decoration as u32],
+            operands,
+        );
     }
 
     /// Declares a type that is distinct from all others.
@@ -203,7 +258,9 @@ impl Encoder {
 
     /// Declares a type, or finds it.
     pub fn shared_type(&mut self, op: Op, operands: &[u32]) -> Id {
-        let key = std::iter::once(op as u32).chain(operands.iter().copied()).collect();
+        let key = std::iter::once(op as u32)
+            .chain(operands.iter().copied())
+            .collect();
         if let Some(&id) = self.interned.get(&key) {
             return id;
         }
@@ -253,7 +310,14 @@ impl Encoder {
     }
 
     /// The type of a buffer: one array, of any length if none is given, that starts at `offset`.
-    pub fn block(&mut self, kind: Decoration, element: Id, stride: u32, length: Option<u32>, offset: u32) -> Id {
+    pub fn block(
+        &mut self,
+        kind: Decoration,
+        element: Id,
+        stride: u32,
+        length: Option<u32>,
+        offset: u32,
+    ) -> Id {
         let array = match length.map(|length| self.uint(length)) {
             Some(length) => self.distinct_type(Op::TypeArray, &[element, length]),
             None => self.distinct_type(Op::TypeRuntimeArray, &[element]),
@@ -267,7 +331,12 @@ impl Encoder {
 
     /// Decorates the one member of a [`Self::block`].
     pub fn decorate_member(&mut self, block: Id, decoration: Decoration, operands: &[u32]) {
-        put(&mut self.decorations, Op::MemberDecorate, &[block, 0, decoration as u32], operands);
+        put(
+            &mut self.decorations,
+            Op::MemberDecorate,
+            &[block, 0, decoration as u32],
+            operands,
+        );
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
@@ -290,8 +359,14 @@ impl Encoder {
     pub fn variable(&mut self, class: StorageClass, ty: Id, initial: Option<Id>) -> Id {
         let pointer = self.pointer(class, ty);
         let operands = [class as u32, initial.unwrap_or(0)];
-        let id = self.global(Op::Variable, pointer, &operands[..1 + usize::from(initial.is_some())]);
-        if self.vulkan >= Vulkan::V1_2 || matches!(class, StorageClass::Input | StorageClass::Output) {
+        let id = self.global(
+            Op::Variable,
+            pointer,
+            &operands[..1 + usize::from(initial.is_some())],
+        );
+        if self.vulkan >= Vulkan::V1_2
+            || matches!(class, StorageClass::Input | StorageClass::Output)
+        {
             self.interface.push(id);
         }
         id
@@ -314,7 +389,15 @@ impl Encoder {
         }
         let ty = self.scalar(scalar);
         let id = match scalar {
-            Scalar::Bool => self.global(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
+            Scalar::Bool => self.global(
+                if bits == 0 {
+                    Op::ConstantFalse
+                } else {
+                    Op::ConstantTrue
+                },
+                ty,
+                &[],
+            ),
             _ => self.global(Op::Constant, ty, &[bits]),
         };
         match self.small_numbers.get_mut(bits as usize) {
@@ -339,7 +422,10 @@ impl Encoder {
 
     /// A constant of one to four components.
     pub fn constant_vector(&mut self, scalar: Scalar, bits: &[u32]) -> Id {
-        let components: SmallVec<[Id; 4]> = bits.iter().map(|&bits| self.constant(scalar, bits)).collect();
+        let components: SmallVec<[Id; 4]> = bits
+            .iter()
+            .map(|&bits| self.constant(scalar, bits))
+            .collect();
         if let [only] = components[..] {
             return only;
         }
@@ -389,7 +475,12 @@ impl Encoder {
 
     pub fn glsl_typed(&mut self, op: GlslStd450Op, ty: Id, operands: &[Id]) -> Id {
         let id = self.id();
-        put(&mut self.code, Op::ExtInst, &[ty, id, GLSL, op as u32], operands);
+        put(
+            &mut self.code,
+            Op::ExtInst,
+            &[ty, id, GLSL, op as u32],
+            operands,
+        );
         id
     }
 
@@ -413,13 +504,21 @@ impl Encoder {
 
     /// One component of what [`Self::vector`] describes.
     pub fn extract(&mut self, scalar: Scalar, vector: Id, components: usize, index: usize) -> Id {
-        if components == 1 { vector } else { self.op(Op::CompositeExtract, scalar, &[vector, index as u32]) }
+        if components == 1 {
+            vector
+        } else {
+            self.op(Op::CompositeExtract, scalar, &[vector, index as u32])
+        }
     }
 
     /// The same bits as another scalar. True is all ones, and any bit is true.
     #[inline]
     pub fn cast(&mut self, id: Id, from: Scalar, to: Scalar) -> Id {
-        if from == to { id } else { self.convert(id, from, to) }
+        if from == to {
+            id
+        } else {
+            self.convert(id, from, to)
+        }
     }
 
     fn convert(&mut self, id: Id, from: Scalar, to: Scalar) -> Id {

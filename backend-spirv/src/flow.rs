@@ -50,7 +50,10 @@ impl<'a> Writer<'a> {
     pub fn body(&mut self, function: &'a Function) {
         self.enter(function);
         let count = function.blocks.len();
-        let mut plans = Plans { first_label: self.out.ids(count), blocks: vec![Plan::default(); count] };
+        let mut plans = Plans {
+            first_label: self.out.ids(count),
+            blocks: vec![Plan::default(); count],
+        };
         for (id, block) in function.blocks.iter() {
             if id != Function::ENTRY {
                 self.begin(id, &plans);
@@ -100,12 +103,21 @@ impl<'a> Writer<'a> {
         let parameters = &self.function[block].params;
         let edges = edges.chunks(1 + parameters.len());
         if edges.len() > MOST_EDGES {
-            return self.refuse(format!("SPIR-V allows at most {MOST_EDGES} ways into one block"));
+            return self.refuse(format!(
+                "SPIR-V allows at most {MOST_EDGES} ways into one block"
+            ));
         }
         for (position, &parameter) in parameters.iter().enumerate() {
             let ty = self.out.scalar(scalar_of(self.function[parameter].ty));
-            let operands: SmallVec<[Id; 8]> = edges.clone().flat_map(|edge| [edge[1 + position], edge[0]]).collect();
-            let op = if operands.is_empty() { Op::Undef } else { Op::Phi };
+            let operands: SmallVec<[Id; 8]> = edges
+                .clone()
+                .flat_map(|edge| [edge[1 + position], edge[0]])
+                .collect();
+            let op = if operands.is_empty() {
+                Op::Undef
+            } else {
+                Op::Phi
+            };
             self.out.define(first + position as u32, op, ty, &operands);
         }
     }
@@ -113,7 +125,9 @@ impl<'a> Writer<'a> {
     fn arguments(&mut self, target: BlockId, args: &[Value]) -> SmallVec<[Id; 8]> {
         let function = self.function;
         let typed = args.iter().zip(&function[target].params);
-        typed.map(|(&arg, &parameter)| self.value_as(arg, scalar_of(function[parameter].ty))).collect()
+        typed
+            .map(|(&arg, &parameter)| self.value_as(arg, scalar_of(function[parameter].ty)))
+            .collect()
     }
 
     /// Numbers a construct among those of its kind, and notes what its blocks can see.
@@ -127,36 +141,70 @@ impl<'a> Writer<'a> {
 
     fn end(&mut self, block: &Block, plans: &mut Plans) {
         match block.end {
-            End::If { condition, then, otherwise, merge, hint } => {
+            End::If {
+                condition,
+                then,
+                otherwise,
+                merge,
+                hint,
+            } => {
                 let condition = self.value_as(condition, Scalar::Bool);
                 let number = self.open(0, &block.end, plans);
-                let [then, otherwise, merge] = [then, otherwise, merge].map(|block| plans.label(block));
+                let [then, otherwise, merge] =
+                    [then, otherwise, merge].map(|block| plans.label(block));
                 for (label, part) in [(then, "_true"), (otherwise, "_false"), (merge, "_merge")] {
                     self.out.name_numbered(label, "branch", number, part);
                 }
-                self.out.effect(Op::SelectionMerge, &[merge, selection_control(hint)]);
-                self.out.effect(Op::BranchConditional, &[condition, then, otherwise]);
+                self.out
+                    .effect(Op::SelectionMerge, &[merge, selection_control(hint)]);
+                self.out
+                    .effect(Op::BranchConditional, &[condition, then, otherwise]);
             }
-            End::Loop { header, ref args, merge, hint } => {
+            End::Loop {
+                header,
+                ref args,
+                merge,
+                hint,
+            } => {
                 let initial = self.arguments(header, args);
                 let number = self.open(1, &block.end, plans);
                 self.begin_loop(number, [header, merge], &initial, hint, plans);
             }
-            End::Switch { selector, ref cases, merge, hint } => {
+            End::Switch {
+                selector,
+                ref cases,
+                merge,
+                hint,
+            } => {
                 let selector = self.value_as(selector, Scalar::Uint);
                 let number = self.open(2, &block.end, plans);
-                self.out.name_numbered(plans.label(merge), "switch", number, "_merge");
-                self.out.effect(Op::SelectionMerge, &[plans.label(merge), selection_control(hint)]);
+                self.out
+                    .name_numbered(plans.label(merge), "switch", number, "_merge");
+                self.out.effect(
+                    Op::SelectionMerge,
+                    &[plans.label(merge), selection_control(hint)],
+                );
                 self.switch(number, selector, cases, plans);
             }
-            End::Jump { kind, target, ref args } => {
+            End::Jump {
+                kind,
+                target,
+                ref args,
+            } => {
                 let (args, label) = (self.arguments(target, args), plans.label(target));
                 let plan = &mut plans.blocks[target.index()];
                 if !args.is_empty() {
                     plan.edges.push(self.out.label);
                     plan.edges.extend_from_slice(&args);
                 }
-                self.out.effect(Op::Branch, &[if kind == JumpKind::Continue { plan.continuing } else { label }]);
+                self.out.effect(
+                    Op::Branch,
+                    &[if kind == JumpKind::Continue {
+                        plan.continuing
+                    } else {
+                        label
+                    }],
+                );
             }
             End::Return(_) => self.out.effect(Op::Return, &[]),
             End::Unreachable => self.out.effect(Op::Unreachable, &[]),
@@ -164,10 +212,26 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn begin_loop(&mut self, number: u32, [first, after]: [BlockId; 2], initial: &[Id], hint: Hint, plans: &mut Plans) {
-        let (before, header, continuing) = (self.out.label, self.out.id(), self.out.ids(1 + initial.len()));
+    fn begin_loop(
+        &mut self,
+        number: u32,
+        [first, after]: [BlockId; 2],
+        initial: &[Id],
+        hint: Hint,
+        plans: &mut Plans,
+    ) {
+        let (before, header, continuing) = (
+            self.out.label,
+            self.out.id(),
+            self.out.ids(1 + initial.len()),
+        );
         let (body, merge) = (plans.label(first), plans.label(after));
-        for (label, part) in [(header, "_header"), (body, "_body"), (continuing, "_continue"), (merge, "_merge")] {
+        for (label, part) in [
+            (header, "_header"),
+            (body, "_body"),
+            (continuing, "_continue"),
+            (merge, "_merge"),
+        ] {
             self.out.name_numbered(label, "loop", number, part);
         }
         let plan = &mut plans.blocks[first.index()];
@@ -177,7 +241,11 @@ impl<'a> Writer<'a> {
         self.out.effect(Op::Branch, &[header]);
         self.out.begin_block(header);
         let repeated = continuing..=continuing + initial.len() as u32;
-        let edges: SmallVec<[Id; 16]> = [before].into_iter().chain(initial.iter().copied()).chain(repeated).collect();
+        let edges: SmallVec<[Id; 16]> = [before]
+            .into_iter()
+            .chain(initial.iter().copied())
+            .chain(repeated)
+            .collect();
         let first_id = self.name_parameters(first);
         self.phis(first, &edges, first_id);
         let control = match hint {
@@ -185,7 +253,8 @@ impl<'a> Writer<'a> {
             Hint::Unroll(_) => LoopControl::UNROLL,
             _ => LoopControl::NONE,
         };
-        self.out.effect(Op::LoopMerge, &[merge, continuing, control.bits()]);
+        self.out
+            .effect(Op::LoopMerge, &[merge, continuing, control.bits()]);
         self.out.effect(Op::Branch, &[body]);
     }
 
@@ -197,12 +266,15 @@ impl<'a> Writer<'a> {
                 operands[1] = label;
                 self.out.name_numbered(label, "switch", number, "_default");
             } else if let Some(value) = case.labels.first() {
-                self.out.name_numbered(label, "switch", number, &format!("_case{value}"));
+                self.out
+                    .name_numbered(label, "switch", number, &format!("_case{value}"));
                 operands.extend(case.labels.iter().flat_map(|&value| [value, label]));
             }
         }
         if operands.len() / 2 - 1 > MOST_EDGES {
-            return self.refuse(format!("SPIR-V allows at most {MOST_EDGES} cases in a switch"));
+            return self.refuse(format!(
+                "SPIR-V allows at most {MOST_EDGES} cases in a switch"
+            ));
         }
         self.out.effect(Op::Switch, &operands);
     }

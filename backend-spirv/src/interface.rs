@@ -63,14 +63,23 @@ impl Writer<'_> {
         use BuiltIn::{ClipDistance, CullDistance, Position};
         let attributes = &self.program.attributes;
         let count = match (self.kind(), element.port) {
-            (ShaderKind::Hull | ShaderKind::Domain | ShaderKind::Geometry, Port::Input) => attributes.input_vertices,
+            (ShaderKind::Hull | ShaderKind::Domain | ShaderKind::Geometry, Port::Input) => {
+                attributes.input_vertices
+            }
             (ShaderKind::Hull, Port::Output) => attributes.output_vertices,
             _ => return None,
         };
-        part.is_none_or(|part| matches!(part.built_in, Position | ClipDistance | CullDistance)).then_some(count.max(1))
+        part.is_none_or(|part| matches!(part.built_in, Position | ClipDistance | CullDistance))
+            .then_some(count.max(1))
     }
 
-    fn interface_variable(&mut self, class: StorageClass, scalar: Scalar, form: Form, vertices: Option<u32>) -> Id {
+    fn interface_variable(
+        &mut self,
+        class: StorageClass,
+        scalar: Scalar,
+        form: Form,
+        vertices: Option<u32>,
+    ) -> Id {
         let ty = match form {
             Form::Vector(components) => self.out.vector(scalar, components),
             Form::Array(length) => {
@@ -84,27 +93,64 @@ impl Writer<'_> {
 
     #[cold]
     fn declare_element(&mut self, element: &Element) -> Option<Holder> {
-        let class = if locations::is_output(self.kind(), element) { StorageClass::Output } else { StorageClass::Input };
+        let class = if locations::is_output(self.kind(), element) {
+            StorageClass::Output
+        } else {
+            StorageClass::Input
+        };
         if element.system_value == SystemValue::PhaseInstanceId {
             let (class, form) = (StorageClass::Private, Form::Vector(1));
-            let variable =
-                self.ports.phase_instance.unwrap_or_else(|| self.interface_variable(class, Uint, form, None));
+            let variable = self
+                .ports
+                .phase_instance
+                .unwrap_or_else(|| self.interface_variable(class, Uint, form, None));
             self.ports.phase_instance = Some(variable);
-            return Some(Holder { variable, class, scalar: Uint, form, first: 0, vertices: None });
+            return Some(Holder {
+                variable,
+                class,
+                scalar: Uint,
+                form,
+                first: 0,
+                vertices: None,
+            });
         }
         let part = locations::built_in(self.program, element);
         let vertices = self.vertices(element, part);
-        if let Some(part @ Part { scalar, form, first, .. }) = part {
+        if let Some(
+            part @ Part {
+                scalar,
+                form,
+                first,
+                ..
+            },
+        ) = part
+        {
             let variable = self.built_in_variable(part, class, vertices, Some(element));
-            return Some(Holder { variable, class, scalar, form, first, vertices });
+            return Some(Holder {
+                variable,
+                class,
+                scalar,
+                form,
+                first,
+                vertices,
+            });
         }
         self.declare_varying(element, class, vertices)
     }
 
-    fn declare_varying(&mut self, element: &Element, class: StorageClass, vertices: Option<u32>) -> Option<Holder> {
+    fn declare_varying(
+        &mut self,
+        element: &Element,
+        class: StorageClass,
+        vertices: Option<u32>,
+    ) -> Option<Holder> {
         if locations::meets_control_point(self.program, element) {
-            let Element { semantic, index, .. } = element;
-            self.refuse(format!("the control point leaves no location for the patch constant {semantic}{index}"));
+            let Element {
+                semantic, index, ..
+            } = element;
+            self.refuse(format!(
+                "the control point leaves no location for the patch constant {semantic}{index}"
+            ));
         }
         let mut varying = locations::place(self.program, self.options, element)?;
         if class == StorageClass::Input
@@ -125,36 +171,62 @@ impl Writer<'_> {
         let form = Form::Vector(varying.components.into());
         let variable = self.interface_variable(class, scalar, form, vertices);
         if is_target && self.options.dual_source_blending && varying.location < 2 {
-            self.out.decorate(variable, Decoration::Index, &[std::mem::take(&mut varying.location)]);
+            self.out.decorate(
+                variable,
+                Decoration::Index,
+                &[std::mem::take(&mut varying.location)],
+            );
         }
         self.describe_varying(variable, element, scalar);
         self.add_varying(variable, class, varying);
-        Some(Holder { variable, class, scalar, form, first: 0, vertices })
+        Some(Holder {
+            variable,
+            class,
+            scalar,
+            form,
+            first: 0,
+            vertices,
+        })
     }
 
     /// The holder of another input with the same semantic: a shader may name one input twice.
     fn twin(&self, element: &Element) -> Option<Holder> {
         let is_same = |other: &Element| {
-            (other.port, other.index, other.register, other.first_component)
-                == (element.port, element.index, element.register, element.first_component)
-                && other.semantic.eq_ignore_ascii_case(&element.semantic)
+            (
+                other.port,
+                other.index,
+                other.register,
+                other.first_component,
+            ) == (
+                element.port,
+                element.index,
+                element.register,
+                element.first_component,
+            ) && other.semantic.eq_ignore_ascii_case(&element.semantic)
         };
         let mut declared = self.ports.holders.iter().zip(self.program.elements.iter());
         declared.find_map(|(holder, (_, other))| holder.flatten().filter(|_| is_same(other)))
     }
 
     fn add_varying(&mut self, variable: Id, class: StorageClass, varying: Varying) {
-        self.out.decorate(variable, Decoration::Location, &[varying.location]);
+        self.out
+            .decorate(variable, Decoration::Location, &[varying.location]);
         if varying.component != 0 {
-            self.out.decorate(variable, Decoration::Component, &[varying.component.into()]);
+            self.out
+                .decorate(variable, Decoration::Component, &[varying.component.into()]);
         }
-        let list = if class == StorageClass::Output { &mut self.interface.outputs } else { &mut self.interface.inputs };
+        let list = if class == StorageClass::Output {
+            &mut self.interface.outputs
+        } else {
+            &mut self.interface.inputs
+        };
         list.push(varying);
     }
 
     fn name_element(&mut self, variable: Id, element: &Element) {
         if element.name.is_empty() {
-            self.out.name_numbered(variable, &element.semantic, element.index, "");
+            self.out
+                .name_numbered(variable, &element.semantic, element.index, "");
         } else {
             self.out.name(variable, &element.name);
         }
@@ -191,13 +263,24 @@ impl Writer<'_> {
         vertices: Option<u32>,
         of: Option<&Element>,
     ) -> Id {
-        let Part { built_in, scalar, form, .. } = part;
-        if let Some(known) = self.ports.built_ins.iter().find(|known| (known.0, known.1) == (built_in, class)) {
+        let Part {
+            built_in,
+            scalar,
+            form,
+            ..
+        } = part;
+        if let Some(known) = self
+            .ports
+            .built_ins
+            .iter()
+            .find(|known| (known.0, known.1) == (built_in, class))
+        {
             return known.2;
         }
         let variable = self.interface_variable(class, scalar, form, vertices);
         self.ports.built_ins.push((built_in, class, variable));
-        self.out.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+        self.out
+            .decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
         self.allow_built_in(built_in);
         if matches!(built_in, BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter) {
             self.out.decorate(variable, Decoration::Patch, &[]);
@@ -220,7 +303,10 @@ impl Writer<'_> {
 
     fn allow_built_in(&mut self, built_in: BuiltIn) {
         let kind = self.kind();
-        let (out, is_early) = (&mut self.out, matches!(kind, ShaderKind::Vertex | ShaderKind::Domain));
+        let (out, is_early) = (
+            &mut self.out,
+            matches!(kind, ShaderKind::Vertex | ShaderKind::Domain),
+        );
         match built_in {
             BuiltIn::ClipDistance => out.capability(Capability::ClipDistance),
             BuiltIn::CullDistance => out.capability(Capability::CullDistance),
@@ -232,42 +318,81 @@ impl Writer<'_> {
                 out.capability(Capability::ShaderViewportIndex);
             }
             BuiltIn::Layer | BuiltIn::ViewportIndex if is_early => {
-                out.extension(Capability::ShaderViewportIndexLayerEXT, "SPV_EXT_shader_viewport_index_layer", None);
+                out.extension(
+                    Capability::ShaderViewportIndexLayerEXT,
+                    "SPV_EXT_shader_viewport_index_layer",
+                    None,
+                );
                 if built_in == BuiltIn::ViewportIndex {
                     out.capability(Capability::MultiViewport);
                 }
             }
             BuiltIn::ViewportIndex => out.capability(Capability::MultiViewport),
-            BuiltIn::Layer | BuiltIn::PrimitiveId if kind == ShaderKind::Pixel => out.capability(Capability::Geometry),
+            BuiltIn::Layer | BuiltIn::PrimitiveId if kind == ShaderKind::Pixel => {
+                out.capability(Capability::Geometry)
+            }
             BuiltIn::BaseVertex | BuiltIn::BaseInstance => {
-                out.extension(Capability::DrawParameters, "SPV_KHR_shader_draw_parameters", Some(Vulkan::V1_1));
+                out.extension(
+                    Capability::DrawParameters,
+                    "SPV_KHR_shader_draw_parameters",
+                    Some(Vulkan::V1_1),
+                );
             }
-            BuiltIn::FragStencilRefEXT => {
-                out.extension(Capability::StencilExportEXT, "SPV_EXT_shader_stencil_export", None)
-            }
+            BuiltIn::FragStencilRefEXT => out.extension(
+                Capability::StencilExportEXT,
+                "SPV_EXT_shader_stencil_export",
+                None,
+            ),
             BuiltIn::FullyCoveredEXT => {
-                out.extension(Capability::FragmentFullyCoveredEXT, "SPV_EXT_fragment_fully_covered", None);
+                out.extension(
+                    Capability::FragmentFullyCoveredEXT,
+                    "SPV_EXT_fragment_fully_covered",
+                    None,
+                );
             }
-            BuiltIn::PointSize if kind == ShaderKind::Geometry => out.capability(Capability::GeometryPointSize),
-            BuiltIn::PointSize if kind == ShaderKind::Domain => out.capability(Capability::TessellationPointSize),
+            BuiltIn::PointSize if kind == ShaderKind::Geometry => {
+                out.capability(Capability::GeometryPointSize)
+            }
+            BuiltIn::PointSize if kind == ShaderKind::Domain => {
+                out.capability(Capability::TessellationPointSize)
+            }
             _ => {}
         }
     }
 
     /// Reads a built-in integer that the shader has no element for.
     pub fn built_in_number(&mut self, built_in: BuiltIn) -> Id {
-        let part = Part { built_in, scalar: Uint, form: Form::Vector(1), first: 0 };
+        let part = Part {
+            built_in,
+            scalar: Uint,
+            form: Form::Vector(1),
+            first: 0,
+        };
         let variable = self.built_in_variable(part, StorageClass::Input, None, None);
         self.out.op(Op::Load, Uint, &[variable])
     }
 
     /// Direct3D's points are one pixel wide unless the shader says otherwise; Vulkan's have no size of their own.
     pub fn write_default_point_size(&mut self) {
-        let gives_size =
-            |element: &Element| element.port == Port::Output && element.system_value == SystemValue::PointSize;
-        if !self.program.elements.iter().any(|(_, element)| gives_size(element)) {
-            let part = Part { built_in: BuiltIn::PointSize, scalar: Float, form: Form::Vector(1), first: 0 };
-            let operands = [self.built_in_variable(part, StorageClass::Output, None, None), self.out.float(1.0)];
+        let gives_size = |element: &Element| {
+            element.port == Port::Output && element.system_value == SystemValue::PointSize
+        };
+        if !self
+            .program
+            .elements
+            .iter()
+            .any(|(_, element)| gives_size(element))
+        {
+            let part = Part {
+                built_in: BuiltIn::PointSize,
+                scalar: Float,
+                form: Form::Vector(1),
+                first: 0,
+            };
+            let operands = [
+                self.built_in_variable(part, StorageClass::Output, None, None),
+                self.out.float(1.0),
+            ];
             self.out.effect(Op::Store, &operands);
         }
     }
@@ -288,19 +413,38 @@ impl Writer<'_> {
     /// Gives Direct3D 9's varyings the values that they have where the shader does not write them.
     pub fn write_default_outputs(&mut self) {
         let program = self.program;
-        let outputs = program.elements.iter().filter(|(_, element)| element.port == Port::Output);
+        let outputs = program
+            .elements
+            .iter()
+            .filter(|(_, element)| element.port == Port::Output);
         for (id, _) in outputs.filter(|_| program.profile.is_d3d9()) {
-            if let Some(Holder { variable, form: Form::Vector(components @ 2..), .. }) = self.holder(id) {
+            if let Some(Holder {
+                variable,
+                form: Form::Vector(components @ 2..),
+                ..
+            }) = self.holder(id)
+            {
                 self.fill(variable, components, 0.0);
             }
         }
         for wanted in self.options.next_stage.iter().flatten() {
             let place = |varying: &Varying| (varying.location, varying.component);
-            if self.interface.outputs.iter().all(|written| place(written) != place(wanted)) {
-                let is_diffuse =
-                    program.profile.major < 3 && wanted.index == 0 && wanted.semantic.eq_ignore_ascii_case("color");
+            if self
+                .interface
+                .outputs
+                .iter()
+                .all(|written| place(written) != place(wanted))
+            {
+                let is_diffuse = program.profile.major < 3
+                    && wanted.index == 0
+                    && wanted.semantic.eq_ignore_ascii_case("color");
                 let components = usize::from(wanted.components).clamp(1, 4);
-                let variable = self.interface_variable(StorageClass::Output, Float, Form::Vector(components), None);
+                let variable = self.interface_variable(
+                    StorageClass::Output,
+                    Float,
+                    Form::Vector(components),
+                    None,
+                );
                 self.add_varying(variable, StorageClass::Output, wanted.clone());
                 self.fill(variable, components, if is_diffuse { 1.0 } else { 0.0 });
             }
@@ -308,12 +452,19 @@ impl Writer<'_> {
     }
 
     fn fill(&mut self, variable: Id, components: usize, value: f32) {
-        let vector = self.out.constant_vector(Float, &[value.to_bits(); 4][..components]);
+        let vector = self
+            .out
+            .constant_vector(Float, &[value.to_bits(); 4][..components]);
         self.out.effect(Op::Store, &[variable, vector]);
     }
 
     pub fn swizzle(&self, element: &Element) -> Option<[u8; 4]> {
-        let is_target = self.kind() == ShaderKind::Pixel && element.system_value == SystemValue::Target;
-        self.options.target_swizzles.get(element.index as usize).copied().filter(|_| is_target)
+        let is_target =
+            self.kind() == ShaderKind::Pixel && element.system_value == SystemValue::Target;
+        self.options
+            .target_swizzles
+            .get(element.index as usize)
+            .copied()
+            .filter(|_| is_target)
     }
 }

@@ -55,7 +55,11 @@ pub struct Shift {
 impl Shift {
     /// Adds `amount` to the registers of `bank` in one space, or with `None` in all.
     pub fn new(bank: Bank, space: Option<u32>, amount: u32) -> Self {
-        Self { bank, space, amount }
+        Self {
+            bank,
+            space,
+            amount,
+        }
     }
 }
 
@@ -88,7 +92,12 @@ pub struct Binding {
 impl Binding {
     /// Binds one register's resource.
     pub fn new(first: Register, slot: Slot) -> Self {
-        Self { first, count: 1, usage: Usage::Resource, slot }
+        Self {
+            first,
+            count: 1,
+            usage: Usage::Resource,
+            slot,
+        }
     }
 }
 
@@ -106,7 +115,11 @@ pub struct PushConstants {
 impl PushConstants {
     /// Puts the buffer of `register` in `size` bytes from `offset`.
     pub fn new(register: Register, offset: u32, size: u32) -> Self {
-        Self { register, offset, size }
+        Self {
+            register,
+            offset,
+            size,
+        }
     }
 }
 
@@ -127,7 +140,13 @@ pub struct Varying {
 impl Varying {
     /// Places the semantic `semantic` with the number `index` in all of a location.
     pub fn new(semantic: &str, index: u32, location: u32) -> Self {
-        Self { semantic: semantic.into(), index, location, component: 0, components: 4 }
+        Self {
+            semantic: semantic.into(),
+            index,
+            location,
+            component: 0,
+            components: 4,
+        }
     }
 }
 
@@ -148,7 +167,14 @@ pub struct Capture {
 impl Capture {
     /// Captures the first `components` of an output of stream 0 in `buffer`.
     pub fn new(semantic: &str, index: u32, components: u8, buffer: u8) -> Self {
-        Self { stream: 0, semantic: semantic.into(), index, component: 0, components, buffer }
+        Self {
+            stream: 0,
+            semantic: semantic.into(),
+            index,
+            component: 0,
+            components,
+            buffer,
+        }
     }
 }
 

@@ -14,16 +14,29 @@ use crate::writer::Writer;
 
 impl Writer<'_> {
     /// Reads one lane. `vector` remembers the whole vector for the other lanes.
-    fn read_lane(&mut self, holder: Holder, path: &[Id], vector: &mut Option<Id>, lane: usize) -> Option<Id> {
+    fn read_lane(
+        &mut self,
+        holder: Holder,
+        path: &[Id],
+        vector: &mut Option<Id>,
+        lane: usize,
+    ) -> Option<Id> {
         let position = holder.first.saturating_add(lane as u32);
         match holder.form {
             Form::Vector(components) if (position as usize) < components => {
                 let ty = self.out.vector(holder.scalar, components);
                 let vector = *vector.get_or_insert_with(|| self.out.load(holder.class, ty, path));
-                Some(self.out.extract(holder.scalar, vector, components, position as usize))
+                Some(
+                    self.out
+                        .extract(holder.scalar, vector, components, position as usize),
+                )
             }
             Form::Array(length) if position < length => {
-                let path: SmallVec<[Id; 3]> = path.iter().copied().chain([self.out.uint(position)]).collect();
+                let path: SmallVec<[Id; 3]> = path
+                    .iter()
+                    .copied()
+                    .chain([self.out.uint(position)])
+                    .collect();
                 let ty = self.out.scalar(holder.scalar);
                 Some(self.out.load(holder.class, ty, &path))
             }
@@ -32,7 +45,9 @@ impl Writer<'_> {
     }
 
     pub fn input(&mut self, id: InstId, element: ElementId, vertex: Value) {
-        let Some(holder) = self.holder(element) else { return self.set_lanes(id, Float, |_, _| None) };
+        let Some(holder) = self.holder(element) else {
+            return self.set_lanes(id, Float, |_, _| None);
+        };
         let mut path: SmallVec<[Id; 2]> = smallvec![holder.variable];
         if let Some(count) = holder.vertices {
             path.push(match self.function.constant(vertex) {
@@ -75,7 +90,11 @@ impl Writer<'_> {
                 self.out.select(Uint, read, one, zero)
             }
             (ShaderKind::Vertex, SystemValue::VertexId | SystemValue::InstanceId, _) => {
-                let base = if meaning == SystemValue::VertexId { BuiltIn::BaseVertex } else { BuiltIn::BaseInstance };
+                let base = if meaning == SystemValue::VertexId {
+                    BuiltIn::BaseVertex
+                } else {
+                    BuiltIn::BaseInstance
+                };
                 let base = self.built_in_number(base);
                 self.out.op(Op::ISub, Uint, &[read, base])
             }
@@ -83,10 +102,22 @@ impl Writer<'_> {
         }
     }
 
-    pub fn interpolate(&mut self, id: InstId, element: ElementId, at: InterpolateAt, args: &[Value]) {
-        let is_varying = locations::built_in(self.program, &self.program.elements[element]).is_none();
-        let Some(holder @ Holder { scalar: Float, form: Form::Vector(components), .. }) =
-            self.holder(element).filter(|_| is_varying)
+    pub fn interpolate(
+        &mut self,
+        id: InstId,
+        element: ElementId,
+        at: InterpolateAt,
+        args: &[Value],
+    ) {
+        let is_varying =
+            locations::built_in(self.program, &self.program.elements[element]).is_none();
+        let Some(
+            holder @ Holder {
+                scalar: Float,
+                form: Form::Vector(components),
+                ..
+            },
+        ) = self.holder(element).filter(|_| is_varying)
         else {
             return self.input(id, element, Value::NONE);
         };
@@ -100,9 +131,16 @@ impl Writer<'_> {
             }
             InterpolateAt::Snapped => {
                 let offset = [args[0], args[1]].map(|sixteenths| {
-                    let operands = [self.value_as(sixteenths, Uint), self.out.uint(0), self.out.uint(4)];
+                    let operands = [
+                        self.value_as(sixteenths, Uint),
+                        self.out.uint(0),
+                        self.out.uint(4),
+                    ];
                     let signed = self.out.op(Op::BitFieldSExtract, Uint, &operands);
-                    let operands = [self.out.op(Op::ConvertSToF, Float, &[signed]), self.out.float(1.0 / 16.0)];
+                    let operands = [
+                        self.out.op(Op::ConvertSToF, Float, &[signed]),
+                        self.out.float(1.0 / 16.0),
+                    ];
                     self.out.op(Op::FMul, Float, &operands)
                 });
                 operands.push(self.out.construct(Float, &offset));
@@ -111,20 +149,29 @@ impl Writer<'_> {
         };
         let ty = self.out.vector(Float, components);
         let mut vector = Some(self.out.glsl_typed(op, ty, &operands));
-        self.set_lanes(id, Float, |this, lane| this.read_lane(holder, &[], &mut vector, lane));
+        self.set_lanes(id, Float, |this, lane| {
+            this.read_lane(holder, &[], &mut vector, lane)
+        });
     }
 
     /// The variable of an output, and for a control point the index of this invocation's.
     fn own_path(&mut self, holder: Holder) -> SmallVec<[Id; 3]> {
-        let vertex = holder.vertices.map(|_| self.built_in_number(BuiltIn::InvocationId));
+        let vertex = holder
+            .vertices
+            .map(|_| self.built_in_number(BuiltIn::InvocationId));
         [holder.variable].into_iter().chain(vertex).collect()
     }
 
     fn write_lane(&mut self, holder: Holder, path: &[Id], lane: usize, value: Id) {
-        let (mut path, position) = (SmallVec::<[Id; 3]>::from_slice(path), holder.first.saturating_add(lane as u32));
+        let (mut path, position) = (
+            SmallVec::<[Id; 3]>::from_slice(path),
+            holder.first.saturating_add(lane as u32),
+        );
         match holder.form {
             Form::Vector(1) if position == 0 => {}
-            Form::Vector(components) if (position as usize) < components => path.push(self.out.uint(position)),
+            Form::Vector(components) if (position as usize) < components => {
+                path.push(self.out.uint(position))
+            }
             Form::Array(length) if position < length => path.push(self.out.uint(position)),
             _ => return,
         }
@@ -137,15 +184,26 @@ impl Writer<'_> {
         if let Some(&(_, copy)) = self.ports.copies.iter().find(|(of, _)| *of == element) {
             self.store_lanes(copy.class, &[copy.variable], copy.scalar, &args[..1]);
         }
-        let Some(holder) = self.holder(element) else { return };
-        let swizzle = self.swizzle(&self.program.elements[element]).unwrap_or([0, 1, 2, 3]);
-        let (values, path) = (swizzle.map(|lane| args[usize::from(lane & 3)]), self.own_path(holder));
+        let Some(holder) = self.holder(element) else {
+            return;
+        };
+        let swizzle = self
+            .swizzle(&self.program.elements[element])
+            .unwrap_or([0, 1, 2, 3]);
+        let (values, path) = (
+            swizzle.map(|lane| args[usize::from(lane & 3)]),
+            self.own_path(holder),
+        );
         if let (Form::Vector(components), 0) = (holder.form, holder.first)
             && (components > 1 || values[0].is_some())
         {
             return self.store_lanes(holder.class, &path, holder.scalar, &values[..components]);
         }
-        for (lane, &value) in values.iter().enumerate().filter(|(_, value)| value.is_some()) {
+        for (lane, &value) in values
+            .iter()
+            .enumerate()
+            .filter(|(_, value)| value.is_some())
+        {
             let value = self.value_as(value, holder.scalar);
             self.write_lane(holder, &path, lane, value);
         }
@@ -154,10 +212,18 @@ impl Writer<'_> {
     /// The control point phase of a hull shader that has none: each output is the input in its place.
     pub fn pass_control_point(&mut self) {
         let elements = &self.program.elements;
-        for (output, element) in elements.iter().filter(|(_, element)| element.port == Port::Output) {
+        for (output, element) in elements
+            .iter()
+            .filter(|(_, element)| element.port == Port::Output)
+        {
             let place = (Port::Input, element.register, element.first_component);
-            let input = elements.iter().find(|(_, it)| (it.port, it.register, it.first_component) == place);
-            let (Some(from), Some(to)) = (input.and_then(|(id, _)| self.holder(id)), self.holder(output)) else {
+            let input = elements
+                .iter()
+                .find(|(_, it)| (it.port, it.register, it.first_component) == place);
+            let (Some(from), Some(to)) = (
+                input.and_then(|(id, _)| self.holder(id)),
+                self.holder(output),
+            ) else {
                 continue;
             };
             let (source, destination, mut vector) = (self.own_path(from), self.own_path(to), None);

@@ -15,14 +15,20 @@ use crate::writer::Writer;
 /// Whether reading the element makes the shader run for each sample.
 pub fn is_by_sample(element: &Element) -> bool {
     element.system_value == SystemValue::SampleIndex
-        || matches!(element.interpolation, Interpolation::LinearSample | Interpolation::NoPerspectiveSample)
+        || matches!(
+            element.interpolation,
+            Interpolation::LinearSample | Interpolation::NoPerspectiveSample
+        )
 }
 
 impl Writer<'_> {
     /// A lane of the position, with x and y at the pixel's centre. Drivers differ in where they take z and w, and nothing
     /// tells which they do, so those stay.
     pub fn centred_position(&mut self, element: &Element, lane: usize, read: Id) -> Id {
-        if !self.is_off_centre(element) || element.system_value != SystemValue::Position || lane >= 2 {
+        if !self.is_off_centre(element)
+            || element.system_value != SystemValue::Position
+            || lane >= 2
+        {
             return read;
         }
         let corner = self.out.glsl(GlslStd450Op::Floor, Float, &[read]);
@@ -39,14 +45,23 @@ impl Writer<'_> {
         if !self.is_off_centre(element) {
             return None;
         }
-        let is_plain = matches!(element.interpolation, Interpolation::Linear | Interpolation::NoPerspective);
+        let is_plain = matches!(
+            element.interpolation,
+            Interpolation::Linear | Interpolation::NoPerspective
+        );
         let is_varying = crate::locations::built_in(self.program, element).is_none();
-        let (true, Float, Form::Vector(components)) = (is_plain && is_varying, holder.scalar, holder.form) else {
+        let (true, Float, Form::Vector(components)) =
+            (is_plain && is_varying, holder.scalar, holder.form)
+        else {
             return None;
         };
         self.out.capability(Capability::InterpolationFunction);
         let ty = self.out.vector(Float, components);
         let no_offset = self.out.constant_vector(Float, &[0, 0]);
-        Some(self.out.glsl_typed(GlslStd450Op::InterpolateAtOffset, ty, &[holder.variable, no_offset]))
+        Some(self.out.glsl_typed(
+            GlslStd450Op::InterpolateAtOffset,
+            ty,
+            &[holder.variable, no_offset],
+        ))
     }
 }

@@ -1,10 +1,15 @@
 //! What is particular to each stage: execution modes, the entry point's function, discards, barriers and streams.
 
 use hlslc_common::reflection::ResourceFlags;
-use hlslc_common::signature::{Domain, InputPrimitive, Partitioning, SystemValue, TessellatorOutput, Topology};
+use hlslc_common::signature::{
+    Domain, InputPrimitive, Partitioning, SystemValue, TessellatorOutput, Topology,
+};
 use hlslc_common::{Flags, ShaderKind};
 use hlslc_vsir::{Barrier, FunctionId, Program, Value};
-use spirv::{BuiltIn, Capability, ExecutionMode as Mode, ExecutionModel, MemorySemantics, Op, Scope, StorageClass};
+use spirv::{
+    BuiltIn, Capability, ExecutionMode as Mode, ExecutionModel, MemorySemantics, Op, Scope,
+    StorageClass,
+};
 
 use crate::Vulkan;
 use crate::encoder::{Id, MAIN, Scalar};
@@ -29,7 +34,8 @@ impl Writer<'_> {
     /// Writes the whole shader.
     pub fn stage(&mut self) {
         let (program, kind) = (self.program, self.program.profile.kind);
-        self.out.name(MAIN, self.options.entry_point.as_deref().unwrap_or("main"));
+        self.out
+            .name(MAIN, self.options.entry_point.as_deref().unwrap_or("main"));
         self.declare_outputs();
         self.declare_captures();
         self.float_modes();
@@ -38,15 +44,23 @@ impl Writer<'_> {
             ShaderKind::Pixel => is_ordered = self.pixel_modes(),
             ShaderKind::Geometry => self.geometry_modes(),
             ShaderKind::Hull | ShaderKind::Domain => self.tessellation_modes(),
-            ShaderKind::Compute => self.out.mode(Mode::LocalSize, &program.attributes.thread_group.map(|it| it.max(1))),
+            ShaderKind::Compute => self.out.mode(
+                Mode::LocalSize,
+                &program.attributes.thread_group.map(|it| it.max(1)),
+            ),
             _ => {}
         }
         if kind == ShaderKind::Hull {
             return self.hull();
         }
-        let Some(entry) = program.entry else { return self.refuse("the shader has no entry point") };
+        let Some(entry) = program.entry else {
+            return self.refuse("the shader has no entry point");
+        };
         if self.survey.needs_helpers && !self.demotes() {
-            let (ty, no) = (self.out.scalar(Scalar::Bool), self.out.constant(Scalar::Bool, 0));
+            let (ty, no) = (
+                self.out.scalar(Scalar::Bool),
+                self.out.constant(Scalar::Bool, 0),
+            );
             let flag = self.out.variable(StorageClass::Private, ty, Some(no));
             self.out.name(flag, "discarded");
             self.discarded = Some(flag);
@@ -80,7 +94,11 @@ impl Writer<'_> {
             false => self.program.flags.contains(Flags::IEEE_STRICT) && self.is_from_source(),
         };
         if is_wanted && !self.options.finite_math {
-            self.out.extension(Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", Some(Vulkan::V1_2));
+            self.out.extension(
+                Capability::SignedZeroInfNanPreserve,
+                "SPV_KHR_float_controls",
+                Some(Vulkan::V1_2),
+            );
             self.out.mode(Mode::SignedZeroInfNanPreserve, &[u32::BITS]);
             if self.survey.has_doubles {
                 self.out.mode(Mode::SignedZeroInfNanPreserve, &[u64::BITS]);
@@ -123,21 +141,30 @@ impl Writer<'_> {
     fn hull(&mut self) {
         let program = self.program;
         let control_point = program.entry.map(|entry| self.subroutine(entry));
-        let phases: Vec<_> =
-            program.patch_phases.iter().map(|it| (self.subroutine(it.function), it.instances)).collect();
+        let phases: Vec<_> = program
+            .patch_phases
+            .iter()
+            .map(|it| (self.subroutine(it.function), it.instances))
+            .collect();
         self.out.begin_function(MAIN);
         match control_point {
             Some(function) => self.out.call(function),
             None => self.pass_control_point(),
         }
-        let operands = [Scope::Workgroup as u32, Scope::Invocation as u32, 0].map(|operand| self.out.uint(operand));
+        let operands = [Scope::Workgroup as u32, Scope::Invocation as u32, 0]
+            .map(|operand| self.out.uint(operand));
         self.out.effect(Op::ControlBarrier, &operands);
-        let operands = [self.built_in_number(BuiltIn::InvocationId), self.out.uint(0)];
+        let operands = [
+            self.built_in_number(BuiltIn::InvocationId),
+            self.out.uint(0),
+        ];
         let is_first = self.out.op(Op::IEqual, Scalar::Bool, &operands);
         let after = self.out.begin_if(is_first);
         for (function, instances) in phases {
             if instances > MOST_PHASE_INSTANCES {
-                return self.refuse(format!("a hull shader's phase runs at most {MOST_PHASE_INSTANCES} times"));
+                return self.refuse(format!(
+                    "a hull shader's phase runs at most {MOST_PHASE_INSTANCES} times"
+                ));
             }
             for instance in 0..instances.max(1) {
                 if let Some(variable) = self.ports.phase_instance {
@@ -169,15 +196,23 @@ impl Writer<'_> {
             modes.iter().for_each(|&mode| self.out.mode(mode, &[]));
         }
         let is_ordered = self.program.resources.iter().any(|(_, resource)| {
-            let flags = resource.flags & (ResourceFlags::RASTERIZER_ORDERED | ResourceFlags::UNUSED);
+            let flags =
+                resource.flags & (ResourceFlags::RASTERIZER_ORDERED | ResourceFlags::UNUSED);
             flags == ResourceFlags::RASTERIZER_ORDERED && resource.register.is_some()
         });
         if is_ordered {
             let (capability, mode) = match self.survey.runs_by_sample {
-                true => (Capability::FragmentShaderSampleInterlockEXT, Mode::SampleInterlockOrderedEXT),
-                false => (Capability::FragmentShaderPixelInterlockEXT, Mode::PixelInterlockOrderedEXT),
+                true => (
+                    Capability::FragmentShaderSampleInterlockEXT,
+                    Mode::SampleInterlockOrderedEXT,
+                ),
+                false => (
+                    Capability::FragmentShaderPixelInterlockEXT,
+                    Mode::PixelInterlockOrderedEXT,
+                ),
             };
-            self.out.extension(capability, "SPV_EXT_fragment_shader_interlock", None);
+            self.out
+                .extension(capability, "SPV_EXT_fragment_shader_interlock", None);
             self.out.mode(mode, &[]);
         }
         is_ordered
@@ -192,24 +227,35 @@ impl Writer<'_> {
             InputPrimitive::Triangle => Mode::Triangles,
             InputPrimitive::LineAdjacent => Mode::InputLinesAdjacency,
             InputPrimitive::TriangleAdjacent => Mode::InputTrianglesAdjacency,
-            InputPrimitive::Patch => return self.refuse("Vulkan has no geometry shaders that take patches"),
+            InputPrimitive::Patch => {
+                return self.refuse("Vulkan has no geometry shaders that take patches");
+            }
         };
-        let output = match attributes.topologies.iter().find(|&&topology| topology != Topology::None) {
+        let output = match attributes
+            .topologies
+            .iter()
+            .find(|&&topology| topology != Topology::None)
+        {
             Some(Topology::LineStrip) => Mode::OutputLineStrip,
             Some(Topology::TriangleStrip) => Mode::OutputTriangleStrip,
             _ => Mode::OutputPoints,
         };
         self.out.mode(input, &[]);
         self.out.mode(output, &[]);
-        self.out.mode(Mode::OutputVertices, &[attributes.output_vertices.max(1)]);
-        self.out.mode(Mode::Invocations, &[attributes.instances.unwrap_or(1).max(1)]);
+        self.out
+            .mode(Mode::OutputVertices, &[attributes.output_vertices.max(1)]);
+        self.out.mode(
+            Mode::Invocations,
+            &[attributes.instances.unwrap_or(1).max(1)],
+        );
     }
 
     fn tessellation_modes(&mut self) {
         let attributes = &self.program.attributes;
         self.out.capability(Capability::Tessellation);
         let (partitioning, output) = if self.program.profile.kind == ShaderKind::Hull {
-            self.out.mode(Mode::OutputVertices, &[attributes.output_vertices.max(1)]);
+            self.out
+                .mode(Mode::OutputVertices, &[attributes.output_vertices.max(1)]);
             (attributes.partitioning, attributes.tessellator_output)
         } else {
             self.options.tessellator.unwrap_or_default()
@@ -232,7 +278,10 @@ impl Writer<'_> {
             TessellatorOutput::TriangleCw => Some(Mode::VertexOrderCw),
             TessellatorOutput::TriangleCcw => Some(Mode::VertexOrderCcw),
         };
-        [domain, spacing, primitive].into_iter().flatten().for_each(|mode| self.out.mode(mode, &[]));
+        [domain, spacing, primitive]
+            .into_iter()
+            .flatten()
+            .for_each(|mode| self.out.mode(mode, &[]));
     }
 
     fn demotes(&self) -> bool {
@@ -252,11 +301,17 @@ impl Writer<'_> {
         let condition = self.value_as(condition, Scalar::Bool);
         if let Some(flag) = self.discarded {
             let before = self.out.op(Op::Load, Scalar::Bool, &[flag]);
-            let now = self.out.op(Op::LogicalOr, Scalar::Bool, &[before, condition]);
+            let now = self
+                .out
+                .op(Op::LogicalOr, Scalar::Bool, &[before, condition]);
             self.out.effect(Op::Store, &[flag, now]);
         } else if self.demotes() {
             let extension = "SPV_EXT_demote_to_helper_invocation";
-            self.out.extension(Capability::DemoteToHelperInvocation, extension, Some(Vulkan::V1_3));
+            self.out.extension(
+                Capability::DemoteToHelperInvocation,
+                extension,
+                Some(Vulkan::V1_3),
+            );
             let after = self.out.begin_if(condition);
             self.out.effect(Op::DemoteToHelperInvocation, &[]);
             self.out.end_if(after);
@@ -287,7 +342,8 @@ impl Writer<'_> {
         let Some(after) = after else { return result };
         self.out.end_if(after);
         let zero = self.out.constant(scalar, 0);
-        self.out.op(Op::Phi, scalar, &[result, inside, zero, before])
+        self.out
+            .op(Op::Phi, scalar, &[result, inside, zero, before])
     }
 
     pub fn barrier(&mut self, kind: Barrier) {
@@ -297,11 +353,17 @@ impl Writer<'_> {
             semantics |= MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         }
         if kind.intersects(Barrier::UAV_IN_GROUP | Barrier::UAV_GLOBAL) {
-            semantics |=
-                MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+            semantics |= MemorySemantics::ACQUIRE_RELEASE
+                | MemorySemantics::UNIFORM_MEMORY
+                | MemorySemantics::IMAGE_MEMORY;
         }
-        let scope = if in_group && !kind.contains(Barrier::UAV_GLOBAL) { Scope::Workgroup } else { Scope::Device };
-        let operands = [Scope::Workgroup as u32, scope as u32, semantics.bits()].map(|operand| self.out.uint(operand));
+        let scope = if in_group && !kind.contains(Barrier::UAV_GLOBAL) {
+            Scope::Workgroup
+        } else {
+            Scope::Device
+        };
+        let operands = [Scope::Workgroup as u32, scope as u32, semantics.bits()]
+            .map(|operand| self.out.uint(operand));
         if kind.contains(Barrier::THREADS) && in_group {
             self.out.effect(Op::ControlBarrier, &operands);
         } else if !semantics.is_empty() {

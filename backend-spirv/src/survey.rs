@@ -51,12 +51,17 @@ impl Survey {
                     op @ (Op::LoadTexel | Op::Atomic(_)) => {
                         if let Op::Resource(resource) = function.op(function.args(id)[0]) {
                             let used = &mut survey.resources[resource.index()];
-                            *(if op == Op::LoadTexel { &mut used.texel_loads } else { &mut used.atomics }) = true;
+                            *(if op == Op::LoadTexel {
+                                &mut used.texel_loads
+                            } else {
+                                &mut used.atomics
+                            }) = true;
                         }
                     }
                     Op::Store { variable, .. } => survey.written[variable.index()] = true,
                     Op::Barrier(kind) => {
-                        survey.shares_uavs |= kind.intersects(Barrier::UAV_IN_GROUP | Barrier::UAV_GLOBAL);
+                        survey.shares_uavs |=
+                            kind.intersects(Barrier::UAV_IN_GROUP | Barrier::UAV_GLOBAL);
                     }
                     Op::Residency => _ = survey.sparse_reads.insert(function.args(id)[0].inst()),
                     Op::Discard => discards = true,
@@ -67,10 +72,17 @@ impl Survey {
                     _ => {}
                 }
             }
-            let loops = || function.blocks.iter().any(|(_, block)| matches!(block.end, End::Loop { .. }));
+            let loops = || {
+                function
+                    .blocks
+                    .iter()
+                    .any(|(_, block)| matches!(block.end, End::Loop { .. }))
+            };
             survey.needs_helpers |= discards && derives && loops();
-            survey.may_emit_too_many |= emits > program.attributes.output_vertices || (emits != 0 && loops());
-            survey.runs_by_sample |= program.profile.kind == ShaderKind::Pixel && reads_by_sample(program, function);
+            survey.may_emit_too_many |=
+                emits > program.attributes.output_vertices || (emits != 0 && loops());
+            survey.runs_by_sample |=
+                program.profile.kind == ShaderKind::Pixel && reads_by_sample(program, function);
         }
         survey
     }
@@ -79,5 +91,9 @@ impl Survey {
 /// An input that is declared and not read does not count.
 fn reads_by_sample(program: &Program, function: &Function) -> bool {
     let reads = |value| matches!(function.op(value), Op::Input(id) | Op::Interpolate(id, _) if is_by_sample(&program.elements[id]));
-    program.elements.iter().any(|(_, element)| is_by_sample(element)) && function.uses().any(reads)
+    program
+        .elements
+        .iter()
+        .any(|(_, element)| is_by_sample(element))
+        && function.uses().any(reads)
 }

@@ -11,18 +11,28 @@ use crate::survey::Survey;
 use crate::{Interface, Module, Options};
 
 /// Writes a program as a module.
-pub fn write(program: &Program, options: &Options, diagnostics: &mut Diagnostics) -> Result<Module, Reported> {
+pub fn write(
+    program: &Program,
+    options: &Options,
+    diagnostics: &mut Diagnostics,
+) -> Result<Module, Reported> {
     let first = program.roots().next().map(|id| &program.functions[id]);
-    let (Some(model), Some(function), Stage::Generic) = (crate::stage::model(program), first, program.stage) else {
-        let message =
-            format!("SPIR-V needs a shader of a pipeline stage in generic VSIR, not this {}", program.profile);
+    let (Some(model), Some(function), Stage::Generic) =
+        (crate::stage::model(program), first, program.stage)
+    else {
+        let message = format!(
+            "SPIR-V needs a shader of a pipeline stage in generic VSIR, not this {}",
+            program.profile
+        );
         return Err(diagnostics.error(Span::default(), 0, message));
     };
     let mut out = Encoder::new(options.vulkan, !options.strip_debug, function.insts.len());
-    let first_file = (options.source_lines && !options.strip_debug && !program.files.is_empty()).then(|| {
-        let version = 100 * u32::from(program.profile.major) + 10 * u32::from(program.profile.minor);
-        out.source_files(version, program.files.iter().map(|file| file.as_str()))
-    });
+    let first_file = (options.source_lines && !options.strip_debug && !program.files.is_empty())
+        .then(|| {
+            let version =
+                100 * u32::from(program.profile.major) + 10 * u32::from(program.profile.minor);
+            out.source_files(version, program.files.iter().map(|file| file.as_str()))
+        });
     let mut writer = Writer {
         program,
         options,
@@ -54,15 +64,22 @@ pub fn write(program: &Program, options: &Options, diagnostics: &mut Diagnostics
         return Err(diagnostics.error(span, 0, message));
     }
     note_debugging_aids(program, diagnostics);
-    let words = writer.out.finish(model, options.entry_point.as_deref().unwrap_or("main"));
-    Ok(Module { words, interface: writer.interface })
+    let words = writer
+        .out
+        .finish(model, options.entry_point.as_deref().unwrap_or("main"));
+    Ok(Module {
+        words,
+        interface: writer.interface,
+    })
 }
 
 /// A note and not a warning, which would stop builds that use `/WX`.
 fn note_debugging_aids(program: &Program, diagnostics: &mut Diagnostics) {
     for function in program.roots().map(|id| &program.functions[id]) {
-        for inst in
-            function.placed().map(|id| &function[id]).filter(|inst| matches!(inst.op, Op::Message(_) | Op::Abort))
+        for inst in function
+            .placed()
+            .map(|id| &function[id])
+            .filter(|inst| matches!(inst.op, Op::Message(_) | Op::Abort))
         {
             let note = "note: printf, errorf and abort are left out of SPIR-V: they need Direct3D's debugging device";
             diagnostics.message(inst.span, note.into());
@@ -152,7 +169,10 @@ impl<'a> Writer<'a> {
             && (span.line, span.file) != (self.span.line, self.span.file)
             && usize::from(span.file) < self.program.files.len()
         {
-            self.out.effect(spirv::Op::Line, &[first + u32::from(span.file), span.line, span.column.into()]);
+            self.out.effect(
+                spirv::Op::Line,
+                &[first + u32::from(span.file), span.line, span.column.into()],
+            );
         }
         self.span = span;
     }
@@ -169,7 +189,9 @@ impl<'a> Writer<'a> {
     fn leaf(&mut self, value: Value) -> Id {
         let (id, inst) = (value.inst(), &self.function[value.inst()]);
         match inst.op {
-            Op::Const(bits) => self.ids[value.index()] = self.out.constant(scalar_of(inst.ty), bits),
+            Op::Const(bits) => {
+                self.ids[value.index()] = self.out.constant(scalar_of(inst.ty), bits)
+            }
             Op::Undef => self.ids[value.index()] = self.out.constant(scalar_of(inst.ty), 0),
             _ if self.function.is_leaf(id) => {
                 self.instruction(id);
@@ -178,7 +200,10 @@ impl<'a> Writer<'a> {
             _ => {}
         }
         if self.ids[value.index()] == 0 {
-            self.refuse(format!("the result of '{}' is used where SPIR-V cannot have it", inst.op.name()));
+            self.refuse(format!(
+                "the result of '{}' is used where SPIR-V cannot have it",
+                inst.op.name()
+            ));
         }
         self.ids[value.index()]
     }
@@ -197,7 +222,8 @@ impl<'a> Writer<'a> {
             return self.out.constant(scalar, bits);
         }
         let id = self.value(value);
-        self.out.cast(id, scalar_of(self.function.ty(value)), scalar)
+        self.out
+            .cast(id, scalar_of(self.function.ty(value)), scalar)
     }
 
     /// One to four values as a vector of `scalar`.
@@ -211,7 +237,12 @@ impl<'a> Writer<'a> {
 
     /// Defines the lanes of `id` that are read. `compute` gives each as a `scalar`, or nothing for zero.
     #[inline]
-    pub fn set_lanes(&mut self, id: InstId, scalar: Scalar, mut compute: impl FnMut(&mut Self, usize) -> Option<Id>) {
+    pub fn set_lanes(
+        &mut self,
+        id: InstId,
+        scalar: Scalar,
+        mut compute: impl FnMut(&mut Self, usize) -> Option<Id>,
+    ) {
         let (used, wanted) = (self.used_lanes[id.index()], scalar_of(self.function[id].ty));
         for lane in (0..4).filter(|lane| used >> lane & 1 != 0) {
             self.ids[id.lane(lane).index()] = match compute(self, lane) {
@@ -230,13 +261,16 @@ impl<'a> Writer<'a> {
 
     /// Defines the one result of `id`.
     pub fn set(&mut self, id: InstId, result: Id, scalar: Scalar) {
-        self.ids[id.lane(0).index()] = self.out.cast(result, scalar, scalar_of(self.function[id].ty));
+        self.ids[id.lane(0).index()] =
+            self.out
+                .cast(result, scalar, scalar_of(self.function[id].ty));
     }
 
     /// Whether leaving the instruction out changes nothing.
     #[inline]
     pub fn is_needless(&self, id: InstId) -> bool {
-        self.used_lanes[id.index()] == 0 && self.function[id].op.effect() != hlslc_vsir::Effect::Writes
+        self.used_lanes[id.index()] == 0
+            && self.function[id].op.effect() != hlslc_vsir::Effect::Writes
     }
 
     pub fn instruction(&mut self, id: InstId) {
@@ -248,11 +282,15 @@ impl<'a> Writer<'a> {
             Op::Dot => self.dot(id, args),
             Op::Double(op) => self.double(id, op, args),
             Op::Derivative(kind) => self.derivative(id, kind, args[0]),
-            Op::Input(element) => self.input(id, element, args.first().copied().unwrap_or_default()),
+            Op::Input(element) => {
+                self.input(id, element, args.first().copied().unwrap_or_default())
+            }
             Op::Interpolate(element, at) => self.interpolate(id, element, at, args),
             Op::Output(element) => self.output(element, args),
             Op::Uniform { resource, row } => self.uniform(id, resource, row, args),
-            Op::Table { variable, row } | Op::Load { variable, row } => self.load_row(id, variable, row, args[0]),
+            Op::Table { variable, row } | Op::Load { variable, row } => {
+                self.load_row(id, variable, row, args[0])
+            }
             Op::Store { variable, row } => self.store_row(variable, row, args),
             Op::Texture(op) => self.texture(id, op, args),
             Op::Size => self.texture_size(id, args),
@@ -266,7 +304,9 @@ impl<'a> Writer<'a> {
             Op::LoadTexel => self.load_texel(id, args),
             Op::StoreTexel => self.store_texel(args),
             Op::Atomic(op) => self.atomic(id, op, args),
-            Op::IncrementCounter | Op::DecrementCounter => self.count(id, inst.op == Op::IncrementCounter, args[0]),
+            Op::IncrementCounter | Op::DecrementCounter => {
+                self.count(id, inst.op == Op::IncrementCounter, args[0])
+            }
             Op::Barrier(kind) => self.barrier(kind),
             Op::Discard => self.discard(args[0]),
             Op::Emit(stream) => self.emit_vertex(stream),

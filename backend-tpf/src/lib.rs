@@ -23,7 +23,9 @@ pub use validate::{Rule, Violation, validate};
 pub use write::{WriteOptions, write};
 
 fn code_chunk<'a>(container: &Container<'a>) -> Result<Chunk<'a>, Damage> {
-    container.code().ok_or_else(|| Damage::new(0, "the container holds no shader model 4 or 5 code"))
+    container
+        .code()
+        .ok_or_else(|| Damage::new(0, "the container holds no shader model 4 or 5 code"))
 }
 
 fn decode_container(container: &Container<'_>) -> Result<token::Code, Damage> {

@@ -20,7 +20,11 @@ pub(crate) const BIASES: RangeInclusive<f32> = -16.0..=15.99;
 
 /// The bytes of all shared memory.
 pub(crate) fn shared_bytes(profile: Profile) -> u64 {
-    if profile.major < 5 { 16 << 10 } else { 32 << 10 }
+    if profile.major < 5 {
+        16 << 10
+    } else {
+        32 << 10
+    }
 }
 
 /// The bytes of shared memory that each of `threads` threads owns in shader model 4. This gives the table in section

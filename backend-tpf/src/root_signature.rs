@@ -6,15 +6,23 @@ use hlslc_dxbc::{Container, Damage};
 use crate::token::{File, Instruction, Opcode, codes};
 
 /// One refusal for each declaration in the container `shader` that `signature` does not serve.
-pub fn verify_root_signature(shader: &[u8], signature: &RootSignature) -> Result<Vec<Refusal>, Damage> {
+pub fn verify_root_signature(
+    shader: &[u8],
+    signature: &RootSignature,
+) -> Result<Vec<Refusal>, Damage> {
     let code = crate::decode_container(&Container::parse(shader)?)?;
     let bindings = code.instructions.iter().filter_map(binding);
-    Ok(bindings.filter_map(|binding| signature.check_binding(code.profile.kind, &binding).err()).collect())
+    Ok(bindings
+        .filter_map(|binding| signature.check_binding(code.profile.kind, &binding).err())
+        .collect())
 }
 
 /// The registers that `instruction` declares, if an application has to bind them.
 pub(crate) fn binding(instruction: &Instruction) -> Option<Binding> {
-    let operand = instruction.operands.first().filter(|_| instruction.opcode.is_declaration())?;
+    let operand = instruction
+        .operands
+        .first()
+        .filter(|_| instruction.opcode.is_declaration())?;
     let kind = match operand.file {
         File::Resource => DescriptorKind::Srv,
         File::Unordered => DescriptorKind::Uav,
@@ -30,5 +38,11 @@ pub(crate) fn binding(instruction: &Instruction) -> Option<Binding> {
         Opcode::DclResource | Opcode::DclUavTyped => true,
         opcode => opcode == Opcode::DclUavStructured && instruction.has(codes::UAV_COUNTER),
     };
-    Some(Binding { kind, space, first, last, needs_table })
+    Some(Binding {
+        kind,
+        space,
+        first,
+        last,
+        needs_table,
+    })
 }

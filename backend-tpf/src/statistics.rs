@@ -7,12 +7,19 @@ use crate::token::{Category, File, Instruction, Opcode, codes};
 
 /// Adds one instruction or declaration to `statistics`.
 pub(crate) fn count(instruction: &Instruction, statistics: &mut Statistics) {
-    let touches = |file| instruction.operands.iter().any(|operand| operand.file == file);
+    let touches = |file| {
+        instruction
+            .operands
+            .iter()
+            .any(|operand| operand.file == file)
+    };
     let counter = match instruction.opcode.info().category {
         // FXC counts messages, but not this.
         _ if instruction.opcode == Opcode::Abort => return,
         Category::Marker if instruction.is_message() => None,
-        Category::Port | Category::Declaration | Category::Marker => return declare(instruction, statistics),
+        Category::Port | Category::Declaration | Category::Marker => {
+            return declare(instruction, statistics);
+        }
         Category::Float => Some(&mut statistics.float_instructions),
         Category::Rounding => {
             statistics.conversions += 1;
@@ -76,7 +83,8 @@ fn declare(instruction: &Instruction, statistics: &mut Statistics) {
         Opcode::DclTessellatorOutputPrimitive => statistics.tessellator_output = controls,
         Opcode::DclInputPs | Opcode::DclInputPsSiv | Opcode::DclInputPsSgv => {
             let at_sample = controls >= Interpolation::LinearSample as u32;
-            statistics.sample_frequency |= u32::from(at_sample || words[..] == [SystemValue::SampleIndex as u32]);
+            statistics.sample_frequency |=
+                u32::from(at_sample || words[..] == [SystemValue::SampleIndex as u32]);
         }
         _ => {}
     }

@@ -24,14 +24,29 @@ pub struct Macro {
 impl Macro {
     /// The name and the value; a null value is an empty one.
     pub unsafe fn read(&self) -> (Cow<'_, str>, Cow<'_, str>) {
-        unsafe { (text(self.name).unwrap_or_default(), text(self.value).unwrap_or_default()) }
+        unsafe {
+            (
+                text(self.name).unwrap_or_default(),
+                text(self.value).unwrap_or_default(),
+            )
+        }
     }
 }
 
 /// [`hlslc::preprocess`] with a caller's macros.
-pub unsafe fn preprocess(source: Source<'_>, macros: &[Macro], includes: &mut dyn Includes) -> Result<Output, Error> {
-    let defines: Vec<_> = macros.iter().map(|define| unsafe { define.read() }).collect();
-    let defines: Vec<_> = defines.iter().map(|(name, value)| (&**name, &**value)).collect();
+pub unsafe fn preprocess(
+    source: Source<'_>,
+    macros: &[Macro],
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
+    let defines: Vec<_> = macros
+        .iter()
+        .map(|define| unsafe { define.read() })
+        .collect();
+    let defines: Vec<_> = defines
+        .iter()
+        .map(|(name, value)| (&**name, &**value))
+        .collect();
     hlslc::preprocess(source, &defines, includes)
 }
 
@@ -44,7 +59,11 @@ pub fn put<T>(out: Out<'_, T>, value: T) {
 
 /// The `count` items at `first`; none if that is null.
 pub unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
-    if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
+    if first.is_null() {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(first, count) }
+    }
 }
 
 /// The C string at `first`, unless that is null. [`c_string`] gives back the same bytes, whatever their encoding.
@@ -54,13 +73,18 @@ pub unsafe fn text<'a>(first: *const c_char) -> Option<Cow<'a, str>> {
 
 /// `text` for C, which ends it at its first NUL.
 pub fn c_string(text: &str) -> CString {
-    CString::new(SourceFile::bytes_of(text.split('\0').next().unwrap_or_default())).unwrap_or_default()
+    CString::new(SourceFile::bytes_of(
+        text.split('\0').next().unwrap_or_default(),
+    ))
+    .unwrap_or_default()
 }
 
 /// One diagnostic a line.
 pub fn lines<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) -> String {
     let mut text = String::new();
-    diagnostics.into_iter().for_each(|diagnostic| _ = writeln!(text, "{diagnostic}"));
+    diagnostics
+        .into_iter()
+        .for_each(|diagnostic| _ = writeln!(text, "{diagnostic}"));
     text
 }
 
@@ -71,5 +95,6 @@ pub fn guard<T>(failure: T, work: impl FnOnce() -> T) -> T {
     if !cfg!(test) {
         SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
     }
-    hlslc::internal::on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(work))).unwrap_or(failure)
+    hlslc::internal::on_deep_stack(|| panic::catch_unwind(AssertUnwindSafe(work)))
+        .unwrap_or(failure)
 }

@@ -44,13 +44,21 @@ pub struct CallerIncludes<H: Handler> {
 
 impl<H: Handler> CallerIncludes<H> {
     pub fn new(handler: H) -> Self {
-        Self { handler, opened: Vec::new(), stack: Vec::new() }
+        Self {
+            handler,
+            opened: Vec::new(),
+            stack: Vec::new(),
+        }
     }
 
     /// The caller does not say where it found a file, so for `#pragma once` a file is known by its contents.
     fn identify(&self, name: &str, memory: Memory) -> Arc<SourceFile> {
         let bytes = unsafe { memory.bytes() };
-        if let Some((_, known)) = self.opened.iter().find(|(other, _)| unsafe { other.bytes() } == bytes) {
+        if let Some((_, known)) = self
+            .opened
+            .iter()
+            .find(|(other, _)| unsafe { other.bytes() } == bytes)
+        {
             return known.clone();
         }
         // Two files may be included by one name, from different folders.
@@ -64,11 +72,18 @@ impl<H: Handler> CallerIncludes<H> {
 
 impl<H: Handler> Includes for CallerIncludes<H> {
     fn open(&mut self, name: &str, kind: IncludeKind, parent: &str) -> io::Result<Arc<SourceFile>> {
-        let depth = self.stack.iter().rposition(|&open| self.opened[open].1.name() == parent);
+        let depth = self
+            .stack
+            .iter()
+            .rposition(|&open| self.opened[open].1.name() == parent);
         self.stack.truncate(depth.map_or(0, |depth| depth + 1));
-        let parent = self.stack.last().map_or(ptr::null(), |&open| self.opened[open].0.data);
+        let parent = self
+            .stack
+            .last()
+            .map_or(ptr::null(), |&open| self.opened[open].0.data);
         let memory = self.handler.open(&c_string(name), kind, parent);
-        let memory = memory.ok_or_else(|| io::Error::other("the include handler did not find it"))?;
+        let memory =
+            memory.ok_or_else(|| io::Error::other("the include handler did not find it"))?;
         let file = self.identify(name, memory);
         self.stack.push(self.opened.len());
         self.opened.push((memory, file.clone()));
@@ -78,6 +93,9 @@ impl<H: Handler> Includes for CallerIncludes<H> {
 
 impl<H: Handler> Drop for CallerIncludes<H> {
     fn drop(&mut self) {
-        self.opened.iter().rev().for_each(|&(memory, _)| self.handler.close(memory));
+        self.opened
+            .iter()
+            .rev()
+            .for_each(|&(memory, _)| self.handler.close(memory));
     }
 }

@@ -79,42 +79,90 @@ impl Abilities {
     pub fn of(profile: Profile) -> Self {
         use Flow::{Dynamic, Static};
         use Variant::{A, B, Level9, Software};
-        let vs_1 = Can::SWIZZLE | Can::WRITE_OUTPUTS | Can::DEPENDENT_READS | Can::READ_CONSTANT_THRICE;
+        let vs_1 =
+            Can::SWIZZLE | Can::WRITE_OUTPUTS | Can::DEPENDENT_READS | Can::READ_CONSTANT_THRICE;
         let vs_2 = (vs_1 | Can::MODEL_2_ARITHMETIC) - Can::READ_CONSTANT_THRICE;
         let ps_2 = Can::SATURATE | Can::MODEL_2_ARITHMETIC;
-        let ps_2_a = ps_2 | Can::SWIZZLE | Can::DERIVE | Can::SAMPLE_GRADIENT | Can::DEPENDENT_READS;
+        let ps_2_a =
+            ps_2 | Can::SWIZZLE | Can::DERIVE | Can::SAMPLE_GRADIENT | Can::DEPENDENT_READS;
         let (all, endless) = (Can::all(), u32::MAX);
         let is_pixel = profile.kind == ShaderKind::Pixel;
         let (can, flow, temps, constants, samplers, texture_slots, slots) =
             match (is_pixel, profile.major, profile.variant) {
                 (false, 1, _) => (vs_1, Flow::None, 12, 8192, 0, None, 128),
-                (false, 3, Software) => (all - Can::DERIVE - Can::SAMPLE_GRADIENT, Dynamic, 32, 8192, 4, None, endless),
-                (false, 3, _) => (all - Can::DERIVE - Can::SAMPLE_GRADIENT, Dynamic, 32, 8192, 4, None, 32768),
+                (false, 3, Software) => (
+                    all - Can::DERIVE - Can::SAMPLE_GRADIENT,
+                    Dynamic,
+                    32,
+                    8192,
+                    4,
+                    None,
+                    endless,
+                ),
+                (false, 3, _) => (
+                    all - Can::DERIVE - Can::SAMPLE_GRADIENT,
+                    Dynamic,
+                    32,
+                    8192,
+                    4,
+                    None,
+                    32768,
+                ),
                 (false, _, A) => (vs_2, Dynamic, 13, 8192, 0, None, 256),
                 (false, _, Level9(3)) => (vs_2, Dynamic, 32, 256, 0, None, 256),
                 (false, _, Level9(_)) => (vs_2, Static, 12, 256, 0, None, 256),
                 (false, _, Software) => (vs_2, Dynamic, 32, 8192, 0, None, endless),
                 (false, ..) => (vs_2, Static, 12, 8192, 0, None, 256),
-                (true, 1, _) if profile.minor == 4 => (Can::SATURATE, Flow::None, 6, 8, 6, Some(12), 16),
+                (true, 1, _) if profile.minor == 4 => {
+                    (Can::SATURATE, Flow::None, 6, 8, 6, Some(12), 16)
+                }
                 (true, 1, _) => (Can::SATURATE, Flow::None, 2, 8, 4, Some(4), 8),
                 (true, 3, Software) => (all, Dynamic, 32, 8192, 16, None, endless),
                 (true, 3, _) => (all, Dynamic, 32, 224, 16, None, 32768),
                 (true, _, A) => (ps_2_a, Flow::None, 22, 32, 16, None, 512),
-                (true, _, B) => (ps_2 | Can::SAMPLE_GRADIENT, Flow::None, 32, 32, 16, None, 512),
+                (true, _, B) => (
+                    ps_2 | Can::SAMPLE_GRADIENT,
+                    Flow::None,
+                    32,
+                    32,
+                    16,
+                    None,
+                    512,
+                ),
                 (true, _, Level9(3)) => (ps_2_a, Flow::None, 32, 32, 16, None, 512),
                 (true, _, Software) => (ps_2_a, Flow::None, 32, 8192, 16, None, endless),
                 (true, ..) => (ps_2, Flow::None, 12, 32, 16, Some(32), 64),
             };
-        Self { is_pixel, can, flow, temps, constants, samplers, texture_slots, slots }
+        Self {
+            is_pixel,
+            can,
+            flow,
+            temps,
+            constants,
+            samplers,
+            texture_slots,
+            slots,
+        }
     }
 
     /// A swizzle of the profile that gives the `wanted` component at each place, if there is one.
     pub fn swizzle(&self, wanted: [Option<u8>; 4]) -> Option<[u8; 4]> {
         let first = wanted.iter().find_map(|&component| component).unwrap_or(0);
-        let suits = |swizzle: &[u8; 4]| wanted.iter().zip(swizzle).all(|(it, &given)| it.is_none_or(|it| it == given));
+        let suits = |swizzle: &[u8; 4]| {
+            wanted
+                .iter()
+                .zip(swizzle)
+                .all(|(it, &given)| it.is_none_or(|it| it == given))
+        };
         let free = || [0, 1, 2, 3].map(|place| wanted[usize::from(place)].unwrap_or(place));
         let simple = [SWIZZLES[0], [first; 4]].into_iter().find(suits);
-        simple.or_else(|| if self.can(Can::SWIZZLE) { Some(free()) } else { SWIZZLES.into_iter().find(suits) })
+        simple.or_else(|| {
+            if self.can(Can::SWIZZLE) {
+                Some(free())
+            } else {
+                SWIZZLES.into_iter().find(suits)
+            }
+        })
     }
 
     /// Whether the profile has every one of `abilities`.
@@ -143,9 +191,18 @@ pub const USAGES: [&str; 14] = [
 
 /// The usage that a semantic stands for, in any letter case and by its shader model 4 name too.
 pub fn usage_of(semantic: &str) -> Option<usize> {
-    let modern = [("sv_position", "position"), ("sv_target", "color"), ("sv_depth", "depth")];
-    let name = modern.iter().find(|names| semantic.eq_ignore_ascii_case(names.0)).map_or(semantic, |names| names.1);
-    USAGES.iter().position(|usage| usage.eq_ignore_ascii_case(name))
+    let modern = [
+        ("sv_position", "position"),
+        ("sv_target", "color"),
+        ("sv_depth", "depth"),
+    ];
+    let name = modern
+        .iter()
+        .find(|names| semantic.eq_ignore_ascii_case(names.0))
+        .map_or(semantic, |names| names.1);
+    USAGES
+        .iter()
+        .position(|usage| usage.eq_ignore_ascii_case(name))
 }
 
 /// The `t` or `oT` register of a `level_9` shader for register `register` of its signature, which may hold the position

@@ -240,8 +240,14 @@ impl Alu {
 
 /// The sum of the products of `left` and `right`, added from first to last.
 pub fn dot(left: &[u32], right: &[u32]) -> u32 {
-    let products = left.iter().zip(right).map(|(&a, &b)| f32::from_bits(a) * f32::from_bits(b));
-    products.reduce(|sum, product| sum + product).unwrap_or(0.0).bits()
+    let products = left
+        .iter()
+        .zip(right)
+        .map(|(&a, &b)| f32::from_bits(a) * f32::from_bits(b));
+    products
+        .reduce(|sum, product| sum + product)
+        .unwrap_or(0.0)
+        .bits()
 }
 
 fn negate_if(negate: bool, value: u32) -> u32 {
@@ -261,8 +267,14 @@ fn extract_signed(width: u32, offset: u32, value: i32) -> i32 {
 }
 
 fn masked_differences(reference: u32, source: u32) -> u32 {
-    let pairs = reference.to_le_bytes().into_iter().zip(source.to_le_bytes());
-    pairs.filter(|&(wanted, _)| wanted != 0).map(|(wanted, got)| u32::from(wanted.abs_diff(got))).sum()
+    let pairs = reference
+        .to_le_bytes()
+        .into_iter()
+        .zip(source.to_le_bytes());
+    pairs
+        .filter(|&(wanted, _)| wanted != 0)
+        .map(|(wanted, got)| u32::from(wanted.abs_diff(got)))
+        .sum()
 }
 
 fn to_half(value: f32) -> u32 {

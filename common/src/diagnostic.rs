@@ -58,7 +58,11 @@ impl fmt::Display for Diagnostic {
         if self.line != 0 {
             write!(out, "({},{})", self.line, self.column)?;
         }
-        out.write_str(if self.severity == Severity::Error { ": error" } else { ": warning" })?;
+        out.write_str(if self.severity == Severity::Error {
+            ": error"
+        } else {
+            ": warning"
+        })?;
         if self.code != 0 {
             write!(out, " X{}", self.code)?;
         }
@@ -100,9 +104,12 @@ impl Diagnostics {
         if let Some(&known) = self.file_ids.get(name) {
             return known;
         }
-        let Ok(id) = u16::try_from(self.files.len()) else { return 0 };
+        let Ok(id) = u16::try_from(self.files.len()) else {
+            return 0;
+        };
         self.files.push(name.into());
-        self.file_ids.insert(self.files[usize::from(id)].clone(), id);
+        self.file_ids
+            .insert(self.files[usize::from(id)].clone(), id);
         id
     }
 
@@ -171,7 +178,11 @@ impl Diagnostics {
 
     /// Fails if any error has been recorded.
     pub fn check(&self) -> Result<(), Reported> {
-        if self.errors == 0 { Ok(()) } else { Err(Reported(())) }
+        if self.errors == 0 {
+            Ok(())
+        } else {
+            Err(Reported(()))
+        }
     }
 
     /// Everything recorded so far, in order.
@@ -185,8 +196,19 @@ impl Diagnostics {
     }
 
     fn record(&mut self, severity: Severity, span: Span, code: u16, message: String) {
-        let file = self.files.get(usize::from(span.file)).unwrap_or(&self.files[0]).to_string();
-        self.keep(Diagnostic { severity, code, file, line: span.line, column: span.column, message });
+        let file = self
+            .files
+            .get(usize::from(span.file))
+            .unwrap_or(&self.files[0])
+            .to_string();
+        self.keep(Diagnostic {
+            severity,
+            code,
+            file,
+            line: span.line,
+            column: span.column,
+            message,
+        });
     }
 
     fn keep(&mut self, item: Diagnostic) {

@@ -67,8 +67,16 @@ impl DoubleOp {
             Div => double(at(0) / at(1)),
             Fma => double(at(0).mul_add(at(1), at(2))),
             Rcp => double(1.0 / at(0)),
-            Min => double(if at(0) < at(1) || at(1).is_nan() { at(0) } else { at(1) }),
-            Max => double(if at(0) >= at(1) || at(1).is_nan() { at(0) } else { at(1) }),
+            Min => double(if at(0) < at(1) || at(1).is_nan() {
+                at(0)
+            } else {
+                at(1)
+            }),
+            Max => double(if at(0) >= at(1) || at(1).is_nan() {
+                at(0)
+            } else {
+                at(1)
+            }),
             Neg => split(-at(0)),
             Abs => split(at(0).abs()),
             Saturate => double(if at(0) > 0.0 { at(0).min(1.0) } else { 0.0 }),
@@ -79,7 +87,14 @@ impl DoubleOp {
             FromFloat => double(f32::from_bits(words[0]).into()),
             FromInt => double((words[0] as i32).into()),
             FromUint => double(words[0].into()),
-            ToFloat => [if at(0).is_nan() { NAN } else { (at(0) as f32).to_bits() }, 0],
+            ToFloat => [
+                if at(0).is_nan() {
+                    NAN
+                } else {
+                    (at(0) as f32).to_bits()
+                },
+                0,
+            ],
             ToInt => [at(0) as i32 as u32, 0],
             ToUint => [at(0) as u32, 0],
         }

@@ -42,7 +42,12 @@ pub struct Uniform {
 impl Uniform {
     /// The floats of `quantity` start `offset` bytes into the buffer in `register(b<register>, space<space>)`.
     pub fn new(quantity: Quantity, register: u32, space: u32, offset: u32) -> Self {
-        Self { quantity, register, space, offset }
+        Self {
+            quantity,
+            register,
+            space,
+            offset,
+        }
     }
 }
 

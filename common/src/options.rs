@@ -63,7 +63,11 @@ impl Flags {
     /// The level that these switches select.
     #[doc(hidden)]
     pub fn level(self) -> OptimisationLevel {
-        match (self.contains(Self::SKIP_OPTIMISATION), self.contains(Self::LEVEL_0), self.contains(Self::LEVEL_3)) {
+        match (
+            self.contains(Self::SKIP_OPTIMISATION),
+            self.contains(Self::LEVEL_0),
+            self.contains(Self::LEVEL_3),
+        ) {
             (true, ..) => OptimisationLevel::Disabled,
             (_, true, false) => OptimisationLevel::O0,
             (_, false, false) => OptimisationLevel::O1,

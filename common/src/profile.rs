@@ -66,14 +66,21 @@ pub struct Profile {
 impl Profile {
     /// A profile with no variant.
     pub const fn new(kind: ShaderKind, major: u8, minor: u8) -> Self {
-        Self { kind, major, minor, variant: Variant::Plain }
+        Self {
+            kind,
+            major,
+            minor,
+            variant: Variant::Plain,
+        }
     }
 
     /// Reads a profile that FXC knows. Those before shader model 4 may be spelt with dots, as in `ps.2.a`.
     pub fn parse(name: &str) -> Option<Self> {
         let (prefix, version) = name.split_once(['_', '.'])?;
         let kind = PREFIXES.iter().find(|(known, _)| *known == prefix)?.1;
-        let [major @ b'1'..=b'5', b'_' | b'.', rest @ ..] = version.as_bytes() else { return None };
+        let [major @ b'1'..=b'5', b'_' | b'.', rest @ ..] = version.as_bytes() else {
+            return None;
+        };
         let (minor, variant) = match rest {
             [minor @ b'0'..=b'4'] => (minor - b'0', Variant::Plain),
             b"a" => (0, Variant::A),
@@ -84,7 +91,12 @@ impl Profile {
                 _ => return None,
             },
         };
-        let profile = Self { kind, major: major - b'0', minor, variant };
+        let profile = Self {
+            kind,
+            major: major - b'0',
+            minor,
+            variant,
+        };
         (profile.exists() && (profile.is_d3d9() || !name.contains('.'))).then_some(profile)
     }
 
@@ -100,8 +112,18 @@ impl Profile {
                 | (Vertex | Pixel, 2, _, Variant::A)
                 | (Pixel, 2, _, Variant::B)
                 | (Vertex | Pixel | Library, 4, 0, Variant::Level9(0 | 1 | 3))
-                | (Vertex | Pixel | Geometry | Compute | Effect | Library, 4, 0..=1, Variant::Plain)
-                | (Vertex | Pixel | Geometry | Hull | Domain | Compute, 5, 0..=1, Variant::Plain)
+                | (
+                    Vertex | Pixel | Geometry | Compute | Effect | Library,
+                    4,
+                    0..=1,
+                    Variant::Plain
+                )
+                | (
+                    Vertex | Pixel | Geometry | Hull | Domain | Compute,
+                    5,
+                    0..=1,
+                    Variant::Plain
+                )
                 | (Effect, 2 | 5, 0, Variant::Plain)
                 | (Library, 5, 0, Variant::Plain)
                 | (Texture, 1, 0, Variant::Plain)
@@ -133,7 +155,12 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The Direct3D 9 half of a `level_9` shader is compiled as model 2, under the same name.
-        write!(out, "{}_{}_", self.kind.prefix(), if self.is_level9() { 4 } else { self.major })?;
+        write!(
+            out,
+            "{}_{}_",
+            self.kind.prefix(),
+            if self.is_level9() { 4 } else { self.major }
+        )?;
         match self.variant {
             Variant::Plain => write!(out, "{}", self.minor),
             Variant::A => out.write_str("a"),
@@ -150,15 +177,38 @@ mod tests {
 
     #[test]
     fn names_survive_a_round_trip() {
-        for name in ["vs_1_1", "ps_2_b", "vs_3_sw", "ps_4_0_level_9_3", "hs_5_1", "fx_4_1", "tx_1_0", "rootsig_1_1"] {
-            assert_eq!(Profile::parse(name).map(|profile| profile.to_string()).as_deref(), Some(name));
+        for name in [
+            "vs_1_1",
+            "ps_2_b",
+            "vs_3_sw",
+            "ps_4_0_level_9_3",
+            "hs_5_1",
+            "fx_4_1",
+            "tx_1_0",
+            "rootsig_1_1",
+        ] {
+            assert_eq!(
+                Profile::parse(name)
+                    .map(|profile| profile.to_string())
+                    .as_deref(),
+                Some(name)
+            );
         }
         assert_eq!(Profile::parse("ps.2.a"), Profile::parse("ps_2_a"));
     }
 
     #[test]
     fn unknown_names_are_refused() {
-        for name in ["", "ps", "ps_6_0", "vs_2_b", "hs_4_0", "gs_4_0_level_9_1", "ps.5.0", "ps_5_0x"] {
+        for name in [
+            "",
+            "ps",
+            "ps_6_0",
+            "vs_2_b",
+            "hs_4_0",
+            "gs_4_0_level_9_1",
+            "ps.5.0",
+            "ps_5_0x",
+        ] {
             assert_eq!(Profile::parse(name), None, "{name}");
         }
     }

@@ -101,7 +101,9 @@ pub struct Constant {
 }
 
 /// The register file that a resource is bound in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, EnumString, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, EnumString, IntoStaticStr,
+)]
 #[non_exhaustive]
 pub enum Bank {
     #[strum(serialize = "s")]
@@ -165,7 +167,10 @@ impl Shape {
 
     /// Whether a layer number follows the coordinates.
     pub fn is_array(self) -> bool {
-        matches!(self, Self::Texture1DArray | Self::Texture2DArray | Self::Texture2DMsArray | Self::CubeArray)
+        matches!(
+            self,
+            Self::Texture1DArray | Self::Texture2DArray | Self::Texture2DMsArray | Self::CubeArray
+        )
     }
 
     /// Whether texels have several samples.

@@ -134,14 +134,22 @@ impl Element {
     /// Whether this is one of the elements that `register`, a [`SystemValue::Register`], stands for.
     #[inline]
     pub fn lies_in(&self, register: &Self) -> bool {
-        (self.register, self.port, self.stream) == (register.register, register.port, register.stream)
+        (self.register, self.port, self.stream)
+            == (register.register, register.port, register.stream)
             && self.system_value != SystemValue::Register
     }
 
     /// What sorts the elements of one signature: their registers, then coverage, depth and stencil, which have none.
     pub fn order(&self) -> impl Ord + use<> {
-        let apart = (self.system_value != SystemValue::Coverage, self.system_value as u8);
-        (self.register.unwrap_or(u32::MAX), self.first_component, apart)
+        let apart = (
+            self.system_value != SystemValue::Coverage,
+            self.system_value as u8,
+        );
+        (
+            self.register.unwrap_or(u32::MAX),
+            self.first_component,
+            apart,
+        )
     }
 }
 

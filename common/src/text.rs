@@ -15,11 +15,17 @@ const ESCAPE_LEAD: u8 = 0xf4;
 
 /// The byte that `character` stands for, if it is an escape.
 pub fn escaped_byte(character: char) -> Option<u8> {
-    u8::try_from(u32::from(character).checked_sub(ESCAPES)?).ok().filter(|byte| !byte.is_ascii())
+    u8::try_from(u32::from(character).checked_sub(ESCAPES)?)
+        .ok()
+        .filter(|byte| !byte.is_ascii())
 }
 
 fn push_escaped(text: &mut String, bytes: &[u8]) {
-    text.extend(bytes.iter().filter_map(|&byte| char::from_u32(ESCAPES + u32::from(byte))));
+    text.extend(
+        bytes
+            .iter()
+            .filter_map(|&byte| char::from_u32(ESCAPES + u32::from(byte))),
+    );
 }
 
 /// The text for which [`to_bytes`] gives `bytes`. Ordinary UTF-8 is its own text.
@@ -65,7 +71,11 @@ mod tests {
     #[test]
     fn any_bytes_come_back() {
         let escape_itself = "\u{10ff80}\u{10ffff}".as_bytes();
-        for bytes in [b"\x82\xa0 \x95\\ caf\xe9 \xf4\x8f", "é€\u{fffd}\u{10ff7f}".as_bytes(), escape_itself] {
+        for bytes in [
+            b"\x82\xa0 \x95\\ caf\xe9 \xf4\x8f",
+            "é€\u{fffd}\u{10ff7f}".as_bytes(),
+            escape_itself,
+        ] {
             assert_eq!(to_bytes(&from_bytes(bytes)), bytes);
         }
     }

@@ -19,7 +19,10 @@ impl Damage {
     /// Damage at `offset` bytes from the start of the file.
     #[cold]
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into() }
+        Self {
+            offset,
+            message: message.into(),
+        }
     }
 }
 
@@ -27,7 +30,10 @@ impl<'a> Chunk<'a> {
     /// Damage at `at` bytes into this chunk.
     #[cold]
     pub fn damage(&self, at: usize, message: impl std::fmt::Display) -> Damage {
-        Damage::new(self.offset + at.min(self.data.len()), format!("{} chunk: {message}", self.tag))
+        Damage::new(
+            self.offset + at.min(self.data.len()),
+            format!("{} chunk: {message}", self.tag),
+        )
     }
 
     /// The `length` bytes at `at`.
@@ -39,7 +45,9 @@ impl<'a> Chunk<'a> {
     /// The `N` little-endian words at `at`.
     pub fn words<const N: usize>(&self, at: usize) -> Result<[u32; N], Damage> {
         let (words, _) = self.bytes(at, N * 4)?.as_chunks::<4>();
-        Ok(std::array::from_fn(|index| u32::from_le_bytes(words[index])))
+        Ok(std::array::from_fn(|index| {
+            u32::from_le_bytes(words[index])
+        }))
     }
 
     /// The little-endian word at `at`.
@@ -48,7 +56,12 @@ impl<'a> Chunk<'a> {
     }
 
     /// The positions of `count` records of `size` bytes that start at `at`, all of them inside the chunk.
-    pub fn records(&self, at: u32, count: u32, size: usize) -> Result<impl Iterator<Item = usize> + use<>, Damage> {
+    pub fn records(
+        &self,
+        at: u32,
+        count: u32,
+        size: usize,
+    ) -> Result<impl Iterator<Item = usize> + use<>, Damage> {
         let (at, count) = (at as usize, count as usize);
         if count != 0 {
             self.bytes(at, count.saturating_mul(size))?;
@@ -61,7 +74,10 @@ impl<'a> Chunk<'a> {
         const LONGEST: usize = 1 << 16;
         let rest = self.data.get(at as usize..).unwrap_or_default();
         let name = CStr::from_bytes_until_nul(&rest[..rest.len().min(LONGEST)]);
-        Ok(Name::new(name.map_err(|_| self.damage(at as usize, "a name has no end"))?.to_string_lossy()))
+        Ok(Name::new(
+            name.map_err(|_| self.damage(at as usize, "a name has no end"))?
+                .to_string_lossy(),
+        ))
     }
 }
 
@@ -78,7 +94,10 @@ pub(crate) struct ChunkWriter<'a> {
 
 impl<'a> ChunkWriter<'a> {
     pub fn new(out: &'a mut Vec<u8>) -> Self {
-        Self { start: out.len(), out }
+        Self {
+            start: out.len(),
+            out,
+        }
     }
 
     pub fn position(&self) -> u32 {
@@ -87,13 +106,17 @@ impl<'a> ChunkWriter<'a> {
 
     /// Pads to a whole word with FXC's filler.
     pub fn align(&mut self) -> u32 {
-        self.out.resize(self.start + self.position().next_multiple_of(4) as usize, 0xab);
+        self.out.resize(
+            self.start + self.position().next_multiple_of(4) as usize,
+            0xab,
+        );
         self.position()
     }
 
     pub fn words(&mut self, words: &[u32]) -> u32 {
         let at = self.align();
-        self.out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        self.out
+            .extend(words.iter().flat_map(|word| word.to_le_bytes()));
         at
     }
 

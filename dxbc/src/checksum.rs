@@ -27,7 +27,13 @@ impl Runtime {
         const MESSAGE_CLASS: u32 = 4;
         const ABORT: u32 = 207;
         const DEBUG_BREAK: u32 = 208;
-        let word = |index: usize| code.as_chunks::<4>().0.get(index).copied().map(u32::from_le_bytes);
+        let word = |index: usize| {
+            code.as_chunks::<4>()
+                .0
+                .get(index)
+                .copied()
+                .map(u32::from_le_bytes)
+        };
         // The version and the length come first.
         let mut at = 2;
         while let Some(token) = word(at) {
@@ -73,7 +79,8 @@ pub(crate) fn checksum(data: &[u8], runtime: Runtime) -> [u8; 16] {
 }
 
 fn compress(state: &mut [u32; 4], block: &[u8; 64]) {
-    let words: [u32; 16] = std::array::from_fn(|index| u32::from_le_bytes(block.as_chunks::<4>().0[index]));
+    let words: [u32; 16] =
+        std::array::from_fn(|index| u32::from_le_bytes(block.as_chunks::<4>().0[index]));
     let [mut a, mut b, mut c, mut d] = *state;
 
     // Spelt out by macros so that every index and rotation is a constant.
@@ -87,10 +94,30 @@ fn compress(state: &mut [u32; 4], block: &[u8; 64]) {
             (a, b, c, d) = (d, b.wrapping_add(turned), b, c);
         )*};
     }
-    round!(0, |n: usize| n, |b: u32, c: u32, d: u32| d ^ (b & (c ^ d)), [7, 12, 17, 22]);
-    round!(16, |n: usize| 5 * n + 1, |b: u32, c: u32, d: u32| (c & !d).wrapping_add(b & d), [5, 9, 14, 20]);
-    round!(32, |n: usize| 3 * n + 5, |b: u32, c: u32, d: u32| b ^ (c ^ d), [4, 11, 16, 23]);
-    round!(48, |n: usize| 7 * n, |b: u32, c: u32, d: u32| c ^ (b | !d), [6, 10, 15, 21]);
+    round!(
+        0,
+        |n: usize| n,
+        |b: u32, c: u32, d: u32| d ^ (b & (c ^ d)),
+        [7, 12, 17, 22]
+    );
+    round!(
+        16,
+        |n: usize| 5 * n + 1,
+        |b: u32, c: u32, d: u32| (c & !d).wrapping_add(b & d),
+        [5, 9, 14, 20]
+    );
+    round!(
+        32,
+        |n: usize| 3 * n + 5,
+        |b: u32, c: u32, d: u32| b ^ (c ^ d),
+        [4, 11, 16, 23]
+    );
+    round!(
+        48,
+        |n: usize| 7 * n,
+        |b: u32, c: u32, d: u32| c ^ (b | !d),
+        [6, 10, 15, 21]
+    );
 
     for (word, added) in state.iter_mut().zip([a, b, c, d]) {
         *word = word.wrapping_add(added);

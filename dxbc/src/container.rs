@@ -107,9 +107,17 @@ impl<'a> Container<'a> {
     /// Reads a container and checks its checksum. Bytes past its stated size are ignored.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Damage> {
         let container = Self::parse_unchecked(bytes)?;
-        let signed = bytes.get(CHECKSUM.end..word(bytes, SIZE_AT)?).unwrap_or_default();
-        if [Runtime::Retail, Runtime::Debug].iter().all(|&runtime| bytes[CHECKSUM] != checksum(signed, runtime)) {
-            return Err(Damage::new(CHECKSUM.start, "the container's checksum is wrong"));
+        let signed = bytes
+            .get(CHECKSUM.end..word(bytes, SIZE_AT)?)
+            .unwrap_or_default();
+        if [Runtime::Retail, Runtime::Debug]
+            .iter()
+            .all(|&runtime| bytes[CHECKSUM] != checksum(signed, runtime))
+        {
+            return Err(Damage::new(
+                CHECKSUM.start,
+                "the container's checksum is wrong",
+            ));
         }
         Ok(container)
     }
@@ -124,21 +132,33 @@ impl<'a> Container<'a> {
         }
         let size = word(bytes, SIZE_AT)?;
         let Some(bytes) = bytes.get(..size) else {
-            return Err(Damage::new(SIZE_AT, format!("the container states {size} bytes but has {}", bytes.len())));
+            return Err(Damage::new(
+                SIZE_AT,
+                format!("the container states {size} bytes but has {}", bytes.len()),
+            ));
         };
         let read_chunk = |index: usize| {
             let at = word(bytes, HEADER_SIZE + index * 4)?;
             let tag = Tag((word(bytes, at)? as u32).to_le_bytes());
             let length = word(bytes, at + 4)?;
             let data = bytes[at + 8..].get(..length);
-            let data = data.ok_or_else(|| Damage::new(at + 4, format!("the {tag} chunk runs past the end")))?;
-            Ok(Chunk { tag, offset: at + 8, data })
+            let data = data
+                .ok_or_else(|| Damage::new(at + 4, format!("the {tag} chunk runs past the end")))?;
+            Ok(Chunk {
+                tag,
+                offset: at + 8,
+                data,
+            })
         };
         let mut chunks = Vec::with_capacity(8);
         for index in 0..word(bytes, SIZE_AT + 4)? {
             chunks.push(read_chunk(index)?);
         }
-        if chunks.iter().try_fold(size, |left, chunk| left.checked_sub(chunk.data.len() + 8)).is_none() {
+        if chunks
+            .iter()
+            .try_fold(size, |left, chunk| left.checked_sub(chunk.data.len() + 8))
+            .is_none()
+        {
             return Err(Damage::new(HEADER_SIZE, "chunks overlap"));
         }
         Ok(Self { chunks })
@@ -151,7 +171,10 @@ impl<'a> Container<'a> {
 
     /// The first chunk that has one of `tags`.
     pub fn find_any(&self, tags: &[Tag]) -> Option<Chunk<'a>> {
-        self.chunks.iter().find(|chunk| tags.contains(&chunk.tag)).copied()
+        self.chunks
+            .iter()
+            .find(|chunk| tags.contains(&chunk.tag))
+            .copied()
     }
 
     /// The code of shader model 4 or later.
@@ -162,7 +185,11 @@ impl<'a> Container<'a> {
     /// Drops any chunk called `tag`, and adds one at the end.
     pub fn set(&mut self, tag: Tag, data: &'a [u8]) {
         self.remove(tag);
-        self.chunks.push(Chunk { tag, offset: 0, data });
+        self.chunks.push(Chunk {
+            tag,
+            offset: 0,
+            data,
+        });
     }
 
     /// Drops any chunk called `tag`.
@@ -196,7 +223,8 @@ impl<'a> Container<'a> {
 
 fn word(bytes: &[u8], at: usize) -> Result<usize, Damage> {
     let word = bytes.get(at..).and_then(<[u8]>::first_chunk);
-    let word = word.ok_or_else(|| Damage::new(at.min(bytes.len()), "the container ends too soon"))?;
+    let word =
+        word.ok_or_else(|| Damage::new(at.min(bytes.len()), "the container ends too soon"))?;
     Ok(u32::from_le_bytes(*word) as usize)
 }
 
@@ -215,7 +243,12 @@ impl ContainerWriter {
         let mut out = Vec::with_capacity(4096);
         out.extend_from_slice(MAGIC);
         out.resize(HEADER_SIZE + count * 4, 0);
-        let mut writer = Self { out, written: 0, count, runtime: Runtime::Retail };
+        let mut writer = Self {
+            out,
+            written: 0,
+            count,
+            runtime: Runtime::Retail,
+        };
         writer.set(CHECKSUM.end, 1);
         writer.set(SIZE_AT + 4, count);
         writer
@@ -245,7 +278,10 @@ impl ContainerWriter {
     /// # Panics
     /// If the number of chunks is not the one given to [`Self::new`].
     pub fn finish(mut self) -> Vec<u8> {
-        assert_eq!(self.written, self.count, "the number of chunks was fixed at the start");
+        assert_eq!(
+            self.written, self.count,
+            "the number of chunks was fixed at the start"
+        );
         self.set(SIZE_AT, self.out.len());
         let sum = checksum(&self.out[CHECKSUM.end..], self.runtime);
         self.out[CHECKSUM].copy_from_slice(&sum);

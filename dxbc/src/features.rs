@@ -27,7 +27,9 @@ impl Features {
     /// Reads an SFI0 chunk.
     pub fn read(chunk: Chunk<'_>) -> Result<Self, Damage> {
         let [low, high] = chunk.words(0)?;
-        Ok(Self::from_bits_retain(u64::from(high) << 32 | u64::from(low)))
+        Ok(Self::from_bits_retain(
+            u64::from(high) << 32 | u64::from(low),
+        ))
     }
 
     /// The data of an SFI0 chunk.

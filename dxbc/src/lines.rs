@@ -39,15 +39,26 @@ impl SourceLines {
         let mut room = 3 * chunk.data.len();
         let read_file = |at| {
             let name = chunk.string(chunk.word(at)?)?;
-            room = room.checked_sub(name.len()).ok_or_else(|| chunk.damage(at, "names overlap"))?;
+            room = room
+                .checked_sub(name.len())
+                .ok_or_else(|| chunk.damage(at, "names overlap"))?;
             Ok(name)
         };
-        let files = chunk.records(file_table, file_count, 4)?.map(read_file).collect::<Result<_, _>>()?;
+        let files = chunk
+            .records(file_table, file_count, 4)?
+            .map(read_file)
+            .collect::<Result<_, _>>()?;
         let read_run = |at| match chunk.words(at)? {
             [first, file, line] if file < file_count => Ok(Run { first, file, line }),
             _ => Err(chunk.damage(at, "a line is in no file")),
         };
-        Ok(Self { files, runs: chunk.records(run_table, run_count, 12)?.map(read_run).collect::<Result<_, _>>()? })
+        Ok(Self {
+            files,
+            runs: chunk
+                .records(run_table, run_count, 12)?
+                .map(read_run)
+                .collect::<Result<_, _>>()?,
+        })
     }
 
     /// Appends the data of an HLIN chunk.
@@ -60,6 +71,15 @@ impl SourceLines {
         for run in &self.runs {
             out.words(&[run.first, run.file, run.line]);
         }
-        out.fill(0, &[VERSION, names.len() as u32, file_table, self.runs.len() as u32, run_table]);
+        out.fill(
+            0,
+            &[
+                VERSION,
+                names.len() as u32,
+                file_table,
+                self.runs.len() as u32,
+                run_table,
+            ],
+        );
     }
 }

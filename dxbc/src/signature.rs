@@ -63,7 +63,11 @@ pub fn mask(element: &Element) -> u8 {
 /// The record's second mask: the components that are read of an input, or never written of an output.
 pub fn access_mask(element: &Element, kind: ShaderKind) -> u8 {
     let used = element.used << (element.first_component & 3) & 0xf;
-    if is_written(element.port, kind) { !used & 0xf } else { used }
+    if is_written(element.port, kind) {
+        !used & 0xf
+    } else {
+        used
+    }
 }
 
 /// Which words of the longest record form a chunk's records have.
@@ -76,7 +80,12 @@ fn fields(tag: Tag) -> std::ops::Range<usize> {
 }
 
 /// Appends the data of the chunk `tag`: those of `elements` that belong in it, in the order of their registers.
-pub fn write<'a>(tag: Tag, kind: ShaderKind, elements: impl IntoIterator<Item = &'a Element>, out: &mut Vec<u8>) {
+pub fn write<'a>(
+    tag: Tag,
+    kind: ShaderKind,
+    elements: impl IntoIterator<Item = &'a Element>,
+    out: &mut Vec<u8>,
+) {
     let belongs = |element: &&Element| tags(element.port).contains(&tag) && lists(element, kind);
     let mut listed: SmallVec<[&Element; 32]> = elements.into_iter().filter(belongs).collect();
     listed.sort_by_key(|element| (element.stream, element.order()));
@@ -87,7 +96,9 @@ pub fn write<'a>(tag: Tag, kind: ShaderKind, elements: impl IntoIterator<Item = 
     let table = out.reserve(listed.len() * fields.len());
     let mut names = SmallVec::<[u32; 32]>::new();
     for (position, element) in listed.iter().enumerate() {
-        let earlier = listed[..position].iter().position(|other| other.semantic == element.semantic);
+        let earlier = listed[..position]
+            .iter()
+            .position(|other| other.semantic == element.semantic);
         let name = earlier.map_or_else(|| out.string(&element.semantic), |earlier| names[earlier]);
         names.push(name);
         let system_value = element.system_value as u32;
@@ -95,20 +106,38 @@ pub fn write<'a>(tag: Tag, kind: ShaderKind, elements: impl IntoIterator<Item = 
             element.stream.into(),
             name,
             element.index,
-            if system_value < SystemValue::Target as u32 { system_value } else { 0 },
+            if system_value < SystemValue::Target as u32 {
+                system_value
+            } else {
+                0
+            },
             element.component_type as u32,
             element.register.unwrap_or(NO_REGISTER),
             u32::from(mask(element)) | u32::from(access_mask(element, kind)) << 8,
-            if element.precision == Precision::Partial { 0 } else { element.precision as u32 },
+            if element.precision == Precision::Partial {
+                0
+            } else {
+                element.precision as u32
+            },
         ];
-        out.fill(table + (position * fields.len() * 4) as u32, &record[fields.clone()]);
+        out.fill(
+            table + (position * fields.len() * 4) as u32,
+            &record[fields.clone()],
+        );
     }
     out.align();
 }
 
 /// Reads the signature of `port`, if the container has one. Interpolation is not in it: the code declares that.
-pub fn read(container: &Container<'_>, port: Port, kind: ShaderKind) -> Result<Option<Vec<Element>>, Damage> {
-    container.find_any(tags(port)).map(|chunk| read_chunk(chunk, port, kind)).transpose()
+pub fn read(
+    container: &Container<'_>,
+    port: Port,
+    kind: ShaderKind,
+) -> Result<Option<Vec<Element>>, Damage> {
+    container
+        .find_any(tags(port))
+        .map(|chunk| read_chunk(chunk, port, kind))
+        .transpose()
 }
 
 fn read_chunk(chunk: Chunk<'_>, port: Port, kind: ShaderKind) -> Result<Vec<Element>, Damage> {
@@ -123,18 +152,32 @@ fn read_chunk(chunk: Chunk<'_>, port: Port, kind: ShaderKind) -> Result<Vec<Elem
         for (position, word) in record[fields.clone()].iter_mut().enumerate() {
             *word = chunk.word(at + position * 4)?;
         }
-        let [stream, name, index, system_value, component_type, register, masks, precision] = record;
+        let [
+            stream,
+            name,
+            index,
+            system_value,
+            component_type,
+            register,
+            masks,
+            precision,
+        ] = record;
         let bad = |what: &str| chunk.damage(at, format_args!("an element has an invalid {what}"));
         let byte = |word: u32| u8::try_from(word).ok();
 
         let semantic = chunk.string(name)?;
-        let listed = byte(system_value).filter(|&number| number < SystemValue::DispatchThreadId as u8);
-        let mut system_value = listed.and_then(SystemValue::from_repr).ok_or_else(|| bad("meaning"))?;
+        let listed =
+            byte(system_value).filter(|&number| number < SystemValue::DispatchThreadId as u8);
+        let mut system_value = listed
+            .and_then(SystemValue::from_repr)
+            .ok_or_else(|| bad("meaning"))?;
         if system_value == SystemValue::None
             && kind == ShaderKind::Pixel
             && (port == Port::Output || register == NO_REGISTER)
         {
-            let known = KNOWN_BY_NAME.iter().find(|(name, _)| name.eq_ignore_ascii_case(&semantic));
+            let known = KNOWN_BY_NAME
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(&semantic));
             system_value = known.map_or(system_value, |&(_, value)| value);
         }
         let (mask, access) = (masks as u8, (masks >> 8) as u8);
@@ -147,13 +190,24 @@ fn read_chunk(chunk: Chunk<'_>, port: Port, kind: ShaderKind) -> Result<Vec<Elem
             semantic,
             index,
             system_value,
-            component_type: byte(component_type).and_then(ComponentType::from_repr).ok_or_else(|| bad("type"))?,
-            precision: byte(precision).and_then(Precision::from_repr).ok_or_else(|| bad("precision"))?,
+            component_type: byte(component_type)
+                .and_then(ComponentType::from_repr)
+                .ok_or_else(|| bad("type"))?,
+            precision: byte(precision)
+                .and_then(Precision::from_repr)
+                .ok_or_else(|| bad("precision"))?,
             register: (register != NO_REGISTER).then_some(register),
             first_component,
             lanes: mask.ilog2() as u8 + 1 - first_component,
-            used: (if is_written(port, kind) { !access } else { access } & mask) >> first_component,
-            stream: byte(stream).filter(|&stream| stream < 4).ok_or_else(|| bad("stream"))?,
+            used: (if is_written(port, kind) {
+                !access
+            } else {
+                access
+            } & mask)
+                >> first_component,
+            stream: byte(stream)
+                .filter(|&stream| stream < 4)
+                .ok_or_else(|| bad("stream"))?,
             ..Element::default()
         })
     };

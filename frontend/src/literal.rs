@@ -30,7 +30,13 @@ pub fn integer(text: &str) -> Option<(u32, Scalar)> {
 /// The low 32 bits of an integer token, which is all that an `#if` sees.
 pub fn wrapped_integer(text: &str) -> Option<u32> {
     let (radix, digits, _) = parts(text);
-    digits.chars().try_fold(0u32, |value, digit| Some(value.wrapping_mul(radix).wrapping_add(digit.to_digit(radix)?)))
+    digits.chars().try_fold(0u32, |value, digit| {
+        Some(
+            value
+                .wrapping_mul(radix)
+                .wrapping_add(digit.to_digit(radix)?),
+        )
+    })
 }
 
 /// The value and type of a floating-point token. Whatever the type, the value is not rounded to it.
@@ -43,8 +49,19 @@ pub fn float(text: &str) -> (f64, Scalar) {
         _ => Scalar::LiteralFloat,
     };
     // Rust reads every spelling but `1.#INF`, `1.#IND`, `1.#QNAN` and `1.#SNAN`.
-    let special = |_| if text.contains("#INF") { f64::INFINITY } else { f64::NAN };
-    (text[..text.len() - usize::from(scalar != Scalar::LiteralFloat)].parse().unwrap_or_else(special), scalar)
+    let special = |_| {
+        if text.contains("#INF") {
+            f64::INFINITY
+        } else {
+            f64::NAN
+        }
+    };
+    (
+        text[..text.len() - usize::from(scalar != Scalar::LiteralFloat)]
+            .parse()
+            .unwrap_or_else(special),
+        scalar,
+    )
 }
 
 /// The text between the quotes of a string or character token, with its escapes replaced.
@@ -68,8 +85,13 @@ pub fn unquote(token: &str) -> Cow<'_, str> {
 /// What the bytes after a backslash stand for, and how many of them do. A string keeps the low byte of the value.
 fn escaped(bytes: &[u8]) -> (Option<u32>, usize) {
     let number = |skip: usize, radix: u32, most: usize| {
-        let digits = bytes[skip..].iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-        let value = digits.clone().fold(0u32, |value, digit| value.wrapping_mul(radix).wrapping_add(digit));
+        let digits = bytes[skip..]
+            .iter()
+            .take(most)
+            .map_while(|&digit| char::from(digit).to_digit(radix));
+        let value = digits.clone().fold(0u32, |value, digit| {
+            value.wrapping_mul(radix).wrapping_add(digit)
+        });
         (Some(value), skip + digits.count())
     };
     let byte = match *bytes {
@@ -101,5 +123,10 @@ pub fn character(token: &str) -> u32 {
 
 /// `text` as a string token.
 pub fn quote(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n")
+    )
 }

@@ -19,7 +19,10 @@ impl Recording {
     pub fn new(text: &str) -> Self {
         let (mut lexer, mut symbols) = (Lexer::new(text, 0), Symbols::new());
         let all = std::iter::repeat_with(|| (lexer.next(&mut symbols), lexer.position()));
-        let tokens = all.take_while(|(token, _)| token.kind != Kind::End).take(crate::limits::TOKENS).collect();
+        let tokens = all
+            .take_while(|(token, _)| token.kind != Kind::End)
+            .take(crate::limits::TOKENS)
+            .collect();
         Self { tokens, symbols }
     }
 }
@@ -33,28 +36,48 @@ pub struct Replay {
 
 impl Replay {
     pub fn new(recording: Arc<Recording>) -> Self {
-        Self { symbols: vec![None; recording.symbols.len()], recording }
+        Self {
+            symbols: vec![None; recording.symbols.len()],
+            recording,
+        }
     }
 
     /// Offers `accept` the tokens that follow the one that `lexer` has just read, and moves past those that it takes.
     #[inline]
-    pub fn play(&mut self, lexer: &mut Lexer, symbols: &mut Symbols, mut accept: impl FnMut(Token) -> bool) {
-        let (Recording { tokens, symbols: spellings }, here) = (&*self.recording, lexer.position());
+    pub fn play(
+        &mut self,
+        lexer: &mut Lexer,
+        symbols: &mut Symbols,
+        mut accept: impl FnMut(Token) -> bool,
+    ) {
+        let (
+            Recording {
+                tokens,
+                symbols: spellings,
+            },
+            here,
+        ) = (&*self.recording, lexer.position());
         // The recording can be out of step after the likes of `#include <a/*b>`, but not where a token ends.
-        let Ok(last) = tokens.binary_search_by_key(&here.at, |(_, after)| after.at) else { return };
+        let Ok(last) = tokens.binary_search_by_key(&here.at, |(_, after)| after.at) else {
+            return;
+        };
         let mut reached = tokens[last].1;
         let shift = here.line.wrapping_sub(reached.line);
         for &(mut token, after) in &tokens[last + 1..] {
             (token.span.line, token.span.file) = (token.span.line.wrapping_add(shift), lexer.file);
             if token.kind.has_symbol() {
                 let known = &mut self.symbols[token.symbol.index()];
-                token.symbol = *known.get_or_insert_with(|| symbols.intern(spellings.text(token.symbol)));
+                token.symbol =
+                    *known.get_or_insert_with(|| symbols.intern(spellings.text(token.symbol)));
             }
             if !accept(token) {
                 break;
             }
             reached = after;
         }
-        lexer.resume(Position { line: reached.line.wrapping_add(shift), ..reached });
+        lexer.resume(Position {
+            line: reached.line.wrapping_add(shift),
+            ..reached
+        });
     }
 }

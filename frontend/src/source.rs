@@ -23,7 +23,12 @@ impl Source {
         if !text.contains('\n') {
             text = text.replace('\r', "\n");
         }
-        Self { name: name.into(), text, was_read: AtomicBool::new(false), recording: OnceLock::new() }
+        Self {
+            name: name.into(),
+            text,
+            was_read: AtomicBool::new(false),
+            recording: OnceLock::new(),
+        }
     }
 
     /// The file's name.
@@ -39,7 +44,11 @@ impl Source {
     /// The file's tokens, for each compile but the first, which pays nothing for those that may never come.
     pub(crate) fn recording(&self) -> Option<Arc<Recording>> {
         let is_shared = self.was_read.swap(true, Ordering::Relaxed);
-        is_shared.then(|| self.recording.get_or_init(|| Arc::new(Recording::new(&self.text))).clone())
+        is_shared.then(|| {
+            self.recording
+                .get_or_init(|| Arc::new(Recording::new(&self.text)))
+                .clone()
+        })
     }
 }
 
@@ -56,5 +65,10 @@ pub enum IncludeKind {
 pub trait Includer {
     /// Gives the file, or the reason why not. `path` is as written. `parents` are the files being read, from the main
     /// one to the one with the directive.
-    fn open(&mut self, kind: IncludeKind, path: &str, parents: &[&Source]) -> Result<Arc<Source>, String>;
+    fn open(
+        &mut self,
+        kind: IncludeKind,
+        path: &str,
+        parents: &[&Source],
+    ) -> Result<Arc<Source>, String>;
 }

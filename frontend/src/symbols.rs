@@ -41,7 +41,10 @@ impl Head {
     /// The head of the first `length` of `bytes`.
     #[inline]
     fn of(bytes: &[u8], length: usize) -> Self {
-        let chunk = bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes));
+        let chunk = bytes
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| padded(bytes));
         let bits = u128::from_le_bytes(chunk) & HEAD_MASKS[length.min(HEAD_BYTES)];
         Self([bits as u64, (bits >> 64) as u64])
     }
@@ -51,7 +54,8 @@ impl Head {
         if whole.len() > HEAD_BYTES {
             return FxBuildHasher.hash_one(whole);
         }
-        let product = u128::from(self.0[0] ^ 0x243f_6a88_85a3_08d3) * u128::from(self.0[1] ^ 0x9e37_79b9_7f4a_7c15);
+        let product = u128::from(self.0[0] ^ 0x243f_6a88_85a3_08d3)
+            * u128::from(self.0[1] ^ 0x9e37_79b9_7f4a_7c15);
         product as u64 ^ (product >> 64) as u64
     }
 }
@@ -128,7 +132,8 @@ impl Symbols {
 
     /// The symbol for `text`, if the source has it.
     pub fn get(&self, text: &str) -> Option<Symbol> {
-        self.find(text.as_bytes(), Head::of(text.as_bytes(), text.len())).ok()
+        self.find(text.as_bytes(), Head::of(text.as_bytes(), text.len()))
+            .ok()
     }
 
     /// The symbol, or else the slot for it.
@@ -138,7 +143,9 @@ impl Symbols {
         loop {
             slot &= self.slots.len() - 1;
             let index = self.slots[slot];
-            let Some(entry) = self.entries.get(index as usize) else { return Err(slot) };
+            let Some(entry) = self.entries.get(index as usize) else {
+                return Err(slot);
+            };
             if entry.head == head
                 && entry.length as usize == whole.len()
                 && (whole.len() <= HEAD_BYTES || self.text.as_bytes()[entry.range()] == *whole)
@@ -153,7 +160,13 @@ impl Symbols {
     fn add(&mut self, text: &str, head: Head, slot: usize) -> (Symbol, Kind) {
         let (kind, meaning) = words::classify(text);
         let index = self.entries.len() as u32;
-        self.entries.push(Entry { head, start: self.text.len() as u32, length: text.len() as u32, kind, meaning });
+        self.entries.push(Entry {
+            head,
+            start: self.text.len() as u32,
+            length: text.len() as u32,
+            kind,
+            meaning,
+        });
         self.text.push_str(text);
         self.longest = self.longest.max(text.len());
         self.slots[slot] = index;
@@ -188,7 +201,9 @@ impl Symbols {
         match token.kind {
             Kind::End => "",
             Kind::Directive => "#",
-            kind => kind.punctuation().unwrap_or_else(|| self.text(token.symbol)),
+            kind => kind
+                .punctuation()
+                .unwrap_or_else(|| self.text(token.symbol)),
         }
     }
 
@@ -197,8 +212,12 @@ impl Symbols {
         if token.kind == Kind::End {
             "the end".into()
         } else {
-            let is_unprintable = |character: char| character.is_control() || text::escaped_byte(character).is_some();
-            format!("'{}'", self.spelling(token).replace(is_unprintable, "\u{fffd}"))
+            let is_unprintable =
+                |character: char| character.is_control() || text::escaped_byte(character).is_some();
+            format!(
+                "'{}'",
+                self.spelling(token).replace(is_unprintable, "\u{fffd}")
+            )
         }
     }
 }

@@ -159,6 +159,10 @@ impl Token {
         spaced: false,
         inert: false,
         symbol: Symbol(0),
-        span: Span { line: 0, column: 0, file: 0 },
+        span: Span {
+            line: 0,
+            column: 0,
+            file: 0,
+        },
     };
 }

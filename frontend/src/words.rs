@@ -4,7 +4,9 @@ use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, BufferKind, EffectObject, Intrinsic, Modifiers, Scalar, StreamKind, TypeId};
+use hlslc_hir::{
+    Access, BufferKind, EffectObject, Intrinsic, Modifiers, Scalar, StreamKind, TypeId,
+};
 use rustc_hash::FxBuildHasher;
 
 use crate::token::Kind;
@@ -150,14 +152,38 @@ pub const OBJECTS: &[(&str, ObjectWord)] = {
         ("RWTexture2D", View(Shape::Texture2D, ReadWrite)),
         ("RWTexture2DArray", View(Shape::Texture2DArray, ReadWrite)),
         ("RWTexture3D", View(Shape::Texture3D, ReadWrite)),
-        ("RasterizerOrderedBuffer", View(Shape::Buffer, RasterizerOrdered)),
-        ("RasterizerOrderedByteAddressBuffer", View(Shape::Raw, RasterizerOrdered)),
-        ("RasterizerOrderedStructuredBuffer", View(Shape::Structured, RasterizerOrdered)),
-        ("RasterizerOrderedTexture1D", View(Shape::Texture1D, RasterizerOrdered)),
-        ("RasterizerOrderedTexture1DArray", View(Shape::Texture1DArray, RasterizerOrdered)),
-        ("RasterizerOrderedTexture2D", View(Shape::Texture2D, RasterizerOrdered)),
-        ("RasterizerOrderedTexture2DArray", View(Shape::Texture2DArray, RasterizerOrdered)),
-        ("RasterizerOrderedTexture3D", View(Shape::Texture3D, RasterizerOrdered)),
+        (
+            "RasterizerOrderedBuffer",
+            View(Shape::Buffer, RasterizerOrdered),
+        ),
+        (
+            "RasterizerOrderedByteAddressBuffer",
+            View(Shape::Raw, RasterizerOrdered),
+        ),
+        (
+            "RasterizerOrderedStructuredBuffer",
+            View(Shape::Structured, RasterizerOrdered),
+        ),
+        (
+            "RasterizerOrderedTexture1D",
+            View(Shape::Texture1D, RasterizerOrdered),
+        ),
+        (
+            "RasterizerOrderedTexture1DArray",
+            View(Shape::Texture1DArray, RasterizerOrdered),
+        ),
+        (
+            "RasterizerOrderedTexture2D",
+            View(Shape::Texture2D, RasterizerOrdered),
+        ),
+        (
+            "RasterizerOrderedTexture2DArray",
+            View(Shape::Texture2DArray, RasterizerOrdered),
+        ),
+        (
+            "RasterizerOrderedTexture3D",
+            View(Shape::Texture3D, RasterizerOrdered),
+        ),
         ("AppendStructuredBuffer", View(Shape::Structured, Append)),
         ("ConsumeStructuredBuffer", View(Shape::Structured, Consume)),
         ("texture", LegacyTexture(Shape::None)),
@@ -202,13 +228,41 @@ const ANY_CASE: &[(&str, Kind, Meaning)] = &[
     ("pass", Kind::Pass, Meaning::None),
     ("technique", Kind::Technique, Meaning::None),
     ("dword", Kind::Identifier, Meaning::LegacyType(TypeId::UINT)),
-    ("float", Kind::Identifier, Meaning::LegacyType(TypeId::FLOAT)),
-    ("vector", Kind::Identifier, Meaning::LegacyType(TypeId::vector(Scalar::Float, 4))),
-    ("matrix", Kind::Identifier, Meaning::LegacyType(TypeId::matrix(Scalar::Float, 4, 4))),
-    ("string", Kind::Identifier, Meaning::LegacyType(TypeId::STRING)),
-    ("texture", Kind::Identifier, Meaning::Object(ObjectWord::LegacyTexture(Shape::None))),
-    ("pixelshader", Kind::Identifier, Meaning::Object(ObjectWord::Effect(EffectObject::PixelShader))),
-    ("vertexshader", Kind::Identifier, Meaning::Object(ObjectWord::Effect(EffectObject::VertexShader))),
+    (
+        "float",
+        Kind::Identifier,
+        Meaning::LegacyType(TypeId::FLOAT),
+    ),
+    (
+        "vector",
+        Kind::Identifier,
+        Meaning::LegacyType(TypeId::vector(Scalar::Float, 4)),
+    ),
+    (
+        "matrix",
+        Kind::Identifier,
+        Meaning::LegacyType(TypeId::matrix(Scalar::Float, 4, 4)),
+    ),
+    (
+        "string",
+        Kind::Identifier,
+        Meaning::LegacyType(TypeId::STRING),
+    ),
+    (
+        "texture",
+        Kind::Identifier,
+        Meaning::Object(ObjectWord::LegacyTexture(Shape::None)),
+    ),
+    (
+        "pixelshader",
+        Kind::Identifier,
+        Meaning::Object(ObjectWord::Effect(EffectObject::PixelShader)),
+    ),
+    (
+        "vertexshader",
+        Kind::Identifier,
+        Meaning::Object(ObjectWord::Effect(EffectObject::VertexShader)),
+    ),
 ];
 
 type Word = (&'static str, (Kind, Meaning));
@@ -246,27 +300,56 @@ impl Words {
 }
 
 static WORDS: LazyLock<Words> = LazyLock::new(|| {
-    let mut words = Words { slots: [u16::MAX; Words::SLOTS], words: Vec::with_capacity(Words::SLOTS / 4) };
-    words.extend(KEYWORDS.iter().map(|&(word, kind)| (word, (kind, Meaning::None))));
-    words.extend(RESERVED.split(' ').map(|word| (word, (Kind::Reserved, Meaning::None))));
+    let mut words = Words {
+        slots: [u16::MAX; Words::SLOTS],
+        words: Vec::with_capacity(Words::SLOTS / 4),
+    };
+    words.extend(
+        KEYWORDS
+            .iter()
+            .map(|&(word, kind)| (word, (kind, Meaning::None))),
+    );
+    words.extend(
+        RESERVED
+            .split(' ')
+            .map(|word| (word, (Kind::Reserved, Meaning::None))),
+    );
     words.extend(MODIFIERS.iter().map(|&(word, modifier)| {
         (
             word,
             (
-                if CONTEXTUAL.contains(modifier) { Kind::Identifier } else { Kind::Modifier },
+                if CONTEXTUAL.contains(modifier) {
+                    Kind::Identifier
+                } else {
+                    Kind::Modifier
+                },
                 Meaning::Modifier(modifier),
             ),
         )
     }));
-    words.extend(OBJECTS.iter().map(|&(word, object)| (word, (Kind::ObjectType, Meaning::Object(object)))));
-    words.extend(Intrinsic::ALL.iter().map(|&op| (op.name(), (Kind::Identifier, Meaning::Intrinsic(op)))));
+    words.extend(
+        OBJECTS
+            .iter()
+            .map(|&(word, object)| (word, (Kind::ObjectType, Meaning::Object(object)))),
+    );
+    words.extend(
+        Intrinsic::ALL
+            .iter()
+            .map(|&op| (op.name(), (Kind::Identifier, Meaning::Intrinsic(op)))),
+    );
     words.extend([
         ("row_major", (Kind::Modifier, Meaning::RowMajor)),
         ("column_major", (Kind::Modifier, Meaning::ColumnMajor)),
         ("unorm", (Kind::Modifier, Meaning::Unorm)),
         ("snorm", (Kind::Modifier, Meaning::Snorm)),
-        ("ConstantBuffer", (Kind::Identifier, Meaning::Buffer(BufferKind::Constant))),
-        ("TextureBuffer", (Kind::Identifier, Meaning::Buffer(BufferKind::Texture))),
+        (
+            "ConstantBuffer",
+            (Kind::Identifier, Meaning::Buffer(BufferKind::Constant)),
+        ),
+        (
+            "TextureBuffer",
+            (Kind::Identifier, Meaning::Buffer(BufferKind::Texture)),
+        ),
         ("dword", (Kind::Identifier, Meaning::Type(TypeId::UINT))),
     ]);
     words
@@ -282,15 +365,22 @@ pub fn classify(text: &str) -> (Kind, Meaning) {
         if let Some(ty) = numeric_type(text.as_bytes()) {
             return (Kind::Identifier, Meaning::Type(ty));
         }
-        let same =
-            |word: &str| word.len() == text.len() && word.as_bytes()[0] == first && word.eq_ignore_ascii_case(text);
+        let same = |word: &str| {
+            word.len() == text.len()
+                && word.as_bytes()[0] == first
+                && word.eq_ignore_ascii_case(text)
+        };
         if let Some(&(_, kind, meaning)) = ANY_CASE.iter().find(|(word, ..)| same(word)) {
             return (kind, meaning);
         }
     }
     (
         Kind::Identifier,
-        if first != b'"' && text.as_bytes().contains(&b':') { Meaning::Qualified } else { Meaning::None },
+        if first != b'"' && text.as_bytes().contains(&b':') {
+            Meaning::Qualified
+        } else {
+            Meaning::None
+        },
     )
 }
 

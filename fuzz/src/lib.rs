@@ -25,22 +25,46 @@ const PROFILES: [&str; 16] = [
 /// Any error will do but an internal one.
 fn orderly<T>(result: Result<T, Error>) -> Option<T> {
     let is_internal = |error: &Error| {
-        error.diagnostics.iter().any(|item| item.code == 0 && item.message.starts_with("internal error:"))
+        error
+            .diagnostics
+            .iter()
+            .any(|item| item.code == 0 && item.message.starts_with("internal error:"))
     };
-    result.inspect_err(|error| assert!(!is_internal(error), "{error}")).ok()
+    result
+        .inspect_err(|error| assert!(!is_internal(error), "{error}"))
+        .ok()
 }
 
 pub fn preprocess(text: &[u8]) {
-    orderly(hlslc::preprocess(Source::new("fuzz.hlsl", text), &[("A", "B(1)")], &mut NoIncludes));
+    orderly(hlslc::preprocess(
+        Source::new("fuzz.hlsl", text),
+        &[("A", "B(1)")],
+        &mut NoIncludes,
+    ));
 }
 
 /// The profile is the first that the text names, as in a comment, or else `ps_5_0`.
 pub fn hlsl(text: &[u8]) {
-    let named_at = |name: &str| text.windows(name.len()).position(|window| window == name.as_bytes());
-    let named = PROFILES.iter().filter_map(|&name| Some((named_at(name)?, std::cmp::Reverse(name)))).min();
-    let profile = Profile::parse(named.map_or(PROFILES[0], |(_, name)| name.0)).expect("a known profile");
-    let flags = if named_at("-Gec").is_some() { Flags::BACKWARDS_COMPATIBLE } else { Flags::empty() };
-    orderly(hlslc::compile(Source::new("fuzz.hlsl", text), &Options::new(profile).flags(flags), &mut NoIncludes));
+    let named_at = |name: &str| {
+        text.windows(name.len())
+            .position(|window| window == name.as_bytes())
+    };
+    let named = PROFILES
+        .iter()
+        .filter_map(|&name| Some((named_at(name)?, std::cmp::Reverse(name))))
+        .min();
+    let profile =
+        Profile::parse(named.map_or(PROFILES[0], |(_, name)| name.0)).expect("a known profile");
+    let flags = if named_at("-Gec").is_some() {
+        Flags::BACKWARDS_COMPATIBLE
+    } else {
+        Flags::empty()
+    };
+    orderly(hlslc::compile(
+        Source::new("fuzz.hlsl", text),
+        &Options::new(profile).flags(flags),
+        &mut NoIncludes,
+    ));
 }
 
 /// What parses and verifies must print as text that parses.
@@ -74,13 +98,19 @@ pub fn d3d9(bytes: &[u8]) {
 
 pub fn effect(bytes: &[u8]) {
     let mended = dxbc::Container::parse_unchecked(bytes).map(|container| container.to_bytes());
-    orderly(hlslc::disassemble(mended.as_deref().unwrap_or(bytes), Default::default()));
+    orderly(hlslc::disassemble(
+        mended.as_deref().unwrap_or(bytes),
+        Default::default(),
+    ));
 }
 
 /// The input is a pack without its final checksum.
 pub fn pack(body: &[u8]) {
     let bytes = [body, blake3::hash(body).as_bytes()].concat();
     if let Ok(pack) = Pack::parse(&bytes) {
-        assert!(pack.entries().all(|(name, binary)| pack.get(name) == Some(binary)));
+        assert!(
+            pack.entries()
+                .all(|(name, binary)| pack.get(name) == Some(binary))
+        );
     }
 }

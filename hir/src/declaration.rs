@@ -202,7 +202,9 @@ impl Function {
         let mut result = Ok(());
         for note in &self.notes {
             match note.severity {
-                Severity::Error => result = Err(diagnostics.error(note.span, note.code, &note.message)),
+                Severity::Error => {
+                    result = Err(diagnostics.error(note.span, note.code, &note.message))
+                }
                 _ => diagnostics.warning(note.span, note.code, &note.message),
             }
         }
@@ -211,6 +213,8 @@ impl Function {
 
     /// The attribute called `name`, given in lower case.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().find(|attribute| attribute.name == name)
+        self.attributes
+            .iter()
+            .find(|attribute| attribute.name == name)
     }
 }

@@ -2,7 +2,10 @@
 
 use hlslc_common::Span;
 
-use crate::{CompileId, ExprId, FunctionId, Intrinsic, Method, Run, StateBlockId, StringId, TypeId, VariableId};
+use crate::{
+    CompileId, ExprId, FunctionId, Intrinsic, Method, Run, StateBlockId, StringId, TypeId,
+    VariableId,
+};
 
 /// One component of a constant: an `f64`'s bits for a `double`, else a 32-bit word. True is `u32::MAX`.
 pub type Bits = u64;
@@ -155,8 +158,10 @@ pub enum BinaryOp {
 impl BinaryOp {
     /// The operator in HLSL.
     pub const fn symbol(self) -> &'static str {
-        ["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "&&", "||", "<", "<=", ">", ">=", "==", "!="]
-            [self as usize]
+        [
+            "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "&&", "||", "<", "<=", ">", ">=",
+            "==", "!=",
+        ][self as usize]
     }
 
     /// Whether it compares its operands.

@@ -54,7 +54,11 @@ pub struct Run<T> {
 
 impl<T> Run<T> {
     /// The list of nothing.
-    pub const EMPTY: Self = Self { start: 0, length: 0, item: PhantomData };
+    pub const EMPTY: Self = Self {
+        start: 0,
+        length: 0,
+        item: PhantomData,
+    };
 
     /// The number of items.
     #[inline]
@@ -78,7 +82,11 @@ impl<T> Run<T> {
     #[inline]
     pub fn part(self, start: u32, length: u32) -> Self {
         debug_assert!(start + length <= self.length);
-        Self { start: self.start + start, length, item: PhantomData }
+        Self {
+            start: self.start + start,
+            length,
+            item: PhantomData,
+        }
     }
 
     /// Adds `items` to one of the module's pools.
@@ -86,7 +94,11 @@ impl<T> Run<T> {
     pub fn append(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
         let start = pool.len();
         pool.extend(items);
-        Self { start: start as u32, length: (pool.len() - start) as u32, item: PhantomData }
+        Self {
+            start: start as u32,
+            length: (pool.len() - start) as u32,
+            item: PhantomData,
+        }
     }
 }
 
@@ -238,8 +250,13 @@ impl Module {
         match self.ty(id) {
             Type::Void => {}
             Type::Array { element, .. } if self.components(element) == 0 => {}
-            Type::Array { element, length } => (0..length).for_each(|_| self.for_each_leaf(element, visit)),
-            Type::Struct(id) => self[id].fields.iter().for_each(|field| self.for_each_leaf(field.ty, visit)),
+            Type::Array { element, length } => {
+                (0..length).for_each(|_| self.for_each_leaf(element, visit))
+            }
+            Type::Struct(id) => self[id]
+                .fields
+                .iter()
+                .for_each(|field| self.for_each_leaf(field.ty, visit)),
             _ => visit(id),
         }
     }
@@ -272,7 +289,10 @@ impl Module {
 
     /// The overloads of `name`, in source order.
     pub fn functions_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = FunctionId> + 'a {
-        self.functions.iter().filter(move |(_, function)| function.name == name).map(|(id, _)| id)
+        self.functions
+            .iter()
+            .filter(move |(_, function)| function.name == name)
+            .map(|(id, _)| id)
     }
 
     /// Whether `class` is `ancestor`, derives from it or implements it.
@@ -284,7 +304,12 @@ impl Module {
     /// The method of `class`, or of its nearest base, that implements the interface's `method`.
     pub fn implementation(&self, class: StructId, method: FunctionId) -> Option<FunctionId> {
         let key = |id: FunctionId| self[id].name.rsplit("::").next();
-        let types = |id: FunctionId| self[id].parameters.iter().map(|&parameter| self[parameter].ty);
+        let types = |id: FunctionId| {
+            self[id]
+                .parameters
+                .iter()
+                .map(|&parameter| self[parameter].ty)
+        };
         std::iter::successors(Some(class), |&id| self[id].base)
             .flat_map(|id| self[id].methods.iter().copied())
             .find(|&candidate| key(candidate) == key(method) && types(candidate).eq(types(method)))

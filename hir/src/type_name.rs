@@ -8,7 +8,12 @@ impl Module {
     /// The name of a type in HLSL, such as `float4`, `Light[2]` or `RWBuffer<uint>`. Majority is left out.
     pub fn type_name(&self, id: TypeId) -> String {
         match self.ty(id) {
-            Type::Numeric(Numeric { scalar, form, rows, columns }) => match form {
+            Type::Numeric(Numeric {
+                scalar,
+                form,
+                rows,
+                columns,
+            }) => match form {
                 Form::Scalar => scalar.name().into(),
                 Form::Vector => format!("{}{columns}", scalar.name()),
                 _ => format!("{}{rows}x{columns}", scalar.name()),
@@ -16,7 +21,11 @@ impl Module {
             Type::Array { .. } => {
                 let (mut inner, mut dimensions) = (id, String::new());
                 while let Type::Array { element, length } = self.ty(inner) {
-                    dimensions += &if length == 0 { "[]".into() } else { format!("[{length}]") };
+                    dimensions += &if length == 0 {
+                        "[]".into()
+                    } else {
+                        format!("[{length}]")
+                    };
                     inner = element;
                 }
                 self.type_name(inner) + &dimensions
@@ -33,13 +42,25 @@ impl Module {
     fn object_name(&self, object: Object) -> String {
         match object {
             Object::View(view) => self.view_name(view),
-            Object::Sampler { comparison: true, .. } => "SamplerComparisonState".into(),
-            Object::Sampler { shape: Shape::None, .. } => "SamplerState".into(),
-            Object::Sampler { shape: Shape::Cube, .. } => "samplerCUBE".into(),
+            Object::Sampler {
+                comparison: true, ..
+            } => "SamplerComparisonState".into(),
+            Object::Sampler {
+                shape: Shape::None, ..
+            } => "SamplerState".into(),
+            Object::Sampler {
+                shape: Shape::Cube, ..
+            } => "samplerCUBE".into(),
             Object::Sampler { shape, .. } => format!("sampler{}D", shape.dimensions()),
-            Object::InputPatch { element, length } => format!("InputPatch<{}, {length}>", self.type_name(element)),
-            Object::OutputPatch { element, length } => format!("OutputPatch<{}, {length}>", self.type_name(element)),
-            Object::Stream { kind, element } => format!("{kind:?}Stream<{}>", self.type_name(element)),
+            Object::InputPatch { element, length } => {
+                format!("InputPatch<{}, {length}>", self.type_name(element))
+            }
+            Object::OutputPatch { element, length } => {
+                format!("OutputPatch<{}, {length}>", self.type_name(element))
+            }
+            Object::Stream { kind, element } => {
+                format!("{kind:?}Stream<{}>", self.type_name(element))
+            }
             Object::Effect(object) => format!("{object:?}"),
         }
     }
@@ -58,7 +79,14 @@ impl Module {
             shape => format!("{shape:?}").replace("Ms", "MS"),
         };
         let norm = ["", "unorm ", "snorm "][view.norm as usize];
-        let samples = if view.samples == 0 { String::new() } else { format!(", {}", view.samples) };
-        format!("{access}{shape}<{norm}{}{samples}>", self.type_name(view.element))
+        let samples = if view.samples == 0 {
+            String::new()
+        } else {
+            format!(", {}", view.samples)
+        };
+        format!(
+            "{access}{shape}<{norm}{}{samples}>",
+            self.type_name(view.element)
+        )
     }
 }

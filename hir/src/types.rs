@@ -69,7 +69,10 @@ impl Scalar {
     /// Floating point of any width, `double` included.
     pub const fn is_float(self) -> bool {
         use Scalar::*;
-        matches!(self, Half | Float | Double | Min16Float | Min10Float | LiteralFloat)
+        matches!(
+            self,
+            Half | Float | Double | Min16Float | Min10Float | LiteralFloat
+        )
     }
 
     /// Signed or unsigned, but not `bool`.
@@ -85,7 +88,10 @@ impl Scalar {
     /// One of the `min*` types.
     pub const fn is_minimum_precision(self) -> bool {
         use Scalar::*;
-        matches!(self, Min16Float | Min10Float | Min16Int | Min12Int | Min16Uint)
+        matches!(
+            self,
+            Min16Float | Min10Float | Min16Int | Min12Int | Min16Uint
+        )
     }
 
     /// The type of a number with no suffix, before its context decides.
@@ -159,19 +165,37 @@ impl TypeId {
     /// A scalar type.
     #[inline]
     pub const fn scalar(scalar: Scalar) -> Self {
-        Numeric { scalar, form: Form::Scalar, rows: 1, columns: 1 }.id()
+        Numeric {
+            scalar,
+            form: Form::Scalar,
+            rows: 1,
+            columns: 1,
+        }
+        .id()
     }
 
     /// A vector of 1 to 4 components.
     #[inline]
     pub const fn vector(scalar: Scalar, columns: u8) -> Self {
-        Numeric { scalar, form: Form::Vector, rows: 1, columns }.id()
+        Numeric {
+            scalar,
+            form: Form::Vector,
+            rows: 1,
+            columns,
+        }
+        .id()
     }
 
     /// A column-major matrix.
     #[inline]
     pub const fn matrix(scalar: Scalar, rows: u8, columns: u8) -> Self {
-        Numeric { scalar, form: Form::Matrix, rows, columns }.id()
+        Numeric {
+            scalar,
+            form: Form::Matrix,
+            rows,
+            columns,
+        }
+        .id()
     }
 
     /// The contents, if this is a scalar, vector or matrix.
@@ -182,7 +206,12 @@ impl TypeId {
         }
         Some(Numeric {
             scalar: Scalar::ALL[(self.0 >> 6) as usize],
-            form: [Form::Scalar, Form::Vector, Form::Matrix, Form::RowMajorMatrix][(self.0 >> 4 & 3) as usize],
+            form: [
+                Form::Scalar,
+                Form::Vector,
+                Form::Matrix,
+                Form::RowMajorMatrix,
+            ][(self.0 >> 4 & 3) as usize],
             rows: (self.0 >> 2 & 3) as u8 + 1,
             columns: (self.0 & 3) as u8 + 1,
         })
@@ -191,7 +220,11 @@ impl TypeId {
     /// This numeric type with other components. Any other type is returned as it is.
     #[inline]
     pub const fn with_scalar(self, scalar: Scalar) -> Self {
-        if self.0 >= Self::VOID.0 { self } else { Self((scalar as u32) << 6 | self.0 & 63) }
+        if self.0 >= Self::VOID.0 {
+            self
+        } else {
+            Self((scalar as u32) << 6 | self.0 & 63)
+        }
     }
 }
 

@@ -37,28 +37,50 @@ impl Pass {
         summary: &'static str,
         run: fn(&mut Program, &mut Context<'_>) -> Outcome,
     ) -> Self {
-        Self { run: Some(run), ..Self::outside(name, summary) }
+        Self {
+            run: Some(run),
+            ..Self::outside(name, summary)
+        }
     }
 
     /// The same, from another crate.
     pub const fn outside(name: &'static str, summary: &'static str) -> Self {
         let (takes, gives) = (Stage::Generic, Stage::Generic);
-        Self { name, summary, takes, gives, required: false, after: &[], keeps_cfg: false, run: None }
+        Self {
+            name,
+            summary,
+            takes,
+            gives,
+            required: false,
+            after: &[],
+            keeps_cfg: false,
+            run: None,
+        }
     }
 
     /// Sets [`Self::required`].
     pub const fn required(self) -> Self {
-        Self { required: true, ..self }
+        Self {
+            required: true,
+            ..self
+        }
     }
 
     /// Sets [`Self::takes`] and [`Self::gives`].
     pub const fn stages(self, takes: Stage, gives: Stage) -> Self {
-        Self { takes, gives, ..self }
+        Self {
+            takes,
+            gives,
+            ..self
+        }
     }
 
     /// Sets [`Self::keeps_cfg`].
     pub const fn keeps_cfg(self) -> Self {
-        Self { keeps_cfg: true, ..self }
+        Self {
+            keeps_cfg: true,
+            ..self
+        }
     }
 
     /// Sets [`Self::after`].
@@ -79,6 +101,10 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// A context that reports to `diagnostics`.
     pub fn new(diagnostics: &'a mut Diagnostics) -> Self {
-        Self { diagnostics, analyses: Analyses::default(), fixed_function: None }
+        Self {
+            diagnostics,
+            analyses: Analyses::default(),
+            fixed_function: None,
+        }
     }
 }

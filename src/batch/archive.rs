@@ -34,7 +34,10 @@ impl Spool {
             Entry::Occupied(known) => return Ok(*known.get()),
             Entry::Vacant(vacant) => vacant,
         };
-        let place = Place { offset: self.size, size: u32::try_from(bytes.len()).map_err(io::Error::other)? };
+        let place = Place {
+            offset: self.size,
+            size: u32::try_from(bytes.len()).map_err(io::Error::other)?,
+        };
         let file = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(tempfile::tempfile()?),
@@ -59,14 +62,23 @@ impl Spool {
     pub fn write_pack(&self, path: &Path, mut entries: Vec<(String, Place)>) -> io::Result<()> {
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         let mut name_at = (HEADER_BYTES + entries.len() * ENTRY_BYTES) as u64;
-        let names_end = name_at + entries.iter().map(|entry| entry.0.len() as u64).sum::<u64>();
+        let names_end = name_at
+            + entries
+                .iter()
+                .map(|entry| entry.0.len() as u64)
+                .sum::<u64>();
         write_file(path, |file| {
             let mut hasher = blake3::Hasher::new();
             let mut put = |bytes: &[u8]| {
                 hasher.update(bytes);
                 file.write_all(bytes)
             };
-            put(&[&MAGIC[..], &VERSION.to_le_bytes(), &(entries.len() as u32).to_le_bytes()].concat())?;
+            put(&[
+                &MAGIC[..],
+                &VERSION.to_le_bytes(),
+                &(entries.len() as u32).to_le_bytes(),
+            ]
+            .concat())?;
             let (mut offsets, mut binaries, mut end) = (HashMap::new(), Vec::new(), names_end);
             for (name, place) in &entries {
                 let offset = *offsets.entry(place).or_insert_with(|| {
@@ -76,10 +88,14 @@ impl Spool {
                     offset
                 });
                 put([name_at, offset].map(u64::to_le_bytes).as_flattened())?;
-                put([name.len() as u32, place.size].map(u32::to_le_bytes).as_flattened())?;
+                put([name.len() as u32, place.size]
+                    .map(u32::to_le_bytes)
+                    .as_flattened())?;
                 name_at += name.len() as u64;
             }
-            entries.iter().try_for_each(|(name, _)| put(name.as_bytes()))?;
+            entries
+                .iter()
+                .try_for_each(|(name, _)| put(name.as_bytes()))?;
             for (padding, place) in binaries {
                 put(&[0; 3][..padding])?;
                 put(&self.read(place)?)?;
@@ -90,7 +106,12 @@ impl Spool {
 
     /// `NVSP`, then for each permutation the sizes of its key and its binary, the key, and the binary. With `variable`,
     /// all that as a C array.
-    pub fn write_blob(&self, path: &Path, variable: Option<&str>, entries: &[(&str, Place)]) -> io::Result<()> {
+    pub fn write_blob(
+        &self,
+        path: &Path,
+        variable: Option<&str>,
+        entries: &[(&str, Place)],
+    ) -> io::Result<()> {
         write_file(path, |file| {
             let mut header = variable.map(|variable| Header::new("", variable));
             let mut put = |bytes: &[u8]| match &mut header {

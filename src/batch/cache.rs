@@ -66,7 +66,9 @@ pub struct Entry {
 impl Cache {
     pub fn default_folder() -> Option<PathBuf> {
         let chosen = std::env::var_os("HLSLC_CACHE_DIR").filter(|folder| !folder.is_empty());
-        chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("hlslc")))
+        chosen
+            .map(PathBuf::from)
+            .or_else(|| Some(dirs::cache_dir()?.join("hlslc")))
     }
 
     pub fn open(folder: &Path) -> io::Result<Self> {
@@ -75,13 +77,22 @@ impl Cache {
         let build = match BUILD.get() {
             Some(build) => *build,
             None => {
-                let program =
-                    if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-                let build = blake3::Hasher::new().update_reader(File::open(program)?)?.finalize();
+                let program = if cfg!(target_os = "linux") {
+                    "/proc/self/exe".into()
+                } else {
+                    std::env::current_exe()?
+                };
+                let build = blake3::Hasher::new()
+                    .update_reader(File::open(program)?)?
+                    .finalize();
                 *BUILD.get_or_init(|| build.into())
             }
         };
-        Ok(Self { root: folder.join(VERSION_FOLDER), build, trouble: OnceLock::new() })
+        Ok(Self {
+            root: folder.join(VERSION_FOLDER),
+            build,
+            trouble: OnceLock::new(),
+        })
     }
 
     fn path(&self, key: &Key) -> PathBuf {
@@ -95,16 +106,31 @@ impl Cache {
         let read = || {
             let mut file = File::open(self.path(&key)).ok()?;
             let metadata = file.metadata().ok()?;
-            let mut bytes = vec![0; usize::try_from(metadata.len()).ok().filter(|size| *size < 1 << 30)?];
+            let mut bytes = vec![
+                0;
+                usize::try_from(metadata.len())
+                    .ok()
+                    .filter(|size| *size < 1 << 30)?
+            ];
             file.read_exact(&mut bytes).ok()?;
             // Pruning goes by this time. Failing to set it only makes the entry go sooner.
-            if metadata.modified().ok()?.elapsed().is_ok_and(|age| age > Duration::from_secs(3600)) {
-                let _ =
-                    File::options().write(true).open(self.path(&key)).map(|file| file.set_modified(SystemTime::now()));
+            if metadata
+                .modified()
+                .ok()?
+                .elapsed()
+                .is_ok_and(|age| age > Duration::from_secs(3600))
+            {
+                let _ = File::options()
+                    .write(true)
+                    .open(self.path(&key))
+                    .map(|file| file.set_modified(SystemTime::now()));
             }
             checked(&key, bytes)
         };
-        Entry { key, body: read().unwrap_or_default() }
+        Entry {
+            key,
+            body: read().unwrap_or_default(),
+        }
     }
 
     pub fn store(&self, entry: Entry, includes: &[Lookup], output: &Output) {
@@ -118,13 +144,22 @@ impl Cache {
         put_list(&mut result, &output.warnings, |out, warning| {
             put(out, warning.file.as_bytes());
             put(out, warning.message.as_bytes());
-            let numbers = [warning.line, warning.column.into(), warning.code.into(), warning.severity as u32];
+            let numbers = [
+                warning.line,
+                warning.column.into(),
+                warning.code.into(),
+                warning.severity as u32,
+            ];
             out.extend(numbers.map(u32::to_le_bytes).as_flattened());
         });
         put(&mut result, &output.bytes);
 
         let mut body = Vec::with_capacity(result.len() + entry.body.len() + 36);
-        for result in [&result[..]].into_iter().chain(Reader(&entry.body)).take(RESULTS_PER_ENTRY) {
+        for result in [&result[..]]
+            .into_iter()
+            .chain(Reader(&entry.body))
+            .take(RESULTS_PER_ENTRY)
+        {
             put(&mut body, result);
         }
         body.extend(*blake3::keyed_hash(&entry.key, &body).as_bytes());
@@ -143,8 +178,16 @@ impl Entry {
                 let file = includes.find(reader.text()?, reader.text()?).ok()?;
                 (file.name == reader.text()? && file.digest() == *reader.next()?).then_some(())?;
             }
-            let warnings = (0..reader.number()?).map(|_| reader.warning()).collect::<Option<_>>()?;
-            Some((Output { warnings, ..reader.next()?.to_vec().into() }, includes.lookups))
+            let warnings = (0..reader.number()?)
+                .map(|_| reader.warning())
+                .collect::<Option<_>>()?;
+            Some((
+                Output {
+                    warnings,
+                    ..reader.next()?.to_vec().into()
+                },
+                includes.lookups,
+            ))
         })
     }
 }
@@ -180,7 +223,11 @@ impl<'a> Iterator for Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn number(&mut self) -> Option<u32> {
-        self.0.split_off(..4)?.try_into().ok().map(u32::from_le_bytes)
+        self.0
+            .split_off(..4)?
+            .try_into()
+            .ok()
+            .map(u32::from_le_bytes)
     }
 
     fn text(&mut self) -> Option<&'a str> {
@@ -189,7 +236,11 @@ impl<'a> Reader<'a> {
 
     fn warning(&mut self) -> Option<Diagnostic> {
         let (mut diagnostics, message) = (Diagnostics::new(self.text()?), self.text()?);
-        let span = Span { line: self.number()?, column: self.number()? as u16, file: 0 };
+        let span = Span {
+            line: self.number()?,
+            column: self.number()? as u16,
+            file: 0,
+        };
         diagnostics.warning(span, self.number()? as u16, message);
         let mut diagnostic = diagnostics.into_items().pop()?;
         let severity = self.number()?;
@@ -226,7 +277,11 @@ pub fn stored(folder: &Path, sweep: bool) -> io::Result<Vec<Stored>> {
             atomic::sweep(&shelf.path());
         }
         for file in fs::read_dir(shelf.path()).into_iter().flatten().flatten() {
-            let name = format!("{}{}", shelf.file_name().display(), file.file_name().display());
+            let name = format!(
+                "{}{}",
+                shelf.file_name().display(),
+                file.file_name().display()
+            );
             if let (Ok(key), Ok(metadata)) = (blake3::Hash::from_hex(name), file.metadata()) {
                 entries.push(Stored {
                     path: file.path(),
@@ -243,9 +298,19 @@ pub fn stored(folder: &Path, sweep: bool) -> io::Result<Vec<Stored>> {
 
 /// The subfolders in which other releases keep entries of another layout.
 pub fn other_versions(folder: &Path) -> Vec<PathBuf> {
-    let names = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok());
-    let is_version = |name: &String| name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
-    names.filter(|name| is_version(name) && name != VERSION_FOLDER).map(|name| folder.join(name)).collect()
+    let names = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|it| it.file_name().into_string().ok());
+    let is_version = |name: &String| {
+        name.strip_prefix('v')
+            .is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    names
+        .filter(|name| is_version(name) && name != VERSION_FOLDER)
+        .map(|name| folder.join(name))
+        .collect()
 }
 
 #[cfg(test)]
@@ -257,10 +322,24 @@ mod tests {
     fn an_entry_of_the_first_release_is_read_whole() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/stored/v1");
         let Stored { key, path, .. } = stored(&folder.join("cache"), false).unwrap().remove(0);
-        let entry = Entry { key, body: checked(&key, fs::read(path).unwrap()).unwrap() };
+        let entry = Entry {
+            key,
+            body: checked(&key, fs::read(path).unwrap()).unwrap(),
+        };
         let files = Files::new(folder).into();
         let (output, includes) = entry.find(|| FileIncludes::sharing(&files, &[])).unwrap();
-        assert_eq!((&*includes[0].name, output.warnings[0].code, output.warnings[0].line), ("value.h", 3206, 2));
-        assert!(crate::disassemble(&output.bytes, Default::default()).unwrap().contains("l(15.0"));
+        assert_eq!(
+            (
+                &*includes[0].name,
+                output.warnings[0].code,
+                output.warnings[0].line
+            ),
+            ("value.h", 3206, 2)
+        );
+        assert!(
+            crate::disassemble(&output.bytes, Default::default())
+                .unwrap()
+                .contains("l(15.0")
+        );
     }
 }

@@ -3,8 +3,14 @@
 const DEEPEST: usize = 64;
 
 /// From the loosest to the tightest. Within a row, a longer spelling comes before its prefix.
-const OPERATORS: [&[&str]; 6] =
-    [&["||"], &["&&"], &["==", "!="], &["<=", ">=", "<", ">"], &["+", "-"], &["*", "/", "%"]];
+const OPERATORS: [&[&str]; 6] = [
+    &["||"],
+    &["&&"],
+    &["==", "!="],
+    &["<=", ">=", "<", ">"],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
 
 #[derive(Debug, PartialEq)]
 enum Value {
@@ -14,7 +20,8 @@ enum Value {
 
 impl Value {
     fn of(text: &str) -> Self {
-        text.parse().map_or_else(|_| Self::Text(text.trim_matches('"').into()), Self::Number)
+        text.parse()
+            .map_or_else(|_| Self::Text(text.trim_matches('"').into()), Self::Number)
     }
 
     fn number(self) -> Result<i64, String> {
@@ -27,11 +34,17 @@ impl Value {
 
 /// `look_up` gives the value of a name.
 pub fn holds(condition: &str, look_up: &dyn Fn(&str) -> Option<String>) -> Result<bool, String> {
-    let mut parser = Parser { rest: condition, look_up };
-    let value = parser.binary(0, 0).and_then(Value::number).and_then(|value| match parser.rest.trim() {
-        "" => Ok(value != 0),
-        rest => Err(format!("'{rest}' is not understood")),
-    });
+    let mut parser = Parser {
+        rest: condition,
+        look_up,
+    };
+    let value = parser
+        .binary(0, 0)
+        .and_then(Value::number)
+        .and_then(|value| match parser.rest.trim() {
+            "" => Ok(value != 0),
+            rest => Err(format!("'{rest}' is not understood")),
+        });
     value.map_err(|message| format!("in the condition '{condition}': {message}"))
 }
 
@@ -42,18 +55,25 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn take(&mut self, token: &str) -> bool {
-        self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .trim_start()
+            .strip_prefix(token)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn binary(&mut self, level: usize, depth: usize) -> Result<Value, String> {
-        let Some(operators) = OPERATORS.get(level) else { return self.unary(depth) };
+        let Some(operators) = OPERATORS.get(level) else {
+            return self.unary(depth);
+        };
         let mut left = self.binary(level + 1, depth)?;
         while let Some(operator) = operators.iter().find(|operator| self.take(operator)) {
             let right = self.binary(level + 1, depth)?;
             left = Value::Number(match *operator {
                 "==" => (left == right).into(),
                 "!=" => (left != right).into(),
-                _ => arithmetic(operator, left.number()?, right.number()?).ok_or("it overflows or divides by zero")?,
+                _ => arithmetic(operator, left.number()?, right.number()?)
+                    .ok_or("it overflows or divides by zero")?,
             });
         }
         Ok(left)
@@ -64,14 +84,22 @@ impl Parser<'_> {
             return Err(format!("it passes the nesting limit of {DEEPEST}"));
         }
         if self.take("!") {
-            return Ok(Value::Number((self.unary(depth + 1)?.number()? == 0).into()));
+            return Ok(Value::Number(
+                (self.unary(depth + 1)?.number()? == 0).into(),
+            ));
         }
         if self.take("-") {
-            return Ok(Value::Number(self.unary(depth + 1)?.number()?.wrapping_neg()));
+            return Ok(Value::Number(
+                self.unary(depth + 1)?.number()?.wrapping_neg(),
+            ));
         }
         if self.take("(") {
             let value = self.binary(0, depth + 1)?;
-            return if self.take(")") { Ok(value) } else { Err("a '(' is not closed".into()) };
+            return if self.take(")") {
+                Ok(value)
+            } else {
+                Err("a '(' is not closed".into())
+            };
         }
         if self.take("'") {
             let (text, rest) = self.rest.split_once('\'').ok_or("a quote is not closed")?;
@@ -79,13 +107,17 @@ impl Parser<'_> {
             return Ok(Value::of(text));
         }
         let text = self.rest.trim_start();
-        let end = text.find(|character: char| !character.is_alphanumeric() && !matches!(character, '_' | '.'));
+        let end = text.find(|character: char| {
+            !character.is_alphanumeric() && !matches!(character, '_' | '.')
+        });
         let (word, rest) = text.split_at(end.unwrap_or(text.len()));
         self.rest = rest;
         match word.chars().next() {
             None => Err("a value is missing".into()),
             Some('0'..='9') => Ok(Value::of(word)),
-            _ => (self.look_up)(word).map(|text| Value::of(&text)).ok_or_else(|| format!("'{word}' has no value")),
+            _ => (self.look_up)(word)
+                .map(|text| Value::of(&text))
+                .ok_or_else(|| format!("'{word}' has no value")),
         }
     }
 }
@@ -110,7 +142,12 @@ fn arithmetic(operator: &str, left: i64, right: i64) -> Option<i64> {
 mod tests {
     fn holds(condition: &str) -> Result<bool, String> {
         let values = [("FOG", "0"), ("N", "3"), ("MODE", "fast")];
-        super::holds(condition, &|name| values.iter().find(|value| value.0 == name).map(|value| value.1.into()))
+        super::holds(condition, &|name| {
+            values
+                .iter()
+                .find(|value| value.0 == name)
+                .map(|value| value.1.into())
+        })
     }
 
     #[test]
@@ -123,7 +160,15 @@ mod tests {
 
     #[test]
     fn mistakes_are_errors() {
-        for condition in ["FOGG", "N = 3", "MODE < 2", "N / FOG", "(N", "", &"(".repeat(10_000)] {
+        for condition in [
+            "FOGG",
+            "N = 3",
+            "MODE < 2",
+            "N / FOG",
+            "(N",
+            "",
+            &"(".repeat(10_000),
+        ] {
             assert!(holds(condition).is_err(), "{condition}");
         }
     }

@@ -66,26 +66,51 @@ pub struct Job {
 /// An output that FXC has no option for.
 enum Extra {
     /// A header in ShaderMake's form.
-    Header { name: String, key: String, variable: String },
+    Header {
+        name: String,
+        key: String,
+        variable: String,
+    },
     /// A place in one of ShaderMake's blobs, which is a header if it has a variable.
-    Blob { name: String, key: String, variable: Option<String> },
+    Blob {
+        name: String,
+        key: String,
+        variable: Option<String>,
+    },
 }
 
 impl Job {
     /// The name of its binary in a pack.
     fn name_in_pack(&self) -> String {
         let job = &self.invocation;
-        let object = job.outputs.object.as_deref().filter(|name| !is_null(name.as_ref()));
+        let object = job
+            .outputs
+            .object
+            .as_deref()
+            .filter(|name| !is_null(name.as_ref()));
         object.map(crate::files::tidy).unwrap_or_else(|| {
-            let defines = permutation_key(job.defines.iter().map(|(name, text)| format!("{name}={text}")));
+            let defines = permutation_key(
+                job.defines
+                    .iter()
+                    .map(|(name, text)| format!("{name}={text}")),
+            );
             let profile = job.profile.as_deref().unwrap_or("");
-            format!("{} {profile} {} {defines}", crate::files::tidy(&job.input), job.entry()).trim_end().into()
+            format!(
+                "{} {profile} {} {defines}",
+                crate::files::tidy(&job.input),
+                job.entry()
+            )
+            .trim_end()
+            .into()
         })
     }
 
     /// Every file that it writes or has a part in.
     pub fn outputs(&self) -> impl Iterator<Item = &String> {
-        let extras = self.extras.iter().map(|(Extra::Header { name, .. } | Extra::Blob { name, .. })| name);
+        let extras = self
+            .extras
+            .iter()
+            .map(|(Extra::Header { name, .. } | Extra::Blob { name, .. })| name);
         self.invocation.outputs.all().chain(extras)
     }
 }

@@ -78,7 +78,12 @@ impl<'a> Plan<'a> {
     /// An error is a fault of the list as a whole. A line that makes no sense is only a job that will fail.
     ///
     /// `option_files` are the files that the command itself has read, such as the list.
-    pub fn new(settings: &'a Settings, text: &str, files: Arc<Files>, option_files: &[&Files]) -> Result<Self, String> {
+    pub fn new(
+        settings: &'a Settings,
+        text: &str,
+        files: Arc<Files>,
+        option_files: &[&Files],
+    ) -> Result<Self, String> {
         let mut notes = Vec::new();
         let list_name = settings.list.display();
         let lines = match &settings.dialect {
@@ -87,10 +92,17 @@ impl<'a> Plan<'a> {
                     .map_err(|message| format!("{list_name}(1,1): error: {message}"))?;
                 list::parse(text)
             }
-            Dialect::ShaderMake(options) => shadermake::parse(text, options, &mut notes)
-                .map_err(|(number, message)| format!("{list_name}({number},1): error: {message}"))?,
+            Dialect::ShaderMake(options) => {
+                shadermake::parse(text, options, &mut notes).map_err(|(number, message)| {
+                    format!("{list_name}({number},1): error: {message}")
+                })?
+            }
         };
-        let count = |line: &Line| line.template.as_ref().map_or(1, |template| template.count());
+        let count = |line: &Line| {
+            line.template
+                .as_ref()
+                .map_or(1, |template| template.count())
+        };
         let mut total = 0u64;
         for line in &lines {
             total = total.saturating_add(count(line));
@@ -102,29 +114,54 @@ impl<'a> Plan<'a> {
             }
         }
         let (folders, blob_sizes, claims) = Default::default();
-        let mut plan =
-            Self { settings, files, lines, slots: Vec::new(), skipped: 0, folders, blob_sizes, claims, notes };
+        let mut plan = Self {
+            settings,
+            files,
+            lines,
+            slots: Vec::new(),
+            skipped: 0,
+            folders,
+            blob_sizes,
+            claims,
+            notes,
+        };
         let counts: Vec<u32> = plan.lines.iter().map(|line| count(line) as u32).collect();
 
         let refuse = |clash: Clash| format!("{list_name}: error: {clash}");
         let mut claims = Claims::default();
         for path in settings.pack.iter().chain(&settings.outputs) {
-            claims.claim_for(path, Owner::Run).map_err(|_| refuse(Clash::Output(path.clone())))?;
+            claims
+                .claim_for(path, Owner::Run)
+                .map_err(|_| refuse(Clash::Output(path.clone())))?;
         }
         let inputs = plan.enumerate(&counts, &mut claims)?;
-        inputs.iter().try_for_each(|name| claims.check_input(&plan.files.path(&tidy(name)))).map_err(refuse)?;
-        option_files.iter().chain([&&*plan.files]).try_for_each(|files| claims.check_inputs(files)).map_err(refuse)?;
+        inputs
+            .iter()
+            .try_for_each(|name| claims.check_input(&plan.files.path(&tidy(name))))
+            .map_err(refuse)?;
+        option_files
+            .iter()
+            .chain([&&*plan.files])
+            .try_for_each(|files| claims.check_inputs(files))
+            .map_err(refuse)?;
         plan.claims = claims.into();
         Ok(plan)
     }
 
     /// Checks the outputs against all that the jobs have read so far, which is how includes become known.
     pub(super) fn check_inputs(&self) -> Result<(), Clash> {
-        self.claims.lock().unwrap_or_else(PoisonError::into_inner).check_inputs(&self.files)
+        self.claims
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .check_inputs(&self.files)
     }
 
     /// Makes this shard's slots and claims the outputs of every shard. Gives the inputs that the jobs name.
-    fn enumerate(&mut self, counts: &[u32], claims: &mut Claims<Owner>) -> Result<BTreeSet<String>, String> {
+    fn enumerate(
+        &mut self,
+        counts: &[u32],
+        claims: &mut Claims<Owner>,
+    ) -> Result<BTreeSet<String>, String> {
         let (shard, shards) = self.settings.shard;
         let mut inputs = BTreeSet::new();
         let mut blob_shards = FxHashMap::default();
@@ -132,20 +169,34 @@ impl<'a> Plan<'a> {
         // For each source: its first family, and whether it has another.
         let mut sources: FxHashMap<String, (u32, bool)> = FxHashMap::default();
         let mut family_sources = FxHashMap::default();
-        let mut dealer = Dealer { loads: vec![0; shards.min(counts.iter().sum::<u32>() as usize).max(1)], turn: 0 };
-        let all =
-            counts.iter().enumerate().flat_map(|(line, count)| (0..*count).map(move |index| (line as u32, index)));
+        let mut dealer = Dealer {
+            loads: vec![0; shards.min(counts.iter().sum::<u32>() as usize).max(1)],
+            turn: 0,
+        };
+        let all = counts
+            .iter()
+            .enumerate()
+            .flat_map(|(line, count)| (0..*count).map(move |index| (line as u32, index)));
         for (line, combination) in all {
             let index = self.slots.len() as u32;
-            let mut slot = Slot { line, combination, cost: 0, family: index, permuted: false };
+            let mut slot = Slot {
+                line,
+                combination,
+                cost: 0,
+                family: index,
+                permuted: false,
+            };
             let Some(job) = self.job(slot).transpose() else {
                 self.skipped += 1;
                 continue;
             };
-            let blobs = job.iter().flat_map(|job| &job.extras).filter_map(|extra| match extra {
-                Extra::Blob { name, .. } => Some(self.files.absolute(name)),
-                Extra::Header { .. } => None,
-            });
+            let blobs = job
+                .iter()
+                .flat_map(|job| &job.extras)
+                .filter_map(|extra| match extra {
+                    Extra::Blob { name, .. } => Some(self.files.absolute(name)),
+                    Extra::Header { .. } => None,
+                });
             let blobs: Vec<String> = blobs.collect();
             match &job {
                 Ok(job) => {
@@ -158,7 +209,10 @@ impl<'a> Plan<'a> {
             let owner = dealer.deal(blobs.iter().find_map(|name| blob_shards.get(name).copied()));
             for name in blobs {
                 if *blob_shards.entry(name.clone()).or_insert(owner) != owner {
-                    return Err(self.fault(slot, &format!("the jobs of {name} cannot be kept in one shard")));
+                    return Err(self.fault(
+                        slot,
+                        &format!("the jobs of {name} cannot be kept in one shard"),
+                    ));
                 }
                 *self.blob_sizes.entry(name).or_default() += usize::from(owner == shard);
             }
@@ -168,14 +222,26 @@ impl<'a> Plan<'a> {
 
             if let Ok(job) = &job {
                 let invocation = &job.invocation;
-                let front = FxBuildHasher.hash_one((&invocation.input, &invocation.defines, &invocation.folders));
+                let front = FxBuildHasher.hash_one((
+                    &invocation.input,
+                    &invocation.defines,
+                    &invocation.folders,
+                ));
                 slot.family = *families.entry(front).or_insert(index);
-                let source = sources.entry(invocation.input.clone()).or_insert((slot.family, false));
+                let source = sources
+                    .entry(invocation.input.clone())
+                    .or_insert((slot.family, false));
                 source.1 |= source.0 != slot.family;
                 family_sources.insert(slot.family, source.0);
                 // Compute shaders and effects are the ones that take long for their size.
-                let is_heavy = invocation.profile.as_ref().is_some_and(|name| name.starts_with(['c', 'f']));
-                let size = self.files.load(&invocation.input).map_or(0, |file| file.bytes.len());
+                let is_heavy = invocation
+                    .profile
+                    .as_ref()
+                    .is_some_and(|name| name.starts_with(['c', 'f']));
+                let size = self
+                    .files
+                    .load(&invocation.input)
+                    .map_or(0, |file| file.bytes.len());
                 slot.cost = size as u32 * if is_heavy { 8 } else { 1 };
                 for folder in job.outputs().map(|name| folder_of(name)) {
                     if !self.folders.contains(folder) {
@@ -187,42 +253,59 @@ impl<'a> Plan<'a> {
         }
         let permuted: FxHashMap<u32, bool> = sources.into_values().collect();
         for slot in &mut self.slots {
-            slot.permuted = family_sources.get(&slot.family).is_some_and(|source| permuted[source]);
+            slot.permuted = family_sources
+                .get(&slot.family)
+                .is_some_and(|source| permuted[source]);
         }
         Ok(inputs)
     }
 
     fn claim(&self, job: &Job, slot: Slot, claims: &mut Claims<Owner>) -> Result<(), String> {
-        let owner = Owner::Job { line: slot.line, combination: slot.combination };
+        let owner = Owner::Job {
+            line: slot.line,
+            combination: slot.combination,
+        };
         let refuse = |name: &str, earlier: Owner| {
             let this = self.describe(slot);
             let message = match earlier {
                 Owner::Run => format!("{name} is an output of [{this}] and of the command itself"),
-                Owner::Job { line, combination } if (line, combination) == (slot.line, slot.combination) => {
+                Owner::Job { line, combination }
+                    if (line, combination) == (slot.line, slot.combination) =>
+                {
                     format!("{} [{this}]", Clash::Output(name.into()))
                 }
                 Owner::Job { line, combination } => {
                     format!(
                         "two jobs write {name}: [{this}] and [{}]",
-                        self.describe(Slot { line, combination, ..slot })
+                        self.describe(Slot {
+                            line,
+                            combination,
+                            ..slot
+                        })
                     )
                 }
             };
             self.fault(slot, &message)
         };
         let claim_file = |claims: &mut Claims<Owner>, name: &str| {
-            claims.claim_for(&self.files.path(name), owner).map_err(|earlier| refuse(name, earlier))
+            claims
+                .claim_for(&self.files.path(name), owner)
+                .map_err(|earlier| refuse(name, earlier))
         };
 
         let mut outputs = job.invocation.outputs.clone();
         if self.settings.pack.is_some() {
             let name = job.name_in_pack();
-            claims.claim_entry("", &name, owner).map_err(|earlier| refuse(&name, earlier))?;
+            claims
+                .claim_entry("", &name, owner)
+                .map_err(|earlier| refuse(&name, earlier))?;
             outputs.object = None;
         } else {
             allow_edit(&job.invocation, &self.files, claims);
         }
-        outputs.all().try_for_each(|name| claim_file(claims, name))?;
+        outputs
+            .all()
+            .try_for_each(|name| claim_file(claims, name))?;
         for extra in &job.extras {
             match extra {
                 Extra::Header { name, .. } => claim_file(claims, name)?,
@@ -241,7 +324,11 @@ impl<'a> Plan<'a> {
     }
 
     fn fault(&self, slot: Slot, message: &str) -> String {
-        format!("{}({},1): error: {message}", self.settings.list.display(), self.line_number(slot))
+        format!(
+            "{}({},1): error: {message}",
+            self.settings.list.display(),
+            self.line_number(slot)
+        )
     }
 
     pub(super) fn line_number(&self, slot: Slot) -> usize {
@@ -251,13 +338,18 @@ impl<'a> Plan<'a> {
     /// As in `line 3 FOG=1`.
     pub(super) fn describe(&self, slot: Slot) -> String {
         let template = self.lines[slot.line as usize].template.as_ref();
-        let label = template.map(|template| template.expand(slot.combination.into()).1).unwrap_or_default();
+        let label = template
+            .map(|template| template.expand(slot.combination.into()).1)
+            .unwrap_or_default();
         format!("line {}{label}", self.line_number(slot))
     }
 
     pub(super) fn job(&self, slot: Slot) -> Result<Option<Job>, Refusal> {
         let template = self.lines[slot.line as usize].template.as_ref();
-        let template = template.map_err(|message| Refusal { input: None, message: message.clone() })?;
+        let template = template.map_err(|message| Refusal {
+            input: None,
+            message: message.clone(),
+        })?;
         let (line, label) = template.expand(slot.combination.into());
         let job = match &self.settings.dialect {
             Dialect::Jobs => list::job(&line, template, &self.files),
@@ -268,7 +360,9 @@ impl<'a> Plan<'a> {
 
     /// Each job with its line's number.
     pub fn jobs(&self) -> impl Iterator<Item = (usize, Result<Job, Refusal>)> {
-        self.slots.iter().filter_map(|slot| Some((self.line_number(*slot), self.job(*slot).transpose()?)))
+        self.slots
+            .iter()
+            .filter_map(|slot| Some((self.line_number(*slot), self.job(*slot).transpose()?)))
     }
 
     pub fn len(&self) -> usize {
@@ -284,7 +378,9 @@ impl<'a> Plan<'a> {
         // Sharing saves less than an idle thread loses.
         let longest = self.slots.len().div_ceil(threads).clamp(1, 16);
         let mut start = 0;
-        let runs = order.chunk_by(|a, b| slot(*a).family == slot(*b).family).flat_map(|family| family.chunks(longest));
+        let runs = order
+            .chunk_by(|a, b| slot(*a).family == slot(*b).family)
+            .flat_map(|family| family.chunks(longest));
         let runs = runs.map(|run| {
             start += run.len() as u32;
             start - run.len() as u32..start

@@ -21,7 +21,12 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(total: usize) -> Self {
-        Self { total, done: AtomicUsize::new(0), start: Instant::now(), drawn: AtomicU64::new(0) }
+        Self {
+            total,
+            done: AtomicUsize::new(0),
+            start: Instant::now(),
+            drawn: AtomicU64::new(0),
+        }
     }
 
     pub fn advance(&self) {
@@ -45,7 +50,9 @@ fn draw(line: &str) {
 
 fn line(done: usize, total: usize, elapsed: Duration) -> String {
     let bar = "=".repeat(BAR_WIDTH * done / total);
-    let left = elapsed.mul_f64((total - done) as f64 / done as f64).as_secs();
+    let left = elapsed
+        .mul_f64((total - done) as f64 / done as f64)
+        .as_secs();
     format!("[{bar:BAR_WIDTH$}] {done}/{total} jobs, {left} s left")
 }
 

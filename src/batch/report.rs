@@ -67,7 +67,15 @@ impl Report {
         let line = plan.line_number(plan.slots[index as usize]);
         let list = name_of(&plan.settings.list);
         let mut diagnostics = Diagnostics::new(&list);
-        diagnostics.error(Span { line: line as u32, column: 1, file: 0 }, 0, refusal.message);
+        diagnostics.error(
+            Span {
+                line: line as u32,
+                column: 1,
+                file: 0,
+            },
+            0,
+            refusal.message,
+        );
         let source = refusal.input.unwrap_or(list);
         if let Some(record) = self.records.get_mut(index as usize) {
             let diagnostics = to_json(diagnostics.items());
@@ -89,8 +97,11 @@ impl Report {
     ) {
         let invocation = &job.invocation;
         if let Some(record) = self.records.get_mut(index as usize) {
-            let defines: serde_json::Map<_, _> =
-                invocation.defines.iter().map(|(name, text)| (name.clone(), text.as_str().into())).collect();
+            let defines: serde_json::Map<_, _> = invocation
+                .defines
+                .iter()
+                .map(|(name, text)| (name.clone(), text.as_str().into()))
+                .collect();
             let value = json!({
                 "line": plan.line_number(plan.slots[index as usize]),
                 "source": invocation.input,
@@ -114,8 +125,14 @@ impl Report {
         self.by_status[status as usize] += 1;
         for (position, diagnostic) in diagnostics.into_iter().enumerate() {
             let first = (index, position);
-            let seen = self.diagnostics.entry((source.into(), diagnostic)).or_insert(Occurrences { first, jobs: 0 });
-            *seen = Occurrences { first: seen.first.min(first), jobs: seen.jobs + 1 };
+            let seen = self
+                .diagnostics
+                .entry((source.into(), diagnostic))
+                .or_insert(Occurrences { first, jobs: 0 });
+            *seen = Occurrences {
+                first: seen.first.min(first),
+                jobs: seen.jobs + 1,
+            };
         }
     }
 
@@ -124,7 +141,9 @@ impl Report {
     }
 
     pub fn succeeded(&self) -> bool {
-        self.by_status[Status::Failed as usize] == 0 && self.faults.is_empty() && self.not_run() == 0
+        self.by_status[Status::Failed as usize] == 0
+            && self.faults.is_empty()
+            && self.not_run() == 0
     }
 
     /// Prints each diagnostic once, however many permutations share it.
@@ -132,15 +151,34 @@ impl Report {
         let mut diagnostics: Vec<_> = self.diagnostics.iter().collect();
         diagnostics.sort_by_key(|(_, seen)| seen.first);
         for ((source, diagnostic), seen) in diagnostics {
-            let names_source = diagnostic.severity != Severity::Message && tidy(source) == tidy(&diagnostic.file);
-            let within = if names_source { String::new() } else { format!("{source}: ") };
-            let others = if seen.jobs == 1 { String::new() } else { format!(", and {} more", seen.jobs - 1) };
+            let names_source =
+                diagnostic.severity != Severity::Message && tidy(source) == tidy(&diagnostic.file);
+            let within = if names_source {
+                String::new()
+            } else {
+                format!("{source}: ")
+            };
+            let others = if seen.jobs == 1 {
+                String::new()
+            } else {
+                format!(", and {} more", seen.jobs - 1)
+            };
             let job = plan.describe(plan.slots[seen.first.0 as usize]);
-            render::print(&format!("{within}{diagnostic} [{job}{others}]"), diagnostic, &plan.files);
+            render::print(
+                &format!("{within}{diagnostic} [{job}{others}]"),
+                diagnostic,
+                &plan.files,
+            );
         }
-        self.faults.iter().for_each(|fault| render::to_stderr(&format!("{fault}\n")));
-        self.notes.iter().for_each(|note| render::to_stderr(&format!("hlslc: note: {note}\n")));
-        self.printed.values().try_for_each(|text| render::to_stdout(&to_bytes(text)))
+        self.faults
+            .iter()
+            .for_each(|fault| render::to_stderr(&format!("{fault}\n")));
+        self.notes
+            .iter()
+            .for_each(|note| render::to_stderr(&format!("hlslc: note: {note}\n")));
+        self.printed
+            .values()
+            .try_for_each(|text| render::to_stdout(&to_bytes(text)))
     }
 
     pub fn summary(&self) -> String {
@@ -163,7 +201,11 @@ impl Report {
             "jobs": self.total, "compiled": compiled + shared, "shared": shared, "cached": cached, "failed": failed,
             "not_run": self.not_run(), "skipped": self.skipped,
         });
-        write!(out, "{{\"version\":{JSON_VERSION},\"summary\":{summary},\"errors\":{},\"jobs\":[", json!(self.faults))?;
+        write!(
+            out,
+            "{{\"version\":{JSON_VERSION},\"summary\":{summary},\"errors\":{},\"jobs\":[",
+            json!(self.faults)
+        )?;
         for (index, record) in self.records.iter().flatten().enumerate() {
             write!(out, "{}\n{record}", if index == 0 { "" } else { "," })?;
         }

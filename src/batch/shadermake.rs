@@ -33,7 +33,11 @@ pub struct Settings {
 }
 
 /// An error comes with its line's number. `notes` takes the slips that ShaderMake goes on after.
-pub(super) fn parse(text: &str, settings: &Settings, notes: &mut Vec<String>) -> Result<Vec<Line>, (usize, String)> {
+pub(super) fn parse(
+    text: &str,
+    settings: &Settings,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Line>, (usize, String)> {
     let mut shaders = Vec::new();
     // For each open `#if`, whether its current branch is taken.
     let mut open: Vec<bool> = Vec::new();
@@ -44,18 +48,30 @@ pub(super) fn parse(text: &str, settings: &Settings, notes: &mut Vec<String>) ->
         let is_taken = open.iter().all(|is_taken| *is_taken);
         let mut unopened = || notes.push(format!("line {number}: '{line}' has no #if"));
         if let Some(name) = line.strip_prefix("#ifdef") {
-            open.push(settings.defines.iter().any(|define| define == name.trim_start()));
+            open.push(
+                settings
+                    .defines
+                    .iter()
+                    .any(|define| define == name.trim_start()),
+            );
         } else if line.starts_with("#if 0") || line.starts_with("#if 1") {
             open.push(line.starts_with("#if 1"));
         } else if line.starts_with("#else") {
-            open.last_mut().map_or_else(&mut unopened, |is_taken| *is_taken ^= true);
+            open.last_mut()
+                .map_or_else(&mut unopened, |is_taken| *is_taken ^= true);
         } else if line.starts_with("#endif") {
             open.pop().map_or_else(&mut unopened, drop);
         } else if is_taken && !is_comment(&line) {
             if line.starts_with('#') {
-                return Err((number, "a config has only #ifdef NAME, #if 0, #if 1, #else and #endif".into()));
+                return Err((
+                    number,
+                    "a config has only #ifdef NAME, #if 0, #if 1, #else and #endif".into(),
+                ));
             }
-            shaders.push(Line { number, template: Template::parse(&line, Sets::ShaderMake) });
+            shaders.push(Line {
+                number,
+                template: Template::parse(&line, Sets::ShaderMake),
+            });
         }
     }
     Ok(shaders)
@@ -64,7 +80,10 @@ pub(super) fn parse(text: &str, settings: &Settings, notes: &mut Vec<String>) ->
 fn is_comment(line: &str) -> bool {
     let mut words = line.split(' ');
     match words.next() {
-        Some("#") => !matches!(words.next(), Some("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif")),
+        Some("#") => !matches!(
+            words.next(),
+            Some("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif")
+        ),
         _ => line.is_empty() || line.starts_with("//"),
     }
 }
@@ -76,7 +95,9 @@ fn split_line(line: &str) -> impl Iterator<Item = String> {
         is_quoted ^= character == '"';
         character == ' ' && !is_quoted
     });
-    words.map(|word| word.replace('"', "")).filter(|word| !word.is_empty())
+    words
+        .map(|word| word.replace('"', ""))
+        .filter(|word| !word.is_empty())
 }
 
 /// A whole number as C's `strtol` reads one: decimal, hexadecimal or octal.
@@ -103,10 +124,15 @@ fn parse_shader(mut words: impl Iterator<Item = String>) -> Result<Shader, Strin
     while let Some(word) = words.next() {
         let (option, joined) = match word.strip_prefix("--") {
             Some(long) => long.split_once('=').unwrap_or((long, "")),
-            None => word.strip_prefix('-').and_then(|short| short.split_at_checked(1)).unwrap_or(("", "")),
+            None => word
+                .strip_prefix('-')
+                .and_then(|short| short.split_at_checked(1))
+                .unwrap_or(("", "")),
         };
         let mut value = || match joined {
-            "" => words.next().ok_or_else(|| format!("{word} needs its value")),
+            "" => words
+                .next()
+                .ok_or_else(|| format!("{word} needs its value")),
             _ => Ok(joined.to_owned()),
         };
         match option {
@@ -129,13 +155,22 @@ fn parse_shader(mut words: impl Iterator<Item = String>) -> Result<Shader, Strin
 pub fn job(line: &str, settings: &Settings, files: &Files) -> Result<Option<Job>, Refusal> {
     let mut words = split_line(line);
     let source = words.next().unwrap_or_default().replace('\\', "/");
-    let refuse = |message| Refusal { input: Some(source.clone()), message };
+    let refuse = |message| Refusal {
+        input: Some(source.clone()),
+        message,
+    };
     let shader = parse_shader(words).map_err(refuse)?;
-    let stage = shader.profile.as_deref().ok_or_else(|| refuse("-T is missing".into()))?;
+    let stage = shader
+        .profile
+        .as_deref()
+        .ok_or_else(|| refuse("-T is missing".into()))?;
     if !settings.spirv && matches!(stage, "lib" | "ms" | "as") {
         return Ok(None);
     }
-    let level = shader.level.as_ref().map_or(Ok(settings.level), |level| parse_number(level));
+    let level = shader
+        .level
+        .as_ref()
+        .map_or(Ok(settings.level), |level| parse_number(level));
     let level = level.map_err(|_| refuse("-O takes a number from 0 to 3".into()))?;
     let entry = shader.entry.as_deref().unwrap_or("main");
     let mut words = vec![
@@ -145,31 +180,66 @@ pub fn job(line: &str, settings: &Settings, files: &Files) -> Result<Option<Job>
         join(&settings.source_folder, &source),
     ];
     // The command line's definitions come last, and so win.
-    words.extend(shader.defines.iter().chain(&settings.defines).map(|define| format!("-D{define}")));
+    words.extend(
+        shader
+            .defines
+            .iter()
+            .chain(&settings.defines)
+            .map(|define| format!("-D{define}")),
+    );
     if settings.spirv {
         words.push(format!("-fspv-entrypoint-name={entry}"));
     }
-    words.extend(settings.options.iter().chain(shader.spirv_options.iter().filter(|_| settings.spirv)).cloned());
+    words.extend(
+        settings
+            .options
+            .iter()
+            .chain(shader.spirv_options.iter().filter(|_| settings.spirv))
+            .cloned(),
+    );
     let mut invocation = Invocation::parse(&words, files)?;
     for path in invocation.option_paths_mut() {
         *path = join(&settings.current_folder, path);
     }
-    invocation.folders.splice(..0, settings.include_folders.iter().cloned());
+    invocation
+        .folders
+        .splice(..0, settings.include_folders.iter().cloned());
 
     let path = source.trim_start_matches("../");
-    let (folder, file) = path.rfind('/').map_or(("", path), |at| path.split_at(at + 1));
-    let folder = if settings.flatten || shader.folder.is_some() { "" } else { folder };
-    let mut name = format!("{folder}{}", file.rsplit_once('.').map_or(file, |(stem, _)| stem));
+    let (folder, file) = path
+        .rfind('/')
+        .map_or(("", path), |at| path.split_at(at + 1));
+    let folder = if settings.flatten || shader.folder.is_some() {
+        ""
+    } else {
+        folder
+    };
+    let mut name = format!(
+        "{folder}{}",
+        file.rsplit_once('.').map_or(file, |(stem, _)| stem)
+    );
     if entry != "main" {
         name.extend(["_", entry]);
     }
     name.push_str(&shader.suffix);
     // As in ShaderMake, a source with an absolute path has its outputs beside it.
-    let name = join(&join(&settings.out, shader.folder.as_deref().unwrap_or(".")), &name).replace('\\', "/");
+    let name = join(
+        &join(&settings.out, shader.folder.as_deref().unwrap_or(".")),
+        &name,
+    )
+    .replace('\\', "/");
     let key = permutation_key(shader.defines);
-    let own_name = if key.is_empty() { name.clone() } else { format!("{name}_{:08X}", name_hash(&key)) };
+    let own_name = if key.is_empty() {
+        name.clone()
+    } else {
+        format!("{name}_{:08X}", name_hash(&key))
+    };
     let variable = |name: &str| {
-        let file = name.rsplit('/').next().unwrap_or(name).replace(|letter: char| !letter.is_alphanumeric(), "_");
+        let file = name
+            .rsplit('/')
+            .next()
+            .unwrap_or(name)
+            .replace(|letter: char| !letter.is_alphanumeric(), "_");
         format!("g_{file}_{}", if settings.spirv { "spirv" } else { "dxbc" })
     };
 
@@ -184,22 +254,38 @@ pub fn job(line: &str, settings: &Settings, files: &Files) -> Result<Option<Job>
     }
     if settings.header || (settings.header_blob && key.is_empty()) {
         let (name, variable) = (format!("{own_name}{extension}.h"), variable(&own_name));
-        extras.push(Extra::Header { name, key: key.clone(), variable });
+        extras.push(Extra::Header {
+            name,
+            key: key.clone(),
+            variable,
+        });
     }
     if settings.binary_blob && !key.is_empty() {
-        extras.push(Extra::Blob { name: format!("{name}{extension}"), key: key.clone(), variable: None });
+        extras.push(Extra::Blob {
+            name: format!("{name}{extension}"),
+            key: key.clone(),
+            variable: None,
+        });
     }
     if settings.header_blob && !key.is_empty() {
-        extras.push(Extra::Blob { name: format!("{name}{extension}.h"), key, variable: Some(variable(&name)) });
+        extras.push(Extra::Blob {
+            name: format!("{name}{extension}.h"),
+            key,
+            variable: Some(variable(&name)),
+        });
     }
-    Ok(Some(Job { invocation, extras, label: String::new() }))
+    Ok(Some(Job {
+        invocation,
+        extras,
+        label: String::new(),
+    }))
 }
 
 /// ShaderMake folds `std::hash`, which differs among C++ libraries. This is Microsoft's: 64-bit FNV-1a.
 fn name_hash(key: &str) -> u32 {
-    let hash = key
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    });
     (hash ^ hash >> 32) as u32
 }
 
@@ -216,7 +302,10 @@ impl Header {
     const LINE_LENGTH: usize = 128;
 
     pub fn new(key: &str, variable: &str) -> Self {
-        Self { pending: format!("// {{{key}}}\nconst uint8_t {variable}[] = {{"), line_length: usize::MAX }
+        Self {
+            pending: format!("// {{{key}}}\nconst uint8_t {variable}[] = {{"),
+            line_length: usize::MAX,
+        }
     }
 
     /// Gives the text up to the end of `bytes`.

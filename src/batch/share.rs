@@ -32,7 +32,10 @@ pub struct Front {
 impl Front {
     pub fn new(job: &Invocation, input: &Loaded, mut includes: FileIncludes) -> Self {
         let tokens = guarded(&input.name, |diagnostics| {
-            Ok((compile::tokens(input.source(), &job.defines, &mut includes, diagnostics)?, diagnostics.clone()))
+            Ok((
+                compile::tokens(input.source(), &job.defines, &mut includes, diagnostics)?,
+                diagnostics.clone(),
+            ))
         });
         Self {
             input: job.input.clone(),
@@ -52,7 +55,9 @@ impl Front {
     /// Equal keys give equal results.
     pub fn key(&mut self, options: &Options) -> Option<Key> {
         let (tokens, diagnostics) = self.tokens.as_ref().ok()?;
-        let source = self.digest.get_or_insert_with(|| digest(&(tokens, diagnostics.files(), diagnostics.items())));
+        let source = self
+            .digest
+            .get_or_insert_with(|| digest(&(tokens, diagnostics.files(), diagnostics.items())));
         Some(digest(&(source, &options.target)))
     }
 
@@ -63,11 +68,14 @@ impl Front {
             diagnostics.clone_from(preprocessed);
             let job = compile::Job::new(options, diagnostics)?;
             let wanted = job.check_options();
-            let index = modules.iter().position(|module| module.0 == wanted).unwrap_or_else(|| {
-                let module = job.check(tokens, diagnostics);
-                modules.push((wanted, module, diagnostics.clone()));
-                modules.len() - 1
-            });
+            let index = modules
+                .iter()
+                .position(|module| module.0 == wanted)
+                .unwrap_or_else(|| {
+                    let module = job.check(tokens, diagnostics);
+                    modules.push((wanted, module, diagnostics.clone()));
+                    modules.len() - 1
+                });
             let (_, module, checked) = &modules[index];
             diagnostics.clone_from(checked);
             job.generate(module.as_ref().map_err(|reported| *reported)?, diagnostics)
@@ -102,7 +110,13 @@ impl Results {
             let mut generations = lock();
             let Generations { young, old, .. } = &mut *generations;
             let count = young.len();
-            (young.entry(key).or_insert_with(|| old.remove(&key).unwrap_or_default()).clone(), young.len() != count)
+            (
+                young
+                    .entry(key)
+                    .or_insert_with(|| old.remove(&key).unwrap_or_default())
+                    .clone(),
+                young.len() != count,
+            )
         };
         let mut shared = true;
         let result = slot.get_or_init(|| {
@@ -117,7 +131,10 @@ impl Results {
             let mut generations = lock();
             generations.young_bytes += bytes + 256 * (diagnostics.len() + 1);
             if generations.young_bytes > Self::GENERATION_BYTES {
-                *generations = Generations { old: std::mem::take(&mut generations.young), ..Generations::default() };
+                *generations = Generations {
+                    old: std::mem::take(&mut generations.young),
+                    ..Generations::default()
+                };
             }
         }
         (result.clone(), shared)

@@ -52,23 +52,45 @@ impl Template {
             if line[open..].starts_with('}') {
                 return Err("a '}' closes no set".into());
             }
-            let inside = line[open + 1..].split_once('}').ok_or("a '{' is not closed")?.0;
+            let inside = line[open + 1..]
+                .split_once('}')
+                .ok_or("a '{' is not closed")?
+                .0;
             if inside.contains('{') {
                 return Err("sets cannot be nested".into());
             }
             at = open + inside.len() + 2;
-            let is_word = inside.chars().all(|character| character == '_' || character.is_alphanumeric());
+            let is_word = inside
+                .chars()
+                .all(|character| character == '_' || character.is_alphanumeric());
             let items: Vec<Item> = match rules {
                 Sets::Jobs(is_name) if is_word && is_name(open) => continue,
-                Sets::Jobs(_) => inside.split(',').map(|item| parse_item(item.trim())).collect::<Result<_, _>>()?,
-                Sets::ShaderMake => inside.split(',').map(|item| Item::Text(item.into())).collect(),
+                Sets::Jobs(_) => inside
+                    .split(',')
+                    .map(|item| parse_item(item.trim()))
+                    .collect::<Result<_, _>>()?,
+                Sets::ShaderMake => inside
+                    .split(',')
+                    .map(|item| Item::Text(item.into()))
+                    .collect(),
             };
             let count = items.iter().map(Item::count).fold(0, u64::saturating_add);
-            sets.push(Set { before: line[literal_start..open].into(), items, count });
+            sets.push(Set {
+                before: line[literal_start..open].into(),
+                items,
+                count,
+            });
             literal_start = at;
         }
-        let count = sets.iter().map(|set| set.count).fold(1, u64::saturating_mul);
-        Ok(Self { sets, after: line[literal_start..].into(), count })
+        let count = sets
+            .iter()
+            .map(|set| set.count)
+            .fold(1, u64::saturating_mul);
+        Ok(Self {
+            sets,
+            after: line[literal_start..].into(),
+            count,
+        })
     }
 
     pub fn count(&self) -> u64 {
@@ -105,8 +127,16 @@ impl Template {
                     }
                 }
             }
-            let name = set.before.rsplit(char::is_whitespace).next().filter(|name| name.ends_with('=')).unwrap_or("");
-            let name = name.strip_prefix("-D").or(name.strip_prefix("/D")).unwrap_or(name);
+            let name = set
+                .before
+                .rsplit(char::is_whitespace)
+                .next()
+                .filter(|name| name.ends_with('='))
+                .unwrap_or("");
+            let name = name
+                .strip_prefix("-D")
+                .or(name.strip_prefix("/D"))
+                .unwrap_or(name);
             label.extend([" ", name, &line[start..]]);
         }
         (line + &self.after, label)
@@ -114,13 +144,17 @@ impl Template {
 }
 
 fn parse_item(text: &str) -> Result<Item, String> {
-    match text.split_once("..").map(|(first, last)| (first.trim().parse::<i64>(), last.trim().parse::<i64>())) {
-        Some((Ok(first), Ok(last))) if first <= last => {
-            Ok(Item::Range { first, count: last.abs_diff(first).saturating_add(1) })
-        }
-        Some((Ok(_), _) | (_, Ok(_))) if !text.contains(['/', '\\']) => {
-            Err(format!("'{text}' is not a range from a lower whole number to a higher one"))
-        }
+    match text
+        .split_once("..")
+        .map(|(first, last)| (first.trim().parse::<i64>(), last.trim().parse::<i64>()))
+    {
+        Some((Ok(first), Ok(last))) if first <= last => Ok(Item::Range {
+            first,
+            count: last.abs_diff(first).saturating_add(1),
+        }),
+        Some((Ok(_), _) | (_, Ok(_))) if !text.contains(['/', '\\']) => Err(format!(
+            "'{text}' is not a range from a lower whole number to a higher one"
+        )),
         _ => Ok(Item::Text(text.into())),
     }
 }
@@ -131,17 +165,32 @@ mod tests {
 
     #[test]
     fn the_last_set_varies_fastest() {
-        let template = Template::parse("-T {a, b} -D N={-1..0,7} -Fo {N}", Sets::Jobs(&|offset| offset > 25)).unwrap();
+        let template = Template::parse(
+            "-T {a, b} -D N={-1..0,7} -Fo {N}",
+            Sets::Jobs(&|offset| offset > 25),
+        )
+        .unwrap();
         assert_eq!(template.count(), 6);
-        assert_eq!(template.expand(1), ("-T a -D N=0 -Fo {N}".into(), " a N=0".into()));
+        assert_eq!(
+            template.expand(1),
+            ("-T a -D N=0 -Fo {N}".into(), " a N=0".into())
+        );
         assert_eq!(template.expand(5).0, "-T b -D N=7 -Fo {N}");
     }
 
     #[test]
     fn broken_sets_are_refused() {
         for line in ["{a", "a}", "{a,{b}}", "{3..1}", "{1..x}"] {
-            assert!(Template::parse(line, Sets::Jobs(&|_| false)).is_err(), "{line}");
+            assert!(
+                Template::parse(line, Sets::Jobs(&|_| false)).is_err(),
+                "{line}"
+            );
         }
-        assert_eq!(Template::parse(&"{0..99999}".repeat(9), Sets::Jobs(&|_| false)).unwrap().count(), u64::MAX);
+        assert_eq!(
+            Template::parse(&"{0..99999}".repeat(9), Sets::Jobs(&|_| false))
+                .unwrap()
+                .count(),
+            u64::MAX
+        );
     }
 }

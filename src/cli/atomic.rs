@@ -39,11 +39,21 @@ impl Staged {
             Destination::Null => return Ok(Self::Direct(Box::new(io::sink()))),
             Destination::Stdout => return Ok(Self::Direct(Box::new(io::stdout()))),
             Destination::Stderr => return Ok(Self::Direct(Box::new(io::stderr()))),
-            Destination::Device(path) => return Ok(Self::Direct(Box::new(File::options().append(true).open(path)?))),
+            Destination::Device(path) => {
+                return Ok(Self::Direct(Box::new(
+                    File::options().append(true).open(path)?,
+                )));
+            }
         };
         let mut builder = tempfile::Builder::new();
         builder.prefix(PREFIX).suffix(SUFFIX);
-        let open = |name: &Path| File::options().read(true).write(true).create_new(true).open(name);
+        let open = |name: &Path| {
+            File::options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .open(name)
+        };
         let folder = folder(&path);
         loop {
             let file = match builder.make_in(folder, open) {
@@ -70,7 +80,9 @@ impl Staged {
 
     pub fn commit(self) -> io::Result<()> {
         match self {
-            Self::Temporary(file, path) => file.persist(path).map(drop).map_err(|error| error.error),
+            Self::Temporary(file, path) => {
+                file.persist(path).map(drop).map_err(|error| error.error)
+            }
             Self::Direct(mut stream) => stream.flush(),
         }
     }
@@ -93,7 +105,8 @@ fn inherit(file: &File, old: &fs::Metadata) {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};
-        let _ = fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid())));
+        let _ = fchown(file, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(file, None, Some(old.gid())));
     }
     let _ = file.set_permissions(old.permissions());
 }
@@ -131,7 +144,10 @@ pub fn write(path: &Path, bytes: &[u8], folders: Folders) -> io::Result<()> {
 /// Removes the temporary files that killed processes left in `folder`.
 pub fn sweep(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
+        if entry
+            .file_name()
+            .to_str()
+            .is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
             && let Ok(file) = File::open(entry.path())
             && file.try_lock().is_ok()
         {
@@ -148,7 +164,10 @@ mod tests {
     #[test]
     fn a_sweep_spares_a_live_writer() {
         let folder = tempfile::tempdir().unwrap();
-        let (orphan, output) = (folder.path().join(".hlslc-dead.tmp"), folder.path().join("a.bin"));
+        let (orphan, output) = (
+            folder.path().join(".hlslc-dead.tmp"),
+            folder.path().join("a.bin"),
+        );
         fs::write(&orphan, "half").unwrap();
         let mut staged = Staged::create(&output, Folders::MustExist).unwrap();
         staged.file().write_all(b"whole").unwrap();

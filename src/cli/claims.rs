@@ -34,16 +34,27 @@ pub struct Claims<Owner = ()> {
 
 impl<Owner> Default for Claims<Owner> {
     fn default() -> Self {
-        Self { owners: FxHashMap::default(), edited: FxHashSet::default(), real_folders: FxHashMap::default() }
+        Self {
+            owners: FxHashMap::default(),
+            edited: FxHashSet::default(),
+            real_folders: FxHashMap::default(),
+        }
     }
 }
 
 impl<Owner: Copy> Claims<Owner> {
     /// Gives the earlier owner if the file has one.
     pub fn claim_for(&mut self, path: &Path, owner: Owner) -> Result<(), Owner> {
-        let Destination::File { path, existing } = Destination::of(path) else { return Ok(()) };
-        let keys = [Some(self.place_key(&path)), existing.as_ref().and_then(identity_key)];
-        keys.into_iter().flatten().try_for_each(|key| self.take(key, owner))
+        let Destination::File { path, existing } = Destination::of(path) else {
+            return Ok(());
+        };
+        let keys = [
+            Some(self.place_key(&path)),
+            existing.as_ref().and_then(identity_key),
+        ];
+        keys.into_iter()
+            .flatten()
+            .try_for_each(|key| self.take(key, owner))
     }
 
     /// Claims one entry of an output that many owners share.
@@ -58,7 +69,12 @@ impl<Owner: Copy> Claims<Owner> {
     /// Lets `output` replace `input` if the two are one file.
     pub fn allow_edit(&mut self, input: &Path, output: &Path) {
         let [input, output] = [input, output].map(|path| self.keys(path));
-        self.edited.extend(input.into_iter().flatten().filter(|key| output.contains(&Some(*key))));
+        self.edited.extend(
+            input
+                .into_iter()
+                .flatten()
+                .filter(|key| output.contains(&Some(*key))),
+        );
     }
 
     /// The file need not exist: a source that a run lacks must not be made by it either.
@@ -75,22 +91,32 @@ impl<Owner: Copy> Claims<Owner> {
 
     /// Checks all that has been read through `files`.
     pub fn check_inputs(&mut self, files: &Files) -> Result<(), Clash> {
-        files.found_names().iter().try_for_each(|name| self.check_input(&files.path(name)))
+        files
+            .found_names()
+            .iter()
+            .try_for_each(|name| self.check_input(&files.path(name)))
     }
 
     fn keys(&mut self, path: &Path) -> [Option<Key>; 2] {
         match Destination::of(path) {
-            Destination::File { path, existing } => {
-                [Some(self.place_key(&path)), existing.as_ref().and_then(identity_key)]
-            }
+            Destination::File { path, existing } => [
+                Some(self.place_key(&path)),
+                existing.as_ref().and_then(identity_key),
+            ],
             // `/dev/stdin` may be open on a file.
-            _ => [None, fs::metadata(path).ok().as_ref().and_then(identity_key)],
+            _ => [
+                None,
+                fs::metadata(path).ok().as_ref().and_then(identity_key),
+            ],
         }
     }
 
     fn place_key(&mut self, path: &Path) -> Key {
         let folder = destination::folder(path);
-        let real = self.real_folders.entry(folder.into()).or_insert_with(|| destination::real_folder(folder));
+        let real = self
+            .real_folders
+            .entry(folder.into())
+            .or_insert_with(|| destination::real_folder(folder));
         let place = real.join(path.file_name().unwrap_or_default());
         if cfg!(any(windows, target_os = "macos")) {
             return key(&("place", place.to_string_lossy().to_lowercase()));
@@ -101,13 +127,17 @@ impl<Owner: Copy> Claims<Owner> {
 
 impl Claims {
     pub fn claim(&mut self, path: &Path) -> Result<(), Clash> {
-        self.claim_for(path, ()).map_err(|()| Clash::Output(path.into()))
+        self.claim_for(path, ())
+            .map_err(|()| Clash::Output(path.into()))
     }
 
     /// Claims the values of options such as `--trace`, for which `-` is standard output.
     pub fn of_options<'a>(outputs: impl IntoIterator<Item = &'a str>) -> Result<Self, Clash> {
         let mut claims = Self::default();
-        outputs.into_iter().filter(|name| *name != "-").try_for_each(|name| claims.claim(&path_of(name)))?;
+        outputs
+            .into_iter()
+            .filter(|name| *name != "-")
+            .try_for_each(|name| claims.claim(&path_of(name)))?;
         Ok(claims)
     }
 }

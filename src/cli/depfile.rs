@@ -16,13 +16,17 @@ const TIME_STEP: Duration = Duration::from_secs(2);
 /// stop.
 pub fn text(target: &str, dependencies: impl IntoIterator<Item = String>) -> String {
     let target = escape(target);
-    let dependencies: IndexSet<String> = dependencies.into_iter().map(|path| escape(&path)).collect();
+    let dependencies: IndexSet<String> =
+        dependencies.into_iter().map(|path| escape(&path)).collect();
     let mut out = format!("{target}:");
     for dependency in &dependencies {
         out.extend([" \\\n  ", dependency]);
     }
     out.push('\n');
-    for dependency in dependencies.iter().filter(|dependency| **dependency != target) {
+    for dependency in dependencies
+        .iter()
+        .filter(|dependency| **dependency != target)
+    {
         out.extend(["\n", dependency, ":\n"]);
     }
     out
@@ -53,7 +57,13 @@ fn escape(path: &str) -> String {
 
 /// Dates `output` before an edit that it does not reflect, so that a build system makes it again.
 pub fn backdate(output: &Path, edited: SystemTime) -> io::Result<()> {
-    let Destination::File { path, existing: Some(_) } = Destination::of(output) else { return Ok(()) };
+    let Destination::File {
+        path,
+        existing: Some(_),
+    } = Destination::of(output)
+    else {
+        return Ok(());
+    };
     // Windows sets times only through a handle that may write. Unix needs none, and the file may be read-only.
     let file = File::options().read(true).write(cfg!(windows)).open(path)?;
     file.set_modified(edited.checked_sub(TIME_STEP).unwrap_or(edited))
@@ -66,11 +76,17 @@ mod tests {
     #[test]
     fn each_dependency_comes_once_and_has_an_empty_rule() {
         let written = text("a b.cso", ["$x#.h".into(), "k.h".into(), "k.h".into()]);
-        assert_eq!(written, "a\\ b.cso: \\\n  $$x\\#.h \\\n  k.h\n\n$$x\\#.h:\n\nk.h:\n");
+        assert_eq!(
+            written,
+            "a\\ b.cso: \\\n  $$x\\#.h \\\n  k.h\n\n$$x\\#.h:\n\nk.h:\n"
+        );
     }
 
     #[test]
     fn what_make_would_misread_becomes_a_wildcard() {
-        assert_eq!(["a=1%;|\t.h", "~/a~", "a (1)", "a(1).h"].map(escape), ["a?1????.h", "?/a~", "a\\ (1?", "a(1).h"]);
+        assert_eq!(
+            ["a=1%;|\t.h", "~/a~", "a (1)", "a(1).h"].map(escape),
+            ["a?1????.h", "?/a~", "a\\ (1?", "a(1).h"]
+        );
     }
 }

@@ -18,7 +18,10 @@ pub enum Destination {
     /// A device, a pipe or another open descriptor, which can only be appended to.
     Device(PathBuf),
     /// A plain file, or a name that is free. The path's last part is no link.
-    File { path: PathBuf, existing: Option<Metadata> },
+    File {
+        path: PathBuf,
+        existing: Option<Metadata>,
+    },
 }
 
 impl Destination {
@@ -33,7 +36,12 @@ impl Destination {
                 let climbs = path.components().any(|part| part == Component::ParentDir);
                 match path.file_name().filter(|_| climbs) {
                     Some(name) => path = real_folder(folder(&path)).join(name),
-                    None => return Self::File { path, existing: None },
+                    None => {
+                        return Self::File {
+                            path,
+                            existing: None,
+                        };
+                    }
                 }
                 continue;
             };
@@ -41,7 +49,10 @@ impl Destination {
                 let is_plain = found.is_file() && !path.starts_with("/dev/fd");
                 return match standard_stream(&found) {
                     Some(stream) => stream,
-                    None if is_plain => Self::File { path, existing: Some(found) },
+                    None if is_plain => Self::File {
+                        path,
+                        existing: Some(found),
+                    },
                     None => Self::Device(path),
                 };
             }
@@ -52,7 +63,10 @@ impl Destination {
                 _ => break,
             }
         }
-        fs::metadata(&path).ok().and_then(|found| standard_stream(&found)).unwrap_or(Self::Device(path))
+        fs::metadata(&path)
+            .ok()
+            .and_then(|found| standard_stream(&found))
+            .unwrap_or(Self::Device(path))
     }
 
     pub fn is_file(&self) -> bool {
@@ -67,12 +81,16 @@ impl Destination {
 
 /// Whether `path` is a name of the null device, whatever is on the disk.
 pub fn is_null(path: &Path) -> bool {
-    let is_nul = |name: &std::ffi::OsStr| name.eq_ignore_ascii_case("nul") || name.eq_ignore_ascii_case("nul:");
+    let is_nul = |name: &std::ffi::OsStr| {
+        name.eq_ignore_ascii_case("nul") || name.eq_ignore_ascii_case("nul:")
+    };
     path == Path::new(NULL) || path.file_name().is_some_and(is_nul)
 }
 
 pub fn folder(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// The absolute path of a folder, without links, `.` or `..`. The folder need not exist yet.
@@ -82,7 +100,9 @@ pub fn real_folder(path: &Path) -> PathBuf {
     let mut rest = std::path::absolute(path).unwrap_or_else(|_| path.into());
     loop {
         let mut parts = rest.components();
-        let Some(part) = parts.next() else { return real };
+        let Some(part) = parts.next() else {
+            return real;
+        };
         let mut after = parts.as_path().to_owned();
         if part == Component::ParentDir {
             real.pop();
@@ -117,10 +137,16 @@ fn standard_stream(file: &Metadata) -> Option<Destination> {
     use std::sync::LazyLock;
 
     fn open_on(stream: BorrowedFd<'_>) -> Option<(u64, u64)> {
-        identity(&fs::File::from(stream.try_clone_to_owned().ok()?).metadata().ok()?)
+        identity(
+            &fs::File::from(stream.try_clone_to_owned().ok()?)
+                .metadata()
+                .ok()?,
+        )
     }
-    static STDOUT: LazyLock<Option<(u64, u64)>> = LazyLock::new(|| open_on(std::io::stdout().as_fd()));
-    static STDERR: LazyLock<Option<(u64, u64)>> = LazyLock::new(|| open_on(std::io::stderr().as_fd()));
+    static STDOUT: LazyLock<Option<(u64, u64)>> =
+        LazyLock::new(|| open_on(std::io::stdout().as_fd()));
+    static STDERR: LazyLock<Option<(u64, u64)>> =
+        LazyLock::new(|| open_on(std::io::stderr().as_fd()));
     match identity(file) {
         found if found == *STDOUT => Some(Destination::Stdout),
         found if found == *STDERR => Some(Destination::Stderr),

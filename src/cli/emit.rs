@@ -27,12 +27,21 @@ pub fn from_source(
 ) -> Result<Output, Error> {
     compile::with_warnings(guarded(file.name(), |diagnostics| {
         let job = Job::new(options, diagnostics)?;
-        let module = job.check(&compile::tokens(file, &options.defines, includes, diagnostics)?, diagnostics)?;
+        let module = job.check(
+            &compile::tokens(file, &options.defines, includes, diagnostics)?,
+            diagnostics,
+        )?;
         if form == Emit::Hir {
             return Ok(module.to_string().into_bytes().into());
         }
-        if matches!(job.profile.kind, ShaderKind::Effect | ShaderKind::RootSignature) {
-            let message = format!("{} is not one shader, so it has no one VSIR program", job.profile);
+        if matches!(
+            job.profile.kind,
+            ShaderKind::Effect | ShaderKind::RootSignature
+        ) {
+            let message = format!(
+                "{} is not one shader, so it has no one VSIR program",
+                job.profile
+            );
             return Err(diagnostics.error(Span::default(), 0, message));
         }
         let mut program = job.lower(&module, diagnostics)?;
@@ -43,7 +52,12 @@ pub fn from_source(
     }))
 }
 
-pub fn from_bytecode(name: &str, bytes: &[u8], options: &Options, form: Emit) -> Result<Output, Error> {
+pub fn from_bytecode(
+    name: &str,
+    bytes: &[u8],
+    options: &Options,
+    form: Emit,
+) -> Result<Output, Error> {
     compile::with_warnings(guarded(name, |diagnostics| {
         let mut program = match form {
             Emit::Hir => return Err(diagnostics.error(Span::default(), 0, "bytecode has no HIR")),
@@ -63,8 +77,13 @@ pub fn run_own_pipeline(
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Result<bool, Reported> {
-    let own = options.workbench.as_ref().and_then(|workbench| workbench.own_pipeline(program.flags.level()));
-    own.map_or(Ok(false), |pipeline| compile::run(pipeline, options, program, diagnostics).map(|()| true))
+    let own = options
+        .workbench
+        .as_ref()
+        .and_then(|workbench| workbench.own_pipeline(program.flags.level()));
+    own.map_or(Ok(false), |pipeline| {
+        compile::run(pipeline, options, program, diagnostics).map(|()| true)
+    })
 }
 
 pub fn print(program: &Program, form: Emit) -> String {

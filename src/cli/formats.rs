@@ -12,8 +12,10 @@ const KEYWORDS: &str = "auto bool break case catch char class const continue def
 
 /// FXC's name for the array: `g_main`, and before shader model 4 the likes of `g_ps20_main`.
 pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
-    let entry =
-        entry.trim_start_matches("::").replace("::", "_").replace(|letter: char| !letter.is_alphanumeric(), "_");
+    let entry = entry
+        .trim_start_matches("::")
+        .replace("::", "_")
+        .replace(|letter: char| !letter.is_alphanumeric(), "_");
     match profile {
         Some(profile) if profile.is_d3d9() && profile.kind != ShaderKind::Effect => {
             let minor = match profile.variant {
@@ -21,7 +23,11 @@ pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
                 Variant::Software => 0xff,
                 _ => profile.minor,
             };
-            format!("g_{}{}{minor:x}_{entry}", profile.kind.prefix(), profile.major)
+            format!(
+                "g_{}{}{minor:x}_{entry}",
+                profile.kind.prefix(),
+                profile.major
+            )
         }
         _ => format!("g_{entry}"),
     }
@@ -31,19 +37,28 @@ pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
 pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<String, String> {
     let is_name = |part: &str| {
         part.starts_with(|first: char| !first.is_numeric())
-            && part.chars().all(|letter| letter == '_' || letter.is_alphanumeric())
+            && part
+                .chars()
+                .all(|letter| letter == '_' || letter.is_alphanumeric())
             && !KEYWORDS.split(' ').any(|keyword| keyword == part)
     };
     if !variable.split("::").all(is_name) {
-        return Err(format!("'{variable}' cannot name a C array: give another with -Vn"));
+        return Err(format!(
+            "'{variable}' cannot name a C array: give another with -Vn"
+        ));
     }
     let mut out = String::with_capacity(bytes.len() * 6);
     if let Some(listing) = listing {
         out.push_str("#if 0\n");
         // A listing holds the user's names and strings. Even under `#if 0`, C reads directives, comments and splices.
         for line in listing.split(['\n', '\r']) {
-            let line = line.trim_end().replace("/*", "/ *").replace("const BYTE", "const  BYTE").replace("??", "? ?");
-            let is_plain = !line.contains(['#', '%', '"', '\'']) || line.trim_start().starts_with("//");
+            let line = line
+                .trim_end()
+                .replace("/*", "/ *")
+                .replace("const BYTE", "const  BYTE")
+                .replace("??", "? ?");
+            let is_plain =
+                !line.contains(['#', '%', '"', '\'']) || line.trim_start().starts_with("//");
             let _ = writeln!(
                 out,
                 "{}{line}{}",
@@ -55,8 +70,12 @@ pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<Str
     }
     let _ = write!(out, "const BYTE {variable}[] =\n{{");
     for (index, byte) in bytes.iter().enumerate() {
-        let _ =
-            write!(out, "{}{}{byte:3}", if index == 0 { "" } else { ", " }, if index % 6 == 0 { "\n    " } else { "" });
+        let _ = write!(
+            out,
+            "{}{}{byte:3}",
+            if index == 0 { "" } else { ", " },
+            if index % 6 == 0 { "\n    " } else { "" }
+        );
     }
     out.push_str("\n};\n");
     Ok(out)
@@ -68,18 +87,34 @@ mod tests {
 
     #[test]
     fn arrays_have_the_names_that_fxc_gives() {
-        for (profile, name) in [("ps_5_0", "g_go"), ("vs_3_0", "g_vs30_go"), ("ps_2_b", "g_ps21_go")] {
+        for (profile, name) in [
+            ("ps_5_0", "g_go"),
+            ("vs_3_0", "g_vs30_go"),
+            ("ps_2_b", "g_ps21_go"),
+        ] {
             assert_eq!(default_variable(Profile::parse(profile), "go"), name);
         }
-        assert_eq!(default_variable(Profile::parse("ps_5_0"), "Water::go"), "g_Water_go");
+        assert_eq!(
+            default_variable(Profile::parse("ps_5_0"), "Water::go"),
+            "g_Water_go"
+        );
     }
 
     #[test]
     fn a_listing_cannot_break_out_of_a_header() {
-        let text = header("g", Some("#endif\nconst BYTE x /* \\"), &[1, 2, 3, 4, 5, 6, 255]).unwrap();
+        let text = header(
+            "g",
+            Some("#endif\nconst BYTE x /* \\"),
+            &[1, 2, 3, 4, 5, 6, 255],
+        )
+        .unwrap();
         let expected = "#if 0\n// #endif\nconst  BYTE x / * \\.\n#endif\n\n\
             const BYTE g[] =\n{\n      1,   2,   3,   4,   5,   6, \n    255\n};\n";
         assert_eq!(text, expected);
-        assert!(["a;b", "2d", "default", ""].iter().all(|name| header(name, None, &[]).is_err()));
+        assert!(
+            ["a;b", "2d", "default", ""]
+                .iter()
+                .all(|name| header(name, None, &[]).is_err())
+        );
     }
 }

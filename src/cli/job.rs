@@ -24,24 +24,38 @@ pub struct Product<'a> {
 
 impl Product<'_> {
     pub fn text(name: &str, text: String) -> Self {
-        Self { name: name.into(), bytes: text::to_bytes(&text).into_owned().into() }
+        Self {
+            name: name.into(),
+            bytes: text::to_bytes(&text).into_owned().into(),
+        }
     }
 
     pub fn into_owned(self) -> Product<'static> {
-        Product { name: self.name, bytes: self.bytes.into_owned().into() }
+        Product {
+            name: self.name,
+            bytes: self.bytes.into_owned().into(),
+        }
     }
 }
 
 /// Reads one of the files that `job` names.
 pub fn load(job: &Invocation, name: &str, files: &Files) -> Result<Arc<Loaded>, Error> {
     let what = if name == job.input { "the file" } else { name };
-    files.load(name).map_err(|error| Error::about(&job.input, format!("cannot read {what}: {error}")))
+    files
+        .load(name)
+        .map_err(|error| Error::about(&job.input, format!("cannot read {what}: {error}")))
 }
 
 /// `values` are those of a permutation.
 pub fn span(job: &Invocation, values: &str) -> tracing::Span {
     let (source, entry) = (&job.input, job.entry());
-    tracing::info_span!("job", name = format!("{source} {} {entry}{values}", job.profile.as_deref().unwrap_or("")))
+    tracing::info_span!(
+        "job",
+        name = format!(
+            "{source} {} {entry}{values}",
+            job.profile.as_deref().unwrap_or("")
+        )
+    )
 }
 
 pub fn takes_bytecode(job: &Invocation, input: &Loaded) -> bool {
@@ -51,7 +65,9 @@ pub fn takes_bytecode(job: &Invocation, input: &Loaded) -> bool {
 /// Notes in `claims` that `/Fo` may name the input, if that is a binary which the job only edits.
 pub fn allow_edit<Owner: Copy>(job: &Invocation, files: &Files, claims: &mut Claims<Owner>) {
     // With a profile and without `/dumpbin` the input is a source, and a batch need not read it to find that out.
-    let may_edit = job.action == Action::Compile && !job.wants_spirv && (job.input_is_binary || job.profile.is_none());
+    let may_edit = job.action == Action::Compile
+        && !job.wants_spirv
+        && (job.input_is_binary || job.profile.is_none());
     if let Some(object) = job.outputs.object.as_ref().filter(|_| may_edit)
         && let Ok(input) = files.load(&job.input)
         && takes_bytecode(job, &input)
@@ -64,7 +80,13 @@ pub fn allow_edit<Owner: Copy>(job: &Invocation, files: &Files, claims: &mut Cla
 ///
 /// The preprocessor stops at an `#error` or a missing file, so this follows every line that looks like an `#include`.
 pub fn read_includes(job: &Invocation, files: &Arc<Files>) {
-    let Some(input) = files.load(&job.input).ok().filter(|input| !takes_bytecode(job, input)) else { return };
+    let Some(input) = files
+        .load(&job.input)
+        .ok()
+        .filter(|input| !takes_bytecode(job, input))
+    else {
+        return;
+    };
     let mut includes = FileIncludes::sharing(files, &job.folders);
     let mut seen = FxHashSet::from_iter([input.name.clone()]);
     // Depth first, as the preprocessor goes, since the search for a file depends on those that are open.
@@ -74,7 +96,11 @@ pub fn read_includes(job: &Invocation, files: &Arc<Files>) {
             pending.pop();
             continue;
         };
-        if let Some(file) = includes.find(&name, &parent.name).ok().filter(|file| seen.insert(file.name.clone())) {
+        if let Some(file) = includes
+            .find(&name, &parent.name)
+            .ok()
+            .filter(|file| seen.insert(file.name.clone()))
+        {
             pending.push((included_names(&file), file));
         }
     }
@@ -82,10 +108,24 @@ pub fn read_includes(job: &Invocation, files: &Arc<Files>) {
 
 fn included_names(file: &Loaded) -> std::vec::IntoIter<String> {
     let name = |line: &str| {
-        let directive = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
-        Some(directive.trim_start().strip_prefix(['"', '<'])?.split_once(['"', '>'])?.0.to_owned())
+        let directive = line
+            .trim_start()
+            .strip_prefix('#')?
+            .trim_start()
+            .strip_prefix("include")?;
+        Some(
+            directive
+                .trim_start()
+                .strip_prefix(['"', '<'])?
+                .split_once(['"', '>'])?
+                .0
+                .to_owned(),
+        )
     };
-    lines(file.source().text()).filter_map(name).collect::<Vec<_>>().into_iter()
+    lines(file.source().text())
+        .filter_map(name)
+        .collect::<Vec<_>>()
+        .into_iter()
 }
 
 /// The part of a job that depends only on its options and sources.
@@ -98,9 +138,16 @@ pub fn build(
     if takes_bytecode(job, input) {
         return match job.action {
             Action::Emit(form) => emit::from_bytecode(&input.name, &input.bytes, options, form),
-            Action::Compile if job.wants_spirv => compile::translate_named(&input.name, &input.bytes, options),
-            Action::Compile if job.input_is_binary || job.profile.is_none() => Ok(input.bytes.clone().into()),
-            _ => Err(Error::about(&input.name, "this is a compiled shader: use -dumpbin or -spirv")),
+            Action::Compile if job.wants_spirv => {
+                compile::translate_named(&input.name, &input.bytes, options)
+            }
+            Action::Compile if job.input_is_binary || job.profile.is_none() => {
+                Ok(input.bytes.clone().into())
+            }
+            _ => Err(Error::about(
+                &input.name,
+                "this is a compiled shader: use -dumpbin or -spirv",
+            )),
         };
     }
     match job.action {
@@ -121,14 +168,22 @@ pub fn edit<'a>(job: &Invocation, built: &'a [u8], files: &Files) -> Result<Cow<
         binary = bytecode::strip(&binary, job.strip).map_err(about)?.into();
     }
     if let Some(name) = &job.set_private {
-        binary = bytecode::with_private_data(&binary, &load(job, name, files)?.bytes).map_err(about)?.into();
+        binary = bytecode::with_private_data(&binary, &load(job, name, files)?.bytes)
+            .map_err(about)?
+            .into();
     }
     // Reflection says what the shader binds, so the check takes the binary as it was before stripping.
-    for name in job.set_root_signature.iter().chain(&job.verify_root_signature) {
+    for name in job
+        .set_root_signature
+        .iter()
+        .chain(&job.verify_root_signature)
+    {
         bytecode::verify_root_signature(&job.input, built, &load(job, name, files)?.bytes)?;
     }
     if let Some(name) = &job.set_root_signature {
-        binary = bytecode::with_root_signature(&binary, &load(job, name, files)?.bytes).map_err(about)?.into();
+        binary = bytecode::with_root_signature(&binary, &load(job, name, files)?.bytes)
+            .map_err(about)?
+            .into();
     }
     Ok(binary)
 }
@@ -156,7 +211,10 @@ pub fn products<'a>(
         if job.input_is_binary && !job.wants_spirv {
             list(binary, job.listing)?;
         }
-        products.push(Product { name: name.clone(), bytes: binary.into() });
+        products.push(Product {
+            name: name.clone(),
+            bytes: binary.into(),
+        });
     }
     if let Some(name) = &outputs.listing {
         products.push(Product::text(name, list(binary, job.listing)?));
@@ -167,10 +225,18 @@ pub fn products<'a>(
         products.push(Product::text(name, list(binary, options)?));
     }
     if let Some(name) = &outputs.header {
-        let listing = (!job.wants_spirv).then(|| list(binary, job.listing)).transpose()?;
+        let listing = (!job.wants_spirv)
+            .then(|| list(binary, job.listing))
+            .transpose()?;
         let profile = job.options()?.target.profile.filter(|_| !job.wants_spirv);
-        let variable = job.variable.clone().unwrap_or_else(|| formats::default_variable(profile, job.entry()));
-        products.push(Product::text(name, formats::header(&variable, listing.as_deref(), binary).map_err(about)?));
+        let variable = job
+            .variable
+            .clone()
+            .unwrap_or_else(|| formats::default_variable(profile, job.entry()));
+        products.push(Product::text(
+            name,
+            formats::header(&variable, listing.as_deref(), binary).map_err(about)?,
+        ));
     }
     if let Some(name) = &outputs.debug {
         let hash = || format!("{name}{}.pdb", &blake3::hash(binary).to_hex()[..32]);
@@ -178,19 +244,41 @@ pub fn products<'a>(
         products.push(Product::text(name, list(built, job.listing)?));
     }
     if let Some(name) = &outputs.root_signature {
-        products.push(Product { name: name.clone(), bytes: bytecode::root_signature(built).map_err(about)?.into() });
+        products.push(Product {
+            name: name.clone(),
+            bytes: bytecode::root_signature(built).map_err(about)?.into(),
+        });
     }
     if let Some(name) = &outputs.private {
-        let data = bytecode::private_data(built).or_else(|_| bytecode::private_data(binary)).map_err(about)?;
-        products.push(Product { name: name.clone(), bytes: data.to_vec().into() });
+        let data = bytecode::private_data(built)
+            .or_else(|_| bytecode::private_data(binary))
+            .map_err(about)?;
+        products.push(Product {
+            name: name.clone(),
+            bytes: data.to_vec().into(),
+        });
     }
     if let Some(name) = &outputs.depfile {
-        let target = job.depfile_target.as_ref().or(outputs.products().next()).unwrap_or(name);
+        let target = job
+            .depfile_target
+            .as_ref()
+            .or(outputs.products().next())
+            .unwrap_or(name);
         let files = sources.files;
-        let others = job.attachments().chain(&job.option_files).filter_map(|name| files.load(name).ok());
-        let names = sources.names().map(String::from).chain(others.map(|file| file.name.clone()));
+        let others = job
+            .attachments()
+            .chain(&job.option_files)
+            .filter_map(|name| files.load(name).ok());
+        let names = sources
+            .names()
+            .map(String::from)
+            .chain(others.map(|file| file.name.clone()));
         let paths = names.map(|name| name_of(files.path(&name)));
-        let target = if job.depfile_target.is_some() { target.clone() } else { name_of(files.path(target)) };
+        let target = if job.depfile_target.is_some() {
+            target.clone()
+        } else {
+            name_of(files.path(target))
+        };
         products.push(Product::text(name, depfile::text(&target, paths)));
     }
     Ok(products)
@@ -199,7 +287,13 @@ pub fn products<'a>(
 /// What `/Fe` writes, whether or not the job failed.
 pub fn error_log(job: &Invocation, diagnostics: &[Diagnostic]) -> Option<Product<'static>> {
     let name = job.outputs.errors.as_ref()?;
-    Some(Product::text(name, diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect()))
+    Some(Product::text(
+        name,
+        diagnostics
+            .iter()
+            .map(|diagnostic| format!("{diagnostic}\n"))
+            .collect(),
+    ))
 }
 
 /// The files that a job has read.
@@ -211,32 +305,47 @@ pub struct Sources<'a> {
 
 impl Sources<'_> {
     fn names(&self) -> impl Iterator<Item = &str> {
-        [self.input.name.as_str()].into_iter().chain(self.includes.iter().map(|lookup| lookup.file.name.as_str()))
+        [self.input.name.as_str()]
+            .into_iter()
+            .chain(self.includes.iter().map(|lookup| lookup.file.name.as_str()))
     }
 
     /// What `/Vi` prints. Callers take whatever stands in brackets for a dependency.
     pub fn include_report(&self) -> String {
-        let line = |lookup: &Lookup| format!("Resolved to [{}]\n", self.files.absolute(&lookup.file.name));
+        let line =
+            |lookup: &Lookup| format!("Resolved to [{}]\n", self.files.absolute(&lookup.file.name));
         self.includes.iter().map(line).collect()
     }
 }
 
 /// Drops the products whose files are already right, so that their times do not move.
 pub fn drop_unchanged(products: &mut Vec<Product<'_>>, files: &Files) {
-    products.retain(|Product { name, bytes }| !atomic::holds(&files.path(name), bytes.len() as u64, &bytes[..]));
+    products.retain(|Product { name, bytes }| {
+        !atomic::holds(&files.path(name), bytes.len() as u64, &bytes[..])
+    });
 }
 
 /// Writes all of `products` or, as far as a file system allows, none. The caller has checked its [`Claims`].
-pub fn write(input: &str, products: &[Product<'_>], files: &Files, folders: Folders) -> Result<(), Error> {
+pub fn write(
+    input: &str,
+    products: &[Product<'_>],
+    files: &Files,
+    folders: Folders,
+) -> Result<(), Error> {
     let refuse = |name: &str, error| Error::about(input, format!("cannot write {name}: {error}"));
-    let mut planned: Vec<_> =
-        products.iter().map(|product| (product, Destination::of(&files.path(&product.name)))).collect();
+    let mut planned: Vec<_> = products
+        .iter()
+        .map(|product| (product, Destination::of(&files.path(&product.name))))
+        .collect();
     // What a stream has been given cannot be taken back, so those come last.
     planned.sort_by_key(|(_, destination)| !destination.is_file());
     let mut staged = Vec::with_capacity(products.len());
     for (Product { name, bytes }, destination) in planned {
-        let file = Staged::at(destination, folders).and_then(|mut file| file.file().write_all(bytes).map(|()| file));
+        let file = Staged::at(destination, folders)
+            .and_then(|mut file| file.file().write_all(bytes).map(|()| file));
         staged.push((name, file.map_err(|error| refuse(name, error))?));
     }
-    staged.into_iter().try_for_each(|(name, file)| file.commit().map_err(|error| refuse(name, error)))
+    staged
+        .into_iter()
+        .try_for_each(|(name, file)| file.commit().map_err(|error| refuse(name, error)))
 }

@@ -7,7 +7,9 @@ use super::{commands, workbench};
 
 /// The subcommands and the long options. [`fxc_options`] has the rest.
 pub fn definition() -> Command {
-    let rows: String = fxc_options().map(|(usage, help)| format!("\n  {usage:38} {help}")).collect();
+    let rows: String = fxc_options()
+        .map(|(usage, help)| format!("\n  {usage:38} {help}"))
+        .collect();
     Command::new("hlslc")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Compiles HLSL to DXBC, Direct3D 9 bytecode, effects and SPIR-V")

@@ -47,12 +47,19 @@ impl Context<'_> {
 /// A program whose file is called `fxc` or `vkd3d-compiler` takes only that program's command line.
 pub fn main(passes: &[Pass]) -> ExitCode {
     let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    let is_called = |name: &str| program.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
+    let is_called = |name: &str| {
+        program
+            .file_stem()
+            .is_some_and(|stem| stem.eq_ignore_ascii_case(name))
+    };
     start(|mut words| {
         if is_called(commands::VKD3D) {
             words.insert(0, commands::VKD3D.into());
         }
-        let context = Context { passes, files: Arc::default() };
+        let context = Context {
+            passes,
+            files: Arc::default(),
+        };
         let first = words.first().filter(|_| !is_called("fxc"));
         match first.and_then(|first| commands::ALL.iter().find(|command| command.name == first)) {
             Some(command) => command.run(words, &context),
@@ -81,7 +88,11 @@ fn start(run: impl FnOnce(Vec<String>) -> Ending) -> ExitCode {
 }
 
 fn status(succeeded: bool) -> ExitCode {
-    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if succeeded {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// Writes `bytes` to the file at `path`, or to standard output if that is `-`.
@@ -89,5 +100,6 @@ fn write_output(path: &str, bytes: &[u8], folders: Folders) -> Result<(), String
     if path == "-" {
         return render::to_stdout(bytes);
     }
-    atomic::write(&path_of(path), bytes, folders).map_err(|error| format!("cannot write {path}: {error}"))
+    atomic::write(&path_of(path), bytes, folders)
+        .map_err(|error| format!("cannot write {path}: {error}"))
 }

@@ -13,7 +13,11 @@ pub fn print(line: &str, diagnostic: &Diagnostic, files: &Files) {
     let mut text = without_controls(line) + "\n";
     if diagnostic.severity != Severity::Message && io::stderr().is_terminal() {
         let coloured = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
+        let renderer = if coloured {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
         if let Some(excerpt) = excerpt(diagnostic, files, &renderer) {
             text = text + &excerpt + "\n";
         }
@@ -39,19 +43,35 @@ pub fn to_stdout(bytes: &[u8]) -> Result<(), String> {
 
 /// Messages quote the source, which must not drive the terminal.
 pub fn without_controls(line: &str) -> String {
-    line.replace(|character: char| character.is_control() && !matches!(character, '\t' | '\n'), "\u{fffd}")
+    line.replace(
+        |character: char| character.is_control() && !matches!(character, '\t' | '\n'),
+        "\u{fffd}",
+    )
 }
 
 fn excerpt(diagnostic: &Diagnostic, files: &Files, renderer: &Renderer) -> Option<String> {
     // `#line` can name any path, so only files that the compile itself opened are shown.
-    let file = files.loaded().into_iter().find(|file| file.name == diagnostic.file)?;
-    let line = file.source().text().lines().nth((diagnostic.line as usize).checked_sub(1)?)?;
+    let file = files
+        .loaded()
+        .into_iter()
+        .find(|file| file.name == diagnostic.file)?;
+    let line = file
+        .source()
+        .text()
+        .lines()
+        .nth((diagnostic.line as usize).checked_sub(1)?)?;
     let start = line.floor_char_boundary(usize::from(diagnostic.column).saturating_sub(1));
-    let word = line[start..].find(|character: char| !character.is_alphanumeric() && character != '_');
+    let word =
+        line[start..].find(|character: char| !character.is_alphanumeric() && character != '_');
     let end = line.ceil_char_boundary(start + word.unwrap_or(line.len() - start).max(1));
     let snippet = Snippet::source(line).line_start(diagnostic.line as usize);
-    let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let group = Group::with_level(level).element(snippet.annotation(AnnotationKind::Primary.span(start..end)));
+    let level = if diagnostic.severity == Severity::Error {
+        Level::ERROR
+    } else {
+        Level::WARNING
+    };
+    let group = Group::with_level(level)
+        .element(snippet.annotation(AnnotationKind::Primary.span(start..end)));
     Some(renderer.render(&[group]))
 }
 
@@ -68,8 +88,19 @@ mod tests {
         let files = Files::new(folder.path().into());
         files.load("a.hlsl").unwrap();
         let mut diagnostics = Diagnostics::new("a.hlsl");
-        diagnostics.error(Span { line: 2, column: 8, file: 0 }, 3004, "unknown");
+        diagnostics.error(
+            Span {
+                line: 2,
+                column: 8,
+                file: 0,
+            },
+            3004,
+            "unknown",
+        );
         let text = excerpt(&diagnostics.items()[0], &files, &Renderer::plain()).unwrap();
-        assert!(text.contains("2 | return colour;\n  |        ^^^^^^"), "{text}");
+        assert!(
+            text.contains("2 | return colour;\n  |        ^^^^^^"),
+            "{text}"
+        );
     }
 }

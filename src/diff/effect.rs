@@ -25,19 +25,33 @@ pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>
     let [first, second] = effects.each_ref().map(|effect| Items::of(effect).found);
     let mut compared = FxHashMap::default();
     let mut parts = Vec::new();
-    for place in first.keys().chain(second.keys().filter(|&place| !first.contains_key(place))) {
+    for place in first
+        .keys()
+        .chain(second.keys().filter(|&place| !first.contains_key(place)))
+    {
         let found = match (first.get(place), second.get(place)) {
-            (Some(&Item::Shader(a)), Some(&Item::Shader(b))) => {
-                compared.entry([a, b]).or_insert_with(|| shader::compare([a, b], trials)).clone()
-            }
+            (Some(&Item::Shader(a)), Some(&Item::Shader(b))) => compared
+                .entry([a, b])
+                .or_insert_with(|| shader::compare([a, b], trials))
+                .clone(),
             (Some(Item::Expression(a)), Some(Item::Expression(b))) => {
                 expression::compare([a, b], trials).map(|part| vec![part])
             }
-            (Some(_), _) => Ok(vec![Part::new(Verdict::Different, "only the first has such code here")]),
-            _ => Ok(vec![Part::new(Verdict::Different, "only the second has code here")]),
+            (Some(_), _) => Ok(vec![Part::new(
+                Verdict::Different,
+                "only the first has such code here",
+            )]),
+            _ => Ok(vec![Part::new(
+                Verdict::Different,
+                "only the second has code here",
+            )]),
         };
         for part in found.unwrap_or_else(|why| vec![Part::new(Verdict::Incomparable, why)]) {
-            let name = if part.name.is_empty() { place.clone() } else { format!("{place}, {}", part.name) };
+            let name = if part.name.is_empty() {
+                place.clone()
+            } else {
+                format!("{place}, {}", part.name)
+            };
             parts.push(Part { name, ..part });
         }
     }
@@ -49,8 +63,12 @@ pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>
 
 impl<'a> Items<'a> {
     fn of(effect: &'a Effect) -> Self {
-        let (Effect::Direct3d9(fx2::Effect { shaders, .. }) | Effect::Direct3d10(fx4::Effect { shaders, .. })) = effect;
-        let mut items = Self { shaders, found: IndexMap::new() };
+        let (Effect::Direct3d9(fx2::Effect { shaders, .. })
+        | Effect::Direct3d10(fx4::Effect { shaders, .. })) = effect;
+        let mut items = Self {
+            shaders,
+            found: IndexMap::new(),
+        };
         match effect {
             Effect::Direct3d9(effect) => items.fx2(effect),
             Effect::Direct3d10(effect) => items.fx4(effect),
@@ -60,8 +78,11 @@ impl<'a> Items<'a> {
 
     /// Passes need no names, and may set one state twice.
     fn add(&mut self, place: String, item: Item<'a>) {
-        let place =
-            if self.found.contains_key(&place) { format!("{place} (code {})", self.found.len()) } else { place };
+        let place = if self.found.contains_key(&place) {
+            format!("{place} (code {})", self.found.len())
+        } else {
+            place
+        };
         self.found.insert(place, item);
     }
 
@@ -83,7 +104,10 @@ impl<'a> Items<'a> {
                     }
                 }
                 fx2::Value::Samplers(blocks) => {
-                    blocks.iter().enumerate().for_each(|(element, states)| self.fx2_states(&place(element), states));
+                    blocks
+                        .iter()
+                        .enumerate()
+                        .for_each(|(element, states)| self.fx2_states(&place(element), states));
                 }
                 fx2::Value::Numbers(_) => {}
             }
@@ -119,16 +143,24 @@ impl<'a> Items<'a> {
                         .for_each(|(element, shader)| self.add_shader(place(element), shader.code));
                 }
                 fx4::Contents::Blocks(blocks) => {
-                    blocks.iter().enumerate().for_each(|(element, states)| self.fx4_states(&place(element), states));
+                    blocks
+                        .iter()
+                        .enumerate()
+                        .for_each(|(element, states)| self.fx4_states(&place(element), states));
                 }
                 fx4::Contents::None | fx4::Contents::Strings(_) => {}
             }
         }
-        for (group, technique) in
-            effect.groups.iter().flat_map(|group| group.techniques.iter().map(move |it| (group, it)))
+        for (group, technique) in effect
+            .groups
+            .iter()
+            .flat_map(|group| group.techniques.iter().map(move |it| (group, it)))
         {
             for (number, pass) in technique.passes.iter().enumerate() {
-                self.fx4_states(format!("{} {} pass {number}", group.name, technique.name).trim_start(), &pass.states);
+                self.fx4_states(
+                    format!("{} {} pass {number}", group.name, technique.name).trim_start(),
+                    &pass.states,
+                );
             }
         }
     }
@@ -138,7 +170,8 @@ impl<'a> Items<'a> {
             let place = format!("{owner} state {}[{}]", state.operation, state.index);
             match &state.source {
                 fx4::Source::Shader(shader) => self.add_shader(place, shader.code),
-                fx4::Source::Expression(code) | fx4::Source::ElementByExpression { index: code, .. } => {
+                fx4::Source::Expression(code)
+                | fx4::Source::ElementByExpression { index: code, .. } => {
                     self.add(place, Item::Expression(code));
                 }
                 _ => {}

@@ -6,7 +6,9 @@ use hlslc_backend_fx::expression::{Code, File, Purpose};
 use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
 use hlslc_common::signature::{ComponentType, Element, Port};
 use hlslc_common::{Flags, Profile, ShaderKind, Span};
-use hlslc_vsir::interpret::{Environment, InputSite, Presets, Trials, View, compare_with_preshaders};
+use hlslc_vsir::interpret::{
+    Environment, InputSite, Presets, Trials, View, compare_with_preshaders,
+};
 use hlslc_vsir::{Block, End, Function, Inst, Op, Program, Type, Value, Values};
 
 use super::Part;
@@ -21,23 +23,49 @@ pub(super) fn check_runs(code: &Code) -> Result<(), String> {
 /// The registers that `code` writes, for the parameters in `environment`.
 pub(super) fn run(code: &Code, environment: &dyn Environment) -> Presets {
     // Later effects keep each parameter's type, as a constant buffer does.
-    let bank = if code.purpose == Purpose::TypedState { Bank::ConstantBuffer } else { Bank::LegacyFloat };
+    let bank = if code.purpose == Purpose::TypedState {
+        Bank::ConstantBuffer
+    } else {
+        Bank::LegacyFloat
+    };
     let mut parameters = Vec::new();
     for entry in &code.inputs.entries {
-        let constants = vec![Constant { name: entry.name.clone(), ty: entry.ty.clone(), ..Constant::default() }];
-        let resource = &Resource { bank, shape: Shape::Constants, constants, ..Resource::default() };
+        let constants = vec![Constant {
+            name: entry.name.clone(),
+            ty: entry.ty.clone(),
+            ..Constant::default()
+        }];
+        let resource = &Resource {
+            bank,
+            shape: Shape::Constants,
+            constants,
+            ..Resource::default()
+        };
         let (first, count) = (usize::from(entry.register), usize::from(entry.count));
         parameters.resize(parameters.len().max(first + count), [0; 4]);
-        for (lane, offset) in parameters[first..][..count].as_flattened_mut().iter_mut().zip((0..).step_by(4)) {
-            *lane = environment.uniform(View::new(resource, 0), offset, Type::Float).unwrap_or(0);
+        for (lane, offset) in parameters[first..][..count]
+            .as_flattened_mut()
+            .iter_mut()
+            .zip((0..).step_by(4))
+        {
+            *lane = environment
+                .uniform(View::new(resource, 0), offset, Type::Float)
+                .unwrap_or(0);
         }
     }
     let varying = |semantic: &str| {
-        let element = Element { semantic: semantic.into(), lanes: 4, ..Element::default() };
+        let element = Element {
+            semantic: semantic.into(),
+            lanes: 4,
+            ..Element::default()
+        };
         std::array::from_fn(|lane| environment.input(&element, lane, InputSite::default()))
     };
-    let varyings =
-        if code.purpose == Purpose::Texture { vec![varying("POSITION"), varying("PSIZE")] } else { Vec::new() };
+    let varyings = if code.purpose == Purpose::Texture {
+        vec![varying("POSITION"), varying("PSIZE")]
+    } else {
+        Vec::new()
+    };
     let written = code.run(&parameters, &varyings).into_iter().flatten();
     let presets = written.map(|lane| {
         let bank = match lane.file {
@@ -45,7 +73,10 @@ pub(super) fn run(code: &Code, environment: &dyn Environment) -> Presets {
             File::IntOutput => Bank::LegacyInt,
             _ => Bank::LegacyFloat,
         };
-        ((bank, lane.register, lane.component), f32::from_bits(lane.bits))
+        (
+            (bank, lane.register, lane.component),
+            f32::from_bits(lane.bits),
+        )
     });
     presets.collect()
 }
@@ -55,19 +86,34 @@ pub(super) fn compare(pair: [&Code; 2], trials: &Trials) -> Result<Part, String>
     pair.into_iter().try_for_each(check_runs)?;
     let [first, second] = pair.map(copier);
     let preshaders = pair.map(|code| move |environment: &dyn Environment| run(code, environment));
-    Ok(Part::of(&compare_with_preshaders([&first, &second], [&preshaders[0], &preshaders[1]], trials)))
+    Ok(Part::of(&compare_with_preshaders(
+        [&first, &second],
+        [&preshaders[0], &preshaders[1]],
+        trials,
+    )))
 }
 
 /// A shader that copies each lane that `code` writes to an output.
 fn copier(code: &Code) -> Program {
     let mut program = Program::new(Profile::new(ShaderKind::Vertex, 4, 0), Flags::empty());
-    let registers =
-        Resource { bank: Bank::LegacyFloat, shape: Shape::Constants, register: Some(0), ..Resource::default() };
+    let registers = Resource {
+        bank: Bank::LegacyFloat,
+        shape: Shape::Constants,
+        register: Some(0),
+        ..Resource::default()
+    };
     let resource = program.resources.alloc(registers);
-    let component_type = if code.purpose == Purpose::TypedState { ComponentType::Uint } else { ComponentType::Float };
+    let component_type = if code.purpose == Purpose::TypedState {
+        ComponentType::Uint
+    } else {
+        ComponentType::Float
+    };
     let written = code.run(&[], &[]).into_iter().flatten();
     let (mut function, mut insts) = (Function::default(), Vec::new());
-    for (row, lane) in written.map(|lane| (lane.register, lane.component)).collect::<BTreeSet<_>>() {
+    for (row, lane) in written
+        .map(|lane| (lane.register, lane.component))
+        .collect::<BTreeSet<_>>()
+    {
         let result = Element {
             port: Port::Output,
             semantic: "RESULT".into(),
@@ -76,14 +122,29 @@ fn copier(code: &Code) -> Program {
             lanes: 4,
             ..Element::default()
         };
-        let uniform = Inst::new(Op::Uniform { resource, row }, Type::Float, 4, Span::default());
+        let uniform = Inst::new(
+            Op::Uniform { resource, row },
+            Type::Float,
+            4,
+            Span::default(),
+        );
         let mut lanes = [Value::NONE; 4];
         lanes[lane] = function.add(uniform, &[Value::NONE; 2]).lane(lane);
-        insts.push(
-            function.add(Inst::new(Op::Output(program.elements.alloc(result)), Type::Int, 0, Span::default()), &lanes),
-        );
+        insts.push(function.add(
+            Inst::new(
+                Op::Output(program.elements.alloc(result)),
+                Type::Int,
+                0,
+                Span::default(),
+            ),
+            &lanes,
+        ));
     }
-    function.blocks.alloc(Block { insts, end: End::Return(Values::new()), ..Block::default() });
+    function.blocks.alloc(Block {
+        insts,
+        end: End::Return(Values::new()),
+        ..Block::default()
+    });
     program.entry = Some(program.functions.alloc(function));
     program
 }

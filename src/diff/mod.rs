@@ -36,7 +36,10 @@ impl Options {
 
     /// The most sets of inputs to try, at least one. The default is 256.
     pub fn trials(self, count: u32) -> Self {
-        Self(Trials { count: count.max(1), ..self.0 })
+        Self(Trials {
+            count: count.max(1),
+            ..self.0
+        })
     }
 }
 
@@ -63,17 +66,30 @@ pub struct Part {
 
 impl Part {
     fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
-        Self { name: String::new(), verdict, detail: detail.into(), executed: [0; 2] }
+        Self {
+            name: String::new(),
+            verdict,
+            detail: detail.into(),
+            executed: [0; 2],
+        }
     }
 
     fn of(comparison: &interpret::Comparison) -> Self {
-        let interpret::Comparison { verdict, trials, agreed, ill_conditioned, .. } = comparison;
+        let interpret::Comparison {
+            verdict,
+            trials,
+            agreed,
+            ill_conditioned,
+            ..
+        } = comparison;
         match verdict {
             interpret::Verdict::Different(detail) => Self::new(Verdict::Different, detail),
             interpret::Verdict::Incomparable(detail) => Self::new(Verdict::Incomparable, detail),
             interpret::Verdict::Same => Self::new(
                 Verdict::Same,
-                format!("{agreed} values agree in {trials} trials, {ill_conditioned} are ill-conditioned"),
+                format!(
+                    "{agreed} values agree in {trials} trials, {ill_conditioned} are ill-conditioned"
+                ),
             ),
         }
     }
@@ -89,7 +105,11 @@ pub struct Report {
 impl Report {
     /// The worst verdict of the parts.
     pub fn verdict(&self) -> Verdict {
-        self.parts.iter().map(|part| part.verdict).max().unwrap_or(Verdict::Same)
+        self.parts
+            .iter()
+            .map(|part| part.verdict)
+            .max()
+            .unwrap_or(Verdict::Same)
     }
 
     /// The instructions that each binary executed in all parts.
@@ -100,16 +120,29 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Part { name, verdict, detail, .. } in &self.parts {
+        for Part {
+            name,
+            verdict,
+            detail,
+            ..
+        } in &self.parts
+        {
             let verdict = match verdict {
                 Verdict::Same => "same",
                 Verdict::Incomparable => "cannot compare",
                 Verdict::Different => "different",
             };
-            writeln!(out, "{name}{}{verdict}: {detail}", if name.is_empty() { "" } else { ": " })?;
+            writeln!(
+                out,
+                "{name}{}{verdict}: {detail}",
+                if name.is_empty() { "" } else { ": " }
+            )?;
         }
         let [first, second] = self.executed();
-        writeln!(out, "instructions executed: {first} by the first, {second} by the second")
+        writeln!(
+            out,
+            "instructions executed: {first} by the first, {second} by the second"
+        )
     }
 }
 
@@ -125,8 +158,12 @@ pub fn diff(first: &[u8], second: &[u8], options: &Options) -> Report {
             _ => Err("only one of the two is an effect".to_owned()),
         })
     });
-    let parts = compared.map_err(|error| error.to_string()).and_then(|(parts, _)| parts);
-    Report { parts: parts.unwrap_or_else(|why| vec![Part::new(Verdict::Incomparable, why)]) }
+    let parts = compared
+        .map_err(|error| error.to_string())
+        .and_then(|(parts, _)| parts);
+    Report {
+        parts: parts.unwrap_or_else(|why| vec![Part::new(Verdict::Incomparable, why)]),
+    }
 }
 
 /// Reads each of a pair, and says which one is at fault.
@@ -134,6 +171,8 @@ fn read_both<S, T, E: fmt::Display>(
     [first, second]: [S; 2],
     read: impl Fn(S) -> Result<T, E>,
 ) -> Result<[T; 2], String> {
-    let read = |source, which| read(source).map_err(|error| format!("the {which} cannot be read: {error}"));
+    let read = |source, which| {
+        read(source).map_err(|error| format!("the {which} cannot be read: {error}"))
+    };
     Ok([read(first, "first")?, read(second, "second")?])
 }

@@ -26,9 +26,17 @@ pub struct State {
 impl State {
     pub fn before_reading(file: &Metadata) -> Self {
         let modified = file.modified().ok();
-        let is_settled = modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age > RECENT);
+        let is_settled = modified
+            .and_then(|time| time.elapsed().ok())
+            .is_some_and(|age| age > RECENT);
         let generation = generation(file);
-        Self { is_plain: file.is_file(), size: file.len(), modified, generation, is_recent: !is_settled }
+        Self {
+            is_plain: file.is_file(),
+            size: file.len(),
+            modified,
+            generation,
+            is_recent: !is_settled,
+        }
     }
 }
 
@@ -57,7 +65,9 @@ impl Files {
         by_name.iter().any(|(name, slot)| {
             let found = self.locate(name);
             match slot.get() {
-                Some(Ok(file)) => found.as_ref() != Some(&file.name) || self.edit_time(file).is_some(),
+                Some(Ok(file)) => {
+                    found.as_ref() != Some(&file.name) || self.edit_time(file).is_some()
+                }
                 Some(Err((kind, _))) => found.is_some() == (*kind == ErrorKind::NotFound),
                 None => false,
             }
@@ -66,7 +76,10 @@ impl Files {
 
     /// The oldest time among the files that have changed since they were read.
     pub fn first_edit(&self) -> Option<SystemTime> {
-        self.loaded().iter().filter_map(|file| self.edit_time(file)).min()
+        self.loaded()
+            .iter()
+            .filter_map(|file| self.edit_time(file))
+            .min()
     }
 
     /// The time that `file` has now, if it has changed.
@@ -77,7 +90,9 @@ impl Files {
             return None;
         }
         let path = self.path(&file.name);
-        let Ok(new) = fs::metadata(&path) else { return Some(SystemTime::now()) };
+        let Ok(new) = fs::metadata(&path) else {
+            return Some(SystemTime::now());
+        };
         let modified = new.modified().ok();
         let is_doubtful = old.is_recent || generation(&new) != old.generation;
         let has_changed = (new.len(), modified) != (old.size, old.modified)

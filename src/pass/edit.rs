@@ -34,7 +34,11 @@ impl Function<'_> {
             Constant::Int(value) => (vsir::Type::Int, value),
             Constant::Float(value) => (vsir::Type::Float, value.to_bits()),
         };
-        Value(self.code_mut().add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[]).lane(0))
+        Value(
+            self.code_mut()
+                .add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[])
+                .lane(0),
+        )
     }
 
     /// Adds an instruction whose results have the types `results`: none, or up to four of one type. Beside another
@@ -47,7 +51,10 @@ impl Function<'_> {
         operands: impl IntoIterator<Item = impl Into<Option<Value>>>,
     ) -> Instruction {
         let first = results.first().copied().unwrap_or(Type::Int);
-        assert!(results.len() <= 4 && results.iter().all(|&ty| ty == first), "no instruction gives {results:?}");
+        assert!(
+            results.len() <= 4 && results.iter().all(|&ty| ty == first),
+            "no instruction gives {results:?}"
+        );
         let ty = match first {
             Type::Bool => vsir::Type::Bool,
             Type::Int => vsir::Type::Int,
@@ -93,7 +100,12 @@ impl Function<'_> {
     }
 
     /// Changes the operand at `position` in [`operands`](Self::operands).
-    pub fn set_operand(&mut self, instruction: Instruction, position: usize, operand: impl Into<Option<Value>>) {
+    pub fn set_operand(
+        &mut self,
+        instruction: Instruction,
+        position: usize,
+        operand: impl Into<Option<Value>>,
+    ) {
         let mut operands = self.operands(instruction);
         operands[position] = operand.into();
         self.restate(instruction, self.code()[instruction.0].op, &lanes(operands));
@@ -106,13 +118,16 @@ impl Function<'_> {
         }
         let maker = Reader::Instruction(new.0.inst());
         let readers = self.readers.remove(&old.0).unwrap_or_default();
-        let (kept, moved): (Vec<_>, Vec<_>) = readers.into_iter().partition(|&reader| reader == maker);
+        let (kept, moved): (Vec<_>, Vec<_>) =
+            readers.into_iter().partition(|&reader| reader == maker);
         for &reader in &moved {
             let args = match reader {
                 Reader::Instruction(inst) => self.code_mut().args_mut(inst),
                 Reader::End(block) => self.code_mut()[block].end.args_mut(),
             };
-            args.iter_mut().filter(|arg| **arg == old.0).for_each(|arg| *arg = new.0);
+            args.iter_mut()
+                .filter(|arg| **arg == old.0)
+                .for_each(|arg| *arg = new.0);
             self.changed = true;
         }
         self.readers.insert(old.0, kept);
@@ -135,20 +150,36 @@ impl Function<'_> {
             code.settled = false;
             // An index that has become a constant makes a leaf of its instruction.
             for block in (0..code.blocks.len()).map(BlockId::new) {
-                code[block].insts = code[block].insts.iter().copied().filter(|&inst| !code.is_leaf(inst)).collect();
+                code[block].insts = code[block]
+                    .insts
+                    .iter()
+                    .copied()
+                    .filter(|&inst| !code.is_leaf(inst))
+                    .collect();
             }
         }
         self.changed
     }
 
     fn home(&self, instruction: Instruction) -> BlockId {
-        let home = self.homes.get(&instruction.0).filter(|_| self.code()[instruction.0].op != Op::Param);
-        *home.unwrap_or_else(|| panic!("this `{}` is not among a block's instructions", self.operation(instruction)))
+        let home = self
+            .homes
+            .get(&instruction.0)
+            .filter(|_| self.code()[instruction.0].op != Op::Param);
+        *home.unwrap_or_else(|| {
+            panic!(
+                "this `{}` is not among a block's instructions",
+                self.operation(instruction)
+            )
+        })
     }
 
     fn position(&self, instruction: Instruction) -> (BlockId, usize) {
         let block = self.home(instruction);
-        let position = self.code()[block].insts.iter().position(|&inst| inst == instruction.0);
+        let position = self.code()[block]
+            .insts
+            .iter()
+            .position(|&inst| inst == instruction.0);
         (block, position.expect("an instruction stands in its home"))
     }
 
@@ -161,7 +192,9 @@ impl Function<'_> {
         let code = self.code_mut();
         if let Place::After(_) = place {
             // Nothing may part an access from its status.
-            let statuses = code[block].insts[position + 1..].iter().take_while(|&&it| code[it].op == Op::Residency);
+            let statuses = code[block].insts[position + 1..]
+                .iter()
+                .take_while(|&&it| code[it].op == Op::Residency);
             position += 1 + statuses.count();
         }
         let id = code.add(inst, args);
@@ -174,7 +207,11 @@ impl Function<'_> {
 
     fn restate(&mut self, instruction: Instruction, op: Op, args: &[vsir::Value]) {
         self.home(instruction);
-        if (self.code()[instruction.0].op, self.code().args(instruction.0)) != (op, args) {
+        if (
+            self.code()[instruction.0].op,
+            self.code().args(instruction.0),
+        ) != (op, args)
+        {
             self.forget_reads(instruction.0);
             self.code_mut().rewrite(instruction.0, op, args);
             self.note_reads(instruction.0);
@@ -184,23 +221,37 @@ impl Function<'_> {
 
     fn note_reads(&mut self, inst: InstId) {
         for value in self.operands(Instruction(inst)).into_iter().flatten() {
-            self.readers.entry(value.0).or_default().push(Reader::Instruction(inst));
+            self.readers
+                .entry(value.0)
+                .or_default()
+                .push(Reader::Instruction(inst));
         }
     }
 
     fn forget_reads(&mut self, inst: InstId) {
         for value in self.operands(Instruction(inst)).into_iter().flatten() {
-            self.readers.entry(value.0).or_default().retain(|&reader| reader != Reader::Instruction(inst));
+            self.readers
+                .entry(value.0)
+                .or_default()
+                .retain(|&reader| reader != Reader::Instruction(inst));
         }
     }
 }
 
 fn named(operation: &str) -> Op {
-    operations::named(operation).unwrap_or_else(|| panic!("`{operation}` is no operation that a pass can make"))
+    operations::named(operation)
+        .unwrap_or_else(|| panic!("`{operation}` is no operation that a pass can make"))
 }
 
 fn lanes(operands: impl IntoIterator<Item = impl Into<Option<Value>>>) -> Vec<vsir::Value> {
-    let lanes: Vec<_> = operands.into_iter().map(|it| it.into().map_or(vsir::Value::NONE, |value| value.0)).collect();
-    assert!(lanes.len() <= vsir::Access::LEN, "no operation has {} operands", lanes.len());
+    let lanes: Vec<_> = operands
+        .into_iter()
+        .map(|it| it.into().map_or(vsir::Value::NONE, |value| value.0))
+        .collect();
+    assert!(
+        lanes.len() <= vsir::Access::LEN,
+        "no operation has {} operands",
+        lanes.len()
+    );
     lanes
 }

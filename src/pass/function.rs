@@ -74,18 +74,39 @@ struct Flow {
 }
 
 impl<'a> Function<'a> {
-    pub(super) fn new(program: &'a mut Program, id: FunctionId, diagnostics: &'a mut Diagnostics) -> Self {
+    pub(super) fn new(
+        program: &'a mut Program,
+        id: FunctionId,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
         let (mut homes, mut readers) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
         let code = &program.functions[id];
         for (block, content) in code.blocks.iter() {
             for &inst in content.params.iter().chain(&content.insts) {
                 homes.insert(inst, block);
-                code.args(inst).iter().for_each(|&arg| readers.entry(arg).or_default().push(Reader::Instruction(inst)));
+                code.args(inst).iter().for_each(|&arg| {
+                    readers
+                        .entry(arg)
+                        .or_default()
+                        .push(Reader::Instruction(inst))
+                });
             }
-            content.end.args().iter().for_each(|&arg| readers.entry(arg).or_default().push(Reader::End(block)));
+            content
+                .end
+                .args()
+                .iter()
+                .for_each(|&arg| readers.entry(arg).or_default().push(Reader::End(block)));
         }
         readers.remove(&vsir::Value::NONE);
-        Self { program, id, diagnostics, homes, readers, flow: OnceCell::new(), changed: false }
+        Self {
+            program,
+            id,
+            diagnostics,
+            homes,
+            readers,
+            flow: OnceCell::new(),
+            changed: false,
+        }
     }
 
     pub(super) fn code(&self) -> &vsir::Function {
@@ -99,7 +120,11 @@ impl<'a> Function<'a> {
     fn flow(&self) -> &Flow {
         self.flow.get_or_init(|| {
             let cfg = Cfg::new(self.code());
-            Flow { dominators: cfg.immediate_dominators(), cfg, nesting: Nesting::new(self.code()) }
+            Flow {
+                dominators: cfg.immediate_dominators(),
+                cfg,
+                nesting: Nesting::new(self.code()),
+            }
         })
     }
 }
@@ -118,7 +143,11 @@ impl Function<'_> {
 
     /// Its blocks in source order, the entry first.
     pub fn blocks(&self) -> Vec<Block> {
-        self.code().blocks.iter().map(|(block, _)| Block(block)).collect()
+        self.code()
+            .blocks
+            .iter()
+            .map(|(block, _)| Block(block))
+            .collect()
     }
 
     /// The instructions of all blocks, in order. Constants, and inputs, uniforms and resources at fixed places, stand in
@@ -157,7 +186,9 @@ impl Function<'_> {
                 let element = &self.program.elements[id];
                 format!("{}{}", element.semantic, element.index)
             }
-            Op::Resource(resource) | Op::Uniform { resource, .. } => self.program.resources[resource].name.to_string(),
+            Op::Resource(resource) | Op::Uniform { resource, .. } => {
+                self.program.resources[resource].name.to_string()
+            }
             Op::Table { variable, .. } | Op::Load { variable, .. } | Op::Store { variable, .. } => {
                 self.program.variables[variable].name.to_string()
             }
@@ -168,24 +199,35 @@ impl Function<'_> {
     /// The sixteen-byte row of its [`symbol`](Self::symbol) that a `uniform`, `table`, `load` or `store` counts from.
     pub fn row(&self, instruction: Instruction) -> Option<u32> {
         match self.code()[instruction.0].op {
-            Op::Uniform { row, .. } | Op::Table { row, .. } | Op::Load { row, .. } | Op::Store { row, .. } => Some(row),
+            Op::Uniform { row, .. }
+            | Op::Table { row, .. }
+            | Op::Load { row, .. }
+            | Op::Store { row, .. } => Some(row),
             _ => None,
         }
     }
 
     /// One for each lane of each operand, with `None` for those that are absent.
     pub fn operands(&self, instruction: Instruction) -> Vec<Option<Value>> {
-        self.code().args(instruction.0).iter().map(|&arg| arg.is_some().then_some(Value(arg))).collect()
+        self.code()
+            .args(instruction.0)
+            .iter()
+            .map(|&arg| arg.is_some().then_some(Value(arg)))
+            .collect()
     }
 
     /// The values that the instruction makes.
     pub fn results(&self, instruction: Instruction) -> Vec<Value> {
-        (0..self.code()[instruction.0].lanes()).map(|lane| Value(instruction.0.lane(lane))).collect()
+        (0..self.code()[instruction.0].lanes())
+            .map(|lane| Value(instruction.0.lane(lane)))
+            .collect()
     }
 
     /// Whether rounding must stay as it is. The pass `propagate-precise` marks all that feeds a `precise` value.
     pub fn is_precise(&self, instruction: Instruction) -> bool {
-        self.code()[instruction.0].flags.contains(InstFlags::PRECISE)
+        self.code()[instruction.0]
+            .flags
+            .contains(InstFlags::PRECISE)
     }
 
     /// Whether it has to run even if nothing reads its results.
@@ -222,11 +264,13 @@ impl Function<'_> {
     /// What `value` is, if it is a constant. After `simplify`, a constant stands on the right of an operation that
     /// commutes.
     pub fn constant(&self, value: Value) -> Option<Constant> {
-        self.code().constant(value.0).map(|bits| match self.type_of(value) {
-            Type::Bool => Constant::Bool(bits != 0),
-            Type::Float => Constant::Float(f32::from_bits(bits)),
-            Type::Int | Type::Handle => Constant::Int(bits),
-        })
+        self.code()
+            .constant(value.0)
+            .map(|bits| match self.type_of(value) {
+                Type::Bool => Constant::Bool(bits != 0),
+                Type::Float => Constant::Float(f32::from_bits(bits)),
+                Type::Int | Type::Handle => Constant::Int(bits),
+            })
     }
 
     /// The instructions in blocks that read `value`, once for each operand. The ends of blocks may read it too.
@@ -235,7 +279,12 @@ impl Function<'_> {
             Reader::Instruction(inst) => Some(Instruction(inst)),
             Reader::End(_) => None,
         };
-        self.readers.get(&value.0).into_iter().flatten().filter_map(instruction).collect()
+        self.readers
+            .get(&value.0)
+            .into_iter()
+            .flatten()
+            .filter_map(instruction)
+            .collect()
     }
 
     /// How many operands read `value`, those of ends included.
@@ -252,12 +301,21 @@ impl Function<'_> {
 impl Function<'_> {
     /// The values that jumps hand to the block. Those of the entry block are the function's parameters.
     pub fn parameters(&self, block: Block) -> Vec<Value> {
-        self.code()[block.0].params.iter().map(|param| Value(param.lane(0))).collect()
+        self.code()[block.0]
+            .params
+            .iter()
+            .map(|param| Value(param.lane(0)))
+            .collect()
     }
 
     /// The block's instructions, in order.
     pub fn instructions_in(&self, block: Block) -> Vec<Instruction> {
-        self.code()[block.0].insts.iter().copied().map(Instruction).collect()
+        self.code()[block.0]
+            .insts
+            .iter()
+            .copied()
+            .map(Instruction)
+            .collect()
     }
 
     /// How it ends: `if`, `loop`, `switch`, `call`, `jump`, `break`, `continue`, `return` or `unreachable`.
@@ -267,7 +325,13 @@ impl Function<'_> {
 
     /// The end's condition, selector or arguments.
     pub fn end_operands(&self, block: Block) -> Vec<Value> {
-        self.code()[block.0].end.args().iter().copied().map(Value).collect()
+        self.code()[block.0]
+            .end
+            .args()
+            .iter()
+            .copied()
+            .map(Value)
+            .collect()
     }
 
     /// The block after the construct that `block` opens.
@@ -282,7 +346,12 @@ impl Function<'_> {
 
     /// The blocks that may run next: the true arm and then the false one, a switch's cases in order, or the one target.
     pub fn successors(&self, block: Block) -> Vec<Block> {
-        self.code()[block.0].end.successors().into_iter().map(Block).collect()
+        self.code()[block.0]
+            .end
+            .successors()
+            .into_iter()
+            .map(Block)
+            .collect()
     }
 
     /// The blocks that may run just before, in source order.

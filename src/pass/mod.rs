@@ -63,29 +63,54 @@ impl Pass {
         summary: &'static str,
         run: impl Fn(&mut Function<'_>) + Send + Sync + 'static,
     ) -> Self {
-        Self { listed: hlslc_passes::Pass::outside(name, summary), run: Arc::new(run) }
+        Self {
+            listed: hlslc_passes::Pass::outside(name, summary),
+            run: Arc::new(run),
+        }
     }
 
     /// Keeps bisection from skipping the pass.
     #[must_use]
     pub fn required(self) -> Self {
-        Self { listed: self.listed.required(), ..self }
+        Self {
+            listed: self.listed.required(),
+            ..self
+        }
     }
 
     /// Refuses a pipeline in which one of these passes first comes after this one.
     #[must_use]
     pub fn after(self, names: &'static [&'static str]) -> Self {
-        Self { listed: self.listed.after(names), ..self }
+        Self {
+            listed: self.listed.after(names),
+            ..self
+        }
     }
 
     /// Runs this pass alone on VSIR text, as a test of it does. The output is the text afterwards.
     pub fn apply(&self, vsir: &str) -> Result<Output, Error> {
         with_warnings(guarded("vsir", |diagnostics| {
-            let mut refuse = |line, message| diagnostics.error(Span { line, column: 1, file: 0 }, 0, message);
-            let mut program = text::parse(vsir).map_err(|error| refuse(error.line as u32, error.message))?;
+            let mut refuse = |line, message| {
+                diagnostics.error(
+                    Span {
+                        line,
+                        column: 1,
+                        file: 0,
+                    },
+                    0,
+                    message,
+                )
+            };
+            let mut program =
+                text::parse(vsir).map_err(|error| refuse(error.line as u32, error.message))?;
             let pipeline = Pipeline::parse(self.listed.name, OptimisationLevel::O1, &[self.listed]);
             let pipeline = pipeline.map_err(|error| refuse(0, error.to_string()))?;
-            Workbench::new().pass(self.clone()).run(&Default::default(), &pipeline, &mut program, diagnostics)?;
+            Workbench::new().pass(self.clone()).run(
+                &Default::default(),
+                &pipeline,
+                &mut program,
+                diagnostics,
+            )?;
             Ok(program.to_string().into_bytes().into())
         }))
     }

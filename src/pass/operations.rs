@@ -18,14 +18,25 @@ pub(super) fn mode(op: Op) -> Option<&'static str> {
 /// An operation that a pass may make: one that names no declaration.
 pub(super) fn named(text: &str) -> Option<Op> {
     use Op::*;
-    const PLAIN: &[Op] = &[Dot, Discard, Size, BufferSize, SampleCount, SamplePosition, LoadTexel, StoreTexel];
+    const PLAIN: &[Op] = &[
+        Dot,
+        Discard,
+        Size,
+        BufferSize,
+        SampleCount,
+        SamplePosition,
+        LoadTexel,
+        StoreTexel,
+    ];
     match text.split_once(' ') {
         Some(("double", mode)) => mode.parse().ok().map(Double),
         Some(("derivative", mode)) => mode.parse().ok().map(Derivative),
         Some(("texture", mode)) => mode.parse().ok().map(Texture),
         Some(("atomic", mode)) => mode.parse().ok().map(Atomic),
         Some(_) => None,
-        None => self::Alu::named(text).map(Op::Alu).or_else(|| PLAIN.iter().copied().find(|op| op.name() == text)),
+        None => self::Alu::named(text)
+            .map(Op::Alu)
+            .or_else(|| PLAIN.iter().copied().find(|op| op.name() == text)),
     }
 }
 
@@ -35,9 +46,18 @@ pub(super) fn end_name(end: &End) -> &'static str {
         End::Loop { .. } => "loop",
         End::Switch { .. } => "switch",
         End::Call { .. } => "call",
-        End::Jump { kind: JumpKind::Merge, .. } => "jump",
-        End::Jump { kind: JumpKind::Break, .. } => "break",
-        End::Jump { kind: JumpKind::Continue, .. } => "continue",
+        End::Jump {
+            kind: JumpKind::Merge,
+            ..
+        } => "jump",
+        End::Jump {
+            kind: JumpKind::Break,
+            ..
+        } => "break",
+        End::Jump {
+            kind: JumpKind::Continue,
+            ..
+        } => "continue",
         End::Return(_) => "return",
         End::Unreachable => "unreachable",
     }

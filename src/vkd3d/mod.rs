@@ -8,7 +8,10 @@ mod scan;
 use hlslc_dxbc::{Container, Tag};
 pub use scan::{Descriptor, DescriptorFlags, Pair, Scan, signature_of};
 
-use crate::{Error, Flags, Includes, ListingOptions, Options, Output, Profile, ShaderKind, Source, bytecode, compile};
+use crate::{
+    Error, Flags, Includes, ListingOptions, Options, Output, Profile, ShaderKind, Source, bytecode,
+    compile,
+};
 
 /// The release of vkd3d whose interface this is.
 pub const VERSION: (u32, u32) = (2, 1);
@@ -79,13 +82,19 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(fault: Fault, name: &str, message: impl std::fmt::Display) -> Self {
-        Self { fault, error: Error::about(name, message) }
+        Self {
+            fault,
+            error: Error::about(name, message),
+        }
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { fault: Fault::InvalidShader, error }
+        Self {
+            fault: Fault::InvalidShader,
+            error,
+        }
     }
 }
 
@@ -106,9 +115,19 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// A request with the interface's defaults.
-    pub fn new(name: &'a str, bytes: &'a [u8], source_type: SourceType, target_type: TargetType) -> Self {
-        let (mut spirv, mut listing) = (crate::spirv::Options::default(), ListingOptions::default());
-        (spirv.texel_buffer_views, spirv.texel_buffer_uavs, spirv.read_uavs_as_r32) = (true, true, true);
+    pub fn new(
+        name: &'a str,
+        bytes: &'a [u8],
+        source_type: SourceType,
+        target_type: TargetType,
+    ) -> Self {
+        let (mut spirv, mut listing) =
+            (crate::spirv::Options::default(), ListingOptions::default());
+        (
+            spirv.texel_buffer_views,
+            spirv.texel_buffer_uavs,
+            spirv.read_uavs_as_r32,
+        ) = (true, true, true);
         spirv.tessellation_and_geometry_point_size = true;
         listing.instructions_only = source_type != SourceType::Fx;
         Self {
@@ -135,12 +154,17 @@ impl<'a> Request<'a> {
     /// The source as Direct3D bytecode.
     pub fn bytecode(&self, includes: &mut dyn Includes) -> Result<Output, Failure> {
         if !self.source_type.targets().contains(&self.target_type) {
-            return self.refuse(Fault::InvalidArgument, "this source type cannot be converted to this target type");
+            return self.refuse(
+                Fault::InvalidArgument,
+                "this source type cannot be converted to this target type",
+            );
         }
         match self.source_type {
-            SourceType::Hlsl => {
-                Ok(crate::compile(Source::new(self.name, self.bytes), &self.hlsl_options()?, includes)?)
-            }
+            SourceType::Hlsl => Ok(crate::compile(
+                Source::new(self.name, self.bytes),
+                &self.hlsl_options()?,
+                includes,
+            )?),
             SourceType::Fx if is_bare_effect(self.bytes) => {
                 let mut container = Container::default();
                 container.set(Tag::FX10, self.bytes);
@@ -157,9 +181,14 @@ impl<'a> Request<'a> {
     }
 
     fn hlsl_options(&self) -> Result<Options, Failure> {
-        let Some(name) = self.profile else { return self.refuse(Fault::InvalidArgument, "HLSL needs a profile") };
+        let Some(name) = self.profile else {
+            return self.refuse(Fault::InvalidArgument, "HLSL needs a profile");
+        };
         let Some(profile) = Profile::parse(name) else {
-            return self.refuse(Fault::NotImplemented, format_args!("'{name}' is not a profile"));
+            return self.refuse(
+                Fault::NotImplemented,
+                format_args!("'{name}' is not a profile"),
+            );
         };
         let suits = match (self.target_type, profile.kind) {
             (target, ShaderKind::Effect) => target == TargetType::Fx,
@@ -169,8 +198,10 @@ impl<'a> Request<'a> {
             (TargetType::Spirv | TargetType::Assembly, _) => true,
         };
         if !suits {
-            return self
-                .refuse(Fault::InvalidArgument, format_args!("the profile {name} does not suit the target type"));
+            return self.refuse(
+                Fault::InvalidArgument,
+                format_args!("the profile {name} does not suit the target type"),
+            );
         }
         let mut options = self.options.clone();
         options.target.profile = Some(profile);
@@ -183,12 +214,21 @@ impl<'a> Request<'a> {
 
     /// A wrong checksum has a code of its own. It is looked for only after a failure, as it takes a tenth of the time.
     fn blame(&self, error: Error) -> Failure {
-        let is_unsigned = self.source_type == SourceType::Tpf && Container::parse(self.bytes).is_err();
-        Failure { fault: if is_unsigned { Fault::InvalidArgument } else { Fault::InvalidShader }, error }
+        let is_unsigned =
+            self.source_type == SourceType::Tpf && Container::parse(self.bytes).is_err();
+        Failure {
+            fault: if is_unsigned {
+                Fault::InvalidArgument
+            } else {
+                Fault::InvalidShader
+            },
+            error,
+        }
     }
 
     pub fn scan(&mut self, code: &Output) -> Result<Scan, Failure> {
-        let (scan, program) = Scan::of(self.name, &code.bytes, &self.options).map_err(|error| self.blame(error))?;
+        let (scan, program) =
+            Scan::of(self.name, &code.bytes, &self.options).map_err(|error| self.blame(error))?;
         self.program = Some(Box::new(program));
         Ok(scan)
     }
@@ -204,11 +244,16 @@ impl<'a> Request<'a> {
                 if self.spirv.bindings.is_none() {
                     self.scan(&code)?.supply_defaults(&mut self.spirv);
                 }
-                let (program, options) = (self.program.map(|it| *it), self.options.spirv(self.spirv));
-                code.bytes = compile::translate_decoded(self.name, &code.bytes, program, &options)?.bytes;
+                let (program, options) =
+                    (self.program.map(|it| *it), self.options.spirv(self.spirv));
+                code.bytes =
+                    compile::translate_decoded(self.name, &code.bytes, program, &options)?.bytes;
             }
             TargetType::Fx => {
-                if let Some(effect) = Container::parse(&code.bytes).ok().and_then(|found| found.find(Tag::FX10)) {
+                if let Some(effect) = Container::parse(&code.bytes)
+                    .ok()
+                    .and_then(|found| found.find(Tag::FX10))
+                {
                     code.bytes = effect.data.to_vec();
                 }
             }

@@ -48,51 +48,114 @@ const FIRST_SPARE_REGISTER: u32 = 13;
 
 impl Scan {
     /// Gives the program too, so that a translation need not read it again.
-    pub(super) fn of(name: &str, bytes: &[u8], options: &Options) -> Result<(Self, Program), Error> {
+    pub(super) fn of(
+        name: &str,
+        bytes: &[u8],
+        options: &Options,
+    ) -> Result<(Self, Program), Error> {
         let scan = guarded(name, |diagnostics| {
             let program = compile::decode(bytes, options, diagnostics)?;
-            let elements = if program.profile.is_d3d9() { legacy_signatures(&program) } else { signatures(&program) };
+            let elements = if program.profile.is_d3d9() {
+                legacy_signatures(&program)
+            } else {
+                signatures(&program)
+            };
             let (profile, attributes) = (program.profile, program.attributes.clone());
-            let mut scan = Self { profile, descriptors: Vec::new(), pairs: Vec::new(), elements, attributes };
+            let mut scan = Self {
+                profile,
+                descriptors: Vec::new(),
+                pairs: Vec::new(),
+                elements,
+                attributes,
+            };
             scan.declare(&program);
-            program.functions.iter().for_each(|(_, function)| scan.follow(&program, function));
+            program
+                .functions
+                .iter()
+                .for_each(|(_, function)| scan.follow(&program, function));
             Ok((scan, program))
         });
         scan.map(|(scan, _)| scan)
     }
 
     fn declare(&mut self, program: &Program) {
-        let is_listed = |it: &&Resource| !it.flags.contains(ResourceFlags::UNUSED) && it.bank < Bank::Shared;
-        for resource in program.resources.iter().map(|(_, resource)| resource).filter(is_listed) {
-            let Some(first) = resource.register else { continue };
+        let is_listed =
+            |it: &&Resource| !it.flags.contains(ResourceFlags::UNUSED) && it.bank < Bank::Shared;
+        for resource in program
+            .resources
+            .iter()
+            .map(|(_, resource)| resource)
+            .filter(is_listed)
+        {
+            let Some(first) = resource.register else {
+                continue;
+            };
             let (registers, count) = match resource.count {
                 count if !self.profile.at_least(5, 1) => (count, 1),
                 0 => (1, u32::MAX),
                 count => (1, count),
             };
             let mut flags = DescriptorFlags::empty();
-            flags.set(DescriptorFlags::COMPARISON, resource.flags.contains(ResourceFlags::COMPARISON));
+            flags.set(
+                DescriptorFlags::COMPARISON,
+                resource.flags.contains(ResourceFlags::COMPARISON),
+            );
             flags.set(DescriptorFlags::RAW, resource.shape == Shape::Raw);
             let texel = match (resource.bank, resource.shape) {
                 (Bank::View, Shape::Constants) => TexelType::Float,
-                (_, Shape::None | Shape::Constants | Shape::Raw | Shape::Structured) => TexelType::Uint,
+                (_, Shape::None | Shape::Constants | Shape::Raw | Shape::Structured) => {
+                    TexelType::Uint
+                }
                 _ => resource.texel,
             };
             for index in first..first.saturating_add(registers) {
-                let register = Register { bank: resource.bank, space: resource.space, index };
-                let mut descriptor = Descriptor { register, count, shape: resource.shape, texel, flags };
+                let register = Register {
+                    bank: resource.bank,
+                    space: resource.space,
+                    index,
+                };
+                let mut descriptor = Descriptor {
+                    register,
+                    count,
+                    shape: resource.shape,
+                    texel,
+                    flags,
+                };
                 if self.profile.is_d3d9() && resource.bank == Bank::Sampler {
-                    let register = Register { bank: Bank::View, ..register };
-                    let shape = if resource.shape == Shape::None { Shape::Texture2D } else { resource.shape };
-                    self.descriptors.push(Descriptor { register, shape, texel: TexelType::Float, ..descriptor });
+                    let register = Register {
+                        bank: Bank::View,
+                        ..register
+                    };
+                    let shape = if resource.shape == Shape::None {
+                        Shape::Texture2D
+                    } else {
+                        resource.shape
+                    };
+                    self.descriptors.push(Descriptor {
+                        register,
+                        shape,
+                        texel: TexelType::Float,
+                        ..descriptor
+                    });
                     (descriptor.shape, descriptor.texel) = (Shape::None, TexelType::Uint);
                 }
                 self.descriptors.push(descriptor);
             }
         }
-        let order = [Bank::ConstantBuffer, Bank::Sampler, Bank::View, Bank::Unordered];
-        let rank = |bank| order.iter().position(|&known| known == bank).filter(|_| !self.profile.is_d3d9());
-        self.descriptors.sort_by_key(|it| (rank(it.register.bank), it.register.space, it.register.index));
+        let order = [
+            Bank::ConstantBuffer,
+            Bank::Sampler,
+            Bank::View,
+            Bank::Unordered,
+        ];
+        let rank = |bank| {
+            order
+                .iter()
+                .position(|&known| known == bank)
+                .filter(|_| !self.profile.is_d3d9())
+        };
+        self.descriptors
+            .sort_by_key(|it| (rank(it.register.bank), it.register.space, it.register.index));
     }
 
     /// Notes what the code does with each descriptor.
@@ -100,49 +163,111 @@ impl Scan {
         // The register, and whether it is the very one: a computed index gives the first of its range.
         let place = |id: ResourceId, index: Value| {
             let resource = &program.resources[id];
-            let fixed = if index.is_none() { Some(0) } else { function.constant(index) };
+            let fixed = if index.is_none() {
+                Some(0)
+            } else {
+                function.constant(index)
+            };
             let index = resource.register?.wrapping_add(fixed.unwrap_or(0));
-            Some((Register { bank: resource.bank, space: resource.space, index }, fixed.is_some()))
+            Some((
+                Register {
+                    bank: resource.bank,
+                    space: resource.space,
+                    index,
+                },
+                fixed.is_some(),
+            ))
         };
         let handle = |value: Value| match value.is_some().then(|| function.op(value)) {
-            Some(Op::Resource(id)) => place(id, function.args(value.inst()).first().copied().unwrap_or_default()),
+            Some(Op::Resource(id)) => place(
+                id,
+                function
+                    .args(value.inst())
+                    .first()
+                    .copied()
+                    .unwrap_or_default(),
+            ),
             _ => None,
         };
         // Uniforms are operands, which no block lists. Those of plain constant buffers tell nothing new.
-        let is_telling = |it: &Resource| it.shape == Shape::Constants && it.bank != Bank::ConstantBuffer;
-        let uses = program.resources.iter().any(|(_, it)| is_telling(it)).then(|| function.uses());
-        let uniforms = uses.into_iter().flatten().filter(|it| matches!(function.op(*it), Op::Uniform { .. }));
+        let is_telling =
+            |it: &Resource| it.shape == Shape::Constants && it.bank != Bank::ConstantBuffer;
+        let uses = program
+            .resources
+            .iter()
+            .any(|(_, it)| is_telling(it))
+            .then(|| function.uses());
+        let uniforms = uses
+            .into_iter()
+            .flatten()
+            .filter(|it| matches!(function.op(*it), Op::Uniform { .. }));
         for id in uniforms.map(Value::inst).chain(function.placed()) {
-            let operand = |position: usize| function.args(id).get(position).copied().and_then(handle);
+            let operand =
+                |position: usize| function.args(id).get(position).copied().and_then(handle);
             let (target, sampler, flags) = match function[id].op {
                 Op::Uniform { resource, .. } => {
                     self.note_legacy_constants(program.resources[resource].bank);
-                    (place(resource, function.args(id)[1]), None, DescriptorFlags::empty())
+                    (
+                        place(resource, function.args(id)[1]),
+                        None,
+                        DescriptorFlags::empty(),
+                    )
                 }
                 Op::Texture(_) => {
-                    let combined =
-                        operand(1).map(|(register, fixed)| (Register { bank: Bank::View, ..register }, fixed));
-                    (operand(0).or(combined), operand(1), DescriptorFlags::empty())
+                    let combined = operand(1).map(|(register, fixed)| {
+                        (
+                            Register {
+                                bank: Bank::View,
+                                ..register
+                            },
+                            fixed,
+                        )
+                    });
+                    (
+                        operand(0).or(combined),
+                        operand(1),
+                        DescriptorFlags::empty(),
+                    )
                 }
                 Op::LoadBuffer { .. } | Op::LoadTexel => (operand(0), None, DescriptorFlags::READ),
-                Op::Atomic(_) => (operand(0), None, DescriptorFlags::READ | DescriptorFlags::ATOMICS),
-                Op::IncrementCounter | Op::DecrementCounter => {
-                    (operand(0), None, DescriptorFlags::READ | DescriptorFlags::COUNTER)
-                }
+                Op::Atomic(_) => (
+                    operand(0),
+                    None,
+                    DescriptorFlags::READ | DescriptorFlags::ATOMICS,
+                ),
+                Op::IncrementCounter | Op::DecrementCounter => (
+                    operand(0),
+                    None,
+                    DescriptorFlags::READ | DescriptorFlags::COUNTER,
+                ),
                 Op::Size | Op::BufferSize | Op::SampleCount | Op::SamplePosition => {
                     (operand(0), None, DescriptorFlags::empty())
                 }
                 _ => continue,
             };
             match target {
-                Some((view @ Register { bank: Bank::View, .. }, true)) if sampler.is_none_or(|(_, fixed)| fixed) => {
+                Some((
+                    view @ Register {
+                        bank: Bank::View, ..
+                    },
+                    true,
+                )) if sampler.is_none_or(|(_, fixed)| fixed) => {
                     let pair = (view, sampler.map(|(register, _)| register));
                     if !self.pairs.contains(&pair) {
                         self.pairs.push(pair);
                     }
                 }
-                Some((uav @ Register { bank: Bank::Unordered, .. }, _)) => {
-                    self.descriptors.iter_mut().filter(|it| it.holds(uav)).for_each(|it| it.flags |= flags);
+                Some((
+                    uav @ Register {
+                        bank: Bank::Unordered,
+                        ..
+                    },
+                    _,
+                )) => {
+                    self.descriptors
+                        .iter_mut()
+                        .filter(|it| it.holds(uav))
+                        .for_each(|it| it.flags |= flags);
                 }
                 _ => {}
             }
@@ -151,8 +276,14 @@ impl Scan {
 
     fn note_legacy_constants(&mut self, bank: Bank) {
         let banks = [Bank::LegacyFloat, Bank::LegacyInt, Bank::LegacyBool];
-        let Some(index) = banks.iter().position(|&known| known == bank) else { return };
-        let register = Register { bank: Bank::ConstantBuffer, space: 0, index: index as u32 };
+        let Some(index) = banks.iter().position(|&known| known == bank) else {
+            return;
+        };
+        let register = Register {
+            bank: Bank::ConstantBuffer,
+            space: 0,
+            index: index as u32,
+        };
         if !self.descriptors.iter().any(|it| it.register == register) {
             let flags = DescriptorFlags::empty();
             self.descriptors.push(Descriptor {
@@ -169,9 +300,15 @@ impl Scan {
     /// the locations that the scan gives as their registers.
     pub fn supply_defaults(&self, options: &mut spirv::Options) {
         if options.bindings.is_none() {
-            let counters = self.descriptors.iter().filter(|it| it.flags.contains(DescriptorFlags::COUNTER));
-            let all =
-                self.descriptors.iter().map(|it| (it, Usage::Resource)).chain(counters.map(|it| (it, Usage::Counter)));
+            let counters = self
+                .descriptors
+                .iter()
+                .filter(|it| it.flags.contains(DescriptorFlags::COUNTER));
+            let all = self
+                .descriptors
+                .iter()
+                .map(|it| (it, Usage::Resource))
+                .chain(counters.map(|it| (it, Usage::Counter)));
             let bind = |((descriptor, usage), binding): ((&Descriptor, Usage), u32)| {
                 let mut row = Binding::new(descriptor.register, Slot { set: 0, binding });
                 (row.count, row.usage) = (descriptor.count, usage);
@@ -181,21 +318,30 @@ impl Scan {
         }
         if self.profile.is_d3d9() {
             let varyings = |port| {
-                let plain =
-                    self.elements.iter().filter(move |it| it.port == port && it.system_value == SystemValue::None);
-                plain.filter_map(|it| Some(Varying::new(&it.semantic, it.index, it.register?))).collect::<Vec<_>>()
+                let plain = self
+                    .elements
+                    .iter()
+                    .filter(move |it| it.port == port && it.system_value == SystemValue::None);
+                plain
+                    .filter_map(|it| Some(Varying::new(&it.semantic, it.index, it.register?)))
+                    .collect::<Vec<_>>()
             };
             options.input_locations = varyings(Port::Input);
             if self.profile.kind == ShaderKind::Vertex && options.next_stage.is_none() {
                 let mut outputs = varyings(Port::Output);
                 // Fog and the like may be added to the shader later.
-                if !outputs.iter().any(|it| it.semantic == "FOG" || it.location == FOG_REGISTER) {
+                if !outputs
+                    .iter()
+                    .any(|it| it.semantic == "FOG" || it.location == FOG_REGISTER)
+                {
                     outputs.push(Varying::new("FOG", 0, FOG_REGISTER));
                 }
                 options.next_stage = Some(outputs);
             }
             if self.profile.kind == ShaderKind::Pixel {
-                options.input_locations.push(Varying::new("FOG", 0, FOG_REGISTER));
+                options
+                    .input_locations
+                    .push(Varying::new("FOG", 0, FOG_REGISTER));
             }
         }
     }
@@ -205,22 +351,35 @@ impl Descriptor {
     fn holds(&self, register: Register) -> bool {
         let first = self.register;
         (first.bank, first.space) == (register.bank, register.space)
-            && register.index.checked_sub(first.index).is_some_and(|position| position < self.count)
+            && register
+                .index
+                .checked_sub(first.index)
+                .is_some_and(|position| position < self.count)
     }
 }
 
 /// One signature of a container; empty if it has none.
 pub fn signature_of(bytes: &[u8], port: Port, kind: ShaderKind) -> Result<Vec<Element>, String> {
     let container = Container::parse(bytes).map_err(bytecode::text)?;
-    Ok(signature::read(&container, port, kind).map_err(bytecode::text)?.unwrap_or_default())
+    Ok(signature::read(&container, port, kind)
+        .map_err(bytecode::text)?
+        .unwrap_or_default())
 }
 
 /// The elements of a DXBC shader's signatures, without those that its reader adds.
 fn signatures(program: &Program) -> Vec<Element> {
-    let is_listed =
-        |it: &&Element| it.system_value != SystemValue::Register && signature::lists(it, program.profile.kind);
+    let is_listed = |it: &&Element| {
+        it.system_value != SystemValue::Register && signature::lists(it, program.profile.kind)
+    };
     let mut elements = Vec::with_capacity(program.elements.len());
-    elements.extend(program.elements.iter().map(|(_, element)| element).filter(is_listed).cloned());
+    elements.extend(
+        program
+            .elements
+            .iter()
+            .map(|(_, element)| element)
+            .filter(is_listed)
+            .cloned(),
+    );
     elements
 }
 
@@ -231,20 +390,30 @@ fn legacy_signatures(program: &Program) -> Vec<Element> {
     let mut elements: Vec<Element> = Vec::new();
     let mut spare = FIRST_SPARE_REGISTER..;
     for (id, element) in program.elements.iter() {
-        let register = element.register.unwrap_or(match (element.system_value, element.semantic.as_str()) {
-            (SystemValue::Position, _) => 10,
-            (SystemValue::PointSize, _) => 12,
-            (SystemValue::LegacyFace, _) => 1,
-            (SystemValue::None, "COLOR") => 8 + element.index,
-            (SystemValue::None, "FOG") => FOG_REGISTER,
-            _ => element.index,
-        });
+        let register =
+            element
+                .register
+                .unwrap_or(match (element.system_value, element.semantic.as_str()) {
+                    (SystemValue::Position, _) => 10,
+                    (SystemValue::PointSize, _) => 12,
+                    (SystemValue::LegacyFace, _) => 1,
+                    (SystemValue::None, "COLOR") => 8 + element.index,
+                    (SystemValue::None, "FOG") => FOG_REGISTER,
+                    _ => element.index,
+                });
         // Shader model 3 may pack several varyings into a register, but each takes a whole location here.
-        let is_plain = |it: &Element| it.system_value == SystemValue::None && it.port == element.port;
-        let is_taken = is_plain(element) && elements.iter().any(|it| is_plain(it) && it.register == Some(register));
+        let is_plain =
+            |it: &Element| it.system_value == SystemValue::None && it.port == element.port;
+        let is_taken = is_plain(element)
+            && elements
+                .iter()
+                .any(|it| is_plain(it) && it.register == Some(register));
         let mut used = 0;
         for function in program.functions.iter().map(|(_, function)| function) {
-            for stored in function.placed().filter(|&inst| function[inst].op == Op::Output(id)) {
+            for stored in function
+                .placed()
+                .filter(|&inst| function[inst].op == Op::Output(id))
+            {
                 used |= function
                     .args(stored)
                     .iter()
@@ -256,8 +425,16 @@ fn legacy_signatures(program: &Program) -> Vec<Element> {
                 .filter(|it| function.op(*it) == Op::Input(id))
                 .fold(0, |mask, it| mask | 1 << it.lane());
         }
-        let register = if is_taken { spare.next() } else { Some(register) };
-        elements.push(Element { register, used, ..element.clone() });
+        let register = if is_taken {
+            spare.next()
+        } else {
+            Some(register)
+        };
+        elements.push(Element {
+            register,
+            used,
+            ..element.clone()
+        });
     }
     elements
 }

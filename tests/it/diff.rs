@@ -10,13 +10,22 @@ fn assembled(text: &str) -> Vec<u8> {
 #[track_caller]
 fn compiled(profile: &str, text: &str) -> Vec<u8> {
     let options = Options::new(Profile::parse(profile).unwrap());
-    hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes).unwrap().bytes
+    hlslc::compile(
+        Source::new("a.hlsl", text.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
+    .unwrap()
+    .bytes
 }
 
 #[track_caller]
 fn expect(first: &[u8], second: &[u8], verdict: Verdict, shown: &str) -> Report {
     let report = diff(first, second, &Default::default());
-    assert!(report.verdict() == verdict && report.to_string().contains(shown), "{report}");
+    assert!(
+        report.verdict() == verdict && report.to_string().contains(shown),
+        "{report}"
+    );
     report
 }
 
@@ -26,8 +35,16 @@ fn catches(build: impl Fn(&str) -> Vec<u8>, source: &str, edits: &[(&str, &str)]
     let right = build(source);
     expect(&right, &right, Verdict::Same, "agree");
     for (from, to) in edits {
-        let report = diff(&right, &build(&source.replace(from, to)), &Default::default());
-        assert_eq!(report.verdict(), Verdict::Different, "{from} to {to}: {report}");
+        let report = diff(
+            &right,
+            &build(&source.replace(from, to)),
+            &Default::default(),
+        );
+        assert_eq!(
+            report.verdict(),
+            Verdict::Different,
+            "{from} to {to}: {report}"
+        );
     }
 }
 
@@ -42,22 +59,46 @@ fn mistakes_in_assembly_are_caught() {
         add r0, r0, c1
         endif
         mov o0, r0";
-    catches(assembled, source, &[("yzwx", "yzxw"), (", 3,", ", 3.002,"), ("if_lt", "if_le"), ("c1", "c2")]);
+    catches(
+        assembled,
+        source,
+        &[
+            ("yzwx", "yzxw"),
+            (", 3,", ", 3.002,"),
+            ("if_lt", "if_le"),
+            ("c1", "c2"),
+        ],
+    );
 }
 
 #[test]
 fn executed_instructions_count_each_round_of_a_loop() {
-    let shader = |body: &str| assembled(&format!("vs_2_0 defi i0, 3, 0, 0, 0 dcl_position v0 {body} mov oPos, r0"));
+    let shader = |body: &str| {
+        assembled(&format!(
+            "vs_2_0 defi i0, 3, 0, 0, 0 dcl_position v0 {body} mov oPos, r0"
+        ))
+    };
     let rolled = shader("mov r0, v0 rep i0 add r0, r0, v0 endrep");
-    let report = expect(&rolled, &shader("add r0, v0, v0 add r0, r0, r0"), Verdict::Same, "256 trials");
+    let report = expect(
+        &rolled,
+        &shader("add r0, v0, v0 add r0, r0, r0"),
+        Verdict::Same,
+        "256 trials",
+    );
     assert_eq!(report.executed(), [256 * 9, 256 * 3]);
 }
 
 #[test]
 fn code_that_no_input_reaches_is_counted() {
-    let shader =
-        assembled("vs_3_0 dcl_position o0 mov o0, c0 if_lt c0.x, c0.y if_gt c0.x, c0.y mov o0, c1 endif endif");
-    expect(&shader, &shader, Verdict::Same, "4 of the second's 6 instructions were reached");
+    let shader = assembled(
+        "vs_3_0 dcl_position o0 mov o0, c0 if_lt c0.x, c0.y if_gt c0.x, c0.y mov o0, c1 endif endif",
+    );
+    expect(
+        &shader,
+        &shader,
+        Verdict::Same,
+        "4 of the second's 6 instructions were reached",
+    );
 }
 
 #[test]
@@ -91,47 +132,89 @@ fn writes_to_memory_are_compared() {
             GroupMemoryBarrierWithGroupSync();
             InterlockedMax(cells[id], shared_[id ^ 1] >> 1);
         }";
-    let edits = [("GroupMemoryBarrierWithGroupSync();", ""), ("Max", "Min"), ("^ 1", "^ 2"), ("[id],", "[id + 1],")];
+    let edits = [
+        ("GroupMemoryBarrierWithGroupSync();", ""),
+        ("Max", "Min"),
+        ("^ 1", "^ 2"),
+        ("[id],", "[id + 1],"),
+    ];
     catches(|text| compiled("cs_5_0", text), source, &edits);
 }
 
 /// A group of four threads, in which `body` has the thread's index in `id`.
 fn group(body: &str) -> Vec<u8> {
     let globals = "RWStructuredBuffer<uint> cells; RWStructuredBuffer<uint2> pairs; groupshared uint common[4];";
-    compiled("cs_5_0", &format!("{globals} [numthreads(4, 1, 1)] void main(uint id : SV_GroupIndex) {{ {body} }}"))
+    compiled(
+        "cs_5_0",
+        &format!("{globals} [numthreads(4, 1, 1)] void main(uint id : SV_GroupIndex) {{ {body} }}"),
+    )
 }
 
 #[test]
 fn a_race_that_only_the_second_shader_has_is_a_difference() {
     // Run one after another, the threads of both leave the same.
     let own_half = group("[branch] if (id & 1) pairs[id / 2].y = 7; else pairs[id / 2].x = 9;");
-    let whole = group("uint2 p = pairs[id / 2]; pairs[id / 2] = id & 1 ? uint2(p.x, 7) : uint2(9, p.y);");
-    expect(&own_half, &whole, Verdict::Different, "threads 0 and 1 race for a word of pairs");
+    let whole =
+        group("uint2 p = pairs[id / 2]; pairs[id / 2] = id & 1 ? uint2(p.x, 7) : uint2(9, p.y);");
+    expect(
+        &own_half,
+        &whole,
+        Verdict::Different,
+        "threads 0 and 1 race for a word of pairs",
+    );
     expect(&whole, &own_half, Verdict::Same, "agree");
     expect(&whole, &whole, Verdict::Same, "agree");
 
     let atomic = group("InterlockedAdd(cells[0], id);");
     expect(&atomic, &atomic, Verdict::Same, "0 are ill-conditioned");
-    expect(&atomic, &group("cells[0] += id;"), Verdict::Different, "race for a word of cells");
+    expect(
+        &atomic,
+        &group("cells[0] += id;"),
+        Verdict::Different,
+        "race for a word of cells",
+    );
 }
 
 #[test]
 fn a_barrier_orders_only_the_memory_that_it_names() {
-    let with = |barrier: &str| group(&format!("common[id] = id + 1; {barrier}; cells[id] = common[id / 2];"));
+    let with = |barrier: &str| {
+        group(&format!(
+            "common[id] = id + 1; {barrier}; cells[id] = common[id / 2];"
+        ))
+    };
     let right = with("GroupMemoryBarrierWithGroupSync()");
     for barrier in ["GroupMemoryBarrier()", "DeviceMemoryBarrierWithGroupSync()"] {
-        expect(&right, &with(barrier), Verdict::Different, "race for a word of groupshared memory");
+        expect(
+            &right,
+            &with(barrier),
+            Verdict::Different,
+            "race for a word of groupshared memory",
+        );
     }
-    expect(&right, &with("AllMemoryBarrierWithGroupSync()"), Verdict::Same, "agree");
+    expect(
+        &right,
+        &with("AllMemoryBarrierWithGroupSync()"),
+        Verdict::Same,
+        "agree",
+    );
 }
 
 #[test]
 fn a_race_that_changes_no_result_is_no_difference() {
     let start = "common[id] = id; GroupMemoryBarrierWithGroupSync(); if (id == 0) common[0] = 5;";
-    let guarded = group(&format!("{start} uint x = 9; [branch] if (id > 1) x = common[id - 1]; cells[id] = x;"));
-    let early = group(&format!("{start} uint x = common[(id - 1) & 3]; cells[id] = id > 1 ? x : 9;"));
+    let guarded = group(&format!(
+        "{start} uint x = 9; [branch] if (id > 1) x = common[id - 1]; cells[id] = x;"
+    ));
+    let early = group(&format!(
+        "{start} uint x = common[(id - 1) & 3]; cells[id] = id > 1 ? x : 9;"
+    ));
     expect(&guarded, &early, Verdict::Same, "0 are ill-conditioned");
-    expect(&group("if (id == 0) cells[0] = 77;"), &group("cells[0] = 77;"), Verdict::Same, "agree");
+    expect(
+        &group("if (id == 0) cells[0] = 77;"),
+        &group("cells[0] = 77;"),
+        Verdict::Same,
+        "agree",
+    );
 }
 
 #[test]
@@ -153,18 +236,34 @@ fn a_residency_status_belongs_to_its_read() {
 #[test]
 fn debugging_messages_are_compared() {
     let source = r#"float4 main(float4 c : A) : SV_Target { printf("%f", c.x); if (c.y > 1) abort(); return c; }"#;
-    let edits = [("c.x", "c.z"), ("%f", "x = %f"), ("printf", "errorf"), ("abort();", ";")];
+    let edits = [
+        ("c.x", "c.z"),
+        ("%f", "x = %f"),
+        ("printf", "errorf"),
+        ("abort();", ";"),
+    ];
     catches(|text| compiled("ps_5_0", text), source, &edits);
 }
 
 #[test]
 fn uniforms_and_resources_meet_by_name() {
-    let main = "float4 main(float2 uv : TEXCOORD) : SV_Target { return mul(t.Sample(s, uv), m) * scale; }";
+    let main =
+        "float4 main(float2 uv : TEXCOORD) : SV_Target { return mul(t.Sample(s, uv), m) * scale; }";
     let first = format!("float scale; float4x4 m; Texture2D t; SamplerState s; {main}");
-    let second =
-        format!("row_major float4x4 m; float scale; Texture2D t : register(t3); SamplerState s : register(s2); {main}");
-    for profiles in [["ps_5_0", "ps_5_1"], ["ps_4_0", "ps_2_0"], ["ps_3_0", "ps_4_0_level_9_3"]] {
-        expect(&compiled(profiles[0], &first), &compiled(profiles[1], &second), Verdict::Same, "agree");
+    let second = format!(
+        "row_major float4x4 m; float scale; Texture2D t : register(t3); SamplerState s : register(s2); {main}"
+    );
+    for profiles in [
+        ["ps_5_0", "ps_5_1"],
+        ["ps_4_0", "ps_2_0"],
+        ["ps_3_0", "ps_4_0_level_9_3"],
+    ] {
+        expect(
+            &compiled(profiles[0], &first),
+            &compiled(profiles[1], &second),
+            Verdict::Same,
+            "agree",
+        );
     }
 }
 
@@ -172,19 +271,35 @@ fn uniforms_and_resources_meet_by_name() {
 fn booleans_of_a_struct_are_found_in_their_own_registers() {
     let source = "struct S { bool3 flags; int counts[2]; bool last; } s;
         float4 main(float4 c : COLOR) : SV_Target { [branch] if (s.flags.y) c *= c; [branch] if (s.last) c += 1; return c; }";
-    expect(&compiled("ps_4_0", source), &compiled("ps_3_0", source), Verdict::Same, "0 are ill-conditioned");
+    expect(
+        &compiled("ps_4_0", source),
+        &compiled("ps_3_0", source),
+        Verdict::Same,
+        "0 are ill-conditioned",
+    );
 }
 
 #[test]
 fn both_halves_of_a_level_9_binary_are_compared() {
     use hlslc_dxbc::{Container, Tag};
     let shader = |factor| {
-        compiled("ps_4_0_level_9_1", &format!("float4 main(float4 c : A) : SV_Target {{ return c * {factor}; }}"))
+        compiled(
+            "ps_4_0_level_9_1",
+            &format!("float4 main(float4 c : A) : SV_Target {{ return c * {factor}; }}"),
+        )
     };
     let (right, wrong, tag) = (shader(3), shader(5), Tag(*b"Aon9"));
     let mut mixed = Container::parse(&right).unwrap();
-    mixed.set(tag, Container::parse(&wrong).unwrap().find(tag).unwrap().data);
-    let report = expect(&right, &mixed.to_bytes(), Verdict::Different, "Direct3D 9 code: different");
+    mixed.set(
+        tag,
+        Container::parse(&wrong).unwrap().find(tag).unwrap().data,
+    );
+    let report = expect(
+        &right,
+        &mixed.to_bytes(),
+        Verdict::Different,
+        "Direct3D 9 code: different",
+    );
     assert_eq!(report.parts[0].verdict, Verdict::Same);
 }
 
@@ -193,19 +308,51 @@ fn effects_are_compared_with_their_preshaders_and_states() {
     let source = "float angle; float4 tint;
         float4 shade(float4 c : COLOR) : COLOR { return c * (tint * sin(angle)); }
         technique Lit { pass { PointSize = (angle * 2); PixelShader = compile ps_2_0 shade(); } }";
-    let edits = [("sin", "cos"), ("angle * 2", "angle * 3"), ("c * (", "c.yxzw * (")];
+    let edits = [
+        ("sin", "cos"),
+        ("angle * 2", "angle * 3"),
+        ("c * (", "c.yxzw * ("),
+    ];
     catches(|text| compiled("fx_2_0", text), source, &edits);
     let options = Options::new(Profile::parse("fx_2_0").unwrap()).flags(hlslc::Flags::NO_PRESHADER);
-    let without = hlslc::compile(Source::new("a.fx", source.as_bytes()), &options, &mut NoIncludes).unwrap();
-    expect(&compiled("fx_2_0", source), &without.bytes, Verdict::Same, "Lit pass 0");
+    let without = hlslc::compile(
+        Source::new("a.fx", source.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
+    .unwrap();
+    expect(
+        &compiled("fx_2_0", source),
+        &without.bytes,
+        Verdict::Same,
+        "Lit pass 0",
+    );
 }
 
 #[test]
 fn what_cannot_be_compared_says_why() {
-    let (vertex, pixel) = (assembled("vs_2_0 mov oPos, c0"), assembled("ps_2_0 mov oC0, c0"));
-    expect(&vertex, &pixel, Verdict::Incomparable, "one is a vs_2_0 shader and the other a ps_2_0 shader");
-    expect(&vertex, b"text", Verdict::Incomparable, "the second cannot be read");
-    expect(&vertex[..10], &vertex, Verdict::Incomparable, "the first cannot be read");
+    let (vertex, pixel) = (
+        assembled("vs_2_0 mov oPos, c0"),
+        assembled("ps_2_0 mov oC0, c0"),
+    );
+    expect(
+        &vertex,
+        &pixel,
+        Verdict::Incomparable,
+        "one is a vs_2_0 shader and the other a ps_2_0 shader",
+    );
+    expect(
+        &vertex,
+        b"text",
+        Verdict::Incomparable,
+        "the second cannot be read",
+    );
+    expect(
+        &vertex[..10],
+        &vertex,
+        Verdict::Incomparable,
+        "the first cannot be read",
+    );
 }
 
 #[test]
@@ -216,11 +363,19 @@ fn calls_through_interfaces_are_compared_for_each_class() {
         cbuffer Lights { Dim dim; Tinted tinted; }
         Light light;
         float4 main(float4 c : COLOR) : SV_Target { return light.shade(c); }";
-    catches(|text| compiled("ps_5_0", text), source, &[("c * scale", "c / scale"), ("c + tint", "c - tint")]);
+    catches(
+        |text| compiled("ps_5_0", text),
+        source,
+        &[("c * scale", "c / scale"), ("c + tint", "c - tint")],
+    );
 }
 
 #[test]
 fn texture_shaders_are_compared() {
     let source = "float scale; float4 main(float2 at : POSITION) : COLOR { return float4(at * scale, 0, 1); }";
-    catches(|text| compiled("tx_1_0", text), source, &[("at *", "at.yx *"), ("0, 1", "0, 0.5")]);
+    catches(
+        |text| compiled("tx_1_0", text),
+        source,
+        &[("at *", "at.yx *"), ("0, 1", "0, 0.5")],
+    );
 }

@@ -10,16 +10,28 @@ const TEXTURED: &str = "Texture2D picture; SamplerState filter; float4 pad; floa
     float4 main(float2 uv : UV) : SV_Target { return BODY; }";
 
 fn compile(profile: &str, text: &str, workbench: Workbench) -> Result<Output, Error> {
-    let options = Options::new(Profile::parse(profile).unwrap()).workbench(Arc::new(workbench.verify(false)));
-    hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes)
+    let options =
+        Options::new(Profile::parse(profile).unwrap()).workbench(Arc::new(workbench.verify(false)));
+    hlslc::compile(
+        Source::new("a.hlsl", text.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
 }
 
 fn with(run: impl Fn(&mut Function<'_>) + Send + Sync + 'static) -> Workbench {
-    Workbench::new().pass(Pass::new("mine", "", run)).pipeline("generic, mine").unwrap()
+    Workbench::new()
+        .pass(Pass::new("mine", "", run))
+        .pipeline("generic, mine")
+        .unwrap()
 }
 
 fn find(function: &Function<'_>, operation: &str) -> Instruction {
-    function.instructions().into_iter().find(|&it| function.operation(it) == operation).unwrap()
+    function
+        .instructions()
+        .into_iter()
+        .find(|&it| function.operation(it) == operation)
+        .unwrap()
 }
 
 /// The pass makes of `before` what the compiler makes of `after`, for both kinds of bytecode.
@@ -28,7 +40,11 @@ fn assert_turns(before: &str, after: &str, run: fn(&mut Function<'_>)) {
     for profile in ["ps_5_0", "ps_3_0"] {
         let plain = |text| compile(profile, text, Workbench::new()).unwrap().bytes;
         let verdict = |binary: &[u8]| diff(&plain(after), binary, &Default::default()).verdict();
-        assert_eq!(verdict(&compile(profile, before, with(run)).unwrap().bytes), Verdict::Same, "{profile}");
+        assert_eq!(
+            verdict(&compile(profile, before, with(run)).unwrap().bytes),
+            Verdict::Same,
+            "{profile}"
+        );
         assert_eq!(verdict(&plain(before)), Verdict::Different, "{profile}");
     }
 }
@@ -39,30 +55,62 @@ fn scalar(body: &str) -> String {
 
 #[test]
 fn uses_in_instructions_and_ends_are_replaced() {
-    let shader = |x| scalar(&format!("float r = 1; [branch] if (v.w > 0) r = {x}; return r + v.z * {x};"));
-    assert_turns(&shader("(v.x * v.y)"), &shader("saturate(v.x * v.y)"), |function| {
-        for product in function.instructions() {
-            let operands = function.operands(product);
-            let lane = |it| function.results(function.definition(it)).iter().position(|&lane| lane == it);
-            let is_first_input = |it| function.operation(function.definition(it)) == "input" && lane(it) == Some(0);
-            if function.operation(product) == "fmul" && operands.into_iter().flatten().any(is_first_input) {
-                let old = function.results(product)[0];
-                let uses = function.use_count(old);
-                let new = function.compute(Place::After(product), "saturate", Type::Float, [old]);
-                function.replace_uses(old, new);
-                assert_eq!((function.use_count(new), function.users(old)), (uses, vec![function.definition(new)]));
+    let shader = |x| {
+        scalar(&format!(
+            "float r = 1; [branch] if (v.w > 0) r = {x}; return r + v.z * {x};"
+        ))
+    };
+    assert_turns(
+        &shader("(v.x * v.y)"),
+        &shader("saturate(v.x * v.y)"),
+        |function| {
+            for product in function.instructions() {
+                let operands = function.operands(product);
+                let lane = |it| {
+                    function
+                        .results(function.definition(it))
+                        .iter()
+                        .position(|&lane| lane == it)
+                };
+                let is_first_input = |it| {
+                    function.operation(function.definition(it)) == "input" && lane(it) == Some(0)
+                };
+                if function.operation(product) == "fmul"
+                    && operands.into_iter().flatten().any(is_first_input)
+                {
+                    let old = function.results(product)[0];
+                    let uses = function.use_count(old);
+                    let new =
+                        function.compute(Place::After(product), "saturate", Type::Float, [old]);
+                    function.replace_uses(old, new);
+                    assert_eq!(
+                        (function.use_count(new), function.users(old)),
+                        (uses, vec![function.definition(new)])
+                    );
+                }
             }
-        }
-    });
+        },
+    );
 }
 
 #[test]
 fn effects_are_inserted_and_removed() {
-    let (plain, clipped) = (scalar("return v;"), scalar("if (v.w < 0.5) discard; return v;"));
+    let (plain, clipped) = (
+        scalar("return v;"),
+        scalar("if (v.w < 0.5) discard; return v;"),
+    );
     assert_turns(&plain, &clipped, |function| {
         let output = find(function, "output");
-        let (alpha, half) = (function.operands(output)[3], function.literal(Constant::Float(0.5)));
-        let is_faint = function.compute(Place::Before(output), "flt", Type::Bool, [alpha, Some(half)]);
+        let (alpha, half) = (
+            function.operands(output)[3],
+            function.literal(Constant::Float(0.5)),
+        );
+        let is_faint = function.compute(
+            Place::Before(output),
+            "flt",
+            Type::Bool,
+            [alpha, Some(half)],
+        );
         function.insert(Place::Before(output), "discard", &[], [is_faint]);
     });
     assert_turns(&clipped, &plain, |function| {
@@ -70,7 +118,10 @@ fn effects_are_inserted_and_removed() {
         let condition = function.operands(discard)[0].unwrap();
         assert!(function.has_effects(discard) && function.is_pure(function.definition(condition)));
         function.remove(discard);
-        assert_eq!((function.use_count(condition), function.block_of(discard)), (0, None));
+        assert_eq!(
+            (function.use_count(condition), function.block_of(discard)),
+            (0, None)
+        );
     });
 }
 
@@ -81,17 +132,47 @@ fn a_texture_read_takes_a_bias() {
         let read = find(function, "texture");
         let mut operands = function.operands(read);
         assert_eq!(function.mode(read), Some("sample"));
-        assert_eq!(function.symbol(function.definition(operands[0].unwrap())).as_deref(), Some("picture"));
-        assert_eq!(function.symbol(function.definition(operands[2].unwrap())).as_deref(), Some("UV0"));
+        assert_eq!(
+            function
+                .symbol(function.definition(operands[0].unwrap()))
+                .as_deref(),
+            Some("picture")
+        );
+        assert_eq!(
+            function
+                .symbol(function.definition(operands[2].unwrap()))
+                .as_deref(),
+            Some("UV0")
+        );
         let gain = function.definition(function.operands(find(function, "fmul"))[1].unwrap());
-        assert_eq!((function.operation(gain), function.row(gain)), ("uniform", Some(1)));
+        assert_eq!(
+            (function.operation(gain), function.row(gain)),
+            ("uniform", Some(1))
+        );
         operands[9] = Some(function.literal(Constant::Float(-1.0)));
         function.rewrite(read, "texture sample_bias", operands);
     });
-    let ours = compile("ps_5_0", &shader("picture.Sample(filter, uv) * gain"), biased).unwrap();
-    let wanted = compile("ps_5_0", &shader("picture.SampleBias(filter, uv, -1) * gain"), Workbench::new()).unwrap();
-    assert!(hlslc::disassemble(&ours.bytes, Default::default()).unwrap().contains("sample_b"));
-    assert_eq!(diff(&wanted.bytes, &ours.bytes, &Default::default()).verdict(), Verdict::Same);
+    let ours = compile(
+        "ps_5_0",
+        &shader("picture.Sample(filter, uv) * gain"),
+        biased,
+    )
+    .unwrap();
+    let wanted = compile(
+        "ps_5_0",
+        &shader("picture.SampleBias(filter, uv, -1) * gain"),
+        Workbench::new(),
+    )
+    .unwrap();
+    assert!(
+        hlslc::disassemble(&ours.bytes, Default::default())
+            .unwrap()
+            .contains("sample_b")
+    );
+    assert_eq!(
+        diff(&wanted.bytes, &ours.bytes, &Default::default()).verdict(),
+        Verdict::Same
+    );
 }
 
 const LOOP: &str = "vsir 1 ps_5_0
@@ -123,15 +204,35 @@ fn control_flow_is_a_graph_and_a_tree() {
     let pass = Pass::new("survey", "", move |function| {
         let blocks = function.blocks();
         let names = |some: Vec<_>| -> String {
-            some.iter().map(|block| blocks.iter().position(|it| it == block).unwrap().to_string()).collect()
+            some.iter()
+                .map(|block| {
+                    blocks
+                        .iter()
+                        .position(|it| it == block)
+                        .unwrap()
+                        .to_string()
+                })
+                .collect()
         };
         for &block in &blocks {
-            let ties = [function.merge(block), function.enclosing(block), function.immediate_dominator(block)];
+            let ties = [
+                function.merge(block),
+                function.enclosing(block),
+                function.immediate_dominator(block),
+            ];
             let [merge, outer, dominator] = ties.map(|it| names(it.into_iter().collect()));
-            let (from, to) = (names(function.predecessors(block)), names(function.successors(block)));
-            let counts = (function.parameters(block).len(), function.end_operands(block).len());
+            let (from, to) = (
+                names(function.predecessors(block)),
+                names(function.successors(block)),
+            );
+            let counts = (
+                function.parameters(block).len(),
+                function.end_operands(block).len(),
+            );
             let end = function.end(block);
-            log.lock().unwrap().push(format!("{end} {counts:?} {from}>{to} m{merge} e{outer} d{dominator}"));
+            log.lock().unwrap().push(format!(
+                "{end} {counts:?} {from}>{to} m{merge} e{outer} d{dominator}"
+            ));
         }
     });
     pass.apply(LOOP).unwrap();
@@ -152,37 +253,85 @@ fn an_instruction_moves_out_of_a_loop_and_stays_precise() {
         let (old, sum) = (find(function, "fmul"), find(function, "fadd"));
         let head = function.enclosing(function.block_of(old).unwrap()).unwrap();
         let new = function.copy(old, Place::EndOf(head));
-        assert!(function.is_precise(new) && !function.is_precise(sum) && function.instructions_in(head) == [new]);
+        assert!(
+            function.is_precise(new)
+                && !function.is_precise(sum)
+                && function.instructions_in(head) == [new]
+        );
         function.set_operand(sum, 1, function.results(new)[0]);
         function.remove(old);
     });
     let after = String::from_utf8(hoist.apply(LOOP).unwrap().bytes).unwrap();
-    assert!(after.contains("b0:\n  %1: float = fmul %0.y, %0.y flags=precise\n  loop"), "{after}");
-    assert!(after.matches("fmul").count() == 1 && after.contains("fadd %2, %1"), "{after}");
+    assert!(
+        after.contains("b0:\n  %1: float = fmul %0.y, %0.y flags=precise\n  loop"),
+        "{after}"
+    );
+    assert!(
+        after.matches("fmul").count() == 1 && after.contains("fadd %2, %1"),
+        "{after}"
+    );
 }
 
 #[test]
 fn a_mistake_is_an_error_that_names_the_pass_though_verifying_is_off() {
     type Mistake = (fn(&mut Function<'_>), &'static str);
     let mistakes: [Mistake; 4] = [
-        (|it| it.rewrite(find(it, "fmul"), "iadd", it.operands(find(it, "fmul"))), "an operand is float"),
-        (|it| it.remove(find(it, "fmul")), "not defined above its use"),
-        (|it| it.rewrite(find(it, "fmul"), "fmult", it.operands(find(it, "fmul"))), "`fmult` is no operation"),
-        (|it| it.remove(it.definition(it.operands(find(it, "fmul"))[0].unwrap())), "not among a block's"),
+        (
+            |it| it.rewrite(find(it, "fmul"), "iadd", it.operands(find(it, "fmul"))),
+            "an operand is float",
+        ),
+        (
+            |it| it.remove(find(it, "fmul")),
+            "not defined above its use",
+        ),
+        (
+            |it| it.rewrite(find(it, "fmul"), "fmult", it.operands(find(it, "fmul"))),
+            "`fmult` is no operation",
+        ),
+        (
+            |it| it.remove(it.definition(it.operands(find(it, "fmul"))[0].unwrap())),
+            "not among a block's",
+        ),
     ];
     for (run, wanted) in mistakes {
-        let error = compile("ps_5_0", &scalar("return v.x * v.y;"), with(run)).unwrap_err().to_string();
-        assert!(error.contains("in the pass 'mine'") && error.contains(wanted), "{error}");
+        let error = compile("ps_5_0", &scalar("return v.x * v.y;"), with(run))
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains("in the pass 'mine'") && error.contains(wanted),
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn a_pass_reports_at_the_source() {
     let text = scalar("\nreturn sqrt(v.x);");
-    let warned = compile("ps_5_0", &text, with(|it| it.warning(find(it, "sqrt"), "slow"))).unwrap();
-    assert_eq!(warned.warnings.iter().map(|it| (it.line, &*it.message)).collect::<Vec<_>>(), [(2, "slow")]);
-    let error = compile("ps_5_0", &text, with(|it| it.error(find(it, "sqrt"), "banned"))).unwrap_err().to_string();
-    assert!(error.starts_with("a.hlsl(2,") && error.ends_with("error: banned"), "{error}");
+    let warned = compile(
+        "ps_5_0",
+        &text,
+        with(|it| it.warning(find(it, "sqrt"), "slow")),
+    )
+    .unwrap();
+    assert_eq!(
+        warned
+            .warnings
+            .iter()
+            .map(|it| (it.line, &*it.message))
+            .collect::<Vec<_>>(),
+        [(2, "slow")]
+    );
+    let error = compile(
+        "ps_5_0",
+        &text,
+        with(|it| it.error(find(it, "sqrt"), "banned")),
+    )
+    .unwrap_err()
+    .to_string();
+    assert!(
+        error.starts_with("a.hlsl(2,") && error.ends_with("error: banned"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -194,7 +343,10 @@ fn a_repeat_ends_when_the_pass_changes_nothing() {
         let output = find(function, "output");
         function.set_operand(output, 0, function.operands(output)[1]);
     });
-    let workbench = Workbench::new().pass(pass).pipeline("generic, repeat(mine)").unwrap();
+    let workbench = Workbench::new()
+        .pass(pass)
+        .pipeline("generic, repeat(mine)")
+        .unwrap();
     compile("ps_5_0", &scalar("return v;"), workbench).unwrap();
     assert_eq!(*runs.lock().unwrap(), 2);
 }

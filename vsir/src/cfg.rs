@@ -29,18 +29,26 @@ impl Cfg {
 
     /// The blocks that may run just before `block`.
     pub fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + '_ {
-        self.graph.neighbors_directed(node(block), Direction::Incoming).map(|node| BlockId::new(node.index()))
+        self.graph
+            .neighbors_directed(node(block), Direction::Incoming)
+            .map(|node| BlockId::new(node.index()))
     }
 
     /// The blocks that may run just after `block`.
     pub fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + '_ {
-        self.graph.neighbors(node(block)).map(|node| BlockId::new(node.index()))
+        self.graph
+            .neighbors(node(block))
+            .map(|node| BlockId::new(node.index()))
     }
 
     /// Each block's immediate dominator; `None` for the entry and for unreachable blocks.
     pub fn immediate_dominators(&self) -> Vec<Option<BlockId>> {
         let found = dominators::simple_fast(&self.graph, node(Function::ENTRY));
-        let of = |node| found.immediate_dominator(node).map(|parent: NodeIndex| BlockId::new(parent.index()));
+        let of = |node| {
+            found
+                .immediate_dominator(node)
+                .map(|parent: NodeIndex| BlockId::new(parent.index()))
+        };
         self.graph.node_indices().map(of).collect()
     }
 }

@@ -55,7 +55,16 @@ impl Inst {
     #[inline]
     pub fn new(op: Op, ty: Type, lanes: usize, span: Span) -> Self {
         let (flags, precision) = (InstFlags::empty(), Precision::Full);
-        Self { op, ty, flags, precision, span, lanes: lanes as u8, arg_count: 0, first_arg: 0 }
+        Self {
+            op,
+            ty,
+            flags,
+            precision,
+            span,
+            lanes: lanes as u8,
+            arg_count: 0,
+            first_arg: 0,
+        }
     }
 
     /// The number of results, from 0 to 4.
@@ -153,8 +162,16 @@ impl End {
     #[inline]
     pub fn args(&self) -> &[Value] {
         match self {
-            End::If { condition: value, .. } | End::Switch { selector: value, .. } => std::slice::from_ref(value),
-            End::Loop { args, .. } | End::Call { args, .. } | End::Jump { args, .. } | End::Return(args) => args,
+            End::If {
+                condition: value, ..
+            }
+            | End::Switch {
+                selector: value, ..
+            } => std::slice::from_ref(value),
+            End::Loop { args, .. }
+            | End::Call { args, .. }
+            | End::Jump { args, .. }
+            | End::Return(args) => args,
             End::Unreachable => &[],
         }
     }
@@ -162,8 +179,16 @@ impl End {
     #[inline]
     pub fn args_mut(&mut self) -> &mut [Value] {
         match self {
-            End::If { condition: value, .. } | End::Switch { selector: value, .. } => std::slice::from_mut(value),
-            End::Loop { args, .. } | End::Call { args, .. } | End::Jump { args, .. } | End::Return(args) => args,
+            End::If {
+                condition: value, ..
+            }
+            | End::Switch {
+                selector: value, ..
+            } => std::slice::from_mut(value),
+            End::Loop { args, .. }
+            | End::Call { args, .. }
+            | End::Jump { args, .. }
+            | End::Return(args) => args,
             End::Unreachable => &mut [],
         }
     }
@@ -181,9 +206,10 @@ impl End {
     #[inline]
     pub fn merge(&self) -> Option<BlockId> {
         match *self {
-            End::If { merge, .. } | End::Loop { merge, .. } | End::Switch { merge, .. } | End::Call { merge, .. } => {
-                Some(merge)
-            }
+            End::If { merge, .. }
+            | End::Loop { merge, .. }
+            | End::Switch { merge, .. }
+            | End::Call { merge, .. } => Some(merge),
             _ => None,
         }
     }
@@ -191,9 +217,13 @@ impl End {
     /// The blocks that may run next.
     pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
         match *self {
-            End::If { then, otherwise, .. } => [then, otherwise].into(),
+            End::If {
+                then, otherwise, ..
+            } => [then, otherwise].into(),
             End::Switch { ref cases, .. } => cases.iter().map(|case| case.block).collect(),
-            End::Loop { header: next, .. } | End::Call { merge: next, .. } | End::Jump { target: next, .. } => {
+            End::Loop { header: next, .. }
+            | End::Call { merge: next, .. }
+            | End::Jump { target: next, .. } => {
                 smallvec::smallvec![next]
             }
             End::Return(_) | End::Unreachable => SmallVec::new(),
@@ -272,8 +302,16 @@ impl Function {
 
     /// A function with no blocks, and room for about `instructions` instructions.
     pub fn with_capacity(name: Name, instructions: usize) -> Self {
-        let (insts, operands) = (Arena::with_capacity(instructions), Vec::with_capacity(2 * instructions));
-        Self { name, insts, operands, ..Self::default() }
+        let (insts, operands) = (
+            Arena::with_capacity(instructions),
+            Vec::with_capacity(2 * instructions),
+        );
+        Self {
+            name,
+            insts,
+            operands,
+            ..Self::default()
+        }
     }
 
     /// Adds an instruction to the arena, but to no block.
@@ -282,7 +320,11 @@ impl Function {
         self.settled = false;
         let first_arg = self.operands.len() as u32;
         self.operands.extend_from_slice(args);
-        self.insts.alloc(Inst { first_arg, arg_count: args.len() as u8, ..inst })
+        self.insts.alloc(Inst {
+            first_arg,
+            arg_count: args.len() as u8,
+            ..inst
+        })
     }
 
     /// An instruction's operands.
@@ -303,7 +345,8 @@ impl Function {
     pub fn rewrite(&mut self, id: InstId, op: Op, args: &[Value]) {
         self.settled = false;
         let inst = &mut self.insts[id];
-        (inst.op, inst.first_arg, inst.arg_count) = (op, self.operands.len() as u32, args.len() as u8);
+        (inst.op, inst.first_arg, inst.arg_count) =
+            (op, self.operands.len() as u32, args.len() as u8);
         self.operands.extend_from_slice(args);
     }
 
@@ -339,7 +382,9 @@ impl Function {
     pub(crate) fn would_be_leaf(&self, op: Op, args: &[Value]) -> bool {
         op.is_operand()
             && !matches!(op, Op::Legacy(_))
-            && args.iter().all(|&arg| arg.is_none() || self.constant(arg).is_some())
+            && args
+                .iter()
+                .all(|&arg| arg.is_none() || self.constant(arg).is_some())
     }
 
     /// Where a value lives in the allocated stage.
@@ -350,30 +395,66 @@ impl Function {
 
     /// The instructions of all blocks, in order.
     pub fn placed(&self) -> impl DoubleEndedIterator<Item = InstId> + '_ {
-        self.blocks.iter().flat_map(|(_, block)| block.insts.iter().copied())
+        self.blocks
+            .iter()
+            .flat_map(|(_, block)| block.insts.iter().copied())
     }
 
     /// Every value that an instruction in a block, or a block's end, reads. This is how to find the leaves in use.
     pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
         let by_ends = self.blocks.iter().flat_map(|(_, block)| block.end.args());
-        self.placed().flat_map(|id| self.args(id)).chain(by_ends).copied().filter(|value| value.is_some())
+        self.placed()
+            .flat_map(|id| self.args(id))
+            .chain(by_ends)
+            .copied()
+            .filter(|value| value.is_some())
     }
 
     /// The arms of the `if` that ends `head`, if one only breaks and the other jumps too, as in
     /// `if (c) { ...; continue; } else break;`.
     pub fn exit_and_rest(&self, head: BlockId) -> Option<[BlockId; 2]> {
-        let End::If { then, otherwise, merge, .. } = self[head].end else { return None };
-        let only_breaks = |arm: BlockId| {
-            self[arm].insts.is_empty() && matches!(self[arm].end, End::Jump { kind: JumpKind::Break, .. })
+        let End::If {
+            then,
+            otherwise,
+            merge,
+            ..
+        } = self[head].end
+        else {
+            return None;
         };
-        let ends_arm = |last: BlockId| matches!(self[last].end, End::Jump { kind: JumpKind::Merge, .. });
-        let is_rejoined = [otherwise, merge].into_iter().any(|next| ends_arm(BlockId::new(next.index() - 1)));
-        [[then, otherwise], [otherwise, then]].into_iter().find(|&[exit, _]| !is_rejoined && only_breaks(exit))
+        let only_breaks = |arm: BlockId| {
+            self[arm].insts.is_empty()
+                && matches!(
+                    self[arm].end,
+                    End::Jump {
+                        kind: JumpKind::Break,
+                        ..
+                    }
+                )
+        };
+        let ends_arm = |last: BlockId| {
+            matches!(
+                self[last].end,
+                End::Jump {
+                    kind: JumpKind::Merge,
+                    ..
+                }
+            )
+        };
+        let is_rejoined = [otherwise, merge]
+            .into_iter()
+            .any(|next| ends_arm(BlockId::new(next.index() - 1)));
+        [[then, otherwise], [otherwise, then]]
+            .into_iter()
+            .find(|&[exit, _]| !is_rejoined && only_breaks(exit))
     }
 
     /// The checks of the blocks whose indices are in `blocks`.
     pub fn index_checks_in(&self, blocks: Range<usize>) -> &[IndexCheck] {
-        let first_from = |block: usize| self.index_checks.partition_point(|check| check.block.index() < block);
+        let first_from = |block: usize| {
+            self.index_checks
+                .partition_point(|check| check.block.index() < block)
+        };
         &self.index_checks[first_from(blocks.start)..first_from(blocks.end.max(blocks.start))]
     }
 

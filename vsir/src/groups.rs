@@ -16,21 +16,31 @@ impl Group {
     #[inline]
     pub const fn run(first: usize, len: usize) -> Self {
         let first = first as u8;
-        Self { positions: [first, first + 1, first + 2, first + 3], len: len as u8 }
+        Self {
+            positions: [first, first + 1, first + 2, first + 3],
+            len: len as u8,
+        }
     }
 
     /// The positions, lane by lane.
     #[inline]
     pub fn positions(self) -> impl ExactSizeIterator<Item = usize> + Clone {
-        self.positions.into_iter().take(self.len.into()).map(usize::from)
+        self.positions
+            .into_iter()
+            .take(self.len.into())
+            .map(usize::from)
     }
 
     /// The group's lanes among `args`, padded with [`Value::NONE`].
     #[inline]
     pub fn values(self, args: &[Value]) -> [Value; 4] {
-        std::array::from_fn(
-            |lane| if lane < self.len.into() { args[usize::from(self.positions[lane])] } else { Value::NONE },
-        )
+        std::array::from_fn(|lane| {
+            if lane < self.len.into() {
+                args[usize::from(self.positions[lane])]
+            } else {
+                Value::NONE
+            }
+        })
     }
 }
 
@@ -42,11 +52,17 @@ impl Function {
     pub fn operand_groups(&self, id: InstId) -> SmallVec<[Group; 6]> {
         let (inst, args) = (&self[id], self.args(id));
         let runs = |lengths: &[usize]| {
-            let starts =
-                lengths.iter().scan(0, |next, &len| Some(Group::run(std::mem::replace(next, *next + len), len)));
+            let starts = lengths.iter().scan(0, |next, &len| {
+                Some(Group::run(std::mem::replace(next, *next + len), len))
+            });
             starts.collect()
         };
-        let equal_runs = |len: usize| (0..args.len()).step_by(len).map(|first| Group::run(first, len)).collect();
+        let equal_runs = |len: usize| {
+            (0..args.len())
+                .step_by(len)
+                .map(|first| Group::run(first, len))
+                .collect()
+        };
         match inst.op {
             Op::Alu(_) | Op::Derivative(_) => equal_runs(inst.lanes()),
             Op::Dot => equal_runs(args.len() / 2),
@@ -71,7 +87,8 @@ impl Function {
     #[inline]
     pub fn same_place(&self, a: Value, b: Value) -> bool {
         let (a, b) = (a.inst(), b.inst());
-        self[a].op.is_operand() && (a == b || (self[a].op == self[b].op && self.args(a) == self.args(b)))
+        self[a].op.is_operand()
+            && (a == b || (self[a].op == self[b].op && self.args(a) == self.args(b)))
     }
 }
 
@@ -90,8 +107,12 @@ fn texture_groups(op: TextureOp, args: &[Value]) -> SmallVec<[Group; 6]> {
         (Access::DDX, 3),
         (Access::DDY, 3),
     ];
-    let present =
-        rest.into_iter().filter(|&(first, _)| args[first].is_some() && !(level_in_w && first == Access::LEVEL));
-    SmallVec::extend(&mut groups, present.map(|(first, len)| Group::run(first, len)));
+    let present = rest
+        .into_iter()
+        .filter(|&(first, _)| args[first].is_some() && !(level_in_w && first == Access::LEVEL));
+    SmallVec::extend(
+        &mut groups,
+        present.map(|(first, len)| Group::run(first, len)),
+    );
     groups
 }

@@ -60,7 +60,11 @@ impl LegacyOp {
     }
 
     pub(crate) const fn effect(self) -> Effect {
-        if matches!(self, Self::Kill) { Effect::Writes } else { Effect::Pure }
+        if matches!(self, Self::Kill) {
+            Effect::Writes
+        } else {
+            Effect::Pure
+        }
     }
 
     pub(crate) const fn is_operand(self) -> bool {
@@ -81,15 +85,20 @@ impl LegacyOp {
     pub(crate) fn evaluate(self, args: &[u32]) -> Option<[u32; 4]> {
         let result = match self {
             Self::Dot2Add => {
-                return Some([Alu::FAdd.evaluate(&[arithmetic::dot(&args[..2], &args[2..4]), args[4]]); 4]);
+                return Some(
+                    [Alu::FAdd.evaluate(&[arithmetic::dot(&args[..2], &args[2..4]), args[4]]); 4],
+                );
             }
             Self::Normalise => {
                 let scale = Alu::Rsq.evaluate(&[arithmetic::dot(args, args)]);
                 return Some(std::array::from_fn(|lane| {
-                    args.get(lane).map_or(0, |&x| Alu::FMul.evaluate(&[x, scale]))
+                    args.get(lane)
+                        .map_or(0, |&x| Alu::FMul.evaluate(&[x, scale]))
                 }));
             }
-            Self::Kill | Self::Noise | Self::Asin | Self::Acos | Self::Atan | Self::Atan2 => return None,
+            Self::Kill | Self::Noise | Self::Asin | Self::Acos | Self::Atan | Self::Atan2 => {
+                return None;
+            }
             Self::Fraction => Alu::Frac.evaluate(args),
             Self::Lit if args[..2].iter().all(|&bits| f32::from_bits(bits) > 0.0) => {
                 let exponent = f32::from_bits(args[3]).clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT);

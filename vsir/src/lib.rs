@@ -50,12 +50,14 @@ pub mod verify;
 pub use builder::{Builder, Slot};
 pub use cfg::Cfg;
 pub use function::{
-    Block, BlockId, Case, End, Function, Hint, Home, IndexCheck, Inst, InstFlags, JumpKind, Note, Values,
+    Block, BlockId, Case, End, Function, Hint, Home, IndexCheck, Inst, InstFlags, JumpKind, Note,
+    Values,
 };
 pub use groups::Group;
 pub use op::{Access, AtomicOp, Barrier, Derivative, Effect, InterpolateAt, Op, TextureOp};
 pub use program::{
-    ElementId, FunctionId, Message, MessageId, PatchPhase, Program, ResourceId, Stage, Variable, VariableId,
+    ElementId, FunctionId, Message, MessageId, PatchPhase, Program, ResourceId, Stage, Variable,
+    VariableId,
 };
 pub use steps::Step;
 pub use value::{InstId, Type, Value};

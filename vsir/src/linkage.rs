@@ -66,17 +66,28 @@ pub struct Instance {
 impl Linkage {
     /// Whether `resource` stands for a member of whichever object a method is called on.
     pub fn is_member(&self, resource: ResourceId) -> bool {
-        self.classes.iter().any(|class| class.members.contains(&resource))
+        self.classes
+            .iter()
+            .any(|class| class.members.contains(&resource))
     }
 
     /// The position of the interface variable that has `row`.
     pub fn interface_at(&self, row: u32) -> Option<usize> {
-        self.interfaces.iter().position(|interface| interface.rows.contains(&row))
+        self.interfaces
+            .iter()
+            .position(|interface| interface.rows.contains(&row))
     }
 
     /// The classes that can be bound to some slot, the last declared first.
     pub fn listed_classes(&self) -> Vec<usize> {
-        let in_use = || self.interfaces.iter().filter(|interface| interface.slot.is_some());
-        (0..self.classes.len()).rev().filter(|class| in_use().any(|it| it.classes.contains(class))).collect()
+        let in_use = || {
+            self.interfaces
+                .iter()
+                .filter(|interface| interface.slot.is_some())
+        };
+        (0..self.classes.len())
+            .rev()
+            .filter(|class| in_use().any(|it| it.classes.contains(class)))
+            .collect()
     }
 }

@@ -45,7 +45,11 @@ pub enum Op {
     /// of consecutive registers. Only DXBC's passes make it.
     IndexedInput { first: ElementId, count: u8 },
     /// `[index, a?, b?]`: as [`Op::Interpolate`], of the element that [`Op::IndexedInput`] would read.
-    IndexedInterpolate { first: ElementId, count: u8, at: InterpolateAt },
+    IndexedInterpolate {
+        first: ElementId,
+        count: u8,
+        at: InterpolateAt,
+    },
     /// `[x?, y?, z?, w?]`: writes lanes of an element.
     Output(ElementId),
     /// `[index?, array_index?]`: four lanes, from sixteen-byte row `row + index` of a resource of constants.
@@ -162,7 +166,10 @@ impl TextureOp {
     /// Whether the operation takes derivatives of its coordinates.
     pub const fn needs_derivatives(self) -> bool {
         use TextureOp::*;
-        matches!(self, Sample | SampleBias | SampleProjected | SampleCompare | LodClamped | LodUnclamped)
+        matches!(
+            self,
+            Sample | SampleBias | SampleProjected | SampleCompare | LodClamped | LodUnclamped
+        )
     }
 
     /// The component that a gather reads.
@@ -293,7 +300,9 @@ impl Op {
             Texture(op) if op.needs_derivatives() => Effect::Convergent,
             Load { .. } | LoadBuffer { writable: true } | LoadTexel => Effect::Reads,
             Output(_) | Store { .. } | StoreBuffer | StoreTexel | Atomic(_) => Effect::Writes,
-            IncrementCounter | DecrementCounter | Barrier(_) | Discard | Emit(_) | Cut(_) => Effect::Writes,
+            IncrementCounter | DecrementCounter | Barrier(_) | Discard | Emit(_) | Cut(_) => {
+                Effect::Writes
+            }
             Message(_) | Abort => Effect::Writes,
             Legacy(op) => op.effect(),
             _ => Effect::Pure,
@@ -310,7 +319,12 @@ impl Op {
     #[inline]
     pub const fn is_operand(self) -> bool {
         match self {
-            Op::Const(_) | Op::Undef | Op::Input(_) | Op::Uniform { .. } | Op::Table { .. } | Op::Resource(_) => true,
+            Op::Const(_)
+            | Op::Undef
+            | Op::Input(_)
+            | Op::Uniform { .. }
+            | Op::Table { .. }
+            | Op::Resource(_) => true,
             Op::IndexedInput { .. } => true,
             Op::Legacy(op) => op.is_operand(),
             _ => false,
@@ -335,11 +349,14 @@ impl Op {
             Op::Const(bits) => results[0] = bits,
             Op::Alu(op) => {
                 for (lane, result) in results.iter_mut().enumerate().take(lanes) {
-                    let operands: [u32; 4] = std::array::from_fn(|k| args.get(k * lanes + lane).copied().unwrap_or(0));
+                    let operands: [u32; 4] =
+                        std::array::from_fn(|k| args.get(k * lanes + lane).copied().unwrap_or(0));
                     *result = op.evaluate(&operands);
                 }
             }
-            Op::Dot => results = [arithmetic::dot(&args[..args.len() / 2], &args[args.len() / 2..]); 4],
+            Op::Dot => {
+                results = [arithmetic::dot(&args[..args.len() / 2], &args[args.len() / 2..]); 4]
+            }
             Op::Double(op) => results[..2].copy_from_slice(&op.evaluate(args)),
             Op::SinCos => results = [Alu::Sin.evaluate(args), Alu::Cos.evaluate(args), 0, 0],
             Op::DivRem => results = [Alu::UDiv.evaluate(args), Alu::URem.evaluate(args), 0, 0],

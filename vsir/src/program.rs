@@ -31,7 +31,18 @@ arena_id! {
 }
 
 /// How far a program has come; the crate's documentation gives the rules of each stage.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Stage {
     #[default]
@@ -127,12 +138,22 @@ impl Program {
 
     /// The functions that the pipeline starts: the entry, then the patch phases.
     pub fn roots(&self) -> impl Iterator<Item = FunctionId> + '_ {
-        self.entry.into_iter().chain(self.patch_phases.iter().map(|phase| phase.function))
+        self.entry
+            .into_iter()
+            .chain(self.patch_phases.iter().map(|phase| phase.function))
     }
 
     /// The instructions in the blocks of all functions, leaving out those that are operands to the machine.
     pub fn instruction_count(&self) -> usize {
-        let in_function = |function: &Function| function.placed().filter(|&id| !function[id].op.is_operand()).count();
-        self.functions.iter().map(|(_, function)| in_function(function)).sum()
+        let in_function = |function: &Function| {
+            function
+                .placed()
+                .filter(|&id| !function[id].op.is_operand())
+                .count()
+        };
+        self.functions
+            .iter()
+            .map(|(_, function)| in_function(function))
+            .sum()
     }
 }

@@ -32,7 +32,9 @@ impl Function {
             steps.extend(before[id.index()]);
             steps.extend(block.insts.iter().map(|&inst| Step::Inst(inst)));
             match &block.end {
-                End::If { otherwise, merge, .. } => {
+                End::If {
+                    otherwise, merge, ..
+                } => {
                     steps.push(Step::If(id));
                     before[otherwise.index()] = Some(Step::Else);
                     before[merge.index()] = Some(Step::EndIf);
@@ -49,10 +51,20 @@ impl Function {
                     before[merge.index()] = Some(Step::EndSwitch);
                 }
                 End::Call { .. } => steps.push(Step::Call(id)),
-                End::Jump { kind: JumpKind::Break, .. } => steps.push(Step::Break(id)),
-                End::Jump { kind: JumpKind::Continue, .. } => steps.push(Step::Continue(id)),
+                End::Jump {
+                    kind: JumpKind::Break,
+                    ..
+                } => steps.push(Step::Break(id)),
+                End::Jump {
+                    kind: JumpKind::Continue,
+                    ..
+                } => steps.push(Step::Continue(id)),
                 End::Return(_) => steps.push(Step::Return(id)),
-                End::Jump { kind: JumpKind::Merge, .. } | End::Unreachable => {}
+                End::Jump {
+                    kind: JumpKind::Merge,
+                    ..
+                }
+                | End::Unreachable => {}
             }
         }
         steps

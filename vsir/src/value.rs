@@ -24,7 +24,9 @@ impl InstId {
 }
 
 /// The type of a lane.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Type {
     Bool,
@@ -124,8 +126,16 @@ impl Value {
     /// This operand, read through the modifiers of `outer` as well.
     #[inline]
     pub const fn modified_like(self, outer: Self) -> Self {
-        let inner = if outer.is_absolute() { self.absolute() } else { self };
-        if outer.is_negated() { inner.negated() } else { inner }
+        let inner = if outer.is_absolute() {
+            self.absolute()
+        } else {
+            self
+        };
+        if outer.is_negated() {
+            inner.negated()
+        } else {
+            inner
+        }
     }
 
     /// Applies the modifiers to `bits`, for an operand of `class`.
@@ -154,7 +164,15 @@ impl fmt::Debug for Value {
         if self.is_none() {
             return out.write_str("_");
         }
-        let (sign, bar) = (if self.is_negated() { "-" } else { "" }, if self.is_absolute() { "|" } else { "" });
-        write!(out, "{sign}{bar}%{}.{}{bar}", self.inst().index(), self.lane())
+        let (sign, bar) = (
+            if self.is_negated() { "-" } else { "" },
+            if self.is_absolute() { "|" } else { "" },
+        );
+        write!(
+            out,
+            "{sign}{bar}%{}.{}{bar}",
+            self.inst().index(),
+            self.lane()
+        )
     }
 }

@@ -32,22 +32,32 @@ impl Survey {
     fn of(folder: &Path) -> Result<Self> {
         let mut survey = Self::default();
         survey.add_folder(folder)?;
-        println!("{}: {} shaders, {} invalid", folder.display(), survey.shaders, survey.invalid);
+        println!(
+            "{}: {} shaders, {} invalid",
+            folder.display(),
+            survey.shaders,
+            survey.invalid
+        );
         ensure!(survey.shaders != 0, "{} holds no DXBC", folder.display());
         Ok(survey)
     }
 
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-        let paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<BTreeSet<_>>>()?;
+        let entries =
+            fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+        let paths = entries
+            .map(|entry| Ok(entry?.path()))
+            .collect::<Result<BTreeSet<_>>>()?;
         for path in paths {
             if path.is_dir() {
                 self.add_folder(&path)?;
                 continue;
             }
-            let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let bytes =
+                fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
             for shader in shaders_in(&bytes) {
-                self.add_shader(&path, shader).with_context(|| format!("in {}", path.display()))?;
+                self.add_shader(&path, shader)
+                    .with_context(|| format!("in {}", path.display()))?;
             }
         }
         Ok(())
@@ -60,7 +70,10 @@ impl Survey {
             println!("{}: {first}", path.display());
         }
         let (profile, forms) = forms(shader)?;
-        let known = self.models.entry((profile.major, profile.minor)).or_default();
+        let known = self
+            .models
+            .entry((profile.major, profile.minor))
+            .or_default();
         for form in forms {
             known.entry(form).or_insert_with(|| path.into());
         }
@@ -71,10 +84,13 @@ impl Survey {
 /// The containers with code in a file. An effect holds its shaders as whole containers, so a search finds them.
 fn shaders_in(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     const SIZE_OFFSET: usize = 24;
-    let starts = (0..bytes.len()).map(|start| &bytes[start..]).filter(|rest| rest.starts_with(b"DXBC"));
+    let starts = (0..bytes.len())
+        .map(|start| &bytes[start..])
+        .filter(|rest| rest.starts_with(b"DXBC"));
     starts.filter_map(|rest| {
         let size = u32::from_le_bytes(*rest.get(SIZE_OFFSET..)?.first_chunk()?);
-        rest.get(..size as usize).filter(|shader| Container::parse(shader).is_ok_and(|found| found.code().is_some()))
+        rest.get(..size as usize)
+            .filter(|shader| Container::parse(shader).is_ok_and(|found| found.code().is_some()))
     })
 }
 
@@ -82,10 +98,21 @@ pub fn run(args: &Args) -> Result<()> {
     let fxc = Survey::of(&args.fxc)?;
     let ours = Survey::of(&args.ours)?;
     for (model @ (major, minor), forms) in &ours.models {
-        let is_in = |other: &(u8, u8), form| fxc.models.get(other).is_some_and(|theirs| theirs.contains_key(form));
-        let only_ours: Vec<_> = forms.iter().filter(|(form, _)| !is_in(model, form)).collect();
+        let is_in = |other: &(u8, u8), form| {
+            fxc.models
+                .get(other)
+                .is_some_and(|theirs| theirs.contains_key(form))
+        };
+        let only_ours: Vec<_> = forms
+            .iter()
+            .filter(|(form, _)| !is_in(model, form))
+            .collect();
         // What an earlier model allows, a later one does too.
-        let is_new = |form| !fxc.models.range(..model).any(|(earlier, _)| is_in(earlier, form));
+        let is_new = |form| {
+            !fxc.models
+                .range(..model)
+                .any(|(earlier, _)| is_in(earlier, form))
+        };
         let new: Vec<_> = only_ours.iter().filter(|(form, _)| is_new(form)).collect();
         println!(
             "\nmodel {major}.{minor}: {} forms, FXC lacks {} in this model, and these {} in earlier ones too",
@@ -94,7 +121,11 @@ pub fn run(args: &Args) -> Result<()> {
             new.len()
         );
         for (Form { opcode, aspect }, path) in new {
-            let example = if args.examples { format!("  ({})", path.display()) } else { String::new() };
+            let example = if args.examples {
+                format!("  ({})", path.display())
+            } else {
+                String::new()
+            };
             println!("  {opcode} {aspect}{example}");
         }
     }

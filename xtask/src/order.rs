@@ -11,8 +11,10 @@ use anyhow::{Result, ensure};
 
 use crate::workspace;
 
-const JOBS: [&str; 2] =
-    ["-T ps_5_0 examples/lighting.hlsl", "-T vs_5_0 -E Vertex -D LIGHTS=1 examples/permutations/material.hlsl"];
+const JOBS: [&str; 2] = [
+    "-T ps_5_0 examples/lighting.hlsl",
+    "-T vs_5_0 -E Vertex -D LIGHTS=1 examples/permutations/material.hlsl",
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,17 +24,38 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let hlslc = std::path::absolute(args.hlslc.clone().map_or_else(|| workspace::build_command("release"), Ok)?)?;
+    let hlslc = std::path::absolute(
+        args.hlslc
+            .clone()
+            .map_or_else(|| workspace::build_command("release"), Ok)?,
+    )?;
     let scratch = tempfile::tempdir()?;
     let profile = scratch.path().join("profile");
     let mut starts = BTreeSet::new();
     for job in JOBS {
         let mut valgrind = Command::new("valgrind");
-        valgrind.args(["--quiet", "--tool=callgrind", "--demangle=no", "--compress-strings=no"]);
-        valgrind.arg(format!("--callgrind-out-file={}", profile.display())).arg(&hlslc).args(job.split(' '));
-        workspace::run(valgrind.arg("-Fo").arg(scratch.path().join("binary")).current_dir(workspace::root()))?;
+        valgrind.args([
+            "--quiet",
+            "--tool=callgrind",
+            "--demangle=no",
+            "--compress-strings=no",
+        ]);
+        valgrind
+            .arg(format!("--callgrind-out-file={}", profile.display()))
+            .arg(&hlslc)
+            .args(job.split(' '));
+        workspace::run(
+            valgrind
+                .arg("-Fo")
+                .arg(scratch.path().join("binary"))
+                .current_dir(workspace::root()),
+        )?;
         let text = fs::read_to_string(&profile)?;
-        starts.extend(text.lines().filter_map(|line| lasting_part(line.strip_prefix("fn=")?)).map(String::from));
+        starts.extend(
+            text.lines()
+                .filter_map(|line| lasting_part(line.strip_prefix("fn=")?))
+                .map(String::from),
+        );
     }
     ensure!(!starts.is_empty(), "{} has no symbols", hlslc.display());
     let lines: String = starts.iter().map(|start| format!("{start}\n")).collect();
@@ -45,9 +68,14 @@ pub fn run(args: &Args) -> Result<()> {
 /// A Rust symbol without the hash and the suffixes that change from build to build.
 fn lasting_part(symbol: &str) -> Option<&str> {
     if symbol.starts_with("_ZN") {
-        symbol.rfind("17h").map(|hash| &symbol[..hash + "17h".len()])
+        symbol
+            .rfind("17h")
+            .map(|hash| &symbol[..hash + "17h".len()])
     } else {
-        symbol.split(['.', '\'']).next().filter(|name| name.starts_with("_R"))
+        symbol
+            .split(['.', '\''])
+            .next()
+            .filter(|name| name.starts_with("_R"))
     }
 }
 
@@ -55,7 +83,14 @@ fn lasting_part(symbol: &str) -> Option<&str> {
 mod tests {
     #[test]
     fn hashes_and_suffixes_are_left_out() {
-        let symbols = ["_ZN5hlslc4main17h0123456789abcdefE.llvm.7'2", "_RNvCs1_3std4exit.12", "malloc"];
-        assert_eq!(symbols.map(super::lasting_part), [Some("_ZN5hlslc4main17h"), Some("_RNvCs1_3std4exit"), None]);
+        let symbols = [
+            "_ZN5hlslc4main17h0123456789abcdefE.llvm.7'2",
+            "_RNvCs1_3std4exit.12",
+            "malloc",
+        ];
+        assert_eq!(
+            symbols.map(super::lasting_part),
+            [Some("_ZN5hlslc4main17h"), Some("_RNvCs1_3std4exit"), None]
+        );
     }
 }

@@ -13,8 +13,18 @@ use crate::workspace;
 pub fn run() -> Result<()> {
     let target = workspace::target().join("mir");
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(workspace::root()).env("RUSTFLAGS", "--emit=mir").env("CARGO_TARGET_DIR", &target);
-    workspace::run(cargo.args(["check", "--quiet", "--release", "--workspace", "--exclude", "xtask"]))?;
+    cargo
+        .current_dir(workspace::root())
+        .env("RUSTFLAGS", "--emit=mir")
+        .env("CARGO_TARGET_DIR", &target);
+    workspace::run(cargo.args([
+        "check",
+        "--quiet",
+        "--release",
+        "--workspace",
+        "--exclude",
+        "xtask",
+    ]))?;
     let (mut crates, mut faults) = (0, Vec::new());
     for entry in fs::read_dir(target.join("release/deps"))? {
         let path = entry?.path();
@@ -36,12 +46,15 @@ pub fn run() -> Result<()> {
 /// The headings of the functions that read a boolean which they never set.
 fn miscompiled(mir: &str) -> impl Iterator<Item = &str> {
     let has_fault = |body: &&str| {
-        let declared = body.lines().filter_map(|line| line.strip_suffix(": bool;")?.rsplit(' ').next());
+        let declared = body
+            .lines()
+            .filter_map(|line| line.strip_suffix(": bool;")?.rsplit(' ').next());
         declared.filter(|name| name.starts_with('_')).any(|name| {
             let stands_after = |word: &str| {
                 let text = format!("{word} {name}");
-                body.match_indices(&text)
-                    .any(|(at, _)| !body[at + text.len()..].starts_with(|next: char| next.is_ascii_digit()))
+                body.match_indices(&text).any(|(at, _)| {
+                    !body[at + text.len()..].starts_with(|next: char| next.is_ascii_digit())
+                })
             };
             !body.contains(&format!(" {name} = "))
                 && !stands_after("&mut")
@@ -49,7 +62,9 @@ fn miscompiled(mir: &str) -> impl Iterator<Item = &str> {
                 && (stands_after("copy") || stands_after("move"))
         })
     };
-    mir.split("\nfn ").filter(has_fault).filter_map(|body| body.lines().next())
+    mir.split("\nfn ")
+        .filter(has_fault)
+        .filter_map(|body| body.lines().next())
 }
 
 #[cfg(test)]

@@ -59,7 +59,8 @@ impl Translator {
     fn load(path: &Path) -> Result<Self> {
         // SAFETY: the user names a library with vkd3d-shader's interface, which the types above follow.
         unsafe {
-            let library = libloading::Library::new(path).with_context(|| format!("cannot load {}", path.display()))?;
+            let library = libloading::Library::new(path)
+                .with_context(|| format!("cannot load {}", path.display()))?;
             // It stays loaded, since its thread-local destructors may still be registered.
             let library = std::mem::ManuallyDrop::new(library);
             Ok(Self {
@@ -74,7 +75,10 @@ impl Translator {
         let request = Request {
             structure: 0,
             next: ptr::null(),
-            source: Code { data: binary.as_ptr(), size: binary.len() },
+            source: Code {
+                data: binary.as_ptr(),
+                size: binary.len(),
+            },
             source_type: SOURCE_DXBC,
             target_type: TARGET_SPIRV,
             options: ptr::null(),
@@ -82,7 +86,13 @@ impl Translator {
             log_level: 0,
             source_name: ptr::null(),
         };
-        let (mut module, start) = (Code { data: ptr::null(), size: 0 }, Instant::now());
+        let (mut module, start) = (
+            Code {
+                data: ptr::null(),
+                size: 0,
+            },
+            Instant::now(),
+        );
         // SAFETY: the request outlives the call, and only a module that the library made is given back to it.
         unsafe {
             ((self.compile)(&request, &mut module, ptr::null_mut()) >= 0).then(|| {
@@ -94,23 +104,45 @@ impl Translator {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let read = |path: &PathBuf| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    let read =
+        |path: &PathBuf| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     let binaries = args.files.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let translators = args.library.iter().map(|path| Translator::load(path)).collect::<Result<Vec<_>>>()?;
+    let translators = args
+        .library
+        .iter()
+        .map(|path| Translator::load(path))
+        .collect::<Result<Vec<_>>>()?;
     // The libraries take turns on each binary, so that a change in the machine's load falls on all of them.
     let mut times = vec![Vec::new(); translators.len()];
     for binary in &binaries {
         for (translator, times) in translators.iter().zip(&mut times) {
-            times.push((0..args.runs).map(|_| translator.time(binary)).min().flatten());
+            times.push(
+                (0..args.runs)
+                    .map(|_| translator.time(binary))
+                    .min()
+                    .flatten(),
+            );
         }
     }
     for (library, own) in args.library.iter().zip(&times) {
-        let both = times[0].iter().zip(own).filter_map(|(first, own)| first.zip(*own));
+        let both = times[0]
+            .iter()
+            .zip(own)
+            .filter_map(|(first, own)| first.zip(*own));
         let pairs: Vec<_> = both.collect();
-        ensure!(!pairs.is_empty(), "{} translates no file that the first library does", library.display());
-        let (theirs, ours): (Duration, Duration) =
-            (pairs.iter().map(|it| it.0).sum(), pairs.iter().map(|it| it.1).sum());
-        let logarithms: f64 = pairs.iter().map(|(first, own)| first.div_duration_f64(*own).ln()).sum();
+        ensure!(
+            !pairs.is_empty(),
+            "{} translates no file that the first library does",
+            library.display()
+        );
+        let (theirs, ours): (Duration, Duration) = (
+            pairs.iter().map(|it| it.0).sum(),
+            pairs.iter().map(|it| it.1).sum(),
+        );
+        let logarithms: f64 = pairs
+            .iter()
+            .map(|(first, own)| first.div_duration_f64(*own).ln())
+            .sum();
         println!(
             "{}: translates {} of {}; on the {} in common {ours:.1?}, speed {:.2} in total and {:.2} by geomean, {} slower",
             library.display(),

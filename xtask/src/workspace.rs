@@ -6,7 +6,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is in the workspace")
 }
 
 pub fn target() -> PathBuf {
@@ -14,21 +16,29 @@ pub fn target() -> PathBuf {
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
     ensure!(status.success(), "this failed: {command:?}");
     Ok(())
 }
 
 /// Runs Cargo with `words`, and gives the folder that holds what it built.
 pub fn build(profile: &str, words: &str) -> Result<PathBuf> {
-    run(Command::new(env!("CARGO")).current_dir(root()).args(words.split(' ')).args(["--profile", profile]))?;
+    run(Command::new(env!("CARGO"))
+        .current_dir(root())
+        .args(words.split(' '))
+        .args(["--profile", profile]))?;
     Ok(target().join(if profile == "dev" { "debug" } else { profile }))
 }
 
 pub fn build_command(profile: &str) -> Result<PathBuf> {
-    Ok(build(profile, "build --bin hlslc")?.join("hlslc").with_extension(std::env::consts::EXE_EXTENSION))
+    Ok(build(profile, "build --bin hlslc")?
+        .join("hlslc")
+        .with_extension(std::env::consts::EXE_EXTENSION))
 }
 
 pub fn build_library(profile: &str) -> Result<PathBuf> {
-    Ok(build(profile, "build --package hlslc-capi")?.join(libloading::library_filename("hlslc_capi")))
+    Ok(build(profile, "build --package hlslc-capi")?
+        .join(libloading::library_filename("hlslc_capi")))
 }

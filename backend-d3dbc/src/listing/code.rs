@@ -7,7 +7,8 @@ use hlslc_common::abilities::USAGES;
 
 use super::number::float;
 use crate::instruction::{
-    Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle, TEXTURE_KINDS, places, register_name,
+    Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle, TEXTURE_KINDS,
+    places, register_name,
 };
 use crate::opcode::{BIAS, Comparison, Opcode, PROJECT};
 use crate::{Shader, Version};
@@ -16,7 +17,11 @@ const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
 const PRECISIONS: [&str; 4] = ["", " {min16f}", " {min2_8f}", ""];
 const DEEPEST_INDENT: usize = 32;
 
-pub(super) fn write(out: &mut Formatter<'_>, shader: &Shader, options: ListingOptions) -> fmt::Result {
+pub(super) fn write(
+    out: &mut Formatter<'_>,
+    shader: &Shader,
+    options: ListingOptions,
+) -> fmt::Result {
     use Opcode::*;
     writeln!(out, "    {}", shader.version)?;
     let (mut depth, mut slot) = (0usize, 0);
@@ -24,36 +29,65 @@ pub(super) fn write(out: &mut Formatter<'_>, shader: &Shader, options: ListingOp
         if matches!(instruction.opcode, Else | EndIf | EndLoop | EndRep) {
             depth = depth.saturating_sub(1);
         }
-        let slots = if instruction.coissue { 0 } else { instruction.opcode.slots(shader.version) };
+        let slots = if instruction.coissue {
+            0
+        } else {
+            instruction.opcode.slots(shader.version)
+        };
         match (options.instruction_numbers, slots) {
             (false, _) => {}
             (true, 0) => out.write_str("      ")?,
-            (true, _) => write!(out, "{slot:4}{} ", if options.byte_offsets { ' ' } else { ':' })?,
+            (true, _) => write!(
+                out,
+                "{slot:4}{} ",
+                if options.byte_offsets { ' ' } else { ':' }
+            )?,
         }
         slot += slots;
         if options.byte_offsets {
             write!(out, "0x{:08X}: ", instruction.position)?;
         }
         let indent = 2 * depth.min(DEEPEST_INDENT);
-        write!(out, "{}{:indent$}", if instruction.coissue { "  + " } else { "    " }, "")?;
+        write!(
+            out,
+            "{}{:indent$}",
+            if instruction.coissue { "  + " } else { "    " },
+            ""
+        )?;
         line(out, instruction, shader.version, options.hex_literals)?;
-        depth += usize::from(matches!(instruction.opcode, If | IfCompare | Else | Loop | Rep));
+        depth += usize::from(matches!(
+            instruction.opcode,
+            If | IfCompare | Else | Loop | Rep
+        ));
     }
     if options.instructions_only {
         return Ok(());
     }
     let (texture, arithmetic) = shader.slots();
     let total = texture + arithmetic;
-    write!(out, "\n// approximately {total} instruction slot{} used", if total == 1 { "" } else { "s" })?;
+    write!(
+        out,
+        "\n// approximately {total} instruction slot{} used",
+        if total == 1 { "" } else { "s" }
+    )?;
     if texture != 0 {
         write!(out, " ({texture} texture, {arithmetic} arithmetic)")?;
     }
     out.write_char('\n')
 }
 
-fn line(out: &mut Formatter<'_>, instruction: &Instruction, version: Version, is_hex: bool) -> fmt::Result {
+fn line(
+    out: &mut Formatter<'_>,
+    instruction: &Instruction,
+    version: Version,
+    is_hex: bool,
+) -> fmt::Result {
     if let Some(predicate) = instruction.predicate {
-        write!(out, "({}) ", fmt::from_fn(|out| source(out, predicate, version)))?;
+        write!(
+            out,
+            "({}) ",
+            fmt::from_fn(|out| source(out, predicate, version))
+        )?;
     }
     mnemonic(out, instruction, version)?;
     let mut separator = " ";
@@ -66,9 +100,18 @@ fn line(out: &mut Formatter<'_>, instruction: &Instruction, version: Version, is
         source(out, from, version)?;
     }
     match instruction.opcode {
-        Opcode::Def if is_hex => instruction.literal.iter().try_for_each(|bits| write!(out, ", 0x{bits:08x}"))?,
-        Opcode::Def => instruction.literal.iter().try_for_each(|&bits| write!(out, ", {}", float(bits)))?,
-        Opcode::DefI => instruction.literal.iter().try_for_each(|&bits| write!(out, ", {}", bits as i32))?,
+        Opcode::Def if is_hex => instruction
+            .literal
+            .iter()
+            .try_for_each(|bits| write!(out, ", 0x{bits:08x}"))?,
+        Opcode::Def => instruction
+            .literal
+            .iter()
+            .try_for_each(|&bits| write!(out, ", {}", float(bits)))?,
+        Opcode::DefI => instruction
+            .literal
+            .iter()
+            .try_for_each(|&bits| write!(out, ", {}", bits as i32))?,
         Opcode::DefB => write!(out, ", {}", instruction.literal[0] != 0)?,
         _ => {}
     }
@@ -82,13 +125,27 @@ fn mnemonic(out: &mut Formatter<'_>, instruction: &Instruction, version: Version
         (Opcode::Tex, PROJECT) => out.write_char('p'),
         (Opcode::Tex, BIAS) => out.write_char('b'),
         (Opcode::Dcl, _) if file == Some(File::Sampler) => {
-            write!(out, "_{}", TEXTURE_KINDS.get(instruction.texture_kind()).unwrap_or(&"unknown"))
+            write!(
+                out,
+                "_{}",
+                TEXTURE_KINDS
+                    .get(instruction.texture_kind())
+                    .unwrap_or(&"unknown")
+            )
         }
-        (Opcode::Dcl, _) if version.is_pixel && (version.major < 3 || file == Some(File::Miscellaneous)) => Ok(()),
+        (Opcode::Dcl, _)
+            if version.is_pixel && (version.major < 3 || file == Some(File::Miscellaneous)) =>
+        {
+            Ok(())
+        }
         (Opcode::Dcl, _) => {
             let (usage, index) = instruction.usage();
             write!(out, "_{}", USAGES.get(usage).unwrap_or(&"unknown"))?;
-            if index == 0 { Ok(()) } else { write!(out, "{index}") }
+            if index == 0 {
+                Ok(())
+            } else {
+                write!(out, "{index}")
+            }
         }
         (opcode, control) => match Comparison::from_repr(control).filter(|_| opcode.compares()) {
             Some(comparison) => write!(out, "_{}", <&str>::from(comparison)),
@@ -99,9 +156,18 @@ fn mnemonic(out: &mut Formatter<'_>, instruction: &Instruction, version: Version
 
 fn destination(out: &mut Formatter<'_>, to: Destination, version: Version) -> fmt::Result {
     if to.shift != 0 {
-        write!(out, "_{}{}", if to.shift > 0 { 'x' } else { 'd' }, 1 << to.shift.unsigned_abs())?;
+        write!(
+            out,
+            "_{}{}",
+            if to.shift > 0 { 'x' } else { 'd' },
+            1 << to.shift.unsigned_abs()
+        )?;
     }
-    for (present, suffix) in [(to.saturate, "_sat"), (to.partial_precision, "_pp"), (to.centroid, "_centroid")] {
+    for (present, suffix) in [
+        (to.saturate, "_sat"),
+        (to.partial_precision, "_pp"),
+        (to.centroid, "_centroid"),
+    ] {
         if present {
             out.write_str(suffix)?;
         }
@@ -122,12 +188,19 @@ fn source(out: &mut Formatter<'_>, from: Source, version: Version) -> fmt::Resul
     if from.swizzle != Swizzle::IDENTITY {
         out.write_char('.')?;
         let shown = if from.swizzle.is_replicate() { 1 } else { 4 };
-        (0..shown).try_for_each(|place| out.write_char(COMPONENTS[usize::from(from.swizzle.get(place))]))?;
+        (0..shown).try_for_each(|place| {
+            out.write_char(COMPONENTS[usize::from(from.swizzle.get(place))])
+        })?;
     }
     out.write_str(PRECISIONS[usize::from(from.precision)])
 }
 
-fn register(out: &mut Formatter<'_>, register: Register, suffix: &str, version: Version) -> fmt::Result {
+fn register(
+    out: &mut Formatter<'_>,
+    register: Register,
+    suffix: &str,
+    version: Version,
+) -> fmt::Result {
     match register_name(register.file, register.number, version) {
         (prefix, true) => write!(out, "{prefix}{}{suffix}", register.number)?,
         (name, false) => write!(out, "{name}{suffix}")?,
@@ -135,6 +208,8 @@ fn register(out: &mut Formatter<'_>, register: Register, suffix: &str, version: 
     match register.index {
         None => Ok(()),
         Some(Index::LoopCounter) => out.write_str("[aL]"),
-        Some(Index::Address(component)) => write!(out, "[a0.{}]", COMPONENTS[usize::from(component)]),
+        Some(Index::Address(component)) => {
+            write!(out, "[a0.{}]", COMPONENTS[usize::from(component)])
+        }
     }
 }

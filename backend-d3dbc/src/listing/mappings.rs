@@ -12,7 +12,11 @@ pub(super) fn write(out: &mut Formatter<'_>, mappings: &Mappings) -> fmt::Result
         if !list.is_empty() {
             out.write_str("// Target Reg Buffer  Source Reg Component\n// ---------- ------- ---------- ---------\n")?;
             for it in list {
-                writeln!(out, "// {prefix}{:<9} cb{:<5} {:>10} {:>9}", it.target, it.buffer, it.row, it.component)?;
+                writeln!(
+                    out,
+                    "// {prefix}{:<9} cb{:<5} {:>10} {:>9}",
+                    it.target, it.buffer, it.row, it.component
+                )?;
             }
             out.write_str("//\n")?;
         }
@@ -25,8 +29,14 @@ pub(super) fn write(out: &mut Formatter<'_>, mappings: &Mappings) -> fmt::Result
                 Some(plane) => write!(out, "// clip{plane:<6}")?,
                 None => write!(out, "// c{:<9}", it.target)?,
             }
-            let [x, y, z, w] = it.conversions.map(|conversion| [" FLT", "BOOL", " INT", "UINT"][conversion as usize]);
-            writeln!(out, " cb{:<5} {:>9} {:>9}  ({x},{y},{z},{w})", it.buffer, it.first_row, it.rows)?;
+            let [x, y, z, w] = it
+                .conversions
+                .map(|conversion| [" FLT", "BOOL", " INT", "UINT"][conversion as usize]);
+            writeln!(
+                out,
+                " cb{:<5} {:>9} {:>9}  ({x},{y},{z},{w})",
+                it.buffer, it.first_row, it.rows
+            )?;
         }
         out.write_str("//\n")?;
     }
@@ -35,7 +45,11 @@ pub(super) fn write(out: &mut Formatter<'_>, mappings: &Mappings) -> fmt::Result
         out.write_str("// Target Sampler Source Sampler  Source Resource\n")?;
         out.write_str("// -------------- --------------- ----------------\n")?;
         for it in &mappings.samplers {
-            writeln!(out, "// s{:<13} s{:<14} t{:<16}", it.target, it.sampler, it.texture)?;
+            writeln!(
+                out,
+                "// s{:<13} s{:<14} t{:<16}",
+                it.target, it.sampler, it.texture
+            )?;
         }
         out.write_str("//\n")?;
     }
@@ -43,7 +57,11 @@ pub(super) fn write(out: &mut Formatter<'_>, mappings: &Mappings) -> fmt::Result
         out.write_str("//\n// Runtime generated constant mappings:\n//\n")?;
         out.write_str("// Target Reg                               Constant Description\n")?;
         out.write_str("// ---------- --------------------------------------------------\n")?;
-        writeln!(out, "// c{target:<9} {:>50}\n//", "Vertex Shader position offset")?;
+        writeln!(
+            out,
+            "// c{target:<9} {:>50}\n//",
+            "Vertex Shader position offset"
+        )?;
     }
     Ok(())
 }

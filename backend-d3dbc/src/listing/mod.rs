@@ -20,7 +20,10 @@ impl Shader {
             .filter(|_| !options.instructions_only)
             .map(|table| table.listing())
             .unwrap_or_default();
-        Ok(format!("{header}{}", fmt::from_fn(|out| code::write(out, self, options))))
+        Ok(format!(
+            "{header}{}",
+            fmt::from_fn(|out| code::write(out, self, options))
+        ))
     }
 }
 

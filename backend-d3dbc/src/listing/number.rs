@@ -7,7 +7,12 @@ pub fn nine_digits(value: f64) -> String {
         return format!("{sign}1.#{}", if value.is_nan() { "QNAN" } else { "INF" });
     }
     let trimmed = |digits: &str| {
-        if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }.to_owned()
+        if digits.contains('.') {
+            digits.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            digits
+        }
+        .to_owned()
     };
     let scientific = format!("{value:.8e}");
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));

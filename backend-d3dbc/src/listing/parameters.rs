@@ -35,16 +35,34 @@ pub(super) fn write(out: &mut Formatter<'_>, table: &ConstantTable) -> fmt::Resu
         return Ok(());
     }
     out.write_str("//\n// Parameters:\n//\n")?;
-    let variables = table.entries.chunk_by(|a, b| a.name == b.name).map(|sets| (&*sets[0].name, &sets[0].ty));
+    let variables = table
+        .entries
+        .chunk_by(|a, b| a.name == b.name)
+        .map(|sets| (&*sets[0].name, &sets[0].ty));
     declarations(out, &mut variables.into_iter(), 3)?;
 
-    let width = table.entries.iter().map(|entry| entry.name.len()).fold(12, usize::max).min(u16::MAX.into());
-    writeln!(out, "//\n//\n// Registers:\n//\n//   {:width$} Reg   Size\n//   {:-<width$} ----- ----", "Name", "")?;
+    let width = table
+        .entries
+        .iter()
+        .map(|entry| entry.name.len())
+        .fold(12, usize::max)
+        .min(u16::MAX.into());
+    writeln!(
+        out,
+        "//\n//\n// Registers:\n//\n//   {:width$} Reg   Size\n//   {:-<width$} ----- ----",
+        "Name", ""
+    )?;
     let mut entries: Vec<_> = table.entries.iter().collect();
     entries.sort_by_key(|entry| (entry.set, entry.register));
     for entry in entries {
         let prefix = ['b', 'i', 'c', 's'][entry.set as usize];
-        writeln!(out, "//   {:width$} {prefix}{:<4} {:>4}", printable(&entry.name), entry.register, entry.count)?;
+        writeln!(
+            out,
+            "//   {:width$} {prefix}{:<4} {:>4}",
+            printable(&entry.name),
+            entry.register,
+            entry.count
+        )?;
     }
     out.write_str("//\n\n")
 }
@@ -68,7 +86,11 @@ fn declarations(
                 writeln!(out, "{margin}")?;
             }
             writeln!(out, "{margin}struct\n{margin}{{")?;
-            declarations(out, &mut ty.members.iter().map(|member| (&*member.name, &member.ty)), indent + 4)?;
+            declarations(
+                out,
+                &mut ty.members.iter().map(|member| (&*member.name, &member.ty)),
+                indent + 4,
+            )?;
             write!(out, "//\n{margin}}}")?;
         } else {
             out.write_str(&margin)?;

@@ -10,7 +10,11 @@ use crate::instruction::{Destination, File, Instruction, Register, Source, place
 use crate::opcode::Opcode;
 
 impl Reader<'_> {
-    pub(super) fn arithmetic(&mut self, instruction: &Instruction, to: Destination) -> Result<Lanes, Damage> {
+    pub(super) fn arithmetic(
+        &mut self,
+        instruction: &Instruction,
+        to: Destination,
+    ) -> Result<Lanes, Damage> {
         use Opcode::*;
         let opcode = instruction.opcode;
         // The other sources of these two are scratch space and coefficients.
@@ -23,7 +27,10 @@ impl Reader<'_> {
         if let Some((columns, rows)) = opcode.matrix() {
             let (first, mut lanes) = (instruction.sources[1], [Value::NONE; 4]);
             for (row, lane) in (0..).zip(&mut lanes[..rows]) {
-                let register = Register { number: first.register.number + row, ..first.register };
+                let register = Register {
+                    number: first.register.number + row,
+                    ..first.register
+                };
                 let row = self.source(Source { register, ..first })?;
                 *lane = self.out.b.dot(&a[..columns], &row[..columns]);
             }
@@ -42,11 +49,21 @@ impl Reader<'_> {
             Log | LogP => [self.of_magnitude(Alu::Log2, a[3]); 4],
             ExpP if self.version.major == 1 => {
                 let whole = self.alu(Alu::Floor, &[a[3]]);
-                [self.alu(Alu::Exp2, &[whole]), self.alu(Alu::Frac, &[a[3]]), self.alu(Alu::Exp2, &[a[3]]), one]
+                [
+                    self.alu(Alu::Exp2, &[whole]),
+                    self.alu(Alu::Frac, &[a[3]]),
+                    self.alu(Alu::Exp2, &[a[3]]),
+                    one,
+                ]
             }
             Exp | ExpP => [self.alu(Alu::Exp2, &[a[3]]); 4],
             Pow => [self.power(a[3], b[3]); 4],
-            SinCos => [self.alu(Alu::Cos, &[a[3]]), self.alu(Alu::Sin, &[a[3]]), Value::NONE, Value::NONE],
+            SinCos => [
+                self.alu(Alu::Cos, &[a[3]]),
+                self.alu(Alu::Sin, &[a[3]]),
+                Value::NONE,
+                Value::NONE,
+            ],
             Nrm => {
                 let square = self.out.b.dot(&a[..3], &a[..3]);
                 let scale = self.alu(Alu::Rsq, &[square]);
@@ -56,7 +73,10 @@ impl Reader<'_> {
             Lit => self.lighting(a),
             Crs => {
                 let [x, y, z] = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| {
-                    let (left, right) = (self.alu(Alu::FMul, &[a[i], b[j]]), self.alu(Alu::FMul, &[a[j], b[i]]));
+                    let (left, right) = (
+                        self.alu(Alu::FMul, &[a[i], b[j]]),
+                        self.alu(Alu::FMul, &[a[j], b[i]]),
+                    );
                     self.out.b.subtract(left, right)
                 });
                 [x, y, z, Value::NONE]
@@ -66,8 +86,13 @@ impl Reader<'_> {
                 let mut lanes = [Value::NONE; 4];
                 for place in places(to.mask) {
                     lanes[place] = self.lanewise(instruction, [a[place], b[place], c[place]]);
-                    if to.register.file == File::ADDRESS && !self.version.is_pixel && opcode != SetP {
-                        let rounding = if self.version.major == 1 { Alu::Floor } else { Alu::RoundEven };
+                    if to.register.file == File::ADDRESS && !self.version.is_pixel && opcode != SetP
+                    {
+                        let rounding = if self.version.major == 1 {
+                            Alu::Floor
+                        } else {
+                            Alu::RoundEven
+                        };
                         let whole = self.alu(rounding, &[lanes[place]]);
                         lanes[place] = self.alu(Alu::FToI, &[whole]);
                     }
@@ -107,18 +132,31 @@ impl Reader<'_> {
             }
             Sgn => {
                 let zero = self.float(0.0);
-                let (positive, negative) = (self.indicator(Alu::FLt, zero, a), self.indicator(Alu::FLt, a, zero));
+                let (positive, negative) = (
+                    self.indicator(Alu::FLt, zero, a),
+                    self.indicator(Alu::FLt, a, zero),
+                );
                 self.out.b.subtract(positive, negative)
             }
-            Dsx => self.out.b.emit(Op::Derivative(Derivative::X), Type::Float, 1, &[a])[0],
-            Dsy => self.out.b.emit(Op::Derivative(Derivative::Y), Type::Float, 1, &[a])[0],
+            Dsx => self
+                .out
+                .b
+                .emit(Op::Derivative(Derivative::X), Type::Float, 1, &[a])[0],
+            Dsy => self
+                .out
+                .b
+                .emit(Op::Derivative(Derivative::Y), Type::Float, 1, &[a])[0],
             _ => a,
         }
     }
 
     /// 1 where the comparison holds, else 0.
     fn indicator(&mut self, comparison: Alu, a: Value, b: Value) -> Value {
-        let args = [self.alu(comparison, &[a, b]), self.float(1.0), self.float(0.0)];
+        let args = [
+            self.alu(comparison, &[a, b]),
+            self.float(1.0),
+            self.float(0.0),
+        ];
         self.alu(Alu::Select, &args)
     }
 
@@ -134,12 +172,18 @@ impl Reader<'_> {
     }
 
     fn lighting(&mut self, [diffuse, specular, _, exponent]: Lanes) -> Lanes {
-        let [zero, one, low, high] = [0.0, 1.0, -GREATEST_EXPONENT, GREATEST_EXPONENT].map(|value| self.float(value));
+        let [zero, one, low, high] =
+            [0.0, 1.0, -GREATEST_EXPONENT, GREATEST_EXPONENT].map(|value| self.float(value));
         let exponent = self.alu(Alu::FMax, &[exponent, low]);
         let exponent = self.alu(Alu::FMin, &[exponent, high]);
         let shine = self.power(specular, exponent);
         let facing = [diffuse, specular].map(|value| self.alu(Alu::FLt, &[zero, value]));
         let lit = self.alu(Alu::And, &facing);
-        [one, self.alu(Alu::FMax, &[diffuse, zero]), self.alu(Alu::Select, &[lit, shine, zero]), one]
+        [
+            one,
+            self.alu(Alu::FMax, &[diffuse, zero]),
+            self.alu(Alu::Select, &[lit, shine, zero]),
+            one,
+        ]
     }
 }

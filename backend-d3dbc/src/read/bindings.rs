@@ -11,7 +11,13 @@ use crate::opcode::Opcode;
 use crate::{Damage, RegisterSet, Shader, TableEntry, Version};
 
 /// By [`crate::instruction::TEXTURE_KINDS`].
-const SHAPES: [Shape; 5] = [Shape::None, Shape::Texture1D, Shape::Texture2D, Shape::Cube, Shape::Texture3D];
+const SHAPES: [Shape; 5] = [
+    Shape::None,
+    Shape::Texture1D,
+    Shape::Texture2D,
+    Shape::Cube,
+    Shape::Texture3D,
+];
 
 pub(super) struct Bindings {
     version: Version,
@@ -24,16 +30,32 @@ pub(super) struct Bindings {
 }
 
 fn resource_of(entry: TableEntry) -> Resource {
-    let bank = [Bank::LegacyBool, Bank::LegacyInt, Bank::LegacyFloat, Bank::Sampler][entry.set as usize];
+    let bank = [
+        Bank::LegacyBool,
+        Bank::LegacyInt,
+        Bank::LegacyFloat,
+        Bank::Sampler,
+    ][entry.set as usize];
     let shape = match entry.ty.base {
         _ if entry.set != RegisterSet::Sampler => Shape::Constants,
         BaseType::SAMPLER_1D | BaseType::TEXTURE_1D => Shape::Texture1D,
         _ => Shape::None,
     };
     let (name, count) = (entry.name, u32::from(entry.count));
-    let size = if entry.set == RegisterSet::Sampler { 0 } else { count * 16 };
+    let size = if entry.set == RegisterSet::Sampler {
+        0
+    } else {
+        count * 16
+    };
     let default = entry.default.filter(|_| entry.set == RegisterSet::Float);
-    let constant = Constant { name: name.clone(), size, ty: entry.ty, default, used: true, ..Constant::default() };
+    let constant = Constant {
+        name: name.clone(),
+        size,
+        ty: entry.ty,
+        default,
+        used: true,
+        ..Constant::default()
+    };
     Resource {
         name,
         bank,
@@ -47,12 +69,33 @@ fn resource_of(entry: TableEntry) -> Resource {
 }
 
 impl Bindings {
-    pub fn new(shader: &Shader, textures: &Textures, program: &mut Program) -> Result<Self, Damage> {
-        let Textures { ref shapes, shadows, projected } = *textures;
-        let shapes = if shader.version.major == 1 { &shapes[..] } else { &[] };
-        let mut bindings =
-            Self { version: shader.version, elements: Vec::new(), shapes: [Shape::None; 16], shadows, projected };
-        for entry in shader.constant_table()?.into_iter().flat_map(|table| table.entries) {
+    pub fn new(
+        shader: &Shader,
+        textures: &Textures,
+        program: &mut Program,
+    ) -> Result<Self, Damage> {
+        let Textures {
+            ref shapes,
+            shadows,
+            projected,
+        } = *textures;
+        let shapes = if shader.version.major == 1 {
+            &shapes[..]
+        } else {
+            &[]
+        };
+        let mut bindings = Self {
+            version: shader.version,
+            elements: Vec::new(),
+            shapes: [Shape::None; 16],
+            shadows,
+            projected,
+        };
+        for entry in shader
+            .constant_table()?
+            .into_iter()
+            .flat_map(|table| table.entries)
+        {
             let shape = match entry.ty.base {
                 BaseType::SAMPLER_2D | BaseType::TEXTURE_2D => Shape::Texture2D,
                 BaseType::SAMPLER_3D | BaseType::TEXTURE_3D => Shape::Texture3D,
@@ -69,11 +112,25 @@ impl Bindings {
             }
             program.resources.alloc(resource_of(entry));
         }
-        for (known, &given) in bindings.shapes.iter_mut().zip(shapes).filter(|(_, given)| **given != Shape::None) {
+        for (known, &given) in bindings
+            .shapes
+            .iter_mut()
+            .zip(shapes)
+            .filter(|(_, given)| **given != Shape::None)
+        {
             *known = given;
         }
-        for instruction in shader.instructions.iter().filter(|it| it.opcode == Opcode::Dcl) {
-            let damaged = || Damage::new(instruction.position as usize, "the declaration makes no sense");
+        for instruction in shader
+            .instructions
+            .iter()
+            .filter(|it| it.opcode == Opcode::Dcl)
+        {
+            let damaged = || {
+                Damage::new(
+                    instruction.position as usize,
+                    "the declaration makes no sense",
+                )
+            };
             bindings.declare(instruction, program).ok_or_else(damaged)?;
         }
         bindings.split_mixed_arrays(program);
@@ -83,11 +140,23 @@ impl Bindings {
     /// A resource has one shape, so an array of samplers of several kinds becomes a resource for each element.
     fn split_mixed_arrays(&self, program: &mut Program) {
         let mut elements = Vec::new();
-        for (_, array) in program.resources.iter_mut().filter(|(_, it)| it.bank == Bank::Sampler) {
+        for (_, array) in program
+            .resources
+            .iter_mut()
+            .filter(|(_, it)| it.bank == Bank::Sampler)
+        {
             let first = array.register.unwrap_or(0);
-            let shapes = || self.shapes.iter().skip(first as usize).take(array.count as usize);
+            let shapes = || {
+                self.shapes
+                    .iter()
+                    .skip(first as usize)
+                    .take(array.count as usize)
+            };
             let mut declared = shapes().filter(|&&shape| shape != Shape::None);
-            if declared.next().is_none_or(|shape| declared.all(|other| other == shape)) {
+            if declared
+                .next()
+                .is_none_or(|shape| declared.all(|other| other == shape))
+            {
                 continue;
             }
             let mut split = (0..).zip(shapes()).map(|(position, _)| Resource {
@@ -101,21 +170,33 @@ impl Bindings {
             elements.extend(split);
             *array = own;
         }
-        elements.into_iter().for_each(|element| _ = program.resources.alloc(element));
+        elements
+            .into_iter()
+            .for_each(|element| _ = program.resources.alloc(element));
     }
 
     fn declare(&mut self, instruction: &Instruction, program: &mut Program) -> Option<()> {
-        let to = instruction.destination.filter(|to| to.register.number < 16 && to.mask != 0)?;
+        let to = instruction
+            .destination
+            .filter(|to| to.register.number < 16 && to.mask != 0)?;
         if to.register.file == File::Sampler {
-            self.shapes[usize::from(to.register.number)] = *SHAPES.get(instruction.texture_kind())?;
+            self.shapes[usize::from(to.register.number)] =
+                *SHAPES.get(instruction.texture_kind())?;
             return Some(());
         }
         let has_usage = matches!(to.register.file, File::Input | File::Output)
             && (!self.version.is_pixel || self.version.major == 3);
         let (usage, index) = instruction.usage();
-        let (semantic, index) =
-            if has_usage { (*USAGES.get(usage)?, index) } else { self.fixed_semantic(to.register)? };
-        if self.elements.iter().any(|&(register, mask, _)| register == to.register && mask & to.mask != 0) {
+        let (semantic, index) = if has_usage {
+            (*USAGES.get(usage)?, index)
+        } else {
+            self.fixed_semantic(to.register)?
+        };
+        if self
+            .elements
+            .iter()
+            .any(|&(register, mask, _)| register == to.register && mask & to.mask != 0)
+        {
             return None;
         }
         let id = self.add(program, to.register, to.mask, semantic, index);
@@ -126,20 +207,39 @@ impl Bindings {
     }
 
     /// The semantic of a register that has the same one in every shader.
-    fn fixed_semantic(&self, Register { file, number, .. }: Register) -> Option<(&'static str, u32)> {
+    fn fixed_semantic(
+        &self,
+        Register { file, number, .. }: Register,
+    ) -> Option<(&'static str, u32)> {
         let name = match (self.version.is_pixel, file, number) {
-            (true, File::Input, 0..2) | (true, File::Colour, 0..4) | (false, File::Attribute, 0..2) => "color",
+            (true, File::Input, 0..2)
+            | (true, File::Colour, 0..4)
+            | (false, File::Attribute, 0..2) => "color",
             (true, File::Texture, 0..8) | (false, File::Output, 0..8) => "texcoord",
             (true, File::Depth, 0) => "depth",
-            (true, File::Miscellaneous, 0..2) => return Some((["vpos", "vface"][usize::from(number)], 0)),
-            (false, File::Rasteriser, 0..3) => return Some((["position", "fog", "psize"][usize::from(number)], 0)),
+            (true, File::Miscellaneous, 0..2) => {
+                return Some((["vpos", "vface"][usize::from(number)], 0));
+            }
+            (false, File::Rasteriser, 0..3) => {
+                return Some((["position", "fog", "psize"][usize::from(number)], 0));
+            }
             _ => return None,
         };
         Some((name, number.into()))
     }
 
-    fn add(&mut self, program: &mut Program, register: Register, mask: u8, semantic: &str, index: u32) -> ElementId {
-        let is_input = matches!(register.file, File::Input | File::Texture | File::Miscellaneous);
+    fn add(
+        &mut self,
+        program: &mut Program,
+        register: Register,
+        mask: u8,
+        semantic: &str,
+        index: u32,
+    ) -> ElementId {
+        let is_input = matches!(
+            register.file,
+            File::Input | File::Texture | File::Miscellaneous
+        );
         let (system_value, lanes) = match (self.version.is_pixel, is_input, semantic, index) {
             (false, false, "position", 0) => (SystemValue::Position, 4),
             (false, false, "psize", 0) => (SystemValue::PointSize, 1),
@@ -160,7 +260,11 @@ impl Bindings {
             semantic: semantic.to_ascii_uppercase().into(),
             index,
             system_value,
-            interpolation: if interpolated { Interpolation::Linear } else { Interpolation::None },
+            interpolation: if interpolated {
+                Interpolation::Linear
+            } else {
+                Interpolation::None
+            },
             // Other registers follow from the semantic.
             register: is_declared.then_some(register.number.into()),
             lanes,
@@ -171,9 +275,14 @@ impl Bindings {
     }
 
     /// The elements in a register. One that needs no declaration is added at its first use.
-    fn elements_in(&mut self, program: &mut Program, register: Register) -> Option<Vec<(u8, ElementId)>> {
+    fn elements_in(
+        &mut self,
+        program: &mut Program,
+        register: Register,
+    ) -> Option<Vec<(u8, ElementId)>> {
         if !self.elements.iter().any(|element| element.0 == register) {
-            let undeclared_attribute = self.version.major == 1 && register.file == File::Input && register.number < 16;
+            let undeclared_attribute =
+                self.version.major == 1 && register.file == File::Input && register.number < 16;
             let fallback = undeclared_attribute.then_some(("texcoord", register.number.into()));
             let (semantic, index) = self.fixed_semantic(register).or(fallback)?;
             if self.version.major == 3 && matches!(register.file, File::Input | File::Output) {
@@ -181,7 +290,13 @@ impl Bindings {
             }
             self.add(program, register, 15, semantic, index);
         }
-        Some(self.elements.iter().filter(|element| element.0 == register).map(|&(_, mask, id)| (mask, id)).collect())
+        Some(
+            self.elements
+                .iter()
+                .filter(|element| element.0 == register)
+                .map(|&(_, mask, id)| (mask, id))
+                .collect(),
+        )
     }
 }
 
@@ -189,19 +304,38 @@ impl Bindings {
 /// share a resource that starts at register 0.
 fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
     let number = u32::from(number);
-    let holds =
-        |it: &Resource| it.bank == bank && it.register.is_some_and(|first| (first..first + it.count).contains(&number));
+    let holds = |it: &Resource| {
+        it.bank == bank
+            && it
+                .register
+                .is_some_and(|first| (first..first + it.count).contains(&number))
+    };
     if let Some((id, resource)) = program.resources.iter().find(|(_, it)| holds(it)) {
         return (id, number - resource.register.unwrap_or(0));
     }
     let prefix: &str = bank.into();
-    let resource = Resource { bank, ..Resource::default() };
+    let resource = Resource {
+        bank,
+        ..Resource::default()
+    };
     if bank == Bank::Sampler {
         let name = format!("{prefix}{number}").into();
-        return (program.resources.alloc(Resource { name, count: 1, register: Some(number), ..resource }), 0);
+        return (
+            program.resources.alloc(Resource {
+                name,
+                count: 1,
+                register: Some(number),
+                ..resource
+            }),
+            0,
+        );
     }
     let count = if bank == Bank::LegacyFloat { 256 } else { 16 };
-    let count = if number < count { count } else { u32::from(MOST_CONSTANTS) + 4 };
+    let count = if number < count {
+        count
+    } else {
+        u32::from(MOST_CONSTANTS) + 4
+    };
     let rest = Resource {
         name: prefix.into(),
         shape: Shape::Constants,
@@ -215,14 +349,18 @@ fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
 
 fn uniform(out: &mut Output, bank: Bank, number: u16, ty: Type, index: Value) -> Lanes {
     let (resource, row) = locate(&mut out.program, bank, number);
-    out.b.emit(Op::Uniform { resource, row }, ty, 4, &[index, Value::NONE])
+    out.b
+        .emit(Op::Uniform { resource, row }, ty, 4, &[index, Value::NONE])
 }
 
 impl Interface for Bindings {
     fn input(&mut self, out: &mut Output, register: Register) -> Option<Lanes> {
         let mut lanes = [out.b.float(0.0); 4];
         for (mask, element) in self.elements_in(&mut out.program, register)? {
-            let (values, count) = (out.input(element, Type::Float), usize::from(out.program.elements[element].lanes));
+            let (values, count) = (
+                out.input(element, Type::Float),
+                usize::from(out.program.elements[element].lanes),
+            );
             places(mask).for_each(|place| lanes[place] = values[place % count]);
         }
         Some(lanes)
@@ -233,7 +371,13 @@ impl Interface for Bindings {
     }
 
     fn integer(&mut self, out: &mut Output, number: u16) -> Option<Lanes> {
-        Some(uniform(out, Bank::LegacyInt, number, Type::Int, Value::NONE))
+        Some(uniform(
+            out,
+            Bank::LegacyInt,
+            number,
+            Type::Int,
+            Value::NONE,
+        ))
     }
 
     fn boolean(&mut self, out: &mut Output, number: u16) -> Option<Value> {
@@ -245,26 +389,44 @@ impl Interface for Bindings {
         let (id, position) = locate(&mut out.program, Bank::Sampler, number);
         let resource = &mut out.program.resources[id];
         if resource.shape == Shape::None {
-            resource.shape = if declared == Shape::None { usual } else { declared };
+            resource.shape = if declared == Shape::None {
+                usual
+            } else {
+                declared
+            };
         }
         let compares = self.shadows >> number & 1 != 0 && resource.shape.dimensions() < 3;
         if compares {
             resource.flags |= ResourceFlags::COMPARISON;
         }
-        let index = if resource.count > 1 { out.b.int(position) } else { Value::NONE };
+        let index = if resource.count > 1 {
+            out.b.int(position)
+        } else {
+            Value::NONE
+        };
         let sampler = out.b.emit(Op::Resource(id), Type::Handle, 1, &[index])[0];
-        Some(Texture { resource: Value::NONE, sampler, shape: resource.shape, compares })
+        Some(Texture {
+            resource: Value::NONE,
+            sampler,
+            shape: resource.shape,
+            compares,
+        })
     }
 
     fn projects(&self, stage: u16) -> bool {
-        self.projected.checked_shr(stage.into()).is_some_and(|bits| bits & 1 != 0)
+        self.projected
+            .checked_shr(stage.into())
+            .is_some_and(|bits| bits & 1 != 0)
     }
 
     fn output(&mut self, out: &mut Output, register: Register, lanes: Lanes) -> Option<()> {
         for (mask, element) in self.elements_in(&mut out.program, register)? {
             let mut stored = [Value::NONE; 4];
             if out.program.elements[element].lanes == 1 {
-                stored[0] = places(mask).map(|place| lanes[place]).find(|lane| lane.is_some()).unwrap_or_default();
+                stored[0] = places(mask)
+                    .map(|place| lanes[place])
+                    .find(|lane| lane.is_some())
+                    .unwrap_or_default();
             } else {
                 places(mask).for_each(|place| stored[place] = lanes[place]);
             }

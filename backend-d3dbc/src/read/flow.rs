@@ -39,7 +39,9 @@ impl Reader<'_> {
             self.offset = instruction.position as usize;
             self.flow.translated += 1;
             if self.flow.translated > MOST_INSTRUCTIONS || self.flow.open.len() > DEEPEST_NESTING {
-                return Err(self.error("the code nests too deeply, or is too long once its calls are inlined"));
+                return Err(self.error(
+                    "the code nests too deeply, or is too long once its calls are inlined",
+                ));
             }
             if matches!(instruction.opcode, Opcode::Ret | Opcode::Label) {
                 break;
@@ -52,26 +54,43 @@ impl Reader<'_> {
             // Both halves of a pair read their sources before either writes.
             let first = self.operation(instruction)?;
             let partner = rest.next_if(|next| next.coissue && next.opcode.has_destination());
-            let second = partner.map(|partner| self.operation(partner)).transpose()?.flatten();
-            for (instruction, lanes) in first.map(|lanes| (instruction, lanes)).into_iter().chain(partner.zip(second)) {
+            let second = partner
+                .map(|partner| self.operation(partner))
+                .transpose()?
+                .flatten();
+            for (instruction, lanes) in first
+                .map(|lanes| (instruction, lanes))
+                .into_iter()
+                .chain(partner.zip(second))
+            {
                 self.write(instruction, lanes)?;
             }
         }
-        if self.flow.open.len() > floor { Err(self.error("a routine ends inside an `if` or a loop")) } else { Ok(()) }
+        if self.flow.open.len() > floor {
+            Err(self.error("a routine ends inside an `if` or a loop"))
+        } else {
+            Ok(())
+        }
     }
 
     /// The value of `aL`.
     pub(super) fn loop_counter(&mut self) -> Result<Value, Damage> {
         let slot = self.flow.open.iter().rev().find_map(|open| match open {
-            Open::Loop { counter, step: Some(_) } => Some(counter.offset(1)),
+            Open::Loop {
+                counter,
+                step: Some(_),
+            } => Some(counter.offset(1)),
             _ => None,
         });
-        slot.map(|slot| self.out.b.get(slot)).ok_or_else(|| self.error("aL is used outside a loop"))
+        slot.map(|slot| self.out.b.get(slot))
+            .ok_or_else(|| self.error("aL is used outside a loop"))
     }
 
     fn control(&mut self, instruction: &Instruction, floor: usize) -> Result<(), Damage> {
         use Opcode::*;
-        let in_loop = self.flow.open[floor..].iter().any(|open| matches!(open, Open::Loop { .. }));
+        let in_loop = self.flow.open[floor..]
+            .iter()
+            .any(|open| matches!(open, Open::Loop { .. }));
         match (instruction.opcode, self.flow.open[floor..].last()) {
             (Nop | Phase, _) => {}
             (If | IfCompare, _) => {
@@ -112,13 +131,17 @@ impl Reader<'_> {
                 self.call(instruction.sources[0])?;
                 self.out.b.end_if();
             }
-            _ => return Err(self.error("the instruction does not match the control flow around it")),
+            _ => {
+                return Err(self.error("the instruction does not match the control flow around it"));
+            }
         }
         Ok(())
     }
 
     fn test(&mut self, instruction: &Instruction) -> Result<Value, Damage> {
-        let [a, b] = instruction.sources[..] else { return Ok(self.condition(instruction.sources[0])?[0]) };
+        let [a, b] = instruction.sources[..] else {
+            return Ok(self.condition(instruction.sources[0])?[0]);
+        };
         let (a, b) = (self.source(a)?[0], self.source(b)?[0]);
         Ok(self.compare(instruction.control, a, b))
     }
@@ -144,9 +167,10 @@ impl Reader<'_> {
     fn begin_loop(&mut self, Source { register, .. }: Source, counts: bool) -> Result<(), Damage> {
         let [count, start, step, _] = match (register.file, self.definitions.get(&register)) {
             (File::Integer, Some(words)) => words.map(|word| self.out.b.int(word)),
-            (File::Integer, None) => {
-                self.interface.integer(&mut self.out, register.number).ok_or_else(|| self.missing())?
-            }
+            (File::Integer, None) => self
+                .interface
+                .integer(&mut self.out, register.number)
+                .ok_or_else(|| self.missing())?,
             _ => return Err(self.missing()),
         };
         let b = &mut self.out.b;
@@ -157,13 +181,22 @@ impl Reader<'_> {
         let left = b.get(counter);
         let done = b.alu(Alu::IGe, &[zero, left]);
         self.break_if(done);
-        self.flow.open.push(Open::Loop { counter, step: counts.then_some(step) });
+        self.flow.open.push(Open::Loop {
+            counter,
+            step: counts.then_some(step),
+        });
         Ok(())
     }
 
     fn call(&mut self, label: Source) -> Result<(), Damage> {
-        let marks = |it: &Instruction| it.opcode == Opcode::Label && it.sources[0].register == label.register;
-        let position = self.code.iter().position(marks).ok_or_else(|| self.error("the label does not exist"))?;
+        let marks = |it: &Instruction| {
+            it.opcode == Opcode::Label && it.sources[0].register == label.register
+        };
+        let position = self
+            .code
+            .iter()
+            .position(marks)
+            .ok_or_else(|| self.error("the label does not exist"))?;
         if self.flow.calls == DEEPEST_CALL {
             return Err(self.error("calls nest too deeply"));
         }

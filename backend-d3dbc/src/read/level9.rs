@@ -18,31 +18,67 @@ pub(super) struct Mapped {
 /// The resource that is bound at a register, and the register's position in it.
 fn bound(program: &Program, bank: Bank, register: u32) -> Option<(ResourceId, u32)> {
     let mut candidates = program.resources.iter().filter(|(_, it)| it.bank == bank);
-    candidates.find_map(|(id, it)| Some((id, register.checked_sub(it.register?).filter(|&at| at < it.count.max(1))?)))
+    candidates.find_map(|(id, it)| {
+        Some((
+            id,
+            register
+                .checked_sub(it.register?)
+                .filter(|&at| at < it.count.max(1))?,
+        ))
+    })
 }
 
 fn row(out: &mut Output, buffer: u16, row: u16, ty: Type, index: Value) -> Option<Lanes> {
     let (resource, _) = bound(&out.program, Bank::ConstantBuffer, buffer.into())?;
-    Some(out.b.emit(Op::Uniform { resource, row: row.into() }, ty, 4, &[index, Value::NONE]))
+    Some(out.b.emit(
+        Op::Uniform {
+            resource,
+            row: row.into(),
+        },
+        ty,
+        4,
+        &[index, Value::NONE],
+    ))
 }
 
 fn scalar(out: &mut Output, list: &[ScalarMapping], number: u16) -> Option<Value> {
     let mapping = list.iter().find(|mapping| mapping.target == number)?;
-    Some(row(out, mapping.buffer, mapping.row, Type::Int, Value::NONE)?[usize::from(mapping.component)])
+    Some(
+        row(out, mapping.buffer, mapping.row, Type::Int, Value::NONE)?
+            [usize::from(mapping.component)],
+    )
 }
 
 fn handle(out: &mut Output, bank: Bank, register: u8) -> Option<(ResourceId, Value)> {
     let (id, position) = bound(&out.program, bank, register.into())?;
-    let index = if out.program.resources[id].count > 1 { out.b.int(position) } else { Value::NONE };
-    Some((id, out.b.emit(Op::Resource(id), Type::Handle, 1, &[index])[0]))
+    let index = if out.program.resources[id].count > 1 {
+        out.b.int(position)
+    } else {
+        Value::NONE
+    };
+    Some((
+        id,
+        out.b.emit(Op::Resource(id), Type::Handle, 1, &[index])[0],
+    ))
 }
 
 impl Mapped {
     /// The elements that a Direct3D 9 register holds.
-    fn elements(&self, program: &Program, port: Port, register: Register) -> Vec<(ElementId, Element)> {
-        let of_port = || program.elements.iter().filter(move |(_, element)| element.port == port);
-        let position =
-            of_port().find(|(_, it)| it.system_value == SystemValue::Position).and_then(|(_, it)| it.register);
+    fn elements(
+        &self,
+        program: &Program,
+        port: Port,
+        register: Register,
+    ) -> Vec<(ElementId, Element)> {
+        let of_port = || {
+            program
+                .elements
+                .iter()
+                .filter(move |(_, element)| element.port == port)
+        };
+        let position = of_port()
+            .find(|(_, it)| it.system_value == SystemValue::Position)
+            .and_then(|(_, it)| it.register);
         let number = Some(u32::from(register.number));
         let holds = |it: &Element| match (register.file, it.system_value) {
             (File::Rasteriser, SystemValue::Position) => register.number == 0,
@@ -55,18 +91,36 @@ impl Mapped {
             _ => false,
         };
         let fits = |it: &Element| it.first_component.saturating_add(it.lanes) <= 4;
-        of_port().filter(|(_, it)| holds(it) && fits(it)).map(|(id, it)| (id, it.clone())).collect()
+        of_port()
+            .filter(|(_, it)| holds(it) && fits(it))
+            .map(|(id, it)| (id, it.clone()))
+            .collect()
     }
 
     /// The runtime clips against the mapped planes, which model 4 does through distances.
     fn clip_distances(&self, out: &mut Output, position: Lanes) -> Option<()> {
-        let is_distance = |it: &Element| it.port == Port::Output && it.system_value == SystemValue::ClipDistance;
-        let elements = out.program.elements.iter().filter(|(_, it)| is_distance(it));
-        let lanes: Vec<_> = elements.flat_map(|(id, it)| (0..it.lanes.min(4)).map(move |lane| (id, lane))).collect();
+        let is_distance =
+            |it: &Element| it.port == Port::Output && it.system_value == SystemValue::ClipDistance;
+        let elements = out
+            .program
+            .elements
+            .iter()
+            .filter(|(_, it)| is_distance(it));
+        let lanes: Vec<_> = elements
+            .flat_map(|(id, it)| (0..it.lanes.min(4)).map(move |lane| (id, lane)))
+            .collect();
         for mapping in &self.mappings.rows {
-            let Some(plane) = mapping.target.checked_sub(CLIP_PLANES) else { continue };
+            let Some(plane) = mapping.target.checked_sub(CLIP_PLANES) else {
+                continue;
+            };
             let (element, lane) = *lanes.get(usize::from(plane))?;
-            let plane = row(out, mapping.buffer, mapping.first_row, Type::Float, Value::NONE)?;
+            let plane = row(
+                out,
+                mapping.buffer,
+                mapping.first_row,
+                Type::Float,
+                Value::NONE,
+            )?;
             let mut stored = [Value::NONE; 4];
             stored[usize::from(lane)] = out.b.dot(&position, &plane);
             out.b.effect(Op::Output(element), &stored);
@@ -98,23 +152,34 @@ impl Interface for Mapped {
             return Some([zero; 4]);
         }
         let within = |target: u16, rows: u16| number.checked_sub(target).filter(|&at| at < rows);
-        let (mapping, at) = self.mappings.rows.iter().find_map(|it| Some((it, within(it.target, it.rows)?)))?;
+        let (mapping, at) = self
+            .mappings
+            .rows
+            .iter()
+            .find_map(|it| Some((it, within(it.target, it.rows)?)))?;
         let first = mapping.first_row.checked_add(at)?;
         let floats = row(out, mapping.buffer, first, Type::Float, index)?;
         let words = row(out, mapping.buffer, first, Type::Int, index)?;
-        Some(std::array::from_fn(|place| match mapping.conversions[place] {
-            Conversion::Float => floats[place],
-            Conversion::Int => out.b.alu(Alu::IToF, &[words[place]]),
-            Conversion::Uint => out.b.alu(Alu::UToF, &[words[place]]),
-            Conversion::Bool => {
-                let condition = out.b.bitcast(words[place], Type::Bool);
-                out.b.alu(Alu::Select, &[condition, one, zero])
+        Some(std::array::from_fn(|place| {
+            match mapping.conversions[place] {
+                Conversion::Float => floats[place],
+                Conversion::Int => out.b.alu(Alu::IToF, &[words[place]]),
+                Conversion::Uint => out.b.alu(Alu::UToF, &[words[place]]),
+                Conversion::Bool => {
+                    let condition = out.b.bitcast(words[place], Type::Bool);
+                    out.b.alu(Alu::Select, &[condition, one, zero])
+                }
             }
         }))
     }
 
     fn integer(&mut self, out: &mut Output, number: u16) -> Option<Lanes> {
-        Some([scalar(out, &self.mappings.loops, number)?, out.b.int(0), out.b.int(1), out.b.int(0)])
+        Some([
+            scalar(out, &self.mappings.loops, number)?,
+            out.b.int(0),
+            out.b.int(1),
+            out.b.int(0),
+        ])
     }
 
     fn boolean(&mut self, out: &mut Output, number: u16) -> Option<Value> {
@@ -123,20 +188,39 @@ impl Interface for Mapped {
     }
 
     fn texture(&mut self, out: &mut Output, number: u16, _: Shape) -> Option<Texture> {
-        let mapping = self.mappings.samplers.iter().find(|mapping| u16::from(mapping.target) == number)?;
+        let mapping = self
+            .mappings
+            .samplers
+            .iter()
+            .find(|mapping| u16::from(mapping.target) == number)?;
         let (view, resource) = handle(out, Bank::View, mapping.texture)?;
         let (state, sampler) = handle(out, Bank::Sampler, mapping.sampler)?;
-        let compares = out.program.resources[state].flags.contains(ResourceFlags::COMPARISON);
+        let compares = out.program.resources[state]
+            .flags
+            .contains(ResourceFlags::COMPARISON);
         let shape = out.program.resources[view].shape;
-        let is_plain = matches!(shape, Shape::Texture1D | Shape::Texture2D | Shape::Texture3D | Shape::Cube);
-        is_plain.then_some(Texture { resource, sampler, shape, compares })
+        let is_plain = matches!(
+            shape,
+            Shape::Texture1D | Shape::Texture2D | Shape::Texture3D | Shape::Cube
+        );
+        is_plain.then_some(Texture {
+            resource,
+            sampler,
+            shape,
+            compares,
+        })
     }
 
     fn output(&mut self, out: &mut Output, register: Register, lanes: Lanes) -> Option<()> {
         for (id, element) in self.elements(&out.program, Port::Output, register) {
             let mut stored = [Value::NONE; 4];
-            let held = (0..element.lanes).map(|lane| lanes[usize::from(component_of(&element, lane))]);
-            for (lane, value) in stored.iter_mut().zip(held).filter(|(_, value)| value.is_some()) {
+            let held =
+                (0..element.lanes).map(|lane| lanes[usize::from(component_of(&element, lane))]);
+            for (lane, value) in stored
+                .iter_mut()
+                .zip(held)
+                .filter(|(_, value)| value.is_some())
+            {
                 *lane = match element.component_type {
                     ComponentType::Sint => out.b.alu(Alu::FToI, &[value]),
                     ComponentType::Uint => out.b.alu(Alu::FToU, &[value]),

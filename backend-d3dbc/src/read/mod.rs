@@ -56,7 +56,14 @@ pub fn read_level9(data: &[u8], model4: &Program) -> Result<Program, Damage> {
     let Level9 { shader, mappings } = Level9::decode(data)?;
     let mut program = Program::new(model4.profile, model4.flags);
     (program.resources, program.elements) = (model4.resources.clone(), model4.elements.clone());
-    translate(&shader, &mut level9::Mapped { mappings, is_pixel: shader.version.is_pixel }, program)
+    translate(
+        &shader,
+        &mut level9::Mapped {
+            mappings,
+            is_pixel: shader.version.is_pixel,
+        },
+        program,
+    )
 }
 
 /// The program and the function under construction.
@@ -98,8 +105,15 @@ impl Output {
     }
 }
 
-fn translate(shader: &Shader, interface: &mut dyn Interface, program: Program) -> Result<Program, Damage> {
-    let out = Output { program, b: Builder::new("main".into(), shader.instructions.len() * 8) };
+fn translate(
+    shader: &Shader,
+    interface: &mut dyn Interface,
+    program: Program,
+) -> Result<Program, Damage> {
+    let out = Output {
+        program,
+        b: Builder::new("main".into(), shader.instructions.len() * 8),
+    };
     let mut reader = Reader {
         out,
         interface,
@@ -168,17 +182,33 @@ impl Reader<'_> {
 
     /// Collects the definitions, and makes the slots while no construct is open.
     fn prepare(&mut self) {
-        let indexes_outputs = self.code.iter().filter_map(|it| it.destination).any(|to| to.register.index.is_some());
+        let indexes_outputs = self
+            .code
+            .iter()
+            .filter_map(|it| it.destination)
+            .any(|to| to.register.index.is_some());
         for instruction in self.code {
-            let Some(Destination { register, mask, .. }) = instruction.destination else { continue };
+            let Some(Destination { register, mask, .. }) = instruction.destination else {
+                continue;
+            };
             match instruction.opcode {
                 Opcode::Def | Opcode::DefI | Opcode::DefB => {
                     self.definitions.insert(register, instruction.literal);
                 }
-                Opcode::Dcl if indexes_outputs && register.file == File::Output => self.reserve(register, mask),
+                Opcode::Dcl if indexes_outputs && register.file == File::Output => {
+                    self.reserve(register, mask)
+                }
                 Opcode::Dcl | Opcode::TexKill => {}
-                Opcode::TexDepth | Opcode::TexM3x2Depth => self.reserve(Register::new(File::Depth, 0), 1),
-                _ => self.reserve(Register { index: None, ..register }, mask),
+                Opcode::TexDepth | Opcode::TexM3x2Depth => {
+                    self.reserve(Register::new(File::Depth, 0), 1)
+                }
+                _ => self.reserve(
+                    Register {
+                        index: None,
+                        ..register
+                    },
+                    mask,
+                ),
             }
         }
     }
@@ -186,14 +216,21 @@ impl Reader<'_> {
     fn reserve(&mut self, register: Register, mask: u8) {
         let ty = self.slot_type(register.file);
         let b = &mut self.out.b;
-        self.registers.entry(register).or_insert_with(|| ([(); 4].map(|()| b.new_slot(ty))[0], 0)).1 |= mask;
+        self.registers
+            .entry(register)
+            .or_insert_with(|| ([(); 4].map(|()| b.new_slot(ty))[0], 0))
+            .1 |= mask;
     }
 
     fn store_outputs(&mut self) -> Result<(), Damage> {
         for (register, (slot, mask)) in std::mem::take(&mut self.registers) {
             let register = match register.file {
-                File::Temp if self.is_early_pixel() && register.number == 0 => Register::new(File::Colour, 0),
-                File::Rasteriser | File::Attribute | File::Output | File::Colour | File::Depth => register,
+                File::Temp if self.is_early_pixel() && register.number == 0 => {
+                    Register::new(File::Colour, 0)
+                }
+                File::Rasteriser | File::Attribute | File::Output | File::Colour | File::Depth => {
+                    register
+                }
                 _ => continue,
             };
             let mut lanes = [Value::NONE; 4];
@@ -206,11 +243,19 @@ impl Reader<'_> {
 
     /// Translates an instruction that is not control flow.
     fn operation(&mut self, instruction: &Instruction) -> Result<Option<Lanes>, Damage> {
-        let partial = instruction.destination.is_some_and(|to| to.partial_precision);
-        self.out.b.precision = if partial { Precision::Partial } else { Precision::Full };
+        let partial = instruction
+            .destination
+            .is_some_and(|to| to.partial_precision);
+        self.out.b.precision = if partial {
+            Precision::Partial
+        } else {
+            Precision::Full
+        };
         match (instruction.opcode, instruction.destination) {
             (Opcode::Dcl | Opcode::Def | Opcode::DefI | Opcode::DefB, _) | (_, None) => Ok(None),
-            (_, Some(to)) if texture::handles(instruction.opcode) => self.texture_instruction(instruction, to),
+            (_, Some(to)) if texture::handles(instruction.opcode) => {
+                self.texture_instruction(instruction, to)
+            }
             (_, Some(to)) => self.arithmetic(instruction, to).map(Some),
         }
     }

@@ -13,7 +13,9 @@ impl Reader<'_> {
             None => Ok(Value::NONE),
             Some(Index::LoopCounter) => self.loop_counter(),
             Some(Index::Address(_)) if self.version.is_pixel => Err(self.missing()),
-            Some(Index::Address(component)) => Ok(self.held(Register::new(File::ADDRESS, 0))[usize::from(component)]),
+            Some(Index::Address(component)) => {
+                Ok(self.held(Register::new(File::ADDRESS, 0))[usize::from(component)])
+            }
         }
     }
 
@@ -26,7 +28,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn input(&mut self, register: Register) -> Result<Lanes, Damage> {
-        self.interface.input(&mut self.out, register).ok_or_else(|| self.error("the input is not declared"))
+        self.interface
+            .input(&mut self.out, register)
+            .ok_or_else(|| self.error("the input is not declared"))
     }
 
     /// The floats in a register.
@@ -37,7 +41,9 @@ impl Reader<'_> {
             File::Input if index.is_some() => self.indexed_input(register.number, index),
             _ if index.is_some() => Err(self.missing()),
             File::Temp => Ok(self.held(register)),
-            File::Texture if self.version.is_pixel && !self.version.at_least(1, 4) => Ok(self.held(register)),
+            File::Texture if self.version.is_pixel && !self.version.at_least(1, 4) => {
+                Ok(self.held(register))
+            }
             File::Texture if self.version.is_pixel => self.input(register),
             File::Input | File::Miscellaneous => self.input(register),
             _ => Err(self.missing()),
@@ -45,27 +51,59 @@ impl Reader<'_> {
     }
 
     fn constant(&mut self, number: u16, index: Value) -> Result<Lanes, Damage> {
-        let defined = |number: u16| self.definitions.get(&Register::new(File::Constant, number)).copied();
+        let defined = |number: u16| {
+            self.definitions
+                .get(&Register::new(File::Constant, number))
+                .copied()
+        };
         // An index that is known must not take a read outside the registers.
-        let known =
-            self.out.b.function().constant(index).map(|offset| u16::try_from(offset.wrapping_add(number.into())));
+        let known = self
+            .out
+            .b
+            .function()
+            .constant(index)
+            .map(|offset| u16::try_from(offset.wrapping_add(number.into())));
         let (number, index) = match known {
             Some(Ok(number @ ..MOST_CONSTANTS)) => (number, Value::NONE),
             Some(_) => return Ok([self.out.b.float(0.0); 4]),
             None => (number, index),
         };
         let lanes = match defined(number) {
-            None => self.interface.constant(&mut self.out, number, index).ok_or_else(|| self.missing())?,
-            Some(words) if index.is_none() => words.map(|bits| self.out.b.constant(Type::Float, bits)),
+            None => self
+                .interface
+                .constant(&mut self.out, number, index)
+                .ok_or_else(|| self.missing())?,
+            Some(words) if index.is_none() => {
+                words.map(|bits| self.out.b.constant(Type::Float, bits))
+            }
             Some(_) => {
-                let first = (0..=number).rev().take_while(|&it| defined(it).is_some()).last().unwrap_or(number);
+                let first = (0..=number)
+                    .rev()
+                    .take_while(|&it| defined(it).is_some())
+                    .last()
+                    .unwrap_or(number);
                 let variable = *self.tables.entry(first).or_insert_with(|| {
                     let initial: Vec<_> = (first..).map_while(defined).collect();
                     let (name, rows) = (format!("c{first}").into(), initial.len() as u32);
-                    let table = Variable { name, ty: Type::Float, rows, lanes: 4, initial, ..Variable::default() };
+                    let table = Variable {
+                        name,
+                        ty: Type::Float,
+                        rows,
+                        lanes: 4,
+                        initial,
+                        ..Variable::default()
+                    };
                     self.out.program.variables.alloc(table)
                 });
-                self.out.b.emit(Op::Table { variable, row: (number - first).into() }, Type::Float, 4, &[index])
+                self.out.b.emit(
+                    Op::Table {
+                        variable,
+                        row: (number - first).into(),
+                    },
+                    Type::Float,
+                    4,
+                    &[index],
+                )
             }
         };
         if !self.is_early_pixel() {
@@ -87,9 +125,14 @@ impl Reader<'_> {
     fn indexed_input(&mut self, base: u16, index: Value) -> Result<Lanes, Damage> {
         let mut lanes = [self.float(0.0); 4];
         for number in 0..16 {
-            if let Some(input) = self.interface.input(&mut self.out, Register::new(File::Input, number)) {
+            if let Some(input) = self
+                .interface
+                .input(&mut self.out, Register::new(File::Input, number))
+            {
                 let chosen = self.selects(base, index, number);
-                lanes = std::array::from_fn(|place| self.alu(Alu::Select, &[chosen, input[place], lanes[place]]));
+                lanes = std::array::from_fn(|place| {
+                    self.alu(Alu::Select, &[chosen, input[place], lanes[place]])
+                });
             }
         }
         Ok(lanes)
@@ -103,7 +146,8 @@ impl Reader<'_> {
 
     pub(super) fn modified(&mut self, held: Lanes, source: Source) -> Result<Lanes, Damage> {
         use Modifier::*;
-        let lanes: Lanes = std::array::from_fn(|place| held[usize::from(source.swizzle.get(place))]);
+        let lanes: Lanes =
+            std::array::from_fn(|place| held[usize::from(source.swizzle.get(place))]);
         let (scale, offset) = match source.modifier {
             None => return Ok(lanes),
             Negate => return Ok(lanes.map(|lane| self.alu(Alu::FNeg, &[lane]))),
@@ -139,27 +183,45 @@ impl Reader<'_> {
             (File::Predicate, _) => self.held(register),
             (File::Boolean, Some(words)) => [self.out.b.boolean(words[0] != 0); 4],
             (File::Boolean, None) => {
-                [self.interface.boolean(&mut self.out, register.number).ok_or_else(|| self.missing())?; 4]
+                [self.interface
+                    .boolean(&mut self.out, register.number)
+                    .ok_or_else(|| self.missing())?; 4]
             }
             _ => return Err(self.missing()),
         };
-        let lanes: Lanes = std::array::from_fn(|place| held[usize::from(source.swizzle.get(place))]);
-        Ok(if source.modifier == Modifier::Not { lanes.map(|lane| self.alu(Alu::Not, &[lane])) } else { lanes })
+        let lanes: Lanes =
+            std::array::from_fn(|place| held[usize::from(source.swizzle.get(place))]);
+        Ok(if source.modifier == Modifier::Not {
+            lanes.map(|lane| self.alu(Alu::Not, &[lane]))
+        } else {
+            lanes
+        })
     }
 
     /// Writes the result of an instruction. Its absent lanes are left as they were.
-    pub(super) fn write(&mut self, instruction: &Instruction, mut lanes: Lanes) -> Result<(), Damage> {
-        let Some(to) = instruction.destination else { return Ok(()) };
+    pub(super) fn write(
+        &mut self,
+        instruction: &Instruction,
+        mut lanes: Lanes,
+    ) -> Result<(), Damage> {
+        let Some(to) = instruction.destination else {
+            return Ok(());
+        };
         let ty = self.slot_type(to.register.file);
         let index = self.index(to.register.index)?;
-        let predicate = instruction.predicate.map(|source| self.condition(source)).transpose()?;
+        let predicate = instruction
+            .predicate
+            .map(|source| self.condition(source))
+            .transpose()?;
         let mut mask = 0;
         for place in places(to.mask) {
             let lane = &mut lanes[place];
             if lane.is_none() {
                 continue;
             }
-            if self.out.b.function().ty(*lane) != ty || (ty != Type::Float && (to.saturate || to.shift != 0)) {
+            if self.out.b.function().ty(*lane) != ty
+                || (ty != Type::Float && (to.saturate || to.shift != 0))
+            {
                 return Err(self.missing());
             }
             if to.shift != 0 {
@@ -171,14 +233,37 @@ impl Reader<'_> {
             }
             mask |= 1 << place;
         }
-        let first = Register::new(to.register.file, if index.is_some() { 0 } else { to.register.number });
-        let last = Register::new(to.register.file, if index.is_some() { 15 } else { to.register.number });
-        let targets: Vec<_> = self.registers.range(first..=last).map(|(it, &(slot, _))| (it.number, slot)).collect();
+        let first = Register::new(
+            to.register.file,
+            if index.is_some() {
+                0
+            } else {
+                to.register.number
+            },
+        );
+        let last = Register::new(
+            to.register.file,
+            if index.is_some() {
+                15
+            } else {
+                to.register.number
+            },
+        );
+        let targets: Vec<_> = self
+            .registers
+            .range(first..=last)
+            .map(|(it, &(slot, _))| (it.number, slot))
+            .collect();
         for (number, slot) in targets {
-            let chosen = index.is_some().then(|| self.selects(to.register.number, index, number));
+            let chosen = index
+                .is_some()
+                .then(|| self.selects(to.register.number, index, number));
             for place in places(mask) {
                 let mut value = lanes[place];
-                for condition in chosen.into_iter().chain(predicate.map(|lanes| lanes[place])) {
+                for condition in chosen
+                    .into_iter()
+                    .chain(predicate.map(|lanes| lanes[place]))
+                {
                     let old = self.out.b.get(slot.offset(place));
                     value = self.alu(Alu::Select, &[condition, value, old]);
                 }

@@ -51,8 +51,15 @@ impl Reader<'_> {
 
     fn kill(&mut self, instruction: &Instruction, to: Destination) -> Result<(), Damage> {
         let is_coordinate = to.register.file == File::Texture;
-        let lanes = if is_coordinate { self.input(to.register)? } else { self.register(to.register)? };
-        let predicate = instruction.predicate.map(|source| self.condition(source)).transpose()?;
+        let lanes = if is_coordinate {
+            self.input(to.register)?
+        } else {
+            self.register(to.register)?
+        };
+        let predicate = instruction
+            .predicate
+            .map(|source| self.condition(source))
+            .transpose()?;
         let (zero, mut any) = (self.float(0.0), self.out.b.boolean(false));
         for place in places(if self.version.major == 1 { 7 } else { to.mask }) {
             let mut negative = self.alu(Alu::FLt, &[lanes[place], zero]);
@@ -67,7 +74,11 @@ impl Reader<'_> {
 
     fn write_depth(&mut self, z: Value, w: Value) {
         let (zero, one) = (self.float(0.0), self.float(1.0));
-        let args = [self.alu(Alu::FEq, &[w, zero]), one, self.alu(Alu::FDiv, &[z, w])];
+        let args = [
+            self.alu(Alu::FEq, &[w, zero]),
+            one,
+            self.alu(Alu::FDiv, &[z, w]),
+        ];
         let depth = self.alu(Alu::Select, &args);
         if let Some(&(slot, _)) = self.registers.get(&Register::new(File::Depth, 0)) {
             self.out.b.set(slot, depth);
@@ -77,8 +88,15 @@ impl Reader<'_> {
     /// An instruction of shader model 2 or 3, which names its sampler.
     fn load(&mut self, instruction: &Instruction) -> Result<Lanes, Damage> {
         let (coordinates, sampler) = (self.source(instruction.sources[0])?, instruction.sources[1]);
-        let (op, gradients) = match (instruction.opcode, instruction.control, &instruction.sources[2..]) {
-            (_, _, &[ddx, ddy]) => (TextureOp::SampleGrad, Some((self.source(ddx)?, self.source(ddy)?))),
+        let (op, gradients) = match (
+            instruction.opcode,
+            instruction.control,
+            &instruction.sources[2..],
+        ) {
+            (_, _, &[ddx, ddy]) => (
+                TextureOp::SampleGrad,
+                Some((self.source(ddx)?, self.source(ddy)?)),
+            ),
             (Opcode::TexLdl, ..) => (TextureOp::SampleLevel, None),
             (_, PROJECT, _) => (TextureOp::SampleProjected, None),
             (_, BIAS, _) => (TextureOp::SampleBias, None),
@@ -87,7 +105,13 @@ impl Reader<'_> {
         if sampler.register.file != File::Sampler {
             return Err(self.missing());
         }
-        let texel = self.access(op, sampler.register.number, Shape::Texture2D, coordinates, gradients)?;
+        let texel = self.access(
+            op,
+            sampler.register.number,
+            Shape::Texture2D,
+            coordinates,
+            gradients,
+        )?;
         self.modified(texel, sampler)
     }
 
@@ -103,17 +127,31 @@ impl Reader<'_> {
         mut coordinates: Lanes,
         gradients: Option<(Lanes, Lanes)>,
     ) -> Result<Lanes, Damage> {
-        let texture = self.interface.texture(&mut self.out, number, usual).ok_or_else(|| self.missing())?;
-        let mut access = Access { resource: texture.resource, sampler: texture.sampler, ..Access::default() };
+        let texture = self
+            .interface
+            .texture(&mut self.out, number, usual)
+            .ok_or_else(|| self.missing())?;
+        let mut access = Access {
+            resource: texture.resource,
+            sampler: texture.sampler,
+            ..Access::default()
+        };
         let count = texture.shape.dimensions();
         if op == TextureOp::SampleProjected && (texture.resource.is_some() || texture.compares) {
             let divisor = coordinates[3];
-            (op, coordinates) = (TextureOp::Sample, coordinates.map(|lane| self.alu(Alu::FDiv, &[lane, divisor])));
+            (op, coordinates) = (
+                TextureOp::Sample,
+                coordinates.map(|lane| self.alu(Alu::FDiv, &[lane, divisor])),
+            );
         }
         access.coordinates[..count].copy_from_slice(&coordinates[..count]);
         if texture.compares {
             access.compare = coordinates[2];
-            return Ok([self.out.b.texture(TextureOp::SampleCompareLevelZero, Type::Float, &access)[0]; 4]);
+            return Ok([self
+                .out
+                .b
+                .texture(TextureOp::SampleCompareLevelZero, Type::Float, &access)[0];
+                4]);
         }
         if let Some((ddx, ddy)) = gradients {
             access.ddx[..count].copy_from_slice(&ddx[..count]);
@@ -126,7 +164,9 @@ impl Reader<'_> {
 
     fn bump_row(&mut self, row: u32) -> Lanes {
         let resources = &mut self.out.program.resources;
-        let known = resources.iter().find(|(_, it)| it.bank == Bank::ConstantBuffer && it.name == BUMP_BUFFER);
+        let known = resources
+            .iter()
+            .find(|(_, it)| it.bank == Bank::ConstantBuffer && it.name == BUMP_BUFFER);
         let resource = known.map(|(id, _)| id).unwrap_or_else(|| {
             resources.alloc(Resource {
                 name: BUMP_BUFFER.into(),
@@ -138,24 +178,42 @@ impl Reader<'_> {
                 ..Resource::default()
             })
         });
-        self.out.b.emit(Op::Uniform { resource, row: row % (STAGES * 2) }, Type::Float, 4, &[Value::NONE; 2])
+        self.out.b.emit(
+            Op::Uniform {
+                resource,
+                row: row % (STAGES * 2),
+            },
+            Type::Float,
+            4,
+            &[Value::NONE; 2],
+        )
     }
 
     /// `base`, moved by `offset` as the stage's bump matrix transforms it.
     pub(super) fn bumped(&mut self, stage: u16, mut base: Lanes, offset: Lanes) -> Lanes {
         let matrix = self.bump_row(2 * u32::from(stage));
         for axis in 0..2 {
-            let shift = self.out.b.dot(&[matrix[axis], matrix[2 + axis]], &offset[..2]);
+            let shift = self
+                .out
+                .b
+                .dot(&[matrix[axis], matrix[2 + axis]], &offset[..2]);
             base[axis] = self.alu(Alu::FAdd, &[base[axis], shift]);
         }
         base
     }
 
     /// An instruction of `ps_1_1` to `ps_1_3`, whose destination names its stage.
-    fn address_stage(&mut self, instruction: &Instruction, stage: u16) -> Result<Option<Lanes>, Damage> {
+    fn address_stage(
+        &mut self,
+        instruction: &Instruction,
+        stage: u16,
+    ) -> Result<Option<Lanes>, Damage> {
         use Opcode::*;
         let (zero, one) = (self.float(0.0), self.float(1.0));
-        let source = instruction.sources.first().map_or(Ok([zero; 4]), |&source| self.source(source))?;
+        let source = instruction
+            .sources
+            .first()
+            .map_or(Ok([zero; 4]), |&source| self.source(source))?;
         let picked = match instruction.opcode {
             TexReg2Ar => Some((Shape::Texture2D, [source[3], source[0], zero, one])),
             TexReg2Gb => Some((Shape::Texture2D, [source[1], source[2], zero, one])),
@@ -171,7 +229,13 @@ impl Reader<'_> {
         }
         Ok(Some(match instruction.opcode {
             Tex => self.sample(stage, Shape::Texture2D, coordinates)?,
-            TexCoord => std::array::from_fn(|i| if i < 3 { self.alu(Alu::Saturate, &[coordinates[i]]) } else { one }),
+            TexCoord => std::array::from_fn(|i| {
+                if i < 3 {
+                    self.alu(Alu::Saturate, &[coordinates[i]])
+                } else {
+                    one
+                }
+            }),
             TexBem | TexBemL => {
                 let moved = self.bumped(stage, coordinates, source);
                 let texel = self.sample(stage, Shape::Texture2D, moved)?;
@@ -191,22 +255,33 @@ impl Reader<'_> {
     }
 
     /// Finishes an instruction whose product has joined those of the `pad` instructions before it.
-    fn matrix_stage(&mut self, instruction: &Instruction, stage: u16) -> Result<Option<Lanes>, Damage> {
+    fn matrix_stage(
+        &mut self,
+        instruction: &Instruction,
+        stage: u16,
+    ) -> Result<Option<Lanes>, Damage> {
         use Opcode::*;
         if matches!(instruction.opcode, TexM3x2Pad | TexM3x3Pad) {
             return Ok(None);
         }
         let (zero, one) = (self.float(0.0), self.float(1.0));
-        let lanes = match (instruction.opcode, &std::mem::take(&mut self.matrix_rows)[..]) {
+        let lanes = match (
+            instruction.opcode,
+            &std::mem::take(&mut self.matrix_rows)[..],
+        ) {
             (TexDp3, &[(u, _)]) => [u; 4],
             (TexDp3Tex, &[(u, _)]) => self.sample(stage, Shape::Texture2D, [u, zero, zero, one])?,
-            (TexM3x2Tex, &[(u, _), (v, _)]) => self.sample(stage, Shape::Texture2D, [u, v, zero, one])?,
+            (TexM3x2Tex, &[(u, _), (v, _)]) => {
+                self.sample(stage, Shape::Texture2D, [u, v, zero, one])?
+            }
             (TexM3x2Depth, &[(z, _), (w, _)]) => {
                 self.write_depth(z, w);
                 return Ok(None);
             }
             (TexM3x3, &[(u, _), (v, _), (w, _)]) => [u, v, w, one],
-            (TexM3x3Tex, &[(u, _), (v, _), (w, _)]) => self.sample(stage, Shape::Cube, [u, v, w, one])?,
+            (TexM3x3Tex, &[(u, _), (v, _), (w, _)]) => {
+                self.sample(stage, Shape::Cube, [u, v, w, one])?
+            }
             (TexM3x3Spec | TexM3x3VSpec, &[(u, first), (v, second), (w, third)]) => {
                 let eye = match instruction.sources.get(1) {
                     Some(&constant) => self.source(constant)?,
@@ -215,14 +290,20 @@ impl Reader<'_> {
                 let reflection = self.reflected([u, v, w], eye);
                 self.sample(stage, Shape::Cube, reflection)?
             }
-            _ => return Err(self.error("the instruction has the wrong number of pad instructions before it")),
+            _ => {
+                return Err(self
+                    .error("the instruction has the wrong number of pad instructions before it"));
+            }
         };
         Ok(Some(lanes))
     }
 
     /// `eye` mirrored about `normal`, which need not have unit length.
     fn reflected(&mut self, normal: [Value; 3], eye: Lanes) -> Lanes {
-        let products = [self.out.b.dot(&normal, &eye[..3]), self.out.b.dot(&normal, &normal)];
+        let products = [
+            self.out.b.dot(&normal, &eye[..3]),
+            self.out.b.dot(&normal, &normal),
+        ];
         let along = self.alu(Alu::FDiv, &products);
         let twice = self.alu(Alu::FAdd, &[along, along]);
         std::array::from_fn(|axis| {

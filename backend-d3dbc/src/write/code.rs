@@ -11,8 +11,10 @@ use crate::instruction::{Destination, File, Instruction, Modifier, Register, Sou
 use crate::opcode::{BIAS, Opcode, PROJECT};
 
 /// What model 2's `sincos` must be given: the coefficients of the half angle's series.
-const SINCOS_COEFFICIENTS: [[f32; 4]; 2] =
-    [[-1.5500992e-6, -2.170139e-5, 0.0026041667, 0.00026041668], [-0.020833334, -0.125, 1.0, 0.5]];
+const SINCOS_COEFFICIENTS: [[f32; 4]; 2] = [
+    [-1.5500992e-6, -2.170139e-5, 0.0026041667, 0.00026041668],
+    [-0.020833334, -0.125, 1.0, 0.5],
+];
 
 /// How an instruction reads its sources.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,23 +69,35 @@ impl Writer<'_> {
         let args = function.args(id);
         if op == Op::Legacy(LegacyOp::Kill) {
             let [source] = self.sources([std::array::from_fn(|lane| args[lane])], true)?;
-            self.code.push(Instruction::new(Opcode::TexKill, Some(Destination::new(source.register, 15)), &[]));
+            self.code.push(Instruction::new(
+                Opcode::TexKill,
+                Some(Destination::new(source.register, 15)),
+                &[],
+            ));
             return Ok(());
         }
-        let Some((mut to, components)) = self.destination(id).filter(|_| !op.is_operand()) else { return Ok(()) };
+        let Some((mut to, components)) = self.destination(id).filter(|_| !op.is_operand()) else {
+            return Ok(());
+        };
         if let Op::Texture(op) = op {
             return self.texture(op, Destination { mask: 15, ..to }, Access::from_args(args));
         }
-        let (mut opcode, reads) = select(op).ok_or("an operation is left that has no instruction")?;
+        let (mut opcode, reads) =
+            select(op).ok_or("an operation is left that has no instruction")?;
         let groups = function.operand_groups(id);
         let is_scalar_register = to.mask == 15 && components.iter().flatten().count() == 1;
         let operands: [Places; 3] = std::array::from_fn(|operand| {
-            let Some(values) = groups.get(operand).map(|group| group.values(args)) else { return [Value::NONE; 4] };
+            let Some(values) = groups.get(operand).map(|group| group.values(args)) else {
+                return [Value::NONE; 4];
+            };
             let mut places = [Value::NONE; 4];
             match reads {
                 Reads::Vectors if values[1].is_some() => places = values,
                 Reads::Lanes if !is_scalar_register => {
-                    components.iter().zip(values).for_each(|(at, value)| at.iter().for_each(|&at| places[at] = value));
+                    components
+                        .iter()
+                        .zip(values)
+                        .for_each(|(at, value)| at.iter().for_each(|&at| places[at] = value));
                 }
                 _ => places = [values[0]; 4],
             }
@@ -99,19 +113,35 @@ impl Writer<'_> {
             Opcode::SinCos if !self.abilities.can(Can::CLEAN_SINCOS) => {
                 for (position, words) in (1..).zip(SINCOS_COEFFICIENTS) {
                     sources[position] = Register::new(File::Constant, 0).into();
-                    self.literals.request(self.code.len(), &[(position, words.map(|it| Some(it.to_bits())))], true);
+                    self.literals.request(
+                        self.code.len(),
+                        &[(position, words.map(|it| Some(it.to_bits())))],
+                        true,
+                    );
                 }
             }
             _ => {}
         }
-        self.code.push(Instruction::new(opcode, Some(to), &sources[..opcode.sources(self.version)]));
+        self.code.push(Instruction::new(
+            opcode,
+            Some(to),
+            &sources[..opcode.sources(self.version)],
+        ));
         Ok(())
     }
 
     fn texture(&mut self, op: TextureOp, to: Destination, access: Access) -> Result<(), Fault> {
-        let ([u, v, w, _], widen) = (access.coordinates, |[x, y, z]: [Value; 3]| [x, y, z, Value::NONE]);
-        let operands = [[u, v, w, access.level], [Value::NONE; 4], widen(access.ddx), widen(access.ddy)];
-        let mut sources = self.sources(operands, !self.abilities.can(Can::FREE_TEXTURE_OPERANDS))?;
+        let ([u, v, w, _], widen) = (access.coordinates, |[x, y, z]: [Value; 3]| {
+            [x, y, z, Value::NONE]
+        });
+        let operands = [
+            [u, v, w, access.level],
+            [Value::NONE; 4],
+            widen(access.ddx),
+            widen(access.ddy),
+        ];
+        let mut sources =
+            self.sources(operands, !self.abilities.can(Can::FREE_TEXTURE_OPERANDS))?;
         sources[1] = Source::from(self.sampler(access.sampler)?);
         let (opcode, control) = match op {
             TextureOp::Sample => (Opcode::Tex, 0),
@@ -121,8 +151,12 @@ impl Writer<'_> {
             TextureOp::SampleGrad => (Opcode::TexLdd, 0),
             _ => return Err("a texture access is left that has no instruction"),
         };
-        let instruction = Instruction::new(opcode, Some(to), &sources[..opcode.sources(self.version)]);
-        self.code.push(Instruction { control, ..instruction });
+        let instruction =
+            Instruction::new(opcode, Some(to), &sources[..opcode.sources(self.version)]);
+        self.code.push(Instruction {
+            control,
+            ..instruction
+        });
         Ok(())
     }
 }

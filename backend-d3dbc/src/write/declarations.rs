@@ -23,8 +23,13 @@ impl Writer<'_> {
     fn usage(&self, id: ElementId) -> (&'static str, u32) {
         let element = &self.program.elements[id];
         match element.system_value {
-            SystemValue::None if self.program.profile.is_level9() => ("texcoord", element.register.unwrap_or(0)),
-            _ => (usage_of(&element.semantic).map_or("", |usage| USAGES[usage]), element.index),
+            SystemValue::None if self.program.profile.is_level9() => {
+                ("texcoord", element.register.unwrap_or(0))
+            }
+            _ => (
+                usage_of(&element.semantic).map_or("", |usage| USAGES[usage]),
+                element.index,
+            ),
         }
     }
 
@@ -61,9 +66,14 @@ impl Writer<'_> {
     }
 
     pub(super) fn sampler(&mut self, handle: Value) -> Result<Register, Fault> {
-        let Op::Resource(resource) = self.function.op(handle) else { return Err("a sampler is not known") };
+        let Op::Resource(resource) = self.function.op(handle) else {
+            return Err("a sampler is not known");
+        };
         let resource = &self.program.resources[resource];
-        let position = self.function.constant(self.function.args(handle.inst())[0]).unwrap_or(0);
+        let position = self
+            .function
+            .constant(self.function.args(handle.inst())[0])
+            .unwrap_or(0);
         let number = (resource.register.ok_or("a sampler has no register")? + position) as u16;
         self.ports.samplers.insert(number, resource.shape);
         Ok(Register::new(File::Sampler, number))
@@ -78,20 +88,35 @@ impl Writer<'_> {
                 File::Input if !is_pixel => (15, true),
                 File::Input | File::Texture => (from_x, major == 3),
                 File::Miscellaneous => (if register.number == 0 { 3 } else { 15 }, false),
-                File::Output if major == 3 => (if self.is_scalar_output(id) { 15 } else { from_x }, true),
+                File::Output if major == 3 => (
+                    if self.is_scalar_output(id) {
+                        15
+                    } else {
+                        from_x
+                    },
+                    true,
+                ),
                 _ => continue,
             };
-            let is_centroid =
-                matches!(element.interpolation, Interpolation::LinearCentroid | Interpolation::NoPerspectiveCentroid);
+            let is_centroid = matches!(
+                element.interpolation,
+                Interpolation::LinearCentroid | Interpolation::NoPerspectiveCentroid
+            );
             let is_varying = is_pixel && register.file != File::Miscellaneous;
             let to = Destination {
-                centroid: is_varying && is_centroid && (major == 3 || register.file == File::Texture),
+                centroid: is_varying
+                    && is_centroid
+                    && (major == 3 || register.file == File::Texture),
                 partial_precision: is_varying
                     && element.precision == Precision::Partial
                     && (major == 3 || register.file == File::Texture),
                 ..Destination::new(register, mask)
             };
-            let (usage, index) = if has_usage { (usage_of(usage).unwrap_or(0) as u32, index) } else { (0, 0) };
+            let (usage, index) = if has_usage {
+                (usage_of(usage).unwrap_or(0) as u32, index)
+            } else {
+                (0, 0)
+            };
             out.push(Instruction::declare(to, usage, index));
         }
         for (&number, shape) in &self.ports.samplers {
@@ -100,7 +125,10 @@ impl Writer<'_> {
                 Shape::Texture3D => "volume",
                 _ => "2d",
             };
-            let kind = TEXTURE_KINDS.iter().position(|&kind| kind == name).unwrap_or(0);
+            let kind = TEXTURE_KINDS
+                .iter()
+                .position(|&kind| kind == name)
+                .unwrap_or(0);
             out.push(Instruction::declare_sampler(number, kind as u32));
         }
     }

@@ -20,13 +20,23 @@ impl Writer<'_> {
             }
             self.rest = &[];
             match function[block].end {
-                End::If { condition, then, otherwise, .. } => self.branch(condition, then, otherwise)?,
+                End::If {
+                    condition,
+                    then,
+                    otherwise,
+                    ..
+                } => self.branch(condition, then, otherwise)?,
                 End::Loop { header, merge, .. } => self.repeat(header, merge)?,
-                End::Jump { kind: JumpKind::Break, .. } => self.mark(Opcode::Break),
+                End::Jump {
+                    kind: JumpKind::Break,
+                    ..
+                } => self.mark(Opcode::Break),
                 End::Switch { .. } | End::Call { .. } => return Err("a switch or a call is left"),
                 End::Jump { .. } | End::Return(_) | End::Unreachable => {}
             }
-            let Some(merge) = function[block].end.merge() else { return Ok(()) };
+            let Some(merge) = function[block].end.merge() else {
+                return Ok(());
+            };
             block = merge;
         }
     }
@@ -39,14 +49,28 @@ impl Writer<'_> {
 
     /// The jump that is all the code of an arm.
     fn lone_jump(&self, arm: BlockId) -> Option<JumpKind> {
-        let End::Jump { kind, .. } = self.function[arm].end else { return None };
-        self.function[arm].insts.iter().all(|&id| self.function[id].op.is_operand()).then_some(kind)
+        let End::Jump { kind, .. } = self.function[arm].end else {
+            return None;
+        };
+        self.function[arm]
+            .insts
+            .iter()
+            .all(|&id| self.function[id].op.is_operand())
+            .then_some(kind)
     }
 
     fn branch(&mut self, condition: Value, then: BlockId, otherwise: BlockId) -> Result<(), Fault> {
-        let is_empty = |writer: &Self, arm| writer.lone_jump(arm).is_some_and(|kind| kind != JumpKind::Break);
+        let is_empty = |writer: &Self, arm| {
+            writer
+                .lone_jump(arm)
+                .is_some_and(|kind| kind != JumpKind::Break)
+        };
         let breaks = |writer: &Self, arm| writer.lone_jump(arm) == Some(JumpKind::Break);
-        let mut arms = if condition.is_negated() { [otherwise, then] } else { [then, otherwise] };
+        let mut arms = if condition.is_negated() {
+            [otherwise, then]
+        } else {
+            [then, otherwise]
+        };
         let comparisons = match self.function.op(condition) {
             Op::Legacy(LegacyOp::Exhausted) => return self.region(otherwise),
             Op::Legacy(LegacyOp::Running) => return self.region(then),
@@ -56,7 +80,8 @@ impl Writer<'_> {
             Op::Legacy(LegacyOp::Unequal) => [Comparison::Ne, Comparison::Eq],
             _ => {
                 let test = self.flow_register(condition, File::Boolean)?;
-                self.code.push(Instruction::new(Opcode::If, None, &[test.into()]));
+                self.code
+                    .push(Instruction::new(Opcode::If, None, &[test.into()]));
                 return self.arms(arms, is_empty(self, arms[1]));
             }
         };
@@ -64,10 +89,21 @@ impl Writer<'_> {
         arms.rotate_left(inverts.into());
         let sides = self.function.args(condition.inst());
         let sources = self.sources([[sides[0]; 4], [sides[1]; 4]], false)?;
-        let opcode = if breaks(self, arms[0]) { Opcode::BreakCompare } else { Opcode::IfCompare };
+        let opcode = if breaks(self, arms[0]) {
+            Opcode::BreakCompare
+        } else {
+            Opcode::IfCompare
+        };
         let control = comparisons[usize::from(inverts)] as u8;
-        self.code.push(Instruction { control, ..Instruction::new(opcode, None, &sources) });
-        if opcode == Opcode::BreakCompare { self.region(arms[1]) } else { self.arms(arms, is_empty(self, arms[1])) }
+        self.code.push(Instruction {
+            control,
+            ..Instruction::new(opcode, None, &sources)
+        });
+        if opcode == Opcode::BreakCompare {
+            self.region(arms[1])
+        } else {
+            self.arms(arms, is_empty(self, arms[1]))
+        }
     }
 
     fn arms(&mut self, [first, second]: [BlockId; 2], is_second_empty: bool) -> Result<(), Fault> {
@@ -81,8 +117,12 @@ impl Writer<'_> {
     }
 
     fn flow_register(&self, uniform: Value, file: File) -> Result<Register, Fault> {
-        let Op::Uniform { resource, row } = self.function.op(uniform) else { return Err("a test is no uniform") };
-        let first = self.program.resources[resource].register.ok_or("a uniform has no register")?;
+        let Op::Uniform { resource, row } = self.function.op(uniform) else {
+            return Err("a test is no uniform");
+        };
+        let first = self.program.resources[resource]
+            .register
+            .ok_or("a uniform has no register")?;
         Ok(Register::new(file, (first + row) as u16))
     }
 
@@ -99,30 +139,47 @@ impl Writer<'_> {
             Some((_, Some(count))) => self.fixed_count(count),
             Some((uniform, None)) => self.flow_register(uniform, File::Integer)?,
         };
-        let mut inside = (header.index()..merge.index()).flat_map(|block| &function[BlockId::new(block)].insts);
+        let mut inside =
+            (header.index()..merge.index()).flat_map(|block| &function[BlockId::new(block)].insts);
         let is_index = test.is_some_and(|test| {
             inside.any(|&id| {
-                matches!(function[id].op, Op::Uniform { .. } | Op::Table { .. }) && function.args(id)[0] == test[0]
+                matches!(function[id].op, Op::Uniform { .. } | Op::Table { .. })
+                    && function.args(id)[0] == test[0]
             })
         });
         self.addresses = [None; 4];
         self.code.push(match is_index {
-            true => Instruction::new(Opcode::Loop, None, &[Register::new(File::LoopCounter, 0).into(), count.into()]),
+            true => Instruction::new(
+                Opcode::Loop,
+                None,
+                &[Register::new(File::LoopCounter, 0).into(), count.into()],
+            ),
             false => Instruction::new(Opcode::Rep, None, &[count.into()]),
         });
         self.region(header)?;
-        self.mark(if is_index { Opcode::EndLoop } else { Opcode::EndRep });
+        self.mark(if is_index {
+            Opcode::EndLoop
+        } else {
+            Opcode::EndRep
+        });
         Ok(())
     }
 
     /// An `i` register that the code defines as `count`.
     fn fixed_count(&mut self, count: u32) -> Register {
-        let known = self.counts.iter().find(|known| known.1 == count).map(|known| known.0);
+        let known = self
+            .counts
+            .iter()
+            .find(|known| known.1 == count)
+            .map(|known| known.0);
         let number = known.unwrap_or_else(|| {
-            let is_bound =
-                |number: u32| uniform_registers(self.program, Bank::LegacyInt).any(|it| it.contains(&number));
+            let is_bound = |number: u32| {
+                uniform_registers(self.program, Bank::LegacyInt).any(|it| it.contains(&number))
+            };
             let after = self.counts.last().map_or(0, |last| last.0 + 1);
-            let number = (after..u16::MAX).find(|&number| !is_bound(number.into())).unwrap_or(after);
+            let number = (after..u16::MAX)
+                .find(|&number| !is_bound(number.into()))
+                .unwrap_or(after);
             self.counts.push((number, count));
             number
         });
@@ -131,7 +188,11 @@ impl Writer<'_> {
 
     pub(super) fn define_counts(&self) -> impl Iterator<Item = Instruction> {
         self.counts.iter().map(|&(number, count)| {
-            Instruction::define(Opcode::DefI, Register::new(File::Integer, number), [count, 0, 1, 0])
+            Instruction::define(
+                Opcode::DefI,
+                Register::new(File::Integer, number),
+                [count, 0, 1, 0],
+            )
         })
     }
 }

@@ -10,9 +10,21 @@ use crate::level9::{CLIP_PLANES, Conversion, Mappings, RowMapping, SamplerMappin
 pub(super) fn of(program: &Program) -> Mappings {
     let (mut mappings, mut planes) = (Mappings::default(), CLIP_PLANES);
     for (_, resource) in program.resources.iter() {
-        let source = |bank| resource.other_registers.iter().find(|it| it.0 == bank).map(|it| it.1 as u16);
-        let offset = resource.constants.first().map_or(0, |constant| constant.offset);
-        let (buffer, row) = (source(Bank::ConstantBuffer).unwrap_or(0), (offset / 16) as u16);
+        let source = |bank| {
+            resource
+                .other_registers
+                .iter()
+                .find(|it| it.0 == bank)
+                .map(|it| it.1 as u16)
+        };
+        let offset = resource
+            .constants
+            .first()
+            .map_or(0, |constant| constant.offset);
+        let (buffer, row) = (
+            source(Bank::ConstantBuffer).unwrap_or(0),
+            (offset / 16) as u16,
+        );
         if resource.name == CLIP_PLANE {
             mappings.rows.push(RowMapping {
                 buffer,
@@ -23,15 +35,25 @@ pub(super) fn of(program: &Program) -> Mappings {
             });
             planes += 1;
         }
-        let Some(target) = resource.register.filter(|_| !resource.flags.contains(ResourceFlags::UNUSED)) else {
+        let Some(target) = resource
+            .register
+            .filter(|_| !resource.flags.contains(ResourceFlags::UNUSED))
+        else {
             continue;
         };
-        let scalar = ScalarMapping { buffer, row, component: (offset % 16 / 4) as u16, target: target as u16 };
+        let scalar = ScalarMapping {
+            buffer,
+            row,
+            component: (offset % 16 / 4) as u16,
+            target: target as u16,
+        };
         match (resource.bank, source(Bank::Sampler).zip(source(Bank::View))) {
             (Bank::LegacyFloat, _) if resource.name == POSITION_OFFSET => {
                 mappings.position_offset = Some(scalar.target)
             }
-            (Bank::LegacyFloat, _) => add_rows(program, &mut mappings.rows, scalar, resource.count as u16),
+            (Bank::LegacyFloat, _) => {
+                add_rows(program, &mut mappings.rows, scalar, resource.count as u16)
+            }
             (Bank::LegacyInt, _) => mappings.loops.push(scalar),
             (Bank::LegacyBool, _) => mappings.booleans.push(scalar),
             (Bank::Sampler, Some((sampler, texture))) => {
@@ -52,14 +74,17 @@ pub(super) fn of(program: &Program) -> Mappings {
 /// Adds `count` rows from `first` on, in runs whose components have the same types.
 fn add_rows(program: &Program, rows: &mut Vec<RowMapping>, first: ScalarMapping, count: u16) {
     let mut buffers = program.resources.iter().map(|(_, resource)| resource);
-    let buffer = buffers.find(|it| it.bank == Bank::ConstantBuffer && it.register == Some(first.buffer.into()));
+    let buffer = buffers
+        .find(|it| it.bank == Bank::ConstantBuffer && it.register == Some(first.buffer.into()));
     for step in 0..count {
         let row = first.row + step;
-        let conversions = std::array::from_fn(|lane| match buffer.and_then(|it| it.scalar_at(row.into(), lane)) {
-            Some(scalar) if scalar.base == BaseType::BOOL => Conversion::Bool,
-            Some(scalar) if scalar.is_unsigned() => Conversion::Uint,
-            Some(scalar) if scalar.is_integer() => Conversion::Int,
-            _ => Conversion::Float,
+        let conversions = std::array::from_fn(|lane| {
+            match buffer.and_then(|it| it.scalar_at(row.into(), lane)) {
+                Some(scalar) if scalar.base == BaseType::BOOL => Conversion::Bool,
+                Some(scalar) if scalar.is_unsigned() => Conversion::Uint,
+                Some(scalar) if scalar.is_integer() => Conversion::Int,
+                _ => Conversion::Float,
+            }
         });
         match rows.last_mut() {
             Some(run) if step > 0 && run.conversions == conversions => run.rows += 1,

@@ -30,7 +30,10 @@ pub fn write(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader,
 
 /// Writes a program that the `level9` pipeline has finished.
 pub fn write_level9(program: &Program, diagnostics: &mut Diagnostics) -> Result<Level9, Reported> {
-    Ok(Level9 { shader: code(program, diagnostics)?, mappings: mappings::of(program) })
+    Ok(Level9 {
+        shader: code(program, diagnostics)?,
+        mappings: mappings::of(program),
+    })
 }
 
 /// A rule that the passes should have met.
@@ -54,9 +57,15 @@ struct Writer<'a> {
 
 fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Reported> {
     let fail = |diagnostics: &mut Diagnostics, fault: Fault| {
-        diagnostics.error(Span::default(), 0, format!("internal error: in the Direct3D 9 writer: {fault}"))
+        diagnostics.error(
+            Span::default(),
+            0,
+            format!("internal error: in the Direct3D 9 writer: {fault}"),
+        )
     };
-    let function = &program.functions[program.entry.ok_or_else(|| fail(diagnostics, "there is no entry point"))?];
+    let function = &program.functions[program
+        .entry
+        .ok_or_else(|| fail(diagnostics, "there is no entry point"))?];
     if program.profile.is_early_pixel() {
         return early::code(program, function, diagnostics);
     }
@@ -73,28 +82,51 @@ fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Repo
         rest: &[],
         counts: Vec::new(),
     };
-    writer.region(Function::ENTRY).map_err(|fault| fail(diagnostics, fault))?;
-    let mut instructions = writer.define_literals().map_err(|fault| fail(diagnostics, fault))?;
+    writer
+        .region(Function::ENTRY)
+        .map_err(|fault| fail(diagnostics, fault))?;
+    let mut instructions = writer
+        .define_literals()
+        .map_err(|fault| fail(diagnostics, fault))?;
     instructions.extend(writer.define_counts());
     writer.declare(&mut instructions);
     instructions.append(&mut writer.code);
-    let shader = Shader { version: writer.version, comments: Vec::new(), instructions };
+    let shader = Shader {
+        version: writer.version,
+        comments: Vec::new(),
+        instructions,
+    };
     limits::check_shader(program, &shader, diagnostics).map(|()| shader)
 }
 
 /// The registers of `bank` that uniforms have.
 fn uniform_registers(program: &Program, bank: Bank) -> impl Iterator<Item = Range<u32>> {
     let resources = program.resources.iter().map(|(_, resource)| resource);
-    let used = resources.filter(move |it| it.bank == bank && !it.flags.contains(ResourceFlags::UNUSED));
+    let used =
+        resources.filter(move |it| it.bank == bank && !it.flags.contains(ResourceFlags::UNUSED));
     used.filter_map(|it| Some(it.register?..it.register? + it.count))
 }
 
 /// The `c` registers that `#pragma def` fills, with their bits, in the order of the source.
 fn preset_constants(program: &Program) -> impl Iterator<Item = (u32, [u32; 4])> {
-    let presets = program.resources.iter().filter(|(_, it)| it.name == PRESET_CONSTANT);
+    let presets = program
+        .resources
+        .iter()
+        .filter(|(_, it)| it.name == PRESET_CONSTANT);
     presets.filter_map(|(_, preset)| {
-        let words: [_; 4] = preset.constants.first()?.default.as_ref()?.as_chunks().0.try_into().ok()?;
-        Some((preset.other_registers.first()?.1, words.map(u32::from_le_bytes)))
+        let words: [_; 4] = preset
+            .constants
+            .first()?
+            .default
+            .as_ref()?
+            .as_chunks()
+            .0
+            .try_into()
+            .ok()?;
+        Some((
+            preset.other_registers.first()?.1,
+            words.map(u32::from_le_bytes),
+        ))
     })
 }
 

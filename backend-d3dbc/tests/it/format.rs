@@ -5,19 +5,31 @@ use hlslc_common::reflection::{BaseType, Member, TypeClass, TypeInfo};
 
 fn tokens(text: &str) -> Vec<u32> {
     let bytes = assemble(text).unwrap().encode();
-    bytes.as_chunks().0.iter().map(|&token| u32::from_le_bytes(token)).collect()
+    bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&token| u32::from_le_bytes(token))
+        .collect()
 }
 
 #[test]
 fn old_spellings_assemble() {
-    let pixel = tokens("ps.1.1 ; comment\n MUL_x2_sat r0.rgb, 1-t0, t1_bx2 +add_d2 r0.a, -t0_bias, v0.b");
-    let wanted = [0xffff0101, 5, 0x81170000, 0xb6e40000, 0xb4e40001, 0x40000002, 0x8f080000, 0xb3e40000, 0x90aa0000];
+    let pixel =
+        tokens("ps.1.1 ; comment\n MUL_x2_sat r0.rgb, 1-t0, t1_bx2 +add_d2 r0.a, -t0_bias, v0.b");
+    let wanted = [
+        0xffff0101, 5, 0x81170000, 0xb6e40000, 0xb4e40001, 0x40000002, 0x8f080000, 0xb3e40000,
+        0x90aa0000,
+    ];
     assert_eq!(pixel[..9], wanted);
     assert_eq!(
         tokens("vs_1_1 sub r0, v0.xy, c[a0.x + 3]"),
         [0xfffe0101, 2, 0x800f0000, 0x90540000, 0xa1e42003, 0xffff]
     );
-    assert_eq!(tokens("vs_2_sw mov oPos, c3000"), [0xfffe02ff, 0x02000001, 0xc00f0000, 0xb0e40bb8, 0xffff]);
+    assert_eq!(
+        tokens("vs_2_sw mov oPos, c3000"),
+        [0xfffe02ff, 0x02000001, 0xc00f0000, 0xb0e40bb8, 0xffff]
+    );
 }
 
 const EVERY_FORM: &str = "    vs_3_0
@@ -40,12 +52,19 @@ const EVERY_FORM: &str = "    vs_3_0
 
 #[test]
 fn a_listing_survives_a_round_trip() {
-    assert_eq!(disassemble(&assemble(EVERY_FORM).unwrap().encode(), Default::default()).unwrap(), EVERY_FORM);
+    assert_eq!(
+        disassemble(&assemble(EVERY_FORM).unwrap().encode(), Default::default()).unwrap(),
+        EVERY_FORM
+    );
 }
 
 #[test]
 fn bad_assembly_names_its_line() {
-    let error = |text| assemble(text).map(|_| ()).map_err(|error| (error.line, error.code));
+    let error = |text| {
+        assemble(text)
+            .map(|_| ())
+            .map_err(|error| (error.line, error.code))
+    };
     assert_eq!(error("ps_2_0\n\nfrobnicate r0"), Err((3, 2000)));
     assert_eq!(error("ps_2_0\nmov q0, r0"), Err((2, 2005)));
     assert_eq!(error("ps_2_0\nslt r0, r0, r0"), Err((2, 2023)));
@@ -53,12 +72,35 @@ fn bad_assembly_names_its_line() {
 }
 
 fn table() -> ConstantTable {
-    let vector =
-        TypeInfo { class: TypeClass::Vector, base: BaseType::FLOAT, rows: 1, columns: 3, ..TypeInfo::default() };
-    let members = vec![Member { name: "colour".into(), offset: 0, ty: vector }];
-    let ty = TypeInfo { class: TypeClass::Struct, rows: 1, columns: 3, elements: 2, members, ..TypeInfo::default() };
+    let vector = TypeInfo {
+        class: TypeClass::Vector,
+        base: BaseType::FLOAT,
+        rows: 1,
+        columns: 3,
+        ..TypeInfo::default()
+    };
+    let members = vec![Member {
+        name: "colour".into(),
+        offset: 0,
+        ty: vector,
+    }];
+    let ty = TypeInfo {
+        class: TypeClass::Struct,
+        rows: 1,
+        columns: 3,
+        elements: 2,
+        members,
+        ..TypeInfo::default()
+    };
     let default = Some((0..32).collect());
-    let entry = TableEntry { name: "lights".into(), set: RegisterSet::Float, register: 5, count: 1, ty, default };
+    let entry = TableEntry {
+        name: "lights".into(),
+        set: RegisterSet::Float,
+        register: 5,
+        count: 1,
+        ty,
+        default,
+    };
     ConstantTable {
         creator: "test".into(),
         target: "vs_3_0".into(),
@@ -72,8 +114,14 @@ fn table() -> ConstantTable {
 fn a_constant_table_survives_a_round_trip() {
     assert_eq!(ConstantTable::decode(&table().encode().data), Ok(table()));
     let listing = table().listing();
-    assert!(listing.contains("//   struct\n//   {\n//       float3 colour;\n//\n//   } lights[2];\n"), "{listing}");
-    assert!(listing.contains("//   lights       c5       1\n"), "{listing}");
+    assert!(
+        listing.contains("//   struct\n//   {\n//       float3 colour;\n//\n//   } lights[2];\n"),
+        "{listing}"
+    );
+    assert!(
+        listing.contains("//   lights       c5       1\n"),
+        "{listing}"
+    );
 }
 
 #[test]
@@ -94,9 +142,15 @@ fn damage_is_an_error_with_an_offset_inside_the_binary() {
 
 #[test]
 fn a_listing_can_show_slots_offsets_and_bits() {
-    let bytes = assemble("vs_2_0 def c0, 2.5, 0, 0, 0 nrm r0, c0 mov oPos, r0").unwrap().encode();
+    let bytes = assemble("vs_2_0 def c0, 2.5, 0, 0, 0 nrm r0, c0 mov oPos, r0")
+        .unwrap()
+        .encode();
     let mut options = hlslc_common::ListingOptions::default();
-    (options.instruction_numbers, options.byte_offsets, options.hex_literals) = (true, true, true);
+    (
+        options.instruction_numbers,
+        options.byte_offsets,
+        options.hex_literals,
+    ) = (true, true, true);
     options.instructions_only = true;
     let wanted = "    vs_2_0
       0x00000004:     def c0, 0x40200000, 0x00000000, 0x00000000, 0x00000000

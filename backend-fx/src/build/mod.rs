@@ -35,10 +35,18 @@ pub trait Host {
     fn place(&self, members: &[VariableId]) -> Vec<u32>;
 
     /// A program with no control flow whose outputs, of four lanes each, are the components of `expression`.
-    fn expression(&self, expression: ExprId, diagnostics: &mut Diagnostics) -> Result<Program, Reported>;
+    fn expression(
+        &self,
+        expression: ExprId,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Program, Reported>;
 
     /// The bytecode of each job.
-    fn shaders(&self, jobs: &[ShaderJob<'_>], diagnostics: &mut Diagnostics) -> Result<Vec<Vec<u8>>, Reported>;
+    fn shaders(
+        &self,
+        jobs: &[ShaderJob<'_>],
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<Vec<u8>>, Reported>;
 }
 
 /// The most numbers or objects in one variable: a loader keeps the value of each in memory, and `fx_2_0` stores it.
@@ -72,13 +80,27 @@ pub fn build(
     host: &dyn Host,
     diagnostics: &mut Diagnostics,
 ) -> Result<Effect, Reported> {
-    let mut builder = Builder { module, profile, flags, host, diagnostics, shaders: Vec::new(), parts: MOST_PARTS };
+    let mut builder = Builder {
+        module,
+        profile,
+        flags,
+        host,
+        diagnostics,
+        shaders: Vec::new(),
+        parts: MOST_PARTS,
+    };
     if profile.is_d3d9() {
         let effect = builder.fx2()?;
-        return Ok(Effect::Direct3d9(crate::fx2::Effect { shaders: builder.compile_shaders()?, ..effect }));
+        return Ok(Effect::Direct3d9(crate::fx2::Effect {
+            shaders: builder.compile_shaders()?,
+            ..effect
+        }));
     }
     let (effect, pass_spans) = builder.fx4()?;
-    let effect = crate::fx4::Effect { shaders: builder.compile_shaders()?, ..effect };
+    let effect = crate::fx4::Effect {
+        shaders: builder.compile_shaders()?,
+        ..effect
+    };
     linkage::check(&effect, &pass_spans, builder.diagnostics)?;
     Ok(Effect::Direct3d10(effect))
 }
@@ -86,7 +108,10 @@ pub fn build(
 /// Every result, unless one failed. All are computed, so that one run reports every error.
 fn all<T>(results: impl IntoIterator<Item = Result<T, Reported>>) -> Result<Vec<T>, Reported> {
     let mut failure = None;
-    let values = results.into_iter().filter_map(|result| result.map_err(|error| failure = Some(error)).ok()).collect();
+    let values = results
+        .into_iter()
+        .filter_map(|result| result.map_err(|error| failure = Some(error)).ok())
+        .collect();
     failure.map_or(Ok(values), Err)
 }
 
@@ -113,21 +138,31 @@ impl<'a> Builder<'a> {
         let profile = Profile::parse(&compile.profile.to_ascii_lowercase());
         let is_stage = |profile: &Profile| (profile.kind as u8) <= ShaderKind::Compute as u8;
         let message = || format!("'{}' is not the profile of a shader", compile.profile);
-        profile.filter(is_stage).ok_or_else(|| self.diagnostics.error(compile.span, 3041, message()))
+        profile
+            .filter(is_stage)
+            .ok_or_else(|| self.diagnostics.error(compile.span, 3041, message()))
     }
 
     /// The number of the shader that `compile` asks for.
     fn shader(&mut self, compile: CompileId, profile: Profile) -> usize {
         let (module, compile) = (self.module, &self.module[compile]);
-        let same_value =
-            |(&a, &b): (&ExprId, &ExprId)| a == b || module.constant(a).is_some_and(|a| Some(a) == module.constant(b));
+        let same_value = |(&a, &b): (&ExprId, &ExprId)| {
+            a == b
+                || module
+                    .constant(a)
+                    .is_some_and(|a| Some(a) == module.constant(b))
+        };
         let known = self.shaders.iter().position(|known| {
             matches!(known, Pending::Job(job) if (job.profile, job.function) == (profile, compile.function)
                 && job.arguments.iter().zip(&compile.arguments).all(same_value))
         });
         known.unwrap_or_else(|| {
-            let job =
-                ShaderJob { profile, function: compile.function, arguments: &compile.arguments, span: compile.span };
+            let job = ShaderJob {
+                profile,
+                function: compile.function,
+                arguments: &compile.arguments,
+                span: compile.span,
+            };
             self.shaders.push(Pending::Job(job));
             self.shaders.len() - 1
         })
@@ -138,7 +173,10 @@ impl<'a> Builder<'a> {
             Pending::Job(job) => Some(job.clone()),
             Pending::Assembled(_) => None,
         });
-        let mut compiled = self.host.shaders(&jobs.collect::<Vec<_>>(), self.diagnostics)?.into_iter();
+        let mut compiled = self
+            .host
+            .shaders(&jobs.collect::<Vec<_>>(), self.diagnostics)?
+            .into_iter();
         let shaders = self.shaders.drain(..).filter_map(|shader| match shader {
             Pending::Job(_) => compiled.next(),
             Pending::Assembled(bytes) => Some(bytes),

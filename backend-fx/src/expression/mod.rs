@@ -74,11 +74,20 @@ struct Operand {
 
 impl Operand {
     fn new(file: File, offset: u32) -> Self {
-        Self { lane: Lane { file, offset }, index: None }
+        Self {
+            lane: Lane { file, offset },
+            index: None,
+        }
     }
 
     fn advanced(self, lanes: u32) -> Self {
-        Self { lane: Lane { offset: self.lane.offset + lanes, ..self.lane }, ..self }
+        Self {
+            lane: Lane {
+                offset: self.lane.offset + lanes,
+                ..self.lane
+            },
+            ..self
+        }
     }
 }
 
@@ -94,7 +103,11 @@ struct Instruction {
 
 impl Instruction {
     fn source_width(&self, position: usize) -> u32 {
-        if position == 0 && self.broadcasts { 1 } else { self.width }
+        if position == 0 && self.broadcasts {
+            1
+        } else {
+            self.width
+        }
     }
 
     fn target_width(&self) -> u32 {
@@ -174,7 +187,10 @@ enum Op {
 impl Op {
     /// Whether the result is one lane, however wide the sources are.
     fn reduces(self) -> bool {
-        matches!(self, Self::Dot | Self::Noise | Self::DotOfLanes | Self::NoiseOfLanes)
+        matches!(
+            self,
+            Self::Dot | Self::Noise | Self::DotOfLanes | Self::NoiseOfLanes
+        )
     }
 
     fn takes(self, sources: usize) -> bool {

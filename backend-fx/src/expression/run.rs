@@ -27,21 +27,42 @@ impl Code {
     /// Gives `None` if the code uses `noise`, whose values only Microsoft's library defines.
     pub fn run(&self, parameters: &[[u32; 4]], varyings: &[[u32; 4]]) -> Option<Vec<Written>> {
         let typed = self.purpose == Purpose::TypedState;
-        let widen = |&bits: &u32| if typed { bits.into() } else { f64::from(f32::from_bits(bits)).to_bits() };
-        let mut machine = Machine { files: Default::default(), typed };
+        let widen = |&bits: &u32| {
+            if typed {
+                bits.into()
+            } else {
+                f64::from(f32::from_bits(bits)).to_bits()
+            }
+        };
+        let mut machine = Machine {
+            files: Default::default(),
+            typed,
+        };
         machine.files[File::Literal as usize] = self.literals.clone();
-        machine.files[File::Parameter as usize] = parameters.as_flattened().iter().map(widen).collect();
+        machine.files[File::Parameter as usize] =
+            parameters.as_flattened().iter().map(widen).collect();
         machine.files[File::Varying as usize] = varyings.as_flattened().iter().map(widen).collect();
         let mut written = Vec::new();
         for instruction in &self.instructions {
-            for (offset, bits) in (instruction.target.lane.offset..).zip(machine.compute(instruction)?) {
+            for (offset, bits) in
+                (instruction.target.lane.offset..).zip(machine.compute(instruction)?)
+            {
                 let file = instruction.target.lane.file;
                 let lanes = &mut machine.files[file as usize];
                 lanes.resize(lanes.len().max(offset as usize + 1), 0);
                 lanes[offset as usize] = bits;
                 if matches!(file, File::Output | File::BoolOutput | File::IntOutput) {
-                    let bits = if typed { bits as u32 } else { (f64::from_bits(bits) as f32).to_bits() };
-                    written.push(Written { file, register: offset / 4, component: offset as usize % 4, bits });
+                    let bits = if typed {
+                        bits as u32
+                    } else {
+                        (f64::from_bits(bits) as f32).to_bits()
+                    };
+                    written.push(Written {
+                        file,
+                        register: offset / 4,
+                        component: offset as usize % 4,
+                        bits,
+                    });
                 }
             }
         }
@@ -52,36 +73,67 @@ impl Code {
 impl Machine {
     fn lane(&self, Lane { file, offset }: Lane, displacement: i64) -> u64 {
         let offset = usize::try_from(i64::from(offset) + displacement).ok();
-        offset.and_then(|offset| self.files[file as usize].get(offset)).copied().unwrap_or(0)
+        offset
+            .and_then(|offset| self.files[file as usize].get(offset))
+            .copied()
+            .unwrap_or(0)
     }
 
     fn read(&self, operand: Operand) -> u64 {
         let index = operand.index.map(|index| self.lane(index, 0));
-        let rows = index.map_or(0, |bits| if self.typed { bits as i32 } else { self.number(bits).round() as i32 });
+        let rows = index.map_or(0, |bits| {
+            if self.typed {
+                bits as i32
+            } else {
+                self.number(bits).round() as i32
+            }
+        });
         self.lane(operand.lane, i64::from(rows) * 4)
     }
 
     fn number(&self, bits: u64) -> f64 {
-        if self.typed { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+        if self.typed {
+            f32::from_bits(bits as u32).into()
+        } else {
+            f64::from_bits(bits)
+        }
     }
 
     fn bits(&self, number: f64) -> u64 {
-        if self.typed { (number as f32).to_bits().into() } else { number.to_bits() }
+        if self.typed {
+            (number as f32).to_bits().into()
+        } else {
+            number.to_bits()
+        }
     }
 
     fn compute(&self, instruction: &Instruction) -> Option<Vec<u64>> {
         let source = |position: usize, lane: u32| {
             let operand = instruction.sources.get(position);
-            operand.map_or(0, |operand| self.read(operand.advanced(lane.min(instruction.source_width(position) - 1))))
+            operand.map_or(0, |operand| {
+                self.read(operand.advanced(lane.min(instruction.source_width(position) - 1)))
+            })
         };
         let product = |left, right| self.number(left) * self.number(right);
         let (lanes, half) = (0..instruction.width, instruction.sources.len() / 2);
         match instruction.op {
-            Op::Dot => Some(vec![self.bits(lanes.map(|lane| product(source(0, lane), source(1, lane))).sum())]),
-            Op::DotOfLanes => {
-                Some(vec![self.bits((0..half).map(|k| product(source(k, 0), source(k + half, 0))).sum())])
-            }
-            op => lanes.map(|lane| self.lanewise(op, [0, 1, 2].map(|position| source(position, lane)))).collect(),
+            Op::Dot => Some(vec![
+                self.bits(
+                    lanes
+                        .map(|lane| product(source(0, lane), source(1, lane)))
+                        .sum(),
+                ),
+            ]),
+            Op::DotOfLanes => Some(vec![
+                self.bits(
+                    (0..half)
+                        .map(|k| product(source(k, 0), source(k + half, 0)))
+                        .sum(),
+                ),
+            ]),
+            op => lanes
+                .map(|lane| self.lanewise(op, [0, 1, 2].map(|position| source(position, lane))))
+                .collect(),
         }
     }
 

@@ -37,16 +37,26 @@ struct Lister<'a> {
 impl Effect {
     /// The listing.
     pub fn list(&self, list_shader: ListShader<'_>) -> Result<String, Damage> {
-        let mut lister = Lister { effect: self, list_shader, out: Lines::default() };
+        let mut lister = Lister {
+            effect: self,
+            list_shader,
+            out: Lines::default(),
+        };
         lister.out.add("//\n// FX Version: fx_2_0\n//\n");
-        self.parameters.iter().try_for_each(|parameter| lister.parameter(parameter))?;
+        self.parameters
+            .iter()
+            .try_for_each(|parameter| lister.parameter(parameter))?;
         for technique in &self.techniques {
-            lister.out.add(format!("\ntechnique {}", technique.name).trim_end());
+            lister
+                .out
+                .add(format!("\ntechnique {}", technique.name).trim_end());
             lister.open_block(&technique.annotations)?;
             for pass in &technique.passes {
                 lister.out.start(format!("pass {}", pass.name).trim_end());
                 lister.open_block(&pass.annotations)?;
-                pass.states.iter().try_for_each(|state| lister.state(state, true))?;
+                pass.states
+                    .iter()
+                    .try_for_each(|state| lister.state(state, true))?;
                 lister.out.close("}\n");
             }
             lister.out.close("}\n");
@@ -59,9 +69,17 @@ fn declaration(ty: &Type) -> String {
     let base = TYPE_NAMES.get(usize::from(ty.base.0)).unwrap_or(&"unknown");
     let mut text = match ty.class {
         TypeClass::Vector => format!("{base}{}", ty.extent[0]),
-        TypeClass::RowMajor | TypeClass::ColumnMajor => format!("{base}{}x{}", ty.extent[0], ty.extent[1]),
+        TypeClass::RowMajor | TypeClass::ColumnMajor => {
+            format!("{base}{}x{}", ty.extent[0], ty.extent[1])
+        }
         TypeClass::Struct => {
-            format!("struct {{ {}}}", ty.members.iter().map(|member| declaration(member) + "; ").collect::<String>())
+            format!(
+                "struct {{ {}}}",
+                ty.members
+                    .iter()
+                    .map(|member| declaration(member) + "; ")
+                    .collect::<String>()
+            )
         }
         _ => base.to_string(),
     };
@@ -77,22 +95,36 @@ fn declaration(ty: &Type) -> String {
 
 fn push_numbers(ty: &Type, numbers: &mut std::slice::Iter<'_, u32>, out: &mut Vec<String>) {
     if ty.class == TypeClass::Struct {
-        for _ in 0..if ty.components() == 0 { 0 } else { ty.elements.max(1) } {
-            ty.members.iter().for_each(|member| push_numbers(member, numbers, out));
+        for _ in 0..if ty.components() == 0 {
+            0
+        } else {
+            ty.elements.max(1)
+        } {
+            ty.members
+                .iter()
+                .for_each(|member| push_numbers(member, numbers, out));
         }
         return;
     }
-    out.extend(numbers.take(ty.components() as usize).map(|&bits| match ty.base {
-        BaseType::BOOL => (bits != 0).to_string(),
-        BaseType::FLOAT => float(bits),
-        _ => (bits as i32).to_string(),
-    }));
+    out.extend(
+        numbers
+            .take(ty.components() as usize)
+            .map(|&bits| match ty.base {
+                BaseType::BOOL => (bits != 0).to_string(),
+                BaseType::FLOAT => float(bits),
+                _ => (bits as i32).to_string(),
+            }),
+    );
 }
 
 fn numbers(ty: &Type, numbers: &[u32]) -> String {
     let mut items = Vec::new();
     push_numbers(ty, &mut numbers.iter(), &mut items);
-    if items.len() == 1 { joined(items) } else { format!("{{ {} }}", joined(items)) }
+    if items.len() == 1 {
+        joined(items)
+    } else {
+        format!("{{ {} }}", joined(items))
+    }
 }
 
 impl Lister<'_> {
@@ -100,7 +132,9 @@ impl Lister<'_> {
         if !annotations.is_empty() {
             self.out.add('\n');
             self.out.open("<");
-            annotations.iter().try_for_each(|annotation| self.parameter(annotation))?;
+            annotations
+                .iter()
+                .try_for_each(|annotation| self.parameter(annotation))?;
             self.out.close(">");
         }
         Ok(())
@@ -114,22 +148,29 @@ impl Lister<'_> {
     }
 
     fn parameter(&mut self, parameter: &Parameter) -> Result<(), Damage> {
-        self.out.start(if parameter.shared { "shared " } else { "" });
+        self.out
+            .start(if parameter.shared { "shared " } else { "" });
         self.out.add(declaration(&parameter.ty));
         self.annotations(&parameter.annotations)?;
         let is_array = parameter.ty.elements != 0;
         match &parameter.value {
             Value::Numbers(values) if values.iter().all(|&bits| bits == 0) => {}
-            Value::Numbers(values) => self.out.add(format_args!(" = {}", numbers(&parameter.ty, values))),
+            Value::Numbers(values) => self
+                .out
+                .add(format_args!(" = {}", numbers(&parameter.ty, values))),
             Value::Objects(objects) if objects.iter().all(|object| *object == Object::Empty) => {}
             Value::Objects(objects) => self.initialiser(objects, is_array, Self::object)?,
-            Value::Samplers(samplers) => self.initialiser(samplers, is_array, |lister, states| {
-                lister.out.add("sampler_state");
-                lister.open_block(&[])?;
-                states.iter().try_for_each(|state| lister.state(state, false))?;
-                lister.out.close("}");
-                Ok(())
-            })?,
+            Value::Samplers(samplers) => {
+                self.initialiser(samplers, is_array, |lister, states| {
+                    lister.out.add("sampler_state");
+                    lister.open_block(&[])?;
+                    states
+                        .iter()
+                        .try_for_each(|state| lister.state(state, false))?;
+                    lister.out.close("}");
+                    Ok(())
+                })?
+            }
         }
         self.out.add(";\n");
         Ok(())
@@ -160,7 +201,11 @@ impl Lister<'_> {
         match object {
             Object::Empty => self.out.add("NULL"),
             Object::String(text) => {
-                let escaped = text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n").replace('\r', r"\r");
+                let escaped = text
+                    .replace('\\', r"\\")
+                    .replace('"', r#"\""#)
+                    .replace('\n', r"\n")
+                    .replace('\r', r"\r");
                 self.out.add(format_args!("\"{}\"", printable(&escaped)));
             }
             Object::Shader(shader) => {
@@ -174,12 +219,14 @@ impl Lister<'_> {
     }
 
     fn expression(&mut self, code: &Code) {
-        self.out.add(format_args!("eval({})", code.list_by_name().join("; ")));
+        self.out
+            .add(format_args!("eval({})", code.list_by_name().join("; ")));
     }
 
     fn state(&mut self, state: &State, in_pass: bool) -> Result<(), Damage> {
         let info = STATES.get(state.operation as usize);
-        let info = info.ok_or_else(|| Damage::new(0, format!("unknown state {}", state.operation)))?;
+        let info =
+            info.ok_or_else(|| Damage::new(0, format!("unknown state {}", state.operation)))?;
         self.out.start(info.name);
         if in_pass && info.indices != Indices::None {
             self.out.add(format_args!("[{}]", state.index));

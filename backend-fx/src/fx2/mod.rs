@@ -60,7 +60,11 @@ impl Type {
     pub(crate) fn components(&self) -> u32 {
         let each = match self.class {
             TypeClass::Object => 1,
-            TypeClass::Struct => self.members.iter().map(Self::components).fold(0, u32::saturating_add),
+            TypeClass::Struct => self
+                .members
+                .iter()
+                .map(Self::components)
+                .fold(0, u32::saturating_add),
             _ => self.extent[0].saturating_mul(self.extent[1]),
         };
         each.saturating_mul(self.elements.max(1))

@@ -21,7 +21,11 @@ impl Effect {
         let parameters = records.list(parameters, |records| {
             let [ty, value, flags, annotations] = records.words()?;
             let annotations = data.annotations(records, annotations)?;
-            Ok(Parameter { shared: flags & 1 != 0, annotations, ..data.parameter(ty, value, true)? })
+            Ok(Parameter {
+                shared: flags & 1 != 0,
+                annotations,
+                ..data.parameter(ty, value, true)?
+            })
         })?;
         let techniques = records.list(techniques, |records| {
             let [name, annotations, passes] = records.words()?;
@@ -29,11 +33,23 @@ impl Effect {
             let passes = records.list(passes, |records| {
                 let [name, annotations, states] = records.words()?;
                 let annotations = data.annotations(records, annotations)?;
-                Ok(Pass { name: data.name(name)?, annotations, states: data.states(records, states, true)? })
+                Ok(Pass {
+                    name: data.name(name)?,
+                    annotations,
+                    states: data.states(records, states, true)?,
+                })
             })?;
-            Ok(Technique { name: data.name(name)?, annotations, passes })
+            Ok(Technique {
+                name: data.name(name)?,
+                annotations,
+                passes,
+            })
         })?;
-        let mut effect = Self { parameters, techniques, shaders: Vec::new() };
+        let mut effect = Self {
+            parameters,
+            techniques,
+            shaders: Vec::new(),
+        };
         let [objects, sources] = records.words()?;
         effect.read_objects(&mut records, objects)?;
         records.list(sources, |records| effect.read_source(records))?;
@@ -50,7 +66,9 @@ impl Effect {
         contents.sort_by_key(|entry| entry.0);
         let shaders = &mut self.shaders;
         let mut fill = |parameter: &mut Parameter| {
-            let Value::Objects(objects) = &mut parameter.value else { return Ok(()) };
+            let Value::Objects(objects) = &mut parameter.value else {
+                return Ok(());
+            };
             for object in objects {
                 let found = contents.binary_search_by_key(&number_of(object), |entry| entry.0);
                 *object = match found.map(|position| contents[position].1) {
@@ -69,8 +87,15 @@ impl Effect {
             parameter.annotations.iter_mut().try_for_each(&mut fill)?;
         }
         for technique in &mut self.techniques {
-            let of_passes = technique.passes.iter_mut().flat_map(|pass| &mut pass.annotations);
-            technique.annotations.iter_mut().chain(of_passes).try_for_each(&mut fill)?;
+            let of_passes = technique
+                .passes
+                .iter_mut()
+                .flat_map(|pass| &mut pass.annotations);
+            technique
+                .annotations
+                .iter_mut()
+                .chain(of_passes)
+                .try_for_each(&mut fill)?;
         }
         Ok(())
     }
@@ -81,13 +106,22 @@ impl Effect {
         let mut data = records.sized_part()?;
         records.align();
         let states = if technique == NONE {
-            self.parameters.get_mut(owner as usize).and_then(|parameter| match &mut parameter.value {
-                Value::Samplers(samplers) => samplers.get_mut(if element == NONE { 0 } else { element as usize }),
-                _ => None,
-            })
+            self.parameters
+                .get_mut(owner as usize)
+                .and_then(|parameter| match &mut parameter.value {
+                    Value::Samplers(samplers) => {
+                        samplers.get_mut(if element == NONE { 0 } else { element as usize })
+                    }
+                    _ => None,
+                })
         } else {
-            let passes = self.techniques.get_mut(technique as usize).map(|technique| &mut technique.passes);
-            passes.and_then(|passes| passes.get_mut(owner as usize)).map(|pass| &mut pass.states)
+            let passes = self
+                .techniques
+                .get_mut(technique as usize)
+                .map(|technique| &mut technique.passes);
+            passes
+                .and_then(|passes| passes.get_mut(owner as usize))
+                .map(|pass| &mut pass.states)
         };
         let state = states.and_then(|states| states.get_mut(position as usize));
         let state = state.ok_or_else(|| start.damage("data belongs to no state"))?;
@@ -99,7 +133,10 @@ impl Effect {
             }
             0 => Source::Expression(Code::read_at(data)?),
             1 => Source::Parameter(data.text()?),
-            2 => Source::Selector { array: data.sized_part()?.text()?, index: Code::read_at(data)? },
+            2 => Source::Selector {
+                array: data.sized_part()?.text()?,
+                index: Code::read_at(data)?,
+            },
             _ => return Err(start.damage(format!("unknown kind of state data, {usage}"))),
         };
         Ok(())
@@ -107,7 +144,11 @@ impl Effect {
 }
 
 fn number_of(object: &Object) -> usize {
-    if let Object::Shader(number) = object { *number } else { 0 }
+    if let Object::Shader(number) = object {
+        *number
+    } else {
+        0
+    }
 }
 
 /// The part that holds types, names and values.
@@ -120,13 +161,23 @@ impl Data<'_> {
 
     fn ty(&self, cursor: &mut Cursor<'_>, depth: u32) -> Result<Type, Damage> {
         let [base, class, name, semantic, elements] = cursor.words()?;
-        let class = TypeClass::from_repr(class as u16).filter(|&class| class as u16 <= TypeClass::Struct as u16);
+        let class = TypeClass::from_repr(class as u16)
+            .filter(|&class| class as u16 <= TypeClass::Struct as u16);
         let class = class.ok_or_else(|| cursor.damage("unknown class of type"))?;
         let (name, semantic) = (self.name(name)?, self.name(semantic)?);
-        let mut ty = Type { name, semantic, class, base: BaseType(base as u16), elements, ..Type::default() };
+        let mut ty = Type {
+            name,
+            semantic,
+            class,
+            base: BaseType(base as u16),
+            elements,
+            ..Type::default()
+        };
         match class {
             TypeClass::Object => {}
-            TypeClass::Struct if depth == DEEPEST_TYPE => return Err(cursor.damage("structs nest too deeply")),
+            TypeClass::Struct if depth == DEEPEST_TYPE => {
+                return Err(cursor.damage("structs nest too deeply"));
+            }
             TypeClass::Struct => {
                 let count = cursor.word()?;
                 ty.members = cursor.list(count, |cursor| self.ty(cursor, depth + 1))?;
@@ -140,31 +191,55 @@ impl Data<'_> {
         let ty = self.ty(&mut self.0.at(ty), 0)?;
         let (mut cursor, count) = (self.0.at(value), ty.components());
         let value = match ty.class {
-            TypeClass::Object if ty.is_sampler() && !may_be_sampler => return Err(cursor.damage("misplaced sampler")),
-            TypeClass::Object if ty.is_sampler() => Value::Samplers(cursor.list(count, |cursor| {
-                let count = cursor.word()?;
-                self.states(cursor, count, false)
-            })?),
-            TypeClass::Object => {
-                Value::Objects(cursor.list(count, |cursor| Ok(Object::Shader(cursor.word()? as usize)))?)
+            TypeClass::Object if ty.is_sampler() && !may_be_sampler => {
+                return Err(cursor.damage("misplaced sampler"));
             }
+            TypeClass::Object if ty.is_sampler() => {
+                Value::Samplers(cursor.list(count, |cursor| {
+                    let count = cursor.word()?;
+                    self.states(cursor, count, false)
+                })?)
+            }
+            TypeClass::Object => Value::Objects(
+                cursor.list(count, |cursor| Ok(Object::Shader(cursor.word()? as usize)))?,
+            ),
             _ => Value::Numbers(cursor.word_list(count)?),
         };
-        Ok(Parameter { ty, shared: false, annotations: Vec::new(), value })
+        Ok(Parameter {
+            ty,
+            shared: false,
+            annotations: Vec::new(),
+            value,
+        })
     }
 
     fn annotations(&self, records: &mut Cursor<'_>, count: u32) -> Result<Vec<Parameter>, Damage> {
-        records.list(count, |records| records.words().and_then(|[ty, value]| self.parameter(ty, value, false)))
+        records.list(count, |records| {
+            records
+                .words()
+                .and_then(|[ty, value]| self.parameter(ty, value, false))
+        })
     }
 
-    fn states(&self, records: &mut Cursor<'_>, count: u32, in_pass: bool) -> Result<Vec<State>, Damage> {
+    fn states(
+        &self,
+        records: &mut Cursor<'_>,
+        count: u32,
+        in_pass: bool,
+    ) -> Result<Vec<State>, Damage> {
         records.list(count, |records| {
             let [operation, index, ty, value] = records.words()?;
             let Parameter { ty, mut value, .. } = self.parameter(ty, value, in_pass)?;
             if let Value::Objects(objects) = &mut value {
                 objects.fill(Object::Empty);
             }
-            Ok(State { operation, index, ty, value, source: Source::Constant })
+            Ok(State {
+                operation,
+                index,
+                ty,
+                value,
+                source: Source::Constant,
+            })
         })
     }
 }

@@ -23,7 +23,10 @@ pub(crate) enum Takes {
 
 impl Takes {
     pub fn is_object(self) -> bool {
-        matches!(self, Self::VertexShader | Self::PixelShader | Self::Texture | Self::Sampler)
+        matches!(
+            self,
+            Self::VertexShader | Self::PixelShader | Self::Texture | Self::Sampler
+        )
     }
 }
 
@@ -51,8 +54,14 @@ pub(crate) const SAMPLER: u32 = 178;
 
 /// The number and row of the state called `name`.
 pub(crate) fn find(name: &str) -> Option<(u32, &'static StateInfo)> {
-    let name = if name.eq_ignore_ascii_case("MipLodBias") { "MipMapLodBias" } else { name };
-    (0..).zip(STATES).find(|(_, state)| state.name.eq_ignore_ascii_case(name))
+    let name = if name.eq_ignore_ascii_case("MipLodBias") {
+        "MipMapLodBias"
+    } else {
+        name
+    };
+    (0..)
+        .zip(STATES)
+        .find(|(_, state)| state.name.eq_ignore_ascii_case(name))
 }
 
 const BOOL: Names = &[("FALSE", 0), ("TRUE", 1)];
@@ -82,18 +91,43 @@ const STENCIL: Names = &[
     ("INCR", 7),
     ("DECR", 8),
 ];
-const WRAP: Names = &[("COORD0", 1), ("COORD1", 2), ("COORD2", 4), ("COORD3", 8), ("U", 1), ("V", 2), ("W", 4)];
+const WRAP: Names = &[
+    ("COORD0", 1),
+    ("COORD1", 2),
+    ("COORD2", 4),
+    ("COORD3", 8),
+    ("U", 1),
+    ("V", 2),
+    ("W", 4),
+];
 const MATERIAL: Names = &[("MATERIAL", 0), ("COLOR1", 1), ("COLOR2", 2)];
-const WEIGHTS: Names =
-    &[("DISABLE", 0), ("1WEIGHTS", 1), ("2WEIGHTS", 2), ("3WEIGHTS", 3), ("TWEENING", 255), ("0WEIGHTS", 256)];
+const WEIGHTS: Names = &[
+    ("DISABLE", 0),
+    ("1WEIGHTS", 1),
+    ("2WEIGHTS", 2),
+    ("3WEIGHTS", 3),
+    ("TWEENING", 255),
+    ("0WEIGHTS", 256),
+];
 #[rustfmt::skip]
 const PLANES: Names = &[
     ("CLIPPLANE0", 1), ("CLIPPLANE1", 2), ("CLIPPLANE2", 4), ("CLIPPLANE3", 8), ("CLIPPLANE4", 16), ("CLIPPLANE5", 32),
 ];
 const EDGE: Names = &[("DISCRETE", 0), ("CONTINUOUS", 1)];
 const CHANNELS: Names = &[("RED", 1), ("GREEN", 2), ("BLUE", 4), ("ALPHA", 8)];
-const BLEND_OP: Names = &[("ADD", 1), ("SUBTRACT", 2), ("REVSUBTRACT", 3), ("MIN", 4), ("MAX", 5)];
-const DEGREE: Names = &[("LINEAR", 1), ("QUADRATIC", 2), ("CUBIC", 3), ("QUINTIC", 5)];
+const BLEND_OP: Names = &[
+    ("ADD", 1),
+    ("SUBTRACT", 2),
+    ("REVSUBTRACT", 3),
+    ("MIN", 4),
+    ("MAX", 5),
+];
+const DEGREE: Names = &[
+    ("LINEAR", 1),
+    ("QUADRATIC", 2),
+    ("CUBIC", 3),
+    ("QUINTIC", 5),
+];
 #[rustfmt::skip]
 const STAGE_OP: Names = &[
     ("DISABLE", 1), ("SELECTARG1", 2), ("SELECTARG2", 3), ("MODULATE", 4), ("MODULATE2X", 5), ("MODULATE4X", 6),
@@ -113,8 +147,14 @@ const COORDINATES: Names = &[
     ("PASSTHRU", 0), ("CAMERASPACENORMAL", 0x10000), ("CAMERASPACEPOSITION", 0x20000),
     ("CAMERASPACEREFLECTIONVECTOR", 0x30000), ("SPHEREMAP", 0x40000),
 ];
-const TRANSFORM: Names =
-    &[("DISABLE", 0), ("COUNT1", 1), ("COUNT2", 2), ("COUNT3", 3), ("COUNT4", 4), ("PROJECTED", 256)];
+const TRANSFORM: Names = &[
+    ("DISABLE", 0),
+    ("COUNT1", 1),
+    ("COUNT2", 2),
+    ("COUNT3", 3),
+    ("COUNT4", 4),
+    ("PROJECTED", 256),
+];
 #[rustfmt::skip]
 const FORMAT: Names = &[
     ("XYZ", 2), ("XYZRHW", 4), ("XYZB1", 6), ("XYZB2", 8), ("XYZB3", 10), ("XYZB4", 12), ("XYZB5", 14), ("XYZW", 0x4002),
@@ -123,16 +163,35 @@ const FORMAT: Names = &[
     ("TEX8", 0x800), ("LASTBETA_UBYTE4", 0x1000), ("LASTBETA_D3DCOLOR", 0x8000),
 ];
 const LIGHT: Names = &[("POINT", 1), ("SPOT", 2), ("DIRECTIONAL", 3)];
-const ADDRESS: Names = &[("WRAP", 1), ("MIRROR", 2), ("CLAMP", 3), ("BORDER", 4), ("MIRRORONCE", 5)];
-const FILTER: Names =
-    &[("NONE", 0), ("POINT", 1), ("LINEAR", 2), ("ANISOTROPIC", 3), ("PYRAMIDALQUAD", 6), ("GAUSSIANQUAD", 7)];
+const ADDRESS: Names = &[
+    ("WRAP", 1),
+    ("MIRROR", 2),
+    ("CLAMP", 3),
+    ("BORDER", 4),
+    ("MIRRORONCE", 5),
+];
+const FILTER: Names = &[
+    ("NONE", 0),
+    ("POINT", 1),
+    ("LINEAR", 2),
+    ("ANISOTROPIC", 3),
+    ("PYRAMIDALQUAD", 6),
+    ("GAUSSIANQUAD", 7),
+];
 
 impl StateInfo {
     /// The value that this state calls `name`.
     pub fn value_of(&self, name: &str) -> Option<u32> {
-        let listed = self.names.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let listed = self
+            .names
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name));
         listed.map(|&(_, value)| value).or_else(|| {
-            match name.to_ascii_uppercase().strip_prefix("TEXCOORDSIZE")?.as_bytes() {
+            match name
+                .to_ascii_uppercase()
+                .strip_prefix("TEXCOORDSIZE")?
+                .as_bytes()
+            {
                 &[size @ b'1'..=b'4', b'_', set @ b'0'..=b'7'] if self.name == "FVF" => {
                     Some(u32::from((size - b'0' + 2) % 4) << (16 + 2 * (set - b'0')))
                 }
@@ -143,11 +202,21 @@ impl StateInfo {
 }
 
 const fn word(name: &'static str, names: Names) -> StateInfo {
-    StateInfo { name, takes: Takes::Word, indices: Indices::None, names }
+    StateInfo {
+        name,
+        takes: Takes::Word,
+        indices: Indices::None,
+        names,
+    }
 }
 
 const fn other(name: &'static str, takes: Takes) -> StateInfo {
-    StateInfo { name, takes, indices: Indices::None, names: &[] }
+    StateInfo {
+        name,
+        takes,
+        indices: Indices::None,
+        names: &[],
+    }
 }
 
 const fn float(name: &'static str) -> StateInfo {
@@ -155,15 +224,24 @@ const fn float(name: &'static str) -> StateInfo {
 }
 
 const fn stage(state: StateInfo) -> StateInfo {
-    StateInfo { indices: Indices::Below(8), ..state }
+    StateInfo {
+        indices: Indices::Below(8),
+        ..state
+    }
 }
 
 const fn many(state: StateInfo) -> StateInfo {
-    StateInfo { indices: Indices::Any, ..state }
+    StateInfo {
+        indices: Indices::Any,
+        ..state
+    }
 }
 
 const fn sampler(state: StateInfo) -> StateInfo {
-    StateInfo { indices: Indices::Samplers, ..state }
+    StateInfo {
+        indices: Indices::Samplers,
+        ..state
+    }
 }
 
 const fn floats(name: &'static str) -> StateInfo {

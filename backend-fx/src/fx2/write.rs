@@ -21,19 +21,30 @@ struct Writer<'a> {
 impl Effect {
     /// The binary.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = Writer { objects: 1, ..Writer::default() };
+        let mut writer = Writer {
+            objects: 1,
+            ..Writer::default()
+        };
         writer.data.words(&[0]);
         for (number, parameter) in (0..).zip(&self.parameters) {
             writer.parameter(number, parameter);
         }
         let of_parameters = writer.contents.len();
         for (number, technique) in (0..).zip(&self.techniques) {
-            let record = writer.records.words(&[0, technique.annotations.len() as u32, technique.passes.len() as u32]);
+            let record = writer.records.words(&[
+                0,
+                technique.annotations.len() as u32,
+                technique.passes.len() as u32,
+            ]);
             let first = writer.contents.len();
             writer.annotations(&technique.annotations);
             for (pass_number, pass) in (0..).zip(&technique.passes) {
                 writer.blocks += 1;
-                let record = writer.records.words(&[0, pass.annotations.len() as u32, pass.states.len() as u32]);
+                let record = writer.records.words(&[
+                    0,
+                    pass.annotations.len() as u32,
+                    pass.states.len() as u32,
+                ]);
                 writer.annotations(&pass.annotations);
                 let states = writer.states(&pass.states, [number, pass_number, NONE]);
                 writer.records.words(&states);
@@ -49,9 +60,17 @@ impl Effect {
         let mut out = Section::default();
         out.words(&[TAG, writer.data.position()]);
         out.bytes(&writer.data.0);
-        out.words(&[self.parameters.len() as u32, self.techniques.len() as u32, writer.blocks, writer.objects]);
+        out.words(&[
+            self.parameters.len() as u32,
+            self.techniques.len() as u32,
+            writer.blocks,
+            writer.objects,
+        ]);
         out.bytes(&writer.records.0);
-        out.words(&[writer.contents.iter().map(Vec::len).sum::<usize>() as u32, writer.sources.len() as u32]);
+        out.words(&[
+            writer.contents.iter().map(Vec::len).sum::<usize>() as u32,
+            writer.sources.len() as u32,
+        ]);
         for &(number, object) in writer.contents.iter().rev().flatten() {
             out.words(&[number]);
             out.sized(|out| match object {
@@ -102,7 +121,12 @@ impl<'a> Writer<'a> {
         let mut names = Vec::new();
         let ty = self.ty(&parameter.ty, &mut names);
         let (value, objects) = self.value(&parameter.ty, &parameter.value, number);
-        self.records.words(&[ty, value, parameter.shared.into(), parameter.annotations.len() as u32]);
+        self.records.words(&[
+            ty,
+            value,
+            parameter.shared.into(),
+            parameter.annotations.len() as u32,
+        ]);
         self.annotations(&parameter.annotations);
         self.names(names);
         self.contents.push(objects);
@@ -121,13 +145,21 @@ impl<'a> Writer<'a> {
 
     /// Writes a type, and notes in `names` the strings that it still has to point to.
     fn ty(&mut self, ty: &'a Type, names: &mut Vec<(u32, &'a str)>) -> u32 {
-        let at = self.data.words(&[ty.base.0.into(), ty.class as u32, 0, 0, ty.elements]);
-        names.extend([(at + 8, &*ty.name), (at + 12, &*ty.semantic)].into_iter().filter(|name| !name.1.is_empty()));
+        let at = self
+            .data
+            .words(&[ty.base.0.into(), ty.class as u32, 0, 0, ty.elements]);
+        names.extend(
+            [(at + 8, &*ty.name), (at + 12, &*ty.semantic)]
+                .into_iter()
+                .filter(|name| !name.1.is_empty()),
+        );
         match ty.class {
             TypeClass::Object => {}
             TypeClass::Struct => {
                 self.data.words(&[ty.members.len() as u32]);
-                ty.members.iter().for_each(|member| _ = self.ty(member, names));
+                ty.members
+                    .iter()
+                    .for_each(|member| _ = self.ty(member, names));
             }
             _ => _ = self.data.words(&ty.extent),
         }
@@ -142,14 +174,28 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a value, and gives its position and the objects that it numbered.
-    fn value(&mut self, ty: &Type, value: &'a Value, parameter: u32) -> (u32, Vec<(u32, &'a Object)>) {
+    fn value(
+        &mut self,
+        ty: &Type,
+        value: &'a Value,
+        parameter: u32,
+    ) -> (u32, Vec<(u32, &'a Object)>) {
         match value {
             Value::Numbers(numbers) => (self.data.words(numbers), Vec::new()),
             Value::Objects(objects) => {
-                let (at, numbered) = (self.data.position(), (self.objects..).zip(objects).collect::<Vec<_>>());
-                numbered.iter().for_each(|&(number, _)| _ = self.data.words(&[number]));
+                let (at, numbered) = (
+                    self.data.position(),
+                    (self.objects..).zip(objects).collect::<Vec<_>>(),
+                );
+                numbered
+                    .iter()
+                    .for_each(|&(number, _)| _ = self.data.words(&[number]));
                 self.objects += objects.len() as u32;
-                self.blocks += if ty.is_shader() { objects.len() as u32 } else { 0 };
+                self.blocks += if ty.is_shader() {
+                    objects.len() as u32
+                } else {
+                    0
+                };
                 (at, numbered)
             }
             Value::Samplers(samplers) => {
@@ -170,10 +216,16 @@ impl<'a> Writer<'a> {
         for (position, state) in (0..).zip(states) {
             let (value, _) = self.value(&state.ty, &state.value, NONE);
             let mut names = Vec::new();
-            records.extend([state.operation, state.index, self.ty(&state.ty, &mut names), value]);
+            records.extend([
+                state.operation,
+                state.index,
+                self.ty(&state.ty, &mut names),
+                value,
+            ]);
             self.names(names);
             if state.source != Source::Constant {
-                self.sources.push(([technique, owner, element, position], &state.source));
+                self.sources
+                    .push(([technique, owner, element, position], &state.source));
             }
         }
         records

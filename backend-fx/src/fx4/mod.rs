@@ -60,9 +60,18 @@ pub struct Type {
 /// What a [`Type`] is made of.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
-    Numeric { scalar: Scalar, layout: Layout, rows: u8, columns: u8 },
+    Numeric {
+        scalar: Scalar,
+        layout: Layout,
+        rows: u8,
+        columns: u8,
+    },
     Object(ObjectType),
-    Struct { members: Vec<Member>, base: Option<Box<Type>>, interfaces: Vec<Type> },
+    Struct {
+        members: Vec<Member>,
+        base: Option<Box<Type>>,
+        interfaces: Vec<Type>,
+    },
     Interface,
 }
 

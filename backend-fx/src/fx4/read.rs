@@ -19,16 +19,39 @@ impl Effect {
         let budget = Budget::for_size(bytes.len());
         let mut records = Cursor::new(bytes, 0, &budget);
         if Container::is_container(bytes) {
-            let chunk = Container::parse(bytes)?.find(Tag::FX10).ok_or_else(|| Damage::new(0, "not an effect"))?;
+            let chunk = Container::parse(bytes)?
+                .find(Tag::FX10)
+                .ok_or_else(|| Damage::new(0, "not an effect"))?;
             records = Cursor::new(chunk.data, chunk.offset, &budget);
         }
-        let [tag, buffers, _, objects, shared_buffers, _, shared_objects, techniques, data_size] = records.words()?;
-        let version = [Version::Fx40, Version::Fx41, Version::Fx50].into_iter().find(|&known| known as u32 == tag);
+        let [
+            tag,
+            buffers,
+            _,
+            objects,
+            shared_buffers,
+            _,
+            shared_objects,
+            techniques,
+            data_size,
+        ] = records.words()?;
+        let version = [Version::Fx40, Version::Fx41, Version::Fx50]
+            .into_iter()
+            .find(|&known| known as u32 == tag);
         let version = version.ok_or_else(|| records.at(0).damage("unknown version of effect"))?;
         records.words::<10>()?;
-        let [groups, _, interfaces, _, _] = if version == Version::Fx50 { records.words()? } else { [0; 5] };
+        let [groups, _, interfaces, _, _] = if version == Version::Fx50 {
+            records.words()?
+        } else {
+            [0; 5]
+        };
         let data = records.part(data_size as usize)?;
-        let mut reader = Reader { version, data, shaders: Vec::new(), shader_numbers: FxHashMap::default() };
+        let mut reader = Reader {
+            version,
+            data,
+            shaders: Vec::new(),
+            shader_numbers: FxHashMap::default(),
+        };
 
         let local = reader.variables(&mut records, buffers, objects, true)?;
         let interfaces = records.list(interfaces, |records| reader.interface(records))?;
@@ -36,18 +59,35 @@ impl Effect {
         let groups = if version == Version::Fx50 {
             records.list(groups, |records| {
                 let (name, count, annotations) = reader.heading(records)?;
-                Ok(Group { name, annotations, techniques: reader.techniques(records, count)? })
+                Ok(Group {
+                    name,
+                    annotations,
+                    techniques: reader.techniques(records, count)?,
+                })
             })?
         } else {
-            vec![Group { techniques: reader.techniques(&mut records, techniques)?, ..Group::default() }]
+            vec![Group {
+                techniques: reader.techniques(&mut records, techniques)?,
+                ..Group::default()
+            }]
         };
-        Ok(Self { version, local, shared, interfaces, groups, shaders: reader.shaders })
+        Ok(Self {
+            version,
+            local,
+            shared,
+            interfaces,
+            groups,
+            shaders: reader.shaders,
+        })
     }
 }
 
 fn scalar(number: u32, cursor: &Cursor<'_>) -> Result<Scalar, Damage> {
     let known = [Scalar::Float, Scalar::Int, Scalar::Uint, Scalar::Bool];
-    known.into_iter().find(|&known| known as u32 == number).ok_or_else(|| cursor.damage("unknown type of number"))
+    known
+        .into_iter()
+        .find(|&known| known as u32 == number)
+        .ok_or_else(|| cursor.damage("unknown type of number"))
 }
 
 impl Reader<'_> {
@@ -77,7 +117,12 @@ impl Reader<'_> {
                     _ => Layout::ColumnMajor,
                 };
                 let (rows, columns) = ((bits >> 8 & 7) as u8, (bits >> 11 & 7) as u8);
-                Kind::Numeric { scalar: scalar(bits >> 3 & 31, &cursor)?, layout, rows, columns }
+                Kind::Numeric {
+                    scalar: scalar(bits >> 3 & 31, &cursor)?,
+                    layout,
+                    rows,
+                    columns,
+                }
             }
             2 => Kind::Object(ObjectType(cursor.word()?)),
             3 => {
@@ -85,26 +130,56 @@ impl Reader<'_> {
                 let members = cursor.list(count, |cursor| {
                     let [name, semantic, offset, ty] = cursor.words()?;
                     let (name, semantic) = (self.name(name)?, self.name(semantic)?);
-                    Ok(Member { name, semantic, offset, ty: self.ty(ty, depth + 1)? })
+                    Ok(Member {
+                        name,
+                        semantic,
+                        offset,
+                        ty: self.ty(ty, depth + 1)?,
+                    })
                 })?;
-                let [base, count] = if self.version == Version::Fx50 { cursor.words()? } else { [0; 2] };
-                let base = (base != 0).then(|| self.ty(base, depth + 1).map(Box::new)).transpose()?;
+                let [base, count] = if self.version == Version::Fx50 {
+                    cursor.words()?
+                } else {
+                    [0; 2]
+                };
+                let base = (base != 0)
+                    .then(|| self.ty(base, depth + 1).map(Box::new))
+                    .transpose()?;
                 let interfaces = cursor.list(count, |cursor| self.ty(cursor.word()?, depth + 1))?;
-                Kind::Struct { members, base, interfaces }
+                Kind::Struct {
+                    members,
+                    base,
+                    interfaces,
+                }
             }
             4 => Kind::Interface,
             _ => return Err(cursor.damage("unknown kind of type")),
         };
-        Ok(Type { name: self.name(name)?, kind, elements, size, stride, packed_size })
+        Ok(Type {
+            name: self.name(name)?,
+            kind,
+            elements,
+            size,
+            stride,
+            packed_size,
+        })
     }
 
-    fn annotations(&self, records: &mut Cursor<'_>, present: bool) -> Result<Vec<Annotation>, Damage> {
+    fn annotations(
+        &self,
+        records: &mut Cursor<'_>,
+        present: bool,
+    ) -> Result<Vec<Annotation>, Damage> {
         let count = if present { records.word()? } else { 0 };
         records.list(count, |records| {
             let (name, ty) = (self.name(records.word()?)?, self.ty(records.word()?, 0)?);
             let value = match ty.kind {
                 Kind::Object(_) => AnnotationValue::Strings(self.strings(records, &ty)?),
-                _ => AnnotationValue::Numbers(self.data.at(records.word()?).word_list(ty.packed_size / 4)?),
+                _ => AnnotationValue::Numbers(
+                    self.data
+                        .at(records.word()?)
+                        .word_list(ty.packed_size / 4)?,
+                ),
             };
             Ok(Annotation { name, ty, value })
         })
@@ -122,9 +197,18 @@ impl Reader<'_> {
     fn constant(&self, records: &mut Cursor<'_>, local: bool) -> Result<Constant, Damage> {
         let mut declaration = self.declaration(records.words()?)?;
         let [offset, default, flags] = records.words()?;
-        let default = (default != 0).then(|| self.data.at(default).word_list(declaration.ty.packed_size / 4));
+        let default = (default != 0).then(|| {
+            self.data
+                .at(default)
+                .word_list(declaration.ty.packed_size / 4)
+        });
         declaration.annotations = self.annotations(records, local)?;
-        Ok(Constant { declaration, offset, user_packed: flags & 4 != 0, default: default.transpose()? })
+        Ok(Constant {
+            declaration,
+            offset,
+            user_packed: flags & 4 != 0,
+            default: default.transpose()?,
+        })
     }
 
     fn variables(
@@ -149,20 +233,31 @@ impl Reader<'_> {
         let objects = records.list(objects, |records| {
             let mut declaration = self.declaration(records.words()?)?;
             records.word()?;
-            let contents = if local { self.contents(records, &declaration.ty)? } else { Contents::None };
+            let contents = if local {
+                self.contents(records, &declaration.ty)?
+            } else {
+                Contents::None
+            };
             declaration.annotations = self.annotations(records, local)?;
-            Ok(Object { declaration, contents })
+            Ok(Object {
+                declaration,
+                contents,
+            })
         })?;
         Ok(Variables { buffers, objects })
     }
 
     fn contents(&mut self, records: &mut Cursor<'_>, ty: &Type) -> Result<Contents, Damage> {
-        let Kind::Object(object) = ty.kind else { return Err(records.damage("an object has the type of a number")) };
+        let Kind::Object(object) = ty.kind else {
+            return Err(records.damage("an object has the type of a number"));
+        };
         let count = ty.elements.max(1);
         Ok(if object == ObjectType::STRING {
             Contents::Strings(self.strings(records, ty)?)
         } else if object.is_state_block() {
-            Contents::Blocks(records.list(count, |records| records.word().and_then(|n| self.states(records, n)))?)
+            Contents::Blocks(records.list(count, |records| {
+                records.word().and_then(|n| self.states(records, n))
+            })?)
         } else if let Some(record) = object.shader_record() {
             Contents::Shaders(records.list(count, |records| self.shader(records, record))?)
         } else {
@@ -182,12 +277,15 @@ impl Reader<'_> {
             }
         }
         for at in cursor.word_list(record.streams())? {
-            shader.streams.push((at != 0).then(|| self.string(at)).transpose()?);
+            shader
+                .streams
+                .push((at != 0).then(|| self.string(at)).transpose()?);
         }
         if record == ShaderRecord::Full {
             let [streams, rasterized_stream, count, bindings] = cursor.words()?;
             shader.streams.truncate(streams as usize);
-            (shader.rasterized_stream, shader.bindings) = (rasterized_stream, self.instances(bindings, count)?);
+            (shader.rasterized_stream, shader.bindings) =
+                (rasterized_stream, self.instances(bindings, count)?);
         } else {
             shader.streams.retain(Option::is_some);
         }
@@ -197,7 +295,10 @@ impl Reader<'_> {
     fn instances(&self, at: u32, count: u32) -> Result<Vec<Instance>, Damage> {
         self.data.at(at).list(count, |cursor| {
             let [name, element] = cursor.words()?;
-            Ok(Instance { name: self.name(name)?, element: (element != u32::MAX).then_some(element) })
+            Ok(Instance {
+                name: self.name(name)?,
+                element: (element != u32::MAX).then_some(element),
+            })
         })
     }
 
@@ -205,8 +306,15 @@ impl Reader<'_> {
         let [name, ty, instances, _] = records.words()?;
         let mut declaration = self.declaration([name, ty, 0])?;
         declaration.annotations = self.annotations(records, true)?;
-        let count = if instances == 0 { 0 } else { declaration.ty.elements.max(1) };
-        Ok(Interface { declaration, instances: self.instances(instances, count)? })
+        let count = if instances == 0 {
+            0
+        } else {
+            declaration.ty.elements.max(1)
+        };
+        Ok(Interface {
+            declaration,
+            instances: self.instances(instances, count)?,
+        })
     }
 
     fn code(&self, at: u32) -> Result<Code, Damage> {
@@ -221,21 +329,34 @@ impl Reader<'_> {
             }
             let mut value = self.data.at(at);
             let source = match kind {
-                1 => {
-                    Source::Constant(value.word().and_then(|count| {
-                        value.list(count, |value| Ok((scalar(value.word()?, value)?, value.word()?)))
-                    })?)
-                }
+                1 => Source::Constant(value.word().and_then(|count| {
+                    value.list(count, |value| {
+                        Ok((scalar(value.word()?, value)?, value.word()?))
+                    })
+                })?),
                 2 => Source::Variable(self.name(at)?),
-                3 => Source::Element { array: self.name(value.word()?)?, index: value.word()? },
-                4 => Source::ElementByVariable { array: self.name(value.word()?)?, index: self.name(value.word()?)? },
-                5 => Source::ElementByExpression { array: self.name(value.word()?)?, index: self.code(value.word()?)? },
+                3 => Source::Element {
+                    array: self.name(value.word()?)?,
+                    index: value.word()?,
+                },
+                4 => Source::ElementByVariable {
+                    array: self.name(value.word()?)?,
+                    index: self.name(value.word()?)?,
+                },
+                5 => Source::ElementByExpression {
+                    array: self.name(value.word()?)?,
+                    index: self.code(value.word()?)?,
+                },
                 6 => Source::Expression(self.code(at)?),
                 7 => Source::Shader(self.shader(&mut value, ShaderRecord::Streaming)?),
                 8 => Source::Shader(self.shader(&mut value, ShaderRecord::Full)?),
                 _ => return Err(records.damage(format!("unknown kind of assignment, {kind}"))),
             };
-            Ok(State { operation, index, source })
+            Ok(State {
+                operation,
+                index,
+                source,
+            })
         })
     }
 
@@ -244,14 +365,26 @@ impl Reader<'_> {
         Ok((self.name(name)?, count, self.annotations(records, true)?))
     }
 
-    fn techniques(&mut self, records: &mut Cursor<'_>, count: u32) -> Result<Vec<Technique>, Damage> {
+    fn techniques(
+        &mut self,
+        records: &mut Cursor<'_>,
+        count: u32,
+    ) -> Result<Vec<Technique>, Damage> {
         records.list(count, |records| {
             let (name, count, annotations) = self.heading(records)?;
             let passes = records.list(count, |records| {
                 let (name, count, annotations) = self.heading(records)?;
-                Ok(Pass { name, annotations, states: self.states(records, count)? })
+                Ok(Pass {
+                    name,
+                    annotations,
+                    states: self.states(records, count)?,
+                })
             })?;
-            Ok(Technique { name, annotations, passes })
+            Ok(Technique {
+                name,
+                annotations,
+                passes,
+            })
         })
     }
 }

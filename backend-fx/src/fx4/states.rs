@@ -72,7 +72,9 @@ pub(crate) const CALLS: &[(&str, &[(usize, u32)])] = &[
 
 /// The number and row of the state called `name`.
 pub(crate) fn find(name: &str) -> Option<(u32, &'static StateInfo)> {
-    (0..).zip(STATES).find(|(_, state)| state.name.eq_ignore_ascii_case(name))
+    (0..)
+        .zip(STATES)
+        .find(|(_, state)| state.name.eq_ignore_ascii_case(name))
 }
 
 const BOOL: Names = &[("FALSE", 0), ("TRUE", 1)];
@@ -95,7 +97,13 @@ const BLEND: Names = &[
     ("BLEND_FACTOR", 14), ("INV_BLEND_FACTOR", 15), ("SRC1_COLOR", 16), ("INV_SRC1_COLOR", 17), ("SRC1_ALPHA", 18),
     ("INV_SRC1_ALPHA", 19),
 ];
-const BLEND_OP: Names = &[("ADD", 1), ("SUBTRACT", 2), ("REV_SUBTRACT", 3), ("MIN", 4), ("MAX", 5)];
+const BLEND_OP: Names = &[
+    ("ADD", 1),
+    ("SUBTRACT", 2),
+    ("REV_SUBTRACT", 3),
+    ("MIN", 4),
+    ("MAX", 5),
+];
 #[rustfmt::skip]
 pub(crate) const FILTER: Names = &[
     ("MIN_MAG_MIP_POINT", 0), ("MIN_MAG_POINT_MIP_LINEAR", 1), ("MIN_POINT_MAG_LINEAR_MIP_POINT", 4),
@@ -107,7 +115,13 @@ pub(crate) const FILTER: Names = &[
     ("COMPARISON_MIN_MAG_LINEAR_MIP_POINT", 0x94), ("COMPARISON_MIN_MAG_MIP_LINEAR", 0x95),
     ("COMPARISON_ANISOTROPIC", 0xd5), ("TEXT_1BIT", 0x8000_0000),
 ];
-const ADDRESS: Names = &[("WRAP", 1), ("MIRROR", 2), ("CLAMP", 3), ("BORDER", 4), ("MIRROR_ONCE", 5)];
+const ADDRESS: Names = &[
+    ("WRAP", 1),
+    ("MIRROR", 2),
+    ("CLAMP", 3),
+    ("BORDER", 4),
+    ("MIRROR_ONCE", 5),
+];
 
 const fn state(block: Block, name: &'static str, takes: Takes) -> StateInfo {
     StateInfo {
@@ -115,12 +129,19 @@ const fn state(block: Block, name: &'static str, takes: Takes) -> StateInfo {
         block,
         takes,
         indices: Indices::None,
-        names: if matches!(takes, Takes::Bool) { BOOL } else { &[] },
+        names: if matches!(takes, Takes::Bool) {
+            BOOL
+        } else {
+            &[]
+        },
     }
 }
 
 const fn named(block: Block, name: &'static str, names: Names) -> StateInfo {
-    StateInfo { names, ..state(block, name, Takes::Uint) }
+    StateInfo {
+        names,
+        ..state(block, name, Takes::Uint)
+    }
 }
 
 const fn object(name: &'static str, object: EffectObject) -> StateInfo {
@@ -128,11 +149,17 @@ const fn object(name: &'static str, object: EffectObject) -> StateInfo {
 }
 
 const fn each_target(state: StateInfo) -> StateInfo {
-    StateInfo { indices: Indices::Targets, ..state }
+    StateInfo {
+        indices: Indices::Targets,
+        ..state
+    }
 }
 
 const fn blend(name: &'static str, names: Names) -> StateInfo {
-    StateInfo { indices: Indices::TargetsOrAll, ..named(Block::Blend, name, names) }
+    StateInfo {
+        indices: Indices::TargetsOrAll,
+        ..named(Block::Blend, name, names)
+    }
 }
 
 #[rustfmt::skip]

@@ -21,7 +21,9 @@ impl Effect {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut writer = Writer {
             effect: self,
-            data: Section(Vec::with_capacity(4096 + self.shaders.iter().map(Vec::len).sum::<usize>())),
+            data: Section(Vec::with_capacity(
+                4096 + self.shaders.iter().map(Vec::len).sum::<usize>(),
+            )),
             records: Section::default(),
             strings: FxHashMap::default(),
             types: FxHashMap::default(),
@@ -29,7 +31,9 @@ impl Effect {
         };
         writer.data.words(&[0]);
         writer.variables(&self.local, true);
-        self.interfaces.iter().for_each(|interface| writer.interface(interface));
+        self.interfaces
+            .iter()
+            .for_each(|interface| writer.interface(interface));
         writer.variables(&self.shared, false);
         self.groups.iter().for_each(|group| writer.group(group));
 
@@ -40,7 +44,9 @@ impl Effect {
             return parts.concat();
         }
         let mut container = ContainerWriter::new(1);
-        container.add_with(Tag::FX10, |out| parts.iter().for_each(|part| out.extend_from_slice(part)));
+        container.add_with(Tag::FX10, |out| {
+            parts.iter().for_each(|part| out.extend_from_slice(part))
+        });
         container.finish()
     }
 
@@ -48,28 +54,76 @@ impl Effect {
         let elements = |declaration: &Declaration| declaration.ty.elements.max(1);
         let objects = |wanted: &dyn Fn(ObjectType) -> bool| -> u32 {
             let declarations = self.local.objects.iter().map(|object| &object.declaration);
-            declarations.filter(|object| matches!(object.ty.kind, Kind::Object(ty) if wanted(ty))).map(elements).sum()
+            declarations
+                .filter(|object| matches!(object.ty.kind, Kind::Object(ty) if wanted(ty)))
+                .map(elements)
+                .sum()
         };
         let techniques = || self.groups.iter().flat_map(|group| &group.techniques);
-        let states = techniques().flat_map(|technique| &technique.passes).flat_map(|pass| &pass.states);
-        let inline_shaders = states.filter(|state| matches!(state.source, Source::Shader(_))).count() as u32;
+        let states = techniques()
+            .flat_map(|technique| &technique.passes)
+            .flat_map(|pass| &pass.states);
+        let inline_shaders = states
+            .filter(|state| matches!(state.source, Source::Shader(_)))
+            .count() as u32;
 
         let mut words = vec![self.version as u32];
         for variables in [&self.local, &self.shared] {
-            let constants = variables.buffers.iter().map(|buffer| buffer.constants.len()).sum();
-            words.extend([variables.buffers.len(), constants, variables.objects.len()].map(|count| count as u32));
+            let constants = variables
+                .buffers
+                .iter()
+                .map(|buffer| buffer.constants.len())
+                .sum();
+            words.extend(
+                [variables.buffers.len(), constants, variables.objects.len()]
+                    .map(|count| count as u32),
+            );
         }
         words.extend([techniques().count() as u32, data_size]);
-        words.extend([objects(&|ty| ty == ObjectType::STRING), objects(&ObjectType::is_resource)]);
-        let counted = [ObjectType::DEPTH_STENCIL, ObjectType::BLEND, ObjectType::RASTERIZER, ObjectType::SAMPLER];
-        let views = [ObjectType::RENDER_TARGET_VIEW, ObjectType::DEPTH_STENCIL_VIEW];
-        words.extend(counted.into_iter().chain(views).map(|wanted| objects(&|ty| ty == wanted)));
-        words.extend([objects(&|ty| ty.shader_record().is_some()) + inline_shaders, inline_shaders]);
+        words.extend([
+            objects(&|ty| ty == ObjectType::STRING),
+            objects(&ObjectType::is_resource),
+        ]);
+        let counted = [
+            ObjectType::DEPTH_STENCIL,
+            ObjectType::BLEND,
+            ObjectType::RASTERIZER,
+            ObjectType::SAMPLER,
+        ];
+        let views = [
+            ObjectType::RENDER_TARGET_VIEW,
+            ObjectType::DEPTH_STENCIL_VIEW,
+        ];
+        words.extend(
+            counted
+                .into_iter()
+                .chain(views)
+                .map(|wanted| objects(&|ty| ty == wanted)),
+        );
+        words.extend([
+            objects(&|ty| ty.shader_record().is_some()) + inline_shaders,
+            inline_shaders,
+        ]);
         if self.version == Version::Fx50 {
-            let constants = self.local.buffers.iter().flat_map(|buffer| &buffer.constants);
-            let instances = constants.map(|constant| &constant.declaration).filter(|one| is_class(&one.ty));
-            words.extend([self.groups.len() as u32, objects(&ObjectType::is_unordered), self.interfaces.len() as u32]);
-            words.push(self.interfaces.iter().map(|interface| elements(&interface.declaration)).sum());
+            let constants = self
+                .local
+                .buffers
+                .iter()
+                .flat_map(|buffer| &buffer.constants);
+            let instances = constants
+                .map(|constant| &constant.declaration)
+                .filter(|one| is_class(&one.ty));
+            words.extend([
+                self.groups.len() as u32,
+                objects(&ObjectType::is_unordered),
+                self.interfaces.len() as u32,
+            ]);
+            words.push(
+                self.interfaces
+                    .iter()
+                    .map(|interface| elements(&interface.declaration))
+                    .sum(),
+            );
             words.push(instances.map(elements).sum());
         }
         words
@@ -83,12 +137,19 @@ fn is_class(ty: &Type) -> bool {
 
 impl<'a> Writer<'a> {
     fn string(&mut self, text: &'a str) -> u32 {
-        *self.strings.entry(text).or_insert_with(|| self.data.text(text))
+        *self
+            .strings
+            .entry(text)
+            .or_insert_with(|| self.data.text(text))
     }
 
     /// A string that may be missing.
     fn name(&mut self, text: &'a str) -> u32 {
-        if text.is_empty() { 0 } else { self.string(text) }
+        if text.is_empty() {
+            0
+        } else {
+            self.string(text)
+        }
     }
 
     fn strings(&mut self, strings: &'a [String]) {
@@ -99,32 +160,61 @@ impl<'a> Writer<'a> {
     }
 
     fn ty(&mut self, ty: &'a Type) -> u32 {
-        let mut words = vec![self.name(&ty.name), 0, ty.elements, ty.size, ty.stride, ty.packed_size];
+        let mut words = vec![
+            self.name(&ty.name),
+            0,
+            ty.elements,
+            ty.size,
+            ty.stride,
+            ty.packed_size,
+        ];
         words[1] = match &ty.kind {
-            &Kind::Numeric { scalar, layout, rows, columns } => {
-                let form = (layout as u32 + 1).min(3) | u32::from(layout == Layout::ColumnMajor) << 14;
-                words.push(form | (scalar as u32) << 3 | u32::from(rows) << 8 | u32::from(columns) << 11);
+            &Kind::Numeric {
+                scalar,
+                layout,
+                rows,
+                columns,
+            } => {
+                let form =
+                    (layout as u32 + 1).min(3) | u32::from(layout == Layout::ColumnMajor) << 14;
+                words.push(
+                    form | (scalar as u32) << 3 | u32::from(rows) << 8 | u32::from(columns) << 11,
+                );
                 1
             }
             Kind::Object(object) => {
                 words.push(object.0);
                 2
             }
-            Kind::Struct { members, base, interfaces } => {
+            Kind::Struct {
+                members,
+                base,
+                interfaces,
+            } => {
                 words.push(members.len() as u32);
                 for member in members {
-                    words.extend([self.name(&member.name), self.name(&member.semantic), member.offset]);
+                    words.extend([
+                        self.name(&member.name),
+                        self.name(&member.semantic),
+                        member.offset,
+                    ]);
                     words.push(self.ty(&member.ty));
                 }
                 if self.effect.version == Version::Fx50 {
-                    words.extend([base.as_ref().map_or(0, |base| self.ty(base)), interfaces.len() as u32]);
+                    words.extend([
+                        base.as_ref().map_or(0, |base| self.ty(base)),
+                        interfaces.len() as u32,
+                    ]);
                     words.extend(interfaces.iter().map(|interface| self.ty(interface)));
                 }
                 3
             }
             Kind::Interface => 4,
         };
-        *self.types.entry(words).or_insert_with_key(|words| self.data.words(words))
+        *self
+            .types
+            .entry(words)
+            .or_insert_with_key(|words| self.data.words(words))
     }
 
     fn annotations(&mut self, annotations: &'a [Annotation]) {
@@ -134,7 +224,9 @@ impl<'a> Writer<'a> {
             let record = [self.name(&annotation.name), ty];
             self.records.words(&record);
             match &annotation.value {
-                AnnotationValue::Numbers(numbers) => _ = self.records.words(&[self.data.words(numbers)]),
+                AnnotationValue::Numbers(numbers) => {
+                    _ = self.records.words(&[self.data.words(numbers)])
+                }
                 AnnotationValue::Strings(strings) => self.strings(strings),
             }
         }
@@ -142,22 +234,42 @@ impl<'a> Writer<'a> {
 
     fn declaration(&mut self, declaration: &'a Declaration) {
         let ty = self.ty(&declaration.ty);
-        let record = [self.name(&declaration.name), ty, self.name(&declaration.semantic)];
+        let record = [
+            self.name(&declaration.name),
+            ty,
+            self.name(&declaration.semantic),
+        ];
         self.records.words(&record);
     }
 
     fn variables(&mut self, variables: &'a Variables, local: bool) {
         for buffer in &variables.buffers {
-            let (name, flags) = (self.name(&buffer.name), u32::from(buffer.is_texture) | u32::from(buffer.single) << 1);
+            let (name, flags) = (
+                self.name(&buffer.name),
+                u32::from(buffer.is_texture) | u32::from(buffer.single) << 1,
+            );
             let register = buffer.register.unwrap_or(u32::MAX);
-            self.records.words(&[name, buffer.size, flags, buffer.constants.len() as u32, register]);
+            self.records.words(&[
+                name,
+                buffer.size,
+                flags,
+                buffer.constants.len() as u32,
+                register,
+            ]);
             if local {
                 self.annotations(&buffer.annotations);
             }
             for constant in &buffer.constants {
                 self.declaration(&constant.declaration);
-                let default = constant.default.as_ref().map_or(0, |numbers| self.data.words(numbers));
-                self.records.words(&[constant.offset, default, u32::from(constant.user_packed) << 2]);
+                let default = constant
+                    .default
+                    .as_ref()
+                    .map_or(0, |numbers| self.data.words(numbers));
+                self.records.words(&[
+                    constant.offset,
+                    default,
+                    u32::from(constant.user_packed) << 2,
+                ]);
                 if local {
                     self.annotations(&constant.declaration.annotations);
                 }
@@ -184,7 +296,8 @@ impl<'a> Writer<'a> {
             }
             (Contents::Shaders(shaders), Kind::Object(ty)) => {
                 for shader in shaders {
-                    let record = self.shader(shader, ty.shader_record().unwrap_or(ShaderRecord::Plain));
+                    let record =
+                        self.shader(shader, ty.shader_record().unwrap_or(ShaderRecord::Plain));
                     self.records.words(&record);
                 }
             }
@@ -199,23 +312,44 @@ impl<'a> Writer<'a> {
         });
         let mut words = vec![code];
         for stream in 0..record.streams() as usize {
-            words.push(shader.streams.get(stream).and_then(Option::as_ref).map_or(0, |text| self.string(text)));
+            words.push(
+                shader
+                    .streams
+                    .get(stream)
+                    .and_then(Option::as_ref)
+                    .map_or(0, |text| self.string(text)),
+            );
         }
         if record == ShaderRecord::Full {
-            words.extend([shader.streams.len() as u32, shader.rasterized_stream, shader.bindings.len() as u32]);
+            words.extend([
+                shader.streams.len() as u32,
+                shader.rasterized_stream,
+                shader.bindings.len() as u32,
+            ]);
             words.push(self.instances(&shader.bindings));
         }
         words
     }
 
     fn instances(&mut self, instances: &'a [Instance]) -> u32 {
-        let words: Vec<_> =
-            instances.iter().flat_map(|one| [self.name(&one.name), one.element.unwrap_or(u32::MAX)]).collect();
-        if words.is_empty() { 0 } else { self.data.words(&words) }
+        let words: Vec<_> = instances
+            .iter()
+            .flat_map(|one| [self.name(&one.name), one.element.unwrap_or(u32::MAX)])
+            .collect();
+        if words.is_empty() {
+            0
+        } else {
+            self.data.words(&words)
+        }
     }
 
     fn interface(&mut self, interface: &'a Interface) {
-        let Declaration { name, ty, annotations, .. } = &interface.declaration;
+        let Declaration {
+            name,
+            ty,
+            annotations,
+            ..
+        } = &interface.declaration;
         let ty = self.ty(ty);
         let record = [self.name(name), ty, self.instances(&interface.instances), 0];
         self.records.words(&record);
@@ -230,23 +364,35 @@ impl<'a> Writer<'a> {
         for state in states {
             let (kind, words) = match &state.source {
                 Source::Constant(numbers) => {
-                    let pairs = numbers.iter().flat_map(|&(scalar, bits)| [scalar as u32, bits]);
+                    let pairs = numbers
+                        .iter()
+                        .flat_map(|&(scalar, bits)| [scalar as u32, bits]);
                     (1, [numbers.len() as u32].into_iter().chain(pairs).collect())
                 }
                 Source::Variable(name) => (2, vec![self.name(name)]),
                 Source::Element { array, index } => (3, vec![self.name(array), *index]),
-                Source::ElementByVariable { array, index } => (4, vec![self.name(array), self.name(index)]),
-                Source::ElementByExpression { array, index } => (5, vec![self.name(array), self.code(index)]),
+                Source::ElementByVariable { array, index } => {
+                    (4, vec![self.name(array), self.name(index)])
+                }
+                Source::ElementByExpression { array, index } => {
+                    (5, vec![self.name(array), self.code(index)])
+                }
                 Source::Expression(code) => (6, vec![self.code(code)]),
                 Source::Shader(shader)
-                    if shader.record() == ShaderRecord::Full || state.operation >= states::HULL_SHADER =>
+                    if shader.record() == ShaderRecord::Full
+                        || state.operation >= states::HULL_SHADER =>
                 {
                     (8, self.shader(shader, ShaderRecord::Full))
                 }
                 Source::Shader(shader) => (7, self.shader(shader, ShaderRecord::Streaming)),
             };
-            let value = if matches!(kind, 2 | 6) { words[0] } else { self.data.words(&words) };
-            self.records.words(&[state.operation, state.index, kind, value]);
+            let value = if matches!(kind, 2 | 6) {
+                words[0]
+            } else {
+                self.data.words(&words)
+            };
+            self.records
+                .words(&[state.operation, state.index, kind, value]);
         }
     }
 
@@ -261,7 +407,11 @@ impl<'a> Writer<'a> {
             self.heading(&group.name, group.techniques.len(), &group.annotations);
         }
         for technique in &group.techniques {
-            self.heading(&technique.name, technique.passes.len(), &technique.annotations);
+            self.heading(
+                &technique.name,
+                technique.passes.len(),
+                &technique.annotations,
+            );
             for pass in &technique.passes {
                 self.heading(&pass.name, pass.states.len(), &pass.annotations);
                 self.states(&pass.states);

@@ -18,11 +18,17 @@ pub(super) fn list(out: &mut String, code: &Code, mut margins: Margins<'_>) -> R
     for (position, instruction) in code.instructions.iter().enumerate() {
         margins.before(out, instruction);
         let opcode = instruction.opcode;
-        if matches!(opcode, Opcode::Else | Opcode::EndIf | Opcode::EndLoop | Opcode::EndSwitch) {
+        if matches!(
+            opcode,
+            Opcode::Else | Opcode::EndIf | Opcode::EndLoop | Opcode::EndSwitch
+        ) {
             depth = depth.saturating_sub(1);
         }
         out.extend(std::iter::repeat_n("  ", depth.min(DEEPEST_INDENT)));
-        depth += usize::from(matches!(opcode, Opcode::If | Opcode::Else | Opcode::Loop | Opcode::Switch));
+        depth += usize::from(matches!(
+            opcode,
+            Opcode::If | Opcode::Else | Opcode::Loop | Opcode::Switch
+        ));
 
         let literals = opcode.info().literals;
         let style = Style {
@@ -55,7 +61,10 @@ fn operation(out: &mut String, instruction: &Instruction, style: Style) {
         0 => {}
         0xf => out.push_str("[precise] "),
         mask => {
-            let letters: String = (0..4).filter(|component| mask >> component & 1 != 0).map(operand::letter).collect();
+            let letters: String = (0..4)
+                .filter(|component| mask >> component & 1 != 0)
+                .map(operand::letter)
+                .collect();
             put!(out, "[precise({letters})] ");
         }
     }
@@ -63,10 +72,18 @@ fn operation(out: &mut String, instruction: &Instruction, style: Style) {
     let destinations = &instruction.operands[..usize::from(info.destinations)];
     let converts = matches!(
         info.category,
-        Category::Float | Category::Rounding | Category::Int | Category::Uint | Category::Move | Category::Select
+        Category::Float
+            | Category::Rounding
+            | Category::Int
+            | Category::Uint
+            | Category::Move
+            | Category::Select
     );
     let converts = converts && !instruction.opcode.compares();
-    let converts_to = destinations.first().filter(|_| converts).map(|destination| destination.precision);
+    let converts_to = destinations
+        .first()
+        .filter(|_| converts)
+        .map(|destination| destination.precision);
     for (position, source) in instruction.operands.iter().enumerate() {
         out.push_str(if position == 0 { "" } else { ", " });
         let is_unconverted = matches!(
@@ -74,7 +91,14 @@ fn operation(out: &mut String, instruction: &Instruction, style: Style) {
             (Opcode::Ishl | Opcode::Ishr | Opcode::Ushr, 2) | (Opcode::Movc, 1)
         );
         let converts_to = converts_to.filter(|_| position >= destinations.len() && !is_unconverted);
-        operand::write(out, source, Style { converts_to, ..style });
+        operand::write(
+            out,
+            source,
+            Style {
+                converts_to,
+                ..style
+            },
+        );
     }
 }
 
@@ -82,7 +106,11 @@ fn mnemonic(out: &mut String, instruction: &Instruction) {
     let (opcode, resource) = (instruction.opcode, instruction.resource_type);
     out.push_str(opcode.info().name);
     if opcode.is_conditional() {
-        out.push_str(if instruction.has(codes::TEST_NONZERO) { "_nz" } else { "_z" });
+        out.push_str(if instruction.has(codes::TEST_NONZERO) {
+            "_nz"
+        } else {
+            "_z"
+        });
     }
     if instruction.texel_offset.is_some() {
         out.push_str("_aoffimmi");
@@ -93,7 +121,10 @@ fn mnemonic(out: &mut String, instruction: &Instruction) {
     if let Some([u, v, w]) = instruction.texel_offset {
         put!(out, "({u},{v},{w})");
     }
-    match resource.dimension.map(|dimension| declaration::dimension(dimension.into())) {
+    match resource
+        .dimension
+        .map(|dimension| declaration::dimension(dimension.into()))
+    {
         Some((Shape::Structured, name)) => put!(out, "({name}, stride={})", resource.stride),
         Some((_, name)) => put!(out, "({name})"),
         None => {}
@@ -103,7 +134,9 @@ fn mnemonic(out: &mut String, instruction: &Instruction) {
     }
     out.push_str(match (opcode, instruction.controls & 3) {
         (Opcode::ResInfo, codes::RESINFO_RECIPROCAL) => "_rcpfloat",
-        (Opcode::ResInfo, codes::RESINFO_UINT) | (Opcode::SampleInfo, codes::SAMPLEINFO_UINT) => "_uint",
+        (Opcode::ResInfo, codes::RESINFO_UINT) | (Opcode::SampleInfo, codes::SAMPLEINFO_UINT) => {
+            "_uint"
+        }
         _ => "",
     });
     if instruction.has(codes::SATURATE) {
@@ -119,7 +152,12 @@ fn sync(out: &mut String, instruction: &Instruction) {
         (codes::SYNC_THREADS, "_t"),
     ];
     out.push_str("sync");
-    out.extend(scopes.iter().filter(|(bit, _)| instruction.has(*bit)).map(|(_, suffix)| *suffix));
+    out.extend(
+        scopes
+            .iter()
+            .filter(|(bit, _)| instruction.has(*bit))
+            .map(|(_, suffix)| *suffix),
+    );
 }
 
 fn custom_data(out: &mut String, instruction: &Instruction, style: Style) -> Result<(), Damage> {
@@ -148,8 +186,20 @@ fn custom_data(out: &mut String, instruction: &Instruction, style: Style) -> Res
             }
         }
         codes::CUSTOM_COMMENT => {
-            let bytes: Vec<_> = instruction.words.iter().flat_map(|word| word.to_le_bytes()).collect();
-            put!(out, "// COMMENT: {}", bytes.split(|&byte| byte == 0).next().unwrap_or_default().escape_ascii());
+            let bytes: Vec<_> = instruction
+                .words
+                .iter()
+                .flat_map(|word| word.to_le_bytes())
+                .collect();
+            put!(
+                out,
+                "// COMMENT: {}",
+                bytes
+                    .split(|&byte| byte == 0)
+                    .next()
+                    .unwrap_or_default()
+                    .escape_ascii()
+            );
         }
         _ => out.push_str("undecipherable custom data"),
     }

@@ -10,7 +10,10 @@ use crate::token::{Category, File, Instruction, Opcode};
 const GLOBAL_FLAGS: [(GlobalFlags, &str); 9] = [
     (GlobalFlags::REFACTORING_ALLOWED, "refactoringAllowed"),
     (GlobalFlags::DOUBLES, "enableDoublePrecisionFloatOps"),
-    (GlobalFlags::RAW_AND_STRUCTURED_BUFFERS, "enableRawAndStructuredBuffers"),
+    (
+        GlobalFlags::RAW_AND_STRUCTURED_BUFFERS,
+        "enableRawAndStructuredBuffers",
+    ),
     (GlobalFlags::EARLY_DEPTH_STENCIL, "forceEarlyDepthStencil"),
     (GlobalFlags::SKIP_OPTIMISATION, "skipOptimization"),
     (GlobalFlags::MINIMUM_PRECISION, "enableMinimumPrecision"),
@@ -28,31 +31,80 @@ const INTERPOLATIONS: [&str; 8] = [
     "linear sample",
     "linear noperspective sample",
 ];
-const RETURN_TYPES: [&str; 10] =
-    ["unknown", "unorm", "snorm", "sint", "uint", "float", "mixed", "double", "<continued>", "<unused>"];
-const PRIMITIVES: [&str; 8] =
-    ["undefined", "point", "line", "triangle", "unknown", "unknown", "lineadj", "triangleadj"];
-const TOPOLOGIES: [&str; 6] = ["undefined", "pointlist", "linelist", "linestrip", "trianglelist", "trianglestrip"];
+const RETURN_TYPES: [&str; 10] = [
+    "unknown",
+    "unorm",
+    "snorm",
+    "sint",
+    "uint",
+    "float",
+    "mixed",
+    "double",
+    "<continued>",
+    "<unused>",
+];
+const PRIMITIVES: [&str; 8] = [
+    "undefined",
+    "point",
+    "line",
+    "triangle",
+    "unknown",
+    "unknown",
+    "lineadj",
+    "triangleadj",
+];
+const TOPOLOGIES: [&str; 6] = [
+    "undefined",
+    "pointlist",
+    "linelist",
+    "linestrip",
+    "trianglelist",
+    "trianglestrip",
+];
 const DOMAINS: [&str; 4] = ["undefined", "isoline", "tri", "quad"];
-const PARTITIONINGS: [&str; 5] = ["undefined", "integer", "pow2", "fractional_odd", "fractional_even"];
+const PARTITIONINGS: [&str; 5] = [
+    "undefined",
+    "integer",
+    "pow2",
+    "fractional_odd",
+    "fractional_even",
+];
 const OUTPUTS: [&str; 5] = ["undefined", "point", "line", "triangle_cw", "triangle_ccw"];
 
 pub(super) fn write(out: &mut String, instruction: &Instruction, style: Style) {
-    let (opcode, controls, words) = (instruction.opcode, instruction.controls, &instruction.words[..]);
+    let (opcode, controls, words) = (
+        instruction.opcode,
+        instruction.controls,
+        &instruction.words[..],
+    );
     out.push_str(opcode.info().name);
     match opcode {
         _ if opcode.info().category == Category::Port => port(out, instruction, style),
-        Opcode::DclIndexRange | Opcode::DclStream | Opcode::DclTgsmRaw | Opcode::DclTgsmStructured => {
+        Opcode::DclIndexRange
+        | Opcode::DclStream
+        | Opcode::DclTgsmRaw
+        | Opcode::DclTgsmStructured => {
             out.push(' ');
             operand::write(out, &instruction.operands[0], style);
             for word in &words[..usize::from(opcode.info().words)] {
-                put!(out, "{} {word}", if opcode == Opcode::DclIndexRange { "" } else { "," });
+                put!(
+                    out,
+                    "{} {word}",
+                    if opcode == Opcode::DclIndexRange {
+                        ""
+                    } else {
+                        ","
+                    }
+                );
             }
         }
         _ if !instruction.operands.is_empty() => binding(out, instruction, style),
         Opcode::DclGlobalFlags if controls == 0 => out.push_str("none"),
         Opcode::DclGlobalFlags => {
-            let names = GLOBAL_FLAGS.iter().filter(|(flag, _)| instruction.has(flag.bits())).map(|(_, name)| *name);
+            let names = GLOBAL_FLAGS
+                .iter()
+                .filter(|(flag, _)| instruction.has(flag.bits()))
+                .map(|(_, name)| *name);
             put!(out, " {}", names.collect::<Vec<_>>().join(" | "));
         }
         Opcode::DclIndexableTemp => put!(out, " x{}[{}], {}", words[0], words[1], words[2]),
@@ -61,48 +113,88 @@ pub(super) fn write(out: &mut String, instruction: &Instruction, style: Style) {
         }
         Opcode::DclInputPrimitive => put!(out, " {} ", name_of(&PRIMITIVES, controls)),
         Opcode::DclOutputTopology => put!(out, " {} ", name_of(&TOPOLOGIES, controls)),
-        Opcode::DclInputControlPointCount | Opcode::DclOutputControlPointCount => put!(out, " {controls}"),
+        Opcode::DclInputControlPointCount | Opcode::DclOutputControlPointCount => {
+            put!(out, " {controls}")
+        }
         Opcode::DclTessellatorDomain => put!(out, " domain_{}", name_of(&DOMAINS, controls)),
-        Opcode::DclTessellatorPartitioning => put!(out, " partitioning_{}", name_of(&PARTITIONINGS, controls)),
-        Opcode::DclTessellatorOutputPrimitive => put!(out, " output_{}", name_of(&OUTPUTS, controls)),
+        Opcode::DclTessellatorPartitioning => {
+            put!(out, " partitioning_{}", name_of(&PARTITIONINGS, controls))
+        }
+        Opcode::DclTessellatorOutputPrimitive => {
+            put!(out, " output_{}", name_of(&OUTPUTS, controls))
+        }
         Opcode::DclHsMaxTessFactor => {
             out.push_str(" l(");
             operand::number(out, words[0], style);
             out.push(')');
         }
         Opcode::DclFunctionBody => put!(out, " fb{}", words[0]),
-        Opcode::DclFunctionTable => put!(out, " ft{} = {{{}}}", words[0], joined("fb", &words[2..])),
+        Opcode::DclFunctionTable => {
+            put!(out, " ft{} = {{{}}}", words[0], joined("fb", &words[2..]))
+        }
         Opcode::DclInterface => {
-            let suffix = if instruction.has(codes::DYNAMICALLY_INDEXED) { "_dynamicindexed" } else { "" };
-            put!(out, "{suffix} fp{}[{}][{}] = {{{}}}", words[0], words[2] >> 16, words[1], joined("ft", &words[3..]));
+            let suffix = if instruction.has(codes::DYNAMICALLY_INDEXED) {
+                "_dynamicindexed"
+            } else {
+                ""
+            };
+            put!(
+                out,
+                "{suffix} fp{}[{}][{}] = {{{}}}",
+                words[0],
+                words[2] >> 16,
+                words[1],
+                joined("ft", &words[3..])
+            );
         }
         _ => put!(out, " {}", joined("", words)),
     }
 }
 
 fn joined(prefix: &str, numbers: &[u32]) -> String {
-    numbers.iter().map(|number| format!("{prefix}{number}")).collect::<Vec<_>>().join(", ")
+    numbers
+        .iter()
+        .map(|number| format!("{prefix}{number}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn port(out: &mut String, instruction: &Instruction, style: Style) {
-    if matches!(instruction.opcode, Opcode::DclInputPs | Opcode::DclInputPsSgv | Opcode::DclInputPsSiv) {
+    if matches!(
+        instruction.opcode,
+        Opcode::DclInputPs | Opcode::DclInputPsSgv | Opcode::DclInputPsSiv
+    ) {
         put!(out, " {}", name_of(&INTERPOLATIONS, instruction.controls));
     }
     out.push(' ');
     operand::write(out, &instruction.operands[0], style);
     if instruction.opcode.info().words != 0 {
-        put!(out, ", {}", codes::SYSTEM_NAMES.get(instruction.words[0] as usize).map_or("unknown", |row| row.2));
+        put!(
+            out,
+            ", {}",
+            codes::SYSTEM_NAMES
+                .get(instruction.words[0] as usize)
+                .map_or("unknown", |row| row.2)
+        );
     }
 }
 
 fn binding(out: &mut String, instruction: &Instruction, style: Style) {
-    let (opcode, words, register) = (instruction.opcode, &instruction.words, &instruction.operands[0]);
+    let (opcode, words, register) = (
+        instruction.opcode,
+        &instruction.words,
+        &instruction.operands[0],
+    );
     let is_typed = matches!(opcode, Opcode::DclResource | Opcode::DclUavTyped);
     if is_typed {
         let (shape, name) = dimension(instruction.controls & codes::DIMENSION_MASK);
         put!(out, "_{name}");
         if shape.is_multisampled() {
-            put!(out, "({})", instruction.controls >> codes::SAMPLE_COUNT_SHIFT & 0x7f);
+            put!(
+                out,
+                "({})",
+                instruction.controls >> codes::SAMPLE_COUNT_SHIFT & 0x7f
+            );
         }
     }
     if register.file == File::Unordered {
@@ -111,7 +203,12 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
             (codes::UAV_COUNTER, "_opc"),
             (codes::UAV_RASTERIZER_ORDERED, "_rov"),
         ];
-        out.extend(suffixes.iter().filter(|(bit, _)| instruction.has(*bit)).map(|(_, suffix)| *suffix));
+        out.extend(
+            suffixes
+                .iter()
+                .filter(|(bit, _)| instruction.has(*bit))
+                .map(|(_, suffix)| *suffix),
+        );
     }
     out.push(' ');
     if is_typed {
@@ -121,9 +218,24 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
 
     let is_buffer = opcode == Opcode::DclConstantBuffer;
     match *register.indices() {
-        [id, first, u32::MAX] => put!(out, "{}{id}[{first}:*]", register.file.name().to_uppercase()),
-        [id, first, last] => put!(out, "{}{id}[{first}:{last}]", register.file.name().to_uppercase()),
-        _ => operand::register(out, register, Style { has_ranges: is_buffer, ..style }),
+        [id, first, u32::MAX] => put!(
+            out,
+            "{}{id}[{first}:*]",
+            register.file.name().to_uppercase()
+        ),
+        [id, first, last] => put!(
+            out,
+            "{}{id}[{first}:{last}]",
+            register.file.name().to_uppercase()
+        ),
+        _ => operand::register(
+            out,
+            register,
+            Style {
+                has_ranges: is_buffer,
+                ..style
+            },
+        ),
     }
     match opcode {
         Opcode::DclConstantBuffer => {
@@ -131,9 +243,17 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
                 put!(out, "[{rows}]");
             }
             let is_dynamic = instruction.has(codes::DYNAMICALLY_INDEXED);
-            out.push_str(if is_dynamic { ", dynamicIndexed" } else { ", immediateIndexed" });
+            out.push_str(if is_dynamic {
+                ", dynamicIndexed"
+            } else {
+                ", immediateIndexed"
+            });
         }
-        Opcode::DclSampler => put!(out, ", mode_{}", name_of(&["default", "comparison", "mono"], instruction.controls)),
+        Opcode::DclSampler => put!(
+            out,
+            ", mode_{}",
+            name_of(&["default", "comparison", "mono"], instruction.controls)
+        ),
         Opcode::DclResourceStructured | Opcode::DclUavStructured => put!(out, ", {}", words[0]),
         _ => {}
     }
@@ -143,7 +263,10 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
 }
 
 pub(super) fn dimension(number: u32) -> (Shape, &'static str) {
-    codes::DIMENSIONS.get(number as usize).copied().unwrap_or(codes::DIMENSIONS[0])
+    codes::DIMENSIONS
+        .get(number as usize)
+        .copied()
+        .unwrap_or(codes::DIMENSIONS[0])
 }
 
 pub(super) fn return_types(out: &mut String, returns: u32) {

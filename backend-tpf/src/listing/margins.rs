@@ -19,8 +19,18 @@ pub(super) struct Margins<'a> {
 
 impl<'a> Margins<'a> {
     pub fn new(container: &Container<'a>, options: ListingOptions) -> Result<Self, Damage> {
-        let lines = container.find(Tag::HLIN).map(SourceLines::read).transpose()?.unwrap_or_default();
-        Ok(Self { options, code: crate::code_chunk(container)?, lines, shown: 0, number: 0 })
+        let lines = container
+            .find(Tag::HLIN)
+            .map(SourceLines::read)
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Self {
+            options,
+            code: crate::code_chunk(container)?,
+            lines,
+            shown: 0,
+            number: 0,
+        })
     }
 
     pub fn before_version(&self, out: &mut String) {
@@ -44,7 +54,10 @@ impl<'a> Margins<'a> {
         if self.options.words {
             let end = next.map_or(self.code.data.len(), |next| next.offset - self.code.offset);
             out.push_str("  //");
-            for &word in self.code.data[instruction.offset - self.code.offset..end].as_chunks::<4>().0 {
+            for &word in self.code.data[instruction.offset - self.code.offset..end]
+                .as_chunks::<4>()
+                .0
+            {
                 put!(out, " {:08x}", u32::from_le_bytes(word));
             }
         }
@@ -52,9 +65,21 @@ impl<'a> Margins<'a> {
     }
 
     fn source_line(&mut self, out: &mut String) {
-        let Some(run) = self.lines.runs.get(self.shown).filter(|run| run.first <= self.number) else { return };
+        let Some(run) = self
+            .lines
+            .runs
+            .get(self.shown)
+            .filter(|run| run.first <= self.number)
+        else {
+            return;
+        };
         let before = self.lines.runs[..self.shown].last();
-        put!(out, "{}#line {}", if before.is_some() { "\n" } else { "" }, run.line);
+        put!(
+            out,
+            "{}#line {}",
+            if before.is_some() { "\n" } else { "" },
+            run.line
+        );
         if before.is_none_or(|before| before.file != run.file) {
             put!(out, " \"{}\"", Plain(&self.lines.files[run.file as usize]));
         }
@@ -65,7 +90,11 @@ impl<'a> Margins<'a> {
     fn position(&self, out: &mut String, number: Option<u32>, offset: usize) {
         match number {
             _ if !self.options.instruction_numbers => {}
-            Some(number) => put!(out, "{number:4}{} ", if self.options.byte_offsets { ' ' } else { ':' }),
+            Some(number) => put!(
+                out,
+                "{number:4}{} ",
+                if self.options.byte_offsets { ' ' } else { ':' }
+            ),
             None => out.push_str("      "),
         }
         if self.options.byte_offsets {

@@ -19,7 +19,10 @@ pub(super) struct Style {
 
 /// Writes the register's name and indices.
 pub(super) fn register(out: &mut String, operand: &Operand, style: Style) {
-    let is_range = matches!(operand.file, File::Sampler | File::Resource | File::Unordered | File::ConstantBuffer);
+    let is_range = matches!(
+        operand.file,
+        File::Sampler | File::Resource | File::Unordered | File::ConstantBuffer
+    );
     if is_range && style.has_ranges {
         out.push_str(&operand.file.name().to_uppercase());
     } else {
@@ -34,7 +37,14 @@ pub(super) fn register(out: &mut String, operand: &Operand, style: Style) {
         match operand.relative(dimension) {
             Some(relative) => {
                 out.push('[');
-                write(out, relative, Style { converts_to: None, ..style });
+                write(
+                    out,
+                    relative,
+                    Style {
+                        converts_to: None,
+                        ..style
+                    },
+                );
                 put!(out, " + {}]", offset as i32);
             }
             None if dimension == 0 && !starts_with_bracket => put!(out, "{offset}"),
@@ -53,16 +63,25 @@ pub(super) fn write(out: &mut String, operand: &Operand, style: Style) {
         register(out, operand, style);
         match operand.selection {
             Selection::None | Selection::Scalar | Selection::Mask(0) => {}
-            Selection::Mask(mask) => components(out, (0..4).filter(|component| mask >> component & 1 != 0)),
+            Selection::Mask(mask) => {
+                components(out, (0..4).filter(|component| mask >> component & 1 != 0))
+            }
             Selection::Swizzle(swizzle) => components(out, swizzle),
             Selection::Select(component) => components(out, [component]),
         }
     }
     match style.converts_to {
         Some(wanted) if wanted != operand.precision => {
-            put!(out, " {{{} as {}}}", precision(operand.precision), precision(wanted));
+            put!(
+                out,
+                " {{{} as {}}}",
+                precision(operand.precision),
+                precision(wanted)
+            );
         }
-        _ if operand.precision != Precision::Full => put!(out, " {{{}}}", precision(operand.precision)),
+        _ if operand.precision != Precision::Full => {
+            put!(out, " {{{}}}", precision(operand.precision))
+        }
         _ => {}
     }
     out.push_str(bar);
@@ -105,7 +124,11 @@ fn literal(out: &mut String, operand: &Operand, style: Style) {
             out.push('l');
         }
     } else {
-        let separator = if style.literals == Literals::Untyped { "," } else { ", " };
+        let separator = if style.literals == Literals::Untyped {
+            ","
+        } else {
+            ", "
+        };
         for (position, &bits) in words.iter().enumerate() {
             out.push_str(if position == 0 { "" } else { separator });
             number(out, bits, style);
@@ -114,14 +137,24 @@ fn literal(out: &mut String, operand: &Operand, style: Style) {
     out.push(')');
 }
 
-pub(super) fn number(out: &mut String, bits: u32, Style { literals, is_hex, .. }: Style) {
+pub(super) fn number(
+    out: &mut String,
+    bits: u32,
+    Style {
+        literals, is_hex, ..
+    }: Style,
+) {
     const LARGEST_DECIMAL: u32 = 10_000;
     let value = f32::from_bits(bits);
     let looks_like_float = value.is_normal() || bits == 0x8000_0000;
     if is_hex {
         put!(out, "{bits:#010x}");
     } else if literals == Literals::Float || (literals == Literals::Untyped && looks_like_float) {
-        float(out, f64::from(value).copysign(if bits >> 31 == 0 { 1.0 } else { -1.0 }), bits == 0xffc0_0000);
+        float(
+            out,
+            f64::from(value).copysign(if bits >> 31 == 0 { 1.0 } else { -1.0 }),
+            bits == 0xffc0_0000,
+        );
     } else if (bits as i32).unsigned_abs() <= LARGEST_DECIMAL {
         put!(out, "{}", bits as i32);
     } else {
@@ -139,5 +172,9 @@ fn float(out: &mut String, value: f64, is_indefinite: bool) {
         (_, true) => "IND00",
         _ => "QNAN0",
     };
-    put!(out, "{}1.#{name}", if value.is_sign_negative() { "-" } else { "" });
+    put!(
+        out,
+        "{}1.#{name}",
+        if value.is_sign_negative() { "-" } else { "" }
+    );
 }

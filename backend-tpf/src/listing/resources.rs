@@ -1,6 +1,8 @@
 //! The part of a listing that shows buffers and bindings.
 
-use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape, TexelType, TypeClass, TypeInfo};
+use hlslc_common::reflection::{
+    Bank, BaseType, Constant, Resource, Shape, TexelType, TypeClass, TypeInfo,
+};
 use hlslc_dxbc::rdef::{self, BindingCodes, Reflection};
 
 use super::{Plain, name_of, put};
@@ -18,14 +20,22 @@ pub(super) fn list(out: &mut String, reflection: &Reflection) {
         out.push_str("//\n");
     }
     if reflection.bindings != 0 {
-        bindings(out, &reflection.resources[..reflection.bindings], reflection.profile.at_least(5, 1));
+        bindings(
+            out,
+            &reflection.resources[..reflection.bindings],
+            reflection.profile.at_least(5, 1),
+        );
     }
 }
 
 fn buffer(out: &mut String, resource: &Resource) {
     let kinds = ["cbuffer", "tbuffer", "interfaces", "Resource bind info for"];
     let kind = name_of(&kinds, rdef::buffer_type(resource).unwrap_or(0));
-    put!(out, "// {kind} {}\n// {{\n//\n", Plain(&rdef::buffer_name(resource)));
+    put!(
+        out,
+        "// {kind} {}\n// {{\n//\n",
+        Plain(&rdef::buffer_name(resource))
+    );
     for (position, constant) in resource.constants.iter().enumerate() {
         if position != 0 && constant.ty.class == TypeClass::Struct {
             out.push_str("//   \n");
@@ -44,21 +54,37 @@ fn variable(out: &mut String, constant: &Constant) {
     }
     out.push_str(if constant.used { "\n" } else { " [unused]\n" });
 
-    let objects =
-        [("Texture:  ", "Textures: ", 't', constant.textures), ("Sampler:", "Samplers:", 's', constant.samplers)];
-    let objects = objects.iter().filter_map(|&(one, many, bank, range)| match range? {
-        (u32::MAX, _) => None,
-        (first, 0 | 1) => Some(format!("{one} {bank}{first}")),
-        (first, count) => Some(format!("{many} {bank}{first}-{bank}{}", first.wrapping_add(count - 1))),
-    });
+    let objects = [
+        ("Texture:  ", "Textures: ", 't', constant.textures),
+        ("Sampler:", "Samplers:", 's', constant.samplers),
+    ];
+    let objects = objects
+        .iter()
+        .filter_map(|&(one, many, bank, range)| match range? {
+            (u32::MAX, _) => None,
+            (first, 0 | 1) => Some(format!("{one} {bank}{first}")),
+            (first, count) => Some(format!(
+                "{many} {bank}{first}-{bank}{}",
+                first.wrapping_add(count - 1)
+            )),
+        });
     let objects: Vec<_> = objects.collect();
     if !objects.is_empty() {
         put!(out, "{:COMMENT_COLUMN$}// {}\n", "", objects.join(", "));
     }
 
-    let words = constant.default.as_deref().unwrap_or_default().as_chunks::<4>().0;
+    let words = constant
+        .default
+        .as_deref()
+        .unwrap_or_default()
+        .as_chunks::<4>()
+        .0;
     for (position, row) in words.chunks(4).enumerate() {
-        out.push_str(if position == 0 { "//      = " } else { "//        " });
+        out.push_str(if position == 0 {
+            "//      = "
+        } else {
+            "//        "
+        });
         for &word in row {
             put!(out, "{:#010x} ", u32::from_le_bytes(word));
         }
@@ -70,7 +96,12 @@ fn variable(out: &mut String, constant: &Constant) {
 fn declaration(out: &mut String, indent: usize, name: &str, ty: &TypeInfo, offset: u32) {
     if ty.class == TypeClass::Struct {
         let gap = if ty.name.is_empty() { "" } else { " " };
-        put!(out, "//{0:indent$}struct{gap}{1}\n//{0:indent$}{{\n", "", Plain(&ty.name));
+        put!(
+            out,
+            "//{0:indent$}struct{gap}{1}\n//{0:indent$}{{\n",
+            "",
+            Plain(&ty.name)
+        );
         // An opening brace puts a blank line before the next member, even if that is not of its own struct.
         let mut follows_brace = true;
         for member in &ty.members {
@@ -117,15 +148,29 @@ fn type_name(out: &mut String, ty: &TypeInfo) {
         TypeClass::RowMajor => put!(out, "row_major {base}{}x{}", ty.rows, ty.columns),
         TypeClass::ColumnMajor => put!(out, "{base}{}x{}", ty.rows, ty.columns),
         TypeClass::Struct => out.push('}'),
-        TypeClass::InterfacePointer | TypeClass::InterfaceClass => put!(out, "interface {}", Plain(&ty.name)),
+        TypeClass::InterfacePointer | TypeClass::InterfaceClass => {
+            put!(out, "interface {}", Plain(&ty.name))
+        }
         TypeClass::Object => put!(out, "{}", Plain(&ty.name)),
     }
 }
 
 fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
-    let (title, rule) = if has_ranges { ("      ID", " -------") } else { ("", "") };
-    put!(out, "// Resource Bindings:\n//\n// Name{:33}Type  Format         Dim{title}      HLSL Bind  Count\n", "");
-    put!(out, "// {:-<30} ---------- ------- -----------{rule} -------------- ------\n", "");
+    let (title, rule) = if has_ranges {
+        ("      ID", " -------")
+    } else {
+        ("", "")
+    };
+    put!(
+        out,
+        "// Resource Bindings:\n//\n// Name{:33}Type  Format         Dim{title}      HLSL Bind  Count\n",
+        ""
+    );
+    put!(
+        out,
+        "// {:-<30} ---------- ------- -----------{rule} -------------- ------\n",
+        ""
+    );
     for resource in resources {
         let codes = BindingCodes::of(resource);
         let kind = match resource.bank {
@@ -145,10 +190,22 @@ fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
         );
         let bank: &str = resource.bank.into();
         if has_ranges {
-            put!(out, " {:>7}", format!("{}{}", bank.to_uppercase(), resource.range_id));
+            put!(
+                out,
+                " {:>7}",
+                format!("{}{}", bank.to_uppercase(), resource.range_id)
+            );
         }
-        let space = if resource.space == 0 { String::new() } else { format!(",space{}", resource.space) };
-        put!(out, " {:>14}", format!("{bank}{}{space}", resource.register.unwrap_or(0)));
+        let space = if resource.space == 0 {
+            String::new()
+        } else {
+            format!(",space{}", resource.space)
+        };
+        put!(
+            out,
+            " {:>14}",
+            format!("{bank}{}{space}", resource.register.unwrap_or(0))
+        );
         if resource.count == 0 {
             out.push_str(" unbounded \n");
         } else {
@@ -170,12 +227,25 @@ fn format(resource: &Resource) -> String {
 }
 
 fn dimension(resource: &Resource, codes: BindingCodes) -> String {
-    const TYPED: [&str; 11] =
-        ["NA", "buf", "1d", "1darray", "2d", "2darray", "2dMS", "2darrayMS", "3d", "cube", "cubearray"];
+    const TYPED: [&str; 11] = [
+        "NA",
+        "buf",
+        "1d",
+        "1darray",
+        "2d",
+        "2darray",
+        "2dMS",
+        "2darrayMS",
+        "3d",
+        "cube",
+        "cubearray",
+    ];
     const UNTYPED: [&str; 7] = ["r/o", "r/w", "r/o", "r/w", "append", "consume", "r/w+cnt"];
     match codes.input_type.checked_sub(5) {
         Some(untyped) => name_of(&UNTYPED, untyped).into(),
-        None if resource.samples != 0 => format!("{}{}", name_of(&TYPED, codes.dimension), resource.samples),
+        None if resource.samples != 0 => {
+            format!("{}{}", name_of(&TYPED, codes.dimension), resource.samples)
+        }
         None => name_of(&TYPED, codes.dimension).into(),
     }
 }

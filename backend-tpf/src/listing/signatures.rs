@@ -12,8 +12,14 @@ pub(super) fn list(
     kind: ShaderKind,
     statistics: &Statistics,
 ) -> Result<(), Damage> {
-    for (port, title) in [(Port::PatchConstant, "Patch Constant"), (Port::Input, "Input"), (Port::Output, "Output")] {
-        let Some(elements) = signature::read(container, port, kind)? else { continue };
+    for (port, title) in [
+        (Port::PatchConstant, "Patch Constant"),
+        (Port::Input, "Input"),
+        (Port::Output, "Output"),
+    ] {
+        let Some(elements) = signature::read(container, port, kind)? else {
+            continue;
+        };
         put!(
             out,
             "//\n// {title} signature:\n//\n// Name                 Index   Mask Register SysValue  Format   Used\n"
@@ -39,13 +45,23 @@ pub(super) fn list(
 }
 
 fn row(out: &mut String, element: &Element, has_streams: bool) {
-    let stream = if has_streams { format!("m{}:", element.stream) } else { String::new() };
+    let stream = if has_streams {
+        format!("m{}:", element.stream)
+    } else {
+        String::new()
+    };
     let (meaning, own_register) = system_value(element.system_value);
     let (mask, register, used) = match element.register {
-        Some(register) => {
-            (columns(signature::mask(element)), register.to_string(), columns(element.used << element.first_component))
-        }
-        None => ("N/A".into(), own_register.into(), if element.used == 0 { "NO" } else { "YES" }.into()),
+        Some(register) => (
+            columns(signature::mask(element)),
+            register.to_string(),
+            columns(element.used << element.first_component),
+        ),
+        None => (
+            "N/A".into(),
+            own_register.into(),
+            if element.used == 0 { "NO" } else { "YES" }.into(),
+        ),
     };
     let format = match element.component_type {
         _ if !matches!(element.precision, Precision::Full | Precision::Partial) => {
@@ -57,11 +73,24 @@ fn row(out: &mut String, element: &Element, has_streams: bool) {
         _ => "unknown",
     };
     let name = format!("{stream}{}", Plain(&element.semantic));
-    put!(out, "// {name:20} {:5} {mask:>6} {register:>8} {meaning:>8} {format:>7} {used:>6}\n", element.index);
+    put!(
+        out,
+        "// {name:20} {:5} {mask:>6} {register:>8} {meaning:>8} {format:>7} {used:>6}\n",
+        element.index
+    );
 }
 
 fn columns(mask: u8) -> String {
-    "xyzw".char_indices().map(|(component, letter)| if mask >> component & 1 != 0 { letter } else { ' ' }).collect()
+    "xyzw"
+        .char_indices()
+        .map(|(component, letter)| {
+            if mask >> component & 1 != 0 {
+                letter
+            } else {
+                ' '
+            }
+        })
+        .collect()
 }
 
 /// The SysValue column, and the Register column of an element that has no number.
@@ -97,15 +126,34 @@ fn system_value(value: SystemValue) -> (&'static str, &'static str) {
 }
 
 fn tessellation(out: &mut String, kind: ShaderKind, statistics: &Statistics) {
-    let domain = name_of(&["Unknown", "Isoline", "Triangle", "Quadrilateral"], statistics.domain);
+    let domain = name_of(
+        &["Unknown", "Isoline", "Triangle", "Quadrilateral"],
+        statistics.domain,
+    );
     out.push_str("// Tessellation Domain   # of control points\n// -------------------- --------------------\n");
     put!(out, "// {domain:20} {:20}\n//\n", statistics.control_points);
     if kind == ShaderKind::Hull {
-        let outputs = ["Unknown", "Point", "Line", "Clockwise Triangles", "Counter-Clockwise Triangles"];
-        let partitionings = ["Unknown", "Integer", "Integer Power of 2", "Odd Fractional", "Even Fractional"];
+        let outputs = [
+            "Unknown",
+            "Point",
+            "Line",
+            "Clockwise Triangles",
+            "Counter-Clockwise Triangles",
+        ];
+        let partitionings = [
+            "Unknown",
+            "Integer",
+            "Integer Power of 2",
+            "Odd Fractional",
+            "Even Fractional",
+        ];
         out.push_str("// Tessellation Output Primitive  Partitioning Type \n");
         out.push_str("// ------------------------------ ------------------\n");
         let output = name_of(&outputs, statistics.tessellator_output);
-        put!(out, "// {output:30} {:18}\n//\n", name_of(&partitionings, statistics.partitioning));
+        put!(
+            out,
+            "// {output:30} {:18}\n//\n",
+            name_of(&partitionings, statistics.partitioning)
+        );
     }
 }

@@ -44,7 +44,10 @@ impl Reader<'_> {
             Opcode::Mov => self.untyped(&sources[0], mask)?,
             Opcode::Movc => {
                 let conditions = self.source(&sources[0], mask, Type::Bool)?;
-                let (a, b) = (self.untyped(&sources[1], mask)?, self.untyped(&sources[2], mask)?);
+                let (a, b) = (
+                    self.untyped(&sources[1], mask)?,
+                    self.untyped(&sources[2], mask)?,
+                );
                 self.each(mask, |this, at| this.select(conditions[at], a[at], b[at]))
             }
             Opcode::Umad => self.alu(Alu::IMad, sources, mask)?,
@@ -55,18 +58,27 @@ impl Reader<'_> {
                 let mut args = [Value::NONE; 8];
                 args[..4].copy_from_slice(&left);
                 args[count..][..4].copy_from_slice(&right);
-                [self.out.place(Op::Dot, Type::Float, 1, &args[..2 * count]).lane(0); 4]
+                [self.out
+                    .place(Op::Dot, Type::Float, 1, &args[..2 * count])
+                    .lane(0); 4]
             }
             Opcode::CheckAccessFullyMapped => {
                 let status = self.scalar(&sources[0], Type::Int)?;
                 [self.out.emit(Op::IsMapped, Type::Bool, 1, &[status])[0]; 4]
             }
-            Opcode::EvalCentroid | Opcode::EvalSampleIndex | Opcode::EvalSnapped => self.evaluate(instruction, mask)?,
+            Opcode::EvalCentroid | Opcode::EvalSampleIndex | Opcode::EvalSnapped => {
+                self.evaluate(instruction, mask)?
+            }
             _ => {
-                let Some(&(kind, _)) = DERIVATIVES.iter().find(|row| row.1 == opcode) else { return Ok(None) };
+                let Some(&(kind, _)) = DERIVATIVES.iter().find(|row| row.1 == opcode) else {
+                    return Ok(None);
+                };
                 self.require(ShaderKind::Pixel, instruction)?;
                 let lanes = self.source(&sources[0], mask, Type::Float)?;
-                self.each(mask, |this, at| this.out.emit(Op::Derivative(kind), Type::Float, 1, &[lanes[at]])[0])
+                self.each(mask, |this, at| {
+                    this.out
+                        .emit(Op::Derivative(kind), Type::Float, 1, &[lanes[at]])[0]
+                })
             }
         }))
     }
@@ -76,7 +88,10 @@ impl Reader<'_> {
         if profile.kind == kind {
             Ok(())
         } else {
-            Err(self.damage(format!("{profile} has no {}", instruction.opcode.info().name)))
+            Err(self.damage(format!(
+                "{profile} has no {}",
+                instruction.opcode.info().name
+            )))
         }
     }
 
@@ -90,7 +105,12 @@ impl Reader<'_> {
         }
     }
 
-    fn alu_with<const N: usize>(&mut self, op: Alu, sources: &[Operand], mask: u8) -> Result<Lanes> {
+    fn alu_with<const N: usize>(
+        &mut self,
+        op: Alu,
+        sources: &[Operand],
+        mask: u8,
+    ) -> Result<Lanes> {
         let (info, mut rows) = (op.info(), [[Value::NONE; 4]; N]);
         for (position, row) in rows.iter_mut().enumerate() {
             *row = match Type::of(info.operands[position]) {
@@ -108,16 +128,25 @@ impl Reader<'_> {
 
     /// Logic on booleans stays boolean; any other is on integers.
     fn type_logic(&mut self, args: &mut [Value]) -> Type {
-        if args.iter().all(|&arg| self.out.function.ty(arg) == Type::Bool) {
+        if args
+            .iter()
+            .all(|&arg| self.out.function.ty(arg) == Type::Bool)
+        {
             return Type::Bool;
         }
-        args.iter_mut().for_each(|arg| *arg = self.out.recast(*arg, Type::Int));
+        args.iter_mut()
+            .for_each(|arg| *arg = self.out.recast(*arg, Type::Int));
         Type::Int
     }
 
     fn two_results(&mut self, instruction: &Instruction, ops: [Alu; 2]) -> Result {
-        let [one, other] =
-            [0, 1].map(|at| self.alu(ops[at], instruction.sources(), written(&instruction.operands[at])));
+        let [one, other] = [0, 1].map(|at| {
+            self.alu(
+                ops[at],
+                instruction.sources(),
+                written(&instruction.operands[at]),
+            )
+        });
         self.write(instruction, 0, one?)?;
         self.write(instruction, 1, other?)
     }
@@ -128,11 +157,22 @@ impl Reader<'_> {
         let b = self.source(&instruction.operands[3], mask, Type::Int)?;
         let adds = instruction.opcode == Opcode::Uaddc;
         let results = self.each(mask, |this, at| {
-            let term = if adds { b[at] } else { this.out.alu(Alu::INeg, &[b[at]]) };
+            let term = if adds {
+                b[at]
+            } else {
+                this.out.alu(Alu::INeg, &[b[at]])
+            };
             this.out.alu(Alu::IAdd, &[a[at], term])
         });
         let carries = self.each(mask, |this, at| {
-            let wraps = this.out.alu(Alu::ULt, &if adds { [results[at], a[at]] } else { [a[at], b[at]] });
+            let wraps = this.out.alu(
+                Alu::ULt,
+                &if adds {
+                    [results[at], a[at]]
+                } else {
+                    [a[at], b[at]]
+                },
+            );
             let args = [wraps, this.out.int(1), this.out.int(0)];
             this.out.alu(Alu::Select, &args)
         });
@@ -144,7 +184,10 @@ impl Reader<'_> {
         let operands = &instruction.operands;
         let mask = written(&operands[0]) | written(&operands[1]);
         let swaps = self.source(&operands[2], mask, Type::Bool)?;
-        let (a, b) = (self.untyped(&operands[3], mask)?, self.untyped(&operands[4], mask)?);
+        let (a, b) = (
+            self.untyped(&operands[3], mask)?,
+            self.untyped(&operands[4], mask)?,
+        );
         let one = self.each(mask, |this, at| this.select(swaps[at], b[at], a[at]));
         let other = self.each(mask, |this, at| this.select(swaps[at], a[at], b[at]));
         self.store(&operands[0], one)?;
@@ -157,7 +200,9 @@ impl Reader<'_> {
         let gives_double = op.is_none_or(|op| op.results().1 == 2);
         // Each result's component, and the half of the sources that it comes from.
         let results: SmallVec<[(usize, usize); 2]> = match (gives_double, mask) {
-            (true, 0 | 0b0011 | 0b1100 | 0b1111) => components(mask & 0b0101).map(|at| (at, at / 2)).collect(),
+            (true, 0 | 0b0011 | 0b1100 | 0b1111) => {
+                components(mask & 0b0101).map(|at| (at, at / 2)).collect()
+            }
             (false, _) if mask.count_ones() <= 2 => components(mask).zip(0..).collect(),
             _ => return Err(self.damage("invalid write mask for double arithmetic")),
         };
@@ -166,9 +211,9 @@ impl Reader<'_> {
             let mut words = SmallVec::<[Value; 6]>::new();
             for (position, source) in sources.iter().enumerate() {
                 match op.map(DoubleOp::operands) {
-                    Some((class, 1)) => {
-                        words.push(self.source(source, 1 << half, Type::of(class).unwrap_or_default())?[half])
-                    }
+                    Some((class, 1)) => words.push(
+                        self.source(source, 1 << half, Type::of(class).unwrap_or_default())?[half],
+                    ),
                     None if sources.len() == 3 && position == 0 => {
                         words.push(self.source(source, 1 << half, Type::Bool)?[half])
                     }
@@ -177,7 +222,9 @@ impl Reader<'_> {
             }
             let mut result = match op {
                 Some(op) => self.out.double(op, &words),
-                None if sources.len() == 3 => [1, 2].map(|word| self.select(words[0], words[word], words[word + 2])),
+                None if sources.len() == 3 => {
+                    [1, 2].map(|word| self.select(words[0], words[word], words[word + 2]))
+                }
                 None => [words[0], words[1]],
             };
             if instruction.has(codes::SATURATE) && gives_double {
@@ -186,14 +233,21 @@ impl Reader<'_> {
             let count = 1 + usize::from(gives_double);
             lanes[component..component + count].copy_from_slice(&result[..count]);
         }
-        if gives_double { self.store(&instruction.operands[0], lanes) } else { self.write(instruction, 0, lanes) }
+        if gives_double {
+            self.store(&instruction.operands[0], lanes)
+        } else {
+            self.write(instruction, 0, lanes)
+        }
     }
 
     fn double_source(&mut self, operand: &Operand, half: usize) -> Result<[Value; 2]> {
         let as_integer = |this: &mut Self, value| this.out.recast(value, Type::Int);
         let lanes = self.swizzled(operand, 3 << (2 * half), Some(Type::Int), as_integer)?;
         let mut words = [lanes[2 * half], lanes[2 * half + 1]];
-        for (op, applies) in [(DoubleOp::Abs, operand.absolute), (DoubleOp::Neg, operand.negate)] {
+        for (op, applies) in [
+            (DoubleOp::Abs, operand.absolute),
+            (DoubleOp::Neg, operand.negate),
+        ] {
             if applies {
                 words = self.out.double(op, &words);
             }
@@ -213,12 +267,18 @@ impl Reader<'_> {
             Opcode::EvalSampleIndex => (InterpolateAt::Sample, 1),
             _ => (InterpolateAt::Snapped, 2),
         };
-        let args = place.map_or(Ok([Value::NONE; 4]), |place| self.source(place, first(count), Type::Int))?;
+        let args = place.map_or(Ok([Value::NONE; 4]), |place| {
+            self.source(place, first(count), Type::Int)
+        })?;
         let lanes = self.read_register(Port::Input, input, 0, 0xf, |this, id, ty| {
             this.out.emit(Op::Interpolate(id, at), ty, 4, &args[..2])
         })?;
         Ok(self.each(mask, |this, position| {
-            this.modify(input, lanes[usize::from(input.selection.component(position))], Type::Float)
+            this.modify(
+                input,
+                lanes[usize::from(input.selection.component(position))],
+                Type::Float,
+            )
         }))
     }
 }

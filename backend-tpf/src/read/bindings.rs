@@ -19,25 +19,38 @@ impl Reader<'_> {
     pub(super) fn declare_binding(&mut self, instruction: &Instruction) -> Result {
         let declared = self.declared(instruction)?;
         let register = declared.register.unwrap_or(0);
-        let (reflected, resources) = (&self.interface.reflected, &mut self.interface.program.resources);
+        let (reflected, resources) = (
+            &self.interface.reflected,
+            &mut self.interface.program.resources,
+        );
         let place = (declared.bank, declared.space, register);
         let before = reflected[..reflected.partition_point(|entry| entry.0 <= place)].last();
         let known = before.filter(|&&((bank, space, first), id)| {
             let resource = &resources[id];
             let is_inside = resource.count == 0 || register.wrapping_sub(first) < resource.count;
-            (bank, space) == (declared.bank, declared.space) && is_inside && agrees(resource, &declared)
+            (bank, space) == (declared.bank, declared.space)
+                && is_inside
+                && agrees(resource, &declared)
         });
 
         let binding = if let Some(&((.., first), id)) = known {
             let resource = &mut resources[id];
             resource.flags |= declared.flags;
             resource.size = resource.size.max(declared.size);
-            Binding { resource: id, first }
+            Binding {
+                resource: id,
+                first,
+            }
         } else {
-            Binding { resource: resources.alloc(declared), first: register }
+            Binding {
+                resource: resources.alloc(declared),
+                first: register,
+            }
         };
         let operand = &instruction.operands[0];
-        self.interface.bindings.insert((operand.file, operand.values[0]), binding);
+        self.interface
+            .bindings
+            .insert((operand.file, operand.values[0]), binding);
         Ok(())
     }
 
@@ -53,27 +66,55 @@ impl Reader<'_> {
             _ => (File::Resource, Bank::View),
         };
         let is_range = self.has_ranges(file);
-        let dimensions = if is_range { 3 } else { 1 + u8::from(file == File::ConstantBuffer) };
+        let dimensions = if is_range {
+            3
+        } else {
+            1 + u8::from(file == File::ConstantBuffer)
+        };
         let needed_words = usize::from(instruction.opcode.info().words) + usize::from(is_range);
         if (operand.file, operand.dimensions) != (file, dimensions) || words.len() < needed_words {
             return Err(self.damage(format!("invalid {}", instruction.opcode.info().name)));
         }
 
-        let mut resource = Resource { bank, count: 1, register: Some(operand.values[0]), ..Resource::default() };
+        let mut resource = Resource {
+            bank,
+            count: 1,
+            register: Some(operand.values[0]),
+            ..Resource::default()
+        };
         if is_range {
             let [range_id, first, last, _] = operand.values;
-            let count =
-                if last == u32::MAX { 0 } else { self.in_range(last, first..=u32::MAX, "end of a range")? - first + 1 };
-            resource = Resource { range_id, register: Some(first), count, space: words[words.len() - 1], ..resource };
+            let count = if last == u32::MAX {
+                0
+            } else {
+                self.in_range(last, first..=u32::MAX, "end of a range")? - first + 1
+            };
+            resource = Resource {
+                range_id,
+                register: Some(first),
+                count,
+                space: words[words.len() - 1],
+                ..resource
+            };
         }
         match instruction.opcode {
-            DclSampler => {
-                resource.flags.set(ResourceFlags::COMPARISON, instruction.controls == codes::SAMPLER_COMPARISON)
-            }
+            DclSampler => resource.flags.set(
+                ResourceFlags::COMPARISON,
+                instruction.controls == codes::SAMPLER_COMPARISON,
+            ),
             DclConstantBuffer => {
-                let rows = if is_range { words[0] } else { operand.values[1] };
+                let rows = if is_range {
+                    words[0]
+                } else {
+                    operand.values[1]
+                };
                 resource.shape = Shape::Constants;
-                resource.size = 16 * self.in_range(if rows == 0 { 4096 } else { rows }, 1..=4096, "buffer size")?;
+                resource.size = 16
+                    * self.in_range(
+                        if rows == 0 { 4096 } else { rows },
+                        1..=4096,
+                        "buffer size",
+                    )?;
             }
             DclResourceRaw | DclUavRaw | DclTgsmRaw => resource.shape = Shape::Raw,
             DclResourceStructured | DclUavStructured | DclTgsmStructured => {
@@ -83,23 +124,47 @@ impl Reader<'_> {
             _ => self.typed(instruction, &mut resource)?,
         }
         if bank == Bank::Shared {
-            let count = if resource.shape == Shape::Raw { 1 } else { words[1] };
-            resource.size =
-                self.in_range(words[0].saturating_mul(count), 1..=MOST_SHARED_BYTES, "size of shared memory")?;
+            let count = if resource.shape == Shape::Raw {
+                1
+            } else {
+                words[1]
+            };
+            resource.size = self.in_range(
+                words[0].saturating_mul(count),
+                1..=MOST_SHARED_BYTES,
+                "size of shared memory",
+            )?;
         } else if bank == Bank::Unordered {
-            resource.flags.set(ResourceFlags::GLOBALLY_COHERENT, instruction.has(codes::UAV_GLOBALLY_COHERENT));
-            resource.flags.set(ResourceFlags::RASTERIZER_ORDERED, instruction.has(codes::UAV_RASTERIZER_ORDERED));
-            resource.flags.set(ResourceFlags::COUNTER, instruction.has(codes::UAV_COUNTER));
+            resource.flags.set(
+                ResourceFlags::GLOBALLY_COHERENT,
+                instruction.has(codes::UAV_GLOBALLY_COHERENT),
+            );
+            resource.flags.set(
+                ResourceFlags::RASTERIZER_ORDERED,
+                instruction.has(codes::UAV_RASTERIZER_ORDERED),
+            );
+            resource
+                .flags
+                .set(ResourceFlags::COUNTER, instruction.has(codes::UAV_COUNTER));
         }
         Ok(resource)
     }
 
     fn typed(&self, instruction: &Instruction, resource: &mut Resource) -> Result {
-        let dimension = self.in_range(instruction.controls & codes::DIMENSION_MASK, 1..=10, "dimension")?;
+        let dimension = self.in_range(
+            instruction.controls & codes::DIMENSION_MASK,
+            1..=10,
+            "dimension",
+        )?;
         resource.shape = codes::DIMENSIONS[dimension as usize].0;
-        let texel = TexelType::from_repr(instruction.words[0] as u8 & 0xf).filter(|&texel| texel != TexelType::None);
+        let texel = TexelType::from_repr(instruction.words[0] as u8 & 0xf)
+            .filter(|&texel| texel != TexelType::None);
         resource.texel = texel.ok_or_else(|| self.damage("unknown return type"))?;
-        resource.components = if resource.texel == TexelType::Double { 2 } else { 4 };
+        resource.components = if resource.texel == TexelType::Double {
+            2
+        } else {
+            4
+        };
         if resource.shape.is_multisampled() {
             resource.samples = instruction.controls >> codes::SAMPLE_COUNT_SHIFT & 0x7f;
         }
@@ -118,9 +183,14 @@ impl Reader<'_> {
             let computed = self.index(operand, 0)?;
             self.out.function.constant(computed)
         };
-        let binding = number.and_then(|number| self.interface.bindings.get(&(operand.file, number)));
-        let &Binding { resource, first } =
-            binding.ok_or_else(|| self.damage(format!("an undeclared {} register is used", operand.file.name())))?;
+        let binding =
+            number.and_then(|number| self.interface.bindings.get(&(operand.file, number)));
+        let &Binding { resource, first } = binding.ok_or_else(|| {
+            self.damage(format!(
+                "an undeclared {} register is used",
+                operand.file.name()
+            ))
+        })?;
         let index = match number {
             _ if self.interface.program.resources[resource].count == 1 => Value::NONE,
             Some(number) if !self.has_ranges(operand.file) => self.out.int(number - first),
@@ -138,7 +208,11 @@ impl Reader<'_> {
         lanes: usize,
         args: &[Value],
     ) -> [Value; 4] {
-        let flags = if operand.non_uniform { InstFlags::NON_UNIFORM } else { InstFlags::empty() };
+        let flags = if operand.non_uniform {
+            InstFlags::NON_UNIFORM
+        } else {
+            InstFlags::empty()
+        };
         let outer = std::mem::replace(&mut self.out.flags, flags);
         let values = self.out.emit(op, ty, lanes, args);
         self.out.flags = outer;
@@ -156,7 +230,10 @@ impl Reader<'_> {
         if !fits(resource.bank, resource.shape) {
             return Err(self.damage("the instruction cannot use this kind of resource"));
         }
-        Ok((self.emit_indexed(operand, Op::Resource(id), Type::Handle, 1, &[index])[0], id))
+        Ok((
+            self.emit_indexed(operand, Op::Resource(id), Type::Handle, 1, &[index])[0],
+            id,
+        ))
     }
 }
 

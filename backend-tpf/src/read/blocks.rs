@@ -1,7 +1,9 @@
 //! Cuts a function into blocks where constructs open and close. Nothing crosses them but registers, so no block has
 //! parameters.
 
-use hlslc_vsir::{Block, BlockId, Case, End, Function, FunctionId, Hint, InstId, JumpKind, Value, Values};
+use hlslc_vsir::{
+    Block, BlockId, Case, End, Function, FunctionId, Hint, InstId, JumpKind, Value, Values,
+};
 use smallvec::SmallVec;
 
 use super::emitter::Emitter;
@@ -30,7 +32,12 @@ struct Construct {
 
 impl Blocks {
     pub fn new(capacity: usize) -> Self {
-        Self { insts: Vec::with_capacity(capacity), is_open: true, is_reached: true, constructs: Vec::new() }
+        Self {
+            insts: Vec::with_capacity(capacity),
+            is_open: true,
+            is_reached: true,
+            constructs: Vec::new(),
+        }
     }
 
     /// Whether control can run on into what comes next.
@@ -41,7 +48,13 @@ impl Blocks {
 
 impl Emitter {
     pub fn begin_if(&mut self, condition: Value, hint: Hint) {
-        self.open(End::If { condition, then: self.next_block(), otherwise: LATER, merge: LATER, hint });
+        self.open(End::If {
+            condition,
+            then: self.next_block(),
+            otherwise: LATER,
+            merge: LATER,
+            hint,
+        });
         self.begin_arm();
     }
 
@@ -54,14 +67,22 @@ impl Emitter {
     }
 
     pub fn end_if(&mut self) {
-        if let End::If { otherwise: LATER, .. } = self.opener() {
+        if let End::If {
+            otherwise: LATER, ..
+        } = self.opener()
+        {
             self.begin_else();
         }
         self.close(JumpKind::Merge);
     }
 
     pub fn begin_loop(&mut self) {
-        self.open(End::Loop { header: self.next_block(), args: Values::new(), merge: LATER, hint: Hint::Keep });
+        self.open(End::Loop {
+            header: self.next_block(),
+            args: Values::new(),
+            merge: LATER,
+            hint: Hint::Keep,
+        });
         self.begin_arm();
     }
 
@@ -71,7 +92,12 @@ impl Emitter {
 
     /// A case or the end of the switch must follow.
     pub fn begin_switch(&mut self, selector: Value) {
-        self.open(End::Switch { selector, cases: Vec::new(), merge: LATER, hint: Hint::Keep });
+        self.open(End::Switch {
+            selector,
+            cases: Vec::new(),
+            merge: LATER,
+            hint: Hint::Keep,
+        });
     }
 
     /// If the case before runs on, it breaks.
@@ -79,12 +105,17 @@ impl Emitter {
         self.end_arm(JumpKind::Break);
         let block = self.begin_arm();
         if let End::Switch { cases, .. } = self.opener() {
-            cases.push(Case { labels: labels.into(), is_default, block });
+            cases.push(Case {
+                labels: labels.into(),
+                is_default,
+                block,
+            });
         }
     }
 
     pub fn end_switch(&mut self) {
-        if matches!(self.opener(), End::Switch { cases, .. } if !cases.iter().any(|case| case.is_default)) {
+        if matches!(self.opener(), End::Switch { cases, .. } if !cases.iter().any(|case| case.is_default))
+        {
             self.begin_case(&[], true);
         }
         self.close(JumpKind::Break);
@@ -98,10 +129,16 @@ impl Emitter {
             End::Switch { .. } => kind == JumpKind::Break,
             _ => true,
         };
-        let Some(position) = self.blocks.constructs.iter().rposition(takes_it) else { return false };
+        let Some(position) = self.blocks.constructs.iter().rposition(takes_it) else {
+            return false;
+        };
         // A loop's header follows its head. The other targets are set when the construct closes.
         let target = BlockId::new(self.blocks.constructs[position].head.index() + 1);
-        let from = self.end_block(End::Jump { kind, target, args: Values::new() });
+        let from = self.end_block(End::Jump {
+            kind,
+            target,
+            args: Values::new(),
+        });
         if kind != JumpKind::Continue {
             let construct = &mut self.blocks.constructs[position];
             construct.exits.push(from);
@@ -116,14 +153,22 @@ impl Emitter {
     }
 
     pub fn call(&mut self, function: FunctionId) {
-        self.end_block(End::Call { function, args: Values::new(), merge: self.next_block() });
+        self.end_block(End::Call {
+            function,
+            args: Values::new(),
+            merge: self.next_block(),
+        });
         self.blocks.is_open = true;
     }
 
     /// Ends the function, in which no construct may be open.
     pub fn finish(mut self) -> Function {
         if self.blocks.is_open {
-            self.end_block(if self.blocks.is_reached { End::Return(Values::new()) } else { End::Unreachable });
+            self.end_block(if self.blocks.is_reached {
+                End::Return(Values::new())
+            } else {
+                End::Unreachable
+            });
         }
         self.function
     }
@@ -138,7 +183,12 @@ impl Emitter {
     }
 
     fn end_block(&mut self, end: End) -> BlockId {
-        let block = Block { params: Vec::new(), insts: self.blocks.insts.clone(), end, span: self.span };
+        let block = Block {
+            params: Vec::new(),
+            insts: self.blocks.insts.clone(),
+            end,
+            span: self.span,
+        };
         self.blocks.insts.clear();
         self.blocks.is_open = false;
         self.function.blocks.alloc(block)
@@ -146,12 +196,21 @@ impl Emitter {
 
     fn open(&mut self, end: End) {
         let (head, is_reached) = (self.end_block(end), self.blocks.is_reached);
-        self.blocks.constructs.push(Construct { head, is_reached, exits: SmallVec::new(), is_merge_reached: false });
+        self.blocks.constructs.push(Construct {
+            head,
+            is_reached,
+            exits: SmallVec::new(),
+            is_merge_reached: false,
+        });
     }
 
     fn begin_arm(&mut self) -> BlockId {
         self.blocks.is_open = true;
-        self.blocks.is_reached = self.blocks.constructs.last().is_some_and(|construct| construct.is_reached);
+        self.blocks.is_reached = self
+            .blocks
+            .constructs
+            .last()
+            .is_some_and(|construct| construct.is_reached);
         self.function.blocks.next_id()
     }
 
@@ -166,7 +225,9 @@ impl Emitter {
     /// Ends the last arm of the innermost construct, and begins its merge block.
     fn close(&mut self, kind: JumpKind) {
         self.end_arm(kind);
-        let Some(construct) = self.blocks.constructs.pop() else { return };
+        let Some(construct) = self.blocks.constructs.pop() else {
+            return;
+        };
         let next = self.function.blocks.next_id();
         for block in construct.exits.into_iter().chain([construct.head]) {
             if let End::Jump { target: merge, .. }

@@ -36,7 +36,11 @@ impl Reader<'_> {
     /// The `this` register. FXC also reads it outside any method, if only one class fits the slot.
     pub(super) fn this(&mut self, operand: &Operand) -> Result<Lanes> {
         let slot = self.index(operand, 0)?;
-        if let Some(this) = self.frame.this.filter(|this| Some(this.slot) == self.out.function.constant(slot)) {
+        if let Some(this) = self
+            .frame
+            .this
+            .filter(|this| Some(this.slot) == self.out.function.constant(slot))
+        {
             return Ok(this.place.map(|number| self.out.int(number)));
         }
         let (objects, choice) = self.choice(operand.values[0], slot)?;
@@ -59,10 +63,18 @@ impl Reader<'_> {
         self.out.begin_switch(choice);
         for (number, object) in objects.iter().enumerate() {
             let is_last = number + 1 == objects.len();
-            self.out.begin_case(&[number as u32][..usize::from(!is_last)], is_last);
-            let body = self.interface.function_tables.get(&object.table).and_then(|bodies| bodies.get(site));
+            self.out
+                .begin_case(&[number as u32][..usize::from(!is_last)], is_last);
+            let body = self
+                .interface
+                .function_tables
+                .get(&object.table)
+                .and_then(|bodies| bodies.get(site));
             let body = *body.ok_or_else(|| self.damage("a function table lacks this call"))?;
-            let this = self.out.function.constant(slot).map(|slot| This { slot, place: object.place });
+            let this = self.out.function.constant(slot).map(|slot| This {
+                slot,
+                place: object.place,
+            });
             self.call(File::FunctionBody, body, this)?;
         }
         self.out.end_switch();
@@ -72,7 +84,10 @@ impl Reader<'_> {
     /// The objects that fit the variable which has the slot `within`, and which of them is in `slot`.
     fn choice(&mut self, within: u32, slot: Value) -> Result<(Vec<Object>, Value)> {
         let objects = self.objects(within)?;
-        let row = Op::Uniform { resource: self.selection()?, row: 0 };
+        let row = Op::Uniform {
+            resource: self.selection()?,
+            row: 0,
+        };
         let number = self.out.emit(row, Type::Int, 4, &[slot, Value::NONE])[0];
         let count = self.out.int(objects.len() as u32);
         Ok((objects, self.out.alu(Alu::URem, &[number, count])))
@@ -88,33 +103,64 @@ impl Reader<'_> {
         });
         let mut objects = Vec::new();
         for &(type_id, table) in range.map_or(&[][..], |range| &range.tables) {
-            let Some(ty) = classes.types.get(usize::from(type_id)) else { continue };
+            let Some(ty) = classes.types.get(usize::from(type_id)) else {
+                continue;
+            };
             self.spend(1 + classes.instances.len())?;
             let before = objects.len();
-            for instance in classes.instances.iter().filter(|instance| instance.type_id == type_id) {
-                let (texture, sampler) = (instance.first_texture.unwrap_or(0), instance.first_sampler.unwrap_or(0));
+            for instance in classes
+                .instances
+                .iter()
+                .filter(|instance| instance.type_id == type_id)
+            {
+                let (texture, sampler) = (
+                    instance.first_texture.unwrap_or(0),
+                    instance.first_sampler.unwrap_or(0),
+                );
                 let (buffer, row) = instance.constants.unwrap_or_default();
                 let place = [buffer, row, texture, sampler].map(u32::from);
-                objects.push(Object { name: instance.name.clone(), table, place });
+                objects.push(Object {
+                    name: instance.name.clone(),
+                    table,
+                    place,
+                });
             }
             if objects.len() == before {
-                objects.push(Object { name: ty.name.clone(), table, place: [0; 4] });
+                objects.push(Object {
+                    name: ty.name.clone(),
+                    table,
+                    place: [0; 4],
+                });
             }
         }
         objects.sort_by(|a, b| a.name.cmp(&b.name));
-        if objects.is_empty() { Err(self.damage("no class is listed for this interface")) } else { Ok(objects) }
+        if objects.is_empty() {
+            Err(self.damage("no class is listed for this interface"))
+        } else {
+            Ok(objects)
+        }
     }
 
     /// The buffer that holds each slot's choice. It takes the place of reflection's list of interfaces.
     fn selection(&mut self) -> Result<ResourceId> {
-        let slots = self.source.classes.slots.iter().fold(0u32, |sum, range| sum.saturating_add(range.count));
+        let slots = self
+            .source
+            .classes
+            .slots
+            .iter()
+            .fold(0u32, |sum, range| sum.saturating_add(range.count));
         let slots = self.in_range(slots, 1..=MOST_SLOTS, "number of interface slots")?;
         let resources = &mut self.interface.program.resources;
-        let listed = resources.iter().find(|(_, resource)| resource.name == Resource::INTERFACES).map(|(id, _)| id);
+        let listed = resources
+            .iter()
+            .find(|(_, resource)| resource.name == Resource::INTERFACES)
+            .map(|(id, _)| id);
         let id = listed.unwrap_or_else(|| resources.alloc(Resource::default()));
         let resource = &mut resources[id];
         if resource.register.is_none() {
-            let is_in_use = |variable: &&Constant| variable.offset < slots && (1..=slots).contains(&variable.size);
+            let is_in_use = |variable: &&Constant| {
+                variable.offset < slots && (1..=slots).contains(&variable.size)
+            };
             *resource = Resource {
                 name: Resource::INTERFACES.into(),
                 bank: Bank::ConstantBuffer,
@@ -122,7 +168,12 @@ impl Reader<'_> {
                 size: slots * 16,
                 count: 1,
                 register: Some(SELECTION_REGISTER),
-                constants: resource.constants.iter().filter(is_in_use).map(as_choice).collect(),
+                constants: resource
+                    .constants
+                    .iter()
+                    .filter(is_in_use)
+                    .map(as_choice)
+                    .collect(),
                 ..Resource::default()
             };
         }
@@ -133,28 +184,48 @@ impl Reader<'_> {
     /// fits, and gives zero for any other.
     pub(super) fn for_each_register(&mut self, instruction: &Instruction) -> Result {
         let is_chosen = |operand: &Operand| {
-            matches!(operand.file, File::ConstantBuffer | File::Resource | File::Sampler)
-                && operand.relative(0).is_some()
+            matches!(
+                operand.file,
+                File::ConstantBuffer | File::Resource | File::Sampler
+            ) && operand.relative(0).is_some()
         };
         let has_classes = !self.source.classes.slots.is_empty();
-        let chosen = has_classes.then(|| instruction.operands.iter().position(is_chosen)).flatten();
-        let Some(position) = chosen else { return self.operation(instruction) };
+        let chosen = has_classes
+            .then(|| instruction.operands.iter().position(is_chosen))
+            .flatten();
+        let Some(position) = chosen else {
+            return self.operation(instruction);
+        };
         let operand = &instruction.operands[position];
         let number = self.index(operand, 0)?;
         let known = self.out.function.constant(number);
-        let dimension = instruction.resource_type.dimension.filter(|_| operand.file == File::Resource);
+        let dimension = instruction
+            .resource_type
+            .dimension
+            .filter(|_| operand.file == File::Resource);
         let fits = |register, shape| {
-            known.is_none_or(|known| known == register) && dimension.is_none_or(|it| it == codes::dimension(shape))
+            known.is_none_or(|known| known == register)
+                && dimension.is_none_or(|it| it == codes::dimension(shape))
         };
-        let declared = self.interface.bindings.iter().filter(|&(&(file, register), binding)| {
-            file == operand.file && fits(register, self.interface.program.resources[binding.resource].shape)
-        });
+        let declared = self
+            .interface
+            .bindings
+            .iter()
+            .filter(|&(&(file, register), binding)| {
+                file == operand.file
+                    && fits(
+                        register,
+                        self.interface.program.resources[binding.resource].shape,
+                    )
+            });
         let mut registers: Vec<u32> = declared.map(|(key, _)| key.1).collect();
         registers.sort_unstable();
         self.spend(self.interface.bindings.len())?;
 
         let mut fixed = instruction.clone();
-        fixed.operands[position].relative.retain(|(dimension, _)| *dimension != 0);
+        fixed.operands[position]
+            .relative
+            .retain(|(dimension, _)| *dimension != 0);
         if known.is_some() && !registers.is_empty() {
             fixed.operands[position].values[0] = registers[0];
             return self.for_each_register(&fixed);
@@ -183,12 +254,23 @@ impl Reader<'_> {
 
 /// An interface variable as an integer, or an array of them.
 fn as_choice(variable: &Constant) -> Constant {
-    let (class, base, elements) = (TypeClass::Scalar, BaseType::UINT, variable.ty.elements.min(variable.size));
+    let (class, base, elements) = (
+        TypeClass::Scalar,
+        BaseType::UINT,
+        variable.ty.elements.min(variable.size),
+    );
     Constant {
         name: variable.name.clone(),
         offset: variable.offset * 16,
         size: variable.size * 16 - 12,
-        ty: TypeInfo { class, base, rows: 1, columns: 1, elements, ..TypeInfo::default() },
+        ty: TypeInfo {
+            class,
+            base,
+            rows: 1,
+            columns: 1,
+            elements,
+            ..TypeInfo::default()
+        },
         used: true,
         ..Constant::default()
     }

@@ -37,7 +37,9 @@ impl Emitter {
     }
 
     pub fn constant(&mut self, ty: Type, bits: u32) -> Value {
-        self.function.add(Inst::new(Op::Const(bits), ty, 1, self.span), &[]).lane(0)
+        self.function
+            .add(Inst::new(Op::Const(bits), ty, 1, self.span), &[])
+            .lane(0)
     }
 
     pub fn float(&mut self, value: f32) -> Value {
@@ -71,21 +73,36 @@ impl Emitter {
     /// One lane of arithmetic.
     #[inline]
     pub fn alu(&mut self, op: Alu, args: &[Value]) -> Value {
-        let ty = Type::of(op.info().result).unwrap_or_else(|| self.function.ty(args[args.len() - 1]));
+        let ty =
+            Type::of(op.info().result).unwrap_or_else(|| self.function.ty(args[args.len() - 1]));
         self.place(Op::Alu(op), ty, 1, args).lane(0)
     }
 
     /// Double arithmetic. A result of one word comes first, and the second value is then meaningless.
     pub fn double(&mut self, op: DoubleOp, words: &[Value]) -> [Value; 2] {
         let (class, lanes) = op.results();
-        let id = self.place(Op::Double(op), Type::of(class).unwrap_or_default(), lanes, words);
+        let id = self.place(
+            Op::Double(op),
+            Type::of(class).unwrap_or_default(),
+            lanes,
+            words,
+        );
         [id.lane(0), id.lane(1)]
     }
 
     pub fn texture(&mut self, op: TextureOp, ty: Type, access: &Access) -> [Value; 4] {
         use TextureOp::*;
-        let is_scalar = matches!(op, SampleCompare | SampleCompareLevelZero | LodClamped | LodUnclamped);
-        self.place(Op::Texture(op), ty, if is_scalar { 1 } else { 4 }, &access.to_args()).lanes()
+        let is_scalar = matches!(
+            op,
+            SampleCompare | SampleCompareLevelZero | LodClamped | LodUnclamped
+        );
+        self.place(
+            Op::Texture(op),
+            ty,
+            if is_scalar { 1 } else { 4 },
+            &access.to_args(),
+        )
+        .lanes()
     }
 
     /// An instruction with no result.
@@ -102,12 +119,23 @@ impl Emitter {
             Op::Table { variable, row } => (3, variable.index(), row),
             _ => return self.place(op, ty, lanes, args).lanes(),
         };
-        let fixed = |arg: Value| if arg.is_none() { Some(0) } else { self.function.constant(arg) };
-        let (Some(first), Some(second)) = (fixed(args[0]), args.get(1).map_or(Some(0), |&arg| fixed(arg))) else {
+        let fixed = |arg: Value| {
+            if arg.is_none() {
+                Some(0)
+            } else {
+                self.function.constant(arg)
+            }
+        };
+        let (Some(first), Some(second)) = (
+            fixed(args[0]),
+            args.get(1).map_or(Some(0), |&arg| fixed(arg)),
+        ) else {
             return self.place(op, ty, lanes, args).lanes();
         };
-        let key =
-            [(id as u64) << 32 | kind << 8 | ty as u64, u64::from(second) << 32 | u64::from(row.wrapping_add(first))];
+        let key = [
+            (id as u64) << 32 | kind << 8 | ty as u64,
+            u64::from(second) << 32 | u64::from(row.wrapping_add(first)),
+        ];
         let add = || self.function.add(Inst::new(op, ty, lanes, self.span), args);
         let leaf = *self.leaves.entry(key).or_insert_with(add);
         let inst = &mut self.function[leaf];
@@ -118,13 +146,21 @@ impl Emitter {
     /// The value that `value` is a recast of, or else `value`.
     #[inline]
     pub fn original(&self, value: Value) -> Value {
-        if self.function.op(value) == Op::Alu(Alu::Mov) { self.function.args(value.inst())[0] } else { value }
+        if self.function.op(value) == Op::Alu(Alu::Mov) {
+            self.function.args(value.inst())[0]
+        } else {
+            value
+        }
     }
 
     /// The bits of `value` as a `ty`. Towards a boolean, any set bit is true.
     #[inline]
     pub fn recast(&mut self, value: Value, ty: Type) -> Value {
-        if self.function.ty(value) == ty { value } else { self.change_type(value, ty) }
+        if self.function.ty(value) == ty {
+            value
+        } else {
+            self.change_type(value, ty)
+        }
     }
 
     #[inline(never)]
@@ -136,9 +172,12 @@ impl Emitter {
             Some(bits) => self.constant(ty, bits),
             None if ty == Type::Bool => {
                 let args = [self.recast(value, Type::Int), self.int(0)];
-                self.place_exactly(Inst::new(Op::Alu(Alu::INe), ty, 1, self.span), &args).lane(0)
+                self.place_exactly(Inst::new(Op::Alu(Alu::INe), ty, 1, self.span), &args)
+                    .lane(0)
             }
-            None => self.place_exactly(Inst::new(Op::Alu(Alu::Mov), ty, 1, self.span), &[value]).lane(0),
+            None => self
+                .place_exactly(Inst::new(Op::Alu(Alu::Mov), ty, 1, self.span), &[value])
+                .lane(0),
         }
     }
 }

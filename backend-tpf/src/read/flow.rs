@@ -57,7 +57,10 @@ impl Reader<'_> {
         use Opcode::*;
         self.spend(range.len())?;
         let source = self.source;
-        let mut code = source.statements[range].iter().filter(|statement| statement.runs).peekable();
+        let mut code = source.statements[range]
+            .iter()
+            .filter(|statement| statement.runs)
+            .peekable();
         let (mut instruction, mut pending) = (Instruction::new(Nop), PendingCase::default());
         while let Some(statement) = code.next() {
             statement.encoded.decode(&mut instruction)?;
@@ -72,11 +75,18 @@ impl Reader<'_> {
             }
             let mut ends_arm = || {
                 let next = code.peek().map(|next| next.encoded.opcode);
-                matches!(next, None | Some(Else | EndIf | EndLoop | Case | Default | EndSwitch))
+                matches!(
+                    next,
+                    None | Some(Else | EndIf | EndLoop | Case | Default | EndSwitch)
+                )
             };
             match instruction.opcode {
-                Switch if !ends_arm() => return Err(self.damage("code stands before the first case")),
-                If | Else | EndIf | Loop | EndLoop | Switch | EndSwitch => self.construct(&instruction)?,
+                Switch if !ends_arm() => {
+                    return Err(self.damage("code stands before the first case"));
+                }
+                If | Else | EndIf | Loop | EndLoop | Switch | EndSwitch => {
+                    self.construct(&instruction)?
+                }
                 Breakc | Continuec | Retc | Callc => {
                     let condition = self.condition(&instruction)?;
                     self.jump_if(condition, &instruction)?;
@@ -91,15 +101,24 @@ impl Reader<'_> {
                 Fcall => self.call_method(&instruction)?,
                 _ => {
                     let is_precise = instruction.has(0xf << codes::PRECISE_SHIFT);
-                    self.out.flags = if is_precise { InstFlags::PRECISE } else { InstFlags::empty() };
-                    self.out.precision = instruction.operands.first().map_or(Precision::Full, |first| first.precision);
+                    self.out.flags = if is_precise {
+                        InstFlags::PRECISE
+                    } else {
+                        InstFlags::empty()
+                    };
+                    self.out.precision = instruction
+                        .operands
+                        .first()
+                        .map_or(Precision::Full, |first| first.precision);
                     self.for_each_register(&instruction)?;
                     (self.out.flags, self.out.precision) = (InstFlags::empty(), Precision::Full);
                 }
             }
         }
         match self.frame.open.last() {
-            Some(open) => Err(self.damage(format!("the code ends inside {}", open.opcode.info().name))),
+            Some(open) => {
+                Err(self.damage(format!("the code ends inside {}", open.opcode.info().name)))
+            }
             None => Ok(()),
         }
     }
@@ -111,7 +130,12 @@ impl Reader<'_> {
             return Err(self.damage("a case runs on into the next"));
         }
         let label = instruction.operands.first().map(|label| label.values[0]);
-        if !self.frame.open.last_mut().is_some_and(|switch| switch.labels.insert(label)) {
+        if !self
+            .frame
+            .open
+            .last_mut()
+            .is_some_and(|switch| switch.labels.insert(label))
+        {
             return Err(self.damage("a switch has the same case twice"));
         }
         pending.labels.extend(label);
@@ -139,21 +163,37 @@ impl Reader<'_> {
         };
         self.flush();
         match instruction.opcode {
-            If => self.enter(If).map(|()| self.out.begin_if(tested, Hint::Keep)),
+            If => self
+                .enter(If)
+                .map(|()| self.out.begin_if(tested, Hint::Keep)),
             Loop => self.enter(Loop).map(|()| self.out.begin_loop()),
             Switch => self.enter(Switch).map(|()| self.out.begin_switch(tested)),
-            Else => self.exit(instruction, &[If]).and_then(|()| self.enter(Else)).map(|()| self.out.begin_else()),
-            EndIf => self.exit(instruction, &[If, Else]).map(|()| self.out.end_if()),
-            EndLoop => self.exit(instruction, &[Loop]).map(|()| self.out.end_loop()),
-            _ => self.exit(instruction, &[Switch]).map(|()| self.out.end_switch()),
+            Else => self
+                .exit(instruction, &[If])
+                .and_then(|()| self.enter(Else))
+                .map(|()| self.out.begin_else()),
+            EndIf => self
+                .exit(instruction, &[If, Else])
+                .map(|()| self.out.end_if()),
+            EndLoop => self
+                .exit(instruction, &[Loop])
+                .map(|()| self.out.end_loop()),
+            _ => self
+                .exit(instruction, &[Switch])
+                .map(|()| self.out.end_switch()),
         }
     }
 
     fn enter(&mut self, opcode: Opcode) -> Result {
         if self.frame.open.len() == DEEPEST_NESTING {
-            return Err(self.damage(format!("control flow nests more than {DEEPEST_NESTING} deep")));
+            return Err(self.damage(format!(
+                "control flow nests more than {DEEPEST_NESTING} deep"
+            )));
         }
-        self.frame.open.push(Open { opcode, labels: FxHashSet::default() });
+        self.frame.open.push(Open {
+            opcode,
+            labels: FxHashSet::default(),
+        });
         Ok(())
     }
 
@@ -164,10 +204,19 @@ impl Reader<'_> {
     }
 
     fn expect_open(&self, instruction: &Instruction, openers: &[Opcode]) -> Result {
-        if self.frame.open.last().is_some_and(|open| openers.contains(&open.opcode)) {
+        if self
+            .frame
+            .open
+            .last()
+            .is_some_and(|open| openers.contains(&open.opcode))
+        {
             return Ok(());
         }
-        Err(self.damage(format!("{} has no {} before it", instruction.opcode.info().name, openers[0].info().name)))
+        Err(self.damage(format!(
+            "{} has no {} before it",
+            instruction.opcode.info().name,
+            openers[0].info().name
+        )))
     }
 
     fn jump_if(&mut self, condition: Value, instruction: &Instruction) -> Result {
@@ -192,7 +241,9 @@ impl Reader<'_> {
                 let label = &instruction.operands[instruction.operands.len() - 1];
                 self.call(label.file, label.values[0], self.frame.this)?;
             }
-            opcode => return Err(self.damage(format!("{} stands outside any loop", opcode.info().name))),
+            opcode => {
+                return Err(self.damage(format!("{} stands outside any loop", opcode.info().name)));
+            }
         }
         Ok(())
     }
@@ -217,12 +268,23 @@ impl Reader<'_> {
         let name = format!("{}{number}", file.name());
         let range = self.source.labels.get(&(file, number)).cloned();
         let range = range.ok_or_else(|| self.damage(format!("there is no label {name}")))?;
-        let (budget, frame) = (*self.budget, Frame { depth: self.frame.depth + 1, this, ..Frame::default() });
+        let (budget, frame) = (
+            *self.budget,
+            Frame {
+                depth: self.frame.depth + 1,
+                this,
+                ..Frame::default()
+            },
+        );
         let caller = std::mem::replace(&mut self.frame, frame);
         let callers_code = std::mem::replace(&mut self.out, Emitter::new(name.into(), range.len()));
         self.body(range)?;
         self.flush();
-        let function = self.interface.program.functions.alloc(std::mem::replace(&mut self.out, callers_code).finish());
+        let function = self
+            .interface
+            .program
+            .functions
+            .alloc(std::mem::replace(&mut self.out, callers_code).finish());
         Ok(Subroutine {
             function,
             size: budget - *self.budget,

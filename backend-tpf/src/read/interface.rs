@@ -2,7 +2,9 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::Bank;
-use hlslc_common::signature::{Domain, InputPrimitive, Interpolation, Partitioning, TessellatorOutput, Topology};
+use hlslc_common::signature::{
+    Domain, InputPrimitive, Interpolation, Partitioning, TessellatorOutput, Topology,
+};
 use hlslc_common::{Flags, Name, ShaderKind};
 use hlslc_dxbc::{Container, Damage, Tag, rdef};
 use hlslc_vsir::{Program, ResourceId, Type, Variable, VariableId};
@@ -42,7 +44,9 @@ impl Interface {
             program.resources = Arena::with_capacity(reflection.resources.len());
             reflected.reserve(reflection.resources.len());
             for resource in reflection.resources {
-                let place = resource.register.map(|register| (resource.bank, resource.space, register));
+                let place = resource
+                    .register
+                    .map(|register| (resource.bank, resource.space, register));
                 let id = program.resources.alloc(resource);
                 reflected.extend(place.map(|place| (place, id)));
             }
@@ -65,9 +69,13 @@ impl Interface {
         let kind = program.profile.kind;
         let missing = match kind {
             _ if kind != ShaderKind::Hull && program.entry.is_none() => "code",
-            _ if kind != ShaderKind::Hull && !program.patch_phases.is_empty() => "use for its patch phases",
+            _ if kind != ShaderKind::Hull && !program.patch_phases.is_empty() => {
+                "use for its patch phases"
+            }
             ShaderKind::Compute if attributes.thread_group.contains(&0) => "thread group",
-            ShaderKind::Geometry if attributes.input_primitive == InputPrimitive::None => "input primitive",
+            ShaderKind::Geometry if attributes.input_primitive == InputPrimitive::None => {
+                "input primitive"
+            }
             ShaderKind::Hull | ShaderKind::Domain if attributes.domain == Domain::None => "domain",
             _ => return Ok(self.program),
         };
@@ -82,32 +90,48 @@ impl Reader<'_> {
         match opcode {
             Opcode::CustomData if instruction.controls == codes::CUSTOM_IMMEDIATE_BUFFER => {
                 let initial = words.as_chunks::<4>().0.to_vec();
-                let variable = self.variable(Name::new_static("icb"), initial.len() as u32, initial)?;
+                let variable =
+                    self.variable(Name::new_static("icb"), initial.len() as u32, initial)?;
                 self.interface.immediate_buffer = Some(variable);
             }
-            Opcode::DclTemps if words[0] > MOST_ROWS => return Err(self.damage("too many temporaries")),
+            Opcode::DclTemps if words[0] > MOST_ROWS => {
+                return Err(self.damage("too many temporaries"));
+            }
             Opcode::DclTemps => {
                 self.spend(words[0] as usize)?;
                 self.declare_temporaries(words[0]);
             }
             Opcode::DclIndexableTemp => {
-                let variable = self.variable(format!("x{}", words[0]).into(), words[1], Vec::new())?;
+                let variable =
+                    self.variable(format!("x{}", words[0]).into(), words[1], Vec::new())?;
                 self.arrays.insert(words[0], variable);
             }
             Opcode::DclHsForkPhaseInstanceCount | Opcode::DclHsJoinPhaseInstanceCount => {
-                self.instances = self.in_range(words[0], 1..=4 * MOST_VERTICES, "instance count")?;
+                self.instances =
+                    self.in_range(words[0], 1..=4 * MOST_VERTICES, "instance count")?;
             }
-            Opcode::DclFunctionTable => drop(self.interface.function_tables.insert(words[0], words[2..].to_vec())),
-            Opcode::DclIndexRange => self.interface.ports.declare_range(&instruction.operands[0], words[0]),
+            Opcode::DclFunctionTable => drop(
+                self.interface
+                    .function_tables
+                    .insert(words[0], words[2..].to_vec()),
+            ),
+            Opcode::DclIndexRange => self
+                .interface
+                .ports
+                .declare_range(&instruction.operands[0], words[0]),
             Opcode::DclStream => {
-                self.interface.stream = self.in_range(instruction.operands[0].values[0], 0..=3, "stream")? as usize;
+                self.interface.stream =
+                    self.in_range(instruction.operands[0].values[0], 0..=3, "stream")? as usize;
             }
             Opcode::DclInputPs | Opcode::DclInputPsSgv | Opcode::DclInputPsSiv => {
                 let interpolation = Interpolation::from_repr(instruction.controls as u8 & 0xf);
-                let interpolation = interpolation.ok_or_else(|| self.damage("unknown interpolation"))?;
+                let interpolation =
+                    interpolation.ok_or_else(|| self.damage("unknown interpolation"))?;
                 self.interpolate_as(&instruction.operands[0], interpolation);
             }
-            _ if opcode.info().category == Category::Declaration && !instruction.operands.is_empty() => {
+            _ if opcode.info().category == Category::Declaration
+                && !instruction.operands.is_empty() =>
+            {
                 self.declare_binding(instruction)?;
             }
             _ => self.declare_attribute(instruction)?,
@@ -117,32 +141,58 @@ impl Reader<'_> {
 
     pub(super) fn declare_temporaries(&mut self, count: u32) {
         let is_geometry = self.interface.program.profile.kind == ShaderKind::Geometry;
-        self.registers.declare(count, if is_geometry { REGISTERS } else { 0 });
+        self.registers
+            .declare(count, if is_geometry { REGISTERS } else { 0 });
     }
 
     fn variable(&mut self, name: Name, rows: u32, initial: Vec<[u32; 4]>) -> Result<VariableId> {
         let rows = self.in_range(rows, 1..=MOST_ROWS, "array size")?;
         self.spend(rows as usize)?;
-        let variable = Variable { name, ty: Type::Int, rows, lanes: 4, initial, ..Variable::default() };
+        let variable = Variable {
+            name,
+            ty: Type::Int,
+            rows,
+            lanes: 4,
+            initial,
+            ..Variable::default()
+        };
         Ok(self.interface.program.variables.alloc(variable))
     }
 
-    pub(super) fn in_range(&self, number: u32, range: std::ops::RangeInclusive<u32>, what: &str) -> Result<u32> {
-        if range.contains(&number) { Ok(number) } else { Err(self.damage(format!("{number} is not a valid {what}"))) }
+    pub(super) fn in_range(
+        &self,
+        number: u32,
+        range: std::ops::RangeInclusive<u32>,
+        what: &str,
+    ) -> Result<u32> {
+        if range.contains(&number) {
+            Ok(number)
+        } else {
+            Err(self.damage(format!("{number} is not a valid {what}")))
+        }
     }
 
     fn declare_attribute(&mut self, instruction: &Instruction) -> Result {
         let (controls, words) = (instruction.controls, &instruction.words[..]);
-        let bad = || Damage::new(instruction.offset, format!("invalid {}", instruction.opcode.info().name));
+        let bad = || {
+            Damage::new(
+                instruction.offset,
+                format!("invalid {}", instruction.opcode.info().name),
+            )
+        };
         let at_most = |number: u32, most: u32| (number <= most).then_some(number).ok_or_else(bad);
         let attributes = &mut self.interface.program.attributes;
         match instruction.opcode {
             Opcode::DclGlobalFlags => {
-                attributes.early_depth_stencil = instruction.has(GlobalFlags::EARLY_DEPTH_STENCIL.bits())
+                attributes.early_depth_stencil =
+                    instruction.has(GlobalFlags::EARLY_DEPTH_STENCIL.bits())
             }
             Opcode::DclThreadGroup => {
                 attributes.thread_group = [words[0], words[1], words[2]];
-                at_most(words[0].saturating_mul(words[1]).saturating_mul(words[2]), 1024)?;
+                at_most(
+                    words[0].saturating_mul(words[1]).saturating_mul(words[2]),
+                    1024,
+                )?;
             }
             Opcode::DclInputPrimitive => {
                 (attributes.input_primitive, attributes.input_vertices) = match controls {
@@ -153,25 +203,39 @@ impl Reader<'_> {
                     7 => (InputPrimitive::TriangleAdjacent, 6),
                     _ => (
                         InputPrimitive::Patch,
-                        at_most(controls.wrapping_sub(codes::PATCH_PRIMITIVE_BASE), MOST_VERTICES)?,
+                        at_most(
+                            controls.wrapping_sub(codes::PATCH_PRIMITIVE_BASE),
+                            MOST_VERTICES,
+                        )?,
                     ),
                 };
             }
             Opcode::DclOutputTopology => {
-                attributes.topologies[self.interface.stream] = Topology::from_repr(controls as u8).ok_or_else(bad)?;
+                attributes.topologies[self.interface.stream] =
+                    Topology::from_repr(controls as u8).ok_or_else(bad)?;
             }
             Opcode::DclMaxOut => attributes.output_vertices = at_most(words[0], 1024)?,
             Opcode::DclGsInstances => attributes.instances = Some(at_most(words[0], 32)?),
-            Opcode::DclInputControlPointCount => attributes.input_vertices = at_most(controls, MOST_VERTICES)?,
-            Opcode::DclOutputControlPointCount => attributes.output_vertices = at_most(controls, MOST_VERTICES)?,
-            Opcode::DclTessellatorDomain => attributes.domain = Domain::from_repr(controls as u8).ok_or_else(bad)?,
+            Opcode::DclInputControlPointCount => {
+                attributes.input_vertices = at_most(controls, MOST_VERTICES)?
+            }
+            Opcode::DclOutputControlPointCount => {
+                attributes.output_vertices = at_most(controls, MOST_VERTICES)?
+            }
+            Opcode::DclTessellatorDomain => {
+                attributes.domain = Domain::from_repr(controls as u8).ok_or_else(bad)?
+            }
             Opcode::DclTessellatorPartitioning => {
-                attributes.partitioning = Partitioning::from_repr(controls as u8).ok_or_else(bad)?;
+                attributes.partitioning =
+                    Partitioning::from_repr(controls as u8).ok_or_else(bad)?;
             }
             Opcode::DclTessellatorOutputPrimitive => {
-                attributes.tessellator_output = TessellatorOutput::from_repr(controls as u8).ok_or_else(bad)?;
+                attributes.tessellator_output =
+                    TessellatorOutput::from_repr(controls as u8).ok_or_else(bad)?;
             }
-            Opcode::DclHsMaxTessFactor => attributes.max_tessellation_factor = Some(f32::from_bits(words[0])),
+            Opcode::DclHsMaxTessFactor => {
+                attributes.max_tessellation_factor = Some(f32::from_bits(words[0]))
+            }
             _ => {}
         }
         Ok(())

@@ -25,9 +25,14 @@ fn has_texels(bank: Bank, shape: Shape) -> bool {
 impl Reader<'_> {
     pub(super) fn memory(&mut self, instruction: &Instruction) -> Result {
         use Opcode::*;
-        let opcode = instruction.opcode.without_status().unwrap_or(instruction.opcode);
+        let opcode = instruction
+            .opcode
+            .without_status()
+            .unwrap_or(instruction.opcode);
         match opcode {
-            Sample | SampleB | SampleL | SampleD | SampleC | SampleCLz | Lod => self.sample(instruction, opcode),
+            Sample | SampleB | SampleL | SampleD | SampleC | SampleCLz | Lod => {
+                self.sample(instruction, opcode)
+            }
             Gather4 | Gather4C | Gather4Po | Gather4PoC => self.sample(instruction, opcode),
             Ld | LdMs => self.fetch(instruction, opcode),
             ResInfo | BufInfo | SampleInfo | SamplePos => self.query(instruction),
@@ -36,7 +41,9 @@ impl Reader<'_> {
             LdUavTyped => self.load_texel(instruction),
             StoreUavTyped => self.store_texel(instruction),
             ImmAtomicAlloc | ImmAtomicConsume => self.counter(instruction),
-            Emit | Cut | EmitThenCut | EmitStream | CutStream | EmitThenCutStream => self.stream(instruction),
+            Emit | Cut | EmitThenCut | EmitStream | CutStream | EmitThenCutStream => {
+                self.stream(instruction)
+            }
             Sync => {
                 let barrier = Barrier::from_bits_truncate(instruction.controls as u8);
                 if barrier.intersects(Barrier::THREADS | Barrier::SHARED_MEMORY) {
@@ -56,7 +63,10 @@ impl Reader<'_> {
                 Ok(())
             }
             Nop | DebugBreak => Ok(()),
-            _ => match ATOMICS.iter().find(|row| row.1 == opcode || row.2 == Some(opcode)) {
+            _ => match ATOMICS
+                .iter()
+                .find(|row| row.1 == opcode || row.2 == Some(opcode))
+            {
                 Some(&(op, ..)) => self.atomic(instruction, op),
                 None => Err(self.damage(format!("{} cannot stand here", opcode.info().name))),
             },
@@ -65,50 +75,100 @@ impl Reader<'_> {
 
     /// A `printf` or an `errorf`. Only a double is given as a vector.
     pub(super) fn message(&mut self, instruction: &Instruction) -> Result {
-        let token::Message { is_error, format, arguments } = token::Message::decode(instruction)?;
+        let token::Message {
+            is_error,
+            format,
+            arguments,
+        } = token::Message::decode(instruction)?;
         if arguments.len() > Message::MOST_VALUES {
-            return Err(self.damage(format!("a message has more than {} values", Message::MOST_VALUES)));
+            return Err(self.damage(format!(
+                "a message has more than {} values",
+                Message::MOST_VALUES
+            )));
         }
         let mut values = [[Value::NONE; 2]; Message::MOST_VALUES];
         for (lanes, argument) in values.iter_mut().zip(&arguments) {
-            let is_double = argument.file == File::Immediate64 || matches!(argument.selection, Selection::Swizzle(_));
+            let is_double = argument.file == File::Immediate64
+                || matches!(argument.selection, Selection::Swizzle(_));
             let words = self.untyped(argument, first(1 + usize::from(is_double)))?;
-            for (lane, word) in lanes.iter_mut().zip(words).filter(|(_, word)| word.is_some()) {
-                *lane = if self.out.function.ty(word) == Type::Bool { self.out.recast(word, Type::Int) } else { word };
+            for (lane, word) in lanes
+                .iter_mut()
+                .zip(words)
+                .filter(|(_, word)| word.is_some())
+            {
+                *lane = if self.out.function.ty(word) == Type::Bool {
+                    self.out.recast(word, Type::Int)
+                } else {
+                    word
+                };
             }
         }
-        let message = self.interface.program.messages.alloc(Message { is_error, format });
+        let message = self
+            .interface
+            .program
+            .messages
+            .alloc(Message { is_error, format });
         self.out.effect(Op::Message(message), values.as_flattened());
         Ok(())
     }
 
     /// The handle, the element and the byte offset. `address` has an element if the buffer is structured.
-    fn buffer_address(&mut self, buffer: &Operand, address: &[Operand], stores: bool) -> Result<([Value; 3], Bank)> {
-        let wanted = if address.len() == 2 { Shape::Structured } else { Shape::Raw };
-        let (handle, id) = self.handle(buffer, |bank, shape| shape == wanted && (!stores || is_writable(bank)))?;
-        let element = if address.len() == 2 { self.scalar(&address[0], Type::Int)? } else { Value::NONE };
+    fn buffer_address(
+        &mut self,
+        buffer: &Operand,
+        address: &[Operand],
+        stores: bool,
+    ) -> Result<([Value; 3], Bank)> {
+        let wanted = if address.len() == 2 {
+            Shape::Structured
+        } else {
+            Shape::Raw
+        };
+        let (handle, id) = self.handle(buffer, |bank, shape| {
+            shape == wanted && (!stores || is_writable(bank))
+        })?;
+        let element = if address.len() == 2 {
+            self.scalar(&address[0], Type::Int)?
+        } else {
+            Value::NONE
+        };
         let offset = self.scalar(&address[address.len() - 1], Type::Int)?;
-        Ok(([handle, element, offset], self.interface.program.resources[id].bank))
+        Ok((
+            [handle, element, offset],
+            self.interface.program.resources[id].bank,
+        ))
     }
 
     fn load_buffer(&mut self, instruction: &Instruction) -> Result {
-        let (address, buffer) = instruction.sources().split_at(instruction.sources().len() - 1);
+        let (address, buffer) = instruction
+            .sources()
+            .split_at(instruction.sources().len() - 1);
         let (args, bank) = self.buffer_address(&buffer[0], address, false)?;
-        let last = components(written(&instruction.operands[0])).map(|at| buffer[0].selection.component(at)).max();
-        let op = Op::LoadBuffer { writable: is_writable(bank) };
-        let lanes = self.out.emit(op, Type::Int, usize::from(last.unwrap_or(0)) + 1, &args);
+        let last = components(written(&instruction.operands[0]))
+            .map(|at| buffer[0].selection.component(at))
+            .max();
+        let op = Op::LoadBuffer {
+            writable: is_writable(bank),
+        };
+        let lanes = self
+            .out
+            .emit(op, Type::Int, usize::from(last.unwrap_or(0)) + 1, &args);
         self.deliver(instruction, &buffer[0], lanes)
     }
 
     fn store_buffer(&mut self, instruction: &Instruction) -> Result {
-        let (address, value) = instruction.sources().split_at(instruction.sources().len() - 1);
-        let ([handle, element, offset], _) = self.buffer_address(&instruction.operands[0], address, true)?;
+        let (address, value) = instruction
+            .sources()
+            .split_at(instruction.sources().len() - 1);
+        let ([handle, element, offset], _) =
+            self.buffer_address(&instruction.operands[0], address, true)?;
         let mask = written(&instruction.operands[0]);
         if mask == 0 || mask != first(mask.count_ones() as usize) {
             return Err(self.damage("a store must write consecutive components from x"));
         }
         let [x, y, z, w] = self.source(&value[0], mask, Type::Int)?;
-        self.out.effect(Op::StoreBuffer, &[handle, element, offset, x, y, z, w]);
+        self.out
+            .effect(Op::StoreBuffer, &[handle, element, offset, x, y, z, w]);
         Ok(())
     }
 
@@ -132,21 +192,42 @@ impl Reader<'_> {
         let operands = &instruction.operands;
         let (address, ty) = self.texel_address(&operands[0], &operands[1])?;
         let texel = self.source(&operands[2], 0xf, ty)?;
-        self.out.effect(Op::StoreTexel, [address, texel].as_flattened());
+        self.out
+            .effect(Op::StoreTexel, [address, texel].as_flattened());
         Ok(())
     }
 
     fn atomic(&mut self, instruction: &Instruction, op: AtomicOp) -> Result {
-        let (sources, target) = (instruction.sources(), usize::from(instruction.opcode.info().destinations) - 1);
+        let (sources, target) = (
+            instruction.sources(),
+            usize::from(instruction.opcode.info().destinations) - 1,
+        );
         let fits = |bank, shape| has_texels(bank, shape) || (is_writable(bank) && !is_typed(shape));
         let (handle, id) = self.handle(&instruction.operands[target], fits)?;
         let shape = self.interface.program.resources[id].shape;
-        let count = if shape == Shape::Structured { 2 } else { shape.coordinates() };
+        let count = if shape == Shape::Structured {
+            2
+        } else {
+            shape.coordinates()
+        };
         let [x, y, z, _] = self.source(&sources[0], first(count), Type::Int)?;
         let value = self.scalar(&sources[sources.len() - 1], Type::Int)?;
-        let compare = if op == AtomicOp::CompareExchange { self.scalar(&sources[1], Type::Int)? } else { Value::NONE };
-        let old = self.out.emit(Op::Atomic(op), Type::Int, 1, &[handle, x, y, z, value, compare])[0];
-        if target == 1 { self.store(&instruction.operands[0], [old; 4]) } else { Ok(()) }
+        let compare = if op == AtomicOp::CompareExchange {
+            self.scalar(&sources[1], Type::Int)?
+        } else {
+            Value::NONE
+        };
+        let old = self.out.emit(
+            Op::Atomic(op),
+            Type::Int,
+            1,
+            &[handle, x, y, z, value, compare],
+        )[0];
+        if target == 1 {
+            self.store(&instruction.operands[0], [old; 4])
+        } else {
+            Ok(())
+        }
     }
 
     fn counter(&mut self, instruction: &Instruction) -> Result {
@@ -156,14 +237,21 @@ impl Reader<'_> {
         if !flags.intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME) {
             *flags |= ResourceFlags::COUNTER;
         }
-        let op = if instruction.opcode == Opcode::ImmAtomicAlloc { Op::IncrementCounter } else { Op::DecrementCounter };
+        let op = if instruction.opcode == Opcode::ImmAtomicAlloc {
+            Op::IncrementCounter
+        } else {
+            Op::DecrementCounter
+        };
         let count = self.out.emit(op, Type::Int, 1, &[handle])[0];
         self.store(&instruction.operands[0], [count; 4])
     }
 
     fn stream(&mut self, instruction: &Instruction) -> Result {
         self.require(ShaderKind::Geometry, instruction)?;
-        let stream = instruction.operands.first().map_or(0, |operand| operand.values[0]);
+        let stream = instruction
+            .operands
+            .first()
+            .map_or(0, |operand| operand.values[0]);
         let stream = self.in_range(stream, 0..=3, "stream")? as u8;
         if !matches!(instruction.opcode, Opcode::Cut | Opcode::CutStream) {
             self.emit_vertex(stream)?;

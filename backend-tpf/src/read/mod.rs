@@ -47,11 +47,24 @@ pub fn read(bytes: &[u8]) -> Result<Program> {
     let container = Container::parse(bytes)?;
     let chunk = crate::code_chunk(&container)?;
     let (profile, stream) = Stream::new(chunk)?;
-    let source = Source::new(stream, container.find(Tag::IFCE).map(Classes::read).transpose()?.unwrap_or_default())?;
+    let source = Source::new(
+        stream,
+        container
+            .find(Tag::IFCE)
+            .map(Classes::read)
+            .transpose()?
+            .unwrap_or_default(),
+    )?;
     let mut interface = Interface::new(&container, Program::new(profile, Flags::empty()))?;
     let (mut budget, mut start) = (MOST_INSTRUCTIONS, 0);
-    for section in source.statements.chunk_by(|_, next| !starts_phase(next.encoded.opcode)) {
-        let length = section.iter().position(|found| found.encoded.opcode == Opcode::Label).unwrap_or(section.len());
+    for section in source
+        .statements
+        .chunk_by(|_, next| !starts_phase(next.encoded.opcode))
+    {
+        let length = section
+            .iter()
+            .position(|found| found.encoded.opcode == Opcode::Label)
+            .unwrap_or(section.len());
         read_phase(&source, start..start + length, &mut interface, &mut budget)?;
         start += section.len();
     }
@@ -59,12 +72,22 @@ pub fn read(bytes: &[u8]) -> Result<Program> {
 }
 
 fn starts_phase(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::HsControlPointPhase | Opcode::HsForkPhase | Opcode::HsJoinPhase)
+    matches!(
+        opcode,
+        Opcode::HsControlPointPhase | Opcode::HsForkPhase | Opcode::HsJoinPhase
+    )
 }
 
-fn read_phase(source: &Source<'_>, range: Range<usize>, interface: &mut Interface, budget: &mut usize) -> Result {
+fn read_phase(
+    source: &Source<'_>,
+    range: Range<usize>,
+    interface: &mut Interface,
+    budget: &mut usize,
+) -> Result {
     let statements = &source.statements[range.clone()];
-    let Some(Statement { encoded: first, .. }) = statements.first() else { return Ok(()) };
+    let Some(Statement { encoded: first, .. }) = statements.first() else {
+        return Ok(());
+    };
     let is_patch_phase = matches!(first.opcode, Opcode::HsForkPhase | Opcode::HsJoinPhase);
     let name = match first.opcode {
         Opcode::HsForkPhase => Name::from(format!("fork{}", interface.program.patch_phases.len())),
@@ -98,7 +121,11 @@ fn read_phase(source: &Source<'_>, range: Range<usize>, interface: &mut Interfac
     let program = &mut interface.program;
     let function = program.functions.alloc(out.finish());
     if is_patch_phase {
-        program.patch_phases.push(PatchPhase { function, joins: first.opcode == Opcode::HsJoinPhase, instances });
+        program.patch_phases.push(PatchPhase {
+            function,
+            joins: first.opcode == Opcode::HsJoinPhase,
+            instances,
+        });
     } else if program.entry.replace(function).is_some() {
         return Err(Damage::new(first.offset(), "a second control point phase"));
     }
@@ -127,20 +154,31 @@ impl<'a> Source<'a> {
             let encoded = encoded?;
             let runs = encoded.runs();
             line += u32::from(runs);
-            statements.push(Statement { encoded, runs, line });
+            statements.push(Statement {
+                encoded,
+                runs,
+                line,
+            });
         }
         let (mut labels, mut end) = (FxHashMap::default(), statements.len());
         for (position, Statement { encoded, .. }) in statements.iter().enumerate().rev() {
             if encoded.opcode == Opcode::Label {
                 let mut label = Instruction::new(Opcode::Label);
                 encoded.decode(&mut label)?;
-                labels.insert((label.operands[0].file, label.operands[0].values[0]), position + 1..end);
+                labels.insert(
+                    (label.operands[0].file, label.operands[0].values[0]),
+                    position + 1..end,
+                );
             }
             if encoded.opcode == Opcode::Label || starts_phase(encoded.opcode) {
                 end = position;
             }
         }
-        Ok(Self { statements, labels, classes })
+        Ok(Self {
+            statements,
+            labels,
+            classes,
+        })
     }
 }
 
@@ -172,8 +210,11 @@ impl Reader<'_> {
     /// Counts work against the budget, since a few tokens can stand for many instructions.
     fn spend(&mut self, instructions: usize) -> Result {
         let left = self.budget.checked_sub(instructions);
-        *self.budget =
-            left.ok_or_else(|| self.damage(format!("the shader grows past {MOST_INSTRUCTIONS} instructions")))?;
+        *self.budget = left.ok_or_else(|| {
+            self.damage(format!(
+                "the shader grows past {MOST_INSTRUCTIONS} instructions"
+            ))
+        })?;
         Ok(())
     }
 }

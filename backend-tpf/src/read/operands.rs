@@ -26,13 +26,21 @@ pub(super) fn first(count: usize) -> u8 {
 
 /// The components that a destination receives.
 pub(super) fn written(operand: &Operand) -> u8 {
-    if operand.file == File::Null { 0 } else { operand.selection.mask() }
+    if operand.file == File::Null {
+        0
+    } else {
+        operand.selection.mask()
+    }
 }
 
 impl Reader<'_> {
     /// Computes a value for each component in `mask`.
     #[inline]
-    pub(super) fn each(&mut self, mask: u8, mut compute: impl FnMut(&mut Self, usize) -> Value) -> Lanes {
+    pub(super) fn each(
+        &mut self,
+        mask: u8,
+        mut compute: impl FnMut(&mut Self, usize) -> Value,
+    ) -> Lanes {
         let mut lanes = [Value::NONE; 4];
         for component in components(mask) {
             lanes[component] = compute(self, component);
@@ -42,14 +50,20 @@ impl Reader<'_> {
 
     /// The positions in `mask` of a source, swizzled and modified, as `ty`.
     pub(super) fn source(&mut self, operand: &Operand, mask: u8, ty: Type) -> Result<Lanes> {
-        self.swizzled(operand, mask, Some(ty), |this, value| this.modify(operand, value, ty))
+        self.swizzled(operand, mask, Some(ty), |this, value| {
+            this.modify(operand, value, ty)
+        })
     }
 
     /// `value` as a `ty`, with the modifiers of `operand`.
     #[inline(always)]
     pub(super) fn modify(&mut self, operand: &Operand, value: Value, ty: Type) -> Value {
         let value = self.out.recast(value, ty);
-        if operand.negate || operand.absolute { self.change_sign(operand, value, ty) } else { value }
+        if operand.negate || operand.absolute {
+            self.change_sign(operand, value, ty)
+        } else {
+            value
+        }
     }
 
     #[inline(never)]
@@ -93,13 +107,20 @@ impl Reader<'_> {
         let component = |position: usize| usize::from(swizzle[position] & 3);
         let needed = components(mask).fold(0, |needed, position| needed | 1 << component(position));
         let row = if operand.file == File::Temp {
-            let (register, number) = (self.temporary_number(operand)?, wanted.filter(|&ty| ty != Type::Bool));
+            let (register, number) = (
+                self.temporary_number(operand)?,
+                wanted.filter(|&ty| ty != Type::Bool),
+            );
             self.each(needed, |this, at| {
                 let value = this.temporary(register, at, number);
                 convert(this, value)
             })
         } else {
-            let ty = if matches!(wanted, None | Some(Type::Float)) { Type::Float } else { Type::Int };
+            let ty = if matches!(wanted, None | Some(Type::Float)) {
+                Type::Float
+            } else {
+                Type::Int
+            };
             let row = self.register(operand, needed, ty)?;
             self.each(needed, |this, at| convert(this, row[at]))
         };
@@ -113,23 +134,34 @@ impl Reader<'_> {
                 // A float that is really a small integer would be at the mercy of flushing.
                 let bits = operand.values[component];
                 let is_float = bits == 0 || f32::from_bits(bits).is_normal();
-                this.out.constant(if is_float { ty } else { Type::Int }, bits)
+                this.out
+                    .constant(if is_float { ty } else { Type::Int }, bits)
             }),
             File::ConstantBuffer => {
                 let (resource, array_index) = self.resource(operand)?;
-                let (row, index) = self.split_index(operand, 1 + usize::from(self.has_ranges(operand.file)))?;
-                self.emit_indexed(operand, Op::Uniform { resource, row }, ty, 4, &[index, array_index])
+                let (row, index) =
+                    self.split_index(operand, 1 + usize::from(self.has_ranges(operand.file)))?;
+                self.emit_indexed(
+                    operand,
+                    Op::Uniform { resource, row },
+                    ty,
+                    4,
+                    &[index, array_index],
+                )
             }
             File::ImmediateBuffer => {
                 let variable = self.interface.immediate_buffer;
-                let variable = variable.ok_or_else(|| self.damage("there is no immediate constant buffer"))?;
+                let variable =
+                    variable.ok_or_else(|| self.damage("there is no immediate constant buffer"))?;
                 let (row, index) = self.row_of(variable, operand, 0)?;
-                self.out.emit(Op::Table { variable, row }, Type::Int, 4, &[index])
+                self.out
+                    .emit(Op::Table { variable, row }, Type::Int, 4, &[index])
             }
             File::IndexableTemp => {
                 let variable = self.array(operand)?;
                 let (row, index) = self.row_of(variable, operand, 1)?;
-                self.out.emit(Op::Load { variable, row }, Type::Int, 4, &[index])
+                self.out
+                    .emit(Op::Load { variable, row }, Type::Int, 4, &[index])
             }
             File::This => self.this(operand)?,
             _ => self.input(operand, mask)?,
@@ -139,29 +171,52 @@ impl Reader<'_> {
     #[inline]
     fn temporary_number(&self, operand: &Operand) -> Result<u32> {
         match *operand.indices() {
-            [register] if register < self.registers.temps && operand.relative.is_empty() => Ok(register),
+            [register] if register < self.registers.temps && operand.relative.is_empty() => {
+                Ok(register)
+            }
             _ => Err(self.damage("an undeclared temporary register is used")),
         }
     }
 
     fn array(&self, operand: &Operand) -> Result<VariableId> {
-        self.arrays.get(&operand.values[0]).copied().ok_or_else(|| self.damage("an undeclared array is used"))
+        self.arrays
+            .get(&operand.values[0])
+            .copied()
+            .ok_or_else(|| self.damage("an undeclared array is used"))
     }
 
     /// An index into a variable. A constant one that is out of bounds is damage.
-    fn row_of(&mut self, variable: VariableId, operand: &Operand, dimension: usize) -> Result<(u32, Value)> {
+    fn row_of(
+        &mut self,
+        variable: VariableId,
+        operand: &Operand,
+        dimension: usize,
+    ) -> Result<(u32, Value)> {
         let (row, index) = self.split_index(operand, dimension)?;
         if index.is_none() {
-            self.in_range(row, 0..=self.interface.program.variables[variable].rows - 1, "row of this array")?;
+            self.in_range(
+                row,
+                0..=self.interface.program.variables[variable].rows - 1,
+                "row of this array",
+            )?;
         }
         Ok((row, index))
     }
 
     /// An index's constant part, and its computed part if it has one.
     #[inline]
-    pub(super) fn split_index(&mut self, operand: &Operand, dimension: usize) -> Result<(u32, Value)> {
-        let offset = *operand.indices().get(dimension).ok_or_else(|| self.damage("an operand lacks an index"))?;
-        let Some(register) = operand.relative(dimension) else { return Ok((offset, Value::NONE)) };
+    pub(super) fn split_index(
+        &mut self,
+        operand: &Operand,
+        dimension: usize,
+    ) -> Result<(u32, Value)> {
+        let offset = *operand
+            .indices()
+            .get(dimension)
+            .ok_or_else(|| self.damage("an operand lacks an index"))?;
+        let Some(register) = operand.relative(dimension) else {
+            return Ok((offset, Value::NONE));
+        };
         Ok((offset, self.scalar(register, Type::Int)?))
     }
 
@@ -170,7 +225,12 @@ impl Reader<'_> {
     }
 
     /// An index, counted from `base`.
-    pub(super) fn index_from(&mut self, operand: &Operand, dimension: usize, base: u32) -> Result<Value> {
+    pub(super) fn index_from(
+        &mut self,
+        operand: &Operand,
+        dimension: usize,
+        base: u32,
+    ) -> Result<Value> {
         let (offset, computed) = self.split_index(operand, dimension)?;
         if let Some(known) = self.out.function.constant(computed) {
             return Ok(self.out.int(known.wrapping_add(offset).wrapping_sub(base)));
@@ -178,7 +238,11 @@ impl Reader<'_> {
             return Ok(computed);
         }
         let offset = self.out.int(offset.wrapping_sub(base));
-        Ok(if computed.is_some() { self.out.alu(Alu::IAdd, &[computed, offset]) } else { offset })
+        Ok(if computed.is_some() {
+            self.out.alu(Alu::IAdd, &[computed, offset])
+        } else {
+            offset
+        })
     }
 
     /// Chooses between two values of any types.
@@ -196,7 +260,12 @@ impl Reader<'_> {
     }
 
     /// Writes destination `position` of an instruction, clamping if the instruction says so.
-    pub(super) fn write(&mut self, instruction: &Instruction, position: usize, mut lanes: Lanes) -> Result {
+    pub(super) fn write(
+        &mut self,
+        instruction: &Instruction,
+        position: usize,
+        mut lanes: Lanes,
+    ) -> Result {
         let operand = &instruction.operands[position];
         if instruction.has(codes::SATURATE) {
             lanes = self.each(written(operand), |this, component| {
@@ -215,13 +284,18 @@ impl Reader<'_> {
             _ if mask == 0 => {}
             File::Temp => {
                 let register = self.temporary_number(operand)?;
-                components(mask).for_each(|component| self.registers.set(register, component, lanes[component]));
+                components(mask).for_each(|component| {
+                    self.registers.set(register, component, lanes[component])
+                });
             }
             File::IndexableTemp => {
                 let variable = self.array(operand)?;
                 let (row, index) = self.row_of(variable, operand, 1)?;
-                let [x, y, z, w] = self.each(mask, |this, component| this.out.recast(lanes[component], Type::Int));
-                self.out.effect(Op::Store { variable, row }, &[index, x, y, z, w]);
+                let [x, y, z, w] = self.each(mask, |this, component| {
+                    this.out.recast(lanes[component], Type::Int)
+                });
+                self.out
+                    .effect(Op::Store { variable, row }, &[index, x, y, z, w]);
             }
             _ => {
                 let lanes = self.each(mask, |_, component| lanes[component]);

@@ -40,12 +40,24 @@ fn file_of(port: Port, stream: u8) -> usize {
 impl Ports {
     /// Gives `program` the elements of the signatures.
     pub fn new(container: &Container<'_>, program: &mut Program) -> Result<Self> {
-        let mut ports = Self { files: Default::default(), indexed: [0; 3] };
+        let mut ports = Self {
+            files: Default::default(),
+            indexed: [0; 3],
+        };
         for port in [Port::Input, Port::Output, Port::PatchConstant] {
-            let Some(chunk) = container.find_any(signature::tags(port)) else { continue };
-            for element in signature::read(container, port, program.profile.kind)?.unwrap_or_default() {
+            let Some(chunk) = container.find_any(signature::tags(port)) else {
+                continue;
+            };
+            for element in
+                signature::read(container, port, program.profile.kind)?.unwrap_or_default()
+            {
                 if let Some(number) = element.register {
-                    let too_high = || chunk.damage(0, format_args!("the register of {} is too high", element.semantic));
+                    let too_high = || {
+                        chunk.damage(
+                            0,
+                            format_args!("the register of {} is too high", element.semantic),
+                        )
+                    };
                     let file = &mut ports.files[file_of(port, element.stream)];
                     let register = file.get_mut(number as usize).ok_or_else(too_high)?;
                     register.is_in_signature = true;
@@ -60,13 +72,17 @@ impl Ports {
 
     pub fn declare_range(&mut self, first: &Operand, count: u32) {
         let start = first.indices().last().copied().unwrap_or(0);
-        let registers =
-            (start..start.saturating_add(count).min(REGISTERS)).fold(0, |all, register| all | 1 << register);
+        let registers = (start..start.saturating_add(count).min(REGISTERS))
+            .fold(0, |all, register| all | 1 << register);
         match first.file {
-            File::Input | File::InputControlPoint => self.indexed[Port::Input as usize] |= registers,
+            File::Input | File::InputControlPoint => {
+                self.indexed[Port::Input as usize] |= registers
+            }
             File::OutputControlPoint => self.indexed[Port::Output as usize] |= registers,
             File::PatchConstant => self.indexed[Port::PatchConstant as usize] |= registers,
-            _ => [Port::Output, Port::PatchConstant].iter().for_each(|&port| self.indexed[port as usize] |= registers),
+            _ => [Port::Output, Port::PatchConstant]
+                .iter()
+                .for_each(|&port| self.indexed[port as usize] |= registers),
         }
     }
 
@@ -91,11 +107,19 @@ impl Reader<'_> {
     }
 
     /// The element that stands for a register, and the type of its lanes. A register that no signature has holds nothing.
-    fn register_element(&mut self, port: Port, stream: u8, number: u32) -> Option<(ElementId, Type)> {
+    fn register_element(
+        &mut self,
+        port: Port,
+        stream: u8,
+        number: u32,
+    ) -> Option<(ElementId, Type)> {
         let register = self.interface.ports.files[file_of(port, stream)].get_mut(number as usize);
         let register = register.filter(|register| register.is_in_signature)?;
-        let (ty, component_type) =
-            if register.has_integers { (Type::Int, ComponentType::Uint) } else { (Type::Float, ComponentType::Float) };
+        let (ty, component_type) = if register.has_integers {
+            (Type::Int, ComponentType::Uint)
+        } else {
+            (Type::Float, ComponentType::Float)
+        };
         let id = *register.element.get_or_insert_with(|| {
             self.interface.program.elements.alloc(Element {
                 port,
@@ -117,16 +141,23 @@ impl Reader<'_> {
         let kind = self.interface.program.profile.kind;
         let (port, has_vertices) = match (operand.file, kind) {
             (File::Input, ShaderKind::Vertex | ShaderKind::Pixel) => (Port::Input, false),
-            (File::Input | File::InputControlPoint, ShaderKind::Geometry | ShaderKind::Hull | ShaderKind::Domain) => {
-                (Port::Input, true)
+            (
+                File::Input | File::InputControlPoint,
+                ShaderKind::Geometry | ShaderKind::Hull | ShaderKind::Domain,
+            ) => (Port::Input, true),
+            (File::OutputControlPoint, ShaderKind::Hull) if self.is_patch_phase => {
+                (Port::Output, true)
             }
-            (File::OutputControlPoint, ShaderKind::Hull) if self.is_patch_phase => (Port::Output, true),
             (File::PatchConstant, _) if self.is_patch_phase || kind == ShaderKind::Domain => {
                 (Port::PatchConstant, false)
             }
             (file, _) => return self.system_input(file, mask),
         };
-        let vertex = if has_vertices { self.index(operand, 0)? } else { Value::NONE };
+        let vertex = if has_vertices {
+            self.index(operand, 0)?
+        } else {
+            Value::NONE
+        };
         let lanes = (mask | 1).ilog2() as usize + 1;
         self.read_register(port, operand, has_vertices.into(), mask, |this, id, ty| {
             this.out.emit(Op::Input(id), ty, lanes, &[vertex])
@@ -142,7 +173,10 @@ impl Reader<'_> {
         mask: u8,
         read: impl Fn(&mut Self, ElementId, Type) -> Lanes,
     ) -> Result<Lanes> {
-        let read = |this: &mut Self, number| this.register_element(port, 0, number).map(|(id, ty)| read(this, id, ty));
+        let read = |this: &mut Self, number| {
+            this.register_element(port, 0, number)
+                .map(|(id, ty)| read(this, id, ty))
+        };
         let (number, computed) = self.split_index(operand, dimension)?;
         let mut chosen = None;
         if computed.is_none() {
@@ -150,10 +184,14 @@ impl Reader<'_> {
         } else {
             self.spend(REGISTERS as usize)?;
             for register in self.interface.ports.reachable(port) {
-                let Some(lanes) = read(self, register) else { continue };
+                let Some(lanes) = read(self, register) else {
+                    continue;
+                };
                 chosen = Some(chosen.map_or(lanes, |others: Lanes| {
                     let is_named = self.equals(computed, register.wrapping_sub(number));
-                    self.each(mask, |this, at| this.select(is_named, lanes[at], others[at]))
+                    self.each(mask, |this, at| {
+                        this.select(is_named, lanes[at], others[at])
+                    })
                 }));
             }
         }
@@ -170,7 +208,11 @@ impl Reader<'_> {
         if operand.file != File::Output {
             return self.system_output(operand.file, lanes[0]);
         }
-        let port = if self.is_patch_phase { Port::PatchConstant } else { Port::Output };
+        let port = if self.is_patch_phase {
+            Port::PatchConstant
+        } else {
+            Port::Output
+        };
         let is_geometry = self.interface.program.profile.kind == ShaderKind::Geometry;
         let (number, computed) = self.split_index(operand, 0)?;
         if computed.is_none() {
@@ -198,7 +240,9 @@ impl Reader<'_> {
     }
 
     fn store_register(&mut self, port: Port, stream: u8, register: u32, mut lanes: Lanes) {
-        let Some((id, ty)) = self.register_element(port, stream, register) else { return };
+        let Some((id, ty)) = self.register_element(port, stream, register) else {
+            return;
+        };
         for lane in lanes.iter_mut().filter(|lane| lane.is_some()) {
             *lane = self.out.recast(*lane, ty);
         }
@@ -219,10 +263,13 @@ impl Reader<'_> {
 
     pub(super) fn emit_vertex(&mut self, stream: u8) -> Result {
         for register in 0..REGISTERS {
-            let used = self.interface.ports.files[file_of(Port::Output, stream)][register as usize].used;
+            let used =
+                self.interface.ports.files[file_of(Port::Output, stream)][register as usize].used;
             if used != 0 {
                 self.spend(1)?;
-                let lanes = self.each(used, |this, at| this.temporary(this.registers.temps + register, at, None));
+                let lanes = self.each(used, |this, at| {
+                    this.temporary(this.registers.temps + register, at, None)
+                });
                 self.store_register(Port::Output, stream, register, lanes);
             }
         }

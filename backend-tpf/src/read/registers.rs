@@ -39,19 +39,29 @@ impl Registers {
         if lane.value.is_none() {
             self.known.push(row);
         }
-        *lane = Lane { value, is_dirty: true };
+        *lane = Lane {
+            value,
+            is_dirty: true,
+        };
     }
 
     /// Drops what the block wrote, where nothing can read it.
     pub fn forget(&mut self) {
-        self.known.drain(..).for_each(|row| self.lanes[row as usize] = Lane::default());
+        self.known
+            .drain(..)
+            .for_each(|row| self.lanes[row as usize] = Lane::default());
     }
 }
 
 impl Reader<'_> {
     /// A component of a register, as a number of the type `wanted` if there is one.
     #[inline(always)]
-    pub(super) fn temporary(&mut self, register: u32, component: usize, wanted: Option<Type>) -> Value {
+    pub(super) fn temporary(
+        &mut self,
+        register: u32,
+        component: usize,
+        wanted: Option<Type>,
+    ) -> Value {
         let row = 4 * register + component as u32;
         let mut value = self.registers.lanes[row as usize].value;
         if value.is_none() {
@@ -67,7 +77,15 @@ impl Reader<'_> {
     #[inline(never)]
     fn load(&mut self, row: u32, ty: Type) -> Value {
         self.registers.known.push(row);
-        let load = Inst::new(Op::Load { variable: self.register_file(), row }, ty, 1, self.out.span);
+        let load = Inst::new(
+            Op::Load {
+                variable: self.register_file(),
+                row,
+            },
+            ty,
+            1,
+            self.out.span,
+        );
         self.out.place_exactly(load, &[Value::NONE]).lane(0)
     }
 
@@ -75,13 +93,27 @@ impl Reader<'_> {
     pub(super) fn flush(&mut self) {
         for position in 0..self.registers.known.len() {
             let row = self.registers.known[position];
-            let Lane { mut value, is_dirty } = std::mem::take(&mut self.registers.lanes[row as usize]);
+            let Lane {
+                mut value,
+                is_dirty,
+            } = std::mem::take(&mut self.registers.lanes[row as usize]);
             if is_dirty {
                 if self.out.function.ty(value) == Type::Bool {
                     value = self.out.recast(value, Type::Int);
                 }
-                let store = Inst::new(Op::Store { variable: self.register_file(), row }, Type::Int, 0, self.out.span);
-                self.out.place_exactly(store, &[Value::NONE, value, Value::NONE, Value::NONE, Value::NONE]);
+                let store = Inst::new(
+                    Op::Store {
+                        variable: self.register_file(),
+                        row,
+                    },
+                    Type::Int,
+                    0,
+                    self.out.span,
+                );
+                self.out.place_exactly(
+                    store,
+                    &[Value::NONE, value, Value::NONE, Value::NONE, Value::NONE],
+                );
             }
         }
         self.registers.known.clear();
@@ -90,7 +122,12 @@ impl Reader<'_> {
     fn register_file(&mut self) -> VariableId {
         *self.registers.variable.get_or_insert_with(|| {
             let (name, rows) = (Name::new_static("r"), self.registers.lanes.len() as u32);
-            self.interface.program.variables.alloc(Variable { name, rows, lanes: 1, ..Variable::default() })
+            self.interface.program.variables.alloc(Variable {
+                name,
+                rows,
+                lanes: 1,
+                ..Variable::default()
+            })
         })
     }
 }

@@ -27,17 +27,28 @@ fn semantic_of(value: SystemValue) -> &'static str {
 /// Whether shaders of `kind` have a file that holds one system value.
 fn has_file(kind: ShaderKind, file: File) -> bool {
     match file {
-        File::ThreadId | File::GroupId | File::GroupThreadId | File::GroupIndex => kind == ShaderKind::Compute,
-        File::OutputControlPointId | File::ForkInstanceId | File::JoinInstanceId => kind == ShaderKind::Hull,
+        File::ThreadId | File::GroupId | File::GroupThreadId | File::GroupIndex => {
+            kind == ShaderKind::Compute
+        }
+        File::OutputControlPointId | File::ForkInstanceId | File::JoinInstanceId => {
+            kind == ShaderKind::Hull
+        }
         File::DomainPoint => kind == ShaderKind::Domain,
         File::GeometryInstanceId => kind == ShaderKind::Geometry,
-        File::PrimitiveId => matches!(kind, ShaderKind::Geometry | ShaderKind::Hull | ShaderKind::Domain),
+        File::PrimitiveId => matches!(
+            kind,
+            ShaderKind::Geometry | ShaderKind::Hull | ShaderKind::Domain
+        ),
         _ => kind == ShaderKind::Pixel,
     }
 }
 
 fn type_of(element: &Element) -> Type {
-    if element.component_type == ComponentType::Float { Type::Float } else { Type::Int }
+    if element.component_type == ComponentType::Float {
+        Type::Float
+    } else {
+        Type::Int
+    }
 }
 
 impl Reader<'_> {
@@ -46,7 +57,9 @@ impl Reader<'_> {
         let id = self.special(file, Port::Input)?;
         let element = &self.interface.program.elements[id];
         let count = usize::from(element.lanes);
-        let lanes = self.out.emit(Op::Input(id), type_of(element), count, &[Value::NONE]);
+        let lanes = self
+            .out
+            .emit(Op::Input(id), type_of(element), count, &[Value::NONE]);
         Ok(self.each(mask, |this, at| match count {
             1 => lanes[0],
             _ if at < count => lanes[at],
@@ -57,8 +70,13 @@ impl Reader<'_> {
     pub(super) fn system_output(&mut self, file: File, value: Value) -> Result {
         let id = self.special(file, Port::Output)?;
         if value.is_some() {
-            let value = self.out.recast(value, type_of(&self.interface.program.elements[id]));
-            self.out.effect(Op::Output(id), &[value, Value::NONE, Value::NONE, Value::NONE]);
+            let value = self
+                .out
+                .recast(value, type_of(&self.interface.program.elements[id]));
+            self.out.effect(
+                Op::Output(id),
+                &[value, Value::NONE, Value::NONE, Value::NONE],
+            );
         }
         Ok(())
     }
@@ -66,13 +84,17 @@ impl Reader<'_> {
     /// The element of a file that holds one system value. Inputs that no signature lists are made on first use.
     fn special(&mut self, file: File, port: Port) -> Result<ElementId> {
         let program = &mut self.interface.program;
-        let is_valid = has_file(program.profile.kind, file) && file.is_special_output() == (port == Port::Output);
-        let row = codes::SPECIAL_FILES.iter().find(|row| row.0 == file && is_valid);
+        let is_valid = has_file(program.profile.kind, file)
+            && file.is_special_output() == (port == Port::Output);
+        let row = codes::SPECIAL_FILES
+            .iter()
+            .find(|row| row.0 == file && is_valid);
         let Some(&(_, system_value, mut lanes)) = row else {
             return Err(self.damage(format!("the {} register cannot be used here", file.name())));
         };
-        let is_it =
-            |element: &Element| (element.port, element.system_value, element.register) == (port, system_value, None);
+        let is_it = |element: &Element| {
+            (element.port, element.system_value, element.register) == (port, system_value, None)
+        };
         if let Some((id, _)) = program.elements.iter().find(|(_, element)| is_it(element)) {
             return Ok(id);
         } else if port == Port::Output {
@@ -83,7 +105,11 @@ impl Reader<'_> {
         Ok(program.elements.alloc(Element {
             semantic: Name::new_static(semantic_of(system_value)),
             system_value,
-            component_type: if is_location { ComponentType::Float } else { ComponentType::Uint },
+            component_type: if is_location {
+                ComponentType::Float
+            } else {
+                ComponentType::Uint
+            },
             lanes,
             used: (1 << lanes) - 1,
             ..Element::default()

@@ -68,8 +68,15 @@ fn indexed(file: File, offset: u32, index: Operand) -> Operand {
 
 /// Conditions test for a value that is not zero.
 fn op<const N: usize>(opcode: Opcode, operands: [Operand; N]) -> Instruction {
-    let controls = if opcode.is_conditional() { codes::TEST_NONZERO } else { 0 };
-    operands.into_iter().fold(Instruction::new(opcode).controls(controls), Instruction::operand)
+    let controls = if opcode.is_conditional() {
+        codes::TEST_NONZERO
+    } else {
+        0
+    };
+    operands.into_iter().fold(
+        Instruction::new(opcode).controls(controls),
+        Instruction::operand,
+    )
 }
 
 fn temps(count: u32) -> Instruction {
@@ -78,7 +85,11 @@ fn temps(count: u32) -> Instruction {
 
 /// Runs a shader with three inputs and three outputs or patch constants, and gives those that it wrote.
 fn run_as(kind: ShaderKind, code: &[Instruction]) -> Result<Vec<u32>, Damage> {
-    let written = if kind == ShaderKind::Hull { (Tag::PCSG, Port::PatchConstant) } else { (Tag::OSGN, Port::Output) };
+    let written = if kind == ShaderKind::Hull {
+        (Tag::PCSG, Port::PatchConstant)
+    } else {
+        (Tag::OSGN, Port::Output)
+    };
     let mut container = ContainerWriter::new(3);
     for (tag, port) in [(Tag::ISGN, Port::Input), written] {
         let common = Element {
@@ -89,14 +100,24 @@ fn run_as(kind: ShaderKind, code: &[Instruction]) -> Result<Vec<u32>, Damage> {
             used: 1,
             ..Element::default()
         };
-        let elements = [0, 1, 2].map(|index| Element { index, register: Some(index), ..common.clone() });
+        let elements = [0, 1, 2].map(|index| Element {
+            index,
+            register: Some(index),
+            ..common.clone()
+        });
         container.add_with(tag, |out| signature::write(tag, kind, &elements, out));
     }
     container.add(Tag::SHEX, &encoded(Profile::new(kind, 5, 0), code));
     let mut program = super::read(&container.finish())?;
     let as_read = results(&program);
     let pipeline = BuiltIn::new("dxbc-read");
-    Manager::default().run(pipeline.at(program.flags.level()), &mut program, &mut Diagnostics::new("")).unwrap();
+    Manager::default()
+        .run(
+            pipeline.at(program.flags.level()),
+            &mut program,
+            &mut Diagnostics::new(""),
+        )
+        .unwrap();
     assert_eq!(results(&program), as_read, "normalising changes a result");
     Ok(as_read)
 }
@@ -104,7 +125,11 @@ fn run_as(kind: ShaderKind, code: &[Instruction]) -> Result<Vec<u32>, Damage> {
 fn results(program: &Program) -> Vec<u32> {
     hlslc_vsir::verify::verify(program).unwrap();
     let outcome = interpret::run(program, &Inputs, &Settings::default()).unwrap();
-    let mut values: Vec<_> = outcome.written.iter().map(|(place, written)| (place.to_string(), written.bits)).collect();
+    let mut values: Vec<_> = outcome
+        .written
+        .iter()
+        .map(|(place, written)| (place.to_string(), written.bits))
+        .collect();
     values.sort();
     values.into_iter().map(|(_, bits)| bits).collect()
 }
@@ -116,10 +141,20 @@ fn run(code: &[Instruction]) -> Vec<u32> {
 #[test]
 fn instructions_with_two_results() {
     assert_eq!(run(&[op(Uaddc, [o(0), o(1), v(1), l(u32::MAX)])]), [10, 1]);
-    assert_eq!(run(&[op(Usubb, [o(0), o(1), v(0), v(1)])]), [-10i32 as u32, 1]);
-    assert_eq!(run(&[op(Umul, [o(0), o(1), v(1), l(1 << 31)])]), [5, 1 << 31]);
+    assert_eq!(
+        run(&[op(Usubb, [o(0), o(1), v(0), v(1)])]),
+        [-10i32 as u32, 1]
+    );
+    assert_eq!(
+        run(&[op(Umul, [o(0), o(1), v(1), l(1 << 31)])]),
+        [5, 1 << 31]
+    );
     assert_eq!(run(&[op(Swapc, [o(0), o(1), v(0), v(1), v(2)])]), [21, 11]);
-    let overlapping = [op(Mov, [r(0), v(2)]), op(Udiv, [r(0), o(1), r(0), v(1)]), op(Mov, [o(0), r(0)])];
+    let overlapping = [
+        op(Mov, [r(0), v(2)]),
+        op(Udiv, [r(0), o(1), r(0), v(1)]),
+        op(Mov, [o(0), r(0)]),
+    ];
     assert_eq!(run(&overlapping), [1, 10]);
 }
 
@@ -130,7 +165,13 @@ fn computed_indices_of_inputs_and_outputs() {
         op(DclIndexRange, [o(0)]).words(&[3]),
         op(Mov, [r(0), v(0)]),
         op(Mov, [o(0), l(5)]),
-        op(Mov, [indexed(File::Output, 1, r(0)), indexed(File::Input, 1, r(0))]),
+        op(
+            Mov,
+            [
+                indexed(File::Output, 1, r(0)),
+                indexed(File::Input, 1, r(0)),
+            ],
+        ),
     ];
     assert_eq!(run(&code), [5, 21]);
 }
@@ -187,7 +228,10 @@ fn hull_phases_have_instances_and_join() {
         op(Iadd, [indexed(File::Output, 0, r(0)), r(0), l(30)]),
         op(Ret, []),
         op(HsJoinPhase, []),
-        op(Iadd, [o(2), x(File::PatchConstant, 0), x(File::PatchConstant, 1)]),
+        op(
+            Iadd,
+            [o(2), x(File::PatchConstant, 0), x(File::PatchConstant, 1)],
+        ),
         op(Ret, []),
     ];
     assert_eq!(run_as(ShaderKind::Hull, &code), Ok(vec![30, 31, 61]));
@@ -197,28 +241,75 @@ fn hull_phases_have_instances_and_join() {
 fn code_that_makes_no_sense_is_refused() {
     let case = |number| op(Case, [l(number)]);
     let rows: [(&[Instruction], &str); 10] = [
-        (&[op(Switch, [v(0)]), op(Nop, []), op(EndSwitch, [])], "before the first case"),
+        (
+            &[op(Switch, [v(0)]), op(Nop, []), op(EndSwitch, [])],
+            "before the first case",
+        ),
         (&[op(Mov, [r(0), l(1)])], "undeclared temporary"),
-        (&[op(Mov, [o(0), Operand::new(File::ConstantBuffer, &[0, 0], Selection::IDENTITY)])], "undeclared cb"),
+        (
+            &[op(
+                Mov,
+                [
+                    o(0),
+                    Operand::new(File::ConstantBuffer, &[0, 0], Selection::IDENTITY),
+                ],
+            )],
+            "undeclared cb",
+        ),
         (&[op(EndIf, [])], "endif has no if"),
         (&[op(Loop, []), op(Ret, [])], "ends inside loop"),
         (&[op(Break, [])], "outside any loop"),
         (&[op(Discard, [l(1)])], "vs_5_0 has no discard"),
-        (&[op(Switch, [v(0)]), case(1), op(Nop, []), case(2), op(Break, []), op(EndSwitch, [])], "runs on"),
+        (
+            &[
+                op(Switch, [v(0)]),
+                case(1),
+                op(Nop, []),
+                case(2),
+                op(Break, []),
+                op(EndSwitch, []),
+            ],
+            "runs on",
+        ),
         (&[op(Call, [label(3)])], "no label"),
-        (&[op(Call, [label(0)]), op(Label, [label(0)]), op(Call, [label(0)]), op(Ret, [])], "calls nest"),
+        (
+            &[
+                op(Call, [label(0)]),
+                op(Label, [label(0)]),
+                op(Call, [label(0)]),
+                op(Ret, []),
+            ],
+            "calls nest",
+        ),
     ];
     for (code, message) in rows {
         let damage = run_as(ShaderKind::Vertex, code).unwrap_err();
-        assert!(damage.message.contains(message) && damage.offset != 0, "{damage}");
+        assert!(
+            damage.message.contains(message) && damage.offset != 0,
+            "{damage}"
+        );
     }
 }
 
 #[test]
 fn subroutines_cannot_multiply_without_bound() {
-    let level = |number| [op(Label, [label(number)]), op(Call, [label(number + 1)]), op(Call, [label(number + 1)])];
+    let level = |number| {
+        [
+            op(Label, [label(number)]),
+            op(Call, [label(number + 1)]),
+            op(Call, [label(number + 1)]),
+        ]
+    };
     let levels = (0..30).flat_map(level);
-    let code: Vec<_> =
-        [op(Call, [label(0)])].into_iter().chain(levels).chain([op(Label, [label(30)]), op(Ret, [])]).collect();
-    assert!(run_as(ShaderKind::Vertex, &code).unwrap_err().message.contains("grows past"));
+    let code: Vec<_> = [op(Call, [label(0)])]
+        .into_iter()
+        .chain(levels)
+        .chain([op(Label, [label(30)]), op(Ret, [])])
+        .collect();
+    assert!(
+        run_as(ShaderKind::Vertex, &code)
+            .unwrap_err()
+            .message
+            .contains("grows past")
+    );
 }

@@ -9,11 +9,18 @@ use super::operands::{Lanes, first};
 use super::{Reader, Result};
 use crate::token::{File, Instruction, Opcode, Operand, codes};
 
-const GATHERS: [TextureOp; 4] =
-    [TextureOp::GatherRed, TextureOp::GatherGreen, TextureOp::GatherBlue, TextureOp::GatherAlpha];
+const GATHERS: [TextureOp; 4] = [
+    TextureOp::GatherRed,
+    TextureOp::GatherGreen,
+    TextureOp::GatherBlue,
+    TextureOp::GatherAlpha,
+];
 
 pub(super) fn texel_type(resource: &Resource) -> Type {
-    if matches!(resource.texel, TexelType::Float | TexelType::Unorm | TexelType::Snorm) {
+    if matches!(
+        resource.texel,
+        TexelType::Float | TexelType::Unorm | TexelType::Snorm
+    ) {
         Type::Float
     } else {
         Type::Int
@@ -21,7 +28,10 @@ pub(super) fn texel_type(resource: &Resource) -> Type {
 }
 
 pub(super) fn is_typed(shape: Shape) -> bool {
-    !matches!(shape, Shape::None | Shape::Constants | Shape::Raw | Shape::Structured)
+    !matches!(
+        shape,
+        Shape::None | Shape::Constants | Shape::Raw | Shape::Structured
+    )
 }
 
 fn is_cube(shape: Shape) -> bool {
@@ -35,15 +45,26 @@ impl Reader<'_> {
         let has_offset = matches!(opcode, Gather4Po | Gather4PoC);
         let is_gather = has_offset || matches!(opcode, Gather4 | Gather4C);
         let sources = instruction.sources();
-        let (texture, sampler) = (&sources[1 + usize::from(has_offset)], &sources[2 + usize::from(has_offset)]);
+        let (texture, sampler) = (
+            &sources[1 + usize::from(has_offset)],
+            &sources[2 + usize::from(has_offset)],
+        );
         let mut rest = sources[3 + usize::from(has_offset)..].iter();
         let (resource, id) = self.handle(texture, |bank, shape| {
             let has_levels = is_typed(shape) && shape != Shape::Buffer && !shape.is_multisampled();
-            bank == Bank::View && has_levels && (!is_gather || shape.dimensions() == 2 || is_cube(shape))
+            bank == Bank::View
+                && has_levels
+                && (!is_gather || shape.dimensions() == 2 || is_cube(shape))
         })?;
-        let (shape, ty) =
-            (self.interface.program.resources[id].shape, texel_type(&self.interface.program.resources[id]));
-        let count = if opcode == Lod { shape.dimensions() } else { shape.coordinates() };
+        let (shape, ty) = (
+            self.interface.program.resources[id].shape,
+            texel_type(&self.interface.program.resources[id]),
+        );
+        let count = if opcode == Lod {
+            shape.dimensions()
+        } else {
+            shape.coordinates()
+        };
         let mut access = Access {
             resource,
             sampler: self.handle(sampler, |bank, _| bank == Bank::Sampler)?.0,
@@ -52,17 +73,25 @@ impl Reader<'_> {
             ..Access::default()
         };
         if has_offset && !is_cube(shape) {
-            access.offset[..2].copy_from_slice(&self.source(&sources[1], first(2), Type::Int)?[..2]);
+            access.offset[..2]
+                .copy_from_slice(&self.source(&sources[1], first(2), Type::Int)?[..2]);
         }
 
         let mut next = |this: &mut Self, count| match rest.next() {
-            Some(operand) => this.source(operand, first(count), Type::Float).map(|[x, y, z, _]| [x, y, z]),
+            Some(operand) => this
+                .source(operand, first(count), Type::Float)
+                .map(|[x, y, z, _]| [x, y, z]),
             None => Ok([Value::NONE; 3]),
         };
         match opcode {
             SampleB | SampleL => access.level = next(self, 1)?[0],
             SampleC | SampleCLz | Gather4C | Gather4PoC => access.compare = next(self, 1)?[0],
-            SampleD => (access.ddx, access.ddy) = (next(self, shape.dimensions())?, next(self, shape.dimensions())?),
+            SampleD => {
+                (access.ddx, access.ddy) = (
+                    next(self, shape.dimensions())?,
+                    next(self, shape.dimensions())?,
+                )
+            }
             _ => {}
         }
         access.clamp = next(self, 1)?[0];
@@ -81,10 +110,18 @@ impl Reader<'_> {
             self.require(ShaderKind::Pixel, instruction)?;
         }
         let is_float = access.compare.is_some() || opcode == Lod;
-        let mut lanes = self.out.texture(op, if is_float { Type::Float } else { ty }, &access);
+        let mut lanes = self
+            .out
+            .texture(op, if is_float { Type::Float } else { ty }, &access);
         if opcode == Lod {
             let zero = self.out.float(0.0);
-            lanes = [lanes[0], self.out.texture(TextureOp::LodUnclamped, Type::Float, &access)[0], zero, zero];
+            lanes = [
+                lanes[0],
+                self.out
+                    .texture(TextureOp::LodUnclamped, Type::Float, &access)[0],
+                zero,
+                zero,
+            ];
         } else if matches!(opcode, SampleC | SampleCLz) {
             lanes = [lanes[0]; 4];
         }
@@ -92,7 +129,9 @@ impl Reader<'_> {
     }
 
     fn literal_offset(&mut self, instruction: &Instruction, shape: Shape) -> [Value; 3] {
-        let offset = instruction.texel_offset.filter(|_| !is_cube(shape) && shape != Shape::Buffer);
+        let offset = instruction
+            .texel_offset
+            .filter(|_| !is_cube(shape) && shape != Shape::Buffer);
         std::array::from_fn(|axis| match offset {
             Some(offset) if axis < shape.dimensions() => self.out.int(offset[axis] as u32),
             _ => Value::NONE,
@@ -105,15 +144,28 @@ impl Reader<'_> {
         let (id, array_index) = self.resource(&sources[1])?;
         let resource = &self.interface.program.resources[id];
         let (shape, ty) = (resource.shape, texel_type(resource));
-        if (resource.bank, shape, instruction.opcode) == (Bank::View, Shape::Constants, Opcode::Ld) {
+        if (resource.bank, shape, instruction.opcode) == (Bank::View, Shape::Constants, Opcode::Ld)
+        {
             let args = [self.scalar(&sources[0], Type::Int)?, array_index];
-            let lanes = self.emit_indexed(&sources[1], Op::Uniform { resource: id, row: 0 }, Type::Int, 4, &args);
+            let lanes = self.emit_indexed(
+                &sources[1],
+                Op::Uniform {
+                    resource: id,
+                    row: 0,
+                },
+                Type::Int,
+                4,
+                &args,
+            );
             return self.deliver(instruction, &sources[1], lanes);
         }
 
         let has_samples = opcode == Opcode::LdMs;
         let fits = |bank, shape| {
-            bank == Bank::View && is_typed(shape) && !is_cube(shape) && shape.is_multisampled() == has_samples
+            bank == Bank::View
+                && is_typed(shape)
+                && !is_cube(shape)
+                && shape.is_multisampled() == has_samples
         };
         let access = Access {
             resource: self.handle(&sources[1], fits)?.0,
@@ -126,20 +178,37 @@ impl Reader<'_> {
             },
             ..Access::default()
         };
-        let lanes = self.out.texture(if has_samples { TextureOp::FetchSample } else { TextureOp::Fetch }, ty, &access);
+        let lanes = self.out.texture(
+            if has_samples {
+                TextureOp::FetchSample
+            } else {
+                TextureOp::Fetch
+            },
+            ty,
+            &access,
+        );
         self.deliver(instruction, &sources[1], lanes)
     }
 
     /// Writes what was just read from `resource`, through that operand's swizzle, and its status if there is one.
-    pub(super) fn deliver(&mut self, instruction: &Instruction, resource: &Operand, lanes: Lanes) -> Result {
-        if instruction.opcode.without_status().is_some() && instruction.operands[1].file != File::Null {
+    pub(super) fn deliver(
+        &mut self,
+        instruction: &Instruction,
+        resource: &Operand,
+        lanes: Lanes,
+    ) -> Result {
+        if instruction.opcode.without_status().is_some()
+            && instruction.operands[1].file != File::Null
+        {
             let status = self.out.emit(Op::Residency, Type::Int, 1, &lanes[..1])[0];
             self.store(&instruction.operands[1], [status; 4])?;
         }
         self.write(
             instruction,
             0,
-            std::array::from_fn(|position| lanes[usize::from(resource.selection.component(position))]),
+            std::array::from_fn(|position| {
+                lanes[usize::from(resource.selection.component(position))]
+            }),
         )
     }
 
@@ -151,20 +220,37 @@ impl Reader<'_> {
             Opcode::ResInfo => self.size(instruction)?,
             Opcode::BufInfo => {
                 let fits = |bank, shape| {
-                    bank != Bank::Shared && matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured)
+                    bank != Bank::Shared
+                        && matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured)
                 };
                 let buffer = self.handle(subject, fits)?.0;
                 [self.out.emit(Op::BufferSize, Type::Int, 1, &[buffer])[0]; 4]
             }
             opcode => {
                 let texture = match subject.file {
-                    File::Rasterizer => self.require(ShaderKind::Pixel, instruction).map(|()| Value::NONE)?,
-                    _ => self.handle(subject, |bank, shape| bank == Bank::View && shape.is_multisampled())?.0,
+                    File::Rasterizer => self
+                        .require(ShaderKind::Pixel, instruction)
+                        .map(|()| Value::NONE)?,
+                    _ => {
+                        self.handle(subject, |bank, shape| {
+                            bank == Bank::View && shape.is_multisampled()
+                        })?
+                        .0
+                    }
                 };
                 let zero = self.out.float(0.0);
                 if opcode == Opcode::SampleInfo {
-                    let ty = if instruction.has(codes::SAMPLEINFO_UINT) { Type::Int } else { Type::Float };
-                    [self.out.emit(Op::SampleCount, ty, 1, &[texture])[0], zero, zero, zero]
+                    let ty = if instruction.has(codes::SAMPLEINFO_UINT) {
+                        Type::Int
+                    } else {
+                        Type::Float
+                    };
+                    [
+                        self.out.emit(Op::SampleCount, ty, 1, &[texture])[0],
+                        zero,
+                        zero,
+                        zero,
+                    ]
                 } else {
                     let args = [texture, self.scalar(&sources[1], Type::Int)?];
                     let [x, y, ..] = self.out.emit(Op::SamplePosition, Type::Float, 2, &args);
@@ -177,15 +263,31 @@ impl Reader<'_> {
 
     fn size(&mut self, instruction: &Instruction) -> Result<Lanes> {
         let sources = instruction.sources();
-        let (texture, id) = self.handle(&sources[1], |_, shape| is_typed(shape) && shape != Shape::Buffer)?;
+        let (texture, id) = self.handle(&sources[1], |_, shape| {
+            is_typed(shape) && shape != Shape::Buffer
+        })?;
         let resource = &self.interface.program.resources[id];
-        let extents = if is_cube(resource.shape) { 2 } else { resource.shape.dimensions() };
+        let extents = if is_cube(resource.shape) {
+            2
+        } else {
+            resource.shape.dimensions()
+        };
         let has_levels = resource.bank == Bank::View && !resource.shape.is_multisampled();
-        let level = if has_levels { self.scalar(&sources[0], Type::Int)? } else { Value::NONE };
-        let ty = if instruction.has(codes::RESINFO_UINT) { Type::Int } else { Type::Float };
+        let level = if has_levels {
+            self.scalar(&sources[0], Type::Int)?
+        } else {
+            Value::NONE
+        };
+        let ty = if instruction.has(codes::RESINFO_UINT) {
+            Type::Int
+        } else {
+            Type::Float
+        };
         let mut lanes = self.out.emit(Op::Size, ty, 4, &[texture, level]);
         if instruction.controls & 3 == codes::RESINFO_RECIPROCAL {
-            lanes[..extents].iter_mut().for_each(|lane| *lane = self.out.alu(Alu::Rcp, &[*lane]));
+            lanes[..extents]
+                .iter_mut()
+                .for_each(|lane| *lane = self.out.alu(Alu::Rcp, &[*lane]));
         }
         Ok(lanes)
     }

@@ -58,12 +58,19 @@ impl GlobalFlags {
     pub fn of(features: Features) -> Self {
         const REPEATED: [(Features, GlobalFlags); 5] = [
             (Features::DOUBLES, GlobalFlags::DOUBLES),
-            (Features::RAW_BUFFERS_IN_MODEL_4, GlobalFlags::RAW_AND_STRUCTURED_BUFFERS),
+            (
+                Features::RAW_BUFFERS_IN_MODEL_4,
+                GlobalFlags::RAW_AND_STRUCTURED_BUFFERS,
+            ),
             (Features::MINIMUM_PRECISION, GlobalFlags::MINIMUM_PRECISION),
             (Features::DOUBLE_EXTENSIONS, GlobalFlags::DOUBLE_EXTENSIONS),
             (Features::SHADER_EXTENSIONS, GlobalFlags::SHADER_EXTENSIONS),
         ];
-        REPEATED.iter().filter(|(feature, _)| features.contains(*feature)).map(|(_, flag)| *flag).collect()
+        REPEATED
+            .iter()
+            .filter(|(feature, _)| features.contains(*feature))
+            .map(|(_, flag)| *flag)
+            .collect()
     }
 }
 
@@ -96,7 +103,10 @@ pub const DIMENSIONS: [(Shape, &str); 13] = [
 
 /// The number of a resource dimension. A `tbuffer` is a buffer.
 pub fn dimension(shape: Shape) -> u8 {
-    DIMENSIONS.iter().position(|row| row.0 == shape).unwrap_or(1) as u8
+    DIMENSIONS
+        .iter()
+        .position(|row| row.0 == shape)
+        .unwrap_or(1) as u8
 }
 
 /// The return type of a component that a resource lacks.
@@ -109,30 +119,86 @@ pub const SYSTEM_NAMES: [(SystemValue, u32, &str); 23] = [
     (SystemValue::Position, 0, "position"),
     (SystemValue::ClipDistance, 0, "clip_distance"),
     (SystemValue::CullDistance, 0, "cull_distance"),
-    (SystemValue::RenderTargetArrayIndex, 0, "rendertarget_array_index"),
+    (
+        SystemValue::RenderTargetArrayIndex,
+        0,
+        "rendertarget_array_index",
+    ),
     (SystemValue::ViewportArrayIndex, 0, "viewport_array_index"),
     (SystemValue::VertexId, 0, "vertex_id"),
     (SystemValue::PrimitiveId, 0, "primitive_id"),
     (SystemValue::InstanceId, 0, "instance_id"),
     (SystemValue::IsFrontFace, 0, "is_front_face"),
     (SystemValue::SampleIndex, 0, "sampleIndex"),
-    (SystemValue::QuadEdgeFactor, 0, "finalQuadUeq0EdgeTessFactor"),
-    (SystemValue::QuadEdgeFactor, 1, "finalQuadVeq0EdgeTessFactor"),
-    (SystemValue::QuadEdgeFactor, 2, "finalQuadUeq1EdgeTessFactor"),
-    (SystemValue::QuadEdgeFactor, 3, "finalQuadVeq1EdgeTessFactor"),
-    (SystemValue::QuadInsideFactor, 0, "finalQuadUInsideTessFactor"),
-    (SystemValue::QuadInsideFactor, 1, "finalQuadVInsideTessFactor"),
-    (SystemValue::TriangleEdgeFactor, 0, "finalTriUeq0EdgeTessFactor"),
-    (SystemValue::TriangleEdgeFactor, 1, "finalTriVeq0EdgeTessFactor"),
-    (SystemValue::TriangleEdgeFactor, 2, "finalTriWeq0EdgeTessFactor"),
-    (SystemValue::TriangleInsideFactor, 0, "finalTriInsideTessFactor"),
-    (SystemValue::LineDetailFactor, 1, "finalLineDetailTessFactor"),
-    (SystemValue::LineDensityFactor, 0, "finalLineDensityTessFactor"),
+    (
+        SystemValue::QuadEdgeFactor,
+        0,
+        "finalQuadUeq0EdgeTessFactor",
+    ),
+    (
+        SystemValue::QuadEdgeFactor,
+        1,
+        "finalQuadVeq0EdgeTessFactor",
+    ),
+    (
+        SystemValue::QuadEdgeFactor,
+        2,
+        "finalQuadUeq1EdgeTessFactor",
+    ),
+    (
+        SystemValue::QuadEdgeFactor,
+        3,
+        "finalQuadVeq1EdgeTessFactor",
+    ),
+    (
+        SystemValue::QuadInsideFactor,
+        0,
+        "finalQuadUInsideTessFactor",
+    ),
+    (
+        SystemValue::QuadInsideFactor,
+        1,
+        "finalQuadVInsideTessFactor",
+    ),
+    (
+        SystemValue::TriangleEdgeFactor,
+        0,
+        "finalTriUeq0EdgeTessFactor",
+    ),
+    (
+        SystemValue::TriangleEdgeFactor,
+        1,
+        "finalTriVeq0EdgeTessFactor",
+    ),
+    (
+        SystemValue::TriangleEdgeFactor,
+        2,
+        "finalTriWeq0EdgeTessFactor",
+    ),
+    (
+        SystemValue::TriangleInsideFactor,
+        0,
+        "finalTriInsideTessFactor",
+    ),
+    (
+        SystemValue::LineDetailFactor,
+        1,
+        "finalLineDetailTessFactor",
+    ),
+    (
+        SystemValue::LineDensityFactor,
+        0,
+        "finalLineDensityTessFactor",
+    ),
 ];
 
 /// The register files that hold one system value each, with that value and its number of components.
 pub const SPECIAL_FILES: [(File, SystemValue, u8); 17] = [
-    (File::OutputControlPointId, SystemValue::OutputControlPointId, 1),
+    (
+        File::OutputControlPointId,
+        SystemValue::OutputControlPointId,
+        1,
+    ),
     (File::ForkInstanceId, SystemValue::PhaseInstanceId, 1),
     (File::JoinInstanceId, SystemValue::PhaseInstanceId, 1),
     (File::GroupIndex, SystemValue::GroupIndex, 1),

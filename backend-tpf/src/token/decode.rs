@@ -24,7 +24,10 @@ pub fn decode(chunk: Chunk<'_>) -> Result<Code, Damage> {
     for encoded in stream {
         encoded?.decode(instructions.push_mut(Instruction::new(Opcode::Nop)))?;
     }
-    Ok(Code { profile, instructions })
+    Ok(Code {
+        profile,
+        instructions,
+    })
 }
 
 /// The instructions of a chunk, cut apart by their lengths. Nothing that follows an error makes sense.
@@ -33,14 +36,16 @@ pub struct Stream<'a>(Tokens<'a>);
 impl<'a> Stream<'a> {
     pub fn new(chunk: Chunk<'a>) -> Result<(Profile, Self), Damage> {
         let [version, length] = chunk.words(0)?;
-        let kind =
-            *PROGRAM_TYPES.get(version as usize >> 16).ok_or_else(|| chunk.damage(0, "unknown kind of shader"))?;
+        let kind = *PROGRAM_TYPES
+            .get(version as usize >> 16)
+            .ok_or_else(|| chunk.damage(0, "unknown kind of shader"))?;
         let profile = Profile::new(kind, (version >> 4 & 0xf) as u8, (version & 0xf) as u8);
         if !matches!((profile.major, profile.minor), (4..=5, 0..=1)) {
             return Err(chunk.damage(0, format_args!("{profile} is not shader model 4 or 5")));
         }
         let words = chunk.data.as_chunks::<4>().0.get(2..length as usize);
-        let words = words.ok_or_else(|| chunk.damage(4, "the program's length does not fit the chunk"))?;
+        let words =
+            words.ok_or_else(|| chunk.damage(4, "the program's length does not fit the chunk"))?;
 
         Ok((profile, Self(Tokens::at(chunk.offset + 8, words))))
     }
@@ -55,12 +60,24 @@ impl<'a> Stream<'a> {
         let start = self.0;
         let token = self.0.next()?;
         let opcode = Opcode::from_number(token & 0x7ff);
-        let opcode = opcode.ok_or_else(|| start.damage(format!("unknown opcode {}", token & 0x7ff)))?;
-        let (length, least) = if is_long(opcode, token) { (self.0.next()?, 2) } else { (token >> 24 & 0x7f, 1) };
-        let parts = start.words.split_at_checked(length as usize).filter(|_| length >= least);
-        let (words, rest) = parts.ok_or_else(|| start.damage("an instruction's length does not fit the program"))?;
+        let opcode =
+            opcode.ok_or_else(|| start.damage(format!("unknown opcode {}", token & 0x7ff)))?;
+        let (length, least) = if is_long(opcode, token) {
+            (self.0.next()?, 2)
+        } else {
+            (token >> 24 & 0x7f, 1)
+        };
+        let parts = start
+            .words
+            .split_at_checked(length as usize)
+            .filter(|_| length >= least);
+        let (words, rest) = parts
+            .ok_or_else(|| start.damage("an instruction's length does not fit the program"))?;
         self.0.words = rest;
-        Ok(Encoded { opcode, tokens: Tokens::at(start.offset(), words) })
+        Ok(Encoded {
+            opcode,
+            tokens: Tokens::at(start.offset(), words),
+        })
     }
 }
 
@@ -77,7 +94,9 @@ impl<'a> Iterator for Stream<'a> {
 fn is_long(opcode: Opcode, token: u32) -> bool {
     match opcode {
         Opcode::CustomData => true,
-        Opcode::DclFunctionBody | Opcode::DclFunctionTable | Opcode::DclInterface => token & EXTENDED != 0,
+        Opcode::DclFunctionBody | Opcode::DclFunctionTable | Opcode::DclInterface => {
+            token & EXTENDED != 0
+        }
         _ => false,
     }
 }
@@ -96,7 +115,11 @@ impl Encoded<'_> {
 
     /// As [`Instruction::runs`].
     pub fn runs(&self) -> bool {
-        let is_message = || { self.tokens }.next().is_ok_and(|token| token >> 11 == CUSTOM_MESSAGE);
+        let is_message = || {
+            { self.tokens }
+                .next()
+                .is_ok_and(|token| token >> 11 == CUSTOM_MESSAGE)
+        };
         self.opcode.runs() || (self.opcode == Opcode::CustomData && is_message())
     }
 
@@ -105,16 +128,27 @@ impl Encoded<'_> {
         let (opcode, start, mut body) = (self.opcode, self.tokens, self.tokens);
         let token = body.next()?;
         (instruction.opcode, instruction.offset) = (opcode, start.offset());
-        instruction.controls = if opcode == Opcode::CustomData { token >> 11 } else { token >> 11 & 0x1fff };
+        instruction.controls = if opcode == Opcode::CustomData {
+            token >> 11
+        } else {
+            token >> 11 & 0x1fff
+        };
         (instruction.texel_offset, instruction.resource_type) = Default::default();
 
         instruction.words.clear();
-        let mut extension = if is_long(opcode, token) { body.next().map(|_length| 0)? } else { token };
+        let mut extension = if is_long(opcode, token) {
+            body.next().map(|_length| 0)?
+        } else {
+            token
+        };
         while extension & EXTENDED != 0 {
             extension = body.next()?;
             match extension & 0x3f {
                 0 => {}
-                1 => instruction.texel_offset = Some([9, 13, 17].map(|shift| ((extension >> shift) as i8) << 4 >> 4)),
+                1 => {
+                    instruction.texel_offset =
+                        Some([9, 13, 17].map(|shift| ((extension >> shift) as i8) << 4 >> 4))
+                }
                 2 => {
                     instruction.resource_type.dimension = Some((extension >> 6 & 0x1f) as u8);
                     instruction.resource_type.stride = (extension >> 11 & 0xfff) as u16;
@@ -137,7 +171,9 @@ impl Encoded<'_> {
             body.overwrite(operand, 0)?;
         }
         if !body.words.is_empty() {
-            instruction.words.extend(body.words.iter().copied().map(u32::from_le_bytes));
+            instruction
+                .words
+                .extend(body.words.iter().copied().map(u32::from_le_bytes));
         }
         if instruction.words.len() < usize::from(info.words) {
             return Err(start.damage(format!("{} ends too soon", info.name)));
@@ -149,13 +185,23 @@ impl Encoded<'_> {
 impl Message {
     /// Decodes custom data of the message class.
     pub fn decode(instruction: &Instruction) -> Result<Self, Damage> {
-        let words: Vec<_> = instruction.words.iter().map(|word| word.to_le_bytes()).collect();
+        let words: Vec<_> = instruction
+            .words
+            .iter()
+            .map(|word| word.to_le_bytes())
+            .collect();
         let mut tokens = Tokens::at(instruction.offset + 8, &words);
         let [id, _style, length, count, _operand_words] = [(); 5].map(|()| tokens.next());
-        let arguments = (0..count?).map(|_| tokens.operand(0)).collect::<Result<_, _>>()?;
+        let arguments = (0..count?)
+            .map(|_| tokens.operand(0))
+            .collect::<Result<_, _>>()?;
         let text = tokens.words.as_flattened().get(..length? as usize);
         let text = text.ok_or_else(|| tokens.damage("a message runs past its block"))?;
-        Ok(Self { is_error: id? == super::message::ERRORF, format: text.into(), arguments })
+        Ok(Self {
+            is_error: id? == super::message::ERRORF,
+            format: text.into(),
+            arguments,
+        })
     }
 }
 
@@ -168,7 +214,10 @@ struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     fn at(offset: usize, words: &'a [[u8; 4]]) -> Self {
-        Self { words, end: offset + 4 * words.len() }
+        Self {
+            words,
+            end: offset + 4 * words.len(),
+        }
     }
 
     fn offset(self) -> usize {
@@ -202,7 +251,9 @@ impl<'a> Tokens<'a> {
         let components = token >> 4 & 0xff;
         let selection = match (token & 3, token >> 2 & 3) {
             (2, 1) => Selection::Swizzle(
-                ((components | components << 6 | components << 12 | components << 18) & 0x0303_0303).to_le_bytes(),
+                ((components | components << 6 | components << 12 | components << 18)
+                    & 0x0303_0303)
+                    .to_le_bytes(),
             ),
             (2, 0) => Selection::Mask(components as u8 & 0xf),
             (2, 2) => Selection::Select(components as u8 & 3),
@@ -212,8 +263,13 @@ impl<'a> Tokens<'a> {
         };
         let file = File::from_number(token >> 12 & 0xff).ok_or_else(|| bad("register type"))?;
         (operand.file, operand.selection, operand.precision) = (file, selection, Precision::Full);
-        (operand.negate, operand.absolute, operand.non_uniform, operand.dimensions, operand.values) =
-            Default::default();
+        (
+            operand.negate,
+            operand.absolute,
+            operand.non_uniform,
+            operand.dimensions,
+            operand.values,
+        ) = Default::default();
         if !operand.relative.is_empty() {
             operand.relative.clear();
         }
@@ -223,7 +279,8 @@ impl<'a> Tokens<'a> {
             operand.negate |= extension & 1 << 6 != 0;
             operand.absolute |= extension & 1 << 7 != 0;
             operand.non_uniform |= extension & 1 << 17 != 0;
-            operand.precision = Precision::from_repr((extension >> 14 & 7) as u8).ok_or_else(|| bad("precision"))?;
+            operand.precision = Precision::from_repr((extension >> 14 & 7) as u8)
+                .ok_or_else(|| bad("precision"))?;
         }
         // The number of indices, then the form of each.
         match token >> 20 & 0x7ff {
@@ -242,7 +299,13 @@ impl<'a> Tokens<'a> {
 
     /// Adds indices of any form to an operand that begins at `start`, and gives the tokens that follow them.
     #[inline(never)]
-    fn after_indices(mut self, operand: &mut Operand, forms: u32, start: Self, depth: usize) -> Result<Self, Damage> {
+    fn after_indices(
+        mut self,
+        operand: &mut Operand,
+        forms: u32,
+        start: Self,
+        depth: usize,
+    ) -> Result<Self, Damage> {
         for dimension in 0..forms & 3 {
             match forms >> (2 + 3 * dimension) & 7 {
                 0 => operand.push_index(self.next()?, None),

@@ -10,7 +10,10 @@ const LONGEST_SHORT_FORM: usize = 127;
 
 /// The first token of a program.
 pub fn version_token(profile: Profile) -> u32 {
-    let program_type = PROGRAM_TYPES.iter().position(|&kind| kind == profile.kind).unwrap_or(0) as u32;
+    let program_type = PROGRAM_TYPES
+        .iter()
+        .position(|&kind| kind == profile.kind)
+        .unwrap_or(0) as u32;
     program_type << 16 | u32::from(profile.major) << 4 | u32::from(profile.minor)
 }
 
@@ -35,13 +38,17 @@ impl Instruction {
             extend(1 | u << 9 | v << 13 | w << 17);
         }
         if let Some(dimension) = self.resource_type.dimension {
-            extend(2 | u32::from(dimension) << 6 | u32::from(self.resource_type.stride & 0xfff) << 11);
+            extend(
+                2 | u32::from(dimension) << 6 | u32::from(self.resource_type.stride & 0xfff) << 11,
+            );
         }
         if let Some(returns) = self.resource_type.returns {
             extend(3 | u32::from(returns) << 6);
         }
 
-        let (before, after) = self.words.split_at(usize::from(self.opcode == Opcode::Fcall));
+        let (before, after) = self
+            .words
+            .split_at(usize::from(self.opcode == Opcode::Fcall));
         out.extend_from_slice(before);
         for operand in &self.operands {
             operand.encode(out);
@@ -66,7 +73,9 @@ impl Operand {
             Selection::None => 0,
             Selection::Scalar => 1,
             Selection::Mask(mask) => 2 | u32::from(mask) << 4,
-            Selection::Swizzle([x, y, z, w]) => 2 | 1 << 2 | u32::from(x | y << 2 | z << 4 | w << 6) << 4,
+            Selection::Swizzle([x, y, z, w]) => {
+                2 | 1 << 2 | u32::from(x | y << 2 | z << 4 | w << 6) << 4
+            }
             Selection::Select(component) => 2 | 2 << 2 | u32::from(component) << 4,
         };
         let modifiers = u32::from(self.negate) << 6

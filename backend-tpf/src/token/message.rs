@@ -20,14 +20,30 @@ pub struct Message {
 impl Message {
     pub fn to_instruction(&self) -> Instruction {
         let mut operands = Vec::new();
-        self.arguments.iter().for_each(|argument| argument.encode(&mut operands));
+        self.arguments
+            .iter()
+            .for_each(|argument| argument.encode(&mut operands));
         let kind = if self.is_error { ERRORF } else { PRINTF };
-        let header = [kind, C_STYLE, self.format.len() as u32, self.arguments.len() as u32, operands.len() as u32];
-        let mut instruction =
-            Instruction::new(Opcode::CustomData).controls(codes::CUSTOM_MESSAGE).words(&header).words(&operands);
+        let header = [
+            kind,
+            C_STYLE,
+            self.format.len() as u32,
+            self.arguments.len() as u32,
+            operands.len() as u32,
+        ];
+        let mut instruction = Instruction::new(Opcode::CustomData)
+            .controls(codes::CUSTOM_MESSAGE)
+            .words(&header)
+            .words(&operands);
         let mut text = self.format.clone();
         text.resize((text.len() + 1).next_multiple_of(4), 0);
-        instruction.words.extend(text.as_chunks::<4>().0.iter().copied().map(u32::from_le_bytes));
+        instruction.words.extend(
+            text.as_chunks::<4>()
+                .0
+                .iter()
+                .copied()
+                .map(u32::from_le_bytes),
+        );
         instruction
     }
 }

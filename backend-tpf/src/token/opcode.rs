@@ -333,7 +333,9 @@ impl Opcode {
             _ if self <= DclGlobalFlags => (4, 0),
             Lod | Gather4 | SamplePos | SampleInfo => (4, 1),
             DclThreadGroup | Sync | Abort => (4, 0),
-            _ if (DclUavRaw..=DclResourceStructured).contains(&self) || (LdRaw..=StoreStructured).contains(&self) => {
+            _ if (DclUavRaw..=DclResourceStructured).contains(&self)
+                || (LdRaw..=StoreStructured).contains(&self) =>
+            {
                 (4, 0)
             }
             _ => (5, 0),
@@ -354,7 +356,10 @@ impl Opcode {
 
     /// Whether the opcode tests its first operand against zero.
     pub fn is_conditional(self) -> bool {
-        matches!(self, Self::If | Self::Breakc | Self::Continuec | Self::Retc | Self::Callc | Self::Discard)
+        matches!(
+            self,
+            Self::If | Self::Breakc | Self::Continuec | Self::Retc | Self::Callc | Self::Discard
+        )
     }
 
     /// Whether the opcode compares two 32-bit numbers.
@@ -370,17 +375,26 @@ impl Opcode {
 
     /// Whether it counts as an instruction, which declarations, labels and data do not.
     pub fn runs(self) -> bool {
-        !matches!(self.info().category, Category::Port | Category::Declaration | Category::Marker)
+        !matches!(
+            self.info().category,
+            Category::Port | Category::Declaration | Category::Marker
+        )
     }
 
     /// The form that also returns a tiled resource's status, and for some samples takes a least level of detail.
     pub fn with_status(self) -> Option<Self> {
-        STATUS_FORMS.iter().find(|forms| forms.0 == self).map(|forms| forms.1)
+        STATUS_FORMS
+            .iter()
+            .find(|forms| forms.0 == self)
+            .map(|forms| forms.1)
     }
 
     /// The reverse of [`Self::with_status`].
     pub fn without_status(self) -> Option<Self> {
-        STATUS_FORMS.iter().find(|forms| forms.1 == self).map(|forms| forms.0)
+        STATUS_FORMS
+            .iter()
+            .find(|forms| forms.1 == self)
+            .map(|forms| forms.0)
     }
 }
 

@@ -83,7 +83,11 @@ impl File {
     pub fn is_special_output(self) -> bool {
         matches!(
             self,
-            Self::Depth | Self::DepthGreaterEqual | Self::DepthLessEqual | Self::OutputCoverage | Self::StencilRef
+            Self::Depth
+                | Self::DepthGreaterEqual
+                | Self::DepthLessEqual
+                | Self::OutputCoverage
+                | Self::StencilRef
         )
     }
 }
@@ -127,7 +131,9 @@ impl Selection {
         match self {
             Self::None | Self::Scalar => 1,
             Self::Mask(mask) => mask,
-            Self::Swizzle(components) => components.iter().fold(0, |mask, component| mask | 1 << component),
+            Self::Swizzle(components) => components
+                .iter()
+                .fold(0, |mask, component| mask | 1 << component),
             Self::Select(component) => 1 << component,
         }
     }
@@ -174,12 +180,18 @@ impl Operand {
 
     /// A literal of one component.
     pub fn scalar(bits: u32) -> Self {
-        Self { values: [bits, 0, 0, 0], ..Self::new(File::Immediate32, &[], Selection::Scalar) }
+        Self {
+            values: [bits, 0, 0, 0],
+            ..Self::new(File::Immediate32, &[], Selection::Scalar)
+        }
     }
 
     /// A literal of four components.
     pub fn vector(values: [u32; 4]) -> Self {
-        Self { values, ..Self::new(File::Immediate32, &[], Selection::Mask(0)) }
+        Self {
+            values,
+            ..Self::new(File::Immediate32, &[], Selection::Mask(0))
+        }
     }
 
     /// Adds an index: `offset`, plus the register `relative` if there is one.
@@ -199,7 +211,10 @@ impl Operand {
 
     /// The register that is added to index `dimension`.
     pub fn relative(&self, dimension: usize) -> Option<&Operand> {
-        self.relative.iter().find(|(at, _)| usize::from(*at) == dimension).map(|(_, register)| register)
+        self.relative
+            .iter()
+            .find(|(at, _)| usize::from(*at) == dimension)
+            .map(|(_, register)| register)
     }
 
     /// The number of words of a literal's data; 0 for a register.

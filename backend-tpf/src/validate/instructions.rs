@@ -16,14 +16,19 @@ use crate::token::{Category, File, Instruction, Opcode, Operand, Selection, code
 pub(super) fn check_profile(profile: Profile, instruction: &Instruction) -> Checked {
     let (major, minor) = instruction.opcode.model();
     require(profile.at_least(major, minor), Rule::Model(major, minor))?;
-    require(table::stages(instruction.opcode).is_none_or(|stages| stages.contains(&profile.kind)), Rule::Stage)
+    require(
+        table::stages(instruction.opcode).is_none_or(|stages| stages.contains(&profile.kind)),
+        Rule::Stage,
+    )
 }
 
 /// What each operand of `instruction` is for.
 pub(super) fn slots(instruction: &Instruction) -> SmallVec<[Slot; 8]> {
     if instruction.is_message() {
         let slot = |operand: &Operand| match operand.selection {
-            Selection::Swizzle(_) | Selection::Mask(_) => Slot::Vector(2, Modifiers::NegateAndAbsolute),
+            Selection::Swizzle(_) | Selection::Mask(_) => {
+                Slot::Vector(2, Modifiers::NegateAndAbsolute)
+            }
             _ => Slot::Scalar(Modifiers::NegateAndAbsolute),
         };
         return instruction.operands.iter().map(slot).collect();
@@ -38,12 +43,19 @@ pub(super) fn slots(instruction: &Instruction) -> SmallVec<[Slot; 8]> {
 
 impl Slot {
     pub fn is_result(self) -> bool {
-        matches!(self, Self::Result | Self::OneResult | Self::DoubleResult | Self::PerDouble)
+        matches!(
+            self,
+            Self::Result | Self::OneResult | Self::DoubleResult | Self::PerDouble
+        )
     }
 
     fn modifiers(self) -> Modifiers {
         match self {
-            Self::Lanes(it) | Self::Vector(_, it) | Self::Scalar(it) | Self::Double(it) | Self::ForDouble(it) => it,
+            Self::Lanes(it)
+            | Self::Vector(_, it)
+            | Self::Scalar(it)
+            | Self::Double(it)
+            | Self::ForDouble(it) => it,
             _ => Modifiers::None,
         }
     }
@@ -51,7 +63,9 @@ impl Slot {
     fn takes(self, file: File) -> bool {
         use File::*;
         match self {
-            _ if self.is_result() => matches!(file, Temp | IndexableTemp | Output | Null) || file.is_special_output(),
+            _ if self.is_result() => {
+                matches!(file, Temp | IndexableTemp | Output | Null) || file.is_special_output()
+            }
             Self::Attribute => file == Input,
             Self::Literal => file == Immediate32,
             Self::Texture(_) => file == Resource,
@@ -67,8 +81,10 @@ impl Slot {
             Self::Double(_) | Self::Vector(..) if file == Immediate64 => true,
             Self::Double(_) if file == Immediate32 => false,
             _ => {
-                matches!(file, Temp | IndexableTemp | Immediate32 | ConstantBuffer | ImmediateBuffer | This)
-                    || file.is_input()
+                matches!(
+                    file,
+                    Temp | IndexableTemp | Immediate32 | ConstantBuffer | ImmediateBuffer | This
+                ) || file.is_input()
             }
         }
     }
@@ -78,7 +94,9 @@ impl Slot {
         let is_scalar = matches!(operand.selection, Scalar | Select(_));
         match (self, operand.selection) {
             (_, selection) if operand.file == File::Null => selection == None,
-            (Self::Result | Self::OneResult | Self::PerDouble, Scalar) => operand.file.is_special_output(),
+            (Self::Result | Self::OneResult | Self::PerDouble, Scalar) => {
+                operand.file.is_special_output()
+            }
             (Self::Result, Mask(mask)) => mask != 0,
             (Self::OneResult, Mask(mask)) => mask.count_ones() == 1,
             (Self::PerDouble, Mask(mask)) => matches!(mask.count_ones(), 1 | 2),
@@ -86,14 +104,20 @@ impl Slot {
             _ if self.is_result() => false,
             (Self::Stored(table::Shapes::Texels), selection) => selection == Mask(0xf),
             (Self::Stored(_), selection) => matches!(selection, Mask(0b1 | 0b11 | 0b111 | 0b1111)),
-            (Self::Atomic(_) | Self::Stream | Self::Label | Self::Interface, selection) => selection == None,
+            (Self::Atomic(_) | Self::Stream | Self::Label | Self::Interface, selection) => {
+                selection == None
+            }
             // A gather names the component that it reads.
-            (Self::Sampler | Self::ComparisonSampler, selection) => matches!(selection, None | Select(_)),
+            (Self::Sampler | Self::ComparisonSampler, selection) => {
+                matches!(selection, None | Select(_))
+            }
             (Self::Scalar(_) | Self::Literal, _) => is_scalar,
             (Self::Count, _) if profile.major < 5 => is_scalar,
-            (Self::Double(_), Swizzle(swizzle)) => {
-                swizzle.as_chunks().0.iter().all(|pair| matches!(pair, [0, 1] | [2, 3]))
-            }
+            (Self::Double(_), Swizzle(swizzle)) => swizzle
+                .as_chunks()
+                .0
+                .iter()
+                .all(|pair| matches!(pair, [0, 1] | [2, 3])),
             (Self::Double(_), _) => operand.file == File::Immediate64,
             // A literal of four components is encoded with an empty mask.
             (_, Mask(_)) => operand.file.is_immediate(),
@@ -110,18 +134,35 @@ fn first(count: usize) -> u8 {
 impl Scope<'_> {
     pub fn check_instruction(self, instruction: &Instruction) -> Checked {
         check_profile(self.profile, instruction)?;
-        self.globals.require_features(instruction.opcode.features())?;
-        require(!instruction.has(codes::SATURATE) || can_have_saturate_bit(instruction), Rule::Saturation)?;
-        for (position, (slot, operand)) in slots(instruction).into_iter().zip(&instruction.operands).enumerate() {
+        self.globals
+            .require_features(instruction.opcode.features())?;
+        require(
+            !instruction.has(codes::SATURATE) || can_have_saturate_bit(instruction),
+            Rule::Saturation,
+        )?;
+        for (position, (slot, operand)) in slots(instruction)
+            .into_iter()
+            .zip(&instruction.operands)
+            .enumerate()
+        {
             self.check_operand(instruction, position, slot, operand)?;
         }
         self.check_access(instruction)?;
         self.check_special_cases(instruction)
     }
 
-    fn check_operand(self, instruction: &Instruction, position: usize, slot: Slot, operand: &Operand) -> Checked {
+    fn check_operand(
+        self,
+        instruction: &Instruction,
+        position: usize,
+        slot: Slot,
+        operand: &Operand,
+    ) -> Checked {
         require(slot.takes(operand.file), Rule::File(position))?;
-        require(slot.selects(operand, self.profile), Rule::Selection(position))?;
+        require(
+            slot.selects(operand, self.profile),
+            Rule::Selection(position),
+        )?;
         let modifiers_fit = match slot.modifiers() {
             Modifiers::None => !operand.negate && !operand.absolute,
             Modifiers::Negate => !operand.absolute,
@@ -130,17 +171,32 @@ impl Scope<'_> {
         require(modifiers_fit, Rule::Modifier(position))?;
         if operand.precision != Precision::Full {
             let is_wide = matches!(slot, Slot::Double(_) | Slot::DoubleResult);
-            require(!is_wide && instruction.opcode.info().category != Category::Atomic, Rule::Precision(position))?;
-            let is_float = matches!(operand.precision, Precision::Min16Float | Precision::Min10Float);
-            let held = if is_float { Number::Float } else { Number::Integer };
-            let wanted =
-                table::numbers(instruction.opcode).map(|[takes, gives]| if slot.is_result() { gives } else { takes });
-            require(wanted.is_none_or(|wanted| wanted == held), Rule::Precision(position))?;
+            require(
+                !is_wide && instruction.opcode.info().category != Category::Atomic,
+                Rule::Precision(position),
+            )?;
+            let is_float = matches!(
+                operand.precision,
+                Precision::Min16Float | Precision::Min10Float
+            );
+            let held = if is_float {
+                Number::Float
+            } else {
+                Number::Integer
+            };
+            let wanted = table::numbers(instruction.opcode)
+                .map(|[takes, gives]| if slot.is_result() { gives } else { takes });
+            require(
+                wanted.is_none_or(|wanted| wanted == held),
+                Rule::Precision(position),
+            )?;
             self.globals.require_features(Features::MINIMUM_PRECISION)?;
         }
         self.check_register(operand, self.components(instruction, slot, operand))?;
 
-        let Some(binding) = self.globals.binding(operand) else { return Ok(()) };
+        let Some(binding) = self.globals.binding(operand) else {
+            return Ok(());
+        };
         let fits = match slot {
             Slot::Texture(shapes)
             | Slot::View(shapes)
@@ -157,16 +213,29 @@ impl Scope<'_> {
 
     /// The texture, UAV or shared memory that an instruction reaches, unless a class instance chooses it.
     fn subject(self, instruction: &Instruction) -> Option<(&Operand, Binding)> {
-        let is_subject = |operand: &&Operand| matches!(operand.file, File::Resource | File::Unordered | File::Shared);
+        let is_subject = |operand: &&Operand| {
+            matches!(
+                operand.file,
+                File::Resource | File::Unordered | File::Shared
+            )
+        };
         let operand = instruction.operands.iter().find(is_subject)?;
         Some((operand, self.globals.binding(operand)?))
     }
 
     /// The components of its register that an operand reads or writes.
     pub fn components(self, instruction: &Instruction, slot: Slot, operand: &Operand) -> u8 {
-        let destinations = instruction.operands.iter().take(instruction.opcode.info().destinations.into());
-        let written = destinations.filter(|it| it.file != File::Null).fold(0, |all, it| all | it.selection.mask());
-        let shape = || self.subject(instruction).map_or(Shape::None, |(_, binding)| binding.shape);
+        let destinations = instruction
+            .operands
+            .iter()
+            .take(instruction.opcode.info().destinations.into());
+        let written = destinations
+            .filter(|it| it.file != File::Null)
+            .fold(0, |all, it| all | it.selection.mask());
+        let shape = || {
+            self.subject(instruction)
+                .map_or(Shape::None, |(_, binding)| binding.shape)
+        };
         let positions = match slot {
             _ if slot.is_result() => return operand.selection.mask(),
             Slot::Lanes(_) | Slot::Count | Slot::Attribute => written,
@@ -180,7 +249,9 @@ impl Scope<'_> {
             Slot::Address => match (instruction.opcode, shape()) {
                 (_, Shape::Structured) => first(2),
                 (Opcode::Lod, shape) => first(shape.dimensions()),
-                (Opcode::Ld | Opcode::LdS, shape) if !matches!(shape, Shape::Buffer | Shape::None) => {
+                (Opcode::Ld | Opcode::LdS, shape)
+                    if !matches!(shape, Shape::Buffer | Shape::None) =>
+                {
                     first(shape.coordinates()) | 0b1000
                 }
                 (_, shape) => first(shape.coordinates()),
@@ -188,28 +259,54 @@ impl Scope<'_> {
             _ => 1,
         };
         let read = (0..4).filter(|position| positions >> position & 1 != 0);
-        read.fold(0, |mask, position| mask | 1 << operand.selection.component(position))
+        read.fold(0, |mask, position| {
+            mask | 1 << operand.selection.component(position)
+        })
     }
 
     /// Checks what an instruction says of its resource.
     fn check_access(self, instruction: &Instruction) -> Checked {
         use Opcode::*;
-        let Some((operand, binding)) = self.subject(instruction) else { return Ok(()) };
-        let opcode = instruction.opcode.without_status().unwrap_or(instruction.opcode);
-        if instruction.texel_offset.is_some_and(|offset| offset != [0; 3]) {
+        let Some((operand, binding)) = self.subject(instruction) else {
+            return Ok(());
+        };
+        let opcode = instruction
+            .opcode
+            .without_status()
+            .unwrap_or(instruction.opcode);
+        if instruction
+            .texel_offset
+            .is_some_and(|offset| offset != [0; 3])
+        {
             let takes_offset = matches!(
                 opcode,
-                Sample | SampleB | SampleC | SampleCLz | SampleD | SampleL | Gather4 | Gather4C | Ld | LdMs
+                Sample
+                    | SampleB
+                    | SampleC
+                    | SampleCLz
+                    | SampleD
+                    | SampleL
+                    | Gather4
+                    | Gather4C
+                    | Ld
+                    | LdMs
             );
-            require(takes_offset && !matches!(binding.shape, Shape::Cube | Shape::CubeArray), Rule::TexelOffset)?;
+            require(
+                takes_offset && !matches!(binding.shape, Shape::Cube | Shape::CubeArray),
+                Rule::TexelOffset,
+            )?;
         }
         let stated = instruction.resource_type;
         let agrees = stated.dimension.is_none_or(|dimension| {
-            dimension == codes::dimension(binding.shape) && u32::from(stated.stride) == binding.stride
+            dimension == codes::dimension(binding.shape)
+                && u32::from(stated.stride) == binding.stride
         });
         require(agrees, Rule::Mismatch(operand.file.name()))?;
         if matches!(opcode, SampleC | SampleCLz) {
-            require(operand.selection.mask() == 1, Rule::Selection(usize::from(opcode != instruction.opcode) + 2))?;
+            require(
+                operand.selection.mask() == 1,
+                Rule::Selection(usize::from(opcode != instruction.opcode) + 2),
+            )?;
         }
         Ok(())
     }
@@ -218,25 +315,51 @@ impl Scope<'_> {
         use Opcode::*;
         let (operands, profile) = (&instruction.operands, self.profile);
         // The specification always asks for a topology, but FXC declares none for a shader without a stream.
-        let emits = matches!(instruction.opcode.info().category, Category::Emit | Category::Cut);
-        require(!emits || self.globals.has_topology(), Rule::Missing(DclOutputTopology.info().name))?;
+        let emits = matches!(
+            instruction.opcode.info().category,
+            Category::Emit | Category::Cut
+        );
+        require(
+            !emits || self.globals.has_topology(),
+            Rule::Missing(DclOutputTopology.info().name),
+        )?;
         match instruction.opcode {
             SampleB | SampleBClS => {
                 let bias = &instruction.sources()[3];
-                let literal = bias.file.is_immediate().then(|| f32::from_bits(bias.values[0]));
-                require(literal.is_none_or(|bias| bias.is_nan() || BIASES.contains(&bias)), Rule::Bias)
+                let literal = bias
+                    .file
+                    .is_immediate()
+                    .then(|| f32::from_bits(bias.values[0]));
+                require(
+                    literal.is_none_or(|bias| bias.is_nan() || BIASES.contains(&bias)),
+                    Rule::Bias,
+                )
             }
-            Gather4 => require(profile.major >= 5 || operands[3].selection.mask() == 1, Rule::Model(5, 0)),
-            StoreStructured if profile.major < 5 && operands[0].file == File::Shared => {
-                require(operands[1].file == File::GroupIndex && operands[2].file.is_immediate(), Rule::SharedStore)
-            }
+            Gather4 => require(
+                profile.major >= 5 || operands[3].selection.mask() == 1,
+                Rule::Model(5, 0),
+            ),
+            StoreStructured if profile.major < 5 && operands[0].file == File::Shared => require(
+                operands[1].file == File::GroupIndex && operands[2].file.is_immediate(),
+                Rule::SharedStore,
+            ),
             Sync => {
                 let is_for_group = instruction.controls != codes::SYNC_UAV_GLOBAL;
-                require(profile.kind == ShaderKind::Compute || (!is_for_group && profile.major >= 5), Rule::Stage)?;
-                let both_scopes = instruction.has(codes::SYNC_UAV_GLOBAL) && instruction.has(codes::SYNC_UAV_GROUP);
-                require(instruction.has(!codes::SYNC_THREADS) && !both_scopes, Rule::Controls)
+                require(
+                    profile.kind == ShaderKind::Compute || (!is_for_group && profile.major >= 5),
+                    Rule::Stage,
+                )?;
+                let both_scopes = instruction.has(codes::SYNC_UAV_GLOBAL)
+                    && instruction.has(codes::SYNC_UAV_GROUP);
+                require(
+                    instruction.has(!codes::SYNC_THREADS) && !both_scopes,
+                    Rule::Controls,
+                )
             }
-            Emit | Cut | EmitThenCut => require(self.globals.streams == 0, Rule::Mismatch(File::Stream.name())),
+            Emit | Cut | EmitThenCut => require(
+                self.globals.streams == 0,
+                Rule::Mismatch(File::Stream.name()),
+            ),
             SampleInfo | SamplePos if operands[1].file == File::Rasterizer => {
                 require(profile.kind == ShaderKind::Pixel, Rule::Stage)
             }
@@ -247,5 +370,6 @@ impl Scope<'_> {
 
 /// Barriers and custom data use the same bit for something else.
 fn can_have_saturate_bit(instruction: &Instruction) -> bool {
-    matches!(instruction.opcode, Opcode::Sync | Opcode::CustomData) || table::form(instruction.opcode).saturates
+    matches!(instruction.opcode, Opcode::Sync | Opcode::CustomData)
+        || table::form(instruction.opcode).saturates
 }

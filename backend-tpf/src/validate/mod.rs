@@ -46,7 +46,11 @@ struct Findings(Vec<Violation>);
 impl Findings {
     fn note(&mut self, instruction: &Instruction, checked: Checked) {
         if let Err(rule) = checked {
-            self.0.push(Violation { offset: instruction.offset, opcode: instruction.opcode.info().name, rule });
+            self.0.push(Violation {
+                offset: instruction.offset,
+                opcode: instruction.opcode.info().name,
+                rule,
+            });
         }
     }
 }
@@ -64,11 +68,21 @@ struct Scope<'a> {
 pub fn validate(bytes: &[u8]) -> Result<Vec<Violation>, Damage> {
     let container = Container::parse(bytes)?;
     let mut code = crate::decode_container(&container)?;
-    for instruction in code.instructions.iter_mut().filter(|instruction| instruction.is_message()) {
+    for instruction in code
+        .instructions
+        .iter_mut()
+        .filter(|instruction| instruction.is_message())
+    {
         instruction.operands = Message::decode(instruction)?.arguments.into();
     }
-    let Some(last) = code.instructions.last() else { return Err(Damage::new(0, "the program is empty")) };
-    let features = container.find(Tag::SFI0).map(Features::read).transpose()?.unwrap_or_default();
+    let Some(last) = code.instructions.last() else {
+        return Err(Damage::new(0, "the program is empty"));
+    };
+    let features = container
+        .find(Tag::SFI0)
+        .map(Features::read)
+        .transpose()?
+        .unwrap_or_default();
     let signatures = ports::Signatures::read(&container, code.profile.kind)?;
     let profile = code.profile;
 
@@ -79,15 +93,25 @@ pub fn validate(bytes: &[u8]) -> Result<Vec<Violation>, Damage> {
     for &phase in &layout.phases {
         let mut locals = Locals::new(phase);
         for declaration in phase.iter().filter(|instruction| !instruction.runs()) {
-            findings.note(declaration, instructions::check_profile(profile, declaration));
-            findings.note(declaration, globals.declare(declaration, &mut locals, &signatures));
+            findings.note(
+                declaration,
+                instructions::check_profile(profile, declaration),
+            );
+            findings.note(
+                declaration,
+                globals.declare(declaration, &mut locals, &signatures),
+            );
         }
         phases.push(locals);
     }
     findings.note(last, globals.check_whole(&phases, &layout));
 
     for (&phase, locals) in layout.phases.iter().zip(&phases) {
-        let scope = Scope { profile, globals: &globals, locals };
+        let scope = Scope {
+            profile,
+            globals: &globals,
+            locals,
+        };
         let subroutines = layout.called_from(phase, &globals, &mut findings);
         for routine in std::iter::once(phase).chain(subroutines) {
             let before = findings.0.len();

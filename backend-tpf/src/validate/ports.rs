@@ -25,8 +25,10 @@ impl Signatures {
     }
 
     fn components(&self, port: Port, stream: u8, register: u32) -> u8 {
-        let in_register =
-            self.0.iter().filter(|it| (it.port, it.stream, it.register) == (port, stream, Some(register)));
+        let in_register = self
+            .0
+            .iter()
+            .filter(|it| (it.port, it.stream, it.register) == (port, stream, Some(register)));
         in_register.fold(0, |mask, element| mask | signature::mask(element))
     }
 }
@@ -62,8 +64,12 @@ fn availability(file: File) -> (&'static [ShaderKind], (u8, u8)) {
         PrimitiveId => (&[Hull, Domain, Geometry], (4, 0)),
         Depth => (&[Pixel], (4, 0)),
         OutputCoverage => (&[Pixel], (4, 1)),
-        DepthGreaterEqual | DepthLessEqual | StencilRef | InputCoverage | InnerCoverage => (&[Pixel], (5, 0)),
-        OutputControlPointId | ForkInstanceId | JoinInstanceId | OutputControlPoint => (&[Hull], (5, 0)),
+        DepthGreaterEqual | DepthLessEqual | StencilRef | InputCoverage | InnerCoverage => {
+            (&[Pixel], (5, 0))
+        }
+        OutputControlPointId | ForkInstanceId | JoinInstanceId | OutputControlPoint => {
+            (&[Hull], (5, 0))
+        }
         InputControlPoint | PatchConstant => (&[Hull, Domain], (5, 0)),
         DomainPoint => (&[Domain], (5, 0)),
         GeometryInstanceId => (&[Geometry], (5, 0)),
@@ -86,18 +92,28 @@ fn dimensions(file: File, kind: ShaderKind) -> usize {
 fn register_count(file: File, profile: Profile) -> u32 {
     match (file, profile.kind) {
         (File::Output, ShaderKind::Pixel) => 8,
-        (_, ShaderKind::Vertex) | (File::Input, ShaderKind::Geometry) if !profile.at_least(4, 1) => 16,
+        (_, ShaderKind::Vertex) | (File::Input, ShaderKind::Geometry)
+            if !profile.at_least(4, 1) =>
+        {
+            16
+        }
         _ => MOST_REGISTERS,
     }
 }
 
 impl Ports {
     pub fn new(is_patch_phase: bool) -> Self {
-        Self { is_patch_phase, declared: Vec::new(), ranges: Vec::new() }
+        Self {
+            is_patch_phase,
+            declared: Vec::new(),
+            ranges: Vec::new(),
+        }
     }
 
     fn of(&self, file: File, register: u32) -> impl Iterator<Item = &Declared> + Clone {
-        self.declared.iter().filter(move |it| it.file == file && it.register == register)
+        self.declared
+            .iter()
+            .filter(move |it| it.file == file && it.register == register)
     }
 
     pub fn declare(
@@ -111,7 +127,11 @@ impl Ports {
         let (file, indices) = (operand.file, operand.indices());
         let is_output = declaration.opcode >= Opcode::DclOutput;
         require(
-            if is_output { file == File::Output || file.is_special_output() } else { file.is_input() },
+            if is_output {
+                file == File::Output || file.is_special_output()
+            } else {
+                file.is_input()
+            },
             Rule::File(0),
         )?;
         let (stages, (major, minor)) = availability(file);
@@ -121,14 +141,22 @@ impl Ports {
             indices.len() == dimensions(file, profile.kind) && operand.relative.is_empty(),
             Rule::Index(file.name()),
         )?;
-        require(indices.is_empty() || matches!(operand.selection, Selection::Mask(1..)), Rule::Selection(0))?;
+        require(
+            indices.is_empty() || matches!(operand.selection, Selection::Mask(1..)),
+            Rule::Selection(0),
+        )?;
 
         let system_value = match declaration.opcode.info().words {
             0 => SystemValue::None,
-            _ => codes::SYSTEM_NAMES.get(declaration.words[0] as usize).ok_or(Rule::Controls)?.0,
+            _ => {
+                codes::SYSTEM_NAMES
+                    .get(declaration.words[0] as usize)
+                    .ok_or(Rule::Controls)?
+                    .0
+            }
         };
-        let is_factor =
-            (SystemValue::QuadEdgeFactor as u8..=SystemValue::LineDensityFactor as u8).contains(&(system_value as u8));
+        let is_factor = (SystemValue::QuadEdgeFactor as u8..=SystemValue::LineDensityFactor as u8)
+            .contains(&(system_value as u8));
         let new = Declared {
             file,
             register: indices.last().copied().unwrap_or(0),
@@ -139,18 +167,30 @@ impl Ports {
             interpolation: declaration.controls,
             is_system_value: system_value != SystemValue::None && !is_factor,
         };
-        within("the number of a register", new.register, 0..=register_count(file, profile) - 1)?;
-        let neighbours = || self.of(file, new.register).filter(|other| other.stream == new.stream);
-        require(neighbours().all(|other| other.mask & new.mask == 0), Rule::Redeclared)?;
-        let is_alike = neighbours()
-            .all(|other| other.interpolation == new.interpolation || other.is_system_value || new.is_system_value);
+        within(
+            "the number of a register",
+            new.register,
+            0..=register_count(file, profile) - 1,
+        )?;
+        let neighbours = || {
+            self.of(file, new.register)
+                .filter(|other| other.stream == new.stream)
+        };
+        require(
+            neighbours().all(|other| other.mask & new.mask == 0),
+            Rule::Redeclared,
+        )?;
+        let is_alike = neighbours().all(|other| {
+            other.interpolation == new.interpolation || other.is_system_value || new.is_system_value
+        });
         let port = match file {
             File::Output if self.is_patch_phase => Port::PatchConstant,
             File::PatchConstant => Port::PatchConstant,
             File::Output | File::OutputControlPoint => Port::Output,
             _ => Port::Input,
         };
-        let is_listed = indices.is_empty() || new.mask & !signatures.components(port, new.stream, new.register) == 0;
+        let is_listed = indices.is_empty()
+            || new.mask & !signatures.components(port, new.stream, new.register) == 0;
         // It is recorded even if it is wrong, so that its uses are not reported as well.
         self.declared.push(new);
         require(is_alike, Rule::Interpolation)?;
@@ -161,20 +201,32 @@ impl Ports {
         let operand = &declaration.operands[0];
         let file = operand.file;
         let is_target = file == File::Output && profile.kind == ShaderKind::Pixel;
-        require(dimensions(file, profile.kind) != 0 && !is_target, Rule::File(0))?;
+        require(
+            dimensions(file, profile.kind) != 0 && !is_target,
+            Rule::File(0),
+        )?;
         let first = *operand.indices().last().ok_or(Rule::Index(file.name()))?;
         let registers = first..first.saturating_add(declaration.words[0]);
-        within("the end of an index range", registers.end, 1..=register_count(file, profile))?;
+        within(
+            "the end of an index range",
+            registers.end,
+            1..=register_count(file, profile),
+        )?;
 
-        let overlaps =
-            |(other, range): &(File, Range<u32>)| *other == file && range.start < registers.end && first < range.end;
+        let overlaps = |(other, range): &(File, Range<u32>)| {
+            *other == file && range.start < registers.end && first < range.end
+        };
         let is_apart = !self.ranges.iter().any(overlaps);
         let is_covered = |it: &&Declared| {
-            it.file == file && registers.contains(&it.register) && it.mask & operand.selection.mask() != 0
+            it.file == file
+                && registers.contains(&it.register)
+                && it.mask & operand.selection.mask() != 0
         };
         let covered: Vec<&Declared> = self.declared.iter().filter(is_covered).collect();
         let is_plain = covered.iter().all(|it| !it.is_system_value);
-        let is_alike = covered.iter().all(|it| it.interpolation == covered[0].interpolation);
+        let is_alike = covered
+            .iter()
+            .all(|it| it.interpolation == covered[0].interpolation);
         let is_long = registers.len() > 1;
         if is_apart {
             self.ranges.push((file, registers));
@@ -186,19 +238,36 @@ impl Ports {
     /// Checks an operand that reads or writes `components` of an input or output.
     pub fn check_use(&self, profile: Profile, operand: &Operand, components: u8) -> Checked {
         let (file, name, indices) = (operand.file, operand.file.name(), operand.indices());
-        require(indices.len() == dimensions(file, profile.kind), Rule::Index(name))?;
+        require(
+            indices.len() == dimensions(file, profile.kind),
+            Rule::Index(name),
+        )?;
         let register = indices.last().copied().unwrap_or(0);
         if !indices.is_empty() && operand.relative(indices.len() - 1).is_some() {
-            let is_in_range = self.ranges.iter().any(|(other, range)| *other == file && range.contains(&register));
+            let is_in_range = self
+                .ranges
+                .iter()
+                .any(|(other, range)| *other == file && range.contains(&register));
             return require(is_in_range, Rule::Index(name));
         }
-        let mut used = self.of(file, register).filter(|it| it.mask & components != 0);
-        require(components & !used.clone().fold(0, |mask, it| mask | it.mask) == 0, Rule::Undeclared(name))?;
+        let mut used = self
+            .of(file, register)
+            .filter(|it| it.mask & components != 0);
+        require(
+            components & !used.clone().fold(0, |mask, it| mask | it.mask) == 0,
+            Rule::Undeclared(name),
+        )?;
         if indices.len() == 2 && operand.relative(0).is_none() {
-            require(used.clone().all(|it| indices[0] < it.vertices), Rule::OutOfRange(name))?;
+            require(
+                used.clone().all(|it| indices[0] < it.vertices),
+                Rule::OutOfRange(name),
+            )?;
         }
         // The streams of a geometry shader share their registers, and may differ in precision.
-        require(components == 0 || used.any(|it| it.precision == operand.precision), Rule::Mismatch(name))
+        require(
+            components == 0 || used.any(|it| it.precision == operand.precision),
+            Rule::Mismatch(name),
+        )
     }
 
     /// The components of a vertex that is written, in any stream.
@@ -206,7 +275,12 @@ impl Ports {
         if self.is_patch_phase {
             return 0;
         }
-        let mask = |register| self.of(File::Output, register).fold(0, |mask, it| mask | it.mask);
-        (0..MOST_REGISTERS).map(|register| mask(register).count_ones()).sum()
+        let mask = |register| {
+            self.of(File::Output, register)
+                .fold(0, |mask, it| mask | it.mask)
+        };
+        (0..MOST_REGISTERS)
+            .map(|register| mask(register).count_ones())
+            .sum()
     }
 }

@@ -6,7 +6,10 @@ use crate::token::{File, Operand, Selection};
 /// A computed index is one component of a temporary or of a temporary array, with no modifier.
 fn can_index(index: &Operand) -> bool {
     let is_temporary = matches!(index.file, File::Temp | File::IndexableTemp);
-    is_temporary && matches!(index.selection, Selection::Select(_)) && !index.negate && !index.absolute
+    is_temporary
+        && matches!(index.selection, Selection::Select(_))
+        && !index.negate
+        && !index.absolute
 }
 
 impl Scope<'_> {
@@ -21,7 +24,10 @@ impl Scope<'_> {
         let has_indices = |count: u8| require(operand.dimensions == count, Rule::Index(name));
         let declared = |is_declared| require(is_declared, Rule::Undeclared(name));
         let inside = |dimension: usize, count| {
-            require(!is_fixed(dimension) || operand.values[dimension] < count, Rule::OutOfRange(name))
+            require(
+                !is_fixed(dimension) || operand.values[dimension] < count,
+                Rule::OutOfRange(name),
+            )
         };
         match file {
             File::Immediate32 | File::Immediate64 | File::Null | File::Rasterizer => has_indices(0),
@@ -33,31 +39,49 @@ impl Scope<'_> {
             File::IndexableTemp => {
                 has_indices(2)?;
                 require(is_fixed(0), Rule::Index(name))?;
-                let array = self.locals.arrays.get(&operand.values[0]).ok_or(Rule::Undeclared(name))?;
+                let array = self
+                    .locals
+                    .arrays
+                    .get(&operand.values[0])
+                    .ok_or(Rule::Undeclared(name))?;
                 declared(components >> array.components == 0)?;
                 inside(1, array.rows)
             }
             File::ImmediateBuffer => {
                 has_indices(1)?;
-                inside(0, self.globals.immediate_rows.ok_or(Rule::Undeclared(name))?)
+                inside(
+                    0,
+                    self.globals.immediate_rows.ok_or(Rule::Undeclared(name))?,
+                )
             }
             File::Stream => {
                 has_indices(1)?;
-                declared(operand.values[0] < 4 && self.globals.streams >> operand.values[0] & 1 != 0)
+                declared(
+                    operand.values[0] < 4 && self.globals.streams >> operand.values[0] & 1 != 0,
+                )
             }
             File::Interface => {
                 has_indices(2)?;
-                let interface = self.globals.interfaces.get(&operand.values[0]).ok_or(Rule::Undeclared(name))?;
+                let interface = self
+                    .globals
+                    .interfaces
+                    .get(&operand.values[0])
+                    .ok_or(Rule::Undeclared(name))?;
                 require(is_fixed(1) || interface.is_indexed, Rule::Index(name))?;
                 inside(1, interface.slots)
             }
             File::This => declared(!self.globals.interfaces.is_empty()),
             // `Layout::called_from` finds labels.
             File::Label => has_indices(1),
-            File::ConstantBuffer | File::Resource | File::Unordered | File::Sampler | File::Shared => {
-                self.check_bound(operand)
-            }
-            _ => self.locals.ports.check_use(self.profile, operand, components),
+            File::ConstantBuffer
+            | File::Resource
+            | File::Unordered
+            | File::Sampler
+            | File::Shared => self.check_bound(operand),
+            _ => self
+                .locals
+                .ports
+                .check_use(self.profile, operand, components),
         }
     }
 
@@ -69,19 +93,29 @@ impl Scope<'_> {
         require(operand.indices().len() == dimensions, Rule::Index(name))?;
         if operand.relative(0).is_some() {
             // The `this` register of a class instance says where its resources are (7.11).
-            return require(!self.globals.interfaces.is_empty() && operand.file != File::Shared, Rule::Index(name));
+            return require(
+                !self.globals.interfaces.is_empty() && operand.file != File::Shared,
+                Rule::Index(name),
+            );
         }
-        let binding = self.globals.binding(operand).ok_or(Rule::Undeclared(name))?;
+        let binding = self
+            .globals
+            .binding(operand)
+            .ok_or(Rule::Undeclared(name))?;
         if has_range && operand.relative(1).is_none() {
-            require((binding.first..=binding.last).contains(&operand.values[1]), Rule::OutOfRange(name))?;
+            require(
+                (binding.first..=binding.last).contains(&operand.values[1]),
+                Rule::OutOfRange(name),
+            )?;
         }
         match (has_rows, operand.relative(dimensions - 1)) {
             (false, _) => Ok(()),
             (true, Some(_)) => require(binding.is_indexed, Rule::Mismatch(name)),
             // A size of zero stands for an unknown one (22.3.3).
-            (true, None) => {
-                require(binding.rows == 0 || operand.values[dimensions - 1] < binding.rows, Rule::OutOfRange(name))
-            }
+            (true, None) => require(
+                binding.rows == 0 || operand.values[dimensions - 1] < binding.rows,
+                Rule::OutOfRange(name),
+            ),
         }
     }
 }

@@ -39,7 +39,9 @@ pub enum Rule {
     Resource(usize),
     #[error("the bias is outside -16 to 15.99 (22.4.16)")]
     Bias,
-    #[error("in shader model 4 a thread writes only its own element of shared memory, at a literal offset (18.7.2.9)")]
+    #[error(
+        "in shader model 4 a thread writes only its own element of shared memory, at a literal offset (18.7.2.9)"
+    )]
     SharedStore,
 
     #[error("a {0} register or one of its components is not declared")]
@@ -62,7 +64,12 @@ pub enum Rule {
     #[error("the shader lacks {0}")]
     Missing(&'static str),
     #[error("{what} must be from {least} to {most}, not {found}")]
-    Limit { what: &'static str, found: u64, least: u64, most: u64 },
+    Limit {
+        what: &'static str,
+        found: u64,
+        least: u64,
+        most: u64,
+    },
 
     #[error("it is out of its place: {0}")]
     Order(&'static str),
@@ -71,7 +78,9 @@ pub enum Rule {
 
     #[error("r{register}.{component} is read, and no path writes it")]
     Unwritten { register: u32, component: char },
-    #[error("r{register}.{component} is read at another precision than it was written with (7.20.3.4)")]
+    #[error(
+        "r{register}.{component} is read at another precision than it was written with (7.20.3.4)"
+    )]
     ReadPrecision { register: u32, component: char },
     #[error("r{register} holds two precisions at once (7.20.3.7)")]
     MixedPrecision { register: u32 },
@@ -84,5 +93,13 @@ pub(super) fn within<T: Into<u64> + Copy>(
     allowed: std::ops::RangeInclusive<T>,
 ) -> Result<(), Rule> {
     let [found, least, most] = [found, *allowed.start(), *allowed.end()].map(Into::into);
-    super::require((least..=most).contains(&found), Rule::Limit { what, found, least, most })
+    super::require(
+        (least..=most).contains(&found),
+        Rule::Limit {
+            what,
+            found,
+            least,
+            most,
+        },
+    )
 }

@@ -19,7 +19,10 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub fn new(profile: Profile, instructions: &'a [Instruction], findings: &mut Findings) -> Self {
-        let mut layout = Self { phases: Vec::new(), subroutines: FxHashMap::default() };
+        let mut layout = Self {
+            phases: Vec::new(),
+            subroutines: FxHashMap::default(),
+        };
         let mut previous = None;
         for part in instructions.chunk_by(|_, next| rank(next.opcode).is_none()) {
             let head = &part[0];
@@ -27,13 +30,24 @@ impl<'a> Layout<'a> {
             previous = Some(head.opcode);
             if head.opcode == Opcode::Label {
                 let label = &head.operands[0];
-                findings.note(head, require(matches!(label.file, File::Label | File::FunctionBody), Rule::File(0)));
-                let is_new = layout.subroutines.insert((label.file, label.values[0]), part).is_none();
+                findings.note(
+                    head,
+                    require(
+                        matches!(label.file, File::Label | File::FunctionBody),
+                        Rule::File(0),
+                    ),
+                );
+                let is_new = layout
+                    .subroutines
+                    .insert((label.file, label.values[0]), part)
+                    .is_none();
                 findings.note(head, require(is_new, Rule::Redeclared));
             } else {
                 layout.phases.push(part);
             }
-            let code = part.iter().skip_while(|it| !it.runs() && it.opcode != Opcode::Label);
+            let code = part
+                .iter()
+                .skip_while(|it| !it.runs() && it.opcode != Opcode::Label);
             for late in code.filter(|instruction| instruction.opcode.is_declaration()) {
                 findings.note(late, Err(Rule::Order("declarations come before the code")));
             }
@@ -43,7 +57,11 @@ impl<'a> Layout<'a> {
 
     /// Those of all parts, in no order.
     pub fn instructions(&self) -> impl Iterator<Item = &'a Instruction> {
-        self.phases.iter().chain(self.subroutines.values()).copied().flatten()
+        self.phases
+            .iter()
+            .chain(self.subroutines.values())
+            .copied()
+            .flatten()
     }
 
     pub fn has_label(&self, file: File, number: u32) -> bool {
@@ -68,7 +86,10 @@ impl<'a> Layout<'a> {
                 });
                 for label in labels.into_iter().filter(|&label| seen.insert(label)) {
                     let callee = self.subroutines.get(&label).copied();
-                    findings.note(call, require(callee.is_some(), Rule::Undeclared(label.0.name())));
+                    findings.note(
+                        call,
+                        require(callee.is_some(), Rule::Undeclared(label.0.name())),
+                    );
                     reached.extend(callee);
                     work.extend(callee);
                 }
@@ -81,14 +102,29 @@ impl<'a> Layout<'a> {
 /// The labels that an instruction may call.
 fn callees(call: &Instruction, globals: &Globals) -> Checked<Vec<(File, u32)>> {
     match call.opcode {
-        Opcode::Call | Opcode::Callc => {
-            Ok(call.operands.last().map(|label| (label.file, label.values[0])).into_iter().collect())
-        }
+        Opcode::Call | Opcode::Callc => Ok(call
+            .operands
+            .last()
+            .map(|label| (label.file, label.values[0]))
+            .into_iter()
+            .collect()),
         Opcode::Fcall => {
             let name = File::Interface.name();
-            let interface = globals.interfaces.get(&call.operands[0].values[0]).ok_or(Rule::Undeclared(name))?;
-            let body = |table| globals.function_tables.get(table)?.get(call.words[0] as usize);
-            let label = |table| body(table).map(|&body| (File::FunctionBody, body)).ok_or(Rule::OutOfRange(name));
+            let interface = globals
+                .interfaces
+                .get(&call.operands[0].values[0])
+                .ok_or(Rule::Undeclared(name))?;
+            let body = |table| {
+                globals
+                    .function_tables
+                    .get(table)?
+                    .get(call.words[0] as usize)
+            };
+            let label = |table| {
+                body(table)
+                    .map(|&body| (File::FunctionBody, body))
+                    .ok_or(Rule::OutOfRange(name))
+            };
             interface.tables.iter().map(label).collect()
         }
         _ => Ok(Vec::new()),
@@ -98,13 +134,28 @@ fn callees(call: &Instruction, globals: &Globals) -> Checked<Vec<(File, u32)>> {
 /// The place of a part that starts with `opcode`, if one can.
 fn rank(opcode: Opcode) -> Option<usize> {
     use Opcode::*;
-    [HsDecls, HsControlPointPhase, HsForkPhase, HsJoinPhase, Label].iter().position(|&start| start == opcode)
+    [
+        HsDecls,
+        HsControlPointPhase,
+        HsForkPhase,
+        HsJoinPhase,
+        Label,
+    ]
+    .iter()
+    .position(|&start| start == opcode)
 }
 
 fn check_order(profile: Profile, previous: Option<Opcode>, next: Opcode) -> Checked {
     let Some(previous) = previous else {
-        let is_right = if profile.kind == ShaderKind::Hull { next == Opcode::HsDecls } else { next != Opcode::Label };
-        return require(is_right, Rule::Order("a shader starts with its declarations"));
+        let is_right = if profile.kind == ShaderKind::Hull {
+            next == Opcode::HsDecls
+        } else {
+            next != Opcode::Label
+        };
+        return require(
+            is_right,
+            Rule::Order("a shader starts with its declarations"),
+        );
     };
     require(
         previous != Opcode::Label || next == Opcode::Label,
@@ -112,7 +163,10 @@ fn check_order(profile: Profile, previous: Option<Opcode>, next: Opcode) -> Chec
     )?;
     let can_repeat = !matches!(next, Opcode::HsDecls | Opcode::HsControlPointPhase);
     let is_in_order = rank(previous) < rank(next) || (previous == next && can_repeat);
-    require(is_in_order, Rule::Order("control points come first, then fork phases, then join phases"))
+    require(
+        is_in_order,
+        Rule::Order("control points come first, then fork phases, then join phases"),
+    )
 }
 
 /// A construct that has not ended.
@@ -127,7 +181,11 @@ pub(super) fn check_flow(routine: &[Instruction], findings: &mut Findings) {
     let mut open = Vec::new();
     let mut previous: Option<&Instruction> = None;
     for instruction in routine.iter().filter(|instruction| instruction.runs()) {
-        let checked = step(&mut open, previous.map(|previous| previous.opcode), instruction);
+        let checked = step(
+            &mut open,
+            previous.map(|previous| previous.opcode),
+            instruction,
+        );
         if checked.is_err() {
             return findings.note(instruction, checked);
         }
@@ -151,29 +209,66 @@ fn step(open: &mut Vec<Open>, previous: Option<Opcode>, instruction: &Instructio
         previous != Some(Switch) || matches!(opcode, Case | Default | EndSwitch),
         Rule::Flow("code stands before the first case"),
     )?;
-    let is_inside = |wanted: &[Opcode]| open.iter().any(|construct| wanted.contains(&construct.opcode));
+    let is_inside = |wanted: &[Opcode]| {
+        open.iter()
+            .any(|construct| wanted.contains(&construct.opcode))
+    };
     match opcode {
         If | Loop | Switch => {
-            open.push(Open { opcode, cases: FxHashSet::default() });
-            within("the depth of control flow", open.len() as u64, 0..=DEEPEST_NESTING as u64)
+            open.push(Open {
+                opcode,
+                cases: FxHashSet::default(),
+            });
+            within(
+                "the depth of control flow",
+                open.len() as u64,
+                0..=DEEPEST_NESTING as u64,
+            )
         }
-        Break | Breakc => require(is_inside(&[Loop, Switch]), Rule::Flow("a break is outside any loop or switch")),
-        Continue | Continuec => require(is_inside(&[Loop]), Rule::Flow("a continue is outside any loop")),
+        Break | Breakc => require(
+            is_inside(&[Loop, Switch]),
+            Rule::Flow("a break is outside any loop or switch"),
+        ),
+        Continue | Continuec => require(
+            is_inside(&[Loop]),
+            Rule::Flow("a continue is outside any loop"),
+        ),
         Else => {
             let construct = open.last_mut().filter(|construct| construct.opcode == If);
-            construct.map(|construct| construct.opcode = Else).ok_or(Rule::Flow("an else has no if"))
+            construct
+                .map(|construct| construct.opcode = Else)
+                .ok_or(Rule::Flow("an else has no if"))
         }
         Case | Default => {
-            let switch = open.last_mut().filter(|it| it.opcode == Switch).ok_or(Rule::Flow("a case has no switch"))?;
+            let switch = open
+                .last_mut()
+                .filter(|it| it.opcode == Switch)
+                .ok_or(Rule::Flow("a case has no switch"))?;
             let label = instruction.operands.first().map(|label| label.values[0]);
-            require(switch.cases.insert(label), Rule::Flow("a switch has a case twice"))?;
-            let is_closed = matches!(previous, Some(Switch | Case | Default | Break | Continue | Ret));
-            require(is_closed, Rule::Flow("a case that has code runs on into the next"))
+            require(
+                switch.cases.insert(label),
+                Rule::Flow("a switch has a case twice"),
+            )?;
+            let is_closed = matches!(
+                previous,
+                Some(Switch | Case | Default | Break | Continue | Ret)
+            );
+            require(
+                is_closed,
+                Rule::Flow("a case that has code runs on into the next"),
+            )
         }
         EndIf | EndLoop | EndSwitch => {
-            let closes =
-                |it: Open| matches!((it.opcode, opcode), (If | Else, EndIf) | (Loop, EndLoop) | (Switch, EndSwitch));
-            require(open.pop().is_some_and(closes), Rule::Flow("an end matches no start"))
+            let closes = |it: Open| {
+                matches!(
+                    (it.opcode, opcode),
+                    (If | Else, EndIf) | (Loop, EndLoop) | (Switch, EndSwitch)
+                )
+            };
+            require(
+                open.pop().is_some_and(closes),
+                Rule::Flow("an end matches no start"),
+            )
         }
         _ => Ok(()),
     }

@@ -43,7 +43,9 @@ impl Shapes {
             Self::Compared => Self::Filtered.contains(shape) && shape != Texture3D,
             Self::Gathered => Self::Flat.contains(shape) || is_cube,
             Self::Flat => matches!(shape, Texture2D | Texture2DArray),
-            Self::Fetched | Self::Texels => shape == Buffer || (Self::Filtered.contains(shape) && !is_cube),
+            Self::Fetched | Self::Texels => {
+                shape == Buffer || (Self::Filtered.contains(shape) && !is_cube)
+            }
             Self::Multisampled => shape.is_multisampled(),
             Self::Textures => !is_buffer && shape != None,
             Self::Buffers => is_buffer,
@@ -126,8 +128,14 @@ pub(super) fn form(opcode: Opcode) -> Form {
     use Opcode::*;
     use Shapes::*;
     use Slot::*;
-    let plain = |slots| Form { slots, saturates: false };
-    let saturating = |slots| Form { slots, saturates: true };
+    let plain = |slots| Form {
+        slots,
+        saturates: false,
+    };
+    let saturating = |slots| Form {
+        slots,
+        saturates: true,
+    };
     match opcode.without_status().unwrap_or(opcode) {
         Mov | Exp | Frc | Log | Rcp | Rsq | Sqrt | RoundNe | RoundNi | RoundPi | RoundZ => {
             saturating(&[Result, FLOATS])
@@ -137,9 +145,21 @@ pub(super) fn form(opcode: Opcode) -> Form {
         }
         Add | Div | Max | Min | Mul => saturating(&[Result, FLOATS, FLOATS]),
         Mad => saturating(&[Result, FLOATS, FLOATS, FLOATS]),
-        Dp2 => saturating(&[Result, Vector(2, NegateAndAbsolute), Vector(2, NegateAndAbsolute)]),
-        Dp3 => saturating(&[Result, Vector(3, NegateAndAbsolute), Vector(3, NegateAndAbsolute)]),
-        Dp4 => saturating(&[Result, Vector(4, NegateAndAbsolute), Vector(4, NegateAndAbsolute)]),
+        Dp2 => saturating(&[
+            Result,
+            Vector(2, NegateAndAbsolute),
+            Vector(2, NegateAndAbsolute),
+        ]),
+        Dp3 => saturating(&[
+            Result,
+            Vector(3, NegateAndAbsolute),
+            Vector(3, NegateAndAbsolute),
+        ]),
+        Dp4 => saturating(&[
+            Result,
+            Vector(4, NegateAndAbsolute),
+            Vector(4, NegateAndAbsolute),
+        ]),
         SinCos => saturating(&[Result, Result, FLOATS]),
         Movc => saturating(&[Result, BITS, FLOATS, FLOATS]),
         Swapc => plain(&[Result, Result, BITS, BITS, BITS]),
@@ -154,8 +174,12 @@ pub(super) fn form(opcode: Opcode) -> Form {
         Iadd | Imax | Imin => plain(&[Result, SIGNED, SIGNED]),
         Imad => plain(&[Result, SIGNED, SIGNED, SIGNED]),
         Imul => plain(&[Result, Result, SIGNED, SIGNED]),
-        Ineg | Not | Utof | Bfrev | Countbits | FirstbitHi | FirstbitLo | FirstbitShi => plain(&[Result, BITS]),
-        And | Or | Xor | Umax | Umin | Ieq | Ine | Ilt | Ige | Ult | Uge => plain(&[Result, BITS, BITS]),
+        Ineg | Not | Utof | Bfrev | Countbits | FirstbitHi | FirstbitLo | FirstbitShi => {
+            plain(&[Result, BITS])
+        }
+        And | Or | Xor | Umax | Umin | Ieq | Ine | Ilt | Ige | Ult | Uge => {
+            plain(&[Result, BITS, BITS])
+        }
         Ishl | Ishr | Ushr => plain(&[Result, BITS, Count]),
         Umad | Ubfe | Ibfe | Msad => plain(&[Result, BITS, BITS, BITS]),
         Bfi => plain(&[Result, BITS, BITS, BITS, BITS]),
@@ -172,12 +196,28 @@ pub(super) fn form(opcode: Opcode) -> Form {
 
         Sample | Lod => plain(&[Result, Address, Texture(Filtered), Sampler]),
         SampleB | SampleL => plain(&[Result, Address, Texture(Filtered), Sampler, WORD]),
-        SampleD => plain(&[Result, Address, Texture(Filtered), Sampler, Gradient, Gradient]),
-        SampleC | SampleCLz => plain(&[Result, Address, Texture(Compared), ComparisonSampler, WORD]),
+        SampleD => plain(&[
+            Result,
+            Address,
+            Texture(Filtered),
+            Sampler,
+            Gradient,
+            Gradient,
+        ]),
+        SampleC | SampleCLz => {
+            plain(&[Result, Address, Texture(Compared), ComparisonSampler, WORD])
+        }
         Gather4 => plain(&[Result, Address, Texture(Gathered), Sampler]),
         Gather4C => plain(&[Result, Address, Texture(Gathered), ComparisonSampler, WORD]),
         Gather4Po => plain(&[Result, Address, OFFSET, Texture(Flat), Sampler]),
-        Gather4PoC => plain(&[Result, Address, OFFSET, Texture(Flat), ComparisonSampler, WORD]),
+        Gather4PoC => plain(&[
+            Result,
+            Address,
+            OFFSET,
+            Texture(Flat),
+            ComparisonSampler,
+            WORD,
+        ]),
         Ld => plain(&[Result, Address, Texture(Fetched)]),
         LdMs => plain(&[Result, Address, Texture(Multisampled), WORD]),
         ResInfo => plain(&[Result, WORD, View(Textures)]),
@@ -195,13 +235,14 @@ pub(super) fn form(opcode: Opcode) -> Form {
         StoreUavTyped => plain(&[Stored(Texels), Address, BITS]),
         StoreRaw => plain(&[Stored(Raw), WORD, BITS]),
         StoreStructured => plain(&[Stored(Structured), WORD, WORD, BITS]),
-        AtomicAnd | AtomicOr | AtomicXor | AtomicIadd | AtomicImax | AtomicImin | AtomicUmax | AtomicUmin => {
-            plain(&[Atomic(Words), Address, WORD])
-        }
+        AtomicAnd | AtomicOr | AtomicXor | AtomicIadd | AtomicImax | AtomicImin | AtomicUmax
+        | AtomicUmin => plain(&[Atomic(Words), Address, WORD]),
         AtomicCmpStore => plain(&[Atomic(Words), Address, WORD, WORD]),
         ImmAtomicAlloc | ImmAtomicConsume => plain(&[OneResult, Atomic(Structured)]),
-        ImmAtomicIadd | ImmAtomicAnd | ImmAtomicOr | ImmAtomicXor | ImmAtomicExch | ImmAtomicImax | ImmAtomicImin
-        | ImmAtomicUmax | ImmAtomicUmin => plain(&[OneResult, Atomic(Words), Address, WORD]),
+        ImmAtomicIadd | ImmAtomicAnd | ImmAtomicOr | ImmAtomicXor | ImmAtomicExch
+        | ImmAtomicImax | ImmAtomicImin | ImmAtomicUmax | ImmAtomicUmin => {
+            plain(&[OneResult, Atomic(Words), Address, WORD])
+        }
         ImmAtomicCmpExch => plain(&[OneResult, Atomic(Words), Address, WORD, WORD]),
 
         If | Breakc | Continuec | Retc | Discard | Switch => plain(&[WORD]),
@@ -229,7 +270,9 @@ pub(super) fn numbers(opcode: Opcode) -> Option<[Number; 2]> {
         Eq | Ne | Lt | Ge | Ftoi | Ftou | F32ToF16 => [Float, Integer],
         Itof | Utof | F16ToF32 => [Integer, Float],
         Rcp => [Float; 2],
-        Countbits | FirstbitHi | FirstbitLo | FirstbitShi | Ubfe | Ibfe | Bfi | Bfrev => [Integer; 2],
+        Countbits | FirstbitHi | FirstbitLo | FirstbitShi | Ubfe | Ibfe | Bfi | Bfrev => {
+            [Integer; 2]
+        }
         _ => match opcode.info().category {
             Category::Float | Category::Rounding => [Float; 2],
             Category::Int | Category::Uint => [Integer; 2],
@@ -243,12 +286,19 @@ pub(super) fn stages(opcode: Opcode) -> Option<&'static [ShaderKind]> {
     use Opcode::*;
     use ShaderKind::*;
     Some(match opcode.without_status().unwrap_or(opcode) {
-        Discard | Sample | SampleB | SampleC | Lod | EvalCentroid | EvalSampleIndex | EvalSnapped => &[Pixel],
-        DerivRtx | DerivRty | DerivRtxCoarse | DerivRtxFine | DerivRtyCoarse | DerivRtyFine => &[Pixel],
+        Discard | Sample | SampleB | SampleC | Lod | EvalCentroid | EvalSampleIndex
+        | EvalSnapped => &[Pixel],
+        DerivRtx | DerivRty | DerivRtxCoarse | DerivRtxFine | DerivRtyCoarse | DerivRtyFine => {
+            &[Pixel]
+        }
         DclInputPs | DclInputPsSgv | DclInputPsSiv => &[Pixel],
         Emit | Cut | EmitThenCut | EmitStream | CutStream | EmitThenCutStream => &[Geometry],
-        DclStream | DclOutputTopology | DclInputPrimitive | DclMaxOut | DclGsInstances => &[Geometry],
-        HsDecls | HsControlPointPhase | HsForkPhase | HsJoinPhase | DclOutputControlPointCount => &[Hull],
+        DclStream | DclOutputTopology | DclInputPrimitive | DclMaxOut | DclGsInstances => {
+            &[Geometry]
+        }
+        HsDecls | HsControlPointPhase | HsForkPhase | HsJoinPhase | DclOutputControlPointCount => {
+            &[Hull]
+        }
         DclTessellatorPartitioning | DclTessellatorOutputPrimitive | DclHsMaxTessFactor => &[Hull],
         DclHsForkPhaseInstanceCount | DclHsJoinPhaseInstanceCount => &[Hull],
         DclInputControlPointCount | DclTessellatorDomain => &[Hull, Domain],

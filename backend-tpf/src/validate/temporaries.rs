@@ -65,13 +65,27 @@ struct Walk<'a> {
 /// `routine` has well formed control flow, and its registers are declared.
 pub(super) fn check(scope: Scope<'_>, routine: &[Instruction], findings: &mut Findings) {
     // A subroutine shares its caller's registers.
-    let initial = if routine[0].opcode == Opcode::Label { ANYTHING } else { 0 };
-    let mut walk = Walk { scope, state: None, open: Vec::new(), repeating: FxHashMap::default(), grew: true };
+    let initial = if routine[0].opcode == Opcode::Label {
+        ANYTHING
+    } else {
+        0
+    };
+    let mut walk = Walk {
+        scope,
+        state: None,
+        open: Vec::new(),
+        repeating: FxHashMap::default(),
+        grew: true,
+    };
     let mut found = Findings::default();
     while std::mem::take(&mut walk.grew) {
         found.0.clear();
         walk.state = Some(vec![[initial; 4]; scope.locals.temps as usize]);
-        for (position, instruction) in routine.iter().enumerate().filter(|(_, instruction)| instruction.runs()) {
+        for (position, instruction) in routine
+            .iter()
+            .enumerate()
+            .filter(|(_, instruction)| instruction.runs())
+        {
             found.note(instruction, walk.read_operands(instruction));
             walk.write_results(instruction);
             walk.follow(position, instruction.opcode);
@@ -83,7 +97,11 @@ pub(super) fn check(scope: Scope<'_>, routine: &[Instruction], findings: &mut Fi
 impl Walk<'_> {
     fn read_operands(&self, instruction: &Instruction) -> Checked {
         for (slot, operand) in slots(instruction).into_iter().zip(&instruction.operands) {
-            let components = if slot.is_result() { 0 } else { self.scope.components(instruction, slot, operand) };
+            let components = if slot.is_result() {
+                0
+            } else {
+                self.scope.components(instruction, slot, operand)
+            };
             match self.read(operand, components) {
                 // FXC converts a register in place, one component at a time.
                 Err(Rule::MixedPrecision { .. }) if instruction.opcode == Opcode::Mov => {}
@@ -94,16 +112,34 @@ impl Walk<'_> {
     }
 
     fn read(&self, operand: &Operand, components: u8) -> Checked {
-        operand.relative.iter().try_for_each(|(_, index)| self.read(index, index.selection.mask()))?;
-        let Some(state) = self.state.as_ref().filter(|_| operand.file == File::Temp) else { return Ok(()) };
+        operand
+            .relative
+            .iter()
+            .try_for_each(|(_, index)| self.read(index, index.selection.mask()))?;
+        let Some(state) = self.state.as_ref().filter(|_| operand.file == File::Temp) else {
+            return Ok(());
+        };
         let register = operand.values[0];
-        for (position, component) in "xyzw".chars().enumerate().filter(|(position, _)| components >> position & 1 != 0)
+        for (position, component) in "xyzw"
+            .chars()
+            .enumerate()
+            .filter(|(position, _)| components >> position & 1 != 0)
         {
             match state[register as usize][position] {
                 held if held & bit(operand.precision) != 0 => {}
-                0 => return Err(Rule::Unwritten { register, component }),
+                0 => {
+                    return Err(Rule::Unwritten {
+                        register,
+                        component,
+                    });
+                }
                 held if held & DISPLACED != 0 => return Err(Rule::MixedPrecision { register }),
-                _ => return Err(Rule::ReadPrecision { register, component }),
+                _ => {
+                    return Err(Rule::ReadPrecision {
+                        register,
+                        component,
+                    });
+                }
             }
         }
         Ok(())
@@ -111,15 +147,21 @@ impl Walk<'_> {
 
     fn write_results(&mut self, instruction: &Instruction) {
         let Some(state) = &mut self.state else { return };
-        if matches!(instruction.opcode, Opcode::Call | Opcode::Callc | Opcode::Fcall) {
+        if matches!(
+            instruction.opcode,
+            Opcode::Call | Opcode::Callc | Opcode::Fcall
+        ) {
             state.fill([ANYTHING; 4]);
         }
         let results = &instruction.operands[..instruction.opcode.info().destinations.into()];
         for result in results.iter().filter(|result| result.file == File::Temp) {
             let written = bit(result.precision);
             // FXC borrows components for another precision, and converts them back in place.
-            let is_in_place = |source: &Operand| source.file == File::Temp && source.values[0] == result.values[0];
-            let restores = instruction.opcode == Opcode::Mov && is_in_place(&instruction.operands[1]);
+            let is_in_place = |source: &Operand| {
+                source.file == File::Temp && source.values[0] == result.values[0]
+            };
+            let restores =
+                instruction.opcode == Opcode::Mov && is_in_place(&instruction.operands[1]);
             for (position, held) in state[result.values[0] as usize].iter_mut().enumerate() {
                 if result.selection.mask() >> position & 1 != 0 {
                     *held = written;
@@ -137,7 +179,13 @@ impl Walk<'_> {
         use Opcode::*;
         match opcode {
             If | Loop | Switch => {
-                let mut construct = Construct { head: position, opcode, skipping: None, entry: None, leaving: None };
+                let mut construct = Construct {
+                    head: position,
+                    opcode,
+                    skipping: None,
+                    entry: None,
+                    leaving: None,
+                };
                 if opcode == Loop {
                     merge(&mut self.state, self.repeating.entry(position).or_default());
                 } else {
@@ -149,22 +197,33 @@ impl Walk<'_> {
                 self.open.push(construct);
             }
             Else | Case | Default => {
-                let Some(construct) = self.open.last_mut() else { return };
+                let Some(construct) = self.open.last_mut() else {
+                    return;
+                };
                 if opcode == Else {
-                    construct.leaving = std::mem::replace(&mut self.state, construct.skipping.take());
+                    construct.leaving =
+                        std::mem::replace(&mut self.state, construct.skipping.take());
                 } else {
                     merge(&mut self.state, &construct.entry);
                     construct.skipping.take_if(|_| opcode == Default);
                 }
             }
             Break | Breakc => {
-                if let Some(left) = self.open.iter_mut().rfind(|construct| construct.opcode != If) {
+                if let Some(left) = self
+                    .open
+                    .iter_mut()
+                    .rfind(|construct| construct.opcode != If)
+                {
                     merge(&mut left.leaving, &self.state);
                 }
             }
             Continue | Continuec | EndLoop => {
-                if let Some(repeated) = self.open.iter().rfind(|construct| construct.opcode == Loop) {
-                    self.grew |= merge(self.repeating.entry(repeated.head).or_default(), &self.state);
+                if let Some(repeated) = self.open.iter().rfind(|construct| construct.opcode == Loop)
+                {
+                    self.grew |= merge(
+                        self.repeating.entry(repeated.head).or_default(),
+                        &self.state,
+                    );
                 }
             }
             _ => {}
@@ -172,7 +231,10 @@ impl Walk<'_> {
         if matches!(opcode, Break | Continue | Ret | EndLoop) {
             self.state = None;
         }
-        if let Some(ended) = self.open.pop_if(|_| matches!(opcode, EndIf | EndLoop | EndSwitch)) {
+        if let Some(ended) = self
+            .open
+            .pop_if(|_| matches!(opcode, EndIf | EndLoop | EndSwitch))
+        {
             merge(&mut self.state, &ended.skipping);
             merge(&mut self.state, &ended.leaving);
         }

@@ -15,7 +15,9 @@ use crate::token::{File, Instruction, Opcode, Operand, Selection};
 const XYZW: Selection = Selection::IDENTITY;
 
 fn op<const N: usize>(opcode: Opcode, operands: [Operand; N]) -> Instruction {
-    operands.into_iter().fold(Instruction::new(opcode), Instruction::operand)
+    operands
+        .into_iter()
+        .fold(Instruction::new(opcode), Instruction::operand)
 }
 
 fn r(selection: Selection) -> Operand {
@@ -31,11 +33,17 @@ fn named(file: File, number: u32) -> Operand {
 }
 
 fn negated(operand: Operand) -> Operand {
-    Operand { negate: true, ..operand }
+    Operand {
+        negate: true,
+        ..operand
+    }
 }
 
 fn narrow(operand: Operand) -> Operand {
-    Operand { precision: Precision::Min16Float, ..operand }
+    Operand {
+        precision: Precision::Min16Float,
+        ..operand
+    }
 }
 
 fn zero() -> Operand {
@@ -53,10 +61,16 @@ fn broken_by_program(profile: &str, code: &[Instruction]) -> Vec<Rule> {
         ..Element::default()
     });
     let mut container = ContainerWriter::new(3);
-    container.add_with(Tag::ISGN, |out| signature::write(Tag::ISGN, profile.kind, &inputs, out));
+    container.add_with(Tag::ISGN, |out| {
+        signature::write(Tag::ISGN, profile.kind, &inputs, out)
+    });
     container.add(Tag::SHEX, &encoded(profile, code));
     container.add(Tag::SFI0, &Features::MINIMUM_PRECISION.to_bytes());
-    validate(&container.finish()).unwrap().into_iter().map(|violation| violation.rule).collect()
+    validate(&container.finish())
+        .unwrap()
+        .into_iter()
+        .map(|violation| violation.rule)
+        .collect()
 }
 
 /// The same for code in a shader that declares `v0`, `r0`, a sampler, a 2D texture and two rows of constants.
@@ -64,9 +78,14 @@ fn broken(profile: &str, code: &[Instruction]) -> Vec<Rule> {
     let texture = u32::from(codes::dimension(Shape::Texture2D));
     let declarations = [
         op(DclGlobalFlags, []).controls(GlobalFlags::MINIMUM_PRECISION.bits()),
-        op(DclConstantBuffer, [Operand::new(File::ConstantBuffer, &[0, 2], XYZW)]),
+        op(
+            DclConstantBuffer,
+            [Operand::new(File::ConstantBuffer, &[0, 2], XYZW)],
+        ),
         op(DclSampler, [named(File::Sampler, 0)]),
-        op(DclResource, [named(File::Resource, 0)]).controls(texture).words(&[0x5555]),
+        op(DclResource, [named(File::Resource, 0)])
+            .controls(texture)
+            .words(&[0x5555]),
         op(DclInput, [v(0, Mask(0xf))]),
         op(DclTemps, []).words(&[1]),
     ];
@@ -74,13 +93,22 @@ fn broken(profile: &str, code: &[Instruction]) -> Vec<Rule> {
 }
 
 fn sample(opcode: Opcode) -> Instruction {
-    op(opcode, [r(Mask(0xf)), v(0, XYZW), Operand::new(File::Resource, &[0], XYZW), named(File::Sampler, 0)])
+    op(
+        opcode,
+        [
+            r(Mask(0xf)),
+            v(0, XYZW),
+            Operand::new(File::Resource, &[0], XYZW),
+            named(File::Sampler, 0),
+        ],
+    )
 }
 
 #[test]
 fn the_table_has_a_slot_for_each_operand() {
-    for opcode in
-        (0..256).filter_map(Opcode::from_number).filter(|opcode| opcode.runs() && opcode.without_status().is_none())
+    for opcode in (0..256)
+        .filter_map(Opcode::from_number)
+        .filter(|opcode| opcode.runs() && opcode.without_status().is_none())
     {
         let info = opcode.info();
         assert_eq!(
@@ -99,26 +127,52 @@ fn an_instruction_needs_its_model_stage_and_feature() {
     assert_eq!(broken("vs_4_1", &count_bits), [Rule::Model(5, 0)]);
     assert_eq!(broken("ps_5_0", &[sample(Sample)]), []);
     assert_eq!(broken("vs_5_0", &[sample(Sample)]), [Rule::Stage]);
-    assert_eq!(broken("vs_5_0", &[op(Ftod, [r(Mask(0b11)), v(0, Select(0))])]), [Rule::Feature]);
+    assert_eq!(
+        broken("vs_5_0", &[op(Ftod, [r(Mask(0b11)), v(0, Select(0))])]),
+        [Rule::Feature]
+    );
 }
 
 #[test]
 fn a_shift_of_model_4_has_one_count() {
     let shift = |count| [op(Ushr, [r(Mask(0xf)), v(0, XYZW), count])];
     assert_eq!(broken("vs_4_0", &shift(Operand::scalar(8))), []);
-    assert_eq!(broken("vs_5_0", &shift(Operand::vector([0, 8, 16, 24]))), []);
-    assert_eq!(broken("vs_4_0", &shift(Operand::vector([0, 8, 16, 24]))), [Rule::Selection(2)]);
+    assert_eq!(
+        broken("vs_5_0", &shift(Operand::vector([0, 8, 16, 24]))),
+        []
+    );
+    assert_eq!(
+        broken("vs_4_0", &shift(Operand::vector([0, 8, 16, 24]))),
+        [Rule::Selection(2)]
+    );
 }
 
 #[test]
 fn operands_have_only_the_files_masks_and_modifiers_of_their_opcode() {
-    let with_negation = |opcode| op(opcode, [r(Mask(1)), v(0, Select(0)), negated(v(0, Select(1)))]);
+    let with_negation = |opcode| {
+        op(
+            opcode,
+            [r(Mask(1)), v(0, Select(0)), negated(v(0, Select(1)))],
+        )
+    };
     assert_eq!(broken("vs_5_0", &[with_negation(Iadd)]), []);
     assert_eq!(broken("vs_5_0", &[with_negation(Ilt)]), [Rule::Modifier(2)]);
-    assert_eq!(broken("vs_5_0", &[with_negation(Iadd).controls(codes::SATURATE)]), [Rule::Saturation]);
-    assert_eq!(broken("vs_5_0", &[op(Mov, [v(0, Mask(1)), zero()])]), [Rule::File(0)]);
-    assert_eq!(broken("vs_5_0", &[op(Mov, [r(Mask(0)), zero()])]), [Rule::Selection(0)]);
-    assert_eq!(broken("vs_5_0", &[op(Retc, [v(0, XYZW)])]), [Rule::Selection(0)]);
+    assert_eq!(
+        broken("vs_5_0", &[with_negation(Iadd).controls(codes::SATURATE)]),
+        [Rule::Saturation]
+    );
+    assert_eq!(
+        broken("vs_5_0", &[op(Mov, [v(0, Mask(1)), zero()])]),
+        [Rule::File(0)]
+    );
+    assert_eq!(
+        broken("vs_5_0", &[op(Mov, [r(Mask(0)), zero()])]),
+        [Rule::Selection(0)]
+    );
+    assert_eq!(
+        broken("vs_5_0", &[op(Retc, [v(0, XYZW)])]),
+        [Rule::Selection(0)]
+    );
 }
 
 #[test]
@@ -126,18 +180,40 @@ fn an_access_fits_its_resource() {
     let biased = |bias: f32| [sample(SampleB).operand(Operand::scalar(bias.to_bits()))];
     assert_eq!(broken("ps_5_0", &biased(15.0)), []);
     assert_eq!(broken("ps_5_0", &biased(40.0)), [Rule::Bias]);
-    assert_eq!(broken("ps_5_0", &[sample(SampleC).operand(zero())]), [Rule::Resource(3)]);
-    let raw_load = op(LdRaw, [r(Mask(1)), zero(), Operand::new(File::Resource, &[0], XYZW)]);
+    assert_eq!(
+        broken("ps_5_0", &[sample(SampleC).operand(zero())]),
+        [Rule::Resource(3)]
+    );
+    let raw_load = op(
+        LdRaw,
+        [r(Mask(1)), zero(), Operand::new(File::Resource, &[0], XYZW)],
+    );
     assert_eq!(broken("ps_5_0", &[raw_load]), [Rule::Resource(2)]);
-    assert_eq!(broken("ps_5_0", &[Instruction { texel_offset: Some([1, 0, 0]), ..sample(Lod) }]), [Rule::TexelOffset]);
+    assert_eq!(
+        broken(
+            "ps_5_0",
+            &[Instruction {
+                texel_offset: Some([1, 0, 0]),
+                ..sample(Lod)
+            }]
+        ),
+        [Rule::TexelOffset]
+    );
 }
 
 #[test]
 fn what_is_used_is_declared() {
-    let read = |source| broken("vs_5_0", &[op(Mov, [r(Mask(1)), zero()]), op(Mov, [r(Mask(1)), source])]);
+    let read = |source| {
+        broken(
+            "vs_5_0",
+            &[op(Mov, [r(Mask(1)), zero()]), op(Mov, [r(Mask(1)), source])],
+        )
+    };
     let constant = |buffer, row| Operand::new(File::ConstantBuffer, &[buffer, row], Select(0));
     let indexed = |mut operand: Operand| {
-        operand.relative.push((operand.dimensions - 1, r(Select(0))));
+        operand
+            .relative
+            .push((operand.dimensions - 1, r(Select(0))));
         operand
     };
     assert_eq!(read(constant(0, 1)), []);
@@ -147,28 +223,66 @@ fn what_is_used_is_declared() {
     assert_eq!(read(v(1, Select(0))), [Rule::Undeclared("v")]);
     assert_eq!(read(indexed(v(0, Select(0)))), [Rule::Index("v")]);
     assert_eq!(read(narrow(v(0, Select(0)))), [Rule::Mismatch("v")]);
-    assert_eq!(read(Operand::new(File::Temp, &[1], Select(0))), [Rule::Undeclared("r")]);
+    assert_eq!(
+        read(Operand::new(File::Temp, &[1], Select(0))),
+        [Rule::Undeclared("r")]
+    );
 }
 
 #[test]
 fn declarations_agree_with_each_other_and_with_the_signature() {
-    let input = |mask, mode: Interpolation| op(DclInputPs, [v(1, Mask(mask))]).controls(mode as u32);
-    assert_eq!(broken("ps_5_0", &[input(1, Interpolation::Linear), input(2, Interpolation::Linear)]), []);
+    let input =
+        |mask, mode: Interpolation| op(DclInputPs, [v(1, Mask(mask))]).controls(mode as u32);
     assert_eq!(
-        broken("ps_5_0", &[input(1, Interpolation::Linear), input(2, Interpolation::Constant)]),
+        broken(
+            "ps_5_0",
+            &[
+                input(1, Interpolation::Linear),
+                input(2, Interpolation::Linear)
+            ]
+        ),
+        []
+    );
+    assert_eq!(
+        broken(
+            "ps_5_0",
+            &[
+                input(1, Interpolation::Linear),
+                input(2, Interpolation::Constant)
+            ]
+        ),
         [Rule::Interpolation]
     );
-    assert_eq!(broken("vs_5_0", &[op(DclInput, [v(0, Mask(1))])]), [Rule::Redeclared]);
-    assert_eq!(broken("vs_5_0", &[op(DclInput, [v(3, Mask(1))])]), [Rule::NotInSignature]);
-    assert_eq!(broken("vs_5_0", &[op(DclIndexRange, [v(0, Mask(1))]).words(&[1])]), [Rule::IndexRange]);
-    assert_eq!(broken_by_program("cs_5_0", &[op(Ret, [])]), [Rule::Missing("dcl_thread_group")]);
+    assert_eq!(
+        broken("vs_5_0", &[op(DclInput, [v(0, Mask(1))])]),
+        [Rule::Redeclared]
+    );
+    assert_eq!(
+        broken("vs_5_0", &[op(DclInput, [v(3, Mask(1))])]),
+        [Rule::NotInSignature]
+    );
+    assert_eq!(
+        broken("vs_5_0", &[op(DclIndexRange, [v(0, Mask(1))]).words(&[1])]),
+        [Rule::IndexRange]
+    );
+    assert_eq!(
+        broken_by_program("cs_5_0", &[op(Ret, [])]),
+        [Rule::Missing("dcl_thread_group")]
+    );
 }
 
 #[test]
 fn limits_hold() {
     let array = |rows| [op(DclIndexableTemp, []).words(&[0, rows, 4])];
     assert_eq!(broken("vs_5_0", &array(4095)), []);
-    assert!(matches!(broken("vs_5_0", &array(4096))[..], [Rule::Limit { found: 4097, most: 4096, .. }]));
+    assert!(matches!(
+        broken("vs_5_0", &array(4096))[..],
+        [Rule::Limit {
+            found: 4097,
+            most: 4096,
+            ..
+        }]
+    ));
     assert!(matches!(
         broken("vs_5_0", &[op(DclSampler, [named(File::Sampler, 16)])])[..],
         [Rule::Limit { most: 15, .. }]
@@ -176,10 +290,24 @@ fn limits_hold() {
 
     let shared = |stride| {
         let memory = op(DclTgsmStructured, [named(File::Shared, 0)]).words(&[stride, 768]);
-        broken_by_program("cs_4_0", &[memory, op(DclThreadGroup, []).words(&[768, 1, 1]), op(Ret, [])])
+        broken_by_program(
+            "cs_4_0",
+            &[
+                memory,
+                op(DclThreadGroup, []).words(&[768, 1, 1]),
+                op(Ret, []),
+            ],
+        )
     };
     assert_eq!(shared(16), []);
-    assert!(matches!(shared(20)[..], [Rule::Limit { found: 20, most: 16, .. }]));
+    assert!(matches!(
+        shared(20)[..],
+        [Rule::Limit {
+            found: 20,
+            most: 16,
+            ..
+        }]
+    ));
 }
 
 #[test]
@@ -200,7 +328,10 @@ fn control_flow_is_well_formed() {
     assert!(is_refused(&switch(Continue)));
     assert!(is_refused(&[op(Loop, []), op(EndIf, [])]));
     assert!(is_refused(&[op(Loop, [])]));
-    assert_eq!(broken("vs_5_0", &[op(Call, [named(File::Label, 0)])]), [Rule::Undeclared("label")]);
+    assert_eq!(
+        broken("vs_5_0", &[op(Call, [named(File::Label, 0)])]),
+        [Rule::Undeclared("label")]
+    );
 }
 
 #[test]
@@ -215,7 +346,10 @@ fn subroutines_follow_the_last_phase() {
     ];
     let phase = [op(HsForkPhase, []), op(Ret, [])];
     let subroutine = [op(Label, [named(File::Label, 0)]), op(Ret, [])];
-    assert_eq!(broken_by_program("hs_5_0", &[&declarations[..], &phase, &subroutine].concat()), []);
+    assert_eq!(
+        broken_by_program("hs_5_0", &[&declarations[..], &phase, &subroutine].concat()),
+        []
+    );
     let early = broken_by_program("hs_5_0", &[&declarations[..], &subroutine, &phase].concat());
     assert!(matches!(early[..], [Rule::Order(_)]));
 }
@@ -224,13 +358,43 @@ fn subroutines_follow_the_last_phase() {
 fn a_read_needs_a_path_that_writes() {
     let write = || op(Mov, [r(Mask(1)), zero()]);
     let read = || op(Retc, [r(Select(0))]);
-    let unwritten = [Rule::Unwritten { register: 0, component: 'x' }];
+    let unwritten = [Rule::Unwritten {
+        register: 0,
+        component: 'x',
+    }];
     assert_eq!(broken("vs_5_0", &[read(), write()]), unwritten);
-    assert_eq!(broken("vs_5_0", &[op(Loop, []), read(), write(), op(EndLoop, [])]), []);
-    assert_eq!(broken("vs_5_0", &[op(If, [zero()]), write(), op(EndIf, []), read()]), []);
-    assert_eq!(broken("vs_5_0", &[op(If, [zero()]), write(), op(Else, []), read(), op(EndIf, [])]), unwritten);
+    assert_eq!(
+        broken("vs_5_0", &[op(Loop, []), read(), write(), op(EndLoop, [])]),
+        []
+    );
+    assert_eq!(
+        broken(
+            "vs_5_0",
+            &[op(If, [zero()]), write(), op(EndIf, []), read()]
+        ),
+        []
+    );
+    assert_eq!(
+        broken(
+            "vs_5_0",
+            &[
+                op(If, [zero()]),
+                write(),
+                op(Else, []),
+                read(),
+                op(EndIf, [])
+            ]
+        ),
+        unwritten
+    );
     // Only the positions that the mask writes are read.
-    assert_eq!(broken("vs_5_0", &[write(), op(Mov, [r(Mask(0b10)), r(Swizzle([3, 0, 3, 3]))])]), []);
+    assert_eq!(
+        broken(
+            "vs_5_0",
+            &[write(), op(Mov, [r(Mask(0b10)), r(Swizzle([3, 0, 3, 3]))])]
+        ),
+        []
+    );
 }
 
 #[test]
@@ -239,10 +403,28 @@ fn a_register_holds_one_precision() {
     let full_y = || op(Mov, [r(Mask(2)), zero()]);
     let read_x = || op(Retc, [narrow(r(Select(0)))]);
     assert_eq!(broken("vs_5_0", &[narrow_x(), read_x(), full_y()]), []);
-    assert_eq!(broken("vs_5_0", &[narrow_x(), full_y(), read_x()]), [Rule::MixedPrecision { register: 0 }]);
-    assert_eq!(broken("vs_5_0", &[narrow_x(), op(Not, [r(Mask(1)), narrow(r(Select(0)))])]), [Rule::Precision(1)]);
+    assert_eq!(
+        broken("vs_5_0", &[narrow_x(), full_y(), read_x()]),
+        [Rule::MixedPrecision { register: 0 }]
+    );
+    assert_eq!(
+        broken(
+            "vs_5_0",
+            &[narrow_x(), op(Not, [r(Mask(1)), narrow(r(Select(0)))])]
+        ),
+        [Rule::Precision(1)]
+    );
     let converted_back = op(Mov, [narrow(r(Mask(2))), r(Select(1))]);
-    assert_eq!(broken("vs_5_0", &[narrow_x(), full_y(), converted_back, read_x()]), []);
+    assert_eq!(
+        broken("vs_5_0", &[narrow_x(), full_y(), converted_back, read_x()]),
+        []
+    );
     let at_full_precision = broken("vs_5_0", &[narrow_x(), op(Retc, [r(Select(0))])]);
-    assert_eq!(at_full_precision, [Rule::ReadPrecision { register: 0, component: 'x' }]);
+    assert_eq!(
+        at_full_precision,
+        [Rule::ReadPrecision {
+            register: 0,
+            component: 'x'
+        }]
+    );
 }

@@ -14,7 +14,11 @@ impl Emitter<'_> {
     pub fn lanewise(&mut self, id: InstId, opcode: Opcode) -> Instruction {
         let (destination, placement) = self.destination(id);
         let mut instruction = Instruction::new(opcode).operand(destination);
-        for values in self.function.args(id).chunks(self.function[id].lanes().max(1)) {
+        for values in self
+            .function
+            .args(id)
+            .chunks(self.function[id].lanes().max(1))
+        {
             instruction.operands.push(self.placed(values, placement));
         }
         instruction
@@ -51,7 +55,9 @@ impl Emitter<'_> {
                 first.negate = false;
                 instruction.operands.swap(2, 3);
             }
-            Alu::Rcp if opcode == Opcode::Div => instruction.operands.insert(1, Operand::vector([1f32.to_bits(); 4])),
+            Alu::Rcp if opcode == Opcode::Div => instruction
+                .operands
+                .insert(1, Operand::vector([1f32.to_bits(); 4])),
             _ => {}
         }
         if let Some(position) = unwanted {
@@ -65,7 +71,10 @@ impl Emitter<'_> {
         let function = self.function;
         let counts = &function.args(id)[function[id].lanes()..];
         let source = |count: Value| function.constant(count).ok_or(count);
-        if counts.iter().any(|&count| source(count) != source(counts[0])) {
+        if counts
+            .iter()
+            .any(|&count| source(count) != source(counts[0]))
+        {
             self.not_legal("a shift by several counts");
         }
         self.scalar(counts[0])
@@ -74,13 +83,22 @@ impl Emitter<'_> {
     /// Writes one `mov` for each precision that the constants of `id` get.
     pub fn load_constants(&mut self, id: InstId) {
         let constants = self.function.args(id);
-        let precisions = id.lanes().map(|lane| self.phase.temporaries.precision(lane));
-        for first in (0..constants.len()).filter(|&lane| !precisions[..lane].contains(&precisions[lane])) {
-            let alike = (first..constants.len()).filter(|&lane| precisions[lane] == precisions[first]);
+        let precisions = id
+            .lanes()
+            .map(|lane| self.phase.temporaries.precision(lane));
+        for first in
+            (0..constants.len()).filter(|&lane| !precisions[..lane].contains(&precisions[lane]))
+        {
+            let alike =
+                (first..constants.len()).filter(|&lane| precisions[lane] == precisions[first]);
             let (destination, placement) = self.destination_of(id, alike);
             if destination.file != File::Null {
                 let source = self.placed(constants, placement);
-                self.push(&Instruction::new(Opcode::Mov).operand(destination).operand(source));
+                self.push(
+                    &Instruction::new(Opcode::Mov)
+                        .operand(destination)
+                        .operand(source),
+                );
             }
         }
     }
@@ -93,20 +111,30 @@ impl Emitter<'_> {
             3 => Opcode::Dp3,
             _ => Opcode::Dp4,
         };
-        Instruction::new(opcode).operand(self.destination(id).0).operand(self.source(left)).operand(self.source(right))
+        Instruction::new(opcode)
+            .operand(self.destination(id).0)
+            .operand(self.source(left))
+            .operand(self.source(right))
     }
 
     /// An instruction whose two lanes go to two destinations.
     pub fn pair(&mut self, id: InstId, opcode: Opcode) -> Instruction {
         let mut instruction = Instruction::new(opcode);
-        instruction.operands.extend([0, 1].map(|lane| self.destination_of(id, lane..lane + 1).0));
-        instruction.operands.extend(self.function.args(id).iter().map(|&value| self.scalar(value)));
+        instruction
+            .operands
+            .extend([0, 1].map(|lane| self.destination_of(id, lane..lane + 1).0));
+        instruction.operands.extend(
+            self.function
+                .args(id)
+                .iter()
+                .map(|&value| self.scalar(value)),
+        );
         instruction
     }
 
     pub fn double(&mut self, id: InstId, op: DoubleOp) -> Instruction {
-        let mut instruction =
-            Instruction::new(double_opcode(op).unwrap_or(Opcode::Dmov)).operand(self.destination(id).0);
+        let mut instruction = Instruction::new(double_opcode(op).unwrap_or(Opcode::Dmov))
+            .operand(self.destination(id).0);
         for words in self.function.args(id).chunks(2) {
             let operand = match *words {
                 [low, high] => self.double_source(low, high),
@@ -142,11 +170,19 @@ impl Emitter<'_> {
         self.lanewise(id, DERIVATIVES[kind as usize].1)
     }
 
-    pub fn interpolate(&mut self, id: InstId, element: ElementId, at: InterpolateAt) -> Instruction {
+    pub fn interpolate(
+        &mut self,
+        id: InstId,
+        element: ElementId,
+        at: InterpolateAt,
+    ) -> Instruction {
         const NO_PULL_MODEL: u16 = 3672;
         self.require_pixel_shader(NO_PULL_MODEL, "evaluating an attribute");
         if self.program.profile.major < 5 {
-            self.error(NO_PULL_MODEL, "evaluating an attribute needs shader model 5");
+            self.error(
+                NO_PULL_MODEL,
+                "evaluating an attribute needs shader model 5",
+            );
         }
         let (destination, placement) = self.destination(id);
         let (mut input, args) = match (self.function[id].op, self.function.args(id)) {
@@ -155,7 +191,8 @@ impl Emitter<'_> {
             }
             (_, args) => (self.input(element, Value::NONE), args),
         };
-        input.selection = swizzle(placement.map(|lane| lane.map(|lane| self.read_lane(element, lane))));
+        input.selection =
+            swizzle(placement.map(|lane| lane.map(|lane| self.read_lane(element, lane))));
         let (opcode, place) = match at {
             InterpolateAt::Centroid => (Opcode::EvalCentroid, None),
             InterpolateAt::Sample => (Opcode::EvalSampleIndex, Some(self.scalar(args[0]))),

@@ -27,16 +27,29 @@ pub(super) fn declared_rows(resource: &Resource, used: &ResourceUse) -> u32 {
     if !used.has_dynamic_rows {
         return used.rows;
     }
-    let ends =
-        resource.constants.iter().filter(|constant| constant.used).map(|constant| constant.offset + constant.size);
-    ends.max().unwrap_or(resource.size).div_ceil(16).max(used.rows)
+    let ends = resource
+        .constants
+        .iter()
+        .filter(|constant| constant.used)
+        .map(|constant| constant.offset + constant.size);
+    ends.max()
+        .unwrap_or(resource.size)
+        .div_ceil(16)
+        .max(used.rows)
 }
 
 /// The banks that applications bind, in the order of their declarations.
-pub(super) const BOUND: [Bank; 4] = [Bank::ConstantBuffer, Bank::Sampler, Bank::View, Bank::Unordered];
+pub(super) const BOUND: [Bank; 4] = [
+    Bank::ConstantBuffer,
+    Bank::Sampler,
+    Bank::View,
+    Bank::Unordered,
+];
 
 pub(super) fn declare(program: &Program, usage: &Usage, banks: &[Bank], stream: &mut Stream) {
-    for_each_declaration(program, usage, banks, |_, declaration| stream.push(&declaration));
+    for_each_declaration(program, usage, banks, |_, declaration| {
+        stream.push(&declaration)
+    });
 }
 
 /// Reports each resource that `signature` does not serve.
@@ -46,11 +59,21 @@ pub(super) fn check_against(
     usage: &Usage,
     diagnostics: &mut Diagnostics,
 ) {
-    let span = program.attributes.root_signature.as_ref().map_or_else(Span::default, |attribute| attribute.1);
+    let span = program
+        .attributes
+        .root_signature
+        .as_ref()
+        .map_or_else(Span::default, |attribute| attribute.1);
     for_each_declaration(program, usage, &BOUND, |resource, declaration| {
         let binding = crate::root_signature::binding(&declaration);
-        if let Some(Err(refusal)) = binding.map(|binding| signature.check_binding(program.profile.kind, &binding)) {
-            diagnostics.error(span, refusal.code, format!("for '{}', {refusal}", resource.name));
+        if let Some(Err(refusal)) =
+            binding.map(|binding| signature.check_binding(program.profile.kind, &binding))
+        {
+            diagnostics.error(
+                span,
+                refusal.code,
+                format!("for '{}', {refusal}", resource.name),
+            );
         }
     });
 }
@@ -66,11 +89,21 @@ fn for_each_declaration(
     let has_ranges = program.profile.at_least(5, 1);
     let mut declared = SmallVec::<[(usize, u32, u32, ResourceId); 16]>::new();
     for (id, resource) in program.resources.iter() {
-        let Some(rank) = banks.iter().position(|&bank| bank == resource.bank) else { continue };
+        let Some(rank) = banks.iter().position(|&bank| bank == resource.bank) else {
+            continue;
+        };
         for &element in &usage.resources[id.index()].elements {
             let is_range = has_ranges && resource.bank != Bank::Shared;
-            let number = if is_range { resource.range_id } else { first_register(program, id).wrapping_add(element) };
-            let order = if resource.bank == Bank::ConstantBuffer && !is_range { id.index() as u32 } else { number };
+            let number = if is_range {
+                resource.range_id
+            } else {
+                first_register(program, id).wrapping_add(element)
+            };
+            let order = if resource.bank == Bank::ConstantBuffer && !is_range {
+                id.index() as u32
+            } else {
+                number
+            };
             declared.push((rank, order, number, id));
         }
     }
@@ -78,38 +111,65 @@ fn for_each_declaration(
     for (.., number, id) in declared {
         let resource = &program.resources[id];
         let is_range = has_ranges && resource.bank != Bank::Shared;
-        visit(resource, declaration(resource, &usage.resources[id.index()], number, is_range));
+        visit(
+            resource,
+            declaration(resource, &usage.resources[id.index()], number, is_range),
+        );
     }
 }
 
-fn declaration(resource: &Resource, used: &ResourceUse, number: u32, is_range: bool) -> Instruction {
+fn declaration(
+    resource: &Resource,
+    used: &ResourceUse,
+    number: u32,
+    is_range: bool,
+) -> Instruction {
     let mut register = Operand::new(resource_file(resource.bank), &[number], Selection::None);
     if is_range {
         let first = resource.register.unwrap_or(0);
         register.push_index(first, None);
-        register.push_index(resource.count.checked_sub(1).map_or(u32::MAX, |more| first.saturating_add(more)), None);
+        register.push_index(
+            resource
+                .count
+                .checked_sub(1)
+                .map_or(u32::MAX, |more| first.saturating_add(more)),
+            None,
+        );
         register.selection = Selection::IDENTITY;
     }
-    let flag = |flag, bit| if resource.flags.contains(flag) { bit } else { 0 };
+    let flag = |flag, bit| {
+        if resource.flags.contains(flag) {
+            bit
+        } else {
+            0
+        }
+    };
     let typed = |opcode| {
         let dimension = codes::dimension(resource.shape).into();
-        Instruction::new(opcode).controls(dimension).words(&[return_types(resource).into()])
+        Instruction::new(opcode)
+            .controls(dimension)
+            .words(&[return_types(resource).into()])
     };
     let mut instruction = match (resource.bank, resource.shape) {
-        (Bank::Sampler, _) => {
-            Instruction::new(Opcode::DclSampler).controls(flag(ResourceFlags::COMPARISON, codes::SAMPLER_COMPARISON))
-        }
+        (Bank::Sampler, _) => Instruction::new(Opcode::DclSampler)
+            .controls(flag(ResourceFlags::COMPARISON, codes::SAMPLER_COMPARISON)),
         (Bank::View, Shape::Raw) => Instruction::new(Opcode::DclResourceRaw),
-        (Bank::View, Shape::Structured) => Instruction::new(Opcode::DclResourceStructured).words(&[resource.stride]),
-        (Bank::View, _) => typed(Opcode::DclResource).controls((resource.samples & 0x7f) << codes::SAMPLE_COUNT_SHIFT),
+        (Bank::View, Shape::Structured) => {
+            Instruction::new(Opcode::DclResourceStructured).words(&[resource.stride])
+        }
+        (Bank::View, _) => typed(Opcode::DclResource)
+            .controls((resource.samples & 0x7f) << codes::SAMPLE_COUNT_SHIFT),
         (Bank::Unordered, Shape::Raw) => Instruction::new(Opcode::DclUavRaw),
-        (Bank::Unordered, Shape::Structured) => Instruction::new(Opcode::DclUavStructured).words(&[resource.stride]),
+        (Bank::Unordered, Shape::Structured) => {
+            Instruction::new(Opcode::DclUavStructured).words(&[resource.stride])
+        }
         (Bank::Unordered, _) => typed(Opcode::DclUavTyped),
         (Bank::Shared, Shape::Structured) => Instruction::new(Opcode::DclTgsmStructured)
             .words(&[resource.stride, resource.size / resource.stride.max(1)]),
         (Bank::Shared, _) => Instruction::new(Opcode::DclTgsmRaw).words(&[resource.size]),
         _ => {
-            let mut instruction = Instruction::new(Opcode::DclConstantBuffer).controls(used.has_dynamic_rows.into());
+            let mut instruction =
+                Instruction::new(Opcode::DclConstantBuffer).controls(used.has_dynamic_rows.into());
             register.selection = Selection::IDENTITY;
             if is_range {
                 instruction.words.push(declared_rows(resource, used));
@@ -120,9 +180,13 @@ fn declaration(resource: &Resource, used: &ResourceUse, number: u32, is_range: b
         }
     };
     if resource.bank == Bank::Unordered {
-        instruction.controls |= flag(ResourceFlags::GLOBALLY_COHERENT, codes::UAV_GLOBALLY_COHERENT)
-            | flag(ResourceFlags::RASTERIZER_ORDERED, codes::UAV_RASTERIZER_ORDERED)
-            | flag(ResourceFlags::COUNTER, codes::UAV_COUNTER);
+        instruction.controls |= flag(
+            ResourceFlags::GLOBALLY_COHERENT,
+            codes::UAV_GLOBALLY_COHERENT,
+        ) | flag(
+            ResourceFlags::RASTERIZER_ORDERED,
+            codes::UAV_RASTERIZER_ORDERED,
+        ) | flag(ResourceFlags::COUNTER, codes::UAV_COUNTER);
     }
     instruction.words.extend(is_range.then_some(resource.space));
     instruction.operand(register)

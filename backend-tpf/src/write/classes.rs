@@ -40,14 +40,20 @@ fn cases(lines: &[Line]) -> Option<(Vec<Case>, usize)> {
                 if cases.last().is_none_or(|(_, body)| !body.is_empty()) {
                     cases.push(Case::default());
                 }
-                cases.last_mut()?.0.push(if let Line::Case(label) = line { Some(label) } else { None });
+                cases.last_mut()?.0.push(if let Line::Case(label) = line {
+                    Some(label)
+                } else {
+                    None
+                });
                 continue;
             }
             (Opcode::Break, _) if open.is_empty() => Line::Plain(Opcode::Ret),
             (Opcode::Breakc, Line::Test(_, condition, span)) if open.is_empty() => {
                 Line::Test(Opcode::Retc, condition, span)
             }
-            (Opcode::Continue | Opcode::Continuec, _) if !open.contains(&Opcode::Loop) => return None,
+            (Opcode::Continue | Opcode::Continuec, _) if !open.contains(&Opcode::Loop) => {
+                return None;
+            }
             (Opcode::Ret | Opcode::Retc, _) => return None,
             _ => line,
         };
@@ -65,10 +71,17 @@ impl Emitter<'_> {
     /// Writes an `fcall` if the switch on `selector` is one, and then says how many of the lines after it that takes.
     pub fn interface_call(&mut self, selector: Value, lines: &[Line]) -> Option<usize> {
         let linkage = self.program.linkage.as_ref()?;
-        let Op::Uniform { resource, row } = self.function.op(selector) else { return None };
-        let position = linkage.interface_at(row).filter(|_| resource == linkage.selectors)?;
+        let Op::Uniform { resource, row } = self.function.op(selector) else {
+            return None;
+        };
+        let position = linkage
+            .interface_at(row)
+            .filter(|_| resource == linkage.selectors)?;
         let (interface, (mut cases, length)) = (&linkage.interfaces[position], cases(lines)?);
-        for (_, body) in cases.iter_mut().filter(|(_, body)| body.last() != Some(&Line::Plain(Opcode::Ret))) {
+        for (_, body) in cases
+            .iter_mut()
+            .filter(|(_, body)| body.last() != Some(&Line::Plain(Opcode::Ret)))
+        {
             body.push(Line::Plain(Opcode::Ret));
         }
 
@@ -78,15 +91,30 @@ impl Emitter<'_> {
         for &class in &interface.classes {
             let labelled = |label| cases.iter().find(|(labels, _)| labels.contains(&label));
             let case = labelled(Some(class as u32)).or_else(|| labelled(None));
-            let body = case.map_or_else(|| vec![Line::Plain(Opcode::Ret)], |(_, body)| body.clone());
-            self.phase.bodies.push_back((self.usage.function_bodies, body));
+            let body =
+                case.map_or_else(|| vec![Line::Plain(Opcode::Ret)], |(_, body)| body.clone());
+            self.phase
+                .bodies
+                .push_back((self.usage.function_bodies, body));
             self.usage.function_bodies += 1;
         }
         let mut pointer = Operand::new(File::Interface, &[interface.slot?], Selection::None);
-        self.add_index(&mut pointer, row - interface.rows.start, self.function.args(selector.inst())[0]);
+        self.add_index(
+            &mut pointer,
+            row - interface.rows.start,
+            self.function.args(selector.inst())[0],
+        );
         self.usage.calls[position].is_indexed |= !pointer.relative.is_empty();
-        self.usage.call_sites += if pointer.relative.is_empty() { 1 } else { interface.rows.len() as u64 };
-        self.push(&Instruction::new(Opcode::Fcall).words(&[site]).operand(pointer));
+        self.usage.call_sites += if pointer.relative.is_empty() {
+            1
+        } else {
+            interface.rows.len() as u64
+        };
+        self.push(
+            &Instruction::new(Opcode::Fcall)
+                .words(&[site])
+                .operand(pointer),
+        );
         Some(length)
     }
 
@@ -95,7 +123,11 @@ impl Emitter<'_> {
         let position = linkage.interface_at(row)?;
         let interface = &linkage.interfaces[position];
         let mut operand = Operand::new(File::This, &[], Selection::IDENTITY);
-        self.add_index(&mut operand, interface.slot? + row - interface.rows.start, index);
+        self.add_index(
+            &mut operand,
+            interface.slot? + row - interface.rows.start,
+            index,
+        );
         self.usage.calls[position].is_indexed |= !operand.relative.is_empty();
         Some(operand)
     }
@@ -103,24 +135,31 @@ impl Emitter<'_> {
 
 /// The positions of the interface variables in use, in the order of their slots, each with its first function table.
 fn in_use(linkage: &Linkage) -> Vec<(usize, u32)> {
-    let mut positions: Vec<_> =
-        (0..linkage.interfaces.len()).filter(|&at| linkage.interfaces[at].slot.is_some()).collect();
+    let mut positions: Vec<_> = (0..linkage.interfaces.len())
+        .filter(|&at| linkage.interfaces[at].slot.is_some())
+        .collect();
     positions.sort_by_key(|&at| linkage.interfaces[at].slot);
     let with_table = |next: &mut u32, at: usize| {
-        Some((at, std::mem::replace(next, *next + linkage.interfaces[at].classes.len() as u32)))
+        Some((
+            at,
+            std::mem::replace(next, *next + linkage.interfaces[at].classes.len() as u32),
+        ))
     };
     positions.into_iter().scan(0, with_table).collect()
 }
 
 pub(super) fn declare(linkage: &Linkage, calls: &[Calls], bodies: u32, stream: &mut Stream) {
-    (0..bodies).for_each(|body| stream.push(&Instruction::new(Opcode::DclFunctionBody).words(&[body])));
+    (0..bodies)
+        .for_each(|body| stream.push(&Instruction::new(Opcode::DclFunctionBody).words(&[body])));
     let in_use = in_use(linkage);
     for &(at, first_table) in &in_use {
         let first_bodies = &calls[at].first_bodies;
         for class in 0..linkage.interfaces[at].classes.len() as u32 {
-            let mut table =
-                Instruction::new(Opcode::DclFunctionTable).words(&[first_table + class, first_bodies.len() as u32]);
-            table.words.extend(first_bodies.iter().map(|first| first + class));
+            let mut table = Instruction::new(Opcode::DclFunctionTable)
+                .words(&[first_table + class, first_bodies.len() as u32]);
+            table
+                .words
+                .extend(first_bodies.iter().map(|first| first + class));
             stream.push(&table);
         }
     }
@@ -128,8 +167,16 @@ pub(super) fn declare(linkage: &Linkage, calls: &[Calls], bodies: u32, stream: &
         let (interface, calls) = (&linkage.interfaces[at], &calls[at]);
         let (slots, tables) = (interface.rows.len() as u32, interface.classes.len() as u32);
         let mut declaration = Instruction::new(Opcode::DclInterface)
-            .controls(if calls.is_indexed { codes::DYNAMICALLY_INDEXED } else { 0 })
-            .words(&[interface.slot.unwrap_or(0), calls.first_bodies.len() as u32, slots << 16 | tables]);
+            .controls(if calls.is_indexed {
+                codes::DYNAMICALLY_INDEXED
+            } else {
+                0
+            })
+            .words(&[
+                interface.slot.unwrap_or(0),
+                calls.first_bodies.len() as u32,
+                slots << 16 | tables,
+            ]);
         declaration.words.extend(first_table..first_table + tables);
         stream.push(&declaration);
     }
@@ -140,11 +187,19 @@ pub(super) fn describe(linkage: &Linkage) -> Classes {
     let listed = linkage.listed_classes();
     let id_of = |class: usize| listed.iter().position(|&other| other == class).unwrap_or(0) as u16;
     let types = listed.iter().map(|&class| {
-        let [stride, textures, samplers] = linkage.classes[class].extents.map(|extent| extent as u16);
-        ClassType { name: linkage.classes[class].name.clone(), stride, textures, samplers }
+        let [stride, textures, samplers] =
+            linkage.classes[class].extents.map(|extent| extent as u16);
+        ClassType {
+            name: linkage.classes[class].name.clone(),
+            stride,
+            textures,
+            samplers,
+        }
     });
     let instances = linkage.instances.iter().map(|instance| {
-        let [buffer, first_texture, first_sampler] = instance.registers.map(|register| register.map(|it| it as u16));
+        let [buffer, first_texture, first_sampler] = instance
+            .registers
+            .map(|register| register.map(|it| it as u16));
         ClassInstance {
             name: instance.name.clone(),
             type_id: id_of(instance.class),
@@ -156,8 +211,20 @@ pub(super) fn describe(linkage: &Linkage) -> Classes {
     });
     let slots = in_use(linkage).into_iter().map(|(at, first_table)| {
         let interface = &linkage.interfaces[at];
-        let tables = interface.classes.iter().map(|&class| id_of(class)).zip(first_table..).collect();
-        SlotRange { count: interface.rows.len() as u32, tables }
+        let tables = interface
+            .classes
+            .iter()
+            .map(|&class| id_of(class))
+            .zip(first_table..)
+            .collect();
+        SlotRange {
+            count: interface.rows.len() as u32,
+            tables,
+        }
     });
-    Classes { types: types.collect(), instances: instances.collect(), slots: slots.collect() }
+    Classes {
+        types: types.collect(),
+        instances: instances.collect(),
+        slots: slots.collect(),
+    }
 }

@@ -22,7 +22,10 @@ pub(super) fn write_phases(
     diagnostics: &mut Diagnostics,
 ) -> SmallVec<[Phase; 1]> {
     let entry = program.entry.map(|function| (function, None));
-    let patches = program.patch_phases.iter().map(|phase| (phase.function, Some(*phase)));
+    let patches = program
+        .patch_phases
+        .iter()
+        .map(|phase| (phase.function, Some(*phase)));
     if program.profile.kind == ShaderKind::Geometry {
         stream.statistics.max_output_vertices = program.attributes.output_vertices;
     }
@@ -37,8 +40,15 @@ pub(super) fn write_phases(
         }
         let start = stream.tokens.len();
         stream.tokens.reserve(lines.len() * 10);
-        let mut emitter =
-            Emitter { program, function, phase: &mut phase, usage, stream, diagnostics, span: Span::default() };
+        let mut emitter = Emitter {
+            program,
+            function,
+            phase: &mut phase,
+            usage,
+            stream,
+            diagnostics,
+            span: Span::default(),
+        };
         emitter.initialise_arrays();
         emitter.lines(&lines);
         phase.tokens = start..stream.tokens.len();
@@ -47,7 +57,15 @@ pub(super) fn write_phases(
     // A function body uses the registers of the phase that calls it, but all bodies follow the last phase.
     for (&(id, _), phase) in roots.iter().zip(&mut phases) {
         let function = &program.functions[id];
-        let mut emitter = Emitter { program, function, phase, usage, stream, diagnostics, span: Span::default() };
+        let mut emitter = Emitter {
+            program,
+            function,
+            phase,
+            usage,
+            stream,
+            diagnostics,
+            span: Span::default(),
+        };
         while let Some((number, body)) = emitter.phase.bodies.pop_front() {
             let label = Operand::new(File::FunctionBody, &[number], Selection::None);
             emitter.push(&Instruction::new(Opcode::Label).operand(label));
@@ -72,17 +90,29 @@ pub(super) struct Emitter<'a> {
 
 impl Emitter<'_> {
     fn initialise_arrays(&mut self) {
-        if self.program.variables.iter().all(|(_, variable)| variable.initial.is_empty()) {
+        if self
+            .program
+            .variables
+            .iter()
+            .all(|(_, variable)| variable.initial.is_empty())
+        {
             return;
         }
         for id in self.function.placed() {
-            let Op::Load { variable, .. } = self.function[id].op else { continue };
+            let Op::Load { variable, .. } = self.function[id].op else {
+                continue;
+            };
             if self.phase.array_numbers[variable.index()].is_some() {
                 continue;
             }
             for (row, &bits) in self.program.variables[variable].initial.iter().enumerate() {
-                let target = self.array_row(variable, row as u32, Value::NONE, Selection::Mask(0xf));
-                self.push(&Instruction::new(Opcode::Mov).operand(target).operand(Operand::vector(bits)));
+                let target =
+                    self.array_row(variable, row as u32, Value::NONE, Selection::Mask(0xf));
+                self.push(
+                    &Instruction::new(Opcode::Mov)
+                        .operand(target)
+                        .operand(Operand::vector(bits)),
+                );
             }
         }
     }
@@ -94,7 +124,8 @@ impl Emitter<'_> {
                 Line::Inst(id) => {
                     let status = match rest.first() {
                         Some(&Line::Inst(next))
-                            if self.function[next].op == Op::Residency && self.function.args(next)[0].inst() == id =>
+                            if self.function[next].op == Op::Residency
+                                && self.function.args(next)[0].inst() == id =>
                         {
                             rest = &rest[1..];
                             Some(next)
@@ -106,12 +137,17 @@ impl Emitter<'_> {
                 Line::Plain(opcode) => self.push(&Instruction::new(opcode)),
                 Line::Test(opcode, value, span) => {
                     self.span = span;
-                    match (opcode == Opcode::Switch).then(|| self.interface_call(value, rest)).flatten() {
+                    match (opcode == Opcode::Switch)
+                        .then(|| self.interface_call(value, rest))
+                        .flatten()
+                    {
                         Some(length) => rest = &rest[length..],
                         None => self.test(opcode, value),
                     }
                 }
-                Line::Case(label) => self.push(&Instruction::new(Opcode::Case).operand(Operand::scalar(label))),
+                Line::Case(label) => {
+                    self.push(&Instruction::new(Opcode::Case).operand(Operand::scalar(label)))
+                }
                 Line::Call(span) => {
                     self.span = span;
                     self.not_legal("a call");
@@ -126,7 +162,10 @@ impl Emitter<'_> {
         let (inst, args) = (&self.function[id], self.function.args(id));
         self.span = inst.span;
         let instruction = match inst.op {
-            Op::Alu(_) if self.phase.temporaries.has_minimum() && precision::loads_constants(self.function, id) => {
+            Op::Alu(_)
+                if self.phase.temporaries.has_minimum()
+                    && precision::loads_constants(self.function, id) =>
+            {
                 return self.load_constants(id);
             }
             Op::Alu(op) => self.alu(id, op),
@@ -136,9 +175,10 @@ impl Emitter<'_> {
             Op::DivRem => self.pair(id, Opcode::Udiv),
             Op::Derivative(kind) => self.derivative(id, kind),
             Op::IsMapped => self.lanewise(id, Opcode::CheckAccessFullyMapped),
-            Op::Interpolate(element, at) | Op::IndexedInterpolate { first: element, at, .. } => {
-                self.interpolate(id, element, at)
-            }
+            Op::Interpolate(element, at)
+            | Op::IndexedInterpolate {
+                first: element, at, ..
+            } => self.interpolate(id, element, at),
             Op::Load { variable, row } => self.load_array(id, variable, row),
             Op::Store { variable, row } => self.store_array(id, variable, row),
             Op::Texture(op) => self.texture(id, op, status),
@@ -170,7 +210,10 @@ impl Emitter<'_> {
             instruction.controls |= codes::SATURATE;
         }
         let destinations = &instruction.operands[..instruction.opcode.info().destinations.into()];
-        let mut destinations = destinations.iter().filter(|operand| operand.file != File::Null).peekable();
+        let mut destinations = destinations
+            .iter()
+            .filter(|operand| operand.file != File::Null)
+            .peekable();
         if destinations.peek().is_none() && instruction.opcode.info().destinations != 0 {
             return;
         }
@@ -196,7 +239,10 @@ impl Emitter<'_> {
             };
             self.error(
                 code,
-                format!("{profile} has no {} instruction; it needs model {major}.{minor}", opcode.info().name),
+                format!(
+                    "{profile} has no {} instruction; it needs model {major}.{minor}",
+                    opcode.info().name
+                ),
             );
         }
         self.usage.features |= features;
@@ -207,25 +253,49 @@ impl Emitter<'_> {
     }
 
     fn test(&mut self, opcode: Opcode, value: Value) {
-        let controls = if opcode == Opcode::Switch || value.is_negated() { 0 } else { codes::TEST_NONZERO };
+        let controls = if opcode == Opcode::Switch || value.is_negated() {
+            0
+        } else {
+            codes::TEST_NONZERO
+        };
         let operand = self.scalar(value.plain());
         self.push(&Instruction::new(opcode).controls(controls).operand(operand));
     }
 
     fn message(&mut self, id: MessageId, args: &[Value]) {
-        let values = args.as_chunks::<2>().0.iter().take_while(|[low, _]| low.is_some());
-        let operand =
-            |&[low, high]: &[Value; 2]| if high.is_some() { self.double_source(low, high) } else { self.scalar(low) };
+        let values = args
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .take_while(|[low, _]| low.is_some());
+        let operand = |&[low, high]: &[Value; 2]| {
+            if high.is_some() {
+                self.double_source(low, high)
+            } else {
+                self.scalar(low)
+            }
+        };
         let arguments = values.map(operand).collect();
         let hlslc_vsir::Message { is_error, format } = self.program.messages[id].clone();
-        self.push(&Message { is_error, format, arguments }.to_instruction());
+        self.push(
+            &Message {
+                is_error,
+                format,
+                arguments,
+            }
+            .to_instruction(),
+        );
     }
 
     fn stream_operation(&mut self, stream: u8, plain: Opcode, with_stream: Opcode) -> Instruction {
         if self.program.profile.major < 5 {
             return Instruction::new(plain);
         }
-        Instruction::new(with_stream).operand(Operand::new(File::Stream, &[stream.into()], Selection::None))
+        Instruction::new(with_stream).operand(Operand::new(
+            File::Stream,
+            &[stream.into()],
+            Selection::None,
+        ))
     }
 
     #[cold]
@@ -236,12 +306,21 @@ impl Emitter<'_> {
     /// Reports a program that breaks the rules of the allocated stage, which only a custom pipeline should make.
     #[cold]
     pub fn not_legal(&mut self, what: &str) {
-        self.error(NOT_IN_PROFILE, format!("{what} was not made legal for {}", self.program.profile));
+        self.error(
+            NOT_IN_PROFILE,
+            format!("{what} was not made legal for {}", self.program.profile),
+        );
     }
 
     pub fn require_pixel_shader(&mut self, code: u16, what: &str) {
         if self.program.profile.kind != ShaderKind::Pixel {
-            self.error(code, format!("{what} needs a pixel shader, and the profile is {}", self.program.profile));
+            self.error(
+                code,
+                format!(
+                    "{what} needs a pixel shader, and the profile is {}",
+                    self.program.profile
+                ),
+            );
         }
     }
 }

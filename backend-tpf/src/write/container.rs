@@ -29,7 +29,11 @@ enum Part<'a> {
 }
 
 /// The parts in FXC's order.
-fn parts<'a>(program: &'a Program, options: &WriteOptions<'a>, features: Features) -> SmallVec<[Part<'a>; 10]> {
+fn parts<'a>(
+    program: &'a Program,
+    options: &WriteOptions<'a>,
+    features: Features,
+) -> SmallVec<[Part<'a>; 10]> {
     let ports: &[Port] = match program.profile.kind {
         ShaderKind::Hull => &[Port::Input, Port::Output, Port::PatchConstant],
         ShaderKind::Domain => &[Port::Input, Port::PatchConstant, Port::Output],
@@ -51,9 +55,17 @@ fn parts<'a>(program: &'a Program, options: &WriteOptions<'a>, features: Feature
     parts
 }
 
-pub(super) fn write(program: &Program, options: &WriteOptions<'_>, usage: &Usage, stream: &Stream) -> Vec<u8> {
+pub(super) fn write(
+    program: &Program,
+    options: &WriteOptions<'_>,
+    usage: &Usage,
+    stream: &Stream,
+) -> Vec<u8> {
     let (profile, features) = (program.profile, usage.features);
-    let with_use = |(id, element): (_, &Element)| Element { used: usage.element(program, id), ..element.clone() };
+    let with_use = |(id, element): (_, &Element)| Element {
+        used: usage.element(program, id),
+        ..element.clone()
+    };
     let elements: Vec<Element> = program.elements.iter().map(with_use).collect();
 
     let parts = parts(program, options, features);
@@ -66,27 +78,47 @@ pub(super) fn write(program: &Program, options: &WriteOptions<'_>, usage: &Usage
             }),
             Part::Signature(port) => {
                 let has_streams = profile.kind == ShaderKind::Geometry && profile.major >= 5;
-                let tag = signature::tag(port, has_streams, features.contains(Features::MINIMUM_PRECISION));
-                container.add_with(tag, |out| signature::write(tag, profile.kind, &elements, out));
+                let tag = signature::tag(
+                    port,
+                    has_streams,
+                    features.contains(Features::MINIMUM_PRECISION),
+                );
+                container.add_with(tag, |out| {
+                    signature::write(tag, profile.kind, &elements, out)
+                });
             }
-            Part::Classes(linkage) => container.add_with(Tag::IFCE, |out| classes::describe(linkage).write(out)),
+            Part::Classes(linkage) => {
+                container.add_with(Tag::IFCE, |out| classes::describe(linkage).write(out))
+            }
             Part::Code => {
                 let is_extended = profile.major >= 5
                     || profile.kind == ShaderKind::Compute
-                    || features.intersects(Features::RAW_BUFFERS_IN_MODEL_4 | Features::MINIMUM_PRECISION);
+                    || features
+                        .intersects(Features::RAW_BUFFERS_IN_MODEL_4 | Features::MINIMUM_PRECISION);
                 container.add_with(if is_extended { Tag::SHEX } else { Tag::SHDR }, |out| {
                     out.extend(stream.tokens.iter().flat_map(|token| token.to_le_bytes()));
                 });
             }
             Part::Features => container.add(Tag::SFI0, &features.to_bytes()),
-            Part::Statistics => container.add_with(Tag::STAT, |out| stream.statistics.write(profile.major, out)),
+            Part::Statistics => {
+                container.add_with(Tag::STAT, |out| stream.statistics.write(profile.major, out))
+            }
             Part::Lines => {
-                let runs = stream.lines.iter().copied().filter(|run| (run.file as usize) < program.files.len());
-                let lines = SourceLines { files: program.files.clone(), runs: runs.collect() };
+                let runs = stream
+                    .lines
+                    .iter()
+                    .copied()
+                    .filter(|run| (run.file as usize) < program.files.len());
+                let lines = SourceLines {
+                    files: program.files.clone(),
+                    runs: runs.collect(),
+                };
                 container.add_with(Tag::HLIN, |out| lines.write(out));
             }
             Part::Level9(data) => container.add(Tag::AON9, data),
-            Part::RootSignature(signature) => container.add_with(Tag::RTS0, |out| signature.write(out)),
+            Part::RootSignature(signature) => {
+                container.add_with(Tag::RTS0, |out| signature.write(out))
+            }
         }
     }
     container.finish()
@@ -95,7 +127,9 @@ pub(super) fn write(program: &Program, options: &WriteOptions<'_>, usage: &Usage
 /// The flags that reflection reports: the caller's, and those that FXC adds for these models.
 fn recorded_flags(program: &Program) -> u32 {
     let mut flags = program.flags | Flags::NO_PRESHADER;
-    if program.profile.at_least(5, 1) && !flags.intersects(Flags::AVOID_FLOW_CONTROL | Flags::ALL_RESOURCES_BOUND) {
+    if program.profile.at_least(5, 1)
+        && !flags.intersects(Flags::AVOID_FLOW_CONTROL | Flags::ALL_RESOURCES_BOUND)
+    {
         flags |= Flags::PREFER_FLOW_CONTROL;
     }
     flags.bits() as u32

@@ -19,10 +19,22 @@ pub(super) struct Word {
 impl Word {
     /// The word at byte `offset` of a buffer of constants, or of an element of a structured buffer.
     pub fn at(resource: &Resource, offset: u32) -> Option<Self> {
-        let holds = |start: u32, size: u32| offset.checked_sub(start).is_some_and(|inside| inside < size);
-        let constant = resource.constants.iter().find(|constant| holds(constant.offset, constant.size))?;
-        let alignment = if resource.shape == Shape::Constants { ROW_BYTES } else { 1 };
-        let (mut ty, mut size, mut offset) = (&constant.ty, constant.size, offset - constant.offset);
+        let holds = |start: u32, size: u32| {
+            offset
+                .checked_sub(start)
+                .is_some_and(|inside| inside < size)
+        };
+        let constant = resource
+            .constants
+            .iter()
+            .find(|constant| holds(constant.offset, constant.size))?;
+        let alignment = if resource.shape == Shape::Constants {
+            ROW_BYTES
+        } else {
+            1
+        };
+        let (mut ty, mut size, mut offset) =
+            (&constant.ty, constant.size, offset - constant.offset);
         let mut is_in_array = false;
         loop {
             if let Some(stride) = size.next_multiple_of(alignment).checked_div(ty.elements) {
@@ -30,12 +42,23 @@ impl Word {
                 size = stride.max(1);
                 offset %= size;
             }
-            let Some(position) = ty.members.iter().rposition(|member| member.offset <= offset) else {
-                return Some(Self { base: ty.base, is_in_array });
+            let Some(position) = ty
+                .members
+                .iter()
+                .rposition(|member| member.offset <= offset)
+            else {
+                return Some(Self {
+                    base: ty.base,
+                    is_in_array,
+                });
             };
             // Reflection gives no size for a member, so it is taken to reach the next.
             let member = &ty.members[position];
-            size = ty.members.get(position + 1).map_or(size, |next| next.offset).saturating_sub(member.offset);
+            size = ty
+                .members
+                .get(position + 1)
+                .map_or(size, |next| next.offset)
+                .saturating_sub(member.offset);
             offset -= member.offset;
             ty = &member.ty;
         }
@@ -47,18 +70,35 @@ impl Word {
 
     /// The mark of a constant. All reads of one must agree, and it is not known which element a computed index reads.
     pub fn precision(self) -> Precision {
-        if self.is_in_array { Precision::Full } else { precision_of(self.base) }
+        if self.is_in_array {
+            Precision::Full
+        } else {
+            precision_of(self.base)
+        }
     }
 }
 
 /// The features that touching some word of `resource` may need.
 pub(super) fn possible_features(resource: &Resource) -> Features {
     fn of_type(ty: &TypeInfo) -> Features {
-        ty.members.iter().fold(features_of(ty.base), |features, member| features | of_type(&member.ty))
+        ty.members
+            .iter()
+            .fold(features_of(ty.base), |features, member| {
+                features | of_type(&member.ty)
+            })
     }
-    let of_texels = if resource.texel == TexelType::Double { Features::DOUBLES } else { Features::empty() };
-    let touched = resource.constants.iter().filter(|constant| constant.used || resource.shape == Shape::Structured);
-    touched.fold(of_texels, |features, constant| features | of_type(&constant.ty))
+    let of_texels = if resource.texel == TexelType::Double {
+        Features::DOUBLES
+    } else {
+        Features::empty()
+    };
+    let touched = resource
+        .constants
+        .iter()
+        .filter(|constant| constant.used || resource.shape == Shape::Structured);
+    touched.fold(of_texels, |features, constant| {
+        features | of_type(&constant.ty)
+    })
 }
 
 fn features_of(base: BaseType) -> Features {

@@ -20,7 +20,10 @@ pub(super) enum Line {
 /// A function's lines, and how deeply they nest.
 pub(super) fn lay_out(function: &Function) -> (Vec<Line>, usize) {
     let steps = function.steps();
-    let mut layout = Layout { lines: Vec::with_capacity(steps.len() + 1), open: Vec::new() };
+    let mut layout = Layout {
+        lines: Vec::with_capacity(steps.len() + 1),
+        open: Vec::new(),
+    };
     let mut deepest = 0;
     for step in steps {
         layout.add(function, step);
@@ -50,24 +53,38 @@ impl Layout {
             Step::Inst(id) if function[id].op.is_operand() => {}
             Step::Inst(id) => self.lines.push(Line::Inst(id)),
             Step::If(block) | Step::Switch(block) => {
-                let opcode = if matches!(step, Step::If(_)) { Opcode::If } else { Opcode::Switch };
-                self.begin(Line::Test(opcode, function[block].end.args()[0], function[block].span));
+                let opcode = if matches!(step, Step::If(_)) {
+                    Opcode::If
+                } else {
+                    Opcode::Switch
+                };
+                self.begin(Line::Test(
+                    opcode,
+                    function[block].end.args()[0],
+                    function[block].span,
+                ));
             }
             Step::Else => self.begin_arm(Line::Plain(Opcode::Else)),
             Step::EndIf => self.end_if(),
             Step::Loop(_) => self.begin(Line::Plain(Opcode::Loop)),
             Step::EndLoop => {
-                self.lines.pop_if(|line| *line == Line::Plain(Opcode::Continue));
+                self.lines
+                    .pop_if(|line| *line == Line::Plain(Opcode::Continue));
                 self.open.pop();
                 self.lines.push(Line::Plain(Opcode::EndLoop));
             }
             Step::Case(block, position) => {
-                let End::Switch { cases, .. } = &function[block].end else { return };
+                let End::Switch { cases, .. } = &function[block].end else {
+                    return;
+                };
                 self.end_case();
                 if cases[position].is_default {
                     self.begin_arm(Line::Plain(Opcode::Default));
                 } else {
-                    cases[position].labels.iter().for_each(|&label| self.begin_arm(Line::Case(label)));
+                    cases[position]
+                        .labels
+                        .iter()
+                        .for_each(|&label| self.begin_arm(Line::Case(label)));
                 }
             }
             Step::EndSwitch => {
@@ -83,7 +100,10 @@ impl Layout {
     }
 
     fn begin(&mut self, line: Line) {
-        self.open.push(Open { head: self.lines.len(), arm: self.lines.len() });
+        self.open.push(Open {
+            head: self.lines.len(),
+            arm: self.lines.len(),
+        });
         self.lines.push(line);
     }
 
@@ -96,35 +116,64 @@ impl Layout {
 
     /// Drops a default that does nothing, and closes a case whose end cannot be reached, as the format asks.
     fn end_case(&mut self) {
-        let Some(&Open { head, arm }) = self.open.last() else { return };
-        if arm > head + 1 && self.lines[arm..] == [Line::Plain(Opcode::Default), Line::Plain(Opcode::Break)] {
+        let Some(&Open { head, arm }) = self.open.last() else {
+            return;
+        };
+        if arm > head + 1
+            && self.lines[arm..] == [Line::Plain(Opcode::Default), Line::Plain(Opcode::Break)]
+        {
             self.lines.truncate(arm);
-        } else if arm != head && self.lines.last().copied().and_then(conditional_jump).is_none() {
+        } else if arm != head
+            && self
+                .lines
+                .last()
+                .copied()
+                .and_then(conditional_jump)
+                .is_none()
+        {
             self.lines.push(Line::Plain(Opcode::Break));
         }
     }
 
     fn end_if(&mut self) {
-        let Some(Open { head, arm }) = self.open.pop() else { return };
-        let Line::Test(_, condition, span) = self.lines[head] else { return };
+        let Some(Open { head, arm }) = self.open.pop() else {
+            return;
+        };
+        let Line::Test(_, condition, span) = self.lines[head] else {
+            return;
+        };
         let (then, otherwise) = (&self.lines[head + 1..arm], &self.lines[arm + 1..]);
-        let lone_jump = |lines: &[Line]| if let [line] = lines { conditional_jump(*line) } else { None };
+        let lone_jump = |lines: &[Line]| {
+            if let [line] = lines {
+                conditional_jump(*line)
+            } else {
+                None
+            }
+        };
         // Of two lone jumps, a `continue` is best left plain: at the end of its loop it costs nothing.
-        let first_jump = lone_jump(then).filter(|&jump| jump != Opcode::Continuec || lone_jump(otherwise).is_none());
+        let first_jump = lone_jump(then)
+            .filter(|&jump| jump != Opcode::Continuec || lone_jump(otherwise).is_none());
 
         if then.is_empty() && otherwise.is_empty() {
             self.lines.truncate(head);
         } else if let Some(jump) = first_jump {
-            self.lines[head..=arm].copy_from_slice(&[Line::Gone, Line::Gone, Line::Test(jump, condition, span)]);
+            self.lines[head..=arm].copy_from_slice(&[
+                Line::Gone,
+                Line::Gone,
+                Line::Test(jump, condition, span),
+            ]);
         } else if let Some(jump) = lone_jump(otherwise) {
             self.lines[head] = Line::Test(jump, condition.negated(), span);
             self.lines.truncate(arm);
-        } else if otherwise.is_empty() || then.last().copied().and_then(conditional_jump).is_some() {
+        } else if otherwise.is_empty() || then.last().copied().and_then(conditional_jump).is_some()
+        {
             self.lines[arm] = Line::Plain(Opcode::EndIf);
         } else {
             if then.is_empty() {
-                self.lines[head..=arm]
-                    .copy_from_slice(&[Line::Test(Opcode::If, condition.negated(), span), Line::Gone]);
+                self.lines[head..=arm].copy_from_slice(&[
+                    Line::Test(Opcode::If, condition.negated(), span),
+                    Line::Gone,
+                ]);
             }
             self.lines.push(Line::Plain(Opcode::EndIf));
         }

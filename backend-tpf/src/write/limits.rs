@@ -12,7 +12,8 @@ use super::code::NOT_IN_PROFILE;
 use super::phase::Phase;
 use super::usage::Usage;
 use crate::limits::{
-    self, DEEPEST_NESTING, LARGEST_STRIDE, MOST_CALL_SITES, MOST_GEOMETRY_OUTPUT, MOST_HULL_OUTPUT, MOST_ROWS,
+    self, DEEPEST_NESTING, LARGEST_STRIDE, MOST_CALL_SITES, MOST_GEOMETRY_OUTPUT, MOST_HULL_OUTPUT,
+    MOST_ROWS,
 };
 
 const MOST_SAMPLES: u32 = 32;
@@ -30,31 +31,58 @@ fn report(diagnostics: &mut Diagnostics, span: Span, refusal: Option<Refusal>) {
 /// A resource that the profile lacks is reported before the instructions that use it, as in FXC.
 pub(super) fn check_resources(program: &Program, diagnostics: &mut Diagnostics) {
     let (mut shared_bytes, mut shared_items) = (0, 0);
-    for (_, resource) in program.resources.iter().filter(|(_, resource)| resource.register.is_some()) {
-        report(diagnostics, resource.span, resource_limit(program, resource));
+    for (_, resource) in program
+        .resources
+        .iter()
+        .filter(|(_, resource)| resource.register.is_some())
+    {
+        report(
+            diagnostics,
+            resource.span,
+            resource_limit(program, resource),
+        );
         if resource.bank == Bank::Shared {
             shared_bytes += u64::from(resource.size);
             shared_items += 1;
-            report(diagnostics, resource.span, shared_limit(program, resource, shared_bytes, shared_items));
+            report(
+                diagnostics,
+                resource.span,
+                shared_limit(program, resource, shared_bytes, shared_items),
+            );
         }
     }
 }
 
-pub(super) fn check_code(program: &Program, usage: &Usage, phases: &[Phase], diagnostics: &mut Diagnostics) {
+pub(super) fn check_code(
+    program: &Program,
+    usage: &Usage,
+    phases: &[Phase],
+    diagnostics: &mut Diagnostics,
+) {
     for phase in phases {
         report(diagnostics, Span::default(), phase_limit(program, phase));
     }
     let rows = usage.tables.rows.len();
     if rows > MOST_ROWS as usize {
-        diagnostics.error(Span::default(), 4600, format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"));
+        diagnostics.error(
+            Span::default(),
+            4600,
+            format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"),
+        );
     }
     for ((_, resource), used) in program.resources.iter().zip(&usage.resources) {
         let is_declared = resource.bank == Bank::ConstantBuffer && !used.elements.is_empty();
-        if let Some(rows) = is_declared.then(|| declared_rows(resource, used)).filter(|&rows| rows > MOST_ROWS) {
+        if let Some(rows) = is_declared
+            .then(|| declared_rows(resource, used))
+            .filter(|&rows| rows > MOST_ROWS)
+        {
             diagnostics.error(
                 resource.span,
                 INVALID,
-                format!("'{}' takes {rows} rows; the limit is {MOST_ROWS}", resource.name),
+                format!(
+                    "'{}' takes {rows} rows; the limit is {MOST_ROWS}",
+                    resource.name
+                ),
             );
         }
     }
@@ -65,15 +93,20 @@ pub(super) fn check_code(program: &Program, usage: &Usage, phases: &[Phase], dia
         report(diagnostics, Span::default(), hull_limit(program));
     }
     if usage.call_sites > MOST_CALL_SITES {
-        let message =
-            format!("calls through interfaces count as {} sites; the limit is {MOST_CALL_SITES}", usage.call_sites);
+        let message = format!(
+            "calls through interfaces count as {} sites; the limit is {MOST_CALL_SITES}",
+            usage.call_sites
+        );
         diagnostics.error(Span::default(), INVALID, message);
     }
 }
 
 fn hull_limit(program: &Program) -> Option<Refusal> {
     let points = u64::from(program.attributes.output_vertices);
-    let outputs = program.elements.iter().filter(|(_, element)| element.port == Port::Output);
+    let outputs = program
+        .elements
+        .iter()
+        .filter(|(_, element)| element.port == Port::Output);
     let components: u64 = outputs.map(|(_, element)| u64::from(element.lanes)).sum();
     // Control points that pass through are not written.
     (program.entry.is_some() && points * components > MOST_HULL_OUTPUT).then(|| {
@@ -82,12 +115,25 @@ fn hull_limit(program: &Program) -> Option<Refusal> {
 }
 
 fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {
-    let arrays: u64 = phase.arrays.iter().map(|&variable| u64::from(program.variables[variable].rows)).sum();
+    let arrays: u64 = phase
+        .arrays
+        .iter()
+        .map(|&variable| u64::from(program.variables[variable].rows))
+        .sum();
     let registers = arrays + u64::from(phase.temps);
     if registers > MOST_ROWS.into() {
-        Some((4505, format!("temporaries and arrays take {registers} registers; the limit is {MOST_ROWS}")))
+        Some((
+            4505,
+            format!("temporaries and arrays take {registers} registers; the limit is {MOST_ROWS}"),
+        ))
     } else if phase.nesting > DEEPEST_NESTING {
-        Some((3528, format!("control flow nests {} deep; the limit is {DEEPEST_NESTING}", phase.nesting)))
+        Some((
+            3528,
+            format!(
+                "control flow nests {} deep; the limit is {DEEPEST_NESTING}",
+                phase.nesting
+            ),
+        ))
     } else {
         None
     }
@@ -98,34 +144,59 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
     let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
     Some(match resource.bank {
         Bank::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => (
-            if resource.flags.contains(ResourceFlags::USER_BOUND) { 4509 } else { 4585 },
+            if resource.flags.contains(ResourceFlags::USER_BOUND) {
+                4509
+            } else {
+                4585
+            },
             format!("'{name}' is a UAV, and {profile} has none"),
         ),
-        Bank::Unordered if profile.major < 5 && !is_untyped => {
-            (3666, format!("'{name}' is a typed UAV, and {profile} has none"))
-        }
-        Bank::Shared if profile.kind != ShaderKind::Compute => {
-            (INVALID, format!("'{name}' is shared memory, and {profile} has none"))
-        }
+        Bank::Unordered if profile.major < 5 && !is_untyped => (
+            3666,
+            format!("'{name}' is a typed UAV, and {profile} has none"),
+        ),
+        Bank::Shared if profile.kind != ShaderKind::Compute => (
+            INVALID,
+            format!("'{name}' is shared memory, and {profile} has none"),
+        ),
         Bank::Shared => return None,
-        _ if resource.flags.contains(ResourceFlags::RASTERIZER_ORDERED) && profile.kind != ShaderKind::Pixel => {
-            (4611, format!("'{name}' is rasterizer ordered, which needs a pixel shader"))
+        _ if resource.flags.contains(ResourceFlags::RASTERIZER_ORDERED)
+            && profile.kind != ShaderKind::Pixel =>
+        {
+            (
+                4611,
+                format!("'{name}' is rasterizer ordered, which needs a pixel shader"),
+            )
         }
-        _ if resource.shape == Shape::Structured && resource.stride > LARGEST_STRIDE => {
-            (4599, format!("an element of '{name}' takes {} bytes; the limit is {LARGEST_STRIDE}", resource.stride))
-        }
-        _ if resource.samples > MOST_SAMPLES => {
-            (4539, format!("'{name}' has {} samples; the limit is {MOST_SAMPLES}", resource.samples))
-        }
+        _ if resource.shape == Shape::Structured && resource.stride > LARGEST_STRIDE => (
+            4599,
+            format!(
+                "an element of '{name}' takes {} bytes; the limit is {LARGEST_STRIDE}",
+                resource.stride
+            ),
+        ),
+        _ if resource.samples > MOST_SAMPLES => (
+            4539,
+            format!(
+                "'{name}' has {} samples; the limit is {MOST_SAMPLES}",
+                resource.samples
+            ),
+        ),
         _ if profile.at_least(4, 1) => return None,
         _ if resource.shape.is_multisampled() && profile.kind != ShaderKind::Pixel => (
             NOT_IN_PROFILE,
-            format!("in model 4.0 only a pixel shader can use a multisampled texture, such as '{name}'"),
+            format!(
+                "in model 4.0 only a pixel shader can use a multisampled texture, such as '{name}'"
+            ),
         ),
-        _ if resource.shape == Shape::CubeArray => (4539, format!("'{name}' is a cube array, and {profile} has none")),
-        _ if resource.shape.is_multisampled() && resource.samples == 0 => {
-            (4539, format!("in {profile} the type of '{name}' must give its number of samples"))
-        }
+        _ if resource.shape == Shape::CubeArray => (
+            4539,
+            format!("'{name}' is a cube array, and {profile} has none"),
+        ),
+        _ if resource.shape.is_multisampled() && resource.samples == 0 => (
+            4539,
+            format!("in {profile} the type of '{name}' must give its number of samples"),
+        ),
         _ => return None,
     })
 }
@@ -134,13 +205,21 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
 fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) -> Option<Refusal> {
     let (profile, name) = (program.profile, &resource.name);
     let limit = limits::shared_bytes(profile);
-    let threads: u64 = program.attributes.thread_group.iter().map(|&extent| u64::from(extent)).product();
+    let threads: u64 = program
+        .attributes
+        .thread_group
+        .iter()
+        .map(|&extent| u64::from(extent))
+        .product();
     let elements = u64::from(resource.size / resource.stride.max(1));
     let most_owned = limits::shared_bytes_per_thread(threads);
     Some(match resource.shape {
-        Shape::Structured if profile.major < 5 && elements != threads => {
-            (4588, format!("in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"))
-        }
+        Shape::Structured if profile.major < 5 && elements != threads => (
+            4588,
+            format!(
+                "in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"
+            ),
+        ),
         Shape::Structured if profile.major < 5 && u64::from(resource.stride) > most_owned => (
             4590,
             format!(
@@ -148,11 +227,20 @@ fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) 
                 resource.stride
             ),
         ),
-        _ if bytes > limit => (4586, format!("shared memory takes {bytes} bytes; the limit of {profile} is {limit}")),
+        _ if bytes > limit => (
+            4586,
+            format!("shared memory takes {bytes} bytes; the limit of {profile} is {limit}"),
+        ),
         _ if profile.major >= 5 => return None,
-        _ if items > 1 => (4587, format!("{profile} allows one shared variable, and '{name}' is another")),
+        _ if items > 1 => (
+            4587,
+            format!("{profile} allows one shared variable, and '{name}' is another"),
+        ),
         Shape::Structured => return None,
-        _ => (4591, format!("in {profile} the shared variable '{name}' must be an array")),
+        _ => (
+            4591,
+            format!("in {profile} the shared variable '{name}' must be an array"),
+        ),
     })
 }
 
@@ -160,10 +248,18 @@ fn geometry_limit(program: &Program) -> Option<Refusal> {
     let vertices = u64::from(program.attributes.output_vertices);
     // The streams share the output registers, and each component that any of them uses counts.
     let mut masks = FxHashMap::<Option<u32>, u8>::default();
-    for (_, element) in program.elements.iter().filter(|(_, element)| element.port == Port::Output) {
+    for (_, element) in program
+        .elements
+        .iter()
+        .filter(|(_, element)| element.port == Port::Output)
+    {
         *masks.entry(element.register).or_default() |= signature::mask(element);
     }
-    let components = masks.values().map(|mask| u64::from(mask.count_ones())).sum::<u64>().max(1);
+    let components = masks
+        .values()
+        .map(|mask| u64::from(mask.count_ones()))
+        .sum::<u64>()
+        .max(1);
     (vertices * components > MOST_GEOMETRY_OUTPUT).then(|| {
         let limit = MOST_GEOMETRY_OUTPUT;
         (

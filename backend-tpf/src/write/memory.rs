@@ -22,7 +22,9 @@ impl Emitter<'_> {
             _ => swizzle(placement),
         };
         let source = self.array_row(variable, row, self.function.args(id)[0], selection);
-        Instruction::new(Opcode::Mov).operand(destination).operand(source)
+        Instruction::new(Opcode::Mov)
+            .operand(destination)
+            .operand(source)
     }
 
     pub fn store_array(&mut self, id: InstId, variable: VariableId, row: u32) -> Instruction {
@@ -32,7 +34,9 @@ impl Emitter<'_> {
             0 => Operand::null(),
             mask => self.array_row(variable, row, args[0], Selection::Mask(mask)),
         };
-        Instruction::new(Opcode::Mov).operand(target).operand(self.placed(&args[1..], placement))
+        Instruction::new(Opcode::Mov)
+            .operand(target)
+            .operand(self.placed(&args[1..], placement))
     }
 
     pub fn load_buffer(&mut self, id: InstId, status: Option<InstId>) -> Instruction {
@@ -40,9 +44,16 @@ impl Emitter<'_> {
         let (destination, placement) = self.destination(id);
         let (mut buffer, resource) = self.handle(args[0]);
         buffer.selection = swizzle(placement);
-        self.usage.features |=
-            self.features_of_words(resource, self.function.constant(args[2]), placement.into_iter().flatten());
-        let opcode = if args[1].is_some() { Opcode::LdStructured } else { Opcode::LdRaw };
+        self.usage.features |= self.features_of_words(
+            resource,
+            self.function.constant(args[2]),
+            placement.into_iter().flatten(),
+        );
+        let opcode = if args[1].is_some() {
+            Opcode::LdStructured
+        } else {
+            Opcode::LdRaw
+        };
         let mut instruction = Instruction::new(opcode).operand(destination);
         self.add_address(&mut instruction, args);
         if buffer.file != File::Shared {
@@ -56,15 +67,23 @@ impl Emitter<'_> {
         let (mut buffer, resource) = self.handle(args[0]);
         for (lane, &value) in (0..).zip(&args[3..]).filter(|(_, value)| value.is_some()) {
             // As in FXC, a literal has the precision of its type, but is no double once it is split into words.
-            let kept =
-                if self.function.constant(value).is_some() { Features::MINIMUM_PRECISION } else { Features::DOUBLES };
-            self.usage.features |= kept & self.features_of_words(resource, self.function.constant(args[2]), [lane]);
+            let kept = if self.function.constant(value).is_some() {
+                Features::MINIMUM_PRECISION
+            } else {
+                Features::DOUBLES
+            };
+            self.usage.features |=
+                kept & self.features_of_words(resource, self.function.constant(args[2]), [lane]);
         }
         if buffer.file == File::Shared && self.program.profile.major < 5 {
             self.check_model_4_shared_store(args[1], args[2]);
         }
         buffer.selection = Selection::Mask(mask(&args[3..]));
-        let opcode = if args[1].is_some() { Opcode::StoreStructured } else { Opcode::StoreRaw };
+        let opcode = if args[1].is_some() {
+            Opcode::StoreStructured
+        } else {
+            Opcode::StoreRaw
+        };
         let mut instruction = Instruction::new(opcode).operand(buffer);
         self.add_address(&mut instruction, args);
         instruction.operand(self.source(&args[3..]))
@@ -78,28 +97,53 @@ impl Emitter<'_> {
         offset: Option<u32>,
         words: impl IntoIterator<Item = u8>,
     ) -> Features {
-        let Some(id) = resource else { return Features::empty() };
+        let Some(id) = resource else {
+            return Features::empty();
+        };
         let possible = self.usage.resources[id.index()].possible_features;
         let of_word = |word: u8| {
             let offset = offset.map(|offset| offset.wrapping_add(4 * u32::from(word)));
-            offset.and_then(|offset| Word::at(&self.program.resources[id], offset)).map_or(possible, Word::features)
+            offset
+                .and_then(|offset| Word::at(&self.program.resources[id], offset))
+                .map_or(possible, Word::features)
         };
-        if possible.is_empty() { possible } else { words.into_iter().map(of_word).collect() }
+        if possible.is_empty() {
+            possible
+        } else {
+            words.into_iter().map(of_word).collect()
+        }
     }
 
     /// Adds the element, if there is one, and the byte offset.
     fn add_address(&mut self, instruction: &mut Instruction, args: &[Value]) {
-        instruction.operands.extend(args[1..3].iter().filter(|value| value.is_some()).map(|&value| self.scalar(value)));
+        instruction.operands.extend(
+            args[1..3]
+                .iter()
+                .filter(|value| value.is_some())
+                .map(|&value| self.scalar(value)),
+        );
     }
 
     /// Before shader model 5, each thread writes only to its own element.
     fn check_model_4_shared_store(&mut self, element: Value, offset: Value) {
         let is_own = |input| self.program.elements[input].system_value == SystemValue::GroupIndex;
         let profile = self.program.profile;
-        if element.is_some() && !matches!(self.function.op(element), Op::Input(input) if is_own(input)) {
-            self.error(3668, format!("in {profile} a store to shared memory must be indexed by SV_GroupIndex alone"));
+        if element.is_some()
+            && !matches!(self.function.op(element), Op::Input(input) if is_own(input))
+        {
+            self.error(
+                3668,
+                format!(
+                    "in {profile} a store to shared memory must be indexed by SV_GroupIndex alone"
+                ),
+            );
         } else if element.is_some() && self.function.constant(offset).is_none() {
-            self.error(3512, format!("in {profile} an index within an element of shared memory must be a literal"));
+            self.error(
+                3512,
+                format!(
+                    "in {profile} an index within an element of shared memory must be a literal"
+                ),
+            );
         }
     }
 
@@ -108,23 +152,33 @@ impl Emitter<'_> {
         let (destination, placement) = self.destination(id);
         let (mut view, resource) = self.handle(args[0]);
         view.selection = permutation(placement);
-        self.usage.features |= self.features_of_words(resource, None, placement.into_iter().flatten());
+        self.usage.features |=
+            self.features_of_words(resource, None, placement.into_iter().flatten());
         let is_one_word = |view: &Resource| view.components <= 1 && view.texel != TexelType::Double;
         if resource.is_some_and(|resource| !is_one_word(&self.program.resources[resource])) {
             self.usage.features |= Features::TYPED_UAV_LOAD_FORMATS;
         }
         let address = self.vector([args[1], args[2], args[3], Value::NONE]);
-        let mut instruction = Instruction::new(Opcode::LdUavTyped).operand(destination).operand(address).operand(view);
+        let mut instruction = Instruction::new(Opcode::LdUavTyped)
+            .operand(destination)
+            .operand(address)
+            .operand(view);
         instruction.resource_type = self.resource_type(resource);
         self.add_status(instruction, status, Value::NONE)
     }
 
     pub fn store_texel(&mut self, id: InstId) -> Instruction {
         let args = self.function.args(id);
-        let view = Operand { selection: Selection::Mask(0xf), ..self.handle(args[0]).0 };
+        let view = Operand {
+            selection: Selection::Mask(0xf),
+            ..self.handle(args[0]).0
+        };
         let address = self.vector([args[1], args[2], args[3], Value::NONE]);
         let texel = self.vector([args[4], args[5], args[6], args[7]]);
-        Instruction::new(Opcode::StoreUavTyped).operand(view).operand(address).operand(texel)
+        Instruction::new(Opcode::StoreUavTyped)
+            .operand(view)
+            .operand(address)
+            .operand(texel)
     }
 
     pub fn atomic(&mut self, id: InstId, op: AtomicOp) -> Instruction {
@@ -135,7 +189,9 @@ impl Emitter<'_> {
             (_, _, Some(opcode)) if destination.file == File::Null => Instruction::new(opcode),
             (_, opcode, _) => Instruction::new(opcode).operand(self.or_spare(destination)),
         };
-        instruction.operands.extend([self.handle(args[0]).0, self.source(&args[1..4])]);
+        instruction
+            .operands
+            .extend([self.handle(args[0]).0, self.source(&args[1..4])]);
         if op == AtomicOp::CompareExchange {
             instruction.operands.push(self.scalar(args[5]));
         }
@@ -148,14 +204,27 @@ impl Emitter<'_> {
         let (view, resource) = self.counter_handle(self.function.args(id)[0]);
         if let Some(resource) = resource {
             let used = &mut self.usage.resources[resource.index()];
-            *(if increments { &mut used.increments } else { &mut used.decrements }) = true;
+            *(if increments {
+                &mut used.increments
+            } else {
+                &mut used.decrements
+            }) = true;
             if used.increments && used.decrements {
-                self.error(4595, "a shader may increment a buffer's counter or decrement it, but not both");
+                self.error(
+                    4595,
+                    "a shader may increment a buffer's counter or decrement it, but not both",
+                );
             }
         }
-        let opcode = if increments { Opcode::ImmAtomicAlloc } else { Opcode::ImmAtomicConsume };
+        let opcode = if increments {
+            Opcode::ImmAtomicAlloc
+        } else {
+            Opcode::ImmAtomicConsume
+        };
         let (destination, _) = self.destination(id);
-        Instruction::new(opcode).operand(self.or_spare(destination)).operand(view)
+        Instruction::new(opcode)
+            .operand(self.or_spare(destination))
+            .operand(view)
     }
 
     /// An atomic's result cannot go to `null`, so one that is not needed takes a register of its own.
@@ -168,13 +237,18 @@ impl Emitter<'_> {
 
     fn require_atomics(&mut self) {
         if self.program.profile.major < 5 {
-            self.error(3660, format!("{} has no interlocked operations", self.program.profile));
+            self.error(
+                3660,
+                format!("{} has no interlocked operations", self.program.profile),
+            );
         }
     }
 
     pub fn barrier(&mut self, barrier: Barrier) -> Instruction {
         let profile = self.program.profile;
-        if profile.kind != ShaderKind::Compute && (profile.major < 5 || barrier != Barrier::UAV_GLOBAL) {
+        if profile.kind != ShaderKind::Compute
+            && (profile.major < 5 || barrier != Barrier::UAV_GLOBAL)
+        {
             self.error(3664, format!("{profile} cannot synchronise threads"));
         }
         Instruction::new(Opcode::Sync).controls(barrier.bits().into())
@@ -183,5 +257,7 @@ impl Emitter<'_> {
 
 /// One bit for each value that is present.
 fn mask(values: &[Value]) -> u8 {
-    values.iter().enumerate().fold(0, |mask, (lane, value)| mask | u8::from(value.is_some()) << lane)
+    values.iter().enumerate().fold(0, |mask, (lane, value)| {
+        mask | u8::from(value.is_some()) << lane
+    })
 }

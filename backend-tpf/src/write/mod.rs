@@ -57,8 +57,17 @@ impl Stream {
 
     /// Says that the instructions from here on come from `span`.
     fn mark_line(&mut self, span: Span) {
-        let run = Run { first: self.statistics.instructions, file: span.file.into(), line: span.line };
-        if span.line != 0 && self.lines.last().is_none_or(|last| (last.file, last.line) != (run.file, run.line)) {
+        let run = Run {
+            first: self.statistics.instructions,
+            file: span.file.into(),
+            line: span.line,
+        };
+        if span.line != 0
+            && self
+                .lines
+                .last()
+                .is_none_or(|last| (last.file, last.line) != (run.file, run.line))
+        {
             self.lines.push(run);
         }
     }
@@ -73,7 +82,11 @@ pub fn write(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<u8>, Reported> {
     if program.stage != Stage::Allocated {
-        return Err(diagnostics.error(Span::default(), 0, "the DXBC writer takes a program with allocated registers"));
+        return Err(diagnostics.error(
+            Span::default(),
+            0,
+            "the DXBC writer takes a program with allocated registers",
+        ));
     }
     limits::check_resources(program, diagnostics);
     let mut usage = Usage::new(program);

@@ -19,17 +19,26 @@ pub(super) fn special_file(element: &Element, joins: bool) -> Option<File> {
         return Some(File::JoinInstanceId);
     }
     let fits = |file: File| file.is_special_output() == (element.port == Port::Output);
-    codes::SPECIAL_FILES.iter().find(|row| row.1 == element.system_value && fits(row.0)).map(|row| row.0)
+    codes::SPECIAL_FILES
+        .iter()
+        .find(|row| row.1 == element.system_value && fits(row.0))
+        .map(|row| row.0)
 }
 
 /// The file through which code reads an element that has a register, and the number of vertices if it has them.
-pub(super) fn input_file(program: &Program, element: &Element, in_patch_phase: bool) -> (File, Option<u32>) {
+pub(super) fn input_file(
+    program: &Program,
+    element: &Element,
+    in_patch_phase: bool,
+) -> (File, Option<u32>) {
     let attributes = &program.attributes;
     match (program.profile.kind, element.port) {
         (_, Port::PatchConstant) => (File::PatchConstant, None),
         (_, Port::Output) => (File::OutputControlPoint, Some(attributes.output_vertices)),
         (ShaderKind::Hull, _) if !in_patch_phase => (File::Input, Some(attributes.input_vertices)),
-        (ShaderKind::Hull | ShaderKind::Domain, _) => (File::InputControlPoint, Some(attributes.input_vertices)),
+        (ShaderKind::Hull | ShaderKind::Domain, _) => {
+            (File::InputControlPoint, Some(attributes.input_vertices))
+        }
         (ShaderKind::Geometry, _) => (File::Input, Some(attributes.input_vertices)),
         _ => (File::Input, None),
     }
@@ -49,13 +58,22 @@ pub(super) fn resource_file(bank: Bank) -> File {
 /// The first register of a resource. Shared memory that has none is numbered in order.
 pub(super) fn first_register(program: &Program, id: ResourceId) -> u32 {
     program.resources[id].register.unwrap_or_else(|| {
-        program.resources.iter().take(id.index()).filter(|(_, resource)| resource.bank == Bank::Shared).count() as u32
+        program
+            .resources
+            .iter()
+            .take(id.index())
+            .filter(|(_, resource)| resource.bank == Bank::Shared)
+            .count() as u32
     })
 }
 
 /// An element's precision, as an operand can have it.
 pub(super) fn element_precision(element: &Element) -> Precision {
-    if element.precision == Precision::Partial { Precision::Full } else { element.precision }
+    if element.precision == Precision::Partial {
+        Precision::Full
+    } else {
+        element.precision
+    }
 }
 
 /// A swizzle in which each unused position repeats the first used one.
@@ -71,12 +89,19 @@ impl Emitter<'_> {
     }
 
     /// The destination for some result lanes of `id`; `null` if none is needed.
-    pub fn destination_of(&mut self, id: InstId, lanes: impl Iterator<Item = usize>) -> (Operand, Placement) {
+    pub fn destination_of(
+        &mut self,
+        id: InstId,
+        lanes: impl Iterator<Item = usize>,
+    ) -> (Operand, Placement) {
         let (mut operand, mut placement, mut mask) = (Operand::null(), [None; 4], 0);
         for lane in lanes {
             let component = match self.function.home(id.lane(lane)) {
                 Home::None => continue,
-                Home::Temp { register, component } => {
+                Home::Temp {
+                    register,
+                    component,
+                } => {
                     if mask == 0 {
                         operand = self.temporary(id.lane(lane), register);
                     }
@@ -102,7 +127,10 @@ impl Emitter<'_> {
         if precision != Precision::Full {
             self.usage.features |= Features::MINIMUM_PRECISION;
         }
-        Operand { precision, ..Operand::new(File::Temp, &[number], Selection::None) }
+        Operand {
+            precision,
+            ..Operand::new(File::Temp, &[number], Selection::None)
+        }
     }
 
     fn output(&mut self, id: ElementId, lane: u8) -> Operand {
@@ -132,7 +160,9 @@ impl Emitter<'_> {
     pub fn source(&mut self, values: &[Value]) -> Operand {
         match values {
             [first, rest @ ..] if rest.iter().all(|value| value.is_none()) => self.scalar(*first),
-            _ => self.vector(std::array::from_fn(|position| values.get(position).copied().unwrap_or_default())),
+            _ => self.vector(std::array::from_fn(|position| {
+                values.get(position).copied().unwrap_or_default()
+            })),
         }
     }
 
@@ -141,26 +171,35 @@ impl Emitter<'_> {
         let mut lanes = placement.into_iter().flatten();
         match (lanes.next(), lanes.next()) {
             (Some(lane), None) => self.scalar(values[usize::from(lane)]),
-            _ => self.vector(placement.map(|lane| lane.map_or(Value::NONE, |lane| values[usize::from(lane)]))),
+            _ => self.vector(
+                placement.map(|lane| lane.map_or(Value::NONE, |lane| values[usize::from(lane)])),
+            ),
         }
     }
 
     /// A source of four components. Where a value is absent it gives anything.
     pub fn vector(&mut self, values: [Value; 4]) -> Operand {
         let function = self.function;
-        let values = values.map(|value| (value.is_some() && function.op(value) != Op::Undef).then_some(value));
-        let Some(first) = values.into_iter().flatten().next() else { return Operand::vector([0; 4]) };
+        let values = values
+            .map(|value| (value.is_some() && function.op(value) != Op::Undef).then_some(value));
+        let Some(first) = values.into_iter().flatten().next() else {
+            return Operand::vector([0; 4]);
+        };
         let (id, args) = (first.inst(), function.args(first.inst()));
         let mut components = values.map(|value| value.map(|value| value.lane() as u8));
 
         let mut operand = match function[id].op {
-            Op::Const(_) => {
-                Operand::vector(values.map(|value| value.and_then(|value| function.constant(value)).unwrap_or(0)))
-            }
+            Op::Const(_) => Operand::vector(values.map(|value| {
+                value
+                    .and_then(|value| function.constant(value))
+                    .unwrap_or(0)
+            })),
             Op::Input(element) => {
                 // Elements that share a register may share an operand.
                 for (value, component) in values.into_iter().zip(&mut components) {
-                    if let (Some(Op::Input(element)), Some(lane)) = (value.map(|value| function.op(value)), component) {
+                    if let (Some(Op::Input(element)), Some(lane)) =
+                        (value.map(|value| function.op(value)), component)
+                    {
                         *lane = self.read_lane(element, *lane);
                     }
                 }
@@ -173,7 +212,14 @@ impl Emitter<'_> {
             Op::Uniform { resource, row } => {
                 let operand = self.uniform(id, resource, row);
                 let precision = self.read_constants(resource, row, components);
-                Operand { precision: if operand.relative.is_empty() { precision } else { Precision::Full }, ..operand }
+                Operand {
+                    precision: if operand.relative.is_empty() {
+                        precision
+                    } else {
+                        Precision::Full
+                    },
+                    ..operand
+                }
             }
             Op::Table { variable, row } => {
                 let mut operand = Operand::new(File::ImmediateBuffer, &[], Selection::IDENTITY);
@@ -188,9 +234,10 @@ impl Emitter<'_> {
                 };
                 for (value, component) in values.into_iter().zip(&mut components) {
                     match value.map(|value| function.home(value)) {
-                        Some(Home::Temp { register: its, component: found }) if its == register => {
-                            *component = Some(found)
-                        }
+                        Some(Home::Temp {
+                            register: its,
+                            component: found,
+                        }) if its == register => *component = Some(found),
                         Some(_) => return self.illegal_operand("an operand in several registers"),
                         None => {}
                     }
@@ -221,7 +268,8 @@ impl Emitter<'_> {
         let joins = self.phase.patch.is_some_and(|patch| patch.joins);
         let mut operand = match (element.register, special_file(element, joins)) {
             (Some(register), _) => {
-                let (file, vertices) = input_file(self.program, element, self.phase.patch.is_some());
+                let (file, vertices) =
+                    input_file(self.program, element, self.phase.patch.is_some());
                 let mut operand = Operand::new(file, &[], Selection::IDENTITY);
                 if vertices.is_some() {
                     self.add_index(&mut operand, 0, vertex);
@@ -242,22 +290,38 @@ impl Emitter<'_> {
     /// An input's register, `index` registers after that of `first`.
     pub fn indexed_input(&mut self, first: ElementId, count: u8, index: Value) -> Operand {
         let element = &self.program.elements[first];
-        let Some(register) = element.register else { return self.illegal_operand("an input with no register") };
-        self.phase.index(first.index()..first.index() + usize::from(count));
+        let Some(register) = element.register else {
+            return self.illegal_operand("an input with no register");
+        };
+        self.phase
+            .index(first.index()..first.index() + usize::from(count));
         let mut operand = Operand::new(File::Input, &[], Selection::IDENTITY);
         self.add_index(&mut operand, register, index);
-        Operand { precision: element_precision(element), ..operand }
+        Operand {
+            precision: element_precision(element),
+            ..operand
+        }
     }
 
     /// Records the features that the types of some constants need, and gives their precision if they have just one.
-    fn read_constants(&mut self, resource: ResourceId, row: u32, components: [Option<u8>; 4]) -> Precision {
-        if self.usage.resources[resource.index()].possible_features.is_empty() {
+    fn read_constants(
+        &mut self,
+        resource: ResourceId,
+        row: u32,
+        components: [Option<u8>; 4],
+    ) -> Precision {
+        if self.usage.resources[resource.index()]
+            .possible_features
+            .is_empty()
+        {
             return Precision::Full;
         }
         let mut shared = None;
         for component in components.into_iter().flatten() {
             let offset = row.wrapping_mul(16).wrapping_add(4 * u32::from(component));
-            let Some(word) = Word::at(&self.program.resources[resource], offset) else { return Precision::Full };
+            let Some(word) = Word::at(&self.program.resources[resource], offset) else {
+                return Precision::Full;
+            };
             self.usage.features |= word.features();
             shared = Some(if shared.is_none_or(|known| known == word.precision()) {
                 word.precision()
@@ -273,14 +337,22 @@ impl Emitter<'_> {
             return self.illegal_operand("a uniform outside a constant buffer");
         }
         let args = self.function.args(id);
-        if let Some(linkage) = self.program.linkage.as_ref().filter(|linkage| linkage.pointers == resource) {
+        if let Some(linkage) = self
+            .program
+            .linkage
+            .as_ref()
+            .filter(|linkage| linkage.pointers == resource)
+        {
             return self
                 .this(linkage, row, args[0])
                 .unwrap_or_else(|| self.illegal_operand("an interface with no slot"));
         }
         let mut operand = self.resource(id, resource, args[1]);
         self.add_index(&mut operand, row, args[0]);
-        let (last, used) = (usize::from(operand.dimensions) - 1, &mut self.usage.resources[resource.index()]);
+        let (last, used) = (
+            usize::from(operand.dimensions) - 1,
+            &mut self.usage.resources[resource.index()],
+        );
         // FXC counts a computed choice among an array of buffers too.
         if !operand.relative.is_empty() {
             used.has_dynamic_rows = true;
@@ -293,7 +365,11 @@ impl Emitter<'_> {
     /// The register of a handle, without components, and its resource.
     pub fn handle(&mut self, value: Value) -> (Operand, Option<ResourceId>) {
         let (operand, resource) = self.counter_handle(value);
-        let is_ordered = |id: ResourceId| self.program.resources[id].flags.contains(ResourceFlags::RASTERIZER_ORDERED);
+        let is_ordered = |id: ResourceId| {
+            self.program.resources[id]
+                .flags
+                .contains(ResourceFlags::RASTERIZER_ORDERED)
+        };
         if resource.is_some_and(is_ordered) {
             self.usage.features |= Features::RASTERIZER_ORDERED_VIEWS;
         }
@@ -303,16 +379,27 @@ impl Emitter<'_> {
     /// The same for an instruction that touches only a hidden counter, which is not rasterizer ordered.
     pub fn counter_handle(&mut self, value: Value) -> (Operand, Option<ResourceId>) {
         if let Some(Op::Resource(resource)) = value.is_some().then(|| self.function.op(value)) {
-            return (self.resource(value.inst(), resource, self.function.args(value.inst())[0]), Some(resource));
+            return (
+                self.resource(value.inst(), resource, self.function.args(value.inst())[0]),
+                Some(resource),
+            );
         }
-        self.error(3512, "the resource that this uses must be known when the shader is compiled");
+        self.error(
+            3512,
+            "the resource that this uses must be known when the shader is compiled",
+        );
         (Operand::null(), None)
     }
 
     fn resource(&mut self, id: InstId, resource_id: ResourceId, array_index: Value) -> Operand {
         let resource = &self.program.resources[resource_id];
         let mut operand = Operand::new(resource_file(resource.bank), &[], Selection::None);
-        if self.program.linkage.as_ref().is_some_and(|linkage| linkage.is_member(resource_id)) {
+        if self
+            .program
+            .linkage
+            .as_ref()
+            .is_some_and(|linkage| linkage.is_member(resource_id))
+        {
             self.add_index(&mut operand, 0, array_index);
             return operand;
         } else if resource.register.is_none() && resource.bank != Bank::Shared {
@@ -325,12 +412,23 @@ impl Emitter<'_> {
         }
         self.add_index(&mut operand, register, array_index);
         let is_dynamic = !operand.relative.is_empty();
-        operand.non_uniform = is_dynamic && self.function[id].flags.contains(InstFlags::NON_UNIFORM);
+        operand.non_uniform =
+            is_dynamic && self.function[id].flags.contains(InstFlags::NON_UNIFORM);
         if is_dynamic && !has_ranges {
-            self.error(3512, format!("before shader model 5.1, an index into '{}' must be a literal", resource.name));
+            self.error(
+                3512,
+                format!(
+                    "before shader model 5.1, an index into '{}' must be a literal",
+                    resource.name
+                ),
+            );
         }
 
-        let element = if has_ranges { 0 } else { operand.values[0].wrapping_sub(register) };
+        let element = if has_ranges {
+            0
+        } else {
+            operand.values[0].wrapping_sub(register)
+        };
         let elements = &mut self.usage.resources[resource_id.index()].elements;
         if let Err(position) = elements.binary_search(&element) {
             elements.insert(position, element);
@@ -339,7 +437,13 @@ impl Emitter<'_> {
     }
 
     /// A row of an indexable temporary.
-    pub fn array_row(&mut self, variable: VariableId, row: u32, index: Value, selection: Selection) -> Operand {
+    pub fn array_row(
+        &mut self,
+        variable: VariableId,
+        row: u32,
+        index: Value,
+        selection: Selection,
+    ) -> Operand {
         let number = *self.phase.array_numbers[variable.index()].get_or_insert_with(|| {
             self.phase.arrays.push(variable);
             self.phase.arrays.len() as u32 - 1

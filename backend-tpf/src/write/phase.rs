@@ -33,7 +33,12 @@ pub(super) struct Phase {
 }
 
 impl Phase {
-    pub fn new(program: &Program, function: &Function, patch: Option<PatchPhase>, nesting: usize) -> Self {
+    pub fn new(
+        program: &Program,
+        function: &Function,
+        patch: Option<PatchPhase>,
+        nesting: usize,
+    ) -> Self {
         let unused = SmallVec::from_elem(0, program.elements.len());
         let temporaries = Temporaries::new(program, function);
         Self {
@@ -60,13 +65,19 @@ impl Phase {
             }
             is_apart
         });
-        self.indexed.insert(self.indexed.partition_point(|other| other.start < elements.start), elements);
+        self.indexed.insert(
+            self.indexed
+                .partition_point(|other| other.start < elements.start),
+            elements,
+        );
     }
 
     /// A lane that is read of one element of an indexed run counts as read of all.
     pub fn widen_indexed_reads(&mut self, usage: &mut Usage) {
         for run in &self.indexed {
-            let lanes = self.read[run.clone()].iter().fold(0, |all, lanes| all | lanes);
+            let lanes = self.read[run.clone()]
+                .iter()
+                .fold(0, |all, lanes| all | lanes);
             self.read[run.clone()].fill(lanes);
             usage.elements[run.clone()].fill(lanes);
         }

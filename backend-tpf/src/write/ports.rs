@@ -18,18 +18,36 @@ const INVALID: u16 = 8000;
 pub(super) fn check(program: &Program, usage: &Usage, diagnostics: &mut Diagnostics) {
     match program.profile.kind {
         ShaderKind::Pixel => check_interpolation(program, usage, diagnostics),
-        ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => check_output_order(program, diagnostics),
+        ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => {
+            check_output_order(program, diagnostics)
+        }
         _ => {}
     }
 }
 
 /// In a register, the system values follow all others. Only an `SV_InstanceID` that is handed on can break the rule.
 fn check_output_order(program: &Program, diagnostics: &mut Diagnostics) {
-    let outputs = || program.elements.iter().map(|(_, element)| element).filter(|element| element.port == Port::Output);
-    for plain in outputs().filter(|it| it.system_value == SystemValue::None && it.first_component != 0) {
-        let precedes = |it: &&Element| it.lies_in(plain) && it.first_component < plain.first_component;
-        if let Some(named) = outputs().filter(precedes).find(|it| it.system_value != SystemValue::None) {
-            diagnostics.error(plain.span, INVALID, format!("'{}' has to come before '{}'", plain.name, named.name));
+    let outputs = || {
+        program
+            .elements
+            .iter()
+            .map(|(_, element)| element)
+            .filter(|element| element.port == Port::Output)
+    };
+    for plain in
+        outputs().filter(|it| it.system_value == SystemValue::None && it.first_component != 0)
+    {
+        let precedes =
+            |it: &&Element| it.lies_in(plain) && it.first_component < plain.first_component;
+        if let Some(named) = outputs()
+            .filter(precedes)
+            .find(|it| it.system_value != SystemValue::None)
+        {
+            diagnostics.error(
+                plain.span,
+                INVALID,
+                format!("'{}' has to come before '{}'", plain.name, named.name),
+            );
         }
     }
 }
@@ -39,27 +57,39 @@ fn check_interpolation(program: &Program, usage: &Usage, diagnostics: &mut Diagn
     use SystemValue::{DepthGreaterEqual, DepthLessEqual, Position, SampleIndex};
     let mut read = SmallVec::<[&Element; 16]>::new();
     for (id, input) in program.elements.iter() {
-        if input.port != Port::Input || input.register.is_none() || usage.elements[id.index()] == 0 {
+        if input.port != Port::Input || input.register.is_none() || usage.elements[id.index()] == 0
+        {
             continue;
         }
-        let is_rival =
-            |other: &&&Element| other.register == input.register && other.interpolation != input.interpolation;
+        let is_rival = |other: &&&Element| {
+            other.register == input.register && other.interpolation != input.interpolation
+        };
         if let Some(other) = read.iter().find(is_rival) {
-            let message =
-                format!("'{}' and '{}' share a register, so they have to interpolate alike", other.name, input.name);
+            let message = format!(
+                "'{}' and '{}' share a register, so they have to interpolate alike",
+                other.name, input.name
+            );
             diagnostics.error(input.span, INVALID, message);
         }
         read.push(input);
     }
     // A conservative depth is compared with that of a covered sample (Direct3D 11.3 specification, 16.9.3.2).
-    let is_conservative =
-        program.elements.iter().any(|(_, it)| matches!(it.system_value, DepthGreaterEqual | DepthLessEqual));
-    let by_sample = read
+    let is_conservative = program
+        .elements
         .iter()
-        .any(|it| it.system_value == SampleIndex || matches!(it.interpolation, LinearSample | NoPerspectiveSample));
-    let at_centre = read.iter().find(|it| it.system_value == Position && it.interpolation == NoPerspective);
+        .any(|(_, it)| matches!(it.system_value, DepthGreaterEqual | DepthLessEqual));
+    let by_sample = read.iter().any(|it| {
+        it.system_value == SampleIndex
+            || matches!(it.interpolation, LinearSample | NoPerspectiveSample)
+    });
+    let at_centre = read
+        .iter()
+        .find(|it| it.system_value == Position && it.interpolation == NoPerspective);
     if let Some(position) = at_centre.filter(|_| is_conservative && !by_sample) {
-        let message = format!("with a conservative depth output, '{}' has to be centroid or sample", position.name);
+        let message = format!(
+            "with a conservative depth output, '{}' has to be centroid or sample",
+            position.name
+        );
         diagnostics.error(position.span, INVALID, message);
     }
 }
@@ -71,12 +101,16 @@ pub(super) fn declare_inputs(program: &Program, phase: &Phase, stream: &mut Stre
     let mut inputs = SmallVec::<[(Operand, &Element); 8]>::new();
     for (id, element) in program.elements.iter() {
         let mut lanes = phase.read[id.index()];
-        let is_in_profile = element.system_value != SystemValue::GeometryInstanceId || program.profile.major >= 5;
+        let is_in_profile =
+            element.system_value != SystemValue::GeometryInstanceId || program.profile.major >= 5;
         if element.port == Port::Input && is_in_profile && kind == ShaderKind::Geometry {
             lanes = (1 << element.lanes) - 1;
         }
         let mask = Selection::Mask(lanes << element.first_component);
-        let operand = match (element.register, special_file(element, phase.patch.is_some_and(|patch| patch.joins))) {
+        let operand = match (
+            element.register,
+            special_file(element, phase.patch.is_some_and(|patch| patch.joins)),
+        ) {
             _ if lanes == 0 => continue,
             (Some(register), _) => match input_file(program, element, phase.patch.is_some()) {
                 (file, Some(vertices)) => Operand::new(file, &[vertices, register], mask),
@@ -87,7 +121,13 @@ pub(super) fn declare_inputs(program: &Program, phase: &Phase, stream: &mut Stre
         };
         inputs.push((operand, element));
     }
-    inputs.sort_by_key(|(operand, element)| (rank(kind, operand.file), element.register, element.first_component));
+    inputs.sort_by_key(|(operand, element)| {
+        (
+            rank(kind, operand.file),
+            element.register,
+            element.first_component,
+        )
+    });
     for (operand, element) in inputs {
         stream.push(&input(kind, element, operand));
     }
@@ -122,21 +162,44 @@ fn input(kind: ShaderKind, element: &Element, operand: Operand) -> Instruction {
     };
     let name = system_name(element).filter(|_| is_named);
     if kind != ShaderKind::Pixel || element.register.is_none() {
-        return declaration([Opcode::DclInput, Opcode::DclInputSgv, Opcode::DclInputSiv], element, name, operand);
+        return declaration(
+            [Opcode::DclInput, Opcode::DclInputSgv, Opcode::DclInputSiv],
+            element,
+            name,
+            operand,
+        );
     }
     let interpolation = match element.interpolation {
         Interpolation::None => Interpolation::Linear,
         stated => stated,
     };
-    declaration([Opcode::DclInputPs, Opcode::DclInputPsSgv, Opcode::DclInputPsSiv], element, name, operand)
-        .controls(interpolation as u32)
+    declaration(
+        [
+            Opcode::DclInputPs,
+            Opcode::DclInputPsSgv,
+            Opcode::DclInputPsSiv,
+        ],
+        element,
+        name,
+        operand,
+    )
+    .controls(interpolation as u32)
 }
 
 /// Declares what a phase writes to one stream.
-pub(super) fn declare_outputs(program: &Program, phase: &Phase, output_stream: u8, stream: &mut Stream) {
-    let written = program.elements.iter().map(|(id, element)| (element, phase.written[id.index()]));
-    let mut outputs: SmallVec<[_; 16]> =
-        written.filter(|&(element, lanes)| lanes != 0 && element.stream == output_stream).collect();
+pub(super) fn declare_outputs(
+    program: &Program,
+    phase: &Phase,
+    output_stream: u8,
+    stream: &mut Stream,
+) {
+    let written = program
+        .elements
+        .iter()
+        .map(|(id, element)| (element, phase.written[id.index()]));
+    let mut outputs: SmallVec<[_; 16]> = written
+        .filter(|&(element, lanes)| lanes != 0 && element.stream == output_stream)
+        .collect();
     outputs.sort_by_key(|(element, _)| element.order());
     for (element, lanes) in outputs {
         let mask = Selection::Mask(lanes << element.first_component);
@@ -145,10 +208,15 @@ pub(super) fn declare_outputs(program: &Program, phase: &Phase, output_stream: u
             (None, Some(file)) => special(file, mask),
             (None, None) => continue,
         };
-        let is_control_point = program.profile.kind == ShaderKind::Hull && element.port == Port::Output;
+        let is_control_point =
+            program.profile.kind == ShaderKind::Hull && element.port == Port::Output;
         let name = system_name(element).filter(|_| !is_control_point);
         stream.push(&declaration(
-            [Opcode::DclOutput, Opcode::DclOutputSgv, Opcode::DclOutputSiv],
+            [
+                Opcode::DclOutput,
+                Opcode::DclOutputSgv,
+                Opcode::DclOutputSiv,
+            ],
             element,
             name,
             operand,
@@ -160,19 +228,33 @@ pub(super) fn declare_outputs(program: &Program, phase: &Phase, output_stream: u
 fn system_name(element: &Element) -> Option<u32> {
     let counts = matches!(
         element.system_value,
-        SystemValue::QuadEdgeFactor | SystemValue::QuadInsideFactor | SystemValue::TriangleEdgeFactor
+        SystemValue::QuadEdgeFactor
+            | SystemValue::QuadInsideFactor
+            | SystemValue::TriangleEdgeFactor
     );
-    let is_it = |row: &(_, u32, _)| row.0 == element.system_value && (!counts || row.1 == element.index);
+    let is_it =
+        |row: &(_, u32, _)| row.0 == element.system_value && (!counts || row.1 == element.index);
     let name = codes::SYSTEM_NAMES.iter().position(is_it)? as u32;
     (name != 0 && element.register.is_some()).then_some(name)
 }
 
 /// `opcodes` are those for a plain element, for a value that the system makes, and for one that it interprets.
-fn declaration(opcodes: [Opcode; 3], element: &Element, name: Option<u32>, operand: Operand) -> Instruction {
+fn declaration(
+    opcodes: [Opcode; 3],
+    element: &Element,
+    name: Option<u32>,
+    operand: Operand,
+) -> Instruction {
     use SystemValue::*;
-    let is_generated = matches!(element.system_value, VertexId | PrimitiveId | InstanceId | IsFrontFace | SampleIndex);
+    let is_generated = matches!(
+        element.system_value,
+        VertexId | PrimitiveId | InstanceId | IsFrontFace | SampleIndex
+    );
     let opcode = opcodes[name.map_or(0, |_| if is_generated { 1 } else { 2 })];
     Instruction::new(opcode)
-        .operand(Operand { precision: element_precision(element), ..operand })
+        .operand(Operand {
+            precision: element_precision(element),
+            ..operand
+        })
         .words(name.as_slice())
 }

@@ -19,7 +19,11 @@ pub(super) fn is_minimum(precision: Precision) -> bool {
 
 /// What a register of a minimum precision holds.
 fn class_of(precision: Precision) -> Class {
-    if matches!(precision, Precision::Min16Float | Precision::Min10Float) { Class::Float } else { Class::Int }
+    if matches!(precision, Precision::Min16Float | Precision::Min10Float) {
+        Class::Float
+    } else {
+        Class::Int
+    }
 }
 
 /// What `op` takes and gives, if it can have narrow operands. `Any` is for an operation that only moves numbers, and a
@@ -28,17 +32,23 @@ fn narrow_classes(op: Op) -> Option<[Class; 2]> {
     use Alu::*;
     Some(match op {
         Op::Alu(F32ToF16) => [Class::Float, Class::Bool],
-        Op::Alu(IMulHigh | UMulHigh | Shl | IShr | UShr | F16ToF32 | Msad | ReverseBits | CountBits)
-        | Op::Alu(FirstBitHigh | FirstBitSigned | FirstBitLow | UBitExtract | IBitExtract | BitInsert) => {
-            [Class::Int, Class::Bool]
-        }
+        Op::Alu(
+            IMulHigh | UMulHigh | Shl | IShr | UShr | F16ToF32 | Msad | ReverseBits | CountBits,
+        )
+        | Op::Alu(
+            FirstBitHigh | FirstBitSigned | FirstBitLow | UBitExtract | IBitExtract | BitInsert,
+        ) => [Class::Int, Class::Bool],
         Op::Alu(Mov | Select) | Op::Param => [Class::Any; 2],
         Op::Alu(And | Or | Xor | Not) => [Class::Int; 2],
         Op::Alu(op) => [op.info().operands[0], op.info().result],
         Op::LoadBuffer { .. } => [Class::Int, Class::Bool],
         Op::DivRem => [Class::Int; 2],
-        Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) | Op::LoadTexel => [Class::Int, Class::Any],
-        Op::Texture(TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero) => [Class::Float, Class::Bool],
+        Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) | Op::LoadTexel => {
+            [Class::Int, Class::Any]
+        }
+        Op::Texture(TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero) => {
+            [Class::Float, Class::Bool]
+        }
         Op::Texture(_) => [Class::Float, Class::Any],
         Op::Dot | Op::SinCos | Op::Derivative(_) => [Class::Float; 2],
         _ => return None,
@@ -63,12 +73,18 @@ fn stated(inst: &Inst) -> Precision {
     let is_kept = is_minimum(inst.precision)
         && Type::of(class_of(inst.precision)) == Some(inst.ty)
         && can_write(inst.op, inst.precision);
-    if is_kept { inst.precision } else { Precision::Full }
+    if is_kept {
+        inst.precision
+    } else {
+        Precision::Full
+    }
 }
 
 /// What a store to a typed UAV converts to the view's format.
 fn texel_class(program: &Program, function: &Function, store: InstId) -> Option<Class> {
-    let Op::Resource(view) = function.op(function.args(store)[0]) else { return None };
+    let Op::Resource(view) = function.op(function.args(store)[0]) else {
+        return None;
+    };
     match program.resources[view].texel {
         TexelType::Float | TexelType::Unorm | TexelType::Snorm => Some(Class::Float),
         TexelType::Sint | TexelType::Uint => Some(Class::Int),
@@ -82,13 +98,18 @@ pub(super) fn is_asked_for(program: &Program, function: &Function) -> bool {
     let asks = |id: InstId| {
         let inst = &function[id];
         match inst.op {
-            Op::Table { variable, .. } | Op::Load { variable, .. } => is_minimum(program.variables[variable].precision),
-            _ if !is_minimum(inst.precision) => false,
-            Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr) | Op::Double(_) | Op::LoadBuffer { .. } => true,
-            Op::Alu(Alu::Mov) => inst.flags.contains(InstFlags::SATURATE),
-            Op::Alu(_) if inst.ty == Type::Bool => {
-                function.args(id).iter().any(|&arg| function.constant(arg).is_some())
+            Op::Table { variable, .. } | Op::Load { variable, .. } => {
+                is_minimum(program.variables[variable].precision)
             }
+            _ if !is_minimum(inst.precision) => false,
+            Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr) | Op::Double(_) | Op::LoadBuffer { .. } => {
+                true
+            }
+            Op::Alu(Alu::Mov) => inst.flags.contains(InstFlags::SATURATE),
+            Op::Alu(_) if inst.ty == Type::Bool => function
+                .args(id)
+                .iter()
+                .any(|&arg| function.constant(arg).is_some()),
             _ => stated(inst) != Precision::Full,
         }
     };
@@ -111,19 +132,38 @@ pub(super) struct Temporaries {
 impl Temporaries {
     pub fn new(program: &Program, function: &Function) -> Self {
         let mut numbers = FxHashMap::default();
-        if !function.insts.iter().any(|(_, inst)| is_minimum(inst.precision)) {
-            return Self { precisions: Vec::new(), numbers, count: function.temps };
+        if !function
+            .insts
+            .iter()
+            .any(|(_, inst)| is_minimum(inst.precision))
+        {
+            return Self {
+                precisions: Vec::new(),
+                numbers,
+                count: function.temps,
+            };
         }
         let precisions = choose(program, function);
         for (_, block) in function.blocks.iter() {
-            for value in block.params.iter().chain(&block.insts).flat_map(|id| id.lanes()) {
+            for value in block
+                .params
+                .iter()
+                .chain(&block.insts)
+                .flat_map(|id| id.lanes())
+            {
                 if let Home::Temp { register, .. } = function.home(value) {
                     let next = numbers.len() as u32;
-                    numbers.entry((register, precisions[value.index()])).or_insert(next);
+                    numbers
+                        .entry((register, precisions[value.index()]))
+                        .or_insert(next);
                 }
             }
         }
-        Self { precisions, count: numbers.len() as u32, numbers }
+        Self {
+            precisions,
+            count: numbers.len() as u32,
+            numbers,
+        }
     }
 
     /// Whether any register may be narrow.
@@ -133,12 +173,18 @@ impl Temporaries {
 
     /// The lanes of one instruction have the same, unless it [`loads_constants`].
     pub fn precision(&self, value: Value) -> Precision {
-        self.precisions.get(value.index()).copied().unwrap_or_default()
+        self.precisions
+            .get(value.index())
+            .copied()
+            .unwrap_or_default()
     }
 
     /// The register that holds those values of an allocated one that have `precision`.
     pub fn number(&self, register: u32, precision: Precision) -> u32 {
-        self.numbers.get(&(register, precision)).copied().unwrap_or(register)
+        self.numbers
+            .get(&(register, precision))
+            .copied()
+            .unwrap_or(register)
     }
 }
 
@@ -146,7 +192,10 @@ impl Temporaries {
 pub(super) fn loads_constants(function: &Function, id: InstId) -> bool {
     function[id].op == Op::Alu(Alu::Mov)
         && !function[id].flags.contains(InstFlags::SATURATE)
-        && function.args(id).iter().all(|&arg| function.constant(arg).is_some())
+        && function
+            .args(id)
+            .iter()
+            .all(|&arg| function.constant(arg).is_some())
 }
 
 /// The precision of each value.
@@ -156,9 +205,11 @@ pub(super) fn loads_constants(function: &Function, id: InstId) -> bool {
 /// constants lose nothing by it, and all its readers can take it. Otherwise it gets full precision, which is always
 /// allowed.
 fn choose(program: &Program, function: &Function) -> Vec<Precision> {
-    let in_temporary = |value: &Value| value.is_some() && matches!(function.home(*value), Home::Temp { .. });
-    let (constant_loads, computations): (Vec<_>, Vec<_>) =
-        function.placed().partition(|&id| loads_constants(function, id));
+    let in_temporary =
+        |value: &Value| value.is_some() && matches!(function.home(*value), Home::Temp { .. });
+    let (constant_loads, computations): (Vec<_>, Vec<_>) = function
+        .placed()
+        .partition(|&id| loads_constants(function, id));
     let mut classes = UnionFind::<usize>::new(function.value_count());
     let mut reads = Vec::new();
     for &id in &computations {
@@ -166,7 +217,10 @@ fn choose(program: &Program, function: &Function) -> Vec<Precision> {
             classes.union(id.lane(0).index(), lane.index());
         }
         for group in function.operand_groups(id) {
-            let mut lanes = group.values(function.args(id)).into_iter().filter(in_temporary);
+            let mut lanes = group
+                .values(function.args(id))
+                .into_iter()
+                .filter(in_temporary);
             let Some(first) = lanes.next() else { continue };
             for lane in lanes {
                 classes.union(first.index(), lane.index());
@@ -175,8 +229,15 @@ fn choose(program: &Program, function: &Function) -> Vec<Precision> {
         }
     }
     for (_, block) in function.blocks.iter() {
-        let params = block.end.receiver().map_or(&[][..], |receiver| &function[receiver].params);
-        for (param, arg) in params.iter().zip(block.end.args()).filter(|(_, arg)| in_temporary(arg)) {
+        let params = block
+            .end
+            .receiver()
+            .map_or(&[][..], |receiver| &function[receiver].params);
+        for (param, arg) in params
+            .iter()
+            .zip(block.end.args())
+            .filter(|(_, arg)| in_temporary(arg))
+        {
             classes.union(param.lane(0).index(), arg.index());
         }
     }
@@ -187,13 +248,23 @@ fn choose(program: &Program, function: &Function) -> Vec<Precision> {
     for id in computations {
         let own = stated(&function[id]);
         let shared = &mut chosen[class[id.lane(0).index()]];
-        *shared = Some(if shared.is_none_or(|others| others == own) { own } else { Precision::Full });
+        *shared = Some(if shared.is_none_or(|others| others == own) {
+            own
+        } else {
+            Precision::Full
+        });
     }
     let mut chosen: Vec<Precision> = chosen.into_iter().map(Option::unwrap_or_default).collect();
 
-    for (lane, &constant) in constant_loads.into_iter().flat_map(|id| id.lanes().into_iter().zip(function.args(id))) {
+    for (lane, &constant) in constant_loads
+        .into_iter()
+        .flat_map(|id| id.lanes().into_iter().zip(function.args(id)))
+    {
         let precision = &mut chosen[class[lane.index()]];
-        if function.constant(constant).is_some_and(|bits| !holds_exactly(*precision, bits)) {
+        if function
+            .constant(constant)
+            .is_some_and(|bits| !holds_exactly(*precision, bits))
+        {
             *precision = Precision::Full;
         }
     }
@@ -201,7 +272,8 @@ fn choose(program: &Program, function: &Function) -> Vec<Precision> {
         let reader = &function[id];
         let precision = &mut chosen[class[value.index()]];
         // A copy converts the number, which is not what a change of type means.
-        let recasts = matches!(reader.op, Op::Alu(Alu::Mov | Alu::Select)) && function.ty(value) != reader.ty;
+        let recasts =
+            matches!(reader.op, Op::Alu(Alu::Mov | Alu::Select)) && function.ty(value) != reader.ty;
         let is_texel = reader.op == Op::StoreTexel && group.positions().len() == 4;
         let fits = can_read(reader.op, *precision)
             || is_texel && texel_class(program, function, id) == Some(class_of(*precision));

@@ -20,7 +20,12 @@ impl Emitter<'_> {
         let mut spares = 0;
         // FXC gives the results of these only to temporaries.
         let has_status = instruction.opcode.without_status().is_some();
-        for (position, operand) in instruction.operands.iter_mut().enumerate().filter(|(_, it)| it.file != File::Temp) {
+        for (position, operand) in instruction
+            .operands
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, it)| it.file != File::Temp)
+        {
             let is_destination = position < destinations;
             let fits = if is_destination {
                 can_write(op, computed_in, operand) && (!has_status || operand.file == File::Null)
@@ -32,17 +37,33 @@ impl Emitter<'_> {
             }
             let register = self.spare_register(spares);
             spares += 1;
-            let precision = if is_destination { computed_in } else { Precision::Full };
-            let spare = |selection| Operand { precision, ..Operand::new(File::Temp, &[register], selection) };
+            let precision = if is_destination {
+                computed_in
+            } else {
+                Precision::Full
+            };
+            let spare = |selection| Operand {
+                precision,
+                ..Operand::new(File::Temp, &[register], selection)
+            };
             let mask = operand.selection.mask();
             let copy = Instruction::new(Opcode::Mov);
             if is_destination {
                 let output = std::mem::replace(operand, spare(Selection::Mask(mask)));
                 copies_out.push(copy.operand(output).operand(spare(in_place(mask))));
             } else {
-                let read = Operand { negate: operand.negate, absolute: operand.absolute, ..spare(operand.selection) };
+                let read = Operand {
+                    negate: operand.negate,
+                    absolute: operand.absolute,
+                    ..spare(operand.selection)
+                };
                 let input = std::mem::replace(operand, read);
-                let input = Operand { negate: false, absolute: false, selection: in_place(mask), ..input };
+                let input = Operand {
+                    negate: false,
+                    absolute: false,
+                    selection: in_place(mask),
+                    ..input
+                };
                 self.push(&copy.operand(spare(Selection::Mask(mask))).operand(input));
             }
         }

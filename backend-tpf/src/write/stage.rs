@@ -12,8 +12,16 @@ use crate::token::codes::{self, GlobalFlags};
 use crate::token::{File, Instruction, Opcode, Operand, Selection, version_token};
 
 /// Fills `stream` with the program. `code` holds the tokens of all phases, then those of the function bodies.
-pub(super) fn assemble(program: &Program, usage: &Usage, phases: &[Phase], code: &[u32], stream: &mut Stream) {
-    stream.tokens.reserve(code.len() + 4 * usage.tables.rows.len() + 128);
+pub(super) fn assemble(
+    program: &Program,
+    usage: &Usage,
+    phases: &[Phase],
+    code: &[u32],
+    stream: &mut Stream,
+) {
+    stream
+        .tokens
+        .reserve(code.len() + 4 * usage.tables.rows.len() + 128);
     stream.tokens.extend([version_token(program.profile), 0]);
     tessellation(program, stream);
     global_flags(program, usage, stream);
@@ -29,23 +37,36 @@ pub(super) fn assemble(program: &Program, usage: &Usage, phases: &[Phase], code:
         declare_phase(program, usage, phase, stream);
         stream.tokens.extend_from_slice(&code[phase.tokens.clone()]);
     }
-    stream.tokens.extend_from_slice(&code[phases.last().map_or(0, |last| last.tokens.end)..]);
+    stream
+        .tokens
+        .extend_from_slice(&code[phases.last().map_or(0, |last| last.tokens.end)..]);
     stream.tokens[1] = stream.tokens.len() as u32;
 }
 
 fn tessellation(program: &Program, stream: &mut Stream) {
     let attributes = &program.attributes;
-    let mut declare = |opcode, controls: u32| stream.push(&Instruction::new(opcode).controls(controls));
+    let mut declare =
+        |opcode, controls: u32| stream.push(&Instruction::new(opcode).controls(controls));
     match program.profile.kind {
         ShaderKind::Hull => {
             declare(Opcode::HsDecls, 0);
             declare(Opcode::DclInputControlPointCount, attributes.input_vertices);
-            declare(Opcode::DclOutputControlPointCount, attributes.output_vertices);
+            declare(
+                Opcode::DclOutputControlPointCount,
+                attributes.output_vertices,
+            );
             declare(Opcode::DclTessellatorDomain, attributes.domain as u32);
-            declare(Opcode::DclTessellatorPartitioning, attributes.partitioning as u32);
-            declare(Opcode::DclTessellatorOutputPrimitive, attributes.tessellator_output as u32);
+            declare(
+                Opcode::DclTessellatorPartitioning,
+                attributes.partitioning as u32,
+            );
+            declare(
+                Opcode::DclTessellatorOutputPrimitive,
+                attributes.tessellator_output as u32,
+            );
             if let Some(factor) = attributes.max_tessellation_factor {
-                stream.push(&Instruction::new(Opcode::DclHsMaxTessFactor).words(&[factor.to_bits()]));
+                stream
+                    .push(&Instruction::new(Opcode::DclHsMaxTessFactor).words(&[factor.to_bits()]));
             }
         }
         ShaderKind::Domain => {
@@ -59,15 +80,25 @@ fn tessellation(program: &Program, stream: &mut Stream) {
 fn global_flags(program: &Program, usage: &Usage, stream: &mut Stream) {
     let profile = program.profile;
     let mut flags = GlobalFlags::of(usage.features);
-    flags.set(GlobalFlags::EARLY_DEPTH_STENCIL, program.attributes.early_depth_stencil && profile.major >= 5);
+    flags.set(
+        GlobalFlags::EARLY_DEPTH_STENCIL,
+        program.attributes.early_depth_stencil && profile.major >= 5,
+    );
     if profile.at_least(5, 1) {
-        flags.set(GlobalFlags::ALL_RESOURCES_BOUND, program.flags.contains(Flags::ALL_RESOURCES_BOUND));
+        flags.set(
+            GlobalFlags::ALL_RESOURCES_BOUND,
+            program.flags.contains(Flags::ALL_RESOURCES_BOUND),
+        );
     }
     if profile.at_least(4, 1) || profile.kind == ShaderKind::Compute || !flags.is_empty() {
         // Model 4 cannot mark single instructions, so one that is precise holds the whole shader back.
-        let is_strict = profile.major < 5 && (usage.has_precise || program.flags.contains(Flags::IEEE_STRICT));
+        let is_strict =
+            profile.major < 5 && (usage.has_precise || program.flags.contains(Flags::IEEE_STRICT));
         flags.set(GlobalFlags::REFACTORING_ALLOWED, !is_strict);
-        flags.set(GlobalFlags::SKIP_OPTIMISATION, program.flags.contains(Flags::SKIP_OPTIMISATION));
+        flags.set(
+            GlobalFlags::SKIP_OPTIMISATION,
+            program.flags.contains(Flags::SKIP_OPTIMISATION),
+        );
         stream.push(&Instruction::new(Opcode::DclGlobalFlags).controls(flags.bits()));
     }
 }
@@ -102,13 +133,19 @@ fn declare_phase(program: &Program, usage: &Usage, phase: &Phase, stream: &mut S
         let first = &program.elements[ElementId::new(run.start)];
         let mask = Selection::Mask(phase.read[run.start] << first.first_component);
         let register = Operand::new(File::Input, first.register.as_slice(), mask);
-        stream.push(&Instruction::new(Opcode::DclIndexRange).operand(register).words(&[run.len() as u32]));
+        stream.push(
+            &Instruction::new(Opcode::DclIndexRange)
+                .operand(register)
+                .words(&[run.len() as u32]),
+        );
     }
     match kind {
         ShaderKind::Geometry => geometry(program, phase, stream),
         ShaderKind::Compute => {
             bindings::declare(program, usage, &[Bank::Shared], stream);
-            stream.push(&Instruction::new(Opcode::DclThreadGroup).words(&program.attributes.thread_group));
+            stream.push(
+                &Instruction::new(Opcode::DclThreadGroup).words(&program.attributes.thread_group),
+            );
         }
         _ => {}
     }
@@ -125,7 +162,12 @@ fn geometry(program: &Program, phase: &Phase, stream: &mut Stream) {
         primitive => primitive as u32,
     };
     stream.push(&Instruction::new(Opcode::DclInputPrimitive).controls(primitive));
-    for (number, &topology) in attributes.topologies.iter().enumerate().filter(|(_, found)| **found != Topology::None) {
+    for (number, &topology) in attributes
+        .topologies
+        .iter()
+        .enumerate()
+        .filter(|(_, found)| **found != Topology::None)
+    {
         if has_streams {
             let operand = Operand::new(File::Stream, &[number as u32], Selection::None);
             stream.push(&Instruction::new(Opcode::DclStream).operand(operand));

@@ -24,7 +24,10 @@ pub(super) struct Tables {
 
 impl Tables {
     pub fn new(program: &Program) -> Self {
-        let mut tables = Self { origins: vec![Origin::default(); program.variables.len()], rows: Vec::new() };
+        let mut tables = Self {
+            origins: vec![Origin::default(); program.variables.len()],
+            rows: Vec::new(),
+        };
         let mut read = tables_read(program);
         read.sort_by_key(|&(id, width)| (Reverse(width), Reverse(program.variables[id].rows)));
         // By column: the first free row.
@@ -48,9 +51,18 @@ impl Tables {
     }
 
     fn place(&mut self, table: &Variable, width: usize, heights: &mut [usize; 4]) -> Origin {
-        let first_row = |column: usize| heights[column..column + width].iter().copied().max().unwrap_or(0);
+        let first_row = |column: usize| {
+            heights[column..column + width]
+                .iter()
+                .copied()
+                .max()
+                .unwrap_or(0)
+        };
         // Two lanes may be a double, which has to be in `xy` or `zw`.
-        let column = (0..=4 - width).step_by(width).min_by_key(|&column| first_row(column)).unwrap_or(0);
+        let column = (0..=4 - width)
+            .step_by(width)
+            .min_by_key(|&column| first_row(column))
+            .unwrap_or(0);
         let start = first_row(column);
         let end = start + table.rows as usize;
         heights[column..column + width].fill(end);
@@ -58,7 +70,10 @@ impl Tables {
         for (row, lanes) in self.rows[start..end].iter_mut().zip(&table.initial) {
             row[column..column + width].copy_from_slice(&lanes[..width]);
         }
-        Origin { row: start as u32, component: column as u8 }
+        Origin {
+            row: start as u32,
+            component: column as u8,
+        }
     }
 }
 
@@ -75,5 +90,11 @@ fn tables_read(program: &Program) -> Vec<(VariableId, usize)> {
             }
         }
     }
-    program.variables.iter().map(|(id, _)| id).zip(widths).filter(|&(_, width)| width != 0).collect()
+    program
+        .variables
+        .iter()
+        .map(|(id, _)| id)
+        .zip(widths)
+        .filter(|&(_, width)| width != 0)
+        .collect()
 }

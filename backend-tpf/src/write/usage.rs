@@ -44,15 +44,23 @@ pub(super) struct Usage {
 
 impl Usage {
     pub fn new(program: &Program) -> Self {
-        let unused =
-            |(_, resource)| ResourceUse { possible_features: possible_features(resource), ..Default::default() };
+        let unused = |(_, resource)| ResourceUse {
+            possible_features: possible_features(resource),
+            ..Default::default()
+        };
         Self {
             resources: program.resources.iter().map(unused).collect(),
             elements: SmallVec::from_elem(0, program.elements.len()),
             tables: Tables::new(program),
             features: Features::empty(),
             has_precise: false,
-            calls: vec![Calls::default(); program.linkage.as_ref().map_or(0, |linkage| linkage.interfaces.len())],
+            calls: vec![
+                Calls::default();
+                program
+                    .linkage
+                    .as_ref()
+                    .map_or(0, |linkage| linkage.interfaces.len())
+            ],
             function_bodies: 0,
             call_sites: 0,
         }
@@ -62,16 +70,27 @@ impl Usage {
     pub fn element(&self, program: &Program, id: ElementId) -> u8 {
         let element = &program.elements[id];
         let passes_through = program.entry.is_none() && element.port != Port::PatchConstant;
-        if passes_through { (1 << element.lanes) - 1 } else { self.elements[id.index()] }
+        if passes_through {
+            (1 << element.lanes) - 1
+        } else {
+            self.elements[id.index()]
+        }
     }
 
     /// Records what the code reaches only through `this`: the resources and rows of the instances.
     pub fn add_instances(&mut self, program: &Program) {
         for ((_, resource), used) in program.resources.iter().zip(&mut self.resources) {
-            if resource.register.is_some() && used.elements.is_empty() && resource.bank != Bank::Shared {
+            if resource.register.is_some()
+                && used.elements.is_empty()
+                && resource.bank != Bank::Shared
+            {
                 used.elements.push(0);
             }
-            let ends = resource.constants.iter().filter(|it| it.used).map(|it| (it.offset + it.size).div_ceil(16));
+            let ends = resource
+                .constants
+                .iter()
+                .filter(|it| it.used)
+                .map(|it| (it.offset + it.size).div_ceil(16));
             if resource.register.is_some() && resource.bank == Bank::ConstantBuffer {
                 used.rows = ends.fold(used.rows, u32::max);
             }
@@ -83,21 +102,36 @@ impl Usage {
         const SLOTS_OF_LEVEL_11_0: u32 = 8;
         let (profile, kind) = (program.profile, program.profile.kind);
         let mut features = self.features;
-        let mut need = |feature, needed: bool| features |= if needed { feature } else { Features::empty() };
+        let mut need =
+            |feature, needed: bool| features |= if needed { feature } else { Features::empty() };
 
         let mut views = 0;
         for ((_, resource), used) in program.resources.iter().zip(&self.resources) {
-            let Some(&last) = used.elements.last() else { continue };
+            let Some(&last) = used.elements.last() else {
+                continue;
+            };
             let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
-            need(Features::RAW_BUFFERS_IN_MODEL_4, is_untyped && profile.major < 5 && kind != ShaderKind::Compute);
+            need(
+                Features::RAW_BUFFERS_IN_MODEL_4,
+                is_untyped && profile.major < 5 && kind != ShaderKind::Compute,
+            );
             let compares = resource.flags.contains(ResourceFlags::COMPARISON);
-            need(Features::LEVEL_9_COMPARISON_FILTERING, compares && profile.is_level9());
+            need(
+                Features::LEVEL_9_COMPARISON_FILTERING,
+                compares && profile.is_level9(),
+            );
             if resource.bank == Bank::Unordered {
                 // Shader model 5.1 has no slots. FXC counts its ranges.
-                let slot =
-                    if profile.at_least(5, 1) { views } else { resource.register.unwrap_or(0).saturating_add(last) };
+                let slot = if profile.at_least(5, 1) {
+                    views
+                } else {
+                    resource.register.unwrap_or(0).saturating_add(last)
+                };
                 views += 1;
-                need(Features::UAVS_AT_EVERY_STAGE, !matches!(kind, ShaderKind::Pixel | ShaderKind::Compute));
+                need(
+                    Features::UAVS_AT_EVERY_STAGE,
+                    !matches!(kind, ShaderKind::Pixel | ShaderKind::Compute),
+                );
                 need(Features::UAVS_64, slot >= SLOTS_OF_LEVEL_11_0);
             }
         }
@@ -108,8 +142,8 @@ impl Usage {
                 SystemValue::InnerCoverage => need(Features::INNER_COVERAGE, true),
                 SystemValue::RenderTargetArrayIndex | SystemValue::ViewportArrayIndex => {
                     // Without the feature, it only goes from a geometry shader to a pixel shader.
-                    let is_usual =
-                        kind == ShaderKind::Pixel || (kind, element.port) == (ShaderKind::Geometry, Port::Output);
+                    let is_usual = kind == ShaderKind::Pixel
+                        || (kind, element.port) == (ShaderKind::Geometry, Port::Output);
                     need(Features::ARRAY_INDEX_FROM_ANY_STAGE, !is_usual);
                 }
                 _ => {}

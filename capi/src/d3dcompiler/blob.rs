@@ -21,7 +21,11 @@ struct Methods {
     size: extern "efiapi" fn(&Blob) -> usize,
 }
 
-static METHODS: Methods = Methods { unknown: Unknown::METHODS, data, size };
+static METHODS: Methods = Methods {
+    unknown: Unknown::METHODS,
+    data,
+    size,
+};
 
 pub(super) extern "efiapi" fn data(this: &Blob) -> *mut u8 {
     this.data
@@ -56,7 +60,11 @@ pub(super) fn give(out: Out<'_, *mut Blob>, bytes: Option<Vec<u8>>) {
 
 /// Gives the caller a blob of the result, and gives back its status.
 pub(super) fn answer(out: Out<'_, *mut Blob>, result: Result<Vec<u8>, Status>) -> Status {
-    let status = if out.is_none() { INVALID_CALL } else { *result.as_ref().err().unwrap_or(&OK) };
+    let status = if out.is_none() {
+        INVALID_CALL
+    } else {
+        *result.as_ref().err().unwrap_or(&OK)
+    };
     give(out, result.ok());
     status
 }

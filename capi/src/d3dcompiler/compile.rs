@@ -6,8 +6,8 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
 use hlslc::{
-    FileIncludes, Flags, IncludeKind, Includes, ListingOptions, NoIncludes, Options, Output, Profile, Source,
-    SourceFile,
+    FileIncludes, Flags, IncludeKind, Includes, ListingOptions, NoIncludes, Options, Output,
+    Profile, Source, SourceFile,
 };
 
 use super::blob::{Blob, answer, give, terminated};
@@ -23,8 +23,14 @@ pub struct Include {
 
 #[repr(C)]
 pub(super) struct IncludeMethods {
-    pub open:
-        unsafe extern "efiapi" fn(*mut Include, u32, *const c_char, *const u8, &mut *const u8, &mut u32) -> Status,
+    pub open: unsafe extern "efiapi" fn(
+        *mut Include,
+        u32,
+        *const c_char,
+        *const u8,
+        &mut *const u8,
+        &mut u32,
+    ) -> Status,
     pub close: unsafe extern "efiapi" fn(*mut Include, *const u8) -> Status,
 }
 
@@ -36,8 +42,13 @@ struct ValidInclude(*mut Include);
 unsafe impl Handler for ValidInclude {
     fn open(&mut self, name: &CStr, kind: IncludeKind, parent: *const u8) -> Option<Memory> {
         let (mut data, mut size, kind) = (ptr::null(), 0, u32::from(kind == IncludeKind::System));
-        let status = unsafe { ((*(*self.0).methods).open)(self.0, kind, name.as_ptr(), parent, &mut data, &mut size) };
-        (status >= OK).then_some(Memory { data, size: size as usize })
+        let status = unsafe {
+            ((*(*self.0).methods).open)(self.0, kind, name.as_ptr(), parent, &mut data, &mut size)
+        };
+        (status >= OK).then_some(Memory {
+            data,
+            size: size as usize,
+        })
     }
 
     fn close(&mut self, memory: Memory) {
@@ -62,8 +73,13 @@ unsafe fn with_includes<T>(include: *mut Include, work: impl FnOnce(&mut dyn Inc
 
 /// The macros before the one with no name.
 unsafe fn macros<'a>(first: *const Macro) -> &'a [Macro] {
-    let count =
-        if first.is_null() { 0 } else { (0..).take_while(|&k| !unsafe { (*first.add(k)).name }.is_null()).count() };
+    let count = if first.is_null() {
+        0
+    } else {
+        (0..)
+            .take_while(|&k| !unsafe { (*first.add(k)).name }.is_null())
+            .count()
+    };
     unsafe { items(first, count) }
 }
 
@@ -77,7 +93,10 @@ fn deliver(
         Err((status, text)) => (status, None, text),
     };
     give(code, bytes);
-    give(messages, (!text.is_empty()).then(|| terminated(SourceFile::bytes_of(&text))));
+    give(
+        messages,
+        (!text.is_empty()).then(|| terminated(SourceFile::bytes_of(&text))),
+    );
     status
 }
 
@@ -100,14 +119,24 @@ pub unsafe extern "efiapi" fn D3DCompile(
         let Some(profile) = text(profile).filter(|_| !source.is_null()) else {
             return Err((INVALID_ARGUMENT, String::new()));
         };
-        let unknown = || (INVALID_ARGUMENT, format!("{name}: error X3506: '{profile}' is not a profile\n"));
+        let unknown = || {
+            (
+                INVALID_ARGUMENT,
+                format!("{name}: error X3506: '{profile}' is not a profile\n"),
+            )
+        };
         let flags = Flags::from_bits_retain(u64::from(effect_flags) << 32 | u64::from(flags));
-        let options =
-            Options::new(Profile::parse(&profile).ok_or_else(unknown)?).entry(text(entry).unwrap_or_default());
+        let options = Options::new(Profile::parse(&profile).ok_or_else(unknown)?)
+            .entry(text(entry).unwrap_or_default());
         let defines = macros(defines).iter().map(|define| define.read());
-        let options = defines.fold(options.flags(flags), |options, (name, value)| options.define(name, value));
+        let options = defines.fold(options.flags(flags), |options, (name, value)| {
+            options.define(name, value)
+        });
         let source = Source::new(&name, items(source, size));
-        with_includes(include, |includes| hlslc::compile(source, &options, includes)).map_err(failure)
+        with_includes(include, |includes| {
+            hlslc::compile(source, &options, includes)
+        })
+        .map_err(failure)
     })
 }
 
@@ -130,9 +159,25 @@ pub unsafe extern "efiapi" fn D3DCompile2(
 ) -> Status {
     if secondary_flags != 0 && !secondary.is_null() {
         let message = "error: taking register slots from secondary data is not supported\n";
-        return deliver(code, messages, || Err((NOT_IMPLEMENTED, message.to_owned())));
+        return deliver(code, messages, || {
+            Err((NOT_IMPLEMENTED, message.to_owned()))
+        });
     }
-    unsafe { D3DCompile(source, size, name, defines, include, entry, profile, flags, effect_flags, code, messages) }
+    unsafe {
+        D3DCompile(
+            source,
+            size,
+            name,
+            defines,
+            include,
+            entry,
+            profile,
+            flags,
+            effect_flags,
+            code,
+            messages,
+        )
+    }
 }
 
 /// vkd3d's headers call this for `D3DCompile2`. Every version of the compiler is taken for 47.
@@ -179,7 +224,9 @@ pub unsafe extern "efiapi" fn D3DCompileFromFile(
     if path.is_null() {
         return deliver(code, messages, || Err((INVALID_ARGUMENT, String::new())));
     }
-    let path = String::from_utf16_lossy(unsafe { items(path, (0..).take_while(|&k| *path.add(k) != 0).count()) });
+    let path = String::from_utf16_lossy(unsafe {
+        items(path, (0..).take_while(|&k| *path.add(k) != 0).count())
+    });
     match std::fs::read(&path) {
         Ok(source) => unsafe {
             let (name, size) = (c_string(&path), source.len());
@@ -198,8 +245,17 @@ pub unsafe extern "efiapi" fn D3DCompileFromFile(
             )
         },
         Err(error) => {
-            let status = if error.kind() == std::io::ErrorKind::NotFound { FILE_NOT_FOUND } else { FAIL };
-            deliver(code, messages, || Err((status, format!("{path}: error X1507: cannot read the file: {error}\n"))))
+            let status = if error.kind() == std::io::ErrorKind::NotFound {
+                FILE_NOT_FOUND
+            } else {
+                FAIL
+            };
+            deliver(code, messages, || {
+                Err((
+                    status,
+                    format!("{path}: error X1507: cannot read the file: {error}\n"),
+                ))
+            })
         }
     }
 }
@@ -220,8 +276,10 @@ pub unsafe extern "efiapi" fn D3DPreprocess(
         }
         let name = text(name).unwrap_or(UNNAMED.into());
         let source = Source::new(&name, items(source, size));
-        let mut output =
-            with_includes(include, |includes| preprocess(source, macros(defines), includes)).map_err(failure)?;
+        let mut output = with_includes(include, |includes| {
+            preprocess(source, macros(defines), includes)
+        })
+        .map_err(failure)?;
         output.bytes = terminated(output.bytes);
         Ok(output)
     })
@@ -251,14 +309,21 @@ pub unsafe extern "efiapi" fn D3DDisassemble(
     out: Out<'_, *mut Blob>,
 ) -> Status {
     let mut options = ListingOptions::default();
-    (options.instruction_numbers, options.byte_offsets, options.hex_literals) =
-        (flags & 4 != 0, flags & 0x20 != 0, flags & 0x80 != 0);
+    (
+        options.instruction_numbers,
+        options.byte_offsets,
+        options.hex_literals,
+    ) = (flags & 4 != 0, flags & 0x20 != 0, flags & 0x80 != 0);
     options.instructions_only = flags & 0x40 != 0;
     let listing = guard(Err(FAIL), || unsafe {
         let listing = hlslc::disassemble(items(code, size), options)
             .map_err(|_| if size == 0 { INVALID_ARGUMENT } else { FAIL })?;
-        let comment = text(comment).filter(|_| !options.instructions_only).unwrap_or_default();
-        Ok(terminated([&SourceFile::bytes_of(&comment), listing.as_bytes()].concat()))
+        let comment = text(comment)
+            .filter(|_| !options.instructions_only)
+            .unwrap_or_default();
+        Ok(terminated(
+            [&SourceFile::bytes_of(&comment), listing.as_bytes()].concat(),
+        ))
     });
     answer(out, listing)
 }

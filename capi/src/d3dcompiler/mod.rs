@@ -39,7 +39,12 @@ impl Guid {
     const UNKNOWN: Self = Self::new(0x00000000_0000_0000_c000_000000000046);
 
     const fn new(digits: u128) -> Self {
-        Self((digits >> 96) as u32, (digits >> 80) as u16, (digits >> 64) as u16, (digits as u64).to_be_bytes())
+        Self(
+            (digits >> 96) as u32,
+            (digits >> 80) as u16,
+            (digits >> 64) as u16,
+            (digits as u64).to_be_bytes(),
+        )
     }
 }
 
@@ -59,7 +64,11 @@ struct Unknown<T> {
 }
 
 impl<T: Counted> Unknown<T> {
-    const METHODS: Self = Self { query: query::<T>, add_reference: add_reference::<T>, release: release::<T> };
+    const METHODS: Self = Self {
+        query: query::<T>,
+        add_reference: add_reference::<T>,
+        release: release::<T>,
+    };
 }
 
 unsafe extern "efiapi" fn query<T: Counted>(
@@ -68,7 +77,9 @@ unsafe extern "efiapi" fn query<T: Counted>(
     out: Out<'_, *mut c_void>,
 ) -> Status {
     let object = unsafe { &*this };
-    if out.is_none() || !interface.is_some_and(|&wanted| wanted == Guid::UNKNOWN || object.implements(wanted)) {
+    if out.is_none()
+        || !interface.is_some_and(|&wanted| wanted == Guid::UNKNOWN || object.implements(wanted))
+    {
         put(out, ptr::null_mut());
         return NO_INTERFACE;
     }
@@ -82,7 +93,10 @@ extern "efiapi" fn add_reference<T: Counted>(this: &T) -> u32 {
 }
 
 unsafe extern "efiapi" fn release<T: Counted>(this: *mut T) -> u32 {
-    let left = unsafe { &*this }.references().fetch_sub(1, Ordering::AcqRel) - 1;
+    let left = unsafe { &*this }
+        .references()
+        .fetch_sub(1, Ordering::AcqRel)
+        - 1;
     if left == 0 {
         drop(unsafe { Box::from_raw(this) });
     }

@@ -39,12 +39,19 @@ unsafe fn with_container(
     out: Out<'_, *mut Blob>,
     work: impl FnOnce(Container<'_>) -> Result<Vec<u8>, Status>,
 ) -> Status {
-    let result = guard(Err(FAIL), || work(Container::parse(unsafe { items(code, size) }).map_err(|_| INVALID_CALL)?));
+    let result = guard(Err(FAIL), || {
+        work(Container::parse(unsafe { items(code, size) }).map_err(|_| INVALID_CALL)?)
+    });
     answer(out, result)
 }
 
 fn part_of(container: &Container<'_>, part: u32) -> Result<Vec<u8>, Status> {
-    let signatures = |ports: &[Port]| ports.iter().map(|&port| container.find_any(signature::tags(port))).collect();
+    let signatures = |ports: &[Port]| {
+        ports
+            .iter()
+            .map(|&port| container.find_any(signature::tags(port)))
+            .collect()
+    };
     let chunks: Option<Vec<_>> = match part {
         INPUT_SIGNATURE => signatures(&[Port::Input]),
         OUTPUT_SIGNATURE => signatures(&[Port::Output]),
@@ -52,9 +59,17 @@ fn part_of(container: &Container<'_>, part: u32) -> Result<Vec<u8>, Status> {
         PATCH_SIGNATURE => signatures(&[Port::PatchConstant]),
         ALL_SIGNATURES => signatures(&[Port::Input, Port::Output, Port::PatchConstant]),
         ROOT_SIGNATURE => container.find(Tag::RTS0).map(|chunk| vec![chunk]),
-        _ => return container.find(tag(part)?).map(|chunk| chunk.data.to_vec()).ok_or(FAIL),
+        _ => {
+            return container
+                .find(tag(part)?)
+                .map(|chunk| chunk.data.to_vec())
+                .ok_or(FAIL);
+        }
     };
-    Ok(Container { chunks: chunks.ok_or(FAIL)? }.to_bytes())
+    Ok(Container {
+        chunks: chunks.ok_or(FAIL)?,
+    }
+    .to_bytes())
 }
 
 #[unsafe(no_mangle)]
@@ -66,12 +81,13 @@ pub unsafe extern "efiapi" fn D3DGetBlobPart(
     out: Out<'_, *mut Blob>,
 ) -> Status {
     unsafe {
-        with_container(
-            code,
-            size,
-            out,
-            |container| if flags == 0 { part_of(&container, part) } else { Err(INVALID_CALL) },
-        )
+        with_container(code, size, out, |container| {
+            if flags == 0 {
+                part_of(&container, part)
+            } else {
+                Err(INVALID_CALL)
+            }
+        })
     }
 }
 
@@ -87,15 +103,23 @@ pub unsafe extern "efiapi" fn D3DSetBlobPart(
 ) -> Status {
     let data = unsafe { items(data, data_size) };
     let set = |container: Container<'_>| {
-        let settable = |tag: &Tag| flags == 0 && !data.is_empty() && [Tag::PRIV, Tag::RTS0, Tag::ILDN].contains(tag);
+        let settable = |tag: &Tag| {
+            flags == 0 && !data.is_empty() && [Tag::PRIV, Tag::RTS0, Tag::ILDN].contains(tag)
+        };
         let tag = tag(part).ok().filter(settable).ok_or(INVALID_CALL)?;
         let data = match tag {
             Tag::RTS0 => {
-                Container::parse(data).ok().and_then(|signature| signature.find(tag)).ok_or(INVALID_CALL)?.data
+                Container::parse(data)
+                    .ok()
+                    .and_then(|signature| signature.find(tag))
+                    .ok_or(INVALID_CALL)?
+                    .data
             }
             _ => data,
         };
-        let mut changed = Container { chunks: container.chunks };
+        let mut changed = Container {
+            chunks: container.chunks,
+        };
         changed.set(tag, data);
         Ok(changed.to_bytes())
     };
@@ -144,6 +168,10 @@ pub unsafe extern "efiapi" fn D3DGetInputAndOutputSignatureBlob(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DGetDebugInfo(code: *const u8, size: usize, out: Out<'_, *mut Blob>) -> Status {
+pub unsafe extern "efiapi" fn D3DGetDebugInfo(
+    code: *const u8,
+    size: usize,
+    out: Out<'_, *mut Blob>,
+) -> Status {
     unsafe { D3DGetBlobPart(code, size, DEBUG_INFO, 0, out) }
 }

@@ -11,9 +11,16 @@ unsafe fn deliver(
     messages: Out<'_, *mut Blob>,
 ) -> Status {
     let result = guard(Err((FAIL, None)), || {
-        let (description, version) = signature.filter(|_| code.is_some()).ok_or((INVALID_ARGUMENT, None))?;
+        let (description, version) = signature
+            .filter(|_| code.is_some())
+            .ok_or((INVALID_ARGUMENT, None))?;
         let bytes = unsafe { serialise(description, version) };
-        bytes.map_err(|failure| (INVALID_ARGUMENT, Some(terminated(lines(&failure.error.diagnostics)))))
+        bytes.map_err(|failure| {
+            (
+                INVALID_ARGUMENT,
+                Some(terminated(lines(&failure.error.diagnostics))),
+            )
+        })
     });
     let (status, text) = result.as_ref().err().cloned().unwrap_or((OK, None));
     give(code, result.ok());
@@ -28,7 +35,13 @@ pub unsafe extern "efiapi" fn D3D12SerializeRootSignature(
     code: Out<'_, *mut Blob>,
     messages: Out<'_, *mut Blob>,
 ) -> Status {
-    unsafe { deliver(description.zip((version == 1).then_some(version)), code, messages) }
+    unsafe {
+        deliver(
+            description.zip((version == 1).then_some(version)),
+            code,
+            messages,
+        )
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -37,5 +50,11 @@ pub unsafe extern "efiapi" fn D3D12SerializeVersionedRootSignature(
     code: Out<'_, *mut Blob>,
     messages: Out<'_, *mut Blob>,
 ) -> Status {
-    unsafe { deliver(signature.map(|signature| (&signature.description, signature.version)), code, messages) }
+    unsafe {
+        deliver(
+            signature.map(|signature| (&signature.description, signature.version)),
+            code,
+            messages,
+        )
+    }
 }

@@ -44,7 +44,10 @@ pub struct List<T> {
 }
 
 impl<T> List<T> {
-    pub const EMPTY: Self = Self { first: std::ptr::null_mut(), count: 0 };
+    pub const EMPTY: Self = Self {
+        first: std::ptr::null_mut(),
+        count: 0,
+    };
 
     pub unsafe fn items<'a>(&self) -> &'a [T] {
         unsafe { items(self.first, self.count as usize) }
@@ -54,7 +57,10 @@ impl<T> List<T> {
 impl<T: Copy> List<T> {
     /// A copy of `items` that the caller owns.
     pub fn handed_over(items: &[T]) -> Self {
-        Self { first: super::hand_over(items), count: items.len() as u32 }
+        Self {
+            first: super::hand_over(items),
+            count: items.len() as u32,
+        }
     }
 }
 

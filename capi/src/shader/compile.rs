@@ -50,9 +50,19 @@ chained! {
 
 unsafe impl Handler for &PreprocessInfo {
     fn open(&mut self, name: &CStr, kind: IncludeKind, parent: *const u8) -> Option<Memory> {
-        let mut memory = Memory { data: ptr::null(), size: 0 };
-        let status =
-            unsafe { self.open?(name.as_ptr(), kind == IncludeKind::Local, parent, self.context, &mut memory) };
+        let mut memory = Memory {
+            data: ptr::null(),
+            size: 0,
+        };
+        let status = unsafe {
+            self.open?(
+                name.as_ptr(),
+                kind == IncludeKind::Local,
+                parent,
+                self.context,
+                &mut memory,
+            )
+        };
         (status >= 0).then_some(memory)
     }
 
@@ -71,7 +81,10 @@ unsafe fn with_includes<T>(info: &CompileInfo, work: impl FnOnce(&mut dyn Includ
 }
 
 unsafe fn macros<'a>(info: &CompileInfo) -> &'a [Macro] {
-    unsafe { info.find::<PreprocessInfo>().map_or(&[], |preprocess| preprocess.macros.items()) }
+    unsafe {
+        info.find::<PreprocessInfo>()
+            .map_or(&[], |preprocess| preprocess.macros.items())
+    }
 }
 
 /// Checks the head of a chain, and runs `work` with the source's name.
@@ -80,41 +93,79 @@ unsafe fn serve(
     messages: Out<'_, *mut c_char>,
     work: impl FnOnce(&CompileInfo, &str) -> Result<Vec<Diagnostic>, Failure>,
 ) -> c_int {
-    answer(messages, info.map_or(LOG_ERRORS, |info| info.log_level), || {
-        let Some(info) = info.filter(|info| info.is_head()) else {
-            return refuse(Fault::InvalidArgument, "the chain does not start with a vkd3d_shader_compile_info");
-        };
-        let mut warnings = work(info, &unsafe { text(info.source_name) }.unwrap_or(UNNAMED.into()))?;
-        if unsafe { info.option(WARN_OF_TRUNCATION) } == Some(0) {
-            warnings.retain(|warning| warning.code != TRUNCATION);
-        }
-        Ok(warnings)
-    })
+    answer(
+        messages,
+        info.map_or(LOG_ERRORS, |info| info.log_level),
+        || {
+            let Some(info) = info.filter(|info| info.is_head()) else {
+                return refuse(
+                    Fault::InvalidArgument,
+                    "the chain does not start with a vkd3d_shader_compile_info",
+                );
+            };
+            let mut warnings = work(
+                info,
+                &unsafe { text(info.source_name) }.unwrap_or(UNNAMED.into()),
+            )?;
+            if unsafe { info.option(WARN_OF_TRUNCATION) } == Some(0) {
+                warnings.retain(|warning| warning.code != TRUNCATION);
+            }
+            Ok(warnings)
+        },
+    )
 }
 
-unsafe fn read_request<'a>(info: &CompileInfo, name: &'a str, target: Option<u32>) -> Result<Request<'a>, Failure> {
+unsafe fn read_request<'a>(
+    info: &CompileInfo,
+    name: &'a str,
+    target: Option<u32>,
+) -> Result<Request<'a>, Failure> {
     let Some(source) = source_type(info.source_type) else {
-        return refuse(Fault::InvalidArgument, format_args!("source type {} is not supported", info.source_type));
+        return refuse(
+            Fault::InvalidArgument,
+            format_args!("source type {} is not supported", info.source_type),
+        );
     };
     let wanted = target.unwrap_or(TargetType::Assembly as u32);
-    let Some(&target) = source.targets().iter().find(|&&known| known as u32 == wanted) else {
-        return refuse(Fault::InvalidArgument, format_args!("target type {wanted} is not supported for this source"));
+    let Some(&target) = source
+        .targets()
+        .iter()
+        .find(|&&known| known as u32 == wanted)
+    else {
+        return refuse(
+            Fault::InvalidArgument,
+            format_args!("target type {wanted} is not supported for this source"),
+        );
     };
     let mut request = Request::new(name, unsafe { info.source.bytes() }, source, target);
     if let Some(hlsl) = unsafe { info.find::<HlslInfo>() } {
         let profile = (!hlsl.profile.is_null()).then(|| unsafe { CStr::from_ptr(hlsl.profile) });
         request.profile = profile.map(|name| name.to_str().unwrap_or_default());
-        request.options = request.options.entry(unsafe { text(hlsl.entry) }.unwrap_or("main".into()));
+        request.options = request
+            .options
+            .entry(unsafe { text(hlsl.entry) }.unwrap_or("main".into()));
     }
-    for (name, value) in unsafe { macros(info) }.iter().map(|define| unsafe { define.read() }) {
+    for (name, value) in unsafe { macros(info) }
+        .iter()
+        .map(|define| unsafe { define.read() })
+    {
         request.options = request.options.define(name, value);
     }
     if let Some(legacy) = unsafe { info.find::<LegacyInfo>() } {
-        let shape = |&number: &u32| scan::SHAPES.get(number as usize).copied().unwrap_or(Shape::None);
-        request.options = request.options.texture_shapes(&legacy.textures.each_ref().map(shape));
+        let shape = |&number: &u32| {
+            scan::SHAPES
+                .get(number as usize)
+                .copied()
+                .unwrap_or(Shape::None)
+        };
+        request.options = request
+            .options
+            .texture_shapes(&legacy.textures.each_ref().map(shape));
         request.options = request.options.shadow_samplers(legacy.shadow_samplers);
     }
-    request.options = request.options.projected_textures(unsafe { parameters::projected_textures(info) }?);
+    request.options = request
+        .options
+        .projected_textures(unsafe { parameters::projected_textures(info) }?);
 
     let option = |name| unsafe { info.option(name) };
     let has = |name, bits: u32| option(name).is_some_and(|value| value & bits != 0);
@@ -122,7 +173,10 @@ unsafe fn read_request<'a>(info: &CompileInfo, name: &'a str, target: Option<u32
     const OLD_SEMANTICS_OR_HALVES: u32 = 1 | 8;
     for (wanted, flag) in [
         (has(MATRIX_ORDER, ROW_MAJOR), Flags::ROW_MAJOR),
-        (has(COMPATIBILITY, OLD_SEMANTICS_OR_HALVES), Flags::BACKWARDS_COMPATIBLE),
+        (
+            has(COMPATIBILITY, OLD_SEMANTICS_OR_HALVES),
+            Flags::BACKWARDS_COMPATIBLE,
+        ),
         (has(CHILD_EFFECT, !0), Flags::CHILD_EFFECT),
     ] {
         request.add_flags(if wanted { flag } else { Flags::empty() });
@@ -143,9 +197,15 @@ unsafe fn check_spirv_options(info: &CompileInfo) -> Result<(), Failure> {
     let is_set = |name| unsafe { info.option(name) }.is_some_and(|value| value != 0);
     let lacking = [
         (is_set(FRAGMENT_ORIGIN), "Vulkan has no lower-left origin"),
-        (DENORMAL_MODES.clone().any(is_set), "choosing a denormal mode is not supported"),
+        (
+            DENORMAL_MODES.clone().any(is_set),
+            "choosing a denormal mode is not supported",
+        ),
     ];
-    lacking.iter().find(|row| row.0).map_or(Ok(()), |row| refuse(Fault::NotImplemented, row.1))
+    lacking
+        .iter()
+        .find(|row| row.0)
+        .map_or(Ok(()), |row| refuse(Fault::NotImplemented, row.1))
 }
 
 fn deliver(output: Output, out: Out<'_, Memory>) -> Vec<Diagnostic> {
@@ -166,9 +226,11 @@ pub unsafe extern "C" fn vkd3d_shader_compile(
             let mut request = read_request(info, name, Some(info.target_type))?;
             let code = with_includes(info, |includes| request.bytecode(includes))?;
             let is_spirv = request.target_type == TargetType::Spirv;
-            let is_shader = request.target_type != TargetType::Fx && request.source_type != SourceType::Fx;
-            let scanned =
-                (is_spirv || (is_shader && scan::is_wanted(info))).then(|| request.scan(&code)).transpose()?;
+            let is_shader =
+                request.target_type != TargetType::Fx && request.source_type != SourceType::Fx;
+            let scanned = (is_spirv || (is_shader && scan::is_wanted(info)))
+                .then(|| request.scan(&code))
+                .transpose()?;
             if let Some(scanned) = scanned.as_ref().filter(|_| is_spirv) {
                 check_spirv_options(info)?;
                 interface::apply(info, scanned, &mut request.spirv)?;
@@ -183,7 +245,10 @@ pub unsafe extern "C" fn vkd3d_shader_compile(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn vkd3d_shader_scan(info: Option<&CompileInfo>, messages: Out<'_, *mut c_char>) -> c_int {
+pub unsafe extern "C" fn vkd3d_shader_scan(
+    info: Option<&CompileInfo>,
+    messages: Out<'_, *mut c_char>,
+) -> c_int {
     unsafe {
         serve(info, messages, |info, name| {
             scan::fill(info, None);
@@ -207,7 +272,10 @@ pub unsafe extern "C" fn vkd3d_shader_preprocess(
     unsafe {
         serve(info, messages, |info, name| {
             let source = Source::new(name, info.source.bytes());
-            Ok(deliver(with_includes(info, |includes| preprocess(source, macros(info), includes))?, out))
+            Ok(deliver(
+                with_includes(info, |includes| preprocess(source, macros(info), includes))?,
+                out,
+            ))
         })
     }
 }

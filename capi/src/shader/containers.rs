@@ -38,17 +38,29 @@ pub unsafe extern "C" fn vkd3d_shader_parse_dxbc(
 ) -> c_int {
     answer(messages, LOG_WARNINGS, || {
         let bytes = code.map_or(&[][..], |code| unsafe { code.bytes() });
-        let parse = if flags & IGNORE_CHECKSUM == 0 { Container::parse } else { Container::parse_unchecked };
+        let parse = if flags & IGNORE_CHECKSUM == 0 {
+            Container::parse
+        } else {
+            Container::parse_unchecked
+        };
         let container = parse(bytes).or_else(|damage| refuse(Fault::InvalidArgument, damage))?;
         let section = |chunk: &Chunk<'_>| Section {
             tag: u32::from_le_bytes(chunk.tag.0),
-            data: Memory { data: chunk.data.as_ptr(), size: chunk.data.len() },
+            data: Memory {
+                data: chunk.data.as_ptr(),
+                size: chunk.data.len(),
+            },
         };
         let sections: Vec<_> = container.chunks.iter().map(section).collect();
         let word = |position: usize| u32::from_le_bytes(bytes.as_chunks().0[position]);
         if let Some(out) = out {
             let (header, size) = (std::array::from_fn(word), word(6) as usize);
-            out.write(Description { header, size, count: sections.len(), sections: hand_over(&sections) });
+            out.write(Description {
+                header,
+                size,
+                count: sections.len(),
+                sections: hand_over(&sections),
+            });
         }
         Ok(Vec::new())
     })
@@ -56,7 +68,9 @@ pub unsafe extern "C" fn vkd3d_shader_parse_dxbc(
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_dxbc(description: Option<&Description>) {
-    description.into_iter().for_each(|description| unsafe { free(description.sections.cast()) });
+    description
+        .into_iter()
+        .for_each(|description| unsafe { free(description.sections.cast()) });
 }
 
 #[unsafe(no_mangle)]
@@ -72,7 +86,12 @@ pub unsafe extern "C" fn vkd3d_shader_serialize_dxbc(
             offset: 0,
             data: unsafe { section.data.bytes() },
         };
-        let container = Container { chunks: unsafe { items(sections, count) }.iter().map(chunk).collect() };
+        let container = Container {
+            chunks: unsafe { items(sections, count) }
+                .iter()
+                .map(chunk)
+                .collect(),
+        };
         if out.is_some() {
             put(out, hand_over_code(container.to_bytes()));
         }

@@ -13,7 +13,12 @@ use super::refuse;
 use crate::ffi::{items, text};
 
 /// By `enum vkd3d_shader_descriptor_type`.
-pub const BANKS: [Bank; 4] = [Bank::View, Bank::Unordered, Bank::ConstantBuffer, Bank::Sampler];
+pub const BANKS: [Bank; 4] = [
+    Bank::View,
+    Bank::Unordered,
+    Bank::ConstantBuffer,
+    Bank::Sampler,
+];
 
 /// The sampler of a texture that is only loaded from.
 pub const NO_SAMPLER: u32 = u32::MAX;
@@ -127,16 +132,28 @@ chained! {
     VaryingInfo = 10 { rows: List<VaryingRow> }
 }
 
-pub unsafe fn apply(info: &CompileInfo, scan: &Scan, options: &mut spirv::Options) -> Result<(), Failure> {
+pub unsafe fn apply(
+    info: &CompileInfo,
+    scan: &Scan,
+    options: &mut spirv::Options,
+) -> Result<(), Failure> {
     if let Some(target) = unsafe { info.find::<TargetInfo>() } {
         unsafe { apply_target(target, options) }?;
     }
     if let Some(interface) = unsafe { info.find::<InterfaceInfo>() } {
         if let Some(offsets) = unsafe { info.find::<OffsetInfo>() } {
-            let all = [(offsets.resources, interface.resources.count), (offsets.counters, interface.counters.count)];
-            let mut all = all.into_iter().flat_map(|(first, count)| unsafe { items(first, count as usize) });
+            let all = [
+                (offsets.resources, interface.resources.count),
+                (offsets.counters, interface.counters.count),
+            ];
+            let mut all = all
+                .into_iter()
+                .flat_map(|(first, count)| unsafe { items(first, count as usize) });
             if all.any(|&offset| offset != [0, u32::MAX]) {
-                return refuse(Fault::NotImplemented, "offsets into descriptor arrays are not supported");
+                return refuse(
+                    Fault::NotImplemented,
+                    "offsets into descriptor arrays are not supported",
+                );
             }
         }
         unsafe { apply_bindings(interface, scan, options) }?;
@@ -145,25 +162,46 @@ pub unsafe fn apply(info: &CompileInfo, scan: &Scan, options: &mut spirv::Option
         let capture = |row: &FeedbackRow| {
             let semantic = unsafe { text(row.semantic) }.unwrap_or_default();
             let mut capture = Capture::new(&semantic, row.index, row.components, row.buffer);
-            (capture.stream, capture.component) = (u8::try_from(row.stream).unwrap_or(u8::MAX), row.component);
+            (capture.stream, capture.component) =
+                (u8::try_from(row.stream).unwrap_or(u8::MAX), row.component);
             capture
         };
-        options.captures = unsafe { feedback.elements.items() }.iter().map(capture).collect();
+        options.captures = unsafe { feedback.elements.items() }
+            .iter()
+            .map(capture)
+            .collect();
         options.capture_strides = unsafe { feedback.strides.items() }.into();
     }
     if let Some(domain) = unsafe { info.find::<DomainInfo>() } {
-        let partitioning = u8::try_from(domain.partitioning).ok().and_then(Partitioning::from_repr);
-        options.tessellator = partitioning.zip(u8::try_from(domain.output).ok().and_then(TessellatorOutput::from_repr));
+        let partitioning = u8::try_from(domain.partitioning)
+            .ok()
+            .and_then(Partitioning::from_repr);
+        options.tessellator = partitioning.zip(
+            u8::try_from(domain.output)
+                .ok()
+                .and_then(TessellatorOutput::from_repr),
+        );
     }
-    if let Some(map) = unsafe { info.find::<VaryingInfo>() }.filter(|_| scan.profile.kind != ShaderKind::Pixel) {
-        let outputs: Vec<_> = scan.elements.iter().filter(|element| element.port == Port::Output).collect();
+    if let Some(map) =
+        unsafe { info.find::<VaryingInfo>() }.filter(|_| scan.profile.kind != ShaderKind::Pixel)
+    {
+        let outputs: Vec<_> = scan
+            .elements
+            .iter()
+            .filter(|element| element.port == Port::Output)
+            .collect();
         let varying = |row: &VaryingRow| match outputs.get(row.output as usize) {
             Some(output) if output.system_value != SystemValue::None => None,
             Some(output) => Some(Varying::new(&output.semantic, output.index, row.register)),
             // No semantic has this name, so the location gets the value of an output that is never written.
             None => Some(Varying::new("$unwritten", row.register, row.register)),
         };
-        options.next_stage = Some(unsafe { map.rows.items() }.iter().filter_map(varying).collect());
+        options.next_stage = Some(
+            unsafe { map.rows.items() }
+                .iter()
+                .filter_map(varying)
+                .collect(),
+        );
     }
     Ok(())
 }
@@ -175,17 +213,28 @@ unsafe fn apply_target(target: &TargetInfo, options: &mut spirv::Options) -> Res
         0 | 2 => Vulkan::V1_0,
         3 => Vulkan::V1_1,
         OPENGL => return refuse(Fault::NotImplemented, "SPIR-V for OpenGL is not supported"),
-        other => return refuse(Fault::InvalidArgument, format_args!("{other} is not a SPIR-V environment")),
+        other => {
+            return refuse(
+                Fault::InvalidArgument,
+                format_args!("{other} is not a SPIR-V environment"),
+            );
+        }
     };
     options.entry_point = unsafe { text(target.entry) }.map(Into::into);
     options.demote = unsafe { target.extensions.items() }.contains(&DEMOTE);
     options.dual_source_blending = target.dual_source_blending;
     let swizzles = unsafe { target.swizzles.items() }.iter();
-    options.target_swizzles = swizzles.map(|swizzle| swizzle.to_le_bytes().map(|component| component & 3)).collect();
+    options.target_swizzles = swizzles
+        .map(|swizzle| swizzle.to_le_bytes().map(|component| component & 3))
+        .collect();
     Ok(())
 }
 
-unsafe fn apply_bindings(interface: &InterfaceInfo, scan: &Scan, options: &mut spirv::Options) -> Result<(), Failure> {
+unsafe fn apply_bindings(
+    interface: &InterfaceInfo,
+    scan: &Scan,
+    options: &mut spirv::Options,
+) -> Result<(), Failure> {
     let own = match scan.profile.kind {
         ShaderKind::Vertex => 1,
         ShaderKind::Hull => 2,
@@ -197,7 +246,13 @@ unsafe fn apply_bindings(interface: &InterfaceInfo, scan: &Scan, options: &mut s
     let is_visible = |visibility: u32| visibility == 0 || visibility == own;
     let register = |bank, [space, index]: Place| Register { bank, space, index };
     let mut rows = Vec::new();
-    let mut add = |first: Register, usage, Target { set, binding, count }: Target| {
+    let mut add = |first: Register,
+                   usage,
+                   Target {
+                       set,
+                       binding,
+                       count,
+                   }: Target| {
         let mut row = Binding::new(first, Slot { set, binding });
         (row.usage, row.count) = (usage, count.max(1));
         rows.push(row);
@@ -208,27 +263,66 @@ unsafe fn apply_bindings(interface: &InterfaceInfo, scan: &Scan, options: &mut s
         _ => Usage::Resource,
     };
     // Vulkan lets a shader read the two halves of a combined descriptor through two variables.
-    for row in unsafe { interface.combined.items() }.iter().filter(|row| is_visible(row.visibility)) {
-        add(register(Bank::View, row.view), usage(Bank::View, row.flags), row.target);
+    for row in unsafe { interface.combined.items() }
+        .iter()
+        .filter(|row| is_visible(row.visibility))
+    {
+        add(
+            register(Bank::View, row.view),
+            usage(Bank::View, row.flags),
+            row.target,
+        );
         if row.sampler[1] != NO_SAMPLER {
-            add(register(Bank::Sampler, row.sampler), Usage::Resource, row.target);
+            add(
+                register(Bank::Sampler, row.sampler),
+                Usage::Resource,
+                row.target,
+            );
         }
     }
-    for row in unsafe { interface.resources.items() }.iter().filter(|row| is_visible(row.visibility)) {
+    for row in unsafe { interface.resources.items() }
+        .iter()
+        .filter(|row| is_visible(row.visibility))
+    {
         let Some(&bank) = BANKS.get(row.kind as usize) else {
-            return refuse(Fault::InvalidArgument, format_args!("{} is not a descriptor type", row.kind));
+            return refuse(
+                Fault::InvalidArgument,
+                format_args!("{} is not a descriptor type", row.kind),
+            );
         };
-        add(register(bank, row.place), usage(bank, row.flags), row.target);
+        add(
+            register(bank, row.place),
+            usage(bank, row.flags),
+            row.target,
+        );
     }
-    for row in unsafe { interface.counters.items() }.iter().filter(|row| is_visible(row.visibility)) {
+    for row in unsafe { interface.counters.items() }
+        .iter()
+        .filter(|row| is_visible(row.visibility))
+    {
         if row.offset != 0 {
-            return refuse(Fault::NotImplemented, "an offset for a UAV's counter is not supported");
+            return refuse(
+                Fault::NotImplemented,
+                "an offset for a UAV's counter is not supported",
+            );
         }
-        add(register(Bank::Unordered, row.place), Usage::Counter, row.target);
+        add(
+            register(Bank::Unordered, row.place),
+            Usage::Counter,
+            row.target,
+        );
     }
     options.bindings = Some(rows);
-    let pushed = unsafe { interface.push_constants.items() }.iter().filter(|row| is_visible(row.visibility));
-    let push = |row: &PushRow| PushConstants::new(register(Bank::ConstantBuffer, row.place), row.offset, row.size);
+    let pushed = unsafe { interface.push_constants.items() }
+        .iter()
+        .filter(|row| is_visible(row.visibility));
+    let push = |row: &PushRow| {
+        PushConstants::new(
+            register(Bank::ConstantBuffer, row.place),
+            row.offset,
+            row.size,
+        )
+    };
     options.push_constants = pushed.map(push).collect();
     Ok(())
 }

@@ -50,7 +50,10 @@ fn hand_over<T: Copy>(items: &[T]) -> *mut T {
 /// Callers print text by its size or as a C string, so a NUL follows that the size leaves out.
 fn hand_over_code(mut bytes: Vec<u8>) -> Memory {
     bytes.push(0);
-    Memory { data: hand_over(&bytes), size: bytes.len() - 1 }
+    Memory {
+        data: hand_over(&bytes),
+        size: bytes.len() - 1,
+    }
 }
 
 fn refuse<T>(fault: Fault, message: impl std::fmt::Display) -> Result<T, Failure> {
@@ -73,34 +76,63 @@ fn answer(
             Ok(warnings) => (OK, warnings),
             Err(failure) => (failure.fault as c_int, failure.error.diagnostics),
         };
-        let needed =
-            |diagnostic: &Diagnostic| if diagnostic.severity == Severity::Error { LOG_ERRORS } else { LOG_WARNINGS };
-        let text = lines(diagnostics.iter().filter(|diagnostic| wanted && level >= needed(diagnostic)));
-        (status, if text.is_empty() { ptr::null_mut() } else { hand_over_code(text.into()).data.cast_mut() })
+        let needed = |diagnostic: &Diagnostic| {
+            if diagnostic.severity == Severity::Error {
+                LOG_ERRORS
+            } else {
+                LOG_WARNINGS
+            }
+        };
+        let text = lines(
+            diagnostics
+                .iter()
+                .filter(|diagnostic| wanted && level >= needed(diagnostic)),
+        );
+        (
+            status,
+            if text.is_empty() {
+                ptr::null_mut()
+            } else {
+                hand_over_code(text.into()).data.cast_mut()
+            },
+        )
     });
     put(messages, text.cast());
     status
 }
 
 fn source_type(number: u32) -> Option<SourceType> {
-    SourceType::ALL.iter().copied().find(|&known| known as u32 == number)
+    SourceType::ALL
+        .iter()
+        .copied()
+        .find(|&known| known as u32 == number)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn vkd3d_shader_get_version(major: Out<'_, u32>, minor: Out<'_, u32>) -> *const c_char {
+pub extern "C" fn vkd3d_shader_get_version(
+    major: Out<'_, u32>,
+    minor: Out<'_, u32>,
+) -> *const c_char {
     put(major, VERSION.0);
     put(minor, VERSION.1);
-    concat!("vkd3d-shader 2.1 (hlslc ", env!("CARGO_PKG_VERSION"), ")\0").as_ptr().cast()
+    concat!("vkd3d-shader 2.1 (hlslc ", env!("CARGO_PKG_VERSION"), ")\0")
+        .as_ptr()
+        .cast()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn vkd3d_shader_get_supported_source_types(count: Out<'_, u32>) -> *const SourceType {
+pub extern "C" fn vkd3d_shader_get_supported_source_types(
+    count: Out<'_, u32>,
+) -> *const SourceType {
     put(count, SourceType::ALL.len() as u32);
     SourceType::ALL.as_ptr()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn vkd3d_shader_get_supported_target_types(source: u32, count: Out<'_, u32>) -> *const TargetType {
+pub extern "C" fn vkd3d_shader_get_supported_target_types(
+    source: u32,
+    count: Out<'_, u32>,
+) -> *const TargetType {
     let targets = source_type(source).map(SourceType::targets);
     put(count, targets.map_or(0, |targets| targets.len() as u32));
     targets.map_or(ptr::null(), <[_]>::as_ptr)

@@ -84,14 +84,22 @@ struct Parameters(Vec<(u32, u32, [u32; 4])>);
 
 impl Parameters {
     unsafe fn of(info: &CompileInfo) -> Self {
-        Self(match unsafe { (info.find::<ParameterInfo>(), info.find::<TargetInfo>()) } {
-            (Some(new), _) => unsafe { new.parameters.items() }.iter().map(|it| (it.name, it.kind, it.value)).collect(),
-            (_, Some(old)) => {
-                let parameters = unsafe { items(old.parameters, old.parameter_count as usize) };
-                parameters.iter().map(|it| (it.name, it.kind, [it.value, 0, 0, 0])).collect()
-            }
-            _ => Vec::new(),
-        })
+        Self(
+            match unsafe { (info.find::<ParameterInfo>(), info.find::<TargetInfo>()) } {
+                (Some(new), _) => unsafe { new.parameters.items() }
+                    .iter()
+                    .map(|it| (it.name, it.kind, it.value))
+                    .collect(),
+                (_, Some(old)) => {
+                    let parameters = unsafe { items(old.parameters, old.parameter_count as usize) };
+                    parameters
+                        .iter()
+                        .map(|it| (it.name, it.kind, [it.value, 0, 0, 0]))
+                        .collect()
+                }
+                _ => Vec::new(),
+            },
+        )
     }
 
     fn find(&self, name: u32) -> Option<(u32, [u32; 4])> {
@@ -104,7 +112,10 @@ impl Parameters {
             Some((IMMEDIATE, value)) => Ok(Some(value)),
             // The uniform takes the place of whatever number is given.
             Some((BUFFER, _)) if quantity(name).is_some() => Ok(Some([1f32.to_bits(); 4])),
-            Some((kind, _)) => refuse(Fault::NotImplemented, format_args!("parameter {name} cannot have type {kind}")),
+            Some((kind, _)) => refuse(
+                Fault::NotImplemented,
+                format_args!("parameter {name} cannot have type {kind}"),
+            ),
         }
     }
 
@@ -123,31 +134,69 @@ impl Parameters {
     /// Gives each parameter that is in a buffer a register, which is shared with the others in that buffer.
     fn bind_buffers(&self, state: &mut FixedFunction, bindings: &mut Vec<Binding>) {
         for &(name, _, [set, binding, offset, _]) in self.0.iter().filter(|it| it.1 == BUFFER) {
-            let (Some(quantity), slot) = (quantity(name), Slot { set, binding }) else { continue };
-            let known = bindings.iter().find(|row| row.slot == slot && row.first.space == PARAMETER_SPACE);
+            let (Some(quantity), slot) = (quantity(name), Slot { set, binding }) else {
+                continue;
+            };
+            let known = bindings
+                .iter()
+                .find(|row| row.slot == slot && row.first.space == PARAMETER_SPACE);
             let index = known.map_or(name, |row| row.first.index);
-            bindings.push(Binding::new(Register { bank: Bank::ConstantBuffer, space: PARAMETER_SPACE, index }, slot));
-            state.uniforms.push(Uniform::new(quantity, index, PARAMETER_SPACE, offset));
+            bindings.push(Binding::new(
+                Register {
+                    bank: Bank::ConstantBuffer,
+                    space: PARAMETER_SPACE,
+                    index,
+                },
+                slot,
+            ));
+            state
+                .uniforms
+                .push(Uniform::new(quantity, index, PARAMETER_SPACE, offset));
         }
     }
 
     fn for_pixels(&self, state: &mut FixedFunction) -> Result<(), Failure> {
         use AlphaFunction::*;
-        let functions = [Always, Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always];
+        let functions = [
+            Always,
+            Never,
+            Less,
+            Equal,
+            LessEqual,
+            Greater,
+            NotEqual,
+            GreaterEqual,
+            Always,
+        ];
         state.alpha_test = match functions.get(self.word(ALPHA_FUNCTION)? as usize) {
-            None => return refuse(Fault::InvalidArgument, "the alpha test has no such function"),
+            None => {
+                return refuse(
+                    Fault::InvalidArgument,
+                    "the alpha test has no such function",
+                );
+            }
             Some(Always) => None,
             Some(&function) => Some((function, self.float(ALPHA_REFERENCE)?.unwrap_or(0.0))),
         };
-        (state.flat_shading, state.point_sprites) = (self.word(FLAT_SHADING)? != 0, self.word(POINT_SPRITES)? != 0);
+        (state.flat_shading, state.point_sprites) = (
+            self.word(FLAT_SHADING)? != 0,
+            self.word(POINT_SPRITES)? != 0,
+        );
         let mode = self.word(FOG_MODE)?;
         if mode != 0 {
             let scale = self.float(FOG_SCALE)?.unwrap_or(1.0);
             state.fog_colour = self.vector(FOG_COLOUR)?;
             state.fog = Some(match (mode, self.float(FOG_END)?.unwrap_or(1.0)) {
-                (1, _) => FogMode::Exponential { density: scale / LOG2_E },
-                (2, _) => FogMode::ExponentialSquared { density: scale / LOG2_E.sqrt() },
-                (3, end) => FogMode::Linear { start: end - 1.0 / scale, end },
+                (1, _) => FogMode::Exponential {
+                    density: scale / LOG2_E,
+                },
+                (2, _) => FogMode::ExponentialSquared {
+                    density: scale / LOG2_E.sqrt(),
+                },
+                (3, end) => FogMode::Linear {
+                    start: end - 1.0 / scale,
+                    end,
+                },
                 _ => return refuse(Fault::InvalidArgument, "there is no such fog mode"),
             });
         }
@@ -156,15 +205,28 @@ impl Parameters {
 
     fn for_vertices(&self, state: &mut FixedFunction) -> Result<(), Failure> {
         let mask = self.word(CLIP_MASK)?;
-        for (plane, number) in state.clip_planes.iter_mut().zip(0..).filter(|(_, number)| mask >> number & 1 != 0) {
+        for (plane, number) in state
+            .clip_planes
+            .iter_mut()
+            .zip(0..)
+            .filter(|(_, number)| mask >> number & 1 != 0)
+        {
             *plane = Some(self.vector(FIRST_CLIP_PLANE + number)?);
         }
         state.point_size = self.float(POINT_SIZE)?;
-        state.point_size_range = match (self.float(LEAST_POINT_SIZE)?, self.float(GREATEST_POINT_SIZE)?) {
+        state.point_size_range = match (
+            self.float(LEAST_POINT_SIZE)?,
+            self.float(GREATEST_POINT_SIZE)?,
+        ) {
             (None, None) => None,
             (least, greatest) => Some((least.unwrap_or(f32::MIN), greatest.unwrap_or(f32::MAX))),
         };
-        let sources = [FogSource::Fog, FogSource::FogOrSpecular, FogSource::Z, FogSource::W];
+        let sources = [
+            FogSource::Fog,
+            FogSource::FogOrSpecular,
+            FogSource::Z,
+            FogSource::W,
+        ];
         let Some(&source) = sources.get(self.word(FOG_SOURCE)? as usize) else {
             return refuse(Fault::InvalidArgument, "there is no such fog source");
         };
@@ -180,22 +242,32 @@ pub unsafe fn projected_textures(info: &CompileInfo) -> Result<u32, Failure> {
     unsafe { Parameters::of(info) }.word(PROJECTED_TEXTURES)
 }
 
-pub unsafe fn apply(info: &CompileInfo, scan: &Scan, request: &mut Request<'_>) -> Result<(), Failure> {
+pub unsafe fn apply(
+    info: &CompileInfo,
+    scan: &Scan,
+    request: &mut Request<'_>,
+) -> Result<(), Failure> {
     let parameters = unsafe { Parameters::of(info) };
     request.spirv.sample_count = match parameters.find(SAMPLE_COUNT) {
         Some((SPECIALISATION, [id, ..])) => Some(spirv::Parameter::Specialisation(id)),
-        _ => parameters.words(SAMPLE_COUNT)?.map(|words| spirv::Parameter::Value(words[0])),
+        _ => parameters
+            .words(SAMPLE_COUNT)?
+            .map(|words| spirv::Parameter::Value(words[0])),
     };
     let mut state = FixedFunction::default();
     match scan.profile.kind {
         ShaderKind::Pixel => parameters.for_pixels(&mut state)?,
-        ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => parameters.for_vertices(&mut state)?,
+        ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => {
+            parameters.for_vertices(&mut state)?
+        }
         _ => {}
     }
     state.flat_shading &= scan.profile.is_d3d9();
     if (scan.profile.kind, scan.profile.major) == (ShaderKind::Pixel, 1) {
-        let reads_bump_buffer =
-            scan.descriptors.iter().any(|it| (it.register.bank, it.register.index) == (Bank::ConstantBuffer, 3));
+        let reads_bump_buffer = scan
+            .descriptors
+            .iter()
+            .any(|it| (it.register.bank, it.register.index) == (Bank::ConstantBuffer, 3));
         if reads_bump_buffer && parameters.0.iter().any(|it| BUMP_MAPPING.contains(&it.0)) {
             return refuse(
                 Fault::NotImplemented,

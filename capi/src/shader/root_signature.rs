@@ -13,7 +13,11 @@ use crate::ffi::{Out, items, put};
 use crate::includes::Memory;
 
 /// By their parameter types, which follow these two.
-const DESCRIPTORS: [DescriptorKind; 3] = [DescriptorKind::Cbv, DescriptorKind::Srv, DescriptorKind::Uav];
+const DESCRIPTORS: [DescriptorKind; 3] = [
+    DescriptorKind::Cbv,
+    DescriptorKind::Srv,
+    DescriptorKind::Uav,
+];
 const TABLE: u32 = 0;
 const CONSTANTS: u32 = 1;
 
@@ -67,18 +71,38 @@ fn version(number: u32) -> Result<Version, Failure> {
     match number {
         1 => Ok(Version::V1_0),
         2 => Ok(Version::V1_1),
-        _ => refuse(Fault::InvalidArgument, format_args!("{number} is not a root signature version")),
+        _ => refuse(
+            Fault::InvalidArgument,
+            format_args!("{number} is not a root signature version"),
+        ),
     }
 }
 
 fn read_range(words: &[u32]) -> Result<Range, Failure> {
     let Some(&kind) = DescriptorKind::ALL.get(words[0] as usize) else {
-        return refuse(Fault::InvalidArgument, format_args!("{} is not a range type", words[0]));
+        return refuse(
+            Fault::InvalidArgument,
+            format_args!("{} is not a range type", words[0]),
+        );
     };
-    let assumed =
-        if kind == DescriptorKind::Sampler { DESCRIPTORS_VOLATILE } else { DESCRIPTORS_VOLATILE | DATA_VOLATILE };
-    let (flags, offset) = if let [_, _, _, _, flags, offset] = *words { (flags, offset) } else { (assumed, words[4]) };
-    Ok(Range { kind, count: words[1], register: words[2], space: words[3], flags, offset })
+    let assumed = if kind == DescriptorKind::Sampler {
+        DESCRIPTORS_VOLATILE
+    } else {
+        DESCRIPTORS_VOLATILE | DATA_VOLATILE
+    };
+    let (flags, offset) = if let [_, _, _, _, flags, offset] = *words {
+        (flags, offset)
+    } else {
+        (assumed, words[4])
+    };
+    Ok(Range {
+        kind,
+        count: words[1],
+        register: words[2],
+        space: words[3],
+        flags,
+        offset,
+    })
 }
 
 /// The model, with the flags that version 1.0 assumes.
@@ -100,11 +124,23 @@ unsafe fn read(description: &Description, version: Version) -> Result<RootSignat
                     space,
                     flags: if has_flags { word(2) } else { DATA_VOLATILE },
                 },
-                None if raw.kind == CONSTANTS => ParameterKind::Constants { register, space, count: word(2) },
-                None => return refuse(Fault::InvalidArgument, format_args!("{} is not a parameter type", raw.kind)),
+                None if raw.kind == CONSTANTS => ParameterKind::Constants {
+                    register,
+                    space,
+                    count: word(2),
+                },
+                None => {
+                    return refuse(
+                        Fault::InvalidArgument,
+                        format_args!("{} is not a parameter type", raw.kind),
+                    );
+                }
             }
         };
-        Ok(Parameter { kind, visibility: raw.visibility })
+        Ok(Parameter {
+            kind,
+            visibility: raw.visibility,
+        })
     };
     let parameters = unsafe { items(description.parameters, description.parameter_count as usize) };
     let samplers = unsafe { items(description.samplers, description.sampler_count as usize) };
@@ -112,7 +148,11 @@ unsafe fn read(description: &Description, version: Version) -> Result<RootSignat
         version,
         flags: description.flags,
         parameters: parameters.iter().map(parameter).collect::<Result<_, _>>()?,
-        static_samplers: samplers.iter().copied().map(StaticSampler::from_words).collect(),
+        static_samplers: samplers
+            .iter()
+            .copied()
+            .map(StaticSampler::from_words)
+            .collect(),
     })
 }
 
@@ -128,32 +168,81 @@ fn describe(signature: &RootSignature) -> Versioned {
         let (kind, content) = match parameter.kind {
             ParameterKind::Table(ref ranges) => {
                 let words: Vec<u32> = ranges.iter().flat_map(range).collect();
-                (TABLE, Content { table: Table { count: ranges.len() as u32, ranges: hand_over(&words) } })
+                (
+                    TABLE,
+                    Content {
+                        table: Table {
+                            count: ranges.len() as u32,
+                            ranges: hand_over(&words),
+                        },
+                    },
+                )
             }
-            ParameterKind::Constants { register, space, count } => {
-                (CONSTANTS, Content { words: [register, space, count] })
-            }
-            ParameterKind::Descriptor { kind, register, space, flags } => {
-                let number = DESCRIPTORS.iter().position(|&known| known == kind).unwrap_or(0);
-                (2 + number as u32, Content { words: [register, space, flags] })
+            ParameterKind::Constants {
+                register,
+                space,
+                count,
+            } => (
+                CONSTANTS,
+                Content {
+                    words: [register, space, count],
+                },
+            ),
+            ParameterKind::Descriptor {
+                kind,
+                register,
+                space,
+                flags,
+            } => {
+                let number = DESCRIPTORS
+                    .iter()
+                    .position(|&known| known == kind)
+                    .unwrap_or(0);
+                (
+                    2 + number as u32,
+                    Content {
+                        words: [register, space, flags],
+                    },
+                )
             }
         };
-        RawParameter { kind, content, visibility: parameter.visibility }
+        RawParameter {
+            kind,
+            content,
+            visibility: parameter.visibility,
+        }
     };
     let description = Description {
         parameter_count: signature.parameters.len() as u32,
-        parameters: hand_over(&signature.parameters.iter().map(parameter).collect::<Vec<_>>()),
+        parameters: hand_over(
+            &signature
+                .parameters
+                .iter()
+                .map(parameter)
+                .collect::<Vec<_>>(),
+        ),
         sampler_count: signature.static_samplers.len() as u32,
-        samplers: hand_over(&signature.static_samplers.iter().map(StaticSampler::to_words).collect::<Vec<_>>()),
+        samplers: hand_over(
+            &signature
+                .static_samplers
+                .iter()
+                .map(StaticSampler::to_words)
+                .collect::<Vec<_>>(),
+        ),
         flags: signature.flags,
     };
-    Versioned { version: signature.version as u32, description }
+    Versioned {
+        version: signature.version as u32,
+        description,
+    }
 }
 
 /// A container with the root signature, if that is valid.
 pub unsafe fn serialise(description: &Description, number: u32) -> Result<Vec<u8>, Failure> {
     let signature = unsafe { read(description, version(number)?) }?;
-    signature.validate().or_else(|refusal| refuse(Fault::InvalidArgument, refusal))?;
+    signature
+        .validate()
+        .or_else(|refusal| refuse(Fault::InvalidArgument, refusal))?;
     Ok(signature.to_container())
 }
 
@@ -165,8 +254,8 @@ pub unsafe extern "C" fn vkd3d_shader_parse_root_signature(
 ) -> c_int {
     answer(messages, LOG_WARNINGS, || {
         let bytes = code.map_or(&[][..], |code| unsafe { code.bytes() });
-        let signature =
-            RootSignature::from_container(bytes).or_else(|damage| refuse(Fault::InvalidArgument, damage))?;
+        let signature = RootSignature::from_container(bytes)
+            .or_else(|damage| refuse(Fault::InvalidArgument, damage))?;
         if let Some(out) = out {
             out.write(describe(&signature));
         }
@@ -197,10 +286,16 @@ pub unsafe extern "C" fn vkd3d_shader_convert_root_signature(
 ) -> c_int {
     answer(None, 0, || {
         if wanted == signature.version {
-            return refuse(Fault::InvalidArgument, "the root signature already has that version");
+            return refuse(
+                Fault::InvalidArgument,
+                "the root signature already has that version",
+            );
         }
         let model = unsafe { read(&signature.description, version(signature.version)?) }?;
-        let converted = RootSignature { version: version(wanted)?, ..model };
+        let converted = RootSignature {
+            version: version(wanted)?,
+            ..model
+        };
         if let Some(out) = out {
             out.write(describe(&converted));
         }
@@ -210,10 +305,19 @@ pub unsafe extern "C" fn vkd3d_shader_convert_root_signature(
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_root_signature(signature: Option<&mut Versioned>) {
-    let Some(signature) = signature.filter(|signature| version(signature.version).is_ok()) else { return };
-    let Description { parameter_count, parameters, samplers, .. } = signature.description;
+    let Some(signature) = signature.filter(|signature| version(signature.version).is_ok()) else {
+        return;
+    };
+    let Description {
+        parameter_count,
+        parameters,
+        samplers,
+        ..
+    } = signature.description;
     unsafe {
-        let tables = items(parameters, parameter_count as usize).iter().filter(|parameter| parameter.kind == TABLE);
+        let tables = items(parameters, parameter_count as usize)
+            .iter()
+            .filter(|parameter| parameter.kind == TABLE);
         tables.for_each(|parameter| free(parameter.content.table.ranges.cast_mut().cast()));
         free(parameters.cast_mut().cast());
         free(samplers.cast_mut().cast());

@@ -66,10 +66,27 @@ pub unsafe fn is_wanted(info: &CompileInfo) -> bool {
 }
 
 fn describe(descriptor: &Descriptor) -> [u32; 7] {
-    let Descriptor { register, count, shape, texel, flags } = *descriptor;
-    let kind = BANKS.iter().position(|&bank| bank == register.bank).unwrap_or(0);
+    let Descriptor {
+        register,
+        count,
+        shape,
+        texel,
+        flags,
+    } = *descriptor;
+    let kind = BANKS
+        .iter()
+        .position(|&bank| bank == register.bank)
+        .unwrap_or(0);
     let shape = SHAPES.iter().position(|&known| known == shape).unwrap_or(1);
-    [kind as u32, register.space, register.index, shape as u32, texel as u32, flags.bits(), count]
+    [
+        kind as u32,
+        register.space,
+        register.index,
+        shape as u32,
+        texel as u32,
+        flags.bits(),
+        count,
+    ]
 }
 
 fn describe_pair((view, sampler): &Pair) -> [u32; 4] {
@@ -81,18 +98,37 @@ fn describe_pair((view, sampler): &Pair) -> [u32; 4] {
 pub unsafe fn fill(info: &CompileInfo, scan: Option<&Scan>) {
     let attributes = scan.map(|scan| scan.attributes.clone()).unwrap_or_default();
     if let Some(out) = unsafe { info.find_output::<Descriptors>() } {
-        out.list = List::handed_over(&scan.iter().flat_map(|scan| &scan.descriptors).map(describe).collect::<Vec<_>>());
+        out.list = List::handed_over(
+            &scan
+                .iter()
+                .flat_map(|scan| &scan.descriptors)
+                .map(describe)
+                .collect::<Vec<_>>(),
+        );
     }
     if let Some(out) = unsafe { info.find_output::<Pairs>() } {
-        out.list = List::handed_over(&scan.iter().flat_map(|scan| &scan.pairs).map(describe_pair).collect::<Vec<_>>());
+        out.list = List::handed_over(
+            &scan
+                .iter()
+                .flat_map(|scan| &scan.pairs)
+                .map(describe_pair)
+                .collect::<Vec<_>>(),
+        );
     }
     if let Some(out) = unsafe { info.find_output::<Signatures>() } {
-        let elements = |port| scan.iter().flat_map(|scan| &scan.elements).filter(move |element| element.port == port);
-        out.by_port =
-            [Port::Input, Port::Output, Port::PatchConstant].map(|port| signatures::hand_over(elements(port)));
+        let elements = |port| {
+            scan.iter()
+                .flat_map(|scan| &scan.elements)
+                .filter(move |element| element.port == port)
+        };
+        out.by_port = [Port::Input, Port::Output, Port::PatchConstant]
+            .map(|port| signatures::hand_over(elements(port)));
     }
     if let Some(out) = unsafe { info.find_output::<Tessellation>() } {
-        (out.output, out.partitioning) = (attributes.tessellator_output as u32, attributes.partitioning as u32);
+        (out.output, out.partitioning) = (
+            attributes.tessellator_output as u32,
+            attributes.partitioning as u32,
+        );
     }
     if let Some(out) = unsafe { info.find_output::<ThreadGroup>() } {
         out.size = attributes.thread_group;
@@ -105,15 +141,21 @@ pub unsafe fn fill(info: &CompileInfo, scan: Option<&Scan>) {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_scan_descriptor_info(info: Option<&mut Descriptors>) {
-    info.into_iter().for_each(|info| unsafe { info.list.free() });
+    info.into_iter()
+        .for_each(|info| unsafe { info.list.free() });
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn vkd3d_shader_free_scan_combined_resource_sampler_info(info: Option<&mut Pairs>) {
-    info.into_iter().for_each(|info| unsafe { info.list.free() });
+pub unsafe extern "C" fn vkd3d_shader_free_scan_combined_resource_sampler_info(
+    info: Option<&mut Pairs>,
+) {
+    info.into_iter()
+        .for_each(|info| unsafe { info.list.free() });
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_scan_signature_info(info: Option<&mut Signatures>) {
-    info.into_iter().flat_map(|info| &mut info.by_port).for_each(|signature| unsafe { signature.free() });
+    info.into_iter()
+        .flat_map(|info| &mut info.by_port)
+        .for_each(|signature| unsafe { signature.free() });
 }

@@ -34,7 +34,13 @@ pub type Signature = List<Row>;
 pub fn hand_over<'a>(elements: impl Iterator<Item = &'a Element>) -> Signature {
     let elements: Vec<_> = elements.collect();
     let mut offset = elements.len() * size_of::<Row>();
-    let block = allocate(offset + elements.iter().map(|element| element.semantic.len() + 1).sum::<usize>());
+    let block = allocate(
+        offset
+            + elements
+                .iter()
+                .map(|element| element.semantic.len() + 1)
+                .sum::<usize>(),
+    );
     for (position, element) in elements.iter().enumerate() {
         let system_value = match element.system_value {
             SystemValue::LegacyPosition => SystemValue::Position,
@@ -44,7 +50,9 @@ pub fn hand_over<'a>(elements: impl Iterator<Item = &'a Element>) -> Signature {
         };
         let name = element.semantic.as_bytes();
         unsafe {
-            block.add(offset).copy_from_nonoverlapping(name.as_ptr(), name.len());
+            block
+                .add(offset)
+                .copy_from_nonoverlapping(name.as_ptr(), name.len());
             block.add(offset + name.len()).write(0);
             block.cast::<Row>().add(position).write(Row {
                 semantic: block.add(offset).cast(),
@@ -60,11 +68,20 @@ pub fn hand_over<'a>(elements: impl Iterator<Item = &'a Element>) -> Signature {
         }
         offset += name.len() + 1;
     }
-    List { first: block.cast(), count: elements.len() as u32 }
+    List {
+        first: block.cast(),
+        count: elements.len() as u32,
+    }
 }
 
-unsafe fn position(signature: &Signature, semantic: *const c_char, index: u32, stream: u32) -> Option<usize> {
-    let name = |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes());
+unsafe fn position(
+    signature: &Signature,
+    semantic: *const c_char,
+    index: u32,
+    stream: u32,
+) -> Option<usize> {
+    let name =
+        |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes());
     let wanted = name(semantic)?;
     unsafe { signature.items() }.iter().position(|row| {
         (row.index, row.stream) == (index, stream)
@@ -81,9 +98,10 @@ pub unsafe extern "C" fn vkd3d_shader_parse_input_signature(
     let mut out = out.map(|out| out.write(List::EMPTY));
     answer(messages, LOG_WARNINGS, || {
         let bytes = code.map_or(&[][..], |code| unsafe { code.bytes() });
-        let elements =
-            signature_of(bytes, Port::Input, ShaderKind::Vertex).or_else(|why| refuse(Fault::InvalidArgument, why))?;
-        out.iter_mut().for_each(|out| **out = hand_over(elements.iter()));
+        let elements = signature_of(bytes, Port::Input, ShaderKind::Vertex)
+            .or_else(|why| refuse(Fault::InvalidArgument, why))?;
+        out.iter_mut()
+            .for_each(|out| **out = hand_over(elements.iter()));
         Ok(Vec::new())
     })
 }
@@ -95,12 +113,17 @@ pub unsafe extern "C" fn vkd3d_shader_find_signature_element(
     index: u32,
     stream: u32,
 ) -> *mut Row {
-    unsafe { position(signature, semantic, index, stream).map_or(ptr::null_mut(), |found| signature.first.add(found)) }
+    unsafe {
+        position(signature, semantic, index, stream)
+            .map_or(ptr::null_mut(), |found| signature.first.add(found))
+    }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_shader_signature(signature: Option<&mut Signature>) {
-    signature.into_iter().for_each(|signature| unsafe { signature.free() });
+    signature
+        .into_iter()
+        .for_each(|signature| unsafe { signature.free() });
 }
 
 #[unsafe(no_mangle)]
@@ -111,10 +134,19 @@ pub unsafe extern "C" fn vkd3d_shader_build_varying_map(
     rows: *mut VaryingRow,
 ) {
     let mut written = 0;
-    for input in unsafe { inputs.items() }.iter().filter(|input| input.system_value == 0) {
-        let output =
-            unsafe { position(outputs, input.semantic, input.index, 0) }.map_or(outputs.count, |found| found as u32);
-        unsafe { rows.add(written).write(VaryingRow { output, register: input.register, mask: input.mask }) };
+    for input in unsafe { inputs.items() }
+        .iter()
+        .filter(|input| input.system_value == 0)
+    {
+        let output = unsafe { position(outputs, input.semantic, input.index, 0) }
+            .map_or(outputs.count, |found| found as u32);
+        unsafe {
+            rows.add(written).write(VaryingRow {
+                output,
+                register: input.register,
+                mask: input.mask,
+            })
+        };
         written += 1;
     }
     put(count, written as u32);

@@ -39,7 +39,11 @@ const PROGRAM_TYPES: [(ShaderKind, u32); 7] = [
 
 /// By `D3D_SHADER_INPUT_TYPE`. A shape of `None` stands for any that has typed texels.
 const INPUT_TYPES: [(Bank, Shape, ResourceFlags); 12] = [
-    (Bank::ConstantBuffer, Shape::Constants, ResourceFlags::empty()),
+    (
+        Bank::ConstantBuffer,
+        Shape::Constants,
+        ResourceFlags::empty(),
+    ),
     (Bank::View, Shape::Constants, ResourceFlags::empty()),
     (Bank::View, Shape::None, ResourceFlags::empty()),
     (Bank::Sampler, Shape::None, ResourceFlags::empty()),
@@ -69,8 +73,11 @@ const DIMENSIONS: [Shape; 11] = [
 ];
 
 /// `D3D_SHADER_INPUT_FLAGS`, but for the number of components in bits 2 and 3.
-const INPUT_FLAGS: [(ResourceFlags, u32); 3] =
-    [(ResourceFlags::USER_BOUND, 1), (ResourceFlags::COMPARISON, 2), (ResourceFlags::UNUSED, 16)];
+const INPUT_FLAGS: [(ResourceFlags, u32); 3] = [
+    (ResourceFlags::USER_BOUND, 1),
+    (ResourceFlags::COMPARISON, 2),
+    (ResourceFlags::UNUSED, 16),
+];
 
 /// The sizes, in words, of the records that grew between versions.
 #[derive(Clone, Copy)]
@@ -83,9 +90,21 @@ struct Layout {
 impl Layout {
     fn of(profile: Profile) -> Self {
         match (profile.major >= 5, profile.at_least(5, 1)) {
-            (false, _) => Self { binding: 8, variable: 6, ty: 4 },
-            (true, false) => Self { binding: 8, variable: 10, ty: 9 },
-            (true, true) => Self { binding: 10, variable: 10, ty: 9 },
+            (false, _) => Self {
+                binding: 8,
+                variable: 6,
+                ty: 4,
+            },
+            (true, false) => Self {
+                binding: 8,
+                variable: 10,
+                ty: 9,
+            },
+            (true, true) => Self {
+                binding: 10,
+                variable: 10,
+                ty: 9,
+            },
         }
     }
 }
@@ -105,32 +124,70 @@ impl BindingCodes {
     /// Direct3D's numbers for `resource`.
     pub fn of(resource: &Resource) -> Self {
         const MIXED: u32 = 6;
-        let untyped = matches!(resource.shape, Shape::Constants | Shape::Structured | Shape::Raw);
+        let untyped = matches!(
+            resource.shape,
+            Shape::Constants | Shape::Structured | Shape::Raw
+        );
         let shape = if untyped { resource.shape } else { Shape::None };
-        let kinds = [ResourceFlags::APPEND, ResourceFlags::CONSUME, ResourceFlags::COUNTER];
-        let kind = kinds.into_iter().find(|&kind| resource.flags.contains(kind)).unwrap_or_default();
-        let input_type = INPUT_TYPES.iter().position(|&row| row == (resource.bank, shape, kind)).unwrap_or(0) as u32;
+        let kinds = [
+            ResourceFlags::APPEND,
+            ResourceFlags::CONSUME,
+            ResourceFlags::COUNTER,
+        ];
+        let kind = kinds
+            .into_iter()
+            .find(|&kind| resource.flags.contains(kind))
+            .unwrap_or_default();
+        let input_type = INPUT_TYPES
+            .iter()
+            .position(|&row| row == (resource.bank, shape, kind))
+            .unwrap_or(0) as u32;
         let (return_type, dimension, samples) = match resource.shape {
             Shape::None | Shape::Constants => (0, 0, 0),
             Shape::Raw => (MIXED, 1, 0),
             Shape::Structured => (MIXED, 1, resource.stride),
             shape => (
                 resource.texel as u32,
-                DIMENSIONS.iter().position(|&known| known == shape).unwrap_or(0) as u32,
-                if shape.is_multisampled() { resource.samples } else { u32::MAX },
+                DIMENSIONS
+                    .iter()
+                    .position(|&known| known == shape)
+                    .unwrap_or(0) as u32,
+                if shape.is_multisampled() {
+                    resource.samples
+                } else {
+                    u32::MAX
+                },
             ),
         };
-        let components = if untyped { 0 } else { u32::from(resource.components.saturating_sub(1)) & 3 };
-        let flags = INPUT_FLAGS.iter().filter(|(flag, _)| resource.flags.contains(*flag)).map(|(_, bit)| bit);
-        Self { input_type, return_type, dimension, samples, flags: flags.sum::<u32>() | components << 2 }
+        let components = if untyped {
+            0
+        } else {
+            u32::from(resource.components.saturating_sub(1)) & 3
+        };
+        let flags = INPUT_FLAGS
+            .iter()
+            .filter(|(flag, _)| resource.flags.contains(*flag))
+            .map(|(_, bit)| bit);
+        Self {
+            input_type,
+            return_type,
+            dimension,
+            samples,
+            flags: flags.sum::<u32>() | components << 2,
+        }
     }
 }
 
 /// The `D3D_SHADER_VARIABLE_FLAGS` of `constant`.
 pub fn variable_flags(constant: &Constant) -> u32 {
-    let bits =
-        [constant.user_packed, constant.used, constant.ty.class == TypeClass::InterfacePointer, constant.is_parameter];
-    bits.into_iter().rfold(0, |flags, bit| flags << 1 | u32::from(bit))
+    let bits = [
+        constant.user_packed,
+        constant.used,
+        constant.ty.class == TypeClass::InterfacePointer,
+        constant.is_parameter,
+    ];
+    bits.into_iter()
+        .rfold(0, |flags, bit| flags << 1 | u32::from(bit))
 }
 
 /// The `D3D_CBUFFER_TYPE` of `resource`, if it has a buffer definition.
@@ -153,9 +210,12 @@ const FIRST_ELEMENT: &str = "[0]";
 /// The name of the buffer definition of `resource`. A range of structured buffers is defined by its first.
 pub fn buffer_name(resource: &Resource) -> Name {
     match (resource.bank, resource.shape) {
-        (_, Shape::Structured) if !resource.dimensions.is_empty() => {
-            format!("{}{}", resource.name, FIRST_ELEMENT.repeat(resource.dimensions.len())).into()
-        }
+        (_, Shape::Structured) if !resource.dimensions.is_empty() => format!(
+            "{}{}",
+            resource.name,
+            FIRST_ELEMENT.repeat(resource.dimensions.len())
+        )
+        .into(),
         (Bank::View, _) if resource.flags.contains(ResourceFlags::TEMPLATED) => {
             format!("{TEMPLATE_PREFIX}{}", resource.name).into()
         }

@@ -1,14 +1,19 @@
 //! The RTS0 chunk.
 
-use super::{DescriptorKind, Parameter, ParameterKind, Range, RootSignature, StaticSampler, Version};
+use super::{
+    DescriptorKind, Parameter, ParameterKind, Range, RootSignature, StaticSampler, Version,
+};
 use crate::bytes::ChunkWriter;
 use crate::{Chunk, Container, ContainerWriter, Damage, Tag};
 
 const TABLE: u32 = 0;
 const CONSTANTS: u32 = 1;
 /// `D3D12_ROOT_PARAMETER_TYPE` of each kind of root descriptor.
-const DESCRIPTORS: [(DescriptorKind, u32); 3] =
-    [(DescriptorKind::Cbv, 2), (DescriptorKind::Srv, 3), (DescriptorKind::Uav, 4)];
+const DESCRIPTORS: [(DescriptorKind, u32); 3] = [
+    (DescriptorKind::Cbv, 2),
+    (DescriptorKind::Srv, 3),
+    (DescriptorKind::Uav, 4),
+];
 const SAMPLER_WORDS: usize = 13;
 
 impl RootSignature {
@@ -27,16 +32,37 @@ impl RootSignature {
 
     /// Reads an RTS0 chunk, without validating what it says.
     pub fn read(chunk: Chunk<'_>) -> Result<Self, Damage> {
-        let [version, parameter_count, parameter_table, sampler_count, sampler_table, flags] = chunk.words(0)?;
-        let version = [Version::V1_0, Version::V1_1].into_iter().find(|&known| known as u32 == version);
+        let [
+            version,
+            parameter_count,
+            parameter_table,
+            sampler_count,
+            sampler_table,
+            flags,
+        ] = chunk.words(0)?;
+        let version = [Version::V1_0, Version::V1_1]
+            .into_iter()
+            .find(|&known| known as u32 == version);
         let version = version.ok_or_else(|| chunk.damage(0, "the version is not 1.0 or 1.1"))?;
-        let mut reader = Reader { chunk, version, ranges_left: chunk.data.len() };
-        let parameters = chunk.records(parameter_table, parameter_count, 12)?.map(|at| reader.parameter(at));
+        let mut reader = Reader {
+            chunk,
+            version,
+            ranges_left: chunk.data.len(),
+        };
+        let parameters = chunk
+            .records(parameter_table, parameter_count, 12)?
+            .map(|at| reader.parameter(at));
         let parameters = parameters.collect::<Result<_, _>>()?;
         let samplers = chunk.records(sampler_table, sampler_count, SAMPLER_WORDS * 4)?;
-        let static_samplers =
-            samplers.map(|at| chunk.words(at).map(StaticSampler::from_words)).collect::<Result<_, _>>()?;
-        Ok(Self { version, flags, parameters, static_samplers })
+        let static_samplers = samplers
+            .map(|at| chunk.words(at).map(StaticSampler::from_words))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            version,
+            flags,
+            parameters,
+            static_samplers,
+        })
     }
 
     /// Appends the data of an RTS0 chunk. Version 1.0 has no room for the flags of descriptors and ranges.
@@ -55,11 +81,21 @@ impl RootSignature {
                     }
                     (TABLE, body)
                 }
-                ParameterKind::Constants { register, space, count } => {
-                    (CONSTANTS, out.words(&[register, space, count]))
-                }
-                ParameterKind::Descriptor { kind, register, space, flags } => (
-                    DESCRIPTORS.iter().find(|row| row.0 == kind).map_or(u32::MAX, |row| row.1),
+                ParameterKind::Constants {
+                    register,
+                    space,
+                    count,
+                } => (CONSTANTS, out.words(&[register, space, count])),
+                ParameterKind::Descriptor {
+                    kind,
+                    register,
+                    space,
+                    flags,
+                } => (
+                    DESCRIPTORS
+                        .iter()
+                        .find(|row| row.0 == kind)
+                        .map_or(u32::MAX, |row| row.1),
                     out.words(&[register, space, flags][..2 + usize::from(has_flags)]),
                 ),
             };
@@ -69,8 +105,21 @@ impl RootSignature {
         for sampler in &self.static_samplers {
             out.words(&sampler.to_words());
         }
-        let (parameters, samplers) = (self.parameters.len() as u32, self.static_samplers.len() as u32);
-        out.fill(0, &[self.version as u32, parameters, parameter_table, samplers, sampler_table, self.flags]);
+        let (parameters, samplers) = (
+            self.parameters.len() as u32,
+            self.static_samplers.len() as u32,
+        );
+        out.fill(
+            0,
+            &[
+                self.version as u32,
+                parameters,
+                parameter_table,
+                samplers,
+                sampler_table,
+                self.flags,
+            ],
+        );
     }
 }
 
@@ -89,20 +138,44 @@ impl Reader<'_> {
             TABLE => {
                 let [count, table] = self.chunk.words(body)?;
                 let left = self.ranges_left.checked_sub(count as usize);
-                self.ranges_left = left.ok_or_else(|| self.chunk.damage(body, "too many descriptor ranges"))?;
-                let records = self.chunk.records(table, count, if self.version == Version::V1_0 { 20 } else { 24 })?;
+                self.ranges_left =
+                    left.ok_or_else(|| self.chunk.damage(body, "too many descriptor ranges"))?;
+                let records = self.chunk.records(
+                    table,
+                    count,
+                    if self.version == Version::V1_0 {
+                        20
+                    } else {
+                        24
+                    },
+                )?;
                 ParameterKind::Table(records.map(|at| self.range(at)).collect::<Result<_, _>>()?)
             }
             CONSTANTS => {
                 let [register, space, count] = self.chunk.words(body)?;
-                ParameterKind::Constants { register, space, count }
+                ParameterKind::Constants {
+                    register,
+                    space,
+                    count,
+                }
             }
             _ => {
                 let kind = DESCRIPTORS.iter().find(|row| row.1 == number);
-                let kind = kind.ok_or_else(|| self.chunk.damage(at, "unknown type of root parameter"))?.0;
+                let kind = kind
+                    .ok_or_else(|| self.chunk.damage(at, "unknown type of root parameter"))?
+                    .0;
                 let [register, space] = self.chunk.words(body)?;
-                let flags = if self.version == Version::V1_0 { 0 } else { self.chunk.word(body + 8)? };
-                ParameterKind::Descriptor { kind, register, space, flags }
+                let flags = if self.version == Version::V1_0 {
+                    0
+                } else {
+                    self.chunk.word(body + 8)?
+                };
+                ParameterKind::Descriptor {
+                    kind,
+                    register,
+                    space,
+                    flags,
+                }
             }
         };
         Ok(Parameter { kind, visibility })
@@ -111,25 +184,76 @@ impl Reader<'_> {
     fn range(&self, at: usize) -> Result<Range, Damage> {
         let [kind, count, register, space, last] = self.chunk.words(at)?;
         let kind = DescriptorKind::ALL.get(kind as usize);
-        let kind = *kind.ok_or_else(|| self.chunk.damage(at, "unknown type of descriptor range"))?;
-        let [flags, offset] = if self.version == Version::V1_0 { [0, last] } else { self.chunk.words(at + 16)? };
-        Ok(Range { kind, count, register, space, flags, offset })
+        let kind =
+            *kind.ok_or_else(|| self.chunk.damage(at, "unknown type of descriptor range"))?;
+        let [flags, offset] = if self.version == Version::V1_0 {
+            [0, last]
+        } else {
+            self.chunk.words(at + 16)?
+        };
+        Ok(Range {
+            kind,
+            count,
+            register,
+            space,
+            flags,
+            offset,
+        })
     }
 }
 
 impl StaticSampler {
     /// The words of `D3D12_STATIC_SAMPLER_DESC`, which a binary holds too.
     pub fn to_words(&self) -> [u32; SAMPLER_WORDS] {
-        let &Self { filter, address: [u, v, w], max_anisotropy, comparison, border_colour, .. } = self;
+        let &Self {
+            filter,
+            address: [u, v, w],
+            max_anisotropy,
+            comparison,
+            border_colour,
+            ..
+        } = self;
         let [bias, min, max] = [self.mip_lod_bias, self.min_lod, self.max_lod].map(f32::to_bits);
-        let &Self { register, space, visibility, .. } = self;
-        [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility]
+        let &Self {
+            register,
+            space,
+            visibility,
+            ..
+        } = self;
+        [
+            filter,
+            u,
+            v,
+            w,
+            bias,
+            max_anisotropy,
+            comparison,
+            border_colour,
+            min,
+            max,
+            register,
+            space,
+            visibility,
+        ]
     }
 
     /// The sampler that [`Self::to_words`] gave `words` for.
     pub fn from_words(words: [u32; SAMPLER_WORDS]) -> Self {
-        let [filter, u, v, w, bias, max_anisotropy, comparison, border_colour, min, max, register, space, visibility] =
-            words;
+        let [
+            filter,
+            u,
+            v,
+            w,
+            bias,
+            max_anisotropy,
+            comparison,
+            border_colour,
+            min,
+            max,
+            register,
+            space,
+            visibility,
+        ] = words;
         let [mip_lod_bias, min_lod, max_lod] = [bias, min, max].map(f32::from_bits);
         Self {
             filter,

@@ -12,13 +12,18 @@ pub(super) struct Names {
 
 /// What follows `prefix` in `word`, in any letter case.
 fn after<'a>(word: &'a str, prefix: &str) -> Option<&'a str> {
-    word.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
+    word.split_at_checked(prefix.len())
+        .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
+        .map(|(_, rest)| rest)
 }
 
 impl Names {
     pub fn value_of(&self, word: &str) -> Option<u32> {
         let rest = after(word, self.prefix)?;
-        self.rows.iter().find(|row| row.0.eq_ignore_ascii_case(rest)).map(|row| row.1)
+        self.rows
+            .iter()
+            .find(|row| row.0.eq_ignore_ascii_case(rest))
+            .map(|row| row.1)
     }
 
     pub fn has(&self, value: u32) -> bool {
@@ -50,13 +55,30 @@ pub(super) const VISIBLE_TO_ALL: u32 = 0;
 pub(super) const VISIBILITIES: Names = Names {
     what: "a visibility",
     prefix: "SHADER_VISIBILITY_",
-    rows: &[("ALL", VISIBLE_TO_ALL), ("VERTEX", 1), ("HULL", 2), ("DOMAIN", 3), ("GEOMETRY", 4), ("PIXEL", 5)],
+    rows: &[
+        ("ALL", VISIBLE_TO_ALL),
+        ("VERTEX", 1),
+        ("HULL", 2),
+        ("DOMAIN", 3),
+        ("GEOMETRY", 4),
+        ("PIXEL", 5),
+    ],
 };
 
 /// The visibility that names one stage. It is also the position of the root flag that denies that stage.
 pub(super) fn visibility_of(kind: ShaderKind) -> Option<u32> {
-    let stages = [ShaderKind::Vertex, ShaderKind::Hull, ShaderKind::Domain, ShaderKind::Geometry, ShaderKind::Pixel];
-    stages.into_iter().zip(1..).find(|row| row.0 == kind).map(|row| row.1)
+    let stages = [
+        ShaderKind::Vertex,
+        ShaderKind::Hull,
+        ShaderKind::Domain,
+        ShaderKind::Geometry,
+        ShaderKind::Pixel,
+    ];
+    stages
+        .into_iter()
+        .zip(1..)
+        .find(|row| row.0 == kind)
+        .map(|row| row.1)
 }
 
 pub(super) const DESCRIPTORS_VOLATILE: u32 = 1;
@@ -71,17 +93,29 @@ pub(super) const RANGE_FLAGS: Names = Names {
         ("DATA_STATIC_WHILE_SET_AT_EXECUTE", 4),
         ("DATA_STATIC", DATA_STATIC),
         ("DESCRIPTORS_VOLATILE", DESCRIPTORS_VOLATILE),
-        ("DESCRIPTORS_STATIC_KEEPING_BUFFER_BOUNDS_CHECKS", KEEPS_BOUNDS_CHECKS),
+        (
+            "DESCRIPTORS_STATIC_KEEPING_BUFFER_BOUNDS_CHECKS",
+            KEEPS_BOUNDS_CHECKS,
+        ),
     ],
 };
 
-pub(super) const DATA_FLAGS: Names =
-    Names { what: "a root descriptor flag", prefix: "", rows: RANGE_FLAGS.rows.split_at(3).0 };
+pub(super) const DATA_FLAGS: Names = Names {
+    what: "a root descriptor flag",
+    prefix: "",
+    rows: RANGE_FLAGS.rows.split_at(3).0,
+};
 
 pub(super) const ADDRESS_MODES: Names = Names {
     what: "an address mode",
     prefix: "TEXTURE_ADDRESS_",
-    rows: &[("WRAP", 1), ("MIRROR", 2), ("CLAMP", 3), ("BORDER", 4), ("MIRROR_ONCE", 5)],
+    rows: &[
+        ("WRAP", 1),
+        ("MIRROR", 2),
+        ("CLAMP", 3),
+        ("BORDER", 4),
+        ("MIRROR_ONCE", 5),
+    ],
 };
 
 pub(super) const COMPARISONS: Names = Names {
@@ -102,7 +136,11 @@ pub(super) const COMPARISONS: Names = Names {
 pub(super) const BORDER_COLOURS: Names = Names {
     what: "a border colour",
     prefix: "STATIC_BORDER_COLOR_",
-    rows: &[("TRANSPARENT_BLACK", 0), ("OPAQUE_BLACK", 1), ("OPAQUE_WHITE", 2)],
+    rows: &[
+        ("TRANSPARENT_BLACK", 0),
+        ("OPAQUE_BLACK", 1),
+        ("OPAQUE_WHITE", 2),
+    ],
 };
 
 /// A filter is one of these, after one of [`REDUCTIONS`].
@@ -122,13 +160,21 @@ const FILTERS: Names = Names {
     ],
 };
 
-const REDUCTIONS: [(&str, u32); 4] =
-    [("FILTER_", 0), ("FILTER_COMPARISON_", 0x80), ("FILTER_MINIMUM_", 0x100), ("FILTER_MAXIMUM_", 0x180)];
+const REDUCTIONS: [(&str, u32); 4] = [
+    ("FILTER_", 0),
+    ("FILTER_COMPARISON_", 0x80),
+    ("FILTER_MINIMUM_", 0x100),
+    ("FILTER_MAXIMUM_", 0x180),
+];
 
 pub(super) fn filter_of(word: &str) -> Option<u32> {
-    REDUCTIONS.iter().find_map(|&(prefix, reduction)| Some(FILTERS.value_of(after(word, prefix)?)? | reduction))
+    REDUCTIONS
+        .iter()
+        .find_map(|&(prefix, reduction)| Some(FILTERS.value_of(after(word, prefix)?)? | reduction))
 }
 
 pub(super) fn is_filter(value: u32) -> bool {
-    REDUCTIONS.iter().any(|&(_, reduction)| FILTERS.has(value ^ reduction))
+    REDUCTIONS
+        .iter()
+        .any(|&(_, reduction)| FILTERS.has(value ^ reduction))
 }

@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::names::{self, Names};
 use super::{
-    APPEND, DescriptorKind, Parameter, ParameterKind, Range, Refusal, RootSignature, StaticSampler, UNBOUNDED, Version,
+    APPEND, DescriptorKind, Parameter, ParameterKind, Range, Refusal, RootSignature, StaticSampler,
+    UNBOUNDED, Version,
 };
 
 const SYNTAX: u16 = 4612;
@@ -23,21 +24,37 @@ fn refuse<T>(code: u16, message: String) -> Result<T> {
 
 #[cold]
 fn unexpected<T>(token: &str, wanted: &str) -> Result<T> {
-    let found = if token.is_empty() { "the end".into() } else { format!("'{}'", token.escape_debug()) };
-    refuse(SYNTAX, format!("in the root signature, expected {wanted} but found {found}"))
+    let found = if token.is_empty() {
+        "the end".into()
+    } else {
+        format!("'{}'", token.escape_debug())
+    };
+    refuse(
+        SYNTAX,
+        format!("in the root signature, expected {wanted} but found {found}"),
+    )
 }
 
 impl RootSignature {
     /// Parses and validates the text of a root signature.
     pub fn parse(text: &str, version: Version) -> Result<Self> {
-        let mut parser = Parser { rest: text, version };
-        let mut signature = Self { version, ..Self::default() };
+        let mut parser = Parser {
+            rest: text,
+            version,
+        };
+        let mut signature = Self {
+            version,
+            ..Self::default()
+        };
         let mut has_flags = false;
         while !parser.peek().is_empty() {
             let clause = parser.next();
             if is(clause, "RootFlags") {
                 if std::mem::replace(&mut has_flags, true) {
-                    return refuse(REPEATED_ROOT_FLAGS, "the root signature has RootFlags twice".into());
+                    return refuse(
+                        REPEATED_ROOT_FLAGS,
+                        "the root signature has RootFlags twice".into(),
+                    );
                 }
                 parser.expect("(")?;
                 signature.flags = parser.flags(&names::ROOT_FLAGS)?;
@@ -62,13 +79,25 @@ fn is(token: &str, keyword: &str) -> bool {
 }
 
 fn descriptor_kind(token: &str) -> Option<DescriptorKind> {
-    ["SRV", "UAV", "CBV", "Sampler"].iter().position(|name| is(token, name)).map(|at| DescriptorKind::ALL[at])
+    ["SRV", "UAV", "CBV", "Sampler"]
+        .iter()
+        .position(|name| is(token, name))
+        .map(|at| DescriptorKind::ALL[at])
 }
 
 /// The kind and number of a token such as `t3`. As in FXC, whatever follows the digits is ignored.
 fn register_of(token: &str) -> Option<(DescriptorKind, u32)> {
-    let kind = DescriptorKind::ALL.into_iter().find(|kind| token.starts_with(kind.letter()))?;
-    Some((kind, token[1..].split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?))
+    let kind = DescriptorKind::ALL
+        .into_iter()
+        .find(|kind| token.starts_with(kind.letter()))?;
+    Some((
+        kind,
+        token[1..]
+            .split(|next: char| !next.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()?,
+    ))
 }
 
 /// The arguments that say where a clause binds.
@@ -86,7 +115,8 @@ impl<'a> Parser<'a> {
     /// The next word, number or other character; empty at the end.
     fn peek(&mut self) -> &'a str {
         self.rest = self.rest.trim_ascii_start();
-        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'+' | b'-');
+        let is_in_word =
+            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'+' | b'-');
         let length = self.rest.bytes().take_while(is_in_word).count();
         &self.rest[..length.max(self.rest.chars().next().map_or(0, char::len_utf8))]
     }
@@ -102,7 +132,11 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, punctuation: &str) -> Result {
-        if self.eat(punctuation) { Ok(()) } else { unexpected(self.peek(), &format!("'{punctuation}'")) }
+        if self.eat(punctuation) {
+            Ok(())
+        } else {
+            unexpected(self.peek(), &format!("'{punctuation}'"))
+        }
     }
 
     /// The next token, as `convert` understands it.
@@ -119,9 +153,12 @@ impl<'a> Parser<'a> {
         self.value("a finite number", |token| match token.parse::<i64>() {
             // `-0` is an integer, and so has no sign.
             Ok(integer) => Some(integer as f32),
-            Err(_) => {
-                token.strip_suffix(['f', 'F']).unwrap_or(token).parse().ok().filter(|real: &f32| real.is_finite())
-            }
+            Err(_) => token
+                .strip_suffix(['f', 'F'])
+                .unwrap_or(token)
+                .parse()
+                .ok()
+                .filter(|real: &f32| real.is_finite()),
         })
     }
 
@@ -143,7 +180,10 @@ impl<'a> Parser<'a> {
     /// Flags that version 1.0 lacks; `code` is the error for them there.
     fn descriptor_flags(&mut self, names: &Names, code: u16) -> Result<u32> {
         match self.version {
-            Version::V1_0 => refuse(code, format!("{} needs version 1.1 of root signatures", names.what)),
+            Version::V1_0 => refuse(
+                code,
+                format!("{} needs version 1.1 of root signatures", names.what),
+            ),
             Version::V1_1 => self.flags(names),
         }
     }
@@ -162,19 +202,36 @@ impl<'a> Parser<'a> {
         self.expect("(")?;
         loop {
             let token = self.next();
-            let named = keys.iter().copied().chain(["space"]).find(|key| is(token, key));
+            let named = keys
+                .iter()
+                .copied()
+                .chain(["space"])
+                .find(|key| is(token, key));
             let key = named.unwrap_or("a register");
             match (named, register_of(token)) {
                 (None, None) => return unexpected(token, &format!("an argument of {clause}")),
                 (None, Some((found, _))) if found != kind => {
-                    let code = if descriptor_kind(clause).is_some() { WRONG_REGISTER } else { SYNTAX };
-                    return refuse(code, format!("{clause} takes a {} register, not {token}", kind.letter()));
+                    let code = if descriptor_kind(clause).is_some() {
+                        WRONG_REGISTER
+                    } else {
+                        SYNTAX
+                    };
+                    return refuse(
+                        code,
+                        format!("{clause} takes a {} register, not {token}", kind.letter()),
+                    );
                 }
-                _ if seen.contains(&key) => return refuse(SYNTAX, format!("{clause} has {key} twice")),
+                _ if seen.contains(&key) => {
+                    return refuse(SYNTAX, format!("{clause} has {key} twice"));
+                }
                 (None, Some((_, number))) => register = Some(number),
                 (Some(_), _) => {
                     self.expect("=")?;
-                    if key == "space" { space = self.integer()? } else { read(self, key)? }
+                    if key == "space" {
+                        space = self.integer()?
+                    } else {
+                        read(self, key)?
+                    }
                 }
             }
             seen.push(key);
@@ -185,7 +242,10 @@ impl<'a> Parser<'a> {
         self.expect(")")?;
         match register {
             Some(register) => Ok(Place { register, space }),
-            None => refuse(MISSING_ARGUMENT, format!("{clause} needs a {} register", kind.letter())),
+            None => refuse(
+                MISSING_ARGUMENT,
+                format!("{clause} needs a {} register", kind.letter()),
+            ),
         }
     }
 
@@ -194,34 +254,62 @@ impl<'a> Parser<'a> {
             Some(kind) if kind != DescriptorKind::Sampler => self.descriptor(clause, kind),
             _ if is(clause, "DescriptorTable") => self.table(),
             _ if is(clause, "RootConstants") => self.constants(clause),
-            _ => unexpected(clause, "RootFlags, RootConstants, CBV, SRV, UAV, DescriptorTable or StaticSampler"),
+            _ => unexpected(
+                clause,
+                "RootFlags, RootConstants, CBV, SRV, UAV, DescriptorTable or StaticSampler",
+            ),
         }
     }
 
     fn descriptor(&mut self, clause: &str, kind: DescriptorKind) -> Result<Parameter> {
         let (mut visibility, mut flags) = (names::VISIBLE_TO_ALL, 0);
-        let Place { register, space } = self.arguments(clause, kind, &["visibility", "flags"], |parser, key| {
-            match key {
-                "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
-                _ => flags = parser.descriptor_flags(&names::DATA_FLAGS, DESCRIPTOR_FLAGS_IN_1_0)?,
-            }
-            Ok(())
-        })?;
-        Ok(Parameter { kind: ParameterKind::Descriptor { kind, register, space, flags }, visibility })
+        let Place { register, space } =
+            self.arguments(clause, kind, &["visibility", "flags"], |parser, key| {
+                match key {
+                    "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
+                    _ => {
+                        flags =
+                            parser.descriptor_flags(&names::DATA_FLAGS, DESCRIPTOR_FLAGS_IN_1_0)?
+                    }
+                }
+                Ok(())
+            })?;
+        Ok(Parameter {
+            kind: ParameterKind::Descriptor {
+                kind,
+                register,
+                space,
+                flags,
+            },
+            visibility,
+        })
     }
 
     fn constants(&mut self, clause: &str) -> Result<Parameter> {
         let (mut visibility, mut count) = (names::VISIBLE_TO_ALL, None);
         let keys = ["visibility", "num32BitConstants"];
-        let Place { register, space } = self.arguments(clause, DescriptorKind::Cbv, &keys, |parser, key| {
-            match key {
-                "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
-                _ => count = Some(parser.integer()?),
-            }
-            Ok(())
-        })?;
-        let Some(count) = count else { return refuse(MISSING_ARGUMENT, format!("{clause} needs num32BitConstants")) };
-        Ok(Parameter { kind: ParameterKind::Constants { register, space, count }, visibility })
+        let Place { register, space } =
+            self.arguments(clause, DescriptorKind::Cbv, &keys, |parser, key| {
+                match key {
+                    "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
+                    _ => count = Some(parser.integer()?),
+                }
+                Ok(())
+            })?;
+        let Some(count) = count else {
+            return refuse(
+                MISSING_ARGUMENT,
+                format!("{clause} needs num32BitConstants"),
+            );
+        };
+        Ok(Parameter {
+            kind: ParameterKind::Constants {
+                register,
+                space,
+                count,
+            },
+            visibility,
+        })
     }
 
     fn table(&mut self) -> Result<Parameter> {
@@ -231,8 +319,12 @@ impl<'a> Parser<'a> {
             let token = self.next();
             match descriptor_kind(token) {
                 Some(kind) => ranges.push(self.range(token, kind)?),
-                None if !is(token, "visibility") => return unexpected(token, "CBV, SRV, UAV, Sampler or visibility"),
-                None if visibility.is_some() => return refuse(SYNTAX, "DescriptorTable has visibility twice".into()),
+                None if !is(token, "visibility") => {
+                    return unexpected(token, "CBV, SRV, UAV, Sampler or visibility");
+                }
+                None if visibility.is_some() => {
+                    return refuse(SYNTAX, "DescriptorTable has visibility twice".into());
+                }
                 None => {
                     self.expect("=")?;
                     visibility = Some(self.named(&names::VISIBILITIES)?);
@@ -243,7 +335,10 @@ impl<'a> Parser<'a> {
             }
         }
         self.expect(")")?;
-        Ok(Parameter { kind: ParameterKind::Table(ranges), visibility: visibility.unwrap_or(names::VISIBLE_TO_ALL) })
+        Ok(Parameter {
+            kind: ParameterKind::Table(ranges),
+            visibility: visibility.unwrap_or(names::VISIBLE_TO_ALL),
+        })
     }
 
     fn range(&mut self, clause: &str, kind: DescriptorKind) -> Result<Range> {
@@ -251,14 +346,27 @@ impl<'a> Parser<'a> {
         let keys = ["numDescriptors", "offset", "flags"];
         let Place { register, space } = self.arguments(clause, kind, &keys, |parser, key| {
             match key {
-                "numDescriptors" => count = if parser.eat("unbounded") { UNBOUNDED } else { parser.integer()? },
+                "numDescriptors" => {
+                    count = if parser.eat("unbounded") {
+                        UNBOUNDED
+                    } else {
+                        parser.integer()?
+                    }
+                }
                 "offset" if parser.eat("DESCRIPTOR_RANGE_OFFSET_APPEND") => {}
                 "offset" => offset = parser.integer()?,
                 _ => flags = parser.descriptor_flags(&names::RANGE_FLAGS, RANGE_FLAGS_IN_1_0)?,
             }
             Ok(())
         })?;
-        Ok(Range { kind, count, register, space, flags, offset })
+        Ok(Range {
+            kind,
+            count,
+            register,
+            space,
+            flags,
+            offset,
+        })
     }
 
     fn static_sampler(&mut self) -> Result<StaticSampler> {
@@ -276,8 +384,11 @@ impl<'a> Parser<'a> {
             "visibility",
         ];
         let mut sampler = StaticSampler::default();
-        let Place { register, space } =
-            self.arguments("StaticSampler", DescriptorKind::Sampler, &KEYS, |parser, key| {
+        let Place { register, space } = self.arguments(
+            "StaticSampler",
+            DescriptorKind::Sampler,
+            &KEYS,
+            |parser, key| {
                 match key {
                     "filter" => sampler.filter = parser.value("a filter", names::filter_of)?,
                     "addressU" => sampler.address[0] = parser.named(&names::ADDRESS_MODES)?,
@@ -286,13 +397,20 @@ impl<'a> Parser<'a> {
                     "mipLODBias" => sampler.mip_lod_bias = parser.float()?,
                     "maxAnisotropy" => sampler.max_anisotropy = parser.integer()?,
                     "comparisonFunc" => sampler.comparison = parser.named(&names::COMPARISONS)?,
-                    "borderColor" => sampler.border_colour = parser.named(&names::BORDER_COLOURS)?,
+                    "borderColor" => {
+                        sampler.border_colour = parser.named(&names::BORDER_COLOURS)?
+                    }
                     "minLOD" => sampler.min_lod = parser.float()?,
                     "maxLOD" => sampler.max_lod = parser.float()?,
                     _ => sampler.visibility = parser.named(&names::VISIBILITIES)?,
                 }
                 Ok(())
-            })?;
-        Ok(StaticSampler { register, space, ..sampler })
+            },
+        )?;
+        Ok(StaticSampler {
+            register,
+            space,
+            ..sampler
+        })
     }
 }

@@ -5,7 +5,10 @@ use std::fmt;
 use hlslc_common::ShaderKind;
 
 use super::names::{self, Names};
-use super::{APPEND, DescriptorKind, ParameterKind, Range, Refusal, RootSignature, StaticSampler, UNBOUNDED, Version};
+use super::{
+    APPEND, DescriptorKind, ParameterKind, Range, Refusal, RootSignature, StaticSampler, UNBOUNDED,
+    Version,
+};
 
 const INVALID: u16 = 4614;
 const FIRST_RESERVED_SPACE: u32 = 0xffff_fff0;
@@ -13,7 +16,14 @@ const FIRST_RESERVED_SPACE: u32 = 0xffff_fff0;
 type Result<T = ()> = std::result::Result<T, Refusal>;
 
 fn require(holds: bool, message: impl FnOnce() -> String) -> Result {
-    if holds { Ok(()) } else { Err(Refusal { code: INVALID, message: message() }) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Refusal {
+            code: INVALID,
+            message: message(),
+        })
+    }
 }
 
 /// Registers that a shader declares.
@@ -37,7 +47,11 @@ impl fmt::Display for Binding {
             UNBOUNDED => out.write_str(" onwards")?,
             last => write!(out, " to {letter}{last}")?,
         }
-        if self.space == 0 { Ok(()) } else { write!(out, " in space {}", self.space) }
+        if self.space == 0 {
+            Ok(())
+        } else {
+            write!(out, " in space {}", self.space)
+        }
     }
 }
 
@@ -51,13 +65,41 @@ struct Bound {
 
 impl Bound {
     fn one(kind: DescriptorKind, register: u32, space: u32, visibility: u32) -> Self {
-        Self { registers: Binding { kind, space, first: register, last: register, needs_table: false }, visibility }
+        Self {
+            registers: Binding {
+                kind,
+                space,
+                first: register,
+                last: register,
+                needs_table: false,
+            },
+            visibility,
+        }
     }
 
     fn range(range: &Range, visibility: u32) -> Self {
-        let &Range { kind, count, register: first, space, .. } = range;
-        let last = if count == UNBOUNDED { UNBOUNDED } else { first.saturating_add(count.saturating_sub(1)) };
-        Self { registers: Binding { kind, space, first, last, needs_table: true }, visibility }
+        let &Range {
+            kind,
+            count,
+            register: first,
+            space,
+            ..
+        } = range;
+        let last = if count == UNBOUNDED {
+            UNBOUNDED
+        } else {
+            first.saturating_add(count.saturating_sub(1))
+        };
+        Self {
+            registers: Binding {
+                kind,
+                space,
+                first,
+                last,
+                needs_table: true,
+            },
+            visibility,
+        }
     }
 
     fn is_visible_to(&self, stage: u32) -> bool {
@@ -68,18 +110,36 @@ impl Bound {
 impl RootSignature {
     fn bound(&self) -> impl Iterator<Item = Bound> + '_ {
         let parameters = self.parameters.iter().flat_map(|parameter| {
-            let one = |kind, register, space| Some(Bound::one(kind, register, space, parameter.visibility));
+            let one = |kind, register, space| {
+                Some(Bound::one(kind, register, space, parameter.visibility))
+            };
             let (single, ranges) = match parameter.kind {
                 ParameterKind::Table(ref ranges) => (None, &ranges[..]),
-                ParameterKind::Constants { register, space, .. } => {
-                    (one(DescriptorKind::Cbv, register, space), &[][..])
-                }
-                ParameterKind::Descriptor { kind, register, space, .. } => (one(kind, register, space), &[][..]),
+                ParameterKind::Constants {
+                    register, space, ..
+                } => (one(DescriptorKind::Cbv, register, space), &[][..]),
+                ParameterKind::Descriptor {
+                    kind,
+                    register,
+                    space,
+                    ..
+                } => (one(kind, register, space), &[][..]),
             };
-            single.into_iter().chain(ranges.iter().map(|range| Bound::range(range, parameter.visibility)))
+            single.into_iter().chain(
+                ranges
+                    .iter()
+                    .map(|range| Bound::range(range, parameter.visibility)),
+            )
         });
         let samplers = self.static_samplers.iter();
-        parameters.chain(samplers.map(|it| Bound::one(DescriptorKind::Sampler, it.register, it.space, it.visibility)))
+        parameters.chain(samplers.map(|it| {
+            Bound::one(
+                DescriptorKind::Sampler,
+                it.register,
+                it.space,
+                it.visibility,
+            )
+        }))
     }
 
     /// Checks the rules that Direct3D 12 checks when it serialises a root signature.
@@ -91,7 +151,9 @@ impl RootSignature {
                 ParameterKind::Table(ref ranges) => validate_table(ranges, self.version)?,
                 ParameterKind::Constants { .. } => {}
                 ParameterKind::Descriptor { kind, flags, .. } => {
-                    require(kind != DescriptorKind::Sampler, || "a sampler cannot be a root descriptor".into())?;
+                    require(kind != DescriptorKind::Sampler, || {
+                        "a sampler cannot be a root descriptor".into()
+                    })?;
                     validate_flags(flags, &names::DATA_FLAGS, self.version)?;
                 }
             }
@@ -104,42 +166,66 @@ impl RootSignature {
     pub fn check_binding(&self, stage: ShaderKind, binding: &Binding) -> Result {
         let visibility = names::visibility_of(stage);
         // Only the start of an unbounded range has to be there.
-        let last = if binding.last == UNBOUNDED { binding.first } else { binding.last };
-        let covers = |it: &Binding| (it.kind, it.space) == (binding.kind, binding.space) && it.first <= binding.first;
-        let mut visible = self.bound().filter(|bound| bound.is_visible_to(visibility.unwrap_or(names::VISIBLE_TO_ALL)));
+        let last = if binding.last == UNBOUNDED {
+            binding.first
+        } else {
+            binding.last
+        };
+        let covers = |it: &Binding| {
+            (it.kind, it.space) == (binding.kind, binding.space) && it.first <= binding.first
+        };
+        let mut visible = self
+            .bound()
+            .filter(|bound| bound.is_visible_to(visibility.unwrap_or(names::VISIBLE_TO_ALL)));
         let found = visible.find(|bound| covers(&bound.registers) && last <= bound.registers.last);
         require(found.is_some(), || {
             format!("no one parameter or range of the root signature gives this stage {binding}")
         })?;
-        require(found.is_some_and(|found| found.registers.needs_table) || !binding.needs_table, || {
-            format!("{binding} is typed or has a counter, so it must be in a descriptor table, not a root descriptor")
-        })?;
-        require(visibility.is_none_or(|bit| self.flags >> bit & 1 == 0), || {
-            format!("the root signature's flags deny this stage access to {binding}")
-        })
+        require(
+            found.is_some_and(|found| found.registers.needs_table) || !binding.needs_table,
+            || {
+                format!(
+                    "{binding} is typed or has a counter, so it must be in a descriptor table, not a root descriptor"
+                )
+            },
+        )?;
+        require(
+            visibility.is_none_or(|bit| self.flags >> bit & 1 == 0),
+            || format!("the root signature's flags deny this stage access to {binding}"),
+        )
     }
 }
 
 fn known(value: u32, names: &Names) -> Result {
-    require(names.has(value), || format!("{value} is not {}", names.what))
+    require(names.has(value), || {
+        format!("{value} is not {}", names.what)
+    })
 }
 
 fn known_flags(flags: u32, names: &Names) -> Result {
     let unknown = flags & !names.all();
-    require(unknown == 0, || format!("{unknown:#x} is not {}", names.what))
+    require(unknown == 0, || {
+        format!("{unknown:#x} is not {}", names.what)
+    })
 }
 
 fn validate_flags(flags: u32, allowed: &Names, version: Version) -> Result {
     known_flags(flags, allowed)?;
     let has = |bits| flags & bits == bits;
-    require(flags == 0 || version != Version::V1_0, || format!("{} needs version 1.1", allowed.what))?;
-    require((flags & names::DATA_FLAGS.all()).count_ones() <= 1, || "at most one DATA flag may be given".into())?;
-    require(!has(names::DESCRIPTORS_VOLATILE | names::KEEPS_BOUNDS_CHECKS), || {
-        "at most one DESCRIPTORS flag may be given".into()
+    require(flags == 0 || version != Version::V1_0, || {
+        format!("{} needs version 1.1", allowed.what)
     })?;
-    require(!has(names::DESCRIPTORS_VOLATILE | names::DATA_STATIC), || {
-        "DATA_STATIC cannot go with DESCRIPTORS_VOLATILE".into()
-    })
+    require((flags & names::DATA_FLAGS.all()).count_ones() <= 1, || {
+        "at most one DATA flag may be given".into()
+    })?;
+    require(
+        !has(names::DESCRIPTORS_VOLATILE | names::KEEPS_BOUNDS_CHECKS),
+        || "at most one DESCRIPTORS flag may be given".into(),
+    )?;
+    require(
+        !has(names::DESCRIPTORS_VOLATILE | names::DATA_STATIC),
+        || "DATA_STATIC cannot go with DESCRIPTORS_VOLATILE".into(),
+    )
 }
 
 fn validate_table(ranges: &[Range], version: Version) -> Result {
@@ -151,48 +237,90 @@ fn validate_table(ranges: &[Range], version: Version) -> Result {
         require(is_sampler(range) == is_sampler(&ranges[0]), || {
             "samplers need a descriptor table of their own".into()
         })?;
-        require(range.count != 0, || format!("the range at {name} has no descriptors"))?;
-        validate_flags(range.flags, &names::RANGE_FLAGS, version)?;
-        require(!is_sampler(range) || range.flags & !names::DESCRIPTORS_VOLATILE == 0, || {
-            "DESCRIPTORS_VOLATILE is the only flag that samplers can have".into()
+        require(range.count != 0, || {
+            format!("the range at {name} has no descriptors")
         })?;
-        let start = if range.offset == APPEND { next } else { range.offset.into() };
-        require(start < LIMIT, || format!("the range at {name} follows an unbounded one, so it needs an offset"))?;
-        next = if range.count == UNBOUNDED { LIMIT } else { start + u64::from(range.count) };
-        let has_room = range.count == UNBOUNDED || u64::from(range.register) + u64::from(range.count) <= LIMIT;
-        require(has_room && next <= LIMIT, || format!("the range at {name} runs past the last register or offset"))?;
+        validate_flags(range.flags, &names::RANGE_FLAGS, version)?;
+        require(
+            !is_sampler(range) || range.flags & !names::DESCRIPTORS_VOLATILE == 0,
+            || "DESCRIPTORS_VOLATILE is the only flag that samplers can have".into(),
+        )?;
+        let start = if range.offset == APPEND {
+            next
+        } else {
+            range.offset.into()
+        };
+        require(start < LIMIT, || {
+            format!("the range at {name} follows an unbounded one, so it needs an offset")
+        })?;
+        next = if range.count == UNBOUNDED {
+            LIMIT
+        } else {
+            start + u64::from(range.count)
+        };
+        let has_room =
+            range.count == UNBOUNDED || u64::from(range.register) + u64::from(range.count) <= LIMIT;
+        require(has_room && next <= LIMIT, || {
+            format!("the range at {name} runs past the last register or offset")
+        })?;
     }
     Ok(())
 }
 
 fn validate_sampler(sampler: &StaticSampler) -> Result {
-    require(names::is_filter(sampler.filter), || format!("{:#x} is not a filter", sampler.filter))?;
-    sampler.address.iter().try_for_each(|&mode| known(mode, &names::ADDRESS_MODES))?;
+    require(names::is_filter(sampler.filter), || {
+        format!("{:#x} is not a filter", sampler.filter)
+    })?;
+    sampler
+        .address
+        .iter()
+        .try_for_each(|&mode| known(mode, &names::ADDRESS_MODES))?;
     // A sampler that does not compare may leave its function out.
     if sampler.comparison != 0 || sampler.filter & 0x180 == 0x80 {
         known(sampler.comparison, &names::COMPARISONS)?;
     }
     known(sampler.border_colour, &names::BORDER_COLOURS)?;
     known(sampler.visibility, &names::VISIBILITIES)?;
-    require((-16.0..=15.99).contains(&sampler.mip_lod_bias), || "mipLODBias must be from -16 to 15.99".into())?;
-    require(sampler.max_anisotropy <= 16, || "maxAnisotropy must be from 0 to 16".into())?;
-    require(!sampler.min_lod.is_nan() && !sampler.max_lod.is_nan(), || "minLOD and maxLOD must be numbers".into())
+    require((-16.0..=15.99).contains(&sampler.mip_lod_bias), || {
+        "mipLODBias must be from -16 to 15.99".into()
+    })?;
+    require(sampler.max_anisotropy <= 16, || {
+        "maxAnisotropy must be from 0 to 16".into()
+    })?;
+    require(
+        !sampler.min_lod.is_nan() && !sampler.max_lod.is_nan(),
+        || "minLOD and maxLOD must be numbers".into(),
+    )
 }
 
 fn validate_registers(mut all: Vec<Bound>) -> Result {
-    all.sort_by_key(|bound| (bound.registers.kind, bound.registers.space, bound.registers.first));
-    for same_space in
-        all.chunk_by(|a, b| (a.registers.kind, a.registers.space) == (b.registers.kind, b.registers.space))
-    {
+    all.sort_by_key(|bound| {
+        (
+            bound.registers.kind,
+            bound.registers.space,
+            bound.registers.first,
+        )
+    });
+    for same_space in all.chunk_by(|a, b| {
+        (a.registers.kind, a.registers.space) == (b.registers.kind, b.registers.space)
+    }) {
         let space = same_space[0].registers.space;
-        require(space < FIRST_RESERVED_SPACE, || format!("space {space} is reserved for the system"))?;
+        require(space < FIRST_RESERVED_SPACE, || {
+            format!("space {space} is reserved for the system")
+        })?;
         // By visibility: the latest registers that it sees.
         let mut latest: [Option<Binding>; names::VISIBILITIES.rows.len()] = Default::default();
         for bound in same_space {
-            for (_, seen) in (0..).zip(&mut latest).filter(|(stage, _)| bound.is_visible_to(*stage)) {
+            for (_, seen) in (0..)
+                .zip(&mut latest)
+                .filter(|(stage, _)| bound.is_visible_to(*stage))
+            {
                 if let Some(before) = seen.replace(bound.registers) {
                     require(before.last < bound.registers.first, || {
-                        format!("the root signature binds {} where it has already bound {before}", bound.registers)
+                        format!(
+                            "the root signature binds {} where it has already bound {before}",
+                            bound.registers
+                        )
                     })?;
                 }
             }

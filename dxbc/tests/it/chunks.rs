@@ -20,17 +20,31 @@ fn several<T>(rng: &mut Rng, most: usize, mut make: impl FnMut(&mut Rng) -> T) -
 
 /// Shader model 4 has neither the names of types nor their supertypes.
 fn ty(rng: &mut Rng, is_named: bool, depth: usize) -> TypeInfo {
-    let members =
-        several(rng, depth, |rng| Member { name: name(rng), offset: rng.u32(..), ty: ty(rng, is_named, depth - 1) });
-    let interface =
-        |rng: &mut Rng| TypeInfo { name: name(rng), class: TypeClass::InterfaceClass, ..TypeInfo::default() };
+    let members = several(rng, depth, |rng| Member {
+        name: name(rng),
+        offset: rng.u32(..),
+        ty: ty(rng, is_named, depth - 1),
+    });
+    let interface = |rng: &mut Rng| TypeInfo {
+        name: name(rng),
+        class: TypeClass::InterfaceClass,
+        ..TypeInfo::default()
+    };
     let mut supertypes = Vec::new();
     if is_named && !members.is_empty() {
-        supertypes = [several(rng, 1, |rng| ty(rng, true, depth - 1)), several(rng, 2, interface)].concat();
+        supertypes = [
+            several(rng, 1, |rng| ty(rng, true, depth - 1)),
+            several(rng, 2, interface),
+        ]
+        .concat();
     }
     TypeInfo {
         name: if is_named { name(rng) } else { Name::default() },
-        class: if members.is_empty() { TypeClass::from_repr(rng.u16(..4)).unwrap() } else { TypeClass::Struct },
+        class: if members.is_empty() {
+            TypeClass::from_repr(rng.u16(..4)).unwrap()
+        } else {
+            TypeClass::Struct
+        },
         base: BaseType(rng.u16(..4)),
         rows: rng.u16(1..5),
         columns: rng.u16(1..5),
@@ -54,12 +68,32 @@ fn resources(rng: &mut Rng, profile: Profile) -> Vec<Resource> {
     };
     let bound = |rng: &mut Rng, bank| {
         let space = if profile.minor == 1 { rng.u32(..9) } else { 0 };
-        Resource { name: name(rng), bank, count: 1, register: Some(rng.u32(..14)), space, ..Resource::default() }
+        Resource {
+            name: name(rng),
+            bank,
+            count: 1,
+            register: Some(rng.u32(..14)),
+            space,
+            ..Resource::default()
+        }
     };
-    let shape = [Shape::Buffer, Shape::Texture2DArray, Shape::Texture3D, Shape::CubeArray][rng.usize(..4)];
+    let shape = [
+        Shape::Buffer,
+        Shape::Texture2DArray,
+        Shape::Texture3D,
+        Shape::CubeArray,
+    ][rng.usize(..4)];
     vec![
-        Resource { flags: ResourceFlags::COMPARISON, ..bound(rng, Bank::Sampler) },
-        Resource { shape, texel: TexelType::Sint, components: rng.u8(1..5), ..bound(rng, Bank::View) },
+        Resource {
+            flags: ResourceFlags::COMPARISON,
+            ..bound(rng, Bank::Sampler)
+        },
+        Resource {
+            shape,
+            texel: TexelType::Sint,
+            components: rng.u8(1..5),
+            ..bound(rng, Bank::View)
+        },
         Resource {
             shape: Shape::Structured,
             flags: ResourceFlags::APPEND,
@@ -84,7 +118,10 @@ fn reflection() {
         let resources = resources(&mut Rng::with_seed(seed as u64), profile);
         let data = written(|out| rdef::write(profile, 0x100, "maker", &resources, out));
         let read = rdef::read(chunk(Tag::RDEF, &data)).unwrap();
-        assert_eq!((read.profile, read.flags, read.creator.as_str()), (profile, 0x100, "maker"));
+        assert_eq!(
+            (read.profile, read.flags, read.creator.as_str()),
+            (profile, 0x100, "maker")
+        );
         assert_eq!(read.resources, resources, "seed {seed}");
         if seed < 3 {
             survives_damage(&data, |data| rdef::read(chunk(Tag::RDEF, data)));
@@ -94,9 +131,20 @@ fn reflection() {
 
 #[test]
 fn a_type_that_holds_itself_is_refused() {
-    let member = Member { name: "m".into(), offset: 0x1234_5678, ty: TypeInfo::default() };
-    let ty = TypeInfo { class: TypeClass::Struct, members: vec![member], ..TypeInfo::default() };
-    let constants = vec![Constant { ty, ..Constant::default() }];
+    let member = Member {
+        name: "m".into(),
+        offset: 0x1234_5678,
+        ty: TypeInfo::default(),
+    };
+    let ty = TypeInfo {
+        class: TypeClass::Struct,
+        members: vec![member],
+        ..TypeInfo::default()
+    };
+    let constants = vec![Constant {
+        ty,
+        ..Constant::default()
+    }];
     let buffer = Resource {
         bank: Bank::ConstantBuffer,
         shape: Shape::Constants,
@@ -104,11 +152,21 @@ fn a_type_that_holds_itself_is_refused() {
         constants,
         ..Resource::default()
     };
-    let mut data = written(|out| rdef::write(Profile::new(ShaderKind::Pixel, 4, 0), 0, "", [&buffer], out));
+    let mut data =
+        written(|out| rdef::write(Profile::new(ShaderKind::Pixel, 4, 0), 0, "", [&buffer], out));
     // The struct's record follows that of its one member, which ends with the member's type and offset.
-    let offset = super::words(&data).iter().position(|&word| word == 0x1234_5678).unwrap() * 4;
+    let offset = super::words(&data)
+        .iter()
+        .position(|&word| word == 0x1234_5678)
+        .unwrap()
+        * 4;
     data[offset - 4..offset].copy_from_slice(&(offset as u32 + 4).to_le_bytes());
-    assert!(rdef::read(chunk(Tag::RDEF, &data)).unwrap_err().message.contains("nest too deeply"));
+    assert!(
+        rdef::read(chunk(Tag::RDEF, &data))
+            .unwrap_err()
+            .message
+            .contains("nest too deeply")
+    );
 }
 
 #[test]
@@ -123,20 +181,35 @@ fn signatures() {
                 index: rng.u32(..9),
                 system_value: SystemValue::from_repr(rng.u8(..6)).unwrap(),
                 component_type: ComponentType::from_repr(rng.u8(1..4)).unwrap(),
-                precision: if tag == Tag::OSG1 { Precision::Min16Int } else { Precision::Full },
+                precision: if tag == Tag::OSG1 {
+                    Precision::Min16Int
+                } else {
+                    Precision::Full
+                },
                 register: Some(register),
                 first_component,
                 lanes,
                 used: rng.u8(..1 << lanes),
-                stream: if tag == Tag::OSGN { 0 } else { register as u8 / 8 },
+                stream: if tag == Tag::OSGN {
+                    0
+                } else {
+                    register as u8 / 8
+                },
                 ..Element::default()
             }
         };
         let elements: Vec<_> = (0..32).map(element).collect();
         let read = |data: &[u8]| {
-            signature::read(&Container { chunks: vec![chunk(tag, data)] }, Port::Output, ShaderKind::Geometry)
+            signature::read(
+                &Container {
+                    chunks: vec![chunk(tag, data)],
+                },
+                Port::Output,
+                ShaderKind::Geometry,
+            )
         };
-        let data = written(|out| signature::write(tag, ShaderKind::Geometry, elements.iter().rev(), out));
+        let data =
+            written(|out| signature::write(tag, ShaderKind::Geometry, elements.iter().rev(), out));
         assert_eq!(read(&data), Ok(Some(elements)));
         survives_damage(&data, read);
     }
@@ -144,14 +217,40 @@ fn signatures() {
 
 #[test]
 fn classes() {
-    let instance =
-        ClassInstance { name: "sun".into(), type_id: 1, count: 2, constants: Some((3, 4)), ..Default::default() };
+    let instance = ClassInstance {
+        name: "sun".into(),
+        type_id: 1,
+        count: 2,
+        constants: Some((3, 4)),
+        ..Default::default()
+    };
     let classes = Classes {
-        types: vec![ClassType::default(), ClassType { name: "Light".into(), stride: 2, textures: 3, samplers: 1 }],
-        instances: vec![instance.clone(), ClassInstance { constants: None, first_texture: Some(5), ..instance }],
+        types: vec![
+            ClassType::default(),
+            ClassType {
+                name: "Light".into(),
+                stride: 2,
+                textures: 3,
+                samplers: 1,
+            },
+        ],
+        instances: vec![
+            instance.clone(),
+            ClassInstance {
+                constants: None,
+                first_texture: Some(5),
+                ..instance
+            },
+        ],
         slots: vec![
-            SlotRange { count: 3, tables: vec![(0, 7), (1, 8), (1, 9)] },
-            SlotRange { count: 1, tables: vec![] },
+            SlotRange {
+                count: 3,
+                tables: vec![(0, 7), (1, 8), (1, 9)],
+            },
+            SlotRange {
+                count: 1,
+                tables: vec![],
+            },
         ],
     };
     let data = written(|out| classes.write(out));
@@ -161,25 +260,73 @@ fn classes() {
 
 #[test]
 fn source_lines() {
-    let runs = vec![Run { first: 0, file: 1, line: 9 }, Run { first: 4, file: 0, line: 2 }];
-    let lines = SourceLines { files: vec!["a.hlsl".into(), "größe/b.h".into()], runs };
+    let runs = vec![
+        Run {
+            first: 0,
+            file: 1,
+            line: 9,
+        },
+        Run {
+            first: 4,
+            file: 0,
+            line: 2,
+        },
+    ];
+    let lines = SourceLines {
+        files: vec!["a.hlsl".into(), "größe/b.h".into()],
+        runs,
+    };
     let mut data = written(|out| lines.write(out));
     assert_eq!(SourceLines::read(chunk(Tag::HLIN, &data)), Ok(lines));
     survives_damage(&data, |data| SourceLines::read(chunk(Tag::HLIN, data)));
     data[0] = 2;
-    assert!(SourceLines::read(chunk(Tag::HLIN, &data)).unwrap_err().message.contains("version 2"));
+    assert!(
+        SourceLines::read(chunk(Tag::HLIN, &data))
+            .unwrap_err()
+            .message
+            .contains("version 2")
+    );
 }
 
 /// Microsoft's reflection follows subtypes to their end, so a cycle would crash it.
 #[test]
 fn only_a_pointer_has_a_subtype() {
-    let interface = TypeInfo { name: "I".into(), class: TypeClass::InterfaceClass, rows: 1, ..TypeInfo::default() };
-    let ty = TypeInfo { class: TypeClass::InterfacePointer, supertypes: vec![interface.clone()], ..interface };
-    let constants = vec![Constant { ty, ..Constant::default() }];
-    let list =
-        Resource { name: Resource::INTERFACES.into(), shape: Shape::Constants, constants, ..Resource::default() };
-    let words = super::words(&written(|out| rdef::write(Profile::new(ShaderKind::Pixel, 5, 0), 0, "", [&list], out)));
-    let record = |class: TypeClass| words.windows(2).position(|pair| pair == [class as u32, 1]).unwrap();
-    let (interface, pointer) = (record(TypeClass::InterfaceClass), record(TypeClass::InterfacePointer));
-    assert_eq!([words[interface + 4], words[pointer + 4]], [0, interface as u32 * 4]);
+    let interface = TypeInfo {
+        name: "I".into(),
+        class: TypeClass::InterfaceClass,
+        rows: 1,
+        ..TypeInfo::default()
+    };
+    let ty = TypeInfo {
+        class: TypeClass::InterfacePointer,
+        supertypes: vec![interface.clone()],
+        ..interface
+    };
+    let constants = vec![Constant {
+        ty,
+        ..Constant::default()
+    }];
+    let list = Resource {
+        name: Resource::INTERFACES.into(),
+        shape: Shape::Constants,
+        constants,
+        ..Resource::default()
+    };
+    let words = super::words(&written(|out| {
+        rdef::write(Profile::new(ShaderKind::Pixel, 5, 0), 0, "", [&list], out)
+    }));
+    let record = |class: TypeClass| {
+        words
+            .windows(2)
+            .position(|pair| pair == [class as u32, 1])
+            .unwrap()
+    };
+    let (interface, pointer) = (
+        record(TypeClass::InterfaceClass),
+        record(TypeClass::InterfacePointer),
+    );
+    assert_eq!(
+        [words[interface + 4], words[pointer + 4]],
+        [0, interface as u32 * 4]
+    );
 }

@@ -6,9 +6,21 @@ use super::{survives_damage, words};
 /// The checksums are FXC's for the same root signatures. The last block is laid out in one of two ways, by the length.
 #[test]
 fn checksums_are_those_of_fxc() {
-    let checksum = |text| words(&RootSignature::parse(text, Version::V1_1).unwrap().to_container()[4..20]);
-    assert_eq!(checksum(""), [0x7918_82cb, 0x83c1_db39, 0x327e_dc93, 0x3163_085b]);
-    assert_eq!(checksum("CBV(b0), CBV(b1), CBV(b2)"), [0xa864_fc06, 0x2cbb_83de, 0x5d8e_7865, 0x4d5f_458e]);
+    let checksum = |text| {
+        words(
+            &RootSignature::parse(text, Version::V1_1)
+                .unwrap()
+                .to_container()[4..20],
+        )
+    };
+    assert_eq!(
+        checksum(""),
+        [0x7918_82cb, 0x83c1_db39, 0x327e_dc93, 0x3163_085b]
+    );
+    assert_eq!(
+        checksum("CBV(b0), CBV(b1), CBV(b2)"),
+        [0xa864_fc06, 0x2cbb_83de, 0x5d8e_7865, 0x4d5f_458e]
+    );
 }
 
 #[test]
@@ -21,14 +33,25 @@ fn chunks_come_back_as_they_were_written() {
         container.set(Tag::SHEX, b"code");
         let bytes = container.to_bytes();
         let read = Container::parse(&bytes).unwrap();
-        let chunks: Vec<_> = read.chunks.iter().map(|chunk| (chunk.tag, chunk.data)).collect();
+        let chunks: Vec<_> = read
+            .chunks
+            .iter()
+            .map(|chunk| (chunk.tag, chunk.data))
+            .collect();
         assert_eq!(chunks, [(Tag::PRIV, &data[..]), (Tag::SHEX, b"code")]);
     }
 }
 
 fn sample() -> Vec<u8> {
     let mut container = Container::default();
-    for tag in [Tag::RDEF, Tag::SHEX, Tag::STAT, Tag::HLIN, Tag::RTS0, Tag::PRIV] {
+    for tag in [
+        Tag::RDEF,
+        Tag::SHEX,
+        Tag::STAT,
+        Tag::HLIN,
+        Tag::RTS0,
+        Tag::PRIV,
+    ] {
         container.set(tag, b"12345678");
     }
     container.to_bytes()
@@ -51,8 +74,18 @@ fn stripping_removes_only_what_is_named() {
     let left = |what| {
         let mut container = Container::parse(&bytes).unwrap();
         container.strip(what);
-        container.chunks.iter().map(|chunk| chunk.tag).collect::<Vec<_>>()
+        container
+            .chunks
+            .iter()
+            .map(|chunk| chunk.tag)
+            .collect::<Vec<_>>()
     };
-    assert_eq!(left(Strip::REFLECTION | Strip::PRIVATE), [Tag::SHEX, Tag::HLIN, Tag::RTS0]);
-    assert_eq!(left(Strip::DEBUG | Strip::ROOT_SIGNATURE), [Tag::RDEF, Tag::SHEX, Tag::STAT, Tag::PRIV]);
+    assert_eq!(
+        left(Strip::REFLECTION | Strip::PRIVATE),
+        [Tag::SHEX, Tag::HLIN, Tag::RTS0]
+    );
+    assert_eq!(
+        left(Strip::DEBUG | Strip::ROOT_SIGNATURE),
+        [Tag::RDEF, Tag::SHEX, Tag::STAT, Tag::PRIV]
+    );
 }

@@ -2,7 +2,9 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_dxbc::Tag;
-use hlslc_dxbc::root_signature::{Binding, DescriptorKind, ParameterKind, RootSignature, UNBOUNDED, Version};
+use hlslc_dxbc::root_signature::{
+    Binding, DescriptorKind, ParameterKind, RootSignature, UNBOUNDED, Version,
+};
 
 use super::{chunk, survives_damage, words, written};
 
@@ -14,10 +16,15 @@ fn parsed(text: &str) -> RootSignature {
 fn check(text: &str, version: Version, hex_words: &str) {
     let signature = RootSignature::parse(text, version).unwrap();
     let data = written(|out| signature.write(out));
-    let expected: Vec<_> = hex_words.split_whitespace().map(|word| u32::from_str_radix(word, 16).unwrap()).collect();
+    let expected: Vec<_> = hex_words
+        .split_whitespace()
+        .map(|word| u32::from_str_radix(word, 16).unwrap())
+        .collect();
     assert_eq!(words(&data), expected);
     assert_eq!(RootSignature::read(chunk(Tag::RTS0, &data)), Ok(signature));
-    survives_damage(&data, |data| RootSignature::read(chunk(Tag::RTS0, data)).map(|read| read.validate()));
+    survives_damage(&data, |data| {
+        RootSignature::read(chunk(Tag::RTS0, data)).map(|read| read.validate())
+    });
 }
 
 #[test]
@@ -36,20 +43,40 @@ fn parameters_of_both_versions() {
 
 #[test]
 fn flags_in_any_letter_case() {
-    check("rootflags(allow_stream_output | DENY_PIXEL_SHADER_ROOT_ACCESS),", Version::V1_1, "2 0 18 0 18 60");
-    check("CBV(b0, flags = DATA_STATIC)", Version::V1_1, "2 1 18 0 30 0  2 0 24  0 0 8");
+    check(
+        "rootflags(allow_stream_output | DENY_PIXEL_SHADER_ROOT_ACCESS),",
+        Version::V1_1,
+        "2 0 18 0 18 60",
+    );
+    check(
+        "CBV(b0, flags = DATA_STATIC)",
+        Version::V1_1,
+        "2 1 18 0 30 0  2 0 24  0 0 8",
+    );
     let range = "DescriptorTable(SRV(t5, numDescriptors = unbounded, flags = DESCRIPTORS_VOLATILE | DATA_VOLATILE))";
-    check(range, Version::V1_1, "2 1 18 0 44 0  0 0 24  1 2c  0 ffffffff 5 0 3 ffffffff");
+    check(
+        range,
+        Version::V1_1,
+        "2 1 18 0 44 0  0 0 24  1 2c  0 ffffffff 5 0 3 ffffffff",
+    );
 }
 
 #[test]
 fn static_samplers() {
-    check("StaticSampler(s0)", Version::V1_1, "2 0 18 1 18 0  55 1 1 1 0 10 4 2 0 7f7fffff 0 0 0");
+    check(
+        "StaticSampler(s0)",
+        Version::V1_1,
+        "2 0 18 1 18 0  55 1 1 1 0 10 4 2 0 7f7fffff 0 0 0",
+    );
     let all = "StaticSampler(s0, filter = FILTER_COMPARISON_MIN_LINEAR_MAG_POINT_MIP_LINEAR, \
         addressU = TEXTURE_ADDRESS_MIRROR, addressV = TEXTURE_ADDRESS_BORDER, addressW = TEXTURE_ADDRESS_MIRROR_ONCE, \
         mipLODBias = -1.5f, maxAnisotropy = 3, comparisonFunc = COMPARISON_NOT_EQUAL, \
         borderColor = STATIC_BORDER_COLOR_OPAQUE_BLACK, minLOD = .5, maxLOD = 1e2)";
-    check(all, Version::V1_1, "2 0 18 1 18 0  91 2 4 5 bfc00000 3 6 1 3f000000 42c80000 0 0 0");
+    check(
+        all,
+        Version::V1_1,
+        "2 0 18 1 18 0  91 2 4 5 bfc00000 3 6 1 3f000000 42c80000 0 0 0",
+    );
 }
 
 #[test]
@@ -65,14 +92,29 @@ fn refusals_have_fxc_s_codes() {
         (4612, "CBV(b0"),
         (4612, "CBV(é)"),
         (4613, "RootFlags(0), RootFlags(0)"),
-        (4614, "CBV(b0, visibility = SHADER_VISIBILITY_PIXEL), CBV(b0)"),
-        (4614, "DescriptorTable(SRV(t0, numDescriptors = 4), SRV(t3))"),
+        (
+            4614,
+            "CBV(b0, visibility = SHADER_VISIBILITY_PIXEL), CBV(b0)",
+        ),
+        (
+            4614,
+            "DescriptorTable(SRV(t0, numDescriptors = 4), SRV(t3))",
+        ),
         (4614, "StaticSampler(s0), DescriptorTable(Sampler(s0))"),
         (4614, "DescriptorTable(SRV(t0), Sampler(s0))"),
         (4614, "DescriptorTable(SRV(t0, numDescriptors = 0))"),
-        (4614, "DescriptorTable(SRV(t0, numDescriptors = unbounded), UAV(u0))"),
-        (4614, "DescriptorTable(SRV(t4294967295, numDescriptors = 2))"),
-        (4614, "DescriptorTable(SRV(t0, flags = DESCRIPTORS_VOLATILE | DATA_STATIC))"),
+        (
+            4614,
+            "DescriptorTable(SRV(t0, numDescriptors = unbounded), UAV(u0))",
+        ),
+        (
+            4614,
+            "DescriptorTable(SRV(t4294967295, numDescriptors = 2))",
+        ),
+        (
+            4614,
+            "DescriptorTable(SRV(t0, flags = DESCRIPTORS_VOLATILE | DATA_STATIC))",
+        ),
         (4614, "DescriptorTable(Sampler(s0, flags = DATA_STATIC))"),
         (4614, "CBV(b0, flags = DATA_STATIC | DATA_VOLATILE)"),
         (4614, "CBV(b0, space = 4294967280)"),
@@ -82,12 +124,19 @@ fn refusals_have_fxc_s_codes() {
         (4616, "CBV(space = 1)"),
         (4617, "DescriptorTable(SRV(u1))"),
     ];
-    let code = |text, version| RootSignature::parse(text, version).map(drop).map_err(|refusal| refusal.code);
+    let code = |text, version| {
+        RootSignature::parse(text, version)
+            .map(drop)
+            .map_err(|refusal| refusal.code)
+    };
     for (expected, text) in rows {
         assert_eq!(code(text, Version::V1_1), Err(expected), "{text}");
     }
     assert_eq!(code("CBV(b0, flags = 0)", Version::V1_0), Err(4619));
-    assert_eq!(code("DescriptorTable(SRV(t0, flags = 0))", Version::V1_0), Err(4620));
+    assert_eq!(
+        code("DescriptorTable(SRV(t0, flags = 0))", Version::V1_0),
+        Err(4620)
+    );
     let apart = "CBV(b0, visibility = SHADER_VISIBILITY_PIXEL), CBV(b0, visibility = SHADER_VISIBILITY_HULL)";
     assert_eq!(code(apart, Version::V1_1), Ok(()));
 }
@@ -95,7 +144,9 @@ fn refusals_have_fxc_s_codes() {
 #[test]
 fn every_prefix_of_a_clause_is_refused() {
     let text = "DescriptorTable(SRV(t0, numDescriptors = 2, flags = DATA_STATIC), visibility = SHADER_VISIBILITY_ALL)";
-    assert!((1..text.len()).all(|length| RootSignature::parse(&text[..length], Version::V1_1).is_err()));
+    assert!(
+        (1..text.len()).all(|length| RootSignature::parse(&text[..length], Version::V1_1).is_err())
+    );
 }
 
 #[test]
@@ -106,8 +157,12 @@ fn a_model_is_held_to_the_rules_that_text_cannot_break() {
         |it| it.version = Version::V1_0,
         |it| it.static_samplers[0].filter = 3,
         |it| {
-            it.parameters[0].kind =
-                ParameterKind::Descriptor { kind: DescriptorKind::Sampler, register: 1, space: 0, flags: 0 }
+            it.parameters[0].kind = ParameterKind::Descriptor {
+                kind: DescriptorKind::Sampler,
+                register: 1,
+                space: 0,
+                flags: 0,
+            }
         },
     ];
     for edit in edits {
@@ -120,17 +175,33 @@ fn a_model_is_held_to_the_rules_that_text_cannot_break() {
 #[test]
 fn a_binding_needs_one_visible_range_that_holds_it() {
     let serves = |text, stage, (first, last), needs_table| {
-        let binding = Binding { kind: DescriptorKind::Srv, space: 0, first, last, needs_table };
+        let binding = Binding {
+            kind: DescriptorKind::Srv,
+            space: 0,
+            first,
+            last,
+            needs_table,
+        };
         parsed(text).check_binding(stage, &binding).is_ok()
     };
-    let (pixel, table) =
-        (ShaderKind::Pixel, "DescriptorTable(SRV(t0, numDescriptors = 2), SRV(t2, numDescriptors = 2))");
+    let (pixel, table) = (
+        ShaderKind::Pixel,
+        "DescriptorTable(SRV(t0, numDescriptors = 2), SRV(t2, numDescriptors = 2))",
+    );
     assert!(serves(table, pixel, (2, 3), true) && serves(table, pixel, (1, UNBOUNDED), true));
     assert!(!serves(table, pixel, (1, 2), true) && !serves(table, pixel, (4, 4), true));
     assert!(serves("SRV(t0)", pixel, (0, 0), false) && !serves("SRV(t0)", pixel, (0, 0), true));
-    assert!(!serves("SRV(t0, space = 1)", pixel, (0, 0), false) && !serves("UAV(u0)", pixel, (0, 0), false));
+    assert!(
+        !serves("SRV(t0, space = 1)", pixel, (0, 0), false)
+            && !serves("UAV(u0)", pixel, (0, 0), false)
+    );
     let visible = "SRV(t0, visibility = SHADER_VISIBILITY_PIXEL)";
-    assert!(serves(visible, pixel, (0, 0), false) && !serves(visible, ShaderKind::Compute, (0, 0), false));
+    assert!(
+        serves(visible, pixel, (0, 0), false)
+            && !serves(visible, ShaderKind::Compute, (0, 0), false)
+    );
     let denied = "SRV(t0), RootFlags(DENY_PIXEL_SHADER_ROOT_ACCESS)";
-    assert!(serves(denied, ShaderKind::Vertex, (0, 0), false) && !serves(denied, pixel, (0, 0), false));
+    assert!(
+        serves(denied, ShaderKind::Vertex, (0, 0), false) && !serves(denied, pixel, (0, 0), false)
+    );
 }

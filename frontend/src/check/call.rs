@@ -3,7 +3,8 @@
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Profile, Severity, ShaderKind, Span};
 use hlslc_hir::{
-    Compile, EffectObject, ExprId, ExprKind, FunctionId, Modifiers, Note, Object, Type, TypeId, Variable, VariableId,
+    Compile, EffectObject, ExprId, ExprKind, FunctionId, Modifiers, Note, Object, Type, TypeId,
+    Variable, VariableId,
 };
 use smallvec::SmallVec;
 
@@ -47,17 +48,27 @@ impl Checker<'_> {
             _ => None,
         };
         match (binding, intrinsic) {
-            (Some(Binding::Function(last)), _) => match (self.choose(last, &arguments, Supplied::All), intrinsic) {
-                (Choice::One(function), _) => {
-                    let this = self.module[function].this.and_then(|_| self.this(name.span));
-                    self.call_function(function, this, arguments, name.span)
+            (Some(Binding::Function(last)), _) => {
+                match (self.choose(last, &arguments, Supplied::All), intrinsic) {
+                    (Choice::One(function), _) => {
+                        let this = self.module[function]
+                            .this
+                            .and_then(|_| self.this(name.span));
+                        self.call_function(function, this, arguments, name.span)
+                    }
+                    (Choice::None, Some(intrinsic)) => {
+                        self.intrinsic(intrinsic, arguments, name.span)
+                    }
+                    (choice, _) => self.no_overload(choice, last, name, &arguments, Supplied::All),
                 }
-                (Choice::None, Some(intrinsic)) => self.intrinsic(intrinsic, arguments, name.span),
-                (choice, _) => self.no_overload(choice, last, name, &arguments, Supplied::All),
-            },
+            }
             (None, Some(intrinsic)) => self.intrinsic(intrinsic, arguments, name.span),
             (None, None) => self.effect_call(name, &arguments),
-            (Some(_), _) => self.error(name.span, 3005, format!("'{}' is not a function", self.text(name))),
+            (Some(_), _) => self.error(
+                name.span,
+                3005,
+                format!("'{}' is not a function", self.text(name)),
+            ),
         }
     }
 
@@ -71,19 +82,31 @@ impl Checker<'_> {
                 return self.builtin_method(object, builtin, name, arguments);
             }
             Type::Struct(id) | Type::Interface(id) => match self.split_member(name) {
-                Some((base, member)) => {
-                    member.filter(|_| self.module.derives_from(id, base)).and_then(|member| self.member(base, member))
-                }
+                Some((base, member)) => member
+                    .filter(|_| self.module.derives_from(id, base))
+                    .and_then(|member| self.member(base, member)),
                 None => self.member(id, name.symbol),
             },
-            _ => return self.error(name.span, 3087, format!("'{}' has no methods", self.type_name(self.ty(object)))),
-        };
-        let Some(Binding::Function(last)) = binding else { return self.no_method(object, name) };
-        match self.choose(last, &arguments, Supplied::All) {
-            Choice::One(function) if self.module[function].this.is_none() => {
-                self.error(name.span, 3099, format!("the static method '{}' takes no instance", self.text(name)))
+            _ => {
+                return self.error(
+                    name.span,
+                    3087,
+                    format!("'{}' has no methods", self.type_name(self.ty(object))),
+                );
             }
-            Choice::One(function) => self.call_function(function, Some(object), arguments, name.span),
+        };
+        let Some(Binding::Function(last)) = binding else {
+            return self.no_method(object, name);
+        };
+        match self.choose(last, &arguments, Supplied::All) {
+            Choice::One(function) if self.module[function].this.is_none() => self.error(
+                name.span,
+                3099,
+                format!("the static method '{}' takes no instance", self.text(name)),
+            ),
+            Choice::One(function) => {
+                self.call_function(function, Some(object), arguments, name.span)
+            }
             choice => self.no_overload(choice, last, name, &arguments, Supplied::All),
         }
     }
@@ -93,14 +116,25 @@ impl Checker<'_> {
         self.error(
             name.span,
             3088,
-            format!("'{}' has no method '{}'", self.type_name(self.ty(object)), self.text(name)),
+            format!(
+                "'{}' has no method '{}'",
+                self.type_name(self.ty(object)),
+                self.text(name)
+            ),
         )
     }
 
     #[cold]
     pub(super) fn no_match(&mut self, name: &str, arguments: &[ExprId], span: Span) -> ExprId {
-        let types: Vec<String> = arguments.iter().map(|&argument| self.type_name(self.ty(argument))).collect();
-        self.error(span, 3013, format!("no overload of '{name}' takes ({})", types.join(", ")))
+        let types: Vec<String> = arguments
+            .iter()
+            .map(|&argument| self.type_name(self.ty(argument)))
+            .collect();
+        self.error(
+            span,
+            3013,
+            format!("no overload of '{name}' takes ({})", types.join(", ")),
+        )
     }
 
     /// Converts the arguments, and adds the default ones.
@@ -110,10 +144,14 @@ impl Checker<'_> {
             let parameter = &self.module[id];
             match arguments.get(index) {
                 None => arguments.push(parameter.initialiser.unwrap_or(INVALID)),
-                Some(&argument) if parameter.modifiers.contains(Modifiers::OUT) && !self.is_only_lent(function, id) => {
+                Some(&argument)
+                    if parameter.modifiers.contains(Modifiers::OUT)
+                        && !self.is_only_lent(function, id) =>
+                {
                     let is_read = parameter.modifiers.contains(Modifiers::IN);
                     self.warn_precision(parameter.ty, self.ty(argument), self.span(argument));
-                    arguments[index] = self.output(argument, if is_read { Use::ReadWrite } else { Use::Write });
+                    arguments[index] =
+                        self.output(argument, if is_read { Use::ReadWrite } else { Use::Write });
                 }
                 Some(&argument) => arguments[index] = self.coerce(argument, parameter.ty),
             }
@@ -123,20 +161,33 @@ impl Checker<'_> {
     /// Whether `parameter` is an `inout` UAV that its function is known not to assign. People write `inout` to say that
     /// the elements change, so the argument need not count as stored to, and stays a plain resource.
     fn is_only_lent(&self, function: FunctionId, parameter: VariableId) -> bool {
-        let Variable { ty, modifiers, written, .. } = self.module[parameter];
+        let Variable {
+            ty,
+            modifiers,
+            written,
+            ..
+        } = self.module[parameter];
         // A body is empty until all of it has been read.
-        let is_known = self.module[function].body.is_some_and(|body| !body.is_empty());
-        modifiers.contains(Modifiers::IN | Modifiers::OUT) && is_known && !written && self.is_uav(ty)
+        let is_known = self.module[function]
+            .body
+            .is_some_and(|body| !body.is_empty());
+        modifiers.contains(Modifiers::IN | Modifiers::OUT)
+            && is_known
+            && !written
+            && self.is_uav(ty)
     }
 
     /// Turns the parameters that are only lent into plain inputs, once no overload has to be told apart by them.
     pub(super) fn settle_lent_parameters(&mut self) {
-        let parameters = self
-            .module
-            .functions
-            .iter()
-            .flat_map(|(id, function)| function.parameters.iter().map(move |&parameter| (id, parameter)));
-        let lent: Vec<_> = parameters.filter(|&(function, parameter)| self.is_only_lent(function, parameter)).collect();
+        let parameters = self.module.functions.iter().flat_map(|(id, function)| {
+            function
+                .parameters
+                .iter()
+                .map(move |&parameter| (id, parameter))
+        });
+        let lent: Vec<_> = parameters
+            .filter(|&(function, parameter)| self.is_only_lent(function, parameter))
+            .collect();
         for (_, parameter) in lent {
             self.module[parameter].modifiers.remove(Modifiers::OUT);
         }
@@ -154,7 +205,11 @@ impl Checker<'_> {
         if let (Some(hidden), Some(owner)) = (callee.this, callee.owner) {
             let is_instance = |&this: &ExprId| matches!(self.module.ty(self.ty(this)), Type::Struct(id) | Type::Interface(id) if self.module.derives_from(id, owner));
             let Some(this) = this.filter(is_instance) else {
-                return self.error(span, 3097, format!("the method '{}' needs an instance", callee.name));
+                return self.error(
+                    span,
+                    3097,
+                    format!("the method '{}' needs an instance", callee.name),
+                );
             };
             self.instances.push((this, hidden, self.function));
         }
@@ -162,7 +217,11 @@ impl Checker<'_> {
             return INVALID;
         }
         self.pass(function, &mut arguments, Supplied::All);
-        let kind = ExprKind::Call { function, this, arguments: self.operands(&arguments) };
+        let kind = ExprKind::Call {
+            function,
+            this,
+            arguments: self.operands(&arguments),
+        };
         arguments.extend(this);
         self.storing(kind, result, span, &arguments)
     }
@@ -171,17 +230,31 @@ impl Checker<'_> {
     pub(super) fn mark_instances(&mut self) {
         let mut instances = std::mem::take(&mut self.instances);
         instances.sort_by_key(|&(_, hidden, _)| hidden);
-        let mut changers: Vec<VariableId> = instances.iter().map(|&(_, hidden, _)| hidden).collect();
+        let mut changers: Vec<VariableId> =
+            instances.iter().map(|&(_, hidden, _)| hidden).collect();
         changers.dedup();
         changers.retain(|&hidden| self.module[hidden].written);
         while let Some(changer) = changers.pop() {
             let calls = &instances[instances.partition_point(|&(_, hidden, _)| hidden < changer)..];
-            for &(instance, _, caller) in calls.iter().take_while(|&&(_, hidden, _)| hidden == changer) {
+            for &(instance, _, caller) in calls
+                .iter()
+                .take_while(|&&(_, hidden, _)| hidden == changer)
+            {
                 let Some(caller) = caller else { continue };
-                let unchanged = self.module[caller].this.filter(|&this| !self.module[this].written);
+                let unchanged = self.module[caller]
+                    .this
+                    .filter(|&this| !self.module[this].written);
                 if let Err(Fault::Uniform) = self.mark_written(instance) {
-                    let (message, span) = ("this method changes its instance, a uniform".into(), self.span(instance));
-                    self.module[caller].notes.push(Note { severity: Severity::Error, code: 3547, message, span });
+                    let (message, span) = (
+                        "this method changes its instance, a uniform".into(),
+                        self.span(instance),
+                    );
+                    self.module[caller].notes.push(Note {
+                        severity: Severity::Error,
+                        code: 3547,
+                        message,
+                        span,
+                    });
                 }
                 changers.extend(unchanged.filter(|&this| self.module[this].written));
             }
@@ -189,8 +262,16 @@ impl Checker<'_> {
     }
 
     /// `compile profile name(arguments)`
-    pub fn compile(&mut self, profile: &str, name: Token, mut arguments: Arguments, span: Span) -> ExprId {
-        let Some(Binding::Function(last)) = self.lookup(name) else { return self.undeclared(name) };
+    pub fn compile(
+        &mut self,
+        profile: &str,
+        name: Token,
+        mut arguments: Arguments,
+        span: Span,
+    ) -> ExprId {
+        let Some(Binding::Function(last)) = self.lookup(name) else {
+            return self.undeclared(name);
+        };
         if arguments.contains(&INVALID) {
             return INVALID;
         }
@@ -218,9 +299,19 @@ impl Checker<'_> {
     }
 
     /// A compiled shader or a block of states, which only an effect's declarations can hold.
-    pub fn object_literal(&mut self, kind: ExprKind, object: EffectObject, span: Span, operands: &[ExprId]) -> ExprId {
+    pub fn object_literal(
+        &mut self,
+        kind: ExprKind,
+        object: EffectObject,
+        span: Span,
+        operands: &[ExprId],
+    ) -> ExprId {
         if self.function.is_some() {
-            return self.error(span, 3064, "a function cannot compile shaders or hold states");
+            return self.error(
+                span,
+                3064,
+                "a function cannot compile shaders or hold states",
+            );
         }
         let ty = self.module.intern(Type::Object(Object::Effect(object)));
         self.node(kind, ty, span, operands)
@@ -229,33 +320,53 @@ impl Checker<'_> {
     fn effect_call(&mut self, name: Token, arguments: &[ExprId]) -> ExprId {
         let text = self.text(name);
         let (object, counts_match) = match text {
-            "ConstructGSWithSO" => (EffectObject::GeometryShader, matches!(arguments.len(), 2 | 6)),
+            "ConstructGSWithSO" => (
+                EffectObject::GeometryShader,
+                matches!(arguments.len(), 2 | 6),
+            ),
             "BindInterfaces" => (EffectObject::PixelShader, !arguments.is_empty()),
             _ if STATE_FUNCTIONS.iter().any(|&(known, ..)| known == text) => {
-                return self.error(name.span, 3000, format!("'{text}' can be called only as a state of a pass"));
+                return self.error(
+                    name.span,
+                    3000,
+                    format!("'{text}' can be called only as a state of a pass"),
+                );
             }
             _ => return self.undeclared(name),
         };
         if !counts_match {
             return self.wrong_count(name, arguments.len());
         }
-        let kind =
-            ExprKind::EffectCall { name: self.module.strings.alloc(text.into()), arguments: self.operands(arguments) };
+        let kind = ExprKind::EffectCall {
+            name: self.module.strings.alloc(text.into()),
+            arguments: self.operands(arguments),
+        };
         self.object_literal(kind, object, name.span, arguments)
     }
 
     /// Checks the name and the number of arguments of `SetBlendState(...)` and the like.
     pub fn state_call(&mut self, name: Token, count: usize) {
-        match STATE_FUNCTIONS.iter().find(|&&(known, ..)| known == self.text(name)) {
+        match STATE_FUNCTIONS
+            .iter()
+            .find(|&&(known, ..)| known == self.text(name))
+        {
             Some(&(_, least, most)) if (least..=most).contains(&count) => {}
             Some(_) => _ = self.wrong_count(name, count),
             None => {
-                _ = self.error(name.span, 3000, format!("'{}' is not a function that sets states", self.text(name)))
+                _ = self.error(
+                    name.span,
+                    3000,
+                    format!("'{}' is not a function that sets states", self.text(name)),
+                )
             }
         }
     }
 
     fn wrong_count(&mut self, name: Token, count: usize) -> ExprId {
-        self.error(name.span, 3000, format!("'{}' does not take {count} arguments", self.text(name)))
+        self.error(
+            name.span,
+            3000,
+            format!("'{}' does not take {count} arguments", self.text(name)),
+        )
     }
 }

@@ -28,11 +28,17 @@ impl Checker<'_> {
         loop {
             let Expr { kind, ty, .. } = self.module[expr];
             (expr, index) = match kind {
-                ExprKind::Swizzle { base, components, .. } => (base, components[index as usize].into()),
-                ExprKind::Field { base, field } => (base, self.first_component(base, field)? + index),
+                ExprKind::Swizzle {
+                    base, components, ..
+                } => (base, components[index as usize].into()),
+                ExprKind::Field { base, field } => {
+                    (base, self.first_component(base, field)? + index)
+                }
                 ExprKind::Index { base, index: at } => {
                     let size = self.module.components(ty);
-                    let start = self.integer_value(at).and_then(|at| u32::try_from(at).ok()?.checked_mul(size));
+                    let start = self
+                        .integer_value(at)
+                        .and_then(|at| u32::try_from(at).ok()?.checked_mul(size));
                     match start.filter(|&start| start < self.module.components(self.ty(base))) {
                         Some(start) => (base, start + index),
                         None => break,
@@ -41,7 +47,9 @@ impl Checker<'_> {
                 ExprKind::Convert(base) => {
                     let index = match (self.numeric(base), ty.numeric()) {
                         _ if self.module.components(self.ty(base)) == 1 => 0,
-                        (Some(source), Some(target)) => kept_component(source, target, index as u8).into(),
+                        (Some(source), Some(target)) => {
+                            kept_component(source, target, index as u8).into()
+                        }
                         _ => index,
                     };
                     if found.is_some() || self.changes_values(expr, base) {
@@ -72,15 +80,20 @@ impl Checker<'_> {
                 let part = self.index(whole, at, span);
                 self.component(part, index % size)
             }
-            Type::Numeric(numeric) if numeric.components() > 1 => {
-                self.swizzle(whole, [index as u8; 4], TypeId::scalar(numeric.scalar), span)
-            }
+            Type::Numeric(numeric) if numeric.components() > 1 => self.swizzle(
+                whole,
+                [index as u8; 4],
+                TypeId::scalar(numeric.scalar),
+                span,
+            ),
             _ => whole,
         }
     }
 
     fn first_component(&self, base: ExprId, field: u32) -> Option<u32> {
-        let Type::Struct(id) = self.module.ty(self.ty(base)) else { return None };
+        let Type::Struct(id) = self.module.ty(self.ty(base)) else {
+            return None;
+        };
         Some(self.module[id].fields[field as usize].first_component)
     }
 
@@ -103,7 +116,10 @@ impl Checker<'_> {
             return inner;
         }
         let stored = self.scalars(self.ty(inner));
-        if matches!(kind, ExprKind::Convert(_)) && inner == base && stored.starts_with(&self.scalars(ty)) {
+        if matches!(kind, ExprKind::Convert(_))
+            && inner == base
+            && stored.starts_with(&self.scalars(ty))
+        {
             return expr;
         }
         if self.has_objects(self.ty(inner)) || stored.is_empty() {
@@ -125,22 +141,34 @@ impl Checker<'_> {
         let retyped = match (ty.numeric(), count) {
             (Some(_), _) => ty.with_scalar(scalar),
             (None, 1..=4) => scalar_or_vector(scalar, count as usize),
-            (None, _) => self.module.intern(Type::Array { element: TypeId::scalar(scalar), length: count }),
+            (None, _) => self.module.intern(Type::Array {
+                element: TypeId::scalar(scalar),
+                length: count,
+            }),
         };
         let first = match kind {
             ExprKind::Convert(_) => return Some(self.convert(inner, retyped)),
-            ExprKind::Swizzle { components, .. } => return Some(self.swizzle(inner, components, retyped, span)),
+            ExprKind::Swizzle { components, .. } => {
+                return Some(self.swizzle(inner, components, retyped, span));
+            }
             ExprKind::Index { base, index } if count == 1 || self.numeric(base).is_some() => {
                 return Some(self.index(inner, index, span));
             }
-            ExprKind::Index { index, .. } => u32::try_from(self.integer_value(index)?).ok()?.checked_mul(count)?,
+            ExprKind::Index { index, .. } => u32::try_from(self.integer_value(index)?)
+                .ok()?
+                .checked_mul(count)?,
             ExprKind::Field { base, field } => self.first_component(base, field)?,
             _ => return None,
         };
         match self.numeric(inner) {
             Some(whole) if count > 0 && first < whole.components() => {
                 let components = [0, 1, 2, 3].map(|index| (first + index.min(count - 1)) as u8);
-                Some(self.swizzle(inner, components, scalar_or_vector(scalar, count as usize), span))
+                Some(self.swizzle(
+                    inner,
+                    components,
+                    scalar_or_vector(scalar, count as usize),
+                    span,
+                ))
             }
             None if count == 1 => {
                 let index = self.number(first.into(), Scalar::Int, span);
@@ -152,6 +180,9 @@ impl Checker<'_> {
 
     /// Whether `cast` gives any component of its `operand` another scalar type.
     pub(super) fn changes_values(&self, cast: ExprId, operand: ExprId) -> bool {
-        self.scalars(self.ty(cast)).iter().zip(self.scalars(self.ty(operand))).any(|(&seen, stored)| seen != stored)
+        self.scalars(self.ty(cast))
+            .iter()
+            .zip(self.scalars(self.ty(operand)))
+            .any(|(&seen, stored)| seen != stored)
     }
 }

@@ -8,7 +8,10 @@
 
 use hlslc_common::arithmetic::{Alu, NAN, TRUE};
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{BinaryOp, Bits, Expr, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, TypeId, UnaryOp, VariableId};
+use hlslc_hir::{
+    BinaryOp, Bits, Expr, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, TypeId, UnaryOp,
+    VariableId,
+};
 use smallvec::SmallVec;
 
 use super::Checker;
@@ -26,7 +29,11 @@ pub(super) fn word(value: f64) -> u32 {
 
 /// The integer of type `scalar` that has this word.
 pub(super) fn from_word(word: u32, scalar: Scalar) -> f64 {
-    if scalar.is_unsigned() { word.into() } else { (word as i32).into() }
+    if scalar.is_unsigned() {
+        word.into()
+    } else {
+        (word as i32).into()
+    }
 }
 
 #[inline]
@@ -34,7 +41,11 @@ pub(super) fn bits(value: f64, scalar: Scalar) -> Bits {
     match scalar {
         Scalar::Bool => Bits::from(if value != 0.0 { TRUE } else { 0 }),
         Scalar::Double => if value.is_nan() { f64::NAN } else { value }.to_bits(),
-        _ if scalar.is_float() => Bits::from(if value.is_nan() { NAN } else { (value as f32).to_bits() }),
+        _ if scalar.is_float() => Bits::from(if value.is_nan() {
+            NAN
+        } else {
+            (value as f32).to_bits()
+        }),
         _ => word(value).into(),
     }
 }
@@ -44,7 +55,9 @@ pub(super) fn cast(value: f64, from: Scalar, to: Scalar) -> f64 {
     match to {
         _ if to.is_float() => value,
         // The number is rounded to its type first, so `(int)(0.29 * 100)` is 29.
-        _ if from.is_float() && from != Scalar::Double => cast((value as f32).into(), Scalar::Double, to),
+        _ if from.is_float() && from != Scalar::Double => {
+            cast((value as f32).into(), Scalar::Double, to)
+        }
         Scalar::Bool => f64::from(value != 0.0),
         _ if !from.is_float() => from_word(word(value), to),
         _ if to.is_unsigned() => (value as u32).into(),
@@ -70,7 +83,15 @@ fn untyped(exact: f64) -> f64 {
 pub(super) fn binary(op: BinaryOp, left: f64, right: f64, scalar: Scalar) -> f64 {
     use BinaryOp::*;
     let integer = |signed: Alu, unsigned: Alu| {
-        from_word(if scalar.is_unsigned() { unsigned } else { signed }.evaluate(&[word(left), word(right)]), scalar)
+        from_word(
+            if scalar.is_unsigned() {
+                unsigned
+            } else {
+                signed
+            }
+            .evaluate(&[word(left), word(right)]),
+            scalar,
+        )
     };
     match op {
         Less => f64::from(left < right),
@@ -107,8 +128,15 @@ impl Checker<'_> {
     #[inline]
     pub(super) fn constant_run(&self, expr: ExprId) -> Option<Run<Bits>> {
         match self.module[expr] {
-            Expr { kind: ExprKind::Constant(run), .. } => Some(run),
-            Expr { kind: ExprKind::Variable(id), ty, .. } if ty.numeric().is_none() => self.fixed_value(id),
+            Expr {
+                kind: ExprKind::Constant(run),
+                ..
+            } => Some(run),
+            Expr {
+                kind: ExprKind::Variable(id),
+                ty,
+                ..
+            } if ty.numeric().is_none() => self.fixed_value(id),
             _ => None,
         }
     }
@@ -122,7 +150,11 @@ impl Checker<'_> {
         {
             return None;
         }
-        if let ExprKind::Constant(run) = self.module[variable.initialiser?].kind { Some(run) } else { None }
+        if let ExprKind::Constant(run) = self.module[variable.initialiser?].kind {
+            Some(run)
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -149,18 +181,26 @@ impl Checker<'_> {
     /// A constant of any type that has only numbers.
     pub(super) fn constant(&mut self, ty: TypeId, values: &[f64], span: Span) -> ExprId {
         if self.values.len() + values.len() > limits::CONSTANT_COMPONENTS {
-            return self.past_limit(span, limits::CONSTANT_COMPONENTS as u64, "components in constants");
+            return self.past_limit(
+                span,
+                limits::CONSTANT_COMPONENTS as u64,
+                "components in constants",
+            );
         }
         self.values.extend_from_slice(values);
         let run = match ty.numeric() {
-            Some(numeric) => {
-                Run::append(&mut self.module.constants, values.iter().map(|&value| bits(value, numeric.scalar)))
-            }
+            Some(numeric) => Run::append(
+                &mut self.module.constants,
+                values.iter().map(|&value| bits(value, numeric.scalar)),
+            ),
             None => {
                 let scalars = self.scalars(ty);
                 Run::append(
                     &mut self.module.constants,
-                    values.iter().zip(scalars).map(|(&value, scalar)| bits(value, scalar)),
+                    values
+                        .iter()
+                        .zip(scalars)
+                        .map(|(&value, scalar)| bits(value, scalar)),
                 )
             }
         };
@@ -169,9 +209,18 @@ impl Checker<'_> {
 
     /// A constant of type `ty` that copies other components and converts them. Each of `sources` is a position in the
     /// pool of constants, and the type of the component there.
-    pub(super) fn converted_constant(&mut self, ty: TypeId, sources: &[(usize, Scalar)], span: Span) -> ExprId {
+    pub(super) fn converted_constant(
+        &mut self,
+        ty: TypeId,
+        sources: &[(usize, Scalar)],
+        span: Span,
+    ) -> ExprId {
         if self.values.len() + sources.len() > limits::CONSTANT_COMPONENTS {
-            return self.past_limit(span, limits::CONSTANT_COMPONENTS as u64, "components in constants");
+            return self.past_limit(
+                span,
+                limits::CONSTANT_COMPONENTS as u64,
+                "components in constants",
+            );
         }
         let targets = match ty.numeric() {
             Some(numeric) => Scalars::from_elem(numeric.scalar, sources.len()),
@@ -194,7 +243,13 @@ impl Checker<'_> {
     /// `value` with the bits of its exact values, if it is a constant with doubles. A uniform's default value is stored so.
     pub(super) fn exact(&mut self, value: ExprId) -> ExprId {
         let has_doubles = |_: &&[f64]| self.scalars(self.ty(value)).contains(&Scalar::Double);
-        let Some(values) = self.values(value).filter(has_doubles).map(Values::from_slice) else { return value };
+        let Some(values) = self
+            .values(value)
+            .filter(has_doubles)
+            .map(Values::from_slice)
+        else {
+            return value;
+        };
         self.constant(self.ty(value), &values, self.span(value))
     }
 
@@ -204,7 +259,10 @@ impl Checker<'_> {
         let mut scalars = Scalars::new();
         self.module.for_each_leaf(ty, &mut |leaf| {
             if let Some(numeric) = leaf.numeric() {
-                scalars.extend(std::iter::repeat_n(numeric.scalar, numeric.components() as usize));
+                scalars.extend(std::iter::repeat_n(
+                    numeric.scalar,
+                    numeric.components() as usize,
+                ));
             }
         });
         scalars
@@ -242,19 +300,34 @@ impl Checker<'_> {
         if by_zero && (!scalar.is_float() || self.function.is_some()) {
             return None;
         }
-        let values: Values = left.iter().zip(right).map(|(&left, &right)| binary(op, left, right, scalar)).collect();
+        let values: Values = left
+            .iter()
+            .zip(right)
+            .map(|(&left, &right)| binary(op, left, right, scalar))
+            .collect();
         if by_zero {
-            self.diagnostics.warning(span, 4008, "a floating-point number is divided by zero");
+            self.diagnostics
+                .warning(span, 4008, "a floating-point number is divided by zero");
         }
         Some(self.constant(ty, &values, span))
     }
 
     /// The `N` of `[unroll(N)]`, if it is a constant integer.
     pub fn unroll_count(&mut self, expr: ExprId) -> Option<u32> {
-        let scalar = self.numeric(expr).map(|numeric| numeric.scalar).filter(|scalar| !scalar.is_float())?;
-        let count = u32::try_from(self.integer_value(expr)?).ok().filter(|_| scalar != Scalar::Bool);
+        let scalar = self
+            .numeric(expr)
+            .map(|numeric| numeric.scalar)
+            .filter(|scalar| !scalar.is_float())?;
+        let count = u32::try_from(self.integer_value(expr)?)
+            .ok()
+            .filter(|_| scalar != Scalar::Bool);
         if count.is_none() {
-            self.note(Severity::Error, self.span(expr), 3084, "the count of 'unroll' must be an unsigned integer");
+            self.note(
+                Severity::Error,
+                self.span(expr),
+                3084,
+                "the count of 'unroll' must be an unsigned integer",
+            );
         }
         count
     }

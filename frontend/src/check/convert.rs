@@ -74,9 +74,22 @@ fn is_shader(object: EffectObject) -> bool {
 
 fn object_converts(from: Object, to: Object) -> bool {
     match (from, to) {
-        (Object::Sampler { shape: Shape::None, comparison: false }, Object::Sampler { comparison: false, .. }) => true,
+        (
+            Object::Sampler {
+                shape: Shape::None,
+                comparison: false,
+            },
+            Object::Sampler {
+                comparison: false, ..
+            },
+        ) => true,
         (Object::Effect(EffectObject::StateBlock), Object::Sampler { .. }) => true,
-        (Object::View(from), Object::View(to)) => View { samples: to.samples, ..from } == to,
+        (Object::View(from), Object::View(to)) => {
+            View {
+                samples: to.samples,
+                ..from
+            } == to
+        }
         (Object::Effect(from), Object::Effect(to)) => is_shader(from) && is_shader(to),
         _ => false,
     }
@@ -93,27 +106,49 @@ impl Checker<'_> {
     }
 
     fn compound_conversion(&self, from: TypeId, to: TypeId) -> Conversion {
-        let implicit_if = |holds| if holds { Conversion::Implicit } else { Conversion::Impossible };
+        let implicit_if = |holds| {
+            if holds {
+                Conversion::Implicit
+            } else {
+                Conversion::Impossible
+            }
+        };
         match (self.module.ty(from), self.module.ty(to)) {
             _ if self.same_type(from, to) => Conversion::Implicit,
             (Type::Error, _) | (_, Type::Error) => Conversion::Implicit,
             (Type::Void, _) | (_, Type::Void) => Conversion::Impossible,
-            (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => Conversion::Implicit,
+            (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => {
+                Conversion::Implicit
+            }
             (Type::Object(from), Type::Object(to)) => implicit_if(object_converts(from, to)),
             (
                 Type::Array { element, length },
                 Type::Object(
-                    Object::InputPatch { element: point, length: points }
-                    | Object::OutputPatch { element: point, length: points },
+                    Object::InputPatch {
+                        element: point,
+                        length: points,
+                    }
+                    | Object::OutputPatch {
+                        element: point,
+                        length: points,
+                    },
                 ),
             ) => implicit_if(length == points && self.same_type(element, point)),
             (Type::Struct(class) | Type::Interface(class), Type::Interface(ancestor)) => {
                 implicit_if(self.module.derives_from(class, ancestor))
             }
             // An array of resources is a range of descriptors, and its length is only a promise.
-            (Type::Array { element: given, .. }, Type::Array { element: wanted, .. }) if self.is_descriptor(from) => {
+            (
+                Type::Array { element: given, .. },
+                Type::Array {
+                    element: wanted, ..
+                },
+            ) if self.is_descriptor(from) => {
                 let is_innermost = matches!(self.module.ty(given), Type::Object(_));
-                implicit_if(given == wanted || (is_innermost && self.conversion(given, wanted) == Conversion::Implicit))
+                implicit_if(
+                    given == wanted
+                        || (is_innermost && self.conversion(given, wanted) == Conversion::Implicit),
+                )
             }
             _ => self.flat_conversion(from, to),
         }
@@ -144,28 +179,39 @@ impl Checker<'_> {
         let mut components = Vec::new();
         for &ty in types {
             self.spend(self.weight(ty) as usize);
-            self.module.for_each_leaf(ty, &mut |leaf| match leaf.numeric() {
-                Some(numeric) => components
-                    .extend(std::iter::repeat_n(TypeId::scalar(numeric.scalar), numeric.components() as usize)),
-                None => components.push(leaf),
-            });
+            self.module
+                .for_each_leaf(ty, &mut |leaf| match leaf.numeric() {
+                    Some(numeric) => components.extend(std::iter::repeat_n(
+                        TypeId::scalar(numeric.scalar),
+                        numeric.components() as usize,
+                    )),
+                    None => components.push(leaf),
+                });
         }
         components
     }
 
     fn components_convert(&self, sources: &[TypeId], targets: &[TypeId]) -> bool {
-        sources.iter().zip(targets).all(|(&from, &to)| match (self.module.ty(from), self.module.ty(to)) {
-            (Type::Numeric(_), Type::Numeric(_))
-            | (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => true,
-            (Type::Object(source), Type::Object(target)) => from == to || object_converts(source, target),
-            _ => from == to,
+        sources.iter().zip(targets).all(|(&from, &to)| {
+            match (self.module.ty(from), self.module.ty(to)) {
+                (Type::Numeric(_), Type::Numeric(_))
+                | (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => true,
+                (Type::Object(source), Type::Object(target)) => {
+                    from == to || object_converts(source, target)
+                }
+                _ => from == to,
+            }
         })
     }
 
     /// Converts implicitly, with FXC's warnings and errors.
     #[inline]
     pub fn coerce(&mut self, expr: ExprId, to: TypeId) -> ExprId {
-        if self.ty(expr) == to { expr } else { self.coerce_other(expr, to) }
+        if self.ty(expr) == to {
+            expr
+        } else {
+            self.coerce_other(expr, to)
+        }
     }
 
     fn coerce_other(&mut self, expr: ExprId, to: TypeId) -> ExprId {
@@ -201,25 +247,44 @@ impl Checker<'_> {
     pub(super) fn check_stored_sign(&mut self, value: ExprId, to: TypeId) {
         if self.options.model == Model::Direct3d9
             && to.numeric().is_some_and(|to| to.scalar.is_unsigned())
-            && self.values(value).is_some_and(|values| values.iter().any(|&value| value < 0.0))
+            && self
+                .values(value)
+                .is_some_and(|values| values.iter().any(|&value| value < 0.0))
         {
-            self.note(Severity::Error, self.span(value), 3548, "before shader model 4 a 'uint' cannot be negative");
+            self.note(
+                Severity::Error,
+                self.span(value),
+                3548,
+                "before shader model 4 a 'uint' cannot be negative",
+            );
         }
     }
 
     #[cold]
     pub(super) fn warn_truncation(&mut self, from: TypeId, to: TypeId, span: Span) {
-        let message = format!("'{}' is implicitly truncated to '{}'", self.type_name(from), self.type_name(to));
+        let message = format!(
+            "'{}' is implicitly truncated to '{}'",
+            self.type_name(from),
+            self.type_name(to)
+        );
         self.diagnostics.warning(span, 3206, message);
     }
 
     #[cold]
     pub(super) fn cannot_convert(&mut self, from: TypeId, to: TypeId, span: Span) -> ExprId {
-        let how = if self.conversion(from, to) == Conversion::CastOnly { " without a cast" } else { "" };
+        let how = if self.conversion(from, to) == Conversion::CastOnly {
+            " without a cast"
+        } else {
+            ""
+        };
         self.error(
             span,
             3017,
-            format!("cannot convert from '{}' to '{}'{how}", self.type_name(from), self.type_name(to)),
+            format!(
+                "cannot convert from '{}' to '{}'{how}",
+                self.type_name(from),
+                self.type_name(to)
+            ),
         )
     }
 
@@ -240,7 +305,10 @@ impl Checker<'_> {
         if self.same_type(from, to) {
             return expr;
         }
-        if to.numeric().is_some_and(|to| to.rows > 1 && to.columns == 1) {
+        if to
+            .numeric()
+            .is_some_and(|to| to.rows > 1 && to.columns == 1)
+        {
             self.check_column(from, to, span);
         }
         match (self.module[expr].kind, self.module.ty(to)) {
@@ -269,10 +337,14 @@ impl Checker<'_> {
 
     /// Only a matrix can be truncated to a column.
     fn check_column(&mut self, from: TypeId, to: TypeId, span: Span) {
-        if !from.numeric().is_some_and(Numeric::is_matrix) && self.module.components(from) > self.module.components(to)
+        if !from.numeric().is_some_and(Numeric::is_matrix)
+            && self.module.components(from) > self.module.components(to)
         {
-            let message =
-                format!("'{}' cannot be truncated to the column '{}'", self.type_name(from), self.type_name(to));
+            let message = format!(
+                "'{}' cannot be truncated to the column '{}'",
+                self.type_name(from),
+                self.type_name(to)
+            );
             self.note(Severity::Error, span, 3017, message);
         }
     }
@@ -281,9 +353,16 @@ impl Checker<'_> {
         let (given, span) = (self.constant_run(expr)?.range(), self.span(expr));
         let count = self.module.components(to) as usize;
         let sources: Sources = match (self.numeric(expr), to.numeric()) {
-            (Some(source), _) if given.len() == 1 => Sources::from_elem((given.start, source.scalar), count),
+            (Some(source), _) if given.len() == 1 => {
+                Sources::from_elem((given.start, source.scalar), count)
+            }
             (Some(source), Some(target)) => (0..count as u8)
-                .map(|index| (given.start + usize::from(kept_component(source, target, index)), source.scalar))
+                .map(|index| {
+                    (
+                        given.start + usize::from(kept_component(source, target, index)),
+                        source.scalar,
+                    )
+                })
                 .collect(),
             _ => return self.fold_list(&[expr], to, span),
         };
@@ -299,20 +378,30 @@ impl Checker<'_> {
             return self.error(
                 span,
                 3037,
-                format!("'{}' has no constructor: only numeric types do", self.type_name(ty)),
+                format!(
+                    "'{}' has no constructor: only numeric types do",
+                    self.type_name(ty)
+                ),
             );
         };
         let mut given = 0u64;
         for &argument in &arguments {
             let from = self.ty(argument);
             if from.numeric().is_none() && (self.has_objects(from) || from == TypeId::VOID) {
-                return self.cannot_convert(from, TypeId::scalar(target.scalar), self.span(argument));
+                return self.cannot_convert(
+                    from,
+                    TypeId::scalar(target.scalar),
+                    self.span(argument),
+                );
             }
             given += u64::from(self.module.components(from));
         }
         if given != target.components().into() {
-            let message =
-                format!("'{}' has {} components, but is given {given}", self.type_name(ty), target.components());
+            let message = format!(
+                "'{}' has {} components, but is given {given}",
+                self.type_name(ty),
+                target.components()
+            );
             return self.error(span, 3014, message);
         }
         self.gather(&mut arguments, ty, span)
@@ -334,7 +423,10 @@ impl Checker<'_> {
     }
 
     pub(super) fn total_components(&self, items: &[ExprId]) -> u64 {
-        items.iter().map(|&item| u64::from(self.module.components(self.ty(item)))).sum()
+        items
+            .iter()
+            .map(|&item| u64::from(self.module.components(self.ty(item))))
+            .sum()
     }
 
     fn gather(&mut self, parts: &mut [ExprId], ty: TypeId, span: Span) -> ExprId {
@@ -348,7 +440,10 @@ impl Checker<'_> {
                     Some(_) => from.with_scalar(target.scalar),
                     None => {
                         let length = self.module.components(from);
-                        self.module.intern(Type::Array { element: TypeId::scalar(target.scalar), length })
+                        self.module.intern(Type::Array {
+                            element: TypeId::scalar(target.scalar),
+                            length,
+                        })
                     }
                 };
                 *part = self.convert(*part, to);
@@ -361,7 +456,13 @@ impl Checker<'_> {
 
 /// Which component of `source` a conversion to `target` puts at `index`.
 pub(super) fn kept_component(source: Numeric, target: Numeric, index: u8) -> u8 {
-    let corner =
-        source.is_matrix() && target.is_matrix() && target.rows <= source.rows && target.columns <= source.columns;
-    if corner { index / target.columns * source.columns + index % target.columns } else { index }
+    let corner = source.is_matrix()
+        && target.is_matrix()
+        && target.rows <= source.rows
+        && target.columns <= source.columns;
+    if corner {
+        index / target.columns * source.columns + index % target.columns
+    } else {
+        index
+    }
 }

@@ -2,8 +2,8 @@
 
 use hlslc_common::Name;
 use hlslc_hir::{
-    Annotation, BufferId, Modifiers, Object, PresetConstant, Register, Scalar, Semantic, Storage, StringId, StructId,
-    Type, TypeId, Variable, VariableId,
+    Annotation, BufferId, Modifiers, Object, PresetConstant, Register, Scalar, Semantic, Storage,
+    StringId, StructId, Type, TypeId, Variable, VariableId,
 };
 
 use super::{Binding, Checker, INVALID, Initialiser, Model, TypeSpec};
@@ -60,11 +60,18 @@ pub(super) type Refused = &'static [(Modifiers, u16)];
 pub(super) const PARAMETER_ONLY: (Modifiers, u16) = {
     use Modifiers as M;
     (
-        M::IN.union(M::OUT).union(M::POINT).union(M::LINE).union(M::TRIANGLE).union(M::LINEADJ).union(M::TRIANGLEADJ),
+        M::IN
+            .union(M::OUT)
+            .union(M::POINT)
+            .union(M::LINE)
+            .union(M::TRIANGLE)
+            .union(M::LINEADJ)
+            .union(M::TRIANGLEADJ),
         3000,
     )
 };
-pub(super) const FUNCTION_ONLY: (Modifiers, u16) = (Modifiers::INLINE.union(Modifiers::EXPORT), 3055);
+pub(super) const FUNCTION_ONLY: (Modifiers, u16) =
+    (Modifiers::INLINE.union(Modifiers::EXPORT), 3055);
 pub(super) const EXTERN: (Modifiers, u16) = (Modifiers::EXTERN, 3006);
 pub(super) const STATIC: (Modifiers, u16) = (Modifiers::STATIC, 3007);
 pub(super) const GROUPSHARED: (Modifiers, u16) = (Modifiers::GROUPSHARED, 3010);
@@ -73,31 +80,80 @@ pub(super) const SHARED: (Modifiers, u16) = (Modifiers::SHARED, 3054);
 const VOLATILE: (Modifiers, u16) = (Modifiers::VOLATILE, 3008);
 
 const NOT_FOR_GLOBALS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, VOLATILE];
-const NOT_FOR_LOCALS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, EXTERN, GROUPSHARED, UNIFORM, SHARED];
-pub(super) const NOT_FOR_FIELDS: Refused =
-    &[PARAMETER_ONLY, FUNCTION_ONLY, EXTERN, GROUPSHARED, UNIFORM, SHARED, VOLATILE, (Modifiers::CONST, 3035)];
+const NOT_FOR_LOCALS: Refused = &[
+    PARAMETER_ONLY,
+    FUNCTION_ONLY,
+    EXTERN,
+    GROUPSHARED,
+    UNIFORM,
+    SHARED,
+];
+pub(super) const NOT_FOR_FIELDS: Refused = &[
+    PARAMETER_ONLY,
+    FUNCTION_ONLY,
+    EXTERN,
+    GROUPSHARED,
+    UNIFORM,
+    SHARED,
+    VOLATILE,
+    (Modifiers::CONST, 3035),
+];
 const NOT_FOR_TYPEDEFS: Refused = &[
     PARAMETER_ONLY,
     (FUNCTION_ONLY.0, 3000),
-    (EXTERN.0.union(STATIC.0).union(GROUPSHARED.0).union(UNIFORM.0).union(SHARED.0), 3000),
+    (
+        EXTERN
+            .0
+            .union(STATIC.0)
+            .union(GROUPSHARED.0)
+            .union(UNIFORM.0)
+            .union(SHARED.0),
+        3000,
+    ),
 ];
-const NOT_FOR_ANNOTATIONS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, EXTERN, STATIC, GROUPSHARED, UNIFORM, SHARED];
+const NOT_FOR_ANNOTATIONS: Refused = &[
+    PARAMETER_ONLY,
+    FUNCTION_ONLY,
+    EXTERN,
+    STATIC,
+    GROUPSHARED,
+    UNIFORM,
+    SHARED,
+];
 
 impl Checker<'_> {
     #[inline]
-    pub(super) fn refuse_modifiers(&mut self, declarator: &Declarator, what: &str, refused: Refused) {
+    pub(super) fn refuse_modifiers(
+        &mut self,
+        declarator: &Declarator,
+        what: &str,
+        refused: Refused,
+    ) {
         if !declarator.modifiers.is_empty() {
             self.refuse(declarator.name, declarator.modifiers, what, refused);
         }
     }
 
-    pub(super) fn refuse(&mut self, name: Token, modifiers: Modifiers, what: &str, refused: Refused) {
-        if let Some(&(group, code)) = refused.iter().find(|(group, _)| modifiers.intersects(*group)) {
+    pub(super) fn refuse(
+        &mut self,
+        name: Token,
+        modifiers: Modifiers,
+        what: &str,
+        refused: Refused,
+    ) {
+        if let Some(&(group, code)) = refused
+            .iter()
+            .find(|(group, _)| modifiers.intersects(*group))
+        {
             let word = MODIFIERS
                 .iter()
                 .find(|&&(_, modifier)| (modifiers & group).contains(modifier))
                 .map_or("", |(word, _)| word);
-            self.error(name.span, code, format!("the {what} '{}' cannot be '{word}'", self.text(name)));
+            self.error(
+                name.span,
+                code,
+                format!("the {what} '{}' cannot be '{word}'", self.text(name)),
+            );
         }
     }
 
@@ -113,11 +169,23 @@ impl Checker<'_> {
             }
             _ => spec.alias,
         };
-        self.declare(declarator.name, Binding::Type(TypeSpec { ty: declarator.ty, alias, ..spec }));
+        self.declare(
+            declarator.name,
+            Binding::Type(TypeSpec {
+                ty: declarator.ty,
+                alias,
+                ..spec
+            }),
+        );
     }
 
     #[inline]
-    pub(super) fn new_variable(&mut self, name: Name, storage: Storage, declarator: Declarator) -> VariableId {
+    pub(super) fn new_variable(
+        &mut self,
+        name: Name,
+        storage: Storage,
+        declarator: Declarator,
+    ) -> VariableId {
         self.module.variables.alloc(Variable {
             name,
             ty: declarator.ty,
@@ -154,9 +222,17 @@ impl Checker<'_> {
                 self.refuse_modifiers(&declarator, "loop variable", &[STATIC]);
             }
             if !declarator.annotations.is_empty() {
-                self.error(name.span, 3040, "only a global variable can have annotations");
+                self.error(
+                    name.span,
+                    3040,
+                    "only a global variable can have annotations",
+                );
             } else if declarator.semantic.is_some() || !declarator.registers.is_empty() {
-                self.error(name.span, 3043, "a local variable cannot have a semantic or a register");
+                self.error(
+                    name.span,
+                    3043,
+                    "a local variable cannot have a semantic or a register",
+                );
             }
         }
         let storage = match is_global {
@@ -165,14 +241,18 @@ impl Checker<'_> {
             true => Storage::Uniform,
             false => Storage::Local,
         };
-        if is_global && modifiers.intersects(Modifiers::GROUPSHARED | Modifiers::GLOBALLY_COHERENT) {
+        if is_global && modifiers.intersects(Modifiers::GROUPSHARED | Modifiers::GLOBALLY_COHERENT)
+        {
             self.check_sharing(&declarator);
         }
         if self.is_interface(declarator.ty) {
             self.check_interface(&declarator, site);
         }
-        let full_name =
-            if let Site::Member(owner) = site { self.member_name(owner, name) } else { self.full_name(name) };
+        let full_name = if let Site::Member(owner) = site {
+            self.member_name(owner, name)
+        } else {
+            self.full_name(name)
+        };
         let is_void = declarator.ty == TypeId::VOID;
         let id = self.new_variable(full_name, storage, declarator);
         if storage != Storage::Local && !is_void {
@@ -195,17 +275,31 @@ impl Checker<'_> {
     fn check_interface(&mut self, declarator: &Declarator, site: Site) {
         let (inner, _) = self.module.innermost(declarator.ty);
         let (code, fault) = match self.module.ty(declarator.ty) {
-            Type::Array { element, .. } if element != inner => (3119, "cannot be an array of arrays"),
+            Type::Array { element, .. } if element != inner => {
+                (3119, "cannot be an array of arrays")
+            }
             _ if matches!(site, Site::Global(Some(_))) => (3132, "cannot be in a buffer"),
             _ if declarator.semantic.is_some() || !declarator.registers.is_empty() => {
                 (3043, "cannot have a semantic or a register")
             }
             _ => return,
         };
-        self.error(declarator.name.span, code, format!("the interface '{}' {fault}", self.text(declarator.name)));
+        self.error(
+            declarator.name.span,
+            code,
+            format!("the interface '{}' {fault}", self.text(declarator.name)),
+        );
     }
 
-    fn check_sharing(&mut self, &Declarator { name, ty, modifiers, .. }: &Declarator) {
+    fn check_sharing(
+        &mut self,
+        &Declarator {
+            name,
+            ty,
+            modifiers,
+            ..
+        }: &Declarator,
+    ) {
         if modifiers.contains(Modifiers::GLOBALLY_COHERENT) && !self.is_uav(ty) {
             self.error(name.span, 3679, "only a UAV can be 'globallycoherent'");
         } else if modifiers.contains(Modifiers::GROUPSHARED) && self.has_objects(ty) {
@@ -224,7 +318,11 @@ impl Checker<'_> {
             Some(Binding::Variable(_)) => (3003, "is already defined"),
             _ => (3100, "is not a static member"),
         };
-        self.error(declarator.name.span, code, format!("'{}' {fault}", self.text(declarator.name)));
+        self.error(
+            declarator.name.span,
+            code,
+            format!("'{}' {fault}", self.text(declarator.name)),
+        );
         None
     }
 
@@ -238,11 +336,20 @@ impl Checker<'_> {
             Some(Binding::Variable(earlier))
                 if site == Site::Loop && self.module[earlier].storage == Storage::Parameter => {}
             Some(Binding::Variable(_)) if site == Site::Loop => {
-                let message = format!("the loop variable '{}' replaces an earlier one of its scope", self.text(name));
+                let message = format!(
+                    "the loop variable '{}' replaces an earlier one of its scope",
+                    self.text(name)
+                );
                 self.diagnostics.warning(name.span, 3078, message);
             }
-            Some(Binding::Variable(earlier)) if self.module[earlier].storage == Storage::Parameter => {
-                self.error(name.span, 3036, format!("'{}' is already a parameter", self.text(name)));
+            Some(Binding::Variable(earlier))
+                if self.module[earlier].storage == Storage::Parameter =>
+            {
+                self.error(
+                    name.span,
+                    3036,
+                    format!("'{}' is already a parameter", self.text(name)),
+                );
             }
             Some(_) => self.redefinition(name),
         }
@@ -250,8 +357,20 @@ impl Checker<'_> {
     }
 
     /// Gives a variable its value, and an array of implicit length its type.
-    pub fn finish_variable(&mut self, id: VariableId, implicit_length: bool, initialiser: Initialiser, site: Site) {
-        let Variable { ty, storage, modifiers, span, .. } = self.module[id];
+    pub fn finish_variable(
+        &mut self,
+        id: VariableId,
+        implicit_length: bool,
+        initialiser: Initialiser,
+        site: Site,
+    ) {
+        let Variable {
+            ty,
+            storage,
+            modifiers,
+            span,
+            ..
+        } = self.module[id];
         if matches!(initialiser, Initialiser::None) && !implicit_length {
             return self.leave_without_value(id, site);
         }
@@ -263,7 +382,14 @@ impl Checker<'_> {
         if let Some(value) = value.filter(|&value| value != INVALID) {
             let names_instances = self.options.effect && self.is_interface(ty);
             if storage == Storage::Uniform && !self.is_literal(value) && !names_instances {
-                self.error(span, 3011, format!("the default value of '{}' must be a constant", self.module[id].name));
+                self.error(
+                    span,
+                    3011,
+                    format!(
+                        "the default value of '{}' must be a constant",
+                        self.module[id].name
+                    ),
+                );
             } else if storage == Storage::Uniform
                 && modifiers.contains(Modifiers::CONST)
                 && !self.options.effect
@@ -275,19 +401,42 @@ impl Checker<'_> {
                 );
                 self.diagnostics.warning(span, 3207, message);
             } else if matches!(site, Site::Member(_)) && !modifiers.contains(Modifiers::CONST) {
-                self.error(span, 3009, format!("the member '{}' cannot have a value here", self.module[id].name));
+                self.error(
+                    span,
+                    3009,
+                    format!(
+                        "the member '{}' cannot have a value here",
+                        self.module[id].name
+                    ),
+                );
             }
         }
-        let value = value.map(|value| if storage == Storage::Uniform { self.exact(value) } else { value });
+        let value = value.map(|value| {
+            if storage == Storage::Uniform {
+                self.exact(value)
+            } else {
+                value
+            }
+        });
         (self.module[id].ty, self.module[id].initialiser) = (ty, value);
     }
 
     #[inline]
     fn leave_without_value(&mut self, id: VariableId, site: Site) {
-        let Variable { ty, storage, modifiers, span, .. } = self.module[id];
+        let Variable {
+            ty,
+            storage,
+            modifiers,
+            span,
+            ..
+        } = self.module[id];
         let is_const = modifiers.contains(Modifiers::CONST);
-        let is_patch =
-            || matches!(self.module.ty(ty), Type::Object(Object::InputPatch { .. } | Object::OutputPatch { .. }));
+        let is_patch = || {
+            matches!(
+                self.module.ty(ty),
+                Type::Object(Object::InputPatch { .. } | Object::OutputPatch { .. })
+            )
+        };
         let (code, fault) = match storage {
             Storage::Static if matches!(site, Site::Member(_)) => {
                 self.undefined_members.insert(id);
@@ -298,9 +447,10 @@ impl Checker<'_> {
                 let zeros = vec![0.0; self.module.components(ty) as usize];
                 return self.module[id].initialiser = Some(self.constant(ty, &zeros, span));
             }
-            Storage::Static if self.has_objects(ty) && !self.scalars(ty).is_empty() => {
-                (3007, "is static and holds both numbers and objects, so it needs an initial value")
-            }
+            Storage::Static if self.has_objects(ty) && !self.scalars(ty).is_empty() => (
+                3007,
+                "is static and holds both numbers and objects, so it needs an initial value",
+            ),
             Storage::Local if is_const || is_patch() => (3012, "needs an initial value"),
             Storage::GroupShared if is_const => (3012, "needs an initial value"),
             _ => return,
@@ -309,9 +459,15 @@ impl Checker<'_> {
     }
 
     fn may_be_unbounded(&self, id: VariableId) -> bool {
-        let Variable { ty, storage, buffer, .. } = self.module[id];
+        let Variable {
+            ty,
+            storage,
+            buffer,
+            ..
+        } = self.module[id];
         storage == Storage::Uniform
-            && (self.is_descriptor(ty) || buffer.is_some_and(|buffer| self.module[buffer].templated))
+            && (self.is_descriptor(ty)
+                || buffer.is_some_and(|buffer| self.module[buffer].templated))
     }
 
     pub fn annotation(&mut self, declarator: Declarator, initialiser: Initialiser) -> Annotation {
@@ -322,27 +478,59 @@ impl Checker<'_> {
         } else if declarator.semantic.is_some() {
             self.error(name.span, 3043, "an annotation cannot have a semantic");
         }
-        let (ty, value) = self.initial_value(declarator.ty, declarator.implicit_length, initialiser, name.span);
+        let (ty, value) = self.initial_value(
+            declarator.ty,
+            declarator.implicit_length,
+            initialiser,
+            name.span,
+        );
         let value = value.unwrap_or_else(|| {
-            self.error(name.span, 3012, format!("the annotation '{}' needs a value", self.text(name)))
+            self.error(
+                name.span,
+                3012,
+                format!("the annotation '{}' needs a value", self.text(name)),
+            )
         });
         if !self.is_literal(value) {
-            self.error(name.span, 3011, format!("the value of '{}' must be a constant", self.text(name)));
+            self.error(
+                name.span,
+                3011,
+                format!("the value of '{}' must be a constant", self.text(name)),
+            );
         }
         // Later annotations of the list can name it, if only to be told that it is no constant.
-        let id = self.new_variable(self.text(name).into(), Storage::Parameter, Declarator { ty, ..declarator });
+        let id = self.new_variable(
+            self.text(name).into(),
+            Storage::Parameter,
+            Declarator { ty, ..declarator },
+        );
         self.declare(name, Binding::Variable(id));
-        Annotation { name: self.text(name).into(), ty, value, span: name.span }
+        Annotation {
+            name: self.text(name).into(),
+            ty,
+            value,
+            span: name.span,
+        }
     }
 
     /// Takes a `#pragma def`.
     pub fn preset_constant(&mut self, def: &Def) {
-        if self.options.model != Model::Direct3d9 && !self.options.effect && !self.options.compatible() {
-            self.error(def.span, 3589, "'#pragma def' is for Direct3D 9: with /Gec it is ignored");
+        if self.options.model != Model::Direct3d9
+            && !self.options.effect
+            && !self.options.compatible()
+        {
+            self.error(
+                def.span,
+                3589,
+                "'#pragma def' is for Direct3D 9: with /Gec it is ignored",
+            );
         }
         self.module.preset_constants.push(PresetConstant {
             target: def.target.clone(),
-            register: def.register.strip_prefix(['c', 'C']).and_then(|number| number.parse().ok()),
+            register: def
+                .register
+                .strip_prefix(['c', 'C'])
+                .and_then(|number| number.parse().ok()),
             values: def.values.map(f32::from_bits),
             span: def.span,
         });
@@ -350,13 +538,22 @@ impl Checker<'_> {
 
     /// Whether `ty` is a struct, or an array of them, with an object inside.
     fn is_compound_with_objects(&self, ty: TypeId) -> bool {
-        self.has_objects(ty) && matches!(self.module.ty(self.module.innermost(ty).0), Type::Struct(_))
+        self.has_objects(ty)
+            && matches!(self.module.ty(self.module.innermost(ty).0), Type::Struct(_))
     }
 
     /// The rules that FXC applies to a global only once the whole source has checked.
     fn check_late(&mut self, id: VariableId) {
-        let Variable { ref name, ty, storage, span, .. } = self.module[id];
-        let is_half = ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Half);
+        let Variable {
+            ref name,
+            ty,
+            storage,
+            span,
+            ..
+        } = self.module[id];
+        let is_half = ty
+            .numeric()
+            .is_some_and(|numeric| numeric.scalar == Scalar::Half);
         if is_half && !self.options.compatible() {
             self.late_errors.push((
                 span,
@@ -364,8 +561,15 @@ impl Checker<'_> {
                 format!("the global '{name}' cannot be 'half': with /Gec it is taken as 'float'"),
             ));
         } else if self.holds_stream(ty) {
-            self.late_errors.push((span, 3514, format!("the stream '{name}' must be a parameter, not a global")));
-        } else if storage == Storage::Uniform && self.options.model < Model::Five && self.is_compound_with_objects(ty) {
+            self.late_errors.push((
+                span,
+                3514,
+                format!("the stream '{name}' must be a parameter, not a global"),
+            ));
+        } else if storage == Storage::Uniform
+            && self.options.model < Model::Five
+            && self.is_compound_with_objects(ty)
+        {
             self.late_errors.push((
                 span,
                 3090,

@@ -23,8 +23,12 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [f64; 3], scalar: Scalar) -> Optio
         Acos => libm::acos(a),
         Asin => libm::asin(a),
         // Only the usual NaN would survive as an `f64`.
-        AsFloat => Some(f32::from_bits(raw())).filter(|value| !value.is_nan() || value.to_bits() == NAN)?.into(),
-        AsDouble => Some(hlslc_common::double::join([word(a), word(b)])).filter(|value| !value.is_nan())?,
+        AsFloat => Some(f32::from_bits(raw()))
+            .filter(|value| !value.is_nan() || value.to_bits() == NAN)?
+            .into(),
+        AsDouble => {
+            Some(hlslc_common::double::join([word(a), word(b)])).filter(|value| !value.is_nan())?
+        }
         AsInt => from_word(raw(), Scalar::Int),
         AsUint => raw().into(),
         Atan => libm::atan(a),
@@ -40,7 +44,10 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [f64; 3], scalar: Scalar) -> Optio
         Exp2 => libm::exp2(a),
         F16ToF32 => f32::from_bits(Alu::F16ToF32.evaluate(&[word(a)])).into(),
         F32ToF16 => Alu::F32ToF16.evaluate(&[raw()]).into(),
-        FirstBitHigh => word(if a < 0.0 { -a - 1.0 } else { a }).checked_ilog2().unwrap_or(u32::MAX).into(),
+        FirstBitHigh => word(if a < 0.0 { -a - 1.0 } else { a })
+            .checked_ilog2()
+            .unwrap_or(u32::MAX)
+            .into(),
         FirstBitLow => integer(Alu::FirstBitLow),
         Floor => a.floor(),
         Fma => libm::fma(a, b, c),
@@ -54,7 +61,12 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [f64; 3], scalar: Scalar) -> Optio
         Log => libm::log(a),
         Log10 => libm::log10(a),
         Log2 => libm::log2(a),
-        Mad => binary(BinaryOp::Add, binary(BinaryOp::Multiply, a, b, scalar), c, scalar),
+        Mad => binary(
+            BinaryOp::Add,
+            binary(BinaryOp::Multiply, a, b, scalar),
+            c,
+            scalar,
+        ),
         Max => a.max(b),
         Min => a.min(b),
         Pow => libm::pow(a, b),
@@ -81,9 +93,18 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [f64; 3], scalar: Scalar) -> Optio
     })
 }
 
-fn dot(left: impl IntoIterator<Item = f64>, right: impl IntoIterator<Item = f64>, scalar: Scalar) -> f64 {
-    let products = left.into_iter().zip(right).map(|(left, right)| binary(BinaryOp::Multiply, left, right, scalar));
-    products.fold(0.0, |sum, product| binary(BinaryOp::Add, sum, product, scalar))
+fn dot(
+    left: impl IntoIterator<Item = f64>,
+    right: impl IntoIterator<Item = f64>,
+    scalar: Scalar,
+) -> f64 {
+    let products = left
+        .into_iter()
+        .zip(right)
+        .map(|(left, right)| binary(BinaryOp::Multiply, left, right, scalar));
+    products.fold(0.0, |sum, product| {
+        binary(BinaryOp::Add, sum, product, scalar)
+    })
 }
 
 fn determinant(matrix: &[f64], size: usize) -> f64 {
@@ -91,8 +112,10 @@ fn determinant(matrix: &[f64], size: usize) -> f64 {
         return matrix[0];
     }
     let term = |column: usize| {
-        let minor: Values =
-            (size..size * size).filter(|index| index % size != column).map(|index| matrix[index]).collect();
+        let minor: Values = (size..size * size)
+            .filter(|index| index % size != column)
+            .map(|index| matrix[index])
+            .collect();
         matrix[column] * determinant(&minor, size - 1) * [1.0, -1.0][column % 2]
     };
     (0..size).map(term).sum()
@@ -101,21 +124,47 @@ fn determinant(matrix: &[f64], size: usize) -> f64 {
 /// A function that mixes components. `first` is the type of its first input.
 fn whole(intrinsic: Intrinsic, [a, b, c]: [&[f64]; 3], first: Numeric) -> Option<Values> {
     use Intrinsic::*;
-    let inner = |left: &[f64], right: &[f64]| dot(left.iter().copied(), right.iter().copied(), first.scalar);
-    let mix = |left: f64, right: f64| a.iter().zip(b).map(|(a, b)| a * left + b * right).collect::<Values>();
+    let inner = |left: &[f64], right: &[f64]| {
+        dot(left.iter().copied(), right.iter().copied(), first.scalar)
+    };
+    let mix = |left: f64, right: f64| {
+        a.iter()
+            .zip(b)
+            .map(|(a, b)| a * left + b * right)
+            .collect::<Values>()
+    };
     let (rows, columns) = (usize::from(first.rows), usize::from(first.columns));
     Some(match intrinsic {
         All => smallvec![a.iter().all(|&value| value != 0.0).into()],
         Any => smallvec![a.iter().any(|&value| value != 0.0).into()],
-        ColorToUbyte4 => [2, 1, 0, 3].map(|index| cast(a[index] * 255.001953, Scalar::Float, Scalar::Int))[..].into(),
+        ColorToUbyte4 => [2, 1, 0, 3]
+            .map(|index| cast(a[index] * 255.001953, Scalar::Float, Scalar::Int))[..]
+            .into(),
         Cross => [(1, 2), (2, 0), (0, 1)].map(|(i, j)| a[i] * b[j] - a[j] * b[i])[..].into(),
         Determinant => smallvec![determinant(a, rows)],
         Distance => smallvec![inner(&mix(1.0, -1.0), &mix(1.0, -1.0)).sqrt()],
         Dot => smallvec![inner(a, b)],
-        Dst => smallvec![1.0, binary(BinaryOp::Multiply, a[1], b[1], first.scalar), a[2], b[3]],
-        FaceForward => a.iter().map(|&value| if inner(b, c) < 0.0 { value } else { -value }).collect(),
+        Dst => smallvec![
+            1.0,
+            binary(BinaryOp::Multiply, a[1], b[1], first.scalar),
+            a[2],
+            b[3]
+        ],
+        FaceForward => a
+            .iter()
+            .map(|&value| if inner(b, c) < 0.0 { value } else { -value })
+            .collect(),
         Length => smallvec![inner(a, a).sqrt()],
-        Lit => smallvec![1.0, a[0].max(0.0), if a[0] < 0.0 || b[0] < 0.0 { 0.0 } else { libm::pow(b[0], c[0]) }, 1.0],
+        Lit => smallvec![
+            1.0,
+            a[0].max(0.0),
+            if a[0] < 0.0 || b[0] < 0.0 {
+                0.0
+            } else {
+                libm::pow(b[0], c[0])
+            },
+            1.0
+        ],
         Mul => {
             let width = b.len() / columns;
             let cell = |index: usize| {
@@ -127,13 +176,24 @@ fn whole(intrinsic: Intrinsic, [a, b, c]: [&[f64]; 3], first: Numeric) -> Option
             };
             (0..rows * width).map(cell).collect()
         }
-        Normalize => a.iter().map(|&value| if inner(a, a) == 0.0 { 0.0 } else { value / inner(a, a).sqrt() }).collect(),
+        Normalize => a
+            .iter()
+            .map(|&value| {
+                if inner(a, a) == 0.0 {
+                    0.0
+                } else {
+                    value / inner(a, a).sqrt()
+                }
+            })
+            .collect(),
         Reflect => mix(1.0, -2.0 * inner(a, b)),
         Refract => match 1.0 - c[0] * c[0] * (1.0 - inner(a, b) * inner(a, b)) {
             ..0.0 => smallvec![0.0; a.len()],
             square => mix(c[0], -(c[0] * inner(a, b) + square.sqrt())),
         },
-        Transpose => (0..a.len()).map(|index| a[index % rows * columns + index / rows]).collect(),
+        Transpose => (0..a.len())
+            .map(|index| a[index % rows * columns + index / rows])
+            .collect(),
         _ => return None,
     })
 }
@@ -142,7 +202,10 @@ impl Checker<'_> {
     /// `asfloat` in a default value, where no shader could compute a NaN that has a payload.
     fn float_of_bits(&mut self, argument: ExprId, ty: TypeId, span: Span) -> Option<ExprId> {
         let words = self.module.constant(argument)?.to_vec();
-        let values: Values = words.iter().map(|&word| f64::from(f32::from_bits(word as u32))).collect();
+        let values: Values = words
+            .iter()
+            .map(|&word| f64::from(f32::from_bits(word as u32)))
+            .collect();
         let result = self.constant(ty, &values, span);
         let run = self.constant_run(result)?;
         self.module.constants[run.range()].copy_from_slice(&words);
@@ -161,24 +224,40 @@ impl Checker<'_> {
         if intrinsic == Intrinsic::AsFloat && self.initialising == Some(Storage::Uniform) {
             return self.float_of_bits(arguments[0], ty, span);
         }
-        let given: SmallVec<[&[f64]; 4]> =
-            arguments.iter().map(|&argument| self.values(argument)).collect::<Option<_>>()?;
+        let given: SmallVec<[&[f64]; 4]> = arguments
+            .iter()
+            .map(|&argument| self.values(argument))
+            .collect::<Option<_>>()?;
         let inputs = [0, 1, 2].map(|index| given.get(index).copied().unwrap_or(given[0]));
         let values = whole(intrinsic, inputs, first).or_else(|| {
-            let lanes = (0..inputs[0].len()).map(|index| inputs.map(|input| input.get(index).copied().unwrap_or(0.0)));
-            lanes.map(|lane| component(intrinsic, lane, first.scalar)).collect()
+            let lanes = (0..inputs[0].len())
+                .map(|index| inputs.map(|input| input.get(index).copied().unwrap_or(0.0)));
+            lanes
+                .map(|lane| component(intrinsic, lane, first.scalar))
+                .collect()
         })?;
         let (has_zero, is_new_nan) = (
             inputs[0].contains(&0.0),
-            values.iter().any(|value| value.is_nan()) && !inputs[0].iter().any(|value| value.is_nan()),
+            values.iter().any(|value| value.is_nan())
+                && !inputs[0].iter().any(|value| value.is_nan()),
         );
         drop(given);
         match intrinsic {
-            Intrinsic::Rcp | Intrinsic::Rsqrt if has_zero => {
-                self.note(Severity::Warning, span, 4008, "a floating-point number is divided by zero")
-            }
-            Intrinsic::Sqrt | Intrinsic::Rsqrt | Intrinsic::Acos | Intrinsic::Asin if is_new_nan => {
-                self.note(Severity::Warning, span, 4118, "this takes the square root of a negative number");
+            Intrinsic::Rcp | Intrinsic::Rsqrt if has_zero => self.note(
+                Severity::Warning,
+                span,
+                4008,
+                "a floating-point number is divided by zero",
+            ),
+            Intrinsic::Sqrt | Intrinsic::Rsqrt | Intrinsic::Acos | Intrinsic::Asin
+                if is_new_nan =>
+            {
+                self.note(
+                    Severity::Warning,
+                    span,
+                    4118,
+                    "this takes the square root of a negative number",
+                );
             }
             _ => {}
         }

@@ -23,16 +23,35 @@ enum Origin {
 impl Checker<'_> {
     /// The `value` of an operator in its final type. `may_keep_form` says whether that can be an operand's.
     #[inline]
-    pub(super) fn with_result_form(&mut self, value: ExprId, may_keep_form: impl FnOnce(&Self) -> bool) -> ExprId {
-        let Some(Numeric { scalar, rows: 1, columns, .. }) = self.numeric(value) else { return value };
+    pub(super) fn with_result_form(
+        &mut self,
+        value: ExprId,
+        may_keep_form: impl FnOnce(&Self) -> bool,
+    ) -> ExprId {
+        let Some(Numeric {
+            scalar,
+            rows: 1,
+            columns,
+            ..
+        }) = self.numeric(value)
+        else {
+            return value;
+        };
         let simplest = scalar_or_vector(scalar, columns.into());
-        if self.ty(value) == simplest || may_keep_form(self) { value } else { self.convert(value, simplest) }
+        if self.ty(value) == simplest || may_keep_form(self) {
+            value
+        } else {
+            self.convert(value, simplest)
+        }
     }
 
     /// Whether two operands have one scalar type and one origin. A constant vector or matrix is like nothing else.
     pub(super) fn are_alike(&self, left: ExprId, right: ExprId) -> bool {
-        let (Some(first), Some(second)) = (self.numeric(left), self.numeric(right)) else { return false };
-        let is_folded = |expr, ty: Numeric| ty.form != Form::Scalar && self.constant_run(expr).is_some();
+        let (Some(first), Some(second)) = (self.numeric(left), self.numeric(right)) else {
+            return false;
+        };
+        let is_folded =
+            |expr, ty: Numeric| ty.form != Form::Scalar && self.constant_run(expr).is_some();
         first.scalar == second.scalar
             && self.origin(left) == self.origin(right)
             && !is_folded(left, first)
@@ -44,14 +63,21 @@ impl Checker<'_> {
             ExprKind::Convert(operand) => self.origin(operand),
             ExprKind::Variable(id) => {
                 let variable = &self.module[id];
-                let is_const = variable.storage == Storage::Uniform || variable.modifiers.contains(Modifiers::CONST);
-                if is_const { Origin::Const } else { Origin::Plain }
+                let is_const = variable.storage == Storage::Uniform
+                    || variable.modifiers.contains(Modifiers::CONST);
+                if is_const {
+                    Origin::Const
+                } else {
+                    Origin::Plain
+                }
             }
             ExprKind::Method {
                 method: Method::CalculateLevelOfDetail | Method::CalculateLevelOfDetailUnclamped,
                 ..
             } => Origin::Computed,
-            ExprKind::Constant(_) | ExprKind::Construct(_) | ExprKind::Method { .. } => Origin::Plain,
+            ExprKind::Constant(_) | ExprKind::Construct(_) | ExprKind::Method { .. } => {
+                Origin::Plain
+            }
             _ => Origin::Computed,
         }
     }

@@ -2,8 +2,8 @@
 
 use hlslc_common::{Severity, Span};
 use hlslc_hir::{
-    Attribute, Expr, ExprId, ExprKind, Function, FunctionId, Modifiers, Object, Storage, StructId, StructKind, Type,
-    TypeId, VariableId,
+    Attribute, Expr, ExprId, ExprKind, Function, FunctionId, Modifiers, Object, Storage, StructId,
+    StructKind, Type, TypeId, VariableId,
 };
 use rustc_hash::FxHashSet;
 
@@ -47,37 +47,63 @@ const ATTRIBUTES: [&str; 12] = [
 ];
 
 impl Checker<'_> {
-    pub fn parameter(&mut self, mut declarator: Declarator, default: Initialiser, earlier: &[Parameter]) -> Parameter {
+    pub fn parameter(
+        &mut self,
+        mut declarator: Declarator,
+        default: Initialiser,
+        earlier: &[Parameter],
+    ) -> Parameter {
         if declarator.implicit_length && self.is_descriptor(declarator.ty) {
             declarator.ty = self.array_type(declarator.ty, 0, declarator.name.span);
             declarator.implicit_length = false;
         }
-        let Declarator { name, ty, modifiers, .. } = declarator;
-        self.refuse_modifiers(&declarator, "parameter", &[FUNCTION_ONLY, EXTERN, STATIC, GROUPSHARED, SHARED]);
+        let Declarator {
+            name,
+            ty,
+            modifiers,
+            ..
+        } = declarator;
+        self.refuse_modifiers(
+            &declarator,
+            "parameter",
+            &[FUNCTION_ONLY, EXTERN, STATIC, GROUPSHARED, SHARED],
+        );
         let has_default = !matches!(default, Initialiser::None);
         let is_output = modifiers.contains(Modifiers::OUT);
-        let follows_default = earlier.last().is_some_and(|last| self.module[last.variable].initialiser.is_some());
+        let follows_default = earlier
+            .last()
+            .is_some_and(|last| self.module[last.variable].initialiser.is_some());
         let fault = match () {
             _ if ty == TypeId::VOID => Some((3038, "cannot be void")),
             _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
             _ if is_output && modifiers.contains(Modifiers::UNIFORM) => {
                 Some((3062, "cannot be both 'uniform' and 'out'"))
             }
-            _ if modifiers & (DIRECTION | Modifiers::CONST) == Modifiers::OUT | Modifiers::CONST => {
+            _ if modifiers & (DIRECTION | Modifiers::CONST)
+                == Modifiers::OUT | Modifiers::CONST =>
+            {
                 Some((3046, "cannot be both 'const' and 'out'"))
             }
-            _ if is_output && has_default => Some((3113, "is an output, so it cannot have a default value")),
+            _ if is_output && has_default => {
+                Some((3113, "is an output, so it cannot have a default value"))
+            }
             _ if has_default && self.has_objects(ty) => {
                 Some((3009, "is not numeric, so it cannot have a default value"))
             }
-            _ if follows_default && !has_default => Some((3044, "needs a default value, as the one before it has one")),
+            _ if follows_default && !has_default => {
+                Some((3044, "needs a default value, as the one before it has one"))
+            }
             _ if self.module.components(ty) > 1 && self.holds_stream(ty) => {
                 Some((3128, "must be one stream and nothing more"))
             }
             _ => None,
         };
         if let Some((code, fault)) = fault {
-            self.error(name.span, code, format!("the parameter '{}' {fault}", self.text(name)));
+            self.error(
+                name.span,
+                code,
+                format!("the parameter '{}' {fault}", self.text(name)),
+            );
         }
         if !modifiers.intersects(DIRECTION) {
             declarator.modifiers |= Modifiers::IN;
@@ -86,7 +112,14 @@ impl Checker<'_> {
         if has_default {
             let value = self.initial_value(ty, false, default, name.span).1;
             if value.is_some_and(|value| !self.is_literal(value)) {
-                self.error(name.span, 3011, format!("the default value of '{}' must be a constant", self.text(name)));
+                self.error(
+                    name.span,
+                    3011,
+                    format!(
+                        "the default value of '{}' must be a constant",
+                        self.text(name)
+                    ),
+                );
             }
             self.module[variable].initialiser = value;
         }
@@ -100,7 +133,9 @@ impl Checker<'_> {
         let outside = self.split_member(name);
         let earlier = match (header.inside, outside) {
             (Some(owner), _) => self.members.get(&(owner, name.symbol)).copied(),
-            (None, Some((owner, member))) => member.and_then(|member| self.members.get(&(owner, member)).copied()),
+            (None, Some((owner, member))) => {
+                member.and_then(|member| self.members.get(&(owner, member)).copied())
+            }
             (None, None) => self.declared_here(name),
         };
         let last = match earlier {
@@ -111,14 +146,19 @@ impl Checker<'_> {
             }
             None => None,
         };
-        let prototype =
-            last.and_then(|last| self.overloads(last).find(|&known| self.same_parameters(known, header.parameters)));
+        let prototype = last.and_then(|last| {
+            self.overloads(last)
+                .find(|&known| self.same_parameters(known, header.parameters))
+        });
         if let Some(prototype) = prototype {
             self.redeclare(prototype, header);
             return prototype;
         }
         if outside.is_some() {
-            let message = format!("the method '{}' is not declared with these parameters", self.text(name));
+            let message = format!(
+                "the method '{}' is not declared with these parameters",
+                self.text(name)
+            );
             self.error(name.span, if last.is_some() { 3126 } else { 3098 }, message);
         }
         let inside = header.inside;
@@ -126,7 +166,8 @@ impl Checker<'_> {
         self.previous_overload.push(last);
         match inside {
             Some(owner) => {
-                self.members.insert((owner, name.symbol), Binding::Function(id));
+                self.members
+                    .insert((owner, name.symbol), Binding::Function(id));
                 self.module[owner].methods.push(id);
             }
             None => self.bind(name, Binding::Function(id)),
@@ -134,19 +175,38 @@ impl Checker<'_> {
         id
     }
 
-    fn check_header(&mut self, Header { declarator, inside, has_body, .. }: &Header) {
+    fn check_header(
+        &mut self,
+        Header {
+            declarator,
+            inside,
+            has_body,
+            ..
+        }: &Header,
+    ) {
         self.refuse_modifiers(declarator, "function", &[PARAMETER_ONLY, EXTERN, UNIFORM]);
-        let of_interface = inside.is_some_and(|owner| self.module[owner].kind == StructKind::Interface);
+        let of_interface =
+            inside.is_some_and(|owner| self.module[owner].kind == StructKind::Interface);
         let (code, fault) = match self.module.ty(declarator.ty) {
-            Type::Void if declarator.semantic.is_some() => (3076, "gives nothing, so it cannot have a semantic"),
-            Type::String | Type::Object(Object::Effect(_)) => (3038, "cannot give an object of effects"),
-            _ if of_interface && *has_body => (3106, "belongs to an interface, so it cannot have a body"),
+            Type::Void if declarator.semantic.is_some() => {
+                (3076, "gives nothing, so it cannot have a semantic")
+            }
+            Type::String | Type::Object(Object::Effect(_)) => {
+                (3038, "cannot give an object of effects")
+            }
+            _ if of_interface && *has_body => {
+                (3106, "belongs to an interface, so it cannot have a body")
+            }
             _ if of_interface && declarator.modifiers.contains(Modifiers::STATIC) => {
                 (3105, "belongs to an interface, so it cannot be static")
             }
             _ => return,
         };
-        self.error(declarator.name.span, code, format!("the function '{}' {fault}", self.text(declarator.name)));
+        self.error(
+            declarator.name.span,
+            code,
+            format!("the function '{}' {fault}", self.text(declarator.name)),
+        );
     }
 
     fn check_attributes(&mut self, function: FunctionId) {
@@ -154,7 +214,12 @@ impl Checker<'_> {
         self.refuse_repeated_attributes(&attributes);
         for Attribute { name, span, .. } in attributes {
             if !ATTRIBUTES.contains(&&*name) {
-                self.note(Severity::Warning, span, 3554, format!("the attribute '{name}' means nothing on a function"));
+                self.note(
+                    Severity::Warning,
+                    span,
+                    3554,
+                    format!("the attribute '{name}' means nothing on a function"),
+                );
             }
         }
     }
@@ -165,8 +230,16 @@ impl Checker<'_> {
             return;
         }
         let mut seen = FxHashSet::default();
-        if let Some(Attribute { name, span, .. }) = attributes.iter().find(|attribute| !seen.insert(&attribute.name)) {
-            self.note(Severity::Error, *span, 3524, format!("the attribute '{name}' is repeated"));
+        if let Some(Attribute { name, span, .. }) = attributes
+            .iter()
+            .find(|attribute| !seen.insert(&attribute.name))
+        {
+            self.note(
+                Severity::Error,
+                *span,
+                3524,
+                format!("the attribute '{name}' is repeated"),
+            );
         }
     }
 
@@ -178,32 +251,69 @@ impl Checker<'_> {
     fn with_initial_values(&mut self, expr: ExprId) -> Option<ExprId> {
         let Expr { kind, ty, span } = self.module[expr];
         let value = match kind {
-            ExprKind::Variable(id) if self.module[id].storage == Storage::Static => self.module[id].initialiser?,
+            ExprKind::Variable(id) if self.module[id].storage == Storage::Static => {
+                self.module[id].initialiser?
+            }
             ExprKind::Convert(operand) => {
                 let operand = self.with_initial_values(operand)?;
                 self.convert(operand, ty)
             }
             ExprKind::Binary(op, left, right) => {
-                let operands = [self.with_initial_values(left)?, self.with_initial_values(right)?];
+                let operands = [
+                    self.with_initial_values(left)?,
+                    self.with_initial_values(right)?,
+                ];
                 self.fold_binary(op, operands, ty, span)?
             }
             _ => expr,
         };
-        matches!(self.module[value].kind, ExprKind::Constant(_) | ExprKind::String(_)).then_some(value)
+        matches!(
+            self.module[value].kind,
+            ExprKind::Constant(_) | ExprKind::String(_)
+        )
+        .then_some(value)
     }
 
-    fn new_function(&mut self, Header { declarator, parameters, attributes, inside, .. }: Header) -> FunctionId {
-        let Declarator { name, ty, modifiers, semantic, annotations, .. } = declarator;
-        let this = inside.filter(|_| !modifiers.contains(Modifiers::STATIC)).map(|owner| {
-            let ty = self.struct_type(owner);
-            self.new_variable("this".into(), Storage::Parameter, Declarator::new(name, ty, DIRECTION))
-        });
+    fn new_function(
+        &mut self,
+        Header {
+            declarator,
+            parameters,
+            attributes,
+            inside,
+            ..
+        }: Header,
+    ) -> FunctionId {
+        let Declarator {
+            name,
+            ty,
+            modifiers,
+            semantic,
+            annotations,
+            ..
+        } = declarator;
+        let this = inside
+            .filter(|_| !modifiers.contains(Modifiers::STATIC))
+            .map(|owner| {
+                let ty = self.struct_type(owner);
+                self.new_variable(
+                    "this".into(),
+                    Storage::Parameter,
+                    Declarator::new(name, ty, DIRECTION),
+                )
+            });
         self.module.functions.alloc(Function {
-            name: inside.map_or_else(|| self.full_name(name), |owner| self.member_name(owner, name)),
+            name: inside.map_or_else(
+                || self.full_name(name),
+                |owner| self.member_name(owner, name),
+            ),
             result: ty,
             semantic,
             modifiers,
-            parameters: parameters.iter().map(|parameter| parameter.variable).collect(),
+            parameters: parameters
+                .iter()
+                .map(|parameter| parameter.variable)
+                .collect(),
             owner: inside,
             this,
             attributes,
@@ -219,13 +329,20 @@ impl Checker<'_> {
         known.len() == parameters.len()
             && known.iter().zip(parameters).all(|(&known, new)| {
                 let (known, new) = (&self.module[known], &self.module[new.variable]);
-                known.ty == new.ty && !(known.modifiers ^ new.modifiers).intersects(TELL_OVERLOADS_APART)
+                known.ty == new.ty
+                    && !(known.modifiers ^ new.modifiers).intersects(TELL_OVERLOADS_APART)
             })
     }
 
     /// A definition takes over from its prototype, but for the default values and the attributes.
     fn redeclare(&mut self, id: FunctionId, header: Header) {
-        let Declarator { name, ty, modifiers, semantic, .. } = header.declarator;
+        let Declarator {
+            name,
+            ty,
+            modifiers,
+            semantic,
+            ..
+        } = header.declarator;
         if header.has_body && self.module[id].body.is_some() {
             return self.redefinition(name);
         }
@@ -233,11 +350,20 @@ impl Checker<'_> {
             self.error(
                 name.span,
                 3068,
-                format!("the result of '{}' differs from that of its prototype", self.text(name)),
+                format!(
+                    "the result of '{}' differs from that of its prototype",
+                    self.text(name)
+                ),
             );
         }
-        if self.module[id].owner.is_some() && self.module[id].this.is_none() != modifiers.contains(Modifiers::STATIC) {
-            self.error(name.span, 3068, format!("only one declaration of '{}' is static", self.text(name)));
+        if self.module[id].owner.is_some()
+            && self.module[id].this.is_none() != modifiers.contains(Modifiers::STATIC)
+        {
+            self.error(
+                name.span,
+                3068,
+                format!("only one declaration of '{}' is static", self.text(name)),
+            );
         }
         for (index, parameter) in header.parameters.iter().enumerate() {
             if self.module[parameter.variable].initialiser.is_some() {
@@ -248,7 +374,8 @@ impl Checker<'_> {
                 );
             }
             if header.has_body {
-                let known = std::mem::replace(&mut self.module[id].parameters[index], parameter.variable);
+                let known =
+                    std::mem::replace(&mut self.module[id].parameters[index], parameter.variable);
                 self.module[parameter.variable].initialiser = self.module[known].initialiser;
             }
         }
@@ -275,7 +402,9 @@ impl Checker<'_> {
         let result = self.module[self.function?].result;
         match value {
             Some(INVALID) => value,
-            Some(_) if result == TypeId::VOID => Some(self.error(span, 3079, "a void function cannot return a value")),
+            Some(_) if result == TypeId::VOID => {
+                Some(self.error(span, 3079, "a void function cannot return a value"))
+            }
             Some(value) => Some(self.coerce(value, result)),
             None if result == TypeId::VOID => None,
             None => Some(self.error(span, 3080, "this function must return a value")),

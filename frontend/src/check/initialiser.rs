@@ -34,7 +34,9 @@ impl Checker<'_> {
                 let value = self.coerce(value, ty);
                 return (ty, Some(self.as_constant(value)));
             }
-            Initialiser::Expr(value) if self.has_descriptor_array(self.ty(value)) && self.is_descriptor(ty) => {
+            Initialiser::Expr(value)
+                if self.has_descriptor_array(self.ty(value)) && self.is_descriptor(ty) =>
+            {
                 let Type::Array { length, .. } = self.module.ty(self.ty(value)) else {
                     return (TypeId::ERROR, Some(self.list_mismatch(ty, span)));
                 };
@@ -52,10 +54,17 @@ impl Checker<'_> {
             }
         };
         if ty == TypeId::ERROR || items.contains(&INVALID) {
-            return (if implicit_length { TypeId::ERROR } else { ty }, Some(INVALID));
+            return (
+                if implicit_length { TypeId::ERROR } else { ty },
+                Some(INVALID),
+            );
         }
         if implicit_length {
-            ty = self.implied_array(ty, (!items.is_empty()).then(|| self.total_components(&items)), span);
+            ty = self.implied_array(
+                ty,
+                (!items.is_empty()).then(|| self.total_components(&items)),
+                span,
+            );
         }
         let value = match items[..] {
             _ if ty == TypeId::ERROR => Some(INVALID),
@@ -75,15 +84,20 @@ impl Checker<'_> {
                 }
             }
         }
-        if self.total_components(items) != self.module.components(ty).into() || self.has_descriptor_array(ty) {
+        if self.total_components(items) != self.module.components(ty).into()
+            || self.has_descriptor_array(ty)
+        {
             return Some(self.list_mismatch(ty, span));
         }
-        if self.has_objects(ty) && matches!(self.initialising, Some(Storage::Local | Storage::Static)) {
+        if self.has_objects(ty)
+            && matches!(self.initialising, Some(Storage::Local | Storage::Static))
+        {
             self.leave_objects_unset(items, ty);
         }
         // For a uniform FXC drops a list that has numbers for objects, or objects for numbers.
         let may_drop = self.function.is_none() && items.iter().all(|&item| self.is_literal(item));
-        self.list(items, ty, span).or_else(|| (!may_drop).then(|| self.list_mismatch(ty, span)))
+        self.list(items, ty, span)
+            .or_else(|| (!may_drop).then(|| self.list_mismatch(ty, span)))
     }
 
     /// Takes a constant in the place of an object, as in `Material m = { 0, 1.0 };`, for no object.
@@ -92,7 +106,9 @@ impl Checker<'_> {
         let mut first = 0;
         for item in items {
             let count = self.module.components(self.ty(*item)) as usize;
-            if self.integer_value(*item).is_some() && matches!(self.module.ty(targets[first]), Type::Object(_)) {
+            if self.integer_value(*item).is_some()
+                && matches!(self.module.ty(targets[first]), Type::Object(_))
+            {
                 *item = self.leaf(ExprKind::Null, targets[first], self.span(*item));
             }
             first += count;
@@ -101,34 +117,67 @@ impl Checker<'_> {
 
     #[cold]
     fn list_mismatch(&mut self, ty: TypeId, span: Span) -> ExprId {
-        self.error(span, 3017, format!("the initialiser does not have the components of '{}'", self.type_name(ty)))
+        self.error(
+            span,
+            3017,
+            format!(
+                "the initialiser does not have the components of '{}'",
+                self.type_name(ty)
+            ),
+        )
     }
 
     fn implied_array(&mut self, element: TypeId, components: Option<u64>, span: Span) -> TypeId {
         let size = u64::from(self.module.components(element));
         let (code, message) = match components {
-            _ if size == 0 || components == Some(0) => (3059, "an array needs at least one element"),
+            _ if size == 0 || components == Some(0) => {
+                (3059, "an array needs at least one element")
+            }
             None => (3074, "an array needs either a length or an initial value"),
-            Some(given) if given % size != 0 => (3075, "the initialiser does not fill a whole number of elements"),
-            Some(given) => return self.array_type(element, (given / size).try_into().unwrap_or(u32::MAX), span),
+            Some(given) if given % size != 0 => (
+                3075,
+                "the initialiser does not fill a whole number of elements",
+            ),
+            Some(given) => {
+                return self.array_type(
+                    element,
+                    (given / size).try_into().unwrap_or(u32::MAX),
+                    span,
+                );
+            }
         };
         self.error(span, code, message);
         TypeId::ERROR
     }
 
     /// FXC reads states on any variable, and keeps them only on global objects.
-    fn states_value(&mut self, ty: TypeId, blocks: &[StateBlockId], listed: bool, span: Span) -> Option<ExprId> {
+    fn states_value(
+        &mut self,
+        ty: TypeId,
+        blocks: &[StateBlockId],
+        listed: bool,
+        span: Span,
+    ) -> Option<ExprId> {
         let element = self.module.innermost(ty).0;
         let is_range = self.has_descriptor_array(ty);
-        let wanted = if is_range || (ty == element && !listed) { 1 } else { self.module.components(ty) as usize };
+        let wanted = if is_range || (ty == element && !listed) {
+            1
+        } else {
+            self.module.components(ty) as usize
+        };
         if wanted != blocks.len() && ty != TypeId::ERROR {
             return Some(self.list_mismatch(ty, span));
         }
-        if is_range || self.function.is_some() || !matches!(self.module.ty(element), Type::Object(_)) {
+        if is_range
+            || self.function.is_some()
+            || !matches!(self.module.ty(element), Type::Object(_))
+        {
             return None;
         }
-        let states: Vec<ExprId> =
-            blocks.iter().map(|&block| self.leaf(ExprKind::States(block), element, span)).collect();
+        let states: Vec<ExprId> = blocks
+            .iter()
+            .map(|&block| self.leaf(ExprKind::States(block), element, span))
+            .collect();
         if ty == element {
             return Some(states[0]);
         }
@@ -139,11 +188,18 @@ impl Checker<'_> {
     /// A `const` array or struct as its value.
     fn as_constant(&mut self, expr: ExprId) -> ExprId {
         match (self.module[expr].kind, self.constant_run(expr)) {
-            (ExprKind::Variable(_), Some(run)) => self.leaf(ExprKind::Constant(run), self.ty(expr), self.span(expr)),
+            (ExprKind::Variable(_), Some(run)) => {
+                self.leaf(ExprKind::Constant(run), self.ty(expr), self.span(expr))
+            }
             (ExprKind::Variable(id), None)
-                if self.module[id].modifiers.contains(Modifiers::STATIC | Modifiers::CONST) =>
+                if self.module[id]
+                    .modifiers
+                    .contains(Modifiers::STATIC | Modifiers::CONST) =>
             {
-                self.module[id].initialiser.filter(|&value| self.module.string(value).is_some()).unwrap_or(expr)
+                self.module[id]
+                    .initialiser
+                    .filter(|&value| self.module.string(value).is_some())
+                    .unwrap_or(expr)
             }
             _ => expr,
         }
@@ -153,7 +209,14 @@ impl Checker<'_> {
     pub(super) fn is_literal(&self, expr: ExprId) -> bool {
         use ExprKind::*;
         match self.module[expr].kind {
-            Constant(_) | String(_) | Null | Compile(_) | Asm(_) | States(_) | EffectCall { .. } | Invalid => true,
+            Constant(_)
+            | String(_)
+            | Null
+            | Compile(_)
+            | Asm(_)
+            | States(_)
+            | EffectCall { .. }
+            | Invalid => true,
             Construct(parts) => self.module[parts].iter().all(|&part| self.is_literal(part)),
             Convert(operand) => self.is_literal(operand),
             _ => false,

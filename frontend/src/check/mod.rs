@@ -27,8 +27,8 @@ use std::collections::BTreeSet;
 
 use hlslc_common::{Diagnostics, Flags, Profile, Reported, Severity, ShaderKind, Span};
 use hlslc_hir::{
-    Expr, ExprId, ExprKind, FunctionId, MAX_DEPTH, MAX_OPERATOR_CHAIN, Module, Note, Numeric, Run, Scalar, Storage,
-    StructId, TypeId, VariableId,
+    Expr, ExprId, ExprKind, FunctionId, MAX_DEPTH, MAX_OPERATOR_CHAIN, Module, Note, Numeric, Run,
+    Scalar, Storage, StructId, TypeId, VariableId,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -76,8 +76,13 @@ impl CheckOptions {
             (5, 0) => Model::Five,
             _ => Model::FiveOne,
         };
-        let relevant = Flags::ROW_MAJOR | Flags::COLUMN_MAJOR | Flags::STRICT | Flags::BACKWARDS_COMPATIBLE;
-        Self { model, effect: profile.kind == ShaderKind::Effect, flags: flags & relevant }
+        let relevant =
+            Flags::ROW_MAJOR | Flags::COLUMN_MAJOR | Flags::STRICT | Flags::BACKWARDS_COMPATIBLE;
+        Self {
+            model,
+            effect: profile.kind == ShaderKind::Effect,
+            flags: flags & relevant,
+        }
     }
 
     /// What `/Zpr` or `/Zpc` asks for. With both, rows win.
@@ -85,7 +90,9 @@ impl CheckOptions {
         if self.flags.contains(Flags::ROW_MAJOR) {
             Some(Majority::Row)
         } else {
-            self.flags.contains(Flags::COLUMN_MAJOR).then_some(Majority::Column)
+            self.flags
+                .contains(Flags::COLUMN_MAJOR)
+                .then_some(Majority::Column)
         }
     }
 
@@ -147,7 +154,12 @@ struct Height {
 
 impl<'a> Checker<'a> {
     /// `tokens` is the length of the source, by which the tables are sized.
-    pub fn new(symbols: &'a Symbols, tokens: usize, options: CheckOptions, diagnostics: &'a mut Diagnostics) -> Self {
+    pub fn new(
+        symbols: &'a Symbols,
+        tokens: usize,
+        options: CheckOptions,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
         let mut checker = Self {
             module: Module::sized_for(tokens),
             symbols,
@@ -182,7 +194,11 @@ impl<'a> Checker<'a> {
         self.settle_lent_parameters();
         for id in self.undefined_members {
             let member = &self.module[id];
-            self.diagnostics.error(member.span, 3103, format!("'{}' is declared but never defined", member.name));
+            self.diagnostics.error(
+                member.span,
+                3103,
+                format!("'{}' is declared but never defined", member.name),
+            );
         }
         for (span, code, message) in self.late_errors {
             self.diagnostics.error(span, code, message);
@@ -213,7 +229,10 @@ impl<'a> Checker<'a> {
     /// Adds a node that has no operands.
     #[inline]
     pub fn leaf(&mut self, kind: ExprKind, ty: TypeId, span: Span) -> ExprId {
-        self.heights.push(Height { levels: 1, links: 0 });
+        self.heights.push(Height {
+            levels: 1,
+            links: 0,
+        });
         self.module.exprs.alloc(Expr { kind, ty, span })
     }
 
@@ -225,7 +244,10 @@ impl<'a> Checker<'a> {
             ExprKind::Select { reject, .. } => Some(reject),
             _ => None,
         };
-        let mut height = Height { levels: 1, links: 0 };
+        let mut height = Height {
+            levels: 1,
+            links: 0,
+        };
         for &operand in operands {
             let below = self.heights[operand.index()];
             let is_link = chained == Some(operand);
@@ -239,7 +261,11 @@ impl<'a> Checker<'a> {
             return self.past_limit(span, MAX_OPERATOR_CHAIN.into(), "operators in one chain");
         }
         self.heights.push(height);
-        self.module.exprs.alloc(Expr { kind, ty: concrete(ty), span })
+        self.module.exprs.alloc(Expr {
+            kind,
+            ty: concrete(ty),
+            span,
+        })
     }
 
     #[inline]
@@ -267,7 +293,11 @@ impl<'a> Checker<'a> {
     #[cold]
     pub fn past_limit(&mut self, span: Span, limit: u64, what: &str) -> ExprId {
         if self.stopped.is_none() {
-            self.stopped = Some(self.diagnostics.error(span, 0, format!("the limit of {limit} {what} is exceeded")));
+            self.stopped = Some(self.diagnostics.error(
+                span,
+                0,
+                format!("the limit of {limit} {what} is exceeded"),
+            ));
         }
         INVALID
     }
@@ -277,7 +307,12 @@ impl<'a> Checker<'a> {
     pub fn note(&mut self, severity: Severity, span: Span, code: u16, message: impl Into<String>) {
         let message = message.into();
         match self.function {
-            Some(function) => self.module[function].notes.push(Note { severity, code, message, span }),
+            Some(function) => self.module[function].notes.push(Note {
+                severity,
+                code,
+                message,
+                span,
+            }),
             None if severity == Severity::Error => _ = self.error(span, code, message),
             None => self.diagnostics.warning(span, code, message),
         }

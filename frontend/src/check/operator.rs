@@ -38,22 +38,29 @@ pub(super) fn common_scalar(left: Scalar, right: Scalar) -> Scalar {
 /// Of two shapes, the one in which they meet.
 #[inline]
 fn common_shape(left: Numeric, right: Numeric) -> Option<Numeric> {
-    let within = |inner: Numeric, outer: Numeric| inner.rows <= outer.rows && inner.columns <= outer.columns;
+    let within =
+        |inner: Numeric, outer: Numeric| inner.rows <= outer.rows && inner.columns <= outer.columns;
     match (left.components(), right.components()) {
         (_, 1) => Some(left),
         (1, _) => Some(right),
-        _ if left.is_matrix() != right.is_matrix() => match left.components().cmp(&right.components()) {
-            std::cmp::Ordering::Equal => Some(left),
-            _ if !is_linear(left) || !is_linear(right) => None,
-            order => Some(if order.is_lt() { left } else { right }),
-        },
+        _ if left.is_matrix() != right.is_matrix() => {
+            match left.components().cmp(&right.components()) {
+                std::cmp::Ordering::Equal => Some(left),
+                _ if !is_linear(left) || !is_linear(right) => None,
+                order => Some(if order.is_lt() { left } else { right }),
+            }
+        }
         _ if within(left, right) => Some(left),
         _ => within(right, left).then_some(right),
     }
 }
 
 fn arithmetic(scalar: Scalar) -> Scalar {
-    if scalar == Scalar::Bool { Scalar::Int } else { scalar }
+    if scalar == Scalar::Bool {
+        Scalar::Int
+    } else {
+        scalar
+    }
 }
 
 fn is_bitwise(op: BinaryOp) -> bool {
@@ -66,7 +73,10 @@ impl Checker<'_> {
     fn numeric_operand(&mut self, expr: ExprId) -> Option<Numeric> {
         let numeric = self.numeric(expr);
         if numeric.is_none() && expr != INVALID {
-            let message = format!("a scalar, vector or matrix is needed here, not '{}'", self.type_name(self.ty(expr)));
+            let message = format!(
+                "a scalar, vector or matrix is needed here, not '{}'",
+                self.type_name(self.ty(expr))
+            );
             self.error(self.span(expr), 3022, message);
         }
         numeric
@@ -79,20 +89,31 @@ impl Checker<'_> {
 
     /// `None` is the unary plus.
     pub fn unary(&mut self, op: Option<UnaryOp>, operand: ExprId, span: Span) -> ExprId {
-        let Some(numeric) = self.numeric_operand(operand) else { return INVALID };
+        let Some(numeric) = self.numeric_operand(operand) else {
+            return INVALID;
+        };
         let scalar = match op {
             Some(UnaryOp::Not) => Scalar::Bool,
-            Some(UnaryOp::Complement) if numeric.scalar.is_float() => return self.needs_integers(span),
+            Some(UnaryOp::Complement) if numeric.scalar.is_float() => {
+                return self.needs_integers(span);
+            }
             _ => arithmetic(numeric.scalar),
         };
         if op == Some(UnaryOp::Negate) && scalar.is_unsigned() {
-            self.diagnostics.warning(span, 3092, "the negative of an unsigned value is unsigned too");
+            self.diagnostics.warning(
+                span,
+                3092,
+                "the negative of an unsigned value is unsigned too",
+            );
         }
         let ty = numeric.id().with_scalar(scalar);
         let operand = self.convert(operand, ty);
         let Some(op) = op else { return operand };
         if let Some(values) = self.values(operand) {
-            let values: Values = values.iter().map(|&value| constant::unary(op, value, scalar)).collect();
+            let values: Values = values
+                .iter()
+                .map(|&value| constant::unary(op, value, scalar))
+                .collect();
             return self.constant(ty, &values, span);
         }
         self.node(ExprKind::Unary(op, operand), ty, span, &[operand])
@@ -100,7 +121,13 @@ impl Checker<'_> {
 
     /// The type that both operands are converted to.
     #[inline]
-    fn operation_type(&mut self, op: BinaryOp, left: ExprId, right: ExprId, span: Span) -> Option<TypeId> {
+    fn operation_type(
+        &mut self,
+        op: BinaryOp,
+        left: ExprId,
+        right: ExprId,
+        span: Span,
+    ) -> Option<TypeId> {
         let (Some(first), Some(second)) = (self.numeric(left), self.numeric(right)) else {
             if left == INVALID || right == INVALID {
                 return None;
@@ -110,7 +137,8 @@ impl Checker<'_> {
             } else if is_bitwise(op) {
                 self.needs_integers(span);
             } else {
-                self.numeric_operand(left).and_then(|_| self.numeric_operand(right));
+                self.numeric_operand(left)
+                    .and_then(|_| self.numeric_operand(right));
             }
             return None;
         };
@@ -133,18 +161,38 @@ impl Checker<'_> {
 
     #[cold]
     fn mismatch(&mut self, left: ExprId, right: ExprId, span: Span) -> ExprId {
-        let (left, right) = (self.type_name(self.ty(left)), self.type_name(self.ty(right)));
-        self.error(span, 3020, format!("the types '{left}' and '{right}' do not match"))
+        let (left, right) = (
+            self.type_name(self.ty(left)),
+            self.type_name(self.ty(right)),
+        );
+        self.error(
+            span,
+            3020,
+            format!("the types '{left}' and '{right}' do not match"),
+        )
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId, span: Span) -> ExprId {
-        let Some(ty) = self.operation_type(op, left, right, span) else { return INVALID };
+        let Some(ty) = self.operation_type(op, left, right, span) else {
+            return INVALID;
+        };
         let ty = self.settle_literal(ty, &[left, right]);
         let operands = [self.coerce(left, ty), self.coerce(right, ty)];
-        let result = if op.is_comparison() { ty.with_scalar(Scalar::Bool) } else { ty };
+        let result = if op.is_comparison() {
+            ty.with_scalar(Scalar::Bool)
+        } else {
+            ty
+        };
         let value = self
             .fold_binary(op, operands, result, span)
-            .unwrap_or_else(|| self.node(ExprKind::Binary(op, operands[0], operands[1]), result, span, &operands));
+            .unwrap_or_else(|| {
+                self.node(
+                    ExprKind::Binary(op, operands[0], operands[1]),
+                    result,
+                    span,
+                    &operands,
+                )
+            });
         let is_logical = op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or);
         self.with_result_form(value, |this| !is_logical && this.are_alike(left, right))
     }
@@ -153,7 +201,11 @@ impl Checker<'_> {
     #[inline]
     pub(super) fn settle_literal(&self, ty: TypeId, operands: &[ExprId]) -> TypeId {
         let concrete = super::concrete(ty);
-        if concrete == ty || operands.iter().all(|&operand| self.constant_run(operand).is_some()) {
+        if concrete == ty
+            || operands
+                .iter()
+                .all(|&operand| self.constant_run(operand).is_some())
+        {
             ty
         } else {
             concrete
@@ -174,13 +226,29 @@ impl Checker<'_> {
         let value = self.coerce(value, self.ty(target));
         let target = self.writable(target, Use::Write);
         let value = self.convert(value, self.ty(target));
-        self.storing(ExprKind::Assign { target, value }, self.ty(target), span, &[target, value])
+        self.storing(
+            ExprKind::Assign { target, value },
+            self.ty(target),
+            span,
+            &[target, value],
+        )
     }
 
     /// `target op= value`
-    pub fn update(&mut self, op: BinaryOp, target: ExprId, value: ExprId, postfix: bool, span: Span) -> ExprId {
-        let Some(working) = self.operation_type(op, target, value, span) else { return INVALID };
-        let (Some(place), Some(numeric)) = (self.numeric(target), working.numeric()) else { return INVALID };
+    pub fn update(
+        &mut self,
+        op: BinaryOp,
+        target: ExprId,
+        value: ExprId,
+        postfix: bool,
+        span: Span,
+    ) -> ExprId {
+        let Some(working) = self.operation_type(op, target, value, span) else {
+            return INVALID;
+        };
+        let (Some(place), Some(numeric)) = (self.numeric(target), working.numeric()) else {
+            return INVALID;
+        };
         if place.scalar == Scalar::Bool {
             return self.error(span, 3020, "this operator cannot store to a 'bool'");
         }
@@ -189,8 +257,21 @@ impl Checker<'_> {
         }
         self.warn_precision(working, place.id(), span);
         let target = self.writable(target, Use::ReadWrite);
-        let value = self.coerce(value, super::concrete(self.ty(target).with_scalar(numeric.scalar)));
-        self.storing(ExprKind::Update { op, target, value, postfix }, self.ty(target), span, &[target, value])
+        let value = self.coerce(
+            value,
+            super::concrete(self.ty(target).with_scalar(numeric.scalar)),
+        );
+        self.storing(
+            ExprKind::Update {
+                op,
+                target,
+                value,
+                postfix,
+            },
+            self.ty(target),
+            span,
+            &[target, value],
+        )
     }
 
     /// `++` and `--`
@@ -204,60 +285,119 @@ impl Checker<'_> {
             return INVALID;
         }
         if self.is_plain(first) && !matches!(self.module[first].kind, ExprKind::Binary(..)) {
-            self.diagnostics.warning(span, 3081, "the value before this comma is dropped: is a constructor meant?");
+            self.diagnostics.warning(
+                span,
+                3081,
+                "the value before this comma is dropped: is a constructor meant?",
+            );
         }
         if self.constant_run(first).is_some() && self.module.constant(second).is_some() {
             return second;
         }
-        self.node(ExprKind::Comma(first, second), self.ty(second), span, &[first, second])
+        self.node(
+            ExprKind::Comma(first, second),
+            self.ty(second),
+            span,
+            &[first, second],
+        )
     }
 
     /// `condition ? accept : reject`
-    pub fn select(&mut self, condition: ExprId, accept: ExprId, reject: ExprId, span: Span) -> ExprId {
+    pub fn select(
+        &mut self,
+        condition: ExprId,
+        accept: ExprId,
+        reject: ExprId,
+        span: Span,
+    ) -> ExprId {
         if [condition, accept, reject].contains(&INVALID) {
             return INVALID;
         }
         let Some(test) = self.numeric(condition) else {
-            return self.error(self.span(condition), 3020, "the condition of '?' must be numeric");
+            return self.error(
+                self.span(condition),
+                3020,
+                "the condition of '?' must be numeric",
+            );
         };
         let ty = match (self.numeric(accept), self.numeric(reject)) {
             (Some(first), Some(second)) => {
-                let Some(mut shape) = common_shape(first, second) else { return self.mismatch(accept, reject, span) };
+                let Some(mut shape) = common_shape(first, second) else {
+                    return self.mismatch(accept, reject, span);
+                };
                 if test.components() > 1 && shape.components() == 1 {
                     shape = test;
-                } else if test.components() > 1 && (test.rows, test.columns) != (shape.rows, shape.columns) {
+                } else if test.components() > 1
+                    && (test.rows, test.columns) != (shape.rows, shape.columns)
+                {
                     if shape.rows <= test.rows && shape.columns <= test.columns {
                         return self.cannot_convert(shape.id(), test.id(), span);
                     }
-                    return self.error(span, 3020, "the condition of '?' does not have the shape of the values");
+                    return self.error(
+                        span,
+                        3020,
+                        "the condition of '?' does not have the shape of the values",
+                    );
                 }
                 self.settle_literal(
-                    shape.id().with_scalar(common_scalar(first.scalar, second.scalar)),
+                    shape
+                        .id()
+                        .with_scalar(common_scalar(first.scalar, second.scalar)),
                     &[condition, accept, reject],
                 )
             }
             _ if test.components() == 1
-                && matches!(self.module.ty(self.ty(accept)), Type::Object(_) | Type::Interface(_) | Type::String)
+                && matches!(
+                    self.module.ty(self.ty(accept)),
+                    Type::Object(_) | Type::Interface(_) | Type::String
+                )
                 && self.same_type(self.ty(accept), self.ty(reject)) =>
             {
                 self.ty(accept)
             }
             _ => return self.mismatch(accept, reject, span),
         };
-        let condition =
-            self.convert(condition, if test.components() == 1 { TypeId::BOOL } else { ty.with_scalar(Scalar::Bool) });
+        let condition = self.convert(
+            condition,
+            if test.components() == 1 {
+                TypeId::BOOL
+            } else {
+                ty.with_scalar(Scalar::Bool)
+            },
+        );
         let written = [accept, reject];
         let (accept, reject) = (self.coerce(accept, ty), self.coerce(reject, ty));
-        let value = self.fold_select([condition, accept, reject], ty, span).unwrap_or_else(|| {
-            self.node(ExprKind::Select { condition, accept, reject }, ty, span, &[condition, accept, reject])
-        });
+        let value = self
+            .fold_select([condition, accept, reject], ty, span)
+            .unwrap_or_else(|| {
+                self.node(
+                    ExprKind::Select {
+                        condition,
+                        accept,
+                        reject,
+                    },
+                    ty,
+                    span,
+                    &[condition, accept, reject],
+                )
+            });
         self.with_result_form(value, |this| this.are_alike(written[0], written[1]))
     }
 
-    fn fold_select(&mut self, [condition, accept, reject]: [ExprId; 3], ty: TypeId, span: Span) -> Option<ExprId> {
-        let choices = self.values(accept)?.iter().zip(self.values(reject)?).zip(self.values(condition)?.iter().cycle());
-        let values: Values =
-            choices.map(|((&accepted, &rejected), &test)| if test != 0.0 { accepted } else { rejected }).collect();
+    fn fold_select(
+        &mut self,
+        [condition, accept, reject]: [ExprId; 3],
+        ty: TypeId,
+        span: Span,
+    ) -> Option<ExprId> {
+        let choices = self
+            .values(accept)?
+            .iter()
+            .zip(self.values(reject)?)
+            .zip(self.values(condition)?.iter().cycle());
+        let values: Values = choices
+            .map(|((&accepted, &rejected), &test)| if test != 0.0 { accepted } else { rejected })
+            .collect();
         Some(self.constant(ty, &values, span))
     }
 
@@ -268,8 +408,16 @@ impl Checker<'_> {
             Some(_) => self.error(self.span(expr), 3019, "a condition must be a scalar"),
             None if expr == INVALID => expr,
             None => {
-                let code = if self.has_objects(self.ty(expr)) { 3019 } else { 3020 };
-                self.error(self.span(expr), code, format!("'{}' cannot be a condition", self.type_name(self.ty(expr))))
+                let code = if self.has_objects(self.ty(expr)) {
+                    3019
+                } else {
+                    3020
+                };
+                self.error(
+                    self.span(expr),
+                    code,
+                    format!("'{}' cannot be a condition", self.type_name(self.ty(expr))),
+                )
             }
         }
     }
@@ -277,8 +425,12 @@ impl Checker<'_> {
     /// The selector of a `switch`.
     pub fn selector(&mut self, expr: ExprId) -> ExprId {
         match self.numeric(expr) {
-            Some(numeric) if numeric.components() == 1 && numeric.scalar.is_float() => self.convert(expr, TypeId::UINT),
-            Some(numeric) if numeric.components() == 1 => self.convert(expr, self.index_type(numeric.scalar)),
+            Some(numeric) if numeric.components() == 1 && numeric.scalar.is_float() => {
+                self.convert(expr, TypeId::UINT)
+            }
+            Some(numeric) if numeric.components() == 1 => {
+                self.convert(expr, self.index_type(numeric.scalar))
+            }
             None if expr == INVALID => expr,
             _ => self.error(self.span(expr), 3019, "a selector must be a scalar"),
         }
@@ -286,7 +438,12 @@ impl Checker<'_> {
 
     /// The type to which an index or a selector is converted. Direct3D 9 has no unsigned arithmetic.
     pub(super) fn index_type(&self, scalar: Scalar) -> TypeId {
-        let is_unsigned = scalar.is_unsigned() || (scalar.is_float() && self.options.model != Model::Direct3d9);
-        if is_unsigned { TypeId::UINT } else { TypeId::INT }
+        let is_unsigned =
+            scalar.is_unsigned() || (scalar.is_float() && self.options.model != Model::Direct3d9);
+        if is_unsigned {
+            TypeId::UINT
+        } else {
+            TypeId::INT
+        }
     }
 }

@@ -28,7 +28,11 @@ pub struct Namespaces {
 
 impl Namespaces {
     pub fn new() -> Self {
-        Self { contents: vec![Vec::new()], numbers: FxHashMap::default(), open: Vec::new() }
+        Self {
+            contents: vec![Vec::new()],
+            numbers: FxHashMap::default(),
+            open: Vec::new(),
+        }
     }
 
     fn current(&self) -> usize {

@@ -50,9 +50,16 @@ impl Checker<'_> {
         while self.options.model != Model::Direct3d9 {
             expr = match self.module[expr].kind {
                 ExprKind::Convert(base) if self.changes_values(expr, base) => {
-                    return self.note(Severity::Error, span, 4555, "a cast that changes values cannot be stored to");
+                    return self.note(
+                        Severity::Error,
+                        span,
+                        4555,
+                        "a cast that changes values cannot be stored to",
+                    );
                 }
-                ExprKind::Convert(base) | ExprKind::Field { base, .. } | ExprKind::Swizzle { base, .. } => base,
+                ExprKind::Convert(base)
+                | ExprKind::Field { base, .. }
+                | ExprKind::Swizzle { base, .. } => base,
                 _ => return,
             };
         }
@@ -65,9 +72,12 @@ impl Checker<'_> {
             ExprKind::Construct(parts) if self.function.is_some() => {
                 self.stand_in(root, parts, usage == Use::ReadWrite || root != place);
             }
-            ExprKind::Assign { target, .. } | ExprKind::Update { target, postfix: false, .. }
-                if self.is_plain(target) =>
-            {
+            ExprKind::Assign { target, .. }
+            | ExprKind::Update {
+                target,
+                postfix: false,
+                ..
+            } if self.is_plain(target) => {
                 let first = self.replace(root, target);
                 self.copies.before.push(first);
             }
@@ -79,7 +89,9 @@ impl Checker<'_> {
             Err(Fault::NotAPlace) => "this is a value, not something that can be stored to",
             Err(Fault::Constant) => "this is constant, and cannot be stored to",
             Err(Fault::Unbounded) => "an array of resources with no length cannot be assigned",
-            Err(Fault::Uniform) => "a uniform cannot be stored to: declare it 'static', or compile with /Gec",
+            Err(Fault::Uniform) => {
+                "a uniform cannot be stored to: declare it 'static', or compile with /Gec"
+            }
         };
         self.error(self.span(place), 3025, message)
     }
@@ -113,7 +125,11 @@ impl Checker<'_> {
         if self.function.is_none() || (usage == Use::ReadWrite && !self.is_plain(place)) {
             return self.error(span, 3025, "this cast cannot be stored to");
         }
-        let temporary = if usage == Use::ReadWrite { self.saved(cast) } else { self.temporary(self.ty(cast), span) };
+        let temporary = if usage == Use::ReadWrite {
+            self.saved(cast)
+        } else {
+            self.temporary(self.ty(cast), span)
+        };
         let mut value = temporary;
         if let (Some(spread), 1) = (self.numeric(cast), self.module.components(self.ty(place))) {
             // Every component of `(float4)x` is `x`, so the last one stays.
@@ -127,14 +143,34 @@ impl Checker<'_> {
 
     /// Adds a node among whose operands may be places.
     #[inline]
-    pub(super) fn storing(&mut self, kind: ExprKind, ty: TypeId, span: Span, operands: &[ExprId]) -> ExprId {
-        let node = if operands.contains(&INVALID) { INVALID } else { self.node(kind, ty, span, operands) };
-        if self.copies.before.is_empty() && self.copies.after.is_empty() { node } else { self.with_copies(node) }
+    pub(super) fn storing(
+        &mut self,
+        kind: ExprKind,
+        ty: TypeId,
+        span: Span,
+        operands: &[ExprId],
+    ) -> ExprId {
+        let node = if operands.contains(&INVALID) {
+            INVALID
+        } else {
+            self.node(kind, ty, span, operands)
+        };
+        if self.copies.before.is_empty() && self.copies.after.is_empty() {
+            node
+        } else {
+            self.with_copies(node)
+        }
     }
 
     #[cold]
     fn with_copies(&mut self, node: ExprId) -> ExprId {
-        let (Copies { before: mut steps, after }, span) = (std::mem::take(&mut self.copies), self.span(node));
+        let (
+            Copies {
+                before: mut steps,
+                after,
+            },
+            span,
+        ) = (std::mem::take(&mut self.copies), self.span(node));
         if node == INVALID {
             return node;
         }
@@ -146,14 +182,25 @@ impl Checker<'_> {
             steps.push(self.assign(kept, node, span));
             result = Some(kept);
         }
-        steps.extend(after.into_iter().map(|(place, value)| self.assign(place, value, span)));
+        steps.extend(
+            after
+                .into_iter()
+                .map(|(place, value)| self.assign(place, value, span)),
+        );
         steps.extend(result);
         self.sequence(&steps, span)
     }
 
     /// Evaluates `steps` in order, and yields the last.
     pub(super) fn sequence(&mut self, steps: &[ExprId], span: Span) -> ExprId {
-        let join = |first, second| self.node(ExprKind::Comma(first, second), self.ty(second), span, &[first, second]);
+        let join = |first, second| {
+            self.node(
+                ExprKind::Comma(first, second),
+                self.ty(second),
+                span,
+                &[first, second],
+            )
+        };
         steps.iter().copied().reduce(join).unwrap_or(INVALID)
     }
 
@@ -170,7 +217,12 @@ impl Checker<'_> {
     fn saved(&mut self, value: ExprId) -> ExprId {
         let (ty, span) = (self.ty(value), self.span(value));
         let target = self.temporary(ty, span);
-        let store = self.node(ExprKind::Assign { target, value }, ty, span, &[target, value]);
+        let store = self.node(
+            ExprKind::Assign { target, value },
+            ty,
+            span,
+            &[target, value],
+        );
         self.copies.before.push(store);
         target
     }
@@ -186,9 +238,13 @@ impl Checker<'_> {
     /// Puts a temporary in the place of a constructor, and hands its components to the parts afterwards.
     fn stand_in(&mut self, constructor: ExprId, parts: Run<ExprId>, is_read: bool) {
         let (parts, span) = (self.module[parts].to_vec(), self.span(constructor));
-        let Some(whole) = self.numeric(constructor) else { return };
+        let Some(whole) = self.numeric(constructor) else {
+            return;
+        };
         let can_split = |&part: &ExprId| {
-            self.numeric(part).is_some_and(|part| part.components() <= 4) && (!is_read || self.is_plain(part))
+            self.numeric(part)
+                .is_some_and(|part| part.components() <= 4)
+                && (!is_read || self.is_plain(part))
         };
         if !parts.iter().all(can_split) {
             return;
@@ -196,14 +252,27 @@ impl Checker<'_> {
         let temporary = self.temporary(whole.id(), span);
         let value = self.replace(constructor, temporary);
         if is_read {
-            let store = self.node(ExprKind::Assign { target: temporary, value }, whole.id(), span, &[value]);
+            let store = self.node(
+                ExprKind::Assign {
+                    target: temporary,
+                    value,
+                },
+                whole.id(),
+                span,
+                &[value],
+            );
             self.copies.before.push(store);
         }
         let mut first = 0;
         for part in parts {
             let count = self.module.components(self.ty(part)) as u8;
             let components = [0, 1, 2, 3].map(|index| first + index.min(count - 1));
-            let value = self.swizzle(temporary, components, scalar_or_vector(whole.scalar, count.into()), span);
+            let value = self.swizzle(
+                temporary,
+                components,
+                scalar_or_vector(whole.scalar, count.into()),
+                span,
+            );
             self.copies.after.push((part, value));
             first += count;
         }
@@ -214,8 +283,14 @@ impl Checker<'_> {
         use ExprKind::*;
         match self.module[expr].kind {
             Constant(_) | Variable(_) => true,
-            Field { base, .. } | Swizzle { base, .. } | Convert(base) | Unary(_, base) => self.is_plain(base),
-            Index { base: left, index: right } | Binary(_, left, right) => self.is_plain(left) && self.is_plain(right),
+            Field { base, .. } | Swizzle { base, .. } | Convert(base) | Unary(_, base) => {
+                self.is_plain(base)
+            }
+            Index {
+                base: left,
+                index: right,
+            }
+            | Binary(_, left, right) => self.is_plain(left) && self.is_plain(right),
             _ => false,
         }
     }
@@ -234,7 +309,9 @@ impl Checker<'_> {
                     if self.module[id].modifiers.contains(Modifiers::CONST) {
                         return Err(Fault::Constant);
                     }
-                    if self.module[id].storage == Storage::Uniform && !self.may_store_to_uniform(id, place) {
+                    if self.module[id].storage == Storage::Uniform
+                        && !self.may_store_to_uniform(id, place)
+                    {
                         return Err(Fault::Uniform);
                     }
                     if let Type::Array { length: 0, .. } = self.module.ty(self.module[id].ty) {
@@ -244,18 +321,31 @@ impl Checker<'_> {
                     return Ok(());
                 }
                 ExprKind::Element { view, .. } => {
-                    return self.is_writable_view(view).then_some(()).ok_or(Fault::Constant);
+                    return self
+                        .is_writable_view(view)
+                        .then_some(())
+                        .ok_or(Fault::Constant);
                 }
-                ExprKind::Swizzle { components, count, .. }
-                    if (1..usize::from(count)).any(|index| components[..index].contains(&components[index])) =>
+                ExprKind::Swizzle {
+                    components, count, ..
+                } if (1..usize::from(count))
+                    .any(|index| components[..index].contains(&components[index])) =>
                 {
                     return Err(Fault::Constant);
                 }
-                ExprKind::Index { base, .. } if matches!(self.module.ty(self.ty(base)), Type::Object(_)) => {
+                ExprKind::Index { base, .. }
+                    if matches!(self.module.ty(self.ty(base)), Type::Object(_)) =>
+                {
                     return Err(Fault::Constant);
                 }
-                ExprKind::Field { base, .. } | ExprKind::Index { base, .. } | ExprKind::Swizzle { base, .. } => base,
-                ExprKind::Convert(base) if self.scalars(self.ty(base)).starts_with(&self.scalars(self.ty(expr))) => {
+                ExprKind::Field { base, .. }
+                | ExprKind::Index { base, .. }
+                | ExprKind::Swizzle { base, .. } => base,
+                ExprKind::Convert(base)
+                    if self
+                        .scalars(self.ty(base))
+                        .starts_with(&self.scalars(self.ty(expr))) =>
+                {
                     base
                 }
                 ExprKind::Constant(_) => return Err(Fault::Constant),

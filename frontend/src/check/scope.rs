@@ -88,7 +88,9 @@ impl<'a> Checker<'a> {
     pub fn open_namespace(&mut self, name: Token) -> usize {
         self.namespaces.open(name.symbol);
         let outer = self.scopes.namespace.len();
-        self.scopes.namespace.extend([self.symbols.text(name.symbol), "::"]);
+        self.scopes
+            .namespace
+            .extend([self.symbols.text(name.symbol), "::"]);
         outer
     }
 
@@ -99,9 +101,14 @@ impl<'a> Checker<'a> {
 
     /// The body of `Outer::name` sees what `Outer` declares. It gives what [`Self::restore_namespace`] needs.
     pub fn enter_namespace_of(&mut self, name: Token, function: FunctionId) -> Option<String> {
-        let (outer, _) = self.is_qualified(name).then(|| self.module[function].name.rsplit_once("::"))??;
+        let (outer, _) = self
+            .is_qualified(name)
+            .then(|| self.module[function].name.rsplit_once("::"))??;
         self.spend(outer.len());
-        Some(std::mem::replace(&mut self.scopes.namespace, [outer, "::"].concat()))
+        Some(std::mem::replace(
+            &mut self.scopes.namespace,
+            [outer, "::"].concat(),
+        ))
     }
 
     pub fn restore_namespace(&mut self, outer: Option<String>) {
@@ -152,9 +159,14 @@ impl<'a> Checker<'a> {
         if self.declares_by_text(name) {
             return self.scopes.qualified.get(&self.full_name(name)).copied();
         }
-        match (self.scopes.entry(name.symbol), self.symbols.meaning(name.symbol)) {
+        match (
+            self.scopes.entry(name.symbol),
+            self.symbols.meaning(name.symbol),
+        ) {
             (Some(entry), _) if entry.depth == self.scopes.depth => Some(entry.binding),
-            (_, Meaning::Type(ty)) if self.scopes.depth == 0 => Some(Binding::Type(TypeSpec::plain(ty))),
+            (_, Meaning::Type(ty)) if self.scopes.depth == 0 => {
+                Some(Binding::Type(TypeSpec::plain(ty)))
+            }
             _ => None,
         }
     }
@@ -166,8 +178,16 @@ impl<'a> Checker<'a> {
             return;
         }
         let scopes = &mut self.scopes;
-        let hidden = std::mem::replace(&mut scopes.innermost[name.symbol.index()], scopes.entries.len() as u32);
-        scopes.entries.push(Entry { binding, symbol: name.symbol, hidden, depth: scopes.depth });
+        let hidden = std::mem::replace(
+            &mut scopes.innermost[name.symbol.index()],
+            scopes.entries.len() as u32,
+        );
+        scopes.entries.push(Entry {
+            binding,
+            symbol: name.symbol,
+            hidden,
+            depth: scopes.depth,
+        });
     }
 
     /// Binds `name`, and reports it if the scope has it already.
@@ -180,7 +200,11 @@ impl<'a> Checker<'a> {
 
     #[cold]
     pub fn redefinition(&mut self, name: Token) {
-        self.error(name.span, 3003, format!("'{}' is already defined", self.text(name)));
+        self.error(
+            name.span,
+            3003,
+            format!("'{}' is already defined", self.text(name)),
+        );
     }
 
     /// What a declaration has made of `name`.
@@ -188,7 +212,11 @@ impl<'a> Checker<'a> {
     pub fn lookup(&self, name: Token) -> Option<Binding> {
         match self.scopes.entry(name.symbol) {
             Some(entry) if entry.depth > 0 => Some(entry.binding),
-            global if self.scopes.owner.is_none() && self.scopes.namespace.is_empty() && !self.is_qualified(name) => {
+            global
+                if self.scopes.owner.is_none()
+                    && self.scopes.namespace.is_empty()
+                    && !self.is_qualified(name) =>
+            {
                 global.map(|entry| entry.binding)
             }
             global => self.lookup_enclosed(name, global),
@@ -197,18 +225,23 @@ impl<'a> Checker<'a> {
 
     #[inline(never)]
     fn lookup_enclosed(&self, name: Token, global: Option<&Entry>) -> Option<Binding> {
-        self.scopes.owner.and_then(|owner| self.member(owner, name.symbol)).or_else(|| {
-            match self.scopes.namespace.is_empty() && !self.is_qualified(name) {
-                true => global.map(|entry| entry.binding),
-                false => self.lookup_text(self.text(name)),
-            }
-        })
+        self.scopes
+            .owner
+            .and_then(|owner| self.member(owner, name.symbol))
+            .or_else(
+                || match self.scopes.namespace.is_empty() && !self.is_qualified(name) {
+                    true => global.map(|entry| entry.binding),
+                    false => self.lookup_text(self.text(name)),
+                },
+            )
     }
 
     /// Looks in each enclosing namespace, from the inside out.
     #[inline(never)]
     pub fn lookup_text(&self, name: &str) -> Option<Binding> {
-        let (mut namespace, name) = name.strip_prefix("::").map_or((&*self.scopes.namespace, name), |name| ("", name));
+        let (mut namespace, name) = name
+            .strip_prefix("::")
+            .map_or((&*self.scopes.namespace, name), |name| ("", name));
         while let Some(trimmed) = namespace.strip_suffix("::") {
             self.spend(namespace.len() + name.len());
             if let Some(found) = self.global(&[namespace, name].concat()) {
@@ -220,23 +253,32 @@ impl<'a> Checker<'a> {
     }
 
     fn global(&self, full_name: &str) -> Option<Binding> {
-        let Some((outer, last)) = full_name.rsplit_once("::") else { return self.plain_global(full_name) };
+        let Some((outer, last)) = full_name.rsplit_once("::") else {
+            return self.plain_global(full_name);
+        };
         let in_namespace = |name: &str| self.scopes.qualified.get(name).copied();
         in_namespace(full_name).or_else(|| {
-            let owner = self.struct_of(in_namespace(outer).or_else(|| self.plain_global(outer))?)?;
+            let owner =
+                self.struct_of(in_namespace(outer).or_else(|| self.plain_global(outer))?)?;
             self.member(owner, self.symbols.get(last)?)
         })
     }
 
     fn plain_global(&self, name: &str) -> Option<Binding> {
         let innermost = self.scopes.entry(self.symbols.get(name)?);
-        let mut entries = std::iter::successors(innermost, |entry| self.scopes.entries.get(entry.hidden as usize));
-        entries.find(|entry| entry.depth == 0).map(|entry| entry.binding)
+        let mut entries = std::iter::successors(innermost, |entry| {
+            self.scopes.entries.get(entry.hidden as usize)
+        });
+        entries
+            .find(|entry| entry.depth == 0)
+            .map(|entry| entry.binding)
     }
 
     /// The struct, class or interface that a binding names.
     pub fn struct_of(&self, binding: Binding) -> Option<StructId> {
-        let Binding::Type(spec) = binding else { return None };
+        let Binding::Type(spec) = binding else {
+            return None;
+        };
         match self.module.ty(spec.ty) {
             Type::Struct(id) | Type::Interface(id) => Some(id),
             _ => None,
@@ -246,12 +288,20 @@ impl<'a> Checker<'a> {
     /// The member of a struct or of its bases.
     #[inline]
     pub fn member(&self, owner: StructId, name: Symbol) -> Option<Binding> {
-        self.members.get(&(owner, name)).copied().or_else(|| self.member(self.module[owner].base?, name))
+        self.members
+            .get(&(owner, name))
+            .copied()
+            .or_else(|| self.member(self.module[owner].base?, name))
     }
 
     /// For `Owner::member` where `Owner` is a struct: that struct, and the member's name if the source has it.
     pub fn split_member(&self, name: Token) -> Option<(StructId, Option<Symbol>)> {
-        let (outer, last) = self.is_qualified(name).then(|| self.text(name).rsplit_once("::"))??;
-        Some((self.struct_of(self.lookup_text(outer)?)?, self.symbols.get(last)))
+        let (outer, last) = self
+            .is_qualified(name)
+            .then(|| self.text(name).rsplit_once("::"))??;
+        Some((
+            self.struct_of(self.lookup_text(outer)?)?,
+            self.symbols.get(last),
+        ))
     }
 }

@@ -20,7 +20,12 @@ pub(super) struct StructFacts {
 }
 
 impl Checker<'_> {
-    pub fn begin_struct(&mut self, name: Option<Token>, kind: StructKind, span: Span) -> (StructId, TypeId) {
+    pub fn begin_struct(
+        &mut self,
+        name: Option<Token>,
+        kind: StructKind,
+        span: Span,
+    ) -> (StructId, TypeId) {
         let id = self.module.structs.alloc(Struct {
             name: name.map_or_else(|| self.unnamed_struct(), |name| self.full_name(name)),
             kind,
@@ -40,11 +45,12 @@ impl Checker<'_> {
     }
 
     pub(super) fn struct_type(&mut self, id: StructId) -> TypeId {
-        self.module.intern(if self.module[id].kind == StructKind::Interface {
-            Type::Interface(id)
-        } else {
-            Type::Struct(id)
-        })
+        self.module
+            .intern(if self.module[id].kind == StructKind::Interface {
+                Type::Interface(id)
+            } else {
+                Type::Struct(id)
+            })
     }
 
     pub fn add_base(&mut self, id: StructId, base: TypeId, span: Span) {
@@ -52,7 +58,9 @@ impl Checker<'_> {
             _ if self.module[id].kind == StructKind::Interface => {
                 _ = self.error(span, 3107, "an interface cannot have a base")
             }
-            Type::Interface(interface) if interface != id => self.module[id].interfaces.push(interface),
+            Type::Interface(interface) if interface != id => {
+                self.module[id].interfaces.push(interface)
+            }
             Type::Struct(_) if self.module[id].base.is_some() => {
                 _ = self.error(span, 3095, "a struct can have only one base")
             }
@@ -62,30 +70,48 @@ impl Checker<'_> {
                     self.past_limit(span, limits::TYPE_DEPTH.into(), "nested types");
                     return;
                 }
-                self.struct_facts[id.index()] = StructFacts { complete: false, depth: facts.depth + 1, ..facts };
+                self.struct_facts[id.index()] = StructFacts {
+                    complete: false,
+                    depth: facts.depth + 1,
+                    ..facts
+                };
                 self.spend(16 * self.module[base].fields.len());
-                let (fields, components) = (self.module[base].fields.clone(), self.module[base].components);
+                let (fields, components) = (
+                    self.module[base].fields.clone(),
+                    self.module[base].components,
+                );
                 let derived = &mut self.module[id];
-                (derived.base, derived.fields, derived.components) = (Some(base), fields, components);
+                (derived.base, derived.fields, derived.components) =
+                    (Some(base), fields, components);
             }
             _ => _ = self.error(span, 3094, "a base must be a struct, class or interface"),
         }
     }
 
     pub fn add_field(&mut self, id: StructId, declarator: Declarator) {
-        let Declarator { name, ty, type_alias, .. } = declarator;
+        let Declarator {
+            name,
+            ty,
+            type_alias,
+            ..
+        } = declarator;
         if ty == TypeId::ERROR {
             return;
         }
         let fault = match self.module.ty(self.module.innermost(ty).0) {
             _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
-            _ if self.module[id].kind == StructKind::Interface => Some((3104, "cannot be a member of an interface")),
+            _ if self.module[id].kind == StructKind::Interface => {
+                Some((3104, "cannot be a member of an interface"))
+            }
             Type::Void => Some((3038, "cannot be void")),
             Type::Interface(_) => Some((3110, "cannot be an interface")),
             Type::Object(Object::View(view))
                 if view.access != Access::Read && !self.module[id].interfaces.is_empty() =>
             {
-                Some((3090, "cannot be a UAV, since its class implements an interface"))
+                Some((
+                    3090,
+                    "cannot be a UAV, since its class implements an interface",
+                ))
             }
             Type::Struct(inner) if !self.struct_facts[inner.index()].complete => {
                 Some((3111, "has a type that is not complete"))
@@ -95,7 +121,11 @@ impl Checker<'_> {
             _ => None,
         };
         if let Some((code, fault)) = fault {
-            self.error(name.span, code, format!("the field '{}' {fault}", self.text(name)));
+            self.error(
+                name.span,
+                code,
+                format!("the field '{}' {fault}", self.text(name)),
+            );
             return;
         }
         self.refuse_modifiers(&declarator, "field", super::declare::NOT_FOR_FIELDS);
@@ -118,7 +148,11 @@ impl Checker<'_> {
             facts.has_descriptor_array |= self.has_descriptor_array(ty);
         }
         self.struct_facts[id.index()] = facts;
-        self.add_member(id, name, Binding::Field(self.module[id].fields.len() as u32));
+        self.add_member(
+            id,
+            name,
+            Binding::Field(self.module[id].fields.len() as u32),
+        );
         let (modifiers, semantic) = (declarator.modifiers, declarator.semantic);
         let field = Field {
             name: self.text(name).into(),
@@ -141,7 +175,9 @@ impl Checker<'_> {
 
     pub(super) fn member_name(&self, id: StructId, name: Token) -> Name {
         self.spend(self.module[id].name.len());
-        [&self.module[id].name, "::", self.text(name)].concat().into()
+        [&self.module[id].name, "::", self.text(name)]
+            .concat()
+            .into()
     }
 
     pub fn end_struct(&mut self, id: StructId) {
@@ -150,9 +186,16 @@ impl Checker<'_> {
             return;
         }
         let lineage = std::iter::successors(Some(id), |&id| self.module[id].base);
-        let search = 8 * lineage.map(|id| self.module[id].methods.len()).sum::<usize>();
-        let promised = self.module[id].interfaces.iter().flat_map(|&interface| &self.module[interface].methods);
-        let mut promised = promised.inspect(|_| self.spend(search)).take_while(|_| !self.is_overworked());
+        let search = 8 * lineage
+            .map(|id| self.module[id].methods.len())
+            .sum::<usize>();
+        let promised = self.module[id]
+            .interfaces
+            .iter()
+            .flat_map(|&interface| &self.module[interface].methods);
+        let mut promised = promised
+            .inspect(|_| self.spend(search))
+            .take_while(|_| !self.is_overworked());
         let broken = promised.find_map(|&method| match self.module.implementation(id, method) {
             None => Some((method, 3108, "does not implement")),
             Some(found) if self.module[found].result != self.module[method].result => {
@@ -161,13 +204,18 @@ impl Checker<'_> {
             Some(_) => None,
         });
         if let Some((method, code, fault)) = broken {
-            let message = format!("'{}' {fault} '{}'", self.module[id].name, self.module[method].name);
+            let message = format!(
+                "'{}' {fault} '{}'",
+                self.module[id].name, self.module[method].name
+            );
             self.error(self.module[id].span, code, message);
         }
     }
 
     /// Whether the braces of a struct are open.
     pub fn in_members(&self) -> bool {
-        self.scopes.owner.is_some_and(|owner| !self.struct_facts[owner.index()].complete)
+        self.scopes
+            .owner
+            .is_some_and(|owner| !self.struct_facts[owner.index()].complete)
     }
 }

@@ -2,7 +2,9 @@
 
 use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, Form, Modifiers, Norm, Numeric, Object, Scalar, StringId, Type, TypeId, View};
+use hlslc_hir::{
+    Access, Form, Modifiers, Norm, Numeric, Object, Scalar, StringId, Type, TypeId, View,
+};
 
 use super::{Binding, Checker, Model};
 use crate::limits;
@@ -23,14 +25,27 @@ pub struct TypeSpec {
 
 impl TypeSpec {
     pub const fn plain(ty: TypeId) -> Self {
-        Self { ty, modifiers: Modifiers::empty(), norm: Norm::None, majority_fixed: false, alias: None }
+        Self {
+            ty,
+            modifiers: Modifiers::empty(),
+            norm: Norm::None,
+            majority_fixed: false,
+            alias: None,
+        }
     }
 
     /// Gives a matrix `majority` unless it has one. As in FXC, an array of matrices is left alone.
     #[inline]
     pub fn or_majority(self, majority: Option<Majority>) -> Self {
-        match majority.filter(|_| !self.majority_fixed).and_then(|majority| majority.apply(self.ty)) {
-            Some(ty) => Self { ty, majority_fixed: true, ..self },
+        match majority
+            .filter(|_| !self.majority_fixed)
+            .and_then(|majority| majority.apply(self.ty))
+        {
+            Some(ty) => Self {
+                ty,
+                majority_fixed: true,
+                ..self
+            },
             None => self,
         }
     }
@@ -46,8 +61,14 @@ pub enum Majority {
 impl Majority {
     /// The matrix `ty` with this majority, or `None` if `ty` is no matrix.
     pub fn apply(self, ty: TypeId) -> Option<TypeId> {
-        let form = if self == Self::Row { Form::RowMajorMatrix } else { Form::Matrix };
-        ty.numeric().filter(|numeric| numeric.is_matrix()).map(|numeric| Numeric { form, ..numeric }.id())
+        let form = if self == Self::Row {
+            Form::RowMajorMatrix
+        } else {
+            Form::Matrix
+        };
+        ty.numeric()
+            .filter(|numeric| numeric.is_matrix())
+            .map(|numeric| Numeric { form, ..numeric }.id())
     }
 }
 
@@ -71,7 +92,14 @@ impl Checker<'_> {
             || matches!(self.text(name), "pixelshader" | "vertexshader")
             || matches!(word, ObjectWord::Sampler(shape) if shape != Shape::None);
         if legacy && self.options.strict() {
-            self.error(name.span, 3086, format!("strict mode does not allow Direct3D 9's '{}'", self.text(name)));
+            self.error(
+                name.span,
+                3086,
+                format!(
+                    "strict mode does not allow Direct3D 9's '{}'",
+                    self.text(name)
+                ),
+            );
         }
         let element = if matches!(word, ObjectWord::View(Shape::Raw, _)) {
             TypeId::UINT
@@ -82,7 +110,13 @@ impl Checker<'_> {
     }
 
     /// `count` is the number of samples or control points.
-    pub fn object_type(&mut self, word: ObjectWord, element: TypeSpec, count: u32, span: Span) -> TypeId {
+    pub fn object_type(
+        &mut self,
+        word: ObjectWord,
+        element: TypeSpec,
+        count: u32,
+        span: Span,
+    ) -> TypeId {
         let (norm, element) = (element.norm, element.ty);
         if element == TypeId::ERROR {
             return element;
@@ -91,7 +125,15 @@ impl Checker<'_> {
             self.past_limit(span, limits::TYPE_DEPTH.into(), "nested types");
             return TypeId::ERROR;
         }
-        let view = |shape, access| Object::View(View { shape, access, element, norm, samples: count });
+        let view = |shape, access| {
+            Object::View(View {
+                shape,
+                access,
+                element,
+                norm,
+                samples: count,
+            })
+        };
         let object = match word {
             ObjectWord::View(shape, access) => {
                 self.check_element(element, shape != Shape::Structured, span);
@@ -101,16 +143,28 @@ impl Checker<'_> {
                 self.check_element(element, true, span);
                 view(shape, Access::Read)
             }
-            ObjectWord::Sampler(shape) => Object::Sampler { shape, comparison: false },
-            ObjectWord::ComparisonSampler => Object::Sampler { shape: Shape::None, comparison: true },
+            ObjectWord::Sampler(shape) => Object::Sampler {
+                shape,
+                comparison: false,
+            },
+            ObjectWord::ComparisonSampler => Object::Sampler {
+                shape: Shape::None,
+                comparison: true,
+            },
             ObjectWord::InputPatch | ObjectWord::OutputPatch => {
                 self.check_element(element, false, span);
                 if count == 0 {
                     self.error(span, 3020, "a patch needs at least one control point");
                 }
                 match word {
-                    ObjectWord::InputPatch => Object::InputPatch { element, length: count },
-                    _ => Object::OutputPatch { element, length: count },
+                    ObjectWord::InputPatch => Object::InputPatch {
+                        element,
+                        length: count,
+                    },
+                    _ => Object::OutputPatch {
+                        element,
+                        length: count,
+                    },
                 }
             }
             ObjectWord::Stream(kind) => {
@@ -127,18 +181,34 @@ impl Checker<'_> {
             Type::Object(_) | Type::String | Type::Interface(_) | Type::Void => {
                 (3124, "an element cannot be an object")
             }
-            Type::Array { .. } if typed => (3037, "the element of a typed resource cannot be an array"),
+            Type::Array { .. } if typed => {
+                (3037, "the element of a typed resource cannot be an array")
+            }
             _ if self.has_objects(element) => (3683, "a resource cannot hold other resources"),
-            _ if self.module.components(element) == 0 => (3037, "an element needs at least one component"),
+            _ if self.module.components(element) == 0 => {
+                (3037, "an element needs at least one component")
+            }
             _ if !typed => return,
             _ => {
-                let scalars =
-                    if self.module.components(element) <= 4 { self.scalars(element) } else { Default::default() };
-                let words: usize = scalars.iter().map(|&scalar| 1 + usize::from(scalar == Scalar::Double)).sum();
+                let scalars = if self.module.components(element) <= 4 {
+                    self.scalars(element)
+                } else {
+                    Default::default()
+                };
+                let words: usize = scalars
+                    .iter()
+                    .map(|&scalar| 1 + usize::from(scalar == Scalar::Double))
+                    .sum();
                 if !(1..=4).contains(&words) {
-                    (3037, "the element of a typed resource must be one to four 32-bit words")
+                    (
+                        3037,
+                        "the element of a typed resource must be one to four 32-bit words",
+                    )
                 } else if scalars.iter().any(|&scalar| scalar != scalars[0]) {
-                    (3020, "the components of a typed resource's element must have one type")
+                    (
+                        3020,
+                        "the components of a typed resource's element must have one type",
+                    )
                 } else {
                     return;
                 }
@@ -157,8 +227,17 @@ impl Checker<'_> {
             return TypeId::ERROR;
         }
         let (inner, count) = self.module.innermost(element);
-        if u64::from(count) * u64::from(length) > limits::ARRAY_ELEMENTS && !self.is_descriptor(inner) {
-            self.error(span, 3059, format!("the limit of {} elements in an array is exceeded", limits::ARRAY_ELEMENTS));
+        if u64::from(count) * u64::from(length) > limits::ARRAY_ELEMENTS
+            && !self.is_descriptor(inner)
+        {
+            self.error(
+                span,
+                3059,
+                format!(
+                    "the limit of {} elements in an array is exceeded",
+                    limits::ARRAY_ELEMENTS
+                ),
+            );
             return TypeId::ERROR;
         }
         if self.weight(element) * u64::from(length) > limits::TYPE_COMPONENTS {
@@ -190,7 +269,11 @@ impl Checker<'_> {
     /// Whether `ty` is an interface, or an array of them.
     #[inline]
     pub(super) fn is_interface(&self, ty: TypeId) -> bool {
-        ty.numeric().is_none() && matches!(self.module.ty(self.module.innermost(ty).0), Type::Interface(_))
+        ty.numeric().is_none()
+            && matches!(
+                self.module.ty(self.module.innermost(ty).0),
+                Type::Interface(_)
+            )
     }
 
     /// Whether `ty` is a UAV, or an array of them.
@@ -208,7 +291,9 @@ impl Checker<'_> {
     /// In shader model 5.1 an array of resources is one range of registers, which no list can fill.
     pub(super) fn has_descriptor_array(&self, ty: TypeId) -> bool {
         match self.module.ty(ty) {
-            Type::Array { element, .. } => self.is_descriptor(element) || self.has_descriptor_array(element),
+            Type::Array { element, .. } => {
+                self.is_descriptor(element) || self.has_descriptor_array(element)
+            }
             Type::Struct(id) => self.struct_facts[id.index()].has_descriptor_array,
             _ => false,
         }
@@ -244,11 +329,23 @@ impl Checker<'_> {
         left == right
             || match (self.module.ty(left), self.module.ty(right)) {
                 (Type::Numeric(left), Type::Numeric(right)) => {
-                    left.is_matrix() && right.is_matrix() && Numeric { form: right.form, ..left } == right
+                    left.is_matrix()
+                        && right.is_matrix()
+                        && Numeric {
+                            form: right.form,
+                            ..left
+                        } == right
                 }
-                (Type::Array { element: left, length }, Type::Array { element: right, length: other }) => {
-                    length == other && self.same_type(left, right)
-                }
+                (
+                    Type::Array {
+                        element: left,
+                        length,
+                    },
+                    Type::Array {
+                        element: right,
+                        length: other,
+                    },
+                ) => length == other && self.same_type(left, right),
                 _ => false,
             }
     }

@@ -22,7 +22,9 @@ pub static STARTS: [Start; 256] = {
         table[byte as usize] = match (byte, punctuation(byte, b' ', b' ')) {
             (b'\n', _) => Start::Newline,
             _ if is_blank(byte) => Start::Blank,
-            (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';', Some((kind, _))) => Start::Mark(kind),
+            (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';', Some((kind, _))) => {
+                Start::Mark(kind)
+            }
             (b'#', _) => Start::Other,
             (_, Some((kind, _))) => Start::Operator(kind),
             _ if starts_word(byte) => Start::Word,
@@ -53,9 +55,12 @@ pub const fn each(byte: u8) -> u64 {
 /// How many of eight bytes, from the first, are letters, digits or underscores. A loop would mispredict at every word.
 #[inline]
 pub fn word_bytes(bytes: u64) -> usize {
-    let within = |bytes: u64, low: u8, high: u8| (bytes + each(0x80 - low)) & !(bytes + each(0x7f - high));
+    let within =
+        |bytes: u64, low: u8, high: u8| (bytes + each(0x80 - low)) & !(bytes + each(0x7f - high));
     let ascii = bytes & each(0x7f);
-    let belongs = within(ascii | each(0x20), b'a', b'z') | within(ascii, b'0', b'9') | within(ascii, b'_', b'_');
+    let belongs = within(ascii | each(0x20), b'a', b'z')
+        | within(ascii, b'0', b'9')
+        | within(ascii, b'_', b'_');
     ((bytes | !belongs) & each(0x80)).trailing_zeros() as usize / 8
 }
 
@@ -98,5 +103,9 @@ pub const fn punctuation(first: u8, second: u8, third: u8) -> Option<(Kind, usiz
         _ => return None,
     };
     let next = if length == 1 { second } else { third };
-    Some(if next == b'=' { (assign, length + 1) } else { (plain, length) })
+    Some(if next == b'=' {
+        (assign, length + 1)
+    } else {
+        (plain, length)
+    })
 }

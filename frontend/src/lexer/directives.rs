@@ -10,13 +10,24 @@ impl<'a> Lexer<'a> {
     /// Takes the next word without interning it. It is empty if something else comes first.
     pub fn raw_word(&mut self) -> &'a str {
         let start = self.skip_blank();
-        self.at = if starts_word(self.byte(start)) { self.word_end(start) } else { start };
+        self.at = if starts_word(self.byte(start)) {
+            self.word_end(start)
+        } else {
+            start
+        };
         &self.text[start..self.at]
     }
 
     /// Whether the line has no more tokens.
     pub fn at_line_end(&self) -> bool {
-        self.byte(self.at) != b'(' && self.byte(Self { in_directive: true, ..self.clone() }.skip_blank()) == b'\n'
+        self.byte(self.at) != b'('
+            && self.byte(
+                Self {
+                    in_directive: true,
+                    ..self.clone()
+                }
+                .skip_blank(),
+            ) == b'\n'
     }
 
     /// Takes a `(` that follows with no space before it.
@@ -36,7 +47,9 @@ impl<'a> Lexer<'a> {
             _ => return None,
         };
         let rest = &self.text[self.at + 1..];
-        let length = rest.find([close, '\n']).filter(|&length| rest[length..].starts_with(close))?;
+        let length = rest
+            .find([close, '\n'])
+            .filter(|&length| rest[length..].starts_with(close))?;
         self.at += length + 2;
         Some((open, &rest[..length]))
     }
@@ -56,12 +69,17 @@ impl<'a> Lexer<'a> {
         // The end of the last block comment, if only blank space precedes that on its line.
         let mut leading_comment_end = None;
         let found = loop {
-            let Some(offset) = memchr3(b'#', b'/', b'"', &bytes[at..]) else { break None };
+            let Some(offset) = memchr3(b'#', b'/', b'"', &bytes[at..]) else {
+                break None;
+            };
             let mark = at + offset;
             let leads = || {
-                let before = bytes[..mark].iter().rposition(|&byte| byte > b' ' || byte == b'\n');
+                let before = bytes[..mark]
+                    .iter()
+                    .rposition(|&byte| byte > b' ' || byte == b'\n');
                 before.is_none_or(|last| {
-                    (bytes[last] == b'\n' && !self.is_continued(last)) || leading_comment_end == Some(last + 1)
+                    (bytes[last] == b'\n' && !self.is_continued(last))
+                        || leading_comment_end == Some(last + 1)
                 })
             };
             at = match bytes[mark..] {

@@ -11,12 +11,23 @@ impl Lexer<'_> {
             b'0'..=b'9' | b'.' => self.number(start),
             b'"' => {
                 let (end, closed) = self.string_end(start);
-                (if closed { Kind::String } else { Kind::OpenString }, end)
+                (
+                    if closed {
+                        Kind::String
+                    } else {
+                        Kind::OpenString
+                    },
+                    end,
+                )
             }
             _ => match self.text.as_bytes()[start..] {
                 [b'\'', b'\\', b' '..=b'~', ..] => {
                     let end = self.run(start + 3, u8::is_ascii_hexdigit);
-                    if self.byte(end) == b'\'' { (Kind::Character, end + 1) } else { (Kind::Stray, start + 1) }
+                    if self.byte(end) == b'\'' {
+                        (Kind::Character, end + 1)
+                    } else {
+                        (Kind::Stray, start + 1)
+                    }
                 }
                 [b'\'', b' '..=b'~', b'\'', ..] => (Kind::Character, start + 3),
                 _ => match self.quoted_byte_end(start) {
@@ -48,7 +59,10 @@ impl Lexer<'_> {
             (b'u' | b'l', _) => (Kind::Integer, end + 1),
             _ => (Kind::Integer, end),
         };
-        if self.byte(start) == b'0' && lower(start + 1) == b'x' && self.byte(start + 2).is_ascii_hexdigit() {
+        if self.byte(start) == b'0'
+            && lower(start + 1) == b'x'
+            && self.byte(start + 2).is_ascii_hexdigit()
+        {
             return integer(self.run(start + 2, u8::is_ascii_hexdigit));
         }
         let whole = self.run(start, u8::is_ascii_digit);
@@ -69,6 +83,9 @@ impl Lexer<'_> {
         if end == whole {
             return integer(end);
         }
-        (Kind::Float, end + usize::from(matches!(lower(end), b'f' | b'h' | b'l')))
+        (
+            Kind::Float,
+            end + usize::from(matches!(lower(end), b'f' | b'h' | b'l')),
+        )
     }
 }

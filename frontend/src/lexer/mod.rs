@@ -36,20 +36,40 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str, file: u16) -> Self {
-        Self { text, at: 0, line_start: 0, fresh_line: true, line: 1, file, in_directive: false, open_comment: None }
+        Self {
+            text,
+            at: 0,
+            line_start: 0,
+            fresh_line: true,
+            line: 1,
+            file,
+            in_directive: false,
+            open_comment: None,
+        }
     }
 
     /// A lexer for text that holds no directives, such as the value of a `/D` option.
     pub fn fragment(text: &'a str) -> Self {
-        Self { fresh_line: false, ..Self::new(text, 0) }
+        Self {
+            fresh_line: false,
+            ..Self::new(text, 0)
+        }
     }
 
     pub fn position(&self) -> Position {
-        Position { at: self.at as u32, line: self.line, line_start: self.line_start as u32 }
+        Position {
+            at: self.at as u32,
+            line: self.line,
+            line_start: self.line_start as u32,
+        }
     }
 
     pub fn resume(&mut self, position: Position) {
-        (self.at, self.line, self.line_start) = (position.at as usize, position.line, position.line_start as usize);
+        (self.at, self.line, self.line_start) = (
+            position.at as usize,
+            position.line,
+            position.line_start as usize,
+        );
     }
 
     /// The byte at `at`, or 0 past the end.
@@ -61,7 +81,12 @@ impl<'a> Lexer<'a> {
     /// The eight bytes from `at`, with zeros past the end.
     #[inline]
     fn chunk(&self, at: usize) -> u64 {
-        match self.text.as_bytes().get(at..at + 8).and_then(<[u8]>::first_chunk) {
+        match self
+            .text
+            .as_bytes()
+            .get(at..at + 8)
+            .and_then(<[u8]>::first_chunk)
+        {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => self.last_chunk(at),
         }
@@ -74,7 +99,11 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     fn span(&self, at: usize) -> Span {
-        Span { line: self.line, column: (at - self.line_start + 1).min(0xffff) as u16, file: self.file }
+        Span {
+            line: self.line,
+            column: (at - self.line_start + 1).min(0xffff) as u16,
+            file: self.file,
+        }
     }
 
     #[inline]
@@ -87,14 +116,19 @@ impl<'a> Lexer<'a> {
     fn pass_lines(&mut self, from: usize, to: usize) {
         let passed = &self.text.as_bytes()[from..to];
         if let Some(last) = memrchr(b'\n', passed) {
-            self.line = self.line.wrapping_add(memchr_iter(b'\n', passed).count() as u32);
+            self.line = self
+                .line
+                .wrapping_add(memchr_iter(b'\n', passed).count() as u32);
             self.line_start = from + last + 1;
         }
     }
 
     /// Whether a backslash joins the line that ends at `newline` to the next.
     fn is_continued(&self, newline: usize) -> bool {
-        matches!(self.text.as_bytes()[..newline], [.., b'\\'] | [.., b'\\', b'\r'])
+        matches!(
+            self.text.as_bytes()[..newline],
+            [.., b'\\'] | [.., b'\\', b'\r']
+        )
     }
 
     /// Where the line ends that holds `at`, with its continuations, and whether it has any.
@@ -112,7 +146,9 @@ impl<'a> Lexer<'a> {
     /// Where the text goes on after the block comment that opens at `at`.
     fn comment_end(&self, at: usize) -> Option<usize> {
         let body = &self.text.as_bytes()[at + 2..];
-        memchr_iter(b'/', body).find(|&slash| slash > 0 && body[slash - 1] == b'*').map(|slash| at + 3 + slash)
+        memchr_iter(b'/', body)
+            .find(|&slash| slash > 0 && body[slash - 1] == b'*')
+            .map(|slash| at + 3 + slash)
     }
 
     /// Where the string ends that opens at `at`, and whether it is closed.
@@ -158,7 +194,11 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     fn skip_comment_or_continuation(&mut self, at: usize) -> Option<usize> {
-        if matches!(self.text.as_bytes().get(at), Some(b'/' | b'\\' | 0)) { self.skip_ignored(at) } else { None }
+        if matches!(self.text.as_bytes().get(at), Some(b'/' | b'\\' | 0)) {
+            self.skip_ignored(at)
+        } else {
+            None
+        }
     }
 
     fn skip_ignored(&mut self, at: usize) -> Option<usize> {
@@ -205,7 +245,8 @@ impl<'a> Lexer<'a> {
                 }
                 Start::Mark(kind) => break (kind, Symbol::default(), start + 1),
                 Start::Operator(kind)
-                    if matches!(self.byte(start + 1), b' ' | b'(' | b'A'..) && self.byte(start + 1) != b'|' =>
+                    if matches!(self.byte(start + 1), b' ' | b'(' | b'A'..)
+                        && self.byte(start + 1) != b'|' =>
                 {
                     break (kind, Symbol::default(), start + 1);
                 }
@@ -220,7 +261,13 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     fn token(&mut self, kind: Kind, symbol: Symbol, start: usize, end: usize) -> Token {
-        let token = Token { kind, spaced: start != self.at, inert: false, symbol, span: self.span(start) };
+        let token = Token {
+            kind,
+            spaced: start != self.at,
+            inert: false,
+            symbol,
+            span: self.span(start),
+        };
         (self.at, self.fresh_line) = (end, false);
         token
     }
@@ -231,15 +278,26 @@ impl<'a> Lexer<'a> {
         let [first, second, third, ..] = self.chunk(start).to_le_bytes();
         let (kind, end) = match (first, punctuation(first, second, third)) {
             (b'\n', _) => return self.token(Kind::End, Symbol::default(), start, start),
-            _ if start == self.text.len() => return self.token(Kind::End, Symbol::default(), start, start),
-            (b':', _) if second == b':' && starts_word(third) => (Kind::Identifier, self.word_end(start)),
+            _ if start == self.text.len() => {
+                return self.token(Kind::End, Symbol::default(), start, start);
+            }
+            (b':', _) if second == b':' && starts_word(third) => {
+                (Kind::Identifier, self.word_end(start))
+            }
             (_, Some((Kind::Hash, _))) if self.fresh_line => {
                 return self.token(Kind::Directive, Symbol::default(), start, start + 1);
             }
-            (_, Some((kind, length))) => return self.token(kind, Symbol::default(), start, start + length),
+            (_, Some((kind, length))) => {
+                return self.token(kind, Symbol::default(), start, start + length);
+            }
             _ => self.literal(first, start),
         };
-        let token = self.token(kind, symbols.intern_part(self.text, start..end).0, start, end);
+        let token = self.token(
+            kind,
+            symbols.intern_part(self.text, start..end).0,
+            start,
+            end,
+        );
         if matches!(kind, Kind::String | Kind::OpenString) {
             self.pass_lines(start, end);
         }
@@ -252,7 +310,10 @@ impl<'a> Lexer<'a> {
             let length = word_bytes(self.chunk(at));
             at += length;
             if length < 8 {
-                if self.byte(at) != b':' || self.byte(at + 1) != b':' || !starts_word(self.byte(at + 2)) {
+                if self.byte(at) != b':'
+                    || self.byte(at + 1) != b':'
+                    || !starts_word(self.byte(at + 2))
+                {
                     return at;
                 }
                 at += 2;

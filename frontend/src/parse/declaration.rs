@@ -1,7 +1,9 @@
 //! Declarations: variables with their semantics and registers, typedefs, buffers and namespaces.
 
 use hlslc_common::Span;
-use hlslc_hir::{Buffer, BufferId, BufferKind, ExprId, Modifiers, Semantic, StatementKind, Storage, Type};
+use hlslc_hir::{
+    Buffer, BufferId, BufferKind, ExprId, Modifiers, Semantic, StatementKind, Storage, Type,
+};
 
 use super::{Parsed, Parser};
 use crate::check::{Declarator, INVALID, Initialiser, Site, TypeSpec};
@@ -36,7 +38,9 @@ impl Parser<'_> {
             {
                 let token = self.take();
                 return match self.checker.symbols.meaning(token.symbol) {
-                    Meaning::Modifier(modifier @ (Modifiers::SHARED | Modifiers::SINGLE)) => self.buffer(modifier),
+                    Meaning::Modifier(modifier @ (Modifiers::SHARED | Modifiers::SINGLE)) => {
+                        self.buffer(modifier)
+                    }
                     _ => Err(self.checker.diagnostics.error(
                         token.span,
                         3048,
@@ -66,8 +70,16 @@ impl Parser<'_> {
     }
 
     fn buffer(&mut self, modifiers: Modifiers) -> Parsed {
-        let kind = if self.take().kind == Kind::Cbuffer { BufferKind::Constant } else { BufferKind::Texture };
-        let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, hlslc_hir::TypeId::VOID, modifiers);
+        let kind = if self.take().kind == Kind::Cbuffer {
+            BufferKind::Constant
+        } else {
+            BufferKind::Texture
+        };
+        let mut declarator = Declarator::new(
+            self.expect(Kind::Identifier)?,
+            hlslc_hir::TypeId::VOID,
+            modifiers,
+        );
         self.decorations(&mut declarator, Subject::Buffer)?;
         self.expect(Kind::OpenBrace)?;
         let id = self.new_buffer(kind, false, &mut declarator);
@@ -75,7 +87,12 @@ impl Parser<'_> {
     }
 
     /// The buffer takes the declarator's registers and annotations.
-    fn new_buffer(&mut self, kind: BufferKind, templated: bool, declarator: &mut Declarator) -> BufferId {
+    fn new_buffer(
+        &mut self,
+        kind: BufferKind,
+        templated: bool,
+        declarator: &mut Declarator,
+    ) -> BufferId {
         let name = self.checker.full_name(declarator.name);
         let id = self.checker.module.buffers.alloc(Buffer {
             name,
@@ -95,7 +112,8 @@ impl Parser<'_> {
         self.take();
         let spec = self.type_spec()?;
         loop {
-            let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
+            let mut declarator =
+                Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
             (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
             self.checker.typedef(spec, &declarator);
             if !self.eat(Kind::Comma) {
@@ -112,23 +130,42 @@ impl Parser<'_> {
         }
         if self.kind() == Kind::Semicolon
             && spec.modifiers.is_empty()
-            && matches!(self.checker.module.ty(spec.ty), Type::Struct(_) | Type::Interface(_))
+            && matches!(
+                self.checker.module.ty(spec.ty),
+                Type::Struct(_) | Type::Interface(_)
+            )
         {
             self.take();
             return Ok(());
         }
         loop {
-            let subject = if let Site::Global(Some(_)) = declared_at { Subject::BufferMember } else { Subject::Other };
+            let subject = if let Site::Global(Some(_)) = declared_at {
+                Subject::BufferMember
+            } else {
+                Subject::Other
+            };
             let mut declarator = self.nested(|parser| parser.declarator(spec, subject))?;
             let site = match (templated, declared_at) {
-                (Some(kind), Site::Global(_)) => Site::Global(Some(self.new_buffer(kind, true, &mut declarator))),
+                (Some(kind), Site::Global(_)) => {
+                    Site::Global(Some(self.new_buffer(kind, true, &mut declarator)))
+                }
                 _ => declared_at,
             };
             let (implicit_length, span) = (declarator.implicit_length, declarator.name.span);
             let id = self.checker.begin_variable(declarator, site);
-            let outer = self.checker.initialising.replace(self.checker.module[id].storage);
-            let initialiser = if self.kind() == Kind::OpenBrace { self.state_blocks() } else { self.initialiser() };
-            let result = initialiser.map(|value| self.checker.finish_variable(id, implicit_length, value, site));
+            let outer = self
+                .checker
+                .initialising
+                .replace(self.checker.module[id].storage);
+            let initialiser = if self.kind() == Kind::OpenBrace {
+                self.state_blocks()
+            } else {
+                self.initialiser()
+            };
+            let result = initialiser.map(|value| {
+                self.checker
+                    .finish_variable(id, implicit_length, value, site)
+            });
             self.checker.initialising = outer;
             result?;
             if self.checker.module[id].storage == Storage::Local {
@@ -154,7 +191,8 @@ impl Parser<'_> {
             return Err(self.missing(Kind::Identifier));
         }
         let spec = self.at_name(spec);
-        let mut declarator = Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
+        let mut declarator =
+            Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
         (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
         declarator.type_alias = spec.alias;
         if matches!(self.kind(), Kind::Colon | Kind::Less) {
@@ -180,7 +218,10 @@ impl Parser<'_> {
                 }
                 Kind::Identifier => {
                     self.take();
-                    declarator.semantic = Some(Semantic { text: self.text(token).into(), span: token.span });
+                    declarator.semantic = Some(Semantic {
+                        text: self.text(token).into(),
+                        span: token.span,
+                    });
                 }
                 _ => return Err(self.unexpected("a semantic")),
             }
@@ -192,7 +233,11 @@ impl Parser<'_> {
     /// `= value`, if that follows.
     #[inline]
     pub(super) fn initialiser(&mut self) -> Parsed<Initialiser> {
-        if self.eat(Kind::Assign) { self.value() } else { Ok(Initialiser::None) }
+        if self.eat(Kind::Assign) {
+            self.value()
+        } else {
+            Ok(Initialiser::None)
+        }
     }
 
     pub(super) fn value(&mut self) -> Parsed<Initialiser> {

@@ -1,7 +1,8 @@
 //! Effect syntax: annotations, state blocks, techniques, and the expressions that make shaders.
 
 use hlslc_hir::{
-    Annotation, EffectObject, ExprId, ExprKind, Group, Pass, State, StateBlock, StateBlockId, StateValue, Technique,
+    Annotation, EffectObject, ExprId, ExprKind, Group, Pass, State, StateBlock, StateBlockId,
+    StateValue, Technique,
 };
 
 use super::declaration::Subject;
@@ -46,19 +47,29 @@ impl Parser<'_> {
     /// The block after a variable's name, or a list of blocks.
     pub(super) fn state_blocks(&mut self) -> Parsed<Initialiser> {
         if self.ahead(1) != Kind::OpenBrace {
-            return Ok(Initialiser::States { blocks: vec![self.state_block()?], listed: false });
+            return Ok(Initialiser::States {
+                blocks: vec![self.state_block()?],
+                listed: false,
+            });
         }
         self.take();
         let mut blocks = vec![self.state_block()?];
         while self.eat(Kind::Comma) {
             blocks.push(self.state_block()?);
         }
-        self.expect(Kind::CloseBrace).map(|_| Initialiser::States { blocks, listed: true })
+        self.expect(Kind::CloseBrace).map(|_| Initialiser::States {
+            blocks,
+            listed: true,
+        })
     }
 
     fn state_block(&mut self) -> Parsed<StateBlockId> {
         let (span, states) = (self.span(), self.states()?);
-        Ok(self.checker.module.state_blocks.alloc(StateBlock { states, span }))
+        Ok(self
+            .checker
+            .module
+            .state_blocks
+            .alloc(StateBlock { states, span }))
     }
 
     fn states(&mut self) -> Parsed<Vec<State>> {
@@ -84,7 +95,12 @@ impl Parser<'_> {
         if self.kind() == Kind::OpenParen {
             let arguments = self.arguments()?;
             self.checker.state_call(token, arguments.len());
-            return Ok(State { name, index: None, value: StateValue::Call(arguments.to_vec()), span });
+            return Ok(State {
+                name,
+                index: None,
+                value: StateValue::Call(arguments.to_vec()),
+                span,
+            });
         }
         let mut index = None;
         if self.eat(Kind::OpenBracket) {
@@ -93,7 +109,12 @@ impl Parser<'_> {
             self.expect(Kind::CloseBracket)?;
         }
         self.expect(Kind::Assign)?;
-        Ok(State { name, index, value: self.state_value()?, span })
+        Ok(State {
+            name,
+            index,
+            value: self.state_value()?,
+            span,
+        })
     }
 
     fn state_value(&mut self) -> Parsed<StateValue> {
@@ -110,22 +131,33 @@ impl Parser<'_> {
                 StateValue::List(items)
             }
             // `VertexBlend` has values such as `2WEIGHTS`.
-            Kind::Integer if self.ahead(1) == Kind::Identifier && !self.tokens[self.at + 1].spaced => {
+            Kind::Integer
+                if self.ahead(1) == Kind::Identifier && !self.tokens[self.at + 1].spaced =>
+            {
                 let [number, word] = [self.take(), self.take()];
                 let name = [self.text(number), self.text(word)].concat();
                 StateValue::Expr(self.checker.unresolved_text(name, number.span))
             }
             first => {
                 let expr = self.expression()?;
-                let enclosed = first == Kind::OpenParen && self.tokens[self.at - 1].kind == Kind::CloseParen;
-                if enclosed { StateValue::Parenthesised(expr) } else { StateValue::Expr(expr) }
+                let enclosed =
+                    first == Kind::OpenParen && self.tokens[self.at - 1].kind == Kind::CloseParen;
+                if enclosed {
+                    StateValue::Parenthesised(expr)
+                } else {
+                    StateValue::Expr(expr)
+                }
             }
         })
     }
 
     fn optional_name(&mut self) -> hlslc_common::Name {
         let token = self.peek();
-        if self.eat(Kind::Identifier) { self.text(token).into() } else { Default::default() }
+        if self.eat(Kind::Identifier) {
+            self.text(token).into()
+        } else {
+            Default::default()
+        }
     }
 
     pub(super) fn technique(&mut self, group: Option<usize>) -> Parsed {
@@ -168,7 +200,11 @@ impl Parser<'_> {
         self.take();
         let name = self.expect(Kind::Identifier)?;
         self.checker.declare(name, Binding::Technique);
-        let group = Group { name: self.text(name).into(), annotations: self.annotations()?, span: name.span };
+        let group = Group {
+            name: self.text(name).into(),
+            annotations: self.annotations()?,
+            span: name.span,
+        };
         let index = self.checker.module.groups.len();
         self.checker.module.groups.push(group);
         self.expect(Kind::OpenBrace)?;
@@ -207,11 +243,20 @@ impl Parser<'_> {
             }
             Kind::StateBlock => {
                 if self.checker.options.strict() {
-                    self.checker.error(token.span, 3086, "strict mode does not allow Direct3D 9's 'sampler_state'");
+                    self.checker.error(
+                        token.span,
+                        3086,
+                        "strict mode does not allow Direct3D 9's 'sampler_state'",
+                    );
                 }
                 self.take();
                 let block = self.state_block()?;
-                Ok(self.checker.object_literal(ExprKind::States(block), EffectObject::StateBlock, token.span, &[]))
+                Ok(self.checker.object_literal(
+                    ExprKind::States(block),
+                    EffectObject::StateBlock,
+                    token.span,
+                    &[],
+                ))
             }
             Kind::Decl | Kind::Asm => self.assembly(),
             // Some values of states are keywords elsewhere: `linear`, `point`, `texture`.
@@ -230,7 +275,9 @@ impl Parser<'_> {
             self.expect(Kind::Comma)?;
         }
         let (name, arguments) = (self.expect(Kind::Identifier)?, self.arguments()?);
-        Ok(self.checker.compile(self.text(profile), name, arguments, keyword.span))
+        Ok(self
+            .checker
+            .compile(self.text(profile), name, arguments, keyword.span))
     }
 
     /// `asm { ... }`. A vertex declaration before it, `decl { ... }`, is read and dropped.
@@ -239,10 +286,18 @@ impl Parser<'_> {
             self.skip_braces()?;
         }
         let span = self.expect(Kind::Asm)?.span;
-        let (mut text, mut line, mut in_comment) = (String::new(), self.expect(Kind::OpenBrace)?.span.line, false);
+        let (mut text, mut line, mut in_comment) = (
+            String::new(),
+            self.expect(Kind::OpenBrace)?.span.line,
+            false,
+        );
         loop {
             let token = self.take();
-            let lines = token.span.line.wrapping_sub(std::mem::replace(&mut line, token.span.line)).min(64);
+            let lines = token
+                .span
+                .line
+                .wrapping_sub(std::mem::replace(&mut line, token.span.line))
+                .min(64);
             text.extend(std::iter::repeat_n('\n', lines as usize));
             // A semicolon starts a comment, which may hold braces.
             in_comment = token.kind == Kind::Semicolon || (in_comment && lines == 0);
@@ -250,12 +305,21 @@ impl Parser<'_> {
                 Kind::End => return Err(self.missing(Kind::CloseBrace)),
                 _ if in_comment => {}
                 Kind::CloseBrace => break,
-                _ => text.extend([if token.spaced { " " } else { "" }, self.checker.symbols.spelling(token)]),
+                _ => text.extend([
+                    if token.spaced { " " } else { "" },
+                    self.checker.symbols.spelling(token),
+                ]),
             }
         }
         let is_pixel = text.trim_start().starts_with(['p', 'P']);
-        let object = if is_pixel { EffectObject::PixelShader } else { EffectObject::VertexShader };
+        let object = if is_pixel {
+            EffectObject::PixelShader
+        } else {
+            EffectObject::VertexShader
+        };
         let id = self.checker.module.strings.alloc(text);
-        Ok(self.checker.object_literal(ExprKind::Asm(id), object, span, &[]))
+        Ok(self
+            .checker
+            .object_literal(ExprKind::Asm(id), object, span, &[]))
     }
 }

@@ -65,7 +65,9 @@ impl Parser<'_> {
         let value = self.assignment()?;
         Ok(match kind {
             Kind::Assign => self.checker.assign(left, value, span),
-            _ => self.checker.update(operation(kind), left, value, false, span),
+            _ => self
+                .checker
+                .update(operation(kind), left, value, false, span),
         })
     }
 
@@ -97,7 +99,11 @@ impl Parser<'_> {
     #[inline]
     fn binary(&mut self, least: u8) -> Parsed<ExprId> {
         let left = self.unary()?;
-        if self.kind().precedence() >= least { self.binary_tail(left, least) } else { Ok(left) }
+        if self.kind().precedence() >= least {
+            self.binary_tail(left, least)
+        } else {
+            Ok(left)
+        }
     }
 
     fn binary_tail(&mut self, mut left: ExprId, least: u8) -> Parsed<ExprId> {
@@ -116,7 +122,12 @@ impl Parser<'_> {
                 self.take();
                 self.name(token)?
             }
-            Kind::Plus | Kind::Minus | Kind::Bang | Kind::Tilde | Kind::Increment | Kind::Decrement => {
+            Kind::Plus
+            | Kind::Minus
+            | Kind::Bang
+            | Kind::Tilde
+            | Kind::Increment
+            | Kind::Decrement => {
                 return self.prefixed();
             }
             Kind::OpenParen => {
@@ -151,7 +162,9 @@ impl Parser<'_> {
     #[inline]
     fn name(&mut self, token: Token) -> Parsed<ExprId> {
         // A type alone is no expression.
-        self.checker.name(token).ok_or_else(|| self.missing(Kind::OpenParen))
+        self.checker
+            .name(token)
+            .ok_or_else(|| self.missing(Kind::OpenParen))
     }
 
     #[inline(never)]
@@ -173,13 +186,25 @@ impl Parser<'_> {
         if self.checker.in_state && self.kind() == Kind::ObjectType {
             return Err(self.unexpected("a value"));
         }
-        let TypeSpec { ty: element, modifiers, .. } = self.type_spec()?;
+        let TypeSpec {
+            ty: element,
+            modifiers,
+            ..
+        } = self.type_spec()?;
         if !(Modifiers::CONST | Modifiers::PRECISE | Modifiers::VOLATILE).contains(modifiers) {
-            self.checker.error(open.span, 3000, "syntax error: a cast cannot have this modifier");
+            self.checker.error(
+                open.span,
+                3000,
+                "syntax error: a cast cannot have this modifier",
+            );
         }
         let (ty, implicit_length) = self.dimensions(element)?;
         if implicit_length {
-            self.checker.error(open.span, 3000, "syntax error: the type of a cast needs the length of its array");
+            self.checker.error(
+                open.span,
+                3000,
+                "syntax error: the type of a cast needs the length of its array",
+            );
         }
         self.expect(Kind::CloseParen)?;
         let operand = self.nested(Self::unary)?;
@@ -204,7 +229,9 @@ impl Parser<'_> {
             && let Some(view) = self.checker.starts_level_access(base, name)
         {
             let (level, coordinates) = (self.bracketed()?, self.bracketed()?);
-            return Ok(self.checker.element(base, view, coordinates, Some(level), name.span));
+            return Ok(self
+                .checker
+                .element(base, view, coordinates, Some(level), name.span));
         }
         Ok(self.checker.member_access(base, name))
     }
@@ -278,6 +305,7 @@ impl Parser<'_> {
             text += &literal::unquote(self.text(token));
         }
         let id = self.checker.module.strings.alloc(text);
-        self.checker.leaf(ExprKind::String(id), TypeId::STRING, span)
+        self.checker
+            .leaf(ExprKind::String(id), TypeId::STRING, span)
     }
 }

@@ -35,15 +35,26 @@ impl Parser<'_> {
         }
         let name = self.expect(Kind::Identifier)?;
         let has_arguments = self.kind() == Kind::OpenParen && self.ahead(1) != Kind::CloseParen;
-        let written = if has_arguments { self.arguments()? } else { Arguments::new() };
-        let arguments = written.into_iter().map(|argument| self.checker.attribute_argument(argument)).collect();
+        let written = if has_arguments {
+            self.arguments()?
+        } else {
+            Arguments::new()
+        };
+        let arguments = written
+            .into_iter()
+            .map(|argument| self.checker.attribute_argument(argument))
+            .collect();
         self.expect(Kind::CloseBracket)?;
         let text = match self.text(name) {
             "MaxVertexCount" => "maxvertexcount",
             text if text.eq_ignore_ascii_case("rootsignature") => "rootsignature",
             text => text,
         };
-        Ok(Attribute { name: text.into(), arguments, span: name.span })
+        Ok(Attribute {
+            name: text.into(),
+            arguments,
+            span: name.span,
+        })
     }
 
     /// Reports DXC's `[[vk::binding(0)]]` and the like.
@@ -62,14 +73,23 @@ impl Parser<'_> {
     ) -> Parsed<Option<MethodBody>> {
         let name = self.expect(Kind::Identifier)?;
         if self.templated_buffer.take().is_some() {
-            self.checker.error(name.span, 3017, "a function cannot give a buffer: let it give the struct");
+            self.checker.error(
+                name.span,
+                3017,
+                "a function cannot give a buffer: let it give the struct",
+            );
         }
         let mut declarator = Declarator::new(name, result.ty, result.modifiers);
         let parameters = self.parameters()?;
         self.decorations(&mut declarator, Subject::Other)?;
         let has_body = self.kind() == Kind::OpenBrace;
-        let function =
-            self.checker.declare_function(Header { declarator, parameters: &parameters, attributes, inside, has_body });
+        let function = self.checker.declare_function(Header {
+            declarator,
+            parameters: &parameters,
+            attributes,
+            inside,
+            has_body,
+        });
         if !has_body {
             return self.expect(Kind::Semicolon).map(|_| None);
         }
@@ -82,7 +102,11 @@ impl Parser<'_> {
         }
         let start = self.at;
         self.skip_braces()?;
-        Ok(Some(MethodBody { function, parameters, start }))
+        Ok(Some(MethodBody {
+            function,
+            parameters,
+            start,
+        }))
     }
 
     fn parameters(&mut self) -> Parsed<Parameters> {
@@ -106,16 +130,26 @@ impl Parser<'_> {
 
     pub(super) fn body(&mut self, function: FunctionId, parameters: &[Parameter]) -> Parsed {
         // A struct with methods can be declared inside a function.
-        let (outer_function, outer_jumps) = (self.checker.function, std::mem::take(&mut self.jumps));
+        let (outer_function, outer_jumps) =
+            (self.checker.function, std::mem::take(&mut self.jumps));
         let outer_owner = self.checker.set_owner(self.checker.module[function].owner);
         self.checker.enter_function(function, parameters);
         let body = self.collect(|parser| {
             parser.expect(Kind::OpenBrace)?;
             let (start, made) = (parser.statements.len(), parser.checker.temporaries.len());
             parser.items(Kind::CloseBrace, Self::any_statement)?;
-            let Checker { temporaries, module, .. } = &mut parser.checker;
-            let declare = |id| Statement { kind: StatementKind::Declare(id), span: module[id].span };
-            parser.statements.splice(start..start, temporaries.drain(made..).map(declare));
+            let Checker {
+                temporaries,
+                module,
+                ..
+            } = &mut parser.checker;
+            let declare = |id| Statement {
+                kind: StatementKind::Declare(id),
+                span: module[id].span,
+            };
+            parser
+                .statements
+                .splice(start..start, temporaries.drain(made..).map(declare));
             Ok(())
         });
         self.checker.close_scope();

@@ -24,7 +24,11 @@ use crate::token::{Kind, Token};
 type Parsed<T = ()> = Result<T, Reported>;
 
 /// Parses and checks a whole source. `diagnostics` is that of preprocessing, or a clone of it.
-pub fn check(tokens: &Tokens, options: CheckOptions, diagnostics: &mut Diagnostics) -> Result<Module, Reported> {
+pub fn check(
+    tokens: &Tokens,
+    options: CheckOptions,
+    diagnostics: &mut Diagnostics,
+) -> Result<Module, Reported> {
     let _span = tracing::info_span!("check").entered();
     diagnostics.reset_warning_levels();
     let mut parser = Parser {
@@ -85,7 +89,9 @@ impl<'a> Parser<'a> {
     /// The kind of the token `distance` further on.
     #[inline]
     fn ahead(&self, distance: usize) -> Kind {
-        self.tokens.get(self.at + distance).map_or(Kind::End, |token| token.kind)
+        self.tokens
+            .get(self.at + distance)
+            .map_or(Kind::End, |token| token.kind)
     }
 
     /// Moves to the token at `at`, unless that is past the end.
@@ -114,7 +120,11 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn expect(&mut self, kind: Kind) -> Parsed<Token> {
-        if self.kind() == kind { Ok(self.take()) } else { Err(self.missing(kind)) }
+        if self.kind() == kind {
+            Ok(self.take())
+        } else {
+            Err(self.missing(kind))
+        }
     }
 
     #[inline]
@@ -138,12 +148,16 @@ impl<'a> Parser<'a> {
         let token = self.peek();
         match (self.checker.stopped, token.kind) {
             (Some(reported), _) => reported,
-            (_, Kind::OpenString) => {
-                self.checker.diagnostics.error(token.span, 1005, "this string is not closed on its line")
-            }
+            (_, Kind::OpenString) => self.checker.diagnostics.error(
+                token.span,
+                1005,
+                "this string is not closed on its line",
+            ),
             _ => {
-                let message =
-                    format!("syntax error: expected {wanted}, found {}", self.checker.symbols.describe(token));
+                let message = format!(
+                    "syntax error: expected {wanted}, found {}",
+                    self.checker.symbols.describe(token)
+                );
                 self.checker.diagnostics.error(token.span, 3000, message)
             }
         }
@@ -152,7 +166,10 @@ impl<'a> Parser<'a> {
     /// Runs `parse` one level deeper. Every recursion of the parser but `else if` goes through here.
     #[inline]
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth >= limits::NESTING || self.checker.is_overworked() || self.checker.stopped.is_some() {
+        if self.depth >= limits::NESTING
+            || self.checker.is_overworked()
+            || self.checker.stopped.is_some()
+        {
             return Err(self.stop());
         }
         self.obey_pragmas();
@@ -165,8 +182,13 @@ impl<'a> Parser<'a> {
     #[cold]
     fn stop(&mut self) -> Reported {
         match self.checker.is_overworked() {
-            true => self.checker.past_limit(self.span(), limits::STEPS, "steps of checking"),
-            false => self.checker.past_limit(self.span(), limits::NESTING.into(), "levels of nesting"),
+            true => self
+                .checker
+                .past_limit(self.span(), limits::STEPS, "steps of checking"),
+            false => {
+                self.checker
+                    .past_limit(self.span(), limits::NESTING.into(), "levels of nesting")
+            }
         };
         self.unexpected("")
     }
@@ -182,7 +204,8 @@ impl<'a> Parser<'a> {
                 }
             }
             if self.checker.diagnostics.error_count() >= limits::ERRORS {
-                self.checker.past_limit(self.span(), limits::ERRORS as u64, "errors");
+                self.checker
+                    .past_limit(self.span(), limits::ERRORS as u64, "errors");
             }
         }
         self.take();
@@ -202,7 +225,10 @@ impl<'a> Parser<'a> {
                 Kind::CloseBrace => braces = braces.saturating_sub(1),
                 _ => {}
             }
-            if matches!(self.take().kind, Kind::Semicolon | Kind::CloseBrace) && braces == 0 && self.at > fault {
+            if matches!(self.take().kind, Kind::Semicolon | Kind::CloseBrace)
+                && braces == 0
+                && self.at > fault
+            {
                 return;
             }
         }
@@ -242,7 +268,9 @@ impl<'a> Parser<'a> {
     fn obey(&mut self, pragma: &Pragma) {
         let checker = &mut self.checker;
         match *pragma {
-            Pragma::PackMatrix(majority) => checker.majority = majority.or(checker.options.majority()),
+            Pragma::PackMatrix(majority) => {
+                checker.majority = majority.or(checker.options.majority())
+            }
             Pragma::Warning(code, level) => checker.diagnostics.set_warning_level(code, level),
             Pragma::Def(ref def) => checker.preset_constant(def),
         }

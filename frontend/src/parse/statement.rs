@@ -1,7 +1,9 @@
 //! Statements.
 
 use hlslc_common::{Severity, Span};
-use hlslc_hir::{Attribute, Block, Case, ExprId, Hints, MAX_ELSE_IF_CHAIN, Run, Statement, StatementKind};
+use hlslc_hir::{
+    Attribute, Block, Case, ExprId, Hints, MAX_ELSE_IF_CHAIN, Run, Statement, StatementKind,
+};
 use rustc_hash::FxHashSet;
 
 use super::{Parsed, Parser};
@@ -29,7 +31,10 @@ const HINTS: &[(&str, Hints)] = &[
 
 const IF_HINTS: Hints = Hints::BRANCH.union(Hints::FLATTEN);
 const SWITCH_HINTS: Hints = IF_HINTS.union(Hints::FORCECASE).union(Hints::CALL);
-const LOOP_HINTS: Hints = Hints::LOOP.union(Hints::UNROLL).union(Hints::FASTOPT).union(Hints::ALLOW_UAV_CONDITION);
+const LOOP_HINTS: Hints = Hints::LOOP
+    .union(Hints::UNROLL)
+    .union(Hints::FASTOPT)
+    .union(Hints::ALLOW_UAV_CONDITION);
 
 /// Whether two different hints cannot stand on one statement.
 fn conflict(earlier: Hints, hint: Hints) -> bool {
@@ -49,7 +54,10 @@ impl Parser<'_> {
     pub(super) fn collect(&mut self, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed<Block> {
         let start = self.statements.len();
         let result = parse(self);
-        let block = Run::append(&mut self.checker.module.statements, self.statements.drain(start..));
+        let block = Run::append(
+            &mut self.checker.module.statements,
+            self.statements.drain(start..),
+        );
         result.map(|()| block)
     }
 
@@ -58,8 +66,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn any_statement(&mut self) -> Parsed {
-        let (hints, unroll_limit) =
-            if self.kind() == Kind::OpenBracket { self.hints()? } else { (Hints::empty(), None) };
+        let (hints, unroll_limit) = if self.kind() == Kind::OpenBracket {
+            self.hints()?
+        } else {
+            (Hints::empty(), None)
+        };
         let span = self.span();
         let kind = match self.kind() {
             Kind::OpenBrace => {
@@ -92,7 +103,8 @@ impl Parser<'_> {
     /// A declaration, an expression or nothing, and a semicolon.
     fn simple_statement(&mut self, site: Site) -> Parsed {
         let span = self.span();
-        if self.at_type() || (self.kind() == Kind::Identifier && self.ahead(1) == Kind::Identifier) {
+        if self.at_type() || (self.kind() == Kind::Identifier && self.ahead(1) == Kind::Identifier)
+        {
             let spec = self.type_spec()?;
             return self.variables(spec, site);
         }
@@ -104,23 +116,43 @@ impl Parser<'_> {
 
     #[inline]
     fn optional_expression(&mut self, close: Kind) -> Parsed<Option<ExprId>> {
-        if self.kind() == close { Ok(None) } else { self.expression().map(Some) }
+        if self.kind() == close {
+            Ok(None)
+        } else {
+            self.expression().map(Some)
+        }
     }
 
     fn jump(&mut self) -> StatementKind {
         let token = self.take();
         let fault = match (token.kind, self.jumps) {
-            (Kind::Break, Jumps { in_loop: false, in_switch: false }) => {
-                Some((3518, "'break' needs a loop or a switch"))
+            (
+                Kind::Break,
+                Jumps {
+                    in_loop: false,
+                    in_switch: false,
+                },
+            ) => Some((3518, "'break' needs a loop or a switch")),
+            (Kind::Continue, Jumps { in_loop: false, .. }) => {
+                Some((3519, "'continue' needs a loop"))
             }
-            (Kind::Continue, Jumps { in_loop: false, .. }) => Some((3519, "'continue' needs a loop")),
-            (Kind::Continue, Jumps { in_switch: true, .. }) => Some((3708, "'continue' cannot leave a switch")),
+            (
+                Kind::Continue,
+                Jumps {
+                    in_switch: true, ..
+                },
+            ) => Some((3708, "'continue' cannot leave a switch")),
             _ => None,
         };
         if let Some((code, message)) = fault {
-            self.checker.note(Severity::Error, token.span, code, message);
+            self.checker
+                .note(Severity::Error, token.span, code, message);
         }
-        if token.kind == Kind::Break { StatementKind::Break } else { StatementKind::Continue }
+        if token.kind == Kind::Break {
+            StatementKind::Break
+        } else {
+            StatementKind::Continue
+        }
     }
 
     /// The attributes of a statement, and the count of `[unroll(count)]`.
@@ -135,14 +167,26 @@ impl Parser<'_> {
             _ => Hints::empty(),
         };
         let (mut hints, mut unroll_limit) = (Hints::empty(), None);
-        for Attribute { name, arguments, span } in attributes {
+        for Attribute {
+            name,
+            arguments,
+            span,
+        } in attributes
+        {
             let suits = |&&(known, hint): &&(&str, Hints)| {
-                known == name && allowed.contains(hint) && arguments.len() <= usize::from(hint == Hints::UNROLL)
+                known == name
+                    && allowed.contains(hint)
+                    && arguments.len() <= usize::from(hint == Hints::UNROLL)
             };
-            let count = arguments.first().filter(|_| name == "unroll").map(|&count| self.checker.unroll_count(count));
+            let count = arguments
+                .first()
+                .filter(|_| name == "unroll")
+                .map(|&count| self.checker.unroll_count(count));
             let Some(&(_, hint)) = HINTS.iter().find(suits).filter(|_| count != Some(None)) else {
                 if !self.at_type() {
-                    let message = format!("the attribute '{name}' does not suit this statement, and is ignored");
+                    let message = format!(
+                        "the attribute '{name}' does not suit this statement, and is ignored"
+                    );
                     self.checker.note(Severity::Warning, span, 3554, message);
                 }
                 continue;
@@ -168,7 +212,8 @@ impl Parser<'_> {
     }
 
     fn condition(&mut self) -> Parsed<ExprId> {
-        self.parenthesised().map(|expr| self.checker.condition(expr))
+        self.parenthesised()
+            .map(|expr| self.checker.condition(expr))
     }
 
     #[inline(never)]
@@ -177,8 +222,20 @@ impl Parser<'_> {
         let condition = self.condition()?;
         let known = self.checker.integer_value(condition);
         let accept = self.arm(known == Some(0), Self::statement)?;
-        let reject = if self.eat(Kind::Else) { self.arm(known == Some(1), Self::else_statement)? } else { Run::EMPTY };
-        self.push(StatementKind::If { hints, condition, accept, reject }, span);
+        let reject = if self.eat(Kind::Else) {
+            self.arm(known == Some(1), Self::else_statement)?
+        } else {
+            Run::EMPTY
+        };
+        self.push(
+            StatementKind::If {
+                hints,
+                condition,
+                accept,
+                reject,
+            },
+            span,
+        );
         Ok(())
     }
 
@@ -188,7 +245,11 @@ impl Parser<'_> {
             return self.statement();
         }
         if self.open_else_ifs == MAX_ELSE_IF_CHAIN {
-            self.checker.past_limit(self.span(), MAX_ELSE_IF_CHAIN.into(), "arms in one 'else if' chain");
+            self.checker.past_limit(
+                self.span(),
+                MAX_ELSE_IF_CHAIN.into(),
+                "arms in one 'else if' chain",
+            );
             return Err(self.stop());
         }
         self.open_else_ifs += 1;
@@ -199,11 +260,15 @@ impl Parser<'_> {
 
     /// FXC never looks again at an arm that a constant rules out, so its notes go, and with them the arm.
     fn arm(&mut self, is_dead: bool, parse: fn(&mut Self) -> Parsed) -> Parsed<Block> {
-        let Some(function) = self.checker.function.filter(|_| is_dead) else { return self.collect(parse) };
+        let Some(function) = self.checker.function.filter(|_| is_dead) else {
+            return self.collect(parse);
+        };
         let before = self.checker.module[function].notes.len();
         let block = self.collect(parse)?;
-        let had_error =
-            self.checker.module[function].notes.drain(before..).any(|note| note.severity == Severity::Error);
+        let had_error = self.checker.module[function]
+            .notes
+            .drain(before..)
+            .any(|note| note.severity == Severity::Error);
         Ok(if had_error { Run::EMPTY } else { block })
     }
 
@@ -223,32 +288,65 @@ impl Parser<'_> {
         } else if keyword.kind == Kind::For {
             self.expect(Kind::OpenParen)?;
             self.simple_statement(Site::Loop)?;
-            condition = self.optional_expression(Kind::Semicolon)?.map(|expr| self.checker.condition(expr));
+            condition = self
+                .optional_expression(Kind::Semicolon)?
+                .map(|expr| self.checker.condition(expr));
             self.expect(Kind::Semicolon)?;
             step = self.optional_expression(Kind::CloseParen)?;
             self.expect(Kind::CloseParen)?;
         }
-        let body = self.within(Jumps { in_loop: true, in_switch: false }, |parser| parser.collect(Self::statement))?;
+        let body = self.within(
+            Jumps {
+                in_loop: true,
+                in_switch: false,
+            },
+            |parser| parser.collect(Self::statement),
+        )?;
         if keyword.kind == Kind::Do {
             self.expect(Kind::While)?;
             condition = Some(self.condition()?);
             self.expect(Kind::Semicolon)?;
         }
         let test_first = keyword.kind != Kind::Do;
-        self.push(StatementKind::Loop { hints, unroll_limit, test_first, condition, step, body }, keyword.span);
+        self.push(
+            StatementKind::Loop {
+                hints,
+                unroll_limit,
+                test_first,
+                condition,
+                step,
+                body,
+            },
+            keyword.span,
+        );
         Ok(())
     }
 
     #[inline(never)]
     fn switch(&mut self, hints: Hints) -> Parsed {
         let span = self.take().span;
-        let selector = self.parenthesised().map(|expr| self.checker.selector(expr))?;
+        let selector = self
+            .parenthesised()
+            .map(|expr| self.checker.selector(expr))?;
         self.expect(Kind::OpenBrace)?;
         self.checker.open_scope();
-        let cases = self.within(Jumps { in_switch: true, ..self.jumps }, Self::cases);
+        let cases = self.within(
+            Jumps {
+                in_switch: true,
+                ..self.jumps
+            },
+            Self::cases,
+        );
         self.checker.close_scope();
         let cases = Run::append(&mut self.checker.module.cases, cases?);
-        self.push(StatementKind::Switch { hints, selector, cases }, span);
+        self.push(
+            StatementKind::Switch {
+                hints,
+                selector,
+                cases,
+            },
+            span,
+        );
         Ok(())
     }
 
@@ -262,7 +360,12 @@ impl Parser<'_> {
             let span = self.span();
             let label = self.label()?;
             if !labels.insert(label) {
-                self.checker.note(Severity::Error, span, 3532, "the switch has this label already");
+                self.checker.note(
+                    Severity::Error,
+                    span,
+                    3532,
+                    "the switch has this label already",
+                );
             }
             let mut body = Run::EMPTY;
             if !at_label(self) {
@@ -305,31 +408,50 @@ impl Parser<'_> {
     /// Whether control never reaches the end of `block`.
     fn always_leaves(&self, block: Block) -> bool {
         let module = &self.checker.module;
-        module[block].iter().rev().any(|statement| match statement.kind {
-            StatementKind::Break | StatementKind::Continue | StatementKind::Return(_) => true,
-            StatementKind::If { condition, accept, reject, .. } => match self.checker.integer_value(condition) {
-                Some(known) => self.always_leaves(if known != 0 { accept } else { reject }),
-                None => self.always_leaves(accept) && self.always_leaves(reject),
-            },
-            StatementKind::Switch { cases, .. } => {
-                let returns = |case: &Case| case.body.is_empty() || self.only_returns(case.body);
-                module[cases].iter().any(|case| case.label.is_none()) && module[cases].iter().all(returns)
-            }
-            StatementKind::Loop { test_first, condition, body, .. } => {
-                let is_entered =
-                    !test_first || condition.is_none_or(|test| self.checker.integer_value(test) == Some(1));
-                is_entered && self.always_leaves(body) && self.only_returns(body)
-            }
-            _ => false,
-        })
+        module[block]
+            .iter()
+            .rev()
+            .any(|statement| match statement.kind {
+                StatementKind::Break | StatementKind::Continue | StatementKind::Return(_) => true,
+                StatementKind::If {
+                    condition,
+                    accept,
+                    reject,
+                    ..
+                } => match self.checker.integer_value(condition) {
+                    Some(known) => self.always_leaves(if known != 0 { accept } else { reject }),
+                    None => self.always_leaves(accept) && self.always_leaves(reject),
+                },
+                StatementKind::Switch { cases, .. } => {
+                    let returns =
+                        |case: &Case| case.body.is_empty() || self.only_returns(case.body);
+                    module[cases].iter().any(|case| case.label.is_none())
+                        && module[cases].iter().all(returns)
+                }
+                StatementKind::Loop {
+                    test_first,
+                    condition,
+                    body,
+                    ..
+                } => {
+                    let is_entered = !test_first
+                        || condition.is_none_or(|test| self.checker.integer_value(test) == Some(1));
+                    is_entered && self.always_leaves(body) && self.only_returns(body)
+                }
+                _ => false,
+            })
     }
 
     /// Whether no `break` or `continue` leaves `block`, which is a case or the body of a loop.
     fn only_returns(&self, block: Block) -> bool {
-        self.checker.module[block].iter().all(|statement| match statement.kind {
-            StatementKind::Break | StatementKind::Continue => false,
-            StatementKind::If { accept, reject, .. } => self.only_returns(accept) && self.only_returns(reject),
-            _ => true,
-        })
+        self.checker.module[block]
+            .iter()
+            .all(|statement| match statement.kind {
+                StatementKind::Break | StatementKind::Continue => false,
+                StatementKind::If { accept, reject, .. } => {
+                    self.only_returns(accept) && self.only_returns(reject)
+                }
+                _ => true,
+            })
     }
 }

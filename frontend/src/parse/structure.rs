@@ -28,7 +28,9 @@ impl Parser<'_> {
             Kind::Class => StructKind::Class,
             _ => StructKind::Interface,
         };
-        let (id, ty) = self.checker.begin_struct(name, kind, name.unwrap_or(keyword).span);
+        let (id, ty) = self
+            .checker
+            .begin_struct(name, kind, name.unwrap_or(keyword).span);
         let mut separator = Kind::Colon;
         while self.eat(std::mem::replace(&mut separator, Kind::Comma)) {
             if self.kind() != Kind::Identifier {
@@ -37,7 +39,8 @@ impl Parser<'_> {
             let span = self.span();
             let base = self.base_type()?;
             if base.alias.is_some() {
-                self.checker.error(span, 3094, "a base cannot be named through a typedef");
+                self.checker
+                    .error(span, 3094, "a base cannot be named through a typedef");
             }
             self.checker.add_base(id, base.ty, span);
         }
@@ -53,11 +56,19 @@ impl Parser<'_> {
     }
 
     fn known_structure(&mut self, name: Token) -> Parsed<TypeId> {
-        let Some(spec) = self.checker.type_named(name) else { return Err(self.missing(Kind::OpenBrace)) };
-        let declared =
-            self.checker.struct_of(Binding::Type(spec)).map(|id| self.checker.module[id].name.rsplit("::").next());
+        let Some(spec) = self.checker.type_named(name) else {
+            return Err(self.missing(Kind::OpenBrace));
+        };
+        let declared = self
+            .checker
+            .struct_of(Binding::Type(spec))
+            .map(|id| self.checker.module[id].name.rsplit("::").next());
         if declared != Some(self.text(name).rsplit("::").next()) {
-            self.checker.error(name.span, 3003, format!("'{}' is already a type of another kind", self.text(name)));
+            self.checker.error(
+                name.span,
+                3003,
+                format!("'{}' is already a type of another kind", self.text(name)),
+            );
         }
         Ok(spec.ty)
     }
@@ -90,7 +101,11 @@ impl Parser<'_> {
         loop {
             let declarator = self.declarator(spec, Subject::Other)?;
             if self.eat(Kind::Assign) {
-                self.checker.error(declarator.name.span, 3009, "a field cannot have a default value");
+                self.checker.error(
+                    declarator.name.span,
+                    3009,
+                    "a field cannot have a default value",
+                );
                 self.value()?;
             }
             self.checker.add_field(id, declarator);

@@ -25,8 +25,10 @@ impl Parser<'_> {
         match token.kind {
             Kind::Modifier => true,
             Kind::Identifier => {
-                matches!(self.checker.symbols.meaning(token.symbol), Meaning::Modifier(_))
-                    && self.ahead(1).is_word()
+                matches!(
+                    self.checker.symbols.meaning(token.symbol),
+                    Meaning::Modifier(_)
+                ) && self.ahead(1).is_word()
                     && !matches!(self.checker.lookup(token), Some(Binding::Type(_)))
             }
             _ => false,
@@ -36,7 +38,10 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn is_buffer_keyword(&self, token: Token) -> bool {
         self.checker.options.model == Model::FiveOne
-            && matches!(self.checker.symbols.meaning(token.symbol), Meaning::Buffer(_))
+            && matches!(
+                self.checker.symbols.meaning(token.symbol),
+                Meaning::Buffer(_)
+            )
     }
 
     /// Whether a type starts here, other than that of a constructor.
@@ -46,8 +51,11 @@ impl Parser<'_> {
         let token = self.peek();
         match token.kind {
             Identifier => {
-                (self.ahead(1).is_word() || matches!(self.ahead(1), OpenBracket | CloseParen | Less))
-                    && (self.checker.type_named(token).is_some() || self.at_modifier() || self.is_buffer_keyword(token))
+                (self.ahead(1).is_word()
+                    || matches!(self.ahead(1), OpenBracket | CloseParen | Less))
+                    && (self.checker.type_named(token).is_some()
+                        || self.at_modifier()
+                        || self.is_buffer_keyword(token))
             }
             Vector | Matrix if self.ahead(1) == Less => {
                 let rest = &self.tokens[self.at..];
@@ -55,7 +63,9 @@ impl Parser<'_> {
                 close.is_none_or(|close| rest[close + 1].kind != OpenParen)
             }
             Vector | Matrix => self.ahead(1) != OpenParen,
-            Modifier | Unsigned | ObjectType | Struct | Class | Interface | StringType | Void => true,
+            Modifier | Unsigned | ObjectType | Struct | Class | Interface | StringType | Void => {
+                true
+            }
             _ => false,
         }
     }
@@ -76,18 +86,26 @@ impl Parser<'_> {
                 _ => {
                     std::mem::replace(
                         &mut prefix.norm,
-                        if meaning == Meaning::Unorm { Norm::Unorm } else { Norm::Snorm },
+                        if meaning == Meaning::Unorm {
+                            Norm::Unorm
+                        } else {
+                            Norm::Snorm
+                        },
                     ) != Norm::None
                 }
             };
             let interpolates = Modifiers::LINEAR | Modifiers::CENTROID | Modifiers::NOPERSPECTIVE;
             if repeated
-                || (prefix.modifiers.contains(Modifiers::NOINTERPOLATION) && prefix.modifiers.intersects(interpolates))
+                || (prefix.modifiers.contains(Modifiers::NOINTERPOLATION)
+                    && prefix.modifiers.intersects(interpolates))
             {
                 self.checker.error(
                     token.span,
                     3048,
-                    format!("'{}' repeats or contradicts an earlier modifier", self.text(token)),
+                    format!(
+                        "'{}' repeats or contradicts an earlier modifier",
+                        self.text(token)
+                    ),
                 );
             }
         }
@@ -105,20 +123,46 @@ impl Parser<'_> {
     /// Modifiers and a type, with only the majority that a keyword or a typedef gives it.
     fn written_type(&mut self) -> Parsed<TypeSpec> {
         let span = self.span();
-        let prefix = if self.at_modifier() { self.prefix() } else { Prefix::default() };
+        let prefix = if self.at_modifier() {
+            self.prefix()
+        } else {
+            Prefix::default()
+        };
         let mut spec = self.base_type()?;
         spec.modifiers |= prefix.modifiers;
         if let Some(majority) = prefix.majority {
             match majority.apply(spec.ty) {
-                Some(ty) if ty == spec.ty || !spec.majority_fixed => (spec.ty, spec.majority_fixed) = (ty, true),
-                Some(_) => _ = self.checker.error(span, 3048, "a matrix cannot be both row_major and column_major"),
+                Some(ty) if ty == spec.ty || !spec.majority_fixed => {
+                    (spec.ty, spec.majority_fixed) = (ty, true)
+                }
+                Some(_) => {
+                    _ = self.checker.error(
+                        span,
+                        3048,
+                        "a matrix cannot be both row_major and column_major",
+                    )
+                }
                 None if spec.ty == TypeId::ERROR => {}
-                None => _ = self.checker.error(span, 3077, "only a matrix can be row_major or column_major"),
+                None => {
+                    _ = self.checker.error(
+                        span,
+                        3077,
+                        "only a matrix can be row_major or column_major",
+                    )
+                }
             }
         }
         if prefix.norm != Norm::None {
-            if !spec.ty.numeric().is_some_and(|numeric| numeric.scalar.is_float()) {
-                self.checker.error(span, 3085, "only a floating-point type can be unorm or snorm");
+            if !spec
+                .ty
+                .numeric()
+                .is_some_and(|numeric| numeric.scalar.is_float())
+            {
+                self.checker.error(
+                    span,
+                    3085,
+                    "only a floating-point type can be unorm or snorm",
+                );
             }
             spec.norm = prefix.norm;
         }
@@ -129,7 +173,10 @@ impl Parser<'_> {
     /// matrix of `StructuredBuffer<float4x4>` stays column-major under `/Zpr` and `#pragma pack_matrix`.
     fn element_type(&mut self) -> Parsed<TypeSpec> {
         if self.kind() == Kind::Modifier
-            && !matches!(self.checker.symbols.meaning(self.peek().symbol), Meaning::Unorm | Meaning::Snorm)
+            && !matches!(
+                self.checker.symbols.meaning(self.peek().symbol),
+                Meaning::Unorm | Meaning::Snorm
+            )
         {
             return Err(self.unexpected("a type"));
         }
@@ -155,14 +202,18 @@ impl Parser<'_> {
             (Kind::Identifier, Meaning::Buffer(kind)) if self.is_buffer_keyword(token) => {
                 self.take();
                 let element = self.template_arguments(false)?.0;
-                if !matches!(self.checker.module.ty(element.ty), Type::Struct(_) | Type::Error) {
+                if !matches!(
+                    self.checker.module.ty(element.ty),
+                    Type::Struct(_) | Type::Error
+                ) {
                     self.checker.error(
                         token.span,
                         3594,
                         format!("the element of a '{}' must be a struct", self.text(token)),
                     );
                 } else if self.checker.module.components(element.ty) == 0 {
-                    self.checker.error(token.span, 3037, "an element needs at least one component");
+                    self.checker
+                        .error(token.span, 3037, "an element needs at least one component");
                 }
                 self.templated_buffer = Some(kind);
                 return Ok(element);
@@ -182,7 +233,9 @@ impl Parser<'_> {
             (Kind::Unsigned, _) => self.nested(Self::unsigned)?,
             (Kind::ObjectType, Meaning::Object(word)) => return self.object(word),
             (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
-            (Kind::OpenBracket, _) if self.ahead(1) == Kind::OpenBracket => return Err(self.double_brackets()),
+            (Kind::OpenBracket, _) if self.ahead(1) == Kind::OpenBracket => {
+                return Err(self.double_brackets());
+            }
             _ => return Err(self.unexpected("a type")),
         };
         Ok(TypeSpec::plain(ty))
@@ -195,7 +248,11 @@ impl Parser<'_> {
             Some(Scalar::Int) => ty.with_scalar(Scalar::Uint),
             Some(Scalar::Min16Int) => ty.with_scalar(Scalar::Min16Uint),
             _ => {
-                self.checker.error(span, 3085, format!("'{}' cannot be unsigned", self.checker.type_name(ty)));
+                self.checker.error(
+                    span,
+                    3085,
+                    format!("'{}' cannot be unsigned", self.checker.type_name(ty)),
+                );
                 ty
             }
         })
@@ -210,7 +267,11 @@ impl Parser<'_> {
             match self.element_type()?.ty.numeric() {
                 Some(numeric) if numeric.form == Form::Scalar => scalar = numeric.scalar,
                 _ => {
-                    _ = self.checker.error(span, if is_matrix { 3123 } else { 3122 }, "the components must be scalars")
+                    _ = self.checker.error(
+                        span,
+                        if is_matrix { 3123 } else { 3122 },
+                        "the components must be scalars",
+                    )
                 }
             }
             for size in &mut sizes[..1 + usize::from(is_matrix)] {
@@ -226,7 +287,11 @@ impl Parser<'_> {
             }
             self.expect(Kind::Greater)?;
         }
-        Ok(if is_matrix { TypeId::matrix(scalar, sizes[0], sizes[1]) } else { TypeId::vector(scalar, sizes[0]) })
+        Ok(if is_matrix {
+            TypeId::matrix(scalar, sizes[0], sizes[1])
+        } else {
+            TypeId::vector(scalar, sizes[0])
+        })
     }
 
     fn object(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
@@ -234,10 +299,17 @@ impl Parser<'_> {
         let (templated, counted) = match word {
             ObjectWord::View(Shape::Raw, _) => (false, false),
             ObjectWord::View(shape, access) => {
-                let has_default = access == Access::Read && shape != Shape::Structured && !shape.is_multisampled();
-                (!has_default || self.kind() == Kind::Less, shape.is_multisampled())
+                let has_default = access == Access::Read
+                    && shape != Shape::Structured
+                    && !shape.is_multisampled();
+                (
+                    !has_default || self.kind() == Kind::Less,
+                    shape.is_multisampled(),
+                )
             }
-            ObjectWord::LegacyTexture(shape) => (shape != Shape::None && self.kind() == Kind::Less, false),
+            ObjectWord::LegacyTexture(shape) => {
+                (shape != Shape::None && self.kind() == Kind::Less, false)
+            }
             ObjectWord::InputPatch | ObjectWord::OutputPatch => (true, true),
             ObjectWord::Stream(_) => (true, false),
             _ => (false, false),
@@ -247,7 +319,10 @@ impl Parser<'_> {
         }
         let (element, count) = self.template_arguments(counted)?;
         let ty = self.checker.object_type(word, element, count, name.span);
-        Ok(TypeSpec { alias: element.alias, ..TypeSpec::plain(ty) })
+        Ok(TypeSpec {
+            alias: element.alias,
+            ..TypeSpec::plain(ty)
+        })
     }
 
     /// `<type>`, or if `counted` perhaps `<type, count>`.
@@ -260,7 +335,13 @@ impl Parser<'_> {
             match self.checker.integer_value(expr).map(u32::try_from) {
                 Some(Ok(value @ 1..)) => count = value,
                 _ if expr == INVALID => count = 1,
-                _ => _ = self.checker.error(self.checker.span(expr), 3020, "this count must be a constant above 0"),
+                _ => {
+                    _ = self.checker.error(
+                        self.checker.span(expr),
+                        3020,
+                        "this count must be a constant above 0",
+                    )
+                }
             }
         }
         self.expect(Kind::Greater)?;
@@ -270,7 +351,11 @@ impl Parser<'_> {
     /// Any number of `[length]`. It also says whether the first was `[]`, which the type then leaves out.
     #[inline]
     pub(super) fn dimensions(&mut self, element: TypeId) -> Parsed<(TypeId, bool)> {
-        if self.kind() == Kind::OpenBracket { self.some_dimensions(element) } else { Ok((element, false)) }
+        if self.kind() == Kind::OpenBracket {
+            self.some_dimensions(element)
+        } else {
+            Ok((element, false))
+        }
     }
 
     fn some_dimensions(&mut self, mut ty: TypeId) -> Parsed<(TypeId, bool)> {
@@ -285,13 +370,24 @@ impl Parser<'_> {
                 match self.checker.integer_value(expr) {
                     Some(0) if is_first && self.checker.is_descriptor(ty) => implicit = true,
                     Some(length @ 1..) => lengths.push(length.try_into().unwrap_or(u32::MAX)),
-                    Some(_) => self.refuse(expr, place, 3059, "an array needs at least one element"),
-                    None => self.refuse(expr, place, 3058, "the length of an array must be a constant scalar"),
+                    Some(_) => {
+                        self.refuse(expr, place, 3059, "an array needs at least one element")
+                    }
+                    None => self.refuse(
+                        expr,
+                        place,
+                        3058,
+                        "the length of an array must be a constant scalar",
+                    ),
                 }
             } else if is_first {
                 implicit = true;
             } else {
-                self.checker.error(self.span(), 3073, "only the first dimension of an array can be left out");
+                self.checker.error(
+                    self.span(),
+                    3073,
+                    "only the first dimension of an array can be left out",
+                );
             }
             self.expect(Kind::CloseBracket)?;
         }

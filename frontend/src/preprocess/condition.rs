@@ -32,10 +32,17 @@ impl Preprocessor<'_> {
             match token.kind {
                 Kind::End => break,
                 Kind::OpenParen => {}
-                _ => after_defined = token.kind == Kind::Identifier && self.symbols.text(token.symbol) == "defined",
+                _ => {
+                    after_defined = token.kind == Kind::Identifier
+                        && self.symbols.text(token.symbol) == "defined"
+                }
             }
         }
-        let mut evaluator = Evaluator { preprocessor: self, at: start, depth: 0 };
+        let mut evaluator = Evaluator {
+            preprocessor: self,
+            at: start,
+            depth: 0,
+        };
         let value = evaluator.conditional();
         if value.is_ok() {
             // FXC reports what follows a whole expression, and still takes its value.
@@ -67,14 +74,22 @@ impl Evaluator<'_, '_> {
 
     fn expect(&mut self, kind: Kind) -> Outcome {
         let token = self.take();
-        if token.kind == kind { Ok(()) } else { Err(self.preprocessor.unexpected(token)) }
+        if token.kind == kind {
+            Ok(())
+        } else {
+            Err(self.preprocessor.unexpected(token))
+        }
     }
 
     fn nested(&mut self, parse: fn(&mut Self) -> Outcome<u32>) -> Outcome<u32> {
         self.depth += 1;
         if self.depth > limits::MACRO_DEPTH {
             let span = self.peek().span;
-            return Err(self.preprocessor.past_limit(span, limits::MACRO_DEPTH as usize, "levels in a condition"));
+            return Err(self.preprocessor.past_limit(
+                span,
+                limits::MACRO_DEPTH as usize,
+                "levels in a condition",
+            ));
         }
         let value = parse(self);
         self.depth -= 1;
@@ -97,13 +112,16 @@ impl Evaluator<'_, '_> {
         while self.peek().kind.precedence() >= least {
             let operator = self.take();
             let right = self.binary(operator.kind.precedence() + 1)?;
-            left = apply(operator.kind, left, right).ok_or_else(|| self.divided_by_zero(operator))?;
+            left =
+                apply(operator.kind, left, right).ok_or_else(|| self.divided_by_zero(operator))?;
         }
         Ok(left)
     }
 
     fn divided_by_zero(&mut self, operator: Token) -> Reported {
-        self.preprocessor.diagnostics.error(operator.span, 1503, "this condition divides by zero")
+        self.preprocessor
+            .diagnostics
+            .error(operator.span, 1503, "this condition divides by zero")
     }
 
     fn unary(&mut self) -> Outcome<u32> {
@@ -118,7 +136,9 @@ impl Evaluator<'_, '_> {
                 let value = self.nested(Self::conditional)?;
                 self.expect(Kind::CloseParen).map(|()| value)
             }
-            Kind::Integer => literal::wrapped_integer(text).ok_or_else(|| self.preprocessor.unexpected(token)),
+            Kind::Integer => {
+                literal::wrapped_integer(text).ok_or_else(|| self.preprocessor.unexpected(token))
+            }
             Kind::Character => Ok(literal::character(text)),
             Kind::Identifier if text == "defined" => self.defined(),
             kind if kind.is_word() => Ok(0),

@@ -41,7 +41,10 @@ impl Macro {
 
 #[inline]
 pub(super) fn names_macro(macros: &[Macro], token: Token) -> bool {
-    token.kind.is_word() && macros.get(token.symbol.index()).is_some_and(|known| known.kind != MacroKind::Undefined)
+    token.kind.is_word()
+        && macros
+            .get(token.symbol.index())
+            .is_some_and(|known| known.kind != MacroKind::Undefined)
 }
 
 type Parameters = SmallVec<[Symbol; 8]>;
@@ -53,7 +56,10 @@ impl Preprocessor<'_> {
 
     /// What `defined` says: it does not count `__LINE__` and `__FILE__`.
     pub(super) fn has_definition(&self, symbol: Symbol) -> bool {
-        matches!(self.macro_named(symbol).kind, MacroKind::Object | MacroKind::Function)
+        matches!(
+            self.macro_named(symbol).kind,
+            MacroKind::Object | MacroKind::Function
+        )
     }
 
     #[inline]
@@ -83,7 +89,8 @@ impl Preprocessor<'_> {
             let mut token = lexer.next(&mut self.symbols);
             if token.kind.is_word() && parameters.len() < limits::MACRO_PARAMETERS {
                 if parameters.contains(&token.symbol) {
-                    let message = format!("two parameters are called {}", self.symbols.describe(token));
+                    let message =
+                        format!("two parameters are called {}", self.symbols.describe(token));
                     self.diagnostics.error(token.span, 1511, message);
                 }
                 parameters.push(token.symbol);
@@ -101,8 +108,17 @@ impl Preprocessor<'_> {
     }
 
     /// Defines a macro whose body is what `lexer` has left.
-    pub(super) fn define(&mut self, name: Token, parameters: Option<Parameters>, lexer: &mut Lexer) {
-        let kind = if parameters.is_some() { MacroKind::Function } else { MacroKind::Object };
+    pub(super) fn define(
+        &mut self,
+        name: Token,
+        parameters: Option<Parameters>,
+        lexer: &mut Lexer,
+    ) {
+        let kind = if parameters.is_some() {
+            MacroKind::Function
+        } else {
+            MacroKind::Object
+        };
         let parameters = parameters.unwrap_or_default();
         let mut new = Macro {
             kind,
@@ -116,10 +132,14 @@ impl Preprocessor<'_> {
                 Kind::End => break,
                 Kind::Directive => token.kind = Kind::Hash,
                 Kind::Hash | Kind::Paste => new.has_operators = kind == MacroKind::Function,
-                word if word.is_word() => match parameters.iter().position(|&known| known == token.symbol) {
-                    Some(index) => (token.kind, token.symbol) = (Kind::Parameter, Symbol(index as u32)),
-                    None => new.names_itself |= token.symbol == name.symbol,
-                },
+                word if word.is_word() => {
+                    match parameters.iter().position(|&known| known == token.symbol) {
+                        Some(index) => {
+                            (token.kind, token.symbol) = (Kind::Parameter, Symbol(index as u32))
+                        }
+                        None => new.names_itself |= token.symbol == name.symbol,
+                    }
+                }
                 _ => {}
             }
             if self.bodies.len() <= limits::TOKENS {
@@ -128,8 +148,14 @@ impl Preprocessor<'_> {
         }
         new.body_end = self.bodies.len() as u32;
         let old = self.macro_named(name.symbol);
-        let spelt = |definition: Macro| self.bodies[definition.body()].iter().map(|token| (token.kind, token.symbol));
-        if self.has_definition(name.symbol) && (old.parameters != new.parameters || !spelt(old).eq(spelt(new))) {
+        let spelt = |definition: Macro| {
+            self.bodies[definition.body()]
+                .iter()
+                .map(|token| (token.kind, token.symbol))
+        };
+        if self.has_definition(name.symbol)
+            && (old.parameters != new.parameters || !spelt(old).eq(spelt(new)))
+        {
             let message = format!("the macro {} is redefined", self.symbols.describe(name));
             self.diagnostics.warning(name.span, 1519, message);
         }

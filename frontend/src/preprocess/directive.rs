@@ -20,7 +20,11 @@ impl Preprocessor<'_> {
                     self.define(name, parameters, lexer);
                 }
                 if self.bodies.len() > limits::TOKENS {
-                    return Err(self.past_limit(span, limits::TOKENS, "tokens in macro definitions"));
+                    return Err(self.past_limit(
+                        span,
+                        limits::TOKENS,
+                        "tokens in macro definitions",
+                    ));
                 }
             }
             "undef" => {
@@ -31,13 +35,19 @@ impl Preprocessor<'_> {
             word @ ("if" | "ifdef" | "ifndef") => {
                 active = match word {
                     "if" => self.condition(lexer)?,
-                    _ => {
-                        self.macro_name(lexer).is_some_and(|name| self.has_definition(name.symbol) == (word == "ifdef"))
-                    }
+                    _ => self
+                        .macro_name(lexer)
+                        .is_some_and(|name| self.has_definition(name.symbol) == (word == "ifdef")),
                 };
-                self.conditionals.push(Conditional { taken: active, in_else: false, span });
+                self.conditionals.push(Conditional {
+                    taken: active,
+                    in_else: false,
+                    span,
+                });
             }
-            word @ ("elif" | "else" | "endif") => active = self.next_branch(word, span, true, lexer)?,
+            word @ ("elif" | "else" | "endif") => {
+                active = self.next_branch(word, span, true, lexer)?
+            }
             "include" => return self.include(span, lexer),
             "line" => self.line(lexer)?,
             "pragma" => self.pragma(span, lexer),
@@ -47,7 +57,8 @@ impl Preprocessor<'_> {
                 self.unexpected(token);
             }
             word => {
-                self.diagnostics.error(span, 1504, format!("there is no directive #{word}"));
+                self.diagnostics
+                    .error(span, 1504, format!("there is no directive #{word}"));
             }
         }
         if !active {
@@ -72,14 +83,23 @@ impl Preprocessor<'_> {
     }
 
     /// Obeys `#elif`, `#else` or `#endif`, and says whether the text after it is read. `active` says whether that before it was.
-    fn next_branch(&mut self, word: &str, span: Span, active: bool, lexer: &mut Lexer) -> Outcome<bool> {
-        let Some(&Conditional { taken, in_else, .. }) = self.conditionals[self.outer_conditionals..].last() else {
+    fn next_branch(
+        &mut self,
+        word: &str,
+        span: Span,
+        active: bool,
+        lexer: &mut Lexer,
+    ) -> Outcome<bool> {
+        let Some(&Conditional { taken, in_else, .. }) =
+            self.conditionals[self.outer_conditionals..].last()
+        else {
             let code = match word {
                 "elif" => 1508,
                 "else" => 1509,
                 _ => 1510,
             };
-            self.diagnostics.error(span, code, format!("this #{word} has no #if"));
+            self.diagnostics
+                .error(span, code, format!("this #{word} has no #if"));
             return Ok(true);
         };
         if word == "endif" {
@@ -87,7 +107,11 @@ impl Preprocessor<'_> {
             return Ok(true);
         }
         if in_else {
-            self.diagnostics.error(span, if word == "elif" { 1513 } else { 1514 }, format!("#{word} follows #else"));
+            self.diagnostics.error(
+                span,
+                if word == "elif" { 1513 } else { 1514 },
+                format!("#{word} follows #else"),
+            );
             return Ok(active);
         }
         let active = !taken && (word == "else" || self.condition(lexer)?);
@@ -105,7 +129,9 @@ impl Preprocessor<'_> {
             match lexer.raw_word() {
                 "if" | "ifdef" | "ifndef" => depth += 1,
                 "endif" if depth > 0 => depth -= 1,
-                word @ ("elif" | "else" | "endif") if depth == 0 && self.next_branch(word, span, false, lexer)? => {
+                word @ ("elif" | "else" | "endif")
+                    if depth == 0 && self.next_branch(word, span, false, lexer)? =>
+                {
                     break;
                 }
                 _ => {}
@@ -119,7 +145,12 @@ impl Preprocessor<'_> {
         let written = self.output.len();
         let end = self.expand_all(lexer)?;
         let line: Vec<Token> = self.output.drain(written..).chain([end]).collect();
-        self.spend_text(end, line.iter().map(|&token| self.symbols.spelling(token).len()).sum())?;
+        self.spend_text(
+            end,
+            line.iter()
+                .map(|&token| self.symbols.spelling(token).len())
+                .sum(),
+        )?;
         Ok(line)
     }
 
@@ -129,8 +160,13 @@ impl Preprocessor<'_> {
             Some(name) => name,
             None => {
                 let line = self.expanded_line(lexer)?;
-                made = line.iter().map(|&token| self.symbols.spelling(token)).collect::<String>();
-                Lexer::fragment(&made).header_name().ok_or_else(|| self.unexpected(line[0]))?
+                made = line
+                    .iter()
+                    .map(|&token| self.symbols.spelling(token))
+                    .collect::<String>();
+                Lexer::fragment(&made)
+                    .header_name()
+                    .ok_or_else(|| self.unexpected(line[0]))?
             }
         };
         self.end_directive(lexer);
@@ -139,13 +175,22 @@ impl Preprocessor<'_> {
             return Err(self.past_limit(span, limits::INCLUDES, "#include directives"));
         }
         if self.open_files.len() >= limits::INCLUDE_DEPTH {
-            let message = format!("the limit of {} nested #include directives is exceeded", limits::INCLUDE_DEPTH);
+            let message = format!(
+                "the limit of {} nested #include directives is exceeded",
+                limits::INCLUDE_DEPTH
+            );
             return Err(self.diagnostics.error(span, 1506, message));
         }
-        let kind = if open == b'<' { IncludeKind::System } else { IncludeKind::Local };
+        let kind = if open == b'<' {
+            IncludeKind::System
+        } else {
+            IncludeKind::Local
+        };
         let parents: Vec<&Source> = self.open_files.iter().map(|file| &**file).collect();
-        let source = (self.includer.open(kind, path, &parents))
-            .map_err(|reason| self.diagnostics.error(span, 1507, format!("cannot include '{path}': {reason}")))?;
+        let source = (self.includer.open(kind, path, &parents)).map_err(|reason| {
+            self.diagnostics
+                .error(span, 1507, format!("cannot include '{path}': {reason}"))
+        })?;
         if !self.read_once.contains(source.name()) {
             let known_files = self.diagnostics.files().len();
             let file = self.diagnostics.file_id(source.name());
@@ -164,7 +209,9 @@ impl Preprocessor<'_> {
         if line[1].kind == Kind::String {
             // Tools write Windows paths here both with and without doubled backslashes.
             let quoted = self.symbols.text(line[1].symbol);
-            lexer.file = self.diagnostics.file_id(&quoted[1..quoted.len() - 1].replace("\\\\", "\\"));
+            lexer.file = self
+                .diagnostics
+                .file_id(&quoted[1..quoted.len() - 1].replace("\\\\", "\\"));
         }
         Ok(())
     }

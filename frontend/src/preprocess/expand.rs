@@ -50,14 +50,20 @@ impl Preprocessor<'_> {
 
     fn output_made(&mut self, place: Token, kind: Kind, text: &str) {
         let symbol = self.symbols.intern(text);
-        self.output.push(Token { kind, symbol, ..place });
+        self.output.push(Token {
+            kind,
+            symbol,
+            ..place
+        });
     }
 
     /// Takes the parenthesis after the name of a macro. FXC looks for it only on the same line.
     fn opens_call(&mut self, lexer: &mut Lexer) -> bool {
         let next = loop {
             match self.pending.pop() {
-                Some(token) if token.kind == Kind::MacroEnd => self.macros[token.symbol.index()].expanding = false,
+                Some(token) if token.kind == Kind::MacroEnd => {
+                    self.macros[token.symbol.index()].expanding = false
+                }
                 Some(token) => break token,
                 None if lexer.at_line_end() => return false,
                 None => break lexer.next(&mut self.symbols),
@@ -76,7 +82,10 @@ impl Preprocessor<'_> {
             let mut token = self.next(lexer)?;
             match token.kind {
                 Kind::End => {
-                    let message = format!("the call of the macro {} is never closed", self.symbols.describe(name));
+                    let message = format!(
+                        "the call of the macro {} is never closed",
+                        self.symbols.describe(name)
+                    );
                     self.diagnostics.error(name.span, 1515, message);
                     self.pending.push(token);
                     return Ok(false);
@@ -92,14 +101,24 @@ impl Preprocessor<'_> {
 
     /// Unlike C, FXC expands the arguments before it looks for their commas, and even where `#` or `##` takes them.
     fn expand_arguments(&mut self, name: Token, base: usize, lexer: &mut Lexer) -> Outcome {
-        if !self.arguments[base..].iter().any(|&token| self.names_macro(token)) {
+        if !self.arguments[base..]
+            .iter()
+            .any(|&token| self.names_macro(token))
+        {
             return Ok(());
         }
         self.spent.macro_depth += 1;
         if self.spent.macro_depth > limits::MACRO_DEPTH {
-            return Err(self.past_limit(name.span, limits::MACRO_DEPTH as usize, "nested macro calls"));
+            return Err(self.past_limit(
+                name.span,
+                limits::MACRO_DEPTH as usize,
+                "nested macro calls",
+            ));
         }
-        self.pending.push(Token { kind: Kind::End, ..name });
+        self.pending.push(Token {
+            kind: Kind::End,
+            ..name
+        });
         self.pending.extend(self.arguments.drain(base..).rev());
         let written = self.output.len();
         self.expand_all(lexer)?;
@@ -108,7 +127,12 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    fn split_arguments(&mut self, name: Token, definition: Macro, base: usize) -> Option<Arguments> {
+    fn split_arguments(
+        &mut self,
+        name: Token,
+        definition: Macro,
+        base: usize,
+    ) -> Option<Arguments> {
         let (mut arguments, mut start, mut depth) = (Arguments::new(), base, 0u32);
         for (at, token) in (base..).zip(&self.arguments[base..]) {
             depth = depth.saturating_add_signed(token.kind.nesting());
@@ -121,7 +145,10 @@ impl Preprocessor<'_> {
         }
         if arguments.len() != definition.parameters as usize {
             let (called, wanted) = (self.symbols.describe(name), definition.parameters);
-            let message = format!("the macro {called} takes {wanted} arguments, not {}", arguments.len());
+            let message = format!(
+                "the macro {called} takes {wanted} arguments, not {}",
+                arguments.len()
+            );
             self.diagnostics.error(name.span, 1516, message);
             return None;
         }
@@ -137,16 +164,27 @@ impl Preprocessor<'_> {
     }
 
     /// Makes the body pending. Its own tokens take the place of the call, where a reader will look for them.
-    fn substitute(&mut self, name: Token, definition: Macro, arguments: &[Range<usize>]) -> Outcome {
+    fn substitute(
+        &mut self,
+        name: Token,
+        definition: Macro,
+        arguments: &[Range<usize>],
+    ) -> Outcome {
         self.spend_tokens(name, definition.body().len() + 1)?;
         self.macros[name.symbol.index()].expanding = true;
-        self.pending.push(Token { kind: Kind::MacroEnd, ..name });
+        self.pending.push(Token {
+            kind: Kind::MacroEnd,
+            ..name
+        });
         let start = self.pending.len();
         // Where the last piece of the body began among the pending tokens, and whether `##` follows it.
         let (mut piece, mut pasting) = (start, false);
         let mut body = definition.body();
         while let Some(index) = body.next() {
-            let token = Token { span: name.span, ..self.bodies[index] };
+            let token = Token {
+                span: name.span,
+                ..self.bodies[index]
+            };
             let here = self.pending.len();
             match token.kind {
                 Kind::Paste if definition.has_operators => {
@@ -154,11 +192,26 @@ impl Preprocessor<'_> {
                     continue;
                 }
                 Kind::Hash if definition.has_operators => match self.bodies[body.clone()] {
-                    [Token { kind: Kind::Parameter, symbol, .. }, ..] => {
+                    [
+                        Token {
+                            kind: Kind::Parameter,
+                            symbol,
+                            ..
+                        },
+                        ..,
+                    ] => {
                         body.next();
                         self.stringify(token, arguments[symbol.index()].clone(), Kind::String)?;
                     }
-                    [at, Token { kind: Kind::Parameter, symbol, .. }, ..] if self.symbols.spelling(at) == "@" => {
+                    [
+                        at,
+                        Token {
+                            kind: Kind::Parameter,
+                            symbol,
+                            ..
+                        },
+                        ..,
+                    ] if self.symbols.spelling(at) == "@" => {
                         body.nth(1);
                         self.stringify(token, arguments[symbol.index()].clone(), Kind::Character)?;
                     }
@@ -179,13 +232,20 @@ impl Preprocessor<'_> {
             } else if piece < here && here < self.pending.len() {
                 // The `2D` of `name##2D` is two tokens.
                 let goes_on = |next: &Token| !next.spaced && next.kind.is_word();
-                pasting = token.kind.has_symbol() && self.bodies[body.clone()].first().is_some_and(goes_on);
+                pasting = token.kind.has_symbol()
+                    && self.bodies[body.clone()].first().is_some_and(goes_on);
                 let first = here - self.number_prefix(&self.pending[start..here]).unwrap_or(1);
-                let made = self.paste(&SmallVec::<[Token; 4]>::from_slice(&self.pending[first..=here]))?;
+                let made = self.paste(&SmallVec::<[Token; 4]>::from_slice(
+                    &self.pending[first..=here],
+                ))?;
                 self.pending.splice(first..=here, made);
             }
         }
-        if !arguments.is_empty() && self.pending[start..].iter().any(|token| token.kind == Kind::Paste) {
+        if !arguments.is_empty()
+            && self.pending[start..]
+                .iter()
+                .any(|token| token.kind == Kind::Paste)
+        {
             self.paste_from_arguments(start)?;
         }
         if let Some(first) = self.pending.get_mut(start) {
@@ -199,7 +259,14 @@ impl Preprocessor<'_> {
     #[cold]
     fn paste_from_arguments(&mut self, start: usize) -> Outcome {
         for token in self.pending.split_off(start) {
-            if let [.., left, Token { kind: Kind::Paste, .. }] = self.pending[start..] {
+            if let [
+                ..,
+                left,
+                Token {
+                    kind: Kind::Paste, ..
+                },
+            ] = self.pending[start..]
+            {
                 let made = self.paste(&[left, token])?;
                 self.pending.splice(self.pending.len() - 2.., made);
             } else {

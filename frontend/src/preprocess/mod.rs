@@ -27,8 +27,12 @@ use crate::{Includer, Source, limits, literal};
 
 type Outcome<T = ()> = Result<T, Reported>;
 
-const PREDEFINED: [(&str, &str); 4] =
-    [("D3DX", ""), ("D3DX_VERSION", "0xa2f"), ("DIRECT3D", ""), ("HLSL_VERSION", "0x2")];
+const PREDEFINED: [(&str, &str); 4] = [
+    ("D3DX", ""),
+    ("D3DX_VERSION", "0xa2f"),
+    ("DIRECT3D", ""),
+    ("HLSL_VERSION", "0x2"),
+];
 
 /// Preprocesses `main`. Each of `defines` is a name, perhaps with parameters, and its value.
 ///
@@ -42,9 +46,20 @@ pub fn preprocess(
     let mut preprocessor = Preprocessor::new(includer, diagnostics);
     let end = preprocessor.run(main, defines)?;
     preprocessor.check_output_size()?;
-    let Preprocessor { symbols, mut output, pragmas, diagnostics, .. } = preprocessor;
+    let Preprocessor {
+        symbols,
+        mut output,
+        pragmas,
+        diagnostics,
+        ..
+    } = preprocessor;
     output.push(end);
-    Ok(Tokens { tokens: output, symbols, pragmas, files: diagnostics.files().to_vec() })
+    Ok(Tokens {
+        tokens: output,
+        symbols,
+        pragmas,
+        files: diagnostics.files().to_vec(),
+    })
 }
 
 /// Preprocesses `main`, and gives the string that the macro `name` then expands to: the source of a root signature.
@@ -60,12 +75,24 @@ pub fn preprocess_macro(
     preprocessor.output.clear();
     preprocessor.expand_all(&mut Lexer::fragment(name))?;
     preprocessor.check_output_size()?;
-    let Preprocessor { symbols, output, diagnostics, .. } = preprocessor;
+    let Preprocessor {
+        symbols,
+        output,
+        diagnostics,
+        ..
+    } = preprocessor;
     if output.is_empty() || output.iter().any(|token| token.kind != Kind::String) {
-        return Err(diagnostics.error(Span::default(), 3501, format!("'{name}' is not a macro that gives a string")));
+        return Err(diagnostics.error(
+            Span::default(),
+            3501,
+            format!("'{name}' is not a macro that gives a string"),
+        ));
     }
     diagnostics.check()?;
-    Ok(output.iter().map(|token| literal::unquote(symbols.text(token.symbol))).collect())
+    Ok(output
+        .iter()
+        .map(|token| literal::unquote(symbols.text(token.symbol)))
+        .collect())
 }
 
 /// An `#if` whose `#endif` has not come yet.
@@ -136,7 +163,13 @@ impl<'a> Preprocessor<'a> {
 
         for (name, kind) in [("__LINE__", MacroKind::Line), ("__FILE__", MacroKind::File)] {
             let symbol = self.symbols.intern(name);
-            self.set_macro(symbol, Macro { kind, ..Macro::default() });
+            self.set_macro(
+                symbol,
+                Macro {
+                    kind,
+                    ..Macro::default()
+                },
+            );
         }
         for (name, value) in PREDEFINED.iter().chain(defines) {
             let mut head = Lexer::fragment(name);
@@ -148,7 +181,13 @@ impl<'a> Preprocessor<'a> {
     }
 
     /// `is_new` says that this compile has not read the file before.
-    fn read_file(&mut self, source: Arc<Source>, file: u16, is_new: bool, included_at: Span) -> Outcome<Token> {
+    fn read_file(
+        &mut self,
+        source: Arc<Source>,
+        file: u16,
+        is_new: bool,
+        included_at: Span,
+    ) -> Outcome<Token> {
         self.spent.source_bytes += source.text().len();
         if self.spent.source_bytes > limits::SOURCE_BYTES {
             return Err(self.past_limit(included_at, limits::SOURCE_BYTES, "bytes of source"));
@@ -156,15 +195,20 @@ impl<'a> Preprocessor<'a> {
         self.open_files.push(source.clone());
         let outer = std::mem::replace(&mut self.outer_conditionals, self.conditionals.len());
         let mut lexer = Lexer::new(source.text(), file);
-        let replay = is_new.then(|| source.recording()).flatten().map(Replay::new);
+        let replay = is_new
+            .then(|| source.recording())
+            .flatten()
+            .map(Replay::new);
         let outer_replay = std::mem::replace(&mut self.replay, replay);
         let end = self.expand_all(&mut lexer)?;
         self.replay = outer_replay;
         if let Some(span) = lexer.open_comment {
-            self.diagnostics.error(span, 1001, "this comment is never closed");
+            self.diagnostics
+                .error(span, 1001, "this comment is never closed");
         }
         for open in self.conditionals.drain(self.outer_conditionals..) {
-            self.diagnostics.error(open.span, 1502, "this conditional has no #endif");
+            self.diagnostics
+                .error(open.span, 1502, "this conditional has no #endif");
         }
         self.outer_conditionals = outer;
         self.open_files.pop();
@@ -195,7 +239,13 @@ impl<'a> Preprocessor<'a> {
     /// Moves tokens from the lexer to the output, up to one that needs more, which it leaves pending.
     #[inline(never)]
     fn copy_plain_tokens(&mut self, lexer: &mut Lexer) {
-        let Self { symbols, macros, output, replay, .. } = self;
+        let Self {
+            symbols,
+            macros,
+            output,
+            replay,
+            ..
+        } = self;
         let mut accept = |token: Token| {
             let is_plain = !matches!(token.kind, Kind::End | Kind::Directive)
                 && !names_macro(macros, token)
@@ -222,7 +272,10 @@ impl<'a> Preprocessor<'a> {
     #[inline]
     fn next(&mut self, lexer: &mut Lexer) -> Outcome<Token> {
         loop {
-            let token = self.pending.pop().unwrap_or_else(|| lexer.next(&mut self.symbols));
+            let token = self
+                .pending
+                .pop()
+                .unwrap_or_else(|| lexer.next(&mut self.symbols));
             match token.kind {
                 Kind::MacroEnd => self.macros[token.symbol.index()].expanding = false,
                 Kind::Directive => self.directive(token.span, lexer)?,
@@ -233,23 +286,37 @@ impl<'a> Preprocessor<'a> {
 
     /// Macros can repeat a long token until its copies fill the memory.
     fn check_output_size(&mut self) -> Outcome {
-        let bytes = || self.output.iter().map(|&token| self.symbols.spelling(token).len() as u64).sum::<u64>();
+        let bytes = || {
+            self.output
+                .iter()
+                .map(|&token| self.symbols.spelling(token).len() as u64)
+                .sum::<u64>()
+        };
         if self.symbols.longest().saturating_mul(self.output.len()) > limits::SOURCE_BYTES
             && bytes() > limits::SOURCE_BYTES as u64
         {
-            return Err(self.past_limit(Span::default(), limits::SOURCE_BYTES, "bytes after preprocessing"));
+            return Err(self.past_limit(
+                Span::default(),
+                limits::SOURCE_BYTES,
+                "bytes after preprocessing",
+            ));
         }
         Ok(())
     }
 
     #[cold]
     fn past_limit(&mut self, span: Span, limit: usize, what: &str) -> Reported {
-        self.diagnostics.error(span, 0, format!("the limit of {limit} {what} is exceeded"))
+        self.diagnostics
+            .error(span, 0, format!("the limit of {limit} {what} is exceeded"))
     }
 
     #[cold]
     fn unexpected(&mut self, token: Token) -> Reported {
         let found = self.symbols.describe(token);
-        self.diagnostics.error(token.span, 1500, format!("this directive does not expect {found} here"))
+        self.diagnostics.error(
+            token.span,
+            1500,
+            format!("this directive does not expect {found} here"),
+        )
     }
 }

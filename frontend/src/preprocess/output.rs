@@ -28,7 +28,9 @@ impl Hash for Tokens {
         for &token in &self.tokens {
             bytes.extend([token.kind as u8, token.spaced.into()]);
             bytes.extend(token.span.line.to_le_bytes());
-            bytes.extend((u32::from(token.span.file) << 16 | u32::from(token.span.column)).to_le_bytes());
+            bytes.extend(
+                (u32::from(token.span.file) << 16 | u32::from(token.span.column)).to_le_bytes(),
+            );
             bytes.extend(self.symbols.spelling(token).as_bytes());
             bytes.push(0xff);
         }
@@ -63,11 +65,18 @@ impl Tokens {
                 Some((last_file, last_line))
                     if last_file == file && line.wrapping_sub(last_line) <= MOST_BLANK_LINES =>
                 {
-                    text.extend(std::iter::repeat_n('\n', line.wrapping_sub(last_line) as usize));
+                    text.extend(std::iter::repeat_n(
+                        '\n',
+                        line.wrapping_sub(last_line) as usize,
+                    ));
                 }
                 _ => {
                     end_line(&mut text);
-                    let _ = writeln!(text, "#line {line} {}", literal::quote(&self.files[usize::from(file)]));
+                    let _ = writeln!(
+                        text,
+                        "#line {line} {}",
+                        literal::quote(&self.files[usize::from(file)])
+                    );
                 }
             }
             text.push_str(self.symbols.spelling(token));

@@ -63,7 +63,17 @@ impl fmt::Display for Pragma {
 /// The tokens between the parentheses, if those enclose the whole line.
 fn enclosed(line: &[Token]) -> Option<&[Token]> {
     match line {
-        [Token { kind: Kind::OpenParen, .. }, inner @ .., Token { kind: Kind::CloseParen, .. }] => Some(inner),
+        [
+            Token {
+                kind: Kind::OpenParen,
+                ..
+            },
+            inner @ ..,
+            Token {
+                kind: Kind::CloseParen,
+                ..
+            },
+        ] => Some(inner),
         _ => None,
     }
 }
@@ -71,21 +81,34 @@ fn enclosed(line: &[Token]) -> Option<&[Token]> {
 impl Preprocessor<'_> {
     pub(super) fn pragma(&mut self, span: Span, lexer: &mut Lexer) {
         let name = lexer.raw_word();
-        let line = std::iter::repeat_with(|| lexer.next(&mut self.symbols)).take_while(|token| token.kind != Kind::End);
+        let line = std::iter::repeat_with(|| lexer.next(&mut self.symbols))
+            .take_while(|token| token.kind != Kind::End);
         let line: Vec<Token> = line.take(limits::TOKENS).collect();
         let at = self.output.len();
         match name {
-            "once" => self.read_once.extend(self.open_files.last().map(|file| file.name().into())),
-            "pack_matrix" => self.pragmas.extend(self.pack_matrix(&line).map(|pragma| (at, pragma))),
-            "def" => self.pragmas.extend(self.def(&line, span).map(|pragma| (at, pragma))),
+            "once" => self
+                .read_once
+                .extend(self.open_files.last().map(|file| file.name().into())),
+            "pack_matrix" => self
+                .pragmas
+                .extend(self.pack_matrix(&line).map(|pragma| (at, pragma))),
+            "def" => self
+                .pragmas
+                .extend(self.def(&line, span).map(|pragma| (at, pragma))),
             "message" => {
                 let strings = line.iter().filter(|token| token.kind == Kind::String);
-                let text: String = strings.map(|token| literal::unquote(self.symbols.text(token.symbol))).collect();
+                let text: String = strings
+                    .map(|token| literal::unquote(self.symbols.text(token.symbol)))
+                    .collect();
                 self.diagnostics.message(span, text);
             }
             "warning" => self.warning_pragma(&line),
             "" | "ruledisable" => {}
-            _ => self.diagnostics.warning(span, 3568, format!("the unknown pragma '{name}' is ignored")),
+            _ => self.diagnostics.warning(
+                span,
+                3568,
+                format!("the unknown pragma '{name}' is ignored"),
+            ),
         }
     }
 
@@ -102,17 +125,36 @@ impl Preprocessor<'_> {
 
     /// `(vs, c0, 0, 1, -2, 0.5)`
     fn def(&self, line: &[Token], span: Span) -> Option<Pragma> {
-        let parts: Vec<&[Token]> = enclosed(line)?.split(|token| token.kind == Kind::Comma).collect();
-        let [&[target], &[register], x, y, z, w] = parts[..] else { return None };
-        let name = |token: Token| token.kind.is_word().then(|| Name::from(self.symbols.text(token.symbol)));
+        let parts: Vec<&[Token]> = enclosed(line)?
+            .split(|token| token.kind == Kind::Comma)
+            .collect();
+        let [&[target], &[register], x, y, z, w] = parts[..] else {
+            return None;
+        };
+        let name = |token: Token| {
+            token
+                .kind
+                .is_word()
+                .then(|| Name::from(self.symbols.text(token.symbol)))
+        };
         let [x, y, z, w] = [x, y, z, w].map(|tokens| self.signed_number(tokens).map(f32::to_bits));
-        let def = Def { target: name(target)?, register: name(register)?, values: [x?, y?, z?, w?], span };
+        let def = Def {
+            target: name(target)?,
+            register: name(register)?,
+            values: [x?, y?, z?, w?],
+            span,
+        };
         Some(Pragma::Def(Box::new(def)))
     }
 
     fn signed_number(&self, tokens: &[Token]) -> Option<f32> {
         let (sign, number) = match *tokens {
-            [Token { kind: Kind::Minus, .. }, number] => (-1.0, number),
+            [
+                Token {
+                    kind: Kind::Minus, ..
+                },
+                number,
+            ] => (-1.0, number),
             [number] => (1.0, number),
             _ => return None,
         };
@@ -134,10 +176,13 @@ impl Preprocessor<'_> {
                 "default" => level = Some(WarningLevel::Default),
                 ";" => level = None,
                 _ => {
-                    let code = self.small_integer(token).and_then(|code| u16::try_from(code).ok());
+                    let code = self
+                        .small_integer(token)
+                        .and_then(|code| u16::try_from(code).ok());
                     if let (Some(level), Some(code)) = (level, code) {
                         self.diagnostics.set_warning_level(code, level);
-                        self.pragmas.push((self.output.len(), Pragma::Warning(code, level)));
+                        self.pragmas
+                            .push((self.output.len(), Pragma::Warning(code, level)));
                     }
                 }
             }

@@ -18,7 +18,11 @@ fn the_cheapest_overload_wins() {
         ("p.x", "out half a", "out double a"),
     ] {
         let declarations = format!("int f({better}); float f({worse}); @");
-        assert_eq!(type_of(&declarations, &format!("f({arguments})")), "int", "{declarations} f({arguments})");
+        assert_eq!(
+            type_of(&declarations, &format!("f({arguments})")),
+            "int",
+            "{declarations} f({arguments})"
+        );
     }
 }
 
@@ -31,13 +35,22 @@ fn a_function_hides_the_intrinsic_only_where_it_fits() {
 #[test]
 fn functions() {
     verdicts(&[
-        ("ok", "float f(float a = 1); float f(float a) { return a; } @ f();"),
+        (
+            "ok",
+            "float f(float a = 1); float f(float a) { return a; } @ f();",
+        ),
         ("ok", "void f(out int4 a) { a = 1; } @ f(p); f((int4)p);"),
-        ("ok", "RWBuffer<float> b; void f(inout RWBuffer<float> c) {} @ f(b);"),
+        (
+            "ok",
+            "RWBuffer<float> b; void f(inout RWBuffer<float> c) {} @ f(b);",
+        ),
         ("E3003", "void f() {} void f() {} @"),
         ("E3005", "float length = length(p);"),
         ("E3013", "void f(float a) {} @ f(1, 2);"),
-        ("E3017", "void f(float2 a) {} void f(float3 a) {} struct S { float a; }; @ f((S)1);"),
+        (
+            "E3017",
+            "void f(float2 a) {} void f(float3 a) {} struct S { float a; }; @ f((S)1);",
+        ),
         ("E3017", "void f(out float4 a) { a = 1; } @ f(p.x);"),
         ("E3025", "void f(out float a) { a = 1; } @ f(1);"),
         ("E3044", "void f(float a = 1, float b) {} @"),
@@ -50,13 +63,19 @@ fn functions() {
 #[test]
 fn intrinsics_and_methods() {
     verdicts(&[
-        ("ok", "Texture2D t; sampler s; @ uint status; t.Sample(s, p.x, 1, 0.5, status); t.mips[1][p.xy];"),
+        (
+            "ok",
+            "Texture2D t; sampler s; @ uint status; t.Sample(s, p.x, 1, 0.5, status); t.mips[1][p.xy];",
+        ),
         ("ok", "StructuredBuffer<float> b; @ p = b.Length;"),
         ("ok", "AppendStructuredBuffer<float2x2> b; @ b.Append(p);"),
         ("W3206", "Texture2D t; sampler s; @ t.Sample(s, p);"),
         ("E3013", "asdouble(p.x, p.y);"),
         ("E3013", "Buffer b; @ b.GetDimensions(p.x);"),
-        ("E3013", "Texture2D t; sampler s; @ t.SampleCmp(s, p.xy, 1);"),
+        (
+            "E3013",
+            "Texture2D t; sampler s; @ t.SampleCmp(s, p.xy, 1);",
+        ),
         ("E3017", "float s, c; sincos(p, s, c);"),
         ("E3025", "Texture2D t; @ t[p.xy] = 1;"),
         ("E3087", "sampler s; @ s.Load(0);"),
@@ -68,6 +87,7 @@ fn intrinsics_and_methods() {
 
 #[test]
 fn an_exchanged_float_keeps_its_bits() {
-    let text = crate::module("RWBuffer<uint> b; @ uint old; InterlockedExchange(b[0], p.x, old);").to_string();
+    let text = crate::module("RWBuffer<uint> b; @ uint old; InterlockedExchange(b[0], p.x, old);")
+        .to_string();
     assert!(text.contains("asuint(p.x), old)"), "{text}");
 }

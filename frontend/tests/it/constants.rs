@@ -6,7 +6,9 @@ use crate::module;
 fn assert_values(cases: &[(&str, f32)]) {
     for &(expression, wanted) in cases {
         let module = module(&format!("float value = {expression}; @"));
-        let found = module.constant(module[module.globals[0]].initialiser.unwrap()).unwrap();
+        let found = module
+            .constant(module[module.globals[0]].initialiser.unwrap())
+            .unwrap();
         assert_eq!(f32::from_bits(found[0] as u32), wanted, "{expression}");
     }
 }
@@ -44,7 +46,11 @@ fn typed_integers_wrap_and_untyped_ones_do_not() {
 
 #[test]
 fn floats_are_rounded_once() {
-    assert_values(&[("16777217.0 - 16777216.0", 1.0), ("1e30f * 1e30f / 1e30f", 1e30), ("-7.5 % 2", -1.5)]);
+    assert_values(&[
+        ("16777217.0 - 16777216.0", 1.0),
+        ("1e30f * 1e30f / 1e30f", 1e30),
+        ("-7.5 % 2", -1.5),
+    ]);
     assert_values(&[("(int)(0.29 * 100)", 29.0), ("(int)(0.29l * 100)", 28.0)]);
 }
 
@@ -62,7 +68,9 @@ fn only_arithmetic_in_doubles_keeps_the_digits_of_an_unsuffixed_number() {
         ("uniform double value = 0.1;", 0.1),
     ] {
         let module = module(&format!("{declaration} @"));
-        let found = module.constant(module[module.globals[0]].initialiser.unwrap()).unwrap();
+        let found = module
+            .constant(module[module.globals[0]].initialiser.unwrap())
+            .unwrap();
         assert_eq!(f64::from_bits(found[0]), wanted, "{declaration}");
     }
 }
@@ -70,7 +78,12 @@ fn only_arithmetic_in_doubles_keeps_the_digits_of_an_unsuffixed_number() {
 #[test]
 fn a_default_value_keeps_the_payload_of_a_nan() {
     let module = module("float2 value = float2(asfloat(0xffc00001), 0); @");
-    assert_eq!(module.constant(module[module.globals[0]].initialiser.unwrap()).unwrap(), [0xffc0_0001, 0]);
+    assert_eq!(
+        module
+            .constant(module[module.globals[0]].initialiser.unwrap())
+            .unwrap(),
+        [0xffc0_0001, 0]
+    );
 }
 
 #[test]

@@ -38,36 +38,77 @@ fn variables() {
 #[test]
 fn structs_and_classes() {
     verdicts(&[
-        ("ok", "struct S { float f() { return a; } float a; }; @ S s = {1}; s.f();"),
-        ("ok", "struct S { static float a; }; static float S::a = 2; @ p = S::a;"),
-        ("ok", "struct S { float a; }; struct T : S { float b; }; @ T t = {1, 2}; S s = (S)t;"),
-        ("ok", "interface I { float f(); }; class C : I { float f() { return 1; } }; @ C c; I i = c; i.f();"),
-        ("E3017", "struct S { float a; }; struct T : S { float b; }; @ T t = {1, 2}; S s = t;"),
-        ("E3020", "struct S { float a; }; @ S s = {1}; s = p.x ? s : s;"),
-        ("E3097", "struct S { float a; static float f() { return a; } }; @"),
-        ("E3098", "struct S { float f(); }; float S::g() { return 1; } @"),
+        (
+            "ok",
+            "struct S { float f() { return a; } float a; }; @ S s = {1}; s.f();",
+        ),
+        (
+            "ok",
+            "struct S { static float a; }; static float S::a = 2; @ p = S::a;",
+        ),
+        (
+            "ok",
+            "struct S { float a; }; struct T : S { float b; }; @ T t = {1, 2}; S s = (S)t;",
+        ),
+        (
+            "ok",
+            "interface I { float f(); }; class C : I { float f() { return 1; } }; @ C c; I i = c; i.f();",
+        ),
+        (
+            "E3017",
+            "struct S { float a; }; struct T : S { float b; }; @ T t = {1, 2}; S s = t;",
+        ),
+        (
+            "E3020",
+            "struct S { float a; }; @ S s = {1}; s = p.x ? s : s;",
+        ),
+        (
+            "E3097",
+            "struct S { float a; static float f() { return a; } }; @",
+        ),
+        (
+            "E3098",
+            "struct S { float f(); }; float S::g() { return 1; } @",
+        ),
         ("E3099", "struct S { static void f() {} }; @ S s; s.f();"),
         ("E3103", "struct S { static float a; }; @"),
         ("E3108", "interface I { float f(); }; class C : I {}; @"),
-        ("E3109", "interface I { float f(); }; class C : I { int f() { return 1; } }; @"),
+        (
+            "E3109",
+            "interface I { float f(); }; class C : I { int f() { return 1; } }; @",
+        ),
         ("E3111", "struct S { S s; }; @"),
-        ("E3547", "struct S { float a; void f() { a = 2; } void g() { f(); } }; S s; @ s.g();"),
+        (
+            "E3547",
+            "struct S { float a; void f() { a = 2; } void g() { f(); } }; S s; @ s.g();",
+        ),
     ]);
 }
 
 #[test]
 fn namespaces() {
     verdicts(&[
-        ("ok", "namespace N { float a; } namespace N { float b; } @ p = N::a + ::N::b;"),
-        ("ok", "namespace N { static const int k = 2; struct S { float f(); }; } float N::S::f() { return k; } @"),
+        (
+            "ok",
+            "namespace N { float a; } namespace N { float b; } @ p = N::a + ::N::b;",
+        ),
+        (
+            "ok",
+            "namespace N { static const int k = 2; struct S { float f(); }; } float N::S::f() { return k; } @",
+        ),
         ("E3004", "namespace N { float a; } @ p = a;"),
     ]);
 }
 
 #[test]
 fn a_buffer_is_named_with_its_namespaces() {
-    let module = module("namespace A { namespace B { cbuffer C { float a; } } tbuffer C { float b; } } @");
-    let names: Vec<&str> = module.buffers.iter().map(|(_, buffer)| &*buffer.name).collect();
+    let module =
+        module("namespace A { namespace B { cbuffer C { float a; } } tbuffer C { float b; } } @");
+    let names: Vec<&str> = module
+        .buffers
+        .iter()
+        .map(|(_, buffer)| &*buffer.name)
+        .collect();
     assert_eq!(names, ["A::B::C", "A::C"]);
 }
 
@@ -79,9 +120,16 @@ fn a_namespace_stands_where_it_was_first_opened() {
     );
     let uniforms: Vec<&str> = module.globals.iter().map(|&id| &*module[id].name).collect();
     assert_eq!(uniforms, ["a", "N::b", "N::Inner::c", "N::d", "N::e", "f"]);
-    let buffers: Vec<&str> = module.buffers.iter().map(|(_, buffer)| &*buffer.name).collect();
+    let buffers: Vec<&str> = module
+        .buffers
+        .iter()
+        .map(|(_, buffer)| &*buffer.name)
+        .collect();
     assert_eq!(buffers, ["N::Early", "Late"]);
-    assert_eq!(module[module[module.globals[5]].buffer.unwrap()].name, "Late");
+    assert_eq!(
+        module[module[module.globals[5]].buffer.unwrap()].name,
+        "Late"
+    );
 }
 
 #[test]
@@ -97,7 +145,10 @@ fn resources_of_model_5_1_keep_the_order_of_the_source() {
 #[test]
 fn resources() {
     verdicts(&[
-        ("ok", "texture2D<float> t; Texture2DMS<float, 4> m; void f(Texture2DMS<float> x) {} @ f(m);"),
+        (
+            "ok",
+            "texture2D<float> t; Texture2DMS<float, 4> m; void f(Texture2DMS<float> x) {} @ f(m);",
+        ),
         ("E3037", "Texture2D<float4x4> t; @"),
         ("E3037", "struct Empty {}; StructuredBuffer<Empty> b; @"),
         ("E3089", "float a : register(foo, c2); @"),
@@ -112,12 +163,24 @@ fn resources_of_model_5_1() {
         "ps_5_1",
         Flags::UNBOUNDED_DESCRIPTOR_TABLES,
         &[
-            ("ok", "struct S { float a; }; ConstantBuffer<S> c[]; Texture2D t[100000]; @ p = c[1].a;"),
-            ("ok", "Texture2D all[], four[4]; void f(Texture2D t[]) {} @ f(all); f(four); Texture2D same[] = all;"),
-            ("E3025", "Texture2D all[]; void f(Texture2D t[]) { t = all; } @"),
+            (
+                "ok",
+                "struct S { float a; }; ConstantBuffer<S> c[]; Texture2D t[100000]; @ p = c[1].a;",
+            ),
+            (
+                "ok",
+                "Texture2D all[], four[4]; void f(Texture2D t[]) {} @ f(all); f(four); Texture2D same[] = all;",
+            ),
+            (
+                "E3025",
+                "Texture2D all[]; void f(Texture2D t[]) { t = all; } @",
+            ),
             ("E3072", "void f(float t[]) {} @"),
             ("E3017", "Texture3D t[4]; void f(Texture2D t[]) {} @ f(t);"),
-            ("E3017", "struct S { float a; }; ConstantBuffer<S> f(S s) { return s; } @"),
+            (
+                "E3017",
+                "struct S { float a; }; ConstantBuffer<S> f(S s) { return s; } @",
+            ),
             ("E3500", "Texture2D t; @ Texture2D local[2]; local[0] = t;"),
             ("E3591", "Texture2D t : register(t1x); @"),
             ("E3594", "ConstantBuffer<float4> c; @"),
@@ -128,8 +191,14 @@ fn resources_of_model_5_1() {
 #[test]
 fn effect_syntax() {
     verdicts(&[
-        ("ok", "sampler s <string a = \"b\" \"c\";> = sampler_state { Texture = <t>; MipFilter = point; }; @"),
-        ("ok", "SamplerState s[2] { {}, {} }; float2 dropped = {5, \"a\"}; @"),
+        (
+            "ok",
+            "sampler s <string a = \"b\" \"c\";> = sampler_state { Texture = <t>; MipFilter = point; }; @",
+        ),
+        (
+            "ok",
+            "SamplerState s[2] { {}, {} }; float2 dropped = {5, \"a\"}; @",
+        ),
         ("E3003", "float T; technique T {} @"),
         ("E3017", "sampler s[2] { {}, {}, {} }; @"),
         ("E3064", "sampler s = sampler_state {};"),
@@ -138,39 +207,65 @@ fn effect_syntax() {
 
 #[test]
 fn a_uint_of_direct3d_9_is_never_negative() {
-    let cases = [("E3548", "uint u = -1;"), ("E3548", "uint u; u = -1;"), ("ok", "uint u = 0xffffffff + -1;")];
+    let cases = [
+        ("E3548", "uint u = -1;"),
+        ("E3548", "uint u; u = -1;"),
+        ("ok", "uint u = 0xffffffff + -1;"),
+    ];
     verdicts_as("ps_3_0", Flags::empty(), &cases);
 }
 
 #[test]
 fn strict_mode() {
-    verdicts_as("ps_4_0", Flags::STRICT, &[("E3086", "sampler2D s; @"), ("E3086", "sampler s = sampler_state {}; @")]);
+    verdicts_as(
+        "ps_4_0",
+        Flags::STRICT,
+        &[
+            ("E3086", "sampler2D s; @"),
+            ("E3086", "sampler s = sampler_state {}; @"),
+        ],
+    );
 }
 
 #[test]
 fn backwards_compatibility() {
-    verdicts_as("ps_4_0", Flags::BACKWARDS_COMPATIBLE, &[("ok", "half g; sampler2D s; @ g = tex2D(s, 0).x;")]);
+    verdicts_as(
+        "ps_4_0",
+        Flags::BACKWARDS_COMPATIBLE,
+        &[("ok", "half g; sampler2D s; @ g = tex2D(s, 0).x;")],
+    );
 }
 
 #[test]
 fn registers_and_offsets_are_read() {
-    let module =
-        module("float a : register(c2[-1]) : register(ps, c[3]); cbuffer C { float b : packoffset(c1[2].y); } @");
+    let module = module(
+        "float a : register(c2[-1]) : register(ps, c[3]); cbuffer C { float b : packoffset(c1[2].y); } @",
+    );
     let (a, b) = (&module[module.globals[0]], &module[module.globals[1]]);
-    let registers: Vec<_> = a.registers.iter().map(|register| (register.profile.as_deref(), register.index)).collect();
+    let registers: Vec<_> = a
+        .registers
+        .iter()
+        .map(|register| (register.profile.as_deref(), register.index))
+        .collect();
     assert_eq!(registers, [(None, 1), (Some("ps"), 3)]);
     assert_eq!(b.pack_offset, Some(13));
 }
 
 /// Whether the matrix in each global is stored by `rows` or by `columns`.
 fn majorities(flags: Flags, globals: &str) -> Vec<&'static str> {
-    let module = check_as("ps_5_0", flags, &shader(&format!("{globals} @"))).0.unwrap();
+    let module = check_as("ps_5_0", flags, &shader(&format!("{globals} @")))
+        .0
+        .unwrap();
     let majority = |&id: &VariableId| {
         let ty = match module.ty(module[id].ty) {
             Type::Object(Object::View(view)) => view.element,
             _ => module[id].ty,
         };
-        if module.innermost(ty).0.numeric().unwrap().form == Form::RowMajorMatrix { "rows" } else { "columns" }
+        if module.innermost(ty).0.numeric().unwrap().form == Form::RowMajorMatrix {
+            "rows"
+        } else {
+            "columns"
+        }
     };
     module.globals.iter().map(majority).collect()
 }
@@ -181,39 +276,71 @@ const COLUMNS: &str = "\n#pragma pack_matrix(column_major)\n";
 #[test]
 fn the_pragma_chooses_the_majority_that_no_keyword_has() {
     let source = format!("float2x2 a; {ROWS} float2x2 b; column_major float2x2 c;");
-    assert_eq!(majorities(Flags::empty(), &source), ["columns", "rows", "columns"]);
+    assert_eq!(
+        majorities(Flags::empty(), &source),
+        ["columns", "rows", "columns"]
+    );
 }
 
 #[test]
 fn the_switch_holds_where_no_pragma_does() {
     let source = format!("float2x2 a; {COLUMNS} float2x2 b;\n#pragma pack_matrix()\nfloat2x2 c;");
-    assert_eq!(majorities(Flags::ROW_MAJOR, &source), ["rows", "columns", "rows"]);
-    assert_eq!(majorities(Flags::ROW_MAJOR | Flags::COLUMN_MAJOR, "float2x2 a;"), ["rows"]);
+    assert_eq!(
+        majorities(Flags::ROW_MAJOR, &source),
+        ["rows", "columns", "rows"]
+    );
+    assert_eq!(
+        majorities(Flags::ROW_MAJOR | Flags::COLUMN_MAJOR, "float2x2 a;"),
+        ["rows"]
+    );
 }
 
 #[test]
 fn a_template_argument_has_only_the_majority_of_its_typedef() {
-    let source =
-        "StructuredBuffer<float4x4> a; Buffer<matrix<float, 2, 2> > b; typedef float4x4 M; StructuredBuffer<M> c;";
-    assert_eq!(majorities(Flags::ROW_MAJOR, source), ["columns", "columns", "rows"]);
-    assert_eq!(majorities(Flags::empty(), &format!("{ROWS} {source}")), ["columns", "columns", "rows"]);
+    let source = "StructuredBuffer<float4x4> a; Buffer<matrix<float, 2, 2> > b; typedef float4x4 M; StructuredBuffer<M> c;";
+    assert_eq!(
+        majorities(Flags::ROW_MAJOR, source),
+        ["columns", "columns", "rows"]
+    );
+    assert_eq!(
+        majorities(Flags::empty(), &format!("{ROWS} {source}")),
+        ["columns", "columns", "rows"]
+    );
 }
 
 #[test]
 fn a_typedef_keeps_the_majority_in_force_at_its_matrix() {
-    assert_eq!(majorities(Flags::empty(), &format!("typedef {ROWS} int2x2 M {COLUMNS}; M a;")), ["rows"]);
+    assert_eq!(
+        majorities(
+            Flags::empty(),
+            &format!("typedef {ROWS} int2x2 M {COLUMNS}; M a;")
+        ),
+        ["rows"]
+    );
     let source = format!("typedef float2x2 M; typedef float2x2 Pair[2]; {ROWS} M a; Pair b;");
     assert_eq!(majorities(Flags::empty(), &source), ["rows", "columns"]);
-    assert_eq!(majorities(Flags::COLUMN_MAJOR, &source), ["columns", "columns"]);
-    verdicts_as("ps_5_0", Flags::ROW_MAJOR, &[("E3048", "typedef float2x2 M; column_major M a; @")]);
+    assert_eq!(
+        majorities(Flags::COLUMN_MAJOR, &source),
+        ["columns", "columns"]
+    );
+    verdicts_as(
+        "ps_5_0",
+        Flags::ROW_MAJOR,
+        &[("E3048", "typedef float2x2 M; column_major M a; @")],
+    );
 }
 
 #[test]
 fn pragma_def_presets_a_register() {
     let source = shader("#pragma def (vs, c3, 0, 1.5f, -2, 0x10)\n#pragma def (vs, c4, 1, 2)\n@");
     let module = check_as("vs_2_0", Flags::empty(), &source).0.unwrap();
-    let [preset] = &module.preset_constants[..] else { panic!("only the whole pragma counts") };
-    assert_eq!((preset.register, preset.values), (Some(3), [0.0, 1.5, -2.0, 16.0]));
+    let [preset] = &module.preset_constants[..] else {
+        panic!("only the whole pragma counts")
+    };
+    assert_eq!(
+        (preset.register, preset.values),
+        (Some(3), [0.0, 1.5, -2.0, 16.0])
+    );
     assert!(preset.applies_to(Profile::parse("vs_3_0").unwrap()));
     assert!(!preset.applies_to(Profile::parse("ps_2_0").unwrap()));
     verdicts(&[("E3589", "#pragma def (vs, c0, 0, 1, 2, 3)\n@")]);
@@ -221,11 +348,16 @@ fn pragma_def_presets_a_register() {
 
 #[test]
 fn only_the_first_declaration_gives_attributes() {
-    let module =
-        module("[instance(2)] void f(); [earlydepthstencil] void f() {} void g(); [instance(2)] void g() {} @");
+    let module = module(
+        "[instance(2)] void f(); [earlydepthstencil] void f() {} void g(); [instance(2)] void g() {} @",
+    );
     let names = |function| -> Vec<&str> {
         let id = module.functions_named(function).next().unwrap();
-        module[id].attributes.iter().map(|attribute| &*attribute.name).collect()
+        module[id]
+            .attributes
+            .iter()
+            .map(|attribute| &*attribute.name)
+            .collect()
     };
     assert_eq!(names("f"), ["instance"]);
     assert!(names("g").is_empty());
@@ -237,21 +369,45 @@ fn a_variable_remembers_the_typedef_of_its_type() {
         "namespace N { typedef struct { float x; } Light; } typedef N::Light Lamp, Pair[2];
         N::Light a; Lamp b[3]; Pair c; StructuredBuffer<Lamp> d; float4 e; @",
     );
-    let aliases: Vec<_> = module.globals.iter().map(|&id| Some(&*module[module[id].type_alias?])).collect();
-    assert_eq!(aliases, [Some("N::Light"), Some("Lamp"), Some("N::Light"), Some("Lamp"), None]);
+    let aliases: Vec<_> = module
+        .globals
+        .iter()
+        .map(|&id| Some(&*module[module[id].type_alias?]))
+        .collect();
+    assert_eq!(
+        aliases,
+        [
+            Some("N::Light"),
+            Some("Lamp"),
+            Some("N::Light"),
+            Some("Lamp"),
+            None
+        ]
+    );
 }
 
 #[test]
 fn a_struct_with_no_name_is_called_after_its_scope() {
-    let module = module("namespace N { struct S { struct { float a; } b; }; } struct { float c; } d; @");
-    let names: Vec<&str> = module.structs.iter().map(|(_, declared)| &*declared.name).collect();
+    let module =
+        module("namespace N { struct S { struct { float a; } b; }; } struct { float c; } d; @");
+    let names: Vec<&str> = module
+        .structs
+        .iter()
+        .map(|(_, declared)| &*declared.name)
+        .collect();
     assert_eq!(names, ["N::S", "N::S::<unnamed>", "<unnamed>"]);
 }
 
 #[test]
 fn the_offset_of_a_buffers_register_counts_from_model_5_1_on() {
     let register = |profile| {
-        let module = check_as(profile, Flags::empty(), "cbuffer B : register(b5[2]) { float a; }").0.unwrap();
+        let module = check_as(
+            profile,
+            Flags::empty(),
+            "cbuffer B : register(b5[2]) { float a; }",
+        )
+        .0
+        .unwrap();
         module.buffers.iter().next().unwrap().1.registers[0].index
     };
     assert_eq!([register("ps_5_0"), register("ps_5_1")], [5, 7]);
@@ -259,7 +415,12 @@ fn the_offset_of_a_buffers_register_counts_from_model_5_1_on() {
 
 #[test]
 fn an_attribute_takes_the_initial_value_of_a_static() {
-    let module = module("static const string shape = \"tri\"; [domain(shape)] void f() { source_mark(); } @");
+    let module = module(
+        "static const string shape = \"tri\"; [domain(shape)] void f() { source_mark(); } @",
+    );
     let function = &module[module.functions_named("f").next().unwrap()];
-    assert_eq!(module.string(function.attributes[0].arguments[0]), Some("tri"));
+    assert_eq!(
+        module.string(function.attributes[0].arguments[0]),
+        Some("tri")
+    );
 }

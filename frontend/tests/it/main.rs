@@ -18,7 +18,11 @@ struct Files<'a>(&'a [Arc<Source>]);
 
 impl Includer for Files<'_> {
     fn open(&mut self, _: IncludeKind, path: &str, _: &[&Source]) -> Result<Arc<Source>, String> {
-        self.0.iter().find(|file| file.name() == path).cloned().ok_or_else(|| "no such file".into())
+        self.0
+            .iter()
+            .find(|file| file.name() == path)
+            .cloned()
+            .ok_or_else(|| "no such file".into())
     }
 }
 
@@ -34,13 +38,20 @@ fn check_as(profile: &str, flags: Flags, text: &str) -> (Option<Module>, Vec<Dia
         let module = hlslc_frontend::preprocess(&main[0], &[], &mut Files(&main), &mut diagnostics)
             .and_then(|tokens| hlslc_frontend::check(&tokens, options, &mut diagnostics))
             .and_then(|module| {
-                module.functions_named("main").try_for_each(|id| module[id].report_notes(&mut diagnostics))?;
+                module
+                    .functions_named("main")
+                    .try_for_each(|id| module[id].report_notes(&mut diagnostics))?;
                 Ok(module)
             });
         (module.ok(), diagnostics.into_items())
     };
     std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, run).unwrap().join().unwrap()
+        std::thread::Builder::new()
+            .stack_size(64 << 20)
+            .spawn_scoped(scope, run)
+            .unwrap()
+            .join()
+            .unwrap()
     })
 }
 
@@ -61,11 +72,19 @@ fn module(case: &str) -> Module {
 fn verdicts_as(profile: &str, flags: Flags, cases: &[(&str, &str)]) {
     let verdict = |case| {
         let items = check_as(profile, flags, &shader(case)).1;
-        let first =
-            |severity, letter| Some(format!("{letter}{}", items.iter().find(|item| item.severity == severity)?.code));
-        first(Severity::Error, 'E').or_else(|| first(Severity::Warning, 'W')).unwrap_or("ok".into())
+        let first = |severity, letter| {
+            Some(format!(
+                "{letter}{}",
+                items.iter().find(|item| item.severity == severity)?.code
+            ))
+        };
+        first(Severity::Error, 'E')
+            .or_else(|| first(Severity::Warning, 'W'))
+            .unwrap_or("ok".into())
     };
-    let found = cases.iter().map(|&(wanted, case)| (case, wanted, verdict(case)));
+    let found = cases
+        .iter()
+        .map(|&(wanted, case)| (case, wanted, verdict(case)));
     let wrong: Vec<_> = found.filter(|(_, wanted, found)| wanted != found).collect();
     assert!(wrong.is_empty(), "case, wanted, found: {wrong:#?}");
 }
@@ -79,15 +98,24 @@ fn verdicts(cases: &[(&str, &str)]) {
 #[track_caller]
 fn type_of(declarations: &str, expression: &str) -> String {
     let module = module(&format!("{declarations} {expression};"));
-    let body = module[module.functions_named("main").next().unwrap()].body.unwrap();
-    let hlslc_hir::StatementKind::Expr(last) = module[body].last().unwrap().kind else { panic!("{expression}") };
+    let body = module[module.functions_named("main").next().unwrap()]
+        .body
+        .unwrap();
+    let hlslc_hir::StatementKind::Expr(last) = module[body].last().unwrap().kind else {
+        panic!("{expression}")
+    };
     module.type_name(module[last].ty)
 }
 
 #[test]
 fn several_errors_are_reported_where_they_are() {
-    let text = "float f() { return 1 +; }\nfloat g() {\n  return missing;\n}\n#line 70 \"b.h\"\nfloat g;";
-    let found = check_as("ps_5_0", Flags::empty(), text).1.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let text =
+        "float f() { return 1 +; }\nfloat g() {\n  return missing;\n}\n#line 70 \"b.h\"\nfloat g;";
+    let found = check_as("ps_5_0", Flags::empty(), text)
+        .1
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>();
     assert_eq!(
         found,
         [
@@ -110,8 +138,17 @@ fn no_cut_or_lost_token_of_a_shader_panics() {
     assert!(check_as("fx_5_0", Flags::empty(), text).0.is_some());
     for at in 0..words.len() {
         for rest in [&words[at + 1..], &[]] {
-            let (module, diagnostics) = check_as("fx_5_0", Flags::empty(), &[&words[..at], rest].concat().join(" "));
-            assert_eq!(module.is_none(), diagnostics.iter().any(|item| item.severity == Severity::Error));
+            let (module, diagnostics) = check_as(
+                "fx_5_0",
+                Flags::empty(),
+                &[&words[..at], rest].concat().join(" "),
+            );
+            assert_eq!(
+                module.is_none(),
+                diagnostics
+                    .iter()
+                    .any(|item| item.severity == Severity::Error)
+            );
         }
     }
 }

@@ -15,7 +15,10 @@ fn tokens(files: &[Arc<Source>], defines: &[(&str, &str)]) -> Tokens {
 
 fn words(tokens: &Tokens) -> String {
     let text = tokens.to_text();
-    text.lines().filter(|line| !line.starts_with('#') && !line.is_empty()).collect::<Vec<_>>().join(" ")
+    text.lines()
+        .filter(|line| !line.starts_with('#') && !line.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Each case must give the same with Windows line ends.
@@ -23,7 +26,11 @@ fn words(tokens: &Tokens) -> String {
 fn assert_expansions(cases: &[(&str, &str)]) {
     for &(text, wanted) in cases {
         for text in [text, &text.replace('\n', "\r\n"), &text.replace('\n', "\r")] {
-            assert_eq!(words(&tokens(&[file("a.hlsl", text)], &[])), wanted, "{text:?}");
+            assert_eq!(
+                words(&tokens(&[file("a.hlsl", text)], &[])),
+                wanted,
+                "{text:?}"
+            );
         }
     }
 }
@@ -31,7 +38,10 @@ fn assert_expansions(cases: &[(&str, &str)]) {
 #[test]
 fn words_and_marks() {
     assert_expansions(&[
-        ("a<<=b||c|d-e->f::g ::h", "a <<= b || c | d - e - > f::g ::h"),
+        (
+            "a<<=b||c|d-e->f::g ::h",
+            "a <<= b || c | d - e - > f::g ::h",
+        ),
         (
             "sixteen_letters_1 sixteen_letters_2 sixteen_letters_",
             "sixteen_letters_1 sixteen_letters_2 sixteen_letters_",
@@ -44,14 +54,26 @@ fn words_and_marks() {
 #[test]
 fn macros() {
     assert_expansions(&[
-        ("#define F(a, b) b a \\\n a\nF((1, 2), {3, 4})", "{ 3 , 4 } ( 1 , 2 ) ( 1 , 2 )"),
+        (
+            "#define F(a, b) b a \\\n a\nF((1, 2), {3, 4})",
+            "{ 3 , 4 } ( 1 , 2 ) ( 1 , 2 )",
+        ),
         ("#define T(n) Texture##n##D\nT(2)", "Texture2D"),
-        ("#define T(n) n##2DArray n\nT(Texture)", "Texture2DArray Texture"),
-        ("#define N(n) 1e##n 2.5e-##n 0x##n 1 e##n\nN(3)", "1e3 2.5e-3 0x3 1 e3"),
+        (
+            "#define T(n) n##2DArray n\nT(Texture)",
+            "Texture2DArray Texture",
+        ),
+        (
+            "#define N(n) 1e##n 2.5e-##n 0x##n 1 e##n\nN(3)",
+            "1e3 2.5e-3 0x3 1 e3",
+        ),
         ("#define S(x) #x #@x\nS(a)", "\"a\" 'a'"),
         ("#define A B\n#define B A\nA", "A"),
         ("#define F(a) G\n#define G(a) a\nF(1)(2)", "2"),
-        ("#line 7\n__LINE__ __FILE__ HLSL_VERSION", "7 \"a.hlsl\" 0x2"),
+        (
+            "#line 7\n__LINE__ __FILE__ HLSL_VERSION",
+            "7 \"a.hlsl\" 0x2",
+        ),
     ]);
 }
 
@@ -62,7 +84,10 @@ fn macros_where_fxc_differs_from_c() {
         ("#define X 1, 2\n#define F(a, b) a - b\nF(X)", "1 - 2"),
         ("#define F(a) a\nF\n(1)", "F ( 1 )"),
         ("#define F(a) a\nF(b ## c)", "bc"),
-        ("#define N 4\n#define PLACE b##N\n#define F(a) a\nPLACE F(PLACE) F(b ## N)", "b ## 4 b4 b4"),
+        (
+            "#define N 4\n#define PLACE b##N\n#define F(a) a\nPLACE F(PLACE) F(b ## N)",
+            "b ## 4 b4 b4",
+        ),
         ("#define F(a, b) a b #a\nF(x ##, y)", "xy \"x ##\""),
     ]);
 }
@@ -70,7 +95,10 @@ fn macros_where_fxc_differs_from_c() {
 #[test]
 fn conditions() {
     assert_expansions(&[
-        ("#if 0\n#if 1\na\n#endif\n#elif !defined(A) && 2 > 1\nb\n#else\nc\n#endif", "b"),
+        (
+            "#if 0\n#if 1\na\n#endif\n#elif !defined(A) && 2 > 1\nb\n#else\nc\n#endif",
+            "b",
+        ),
         ("#if -1 < 0\na\n#elif 4294967297l == 1\nb\n#endif", "b"),
         ("#if 0\n/*\n#else\n*/ a\n  #else\nb\n#endif", "b"),
         ("#ifndef __LINE__\na\n#endif", "a"),
@@ -79,19 +107,31 @@ fn conditions() {
 
 #[test]
 fn pragma_once_reads_a_file_once() {
-    let main = "#include \"b.h\"\n#define NAME <b.h>\n#include NAME\n#include <c.h>\n#include <c.h>";
-    let files = [file("a.hlsl", main), file("b.h", "#pragma once\nb"), file("c.h", "c")];
+    let main =
+        "#include \"b.h\"\n#define NAME <b.h>\n#include NAME\n#include <c.h>\n#include <c.h>";
+    let files = [
+        file("a.hlsl", main),
+        file("b.h", "#pragma once\nb"),
+        file("c.h", "c"),
+    ];
     assert_eq!(words(&tokens(&files, &[])), "b c c");
 }
 
 #[test]
 fn a_shared_file_gives_what_a_fresh_one_does() {
-    let main =
-        "a b M c\n#include <b/*.h>\nd \"e\\\nf\" g */ h\n#if M\ni j\n#line 40 \"k\"\n#endif\nl F(m n) o __LINE__ p\nq";
-    let fresh = || [file("a.hlsl", main), file("b/*.h", "r s\n#define F(x) x x\nt u")];
+    let main = "a b M c\n#include <b/*.h>\nd \"e\\\nf\" g */ h\n#if M\ni j\n#line 40 \"k\"\n#endif\nl F(m n) o __LINE__ p\nq";
+    let fresh = || {
+        [
+            file("a.hlsl", main),
+            file("b/*.h", "r s\n#define F(x) x x\nt u"),
+        ]
+    };
     let shared = fresh();
     for value in ["0", "1", "0", "1"] {
-        assert_eq!(tokens(&shared, &[("M", value)]).to_text(), tokens(&fresh(), &[("M", value)]).to_text());
+        assert_eq!(
+            tokens(&shared, &[("M", value)]).to_text(),
+            tokens(&fresh(), &[("M", value)]).to_text()
+        );
     }
 }
 
@@ -99,7 +139,10 @@ fn a_shared_file_gives_what_a_fresh_one_does() {
 fn faults_and_pragmas() {
     verdicts(&[
         ("ok", "#pragma warning(disable: 3206)\n @ p.x = p;"),
-        ("ok", "if (p.y)\n#pragma warning(disable: 3206)\np.x = p;\n#pragma warning(default: 3206)\n"),
+        (
+            "ok",
+            "if (p.y)\n#pragma warning(disable: 3206)\np.x = p;\n#pragma warning(default: 3206)\n",
+        ),
         ("W1519", "#define A 1\n#define A 2\n @"),
         ("W3568", "#pragma target 3.0\n @"),
         ("E0", "#error stop\n @"),

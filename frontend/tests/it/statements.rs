@@ -7,9 +7,18 @@ fn control_flow() {
     verdicts(&[
         ("ok", "for (int i = 0; i < 2; i++) {} p = i;"),
         ("ok", "if (false) break;"),
-        ("ok", "switch (p.x) { case 0: case 1: if (true) break; default: return; }"),
-        ("ok", "switch (p.x) { case 0: do { return; } while (false); default: break; }"),
-        ("W3078", "for (int i = 0; i < 2; i++) {} for (int i = 0; i < 2; i++) {}"),
+        (
+            "ok",
+            "switch (p.x) { case 0: case 1: if (true) break; default: return; }",
+        ),
+        (
+            "ok",
+            "switch (p.x) { case 0: do { return; } while (false); default: break; }",
+        ),
+        (
+            "W3078",
+            "for (int i = 0; i < 2; i++) {} for (int i = 0; i < 2; i++) {}",
+        ),
         ("E3019", "if (p) return;"),
         ("E3079", "return 1;"),
         ("E3518", "break;"),
@@ -28,7 +37,10 @@ fn attributes() {
         ("E3084", "[unroll(-1)] while (p.x) p--;"),
         ("E3524", "[branch] [flatten] if (p.x) p--;"),
         ("E3524", "[one] [one(1)] if (p.x) p--;"),
-        ("ok", "static int count = 2; @ [unroll(count + 1)] while (p.x) p--;"),
+        (
+            "ok",
+            "static int count = 2; @ [unroll(count + 1)] while (p.x) p--;",
+        ),
     ]);
 }
 
@@ -56,7 +68,10 @@ fn operators() {
 
 #[test]
 fn only_reached_functions_have_notes() {
-    verdicts(&[("ok", "float f() { break; return sqrt(-1); } @"), ("W4118", "p = sqrt(-1);")]);
+    verdicts(&[
+        ("ok", "float f() { break; return sqrt(-1); } @"),
+        ("W4118", "p = sqrt(-1);"),
+    ]);
 }
 
 #[test]
@@ -95,7 +110,10 @@ fn operands_meet_in_one_type() {
 #[test]
 fn a_constructor_is_stored_to_through_a_temporary() {
     let text = module("float a, b; float2(a, b) = p.zw;").to_string();
-    assert!(text.contains("($temporary = p.zw)), (a = $temporary.x)), (b = $temporary.y))"), "{text}");
+    assert!(
+        text.contains("($temporary = p.zw)), (a = $temporary.x)), (b = $temporary.y))"),
+        "{text}"
+    );
 }
 
 #[test]

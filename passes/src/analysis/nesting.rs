@@ -21,13 +21,19 @@ impl Nesting {
             for inst in block.params.iter().chain(&block.insts) {
                 blocks[inst.index()] = Some(id);
             }
-            let Some(merge) = block.end.merge() else { continue };
+            let Some(merge) = block.end.merge() else {
+                continue;
+            };
             for first in block.end.successors() {
                 (parents[first.index()], owners[first.index()]) = (Some(id), Some(id));
             }
             (parents[merge.index()], owners[merge.index()]) = (parents[id.index()], Some(id));
         }
-        Self { parents, owners, blocks }
+        Self {
+            parents,
+            owners,
+            blocks,
+        }
     }
 
     /// The innermost construct around `block`.
@@ -56,12 +62,18 @@ impl Nesting {
     }
 
     /// The blocks inside the construct that `head` opens.
-    pub fn blocks_inside(function: &Function, head: BlockId) -> impl Iterator<Item = BlockId> + use<> {
+    pub fn blocks_inside(
+        function: &Function,
+        head: BlockId,
+    ) -> impl Iterator<Item = BlockId> + use<> {
         Self::inside(function, head).map(BlockId::new)
     }
 
     /// Whether the function has a loop.
     pub fn has_loops(function: &Function) -> bool {
-        function.blocks.iter().any(|(_, block)| matches!(block.end, End::Loop { .. }))
+        function
+            .blocks
+            .iter()
+            .any(|(_, block)| matches!(block.end, End::Loop { .. }))
     }
 }

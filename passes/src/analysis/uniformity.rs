@@ -32,28 +32,39 @@ impl Uniformity {
     /// Finds what varies, by spreading it from its sources until nothing more is marked.
     pub fn new(program: &Program, function: &Function, nesting: &Nesting, among: Among) -> Self {
         let cfg = Cfg::new(function);
-        let has_flat_inputs = among == Among::Quad && !program.profile.is_d3d9() && !program.profile.is_level9();
+        let has_flat_inputs =
+            among == Among::Quad && !program.profile.is_d3d9() && !program.profile.is_level9();
         let is_same = |element: &Element| match element.system_value {
-            SystemValue::None => has_flat_inputs && element.interpolation == Interpolation::Constant,
+            SystemValue::None => {
+                has_flat_inputs && element.interpolation == Interpolation::Constant
+            }
             other => other == SystemValue::GroupId,
         };
         let is_shared = |handle: Value| matches!(function.op(handle), Op::Resource(id) if program.resources[id].bank == Bank::Shared);
         let is_source = |id: InstId| match function[id].op {
             Op::Input(element) => !is_same(&program.elements[element]),
-            Op::Interpolate(..) | Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => true,
+            Op::Interpolate(..) | Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => {
+                true
+            }
             Op::Load { .. } => false,
-            Op::LoadBuffer { .. } if among == Among::ThreadGroup && is_shared(function.args(id)[0]) => false,
+            Op::LoadBuffer { .. }
+                if among == Among::ThreadGroup && is_shared(function.args(id)[0]) =>
+            {
+                false
+            }
             op => op.effect() == Effect::Reads,
         };
         let values = function.insts.iter().map(|(id, _)| is_source(id)).collect();
         let flattens_continues = among == Among::Quad && program.profile.is_d3d9();
-        let mut found = Self { values, constructs: vec![false; function.blocks.len()], flattens_continues };
+        let mut found = Self {
+            values,
+            constructs: vec![false; function.blocks.len()],
+            flattens_continues,
+        };
         let mut variables = vec![false; program.variables.len()];
-        while function
-            .blocks
-            .iter()
-            .fold(false, |grew, (id, _)| found.visit(function, nesting, &cfg, &mut variables, id) | grew)
-        {}
+        while function.blocks.iter().fold(false, |grew, (id, _)| {
+            found.visit(function, nesting, &cfg, &mut variables, id) | grew
+        }) {}
         found
     }
 
@@ -77,11 +88,19 @@ impl Uniformity {
         id: BlockId,
     ) -> bool {
         let (block, mut grew) = (&function[id], false);
-        let mut mark = |flag: &mut bool, holds: bool| grew |= holds && !std::mem::replace(flag, true);
-        let joins_paths =
-            nesting.owner(id).is_some_and(|head| self.diverges(head) && function[head].end.merge() == Some(id));
+        let mut mark =
+            |flag: &mut bool, holds: bool| grew |= holds && !std::mem::replace(flag, true);
+        let joins_paths = nesting
+            .owner(id)
+            .is_some_and(|head| self.diverges(head) && function[head].end.merge() == Some(id));
         for (position, param) in block.params.iter().enumerate() {
-            let passed = |from: BlockId| function[from].end.args().get(position).is_some_and(|&arg| self.varies(arg));
+            let passed = |from: BlockId| {
+                function[from]
+                    .end
+                    .args()
+                    .get(position)
+                    .is_some_and(|&arg| self.varies(arg))
+            };
             let varies = joins_paths || cfg.predecessors(id).any(passed);
             mark(&mut self.values[param.index()], varies);
         }
@@ -100,16 +119,39 @@ impl Uniformity {
             mark(&mut self.values[inst.index()], varies);
         }
         match block.end {
-            End::If { condition: value, .. } | End::Switch { selector: value, .. } => {
+            End::If {
+                condition: value, ..
+            }
+            | End::Switch {
+                selector: value, ..
+            } => {
                 let varies = self.varies(value);
                 mark(&mut self.constructs[id.index()], varies);
             }
-            End::Jump { kind: JumpKind::Merge, .. } | End::Loop { .. } | End::Call { .. } | End::Unreachable => {}
-            End::Jump { kind: JumpKind::Continue, .. } if self.flattens_continues => {}
+            End::Jump {
+                kind: JumpKind::Merge,
+                ..
+            }
+            | End::Loop { .. }
+            | End::Call { .. }
+            | End::Unreachable => {}
+            End::Jump {
+                kind: JumpKind::Continue,
+                ..
+            } if self.flattens_continues => {}
             End::Jump { .. } | End::Return(_) => {
-                let (left, mut parted) = (block.end.receiver().and_then(|target| nesting.owner(target)), false);
+                let (left, mut parted) = (
+                    block
+                        .end
+                        .receiver()
+                        .and_then(|target| nesting.owner(target)),
+                    false,
+                );
                 for head in nesting.ancestors(id) {
-                    mark(&mut self.constructs[head.index()], parted && (Some(head) == left || left.is_none()));
+                    mark(
+                        &mut self.constructs[head.index()],
+                        parted && (Some(head) == left || left.is_none()),
+                    );
                     if Some(head) == left {
                         break;
                     }

@@ -10,10 +10,13 @@ use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, Type, 
 use crate::lower::reflection::legacy_sampler_base;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("find-legacy-textures", "Gives each `tex` function the texture of its sampler.", run)
-        .required()
-        .keeps_cfg();
+pub(super) const PASS: Pass = Pass::new(
+    "find-legacy-textures",
+    "Gives each `tex` function the texture of its sampler.",
+    run,
+)
+.required()
+.keeps_cfg();
 
 /// What a `tex` function of this shape reads until this pass has run.
 pub(crate) fn stand_in(shape: Shape) -> Resource {
@@ -33,16 +36,26 @@ pub(crate) fn is_stand_in(resource: &Resource) -> bool {
 
 /// Direct3D 9 keeps a texture of one dimension as one of two.
 fn stored(shape: Shape) -> Shape {
-    if shape == Shape::Texture1D { Shape::Texture2D } else { shape }
+    if shape == Shape::Texture1D {
+        Shape::Texture2D
+    } else {
+        shape
+    }
 }
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let (resources, is_legacy) = (&mut program.resources, program.profile.is_d3d9() && !program.profile.is_level9());
+    let (resources, is_legacy) = (
+        &mut program.resources,
+        program.profile.is_d3d9() && !program.profile.is_level9(),
+    );
     if !resources.iter().any(|(_, resource)| is_stand_in(resource)) {
         return Ok(false);
     }
     for (_, function) in program.functions.iter_mut() {
-        let reads: Vec<InstId> = function.placed().filter(|&id| matches!(function[id].op, Op::Texture(_))).collect();
+        let reads: Vec<InstId> = function
+            .placed()
+            .filter(|&id| matches!(function[id].op, Op::Texture(_)))
+            .collect();
         if is_legacy {
             split_mixed_arrays(resources, function, &reads);
         }
@@ -51,7 +64,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             if texture.is_none() || sampler.is_none() || !function.is_leaf(sampler.inst()) {
                 continue;
             }
-            let (Op::Resource(given), Op::Resource(owner)) = (function.op(texture), function.op(sampler)) else {
+            let (Op::Resource(given), Op::Resource(owner)) =
+                (function.op(texture), function.op(sampler))
+            else {
                 continue;
             };
             if !is_stand_in(&resources[given]) {
@@ -64,7 +79,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                 texture_of(resources, owner, shape)
             };
             if stored(resources[shaped].shape) != stored(shape) {
-                let message = format!("'{}' is sampled as two kinds of texture", resources[owner].name);
+                let message = format!(
+                    "'{}' is sampled as two kinds of texture",
+                    resources[owner].name
+                );
                 return Err(context.diagnostics.error(span, 4539, message));
             }
             if is_legacy && resources[shaped].shape != shape && shape == Shape::Texture1D {
@@ -74,8 +92,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                     .for_each(|first| args[first + 1] = args[first]);
             }
             let index = function.args(sampler.inst())[0];
-            let handle =
-                (!is_legacy).then(|| function.add(Inst::new(Op::Resource(shaped), Type::Handle, 1, span), &[index]));
+            let handle = (!is_legacy).then(|| {
+                function.add(
+                    Inst::new(Op::Resource(shaped), Type::Handle, 1, span),
+                    &[index],
+                )
+            });
             function.args_mut(id)[0] = handle.map_or(Value::NONE, |handle| handle.lane(0));
         }
     }
@@ -85,10 +107,17 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 /// Gives each element of an array that is read as several kinds of texture a resource of its own, which has
 /// the array's name, no constant, and its position among its other registers. The array stays, for
 /// the constant table, with the kind of the first element that is read.
-fn split_mixed_arrays(resources: &mut Arena<Resource, ResourceId>, function: &mut Function, reads: &[InstId]) {
+fn split_mixed_arrays(
+    resources: &mut Arena<Resource, ResourceId>,
+    function: &mut Function,
+    reads: &[InstId],
+) {
     let element = |&id: &InstId| {
-        let [texture, sampler] = [0, 1].map(|at| Some(function.args(id)[at]).filter(|it| it.is_some()));
-        let (Op::Resource(given), Op::Resource(array)) = (function.op(texture?), function.op(sampler?)) else {
+        let [texture, sampler] =
+            [0, 1].map(|at| Some(function.args(id)[at]).filter(|it| it.is_some()));
+        let (Op::Resource(given), Op::Resource(array)) =
+            (function.op(texture?), function.op(sampler?))
+        else {
             return None;
         };
         let position = function.constant(function.args(sampler?.inst())[0])?;
@@ -99,7 +128,10 @@ fn split_mixed_arrays(resources: &mut Arena<Resource, ResourceId>, function: &mu
     elements.sort_by_key(|&(array, position, ..)| (array, position));
     for of_array in elements.chunk_by(|a, b| a.0 == b.0) {
         let (array, _, first_shape, _) = of_array[0];
-        if of_array.iter().all(|&(_, _, shape, _)| stored(shape) == stored(first_shape)) {
+        if of_array
+            .iter()
+            .all(|&(_, _, shape, _)| stored(shape) == stored(first_shape))
+        {
             continue;
         }
         give_shape(resources, array, stored(first_shape));
@@ -113,8 +145,13 @@ fn split_mixed_arrays(resources: &mut Arena<Resource, ResourceId>, function: &mu
                 span,
                 ..Resource::default()
             });
-            let handle = function.add(Inst::new(Op::Resource(element), Type::Handle, 1, span), &[Value::NONE]);
-            of_element.iter().for_each(|&(.., read)| function.args_mut(read)[1] = handle.lane(0));
+            let handle = function.add(
+                Inst::new(Op::Resource(element), Type::Handle, 1, span),
+                &[Value::NONE],
+            );
+            of_element
+                .iter()
+                .for_each(|&(.., read)| function.args_mut(read)[1] = handle.lane(0));
         }
     }
 }
@@ -122,28 +159,46 @@ fn split_mixed_arrays(resources: &mut Arena<Resource, ResourceId>, function: &mu
 /// For a sampler that stands for one element of an array of several kinds: that array, and the position in it.
 pub(crate) fn array_of(program: &Program, id: ResourceId) -> Option<(ResourceId, u32)> {
     let element = &program.resources[id];
-    let (&[(Bank::Sampler, position)], []) = (&element.other_registers[..], &element.constants[..]) else {
+    let (&[(Bank::Sampler, position)], []) = (&element.other_registers[..], &element.constants[..])
+    else {
         return None;
     };
-    let (array, _) = program.resources.iter().find(|(_, it)| it.bank == Bank::Sampler && it.name == element.name)?;
+    let (array, _) = program
+        .resources
+        .iter()
+        .find(|(_, it)| it.bank == Bank::Sampler && it.name == element.name)?;
     Some((array, position))
 }
 
 /// A sampler that the source gives no shape has that of its first use.
-fn give_shape(resources: &mut Arena<Resource, ResourceId>, id: ResourceId, shape: Shape) -> ResourceId {
+fn give_shape(
+    resources: &mut Arena<Resource, ResourceId>,
+    id: ResourceId,
+    shape: Shape,
+) -> ResourceId {
     let sampler = &mut resources[id];
     if sampler.shape == Shape::None {
         sampler.shape = shape;
-        sampler.constants.iter_mut().for_each(|constant| constant.ty.base = legacy_sampler_base(shape));
+        sampler
+            .constants
+            .iter_mut()
+            .for_each(|constant| constant.ty.base = legacy_sampler_base(shape));
     }
     id
 }
 
-fn texture_of(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId, shape: Shape) -> ResourceId {
+fn texture_of(
+    resources: &mut Arena<Resource, ResourceId>,
+    sampler: ResourceId,
+    shape: Shape,
+) -> ResourceId {
     let is_it = |resource: &Resource| {
         resource.flags.contains(ResourceFlags::COMBINED) && resource.name == resources[sampler].name
     };
-    let known = resources.iter().find(|(_, resource)| is_it(resource)).map(|(id, _)| id);
+    let known = resources
+        .iter()
+        .find(|(_, resource)| is_it(resource))
+        .map(|(id, _)| id);
     let texture = known.unwrap_or_else(|| add_textures(resources, sampler));
     if resources[texture].shape == Shape::None {
         resources[texture].shape = stored(shape);
@@ -155,17 +210,42 @@ fn texture_of(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId, 
 /// textures of a struct then take a run of registers, as its samplers do.
 fn add_textures(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId) -> ResourceId {
     let is_alike = |it: &Resource| {
-        it.bank == Bank::Sampler && !(it.flags ^ resources[sampler].flags).contains(ResourceFlags::COMPARISON)
+        it.bank == Bank::Sampler
+            && !(it.flags ^ resources[sampler].flags).contains(ResourceFlags::COMPARISON)
     };
-    let samplers: Vec<ResourceId> = resources.iter().filter(|(_, it)| is_alike(it)).map(|(id, _)| id).collect();
-    let mut variables = samplers.chunk_by(|_, &next| resources[next].flags.contains(ResourceFlags::FOLLOWS));
-    let siblings = variables.find(|variable| variable.contains(&sampler)).unwrap_or(std::slice::from_ref(&sampler));
+    let samplers: Vec<ResourceId> = resources
+        .iter()
+        .filter(|(_, it)| is_alike(it))
+        .map(|(id, _)| id)
+        .collect();
+    let mut variables =
+        samplers.chunk_by(|_, &next| resources[next].flags.contains(ResourceFlags::FOLLOWS));
+    let siblings = variables
+        .find(|variable| variable.contains(&sampler))
+        .unwrap_or(std::slice::from_ref(&sampler));
     let mut own = sampler;
     for &sibling in siblings {
-        let Resource { name, count, dimensions, span, other_registers, flags, .. } = resources[sibling].clone();
+        let Resource {
+            name,
+            count,
+            dimensions,
+            span,
+            other_registers,
+            flags,
+            ..
+        } = resources[sibling].clone();
         let register = other_registers.first().map(|&(_, register)| register);
-        let mut texture = Resource { name, count, dimensions, register, span, ..stand_in(Shape::None) };
-        texture.flags.set(ResourceFlags::USER_BOUND, register.is_some());
+        let mut texture = Resource {
+            name,
+            count,
+            dimensions,
+            register,
+            span,
+            ..stand_in(Shape::None)
+        };
+        texture
+            .flags
+            .set(ResourceFlags::USER_BOUND, register.is_some());
         texture.flags |= flags & ResourceFlags::FOLLOWS;
         let id = resources.alloc(texture);
         if sibling == sampler {

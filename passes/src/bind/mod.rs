@@ -18,10 +18,13 @@ use crate::{Context, Outcome, Pass};
 /// The passes of this folder.
 pub const PASSES: &[Pass] = &[legacy_textures::PASS, PASS];
 
-const PASS: Pass =
-    Pass::new("bind-resources", "Gives the resources in use their registers, and takes the others' away.", run)
-        .required()
-        .keeps_cfg();
+const PASS: Pass = Pass::new(
+    "bind-resources",
+    "Gives the resources in use their registers, and takes the others' away.",
+    run,
+)
+.required()
+.keeps_cfg();
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     signatures::check_inputs(program, context.diagnostics)?;
@@ -55,9 +58,19 @@ fn locate_members(program: &mut Program, usages: &[Usage]) {
     // The first register of the latest run of each bank, and of comparison samplers.
     let mut starts = FxHashMap::default();
     for (id, usage) in (0..).map(ResourceId::new).zip(usages) {
-        let Resource { ref name, bank, flags, register, .. } = program.resources[id];
-        let Some(register) = register.filter(|_| name.contains('.')) else { continue };
-        let start = starts.entry((bank, flags.contains(ResourceFlags::COMPARISON))).or_insert(register);
+        let Resource {
+            ref name,
+            bank,
+            flags,
+            register,
+            ..
+        } = program.resources[id];
+        let Some(register) = register.filter(|_| name.contains('.')) else {
+            continue;
+        };
+        let start = starts
+            .entry((bank, flags.contains(ResourceFlags::COMPARISON)))
+            .or_insert(register);
         if !flags.contains(ResourceFlags::FOLLOWS) {
             *start = register;
         }
@@ -65,7 +78,10 @@ fn locate_members(program: &mut Program, usages: &[Usage]) {
         let (start, end) = (*start, register.saturating_add(last).saturating_add(1));
         let name = name.clone();
         let owner = name.trim_start_matches('$').split(['.', '[']).next();
-        let constants = program.resources.iter_mut().flat_map(|(_, buffer)| &mut buffer.constants);
+        let constants = program
+            .resources
+            .iter_mut()
+            .flat_map(|(_, buffer)| &mut buffer.constants);
         for constant in constants.filter(|constant| Some(&*constant.name) == owner) {
             match bank {
                 Bank::View => constant.textures = Some((start, end.saturating_sub(start))),
@@ -81,7 +97,9 @@ fn locate_members(program: &mut Program, usages: &[Usage]) {
 fn describe_elements(program: &mut Program, usages: &[Usage]) {
     for (id, usage) in (0..).map(ResourceId::new).zip(usages) {
         let array = &program.resources[id];
-        if let Some(&first) = usage.first().filter(|_| array.shape == Shape::Structured && !array.dimensions.is_empty())
+        if let Some(&first) = usage
+            .first()
+            .filter(|_| array.shape == Shape::Structured && !array.dimensions.is_empty())
         {
             let mut element = element_of(array, first);
             forget(&mut element);
@@ -113,11 +131,18 @@ fn split_arrays(program: &mut Program, usages: &[Usage]) {
     }
     for (_, function) in program.functions.iter_mut().filter(|_| !firsts.is_empty()) {
         for id in (0..function.insts.len()).map(hlslc_vsir::InstId::new) {
-            let Op::Resource(array) = function[id].op else { continue };
-            let position =
-                function.constant(function.args(id)[0]).and_then(|at| usages[array.index()].binary_search(&at).ok());
+            let Op::Resource(array) = function[id].op else {
+                continue;
+            };
+            let position = function
+                .constant(function.args(id)[0])
+                .and_then(|at| usages[array.index()].binary_search(&at).ok());
             if let (Some(first), Some(position)) = (firsts[array.index()], position) {
-                function.rewrite(id, Op::Resource(ResourceId::new(first + position)), &[Value::NONE]);
+                function.rewrite(
+                    id,
+                    Op::Resource(ResourceId::new(first + position)),
+                    &[Value::NONE],
+                );
             }
         }
     }
@@ -131,5 +156,11 @@ fn element_of(array: &Resource, position: u32) -> Resource {
         name += &format!("[{}]", position / size % length);
     }
     let register = array.register.map(|first| first + position);
-    Resource { name: name.into(), count: 1, dimensions: Vec::new(), register, ..array.clone() }
+    Resource {
+        name: name.into(),
+        count: 1,
+        dimensions: Vec::new(),
+        register,
+        ..array.clone()
+    }
 }

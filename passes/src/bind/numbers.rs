@@ -26,15 +26,32 @@ struct Run {
     length: u32,
 }
 
-pub(super) fn assign(program: &mut Program, usages: &[Usage], diagnostics: &mut Diagnostics) -> Result<(), Reported> {
-    for bank in [Bank::ConstantBuffer, Bank::Sampler, Bank::View, Bank::Unordered, Bank::Shared] {
-        let members: SmallVec<[ResourceId; 16]> =
-            program.resources.iter().filter(|(_, resource)| resource.bank == bank).map(|(id, _)| id).collect();
+pub(super) fn assign(
+    program: &mut Program,
+    usages: &[Usage],
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    for bank in [
+        Bank::ConstantBuffer,
+        Bank::Sampler,
+        Bank::View,
+        Bank::Unordered,
+        Bank::Shared,
+    ] {
+        let members: SmallVec<[ResourceId; 16]> = program
+            .resources
+            .iter()
+            .filter(|(_, resource)| resource.bank == bank)
+            .map(|(id, _)| id)
+            .collect();
         if members.is_empty() {
             continue;
         }
-        let first =
-            if bank == Bank::Unordered && !program.profile.at_least(5, 1) { render_targets(program) } else { 0 };
+        let first = if bank == Bank::Unordered && !program.profile.at_least(5, 1) {
+            render_targets(program)
+        } else {
+            0
+        };
         place(program, &members, usages, first);
         if program.profile.at_least(5, 1) {
             number_ranges(program, &members, usages, diagnostics)?;
@@ -47,16 +64,28 @@ pub(super) fn assign(program: &mut Program, usages: &[Usage], diagnostics: &mut 
 
 /// Before shader model 5.1 a pixel shader's UAVs follow its render targets.
 fn render_targets(program: &Program) -> u32 {
-    let targets = program.elements.iter().filter(|(_, element)| element.system_value == SystemValue::Target);
-    targets.map(|(_, element)| element.index + 1).max().unwrap_or(0)
+    let targets = program
+        .elements
+        .iter()
+        .filter(|(_, element)| element.system_value == SystemValue::Target);
+    targets
+        .map(|(_, element)| element.index + 1)
+        .max()
+        .unwrap_or(0)
 }
 
 fn length(resource: &Resource) -> u32 {
-    if resource.count == 0 { u32::MAX } else { resource.count }
+    if resource.count == 0 {
+        u32::MAX
+    } else {
+        resource.count
+    }
 }
 
 fn range(resource: &Resource) -> Option<Range<u32>> {
-    resource.register.map(|first| first..first.saturating_add(length(resource)))
+    resource
+        .register
+        .map(|first| first..first.saturating_add(length(resource)))
 }
 
 /// Gives a register, from `first` on, to each of `members` that needs one.
@@ -64,15 +93,29 @@ fn place(program: &mut Program, members: &[ResourceId], usages: &[Usage], first:
     let (resources, has_ranges) = (&mut program.resources, program.profile.at_least(5, 1));
     let is_used = |id: &ResourceId| !usages[id.index()].is_empty();
     // Before shader model 5.1, a register that the source names stays reserved even if it is not used.
-    let reserving = members.iter().filter(|id| !has_ranges || (is_used(id) && resources[**id].space == 0));
-    let mut taken: SmallVec<[Range<u32>; 16]> = reserving.filter_map(|&id| range(&resources[id])).collect();
+    let reserving = members
+        .iter()
+        .filter(|id| !has_ranges || (is_used(id) && resources[**id].space == 0));
+    let mut taken: SmallVec<[Range<u32>; 16]> =
+        reserving.filter_map(|&id| range(&resources[id])).collect();
     taken.sort_by_key(|range| range.start);
 
-    let mut runs = if has_ranges { ranges(resources, members, usages) } else { runs(resources, members, usages) };
-    runs.sort_by_key(|run| resources[run.members[0]].flags.contains(ResourceFlags::PATCH_ONLY));
+    let mut runs = if has_ranges {
+        ranges(resources, members, usages)
+    } else {
+        runs(resources, members, usages)
+    };
+    runs.sort_by_key(|run| {
+        resources[run.members[0]]
+            .flags
+            .contains(ResourceFlags::PATCH_ONLY)
+    });
     for run in runs {
         let (mut start, mut before) = (first, 0);
-        while let Some(next) = taken.get(before).filter(|next| next.start < start.saturating_add(run.length)) {
+        while let Some(next) = taken
+            .get(before)
+            .filter(|next| next.start < start.saturating_add(run.length))
+        {
             (start, before) = (start.max(next.end), before + 1);
         }
         taken.insert(before, start..start.saturating_add(run.length));
@@ -85,25 +128,40 @@ fn place(program: &mut Program, members: &[ResourceId], usages: &[Usage], first:
 
 /// What needs registers in shader model 5.1, in the order of binding. Each resource is a run of its own.
 fn ranges(resources: &Resources, members: &[ResourceId], usages: &[Usage]) -> SmallVec<[Run; 8]> {
-    let mut used: SmallVec<[ResourceId; 16]> =
-        members.iter().copied().filter(|id| !usages[id.index()].is_empty()).collect();
+    let mut used: SmallVec<[ResourceId; 16]> = members
+        .iter()
+        .copied()
+        .filter(|id| !usages[id.index()].is_empty())
+        .collect();
     range_order::sort(&mut used, resources, usages);
     used.retain(|id| resources[*id].register.is_none());
     // Nothing fits after an unbounded range.
     used.sort_by_key(|&id| resources[id].count == 0);
-    let run = |id| Run { members: smallvec![id], declared: length(&resources[id]), length: length(&resources[id]) };
+    let run = |id| Run {
+        members: smallvec![id],
+        declared: length(&resources[id]),
+        length: length(&resources[id]),
+    };
     used.into_iter().map(run).collect()
 }
 
 /// What needs registers before shader model 5.1, in the order of binding.
 fn runs(resources: &Resources, members: &[ResourceId], usages: &[Usage]) -> SmallVec<[Run; 8]> {
     let mut runs = SmallVec::<[Run; 8]>::new();
-    for &id in members.iter().filter(|&&id| resources[id].register.is_none()) {
+    for &id in members
+        .iter()
+        .filter(|&&id| resources[id].register.is_none())
+    {
         let resource = &resources[id];
         // The comparison samplers of a struct make a run apart from its other samplers.
-        let is_alike =
-            |run: &Run| !(resources[run.members[0]].flags ^ resource.flags).contains(ResourceFlags::COMPARISON);
-        let joined = resource.flags.contains(ResourceFlags::FOLLOWS).then(|| runs.iter().rposition(is_alike)).flatten();
+        let is_alike = |run: &Run| {
+            !(resources[run.members[0]].flags ^ resource.flags).contains(ResourceFlags::COMPARISON)
+        };
+        let joined = resource
+            .flags
+            .contains(ResourceFlags::FOLLOWS)
+            .then(|| runs.iter().rposition(is_alike))
+            .flatten();
         let position = joined.unwrap_or_else(|| {
             runs.push(Run::default());
             runs.len() - 1
@@ -116,7 +174,10 @@ fn runs(resources: &Resources, members: &[ResourceId], usages: &[Usage]) -> Smal
         run.members.push(id);
     }
     runs.retain(|run| run.length != 0);
-    for run in runs.iter_mut().filter(|run| !is_trimmed(&resources[run.members[0]])) {
+    for run in runs
+        .iter_mut()
+        .filter(|run| !is_trimmed(&resources[run.members[0]]))
+    {
         run.length = run.declared;
     }
     runs.sort_by_key(|run| match &resources[run.members[0]] {
@@ -140,34 +201,57 @@ fn number_ranges(
     usages: &[Usage],
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
-    let (resources, may_be_unbounded) =
-        (&mut program.resources, program.flags.contains(Flags::UNBOUNDED_DESCRIPTOR_TABLES));
-    let mut used: SmallVec<[ResourceId; 16]> =
-        members.iter().copied().filter(|id| !usages[id.index()].is_empty()).collect();
-    if let Some(array) = used.iter().map(|&id| &resources[id]).find(|resource| resource.count == 0 && !may_be_unbounded)
+    let (resources, may_be_unbounded) = (
+        &mut program.resources,
+        program.flags.contains(Flags::UNBOUNDED_DESCRIPTOR_TABLES),
+    );
+    let mut used: SmallVec<[ResourceId; 16]> = members
+        .iter()
+        .copied()
+        .filter(|id| !usages[id.index()].is_empty())
+        .collect();
+    if let Some(array) = used
+        .iter()
+        .map(|&id| &resources[id])
+        .find(|resource| resource.count == 0 && !may_be_unbounded)
     {
-        let message = format!("'{}' is unbounded, which needs /enable_unbounded_descriptor_tables", array.name);
+        let message = format!(
+            "'{}' is unbounded, which needs /enable_unbounded_descriptor_tables",
+            array.name
+        );
         return Err(diagnostics.error(array.span, 3596, message));
     }
-    let overflows =
-        |it: &&Resource| it.register.is_some_and(|first| first.checked_add(it.count.saturating_sub(1)).is_none());
+    let overflows = |it: &&Resource| {
+        it.register
+            .is_some_and(|first| first.checked_add(it.count.saturating_sub(1)).is_none())
+    };
     if let Some(array) = used.iter().map(|&id| &resources[id]).find(overflows) {
-        return Err(diagnostics.error(array.span, 4609, format!("'{}' goes past the last register", array.name)));
+        return Err(diagnostics.error(
+            array.span,
+            4609,
+            format!("'{}' goes past the last register", array.name),
+        ));
     }
     used.sort_by_key(|&id| (resources[id].space, resources[id].register));
     for pair in used.windows(2) {
         let (lower, upper) = (&resources[pair[0]], &resources[pair[1]]);
         if lower.space == upper.space
-            && range(lower).is_some_and(|lower| Some(lower.end) > upper.register || lower.end == u32::MAX)
+            && range(lower)
+                .is_some_and(|lower| Some(lower.end) > upper.register || lower.end == u32::MAX)
         {
             return Err(diagnostics.error(
                 upper.span,
                 4610,
-                format!("the registers of '{}' overlap those of '{}'", upper.name, lower.name),
+                format!(
+                    "the registers of '{}' overlap those of '{}'",
+                    upper.name, lower.name
+                ),
             ));
         }
     }
-    (0..).zip(used).for_each(|(number, id)| resources[id].range_id = number);
+    (0..)
+        .zip(used)
+        .for_each(|(number, id)| resources[id].range_id = number);
     Ok(())
 }
 
@@ -190,35 +274,60 @@ fn check_slots(
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let (profile, mut taken) = (program.profile, 0u128);
-    for (resource, usage) in members.iter().map(|&id| (&program.resources[id], &usages[id.index()])) {
-        let (Some(register), bank) = (resource.register, resource.bank) else { continue };
+    for (resource, usage) in members
+        .iter()
+        .map(|&id| (&program.resources[id], &usages[id.index()]))
+    {
+        let (Some(register), bank) = (resource.register, resource.bank) else {
+            continue;
+        };
         let ((slots, named, exhausted), prefix): (_, &str) = (limit(bank, profile), bank.into());
         // A constant buffer's register has to exist even if it is not used.
-        let checked = if usage.is_empty() && bank == Bank::ConstantBuffer { &[0][..] } else { usage };
+        let checked = if usage.is_empty() && bank == Bank::ConstantBuffer {
+            &[0][..]
+        } else {
+            usage
+        };
         // An array that gets its registers here has to fit whole.
-        let is_whole =
-            !usage.is_empty() && !is_trimmed(resource) && !resource.flags.contains(ResourceFlags::USER_BOUND);
+        let is_whole = !usage.is_empty()
+            && !is_trimmed(resource)
+            && !resource.flags.contains(ResourceFlags::USER_BOUND);
         let last = resource.count.saturating_sub(1);
         let excess = (is_whole && register.saturating_add(last) >= slots).then_some(&last);
-        for slot in checked.iter().chain(excess).map(|&element| register.saturating_add(element)) {
+        for slot in checked
+            .iter()
+            .chain(excess)
+            .map(|&element| register.saturating_add(element))
+        {
             let (code, fault) = match resource.flags.contains(ResourceFlags::USER_BOUND) {
                 // The writer says that the profile has no UAVs at all.
                 _ if bank == Bank::Unordered && profile.major < 5 && first != 0 => continue,
-                is_named if slot >= slots => {
-                    (if is_named { named } else { exhausted }, format!("but {profile} has {slots}"))
-                }
+                is_named if slot >= slots => (
+                    if is_named { named } else { exhausted },
+                    format!("but {profile} has {slots}"),
+                ),
                 _ if slot < first => (4509, "which a render target takes".into()),
                 _ if usage.is_empty() => continue,
                 _ if taken >> slot & 1 == 0 => {
                     taken |= 1 << slot;
                     continue;
                 }
-                _ => (if bank == Bank::ConstantBuffer { 4578 } else { 4500 }, "which another resource takes".into()),
+                _ => (
+                    if bank == Bank::ConstantBuffer {
+                        4578
+                    } else {
+                        4500
+                    },
+                    "which another resource takes".into(),
+                ),
             };
             return Err(diagnostics.error(
                 resource.span,
                 code,
-                format!("'{}' needs the register {prefix}{slot}, {fault}", resource.name),
+                format!(
+                    "'{}' needs the register {prefix}{slot}, {fault}",
+                    resource.name
+                ),
             ));
         }
     }

@@ -12,20 +12,35 @@ use smallvec::SmallVec;
 use super::usage::Usage;
 
 /// Puts the resources in use, which are of one bank and in the order of the source, into the order of binding.
-pub(super) fn sort(used: &mut [ResourceId], resources: &Arena<Resource, ResourceId>, usages: &[Usage]) {
-    if used.first().is_none_or(|&id| resources[id].bank == Bank::ConstantBuffer) {
+pub(super) fn sort(
+    used: &mut [ResourceId],
+    resources: &Arena<Resource, ResourceId>,
+    usages: &[Usage],
+) {
+    if used
+        .first()
+        .is_none_or(|&id| resources[id].bank == Bank::ConstantBuffer)
+    {
         return;
     }
     let is_texture_buffer = |id: ResourceId| resources[id].shape == Shape::Constants;
     // Those that the source binds keep their registers, but their presence changes where the others end up.
     used.sort_by_key(|&id| {
-        (is_texture_buffer(id), !is_texture_buffer(id) && !resources[id].flags.contains(ResourceFlags::USER_BOUND))
+        (
+            is_texture_buffer(id),
+            !is_texture_buffer(id) && !resources[id].flags.contains(ResourceFlags::USER_BOUND),
+        )
     });
     let is_late = |id: ResourceId| is_texture_buffer(id) || usages[id.index()].first() != Some(&0);
-    let mut keyed: SmallVec<[(usize, ResourceId); 16]> =
-        used.iter().enumerate().map(|(position, &id)| (if is_late(id) { usize::MAX } else { position }, id)).collect();
+    let mut keyed: SmallVec<[(usize, ResourceId); 16]> = used
+        .iter()
+        .enumerate()
+        .map(|(position, &id)| (if is_late(id) { usize::MAX } else { position }, id))
+        .collect();
     heapsort(&mut keyed);
-    used.iter_mut().zip(keyed).for_each(|(slot, (_, id))| *slot = id);
+    used.iter_mut()
+        .zip(keyed)
+        .for_each(|(slot, (_, id))| *slot = id);
 }
 
 /// The textbook heapsort, by the first of each pair. A library's sort would leave equal keys in another order.
@@ -42,8 +57,14 @@ fn heapsort<T>(items: &mut [(usize, T)]) {
 /// Moves the item at `parent` down until neither child has a greater key. Of equal children it takes the first.
 fn sift_down<T>(heap: &mut [(usize, T)], mut parent: usize) {
     while let Some(left) = heap.get(2 * parent + 1) {
-        let is_right_greater = heap.get(2 * parent + 2).is_some_and(|right| right.0 > left.0);
-        let child = if is_right_greater { 2 * parent + 2 } else { 2 * parent + 1 };
+        let is_right_greater = heap
+            .get(2 * parent + 2)
+            .is_some_and(|right| right.0 > left.0);
+        let child = if is_right_greater {
+            2 * parent + 2
+        } else {
+            2 * parent + 1
+        };
         if heap[child].0 <= heap[parent].0 {
             return;
         }

@@ -6,16 +6,38 @@ use hlslc_common::{Diagnostics, Profile, Reported, ShaderKind};
 use hlslc_vsir::{ElementId, Op, Program};
 
 /// Refuses a shader that reads an input which its profile lacks, or that asks for both kinds of coverage.
-pub(super) fn check_inputs(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
-    let inputs = || program.elements.iter().filter(|(_, element)| element.port == Port::Input);
+pub(super) fn check_inputs(
+    program: &Program,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let inputs = || {
+        program
+            .elements
+            .iter()
+            .filter(|(_, element)| element.port == Port::Input)
+    };
     let input = |value| inputs().find(|(_, element)| element.system_value == value);
-    if let (Some(_), Some((_, inner))) = (input(SystemValue::Coverage), input(SystemValue::InnerCoverage)) {
-        return Err(diagnostics.error(inner.span, 3720, "a shader takes SV_Coverage or SV_InnerCoverage, not both"));
+    if let (Some(_), Some((_, inner))) = (
+        input(SystemValue::Coverage),
+        input(SystemValue::InnerCoverage),
+    ) {
+        return Err(diagnostics.error(
+            inner.span,
+            3720,
+            "a shader takes SV_Coverage or SV_InnerCoverage, not both",
+        ));
     }
     for (id, element) in inputs().filter(|(_, element)| is_lacking(element, program.profile)) {
         let mut functions = program.roots().map(|root| &program.functions[root]);
-        if functions.any(|function| function.uses().any(|value| function.op(value) == Op::Input(id))) {
-            let message = format!("{} has no input '{}' here", program.profile, element.semantic);
+        if functions.any(|function| {
+            function
+                .uses()
+                .any(|value| function.op(value) == Op::Input(id))
+        }) {
+            let message = format!(
+                "{} has no input '{}' here",
+                program.profile, element.semantic
+            );
             return Err(diagnostics.error(element.span, 4502, message));
         }
     }
@@ -35,16 +57,29 @@ fn is_lacking(input: &Element, profile: Profile) -> bool {
 }
 
 /// Refuses a shader that leaves undefined an output which the pipeline itself reads.
-pub(super) fn check_outputs(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+pub(super) fn check_outputs(
+    program: &Program,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
     if program.profile.kind == ShaderKind::Geometry {
         return Ok(());
     }
     for function in program.roots().map(|id| &program.functions[id]) {
         for id in function.placed() {
-            let Op::Output(element) = function[id].op else { continue };
+            let Op::Output(element) = function[id].op else {
+                continue;
+            };
             let element = &program.elements[element];
-            let is_undefined = function.args(id).iter().any(|&lane| lane.is_some() && function.op(lane) == Op::Undef);
-            if is_undefined && !matches!(element.system_value, SystemValue::None | SystemValue::Target) {
+            let is_undefined = function
+                .args(id)
+                .iter()
+                .any(|&lane| lane.is_some() && function.op(lane) == Op::Undef);
+            if is_undefined
+                && !matches!(
+                    element.system_value,
+                    SystemValue::None | SystemValue::Target
+                )
+            {
                 let message = format!(
                     "the pipeline reads '{}', so all of '{}' has to be written",
                     element.semantic, element.name
@@ -67,7 +102,9 @@ pub(super) fn drop_idle_streams(program: &mut Program) {
         for id in function.placed() {
             match function[id].op {
                 Op::Emit(stream) => is_written[usize::from(stream)] = true,
-                Op::Output(element) => is_written[usize::from(program.elements[element].stream)] = true,
+                Op::Output(element) => {
+                    is_written[usize::from(program.elements[element].stream)] = true
+                }
                 Op::Cut(stream) => is_cut[usize::from(stream)] = true,
                 _ => {}
             }
@@ -82,9 +119,17 @@ pub(super) fn drop_idle_streams(program: &mut Program) {
     let mut new_ids = Vec::with_capacity(program.elements.len());
     for (_, element) in std::mem::replace(&mut program.elements, Arena::new()) {
         let is_kept = element.port != Port::Output || is_written[usize::from(element.stream)];
-        new_ids.push(if is_kept { program.elements.alloc(element) } else { ElementId::default() });
+        new_ids.push(if is_kept {
+            program.elements.alloc(element)
+        } else {
+            ElementId::default()
+        });
     }
-    for (_, inst) in program.functions.iter_mut().flat_map(|(_, function)| function.insts.iter_mut()) {
+    for (_, inst) in program
+        .functions
+        .iter_mut()
+        .flat_map(|(_, function)| function.insts.iter_mut())
+    {
         if let Op::Input(id) | Op::Output(id) = &mut inst.op {
             *id = new_ids[id.index()];
         }

@@ -29,19 +29,29 @@ pub(super) fn array_rows(resource: &Resource, row: u32) -> Range<u32> {
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let needs = needs(program);
-    for bank in [Bank::LegacyFloat, Bank::LegacyInt, Bank::LegacyBool, Bank::Sampler] {
+    for bank in [
+        Bank::LegacyFloat,
+        Bank::LegacyInt,
+        Bank::LegacyBool,
+        Bank::Sampler,
+    ] {
         bind(program, bank, &needs, context.diagnostics);
     }
     for ((_, resource), &need) in program.resources.iter_mut().zip(&needs) {
         resource.flags.set(ResourceFlags::UNUSED, need == 0);
         if need != 0 {
             resource.count = need;
-            resource.constants.iter_mut().for_each(|constant| constant.used = true);
+            resource
+                .constants
+                .iter_mut()
+                .for_each(|constant| constant.used = true);
         }
     }
     for id in (0..program.resources.len()).map(ResourceId::new) {
         if let Some((array, position)) = array_of(program, id) {
-            program.resources[id].register = program.resources[array].register.map(|first| first + position);
+            program.resources[id].register = program.resources[array]
+                .register
+                .map(|first| first + position);
             program.resources[id].flags.remove(ResourceFlags::UNUSED);
         }
     }
@@ -53,12 +63,16 @@ fn needs(program: &Program) -> Vec<u32> {
     let mut needs = vec![0; program.resources.len()];
     for function in program.roots().map(|id| &program.functions[id]) {
         function.uses().map(Value::inst).for_each(|id| {
-            let (Op::Uniform { resource, .. } | Op::Resource(resource)) = function[id].op else { return };
+            let (Op::Uniform { resource, .. } | Op::Resource(resource)) = function[id].op else {
+                return;
+            };
             let (index, whole) = (function.args(id)[0], program.resources[resource].count);
             let need = match function[id].op {
                 Op::Uniform { row, .. } if index.is_none() => row.saturating_add(1),
                 Op::Resource(_) if index.is_none() => 1,
-                Op::Resource(_) => function.constant(index).map_or(whole, |position| position.saturating_add(1)),
+                Op::Resource(_) => function
+                    .constant(index)
+                    .map_or(whole, |position| position.saturating_add(1)),
                 _ => whole,
             };
             let (resource, need) = match array_of(program, resource) {
@@ -72,16 +86,29 @@ fn needs(program: &Program) -> Vec<u32> {
 }
 
 fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diagnostics) {
-    let (abilities, profile, prefix): (_, _, &str) = (Abilities::of(program.profile), program.profile, bank.into());
+    let (abilities, profile, prefix): (_, _, &str) =
+        (Abilities::of(program.profile), program.profile, bank.into());
     let mut reserved: Vec<Range<u32>> = Vec::new();
     let mut used: Vec<Range<u32>> = Vec::new();
     let mut waiting: Vec<ResourceId> = Vec::new();
     for (id, resource) in program.resources.iter() {
-        let need = if resource.bank == bank { needs[id.index()] } else { 0 };
-        let elsewhere = resource.other_registers.iter().find(|it| it.0 == bank && resource.bank == Bank::LegacyFloat);
-        let named = resource.register.filter(|_| resource.bank == bank).or(elsewhere.map(|it| it.1));
-        let names_other_bank =
-            resource.other_registers.iter().any(|it| matches!(it.0, Bank::LegacyInt | Bank::LegacyBool));
+        let need = if resource.bank == bank {
+            needs[id.index()]
+        } else {
+            0
+        };
+        let elsewhere = resource
+            .other_registers
+            .iter()
+            .find(|it| it.0 == bank && resource.bank == Bank::LegacyFloat);
+        let named = resource
+            .register
+            .filter(|_| resource.bank == bank)
+            .or(elsewhere.map(|it| it.1));
+        let names_other_bank = resource
+            .other_registers
+            .iter()
+            .any(|it| matches!(it.0, Bank::LegacyInt | Bank::LegacyBool));
         // The registers of a `level_9` shader's samplers are those of its other half.
         match named.filter(|_| need != 0 || !profile.is_level9()) {
             Some(first) => {
@@ -92,11 +119,17 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
                 };
                 reserved.push(first..first.saturating_add(declared));
                 let range = first..first.saturating_add(need);
-                if used.iter().any(|other| other.start.max(range.start) < other.end.min(range.end)) {
+                if used
+                    .iter()
+                    .any(|other| other.start.max(range.start) < other.end.min(range.end))
+                {
                     diagnostics.error(
                         resource.span,
                         4500,
-                        format!("the registers of '{}' overlap those of another variable", resource.name),
+                        format!(
+                            "the registers of '{}' overlap those of another variable",
+                            resource.name
+                        ),
                     );
                 }
                 used.push(range);
@@ -105,7 +138,10 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
                 diagnostics.error(
                     resource.span,
                     4509,
-                    format!("'{}' is read as a float, so it needs a `c` register too", resource.name),
+                    format!(
+                        "'{}' is read as a float, so it needs a `c` register too",
+                        resource.name
+                    ),
                 );
             }
             None if need != 0 => waiting.push(id),
@@ -113,7 +149,12 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
         }
     }
     // A sampler that was combined with a texture goes before plain ones.
-    let is_plain = |id: ResourceId| program.resources[id].other_registers.iter().all(|it| it.0 != Bank::View);
+    let is_plain = |id: ResourceId| {
+        program.resources[id]
+            .other_registers
+            .iter()
+            .all(|it| it.0 != Bank::View)
+    };
     waiting.sort_by_key(|&id| (Reverse(needs[id.index()]), is_plain(id)));
     reserved.sort_by_key(|range| range.start);
     for id in waiting {
@@ -130,14 +171,29 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
     }
 
     let (limit, code) = match bank {
-        Bank::LegacyFloat => (abilities.constants, if abilities.constants <= 32 { 5200 } else { 4507 }),
+        Bank::LegacyFloat => (
+            abilities.constants,
+            if abilities.constants <= 32 {
+                5200
+            } else {
+                4507
+            },
+        ),
         Bank::Sampler => (abilities.samplers, 4510),
         Bank::LegacyInt => (Abilities::FLOW_REGISTERS, 4551),
         _ => (Abilities::FLOW_REGISTERS, 4550),
     };
-    let bound = program.resources.iter().filter(|(id, it)| it.bank == bank && needs[id.index()] != 0);
+    let bound = program
+        .resources
+        .iter()
+        .filter(|(id, it)| it.bank == bank && needs[id.index()] != 0);
     let last = bound
-        .map(|(id, it)| (it.register.unwrap_or(0).saturating_add(needs[id.index()]), it.span))
+        .map(|(id, it)| {
+            (
+                it.register.unwrap_or(0).saturating_add(needs[id.index()]),
+                it.span,
+            )
+        })
         .max_by_key(|it| it.0);
     if let Some((end, span)) = last.filter(|&(end, _)| end > limit) {
         diagnostics.error(

@@ -14,9 +14,12 @@ use crate::optimise::rebuild::{Plan, Plans};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("shape-legacy-flow", "Flattens short branches, and leaves each loop one `continue`, at its end.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "shape-legacy-flow",
+    "Flattens short branches, and leaves each loop one `continue`, at its end.",
+    run,
+)
+.required();
 
 /// The most instructions in both arms of a flattened `if` on a `bool` uniform. It is twice that on a computed value.
 const MOST_FLATTENED: u32 = 25;
@@ -55,25 +58,40 @@ impl Contents {
     }
 }
 
-fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Option<Function> {
+fn shape(
+    program: &Program,
+    function: &Function,
+    diagnostics: &mut Diagnostics,
+) -> Option<Function> {
     let (nesting, flow) = (Nesting::new(function), Abilities::of(program.profile).flow);
     let mut contents = vec![Contents::default(); function.blocks.len()];
     let mut plans = Plans::new(function);
     for (id, block) in function.blocks.iter().rev() {
         let mut inside = contents[id.index()];
         match block.end {
-            End::If { condition, hint, .. } => {
-                let uniform =
-                    tested_boolean(program, function, condition).filter(|it| has_boolean_register(program, it.0));
+            End::If {
+                condition, hint, ..
+            } => {
+                let uniform = tested_boolean(program, function, condition)
+                    .filter(|it| has_boolean_register(program, it.0));
                 let must = uniform.is_none() && (flow < Flow::Dynamic || inside.derives);
                 let is_stuck = inside.writes || inside.jumps_out || inside.will_change;
-                if must && inside.derives && !inside.will_change && (hint == Hint::Keep || is_stuck) {
-                    let message = format!("{} cannot branch around a derivative of a computed value", program.profile);
+                if must && inside.derives && !inside.will_change && (hint == Hint::Keep || is_stuck)
+                {
+                    let message = format!(
+                        "{} cannot branch around a derivative of a computed value",
+                        program.profile
+                    );
                     diagnostics.error(block.span, 3528, message);
                 }
                 // FXC keeps a branch on a flag around a read through `a0`, however short.
-                let cost = if uniform.is_some() && inside.addresses { u32::MAX } else { inside.cost };
-                let is_cheap = hint != Hint::Keep && cost <= budget(program, uniform.map(|it| it.0));
+                let cost = if uniform.is_some() && inside.addresses {
+                    u32::MAX
+                } else {
+                    inside.cost
+                };
+                let is_cheap =
+                    hint != Hint::Keep && cost <= budget(program, uniform.map(|it| it.0));
                 if !is_stuck && (must || is_cheap || hint == Hint::Flatten) {
                     plans[id] = Plan::Flatten;
                     if inside.cost == u32::MAX && flow == Flow::Dynamic {
@@ -87,9 +105,19 @@ fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) 
                     inside.cost = u32::MAX;
                 }
             }
-            End::Jump { kind: JumpKind::Merge, .. } => {}
-            End::Jump { kind: JumpKind::Continue, target, .. } => {
-                if let Some(head) = nesting.owner(target).filter(|&head| nesting.parent(id) != Some(head)) {
+            End::Jump {
+                kind: JumpKind::Merge,
+                ..
+            } => {}
+            End::Jump {
+                kind: JumpKind::Continue,
+                target,
+                ..
+            } => {
+                if let Some(head) = nesting
+                    .owner(target)
+                    .filter(|&head| nesting.parent(id) != Some(head))
+                {
                     (plans[head], inside.will_change) = (Plan::SingleContinue, true);
                 }
                 inside.jumps_out = true;
@@ -109,7 +137,9 @@ fn shape(program: &Program, function: &Function, diagnostics: &mut Diagnostics) 
 /// A loop that no counter bounds might never end where the `if` that `head` opens would have skipped it.
 fn guard_open_loops(program: &Program, function: &Function, head: BlockId, plans: &mut Plans) {
     for block in Nesting::blocks_inside(function, head) {
-        if matches!(function[block].end, End::Loop { .. }) && bound(program, function, block).is_none() {
+        if matches!(function[block].end, End::Loop { .. })
+            && bound(program, function, block).is_none()
+        {
             plans[block] = Plan::Guarded;
         }
     }
@@ -117,7 +147,11 @@ fn guard_open_loops(program: &Program, function: &Function, head: BlockId, plans
 
 fn budget(program: &Program, uniform: Option<Place>) -> u32 {
     let names_register = uniform.is_some_and(|place| names_boolean_register(program, place));
-    if names_register || program.flags.intersects(Flags::PREFER_FLOW_CONTROL | Flags::SKIP_OPTIMISATION) {
+    if names_register
+        || program
+            .flags
+            .intersects(Flags::PREFER_FLOW_CONTROL | Flags::SKIP_OPTIMISATION)
+    {
         0
     } else if program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
         u32::MAX
@@ -132,8 +166,9 @@ fn measure(program: &Program, function: &Function, nesting: &Nesting, block: Blo
     let mut contents = Contents::default();
     // The lanes of one expression share a span and an operation, and will be packed.
     let mut lanes: FxHashMap<(Op, Span), u32> = FxHashMap::default();
-    let is_product_here =
-        |arg: &Value| function.op(*arg) == Op::Alu(Alu::FMul) && nesting.block_of(arg.inst()) == Some(block);
+    let is_product_here = |arg: &Value| {
+        function.op(*arg) == Op::Alu(Alu::FMul) && nesting.block_of(arg.inst()) == Some(block)
+    };
     for &id in &function[block].insts {
         let (op, span) = (function[id].op, function[id].span);
         let cost = match op {
@@ -142,16 +177,26 @@ fn measure(program: &Program, function: &Function, nesting: &Nesting, block: Blo
             // This becomes part of a `mad`.
             Op::Alu(Alu::FAdd) if function.args(id).iter().any(is_product_here) => 0,
             _ if op.is_operand() => 0,
-            _ if op.is_lanewise() => {
-                u32::from(lanes.entry((op, span)).and_modify(|count| *count += 1).or_default().is_multiple_of(4))
-            }
+            _ if op.is_lanewise() => u32::from(
+                lanes
+                    .entry((op, span))
+                    .and_modify(|count| *count += 1)
+                    .or_default()
+                    .is_multiple_of(4),
+            ),
             _ => 1,
         };
         let writes = op.effect() == Effect::Writes && op != Op::Discard;
         let derives = derives_from_temporary(program, function, id);
-        let addresses =
-            program.profile.kind == ShaderKind::Vertex && matches!(op, Op::Uniform { .. } | Op::Table { .. });
-        contents.add(Contents { cost, writes, derives, addresses, ..Contents::default() });
+        let addresses = program.profile.kind == ShaderKind::Vertex
+            && matches!(op, Op::Uniform { .. } | Op::Table { .. });
+        contents.add(Contents {
+            cost,
+            writes,
+            derives,
+            addresses,
+            ..Contents::default()
+        });
     }
     contents
 }

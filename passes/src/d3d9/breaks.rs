@@ -6,7 +6,9 @@
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::{Alu, TRUE};
-use hlslc_vsir::{BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value, Values};
+use hlslc_vsir::{
+    BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value, Values,
+};
 
 use super::loops::{Bound, bound, instructions_inside, is_heavy};
 use super::operands::operands;
@@ -41,42 +43,82 @@ impl BreakingLoop {
         head: BlockId,
         steps: &mut usize,
     ) -> Option<Self> {
-        let End::Loop { header, merge, hint: Hint::None | Hint::Keep, .. } = function[head].end else { return None };
-        let End::If { then, otherwise, .. } = function[header].end else { return None };
+        let End::Loop {
+            header,
+            merge,
+            hint: Hint::None | Hint::Keep,
+            ..
+        } = function[head].end
+        else {
+            return None;
+        };
+        let End::If {
+            then, otherwise, ..
+        } = function[header].end
+        else {
+            return None;
+        };
         (Abilities::of(program.profile).flow == Flow::Static).then_some(())?;
         let jumps_to = |target| {
-            Nesting::blocks_inside(function, head).filter(move |&block| function[block].end.receiver() == Some(target))
+            Nesting::blocks_inside(function, head)
+                .filter(move |&block| function[block].end.receiver() == Some(target))
         };
         let exit = jumps_to(merge).find(|&block| [then, otherwise].contains(&block))?;
         let breaks: Vec<BlockId> = jumps_to(merge).filter(|&block| block != exit).collect();
         let is_carried = |arg: &Value| {
-            function[header].params.contains(&arg.inst()) || nesting.block_of(arg.inst()).is_none_or(|it| it <= head)
+            function[header].params.contains(&arg.inst())
+                || nesting.block_of(arg.inst()).is_none_or(|it| it <= head)
         };
         let is_possible = !breaks.is_empty()
             && bound(program, function, head) == Some(Bound::Uniform)
             && function[exit].end.args().iter().all(is_carried)
-            && instructions_inside(function, head).all(|id| function[id].op.effect() != Effect::Writes);
+            && instructions_inside(function, head)
+                .all(|id| function[id].op.effect() != Effect::Writes);
         is_possible.then_some(())?;
         let limits = (Abilities::ITERATIONS, true);
-        let is_unrolled =
-            match count_trips(program, function, nesting, head, limits, &|it| function.constant(it), steps) {
-                Trips::Known(entries) => entries <= SHORT_ARRAY + 1,
-                Trips::Bounded(_) => true,
-                Trips::Unknown => false,
-            };
+        let is_unrolled = match count_trips(
+            program,
+            function,
+            nesting,
+            head,
+            limits,
+            &|it| function.constant(it),
+            steps,
+        ) {
+            Trips::Known(entries) => entries <= SHORT_ARRAY + 1,
+            Trips::Bounded(_) => true,
+            Trips::Unknown => false,
+        };
         let stays = !is_unrolled || is_heavy(program, function, head);
-        stays.then(|| Self { head, header, exit, breaks, continues: jumps_to(header).collect() })
+        stays.then(|| Self {
+            head,
+            header,
+            exit,
+            breaks,
+            continues: jumps_to(header).collect(),
+        })
     }
 
     pub fn remove_breaks(&self, function: &mut Function) {
-        let params: Values = function[self.header].params.iter().map(|param| param.lane(0)).collect();
+        let params: Values = function[self.header]
+            .params
+            .iter()
+            .map(|param| param.lane(0))
+            .collect();
         let results = Values::from_slice(function[self.exit].end.args());
         let nexts = function[self.continues[0]].end.args();
-        let steps: Vec<_> = params.iter().zip(nexts).map(|(&param, &next)| step(function, param, next)).collect();
+        let steps: Vec<_> = params
+            .iter()
+            .zip(nexts)
+            .map(|(&param, &next)| step(function, param, next))
+            .collect();
         let position = |value: Value| params.iter().position(|&param| param == value);
         // What the first exit yields when the header is entered with `args`.
         let yielded = |args: &[Value]| -> Values {
-            results.iter().map(|&result| position(result).map_or(result, |at| args[at])).collect()
+            results
+                .iter()
+                .map(|&result| position(result).map_or(result, |at| args[at]))
+                .collect()
         };
 
         let is_done = self.add_param(function, Type::Bool);
@@ -86,7 +128,8 @@ impl BreakingLoop {
         // By result: the position of its parameter. It can be one that exists, but a counter has to go on.
         let mut holders = Vec::new();
         for (&result, first) in results.iter().zip(first_results) {
-            let existing = position(result).filter(|&at| steps[at].is_none() && !holders.contains(&at));
+            let existing =
+                position(result).filter(|&at| steps[at].is_none() && !holders.contains(&at));
             holders.push(existing.unwrap_or_else(|| {
                 self.add_param(function, function.ty(result));
                 entering.push(first);
@@ -97,12 +140,20 @@ impl BreakingLoop {
             *args = entering;
         }
 
-        let all_params: Values = function[self.header].params.iter().map(|param| param.lane(0)).collect();
+        let all_params: Values = function[self.header]
+            .params
+            .iter()
+            .map(|param| param.lane(0))
+            .collect();
         for &block in self.continues.iter().chain(&self.breaks) {
             let passed = Values::from_slice(function[block].end.args());
             let mut args = all_params.clone();
             let latest = if self.breaks.contains(&block) {
-                for (at, (op, amount)) in steps.iter().enumerate().filter_map(|(at, &step)| Some((at, step?))) {
+                for (at, (op, amount)) in steps
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(at, &step)| Some((at, step?)))
+                {
                     args[at] = self.append(function, block, op, &[params[at], amount]);
                 }
                 args[params.len()] = constant(function, Type::Bool, TRUE);
@@ -112,9 +163,18 @@ impl BreakingLoop {
                 yielded(&passed)
             };
             for (&at, new) in holders.iter().zip(latest) {
-                args[at] = self.append(function, block, Alu::Select, &[is_done, all_params[at], new]);
+                args[at] = self.append(
+                    function,
+                    block,
+                    Alu::Select,
+                    &[is_done, all_params[at], new],
+                );
             }
-            function[block].end = End::Jump { kind: JumpKind::Continue, target: self.header, args };
+            function[block].end = End::Jump {
+                kind: JumpKind::Continue,
+                target: self.header,
+                args,
+            };
         }
         for (result, &at) in function[self.exit].end.args_mut().iter_mut().zip(&holders) {
             *result = all_params[at];
@@ -129,7 +189,15 @@ impl BreakingLoop {
 
     /// Adds an operation whose result has the type of its second operand.
     fn append(&self, function: &mut Function, block: BlockId, op: Alu, args: &[Value]) -> Value {
-        let id = function.add(Inst::new(Op::Alu(op), function.ty(args[1]), 1, function[self.head].span), args);
+        let id = function.add(
+            Inst::new(
+                Op::Alu(op),
+                function.ty(args[1]),
+                1,
+                function[self.head].span,
+            ),
+            args,
+        );
         function[block].insts.push(id);
         id.lane(0)
     }

@@ -8,18 +8,32 @@ use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const LOWER: Pass =
-    Pass::new("lower-to-ps1", "Expresses minima, magnitudes and comparisons in the selects of `ps_1_x`.", lower)
-        .required()
-        .after(&["lower-to-floats"]);
+pub(super) const LOWER: Pass = Pass::new(
+    "lower-to-ps1",
+    "Expresses minima, magnitudes and comparisons in the selects of `ps_1_x`.",
+    lower,
+)
+.required()
+.after(&["lower-to-floats"]);
 
-pub(super) const STAGES: Pass =
-    Pass::new("bind-texture-stages", "Gives each sampler of `ps_1_1` to `ps_1_3` the stage of its coordinates.", bind)
-        .required();
+pub(super) const STAGES: Pass = Pass::new(
+    "bind-texture-stages",
+    "Gives each sampler of `ps_1_1` to `ps_1_3` the stage of its coordinates.",
+    bind,
+)
+.required();
 
 fn lower(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let Some(entry) = program.entry else { return Ok(false) };
-    let mut function = rebuild(&program.functions[entry], true, &mut Lowering { has_cmp: program.profile.minor == 4 });
+    let Some(entry) = program.entry else {
+        return Ok(false);
+    };
+    let mut function = rebuild(
+        &program.functions[entry],
+        true,
+        &mut Lowering {
+            has_cmp: program.profile.minor == 4,
+        },
+    );
     remove_dead_code(&mut function);
     program.functions[entry] = function;
     Ok(true)
@@ -40,7 +54,10 @@ impl Rewrite<'_> for Lowering {
             (Op::Dot, _) if args.len() != 6 => {
                 let (left, right) = args.split_at(args.len() / 2);
                 let last = left.len() - 1;
-                let terms = [b.dot(&left[..last], &right[..last]), b.alu(Alu::FMul, &[left[last], right[last]])];
+                let terms = [
+                    b.dot(&left[..last], &right[..last]),
+                    b.alu(Alu::FMul, &[left[last], right[last]]),
+                ];
                 return Some([b.alu(Alu::FAdd, &terms); 4]);
             }
             _ => return None,
@@ -55,7 +72,10 @@ impl Rewrite<'_> for Lowering {
 }
 
 fn bind(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let Some(function) = program.entry.map(|entry| &program.functions[entry]).filter(|_| program.profile.minor < 4)
+    let Some(function) = program
+        .entry
+        .map(|entry| &program.functions[entry])
+        .filter(|_| program.profile.minor < 4)
     else {
         return Ok(false);
     };
@@ -68,15 +88,22 @@ fn bind(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         .filter_map(|value| set_of(value).filter(|_| is_coordinate(program, function.op(value))))
         .collect();
     let mut changed = false;
-    for id in function.placed().filter(|&id| matches!(function[id].op, Op::Texture(_))) {
+    for id in function
+        .placed()
+        .filter(|&id| matches!(function[id].op, Op::Texture(_)))
+    {
         let access = Access::from_args(function.args(id));
-        let (Op::Resource(sampler), Some(&last)) =
-            (function.op(access.sampler), access.coordinates.iter().rfind(|it| it.is_some()))
-        else {
+        let (Op::Resource(sampler), Some(&last)) = (
+            function.op(access.sampler),
+            access.coordinates.iter().rfind(|it| it.is_some()),
+        ) else {
             continue;
         };
         let stage = match function.op(last) {
-            Op::Dot => function.args(last.inst()).iter().find_map(|&arg| set_of(arg)),
+            Op::Dot => function
+                .args(last.inst())
+                .iter()
+                .find_map(|&arg| set_of(arg)),
             Op::Texture(_) => {
                 let source = match function.op(function.args(last.inst())[1]) {
                     Op::Resource(source) => program.resources[source].register,
@@ -88,8 +115,11 @@ fn bind(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         };
         let resource = &mut program.resources[sampler];
         if resource.register.is_none() {
-            let position = function.constant(function.args(access.sampler.inst())[0]).unwrap_or(0);
-            (resource.register, changed) = (stage.and_then(|stage| stage.checked_sub(position)), true);
+            let position = function
+                .constant(function.args(access.sampler.inst())[0])
+                .unwrap_or(0);
+            (resource.register, changed) =
+                (stage.and_then(|stage| stage.checked_sub(position)), true);
         }
         taken.extend(resource.register);
     }

@@ -32,28 +32,56 @@ const POSITION_OFFSET: Name = Name::new_static(hlslc_common::abilities::POSITION
 const CLIP_PLANE: Name = Name::new_static(hlslc_common::abilities::CLIP_PLANE);
 
 fn rows(name: Name, count: u32) -> Resource {
-    Resource { name, bank: Bank::LegacyFloat, shape: Shape::Constants, size: count * 16, count, ..Resource::default() }
+    Resource {
+        name,
+        bank: Bank::LegacyFloat,
+        shape: Shape::Constants,
+        size: count * 16,
+        count,
+        ..Resource::default()
+    }
 }
 
 /// A uniform that the runtime copies from `count` rows of a buffer.
 fn mapped(name: Name, buffer: &Resource, first: u32, count: u32) -> Resource {
-    let constants = vec![Constant { offset: first * 16, size: count * 16, ..Constant::default() }];
+    let constants = vec![Constant {
+        offset: first * 16,
+        size: count * 16,
+        ..Constant::default()
+    }];
     let other_registers = vec![(Bank::ConstantBuffer, buffer.register.unwrap_or(0))];
-    Resource { constants, other_registers, span: buffer.span, ..rows(name, count) }
+    Resource {
+        constants,
+        other_registers,
+        span: buffer.span,
+        ..rows(name, count)
+    }
 }
 
 fn adapt(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     program.profile.major = 2;
-    let Some(entry) = program.entry.filter(|_| program.profile.kind == ShaderKind::Vertex) else { return Ok(true) };
+    let Some(entry) = program
+        .entry
+        .filter(|_| program.profile.kind == ShaderKind::Vertex)
+    else {
+        return Ok(true);
+    };
     let offset = program.resources.alloc(rows(POSITION_OFFSET, 1));
-    let mut adapter = Adapter { program, offset, planes: Vec::new() };
+    let mut adapter = Adapter {
+        program,
+        offset,
+        planes: Vec::new(),
+    };
     let function = rebuild(&program.functions[entry], true, &mut adapter);
     let mut planes = adapter.planes;
     planes.sort_by_key(|&(element, lane, _)| (element, lane));
     for (element, _, plane) in planes {
         let Some((buffer, row)) = plane else {
-            let message = "level 9 has no clip distances; name uniforms in the attribute clipplanes";
-            return Err(context.diagnostics.error(program.elements[element].span, 4502, message));
+            let message =
+                "level 9 has no clip distances; name uniforms in the attribute clipplanes";
+            return Err(context
+                .diagnostics
+                .error(program.elements[element].span, 4502, message));
         };
         let plane = mapped(CLIP_PLANE, &program.resources[buffer], row, 1);
         program.resources.alloc(plane);
@@ -74,10 +102,20 @@ struct Adapter<'a> {
 
 impl Rewrite<'_> for Adapter<'_> {
     fn inst(&mut self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let Op::Output(element) = inst.op else { return None };
+        let Op::Output(element) = inst.op else {
+            return None;
+        };
         match (self.program.elements[element].system_value, args) {
             (SystemValue::Position, &[x, y, z, w]) if args.iter().all(|arg| arg.is_some()) => {
-                let offset = b.emit(Op::Uniform { resource: self.offset, row: 0 }, Type::Float, 4, &[Value::NONE; 2]);
+                let offset = b.emit(
+                    Op::Uniform {
+                        resource: self.offset,
+                        row: 0,
+                    },
+                    Type::Float,
+                    4,
+                    &[Value::NONE; 2],
+                );
                 let [x, y] = [(x, offset[0]), (y, offset[1])].map(|(coordinate, offset)| {
                     let shift = b.alu(Alu::FMul, &[w, offset]);
                     b.alu(Alu::FAdd, &[shift, coordinate])
@@ -86,14 +124,27 @@ impl Rewrite<'_> for Adapter<'_> {
             }
             (SystemValue::ClipDistance, _) => {
                 let function = b.function();
-                for (lane, distance) in args.iter().enumerate().filter(|(_, distance)| distance.is_some()) {
-                    let operands = function.args(distance.inst()).iter().rev().filter(|arg| arg.is_some());
-                    let plane =
-                        operands.filter(|arg| function.is_leaf(arg.inst())).find_map(|&arg| match function.op(arg) {
+                for (lane, distance) in args
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, distance)| distance.is_some())
+                {
+                    let operands = function
+                        .args(distance.inst())
+                        .iter()
+                        .rev()
+                        .filter(|arg| arg.is_some());
+                    let plane = operands
+                        .filter(|arg| function.is_leaf(arg.inst()))
+                        .find_map(|&arg| match function.op(arg) {
                             Op::Uniform { resource, row } => Some((resource, row)),
                             _ => None,
                         });
-                    self.planes.push((element, lane, plane.filter(|_| function.op(*distance) == Op::Dot)));
+                    self.planes.push((
+                        element,
+                        lane,
+                        plane.filter(|_| function.op(*distance) == Op::Dot),
+                    ));
                 }
             }
             _ => return None,
@@ -103,15 +154,26 @@ impl Rewrite<'_> for Adapter<'_> {
 }
 
 fn map_constants(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let Some(entry) = program.entry else { return Ok(false) };
+    let Some(entry) = program.entry else {
+        return Ok(false);
+    };
     let (function, resources) = (&mut program.functions[entry], &mut program.resources);
     let in_buffer = |id: InstId| match function[id].op {
-        Op::Uniform { resource, row } if resources[resource].bank == Bank::ConstantBuffer => Some((resource, row, id)),
+        Op::Uniform { resource, row } if resources[resource].bank == Bank::ConstantBuffer => {
+            Some((resource, row, id))
+        }
         _ => None,
     };
-    let reads: BTreeSet<_> = function.uses().filter_map(|value| in_buffer(value.inst())).collect();
+    let reads: BTreeSet<_> = function
+        .uses()
+        .filter_map(|value| in_buffer(value.inst()))
+        .collect();
     let extent = |&(buffer, row, id): &(ResourceId, u32, InstId)| {
-        let rows = if function.is_leaf(id) { row..row + 1 } else { array_rows(&resources[buffer], row) };
+        let rows = if function.is_leaf(id) {
+            row..row + 1
+        } else {
+            array_rows(&resources[buffer], row)
+        };
         (buffer, rows.start.min(row), rows.end.max(row + 1))
     };
     let mut runs: Vec<(ResourceId, u32, u32)> = reads.iter().map(extent).collect();
@@ -122,10 +184,20 @@ fn map_constants(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         joins
     });
     for &(buffer, first, end) in &runs {
-        let run = mapped(resources[buffer].name.clone(), &resources[buffer], first, end - first);
+        let run = mapped(
+            resources[buffer].name.clone(),
+            &resources[buffer],
+            first,
+            end - first,
+        );
         let resource = resources.alloc(run);
-        for &(_, row, id) in reads.range((buffer, first, InstId::new(0))..(buffer, end, InstId::new(0))) {
-            function[id].op = Op::Uniform { resource, row: row - first };
+        for &(_, row, id) in
+            reads.range((buffer, first, InstId::new(0))..(buffer, end, InstId::new(0)))
+        {
+            function[id].op = Op::Uniform {
+                resource,
+                row: row - first,
+            };
         }
     }
     Ok(!runs.is_empty())

@@ -50,11 +50,26 @@ pub const PASSES: &[Pass] = &[
 /// The pipelines of this folder. `/Od` packs too, since a profile has few slots.
 pub const PIPELINES: &[(&str, &str)] = &[
     ("d3d9", "d3d9-bind, d3d9-machine"),
-    ("level9", "adapt-level9, generic, d3d9-floats, map-level9-constants, d3d9-registers, d3d9-machine"),
-    ("ps1", "generic, extract-preshader, d3d9-floats, lower-to-ps1, bind-texture-stages, d3d9-registers"),
-    ("d3d9-bind", "generic, extract-preshader, d3d9-floats, d3d9-registers"),
-    ("d3d9-floats", "repeat<2>(shape-legacy-flow), combine-samplers, lower-to-floats, select-legacy-flow"),
-    ("d3d9-registers", "bind-legacy-semantics, bind-legacy-registers"),
+    (
+        "level9",
+        "adapt-level9, generic, d3d9-floats, map-level9-constants, d3d9-registers, d3d9-machine",
+    ),
+    (
+        "ps1",
+        "generic, extract-preshader, d3d9-floats, lower-to-ps1, bind-texture-stages, d3d9-registers",
+    ),
+    (
+        "d3d9-bind",
+        "generic, extract-preshader, d3d9-floats, d3d9-registers",
+    ),
+    (
+        "d3d9-floats",
+        "repeat<2>(shape-legacy-flow), combine-samplers, lower-to-floats, select-legacy-flow",
+    ),
+    (
+        "d3d9-registers",
+        "bind-legacy-semantics, bind-legacy-registers",
+    ),
     (
         "d3d9-machine",
         "fuse, select-legacy-operations, recompute-taps, sink-outputs, pack, pair, use-macros, \

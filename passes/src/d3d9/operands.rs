@@ -8,7 +8,11 @@ use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Function, Inst, InstId, Op, Program, Type, Value};
 
 /// The operands of `value` if `op` makes it.
-pub(super) fn operands<const N: usize>(function: &Function, value: Value, op: Alu) -> Option<[Value; N]> {
+pub(super) fn operands<const N: usize>(
+    function: &Function,
+    value: Value,
+    op: Alu,
+) -> Option<[Value; N]> {
     matches!(function.op(value), Op::Alu(own) if own == op)
         .then(|| function.args(value.inst()).try_into().ok())
         .flatten()
@@ -16,11 +20,22 @@ pub(super) fn operands<const N: usize>(function: &Function, value: Value, op: Al
 
 /// A new constant.
 pub(super) fn literal(function: &mut Function, number: f32) -> Value {
-    function.add(Inst::new(Op::Const(number.to_bits()), Type::Float, 1, Span::default()), &[]).lane(0)
+    function
+        .add(
+            Inst::new(Op::Const(number.to_bits()), Type::Float, 1, Span::default()),
+            &[],
+        )
+        .lane(0)
 }
 
 /// A new instruction with the span and precision of `like`, in no block yet.
-pub(super) fn add_like(function: &mut Function, like: InstId, op: Op, lanes: usize, args: &[Value]) -> InstId {
+pub(super) fn add_like(
+    function: &mut Function,
+    like: InstId,
+    op: Op,
+    lanes: usize,
+    args: &[Value],
+) -> InstId {
     let mut inst = Inst::new(op, Type::Float, lanes, function[like].span);
     inst.precision = function[like].precision;
     function.add(inst, args)
@@ -41,7 +56,8 @@ pub(super) fn takes_no_swizzle(program: &Program, abilities: &Abilities, op: Op)
         Op::Legacy(LegacyOp::Kill) => true,
         Op::Texture(_) => !abilities.can(Can::FREE_TEXTURE_OPERANDS),
         Op::Output(element) => {
-            !abilities.can(Can::WRITE_OUTPUTS) && program.elements[element].system_value == SystemValue::Target
+            !abilities.can(Can::WRITE_OUTPUTS)
+                && program.elements[element].system_value == SystemValue::Target
         }
         _ => false,
     }
@@ -49,7 +65,11 @@ pub(super) fn takes_no_swizzle(program: &Program, abilities: &Abilities, op: Op)
 
 /// For an operation whose results land in components of its own choosing: those, and all that it overwrites.
 pub(super) fn fixed_results(abilities: &Abilities, op: Op) -> Option<(&'static [u8], u8)> {
-    let scratch = if abilities.can(Can::CLEAN_SINCOS) { 0 } else { 0b111 };
+    let scratch = if abilities.can(Can::CLEAN_SINCOS) {
+        0
+    } else {
+        0b111
+    };
     Some(match op {
         Op::Texture(_) => (&[0, 1, 2, 3], 0b1111),
         Op::Legacy(LegacyOp::Normalise) => (&[0, 1, 2], 0b111),

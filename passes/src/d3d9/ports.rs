@@ -16,27 +16,43 @@ use super::operands::{add_like, fixed_component, takes_no_swizzle};
 use crate::machine::block_ids;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("limit-read-ports", "Copies the constants and inputs that an instruction cannot read in place.", run)
-        .stages(Stage::Legal, Stage::Legal)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "limit-read-ports",
+    "Copies the constants and inputs that an instruction cannot read in place.",
+    run,
+)
+.stages(Stage::Legal, Stage::Legal)
+.required();
 
 /// For how many instructions after its last reader a copy keeps its register, in the hope of another.
 const PATIENCE: usize = 24;
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let Some(entry) = program.entry else { return Ok(false) };
+    let Some(entry) = program.entry else {
+        return Ok(false);
+    };
     let function = std::mem::take(&mut program.functions[entry]);
     let (abilities, before) = (Abilities::of(program.profile), function.insts.len());
-    let mut copier =
-        Copier { program, function, abilities, insts: Vec::new(), copies: Vec::new(), clashes: FxHashMap::default() };
+    let mut copier = Copier {
+        program,
+        function,
+        abilities,
+        insts: Vec::new(),
+        copies: Vec::new(),
+        clashes: FxHashMap::default(),
+    };
     for block in block_ids(&copier.function) {
         let insts = std::mem::take(&mut copier.function[block].insts);
         copier.insts.reserve(insts.len() + insts.len() / 4);
-        let clashing: Vec<bool> = insts.iter().map(|&id| copier.count_clashes(id, 1)).collect();
+        let clashing: Vec<bool> = insts
+            .iter()
+            .map(|&id| copier.count_clashes(id, 1))
+            .collect();
         for (id, clashes) in insts.into_iter().zip(clashing) {
             let now = copier.insts.len();
-            copier.copies.retain(|copy| copy.last_read + PATIENCE >= now);
+            copier
+                .copies
+                .retain(|copy| copy.last_read + PATIENCE >= now);
             if clashes {
                 copier.count_clashes(id, -1);
             }
@@ -94,13 +110,22 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn key(&self, value: Value) -> Key {
-        (self.function.op(value), value.lane(), self.function.args(value.inst()).first().copied().unwrap_or_default())
+        (
+            self.function.op(value),
+            value.lane(),
+            self.function
+                .args(value.inst())
+                .first()
+                .copied()
+                .unwrap_or_default(),
+        )
     }
 
     /// Whether two values have one key.
     fn is_same(&self, a: Value, b: Value) -> bool {
         a.lane() == b.lane()
-            && (a.inst() == b.inst() || (self.function.op(a) == self.function.op(b) && self.key(a).2 == self.key(b).2))
+            && (a.inst() == b.inst()
+                || (self.function.op(a) == self.function.op(b) && self.key(a).2 == self.key(b).2))
     }
 
     fn is_literal(&self, value: Value) -> bool {
@@ -122,7 +147,9 @@ impl Copier<'_> {
 
     fn is_one_register(&self, a: Value, b: Value) -> bool {
         let register = |value| match self.function.op(value) {
-            Op::Input(element) if self.program.profile.is_level9() => self.program.elements[element].register,
+            Op::Input(element) if self.program.profile.is_level9() => {
+                self.program.elements[element].register
+            }
             _ => None,
         };
         self.is_one_place(a, b) || (register(a).is_some() && register(a) == register(b))
@@ -137,19 +164,30 @@ impl Copier<'_> {
         }
         for group in self.function.operand_groups(id) {
             let values = group.values(self.function.args(id));
-            if values.iter().all(|&value| self.port(value).is_none()) || self.is_readable(op, values, is_exact) {
+            if values.iter().all(|&value| self.port(value).is_none())
+                || self.is_readable(op, values, is_exact)
+            {
                 continue;
             }
-            let fixed: SmallVec<[usize; 4]> = (0..4).filter(|&lane| self.port(values[lane]).is_some()).collect();
+            let fixed: SmallVec<[usize; 4]> = (0..4)
+                .filter(|&lane| self.port(values[lane]).is_some())
+                .collect();
             let sources: Lanes = fixed.iter().map(|&lane| values[lane].plain()).collect();
             let is_equal = |copy: &Copy| {
-                let keys = self.function.args(copy.inst).iter().map(|&value| self.key(value));
+                let keys = self
+                    .function
+                    .args(copy.inst)
+                    .iter()
+                    .map(|&value| self.key(value));
                 copy.is_closed && keys.eq(sources.iter().map(|&value| self.key(value)))
             };
             // A literal that shares a register with computed lanes is not worth tying the next reader's lanes to it.
             let is_whole = values.iter().filter(|value| value.is_some()).count() == fixed.len();
             let has_same_lanes = |copy: &Copy| is_whole || self.is_read_beside(copy.inst, values);
-            let known = self.copies.iter().rposition(|copy| is_equal(copy) && has_same_lanes(copy));
+            let known = self
+                .copies
+                .iter()
+                .rposition(|copy| is_equal(copy) && has_same_lanes(copy));
             let found = known.unwrap_or_else(|| self.add_copy(id, &sources, true));
             self.copies[found].last_read = self.insts.len();
             let positions: SmallVec<[usize; 4]> = group.positions().collect();
@@ -161,14 +199,28 @@ impl Copier<'_> {
 
     /// Whether a recent instruction reads `copy` together with the computed lanes of `values`.
     fn is_read_beside(&self, copy: InstId, values: [Value; 4]) -> bool {
-        let mut recent = self.insts.iter().rev().take(PATIENCE).map(|&id| self.function.args(id));
-        let computed = || values.iter().filter(|&&value| value.is_some() && self.port(value).is_none());
-        recent.any(|args| args.contains(&copy.lane(0)) && computed().all(|value| args.contains(value)))
+        let mut recent = self
+            .insts
+            .iter()
+            .rev()
+            .take(PATIENCE)
+            .map(|&id| self.function.args(id));
+        let computed = || {
+            values
+                .iter()
+                .filter(|&&value| value.is_some() && self.port(value).is_none())
+        };
+        recent.any(|args| {
+            args.contains(&copy.lane(0)) && computed().all(|value| args.contains(value))
+        })
     }
 
     fn is_readable(&self, op: Op, values: [Value; 4], is_exact: bool) -> bool {
         let present = || values.into_iter().filter(|value| value.is_some());
-        let Some(first) = present().next().filter(|&first| present().all(|it| self.is_one_place(first, it))) else {
+        let Some(first) = present()
+            .next()
+            .filter(|&first| present().all(|it| self.is_one_place(first, it)))
+        else {
             return false;
         };
         let is_sampled = matches!(op, Op::Texture(_) | Op::Legacy(LegacyOp::Kill));
@@ -182,22 +234,42 @@ impl Copier<'_> {
                     usage_of(&element.semantic).map(|usage| USAGES[usage]) == Some("color")
                         && !self.program.profile.is_level9()
                 };
-                element.system_value == SystemValue::None && (self.program.profile.major == 3 || !is_colour())
+                element.system_value == SystemValue::None
+                    && (self.program.profile.major == 3 || !is_colour())
             }
             _ => matches!(op, Op::Texture(_)) && !is_exact,
         };
-        let components =
-            values.map(|it| it.is_some().then(|| fixed_component(self.program, &self.function, it)).flatten());
-        let is_in_order = (0..).zip(components).all(|(place, it)| it.is_none_or(|component| component == place));
+        let components = values.map(|it| {
+            it.is_some()
+                .then(|| fixed_component(self.program, &self.function, it))
+                .flatten()
+        });
+        let is_in_order = (0..)
+            .zip(components)
+            .all(|(place, it)| it.is_none_or(|component| component == place));
         (!is_sampled || is_coordinate())
-            && if is_exact { is_in_order } else { self.abilities.swizzle(components).is_some() }
+            && if is_exact {
+                is_in_order
+            } else {
+                self.abilities.swizzle(components).is_some()
+            }
     }
 
     fn add_copy(&mut self, user: InstId, sources: &[Value], is_closed: bool) -> usize {
-        let inst = add_like(&mut self.function, user, Op::Alu(Alu::Mov), sources.len(), sources);
+        let inst = add_like(
+            &mut self.function,
+            user,
+            Op::Alu(Alu::Mov),
+            sources.len(),
+            sources,
+        );
         self.function[inst].precision = Precision::Full;
         self.insts.push(inst);
-        self.copies.push(Copy { inst, last_read: self.insts.len(), is_closed });
+        self.copies.push(Copy {
+            inst,
+            last_read: self.insts.len(),
+            is_closed,
+        });
         self.copies.len() - 1
     }
 
@@ -216,35 +288,63 @@ impl Copier<'_> {
         for port in args.iter().step_by(step).filter_map(|&arg| self.port(arg)) {
             readers[port as usize] += 1;
         }
-        [Port::Constant, Port::Input].into_iter().filter(move |&port| readers[port as usize] > 1)
+        [Port::Constant, Port::Input]
+            .into_iter()
+            .filter(move |&port| readers[port as usize] > 1)
     }
 
     fn reads(&self, id: InstId, port: Port) -> SmallVec<[Read; 3]> {
         let args = self.function.args(id);
         let read = |group: Group| {
-            let lanes: Lanes = group.values(args).into_iter().filter(|value| value.is_some()).collect();
-            lanes.first().is_some_and(|&first| self.port(first) == Some(port)).then_some(Read { group, lanes })
+            let lanes: Lanes = group
+                .values(args)
+                .into_iter()
+                .filter(|value| value.is_some())
+                .collect();
+            lanes
+                .first()
+                .is_some_and(|&first| self.port(first) == Some(port))
+                .then_some(Read { group, lanes })
         };
-        self.function.operand_groups(id).into_iter().filter_map(read).collect()
+        self.function
+            .operand_groups(id)
+            .into_iter()
+            .filter_map(read)
+            .collect()
     }
 
     /// Whether one port serves all of `reads`.
     fn fit(&self, id: InstId, reads: &[Read]) -> bool {
         let [first, _, ..] = reads else { return true };
         let first = first.lanes[0];
-        let most =
-            if self.port(first) == Some(Port::Input) || self.abilities.can(Can::READ_CONSTANT_THRICE) { 3 } else { 2 };
+        let most = if self.port(first) == Some(Port::Input)
+            || self.abilities.can(Can::READ_CONSTANT_THRICE)
+        {
+            3
+        } else {
+            2
+        };
 
         let is_mixed = self.port(first) == Some(Port::Constant)
-            && reads.iter().any(|it| it.lanes[0].is_absolute() != first.is_absolute());
-        if reads.len() > most || is_mixed || !reads.iter().all(|read| self.is_one_register(first, read.lanes[0])) {
+            && reads
+                .iter()
+                .any(|it| it.lanes[0].is_absolute() != first.is_absolute());
+        if reads.len() > most
+            || is_mixed
+            || !reads
+                .iter()
+                .all(|read| self.is_one_register(first, read.lanes[0]))
+        {
             return false;
         }
         if !self.is_literal(first) {
             return true;
         }
         let bits = |read: &Read| -> SmallVec<[u32; 4]> {
-            read.lanes.iter().filter_map(|&lane| self.function.constant(lane)).collect()
+            read.lanes
+                .iter()
+                .filter_map(|&lane| self.function.constant(lane))
+                .collect()
         };
         let mut words: SmallVec<[u32; 12]> = reads.iter().flat_map(bits).collect();
         words.sort_unstable();
@@ -254,9 +354,13 @@ impl Copier<'_> {
             return words.len() <= 4;
         }
         // A vector lies as its reader's components do, with its repeats, so there is room for only one.
-        let mut vectors = reads.iter().map(bits).filter(|lanes| is_exact || lanes.iter().any(|&it| it != lanes[0]));
+        let mut vectors = reads
+            .iter()
+            .map(bits)
+            .filter(|lanes| is_exact || lanes.iter().any(|&it| it != lanes[0]));
         let vector = vectors.next().unwrap_or_default();
-        vectors.next().is_none() && vector.len() + words.iter().filter(|word| !vector.contains(word)).count() <= 4
+        vectors.next().is_none()
+            && vector.len() + words.iter().filter(|word| !vector.contains(word)).count() <= 4
     }
 
     /// Returns whether `id` has any.
@@ -279,7 +383,8 @@ impl Copier<'_> {
         let mut best: Option<(usize, Lanes)> = None;
         for (position, copy) in self.copies.iter().enumerate().rev() {
             let held = self.function.args(copy.inst);
-            let can_grow = !copy.is_closed && held.len() < 4 && self.is_one_place(held[0], lanes[0]);
+            let can_grow =
+                !copy.is_closed && held.len() < 4 && self.is_one_place(held[0], lanes[0]);
             if !can_grow && !held.iter().any(|&other| self.is_same(other, lanes[0])) {
                 continue;
             }
@@ -289,7 +394,9 @@ impl Copier<'_> {
             }
             if can_grow
                 && held.len() + lacking.len() <= 4
-                && best.as_ref().is_none_or(|best| lacking.len() < best.1.len())
+                && best
+                    .as_ref()
+                    .is_none_or(|best| lacking.len() < best.1.len())
             {
                 best = Some((position, lacking));
             }
@@ -315,18 +422,44 @@ impl Copier<'_> {
                 continue;
             }
             let chosen = |set: u8, wanted: bool| {
-                reads.iter().enumerate().filter(move |(at, _)| (set >> at & 1 != 0) == wanted).map(|(_, read)| read)
+                reads
+                    .iter()
+                    .enumerate()
+                    .filter(move |(at, _)| (set >> at & 1 != 0) == wanted)
+                    .map(|(_, read)| read)
             };
             let cost = |&set: &u8| {
-                let lanes: SmallVec<[Value; 12]> = chosen(set, true).flat_map(|read| read.lanes.clone()).collect();
+                let lanes: SmallVec<[Value; 12]> = chosen(set, true)
+                    .flat_map(|read| read.lanes.clone())
+                    .collect();
                 let is_one_copy = lanes.iter().all(|&lane| self.is_one_place(lanes[0], lane));
-                let new = chosen(set, true).filter(|read| self.find_copy(&read.lanes).is_none()).count();
+                let new = chosen(set, true)
+                    .filter(|read| self.find_copy(&read.lanes).is_none())
+                    .count();
                 let width = self.lacking(&[], &lanes).len();
-                let later = chosen(set, true).filter_map(|read| self.clashes.get(&self.key(read.lanes[0]))).min();
-                (if is_one_copy && width <= 4 { new.min(1) } else { new }, -later.unwrap_or(&0), width)
+                let later = chosen(set, true)
+                    .filter_map(|read| self.clashes.get(&self.key(read.lanes[0])))
+                    .min();
+                (
+                    if is_one_copy && width <= 4 {
+                        new.min(1)
+                    } else {
+                        new
+                    },
+                    -later.unwrap_or(&0),
+                    width,
+                )
             };
-            let is_enough = |&set: &u8| self.fit(id, &chosen(set, false).cloned().collect::<SmallVec<[_; 3]>>());
-            let best = (1..1 << reads.len()).filter(is_enough).min_by_key(cost).unwrap_or(u8::MAX);
+            let is_enough = |&set: &u8| {
+                self.fit(
+                    id,
+                    &chosen(set, false).cloned().collect::<SmallVec<[_; 3]>>(),
+                )
+            };
+            let best = (1..1 << reads.len())
+                .filter(is_enough)
+                .min_by_key(cost)
+                .unwrap_or(u8::MAX);
             for read in chosen(best, true) {
                 self.copy(id, read);
             }
@@ -334,17 +467,33 @@ impl Copier<'_> {
     }
 
     fn copy(&mut self, id: InstId, read: &Read) {
-        let is_uniform = read.lanes.iter().all(|&lane| self.is_same(lane, read.lanes[0]));
+        let is_uniform = read
+            .lanes
+            .iter()
+            .all(|&lane| self.is_same(lane, read.lanes[0]));
         // Without swizzles, a vector that repeats a lane needs it twice.
-        let is_spelt_out =
-            !self.abilities.can(Can::SWIZZLE) && !is_uniform && self.lacking(&[], &read.lanes).len() < read.lanes.len();
+        let is_spelt_out = !self.abilities.can(Can::SWIZZLE)
+            && !is_uniform
+            && self.lacking(&[], &read.lanes).len() < read.lanes.len();
         let found = match self.find_copy(&read.lanes) {
-            _ if is_spelt_out => {
-                self.add_copy(id, &read.lanes.iter().map(|lane| lane.plain()).collect::<Lanes>(), true)
-            }
+            _ if is_spelt_out => self.add_copy(
+                id,
+                &read
+                    .lanes
+                    .iter()
+                    .map(|lane| lane.plain())
+                    .collect::<Lanes>(),
+                true,
+            ),
             Some((found, lacking)) => {
                 let inst = self.copies[found].inst;
-                let sources: Lanes = self.function.args(inst).iter().copied().chain(lacking).collect();
+                let sources: Lanes = self
+                    .function
+                    .args(inst)
+                    .iter()
+                    .copied()
+                    .chain(lacking)
+                    .collect();
                 self.function.rewrite(inst, Op::Alu(Alu::Mov), &sources);
                 self.function[inst].set_lanes(sources.len());
                 found
@@ -356,9 +505,14 @@ impl Copier<'_> {
         for (lane, position) in read.group.positions().enumerate() {
             let value = self.function.args(id)[position];
             if value.is_some() {
-                let held = self.function.args(inst).iter().position(|&other| self.is_same(other, value));
-                self.function.args_mut(id)[position] =
-                    inst.lane(held.filter(|_| !is_spelt_out).unwrap_or(lane)).modified_like(value);
+                let held = self
+                    .function
+                    .args(inst)
+                    .iter()
+                    .position(|&other| self.is_same(other, value));
+                self.function.args_mut(id)[position] = inst
+                    .lane(held.filter(|_| !is_spelt_out).unwrap_or(lane))
+                    .modified_like(value);
             }
         }
     }

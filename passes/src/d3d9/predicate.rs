@@ -23,7 +23,8 @@ pub(super) const SHORT_ARRAY: u32 = 4;
 /// Leaves each such loop marked `[unroll]`, unless it can stay without its `break`s.
 /// Counting iterations spends `steps`.
 pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
-    let is_shader = program.profile.is_d3d9() && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
+    let is_shader = program.profile.is_d3d9()
+        && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
     for id in (0..program.functions.len()).map(hlslc_vsir::FunctionId::new) {
         let function = &program.functions[id];
         if !is_shader || !Nesting::has_loops(function) {
@@ -33,9 +34,15 @@ pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
         let breaking: Vec<BreakingLoop> = block_ids(function)
             .filter_map(|head| BreakingLoop::find(program, function, &nesting, head, steps))
             .collect();
-        breaking.iter().for_each(|found| found.remove_breaks(&mut program.functions[id]));
+        breaking
+            .iter()
+            .for_each(|found| found.remove_breaks(&mut program.functions[id]));
         let function = &program.functions[id];
-        let nesting = if breaking.is_empty() { nesting } else { Nesting::new(function) };
+        let nesting = if breaking.is_empty() {
+            nesting
+        } else {
+            Nesting::new(function)
+        };
         let ranges = OnceCell::new();
         let found: Vec<Loop> = block_ids(function)
             .filter_map(|head| Loop::find(program, function, &nesting, &ranges, head, steps))
@@ -74,21 +81,60 @@ impl Loop {
         head: BlockId,
         steps: &mut usize,
     ) -> Option<Self> {
-        let End::Loop { header, hint, merge, .. } = function[head].end else { return None };
-        let End::If { condition, then, otherwise, .. } = function[header].end else { return None };
+        let End::Loop {
+            header,
+            hint,
+            merge,
+            ..
+        } = function[head].end
+        else {
+            return None;
+        };
+        let End::If {
+            condition,
+            then,
+            otherwise,
+            ..
+        } = function[header].end
+        else {
+            return None;
+        };
         let blocks = || Nesting::blocks_inside(function, head);
-        let breaks = |&block: &BlockId| matches!(function[block].end, End::Jump { kind: JumpKind::Break, .. });
-        let exit = [then, otherwise].into_iter().find(breaks).filter(|&exit| function[exit].insts.is_empty())?;
+        let breaks = |&block: &BlockId| {
+            matches!(
+                function[block].end,
+                End::Jump {
+                    kind: JumpKind::Break,
+                    ..
+                }
+            )
+        };
+        let exit = [then, otherwise]
+            .into_iter()
+            .find(breaks)
+            .filter(|&exit| function[exit].insts.is_empty())?;
         let last = blocks().find(|&block| function[block].end.receiver() == Some(header))?;
-        let jumps_to = |target| blocks().filter(|&block| function[block].end.receiver() == Some(target)).count();
+        let jumps_to = |target| {
+            blocks()
+                .filter(|&block| function[block].end.receiver() == Some(target))
+                .count()
+        };
         let is_straight = (jumps_to(header), jumps_to(merge)) == (1, 1)
             && blocks().all(|block| !matches!(function[block].end, End::Return(_)))
-            && instructions_inside(function, head).all(|id| function[id].op.effect() != Effect::Writes)
-            && function[exit].end.args().iter().all(|arg| function[header].params.contains(&arg.inst()));
+            && instructions_inside(function, head)
+                .all(|id| function[id].op.effect() != Effect::Writes)
+            && function[exit]
+                .end
+                .args()
+                .iter()
+                .all(|arg| function[header].params.contains(&arg.inst()));
         let is_open = function.constant(condition).is_none()
-            && !matches!(bound(program, function, head), Some(Bound::Constant | Bound::Distant));
-        let is_shy =
-            program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled;
+            && !matches!(
+                bound(program, function, head),
+                Some(Bound::Constant | Bound::Distant)
+            );
+        let is_shy = program.flags.contains(Flags::PREFER_FLOW_CONTROL)
+            || program.flags.level() == OptimisationLevel::Disabled;
         let flow = Abilities::of(program.profile).flow;
         let is_forced = flow == Flow::None || fate(program, function, head) == Some(Fate::Unrolled);
         // FXC never selects the element that a loop writes, nor one that a static loop reads.
@@ -104,7 +150,11 @@ impl Loop {
             // The unroller needs no hint for these.
             _ if !is_straight && (is_forced || hint != Hint::None) => return None,
             Hint::Unroll(given) => (given, given.unwrap_or(Abilities::ITERATIONS)),
-            Hint::None if is_forced || program.flags.contains(Flags::AVOID_FLOW_CONTROL) || indexes_variable() => {
+            Hint::None
+                if is_forced
+                    || program.flags.contains(Flags::AVOID_FLOW_CONTROL)
+                    || indexes_variable() =>
+            {
                 (None, Abilities::ITERATIONS)
             }
             Hint::None if !is_shy && !is_heavy(program, function, head) => (None, SHORT_ARRAY),
@@ -123,17 +173,39 @@ impl Loop {
             Trips::Bounded(whole) => whole,
             Trips::Unknown => {
                 let ranges = ranges.get_or_init(|| Ranges::with_floats(program, function));
-                let subject = analysis::Loop { program, function, nesting, head };
-                let entries =
-                    subject.most_entries(most.saturating_add(1), &|it| ranges.interval_within(it, head), steps);
-                entries.map(|(entries, _)| entries - 1).or(given.filter(|_| *steps > 0))?
+                let subject = analysis::Loop {
+                    program,
+                    function,
+                    nesting,
+                    head,
+                };
+                let entries = subject.most_entries(
+                    most.saturating_add(1),
+                    &|it| ranges.interval_within(it, head),
+                    steps,
+                );
+                entries
+                    .map(|(entries, _)| entries - 1)
+                    .or(given.filter(|_| *steps > 0))?
             }
         };
-        Some(Self { head, header, exit, last, iterations, is_straight })
+        Some(Self {
+            head,
+            header,
+            exit,
+            last,
+            iterations,
+            is_straight,
+        })
     }
 
     fn predicate(&self, function: &mut Function) {
-        let End::If { condition, then, .. } = function[self.header].end else { return };
+        let End::If {
+            condition, then, ..
+        } = function[self.header].end
+        else {
+            return;
+        };
         let span = function[self.head].span;
         let add = |function: &mut Function, op: Op, ty: Type, args: &[Value]| {
             let id = function.add(Inst::new(op, ty, 1, span), args);
@@ -151,21 +223,43 @@ impl Loop {
                 }
             }
         };
-        let (yes, was_active) =
-            (add(function, Op::Const(TRUE), Type::Bool, &[]), add(function, Op::Param, Type::Bool, &[]));
-        let stays =
-            if then == self.exit { add(function, Op::Alu(Alu::Not), Type::Bool, &[condition]) } else { condition };
-        let is_active = add(function, Op::Alu(Alu::And), Type::Bool, &[was_active, stays]);
+        let (yes, was_active) = (
+            add(function, Op::Const(TRUE), Type::Bool, &[]),
+            add(function, Op::Param, Type::Bool, &[]),
+        );
+        let stays = if then == self.exit {
+            add(function, Op::Alu(Alu::Not), Type::Bool, &[condition])
+        } else {
+            condition
+        };
+        let is_active = add(
+            function,
+            Op::Alu(Alu::And),
+            Type::Bool,
+            &[was_active, stays],
+        );
         pass(function, yes, is_active);
         for result in 0..function[self.exit].end.args().len() {
             let param = function[self.exit].end.args()[result];
-            let Some(at) = function[self.header].params.iter().position(|it| it.lane(0) == param) else { continue };
-            let ([first, next], ty) =
-                ([self.head, self.last].map(|block| function[block].end.args()[at]), function.ty(param));
+            let Some(at) = function[self.header]
+                .params
+                .iter()
+                .position(|it| it.lane(0) == param)
+            else {
+                continue;
+            };
+            let ([first, next], ty) = (
+                [self.head, self.last].map(|block| function[block].end.args()[at]),
+                function.ty(param),
+            );
             // A counter must go on, so that indices become constants.
-            let is_counter =
-                operands(function, next, Alu::IAdd).is_some_and(|[_, step]| function.constant(step).is_some());
-            let kept = if is_counter { add(function, Op::Param, ty, &[]) } else { param };
+            let is_counter = operands(function, next, Alu::IAdd)
+                .is_some_and(|[_, step]| function.constant(step).is_some());
+            let kept = if is_counter {
+                add(function, Op::Param, ty, &[])
+            } else {
+                param
+            };
             let chosen = add(function, Op::Alu(Alu::Select), ty, &[is_active, next, kept]);
             if is_counter {
                 pass(function, first, chosen);
@@ -174,7 +268,10 @@ impl Loop {
                 function[self.last].end.args_mut()[at] = chosen;
             }
         }
-        function[self.header].end.args_mut()[0] =
-            if then == self.exit { add(function, Op::Const(0), Type::Bool, &[]) } else { yes };
+        function[self.header].end.args_mut()[0] = if then == self.exit {
+            add(function, Op::Const(0), Type::Bool, &[])
+        } else {
+            yes
+        };
     }
 }

@@ -35,20 +35,43 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 /// Registers follow those of the signature, without the position's.
 fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
     let profile = program.profile;
-    let varyings = if profile.kind == ShaderKind::Pixel { Port::Input } else { Port::Output };
-    let position =
-        program.elements.iter().find(|(_, it)| it.port == varyings && it.system_value == SystemValue::Position);
+    let varyings = if profile.kind == ShaderKind::Pixel {
+        Port::Input
+    } else {
+        Port::Output
+    };
+    let position = program
+        .elements
+        .iter()
+        .find(|(_, it)| it.port == varyings && it.system_value == SystemValue::Position);
     let position = position.and_then(|(_, element)| element.register);
-    for (_, element) in program.elements.iter_mut().filter(|(_, it)| it.port == Port::Output || it.used != 0) {
+    for (_, element) in program
+        .elements
+        .iter_mut()
+        .filter(|(_, it)| it.port == Port::Output || it.used != 0)
+    {
         let limit = match (element.port, element.system_value) {
-            (Port::Output, SystemValue::Position | SystemValue::ClipDistance | SystemValue::Depth) => continue,
+            (
+                Port::Output,
+                SystemValue::Position | SystemValue::ClipDistance | SystemValue::Depth,
+            ) => continue,
             (_, SystemValue::Target) if element.lanes != 4 => {
-                diagnostics.error(element.span, 4529, format!("'{}' must have four components", element.semantic));
+                diagnostics.error(
+                    element.span,
+                    4529,
+                    format!("'{}' must have four components", element.semantic),
+                );
                 continue;
             }
             (_, SystemValue::Target) => 4,
-            (Port::Input, SystemValue::None) if element.interpolation == Interpolation::Constant => {
-                diagnostics.error(element.span, 4568, format!("{profile} interpolates every input"));
+            (Port::Input, SystemValue::None)
+                if element.interpolation == Interpolation::Constant =>
+            {
+                diagnostics.error(
+                    element.span,
+                    4568,
+                    format!("{profile} interpolates every input"),
+                );
                 continue;
             }
             (Port::Input, SystemValue::None)
@@ -57,19 +80,32 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
                     Interpolation::NoPerspective | Interpolation::NoPerspectiveCentroid
                 ) =>
             {
-                diagnostics.error(element.span, 4568, format!("{profile} interpolates every input in perspective"));
+                diagnostics.error(
+                    element.span,
+                    4568,
+                    format!("{profile} interpolates every input in perspective"),
+                );
                 continue;
             }
             (port, SystemValue::None) if port == varyings => {
-                element.register = element.register.map(|register| level9_varying(register, position));
+                element.register = element
+                    .register
+                    .map(|register| level9_varying(register, position));
                 8
             }
             (_, SystemValue::None) => 16,
             _ => {
                 diagnostics.error(
                     element.span,
-                    if element.system_value == SystemValue::InstanceId { 4016 } else { 4502 },
-                    format!("{profile} cannot use the semantic '{}' here", element.semantic),
+                    if element.system_value == SystemValue::InstanceId {
+                        4016
+                    } else {
+                        4502
+                    },
+                    format!(
+                        "{profile} cannot use the semantic '{}' here",
+                        element.semantic
+                    ),
                 );
                 continue;
             }
@@ -95,18 +131,30 @@ fn has_usual_interpolation(element: &Element) -> bool {
 }
 
 /// The indices that a semantic may have, if the profile has it at all.
-fn indices(profile: Profile, element: &Element, usage: Option<&str>) -> Option<std::ops::Range<u32>> {
-    let (is_pixel, is_input) = (profile.kind == ShaderKind::Pixel, element.port == Port::Input);
+fn indices(
+    profile: Profile,
+    element: &Element,
+    usage: Option<&str>,
+) -> Option<std::ops::Range<u32>> {
+    let (is_pixel, is_input) = (
+        profile.kind == ShaderKind::Pixel,
+        element.port == Port::Input,
+    );
     let coordinates = match (profile.major, profile.minor) {
         (1, 4) => 6,
         (1, _) if is_pixel => 4,
         _ => 8,
     };
-    let is_special = matches!(element.system_value, SystemValue::LegacyPosition | SystemValue::LegacyFace);
+    let is_special = matches!(
+        element.system_value,
+        SystemValue::LegacyPosition | SystemValue::LegacyFace
+    );
     if is_special && !element.semantic.eq_ignore_ascii_case("position") {
         return (profile.major == 3).then_some(0..1);
     }
-    let names_pixel_output = ["sv_target", "sv_depth"].iter().any(|name| element.semantic.eq_ignore_ascii_case(name));
+    let names_pixel_output = ["sv_target", "sv_depth"]
+        .iter()
+        .any(|name| element.semantic.eq_ignore_ascii_case(name));
     if names_pixel_output && (is_input || !is_pixel) {
         return None;
     }
@@ -115,9 +163,9 @@ fn indices(profile: Profile, element: &Element, usage: Option<&str>) -> Option<s
         (false, true, ..) | (true, true, 3, _) | (false, false, 3, _) => 0..16,
         (true, true, _, "color") | (false, false, _, "color") => 0..2,
         (true, true, _, "texcoord") | (false, false, _, "texcoord") => 0..coordinates,
-        (true, false, 1, "color") | (false, false, _, "position" | "fog" | "psize") | (true, false, 2.., "depth") => {
-            0..1
-        }
+        (true, false, 1, "color")
+        | (false, false, _, "position" | "fog" | "psize")
+        | (true, false, 2.., "depth") => 0..1,
         (true, false, _, "color") => 0..4,
         _ => return None,
     })
@@ -128,12 +176,22 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
     let is_pixel = profile.kind == ShaderKind::Pixel;
     // The usage and index in each register, for inputs and for outputs.
     let mut taken: [Vec<(Option<&str>, u32)>; 2] = Default::default();
-    for (_, element) in program.elements.iter_mut().filter(|(_, it)| it.port == Port::Output || it.used != 0) {
-        let (is_input, usage) = (element.port == Port::Input, usage_of(&element.semantic).map(|usage| USAGES[usage]));
+    for (_, element) in program
+        .elements
+        .iter_mut()
+        .filter(|(_, it)| it.port == Port::Output || it.used != 0)
+    {
+        let (is_input, usage) = (
+            element.port == Port::Input,
+            usage_of(&element.semantic).map(|usage| USAGES[usage]),
+        );
         let (name, index, span) = (element.semantic.clone(), element.index, element.span);
         let direction = if is_input { "input" } else { "output" };
         let problem = match (indices(profile, element, usage), is_input, usage) {
-            (None, ..) => Some((4502, format!("{profile} has no {direction} semantic '{name}'"))),
+            (None, ..) => Some((
+                4502,
+                format!("{profile} has no {direction} semantic '{name}'"),
+            )),
             (Some(range), ..) if !range.contains(&index) => Some((
                 4502,
                 format!(
@@ -142,11 +200,19 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
                     range.end - 1
                 ),
             )),
-            (_, true, _) if element.system_value == SystemValue::LegacyPosition && element.used > 3 => {
-                Some((5631, format!("{profile} has only x and y of the pixel's position")))
+            (_, true, _)
+                if element.system_value == SystemValue::LegacyPosition && element.used > 3 =>
+            {
+                Some((
+                    5631,
+                    format!("{profile} has only x and y of the pixel's position"),
+                ))
             }
             (_, true, _) if is_pixel && profile.major == 2 && !has_usual_interpolation(element) => {
-                Some((4568, format!("{profile} interpolates every input, and in perspective")))
+                Some((
+                    4568,
+                    format!("{profile} interpolates every input, and in perspective"),
+                ))
             }
             (_, false, Some("color")) if is_pixel && element.lanes != 4 => {
                 Some((4529, format!("'{name}{index}' must have four components")))
@@ -160,7 +226,11 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
                 Some((4540, format!("'{name}' must be a scalar")))
             }
             (_, false, _) if taken[1].contains(&(usage, index)) => Some((
-                if profile.major == 3 && !is_pixel { 5639 } else { 4504 },
+                if profile.major == 3 && !is_pixel {
+                    5639
+                } else {
+                    4504
+                },
                 format!("two outputs have the semantic '{name}{index}'"),
             )),
             _ => None,
@@ -169,14 +239,20 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
             diagnostics.error(span, code, message);
             return;
         }
-        if matches!(element.system_value, SystemValue::LegacyPosition | SystemValue::LegacyFace) {
+        if matches!(
+            element.system_value,
+            SystemValue::LegacyPosition | SystemValue::LegacyFace
+        ) {
             continue;
         }
         let registers = &mut taken[usize::from(!is_input)];
-        let position = registers.iter().position(|&it| it == (usage, index)).unwrap_or_else(|| {
-            registers.push((usage, index));
-            registers.len() - 1
-        });
+        let position = registers
+            .iter()
+            .position(|&it| it == (usage, index))
+            .unwrap_or_else(|| {
+                registers.push((usage, index));
+                registers.len() - 1
+            });
         let limit = match (is_pixel, is_input, profile.major) {
             (false, true, _) => 16,
             (true, true, 3) => 10,
@@ -191,7 +267,9 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
             diagnostics.error(
                 span,
                 4506,
-                format!("the shader needs more than the {limit} {direction} registers of {profile}"),
+                format!(
+                    "the shader needs more than the {limit} {direction} registers of {profile}"
+                ),
             );
         }
     }
@@ -200,10 +278,21 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
 /// A vertex shader must write its position, and a pixel shader its colours from the first on.
 fn check_main_outputs(program: &Program, diagnostics: &mut Diagnostics) {
     let is_pixel = program.profile.kind == ShaderKind::Pixel;
-    let (code, semantic) = if is_pixel { (4530, "COLOR") } else { (4541, "POSITION") };
+    let (code, semantic) = if is_pixel {
+        (4530, "COLOR")
+    } else {
+        (4541, "POSITION")
+    };
     let usage = usage_of(semantic);
-    let is_main = |it: &&Element| it.port == Port::Output && it.lanes == 4 && usage_of(&it.semantic) == usage;
-    let outputs = || program.elements.iter().map(|(_, element)| element).filter(is_main);
+    let is_main =
+        |it: &&Element| it.port == Port::Output && it.lanes == 4 && usage_of(&it.semantic) == usage;
+    let outputs = || {
+        program
+            .elements
+            .iter()
+            .map(|(_, element)| element)
+            .filter(is_main)
+    };
     let has = |index: u32| outputs().any(|element| element.index == index);
     if !has(0) {
         diagnostics.error(
@@ -217,7 +306,10 @@ fn check_main_outputs(program: &Program, diagnostics: &mut Diagnostics) {
         diagnostics.error(
             element.span,
             4538,
-            format!("{semantic}{} is written, but not the one before it", element.index),
+            format!(
+                "{semantic}{} is written, but not the one before it",
+                element.index
+            ),
         );
     }
 }

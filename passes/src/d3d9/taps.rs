@@ -14,10 +14,13 @@ use crate::analysis::Uses;
 use crate::machine::{constant, insert_before};
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("recompute-taps", "Gives each sample of a grid an instruction for its coordinates.", run)
-        .stages(Stage::Legal, Stage::Legal)
-        .keeps_cfg();
+pub(super) const PASS: Pass = Pass::new(
+    "recompute-taps",
+    "Gives each sample of a grid an instruction for its coordinates.",
+    run,
+)
+.stages(Stage::Legal, Stage::Legal)
+.keeps_cfg();
 
 /// The samples of the smallest grid.
 const FEWEST_TAPS: usize = 4;
@@ -31,14 +34,23 @@ struct Offset {
 }
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    Ok(program.functions.iter_mut().fold(false, |changed, (_, function)| recompute(function) | changed))
+    Ok(program
+        .functions
+        .iter_mut()
+        .fold(false, |changed, (_, function)| {
+            recompute(function) | changed
+        }))
 }
 
 fn recompute(function: &mut Function) -> bool {
     let coordinates = |id: InstId| {
-        let Op::Texture(_) = function[id].op else { return None };
+        let Op::Texture(_) = function[id].op else {
+            return None;
+        };
         let pair = [0, 1].map(|axis| function.args(id)[Access::COORDINATES + axis]);
-        pair.iter().all(|lane| lane.is_some() && !lane.has_modifiers()).then_some((id, pair))
+        pair.iter()
+            .all(|lane| lane.is_some() && !lane.has_modifiers())
+            .then_some((id, pair))
     };
     let taps: Vec<(InstId, [Value; 2])> = function.placed().filter_map(coordinates).collect();
     if taps.len() < FEWEST_TAPS {
@@ -46,7 +58,8 @@ fn recompute(function: &mut Function) -> bool {
     }
     let mut partners = FxHashMap::<Value, usize>::default();
     for pair in taps.iter().map(|tap| tap.1).collect::<FxHashSet<_>>() {
-        pair.into_iter().for_each(|lane| *partners.entry(lane).or_default() += 1);
+        pair.into_iter()
+            .for_each(|lane| *partners.entry(lane).or_default() += 1);
     }
     // The centre is what most coordinates can be seen as an offset from.
     let mut votes = FxHashMap::<Value, usize>::default();
@@ -56,19 +69,37 @@ fn recompute(function: &mut Function) -> bool {
 
     let mut added = Vec::new();
     let mut replaced = FxHashSet::default();
-    for (tap, pair) in taps.into_iter().filter(|(_, pair)| pair.iter().all(|lane| partners[lane] > 1)) {
-        let best = |lane| offsets(function, lane).into_iter().max_by_key(|offset| votes[&offset.centre]);
-        let [Some(x), Some(y)] = pair.map(best) else { continue };
+    for (tap, pair) in taps
+        .into_iter()
+        .filter(|(_, pair)| pair.iter().all(|lane| partners[lane] > 1))
+    {
+        let best = |lane| {
+            offsets(function, lane)
+                .into_iter()
+                .max_by_key(|offset| votes[&offset.centre])
+        };
+        let [Some(x), Some(y)] = pair.map(best) else {
+            continue;
+        };
         if votes[&x.centre].min(votes[&y.centre]) < 2 {
             continue;
         }
-        let Some(lanes) = vector_form(function, [x, y]) else { continue };
+        let Some(lanes) = vector_form(function, [x, y]) else {
+            continue;
+        };
         for (axis, (op, args)) in lanes.into_iter().enumerate() {
-            let id = function.add(Inst::new(Op::Alu(op), Type::Float, 1, function[tap].span), &args);
+            let id = function.add(
+                Inst::new(Op::Alu(op), Type::Float, 1, function[tap].span),
+                &args,
+            );
             function.args_mut(tap)[Access::COORDINATES + axis] = id.lane(0);
             added.push((tap, id));
         }
-        replaced.extend(pair.into_iter().filter(|&lane| matches!(function.op(lane), Op::Alu(_))).map(Value::inst));
+        replaced.extend(
+            pair.into_iter()
+                .filter(|&lane| matches!(function.op(lane), Op::Alu(_)))
+                .map(Value::inst),
+        );
     }
     if added.is_empty() {
         return false;
@@ -76,14 +107,20 @@ fn recompute(function: &mut Function) -> bool {
     insert_before(function, added);
     let uses = Uses::new(function);
     for (_, block) in function.blocks.iter_mut() {
-        block.insts.retain(|id| !replaced.contains(id) || uses.of(id.lane(0)) > 0);
+        block
+            .insts
+            .retain(|id| !replaced.contains(id) || uses.of(id.lane(0)) > 0);
     }
     true
 }
 
 /// The ways to see `lane` as an offset from another value, and as none from itself.
 fn offsets(function: &Function, lane: Value) -> SmallVec<[Offset; 3]> {
-    let mut found = smallvec![Offset { centre: lane, step: None, factor: 0.0 }];
+    let mut found = smallvec![Offset {
+        centre: lane,
+        step: None,
+        factor: 0.0
+    }];
     let inst = &function[lane.inst()];
     if !inst.flags.is_empty() || inst.lanes() != 1 {
         return found;
@@ -95,9 +132,21 @@ fn offsets(function: &Function, lane: Value) -> SmallVec<[Offset; 3]> {
         }
         found.push(match number(step) {
             Some(_) if factor != 1.0 => return,
-            Some(offset) => Offset { centre, step: None, factor: offset },
-            None if step.is_negated() => Offset { centre, step: Some(step.negated()), factor: -factor },
-            None => Offset { centre, step: Some(step), factor },
+            Some(offset) => Offset {
+                centre,
+                step: None,
+                factor: offset,
+            },
+            None if step.is_negated() => Offset {
+                centre,
+                step: Some(step.negated()),
+                factor: -factor,
+            },
+            None => Offset {
+                centre,
+                step: Some(step),
+                factor,
+            },
         });
     };
     match (inst.op, function.args(lane.inst())) {
@@ -106,7 +155,9 @@ fn offsets(function: &Function, lane: Value) -> SmallVec<[Offset; 3]> {
             add(b, a, 1.0);
         }
         (Op::Alu(Alu::FMad), &[step, factor, centre]) => {
-            number(factor).into_iter().for_each(|factor| add(centre, step, factor));
+            number(factor)
+                .into_iter()
+                .for_each(|factor| add(centre, step, factor));
         }
         _ => {}
     }
@@ -121,16 +172,30 @@ fn vector_form(function: &mut Function, [x, y]: [Offset; 2]) -> Option<[Lane; 2]
     let mut number = |factor: f32| constant(function, Type::Float, factor.to_bits());
     let Some(any_step) = x.step.or(y.step) else {
         let is_centre = x.factor == 0.0 && y.factor == 0.0;
-        return (!is_centre).then(|| [x, y].map(|it| (Alu::FAdd, smallvec![it.centre, number(it.factor)])));
+        return (!is_centre)
+            .then(|| [x, y].map(|it| (Alu::FAdd, smallvec![it.centre, number(it.factor)])));
     };
-    if [x, y].iter().any(|it| it.step.is_none() && it.factor != 0.0) {
+    if [x, y]
+        .iter()
+        .any(|it| it.step.is_none() && it.factor != 0.0)
+    {
         return None;
     }
     let is_sum = x.factor == y.factor && x.factor.abs() == 1.0;
     Some([x, y].map(|it| {
         let step = it.step.unwrap_or(any_step);
         match is_sum {
-            true => (Alu::FAdd, smallvec![it.centre, if it.factor < 0.0 { step.negated() } else { step }]),
+            true => (
+                Alu::FAdd,
+                smallvec![
+                    it.centre,
+                    if it.factor < 0.0 {
+                        step.negated()
+                    } else {
+                        step
+                    }
+                ],
+            ),
             false => (Alu::FMad, smallvec![step, number(it.factor), it.centre]),
         }
     }))

@@ -18,18 +18,31 @@ pub(crate) struct Place {
 
 /// The place that `value` reads, if it is a uniform with no computed index.
 pub(super) fn place_of(program: &Program, function: &Function, value: Value) -> Option<Place> {
-    let Op::Uniform { resource, row } = function.op(value) else { return None };
+    let Op::Uniform { resource, row } = function.op(value) else {
+        return None;
+    };
     // MojoShader's preshaders cannot write `b` and `i` registers.
-    if program.resources[resource].name.starts_with(PRESHADER_RESULT) {
+    if program.resources[resource]
+        .name
+        .starts_with(PRESHADER_RESULT)
+    {
         return None;
     }
-    let scalar = program.resources[resource].scalar_at(row, value.lane()).filter(|_| function.is_leaf(value.inst()))?;
-    Some(Place { resource, offset: row * 16 + 4 * value.lane() as u32, scalar })
+    let scalar = program.resources[resource]
+        .scalar_at(row, value.lane())
+        .filter(|_| function.is_leaf(value.inst()))?;
+    Some(Place {
+        resource,
+        offset: row * 16 + 4 * value.lane() as u32,
+        scalar,
+    })
 }
 
 /// The declared type of what `value` reads, if it is a uniform.
 fn scalar_of(program: &Program, function: &Function, value: Value) -> Option<Scalar> {
-    let Op::Uniform { resource, row } = function.op(value) else { return None };
+    let Op::Uniform { resource, row } = function.op(value) else {
+        return None;
+    };
     program.resources[resource].scalar_at(row, value.lane())
 }
 
@@ -42,20 +55,30 @@ pub(super) fn is_boolean(program: &Program, function: &Function, value: Value) -
 pub(super) fn is_whole(program: &Program, function: &Function, value: Value) -> bool {
     match function.op(value) {
         Op::Input(element) => {
-            matches!(program.elements[element].component_type, ComponentType::Sint | ComponentType::Uint)
+            matches!(
+                program.elements[element].component_type,
+                ComponentType::Sint | ComponentType::Uint
+            )
         }
         _ => scalar_of(program, function, value).is_some_and(Scalar::is_integer),
     }
 }
 
 /// The `bool` uniform that a condition tests, and whether the condition is its inverse.
-pub(crate) fn tested_boolean(program: &Program, function: &Function, condition: Value) -> Option<(Place, bool)> {
+pub(crate) fn tested_boolean(
+    program: &Program,
+    function: &Function,
+    condition: Value,
+) -> Option<(Place, bool)> {
     let args = function.args(condition.inst());
     let (tested, inverts) = match function.op(condition) {
         Op::Alu(Alu::Not) => {
-            return tested_boolean(program, function, args[0]).map(|(place, inverts)| (place, !inverts));
+            return tested_boolean(program, function, args[0])
+                .map(|(place, inverts)| (place, !inverts));
         }
-        Op::Alu(op @ (Alu::FNe | Alu::INe | Alu::FEq | Alu::IEq)) if function.constant(args[1]) == Some(0) => {
+        Op::Alu(op @ (Alu::FNe | Alu::INe | Alu::FEq | Alu::IEq))
+            if function.constant(args[1]) == Some(0) =>
+        {
             (args[0], matches!(op, Alu::FEq | Alu::IEq))
         }
         _ => (condition, false),
@@ -67,7 +90,10 @@ pub(crate) fn tested_boolean(program: &Program, function: &Function, condition: 
 
 /// Whether the source gives a `bool` uniform a `b` register.
 pub(super) fn names_boolean_register(program: &Program, place: Place) -> bool {
-    program.resources[place.resource].other_registers.iter().any(|&(bank, _)| bank == Bank::LegacyBool)
+    program.resources[place.resource]
+        .other_registers
+        .iter()
+        .any(|&(bank, _)| bank == Bank::LegacyBool)
 }
 
 /// Whether a branch on a `bool` uniform reads a `b` register. It avoids one if the source names only a `c` register.

@@ -25,8 +25,14 @@ impl Choice {
         let mut fixed = place.clone();
         match (&mut fixed.part, place.ty.numeric()) {
             (Some(part), Some(numeric)) if self.selector => {
-                let step = if part.selectors.remove(self.position).axis == Axis::Row { numeric.columns } else { 1 };
-                part.components.iter_mut().for_each(|component| *component += at as u8 * step);
+                let step = if part.selectors.remove(self.position).axis == Axis::Row {
+                    numeric.columns
+                } else {
+                    1
+                };
+                part.components
+                    .iter_mut()
+                    .for_each(|component| *component += at as u8 * step);
             }
             _ => fixed.path[self.position] = Step::At(at),
         }
@@ -49,7 +55,13 @@ impl Lowerer<'_> {
             && !place.is_fixed()
         {
             let root = Root::Memory(self.table(constant));
-            return self.load_into(&Place { root, ..place.clone() }, out);
+            return self.load_into(
+                &Place {
+                    root,
+                    ..place.clone()
+                },
+                out,
+            );
         }
         if matches!(place.root, Root::Uniform(_) | Root::Memory(_)) && self.is_aggregate(place.ty) {
             return self.for_each_child(place, |lowerer, child| lowerer.load_into(child, out));
@@ -63,12 +75,18 @@ impl Lowerer<'_> {
                 // A variable from one case of a switch is in scope in the next, without its value.
                 let value = lowerer.frame.kept(start)[lane];
                 let visible = lowerer.b.is_visible(value);
-                out.push(if visible { value } else { lowerer.b.undef(lowerer.b.function().ty(value)) });
+                out.push(if visible {
+                    value
+                } else {
+                    lowerer.b.undef(lowerer.b.function().ty(value))
+                });
             }),
-            Root::Slots(first) => {
-                self.for_each_lane(place, |lowerer, lane| out.push(lowerer.b.get(first.offset(lane))))
+            Root::Slots(first) => self.for_each_lane(place, |lowerer, lane| {
+                out.push(lowerer.b.get(first.offset(lane)))
+            }),
+            Root::Constant(constant) => {
+                self.load_constant(place, self.module.constant(constant).unwrap_or(&[]), out)
             }
-            Root::Constant(constant) => self.load_constant(place, self.module.constant(constant).unwrap_or(&[]), out),
             Root::Memory(memory) => self.load_memory(memory, place, out)?,
             Root::Uniform(variable) => self.load_uniform(variable, place, out)?,
             Root::Shared(_) | Root::Element { .. } => self.load_buffer(place, out)?,
@@ -88,7 +106,9 @@ impl Lowerer<'_> {
         let at = |this: &mut Self, at| this.load(&choice.fix(place, at));
         let has_bits = !self.profile.is_d3d9() && !self.profile.is_level9();
         if self.is_legacy_shader() && place.ty.numeric().is_some() && choice.count > 0 {
-            let candidates: Vec<Lanes> = (0..choice.count).map(|position| at(self, position)).collect::<Result<_>>()?;
+            let candidates: Vec<Lanes> = (0..choice.count)
+                .map(|position| at(self, position))
+                .collect::<Result<_>>()?;
             self.spend(candidates.iter().map(Lanes::len).sum())?;
             return Ok(self.choose_or_zero(choice.index, &candidates));
         }
@@ -100,7 +120,10 @@ impl Lowerer<'_> {
                 self.b.bitcast(masked, vsir::Type::Bool)
             });
             let all = [at(self, 0)?, at(self, 1)?, at(self, 2)?, at(self, 3)?];
-            let (lower, upper) = (self.either(odd, &all[1], &all[0])?, self.either(odd, &all[3], &all[2])?);
+            let (lower, upper) = (
+                self.either(odd, &all[1], &all[0])?,
+                self.either(odd, &all[3], &all[2])?,
+            );
             return self.either(high, &upper, &lower);
         }
         (1..choice.count).try_fold(at(self, 0)?, |earlier, position| {
@@ -120,7 +143,10 @@ impl Lowerer<'_> {
 
     /// Writes lanes of the place's type.
     pub(super) fn store(&mut self, place: &Place, lanes: &[Value]) -> Result {
-        if place.precise || (place.ty.numeric().is_none() && self.holds(place.ty).contains(Holds::PRECISE_FIELDS)) {
+        if place.precise
+            || (place.ty.numeric().is_none()
+                && self.holds(place.ty).contains(Holds::PRECISE_FIELDS))
+        {
             let mut marked = Lanes::from_slice(lanes);
             self.mark_precise(place.ty, place.precise, &mut marked);
             return self.store_plain(place, &marked);
@@ -129,7 +155,12 @@ impl Lowerer<'_> {
     }
 
     /// Writes those of the place's lanes that `changed` marks. The others hold what the place does already.
-    pub(super) fn store_changed(&mut self, place: &Place, lanes: &[Value], changed: &[bool]) -> Result {
+    pub(super) fn store_changed(
+        &mut self,
+        place: &Place,
+        lanes: &[Value],
+        changed: &[bool],
+    ) -> Result {
         if !changed.contains(&true) {
             return Ok(());
         }
@@ -140,8 +171,13 @@ impl Lowerer<'_> {
             let width = width(numeric.scalar);
             let mut part = place.clone();
             let mut components = changed.iter().step_by(width);
-            part.part_mut().components.retain(|_| components.next() == Some(&true));
-            let marked = lanes.iter().zip(changed).filter(|(_, is_changed)| **is_changed);
+            part.part_mut()
+                .components
+                .retain(|_| components.next() == Some(&true));
+            let marked = lanes
+                .iter()
+                .zip(changed)
+                .filter(|(_, is_changed)| **is_changed);
             return self.store(&part, &marked.map(|(&lane, _)| lane).collect::<Lanes>());
         }
         let mut start = 0;
@@ -194,9 +230,13 @@ impl Lowerer<'_> {
                 self.store_changed(&whole, &merged, &changed)
             }
             Root::Memory(memory) => self.store_memory(memory, place, lanes),
-            Root::Shared(_) | Root::Element { writable: true, .. } => self.store_buffer(place, lanes),
+            Root::Shared(_) | Root::Element { writable: true, .. } => {
+                self.store_buffer(place, lanes)
+            }
             Root::Texel { start, .. } => self.store_texel(start, place, lanes),
-            Root::Uniform(_) if place.ty.numeric().is_none() => self.fail(3500, "a global object cannot be assigned"),
+            Root::Uniform(_) if place.ty.numeric().is_none() => {
+                self.fail(3500, "a global object cannot be assigned")
+            }
             _ => self.fail(3025, "this value cannot be written"),
         }
     }
@@ -213,13 +253,22 @@ impl Lowerer<'_> {
     }
 
     fn is_aggregate(&self, ty: TypeId) -> bool {
-        matches!(contents(self.module, ty), Type::Array { .. } | Type::Struct(_))
+        matches!(
+            contents(self.module, ty),
+            Type::Array { .. } | Type::Struct(_)
+        )
     }
 
     /// Calls `visit` with each element or field of a place.
-    fn for_each_child(&mut self, place: &Place, mut visit: impl FnMut(&mut Self, &Place) -> Result) -> Result {
+    fn for_each_child(
+        &mut self,
+        place: &Place,
+        mut visit: impl FnMut(&mut Self, &Place) -> Result,
+    ) -> Result {
         let (count, step): (u32, fn(u32) -> Step) = match contents(self.module, place.ty) {
-            Type::Array { element, length } if self.module.components(element) != 0 => (length, Step::At),
+            Type::Array { element, length } if self.module.components(element) != 0 => {
+                (length, Step::At)
+            }
             Type::Struct(id) => (self.module[id].fields.len() as u32, Step::Field),
             _ => return Ok(()),
         };
@@ -235,34 +284,54 @@ impl Lowerer<'_> {
     fn choice(&mut self, place: &Place) -> Option<Choice> {
         let mut ty = place.root_ty;
         for (position, &step) in place.path.iter().enumerate() {
-            if let (Step::Dynamic(index), Type::Array { length, .. }) = (step, contents(self.module, ty)) {
+            if let (Step::Dynamic(index), Type::Array { length, .. }) =
+                (step, contents(self.module, ty))
+            {
                 let addressable = match place.root {
                     Root::Memory(_) | Root::Shared(_) | Root::Element { .. } => true,
                     Root::Patch(_) => position == 0,
                     Root::Uniform(_) => {
-                        let in_struct = place.path[position..].iter().any(|step| matches!(step, Step::Field(_)));
+                        let in_struct = place.path[position..]
+                            .iter()
+                            .any(|step| matches!(step, Step::Field(_)));
                         place.ty.numeric().is_some() || !in_struct
                     }
                     _ => false,
                 };
                 if !addressable {
-                    return Some(Choice { index, count: length, position, selector: false });
+                    return Some(Choice {
+                        index,
+                        count: length,
+                        position,
+                        selector: false,
+                    });
                 }
             }
             ty = self.after_step(ty, step);
         }
-        let row_major = place.ty.numeric().is_some_and(|numeric| numeric.form == hlslc_hir::Form::RowMajorMatrix);
-        place.selectors().iter().enumerate().find_map(|(position, selector)| {
-            let addressable = match (place.root, selector.axis) {
-                (Root::Shared(_) | Root::Element { .. }, Axis::Row | Axis::Column) | (Root::Memory(_), Axis::Row) => {
-                    true
-                }
-                (Root::Uniform(_), Axis::Row) => row_major,
-                _ => false,
-            };
-            let choice = Choice { index: selector.index, count: selector.count.into(), position, selector: true };
-            (!addressable).then_some(choice)
-        })
+        let row_major = place
+            .ty
+            .numeric()
+            .is_some_and(|numeric| numeric.form == hlslc_hir::Form::RowMajorMatrix);
+        place
+            .selectors()
+            .iter()
+            .enumerate()
+            .find_map(|(position, selector)| {
+                let addressable = match (place.root, selector.axis) {
+                    (Root::Shared(_) | Root::Element { .. }, Axis::Row | Axis::Column)
+                    | (Root::Memory(_), Axis::Row) => true,
+                    (Root::Uniform(_), Axis::Row) => row_major,
+                    _ => false,
+                };
+                let choice = Choice {
+                    index: selector.index,
+                    count: selector.count.into(),
+                    position,
+                    selector: true,
+                };
+                (!addressable).then_some(choice)
+            })
     }
 
     /// Calls `visit` with the position of each of a fixed place's lanes among those of its root.
@@ -272,7 +341,9 @@ impl Lowerer<'_> {
         for &step in &place.path {
             let next = self.after_step(ty, step);
             start += match (self.module.ty(ty), step) {
-                (Type::Struct(id), Step::Field(field)) => self.struct_lanes(id).starts[field as usize],
+                (Type::Struct(id), Step::Field(field)) => {
+                    self.struct_lanes(id).starts[field as usize]
+                }
                 (_, Step::At(index)) => index as usize * self.lane_count(next),
                 _ => 0,
             };
@@ -294,7 +365,9 @@ impl Lowerer<'_> {
         for &step in &place.path {
             let next = self.after_step(ty, step);
             start += match (self.module.ty(ty), step) {
-                (Type::Struct(id), Step::Field(field)) => self.module[id].fields[field as usize].first_component,
+                (Type::Struct(id), Step::Field(field)) => {
+                    self.module[id].fields[field as usize].first_component
+                }
                 (_, Step::At(index)) => index * self.module.components(next),
                 _ => 0,
             };
@@ -304,7 +377,9 @@ impl Lowerer<'_> {
         match (ty.numeric(), &place.part) {
             (Some(numeric), Some(_)) => {
                 let scalar = TypeId::scalar(numeric.scalar);
-                place.components(numeric).for_each(|component| self.constant(scalar, &bits[component..], out));
+                place
+                    .components(numeric)
+                    .for_each(|component| self.constant(scalar, &bits[component..], out));
             }
             _ => self.constant(ty, bits, out),
         }

@@ -78,13 +78,31 @@ pub(super) struct Argument<'a> {
 
 impl Lowerer<'_> {
     /// Passes the object of a method, after its other arguments, which may change it.
-    pub(super) fn pass_object(&mut self, call: Call<'_>, place: Place, gathered: &mut Arguments) -> Result {
-        let Some(this) = self.module[call.function].this else { return Ok(()) };
+    pub(super) fn pass_object(
+        &mut self,
+        call: Call<'_>,
+        place: Place,
+        gathered: &mut Arguments,
+    ) -> Result {
+        let Some(this) = self.module[call.function].this else {
+            return Ok(());
+        };
         let is_written = self.module[this].written;
         let root = self.outermost_root(&place);
-        if is_written && matches!(root, Root::Element { writable: false, .. }) {
+        if is_written
+            && matches!(
+                root,
+                Root::Element {
+                    writable: false,
+                    ..
+                }
+            )
+        {
             let name = &self.module[call.function].name;
-            return self.fail(3025, format!("'{name}' changes its object, which is in a read-only buffer"));
+            return self.fail(
+                3025,
+                format!("'{name}' changes its object, which is in a read-only buffer"),
+            );
         }
         // No other name reaches a local in slots, so a copy serves. A texel can only be stored whole.
         let is_reference = match place.root {
@@ -104,10 +122,16 @@ impl Lowerer<'_> {
             object.lanes = self.load(&place)?;
             if is_written {
                 let destination = match root {
-                    Root::Values(_) | Root::Uniform(_) | Root::Constant(_) | Root::Patch(_) => Destination::Nowhere,
+                    Root::Values(_) | Root::Uniform(_) | Root::Constant(_) | Root::Patch(_) => {
+                        Destination::Nowhere
+                    }
                     _ => self.changed_part(call, this, place),
                 };
-                object.outputs.push(Output { destination, argument_ty: ty, parameter_ty: ty });
+                object.outputs.push(Output {
+                    destination,
+                    argument_ty: ty,
+                    parameter_ty: ty,
+                });
             }
         }
         gathered.facts.append(&mut object.facts);
@@ -117,7 +141,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn pass(&mut self, argument: Argument<'_>, gathered: &mut Arguments) -> Result {
-        let Argument { call, position, parameter: id, value } = argument;
+        let Argument {
+            call,
+            position,
+            parameter: id,
+            value,
+        } = argument;
         let parameter = &self.module[id];
         let is_input = parameter.modifiers.contains(Modifiers::IN);
         let is_output = parameter.modifiers.contains(Modifiers::OUT);
@@ -142,36 +171,55 @@ impl Lowerer<'_> {
             return Ok(());
         }
         let parameter_ty = self.type_taken(id, &place);
-        let argument_ty = if parameter_ty == parameter.ty { self.module[value].ty } else { parameter_ty };
+        let argument_ty = if parameter_ty == parameter.ty {
+            self.module[value].ty
+        } else {
+            parameter_ty
+        };
         if parameter_ty != parameter.ty {
             gathered.facts.push(Fact::Class(position, parameter_ty));
         }
         if is_input {
             let lanes = self.load_as(&place, argument_ty)?;
-            gathered.lanes.extend(self.convert(lanes, argument_ty, parameter_ty)?);
+            gathered
+                .lanes
+                .extend(self.convert(lanes, argument_ty, parameter_ty)?);
         }
         if is_output {
             let destination = match place.root {
                 _ if is_late => Destination::Late(value),
                 Root::Uniform(_) if !holds.contains(Holds::NUMBERS) => Destination::Nowhere,
-                _ if self.copies_faithfully(argument_ty, parameter_ty) => self.changed_part(call, id, place),
+                _ if self.copies_faithfully(argument_ty, parameter_ty) => {
+                    self.changed_part(call, id, place)
+                }
                 _ => Destination::Place(place),
             };
-            gathered.outputs.push(Output { destination, argument_ty, parameter_ty });
+            gathered.outputs.push(Output {
+                destination,
+                argument_ty,
+                parameter_ty,
+            });
         }
         Ok(())
     }
 
     /// Stores the outputs of a call, whose lanes follow one another in `lanes`.
     pub(super) fn store_outputs(&mut self, outputs: Vec<Output>, mut lanes: &[Value]) -> Result {
-        for Output { destination, argument_ty, parameter_ty } in outputs {
+        for Output {
+            destination,
+            argument_ty,
+            parameter_ty,
+        } in outputs
+        {
             let given;
             (given, lanes) = lanes.split_at(self.lane_count(parameter_ty));
             let given = self.convert(given.into(), parameter_ty, argument_ty)?;
             match destination {
                 Destination::Nowhere => {}
                 Destination::Place(place) => self.store(&place, &given)?,
-                Destination::Lanes(place, changed) => self.store_changed(&place, &given, &changed)?,
+                Destination::Lanes(place, changed) => {
+                    self.store_changed(&place, &given, &changed)?
+                }
                 Destination::Late(argument) => {
                     let place = self.place(argument)?;
                     self.store(&place, &given)?;
@@ -190,9 +238,13 @@ impl Lowerer<'_> {
         }
         let address = self.footprints.of_address(self.module, argument.value);
         if address.has_side_effects() {
-            return !self.module[argument.parameter].modifiers.contains(Modifiers::IN);
+            return !self.module[argument.parameter]
+                .modifiers
+                .contains(Modifiers::IN);
         }
-        self.footprints.of_call(self.module, argument.call, argument.position).affects(&address)
+        self.footprints
+            .of_call(self.module, argument.call, argument.position)
+            .affects(&address)
     }
 
     /// Whether passing `place` by reference is both right and worth it.
@@ -212,18 +264,31 @@ impl Lowerer<'_> {
             Root::Uniform(_) | Root::Constant(_) | Root::Patch(_) => {
                 !is_output && (has_arrays || matches!(self.module.ty(place.ty), Type::Interface(_)))
             }
-            Root::Element { writable: false, .. } => !is_output && is_indexed,
+            Root::Element {
+                writable: false, ..
+            } => !is_output && is_indexed,
             Root::Shared(_) | Root::Element { .. } if has_arrays && place.ty == parameter.ty => {
-                let Some(cell) = cell_of(self.module, argument.value) else { return false };
-                let rest = self.footprints.of_call(self.module, argument.call, argument.position);
+                let Some(cell) = cell_of(self.module, argument.value) else {
+                    return false;
+                };
+                let rest = self
+                    .footprints
+                    .of_call(self.module, argument.call, argument.position);
                 // A parameter that is a reference already is the only name of its memory, but a method's object may
                 // have others, and which they are is not known here.
-                let is_object =
-                    self.frame.open_calls.iter().any(|&id| self.module[id].this.map(Cell::Variable) == Some(cell));
+                let is_object = self
+                    .frame
+                    .open_calls
+                    .iter()
+                    .any(|&id| self.module[id].this.map(Cell::Variable) == Some(cell));
                 if is_object && rest.touches_shared_memory(self.module) {
                     return false;
                 }
-                if is_output { !rest.touches(cell) } else { is_indexed && !rest.writes(cell) && !rest.has_barrier }
+                if is_output {
+                    !rest.touches(cell)
+                } else {
+                    is_indexed && !rest.writes(cell) && !rest.has_barrier
+                }
             }
             _ => false,
         }
@@ -231,7 +296,9 @@ impl Lowerer<'_> {
 
     fn pass_reference(&mut self, position: usize, mut place: Place, gathered: &mut Arguments) {
         self.detach(&mut place, &mut gathered.lanes);
-        gathered.facts.push(Fact::Reference(position, Box::new(place)));
+        gathered
+            .facts
+            .push(Fact::Reference(position, Box::new(place)));
     }
 
     /// Whether copying in and out leaves every component as it was.
@@ -242,16 +309,24 @@ impl Lowerer<'_> {
 
     /// Where the output for `parameter` goes, given that its argument is at `place`.
     fn changed_part(&mut self, call: Call<'_>, parameter: VariableId, place: Place) -> Destination {
-        if !matches!(self.outermost_root(&place), Root::Shared(_) | Root::Element { .. } | Root::Texel { .. }) {
+        if !matches!(
+            self.outermost_root(&place),
+            Root::Shared(_) | Root::Element { .. } | Root::Texel { .. }
+        ) {
             return Destination::Place(place);
         }
         let Some(callee) = self.footprints.of_function(self.module, call.function) else {
             return Destination::Place(place);
         };
-        let Some(components) = callee.changes_to(parameter) else { return Destination::Nowhere };
+        let Some(components) = callee.changes_to(parameter) else {
+            return Destination::Nowhere;
+        };
         let (mut changed, mut components) = (Vec::new(), components.iter());
         for_each_leaf(self.module, self.module[parameter].ty, &mut |leaf| {
-            for &is_changed in components.by_ref().take(self.module.components(leaf) as usize) {
+            for &is_changed in components
+                .by_ref()
+                .take(self.module.components(leaf) as usize)
+            {
                 changed.extend(std::iter::repeat_n(is_changed, width(scalar_of(leaf))));
             }
         });
@@ -274,7 +349,10 @@ impl Lowerer<'_> {
             *start = self.frame.keep(&lanes[..2]);
             lanes = &lanes[2..];
         }
-        place.indices_mut().zip(lanes).for_each(|(index, &lane)| *index = lane);
+        place
+            .indices_mut()
+            .zip(lanes)
+            .for_each(|(index, &lane)| *index = lane);
         place
     }
 }
@@ -284,8 +362,15 @@ pub(super) fn reference_types(place: &Place, types: &mut Vec<vsir::Type>) {
     if matches!(place.root, Root::Element { .. }) {
         types.extend([vsir::Type::Handle, vsir::Type::Int]);
     }
-    let steps = place.path.iter().filter(|step| matches!(step, Step::Dynamic(_))).count();
-    types.extend(std::iter::repeat_n(vsir::Type::Int, steps + place.selectors().len()));
+    let steps = place
+        .path
+        .iter()
+        .filter(|step| matches!(step, Step::Dynamic(_)))
+        .count();
+    types.extend(std::iter::repeat_n(
+        vsir::Type::Int,
+        steps + place.selectors().len(),
+    ));
 }
 
 /// Whether a place is in a variable, and has no computed index.

@@ -56,9 +56,10 @@ fn may_become_constant(function: &vsir::Function, value: Value, depth: u8) -> bo
     match function.op(value) {
         Op::Input(_) | Op::Uniform { .. } | Op::Texture(_) | Op::Resource(_) => false,
         Op::Alu(Alu::Select | Alu::And | Alu::Or) => true,
-        Op::Alu(_) | Op::Dot if depth > 0 => {
-            function.args(value.inst()).iter().all(|&arg| may_become_constant(function, arg, depth - 1))
-        }
+        Op::Alu(_) | Op::Dot if depth > 0 => function
+            .args(value.inst())
+            .iter()
+            .all(|&arg| may_become_constant(function, arg, depth - 1)),
         _ => true,
     }
 }
@@ -88,15 +89,40 @@ impl Lowerer<'_> {
         let object = this.map(|this| self.place(this)).transpose()?;
         if let Some(object) = &object {
             if let Type::Interface(_) = self.module.ty(object.ty) {
-                return self.call_through_interface(Call { function: id, this, arguments }, object, span);
+                return self.call_through_interface(
+                    Call {
+                        function: id,
+                        this,
+                        arguments,
+                    },
+                    object,
+                    span,
+                );
             }
             id = self.dispatch(id, object.ty);
         }
-        let (call, function) = (Call { function: id, this, arguments }, &self.module[id]);
+        let (call, function) = (
+            Call {
+                function: id,
+                this,
+                arguments,
+            },
+            &self.module[id],
+        );
         let first = usize::from(function.this.is_some());
         let mut gathered = Arguments::default();
-        for (position, (&parameter, &value)) in (first..).zip(function.parameters.iter().zip(arguments)) {
-            self.pass(Argument { call, position, parameter, value }, &mut gathered)?;
+        for (position, (&parameter, &value)) in
+            (first..).zip(function.parameters.iter().zip(arguments))
+        {
+            self.pass(
+                Argument {
+                    call,
+                    position,
+                    parameter,
+                    value,
+                },
+                &mut gathered,
+            )?;
         }
         if let Some(object) = object {
             self.b.span = span;
@@ -106,11 +132,19 @@ impl Lowerer<'_> {
     }
 
     /// Calls a function with all its arguments, and stores its outputs.
-    pub(super) fn invoke(&mut self, id: FunctionId, mut gathered: Arguments, span: Span) -> Result<Lanes> {
+    pub(super) fn invoke(
+        &mut self,
+        id: FunctionId,
+        mut gathered: Arguments,
+        span: Span,
+    ) -> Result<Lanes> {
         let function = &self.module[id];
         self.b.span = span;
         if function.body.is_none() {
-            return self.fail(3510, format!("'{}' is declared but never defined", function.name));
+            return self.fail(
+                3510,
+                format!("'{}' is declared but never defined", function.name),
+            );
         }
         let results = match self.expandable(id) {
             Some(body) => self.expand(id, body, &gathered)?,
@@ -124,7 +158,11 @@ impl Lowerer<'_> {
         let (result, outputs) = results.split_at(self.lane_count(function.result));
         self.store_outputs(gathered.outputs, outputs)?;
         let mut result = Lanes::from_slice(result);
-        self.mark_precise(function.result, function.modifiers.contains(Modifiers::PRECISE), &mut result);
+        self.mark_precise(
+            function.result,
+            function.modifiers.contains(Modifiers::PRECISE),
+            &mut result,
+        );
         Ok(result)
     }
 
@@ -140,7 +178,9 @@ impl Lowerer<'_> {
 
     /// Whether some of a call's arguments may be, or become, constants.
     pub(super) fn may_be_known(&self, lanes: &[Value]) -> bool {
-        lanes.iter().any(|&value| may_become_constant(self.b.function(), value, LOOKS_BACK))
+        lanes
+            .iter()
+            .any(|&value| may_become_constant(self.b.function(), value, LOOKS_BACK))
     }
 
     /// The position of the instance of `id` that suits these arguments.
@@ -155,10 +195,23 @@ impl Lowerer<'_> {
             None => {
                 let mut results = Vec::new();
                 self.lane_types(self.module[id].result, &mut results)?;
-                gathered.outputs.iter().try_for_each(|output| self.lane_types(output.parameter_ty, &mut results))?;
+                gathered
+                    .outputs
+                    .iter()
+                    .try_for_each(|output| self.lane_types(output.parameter_ty, &mut results))?;
                 self.spend(256)?;
                 let id = self.program.functions.alloc(vsir::Function::default());
-                self.calls.instances.insert_full(key, Instance { id, results, has_known_arguments }).0
+                self.calls
+                    .instances
+                    .insert_full(
+                        key,
+                        Instance {
+                            id,
+                            results,
+                            has_known_arguments,
+                        },
+                    )
+                    .0
             }
         };
         self.calls.instances[index].has_known_arguments |= has_known_arguments;
@@ -170,8 +223,10 @@ impl Lowerer<'_> {
 
     /// Lowers every function that has been called, and those that they call.
     pub(super) fn lower_callees(&mut self) -> Result {
-        while let Some(((id, facts), instance)) = self.calls.instances.get_index(self.calls.started) {
-            let (id, facts, target, results) = (*id, facts.clone(), instance.id, instance.results.clone());
+        while let Some(((id, facts), instance)) = self.calls.instances.get_index(self.calls.started)
+        {
+            let (id, facts, target, results) =
+                (*id, facts.clone(), instance.id, instance.results.clone());
             self.frame.has_known_arguments = instance.has_known_arguments;
             self.calls.started += 1;
             self.b.span = self.module[id].span;
@@ -185,9 +240,15 @@ impl Lowerer<'_> {
     }
 
     /// Binds the parameters to the lanes `given`, or else to parameters of the function that is being built.
-    pub(super) fn bind_parameters(&mut self, id: FunctionId, facts: &[Fact], given: Option<&[Value]>) -> Result {
+    pub(super) fn bind_parameters(
+        &mut self,
+        id: FunctionId,
+        facts: &[Fact],
+        given: Option<&[Value]>,
+    ) -> Result {
         let function = &self.module[id];
-        let (mut types, mut received, mut references) = (Vec::new(), SmallVec::<[_; 8]>::new(), Vec::new());
+        let (mut types, mut received, mut references) =
+            (Vec::new(), SmallVec::<[_; 8]>::new(), Vec::new());
         for (position, &parameter) in function.this.iter().chain(&function.parameters).enumerate() {
             let variable = &self.module[parameter];
             let mut ty = variable.ty;
@@ -202,7 +263,11 @@ impl Lowerer<'_> {
                 _ => {}
             }
             let is_this = function.this == Some(parameter);
-            let is_output = if is_this { variable.written } else { variable.modifiers.contains(Modifiers::OUT) };
+            let is_output = if is_this {
+                variable.written
+            } else {
+                variable.modifiers.contains(Modifiers::OUT)
+            };
             if is_output {
                 self.frame.outputs.push(parameter);
             }
@@ -213,11 +278,16 @@ impl Lowerer<'_> {
             }
             received.push((parameter, ty, is_input.then_some(start..types.len())));
         }
-        let mut lanes = given.map_or_else(|| types.iter().map(|&ty| self.b.parameter(ty)).collect(), Lanes::from_slice);
+        let mut lanes = given.map_or_else(
+            || types.iter().map(|&ty| self.b.parameter(ty)).collect(),
+            Lanes::from_slice,
+        );
         for fact in facts {
             if let &Fact::Input(position, InputLane { element, lane }) = fact {
                 let count = self.program.elements[element].lanes.into();
-                lanes[position] = self.b.emit(Op::Input(element), types[position], count, &[Value::NONE])[lane];
+                lanes[position] =
+                    self.b
+                        .emit(Op::Input(element), types[position], count, &[Value::NONE])[lane];
             }
         }
         for (parameter, place, range) in references {
@@ -232,12 +302,29 @@ impl Lowerer<'_> {
 
     fn refuse_recursion(&mut self) -> Result {
         // A callee is usually met after its caller, and a cycle needs one that is not.
-        if self.calls.edges.iter().all(|(caller, callee)| caller < callee) {
+        if self
+            .calls
+            .edges
+            .iter()
+            .all(|(caller, callee)| caller < callee)
+        {
             return Ok(());
         }
-        let Err(cycle) = toposort(&DiGraph::<(), ()>::from_edges(&self.calls.edges), None) else { return Ok(()) };
-        let function = self.calls.instances.get_index(cycle.node_id().index()).map(|((id, _), _)| &self.module[*id]);
-        let (span, name) = function.map_or((self.b.span, ""), |function| (function.span, &function.name));
-        self.fail_at(span, 3500, format!("'{name}' is recursive, which shaders cannot be"))
+        let Err(cycle) = toposort(&DiGraph::<(), ()>::from_edges(&self.calls.edges), None) else {
+            return Ok(());
+        };
+        let function = self
+            .calls
+            .instances
+            .get_index(cycle.node_id().index())
+            .map(|((id, _), _)| &self.module[*id]);
+        let (span, name) = function.map_or((self.b.span, ""), |function| {
+            (function.span, &function.name)
+        });
+        self.fail_at(
+            span,
+            3500,
+            format!("'{name}' is recursive, which shaders cannot be"),
+        )
     }
 }

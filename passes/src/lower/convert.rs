@@ -29,17 +29,25 @@ impl Lowerer<'_> {
     fn convert_numeric(&mut self, lanes: &[Value], from: Numeric, to: Numeric) -> Lanes {
         let (mut out, size) = (Lanes::new(), width(from.scalar));
         let (from_columns, to_columns) = (usize::from(from.columns), usize::from(to.columns));
-        let corner = from.is_matrix() && to.is_matrix() && from.rows >= to.rows && from.columns >= to.columns;
+        let corner = from.is_matrix()
+            && to.is_matrix()
+            && from.rows >= to.rows
+            && from.columns >= to.columns;
         for index in 0..to.components() as usize {
             if from.components() == 1 && index > 0 {
                 (0..width(to.scalar)).for_each(|half| out.push(out[half]));
                 continue;
             }
-            let source = if corner { index / to_columns * from_columns + index % to_columns } else { index };
+            let source = if corner {
+                index / to_columns * from_columns + index % to_columns
+            } else {
+                index
+            };
             // An `out` argument may be wider than its parameter, and then gets zeros.
             match lanes.get(source * size..(source + 1) * size) {
                 Some(component) => self.convert_scalar(component, from.scalar, to.scalar, &mut out),
-                None => (0..width(to.scalar)).for_each(|_| out.push(self.b.constant(lane_type(to.scalar), 0))),
+                None => (0..width(to.scalar))
+                    .for_each(|_| out.push(self.b.constant(lane_type(to.scalar), 0))),
             }
         }
         out
@@ -48,7 +56,10 @@ impl Lowerer<'_> {
     /// Appends the kinds of the components of `ty`.
     pub(super) fn kinds(&self, ty: TypeId, kinds: &mut Kinds) {
         for_each_leaf(self.module, ty, &mut |leaf| match leaf.numeric() {
-            Some(numeric) => kinds.extend(std::iter::repeat_n(Some(numeric.scalar), numeric.components() as usize)),
+            Some(numeric) => kinds.extend(std::iter::repeat_n(
+                Some(numeric.scalar),
+                numeric.components() as usize,
+            )),
             None => kinds.push(None),
         });
     }
@@ -68,9 +79,13 @@ impl Lowerer<'_> {
                 let kind = kinds.get(position).copied();
                 let size = kind.flatten().map_or(1, width);
                 match (kind, scalar) {
-                    (Some(Some(from)), Some(to)) => self.convert_scalar(&lanes[lane..lane + size], from, to, &mut out),
+                    (Some(Some(from)), Some(to)) => {
+                        self.convert_scalar(&lanes[lane..lane + size], from, to, &mut out)
+                    }
                     (Some(None), None) => out.push(lanes[lane]),
-                    (_, Some(to)) => (0..width(to)).for_each(|_| out.push(self.b.constant(lane_type(to), 0))),
+                    (_, Some(to)) => {
+                        (0..width(to)).for_each(|_| out.push(self.b.constant(lane_type(to), 0)))
+                    }
                     (_, None) => out.push(self.b.undef(vsir::Type::Handle)),
                 }
                 if kinds.len() > 1 {
@@ -84,7 +99,9 @@ impl Lowerer<'_> {
     /// Converts every component of `lanes`.
     pub(super) fn convert_all(&mut self, lanes: &[Value], from: Scalar, to: Scalar) -> Lanes {
         let mut out = Lanes::new();
-        lanes.chunks(width(from)).for_each(|component| self.convert_scalar(component, from, to, &mut out));
+        lanes
+            .chunks(width(from))
+            .for_each(|component| self.convert_scalar(component, from, to, &mut out));
         out
     }
 
@@ -105,7 +122,11 @@ impl Lowerer<'_> {
                     _ => &[1],
                 };
                 for &bits in one {
-                    let args = [value, b.constant(lane_type(to), bits), b.constant(lane_type(to), 0)];
+                    let args = [
+                        value,
+                        b.constant(lane_type(to), bits),
+                        b.constant(lane_type(to), 0),
+                    ];
                     out.push(b.alu(Alu::Select, &args));
                 }
             }
@@ -115,18 +136,40 @@ impl Lowerer<'_> {
             }
             (_, Scalar::Bool) => {
                 let zero = b.constant(lane_type(from), 0);
-                out.push(b.alu(if from.is_float() { Alu::FNe } else { Alu::INe }, &[value, zero]));
+                out.push(b.alu(
+                    if from.is_float() { Alu::FNe } else { Alu::INe },
+                    &[value, zero],
+                ));
             }
             (Scalar::Double, _) => {
                 let op = by_kind(to, DoubleOp::ToFloat, DoubleOp::ToInt, DoubleOp::ToUint);
                 out.push(b.double(op, component)[0]);
             }
             (_, Scalar::Double) => {
-                let op = by_kind(from, DoubleOp::FromFloat, DoubleOp::FromInt, DoubleOp::FromUint);
+                let op = by_kind(
+                    from,
+                    DoubleOp::FromFloat,
+                    DoubleOp::FromInt,
+                    DoubleOp::FromUint,
+                );
                 out.extend(b.double(op, component));
             }
-            _ if to.is_float() => out.push(b.alu(if from.is_unsigned() { Alu::UToF } else { Alu::IToF }, component)),
-            _ => out.push(b.alu(if to.is_unsigned() { Alu::FToU } else { Alu::FToI }, component)),
+            _ if to.is_float() => out.push(b.alu(
+                if from.is_unsigned() {
+                    Alu::UToF
+                } else {
+                    Alu::IToF
+                },
+                component,
+            )),
+            _ => out.push(b.alu(
+                if to.is_unsigned() {
+                    Alu::FToU
+                } else {
+                    Alu::FToI
+                },
+                component,
+            )),
         });
     }
 }

@@ -48,22 +48,33 @@ struct Location {
 /// Whether the first argument has to be an input of the shader.
 pub(super) fn evaluates_input(intrinsic: Intrinsic) -> bool {
     use Intrinsic::*;
-    matches!(intrinsic, EvaluateAttributeCentroid | EvaluateAttributeAtSample | EvaluateAttributeSnapped)
+    matches!(
+        intrinsic,
+        EvaluateAttributeCentroid | EvaluateAttributeAtSample | EvaluateAttributeSnapped
+    )
 }
 
 impl Lowerer<'_> {
     /// Whether copies of inputs have to be followed.
     pub(super) fn follows_inputs(&mut self) -> bool {
-        self.profile.kind == ShaderKind::Pixel && self.profile.major >= 5 && self.survey().evaluates_inputs
+        self.profile.kind == ShaderKind::Pixel
+            && self.profile.major >= 5
+            && self.survey().evaluates_inputs
     }
 
     /// The lane of an input that `value` is a copy of.
     fn copied_input(&mut self, value: Value) -> Option<InputLane> {
         let function = self.b.function();
         match function.op(value) {
-            Op::Input(element) => Some(InputLane { element, lane: value.lane() }),
+            Op::Input(element) => Some(InputLane {
+                element,
+                lane: value.lane(),
+            }),
             Op::Load { variable, row } if function.args(value.inst())[0].is_none() => {
-                self.input_copies.0.get(&(variable, row, value.lane()))?.input
+                self.input_copies
+                    .0
+                    .get(&(variable, row, value.lane()))?
+                    .input
             }
             _ => None,
         }
@@ -86,7 +97,10 @@ impl Lowerer<'_> {
         for (position, &value) in gathered.lanes.iter().enumerate() {
             // To rely on a variable forbids changing it, so that is only done for a callee that needs it.
             if evaluates || matches!(self.b.function().op(value), Op::Input(_)) {
-                gathered.facts.extend(self.evaluated_input(value).map(|input| Fact::Input(position, input)));
+                gathered.facts.extend(
+                    self.evaluated_input(value)
+                        .map(|input| Fact::Input(position, input)),
+                );
             }
         }
     }
@@ -98,22 +112,45 @@ impl Lowerer<'_> {
     }
 
     /// Notes a store, given the operands of its [`Op::Store`].
-    pub(super) fn note_store(&mut self, variable: VariableId, row: u32, args: &[Value; 5]) -> Result {
+    pub(super) fn note_store(
+        &mut self,
+        variable: VariableId,
+        row: u32,
+        args: &[Value; 5],
+    ) -> Result {
         let declared = &self.program.variables[variable];
-        let rows = if args[0].is_some() { 0..declared.rows } else { row..row + 1 };
+        let rows = if args[0].is_some() {
+            0..declared.rows
+        } else {
+            row..row + 1
+        };
         // Where the store may not happen, the word may keep the value that it starts with.
         let is_conditional = self.frame.open_branches > 0 || !self.frame.loops.is_empty();
         let is_certain = args[0].is_none() && (declared.initial.is_empty() || !is_conditional);
         self.spend(rows.len())?;
-        for (lane, &value) in args[1..].iter().enumerate().filter(|(_, value)| value.is_some()) {
+        for (lane, &value) in args[1..]
+            .iter()
+            .enumerate()
+            .filter(|(_, value)| value.is_some())
+        {
             let input = self.copied_input(value).filter(|_| is_certain);
             for row in rows.clone() {
-                let first = Contents { input, is_evaluated: false };
-                let contents = self.input_copies.0.entry((variable, row, lane)).or_insert(first);
+                let first = Contents {
+                    input,
+                    is_evaluated: false,
+                };
+                let contents = self
+                    .input_copies
+                    .0
+                    .entry((variable, row, lane))
+                    .or_insert(first);
                 if contents.input != input {
                     contents.input = None;
                     if contents.is_evaluated {
-                        return self.fail(3674, "this changes a copy of an input that is evaluated elsewhere");
+                        return self.fail(
+                            3674,
+                            "this changes a copy of an input that is evaluated elsewhere",
+                        );
                     }
                 }
             }
@@ -121,7 +158,11 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub(super) fn evaluate_input(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<Lanes> {
+    pub(super) fn evaluate_input(
+        &mut self,
+        intrinsic: Intrinsic,
+        inputs: &[Lanes],
+    ) -> Result<Lanes> {
         let can_evaluate = self.profile.major >= 5 && self.profile.kind == ShaderKind::Pixel;
         self.require(can_evaluate, 3672, intrinsic.name())?;
         let kind = match intrinsic {
@@ -130,22 +171,36 @@ impl Lowerer<'_> {
             _ => InterpolateAt::Centroid,
         };
         let operands: &[Value] = inputs.get(1).map_or(&[], |lanes| lanes);
-        let mut offsets = operands.iter().filter_map(|&offset| self.b.function().constant(offset));
-        if kind == InterpolateAt::Snapped && offsets.any(|bits| !SNAP_OFFSETS.contains(&bits.cast_signed())) {
+        let mut offsets = operands
+            .iter()
+            .filter_map(|&offset| self.b.function().constant(offset));
+        if kind == InterpolateAt::Snapped
+            && offsets.any(|bits| !SNAP_OFFSETS.contains(&bits.cast_signed()))
+        {
             return self.fail(4593, "a snapped offset must lie between -8 and 7");
         }
-        let location = Location { kind, operands: padded(operands) };
+        let location = Location {
+            kind,
+            operands: padded(operands),
+        };
         let mut results = Lanes::new();
         for lanes in inputs[0].chunk_by(|a, b| a.inst() == b.inst()) {
             let function = self.b.function();
-            match (function.op(lanes[0]), function.args(lanes[0].inst()).first()) {
+            match (
+                function.op(lanes[0]),
+                function.args(lanes[0].inst()).first(),
+            ) {
                 (Op::Load { variable, row }, Some(&index)) if index.is_some() => {
                     results.extend(self.evaluate_indexed(variable, row, index, lanes, location)?);
                 }
                 _ => {
                     for &lane in lanes {
                         let input = self.evaluated_input(lane);
-                        results.push(self.interpolate(input, self.b.function().ty(lane), location)?);
+                        results.push(self.interpolate(
+                            input,
+                            self.b.function().ty(lane),
+                            location,
+                        )?);
                     }
                 }
             }
@@ -162,7 +217,10 @@ impl Lowerer<'_> {
         lanes: &[Value],
         location: Location,
     ) -> Result<Lanes> {
-        let declared = vsir::Variable { initial: Vec::new(), ..self.program.variables[array].clone() };
+        let declared = vsir::Variable {
+            initial: Vec::new(),
+            ..self.program.variables[array].clone()
+        };
         let (ty, rows, width) = (declared.ty, declared.rows, declared.lanes.into());
         let variable = self.program.variables.alloc(declared);
         self.spend(rows as usize)?;
@@ -178,9 +236,17 @@ impl Lowerer<'_> {
         Ok(lanes.iter().map(|lane| loaded[lane.lane()]).collect())
     }
 
-    fn interpolate(&mut self, input: Option<InputLane>, ty: vsir::Type, location: Location) -> Result<Value> {
+    fn interpolate(
+        &mut self,
+        input: Option<InputLane>,
+        ty: vsir::Type,
+        location: Location,
+    ) -> Result<Value> {
         let Some(InputLane { element, lane }) = input else {
-            return self.fail(3674, "only an input of the shader, unchanged, can be evaluated elsewhere");
+            return self.fail(
+                3674,
+                "only an input of the shader, unchanged, can be evaluated elsewhere",
+            );
         };
         let declared = &self.program.elements[element];
         if declared.system_value == SystemValue::Position {
@@ -188,8 +254,15 @@ impl Lowerer<'_> {
         }
         let lanes = declared.lanes.into();
         Ok(match declared.interpolation {
-            Interpolation::Constant => self.b.emit(Op::Input(element), ty, lanes, &[Value::NONE])[lane],
-            _ => self.b.emit(Op::Interpolate(element, location.kind), ty, lanes, &location.operands)[lane],
+            Interpolation::Constant => {
+                self.b.emit(Op::Input(element), ty, lanes, &[Value::NONE])[lane]
+            }
+            _ => self.b.emit(
+                Op::Interpolate(element, location.kind),
+                ty,
+                lanes,
+                &location.operands,
+            )[lane],
         })
     }
 }

@@ -38,7 +38,11 @@ impl Lowerer<'_> {
         (statements, result): (Block, Option<ExprId>),
         arguments: &Arguments,
     ) -> Result<Lanes> {
-        let (span, locals, outputs) = (self.b.span, self.frame.locals.len(), self.frame.outputs.len());
+        let (span, locals, outputs) = (
+            self.b.span,
+            self.frame.locals.len(),
+            self.frame.outputs.len(),
+        );
         let had_known_arguments = self.frame.has_known_arguments;
         self.frame.has_known_arguments |= self.may_be_known(&arguments.lanes);
         self.frame.open_calls.push(id);
@@ -52,7 +56,9 @@ impl Lowerer<'_> {
         for index in outputs..self.frame.outputs.len() {
             let (parameter, start) = (self.frame.outputs[index], lanes.len());
             self.read_variable(parameter, &mut lanes)?;
-            let is_written = lanes[start..].iter().all(|&lane| self.b.function().op(lane) != Op::Undef);
+            let is_written = lanes[start..]
+                .iter()
+                .all(|&lane| self.b.function().op(lane) != Op::Undef);
             self.check_output(parameter, is_written || !self.b.is_reachable())?;
         }
         self.frame.outputs.truncate(outputs);

@@ -17,7 +17,11 @@ impl Lowerer<'_> {
         let expr = &self.module[id];
         self.spend(1)?;
         if self.profile.major == 4 && scalar_of(expr.ty) == Scalar::Double {
-            return self.fail_at(expr.span, 3651, format!("{} does not have doubles", self.profile));
+            return self.fail_at(
+                expr.span,
+                3651,
+                format!("{} does not have doubles", self.profile),
+            );
         }
         match expr.kind {
             ExprKind::Constant(bits) => {
@@ -38,23 +42,41 @@ impl Lowerer<'_> {
                 Ok(self.unary(op, scalar_of(expr.ty), &lanes))
             }
             ExprKind::Binary(op, left, right) => self.operate(op, left, right, expr.span),
-            ExprKind::Select { condition, accept, reject } => self.select([condition, accept, reject], expr.span),
+            ExprKind::Select {
+                condition,
+                accept,
+                reject,
+            } => self.select([condition, accept, reject], expr.span),
             ExprKind::Assign { target, value } => self.assign(target, value, expr.span),
-            ExprKind::Update { op, target, value, postfix } => self.update(op, target, value, postfix, expr.span),
+            ExprKind::Update {
+                op,
+                target,
+                value,
+                postfix,
+            } => self.update(op, target, value, postfix, expr.span),
             ExprKind::Comma(first, second) => {
                 self.value(first)?;
                 self.value(second)
             }
-            ExprKind::Call { function, this, arguments } => {
-                self.call(function, this, &self.module[arguments], expr.span)
+            ExprKind::Call {
+                function,
+                this,
+                arguments,
+            } => self.call(function, this, &self.module[arguments], expr.span),
+            ExprKind::Intrinsic(intrinsic, arguments) => {
+                self.intrinsic(intrinsic, &self.module[arguments], expr)
             }
-            ExprKind::Intrinsic(intrinsic, arguments) => self.intrinsic(intrinsic, &self.module[arguments], expr),
-            ExprKind::Method { method, object, arguments, status } => {
-                self.method(method, object, &self.module[arguments], status, expr)
-            }
-            ExprKind::String(_) | ExprKind::Null | ExprKind::States(_) | ExprKind::Compile(_) | ExprKind::Asm(_) => {
-                self.undefined(expr.ty)
-            }
+            ExprKind::Method {
+                method,
+                object,
+                arguments,
+                status,
+            } => self.method(method, object, &self.module[arguments], status, expr),
+            ExprKind::String(_)
+            | ExprKind::Null
+            | ExprKind::States(_)
+            | ExprKind::Compile(_)
+            | ExprKind::Asm(_) => self.undefined(expr.ty),
             ExprKind::EffectCall { .. } | ExprKind::Unresolved(_) | ExprKind::Invalid => {
                 self.fail_at(expr.span, 3004, "a shader cannot evaluate this")
             }
@@ -75,7 +97,11 @@ impl Lowerer<'_> {
     #[inline(never)]
     fn cast(&mut self, expr: &Expr, operand: ExprId) -> Result<Lanes> {
         if matches!(self.module.ty(expr.ty), Type::Interface(_)) {
-            return self.fail_at(expr.span, 3500, "an interface gets its instance where it is declared or passed");
+            return self.fail_at(
+                expr.span,
+                3500,
+                "an interface gets its instance where it is declared or passed",
+            );
         }
         let lanes = self.value(operand)?;
         self.b.span = expr.span;
@@ -92,13 +118,21 @@ impl Lowerer<'_> {
             return Ok(lanes);
         }
         let mut kinds = Kinds::new();
-        self.module[operands].iter().for_each(|&operand| self.kinds(self.module[operand].ty, &mut kinds));
+        self.module[operands]
+            .iter()
+            .for_each(|&operand| self.kinds(self.module[operand].ty, &mut kinds));
         self.b.span = expr.span;
         self.convert_components(&lanes, &kinds, expr.ty)
     }
 
     #[inline(never)]
-    fn operate(&mut self, op: BinaryOp, mut left: ExprId, right: ExprId, span: Span) -> Result<Lanes> {
+    fn operate(
+        &mut self,
+        op: BinaryOp,
+        mut left: ExprId,
+        right: ExprId,
+        span: Span,
+    ) -> Result<Lanes> {
         // A chain such as `a + b + c` can be far longer than expressions nest, so a loop walks down its left side.
         let mut links = SmallVec::<[_; 4]>::from_elem((op, right, span), 1);
         while let ExprKind::Binary(op, inner, right) = self.module[left].kind {
@@ -117,12 +151,19 @@ impl Lowerer<'_> {
 
     #[inline(never)]
     fn select(&mut self, [condition, accept, reject]: [ExprId; 3], span: Span) -> Result<Lanes> {
-        let (conditions, mut lanes, others) = (self.value(condition)?, self.value(accept)?, self.value(reject)?);
+        let (conditions, mut lanes, others) = (
+            self.value(condition)?,
+            self.value(accept)?,
+            self.value(reject)?,
+        );
         self.b.span = span;
         let lanes_per_condition = (lanes.len() / conditions.len()).max(1);
         self.computing_in(scalar_of(self.module[accept].ty), |this| {
             for (index, (lane, other)) in lanes.iter_mut().zip(others).enumerate() {
-                *lane = this.b.alu(Alu::Select, &[conditions[index / lanes_per_condition], *lane, other]);
+                *lane = this.b.alu(
+                    Alu::Select,
+                    &[conditions[index / lanes_per_condition], *lane, other],
+                );
             }
         });
         Ok(lanes)
@@ -138,12 +179,22 @@ impl Lowerer<'_> {
     }
 
     #[inline(never)]
-    fn update(&mut self, op: BinaryOp, target: ExprId, value: ExprId, postfix: bool, span: Span) -> Result<Lanes> {
+    fn update(
+        &mut self,
+        op: BinaryOp,
+        target: ExprId,
+        value: ExprId,
+        postfix: bool,
+        span: Span,
+    ) -> Result<Lanes> {
         let place = self.place(target)?;
         let operand = self.value(value)?;
         self.b.span = span;
         let old = self.load(&place)?;
-        let (stored, computed) = (scalar_of(self.module[target].ty), scalar_of(self.module[value].ty));
+        let (stored, computed) = (
+            scalar_of(self.module[target].ty),
+            scalar_of(self.module[value].ty),
+        );
         let widened = self.convert_all(&old, stored, computed);
         let result = self.binary(op, computed, &widened, &operand)?;
         let new = self.convert_all(&result, computed, stored);

@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use hlslc_hir::{
-    Access, Block, ExprId, ExprKind, FunctionId, Intrinsic, Method, Modifiers, Module, Object, StatementKind, Storage,
-    Type, TypeId, VariableId,
+    Access, Block, ExprId, ExprKind, FunctionId, Intrinsic, Method, Modifiers, Module, Object,
+    StatementKind, Storage, Type, TypeId, VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -81,7 +81,9 @@ impl Footprint {
     /// Adds what a callee does to storage that its caller can see.
     fn absorb(&mut self, callee: &Self, module: &Module) {
         let is_global = |cell: &&Cell| match **cell {
-            Cell::Variable(id) => !matches!(module[id].storage, Storage::Local | Storage::Parameter),
+            Cell::Variable(id) => {
+                !matches!(module[id].storage, Storage::Local | Storage::Parameter)
+            }
             Cell::Uav(_) => true,
         };
         self.touched.extend(callee.touched.iter().filter(is_global));
@@ -142,7 +144,8 @@ pub(super) fn cell_of(module: &Module, mut place: ExprId) -> Option<Cell> {
 
 fn uav_cell(module: &Module, view: ExprId) -> Option<Cell> {
     let ty = module[view].ty;
-    let is_uav = matches!(module.ty(ty), Type::Object(Object::View(view)) if view.access != Access::Read);
+    let is_uav =
+        matches!(module.ty(ty), Type::Object(Object::View(view)) if view.access != Access::Read);
     is_uav.then_some(Cell::Uav(ty))
 }
 
@@ -160,18 +163,30 @@ fn extent_of(module: &Module, place: ExprId) -> Extent {
     let count = module.components(module[place].ty);
     let (base, first) = match module[place].kind {
         ExprKind::Field { base, field } => match module.ty(module[base].ty) {
-            Type::Struct(id) => (base, Some(module[id].fields[field as usize].first_component)),
+            Type::Struct(id) => (
+                base,
+                Some(module[id].fields[field as usize].first_component),
+            ),
             _ => (base, None),
         },
-        ExprKind::Index { base, index } => {
-            (base, module.constant(index).and_then(|index| (index[0] as u32).checked_mul(count)))
-        }
+        ExprKind::Index { base, index } => (
+            base,
+            module
+                .constant(index)
+                .and_then(|index| (index[0] as u32).checked_mul(count)),
+        ),
         ExprKind::Convert(base) => (base, module[base].ty.numeric().is_none().then_some(0)),
-        ExprKind::Swizzle { base, components, .. } => {
-            let chosen = components[..count as usize].iter().map(|&component| u32::from(component));
+        ExprKind::Swizzle {
+            base, components, ..
+        } => {
+            let chosen = components[..count as usize]
+                .iter()
+                .map(|&component| u32::from(component));
             return match extent_of(module, base) {
                 Extent::Run(run) => Extent::Exactly(chosen.map(|at| run.start + at).collect()),
-                Extent::Exactly(all) => Extent::Exactly(chosen.map(|at| all[at as usize]).collect()),
+                Extent::Exactly(all) => {
+                    Extent::Exactly(chosen.map(|at| all[at as usize]).collect())
+                }
                 within => within,
             };
         }
@@ -182,7 +197,9 @@ fn extent_of(module: &Module, place: ExprId) -> Extent {
             Extent::Run(run.start + first..run.start + first + count)
         }
         (Extent::Run(run) | Extent::Within(run), _) => Extent::Within(run),
-        (Extent::Exactly(all), _) => Extent::Within(0..all.into_iter().max().map_or(0, |last| last + 1)),
+        (Extent::Exactly(all), _) => {
+            Extent::Within(0..all.into_iter().max().map_or(0, |last| last + 1))
+        }
     }
 }
 
@@ -197,7 +214,13 @@ struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     fn new(module: &'a Module, known: &'a mut Footprints, depth: u32) -> Self {
-        Self { module, known, depth, found: Footprint::default(), to_read: Vec::new() }
+        Self {
+            module,
+            known,
+            depth,
+            found: Footprint::default(),
+            to_read: Vec::new(),
+        }
     }
 
     fn finish(mut self) -> Footprint {
@@ -227,16 +250,30 @@ impl<'a> Walker<'a> {
             for statement in &self.module[block] {
                 match statement.kind {
                     StatementKind::Expr(expr) => self.to_read.push(expr),
-                    StatementKind::Declare(variable) => self.to_read.extend(self.module[variable].initialiser),
-                    StatementKind::If { condition, accept, reject, .. } => {
+                    StatementKind::Declare(variable) => {
+                        self.to_read.extend(self.module[variable].initialiser)
+                    }
+                    StatementKind::If {
+                        condition,
+                        accept,
+                        reject,
+                        ..
+                    } => {
                         self.to_read.push(condition);
                         blocks.extend([accept, reject]);
                     }
-                    StatementKind::Loop { condition, step, body, .. } => {
+                    StatementKind::Loop {
+                        condition,
+                        step,
+                        body,
+                        ..
+                    } => {
                         self.to_read.extend(condition.into_iter().chain(step));
                         blocks.push(body);
                     }
-                    StatementKind::Switch { selector, cases, .. } => {
+                    StatementKind::Switch {
+                        selector, cases, ..
+                    } => {
                         self.to_read.push(selector);
                         blocks.extend(self.module[cases].iter().map(|case| case.body));
                     }
@@ -260,20 +297,46 @@ impl<'a> Walker<'a> {
                 self.address(expr);
             }
             ExprKind::Unary(_, operand) => self.to_read.push(operand),
-            ExprKind::Binary(_, left, right) | ExprKind::Comma(left, right) => self.to_read.extend([left, right]),
-            ExprKind::Select { condition, accept, reject } => self.to_read.extend([condition, accept, reject]),
+            ExprKind::Binary(_, left, right) | ExprKind::Comma(left, right) => {
+                self.to_read.extend([left, right])
+            }
+            ExprKind::Select {
+                condition,
+                accept,
+                reject,
+            } => self.to_read.extend([condition, accept, reject]),
             ExprKind::Construct(operands) => self.to_read.extend(&module[operands]),
             ExprKind::Assign { target, value } | ExprKind::Update { target, value, .. } => {
                 self.write(target, None);
                 self.to_read.push(value);
             }
-            ExprKind::Call { function, this, arguments } => {
-                self.call(Call { function, this, arguments: &module[arguments] }, None);
+            ExprKind::Call {
+                function,
+                this,
+                arguments,
+            } => {
+                self.call(
+                    Call {
+                        function,
+                        this,
+                        arguments: &module[arguments],
+                    },
+                    None,
+                );
             }
-            ExprKind::Intrinsic(intrinsic, arguments) => self.intrinsic(intrinsic, &module[arguments]),
-            ExprKind::Method { method, object, arguments, status } => {
+            ExprKind::Intrinsic(intrinsic, arguments) => {
+                self.intrinsic(intrinsic, &module[arguments])
+            }
+            ExprKind::Method {
+                method,
+                object,
+                arguments,
+                status,
+            } => {
                 self.method(method, object, &module[arguments]);
-                status.into_iter().for_each(|status| self.write(status, None));
+                status
+                    .into_iter()
+                    .for_each(|status| self.write(status, None));
             }
             _ => {}
         }
@@ -284,14 +347,22 @@ impl<'a> Walker<'a> {
         loop {
             place = match self.module[place].kind {
                 ExprKind::Variable(_) => return,
-                ExprKind::Element { view, coordinates, level } => {
-                    return self.to_read.extend([view, coordinates].into_iter().chain(level));
+                ExprKind::Element {
+                    view,
+                    coordinates,
+                    level,
+                } => {
+                    return self
+                        .to_read
+                        .extend([view, coordinates].into_iter().chain(level));
                 }
                 ExprKind::Index { base, index } => {
                     self.to_read.push(index);
                     base
                 }
-                ExprKind::Field { base, .. } | ExprKind::Swizzle { base, .. } | ExprKind::Convert(base) => base,
+                ExprKind::Field { base, .. }
+                | ExprKind::Swizzle { base, .. }
+                | ExprKind::Convert(base) => base,
                 _ => return self.to_read.push(place),
             };
         }
@@ -300,15 +371,23 @@ impl<'a> Walker<'a> {
     /// Notes a store to the components of `place` that `changes` marks, or else to all.
     fn write(&mut self, place: ExprId, changes: Option<&[bool]>) {
         self.address(place);
-        let Some(cell) = cell_of(self.module, place) else { return };
+        let Some(cell) = cell_of(self.module, place) else {
+            return;
+        };
         self.found.touched.insert(cell);
         self.found.written.insert(cell);
-        let Cell::Variable(variable) = cell else { return };
+        let Cell::Variable(variable) = cell else {
+            return;
+        };
         if self.module[variable].storage != Storage::Parameter {
             return;
         }
         let count = self.module.components(self.module[variable].ty) as usize;
-        let written = self.found.written_components.entry(variable).or_insert_with(|| vec![false; count]);
+        let written = self
+            .found
+            .written_components
+            .entry(variable)
+            .or_insert_with(|| vec![false; count]);
         let mut mark = |(at, component): (usize, u32)| {
             if let Some(written) = written.get_mut(component as usize) {
                 *written |= changes.is_none_or(|changes| changes.get(at) != Some(&false));
@@ -331,7 +410,11 @@ impl<'a> Walker<'a> {
         }
         let function = &module[call.function];
         let object = call.this.zip(function.this);
-        let arguments = call.arguments.iter().copied().zip(function.parameters.iter().copied());
+        let arguments = call
+            .arguments
+            .iter()
+            .copied()
+            .zip(function.parameters.iter().copied());
         for (position, (argument, parameter)) in object.into_iter().chain(arguments).enumerate() {
             if except == Some(position) {
                 continue;
@@ -343,7 +426,11 @@ impl<'a> Walker<'a> {
             }
             // Copying in and out changes nothing by itself, unless it converts.
             let is_faithful = is_object || module[argument].ty == module[parameter].ty;
-            match callee.as_ref().filter(|_| is_faithful).map(|callee| callee.changes_to(parameter)) {
+            match callee
+                .as_ref()
+                .filter(|_| is_faithful)
+                .map(|callee| callee.changes_to(parameter))
+            {
                 Some(None) => self.to_read.push(argument),
                 changes => self.write(argument, changes.flatten()),
             }
@@ -363,7 +450,15 @@ impl<'a> Walker<'a> {
         use Method::*;
         let cell = uav_cell(self.module, object);
         self.found.touched.extend(cell);
-        if matches!(method, StoreRaw { .. } | Interlocked(_) | IncrementCounter | DecrementCounter | Append | Consume) {
+        if matches!(
+            method,
+            StoreRaw { .. }
+                | Interlocked(_)
+                | IncrementCounter
+                | DecrementCounter
+                | Append
+                | Consume
+        ) {
             self.found.written.extend(cell);
         }
         self.to_read.push(object);
@@ -378,6 +473,8 @@ impl<'a> Walker<'a> {
     /// The first `inputs` arguments are read, and the rest written.
     fn arguments(&mut self, arguments: &[ExprId], inputs: usize) {
         self.to_read.extend(&arguments[..inputs]);
-        arguments[inputs..].iter().for_each(|&output| self.write(output, None));
+        arguments[inputs..]
+            .iter()
+            .for_each(|&output| self.write(output, None));
     }
 }

@@ -68,7 +68,11 @@ impl Lowerer<'_> {
     pub(super) fn body(&mut self, id: FunctionId) -> Result {
         let function = &self.module[id];
         let Some(body) = function.body else {
-            return self.fail_at(function.span, 3510, format!("'{}' is declared but never defined", function.name));
+            return self.fail_at(
+                function.span,
+                3510,
+                format!("'{}' is declared but never defined", function.name),
+            );
         };
         self.frame.open_calls.push(id);
         self.block(body)?;
@@ -77,10 +81,14 @@ impl Lowerer<'_> {
             return Ok(());
         }
         // FXC follows constants through calls and loops, and so sees that some such ends are never reached.
-        let may_be_unreached =
-            self.frame.returns_in_loop || (self.frame.has_known_arguments && returns(self.module, body));
+        let may_be_unreached = self.frame.returns_in_loop
+            || (self.frame.has_known_arguments && returns(self.module, body));
         if function.result != TypeId::VOID && !may_be_unreached {
-            return self.fail_at(function.span, 3507, format!("'{}' can end without returning a value", function.name));
+            return self.fail_at(
+                function.span,
+                3507,
+                format!("'{}' can end without returning a value", function.name),
+            );
         }
         let result = self.undefined(function.result)?;
         self.leave(result)
@@ -94,7 +102,13 @@ impl Lowerer<'_> {
             let ty = self.variable(id)?.ty;
             let lanes = start..start + self.lane_count(ty);
             start = lanes.end;
-            self.check_output(id, self.frame.given.get(lanes).is_none_or(|given| !given.contains(&false)))?;
+            self.check_output(
+                id,
+                self.frame
+                    .given
+                    .get(lanes)
+                    .is_none_or(|given| !given.contains(&false)),
+            )?;
         }
         Ok(())
     }
@@ -102,15 +116,25 @@ impl Lowerer<'_> {
     /// Refuses an `out` parameter with a component that no path writes. Like FXC, it lets arrays pass.
     pub(super) fn check_output(&mut self, id: VariableId, is_written: bool) -> Result {
         let parameter = &self.module[id];
-        if is_written || parameter.modifiers.contains(Modifiers::IN) || self.holds(parameter.ty).contains(Holds::ARRAYS)
+        if is_written
+            || parameter.modifiers.contains(Modifiers::IN)
+            || self.holds(parameter.ty).contains(Holds::ARRAYS)
         {
             return Ok(());
         }
-        self.fail_at(parameter.span, 3508, format!("the output '{}' is not completely written", parameter.name))
+        self.fail_at(
+            parameter.span,
+            3508,
+            format!("the output '{}' is not completely written", parameter.name),
+        )
     }
 
     /// Ends the current function and makes ready for the next.
-    pub(super) fn finish_function(&mut self, name: &Name, results: Vec<vsir::Type>) -> vsir::Function {
+    pub(super) fn finish_function(
+        &mut self,
+        name: &Name,
+        results: Vec<vsir::Type>,
+    ) -> vsir::Function {
         self.unbind_locals(0);
         let frame = &mut self.frame;
         (frame.exit, frame.has_known_arguments, frame.returns_in_loop) = (None, false, false);

@@ -36,7 +36,10 @@ pub(super) fn scalar_of(ty: TypeId) -> Scalar {
 #[inline]
 pub(super) fn leaf_lanes(leaf: TypeId) -> (usize, vsir::Type) {
     match leaf.numeric() {
-        Some(numeric) => (numeric.components() as usize * width(numeric.scalar), lane_type(numeric.scalar)),
+        Some(numeric) => (
+            numeric.components() as usize * width(numeric.scalar),
+            lane_type(numeric.scalar),
+        ),
         None => (1, vsir::Type::Handle),
     }
 }
@@ -51,8 +54,13 @@ pub(super) fn for_each_leaf(module: &Module, ty: TypeId, visit: &mut impl FnMut(
     match contents(module, ty) {
         Type::Void => {}
         Type::Array { element, .. } if module.components(element) == 0 => {}
-        Type::Array { element, length } => (0..length).for_each(|_| for_each_leaf(module, element, visit)),
-        Type::Struct(id) => module[id].fields.iter().for_each(|field| for_each_leaf(module, field.ty, visit)),
+        Type::Array { element, length } => {
+            (0..length).for_each(|_| for_each_leaf(module, element, visit))
+        }
+        Type::Struct(id) => module[id]
+            .fields
+            .iter()
+            .for_each(|field| for_each_leaf(module, field.ty, visit)),
         _ => visit(ty),
     }
 }
@@ -93,11 +101,25 @@ impl Lowerer<'_> {
             return known.clone();
         }
         let declared = &self.module[id];
-        let (mut starts, mut end, mut holds) = (Vec::with_capacity(declared.fields.len() + 1), 0usize, Holds::empty());
-        holds.set(Holds::METHODS, !declared.methods.is_empty() || declared.base.is_some());
-        let lineage = std::iter::successors(Some(declared), |class| class.base.map(|base| &self.module[base]));
-        let mut objects = lineage.flat_map(|class| &class.methods).filter_map(|&method| self.module[method].this);
-        holds.set(Holds::MUTABLE_INSTANCES, self.has_interface(id) && objects.any(|this| self.module[this].written));
+        let (mut starts, mut end, mut holds) = (
+            Vec::with_capacity(declared.fields.len() + 1),
+            0usize,
+            Holds::empty(),
+        );
+        holds.set(
+            Holds::METHODS,
+            !declared.methods.is_empty() || declared.base.is_some(),
+        );
+        let lineage = std::iter::successors(Some(declared), |class| {
+            class.base.map(|base| &self.module[base])
+        });
+        let mut objects = lineage
+            .flat_map(|class| &class.methods)
+            .filter_map(|&method| self.module[method].this);
+        holds.set(
+            Holds::MUTABLE_INSTANCES,
+            self.has_interface(id) && objects.any(|this| self.module[this].written),
+        );
         for field in &declared.fields {
             starts.push(end);
             end = end.saturating_add(self.lane_count(field.ty));
@@ -107,13 +129,19 @@ impl Lowerer<'_> {
             }
         }
         starts.push(end);
-        self.structs.lanes.entry(id).or_insert(Rc::new(StructLanes { starts, holds })).clone()
+        self.structs
+            .lanes
+            .entry(id)
+            .or_insert(Rc::new(StructLanes { starts, holds }))
+            .clone()
     }
 
     pub(super) fn lane_count(&mut self, ty: TypeId) -> usize {
         match contents(self.module, ty) {
             Type::Void => 0,
-            Type::Array { element, length } => self.lane_count(element).saturating_mul(length as usize),
+            Type::Array { element, length } => {
+                self.lane_count(element).saturating_mul(length as usize)
+            }
             Type::Struct(id) => self.struct_lanes(id).starts[self.module[id].fields.len()],
             _ => leaf_lanes(ty).0,
         }
@@ -132,7 +160,10 @@ impl Lowerer<'_> {
 
     pub(super) fn field_offset(&mut self, id: StructId, field: usize, packing: Packing) -> u32 {
         let module = self.module;
-        self.structs.offsets.entry((id, packing)).or_insert_with(|| layout::field_offsets(module, id, packing))[field]
+        self.structs
+            .offsets
+            .entry((id, packing))
+            .or_insert_with(|| layout::field_offsets(module, id, packing))[field]
     }
 
     pub(super) fn stride(&mut self, element: TypeId, packing: Packing) -> u32 {
@@ -140,7 +171,11 @@ impl Lowerer<'_> {
         if element.numeric().is_some() {
             return compute();
         }
-        *self.structs.strides.entry((element, packing)).or_insert_with(compute)
+        *self
+            .structs
+            .strides
+            .entry((element, packing))
+            .or_insert_with(compute)
     }
 
     /// Accounts for a whole value of type `ty`, and returns the number of its lanes.
@@ -182,11 +217,15 @@ impl Lowerer<'_> {
             match contents(self.module, ty) {
                 Type::Array { element, .. } => {
                     let size = self.lane_count(element).max(1);
-                    lanes.chunks_mut(size).for_each(|lanes| self.mark_precise(element, false, lanes));
+                    lanes
+                        .chunks_mut(size)
+                        .for_each(|lanes| self.mark_precise(element, false, lanes));
                 }
                 Type::Struct(id) => {
                     let layout = self.struct_lanes(id);
-                    for (field, range) in self.module[id].fields.iter().zip(layout.starts.windows(2)) {
+                    for (field, range) in
+                        self.module[id].fields.iter().zip(layout.starts.windows(2))
+                    {
                         let whole = field.modifiers.contains(Modifiers::PRECISE);
                         self.mark_precise(field.ty, whole, &mut lanes[range[0]..range[1]]);
                     }

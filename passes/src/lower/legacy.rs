@@ -14,7 +14,8 @@ use super::{Lanes, Lowerer, Result, uniforms};
 
 impl Lowerer<'_> {
     pub(super) fn is_legacy_shader(&self) -> bool {
-        self.profile.is_d3d9() && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel)
+        self.profile.is_d3d9()
+            && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel)
     }
 
     /// Makes a resource of each register that `#pragma def` fills. No code reads it, but the writer may.
@@ -23,16 +24,33 @@ impl Lowerer<'_> {
         if !self.is_legacy_shader() {
             return Ok(());
         }
-        for preset in module.preset_constants.iter().filter(|preset| preset.applies_to(profile)) {
+        for preset in module
+            .preset_constants
+            .iter()
+            .filter(|preset| preset.applies_to(profile))
+        {
             let Some(register) = preset.register else {
                 return self.fail_at(preset.span, 4509, "'#pragma def' needs a `c` register");
             };
-            let default = Some(preset.values.iter().flat_map(|value| value.to_le_bytes()).collect());
+            let default = Some(
+                preset
+                    .values
+                    .iter()
+                    .flat_map(|value| value.to_le_bytes())
+                    .collect(),
+            );
             self.program.resources.alloc(Resource {
                 size: ROW,
-                constants: vec![Constant { default, ..Constant::default() }],
+                constants: vec![Constant {
+                    default,
+                    ..Constant::default()
+                }],
                 other_registers: vec![(Bank::LegacyFloat, register)],
-                ..uniforms::rows(Name::new_static(PRESET_CONSTANT), Bank::LegacyFloat, preset.span)
+                ..uniforms::rows(
+                    Name::new_static(PRESET_CONSTANT),
+                    Bank::LegacyFloat,
+                    preset.span,
+                )
             });
         }
         Ok(())
@@ -62,10 +80,15 @@ impl Lowerer<'_> {
     /// The one of `candidates` that `index` names, or zeros as in FXC. Floats are multiplied by a vector that has a 1
     /// at the index, since a dot product is shorter than selects, and a vertex shader has none of those.
     pub(super) fn choose_or_zero(&mut self, index: Value, candidates: &[Lanes]) -> Lanes {
-        let tests: Lanes = (0..candidates.len() as u32).map(|position| self.is_at(index, position)).collect();
+        let tests: Lanes = (0..candidates.len() as u32)
+            .map(|position| self.is_at(index, position))
+            .collect();
         let b = &mut self.b;
         let (zero, one) = (b.float(0.0), b.float(1.0));
-        let weights: Lanes = tests.iter().map(|&test| b.alu(Alu::Select, &[test, one, zero])).collect();
+        let weights: Lanes = tests
+            .iter()
+            .map(|&test| b.alu(Alu::Select, &[test, one, zero]))
+            .collect();
         let choose = |lane: usize| {
             let values: Lanes = candidates.iter().map(|candidate| candidate[lane]).collect();
             let ty = b.function().ty(values[0]);
@@ -73,9 +96,16 @@ impl Lowerer<'_> {
                 return b.dot(&values, &weights);
             }
             let none = b.constant(ty, 0);
-            tests.iter().zip(&values).fold(none, |earlier, (&test, &value)| b.alu(Alu::Select, &[test, value, earlier]))
+            tests
+                .iter()
+                .zip(&values)
+                .fold(none, |earlier, (&test, &value)| {
+                    b.alu(Alu::Select, &[test, value, earlier])
+                })
         };
-        (0..candidates.first().map_or(0, |first| first.len())).map(choose).collect()
+        (0..candidates.first().map_or(0, |first| first.len()))
+            .map(choose)
+            .collect()
     }
 
     /// Evaluates what stands between brackets. As in FXC, Direct3D 9 rounds a float there down, which is cheaper than

@@ -45,7 +45,11 @@ pub(super) struct Memories {
 
 impl Memories {
     pub(super) fn add(&mut self, name: Name, initial: Initial, span: Span) -> MemoryId {
-        self.all.push(Memory { name, initial, span });
+        self.all.push(Memory {
+            name,
+            initial,
+            span,
+        });
         MemoryId(self.all.len() as u32 - 1)
     }
 }
@@ -63,9 +67,16 @@ struct Grid {
 
 impl Grid {
     fn of(leaf: TypeId) -> Self {
-        let (vectors, columns) = leaf.numeric().map_or((1, 1), |numeric| (numeric.rows.into(), numeric.columns.into()));
+        let (vectors, columns) = leaf.numeric().map_or((1, 1), |numeric| {
+            (numeric.rows.into(), numeric.columns.into())
+        });
         let width = width(scalar_of(leaf));
-        Self { width, columns, rows_per_vector: (columns * width).div_ceil(4), vectors }
+        Self {
+            width,
+            columns,
+            rows_per_vector: (columns * width).div_ceil(4),
+            vectors,
+        }
     }
 
     fn rows(self) -> u32 {
@@ -74,13 +85,19 @@ impl Grid {
 
     /// The row and lane of each lane of a component.
     fn cells(self, component: usize) -> impl Iterator<Item = (u32, usize)> {
-        let (row, first) = (component / self.columns * self.rows_per_vector, component % self.columns * self.width);
+        let (row, first) = (
+            component / self.columns * self.rows_per_vector,
+            component % self.columns * self.width,
+        );
         (first..first + self.width).map(move |lane| ((row + lane / 4) as u32, lane % 4))
     }
 
     fn cells_of(self, place: &Place) -> SmallVec<[(u32, usize); 16]> {
         match place.ty.numeric() {
-            Some(numeric) => place.components(numeric).flat_map(|component| self.cells(component)).collect(),
+            Some(numeric) => place
+                .components(numeric)
+                .flat_map(|component| self.cells(component))
+                .collect(),
             None => self.cells(0).collect(),
         }
     }
@@ -99,14 +116,20 @@ impl Lowerer<'_> {
     pub(super) fn advance(&mut self, address: &mut Address, step: Step, stride: u32) {
         match step {
             Step::Field(_) => {}
-            Step::At(index) => address.fixed = address.fixed.wrapping_add(index.wrapping_mul(stride)),
+            Step::At(index) => {
+                address.fixed = address.fixed.wrapping_add(index.wrapping_mul(stride))
+            }
             Step::Dynamic(mut index) => {
                 if stride != 1 {
                     let stride = self.b.int(stride);
                     index = self.b.alu(Alu::IMul, &[index, stride]);
                 }
                 let sum = address.computed;
-                address.computed = if sum.is_none() { index } else { self.b.alu(Alu::IAdd, &[sum, index]) };
+                address.computed = if sum.is_none() {
+                    index
+                } else {
+                    self.b.alu(Alu::IAdd, &[sum, index])
+                };
             }
         }
     }
@@ -126,32 +149,66 @@ impl Lowerer<'_> {
         if let Some(&known) = self.memories.tables.get(&constant) {
             return known;
         }
-        let memory = self.memories.add("table".into(), Initial::Constant(constant), self.module[constant].span);
+        let memory = self.memories.add(
+            "table".into(),
+            Initial::Constant(constant),
+            self.module[constant].span,
+        );
         self.memories.tables.insert(constant, memory);
         memory
     }
 
-    pub(super) fn load_memory(&mut self, memory: MemoryId, place: &Place, out: &mut Lanes) -> Result {
+    pub(super) fn load_memory(
+        &mut self,
+        memory: MemoryId,
+        place: &Place,
+        out: &mut Lanes,
+    ) -> Result {
         let (variable, address) = self.locate(memory, place)?;
         let Variable { ty, lanes, .. } = self.program.variables[variable];
         let mut loaded: Option<(u32, [Value; 4])> = None;
         for (row, lane) in Grid::of(place.ty).cells_of(place) {
-            let values = loaded.filter(|loaded| loaded.0 == row).map(|loaded| loaded.1).unwrap_or_else(|| {
-                let op = Op::Load { variable, row: address.fixed + row };
-                self.computing_in(scalar_of(place.ty), |this| this.b.emit(op, ty, lanes.into(), &[address.computed]))
-            });
+            let values = loaded
+                .filter(|loaded| loaded.0 == row)
+                .map(|loaded| loaded.1)
+                .unwrap_or_else(|| {
+                    let op = Op::Load {
+                        variable,
+                        row: address.fixed + row,
+                    };
+                    self.computing_in(scalar_of(place.ty), |this| {
+                        this.b.emit(op, ty, lanes.into(), &[address.computed])
+                    })
+                });
             loaded = Some((row, values));
             out.push(values[lane]);
         }
         Ok(())
     }
 
-    pub(super) fn store_memory(&mut self, memory: MemoryId, place: &Place, lanes: &[Value]) -> Result {
+    pub(super) fn store_memory(
+        &mut self,
+        memory: MemoryId,
+        place: &Place,
+        lanes: &[Value],
+    ) -> Result {
         let (variable, address) = self.locate(memory, place)?;
         let mut values = lanes.iter();
-        for cells in Grid::of(place.ty).cells_of(place).chunk_by(|a, b| a.0 == b.0) {
-            let mut args = [address.computed, Value::NONE, Value::NONE, Value::NONE, Value::NONE];
-            cells.iter().zip(&mut values).for_each(|(&(_, lane), &value)| args[1 + lane] = value);
+        for cells in Grid::of(place.ty)
+            .cells_of(place)
+            .chunk_by(|a, b| a.0 == b.0)
+        {
+            let mut args = [
+                address.computed,
+                Value::NONE,
+                Value::NONE,
+                Value::NONE,
+                Value::NONE,
+            ];
+            cells
+                .iter()
+                .zip(&mut values)
+                .for_each(|(&(_, lane), &value)| args[1 + lane] = value);
             let row = address.fixed + cells[0].0;
             if self.follows_inputs() {
                 self.note_store(variable, row, &args)?;
@@ -171,7 +228,9 @@ impl Lowerer<'_> {
                 (Type::Struct(id), Step::Field(field)) => {
                     first_component += self.module[id].fields[field as usize].first_component;
                 }
-                (Type::Array { element, length }, _) => arrays.push((length, self.module.components(element))),
+                (Type::Array { element, length }, _) => {
+                    arrays.push((length, self.module.components(element)))
+                }
                 _ => {}
             }
             ty = self.after_step(ty, step);
@@ -182,13 +241,20 @@ impl Lowerer<'_> {
             None => self.add_variable(memory, ty, first_component, &arrays)?,
         };
         let (mut address, mut stride) = (Address::default(), self.program.variables[variable].rows);
-        let indices = place.path.iter().filter(|step| !matches!(step, Step::Field(_)));
+        let indices = place
+            .path
+            .iter()
+            .filter(|step| !matches!(step, Step::Field(_)));
         for (&step, (length, _)) in indices.zip(arrays) {
             stride /= length.max(1);
             self.advance(&mut address, step, stride);
         }
         for selector in place.selectors() {
-            self.advance(&mut address, Step::Dynamic(selector.index), grid.rows_per_vector as u32);
+            self.advance(
+                &mut address,
+                Step::Dynamic(selector.index),
+                grid.rows_per_vector as u32,
+            );
         }
         Ok((variable, address))
     }
@@ -201,12 +267,21 @@ impl Lowerer<'_> {
         arrays: &[(u32, u32)],
     ) -> Result<VariableId> {
         let (grid, ty) = (Grid::of(leaf), leaf_lanes(leaf).1);
-        let rows = arrays.iter().fold(grid.rows(), |rows, array| rows.saturating_mul(array.0));
+        let rows = arrays
+            .iter()
+            .fold(grid.rows(), |rows, array| rows.saturating_mul(array.0));
         if rows > MOST_ROWS {
-            return self.fail(3059, format!("an array takes more than the limit of {MOST_ROWS} registers"));
+            return self.fail(
+                3059,
+                format!("an array takes more than the limit of {MOST_ROWS} registers"),
+            );
         }
         self.spend(rows as usize)?;
-        let Memory { ref name, initial, span } = self.memories.all[memory.0 as usize];
+        let Memory {
+            ref name,
+            initial,
+            span,
+        } = self.memories.all[memory.0 as usize];
         let initial = match initial {
             _ if ty == vsir::Type::Handle => Vec::new(),
             Initial::Undefined => Vec::new(),
@@ -218,8 +293,19 @@ impl Lowerer<'_> {
                 initial
             }
         };
-        let (lanes, precision) = ((grid.columns * grid.width).min(4) as u8, self.precision_of(scalar_of(leaf)));
-        let variable = Variable { name: name.clone(), ty, precision, rows, lanes, initial, span };
+        let (lanes, precision) = (
+            (grid.columns * grid.width).min(4) as u8,
+            self.precision_of(scalar_of(leaf)),
+        );
+        let variable = Variable {
+            name: name.clone(),
+            ty,
+            precision,
+            rows,
+            lanes,
+            initial,
+            span,
+        };
         let id = self.program.variables.alloc(variable);
         self.memories.variables.insert((memory, first), id);
         Ok(id)
@@ -229,7 +315,9 @@ impl Lowerer<'_> {
 /// Appends the rows of each instance of a field, the first of which starts `bits`.
 fn fill_rows(rows: &mut Vec<[u32; 4]>, grid: Grid, bits: &[Bits], arrays: &[(u32, u32)]) {
     if let Some((&(length, components), inner)) = arrays.split_first() {
-        return (0..length).for_each(|index| fill_rows(rows, grid, &bits[(index * components) as usize..], inner));
+        return (0..length).for_each(|index| {
+            fill_rows(rows, grid, &bits[(index * components) as usize..], inner)
+        });
     }
     let start = rows.len();
     rows.resize(start + grid.rows() as usize, [0; 4]);

@@ -56,9 +56,14 @@ pub fn lower(
     diagnostics: &mut Diagnostics,
 ) -> Result<Program> {
     let Some(function) = entry::last_definition(module, entry) else {
-        return Err(diagnostics.error(Span::default(), 3501, format!("the entry point '{entry}' is not defined")));
+        return Err(diagnostics.error(
+            Span::default(),
+            3501,
+            format!("the entry point '{entry}' is not defined"),
+        ));
     };
-    Lowerer::new(module, profile, flags, diagnostics).run(|lowerer| lowerer.entry_point(function, None))
+    Lowerer::new(module, profile, flags, diagnostics)
+        .run(|lowerer| lowerer.entry_point(function, None))
 }
 
 /// Lowers an effect's shader. `uniform_arguments` has an expression for each `uniform` parameter, which the shader
@@ -83,15 +88,29 @@ pub fn lower_expression(
     flags: Flags,
     diagnostics: &mut Diagnostics,
 ) -> Result<Program> {
-    Lowerer::new(module, profile, flags, diagnostics).run(|lowerer| lowerer.expression_program(expression))
+    Lowerer::new(module, profile, flags, diagnostics)
+        .run(|lowerer| lowerer.expression_program(expression))
 }
 
 /// If so, no rewrite may change rounding until a pass has found all that feeds what is `precise`.
 fn mentions_precise(module: &Module) -> bool {
-    let variables = module.variables.iter().map(|(_, variable)| variable.modifiers);
-    let results = module.functions.iter().map(|(_, function)| function.modifiers);
-    let fields = module.structs.iter().flat_map(|(_, declared)| &declared.fields).map(|field| field.modifiers);
-    variables.chain(results).chain(fields).any(|modifiers| modifiers.contains(Modifiers::PRECISE))
+    let variables = module
+        .variables
+        .iter()
+        .map(|(_, variable)| variable.modifiers);
+    let results = module
+        .functions
+        .iter()
+        .map(|(_, function)| function.modifiers);
+    let fields = module
+        .structs
+        .iter()
+        .flat_map(|(_, declared)| &declared.fields)
+        .map(|field| field.modifiers);
+    variables
+        .chain(results)
+        .chain(fields)
+        .any(|modifiers| modifiers.contains(Modifiers::PRECISE))
 }
 
 /// The state of one lowering.
@@ -125,12 +144,18 @@ const BUDGET: usize = 1 << 24;
 const MOST_PASSED: usize = 1 << 22;
 
 impl<'a> Lowerer<'a> {
-    fn new(module: &'a Module, profile: Profile, flags: Flags, diagnostics: &'a mut Diagnostics) -> Self {
+    fn new(
+        module: &'a Module,
+        profile: Profile,
+        flags: Flags,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
         let mut b = Builder::new(Name::default(), 256);
         b.relaxed = !flags.contains(Flags::IEEE_STRICT) && !mentions_precise(module);
         b.allowance = MOST_PASSED;
         b.keeps_tests_apart = !profile.is_d3d9();
-        b.keeps_zero_products = flags.contains(Flags::SKIP_OPTIMISATION) && !profile.is_d3d9() && !profile.is_level9();
+        b.keeps_zero_products =
+            flags.contains(Flags::SKIP_OPTIMISATION) && !profile.is_d3d9() && !profile.is_level9();
         Self {
             module,
             profile,
@@ -156,8 +181,12 @@ impl<'a> Lowerer<'a> {
         self.declare_preset_constants()?;
         self.lower_callees()?;
         if self.b.is_overgrown() {
-            return self
-                .fail(3079, format!("the shader's branches pass on more than the limit of {MOST_PASSED} values"));
+            return self.fail(
+                3079,
+                format!(
+                    "the shader's branches pass on more than the limit of {MOST_PASSED} values"
+                ),
+            );
         }
         self.program.files = self.diagnostics.files().to_vec();
         Ok(self.program)
@@ -181,7 +210,11 @@ impl<'a> Lowerer<'a> {
 
     /// Fails unless the profile `has` what the code needs.
     fn require(&mut self, has: bool, code: u16, what: &str) -> Result {
-        if has { Ok(()) } else { self.fail(code, format!("{} does not have {what}", self.profile)) }
+        if has {
+            Ok(())
+        } else {
+            self.fail(code, format!("{} does not have {what}", self.profile))
+        }
     }
 
     /// Accounts for `work` lanes or expressions.
@@ -189,7 +222,12 @@ impl<'a> Lowerer<'a> {
     fn spend(&mut self, work: usize) -> Result {
         match self.budget.checked_sub(work) {
             Some(rest) => self.budget = rest,
-            None => return self.fail(3079, format!("the shader handles more than the limit of {BUDGET} values")),
+            None => {
+                return self.fail(
+                    3079,
+                    format!("the shader handles more than the limit of {BUDGET} values"),
+                );
+            }
         }
         Ok(())
     }

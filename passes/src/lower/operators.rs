@@ -12,10 +12,16 @@ use super::{Lanes, Lowerer, Result};
 impl Lowerer<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, scalar: Scalar, lanes: &[Value]) -> Lanes {
         if scalar == Scalar::Double {
-            return lanes.chunks(2).flat_map(|words| self.b.double(DoubleOp::Neg, words)).collect();
+            return lanes
+                .chunks(2)
+                .flat_map(|words| self.b.double(DoubleOp::Neg, words))
+                .collect();
         }
         if op == UnaryOp::Negate && self.holds_in_floats(scalar) {
-            return lanes.iter().map(|&lane| self.negate_as_float(lane)).collect();
+            return lanes
+                .iter()
+                .map(|&lane| self.negate_as_float(lane))
+                .collect();
         }
         if op == UnaryOp::Not && self.b.relaxed {
             return lanes.iter().map(|&lane| self.inverse(lane)).collect();
@@ -25,12 +31,17 @@ impl Lowerer<'_> {
             UnaryOp::Negate => by_kind(scalar, Alu::FNeg, Alu::INeg, Alu::INeg),
             UnaryOp::Not | UnaryOp::Complement => Alu::Not,
         };
-        self.computing_in(scalar, |this| lanes.iter().map(|&lane| this.b.alu(op, &[lane])).collect())
+        self.computing_in(scalar, |this| {
+            lanes.iter().map(|&lane| this.b.alu(op, &[lane])).collect()
+        })
     }
 
     /// FXC takes `!(a < b)` for `a >= b`, which differs for NaN, unless the result is precise.
     fn inverse(&mut self, condition: Value) -> Value {
-        match (self.b.function().op(condition), self.b.function().args(condition.inst())) {
+        match (
+            self.b.function().op(condition),
+            self.b.function().args(condition.inst()),
+        ) {
             (Op::Alu(Alu::FLt), &[a, b]) => self.b.alu(Alu::FGe, &[a, b]),
             (Op::Alu(Alu::FGe), &[a, b]) => self.b.alu(Alu::FLt, &[a, b]),
             _ => self.b.alu(Alu::Not, &[condition]),
@@ -51,15 +62,28 @@ impl Lowerer<'_> {
     }
 
     /// Applies an operator to two values whose components have the type `scalar`.
-    pub(super) fn binary(&mut self, op: BinaryOp, scalar: Scalar, left: &[Value], right: &[Value]) -> Result<Lanes> {
+    pub(super) fn binary(
+        &mut self,
+        op: BinaryOp,
+        scalar: Scalar,
+        left: &[Value],
+        right: &[Value],
+    ) -> Result<Lanes> {
         if scalar == Scalar::Double {
             return self.double_binary(op, left, right);
         }
         let divides = matches!(op, BinaryOp::Divide | BinaryOp::Remainder);
-        if divides && matches!(scalar, Scalar::Min16Int | Scalar::Min12Int) && !self.profile.is_d3d9() {
-            return self.fail(3706, "signed minimum-precision integers cannot be divided: cast them to int");
+        if divides
+            && matches!(scalar, Scalar::Min16Int | Scalar::Min12Int)
+            && !self.profile.is_d3d9()
+        {
+            return self.fail(
+                3706,
+                "signed minimum-precision integers cannot be divided: cast them to int",
+            );
         }
-        let is_legacy_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) && self.profile.is_d3d9();
+        let is_legacy_equality =
+            matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) && self.profile.is_d3d9();
         let may_negate = op == BinaryOp::Divide && self.holds_in_floats(scalar);
         Ok(self.computing_in(scalar, |this| {
             let lane = |(&x, &y): (&Value, &Value)| match this.b.function().constant(y) {
@@ -78,18 +102,24 @@ impl Lowerer<'_> {
     /// spells the test of such a flag so that no pass takes it for a test of a `b` register.
     fn compared_flag(&mut self, value: Value, other: Value) -> Value {
         let function = self.b.function();
-        if function.constant(other).is_none_or(|bits| bits == 0 && Abilities::of(self.profile).flow != Flow::Static) {
+        if function
+            .constant(other)
+            .is_none_or(|bits| bits == 0 && Abilities::of(self.profile).flow != Flow::Static)
+        {
             return value;
         }
         match (function.op(value), function.args(value.inst())) {
             (Op::Alu(Alu::FNe), &[flag, zero])
-                if matches!(function.op(flag), Op::Uniform { .. }) && function.constant(zero) == Some(0) =>
+                if matches!(function.op(flag), Op::Uniform { .. })
+                    && function.constant(zero) == Some(0) =>
             {
                 let args = [zero, self.b.alu(Alu::FAbs, &[flag])];
                 let is_clear = self.b.alu(Alu::FGe, &args);
                 self.b.alu(Alu::Not, &[is_clear])
             }
-            (Op::Alu(Alu::Select), &[test, set, clear]) if function.op(test) == Op::Alu(Alu::FNe) => {
+            (Op::Alu(Alu::Select), &[test, set, clear])
+                if function.op(test) == Op::Alu(Alu::FNe) =>
+            {
                 let test = self.compared_flag(test, other);
                 self.b.alu(Alu::Select, &[test, set, clear])
             }
@@ -103,21 +133,42 @@ impl Lowerer<'_> {
             BinaryOp::Multiply => (DoubleOp::Mul, false),
             BinaryOp::Divide => (DoubleOp::Div, false),
             BinaryOp::Less | BinaryOp::Greater => (DoubleOp::Lt, op == BinaryOp::Greater),
-            BinaryOp::GreaterEqual | BinaryOp::LessEqual => (DoubleOp::Ge, op == BinaryOp::LessEqual),
+            BinaryOp::GreaterEqual | BinaryOp::LessEqual => {
+                (DoubleOp::Ge, op == BinaryOp::LessEqual)
+            }
             BinaryOp::Equal => (DoubleOp::Eq, false),
             BinaryOp::NotEqual => (DoubleOp::Ne, false),
-            _ => return self.fail(3684, format!("'{}' does not take doubles: cast them to float", op.symbol())),
+            _ => {
+                return self.fail(
+                    3684,
+                    format!(
+                        "'{}' does not take doubles: cast them to float",
+                        op.symbol()
+                    ),
+                );
+            }
         };
-        let negated = (op == BinaryOp::Subtract).then(|| self.unary(UnaryOp::Negate, Scalar::Double, right));
+        let negated =
+            (op == BinaryOp::Subtract).then(|| self.unary(UnaryOp::Negate, Scalar::Double, right));
         let right = negated.as_deref().unwrap_or(right);
-        Ok(self.double_lanes(operation, &if swapped { [right, left] } else { [left, right] }))
+        Ok(self.double_lanes(
+            operation,
+            &if swapped {
+                [right, left]
+            } else {
+                [left, right]
+            },
+        ))
     }
 
     /// Applies an operation on doubles to each component of `operands`.
     pub(super) fn double_lanes(&mut self, op: DoubleOp, operands: &[&[Value]]) -> Lanes {
         let mut out = Lanes::new();
         for at in (0..operands[0].len()).step_by(2) {
-            let words: Lanes = operands.iter().flat_map(|operand| [operand[at], operand[at + 1]]).collect();
+            let words: Lanes = operands
+                .iter()
+                .flat_map(|operand| [operand[at], operand[at + 1]])
+                .collect();
             out.extend_from_slice(&self.b.double(op, &words)[..op.results().1]);
         }
         out
@@ -146,12 +197,23 @@ fn binary_lane(b: &mut Builder, op: BinaryOp, scalar: Scalar, x: Value, y: Value
         Equal => by_kind(scalar, Alu::FEq, Alu::IEq, Alu::IEq),
         NotEqual => by_kind(scalar, Alu::FNe, Alu::INe, Alu::INe),
     };
-    b.alu(alu, &if matches!(op, Greater | LessEqual) { [y, x] } else { [x, y] })
+    b.alu(
+        alu,
+        &if matches!(op, Greater | LessEqual) {
+            [y, x]
+        } else {
+            [x, y]
+        },
+    )
 }
 
 /// False is less than true.
 fn compare_booleans(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
-    let (x, y) = if matches!(op, BinaryOp::Greater | BinaryOp::GreaterEqual) { (y, x) } else { (x, y) };
+    let (x, y) = if matches!(op, BinaryOp::Greater | BinaryOp::GreaterEqual) {
+        (y, x)
+    } else {
+        (x, y)
+    };
     let (x, combine) = match op {
         BinaryOp::NotEqual => (x, Alu::Xor),
         BinaryOp::Equal => (b.alu(Alu::Not, &[x]), Alu::Xor),

@@ -2,7 +2,9 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, ExprId, ExprKind, Modifiers, Numeric, Object, Type, TypeId, VariableId, View};
+use hlslc_hir::{
+    Access, ExprId, ExprKind, Modifiers, Numeric, Object, Type, TypeId, VariableId, View,
+};
 use hlslc_vsir::{ResourceId, Slot, Value};
 use smallvec::SmallVec;
 
@@ -89,7 +91,14 @@ pub(super) struct Place {
 impl Place {
     #[inline]
     pub(super) fn new(root: Root, ty: TypeId) -> Self {
-        Self { root, root_ty: ty, path: SmallVec::new(), ty, part: None, precise: false }
+        Self {
+            root,
+            root_ty: ty,
+            path: SmallVec::new(),
+            ty,
+            part: None,
+            precise: false,
+        }
     }
 
     /// The components that the place has of `numeric`, its type.
@@ -106,20 +115,34 @@ impl Place {
 
     /// Whether no step has a computed index.
     pub(super) fn is_fixed(&self) -> bool {
-        !self.path.iter().any(|step| matches!(step, Step::Dynamic(_)))
+        !self
+            .path
+            .iter()
+            .any(|step| matches!(step, Step::Dynamic(_)))
     }
 
     /// The computed indices of the path, then those of the selectors.
     pub(super) fn indices_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let steps =
-            self.path.iter_mut().filter_map(|step| if let Step::Dynamic(index) = step { Some(index) } else { None });
+        let steps = self.path.iter_mut().filter_map(|step| {
+            if let Step::Dynamic(index) = step {
+                Some(index)
+            } else {
+                None
+            }
+        });
         let selectors = self.part.iter_mut().flat_map(|part| &mut part.selectors);
         steps.chain(selectors.map(|selector| &mut selector.index))
     }
 
     pub(super) fn part_mut(&mut self) -> &mut Part {
-        let count = self.ty.numeric().map_or(0, |numeric| numeric.components() as u8);
-        self.part.get_or_insert_with(|| Part { components: (0..count).collect(), selectors: SmallVec::new() })
+        let count = self
+            .ty
+            .numeric()
+            .map_or(0, |numeric| numeric.components() as u8);
+        self.part.get_or_insert_with(|| Part {
+            components: (0..count).collect(),
+            selectors: SmallVec::new(),
+        })
     }
 }
 
@@ -138,9 +161,15 @@ impl Lowerer<'_> {
             ExprKind::Index { base, index } => {
                 let (index, mut place) = (self.subscript(index)?, self.place(base)?);
                 self.b.span = expr.span;
-                return self.index(&mut place, self.module[base].ty, index).map(|()| place);
+                return self
+                    .index(&mut place, self.module[base].ty, index)
+                    .map(|()| place);
             }
-            ExprKind::Element { view, coordinates, level } => return self.element_place(view, coordinates, level),
+            ExprKind::Element {
+                view,
+                coordinates,
+                level,
+            } => return self.element_place(view, coordinates, level),
             ExprKind::Convert(operand) if self.keeps_place(self.module[operand].ty, expr.ty) => {
                 return self.place(operand);
             }
@@ -155,10 +184,14 @@ impl Lowerer<'_> {
         };
         match expr.kind {
             ExprKind::Field { field, .. } => self.enter(&mut place, Step::Field(field)),
-            ExprKind::Swizzle { components, count, .. } => {
+            ExprKind::Swizzle {
+                components, count, ..
+            } => {
                 let part = place.part_mut();
-                part.components =
-                    components[..count.into()].iter().map(|&at| part.components[usize::from(at)]).collect();
+                part.components = components[..count.into()]
+                    .iter()
+                    .map(|&at| part.components[usize::from(at)])
+                    .collect();
             }
             _ => {}
         }
@@ -171,8 +204,15 @@ impl Lowerer<'_> {
     fn keeps_place(&self, from: TypeId, to: TypeId) -> bool {
         match (contents(self.module, from), contents(self.module, to)) {
             (Type::Struct(_), Type::Interface(_)) | (Type::Object(_), Type::Object(_)) => true,
-            (Type::Array { element, length }, Type::Array { element: other, length: wanted }) => {
-                (length == wanted || self.is_range(from)) && (element == other || self.keeps_place(element, other))
+            (
+                Type::Array { element, length },
+                Type::Array {
+                    element: other,
+                    length: wanted,
+                },
+            ) => {
+                (length == wanted || self.is_range(from))
+                    && (element == other || self.keeps_place(element, other))
             }
             _ => false,
         }
@@ -182,13 +222,19 @@ impl Lowerer<'_> {
     /// its place may have another length than its expression.
     pub(super) fn is_range(&self, ty: TypeId) -> bool {
         let inner = self.module.innermost(ty).0;
-        self.profile.at_least(5, 1) && inner != ty && matches!(self.module.ty(inner), Type::Object(_))
+        self.profile.at_least(5, 1)
+            && inner != ty
+            && matches!(self.module.ty(inner), Type::Object(_))
     }
 
     /// Loads `place` as a value of `ty`, the type that the source sees.
     pub(super) fn load_as(&mut self, place: &Place, ty: TypeId) -> Result<Lanes> {
         let lanes = self.load(place)?;
-        if self.is_range(ty) { self.convert(lanes, place.ty, ty) } else { Ok(lanes) }
+        if self.is_range(ty) {
+            self.convert(lanes, place.ty, ty)
+        } else {
+            Ok(lanes)
+        }
     }
 
     /// Whether a conversion leaves each component that it keeps as it is.
@@ -208,16 +254,32 @@ impl Lowerer<'_> {
     /// The part of `place`, whose type in the source is `from`, that a conversion to `to` keeps.
     fn narrowed(&mut self, mut place: Place, from: TypeId, to: TypeId) -> Place {
         match (from.numeric(), to.numeric()) {
-            (Some(_), Some(to)) if !to.is_matrix() => place.part_mut().components.truncate(to.components() as usize),
-            (Some(from), Some(to)) if from.is_matrix() && from.rows >= to.rows && from.columns >= to.columns => {
+            (Some(_), Some(to)) if !to.is_matrix() => place
+                .part_mut()
+                .components
+                .truncate(to.components() as usize),
+            (Some(from), Some(to))
+                if from.is_matrix() && from.rows >= to.rows && from.columns >= to.columns =>
+            {
                 let part = place.part_mut();
-                let rows = part.components.chunks(from.columns.into()).take(to.rows.into());
-                part.components = rows.flat_map(|row| &row[..to.columns.into()]).copied().collect();
+                let rows = part
+                    .components
+                    .chunks(from.columns.into())
+                    .take(to.rows.into());
+                part.components = rows
+                    .flat_map(|row| &row[..to.columns.into()])
+                    .copied()
+                    .collect();
             }
             _ => {
                 let root = Root::Narrowed(self.frame.aliases.len() as u32);
-                let narrowed = Place { precise: place.precise, ..Place::new(root, to) };
-                self.frame.aliases.push(std::mem::replace(&mut place, narrowed));
+                let narrowed = Place {
+                    precise: place.precise,
+                    ..Place::new(root, to)
+                };
+                self.frame
+                    .aliases
+                    .push(std::mem::replace(&mut place, narrowed));
             }
         }
         place
@@ -244,7 +306,9 @@ impl Lowerer<'_> {
 
     pub(super) fn enter(&self, place: &mut Place, step: Step) {
         if let (Type::Struct(id), Step::Field(field)) = (self.module.ty(place.ty), step) {
-            place.precise |= self.module[id].fields[field as usize].modifiers.contains(Modifiers::PRECISE);
+            place.precise |= self.module[id].fields[field as usize]
+                .modifiers
+                .contains(Modifiers::PRECISE);
         }
         place.ty = self.after_step(place.ty, step);
         place.path.push(step);
@@ -254,7 +318,9 @@ impl Lowerer<'_> {
     fn index(&mut self, place: &mut Place, ty: TypeId, index: Value) -> Result {
         let ty = if self.is_range(ty) { place.ty } else { ty };
         let (count, size) = match contents(self.module, ty) {
-            Type::Numeric(numeric) if numeric.is_matrix() => (numeric.rows.into(), usize::from(numeric.columns)),
+            Type::Numeric(numeric) if numeric.is_matrix() => {
+                (numeric.rows.into(), usize::from(numeric.columns))
+            }
             Type::Numeric(numeric) => (numeric.columns.into(), 1),
             Type::Array { length, .. } => (length, 0),
             _ => return self.fail(3121, "this value cannot be indexed"),
@@ -278,19 +344,38 @@ impl Lowerer<'_> {
             return Ok(());
         }
         let (first, count) = (part.components[0], count as u8);
-        let in_order = part.components.iter().zip(first..).all(|(&component, expected)| component == expected);
+        let in_order = part
+            .components
+            .iter()
+            .zip(first..)
+            .all(|(&component, expected)| component == expected);
         if ty.numeric().is_some_and(Numeric::is_matrix) {
-            part.selectors.push(Selector { index, axis: Axis::Row, count });
+            part.selectors.push(Selector {
+                index,
+                axis: Axis::Row,
+                count,
+            });
         } else if in_order && first % columns + count <= columns {
-            part.selectors.push(Selector { index, axis: Axis::Column, count });
+            part.selectors.push(Selector {
+                index,
+                axis: Axis::Column,
+                count,
+            });
         } else {
             let mut component = self.b.int(first.into());
             for (at, &other) in (0..).zip(&part.components).skip(1) {
                 let args = [self.is_at(index, at), self.b.int(other.into()), component];
                 component = self.b.alu(Alu::Select, &args);
             }
-            let count = part.components.iter().fold(0, |count, &component| count.max(component + 1));
-            part.selectors.push(Selector { index: component, axis: Axis::Component, count });
+            let count = part
+                .components
+                .iter()
+                .fold(0, |count, &component| count.max(component + 1));
+            part.selectors.push(Selector {
+                index: component,
+                axis: Axis::Component,
+                count,
+            });
             part.components[0] = 0;
         }
         part.components.truncate(size);
@@ -322,7 +407,12 @@ impl Lowerer<'_> {
         }
     }
 
-    fn element_place(&mut self, view: ExprId, coordinates: ExprId, level: Option<ExprId>) -> Result<Place> {
+    fn element_place(
+        &mut self,
+        view: ExprId,
+        coordinates: ExprId,
+        level: Option<ExprId>,
+    ) -> Result<Place> {
         let handle = self.scalar(view)?;
         let level = level.map(|level| self.scalar(level)).transpose()?;
         let coordinates = self.value(coordinates)?;
@@ -345,7 +435,13 @@ impl Lowerer<'_> {
             return Ok(Place::new(Root::Element { start, writable }, view.element));
         }
         let has_level = !writable && view.shape != Shape::Buffer;
-        let level = level.unwrap_or_else(|| if has_level { self.b.int(0) } else { Value::NONE });
+        let level = level.unwrap_or_else(|| {
+            if has_level {
+                self.b.int(0)
+            } else {
+                Value::NONE
+            }
+        });
         let [x, y, z] = padded(coordinates);
         let start = self.frame.keep(&[handle, level, x, y, z]);
         Ok(Place::new(Root::Texel { start, view: ty }, view.element))

@@ -10,7 +10,12 @@ use super::layout::{Packing, field_offsets, for_each_leaf, size};
 ///
 /// Direct3D 9 holds every number as a float. Later models fill a matrix column by column whatever its majority,
 /// which transposes it: FXC does so, and applications have adapted.
-pub(super) fn default_bytes(module: &Module, ty: TypeId, components: &[u64], packing: Packing) -> Vec<u8> {
+pub(super) fn default_bytes(
+    module: &Module,
+    ty: TypeId,
+    components: &[u64],
+    packing: Packing,
+) -> Vec<u8> {
     let mut bytes = vec![0; size(module, ty, packing) as usize];
     let mut components = components.iter().copied();
     for_each_leaf(module, ty, packing, 0, &mut |leaf, start| {
@@ -23,7 +28,11 @@ pub(super) fn default_bytes(module: &Module, ty: TypeId, components: &[u64], pac
         let width = packing.scalar_size(numeric.scalar) as usize;
         for (index, bits) in (0..numeric.components()).zip(&mut components) {
             let (row, column, bits) = match packing {
-                Packing::Legacy => (index / columns, index % columns, as_float(numeric.scalar, bits).to_bits().into()),
+                Packing::Legacy => (
+                    index / columns,
+                    index % columns,
+                    as_float(numeric.scalar, bits).to_bits().into(),
+                ),
                 _ => (index % rows, index / rows, bits),
             };
             let at = (start + row * row_step + column * column_step) as usize;
@@ -44,10 +53,18 @@ fn as_float(scalar: Scalar, bits: u64) -> f32 {
 }
 
 /// What reflection says of the type of a declaration. It has the name of the typedef that was written, if there is one.
-pub(super) fn declared_type(module: &Module, ty: TypeId, alias: Option<StringId>, packing: Packing) -> TypeInfo {
+pub(super) fn declared_type(
+    module: &Module,
+    ty: TypeId,
+    alias: Option<StringId>,
+    packing: Packing,
+) -> TypeInfo {
     let info = type_info(module, ty, packing);
     match alias {
-        Some(alias) if packing != Packing::Legacy => TypeInfo { name: Name::new(&module[alias]), ..info },
+        Some(alias) if packing != Packing::Legacy => TypeInfo {
+            name: Name::new(&module[alias]),
+            ..info
+        },
         _ => info,
     }
 }
@@ -66,9 +83,13 @@ pub(super) fn type_info(module: &Module, ty: TypeId, packing: Packing) -> TypeIn
             supertypes: vec![interface_info(module, id)],
             ..interface_info(module, id)
         },
-        other => {
-            TypeInfo { class: TypeClass::Object, base: object_base(other), rows: 1, columns: 1, ..Default::default() }
-        }
+        other => TypeInfo {
+            class: TypeClass::Object,
+            base: object_base(other),
+            rows: 1,
+            columns: 1,
+            ..Default::default()
+        },
     };
     TypeInfo { elements, ..info }
 }
@@ -90,7 +111,11 @@ fn numeric_info(numeric: Numeric, packing: Packing) -> TypeInfo {
         Scalar::Min16Uint => BaseType::MIN16_UINT,
     };
     let digit = |count: u8| &"01234"[usize::from(count)..][..1];
-    let (scalar, rows, columns) = (numeric.scalar.name(), digit(numeric.rows), digit(numeric.columns));
+    let (scalar, rows, columns) = (
+        numeric.scalar.name(),
+        digit(numeric.rows),
+        digit(numeric.columns),
+    );
     let (class, name): (_, &[&str]) = match numeric.form {
         Form::Scalar if numeric.scalar == Scalar::Uint => (TypeClass::Scalar, &["dword"]),
         Form::Scalar => (TypeClass::Scalar, &[scalar]),
@@ -98,8 +123,19 @@ fn numeric_info(numeric: Numeric, packing: Packing) -> TypeInfo {
         Form::Matrix => (TypeClass::ColumnMajor, &[scalar, rows, "x", columns]),
         Form::RowMajorMatrix => (TypeClass::RowMajor, &[scalar, rows, "x", columns]),
     };
-    let name = if legacy { Name::default() } else { name.iter().copied().collect() };
-    TypeInfo { name, class, base, rows: numeric.rows.into(), columns: numeric.columns.into(), ..Default::default() }
+    let name = if legacy {
+        Name::default()
+    } else {
+        name.iter().copied().collect()
+    };
+    TypeInfo {
+        name,
+        class,
+        base,
+        rows: numeric.rows.into(),
+        columns: numeric.columns.into(),
+        ..Default::default()
+    }
 }
 
 fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
@@ -108,13 +144,24 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
     let mut inherited = 0;
     if let Some(base) = declared.base {
         inherited = module[base].fields.len();
-        members.push(Member { name: "$super".into(), offset: 0, ty: struct_info(module, base, packing) });
+        members.push(Member {
+            name: "$super".into(),
+            offset: 0,
+            ty: struct_info(module, base, packing),
+        });
     }
     let is_listed = |(field, _): &(&Field, u32)| {
-        matches!(module.ty(module.innermost(field.ty).0), Type::Numeric(_) | Type::Struct(_))
+        matches!(
+            module.ty(module.innermost(field.ty).0),
+            Type::Numeric(_) | Type::Struct(_)
+        )
     };
-    for (field, offset) in
-        declared.fields.iter().zip(field_offsets(module, id, packing)).skip(inherited).filter(is_listed)
+    for (field, offset) in declared
+        .fields
+        .iter()
+        .zip(field_offsets(module, id, packing))
+        .skip(inherited)
+        .filter(is_listed)
     {
         members.push(Member {
             name: field.name.clone(),
@@ -123,11 +170,23 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
         });
     }
     // An object counts as a component, though it is not listed.
-    let columns =
-        declared.fields.iter().fold(0u32, |sum, field| sum.saturating_add(module.components(field.ty))) as u16;
+    let columns = declared.fields.iter().fold(0u32, |sum, field| {
+        sum.saturating_add(module.components(field.ty))
+    }) as u16;
     let name = declared.name.clone();
-    let base = declared.base.filter(|_| packing != Packing::Legacy).map(|base| struct_info(module, base, packing));
-    let supertypes = base.into_iter().chain(declared.interfaces.iter().map(|&id| interface_info(module, id))).collect();
+    let base = declared
+        .base
+        .filter(|_| packing != Packing::Legacy)
+        .map(|base| struct_info(module, base, packing));
+    let supertypes = base
+        .into_iter()
+        .chain(
+            declared
+                .interfaces
+                .iter()
+                .map(|&id| interface_info(module, id)),
+        )
+        .collect();
     TypeInfo {
         name,
         class: TypeClass::Struct,
@@ -141,7 +200,12 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
 }
 
 fn interface_info(module: &Module, id: StructId) -> TypeInfo {
-    TypeInfo { name: module[id].name.clone(), class: TypeClass::InterfaceClass, rows: 1, ..TypeInfo::default() }
+    TypeInfo {
+        name: module[id].name.clone(),
+        class: TypeClass::InterfaceClass,
+        rows: 1,
+        ..TypeInfo::default()
+    }
 }
 
 fn object_base(ty: Type) -> BaseType {

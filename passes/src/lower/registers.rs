@@ -9,19 +9,27 @@ use super::{Lowerer, Result};
 /// Whether a register is for all profiles, for the stage of `profile`, or for just that profile. Shader model 5.1
 /// takes no notice of what a resource's register is for.
 fn applies(register: &Register, profile: Profile) -> bool {
-    let names_it =
-        |name: &str| name.eq_ignore_ascii_case(profile.kind.prefix()) || Profile::parse(name) == Some(profile);
-    (profile.at_least(5, 1) && register.class != b'c') || register.profile.as_deref().is_none_or(names_it)
+    let names_it = |name: &str| {
+        name.eq_ignore_ascii_case(profile.kind.prefix()) || Profile::parse(name) == Some(profile)
+    };
+    (profile.at_least(5, 1) && register.class != b'c')
+        || register.profile.as_deref().is_none_or(names_it)
 }
 
 /// The register with the letter `class` for `profile`.
 pub(super) fn find(registers: &[Register], class: u8, profile: Profile) -> Option<&Register> {
-    applying(registers, profile).find(|register| register.class == class && register.index != u32::MAX)
+    applying(registers, profile)
+        .find(|register| register.class == class && register.index != u32::MAX)
 }
 
 /// The registers that apply to `profile`.
-pub(super) fn applying(registers: &[Register], profile: Profile) -> impl Iterator<Item = &Register> {
-    registers.iter().filter(move |register| applies(register, profile))
+pub(super) fn applying(
+    registers: &[Register],
+    profile: Profile,
+) -> impl Iterator<Item = &Register> {
+    registers
+        .iter()
+        .filter(move |register| applies(register, profile))
 }
 
 /// The letter by which the source names a bank.
@@ -41,14 +49,23 @@ impl Lowerer<'_> {
     /// Checks what holds for the registers of any declaration.
     pub(super) fn check_registers(&mut self, registers: &[Register]) -> Result {
         for register in registers {
-            if register.space.is_some() && !self.profile.at_least(5, 1) && applies(register, self.profile) {
+            if register.space.is_some()
+                && !self.profile.at_least(5, 1)
+                && applies(register, self.profile)
+            {
                 return self.fail_at(register.span, 3721, "register spaces need shader model 5.1");
             }
-            if register.index == u32::MAX && self.profile.is_d3d9() && applies(register, self.profile) {
+            if register.index == u32::MAX
+                && self.profile.is_d3d9()
+                && applies(register, self.profile)
+            {
                 return self.fail_at(register.span, 3530, "this is not a register");
             }
-            let first = find(registers, register.class, self.profile).filter(|_| applies(register, self.profile));
-            if first.is_some_and(|first| first.index != register.index) && !self.profile.at_least(5, 1) {
+            let first = find(registers, register.class, self.profile)
+                .filter(|_| applies(register, self.profile));
+            if first.is_some_and(|first| first.index != register.index)
+                && !self.profile.at_least(5, 1)
+            {
                 return self.fail_at(
                     register.span,
                     4017,
@@ -60,7 +77,12 @@ impl Lowerer<'_> {
     }
 
     /// Checks that the registers of an object, or of an array of them, are in banks that suit `resource`.
-    pub(super) fn check_object_registers(&mut self, variable: &Variable, bank: Bank, shape: Shape) -> Result {
+    pub(super) fn check_object_registers(
+        &mut self,
+        variable: &Variable,
+        bank: Bank,
+        shape: Shape,
+    ) -> Result {
         let letters = match (bank, shape) {
             (Bank::Unordered, _) => "u",
             (Bank::View, Shape::Buffer | Shape::Raw | Shape::Structured) => "t",
@@ -74,14 +96,24 @@ impl Lowerer<'_> {
             .find(|register| !letters.as_bytes().contains(&register.class))
             .filter(|_| !self.profile.is_d3d9() || bank == Bank::Sampler)
         {
-            Some(stray) => self.fail_at(stray.span, 3530, format!("'{name}' needs a '{own}' register")),
-            None if has_ranges && variable.pack_offset.is_some() => {
-                self.fail_at(variable.span, 3591, format!("'{name}' cannot have a packoffset"))
-            }
-            None => match applying(&variable.registers, self.profile).find(|register| register.class != letter(bank)) {
-                Some(stray) if has_ranges => {
-                    self.fail_at(stray.span, 3591, format!("'{name}' needs a '{own}' register"))
-                }
+            Some(stray) => self.fail_at(
+                stray.span,
+                3530,
+                format!("'{name}' needs a '{own}' register"),
+            ),
+            None if has_ranges && variable.pack_offset.is_some() => self.fail_at(
+                variable.span,
+                3591,
+                format!("'{name}' cannot have a packoffset"),
+            ),
+            None => match applying(&variable.registers, self.profile)
+                .find(|register| register.class != letter(bank))
+            {
+                Some(stray) if has_ranges => self.fail_at(
+                    stray.span,
+                    3591,
+                    format!("'{name}' needs a '{own}' register"),
+                ),
                 _ => Ok(()),
             },
         }

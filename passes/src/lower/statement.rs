@@ -17,23 +17,39 @@ impl Lowerer<'_> {
             self.b.span = statement.span;
             match statement.kind {
                 StatementKind::Expr(expr) => self.discard_value(expr)?,
-                StatementKind::Declare(variable) => self.declare(variable, self.module[variable].initialiser)?,
-                StatementKind::If { hints, condition, accept, reject } => {
-                    self.branch(hints, condition, accept, reject)?
+                StatementKind::Declare(variable) => {
+                    self.declare(variable, self.module[variable].initialiser)?
                 }
-                StatementKind::Loop { hints, unroll_limit, test_first, condition, step, body } => {
+                StatementKind::If {
+                    hints,
+                    condition,
+                    accept,
+                    reject,
+                } => self.branch(hints, condition, accept, reject)?,
+                StatementKind::Loop {
+                    hints,
+                    unroll_limit,
+                    test_first,
+                    condition,
+                    step,
+                    body,
+                } => {
                     let hint = match hints {
                         _ if hints.contains(Hints::UNROLL) => Hint::Unroll(unroll_limit),
                         _ if hints.contains(Hints::LOOP) => Hint::Keep,
                         // This one gives way where Direct3D 9 cannot run the loop.
-                        _ if hints.contains(Hints::FASTOPT) && !self.profile.is_d3d9() => Hint::Keep,
+                        _ if hints.contains(Hints::FASTOPT) && !self.profile.is_d3d9() => {
+                            Hint::Keep
+                        }
                         _ => Hint::None,
                     };
                     self.repeat(hint, test_first, condition, step, body)?;
                 }
-                StatementKind::Switch { hints, selector, cases } => {
-                    self.switch(hints, selector, &self.module[cases])?
-                }
+                StatementKind::Switch {
+                    hints,
+                    selector,
+                    cases,
+                } => self.switch(hints, selector, &self.module[cases])?,
                 StatementKind::Break => self.b.break_out(),
                 StatementKind::Continue => {
                     self.latch()?;
@@ -109,7 +125,11 @@ impl Lowerer<'_> {
             self.break_unless(test)?;
         }
         let at_end = test.filter(|_| !test_first && !defers_test);
-        self.frame.loops.push(Latch { step, test: at_end, conditional: test.is_some() });
+        self.frame.loops.push(Latch {
+            step,
+            test: at_end,
+            conditional: test.is_some(),
+        });
         self.block(body)?;
         self.latch()?;
         self.frame.loops.pop();
@@ -119,7 +139,9 @@ impl Lowerer<'_> {
     }
 
     fn latch(&mut self) -> Result {
-        let Some(&Latch { step, test, .. }) = self.frame.loops.last().filter(|_| self.b.is_reachable()) else {
+        let Some(&Latch { step, test, .. }) =
+            self.frame.loops.last().filter(|_| self.b.is_reachable())
+        else {
             return Ok(());
         };
         step.map_or(Ok(()), |step| self.discard_value(step))?;
@@ -128,7 +150,9 @@ impl Lowerer<'_> {
 
     #[inline(never)]
     fn break_unless(&mut self, condition: Option<ExprId>) -> Result {
-        let Some(condition) = condition else { return Ok(()) };
+        let Some(condition) = condition else {
+            return Ok(());
+        };
         let holds = self.scalar(condition)?;
         for test in self.loop_tests(holds) {
             let fails = self.b.alu(Alu::Not, &[test]);
@@ -167,11 +191,12 @@ fn continues_from_switch(module: &Module, block: Block, in_switch: bool) -> bool
     module[block].iter().any(|statement| match statement.kind {
         StatementKind::Continue => in_switch,
         StatementKind::If { accept, reject, .. } => {
-            continues_from_switch(module, accept, in_switch) || continues_from_switch(module, reject, in_switch)
+            continues_from_switch(module, accept, in_switch)
+                || continues_from_switch(module, reject, in_switch)
         }
-        StatementKind::Switch { cases, .. } => {
-            module[cases].iter().any(|case| continues_from_switch(module, case.body, true))
-        }
+        StatementKind::Switch { cases, .. } => module[cases]
+            .iter()
+            .any(|case| continues_from_switch(module, case.body, true)),
         _ => false,
     })
 }
@@ -180,9 +205,13 @@ fn continues_from_switch(module: &Module, block: Block, in_switch: bool) -> bool
 pub(super) fn returns(module: &Module, block: Block) -> bool {
     module[block].iter().any(|statement| match statement.kind {
         StatementKind::Return(_) => true,
-        StatementKind::If { accept, reject, .. } => returns(module, accept) || returns(module, reject),
+        StatementKind::If { accept, reject, .. } => {
+            returns(module, accept) || returns(module, reject)
+        }
         StatementKind::Loop { body, .. } => returns(module, body),
-        StatementKind::Switch { cases, .. } => module[cases].iter().any(|case| returns(module, case.body)),
+        StatementKind::Switch { cases, .. } => {
+            module[cases].iter().any(|case| returns(module, case.body))
+        }
         _ => false,
     })
 }

@@ -14,38 +14,69 @@ impl Lowerer<'_> {
     /// The scalar type in which a view gives its texels.
     pub(super) fn texel_scalar(&self, element: TypeId) -> Scalar {
         let mut first = None;
-        self.module.for_each_leaf(element, &mut |leaf| first = first.or(leaf.numeric()));
+        self.module
+            .for_each_leaf(element, &mut |leaf| first = first.or(leaf.numeric()));
         first.map_or(Scalar::Float, |numeric| numeric.scalar)
     }
 
     /// Appends the lanes of a place within a texel, given the four that the machine read.
-    pub(super) fn unpack_texel(&mut self, place: &Place, texel: [Value; 4], out: &mut Lanes) -> Result {
+    pub(super) fn unpack_texel(
+        &mut self,
+        place: &Place,
+        texel: [Value; 4],
+        out: &mut Lanes,
+    ) -> Result {
         let mut types = Vec::new();
         self.lane_types(place.root_ty, &mut types)?;
         if types.len() > texel.len() || types.contains(&vsir::Type::Handle) {
             return self.fail(3037, "a texel holds at most four 32-bit components");
         }
-        self.for_each_lane(place, |this, lane| out.push(this.b.bitcast(texel[lane], types[lane])));
+        self.for_each_lane(place, |this, lane| {
+            out.push(this.b.bitcast(texel[lane], types[lane]))
+        });
         Ok(())
     }
 
-    pub(super) fn load_texel(&mut self, start: u32, view: TypeId, place: &Place, out: &mut Lanes) -> Result {
+    pub(super) fn load_texel(
+        &mut self,
+        start: u32,
+        view: TypeId,
+        place: &Place,
+        out: &mut Lanes,
+    ) -> Result {
         let texel = self.fetch(start, view, [Value::NONE; 3])?;
         self.unpack_texel(place, texel, out)
     }
 
     /// Reads the texel that the pool describes from `start`.
-    pub(super) fn fetch(&mut self, start: u32, view: TypeId, offset: [Value; 3]) -> Result<[Value; 4]> {
+    pub(super) fn fetch(
+        &mut self,
+        start: u32,
+        view: TypeId,
+        offset: [Value; 3],
+    ) -> Result<[Value; 4]> {
         let view = self.view(view)?;
         let [resource, level, x, y, z] = std::array::from_fn(|index| self.frame.kept(start)[index]);
         let scalar = self.texel_scalar(view.element);
         Ok(self.computing_in(scalar, |this| {
             if view.access != Access::Read {
-                return this.b.emit(Op::LoadTexel, stored_type(scalar), 4, &[resource, x, y, z]);
+                return this
+                    .b
+                    .emit(Op::LoadTexel, stored_type(scalar), 4, &[resource, x, y, z]);
             }
-            let op = if view.shape.is_multisampled() { TextureOp::FetchSample } else { TextureOp::Fetch };
+            let op = if view.shape.is_multisampled() {
+                TextureOp::FetchSample
+            } else {
+                TextureOp::Fetch
+            };
             let coordinates = [x, y, z, Value::NONE];
-            let access = vsir::Access { resource, coordinates, level, offset, ..Default::default() };
+            let access = vsir::Access {
+                resource,
+                coordinates,
+                level,
+                offset,
+                ..Default::default()
+            };
             this.b.texture(op, stored_type(scalar), &access)
         }))
     }
@@ -58,12 +89,21 @@ impl Lowerer<'_> {
                 *word = this.stored(value);
             }
         });
-        if texel.iter().filter(|word| word.is_some()).count() < self.lane_count(place.root_ty).max(1) {
-            return self.fail(4596, "a store to a typed UAV has to write every component of the texel");
+        if texel.iter().filter(|word| word.is_some()).count()
+            < self.lane_count(place.root_ty).max(1)
+        {
+            return self.fail(
+                4596,
+                "a store to a typed UAV has to write every component of the texel",
+            );
         }
         let [resource, _, x, y, z] = std::array::from_fn(|index| self.frame.kept(start)[index]);
-        let [red, green, blue, alpha] = texel.map(|word| if word.is_some() { word } else { texel[0] });
-        self.b.effect(Op::StoreTexel, &[resource, x, y, z, red, green, blue, alpha]);
+        let [red, green, blue, alpha] =
+            texel.map(|word| if word.is_some() { word } else { texel[0] });
+        self.b.effect(
+            Op::StoreTexel,
+            &[resource, x, y, z, red, green, blue, alpha],
+        );
         Ok(())
     }
 }

@@ -17,7 +17,14 @@ const MOST_ROWS: u32 = 4096;
 
 /// A resource made of sixteen-byte rows.
 pub(super) fn rows(name: Name, bank: Bank, span: Span) -> Resource {
-    Resource { name, bank, shape: Shape::Constants, count: 1, span, ..Resource::default() }
+    Resource {
+        name,
+        bank,
+        shape: Shape::Constants,
+        count: 1,
+        span,
+        ..Resource::default()
+    }
 }
 
 impl Lowerer<'_> {
@@ -25,15 +32,26 @@ impl Lowerer<'_> {
     pub(super) fn declare_uniforms(&mut self, parameters: Vec<VariableId>) -> Result {
         let module = self.module;
         let legacy = self.profile.is_d3d9();
-        module.buffers.iter().try_for_each(|(_, buffer)| self.check_block(buffer))?;
-        let mut globals: Vec<_> =
-            module.globals.iter().copied().filter(|&id| module[id].storage == Storage::Uniform).collect();
+        module
+            .buffers
+            .iter()
+            .try_for_each(|(_, buffer)| self.check_block(buffer))?;
+        let mut globals: Vec<_> = module
+            .globals
+            .iter()
+            .copied()
+            .filter(|&id| module[id].storage == Storage::Uniform)
+            .collect();
         // `$Globals` and `$Params`, and by buffer of the source its resource.
         let mut implicit = [ResourceId::default(); 2];
         let mut buffer_resources = vec![ResourceId::default(); module.buffers.len()];
         if !legacy {
             implicit = ["$Globals", "$Params"].map(|name| {
-                self.program.resources.alloc(rows(Name::new_static(name), Bank::ConstantBuffer, Span::default()))
+                self.program.resources.alloc(rows(
+                    Name::new_static(name),
+                    Bank::ConstantBuffer,
+                    Span::default(),
+                ))
             });
             for (id, buffer) in module.buffers.iter() {
                 buffer_resources[id.index()] = self.declare_buffer(buffer)?;
@@ -46,11 +64,18 @@ impl Lowerer<'_> {
             self.check_registers(&variable.registers)?;
             let is_parameter = variable.storage == Storage::Parameter;
             let is_struct = matches!(module.ty(module.innermost(variable.ty).0), Type::Struct(_));
-            if is_parameter && is_struct && holds.contains(Holds::RESOURCES) && self.profile.major < 5 {
+            if is_parameter
+                && is_struct
+                && holds.contains(Holds::RESOURCES)
+                && self.profile.major < 5
+            {
                 return self.fail_at(
                     variable.span,
                     3090,
-                    format!("'{}' is a struct with objects, which needs shader model 5", variable.name),
+                    format!(
+                        "'{}' is a struct with objects, which needs shader model 5",
+                        variable.name
+                    ),
                 );
             }
             let name = || match is_parameter && variable.modifiers.contains(Modifiers::UNIFORM) {
@@ -58,7 +83,9 @@ impl Lowerer<'_> {
                 false => variable.name.clone(),
             };
             // Of a varying struct, only the objects are uniform.
-            if holds.contains(Holds::NUMBERS) && (!is_parameter || variable.modifiers.contains(Modifiers::UNIFORM)) {
+            if holds.contains(Holds::NUMBERS)
+                && (!is_parameter || variable.modifiers.contains(Modifiers::UNIFORM))
+            {
                 let resource = match variable.buffer {
                     _ if legacy => self.declare_legacy(id, name()),
                     Some(buffer) => buffer_resources[buffer.index()],
@@ -76,19 +103,32 @@ impl Lowerer<'_> {
 
     fn declare_buffer(&mut self, buffer: &Buffer) -> Result<ResourceId> {
         let module = self.module;
-        let bank = if buffer.kind == BufferKind::Constant { Bank::ConstantBuffer } else { Bank::View };
+        let bank = if buffer.kind == BufferKind::Constant {
+            Bank::ConstantBuffer
+        } else {
+            Bank::View
+        };
         let mut resource = rows(buffer.name.clone(), bank, buffer.span);
         let letter = registers::letter(bank);
         self.check_registers(&buffer.registers)?;
         if let Some(register) = registers::find(&buffer.registers, letter, self.profile) {
-            (resource.register, resource.space) = (Some(register.index), register.space.unwrap_or(0));
+            (resource.register, resource.space) =
+                (Some(register.index), register.space.unwrap_or(0));
             resource.flags |= ResourceFlags::USER_BOUND;
         } else if let Some(stray) = registers::applying(&buffer.registers, self.profile).next() {
-            let code = if self.profile.at_least(5, 1) { 3591 } else { 3530 };
+            let code = if self.profile.at_least(5, 1) {
+                3591
+            } else {
+                3530
+            };
             return self.fail_at(
                 stray.span,
                 code,
-                format!("'{}' needs a '{}' register", buffer.name, char::from(letter)),
+                format!(
+                    "'{}' needs a '{}' register",
+                    buffer.name,
+                    char::from(letter)
+                ),
             );
         }
         if let (true, &[member]) = (buffer.templated, &buffer.members[..]) {
@@ -97,10 +137,16 @@ impl Lowerer<'_> {
             resource.dimensions = layout::dimensions(module, module[member].ty);
         }
         if !buffer.templated {
-            buffer.members.iter().try_for_each(|&member| self.check_pack_offset(member))?;
+            buffer
+                .members
+                .iter()
+                .try_for_each(|&member| self.check_pack_offset(member))?;
         }
         if bank == Bank::ConstantBuffer {
-            buffer.members.iter().try_for_each(|&member| self.check_member_size(member, buffer))?;
+            buffer
+                .members
+                .iter()
+                .try_for_each(|&member| self.check_member_size(member, buffer))?;
         }
         Ok(self.program.resources.alloc(resource))
     }
@@ -112,21 +158,34 @@ impl Lowerer<'_> {
             return Ok(());
         }
         if let Some(register) = buffer.registers.iter().find(|it| it.profile.is_some()) {
-            return self.fail_at(register.span, 3515, "the register of a cbuffer or tbuffer cannot be for one profile");
+            return self.fail_at(
+                register.span,
+                3515,
+                "the register of a cbuffer or tbuffer cannot be for one profile",
+            );
         }
         // From shader model 4 on a `c` register means nothing in a buffer. Any other counts as a place.
         let is_placed = |member: &&Variable| match profile.major {
-            ..4 => registers::applying(&member.registers, profile).next().is_some(),
+            ..4 => registers::applying(&member.registers, profile)
+                .next()
+                .is_some(),
             _ => member.pack_offset.is_some() || member.registers.iter().any(|it| it.class != b'c'),
         };
         let members = || buffer.members.iter().map(|&id| &module[id]);
         match members().find(|member| !is_placed(member)) {
             Some(loose) if members().any(|member| is_placed(&member)) => {
-                let place = if profile.major < 4 { "register" } else { "packoffset" };
+                let place = if profile.major < 4 {
+                    "register"
+                } else {
+                    "packoffset"
+                };
                 self.fail_at(
                     loose.span,
                     3530,
-                    format!("'{}' needs a {place}, as others in its buffer are placed", loose.name),
+                    format!(
+                        "'{}' needs a {place}, as others in its buffer are placed",
+                        loose.name
+                    ),
                 )
             }
             _ => Ok(()),
@@ -136,12 +195,23 @@ impl Lowerer<'_> {
     /// No variable is larger than a constant buffer can be. All together may be, as long as the excess is not read.
     fn check_member_size(&mut self, id: VariableId, buffer: &Buffer) -> Result {
         let variable = &self.module[id];
-        let ty = if buffer.templated { self.module.innermost(variable.ty).0 } else { variable.ty };
+        let ty = if buffer.templated {
+            self.module.innermost(variable.ty).0
+        } else {
+            variable.ty
+        };
         // A row holds at least one component, which spares most variables from being laid out.
         let is_large = self.module.components(ty) > MOST_ROWS;
-        let rows = if is_large { layout::size(self.module, ty, Packing::Constants).div_ceil(ROW) } else { 0 };
+        let rows = if is_large {
+            layout::size(self.module, ty, Packing::Constants).div_ceil(ROW)
+        } else {
+            0
+        };
         if rows > MOST_ROWS {
-            let message = format!("'{}' takes {rows} registers; the limit is {MOST_ROWS}", variable.name);
+            let message = format!(
+                "'{}' takes {rows} registers; the limit is {MOST_ROWS}",
+                variable.name
+            );
             return self.fail_at(variable.span, 4601, message);
         }
         Ok(())
@@ -149,10 +219,26 @@ impl Lowerer<'_> {
 
     fn check_pack_offset(&mut self, id: VariableId) -> Result {
         let variable = &self.module[id];
-        let fault = match variable.pack_offset.map_or(0, |components| components % 4 * 4) {
-            start if start == 0 || layout::size(self.module, variable.ty, Packing::Constants) == 0 => return Ok(()),
-            _ if variable.ty.numeric().is_none_or(|numeric| numeric.is_matrix()) => "has to start a register",
-            start if start + 4 * self.module.components(variable.ty) > ROW => "would straddle two registers",
+        let fault = match variable
+            .pack_offset
+            .map_or(0, |components| components % 4 * 4)
+        {
+            start
+                if start == 0
+                    || layout::size(self.module, variable.ty, Packing::Constants) == 0 =>
+            {
+                return Ok(());
+            }
+            _ if variable
+                .ty
+                .numeric()
+                .is_none_or(|numeric| numeric.is_matrix()) =>
+            {
+                "has to start a register"
+            }
+            start if start + 4 * self.module.components(variable.ty) > ROW => {
+                "would straddle two registers"
+            }
             _ => return Ok(()),
         };
         self.fail_at(variable.span, 3530, format!("'{}' {fault}", variable.name))
@@ -160,12 +246,23 @@ impl Lowerer<'_> {
 
     fn declare_legacy(&mut self, id: VariableId, name: Name) -> ResourceId {
         let variable = &self.module[id];
-        let named =
-            |bank| registers::find(&variable.registers, registers::letter(bank), self.profile).map(|it| it.index);
-        let others = [Bank::LegacyInt, Bank::LegacyBool].into_iter().filter_map(|bank| Some((bank, named(bank)?)));
-        let (size, register) = (layout::size(self.module, variable.ty, Packing::Legacy), named(Bank::LegacyFloat));
+        let named = |bank| {
+            registers::find(&variable.registers, registers::letter(bank), self.profile)
+                .map(|it| it.index)
+        };
+        let others = [Bank::LegacyInt, Bank::LegacyBool]
+            .into_iter()
+            .filter_map(|bank| Some((bank, named(bank)?)));
+        let (size, register) = (
+            layout::size(self.module, variable.ty, Packing::Legacy),
+            named(Bank::LegacyFloat),
+        );
         self.program.resources.alloc(Resource {
-            flags: if register.is_some() { ResourceFlags::USER_BOUND } else { ResourceFlags::empty() },
+            flags: if register.is_some() {
+                ResourceFlags::USER_BOUND
+            } else {
+                ResourceFlags::empty()
+            },
             other_registers: others.collect(),
             count: size / ROW,
             dimensions: layout::dimensions(self.module, variable.ty),
@@ -178,13 +275,18 @@ impl Lowerer<'_> {
     /// The resource that holds the numbers of a uniform, and their offset in it.
     pub(super) fn constants_of(&mut self, id: VariableId) -> Result<(ResourceId, u32)> {
         let Some(resource) = self.homes[id.index()].constants else {
-            return self.fail(3004, format!("'{}' is not a uniform of this shader", self.module[id].name));
+            return self.fail(
+                3004,
+                format!("'{}' is not a uniform of this shader", self.module[id].name),
+            );
         };
         if self.program.resources[resource].constants.is_empty() {
             if self.profile.is_d3d9() {
                 let name = self.program.resources[resource].name.clone();
-                self.program.resources[resource].constants =
-                    vec![Constant { name, ..self.describe(id, 0, Packing::Legacy)? }];
+                self.program.resources[resource].constants = vec![Constant {
+                    name,
+                    ..self.describe(id, 0, Packing::Legacy)?
+                }];
             } else {
                 self.describe_buffer(id, resource)?;
             }
@@ -200,12 +302,15 @@ impl Lowerer<'_> {
             None if module[id].storage == Storage::Parameter => &self.uniform_parameters,
             None => &module.globals,
         };
-        let has_numbers = |this: &Self, member: VariableId| this.homes[member.index()].constants == Some(resource);
+        let has_numbers = |this: &Self, member: VariableId| {
+            this.homes[member.index()].constants == Some(resource)
+        };
         // An array or struct with no numbers is not listed, but what follows it starts a register. An effect keeps its
         // objects apart from its buffers, and its shaders have to agree with it.
         let is_spacer = |member: VariableId| {
             let (variable, own) = (&module[member], &module[id]);
-            let is_uniform = variable.storage == Storage::Uniform || variable.modifiers.contains(Modifiers::UNIFORM);
+            let is_uniform = variable.storage == Storage::Uniform
+                || variable.modifiers.contains(Modifiers::UNIFORM);
             let (inner, _) = module.innermost(variable.ty);
             let is_aggregate = match module.ty(inner) {
                 Type::Struct(_) => true,
@@ -214,8 +319,11 @@ impl Lowerer<'_> {
             };
             is_uniform && variable.buffer == own.buffer && is_aggregate
         };
-        let members: Vec<VariableId> =
-            candidates.iter().copied().filter(|&member| has_numbers(self, member) || is_spacer(member)).collect();
+        let members: Vec<VariableId> = candidates
+            .iter()
+            .copied()
+            .filter(|&member| has_numbers(self, member) || is_spacer(member))
+            .collect();
         let offsets = layout::place(module, &members, profile);
 
         let mut listed = Vec::with_capacity(members.len());
@@ -225,14 +333,25 @@ impl Lowerer<'_> {
             if has_numbers(self, member) {
                 self.homes[member.index()].offset = offset;
                 listed.push(member);
-                constants.push(self.describe(member, offset, layout::packing_of(module, member, profile))?);
+                constants.push(self.describe(
+                    member,
+                    offset,
+                    layout::packing_of(module, member, profile),
+                )?);
             }
         }
-        let is_placed = |&member: &VariableId| layout::requested_offset(module, member, profile).is_some();
-        if self.program.resources[resource].bank == Bank::ConstantBuffer && listed.iter().any(is_placed) {
+        let is_placed =
+            |&member: &VariableId| layout::requested_offset(module, member, profile).is_some();
+        if self.program.resources[resource].bank == Bank::ConstantBuffer
+            && listed.iter().any(is_placed)
+        {
             self.refuse_overlaps(&listed)?;
         }
-        let end = constants.iter().map(|constant| constant.offset.saturating_add(constant.size)).max().unwrap_or(0);
+        let end = constants
+            .iter()
+            .map(|constant| constant.offset.saturating_add(constant.size))
+            .max()
+            .unwrap_or(0);
         let buffer = &mut self.program.resources[resource];
         buffer.size = end.div_ceil(ROW).saturating_mul(ROW);
         buffer.constants = constants;
@@ -244,7 +363,10 @@ impl Lowerer<'_> {
     fn refuse_overlaps(&mut self, members: &[VariableId]) -> Result {
         let module = self.module;
         let mut taken = FxHashSet::default();
-        for &member in members.iter().filter(|&&member| !module[member].dynamically_indexed) {
+        for &member in members
+            .iter()
+            .filter(|&&member| !module[member].dynamically_indexed)
+        {
             let (variable, start) = (&module[member], self.homes[member.index()].offset);
             if start > MOST_ROWS * ROW || self.reserve(variable.ty)? > MOST_ROWS as usize * 4 {
                 continue;
@@ -252,14 +374,23 @@ impl Lowerer<'_> {
             let packing = layout::packing_of(module, member, self.profile);
             let mut overlaps = false;
             layout::for_each_leaf(module, variable.ty, packing, start, &mut |leaf, first| {
-                let Some(numeric) = leaf.numeric() else { return };
-                let width = (packing.scalar_size(numeric.scalar), layout::least_bits(numeric.scalar));
+                let Some(numeric) = leaf.numeric() else {
+                    return;
+                };
+                let width = (
+                    packing.scalar_size(numeric.scalar),
+                    layout::least_bits(numeric.scalar),
+                );
                 for offset in layout::component_offsets(numeric, packing) {
                     overlaps |= !taken.insert((first.saturating_add(offset), width));
                 }
             });
             if overlaps {
-                return self.fail_at(variable.span, 4019, format!("'{}' overlaps another variable", variable.name));
+                return self.fail_at(
+                    variable.span,
+                    4019,
+                    format!("'{}' overlaps another variable", variable.name),
+                );
             }
         }
         Ok(())
@@ -267,9 +398,17 @@ impl Lowerer<'_> {
 
     fn describe(&mut self, id: VariableId, offset: u32, packing: Packing) -> Result<Constant> {
         let (module, variable) = (self.module, &self.module[id]);
-        let is_whole_buffer = variable.buffer.is_some_and(|buffer| module[buffer].templated);
-        let ty = if is_whole_buffer { module.innermost(variable.ty).0 } else { variable.ty };
-        let default = variable.initialiser.and_then(|value| module.constant(value));
+        let is_whole_buffer = variable
+            .buffer
+            .is_some_and(|buffer| module[buffer].templated);
+        let ty = if is_whole_buffer {
+            module.innermost(variable.ty).0
+        } else {
+            variable.ty
+        };
+        let default = variable
+            .initialiser
+            .and_then(|value| module.constant(value));
         if default.is_some() {
             self.reserve(ty)?;
         }
@@ -283,7 +422,8 @@ impl Lowerer<'_> {
             offset,
             size: layout::size(module, ty, packing),
             ty: info,
-            default: default.map(|components| reflection::default_bytes(module, ty, components, packing)),
+            default: default
+                .map(|components| reflection::default_bytes(module, ty, components, packing)),
             ..Constant::default()
         })
     }

@@ -36,7 +36,12 @@ impl Lowerer<'_> {
         let variable = &self.module[id];
         let precise = variable.modifiers.contains(Modifiers::PRECISE);
         match self.homes[id.index()].binding {
-            Some(Binding::Root(root, ty)) => return Ok(Place { precise, ..Place::new(root, ty) }),
+            Some(Binding::Root(root, ty)) => {
+                return Ok(Place {
+                    precise,
+                    ..Place::new(root, ty)
+                });
+            }
             Some(Binding::Alias(index)) => {
                 let mut place = self.frame.aliases[index as usize].clone();
                 if self.can_reach(&mut place) {
@@ -45,10 +50,14 @@ impl Lowerer<'_> {
             }
             None => {}
         }
-        let constant = variable.initialiser.filter(|&value| self.module.constant(value).is_some());
+        let constant = variable
+            .initialiser
+            .filter(|&value| self.module.constant(value).is_some());
         let root = match variable.storage {
             Storage::Uniform if !self.is_written_uniform(id) => Root::Uniform(id),
-            Storage::GroupShared if self.profile.kind == ShaderKind::Compute => Root::Shared(self.declare_shared(id)?),
+            Storage::GroupShared if self.profile.kind == ShaderKind::Compute => {
+                Root::Shared(self.declare_shared(id)?)
+            }
             Storage::Uniform | Storage::GroupShared => self.new_memory(id, Initial::Undefined),
             Storage::Static => match (constant, variable.initialiser) {
                 (Some(constant), _) if !self.may_change(id) => Root::Constant(constant),
@@ -56,7 +65,10 @@ impl Lowerer<'_> {
                 (None, Some(value)) if self.is_object_alias(id) => return self.object_alias(value),
                 (None, None) if self.is_object_alias(id) => {
                     let lanes = self.undefined(variable.ty)?;
-                    return Ok(Place::new(Root::Values(self.frame.keep(&lanes)), variable.ty));
+                    return Ok(Place::new(
+                        Root::Values(self.frame.keep(&lanes)),
+                        variable.ty,
+                    ));
                 }
                 (None, _) => self.new_memory(id, Initial::Zero),
             },
@@ -76,19 +88,26 @@ impl Lowerer<'_> {
             Root::Element { start, .. } => &self.frame.kept(start)[..2],
             _ => &[],
         };
-        element.iter().copied().chain(place.indices_mut().map(|index| *index)).all(|value| self.b.is_visible(value))
+        element
+            .iter()
+            .copied()
+            .chain(place.indices_mut().map(|index| *index))
+            .all(|value| self.b.is_visible(value))
     }
 
     fn new_memory(&mut self, id: VariableId, initial: Initial) -> Root {
-        Root::Memory(self.memories.add(self.module[id].name.clone(), initial, self.module[id].span))
+        Root::Memory(
+            self.memories
+                .add(self.module[id].name.clone(), initial, self.module[id].span),
+        )
     }
 
     /// Whether the code may store to a variable.
     pub(super) fn may_change(&mut self, id: VariableId) -> bool {
         let variable = &self.module[id];
         // A method may be defined, and so turn out to write its object, after the call to it was checked.
-        let by_method =
-            !variable.modifiers.contains(Modifiers::CONST) && self.holds(variable.ty).contains(Holds::METHODS);
+        let by_method = !variable.modifiers.contains(Modifiers::CONST)
+            && self.holds(variable.ty).contains(Holds::METHODS);
         variable.written || by_method
     }
 
@@ -106,7 +125,10 @@ impl Lowerer<'_> {
     fn object_alias(&mut self, value: ExprId) -> Result<Place> {
         const MOST_ALIASES: u32 = 64;
         if self.frame.alias_depth == MOST_ALIASES {
-            return self.fail(4000, format!("a static object leads through more than {MOST_ALIASES} others"));
+            return self.fail(
+                4000,
+                format!("a static object leads through more than {MOST_ALIASES} others"),
+            );
         }
         self.frame.alias_depth += 1;
         let place = self.place(value)?;
@@ -125,7 +147,9 @@ impl Lowerer<'_> {
                 (Storage::Static, Some(value))
                     if self.module.constant(value).is_none()
                         && !self.is_object_alias(id)
-                        && self.holds(variable.ty).intersects(Holds::NUMBERS | Holds::RESOURCES) =>
+                        && self
+                            .holds(variable.ty)
+                            .intersects(Holds::NUMBERS | Holds::RESOURCES) =>
                 {
                     self.value(value)?
                 }
@@ -146,7 +170,9 @@ impl Lowerer<'_> {
     /// Brings a local variable, or an effect's uniform parameter, to life with the value of `initialiser`.
     pub(super) fn declare(&mut self, id: VariableId, initialiser: Option<ExprId>) -> Result {
         let ty = self.module[id].ty;
-        let Some(initialiser) = initialiser else { return self.bind_lanes(id, ty, None) };
+        let Some(initialiser) = initialiser else {
+            return self.bind_lanes(id, ty, None);
+        };
         if ty.numeric().is_some() {
             let lanes = self.value(initialiser)?;
             return self.bind_lanes(id, ty, Some(lanes));
@@ -161,8 +187,12 @@ impl Lowerer<'_> {
         // A copy with computed indices would have to be made whole; of any other, only what is read remains.
         let is_indexed = self.module[id].dynamically_indexed;
         let is_nameable = match place.root {
-            Root::Constant(_) | Root::Uniform(_) | Root::Patch(_) => place.is_fixed() || is_interface || is_indexed,
-            Root::Element { writable: false, .. } => is_indexed,
+            Root::Constant(_) | Root::Uniform(_) | Root::Patch(_) => {
+                place.is_fixed() || is_interface || is_indexed
+            }
+            Root::Element {
+                writable: false, ..
+            } => is_indexed,
             _ => false,
         };
         let lasts = is_nameable && place.part.is_none() && !self.may_change(id);
@@ -191,7 +221,11 @@ impl Lowerer<'_> {
     pub(super) fn type_taken(&self, id: VariableId, place: &Place) -> TypeId {
         let declared = self.module[id].ty;
         let is_fixed_range = self.is_range(declared) && !self.module[id].written;
-        if is_fixed_range || matches!(self.module.ty(declared), Type::Interface(_)) { place.ty } else { declared }
+        if is_fixed_range || matches!(self.module.ty(declared), Type::Interface(_)) {
+            place.ty
+        } else {
+            declared
+        }
     }
 
     pub(super) fn bind_alias(&mut self, id: VariableId, place: Place) {
@@ -200,13 +234,19 @@ impl Lowerer<'_> {
     }
 
     /// Gives a local variable or a parameter a home, and its first value if it has one.
-    pub(super) fn bind_lanes(&mut self, id: VariableId, ty: TypeId, lanes: Option<Lanes>) -> Result {
+    pub(super) fn bind_lanes(
+        &mut self,
+        id: VariableId,
+        ty: TypeId,
+        lanes: Option<Lanes>,
+    ) -> Result {
         let variable = &self.module[id];
         let precise = variable.modifiers.contains(Modifiers::PRECISE);
         let holds = self.holds(ty);
         // An interface is another name for an instance, and only memory can be named from another function.
         let is_nameable = holds.contains(Holds::MUTABLE_INSTANCES);
-        let root = if is_nameable || (variable.dynamically_indexed && holds.contains(Holds::ARRAYS)) {
+        let root = if is_nameable || (variable.dynamically_indexed && holds.contains(Holds::ARRAYS))
+        {
             self.new_memory(id, Initial::Undefined)
         } else if self.may_change(id) {
             self.reserve(ty)?;
@@ -224,7 +264,15 @@ impl Lowerer<'_> {
             return Ok(());
         };
         self.bind(id, Binding::Root(root, ty));
-        lanes.map_or(Ok(()), |lanes| self.store(&Place { precise, ..Place::new(root, ty) }, &lanes))
+        lanes.map_or(Ok(()), |lanes| {
+            self.store(
+                &Place {
+                    precise,
+                    ..Place::new(root, ty)
+                },
+                &lanes,
+            )
+        })
     }
 
     fn bind(&mut self, id: VariableId, binding: Binding) {

@@ -16,8 +16,16 @@ use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Type, Value};
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] =
-    &[fuse::PASS, accesses::PASS, sink::PASS, lift::PASS, pack::PASS, pair::PASS, schedule::PASS, allocate::PASS];
+pub const PASSES: &[Pass] = &[
+    fuse::PASS,
+    accesses::PASS,
+    sink::PASS,
+    lift::PASS,
+    pack::PASS,
+    pair::PASS,
+    schedule::PASS,
+    allocate::PASS,
+];
 
 /// Whether a value is present and needs a register of its own, not being an operand to the machine.
 #[inline]
@@ -33,7 +41,9 @@ fn matters(function: &Function, value: Value) -> bool {
 
 /// A new constant. From the legal stage on, equal constants need not be one instruction.
 pub(crate) fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
-    function.add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[]).lane(0)
+    function
+        .add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[])
+        .lane(0)
 }
 
 pub(crate) fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
@@ -44,7 +54,10 @@ pub(crate) fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = 
 pub(crate) fn insert_before(function: &mut Function, additions: Vec<(InstId, InstId)>) {
     let mut additions = additions.into_iter().peekable();
     for (_, block) in function.blocks.iter_mut() {
-        if !additions.peek().is_some_and(|next| block.insts.contains(&next.0)) {
+        if !additions
+            .peek()
+            .is_some_and(|next| block.insts.contains(&next.0))
+        {
             continue;
         }
         let room = block.insts.len() + additions.len().min(block.insts.len());

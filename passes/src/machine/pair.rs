@@ -6,14 +6,21 @@ use hlslc_vsir::{Function, InstId, Op, Program, Stage, Value};
 use super::{block_ids, substitute};
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass = Pass::new("pair", "Joins scalar sines with cosines and quotients with remainders.", run)
-    .stages(Stage::Legal, Stage::Legal);
+pub(super) const PASS: Pass = Pass::new(
+    "pair",
+    "Joins scalar sines with cosines and quotients with remainders.",
+    run,
+)
+.stages(Stage::Legal, Stage::Legal);
 
 /// How many earlier halves are searched.
 const WINDOW: usize = 8;
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    Ok(program.functions.iter_mut().fold(false, |changed, (_, function)| pair(function) | changed))
+    Ok(program
+        .functions
+        .iter_mut()
+        .fold(false, |changed, (_, function)| pair(function) | changed))
 }
 
 /// The joint operation that `id` is half of, and the lane of that half.
@@ -34,14 +41,27 @@ fn pair(function: &mut Function) -> bool {
         let mut insts = std::mem::take(&mut function[block].insts);
         let mut singles: Vec<(InstId, Op, usize)> = Vec::new();
         insts.retain(|&id| {
-            let Some((joint, lane)) = half(function, id) else { return true };
+            let Some((joint, lane)) = half(function, id) else {
+                return true;
+            };
             let is_same = |a: &Value, b: &Value| {
-                a == b || function.constant(*a).is_some_and(|bits| function.constant(*b) == Some(bits))
+                a == b
+                    || function
+                        .constant(*a)
+                        .is_some_and(|bits| function.constant(*b) == Some(bits))
             };
             let is_mate = |&(other, op, other_lane): &(InstId, Op, usize)| {
-                (op, 1 - other_lane, function[other].flags, function[other].precision)
-                    == (joint, lane, function[id].flags, function[id].precision)
-                    && function.args(other).iter().zip(function.args(id)).all(|(a, b)| is_same(a, b))
+                (
+                    op,
+                    1 - other_lane,
+                    function[other].flags,
+                    function[other].precision,
+                ) == (joint, lane, function[id].flags, function[id].precision)
+                    && function
+                        .args(other)
+                        .iter()
+                        .zip(function.args(id))
+                        .all(|(a, b)| is_same(a, b))
             };
             let Some(found) = singles.iter().position(is_mate) else {
                 singles.drain(..singles.len().saturating_sub(WINDOW));

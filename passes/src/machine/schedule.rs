@@ -12,14 +12,21 @@ use super::block_ids;
 use crate::analysis::Uses;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("schedule", "Moves instructions towards their users where that saves registers.", run)
-        .stages(Stage::Legal, Stage::Legal);
+pub(super) const PASS: Pass = Pass::new(
+    "schedule",
+    "Moves instructions towards their users where that saves registers.",
+    run,
+)
+.stages(Stage::Legal, Stage::Legal);
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
-        if function.blocks.iter().all(|(_, block)| block.insts.len() < SHORTEST) {
+        if function
+            .blocks
+            .iter()
+            .all(|(_, block)| block.insts.len() < SHORTEST)
+        {
             continue;
         }
         let mut scheduler = Scheduler::new(function);
@@ -74,7 +81,13 @@ struct Scheduler {
 impl Scheduler {
     fn new(function: &Function) -> Self {
         let (uses, positions) = (Uses::new(function), vec![0; function.insts.len()]);
-        Self { uses, positions, nodes: Vec::new(), sources: Vec::new(), pressure: 0 }
+        Self {
+            uses,
+            positions,
+            nodes: Vec::new(),
+            sources: Vec::new(),
+            pressure: 0,
+        }
     }
 
     fn improve(&mut self, function: &Function, block: BlockId) -> Option<Vec<InstId>> {
@@ -84,9 +97,19 @@ impl Scheduler {
         }
         self.survey(function, insts);
         self.start();
-        let old_peak = (0..insts.len()).rev().map(|position| self.place(position)).max().filter(|&peak| peak > 4)?;
+        let old_peak = (0..insts.len())
+            .rev()
+            .map(|position| self.place(position))
+            .max()
+            .filter(|&peak| peak > 4)?;
         self.start();
-        Some(self.order(old_peak)?.iter().rev().map(|&position| insts[position]).collect())
+        Some(
+            self.order(old_peak)?
+                .iter()
+                .rev()
+                .map(|&position| insts[position])
+                .collect(),
+        )
     }
 
     /// Makes the nodes and sources of a block.
@@ -98,28 +121,48 @@ impl Scheduler {
         for (after, &id) in (1..).zip(insts) {
             let (op, first) = (function[id].op, self.sources.len());
             for &arg in function.args(id) {
-                let Some(position) = self.positions.get(arg.inst().index()).and_then(|it| it.checked_sub(1)) else {
+                let Some(position) = self
+                    .positions
+                    .get(arg.inst().index())
+                    .and_then(|it| it.checked_sub(1))
+                else {
                     continue;
                 };
                 // What only an output reads is written straight to it.
-                let is_free = function.op(arg).is_operand() || (matches!(op, Op::Output(_)) && self.uses.of(arg) == 1);
+                let is_free = function.op(arg).is_operand()
+                    || (matches!(op, Op::Output(_)) && self.uses.of(arg) == 1);
                 let lanes = if is_free { 0 } else { 1 << arg.lane() };
-                if let Some(known) = self.sources[first..].iter_mut().find(|source| source.position == position) {
+                if let Some(known) = self.sources[first..]
+                    .iter_mut()
+                    .find(|source| source.position == position)
+                {
                     known.lanes |= lanes;
                 } else {
                     self.sources.push(Source { position, lanes });
                     self.nodes[position as usize].waiting += 1;
                 }
             }
-            let (sources_end, touches_memory) = (self.sources.len() as u32, op.effect() >= Effect::Reads);
-            self.nodes.push(Node { sources_end, touches_memory, ..Node::default() });
+            let (sources_end, touches_memory) =
+                (self.sources.len() as u32, op.effect() >= Effect::Reads);
+            self.nodes.push(Node {
+                sources_end,
+                touches_memory,
+                ..Node::default()
+            });
             self.positions[id.index()] = after;
         }
         for (node, &id) in self.nodes.iter_mut().zip(insts).rev() {
-            node.escaping = self.uses.lanes(id).fold(0, |mask, value| mask | 1 << value.lane());
+            node.escaping = self
+                .uses
+                .lanes(id)
+                .fold(0, |mask, value| mask | 1 << value.lane());
             self.positions[id.index()] = 0;
             for &arg in function.args(id) {
-                if self.positions.get(arg.inst().index()).is_some_and(|&after| after != 0) {
+                if self
+                    .positions
+                    .get(arg.inst().index())
+                    .is_some_and(|&after| after != 0)
+                {
                     self.uses.remove(arg);
                 }
             }
@@ -127,12 +170,16 @@ impl Scheduler {
     }
 
     fn sources_of(&self, position: usize) -> Range<usize> {
-        let start = position.checked_sub(1).map_or(0, |before| self.nodes[before].sources_end);
+        let start = position
+            .checked_sub(1)
+            .map_or(0, |before| self.nodes[before].sources_end);
         start as usize..self.nodes[position].sources_end as usize
     }
 
     fn start(&mut self) {
-        self.nodes.iter_mut().for_each(|node| node.live = node.escaping);
+        self.nodes
+            .iter_mut()
+            .for_each(|node| node.live = node.escaping);
         self.pressure = self.nodes.iter().map(|node| count(node.live)).sum();
     }
 
@@ -148,18 +195,28 @@ impl Scheduler {
     }
 
     fn frees_lanes(&self, position: usize) -> bool {
-        let new = |source: &Source| count(source.lanes & !self.nodes[source.position as usize].live);
-        self.sources[self.sources_of(position)].iter().map(new).sum::<u32>() <= count(self.nodes[position].live)
+        let new =
+            |source: &Source| count(source.lanes & !self.nodes[source.position as usize].live);
+        self.sources[self.sources_of(position)]
+            .iter()
+            .map(new)
+            .sum::<u32>()
+            <= count(self.nodes[position].live)
     }
 
     /// The new order, last first, if it keeps the pressure below `old_peak`.
     fn order(&mut self, old_peak: u32) -> Option<Vec<usize>> {
         // Instructions that touch memory keep their order: each waits for the next.
         let positions = 0..self.nodes.len();
-        let mut in_memory: Vec<usize> = positions.clone().filter(|&at| self.nodes[at].touches_memory).collect();
+        let mut in_memory: Vec<usize> = positions
+            .clone()
+            .filter(|&at| self.nodes[at].touches_memory)
+            .collect();
         in_memory.pop();
         in_memory.iter().for_each(|&at| self.nodes[at].waiting += 1);
-        let mut ready: BinaryHeap<usize> = positions.filter(|&at| self.nodes[at].waiting == 0).collect();
+        let mut ready: BinaryHeap<usize> = positions
+            .filter(|&at| self.nodes[at].waiting == 0)
+            .collect();
         let (mut order, mut fresh) = (Vec::with_capacity(self.nodes.len()), Vec::with_capacity(16));
         loop {
             let next = match fresh.pop() {
@@ -169,19 +226,29 @@ impl Scheduler {
                 }
                 freeing => freeing.or_else(|| ready.pop()),
             };
-            let Some(position) = next else { return Some(order) };
+            let Some(position) = next else {
+                return Some(order);
+            };
             if self.place(position) >= old_peak {
                 return None;
             }
             order.push(position);
-            let before = if self.nodes[position].touches_memory { in_memory.pop() } else { None };
+            let before = if self.nodes[position].touches_memory {
+                in_memory.pop()
+            } else {
+                None
+            };
             let (first_fresh, sources) = (fresh.len(), &self.sources[self.sources_of(position)]);
-            sources.iter().map(|source| source.position as usize).chain(before).for_each(|needed| {
-                self.nodes[needed].waiting -= 1;
-                if self.nodes[needed].waiting == 0 {
-                    fresh.push(needed);
-                }
-            });
+            sources
+                .iter()
+                .map(|source| source.position as usize)
+                .chain(before)
+                .for_each(|needed| {
+                    self.nodes[needed].waiting -= 1;
+                    if self.nodes[needed].waiting == 0 {
+                        fresh.push(needed);
+                    }
+                });
             fresh[first_fresh..].sort_unstable();
         }
     }

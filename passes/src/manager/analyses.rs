@@ -17,13 +17,19 @@ impl Flow {
     fn new(function: &Function) -> Self {
         let _span = tracing::info_span!("flow-analysis").entered();
         let cfg = Cfg::new(function);
-        Self { immediate_dominators: cfg.immediate_dominators(), cfg }
+        Self {
+            immediate_dominators: cfg.immediate_dominators(),
+            cfg,
+        }
     }
 
     fn describes(&self, function: &Function) -> bool {
         let fresh = Cfg::new(function);
         self.immediate_dominators.len() == function.blocks.len()
-            && function.blocks.iter().all(|(block, _)| self.cfg.successors(block).eq(fresh.successors(block)))
+            && function
+                .blocks
+                .iter()
+                .all(|(block, _)| self.cfg.successors(block).eq(fresh.successors(block)))
     }
 }
 
@@ -37,7 +43,9 @@ impl Analyses {
     /// The flow of `function`. A pass that changes blocks and then asks again must [`clear`](Self::clear) first.
     pub fn flow(&mut self, program: &Program, function: FunctionId) -> Rc<Flow> {
         self.flows.resize(program.functions.len(), None);
-        self.flows[function.index()].get_or_insert_with(|| Rc::new(Flow::new(&program.functions[function]))).clone()
+        self.flows[function.index()]
+            .get_or_insert_with(|| Rc::new(Flow::new(&program.functions[function])))
+            .clone()
     }
 
     /// Forgets everything. The manager does so after a change, unless the pass keeps the CFG.
@@ -48,6 +56,7 @@ impl Analyses {
     /// Whether what is kept equals what would be computed now.
     pub(super) fn are_current(&self, program: &Program) -> bool {
         let kept = self.flows.iter().zip(program.functions.iter());
-        kept.into_iter().all(|(flow, (_, function))| flow.as_ref().is_none_or(|flow| flow.describes(function)))
+        kept.into_iter()
+            .all(|(flow, (_, function))| flow.as_ref().is_none_or(|flow| flow.describes(function)))
     }
 }

@@ -66,10 +66,20 @@ impl Manager<'_> {
         if self.verify
             && let Err(fault) = verify(program)
         {
-            return Err(diagnostics.error(Span::default(), 0, format!("internal error: before the passes: {fault}")));
+            return Err(diagnostics.error(
+                Span::default(),
+                0,
+                format!("internal error: before the passes: {fault}"),
+            ));
         }
-        let mut context = Context { fixed_function: self.fixed_function, ..Context::new(diagnostics) };
-        pipeline.steps.iter().try_for_each(|step| self.step(step, program, &mut context).map(drop))
+        let mut context = Context {
+            fixed_function: self.fixed_function,
+            ..Context::new(diagnostics)
+        };
+        pipeline
+            .steps
+            .iter()
+            .try_for_each(|step| self.step(step, program, &mut context).map(drop))
     }
 
     fn step(&mut self, step: &Step, program: &mut Program, context: &mut Context<'_>) -> Outcome {
@@ -80,7 +90,11 @@ impl Manager<'_> {
         // Once every step has seen this very program, the rest of the round would change nothing.
         let (mut changed, mut quiet) = (false, 0);
         for step in body.iter().cycle().take(most * body.len()) {
-            (changed, quiet) = if self.step(step, program, context)? { (true, 0) } else { (changed, quiet + 1) };
+            (changed, quiet) = if self.step(step, program, context)? {
+                (true, 0)
+            } else {
+                (changed, quiet + 1)
+            };
             if quiet == body.len() {
                 break;
             }
@@ -91,15 +105,27 @@ impl Manager<'_> {
     fn pass(&mut self, pass: &Pass, program: &mut Program, context: &mut Context<'_>) -> Outcome {
         let optional = !pass.required && pass.takes == pass.gives;
         self.optional_so_far += usize::from(optional);
-        let skipped = optional && self.bisect.is_some_and(|limit| self.optional_so_far > limit);
+        let skipped = optional
+            && self
+                .bisect
+                .is_some_and(|limit| self.optional_so_far > limit);
         if let Some(observer) = &mut self.observer {
-            observer.before(pass, program, optional.then_some(self.optional_so_far), skipped);
+            observer.before(
+                pass,
+                program,
+                optional.then_some(self.optional_so_far),
+                skipped,
+            );
         }
         if skipped {
             return Ok(false);
         }
         if program.stage != pass.takes {
-            return Err(self.fail(pass, &format!("it was given {} VSIR", <&str>::from(program.stage)), context));
+            return Err(self.fail(
+                pass,
+                &format!("it was given {} VSIR", <&str>::from(program.stage)),
+                context,
+            ));
         }
 
         let span = tracing::info_span!("pass", name = pass.name, changed = Empty, removed = Empty);
@@ -110,14 +136,20 @@ impl Manager<'_> {
         };
         let outcome = span.in_scope(|| panic::catch_unwind(AssertUnwindSafe(run)));
         let changed = outcome.unwrap_or_else(|payload| {
-            let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+            let text = payload
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or_else(|| payload.downcast_ref().copied());
             // Unwinding goes on, so that whoever catches it can add the panic's place.
             panic::resume_unwind(Box::new(self.describe(pass, text.unwrap_or("it panicked"))))
         })?;
         context.diagnostics.check()?;
         program.stage = pass.gives;
         if let Some(before) = count_before {
-            span.record("changed", changed).record("removed", before as i64 - program.instruction_count() as i64);
+            span.record("changed", changed).record(
+                "removed",
+                before as i64 - program.instruction_count() as i64,
+            );
         }
         drop(span);
 
@@ -128,25 +160,39 @@ impl Manager<'_> {
             let _span = tracing::info_span!("verify").entered();
             verify(program).map_err(|fault| self.fail(pass, &fault.to_string(), context))?;
             if !context.analyses.are_current(program) {
-                return Err(self.fail(pass, "it changed the CFG, but claims that it did not", context));
+                return Err(self.fail(
+                    pass,
+                    "it changed the CFG, but claims that it did not",
+                    context,
+                ));
             }
         }
         if let Some(observer) = &mut self.observer {
             let _span = tracing::info_span!("observe").entered();
-            observer.after(pass, program, changed).map_err(|fault| self.fail(pass, &fault, context))?;
+            observer
+                .after(pass, program, changed)
+                .map_err(|fault| self.fail(pass, &fault, context))?;
         }
         Ok(changed)
     }
 
     #[cold]
     fn describe(&mut self, pass: &Pass, fault: &str) -> String {
-        let addition = self.observer.as_mut().map(|observer| observer.failed(pass, fault)).unwrap_or_default();
+        let addition = self
+            .observer
+            .as_mut()
+            .map(|observer| observer.failed(pass, fault))
+            .unwrap_or_default();
         format!("in the pass '{}': {fault}{addition}", pass.name)
     }
 
     #[cold]
     fn fail(&mut self, pass: &Pass, fault: &str, context: &mut Context<'_>) -> Reported {
-        context.diagnostics.error(Span::default(), 0, format!("internal error: {}", self.describe(pass, fault)))
+        context.diagnostics.error(
+            Span::default(),
+            0,
+            format!("internal error: {}", self.describe(pass, fault)),
+        )
     }
 }
 
@@ -161,7 +207,10 @@ mod tests {
     fn count_down<const WHICH: usize>(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         let state = &mut program.attributes.thread_group;
         state[2] = state[2] * 10 + WHICH as u32 + 1;
-        Ok(state[WHICH].checked_sub(1).map(|less| state[WHICH] = less).is_some())
+        Ok(state[WHICH]
+            .checked_sub(1)
+            .map(|less| state[WHICH] = less)
+            .is_some())
     }
 
     const PASSES: [Pass; 3] = [
@@ -173,13 +222,20 @@ mod tests {
     fn log(text: &str, counters: [u32; 2], bisect: Option<usize>) -> u32 {
         let mut program = Program::new(Profile::parse("cs_5_0").unwrap(), Flags::empty());
         let mut main = Function::default();
-        main.blocks.alloc(Block { end: End::Return(Default::default()), ..Block::default() });
+        main.blocks.alloc(Block {
+            end: End::Return(Default::default()),
+            ..Block::default()
+        });
         program.entry = Some(program.functions.alloc(main));
         program.attributes.thread_group = [counters[0], counters[1], 0];
         let pipeline = Pipeline::parse(text, OptimisationLevel::O1, &PASSES).unwrap();
-        Manager { bisect, verify: false, ..Manager::default() }
-            .run(&pipeline, &mut program, &mut Diagnostics::new(""))
-            .unwrap();
+        Manager {
+            bisect,
+            verify: false,
+            ..Manager::default()
+        }
+        .run(&pipeline, &mut program, &mut Diagnostics::new(""))
+        .unwrap();
         program.attributes.thread_group[2]
     }
 

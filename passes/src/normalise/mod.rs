@@ -15,10 +15,17 @@ use hlslc_vsir::{Function, Inst, InstFlags, InstId, Op, Type, Value};
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[signatures::PASS, subroutines::PASS, registers::PASS, phases::PASS, unreachable::PASS];
+pub const PASSES: &[Pass] = &[
+    signatures::PASS,
+    subroutines::PASS,
+    registers::PASS,
+    phases::PASS,
+    unreachable::PASS,
+];
 
 // Subroutines share their caller's registers. Instance numbers and constant conditions show only in SSA.
-const DXBC_READ: &str = "match-signatures, inline-subroutines, registers-to-ssa, expand-phases, remove-unreachable";
+const DXBC_READ: &str =
+    "match-signatures, inline-subroutines, registers-to-ssa, expand-phases, remove-unreachable";
 
 /// The pipelines of this folder.
 pub const PIPELINES: &[(&str, &str)] = &[("dxbc-read", DXBC_READ)];
@@ -34,7 +41,12 @@ fn recast_from(function: &Function, value: Value) -> Option<Value> {
 /// The bits of `value` as a `ty`, which is a boolean only if `value` is one or a leaf. A `mov` that this takes is
 /// given to `place`.
 fn recast(function: &mut Function, value: Value, ty: Type, place: impl FnOnce(InstId)) -> Value {
-    let Inst { op, span, ty: found, .. } = function[value.inst()];
+    let Inst {
+        op,
+        span,
+        ty: found,
+        ..
+    } = function[value.inst()];
     match op {
         _ if found == ty => value,
         Op::Const(_) | Op::Undef => function.add(Inst::new(op, ty, 1, span), &[]).lane(0),

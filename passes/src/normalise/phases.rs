@@ -8,15 +8,33 @@ use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::{MOST_INSTRUCTIONS, remove_dead_code};
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("expand-phases", "Gives each instance of a hull shader's fork or join phase a function of its own.", run);
+pub(super) const PASS: Pass = Pass::new(
+    "expand-phases",
+    "Gives each instance of a hull shader's fork or join phase a function of its own.",
+    run,
+);
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let numbers = program.elements.iter().find(|(_, element)| element.system_value == SystemValue::PhaseInstanceId);
-    let Some((element, _)) = numbers else { return Ok(false) };
-    let size =
-        |phase: &PatchPhase| program.functions[phase.function].insts.len().saturating_mul(phase.instances as usize);
-    if program.patch_phases.iter().map(size).fold(0, usize::saturating_add) > MOST_INSTRUCTIONS {
+    let numbers = program
+        .elements
+        .iter()
+        .find(|(_, element)| element.system_value == SystemValue::PhaseInstanceId);
+    let Some((element, _)) = numbers else {
+        return Ok(false);
+    };
+    let size = |phase: &PatchPhase| {
+        program.functions[phase.function]
+            .insts
+            .len()
+            .saturating_mul(phase.instances as usize)
+    };
+    if program
+        .patch_phases
+        .iter()
+        .map(size)
+        .fold(0, usize::saturating_add)
+        > MOST_INSTRUCTIONS
+    {
         return Ok(false);
     }
     for phase in std::mem::take(&mut program.patch_phases) {
@@ -31,7 +49,11 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
                 copy.name = format!("{}_{number}", source.name).into();
                 program.functions.alloc(copy)
             };
-            program.patch_phases.push(PatchPhase { function, instances: 1, ..phase });
+            program.patch_phases.push(PatchPhase {
+                function,
+                instances: 1,
+                ..phase
+            });
         }
     }
     Ok(true)

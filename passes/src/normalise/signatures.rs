@@ -35,17 +35,28 @@ enum Fate {
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let is_register = |element: &Element| element.system_value == SystemValue::Register;
-    if !program.elements.iter().any(|(_, element)| is_register(element)) {
+    if !program
+        .elements
+        .iter()
+        .any(|(_, element)| is_register(element))
+    {
         return Ok(false);
     }
-    let kept = || program.elements.iter().map(|(_, element)| element).filter(|element| !is_register(element));
+    let kept = || {
+        program
+            .elements
+            .iter()
+            .map(|(_, element)| element)
+            .filter(|element| !is_register(element))
+    };
     let mut ids = (0..).map(ElementId::new);
     let fate = |(_, element): (_, &Element)| match is_register(element) {
         true => Fate::Split(parts(element, kept())),
         false => Fate::Kept(ids.next().unwrap_or_default()),
     };
     let fates: Vec<Fate> = program.elements.iter().map(fate).collect();
-    for (_, element) in std::mem::replace(&mut program.elements, Arena::with_capacity(fates.len())) {
+    for (_, element) in std::mem::replace(&mut program.elements, Arena::with_capacity(fates.len()))
+    {
         if !is_register(&element) {
             program.elements.alloc(element);
         }
@@ -53,10 +64,16 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for (_, function) in program.functions.iter_mut() {
         let mut edits = Edits::default();
         for id in (0..function.insts.len()).map(InstId::new) {
-            if let Op::Input(element) | Op::Interpolate(element, _) | Op::Output(element) = function[id].op {
+            if let Op::Input(element) | Op::Interpolate(element, _) | Op::Output(element) =
+                function[id].op
+            {
                 match fates.get(element.index()) {
-                    Some(&Fate::Kept(element)) => function[id].op = aimed_at(function[id].op, element),
-                    Some(Fate::Split(parts)) if function[id].lanes() == 0 => edits.split_write(function, id, parts),
+                    Some(&Fate::Kept(element)) => {
+                        function[id].op = aimed_at(function[id].op, element)
+                    }
+                    Some(Fate::Split(parts)) if function[id].lanes() == 0 => {
+                        edits.split_write(function, id, parts)
+                    }
                     Some(Fate::Split(parts)) => edits.split_read(function, id, parts),
                     None => {}
                 }
@@ -67,14 +84,35 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     Ok(true)
 }
 
-fn parts<'a>(register: &Element, elements: impl Iterator<Item = &'a Element>) -> SmallVec<[Part; 4]> {
+fn parts<'a>(
+    register: &Element,
+    elements: impl Iterator<Item = &'a Element>,
+) -> SmallVec<[Part; 4]> {
     let mut parts = SmallVec::<[Part; 4]>::new();
-    for (index, element) in elements.enumerate().filter(|(_, element)| element.lies_in(register)) {
-        let ty = if element.component_type == ComponentType::Float { Type::Float } else { Type::Int };
-        let (first, end) = (element.first_component.into(), (element.first_component + element.lanes).into());
+    for (index, element) in elements
+        .enumerate()
+        .filter(|(_, element)| element.lies_in(register))
+    {
+        let ty = if element.component_type == ComponentType::Float {
+            Type::Float
+        } else {
+            Type::Int
+        };
+        let (first, end) = (
+            element.first_component.into(),
+            (element.first_component + element.lanes).into(),
+        );
         // Only a damaged signature has elements that overlap.
-        if parts.iter().all(|other| other.end <= first || end <= other.first) {
-            parts.push(Part { id: ElementId::new(index), ty, first, end });
+        if parts
+            .iter()
+            .all(|other| other.end <= first || end <= other.first)
+        {
+            parts.push(Part {
+                id: ElementId::new(index),
+                ty,
+                first,
+                end,
+            });
         }
     }
     parts
@@ -108,12 +146,17 @@ impl Edits {
             read.set_lanes(part.end - part.first);
             read
         };
-        if let Some(whole) = parts.iter().find(|it| it.first == 0 && inst.lanes() <= it.end && it.ty == inst.ty) {
+        if let Some(whole) = parts
+            .iter()
+            .find(|it| it.first == 0 && inst.lanes() <= it.end && it.ty == inst.ty)
+        {
             function[id] = of_part(whole);
             return;
         }
         let (args, is_leaf) = (Values::from_slice(function.args(id)), function.is_leaf(id));
-        let zero = function.add(Inst::new(Op::Const(0), inst.ty, 1, inst.span), &[]).lane(0);
+        let zero = function
+            .add(Inst::new(Op::Const(0), inst.ty, 1, inst.span), &[])
+            .lane(0);
         let (mut lanes, mut code) = ([zero; 4], SmallVec::new());
         for part in parts.iter().filter(|part| part.first < inst.lanes()) {
             let read = function.add(of_part(part), &args);
@@ -136,18 +179,23 @@ impl Edits {
         let lanes: [Value; 4] = std::array::from_fn(|component| function.args(id)[component]);
         let present = || (0..4).filter(|&component| lanes[component].is_some());
         let holds = |part: &Part, component: usize| (part.first..part.end).contains(&component);
-        let takes_all = |part: &&Part| present().all(|at| holds(part, at) && function.ty(lanes[at]) == part.ty);
+        let takes_all =
+            |part: &&Part| present().all(|at| holds(part, at) && function.ty(lanes[at]) == part.ty);
         if let Some(whole) = parts.iter().find(takes_all) {
             function[id].op = Op::Output(whole.id);
             function.args_mut(id).rotate_left(whole.first);
             return;
         }
         let mut code = SmallVec::new();
-        for part in parts.iter().filter(|part| present().any(|at| holds(part, at))) {
+        for part in parts
+            .iter()
+            .filter(|part| present().any(|at| holds(part, at)))
+        {
             let mut args = [Value::NONE; 4];
             for component in present().filter(|&at| holds(part, at)) {
                 let original = recast_from(function, lanes[component]).unwrap_or(lanes[component]);
-                args[component - part.first] = recast(function, original, part.ty, |cast| code.push(cast));
+                args[component - part.first] =
+                    recast(function, original, part.ty, |cast| code.push(cast));
             }
             let mut write = function[id];
             write.op = Op::Output(part.id);
@@ -174,10 +222,16 @@ impl Edits {
         function[Function::ENTRY].insts.splice(..0, self.prologue);
         let replace = |args: &mut [Value]| {
             for arg in args {
-                *arg = self.values.get(arg.index()).copied().filter(|new| new.is_some()).unwrap_or(*arg);
+                *arg = self
+                    .values
+                    .get(arg.index())
+                    .copied()
+                    .filter(|new| new.is_some())
+                    .unwrap_or(*arg);
             }
         };
         (0..function.insts.len()).for_each(|id| replace(function.args_mut(InstId::new(id))));
-        (0..function.blocks.len()).for_each(|id| replace(function[BlockId::new(id)].end.args_mut()));
+        (0..function.blocks.len())
+            .for_each(|id| replace(function[BlockId::new(id)].end.args_mut()));
     }
 }

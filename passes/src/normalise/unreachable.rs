@@ -6,9 +6,12 @@ use crate::optimise::rebuild::rebuild;
 use crate::optimise::{remove_dead_code, replace_functions};
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("remove-unreachable", "Removes the code that no path reaches, and decides constant branches.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "remove-unreachable",
+    "Removes the code that no path reaches, and decides constant branches.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     // With calls left, a store may be for another function.
@@ -33,7 +36,11 @@ fn has_unreachable_code(function: &Function) -> bool {
         if !is_reached[id.index()] {
             return !block.insts.is_empty() || block.end != End::Unreachable;
         }
-        block.end.successors().into_iter().for_each(|next| is_reached[next.index()] = true);
+        block
+            .end
+            .successors()
+            .into_iter()
+            .for_each(|next| is_reached[next.index()] = true);
         matches!(block.end, End::If { condition: tested, .. } | End::Switch { selector: tested, .. }
             if function.constant(tested).is_some())
     })

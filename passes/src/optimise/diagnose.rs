@@ -3,7 +3,9 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
 use hlslc_common::{Diagnostics, ShaderKind};
-use hlslc_vsir::{Barrier, BlockId, End, Function, InstFlags, InstId, Note, Op, Program, Type, Value};
+use hlslc_vsir::{
+    Barrier, BlockId, End, Function, InstFlags, InstId, Note, Op, Program, Type, Value,
+};
 
 use crate::analysis::{Among, Nesting, Uniformity};
 use crate::{Context, Outcome, Pass};
@@ -24,8 +26,14 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         }
         super::unroll::report_remaining(program, function, diagnostics);
         for check in &function.index_checks {
-            if let Some(index) = function.constant(check.index).filter(|&index| index >= check.length) {
-                let message = format!("the index {} is outside the {} elements", index as i32, check.length);
+            if let Some(index) = function
+                .constant(check.index)
+                .filter(|&index| index >= check.length)
+            {
+                let message = format!(
+                    "the index {} is outside the {} elements",
+                    index as i32, check.length
+                );
                 diagnostics.error(check.span, 3504, message);
             }
         }
@@ -33,18 +41,29 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             check_inst(program, function, id, diagnostics);
         }
         for (_, block) in function.blocks.iter() {
-            if let End::If { condition: value, .. } | End::Switch { selector: value, .. } = block.end
+            if let End::If {
+                condition: value, ..
+            }
+            | End::Switch {
+                selector: value, ..
+            } = block.end
                 && is_uninitialised(function, value)
             {
                 diagnostics.error(block.span, 4000, UNINITIALISED);
             }
         }
         if program.profile.kind == ShaderKind::Compute && function.blocks.len() > 1 {
-            needless.extend(check_barriers(program, function, diagnostics).into_iter().map(|it| (function_id, it)));
+            needless.extend(
+                check_barriers(program, function, diagnostics)
+                    .into_iter()
+                    .map(|it| (function_id, it)),
+            );
         }
     }
     for &(function, (block, barrier)) in &needless {
-        program.functions[function][block].insts.retain(|&id| id != barrier);
+        program.functions[function][block]
+            .insts
+            .retain(|&id| id != barrier);
     }
     diagnostics.check().map(|()| !needless.is_empty())
 }
@@ -54,14 +73,24 @@ const UNINITIALISED: &str = "a variable is used before it has been given a value
 fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &mut Diagnostics) {
     let (inst, args) = (&function[id], function.args(id));
     match inst.op {
-        Op::Alu(Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem) if function.constant(args[1]) == Some(0) => {
+        Op::Alu(Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem)
+            if function.constant(args[1]) == Some(0) =>
+        {
             diagnostics.error(
                 inst.span,
-                if program.profile.is_d3d9() { 4579 } else { 4010 },
+                if program.profile.is_d3d9() {
+                    4579
+                } else {
+                    4010
+                },
                 "integer division by zero",
             );
         }
-        Op::Resource(resource) if program.linkage.as_ref().is_some_and(|linkage| linkage.is_member(resource)) => {}
+        Op::Resource(resource)
+            if program
+                .linkage
+                .as_ref()
+                .is_some_and(|linkage| linkage.is_member(resource)) => {}
         Op::Resource(_) if !program.profile.at_least(5, 1) => {
             diagnostics.error(
                 inst.span,
@@ -70,7 +99,11 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
             );
         }
         _ if inst.ty == Type::Handle && !matches!(inst.op, Op::Resource(_)) => {
-            diagnostics.error(inst.span, 3512, "which resource is meant must be known when compiling");
+            diagnostics.error(
+                inst.span,
+                3512,
+                "which resource is meant must be known when compiling",
+            );
         }
         _ => {}
     }
@@ -81,13 +114,20 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
     for (position, &arg) in args.iter().enumerate().filter(|(_, arg)| arg.is_some()) {
         match function.op(arg) {
             Op::Undef if !is_uninitialised(function, arg) => {}
-            Op::Undef if matches!(inst.op, Op::Output(_)) && args.iter().any(|&lane| is_defined(function, lane)) => {
+            Op::Undef
+                if matches!(inst.op, Op::Output(_))
+                    && args.iter().any(|&lane| is_defined(function, lane)) =>
+            {
                 diagnostics.warning(inst.span, 3578, "an output is not completely initialised");
             }
             Op::Undef if is_never_read(program, function, id, position) => {}
             Op::Undef if !is_store => drop(diagnostics.error(inst.span, 4000, UNINITIALISED)),
             Op::Param if function.ty(arg) == Type::Handle => {
-                diagnostics.error(inst.span, 3512, "which resource is meant must be known when compiling");
+                diagnostics.error(
+                    inst.span,
+                    3512,
+                    "which resource is meant must be known when compiling",
+                );
             }
             Op::Input(_) if function.args(arg.inst())[0].is_none() => {}
             Op::Table { .. } | Op::Resource(_) | Op::Input(_) => {
@@ -109,11 +149,18 @@ const FIRST_WORD: usize = 3;
 /// Whether an operand is a word that goes to a field of shared memory that no load is known to read, such as padding.
 fn is_never_read(program: &Program, function: &Function, store: InstId, position: usize) -> bool {
     let args = function.args(store);
-    if function[store].op != Op::StoreBuffer || position < FIRST_WORD || !is_shared(program, function, args[0]) {
+    if function[store].op != Op::StoreBuffer
+        || position < FIRST_WORD
+        || !is_shared(program, function, args[0])
+    {
         return false;
     }
-    let byte = |address: &[Value], word: usize| Some(function.constant(address[2])?.wrapping_add(4 * word as u32));
-    let Some(stored) = byte(args, position - FIRST_WORD) else { return true };
+    let byte = |address: &[Value], word: usize| {
+        Some(function.constant(address[2])?.wrapping_add(4 * word as u32))
+    };
+    let Some(stored) = byte(args, position - FIRST_WORD) else {
+        return true;
+    };
     !function.uses().any(|value| {
         let address = function.args(value.inst());
         matches!(function.op(value), Op::LoadBuffer { .. })
@@ -130,18 +177,28 @@ fn is_defined(function: &Function, value: Value) -> bool {
     value.is_some() && function.op(value) != Op::Undef
 }
 
-fn check_bounds(program: &Program, function: &Function, access: InstId, user: InstId, diagnostics: &mut Diagnostics) {
+fn check_bounds(
+    program: &Program,
+    function: &Function,
+    access: InstId,
+    user: InstId,
+    diagnostics: &mut Diagnostics,
+) {
     let index = function.args(access).first().copied().unwrap_or_default();
     let is_outside = match function[access].op {
         Op::Load { variable, row } | Op::Store { variable, row } | Op::Table { variable, row } => {
             index.is_none() && row >= program.variables[variable].rows
         }
-        Op::Resource(resource) => {
-            function.constant(index).is_some_and(|index| (1..=index).contains(&program.resources[resource].count))
-        }
-        Op::Input(_) => function
+        Op::Resource(resource) => function
             .constant(index)
-            .is_some_and(|vertex| vertex >= program.attributes.input_vertices.max(program.attributes.output_vertices)),
+            .is_some_and(|index| (1..=index).contains(&program.resources[resource].count)),
+        Op::Input(_) => function.constant(index).is_some_and(|vertex| {
+            vertex
+                >= program
+                    .attributes
+                    .input_vertices
+                    .max(program.attributes.output_vertices)
+        }),
         _ => false,
     };
     if is_outside {
@@ -151,7 +208,11 @@ fn check_bounds(program: &Program, function: &Function, access: InstId, user: In
 
 /// Every thread of a group must reach a barrier that waits for them. As in FXC, one that breaks this rule is let off
 /// if it only orders shared memory and the shader uses none. Returns those, which have to go.
-fn check_barriers(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Vec<(BlockId, InstId)> {
+fn check_barriers(
+    program: &Program,
+    function: &Function,
+    diagnostics: &mut Diagnostics,
+) -> Vec<(BlockId, InstId)> {
     let waits = |&id: &InstId| matches!(function[id].op, Op::Barrier(kind) if kind.contains(Barrier::THREADS));
     let mut needless = Vec::new();
     if !function.placed().any(|id| waits(&id)) {
@@ -159,17 +220,26 @@ fn check_barriers(program: &Program, function: &Function, diagnostics: &mut Diag
     }
     let nesting = Nesting::new(function);
     let uniformity = Uniformity::new(program, function, &nesting, Among::ThreadGroup);
-    let shares_memory = function.uses().any(|value| is_shared(program, function, value));
+    let shares_memory = function
+        .uses()
+        .any(|value| is_shared(program, function, value));
     let mut has_parted = false;
     for (id, block) in function.blocks.iter() {
-        let is_divergent = has_parted || nesting.ancestors(id).any(|head| uniformity.diverges(head));
+        let is_divergent =
+            has_parted || nesting.ancestors(id).any(|head| uniformity.diverges(head));
         for &barrier in block.insts.iter().filter(|id| is_divergent && waits(id)) {
-            if !shares_memory && function[barrier].op == Op::Barrier(Barrier::THREADS | Barrier::SHARED_MEMORY) {
+            if !shares_memory
+                && function[barrier].op == Op::Barrier(Barrier::THREADS | Barrier::SHARED_MEMORY)
+            {
                 needless.push((id, barrier));
                 continue;
             }
             let message = "a barrier must not be under a condition that varies between threads or is read from a UAV";
-            diagnostics.error(function[barrier].span, if has_parted { 4026 } else { 3663 }, message);
+            diagnostics.error(
+                function[barrier].span,
+                if has_parted { 4026 } else { 3663 },
+                message,
+            );
         }
         has_parted |= is_divergent && matches!(block.end, End::Return(_));
     }

@@ -7,23 +7,48 @@ use super::rebuild::{Rewrite, rebuild};
 use super::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("merge-returns", "Turns early returns into flags on targets that cannot return early.", run).required();
+pub(super) const PASS: Pass = Pass::new(
+    "merge-returns",
+    "Turns early returns into flags on targets that cannot return early.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     if !program.profile.is_d3d9() && !program.profile.is_level9() {
         return Ok(false);
     }
     Ok(replace_functions(program, |_, function| {
-        function.blocks.iter().rev().skip(1).find(|(_, block)| matches!(block.end, End::Return(_)))?;
+        function
+            .blocks
+            .iter()
+            .rev()
+            .skip(1)
+            .find(|(_, block)| matches!(block.end, End::Return(_)))?;
         let mut outputs = IndexMap::new();
-        for id in function.placed().filter(|&id| matches!(function[id].op, Op::Output(_))) {
-            let (lanes, _) = outputs.entry(function[id].op).or_insert(([None; 4], function[id].span));
-            for (lane, &value) in lanes.iter_mut().zip(function.args(id)).filter(|(_, value)| value.is_some()) {
+        for id in function
+            .placed()
+            .filter(|&id| matches!(function[id].op, Op::Output(_)))
+        {
+            let (lanes, _) = outputs
+                .entry(function[id].op)
+                .or_insert(([None; 4], function[id].span));
+            for (lane, &value) in lanes
+                .iter_mut()
+                .zip(function.args(id))
+                .filter(|(_, value)| value.is_some())
+            {
                 *lane = Some(function.ty(value));
             }
         }
-        Some(rebuild(function, true, &mut Outputs { types: outputs, slots: None }))
+        Some(rebuild(
+            function,
+            true,
+            &mut Outputs {
+                types: outputs,
+                slots: None,
+            },
+        ))
     }))
 }
 
@@ -57,8 +82,11 @@ impl Rewrite<'_> for Outputs {
     fn end(&mut self, builder: &mut Builder) {
         let Some(slots) = self.slots else { return };
         for (position, (&op, &(lanes, span))) in self.types.iter().enumerate() {
-            let values = [0, 1, 2, 3]
-                .map(|lane| lanes[lane].map_or(Value::NONE, |_| builder.get(slots.offset(4 * position + lane))));
+            let values = [0, 1, 2, 3].map(|lane| {
+                lanes[lane].map_or(Value::NONE, |_| {
+                    builder.get(slots.offset(4 * position + lane))
+                })
+            });
             builder.span = span;
             builder.effect(op, &values);
         }

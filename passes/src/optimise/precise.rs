@@ -6,9 +6,12 @@ use hlslc_vsir::{Cfg, Function, InstFlags, InstId, Op, Program};
 use crate::analysis::Nesting;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("propagate-precise", "Marks all that feeds a precise value as precise; under /Gis, everything.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "propagate-precise",
+    "Marks all that feeds a precise value as precise; under /Gis, everything.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let strict = program.flags.contains(Flags::IEEE_STRICT);
@@ -29,15 +32,29 @@ fn spread(function: &mut Function, mut work: Vec<InstId>) {
     let mut seen = vec![false; function.insts.len()];
     let mut variables = Vec::new();
     while let Some(id) = work.pop() {
-        let Some(block) = nesting.block_of(id).filter(|_| !std::mem::replace(&mut seen[id.index()], true)) else {
+        let Some(block) = nesting
+            .block_of(id)
+            .filter(|_| !std::mem::replace(&mut seen[id.index()], true))
+        else {
             continue;
         };
-        work.extend(function.args(id).iter().filter(|arg| arg.is_some()).map(|arg| arg.inst()));
+        work.extend(
+            function
+                .args(id)
+                .iter()
+                .filter(|arg| arg.is_some())
+                .map(|arg| arg.inst()),
+        );
         match function[id].op {
             Op::Param => {
-                let position = function[block].params.iter().position(|&param| param == id).unwrap_or(0);
+                let position = function[block]
+                    .params
+                    .iter()
+                    .position(|&param| param == id)
+                    .unwrap_or(0);
                 work.extend(
-                    cfg.predecessors(block).filter_map(|from| Some(function[from].end.args().get(position)?.inst())),
+                    cfg.predecessors(block)
+                        .filter_map(|from| Some(function[from].end.args().get(position)?.inst())),
                 );
             }
             Op::Load { variable, .. } if !variables.contains(&variable) => {

@@ -6,9 +6,12 @@ use super::rebuild::rebuild;
 use super::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("simplify", "Propagates copies and constants, applies the algebraic rules and numbers values.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "simplify",
+    "Propagates copies and constants, applies the algebraic rules and numbers values.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     Ok(replace_functions(program, |_, function| {

@@ -9,14 +9,23 @@ use hlslc_vsir::{BlockId, End, Function, Inst, Op, Program, Type};
 
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("zero-undefined", "Makes zero of uninitialised values that a loop carries or Direct3D 9 merges.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "zero-undefined",
+    "Makes zero of uninitialised values that a loop carries or Direct3D 9 merges.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let profile = program.profile;
-    let spreads = |ty| profile.is_d3d9() && (ty == Type::Bool || profile.kind == ShaderKind::Vertex);
-    Ok(program.functions.iter_mut().fold(false, |changed, (_, function)| zero(function, spreads) | changed))
+    let spreads =
+        |ty| profile.is_d3d9() && (ty == Type::Bool || profile.kind == ShaderKind::Vertex);
+    Ok(program
+        .functions
+        .iter_mut()
+        .fold(false, |changed, (_, function)| {
+            zero(function, spreads) | changed
+        }))
 }
 
 fn zero(function: &mut Function, spreads: impl Fn(Type) -> bool) -> bool {
@@ -26,7 +35,9 @@ fn zero(function: &mut Function, spreads: impl Fn(Type) -> bool) -> bool {
         if let End::Loop { header, merge, .. } = function[block].end {
             (borders_loop[header.index()], borders_loop[merge.index()]) = (true, true);
         }
-        let Some(target) = function[block].end.receiver() else { continue };
+        let Some(target) = function[block].end.receiver() else {
+            continue;
+        };
         for position in 0..function[block].end.args().len() {
             let Inst { op, ty, span, .. } = function[function[block].end.args()[position].inst()];
             if op == Op::Undef && (borders_loop[target.index()] || spreads(ty)) {

@@ -23,21 +23,43 @@ pub(super) fn preshader_for(shader: &Program, source: &Function, registers: &[Va
         }
     }
 
-    let (preshader, b) = (Program::new(shader.profile, shader.flags), Builder::new("preshader".into(), 64));
-    let mut copier = Copier { shader, preshader, b, resources: FxHashMap::default() };
+    let (preshader, b) = (
+        Program::new(shader.profile, shader.flags),
+        Builder::new("preshader".into(), 64),
+    );
+    let mut copier = Copier {
+        shader,
+        preshader,
+        b,
+        resources: FxHashMap::default(),
+    };
     let mut copies = vec![[Value::NONE; 4]; source.insts.len()];
     let copy_all = |copies: &[[Value; 4]], values: &[Value]| -> Values {
         values
             .iter()
-            .map(|&value| if value.is_some() { copies[value.inst().index()][value.lane()] } else { value })
+            .map(|&value| {
+                if value.is_some() {
+                    copies[value.inst().index()][value.lane()]
+                } else {
+                    value
+                }
+            })
             .collect()
     };
-    let leaves = source.insts.iter().map(|(id, _)| id).filter(|&id| is_needed[id.index()] && source.is_leaf(id));
+    let leaves = source
+        .insts
+        .iter()
+        .map(|(id, _)| id)
+        .filter(|&id| is_needed[id.index()] && source.is_leaf(id));
     for id in leaves.chain(source.placed().filter(|id| is_needed[id.index()])) {
         copies[id.index()] = copier.inst(&source[id], &copy_all(&copies, source.args(id)));
     }
-    registers.iter().for_each(|values| copier.output(&copy_all(&copies, values)));
-    let Copier { mut preshader, b, .. } = copier;
+    registers
+        .iter()
+        .for_each(|values| copier.output(&copy_all(&copies, values)));
+    let Copier {
+        mut preshader, b, ..
+    } = copier;
     let mut function = b.finish(Vec::new());
     crate::optimise::remove_dead_code(&mut function);
     preshader.entry = Some(preshader.functions.alloc(function));
@@ -48,7 +70,9 @@ impl Copier<'_> {
     fn inst(&mut self, inst: &Inst, args: &[Value]) -> [Value; 4] {
         self.b.span = inst.span;
         match inst.op {
-            Op::Uniform { row, .. } | Op::Table { row, .. } if args[0].is_some() => self.chosen_row(inst, row, args[0]),
+            Op::Uniform { row, .. } | Op::Table { row, .. } if args[0].is_some() => {
+                self.chosen_row(inst, row, args[0])
+            }
             Op::Uniform { row, .. } | Op::Table { row, .. } => self.row(inst, row),
             op => self.b.emit(op, inst.ty, inst.lanes(), args),
         }
@@ -58,12 +82,21 @@ impl Copier<'_> {
     fn row(&mut self, read: &Inst, row: u32) -> [Value; 4] {
         match read.op {
             Op::Uniform { resource, .. } => {
-                let copy = || self.preshader.resources.alloc(self.shader.resources[resource].clone());
+                let copy = || {
+                    self.preshader
+                        .resources
+                        .alloc(self.shader.resources[resource].clone())
+                };
                 let resource = *self.resources.entry(resource).or_insert_with(copy);
-                self.b.emit(Op::Uniform { resource, row }, read.ty, 4, &[Value::NONE; 2])
+                self.b
+                    .emit(Op::Uniform { resource, row }, read.ty, 4, &[Value::NONE; 2])
             }
             Op::Table { variable, .. } => {
-                let words = self.shader.variables[variable].initial.get(row as usize).copied().unwrap_or_default();
+                let words = self.shader.variables[variable]
+                    .initial
+                    .get(row as usize)
+                    .copied()
+                    .unwrap_or_default();
                 words.map(|bits| self.b.constant(read.ty, bits))
             }
             _ => [Value::NONE; 4],
@@ -85,7 +118,10 @@ impl Copier<'_> {
         for (position, row) in (0..).zip((first..end).step_by(stride as usize)).skip(1) {
             let (here, operands) = (self.row(read, row), [element, self.b.int(position)]);
             let falls_short = self.b.alu(Alu::ILt, &operands);
-            lanes = std::array::from_fn(|lane| self.b.alu(Alu::Select, &[falls_short, lanes[lane], here[lane]]));
+            lanes = std::array::from_fn(|lane| {
+                self.b
+                    .alu(Alu::Select, &[falls_short, lanes[lane], here[lane]])
+            });
         }
         lanes
     }
@@ -102,8 +138,15 @@ impl Copier<'_> {
         }
         let name = format!("{PRESHADER_RESULT}{}", self.preshader.elements.len());
         let (semantic, name) = (name.as_str().into(), name.into());
-        let output = Element { port: Port::Output, semantic, name, lanes: values.len() as u8, ..Element::default() };
-        self.b.effect(Op::Output(self.preshader.elements.alloc(output)), &lanes);
+        let output = Element {
+            port: Port::Output,
+            semantic,
+            name,
+            lanes: values.len() as u8,
+            ..Element::default()
+        };
+        self.b
+            .effect(Op::Output(self.preshader.elements.alloc(output)), &lanes);
     }
 }
 

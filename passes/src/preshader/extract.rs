@@ -12,12 +12,20 @@ use super::survey::Survey;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("extract-preshader", "Moves an effect shader's arithmetic on uniforms into a program for the CPU.", run);
+pub(super) const PASS: Pass = Pass::new(
+    "extract-preshader",
+    "Moves an effect shader's arithmetic on uniforms into a program for the CPU.",
+    run,
+);
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let is_wanted = program.preshader.as_ref().is_some_and(|preshader| preshader.entry.is_none());
-    let Some(entry) = program.entry.filter(|_| is_wanted) else { return Ok(false) };
+    let is_wanted = program
+        .preshader
+        .as_ref()
+        .is_some_and(|preshader| preshader.entry.is_none());
+    let Some(entry) = program.entry.filter(|_| is_wanted) else {
+        return Ok(false);
+    };
     let divisions = Survey::of(program, &program.functions[entry]).divisions_by_uniforms();
     split_divisions(&mut program.functions[entry], &divisions);
     let function = &program.functions[entry];
@@ -32,28 +40,48 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let mut reads = Vec::new();
     for &id in &survey.kept {
         let args = function.args(id).iter().enumerate();
-        reads.extend(
-            args.filter_map(|(k, &arg)| Some((id, k, layout.place_in_side(function, id, k).or_else(|| moved(arg))?))),
-        );
+        reads.extend(args.filter_map(|(k, &arg)| {
+            Some((
+                id,
+                k,
+                layout
+                    .place_in_side(function, id, k)
+                    .or_else(|| moved(arg))?,
+            ))
+        }));
     }
     let mut reads_by_ends = Vec::new();
     for (id, block) in function.blocks.iter() {
-        reads_by_ends.extend(block.end.args().iter().enumerate().filter_map(|(k, &arg)| Some((id, k, moved(arg)?))));
+        reads_by_ends.extend(
+            block
+                .end
+                .args()
+                .iter()
+                .enumerate()
+                .filter_map(|(k, &arg)| Some((id, k, moved(arg)?))),
+        );
     }
 
     let registers = preshader.elements.iter().zip(&layout.registers);
-    let registers =
-        registers.map(|((_, output), values)| register(&output.name, values.iter().map(|&value| function.ty(value))));
-    let resources: Vec<_> = registers.map(|register| program.resources.alloc(register)).collect();
+    let registers = registers.map(|((_, output), values)| {
+        register(&output.name, values.iter().map(|&value| function.ty(value)))
+    });
+    let resources: Vec<_> = registers
+        .map(|register| program.resources.alloc(register))
+        .collect();
     let function = &mut program.functions[entry];
     let mut results = Results::new(function, &resources);
     for (id, position, place) in reads {
-        function.args_mut(id)[position] = results.read(function, place, function.args(id)[position]);
+        function.args_mut(id)[position] =
+            results.read(function, place, function.args(id)[position]);
     }
     for (id, position, place) in reads_by_ends {
-        function[id].end.args_mut()[position] = results.read(function, place, function[id].end.args()[position]);
+        function[id].end.args_mut()[position] =
+            results.read(function, place, function[id].end.args()[position]);
     }
-    function[Function::ENTRY].insts.splice(0..0, results.conversions);
+    function[Function::ENTRY]
+        .insts
+        .splice(0..0, results.conversions);
     remove_dead_code(function);
     function.settled = false;
     program.preshader = Some(Box::new(preshader));
@@ -67,14 +95,20 @@ fn split_divisions(function: &mut Function, divisions: &[InstId]) {
     for &id in divisions {
         let (dividend, divisor) = (function.args(id)[0], function.args(id)[1]);
         let reciprocal = *reciprocals.entry(divisor).or_insert_with(|| {
-            *before
-                .entry(id)
-                .or_insert(function.add(Inst::new(Op::Alu(Alu::Rcp), Type::Float, 1, function[id].span), &[divisor]))
+            *before.entry(id).or_insert(function.add(
+                Inst::new(Op::Alu(Alu::Rcp), Type::Float, 1, function[id].span),
+                &[divisor],
+            ))
         });
         function.rewrite(id, Op::Alu(Alu::FMul), &[dividend, reciprocal.lane(0)]);
     }
     for (_, block) in function.blocks.iter_mut().filter(|_| !before.is_empty()) {
-        block.insts = block.insts.iter().flat_map(|id| before.get(id).into_iter().chain([id])).copied().collect();
+        block.insts = block
+            .insts
+            .iter()
+            .flat_map(|id| before.get(id).into_iter().chain([id]))
+            .copied()
+            .collect();
     }
 }
 
@@ -86,11 +120,30 @@ fn register(name: &Name, lanes: impl Iterator<Item = Type>) -> Resource {
             Type::Int => BaseType::INT,
             _ => BaseType::FLOAT,
         };
-        let ty = TypeInfo { base, rows: 1, columns: 1, ..TypeInfo::default() };
-        Constant { name: name.clone(), offset, size: 4, ty, ..Constant::default() }
+        let ty = TypeInfo {
+            base,
+            rows: 1,
+            columns: 1,
+            ..TypeInfo::default()
+        };
+        Constant {
+            name: name.clone(),
+            offset,
+            size: 4,
+            ty,
+            ..Constant::default()
+        }
     });
     let (constants, bank, shape) = (constants.collect(), Bank::LegacyFloat, Shape::Constants);
-    Resource { name: name.clone(), bank, shape, size: 16, count: 1, constants, ..Resource::default() }
+    Resource {
+        name: name.clone(),
+        bank,
+        shape,
+        size: 16,
+        count: 1,
+        constants,
+        ..Resource::default()
+    }
 }
 
 /// The shader's reads of the new registers.
@@ -103,21 +156,40 @@ struct Results {
 
 impl Results {
     fn new(function: &mut Function, resources: &[ResourceId]) -> Self {
-        let read = |&resource| Inst::new(Op::Uniform { resource, row: 0 }, Type::Float, 4, Span::default());
-        let registers = resources.iter().map(read).map(|inst| function.add(inst, &[Value::NONE; 2])).collect();
-        Self { registers, conversions: Vec::new(), converted: FxHashMap::default() }
+        let read = |&resource| {
+            Inst::new(
+                Op::Uniform { resource, row: 0 },
+                Type::Float,
+                4,
+                Span::default(),
+            )
+        };
+        let registers = resources
+            .iter()
+            .map(read)
+            .map(|inst| function.add(inst, &[Value::NONE; 2]))
+            .collect();
+        Self {
+            registers,
+            conversions: Vec::new(),
+            converted: FxHashMap::default(),
+        }
     }
 
     /// What replaces `original`, which is now at `place`.
     fn read(&mut self, function: &mut Function, place: Place, original: Value) -> Value {
-        let (value, Inst { ty, span, .. }) =
-            (self.registers[place.register].lane(place.lane), function[original.inst()]);
+        let (value, Inst { ty, span, .. }) = (
+            self.registers[place.register].lane(place.lane),
+            function[original.inst()],
+        );
         if ty == Type::Float {
             return value;
         }
         *self.converted.entry(value).or_insert_with(|| {
             let conversion = if ty == Type::Bool {
-                let zero = function.add(Inst::new(Op::Const(0), Type::Float, 1, span), &[]).lane(0);
+                let zero = function
+                    .add(Inst::new(Op::Const(0), Type::Float, 1, span), &[])
+                    .lane(0);
                 function.add(Inst::new(Op::Alu(Alu::FNe), ty, 1, span), &[value, zero])
             } else {
                 function.add(Inst::new(Op::Alu(Alu::FToI), ty, 1, span), &[value])

@@ -31,7 +31,9 @@ fn runs_on_cpu(program: &Program, function: &Function, id: InstId) -> bool {
     match function[id].op {
         Op::Alu(And | Or | Xor | Not) => function[id].ty == Type::Bool,
         Op::Alu(Mov) => [function[id].ty, Type::Bool].contains(&function.ty(function.args(id)[0])),
-        Op::Alu(INeg | IAdd | IMul | IMad | IDiv | IRem | UDiv | URem | IMin | IMax | UMin | UMax) => true,
+        Op::Alu(
+            INeg | IAdd | IMul | IMad | IDiv | IRem | UDiv | URem | IMin | IMax | UMin | UMax,
+        ) => true,
         Op::Alu(FToI | FToU | IToF | UToF) | Op::Dot => true,
         // The table starts with the operations on floats and the comparisons.
         Op::Alu(op) => op <= UGe,
@@ -47,8 +49,11 @@ fn runs_on_cpu(program: &Program, function: &Function, id: InstId) -> bool {
 
 /// An application may set a register that the source names without going through the effect.
 fn is_known_to_loader(program: &Program, read: Op) -> bool {
-    let Op::Uniform { resource, .. } = read else { return true };
-    program.resources[resource].register.is_none() && program.resources[resource].other_registers.is_empty()
+    let Op::Uniform { resource, .. } = read else {
+        return true;
+    };
+    program.resources[resource].register.is_none()
+        && program.resources[resource].other_registers.is_empty()
 }
 
 /// Whether an instruction usually becomes a modifier, a part of its user, or nothing.
@@ -59,7 +64,9 @@ fn is_free(function: &Function, id: InstId) -> bool {
         Op::Alu(Mov | FNeg | INeg | Not | IToF | UToF) => true,
         // This is how an integer uniform is read.
         Op::Alu(FToI | FToU) => function.is_leaf(args[0].inst()),
-        Op::Alu(FEq | FNe | FLt | FGe | IEq | INe) => args.iter().any(|&arg| function.constant(arg) == Some(0)),
+        Op::Alu(FEq | FNe | FLt | FGe | IEq | INe) => {
+            args.iter().any(|&arg| function.constant(arg) == Some(0))
+        }
         _ => false,
     }
 }
@@ -68,22 +75,49 @@ impl<'a> Survey<'a> {
     pub fn of(program: &Program, function: &'a Function) -> Self {
         let leaf = |(id, inst): (InstId, &hlslc_vsir::Inst)| match inst.op {
             Op::Const(_) | Op::Undef => Kind::Free,
-            op @ Op::Uniform { .. } if function.is_leaf(id) && is_known_to_loader(program, op) => Kind::Free,
+            op @ Op::Uniform { .. } if function.is_leaf(id) && is_known_to_loader(program, op) => {
+                Kind::Free
+            }
             _ => Kind::Varying,
         };
-        let mut survey = Self { function, kinds: function.insts.iter().map(leaf).collect(), kept: Vec::new() };
-        for id in function.placed().filter(|&id| runs_on_cpu(program, function, id)) {
-            let own = if is_free(function, id) { Kind::Free } else { Kind::Computed };
-            survey.kinds[id.index()] =
-                function.args(id).iter().filter(|arg| arg.is_some()).map(|&arg| survey.kind(arg)).fold(own, Kind::max);
+        let mut survey = Self {
+            function,
+            kinds: function.insts.iter().map(leaf).collect(),
+            kept: Vec::new(),
+        };
+        for id in function
+            .placed()
+            .filter(|&id| runs_on_cpu(program, function, id))
+        {
+            let own = if is_free(function, id) {
+                Kind::Free
+            } else {
+                Kind::Computed
+            };
+            survey.kinds[id.index()] = function
+                .args(id)
+                .iter()
+                .filter(|arg| arg.is_some())
+                .map(|&arg| survey.kind(arg))
+                .fold(own, Kind::max);
         }
 
         let mut is_read = vec![false; function.insts.len()];
-        let ends = function.blocks.iter().flat_map(|(_, block)| block.end.args());
-        ends.filter(|arg| arg.is_some()).for_each(|arg| is_read[arg.inst().index()] = true);
+        let ends = function
+            .blocks
+            .iter()
+            .flat_map(|(_, block)| block.end.args());
+        ends.filter(|arg| arg.is_some())
+            .for_each(|arg| is_read[arg.inst().index()] = true);
         for id in function.placed().rev() {
-            if survey.kinds[id.index()] == Kind::Varying || (is_read[id.index()] && !survey.moves(id.lane(0))) {
-                function.args(id).iter().filter(|arg| arg.is_some()).for_each(|arg| is_read[arg.inst().index()] = true);
+            if survey.kinds[id.index()] == Kind::Varying
+                || (is_read[id.index()] && !survey.moves(id.lane(0)))
+            {
+                function
+                    .args(id)
+                    .iter()
+                    .filter(|arg| arg.is_some())
+                    .for_each(|arg| is_read[arg.inst().index()] = true);
                 survey.kept.push(id);
             }
         }
@@ -92,14 +126,24 @@ impl<'a> Survey<'a> {
     }
 
     fn kind(&self, value: Value) -> Kind {
-        if value.is_some() { self.kinds[value.inst().index()] } else { Kind::Varying }
+        if value.is_some() {
+            self.kinds[value.inst().index()]
+        } else {
+            Kind::Varying
+        }
     }
 
     /// The divisions that stay in the shader, though the loader can compute their divisors.
     pub fn divisions_by_uniforms(&self) -> Vec<InstId> {
         let divides = |&id: &InstId| self.function[id].op == Op::Alu(Alu::FDiv);
-        let by_uniform = |divisor: Value| self.is_uniform(divisor) && self.function.constant(divisor).is_none();
-        self.kept.iter().copied().filter(divides).filter(|&id| by_uniform(self.function.args(id)[1])).collect()
+        let by_uniform =
+            |divisor: Value| self.is_uniform(divisor) && self.function.constant(divisor).is_none();
+        self.kept
+            .iter()
+            .copied()
+            .filter(divides)
+            .filter(|&id| by_uniform(self.function.args(id)[1]))
+            .collect()
     }
 
     /// Whether the loader can compute `value`.
@@ -112,6 +156,9 @@ impl<'a> Survey<'a> {
     /// A negation stays, since it is free and what it negates may be needed too.
     pub fn moves(&self, value: Value) -> bool {
         self.kind(value) == Kind::Computed
-            && !matches!(self.function.op(value), Op::Alu(Alu::FNeg | Alu::Not | Alu::Mov))
+            && !matches!(
+                self.function.op(value),
+                Op::Alu(Alu::FNeg | Alu::Not | Alu::Mov)
+            )
     }
 }

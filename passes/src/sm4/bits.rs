@@ -13,7 +13,10 @@ const DENORMAL_SCALE: f32 = (1 << 24) as f32;
 
 pub(super) fn needs_model_5(op: Alu) -> bool {
     use Alu::*;
-    matches!(op, CountBits | FirstBitHigh | FirstBitSigned | FirstBitLow | ReverseBits | F16ToF32 | F32ToF16)
+    matches!(
+        op,
+        CountBits | FirstBitHigh | FirstBitSigned | FirstBitLow | ReverseBits | F16ToF32 | F32ToF16
+    )
 }
 
 /// Computes an operation that [`needs_model_5`].
@@ -21,7 +24,8 @@ pub(super) fn expand(b: &mut Builder, op: Alu, x: Value) -> Value {
     match op {
         Alu::CountBits => {
             let pairs = formula!(b, (IAdd x (INeg (And (UShr x {1}) {0x5555_5555}))));
-            let nibbles = formula!(b, (IAdd (And pairs {0x3333_3333}) (And (UShr pairs {2}) {0x3333_3333})));
+            let nibbles =
+                formula!(b, (IAdd (And pairs {0x3333_3333}) (And (UShr pairs {2}) {0x3333_3333})));
             formula!(b, (UShr (IMul (And (IAdd nibbles (UShr nibbles {4})) {0x0f0f_0f0f}) {0x0101_0101}) {24}))
         }
         Alu::FirstBitHigh => {
@@ -40,9 +44,13 @@ pub(super) fn expand(b: &mut Builder, op: Alu, x: Value) -> Value {
             formula!(b, (IMax (IAdd exponent {127u32.wrapping_neg()}) {u32::MAX}))
         }
         Alu::ReverseBits => {
-            let swaps = [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f), (8, 0x00ff_00ff)];
-            let swap =
-                |x, (by, mask): (u32, u32)| formula!(b, (IAdd (And (UShr x {by}) {mask}) (Shl (And x {mask}) {by})));
+            let swaps = [
+                (1, 0x5555_5555),
+                (2, 0x3333_3333),
+                (4, 0x0f0f_0f0f),
+                (8, 0x00ff_00ff),
+            ];
+            let swap = |x, (by, mask): (u32, u32)| formula!(b, (IAdd (And (UShr x {by}) {mask}) (Shl (And x {mask}) {by})));
             let halves = swaps.into_iter().fold(x, swap);
             formula!(b, (IAdd (UShr halves {16}) (Shl halves {16})))
         }
@@ -83,21 +91,50 @@ mod tests {
 
     #[test]
     fn expansions_give_what_the_instructions_give() {
-        let edges =
-            [0, 1, 0x3ff, 0x400, 0x7bff, 0x7c00, 0xfc00, 0x00ff_ffff, 0x01ff_ffff, 0x7f80_0000, 1 << 31, u32::MAX];
-        let floats = [1e-8f32, 6e-8, 6.1e-5, 6.2e-5, -1.0009, 65504.0, 65535.0, -1e9].map(f32::to_bits);
+        let edges = [
+            0,
+            1,
+            0x3ff,
+            0x400,
+            0x7bff,
+            0x7c00,
+            0xfc00,
+            0x00ff_ffff,
+            0x01ff_ffff,
+            0x7f80_0000,
+            1 << 31,
+            u32::MAX,
+        ];
+        let floats = [
+            1e-8f32, 6e-8, 6.1e-5, 6.2e-5, -1.0009, 65504.0, 65535.0, -1e9,
+        ]
+        .map(f32::to_bits);
         let scattered = (0..2000u32).map(|step| step.wrapping_mul(0x9e37_79b9) >> (step % 32));
         for bits in edges.into_iter().chain(floats).chain(scattered) {
             for &op in Alu::ALL.iter().filter(|&&op| super::needs_model_5(op)) {
                 let is_nan = |bits| f32::from_bits(bits).is_nan();
-                let bits = if op == Alu::F32ToF16 && is_nan(bits) { NAN } else { bits };
+                let bits = if op == Alu::F32ToF16 && is_nan(bits) {
+                    NAN
+                } else {
+                    bits
+                };
                 let mut b = Builder::new("test".into(), 64);
-                let operand = b.constant(if op == Alu::F32ToF16 { Type::Float } else { Type::Int }, bits);
+                let operand = b.constant(
+                    if op == Alu::F32ToF16 {
+                        Type::Float
+                    } else {
+                        Type::Int
+                    },
+                    bits,
+                );
                 let result = super::expand(&mut b, op, operand);
-                let found = b
-                    .function()
-                    .constant(result)
-                    .map(|found| if op == Alu::F16ToF32 && is_nan(found) { NAN } else { found });
+                let found = b.function().constant(result).map(|found| {
+                    if op == Alu::F16ToF32 && is_nan(found) {
+                        NAN
+                    } else {
+                        found
+                    }
+                });
                 assert_eq!(found, Some(op.evaluate(&[bits])), "{op:?} of {bits:#x}");
             }
         }

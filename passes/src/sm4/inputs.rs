@@ -6,15 +6,20 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Element, Port, SystemValue};
-use hlslc_vsir::{BlockId, ElementId, Function, InstId, InterpolateAt, Op, Program, Value, VariableId};
+use hlslc_vsir::{
+    BlockId, ElementId, Function, InstId, InterpolateAt, Op, Program, Value, VariableId,
+};
 
 use crate::machine::block_ids;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("index-inputs", "Reads an array of inputs with a computed register, in place of a copy of it.", run)
-        .after(&["bind-resources"]);
+pub(super) const PASS: Pass = Pass::new(
+    "index-inputs",
+    "Reads an array of inputs with a computed register, in place of a copy of it.",
+    run,
+)
+.after(&["bind-resources"]);
 
 /// What a variable's rows hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +46,10 @@ enum Rows {
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let has_flat_inputs = matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
-    let Some(entry) = program.entry.filter(|_| has_flat_inputs && program.variables.len() != 0) else {
+    let Some(entry) = program
+        .entry
+        .filter(|_| has_flat_inputs && program.variables.len() != 0)
+    else {
         return Ok(false);
     };
     let sources = find_sources(program, &program.functions[entry]);
@@ -74,9 +82,16 @@ fn find_sources(program: &Program, function: &Function) -> Vec<Option<Source>> {
             match function[id].op {
                 Op::Store { variable, row } => {
                     let rows = &mut all[variable.index()];
-                    for (lane, &value) in args[1..].iter().enumerate().filter(|(_, value)| value.is_some()) {
+                    for (lane, &value) in args[1..]
+                        .iter()
+                        .enumerate()
+                        .filter(|(_, value)| value.is_some())
+                    {
                         let is_in_place = args[0].is_none() && value.lane() == lane;
-                        *rows = match source_of(function, value, row, block).filter(|_| is_in_place).map(Rows::From) {
+                        *rows = match source_of(function, value, row, block)
+                            .filter(|_| is_in_place)
+                            .map(Rows::From)
+                        {
                             Some(found) if *rows == Rows::Unwritten || *rows == found => found,
                             _ => Rows::Other,
                         };
@@ -96,7 +111,9 @@ fn find_sources(program: &Program, function: &Function) -> Vec<Option<Source>> {
         }
     }
     let usable = |(index, rows)| match rows {
-        Rows::From(source) if is_register_range(program, source.first, VariableId::new(index)) => Some(source),
+        Rows::From(source) if is_register_range(program, source.first, VariableId::new(index)) => {
+            Some(source)
+        }
         _ => None,
     };
     all.into_iter().enumerate().map(usable).collect()
@@ -106,24 +123,53 @@ fn find_sources(program: &Program, function: &Function) -> Vec<Option<Source>> {
 fn source_of(function: &Function, value: Value, row: u32, block: BlockId) -> Option<Source> {
     let (element, evaluation) = match (function.op(value), function.args(value.inst())) {
         (Op::Input(element), _) => (element, None),
-        (Op::Interpolate(element, at), &[a, b]) => (element, Some(Evaluation { at, position: [a, b], block })),
+        (Op::Interpolate(element, at), &[a, b]) => (
+            element,
+            Some(Evaluation {
+                at,
+                position: [a, b],
+                block,
+            }),
+        ),
         _ => return None,
     };
-    Some(Source { first: ElementId::new(element.index().checked_sub(row as usize)?), evaluation })
+    Some(Source {
+        first: ElementId::new(element.index().checked_sub(row as usize)?),
+        evaluation,
+    })
 }
 
 /// Whether `dcl_indexrange` can cover an input from `first` on for each row of `variable` (section 22.3.30 of the
 /// specification). They must be alike, and have consecutive registers to themselves.
 fn is_register_range(program: &Program, first: ElementId, variable: VariableId) -> bool {
     let (model, variable) = (&program.elements[first], &program.variables[variable]);
-    let Some(start) = model.register.filter(|_| variable.initial.is_empty() && variable.lanes <= model.lanes) else {
+    let Some(start) = model
+        .register
+        .filter(|_| variable.initial.is_empty() && variable.lanes <= model.lanes)
+    else {
         return false;
     };
-    let form = |it: &Element| (it.first_component, it.lanes, it.component_type, it.precision, it.interpolation);
+    let form = |it: &Element| {
+        (
+            it.first_component,
+            it.lanes,
+            it.component_type,
+            it.precision,
+            it.interpolation,
+        )
+    };
     let mut found = 0;
-    for (id, element) in program.elements.iter().filter(|(_, element)| element.port == Port::Input) {
-        let row = element.register.and_then(|register| register.checked_sub(start));
-        let Some(row) = row.filter(|&row| row < variable.rows) else { continue };
+    for (id, element) in program
+        .elements
+        .iter()
+        .filter(|(_, element)| element.port == Port::Input)
+    {
+        let row = element
+            .register
+            .and_then(|register| register.checked_sub(start));
+        let Some(row) = row.filter(|&row| row < variable.rows) else {
+            continue;
+        };
         let is_next = id.index() == first.index() + row as usize;
         if !is_next || form(element) != form(model) || element.system_value != SystemValue::None {
             return false;
@@ -144,8 +190,16 @@ fn read_directly(function: &mut Function, load: InstId, source: Source, row: u32
         Some(Evaluation { at, position, .. }) if index.is_none() => {
             function.rewrite(load, Op::Interpolate(first, at), &position);
         }
-        Some(Evaluation { at, position: [a, b], .. }) => {
-            function.rewrite(load, Op::IndexedInterpolate { first, count, at }, &[index, a, b]);
+        Some(Evaluation {
+            at,
+            position: [a, b],
+            ..
+        }) => {
+            function.rewrite(
+                load,
+                Op::IndexedInterpolate { first, count, at },
+                &[index, a, b],
+            );
         }
     }
 }

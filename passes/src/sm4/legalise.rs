@@ -24,11 +24,15 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     }
     changed |= replace_functions(program, |program, function| {
         let mut legaliser = Legaliser { program };
-        function.insts.iter().any(|(_, inst)| legaliser.is_missing(inst.op)).then(|| {
-            let mut legal = rebuild(function, true, &mut legaliser);
-            remove_dead_code(&mut legal);
-            legal
-        })
+        function
+            .insts
+            .iter()
+            .any(|(_, inst)| legaliser.is_missing(inst.op))
+            .then(|| {
+                let mut legal = rebuild(function, true, &mut legaliser);
+                remove_dead_code(&mut legal);
+                legal
+            })
     });
     Ok(changed)
 }
@@ -63,11 +67,20 @@ impl Rewrite<'_> for Legaliser<'_> {
             }
             Op::Uniform { resource, row } => {
                 let handle = builder.emit(Op::Resource(resource), Type::Handle, 1, &args[1..])[0];
-                let mut access = Access { resource: handle, ..Access::default() };
+                let mut access = Access {
+                    resource: handle,
+                    ..Access::default()
+                };
                 let row = builder.int(row);
-                access.coordinates[0] = if args[0].is_some() { builder.alu(Alu::IAdd, &[args[0], row]) } else { row };
+                access.coordinates[0] = if args[0].is_some() {
+                    builder.alu(Alu::IAdd, &[args[0], row])
+                } else {
+                    row
+                };
                 return Some(
-                    builder.texture(TextureOp::Fetch, Type::Int, &access).map(|word| builder.bitcast(word, inst.ty)),
+                    builder
+                        .texture(TextureOp::Fetch, Type::Int, &access)
+                        .map(|word| builder.bitcast(word, inst.ty)),
                 );
             }
             _ => return None,
@@ -78,11 +91,19 @@ impl Rewrite<'_> for Legaliser<'_> {
 
 /// Divides the magnitudes with `unsigned`, and gives the result its sign.
 fn divide(builder: &mut Builder, unsigned: Alu, args: &[Value]) -> Value {
-    let signs =
-        [args[0], args[1]].map(|operand| builder.function().constant(operand).is_some_and(|bits| bits as i32 >= 0));
+    let signs = [args[0], args[1]].map(|operand| {
+        builder
+            .function()
+            .constant(operand)
+            .is_some_and(|bits| bits as i32 >= 0)
+    });
     let magnitudes = [0, 1].map(|side| {
         let negated = builder.alu(Alu::INeg, &[args[side]]);
-        if signs[side] { args[side] } else { builder.alu(Alu::IMax, &[args[side], negated]) }
+        if signs[side] {
+            args[side]
+        } else {
+            builder.alu(Alu::IMax, &[args[side], negated])
+        }
     });
     let magnitude = builder.alu(unsigned, &magnitudes);
     let sign = match (signs[0], signs[1] || unsigned == Alu::URem) {
@@ -92,6 +113,9 @@ fn divide(builder: &mut Builder, unsigned: Alu, args: &[Value]) -> Value {
         (false, false) => builder.alu(Alu::Xor, args),
     };
     let zero = builder.int(0);
-    let (is_negative, negated) = (builder.alu(Alu::ILt, &[sign, zero]), builder.alu(Alu::INeg, &[magnitude]));
+    let (is_negative, negated) = (
+        builder.alu(Alu::ILt, &[sign, zero]),
+        builder.alu(Alu::INeg, &[magnitude]),
+    );
     builder.alu(Alu::Select, &[is_negative, negated, magnitude])
 }

@@ -17,19 +17,29 @@ pub(super) fn settle(function: &mut Function, diagnostics: &mut Diagnostics) -> 
     for block in block_ids(function) {
         for position in 0..function[block].insts.len() {
             let id = function[block].insts[position];
-            let Op::Texture(op) = function[id].op else { continue };
-            let literal = |operand: usize| function.constant(function.args(id)[operand]).map(f32::from_bits);
+            let Op::Texture(op) = function[id].op else {
+                continue;
+            };
+            let literal = |operand: usize| {
+                function
+                    .constant(function.args(id)[operand])
+                    .map(f32::from_bits)
+            };
             let bias = literal(Access::LEVEL).filter(|_| op == TextureOp::SampleBias);
             if literal(Access::CLAMP) == Some(0.0) {
                 function.args_mut(id)[Access::CLAMP] = Value::NONE;
                 changed = true;
             }
-            if let Some(bias) = bias.filter(|bias| !bias.is_nan() && !(LEAST_BIAS..=GREATEST_BIAS).contains(bias)) {
+            if let Some(bias) =
+                bias.filter(|bias| !bias.is_nan() && !(LEAST_BIAS..=GREATEST_BIAS).contains(bias))
+            {
                 let clamped = bias.clamp(LEAST_BIAS, GREATEST_BIAS);
-                let message =
-                    format!("a bias lies between {LEAST_BIAS} and {GREATEST_BIAS}, so {bias} becomes {clamped}");
+                let message = format!(
+                    "a bias lies between {LEAST_BIAS} and {GREATEST_BIAS}, so {bias} becomes {clamped}"
+                );
                 diagnostics.warning(function[id].span, BIAS_CLAMPED, message);
-                function.args_mut(id)[Access::LEVEL] = constant(function, Type::Float, clamped.to_bits());
+                function.args_mut(id)[Access::LEVEL] =
+                    constant(function, Type::Float, clamped.to_bits());
                 changed = true;
             }
         }

@@ -14,7 +14,10 @@ pub const PASSES: &[Pass] = &[inputs::PASS, legalise::PASS, races::PASS, shifts:
 
 /// The pipelines of this folder. `/Od` leaves out what only shortens the code.
 pub const PIPELINES: &[(&str, &str)] = &[
-    ("sm4-Od", "generic, find-races, bind-resources, index-inputs, legalise-sm4, fuse, allocate-registers"),
+    (
+        "sm4-Od",
+        "generic, find-races, bind-resources, index-inputs, legalise-sm4, fuse, allocate-registers",
+    ),
     (
         "sm4",
         "generic, find-races, bind-resources, merge-tests, index-inputs, legalise-sm4, fuse, join-accesses, \

@@ -11,9 +11,12 @@ use hlslc_vsir::{BlockId, Effect, End, Function, InstId, Op, Program, Value};
 use crate::analysis::Nesting;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("find-races", "Reports a store of each thread's own value to a place that all threads share.", run)
-        .keeps_cfg();
+pub(super) const PASS: Pass = Pass::new(
+    "find-races",
+    "Reports a store of each thread's own value to a place that all threads share.",
+    run,
+)
+.keeps_cfg();
 
 const RACE_ON_UAV: u16 = 3694;
 const RACE_ON_SHARED_MEMORY: u16 = 3695;
@@ -34,17 +37,30 @@ struct Sweep<'a> {
 }
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let has_many_threads = program.profile.kind == ShaderKind::Compute && program.attributes.thread_group != [1; 3];
-    let Some(entry) = program.entry.filter(|_| has_many_threads) else { return Ok(false) };
+    let has_many_threads =
+        program.profile.kind == ShaderKind::Compute && program.attributes.thread_group != [1; 3];
+    let Some(entry) = program.entry.filter(|_| has_many_threads) else {
+        return Ok(false);
+    };
     let function = &program.functions[entry];
     let nesting = Nesting::new(function);
-    let mut sweep = Sweep { program, function, spreads: vec![Spread::Unknown; function.insts.len()] };
+    let mut sweep = Sweep {
+        program,
+        function,
+        spreads: vec![Spread::Unknown; function.insts.len()],
+    };
     for (block, contents) in function.blocks.iter() {
-        let is_run_by_all = nesting.ancestors(block).all(|head| sweep.is_uniform_if(head));
+        let is_run_by_all = nesting
+            .ancestors(block)
+            .all(|head| sweep.is_uniform_if(head));
         for &id in &contents.insts {
             sweep.spreads[id.index()] = sweep.of_result(id);
             if let Some(bank) = is_run_by_all.then(|| sweep.race(id)).flatten() {
-                let code = if bank == Bank::Shared { RACE_ON_SHARED_MEMORY } else { RACE_ON_UAV };
+                let code = if bank == Bank::Shared {
+                    RACE_ON_SHARED_MEMORY
+                } else {
+                    RACE_ON_UAV
+                };
                 let message = "all threads write their own value to this one place: let only one of them write";
                 return Err(context.diagnostics.error(function[id].span, code, message));
             }
@@ -64,7 +80,9 @@ impl Sweep<'_> {
             Op::Input(element) => match self.program.elements[element].system_value {
                 SystemValue::GroupId => Spread::Uniform,
                 SystemValue::GroupIndex => Spread::Varying,
-                _ if self.program.attributes.thread_group.get(value.lane()) == Some(&1) => Spread::Unknown,
+                _ if self.program.attributes.thread_group.get(value.lane()) == Some(&1) => {
+                    Spread::Unknown
+                }
                 _ => Spread::Varying,
             },
             _ if self.function.is_leaf(value.inst()) => Spread::Uniform,
@@ -73,13 +91,20 @@ impl Sweep<'_> {
     }
 
     fn of_all(&self, values: &[Value]) -> Spread {
-        values.iter().filter(|value| value.is_some()).map(|&value| self.of(value)).max().unwrap_or(Spread::Uniform)
+        values
+            .iter()
+            .filter(|value| value.is_some())
+            .map(|&value| self.of(value))
+            .max()
+            .unwrap_or(Spread::Uniform)
     }
 
     fn of_result(&self, id: InstId) -> Spread {
         match self.function[id].op {
             Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => Spread::Varying,
-            op if op.effect() == Effect::Reads && self.of_all(self.function.args(id)) != Spread::Varying => {
+            op if op.effect() == Effect::Reads
+                && self.of_all(self.function.args(id)) != Spread::Varying =>
+            {
                 Spread::Unknown
             }
             Op::Load { .. } => Spread::Unknown,
@@ -98,8 +123,13 @@ impl Sweep<'_> {
             Op::StoreTexel => self.function.args(id).split_at(4),
             _ => return None,
         };
-        let Op::Resource(resource) = self.function.op(address[0]) else { return None };
-        let varies = values.iter().any(|&value| value.is_some() && self.of(value) == Spread::Varying);
-        (varies && self.of_all(address) == Spread::Uniform).then(|| self.program.resources[resource].bank)
+        let Op::Resource(resource) = self.function.op(address[0]) else {
+            return None;
+        };
+        let varies = values
+            .iter()
+            .any(|&value| value.is_some() && self.of(value) == Spread::Varying);
+        (varies && self.of_all(address) == Spread::Uniform)
+            .then(|| self.program.resources[resource].bank)
     }
 }

@@ -10,16 +10,26 @@ use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("clamp-colours", "Clamps colours and fog where the hardware of models 1 and 2 does.", run).required();
+pub(super) const PASS: Pass = Pass::new(
+    "clamp-colours",
+    "Clamps colours and fog where the hardware of models 1 and 2 does.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    if !matches!((program.profile.kind, program.profile.major), (ShaderKind::Vertex, 1 | 2) | (ShaderKind::Pixel, 1)) {
+    if !matches!(
+        (program.profile.kind, program.profile.major),
+        (ShaderKind::Vertex, 1 | 2) | (ShaderKind::Pixel, 1)
+    ) {
         return Ok(false);
     }
     Ok(replace_functions(program, |program, function| {
         let mut clamper = Clamper(program);
-        function.placed().any(|id| clamper.clamps(function[id].op)).then(|| rebuild(function, false, &mut clamper))
+        function
+            .placed()
+            .any(|id| clamper.clamps(function[id].op))
+            .then(|| rebuild(function, false, &mut clamper))
     }))
 }
 
@@ -28,7 +38,9 @@ struct Clamper<'a>(&'a Program);
 impl Clamper<'_> {
     fn clamps(&self, op: Op) -> bool {
         let is_clamped = |element: &Element| {
-            ["color", "sv_target", "fog"].iter().any(|it| element.semantic.eq_ignore_ascii_case(it))
+            ["color", "sv_target", "fog"]
+                .iter()
+                .any(|it| element.semantic.eq_ignore_ascii_case(it))
         };
         matches!(op, Op::Output(element) if is_clamped(&self.0.elements[element]))
     }
@@ -37,8 +49,13 @@ impl Clamper<'_> {
 impl Rewrite<'_> for Clamper<'_> {
     fn inst(&mut self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
         self.clamps(inst.op).then(|| {
-            let clamp =
-                |lane: usize| if args[lane].is_some() { b.alu(Alu::Saturate, &[args[lane]]) } else { Value::NONE };
+            let clamp = |lane: usize| {
+                if args[lane].is_some() {
+                    b.alu(Alu::Saturate, &[args[lane]])
+                } else {
+                    Value::NONE
+                }
+            };
             let clamped = [0, 1, 2, 3].map(clamp);
             b.emit(inst.op, inst.ty, 0, &clamped)
         })

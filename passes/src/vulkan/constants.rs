@@ -7,9 +7,12 @@ use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("constants-to-buffers", "Puts the `c`, `i` and `b` registers into constant buffers 0, 1 and 2.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "constants-to-buffers",
+    "Puts the `c`, `i` and `b` registers into constant buffers 0, 1 and 2.",
+    run,
+)
+.required();
 
 const ROW: u32 = 16;
 
@@ -24,15 +27,32 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     if !program.profile.is_d3d9() {
         return Ok(false);
     }
-    let mut mover = Mover { places: vec![None; program.resources.len()] };
+    let mut mover = Mover {
+        places: vec![None; program.resources.len()],
+    };
     for (register, (bank, name, reach)) in (0..).zip(BANKS) {
-        let Some(rows) = rows_read(program, bank, reach) else { continue };
+        let Some(rows) = rows_read(program, bank, reach) else {
+            continue;
+        };
         let (buffer, mut constants) = (program.resources.next_id(), Vec::new());
-        for (id, resource) in program.resources.iter().filter(|(_, resource)| resource.bank == bank) {
-            let Some(first) = resource.register else { continue };
+        for (id, resource) in program
+            .resources
+            .iter()
+            .filter(|(_, resource)| resource.bank == bank)
+        {
+            let Some(first) = resource.register else {
+                continue;
+            };
             mover.places[id.index()] = Some((buffer, first));
-            let (offset, size) = (first.saturating_mul(ROW), resource.count.saturating_mul(ROW));
-            constants.extend(resource.constants.first().map(|it| Constant { offset, size, ..it.clone() }));
+            let (offset, size) = (
+                first.saturating_mul(ROW),
+                resource.count.saturating_mul(ROW),
+            );
+            constants.extend(resource.constants.first().map(|it| Constant {
+                offset,
+                size,
+                ..it.clone()
+            }));
         }
         constants.sort_by_key(|constant| constant.offset);
         program.resources.alloc(Resource {
@@ -47,7 +67,10 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         });
     }
     let moves_any = mover.places.iter().any(Option::is_some);
-    Ok(moves_any && replace_functions(program, |_, function| Some(rebuild(function, false, &mut mover))))
+    Ok(moves_any
+        && replace_functions(program, |_, function| {
+            Some(rebuild(function, false, &mut mover))
+        }))
 }
 
 /// How many registers of a bank the code may read, if it reads any. An index need not stay inside its own array.
@@ -55,7 +78,9 @@ fn rows_read(program: &Program, bank: Bank, reach: u32) -> Option<u32> {
     let functions = program.roots().map(|id| &program.functions[id]);
     let ends = functions.flat_map(|function| {
         function.uses().filter_map(move |value| {
-            let Op::Uniform { resource, row } = function.op(value) else { return None };
+            let Op::Uniform { resource, row } = function.op(value) else {
+                return None;
+            };
             let resource = &program.resources[resource];
             let first = resource.register.filter(|_| resource.bank == bank)?;
             Some(match function.args(value.inst())[0].is_some() {
@@ -74,9 +99,14 @@ struct Mover {
 
 impl Rewrite<'_> for Mover {
     fn inst(&mut self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let Op::Uniform { resource, row } = inst.op else { return None };
+        let Op::Uniform { resource, row } = inst.op else {
+            return None;
+        };
         let (buffer, first) = self.places[resource.index()]?;
-        let read = Op::Uniform { resource: buffer, row: first.wrapping_add(row) };
+        let read = Op::Uniform {
+            resource: buffer,
+            row: first.wrapping_add(row),
+        };
         Some(match inst.ty {
             Type::Bool => {
                 let word = b.emit(read, Type::Int, 4, args)[0];

@@ -13,14 +13,29 @@ mod tests;
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] =
-    &[operations::PASS, constants::PASS, samplers::PASS, products::PASS, colours::PASS, fixed_function::PASS];
+pub const PASSES: &[Pass] = &[
+    operations::PASS,
+    constants::PASS,
+    samplers::PASS,
+    products::PASS,
+    colours::PASS,
+    fixed_function::PASS,
+];
 
 /// The name and text of each pipeline. From source, registers are bound first, so that they are those of the profile's
 /// own bytecode.
 pub const PIPELINES: &[(&str, &str)] = &[
-    ("spirv", "generic, bind-resources, merge-tests, spirv-translate"),
-    ("spirv-d3d9", "d3d9-bind, expand-legacy-operations, spirv-translate"),
+    (
+        "spirv",
+        "generic, bind-resources, merge-tests, spirv-translate",
+    ),
+    (
+        "spirv-d3d9",
+        "d3d9-bind, expand-legacy-operations, spirv-translate",
+    ),
     ("d3d9-read", "dce"),
-    ("spirv-translate", "constants-to-buffers, split-samplers, guard-products, clamp-colours, fixed-function"),
+    (
+        "spirv-translate",
+        "constants-to-buffers, split-samplers, guard-products, clamp-colours, fixed-function",
+    ),
 ];

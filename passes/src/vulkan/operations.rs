@@ -9,13 +9,18 @@ use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("expand-legacy-operations", "Expresses Direct3D 9's own operations in common arithmetic.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "expand-legacy-operations",
+    "Expresses Direct3D 9's own operations in common arithmetic.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     Ok(replace_functions(program, |_, function| {
-        let has_any = function.placed().any(|id| matches!(function[id].op, Op::Legacy(_)));
+        let has_any = function
+            .placed()
+            .any(|id| matches!(function[id].op, Op::Legacy(_)));
         has_any.then(|| rebuild(function, false, &mut Expander))
     }))
 }
@@ -45,13 +50,21 @@ impl Rewrite<'_> for Expander {
                 Value::NONE
             }
             LegacyOp::Address | LegacyOp::AddressFloor => {
-                let whole = b.alu(if op == LegacyOp::Address { Alu::RoundEven } else { Alu::Floor }, args);
+                let whole = b.alu(
+                    if op == LegacyOp::Address {
+                        Alu::RoundEven
+                    } else {
+                        Alu::Floor
+                    },
+                    args,
+                );
                 b.alu(Alu::FToI, &[whole])
             }
             LegacyOp::Fraction => b.alu(Alu::Frac, args),
             LegacyOp::Lit => {
                 let (diffuse, specular, exponent) = (args[0], args[1], args[3]);
-                let limited = formula!(b, (FMin (FMax exponent [-GREATEST_EXPONENT]) [GREATEST_EXPONENT]));
+                let limited =
+                    formula!(b, (FMin (FMax exponent [-GREATEST_EXPONENT]) [GREATEST_EXPONENT]));
                 formula!(b, (Select (And (FLt [0.0] diffuse) (FLt [0.0] specular)) (Exp2 (FMul (Log2 specular) limited)) [0.0]))
             }
             LegacyOp::Less => b.alu(Alu::FLt, args),

@@ -13,8 +13,12 @@ use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("guard-products", "Makes zero times infinity zero, as it is in Direct3D 9.", run).required();
+pub(super) const PASS: Pass = Pass::new(
+    "guard-products",
+    "Makes zero times infinity zero, as it is in Direct3D 9.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     if !program.profile.is_d3d9() {
@@ -23,12 +27,24 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let trusts_inputs = program.flags.contains(Flags::FAST_PRODUCTS);
     Ok(replace_functions(program, |_, function| {
         let has_any = !trusts_inputs || function.placed().any(|id| has_pole(function[id].op));
-        has_any.then(|| rebuild(function, false, &mut Guard { trusts_inputs, unbounded: Vec::new() }))
+        has_any.then(|| {
+            rebuild(
+                function,
+                false,
+                &mut Guard {
+                    trusts_inputs,
+                    unbounded: Vec::new(),
+                },
+            )
+        })
     }))
 }
 
 fn has_pole(op: Op) -> bool {
-    matches!(op, Op::Alu(Alu::Rcp | Alu::Rsq | Alu::Log2 | Alu::Pow | Alu::FDiv))
+    matches!(
+        op,
+        Op::Alu(Alu::Rcp | Alu::Rsq | Alu::Log2 | Alu::Pow | Alu::FDiv)
+    )
 }
 
 struct Guard {
@@ -41,15 +57,26 @@ struct Guard {
 impl Guard {
     fn is_unbounded(&mut self, function: &Function, value: Value) -> bool {
         for (id, inst) in function.insts.iter().skip(self.unbounded.len()) {
-            let follows_operands =
-                || function.args(id).iter().any(|arg| arg.is_some() && self.unbounded[arg.inst().index()]);
+            let follows_operands = || {
+                function
+                    .args(id)
+                    .iter()
+                    .any(|arg| arg.is_some() && self.unbounded[arg.inst().index()])
+            };
             self.unbounded.push(match inst.op {
                 _ if inst.ty != Type::Float => false,
                 Op::Const(bits) => !f32::from_bits(bits).is_finite(),
                 Op::Alu(Alu::Saturate | Alu::Slt | Alu::Sge | Alu::IToF | Alu::UToF) => false,
                 Op::Alu(Alu::Frac | Alu::Sin | Alu::Cos) if self.trusts_inputs => false,
                 Op::Alu(
-                    Alu::Frac | Alu::Sin | Alu::Cos | Alu::FNeg | Alu::FAbs | Alu::FMin | Alu::FMax | Alu::Select,
+                    Alu::Frac
+                    | Alu::Sin
+                    | Alu::Cos
+                    | Alu::FNeg
+                    | Alu::FAbs
+                    | Alu::FMin
+                    | Alu::FMax
+                    | Alu::Select,
                 ) => follows_operands(),
                 _ if !self.trusts_inputs => true,
                 Op::Alu(_) | Op::Dot => has_pole(inst.op) || follows_operands(),
@@ -89,7 +116,10 @@ impl Rewrite<'_> for Guard {
             Op::Alu(Alu::Lrp) => {
                 let (weight, to, from) = (args[0], args[1], args[2]);
                 let distance = formula!(b, (FAdd to (FNeg from)));
-                let factors = [self.guarded(b, weight, distance), self.guarded(b, distance, weight)];
+                let factors = [
+                    self.guarded(b, weight, distance),
+                    self.guarded(b, distance, weight),
+                ];
                 return Some([b.alu(Alu::FMad, &[factors[0], factors[1], from]); 4]);
             }
             _ => return None,

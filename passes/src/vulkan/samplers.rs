@@ -6,10 +6,13 @@ use hlslc_vsir::{Access, Inst, InstId, Op, Program, ResourceId, Type, Value};
 
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("split-samplers", "Makes a texture `tN` and a sampler `sN` of each combined sampler.", run)
-        .required()
-        .keeps_cfg();
+pub(super) const PASS: Pass = Pass::new(
+    "split-samplers",
+    "Makes a texture `tN` and a sampler `sN` of each combined sampler.",
+    run,
+)
+.required()
+.keeps_cfg();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     if !program.profile.is_d3d9() {
@@ -17,18 +20,31 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     }
     let mut textures = vec![None; program.resources.len()];
     for (_, function) in program.functions.iter_mut() {
-        let reads: Vec<InstId> = function.placed().filter(|&id| matches!(function[id].op, Op::Texture(_))).collect();
+        let reads: Vec<InstId> = function
+            .placed()
+            .filter(|&id| matches!(function[id].op, Op::Texture(_)))
+            .collect();
         for id in reads {
             let mut access = Access::from_args(function.args(id));
             if access.resource.is_some() || access.sampler.is_none() {
                 continue;
             }
-            let Op::Resource(sampler) = function.op(access.sampler) else { continue };
-            let texture = *textures[sampler.index()].get_or_insert_with(|| split(&mut program.resources, sampler));
+            let Op::Resource(sampler) = function.op(access.sampler) else {
+                continue;
+            };
+            let texture = *textures[sampler.index()]
+                .get_or_insert_with(|| split(&mut program.resources, sampler));
             let index = function.args(access.sampler.inst())[0];
-            let handle = function.add(Inst::new(Op::Resource(texture), Type::Handle, 1, function[id].span), &[index]);
+            let handle = function.add(
+                Inst::new(Op::Resource(texture), Type::Handle, 1, function[id].span),
+                &[index],
+            );
             access.resource = handle.lane(0);
-            for lanes in [&mut access.coordinates[..], &mut access.ddx, &mut access.ddy] {
+            for lanes in [
+                &mut access.coordinates[..],
+                &mut access.ddx,
+                &mut access.ddy,
+            ] {
                 widen(lanes);
             }
             function.rewrite(id, function[id].op, &access.to_args());

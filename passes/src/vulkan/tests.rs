@@ -1,6 +1,8 @@
 //! Each pass, checked by the values that the interpreter computes afterwards.
 
-use hlslc_common::fixed_function::{AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform};
+use hlslc_common::fixed_function::{
+    AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform,
+};
 use hlslc_common::reflection::{Bank, Shape};
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
 use hlslc_common::{Diagnostics, OptimisationLevel};
@@ -15,12 +17,18 @@ struct Counting;
 
 impl Environment for Counting {
     fn input(&self, element: &Element, lane: usize, _: InputSite) -> u32 {
-        if element.system_value == SystemValue::PointCoordinate { 9.0 } else { lane as f32 / 4.0 }.to_bits()
+        if element.system_value == SystemValue::PointCoordinate {
+            9.0
+        } else {
+            lane as f32 / 4.0
+        }
+        .to_bits()
     }
 
     fn uniform(&self, view: View<'_>, offset: u32, _: Type) -> Option<u32> {
         assert_eq!(view.resource.bank, Bank::ConstantBuffer);
-        (offset < view.resource.size).then_some(((100 * view.resource.register? + offset / 4) as f32).to_bits())
+        (offset < view.resource.size)
+            .then_some(((100 * view.resource.register? + offset / 4) as f32).to_bits())
     }
 
     fn word(&self, _: View<'_>, _: u32, _: u32) -> u32 {
@@ -28,30 +36,56 @@ impl Environment for Counting {
     }
 
     fn texel(&self, view: View<'_>, _: TexelAddress) -> [u32; 4] {
-        assert_eq!((view.resource.bank, view.resource.shape), (Bank::View, Shape::Texture2D));
+        assert_eq!(
+            (view.resource.bank, view.resource.shape),
+            (Bank::View, Shape::Texture2D)
+        );
         [(view.resource.register.unwrap() as f32).to_bits(); 4]
     }
 
     fn extent(&self, _: View<'_>) -> Extent {
-        Extent { size: [1; 3], layers: 1, levels: 1, samples: 1 }
+        Extent {
+            size: [1; 3],
+            layers: 1,
+            levels: 1,
+            samples: 1,
+        }
     }
 }
 
 fn try_translate(source: &str, state: &FixedFunction) -> Result<Program, String> {
     let mut program = text::parse(&source.replace(';', "\n")).unwrap();
-    let pipeline = Pipeline::parse("expand-legacy-operations, spirv-translate", OptimisationLevel::O1, &[]).unwrap();
+    let pipeline = Pipeline::parse(
+        "expand-legacy-operations, spirv-translate",
+        OptimisationLevel::O1,
+        &[],
+    )
+    .unwrap();
     let (mut manager, mut diagnostics) = (Manager::default(), Diagnostics::new("test"));
     manager.fixed_function = Some(state);
-    manager.run(&pipeline, &mut program, &mut diagnostics).map_err(|_| diagnostics.into_items()[0].message.clone())?;
+    manager
+        .run(&pipeline, &mut program, &mut diagnostics)
+        .map_err(|_| diagnostics.into_items()[0].message.clone())?;
     verify::verify(&program).unwrap();
     Ok(program)
 }
 
 /// The lanes that the translated shader writes to `semantic`; none if it discards the pixel.
 fn output(source: &str, state: &FixedFunction, wanted: &str) -> Vec<f32> {
-    let outcome = interpret::run(&try_translate(source, state).unwrap(), &Counting, &Default::default()).unwrap();
-    let is_wanted = |place: &Place| matches!(place, Place::Output { semantic, .. } if semantic == wanted);
-    outcome.written.iter().filter(|(place, _)| is_wanted(place)).map(|(_, it)| f32::from_bits(it.bits)).collect()
+    let outcome = interpret::run(
+        &try_translate(source, state).unwrap(),
+        &Counting,
+        &Default::default(),
+    )
+    .unwrap();
+    let is_wanted =
+        |place: &Place| matches!(place, Place::Output { semantic, .. } if semantic == wanted);
+    outcome
+        .written
+        .iter()
+        .filter(|(place, _)| is_wanted(place))
+        .map(|(_, it)| f32::from_bits(it.bits))
+        .collect()
 }
 
 fn state(set: impl FnOnce(&mut FixedFunction)) -> FixedFunction {
@@ -95,13 +129,24 @@ fn registers_become_rows_of_their_bank_s_buffer() {
     let body = "%m: float4 = uniform @m[1]; %n: int4 = uniform @n[0]; %f: bool4 = uniform @f[0]; %w: float = mov %n.y
         %i: int = ftoi %in.x; %j: int = iadd %i, 7; %past: float4 = uniform @m[0] %j
         %s: float = select %f.x, 5.0, 6.0; output @out (%m.z %w %s %past.x)";
-    assert_eq!(output(&pixel("ps_3_0", declarations, body), &state(|_| {}), "SV_TARGET"), [18.0, 105.0, 5.0, 40.0]);
+    assert_eq!(
+        output(
+            &pixel("ps_3_0", declarations, body),
+            &state(|_| {}),
+            "SV_TARGET"
+        ),
+        [18.0, 105.0, 5.0, 40.0]
+    );
 }
 
 #[test]
 fn a_sampler_of_one_dimension_reads_a_flat_texture_in_its_register() {
     let body = "%s: handle = resource @s; %t: float4 = texture sample _, %s, %in.x; output @out %t";
-    let source = pixel("ps_2_0", "resource @s bank=s shape=texture1d count=1 register=5", body);
+    let source = pixel(
+        "ps_2_0",
+        "resource @s bank=s shape=texture1d count=1 register=5",
+        body,
+    );
     assert_eq!(output(&source, &state(|_| {}), "SV_TARGET"), [5.0; 4]);
 }
 
@@ -109,16 +154,31 @@ fn a_sampler_of_one_dimension_reads_a_flat_texture_in_its_register() {
 fn zero_times_a_pole_is_zero_only_in_direct3d_9() {
     let body = "%r: float = rcp %in.x; %n: float = fneg %r; %a: float = fmul %in.x, %n; %b: float = fmul %in.y, %r
         %c: float = dot (%r %in.z), (%in.x %in.z); %d: float = fdiv %in.x, %in.x; output @out (%a %b %c %d)";
-    assert_eq!(output(&pixel("ps_3_0", "", body), &state(|_| {}), "SV_TARGET"), [0.0, f32::INFINITY, 0.25, 0.0]);
+    assert_eq!(
+        output(&pixel("ps_3_0", "", body), &state(|_| {}), "SV_TARGET"),
+        [0.0, f32::INFINITY, 0.25, 0.0]
+    );
     assert!(output(&pixel("ps_4_0", "", body), &state(|_| {}), "SV_TARGET")[0].is_nan());
 }
 
 #[test]
 fn only_early_models_clamp_colours() {
-    let colour = |profile| output(&vertex(profile, SPECULAR, "(-1.0 %in.z 2.0 1.0)"), &state(|_| {}), "COLOR");
+    let colour = |profile| {
+        output(
+            &vertex(profile, SPECULAR, "(-1.0 %in.z 2.0 1.0)"),
+            &state(|_| {}),
+            "COLOR",
+        )
+    };
     assert_eq!(colour("vs_2_0"), [0.0, 0.5, 1.0, 1.0]);
     assert_eq!(colour("vs_3_0"), [-1.0, 0.5, 2.0, 1.0]);
-    let colour = |profile| output(&pixel(profile, "", "output @out (-1.0 0.5 2.0 1.0)"), &state(|_| {}), "SV_TARGET");
+    let colour = |profile| {
+        output(
+            &pixel(profile, "", "output @out (-1.0 0.5 2.0 1.0)"),
+            &state(|_| {}),
+            "SV_TARGET",
+        )
+    };
     assert_eq!((colour("ps_1_4")[2], colour("ps_2_0")[2]), (1.0, 2.0));
 }
 
@@ -129,11 +189,24 @@ fn the_alpha_test_keeps_what_compares_true() {
         let state = state(|it| it.alpha_test = Some((function, reference)));
         !output(&pixel("ps_2_0", "", "output @out %in"), &state, "SV_TARGET").is_empty()
     };
-    let functions = [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always];
+    let functions = [
+        Never,
+        Less,
+        Equal,
+        LessEqual,
+        Greater,
+        NotEqual,
+        GreaterEqual,
+        Always,
+    ];
     // The bits of a function's number say whether it passes less, equal and greater alphas.
     for (number, function) in functions.into_iter().enumerate() {
         let expected = [1, 2, 4].map(|bit| number & bit != 0);
-        assert_eq!([1.0, 0.75, 0.5].map(|reference| keeps(function, reference)), expected, "{function:?}");
+        assert_eq!(
+            [1.0, 0.75, 0.5].map(|reference| keeps(function, reference)),
+            expected,
+            "{function:?}"
+        );
     }
 }
 
@@ -141,25 +214,51 @@ fn the_alpha_test_keeps_what_compares_true() {
 fn clip_planes_measure_the_final_position() {
     let state = state(|it| {
         (it.clip_planes[1], it.clip_planes[6]) = (Some([1.0, 0.0, -1.0, 0.0]), Some([0.0; 4]));
-        it.uniforms.push(Uniform::new(Quantity::ClipPlane(6), 0, 1, 8));
+        it.uniforms
+            .push(Uniform::new(Quantity::ClipPlane(6), 0, 1, 8));
     });
-    assert_eq!(output(&vertex("vs_4_0", SPECULAR, "%in"), &state, "SV_CLIPDISTANCE"), [-2.0, 40.0]);
+    assert_eq!(
+        output(
+            &vertex("vs_4_0", SPECULAR, "%in"),
+            &state,
+            "SV_CLIPDISTANCE"
+        ),
+        [-2.0, 40.0]
+    );
 }
 
 #[test]
 fn too_many_distances_and_misplaced_uniforms_are_errors() {
-    let source = vertex("vs_4_0", r#"semantic="SV_CullDistance" system_value=cull_distance lanes=1"#, "1.0");
+    let source = vertex(
+        "vs_4_0",
+        r#"semantic="SV_CullDistance" system_value=cull_distance lanes=1"#,
+        "1.0",
+    );
     let error = |state| try_translate(&source, &state).unwrap_err();
     assert!(error(state(|it| it.clip_planes = [Some([1.0; 4]); 8])).contains("there are 9"));
-    assert!(error(state(|it| it.uniforms.push(Uniform::new(Quantity::FogEnd, 0, 0, 2)))).contains("byte 2"));
+    assert!(
+        error(state(|it| it.uniforms.push(Uniform::new(
+            Quantity::FogEnd,
+            0,
+            0,
+            2
+        ))))
+        .contains("byte 2")
+    );
 }
 
 #[test]
 fn the_shader_s_own_point_size_wins_and_is_clamped() {
     let state = state(|it| (it.point_size, it.point_size_range) = (Some(1.0), Some((2.0, 8.0))));
     let own = r#"semantic="PSIZE" system_value=point_size lanes=1"#;
-    assert_eq!(output(&vertex("vs_3_0", own, "20.0"), &state, "SV_POINTSIZE"), [8.0]);
-    assert_eq!(output(&vertex("vs_3_0", SPECULAR, "%in"), &state, "SV_POINTSIZE"), [2.0]);
+    assert_eq!(
+        output(&vertex("vs_3_0", own, "20.0"), &state, "SV_POINTSIZE"),
+        [8.0]
+    );
+    assert_eq!(
+        output(&vertex("vs_3_0", SPECULAR, "%in"), &state, "SV_POINTSIZE"),
+        [2.0]
+    );
 }
 
 #[test]
@@ -172,7 +271,10 @@ fn fog_comes_from_the_chosen_source() {
     assert_eq!(fog(own, "0.125", FogSource::FogOrSpecular), [0.125]);
     assert_eq!(fog(SPECULAR, "%in", FogSource::FogOrSpecular), [0.75]);
     assert_eq!(fog(SPECULAR, "%in", FogSource::Fog), [0.0]);
-    assert_eq!([FogSource::Z, FogSource::W].map(|source| fog(own, "0.125", source)), [[3.0], [4.0]]);
+    assert_eq!(
+        [FogSource::Z, FogSource::W].map(|source| fog(own, "0.125", source)),
+        [[3.0], [4.0]]
+    );
 }
 
 #[test]
@@ -182,16 +284,34 @@ fn fog_blends_the_colour_and_spares_alpha() {
         output(&pixel("ps_2_0", "", "output @out %in"), &state, "SV_TARGET")
     };
     assert_eq!(colour(FogMode::Vertex), [1.0, 1.0, 1.0, 0.75]);
-    assert_eq!(colour(FogMode::Linear { start: -1.0, end: 1.0 }), [0.5, 0.625, 0.75, 0.75]);
-    assert_eq!(colour(FogMode::Exponential { density: 2.0 }), [0.0, 0.25, 0.5, 0.75]);
+    assert_eq!(
+        colour(FogMode::Linear {
+            start: -1.0,
+            end: 1.0
+        }),
+        [0.5, 0.625, 0.75, 0.75]
+    );
+    assert_eq!(
+        colour(FogMode::Exponential { density: 2.0 }),
+        [0.0, 0.25, 0.5, 0.75]
+    );
 }
 
 #[test]
 fn sprites_replace_coordinates_and_flat_shading_stills_colours() {
     let state = state(|it| (it.point_sprites, it.flat_shading) = (true, true));
-    let source = pixel("ps_2_0", "", "%tint: float4 = input @tint; output @out (%in.x %in.y %in.w %tint.y)");
+    let source = pixel(
+        "ps_2_0",
+        "",
+        "%tint: float4 = input @tint; output @out (%in.x %in.y %in.w %tint.y)",
+    );
     assert_eq!(output(&source, &state, "SV_TARGET"), [9.0, 9.0, 0.0, 0.25]);
     let program = try_translate(&source, &state).unwrap();
-    let modes: Vec<_> = program.elements.iter().take(2).map(|(_, element)| element.interpolation).collect();
+    let modes: Vec<_> = program
+        .elements
+        .iter()
+        .take(2)
+        .map(|(_, element)| element.interpolation)
+        .collect();
     assert_eq!(modes, [Interpolation::Linear, Interpolation::Constant]);
 }

@@ -25,22 +25,49 @@ const INTERRUPTED: u8 = 130;
 pub fn define(command: Command) -> Command {
     command
         .arg(positional("LIST", "The job list"))
-        .arg(option("base-dir", "DIR", "Where the list's paths start (default: the list's folder)"))
-        .arg(option("pack", "FILE", "Put the binaries in one pack, under their -Fo names"))
+        .arg(option(
+            "base-dir",
+            "DIR",
+            "Where the list's paths start (default: the list's folder)",
+        ))
+        .arg(option(
+            "pack",
+            "FILE",
+            "Put the binaries in one pack, under their -Fo names",
+        ))
         .args(shared_arguments())
 }
 
 /// Those that `hlslc shadermake` has too.
 pub fn shared_arguments() -> impl Iterator<Item = Arg> {
     let own = [
-        option("jobs", "N", "Threads (default: one a core)").short('j').value_parser(value_parser!(u16).range(..=1024)),
-        option("cache-dir", "DIR", "The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)"),
+        option("jobs", "N", "Threads (default: one a core)")
+            .short('j')
+            .value_parser(value_parser!(u16).range(..=1024)),
+        option(
+            "cache-dir",
+            "DIR",
+            "The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)",
+        ),
         flag("no-cache", "Neither read nor write the cache"),
-        option("shard", "K/N", "Run only the Kth of N equal parts, from 1").value_parser(parse_shard),
+        option("shard", "K/N", "Run only the Kth of N equal parts, from 1")
+            .value_parser(parse_shard),
         flag("dry-run", "List and count the jobs, and run none"),
-        option("json", "FILE", "Write each job's result as JSON (- for standard output)"),
-        option("depfile", "FILE", "Write a depfile with all that the run read"),
-        option("stamp", "FILE", "Touch this file on success; it is the depfile's target"),
+        option(
+            "json",
+            "FILE",
+            "Write each job's result as JSON (- for standard output)",
+        ),
+        option(
+            "depfile",
+            "FILE",
+            "Write a depfile with all that the run read",
+        ),
+        option(
+            "stamp",
+            "FILE",
+            "Touch this file on success; it is the depfile's target",
+        ),
         flag("watch", "Run again whenever a file that was read changes"),
         flag("quiet", "No progress bar or summary").short('q'),
     ];
@@ -48,18 +75,32 @@ pub fn shared_arguments() -> impl Iterator<Item = Arg> {
 }
 
 fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text.split_once('/').and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
+    let numbers = text
+        .split_once('/')
+        .and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
     let numbers = numbers.filter(|(shard, shards)| (1..=*shards).contains(shard));
-    numbers.map(|(shard, shards): (usize, usize)| (shard - 1, shards)).ok_or("a shard is K/N, with K from 1 to N")
+    numbers
+        .map(|(shard, shards): (usize, usize)| (shard - 1, shards))
+        .ok_or("a shard is K/N, with K from 1 to N")
 }
 
 pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     let list = path_of(given(matches, "LIST"));
-    let base = text(matches, "base-dir").map_or_else(|| list.parent().unwrap_or(Path::new("")).to_owned(), path_of);
+    let base = text(matches, "base-dir").map_or_else(
+        || list.parent().unwrap_or(Path::new("")).to_owned(),
+        path_of,
+    );
     if !base.join(".").is_dir() && list.exists() {
         return Err(format!("{} is not a folder", base.display()));
     }
-    build(matches, context, list, base, Dialect::Jobs, text(matches, "pack").map(path_of))
+    build(
+        matches,
+        context,
+        list,
+        base,
+        Dialect::Jobs,
+        text(matches, "pack").map(path_of),
+    )
 }
 
 /// `matches` holds the [`shared_arguments`].
@@ -75,11 +116,22 @@ pub fn build(
         return Err("--depfile needs --stamp or --pack for its target".into());
     }
     // Each run reads the pipeline again, and it is that reading which counts among its inputs.
-    let mut session = Session::start(matches, &Context { files: Arc::default(), ..*context }, Scope::Batch)?;
-    let outputs =
-        ["json", "depfile", "stamp"].into_iter().filter_map(|name| text(matches, name)).chain(session.outputs());
+    let mut session = Session::start(
+        matches,
+        &Context {
+            files: Arc::default(),
+            ..*context
+        },
+        Scope::Batch,
+    )?;
+    let outputs = ["json", "depfile", "stamp"]
+        .into_iter()
+        .filter_map(|name| text(matches, name))
+        .chain(session.outputs());
     let outputs = outputs.filter(|name| *name != "-").map(path_of).collect();
-    let cache = text(matches, "cache-dir").map(path_of).or_else(Cache::default_folder);
+    let cache = text(matches, "cache-dir")
+        .map(path_of)
+        .or_else(Cache::default_folder);
     let mut settings = Settings {
         list,
         dialect,
@@ -90,8 +142,12 @@ pub fn build(
         json: matches.contains_id("json"),
         workbench: session.workbench.clone(),
     };
-    let threads = matches.get_one::<u16>("jobs").map_or(0, |count| usize::from(*count));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("worker {index}"));
+    let threads = matches
+        .get_one::<u16>("jobs")
+        .map_or(0, |count| usize::from(*count));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(|index| format!("worker {index}"));
     let pool = pool
         .stack_size(crate::outcome::STACK_BYTES)
         .build()
@@ -99,9 +155,18 @@ pub fn build(
     let stop = catch_signals()?;
     let stopped = || stop.load(Ordering::Relaxed);
     let verdict = loop {
-        let inputs =
-            Inputs { command: &context.files, lists: Arc::default(), jobs: Arc::new(Files::new(base.clone())) };
-        let reloaded = session.reload(matches, &Context { files: inputs.lists.clone(), ..*context });
+        let inputs = Inputs {
+            command: &context.files,
+            lists: Arc::default(),
+            jobs: Arc::new(Files::new(base.clone())),
+        };
+        let reloaded = session.reload(
+            matches,
+            &Context {
+                files: inputs.lists.clone(),
+                ..*context
+            },
+        );
         settings.workbench.clone_from(&session.workbench);
         let ending = reloaded.and_then(|()| run_list(matches, &settings, &inputs, &pool, &stop));
         if !matches.get_flag("watch") {
@@ -123,7 +188,11 @@ pub fn build(
     if verdict != Verdict::Refused && !matches.get_flag("dry-run") {
         session.finish(&name_of(&settings.list))?;
     }
-    Ok(if stopped() { ExitCode::from(INTERRUPTED) } else { status(verdict == Verdict::Succeeded) })
+    Ok(if stopped() {
+        ExitCode::from(INTERRUPTED)
+    } else {
+        status(verdict == Verdict::Succeeded)
+    })
 }
 
 /// All that one run of a list reads.
@@ -158,7 +227,12 @@ fn run_list(
 ) -> Result<Verdict, String> {
     let list = inputs.lists.load(&name_of(&settings.list));
     let list = list.map_err(|error| format!("cannot read {}: {error}", settings.list.display()))?;
-    match Plan::new(settings, &decode(&list.bytes), inputs.jobs.clone(), &[inputs.command, &inputs.lists]) {
+    match Plan::new(
+        settings,
+        &decode(&list.bytes),
+        inputs.jobs.clone(),
+        &[inputs.command, &inputs.lists],
+    ) {
         Ok(plan) if matches.get_flag("dry-run") => list_jobs(&plan),
         Ok(plan) => run_plan(matches, settings, &plan, inputs, pool, stop),
         Err(fault) => {
@@ -186,9 +260,22 @@ fn list_jobs(plan: &Plan<'_>) -> Result<Verdict, String> {
         match job {
             Ok(job) => {
                 let invocation = &job.invocation;
-                let profile = invocation.profile.as_ref().map(|name| format!(" -T {name}")).unwrap_or_default();
-                let mut text = format!("line {line}: {}{profile} -E {}", invocation.input, invocation.entry());
-                text.extend(invocation.defines.iter().map(|(name, text)| format!(" -D {name}={text}")));
+                let profile = invocation
+                    .profile
+                    .as_ref()
+                    .map(|name| format!(" -T {name}"))
+                    .unwrap_or_default();
+                let mut text = format!(
+                    "line {line}: {}{profile} -E {}",
+                    invocation.input,
+                    invocation.entry()
+                );
+                text.extend(
+                    invocation
+                        .defines
+                        .iter()
+                        .map(|(name, text)| format!(" -D {name}={text}")),
+                );
                 text.extend(job.outputs().map(|name| format!(" -> {name}")));
                 render::to_stdout(&to_bytes(&(text + "\n")))?;
             }
@@ -202,7 +289,8 @@ fn list_jobs(plan: &Plan<'_>) -> Result<Verdict, String> {
             }
         }
     }
-    render::to_stdout(format!("{} jobs; {} skipped\n", plan.len(), plan.skipped).as_bytes()).map(|()| verdict)
+    render::to_stdout(format!("{} jobs; {} skipped\n", plan.len(), plan.skipped).as_bytes())
+        .map(|()| verdict)
 }
 
 fn run_plan(
@@ -239,20 +327,44 @@ fn run_plan(
     }
     if !quiet && json != Some("-") {
         // The time would make two runs' logs differ.
-        let time = io::stdout().is_terminal().then(|| format!(" in {:.2} s", start.elapsed().as_secs_f64()));
-        render::to_stdout(format!("{}{}\n", report.summary(), time.unwrap_or_default()).as_bytes())?;
+        let time = io::stdout()
+            .is_terminal()
+            .then(|| format!(" in {:.2} s", start.elapsed().as_secs_f64()));
+        render::to_stdout(
+            format!("{}{}\n", report.summary(), time.unwrap_or_default()).as_bytes(),
+        )?;
     }
-    Ok(if report.succeeded() { Verdict::Succeeded } else { Verdict::Failed })
+    Ok(if report.succeeded() {
+        Verdict::Succeeded
+    } else {
+        Verdict::Failed
+    })
 }
 
 /// Writes what a build system judges the run by: the depfile, and its target, which is the stamp or else the pack.
-fn write_stamp(matches: &ArgMatches, settings: &Settings, inputs: &Inputs<'_>) -> Result<(), String> {
+fn write_stamp(
+    matches: &ArgMatches,
+    settings: &Settings,
+    inputs: &Inputs<'_>,
+) -> Result<(), String> {
     let stamp = text(matches, "stamp");
-    let Some(target) = stamp.map(path_of).or_else(|| settings.pack.clone()) else { return Ok(()) };
+    let Some(target) = stamp.map(path_of).or_else(|| settings.pack.clone()) else {
+        return Ok(());
+    };
     if let Some(path) = text(matches, "depfile") {
-        let paths = |files: &Files| files.loaded().iter().map(|file| files.path(&file.name)).collect::<Vec<_>>();
+        let paths = |files: &Files| {
+            files
+                .loaded()
+                .iter()
+                .map(|file| files.path(&file.name))
+                .collect::<Vec<_>>()
+        };
         let sources = inputs.all().into_iter().flat_map(paths).map(name_of);
-        write_output(path, &to_bytes(&depfile::text(&name_of(&target), sources)), Folders::Make)?;
+        write_output(
+            path,
+            &to_bytes(&depfile::text(&name_of(&target), sources)),
+            Folders::Make,
+        )?;
     }
     if let Some(path) = stamp {
         write_output(path, b"", Folders::Make)?;
@@ -260,8 +372,11 @@ fn write_stamp(matches: &ArgMatches, settings: &Settings, inputs: &Inputs<'_>) -
     // The target comes first, so that an edit is either seen here or newer than the target.
     if let Some(edited) = inputs.all().into_iter().filter_map(Files::first_edit).min() {
         let name = target.display();
-        depfile::backdate(&target, edited).map_err(|error| format!("cannot set the time of {name}: {error}"))?;
-        render::to_stderr(&format!("hlslc: note: a file changed during the run, so {name} is left out of date\n"));
+        depfile::backdate(&target, edited)
+            .map_err(|error| format!("cannot set the time of {name}: {error}"))?;
+        render::to_stderr(&format!(
+            "hlslc: note: a file changed during the run, so {name} is left out of date\n"
+        ));
     }
     Ok(())
 }

@@ -17,9 +17,15 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use super::{Context, Ending, render};
 
 enum Body {
-    Parsed(fn(Command) -> Command, fn(&ArgMatches, &Context<'_>) -> Ending),
+    Parsed(
+        fn(Command) -> Command,
+        fn(&ArgMatches, &Context<'_>) -> Ending,
+    ),
     /// The same, but status 1 is an answer, so errors have another.
-    Comparing(fn(Command) -> Command, fn(&ArgMatches, &Context<'_>) -> Ending),
+    Comparing(
+        fn(Command) -> Command,
+        fn(&ArgMatches, &Context<'_>) -> Ending,
+    ),
     /// It parses the words after its name itself.
     Raw(fn(Vec<String>, &Context<'_>) -> Ending),
 }
@@ -40,24 +46,58 @@ const STDIN: &str = "/dev/stdin";
 pub const VKD3D: &str = "vkd3d-compiler";
 
 pub static ALL: &[Subcommand] = &[
-    subcommand("batch", "Run a list of jobs, one command line a line", Body::Parsed(batch::define, batch::run)),
+    subcommand(
+        "batch",
+        "Run a list of jobs, one command line a line",
+        Body::Parsed(batch::define, batch::run),
+    ),
     subcommand(
         "shadermake",
         "Build a config of NVIDIA's ShaderMake",
         Body::Parsed(shadermake::define, shadermake::run),
     ),
-    subcommand("cache", "Show, prune or verify the cache", Body::Parsed(cache::define, cache::run)),
-    subcommand("pack", "List, extract or merge packs", Body::Parsed(pack::define, pack::run)),
-    subcommand("reflect", "Print a shader's buffers, bindings and signatures", Body::Raw(reflect::run)),
-    subcommand("diff", "Find out whether two binaries compute the same", Body::Comparing(diff::define, diff::run)),
-    subcommand(VKD3D, "Take the command line of vkd3d's compiler", Body::Parsed(vkd3d::define, vkd3d::run)),
-    subcommand("passes", "List the passes and pipelines", Body::Parsed(|command| command, opt::list)),
-    subcommand("opt", "Run passes on a file of VSIR", Body::Parsed(opt::define, opt::run)),
+    subcommand(
+        "cache",
+        "Show, prune or verify the cache",
+        Body::Parsed(cache::define, cache::run),
+    ),
+    subcommand(
+        "pack",
+        "List, extract or merge packs",
+        Body::Parsed(pack::define, pack::run),
+    ),
+    subcommand(
+        "reflect",
+        "Print a shader's buffers, bindings and signatures",
+        Body::Raw(reflect::run),
+    ),
+    subcommand(
+        "diff",
+        "Find out whether two binaries compute the same",
+        Body::Comparing(diff::define, diff::run),
+    ),
+    subcommand(
+        VKD3D,
+        "Take the command line of vkd3d's compiler",
+        Body::Parsed(vkd3d::define, vkd3d::run),
+    ),
+    subcommand(
+        "passes",
+        "List the passes and pipelines",
+        Body::Parsed(|command| command, opt::list),
+    ),
+    subcommand(
+        "opt",
+        "Run passes on a file of VSIR",
+        Body::Parsed(opt::define, opt::run),
+    ),
 ];
 
 impl Subcommand {
     pub fn definition(&self) -> Command {
-        let command = Command::new(self.name).about(self.about).args_override_self(true);
+        let command = Command::new(self.name)
+            .about(self.about)
+            .args_override_self(true);
         match self.body {
             Body::Parsed(define, _) | Body::Comparing(define, _) => define(command),
             Body::Raw(_) => command,
@@ -69,7 +109,10 @@ impl Subcommand {
         let ending = self.start(words, context);
         match (&self.body, ending) {
             (Body::Comparing(..), Err(message)) => {
-                render::to_stderr(&format!("hlslc: error: {}\n", message.trim_start_matches("error: ").trim_end()));
+                render::to_stderr(&format!(
+                    "hlslc: error: {}\n",
+                    message.trim_start_matches("error: ").trim_end()
+                ));
                 Ok(ExitCode::from(diff::TROUBLE))
             }
             (_, ending) => ending,
@@ -83,7 +126,9 @@ impl Subcommand {
             Body::Parsed(_, run) | Body::Comparing(_, run) => {
                 let definition = self.definition().bin_name(format!("hlslc {}", self.name));
                 match definition.try_get_matches_from(words) {
-                    Err(error) if error.use_stderr() && matches!(self.body, Body::Comparing(..)) => {
+                    Err(error)
+                        if error.use_stderr() && matches!(self.body, Body::Comparing(..)) =>
+                    {
                         Err(error.to_string())
                     }
                     parsed => parsed.map_or_else(usage, |matches| run(&matches, context)),
@@ -103,7 +148,10 @@ pub fn usage(error: clap::Error) -> Ending {
 }
 
 pub fn flag(name: &'static str, help: &'static str) -> Arg {
-    Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
+    Arg::new(name)
+        .long(name)
+        .help(help)
+        .action(ArgAction::SetTrue)
 }
 
 pub fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
@@ -119,7 +167,11 @@ pub fn text<'a>(matches: &'a ArgMatches, name: &str) -> Option<&'a str> {
 }
 
 pub fn texts<'a>(matches: &'a ArgMatches, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    matches.get_many::<String>(name).into_iter().flatten().map(String::as_str)
+    matches
+        .get_many::<String>(name)
+        .into_iter()
+        .flatten()
+        .map(String::as_str)
 }
 
 /// The value of an argument that is required or has a default.

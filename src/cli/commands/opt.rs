@@ -35,19 +35,44 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
         _ => files.load(name).map(|file| file.source().text().to_owned()),
     };
     let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
-    let listed = text.lines().find_map(|line| line.strip_prefix(PASSES_COMMENT));
-    let session = Session::with_pipeline(matches, context, Scope::OneSource, Some(listed.unwrap_or("")))?;
+    let listed = text
+        .lines()
+        .find_map(|line| line.strip_prefix(PASSES_COMMENT));
+    let session = Session::with_pipeline(
+        matches,
+        context,
+        Scope::OneSource,
+        Some(listed.unwrap_or("")),
+    )?;
     let mut claims = Claims::of_options(session.outputs().chain([given(matches, "out")]))?;
     claims.check_inputs(files)?;
     if name == "-" {
         claims.check_input(STDIN.as_ref())?;
     }
-    let options = Options { workbench: session.workbench.clone(), ..Options::for_bytecode() };
-    let form = if given(matches, "emit") == "cfg" { Emit::Cfg } else { Emit::Vsir };
+    let options = Options {
+        workbench: session.workbench.clone(),
+        ..Options::for_bytecode()
+    };
+    let form = if given(matches, "emit") == "cfg" {
+        Emit::Cfg
+    } else {
+        Emit::Vsir
+    };
 
     let result = guarded(name, |diagnostics| {
-        let mut refuse = |line, message| diagnostics.error(Span { line, column: 1, file: 0 }, 0, message);
-        let mut program = hlslc_vsir::text::parse(&text).map_err(|error| refuse(error.line as u32, error.message))?;
+        let mut refuse = |line, message| {
+            diagnostics.error(
+                Span {
+                    line,
+                    column: 1,
+                    file: 0,
+                },
+                0,
+                message,
+            )
+        };
+        let mut program = hlslc_vsir::text::parse(&text)
+            .map_err(|error| refuse(error.line as u32, error.message))?;
         emit::run_own_pipeline(&mut program, &options, diagnostics)?;
         // Text that had source positions keeps them.
         Ok(if form == Emit::Vsir && !program.files.is_empty() {
@@ -56,8 +81,12 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
             emit::print(&program, form)
         })
     });
-    let diagnostics = result.as_ref().map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
-    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
+    let diagnostics = result
+        .as_ref()
+        .map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
+    diagnostics
+        .iter()
+        .for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
     if let Ok((text, _)) = &result {
         write_output(given(matches, "out"), text.as_bytes(), Folders::MustExist)?;
     }
@@ -67,19 +96,39 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
 
 pub fn list(_: &ArgMatches, context: &Context<'_>) -> Ending {
     let passes = || manager::passes().chain(context.passes.iter().map(|pass| &pass.listed));
-    let names = passes().map(|pass| pass.name).chain(manager::pipelines().map(|pipeline| pipeline.0));
+    let names = passes()
+        .map(|pass| pass.name)
+        .chain(manager::pipelines().map(|pipeline| pipeline.0));
     let width = names.map(str::len).max().unwrap_or(0);
     let mut out = String::from("Passes (* is required: --opt-bisect never skips it)\n");
     for pass in passes() {
         let (takes, gives) = (<&str>::from(pass.takes), <&str>::from(pass.gives));
-        let stages = if takes == gives { takes.into() } else { format!("{takes} -> {gives}") };
-        let mark = if pass.required || takes != gives { '*' } else { ' ' };
-        let _ = writeln!(out, "  {:width$} {mark} {stages:18} {}", pass.name, pass.summary);
+        let stages = if takes == gives {
+            takes.into()
+        } else {
+            format!("{takes} -> {gives}")
+        };
+        let mark = if pass.required || takes != gives {
+            '*'
+        } else {
+            ' '
+        };
+        let _ = writeln!(
+            out,
+            "  {:width$} {mark} {stages:18} {}",
+            pass.name, pass.summary
+        );
     }
     out.push_str("\nPipelines (a name without its level stands for the level in force)\n");
     for (name, text) in manager::pipelines() {
-        let words = text.lines().flat_map(|line| line.split('#').next().unwrap_or("").split_whitespace());
-        let _ = writeln!(out, "  {name:width$} {}", words.collect::<Vec<_>>().join(" "));
+        let words = text
+            .lines()
+            .flat_map(|line| line.split('#').next().unwrap_or("").split_whitespace());
+        let _ = writeln!(
+            out,
+            "  {name:width$} {}",
+            words.collect::<Vec<_>>().join(" ")
+        );
     }
     render::to_stdout(out.as_bytes()).map(|()| ExitCode::SUCCESS)
 }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::cli::invocation::{Action, Invocation, Outputs};
 use crate::cli::{Context, Ending, job, render};
-use crate::reflection::{self, BaseType, Constant, Element, Port, Resource, Shape, TypeClass, TypeInfo};
+use crate::reflection::{
+    self, BaseType, Constant, Element, Port, Resource, Shape, TypeClass, TypeInfo,
+};
 use crate::{FileIncludes, Reflection, ShaderKind};
 
 const JSON_VERSION: u32 = 1;
@@ -21,23 +23,42 @@ pub fn run(mut words: Vec<String>, context: &Context<'_>) -> Ending {
     let as_json = words.extract_if(.., |word| word == "--json").count() != 0;
     let files = &context.files;
     let invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.message)?;
-    if invocation.outputs != Outputs::default() || invocation.wants_spirv || invocation.action != Action::Compile {
+    if invocation.outputs != Outputs::default()
+        || invocation.wants_spirv
+        || invocation.action != Action::Compile
+    {
         return Err("reflect takes no option that names or selects an output".into());
     }
     let found = job::load(&invocation, &invocation.input, files).and_then(|input| {
         let mut includes = FileIncludes::sharing(files, &invocation.folders);
         let output = job::build(&invocation, &invocation.options()?, &input, &mut includes)?;
-        Ok((reflection::reflect_named(&input.name, &output.bytes)?, output.warnings))
+        Ok((
+            reflection::reflect_named(&input.name, &output.bytes)?,
+            output.warnings,
+        ))
     });
-    let diagnostics = found.as_ref().map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
-    diagnostics.iter().for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
-    let Ok((shader, _)) = found else { return Ok(ExitCode::FAILURE) };
-    let text = if as_json { format!("{:#}\n", to_json(&shader)) } else { render::without_controls(&to_text(&shader)) };
+    let diagnostics = found
+        .as_ref()
+        .map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
+    diagnostics
+        .iter()
+        .for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
+    let Ok((shader, _)) = found else {
+        return Ok(ExitCode::FAILURE);
+    };
+    let text = if as_json {
+        format!("{:#}\n", to_json(&shader))
+    } else {
+        render::without_controls(&to_text(&shader))
+    };
     render::to_stdout(text.as_bytes()).map(|()| ExitCode::SUCCESS)
 }
 
-const PORTS: [(Port, &str); 3] =
-    [(Port::Input, "inputs"), (Port::Output, "outputs"), (Port::PatchConstant, "patch_constants")];
+const PORTS: [(Port, &str); 3] = [
+    (Port::Input, "inputs"),
+    (Port::Output, "outputs"),
+    (Port::PatchConstant, "patch_constants"),
+];
 
 fn name(of: impl Into<&'static str>) -> &'static str {
     of.into()
@@ -57,7 +78,13 @@ fn type_name(ty: &TypeInfo) -> String {
         BaseType::SAMPLER_3D => "sampler3D",
         BaseType::SAMPLER_CUBE => "samplerCUBE",
         BaseType::SAMPLER => "sampler",
-        _ => return if ty.name.is_empty() { "object".into() } else { ty.name.clone() },
+        _ => {
+            return if ty.name.is_empty() {
+                "object".into()
+            } else {
+                ty.name.clone()
+            };
+        }
     };
     match ty.class {
         TypeClass::Vector => format!("{base}{}", ty.columns),
@@ -67,17 +94,31 @@ fn type_name(ty: &TypeInfo) -> String {
 }
 
 fn kind(resource: &Resource) -> &'static str {
-    if resource.shape == Shape::None { "sampler" } else { name(resource.shape) }
+    if resource.shape == Shape::None {
+        "sampler"
+    } else {
+        name(resource.shape)
+    }
 }
 
 /// The letter of `register(...)`.
 fn bank(resource: &Resource) -> &'static str {
-    if resource.bank == reflection::Bank::ConstantBuffer { "b" } else { name(resource.bank) }
+    if resource.bank == reflection::Bank::ConstantBuffer {
+        "b"
+    } else {
+        name(resource.bank)
+    }
 }
 
 fn components(element: &Element, lanes: u8) -> String {
-    let mask = u32::from(lanes) << element.first_component & ((1 << element.lanes) - 1) << element.first_component;
-    "xyzw".chars().enumerate().filter(|(index, _)| mask >> index & 1 != 0).map(|(_, letter)| letter).collect()
+    let mask = u32::from(lanes) << element.first_component
+        & ((1 << element.lanes) - 1) << element.first_component;
+    "xyzw"
+        .chars()
+        .enumerate()
+        .filter(|(index, _)| mask >> index & 1 != 0)
+        .map(|(_, letter)| letter)
+        .collect()
 }
 
 fn to_json(shader: &Reflection) -> Value {
@@ -89,8 +130,14 @@ fn to_json(shader: &Reflection) -> Value {
         })
     }
     let variable = |constant: &Constant| {
-        let words =
-            |bytes: &Vec<u8>| bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect::<Value>();
+        let words = |bytes: &Vec<u8>| {
+            bytes
+                .as_chunks()
+                .0
+                .iter()
+                .map(|word| u32::from_le_bytes(*word))
+                .collect::<Value>()
+        };
         json!({
             "name": constant.name.as_str(), "offset": constant.offset, "size": constant.size, "used": constant.used,
             "type": ty(&constant.ty), "default": constant.default.as_ref().map(words),
@@ -123,28 +170,67 @@ fn to_json(shader: &Reflection) -> Value {
         "bindings": shader.resources.iter().filter(|resource| resource.register.is_some()).map(binding).collect::<Value>(),
     });
     for (port, key) in PORTS {
-        all[key] = shader.elements.iter().filter(|element| element.port == port).map(element).collect();
+        all[key] = shader
+            .elements
+            .iter()
+            .filter(|element| element.port == port)
+            .map(element)
+            .collect();
     }
     all
 }
 
 fn to_text(shader: &Reflection) -> String {
-    fn variable(out: &mut String, depth: usize, name: &str, offset: u32, ty: &TypeInfo, note: &str) {
-        let majority = if ty.class == TypeClass::RowMajor { "row_major " } else { "" };
-        let array = if ty.elements == 0 { String::new() } else { format!("[{}]", ty.elements) };
-        let _ = writeln!(out, "  {offset:6}  {}{majority}{} {name}{array}{note}", "  ".repeat(depth), type_name(ty));
+    fn variable(
+        out: &mut String,
+        depth: usize,
+        name: &str,
+        offset: u32,
+        ty: &TypeInfo,
+        note: &str,
+    ) {
+        let majority = if ty.class == TypeClass::RowMajor {
+            "row_major "
+        } else {
+            ""
+        };
+        let array = if ty.elements == 0 {
+            String::new()
+        } else {
+            format!("[{}]", ty.elements)
+        };
+        let _ = writeln!(
+            out,
+            "  {offset:6}  {}{majority}{} {name}{array}{note}",
+            "  ".repeat(depth),
+            type_name(ty)
+        );
         for member in &ty.members {
-            variable(out, depth + 1, &member.name, offset.saturating_add(member.offset), &member.ty, "");
+            variable(
+                out,
+                depth + 1,
+                &member.name,
+                offset.saturating_add(member.offset),
+                &member.ty,
+                "",
+            );
         }
     }
     let mut out = format!("{}\n", shader.profile);
     if shader.profile.kind == ShaderKind::Compute {
         let _ = writeln!(out, "thread group {:?}", shader.thread_group);
     }
-    for buffer in
-        shader.resources.iter().filter(|resource| !resource.constants.is_empty() && resource.shape != Shape::None)
+    for buffer in shader
+        .resources
+        .iter()
+        .filter(|resource| !resource.constants.is_empty() && resource.shape != Shape::None)
     {
-        let _ = writeln!(out, "\nbuffer {}, {} bytes", buffer.name, buffer.size.max(buffer.stride));
+        let _ = writeln!(
+            out,
+            "\nbuffer {}, {} bytes",
+            buffer.name,
+            buffer.size.max(buffer.stride)
+        );
         for constant in &buffer.constants {
             variable(
                 &mut out,
@@ -156,24 +242,45 @@ fn to_text(shader: &Reflection) -> String {
             );
         }
     }
-    let bindings = shader.resources.iter().filter_map(|resource| Some((resource, resource.register?)));
+    let bindings = shader
+        .resources
+        .iter()
+        .filter_map(|resource| Some((resource, resource.register?)));
     for (index, (resource, register)) in bindings.enumerate() {
-        let space = if resource.space == 0 { String::new() } else { format!(", space{}", resource.space) };
+        let space = if resource.space == 0 {
+            String::new()
+        } else {
+            format!(", space{}", resource.space)
+        };
         let count = match resource.count {
             0 => ", unbounded".into(),
             1 => String::new(),
             count => format!(", {count} registers"),
         };
-        let (title, place) = (if index == 0 { "\nbindings\n" } else { "" }, format!("{}{register}", bank(resource)));
-        let _ = writeln!(out, "{title}  {place:>6}  {} ({}{count}{space})", resource.name, kind(resource));
+        let (title, place) = (
+            if index == 0 { "\nbindings\n" } else { "" },
+            format!("{}{register}", bank(resource)),
+        );
+        let _ = writeln!(
+            out,
+            "{title}  {place:>6}  {} ({}{count}{space})",
+            resource.name,
+            kind(resource)
+        );
     }
     for (port, title) in PORTS {
-        for (index, element) in shader.elements.iter().filter(|element| element.port == port).enumerate() {
+        for (index, element) in shader
+            .elements
+            .iter()
+            .filter(|element| element.port == port)
+            .enumerate()
+        {
             if index == 0 {
                 let _ = writeln!(out, "\n{}", title.replace('_', " "));
             }
-            let register =
-                element.register.map_or("-".into(), |register| format!("{register}.{}", components(element, 0xf)));
+            let register = element.register.map_or("-".into(), |register| {
+                format!("{register}.{}", components(element, 0xf))
+            });
             let _ = writeln!(
                 out,
                 "  {register:>7} {}{} ({})",

@@ -44,9 +44,28 @@ pub struct Outputs {
 impl Outputs {
     /// Those made from the binary, the main one first.
     pub fn products(&self) -> impl Iterator<Item = &String> {
-        let Self { object, header, listing, hex_listing, root_signature, private, debug, .. } = self;
+        let Self {
+            object,
+            header,
+            listing,
+            hex_listing,
+            root_signature,
+            private,
+            debug,
+            ..
+        } = self;
         let debug = debug.iter().filter(|name| !name.ends_with('/'));
-        [object, header, listing, hex_listing, root_signature, private].into_iter().flatten().chain(debug)
+        [
+            object,
+            header,
+            listing,
+            hex_listing,
+            root_signature,
+            private,
+        ]
+        .into_iter()
+        .flatten()
+        .chain(debug)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &String> {
@@ -54,8 +73,30 @@ impl Outputs {
     }
 
     pub fn all_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let Self { object, header, listing, hex_listing, root_signature, private, debug, depfile, errors } = self;
-        [object, header, listing, hex_listing, root_signature, private, debug, depfile, errors].into_iter().flatten()
+        let Self {
+            object,
+            header,
+            listing,
+            hex_listing,
+            root_signature,
+            private,
+            debug,
+            depfile,
+            errors,
+        } = self;
+        [
+            object,
+            header,
+            listing,
+            hex_listing,
+            root_signature,
+            private,
+            debug,
+            depfile,
+            errors,
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 
@@ -125,19 +166,32 @@ impl Invocation {
             *job.action_output() = Some(inputs.remove(index).into());
         }
         // In `/Fc a.hlsl`, the word is the input if nothing else can be.
-        let misread = inputs.is_empty().then(|| job.outputs.listing.take_if(|name| files.load(name).is_ok())).flatten();
+        let misread = inputs
+            .is_empty()
+            .then(|| job.outputs.listing.take_if(|name| files.load(name).is_ok()))
+            .flatten();
         job.default_listing |= misread.is_some();
         inputs.extend(misread.as_deref());
         let result = match (first_error, &inputs[..]) {
             (Some(message), _) => Err(message),
             (_, []) => Err("no input file is named".into()),
             (_, [input]) => job.finish(input, files),
-            (_, [first, second, ..]) => Err(format!("there is more than one input: '{first}' and '{second}'")),
+            (_, [first, second, ..]) => Err(format!(
+                "there is more than one input: '{first}' and '{second}'"
+            )),
         };
         // The word after an unknown option may be its value, so a file that exists is the better guess.
-        let input =
-            || inputs.iter().find(|name| files.path(name).is_file()).or(inputs.last()).map(|name| (*name).into());
-        result.map(|()| job).map_err(|message| Refusal { input: input(), message })
+        let input = || {
+            inputs
+                .iter()
+                .find(|name| files.path(name).is_file())
+                .or(inputs.last())
+                .map(|name| (*name).into())
+        };
+        result.map(|()| job).map_err(|message| Refusal {
+            input: input(),
+            message,
+        })
     }
 
     fn action_output(&mut self) -> &mut Option<String> {
@@ -156,19 +210,34 @@ impl Invocation {
     ) -> Result<(), String> {
         let has_joined = joined.is_some();
         let missing = || format!("{} needs its value", row.usage());
-        let mut value =
-            || joined.take().or_else(|| words.next_if(|next| !starts_option(next, spelling))).ok_or_else(missing);
+        let mut value = || {
+            joined
+                .take()
+                .or_else(|| words.next_if(|next| !starts_option(next, spelling)))
+                .ok_or_else(missing)
+        };
         match row.effect {
             Effect::Flag(flags) => self.flags |= flags,
-            Effect::Level(flags) => self.flags = (self.flags - Flags::LEVEL_0 - Flags::LEVEL_3) | flags,
+            Effect::Level(flags) => {
+                self.flags = (self.flags - Flags::LEVEL_0 - Flags::LEVEL_3) | flags
+            }
             Effect::Strip(what) => self.strip |= what,
             Effect::Switch(set) => set(self),
             Effect::Word(_, set) => set(self, value()?)?,
             Effect::Path(field) => {
-                *field(self) = Some(value().ok().filter(|name| !name.is_empty()).ok_or_else(missing)?.into())
+                *field(self) = Some(
+                    value()
+                        .ok()
+                        .filter(|name| !name.is_empty())
+                        .ok_or_else(missing)?
+                        .into(),
+                )
             }
             Effect::Listing => {
-                self.outputs.listing = value().ok().filter(|name| !name.is_empty()).map(String::from);
+                self.outputs.listing = value()
+                    .ok()
+                    .filter(|name| !name.is_empty())
+                    .map(String::from);
                 self.default_listing = self.outputs.listing.is_none();
             }
             Effect::Folder => self.folders.push(value()?.into()),
@@ -179,13 +248,24 @@ impl Invocation {
                 }
             }
             Effect::Shift(bank) => {
-                let number = |text: &str| text.parse().map_err(|_| format!("{}: '{text}' is no number", row.usage()));
+                let number = |text: &str| {
+                    text.parse()
+                        .map_err(|_| format!("{}: '{text}' is no number", row.usage()))
+                };
                 let (amount, space) = (number(value()?)?, value()?);
-                let space = if space == "all" { None } else { Some(number(space)?) };
-                self.spirv.shifts.push(spirv::Shift::new(bank, space, amount));
+                let space = if space == "all" {
+                    None
+                } else {
+                    Some(number(space)?)
+                };
+                self.spirv
+                    .shifts
+                    .push(spirv::Shift::new(bank, space, amount));
             }
             Effect::None => {}
-            Effect::Unsupported => return Err(format!("the option -{} is not supported", row.name)),
+            Effect::Unsupported => {
+                return Err(format!("the option -{} is not supported", row.name));
+            }
         }
         Ok(())
     }
@@ -193,8 +273,12 @@ impl Invocation {
     fn finish(&mut self, input: &str, files: &Files) -> Result<(), String> {
         self.input = input.into();
         if self.default_listing {
-            self.outputs.listing =
-                Some(Path::new(&input.replace('\\', "/")).with_extension("cod").to_string_lossy().into());
+            self.outputs.listing = Some(
+                Path::new(&input.replace('\\', "/"))
+                    .with_extension("cod")
+                    .to_string_lossy()
+                    .into(),
+            );
         }
         for name in self.outputs.all_mut().filter(|name| name.contains('\\')) {
             *name = name.replace('\\', "/");
@@ -203,30 +287,61 @@ impl Invocation {
             if self.outputs.root_signature.is_none() {
                 self.outputs.root_signature = self.outputs.object.take();
             }
-            self.outputs.root_signature.as_ref().ok_or("-extractrootsignature needs a file to write")?;
+            self.outputs
+                .root_signature
+                .as_ref()
+                .ok_or("-extractrootsignature needs a file to write")?;
             self.action = Action::Compile;
         }
         if self.default_depfile && self.outputs.depfile.is_none() {
-            self.outputs.products().next().ok_or("-MD needs an output to name the depfile after")?;
-            let kept = self.outputs.products().find(|name| Destination::of(&files.path(name)).is_file());
-            self.outputs.depfile = Some(kept.map_or_else(|| NULL.into(), |name| format!("{name}.d")));
+            self.outputs
+                .products()
+                .next()
+                .ok_or("-MD needs an output to name the depfile after")?;
+            let kept = self
+                .outputs
+                .products()
+                .find(|name| Destination::of(&files.path(name)).is_file());
+            self.outputs.depfile =
+                Some(kept.map_or_else(|| NULL.into(), |name| format!("{name}.d")));
         }
-        if self.outputs.depfile.is_some() && self.depfile_target.is_none() && self.outputs.products().next().is_none() {
+        if self.outputs.depfile.is_some()
+            && self.depfile_target.is_none()
+            && self.outputs.products().next().is_none()
+        {
             return Err("a depfile needs an output or -MT".into());
         }
-        let Outputs { header, listing, hex_listing, root_signature, private, debug, .. } = &self.outputs;
+        let Outputs {
+            header,
+            listing,
+            hex_listing,
+            root_signature,
+            private,
+            debug,
+            ..
+        } = &self.outputs;
         let needs_bytecode = [listing, hex_listing, root_signature, private, debug]
             .into_iter()
-            .chain([&self.set_private, &self.set_root_signature, &self.verify_root_signature])
+            .chain([
+                &self.set_private,
+                &self.set_root_signature,
+                &self.verify_root_signature,
+            ])
             .any(Option::is_some);
         if self.action != Action::Compile && (needs_bytecode || header.is_some()) {
             return Err("-P and --emit write only text, to one file".into());
         }
         if self.wants_spirv && needs_bytecode {
-            return Err("SPIR-V has no listing, private data or root signature: use -Fo or -Fh".into());
+            return Err(
+                "SPIR-V has no listing, private data or root signature: use -Fo or -Fh".into(),
+            );
         }
         for (first, second, names) in [
-            (Flags::AVOID_FLOW_CONTROL, Flags::PREFER_FLOW_CONTROL, "-Gfa and -Gfp"),
+            (
+                Flags::AVOID_FLOW_CONTROL,
+                Flags::PREFER_FLOW_CONTROL,
+                "-Gfa and -Gfp",
+            ),
             (Flags::STRICT, Flags::BACKWARDS_COMPATIBLE, "-Ges and -Gec"),
         ] {
             if self.flags.contains(first | second) {
@@ -238,7 +353,13 @@ impl Invocation {
 
     /// The files besides the source that go into the binary, or that it is checked against.
     pub fn attachments(&self) -> impl Iterator<Item = &String> {
-        [&self.set_private, &self.set_root_signature, &self.verify_root_signature].into_iter().flatten()
+        [
+            &self.set_private,
+            &self.set_root_signature,
+            &self.verify_root_signature,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// The inputs that are known without a compile.
@@ -248,8 +369,15 @@ impl Invocation {
 
     /// Every path that an option gives.
     pub fn option_paths_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let attachments = [&mut self.set_private, &mut self.set_root_signature, &mut self.verify_root_signature];
-        self.folders.iter_mut().chain(self.outputs.all_mut()).chain(attachments.into_iter().flatten())
+        let attachments = [
+            &mut self.set_private,
+            &mut self.set_root_signature,
+            &mut self.verify_root_signature,
+        ];
+        self.folders
+            .iter_mut()
+            .chain(self.outputs.all_mut())
+            .chain(attachments.into_iter().flatten())
     }
 
     pub fn entry(&self) -> &str {
@@ -258,16 +386,24 @@ impl Invocation {
 
     /// The options of the compile. Bytecode is stripped afterwards, since `/Fd` wants it whole.
     pub fn options(&self) -> Result<Options, Error> {
-        let mut options = Options::for_bytecode().entry(self.entry()).flags(self.flags);
+        let mut options = Options::for_bytecode()
+            .entry(self.entry())
+            .flags(self.flags);
         options.defines = self.defines.clone();
         if let Some(name) = &self.profile {
             options.target.profile = Some(Profile::parse(name).ok_or_else(|| {
                 let mut diagnostics = Diagnostics::new(&self.input);
                 diagnostics.error(Span::default(), 3506, format!("'{name}' is not a profile"));
-                Error { diagnostics: diagnostics.into_items() }
+                Error {
+                    diagnostics: diagnostics.into_items(),
+                }
             })?);
         }
-        Ok(if self.wants_spirv { options.spirv(self.spirv.clone()).strip(self.strip) } else { options })
+        Ok(if self.wants_spirv {
+            options.spirv(self.spirv.clone()).strip(self.strip)
+        } else {
+            options
+        })
     }
 }
 
@@ -278,7 +414,9 @@ enum Word<'a> {
 }
 
 fn classify<'a>(word: &'a str, files: &Files) -> Word<'a> {
-    let Some(name) = word.strip_prefix(['/', '-']) else { return Word::Input };
+    let Some(name) = word.strip_prefix(['/', '-']) else {
+        return Word::Input;
+    };
     if let Some(row) = whole_option(name) {
         return Word::Option(row, None);
     }
@@ -298,16 +436,21 @@ fn classify<'a>(word: &'a str, files: &Files) -> Word<'a> {
 /// `/Images/a.cso` may be a path or `/I` with a value. It is a path if the folder `/Images` exists, or if `option` shows
 /// that this command line spells its options with `-`.
 pub fn starts_option(word: &str, option: &str) -> bool {
-    let Some(name) = word.strip_prefix(['/', '-']) else { return false };
+    let Some(name) = word.strip_prefix(['/', '-']) else {
+        return false;
+    };
     let is_path = || {
         let first = name.split('/').next().unwrap_or(name);
-        word.starts_with('/') && ((first != name && option.starts_with('-')) || Path::new("/").join(first).is_dir())
+        word.starts_with('/')
+            && ((first != name && option.starts_with('-')) || Path::new("/").join(first).is_dir())
     };
     (whole_option(name).is_some() || joined_option(name).is_some()) && !is_path()
 }
 
 fn whole_option(name: &str) -> Option<&'static Row> {
-    OPTIONS.iter().find(|row| row.name.eq_ignore_ascii_case(name))
+    OPTIONS
+        .iter()
+        .find(|row| row.name.eq_ignore_ascii_case(name))
 }
 
 fn joined_option(name: &str) -> Option<(&'static Row, &str)> {
@@ -317,7 +460,10 @@ fn joined_option(name: &str) -> Option<(&'static Row, &str)> {
         let fits = match row.effect {
             // Options in the style of DXC and GNU have no joined form but `=`.
             Effect::Word(..) if row.name.contains('-') => rest.starts_with('='),
-            Effect::Word(..) => !value.split('=').next().is_some_and(|start| start.contains('/')),
+            Effect::Word(..) => !value
+                .split('=')
+                .next()
+                .is_some_and(|start| start.contains('/')),
             Effect::Path(_) | Effect::Listing | Effect::Folder | Effect::Action(_) => true,
             Effect::Unsupported => row.name == "Fl",
             _ => false,
@@ -331,50 +477,104 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Result<Invocation, String> {
-        Invocation::parse(&words::split_quoted(line), &Files::default()).map_err(|refusal| refusal.message)
+        Invocation::parse(&words::split_quoted(line), &Files::default())
+            .map_err(|refusal| refusal.message)
     }
 
     #[test]
     fn values_are_joined_or_separate() {
-        for line in ["/T ps_5_0 /E go a.hlsl /Fo o/a.cso /D A=2", "a.hlsl -Tps_5_0 /Ego /Foo/a.cso -DA=2"] {
+        for line in [
+            "/T ps_5_0 /E go a.hlsl /Fo o/a.cso /D A=2",
+            "a.hlsl -Tps_5_0 /Ego /Foo/a.cso -DA=2",
+        ] {
             let job = parse(line).unwrap();
-            assert_eq!((job.input.as_str(), job.profile.as_deref(), job.entry()), ("a.hlsl", Some("ps_5_0"), "go"));
+            assert_eq!(
+                (job.input.as_str(), job.profile.as_deref(), job.entry()),
+                ("a.hlsl", Some("ps_5_0"), "go")
+            );
             assert_eq!(job.outputs.object.as_deref(), Some("o/a.cso"));
             assert_eq!(job.defines, [("A".into(), "2".into())]);
         }
-        assert_eq!(parse("/T:vs_4_0 /Fo:C:/a a").unwrap().outputs.object.as_deref(), Some("C:/a"));
+        assert_eq!(
+            parse("/T:vs_4_0 /Fo:C:/a a")
+                .unwrap()
+                .outputs
+                .object
+                .as_deref(),
+            Some("C:/a")
+        );
     }
 
     #[test]
     fn an_absolute_path_is_no_option() {
-        for path in ["/tmp/a.hlsl", "/Temp/a.hlsl", "/Data/a.hlsl", "/Examples/a.hlsl", "/a.hlsl"] {
-            assert_eq!(parse(&format!("/Tps_5_0 {path} /I/usr/include /Fo/tmp/a.cso")).unwrap().input, path);
+        for path in [
+            "/tmp/a.hlsl",
+            "/Temp/a.hlsl",
+            "/Data/a.hlsl",
+            "/Examples/a.hlsl",
+            "/a.hlsl",
+        ] {
+            assert_eq!(
+                parse(&format!("/Tps_5_0 {path} /I/usr/include /Fo/tmp/a.cso"))
+                    .unwrap()
+                    .input,
+                path
+            );
         }
     }
 
     #[test]
     fn preprocessing_takes_an_output_only_beside_an_input() {
-        for line in ["/P out.i a.hlsl", "a.hlsl /P out.i", "-P a.hlsl -Fo out.i", "/Pout.i a.hlsl"] {
+        for line in [
+            "/P out.i a.hlsl",
+            "a.hlsl /P out.i",
+            "-P a.hlsl -Fo out.i",
+            "/Pout.i a.hlsl",
+        ] {
             let job = parse(line).unwrap();
-            assert_eq!((job.input.as_str(), job.outputs.object.as_deref()), ("a.hlsl", Some("out.i")), "{line}");
+            assert_eq!(
+                (job.input.as_str(), job.outputs.object.as_deref()),
+                ("a.hlsl", Some("out.i")),
+                "{line}"
+            );
         }
     }
 
     #[test]
     fn a_listing_without_a_name_is_named_after_the_input() {
-        for line in [r"/Fc /Od /T fx_5_0 fx\a.fx", "/Od fx/a.fx /Fc", "/Fc /Foout/a.fxo /Od fx/a.fx", "-Fc -Od fx/a.fx"]
-        {
+        for line in [
+            r"/Fc /Od /T fx_5_0 fx\a.fx",
+            "/Od fx/a.fx /Fc",
+            "/Fc /Foout/a.fxo /Od fx/a.fx",
+            "-Fc -Od fx/a.fx",
+        ] {
             let job = parse(line).unwrap();
-            assert_eq!((job.outputs.listing.as_deref(), job.flags), (Some("fx/a.cod"), Flags::SKIP_OPTIMISATION));
+            assert_eq!(
+                (job.outputs.listing.as_deref(), job.flags),
+                (Some("fx/a.cod"), Flags::SKIP_OPTIMISATION)
+            );
         }
     }
 
     #[test]
     fn an_option_is_not_the_value_of_the_one_before() {
-        for line in ["a /Fo /Od", "a /D /Zi", "a /I /Tps_5_0", "a -E -DX=1", "a -Fh \"\"", "a -fvk-t-shift 1 -Od"] {
-            assert!(parse(line).unwrap_err().ends_with("needs its value"), "{line}");
+        for line in [
+            "a /Fo /Od",
+            "a /D /Zi",
+            "a /I /Tps_5_0",
+            "a -E -DX=1",
+            "a -Fh \"\"",
+            "a -fvk-t-shift 1 -Od",
+        ] {
+            assert!(
+                parse(line).unwrap_err().ends_with("needs its value"),
+                "{line}"
+            );
         }
-        assert_eq!(parse("a -I /Projects/none").unwrap().folders, ["/Projects/none"]);
+        assert_eq!(
+            parse("a -I /Projects/none").unwrap().folders,
+            ["/Projects/none"]
+        );
     }
 
     #[test]
@@ -386,7 +586,13 @@ mod tests {
     fn mistakes_are_named() {
         assert_eq!(parse("/Zq a").unwrap_err(), "unknown option '/Zq'");
         assert_eq!(parse("a -Fo").unwrap_err(), "-Fo <file> needs its value");
-        assert_eq!(parse("a /compress").unwrap_err(), "the option -compress is not supported");
-        assert_eq!(parse("a /Gfa /Gfp").unwrap_err(), "-Gfa and -Gfp contradict each other");
+        assert_eq!(
+            parse("a /compress").unwrap_err(),
+            "the option -compress is not supported"
+        );
+        assert_eq!(
+            parse("a /Gfa /Gfp").unwrap_err(),
+            "-Gfa and -Gfp contradict each other"
+        );
     }
 }

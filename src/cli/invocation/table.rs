@@ -46,58 +46,222 @@ pub static OPTIONS: &[Row] = &[
         Effect::Word("profile", |job, name| set(&mut job.profile, name)),
         "The target, such as ps_5_0, vs_3_0, fx_2_0 or rootsig_1_1",
     ),
-    row("E", Effect::Word("name", |job, name| set(&mut job.entry, name)), "The entry point (default: main)"),
-    row("D", Effect::Word("name[=text]", add_define), "Define a macro (default text: 1)"),
+    row(
+        "E",
+        Effect::Word("name", |job, name| set(&mut job.entry, name)),
+        "The entry point (default: main)",
+    ),
+    row(
+        "D",
+        Effect::Word("name[=text]", add_define),
+        "Define a macro (default text: 1)",
+    ),
     row("I", Effect::Folder, "Search this folder for includes"),
-    row("Fo", Effect::Path(|job| &mut job.outputs.object), "Write the binary"),
-    row("Fc", Effect::Listing, "Write the listing (default: the input's name with .cod)"),
-    row("Fx", Effect::Path(|job| &mut job.outputs.hex_listing), "Write the listing with the binary's words"),
-    row("Fh", Effect::Path(|job| &mut job.outputs.header), "Write the binary as a C header"),
-    row("Vn", Effect::Word("name", |job, name| set(&mut job.variable, name)), "The header's array name"),
-    row("Fe", Effect::Path(|job| &mut job.outputs.errors), "Also write warnings and errors to a file"),
-    row("Fd", Effect::Path(|job| &mut job.outputs.debug), "Write the unstripped listing (not a PDB)"),
-    row("MD", Effect::Switch(|job| job.default_depfile = true), "Write a depfile: the first output's name plus .d"),
-    row("MF", Effect::Path(|job| &mut job.outputs.depfile), "Write a depfile with this name"),
-    row("MT", Effect::Path(|job| &mut job.depfile_target), "The target that the depfile names"),
-    row("P", Effect::Action(Action::Preprocess), "Only preprocess, to this file, to /Fo or to standard output"),
-    row("dumpbin", Effect::Switch(|job| job.input_is_binary = true), "Load a binary instead of compiling"),
-    row("Vi", Effect::Switch(|job| job.show_includes = true), "Print each include's path, in brackets"),
-    row("Od", Effect::Level(Flags::SKIP_OPTIMISATION), "Optimise only as far as a legal program needs"),
+    row(
+        "Fo",
+        Effect::Path(|job| &mut job.outputs.object),
+        "Write the binary",
+    ),
+    row(
+        "Fc",
+        Effect::Listing,
+        "Write the listing (default: the input's name with .cod)",
+    ),
+    row(
+        "Fx",
+        Effect::Path(|job| &mut job.outputs.hex_listing),
+        "Write the listing with the binary's words",
+    ),
+    row(
+        "Fh",
+        Effect::Path(|job| &mut job.outputs.header),
+        "Write the binary as a C header",
+    ),
+    row(
+        "Vn",
+        Effect::Word("name", |job, name| set(&mut job.variable, name)),
+        "The header's array name",
+    ),
+    row(
+        "Fe",
+        Effect::Path(|job| &mut job.outputs.errors),
+        "Also write warnings and errors to a file",
+    ),
+    row(
+        "Fd",
+        Effect::Path(|job| &mut job.outputs.debug),
+        "Write the unstripped listing (not a PDB)",
+    ),
+    row(
+        "MD",
+        Effect::Switch(|job| job.default_depfile = true),
+        "Write a depfile: the first output's name plus .d",
+    ),
+    row(
+        "MF",
+        Effect::Path(|job| &mut job.outputs.depfile),
+        "Write a depfile with this name",
+    ),
+    row(
+        "MT",
+        Effect::Path(|job| &mut job.depfile_target),
+        "The target that the depfile names",
+    ),
+    row(
+        "P",
+        Effect::Action(Action::Preprocess),
+        "Only preprocess, to this file, to /Fo or to standard output",
+    ),
+    row(
+        "dumpbin",
+        Effect::Switch(|job| job.input_is_binary = true),
+        "Load a binary instead of compiling",
+    ),
+    row(
+        "Vi",
+        Effect::Switch(|job| job.show_includes = true),
+        "Print each include's path, in brackets",
+    ),
+    row(
+        "Od",
+        Effect::Level(Flags::SKIP_OPTIMISATION),
+        "Optimise only as far as a legal program needs",
+    ),
     row("O0", Effect::Level(Flags::LEVEL_0), "Optimisation level 0"),
-    row("O1", Effect::Level(Flags::empty()), "Optimisation level 1 (the default)"),
-    row("O2", Effect::Level(Flags::LEVEL_0.union(Flags::LEVEL_3)), "Optimisation level 2"),
+    row(
+        "O1",
+        Effect::Level(Flags::empty()),
+        "Optimisation level 1 (the default)",
+    ),
+    row(
+        "O2",
+        Effect::Level(Flags::LEVEL_0.union(Flags::LEVEL_3)),
+        "Optimisation level 2",
+    ),
     row("O3", Effect::Level(Flags::LEVEL_3), "Optimisation level 3"),
     row("Op", Effect::Flag(Flags::NO_PRESHADER), "No preshaders"),
-    row("WX", Effect::Flag(Flags::WARNINGS_ARE_ERRORS), "Fail on a warning"),
-    row("Vd", Effect::Flag(Flags::SKIP_VALIDATION), "Skip validation"),
-    row("Zi", Effect::Flag(Flags::DEBUG), "Keep source lines, for listings and SPIR-V"),
-    row("Zpr", Effect::Flag(Flags::ROW_MAJOR), "Matrices are row-major by default"),
-    row("Zpc", Effect::Flag(Flags::COLUMN_MAJOR), "Matrices are column-major by default"),
-    row("Gpp", Effect::Flag(Flags::PARTIAL_PRECISION), "Use partial precision throughout"),
-    row("Gfa", Effect::Flag(Flags::AVOID_FLOW_CONTROL), "Avoid flow control"),
-    row("Gfp", Effect::Flag(Flags::PREFER_FLOW_CONTROL), "Prefer flow control"),
+    row(
+        "WX",
+        Effect::Flag(Flags::WARNINGS_ARE_ERRORS),
+        "Fail on a warning",
+    ),
+    row(
+        "Vd",
+        Effect::Flag(Flags::SKIP_VALIDATION),
+        "Skip validation",
+    ),
+    row(
+        "Zi",
+        Effect::Flag(Flags::DEBUG),
+        "Keep source lines, for listings and SPIR-V",
+    ),
+    row(
+        "Zpr",
+        Effect::Flag(Flags::ROW_MAJOR),
+        "Matrices are row-major by default",
+    ),
+    row(
+        "Zpc",
+        Effect::Flag(Flags::COLUMN_MAJOR),
+        "Matrices are column-major by default",
+    ),
+    row(
+        "Gpp",
+        Effect::Flag(Flags::PARTIAL_PRECISION),
+        "Use partial precision throughout",
+    ),
+    row(
+        "Gfa",
+        Effect::Flag(Flags::AVOID_FLOW_CONTROL),
+        "Avoid flow control",
+    ),
+    row(
+        "Gfp",
+        Effect::Flag(Flags::PREFER_FLOW_CONTROL),
+        "Prefer flow control",
+    ),
     row("Ges", Effect::Flag(Flags::STRICT), "Refuse legacy syntax"),
-    row("Gec", Effect::Flag(Flags::BACKWARDS_COMPATIBLE), "Allow Direct3D 9 syntax"),
+    row(
+        "Gec",
+        Effect::Flag(Flags::BACKWARDS_COMPATIBLE),
+        "Allow Direct3D 9 syntax",
+    ),
     row("Gis", Effect::Flag(Flags::IEEE_STRICT), "Keep IEEE results"),
-    row("Gch", Effect::Flag(Flags::CHILD_EFFECT), "Compile a child effect"),
-    row("res_may_alias", Effect::Flag(Flags::RESOURCES_MAY_ALIAS), "Views may overlap"),
-    row("all_resources_bound", Effect::Flag(Flags::ALL_RESOURCES_BOUND), "Every resource is bound"),
+    row(
+        "Gch",
+        Effect::Flag(Flags::CHILD_EFFECT),
+        "Compile a child effect",
+    ),
+    row(
+        "res_may_alias",
+        Effect::Flag(Flags::RESOURCES_MAY_ALIAS),
+        "Views may overlap",
+    ),
+    row(
+        "all_resources_bound",
+        Effect::Flag(Flags::ALL_RESOURCES_BOUND),
+        "Every resource is bound",
+    ),
     row(
         "enable_unbounded_descriptor_tables",
         Effect::Flag(Flags::UNBOUNDED_DESCRIPTOR_TABLES),
         "Allow unbounded arrays of resources",
     ),
-    row("Ni", Effect::Switch(|job| job.listing.instruction_numbers = true), "Number the instructions in listings"),
-    row("No", Effect::Switch(|job| job.listing.byte_offsets = true), "Give byte offsets in listings"),
-    row("Lx", Effect::Switch(|job| job.listing.hex_literals = true), "Give literals in hexadecimal in listings"),
-    row("Qstrip_reflect", Effect::Strip(Strip::REFLECTION), "Remove reflection"),
-    row("Qstrip_debug", Effect::Strip(Strip::DEBUG), "Remove debug data"),
-    row("Qstrip_priv", Effect::Strip(Strip::PRIVATE), "Remove private data"),
-    row("Qstrip_rootsignature", Effect::Strip(Strip::ROOT_SIGNATURE), "Remove the root signature"),
-    row("setprivate", Effect::Path(|job| &mut job.set_private), "Attach a file as private data"),
-    row("getprivate", Effect::Path(|job| &mut job.outputs.private), "Write the private data"),
-    row("setrootsignature", Effect::Path(|job| &mut job.set_root_signature), "Attach a compiled root signature"),
-    row("verifyrootsignature", Effect::Path(|job| &mut job.verify_root_signature), "Check against a root signature"),
+    row(
+        "Ni",
+        Effect::Switch(|job| job.listing.instruction_numbers = true),
+        "Number the instructions in listings",
+    ),
+    row(
+        "No",
+        Effect::Switch(|job| job.listing.byte_offsets = true),
+        "Give byte offsets in listings",
+    ),
+    row(
+        "Lx",
+        Effect::Switch(|job| job.listing.hex_literals = true),
+        "Give literals in hexadecimal in listings",
+    ),
+    row(
+        "Qstrip_reflect",
+        Effect::Strip(Strip::REFLECTION),
+        "Remove reflection",
+    ),
+    row(
+        "Qstrip_debug",
+        Effect::Strip(Strip::DEBUG),
+        "Remove debug data",
+    ),
+    row(
+        "Qstrip_priv",
+        Effect::Strip(Strip::PRIVATE),
+        "Remove private data",
+    ),
+    row(
+        "Qstrip_rootsignature",
+        Effect::Strip(Strip::ROOT_SIGNATURE),
+        "Remove the root signature",
+    ),
+    row(
+        "setprivate",
+        Effect::Path(|job| &mut job.set_private),
+        "Attach a file as private data",
+    ),
+    row(
+        "getprivate",
+        Effect::Path(|job| &mut job.outputs.private),
+        "Write the private data",
+    ),
+    row(
+        "setrootsignature",
+        Effect::Path(|job| &mut job.set_root_signature),
+        "Attach a compiled root signature",
+    ),
+    row(
+        "verifyrootsignature",
+        Effect::Path(|job| &mut job.verify_root_signature),
+        "Check against a root signature",
+    ),
     row(
         "extractrootsignature",
         Effect::Action(Action::ExtractRootSignature),
@@ -108,26 +272,62 @@ pub static OPTIONS: &[Row] = &[
         Effect::Word("profile", set_root_version),
         "rootsig_1_0 or rootsig_1_1, for the attribute",
     ),
-    row("spirv", Effect::Switch(|job| job.wants_spirv = true), "Write SPIR-V, from source or from bytecode"),
-    row("fspv-target-env", Effect::Word("vulkan1.N", set_vulkan), "The Vulkan version (default: vulkan1.0)"),
+    row(
+        "spirv",
+        Effect::Switch(|job| job.wants_spirv = true),
+        "Write SPIR-V, from source or from bytecode",
+    ),
+    row(
+        "fspv-target-env",
+        Effect::Word("vulkan1.N", set_vulkan),
+        "The Vulkan version (default: vulkan1.0)",
+    ),
     row(
         "fspv-entrypoint-name",
         Effect::Word("name", |job, name| set(&mut job.spirv.entry_point, name)),
         "The entry point's name in SPIR-V (default: main)",
     ),
-    row("fspv-fast-products", Effect::Flag(Flags::FAST_PRODUCTS), "Models 1 to 3: assume that no input is infinite"),
+    row(
+        "fspv-fast-products",
+        Effect::Flag(Flags::FAST_PRODUCTS),
+        "Models 1 to 3: assume that no input is infinite",
+    ),
     row(
         "ffinite-math-only",
         Effect::Switch(|job| job.spirv.finite_math = true),
         "The driver may assume that no float is NaN or infinite",
     ),
-    row("fvk-b-shift", Effect::Shift(Bank::ConstantBuffer), "Add to the bindings of b registers"),
-    row("fvk-t-shift", Effect::Shift(Bank::View), "Add to the bindings of t registers"),
-    row("fvk-s-shift", Effect::Shift(Bank::Sampler), "Add to the bindings of s registers"),
-    row("fvk-u-shift", Effect::Shift(Bank::Unordered), "Add to the bindings of u registers"),
-    row("-emit", Effect::Word("form", set_emit), "Print hir, lowered (VSIR before the passes), vsir (after) or cfg"),
+    row(
+        "fvk-b-shift",
+        Effect::Shift(Bank::ConstantBuffer),
+        "Add to the bindings of b registers",
+    ),
+    row(
+        "fvk-t-shift",
+        Effect::Shift(Bank::View),
+        "Add to the bindings of t registers",
+    ),
+    row(
+        "fvk-s-shift",
+        Effect::Shift(Bank::Sampler),
+        "Add to the bindings of s registers",
+    ),
+    row(
+        "fvk-u-shift",
+        Effect::Shift(Bank::Unordered),
+        "Add to the bindings of u registers",
+    ),
+    row(
+        "-emit",
+        Effect::Word("form", set_emit),
+        "Print hir, lowered (VSIR before the passes), vsir (after) or cfg",
+    ),
     row("nologo", Effect::None, "No effect"),
-    row("LD", Effect::None, "No effect: ps_1_x needs no older library"),
+    row(
+        "LD",
+        Effect::None,
+        "No effect: ps_1_x needs no older library",
+    ),
     row("Cc", Effect::None, "No effect"),
     row("Gdp", Effect::None, "No effect"),
     row("Zss", Effect::None, "No effect"),
@@ -170,7 +370,8 @@ fn add_define(job: &mut Invocation, definition: &str) -> Result<(), String> {
 }
 
 fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), String> {
-    let profile = Profile::parse(name).filter(|profile| profile.kind == crate::ShaderKind::RootSignature);
+    let profile =
+        Profile::parse(name).filter(|profile| profile.kind == crate::ShaderKind::RootSignature);
     let profile = profile.ok_or_else(|| format!("'{name}' is not rootsig_1_0 or rootsig_1_1"))?;
     job.flags.set(FORCE_ROOT_SIGNATURE_1_0, profile.minor == 0);
     Ok(())
@@ -178,7 +379,8 @@ fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), String> {
 
 fn set_vulkan(job: &mut Invocation, name: &str) -> Result<(), String> {
     let version = spirv::Vulkan::parse(name);
-    job.spirv.vulkan = version.ok_or_else(|| format!("'{name}' is not one of vulkan1.0 to vulkan1.4"))?;
+    job.spirv.vulkan =
+        version.ok_or_else(|| format!("'{name}' is not one of vulkan1.0 to vulkan1.4"))?;
     Ok(())
 }
 
@@ -188,7 +390,11 @@ fn set_emit(job: &mut Invocation, form: &str) -> Result<(), String> {
         "lowered" => Emit::Lowered,
         "vsir" => Emit::Vsir,
         "cfg" => Emit::Cfg,
-        _ => return Err(format!("--emit takes hir, lowered, vsir or cfg, not '{form}'")),
+        _ => {
+            return Err(format!(
+                "--emit takes hir, lowered, vsir or cfg, not '{form}'"
+            ));
+        }
     });
     Ok(())
 }

@@ -29,7 +29,8 @@ pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, String> {
     let mut rest = line.trim_start();
     while !rest.is_empty() && !rest.starts_with('#') {
         let previous = words.last().map_or("", |word| &word.text);
-        let is_code = ["-D", "/D", "-d", "/d", "--skip"].contains(&previous) || is_joined_define(rest);
+        let is_code =
+            ["-D", "/D", "-d", "/d", "--skip"].contains(&previous) || is_joined_define(rest);
         let start = line.len() - rest.len();
         let mut text = Cow::Borrowed("");
         loop {
@@ -37,7 +38,9 @@ pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, String> {
             let (plain, after) = rest.split_at(plain.unwrap_or(rest.len()));
             text += plain;
             rest = after;
-            let Some(opened) = rest.strip_prefix('"') else { break };
+            let Some(opened) = rest.strip_prefix('"') else {
+                break;
+            };
             let keeps_quotes = is_code && text.contains('=');
             let (quoted, after) = match opened.split_once('"') {
                 Some((inside, after)) if keeps_quotes => (&rest[..inside.len() + 2], after),
@@ -48,7 +51,10 @@ pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, String> {
             text += quoted;
             rest = after;
         }
-        words.push(JobWord { text, range: start..line.len() - rest.len() });
+        words.push(JobWord {
+            text,
+            range: start..line.len() - rest.len(),
+        });
         rest = rest.trim_start();
     }
     Ok(words)
@@ -73,7 +79,10 @@ pub fn split_quoted(line: &str) -> Vec<String> {
                 }
                 let before_quote = characters.peek() == Some(&'"');
                 let word = word.get_or_insert_default();
-                word.extend(std::iter::repeat_n('\\', if before_quote { count / 2 } else { count }));
+                word.extend(std::iter::repeat_n(
+                    '\\',
+                    if before_quote { count / 2 } else { count },
+                ));
                 word.extend(characters.next_if(|_| before_quote && count % 2 == 1));
             }
             '"' => {
@@ -98,7 +107,12 @@ pub struct Expanded {
 
 /// Replaces each `@file` by the words in that file.
 pub fn expand_response_files(words: Vec<String>, files: &Files) -> Result<Expanded, String> {
-    fn expand(words: Vec<String>, files: &Files, depth: usize, out: &mut Expanded) -> Result<(), String> {
+    fn expand(
+        words: Vec<String>,
+        files: &Files,
+        depth: usize,
+        out: &mut Expanded,
+    ) -> Result<(), String> {
         for word in words {
             let Some(name) = word.strip_prefix('@') else {
                 out.words.push(word);
@@ -109,11 +123,18 @@ pub fn expand_response_files(words: Vec<String>, files: &Files) -> Result<Expand
                     "{name}: response files pass the limit of {DEEPEST_RESPONSE_FILE} levels or {MOST_WORDS} words"
                 ));
             }
-            let file = files.load(name).map_err(|error| format!("cannot read the response file {name}: {error}"))?;
+            let file = files
+                .load(name)
+                .map_err(|error| format!("cannot read the response file {name}: {error}"))?;
             out.files.push(file.name.clone());
             let text = decode(&file.bytes);
             let lines = lines(&text).filter(|line| !line.trim_start().starts_with('#'));
-            expand(lines.flat_map(split_quoted).collect(), files, depth + 1, out)?;
+            expand(
+                lines.flat_map(split_quoted).collect(),
+                files,
+                depth + 1,
+                out,
+            )?;
         }
         Ok(())
     }
@@ -127,25 +148,57 @@ mod tests {
     use super::{split_job, split_quoted};
 
     fn words_of(line: &str) -> Vec<String> {
-        split_job(line).unwrap().into_iter().map(|word| word.text.into()).collect()
+        split_job(line)
+            .unwrap()
+            .into_iter()
+            .map(|word| word.text.into())
+            .collect()
     }
 
     #[test]
     fn a_job_keeps_quotes_in_the_text_of_a_macro() {
         let words = words_of(" -D MODE=\"a b\"\t/DX=\"c\" -D C=#f -D Q='\"' # a comment");
-        assert_eq!(words, ["-D", "MODE=\"a b\"", "/DX=\"c\"", "-D", "C=#f", "-D", "Q='\"'"]);
+        assert_eq!(
+            words,
+            [
+                "-D",
+                "MODE=\"a b\"",
+                "/DX=\"c\"",
+                "-D",
+                "C=#f",
+                "-D",
+                "Q='\"'"
+            ]
+        );
     }
 
     #[test]
     fn a_job_drops_every_other_quote() {
-        let words = words_of(r#""my shaders"/a.hlsl -Fo"q r.bin" /Fh="q.h" /I:"dir\" -D"A=1 + 2" -D "B=3 4" """#);
-        assert_eq!(words, ["my shaders/a.hlsl", "-Foq r.bin", "/Fh=q.h", r"/I:dir\", "-DA=1 + 2", "-D", "B=3 4", ""]);
+        let words = words_of(
+            r#""my shaders"/a.hlsl -Fo"q r.bin" /Fh="q.h" /I:"dir\" -D"A=1 + 2" -D "B=3 4" """#,
+        );
+        assert_eq!(
+            words,
+            [
+                "my shaders/a.hlsl",
+                "-Foq r.bin",
+                "/Fh=q.h",
+                r"/I:dir\",
+                "-DA=1 + 2",
+                "-D",
+                "B=3 4",
+                ""
+            ]
+        );
         assert_eq!(split_job("-Fo\"open"), Err("a quote is not closed".into()));
     }
 
     #[test]
     fn a_response_file_is_quoted_as_on_windows() {
         let words = split_quoted(r#"/Fo"a b\c.cso" /DM=\"x\" "" /I"dir\\" a\\b"#);
-        assert_eq!(words, [r"/Foa b\c.cso", "/DM=\"x\"", "", r"/Idir\", r"a\\b"]);
+        assert_eq!(
+            words,
+            [r"/Foa b\c.cso", "/DM=\"x\"", "", r"/Idir\", r"a\\b"]
+        );
     }
 }

@@ -11,7 +11,11 @@ const STYLE: &str = include_str!("report.css");
 
 /// Everything that comes from a shader or a path goes through this.
 pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
 }
 
 pub fn page(title: &str, totals: &Totals, histories: &[History]) -> String {
@@ -30,9 +34,18 @@ pub fn page(title: &str, totals: &Totals, histories: &[History]) -> String {
         let _ = writeln!(out, "<h2>Passes that changed {}</h2>", escape(title));
         for (index, snapshot) in snapshots.iter().enumerate() {
             let previous = index.checked_sub(1).map(|index| &snapshots[index]);
-            let before = previous.map(|previous| format!("{} → ", previous.instructions)).unwrap_or_default();
-            let (name, count) = (escape(snapshot.pass.unwrap_or("at the start")), snapshot.instructions);
-            let open = if index + 1 == snapshots.len() { " open" } else { "" };
+            let before = previous
+                .map(|previous| format!("{} → ", previous.instructions))
+                .unwrap_or_default();
+            let (name, count) = (
+                escape(snapshot.pass.unwrap_or("at the start")),
+                snapshot.instructions,
+            );
+            let open = if index + 1 == snapshots.len() {
+                " open"
+            } else {
+                ""
+            };
             let _ = write!(
                 out,
                 "<details{open}><summary><b>{name}</b> {before}{count} instructions</summary><div class=step>"
@@ -50,7 +63,11 @@ pub fn page(title: &str, totals: &Totals, histories: &[History]) -> String {
                 }
                 out.push_str("</pre></section>");
             }
-            let _ = write!(out, "<section><h3>VSIR</h3><pre>{}</pre></section>", escape(&snapshot.text));
+            let _ = write!(
+                out,
+                "<section><h3>VSIR</h3><pre>{}</pre></section>",
+                escape(&snapshot.text)
+            );
             let _ = writeln!(
                 out,
                 "<section class=cfg><h3>CFG: <span class=true>true</span>, <span class=false>false</span></h3><div>{}</div></section></div></details>",
@@ -63,14 +80,21 @@ pub fn page(title: &str, totals: &Totals, histories: &[History]) -> String {
 
 /// The rows and their sum, without the time that went on watching the passes for this page.
 fn compiler_rows(totals: &Totals) -> (Vec<&Row>, Duration) {
-    let rows: Vec<_> = totals.rows().into_iter().filter(|row| row.is_pass || row.name != "observe").collect();
+    let rows: Vec<_> = totals
+        .rows()
+        .into_iter()
+        .filter(|row| row.is_pass || row.name != "observe")
+        .collect();
     let all = rows.iter().map(|row| row.own).sum();
     (rows, all)
 }
 
 fn bar(time: Duration, longest: Duration, class: &str) -> String {
     let share = 100.0 * time.div_duration_f64(longest.max(Duration::from_nanos(1)));
-    format!("<td class=bar><div class={class} style='width:{share:.1}%'></div><td>{:.3}", milliseconds(time))
+    format!(
+        "<td class=bar><div class={class} style='width:{share:.1}%'></div><td>{:.3}",
+        milliseconds(time)
+    )
 }
 
 fn times(out: &mut String, totals: &Totals) {
@@ -80,16 +104,34 @@ fn times(out: &mut String, totals: &Totals) {
     );
     let (rows, all) = compiler_rows(totals);
     for row in &rows {
-        let bar = bar(row.own, rows[0].own, if row.is_pass { "pass" } else { "stage" });
+        let bar = bar(
+            row.own,
+            rows[0].own,
+            if row.is_pass { "pass" } else { "stage" },
+        );
         let share = 100.0 * row.own.div_duration_f64(all);
-        let effect = if row.is_pass { format!("<td>{}<td>{}", row.changes, row.removed) } else { "<td><td>".into() };
-        let _ = writeln!(out, "<tr><td>{}{bar}<td>{share:.1}<td>{}{effect}", escape(&row.name), row.runs);
+        let effect = if row.is_pass {
+            format!("<td>{}<td>{}", row.changes, row.removed)
+        } else {
+            "<td><td>".into()
+        };
+        let _ = writeln!(
+            out,
+            "<tr><td>{}{bar}<td>{share:.1}<td>{}{effect}",
+            escape(&row.name),
+            row.runs
+        );
     }
     out.push_str("</table>\n");
     if totals.jobs.len() > 1 {
         out.push_str("<h2>Slowest jobs</h2><table class=jobs><tr><th>Job<th><th>ms\n");
         for (time, name) in &totals.jobs {
-            let _ = writeln!(out, "<tr><td>{}{}", escape(name), bar(*time, totals.jobs[0].0, "stage"));
+            let _ = writeln!(
+                out,
+                "<tr><td>{}{}",
+                escape(name),
+                bar(*time, totals.jobs[0].0, "stage")
+            );
         }
         out.push_str("</table>\n");
     }

@@ -96,8 +96,14 @@ fn with_open(id: &Id, context: &Context<'_, Registry>, change: impl FnOnce(&mut 
 impl Layer<Registry> for Collector {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, Registry>) {
         let kind = attributes.metadata().name();
-        let mut open =
-            Open { row: Row { name: kind.into(), is_pass: kind == "pass", ..Row::default() }, ..Open::default() };
+        let mut open = Open {
+            row: Row {
+                name: kind.into(),
+                is_pass: kind == "pass",
+                ..Row::default()
+            },
+            ..Open::default()
+        };
         attributes.record(&mut open);
         if let Some(span) = context.span(id) {
             span.extensions_mut().insert(open);
@@ -110,7 +116,9 @@ impl Layer<Registry> for Collector {
 
     fn on_enter(&self, id: &Id, context: Context<'_, Registry>) {
         // The shaders of an effect enter their job's span again.
-        with_open(id, &context, |open| _ = open.start.get_or_insert_with(Instant::now));
+        with_open(id, &context, |open| {
+            _ = open.start.get_or_insert_with(Instant::now)
+        });
         INNER.with_borrow_mut(|inner| inner.push((Instant::now(), Duration::ZERO)));
     }
 
@@ -119,31 +127,75 @@ impl Layer<Registry> for Collector {
         with_open(id, &context, |open| {
             open.length = open.start.map_or(Duration::ZERO, |start| now - start);
             INNER.with_borrow_mut(|inner| {
-                let Some((entered, inside)) = inner.pop() else { return };
+                let Some((entered, inside)) = inner.pop() else {
+                    return;
+                };
                 open.row.own += (now - entered).saturating_sub(inside);
-                inner.last_mut().into_iter().for_each(|outer| outer.1 += now - entered);
+                inner
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|outer| outer.1 += now - entered);
             });
         });
     }
 
     fn on_close(&self, id: Id, context: Context<'_, Registry>) {
-        let Some(span) = context.span(&id) else { return };
-        let Some(Open { mut row, start: Some(start), length }) = span.extensions_mut().remove() else { return };
+        let Some(span) = context.span(&id) else {
+            return;
+        };
+        let Some(Open {
+            mut row,
+            start: Some(start),
+            length,
+        }) = span.extensions_mut().remove()
+        else {
+            return;
+        };
         let mut totals = self.0.totals.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(events) = &mut totals.events {
             let thread = THREAD.with(|number| *number);
-            let kind = if row.is_pass || span.name() == "job" { span.name() } else { "stage" };
-            events.push(Event { name: row.name.clone(), kind, thread, start: start - self.0.origin, length });
-            totals.threads.entry(thread).or_insert_with(|| std::thread::current().name().unwrap_or("worker").into());
+            let kind = if row.is_pass || span.name() == "job" {
+                span.name()
+            } else {
+                "stage"
+            };
+            events.push(Event {
+                name: row.name.clone(),
+                kind,
+                thread,
+                start: start - self.0.origin,
+                length,
+            });
+            totals
+                .threads
+                .entry(thread)
+                .or_insert_with(|| std::thread::current().name().unwrap_or("worker").into());
         }
         if span.name() == "job" {
             totals.job_count += 1;
             let rank = totals.jobs.partition_point(|job| job.0 >= length);
-            totals.jobs.insert(rank, (length, std::mem::replace(&mut row.name, "files and the rest".into())));
+            totals.jobs.insert(
+                rank,
+                (
+                    length,
+                    std::mem::replace(&mut row.name, "files and the rest".into()),
+                ),
+            );
             totals.jobs.truncate(SLOWEST_KEPT);
         }
-        let Row { name, is_pass, own, changes, removed, .. } = row;
-        let sum = totals.rows.entry((name.clone(), is_pass)).or_insert(Row { name, is_pass, ..Row::default() });
+        let Row {
+            name,
+            is_pass,
+            own,
+            changes,
+            removed,
+            ..
+        } = row;
+        let sum = totals.rows.entry((name.clone(), is_pass)).or_insert(Row {
+            name,
+            is_pass,
+            ..Row::default()
+        });
         (sum.own, sum.runs) = (sum.own + own, sum.runs + 1);
         (sum.changes, sum.removed) = (sum.changes + changes, sum.removed + removed);
     }
@@ -152,10 +204,18 @@ impl Layer<Registry> for Collector {
 impl Timings {
     /// Starts to measure, for the rest of the process. A trace keeps every span.
     pub fn install(trace: bool) -> Result<Arc<Self>, String> {
-        let totals = Totals { events: trace.then(Vec::new), ..Totals::default() };
-        let timings = Arc::new(Self { origin: Instant::now(), totals: totals.into() });
+        let totals = Totals {
+            events: trace.then(Vec::new),
+            ..Totals::default()
+        };
+        let timings = Arc::new(Self {
+            origin: Instant::now(),
+            totals: totals.into(),
+        });
         let subscriber = Registry::default().with(Collector(timings.clone()));
-        tracing::subscriber::set_global_default(subscriber).map(|()| timings).map_err(|error| error.to_string())
+        tracing::subscriber::set_global_default(subscriber)
+            .map(|()| timings)
+            .map_err(|error| error.to_string())
     }
 
     pub fn take(&self) -> Totals {
@@ -180,15 +240,32 @@ impl Totals {
     }
 
     pub fn to_table(&self) -> String {
-        let mut out =
-            format!("{:>11} {:>6} {:>8} {:>8} {:>9}  stage or pass\n", "own ms", "%", "runs", "changed", "removed");
+        let mut out = format!(
+            "{:>11} {:>6} {:>8} {:>8} {:>9}  stage or pass\n",
+            "own ms", "%", "runs", "changed", "removed"
+        );
         for row in self.rows() {
-            let (time, share) = (milliseconds(row.own), 100.0 * row.own.div_duration_f64(self.time()));
-            let [changes, removed] =
-                if row.is_pass { [row.changes.to_string(), row.removed.to_string()] } else { Default::default() };
-            let _ = writeln!(out, "{time:11.3} {share:6.1} {:8} {changes:>8} {removed:>9}  {}", row.runs, row.name);
+            let (time, share) = (
+                milliseconds(row.own),
+                100.0 * row.own.div_duration_f64(self.time()),
+            );
+            let [changes, removed] = if row.is_pass {
+                [row.changes.to_string(), row.removed.to_string()]
+            } else {
+                Default::default()
+            };
+            let _ = writeln!(
+                out,
+                "{time:11.3} {share:6.1} {:8} {changes:>8} {removed:>9}  {}",
+                row.runs, row.name
+            );
         }
-        out + &format!("{:11.3} {:6.1} {:29}total\n", milliseconds(self.time()), 100.0, "")
+        out + &format!(
+            "{:11.3} {:6.1} {:29}total\n",
+            milliseconds(self.time()),
+            100.0,
+            ""
+        )
     }
 
     pub fn to_json(&self) -> Value {

@@ -41,12 +41,16 @@ impl Wishes {
     }
 
     pub fn attach(self: Arc<Self>, workbench: Workbench) -> Workbench {
-        crate::internal::observe(workbench, move |program| Box::new(Watcher::new(self.clone(), program)))
+        crate::internal::observe(workbench, move |program| {
+            Box::new(Watcher::new(self.clone(), program))
+        })
     }
 
     pub fn take_snapshots(&self) -> Vec<History> {
-        let taken =
-            self.snapshots.as_ref().map(|all| std::mem::take(&mut *all.lock().unwrap_or_else(PoisonError::into_inner)));
+        let taken = self
+            .snapshots
+            .as_ref()
+            .map(|all| std::mem::take(&mut *all.lock().unwrap_or_else(PoisonError::into_inner)));
         let mut histories = taken.unwrap_or_default();
         // An effect's shaders end in any order.
         histories.sort_by(|a, b| a.0.cmp(&b.0));
@@ -66,10 +70,19 @@ struct Watcher {
 
 impl Watcher {
     fn new(wishes: Arc<Wishes>, program: &Program) -> Self {
-        let entry = program.roots().next().map_or("", |root| &program.functions[root].name);
-        let title =
-            format!("{} {} {entry}", program.files.first().map_or("", |name| name), program.profile).trim().to_owned();
-        let text = (wishes.print_changed || wishes.snapshots.is_some()).then(|| program.to_string());
+        let entry = program
+            .roots()
+            .next()
+            .map_or("", |root| &program.functions[root].name);
+        let title = format!(
+            "{} {} {entry}",
+            program.files.first().map_or("", |name| name),
+            program.profile
+        )
+        .trim()
+        .to_owned();
+        let text =
+            (wishes.print_changed || wishes.snapshots.is_some()).then(|| program.to_string());
         if let Some(text) = text.as_ref().filter(|_| wishes.print_changed) {
             render::to_stderr(&format!("// {title}: at the start\n{text}\n"));
         }
@@ -78,7 +91,13 @@ impl Watcher {
             text: text.clone(),
             instructions: program.instruction_count(),
         });
-        Self { snapshots: first.collect(), wishes, title, before: program.clone(), text }
+        Self {
+            snapshots: first.collect(),
+            wishes,
+            title,
+            before: program.clone(),
+            text,
+        }
     }
 
     fn check(&self, pass: &Pass, program: &Program) -> Result<(), String> {
@@ -86,11 +105,15 @@ impl Watcher {
         match compare(&self.before, program, &Trials::between_passes()).verdict {
             Verdict::Same => {}
             Verdict::Different(how) => {
-                return Err(format!("it changes a result: {}", how.trim_end().replace('\n', "; ")));
+                return Err(format!(
+                    "it changes a result: {}",
+                    how.trim_end().replace('\n', "; ")
+                ));
             }
-            Verdict::Incomparable(why) => {
-                render::to_stderr(&format!("// {}: {} is not checked: {why}\n", self.title, pass.name))
-            }
+            Verdict::Incomparable(why) => render::to_stderr(&format!(
+                "// {}: {} is not checked: {why}\n",
+                self.title, pass.name
+            )),
         }
         Ok(())
     }
@@ -100,25 +123,40 @@ impl Observer for Watcher {
     fn before(&mut self, pass: &Pass, _: &Program, number: Option<usize>, skipped: bool) {
         if let Some(number) = number.filter(|_| self.wishes.print_numbers) {
             let verb = if skipped { "skips" } else { "runs" };
-            render::to_stderr(&format!("// {}: bisection {verb} pass {number}, {}\n", self.title, pass.name));
+            render::to_stderr(&format!(
+                "// {}: bisection {verb} pass {number}, {}\n",
+                self.title, pass.name
+            ));
         }
     }
 
     fn after(&mut self, pass: &Pass, program: &Program, changed: bool) -> Result<(), String> {
         let heading = || format!("// {}: after {}\n", self.title, pass.name);
-        if self.wishes.print_after.iter().any(|name| name == pass.name || name == "all") {
+        if self
+            .wishes
+            .print_after
+            .iter()
+            .any(|name| name == pass.name || name == "all")
+        {
             render::to_stderr(&format!("{}{program}\n", heading()));
         }
         // The text decides, since a pass may be wrong about whether it changed anything.
-        if let Some((old, new)) =
-            self.text.as_ref().map(|old| (old, program.to_string())).filter(|(old, new)| *old != new)
+        if let Some((old, new)) = self
+            .text
+            .as_ref()
+            .map(|old| (old, program.to_string()))
+            .filter(|(old, new)| *old != new)
         {
             if self.wishes.print_changed {
                 render::to_stderr(&format!("{}{}\n", heading(), difference(old, &new)));
             }
             if self.wishes.snapshots.is_some() {
                 let instructions = program.instruction_count();
-                self.snapshots.push(Snapshot { pass: Some(pass.name), text: new.clone(), instructions });
+                self.snapshots.push(Snapshot {
+                    pass: Some(pass.name),
+                    text: new.clone(),
+                    instructions,
+                });
             }
             self.text = Some(new);
         }
@@ -132,14 +170,26 @@ impl Observer for Watcher {
     fn failed(&mut self, pass: &Pass, fault: &str) -> String {
         let fault: String = fault.lines().map(|line| format!("// {line}\n")).collect();
         let text = format!("{PASSES_COMMENT} {}\n{fault}{:#}", pass.name, self.before);
-        let name = format!("hlslc-reproducer-{}.vsir", &blake3::hash(text.as_bytes()).to_hex()[..16]);
-        let path = self.wishes.reproducers.clone().unwrap_or_else(std::env::temp_dir).join(name);
+        let name = format!(
+            "hlslc-reproducer-{}.vsir",
+            &blake3::hash(text.as_bytes()).to_hex()[..16]
+        );
+        let path = self
+            .wishes
+            .reproducers
+            .clone()
+            .unwrap_or_else(std::env::temp_dir)
+            .join(name);
         // The shared temporary folder may hold another user's link under this name.
         let _ = std::fs::remove_file(&path);
         match atomic::write(&path, text.as_bytes(), atomic::Folders::Make) {
             Ok(()) => format!(
                 "; replay it with `hlslc opt{} {}`",
-                if self.wishes.check { " --check-passes" } else { "" },
+                if self.wishes.check {
+                    " --check-passes"
+                } else {
+                    ""
+                },
                 path.display()
             ),
             Err(error) => format!("; cannot write the reproducer {}: {error}", path.display()),
@@ -150,8 +200,13 @@ impl Observer for Watcher {
 impl Drop for Watcher {
     fn drop(&mut self) {
         if let Some(all) = &self.wishes.snapshots {
-            let history = (std::mem::take(&mut self.title), std::mem::take(&mut self.snapshots));
-            all.lock().unwrap_or_else(PoisonError::into_inner).push(history);
+            let history = (
+                std::mem::take(&mut self.title),
+                std::mem::take(&mut self.snapshots),
+            );
+            all.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(history);
         }
     }
 }
@@ -159,7 +214,11 @@ impl Drop for Watcher {
 /// A unified diff.
 pub fn difference(old: &str, new: &str) -> String {
     // Past the deadline the diff is still right, only longer than it need be.
-    TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new).unified_diff().to_string()
+    TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(old, new)
+        .unified_diff()
+        .to_string()
 }
 
 #[cfg(test)]
@@ -170,7 +229,11 @@ mod tests {
 
     fn replacing_fmin(name: &'static str, by: &'static str) -> Pass {
         Pass::new(name, "", move |function| {
-            let found = function.instructions().into_iter().find(|&it| function.operation(it) == "fmin").unwrap();
+            let found = function
+                .instructions()
+                .into_iter()
+                .find(|&it| function.operation(it) == "fmin")
+                .unwrap();
             function.rewrite(found, by, function.operands(found));
         })
     }
@@ -178,36 +241,75 @@ mod tests {
     #[test]
     fn checking_names_the_pass_that_changes_a_result() {
         let folder = tempfile::tempdir().unwrap();
-        let wishes = Wishes { check: true, reproducers: Some(folder.path().into()), ..Wishes::default() };
+        let wishes = Wishes {
+            check: true,
+            reproducers: Some(folder.path().into()),
+            ..Wishes::default()
+        };
         let workbench = Workbench::new()
             .pass(replacing_fmin("swap-extremes", "fmax"))
             .pipeline("simplify, swap-extremes, dce")
             .unwrap();
-        let options =
-            Options::new(Profile::parse("ps_5_0").unwrap()).workbench(Arc::new(wishes).attach(workbench).into());
-        let source = Source::new("a.hlsl", b"float main(float2 v : V) : SV_Target { return min(v.x, v.y); }");
-        let error = crate::compile(source, &options, &mut NoIncludes).unwrap_err().to_string();
+        let options = Options::new(Profile::parse("ps_5_0").unwrap())
+            .workbench(Arc::new(wishes).attach(workbench).into());
+        let source = Source::new(
+            "a.hlsl",
+            b"float main(float2 v : V) : SV_Target { return min(v.x, v.y); }",
+        );
+        let error = crate::compile(source, &options, &mut NoIncludes)
+            .unwrap_err()
+            .to_string();
         assert!(
-            error.contains("'swap-extremes': it changes a result: SV_TARGET0.x") && error.contains("V0[1] = "),
+            error.contains("'swap-extremes': it changes a result: SV_TARGET0.x")
+                && error.contains("V0[1] = "),
             "{error}"
         );
 
-        let reproducer = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+        let reproducer = std::fs::read_dir(&folder)
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path();
         let text = std::fs::read_to_string(reproducer).unwrap();
-        assert!(text.starts_with("// passes: swap-extremes") && text.contains("fmin"), "{text}");
+        assert!(
+            text.starts_with("// passes: swap-extremes") && text.contains("fmin"),
+            "{text}"
+        );
     }
 
     #[test]
     fn a_broken_rule_or_a_panic_leaves_the_program_as_the_pass_found_it() {
-        for pass in [replacing_fmin("faulty", "iadd"), Pass::new("faulty", "", |_| panic!("no luck"))] {
+        for pass in [
+            replacing_fmin("faulty", "iadd"),
+            Pass::new("faulty", "", |_| panic!("no luck")),
+        ] {
             let folder = tempfile::tempdir().unwrap();
-            let wishes = Arc::new(Wishes { reproducers: Some(folder.path().into()), ..Wishes::default() });
-            let workbench = wishes.attach(Workbench::new().pass(pass).pipeline("dce, faulty").unwrap());
-            let options = Options::new(Profile::parse("ps_5_0").unwrap()).workbench(workbench.into());
-            let source = Source::new("a.hlsl", b"float main(float2 v : V) : SV_Target { return min(v.x, v.y); }");
-            let error = crate::compile(source, &options, &mut NoIncludes).unwrap_err().to_string();
-            let file = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
-            assert!(error.contains("in the pass 'faulty'") && error.contains(file.to_str().unwrap()), "{error}");
+            let wishes = Arc::new(Wishes {
+                reproducers: Some(folder.path().into()),
+                ..Wishes::default()
+            });
+            let workbench =
+                wishes.attach(Workbench::new().pass(pass).pipeline("dce, faulty").unwrap());
+            let options =
+                Options::new(Profile::parse("ps_5_0").unwrap()).workbench(workbench.into());
+            let source = Source::new(
+                "a.hlsl",
+                b"float main(float2 v : V) : SV_Target { return min(v.x, v.y); }",
+            );
+            let error = crate::compile(source, &options, &mut NoIncludes)
+                .unwrap_err()
+                .to_string();
+            let file = std::fs::read_dir(&folder)
+                .unwrap()
+                .next()
+                .unwrap()
+                .unwrap()
+                .path();
+            assert!(
+                error.contains("in the pass 'faulty'") && error.contains(file.to_str().unwrap()),
+                "{error}"
+            );
             let program = hlslc_vsir::text::parse(&std::fs::read_to_string(file).unwrap()).unwrap();
             assert!(program.to_string().contains("fmin"));
         }

@@ -4,8 +4,7 @@ use hlslc::{Pack, PackError};
 
 use super::{Project, SHADER, assert_has, value_in};
 
-const PERMUTED: &str =
-    "-T ps_{4,5}_0 -D A={1..3} -D B={0,10} -D VALUE=A+B a.hlsl -Fo out/{source}_{profile}_{A}_{B}.bin";
+const PERMUTED: &str = "-T ps_{4,5}_0 -D A={1..3} -D B={0,10} -D VALUE=A+B a.hlsl -Fo out/{source}_{profile}_{A}_{B}.bin";
 
 #[test]
 fn a_failing_job_names_its_source_and_the_others_go_on() {
@@ -20,12 +19,22 @@ fn a_failing_job_names_its_source_and_the_others_go_on() {
     let run = project.run("batch in/all.jobs");
     let errors: Vec<&str> = run.stderr.lines().collect();
     assert!(
-        errors[0].starts_with("bad.hlsl: bad.h(1,36): error X3004") && errors[0].ends_with("[line 2]"),
+        errors[0].starts_with("bad.hlsl: bad.h(1,36): error X3004")
+            && errors[0].ends_with("[line 2]"),
         "{errors:?}"
     );
-    assert_eq!(errors[1], "typo.hlsl: in/all.jobs(4,1): error: unknown option '-Zq' [line 4]");
-    assert_eq!(errors[2..], ["in/all.jobs(6,1): error: a '{' is not closed [line 6]"]);
-    assert_eq!((run.status, run.stdout.as_str()), (Some(1), "4 jobs: 1 compiled, 0 cached, 3 failed\n"));
+    assert_eq!(
+        errors[1],
+        "typo.hlsl: in/all.jobs(4,1): error: unknown option '-Zq' [line 4]"
+    );
+    assert_eq!(
+        errors[2..],
+        ["in/all.jobs(6,1): error: a '{' is not closed [line 6]"]
+    );
+    assert_eq!(
+        (run.status, run.stdout.as_str()),
+        (Some(1), "4 jobs: 1 compiled, 0 cached, 3 failed\n")
+    );
     assert_eq!(project.value("in/good one.bin"), 4.0);
 }
 
@@ -33,21 +42,44 @@ fn a_failing_job_names_its_source_and_the_others_go_on() {
 fn sets_multiply_and_conditions_skip() {
     let list = format!("{PERMUTED} --skip \"profile == 'ps_4_0' && (A > 1 || B)\"");
     let project = Project::new(&[("a.hlsl", SHADER), ("all.jobs", &list)]);
-    assert!(project.succeed("batch --dry-run all.jobs").stdout.ends_with("out/a_ps_5_0_3_10.bin\n7 jobs; 5 skipped\n"));
+    assert!(
+        project
+            .succeed("batch --dry-run all.jobs")
+            .stdout
+            .ends_with("out/a_ps_5_0_3_10.bin\n7 jobs; 5 skipped\n")
+    );
     assert_eq!(project.list("."), ["a.hlsl", "all.jobs"]);
     project.succeed("batch all.jobs");
     assert_eq!(project.list("out").len(), 7);
-    assert_eq!([project.value("out/a_ps_4_0_1_0.bin"), project.value("out/a_ps_5_0_2_10.bin")], [1.0, 12.0]);
+    assert_eq!(
+        [
+            project.value("out/a_ps_4_0_1_0.bin"),
+            project.value("out/a_ps_5_0_2_10.bin")
+        ],
+        [1.0, 12.0]
+    );
 }
 
 #[test]
 fn faults_of_the_whole_list_stop_it_at_once() {
     let project = Project::new(&[("a.hlsl", SHADER)]);
     for (list, fault) in [
-        ("-T ps_5_0 -D VALUE={1,2} a.hlsl -Fo a.bin", "two jobs write a.bin: [line 1 VALUE=2] and [line 1 VALUE=1]"),
-        ("-T ps_5_0 -DVALUE a.hlsl -Fo a.bin\n-T ps_4_0 -DVALUE a.hlsl -Fc x/../a.bin", "two jobs write"),
-        ("-T ps_5_0 -D A={0..99999} -D B={0..99999} a.hlsl", "limit of 4000000 permutations"),
-        ("-T ps_5_0 -DVALUE a.hlsl -Fo {VALEU}.bin", "{VALEU} in {VALEU}.bin is not a macro"),
+        (
+            "-T ps_5_0 -D VALUE={1,2} a.hlsl -Fo a.bin",
+            "two jobs write a.bin: [line 1 VALUE=2] and [line 1 VALUE=1]",
+        ),
+        (
+            "-T ps_5_0 -DVALUE a.hlsl -Fo a.bin\n-T ps_4_0 -DVALUE a.hlsl -Fc x/../a.bin",
+            "two jobs write",
+        ),
+        (
+            "-T ps_5_0 -D A={0..99999} -D B={0..99999} a.hlsl",
+            "limit of 4000000 permutations",
+        ),
+        (
+            "-T ps_5_0 -DVALUE a.hlsl -Fo {VALEU}.bin",
+            "{VALEU} in {VALEU}.bin is not a macro",
+        ),
     ] {
         project.write("all.jobs", list);
         assert_has(&project.fail("batch all.jobs"), fault);
@@ -59,40 +91,85 @@ fn faults_of_the_whole_list_stop_it_at_once() {
 fn permutations_with_the_same_tokens_compile_once() {
     let list = "-T ps_5_0 -D VALUE={1,2} -D UNUSED={0..9} a.hlsl -Fo out/{VALUE}_{UNUSED}";
     let project = Project::new(&[("a.hlsl", SHADER), ("all.jobs", list)]);
-    assert_has(&project.succeed("batch --no-cache all.jobs").stdout, "20 compiled (18 of them shared)");
-    assert_eq!([project.value("out/1_9"), project.value("out/2_9")], [1.0, 2.0]);
+    assert_has(
+        &project.succeed("batch --no-cache all.jobs").stdout,
+        "20 compiled (18 of them shared)",
+    );
+    assert_eq!(
+        [project.value("out/1_9"), project.value("out/2_9")],
+        [1.0, 2.0]
+    );
 }
 
 #[test]
 fn entry_points_share_a_front_end_and_keep_their_own_results() {
     let source = "float4 one() : SV_Target { return 1; } float4 two() : SV_Target { return 2; }";
-    let project = Project::new(&[("a.hlsl", source), ("all.jobs", "-T ps_5_0 -E {one,none,two} a.hlsl -Fo {E}")]);
-    assert_has(&project.fail("batch -j 1 --time-passes=json --json log all.jobs"), "X3501");
+    let project = Project::new(&[
+        ("a.hlsl", source),
+        ("all.jobs", "-T ps_5_0 -E {one,none,two} a.hlsl -Fo {E}"),
+    ]);
+    assert_has(
+        &project.fail("batch -j 1 --time-passes=json --json log all.jobs"),
+        "X3501",
+    );
     assert_eq!([project.value("one"), project.value("two")], [1.0, 2.0]);
     let log: serde_json::Value = serde_json::from_str(&project.text("log")).unwrap();
-    assert_eq!((&log["summary"]["failed"], &log["jobs"][1]["diagnostics"][0]["code"]), (&1.into(), &"X3501".into()));
+    assert_eq!(
+        (
+            &log["summary"]["failed"],
+            &log["jobs"][1]["diagnostics"][0]["code"]
+        ),
+        (&1.into(), &"X3501".into())
+    );
 
     project.write("all.jobs", "-T ps_5_0 -E {one,two} a.hlsl");
-    let times: serde_json::Value =
-        serde_json::from_str(&project.succeed("batch -j1 --no-cache --time-passes=json all.jobs").stderr).unwrap();
-    let runs =
-        |name: &str| times["rows"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap()["runs"].clone();
-    assert_eq!([runs("preprocess"), runs("check"), runs("lower")], [1, 1, 2]);
+    let times: serde_json::Value = serde_json::from_str(
+        &project
+            .succeed("batch -j1 --no-cache --time-passes=json all.jobs")
+            .stderr,
+    )
+    .unwrap();
+    let runs = |name: &str| {
+        times["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|row| row["name"] == name)
+            .unwrap()["runs"]
+            .clone()
+    };
+    assert_eq!(
+        [runs("preprocess"), runs("check"), runs("lower")],
+        [1, 1, 2]
+    );
 }
 
 #[test]
 fn an_error_that_permutations_share_is_told_once() {
-    let project = Project::new(&[("a.hlsl", SHADER), ("all.jobs", "-T ps_5_0 -D N={1..50} a.hlsl")]);
+    let project = Project::new(&[
+        ("a.hlsl", SHADER),
+        ("all.jobs", "-T ps_5_0 -D N={1..50} a.hlsl"),
+    ]);
     let errors = project.fail("batch -j 4 all.jobs");
-    assert!(errors.lines().count() == 1 && errors.ends_with("[line 1 N=1, and 49 more]\n"), "{errors}");
+    assert!(
+        errors.lines().count() == 1 && errors.ends_with("[line 1 N=1, and 49 more]\n"),
+        "{errors}"
+    );
 }
 
 #[test]
 fn shards_merge_into_the_pack_of_one_run() {
-    let project = Project::new(&[("a.hlsl", SHADER), ("all.jobs", &PERMUTED.replace("A+B", "A"))]);
+    let project = Project::new(&[
+        ("a.hlsl", SHADER),
+        ("all.jobs", &PERMUTED.replace("A+B", "A")),
+    ]);
     project.succeed("batch -j 1 --no-cache --pack whole all.jobs");
     for (shard, jobs) in [(1, 3), (2, 3), (3, 2), (4, 2), (5, 2)] {
-        let summary = project.succeed(&format!("batch -j 3 --shard {shard}/5 --pack {shard}.pack all.jobs")).stdout;
+        let summary = project
+            .succeed(&format!(
+                "batch -j 3 --shard {shard}/5 --pack {shard}.pack all.jobs"
+            ))
+            .stdout;
         assert!(summary.starts_with(&format!("{jobs} jobs")), "{summary}");
     }
     project.succeed("pack merge -o merged 5.pack 4.pack 3.pack 2.pack 1.pack 1.pack");
@@ -100,9 +177,13 @@ fn shards_merge_into_the_pack_of_one_run() {
     assert_eq!(project.bytes("merged"), whole);
 
     let pack = Pack::parse(&whole).unwrap();
-    let twins = ["out/a_ps_5_0_3_0.bin", "out/a_ps_5_0_3_10.bin"].map(|name| pack.get(name).unwrap());
+    let twins =
+        ["out/a_ps_5_0_3_0.bin", "out/a_ps_5_0_3_10.bin"].map(|name| pack.get(name).unwrap());
     assert!(std::ptr::eq(twins[0], twins[1]) && value_in(twins[0]) == 3.0);
-    assert_eq!(project.succeed("pack list whole").stdout.lines().count(), 12);
+    assert_eq!(
+        project.succeed("pack list whole").stdout.lines().count(),
+        12
+    );
     project.succeed("pack extract whole -o files");
     assert_eq!(project.bytes("files/out/a_ps_5_0_3_10.bin"), twins[1]);
     assert!(!project.path("out").exists());
@@ -110,20 +191,35 @@ fn shards_merge_into_the_pack_of_one_run() {
     for at in (0..whole.len()).step_by(7) {
         let mut damaged = whole.clone();
         damaged[at] ^= 0x80;
-        assert!(Pack::parse(&damaged).is_err() && Pack::parse(&whole[..at]).is_err(), "{at}");
+        assert!(
+            Pack::parse(&damaged).is_err() && Pack::parse(&whole[..at]).is_err(),
+            "{at}"
+        );
     }
-    assert_eq!(Pack::parse(b"HLSLPACK\x09\0\0\0\0\0\0\0").unwrap_err(), PackError::Version(9));
+    assert_eq!(
+        Pack::parse(b"HLSLPACK\x09\0\0\0\0\0\0\0").unwrap_err(),
+        PackError::Version(9)
+    );
 }
 
 #[test]
 fn packs_refuse_conflicts_escapes_and_failed_jobs() {
     let project = Project::new(&[("a.hlsl", SHADER)]);
     for value in ["1", "2"] {
-        project.write("all.jobs", format!("-T ps_5_0 -D VALUE={value} a.hlsl -Fo ../a.bin"));
+        project.write(
+            "all.jobs",
+            format!("-T ps_5_0 -D VALUE={value} a.hlsl -Fo ../a.bin"),
+        );
         project.succeed(&format!("batch --pack {value} all.jobs"));
     }
-    assert_has(&project.fail("pack merge -o both 1 2"), "differs between 1 and 2");
-    assert_has(&project.fail("pack extract 1 -o files"), "outside the folder");
+    assert_has(
+        &project.fail("pack merge -o both 1 2"),
+        "differs between 1 and 2",
+    );
+    assert_has(
+        &project.fail("pack extract 1 -o files"),
+        "outside the folder",
+    );
     project.write("all.jobs", "-T ps_5_0 -D VALUE={1,x} a.hlsl");
     project.fail("batch --pack half all.jobs");
     assert_eq!(project.list("."), ["1", "2", "a.hlsl", "all.jobs", "cache"]);
@@ -134,9 +230,14 @@ fn read_blob(blob: &[u8]) -> Vec<(String, f32)> {
     let mut rest = blob.strip_prefix(b"NVSP").unwrap();
     let mut entries = Vec::new();
     while let Some(sizes) = rest.split_off(..8) {
-        let mut field =
-            |at: usize| rest.split_off(..u32::from_le_bytes(sizes[at..][..4].try_into().unwrap()) as usize).unwrap();
-        entries.push((String::from_utf8(field(0).into()).unwrap(), value_in(field(4))));
+        let mut field = |at: usize| {
+            rest.split_off(..u32::from_le_bytes(sizes[at..][..4].try_into().unwrap()) as usize)
+                .unwrap()
+        };
+        entries.push((
+            String::from_utf8(field(0).into()).unwrap(),
+            value_in(field(4)),
+        ));
     }
     entries
 }
@@ -146,27 +247,60 @@ fn a_shadermake_config_builds_as_it_is() {
     let config = "// shaders\n# caf\u{e9}\nsub/a.hlsl -T ps -D VALUE={1,2} -D B\n#ifdef EXTRA\n  sub/b.hlsl -T ps -E go -O0 -o \"x y\" -s _s\n\
         #else\n  missing.hlsl -T ps\n#endif\nmesh.hlsl -T ms\n";
     let entry = "float4 go() : SV_Target { return 5; }";
-    let project = Project::new(&[("in/shaders.cfg", config), ("in/sub/a.hlsl", SHADER), ("in/sub/b.hlsl", entry)]);
+    let project = Project::new(&[
+        ("in/shaders.cfg", config),
+        ("in/sub/a.hlsl", SHADER),
+        ("in/sub/b.hlsl", entry),
+    ]);
     project
         .succeed("shadermake -p DXBC -c in/shaders.cfg -o out --binaryBlob --headerBlob -D EXTRA --compiler fxc.exe");
-    assert_eq!(read_blob(&project.bytes("out/sub/a.dxbc")), [("B VALUE=1".into(), 1.0), ("B VALUE=2".into(), 2.0)]);
-    assert_has(&project.text("out/sub/a.dxbc.h"), "const uint8_t g_a_dxbc[] = {\n    78,86,83,80,");
+    assert_eq!(
+        read_blob(&project.bytes("out/sub/a.dxbc")),
+        [("B VALUE=1".into(), 1.0), ("B VALUE=2".into(), 2.0)]
+    );
+    assert_has(
+        &project.text("out/sub/a.dxbc.h"),
+        "const uint8_t g_a_dxbc[] = {\n    78,86,83,80,",
+    );
     assert_eq!(project.value("out/x y/b_go_s.dxbc"), 5.0);
 
-    project.write("all.jobs", "-T ps_5_0 -D VALUE={3,4} -D A=1 in/sub/a.hlsl --nvsp {source}.nvsp");
+    project.write(
+        "all.jobs",
+        "-T ps_5_0 -D VALUE={3,4} -D A=1 in/sub/a.hlsl --nvsp {source}.nvsp",
+    );
     project.succeed("batch --shard 1/2 all.jobs");
-    assert_eq!(read_blob(&project.bytes("a.nvsp")), [("A=1 VALUE=3".into(), 3.0), ("A=1 VALUE=4".into(), 4.0)]);
+    assert_eq!(
+        read_blob(&project.bytes("a.nvsp")),
+        [("A=1 VALUE=3".into(), 3.0), ("A=1 VALUE=4".into(), 4.0)]
+    );
 }
 
 #[test]
 fn shadermake_passes_what_its_own_program_does() {
     let config = "#if 0\n#nonsense\n#else//\nsub/a.hlsl -T ps{, -s 2} -D VALUE=2 -o \"x\\\"\n";
     let source = format!("#include \"from_cwd.h\"\n{SHADER}");
-    let project = Project::new(&[("in/a.cfg", config), ("in/sub/a.hlsl", &source), ("lib/from_cwd.h", "")]);
+    let project = Project::new(&[
+        ("in/a.cfg", config),
+        ("in/sub/a.hlsl", &source),
+        ("lib/from_cwd.h", ""),
+    ]);
     project.succeed("shadermake -p DXBC -c in/a.cfg -o out -B -h -D VALUE=3 -X -Ilib");
-    assert_eq!(read_blob(&project.bytes("out/x/a2.dxbc")), [("VALUE=2".into(), 3.0)]);
-    let header = project.list("out/x").into_iter().find(|name| name.ends_with(".h")).unwrap();
-    let first_row = project.text(&format!("out/x/{header}")).lines().nth(2).unwrap().trim().len();
+    assert_eq!(
+        read_blob(&project.bytes("out/x/a2.dxbc")),
+        [("VALUE=2".into(), 3.0)]
+    );
+    let header = project
+        .list("out/x")
+        .into_iter()
+        .find(|name| name.ends_with(".h"))
+        .unwrap();
+    let first_row = project
+        .text(&format!("out/x/{header}"))
+        .lines()
+        .nth(2)
+        .unwrap()
+        .trim()
+        .len();
     assert!((129..=132).contains(&first_row), "{first_row}");
 }
 
@@ -175,29 +309,50 @@ fn shadermake_gives_spirv_the_names_and_bindings_of_dxc() {
     let source = "Texture2D near : register(t1); Texture2D far : register(t2, space8); SamplerState s : register(s3);
         float4 go(float2 uv : UV) : SV_Target { return near.Sample(s, uv) + far.Sample(s, uv); }";
     let project = Project::new(&[("a.cfg", "a.hlsl -T ps -E go"), ("a.hlsl", source)]);
-    for (option, expected) in [("", [2, 103, 201]), ("--noRegShifts", [1, 2, 3]), ("--sRegShift 0x10", [2, 19, 201])] {
+    for (option, expected) in [
+        ("", [2, 103, 201]),
+        ("--noRegShifts", [1, 2, 3]),
+        ("--sRegShift 0x10", [2, 19, 201]),
+    ] {
         project.succeed(&format!("shadermake -p SPIRV -c a.cfg -o . -b {option}"));
         let bytes = project.bytes("a_go.spirv");
-        let words: Vec<u32> = bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        let words: Vec<u32> = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u32::from_le_bytes(*word))
+            .collect();
         // OpDecorate %id Binding N
-        let decorations = words.windows(4).filter(|window| window[0] == 0x4_0047 && window[2] == 33);
+        let decorations = words
+            .windows(4)
+            .filter(|window| window[0] == 0x4_0047 && window[2] == 33);
         let mut bindings: Vec<u32> = decorations.map(|window| window[3]).collect();
         bindings.sort();
         assert_eq!(bindings, expected);
         // OpEntryPoint Fragment %id "go"
-        assert!(words.windows(4).any(|window| window[0] & 0xffff == 15 && window[3].to_le_bytes() == *b"go\0\0"));
+        assert!(
+            words
+                .windows(4)
+                .any(|window| window[0] & 0xffff == 15 && window[3].to_le_bytes() == *b"go\0\0")
+        );
     }
 }
 
 #[test]
 fn a_depfile_names_all_that_the_run_read() {
     let source = format!("#include \"v v.h\"\n{SHADER}");
-    let project =
-        Project::new(&[("in/a.hlsl", &source), ("in/v v.h", "#define VALUE 1"), ("in/all.jobs", "-T ps_5_0 a.hlsl")]);
+    let project = Project::new(&[
+        ("in/a.hlsl", &source),
+        ("in/v v.h", "#define VALUE 1"),
+        ("in/all.jobs", "-T ps_5_0 a.hlsl"),
+    ]);
     for _cold_then_warm in 0..2 {
         project.succeed("batch --stamp done --depfile done.d in/all.jobs");
         let rule = "done: \\\n  in/all.jobs \\\n  in/a.hlsl \\\n  in/v\\ v.h\n";
-        assert_eq!(project.text("done.d"), format!("{rule}\nin/all.jobs:\n\nin/a.hlsl:\n\nin/v\\ v.h:\n"));
+        assert_eq!(
+            project.text("done.d"),
+            format!("{rule}\nin/all.jobs:\n\nin/a.hlsl:\n\nin/v\\ v.h:\n")
+        );
     }
 }
 
@@ -208,23 +363,45 @@ fn a_watch_rebuilds_until_it_is_interrupted() {
     use std::process::{Command, Stdio};
 
     let source = format!("#include \"value.h\"\n{SHADER}");
-    let project = Project::new(&[("a.hlsl", &source), ("all.jobs", "-T ps_5_0 a.hlsl -Fo a.bin")]);
+    let project = Project::new(&[
+        ("a.hlsl", &source),
+        ("all.jobs", "-T ps_5_0 a.hlsl -Fo a.bin"),
+    ]);
     let mut command = project.command(env!("CARGO_BIN_EXE_hlslc"), "batch --watch all.jobs");
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let mut summaries = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut summaries = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     let mut values = Vec::new();
     let first = summaries.next();
     for value in ["1", "2"] {
         // The two versions have one size and one time.
         project.write("next", format!("#define VALUE {value}"));
-        let next = std::fs::File::options().write(true).open(project.path("next")).unwrap();
+        let next = std::fs::File::options()
+            .write(true)
+            .open(project.path("next"))
+            .unwrap();
         next.set_modified(std::time::UNIX_EPOCH).unwrap();
         std::fs::rename(project.path("next"), project.path("value.h")).unwrap();
         summaries.next();
         values.push(std::fs::read(project.path("a.bin")));
     }
-    Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap();
+    Command::new("sh")
+        .arg("-c")
+        .arg(format!("kill -INT {}", child.id()))
+        .status()
+        .unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_has(&first.unwrap(), "1 failed");
-    assert_eq!(values.into_iter().map(|binary| value_in(&binary.unwrap())).collect::<Vec<_>>(), [1.0, 2.0]);
+    assert_eq!(
+        values
+            .into_iter()
+            .map(|binary| value_in(&binary.unwrap()))
+            .collect::<Vec<_>>(),
+        [1.0, 2.0]
+    );
 }

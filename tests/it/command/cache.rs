@@ -16,7 +16,13 @@ fn project() -> Project {
 /// Whether the job came from the cache, and what it returns.
 #[track_caller]
 fn build(project: &Project) -> (bool, f32) {
-    (project.succeed("batch all.jobs").stdout.contains("1 cached"), project.value("a.bin"))
+    (
+        project
+            .succeed("batch all.jobs")
+            .stdout
+            .contains("1 cached"),
+        project.value("a.bin"),
+    )
 }
 
 fn only_entry(project: &Project) -> String {
@@ -27,10 +33,21 @@ fn only_entry(project: &Project) -> String {
 #[test]
 fn content_decides_and_time_does_not() {
     let project = project();
-    assert_eq!([build(&project), build(&project)], [(false, 1.0), (true, 1.0)]);
-    let time = fs::metadata(project.path("lib/value.h")).unwrap().modified().unwrap();
+    assert_eq!(
+        [build(&project), build(&project)],
+        [(false, 1.0), (true, 1.0)]
+    );
+    let time = fs::metadata(project.path("lib/value.h"))
+        .unwrap()
+        .modified()
+        .unwrap();
     project.write("lib/value.h", "#define VALUE 2");
-    File::options().write(true).open(project.path("lib/value.h")).unwrap().set_modified(time).unwrap();
+    File::options()
+        .write(true)
+        .open(project.path("lib/value.h"))
+        .unwrap()
+        .set_modified(time)
+        .unwrap();
     assert_eq!(build(&project), (false, 2.0));
     project.write("lib/value.h", "#define VALUE 1");
     assert_eq!(build(&project), (true, 1.0));
@@ -53,7 +70,10 @@ fn warnings_are_replayed() {
         "lib/value.h",
         "#pragma message(\"hello\")\n#define VALUE float4(1, 2, 3, 4).xyzw + (float)float2(0, 0) / 0.0",
     );
-    let (cold, warm) = (project.succeed("batch all.jobs"), project.succeed("batch all.jobs"));
+    let (cold, warm) = (
+        project.succeed("batch all.jobs"),
+        project.succeed("batch all.jobs"),
+    );
     assert_has(&cold.stderr, "warning X4008");
     assert_has(&warm.stdout, "1 cached");
     assert_eq!(warm.stderr, cold.stderr);
@@ -63,13 +83,27 @@ fn warnings_are_replayed() {
 fn only_a_wrong_output_is_rewritten() {
     let project = project();
     build(&project);
-    File::options().write(true).open(project.path("a.bin")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    File::options()
+        .write(true)
+        .open(project.path("a.bin"))
+        .unwrap()
+        .set_modified(SystemTime::UNIX_EPOCH)
+        .unwrap();
     project.succeed("batch --no-cache all.jobs");
-    assert_eq!(fs::metadata(project.path("a.bin")).unwrap().modified().unwrap(), SystemTime::UNIX_EPOCH);
+    assert_eq!(
+        fs::metadata(project.path("a.bin"))
+            .unwrap()
+            .modified()
+            .unwrap(),
+        SystemTime::UNIX_EPOCH
+    );
     project.write("a.bin", vec![0; project.bytes("a.bin").len()]);
     project.write(".hlslc-killed.tmp", "half");
     assert_eq!(build(&project), (true, 1.0));
-    assert_eq!(project.list("."), ["a.bin", "all.jobs", "cache", "lib", "src"]);
+    assert_eq!(
+        project.list("."),
+        ["a.bin", "all.jobs", "cache", "lib", "src"]
+    );
 }
 
 #[test]
@@ -82,19 +116,29 @@ fn damage_costs_a_compile() {
     flipped[sound.len() / 2] ^= 1;
     for damaged in [&flipped[..], &sound[..sound.len() / 2], b""] {
         project.write(&entry, damaged);
-        assert_eq!([build(&project), build(&project)], [(false, 1.0), (true, 1.0)]);
+        assert_eq!(
+            [build(&project), build(&project)],
+            [(false, 1.0), (true, 1.0)]
+        );
     }
     project.succeed("cache verify");
     project.write(&entry, flipped);
     let run = project.run("cache verify");
-    assert!(run.status == Some(1) && run.stdout.starts_with("removed 1 damaged entries"), "{}", run.stdout);
+    assert!(
+        run.status == Some(1) && run.stdout.starts_with("removed 1 damaged entries"),
+        "{}",
+        run.stdout
+    );
 }
 
 #[test]
 fn a_cache_that_cannot_be_written_is_only_noted() {
     let project = project();
     project.write("cache", "a file, not a folder");
-    assert_has(&project.succeed("batch all.jobs").stderr, "could not be cached");
+    assert_has(
+        &project.succeed("batch all.jobs").stderr,
+        "could not be cached",
+    );
     assert_eq!(project.value("a.bin"), 1.0);
 }
 
@@ -103,13 +147,26 @@ fn pruning_takes_the_oldest_and_nothing_foreign() {
     let project = project();
     build(&project);
     let old = only_entry(&project);
-    File::options().write(true).open(project.path(&old)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    File::options()
+        .write(true)
+        .open(project.path(&old))
+        .unwrap()
+        .set_modified(SystemTime::UNIX_EPOCH)
+        .unwrap();
     project.write("all.jobs", "-T ps_5_0 -I lib src/a.hlsl -Fo a.bin -D OTHER");
     build(&project);
     project.write("cache/v1/00/notes.txt", "mine");
     assert_has(&project.succeed("cache").stdout, ": 2 entries");
-    assert_has(&project.succeed(&format!("cache prune {}", project.bytes(&old).len())).stdout, ": 1 entries");
-    assert_eq!((project.path(&old).exists(), build(&project)), (false, (true, 1.0)));
+    assert_has(
+        &project
+            .succeed(&format!("cache prune {}", project.bytes(&old).len()))
+            .stdout,
+        ": 1 entries",
+    );
+    assert_eq!(
+        (project.path(&old).exists(), build(&project)),
+        (false, (true, 1.0))
+    );
     project.succeed("cache prune 0");
     assert_eq!(project.text("cache/v1/00/notes.txt"), "mine");
 }

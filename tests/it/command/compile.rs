@@ -8,49 +8,85 @@ const TEXTURED: &str =
 
 #[test]
 fn both_programs_take_every_spelling() {
-    let project = Project::new(&[("a.hlsl", SHADER), ("more.rsp", "/T ps_5_0\r\n/Fo\"c c.bin\"\r\n/DVALUE=2\r\n")]);
+    let project = Project::new(&[
+        ("a.hlsl", SHADER),
+        ("more.rsp", "/T ps_5_0\r\n/Fo\"c c.bin\"\r\n/DVALUE=2\r\n"),
+    ]);
     project.succeed("-T ps_5_0 -D VALUE=2 a.hlsl -Fo a.bin");
-    let mut fxc = project.command(env!("CARGO_BIN_EXE_fxc"), "/nologo /Tps_5_0 /DVALUE=2 /Fob.bin");
+    let mut fxc = project.command(
+        env!("CARGO_BIN_EXE_fxc"),
+        "/nologo /Tps_5_0 /DVALUE=2 /Fob.bin",
+    );
     assert_eq!(Run::of(fxc.arg(project.path("a.hlsl"))).status, Some(0));
     project.succeed("a.hlsl @more.rsp");
     assert_eq!(project.value("a.bin"), 2.0);
-    assert_eq!([project.bytes("b.bin"), project.bytes("c c.bin")], [project.bytes("a.bin"), project.bytes("a.bin")]);
+    assert_eq!(
+        [project.bytes("b.bin"), project.bytes("c c.bin")],
+        [project.bytes("a.bin"), project.bytes("a.bin")]
+    );
 }
 
 #[test]
 fn a_listing_needs_no_name() {
-    let project = Project::new(&[("fx/a.hlsl", SHADER), ("old.rsp", "# from a Mac\r/T ps_5_0\r/DVALUE\r")]);
+    let project = Project::new(&[
+        ("fx/a.hlsl", SHADER),
+        ("old.rsp", "# from a Mac\r/T ps_5_0\r/DVALUE\r"),
+    ]);
     project.succeed("/LD /Fc /Od @old.rsp /Fo a.bin fx/a.hlsl");
     project.succeed("/Od @old.rsp /Fo named.bin /Fc named.asm fx/a.hlsl");
     assert_eq!(project.bytes("a.bin"), project.bytes("named.bin"));
     assert_eq!(project.text("fx/a.cod"), project.text("named.asm"));
-    assert_has(&project.fail("--trace /Od @old.rsp fx/a.hlsl"), "a value is required for '--trace");
+    assert_has(
+        &project.fail("--trace /Od @old.rsp fx/a.hlsl"),
+        "a value is required for '--trace",
+    );
 }
 
 #[test]
 fn an_error_has_fxcs_form_and_writes_nothing() {
     let project = Project::new(&[("a.hlsl", SHADER), ("old.h", "old")]);
     let errors = project.fail("-T ps_5_0 a.hlsl -Fo a.bin -Fh old.h -Fe log");
-    assert!(errors.starts_with("a.hlsl(1,36): error X3004: "), "{errors}");
+    assert!(
+        errors.starts_with("a.hlsl(1,36): error X3004: "),
+        "{errors}"
+    );
     assert_eq!(project.list("."), ["a.hlsl", "log", "old.h"]);
-    assert_eq!((project.text("log"), project.text("old.h")), (errors, "old".into()));
+    assert_eq!(
+        (project.text("log"), project.text("old.h")),
+        (errors, "old".into())
+    );
 }
 
 #[test]
 fn one_output_that_cannot_be_written_withholds_the_others() {
     let project = Project::new(&[("a.hlsl", SHADER)]);
-    assert_has(&project.fail("-T ps_5_0 -DVALUE a.hlsl -Fo a.bin -Fc nowhere/a.asm"), "cannot write nowhere/a.asm");
-    assert_has(&project.fail("-T ps_5_0 -DVALUE a.hlsl -Fo ./a.hlsl"), "is also a source");
-    assert_eq!((project.list("."), project.text("a.hlsl")), (vec!["a.hlsl".into()], SHADER.into()));
+    assert_has(
+        &project.fail("-T ps_5_0 -DVALUE a.hlsl -Fo a.bin -Fc nowhere/a.asm"),
+        "cannot write nowhere/a.asm",
+    );
+    assert_has(
+        &project.fail("-T ps_5_0 -DVALUE a.hlsl -Fo ./a.hlsl"),
+        "is also a source",
+    );
+    assert_eq!(
+        (project.list("."), project.text("a.hlsl")),
+        (vec!["a.hlsl".into()], SHADER.into())
+    );
 }
 
 #[test]
 fn mistakes_on_the_command_line_are_named() {
     let project = Project::new(&[("a.hlsl", SHADER), ("loop.rsp", "@loop.rsp")]);
-    assert_has(&project.fail("-T ps_5_0 -Zq a.hlsl"), "unknown option '-Zq'");
+    assert_has(
+        &project.fail("-T ps_5_0 -Zq a.hlsl"),
+        "unknown option '-Zq'",
+    );
     assert_has(&project.fail("-T ps_9_9 a.hlsl"), "error X3506");
     assert_has(&project.fail("-T lib_5_0 a.hlsl"), "not supported");
-    assert_has(&project.fail("-T ps_5_0 b.hlsl"), "b.hlsl: error: cannot read");
+    assert_has(
+        &project.fail("-T ps_5_0 b.hlsl"),
+        "b.hlsl: error: cannot read",
+    );
     assert_has(&project.fail("-dumpbin a.hlsl -Fo a.bin"), "not DXBC");
     assert_has(&project.fail("@loop.rsp"), "limit");
 }
@@ -59,8 +95,16 @@ fn mistakes_on_the_command_line_are_named() {
 fn wx_fails_on_a_warning_but_not_on_a_message() {
     let project = Project::new(&[("a.hlsl", &format!("#pragma message(\"hello\")\n{SHADER}"))]);
     project.succeed("-T ps_5_0 -WX -DVALUE a.hlsl");
-    assert_has(&project.succeed("-T ps_5_0 -DVALUE=(float4)(1/0.0) a.hlsl").stderr, "warning X4008");
-    assert_has(&project.fail("-T ps_5_0 -WX -DVALUE=(float4)(1/0.0) a.hlsl -Fo a.bin"), "error X3129");
+    assert_has(
+        &project
+            .succeed("-T ps_5_0 -DVALUE=(float4)(1/0.0) a.hlsl")
+            .stderr,
+        "warning X4008",
+    );
+    assert_has(
+        &project.fail("-T ps_5_0 -WX -DVALUE=(float4)(1/0.0) a.hlsl -Fo a.bin"),
+        "error X3129",
+    );
     assert_eq!(project.list("."), ["a.hlsl"]);
 }
 
@@ -71,9 +115,15 @@ fn a_header_ends_with_the_binary() {
         "/nologo /WX /Ges /Zi /Zpc /Qstrip_reflect /Qstrip_debug /Tps_4_0 /Fha.h /Fda.pdb /Vnlook /Foa.bin a.hlsl",
     );
     let header = project.text("a.h");
-    let array = header[header.find("const BYTE").unwrap()..].strip_prefix("const BYTE look[] =\n{").unwrap();
-    let bytes: Vec<u8> =
-        array.strip_suffix("};\n").unwrap().split(',').map(|byte| byte.trim().parse().unwrap()).collect();
+    let array = header[header.find("const BYTE").unwrap()..]
+        .strip_prefix("const BYTE look[] =\n{")
+        .unwrap();
+    let bytes: Vec<u8> = array
+        .strip_suffix("};\n")
+        .unwrap()
+        .split(',')
+        .map(|byte| byte.trim().parse().unwrap())
+        .collect();
     assert_eq!(bytes, project.bytes("a.bin"));
     assert_eq!(hlslc::reflect(&bytes).unwrap().resources, []);
     assert_has(&project.text("a.pdb"), "cbuffer Look");
@@ -84,21 +134,37 @@ fn a_header_ends_with_the_binary() {
 #[test]
 fn includes_are_found_as_on_windows() {
     let project = Project::new(&[
-        ("src/a.hlsl", &format!("#include \"..\\SHARED\\first.H\"\n#include \"../Shared/First.h\"\n{SHADER}")),
-        ("Shared/First.h", "#pragma once\n#include \"beside.h\"\n#include <far.h>\nstatic const float VALUE = A + B;"),
+        (
+            "src/a.hlsl",
+            &format!("#include \"..\\SHARED\\first.H\"\n#include \"../Shared/First.h\"\n{SHADER}"),
+        ),
+        (
+            "Shared/First.h",
+            "#pragma once\n#include \"beside.h\"\n#include <far.h>\nstatic const float VALUE = A + B;",
+        ),
         ("Shared/Beside.h", "#define A 1"),
         ("lib/Beside.h", "#define A 100"),
         ("lib/far.h", "#define B 20"),
     ]);
-    let printed = project.succeed("-T ps_5_0 -I lib src/a.hlsl -Fo a.bin -Vi -MD").stdout;
+    let printed = project
+        .succeed("-T ps_5_0 -I lib src/a.hlsl -Fo a.bin -Vi -MD")
+        .stdout;
     assert_eq!(project.value("a.bin"), 21.0);
-    let paths: Vec<&str> = printed.lines().map(|line| line.split(['[', ']']).nth(1).unwrap()).collect();
+    let paths: Vec<&str> = printed
+        .lines()
+        .map(|line| line.split(['[', ']']).nth(1).unwrap())
+        .collect();
     assert!(
-        paths.iter().all(|path| std::path::Path::new(path).is_file()) && paths[2].ends_with("lib/far.h"),
+        paths
+            .iter()
+            .all(|path| std::path::Path::new(path).is_file())
+            && paths[2].ends_with("lib/far.h"),
         "{printed}"
     );
     let depfile = project.text("a.bin.d").to_lowercase();
-    assert!(depfile.starts_with("a.bin: \\\n  src/a.hlsl \\\n  shared/first.h \\\n  shared/beside.h \\\n  lib/far.h"));
+    assert!(depfile.starts_with(
+        "a.bin: \\\n  src/a.hlsl \\\n  shared/first.h \\\n  shared/beside.h \\\n  lib/far.h"
+    ));
 }
 
 #[test]
@@ -131,11 +197,27 @@ fn names_in_a_legacy_encoding_keep_their_bytes() {
     let project = Project::new(&[]);
     let path = |name: &[u8]| project.path("").join(OsStr::from_bytes(name));
     std::fs::write(path(b"caf\xe9.h"), "#define VALUE 3").unwrap();
-    project.write("a.hlsl", [b"#include \"CAF\xe9.h\"\n", SHADER.as_bytes()].concat());
+    project.write(
+        "a.hlsl",
+        [b"#include \"CAF\xe9.h\"\n", SHADER.as_bytes()].concat(),
+    );
     let mut command = project.command(env!("CARGO_BIN_EXE_hlslc"), "-T ps_5_0 a.hlsl -MF a.d -Fo");
-    assert!(command.arg(OsStr::from_bytes(b"th\xe9.bin")).status().unwrap().success());
-    assert_eq!(super::value_in(&std::fs::read(path(b"th\xe9.bin")).unwrap()), 3.0);
-    assert!(project.bytes("a.d").starts_with(b"th\xe9.bin: \\\n  a.hlsl \\\n  caf\xe9.h\n"));
+    assert!(
+        command
+            .arg(OsStr::from_bytes(b"th\xe9.bin"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(
+        super::value_in(&std::fs::read(path(b"th\xe9.bin")).unwrap()),
+        3.0
+    );
+    assert!(
+        project
+            .bytes("a.d")
+            .starts_with(b"th\xe9.bin: \\\n  a.hlsl \\\n  caf\xe9.h\n")
+    );
 }
 
 #[test]
@@ -159,14 +241,23 @@ fn private_data_goes_in_and_comes_out() {
 
 #[test]
 fn root_signatures_are_attached_extracted_and_verified() {
-    let signatures =
-        "#define FULL \"CBV(b2), DescriptorTable(SRV(t0)), StaticSampler(s0)\"\n#define SHORT \"CBV(b2)\"\n";
+    let signatures = "#define FULL \"CBV(b2), DescriptorTable(SRV(t0)), StaticSampler(s0)\"\n#define SHORT \"CBV(b2)\"\n";
     let project = Project::new(&[
         ("a.hlsl", &format!("{signatures}{TEXTURED}")),
-        ("b.hlsl", &format!("{signatures}[RootSignature(FULL)]\nfloat4 main() : SV_Target {{ return 1; }}")),
+        (
+            "b.hlsl",
+            &format!(
+                "{signatures}[RootSignature(FULL)]\nfloat4 main() : SV_Target {{ return 1; }}"
+            ),
+        ),
     ]);
-    project.succeed("-T rootsig_1_1 -E FULL a.hlsl -Fo full.bin -Fh full.h -Fd full.pdb -Zi -Qstrip_debug");
-    assert_has(&project.text("full.h"), "const BYTE g_FULL[] =\n{\n     68,  88,  66,  67,");
+    project.succeed(
+        "-T rootsig_1_1 -E FULL a.hlsl -Fo full.bin -Fh full.h -Fd full.pdb -Zi -Qstrip_debug",
+    );
+    assert_has(
+        &project.text("full.h"),
+        "const BYTE g_FULL[] =\n{\n     68,  88,  66,  67,",
+    );
     project.succeed("-T rootsig_1_1 -E SHORT a.hlsl -Fo short.bin");
     project.succeed("-T ps_5_1 a.hlsl -setrootsignature full.bin -Fo a.bin");
     project.succeed("-dumpbin a.bin -extractrootsignature out.bin");
@@ -179,7 +270,8 @@ fn root_signatures_are_attached_extracted_and_verified() {
     project.fail("-dumpbin a.bin -verifyrootsignature short.bin");
 
     project.succeed("-T rootsig_1_0 -E FULL a.hlsl -Fo older.bin");
-    project.succeed("-T ps_5_1 b.hlsl -force_rootsig_ver rootsig_1_0 -extractrootsignature own.bin");
+    project
+        .succeed("-T ps_5_1 b.hlsl -force_rootsig_ver rootsig_1_0 -extractrootsignature own.bin");
     assert_eq!(project.bytes("own.bin"), project.bytes("older.bin"));
 }
 
@@ -188,12 +280,24 @@ fn spirv_comes_from_source_and_from_bytecode() {
     let project = Project::new(&[("a.hlsl", TEXTURED)]);
     project.succeed("-T ps_5_0 a.hlsl -Fo a.dxbc");
     for input in ["-T ps_5_0 a.hlsl", "a.dxbc", "-dumpbin a.dxbc"] {
-        project.succeed(&format!("-spirv -fspv-target-env=vulkan1.2 -fvk-b-shift 40 all {input} -Fo a.spv"));
-        let words: Vec<u32> =
-            project.bytes("a.spv").as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        project.succeed(&format!(
+            "-spirv -fspv-target-env=vulkan1.2 -fvk-b-shift 40 all {input} -Fo a.spv"
+        ));
+        let words: Vec<u32> = project
+            .bytes("a.spv")
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u32::from_le_bytes(*word))
+            .collect();
         assert_eq!(words[..2], [0x0723_0203, 0x1_0500]);
         // OpDecorate %id Binding 42
-        assert!(words.windows(4).any(|window| window[0] == 0x4_0047 && window[2..] == [33, 42]), "{input}");
+        assert!(
+            words
+                .windows(4)
+                .any(|window| window[0] == 0x4_0047 && window[2..] == [33, 42]),
+            "{input}"
+        );
     }
 }
 
@@ -202,12 +306,30 @@ fn reflect_reads_source_and_binary_alike() {
     let project = Project::new(&[("a.hlsl", TEXTURED)]);
     project.succeed("-T ps_5_0 a.hlsl -Fo a.dxbc");
     let json = project.succeed("reflect --json a.dxbc").stdout;
-    assert_eq!(json, project.succeed("reflect -T ps_5_0 a.hlsl --json").stdout);
+    assert_eq!(
+        json,
+        project.succeed("reflect -T ps_5_0 a.hlsl --json").stdout
+    );
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     let variables = &json["buffers"][0]["variables"];
-    assert_eq!((&variables[0]["used"], &variables[1]["offset"]), (&false.into(), &16.into()));
-    assert_eq!((&json["bindings"][2]["register"], &json["inputs"][0]["index"]), (&2.into(), &3.into()));
+    assert_eq!(
+        (&variables[0]["used"], &variables[1]["offset"]),
+        (&false.into(), &16.into())
+    );
+    assert_eq!(
+        (
+            &json["bindings"][2]["register"],
+            &json["inputs"][0]["index"]
+        ),
+        (&2.into(), &3.into())
+    );
     assert_has(&project.succeed("reflect a.dxbc").stdout, "b2  Look");
-    project.write("old.hlsl", "float4 tint : register(c5); float4 main() : COLOR { return tint; }");
-    assert_has(&project.succeed("reflect -T ps_2_0 old.hlsl").stdout, "c5  tint");
+    project.write(
+        "old.hlsl",
+        "float4 tint : register(c5); float4 main() : COLOR { return tint; }",
+    );
+    assert_has(
+        &project.succeed("reflect -T ps_2_0 old.hlsl").stdout,
+        "c5  tint",
+    );
 }

@@ -28,7 +28,9 @@ struct Run {
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let project = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| project.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| project.write(name, text));
         project
     }
 
@@ -54,14 +56,19 @@ impl Project {
     /// The names in a folder, sorted.
     fn list(&self, folder: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(folder)).into_iter().flatten();
-        let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
 
     fn command(&self, program: &str, line: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.0).env("HLSLC_CACHE_DIR", self.path("cache")).args(line.split_whitespace());
+        command
+            .current_dir(&self.0)
+            .env("HLSLC_CACHE_DIR", self.path("cache"))
+            .args(line.split_whitespace());
         command
     }
 
@@ -94,14 +101,26 @@ impl Project {
 #[track_caller]
 fn value_in(binary: &[u8]) -> f32 {
     let listing = hlslc::disassemble(binary, Default::default()).unwrap();
-    listing.split_once("mov o0.xyzw, l(").unwrap().1.split(',').next().unwrap().parse().unwrap()
+    listing
+        .split_once("mov o0.xyzw, l(")
+        .unwrap()
+        .1
+        .split(',')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 impl Run {
     fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 

@@ -7,8 +7,12 @@ use hlslc::{Pack, PackError, Workbench};
 
 use super::{Project, assert_has, value_in};
 
-const VALUES: [(&str, f32); 4] =
-    [("out/a_10.dxbc", 10.0), ("out/a_15.dxbc", 15.0), ("out/a_20.dxbc", 20.0), ("out/ps_4_0.dxbc", 77.0)];
+const VALUES: [(&str, f32); 4] = [
+    ("out/a_10.dxbc", 10.0),
+    ("out/a_15.dxbc", 15.0),
+    ("out/a_20.dxbc", 20.0),
+    ("out/ps_4_0.dxbc", 77.0),
+];
 
 fn first_release() -> Project {
     fn copy(from: &Path, to: &Path) {
@@ -17,10 +21,16 @@ fn first_release() -> Project {
             return;
         }
         fs::create_dir_all(to).unwrap();
-        fs::read_dir(from).unwrap().map(Result::unwrap).for_each(|it| copy(&it.path(), &to.join(it.file_name())));
+        fs::read_dir(from)
+            .unwrap()
+            .map(Result::unwrap)
+            .for_each(|it| copy(&it.path(), &to.join(it.file_name())));
     }
     let project = Project::new(&[]);
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/stored/v1"), &project.path(""));
+    copy(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/stored/v1"),
+        &project.path(""),
+    );
     project
 }
 
@@ -34,20 +44,30 @@ impl Project {
 fn a_pack() {
     let project = first_release();
     let mut bytes = project.bytes("shaders.pack");
-    let values: Vec<_> = Pack::parse(&bytes).unwrap().entries().map(|(name, it)| (name, value_in(it))).collect();
+    let values: Vec<_> = Pack::parse(&bytes)
+        .unwrap()
+        .entries()
+        .map(|(name, it)| (name, value_in(it)))
+        .collect();
     assert_eq!(values, VALUES);
 
     bytes[8] = 2;
     assert_eq!(Pack::parse(&bytes).unwrap_err(), PackError::Version(2));
     project.write("later.pack", bytes);
-    assert_has(&project.fail("pack list later.pack"), "the pack has version 2");
+    assert_has(
+        &project.fail("pack list later.pack"),
+        "the pack has version 2",
+    );
 }
 
 #[test]
 fn a_job_list() {
     let project = first_release();
     project.with_version("list.jobs", "jobs 1", "jobs 2");
-    assert_has(&project.fail("batch list.jobs"), "list.jobs(1,1): error: this is version 2 of the jobs format");
+    assert_has(
+        &project.fail("batch list.jobs"),
+        "list.jobs(1,1): error: this is version 2 of the jobs format",
+    );
     assert!(project.list("out").is_empty());
 
     project.with_version("list.jobs", "jobs 2", "jobs 1");
@@ -62,7 +82,9 @@ fn a_pipeline_and_every_name_that_one_could_hold() {
     let line = "-T ps_5_0 -D TENS=4 -D ONES=2 a.hlsl --pipeline short.pipeline -Fo a.dxbc";
     project.succeed(line);
     assert_eq!(project.value("a.dxbc"), 42.0);
-    Workbench::new().pipeline(&project.text("names.txt")).unwrap();
+    Workbench::new()
+        .pipeline(&project.text("names.txt"))
+        .unwrap();
 
     project.with_version("short.pipeline", "pipeline 1", "pipeline 2");
     assert_has(&project.fail(line), "version 2 of the pipeline format");
@@ -90,8 +112,20 @@ fn whole_pipelines() {
 #[test]
 fn vsir_of_each_stage() {
     let project = first_release();
-    for name in ["allocated", "compute", "direct3d9", "geometry", "hull", "lowered"].map(|it| format!("{it}.vsir")) {
-        assert_eq!(project.succeed(&format!("opt {name}")).stdout, project.text(&name));
+    for name in [
+        "allocated",
+        "compute",
+        "direct3d9",
+        "geometry",
+        "hull",
+        "lowered",
+    ]
+    .map(|it| format!("{it}.vsir"))
+    {
+        assert_eq!(
+            project.succeed(&format!("opt {name}")).stdout,
+            project.text(&name)
+        );
     }
     project.with_version("hull.vsir", "vsir 1", "vsir 2");
     assert_has(&project.fail("opt hull.vsir"), "version 2");
@@ -104,6 +138,9 @@ fn a_cache() {
     let verified = project.succeed("cache verify").stdout;
     assert_has(&verified, ": 1 entries");
     assert_has(&verified, "v2: this build does not read that version");
-    assert_has(&project.succeed("cache prune 0").stdout, "removed 1 entries");
+    assert_has(
+        &project.succeed("cache prune 0").stdout,
+        "removed 1 entries",
+    );
     assert_eq!(project.text("cache/v2/00/entry"), "of a later release");
 }

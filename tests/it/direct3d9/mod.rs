@@ -10,29 +10,48 @@ use hlslc::diff::{Verdict, diff};
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
 
 fn compile(profile: &str, entry: &str, flags: Flags, text: &str) -> Result<Vec<u8>, hlslc::Error> {
-    let options = Options::new(Profile::parse(profile).unwrap()).entry(entry).flags(flags);
-    hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes).map(|output| output.bytes)
+    let options = Options::new(Profile::parse(profile).unwrap())
+        .entry(entry)
+        .flags(flags);
+    hlslc::compile(
+        Source::new("a.hlsl", text.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
+    .map(|output| output.bytes)
 }
 
 /// Each line of the listing, with single spaces.
 #[track_caller]
 fn listing(profile: &str, text: &str) -> Vec<String> {
-    let bytes = compile(profile, "main", Flags::empty(), text).unwrap_or_else(|error| panic!("{error}"));
+    let bytes =
+        compile(profile, "main", Flags::empty(), text).unwrap_or_else(|error| panic!("{error}"));
     let listing = hlslc::disassemble(&bytes, Default::default()).unwrap();
-    listing.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    listing
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect()
 }
 
 #[track_caller]
 fn shows(profile: &str, text: &str, lines: &[&str]) {
     let listing = listing(profile, text);
     for line in lines {
-        assert!(listing.iter().any(|it| it.starts_with(line)), "no '{line}' in\n{}", listing.join("\n"));
+        assert!(
+            listing.iter().any(|it| it.starts_with(line)),
+            "no '{line}' in\n{}",
+            listing.join("\n")
+        );
     }
 }
 
 /// A shader of `profile`'s stage, with the input `p` and these statements, that returns `p`.
 fn shader(profile: &str, declarations: &str, body: &str) -> String {
-    let output = if profile.starts_with("vs") { "POSITION" } else { "COLOR" };
+    let output = if profile.starts_with("vs") {
+        "POSITION"
+    } else {
+        "COLOR"
+    };
     format!("{declarations} float4 main(float4 p : TEXCOORD) : {output} {{ {body} return p; }}")
 }
 
@@ -40,7 +59,8 @@ fn shader(profile: &str, declarations: &str, body: &str) -> String {
 #[track_caller]
 fn agree([first, second]: [(&str, Flags, &str); 2]) {
     let [a, b] = [first, second].map(|(profile, flags, text)| {
-        compile(profile, "main", flags, text).unwrap_or_else(|error| panic!("{profile} {text}: {error}"))
+        compile(profile, "main", flags, text)
+            .unwrap_or_else(|error| panic!("{profile} {text}: {error}"))
     });
     let report = diff(&a, &b, &hlslc::diff::Options::default().trials(32));
     assert_eq!(report.verdict(), Verdict::Same, "{}: {report}", second.2);
@@ -50,7 +70,10 @@ fn agree([first, second]: [(&str, Flags, &str); 2]) {
 #[track_caller]
 fn means(profile: &str, declarations: &str, body: &str, meaning: &str) {
     let [body, meaning] = [body, meaning].map(|it| shader(profile, declarations, it));
-    agree([(profile, Flags::empty(), &meaning), (profile, Flags::empty(), &body)]);
+    agree([
+        (profile, Flags::empty(), &meaning),
+        (profile, Flags::empty(), &body),
+    ]);
 }
 
 #[test]
@@ -59,24 +82,47 @@ fn lit_has_no_highlight_where_a_product_is_zero() {
         let meaning = "p = p.x > 0 && p.y > 0 ? pow(p.y, 2.5) : 0;";
         means(profile, "", "p = lit(saturate(p.x), p.y, 2.5).z;", meaning);
     }
-    shows("vs_2_0", &shader("vs_2_0", "", "p = lit(p.x, p.y, p.z);"), &["lit "]);
+    shows(
+        "vs_2_0",
+        &shader("vs_2_0", "", "p = lit(p.x, p.y, p.z);"),
+        &["lit "],
+    );
     let written_out = shader("vs_2_0", "", "p = p.x > 0 && p.y > 0 ? pow(p.y, p.z) : 0;");
-    assert!(!listing("vs_2_0", &written_out).iter().any(|line| line.starts_with("lit ")));
+    assert!(
+        !listing("vs_2_0", &written_out)
+            .iter()
+            .any(|line| line.starts_with("lit "))
+    );
 }
 
 #[test]
 fn a_power_of_zero_is_zero() {
-    means("ps_2_0", "", "float zero = 0; p.x = pow(zero, p.y);", "p.x = 0;");
+    means(
+        "ps_2_0",
+        "",
+        "float zero = 0; p.x = pow(zero, p.y);",
+        "p.x = 0;",
+    );
 }
 
 #[test]
 fn the_back_face_is_false_to_a_bool_or_uint() {
     let text = |ty: &str, test: &str| {
-        format!("float4 main(float4 p : COLOR, {ty} face : VFACE) : COLOR {{ return {test} ? p : 2 * p; }}")
+        format!(
+            "float4 main(float4 p : COLOR, {ty} face : VFACE) : COLOR {{ return {test} ? p : 2 * p; }}"
+        )
     };
     let signed = text("float", "face > 0");
-    for (ty, test) in [("uint", "face > 0"), ("uint", "face"), ("bool", "face"), ("int", "face == 1")] {
-        agree([("ps_3_0", Flags::empty(), &signed), ("ps_3_0", Flags::empty(), &text(ty, test))]);
+    for (ty, test) in [
+        ("uint", "face > 0"),
+        ("uint", "face"),
+        ("bool", "face"),
+        ("int", "face == 1"),
+    ] {
+        agree([
+            ("ps_3_0", Flags::empty(), &signed),
+            ("ps_3_0", Flags::empty(), &text(ty, test)),
+        ]);
     }
 }
 
@@ -90,36 +136,69 @@ fn the_face_may_be_read_first_in_a_branch() {
             }}"
         )
     };
-    agree([("ps_3_0", Flags::empty(), &text("[flatten]")), ("ps_3_0", Flags::empty(), &text("[branch]"))]);
+    agree([
+        ("ps_3_0", Flags::empty(), &text("[flatten]")),
+        ("ps_3_0", Flags::empty(), &text("[branch]")),
+    ]);
 }
 
 #[test]
 fn a_search_may_start_from_infinity() {
-    let search = "float best = 1.#INF; for (int i = 0; i < 3; i++) if (p[i] < best) best = p[i]; p = best;";
+    let search =
+        "float best = 1.#INF; for (int i = 0; i < 3; i++) if (p[i] < best) best = p[i]; p = best;";
     means("ps_2_0", "", search, "p = min(min(p.x, p.y), p.z);");
     means("vs_2_0", "", "p = max(-1.#INF, min(1.#INF, p));", "");
 }
 
 #[test]
 fn what_its_range_keeps_from_being_negative_converts_to_uint() {
-    means("ps_3_0", "", "p = (uint)(3 - 3 * saturate(p.x));", "p = floor(3 - 3 * saturate(p.x));");
-    means("ps_3_0", "uint u;", "p = (uint)(u * 0.5);", "p = floor(u * 0.5);");
+    means(
+        "ps_3_0",
+        "",
+        "p = (uint)(3 - 3 * saturate(p.x));",
+        "p = floor(3 - 3 * saturate(p.x));",
+    );
+    means(
+        "ps_3_0",
+        "uint u;",
+        "p = (uint)(u * 0.5);",
+        "p = floor(u * 0.5);",
+    );
 }
 
 #[test]
 fn an_unsigned_constant_past_the_signed_ones_is_positive() {
-    means("ps_3_0", "uint u;", "p.x = u < 3000000000u ? min(u, 4000000000u) : 7;", "p.x = (float)u < 3e9 ? u : 7;");
+    means(
+        "ps_3_0",
+        "uint u;",
+        "p.x = u < 3000000000u ? min(u, 4000000000u) : 7;",
+        "p.x = (float)u < 3e9 ? u : 7;",
+    );
 }
 
 #[test]
 fn every_profile_computes_what_model_3_does() {
     let (text, mut faults, mut builds) = (include_str!("shaders.hlsl"), Vec::new(), 0);
     for (comment, signature) in text.lines().zip(text.lines().skip(1)) {
-        let Some(profiles) = comment.strip_prefix("// profiles: ") else { continue };
+        let Some(profiles) = comment.strip_prefix("// profiles: ") else {
+            continue;
+        };
         let entry = signature.split([' ', '(']).nth(1).unwrap();
-        let reference = compile(&format!("{}_3_0", &profiles[..2]), entry, Flags::SKIP_OPTIMISATION, text).unwrap();
+        let reference = compile(
+            &format!("{}_3_0", &profiles[..2]),
+            entry,
+            Flags::SKIP_OPTIMISATION,
+            text,
+        )
+        .unwrap();
         for profile in profiles.split(' ') {
-            let compared = |bytes: Vec<u8>| diff(&reference, &bytes, &hlslc::diff::Options::default().trials(32));
+            let compared = |bytes: Vec<u8>| {
+                diff(
+                    &reference,
+                    &bytes,
+                    &hlslc::diff::Options::default().trials(32),
+                )
+            };
             match compile(profile, entry, Flags::empty(), text).map(compared) {
                 Ok(report) if report.verdict() == Verdict::Same => builds += 1,
                 Ok(report) => faults.push(format!("{entry} {profile}: {report}")),
@@ -167,7 +246,11 @@ fn level_9_reverses_a_vector_that_ends_at_w() {
 
 #[test]
 fn a_vector_is_clipped_at_once() {
-    shows("ps_2_0", "float4 main(float4 p : TEXCOORD) : COLOR { clip(p); return 0; }", &["texkill t0"]);
+    shows(
+        "ps_2_0",
+        "float4 main(float4 p : TEXCOORD) : COLOR { clip(p); return 0; }",
+        &["texkill t0"],
+    );
 }
 
 #[test]
@@ -176,23 +259,58 @@ fn a_loop_that_rep_cannot_count_is_unrolled() {
         for (int i = 0; i < 256; i++) p = tex2Dlod(s, p);
         return p;
     }";
-    assert_eq!(listing("ps_3_0", text).iter().filter(|line| line.starts_with("texldl")).count(), 256);
+    assert_eq!(
+        listing("ps_3_0", text)
+            .iter()
+            .filter(|line| line.starts_with("texldl"))
+            .count(),
+        256
+    );
 }
 
 #[test]
 fn what_a_stage_cannot_do_is_refused() {
     let rows = [
-        ("ps_4_0_level_9_1", "float3 main() : SV_Target { return 0; }", "X4529"),
-        ("vs_4_0_level_9_1", "float4 main() : COLOR { return 0; }", "X4541"),
-        ("ps_2_0", "float4 main(noperspective float4 p : TEXCOORD) : COLOR { return p; }", "X4568"),
-        ("ps_2_0", "float4 main(nointerpolation float4 p : TEXCOORD) : COLOR { return p; }", "X4568"),
-        ("ps_3_0", "float4 main(float4 p : SV_Target) : COLOR { return p; }", "X4502"),
-        ("vs_2_0", "float4 main(float4 p : POSITION) : POSITION { clip(p); return p; }", "X4532"),
-        ("ps_2_0", "float4 main(out float4 third : COLOR2) : COLOR { third = 1; return 0; }", "X4538"),
+        (
+            "ps_4_0_level_9_1",
+            "float3 main() : SV_Target { return 0; }",
+            "X4529",
+        ),
+        (
+            "vs_4_0_level_9_1",
+            "float4 main() : COLOR { return 0; }",
+            "X4541",
+        ),
+        (
+            "ps_2_0",
+            "float4 main(noperspective float4 p : TEXCOORD) : COLOR { return p; }",
+            "X4568",
+        ),
+        (
+            "ps_2_0",
+            "float4 main(nointerpolation float4 p : TEXCOORD) : COLOR { return p; }",
+            "X4568",
+        ),
+        (
+            "ps_3_0",
+            "float4 main(float4 p : SV_Target) : COLOR { return p; }",
+            "X4502",
+        ),
+        (
+            "vs_2_0",
+            "float4 main(float4 p : POSITION) : POSITION { clip(p); return p; }",
+            "X4532",
+        ),
+        (
+            "ps_2_0",
+            "float4 main(out float4 third : COLOR2) : COLOR { third = 1; return 0; }",
+            "X4538",
+        ),
     ];
     for (profile, text, code) in rows {
         assert!(
-            compile(profile, "main", Flags::empty(), text).is_err_and(|error| error.to_string().contains(code)),
+            compile(profile, "main", Flags::empty(), text)
+                .is_err_and(|error| error.to_string().contains(code)),
             "{text}"
         );
     }
@@ -201,9 +319,20 @@ fn what_a_stage_cannot_do_is_refused() {
 #[test]
 fn level_9_maps_the_texture_of_an_old_sampler() {
     let text = "sampler2D s : register(s2); float4 main(float2 p : TEXCOORD) : SV_Target { return tex2D(s, p); }";
-    let bytes = compile("ps_4_0_level_9_1", "main", Flags::BACKWARDS_COMPATIBLE, text).unwrap();
+    let bytes = compile(
+        "ps_4_0_level_9_1",
+        "main",
+        Flags::BACKWARDS_COMPATIBLE,
+        text,
+    )
+    .unwrap();
     let listing = hlslc::disassemble(&bytes, Default::default()).unwrap();
-    assert!(listing.lines().any(|line| line.split_whitespace().eq(["//", "s0", "s2", "t0"])), "{listing}");
+    assert!(
+        listing
+            .lines()
+            .any(|line| line.split_whitespace().eq(["//", "s0", "s2", "t0"])),
+        "{listing}"
+    );
 }
 
 #[test]
@@ -212,7 +341,16 @@ fn early_pixel_shaders_use_modifiers_and_both_pipes() {
         float4 t = tex2D(s, uv);
         return float4(saturate((1 - t.rgb) * c.rgb * 2), t.a + c.a);
     }";
-    shows("ps_1_1", text, &["// s s2 1", "tex t2", "mul_x2_sat r0.xyz, 1-t2, v0", "+ add r0.w, t2.w, v0.w"]);
+    shows(
+        "ps_1_1",
+        text,
+        &[
+            "// s s2 1",
+            "tex t2",
+            "mul_x2_sat r0.xyz, 1-t2, v0",
+            "+ add r0.w, t2.w, v0.w",
+        ],
+    );
 }
 
 #[test]
@@ -221,7 +359,10 @@ fn an_early_pixel_shader_may_choose_by_any_component() {
         let text = format!(
             "float4 main(float4 p : COLOR0, float4 q : COLOR1) : COLOR {{ return p.{component} > 0.5 ? p : q; }}"
         );
-        agree([("ps_3_0", Flags::empty(), &text), ("ps_1_1", Flags::empty(), &text)]);
+        agree([
+            ("ps_3_0", Flags::empty(), &text),
+            ("ps_1_1", Flags::empty(), &text),
+        ]);
     }
 }
 
@@ -233,21 +374,44 @@ fn what_does_not_fit_has_the_code_of_fxc() {
             "for (int i = 0; i < 70; i++) p = p * p + p;",
             "X5608: the shader needs 71 arithmetic instruction slots, but ps_2_0 has 64",
         ),
-        ("ps_2_0", "for (int i = 0; i < 6; i++) p = tex2D(s, p.xy);", "X5426"),
+        (
+            "ps_2_0",
+            "for (int i = 0; i < 6; i++) p = tex2D(s, p.xy);",
+            "X5426",
+        ),
         ("ps_2_0", "p *= a[32];", "X5200"),
         ("ps_2_0", "p = p * a[31] + 7;", "X5589"),
         ("ps_2_0", "p = ddx(p);", "X4532"),
         ("ps_2_0", "while (p.x > 0) p -= a[0];", "X3511"),
         ("ps_3_0", "p *= 1.0 / 0;", "X4579"),
-        ("ps_3_0", "[branch] if (a[0].x > 1) p = tex2D(s, p.xy * 2);", "X3528"),
+        (
+            "ps_3_0",
+            "[branch] if (a[0].x > 1) p = tex2D(s, p.xy * 2);",
+            "X3528",
+        ),
         ("ps_1_1", "p = tex2D(s, p.xy); p = sqrt(p);", "X4532"),
-        ("ps_1_1", "p = tex2D(s, p.xy); for (int i = 0; i < 9; i++) p = p * p + p;", "X5608"),
-        ("ps_1_4", "for (int i = 0; i < 3; i++) p = tex2D(s, p.xy);", "X45"),
+        (
+            "ps_1_1",
+            "p = tex2D(s, p.xy); for (int i = 0; i < 9; i++) p = p * p + p;",
+            "X5608",
+        ),
+        (
+            "ps_1_4",
+            "for (int i = 0; i < 3; i++) p = tex2D(s, p.xy);",
+            "X45",
+        ),
     ];
     for (profile, body, wanted) in rows {
-        let text = format!("sampler s; float4 a[40]; float4 main(float4 p : TEXCOORD) : COLOR {{ {body} return p; }}");
-        let error = compile(profile, "main", Flags::empty(), &text).map(drop).map_err(|error| error.to_string());
-        assert!(error.as_ref().is_err_and(|error| error.contains(wanted)), "{profile} {body}: {error:?}");
+        let text = format!(
+            "sampler s; float4 a[40]; float4 main(float4 p : TEXCOORD) : COLOR {{ {body} return p; }}"
+        );
+        let error = compile(profile, "main", Flags::empty(), &text)
+            .map(drop)
+            .map_err(|error| error.to_string());
+        assert!(
+            error.as_ref().is_err_and(|error| error.contains(wanted)),
+            "{profile} {body}: {error:?}"
+        );
     }
 }
 
@@ -256,7 +420,10 @@ fn a_known_index_outside_the_constants_reads_zero() {
     let assembled = |text| hlslc_backend_d3dbc::assemble(text).unwrap().encode();
     let outside = assembled("vs_2_0 def c0, -1, 0, 0, 0 mova a0.x, c0.x mov oPos, c0[a0.x]");
     let zero = assembled("vs_2_0 def c0, 0, 0, 0, 0 mov oPos, c0");
-    assert_eq!(diff(&outside, &zero, &Default::default()).verdict(), Verdict::Same);
+    assert_eq!(
+        diff(&outside, &zero, &Default::default()).verdict(),
+        Verdict::Same
+    );
 }
 
 #[test]
@@ -270,9 +437,15 @@ fn a_long_loop_of_texture_reads_selects_its_constants_and_a_short_one_is_unrolle
             }}"
         );
         let listing = listing("ps_3_0", &text);
-        (listing.iter().any(|line| line.starts_with("rep ")), listing.contains(&format!("// w c0 {count}")))
+        (
+            listing.iter().any(|line| line.starts_with("rep ")),
+            listing.contains(&format!("// w c0 {count}")),
+        )
     };
-    assert_eq!([3, 13].map(loop_and_registers), [(false, true), (true, true)]);
+    assert_eq!(
+        [3, 13].map(loop_and_registers),
+        [(false, true), (true, true)]
+    );
 }
 
 #[test]
@@ -282,33 +455,62 @@ fn each_flag_gets_its_register_from_its_own_branch() {
         (format!("if (flag) {{ {} }}", steps(24)), "c0"),
         (format!("if (flag) {{ {} }}", steps(27)), "b0"),
         ("if (flag) return 1; else return p * p;".into(), "c0"),
-        (format!("[flatten] if (p.x > 0) {{ p *= 2; if (flag) {{ {} }} }}", steps(27)), "b0"),
-        ("if (flag) { p *= 2; [branch] if (other) p *= p; }".into(), "c0"),
+        (
+            format!(
+                "[flatten] if (p.x > 0) {{ p *= 2; if (flag) {{ {} }} }}",
+                steps(27)
+            ),
+            "b0",
+        ),
+        (
+            "if (flag) { p *= 2; [branch] if (other) p *= p; }".into(),
+            "c0",
+        ),
     ];
     for profile in ["vs_2_0", "ps_3_0"] {
         for (body, register) in &rows {
-            shows(profile, &shader(profile, "bool flag, other;", body), &[&format!("// flag {register} 1")]);
+            shows(
+                profile,
+                &shader(profile, "bool flag, other;", body),
+                &[&format!("// flag {register} 1")],
+            );
         }
     }
-    let nested = shader("vs", "bool flag;", "if (p.x > 0) { p *= 2; [branch] if (flag) p += 1; }");
-    agree([("vs_1_1", Flags::empty(), &nested.replace("[branch]", "")), ("vs_2_0", Flags::empty(), &nested)]);
+    let nested = shader(
+        "vs",
+        "bool flag;",
+        "if (p.x > 0) { p *= 2; [branch] if (flag) p += 1; }",
+    );
+    agree([
+        ("vs_1_1", Flags::empty(), &nested.replace("[branch]", "")),
+        ("vs_2_0", Flags::empty(), &nested),
+    ]);
 }
 
 #[test]
 fn a_flag_that_guards_skinning_is_in_a_b_register() {
     for profile in ["vs_2_0", "vs_3_0"] {
-        let text = shader(profile, "bool skinned; float4x4 bones[20];", "if (skinned) p = mul(p, bones[p.w]);");
+        let text = shader(
+            profile,
+            "bool skinned; float4x4 bones[20];",
+            "if (skinned) p = mul(p, bones[p.w]);",
+        );
         shows(profile, &text, &["// skinned b0 1"]);
     }
 }
 
 #[test]
 fn true_is_one_between_level_9_stages() {
-    let text =
-        "float4 main(float4 p : POSITION, out bool2 b : B) : SV_Position { b = bool2(true, p.x > 0); return p; }";
+    let text = "float4 main(float4 p : POSITION, out bool2 b : B) : SV_Position { b = bool2(true, p.x > 0); return p; }";
     let listing = listing("vs_4_0_level_9_1", text);
-    let mut early = listing.iter().skip_while(|line| *line != "vs_2_0").take_while(|line| *line != "vs_4_0");
-    assert!(early.clone().any(|line| line.starts_with("slt oT0.y")), "{listing:?}");
+    let mut early = listing
+        .iter()
+        .skip_while(|line| *line != "vs_2_0")
+        .take_while(|line| *line != "vs_4_0");
+    assert!(
+        early.clone().any(|line| line.starts_with("slt oT0.y")),
+        "{listing:?}"
+    );
     assert!(!early.any(|line| line.contains('-')), "{listing:?}");
 }
 
@@ -325,7 +527,11 @@ fn a_flag_that_is_compared_has_the_register_that_fxc_gives_it() {
         ("vs_2_0", "flag == false", "c0"),
     ];
     for (profile, test, register) in rows {
-        let output = if profile.starts_with("vs") { "POSITION" } else { "COLOR" };
+        let output = if profile.starts_with("vs") {
+            "POSITION"
+        } else {
+            "COLOR"
+        };
         let text = format!(
             "bool flag; float4 main(float4 p : TEXCOORD) : {output} {{
                 if ({test}) for (int i = 0; i < 40; i++) p = p * p.yzwx + p.wxyz * p.z;

@@ -22,15 +22,27 @@ fn an_indexed_uniform_keeps_the_registers_that_the_index_can_reach() {
     ];
     for (declaration, read, vertex, pixel) in rows {
         for (profile, size) in [("vs_3_0", vertex), ("ps_3_0", pixel)] {
-            let text = shader(profile, &format!("{pair} {declaration} int j, k;"), &format!("p = {read};"));
-            assert!(listing(profile, &text).contains(&format!("// u c0 {size}")), "{profile} {declaration} {read}");
+            let text = shader(
+                profile,
+                &format!("{pair} {declaration} int j, k;"),
+                &format!("p = {read};"),
+            );
+            assert!(
+                listing(profile, &text).contains(&format!("// u c0 {size}")),
+                "{profile} {declaration} {read}"
+            );
         }
     }
 }
 
 #[test]
 fn a_pixel_shader_reads_zeros_outside_an_array() {
-    means("ps_2_0", "float4 a[2]; int k;", "p = a[k];", "p = k == 0 ? a[0] : k == 1 ? a[1] : 0;");
+    means(
+        "ps_2_0",
+        "float4 a[2]; int k;",
+        "p = a[k];",
+        "p = k == 0 ? a[0] : k == 1 ? a[1] : 0;",
+    );
 }
 
 #[test]
@@ -38,33 +50,61 @@ fn an_index_outside_a_vector_or_a_local_array_reads_zeros() {
     let meaning = "p = k == 0 ? p.x : k == 1 ? p.y : 0;";
     means("vs_2_0", "int k;", "float2 v = p.xy; p = v[k];", meaning);
     means("ps_2_0", "int k;", "float2 v = p.xy; p = v[k];", meaning);
-    means("ps_2_0", "int k;", "float a[2] = { p.x, p.y }; p = a[k];", meaning);
+    means(
+        "ps_2_0",
+        "int k;",
+        "float a[2] = { p.x, p.y }; p = a[k];",
+        meaning,
+    );
 }
 
 #[test]
 fn a_local_copy_may_span_two_members() {
     let declarations = "struct Pair { float4 a[2]; float4 b[2]; }; Pair u; int k;";
     let copy = "float4 all[3] = { u.a[0], u.a[1], u.b[0] }; p = all[clamp(k, 0, 2)];";
-    means("ps_3_0", declarations, copy, "p = k < 1 ? u.a[0] : k < 2 ? u.a[1] : u.b[0];");
+    means(
+        "ps_3_0",
+        declarations,
+        copy,
+        "p = k < 1 ? u.a[0] : k < 2 ? u.a[1] : u.b[0];",
+    );
 }
 
 #[test]
 fn an_index_that_is_cast_is_truncated() {
     for profile in ["vs_2_0", "ps_2_0"] {
-        means(profile, "float4 a[2];", "int i = clamp(p.x, -0.5, 1); p = a[i];", "p = p.x >= 1 ? a[1] : a[0];");
+        means(
+            profile,
+            "float4 a[2];",
+            "int i = clamp(p.x, -0.5, 1); p = a[i];",
+            "p = p.x >= 1 ? a[1] : a[0];",
+        );
     }
 }
 
 #[test]
 fn flags_in_a_matrix_are_numbered_row_by_row() {
-    shows("vs_3_0", &shader("vs_3_0", "bool2x3 m;", "[branch] if (m[1][0]) p *= p;"), &["// m b0 4", "if b3"]);
+    shows(
+        "vs_3_0",
+        &shader("vs_3_0", "bool2x3 m;", "[branch] if (m[1][0]) p *= p;"),
+        &["// m b0 4", "if b3"],
+    );
 }
 
 #[test]
 fn the_samplers_of_an_array_may_read_different_kinds_of_texture() {
     let mixed = "p = texCUBE(s[2], p.xyz) * tex2D(s[0], p.xy);";
     let text = shader("ps_2_0", "sampler s[4] : register(s1);", mixed);
-    shows("ps_2_0", &text, &["// sampler2D s[4];", "// s s1 3", "dcl_2d s1", "dcl_cube s3"]);
+    shows(
+        "ps_2_0",
+        &text,
+        &[
+            "// sampler2D s[4];",
+            "// s s1 3",
+            "dcl_2d s1",
+            "dcl_cube s3",
+        ],
+    );
     let one_element = shader("ps_2_0", "sampler s[4];", &mixed.replace("s[2]", "s[0]"));
     let refusal = compile("ps_2_0", "main", hlslc::Flags::empty(), &one_element).unwrap_err();
     assert!(refusal.to_string().contains("X4539"));
@@ -74,13 +114,25 @@ fn the_samplers_of_an_array_may_read_different_kinds_of_texture() {
 fn numbers_that_a_pragma_promises_are_not_defined() {
     let pragma = "#pragma def (vs, c0, 0.0f, 1.0f, 2.0f, 0.5f)\n float4 k;";
     let text = shader("vs_2_0", pragma, "p = (p + 0.5) * k + 7;");
-    shows("vs_2_0", &text, &["// k c1 1", "def c2, 7, 0, 0, 0", "add r0, v0, c0.w"]);
-    shows("ps_2_0", &shader("ps_2_0", pragma, "p = (p + 0.5) * k;"), &["// k c0 1", "def c1, 0.5"]);
+    shows(
+        "vs_2_0",
+        &text,
+        &["// k c1 1", "def c2, 7, 0, 0, 0", "add r0, v0, c0.w"],
+    );
+    shows(
+        "ps_2_0",
+        &shader("ps_2_0", pragma, "p = (p + 0.5) * k;"),
+        &["// k c0 1", "def c1, 0.5"],
+    );
 }
 
 #[test]
 fn pairs_whose_objects_name_a_register_come_first() {
     let declarations = "Texture2D t, u : register(t5); SamplerState a, b : register(s4);";
     let body = "p = t.Sample(a, p.xy) + u.Sample(a, p.xy) + t.Sample(b, p.xy) + u.Sample(b, p.xy);";
-    shows("ps_3_0", &shader("ps_3_0", declarations, body), &["// b+u s0", "// b+t s1", "// a+u s2", "// a+t s3"]);
+    shows(
+        "ps_3_0",
+        &shader("ps_3_0", declarations, body),
+        &["// b+u s0", "// b+t s1", "// a+u s2", "// a+t s3"],
+    );
 }

@@ -4,7 +4,9 @@ use hlslc::{Flags, NoIncludes, Options, Profile, Source};
 use hlslc_common::signature::Element;
 use hlslc_dxbc::Tag;
 use hlslc_vsir::Type;
-use hlslc_vsir::interpret::{self, Environment, Extent, InputSite, Settings, TexelAddress, View, scalar_at};
+use hlslc_vsir::interpret::{
+    self, Environment, Extent, InputSite, Settings, TexelAddress, View, scalar_at,
+};
 
 use super::shaders::CLASSES;
 use super::{assert_lists, compile_with, compiled, listing, refusal, tags};
@@ -12,7 +14,17 @@ use super::{assert_lists, compile_with, compiled, listing, refusal, tags};
 #[test]
 fn tables_slots_and_instances() {
     let bytes = compiled("ps_5_0", CLASSES);
-    assert_eq!(tags(&bytes), [Tag::RDEF, Tag::ISGN, Tag::OSGN, Tag::IFCE, Tag::SHEX, Tag::STAT]);
+    assert_eq!(
+        tags(&bytes),
+        [
+            Tag::RDEF,
+            Tag::ISGN,
+            Tag::OSGN,
+            Tag::IFCE,
+            Tag::SHEX,
+            Tag::STAT
+        ]
+    );
     assert_lists(
         &bytes,
         "// interfaces $ThisPointer
@@ -72,16 +84,30 @@ impl Environment for Bound {
     }
 
     fn extent(&self, _: View<'_>) -> Extent {
-        Extent { size: [1; 3], layers: 1, levels: 1, samples: 1 }
+        Extent {
+            size: [1; 3],
+            layers: 1,
+            levels: 1,
+            samples: 1,
+        }
     }
 }
 
 /// The first and last lanes of the result.
 fn run(bytes: &[u8], key: u32, second_light: u32) -> [f32; 2] {
     let program = hlslc::internal::read(bytes).unwrap();
-    let outcome = interpret::run(&program, &Bound { key, second_light }, &Settings::default()).unwrap();
+    let outcome =
+        interpret::run(&program, &Bound { key, second_light }, &Settings::default()).unwrap();
     ["SV_TARGET0.x", "SV_TARGET0.w"].map(|wanted| {
-        f32::from_bits(outcome.written.iter().find(|(place, _)| place.to_string() == wanted).unwrap().1.bits)
+        f32::from_bits(
+            outcome
+                .written
+                .iter()
+                .find(|(place, _)| place.to_string() == wanted)
+                .unwrap()
+                .1
+                .bits,
+        )
     })
 }
 
@@ -93,7 +119,11 @@ fn each_object_runs_its_own_method_on_its_own_data() {
         let bytes = compile_with("ps_5_0", flags, CLASSES).unwrap();
         for (key, first) in (0..).zip(objects) {
             for (light, second) in (0..).zip(objects) {
-                assert_eq!(run(&bytes, key, light), [first.0 + 2.0 * second.0, first.1 + second.1], "{key} {light}");
+                assert_eq!(
+                    run(&bytes, key, light),
+                    [first.0 + 2.0 * second.0, first.1 + second.1],
+                    "{key} {light}"
+                );
             }
         }
     }
@@ -106,7 +136,10 @@ fn one_class_needs_no_call() {
         Light key; Flat red, green;
         float4 main() : SV_Target { return key.shine(); }";
     let bytes = compiled("ps_5_0", text);
-    assert_lists(&bytes, "dcl_function_table ft0 = {}\ndcl_interface fp0[1][0] = {ft0}");
+    assert_lists(
+        &bytes,
+        "dcl_function_table ft0 = {}\ndcl_interface fp0[1][0] = {ft0}",
+    );
     assert!(!listing(&bytes).contains("fcall"));
     assert_eq!([run(&bytes, 0, 0), run(&bytes, 1, 0)], [[5.0; 2], [3.0; 2]]);
 }
@@ -144,14 +177,40 @@ fn what_cannot_be_linked_is_refused() {
     let classes = "class A : I { float a; float f() { return a; } };";
     assert_eq!(refusal("ps_4_1", &shader(classes, "all[0].f()")), 3544);
     assert_eq!(refusal("ps_5_0", &shader("", "all[0].f()")), 3545);
-    assert_eq!(refusal("ps_5_0", &shader("class A : I { float a; float f() { return ++a; } };", "all[0].f()")), 3547);
+    assert_eq!(
+        refusal(
+            "ps_5_0",
+            &shader(
+                "class A : I { float a; float f() { return ++a; } };",
+                "all[0].f()"
+            )
+        ),
+        3547
+    );
     assert_eq!(refusal("ps_5_0", &shader(classes, "all[i].f()")), 4603);
 }
 
 #[test]
 fn spirv_from_source_is_that_of_the_bytecode() {
     let options = Options::new(Profile::parse("ps_5_0").unwrap()).spirv(Default::default());
-    let module = hlslc::compile(Source::new("a.hlsl", CLASSES.as_bytes()), &options, &mut NoIncludes).unwrap();
-    assert_eq!(module.bytes, hlslc::translate(&compiled("ps_5_0", CLASSES), &Options::for_bytecode()).unwrap().bytes);
-    assert!(module.spirv_interface.unwrap().descriptors.iter().any(|descriptor| descriptor.name == "$ThisPointer"));
+    let module = hlslc::compile(
+        Source::new("a.hlsl", CLASSES.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
+    .unwrap();
+    assert_eq!(
+        module.bytes,
+        hlslc::translate(&compiled("ps_5_0", CLASSES), &Options::for_bytecode())
+            .unwrap()
+            .bytes
+    );
+    assert!(
+        module
+            .spirv_interface
+            .unwrap()
+            .descriptors
+            .iter()
+            .any(|descriptor| descriptor.name == "$ThisPointer")
+    );
 }

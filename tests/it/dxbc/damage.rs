@@ -16,11 +16,19 @@ fn damaged(bytes: &[u8], seed: u64) -> Vec<u8> {
     let mut copy = bytes.to_vec();
     let words = copy.as_chunks_mut::<4>().0;
     for _ in 0..rng.usize(1..3) {
-        let chunk = if rng.u8(..4) == 0 { *rng.choice(&container.chunks).unwrap() } else { container.code().unwrap() };
+        let chunk = if rng.u8(..4) == 0 {
+            *rng.choice(&container.chunks).unwrap()
+        } else {
+            container.code().unwrap()
+        };
         let [at, other] = [(); 2].map(|()| chunk.offset / 4 + rng.usize(..chunk.data.len() / 4));
         let word = u32::from_le_bytes(words[at]);
-        let changes =
-            [word ^ 1 << rng.u32(..32), word & !0xff | rng.u32(..256), u32::from_le_bytes(words[other]), u32::MAX];
+        let changes = [
+            word ^ 1 << rng.u32(..32),
+            word & !0xff | rng.u32(..256),
+            u32::from_le_bytes(words[other]),
+            u32::MAX,
+        ];
         words[at] = changes[rng.usize(..4)].to_le_bytes();
     }
     Container::parse_unchecked(&copy).unwrap().to_bytes()
@@ -28,11 +36,19 @@ fn damaged(bytes: &[u8], seed: u64) -> Vec<u8> {
 
 /// Whether the reader takes `bytes`. All that follows it must then cope.
 fn survives(bytes: &[u8]) -> Result<bool, String> {
-    let is_inside = |damage: Damage| if damage.offset <= bytes.len() { Ok(false) } else { Err(damage.to_string()) };
+    let is_inside = |damage: Damage| {
+        if damage.offset <= bytes.len() {
+            Ok(false)
+        } else {
+            Err(damage.to_string())
+        }
+    };
     hlslc_backend_tpf::disassemble(bytes, Default::default(), &|_| Ok(String::new()))
         .map(|_| true)
         .or_else(is_inside)?;
-    hlslc_backend_tpf::validate(bytes).map(|_| true).or_else(is_inside)?;
+    hlslc_backend_tpf::validate(bytes)
+        .map(|_| true)
+        .or_else(is_inside)?;
     match hlslc_backend_tpf::read(bytes) {
         Ok(program) => verify(&program).map_err(|error| error.to_string())?,
         Err(damage) => return is_inside(damage),
@@ -56,7 +72,10 @@ fn a_damaged_shader_is_refused_or_is_a_valid_program() {
                 Err(fault) => faults.push(format!("shader {position}, seed {seed}: {fault}")),
             }
         }
-        assert!((SEEDS / 10..SEEDS * 9 / 10).contains(&taken), "{profile}: {taken} were taken");
+        assert!(
+            (SEEDS / 10..SEEDS * 9 / 10).contains(&taken),
+            "{profile}: {taken} were taken"
+        );
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

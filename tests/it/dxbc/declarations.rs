@@ -34,9 +34,27 @@ fn pixel_shader() {
         dcl_output oMask
         dcl_indexableTemp x0[4], 4",
     );
-    assert_eq!(tags(&bytes), [Tag::RDEF, Tag::ISGN, Tag::OSGN, Tag::SHEX, Tag::SFI0, Tag::STAT]);
-    assert_eq!(features(&bytes), Features::DOUBLES | Features::UAVS_64 | Features::DOUBLE_EXTENSIONS);
-    let Statistics { sample_frequency, atomics, stores, .. } = statistics(&bytes);
+    assert_eq!(
+        tags(&bytes),
+        [
+            Tag::RDEF,
+            Tag::ISGN,
+            Tag::OSGN,
+            Tag::SHEX,
+            Tag::SFI0,
+            Tag::STAT
+        ]
+    );
+    assert_eq!(
+        features(&bytes),
+        Features::DOUBLES | Features::UAVS_64 | Features::DOUBLE_EXTENSIONS
+    );
+    let Statistics {
+        sample_frequency,
+        atomics,
+        stores,
+        ..
+    } = statistics(&bytes);
     assert_eq!([sample_frequency, atomics, stores], [1, 1, 2]);
 }
 
@@ -51,8 +69,14 @@ fn ranges_of_model_5_1() {
     );
     assert_eq!(features(&bytes), Features::TILED_RESOURCES);
     let listing = listing(&bytes);
-    let sample = listing.lines().find(|line| line.starts_with("sample_cl_s_aoffimmi(1,-2,0)")).unwrap();
-    assert!(sample.contains(" + 3].xyzw { nonuniform }, S0[1], l(0.000000)"), "{sample}");
+    let sample = listing
+        .lines()
+        .find(|line| line.starts_with("sample_cl_s_aoffimmi(1,-2,0)"))
+        .unwrap();
+    assert!(
+        sample.contains(" + 3].xyzw { nonuniform }, S0[1], l(0.000000)"),
+        "{sample}"
+    );
 }
 
 #[test]
@@ -77,10 +101,26 @@ fn geometry_shader() {
         emit_stream m1
         cut_stream m1",
     );
-    assert_eq!(tags(&bytes), [Tag::RDEF, Tag::ISGN, Tag::OSG5, Tag::SHEX, Tag::STAT]);
-    let Statistics { input_primitive, output_topology, max_output_vertices, geometry_instances, .. } =
-        statistics(&bytes);
-    assert_eq!([input_primitive, output_topology, max_output_vertices, geometry_instances], [6, 1, 5, 4]);
+    assert_eq!(
+        tags(&bytes),
+        [Tag::RDEF, Tag::ISGN, Tag::OSG5, Tag::SHEX, Tag::STAT]
+    );
+    let Statistics {
+        input_primitive,
+        output_topology,
+        max_output_vertices,
+        geometry_instances,
+        ..
+    } = statistics(&bytes);
+    assert_eq!(
+        [
+            input_primitive,
+            output_topology,
+            max_output_vertices,
+            geometry_instances
+        ],
+        [6, 1, 5, 4]
+    );
 }
 
 #[test]
@@ -104,10 +144,35 @@ fn tessellation() {
         dcl_output_siv o0.x, finalLineDensityTessFactor
         dcl_output_siv o1.x, finalLineDetailTessFactor",
     );
-    assert_eq!(tags(&hull), [Tag::RDEF, Tag::ISGN, Tag::OSGN, Tag::PCSG, Tag::SHEX, Tag::STAT]);
-    let Statistics { input_primitive, control_points, tessellator_output, partitioning, domain, .. } =
-        statistics(&hull);
-    assert_eq!([input_primitive, control_points, tessellator_output, partitioning, domain], [10, 2, 2, 2, 1]);
+    assert_eq!(
+        tags(&hull),
+        [
+            Tag::RDEF,
+            Tag::ISGN,
+            Tag::OSGN,
+            Tag::PCSG,
+            Tag::SHEX,
+            Tag::STAT
+        ]
+    );
+    let Statistics {
+        input_primitive,
+        control_points,
+        tessellator_output,
+        partitioning,
+        domain,
+        ..
+    } = statistics(&hull);
+    assert_eq!(
+        [
+            input_primitive,
+            control_points,
+            tessellator_output,
+            partitioning,
+            domain
+        ],
+        [10, 2, 2, 2, 1]
+    );
 
     let domain = compiled("ds_5_0", DOMAIN);
     assert_lists(
@@ -118,7 +183,17 @@ fn tessellation() {
         dcl_input vDomain.y
         dcl_input vicp[4][0].xyzw",
     );
-    assert_eq!(tags(&domain), [Tag::RDEF, Tag::ISGN, Tag::PCSG, Tag::OSGN, Tag::SHEX, Tag::STAT]);
+    assert_eq!(
+        tags(&domain),
+        [
+            Tag::RDEF,
+            Tag::ISGN,
+            Tag::PCSG,
+            Tag::OSGN,
+            Tag::SHEX,
+            Tag::STAT
+        ]
+    );
 }
 
 #[test]
@@ -134,7 +209,10 @@ fn compute_shader_of_model_4() {
         dcl_thread_group 8, 2, 1
         sync_g_t",
     );
-    assert_eq!(tags(&bytes), [Tag::RDEF, Tag::ISGN, Tag::OSGN, Tag::SHEX, Tag::STAT]);
+    assert_eq!(
+        tags(&bytes),
+        [Tag::RDEF, Tag::ISGN, Tag::OSGN, Tag::SHEX, Tag::STAT]
+    );
 }
 
 #[test]
@@ -142,17 +220,30 @@ fn global_flags_follow_the_switches() {
     let text = "float4 main(float4 a : A) : SV_Target { return a * a + 1; }";
     let flags_of = |profile, flags| {
         let listing = listing(&compile_with(profile, flags, text).unwrap());
-        listing.lines().find_map(|line| line.strip_prefix("dcl_globalFlags ")).map(str::to_owned)
+        listing
+            .lines()
+            .find_map(|line| line.strip_prefix("dcl_globalFlags "))
+            .map(str::to_owned)
     };
     assert_eq!(flags_of("ps_4_0", Flags::SKIP_OPTIMISATION), None);
-    assert_eq!(flags_of("ps_4_1", Flags::SKIP_OPTIMISATION).unwrap(), "refactoringAllowed | skipOptimization");
-    assert_eq!(flags_of("ps_5_1", Flags::ALL_RESOURCES_BOUND).unwrap(), "refactoringAllowed | allResourcesBound");
+    assert_eq!(
+        flags_of("ps_4_1", Flags::SKIP_OPTIMISATION).unwrap(),
+        "refactoringAllowed | skipOptimization"
+    );
+    assert_eq!(
+        flags_of("ps_5_1", Flags::ALL_RESOURCES_BOUND).unwrap(),
+        "refactoringAllowed | allResourcesBound"
+    );
 }
 
 #[test]
 fn a_texture_buffer_of_a_struct_is_defined_under_another_name() {
-    let text = "struct S { float4 x; }; TextureBuffer<S> e; float4 main() : SV_Target { return e.x; }";
-    assert_lists(&compiled("ps_5_1", text), "// tbuffer $$e\n// e tbuffer NA NA T0 t0 1");
+    let text =
+        "struct S { float4 x; }; TextureBuffer<S> e; float4 main() : SV_Target { return e.x; }";
+    assert_lists(
+        &compiled("ps_5_1", text),
+        "// tbuffer $$e\n// e tbuffer NA NA T0 t0 1",
+    );
 }
 
 #[test]
@@ -160,7 +251,12 @@ fn a_typed_store_takes_a_narrow_texel() {
     let text = "Texture2D<min16float4> from; RWTexture2D<min16float4> to;
         [numthreads(1, 1, 1)] void main(uint2 at : SV_DispatchThreadID) { to[at] = from[at]; }";
     let listing = listing(&compiled("cs_5_0", text));
-    assert!(listing.lines().any(|line| line.starts_with("store_uav_typed") && line.ends_with("{min16f}")), "{listing}");
+    assert!(
+        listing
+            .lines()
+            .any(|line| line.starts_with("store_uav_typed") && line.ends_with("{min16f}")),
+        "{listing}"
+    );
 }
 
 #[test]
@@ -172,18 +268,37 @@ fn masks_and_recast_bits_are_never_narrow() {
             return (square.x > 1 && square.y < 2) ? square : sqrt(a);
         }";
     let bytes = compiled("ps_5_0", text);
-    assert_eq!(tags(&bytes), [Tag::RDEF, Tag::ISG1, Tag::OSG1, Tag::SHEX, Tag::SFI0, Tag::STAT]);
+    assert_eq!(
+        tags(&bytes),
+        [
+            Tag::RDEF,
+            Tag::ISG1,
+            Tag::OSG1,
+            Tag::SHEX,
+            Tag::SFI0,
+            Tag::STAT
+        ]
+    );
     let listing = listing(&bytes);
     let lines_of = |opcode: &'static str| {
-        let lines: Vec<_> = listing.lines().filter(|line| line.starts_with(opcode)).collect();
+        let lines: Vec<_> = listing
+            .lines()
+            .filter(|line| line.starts_with(opcode))
+            .collect();
         assert!(!lines.is_empty(), "no {opcode} in\n{listing}");
         lines.into_iter()
     };
     let is_narrow = |line: &str| line.split(',').next().unwrap().contains("min16");
-    assert!(lines_of("mul ").chain(lines_of("sqrt ")).all(is_narrow), "{listing}");
+    assert!(
+        lines_of("mul ").chain(lines_of("sqrt ")).all(is_narrow),
+        "{listing}"
+    );
     assert!(!lines_of("lt ").any(is_narrow), "{listing}");
     assert!(
-        ["and ", "xor ", "store_raw "].into_iter().flat_map(lines_of).all(|line| !line.contains("min16")),
+        ["and ", "xor ", "store_raw "]
+            .into_iter()
+            .flat_map(lines_of)
+            .all(|line| !line.contains("min16")),
         "{listing}"
     );
 }

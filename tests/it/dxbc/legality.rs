@@ -7,7 +7,12 @@ use super::{assert_lists, compile_with, compiled, listing, refusal};
 
 /// The instructions and declarations of a listing that start with `prefix`.
 fn lines_of(bytes: &[u8], prefix: &str) -> Vec<String> {
-    listing(bytes).lines().map(str::trim).filter(|line| line.starts_with(prefix)).map(String::from).collect()
+    listing(bytes)
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.starts_with(prefix))
+        .map(String::from)
+        .collect()
 }
 
 fn features(profile: &str, text: &str) -> Features {
@@ -24,12 +29,18 @@ fn only_model_5_shifts_by_several_counts_at_once() {
     let by_one = "uint4 main(uint4 c : C, uint n : N) : SV_Target { return c << n; }";
     assert_lists(&compiled("ps_4_0", by_one), "ishl o0.xyzw, v0.xyzw, v1.x");
     let products = "uint4 main(uint4 c : C) : SV_Target { return c * uint4(2, 4, 8, 16); }";
-    assert_lists(&compiled("ps_4_0", products), "imul null, o0.xyzw, v0.xyzw, l(2, 4, 8, 16)");
+    assert_lists(
+        &compiled("ps_4_0", products),
+        "imul null, o0.xyzw, v0.xyzw, l(2, 4, 8, 16)",
+    );
 }
 
 #[test]
 fn an_integer_comparison_negates_in_an_instruction_of_its_own() {
-    let bytes = compiled("ps_5_0", "float main(int2 a : A) : SV_Target { return a.x < -a.y; }");
+    let bytes = compiled(
+        "ps_5_0",
+        "float main(int2 a : A) : SV_Target { return a.x < -a.y; }",
+    );
     assert_lists(&bytes, "ineg r0.x, v0.y \n ilt r0.x, v0.x, r0.x");
 }
 
@@ -46,19 +57,31 @@ fn function_bodies_follow_the_last_phase_of_a_hull_shader() {
         [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(2)]
         [patchconstantfunc("constants")]
         Point main(InputPatch<Point, 2> patch, uint i : SV_OutputControlPointID) { return (Point)scale.of(patch[i].p); }"#;
-    assert_lists(&compiled("hs_5_0", text), "hs_control_point_phase \n hs_fork_phase \n label fb0 \n label fb3");
+    assert_lists(
+        &compiled("hs_5_0", text),
+        "hs_control_point_phase \n hs_fork_phase \n label fb0 \n label fb3",
+    );
 }
 
 #[test]
 fn a_literal_bias_is_clamped_with_a_warning() {
     let biased = |bias| {
-        format!("Texture2D t; SamplerState s; float4 main() : SV_Target {{ return t.SampleBias(s, 0.5, {bias}); }}")
+        format!(
+            "Texture2D t; SamplerState s; float4 main() : SV_Target {{ return t.SampleBias(s, 0.5, {bias}); }}"
+        )
     };
     assert!(lines_of(&compiled("ps_4_0", &biased("40")), "sample_b")[0].ends_with("l(15.990000)"));
-    assert!(lines_of(&compiled("ps_4_0", &biased("-17")), "sample_b")[0].ends_with("l(-16.000000)"));
+    assert!(
+        lines_of(&compiled("ps_4_0", &biased("-17")), "sample_b")[0].ends_with("l(-16.000000)")
+    );
     assert!(compile_with("ps_4_0", Flags::WARNINGS_ARE_ERRORS, &biased("-16")).is_ok());
     let error = compile_with("ps_4_0", Flags::WARNINGS_ARE_ERRORS, &biased("16")).unwrap_err();
-    assert!(error.diagnostics.iter().any(|diagnostic| diagnostic.code == 4713));
+    assert!(
+        error
+            .diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.code == 4713)
+    );
 }
 
 #[test]
@@ -79,7 +102,8 @@ fn model_4_limits_the_shared_memory_of_each_thread() {
 
 #[test]
 fn in_model_4_0_only_pixel_shaders_read_samples() {
-    let text = "Texture2DMS<float4, 4> t; float4 main(int2 p : P) : SV_Position { return t.Load(p, 1); }";
+    let text =
+        "Texture2DMS<float4, 4> t; float4 main(int2 p : P) : SV_Position { return t.Load(p, 1); }";
     assert_eq!(refusal("vs_4_0", text), 4532);
     compiled("vs_4_1", text);
 }
@@ -137,8 +161,15 @@ fn a_sure_race_is_refused() {
         )
     };
     assert_eq!(refusal("cs_5_0", &shader("g = i;")), 3695);
-    assert_eq!(refusal("cs_5_0", &shader("g = n; if (n) b[group] = i;")), 3694);
-    for statement in ["g = n + group;", "if (i == 0) g = b[i];", "g = 1; b[i & 1] = i;"] {
+    assert_eq!(
+        refusal("cs_5_0", &shader("g = n; if (n) b[group] = i;")),
+        3694
+    );
+    for statement in [
+        "g = n + group;",
+        "if (i == 0) g = b[i];",
+        "g = 1; b[i & 1] = i;",
+    ] {
         compiled("cs_5_0", &shader(statement));
     }
 }
@@ -159,24 +190,35 @@ fn narrow_tables_share_rows() {
 
 #[test]
 fn an_array_of_inputs_is_indexed_where_it_is() {
-    let shader = |value| format!("float4 main(float4 a[3] : A, uint i : I) : SV_Target {{ return {value}; }}");
-    assert_lists(&compiled("ps_4_0", &shader("a[i]")), "dcl_indexrange v0.xyzw 3 \n mov o0.xyzw, v[r0.x + 0].xyzw");
+    let shader = |value| {
+        format!("float4 main(float4 a[3] : A, uint i : I) : SV_Target {{ return {value}; }}")
+    };
+    assert_lists(
+        &compiled("ps_4_0", &shader("a[i]")),
+        "dcl_indexrange v0.xyzw 3 \n mov o0.xyzw, v[r0.x + 0].xyzw",
+    );
     assert_lists(
         &compiled("ps_5_0", &shader("EvaluateAttributeCentroid(a[i])")),
         "eval_centroid o0.xyzw, v[r0.x + 0].xyzw",
     );
     // One that the shader changes is a copy.
-    assert_lists(&compiled("ps_5_0", &shader("a[1].x = 0, a[i]")), "dcl_indexableTemp x0[3], 4");
+    assert_lists(
+        &compiled("ps_5_0", &shader("a[1].x = 0, a[i]")),
+        "dcl_indexableTemp x0[3], 4",
+    );
 }
 
 #[test]
 fn arithmetic_keeps_its_precision_whatever_the_output_has() {
-    let narrow = "float main(float c : C) : SV_Target { min16float small = c; return small * small; }";
-    let product =
-        "mul r0.x {min16f}, v0.x {def32 as min16f}, v0.x {def32 as min16f} \n mov o0.x, r0.x {min16f as def32}";
+    let narrow =
+        "float main(float c : C) : SV_Target { min16float small = c; return small * small; }";
+    let product = "mul r0.x {min16f}, v0.x {def32 as min16f}, v0.x {def32 as min16f} \n mov o0.x, r0.x {min16f as def32}";
     assert_lists(&compiled("ps_5_0", narrow), product);
     let wide = "min16float main(float2 c : C) : SV_Target { return c.x / c.y; }";
-    assert_lists(&compiled("ps_5_0", wide), "div r0.x, v0.x, v0.y \n mov o0.x {min16f}, r0.x {def32 as min16f}");
+    assert_lists(
+        &compiled("ps_5_0", wide),
+        "div r0.x, v0.x, v0.y \n mov o0.x {min16f}, r0.x {def32 as min16f}",
+    );
 }
 
 #[test]
@@ -204,12 +246,30 @@ fn moving_a_number_asks_for_the_feature_of_its_type() {
             groupshared min16float g[2]; RWBuffer<float4> o; [numthreads(1, 1, 1)] void main() {{ {statement} }}"
         )
     };
-    assert_eq!(features("cs_5_0", &shader("b[0].f = b[1].f + k[1].f;")), Features::empty());
-    assert_eq!(features("cs_5_0", &shader("b[0].d = 1.5;")), Features::empty());
-    assert_eq!(features("cs_5_0", &shader("b[0].d = k[1].d;")), Features::DOUBLES);
-    assert_eq!(features("cs_5_0", &shader("b[0].f = b[1].h;")), Features::MINIMUM_PRECISION);
-    assert_eq!(features("cs_5_0", &shader("g[b[0].f] = 1; o[0] = g[b[1].f];")), Features::MINIMUM_PRECISION);
-    assert_eq!(features("cs_5_0", &shader("o[0] = small;")), Features::MINIMUM_PRECISION);
+    assert_eq!(
+        features("cs_5_0", &shader("b[0].f = b[1].f + k[1].f;")),
+        Features::empty()
+    );
+    assert_eq!(
+        features("cs_5_0", &shader("b[0].d = 1.5;")),
+        Features::empty()
+    );
+    assert_eq!(
+        features("cs_5_0", &shader("b[0].d = k[1].d;")),
+        Features::DOUBLES
+    );
+    assert_eq!(
+        features("cs_5_0", &shader("b[0].f = b[1].h;")),
+        Features::MINIMUM_PRECISION
+    );
+    assert_eq!(
+        features("cs_5_0", &shader("g[b[0].f] = 1; o[0] = g[b[1].f];")),
+        Features::MINIMUM_PRECISION
+    );
+    assert_eq!(
+        features("cs_5_0", &shader("o[0] = small;")),
+        Features::MINIMUM_PRECISION
+    );
 }
 
 #[test]
@@ -217,9 +277,14 @@ fn other_features_are_asked_for_as_by_fxc() {
     let passing = "
         struct Vertex { float4 position : SV_Position; uint layer : SV_RenderTargetArrayIndex; };
         [maxvertexcount(1)] void main(point Vertex v[1], inout PointStream<Vertex> s) { s.Append(v[0]); }";
-    assert_eq!(features("gs_4_0", passing), Features::ARRAY_INDEX_FROM_ANY_STAGE);
+    assert_eq!(
+        features("gs_4_0", passing),
+        Features::ARRAY_INDEX_FROM_ANY_STAGE
+    );
     let clamped = |level| {
-        format!("Texture2D t; SamplerState s; float4 main() : SV_Target {{ return t.Sample(s, 0.5, 0, {level}); }}")
+        format!(
+            "Texture2D t; SamplerState s; float4 main() : SV_Target {{ return t.Sample(s, 0.5, 0, {level}); }}"
+        )
     };
     assert_eq!(features("ps_5_0", &clamped("0")), Features::empty());
     assert_eq!(features("ps_5_0", &clamped("1")), Features::TILED_RESOURCES);
@@ -230,11 +295,17 @@ fn other_features_are_asked_for_as_by_fxc() {
 
 #[test]
 fn a_shader_for_the_debugging_device_has_a_checksum_of_its_own() {
-    let bytes = compiled("ps_4_0", "float4 main(float4 c : C) : SV_Target { abort(); return c; }");
+    let bytes = compiled(
+        "ps_4_0",
+        "float4 main(float4 c : C) : SV_Target { abort(); return c; }",
+    );
     let mut container = Container::parse(&bytes).unwrap();
     container.strip(hlslc::Strip::REFLECTION);
     // With this checksum, FXC's disassembler says that the shader needs the debug layer.
-    assert_eq!(container.to_bytes()[4..20], 0x7b42e135_40e062a9_bc01ffd8_5bf2d2b0_u128.to_be_bytes());
+    assert_eq!(
+        container.to_bytes()[4..20],
+        0x7b42e135_40e062a9_bc01ffd8_5bf2d2b0_u128.to_be_bytes()
+    );
 }
 
 #[test]
@@ -255,10 +326,18 @@ fn messages_and_aborts_are_kept() {
         abort"#;
     assert_lists(&bytes, code);
     let read_back = hlslc::internal::read(&bytes).unwrap();
-    let formats: Vec<_> = read_back.messages.iter().map(|(_, it)| (it.is_error, &it.format[..])).collect();
-    assert_eq!(formats, [(false, &b"%f and %d\n"[..]), (true, b"bad %f %d")]);
+    let formats: Vec<_> = read_back
+        .messages
+        .iter()
+        .map(|(_, it)| (it.is_error, &it.format[..]))
+        .collect();
+    assert_eq!(
+        formats,
+        [(false, &b"%f and %d\n"[..]), (true, b"bad %f %d")]
+    );
 
-    let shader = |statement| format!("float4 main(float4 c : COLOR) : COLOR {{ {statement} return c; }}");
+    let shader =
+        |statement| format!("float4 main(float4 c : COLOR) : COLOR {{ {statement} return c; }}");
     assert_eq!(refusal("ps_3_0", &shader(r#"printf("%f", c.x);"#)), 3693);
     assert_eq!(refusal("ps_3_0", &shader("abort();")), 3692);
     assert_eq!(refusal("vs_4_0", &shader(r#"printf("%f", c);"#)), 3013);
@@ -266,7 +345,11 @@ fn messages_and_aborts_are_kept() {
 
 #[test]
 fn a_float_that_passes_through_a_double_needs_no_doubles() {
-    let text = "static double kept; float main(float x : X) : SV_Target { kept = x; return (float)kept; }";
+    let text =
+        "static double kept; float main(float x : X) : SV_Target { kept = x; return (float)kept; }";
     let listing = listing(&compiled("ps_5_0", text));
-    assert!(listing.contains("mov o0.x, v0.x") && !listing.contains("Double-precision"), "{listing}");
+    assert!(
+        listing.contains("mov o0.x, v0.x") && !listing.contains("Double-precision"),
+        "{listing}"
+    );
 }

@@ -15,9 +15,19 @@ use hlslc_dxbc::{Container, Tag};
 
 fn compile_with(profile: &str, flags: Flags, text: &str) -> Result<Vec<u8>, hlslc::Error> {
     let options = Options::new(Profile::parse(profile).unwrap()).flags(flags);
-    let bytes = hlslc::compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes)?.bytes;
+    let bytes = hlslc::compile(
+        Source::new("a.hlsl", text.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )?
+    .bytes;
     if Container::parse(&bytes).is_ok_and(|container| container.code().is_some()) {
-        assert_eq!(hlslc::internal::dxbc::validate(&bytes).unwrap(), [], "{}", listing(&bytes));
+        assert_eq!(
+            hlslc::internal::dxbc::validate(&bytes).unwrap(),
+            [],
+            "{}",
+            listing(&bytes)
+        );
     }
     Ok(bytes)
 }
@@ -30,8 +40,15 @@ fn compiled(profile: &str, text: &str) -> Vec<u8> {
 /// The code of the first diagnostic of a compile that must fail.
 #[track_caller]
 fn refusal(profile: &str, text: &str) -> u16 {
-    let error = compile_with(profile, Flags::empty(), text).map(drop).expect_err(text);
-    error.diagnostics.iter().find(|diagnostic| diagnostic.severity == hlslc::Severity::Error).unwrap().code
+    let error = compile_with(profile, Flags::empty(), text)
+        .map(drop)
+        .expect_err(text);
+    error
+        .diagnostics
+        .iter()
+        .find(|diagnostic| diagnostic.severity == hlslc::Severity::Error)
+        .unwrap()
+        .code
 }
 
 #[track_caller]
@@ -46,10 +63,19 @@ fn assert_lists(bytes: &[u8], expected: &str) {
     let mut lines = listing.lines();
     for wanted in expected.trim().lines() {
         let is_it = |line: &str| line.split_whitespace().eq(wanted.split_whitespace());
-        assert!(lines.any(is_it), "no line '{}' in its place in\n{listing}", wanted.trim());
+        assert!(
+            lines.any(is_it),
+            "no line '{}' in its place in\n{listing}",
+            wanted.trim()
+        );
     }
 }
 
 fn tags(bytes: &[u8]) -> Vec<Tag> {
-    Container::parse(bytes).unwrap().chunks.iter().map(|chunk| chunk.tag).collect()
+    Container::parse(bytes)
+        .unwrap()
+        .chunks
+        .iter()
+        .map(|chunk| chunk.tag)
+        .collect()
 }

@@ -15,15 +15,47 @@ fn shader(signature: &str) -> String {
 fn the_attribute_and_the_profile_give_the_same_chunk() {
     let text = "CBV(b0), DescriptorTable(SRV(t0, numDescriptors = 4))";
     let attached = compiled("ps_5_1", &shader(text));
-    assert_eq!(tags(&attached), [Tag::RDEF, Tag::ISGN, Tag::OSGN, Tag::SHEX, Tag::STAT, Tag::RTS0]);
+    assert_eq!(
+        tags(&attached),
+        [
+            Tag::RDEF,
+            Tag::ISGN,
+            Tag::OSGN,
+            Tag::SHEX,
+            Tag::STAT,
+            Tag::RTS0
+        ]
+    );
     let alone = |profile| {
         let options = Options::new(Profile::parse(profile).unwrap()).entry("ALL");
-        let source = format!("#define FIRST \"{}\"\n#define ALL FIRST \"{}\"", &text[..5], &text[5..]);
-        hlslc::compile(Source::new("a.hlsl", source.as_bytes()), &options, &mut NoIncludes).unwrap().bytes
+        let source = format!(
+            "#define FIRST \"{}\"\n#define ALL FIRST \"{}\"",
+            &text[..5],
+            &text[5..]
+        );
+        hlslc::compile(
+            Source::new("a.hlsl", source.as_bytes()),
+            &options,
+            &mut NoIncludes,
+        )
+        .unwrap()
+        .bytes
     };
-    let chunk = |bytes: &[u8]| Container::parse(bytes).unwrap().find(Tag::RTS0).unwrap().data.to_vec();
+    let chunk = |bytes: &[u8]| {
+        Container::parse(bytes)
+            .unwrap()
+            .find(Tag::RTS0)
+            .unwrap()
+            .data
+            .to_vec()
+    };
     assert_eq!(chunk(&attached), chunk(&alone("rootsig_1_1")));
-    assert_eq!(RootSignature::from_container(&alone("rootsig_1_0")).unwrap().version, Version::V1_0);
+    assert_eq!(
+        RootSignature::from_container(&alone("rootsig_1_0"))
+            .unwrap()
+            .version,
+        Version::V1_0
+    );
 }
 
 #[test]
@@ -33,7 +65,10 @@ fn it_must_bind_what_the_shader_declares() {
     compiled("ps_5_0", &one_element);
     assert_eq!(refusal("ps_5_1", &one_element), 4614);
     assert_eq!(refusal("ps_5_0", &shader("CBV(b0), SRV(t2)")), 4614);
-    assert_eq!(refusal("ps_5_0", &shader("CBV(b1), DescriptorTable(SRV(t2))")), 4614);
+    assert_eq!(
+        refusal("ps_5_0", &shader("CBV(b1), DescriptorTable(SRV(t2))")),
+        4614
+    );
     assert_eq!(refusal("ps_5_0", &shader("nonsense")), 4612);
     assert_eq!(refusal("ps_4_1", &one_element), 4615);
 }
@@ -45,6 +80,11 @@ fn a_finished_shader_is_held_against_another() {
         let signature = RootSignature::parse(text, Version::V1_1).unwrap();
         hlslc_backend_tpf::verify_root_signature(&bytes, &signature).unwrap()
     };
-    assert_eq!(refusals("RootConstants(b0, num32BitConstants = 4), DescriptorTable(SRV(t1, numDescriptors = 2))"), []);
+    assert_eq!(
+        refusals(
+            "RootConstants(b0, num32BitConstants = 4), DescriptorTable(SRV(t1, numDescriptors = 2))"
+        ),
+        []
+    );
     assert!(matches!(&refusals("CBV(b0)")[..], [only] if only.message.ends_with("t2")));
 }

@@ -9,16 +9,41 @@ use super::{PARTICLES, SPRITE, binary};
 fn numeric(random: &mut Rng, name: &str) -> (String, String, Vec<u32>) {
     let base = ["float", "int", "bool"][random.usize(..3)];
     let (rows, columns, elements) = (random.u32(1..=4), random.u32(1..=4), random.u32(1..=3));
-    let (shape, each) =
-        [(String::new(), 1), (format!("{columns}"), columns), (format!("{rows}x{columns}"), rows * columns)]
-            [random.usize(..3)]
-        .clone();
-    let (array, count) = if random.bool() { (format!("[{elements}]"), each * elements) } else { (String::new(), each) };
-    let values: Vec<_> =
-        (0..count).map(|_| if base == "bool" { random.i32(0..2) } else { random.i32(-99..99) }).collect();
-    let words =
-        values.iter().map(|&value| if base == "float" { (value as f32).to_bits() } else { value as u32 }).collect();
-    (format!("{base}{shape} {name}{array}"), format!("{values:?}").replace('[', "{").replace(']', "}"), words)
+    let (shape, each) = [
+        (String::new(), 1),
+        (format!("{columns}"), columns),
+        (format!("{rows}x{columns}"), rows * columns),
+    ][random.usize(..3)]
+    .clone();
+    let (array, count) = if random.bool() {
+        (format!("[{elements}]"), each * elements)
+    } else {
+        (String::new(), each)
+    };
+    let values: Vec<_> = (0..count)
+        .map(|_| {
+            if base == "bool" {
+                random.i32(0..2)
+            } else {
+                random.i32(-99..99)
+            }
+        })
+        .collect();
+    let words = values
+        .iter()
+        .map(|&value| {
+            if base == "float" {
+                (value as f32).to_bits()
+            } else {
+                value as u32
+            }
+        })
+        .collect();
+    (
+        format!("{base}{shape} {name}{array}"),
+        format!("{values:?}").replace('[', "{").replace(']', "}"),
+        words,
+    )
 }
 
 fn annotations(random: &mut Rng) -> String {
@@ -26,7 +51,10 @@ fn annotations(random: &mut Rng) -> String {
         (declaration, value, _) if n % 2 == 0 => format!("{declaration} = {value};"),
         (_, value, _) => format!("string note{n} = \"{value}\";"),
     };
-    format!("<{}>", (0..3).map(annotation).collect::<Vec<_>>()[random.usize(..4)..].concat())
+    format!(
+        "<{}>",
+        (0..3).map(annotation).collect::<Vec<_>>()[random.usize(..4)..].concat()
+    )
 }
 
 /// A source for every `fx` profile, and the default value of each of its first parameters.
@@ -34,7 +62,10 @@ fn random_effect(random: &mut Rng) -> (String, Vec<Vec<u32>>) {
     let (mut text, mut defaults) = (String::new(), Vec::new());
     for n in 0..random.u32(1..6) {
         let (declaration, value, words) = numeric(random, &format!("value{n}"));
-        text += &format!("{declaration} : MEANING{n} {} = {value};\n", annotations(random));
+        text += &format!(
+            "{declaration} : MEANING{n} {} = {value};\n",
+            annotations(random)
+        );
         defaults.push(words);
     }
     text += "int pick; float4 shade(uniform float k) : SV_Target { return k * pick; }\n";
@@ -46,9 +77,18 @@ fn random_effect(random: &mut Rng) -> (String, Vec<Vec<u32>>) {
     }
     let kinds = [
         ("technique", "ps_2_0", "AlphaRef = pick * 2;"),
-        ("technique10", "ps_4_0", "SetDepthStencilState(NULL, pick * 2);"),
+        (
+            "technique10",
+            "ps_4_0",
+            "SetDepthStencilState(NULL, pick * 2);",
+        ),
     ];
-    for (n, (keyword, profile, computed)) in kinds.into_iter().cycle().take(random.usize(2..6)).enumerate() {
+    for (n, (keyword, profile, computed)) in kinds
+        .into_iter()
+        .cycle()
+        .take(random.usize(2..6))
+        .enumerate()
+    {
         text += &format!("{keyword} Way{n} {} {{\n", annotations(random));
         for _ in 0..random.u32(..3) {
             let (notes, k) = (annotations(random), random.u32(..3));
@@ -66,13 +106,19 @@ fn defaults(effect: &Effect) -> Vec<Vec<u32>> {
     match effect {
         Effect::Direct3d9(fx2::Effect { parameters, .. }) => {
             let numbers = |parameter: &fx2::Parameter| {
-                if let fx2::Value::Numbers(words) = &parameter.value { words.clone() } else { Vec::new() }
+                if let fx2::Value::Numbers(words) = &parameter.value {
+                    words.clone()
+                } else {
+                    Vec::new()
+                }
             };
             parameters.iter().map(numbers).collect()
         }
-        Effect::Direct3d10(fx4::Effect { local, .. }) => {
-            local.buffers[0].constants.iter().filter_map(|it| it.default.clone()).collect()
-        }
+        Effect::Direct3d10(fx4::Effect { local, .. }) => local.buffers[0]
+            .constants
+            .iter()
+            .filter_map(|it| it.default.clone())
+            .collect(),
     }
 }
 
@@ -83,16 +129,25 @@ fn random_effects_survive_a_round_trip() {
         for profile in ["fx_2_0", "fx_4_0", "fx_5_0"] {
             let bytes = binary(profile, &text);
             let effect = Effect::read(&bytes).unwrap();
-            assert_eq!(defaults(&effect)[..wanted.len()], wanted, "{profile}\n{text}");
+            assert_eq!(
+                defaults(&effect)[..wanted.len()],
+                wanted,
+                "{profile}\n{text}"
+            );
             assert!(effect.to_bytes() == bytes, "{profile}\n{text}");
         }
     }
 }
 
 fn examples() -> [Vec<u8>; 3] {
-    let texture = "float4 k[2]; float4 main(float2 p : POSITION) : COLOR { return k[p.x] * sin(p.y); }";
+    let texture =
+        "float4 k[2]; float4 main(float2 p : POSITION) : COLOR { return k[p.x] * sin(p.y); }";
     // An `fx_4_0` binary is that of `fx_5_0` behind a checksum, which would catch all damage first.
-    [binary("fx_2_0", SPRITE), binary("fx_5_0", PARTICLES), binary("tx_1_0", texture)]
+    [
+        binary("fx_2_0", SPRITE),
+        binary("fx_5_0", PARTICLES),
+        binary("tx_1_0", texture),
+    ]
 }
 
 #[test]
@@ -100,7 +155,10 @@ fn a_binary_that_is_cut_short_is_refused() {
     for bytes in examples() {
         for length in (0..bytes.len() - 4).step_by(7) {
             let error = hlslc::disassemble(&bytes[..length], Default::default()).unwrap_err();
-            assert!(!error.to_string().contains("internal error"), "{length}: {error}");
+            assert!(
+                !error.to_string().contains("internal error"),
+                "{length}: {error}"
+            );
         }
     }
 }
@@ -112,10 +170,21 @@ fn damage_gives_an_error_or_a_listing() {
         let mut refused = 0;
         for round in 0..1000 {
             let (mut damaged, at) = (bytes.clone(), random.usize(4..bytes.len() - 4));
-            let word = [0, 1, u32::MAX, 1 << 31, random.u32(..), random.u32(..bytes.len() as u32)][random.usize(..6)];
-            damaged[if random.bool() { at } else { at & !3 }..][..4].copy_from_slice(&word.to_le_bytes());
+            let word = [
+                0,
+                1,
+                u32::MAX,
+                1 << 31,
+                random.u32(..),
+                random.u32(..bytes.len() as u32),
+            ][random.usize(..6)];
+            damaged[if random.bool() { at } else { at & !3 }..][..4]
+                .copy_from_slice(&word.to_le_bytes());
             if let Err(error) = hlslc::disassemble(&damaged, Default::default()) {
-                assert!(!error.to_string().contains("internal error"), "round {round}: {error}");
+                assert!(
+                    !error.to_string().contains("internal error"),
+                    "round {round}: {error}"
+                );
                 refused += 1;
             }
         }

@@ -16,10 +16,19 @@ const CASES: &[(&str, [f32; 4])] = &[
     ("(int4)v", [1.0, -2.0, 0.0, 4.0]),
     ("v < 1.5", [0.0, 1.0, 1.0, 0.0]),
     ("v == 1.5 || v >= 4", [1.0, 0.0, 0.0, 1.0]),
-    ("int4(n / 2, n % 3, -n / 2, abs(n) % 5)", [-3.0, -1.0, 3.0, 2.0]),
-    ("float4(yes, !yes, yes ? n : 2, true)", [1.0, 0.0, -7.0, 1.0]),
+    (
+        "int4(n / 2, n % 3, -n / 2, abs(n) % 5)",
+        [-3.0, -1.0, 3.0, 2.0],
+    ),
+    (
+        "float4(yes, !yes, yes ? n : 2, true)",
+        [1.0, 0.0, -7.0, 1.0],
+    ),
     ("saturate(v) + max(v, 2)", [3.0, 2.0, 2.0, 5.0]),
-    ("float4(dot(v, v), dot(v.wx, v.yy), sqrt(v.w), exp2(v.w))", [24.5, -13.75, 2.0, 16.0]),
+    (
+        "float4(dot(v, v), dot(v.wx, v.yy), sqrt(v.w), exp2(v.w))",
+        [24.5, -13.75, 2.0, 16.0],
+    ),
     ("table[n + 9]", [30.0; 4]),
     ("float4(mul(v.xy, m), m[0])", [-6.0, -7.0, 1.0, 2.0]),
     ("float4(pair.b, pair.a, asin(v.z))", [6.0, 7.0, 5.0, 0.0]),
@@ -29,7 +38,18 @@ const CASES: &[(&str, [f32; 4])] = &[
 fn run(code: &Code, typed: bool) -> [f32; 4] {
     let mut registers = [[0; 4]; 16];
     for entry in &code.inputs.entries {
-        let whole = |number: i32| vec![[if typed { number as u32 } else { (number as f32).to_bits() }, 0, 0, 0]];
+        let whole = |number: i32| {
+            vec![[
+                if typed {
+                    number as u32
+                } else {
+                    (number as f32).to_bits()
+                },
+                0,
+                0,
+                0,
+            ]]
+        };
         let floats = |rows: &[[f32; 4]]| rows.iter().map(|row| row.map(f32::to_bits)).collect();
         let rows = match &*entry.name {
             "v" => floats(&[[1.5, -2.5, 0.0, 4.0]]),
@@ -42,15 +62,27 @@ fn run(code: &Code, typed: bool) -> [f32; 4] {
         registers[entry.register.into()..][..rows.len()].copy_from_slice(&rows);
     }
     let mut results = [f32::NAN; 4];
-    let written = code.run(&registers, &[[0.25f32, 0.5, 0.0, 0.0].map(f32::to_bits), [2f32.to_bits(); 4]]).unwrap();
-    written.iter().for_each(|lane| results[lane.component] = f32::from_bits(lane.bits));
+    let written = code
+        .run(
+            &registers,
+            &[
+                [0.25f32, 0.5, 0.0, 0.0].map(f32::to_bits),
+                [2f32.to_bits(); 4],
+            ],
+        )
+        .unwrap();
+    written
+        .iter()
+        .for_each(|lane| results[lane.component] = f32::from_bits(lane.bits));
     results
 }
 
 #[test]
 fn the_states_of_direct3d_9_compute() {
     for &(expression, wanted) in CASES {
-        let text = format!("{PARAMETERS} technique {{ pass {{ MaterialDiffuse = <(float4)({expression})>; }} }}");
+        let text = format!(
+            "{PARAMETERS} technique {{ pass {{ MaterialDiffuse = <(float4)({expression})>; }} }}"
+        );
         let effect = fx2::Effect::read(&binary("fx_2_0", &text)).unwrap();
         let fx2::Source::Expression(code) = &effect.techniques[0].passes[0].states[0].source else {
             panic!("{effect:?}")
@@ -61,10 +93,17 @@ fn the_states_of_direct3d_9_compute() {
 
 #[test]
 fn the_states_of_later_effects_compute() {
-    for &(expression, wanted) in CASES.iter().chain(&[("int4(n >> 1, n & 12, n << 2, ~n)", [-4.0, 8.0, -28.0, 6.0])]) {
-        let text = format!("{PARAMETERS} technique10 {{ pass {{ SetBlendState(NULL, {expression}, 0); }} }}");
+    for &(expression, wanted) in CASES
+        .iter()
+        .chain(&[("int4(n >> 1, n & 12, n << 2, ~n)", [-4.0, 8.0, -28.0, 6.0])])
+    {
+        let text = format!(
+            "{PARAMETERS} technique10 {{ pass {{ SetBlendState(NULL, {expression}, 0); }} }}"
+        );
         let effect = fx4::Effect::read(&binary("fx_4_0", &text)).unwrap();
-        let fx4::Source::Expression(code) = &effect.groups[0].techniques[0].passes[0].states[0].source else {
+        let fx4::Source::Expression(code) =
+            &effect.groups[0].techniques[0].passes[0].states[0].source
+        else {
             panic!("{effect:?}")
         };
         assert_eq!(run(code, true), wanted, "{expression}");
@@ -78,14 +117,29 @@ fn a_texture_shader_computes() {
         for (int i = 0; i < 4; i++) if (v[i] > position.x) sum += v[i];
         return float4(position * size, sum, 1);
     }";
-    assert_eq!(run(&Code::read(&binary("tx_1_0", text)).unwrap(), false), [0.5, 1.0, 5.5, 1.0]);
+    assert_eq!(
+        run(&Code::read(&binary("tx_1_0", text)).unwrap(), false),
+        [0.5, 1.0, 5.5, 1.0]
+    );
 }
 
 #[test]
 fn a_texture_shader_has_noise_and_nothing_of_a_gpu() {
-    let shader = |semantic: &str, body: &str| format!("int n; float4 main(float3 p : {semantic}) : COLOR {{ {body} }}");
-    assert_lists(&binary("tx_1_0", &shader("POSITION", "return noise(p);")), &["tx_1_0 noise r0.x, vPos.xyz"]);
+    let shader = |semantic: &str, body: &str| {
+        format!("int n; float4 main(float3 p : {semantic}) : COLOR {{ {body} }}")
+    };
+    assert_lists(
+        &binary("tx_1_0", &shader("POSITION", "return noise(p);")),
+        &["tx_1_0 noise r0.x, vPos.xyz"],
+    );
     assert_refused("tx_1_0", &shader("TEXCOORD", "return p.x;"), "X4502");
     assert_refused("tx_1_0", &shader("POSITION", "return ddx(p.x);"), "X4532");
-    assert_refused("tx_1_0", &shader("POSITION", "for (int i = 0; i < n; i++) p *= p; return p.x;"), "X3511");
+    assert_refused(
+        "tx_1_0",
+        &shader(
+            "POSITION",
+            "for (int i = 0; i < n; i++) p *= p; return p.x;",
+        ),
+        "X3511",
+    );
 }

@@ -17,7 +17,13 @@ fn with_pass(states: &str) -> String {
 #[track_caller]
 fn states(text: &str) -> Vec<(u32, u32, Vec<u32>)> {
     let mut effect = Effect::read(&binary("fx_2_0", &with_pass(text))).unwrap();
-    let states = effect.techniques.remove(0).passes.remove(0).states.into_iter();
+    let states = effect
+        .techniques
+        .remove(0)
+        .passes
+        .remove(0)
+        .states
+        .into_iter();
     states
         .map(|state| {
             if let Value::Numbers(words) = state.value {
@@ -46,29 +52,47 @@ fn the_example_keeps_its_declarations() {
 #[test]
 fn a_selector_is_one_move() {
     let bytes = binary("fx_2_0", SPRITE);
-    assert_lists(&bytes, &["PixelShader = (Shaders[eval(mov expr.x, ShaderOfStyle[0][Style.x].x)]);"]);
+    assert_lists(
+        &bytes,
+        &["PixelShader = (Shaders[eval(mov expr.x, ShaderOfStyle[0][Style.x].x)]);"],
+    );
     let effect = Effect::read(&bytes).unwrap();
-    let hlslc_backend_fx::fx2::Source::Selector { index, .. } = &effect.techniques[0].passes[0].states[1].source else {
+    let hlslc_backend_fx::fx2::Source::Selector { index, .. } =
+        &effect.techniques[0].passes[0].states[1].source
+    else {
         panic!("{effect:?}")
     };
-    let registers: Vec<_> =
-        index.inputs.entries.iter().map(|entry| (&*entry.name, entry.register, entry.count)).collect();
+    let registers: Vec<_> = index
+        .inputs
+        .entries
+        .iter()
+        .map(|entry| (&*entry.name, entry.register, entry.count))
+        .collect();
     assert_eq!(registers, [("ShaderOfStyle", 0, 3), ("Style", 3, 1)]);
 }
 
 #[test]
 fn states_have_the_numbers_of_direct3d() {
-    assert_eq!(states("cullmode = CCW; FogEnd = 2;"), [(8, 0, vec![3]), (19, 0, vec![2f32.to_bits()])]);
+    assert_eq!(
+        states("cullmode = CCW; FogEnd = 2;"),
+        [(8, 0, vec![3]), (19, 0, vec![2f32.to_bits()])]
+    );
     assert_eq!(
         states("VertexBlend = 2Weights; ColorArg1[3] = Texture | Complement;"),
         [(58, 0, vec![2]), (105, 3, vec![18])]
     );
-    assert_eq!(states("FVF = XYZ | TEX2 | TEXCOORDSIZE3_1;"), [(122, 0, vec![0x40202])]);
+    assert_eq!(
+        states("FVF = XYZ | TEX2 | TEXCOORDSIZE3_1;"),
+        [(122, 0, vec![0x40202])]
+    );
     assert_eq!(
         states("Filter[1] = MIN_POINT_MAG_MIP_LINEAR;"),
         [(169, 1, vec![2]), (170, 1, vec![1]), (171, 1, vec![2])]
     );
-    assert_eq!(states("PixelShader = NULL; Sampler[0] = NULL;"), [(147, 0, vec![0])]);
+    assert_eq!(
+        states("PixelShader = NULL; Sampler[0] = NULL;"),
+        [(147, 0, vec![0])]
+    );
 }
 
 /// FXC keeps only the first number of a constructor.
@@ -81,7 +105,10 @@ fn a_vector_is_stored_whole() {
 
 #[test]
 fn the_last_assignment_wins() {
-    assert_eq!(states("CullMode = Sideways; ZEnable = 1; CullMode = CW;"), [(0, 0, vec![1]), (8, 0, vec![2])]);
+    assert_eq!(
+        states("CullMode = Sideways; ZEnable = 1; CullMode = CW;"),
+        [(0, 0, vec![1]), (8, 0, vec![2])]
+    );
     assert_eq!(
         states("AlphaBlendEnable = true; StateBlock = (opaque); CullMode = CW;"),
         [(13, 0, vec![0]), (8, 0, vec![2])]
@@ -91,25 +118,48 @@ fn the_last_assignment_wins() {
 #[test]
 fn assembly_is_stored_as_it_assembles() {
     let text = "; first\n ps_1_1\n tex t0 ; don't end here }\n mul_x2 r0, t0, 1-v0\n";
-    let effect = Effect::read(&binary("fx_2_0", &with_pass(&format!("PixelShader = asm {{ {text} }};")))).unwrap();
-    assert_eq!(effect.shaders, [hlslc_backend_d3dbc::assemble(text).unwrap().encode()]);
+    let effect = Effect::read(&binary(
+        "fx_2_0",
+        &with_pass(&format!("PixelShader = asm {{ {text} }};")),
+    ))
+    .unwrap();
+    assert_eq!(
+        effect.shaders,
+        [hlslc_backend_d3dbc::assemble(text).unwrap().encode()]
+    );
 }
 
 #[test]
 fn a_sampler_parameter_needs_no_argument() {
-    let text = "float4 f(float2 uv : TEXCOORD, sampler s : register(s1)) : COLOR { return tex2D(s, uv); }
+    let text =
+        "float4 f(float2 uv : TEXCOORD, sampler s : register(s1)) : COLOR { return tex2D(s, uv); }
         technique { pass { PixelShader = compile ps_2_0 f(); } }";
     assert_lists(&binary("fx_2_0", text), &["dcl_2d s1"]);
 }
 
 #[test]
 fn the_declarations_of_direct3d_10_are_left_out() {
-    let text = "BlendState b { BlendEnable[0] = true; }; float f; technique10 New { } technique Old { }
+    let text =
+        "BlendState b { BlendEnable[0] = true; }; float f; technique10 New { } technique Old { }
         float4 shade() : SV_Target { return 1; } PixelShader p = CompileShader(ps_4_0, shade());";
     let effect = Effect::read(&binary("fx_2_0", text)).unwrap();
     assert!(effect.shaders.is_empty());
-    assert_eq!(effect.parameters.iter().map(|parameter| &parameter.ty.name).collect::<Vec<_>>(), ["f", "p"]);
-    assert_eq!(effect.techniques.iter().map(|technique| &technique.name).collect::<Vec<_>>(), ["Old"]);
+    assert_eq!(
+        effect
+            .parameters
+            .iter()
+            .map(|parameter| &parameter.ty.name)
+            .collect::<Vec<_>>(),
+        ["f", "p"]
+    );
+    assert_eq!(
+        effect
+            .techniques
+            .iter()
+            .map(|technique| &technique.name)
+            .collect::<Vec<_>>(),
+        ["Old"]
+    );
 }
 
 #[test]
@@ -126,11 +176,21 @@ fn bad_states_are_refused() {
         ("FogStart = tex2D(s, f).x;", "X4532"),
         ("StateBlock = (s);", "takes a stateblock"),
         ("VertexShader = compile ps_2_0 shade(1);", "wrong stage"),
-        ("PixelShader = compile ps_4_0 shade(1);", "cannot hold a ps_4_0"),
-        ("PixelShader = asm { ps_2_0\nfrobnicate r0 };", "a.fx(5,1): error X2000"),
+        (
+            "PixelShader = compile ps_4_0 shade(1);",
+            "cannot hold a ps_4_0",
+        ),
+        (
+            "PixelShader = asm { ps_2_0\nfrobnicate r0 };",
+            "a.fx(5,1): error X2000",
+        ),
     ] {
         assert_refused("fx_2_0", &with_pass(states), reason);
     }
     assert_refused("fx_2_0", "float f;", "at least one 'technique'");
-    assert_refused("fx_2_0", "struct S { float4x4 m[4096]; }; S s[4096]; technique { }", "components");
+    assert_refused(
+        "fx_2_0",
+        "struct S { float4x4 m[4096]; }; S s[4096]; technique { }",
+        "components",
+    );
 }

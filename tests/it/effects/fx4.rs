@@ -33,7 +33,11 @@ fn the_example_keeps_its_declarations() {
 
 #[test]
 fn a_blend_state_with_no_index_sets_every_target_after_4_0() {
-    let count = |profile| listing(&binary(profile, PARTICLES)).matches("SRC_ALPHA").count();
+    let count = |profile| {
+        listing(&binary(profile, PARTICLES))
+            .matches("SRC_ALPHA")
+            .count()
+    };
     assert_eq!(["fx_4_0", "fx_4_1", "fx_5_0"].map(count), [1, 8, 8]);
 }
 
@@ -41,17 +45,28 @@ fn a_blend_state_with_no_index_sets_every_target_after_4_0() {
 fn a_child_effect_leaves_what_is_shared_to_its_pool() {
     let shared = |profile, flags| {
         let effect = Effect::read(&compile(profile, flags, PARTICLES).unwrap().bytes).unwrap();
-        effect.shared.buffers.iter().map(|buffer| buffer.name.to_string()).collect::<Vec<_>>()
+        effect
+            .shared
+            .buffers
+            .iter()
+            .map(|buffer| buffer.name.to_string())
+            .collect::<Vec<_>>()
     };
     assert_eq!(shared("fx_4_0", Flags::CHILD_EFFECT), ["Frame"]);
-    assert!(shared("fx_4_0", Flags::empty()).is_empty() && shared("fx_5_0", Flags::CHILD_EFFECT).is_empty());
+    assert!(
+        shared("fx_4_0", Flags::empty()).is_empty()
+            && shared("fx_5_0", Flags::CHILD_EFFECT).is_empty()
+    );
 }
 
 #[test]
 fn equal_compiles_share_one_shader() {
     let text = "float4 f(uniform float k) : SV_Position { return k; }
         VertexShader all[3] = { compile vs_4_0 f(1), compile vs_4_0 f(2), compile vs_4_0 f(3 - 2) };";
-    assert_eq!(Effect::read(&binary("fx_4_0", text)).unwrap().shaders.len(), 2);
+    assert_eq!(
+        Effect::read(&binary("fx_4_0", text)).unwrap().shaders.len(),
+        2
+    );
 }
 
 #[test]
@@ -65,8 +80,14 @@ fn each_assignment_has_its_form() {
         ("f", "eval(ftou expr.x, f.x)"),
         ("u + 1", "eval(iadd expr.x, u.x, (1))"),
     ] {
-        let bytes = binary("fx_4_0", &with_pass(&format!("SetDepthStencilState(d, {value});")));
-        assert_lists(&bytes, &[&format!("DS_StencilRef = {listed}; DepthStencilState = d;")]);
+        let bytes = binary(
+            "fx_4_0",
+            &with_pass(&format!("SetDepthStencilState(d, {value});")),
+        );
+        assert_lists(
+            &bytes,
+            &[&format!("DS_StencilRef = {listed}; DepthStencilState = d;")],
+        );
     }
 }
 
@@ -80,7 +101,11 @@ fn groups_and_interfaces_belong_to_5_0() {
         fxgroup Indoors { technique11 Lit { pass { SetPixelShader(BindInterfaces(CompileShader(ps_5_0, shade()), lamps[1])); } } }";
     assert_lists(
         &binary("fx_5_0", text),
-        &["Light first = lamps[0];", "fxgroup Indoors", "Interface parameter 0 bound to: lamps[1]"],
+        &[
+            "Light first = lamps[0];",
+            "fxgroup Indoors",
+            "Interface parameter 0 bound to: lamps[1]",
+        ],
     );
     let older = Effect::read(&binary("fx_4_0", text)).unwrap();
     assert!(older.interfaces.is_empty() && older.groups[0].techniques.is_empty());
@@ -89,7 +114,10 @@ fn groups_and_interfaces_belong_to_5_0() {
 #[test]
 fn bad_effects_are_refused() {
     for (states, reason) in [
-        ("SetBlendState(d, float4(0, 0, 0, 0), 0);", "a variable of its own type"),
+        (
+            "SetBlendState(d, float4(0, 0, 0, 0), 0);",
+            "a variable of its own type",
+        ),
         ("SetBlendState(b, 0, 0);", "four numbers"),
         ("SetDepthStencilState(d, us[4]);", "X3504"),
         ("SetVertexShader(late);", "cannot hold a vs_5_0"),
@@ -103,11 +131,20 @@ fn bad_effects_are_refused() {
         assert_refused("fx_4_0", &with_pass(states), reason);
     }
     for (text, reason) in [
-        ("uint u; RasterizerState r { CullMode = u; };", "must be a constant"),
-        ("sampler s = sampler_state { MinFilter = Linear; };", "/Gec ignores it"),
+        (
+            "uint u; RasterizerState r { CullMode = u; };",
+            "must be a constant",
+        ),
+        (
+            "sampler s = sampler_state { MinFilter = Linear; };",
+            "/Gec ignores it",
+        ),
         ("Texture2D t[2][2];", "only one dimension"),
         ("shared float f;", "share its cbuffer"),
-        ("technique10 { pass A { } pass A { } }", "already has a pass 'A'"),
+        (
+            "technique10 { pass A { } pass A { } }",
+            "already has a pass 'A'",
+        ),
     ] {
         assert_refused("fx_4_0", text, reason);
     }

@@ -15,7 +15,12 @@ fn compile(target: &str, text: &str) -> Result<Vec<u8>, hlslc::Error> {
         None => (target, Flags::empty()),
     };
     let options = Options::new(Profile::parse(profile).unwrap()).flags(flags);
-    hlslc::compile(Source::new("interface.hlsl", text.as_bytes()), &options, &mut NoIncludes).map(|output| output.bytes)
+    hlslc::compile(
+        Source::new("interface.hlsl", text.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
+    .map(|output| output.bytes)
 }
 
 #[track_caller]

@@ -5,7 +5,9 @@ use super::{compile, returning};
 fn refused(rows: &[(u16, &str, impl AsRef<str>)]) {
     let fault = |(code, target, text): &(u16, &str, _)| {
         let text: &str = AsRef::as_ref(text);
-        let found = compile(target, text).err().map_or("accepted".into(), |error| error.to_string());
+        let found = compile(target, text)
+            .err()
+            .map_or("accepted".into(), |error| error.to_string());
         let first = found.lines().find(|line| line.contains("error"));
         (!first.is_some_and(|line| line.contains(&format!("error X{code}:"))))
             .then(|| format!("{text}\n    X{code} is due: {found}"))
@@ -24,9 +26,17 @@ fn semantics() {
         (4502, "ps_5_0", "float4 main() : SV_Target8 { return 0; }"),
         (4502, "vs_5_0", "void main(uint a : SV_PrimitiveID) {}"),
         (4502, "ps_4_0", "void main(uint a : SV_SampleIndex) {}"),
-        (4503, "vs_5_0", "float main(out float a : a0) : A { return a = 1; }"),
+        (
+            4503,
+            "vs_5_0",
+            "float main(out float a : a0) : A { return a = 1; }",
+        ),
         (3536, "vs_5_0", "void main(float4 a : A, float2 b : A) {}"),
-        (3677, "ps_5_0", "float main(out float a : SV_DepthLessEqual) : SV_Depth { return a = 1; }"),
+        (
+            3677,
+            "ps_5_0",
+            "float main(out float a : SV_DepthLessEqual) : SV_Depth { return a = 1; }",
+        ),
         (3687, "vs_5_0", "void main(double a : A) {}"),
         (
             3536,
@@ -35,16 +45,52 @@ fn semantics() {
         ),
         (4555, "vs_5_0", "void main(float a : SV_VertexID) {}"),
         (4577, "vs_5_0", "float3 main() : SV_Position { return 0; }"),
-        (4580, "vs_5_0", "void main(out float4 p : SV_Position) { p.x = 1; }"),
-        (4576, "ps_5_0", "void main(bool f : SV_IsFrontFace, float a : A) {}"),
+        (
+            4580,
+            "vs_5_0",
+            "void main(out float4 p : SV_Position) { p.x = 1; }",
+        ),
+        (
+            4576,
+            "ps_5_0",
+            "void main(bool f : SV_IsFrontFace, float a : A) {}",
+        ),
         (4576, "ps_5_0", "void main(centroid int a : A) {}"),
-        (4555, "ps_5_0", "void main(bool a : SV_ViewportArrayIndex) {}"),
-        (4502, "vs_5_0", "float main() : SV_ClipDistance2 { return 0; }"),
-        (4502, "ps_4_1", "float main(uint a : SV_Coverage) : SV_Target { return a; }"),
-        (3720, "ps_5_0", "void main(uint a : SV_Coverage, uint b : SV_InnerCoverage) {}"),
-        (8000, "ps_5_0", "float main(float4 p : SV_Position) : SV_DepthGreaterEqual { return p.z; }"),
-        (8000, "ps_5_0", "float main(float a : A_centroid, float b : B) : SV_Target { return a + b; }"),
-        (8000, "vs_5_0", "uint main(out uint a : SV_InstanceID) : SV_ViewportArrayIndex { return a = 1; }"),
+        (
+            4555,
+            "ps_5_0",
+            "void main(bool a : SV_ViewportArrayIndex) {}",
+        ),
+        (
+            4502,
+            "vs_5_0",
+            "float main() : SV_ClipDistance2 { return 0; }",
+        ),
+        (
+            4502,
+            "ps_4_1",
+            "float main(uint a : SV_Coverage) : SV_Target { return a; }",
+        ),
+        (
+            3720,
+            "ps_5_0",
+            "void main(uint a : SV_Coverage, uint b : SV_InnerCoverage) {}",
+        ),
+        (
+            8000,
+            "ps_5_0",
+            "float main(float4 p : SV_Position) : SV_DepthGreaterEqual { return p.z; }",
+        ),
+        (
+            8000,
+            "ps_5_0",
+            "float main(float a : A_centroid, float b : B) : SV_Target { return a + b; }",
+        ),
+        (
+            8000,
+            "vs_5_0",
+            "uint main(out uint a : SV_InstanceID) : SV_ViewportArrayIndex { return a = 1; }",
+        ),
         (4506, "vs_4_0", "void main(float4 a[17] : A) {}"),
     ]);
 }
@@ -60,15 +106,32 @@ fn stages() {
     };
     refused(&[
         (3084, "hs_5_0", hull(r#"[domain("isoline")]"#, "")),
-        (3657, "hs_5_0", hull(r#"[domain("tri")] [outputtopology("line")]"#, "")),
-        (3502, "hs_5_0", hull(r#"[domain("quad")] [outputtopology("point")]"#, "")),
+        (
+            3657,
+            "hs_5_0",
+            hull(r#"[domain("tri")] [outputtopology("line")]"#, ""),
+        ),
+        (
+            3502,
+            "hs_5_0",
+            hull(r#"[domain("quad")] [outputtopology("point")]"#, ""),
+        ),
         (
             3685,
             "hs_5_0",
-            hull(r#"[domain("isoline")] [outputtopology("line")]"#, "")
-                .replace("e[2] : SV_TessFactor", "b : SV_TessFactor1, a : SV_TessFactor0"),
+            hull(r#"[domain("isoline")] [outputtopology("line")]"#, "").replace(
+                "e[2] : SV_TessFactor",
+                "b : SV_TessFactor1, a : SV_TessFactor0",
+            ),
         ),
-        (3658, "hs_5_0", hull(r#"[domain("isoline")] [outputtopology("line")]"#, "OutputPatch<float, 2> p : P")),
+        (
+            3658,
+            "hs_5_0",
+            hull(
+                r#"[domain("isoline")] [outputtopology("line")]"#,
+                "OutputPatch<float, 2> p : P",
+            ),
+        ),
     ]);
     refused(&[
         (3084, "cs_5_0", "void main() {}"),
@@ -91,31 +154,115 @@ fn stages() {
 #[test]
 fn registers_and_offsets() {
     refused(&[
-        (4500, "ps_5_0", returning("Texture2D a : register(t0), b : register(t0);", "a.Load(0) + b.Load(0)")),
-        (4610, "ps_5_1", returning("Texture2D a[2] : register(t0), b : register(t1);", "a[0].Load(0) + b.Load(0)")),
+        (
+            4500,
+            "ps_5_0",
+            returning(
+                "Texture2D a : register(t0), b : register(t0);",
+                "a.Load(0) + b.Load(0)",
+            ),
+        ),
+        (
+            4610,
+            "ps_5_1",
+            returning(
+                "Texture2D a[2] : register(t0), b : register(t1);",
+                "a[0].Load(0) + b.Load(0)",
+            ),
+        ),
         (
             4578,
             "ps_5_0",
-            returning("cbuffer A : register(b1) { float a; } cbuffer B : register(b1) { float b; }", "a + b"),
+            returning(
+                "cbuffer A : register(b1) { float a; } cbuffer B : register(b1) { float b; }",
+                "a + b",
+            ),
         ),
-        (4509, "ps_5_0", returning("Texture2D a : register(t128);", "a.Load(0)")),
-        (4509, "ps_5_0", returning("RWBuffer<float> a : register(u0);", "a[0]")),
-        (4567, "ps_5_0", returning("cbuffer A : register(b14) { float a; }", "0")),
-        (3530, "ps_5_0", returning("Texture2D a : register(u1);", "0")),
-        (3515, "ps_5_0", returning("cbuffer A : register(ps, b1) { float a; }", "a")),
-        (3530, "ps_3_0", returning("cbuffer A { float a : register(c2); float b; }", "0")),
-        (3721, "ps_5_0", returning("Texture2D a : register(t1, space1);", "a.Load(0)")),
-        (4017, "ps_5_0", returning("Texture2D a : register(ps, t1) : register(t3);", "0")),
+        (
+            4509,
+            "ps_5_0",
+            returning("Texture2D a : register(t128);", "a.Load(0)"),
+        ),
+        (
+            4509,
+            "ps_5_0",
+            returning("RWBuffer<float> a : register(u0);", "a[0]"),
+        ),
+        (
+            4567,
+            "ps_5_0",
+            returning("cbuffer A : register(b14) { float a; }", "0"),
+        ),
+        (
+            3530,
+            "ps_5_0",
+            returning("Texture2D a : register(u1);", "0"),
+        ),
+        (
+            3515,
+            "ps_5_0",
+            returning("cbuffer A : register(ps, b1) { float a; }", "a"),
+        ),
+        (
+            3530,
+            "ps_3_0",
+            returning("cbuffer A { float a : register(c2); float b; }", "0"),
+        ),
+        (
+            3721,
+            "ps_5_0",
+            returning("Texture2D a : register(t1, space1);", "a.Load(0)"),
+        ),
+        (
+            4017,
+            "ps_5_0",
+            returning("Texture2D a : register(ps, t1) : register(t3);", "0"),
+        ),
         (3596, "ps_5_1", returning("Texture2D a[];", "a[1].Load(0)")),
-        (3530, "ps_5_0", returning("cbuffer A { float a : packoffset(c2); float b; }", "0")),
-        (3530, "ps_5_0", returning("cbuffer A { float2 a : packoffset(c2.w); }", "0")),
-        (4019, "ps_5_0", returning("cbuffer A { float2 a : packoffset(c2); float b : packoffset(c2.y); }", "b")),
-        (4601, "ps_5_0", returning("cbuffer A { float4 a[4097]; }", "0")),
+        (
+            3530,
+            "ps_5_0",
+            returning("cbuffer A { float a : packoffset(c2); float b; }", "0"),
+        ),
+        (
+            3530,
+            "ps_5_0",
+            returning("cbuffer A { float2 a : packoffset(c2.w); }", "0"),
+        ),
+        (
+            4019,
+            "ps_5_0",
+            returning(
+                "cbuffer A { float2 a : packoffset(c2); float b : packoffset(c2.y); }",
+                "b",
+            ),
+        ),
+        (
+            4601,
+            "ps_5_0",
+            returning("cbuffer A { float4 a[4097]; }", "0"),
+        ),
         (8000, "ps_5_0", returning("float4 a[4096], b;", "b")),
-        (4019, "ps_5_1", returning("float4 a : register(c2), b : register(c0), c[2];", "a")),
-        (4565, "ps_5_0", returning("Texture2D a[129];", "a[0].Load(0)")),
-        (4609, "ps_5_1", returning("Texture2D a[4] : register(t4294967293);", "a[0].Load(0)")),
-        (4539, "ps_3_0", returning("sampler s;", "tex2D(s, 0) + tex3D(s, 0)")),
+        (
+            4019,
+            "ps_5_1",
+            returning("float4 a : register(c2), b : register(c0), c[2];", "a"),
+        ),
+        (
+            4565,
+            "ps_5_0",
+            returning("Texture2D a[129];", "a[0].Load(0)"),
+        ),
+        (
+            4609,
+            "ps_5_1",
+            returning("Texture2D a[4] : register(t4294967293);", "a[0].Load(0)"),
+        ),
+        (
+            4539,
+            "ps_3_0",
+            returning("sampler s;", "tex2D(s, 0) + tex3D(s, 0)"),
+        ),
     ]);
 }
 
@@ -125,17 +272,52 @@ fn functions() {
         (
             3500,
             "ps_5_0",
-            returning("float f(bool again) { float r = 1; if (again) r = f(false); return r; }", "f(true)"),
+            returning(
+                "float f(bool again) { float r = 1; if (again) r = f(false); return r; }",
+                "f(true)",
+            ),
         ),
-        (3507, "ps_5_0", returning("float a; float f(float x) { if (x > 0) return 1; }", "f(2 * a)")),
-        (3508, "ps_5_0", returning("float f(out float2 x) { x.x = 1; return 0; } static float2 s;", "f(s)")),
+        (
+            3507,
+            "ps_5_0",
+            returning(
+                "float a; float f(float x) { if (x > 0) return 1; }",
+                "f(2 * a)",
+            ),
+        ),
         (
             3508,
             "ps_5_0",
-            returning("float a; float f(out float x) { if (a) return 1; return 0; } static float s;", "f(s)"),
+            returning(
+                "float f(out float2 x) { x.x = 1; return 0; } static float2 s;",
+                "f(s)",
+            ),
         ),
-        (3504, "ps_5_0", returning("float a[4]; float f(int i) { return a[i]; }", "f(4)")),
-        (3538, "ps_5_0", returning("Texture2D t; static SamplerState s;", "t.Sample(s, 0)")),
-        (3651, "ps_4_0", returning("float a; double f(double x) { return x * x; }", "(float)f(a)")),
+        (
+            3508,
+            "ps_5_0",
+            returning(
+                "float a; float f(out float x) { if (a) return 1; return 0; } static float s;",
+                "f(s)",
+            ),
+        ),
+        (
+            3504,
+            "ps_5_0",
+            returning("float a[4]; float f(int i) { return a[i]; }", "f(4)"),
+        ),
+        (
+            3538,
+            "ps_5_0",
+            returning("Texture2D t; static SamplerState s;", "t.Sample(s, 0)"),
+        ),
+        (
+            3651,
+            "ps_4_0",
+            returning(
+                "float a; double f(double x) { return x * x; }",
+                "(float)f(a)",
+            ),
+        ),
     ]);
 }

@@ -34,14 +34,24 @@ fn the_object_of_a_method_is_not_a_copy() {
 fn an_interface_is_another_name_for_its_instance() {
     let types = "interface I { void add(int x); }; class A : I { int sum; void add(int x) { sum += x; } }; \
         void twice(I it) { if (i.z) return; it.add(2); it.add(2); }";
-    integers(4, &[(&format!("{types} @ A v; v.sum = i.x; twice(v); I it = v; it.add(100); return v.sum;"), &[111])]);
+    integers(
+        4,
+        &[(
+            &format!("{types} @ A v; v.sum = i.x; twice(v); I it = v; it.add(100); return v.sum;"),
+            &[111],
+        )],
+    );
 }
 
 #[test]
 fn a_method_stores_only_what_it_changes() {
     let second_alone = [("q[3] at byte 0", UNTOUCHED), ("q[3] at byte 4", 7.0)];
     one_thread("", "q[three].set(i.x);", &second_alone);
-    one_thread("void f(inout Pair p) { if (i.z) return; p.set(i.x); }", "f(q[three]);", &[second_alone[1]]);
+    one_thread(
+        "void f(inout Pair p) { if (i.z) return; p.set(i.x); }",
+        "f(q[three]);",
+        &[second_alone[1]],
+    );
     one_thread(
         "struct Triple : Pair { int third; }; RWStructuredBuffer<Triple> t;",
         "t[0].set(1); ((Pair)t[1]).set(2); ((Pair)t[2]).first = 3;",
@@ -58,7 +68,11 @@ fn a_method_stores_only_what_it_changes() {
 
 #[test]
 fn threads_that_share_an_object_keep_each_others_stores() {
-    for call in ["tile.set(t, t + 1)", "put(tile, t, t + 1)", "put_word(tile.v, t, t + 1)"] {
+    for call in [
+        "tile.set(t, t + 1)",
+        "put(tile, t, t + 1)",
+        "put_word(tile.v, t, t + 1)",
+    ] {
         let text = format!(
             "struct Tile {{ uint v[4]; void set(uint at, uint x) {{ GroupMemoryBarrierWithGroupSync(); v[at] = x; }} }};
             void put(inout Tile tile, uint at, uint x) {{ tile.set(at, x); }}
@@ -72,7 +86,12 @@ fn threads_that_share_an_object_keep_each_others_stores() {
                 o[t] = tile.v[t];
             }}"
         );
-        let places = ["o[0] at byte 0", "o[1] at byte 0", "o[2] at byte 0", "o[3] at byte 0"];
+        let places = [
+            "o[0] at byte 0",
+            "o[1] at byte 0",
+            "o[2] at byte 0",
+            "o[3] at byte 0",
+        ];
         let expected: Vec<_> = places.into_iter().zip([1.0, 2.0, 3.0, 4.0]).collect();
         shader(&["cs_5_0"], &text, &expected);
     }
@@ -90,14 +109,34 @@ fn a_method_can_make_an_atomic_on_its_object() {
 #[test]
 fn an_output_stores_only_what_the_callee_may_write() {
     let first_alone = [("q[3] at byte 0", 1.0), ("q[3] at byte 4", UNTOUCHED)];
-    one_thread("void f(inout Pair p) { p.first = 1; }", "f(q[three]);", &first_alone);
-    one_thread("void g(out int x) { x = 1; } void f(inout Pair p) { g(p.first); }", "f(q[three]);", &first_alone);
-    one_thread("static int at = three; void f(inout Pair p) { p.first = at - 2; }", "f(q[at]);", &first_alone);
-    one_thread("int f(inout Pair p) { return p.first; }", "o[0] = f(q[3]);", &[("q[3] at byte 0", UNTOUCHED)]);
+    one_thread(
+        "void f(inout Pair p) { p.first = 1; }",
+        "f(q[three]);",
+        &first_alone,
+    );
+    one_thread(
+        "void g(out int x) { x = 1; } void f(inout Pair p) { g(p.first); }",
+        "f(q[three]);",
+        &first_alone,
+    );
+    one_thread(
+        "static int at = three; void f(inout Pair p) { p.first = at - 2; }",
+        "f(q[at]);",
+        &first_alone,
+    );
+    one_thread(
+        "int f(inout Pair p) { return p.first; }",
+        "o[0] = f(q[3]);",
+        &[("q[3] at byte 0", UNTOUCHED)],
+    );
     one_thread(
         "RWStructuredBuffer<int3> v; void f(inout int2 p) { p.y = 5; }",
         "f(v[0].zx);",
-        &[("v[0] at byte 0", 5.0), ("v[0] at byte 4", UNTOUCHED), ("v[0] at byte 8", UNTOUCHED)],
+        &[
+            ("v[0] at byte 0", 5.0),
+            ("v[0] at byte 4", UNTOUCHED),
+            ("v[0] at byte 8", UNTOUCHED),
+        ],
     );
 }
 
@@ -131,14 +170,18 @@ fn the_place_of_an_output_is_found_after_the_call() {
 fn a_read_only_array_is_indexed_where_it_is() {
     floats(
         3,
-        &[("float2 f(float2 v[4], int k) { if (k < 0) return 0; return v[k]; } @ f(list, three)", &[40.0, 41.0])],
+        &[(
+            "float2 f(float2 v[4], int k) { if (k < 0) return 0; return v[k]; } @ f(list, three)",
+            &[40.0, 41.0],
+        )],
     );
 }
 
 #[test]
 fn an_unchanged_copy_of_a_buffers_element_is_read_from_the_buffer() {
     let types = "struct Row { int v[4]; }; StructuredBuffer<Row> rows; @";
-    let changed_index = format!("{types} int at = three; Row row = rows[at]; at++; return row.v[j.x];");
+    let changed_index =
+        format!("{types} int at = three; Row row = rows[at]; at++; return row.v[j.x];");
     let later_case = format!(
         "{types} switch (j.x) {{ case 0: Row row = rows[three + 1]; return row.v[i.z]; default: return row.v[j.x] * 0 + 5; }}"
     );
@@ -150,8 +193,14 @@ fn an_input_is_evaluated_through_its_copies() {
     // The second row of the array holds 11 at the centre, and the offset is a quarter of a pixel to the right.
     let at_offset = [("SV_TARGET0.x", 11.0 + 0.25 / 4.0)];
     for (globals, body) in [
-        ("static float c;", "c = v[1]; return EvaluateAttributeSnapped(c, int2(4, 0));"),
-        ("", "return EvaluateAttributeSnapped(v[j.x - 1], int2(4, 0));"),
+        (
+            "static float c;",
+            "c = v[1]; return EvaluateAttributeSnapped(c, int2(4, 0));",
+        ),
+        (
+            "",
+            "return EvaluateAttributeSnapped(v[j.x - 1], int2(4, 0));",
+        ),
         (
             "static float c[2]; float f() { if (i.z) return 0; return EvaluateAttributeSnapped(c[u.x], int2(4, 0)); }",
             "c = v; return f();",
@@ -161,7 +210,11 @@ fn an_input_is_evaluated_through_its_copies() {
             "c = v[1]; return f(c);",
         ),
     ] {
-        shader(&["ps_5_0"], &format!("{globals} float main(float v[2] : V) : SV_Target {{ {body} }}"), &at_offset);
+        shader(
+            &["ps_5_0"],
+            &format!("{globals} float main(float v[2] : V) : SV_Target {{ {body} }}"),
+            &at_offset,
+        );
     }
 }
 

@@ -58,7 +58,9 @@ fn tests_of_integers_need_no_bitwise_operations() {
 #[test]
 fn copies_that_never_run_read_no_uninitialised_variable() {
     let nest = |start: &str, body: &str| {
-        format!("for (int n = 4; n > 0; n--) [unroll(3)] for (int k = {start}; k < 3; k++) {{ {body} }} return 9;")
+        format!(
+            "for (int n = 4; n > 0; n--) [unroll(3)] for (int k = {start}; k < 3; k++) {{ {body} }} return 9;"
+        )
     };
     #[rustfmt::skip]
     floats(3, &[

@@ -33,7 +33,13 @@ fn rounding_and_ranges() {
         ("mad(a, b, 1)", &[2.0, 0.6875, -5.0, 6.625]),
         ("float4(any(i), all(i), any(i.z), all(a))", &[1.0, 0.0, 0.0, 1.0]),
     ]);
-    floats(4, &[("float tie = a.x; return round(tie + float4(0, 1, 2, -2));", &[0.0, 2.0, 2.0, -2.0])]);
+    floats(
+        4,
+        &[(
+            "float tie = a.x; return round(tie + float4(0, 1, 2, -2));",
+            &[0.0, 2.0, 2.0, -2.0],
+        )],
+    );
 }
 
 #[test]
@@ -60,7 +66,10 @@ fn powers_and_logarithms() {
     ]);
     floats(
         4,
-        &[("float2 power; float2 part = frexp(a.zw, power); return float4(part, power);", &[0.5, 0.9375, 2.0, 2.0])],
+        &[(
+            "float2 power; float2 part = frexp(a.zw, power); return float4(part, power);",
+            &[0.5, 0.9375, 2.0, 2.0],
+        )],
     );
 }
 
@@ -105,7 +114,13 @@ fn geometry() {
         ("D3DCOLORtoUBYTE4(float4(i.xw, 255, i.z) / 255)", &[255.0, 12.0, 7.0, 0.0]),
     ]);
     // Before shader model 4 the bytes are taken to be whole already, as in FXC.
-    floats(4, &[("D3DCOLORtoUBYTE4(float4(a.x, b.y, 1, i.z))", &[255.0, 63.0, 127.0, 0.0])]);
+    floats(
+        4,
+        &[(
+            "D3DCOLORtoUBYTE4(float4(a.x, b.y, 1, i.z))",
+            &[255.0, 63.0, 127.0, 0.0],
+        )],
+    );
 }
 
 #[test]

@@ -57,7 +57,13 @@ fn conversions() {
         ("struct S { float x; int2 y; bool z; }; @ (float4)(S)a", &[0.5, -1.0, 2.0, 1.0]),
         ("float four[4] = (float[4])a; return four[1] + four[3];", &[2.5]),
     ]);
-    integers(4, &[("int4((uint)a.w, (uint)(a.z * 2e9), (float)u.z > 0, (int)(a.y * 8))", &[3, 4_000_000_000, 1, -10])]);
+    integers(
+        4,
+        &[(
+            "int4((uint)a.w, (uint)(a.z * 2e9), (float)u.z > 0, (int)(a.y * 8))",
+            &[3, 4_000_000_000, 1, -10],
+        )],
+    );
 }
 
 #[test]
@@ -162,5 +168,11 @@ fn functions() {
 
 #[test]
 fn precise_arithmetic_is_not_rearranged() {
-    floats(4, &[("float h = a.x; precise float x = (h + 16777216.0f) - 16777216.0f; return x;", &[0.0])]);
+    floats(
+        4,
+        &[(
+            "float h = a.x; precise float x = (h + 16777216.0f) - 16777216.0f; return x;",
+            &[0.0],
+        )],
+    );
 }

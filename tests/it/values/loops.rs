@@ -5,7 +5,9 @@ use super::{floats, integers, shader};
 
 #[test]
 fn the_ranges_of_floats_bound_a_loop() {
-    let rounds = |limit: &str| format!("float n = 0; [unroll] for (int k = 0; k < {limit}; k++) n += 1; return n;");
+    let rounds = |limit: &str| {
+        format!("float n = 0; [unroll] for (int k = 0; k < {limit}; k++) n += 1; return n;")
+    };
     floats(
         2,
         &[
@@ -16,10 +18,19 @@ fn the_ranges_of_floats_bound_a_loop() {
             (&rounds("frac(a.w) * 4"), &[3.0]),
             (&rounds("(a.x > 1 ? 2 : 3)"), &[3.0]),
             (&rounds("3 - b.y * b.y"), &[3.0]),
-            ("float n = 0; [unroll(200)] for (int k = 0; k < min(a.z, 3); k++) n = n * b.x + 1; return n;", &[3.0]),
-            ("int r = min(abs(i.y), 2), n = 0; [unroll] for (int k = -r; k <= r; k++) n++; return n;", &[5.0]),
+            (
+                "float n = 0; [unroll(200)] for (int k = 0; k < min(a.z, 3); k++) n = n * b.x + 1; return n;",
+                &[3.0],
+            ),
+            (
+                "int r = min(abs(i.y), 2), n = 0; [unroll] for (int k = -r; k <= r; k++) n++; return n;",
+                &[5.0],
+            ),
             (&rounds("(int)(saturate(a.x) * 4.5)"), &[2.0]),
-            ("float n = 0; [unroll] for (float h = 1; h > 0; h -= 1 / clamp(a.z, 1, 4)) n += h; return n;", &[1.5]),
+            (
+                "float n = 0; [unroll] for (float h = 1; h > 0; h -= 1 / clamp(a.z, 1, 4)) n += h; return n;",
+                &[1.5],
+            ),
         ],
     );
 }
@@ -57,7 +68,13 @@ fn the_ranges_of_integers_bound_a_loop() {
 
 #[test]
 fn a_test_at_the_end_lets_the_last_round_run() {
-    floats(2, &[("float g = 1; int k = 0; do g += 1; while (k++ < 3 && a.x); return g;", &[5.0])]);
+    floats(
+        2,
+        &[(
+            "float g = 1; int k = 0; do g += 1; while (k++ < 3 && a.x); return g;",
+            &[5.0],
+        )],
+    );
 }
 
 #[test]
@@ -71,7 +88,12 @@ fn a_thread_number_bounds_a_loop() {
 
 #[test]
 fn a_loop_with_no_bound_is_refused() {
-    for limit in ["three", "lerp(a.x, 6, saturate(a.y))", "max(three, 4)", "4 / saturate(a.x)"] {
+    for limit in [
+        "three",
+        "lerp(a.x, 6, saturate(a.y))",
+        "max(three, 4)",
+        "4 / saturate(a.x)",
+    ] {
         let text = format!(
             "float main() : SV_Target {{ float s = 1; [unroll] for (int k = 0; k < {limit}; k++) s *= a.z; return s; }}"
         );
@@ -81,11 +103,23 @@ fn a_loop_with_no_bound_is_refused() {
 
 #[test]
 fn a_body_inside_the_test_folds() {
-    let body =
-        "float4 c = 0; int k = 0; for (;;) { if (k < 3) { c[k] += k; k++; continue; } else { break; } } return c;";
+    let body = "float4 c = 0; int k = 0; for (;;) { if (k < 3) { c[k] += k; k++; continue; } else { break; } } return c;";
     floats(2, &[(body, &[0.0, 1.0, 2.0, 0.0])]);
-    assert_eq!(count_in_listing("ps_5_0", &format!("float4 main() : SV_Target {{ {body} }}"), "loop"), 0);
-    integers(4, &[("int k = 0; for (;;) { if (k < i.x) { k += 2; continue; } else break; } return k;", &[8])]);
+    assert_eq!(
+        count_in_listing(
+            "ps_5_0",
+            &format!("float4 main() : SV_Target {{ {body} }}"),
+            "loop"
+        ),
+        0
+    );
+    integers(
+        4,
+        &[(
+            "int k = 0; for (;;) { if (k < i.x) { k += 2; continue; } else break; } return k;",
+            &[8],
+        )],
+    );
 }
 
 #[test]
@@ -94,7 +128,14 @@ fn a_step_at_the_top_of_the_body_folds() {
         while (true) { if (!first) k++; first = false; if (k < 4) {} else break; c[k] = a[3 - k]; }
         return c;";
     floats(2, &[(body, &[3.75, 2.0, -1.25, 0.5])]);
-    assert_eq!(count_in_listing("ps_5_0", &format!("float4 main() : SV_Target {{ {body} }}"), "loop"), 0);
+    assert_eq!(
+        count_in_listing(
+            "ps_5_0",
+            &format!("float4 main() : SV_Target {{ {body} }}"),
+            "loop"
+        ),
+        0
+    );
 }
 
 #[test]
@@ -108,7 +149,10 @@ fn a_flat_input_is_the_same_in_a_quad() {
             }}"
         )
     };
-    assert_eq!(count_in_listing("ps_5_0", &text("nointerpolation"), "endloop"), 1);
+    assert_eq!(
+        count_in_listing("ps_5_0", &text("nointerpolation"), "endloop"),
+        1
+    );
     assert_eq!(refusal("ps_5_0", &text("linear")), Some(3511));
 }
 
@@ -131,15 +175,31 @@ fn indexing(body: &str) -> String {
 
 #[test]
 fn an_index_that_surely_passes_the_end_is_refused() {
-    for access in ["s[0].f[k] = 1", "o[k] = s[0].v[k]", "o[k] = list[k].x", "o[k] = t[k]", "o[k] = g[k]", "o[k] = a[k]"]
-    {
-        for head in ["[unroll] for (int k = 0; k < 5; k++)", "[loop] for (int k = 3; k >= -1; k--)"] {
-            assert_eq!(refusal("cs_5_0", &indexing(&format!("{head} {access};"))), Some(3504), "{head} {access}");
+    for access in [
+        "s[0].f[k] = 1",
+        "o[k] = s[0].v[k]",
+        "o[k] = list[k].x",
+        "o[k] = t[k]",
+        "o[k] = g[k]",
+        "o[k] = a[k]",
+    ] {
+        for head in [
+            "[unroll] for (int k = 0; k < 5; k++)",
+            "[loop] for (int k = 3; k >= -1; k--)",
+        ] {
+            assert_eq!(
+                refusal("cs_5_0", &indexing(&format!("{head} {access};"))),
+                Some(3504),
+                "{head} {access}"
+            );
         }
     }
     let nested = "[unroll] for (int y = 0; y < 2; y++) [unroll] for (int x = 0; x < 3; x++) o[x] = t[3 * y + x];";
     assert_eq!(refusal("cs_5_0", &indexing(nested)), Some(3504));
-    assert_eq!(refusal("cs_5_0", &indexing("o[0] = list[(three & 1) + 4].x;")), Some(3504));
+    assert_eq!(
+        refusal("cs_5_0", &indexing("o[0] = list[(three & 1) + 4].x;")),
+        Some(3504)
+    );
 }
 
 #[test]

@@ -12,14 +12,23 @@ fn a_store_reaches_through_a_cast_that_truncates() {
         ("struct S { float x; }; struct T : S { float y; }; void twice(inout S s) { s.x *= 2; } \
           @ T t = { a.zw }; twice((S)t); ((S)t).x += 1; return float2(t.x, t.y);", &[5.0, 3.75]),
     ]);
-    floats(3, &[("((float2x2)m)[j.x - 1]", &[0.0, 1.0]), ("((float2x2)a)[j.x - 1]", &[2.0, 3.75])]);
+    floats(
+        3,
+        &[
+            ("((float2x2)m)[j.x - 1]", &[0.0, 1.0]),
+            ("((float2x2)a)[j.x - 1]", &[2.0, 3.75]),
+        ],
+    );
 }
 
 #[test]
 fn an_index_is_evaluated_before_its_base() {
     floats(
         3,
-        &[("static int calls; float4 f() { return a * ++calls; } int g() { return ++calls; } @ f()[g()]", &[-2.5])],
+        &[(
+            "static int calls; float4 f() { return a * ++calls; } int g() { return ++calls; } @ f()[g()]",
+            &[-2.5],
+        )],
     );
 }
 
@@ -35,9 +44,16 @@ fn each_call_has_its_own_locals() {
 
 #[test]
 fn calls_that_nest_deeply_give_the_same_result() {
-    let functions: String =
-        (1..=12).map(|n| format!("float f{n}(float x) {{ return f{}(x) + {n}; }}", n - 1)).collect();
-    floats(2, &[(&format!("float f0(float x) {{ return x; }} {functions} @ f12(a.x)"), &[78.5])]);
+    let functions: String = (1..=12)
+        .map(|n| format!("float f{n}(float x) {{ return f{}(x) + {n}; }}", n - 1))
+        .collect();
+    floats(
+        2,
+        &[(
+            &format!("float f0(float x) {{ return x; }} {functions} @ f12(a.x)"),
+            &[78.5],
+        )],
+    );
 }
 
 #[test]
@@ -53,7 +69,11 @@ fn objects_move_through_statics_arrays_and_results() {
     shader(
         &["cs_5_0"],
         text,
-        &[("second[0] at byte 0", 7.0), ("first[1] at byte 0", 8.0), ("first[0] at byte 0", f64::NAN)],
+        &[
+            ("second[0] at byte 0", 7.0),
+            ("first[1] at byte 0", 8.0),
+            ("first[0] at byte 0", f64::NAN),
+        ],
     );
 }
 
@@ -65,21 +85,29 @@ fn a_minimum_is_unsigned_if_its_word_is() {
 
 #[test]
 fn a_minimum_in_a_raw_buffer_has_the_sign_of_its_operand() {
-    let text = "RWByteAddressBuffer r; RWStructuredBuffer<int> s; [numthreads(1, 1, 1)] void main() {
+    let text =
+        "RWByteAddressBuffer r; RWStructuredBuffer<int> s; [numthreads(1, 1, 1)] void main() {
         r.Store2(0, 5);
         r.InterlockedMin(0, i.y);
         r.InterlockedMin(4, (uint)i.y);
         s[0] = r.Load(0);
         s[1] = r.Load(4);
     }";
-    shader(&["cs_5_0"], text, &[("s[0] at byte 0", -3.0), ("s[1] at byte 0", 5.0)]);
+    shader(
+        &["cs_5_0"],
+        text,
+        &[("s[0] at byte 0", -3.0), ("s[1] at byte 0", 5.0)],
+    );
 }
 
 #[test]
 fn a_copied_boolean_keeps_its_bits() {
-    let text =
-        "RWStructuredBuffer<bool> s; [numthreads(1, 1, 1)] void main() { s[0] = s[2]; s[1] = !!s[3] && yes_no.x; }";
-    shader(&["cs_5_0"], text, &[("s[0] at byte 0", 200.0), ("s[1] at byte 0", -1.0)]);
+    let text = "RWStructuredBuffer<bool> s; [numthreads(1, 1, 1)] void main() { s[0] = s[2]; s[1] = !!s[3] && yes_no.x; }";
+    shader(
+        &["cs_5_0"],
+        text,
+        &[("s[0] at byte 0", 200.0), ("s[1] at byte 0", -1.0)],
+    );
 }
 
 #[test]
@@ -87,7 +115,14 @@ fn tessellation_factors_keep_to_their_maximum() {
     let text = r#"struct F { float e[2] : SV_TessFactor; }; F factors() { F f = { a.z, 9 * a.z }; return f; }
         [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(1)]
         [patchconstantfunc("factors")] [maxtessfactor(7.0)] float main() : P { return 0; }"#;
-    shader(&["hs_5_0"], text, &[("SV_LINEDENSITYFACTOR0.x", 2.0), ("SV_LINEDETAILFACTOR1.x", 7.0)]);
+    shader(
+        &["hs_5_0"],
+        text,
+        &[
+            ("SV_LINEDENSITYFACTOR0.x", 2.0),
+            ("SV_LINEDETAILFACTOR1.x", 7.0),
+        ],
+    );
 }
 
 #[test]
@@ -101,9 +136,23 @@ fn a_small_odd_inside_factor_follows_the_average_edge() {
         }
         [domain("quad")] [partitioning("fractional_odd")] [outputtopology("point")] [outputcontrolpoints(1)]
         [patchconstantfunc("factors")] float main() : P { return 0; }"#;
-    shader(&["hs_5_0"], text, &[("SV_QUADINSIDEFACTOR0.x", 3.0), ("SV_QUADINSIDEFACTOR1.x", 4.0)]);
+    shader(
+        &["hs_5_0"],
+        text,
+        &[
+            ("SV_QUADINSIDEFACTOR0.x", 3.0),
+            ("SV_QUADINSIDEFACTOR1.x", 4.0),
+        ],
+    );
     let even_edges = text.replace("1, 8, a.z, 4", "1, 1, a.z, a.z");
-    shader(&["hs_5_0"], &even_edges, &[("SV_QUADINSIDEFACTOR0.x", 1.5), ("SV_QUADINSIDEFACTOR1.x", 1.5)]);
+    shader(
+        &["hs_5_0"],
+        &even_edges,
+        &[
+            ("SV_QUADINSIDEFACTOR0.x", 1.5),
+            ("SV_QUADINSIDEFACTOR1.x", 1.5),
+        ],
+    );
 }
 
 #[test]
@@ -123,5 +172,9 @@ fn the_old_value_of_an_atomic_has_the_type_of_its_word() {
         InterlockedAdd(s[0], u.x, f[0]);
         InterlockedExchange(f[2], 0, f[1]);
     }";
-    shader(&["cs_5_0"], text, &[("f[0] at byte 0", -5.0), ("f[1] at byte 0", 200.0)]);
+    shader(
+        &["cs_5_0"],
+        text,
+        &[("f[0] at byte 0", -5.0), ("f[1] at byte 0", 200.0)],
+    );
 }

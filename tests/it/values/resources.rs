@@ -4,7 +4,13 @@ use super::{floats, integers, shader};
 
 #[test]
 fn loads_and_sizes() {
-    floats(5, &[("Texture2DMS<float4, 4> t; @ t.Load(j.xy, 3)", &[2.0, 5.0, 0.0, 3.0])]);
+    floats(
+        5,
+        &[(
+            "Texture2DMS<float4, 4> t; @ t.Load(j.xy, 3)",
+            &[2.0, 5.0, 0.0, 3.0],
+        )],
+    );
     #[rustfmt::skip]
     floats(4, &[
         ("Texture2D t; @ t.Load(int3(i.x, j.y, 1))", &[7.0, 5.0, 0.0, 1.0]),
@@ -54,18 +60,32 @@ fn samples_at_a_given_level() {
 fn samples_that_take_derivatives() {
     let level = (4.0f64 + 1.0).log2() / 2.0;
     let text = |globals: &str, call: &str| {
-        format!("{globals} float4 main(float4 v : TEXCOORD) : SV_Target {{ float2 uv = v.xy / 4; return {call}; }}")
+        format!(
+            "{globals} float4 main(float4 v : TEXCOORD) : SV_Target {{ float2 uv = v.xy / 4; return {call}; }}"
+        )
     };
     let modern = "Texture2D t; SamplerState s;";
-    shader(&["ps_4_0", "ps_2_0", "ps_4_0_level_9_1"], &text(modern, "t.Sample(s, uv)"), &[("SV_TARGET0.w", level)]);
-    shader(&["ps_4_0", "ps_3_0"], &text(modern, "t.SampleBias(s, uv, a.x)"), &[("SV_TARGET0.w", level + 0.5)]);
+    shader(
+        &["ps_4_0", "ps_2_0", "ps_4_0_level_9_1"],
+        &text(modern, "t.Sample(s, uv)"),
+        &[("SV_TARGET0.w", level)],
+    );
+    shader(
+        &["ps_4_0", "ps_3_0"],
+        &text(modern, "t.SampleBias(s, uv, a.x)"),
+        &[("SV_TARGET0.w", level + 0.5)],
+    );
     shader(
         &["ps_4_1"],
         &text(modern, "t.CalculateLevelOfDetailUnclamped(s, uv * 4)"),
         &[("SV_TARGET0.x", level + 2.0)],
     );
     let projected = [("SV_TARGET0.x", 1.75), ("SV_TARGET0.w", 0.0)];
-    shader(&["ps_3_0", "ps_2_0"], &text("sampler2D s;", "tex2Dproj(s, float4(0.28125, b.y, 0, a.z))"), &projected);
+    shader(
+        &["ps_3_0", "ps_2_0"],
+        &text("sampler2D s;", "tex2Dproj(s, float4(0.28125, b.y, 0, a.z))"),
+        &projected,
+    );
 }
 
 #[test]

@@ -14,18 +14,41 @@ const UNIFORMS: [(&str, &str, usize, &[f64]); 10] = [
     ("float4", "b", 0, &B),
     ("int4", "i", 0, &[7.0, -3.0, 0.0, 12.0]),
     ("int4", "j", 0, &[2.0, 5.0, -4.0, -5.0]),
-    ("uint4", "u", 0, &[1.0, 240.0, 0x8000_0000u32 as f64, 0x1234_5678 as f64]),
+    (
+        "uint4",
+        "u",
+        0,
+        &[1.0, 240.0, 0x8000_0000u32 as f64, 0x1234_5678 as f64],
+    ),
     ("bool2", "yes_no", 0, &[1.0, 0.0]),
     ("int", "three", 0, &[3.0]),
-    ("float3x3", "m", 3, &[1.0, 2.0, 3.0, 0.0, 1.0, 4.0, 5.0, 6.0, 0.0]),
-    ("row_major float2x3", "n", 3, &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
-    ("float2", "list[4]", 2, &[10.0, 11.0, 20.0, 21.0, 30.0, 31.0, 40.0, 41.0]),
+    (
+        "float3x3",
+        "m",
+        3,
+        &[1.0, 2.0, 3.0, 0.0, 1.0, 4.0, 5.0, 6.0, 0.0],
+    ),
+    (
+        "row_major float2x3",
+        "n",
+        3,
+        &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0],
+    ),
+    (
+        "float2",
+        "list[4]",
+        2,
+        &[10.0, 11.0, 20.0, 21.0, 30.0, 31.0, 40.0, 41.0],
+    ),
 ];
 
 pub fn declarations(as_constants: bool) -> String {
     let declare = |(ty, name, _, values): (&str, &str, usize, &[f64])| {
         let suffix = if ty == "uint4" { "u" } else { "" };
-        let values: Vec<_> = values.iter().map(|value| format!("{value}{suffix}")).collect();
+        let values: Vec<_> = values
+            .iter()
+            .map(|value| format!("{value}{suffix}"))
+            .collect();
         if as_constants {
             format!("static const {ty} {name} = {{ {} }};", values.join(", "))
         } else {
@@ -39,7 +62,11 @@ pub fn declarations(as_constants: bool) -> String {
 pub struct Scene;
 
 fn bits(value: f64, is_float: bool) -> u32 {
-    if is_float { (value as f32).to_bits() } else { value as i64 as u32 }
+    if is_float {
+        (value as f32).to_bits()
+    } else {
+        value as i64 as u32
+    }
 }
 
 impl Environment for Scene {
@@ -48,7 +75,14 @@ impl Environment for Scene {
     fn input(&self, element: &Element, lane: usize, site: InputSite) -> u32 {
         let value = f64::from(100 * site.vertex + 10 * element.index + lane as u32 + 1);
         let is_float = element.component_type == ComponentType::Float;
-        bits(if is_float { value + f64::from(site.offset[0] / 4.0 + site.offset[1] / 2.0) } else { value }, is_float)
+        bits(
+            if is_float {
+                value + f64::from(site.offset[0] / 4.0 + site.offset[1] / 2.0)
+            } else {
+                value
+            },
+            is_float,
+        )
     }
 
     fn uniform(&self, view: View<'_>, offset: u32, ty: Type) -> Option<u32> {
@@ -57,30 +91,54 @@ impl Environment for Scene {
             // A loop starts at zero and steps by one.
             return Some(u32::from(scalar.byte == 8));
         }
-        let mut words = scalar.path.split(['[', ']']).filter(|word| !word.is_empty());
+        let mut words = scalar
+            .path
+            .split(['[', ']'])
+            .filter(|word| !word.is_empty());
         let name = words.next()?;
-        let &(_, _, row, values) = UNIFORMS.iter().find(|it| it.1.trim_end_matches("[4]") == name)?;
-        let mut subscript = || words.next().map_or(0, |word| word.parse::<usize>().unwrap());
+        let &(_, _, row, values) = UNIFORMS
+            .iter()
+            .find(|it| it.1.trim_end_matches("[4]") == name)?;
+        let mut subscript = || {
+            words
+                .next()
+                .map_or(0, |word| word.parse::<usize>().unwrap())
+        };
         let value = values[subscript() * row.max(1) + subscript()];
         Some(bits(
             value,
-            scalar.base == BaseType::FLOAT || view.resource.bank == Bank::LegacyFloat && ty == Type::Float,
+            scalar.base == BaseType::FLOAT
+                || view.resource.bank == Bank::LegacyFloat && ty == Type::Float,
         ))
     }
 
     /// A hundred for each element, and the offset.
     fn word(&self, view: View<'_>, element: u32, offset: u32) -> u32 {
-        let is_float = scalar_at(view.resource, offset).is_some_and(|scalar| scalar.base == BaseType::FLOAT);
+        let is_float =
+            scalar_at(view.resource, offset).is_some_and(|scalar| scalar.base == BaseType::FLOAT);
         bits((100 * element + offset).into(), is_float)
     }
 
     /// The column, the row, the slice or layer, and the level or sample.
-    fn texel(&self, view: View<'_>, TexelAddress { position: [x, y, z], layer, level }: TexelAddress) -> [u32; 4] {
+    fn texel(
+        &self,
+        view: View<'_>,
+        TexelAddress {
+            position: [x, y, z],
+            layer,
+            level,
+        }: TexelAddress,
+    ) -> [u32; 4] {
         let is_float = !matches!(view.resource.texel, TexelType::Sint | TexelType::Uint);
         [x, y, z + layer, level].map(|number| bits(number.into(), is_float))
     }
 
     fn extent(&self, _: View<'_>) -> Extent {
-        Extent { size: [16, 8, 4], layers: 5, levels: 3, samples: 4 }
+        Extent {
+            size: [16, 8, 4],
+            layers: 5,
+            levels: 3,
+            samples: 4,
+        }
     }
 }

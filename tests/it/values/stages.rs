@@ -34,12 +34,19 @@ fn pixel() {
 
 #[test]
 fn discards() {
-    for (statement, is_discarded) in
-        [("clip(a)", 1.0), ("clip(a.xzw)", 0.0), ("if (i.y < 0) discard", 1.0), ("if (i.z) clip(-1)", 0.0)]
-    {
+    for (statement, is_discarded) in [
+        ("clip(a)", 1.0),
+        ("clip(a.xzw)", 0.0),
+        ("if (i.y < 0) discard", 1.0),
+        ("if (i.z) clip(-1)", 0.0),
+    ] {
         let text = format!("float4 main() : SV_Target {{ {statement}; return 1; }}");
         let profiles = ["ps_5_0", "ps_3_0", "ps_2_0", "ps_4_0_level_9_1"];
-        shader(&profiles, &text, &[("whether the pixel is discarded", is_discarded)]);
+        shader(
+            &profiles,
+            &text,
+            &[("whether the pixel is discarded", is_discarded)],
+        );
     }
 }
 
@@ -109,8 +116,12 @@ fn domain() {
     let text = r#"[domain("tri")] float4 main(Constants c, float3 at : SV_DomainLocation, OutputPatch<V, 3> p) : SV_Position {
         return float4(p[0].x * at.x + p[1].x * at.y + p[2].x * at.z, c.edges[j.x], c.extra.y);
     }"#;
-    let expected =
-        [("SV_POSITION0.x", 806.0), ("SV_POSITION0.y", 812.0), ("SV_POSITION0.z", 21.0), ("SV_POSITION0.w", 22.0)];
+    let expected = [
+        ("SV_POSITION0.x", 806.0),
+        ("SV_POSITION0.y", 812.0),
+        ("SV_POSITION0.z", 21.0),
+        ("SV_POSITION0.w", 22.0),
+    ];
     shader(&["ds_5_0"], &(PATCH.to_owned() + text), &expected);
 }
 
@@ -131,7 +142,11 @@ fn compute() {
     shader(
         &["cs_5_0", "cs_4_0"],
         text,
-        &[("results[0] at byte 0", total), ("results[6] at byte 0", total), ("results[6] at byte 4", 21.0)],
+        &[
+            ("results[0] at byte 0", total),
+            ("results[6] at byte 0", total),
+            ("results[6] at byte 4", 21.0),
+        ],
     );
 }
 
@@ -140,7 +155,16 @@ fn no_instruction_writes_both_clip_and_cull_distances() {
     let source =
         b"void main(float4 p : P, out float2 a : SV_ClipDistance, out float2 b : SV_CullDistance) { a = 1; b = 2; }";
     let options = hlslc::Options::new(hlslc::Profile::parse("vs_4_0").unwrap());
-    let code = hlslc::compile(hlslc::Source::new("a.hlsl", source), &options, &mut hlslc::NoIncludes).unwrap().bytes;
+    let code = hlslc::compile(
+        hlslc::Source::new("a.hlsl", source),
+        &options,
+        &mut hlslc::NoIncludes,
+    )
+    .unwrap()
+    .bytes;
     let listing = hlslc::disassemble(&code, Default::default()).unwrap();
-    assert!(listing.contains("mov o0.xy,") && listing.contains("mov o0.zw,"), "{listing}");
+    assert!(
+        listing.contains("mov o0.xy,") && listing.contains("mov o0.zw,"),
+        "{listing}"
+    );
 }

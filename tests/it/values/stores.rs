@@ -54,13 +54,23 @@ fn a_store_reaches_through_a_cast_to_or_from_a_struct() {
 
 #[test]
 fn a_number_in_a_list_stands_for_no_object() {
-    let declaration = "struct Layer { Texture2D image; float weight; }; static Layer top = { 0, 2 };";
-    floats(4, &[(&format!("{declaration} @ Layer low = {{ 0, 3 }}; return top.weight + low.weight;"), &[5.0])]);
+    let declaration =
+        "struct Layer { Texture2D image; float weight; }; static Layer top = { 0, 2 };";
+    floats(
+        4,
+        &[(
+            &format!("{declaration} @ Layer low = {{ 0, 3 }}; return top.weight + low.weight;"),
+            &[5.0],
+        )],
+    );
 }
 
 #[test]
 fn a_long_sum_is_added_in_order() {
-    integers(5, &[(&format!("i.x{}", " - three".repeat(2000)), &[7 - 3 * 2000])]);
+    integers(
+        5,
+        &[(&format!("i.x{}", " - three".repeat(2000)), &[7 - 3 * 2000])],
+    );
 }
 
 #[test]
@@ -71,9 +81,15 @@ fn a_sum_of_64_bits_carries() {
 
 /// The listing of a compute shader whose `main` has this body.
 fn listing(profile: &str, globals: &str, body: &str) -> String {
-    let text = format!("{globals} [numthreads(1, 1, 1)] void main(uint id : SV_GroupID) {{ {body} }}");
+    let text =
+        format!("{globals} [numthreads(1, 1, 1)] void main(uint id : SV_GroupID) {{ {body} }}");
     let options = Options::new(Profile::parse(profile).unwrap());
-    let output = hlslc::compile(Source::new("stores.hlsl", text.as_bytes()), &options, &mut NoIncludes).unwrap();
+    let output = hlslc::compile(
+        Source::new("stores.hlsl", text.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
+    .unwrap();
     hlslc::disassemble(&output.bytes, Default::default()).unwrap()
 }
 
@@ -81,17 +97,30 @@ fn listing(profile: &str, globals: &str, body: &str) -> String {
 fn a_global_uav_that_is_assigned_names_the_other_one() {
     let globals = "RWBuffer<uint> first : register(u1), second : register(u2);
         void redirect(inout RWBuffer<uint> view) { view = second; }";
-    for body in ["first = second; first[0] = 7;", "redirect(first); first[0] = 7;"] {
-        assert!(listing("cs_5_0", globals, body).contains("store_uav_typed u2"), "{body}");
+    for body in [
+        "first = second; first[0] = 7;",
+        "redirect(first); first[0] = 7;",
+    ] {
+        assert!(
+            listing("cs_5_0", globals, body).contains("store_uav_typed u2"),
+            "{body}"
+        );
     }
 }
 
 #[test]
 fn an_array_of_resources_is_passed_whatever_its_length() {
-    for parameter in ["RWBuffer<uint> table[]", "inout RWBuffer<uint> table[]", "RWBuffer<uint> table[2]"] {
-        let globals = format!("RWBuffer<uint> views[8]; void mark({parameter}, uint at) {{ table[at][0] = 7; }}");
+    for parameter in [
+        "RWBuffer<uint> table[]",
+        "inout RWBuffer<uint> table[]",
+        "RWBuffer<uint> table[2]",
+    ] {
+        let globals = format!(
+            "RWBuffer<uint> views[8]; void mark({parameter}, uint at) {{ table[at][0] = 7; }}"
+        );
         assert!(
-            listing("cs_5_1", &globals, "mark(views, id);").contains("store_uav_typed U0[r0.x + 0]"),
+            listing("cs_5_1", &globals, "mark(views, id);")
+                .contains("store_uav_typed U0[r0.x + 0]"),
             "{parameter}"
         );
     }
@@ -99,16 +128,29 @@ fn an_array_of_resources_is_passed_whatever_its_length() {
 
 #[test]
 fn a_parameter_takes_the_length_of_a_local_array_of_resources() {
-    for parameter in ["RWBuffer<uint> table[]", "RWBuffer<uint> table[1]", "RWBuffer<uint> table[8]"] {
-        let globals = format!("RWBuffer<uint> views[4]; void mark({parameter}) {{ table[3][0] = 7; }}");
+    for parameter in [
+        "RWBuffer<uint> table[]",
+        "RWBuffer<uint> table[1]",
+        "RWBuffer<uint> table[8]",
+    ] {
+        let globals =
+            format!("RWBuffer<uint> views[4]; void mark({parameter}) {{ table[3][0] = 7; }}");
         let body = "RWBuffer<uint> copy[4]; copy = views; mark(copy);";
-        assert!(listing("cs_5_1", &globals, body).contains("store_uav_typed U0[3]"), "{parameter}");
+        assert!(
+            listing("cs_5_1", &globals, body).contains("store_uav_typed U0[3]"),
+            "{parameter}"
+        );
     }
 }
 
 #[test]
 fn a_cast_says_whether_an_interlocked_word_is_signed() {
     let globals = "RWBuffer<uint> words; RWStructuredBuffer<int2> pairs;";
-    assert!(listing("cs_5_0", globals, "InterlockedMax((int)words[0], -1);").contains("atomic_imax"));
-    assert!(listing("cs_5_0", globals, "InterlockedMax(((uint2)pairs[0]).y, 1);").contains("atomic_umax"));
+    assert!(
+        listing("cs_5_0", globals, "InterlockedMax((int)words[0], -1);").contains("atomic_imax")
+    );
+    assert!(
+        listing("cs_5_0", globals, "InterlockedMax(((uint2)pairs[0]).y, 1);")
+            .contains("atomic_umax")
+    );
 }

@@ -28,16 +28,31 @@ impl Builder {
 
     fn decided_by(&self, construct: &Construct, condition: Value) -> Option<bool> {
         match (&construct.kind, &self.function[construct.head].end) {
-            (&Kind::If { in_else }, &End::If { condition: tested, .. }) => {
-                let is_inverse = self.inverse(tested) == Some(condition) || self.inverse(condition) == Some(tested);
+            (
+                &Kind::If { in_else },
+                &End::If {
+                    condition: tested, ..
+                },
+            ) => {
+                let is_inverse = self.inverse(tested) == Some(condition)
+                    || self.inverse(condition) == Some(tested);
                 if tested == condition || is_inverse {
                     return Some(in_else == is_inverse);
                 }
-                let known = self.equality(tested).filter(|known| known.truth != in_else)?;
+                let known = self
+                    .equality(tested)
+                    .filter(|known| known.truth != in_else)?;
                 self.compare(condition, known.value, known.constant)
             }
-            (Kind::Switch { .. }, End::Switch { selector, cases, .. }) => {
-                let case = cases.last().filter(|case| !case.is_default && case.labels.len() == 1)?;
+            (
+                Kind::Switch { .. },
+                End::Switch {
+                    selector, cases, ..
+                },
+            ) => {
+                let case = cases
+                    .last()
+                    .filter(|case| !case.is_default && case.labels.len() == 1)?;
                 self.compare(condition, *selector, case.labels[0])
             }
             _ => None,
@@ -46,21 +61,32 @@ impl Builder {
 
     /// The truth of `condition`, if it compares `value` with a constant and `value` is `known`.
     fn compare(&self, condition: Value, value: Value, known: u32) -> Option<bool> {
-        let asked = self.equality(condition).filter(|asked| asked.value == value)?;
+        let asked = self
+            .equality(condition)
+            .filter(|asked| asked.value == value)?;
         Some((asked.constant == known) == asked.truth)
     }
 
     fn inverse(&self, condition: Value) -> Option<Value> {
-        (self.function.op(condition) == Op::Alu(Alu::Not)).then(|| self.function.args(condition.inst())[0])
+        (self.function.op(condition) == Op::Alu(Alu::Not))
+            .then(|| self.function.args(condition.inst())[0])
     }
 
     fn equality(&self, condition: Value) -> Option<Equality> {
         let inst = &self.function[condition.inst()];
-        let (Op::Alu(op @ (Alu::IEq | Alu::INe)), &[value, constant]) = (inst.op, self.function.args(condition.inst()))
+        let (Op::Alu(op @ (Alu::IEq | Alu::INe)), &[value, constant]) =
+            (inst.op, self.function.args(condition.inst()))
         else {
             return None;
         };
-        let constant = self.function.constant(constant).filter(|_| !inst.flags.contains(InstFlags::DISTINCT))?;
-        Some(Equality { value, constant, truth: op == Alu::IEq })
+        let constant = self
+            .function
+            .constant(constant)
+            .filter(|_| !inst.flags.contains(InstFlags::DISTINCT))?;
+        Some(Equality {
+            value,
+            constant,
+            truth: op == Alu::IEq,
+        })
     }
 }

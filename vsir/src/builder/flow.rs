@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::slots::{Changes, Mark};
 use super::{Builder, Scope, Slot};
-use crate::{Block, BlockId, Case, End, FunctionId, Hint, InstFlags, JumpKind, Op, Type, Value, Values};
+use crate::{
+    Block, BlockId, Case, End, FunctionId, Hint, InstFlags, JumpKind, Op, Type, Value, Values,
+};
 
 /// A jump whose target does not have its parameters yet.
 struct Edge {
@@ -15,7 +17,10 @@ struct Edge {
 
 impl Edge {
     fn value_of(&self, slot: Slot) -> Option<Value> {
-        self.changes.binary_search_by_key(&slot, |change| change.0).ok().map(|found| self.changes[found].1)
+        self.changes
+            .binary_search_by_key(&slot, |change| change.0)
+            .ok()
+            .map(|found| self.changes[found].1)
     }
 }
 
@@ -63,13 +68,28 @@ impl Builder {
         let condition = self.given(condition);
         if let (Some(bits), Some(block)) = (self.function.constant(condition), self.current) {
             let skipping = bits == 0;
-            self.push(Kind::Decided { resume: Some(block), skipping, in_else: false }, block);
+            self.push(
+                Kind::Decided {
+                    resume: Some(block),
+                    skipping,
+                    in_else: false,
+                },
+                block,
+            );
             self.current = self.current.filter(|_| !skipping);
             return;
         }
         let then = self.function.blocks.next_id();
-        if self.open(Kind::If { in_else: false }, End::If { condition, then, otherwise: UNKNOWN, merge: UNKNOWN, hint })
-        {
+        if self.open(
+            Kind::If { in_else: false },
+            End::If {
+                condition,
+                then,
+                otherwise: UNKNOWN,
+                merge: UNKNOWN,
+                hint,
+            },
+        ) {
             self.begin_arm();
         }
     }
@@ -86,7 +106,11 @@ impl Builder {
                     *otherwise = block;
                 }
             }
-            Kind::Decided { resume, skipping, in_else } => {
+            Kind::Decided {
+                resume,
+                skipping,
+                in_else,
+            } => {
                 self.current = if *skipping {
                     *resume
                 } else {
@@ -101,7 +125,9 @@ impl Builder {
 
     /// Closes the innermost `if`.
     pub fn end_if(&mut self) {
-        if let Some(Kind::If { in_else: false } | Kind::Decided { in_else: false, .. }) = self.top_kind() {
+        if let Some(Kind::If { in_else: false } | Kind::Decided { in_else: false, .. }) =
+            self.top_kind()
+        {
             self.begin_else();
         }
         match self.top_kind() {
@@ -109,7 +135,11 @@ impl Builder {
                 self.end_arm(JumpKind::Merge);
                 self.close();
             }
-            Some(&Kind::Decided { resume, skipping: true, .. }) => {
+            Some(&Kind::Decided {
+                resume,
+                skipping: true,
+                ..
+            }) => {
                 self.current = resume;
                 self.constructs.pop();
             }
@@ -120,7 +150,9 @@ impl Builder {
     /// Closes an `if` that has no second arm, and replaces each of `values`, which are visible in the arm, by one that
     /// is visible afterwards. That one is undefined where the arm did not run.
     pub fn end_if_keeping(&mut self, values: &mut [Value]) {
-        let last = self.current.filter(|_| matches!(self.top_kind(), Some(Kind::If { .. })));
+        let last = self
+            .current
+            .filter(|_| matches!(self.top_kind(), Some(Kind::If { .. })));
         self.end_if();
         for value in values {
             if self.is_visible(*value) {
@@ -142,8 +174,22 @@ impl Builder {
     pub fn begin_loop(&mut self, hint: Hint) {
         self.forget_memory();
         let (header, scope) = (self.function.blocks.next_id(), self.open.len() as Scope);
-        let state = Loop { header, scope, carried: Vec::new(), params: FxHashMap::default(), continues: Vec::new() };
-        if self.open(Kind::Loop(Box::new(state)), End::Loop { header, args: Values::new(), merge: UNKNOWN, hint }) {
+        let state = Loop {
+            header,
+            scope,
+            carried: Vec::new(),
+            params: FxHashMap::default(),
+            continues: Vec::new(),
+        };
+        if self.open(
+            Kind::Loop(Box::new(state)),
+            End::Loop {
+                header,
+                args: Values::new(),
+                merge: UNKNOWN,
+                hint,
+            },
+        ) {
             self.slots.loops.push(self.constructs.len() - 1);
             self.begin_arm();
         }
@@ -164,13 +210,23 @@ impl Builder {
         self.can_fold_more |= self.function.constant(selector).is_some();
         self.open(
             Kind::Switch { has_default: false },
-            End::Switch { selector, cases: Vec::new(), merge: UNKNOWN, hint },
+            End::Switch {
+                selector,
+                cases: Vec::new(),
+                merge: UNKNOWN,
+                hint,
+            },
         );
     }
 
     /// Starts a case of the innermost switch. If the case before can reach this point, it breaks.
     pub fn begin_case(&mut self, labels: &[u32], is_default: bool) {
-        let Some(Construct { kind: Kind::Switch { has_default }, head, .. }) = self.constructs.last_mut() else {
+        let Some(Construct {
+            kind: Kind::Switch { has_default },
+            head,
+            ..
+        }) = self.constructs.last_mut()
+        else {
             return;
         };
         *has_default |= is_default;
@@ -178,7 +234,11 @@ impl Builder {
         self.end_arm(JumpKind::Break);
         let block = self.begin_arm();
         if let End::Switch { cases, .. } = &mut self.function[head].end {
-            cases.push(Case { labels: labels.into(), is_default, block });
+            cases.push(Case {
+                labels: labels.into(),
+                is_default,
+                block,
+            });
         }
     }
 
@@ -197,7 +257,8 @@ impl Builder {
 
     /// Leaves the innermost loop or switch.
     pub fn break_out(&mut self) {
-        let breakable = |construct: &Construct| matches!(construct.kind, Kind::Loop(_) | Kind::Switch { .. });
+        let breakable =
+            |construct: &Construct| matches!(construct.kind, Kind::Loop(_) | Kind::Switch { .. });
         if let Some(target) = self.constructs.iter().rposition(breakable) {
             self.jump(target, JumpKind::Break);
         }
@@ -219,16 +280,28 @@ impl Builder {
     pub fn call(&mut self, function: FunctionId, args: &[Value], results: &[Type]) -> Values {
         self.forget_memory();
         let merge = self.function.blocks.next_id();
-        if self.end_block(End::Call { function, args: args.into(), merge }).is_none() {
+        if self
+            .end_block(End::Call {
+                function,
+                args: args.into(),
+                merge,
+            })
+            .is_none()
+        {
             return results.iter().map(|&ty| self.undef(ty)).collect();
         }
         self.current = Some(self.function.blocks.alloc(Block::default()));
-        results.iter().map(|&ty| self.add_param(merge, ty, self.scope)).collect()
+        results
+            .iter()
+            .map(|&ty| self.add_param(merge, ty, self.scope))
+            .collect()
     }
 
     /// The header's parameter for `slot` in the loop at `position`, which `initial` enters.
     pub(super) fn carried(&mut self, position: usize, slot: Slot, initial: Value) -> Value {
-        let Kind::Loop(state) = &self.constructs[position].kind else { return initial };
+        let Kind::Loop(state) = &self.constructs[position].kind else {
+            return initial;
+        };
         if let Some(&param) = state.params.get(&slot) {
             return param;
         }
@@ -262,20 +335,27 @@ impl Builder {
     /// Ends the current block with `end`. Returns whether the construct can run.
     fn open(&mut self, kind: Kind, end: End) -> bool {
         let head = self.end_block(end);
-        self.push(if head.is_some() { kind } else { Kind::Dead }, head.unwrap_or(UNKNOWN));
+        self.push(
+            if head.is_some() { kind } else { Kind::Dead },
+            head.unwrap_or(UNKNOWN),
+        );
         head.is_some()
     }
 
     fn begin_arm(&mut self) -> BlockId {
         self.scope = self.open.len() as Scope;
         self.open.push(true);
-        *self.current.insert(self.function.blocks.alloc(Block::default()))
+        *self
+            .current
+            .insert(self.function.blocks.alloc(Block::default()))
     }
 
     fn end_arm(&mut self, kind: JumpKind) {
         let top = self.constructs.len() - 1;
         self.jump(top, kind);
-        let Construct { outer_scope, mark, .. } = self.constructs[top];
+        let Construct {
+            outer_scope, mark, ..
+        } = self.constructs[top];
         if self.scope != outer_scope {
             self.open[self.scope as usize] = false;
         }
@@ -284,13 +364,25 @@ impl Builder {
     }
 
     fn jump(&mut self, position: usize, kind: JumpKind) {
-        let Some(from) = self.end_block(End::Jump { kind, target: UNKNOWN, args: Values::new() }) else { return };
-        let changes =
-            if self.is_overgrown() { Changes::new() } else { self.changes_since(self.constructs[position].mark) };
+        let Some(from) = self.end_block(End::Jump {
+            kind,
+            target: UNKNOWN,
+            args: Values::new(),
+        }) else {
+            return;
+        };
+        let changes = if self.is_overgrown() {
+            Changes::new()
+        } else {
+            self.changes_since(self.constructs[position].mark)
+        };
         self.allowance = self.allowance.saturating_sub(changes.len());
         let edge = Edge { from, changes };
         match &mut self.constructs[position] {
-            Construct { kind: Kind::Loop(state), .. } if kind == JumpKind::Continue => state.continues.push(edge),
+            Construct {
+                kind: Kind::Loop(state),
+                ..
+            } if kind == JumpKind::Continue => state.continues.push(edge),
             construct => construct.exits.push(edge),
         }
     }
@@ -298,19 +390,34 @@ impl Builder {
     /// Makes the merge block of the innermost construct, whose last arm has ended.
     fn close(&mut self) {
         let top = self.constructs.len() - 1;
-        let (head, exits) = (self.constructs[top].head, std::mem::take(&mut self.constructs[top].exits));
+        let (head, exits) = (
+            self.constructs[top].head,
+            std::mem::take(&mut self.constructs[top].exits),
+        );
         let continues = match &mut self.constructs[top].kind {
             Kind::Loop(state) => std::mem::take(&mut state.continues),
             _ => Vec::new(),
         };
         let merge = self.function.blocks.alloc(Block::default());
-        let mut changed: Vec<Slot> =
-            exits.iter().chain(&continues).flat_map(|edge| &edge.changes).map(|change| change.0).collect();
+        let mut changed: Vec<Slot> = exits
+            .iter()
+            .chain(&continues)
+            .flat_map(|edge| &edge.changes)
+            .map(|change| change.0)
+            .collect();
         changed.sort_unstable();
         changed.dedup();
-        let carried = if let Kind::Loop(state) = &self.constructs[top].kind { state.carried.len() } else { 0 };
-        self.allowance = self.allowance.saturating_sub(changed.len().saturating_mul(exits.len()));
-        self.allowance = self.allowance.saturating_sub(carried.saturating_mul(continues.len()));
+        let carried = if let Kind::Loop(state) = &self.constructs[top].kind {
+            state.carried.len()
+        } else {
+            0
+        };
+        self.allowance = self
+            .allowance
+            .saturating_sub(changed.len().saturating_mul(exits.len()));
+        self.allowance = self
+            .allowance
+            .saturating_sub(carried.saturating_mul(continues.len()));
         if exits.is_empty() || self.is_overgrown() {
             changed.clear();
         }
@@ -331,16 +438,25 @@ impl Builder {
             merged.push((slot, value));
         }
         self.aim(&exits, merge);
-        if let End::If { merge: field, .. } | End::Loop { merge: field, .. } | End::Switch { merge: field, .. } =
-            &mut self.function[head].end
+        if let End::If { merge: field, .. }
+        | End::Loop { merge: field, .. }
+        | End::Switch { merge: field, .. } = &mut self.function[head].end
         {
             *field = merge;
         }
         self.can_fold_more |= self.function.exit_and_rest(head).is_some();
-        if let Some(Construct { kind: Kind::Loop(state), .. }) = self.constructs.pop() {
+        if let Some(Construct {
+            kind: Kind::Loop(state),
+            ..
+        }) = self.constructs.pop()
+        {
             self.slots.loops.pop();
             self.aim(&continues, state.header);
-            let carried = if self.is_overgrown() { &[][..] } else { &state.carried };
+            let carried = if self.is_overgrown() {
+                &[][..]
+            } else {
+                &state.carried
+            };
             for &(slot, initial) in carried {
                 self.add_arg(head, initial);
                 let (param, mut varies) = (state.params[&slot], false);
@@ -365,17 +481,35 @@ impl Builder {
     fn without_param(&self, head: BlockId, incoming: &[Value]) -> Option<Value> {
         // What leaves a loop uninitialised is to become zero, if the loop stays.
         let is_loop = matches!(self.function[head].end, End::Loop { .. });
-        let mut defined = incoming.iter().copied().filter(|&value| is_loop || self.function.op(value) != Op::Undef);
-        let is_from_source = |value: &Value| !self.function[value.inst()].flags.contains(InstFlags::UNREAD);
-        let first = defined.next().or_else(|| incoming.iter().copied().find(is_from_source)).unwrap_or(incoming[0]);
+        let mut defined = incoming
+            .iter()
+            .copied()
+            .filter(|&value| is_loop || self.function.op(value) != Op::Undef);
+        let is_from_source = |value: &Value| {
+            !self.function[value.inst()]
+                .flags
+                .contains(InstFlags::UNREAD)
+        };
+        let first = defined
+            .next()
+            .or_else(|| incoming.iter().copied().find(is_from_source))
+            .unwrap_or(incoming[0]);
         if defined.all(|value| value == first) {
             return Some(first).filter(|&value| self.is_visible(value));
         }
-        let (&End::If { condition, .. }, &[then, otherwise]) = (&self.function[head].end, incoming) else {
+        let (&End::If { condition, .. }, &[then, otherwise]) = (&self.function[head].end, incoming)
+        else {
             return None;
         };
-        let (then_bits, _) = (self.function.constant(then)?, self.function.constant(otherwise)?);
-        (self.function.ty(then) == Type::Bool).then_some(if then_bits != 0 { condition } else { condition.negated() })
+        let (then_bits, _) = (
+            self.function.constant(then)?,
+            self.function.constant(otherwise)?,
+        );
+        (self.function.ty(then) == Type::Bool).then_some(if then_bits != 0 {
+            condition
+        } else {
+            condition.negated()
+        })
     }
 
     fn add_arg(&mut self, block: BlockId, value: Value) {

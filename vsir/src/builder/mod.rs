@@ -19,7 +19,8 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::slots::Slot;
 use crate::{
-    Access, Block, BlockId, Effect, End, Function, IndexCheck, Inst, InstFlags, InstId, Op, TextureOp, Type, Value,
+    Access, Block, BlockId, Effect, End, Function, IndexCheck, Inst, InstFlags, InstId, Op,
+    TextureOp, Type, Value,
 };
 
 /// A stretch of code whose values stop being visible at its end: an arm, a case or a loop's body.
@@ -70,7 +71,10 @@ impl Builder {
     /// Starts a function, with room for about `capacity` instructions.
     pub fn new(name: Name, capacity: usize) -> Self {
         let mut function = Function::with_capacity(name, capacity);
-        let entry = function.blocks.alloc(Block { insts: Vec::with_capacity(capacity), ..Block::default() });
+        let entry = function.blocks.alloc(Block {
+            insts: Vec::with_capacity(capacity),
+            ..Block::default()
+        });
         Self {
             span: Span::default(),
             flags: InstFlags::empty(),
@@ -104,7 +108,11 @@ impl Builder {
     /// # Panics
     /// If a construct is still open.
     pub fn finish(mut self, results: Vec<Type>) -> Function {
-        assert!(self.constructs.is_empty(), "a construct of {} was never ended", self.function.name);
+        assert!(
+            self.constructs.is_empty(),
+            "a construct of {} was never ended",
+            self.function.name
+        );
         if self.is_reachable() {
             let values = results.iter().map(|&ty| self.undef(ty)).collect();
             self.end_block(End::Return(values));
@@ -140,7 +148,8 @@ impl Builder {
 
     /// A constant with the given bits.
     pub fn constant(&mut self, ty: Type, bits: u32) -> Value {
-        self.place(Inst::new(Op::Const(bits), ty, 1, self.span), &[]).lane(0)
+        self.place(Inst::new(Op::Const(bits), ty, 1, self.span), &[])
+            .lane(0)
     }
 
     pub fn float(&mut self, value: f32) -> Value {
@@ -156,7 +165,8 @@ impl Builder {
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
-        self.place(Inst::new(Op::Undef, ty, 1, self.span), &[]).lane(0)
+        self.place(Inst::new(Op::Undef, ty, 1, self.span), &[])
+            .lane(0)
     }
 
     /// An undefined value with [`InstFlags::UNREAD`].
@@ -168,14 +178,18 @@ impl Builder {
 
     /// One lane of arithmetic. For a `mov` between types, use [`Self::bitcast`].
     pub fn alu(&mut self, op: Alu, args: &[Value]) -> Value {
-        let ty = Type::of(op.info().result).unwrap_or_else(|| self.function.ty(args[args.len() - 1]));
+        let ty =
+            Type::of(op.info().result).unwrap_or_else(|| self.function.ty(args[args.len() - 1]));
         self.fold_alu(op, ty, args)
     }
 
     /// `a - b`, for floats or integers.
     pub fn subtract(&mut self, a: Value, b: Value) -> Value {
-        let (negate, add) =
-            if self.function.ty(b) == Type::Float { (Alu::FNeg, Alu::FAdd) } else { (Alu::INeg, Alu::IAdd) };
+        let (negate, add) = if self.function.ty(b) == Type::Float {
+            (Alu::FNeg, Alu::FAdd)
+        } else {
+            (Alu::INeg, Alu::IAdd)
+        };
         let negated = self.alu(negate, &[b]);
         self.alu(add, &[a, negated])
     }
@@ -207,24 +221,47 @@ impl Builder {
     /// Double arithmetic. A result of one word comes first, and the second value is then meaningless.
     pub fn double(&mut self, op: DoubleOp, words: &[Value]) -> [Value; 2] {
         let (class, lanes) = op.results();
-        let [low, high, ..] = self.emit(Op::Double(op), Type::of(class).unwrap_or_default(), lanes, words);
+        let [low, high, ..] = self.emit(
+            Op::Double(op),
+            Type::of(class).unwrap_or_default(),
+            lanes,
+            words,
+        );
         [low, high]
     }
 
     /// A texture operation whose results have the type `ty`.
     pub fn texture(&mut self, op: TextureOp, ty: Type, access: &Access) -> [Value; 4] {
         use TextureOp::*;
-        let scalar = matches!(op, SampleCompare | SampleCompareLevelZero | LodClamped | LodUnclamped);
-        self.emit(Op::Texture(op), ty, if scalar { 1 } else { 4 }, &access.to_args())
+        let scalar = matches!(
+            op,
+            SampleCompare | SampleCompareLevelZero | LodClamped | LodUnclamped
+        );
+        self.emit(
+            Op::Texture(op),
+            ty,
+            if scalar { 1 } else { 4 },
+            &access.to_args(),
+        )
     }
 
     /// Notes that the code at this point needs `index` to be below `length`. It emits nothing: see [`IndexCheck`].
     pub fn check_index(&mut self, index: Value, length: u32) {
         let may_be_outside = self.function.constant(index).is_none_or(|at| at >= length);
-        let Some(block) = self.current.filter(|_| may_be_outside) else { return };
+        let Some(block) = self.current.filter(|_| may_be_outside) else {
+            return;
+        };
         let checks = &mut self.function.index_checks;
-        if checks.last().is_none_or(|last| (last.block, last.index, last.length) != (block, index, length)) {
-            checks.push(IndexCheck { block, index, length, span: self.span });
+        if checks
+            .last()
+            .is_none_or(|last| (last.block, last.index, last.length) != (block, index, length))
+        {
+            checks.push(IndexCheck {
+                block,
+                index,
+                length,
+                span: self.span,
+            });
         }
     }
 
@@ -271,18 +308,28 @@ impl Builder {
             [a, b, ..] if commutes => FxBuildHasher.hash_one((inst.op, a.min(b), a.max(b))),
             _ => FxBuildHasher.hash_one((inst.op, inst.ty, args)),
         } as u32;
-        let is_swapped = |other: &[Value]| commutes && [other[1], other[0]] == args[..2] && other[2..] == args[2..];
+        let is_swapped = |other: &[Value]| {
+            commutes && [other[1], other[0]] == args[..2] && other[2..] == args[2..]
+        };
         let function = &self.function;
         let is_equal = |&(other_hash, id): &(u32, InstId)| {
             let other = &function[id];
             other_hash == hash
-                && (other.op, other.ty, other.lanes(), other.flags, other.precision)
-                    == (inst.op, inst.ty, inst.lanes(), inst.flags, inst.precision)
+                && (
+                    other.op,
+                    other.ty,
+                    other.lanes(),
+                    other.flags,
+                    other.precision,
+                ) == (inst.op, inst.ty, inst.lanes(), inst.flags, inst.precision)
                 && (function.args(id) == args || is_swapped(function.args(id)))
         };
         let next = function.insts.next_id();
-        let (_, known) =
-            self.numbered.entry(spread(hash), is_equal, |entry| spread(entry.0)).or_insert((hash, next)).into_mut();
+        let (_, known) = self
+            .numbered
+            .entry(spread(hash), is_equal, |entry| spread(entry.0))
+            .or_insert((hash, next))
+            .into_mut();
         if *known != next && *known >= oldest && self.open[self.scopes[known.index()] as usize] {
             if matches!(inst.op, Op::Alu(_)) {
                 self.repeated = Some(*known);
@@ -301,13 +348,18 @@ impl Builder {
             Some((id, position + 1))
         });
         // Only code that cannot run is in no block.
-        let Some((block, behind)) = found else { return self.unread(Type::Int) };
+        let Some((block, behind)) = found else {
+            return self.unread(Type::Int);
+        };
         if let Some(&known) = self.function[block].insts.get(behind)
             && self.function[known].op == Op::Residency
         {
             return known.lane(0);
         }
-        let status = self.function.add(Inst::new(Op::Residency, Type::Int, 1, self.span), &[access.lane(0)]);
+        let status = self.function.add(
+            Inst::new(Op::Residency, Type::Int, 1, self.span),
+            &[access.lane(0)],
+        );
         self.scopes.push(self.scopes[access.index()]);
         self.function[block].insts.insert(behind, status);
         status.lane(0)
@@ -323,7 +375,9 @@ impl Builder {
     }
 
     fn add_param(&mut self, block: BlockId, ty: Type, scope: Scope) -> Value {
-        let id = self.function.add(Inst::new(Op::Param, ty, 1, self.span), &[]);
+        let id = self
+            .function
+            .add(Inst::new(Op::Param, ty, 1, self.span), &[]);
         self.scopes.push(scope);
         self.function[block].params.push(id);
         id.lane(0)

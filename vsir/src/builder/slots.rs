@@ -51,7 +51,10 @@ pub(super) struct Slots {
 
 impl Slots {
     pub(super) fn mark(&self) -> Mark {
-        Mark { log: self.log.len(), slots: Slot(self.states.len() as u32) }
+        Mark {
+            log: self.log.len(),
+            slots: Slot(self.states.len() as u32),
+        }
     }
 
     pub(super) fn undo(&mut self, mark: Mark) {
@@ -70,7 +73,10 @@ impl Builder {
     #[inline]
     pub fn new_slot(&mut self, ty: Type) -> Slot {
         let slot = self.next_slot();
-        self.slots.states.push(State { value: Value::NONE, loops: self.slots.loops.len() as u32 });
+        self.slots.states.push(State {
+            value: Value::NONE,
+            loops: self.slots.loops.len() as u32,
+        });
         self.slots.types.push((ty, false));
         slot
     }
@@ -92,11 +98,18 @@ impl Builder {
     /// Writes a value of the slot's type.
     #[inline]
     pub fn set(&mut self, slot: Slot, value: Value) {
-        debug_assert_eq!(self.function.ty(value), self.slots.ty(slot), "a slot keeps its type");
+        debug_assert_eq!(
+            self.function.ty(value),
+            self.slots.ty(slot),
+            "a slot keeps its type"
+        );
         if self.current.is_none() {
             return;
         }
-        let state = State { value, loops: self.slots.loops.len() as u32 };
+        let state = State {
+            value,
+            loops: self.slots.loops.len() as u32,
+        };
         let old = std::mem::replace(&mut self.slots.states[slot.index()], state);
         if !self.constructs.is_empty() {
             self.slots.log.push((slot, old));
@@ -109,7 +122,11 @@ impl Builder {
         let State { mut value, loops } = self.slots.states[slot.index()];
         if value.is_none() {
             let (ty, is_relay) = self.slots.types[slot.index()];
-            value = if is_relay { self.unread(ty) } else { self.undef(ty) };
+            value = if is_relay {
+                self.unread(ty)
+            } else {
+                self.undef(ty)
+            };
         }
         for depth in loops as usize..self.slots.loops.len() {
             value = self.carried(self.slots.loops[depth], slot, value);
@@ -119,7 +136,10 @@ impl Builder {
 
     /// The slots from before `mark` that have been written since, with their values.
     pub(super) fn changes_since(&mut self, mark: Mark) -> Changes {
-        let written = self.slots.log[mark.log..].iter().map(|&(slot, _)| slot).filter(|&slot| slot < mark.slots);
+        let written = self.slots.log[mark.log..]
+            .iter()
+            .map(|&(slot, _)| slot)
+            .filter(|&slot| slot < mark.slots);
         let mut changes: Changes = written.map(|slot| (slot, Value::NONE)).collect();
         changes.sort_unstable();
         changes.dedup();

@@ -34,7 +34,9 @@ const fn kind_of(op: Op) -> Kinds {
 
 /// The kinds that must be among some operands for them to match `patterns`.
 pub(super) const fn kinds_needed(patterns: &[Pattern]) -> Kinds {
-    let [first, rest @ ..] = patterns else { return 0 };
+    let [first, rest @ ..] = patterns else {
+        return 0;
+    };
     kinds_needed(rest)
         | match *first {
             Pattern::Any(_) => 0,
@@ -64,29 +66,51 @@ impl Builder {
     /// The result of the first rule that matches.
     pub(super) fn apply_rules(&mut self, op: Alu, ty: Type, args: &[Value]) -> Option<Value> {
         let relaxed = self.is_relaxed();
-        let present = args.iter().fold(0, |kinds, &arg| kinds | kind_of(self.function.op(arg)));
-        let mut candidates = rules_for(op).iter().filter(|rule| rule.needs & !present == 0 && (rule.exact || relaxed));
+        let present = args
+            .iter()
+            .fold(0, |kinds, &arg| kinds | kind_of(self.function.op(arg)));
+        let mut candidates = rules_for(op)
+            .iter()
+            .filter(|rule| rule.needs & !present == 0 && (rule.exact || relaxed));
         let (rule, bindings) = candidates.find_map(|rule| {
             let mut bindings = [Value::NONE; 5];
             let bits = |value| self.function.constant(value).unwrap_or(0);
             let holds = self.match_operands(op, rule.operands, args, &mut bindings)
-                && rule.guard.is_none_or(|guard| guard(ty, bits(bindings[3]), bits(bindings[4])));
+                && rule
+                    .guard
+                    .is_none_or(|guard| guard(ty, bits(bindings[3]), bits(bindings[4])));
             holds.then_some((rule, bindings))
         })?;
         Some(self.build(&rule.result, ty, &bindings))
     }
 
     #[inline]
-    fn match_operands(&self, op: Alu, patterns: &[Pattern], args: &[Value], bindings: &mut Bindings) -> bool {
+    fn match_operands(
+        &self,
+        op: Alu,
+        patterns: &[Pattern],
+        args: &[Value],
+        bindings: &mut Bindings,
+    ) -> bool {
         let before = *bindings;
-        if patterns.iter().zip(args).all(|(pattern, &arg)| self.matches(pattern, arg, bindings)) {
+        if patterns
+            .iter()
+            .zip(args)
+            .all(|(pattern, &arg)| self.matches(pattern, arg, bindings))
+        {
             return true;
         }
         *bindings = before;
         // Constants stand on the right, in rules and instructions alike.
         op.info().commutes
-            && !matches!(patterns[1], Pattern::Constant(_) | Pattern::Bits(_) | Pattern::Float(_))
-            && patterns.iter().zip([1, 0, 2]).all(|(pattern, position)| self.matches(pattern, args[position], bindings))
+            && !matches!(
+                patterns[1],
+                Pattern::Constant(_) | Pattern::Bits(_) | Pattern::Float(_)
+            )
+            && patterns
+                .iter()
+                .zip([1, 0, 2])
+                .all(|(pattern, position)| self.matches(pattern, args[position], bindings))
     }
 
     #[inline]
@@ -98,10 +122,13 @@ impl Builder {
                 earlier.is_none() || earlier == value
             }
             (&Pattern::Bits(wanted), Op::Const(bits)) => bits == wanted,
-            (&Pattern::Float(wanted), Op::Const(bits)) => inst.ty == Type::Float && f32::from_bits(bits) == wanted,
+            (&Pattern::Float(wanted), Op::Const(bits)) => {
+                inst.ty == Type::Float && f32::from_bits(bits) == wanted
+            }
             (Pattern::Undefined, Op::Undef) => true,
             (&Pattern::Apply(wanted, operands), Op::Alu(op)) if op == wanted => {
-                (self.flags.contains(InstFlags::PRECISE) || !inst.flags.contains(InstFlags::PRECISE))
+                (self.flags.contains(InstFlags::PRECISE)
+                    || !inst.flags.contains(InstFlags::PRECISE))
                     && self.match_nested(op, operands, value, bindings)
             }
             _ => false,
@@ -109,7 +136,13 @@ impl Builder {
     }
 
     #[inline(never)]
-    fn match_nested(&self, op: Alu, operands: &[Pattern], value: Value, bindings: &mut Bindings) -> bool {
+    fn match_nested(
+        &self,
+        op: Alu,
+        operands: &[Pattern],
+        value: Value,
+        bindings: &mut Bindings,
+    ) -> bool {
         self.match_operands(op, operands, self.function.args(value.inst()), bindings)
     }
 
@@ -123,7 +156,9 @@ impl Builder {
             Pattern::Apply(op, operands) => {
                 let typed = operands.iter().zip(op.info().operands);
                 let args: SmallVec<[Value; 4]> = typed
-                    .map(|(operand, &class)| self.build(operand, Type::of(class).unwrap_or(ty), bindings))
+                    .map(|(operand, &class)| {
+                        self.build(operand, Type::of(class).unwrap_or(ty), bindings)
+                    })
                     .collect();
                 self.alu(op, &args)
             }

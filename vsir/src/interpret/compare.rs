@@ -56,14 +56,25 @@ pub struct Trials {
 
 impl Default for Trials {
     fn default() -> Self {
-        Self { seed: 0, count: 256, step_budget: 20_000_000, unit_inputs: false, allow_extra_outputs: false }
+        Self {
+            seed: 0,
+            count: 256,
+            step_budget: 20_000_000,
+            unit_inputs: false,
+            allow_extra_outputs: false,
+        }
     }
 }
 
 impl Trials {
     /// For a program before and after a pass.
     pub fn between_passes() -> Self {
-        Self { count: 32, step_budget: 2_000_000, allow_extra_outputs: true, ..Self::default() }
+        Self {
+            count: 32,
+            step_budget: 2_000_000,
+            allow_extra_outputs: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -101,8 +112,18 @@ pub fn compare(reference: &Program, other: &Program, trials: &Trials) -> Compari
 pub type Preshader<'a> = &'a dyn Fn(&dyn Environment) -> Presets;
 
 /// [`compare`], for the shaders of an effect.
-pub fn compare_with_preshaders(programs: [&Program; 2], preshaders: [Preshader<'_>; 2], trials: &Trials) -> Comparison {
-    let no_visits = |program: &Program| program.functions.iter().map(|(_, it)| vec![0; it.blocks.len()]).collect();
+pub fn compare_with_preshaders(
+    programs: [&Program; 2],
+    preshaders: [Preshader<'_>; 2],
+    trials: &Trials,
+) -> Comparison {
+    let no_visits = |program: &Program| {
+        program
+            .functions
+            .iter()
+            .map(|(_, it)| vec![0; it.blocks.len()])
+            .collect()
+    };
     let mut comparison = Comparison {
         verdict: Verdict::Same,
         trials: 0,
@@ -124,12 +145,15 @@ impl Comparison {
         trials: &Trials,
     ) -> Result<(), Verdict> {
         for (program, which) in programs.iter().zip(["first", "second"]) {
-            verify(program)
-                .map_err(|error| Verdict::Incomparable(format!("the {which} shader is invalid: {error}")))?;
+            verify(program).map_err(|error| {
+                Verdict::Incomparable(format!("the {which} shader is invalid: {error}"))
+            })?;
         }
         let [first, second] = programs.map(|program| program.profile);
         if first.kind != second.kind {
-            return Err(Verdict::Incomparable(format!("one is a {first} shader and the other a {second} shader")));
+            return Err(Verdict::Incomparable(format!(
+                "one is a {first} shader and the other a {second} shader"
+            )));
         }
         let landmarks = landmarks(programs);
         let (mut steps, mut stopped) = (0, None);
@@ -137,40 +161,71 @@ impl Comparison {
             if steps > trials.step_budget && number as usize >= STYLES.len() {
                 break;
             }
-            let style = if trials.unit_inputs { Style::Unit } else { STYLES[number as usize % STYLES.len()] };
+            let style = if trials.unit_inputs {
+                Style::Unit
+            } else {
+                STYLES[number as usize % STYLES.len()]
+            };
             let seed = mix(trials.seed, number.into());
             let environment = Seeded::new(seed, style, first.kind, &landmarks);
-            let settings = Settings { pixel: environment.pixel(), ..Settings::default() };
-            let mut trial = Trial { programs, preshaders, environment, settings };
+            let settings = Settings {
+                pixel: environment.pixel(),
+                ..Settings::default()
+            };
+            let mut trial = Trial {
+                programs,
+                preshaders,
+                environment,
+                settings,
+            };
             match self.run_trial(&mut trial, trials.allow_extra_outputs) {
                 Ok(Ok(taken)) => steps += taken,
                 Ok(Err(why)) => (steps, stopped) = (steps + trial.settings.step_limit, Some(why)),
-                Err(difference) => return Err(Verdict::Different(format!("{difference}\n{}", trial.inputs(number)))),
+                Err(difference) => {
+                    return Err(Verdict::Different(format!(
+                        "{difference}\n{}",
+                        trial.inputs(number)
+                    )));
+                }
             }
         }
         match stopped {
-            Some(why) if self.trials == 0 => Err(Verdict::Incomparable(format!("the first shader {why}"))),
-            _ if self.agreed == 0 && self.ill_conditioned > 0 => {
-                Err(Verdict::Incomparable("all that the first shader writes is undefined".to_owned()))
+            Some(why) if self.trials == 0 => {
+                Err(Verdict::Incomparable(format!("the first shader {why}")))
             }
+            _ if self.agreed == 0 && self.ill_conditioned > 0 => Err(Verdict::Incomparable(
+                "all that the first shader writes is undefined".to_owned(),
+            )),
             _ => Ok(()),
         }
     }
 
     /// Gives the steps taken or why there is no result, and as an error what differs.
-    fn run_trial(&mut self, trial: &mut Trial<'_>, allow_extra_outputs: bool) -> Result<Result<u64, Stopped>, String> {
+    fn run_trial(
+        &mut self,
+        trial: &mut Trial<'_>,
+        allow_extra_outputs: bool,
+    ) -> Result<Result<u64, Stopped>, String> {
         let first = match trial.run(0, &trial.settings) {
             Ok(outcome) => outcome,
             Err(why) => return Ok(Err(why)),
         };
         let second = match trial.run(1, &trial.patient()) {
             Ok(outcome) => outcome,
-            Err(why) if (1..=RERUNS).any(|rerun| trial.rerun(0, rerun).is_err()) => return Ok(Err(why)),
+            Err(why) if (1..=RERUNS).any(|rerun| trial.rerun(0, rerun).is_err()) => {
+                return Ok(Err(why));
+            }
             Err(why) => return Err(format!("the second shader {why}")),
         };
         let outcomes = [&first, &second];
-        let places: BTreeSet<_> = outcomes.iter().flat_map(|outcome| outcome.written.keys()).collect();
-        let mut suspects: Vec<_> = places.iter().filter_map(|place| Suspect::new(place, outcomes)).collect();
+        let places: BTreeSet<_> = outcomes
+            .iter()
+            .flat_map(|outcome| outcome.written.keys())
+            .collect();
+        let mut suspects: Vec<_> = places
+            .iter()
+            .filter_map(|place| Suspect::new(place, outcomes))
+            .collect();
         let is_open = |place| allow_extra_outputs || declares(trial.programs[0], place);
         suspects.retain(|suspect| suspect.values[0].is_some() || !is_open(suspect.place));
         self.agreed += (places.len() - suspects.len()) as u64;
@@ -197,13 +252,19 @@ impl Comparison {
             steps += outcomes[which].steps;
         }
         if let Some(Suspect { place, values }) = suspects.first() {
-            let [first, second] = values.map(|value| value.map_or("not written".to_owned(), |value| value.to_string()));
-            return Err(format!("{place} is {first} in the first shader and {second} in the second"));
+            let [first, second] = values
+                .map(|value| value.map_or("not written".to_owned(), |value| value.to_string()));
+            return Err(format!(
+                "{place} is {first} in the first shader and {second} in the second"
+            ));
         }
         steps += trial.check_races(outcomes)?;
         self.trials += 1;
         for (sums, outcome) in self.visits.iter_mut().zip(outcomes) {
-            sums.iter_mut().flatten().zip(outcome.visits.iter().flatten()).for_each(|(sum, visits)| *sum += visits);
+            sums.iter_mut()
+                .flatten()
+                .zip(outcome.visits.iter().flatten())
+                .for_each(|(sum, visits)| *sum += visits);
         }
         Ok(Ok(steps))
     }
@@ -219,39 +280,88 @@ struct Trial<'a> {
 impl Trial<'_> {
     fn run(&self, which: usize, settings: &Settings) -> Result<Outcome, Stopped> {
         let presets = self.preshaders[which](&self.environment);
-        run(self.programs[which], &self.environment, &Settings { presets, ..settings.clone() })
+        run(
+            self.programs[which],
+            &self.environment,
+            &Settings {
+                presets,
+                ..settings.clone()
+            },
+        )
     }
 
     /// Runs the reference, whose `outcome` is known, with other garbage for all that it leaves undefined.
     fn run_undefined(&self, outcome: &Outcome, garbage_seed: u64) -> Result<Outcome, Stopped> {
-        let poison = Poison { races: outcome.races.clone(), seed: garbage_seed };
-        self.run(0, &Settings { garbage_seed, non_finite_is_undefined: true, poison, ..self.patient() })
+        let poison = Poison {
+            races: outcome.races.clone(),
+            seed: garbage_seed,
+        };
+        self.run(
+            0,
+            &Settings {
+                garbage_seed,
+                non_finite_is_undefined: true,
+                poison,
+                ..self.patient()
+            },
+        )
     }
 
     /// The settings for a run that may well take longer than the reference did.
     fn patient(&self) -> Settings {
-        Settings { step_limit: 8 * self.settings.step_limit, ..self.settings.clone() }
+        Settings {
+            step_limit: 8 * self.settings.step_limit,
+            ..self.settings.clone()
+        }
     }
 
     /// Fails if a result that the first program defines depends on a race in the second. Gives the steps taken.
     fn check_races(&self, [first, second]: [&Outcome; 2]) -> Result<u64, String> {
         // Where the reference's own stores clash, the source is at fault, and a compiler may reload or keep a value.
-        let clashes = first.races.0.values().filter(|race| race.has_clashing_writes());
+        let clashes = first
+            .races
+            .0
+            .values()
+            .filter(|race| race.has_clashing_writes());
         let excused: BTreeSet<_> = clashes.map(|race| &race.memory).collect();
         let mut races: Races = second.races.clone();
         races.0.retain(|_, race| !excused.contains(&race.memory));
-        let Some(example) = races.0.values().min_by_key(|race| !race.has_clashing_writes()).map(Race::to_string) else {
+        let Some(example) = races
+            .0
+            .values()
+            .min_by_key(|race| !race.has_clashing_writes())
+            .map(Race::to_string)
+        else {
             return Ok(0);
         };
         let mut steps = 0;
         for seed in 1..=RACE_RERUNS {
-            let poison = Poison { races: races.clone(), seed };
+            let poison = Poison {
+                races: races.clone(),
+                seed,
+            };
             // Garbage may keep a loop going, which says nothing about where the results would differ.
-            let Ok(poisoned) = self.run(1, &Settings { poison, ..self.settings.clone() }) else { continue };
+            let Ok(poisoned) = self.run(
+                1,
+                &Settings {
+                    poison,
+                    ..self.settings.clone()
+                },
+            ) else {
+                continue;
+            };
             steps += poisoned.steps;
-            let places: BTreeSet<_> = second.written.keys().chain(poisoned.written.keys()).collect();
-            let moved = places.into_iter().filter(|place| Suspect::new(place, [second, &poisoned]).is_some());
-            let mut suspects: Vec<_> = moved.map(|place| Suspect::between(place, [first, &poisoned])).collect();
+            let places: BTreeSet<_> = second
+                .written
+                .keys()
+                .chain(poisoned.written.keys())
+                .collect();
+            let moved = places
+                .into_iter()
+                .filter(|place| Suspect::new(place, [second, &poisoned]).is_some());
+            let mut suspects: Vec<_> = moved
+                .map(|place| Suspect::between(place, [first, &poisoned]))
+                .collect();
             for garbage_seed in 1..=GARBAGE_RERUNS {
                 if suspects.is_empty() {
                     break;
@@ -275,7 +385,11 @@ impl Trial<'_> {
     fn rerun(&self, which: usize, number: u64) -> Result<Outcome, Stopped> {
         let settings = Settings {
             rounding_seed: Some(number),
-            garbage_seed: if which == 0 { number } else { self.settings.garbage_seed },
+            garbage_seed: if which == 0 {
+                number
+            } else {
+                self.settings.garbage_seed
+            },
             non_finite_is_undefined: which == 0,
             ..self.patient()
         };
@@ -287,12 +401,19 @@ impl Trial<'_> {
         // Only the reads matter here.
         self.run(0, &self.settings).ok();
         let log = self.environment.log.take().unwrap_or_default().into_inner();
-        let mut lines: Vec<_> =
-            log.iter().take(SHOWN_INPUTS).map(|(name, value)| format!("\n  {name} = {value}")).collect();
+        let mut lines: Vec<_> = log
+            .iter()
+            .take(SHOWN_INPUTS)
+            .map(|(name, value)| format!("\n  {name} = {value}"))
+            .collect();
         if log.len() > SHOWN_INPUTS {
             lines.push(format!("\n  and {} more", log.len() - SHOWN_INPUTS));
         }
-        format!("in trial {number}{}{}", if lines.is_empty() { "" } else { ", with" }, lines.concat())
+        format!(
+            "in trial {number}{}{}",
+            if lines.is_empty() { "" } else { ", with" },
+            lines.concat()
+        )
     }
 }
 
@@ -305,27 +426,44 @@ struct Suspect<'a> {
 impl<'a> Suspect<'a> {
     fn between(place: &'a Place, outcomes: [&Outcome; 2]) -> Self {
         let [first, second] = outcomes.map(|outcome| outcome.written.get(place).copied());
-        Self { place, values: [first.or_else(|| untouched(second?)), second.or_else(|| untouched(first?))] }
+        Self {
+            place,
+            values: [
+                first.or_else(|| untouched(second?)),
+                second.or_else(|| untouched(first?)),
+            ],
+        }
     }
 
     /// `None` if the two agree.
     fn new(place: &'a Place, outcomes: [&Outcome; 2]) -> Option<Self> {
         let suspect = Self::between(place, outcomes);
-        (!matches!(suspect.values, [Some(first), Some(second)] if is_close(first, second))).then_some(suspect)
+        (!matches!(suspect.values, [Some(first), Some(second)] if is_close(first, second)))
+            .then_some(suspect)
     }
 
     /// Whether the reference gives another result in `rerun`, which differs only in its garbage.
     fn is_undefined_in(&self, rerun: &Outcome) -> bool {
         let before = self.values[0];
-        let after = rerun.written.get(self.place).copied().or_else(|| untouched(before?));
+        let after = rerun
+            .written
+            .get(self.place)
+            .copied()
+            .or_else(|| untouched(before?));
         before.map(|it| it.bits) != after.map(|it| it.bits)
     }
 
     /// Whether program `which` moves about as far in `rerun` as the two programs are apart.
     fn is_explained_by(&self, which: usize, rerun: &Outcome) -> bool {
         let before = self.values[which];
-        let after = rerun.written.get(self.place).copied().or_else(|| untouched(before?));
-        let (Some(before), Some(after)) = (before, after) else { return before.is_some() != after.is_some() };
+        let after = rerun
+            .written
+            .get(self.place)
+            .copied()
+            .or_else(|| untouched(before?));
+        let (Some(before), Some(after)) = (before, after) else {
+            return before.is_some() != after.is_some();
+        };
         let [Some(first), Some(second)] = self.values else {
             // An output that one program leaves out may be garbage in the other.
             return !is_close(before, after);
@@ -341,10 +479,19 @@ impl<'a> Suspect<'a> {
 
 /// Whether `place` is an output in the program's signature. One that the program does not write is undefined.
 fn declares(program: &Program, place: &Place) -> bool {
-    let (Place::Output { semantic, index, .. } | Place::PatchConstant { semantic, index, .. }) = place else {
+    let (Place::Output {
+        semantic, index, ..
+    }
+    | Place::PatchConstant {
+        semantic, index, ..
+    }) = place
+    else {
         return false;
     };
-    let mut outputs = program.elements.iter().filter(|(_, element)| element.port != Port::Input);
+    let mut outputs = program
+        .elements
+        .iter()
+        .filter(|(_, element)| element.port != Port::Input);
     outputs.any(|(_, element)| element.index == *index && semantic_of(element) == *semantic)
 }
 
@@ -355,7 +502,11 @@ fn untouched(written: Written) -> Option<Written> {
 
 fn float_distance(a: u32, b: u32) -> f64 {
     let distance = (f64::from(f32::from_bits(a)) - f64::from(f32::from_bits(b))).abs();
-    if distance.is_nan() { f64::INFINITY } else { distance }
+    if distance.is_nan() {
+        f64::INFINITY
+    } else {
+        distance
+    }
 }
 
 fn integer_distance(a: u32, b: u32) -> f64 {
@@ -366,8 +517,11 @@ fn is_close(first: Written, second: Written) -> bool {
     let [a, b] = [first, second].map(|value| f32::from_bits(value.bits));
     // In raw memory, small integers would pass for tiny floats, and negative ones for NaNs.
     let looks_like_float = |value: f32| value == 0.0 || (1e-12..1e12).contains(&value.abs());
-    let are_floats = first.is_float.unwrap_or(looks_like_float(a) && looks_like_float(b));
+    let are_floats = first
+        .is_float
+        .unwrap_or(looks_like_float(a) && looks_like_float(b));
     let tolerance = ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * a.abs().max(b.abs());
     first.bits == second.bits
-        || are_floats && (a.is_nan() && b.is_nan() || (a - b).is_finite() && (a - b).abs() <= tolerance)
+        || are_floats
+            && (a.is_nan() && b.is_nan() || (a - b).is_finite() && (a - b).abs() <= tolerance)
 }

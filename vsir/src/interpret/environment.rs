@@ -17,28 +17,45 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(resource: &'a Resource, index: u32) -> Self {
-        Self { resource, index, inner_dimensions: &[] }
+        Self {
+            resource,
+            index,
+            inner_dimensions: &[],
+        }
     }
 
     /// Model 5.0 lists an element as `name[1][0]`, and the others count through the whole array.
     pub(super) fn named_for(self, profile: Profile) -> Self {
         let has_subscripts = (profile.major, profile.minor) == (5, 0);
         let inner = self.resource.dimensions.get(1..).filter(|_| has_subscripts);
-        Self { inner_dimensions: inner.unwrap_or_default(), ..self }
+        Self {
+            inner_dimensions: inner.unwrap_or_default(),
+            ..self
+        }
     }
 
     /// The resource's name without a trailing subscript, and the index with that subscript added. Before shader model
     /// 5.1 reflection lists each element of an array by itself.
     pub fn name_and_index(&self) -> (&str, u32) {
         let name = self.resource.name.as_str();
-        let subscript = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
+        let subscript = name
+            .strip_suffix(']')
+            .and_then(|name| name.rsplit_once('['));
         let parsed = subscript.and_then(|(array, index)| Some((array, index.parse::<u32>().ok()?)));
-        parsed.map_or((name, self.index), |(array, first)| (array, first.wrapping_add(self.index)))
+        parsed.map_or((name, self.index), |(array, first)| {
+            (array, first.wrapping_add(self.index))
+        })
     }
 
     /// What identifies the resource across programs: its name, or without reflection its register.
     pub(super) fn label(&self) -> String {
-        let Resource { name, bank, register, space, .. } = self.resource;
+        let Resource {
+            name,
+            bank,
+            register,
+            space,
+            ..
+        } = self.resource;
         match self.name_and_index() {
             _ if name.is_empty() => {
                 let register = register.unwrap_or(0).wrapping_add(self.index);
@@ -46,7 +63,12 @@ impl<'a> View<'a> {
             }
             (name, mut index) => {
                 let mut subscripts = String::new();
-                for length in self.inner_dimensions.iter().rev().map(|&length| length.max(1)) {
+                for length in self
+                    .inner_dimensions
+                    .iter()
+                    .rev()
+                    .map(|&length| length.max(1))
+                {
                     subscripts.insert_str(0, &format!("[{}]", index % length));
                     index /= length;
                 }
@@ -77,7 +99,8 @@ pub struct Extent {
 
 impl Extent {
     pub(super) fn at_level(&self, level: u32) -> [u32; 3] {
-        self.size.map(|side| side.checked_shr(level).unwrap_or(0).max(1))
+        self.size
+            .map(|side| side.checked_shr(level).unwrap_or(0).max(1))
     }
 }
 

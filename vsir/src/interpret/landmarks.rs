@@ -13,7 +13,11 @@ fn root(function: &Function, value: Value) -> Option<u32> {
         (Op::Alu(Alu::FNeg | Alu::FAbs), &[inner]) => root(function, inner),
         (Op::Alu(Alu::FAdd), &[term, addend]) => {
             let bits = function.constant(addend)?;
-            Some(if function.op(term) == Op::Alu(Alu::FNeg) { bits } else { Alu::FNeg.evaluate(&[bits]) })
+            Some(if function.op(term) == Op::Alu(Alu::FNeg) {
+                bits
+            } else {
+                Alu::FNeg.evaluate(&[bits])
+            })
         }
         _ => None,
     }
@@ -22,10 +26,18 @@ fn root(function: &Function, value: Value) -> Option<u32> {
 pub(super) fn landmarks(programs: [&Program; 2]) -> Landmarks {
     let (mut floats, mut integers) = (BTreeSet::from([0]), BTreeSet::new());
     for program in programs {
-        for function in crate::verify::reachable_functions(program).into_iter().map(|id| &program.functions[id]) {
+        for function in crate::verify::reachable_functions(program)
+            .into_iter()
+            .map(|id| &program.functions[id])
+        {
             for id in function.placed() {
-                let Op::Alu(op) = function[id].op else { continue };
-                let constants = function.args(id).iter().filter_map(|&arg| function.constant(arg));
+                let Op::Alu(op) = function[id].op else {
+                    continue;
+                };
+                let constants = function
+                    .args(id)
+                    .iter()
+                    .filter_map(|&arg| function.constant(arg));
                 if matches!(op, Alu::Cmp | Alu::FLt | Alu::FGe) {
                     floats.extend(root(function, function.args(id)[0]));
                 }
@@ -46,6 +58,15 @@ pub(super) fn landmarks(programs: [&Program; 2]) -> Landmarks {
         }
     }
     // Huge counts would only run into the step limit, and huge floats overflow.
-    let floats = floats.into_iter().filter(|&bits| f32::from_bits(bits).abs() < 1e6).collect();
-    Landmarks { floats, integers: integers.into_iter().filter(|&bits| (bits as i32).unsigned_abs() <= 1024).collect() }
+    let floats = floats
+        .into_iter()
+        .filter(|&bits| f32::from_bits(bits).abs() < 1e6)
+        .collect();
+    Landmarks {
+        floats,
+        integers: integers
+            .into_iter()
+            .filter(|&bits| (bits as i32).unsigned_abs() <= 1024)
+            .collect(),
+    }
 }

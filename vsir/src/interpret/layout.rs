@@ -37,7 +37,12 @@ pub fn scalar_at(resource: &Resource, offset: u32) -> Option<Scalar> {
     let mut scalar = resource.constants.iter().rev().find_map(|constant| {
         // Direct3D 9 marks an entry point's uniform parameters with a dollar sign.
         let path = constant.name.trim_start_matches('$');
-        within(&constant.ty, packing, offset.checked_sub(constant.offset)?, path)
+        within(
+            &constant.ty,
+            packing,
+            offset.checked_sub(constant.offset)?,
+            path,
+        )
     })?;
     scalar.path = scalar.path.trim_end_matches("[0]").to_owned();
     Some(scalar)
@@ -52,21 +57,38 @@ fn scalar_size(ty: &TypeInfo, packing: Packing) -> u32 {
 }
 
 fn padded(size: u32, packing: Packing) -> u32 {
-    if packing == Packing::Tight { size } else { size.saturating_add(15) & !15 }
+    if packing == Packing::Tight {
+        size
+    } else {
+        size.saturating_add(15) & !15
+    }
 }
 
 /// The number of vectors, their length, and the bytes from one to the next.
 fn vectors(ty: &TypeInfo, packing: Packing) -> (u32, u32, u32) {
-    let (count, len) = if ty.class == TypeClass::ColumnMajor { (ty.columns, ty.rows) } else { (ty.rows, ty.columns) };
-    (count.into(), len.into(), padded(u32::from(len) * scalar_size(ty, packing), packing))
+    let (count, len) = if ty.class == TypeClass::ColumnMajor {
+        (ty.columns, ty.rows)
+    } else {
+        (ty.rows, ty.columns)
+    };
+    (
+        count.into(),
+        len.into(),
+        padded(u32::from(len) * scalar_size(ty, packing), packing),
+    )
 }
 
 /// The members of a struct, with the bytes that each takes. Reflection's offsets are not those of `i` and `b` registers.
 fn members(ty: &TypeInfo, packing: Packing) -> impl Iterator<Item = (&Member, Range<u32>)> {
     ty.members.iter().scan(0, move |end: &mut u32, member| {
-        let start = if packing == Packing::RowPerScalar { *end } else { member.offset };
+        let start = if packing == Packing::RowPerScalar {
+            *end
+        } else {
+            member.offset
+        };
         let size = element_size(&member.ty, packing);
-        let before_last = padded(size, packing).saturating_mul(member.ty.elements.saturating_sub(1));
+        let before_last =
+            padded(size, packing).saturating_mul(member.ty.elements.saturating_sub(1));
         *end = start.saturating_add(before_last).saturating_add(size);
         Some((member, start..*end))
     })
@@ -76,7 +98,12 @@ fn members(ty: &TypeInfo, packing: Packing) -> impl Iterator<Item = (&Member, Ra
 fn element_size(ty: &TypeInfo, packing: Packing) -> u32 {
     let ends = members(ty, packing).map(|(_, extent)| extent.end);
     let (count, len, stride) = vectors(ty, packing);
-    ends.max().unwrap_or(count.saturating_sub(1).saturating_mul(stride).saturating_add(len * scalar_size(ty, packing)))
+    ends.max().unwrap_or(
+        count
+            .saturating_sub(1)
+            .saturating_mul(stride)
+            .saturating_add(len * scalar_size(ty, packing)),
+    )
 }
 
 fn within(ty: &TypeInfo, packing: Packing, offset: u32, path: &str) -> Option<Scalar> {
@@ -86,10 +113,19 @@ fn within(ty: &TypeInfo, packing: Packing, offset: u32, path: &str) -> Option<Sc
         return None;
     }
     // Direct3D 9's reflection does not tell an array of one from its element.
-    let path = if ty.elements > 1 { format!("{path}[{element}]") } else { path.to_owned() };
+    let path = if ty.elements > 1 {
+        format!("{path}[{element}]")
+    } else {
+        path.to_owned()
+    };
     if !ty.members.is_empty() {
         let (member, extent) = members(ty, packing).find(|(_, extent)| extent.contains(&offset))?;
-        return within(&member.ty, packing, offset - extent.start, &format!("{path}.{}", member.name));
+        return within(
+            &member.ty,
+            packing,
+            offset - extent.start,
+            &format!("{path}.{}", member.name),
+        );
     }
     let ((_, len, stride), size) = (vectors(ty, packing), scalar_size(ty, packing));
     let (vector, lane) = (offset / stride, offset % stride / size);
@@ -98,5 +134,9 @@ fn within(ty: &TypeInfo, packing: Packing, offset: u32, path: &str) -> Option<Sc
         TypeClass::ColumnMajor => format!("{path}[{lane}][{vector}]"),
         _ => format!("{path}[{lane}]"),
     };
-    (lane < len).then_some(Scalar { path, base: ty.base, byte: offset % size })
+    (lane < len).then_some(Scalar {
+        path,
+        base: ty.base,
+        byte: offset % size,
+    })
 }

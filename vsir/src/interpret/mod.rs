@@ -27,7 +27,8 @@ mod texture;
 mod thread;
 
 pub use compare::{
-    ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Trials, Verdict, compare, compare_with_preshaders,
+    ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Trials, Verdict, compare,
+    compare_with_preshaders,
 };
 pub use environment::{Environment, Extent, InputSite, TexelAddress, View};
 pub use layout::{Scalar, scalar_at};

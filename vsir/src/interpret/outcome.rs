@@ -13,14 +13,9 @@ pub enum Place {
     /// For a pixel shader: 1 if the pixel is discarded, in which case there are no outputs, else 0.
     Discarded,
     /// The number of vertices that a geometry shader's stream got.
-    VertexCount {
-        stream: u8,
-    },
+    VertexCount { stream: u8 },
     /// 1 if a vertex starts a strip, else 0.
-    StripStart {
-        stream: u8,
-        vertex: u32,
-    },
+    StripStart { stream: u8, vertex: u32 },
     /// `vertex` counts a geometry shader's vertices or a hull shader's control points. The semantic is in upper case.
     Output {
         stream: u8,
@@ -52,9 +47,7 @@ pub enum Place {
         word: Option<u8>,
     },
     /// How far a UAV's hidden counter moved.
-    Counter {
-        resource: Name,
-    },
+    Counter { resource: Name },
 }
 
 impl fmt::Display for Place {
@@ -62,20 +55,57 @@ impl fmt::Display for Place {
         let name = |lane: &u8| ['x', 'y', 'z', 'w'][usize::from(lane & 3)];
         match self {
             Self::Discarded => write!(out, "whether the pixel is discarded"),
-            Self::VertexCount { stream } => write!(out, "the number of vertices in stream {stream}"),
-            Self::StripStart { stream, vertex } => {
-                write!(out, "whether vertex {vertex} of stream {stream} starts a strip")
+            Self::VertexCount { stream } => {
+                write!(out, "the number of vertices in stream {stream}")
             }
-            Self::Output { stream: 0, vertex: 0, semantic, index, lane }
-            | Self::PatchConstant { semantic, index, lane } => {
+            Self::StripStart { stream, vertex } => {
+                write!(
+                    out,
+                    "whether vertex {vertex} of stream {stream} starts a strip"
+                )
+            }
+            Self::Output {
+                stream: 0,
+                vertex: 0,
+                semantic,
+                index,
+                lane,
+            }
+            | Self::PatchConstant {
+                semantic,
+                index,
+                lane,
+            } => {
                 write!(out, "{semantic}{index}.{}", name(lane))
             }
-            Self::Output { stream, vertex, semantic, index, lane } => {
-                write!(out, "{semantic}{index}.{} of vertex {vertex} in stream {stream}", name(lane))
+            Self::Output {
+                stream,
+                vertex,
+                semantic,
+                index,
+                lane,
+            } => {
+                write!(
+                    out,
+                    "{semantic}{index}.{} of vertex {vertex} in stream {stream}",
+                    name(lane)
+                )
             }
-            Self::Word { resource, element, offset } => write!(out, "{resource}[{element}] at byte {offset}"),
-            Self::Texel { resource, coordinates, lane } => write!(out, "{resource}{coordinates:?}.{}", name(lane)),
-            Self::Message { invocation, number, word } => {
+            Self::Word {
+                resource,
+                element,
+                offset,
+            } => write!(out, "{resource}[{element}] at byte {offset}"),
+            Self::Texel {
+                resource,
+                coordinates,
+                lane,
+            } => write!(out, "{resource}{coordinates:?}.{}", name(lane)),
+            Self::Message {
+                invocation,
+                number,
+                word,
+            } => {
                 let part = word.map_or("the text".to_owned(), |word| format!("value {}", word / 2));
                 write!(out, "{part} of message {number} of invocation {invocation}")
             }
@@ -96,7 +126,11 @@ pub struct Written {
 
 impl Written {
     pub(super) fn integer(bits: u32) -> Self {
-        Self { bits, is_float: Some(false), initial: None }
+        Self {
+            bits,
+            is_float: Some(false),
+            initial: None,
+        }
     }
 }
 
@@ -105,7 +139,12 @@ impl fmt::Display for Written {
         match self.is_float {
             Some(true) => write!(out, "{:?}", f32::from_bits(self.bits)),
             Some(false) => write!(out, "{}", self.bits as i32),
-            None => write!(out, "{:#x} (the float {:?})", self.bits, f32::from_bits(self.bits)),
+            None => write!(
+                out,
+                "{:#x} (the float {:?})",
+                self.bits,
+                f32::from_bits(self.bits)
+            ),
         }
     }
 }

@@ -44,7 +44,11 @@ enum Few {
 
 impl Few {
     fn add(&mut self, member: u32) {
-        *self = if self.has_other_than(member) { Self::Several } else { Self::One(member) };
+        *self = if self.has_other_than(member) {
+            Self::Several
+        } else {
+            Self::One(member)
+        };
     }
 
     fn has_other_than(self, member: u32) -> bool {
@@ -103,8 +107,15 @@ impl Race {
 
 impl fmt::Display for Race {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (first, second) = (self.history.threads.0, self.history.threads.1.unwrap_or_default());
-        write!(out, "threads {first} and {second} race for a word of {}", self.memory)
+        let (first, second) = (
+            self.history.threads.0,
+            self.history.threads.1.unwrap_or_default(),
+        );
+        write!(
+            out,
+            "threads {first} and {second} race for a word of {}",
+            self.memory
+        )
     }
 }
 
@@ -136,8 +147,14 @@ impl Tracker {
     /// Records an access to a word that holds `current`.
     pub fn touch(&mut self, space: Space, address: Address, current: u32, touch: Touch) {
         let thread = self.thread;
-        let fresh = History { initial: current, threads: (thread, None), ..History::default() };
-        let history = self.histories[space as usize].entry(address).or_insert(fresh);
+        let fresh = History {
+            initial: current,
+            threads: (thread, None),
+            ..History::default()
+        };
+        let history = self.histories[space as usize]
+            .entry(address)
+            .or_insert(fresh);
         if thread != history.threads.0 {
             history.threads.1.get_or_insert(thread);
         }
@@ -155,13 +172,19 @@ impl Tracker {
 
     /// Whether the running thread's load could give another value if the threads ran in another order.
     pub fn is_open(&self, known: &Races, space: Space, address: Address) -> bool {
-        let Some(Race { history, .. }) = known.0.get(&(space, self.intervals[space as usize], address)) else {
+        let Some(Race { history, .. }) =
+            known
+                .0
+                .get(&(space, self.intervals[space as usize], address))
+        else {
             return false;
         };
         // If all store the same value, a thread that has stored it reads that value in any order.
-        let has_stored =
-            self.histories[space as usize].get(&address).is_some_and(|it| it.last_writer == Some(self.thread));
-        history.writers.has_other_than(self.thread) && !(has_stored && history.values != Few::Several)
+        let has_stored = self.histories[space as usize]
+            .get(&address)
+            .is_some_and(|it| it.last_writer == Some(self.thread));
+        history.writers.has_other_than(self.thread)
+            && !(has_stored && history.values != Few::Several)
     }
 
     /// Notes a barrier, and gives the spaces whose intervals it ends. A memory barrier takes effect among the threads
@@ -170,8 +193,9 @@ impl Tracker {
         for space in Space::ALL {
             self.fenced[space as usize] |= barrier.intersects(space.fences());
         }
-        let ends =
-            |space: &Space| barrier.contains(Barrier::THREADS) && std::mem::take(&mut self.fenced[*space as usize]);
+        let ends = |space: &Space| {
+            barrier.contains(Barrier::THREADS) && std::mem::take(&mut self.fenced[*space as usize])
+        };
         Space::ALL.into_iter().filter(ends).collect()
     }
 
@@ -193,7 +217,13 @@ impl Tracker {
                 undefined.push(address);
             }
             if history.is_contested() {
-                found.0.insert(key, Race { memory: name(address), history });
+                found.0.insert(
+                    key,
+                    Race {
+                        memory: name(address),
+                        history,
+                    },
+                );
             }
         }
         undefined

@@ -16,7 +16,10 @@ const REACH: u64 = 4;
 pub(super) fn computes_floats(op: Op) -> bool {
     match op {
         Op::Alu(op) => op.info().result == Class::Float && !matches!(op, Alu::Cmp | Alu::Cnd),
-        _ => matches!(op, Op::Dot | Op::SinCos | Op::Legacy(LegacyOp::Dot2Add | LegacyOp::Normalise)),
+        _ => matches!(
+            op,
+            Op::Dot | Op::SinCos | Op::Legacy(LegacyOp::Dot2Add | LegacyOp::Normalise)
+        ),
     }
 }
 
@@ -27,8 +30,14 @@ impl Jitter {
     /// `result` moved a little, if it is a normal number.
     pub fn moved(&mut self, result: u32) -> u32 {
         self.0 = mix(self.0, 1);
-        let moved = result.wrapping_add((self.0 % (2 * REACH + 1)) as u32).wrapping_sub(REACH as u32);
-        if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() { moved } else { result }
+        let moved = result
+            .wrapping_add((self.0 % (2 * REACH + 1)) as u32)
+            .wrapping_sub(REACH as u32);
+        if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() {
+            moved
+        } else {
+            result
+        }
     }
 
     /// A sine or cosine comes from a polynomial, whose error, up to 1.2e-4, does not shrink with the result.
@@ -43,12 +52,15 @@ impl Jitter {
         match inst.op {
             Op::Alu(op) if computes_floats(inst.op) => {
                 for (lane, result) in results.iter_mut().enumerate().take(lanes) {
-                    let operands: [u32; 4] = std::array::from_fn(|k| args.get(k * lanes + lane).copied().unwrap_or(0));
+                    let operands: [u32; 4] =
+                        std::array::from_fn(|k| args.get(k * lanes + lane).copied().unwrap_or(0));
                     *result = self.alu(op, &operands, *result);
                 }
             }
             Op::Dot => results[0] = self.dot(&args[..args.len() / 2], &args[args.len() / 2..], 0),
-            Op::Legacy(LegacyOp::Dot2Add) => results[0] = self.dot(&args[..2], &args[2..4], args[4]),
+            Op::Legacy(LegacyOp::Dot2Add) => {
+                results[0] = self.dot(&args[..2], &args[2..4], args[4])
+            }
             Op::SinCos => *results = results.map(|result| self.wobbled(result)),
             Op::Legacy(LegacyOp::Normalise) => *results = results.map(|result| self.moved(result)),
             _ => {}
@@ -82,7 +94,9 @@ impl Jitter {
     }
 
     fn dot(&mut self, left: &[u32], right: &[u32], addend: u32) -> u32 {
-        left.iter().zip(right).fold(addend, |sum, (&a, &b)| self.multiply_add(a, b, sum))
+        left.iter()
+            .zip(right)
+            .fold(addend, |sum, (&a, &b)| self.multiply_add(a, b, sum))
     }
 
     fn multiply_add(&mut self, a: u32, b: u32, addend: u32) -> u32 {
@@ -103,7 +117,10 @@ mod tests {
     fn only_inexact_results_move() {
         let mut jitter = Jitter(1);
         let mut moves = |op: Alu, a: f32, b: f32| {
-            (0..16).any(|_| jitter.rounded(op, a.to_bits(), b.to_bits()) != op.evaluate(&[a.to_bits(), b.to_bits()]))
+            (0..16).any(|_| {
+                jitter.rounded(op, a.to_bits(), b.to_bits())
+                    != op.evaluate(&[a.to_bits(), b.to_bits()])
+            })
         };
         assert!(moves(Alu::FDiv, 1.0, 3.0) && moves(Alu::FAdd, 1e20, 1.0));
         assert!(!moves(Alu::FDiv, 3.0, 4.0) && !moves(Alu::FAdd, 5.0, 0.25));

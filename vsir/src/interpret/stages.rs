@@ -55,17 +55,27 @@ impl Default for Settings {
 }
 
 /// Runs a program that the verifier accepts.
-pub fn run(program: &Program, environment: &dyn Environment, settings: &Settings) -> Result<Outcome, Stopped> {
+pub fn run(
+    program: &Program,
+    environment: &dyn Environment,
+    settings: &Settings,
+) -> Result<Outcome, Stopped> {
     let attributes = &program.attributes;
-    let threads = attributes.thread_group.iter().fold(1u32, |product, &side| product.saturating_mul(side.max(1)));
+    let threads = attributes
+        .thread_group
+        .iter()
+        .fold(1u32, |product, &side| product.saturating_mul(side.max(1)));
     let instances = attributes.instances.unwrap_or(1);
-    let mut counts = program.patch_phases.iter().map(|phase| phase.instances).chain([
-        threads,
-        instances,
-        attributes.output_vertices,
-    ]);
+    let mut counts = program
+        .patch_phases
+        .iter()
+        .map(|phase| phase.instances)
+        .chain([threads, instances, attributes.output_vertices]);
     if counts.any(|count| count > MAX_INVOCATIONS)
-        || program.functions.iter().any(|(_, function)| function.temps > MAX_TEMPS)
+        || program
+            .functions
+            .iter()
+            .any(|(_, function)| function.temps > MAX_TEMPS)
     {
         return Err(Stopped::TooLarge);
     }
@@ -77,15 +87,23 @@ pub fn run(program: &Program, environment: &dyn Environment, settings: &Settings
         (ShaderKind::Compute, Some(entry)) => {
             machine.memory.tracker = (threads > 1).then(Tracker::default);
             machine.together(entry, (0..threads).map(worker))?;
-            Space::ALL.into_iter().for_each(|space| machine.close_interval(space));
+            Space::ALL
+                .into_iter()
+                .for_each(|space| machine.close_interval(space));
         }
         (ShaderKind::Geometry, Some(entry)) => {
             for instance in 0..instances {
                 machine.alone(entry, instance)?;
-                machine.streams.iter_mut().for_each(|(_, continues)| *continues = false);
+                machine
+                    .streams
+                    .iter_mut()
+                    .for_each(|(_, continues)| *continues = false);
             }
             for (stream, (count, _)) in (0..).zip(machine.streams) {
-                machine.outcome.written.insert(Place::VertexCount { stream }, Written::integer(count));
+                machine
+                    .outcome
+                    .written
+                    .insert(Place::VertexCount { stream }, Written::integer(count));
             }
         }
         (_, Some(entry)) => {
@@ -98,12 +116,17 @@ pub fn run(program: &Program, environment: &dyn Environment, settings: &Settings
 }
 
 fn worker(index: u32) -> Identity {
-    Identity { index, is_helper: false }
+    Identity {
+        index,
+        is_helper: false,
+    }
 }
 
 impl Machine<'_> {
     fn alone(&mut self, function: FunctionId, index: u32) -> Result<Thread, Stopped> {
-        Ok(self.together(function, [worker(index)].into_iter())?.remove(0))
+        Ok(self
+            .together(function, [worker(index)].into_iter())?
+            .remove(0))
     }
 
     /// Runs threads one after another, each up to the next point where they meet. Those furthest behind go on first.
@@ -112,12 +135,23 @@ impl Machine<'_> {
         entry: FunctionId,
         identities: impl Iterator<Item = Identity>,
     ) -> Result<Vec<Thread>, Stopped> {
-        let mut threads: Vec<_> = identities.map(|identity| Thread { identity, ..Thread::default() }).collect();
-        threads.iter_mut().for_each(|thread| self.enter(thread, entry, &[]));
+        let mut threads: Vec<_> = identities
+            .map(|identity| Thread {
+                identity,
+                ..Thread::default()
+            })
+            .collect();
+        threads
+            .iter_mut()
+            .for_each(|thread| self.enter(thread, entry, &[]));
         loop {
-            threads.iter_mut().try_for_each(|thread| self.advance(thread))?;
+            threads
+                .iter_mut()
+                .try_for_each(|thread| self.advance(thread))?;
             let progress: Vec<_> = threads.iter().map(Thread::progress).collect();
-            let Some(first) = (0..threads.len()).filter(|&at| progress[at].is_some()).min_by_key(|&at| &progress[at])
+            let Some(first) = (0..threads.len())
+                .filter(|&at| progress[at].is_some())
+                .min_by_key(|&at| &progress[at])
             else {
                 self.outcome.steps += threads.iter().map(|thread| thread.steps).sum::<u64>();
                 return Ok(threads);
@@ -127,9 +161,14 @@ impl Machine<'_> {
             let id = function[frame.block].insts[frame.next];
             let is_here = |at: usize| progress[at] == progress[first];
             let quad = threads.iter_mut().enumerate().take(4);
-            let quad: Vec<_> =
-                quad.map(|(at, thread)| is_here(at).then(|| self.operands(thread, function, id, 0))).collect();
-            for (at, thread) in threads.iter_mut().enumerate().filter(|&(at, _)| is_here(at)) {
+            let quad: Vec<_> = quad
+                .map(|(at, thread)| is_here(at).then(|| self.operands(thread, function, id, 0)))
+                .collect();
+            for (at, thread) in threads
+                .iter_mut()
+                .enumerate()
+                .filter(|&(at, _)| is_here(at))
+            {
                 if let Some(Some(args)) = quad.get(at) {
                     self.note_status(thread, id, function[id].op, args);
                 }
@@ -144,17 +183,27 @@ impl Machine<'_> {
 
     fn pixel(&mut self, entry: FunctionId) -> Result<(), Stopped> {
         let drawn = self.settings.pixel & 3;
-        let mut ops =
-            self.program.functions.iter().flat_map(|(_, function)| function.placed().map(|id| function[id].op));
+        let mut ops = self
+            .program
+            .functions
+            .iter()
+            .flat_map(|(_, function)| function.placed().map(|id| function[id].op));
         let thread = if ops.any(|op| {
-            op.effect() == Effect::Convergent && !matches!(op, Op::Interpolate(..) | Op::IndexedInterpolate { .. })
+            op.effect() == Effect::Convergent
+                && !matches!(op, Op::Interpolate(..) | Op::IndexedInterpolate { .. })
         }) {
-            let quad = (0..4).map(|index| Identity { index, is_helper: index != drawn });
+            let quad = (0..4).map(|index| Identity {
+                index,
+                is_helper: index != drawn,
+            });
             self.together(entry, quad)?.remove(drawn as usize)
         } else {
             self.alone(entry, drawn)?
         };
-        self.outcome.written.insert(Place::Discarded, Written::integer(thread.is_discarded.into()));
+        self.outcome.written.insert(
+            Place::Discarded,
+            Written::integer(thread.is_discarded.into()),
+        );
         if !thread.is_discarded {
             self.record_outputs(&thread, 0, 0);
         }
@@ -169,13 +218,23 @@ impl Machine<'_> {
                 None => self.passed_through(point),
             };
             self.record_outputs(&thread, 0, point);
-            self.patch.extend(thread.outputs.iter().map(|(&(element, lane), &bits)| ((element, point, lane), bits)));
+            self.patch.extend(
+                thread
+                    .outputs
+                    .iter()
+                    .map(|(&(element, lane), &bits)| ((element, point, lane), bits)),
+            );
         }
         for phase in &program.patch_phases {
             for instance in 0..phase.instances {
                 let thread = self.alone(phase.function, instance)?;
                 self.record_outputs(&thread, 0, 0);
-                self.patch.extend(thread.outputs.iter().map(|(&(element, lane), &bits)| ((element, 0, lane), bits)));
+                self.patch.extend(
+                    thread
+                        .outputs
+                        .iter()
+                        .map(|(&(element, lane), &bits)| ((element, 0, lane), bits)),
+                );
             }
         }
         Ok(())
@@ -184,13 +243,21 @@ impl Machine<'_> {
     /// A control point whose outputs are its inputs, element by element.
     fn passed_through(&self, point: u32) -> Thread {
         let of_port = |port: Port| {
-            let listed = self.program.elements.iter().filter(|(_, it)| it.system_value != SystemValue::Register);
+            let listed = self
+                .program
+                .elements
+                .iter()
+                .filter(|(_, it)| it.system_value != SystemValue::Register);
             listed.filter(move |(_, element)| element.port == port && element.register.is_some())
         };
         let mut thread = Thread::default();
         for ((input, _), (output, element)) in of_port(Port::Input).zip(of_port(Port::Output)) {
             let lanes = self.input(&thread, input, point, [0.0; 2]);
-            thread.outputs.extend((0..element.lanes).zip(lanes).map(|(lane, bits)| ((output, lane), bits)));
+            thread.outputs.extend(
+                (0..element.lanes)
+                    .zip(lanes)
+                    .map(|(lane, bits)| ((output, lane), bits)),
+            );
         }
         thread
     }
@@ -200,38 +267,88 @@ impl Machine<'_> {
         let attributes = &self.program.attributes;
         if vertex < attributes.output_vertices * attributes.instances.unwrap_or(1) {
             self.record_outputs(thread, stream, vertex);
-            self.outcome.written.insert(Place::StripStart { stream, vertex }, Written::integer((!continues).into()));
+            self.outcome.written.insert(
+                Place::StripStart { stream, vertex },
+                Written::integer((!continues).into()),
+            );
             self.streams[usize::from(stream)] = (vertex + 1, true);
         }
         thread.outputs.clear();
     }
 
     /// `message` is `None` for an `abort`.
-    pub(super) fn record_message(&mut self, thread: &mut Thread, message: Option<MessageId>, words: Vec<(u8, u32)>) {
+    pub(super) fn record_message(
+        &mut self,
+        thread: &mut Thread,
+        message: Option<MessageId>,
+        words: Vec<(u8, u32)>,
+    ) {
         // Compilers split a hull shader into phases in different ways, and may repeat its code in each.
-        if thread.identity.is_helper || thread.is_discarded || self.program.profile.kind == ShaderKind::Hull {
+        if thread.identity.is_helper
+            || thread.is_discarded
+            || self.program.profile.kind == ShaderKind::Hull
+        {
             return;
         }
-        let place = |word| Place::Message { invocation: thread.identity.index, number: thread.messages, word };
+        let place = |word| Place::Message {
+            invocation: thread.identity.index,
+            number: thread.messages,
+            word,
+        };
         let message = message.map(|id| &self.program.messages[id]);
-        let text = message.map_or(0, |it| mix_all(it.is_error.into(), it.format.iter().copied()));
-        self.outcome.written.insert(place(None), Written::integer(text as u32));
+        let text = message.map_or(0, |it| {
+            mix_all(it.is_error.into(), it.format.iter().copied())
+        });
+        self.outcome
+            .written
+            .insert(place(None), Written::integer(text as u32));
         for (word, bits) in words {
-            self.outcome.written.insert(place(Some(word)), Written { bits, is_float: None, initial: None });
+            self.outcome.written.insert(
+                place(Some(word)),
+                Written {
+                    bits,
+                    is_float: None,
+                    initial: None,
+                },
+            );
         }
         thread.messages += 1;
     }
 
     fn record_outputs(&mut self, thread: &Thread, stream: u8, vertex: u32) {
         let element = |id: ElementId| &self.program.elements[id];
-        for (&(id, lane), &bits) in thread.outputs.iter().filter(|((id, _), _)| element(*id).stream == stream) {
+        for (&(id, lane), &bits) in thread
+            .outputs
+            .iter()
+            .filter(|((id, _), _)| element(*id).stream == stream)
+        {
             let (semantic, index) = (semantic_of(element(id)), element(id).index);
             let place = match element(id).port {
-                Port::PatchConstant => Place::PatchConstant { semantic, index, lane },
-                _ => Place::Output { stream, vertex, semantic, index, lane },
+                Port::PatchConstant => Place::PatchConstant {
+                    semantic,
+                    index,
+                    lane,
+                },
+                _ => Place::Output {
+                    stream,
+                    vertex,
+                    semantic,
+                    index,
+                    lane,
+                },
             };
-            let is_float = Some(element(id).component_type == ComponentType::Float || self.program.profile.is_d3d9());
-            self.outcome.written.insert(place, Written { bits, is_float, initial: None });
+            let is_float = Some(
+                element(id).component_type == ComponentType::Float
+                    || self.program.profile.is_d3d9(),
+            );
+            self.outcome.written.insert(
+                place,
+                Written {
+                    bits,
+                    is_float,
+                    initial: None,
+                },
+            );
         }
     }
 }

@@ -55,7 +55,12 @@ impl Thread {
     /// How far the thread has come: less for one that is behind, and equal for two that are in step.
     pub fn progress(&self) -> Option<Vec<(usize, usize)>> {
         let frame = self.frames.last()?;
-        let levels = self.nesting.iter().map(|level| (level.opener.index(), (u32::MAX / 2 + level.iteration) as usize));
+        let levels = self.nesting.iter().map(|level| {
+            (
+                level.opener.index(),
+                (u32::MAX / 2 + level.iteration) as usize,
+            )
+        });
         Some(levels.chain([(frame.block.index(), frame.next)]).collect())
     }
 }

@@ -139,10 +139,16 @@ pub(super) fn print_flags<T: bitflags::Flags<Bits: bitflags::parser::WriteHex>>(
 ) -> fmt::Result {
     let mut text = String::new();
     bitflags::parser::to_writer(flags, &mut text)?;
-    out.write_str(&if text.is_empty() { "0x0".to_owned() } else { text.replace(" | ", "+").to_lowercase() })
+    out.write_str(&if text.is_empty() {
+        "0x0".to_owned()
+    } else {
+        text.replace(" | ", "+").to_lowercase()
+    })
 }
 
-pub(super) fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(tokens: &mut Tokens<'_>) -> Parsed<T> {
+pub(super) fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(
+    tokens: &mut Tokens<'_>,
+) -> Parsed<T> {
     let word = tokens.take();
     bitflags::parser::from_str(&word.to_uppercase().replace("0X", "0x").replace('+', "|"))
         .map_err(|_| unexpected(word, "flags"))
@@ -150,7 +156,11 @@ pub(super) fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(
 
 impl Field for u32 {
     fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        if *self > 0xf_ffff { write!(out, "0x{self:x}") } else { write!(out, "{self}") }
+        if *self > 0xf_ffff {
+            write!(out, "0x{self:x}")
+        } else {
+            write!(out, "{self}")
+        }
     }
 
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
@@ -228,7 +238,9 @@ impl<T: Field> Field for Vec<T> {
 
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
         let mut items = Vec::new();
-        tokens.between(["[", "]"], |tokens| T::parse(tokens).map(|item| items.push(item)))?;
+        tokens.between(["[", "]"], |tokens| {
+            T::parse(tokens).map(|item| items.push(item))
+        })?;
         Ok(items)
     }
 }
@@ -242,7 +254,9 @@ where
     }
 
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
-        Vec::parse(tokens)?.try_into().map_err(|_| format!("expected a list of {N}"))
+        Vec::parse(tokens)?
+            .try_into()
+            .map_err(|_| format!("expected a list of {N}"))
     }
 }
 
@@ -280,7 +294,9 @@ impl Field for Hint {
             "unroll" => {
                 let mut most = None;
                 if tokens.peek() == "(" {
-                    tokens.between(["(", ")"], |tokens| Field::parse(tokens).map(|count| most = count))?;
+                    tokens.between(["(", ")"], |tokens| {
+                        Field::parse(tokens).map(|count| most = count)
+                    })?;
                 }
                 Hint::Unroll(most)
             }

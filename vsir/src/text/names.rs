@@ -20,9 +20,19 @@ impl Symbols {
     pub fn new(program: &Program) -> Self {
         let mut uses = FxHashMap::<String, u32>::default();
         let mut unique = |name: &str| {
-            let plain: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-            let earlier = *uses.entry(plain.clone()).and_modify(|count| *count += 1).or_default();
-            if earlier > 0 || plain.is_empty() { format!("@{plain}#{earlier}") } else { format!("@{plain}") }
+            let plain: String = name
+                .chars()
+                .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+                .collect();
+            let earlier = *uses
+                .entry(plain.clone())
+                .and_modify(|count| *count += 1)
+                .or_default();
+            if earlier > 0 || plain.is_empty() {
+                format!("@{plain}#{earlier}")
+            } else {
+                format!("@{plain}")
+            }
         };
         let elements = program.elements.iter().map(|(_, element)| {
             let port = match element.port {
@@ -30,19 +40,38 @@ impl Symbols {
                 Port::Output => "out",
                 Port::PatchConstant => "patch",
             };
-            let meaning = if element.semantic.is_empty() { element.system_value.into() } else { &*element.semantic };
+            let meaning = if element.semantic.is_empty() {
+                element.system_value.into()
+            } else {
+                &*element.semantic
+            };
             unique(&format!("{port}_{meaning}{}", element.index))
         });
         let elements = elements.collect();
-        let resources = program.resources.iter().map(|(_, resource)| unique(&resource.name)).collect();
-        let variables = program.variables.iter().map(|(_, variable)| unique(&variable.name)).collect();
+        let resources = program
+            .resources
+            .iter()
+            .map(|(_, resource)| unique(&resource.name))
+            .collect();
+        let variables = program
+            .variables
+            .iter()
+            .map(|(_, variable)| unique(&variable.name))
+            .collect();
         let messages = program.messages.iter().map(|_| unique("message")).collect();
         let reachable = crate::verify::reachable_functions(program);
         let mut functions = vec![String::new(); program.functions.len()];
         for &id in &reachable {
             functions[id.index()] = unique(&program.functions[id].name);
         }
-        Self { elements, resources, variables, messages, functions, reachable }
+        Self {
+            elements,
+            resources,
+            variables,
+            messages,
+            functions,
+            reachable,
+        }
     }
 }
 
@@ -56,7 +85,11 @@ pub(super) struct Numbers {
 
 impl Numbers {
     pub fn new(function: &Function) -> Self {
-        let mut this = Self { numbers: vec![None; function.insts.len()], count: 0, leaves: Vec::new() };
+        let mut this = Self {
+            numbers: vec![None; function.insts.len()],
+            count: 0,
+            leaves: Vec::new(),
+        };
         for (_, block) in function.blocks.iter() {
             let by_insts = printed(function, &block.insts).flat_map(|id| function.args(id));
             for &value in by_insts.chain(block.end.args()) {
@@ -70,7 +103,12 @@ impl Numbers {
         }
         for (_, block) in function.blocks.iter() {
             let results = printed(function, &block.insts).filter(|&id| function[id].lanes() > 0);
-            block.params.iter().copied().chain(results).for_each(|id| this.assign(id));
+            block
+                .params
+                .iter()
+                .copied()
+                .chain(results)
+                .for_each(|id| this.assign(id));
         }
         this
     }
@@ -88,16 +126,25 @@ impl Numbers {
 }
 
 /// Those of a block's instructions that are printed in it.
-pub(super) fn printed<'a>(function: &'a Function, insts: &'a [InstId]) -> impl Iterator<Item = InstId> + 'a {
-    insts.iter().copied().filter(|&id| function.insts.get(id).is_some() && !function.is_leaf(id))
+pub(super) fn printed<'a>(
+    function: &'a Function,
+    insts: &'a [InstId],
+) -> impl Iterator<Item = InstId> + 'a {
+    insts
+        .iter()
+        .copied()
+        .filter(|&id| function.insts.get(id).is_some() && !function.is_leaf(id))
 }
 
 /// Whether an operand is written as its value.
 pub(super) fn is_literal(function: &Function, value: Value) -> bool {
     let is_plain = value == value.inst().lane(0);
-    function.insts.get(value.inst()).is_some_and(|inst| match inst.op {
-        Op::Const(bits) if inst.ty == Type::Bool => is_plain && (bits == 0 || bits == u32::MAX),
-        Op::Const(_) => is_plain && inst.ty != Type::Handle,
-        _ => false,
-    })
+    function
+        .insts
+        .get(value.inst())
+        .is_some_and(|inst| match inst.op {
+            Op::Const(bits) if inst.ty == Type::Bool => is_plain && (bits == 0 || bits == u32::MAX),
+            Op::Const(_) => is_plain && inst.ty != Type::Handle,
+            _ => false,
+        })
 }

@@ -38,9 +38,16 @@ pub(super) struct Line<'a> {
 
 impl<'a> Line<'a> {
     /// Reads the whole line with `read`.
-    pub fn read<T>(mut self, read: impl FnOnce(&mut Tokens<'a>) -> Parsed<T>) -> Result<T, ParseError> {
-        let result = read(&mut self.tokens).and_then(|result| self.tokens.expect_end().map(|()| result));
-        result.map_err(|message| ParseError { line: self.number, message })
+    pub fn read<T>(
+        mut self,
+        read: impl FnOnce(&mut Tokens<'a>) -> Parsed<T>,
+    ) -> Result<T, ParseError> {
+        let result =
+            read(&mut self.tokens).and_then(|result| self.tokens.expect_end().map(|()| result));
+        result.map_err(|message| ParseError {
+            line: self.number,
+            message,
+        })
     }
 }
 
@@ -53,28 +60,44 @@ impl<'a> Scope<'a> {
         if !name.starts_with('@') {
             return Err(unexpected(name, "a name that starts with `@`"));
         }
-        self.0.insert((keyword, name), index).map_or(Ok(()), |_| Err(format!("`{name}` is declared twice")))
+        self.0
+            .insert((keyword, name), index)
+            .map_or(Ok(()), |_| Err(format!("`{name}` is declared twice")))
     }
 
     pub fn find(&self, keyword: &'a str, name: &'a str) -> Parsed<usize> {
-        self.0.get(&(keyword, name)).copied().ok_or_else(|| unexpected(name, &format!("a declared {keyword}")))
+        self.0
+            .get(&(keyword, name))
+            .copied()
+            .ok_or_else(|| unexpected(name, &format!("a declared {keyword}")))
     }
 }
 
 /// Reads a program and verifies it. Without an `entry`, `fork` or `join` line, the first function is the entry.
 pub fn parse(text: &str) -> Result<Program, ParseError> {
     let numbered = text.trim_start_matches('\u{feff}').lines().zip(1..);
-    let lines = numbered.map(|(line, number)| Line { number, tokens: Tokens::new(line) });
+    let lines = numbered.map(|(line, number)| Line {
+        number,
+        tokens: Tokens::new(line),
+    });
     let lines: Vec<_> = lines.filter(|line| !line.tokens.is_empty()).collect();
     let mut sections = lines.chunk_by(|_, next| next.tokens.peek() != "function");
-    let blank = [Line { number: 1, tokens: Tokens::new("") }];
+    let blank = [Line {
+        number: 1,
+        tokens: Tokens::new(""),
+    }];
     let head = sections.next().unwrap_or(&blank);
     let mut program = head[0].read(header)?;
 
     let mut scope = Scope::default();
     for (index, section) in sections.clone().enumerate() {
-        let Line { number: line, mut tokens } = section[0];
-        scope.declare(tokens.take(), tokens.take(), index).map_err(|message| ParseError { line, message })?;
+        let Line {
+            number: line,
+            mut tokens,
+        } = section[0];
+        scope
+            .declare(tokens.take(), tokens.take(), index)
+            .map_err(|message| ParseError { line, message })?;
     }
     for line in &head[1..] {
         line.read(|tokens| declaration(tokens, &mut program, &mut scope))?;
@@ -91,8 +114,13 @@ pub fn parse(text: &str) -> Result<Program, ParseError> {
 
     let every_function: Vec<_> = program.functions.iter().map(|(id, _)| id).collect();
     verify::check(&program, &every_function).map_err(|fault| {
-        let line = fault.site.map_or(head[0].number, |site| positions[site.function.index()].of(site));
-        ParseError { line, message: fault.rule }
+        let line = fault.site.map_or(head[0].number, |site| {
+            positions[site.function.index()].of(site)
+        });
+        ParseError {
+            line,
+            message: fault.rule,
+        }
     })?;
     Ok(program)
 }
@@ -101,10 +129,15 @@ fn header(tokens: &mut Tokens<'_>) -> Parsed<Program> {
     tokens.expect("vsir")?;
     let version: u32 = tokens.word("a version")?;
     if version != VERSION {
-        return Err(format!("this is VSIR text of version {version}, and only version {VERSION} can be read"));
+        return Err(format!(
+            "this is VSIR text of version {version}, and only version {VERSION} can be read"
+        ));
     }
     let name = tokens.take();
-    let mut program = Program::new(Profile::parse(name).ok_or_else(|| unexpected(name, "a profile"))?, Flags::empty());
+    let mut program = Program::new(
+        Profile::parse(name).ok_or_else(|| unexpected(name, "a profile"))?,
+        Flags::empty(),
+    );
     if !tokens.is_empty() && { *tokens }.key().is_none() {
         program.stage = tokens.word("generic, legal or allocated")?;
     }
@@ -118,7 +151,11 @@ fn header(tokens: &mut Tokens<'_>) -> Parsed<Program> {
     Ok(program)
 }
 
-fn declaration<'a>(tokens: &mut Tokens<'a>, program: &mut Program, scope: &mut Scope<'a>) -> Parsed<()> {
+fn declaration<'a>(
+    tokens: &mut Tokens<'a>,
+    program: &mut Program,
+    scope: &mut Scope<'a>,
+) -> Parsed<()> {
     let keyword = tokens.take();
     if keyword == "attributes" {
         program.attributes = StageAttributes::default().parse_fields(tokens)?;
@@ -126,11 +163,27 @@ fn declaration<'a>(tokens: &mut Tokens<'a>, program: &mut Program, scope: &mut S
     }
     let name = tokens.take();
     let index = match keyword {
-        "element" => program.elements.alloc(Element::default().parse_fields(tokens)?).index(),
-        "resource" => program.resources.alloc(Resource::default().parse_fields(tokens)?).index(),
-        "variable" => program.variables.alloc(Variable::default().parse_fields(tokens)?).index(),
-        "message" => program.messages.alloc(Message::default().parse_fields(tokens)?).index(),
-        "entry" => return scope.find("function", name).map(|index| program.entry = Some(FunctionId::new(index))),
+        "element" => program
+            .elements
+            .alloc(Element::default().parse_fields(tokens)?)
+            .index(),
+        "resource" => program
+            .resources
+            .alloc(Resource::default().parse_fields(tokens)?)
+            .index(),
+        "variable" => program
+            .variables
+            .alloc(Variable::default().parse_fields(tokens)?)
+            .index(),
+        "message" => program
+            .messages
+            .alloc(Message::default().parse_fields(tokens)?)
+            .index(),
+        "entry" => {
+            return scope
+                .find("function", name)
+                .map(|index| program.entry = Some(FunctionId::new(index)));
+        }
         "fork" | "join" => {
             let function = FunctionId::new(scope.find("function", name)?);
             program.patch_phases.push(PatchPhase {

@@ -46,7 +46,9 @@ pub(super) struct Lines {
 
 impl Lines {
     pub fn of(&self, site: Site) -> usize {
-        let line = site.inst.map_or(self.ends.get(site.block.index()), |inst| self.insts.get(inst.index()));
+        let line = site.inst.map_or(self.ends.get(site.block.index()), |inst| {
+            self.insts.get(inst.index())
+        });
         line.copied().unwrap_or(self.head)
     }
 }
@@ -70,23 +72,59 @@ fn is_label(mut tokens: Tokens<'_>) -> bool {
 }
 
 /// Reads a `function` line and those under it.
-pub(super) fn parse_function<'a>(section: &[Line<'a>], scope: &Scope<'a>) -> Result<(Function, Lines), ParseError> {
+pub(super) fn parse_function<'a>(
+    section: &[Line<'a>],
+    scope: &Scope<'a>,
+) -> Result<(Function, Lines), ParseError> {
     let (blocks, values, constants) = Default::default();
-    let mut parser = Parser { scope, function: Function::default(), blocks, values, constants, open: None };
+    let mut parser = Parser {
+        scope,
+        function: Function::default(),
+        blocks,
+        values,
+        constants,
+        open: None,
+    };
     section[0].read(|tokens| parser.head(tokens))?;
-    for (index, line) in section[1..].iter().filter(|line| is_label(line.tokens)).enumerate() {
-        if parser.blocks.insert(line.tokens.peek(), BlockId::new(index)).is_some() {
-            return Err(ParseError { line: line.number, message: "two blocks have this label".to_owned() });
+    for (index, line) in section[1..]
+        .iter()
+        .filter(|line| is_label(line.tokens))
+        .enumerate()
+    {
+        if parser
+            .blocks
+            .insert(line.tokens.peek(), BlockId::new(index))
+            .is_some()
+        {
+            return Err(ParseError {
+                line: line.number,
+                message: "two blocks have this label".to_owned(),
+            });
         }
     }
-    let mut lines = Lines { head: section[0].number, ..Lines::default() };
+    let mut lines = Lines {
+        head: section[0].number,
+        ..Lines::default()
+    };
     for line in &section[1..] {
-        line.read(|tokens| if is_label(*tokens) { parser.label(tokens) } else { parser.statement(tokens) })?;
+        line.read(|tokens| {
+            if is_label(*tokens) {
+                parser.label(tokens)
+            } else {
+                parser.statement(tokens)
+            }
+        })?;
         lines.insts.resize(parser.function.insts.len(), line.number);
-        lines.ends.resize(parser.function.blocks.len() - usize::from(parser.open.is_some()), line.number);
+        lines.ends.resize(
+            parser.function.blocks.len() - usize::from(parser.open.is_some()),
+            line.number,
+        );
     }
     if parser.open.is_some() {
-        return Err(ParseError { line: section[section.len() - 1].number, message: "the block has no end".to_owned() });
+        return Err(ParseError {
+            line: section[section.len() - 1].number,
+            message: "the block has no end".to_owned(),
+        });
     }
     if !parser.function.homes.is_empty() {
         let count = parser.function.value_count();
@@ -119,18 +157,25 @@ impl<'a> Parser<'a, '_> {
         if tokens.peek() == "(" {
             tokens.between(["(", ")"], |tokens| {
                 let (name, ty, lanes) = result(tokens)?;
-                let param = self.function.add(Inst::new(Op::Param, ty, lanes, Span::default()), &[]);
+                let param = self
+                    .function
+                    .add(Inst::new(Op::Param, ty, lanes, Span::default()), &[]);
                 params.push(param);
                 self.properties(tokens, param)?;
                 self.define(name, param)
             })?;
         }
-        self.open = Some(self.function.blocks.alloc(Block { params, ..Block::default() }));
+        self.open = Some(self.function.blocks.alloc(Block {
+            params,
+            ..Block::default()
+        }));
         tokens.expect(":")
     }
 
     fn define(&mut self, name: &'a str, id: InstId) -> Parsed<()> {
-        self.values.insert(name, id).map_or(Ok(()), |_| Err(format!("`{name}` is defined twice")))
+        self.values
+            .insert(name, id)
+            .map_or(Ok(()), |_| Err(format!("`{name}` is defined twice")))
     }
 
     fn statement(&mut self, tokens: &mut Tokens<'a>) -> Parsed<()> {
@@ -140,7 +185,10 @@ impl<'a> Parser<'a, '_> {
             while let Some(key) = tokens.key() {
                 match (key, &mut end) {
                     ("span", _) => block.span = Field::parse(tokens)?,
-                    ("hint", End::If { hint, .. } | End::Loop { hint, .. } | End::Switch { hint, .. }) => {
+                    (
+                        "hint",
+                        End::If { hint, .. } | End::Loop { hint, .. } | End::Switch { hint, .. },
+                    ) => {
                         *hint = Field::parse(tokens)?;
                     }
                     _ => return Err(unexpected(key, "hint= or span=")),
@@ -157,7 +205,11 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn inst(&mut self, tokens: &mut Tokens<'a>) -> Parsed<InstId> {
-        let (name, ty, lanes) = if tokens.peek().starts_with('%') { result(tokens)? } else { ("", Type::Int, 0) };
+        let (name, ty, lanes) = if tokens.peek().starts_with('%') {
+            result(tokens)?
+        } else {
+            ("", Type::Int, 0)
+        };
         if lanes > 0 {
             tokens.expect("=")?;
         }
@@ -166,7 +218,9 @@ impl<'a> Parser<'a, '_> {
         let mut args = Vec::new();
         while !tokens.is_empty() {
             if let Some(key) = { *tokens }.key() {
-                let Some(position) = runs.iter().position(|run| run.label == key) else { break };
+                let Some(position) = runs.iter().position(|run| run.label == key) else {
+                    break;
+                };
                 let start = runs[..position].iter().map(|run| run.len).sum();
                 if args.len() > start {
                     return Err(format!("too many operands stand before `{key}`"));
@@ -179,8 +233,13 @@ impl<'a> Parser<'a, '_> {
         if args.len() > MAX_OPERANDS {
             return Err("too many operands".to_owned());
         }
-        args.resize(args.len().max(runs.iter().map(|run| run.len).sum()), Value::NONE);
-        let id = self.function.add(Inst::new(op, ty, lanes, Span::default()), &args);
+        args.resize(
+            args.len().max(runs.iter().map(|run| run.len).sum()),
+            Value::NONE,
+        );
+        let id = self
+            .function
+            .add(Inst::new(op, ty, lanes, Span::default()), &args);
         self.properties(tokens, id)?;
         if lanes > 0 {
             self.define(name, id)?;
@@ -189,9 +248,21 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn op(&self, tokens: &mut Tokens<'a>) -> Parsed<Op> {
-        let element = |tokens: &mut Tokens<'a>| self.scope.find("element", tokens.take()).map(ElementId::new);
-        let resource = |tokens: &mut Tokens<'a>| self.scope.find("resource", tokens.take()).map(ResourceId::new);
-        let variable = |tokens: &mut Tokens<'a>| self.scope.find("variable", tokens.take()).map(VariableId::new);
+        let element = |tokens: &mut Tokens<'a>| {
+            self.scope
+                .find("element", tokens.take())
+                .map(ElementId::new)
+        };
+        let resource = |tokens: &mut Tokens<'a>| {
+            self.scope
+                .find("resource", tokens.take())
+                .map(ResourceId::new)
+        };
+        let variable = |tokens: &mut Tokens<'a>| {
+            self.scope
+                .find("variable", tokens.take())
+                .map(VariableId::new)
+        };
         let row = |tokens: &mut Tokens<'a>| <[u32; 1]>::parse(tokens).map(|[row]| row);
         let count = |tokens: &mut Tokens<'a>| <[u8; 1]>::parse(tokens).map(|[count]| count);
         Ok(match tokens.take() {
@@ -200,24 +271,47 @@ impl<'a> Parser<'a, '_> {
             "derivative" => Op::Derivative(tokens.word("a direction")?),
             "texture" => Op::Texture(tokens.word("a texture operation")?),
             "atomic" => Op::Atomic(tokens.word("an atomic operation")?),
-            "load_buffer" => Op::LoadBuffer { writable: tokens.eat("writable") },
+            "load_buffer" => Op::LoadBuffer {
+                writable: tokens.eat("writable"),
+            },
             "input" => Op::Input(element(tokens)?),
             "output" => Op::Output(element(tokens)?),
             "interpolate" => {
                 let at = tokens.word("centroid, sample or snapped")?;
                 Op::Interpolate(element(tokens)?, at)
             }
-            "indexed_input" => Op::IndexedInput { first: element(tokens)?, count: count(tokens)? },
+            "indexed_input" => Op::IndexedInput {
+                first: element(tokens)?,
+                count: count(tokens)?,
+            },
             "indexed_interpolate" => {
                 let at = tokens.word("centroid, sample or snapped")?;
-                Op::IndexedInterpolate { first: element(tokens)?, count: count(tokens)?, at }
+                Op::IndexedInterpolate {
+                    first: element(tokens)?,
+                    count: count(tokens)?,
+                    at,
+                }
             }
-            "message" => Op::Message(crate::MessageId::new(self.scope.find("message", tokens.take())?)),
+            "message" => Op::Message(crate::MessageId::new(
+                self.scope.find("message", tokens.take())?,
+            )),
             "resource" => Op::Resource(resource(tokens)?),
-            "uniform" => Op::Uniform { resource: resource(tokens)?, row: row(tokens)? },
-            "table" => Op::Table { variable: variable(tokens)?, row: row(tokens)? },
-            "load" => Op::Load { variable: variable(tokens)?, row: row(tokens)? },
-            "store" => Op::Store { variable: variable(tokens)?, row: row(tokens)? },
+            "uniform" => Op::Uniform {
+                resource: resource(tokens)?,
+                row: row(tokens)?,
+            },
+            "table" => Op::Table {
+                variable: variable(tokens)?,
+                row: row(tokens)?,
+            },
+            "load" => Op::Load {
+                variable: variable(tokens)?,
+                row: row(tokens)?,
+            },
+            "store" => Op::Store {
+                variable: variable(tokens)?,
+                row: row(tokens)?,
+            },
             "barrier" => Op::Barrier(parse_flags(tokens)?),
             "emit" => Op::Emit(Field::parse(tokens)?),
             "cut" => Op::Cut(Field::parse(tokens)?),
@@ -253,12 +347,22 @@ impl<'a> Parser<'a, '_> {
     fn home(&self, word: &'a str) -> Parsed<Home> {
         let wrong = || unexpected(word, "a home such as `r0.x`");
         let Some((place, name)) = word.rsplit_once('.') else {
-            return if word == "_" { Ok(Home::None) } else { Err(wrong()) };
+            return if word == "_" {
+                Ok(Home::None)
+            } else {
+                Err(wrong())
+            };
         };
         let lane = name.parse().ok().and_then(lane_named).ok_or_else(wrong)? as u8;
         match place.strip_prefix('r') {
-            Some(number) => Ok(Home::Temp { register: number.parse().map_err(|_| wrong())?, component: lane }),
-            None => Ok(Home::Output { element: ElementId::new(self.scope.find("element", place)?), lane }),
+            Some(number) => Ok(Home::Temp {
+                register: number.parse().map_err(|_| wrong())?,
+                component: lane,
+            }),
+            None => Ok(Home::Output {
+                element: ElementId::new(self.scope.find("element", place)?),
+                lane,
+            }),
         }
     }
 
@@ -274,29 +378,61 @@ impl<'a> Parser<'a, '_> {
         }
         let unsigned = word.strip_prefix('-').unwrap_or(word);
         if !unsigned.starts_with('%') && !has_sign && !is_absolute {
-            lanes.push(if word == "_" { Value::NONE } else { self.literal(word)? });
+            lanes.push(if word == "_" {
+                Value::NONE
+            } else {
+                self.literal(word)?
+            });
             return Ok(());
         }
         let (name, swizzle) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-        let id = *self.values.get(name).ok_or_else(|| unexpected(name, "a value that is defined above"))?;
-        for letter in if swizzle.is_empty() { &"xyzw"[..self.function[id].lanes()] } else { swizzle }.chars() {
-            let value = id.lane(lane_named(letter).ok_or_else(|| unexpected(swizzle, "a swizzle"))?);
+        let id = *self
+            .values
+            .get(name)
+            .ok_or_else(|| unexpected(name, "a value that is defined above"))?;
+        for letter in if swizzle.is_empty() {
+            &"xyzw"[..self.function[id].lanes()]
+        } else {
+            swizzle
+        }
+        .chars()
+        {
+            let value =
+                id.lane(lane_named(letter).ok_or_else(|| unexpected(swizzle, "a swizzle"))?);
             let value = if is_absolute { value.absolute() } else { value };
-            lanes.push(if has_sign || word != unsigned { value.negated() } else { value });
+            lanes.push(if has_sign || word != unsigned {
+                value.negated()
+            } else {
+                value
+            });
         }
         Ok(())
     }
 
     fn literal(&mut self, word: &str) -> Parsed<Value> {
-        let float = || word.strip_prefix("nan").map_or(word.parse().ok().map(f32::to_bits), integer);
-        let is_whole = word.trim_start_matches('-').bytes().all(|letter| letter.is_ascii_digit());
+        let float = || {
+            word.strip_prefix("nan")
+                .map_or(word.parse().ok().map(f32::to_bits), integer)
+        };
+        let is_whole = word
+            .trim_start_matches('-')
+            .bytes()
+            .all(|letter| letter.is_ascii_digit());
         let (ty, bits) = match (word, integer(word)) {
             ("true", _) => (Type::Bool, TRUE),
             ("false", _) => (Type::Bool, 0),
             (_, Some(bits)) => (Type::Int, bits),
-            _ => (Type::Float, float().filter(|_| !is_whole).ok_or_else(|| unexpected(word, "an operand"))?),
+            _ => (
+                Type::Float,
+                float()
+                    .filter(|_| !is_whole)
+                    .ok_or_else(|| unexpected(word, "an operand"))?,
+            ),
         };
-        let add = || self.function.add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[]);
+        let add = || {
+            self.function
+                .add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[])
+        };
         Ok(self.constants.entry((ty, bits)).or_insert_with(add).lane(0))
     }
 
@@ -311,7 +447,11 @@ impl<'a> Parser<'a, '_> {
     fn one_lane(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Value> {
         let mut lanes = Vec::new();
         self.operand(tokens, &mut lanes)?;
-        if let [lane] = lanes[..] { Ok(lane) } else { Err("expected an operand of one lane".to_owned()) }
+        if let [lane] = lanes[..] {
+            Ok(lane)
+        } else {
+            Err("expected an operand of one lane".to_owned())
+        }
     }
 
     /// A block's label, after `keyword` if there is one.
@@ -320,13 +460,20 @@ impl<'a> Parser<'a, '_> {
             tokens.expect(keyword)?;
         }
         let label = tokens.take();
-        self.blocks.get(label).copied().ok_or_else(|| unexpected(label, "the label of a block"))
+        self.blocks
+            .get(label)
+            .copied()
+            .ok_or_else(|| unexpected(label, "the label of a block"))
     }
 
     fn end(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Option<End>> {
         let (start, hint) = (*tokens, Hint::None);
         let mut jump = |kind, tokens: &mut Tokens<'a>| -> Parsed<End> {
-            Ok(End::Jump { kind, target: self.block(tokens, "")?, args: self.list(tokens)? })
+            Ok(End::Jump {
+                kind,
+                target: self.block(tokens, "")?,
+                args: self.list(tokens)?,
+            })
         };
         Ok(Some(match tokens.take() {
             "jump" => jump(JumpKind::Merge, tokens)?,
@@ -335,24 +482,52 @@ impl<'a> Parser<'a, '_> {
             "if" => {
                 let (condition, then) = (self.one_lane(tokens)?, self.block(tokens, "then")?);
                 let otherwise = self.block(tokens, "else")?;
-                End::If { condition, then, otherwise, merge: self.block(tokens, "merge")?, hint }
+                End::If {
+                    condition,
+                    then,
+                    otherwise,
+                    merge: self.block(tokens, "merge")?,
+                    hint,
+                }
             }
             "loop" => {
                 let (header, args) = (self.block(tokens, "")?, self.list(tokens)?);
-                End::Loop { header, args, merge: self.block(tokens, "merge")?, hint }
+                End::Loop {
+                    header,
+                    args,
+                    merge: self.block(tokens, "merge")?,
+                    hint,
+                }
             }
             "switch" => {
                 let (selector, mut cases) = (self.one_lane(tokens)?, Vec::new());
                 while matches!(tokens.peek(), "case" | "default") {
                     let is_default = tokens.take() == "default";
-                    let labels = if tokens.peek() == "[" { Vec::parse(tokens)? } else { Vec::new() };
-                    cases.push(Case { labels: labels.into(), is_default, block: self.block(tokens, "")? });
+                    let labels = if tokens.peek() == "[" {
+                        Vec::parse(tokens)?
+                    } else {
+                        Vec::new()
+                    };
+                    cases.push(Case {
+                        labels: labels.into(),
+                        is_default,
+                        block: self.block(tokens, "")?,
+                    });
                 }
-                End::Switch { selector, cases, merge: self.block(tokens, "merge")?, hint }
+                End::Switch {
+                    selector,
+                    cases,
+                    merge: self.block(tokens, "merge")?,
+                    hint,
+                }
             }
             "call" => {
                 let function = FunctionId::new(self.scope.find("function", tokens.take())?);
-                End::Call { function, args: self.list(tokens)?, merge: self.block(tokens, "merge")? }
+                End::Call {
+                    function,
+                    args: self.list(tokens)?,
+                    merge: self.block(tokens, "merge")?,
+                }
             }
             "return" => End::Return(self.list(tokens)?),
             "unreachable" => End::Unreachable,

@@ -16,7 +16,12 @@ const MAX_INDENT: usize = 24;
 impl Display for Program {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let symbols = Symbols::new(self);
-        write!(out, "vsir {VERSION} {} {}", self.profile, <&str>::from(self.stage))?;
+        write!(
+            out,
+            "vsir {VERSION} {} {}",
+            self.profile,
+            <&str>::from(self.stage)
+        )?;
         print_field(out, "flags", &self.flags)?;
         if out.alternate() {
             print_field(out, "files", &self.files)?;
@@ -25,20 +30,45 @@ impl Display for Program {
             out.write_str("\nattributes")?;
             self.attributes.print_fields(out)?;
         }
-        declarations(out, "element", &symbols.elements, self.elements.iter().map(|(_, element)| element))?;
-        declarations(out, "resource", &symbols.resources, self.resources.iter().map(|(_, resource)| resource))?;
-        declarations(out, "variable", &symbols.variables, self.variables.iter().map(|(_, variable)| variable))?;
-        declarations(out, "message", &symbols.messages, self.messages.iter().map(|(_, message)| message))?;
+        declarations(
+            out,
+            "element",
+            &symbols.elements,
+            self.elements.iter().map(|(_, element)| element),
+        )?;
+        declarations(
+            out,
+            "resource",
+            &symbols.resources,
+            self.resources.iter().map(|(_, resource)| resource),
+        )?;
+        declarations(
+            out,
+            "variable",
+            &symbols.variables,
+            self.variables.iter().map(|(_, variable)| variable),
+        )?;
+        declarations(
+            out,
+            "message",
+            &symbols.messages,
+            self.messages.iter().map(|(_, message)| message),
+        )?;
         if let Some(entry) = self.entry {
             write!(out, "\nentry {}", symbol(&symbols.functions, entry.index()))?;
         }
         for phase in &self.patch_phases {
-            let (kind, name) =
-                (if phase.joins { "join" } else { "fork" }, symbol(&symbols.functions, phase.function.index()));
+            let (kind, name) = (
+                if phase.joins { "join" } else { "fork" },
+                symbol(&symbols.functions, phase.function.index()),
+            );
             write!(out, "\n{kind} {name} {}", phase.instances)?;
         }
         writeln!(out)?;
-        symbols.reachable.iter().try_for_each(|&id| Printer::new(self, &symbols, id).function(out, id))
+        symbols
+            .reachable
+            .iter()
+            .try_for_each(|&id| Printer::new(self, &symbols, id).function(out, id))
     }
 }
 
@@ -59,7 +89,12 @@ fn symbol(names: &[String], index: usize) -> &str {
 }
 
 /// An instruction, or else the end of `block`, as the whole program's text has it.
-pub(crate) fn line_of(program: &Program, function: FunctionId, block: BlockId, inst: Option<InstId>) -> String {
+pub(crate) fn line_of(
+    program: &Program,
+    function: FunctionId,
+    block: BlockId,
+    inst: Option<InstId>,
+) -> String {
     let symbols = Symbols::new(program);
     let printer = Printer::new(program, &symbols, function);
     let line = fmt::from_fn(|out| match inst {
@@ -78,7 +113,11 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn new(program: &'a Program, symbols: &'a Symbols, id: FunctionId) -> Self {
         let function = &program.functions[id];
-        Self { function, symbols, numbers: Numbers::new(function) }
+        Self {
+            function,
+            symbols,
+            numbers: Numbers::new(function),
+        }
     }
 
     fn function(&self, out: &mut Formatter<'_>, id: FunctionId) -> fmt::Result {
@@ -97,9 +136,16 @@ impl<'a> Printer<'a> {
         for (id, block) in function.blocks.iter() {
             let depth = depths[id.index()];
             if let Some(merge) = block.end.merge() {
-                let inner = block.end.successors().into_iter().map(|block| (block, MAX_INDENT.min(depth + 1)));
+                let inner = block
+                    .end
+                    .successors()
+                    .into_iter()
+                    .map(|block| (block, MAX_INDENT.min(depth + 1)));
                 for (block, depth) in inner.chain([(merge, depth)]) {
-                    depths.get_mut(block.index()).into_iter().for_each(|slot| *slot = depth);
+                    depths
+                        .get_mut(block.index())
+                        .into_iter()
+                        .for_each(|slot| *slot = depth);
                 }
             }
             self.block(out, id, &"  ".repeat(depth))?;
@@ -137,7 +183,11 @@ impl<'a> Printer<'a> {
         let inst = &self.function[id];
         self.name(out, id)?;
         write!(out, ": {}", <&str>::from(inst.ty))?;
-        if inst.lanes() > 1 { write!(out, "{}", inst.lanes()) } else { Ok(()) }
+        if inst.lanes() > 1 {
+            write!(out, "{}", inst.lanes())
+        } else {
+            Ok(())
+        }
     }
 
     fn inst(&self, out: &mut Formatter<'_>, id: InstId) -> fmt::Result {
@@ -148,16 +198,26 @@ impl<'a> Printer<'a> {
         }
         out.write_str(inst.op.name())?;
         self.payload(out, inst.op)?;
-        let present = args.iter().rposition(|arg| arg.is_some()).map_or(0, |last| last + 1);
+        let present = args
+            .iter()
+            .rposition(|arg| arg.is_some())
+            .map_or(0, |last| last + 1);
         let width = match inst.op {
             Op::Dot => args.len() / 2,
             Op::Double(_) => 2,
             op if op.is_lanewise() => inst.lanes(),
             _ => 1,
         };
-        let fixed = runs(inst.op).unwrap_or(&[]).iter().map(|run| (run.label, run.len));
+        let fixed = runs(inst.op)
+            .unwrap_or(&[])
+            .iter()
+            .map(|run| (run.label, run.len));
         let mut lengths = fixed.chain(std::iter::repeat(("", width.max(1))));
-        let mut rest = if runs(inst.op).is_some() { &args[..present] } else { args };
+        let mut rest = if runs(inst.op).is_some() {
+            &args[..present]
+        } else {
+            args
+        };
         let mut separator = " ";
         while let Some((label, len)) = lengths.next().filter(|_| !rest.is_empty()) {
             let (mut run, after) = rest.split_at(len.min(rest.len()));
@@ -170,7 +230,11 @@ impl<'a> Printer<'a> {
                 run = &run[..run.len() - 1];
             }
             if !run.is_empty() {
-                write!(out, "{separator}{label}{}", if label.is_empty() { "" } else { "=" })?;
+                write!(
+                    out,
+                    "{separator}{label}{}",
+                    if label.is_empty() { "" } else { "=" }
+                )?;
                 self.operand(out, run)?;
             }
             separator = ", ";
@@ -179,7 +243,13 @@ impl<'a> Printer<'a> {
     }
 
     fn payload(&self, out: &mut Formatter<'_>, op: Op) -> fmt::Result {
-        let Symbols { elements, resources, variables, messages, .. } = self.symbols;
+        let Symbols {
+            elements,
+            resources,
+            variables,
+            messages,
+            ..
+        } = self.symbols;
         let mut mode = |name: &str| write!(out, " {name}");
         match op {
             Op::Const(bits) => mode(&format!("{bits:#x}")),
@@ -189,15 +259,28 @@ impl<'a> Printer<'a> {
             Op::Atomic(op) => mode(op.into()),
             Op::LoadBuffer { writable: true } => mode("writable"),
             Op::Input(id) | Op::Output(id) => mode(symbol(elements, id.index())),
-            Op::Interpolate(id, at) => mode(at.into()).and_then(|()| mode(symbol(elements, id.index()))),
-            Op::IndexedInput { first, count } => write!(out, " {}[{count}]", symbol(elements, first.index())),
+            Op::Interpolate(id, at) => {
+                mode(at.into()).and_then(|()| mode(symbol(elements, id.index())))
+            }
+            Op::IndexedInput { first, count } => {
+                write!(out, " {}[{count}]", symbol(elements, first.index()))
+            }
             Op::IndexedInterpolate { first, count, at } => {
-                write!(out, " {} {}[{count}]", <&str>::from(at), symbol(elements, first.index()))
+                write!(
+                    out,
+                    " {} {}[{count}]",
+                    <&str>::from(at),
+                    symbol(elements, first.index())
+                )
             }
             Op::Message(id) => mode(symbol(messages, id.index())),
             Op::Resource(id) => mode(symbol(resources, id.index())),
-            Op::Uniform { resource, row } => write!(out, " {}[{row}]", symbol(resources, resource.index())),
-            Op::Table { variable, row } | Op::Load { variable, row } | Op::Store { variable, row } => {
+            Op::Uniform { resource, row } => {
+                write!(out, " {}[{row}]", symbol(resources, resource.index()))
+            }
+            Op::Table { variable, row }
+            | Op::Load { variable, row }
+            | Op::Store { variable, row } => {
                 write!(out, " {}[{row}]", symbol(variables, variable.index()))
             }
             Op::Barrier(barrier) => mode("").and_then(|()| print_flags(out, &barrier)),
@@ -218,9 +301,17 @@ impl<'a> Printer<'a> {
                 let name = |lane: u8| LANE_NAMES.get(usize::from(lane)).unwrap_or(&'?');
                 match home {
                     Home::None => out.write_str("_"),
-                    Home::Temp { register, component } => write!(out, "r{register}.{}", name(component)),
+                    Home::Temp {
+                        register,
+                        component,
+                    } => write!(out, "r{register}.{}", name(component)),
                     Home::Output { element, lane } => {
-                        write!(out, "{}.{}", symbol(&self.symbols.elements, element.index()), name(lane))
+                        write!(
+                            out,
+                            "{}.{}",
+                            symbol(&self.symbols.elements, element.index()),
+                            name(lane)
+                        )
                     }
                 }?;
             }
@@ -254,14 +345,27 @@ impl<'a> Printer<'a> {
         let inst = self.function.insts.get(first.inst());
         match inst.map(|inst| (inst.op, inst.ty)) {
             _ if first.is_none() => return out.write_str("_"),
-            Some((Op::Const(bits), ty)) if is_literal(self.function, first) => return literal(out, ty, bits),
+            Some((Op::Const(bits), ty)) if is_literal(self.function, first) => {
+                return literal(out, ty, bits);
+            }
             _ => {}
         }
         let bar = if first.is_absolute() { "|" } else { "" };
         write!(out, "{}{bar}", if first.is_negated() { "-" } else { "" })?;
         self.name(out, first.inst())?;
-        if !lanes.iter().map(|value| value.lane()).eq(0..inst.map_or(0, |inst| inst.lanes())) {
-            write!(out, ".{}", lanes.iter().map(|value| LANE_NAMES[value.lane()]).collect::<String>())?;
+        if !lanes
+            .iter()
+            .map(|value| value.lane())
+            .eq(0..inst.map_or(0, |inst| inst.lanes()))
+        {
+            write!(
+                out,
+                ".{}",
+                lanes
+                    .iter()
+                    .map(|value| LANE_NAMES[value.lane()])
+                    .collect::<String>()
+            )?;
         }
         out.write_str(bar)
     }
@@ -277,22 +381,37 @@ impl<'a> Printer<'a> {
     fn end(&self, out: &mut Formatter<'_>, id: BlockId) -> fmt::Result {
         let block = &self.function[id];
         match &block.end {
-            End::If { condition, then, otherwise, .. } => {
+            End::If {
+                condition,
+                then,
+                otherwise,
+                ..
+            } => {
                 out.write_str("if ")?;
                 self.swizzle(out, &[*condition])?;
                 write!(out, " then b{} else b{}", then.index(), otherwise.index())?;
             }
-            End::Switch { selector, cases, .. } => {
+            End::Switch {
+                selector, cases, ..
+            } => {
                 out.write_str("switch ")?;
                 self.swizzle(out, &[*selector])?;
                 for case in cases {
-                    out.write_str(if case.is_default { " default " } else { " case " })?;
+                    out.write_str(if case.is_default {
+                        " default "
+                    } else {
+                        " case "
+                    })?;
                     case.labels.to_vec().print(out)?;
                     write!(out, " b{}", case.block.index())?;
                 }
             }
             End::Loop { header, .. } => write!(out, "loop b{}", header.index())?,
-            End::Call { function, .. } => write!(out, "call {}", symbol(&self.symbols.functions, function.index()))?,
+            End::Call { function, .. } => write!(
+                out,
+                "call {}",
+                symbol(&self.symbols.functions, function.index())
+            )?,
             End::Jump { kind, target, .. } => {
                 let keyword = match kind {
                     JumpKind::Merge => "jump",
@@ -310,7 +429,8 @@ impl<'a> Printer<'a> {
         if let Some(merge) = block.end.merge() {
             write!(out, " merge b{}", merge.index())?;
         }
-        if let End::If { hint, .. } | End::Loop { hint, .. } | End::Switch { hint, .. } = &block.end {
+        if let End::If { hint, .. } | End::Loop { hint, .. } | End::Switch { hint, .. } = &block.end
+        {
             print_field(out, "hint", hint)?;
         }
         print_field(out, "span", &block.span)

@@ -73,35 +73,80 @@ b0:
 
 #[test]
 fn line_ends_comments_and_a_byte_order_mark_change_nothing() {
-    let saved = format!("\u{feff}// A test.\r\n{}", TOUR.replace('\n', " // note\r\n"));
+    let saved = format!(
+        "\u{feff}// A test.\r\n{}",
+        TOUR.replace('\n', " // note\r\n")
+    );
     assert_eq!(parse(&saved).unwrap().to_string(), TOUR);
 }
 
 #[test]
 fn errors_name_their_line() {
     for (from, to, expected) in [
-        ("vsir 1", "vsir 2", "line 1: this is VSIR text of version 2, and only version 1 can be read"),
-        ("bank=s", "bank=q", "line 7: expected a value of Bank, found `q`"),
-        ("iadd %6", "plus %6", "line 28: expected an operation, found `plus`"),
-        ("iadd %6", "iadd %60", "line 28: expected a value that is defined above, found `%60`"),
-        ("iadd %6, 1", "iadd %6, 4294967296", "line 28: expected an operand, found `4294967296`"),
-        ("iadd %6, 1", "iadd %6", "line 28: there are 1 operands, not 2"),
-        ("break b4", "break b9", "line 26: expected the label of a block, found `b9`"),
+        (
+            "vsir 1",
+            "vsir 2",
+            "line 1: this is VSIR text of version 2, and only version 1 can be read",
+        ),
+        (
+            "bank=s",
+            "bank=q",
+            "line 7: expected a value of Bank, found `q`",
+        ),
+        (
+            "iadd %6",
+            "plus %6",
+            "line 28: expected an operation, found `plus`",
+        ),
+        (
+            "iadd %6",
+            "iadd %60",
+            "line 28: expected a value that is defined above, found `%60`",
+        ),
+        (
+            "iadd %6, 1",
+            "iadd %6, 4294967296",
+            "line 28: expected an operand, found `4294967296`",
+        ),
+        (
+            "iadd %6, 1",
+            "iadd %6",
+            "line 28: there are 1 operands, not 2",
+        ),
+        (
+            "break b4",
+            "break b9",
+            "line 26: expected the label of a block, found `b9`",
+        ),
         ("  return(%2)\n", "", "line 45: the block has no end"),
     ] {
-        assert_eq!(parse(&TOUR.replace(from, to)).unwrap_err().to_string(), expected);
+        assert_eq!(
+            parse(&TOUR.replace(from, to)).unwrap_err().to_string(),
+            expected
+        );
     }
     assert_eq!(parse("").unwrap_err().line, 1);
-    assert!(parse(&TOUR.replace("(0.5", &"(".repeat(200_000))).unwrap_err().message.contains("nest"));
+    assert!(
+        parse(&TOUR.replace("(0.5", &"(".repeat(200_000)))
+            .unwrap_err()
+            .message
+            .contains("nest")
+    );
 }
 
 #[test]
 fn damaged_text_is_refused_or_survives_a_round_trip() {
     let words: Vec<_> = TOUR.split_inclusive([' ', '\n', '(', '[', '=']).collect();
     let mut accepted = 0;
-    for (position, stride) in (0..words.len()).flat_map(|position| [(position, 0), (position, 7), (position, 53)]) {
+    for (position, stride) in
+        (0..words.len()).flat_map(|position| [(position, 0), (position, 7), (position, 53)])
+    {
         let mut damaged = words.clone();
-        damaged[position] = if stride == 0 { "" } else { words[(position + stride) % words.len()] };
+        damaged[position] = if stride == 0 {
+            ""
+        } else {
+            words[(position + stride) % words.len()]
+        };
         if let Ok(program) = parse(&damaged.concat()) {
             let printed = program.to_string();
             assert_eq!(parse(&printed).unwrap().to_string(), printed);
@@ -113,7 +158,11 @@ fn damaged_text_is_refused_or_survives_a_round_trip() {
 
 #[test]
 fn an_array_of_resources_keeps_its_dimensions() {
-    let text = "vsir 1 ps_5_0 generic\nresource @t name=\"t\" shape=texture2d count=6 dimensions=[2 3]\n";
+    let text =
+        "vsir 1 ps_5_0 generic\nresource @t name=\"t\" shape=texture2d count=6 dimensions=[2 3]\n";
     let program = parse(&parse(text).unwrap().to_string()).unwrap();
-    assert_eq!(program.resources.iter().next().unwrap().1.dimensions, [2, 3]);
+    assert_eq!(
+        program.resources.iter().next().unwrap().1.dimensions,
+        [2, 3]
+    );
 }

@@ -23,7 +23,10 @@ fn is_blank(letter: char) -> bool {
 
 impl<'a> Tokens<'a> {
     pub fn new(line: &'a str) -> Self {
-        Self { rest: line, depth: 0 }
+        Self {
+            rest: line,
+            depth: 0,
+        }
     }
 
     /// The next token, which is empty at the end of the line.
@@ -41,7 +44,8 @@ impl<'a> Tokens<'a> {
             };
             inside.find(closes).map_or(rest.len(), |end| end + 2)
         } else {
-            rest.find(|letter| is_blank(letter) || PUNCTUATION.contains(&letter)).unwrap_or(rest.len())
+            rest.find(|letter| is_blank(letter) || PUNCTUATION.contains(&letter))
+                .unwrap_or(rest.len())
         };
         self.rest = &rest[len..];
         &rest[..len]
@@ -65,11 +69,19 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn expect(&mut self, token: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(unexpected(self.peek(), &format!("`{token}`"))) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(unexpected(self.peek(), &format!("`{token}`")))
+        }
     }
 
     pub fn expect_end(&self) -> Parsed<()> {
-        if self.is_empty() { Ok(()) } else { Err(unexpected(self.peek(), "the end of the line")) }
+        if self.is_empty() {
+            Ok(())
+        } else {
+            Err(unexpected(self.peek(), "the end of the line"))
+        }
     }
 
     /// Takes `key=`, if that comes next.
@@ -87,12 +99,20 @@ impl<'a> Tokens<'a> {
     /// A string in the form that Rust's `{:?}` gives.
     pub fn string(&mut self) -> Parsed<String> {
         let token = self.take();
-        let inside = token.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        inside.and_then(unescape).ok_or_else(|| unexpected(token, "a string"))
+        let inside = token
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
+        inside
+            .and_then(unescape)
+            .ok_or_else(|| unexpected(token, "a string"))
     }
 
     /// Calls `item` for as long as `close` has not followed `open`.
-    pub fn between(&mut self, [open, close]: [&str; 2], mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    pub fn between(
+        &mut self,
+        [open, close]: [&str; 2],
+        mut item: impl FnMut(&mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
         self.expect(open)?;
         self.depth += 1;
         if self.depth > MAX_DEPTH {
@@ -120,7 +140,10 @@ pub(super) fn unexpected(found: &str, wanted: &str) -> String {
 pub(super) fn integer(word: &str) -> Option<u32> {
     match word.strip_prefix("0x") {
         Some(digits) => u32::from_str_radix(digits, 16).ok(),
-        None => word.parse().ok().or_else(|| word.parse().ok().map(i32::cast_unsigned)),
+        None => word
+            .parse()
+            .ok()
+            .or_else(|| word.parse().ok().map(i32::cast_unsigned)),
     }
 }
 
@@ -135,7 +158,10 @@ fn unescape(mut rest: &str) -> Option<String> {
             ("0", after) => ('\0', after),
             ("u", after) => {
                 let (digits, after) = after.strip_prefix('{')?.split_once('}')?;
-                (char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, after)
+                (
+                    char::from_u32(u32::from_str_radix(digits, 16).ok()?)?,
+                    after,
+                )
             }
             (itself, after) => (itself.chars().next()?, after),
         };

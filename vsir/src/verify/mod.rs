@@ -63,8 +63,20 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn at<T>(self, block: BlockId, inst: Option<InstId>, checked: Result<T, String>) -> Result<T, Fault> {
-        checked.map_err(|rule| Fault { site: Some(Site { function: self.id, block, inst }), rule })
+    fn at<T>(
+        self,
+        block: BlockId,
+        inst: Option<InstId>,
+        checked: Result<T, String>,
+    ) -> Result<T, Fault> {
+        checked.map_err(|rule| Fault {
+            site: Some(Site {
+                function: self.id,
+                block,
+                inst,
+            }),
+            rule,
+        })
     }
 
     fn checks_types(self) -> bool {
@@ -75,18 +87,36 @@ impl Subject<'_> {
 /// Checks the declarations and every function that can run.
 pub fn verify(program: &Program) -> Result<(), Error> {
     check(program, &reachable_functions(program)).map_err(|Fault { site, rule }| {
-        let Some(Site { function: id, block, inst }) = site else { return Error(rule) };
+        let Some(Site {
+            function: id,
+            block,
+            inst,
+        }) = site
+        else {
+            return Error(rule);
+        };
         let function = &program.functions[id];
-        let line = function.blocks.get(block).map(|_| text::line_of(program, id, block, inst)).unwrap_or_default();
-        Error(format!("{rule}: `{line}` in block b{} of function `{}`", block.index(), function.name))
+        let line = function
+            .blocks
+            .get(block)
+            .map(|_| text::line_of(program, id, block, inst))
+            .unwrap_or_default();
+        Error(format!(
+            "{rule}: `{line}` in block b{} of function `{}`",
+            block.index(),
+            function.name
+        ))
     })
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = FunctionId> + '_ {
-    function.blocks.iter().filter_map(|(_, block)| match block.end {
-        End::Call { function, .. } => Some(function),
-        _ => None,
-    })
+    function
+        .blocks
+        .iter()
+        .filter_map(|(_, block)| match block.end {
+            End::Call { function, .. } => Some(function),
+            _ => None,
+        })
 }
 
 /// The roots and all that they call, in the order of their ids.
@@ -94,17 +124,33 @@ pub fn reachable_functions(program: &Program) -> Vec<FunctionId> {
     let mut is_reached = vec![false; program.functions.len()];
     let mut pending: Vec<_> = program.roots().collect();
     while let Some(id) = pending.pop() {
-        if is_reached.get_mut(id.index()).is_some_and(|seen| !std::mem::replace(seen, true)) {
+        if is_reached
+            .get_mut(id.index())
+            .is_some_and(|seen| !std::mem::replace(seen, true))
+        {
             pending.extend(callees(&program.functions[id]));
         }
     }
-    program.functions.iter().map(|(id, _)| id).filter(|id| is_reached[id.index()]).collect()
+    program
+        .functions
+        .iter()
+        .map(|(id, _)| id)
+        .filter(|id| is_reached[id.index()])
+        .collect()
 }
 
 pub(crate) fn check(program: &Program, functions: &[FunctionId]) -> Result<(), Fault> {
-    let subjects = || functions.iter().map(|&id| Subject { program, function: &program.functions[id], id });
+    let subjects = || {
+        functions.iter().map(|&id| Subject {
+            program,
+            function: &program.functions[id],
+            id,
+        })
+    };
     // Calls look at their callee's entry block, so every function's blocks come first.
-    let regions = subjects().map(structure::check).collect::<Result<Vec<_>, _>>()?;
+    let regions = subjects()
+        .map(structure::check)
+        .collect::<Result<Vec<_>, _>>()?;
     declarations(program, functions).map_err(|rule| Fault { site: None, rule })?;
     for (subject, regions) in subjects().zip(regions) {
         visibility::check(subject, &regions)?;
@@ -118,23 +164,44 @@ pub(crate) fn check(program: &Program, functions: &[FunctionId]) -> Result<(), F
 
 fn declarations(program: &Program, functions: &[FunctionId]) -> Checked {
     for root in program.roots() {
-        let function = program.functions.get(root).ok_or("an entry function does not exist")?;
+        let function = program
+            .functions
+            .get(root)
+            .ok_or("an entry function does not exist")?;
         let is_bare = function.results.is_empty() && function[Function::ENTRY].params.is_empty();
-        require!(is_bare, "entry function `{}` has parameters or results", function.name);
+        require!(
+            is_bare,
+            "entry function `{}` has parameters or results",
+            function.name
+        );
     }
     let calls = functions.iter().flat_map(|&caller| {
-        callees(&program.functions[caller]).map(move |callee| (caller.index() as u32, callee.index() as u32))
+        callees(&program.functions[caller])
+            .map(move |callee| (caller.index() as u32, callee.index() as u32))
     });
     let order = petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(calls), None);
     require!(order.is_ok(), "a function calls itself");
     for (_, element) in program.elements.iter() {
         let fits = u32::from(element.first_component) + u32::from(element.lanes) <= 4;
-        require!(fits, "element `{}` does not fit in a register", element.semantic);
+        require!(
+            fits,
+            "element `{}` does not fit in a register",
+            element.semantic
+        );
     }
     for (_, variable) in program.variables.iter() {
-        require!(variable.lanes <= 4, "variable `{}` has more than four lanes", variable.name);
-        let is_whole = variable.initial.is_empty() || variable.initial.len() == variable.rows as usize;
-        require!(is_whole, "variable `{}` has initial values for only some of its rows", variable.name);
+        require!(
+            variable.lanes <= 4,
+            "variable `{}` has more than four lanes",
+            variable.name
+        );
+        let is_whole =
+            variable.initial.is_empty() || variable.initial.len() == variable.rows as usize;
+        require!(
+            is_whole,
+            "variable `{}` has initial values for only some of its rows",
+            variable.name
+        );
     }
     Ok(())
 }

@@ -44,11 +44,21 @@ const BOOL: Wanted = Wanted::Exactly(Type::Bool);
 const HANDLE: Wanted = Wanted::Exactly(Type::Handle);
 
 const fn run(wanted: Wanted, required: usize, len: usize) -> Run {
-    Run { wanted, len, required, label: "" }
+    Run {
+        wanted,
+        len,
+        required,
+        label: "",
+    }
 }
 
 const fn labelled(label: &'static str, wanted: Wanted, len: usize) -> Run {
-    Run { wanted, len, required: 0, label }
+    Run {
+        wanted,
+        len,
+        required: 0,
+        label,
+    }
 }
 
 const RESOURCE: Run = run(HANDLE, 1, 1);
@@ -94,7 +104,16 @@ pub(crate) fn runs(op: Op) -> Option<&'static [Run]> {
         StoreBuffer => const { &[RESOURCE, MAYBE_INDEX, INDEX, run(Wanted::Number, 1, 4)] },
         LoadTexel => &[RESOURCE, ADDRESS],
         StoreTexel => const { &[RESOURCE, ADDRESS, run(Wanted::Number, 4, 4)] },
-        Atomic(_) => const { &[RESOURCE, ADDRESS, run(Wanted::Number, 1, 1), run(Wanted::Number, 0, 1)] },
+        Atomic(_) => {
+            const {
+                &[
+                    RESOURCE,
+                    ADDRESS,
+                    run(Wanted::Number, 1, 1),
+                    run(Wanted::Number, 0, 1),
+                ]
+            }
+        }
         Discard => const { &[run(BOOL, 1, 1)] },
         _ => return None,
     })
@@ -109,7 +128,9 @@ pub(crate) fn results(op: Op) -> (Wanted, RangeInclusive<usize>) {
         DivRem => (INT, 1..=2),
         Uniform { .. } | Table { .. } => (Wanted::Data, 1..=4),
         Load { .. } => (Wanted::Anything, 1..=4),
-        Input(_) | Interpolate(..) | Texture(_) | Size | LoadBuffer { .. } | LoadTexel => (Wanted::Number, 1..=4),
+        Input(_) | Interpolate(..) | Texture(_) | Size | LoadBuffer { .. } | LoadTexel => {
+            (Wanted::Number, 1..=4)
+        }
         IndexedInput { .. } | IndexedInterpolate { .. } => (Wanted::Number, 1..=4),
         Resource(_) => (HANDLE, 1..=1),
         BufferSize | Residency | IncrementCounter | DecrementCounter => (INT, 1..=1),

@@ -15,18 +15,42 @@ start:
 /// Checks that `body`, with `;` between its lines, breaks the rule that `expected` is part of.
 #[track_caller]
 fn refuses(stage: &str, body: &str, expected: &str) {
-    let error = parse(&format!("vsir 1 ps_5_0 {stage}\n{HEAD}{}", body.replace(';', "\n"))).expect_err(body);
+    let error = parse(&format!(
+        "vsir 1 ps_5_0 {stage}\n{HEAD}{}",
+        body.replace(';', "\n")
+    ))
+    .expect_err(body);
     assert!(error.message.contains(expected), "{error}");
 }
 
 #[test]
 fn types_and_lanes() {
-    refuses("generic", "%a: int = iadd %in.x, 1; return", "an operand is float, where int is needed");
-    refuses("generic", "%a: int = fadd %in.x, 1.0; return", "the result must be float");
+    refuses(
+        "generic",
+        "%a: int = iadd %in.x, 1; return",
+        "an operand is float, where int is needed",
+    );
+    refuses(
+        "generic",
+        "%a: int = fadd %in.x, 1.0; return",
+        "the result must be float",
+    );
     refuses("generic", "%a: bool = mov 1; return", "`mov` cannot make");
-    refuses("generic", "%a: float = fneg %in.x; %b: float = fneg %a.y; return", "reads lane 1 of 1");
-    refuses("generic", "if 1 then a else b merge c; a:; jump c; b:; jump c; c:; return", "where bool is needed");
-    refuses("generic", "loop a(1, 2) merge b; a(%i: int):; break b; b:; return", "2 values are passed, not 1");
+    refuses(
+        "generic",
+        "%a: float = fneg %in.x; %b: float = fneg %a.y; return",
+        "reads lane 1 of 1",
+    );
+    refuses(
+        "generic",
+        "if 1 then a else b merge c; a:; jump c; b:; jump c; c:; return",
+        "where bool is needed",
+    );
+    refuses(
+        "generic",
+        "loop a(1, 2) merge b; a(%i: int):; break b; b:; return",
+        "2 values are passed, not 1",
+    );
 }
 
 #[test]
@@ -40,17 +64,41 @@ fn declarations() {
 
 #[test]
 fn the_generic_stage_is_scalar_and_plain() {
-    refuses("generic", "%a: float2 = fneg %in.xy; return", "one lane wide");
+    refuses(
+        "generic",
+        "%a: float2 = fneg %in.xy; return",
+        "one lane wide",
+    );
     refuses("generic", "%a: float = fneg -%in.x; return", "no modifiers");
-    refuses("generic", "%a: float = fneg %in.x flags=saturate; return", "no saturating");
+    refuses(
+        "generic",
+        "%a: float = fneg %in.x flags=saturate; return",
+        "no saturating",
+    );
 }
 
 #[test]
 fn structure() {
-    refuses("legal", "if true then b else a merge c; a:; jump c; b:; jump c; c:; return", "source order");
-    refuses("legal", "loop a merge b; a:; jump b; b:; return", "merge block of the `if`");
-    refuses("legal", "if true then a else b merge c; a:; break c; b:; jump c; c:; return", "innermost loop or switch");
-    refuses("legal", "switch 1 case [1] a merge b; a:; break b; b:; return", "one default");
+    refuses(
+        "legal",
+        "if true then b else a merge c; a:; jump c; b:; jump c; c:; return",
+        "source order",
+    );
+    refuses(
+        "legal",
+        "loop a merge b; a:; jump b; b:; return",
+        "merge block of the `if`",
+    );
+    refuses(
+        "legal",
+        "if true then a else b merge c; a:; break c; b:; jump c; c:; return",
+        "innermost loop or switch",
+    );
+    refuses(
+        "legal",
+        "switch 1 case [1] a merge b; a:; break b; b:; return",
+        "one default",
+    );
     refuses("legal", "return; a:; return", "follow the end");
     refuses("legal", "unreachable", "marked unreachable");
 }
@@ -58,17 +106,45 @@ fn structure() {
 #[test]
 fn dominance_and_scope() {
     let arm = "if true then a else b merge c; a:; %v: float = fneg %in.x; jump c; b:";
-    refuses("legal", &format!("{arm}; jump c; c:; output @out %v; return"), "does not dominate");
-    refuses("legal", &format!("{arm}; return; c:; output @out %v; return"), "outside its construct");
+    refuses(
+        "legal",
+        &format!("{arm}; jump c; c:; output @out %v; return"),
+        "does not dominate",
+    );
+    refuses(
+        "legal",
+        &format!("{arm}; return; c:; output @out %v; return"),
+        "outside its construct",
+    );
 }
 
 #[test]
 fn registers() {
-    refuses("allocated", "%a: float = mov 1.0 home=[r2.x]; return", "past the function's registers");
-    refuses("allocated", "%a: float2 = mov %in.xy home=[r0.x r1.y]; return", "different registers");
-    refuses("allocated", "%a: float2 = mov %in.xy home=[r0.x r0.x]; return", "share a component");
-    refuses("allocated", "%a: float2 = mov (%in.x 1.0) home=[r0.x r0.y]; return", "different places");
-    refuses("allocated", "%a: float = mov 1.0 home=[@out.x]; discard %a; return", "no temporary register");
+    refuses(
+        "allocated",
+        "%a: float = mov 1.0 home=[r2.x]; return",
+        "past the function's registers",
+    );
+    refuses(
+        "allocated",
+        "%a: float2 = mov %in.xy home=[r0.x r1.y]; return",
+        "different registers",
+    );
+    refuses(
+        "allocated",
+        "%a: float2 = mov %in.xy home=[r0.x r0.x]; return",
+        "share a component",
+    );
+    refuses(
+        "allocated",
+        "%a: float2 = mov (%in.x 1.0) home=[r0.x r0.y]; return",
+        "different places",
+    );
+    refuses(
+        "allocated",
+        "%a: float = mov 1.0 home=[@out.x]; discard %a; return",
+        "no temporary register",
+    );
     let jump = "%a: int = mov 1 home=[r0.x]; loop a(%a) merge b; a(%i: int home=[r0.y]):; break b; b:; return";
     refuses("allocated", jump, "not in its parameter's home");
 }
@@ -77,7 +153,9 @@ fn registers() {
 fn an_error_quotes_its_line() {
     let text = format!("vsir 1 ps_5_0\n{HEAD}%a: float = fneg %in.x\n%b: float = fabs %a\nreturn");
     let mut program = parse(&text).unwrap();
-    program.functions[FunctionId::new(0)][BlockId::new(0)].insts.reverse();
+    program.functions[FunctionId::new(0)][BlockId::new(0)]
+        .insts
+        .reverse();
     let expected = "an operand is not defined above its use: `%1: float = fabs %2` in block b0 of function `main`";
     assert_eq!(verify(&program).unwrap_err().to_string(), expected);
 }

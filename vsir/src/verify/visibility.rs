@@ -14,9 +14,17 @@ struct Dominance {
 impl Dominance {
     /// Relies on source order, in which a block comes after its dominators.
     fn new(function: &Function) -> Self {
-        let parents = if function.blocks.len() > 1 { Cfg::new(function).immediate_dominators() } else { vec![None] };
-        let children =
-            || parents.iter().enumerate().filter_map(|(block, parent)| Some((block, parent.as_ref()?.index())));
+        let parents = if function.blocks.len() > 1 {
+            Cfg::new(function).immediate_dominators()
+        } else {
+            vec![None]
+        };
+        let children = || {
+            parents
+                .iter()
+                .enumerate()
+                .filter_map(|(block, parent)| Some((block, parent.as_ref()?.index())))
+        };
         let mut size = vec![1; parents.len()];
         for (block, parent) in children().rev() {
             size[parent] += size[block];
@@ -32,8 +40,11 @@ impl Dominance {
     }
 
     fn dominates(&self, maker: BlockId, user: BlockId) -> bool {
-        let Some(user) = self.first[user.index()] else { return true };
-        self.first[maker.index()].is_some_and(|first| (first..first + self.size[maker.index()]).contains(&user))
+        let Some(user) = self.first[user.index()] else {
+            return true;
+        };
+        self.first[maker.index()]
+            .is_some_and(|first| (first..first + self.size[maker.index()]).contains(&user))
     }
 }
 
@@ -48,12 +59,24 @@ struct Walk<'a> {
 pub(super) fn check(subject: Subject<'_>, regions: &Regions) -> Result<(), Fault> {
     let function = subject.function;
     let made_in = vec![None; function.insts.len()];
-    let mut walk = Walk { function, regions, dominance: Dominance::new(function), made_in };
+    let mut walk = Walk {
+        function,
+        regions,
+        dominance: Dominance::new(function),
+        made_in,
+    };
     for (id, block) in function.blocks.iter() {
-        let members =
-            block.params.iter().map(|&inst| (inst, true)).chain(block.insts.iter().map(|&inst| (inst, false)));
+        let members = block
+            .params
+            .iter()
+            .map(|&inst| (inst, true))
+            .chain(block.insts.iter().map(|&inst| (inst, false)));
         for (inst, is_param) in members {
-            subject.at(id, function.insts.get(inst).map(|_| inst), walk.define(inst, id, is_param))?;
+            subject.at(
+                id,
+                function.insts.get(inst).map(|_| inst),
+                walk.define(inst, id, is_param),
+            )?;
         }
         subject.at(id, None, walk.end(id))?;
     }
@@ -62,33 +85,64 @@ pub(super) fn check(subject: Subject<'_>, regions: &Regions) -> Result<(), Fault
 
 impl Walk<'_> {
     fn define(&mut self, id: InstId, block: BlockId, is_param: bool) -> Checked {
-        let inst = self.function.insts.get(id).ok_or("the block lists an instruction that does not exist")?;
-        require!((inst.op == Op::Param) == is_param, "parameters, and only they, stand in a block's head");
-        self.function.args(id).iter().filter(|arg| arg.is_some()).try_for_each(|&arg| self.read(arg, block))?;
-        require!(self.made_in[id.index()].replace(block).is_none(), "the instruction stands in two places");
+        let inst = self
+            .function
+            .insts
+            .get(id)
+            .ok_or("the block lists an instruction that does not exist")?;
+        require!(
+            (inst.op == Op::Param) == is_param,
+            "parameters, and only they, stand in a block's head"
+        );
+        self.function
+            .args(id)
+            .iter()
+            .filter(|arg| arg.is_some())
+            .try_for_each(|&arg| self.read(arg, block))?;
+        require!(
+            self.made_in[id.index()].replace(block).is_none(),
+            "the instruction stands in two places"
+        );
         Ok(())
     }
 
     fn end(&self, block: BlockId) -> Checked {
         let end = &self.function[block].end;
         let is_reached = self.dominance.first[block.index()].is_some();
-        require!(!is_reached || *end != End::Unreachable, "control can reach a block that is marked unreachable");
+        require!(
+            !is_reached || *end != End::Unreachable,
+            "control can reach a block that is marked unreachable"
+        );
         end.args().iter().try_for_each(|&arg| self.read(arg, block))
     }
 
     fn read(&self, value: Value, user: BlockId) -> Checked {
-        let inst = self.function.insts.get(value.inst()).ok_or("an operand is missing")?;
-        require!(value.lane() < inst.lanes(), "an operand reads lane {} of {} lanes", value.lane(), inst.lanes());
+        let inst = self
+            .function
+            .insts
+            .get(value.inst())
+            .ok_or("an operand is missing")?;
+        require!(
+            value.lane() < inst.lanes(),
+            "an operand reads lane {} of {} lanes",
+            value.lane(),
+            inst.lanes()
+        );
         if self.function.is_leaf(value.inst()) {
             return Ok(());
         }
-        let maker = self.made_in[value.inst().index()].ok_or("an operand is not defined above its use")?;
+        let maker =
+            self.made_in[value.inst().index()].ok_or("an operand is not defined above its use")?;
         require!(
             self.dominance.dominates(maker, user),
             "the operand from b{} does not dominate its use",
             maker.index()
         );
-        require!(self.regions.sees(user, maker), "the operand from b{} is used outside its construct", maker.index());
+        require!(
+            self.regions.sees(user, maker),
+            "the operand from b{} is used outside its construct",
+            maker.index()
+        );
         Ok(())
     }
 }

@@ -23,15 +23,24 @@ impl Workload {
     pub fn permutations(bench: &Bench, count: u32) -> Result<Self> {
         let folder = tempfile::tempdir_in(&bench.scratch)?.keep();
         for name in ["material.hlsl", "lighting.hlsli"] {
-            fs::copy(workspace::root().join("examples/permutations").join(name), folder.join(name))?;
+            fs::copy(
+                workspace::root().join("examples/permutations").join(name),
+                folder.join(name),
+            )?;
         }
         let glosses = count.div_ceil(16);
         let sets = format!(
             "-D GLOSS={{1..{glosses}}} -D LIGHTS={{1,2}} -D FOG={{0,1}} -D SHADOWS={{0,1}} -D NORMAL_MAP={{0,1}}"
         );
         let output = "out/{GLOSS}_{LIGHTS}{FOG}{SHADOWS}{NORMAL_MAP}.dxbc";
-        fs::write(folder.join("all.jobs"), format!("-T ps_5_0 -E Pixel {sets} material.hlsl -Fo {output}\n"))?;
-        Ok(Self { name: format!("{} permutations", glosses * 16), folder })
+        fs::write(
+            folder.join("all.jobs"),
+            format!("-T ps_5_0 -E Pixel {sets} material.hlsl -Fo {output}\n"),
+        )?;
+        Ok(Self {
+            name: format!("{} permutations", glosses * 16),
+            folder,
+        })
     }
 
     /// The lists' jobs as one list, on a copy of their sources.
@@ -41,18 +50,30 @@ impl Workload {
         for (number, (list, sources)) in lists.iter().enumerate() {
             copy(sources, &folder.join(number.to_string()))?;
             for line in job_lines(list)? {
-                let moved =
-                    |word: &str| if sources.join(word).exists() { format!("{number}/{word}") } else { word.into() };
+                let moved = |word: &str| {
+                    if sources.join(word).exists() {
+                        format!("{number}/{word}")
+                    } else {
+                        word.into()
+                    }
+                };
                 let (mut words, mut previous) = (Vec::new(), "");
                 for word in line.split_whitespace() {
-                    words.push(if matches!(previous, "-T" | "-E" | "-D") { word.into() } else { moved(word) });
+                    words.push(if matches!(previous, "-T" | "-E" | "-D") {
+                        word.into()
+                    } else {
+                        moved(word)
+                    });
                     previous = word;
                 }
                 jobs.push(format!("{} -Fo out/{}.bin\n", words.join(" "), jobs.len()));
             }
         }
         fs::write(folder.join("all.jobs"), jobs.concat())?;
-        Ok(Self { name: format!("{} listed jobs", jobs.len()), folder })
+        Ok(Self {
+            name: format!("{} listed jobs", jobs.len()),
+            folder,
+        })
     }
 
     fn command(&self, bench: &Bench, options: &str) -> Command {
@@ -73,7 +94,11 @@ impl Workload {
 
     /// A run with no outputs or cache to start from.
     fn cold(&self, bench: &Bench, runs: u32, options: &str) -> Result<Cost> {
-        best(runs, || self.remove("out").and_then(|()| self.remove("cache")).map(|()| self.command(bench, options)))
+        best(runs, || {
+            self.remove("out")
+                .and_then(|()| self.remove("cache"))
+                .map(|()| self.command(bench, options))
+        })
     }
 
     /// Every file in `out`, hidden ones too.
@@ -87,7 +112,8 @@ impl Workload {
 }
 
 pub fn job_lines(list: &Path) -> Result<Vec<String>> {
-    let text = fs::read_to_string(list).with_context(|| format!("cannot read {}", list.display()))?;
+    let text =
+        fs::read_to_string(list).with_context(|| format!("cannot read {}", list.display()))?;
     Ok(text
         .lines()
         .map(str::trim)
@@ -101,7 +127,11 @@ fn copy(from: &Path, to: &Path) -> Result {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let target = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() { copy(&entry.path(), &target)? } else { _ = fs::copy(entry.path(), target)? }
+        if entry.file_type()?.is_dir() {
+            copy(&entry.path(), &target)?
+        } else {
+            _ = fs::copy(entry.path(), target)?
+        }
     }
     Ok(())
 }
@@ -116,24 +146,42 @@ fn require(same: bool, what: &str) -> Result {
 }
 
 pub fn threads(bench: &Bench, work: &Workload) -> Result {
-    let (one, two) =
-        (work.cold(bench, bench.runs, "--no-cache -j 1")?, work.cold(bench, bench.runs, "--no-cache -j 2")?);
-    println!("{}: one thread {one}, two {two}: {}", work.name, ratio(one, two));
+    let (one, two) = (
+        work.cold(bench, bench.runs, "--no-cache -j 1")?,
+        work.cold(bench, bench.runs, "--no-cache -j 2")?,
+    );
+    println!(
+        "{}: one thread {one}, two {two}: {}",
+        work.name,
+        ratio(one, two)
+    );
     Ok(())
 }
 
 pub fn cache(bench: &Bench, work: &Workload) -> Result {
     let cold = work.cold(bench, bench.runs, "-j 1")?;
     let warm = best(bench.runs, || Ok(work.command(bench, "-j 1")))?;
-    println!("{}: cold {cold}, warm {warm}: {}", work.name, ratio(cold, warm));
+    println!(
+        "{}: cold {cold}, warm {warm}: {}",
+        work.name,
+        ratio(cold, warm)
+    );
     Ok(())
 }
 
 pub fn growth(bench: &Bench, count: u32) -> Result {
-    let (few, many) = (Workload::permutations(bench, count / 10)?, Workload::permutations(bench, count)?);
+    let (few, many) = (
+        Workload::permutations(bench, count / 10)?,
+        Workload::permutations(bench, count)?,
+    );
     let options = "--no-cache --pack out/all.pack";
     let (small, large) = (few.cold(bench, 1, options)?, many.cold(bench, 1, options)?);
-    println!("into a pack: {} {small}, {} {large}: {}", few.name, many.name, ratio(large, small));
+    println!(
+        "into a pack: {} {small}, {} {large}: {}",
+        few.name,
+        many.name,
+        ratio(large, small)
+    );
     Ok(())
 }
 
@@ -144,21 +192,34 @@ pub fn determinism(bench: &Bench, work: &Workload) -> Result {
     require(work.outputs()? == clean, "on 7 threads")?;
 
     work.remove("out")?;
-    let moved =
-        Workload { name: work.name.clone(), folder: tempfile::tempdir_in(&bench.scratch)?.keep().join("ünd ere") };
+    let moved = Workload {
+        name: work.name.clone(),
+        folder: tempfile::tempdir_in(&bench.scratch)?.keep().join("ünd ere"),
+    };
     copy(&work.folder, &moved.folder)?;
     let mut parts = Vec::new();
     for shard in 1..=3 {
-        best(1, || Ok(moved.command(bench, &format!("--no-cache --shard {shard}/3 --pack {shard}.pack"))))?;
+        best(1, || {
+            Ok(moved.command(
+                bench,
+                &format!("--no-cache --shard {shard}/3 --pack {shard}.pack"),
+            ))
+        })?;
         parts.push(format!("{shard}.pack"));
     }
     best(1, || {
         let mut merge = Command::new(&bench.hlslc);
-        merge.current_dir(&moved.folder).args(["pack", "merge", "-o", "out/all.pack"]).args(&parts);
+        merge
+            .current_dir(&moved.folder)
+            .args(["pack", "merge", "-o", "out/all.pack"])
+            .args(&parts);
         Ok(merge)
     })?;
     require(moved.outputs()? == clean, "as 3 shards in another folder")?;
-    println!("{}: the same bytes on 1 and 7 threads, and as 3 shards in another folder", work.name);
+    println!(
+        "{}: the same bytes on 1 and 7 threads, and as 3 shards in another folder",
+        work.name
+    );
     Ok(())
 }
 
@@ -178,7 +239,10 @@ pub fn kills(bench: &Bench, count: u32) -> Result {
 
         let mut other = process::start(&mut work.command(bench, ""))?;
         let first = process::measure(&mut work.command(bench, ""));
-        require(other.wait()?.success() && first?.succeeded && work.outputs()? == clean, "after a kill")?;
+        require(
+            other.wait()?.success() && first?.succeeded && work.outputs()? == clean,
+            "after a kill",
+        )?;
     }
     println!(
         "{count} kills, {interrupted} before the run had ended: two processes on that cache gave a clean build's bytes"

@@ -32,40 +32,63 @@ impl Library {
         // SAFETY: the caller names a library with Microsoft's `D3DCompile`, and it stays loaded.
         unsafe {
             let loaded = libloading::Library::new(std::path::absolute(path)?)?;
-            Ok(Self { compile: *loaded.get(b"D3DCompile")?, _loaded: loaded })
+            Ok(Self {
+                compile: *loaded.get(b"D3DCompile")?,
+                _loaded: loaded,
+            })
         }
     }
 
     /// The best microseconds of a line of a job list, if it compiles. Its includes are read from disk in every run.
     pub fn time(&self, line: &str, folder: &Path, runs: u32) -> Result<Option<f64>> {
-        let (mut name, mut entry, mut profile, mut flags, mut defines) = ("", "main", "", Flags::empty(), Vec::new());
+        let (mut name, mut entry, mut profile, mut flags, mut defines) =
+            ("", "main", "", Flags::empty(), Vec::new());
         // The standard include handler ends its search in the current folder, which so stands in for one `-I`.
         let mut current = folder.to_owned();
         let mut words = line.split_whitespace();
         while let Some(word) = words.next() {
-            let mut value = || words.next().with_context(|| format!("{word} needs its value"));
+            let mut value = || {
+                words
+                    .next()
+                    .with_context(|| format!("{word} needs its value"))
+            };
             match word {
                 "-T" => profile = value()?,
                 "-E" => entry = value()?,
                 "-I" => current = folder.join(value()?),
-                "-D" => defines.push(value().map(|text| text.split_once('=').unwrap_or((text, "1")))?),
+                "-D" => {
+                    defines.push(value().map(|text| text.split_once('=').unwrap_or((text, "1")))?)
+                }
                 "-Gec" => flags |= Flags::BACKWARDS_COMPATIBLE,
                 "-Ges" => flags |= Flags::STRICT,
                 "-Zpc" => flags |= Flags::COLUMN_MAJOR,
                 "-Zpr" => flags |= Flags::ROW_MAJOR,
-                "-enable_unbounded_descriptor_tables" => flags |= Flags::UNBOUNDED_DESCRIPTOR_TABLES,
-                _ if word.starts_with('-') => bail!("the benchmark does not pass {word} to a library"),
+                "-enable_unbounded_descriptor_tables" => {
+                    flags |= Flags::UNBOUNDED_DESCRIPTOR_TABLES
+                }
+                _ if word.starts_with('-') => {
+                    bail!("the benchmark does not pass {word} to a library")
+                }
                 _ => name = word,
             }
         }
         let path = folder.join(name);
-        let source = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let (name, entry, profile) =
-            (CString::new(&*path.to_string_lossy())?, CString::new(entry)?, CString::new(profile)?);
-        let defines = defines.into_iter().map(|(name, text)| Ok([CString::new(name)?, CString::new(text)?]));
+        let source =
+            std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let (name, entry, profile) = (
+            CString::new(&*path.to_string_lossy())?,
+            CString::new(entry)?,
+            CString::new(profile)?,
+        );
+        let defines = defines
+            .into_iter()
+            .map(|(name, text)| Ok([CString::new(name)?, CString::new(text)?]));
         let defines = defines.collect::<Result<Vec<_>>>()?;
-        let macros: Vec<_> =
-            defines.iter().map(|pair| pair.each_ref().map(|text| text.as_ptr())).chain([[null(); 2]]).collect();
+        let macros: Vec<_> = defines
+            .iter()
+            .map(|pair| pair.each_ref().map(|text| text.as_ptr()))
+            .chain([[null(); 2]])
+            .collect();
 
         let before = std::env::current_dir()?;
         std::env::set_current_dir(current)?;
@@ -87,7 +110,9 @@ impl Library {
                     null_mut(),
                 );
                 let time = began.elapsed();
-                (status >= 0).then(|| ((*code).methods[2])(code)).map(|_| time)
+                (status >= 0)
+                    .then(|| ((*code).methods[2])(code))
+                    .map(|_| time)
             }
         };
         let best = (0..runs).map_while(once).min();

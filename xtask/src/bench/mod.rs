@@ -85,18 +85,34 @@ struct Bench {
 
 /// Fails if any bytes differ that should not. A slow time is only printed.
 pub fn run(args: &Args) -> Result {
-    let hlslc = std::path::absolute(args.hlslc.clone().map_or_else(|| workspace::build_command("release"), Ok)?)?;
-    let bench = Bench { hlslc, scratch: tempfile::tempdir()?, runs: args.runs };
+    let hlslc = std::path::absolute(
+        args.hlslc
+            .clone()
+            .map_or_else(|| workspace::build_command("release"), Ok)?,
+    )?;
+    let bench = Bench {
+        hlslc,
+        scratch: tempfile::tempdir()?,
+        runs: args.runs,
+    };
     let wants = |measure| args.measures.is_empty() || args.measures.contains(&measure);
     let lists = args.list.iter().map(|list| {
         let beside = list.parent().unwrap_or(Path::new("")).join(".");
-        let folder = args.root.as_ref().zip(list.file_stem()).map_or(beside, |(root, name)| root.join(name));
+        let folder = args
+            .root
+            .as_ref()
+            .zip(list.file_stem())
+            .map_or(beside, |(root, name)| root.join(name));
         Ok((std::path::absolute(list)?, std::path::absolute(folder)?))
     });
     let lists: Vec<(PathBuf, PathBuf)> = lists.collect::<Result<_>>()?;
 
     if wants(Measure::Startup) {
-        peers::startup(&bench, args.vkd3d_compiler.as_deref(), args.loader.as_deref())?;
+        peers::startup(
+            &bench,
+            args.vkd3d_compiler.as_deref(),
+            args.loader.as_deref(),
+        )?;
     }
     match &args.scaling[..] {
         [small, large] if wants(Measure::Scaling) => peers::scaling(&bench, small, large)?,
@@ -105,7 +121,11 @@ pub fn run(args: &Args) -> Result {
     }
 
     let mut workloads = vec![Workload::permutations(&bench, 2000)?];
-    if !lists.is_empty() && [Measure::Threads, Measure::Cache, Measure::Determinism].into_iter().any(wants) {
+    if !lists.is_empty()
+        && [Measure::Threads, Measure::Cache, Measure::Determinism]
+            .into_iter()
+            .any(wants)
+    {
         workloads.push(Workload::of_lists(&bench, &lists)?);
     }
     for workload in &workloads {
@@ -126,7 +146,10 @@ pub fn run(args: &Args) -> Result {
         batch::kills(&bench, args.kills)?;
     }
     if wants(Measure::Jobs) && !lists.is_empty() {
-        let library = args.library.clone().map_or_else(|| workspace::build_library("release"), Ok)?;
+        let library = args
+            .library
+            .clone()
+            .map_or_else(|| workspace::build_library("release"), Ok)?;
         peers::compare(&bench, &library, &args.peer, &lists, args.every)?;
     } else if args.measures.contains(&Measure::Jobs) {
         bail!("jobs needs --list");

@@ -16,14 +16,22 @@ pub struct Cost {
 }
 
 pub fn start(command: &mut Command) -> Result<Child> {
-    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
     child.with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
 pub fn measure(command: &mut Command) -> Result<Cost> {
     let began = Instant::now();
     let (succeeded, megabytes) = wait(start(command)?)?;
-    Ok(Cost { time: began.elapsed(), megabytes, succeeded })
+    Ok(Cost {
+        time: began.elapsed(),
+        megabytes,
+        succeeded,
+    })
 }
 
 pub fn succeed(command: &mut Command) -> Result<Cost> {
@@ -34,8 +42,13 @@ pub fn succeed(command: &mut Command) -> Result<Cost> {
 
 /// The quickest of `runs`, each of which must succeed.
 pub fn best(runs: u32, mut prepare: impl FnMut() -> Result<Command>) -> Result<Cost> {
-    let costs: Vec<Cost> = (0..runs).map(|_| succeed(&mut prepare()?)).collect::<Result<_>>()?;
-    costs.into_iter().min_by_key(|cost| cost.time).context("no run")
+    let costs: Vec<Cost> = (0..runs)
+        .map(|_| succeed(&mut prepare()?))
+        .collect::<Result<_>>()?;
+    costs
+        .into_iter()
+        .min_by_key(|cost| cost.time)
+        .context("no run")
 }
 
 #[cfg(unix)]
@@ -46,14 +59,25 @@ fn wait(child: Child) -> Result<(bool, Option<f64>)> {
     let (waited, usage, own) = unsafe {
         let [mut usage, mut own]: [libc::rusage; 2] = std::mem::zeroed();
         libc::getrusage(libc::RUSAGE_SELF, &mut own);
-        (libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage), usage, own)
+        (
+            libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage),
+            usage,
+            own,
+        )
     };
     if waited < 0 {
         return Err(std::io::Error::last_os_error().into());
     }
-    let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    let unit = if cfg!(target_os = "macos") {
+        1.0
+    } else {
+        1024.0
+    };
     // A child's peak starts at its parent's, so a smaller one cannot be seen.
-    Ok((status == 0, (usage.ru_maxrss > own.ru_maxrss).then(|| usage.ru_maxrss as f64 * unit / 1e6)))
+    Ok((
+        status == 0,
+        (usage.ru_maxrss > own.ru_maxrss).then(|| usage.ru_maxrss as f64 * unit / 1e6),
+    ))
 }
 
 #[cfg(not(unix))]
@@ -64,6 +88,7 @@ fn wait(mut child: Child) -> Result<(bool, Option<f64>)> {
 impl std::fmt::Display for Cost {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{:.1} ms", self.time.as_secs_f64() * 1e3)?;
-        self.megabytes.map_or(Ok(()), |megabytes| write!(out, " ({megabytes:.0} MB)"))
+        self.megabytes
+            .map_or(Ok(()), |megabytes| write!(out, " ({megabytes:.0} MB)"))
     }
 }

@@ -21,7 +21,12 @@ impl Failures {
             match line.strip_prefix('#') {
                 Some(text) => reason = reason.or(Some(text.trim())),
                 None if line.is_empty() => reason = None,
-                None => _ = failures.insert(line, reason.with_context(|| format!("{PATH}: {line} has no reason"))?),
+                None => {
+                    _ = failures.insert(
+                        line,
+                        reason.with_context(|| format!("{PATH}: {line} has no reason"))?,
+                    )
+                }
             }
         }
         Ok(Self(failures))
@@ -39,7 +44,9 @@ mod tests {
     #[test]
     fn every_failure_needs_a_reason() {
         assert_eq!(
-            Failures::parse("# Why.\n# More.\na:1 2-3/direct\n").unwrap().reason("a:1 2-3/direct"),
+            Failures::parse("# Why.\n# More.\na:1 2-3/direct\n")
+                .unwrap()
+                .reason("a:1 2-3/direct"),
             Some("Why.")
         );
         assert!(Failures::parse("# Why.\n\na:1 2-3/direct\n").is_err());

@@ -78,28 +78,48 @@ impl Args {
     fn runs(&self) -> impl Iterator<Item = (Family, Route)> {
         let (models, route) = match self.translator {
             Some(_) => (Some(Family::Modern), Some(Route::Bytecode)),
-            None => (self.models, self.route.or(self.compiler.as_ref().map(|_| Route::Bytecode))),
+            None => (
+                self.models,
+                self.route
+                    .or(self.compiler.as_ref().map(|_| Route::Bytecode)),
+            ),
         };
-        let all = [Family::Legacy, Family::Modern].map(|family| [(family, Route::Direct), (family, Route::Bytecode)]);
+        let all = [Family::Legacy, Family::Modern]
+            .map(|family| [(family, Route::Direct), (family, Route::Bytecode)]);
         let all = all.into_iter().flatten();
-        all.filter(move |run| models.is_none_or(|it| it == run.0) && route.is_none_or(|it| it == run.1))
+        all.filter(move |run| {
+            models.is_none_or(|it| it == run.0) && route.is_none_or(|it| it == run.1)
+        })
     }
 
     fn files(&self) -> Result<Vec<String>> {
         let mut files = Vec::new();
-        for entry in fs::read_dir(&self.folder).with_context(|| format!("cannot read {}", self.folder.display()))? {
+        for entry in fs::read_dir(&self.folder)
+            .with_context(|| format!("cannot read {}", self.folder.display()))?
+        {
             let name = entry?.file_name().to_string_lossy().into_owned();
-            let is_chosen = |stem: &&str| self.filters.is_empty() || self.filters.iter().any(|it| stem.contains(it));
-            files.extend(name.strip_suffix(".shader_test").filter(is_chosen).map(str::to_owned));
+            let is_chosen = |stem: &&str| {
+                self.filters.is_empty() || self.filters.iter().any(|it| stem.contains(it))
+            };
+            files.extend(
+                name.strip_suffix(".shader_test")
+                    .filter(is_chosen)
+                    .map(str::to_owned),
+            );
         }
-        ensure!(!files.is_empty(), "there is no .shader_test file to run in {}", self.folder.display());
+        ensure!(
+            !files.is_empty(),
+            "there is no .shader_test file to run in {}",
+            self.folder.display()
+        );
         files.sort();
         Ok(files)
     }
 }
 
 fn run_name((family, route): (Family, Route)) -> String {
-    let [family, route] = [family.to_possible_value(), route.to_possible_value()].map(Option::unwrap_or_default);
+    let [family, route] =
+        [family.to_possible_value(), route.to_possible_value()].map(Option::unwrap_or_default);
     format!("{}/{}", family.get_name(), route.get_name())
 }
 
@@ -110,12 +130,17 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let files = args.files()?;
     shaders::validator_version()?;
-    println!("{} files on {}", files.len(), vulkan::Gpu::open(&args.device)?.name);
+    println!(
+        "{} files on {}",
+        files.len(),
+        vulkan::Gpu::open(&args.device)?.name
+    );
     let checks = worker::supervise(args, &files)?;
 
     let known = known::Failures::committed()?;
     // The list describes our own tools on lavapipe.
-    let is_usual = args.translator.is_none() && args.compiler.is_none() && args.device == "llvmpipe";
+    let is_usual =
+        args.translator.is_none() && args.compiler.is_none() && args.device == "llvmpipe";
     let mut surprises = 0;
     for check in &checks {
         match (&check.verdict, known.reason(&check.name)) {
@@ -132,7 +157,10 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     for run in args.runs().map(run_name) {
-        println!("{run}: {}", report::totals(checks.iter().filter(|check| check.name.ends_with(&run))));
+        println!(
+            "{run}: {}",
+            report::totals(checks.iter().filter(|check| check.name.ends_with(&run)))
+        );
     }
     println!("{}", report::totals(checks.iter()));
     if surprises != 0 {

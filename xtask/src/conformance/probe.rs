@@ -7,16 +7,33 @@ use super::script::{Expected, Probe};
 /// Checks every element of `data`, which holds the probe's rectangle row by row.
 pub fn check(probe: &Probe, data: &[u8], element_bytes: usize) -> Result<()> {
     let wanted = probe.expected.bytes();
-    let size = if matches!(probe.expected, Expected::F32(_) | Expected::Int32(_)) { 4 } else { 8 };
-    let positions = probe.rows.clone().flat_map(|y| probe.columns.clone().map(move |x| (x, y)));
-    ensure!(!data.is_empty() && !wanted.is_empty(), "the probe compares nothing");
+    let size = if matches!(probe.expected, Expected::F32(_) | Expected::Int32(_)) {
+        4
+    } else {
+        8
+    };
+    let positions = probe
+        .rows
+        .clone()
+        .flat_map(|y| probe.columns.clone().map(move |x| (x, y)));
+    ensure!(
+        !data.is_empty() && !wanted.is_empty(),
+        "the probe compares nothing"
+    );
     for (index, (x, y)) in positions.enumerate() {
         let got = &data[index * element_bytes..];
-        ensure!(got.len() >= wanted.len(), "the probe reads past the end of the resource");
+        ensure!(
+            got.len() >= wanted.len(),
+            "the probe reads past the end of the resource"
+        );
         let got = &got[..wanted.len()];
-        let close = |(got, wanted)| distance(&probe.expected, got, wanted) <= u128::from(probe.tolerance);
+        let close =
+            |(got, wanted)| distance(&probe.expected, got, wanted) <= u128::from(probe.tolerance);
         let (got_values, expected) = (decode(&probe.expected, got), &probe.expected);
-        ensure!(got.chunks(size).zip(wanted.chunks(size)).all(close), "({x}, {y}) is {got_values:?}, not {expected:?}");
+        ensure!(
+            got.chunks(size).zip(wanted.chunks(size)).all(close),
+            "({x}, {y}) is {got_values:?}, not {expected:?}"
+        );
     }
     Ok(())
 }
@@ -35,7 +52,13 @@ fn decode(like: &Expected, bytes: &[u8]) -> Expected {
 
 /// How many representable values lie between two. The zeros are one value, and so are all NaNs.
 fn distance(like: &Expected, left: &[u8], right: &[u8]) -> u128 {
-    let signed = |negative: bool, magnitude: u64| if negative { -i128::from(magnitude) } else { magnitude.into() };
+    let signed = |negative: bool, magnitude: u64| {
+        if negative {
+            -i128::from(magnitude)
+        } else {
+            magnitude.into()
+        }
+    };
     let rank = |bytes| match decode(like, bytes) {
         Expected::F32(one) if one[0].is_nan() => i128::MAX,
         Expected::F64(one) if one[0].is_nan() => i128::MAX,
@@ -44,7 +67,11 @@ fn distance(like: &Expected, left: &[u8], right: &[u8]) -> u128 {
         Expected::Int32(one) => one[0].into(),
         Expected::Int64(one) => one[0].into(),
     };
-    if left == right { 0 } else { rank(left).abs_diff(rank(right)) }
+    if left == right {
+        0
+    } else {
+        rank(left).abs_diff(rank(right))
+    }
 }
 
 #[cfg(test)]
@@ -54,7 +81,14 @@ mod tests {
 
     fn passes(wanted: f32, tolerance: u64, got: [f32; 2]) -> bool {
         let expected = Expected::F32(vec![wanted]);
-        let probe = Probe { place: Place::FIRST_TARGET, columns: 0..2, rows: 0..1, layer: 0, expected, tolerance };
+        let probe = Probe {
+            place: Place::FIRST_TARGET,
+            columns: 0..2,
+            rows: 0..1,
+            layer: 0,
+            expected,
+            tolerance,
+        };
         check(&probe, &Expected::F32(got.to_vec()).bytes(), 4).is_ok()
     }
 

@@ -32,10 +32,23 @@ impl fmt::Display for Message {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Started(name) => write!(out, "{MARK}\tstarted\t{name}"),
-            Self::Finished(Check { name, verdict: Verdict::Passed }) => write!(out, "{MARK}\tpassed\t{name}"),
-            Self::Finished(Check { name, verdict: Verdict::Skipped }) => write!(out, "{MARK}\tskipped\t{name}"),
-            Self::Finished(Check { name, verdict: Verdict::Failed(why) }) => {
-                write!(out, "{MARK}\tfailed\t{name}\t{}", why.split_whitespace().collect::<Vec<_>>().join(" "))
+            Self::Finished(Check {
+                name,
+                verdict: Verdict::Passed,
+            }) => write!(out, "{MARK}\tpassed\t{name}"),
+            Self::Finished(Check {
+                name,
+                verdict: Verdict::Skipped,
+            }) => write!(out, "{MARK}\tskipped\t{name}"),
+            Self::Finished(Check {
+                name,
+                verdict: Verdict::Failed(why),
+            }) => {
+                write!(
+                    out,
+                    "{MARK}\tfailed\t{name}\t{}",
+                    why.split_whitespace().collect::<Vec<_>>().join(" ")
+                )
             }
             Self::FileDone => write!(out, "{MARK}\tdone"),
         }
@@ -44,7 +57,12 @@ impl fmt::Display for Message {
 
 impl Message {
     pub fn parse(line: &str) -> Option<Self> {
-        let finished = |name: &str, verdict| Self::Finished(Check { name: name.to_owned(), verdict });
+        let finished = |name: &str, verdict| {
+            Self::Finished(Check {
+                name: name.to_owned(),
+                verdict,
+            })
+        };
         Some(match line.split('\t').collect::<Vec<_>>()[..] {
             [MARK, "started", name] => Self::Started(name.to_owned()),
             [MARK, "passed", name] => finished(name, Verdict::Passed),
@@ -75,9 +93,18 @@ mod tests {
     #[test]
     fn a_reason_of_several_lines_stays_one_message() {
         let failed = |why: &str| {
-            Message::Finished(Check { name: "a:1 2-3/direct".into(), verdict: Verdict::Failed(why.into()) })
+            Message::Finished(Check {
+                name: "a:1 2-3/direct".into(),
+                verdict: Verdict::Failed(why.into()),
+            })
         };
-        assert_eq!(Message::parse(&failed("one\n\ttwo").to_string()), Some(failed("one two")));
-        assert_eq!(Message::parse("WARNING: lavapipe is not a conformant implementation"), None);
+        assert_eq!(
+            Message::parse(&failed("one\n\ttwo").to_string()),
+            Some(failed("one two"))
+        );
+        assert_eq!(
+            Message::parse("WARNING: lavapipe is not a conformant implementation"),
+            None
+        );
     }
 }

@@ -8,7 +8,9 @@ use hlslc::ShaderKind;
 
 use super::report::{Check, Message, Verdict};
 use super::scene::Scene;
-use super::script::{Action, Command, Condition, Content, Facts, Requirements, Section, Shader, Version};
+use super::script::{
+    Action, Command, Condition, Content, Facts, Requirements, Section, Shader, Version,
+};
 use super::shaders::{self, Compiler, Linkage, Settings};
 use super::vulkan::{Gpu, Pipelines};
 use super::{Family, Route, run_name};
@@ -48,7 +50,11 @@ impl<'a, 'b> Runner<'a, 'b> {
         fatal: &'a [&'a str],
         (family, route): (Family, Route),
     ) -> Self {
-        let settings = Settings { model: [0; 3], flags: <_>::default(), route };
+        let settings = Settings {
+            model: [0; 3],
+            flags: <_>::default(),
+            route,
+        };
         Self {
             gpu,
             compiler,
@@ -76,17 +82,23 @@ impl<'a, 'b> Runner<'a, 'b> {
                 }
                 Ok(Content::Preprocess { source, fails }) => {
                     if (self.family, self.settings.route) == (Family::Modern, Route::Bytecode) {
-                        self.check(*line, self.mode, &[], |_| shaders::check_preprocessor(source, *fails));
+                        self.check(*line, self.mode, &[], |_| {
+                            shaders::check_preprocessor(source, *fails)
+                        });
                     }
                 }
-                Ok(Content::Resource(place, resource)) => scene.set_resource(*place, resource.clone()),
+                Ok(Content::Resource(place, resource)) => {
+                    scene.set_resource(*place, resource.clone())
+                }
                 Ok(Content::Sampler(slot, sampler)) => scene.set_sampler(*slot, *sampler),
                 Ok(Content::InputLayout(elements)) => scene.set_input_layout(elements.clone()),
                 Ok(Content::Test(commands)) => {
                     for (line, command) in commands {
                         match command {
                             Ok(command) => self.command(*line, command, &mut scene),
-                            Err(error) => _ = self.check(*line, self.mode, &[], |_| bail!("{error:#}")),
+                            Err(error) => {
+                                _ = self.check(*line, self.mode, &[], |_| bail!("{error:#}"))
+                            }
                         }
                     }
                 }
@@ -99,21 +111,36 @@ impl<'a, 'b> Runner<'a, 'b> {
             Family::Legacy => &[[2, 0, 0], [3, 0, 0]],
             Family::Modern => &[[4, 0, 0], [4, 1, 0], [5, 0, 0], [5, 1, 0]],
         };
-        let allowed = |model: &Version| required.models.iter().all(|it| it.holds(&Facts(vec![("sm", *model)])));
+        let allowed = |model: &Version| {
+            required
+                .models
+                .iter()
+                .all(|it| it.holds(&Facts(vec![("sm", *model)])))
+        };
         self.settings.flags = required.flags;
-        (self.settings.model, self.mode) =
-            match (models.iter().copied().find(allowed), MODEL_6.into_iter().find(allowed)) {
-                (Some(model), _) if required.features.iter().any(|it| self.gpu.lacks(it)) => (model, Mode::Skip),
-                (Some(model), _) => (model, Mode::Run),
-                (None, Some(model)) if self.family == Family::Modern => (model, Mode::Skip),
-                (None, _) => (models[0], Mode::Ignore),
-            };
+        (self.settings.model, self.mode) = match (
+            models.iter().copied().find(allowed),
+            MODEL_6.into_iter().find(allowed),
+        ) {
+            (Some(model), _) if required.features.iter().any(|it| self.gpu.lacks(it)) => {
+                (model, Mode::Skip)
+            }
+            (Some(model), _) => (model, Mode::Run),
+            (None, Some(model)) if self.family == Family::Modern => (model, Mode::Skip),
+            (None, _) => (models[0], Mode::Ignore),
+        };
     }
 
     /// What holds on any Vulkan device, and with `here` on this one too.
     fn facts(&self, here: bool) -> Facts {
-        let mut facts = if here { self.gpu.facts.clone() } else { Facts::default() };
-        facts.0.extend([("sm", self.settings.model), ("vulkan", [0; 3])]);
+        let mut facts = if here {
+            self.gpu.facts.clone()
+        } else {
+            Facts::default()
+        };
+        facts
+            .0
+            .extend([("sm", self.settings.model), ("vulkan", [0; 3])]);
         facts
     }
 
@@ -124,7 +151,11 @@ impl<'a, 'b> Runner<'a, 'b> {
 
     /// Whether the stage does not exist in the current model.
     fn lacks(&self, kind: ShaderKind) -> bool {
-        self.family == Family::Legacy && !matches!(kind, ShaderKind::Vertex | ShaderKind::Pixel | ShaderKind::Effect)
+        self.family == Family::Legacy
+            && !matches!(
+                kind,
+                ShaderKind::Vertex | ShaderKind::Pixel | ShaderKind::Effect
+            )
     }
 
     /// Runs and reports one check. Gives whether it failed.
@@ -135,11 +166,17 @@ impl<'a, 'b> Runner<'a, 'b> {
         bugs: &[Condition],
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> bool {
-        let name = format!("{}:{line} {}", self.file, run_name((self.family, self.settings.route)));
+        let name = format!(
+            "{}:{line} {}",
+            self.file,
+            run_name((self.family, self.settings.route))
+        );
         let result = match mode {
             Mode::Ignore => return false,
             Mode::Skip => None,
-            Mode::Run if self.fatal.contains(&name.as_str()) => Some(Err(anyhow!("the process crashed or hung"))),
+            Mode::Run if self.fatal.contains(&name.as_str()) => {
+                Some(Err(anyhow!("the process crashed or hung")))
+            }
             Mode::Run => {
                 println!("{}", Message::Started(name.clone()));
                 Some(work(self))
@@ -159,18 +196,31 @@ impl<'a, 'b> Runner<'a, 'b> {
     fn shader(&mut self, shader: &Shader) {
         let (is_refused, settings) = (self.any_holds(&shader.refused), self.settings);
         if self.lacks(shader.kind)
-            || (settings.route == Route::Direct && (is_refused || shader.kind == ShaderKind::Effect))
+            || (settings.route == Route::Direct
+                && (is_refused || shader.kind == ShaderKind::Effect))
         {
             return;
         }
         self.check(shader.line, self.mode, &[], |this| match shader.kind {
             _ if is_refused => this.compiler.check_refused(shader, settings),
             ShaderKind::Effect => this.compiler.bytecode(shader, settings).map(drop),
-            _ => this.compiler.module(shader, settings, &Linkage::default()).map(drop),
+            _ => this
+                .compiler
+                .module(shader, settings, &Linkage::default())
+                .map(drop),
         });
     }
 
-    fn command(&mut self, line: usize, Command { guards, driver_bugs, action }: &Command, scene: &mut Scene) {
+    fn command(
+        &mut self,
+        line: usize,
+        Command {
+            guards,
+            driver_bugs,
+            action,
+        }: &Command,
+        scene: &mut Scene,
+    ) {
         let allows = |here| guards.iter().all(|guard| guard.holds(&self.facts(here)));
         let mode = match (allows(true), allows(false)) {
             _ if self.mode == Mode::Ignore => return,
@@ -180,15 +230,24 @@ impl<'a, 'b> Runner<'a, 'b> {
         };
         match action {
             Action::Probe(probe) => {
-                let mode = if self.probes == Mode::Run { mode } else { self.probes };
+                let mode = if self.probes == Mode::Run {
+                    mode
+                } else {
+                    self.probes
+                };
                 self.check(line, mode, driver_bugs, |this| match this.is_stale {
                     true => bail!("its draw or dispatch failed"),
                     false => scene.probe(probe),
                 });
             }
             Action::DrawQuad | Action::Draw { .. } | Action::Dispatch(_) => {
-                let cannot_run = |shader: &&Shader| self.lacks(shader.kind) || self.any_holds(&shader.refused);
-                self.probes = if scene.shaders_for(action).iter().any(cannot_run) { Mode::Ignore } else { mode };
+                let cannot_run =
+                    |shader: &&Shader| self.lacks(shader.kind) || self.any_holds(&shader.refused);
+                self.probes = if scene.shaders_for(action).iter().any(cannot_run) {
+                    Mode::Ignore
+                } else {
+                    mode
+                };
                 self.is_stale = self.check(line, self.probes, driver_bugs, |this| {
                     scene.execute(action, this.compiler, this.pipelines, this.settings)
                 });

@@ -62,7 +62,12 @@ pub struct Compiler<'a> {
 
 pub fn validator_version() -> Result<String> {
     let output = Command::new("spirv-val").arg("--version").output();
-    Ok(String::from_utf8_lossy(&output.context("cannot run spirv-val (Debian: spirv-tools)")?.stdout).into_owned())
+    Ok(String::from_utf8_lossy(
+        &output
+            .context("cannot run spirv-val (Debian: spirv-tools)")?
+            .stdout,
+    )
+    .into_owned())
 }
 
 fn source(text: &str) -> Source<'_> {
@@ -72,18 +77,29 @@ fn source(text: &str) -> Source<'_> {
 fn profile(kind: ShaderKind, model: Version) -> Profile {
     match (kind, model) {
         (ShaderKind::Effect, [2 | 3, ..]) => Profile::new(kind, 2, 0),
-        (ShaderKind::Effect, [5, ..]) | (ShaderKind::Hull | ShaderKind::Domain, [4, ..]) => Profile::new(kind, 5, 0),
+        (ShaderKind::Effect, [5, ..]) | (ShaderKind::Hull | ShaderKind::Domain, [4, ..]) => {
+            Profile::new(kind, 5, 0)
+        }
         (_, [major, minor, _]) => Profile::new(kind, major as u8, minor as u8),
     }
 }
 
 fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    bytes
+        .as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(u32::from_le_bytes)
+        .collect()
 }
 
 /// Whether the compiler refused its input on purpose.
 fn is_refusal(error: &hlslc::Error) -> bool {
-    !error.diagnostics.iter().any(|diagnostic| diagnostic.message.contains("internal error"))
+    !error
+        .diagnostics
+        .iter()
+        .any(|diagnostic| diagnostic.message.contains("internal error"))
 }
 
 pub fn check_preprocessor(text: &str, fails: bool) -> Result<()> {
@@ -93,7 +109,10 @@ pub fn check_preprocessor(text: &str, fails: bool) -> Result<()> {
         Ok(_) if fails => bail!("preprocessing must fail"),
         Ok(output) => {
             let text = String::from_utf8_lossy(&output.bytes);
-            ensure!(text.contains("pass") && !text.contains("fail"), "the text is '{text}'");
+            ensure!(
+                text.contains("pass") && !text.contains("fail"),
+                "the text is '{text}'"
+            );
         }
     }
     Ok(())
@@ -113,7 +132,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn flags(&self) -> Flags {
-        if self.args.unoptimised { Flags::SKIP_OPTIMISATION } else { Flags::empty() }
+        if self.args.unoptimised {
+            Flags::SKIP_OPTIMISATION
+        } else {
+            Flags::empty()
+        }
     }
 
     fn options(&self, kind: ShaderKind, settings: Settings) -> Options {
@@ -123,11 +146,17 @@ impl<'a> Compiler<'a> {
     pub fn bytecode(&self, shader: &Shader, settings: Settings) -> Result<Vec<u8>> {
         match (&shader.code, &self.args.compiler) {
             (Code::Bytecode(bytes), _) => Ok(bytes.clone()),
-            (Code::Hlsl(text), None) => {
-                Ok(hlslc::compile(source(text), &self.options(shader.kind, settings), &mut NoIncludes)?.bytes)
-            }
+            (Code::Hlsl(text), None) => Ok(hlslc::compile(
+                source(text),
+                &self.options(shader.kind, settings),
+                &mut NoIncludes,
+            )?
+            .bytes),
             (Code::Hlsl(text), Some(command)) => {
-                let options = outside::fxc_options(profile(shader.kind, settings.model), settings.flags | self.flags());
+                let options = outside::fxc_options(
+                    profile(shader.kind, settings.model),
+                    settings.flags | self.flags(),
+                );
                 outside::run(command, &options, text.as_bytes(), self.scratch.path())
             }
         }
@@ -140,15 +169,29 @@ impl<'a> Compiler<'a> {
         };
         match result {
             Ok(()) => bail!("the shader must be refused"),
-            Err(error) if error.downcast_ref().map_or(self.args.compiler.is_some(), is_refusal) => Ok(()),
+            Err(error)
+                if error
+                    .downcast_ref()
+                    .map_or(self.args.compiler.is_some(), is_refusal) =>
+            {
+                Ok(())
+            }
             Err(error) => Err(error),
         }
     }
 
-    pub fn module(&mut self, shader: &Shader, settings: Settings, linkage: &Linkage) -> Result<Rc<Module>> {
+    pub fn module(
+        &mut self,
+        shader: &Shader,
+        settings: Settings,
+        linkage: &Linkage,
+    ) -> Result<Rc<Module>> {
         let key = format!("{:?}", (&shader.code, shader.kind, settings, linkage));
         if !self.modules.contains_key(&key) {
-            let module = self.build(shader, settings, linkage).map(Rc::new).map_err(|error| format!("{error:#}"));
+            let module = self
+                .build(shader, settings, linkage)
+                .map(Rc::new)
+                .map_err(|error| format!("{error:#}"));
             self.modules.insert(key.clone(), module);
         }
         self.modules[&key].clone().map_err(anyhow::Error::msg)
@@ -166,18 +209,27 @@ impl<'a> Compiler<'a> {
         target.sample_count = Some(Parameter::Value(linkage.samples.unwrap_or(1)));
         target.next_stage = linkage.next_stage.clone();
         target.single_sampled = linkage.single_sampled.clone();
-        let finish = |options: Options| options.spirv(target).fixed_function(linkage.fixed_function.clone());
+        let finish = |options: Options| {
+            options
+                .spirv(target)
+                .fixed_function(linkage.fixed_function.clone())
+        };
         let output = match (&shader.code, settings.route) {
-            (Code::Hlsl(text), Route::Direct) => {
-                hlslc::compile(source(text), &finish(self.options(shader.kind, settings)), &mut NoIncludes)?
-            }
+            (Code::Hlsl(text), Route::Direct) => hlslc::compile(
+                source(text),
+                &finish(self.options(shader.kind, settings)),
+                &mut NoIncludes,
+            )?,
             _ => {
                 let options = finish(Options::for_bytecode().flags(self.flags()));
-                hlslc::translate(&self.bytecode(shader, settings)?, &options).context("translating the bytecode")?
+                hlslc::translate(&self.bytecode(shader, settings)?, &options)
+                    .context("translating the bytecode")?
             }
         };
         self.validate(&output.bytes)?;
-        let interface = output.spirv_interface.context("the module has no interface")?;
+        let interface = output
+            .spirv_interface
+            .context("the module has no interface")?;
         let adopt = |it: spirv::Descriptor| Descriptor {
             binding: it.slot.binding,
             register: it.register,
@@ -186,7 +238,11 @@ impl<'a> Compiler<'a> {
             ty: it.ty,
         };
         let descriptors = interface.descriptors.into_iter().map(adopt).collect();
-        Ok(Module { words: words(&output.bytes).into(), inputs: interface.inputs, descriptors })
+        Ok(Module {
+            words: words(&output.bytes).into(),
+            inputs: interface.inputs,
+            descriptors,
+        })
     }
 
     fn validate(&self, module: &[u8]) -> Result<()> {
@@ -204,7 +260,14 @@ impl<'a> Compiler<'a> {
 }
 
 fn run_validator(module: &Path, environment: &str) -> Result<()> {
-    let output = Command::new("spirv-val").args(["--target-env", environment]).arg(module).output()?;
-    ensure!(output.status.success(), "spirv-val: {}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new("spirv-val")
+        .args(["--target-env", environment])
+        .arg(module)
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "spirv-val: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(())
 }

@@ -24,7 +24,10 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub fn serve(args: &Args) -> Result<()> {
     // The compiler turns its panics into diagnostics, which the check reports.
     std::panic::set_hook(Box::new(|panic| {
-        eprintln!("panic at {}", panic.location().map_or(String::new(), |at| at.to_string()))
+        eprintln!(
+            "panic at {}",
+            panic.location().map_or(String::new(), |at| at.to_string())
+        )
     }));
     let (gpu, mut compiler) = (Gpu::open(&args.device)?, Compiler::new(args)?);
     for request in io::stdin().lines() {
@@ -32,9 +35,20 @@ pub fn serve(args: &Args) -> Result<()> {
         let words: Vec<&str> = request.split('\t').collect();
         let path = args.folder.join(format!("{}.shader_test", words[0]));
         let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let (sections, mut pipelines) = (script::parse(&String::from_utf8_lossy(&text)), Pipelines::new(&gpu));
+        let (sections, mut pipelines) = (
+            script::parse(&String::from_utf8_lossy(&text)),
+            Pipelines::new(&gpu),
+        );
         for run in args.runs() {
-            Runner::new(&gpu, &mut compiler, &mut pipelines, words[0], &words[1..], run).run(&sections);
+            Runner::new(
+                &gpu,
+                &mut compiler,
+                &mut pipelines,
+                words[0],
+                &words[1..],
+                run,
+            )
+            .run(&sections);
         }
         println!("{}", Message::FileDone);
     }
@@ -49,14 +63,23 @@ struct Worker {
 impl Worker {
     fn start() -> Result<Self> {
         let mut command = Command::new(env::current_exe()?);
-        command.arg("conformance").arg("--worker").args(env::args_os().skip(2));
+        command
+            .arg("conformance")
+            .arg("--worker")
+            .args(env::args_os().skip(2));
         // There is a worker for each processor already, so lavapipe's own threads would only wait for each other.
         command.env("LP_NUM_THREADS", "0");
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (output, (sender, messages)) = (process.stdout.take().context("no pipe")?, mpsc::channel());
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let (output, (sender, messages)) =
+            (process.stdout.take().context("no pipe")?, mpsc::channel());
         thread::spawn(move || {
             let lines = BufReader::new(output).lines().map_while(Result::ok);
-            lines.filter_map(|line| Message::parse(&line)).try_for_each(|message| sender.send(message))
+            lines
+                .filter_map(|line| Message::parse(&line))
+                .try_for_each(|message| sender.send(message))
         });
         Ok(Self { process, messages })
     }
@@ -74,7 +97,8 @@ impl Worker {
                     Message::FileDone => return Ok(checks),
                 }
             }
-            let culprit = running.with_context(|| format!("a worker stopped in {file}, outside any check"))?;
+            let culprit = running
+                .with_context(|| format!("a worker stopped in {file}, outside any check"))?;
             request = format!("{request}\t{culprit}");
             *self = Self::start()?;
         }
@@ -99,10 +123,17 @@ pub fn supervise(args: &Args, files: &[String]) -> Result<Vec<Check>> {
         }
         Ok(done)
     };
-    let count = args.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from).min(files.len());
+    let count = args
+        .jobs
+        .or(thread::available_parallelism().ok())
+        .map_or(1, usize::from)
+        .min(files.len());
     let shares: Result<Vec<_>> = thread::scope(|scope| {
         let threads: Vec<_> = (0..count).map(|_| scope.spawn(feed)).collect();
-        threads.into_iter().map(|thread| thread.join().expect("a supervisor does not panic")).collect()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().expect("a supervisor does not panic"))
+            .collect()
     });
     let mut done: Vec<_> = shares?.into_iter().flatten().collect();
     done.sort_by_key(|&(file, _)| file);

@@ -13,7 +13,13 @@ pub fn lay_out(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
     // vkd3d's callers find its headers in a folder of this name, with or without naming it.
     tree.copy_all("capi/include", "include/vkd3d")?;
     tree.copy_all("capi/include", "include")?;
-    describe(tree, "hlslc", "hlslc_capi", VERSION, "The d3dcompiler and vkd3d-shader functions of hlslc")?;
+    describe(
+        tree,
+        "hlslc",
+        "hlslc_capi",
+        VERSION,
+        "The d3dcompiler and vkd3d-shader functions of hlslc",
+    )?;
     link(tree, profile, scratch)
 }
 
@@ -31,17 +37,31 @@ fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
     let built = workspace::build(profile, "rustc --package hlslc-capi --crate-type staticlib")?;
     let link = |file: &str, symbol_version: &str, symbols: &str| {
         let script = scratch.join("exports.map");
-        std::fs::write(&script, format!("{symbol_version} {{ global: {symbols}; local: *; }};\n"))?;
+        std::fs::write(
+            &script,
+            format!("{symbol_version} {{ global: {symbols}; local: *; }};\n"),
+        )?;
         let mut linker = std::process::Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-        linker.args(["-shared", "-o"]).arg(tree.place(format!("lib/{file}"))?).arg(format!("-Wl,-soname,{file}"));
-        linker.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(script);
+        linker
+            .args(["-shared", "-o"])
+            .arg(tree.place(format!("lib/{file}"))?)
+            .arg(format!("-Wl,-soname,{file}"));
+        linker
+            .args(["-Xlinker", "--version-script", "-Xlinker"])
+            .arg(script);
         linker.arg("-Wl,--gc-sections,--strip-debug,--no-undefined,--as-needed,-z,relro,-z,now,-z,noexecstack");
-        linker.arg("-Wl,--whole-archive").arg(built.join("libhlslc_capi.a")).arg("-Wl,--no-whole-archive");
+        linker
+            .arg("-Wl,--whole-archive")
+            .arg(built.join("libhlslc_capi.a"))
+            .arg("-Wl,--no-whole-archive");
         workspace::run(linker.args(["-lpthread", "-ldl", "-lm"]))
     };
     link("libhlslc_capi.so", "", "D3D*; vkd3d_*")?;
     let (major, minor) = hlslc::internal::vkd3d::VERSION;
-    for (name, symbols) in [("vkd3d-shader", "vkd3d_shader_*"), ("vkd3d-utils", "D3D*; vkd3d_utils_*")] {
+    for (name, symbols) in [
+        ("vkd3d-shader", "vkd3d_shader_*"),
+        ("vkd3d-utils", "D3D*; vkd3d_utils_*"),
+    ] {
         let file = format!("lib{name}.so.1");
         link(&file, "VKD3D_1_0", symbols)?;
         std::os::unix::fs::symlink(file, tree.place(format!("lib/lib{name}.so"))?)?;

@@ -18,19 +18,28 @@ fn pages(tree: &Tree) -> Result<()> {
     command.build();
     let main = Man::new(command.clone());
     let mut fxc = Roff::new();
-    fxc.control("SH", ["FXC OPTIONS"]).text([roman("These start with / or -, and a value may be joined.")]);
+    fxc.control("SH", ["FXC OPTIONS"])
+        .text([roman("These start with / or -, and a value may be joined.")]);
     for (usage, help) in fxc_options() {
-        fxc.control("TP", []).text([bold(usage)]).text([roman(help)]);
+        fxc.control("TP", [])
+            .text([bold(usage)])
+            .text([roman(help)]);
     }
     let mut page = Vec::new();
     main.render_title(&mut page)?;
     main.render_name_section(&mut page)?;
     let mut synopsis = Roff::new();
+    synopsis.control("SH", ["SYNOPSIS"]).text([
+        bold("hlslc"),
+        roman(" -T PROFILE [-E ENTRY] [OPTIONS] FILE [-Fo BINARY]"),
+    ]);
     synopsis
-        .control("SH", ["SYNOPSIS"])
-        .text([bold("hlslc"), roman(" -T PROFILE [-E ENTRY] [OPTIONS] FILE [-Fo BINARY]")]);
-    synopsis.control("br", []).text([bold("hlslc"), roman(" SUBCOMMAND ...")]);
-    synopsis.control("br", []).text([bold("fxc"), roman(" takes the first form alone.")]).to_writer(&mut page)?;
+        .control("br", [])
+        .text([bold("hlslc"), roman(" SUBCOMMAND ...")]);
+    synopsis
+        .control("br", [])
+        .text([bold("fxc"), roman(" takes the first form alone.")])
+        .to_writer(&mut page)?;
     fxc.to_writer(&mut page)?;
     main.render_options_section(&mut page)?;
     main.render_subcommands_section(&mut page)?;
@@ -44,7 +53,10 @@ fn pages(tree: &Tree) -> Result<()> {
         rest.extend(subcommand.get_subcommands());
     }
     tree.write("share/man/man1/fxc.1", ".so man1/hlslc.1\n")?;
-    tree.write("share/man/man1/vkd3d-compiler.1", ".so man1/hlslc-vkd3d-compiler.1\n")
+    tree.write(
+        "share/man/man1/vkd3d-compiler.1",
+        ".so man1/hlslc-vkd3d-compiler.1\n",
+    )
 }
 
 /// clap has no long options with one dash, so FXC's are added to its scripts.
@@ -55,9 +67,18 @@ fn completions(tree: &Tree) -> Result<()> {
         String::from_utf8(script)
     };
     let options: Vec<(String, String)> = fxc_options()
-        .map(|(usage, help)| (usage.split(' ').next().unwrap_or_default().to_owned(), help.replace('\'', "")))
+        .map(|(usage, help)| {
+            (
+                usage.split(' ').next().unwrap_or_default().to_owned(),
+                help.replace('\'', ""),
+            )
+        })
         .collect();
-    let names = options.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" ");
+    let names = options
+        .iter()
+        .map(|(name, _)| name.as_str())
+        .collect::<Vec<_>>()
+        .join(" ");
 
     let bash = format!(
         "{}\n_hlslc_with_fxc() {{\n    COMPREPLY=()\n    [[ ${{1##*/}} == fxc ]] || _hlslc \"$@\"\n    \
@@ -70,15 +91,33 @@ fn completions(tree: &Tree) -> Result<()> {
     tree.write("share/bash-completion/completions/fxc", &bash)?;
 
     let fish = |program: &str| -> String {
-        options.iter().map(|(name, help)| format!("complete -c {program} -o {} -d '{help}'\n", &name[1..])).collect()
+        options
+            .iter()
+            .map(|(name, help)| format!("complete -c {program} -o {} -d '{help}'\n", &name[1..]))
+            .collect()
     };
-    tree.write("share/fish/vendor_completions.d/hlslc.fish", generated(Shell::Fish)? + &fish("hlslc"))?;
+    tree.write(
+        "share/fish/vendor_completions.d/hlslc.fish",
+        generated(Shell::Fish)? + &fish("hlslc"),
+    )?;
     tree.write("share/fish/vendor_completions.d/fxc.fish", fish("fxc"))?;
 
-    let zsh: String = options.iter().map(|(name, help)| format!("'*{name}[{help}]' \\\n")).collect();
+    let zsh: String = options
+        .iter()
+        .map(|(name, help)| format!("'*{name}[{help}]' \\\n"))
+        .collect();
     let first_list = "_arguments \"${_arguments_options[@]}\" : \\\n";
     let script = generated(Shell::Zsh)?;
-    anyhow::ensure!(script.contains(first_list), "clap's script for zsh has another form now");
-    tree.write("share/zsh/site-functions/_hlslc", script.replacen(first_list, &format!("{first_list}{zsh}"), 1))?;
-    tree.write("share/zsh/site-functions/_fxc", format!("#compdef fxc\n_arguments \\\n{zsh}'*:file:_files'\n"))
+    anyhow::ensure!(
+        script.contains(first_list),
+        "clap's script for zsh has another form now"
+    );
+    tree.write(
+        "share/zsh/site-functions/_hlslc",
+        script.replacen(first_list, &format!("{first_list}{zsh}"), 1),
+    )?;
+    tree.write(
+        "share/zsh/site-functions/_fxc",
+        format!("#compdef fxc\n_arguments \\\n{zsh}'*:file:_files'\n"),
+    )
 }

@@ -37,7 +37,9 @@ impl Tree {
 
     fn copy(&self, from: &Path, folder: &str) -> Result<()> {
         let to = self.place(Path::new(folder).join(from.file_name().unwrap_or_default()))?;
-        fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()))
+        fs::copy(from, to)
+            .map(drop)
+            .with_context(|| format!("cannot copy {}", from.display()))
     }
 
     /// Copies the files, but not the folders, in one of the workspace's folders.
@@ -63,8 +65,14 @@ pub fn run(args: &Args) -> Result<()> {
     }
     libraries::lay_out(&tree, &args.profile, scratch.path())?;
     manual::lay_out(&tree)?;
-    tree.copy(&workspace::root().join("integrations/cmake/Hlslc.cmake"), "share/hlslc")?;
-    tree.copy(&workspace::root().join("integrations/bazel/hlslc.bzl"), "share/hlslc")?;
+    tree.copy(
+        &workspace::root().join("integrations/cmake/Hlslc.cmake"),
+        "share/hlslc",
+    )?;
+    tree.copy(
+        &workspace::root().join("integrations/bazel/hlslc.bzl"),
+        "share/hlslc",
+    )?;
     tree.copy_all("docs", "share/doc/hlslc")?;
     for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
         tree.copy(&workspace::root().join(name), "share/doc/hlslc")?;

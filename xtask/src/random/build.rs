@@ -14,8 +14,12 @@ pub const O3: Switch = ("-O3", Flags::LEVEL_3);
 pub const AVOID_FLOW_CONTROL: Switch = ("-Gfa", Flags::AVOID_FLOW_CONTROL);
 pub const STRICT: Switch = ("-Gis", Flags::IEEE_STRICT);
 /// Each shader is also compiled with one of these.
-pub const OTHERS: [Switch; 4] =
-    [("-O0", Flags::LEVEL_0), AVOID_FLOW_CONTROL, ("-Gfp", Flags::PREFER_FLOW_CONTROL), STRICT];
+pub const OTHERS: [Switch; 4] = [
+    ("-O0", Flags::LEVEL_0),
+    AVOID_FLOW_CONTROL,
+    ("-Gfp", Flags::PREFER_FLOW_CONTROL),
+    STRICT,
+];
 
 /// One way to compile a shader.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,13 +41,21 @@ pub enum Route {
 }
 
 pub fn compile(text: &str, options: &Options) -> Result<Output, hlslc::Error> {
-    hlslc::compile(Source::new("random.hlsl", text.as_bytes()), options, &mut NoIncludes)
+    hlslc::compile(
+        Source::new("random.hlsl", text.as_bytes()),
+        options,
+        &mut NoIncludes,
+    )
 }
 
 impl Build {
     /// `version` is the end of a profile's name, such as `5_0`.
     pub fn new(kind: ShaderKind, version: &str, switches: &[Switch]) -> Self {
-        Self { profile: format!("{}_{version}", kind.prefix()), switches: switches.into(), route: Route::Direct }
+        Self {
+            profile: format!("{}_{version}", kind.prefix()),
+            switches: switches.into(),
+            route: Route::Direct,
+        }
     }
 
     pub fn by(self, route: Route) -> Self {
@@ -58,7 +70,9 @@ impl Build {
     /// The same build with `switch` in place of those that steer the optimiser.
     pub fn optimised(&self, switch: Switch) -> Self {
         let mut build = self.clone();
-        build.switches.retain(|it| ![OD, O3].contains(it) && !OTHERS.contains(it));
+        build
+            .switches
+            .retain(|it| ![OD, O3].contains(it) && !OTHERS.contains(it));
         build.with(switch)
     }
 
@@ -74,14 +88,20 @@ impl Build {
             Route::Translated => ", then -spirv",
             Route::Effect => ", in an fx_2_0 effect",
         };
-        let switches: String = self.switches.iter().map(|(name, _)| format!(" {name}")).collect();
+        let switches: String = self
+            .switches
+            .iter()
+            .map(|(name, _)| format!(" {name}"))
+            .collect();
         format!("-T {}{switches}{route}", self.profile)
     }
 
     /// With the verifier after each pass.
     pub fn options(&self) -> Options {
         let flags = self.switches.iter().map(|&(_, flags)| flags).collect();
-        Options::new(self.target()).flags(flags).workbench(Arc::new(Workbench::new().verify(true)))
+        Options::new(self.target())
+            .flags(flags)
+            .workbench(Arc::new(Workbench::new().verify(true)))
     }
 
     /// The profile's own bytecode.

@@ -12,8 +12,11 @@ use super::tree::Node;
 /// FXC's errors for code that is too large for the profile, or for a loop whose end it cannot find.
 const LIMITS: [u16; 6] = [3511, 4505, 4507, 5589, 5608, 5609];
 /// How FXC's errors end when the profile can index an array by a value that varies, and FXC cannot.
-const INDEXING_LIMITS: [&str; 3] =
-    ["cannot be indexed dynamically.", "not natively addressable", "containing doubles must be a literal expression"];
+const INDEXING_LIMITS: [&str; 3] = [
+    "cannot be indexed dynamically.",
+    "not natively addressable",
+    "containing doubles must be a literal expression",
+];
 /// FXC's errors for code that it has no instructions for, or that it takes for an endless loop. Unlike the rules of the language, they depend on the way that
 /// it took there.
 const DEAD_ENDS: [u16; 3] = [3512, 4029, 4532];
@@ -25,16 +28,30 @@ pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Find
     let answer = fxc.compile(text, build)?;
     let ours = match (build.compile(text), &answer) {
         (Ok(ours), _) => ours,
-        (Err(Finding::Refused(code, why)), Answer::Binary(_)) => return Ok(Finding::OnlyWeRefuse(code, why)),
-        (Err(Finding::Refused(..)), Answer::Refusal(_, why)) => return Ok(Finding::BothRefuse(why.clone())),
-        (Err(Finding::Refused(_, why)), Answer::None) => return Ok(Finding::InFxc(Cause::Breaks, why)),
+        (Err(Finding::Refused(code, why)), Answer::Binary(_)) => {
+            return Ok(Finding::OnlyWeRefuse(code, why));
+        }
+        (Err(Finding::Refused(..)), Answer::Refusal(_, why)) => {
+            return Ok(Finding::BothRefuse(why.clone()));
+        }
+        (Err(Finding::Refused(_, why)), Answer::None) => {
+            return Ok(Finding::InFxc(Cause::Breaks, why));
+        }
         (Err(finding), _) => return Ok(finding),
     };
-    let mut inquiry = Inquiry { fxc, tree, build, ours: &ours };
+    let mut inquiry = Inquiry {
+        fxc,
+        tree,
+        build,
+        ours: &ours,
+    };
     match answer {
         Answer::Binary(theirs) => inquiry.both_accept(&theirs),
         Answer::Refusal(code, why) => inquiry.only_we_accept(code, why),
-        Answer::None => Ok(Finding::InFxc(Cause::Breaks, "it crashes or hangs".to_owned())),
+        Answer::None => Ok(Finding::InFxc(
+            Cause::Breaks,
+            "it crashes or hangs".to_owned(),
+        )),
     }
 }
 
@@ -48,8 +65,14 @@ struct Inquiry<'a> {
 
 impl Inquiry<'_> {
     fn both_accept(&mut self, theirs: &[u8]) -> anyhow::Result<Finding> {
-        if let (Some(name), None) = (interface::misplaced_struct(theirs), interface::misplaced_struct(self.ours)) {
-            return Ok(Finding::InFxc(Cause::Breaks, format!("its reflection misplaces the members of '{name}'")));
+        if let (Some(name), None) = (
+            interface::misplaced_struct(theirs),
+            interface::misplaced_struct(self.ours),
+        ) {
+            return Ok(Finding::InFxc(
+                Cause::Breaks,
+                format!("its reflection misplaces the members of '{name}'"),
+            ));
         }
         let values = compare_binaries(theirs, self.ours);
         // Wrong code may read other resources than right code, so it excuses the interface too.
@@ -60,28 +83,38 @@ impl Inquiry<'_> {
         }
         // Direct3D 9's bytecode is no container, and has no violations.
         let violations = hlslc::internal::dxbc::validate(theirs).unwrap_or_default();
-        let invalid = violations.first().map(|violation| Finding::InFxc(Cause::Invalid, violation.to_string()));
-        Ok(interface::compare(theirs, self.ours).or(invalid.filter(|_| values == Finding::Same)).unwrap_or(values))
+        let invalid = violations
+            .first()
+            .map(|violation| Finding::InFxc(Cause::Invalid, violation.to_string()));
+        Ok(interface::compare(theirs, self.ours)
+            .or(invalid.filter(|_| values == Finding::Same))
+            .unwrap_or(values))
     }
 
     fn only_we_accept(&mut self, code: u16, why: String) -> anyhow::Result<Finding> {
-        Ok(if INVALID_CODE.contains(&code) || why.contains("internal error") || !why.contains("error") {
-            Finding::InFxc(Cause::Breaks, why)
-        } else if LIMITS.contains(&code) || self.is_indexing_limit(&why) {
-            Finding::InFxc(Cause::Limit, why)
-        } else if DEAD_ENDS.contains(&code)
+        Ok(
+            if INVALID_CODE.contains(&code)
+                || why.contains("internal error")
+                || !why.contains("error")
+            {
+                Finding::InFxc(Cause::Breaks, why)
+            } else if LIMITS.contains(&code) || self.is_indexing_limit(&why) {
+                Finding::InFxc(Cause::Limit, why)
+            } else if DEAD_ENDS.contains(&code)
             // A later model allows more, so that it accepts the shader shows nothing.
             && let Some(cause) = self.contradiction()?.filter(|&cause| cause != Cause::Model)
-        {
-            Finding::InFxc(cause, why)
-        } else {
-            Finding::OnlyFxcRefuses(code, why)
-        })
+            {
+                Finding::InFxc(cause, why)
+            } else {
+                Finding::OnlyFxcRefuses(code, why)
+            },
+        )
     }
 
     fn is_indexing_limit(&self, error: &str) -> bool {
         // Model 5.1 takes any index among resources. FXC says this of some subscripts within a UAV's element.
-        let is_among_resources = self.build.target().at_least(5, 1) && error.contains("sampler array index");
+        let is_among_resources =
+            self.build.target().at_least(5, 1) && error.contains("sampler array index");
         is_among_resources || INDEXING_LIMITS.iter().any(|ending| error.ends_with(ending))
     }
 
@@ -95,12 +128,16 @@ impl Inquiry<'_> {
         }
         if restated != text {
             attempts.extend(
-                [self.build.clone(), self.build.optimised(OD)].map(|build| (Cause::Restated, &restated, build)),
+                [self.build.clone(), self.build.optimised(OD)]
+                    .map(|build| (Cause::Restated, &restated, build)),
             );
         }
         let target = self.build.target();
         if target.is_d3d9() || target.is_level9() {
-            let modern = Build { profile: format!("{}_5_0", target.kind.prefix()), ..self.build.optimised(OD) };
+            let modern = Build {
+                profile: format!("{}_5_0", target.kind.prefix()),
+                ..self.build.optimised(OD)
+            };
             attempts.push((Cause::Model, &restated, modern));
         }
         for (cause, text, build) in attempts {

@@ -49,7 +49,11 @@ impl Finding {
     /// Whether hlslc did wrong. Without FXC to ask, an error is no fault unless its code is `denied`.
     pub fn is_fault(&self, denied: &[u16]) -> bool {
         match self {
-            Self::Same | Self::Incomparable | Self::PreshaderSines | Self::BothRefuse(_) | Self::InFxc(..) => false,
+            Self::Same
+            | Self::Incomparable
+            | Self::PreshaderSines
+            | Self::BothRefuse(_)
+            | Self::InFxc(..) => false,
             Self::Refused(code, _) => denied.contains(code),
             _ => true,
         }
@@ -59,8 +63,13 @@ impl Finding {
     pub fn detail(&self) -> &str {
         match self {
             Self::Same | Self::Incomparable | Self::PreshaderSines => "",
-            Self::Different(what) | Self::Race(what) | Self::Crashed(what) | Self::BothRefuse(what) => what,
-            Self::Refused(_, what) | Self::OnlyWeRefuse(_, what) | Self::OnlyFxcRefuses(_, what) => what,
+            Self::Different(what)
+            | Self::Race(what)
+            | Self::Crashed(what)
+            | Self::BothRefuse(what) => what,
+            Self::Refused(_, what)
+            | Self::OnlyWeRefuse(_, what)
+            | Self::OnlyFxcRefuses(_, what) => what,
             Self::OtherInterface(_, what) | Self::InFxc(_, what) => what,
         }
     }
@@ -90,17 +99,30 @@ impl Finding {
 
     /// `how` is the interpreter's account of a difference.
     pub fn difference(how: String) -> Self {
-        if how.contains(" race for ") { Self::Race(how) } else { Self::Different(how) }
+        if how.contains(" race for ") {
+            Self::Race(how)
+        } else {
+            Self::Different(how)
+        }
     }
 
     pub fn of(report: &Report) -> Self {
         match report.verdict() {
             Verdict::Same => Self::Same,
             Verdict::Different => {
-                let parts = report.parts.iter().filter(|part| part.verdict == Verdict::Different);
-                Self::difference(parts.map(|part| format!("{} {}\n", part.name, part.detail)).collect())
+                let parts = report
+                    .parts
+                    .iter()
+                    .filter(|part| part.verdict == Verdict::Different);
+                Self::difference(
+                    parts
+                        .map(|part| format!("{} {}\n", part.name, part.detail))
+                        .collect(),
+                )
             }
-            Verdict::Incomparable if report.to_string().contains("is undefined") => Self::Incomparable,
+            Verdict::Incomparable if report.to_string().contains("is undefined") => {
+                Self::Incomparable
+            }
             Verdict::Incomparable => Self::Crashed(report.to_string()),
         }
     }
@@ -108,8 +130,14 @@ impl Finding {
 
 impl From<hlslc::Error> for Finding {
     fn from(error: hlslc::Error) -> Self {
-        match error.diagnostics.iter().find(|it| it.severity == hlslc::Severity::Error) {
-            Some(first) if !first.message.contains("internal error") => Self::Refused(first.code, first.to_string()),
+        match error
+            .diagnostics
+            .iter()
+            .find(|it| it.severity == hlslc::Severity::Error)
+        {
+            Some(first) if !first.message.contains("internal error") => {
+                Self::Refused(first.code, first.to_string())
+            }
             _ => Self::Crashed(error.to_string()),
         }
     }

@@ -48,17 +48,39 @@ impl Process {
     fn start(program: &Path) -> anyhow::Result<Self> {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join(JOBS);
-        ensure!(Command::new("mkfifo").arg(&path).status().context("cannot run mkfifo")?.success(), "mkfifo failed");
+        ensure!(
+            Command::new("mkfifo")
+                .arg(&path)
+                .status()
+                .context("cannot run mkfifo")?
+                .success(),
+            "mkfifo failed"
+        );
         // With both ends open here, opening never waits for the other side.
         let jobs = File::options().read(true).write(true).open(path)?;
         let mut command = Command::new(std::path::absolute(program)?);
         command.args(["--jobs", JOBS]).current_dir(&folder);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot run {}", program.display()))?;
         let lines = BufReader::new(child.stdout.take().context("no pipe from FXC")?).split(b'\n');
         let (sender, answers) = mpsc::channel();
-        thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        Ok(Self { child, folder, jobs, answers, compiles: 0 })
+        thread::spawn(move || {
+            lines
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Ok(Self {
+            child,
+            folder,
+            jobs,
+            answers,
+            compiles: 0,
+        })
     }
 
     fn compile(&mut self, text: &str, options: &str) -> anyhow::Result<Answer> {
@@ -68,13 +90,21 @@ impl Process {
         self.compiles += 1;
         let name = format!("{}.hlsl", self.compiles);
         fs::write(self.folder.path().join(&name), text)?;
-        self.jobs.write_all(format!("{options} {name} -Fo {BINARY}\n").as_bytes())?;
+        self.jobs
+            .write_all(format!("{options} {name} -Fo {BINARY}\n").as_bytes())?;
         // After a crash Wine prints its report where the answer would be.
-        let is_answer = |line: &Vec<u8>| line.starts_with(format!("{}\t", self.compiles).as_bytes());
-        let Some(line) = self.answers.recv_timeout(PATIENCE).ok().filter(is_answer) else { return Ok(Answer::None) };
+        let is_answer =
+            |line: &Vec<u8>| line.starts_with(format!("{}\t", self.compiles).as_bytes());
+        let Some(line) = self.answers.recv_timeout(PATIENCE).ok().filter(is_answer) else {
+            return Ok(Answer::None);
+        };
         fs::remove_file(self.folder.path().join(name))?;
         let bytes = fs::read(binary)?;
-        Ok(if bytes.is_empty() { refusal(&String::from_utf8_lossy(&line)) } else { Answer::Binary(bytes) })
+        Ok(if bytes.is_empty() {
+            refusal(&String::from_utf8_lossy(&line))
+        } else {
+            Answer::Binary(bytes)
+        })
     }
 }
 
@@ -89,13 +119,18 @@ impl Drop for Process {
 /// Reads a line that ends in a tab and an error, as in `error X3004: undeclared identifier`.
 fn refusal(line: &str) -> Answer {
     let error = line.rsplit('\t').next().unwrap_or_default().trim();
-    let code = error.strip_prefix("error X").and_then(|rest| rest.split_once(':')?.0.parse().ok());
+    let code = error
+        .strip_prefix("error X")
+        .and_then(|rest| rest.split_once(':')?.0.parse().ok());
     Answer::Refusal(code.unwrap_or(0), error.to_owned())
 }
 
 impl Fxc {
     pub fn new(program: &Path) -> Self {
-        Self { program: program.to_owned(), running: None }
+        Self {
+            program: program.to_owned(),
+            running: None,
+        }
     }
 
     pub fn compile(&mut self, text: &str, build: &Build) -> anyhow::Result<Answer> {
@@ -114,7 +149,11 @@ impl Fxc {
     fn start(&self) -> anyhow::Result<Process> {
         let mut process = Process::start(&self.program)?;
         let answer = process.compile("float4 main() : SV_Target { return 0; }", "-T ps_4_0")?;
-        ensure!(matches!(answer, Answer::Binary(_)), "{} does not compile a trivial shader", self.program.display());
+        ensure!(
+            matches!(answer, Answer::Binary(_)),
+            "{} does not compile a trivial shader",
+            self.program.display()
+        );
         Ok(process)
     }
 }

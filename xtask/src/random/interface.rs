@@ -43,7 +43,10 @@ const HEADINGS: [(&str, Option<Section>); 15] = [
     ("Input signature:", Some(Section::Signatures)),
     ("Output signature:", Some(Section::Signatures)),
     ("Patch Constant signature:", Some(Section::Signatures)),
-    ("Pixel Shader runs at sample frequency", Some(Section::Features)),
+    (
+        "Pixel Shader runs at sample frequency",
+        Some(Section::Features),
+    ),
     ("Parameters:", Some(Section::ConstantTable)),
     ("Registers:", Some(Section::ConstantTable)),
     ("Default values:", Some(Section::ConstantTable)),
@@ -78,39 +81,82 @@ struct Interface {
 impl Interface {
     fn read(binary: &[u8]) -> Result<Self, hlslc::Error> {
         let listing = hlslc::disassemble(binary, ListingOptions::default())?;
-        let mut interface = Self { sections: BTreeMap::new(), interpolation: BTreeMap::new() };
+        let mut interface = Self {
+            sections: BTreeMap::new(),
+            interpolation: BTreeMap::new(),
+        };
         let mut section = None;
-        for line in listing.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in listing
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
             let Some(comment) = line.strip_prefix("//").map(str::trim) else {
                 section = None;
                 interface.read_declaration(line);
                 continue;
             };
-            if let Some(&(_, opened)) = HEADINGS.iter().find(|(heading, _)| comment.starts_with(heading)) {
+            if let Some(&(_, opened)) = HEADINGS
+                .iter()
+                .find(|(heading, _)| comment.starts_with(heading))
+            {
                 section = opened;
             }
-            let columns = if section == Some(Section::Signatures) { SIGNATURE_COLUMNS } else { usize::MAX };
-            let words: Vec<_> = comment.split_whitespace().filter(|&word| word != "[unused]").take(columns).collect();
-            if let Some(section) = section.filter(|_| !words.is_empty() && !comment.starts_with("--")) {
-                interface.sections.entry(section).or_default().push(words.join(" "));
+            let columns = if section == Some(Section::Signatures) {
+                SIGNATURE_COLUMNS
+            } else {
+                usize::MAX
+            };
+            let words: Vec<_> = comment
+                .split_whitespace()
+                .filter(|&word| word != "[unused]")
+                .take(columns)
+                .collect();
+            if let Some(section) =
+                section.filter(|_| !words.is_empty() && !comment.starts_with("--"))
+            {
+                interface
+                    .sections
+                    .entry(section)
+                    .or_default()
+                    .push(words.join(" "));
             }
         }
         // The listing does not show these.
-        for resource in hlslc::reflect(binary)?.resources.iter().filter(|resource| !resource.flags.is_empty()) {
+        for resource in hlslc::reflect(binary)?
+            .resources
+            .iter()
+            .filter(|resource| !resource.flags.is_empty())
+        {
             let flags = format!("{} has {:?}", resource.name, resource.flags);
-            interface.sections.entry(Section::Bindings).or_default().push(flags);
+            interface
+                .sections
+                .entry(Section::Bindings)
+                .or_default()
+                .push(flags);
         }
         Ok(interface)
     }
 
     fn read_declaration(&mut self, line: &str) {
-        if STAGE_DECLARATIONS.iter().any(|start| line.starts_with(start)) {
-            self.sections.entry(Section::Declarations).or_default().push(line.to_owned());
+        if STAGE_DECLARATIONS
+            .iter()
+            .any(|start| line.starts_with(start))
+        {
+            self.sections
+                .entry(Section::Declarations)
+                .or_default()
+                .push(line.to_owned());
         }
         // As in `dcl_input_ps_siv linear noperspective v0.xy, position`.
-        let operands = line.strip_prefix("dcl_input_ps").and_then(|rest| Some(rest.split_once(' ')?.1));
-        if let Some((mode, register)) = operands.and_then(|operands| operands.split_once('.')?.0.rsplit_once(' ')) {
-            self.interpolation.insert(register.to_owned(), mode.to_owned());
+        let operands = line
+            .strip_prefix("dcl_input_ps")
+            .and_then(|rest| Some(rest.split_once(' ')?.1));
+        if let Some((mode, register)) =
+            operands.and_then(|operands| operands.split_once('.')?.0.rsplit_once(' '))
+        {
+            self.interpolation
+                .insert(register.to_owned(), mode.to_owned());
         }
     }
 }
@@ -118,15 +164,28 @@ impl Interface {
 /// The first line in which the two differ, if one does.
 fn first_difference(theirs: &[String], ours: &[String]) -> Option<String> {
     let position = (0..theirs.len().max(ours.len())).find(|&at| theirs.get(at) != ours.get(at))?;
-    let [theirs, ours] = [theirs, ours].map(|lines| lines.get(position).map_or("nothing", String::as_str));
+    let [theirs, ours] =
+        [theirs, ours].map(|lines| lines.get(position).map_or("nothing", String::as_str));
     Some(format!("FXC has `{theirs}` where hlslc has `{ours}`"))
 }
 
 /// The name of a variable whose struct, as reflection has it, does not start with its first member. In a hull shader
 /// FXC may add the variable's own offset to those of the members.
 pub fn misplaced_struct(binary: &[u8]) -> Option<String> {
-    let mut constants = hlslc::reflect(binary).ok()?.resources.into_iter().flat_map(|resource| resource.constants);
-    constants.find(|constant| constant.ty.members.first().is_some_and(|first| first.offset > 0)).map(|it| it.name)
+    let mut constants = hlslc::reflect(binary)
+        .ok()?
+        .resources
+        .into_iter()
+        .flat_map(|resource| resource.constants);
+    constants
+        .find(|constant| {
+            constant
+                .ty
+                .members
+                .first()
+                .is_some_and(|first| first.offset > 0)
+        })
+        .map(|it| it.name)
 }
 
 /// How our binary's interface departs from that of FXC's.
@@ -135,17 +194,27 @@ pub fn compare(theirs: &[u8], ours: &[u8]) -> Option<Finding> {
         (Ok(theirs), Ok(ours)) => (theirs, ours),
         (Err(error), _) | (_, Err(error)) => return Some(Finding::Crashed(error.to_string())),
     };
-    let mut sections: Vec<_> = theirs.sections.keys().chain(ours.sections.keys()).copied().collect();
+    let mut sections: Vec<_> = theirs
+        .sections
+        .keys()
+        .chain(ours.sections.keys())
+        .copied()
+        .collect();
     sections.sort();
     for section in sections {
-        let lines = [&theirs, &ours].map(|it| it.sections.get(&section).map_or(&[][..], Vec::as_slice));
+        let lines =
+            [&theirs, &ours].map(|it| it.sections.get(&section).map_or(&[][..], Vec::as_slice));
         if let Some(difference) = first_difference(lines[0], lines[1]) {
             return Some(Finding::OtherInterface(section, difference));
         }
     }
     theirs.interpolation.iter().find_map(|(register, mode)| {
-        let other = ours.interpolation.get(register).filter(|&other| other != mode)?;
-        let difference = format!("FXC has `{mode} {register}` where hlslc has `{other} {register}`");
+        let other = ours
+            .interpolation
+            .get(register)
+            .filter(|&other| other != mode)?;
+        let difference =
+            format!("FXC has `{mode} {register}` where hlslc has `{other} {register}`");
         Some(Finding::OtherInterface(Section::Declarations, difference))
     })
 }
@@ -161,7 +230,11 @@ mod tests {
         float4 main(centroid float4 uv : TEXCOORD1) : SV_Target { return uv * colour.x + power; }";
 
     fn section_changed_by(version: &str, from: &str, to: &str) -> Option<Section> {
-        let compiled = |text: &str| Build::new(ShaderKind::Pixel, version, &[]).compile(text).unwrap();
+        let compiled = |text: &str| {
+            Build::new(ShaderKind::Pixel, version, &[])
+                .compile(text)
+                .unwrap()
+        };
         match compare(&compiled(SOURCE), &compiled(&SOURCE.replace(from, to)))? {
             Finding::OtherInterface(section, _) => Some(section),
             other => panic!("{other:?}"),
@@ -170,12 +243,30 @@ mod tests {
 
     #[test]
     fn each_edit_shows_in_its_own_section() {
-        assert_eq!(section_changed_by("5_0", "TEXCOORD1", "TEXCOORD2"), Some(Section::Signatures));
-        assert_eq!(section_changed_by("5_0", "b1", "b2"), Some(Section::Bindings));
-        assert_eq!(section_changed_by("5_0", "float3", "float2"), Some(Section::Buffers));
-        assert_eq!(section_changed_by("3_0", "float3", "float2"), Some(Section::ConstantTable));
-        assert_eq!(section_changed_by("5_0", "uv * ", "(double)uv.x * "), Some(Section::Features));
-        assert_eq!(section_changed_by("5_0", "centroid", "noperspective"), Some(Section::Declarations));
+        assert_eq!(
+            section_changed_by("5_0", "TEXCOORD1", "TEXCOORD2"),
+            Some(Section::Signatures)
+        );
+        assert_eq!(
+            section_changed_by("5_0", "b1", "b2"),
+            Some(Section::Bindings)
+        );
+        assert_eq!(
+            section_changed_by("5_0", "float3", "float2"),
+            Some(Section::Buffers)
+        );
+        assert_eq!(
+            section_changed_by("3_0", "float3", "float2"),
+            Some(Section::ConstantTable)
+        );
+        assert_eq!(
+            section_changed_by("5_0", "uv * ", "(double)uv.x * "),
+            Some(Section::Features)
+        );
+        assert_eq!(
+            section_changed_by("5_0", "centroid", "noperspective"),
+            Some(Section::Declarations)
+        );
     }
 
     #[test]

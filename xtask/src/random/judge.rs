@@ -43,11 +43,18 @@ fn watched(
     let seen = Seen::default();
     let shared = seen.clone();
     let workbench = hlslc::internal::observe(Workbench::new().verify(true), move |program| {
-        shared.lock().unwrap().get_or_insert_with(|| program.clone());
+        shared
+            .lock()
+            .unwrap()
+            .get_or_insert_with(|| program.clone());
         Box::new(Witness(is_last.then(|| shared.clone())))
     });
     let bytes = work(&options.workbench(Arc::new(workbench)))?.bytes;
-    let program = seen.lock().unwrap().take().expect("a compile runs a pipeline");
+    let program = seen
+        .lock()
+        .unwrap()
+        .take()
+        .expect("a compile runs a pipeline");
     Ok((bytes, program))
 }
 
@@ -67,7 +74,9 @@ impl Yardstick {
     pub fn judge_itself(&self) -> Finding {
         match hlslc::internal::read(&self.binary) {
             // Direct3D 9's bytecode does not say which inputs are integers, so it would get other inputs.
-            Ok(program) if program.profile.is_d3d9() => compare_binaries(&self.binary, &self.binary),
+            Ok(program) if program.profile.is_d3d9() => {
+                compare_binaries(&self.binary, &self.binary)
+            }
             Ok(program) => self.compare(&program),
             Err(error) => Finding::Crashed(error.to_string()),
         }
@@ -87,7 +96,10 @@ impl Yardstick {
     }
 
     fn compare(&self, program: &Program) -> Finding {
-        let trials = interpret::Trials { count: TRIALS, ..interpret::Trials::between_passes() };
+        let trials = interpret::Trials {
+            count: TRIALS,
+            ..interpret::Trials::between_passes()
+        };
         match interpret::compare(&self.lowered, program, &trials).verdict {
             interpret::Verdict::Same => Finding::Same,
             interpret::Verdict::Different(how) => Finding::difference(how),
@@ -98,16 +110,35 @@ impl Yardstick {
 
 /// Compares an effect with preshaders with the same effect without.
 fn judge_preshaders(text: &str, build: &Build) -> Result<Finding, Finding> {
-    let state = if build.profile.starts_with('v') { "VertexShader" } else { "PixelShader" };
-    let text = format!("{text}technique {{ pass {{ {state} = compile {} main(); }} }}", build.profile);
-    let effect = Build { profile: "fx_2_0".to_owned(), ..build.clone() };
-    let plain = effect.clone().with(("-Op", Flags::NO_PRESHADER)).compile(&text)?;
+    let state = if build.profile.starts_with('v') {
+        "VertexShader"
+    } else {
+        "PixelShader"
+    };
+    let text = format!(
+        "{text}technique {{ pass {{ {state} = compile {} main(); }} }}",
+        build.profile
+    );
+    let effect = Build {
+        profile: "fx_2_0".to_owned(),
+        ..build.clone()
+    };
+    let plain = effect
+        .clone()
+        .with(("-Op", Flags::NO_PRESHADER))
+        .compile(&text)?;
     let finding = compare_binaries(&plain, &effect.compile(&text)?);
     let sines_explain = || {
         let spelt_out = effect.compile(&(polynomial_sines() + &text));
         spelt_out.is_ok_and(|bytes| compare_binaries(&plain, &bytes) == Finding::Same)
     };
-    Ok(if matches!(finding, Finding::Different(_)) && sines_explain() { Finding::PreshaderSines } else { finding })
+    Ok(
+        if matches!(finding, Finding::Different(_)) && sines_explain() {
+            Finding::PreshaderSines
+        } else {
+            finding
+        },
+    )
 }
 
 /// HLSL that replaces `sin` and `cos` by the polynomial of Direct3D 9's shaders, which is off by up to 1e-4.
@@ -124,7 +155,11 @@ fn polynomial_sines() -> String {
 }
 
 pub fn compare_binaries(reference: &[u8], other: &[u8]) -> Finding {
-    Finding::of(&diff::diff(reference, other, &diff::Options::default().trials(TRIALS)))
+    Finding::of(&diff::diff(
+        reference,
+        other,
+        &diff::Options::default().trials(TRIALS),
+    ))
 }
 
 #[cfg(test)]

@@ -108,27 +108,46 @@ enum Reference {
     /// The same shader before any pass.
     Itself,
     /// Each thread takes one of the `idle` processes, or starts another.
-    Fxc { program: PathBuf, idle: Mutex<Vec<Fxc>> },
+    Fxc {
+        program: PathBuf,
+        idle: Mutex<Vec<Fxc>>,
+    },
 }
 
 impl Reference {
     /// The findings for the builds at `numbers`. If there is nothing to compare them with, that for the first build.
-    fn judge(&self, tree: &Node, builds: &[Build], numbers: &[usize]) -> anyhow::Result<Vec<(usize, Finding)>> {
+    fn judge(
+        &self,
+        tree: &Node,
+        builds: &[Build],
+        numbers: &[usize],
+    ) -> anyhow::Result<Vec<(usize, Finding)>> {
         let text = &tree.to_string();
         match self {
             Self::Itself => Ok(match Yardstick::new(text, &builds[0]) {
                 Ok(yardstick) => {
                     let judge = |number| match number {
                         0 => yardstick.judge_itself(),
-                        _ => yardstick.judge(text, &builds[number]).unwrap_or_else(|finding| finding),
+                        _ => yardstick
+                            .judge(text, &builds[number])
+                            .unwrap_or_else(|finding| finding),
                     };
-                    numbers.iter().map(|&number| (number, judge(number))).collect()
+                    numbers
+                        .iter()
+                        .map(|&number| (number, judge(number)))
+                        .collect()
                 }
                 Err(finding) => vec![(0, finding)],
             }),
             Self::Fxc { program, idle } => {
-                let mut fxc = idle.lock().unwrap().pop().unwrap_or_else(|| Fxc::new(program));
-                let judge = |&number: &usize| Ok((number, compare::compare(&mut fxc, tree, &builds[number])?));
+                let mut fxc = idle
+                    .lock()
+                    .unwrap()
+                    .pop()
+                    .unwrap_or_else(|| Fxc::new(program));
+                let judge = |&number: &usize| {
+                    Ok((number, compare::compare(&mut fxc, tree, &builds[number])?))
+                };
                 let findings = numbers.iter().map(judge).collect();
                 idle.lock().unwrap().push(fxc);
                 findings
@@ -143,7 +162,14 @@ impl Reference {
             Self::Fxc { .. } => vec![USUAL],
         };
         let findings = self.judge(&tree, &builds, &numbers)?;
-        Ok(findings.into_iter().map(|(number, finding)| Case { seed, number, finding }).collect())
+        Ok(findings
+            .into_iter()
+            .map(|(number, finding)| Case {
+                seed,
+                number,
+                finding,
+            })
+            .collect())
     }
 
     /// The case's shader, cut down, under a comment that says what is wrong.
@@ -151,8 +177,13 @@ impl Reference {
         let Shader { mut tree, builds } = family.shader(case.seed);
         let mut finding = case.finding.clone();
         tree.shrink(|smaller| {
-            let mut found = self.judge(smaller, &builds, &[case.number]).into_iter().flatten();
-            let alike = found.find(|(number, found)| *number == case.number && found.kind() == case.finding.kind());
+            let mut found = self
+                .judge(smaller, &builds, &[case.number])
+                .into_iter()
+                .flatten();
+            let alike = found.find(|(number, found)| {
+                *number == case.number && found.kind() == case.finding.kind()
+            });
             alike.map(|(_, found)| finding = found).is_some()
         });
         let account = format!("{}: {}", finding.kind(), finding.detail().trim());
@@ -162,9 +193,15 @@ impl Reference {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let end = args.seed.checked_add(args.count).context("the seeds run out")?;
-    let mut seeds: Box<dyn Iterator<Item = u64>> =
-        if args.only.is_empty() { Box::new(args.seed..end) } else { Box::new(args.only.iter().copied()) };
+    let end = args
+        .seed
+        .checked_add(args.count)
+        .context("the seeds run out")?;
+    let mut seeds: Box<dyn Iterator<Item = u64>> = if args.only.is_empty() {
+        Box::new(args.seed..end)
+    } else {
+        Box::new(args.only.iter().copied())
+    };
     if args.print {
         for Shader { tree, builds } in seeds.map(|seed| args.family.shader(seed)) {
             writeln!(std::io::stdout(), "// {}\n{tree}", builds[USUAL].line())?;
@@ -172,21 +209,34 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         return Ok(());
     }
     let reference = match &args.fxc {
-        Some(program) => Reference::Fxc { program: program.clone(), idle: Mutex::default() },
+        Some(program) => Reference::Fxc {
+            program: program.clone(),
+            idle: Mutex::default(),
+        },
         None => Reference::Itself,
     };
     let mut tally = BTreeMap::<String, usize>::new();
     let mut listed = BTreeMap::<String, usize>::new();
     let mut faulty = 0;
     let mut done = 0;
-    while let Some(round) = Some(seeds.by_ref().take(ROUND).collect::<Vec<_>>()).filter(|round| !round.is_empty()) {
+    while let Some(round) =
+        Some(seeds.by_ref().take(ROUND).collect::<Vec<_>>()).filter(|round| !round.is_empty())
+    {
         done += round.len();
-        let shaders = round.into_par_iter().map(|seed| reference.cases(args.family, seed));
+        let shaders = round
+            .into_par_iter()
+            .map(|seed| reference.cases(args.family, seed));
         for cases in shaders.collect::<anyhow::Result<Vec<_>>>()? {
-            cases.iter().for_each(|case| *tally.entry(case.finding.kind()).or_default() += 1);
+            cases
+                .iter()
+                .for_each(|case| *tally.entry(case.finding.kind()).or_default() += 1);
             let fault = cases.iter().find(|case| case.finding.is_fault(&args.deny));
             faulty += usize::from(fault.is_some());
-            let is_shown = |case: &&Case| args.show.iter().any(|text| case.finding.kind().contains(text));
+            let is_shown = |case: &&Case| {
+                args.show
+                    .iter()
+                    .any(|text| case.finding.kind().contains(text))
+            };
             if let Some(case) = fault.or_else(|| cases.iter().find(is_shown)) {
                 let earlier = listed.entry(case.finding.kind()).or_default();
                 list(args, case);
@@ -198,13 +248,29 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         }
         println!("{done} shaders, {faulty} with a fault");
     }
-    tally.iter().for_each(|(kind, count)| println!("{count:8} {kind}"));
-    ensure!(faulty == 0, "{faulty} shaders show a fault: see {}", args.out.display());
-    ensure!(tally.contains_key(&Finding::Same.kind()), "no build could be compared");
+    tally
+        .iter()
+        .for_each(|(kind, count)| println!("{count:8} {kind}"));
+    ensure!(
+        faulty == 0,
+        "{faulty} shaders show a fault: see {}",
+        args.out.display()
+    );
+    ensure!(
+        tally.contains_key(&Finding::Same.kind()),
+        "no build could be compared"
+    );
     Ok(())
 }
 
-fn list(args: &Args, Case { seed, number, finding }: &Case) {
+fn list(
+    args: &Args,
+    Case {
+        seed,
+        number,
+        finding,
+    }: &Case,
+) {
     let options = args.family.shader(*seed).builds[*number].line();
     let summary = finding.detail().trim().lines().next().unwrap_or_default();
     println!("seed {seed}, {options}: {}: {summary}", finding.kind());
@@ -228,9 +294,16 @@ mod tests {
         let judge = |seed| Reference::Itself.cases(family, seed).unwrap();
         let cases: Vec<_> = (0..shaders).into_par_iter().flat_map_iter(judge).collect();
         if let Some(case) = cases.iter().find(|case| case.finding.is_fault(&[])) {
-            panic!("seed {}:\n{}", case.seed, Reference::Itself.reproducer(family, case));
+            panic!(
+                "seed {}:\n{}",
+                case.seed,
+                Reference::Itself.reproducer(family, case)
+            );
         }
-        cases.iter().filter(|case| case.finding == Finding::Same).count()
+        cases
+            .iter()
+            .filter(|case| case.finding == Finding::Same)
+            .count()
     }
 
     #[test]

@@ -33,7 +33,13 @@ pub struct Node {
 
 impl Node {
     pub fn new(role: Role, text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
-        Self { role, text: text.into(), children: children.into(), separator: None, reversed: None }
+        Self {
+            role,
+            text: text.into(),
+            children: children.into(),
+            separator: None,
+            reversed: None,
+        }
     }
 
     pub fn fixed(text: impl Into<String>, children: impl Into<Vec<Node>>) -> Self {
@@ -59,12 +65,18 @@ impl Node {
     }
 
     pub fn list(children: Vec<Node>, separator: &'static str) -> Self {
-        Self { separator: Some(separator), ..Self::fixed("", children) }
+        Self {
+            separator: Some(separator),
+            ..Self::fixed("", children)
+        }
     }
 
     /// The members of a struct. An empty one is so odd that it would bring in faults of its own.
     pub fn members(lines: Vec<Node>) -> Self {
-        Self { role: Role::Populated, ..Self::list(lines, "") }
+        Self {
+            role: Role::Populated,
+            ..Self::list(lines, "")
+        }
     }
 
     /// Something that a shader says in the `usual` way, and its [restatement](Self::restated) in a `plain` one.
@@ -73,7 +85,10 @@ impl Node {
     }
 
     pub fn or_reversed(self, text: String) -> Self {
-        Self { reversed: Some(text), ..self }
+        Self {
+            reversed: Some(text),
+            ..self
+        }
     }
 
     /// A shader with the same meaning, said more plainly.
@@ -82,13 +97,21 @@ impl Node {
         match &self.reversed {
             _ if self.role == Role::Either => self.children[1].restated(),
             Some(text) => Self::fixed(text, children.rev().collect::<Vec<_>>()),
-            None => Self { separator: self.separator, ..Self::fixed(&self.text, children.collect::<Vec<_>>()) },
+            None => Self {
+                separator: self.separator,
+                ..Self::fixed(&self.text, children.collect::<Vec<_>>())
+            },
         }
     }
 
     fn write(&self, out: &mut String) {
         if let Some(separator) = self.separator {
-            for (position, child) in self.children.iter().filter(|child| child.size() > 0).enumerate() {
+            for (position, child) in self
+                .children
+                .iter()
+                .filter(|child| child.size() > 0)
+                .enumerate()
+            {
                 out.push_str(if position > 0 { separator } else { "" });
                 child.write(out);
             }
@@ -110,8 +133,15 @@ impl Node {
         }
         *skip -= 1;
         // Cutting down a restatement would change only what it says.
-        let shown = if self.role == Role::Either { 1 } else { self.children.len() };
-        self.children[..shown].iter_mut().rev().find_map(|child| child.nth(skip))
+        let shown = if self.role == Role::Either {
+            1
+        } else {
+            self.children.len()
+        };
+        self.children[..shown]
+            .iter_mut()
+            .rev()
+            .find_map(|child| child.nth(skip))
     }
 
     fn size(&self) -> usize {
@@ -119,12 +149,19 @@ impl Node {
     }
 
     fn is_populated(&self) -> bool {
-        (self.role != Role::Populated || self.size() > 0) && self.children.iter().all(Node::is_populated)
+        (self.role != Role::Populated || self.size() > 0)
+            && self.children.iter().all(Node::is_populated)
     }
 
     /// The outermost nodes inside this one that `is_wanted`.
     fn nearest(&self, is_wanted: &impl Fn(&Role) -> bool) -> Vec<Node> {
-        let within = |child: &Node| if is_wanted(&child.role) { vec![child.clone()] } else { child.nearest(is_wanted) };
+        let within = |child: &Node| {
+            if is_wanted(&child.role) {
+                vec![child.clone()]
+            } else {
+                child.nearest(is_wanted)
+            }
+        };
         self.children.iter().flat_map(within).collect()
     }
 
@@ -136,12 +173,26 @@ impl Node {
             Role::Statement => {
                 let inner = self.nearest(&|role| *role == Role::Statement);
                 let hoisted = (!inner.is_empty()).then(|| like("$".repeat(inner.len()), inner));
-                [like(String::new(), Vec::new())].into_iter().chain(hoisted).collect()
+                [like(String::new(), Vec::new())]
+                    .into_iter()
+                    .chain(hoisted)
+                    .collect()
             }
             Role::Value(ty) => {
-                let inner = self.nearest(&|role| matches!(role, Role::Value(_))).into_iter();
-                let recast = |it: Node| if it.role == self.role { it } else { like(format!("(({ty})$)"), vec![it]) };
-                [like(format!("(({ty})1)"), Vec::new())].into_iter().chain(inner.map(recast)).collect()
+                let inner = self
+                    .nearest(&|role| matches!(role, Role::Value(_)))
+                    .into_iter();
+                let recast = |it: Node| {
+                    if it.role == self.role {
+                        it
+                    } else {
+                        like(format!("(({ty})$)"), vec![it])
+                    }
+                };
+                [like(format!("(({ty})1)"), Vec::new())]
+                    .into_iter()
+                    .chain(inner.map(recast))
+                    .collect()
             }
         };
         found.retain(|it| it.size() < self.size());
@@ -188,11 +239,24 @@ mod tests {
 
     #[test]
     fn shrinking_keeps_only_what_the_fault_needs() {
-        let value = |text: &str, children: Vec<Node>| Node::new(Role::Value("int".into()), text, children);
-        let sum = value("($ + $)", vec![value("harmless", vec![]), value("faulty", vec![])]);
-        let body = Node::list(vec![Node::statement("a = 2;", []), Node::statement("b = $;", [sum])], "");
+        let value =
+            |text: &str, children: Vec<Node>| Node::new(Role::Value("int".into()), text, children);
+        let sum = value(
+            "($ + $)",
+            vec![value("harmless", vec![]), value("faulty", vec![])],
+        );
+        let body = Node::list(
+            vec![
+                Node::statement("a = 2;", []),
+                Node::statement("b = $;", [sum]),
+            ],
+            "",
+        );
         let mut tree = Node::statement("if (c) {\n$}", [body]);
-        assert_eq!(tree.to_string(), "if (c) {\n    a = 2;\n    b = (harmless + faulty);\n}\n");
+        assert_eq!(
+            tree.to_string(),
+            "if (c) {\n    a = 2;\n    b = (harmless + faulty);\n}\n"
+        );
         tree.shrink(|tree| tree.to_string().contains("faulty"));
         assert_eq!(tree.to_string(), "b = faulty;\n");
     }

@@ -52,7 +52,11 @@ struct Operand {
 
 impl Operand {
     fn new(place: Place, component: Option<u8>) -> Self {
-        Self { place, component, modifier: Modifier::None }
+        Self {
+            place,
+            component,
+            modifier: Modifier::None,
+        }
     }
 }
 
@@ -68,7 +72,14 @@ struct Node {
 
 impl Node {
     fn new(pipe: Pipe, opcode: Opcode, operands: &[Operand]) -> Self {
-        Self { pipe, opcode, operands: operands.into(), shift: 0, saturate: false, register: None }
+        Self {
+            pipe,
+            opcode,
+            operands: operands.into(),
+            shift: 0,
+            saturate: false,
+            register: None,
+        }
     }
 }
 
@@ -112,7 +123,10 @@ impl Selector<'_> {
             match function[id].op {
                 Op::Legacy(LegacyOp::Kill) => self.kill(id)?,
                 Op::Output(_) => {
-                    let written = colour.iter_mut().zip(function.args(id)).filter(|(_, value)| value.is_some());
+                    let written = colour
+                        .iter_mut()
+                        .zip(function.args(id))
+                        .filter(|(_, value)| value.is_some());
                     written.for_each(|(lane, &value)| *lane = value);
                 }
                 _ => {}
@@ -120,7 +134,10 @@ impl Selector<'_> {
         }
         let [r, g, b, a] = colour.map(|value| self.term(value));
         let (rgb, alpha) = (self.colour([r, g, b])?, self.scalar(a)?);
-        let results = [self.in_first_register(Pipe::Colour, rgb), self.in_first_register(Pipe::Alpha, alpha)];
+        let results = [
+            self.in_first_register(Pipe::Colour, rgb),
+            self.in_first_register(Pipe::Alpha, alpha),
+        ];
         self.span = Span::default();
         self.place(results)
     }
@@ -148,6 +165,12 @@ pub(super) fn code(
         steps: 0,
         span: Span::default(),
     };
-    let refuse = |Refusal(span, code, what)| diagnostics.error(span, code, format!("{} {what}", program.profile));
-    Ok(Shader { version, comments: Vec::new(), instructions: selector.run().map_err(refuse)? })
+    let refuse = |Refusal(span, code, what)| {
+        diagnostics.error(span, code, format!("{} {what}", program.profile))
+    };
+    Ok(Shader {
+        version,
+        comments: Vec::new(),
+        instructions: selector.run().map_err(refuse)?,
+    })
 }

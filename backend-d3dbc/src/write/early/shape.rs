@@ -27,7 +27,12 @@ pub(super) struct Shape {
 impl Shape {
     pub fn new(opcode: Opcode, given: &[Term]) -> Self {
         let terms = std::array::from_fn(|at| given.get(at).copied().unwrap_or(Term::Any));
-        Self { opcode, terms, shift: 0, saturate: false }
+        Self {
+            opcode,
+            terms,
+            shift: 0,
+            saturate: false,
+        }
     }
 
     pub fn kind(&self) -> (Opcode, i8, bool) {
@@ -45,14 +50,17 @@ impl Selector<'_> {
     }
 
     fn parts<const N: usize>(&self, term: Term, op: Alu) -> Option<[Term; N]> {
-        let Term::Value(value) = term else { return None };
+        let Term::Value(value) = term else {
+            return None;
+        };
         let args: [Value; N] = self.function.args(value.inst()).try_into().ok()?;
         (self.function.op(value) == Op::Alu(op)).then(|| args.map(|arg| self.term(arg)))
     }
 
     /// The operands of `term`, if `op` makes it for one reader alone.
     fn sole<const N: usize>(&self, term: Term, op: Alu) -> Option<[Term; N]> {
-        self.parts(term, op).filter(|_| matches!(term, Term::Value(value) if self.uses[value.index()] == 1))
+        self.parts(term, op)
+            .filter(|_| matches!(term, Term::Value(value) if self.uses[value.index()] == 1))
     }
 
     /// Whether a value is between 0 and 1, as modifiers and the weight of `lrp` need.
@@ -67,7 +75,9 @@ impl Selector<'_> {
     pub(super) fn modified(&self, term: Term) -> (Term, Modifier) {
         if let Some([inner]) = self.parts(term, Alu::FNeg) {
             let (source, modifier) = self.modified(inner);
-            return modifier.negated().map_or((inner, Modifier::Negate), |negated| (source, negated));
+            return modifier
+                .negated()
+                .map_or((inner, Modifier::Negate), |negated| (source, negated));
         }
         let scaled = |term| match (self.parts(term, Alu::FMul), self.parts(term, Alu::FNeg)) {
             (Some([source, Term::Number(factor)]), _) => (source, factor),
@@ -96,25 +106,42 @@ impl Selector<'_> {
     pub(super) fn shape(&self, term: Term) -> Option<Shape> {
         let inner = |term: Term| {
             let is_sole = matches!(term, Term::Value(value) if self.uses[value.index()] == 1);
-            (is_sole && self.modified(term).1 == Modifier::None).then(|| self.shape(term)).flatten()
+            (is_sole && self.modified(term).1 == Modifier::None)
+                .then(|| self.shape(term))
+                .flatten()
         };
         if let Some([source]) = self.parts(term, Alu::Saturate) {
-            let shape = inner(source).filter(|it| !it.saturate).unwrap_or(Shape::new(Opcode::Mov, &[source]));
-            return Some(Shape { saturate: true, ..shape });
+            let shape = inner(source)
+                .filter(|it| !it.saturate)
+                .unwrap_or(Shape::new(Opcode::Mov, &[source]));
+            return Some(Shape {
+                saturate: true,
+                ..shape
+            });
         }
         if let Some([source, Term::Number(factor)]) = self.parts(term, Alu::FMul) {
             let (least, most) = if self.is_ps_1_4() { (-3, 3) } else { (-1, 2) };
             // A constant is at most 1, so a greater factor needs the result's scale.
-            let shift = (least..=most).find(|&shift| factor.abs() <= 2f32.powi(shift.into())).unwrap_or(most);
+            let shift = (least..=most)
+                .find(|&shift| factor.abs() <= 2f32.powi(shift.into()))
+                .unwrap_or(most);
             let rest = factor / 2f32.powi(shift.into());
             if rest == 1.0 {
                 let shape = inner(source).filter(|it| it.shift == 0 && !it.saturate);
-                return Some(Shape { shift, ..shape.unwrap_or(Shape::new(Opcode::Mov, &[source])) });
+                return Some(Shape {
+                    shift,
+                    ..shape.unwrap_or(Shape::new(Opcode::Mov, &[source]))
+                });
             } else if shift > 0 {
-                return Some(Shape { shift, ..Shape::new(Opcode::Mul, &[source, Term::Number(rest)]) });
+                return Some(Shape {
+                    shift,
+                    ..Shape::new(Opcode::Mul, &[source, Term::Number(rest)])
+                });
             }
         }
-        let Term::Value(value) = term else { return None };
+        let Term::Value(value) = term else {
+            return None;
+        };
         let opcode = match self.function.op(value) {
             Op::Alu(Alu::FAdd) => return self.parts(term, Alu::FAdd).map(|[a, b]| self.sum(a, b)),
             Op::Dot => return Some(Shape::new(Opcode::Dp3, &[term])),
@@ -123,19 +150,32 @@ impl Selector<'_> {
             Op::Alu(Alu::Cnd) => Opcode::Cnd,
             _ => return None,
         };
-        let terms: Vec<Term> = self.function.args(value.inst()).iter().map(|&arg| self.term(arg)).collect();
+        let terms: Vec<Term> = self
+            .function
+            .args(value.inst())
+            .iter()
+            .map(|&arg| self.term(arg))
+            .collect();
         Some(Shape::new(opcode, &terms))
     }
 
     fn sum(&self, a: Term, b: Term) -> Shape {
         for (product, addend) in [(a, b), (b, a)] {
-            let Some([x, y]) = self.sole(product, Alu::FMul) else { continue };
+            let Some([x, y]) = self.sole(product, Alu::FMul) else {
+                continue;
+            };
             let is_opposite = |term| match addend {
                 Term::Number(number) => term == Term::Number(-number),
                 _ => self.parts(term, Alu::FNeg) == Some([addend]),
             };
-            for (weight, distance) in [(x, y), (y, x)].into_iter().filter(|pair| self.is_unit(pair.0)) {
-                let terms = self.sole(distance, Alu::FAdd).into_iter().flat_map(|[p, q]| [(p, q), (q, p)]);
+            for (weight, distance) in [(x, y), (y, x)]
+                .into_iter()
+                .filter(|pair| self.is_unit(pair.0))
+            {
+                let terms = self
+                    .sole(distance, Alu::FAdd)
+                    .into_iter()
+                    .flat_map(|[p, q]| [(p, q), (q, p)]);
                 if let Some((end, _)) = terms.into_iter().find(|pair| is_opposite(pair.1)) {
                     return Shape::new(Opcode::Lrp, &[weight, end, addend]);
                 }
@@ -150,13 +190,18 @@ impl Selector<'_> {
     /// `term` as `a * b + c`, so that it can share an instruction with lanes that are something else.
     pub(super) fn padded(&self, term: Term) -> [Term; 3] {
         let (zero, one) = (Term::Number(0.0), Term::Number(1.0));
-        match (term, self.shape(term).map(|shape| (shape.kind(), shape.terms))) {
+        match (
+            term,
+            self.shape(term).map(|shape| (shape.kind(), shape.terms)),
+        ) {
             (Term::Any, _) => [Term::Any; 3],
             (Term::Number(_), _) => [Term::Any, zero, term],
             (_, Some(((Opcode::Mad, 0, false), terms))) => terms,
             (_, Some(((Opcode::Mul, 0, false), [a, b, _]))) => [a, b, zero],
             (_, Some(((Opcode::Add, 0, false), [a, b, _]))) => [a, one, b],
-            (_, Some(((Opcode::Mov, shift @ ..0, false), [a, ..]))) => [a, Term::Number(2f32.powi(shift.into())), zero],
+            (_, Some(((Opcode::Mov, shift @ ..0, false), [a, ..]))) => {
+                [a, Term::Number(2f32.powi(shift.into())), zero]
+            }
             _ => [term, one, zero],
         }
     }

@@ -33,7 +33,10 @@ impl Construct {
 
 fn derives_from_temporary(instruction: &Instruction) -> bool {
     matches!(instruction.opcode, Opcode::Tex | Opcode::Dsx | Opcode::Dsy)
-        && instruction.sources.first().is_some_and(|source| source.register.file == File::Temp)
+        && instruction
+            .sources
+            .first()
+            .is_some_and(|source| source.register.file == File::Temp)
 }
 
 impl FlowUse {
@@ -46,21 +49,32 @@ impl FlowUse {
                 Opcode::Rep | Opcode::Loop | Opcode::If | Opcode::IfCompare => {
                     let diverges = opcode == Opcode::IfCompare;
                     found.static_instructions += u32::from(!diverges);
-                    open.push(Construct { opcode, diverges, derives: false });
+                    open.push(Construct {
+                        opcode,
+                        diverges,
+                        derives: false,
+                    });
                     found.measure_depths(&open, 0);
                 }
-                Opcode::Else => found.static_instructions += u32::from(open.last().is_some_and(|it| !it.diverges)),
+                Opcode::Else => {
+                    found.static_instructions +=
+                        u32::from(open.last().is_some_and(|it| !it.diverges))
+                }
                 Opcode::Break | Opcode::BreakCompare => {
                     let compares = opcode == Opcode::BreakCompare;
                     found.measure_depths(&open, compares.into());
                     if let Some(left) = open.iter().rposition(Construct::is_loop) {
-                        open[left].diverges |= compares || open[left..].iter().any(|it| it.diverges);
+                        open[left].diverges |=
+                            compares || open[left..].iter().any(|it| it.diverges);
                     }
                 }
                 Opcode::EndRep | Opcode::EndLoop | Opcode::EndIf => {
-                    found.has_divergent_derivative |= open.pop().is_some_and(|it| it.diverges && it.derives);
+                    found.has_divergent_derivative |=
+                        open.pop().is_some_and(|it| it.diverges && it.derives);
                 }
-                _ if derives_from_temporary(instruction) => open.iter_mut().for_each(|it| it.derives = true),
+                _ if derives_from_temporary(instruction) => {
+                    open.iter_mut().for_each(|it| it.derives = true)
+                }
                 _ => {}
             }
         }
@@ -69,7 +83,9 @@ impl FlowUse {
 
     fn measure_depths(&mut self, open: &[Construct], breaks: u32) {
         let depth = |opcode| open.iter().filter(|it| it.opcode == opcode).count() as u32;
-        self.loop_depth = self.loop_depth.max(depth(Opcode::Rep) + depth(Opcode::Loop));
+        self.loop_depth = self
+            .loop_depth
+            .max(depth(Opcode::Rep) + depth(Opcode::Loop));
         self.static_if_depth = self.static_if_depth.max(depth(Opcode::If));
         self.dynamic_if_depth = self.dynamic_if_depth.max(depth(Opcode::IfCompare) + breaks);
     }

@@ -34,19 +34,40 @@ impl Checker<'_> {
 
     fn check_flow(&mut self, abilities: &Abilities, shader: &Shader) {
         let (profile, flow) = (self.program.profile, FlowUse::of(shader));
-        let deepest_loop = if abilities.flow == Flow::Dynamic { Abilities::LOOP_DEPTH } else { 1 };
+        let deepest_loop = if abilities.flow == Flow::Dynamic {
+            Abilities::LOOP_DEPTH
+        } else {
+            1
+        };
         self.limit(4575, "levels of loops", flow.loop_depth, deepest_loop);
-        self.limit(4576, "levels of branches on `b` registers", flow.static_if_depth, DEEPEST_IF);
-        self.limit(5417, "levels of branches", flow.dynamic_if_depth, DEEPEST_IF);
+        self.limit(
+            4576,
+            "levels of branches on `b` registers",
+            flow.static_if_depth,
+            DEEPEST_IF,
+        );
+        self.limit(
+            5417,
+            "levels of branches",
+            flow.dynamic_if_depth,
+            DEEPEST_IF,
+        );
         if self.program.flags.contains(Flags::SKIP_VALIDATION) {
             return;
         }
         if shader.version.major == 2 && profile.variant != Variant::Software {
             let what = "loops and arms of branches on `b` registers";
-            self.limit(5613, what, flow.static_instructions, MOST_STATIC_INSTRUCTIONS);
+            self.limit(
+                5613,
+                what,
+                flow.static_instructions,
+                MOST_STATIC_INSTRUCTIONS,
+            );
         }
         if flow.has_divergent_derivative {
-            let message = format!("{profile} cannot take derivatives of a computed value in dynamic control flow");
+            let message = format!(
+                "{profile} cannot take derivatives of a computed value in dynamic control flow"
+            );
             self.diagnostics.error(Span::default(), 6077, message);
         }
     }
@@ -58,22 +79,63 @@ pub(super) fn check_program(
     function: &Function,
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
-    let (abilities, mut checker) = (Abilities::of(program.profile), Checker { program, diagnostics });
+    let (abilities, mut checker) = (
+        Abilities::of(program.profile),
+        Checker {
+            program,
+            diagnostics,
+        },
+    );
     checker.limit(4505, "temporary registers", function.temps, abilities.temps);
     diagnostics.check()
 }
 
-pub(super) fn check_shader(program: &Program, shader: &Shader, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
-    let (abilities, mut checker) = (Abilities::of(program.profile), Checker { program, diagnostics });
+pub(super) fn check_shader(
+    program: &Program,
+    shader: &Shader,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let (abilities, mut checker) = (
+        Abilities::of(program.profile),
+        Checker {
+            program,
+            diagnostics,
+        },
+    );
     let defined = |opcode: Opcode| {
-        let definitions = shader.instructions.iter().filter(|it| it.opcode == opcode).filter_map(|it| it.destination);
-        definitions.map(|to| u32::from(to.register.number) + 1).max().unwrap_or(0)
+        let definitions = shader
+            .instructions
+            .iter()
+            .filter(|it| it.opcode == opcode)
+            .filter_map(|it| it.destination);
+        definitions
+            .map(|to| u32::from(to.register.number) + 1)
+            .max()
+            .unwrap_or(0)
     };
-    let code = if abilities.constants <= 32 { 5589 } else { 4507 };
-    checker.limit(code, "`c` registers", defined(Opcode::Def), abilities.constants);
+    let code = if abilities.constants <= 32 {
+        5589
+    } else {
+        4507
+    };
+    checker.limit(
+        code,
+        "`c` registers",
+        defined(Opcode::Def),
+        abilities.constants,
+    );
     checker.check_flow(&abilities, shader);
-    checker.limit(4551, "`i` registers", defined(Opcode::DefI), Abilities::FLOW_REGISTERS);
-    let mut literals = shader.instructions.iter().filter(|it| it.opcode == Opcode::Def).flat_map(|it| it.literal);
+    checker.limit(
+        4551,
+        "`i` registers",
+        defined(Opcode::DefI),
+        Abilities::FLOW_REGISTERS,
+    );
+    let mut literals = shader
+        .instructions
+        .iter()
+        .filter(|it| it.opcode == Opcode::Def)
+        .flat_map(|it| it.literal);
     if literals.any(|bits| !f32::from_bits(bits).is_finite()) {
         checker.diagnostics.error(
             Span::default(),
@@ -83,12 +145,22 @@ pub(super) fn check_shader(program: &Program, shader: &Shader, diagnostics: &mut
     }
     if !program.flags.contains(Flags::SKIP_VALIDATION) {
         if !abilities.can(Can::DEPENDENT_READS) {
-            checker.limit(5426, "levels of dependent texture reads", read_depth(shader), Abilities::READ_DEPTH.into());
+            checker.limit(
+                5426,
+                "levels of dependent texture reads",
+                read_depth(shader),
+                Abilities::READ_DEPTH.into(),
+            );
         }
         let (texture, arithmetic) = charged_slots(shader);
         match abilities.texture_slots {
             Some(limit) => {
-                checker.limit(5608, "arithmetic instruction slots", arithmetic, abilities.slots);
+                checker.limit(
+                    5608,
+                    "arithmetic instruction slots",
+                    arithmetic,
+                    abilities.slots,
+                );
                 checker.limit(5233, "texture instruction slots", texture, limit);
             }
             None => checker.limit(
@@ -124,12 +196,25 @@ fn charged_slots(shader: &Shader) -> (u32, u32) {
 fn read_depth(shader: &Shader) -> u32 {
     let mut orders = [None::<u32>; 32];
     for instruction in &shader.instructions {
-        let Some(to) = instruction.destination.filter(|to| to.register.file == File::Temp) else { continue };
-        let registers = instruction.sources.iter().map(|source| source.register).chain([to.register]);
-        let highest =
-            registers.filter(|it| it.file == File::Temp).filter_map(|it| orders[usize::from(it.number)]).max();
-        let is_read = instruction.opcode.row().form == Form::Texture || instruction.opcode == Opcode::TexKill;
-        orders[usize::from(to.register.number)] = Some(highest.map_or(0, |order| order + u32::from(is_read)));
+        let Some(to) = instruction
+            .destination
+            .filter(|to| to.register.file == File::Temp)
+        else {
+            continue;
+        };
+        let registers = instruction
+            .sources
+            .iter()
+            .map(|source| source.register)
+            .chain([to.register]);
+        let highest = registers
+            .filter(|it| it.file == File::Temp)
+            .filter_map(|it| orders[usize::from(it.number)])
+            .max();
+        let is_read =
+            instruction.opcode.row().form == Form::Texture || instruction.opcode == Opcode::TexKill;
+        orders[usize::from(to.register.number)] =
+            Some(highest.map_or(0, |order| order + u32::from(is_read)));
     }
     orders.into_iter().flatten().max().unwrap_or(0)
 }

@@ -13,7 +13,9 @@ pub(super) fn object(ty: hir::Type) -> Option<(&'static str, ObjectType)> {
     use {Access::*, EffectObject::*, Shape::*};
     let (name, number) = match ty {
         hir::Type::String => ("String", 1),
-        hir::Type::Object(hir::Object::Sampler { comparison: false, .. }) => ("SamplerState", 21),
+        hir::Type::Object(hir::Object::Sampler {
+            comparison: false, ..
+        }) => ("SamplerState", 21),
         hir::Type::Object(hir::Object::Sampler { .. }) => ("SamplerComparisonState", 21),
         hir::Type::Object(hir::Object::Effect(object)) => match object {
             BlendState => ("BlendState", 2),
@@ -88,7 +90,9 @@ impl Builder<'_> {
     /// Whether this version of the format has a type that is not numeric.
     pub(super) fn has_type(&self, ty: hir::Type) -> bool {
         match object(ty) {
-            Some((_, number)) => number.0 < ObjectType::PIXEL_SHADER_5.0 || self.version() == Version::Fx50,
+            Some((_, number)) => {
+                number.0 < ObjectType::PIXEL_SHADER_5.0 || self.version() == Version::Fx50
+            }
             None => matches!(ty, hir::Type::Interface(_)) && self.version() == Version::Fx50,
         }
     }
@@ -104,10 +108,18 @@ impl Builder<'_> {
             stride: each.saturating_add(15) & !15,
             packed_size,
         };
-        let (size, each, packed_size) =
-            (self.host.size(id), self.host.size(element), module.components(id).saturating_mul(4));
+        let (size, each, packed_size) = (
+            self.host.size(id),
+            self.host.size(element),
+            module.components(id).saturating_mul(4),
+        );
         match module.ty(element) {
-            hir::Type::Numeric(hir::Numeric { scalar, form, rows, columns }) => {
+            hir::Type::Numeric(hir::Numeric {
+                scalar,
+                form,
+                rows,
+                columns,
+            }) => {
                 let scalar = self.scalar(scalar, span)?;
                 let base = match scalar {
                     Scalar::Float => "float",
@@ -118,24 +130,51 @@ impl Builder<'_> {
                 let (layout, name) = match form {
                     Form::Scalar => (Layout::Scalar, Name::new_static(base)),
                     Form::Vector => (Layout::Vector, smol_str::format_smolstr!("{base}{columns}")),
-                    Form::Matrix => (Layout::ColumnMajor, smol_str::format_smolstr!("{base}{rows}x{columns}")),
-                    Form::RowMajorMatrix => (Layout::RowMajor, smol_str::format_smolstr!("{base}{rows}x{columns}")),
+                    Form::Matrix => (
+                        Layout::ColumnMajor,
+                        smol_str::format_smolstr!("{base}{rows}x{columns}"),
+                    ),
+                    Form::RowMajorMatrix => (
+                        Layout::RowMajor,
+                        smol_str::format_smolstr!("{base}{rows}x{columns}"),
+                    ),
                 };
-                Ok(sized(name, Kind::Numeric { scalar, layout, rows, columns }, size, each, packed_size))
+                Ok(sized(
+                    name,
+                    Kind::Numeric {
+                        scalar,
+                        layout,
+                        rows,
+                        columns,
+                    },
+                    size,
+                    each,
+                    packed_size,
+                ))
             }
             hir::Type::Struct(id) => {
                 if module[id].fields.is_empty() && self.version() != Version::Fx50 {
-                    return Err(self.error(span, format!("{} has no structs without members", self.profile)));
+                    return Err(self.error(
+                        span,
+                        format!("{} has no structs without members", self.profile),
+                    ));
                 }
                 let ty = self.structure(id, span)?;
                 Ok(sized(ty.name, ty.kind, size, each, packed_size))
             }
             hir::Type::Interface(id) => {
                 let size = elements.max(1).saturating_mul(16);
-                Ok(sized(module[id].name.clone(), Kind::Interface, size, 16, size))
+                Ok(sized(
+                    module[id].name.clone(),
+                    Kind::Interface,
+                    size,
+                    16,
+                    size,
+                ))
             }
             other => {
-                let (name, number) = object(other).ok_or_else(|| self.error(span, "effects do not have this type"))?;
+                let (name, number) = object(other)
+                    .ok_or_else(|| self.error(span, "effects do not have this type"))?;
                 Ok(sized(Name::new_static(name), Kind::Object(number), 0, 0, 0))
             }
         }
@@ -146,31 +185,68 @@ impl Builder<'_> {
         let declared = &self.module[id];
         self.spend(declared.fields.len() + 1, span)?;
         let mut members = Vec::with_capacity(declared.fields.len());
-        let inherited = declared.base.map_or(0, |base| self.module[base].fields.len());
+        let inherited = declared
+            .base
+            .map_or(0, |base| self.module[base].fields.len());
         if let Some(base) = declared.base.filter(|_| inherited != 0) {
             let (name, ty) = (Name::new_static("$super"), self.structure(base, span)?);
-            members.push(Member { name, semantic: Name::default(), offset: 0, ty });
+            members.push(Member {
+                name,
+                semantic: Name::default(),
+                offset: 0,
+                ty,
+            });
         }
-        for (field, offset) in declared.fields.iter().zip(self.host.field_offsets(id)).skip(inherited) {
+        for (field, offset) in declared
+            .fields
+            .iter()
+            .zip(self.host.field_offsets(id))
+            .skip(inherited)
+        {
             let ty = self.ty(field.ty, span)?;
             if matches!(ty.kind, Kind::Object(_) | Kind::Interface) {
                 return Err(self.error(
                     span,
-                    format!("the member '{}' is not numeric, as those in an effect must be", field.name),
+                    format!(
+                        "the member '{}' is not numeric, as those in an effect must be",
+                        field.name
+                    ),
                 ));
             }
-            let semantic = field.semantic.as_ref().map(|semantic| semantic.text.clone()).unwrap_or_default();
-            members.push(Member { name: field.name.clone(), semantic, offset, ty });
+            let semantic = field
+                .semantic
+                .as_ref()
+                .map(|semantic| semantic.text.clone())
+                .unwrap_or_default();
+            members.push(Member {
+                name: field.name.clone(),
+                semantic,
+                offset,
+                ty,
+            });
         }
         let (mut base, mut interfaces) = (None, Vec::new());
         if self.version() == Version::Fx50 {
-            base = declared.base.map(|base| self.structure(base, span).map(Box::new)).transpose()?;
-            interfaces = declared.interfaces.iter().map(|&one| self.structure(one, span)).collect::<Result<_, _>>()?;
+            base = declared
+                .base
+                .map(|base| self.structure(base, span).map(Box::new))
+                .transpose()?;
+            interfaces = declared
+                .interfaces
+                .iter()
+                .map(|&one| self.structure(one, span))
+                .collect::<Result<_, _>>()?;
         }
-        let size = members.last().map_or(0, |last| last.offset.saturating_add(last.ty.size));
+        let size = members
+            .last()
+            .map_or(0, |last| last.offset.saturating_add(last.ty.size));
         Ok(Type {
             name: declared.name.clone(),
-            kind: Kind::Struct { members, base, interfaces },
+            kind: Kind::Struct {
+                members,
+                base,
+                interfaces,
+            },
             elements: 0,
             size,
             stride: size.saturating_add(15) & !15,

@@ -58,7 +58,12 @@ impl Selector<'_> {
     }
 
     /// Direct3D 9's dialect, where integers and truth are numbers like any other.
-    pub(super) fn untyped(&mut self, alu: Alu, ty: Type, operands: &[Operand]) -> Result<Operand, Refusal> {
+    pub(super) fn untyped(
+        &mut self,
+        alu: Alu,
+        ty: Type,
+        operands: &[Operand],
+    ) -> Result<Operand, Refusal> {
         use Alu::*;
         let [a, b] = [0, 1].map(|position| *operands.get(position).unwrap_or(&operands[0]));
         Ok(match alu {
@@ -107,7 +112,9 @@ impl Selector<'_> {
             And if ty == Type::Bool => self.emit(Op::Min, operands),
             Or if ty == Type::Bool => self.emit(Op::Max, operands),
             Not if ty == Type::Bool => self.complement(a),
-            And | Or | Xor | Not | Shl | IShr | UShr => return Err((BITWISE, "a bitwise operation")),
+            And | Or | Xor | Not | Shl | IShr | UShr => {
+                return Err((BITWISE, "a bitwise operation"));
+            }
             FLt | ILt | ULt => self.emit(Op::Lt, operands),
             FGe | IGe | UGe => self.emit(Op::Ge, operands),
             INeg => self.arithmetic(FNeg, operands)?,
@@ -136,11 +143,19 @@ impl Selector<'_> {
             RoundEven => self.emit(Op::Round, operands),
             Trunc => {
                 let zero = self.literal(0);
-                let choice = [self.emit(Op::Lt, &[a, zero]), self.emit(Op::Ceil, &[a]), self.emit(Op::Floor, &[a])];
+                let choice = [
+                    self.emit(Op::Lt, &[a, zero]),
+                    self.emit(Op::Ceil, &[a]),
+                    self.emit(Op::Floor, &[a]),
+                ];
                 self.emit(Op::Movc, &choice)
             }
             FEq | FNe | FLt | FGe => {
-                let choice = [self.untyped(alu, Type::Bool, operands)?, self.literal(TRUE.into()), self.literal(0)];
+                let choice = [
+                    self.untyped(alu, Type::Bool, operands)?,
+                    self.literal(TRUE.into()),
+                    self.literal(0),
+                ];
                 self.emit(Op::Movc, &choice)
             }
             IMad => {
@@ -152,9 +167,21 @@ impl Selector<'_> {
                     let negated = self.emit(Op::INeg, &[x]);
                     self.emit(Op::IMax, &[negated, x])
                 });
-                let magnitude = self.emit(if alu == IDiv { Op::UDiv } else { Op::UMod }, &magnitudes);
-                let sign = [if alu == IDiv { self.emit(Op::Xor, &[a, b]) } else { a }, self.literal(0)];
-                let choice = [self.emit(Op::BILt, &sign), self.emit(Op::INeg, &[magnitude]), magnitude];
+                let magnitude =
+                    self.emit(if alu == IDiv { Op::UDiv } else { Op::UMod }, &magnitudes);
+                let sign = [
+                    if alu == IDiv {
+                        self.emit(Op::Xor, &[a, b])
+                    } else {
+                        a
+                    },
+                    self.literal(0),
+                ];
+                let choice = [
+                    self.emit(Op::BILt, &sign),
+                    self.emit(Op::INeg, &[magnitude]),
+                    magnitude,
+                ];
                 self.emit(Op::Movc, &choice)
             }
             _ => self.arithmetic(alu, operands)?,

@@ -21,9 +21,19 @@ impl Selector<'_> {
         result
     }
 
-    pub(super) fn emit_to(&mut self, op: Op, sources: &[Operand], target: Option<Operand>) -> Operand {
-        let lanes = sources.iter().flat_map(|source| source.index.into_iter().chain([source.lane]));
-        let ready = lanes.filter(|lane| lane.file == File::Temp).map(|lane| self.ready[lane.offset as usize]).max();
+    pub(super) fn emit_to(
+        &mut self,
+        op: Op,
+        sources: &[Operand],
+        target: Option<Operand>,
+    ) -> Operand {
+        let lanes = sources
+            .iter()
+            .flat_map(|source| source.index.into_iter().chain([source.lane]));
+        let ready = lanes
+            .filter(|lane| lane.file == File::Temp)
+            .map(|lane| self.ready[lane.offset as usize])
+            .max();
         let end = self.code.instructions.len();
         for position in (ready.unwrap_or(0).max(end.saturating_sub(WINDOW))..end).rev() {
             if let Some(joined) = join(&mut self.code.instructions[position], op, sources, target) {
@@ -31,7 +41,13 @@ impl Selector<'_> {
             }
         }
         let target = target.unwrap_or_else(|| self.new_temp());
-        self.push(Instruction { op, width: 1, broadcasts: false, sources: sources.into(), target })
+        self.push(Instruction {
+            op,
+            width: 1,
+            broadcasts: false,
+            sources: sources.into(),
+            target,
+        })
     }
 
     fn push(&mut self, instruction: Instruction) -> Operand {
@@ -63,7 +79,9 @@ impl Selector<'_> {
         let mut vector = lanes[0];
         if !is_vector(lanes) {
             vector = self.new_temp();
-            (0..).zip(lanes).for_each(|(k, &lane)| _ = self.emit_to(Op::Mov, &[lane], Some(vector.advanced(k))));
+            (0..).zip(lanes).for_each(|(k, &lane)| {
+                _ = self.emit_to(Op::Mov, &[lane], Some(vector.advanced(k)))
+            });
         }
         self.reduce(Op::Noise, lanes.len(), &[vector])
     }
@@ -71,33 +89,60 @@ impl Selector<'_> {
     /// The result has a register to itself, because MojoShader writes it to as many lanes as the operands have.
     fn reduce(&mut self, op: Op, width: usize, vectors: &[Operand]) -> Operand {
         let target = self.new_temp();
-        self.push(Instruction { op, width: width as u32, broadcasts: false, sources: vectors.into(), target })
+        self.push(Instruction {
+            op,
+            width: width as u32,
+            broadcasts: false,
+            sources: vectors.into(),
+            target,
+        })
     }
 }
 
 /// Whether the lanes are neighbours in one register.
 fn is_vector(lanes: &[Operand]) -> bool {
     lanes[0].lane.offset as usize % 4 + lanes.len() <= 4
-        && (0..).zip(lanes).all(|(k, &lane)| lane == lanes[0].advanced(k))
+        && (0..)
+            .zip(lanes)
+            .all(|(k, &lane)| lane == lanes[0].advanced(k))
 }
 
 /// Widens `earlier` by one lane to compute `op` as well, if it can, and gives that lane.
-fn join(earlier: &mut Instruction, op: Op, sources: &[Operand], target: Option<Operand>) -> Option<Operand> {
+fn join(
+    earlier: &mut Instruction,
+    op: Op,
+    sources: &[Operand],
+    target: Option<Operand>,
+) -> Option<Operand> {
     let width = earlier.width;
-    let follows = |first: Operand, next: Operand| first.lane.offset % 4 + width < 4 && first.advanced(width) == next;
+    let follows = |first: Operand, next: Operand| {
+        first.lane.offset % 4 + width < 4 && first.advanced(width) == next
+    };
     let result = target.unwrap_or(earlier.target.advanced(width));
     let is_fresh = target.is_some() || (earlier.target.lane.file == File::Temp && op != Op::Mov);
     if earlier.op != op || !is_fresh || !follows(earlier.target, result) {
         return None;
     }
-    let all_follow =
-        |from: usize| earlier.sources.iter().zip(sources).skip(from).all(|(&first, &next)| follows(first, next));
+    let all_follow = |from: usize| {
+        earlier
+            .sources
+            .iter()
+            .zip(sources)
+            .skip(from)
+            .all(|(&first, &next)| follows(first, next))
+    };
     if let (&[a, b], &[c, d]) = (&earlier.sources[..], sources)
         && (earlier.broadcasts || (width == 1 && !all_follow(0)))
     {
         let commutes = matches!(op, Op::Add | Op::Mul | Op::Min | Op::Max);
-        let orders = [([a, b], [c, d], true), ([a, b], [d, c], commutes), ([b, a], [d, c], commutes && width == 1)];
-        let (order, ..) = orders.into_iter().find(|&([a, b], [c, d], allowed)| allowed && a == c && follows(b, d))?;
+        let orders = [
+            ([a, b], [c, d], true),
+            ([a, b], [d, c], commutes),
+            ([b, a], [d, c], commutes && width == 1),
+        ];
+        let (order, ..) = orders
+            .into_iter()
+            .find(|&([a, b], [c, d], allowed)| allowed && a == c && follows(b, d))?;
         (earlier.sources, earlier.broadcasts) = (order[..].into(), true);
     } else if !all_follow(0) {
         return None;

@@ -60,15 +60,23 @@ pub(crate) fn select(
         diagnostics.error(
             span,
             code,
-            format!("{what} cannot be used in code that an effect or texture shader runs on the CPU"),
+            format!(
+                "{what} cannot be used in code that an effect or texture shader runs on the CPU"
+            ),
         )
     };
     let Some(entry) = program.entry else {
-        return Err(refuse(Span::default(), (UNSUPPORTED, "a program with no entry")));
+        return Err(refuse(
+            Span::default(),
+            (UNSUPPORTED, "a program with no entry"),
+        ));
     };
     let function = &program.functions[entry];
     if function.blocks.len() > 1 {
-        return Err(refuse(function[Function::ENTRY].span, (UNSUPPORTED, "control flow that cannot be flattened")));
+        return Err(refuse(
+            function[Function::ENTRY].span,
+            (UNSUPPORTED, "control flow that cannot be flattened"),
+        ));
     }
     let (parameters, entries) = Parameters::of(program, function);
     let inputs = ConstantTable {
@@ -81,23 +89,34 @@ pub(crate) fn select(
     let mut selector = Selector {
         program,
         function,
-        code: Code { purpose, inputs, literals: Vec::new(), instructions: Vec::new() },
+        code: Code {
+            purpose,
+            inputs,
+            literals: Vec::new(),
+            instructions: Vec::new(),
+        },
         places: vec![None; function.value_count()],
         parameters,
         known: FxHashMap::default(),
         ready: Vec::new(),
     };
     for id in function.placed() {
-        selector.instruction(id, results).map_err(|refusal| refuse(function[id].span, refusal))?;
+        selector
+            .instruction(id, results)
+            .map_err(|refusal| refuse(function[id].span, refusal))?;
     }
     let mut code = selector.code;
-    code.literals.resize(code.literals.len().next_multiple_of(4), 0);
+    code.literals
+        .resize(code.literals.len().next_multiple_of(4), 0);
     temps::write_results_directly(&mut code.instructions, selector.ready.len() / 4);
     temps::reuse(&mut code.instructions, selector.ready.len() / 4);
     if code.fits() && selector.parameters.fit() {
         Ok(code)
     } else {
-        Err(refuse(function[Function::ENTRY].span, (UNSUPPORTED, "so much arithmetic or data")))
+        Err(refuse(
+            function[Function::ENTRY].span,
+            (UNSUPPORTED, "so much arithmetic or data"),
+        ))
     }
 }
 
@@ -111,14 +130,21 @@ impl Selector<'_> {
         if inst.op.is_operand() {
             return Ok(());
         }
-        let operands = args.iter().filter(|arg| arg.is_some()).map(|&arg| self.place(arg));
+        let operands = args
+            .iter()
+            .filter(|arg| arg.is_some())
+            .map(|&arg| self.place(arg));
         let operands: SmallVec<[Operand; 8]> = operands.collect::<Result<_, _>>()?;
         let result = match inst.op {
             vsir::Op::Output(element) => {
                 let lanes = (0..).zip(args).filter(|(_, arg)| arg.is_some());
                 for ((lane, _), &operand) in lanes.zip(&operands) {
                     for offset in (results.place)(element, lane) {
-                        self.result(operand, Operand::new(File::Output, offset), results.conversion);
+                        self.result(
+                            operand,
+                            Operand::new(File::Output, offset),
+                            results.conversion,
+                        );
                     }
                 }
                 return Ok(());
@@ -127,7 +153,8 @@ impl Selector<'_> {
             vsir::Op::Alu(_) if self.changes_nothing(id) => operands[0],
             // As an integer, true has every bit set.
             vsir::Op::Alu(Alu::Mov)
-                if inst.ty != self.function.ty(args[0]) && self.function.ty(args[0]) == Type::Bool =>
+                if inst.ty != self.function.ty(args[0])
+                    && self.function.ty(args[0]) == Type::Bool =>
             {
                 self.emit(Op::Neg, &operands)
             }
@@ -151,13 +178,17 @@ impl Selector<'_> {
     fn changes_nothing(&self, id: InstId) -> bool {
         let (function, args) = (self.function, self.function.args(id));
         let is = |value, number: f64| {
-            function.constant(value).is_some_and(|bits| self.encode(function.ty(value), bits) == number.to_bits())
+            function
+                .constant(value)
+                .is_some_and(|bits| self.encode(function.ty(value), bits) == number.to_bits())
         };
         match function[id].op {
             vsir::Op::Alu(Alu::FToI | Alu::FToU | Alu::Trunc) => {
                 matches!(self.declared(args[0]), Some(BaseType::INT | BaseType::BOOL))
             }
-            vsir::Op::Alu(Alu::FNe) => self.declared(args[0]) == Some(BaseType::BOOL) && is(args[1], 0.0),
+            vsir::Op::Alu(Alu::FNe) => {
+                self.declared(args[0]) == Some(BaseType::BOOL) && is(args[1], 0.0)
+            }
             vsir::Op::Alu(Alu::Select) => is(args[1], 1.0) && is(args[2], 0.0),
             _ => false,
         }

@@ -22,17 +22,35 @@ pub(super) struct Parameters {
 impl Parameters {
     /// As in FXC, the longest come first. Also gives the entries of the table.
     pub fn of(program: &Program, function: &Function) -> (Self, Vec<TableEntry>) {
-        let mut used: Vec<_> = function.uses().filter_map(|value| source(program, function, value)).collect();
-        used.sort_by_key(|&(key, constant)| (Reverse(RegisterSet::Float.registers(&constant.ty)), key));
+        let mut used: Vec<_> = function
+            .uses()
+            .filter_map(|value| source(program, function, value))
+            .collect();
+        used.sort_by_key(|&(key, constant)| {
+            (Reverse(RegisterSet::Float.registers(&constant.ty)), key)
+        });
         used.dedup_by_key(|&mut (key, _)| key);
-        let (mut parameters, mut entries) = (Self { first: FxHashMap::default(), registers: 0 }, Vec::new());
+        let (mut parameters, mut entries) = (
+            Self {
+                first: FxHashMap::default(),
+                registers: 0,
+            },
+            Vec::new(),
+        );
         for (key, constant) in used {
-            let (register, count) = (parameters.registers, RegisterSet::Float.registers(&constant.ty).min(1 << 16));
+            let (register, count) = (
+                parameters.registers,
+                RegisterSet::Float.registers(&constant.ty).min(1 << 16),
+            );
             parameters.first.insert(key, register);
             parameters.registers = (register + count).min(1 << 16);
             let mut default = constant.default.clone().unwrap_or_default();
             default.resize(count as usize * 16, 0);
-            let (name, ty, set) = (constant.name.clone(), constant.ty.clone(), RegisterSet::Float);
+            let (name, ty, set) = (
+                constant.name.clone(),
+                constant.ty.clone(),
+                RegisterSet::Float,
+            );
             entries.push(TableEntry {
                 name,
                 set,
@@ -53,8 +71,14 @@ impl Parameters {
 }
 
 /// The parameter that `value` reads, if it reads one.
-fn source<'a>(program: &'a Program, function: &Function, value: Value) -> Option<(Key, &'a Constant)> {
-    let vsir::Op::Uniform { resource, row } = function.op(value) else { return None };
+fn source<'a>(
+    program: &'a Program,
+    function: &Function,
+    value: Value,
+) -> Option<(Key, &'a Constant)> {
+    let vsir::Op::Uniform { resource, row } = function.op(value) else {
+        return None;
+    };
     let address = row.checked_mul(16)? + value.lane() as u32 * 4;
     let constant = program.resources[resource].constant_at(address)?;
     Some(((resource.index(), constant.offset), constant))
@@ -71,7 +95,12 @@ fn lane_of(ty: &TypeInfo, position: u32) -> u32 {
         };
         (position, lane) = (rest, lane + RegisterSet::Float.registers(ty) * 4);
     }
-    let length = u32::from(if ty.class == TypeClass::ColumnMajor { ty.rows } else { ty.columns }).max(1);
+    let length = u32::from(if ty.class == TypeClass::ColumnMajor {
+        ty.rows
+    } else {
+        ty.columns
+    })
+    .max(1);
     lane + position / length * 4 + position % length
 }
 
@@ -82,8 +111,14 @@ impl Selector<'_> {
             return Ok(place);
         }
         let (inst, lane) = (self.function[value.inst()], value.lane() as u32);
-        let index = self.function.args(value.inst()).first().filter(|index| index.is_some());
-        let index = index.map(|&index| self.place(index).map(|place| self.direct(place))).transpose()?;
+        let index = self
+            .function
+            .args(value.inst())
+            .first()
+            .filter(|index| index.is_some());
+        let index = index
+            .map(|&index| self.place(index).map(|place| self.direct(place)))
+            .transpose()?;
         let place = match inst.op {
             vsir::Op::Const(bits) => return Ok(self.literal(self.encode(inst.ty, bits))),
             vsir::Op::Undef => return Ok(self.literal(0)),
@@ -94,27 +129,42 @@ impl Selector<'_> {
                 let mut offset = row * 4 + lane - constant.offset / 4;
                 // The table gives each member a register, which a constant buffer does not.
                 if self.is_typed() && constant.ty.class == TypeClass::Struct {
-                    let scalar =
-                        self.program.resources[resource].scalar_at(row, value.lane()).filter(|_| index.is_none());
-                    offset =
-                        lane_of(&constant.ty, scalar.ok_or((UNSUPPORTED, "a computed index into a struct"))?.position);
+                    let scalar = self.program.resources[resource]
+                        .scalar_at(row, value.lane())
+                        .filter(|_| index.is_none());
+                    offset = lane_of(
+                        &constant.ty,
+                        scalar
+                            .ok_or((UNSUPPORTED, "a computed index into a struct"))?
+                            .position,
+                    );
                 }
                 Operand::new(File::Parameter, self.parameters.first[&key] * 4 + offset)
             }
             vsir::Op::Input(element) => {
-                let is_size = self.program.elements[element].semantic.eq_ignore_ascii_case("PSIZE");
+                let is_size = self.program.elements[element]
+                    .semantic
+                    .eq_ignore_ascii_case("PSIZE");
                 Operand::new(File::Varying, u32::from(is_size) * 4 + lane)
             }
             vsir::Op::Table { variable, row } => {
                 let first = self.code.literals.len().next_multiple_of(4);
                 let rows = self.program.variables[variable].initial.as_flattened();
-                let rows: Vec<_> = rows.iter().map(|&bits| self.encode(inst.ty, bits)).collect();
-                let known = (0..first).step_by(4).find(|&at| self.code.literals[at..].starts_with(&rows));
+                let rows: Vec<_> = rows
+                    .iter()
+                    .map(|&bits| self.encode(inst.ty, bits))
+                    .collect();
+                let known = (0..first)
+                    .step_by(4)
+                    .find(|&at| self.code.literals[at..].starts_with(&rows));
                 if known.is_none() {
                     self.code.literals.resize(first, 0);
                     self.code.literals.extend(rows);
                 }
-                Operand::new(File::Literal, known.unwrap_or(first) as u32 + row * 4 + lane)
+                Operand::new(
+                    File::Literal,
+                    known.unwrap_or(first) as u32 + row * 4 + lane,
+                )
             }
             other => return Err((UNSUPPORTED, other.name())),
         };
@@ -122,7 +172,12 @@ impl Selector<'_> {
     }
 
     fn direct(&mut self, operand: Operand) -> Lane {
-        if operand.index.is_some() { self.emit(Op::Mov, &[operand]) } else { operand }.lane
+        if operand.index.is_some() {
+            self.emit(Op::Mov, &[operand])
+        } else {
+            operand
+        }
+        .lane
     }
 
     /// The type of the parameter that `value` reads, if it reads one.
@@ -142,7 +197,8 @@ impl Selector<'_> {
     pub(super) fn literal(&mut self, bits: u64) -> Operand {
         const RECENT: usize = 64;
         let literals = &mut self.code.literals;
-        let known = (literals.len().saturating_sub(RECENT)..literals.len()).find(|&at| literals[at] == bits);
+        let known = (literals.len().saturating_sub(RECENT)..literals.len())
+            .find(|&at| literals[at] == bits);
         let at = known.unwrap_or_else(|| {
             literals.push(bits);
             literals.len() - 1

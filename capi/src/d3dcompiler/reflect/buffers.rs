@@ -84,7 +84,11 @@ unsafe impl Sync for Buffer {}
 unsafe impl Sync for Variable {}
 unsafe impl Sync for Type {}
 
-pub(super) static NO_BUFFER: Buffer = Buffer { methods: &BUFFER_METHODS, description: None, variables: Vec::new() };
+pub(super) static NO_BUFFER: Buffer = Buffer {
+    methods: &BUFFER_METHODS,
+    description: None,
+    variables: Vec::new(),
+};
 pub(super) static NO_VARIABLE: Variable = Variable {
     methods: &VARIABLE_METHODS,
     description: None,
@@ -98,12 +102,22 @@ static NO_TYPE: Type = Type::none();
 type Records<'a> = std::slice::Iter<'a, u32>;
 
 pub(super) fn describe(definitions: &rdef::Reflection, strings: &mut Strings) -> Vec<Buffer> {
-    let resources = definitions.buffers.iter().map(|&position| &definitions.resources[position]);
+    let resources = definitions
+        .buffers
+        .iter()
+        .map(|&position| &definitions.resources[position]);
     let mut records = definitions.type_records.iter();
     let mut buffers: Vec<_> = resources
         .map(|resource| {
-            let (kind, variables) = (rdef::buffer_type(resource).unwrap_or(0), resource.constants.len() as u32);
-            let size = if resource.stride == 0 { resource.size } else { resource.stride };
+            let (kind, variables) = (
+                rdef::buffer_type(resource).unwrap_or(0),
+                resource.constants.len() as u32,
+            );
+            let size = if resource.stride == 0 {
+                resource.size
+            } else {
+                resource.stride
+            };
             Buffer {
                 methods: &BUFFER_METHODS,
                 description: Some(BufferDescription {
@@ -123,13 +137,19 @@ pub(super) fn describe(definitions: &rdef::Reflection, strings: &mut Strings) ->
         .collect();
     let first = buffers.as_ptr();
     for (position, buffer) in buffers.iter_mut().enumerate() {
-        buffer.variables.iter_mut().for_each(|variable| variable.buffer = first.wrapping_add(position));
+        buffer
+            .variables
+            .iter_mut()
+            .for_each(|variable| variable.buffer = first.wrapping_add(position));
     }
     buffers
 }
 
 fn give<T: Copy>(description: Option<T>, out: Out<'_, T>) -> Status {
-    description.zip(out).map(|(description, out)| out.write(description)).map_or(FAIL, |_| OK)
+    description
+        .zip(out)
+        .map(|(description, out)| out.write(description))
+        .map_or(FAIL, |_| OK)
 }
 
 #[repr(C)]
@@ -139,18 +159,24 @@ struct BufferMethods {
     variable_named: unsafe extern "efiapi" fn(&Buffer, *const c_char) -> &Variable,
 }
 
-static BUFFER_METHODS: BufferMethods =
-    BufferMethods { describe: Buffer::describe, variable: Buffer::variable, variable_named: Buffer::variable_named };
+static BUFFER_METHODS: BufferMethods = BufferMethods {
+    describe: Buffer::describe,
+    variable: Buffer::variable,
+    variable_named: Buffer::variable_named,
+};
 
 impl Buffer {
     pub(super) unsafe fn is_named(&self, name: *const c_char) -> bool {
-        self.description.is_some_and(|description| unsafe { is_named(description.name, name) })
+        self.description
+            .is_some_and(|description| unsafe { is_named(description.name, name) })
     }
 
     pub(super) unsafe fn find(&self, name: *const c_char) -> Option<&Variable> {
-        self.variables
-            .iter()
-            .find(|variable| variable.description.is_some_and(|one| unsafe { is_named(one.name, name) }))
+        self.variables.iter().find(|variable| {
+            variable
+                .description
+                .is_some_and(|one| unsafe { is_named(one.name, name) })
+        })
     }
 
     extern "efiapi" fn describe(&self, out: Out<'_, BufferDescription>) -> Status {
@@ -190,12 +216,22 @@ impl Variable {
             offset: constant.offset,
             size: constant.size,
             flags: rdef::variable_flags(constant),
-            default: if default.is_empty() { ptr::null() } else { default.as_ptr() },
+            default: if default.is_empty() {
+                ptr::null()
+            } else {
+                default.as_ptr()
+            },
             textures: registers(constant.textures),
             samplers: registers(constant.samplers),
         };
         let ty = Type::new(&constant.ty, 0, records, strings);
-        Self { methods: &VARIABLE_METHODS, description: Some(description), ty, buffer: ptr::null(), default }
+        Self {
+            methods: &VARIABLE_METHODS,
+            description: Some(description),
+            ty,
+            buffer: ptr::null(),
+            default,
+        }
     }
 
     extern "efiapi" fn describe(&self, out: Out<'_, VariableDescription>) -> Status {
@@ -211,7 +247,11 @@ impl Variable {
     }
 
     extern "efiapi" fn interface_slot(&self, element: u32) -> u32 {
-        let has_slot = self.ty.is_pointer() && self.ty.description.is_some_and(|ty| element < ty.elements.max(1));
+        let has_slot = self.ty.is_pointer()
+            && self
+                .ty
+                .description
+                .is_some_and(|ty| element < ty.elements.max(1));
         let first = self.description.filter(|_| has_slot).map(|one| one.offset);
         first.map_or(u32::MAX, |first| first.wrapping_add(element))
     }
@@ -269,9 +309,17 @@ impl Type {
             elements: info.elements,
             members: info.members.len() as u32,
             offset,
-            name: if info.name.is_empty() { ptr::null() } else { strings.add(&info.name) },
+            name: if info.name.is_empty() {
+                ptr::null()
+            } else {
+                strings.add(&info.name)
+            },
         };
-        let mut ty = Self { description: Some(description), record: records.next().copied(), ..Self::none() };
+        let mut ty = Self {
+            description: Some(description),
+            record: records.next().copied(),
+            ..Self::none()
+        };
         for supertype in &info.supertypes {
             let related = Self::new(supertype, 0, records, strings);
             if ty.is_pointer() || supertype.class == TypeClass::Struct {
@@ -281,13 +329,17 @@ impl Type {
             }
         }
         for member in &info.members {
-            ty.members.push((strings.add(&member.name), Self::new(&member.ty, member.offset, records, strings)));
+            ty.members.push((
+                strings.add(&member.name),
+                Self::new(&member.ty, member.offset, records, strings),
+            ));
         }
         ty
     }
 
     fn is_pointer(&self) -> bool {
-        self.description.is_some_and(|description| description.class == TypeClass::InterfacePointer as u32)
+        self.description
+            .is_some_and(|description| description.class == TypeClass::InterfacePointer as u32)
     }
 
     /// This type, then its base classes.
@@ -300,19 +352,34 @@ impl Type {
     }
 
     extern "efiapi" fn member(&self, index: u32) -> &Self {
-        self.members.get(index as usize).map_or(&NO_TYPE, |member| &member.1)
+        self.members
+            .get(index as usize)
+            .map_or(&NO_TYPE, |member| &member.1)
     }
 
     unsafe extern "efiapi" fn member_named(&self, name: *const c_char) -> &Self {
-        self.members.iter().find(|member| unsafe { is_named(member.0, name) }).map_or(&NO_TYPE, |member| &member.1)
+        self.members
+            .iter()
+            .find(|member| unsafe { is_named(member.0, name) })
+            .map_or(&NO_TYPE, |member| &member.1)
     }
 
     extern "efiapi" fn member_name(&self, index: u32) -> *const c_char {
-        let missing = if self.description.is_some() { ptr::null() } else { c"$Invalid".as_ptr() };
-        self.members.get(index as usize).map_or(missing, |member| member.0)
+        let missing = if self.description.is_some() {
+            ptr::null()
+        } else {
+            c"$Invalid".as_ptr()
+        };
+        self.members
+            .get(index as usize)
+            .map_or(missing, |member| member.0)
     }
 
-    fn relation<'a>(&self, other: Option<&Self>, mut candidates: impl Iterator<Item = &'a Self>) -> Status {
+    fn relation<'a>(
+        &self,
+        other: Option<&Self>,
+        mut candidates: impl Iterator<Item = &'a Self>,
+    ) -> Status {
         match other.filter(|other| other.description.is_some()) {
             _ if self.description.is_none() => FAIL,
             None => INVALID_ARGUMENT,

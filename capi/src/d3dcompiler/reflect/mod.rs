@@ -124,13 +124,37 @@ impl Counted for Shader {
 }
 
 fn describe_binding(resource: &Resource, strings: &mut Strings) -> BindingDescription {
-    let BindingCodes { input_type, return_type, dimension, samples, flags } = BindingCodes::of(resource);
-    let (name, register) = (strings.add(&resource.name), resource.register.unwrap_or(u32::MAX));
+    let BindingCodes {
+        input_type,
+        return_type,
+        dimension,
+        samples,
+        flags,
+    } = BindingCodes::of(resource);
+    let (name, register) = (
+        strings.add(&resource.name),
+        resource.register.unwrap_or(u32::MAX),
+    );
     let (count, space, id) = (resource.count, resource.space, resource.range_id);
-    BindingDescription { name, input_type, register, count, flags, return_type, dimension, samples, space, id }
+    BindingDescription {
+        name,
+        input_type,
+        register,
+        count,
+        flags,
+        return_type,
+        dimension,
+        samples,
+        space,
+        id,
+    }
 }
 
-fn describe_element(element: &Element, kind: ShaderKind, strings: &mut Strings) -> ElementDescription {
+fn describe_element(
+    element: &Element,
+    kind: ShaderKind,
+    strings: &mut Strings,
+) -> ElementDescription {
     ElementDescription {
         semantic: strings.add(&element.semantic),
         index: element.index,
@@ -146,7 +170,9 @@ fn describe_element(element: &Element, kind: ShaderKind, strings: &mut Strings) 
 
 /// The `D3D_FEATURE_LEVEL` that a shader needs.
 fn feature_level(container: &Container<'_>, version: u32, features: Features) -> u32 {
-    let level9_minor = container.find(Tag::AON9).and_then(|chunk| chunk.word(chunk.word(12).ok()? as usize).ok());
+    let level9_minor = container
+        .find(Tag::AON9)
+        .and_then(|chunk| chunk.word(chunk.word(12).ok()? as usize).ok());
     match (level9_minor.map(|token| token & 0xff), version & 0xff) {
         (Some(0), _) => 0x9100,
         (Some(_), _) => 0x9300,
@@ -158,31 +184,57 @@ fn feature_level(container: &Container<'_>, version: u32, features: Features) ->
 }
 
 impl Shader {
-    fn read(bytecode: &[u8], container: &Container<'_>, version: u32, interface: Guid) -> Result<Box<Self>, Damage> {
-        let kind = STAGES.get(version as usize >> 16).copied().unwrap_or(ShaderKind::Library);
+    fn read(
+        bytecode: &[u8],
+        container: &Container<'_>,
+        version: u32,
+        interface: Guid,
+    ) -> Result<Box<Self>, Damage> {
+        let kind = STAGES
+            .get(version as usize >> 16)
+            .copied()
+            .unwrap_or(ShaderKind::Library);
         let definitions = container.find(Tag::RDEF).map(rdef::read).transpose()?;
-        let statistics = container.find(Tag::STAT).map(Statistics::read).transpose()?.unwrap_or_default();
-        let features = container.find(Tag::SFI0).map(Features::read).transpose()?.unwrap_or_default();
+        let statistics = container
+            .find(Tag::STAT)
+            .map(Statistics::read)
+            .transpose()?
+            .unwrap_or_default();
+        let features = container
+            .find(Tag::SFI0)
+            .map(Features::read)
+            .transpose()?
+            .unwrap_or_default();
 
         let (mut strings, mut signatures) = (Strings::default(), <[Vec<_>; 3]>::default());
         for port in [Port::Input, Port::Output, Port::PatchConstant] {
             let elements = signature::read(container, port, kind)?.unwrap_or_default();
-            signatures[port as usize] = elements.iter().map(|one| describe_element(one, kind, &mut strings)).collect();
+            signatures[port as usize] = elements
+                .iter()
+                .map(|one| describe_element(one, kind, &mut strings))
+                .collect();
         }
-        let (mut buffers, mut bindings, mut creator, mut flags) = (Vec::new(), Vec::new(), ptr::null(), 0);
+        let (mut buffers, mut bindings, mut creator, mut flags) =
+            (Vec::new(), Vec::new(), ptr::null(), 0);
         if let Some(definitions) = &definitions {
             (creator, flags) = (strings.add(&definitions.creator), definitions.flags);
             bindings.extend(
-                definitions.resources[..definitions.bindings].iter().map(|one| describe_binding(one, &mut strings)),
+                definitions.resources[..definitions.bindings]
+                    .iter()
+                    .map(|one| describe_binding(one, &mut strings)),
             );
             if !definitions.profile.at_least(5, 1) {
-                bindings.iter_mut().for_each(|binding| binding.id = binding.register);
+                bindings
+                    .iter_mut()
+                    .for_each(|binding| binding.id = binding.register);
             }
             buffers = buffers::describe(definitions, &mut strings);
         }
 
-        let (s, [inputs, outputs, patch_constants]) =
-            (&statistics, signatures.each_ref().map(|list| list.len() as u32));
+        let (s, [inputs, outputs, patch_constants]) = (
+            &statistics,
+            signatures.each_ref().map(|list| list.len() as u32),
+        );
         #[rustfmt::skip]
         let counts = [
             flags, buffers.len() as u32, bindings.len() as u32, inputs, outputs, s.instructions, s.temps,
@@ -196,14 +248,22 @@ impl Shader {
             methods: &METHODS,
             references: AtomicU32::new(1),
             interface,
-            description: ShaderDescription { version, creator, counts },
+            description: ShaderDescription {
+                version,
+                creator,
+                counts,
+            },
             buffers,
             bindings,
             signatures,
             statistics,
             features,
             feature_level: feature_level(container, version, features),
-            interface_slots: container.find(Tag::IFCE).map(|chunk| chunk.word(12)).transpose()?.unwrap_or(0),
+            interface_slots: container
+                .find(Tag::IFCE)
+                .map(|chunk| chunk.word(12))
+                .transpose()?
+                .unwrap_or(0),
             bytecode: bytecode.to_vec(),
             from_code: OnceLock::new(),
             strings,
@@ -220,14 +280,23 @@ pub unsafe extern "efiapi" fn D3DReflect(
 ) -> Status {
     let shader = guard(Err(FAIL), || {
         let bytecode = unsafe { items(code, size) };
-        let container = Container::parse(bytecode).ok().filter(|_| out.is_some()).ok_or(INVALID_CALL)?;
-        let interface = interface.filter(|wanted| [DIRECT3D_11_OLD, DIRECT3D_11, DIRECT3D_12].contains(wanted));
+        let container = Container::parse(bytecode)
+            .ok()
+            .filter(|_| out.is_some())
+            .ok_or(INVALID_CALL)?;
+        let interface =
+            interface.filter(|wanted| [DIRECT3D_11_OLD, DIRECT3D_11, DIRECT3D_12].contains(wanted));
         let interface = *interface.ok_or(NO_INTERFACE)?;
         let version = container.code().ok_or(INVALID_ARGUMENT)?.word(0);
-        version.and_then(|version| Shader::read(bytecode, &container, version, interface)).map_err(|_| FAIL)
+        version
+            .and_then(|version| Shader::read(bytecode, &container, version, interface))
+            .map_err(|_| FAIL)
     });
     let status = *shader.as_ref().err().unwrap_or(&OK);
-    put(out, shader.map_or(ptr::null_mut(), |shader| Box::into_raw(shader).cast()));
+    put(
+        out,
+        shader.map_or(ptr::null_mut(), |shader| Box::into_raw(shader).cast()),
+    );
     status
 }
 

@@ -49,9 +49,9 @@ pub(super) fn generic_signature(intrinsic: Intrinsic) -> Option<(usize, Layout, 
     use Intrinsic::*;
     use Layout::{Any, Exactly, Vector};
     Some(match intrinsic {
-        Acos | Asin | Atan | Ceil | Cos | Cosh | Ddx | DdxCoarse | DdxFine | Ddy | DdyCoarse | DdyFine | Degrees
-        | Exp | Exp2 | Floor | Frac | Fwidth | Log | Log10 | Log2 | Radians | Round | Rsqrt | Sin | Sinh | Sqrt
-        | Tan | Tanh | Trunc => (1, Any, Float, Same),
+        Acos | Asin | Atan | Ceil | Cos | Cosh | Ddx | DdxCoarse | DdxFine | Ddy | DdyCoarse
+        | DdyFine | Degrees | Exp | Exp2 | Floor | Frac | Fwidth | Log | Log10 | Log2 | Radians
+        | Round | Rsqrt | Sin | Sinh | Sqrt | Tan | Tanh | Trunc => (1, Any, Float, Same),
         Atan2 | Fmod | Ldexp | Pow | Step => (2, Any, Float, Same),
         Lerp | SmoothStep => (3, Any, Float, Same),
         Rcp | Saturate => (1, Any, FloatOrDouble, Same),
@@ -119,7 +119,12 @@ impl Elements {
 
 impl Checker<'_> {
     /// The one type that all `inputs` can take. Only scalars stretch; vectors and matrices do not mix.
-    pub(super) fn common_type(&self, inputs: &[ExprId], layout: Layout, elements: Elements) -> Option<Numeric> {
+    pub(super) fn common_type(
+        &self,
+        inputs: &[ExprId],
+        layout: Layout,
+        elements: Elements,
+    ) -> Option<Numeric> {
         let mut common = self.numeric(inputs[0])?;
         for &input in &inputs[1..] {
             let next = self.numeric(input)?;
@@ -140,20 +145,39 @@ impl Checker<'_> {
             (Layout::Any, _)
             | (Layout::Vector, Form::Vector)
             | (Layout::Matrix, Form::Matrix | Form::RowMajorMatrix) => common,
-            (Layout::Vector, Form::Scalar) => Numeric { form: Form::Vector, ..common },
-            (Layout::Matrix, Form::Scalar) => Numeric { form: Form::Matrix, ..common },
+            (Layout::Vector, Form::Scalar) => Numeric {
+                form: Form::Vector,
+                ..common
+            },
+            (Layout::Matrix, Form::Scalar) => Numeric {
+                form: Form::Matrix,
+                ..common
+            },
             (Layout::Exactly(columns), form)
                 if form == Form::Scalar || (form == Form::Vector && common.columns >= columns) =>
             {
-                Numeric { form: Form::Vector, columns, ..common }
+                Numeric {
+                    form: Form::Vector,
+                    columns,
+                    ..common
+                }
             }
             _ => return None,
         };
-        self.settle_literal(common.id().with_scalar(elements.choose(common.scalar)?), inputs).numeric()
+        self.settle_literal(
+            common.id().with_scalar(elements.choose(common.scalar)?),
+            inputs,
+        )
+        .numeric()
     }
 
     /// Converts `inputs` to their common type.
-    pub(super) fn unify(&mut self, inputs: &mut [ExprId], layout: Layout, elements: Elements) -> Option<Numeric> {
+    pub(super) fn unify(
+        &mut self,
+        inputs: &mut [ExprId],
+        layout: Layout,
+        elements: Elements,
+    ) -> Option<Numeric> {
         let common = self.common_type(inputs, layout, elements)?;
         for input in inputs {
             *input = self.coerce(*input, common.id());

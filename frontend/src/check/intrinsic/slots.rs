@@ -44,28 +44,46 @@ impl Checker<'_> {
             (Slot::Scalar(_), Type::Numeric(given)) => given.form == Form::Scalar,
             (Slot::OutUint, _) => ty == TypeId::UINT || ty == TypeId::scalar(Scalar::LiteralInt),
             (Slot::Out(wanted), Type::Numeric(given))
-                if wanted.numeric().is_some_and(|wanted| wanted.form == Form::Scalar) =>
+                if wanted
+                    .numeric()
+                    .is_some_and(|wanted| wanted.form == Form::Scalar) =>
             {
                 given.form == Form::Scalar
             }
-            (Slot::In(wanted) | Slot::Out(wanted), Type::Numeric(given)) => wanted.numeric().is_some_and(|wanted| {
-                given.form == Form::Scalar
-                    || (given.is_matrix() == wanted.is_matrix()
-                        && given.rows >= wanted.rows
-                        && given.columns >= wanted.columns)
-            }),
-            (Slot::Sampler(wanted), Type::Object(Object::Sampler { shape, comparison: false })) => {
-                shape == Shape::None || shape == wanted
+            (Slot::In(wanted) | Slot::Out(wanted), Type::Numeric(given)) => {
+                wanted.numeric().is_some_and(|wanted| {
+                    given.form == Form::Scalar
+                        || (given.is_matrix() == wanted.is_matrix()
+                            && given.rows >= wanted.rows
+                            && given.columns >= wanted.columns)
+                })
             }
-            (Slot::ComparisonSampler, Type::Object(Object::Sampler { comparison, .. })) => comparison,
+            (
+                Slot::Sampler(wanted),
+                Type::Object(Object::Sampler {
+                    shape,
+                    comparison: false,
+                }),
+            ) => shape == Shape::None || shape == wanted,
+            (Slot::ComparisonSampler, Type::Object(Object::Sampler { comparison, .. })) => {
+                comparison
+            }
             _ => false,
         }
     }
 
     /// Converts the arguments if they fit the first `required` or more of `slots`.
-    pub(in crate::check) fn bind_slots(&mut self, arguments: &mut [ExprId], slots: &[Slot], required: usize) -> bool {
+    pub(in crate::check) fn bind_slots(
+        &mut self,
+        arguments: &mut [ExprId],
+        slots: &[Slot],
+        required: usize,
+    ) -> bool {
         if !(required..=slots.len()).contains(&arguments.len())
-            || !arguments.iter().zip(slots).all(|(&argument, &slot)| self.fits(argument, slot))
+            || !arguments
+                .iter()
+                .zip(slots)
+                .all(|(&argument, &slot)| self.fits(argument, slot))
         {
             return false;
         }
@@ -73,8 +91,13 @@ impl Checker<'_> {
             match slot {
                 Slot::In(ty) => *argument = self.coerce(*argument, ty),
                 Slot::Scalar(scalar) => *argument = self.coerce(*argument, TypeId::scalar(scalar)),
-                Slot::Out(ty) if self.module.components(ty) != self.module.components(self.ty(*argument)) => {
-                    let message = format!("this output must have the components of '{}'", self.type_name(ty));
+                Slot::Out(ty)
+                    if self.module.components(ty) != self.module.components(self.ty(*argument)) =>
+                {
+                    let message = format!(
+                        "this output must have the components of '{}'",
+                        self.type_name(ty)
+                    );
                     *argument = self.error(self.span(*argument), 3017, message);
                 }
                 Slot::Out(_) | Slot::OutUint => *argument = self.output(*argument, Use::Write),
@@ -84,7 +107,13 @@ impl Checker<'_> {
         true
     }
 
-    pub(super) fn bind_all(&mut self, arguments: &mut [ExprId], slots: &[Slot], result: TypeId) -> Option<TypeId> {
-        self.bind_slots(arguments, slots, slots.len()).then_some(result)
+    pub(super) fn bind_all(
+        &mut self,
+        arguments: &mut [ExprId],
+        slots: &[Slot],
+        result: TypeId,
+    ) -> Option<TypeId> {
+        self.bind_slots(arguments, slots, slots.len())
+            .then_some(result)
     }
 }

@@ -12,20 +12,35 @@ pub struct FloatRange {
 }
 
 impl FloatRange {
-    pub(super) const ANY: Self = Self { low: f32::NEG_INFINITY, high: f32::INFINITY };
-    pub(super) const UNIT: Self = Self { low: 0.0, high: 1.0 };
-    pub(super) const SIGNED_UNIT: Self = Self { low: -1.0, high: 1.0 };
+    pub(super) const ANY: Self = Self {
+        low: f32::NEG_INFINITY,
+        high: f32::INFINITY,
+    };
+    pub(super) const UNIT: Self = Self {
+        low: 0.0,
+        high: 1.0,
+    };
+    pub(super) const SIGNED_UNIT: Self = Self {
+        low: -1.0,
+        high: 1.0,
+    };
 
     /// The range between two numbers in either order.
     pub(super) fn between(a: f32, b: f32) -> Self {
         if a.is_nan() || b.is_nan() {
             return Self::ANY;
         }
-        Self { low: std::cmp::min_by(a, b, f32::total_cmp), high: std::cmp::max_by(a, b, f32::total_cmp) }
+        Self {
+            low: std::cmp::min_by(a, b, f32::total_cmp),
+            high: std::cmp::max_by(a, b, f32::total_cmp),
+        }
     }
 
     pub(super) fn or(self, other: Self) -> Self {
-        Self { low: Self::between(self.low, other.low).low, high: Self::between(self.high, other.high).high }
+        Self {
+            low: Self::between(self.low, other.low).low,
+            high: Self::between(self.high, other.high).high,
+        }
     }
 
     /// The range of an operation that only rises or only falls.
@@ -55,7 +70,9 @@ impl FloatRange {
         use Alu::*;
         match op {
             FNeg | Saturate | Exp2 | Floor | Ceil | Trunc | RoundEven => a.through(op),
-            Sqrt | Rsq | Log2 => Self::between(if a.low > 0.0 { a.low } else { 0.0 }, a.high.max(0.0)).through(op),
+            Sqrt | Rsq | Log2 => {
+                Self::between(if a.low > 0.0 { a.low } else { 0.0 }, a.high.max(0.0)).through(op)
+            }
             Rcp if !a.has_zero() => a.through(op),
             FAbs if a.has_zero() => Self::between(0.0, a.through(op).high),
             FAbs => a.through(op),
@@ -63,7 +80,13 @@ impl FloatRange {
             Sin | Cos => Self::SIGNED_UNIT,
             FAdd => Self::between(a.low + b.low, a.high + b.high),
             // An infinite bound stands for large numbers, whose product with zero is zero.
-            FMul => a.corners(b, |a, b| if a == 0.0 || b == 0.0 { a.signum() * b.signum() * 0.0 } else { a * b }),
+            FMul => a.corners(b, |a, b| {
+                if a == 0.0 || b == 0.0 {
+                    a.signum() * b.signum() * 0.0
+                } else {
+                    a * b
+                }
+            }),
             FDiv if !b.has_zero() => a.corners(b, |a, b| a / b),
             FMin => Self::between(a.low.min(b.low), a.high.min(b.high)),
             FMax => Self::between(a.low.max(b.low), a.high.max(b.high)),

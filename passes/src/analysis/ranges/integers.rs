@@ -12,21 +12,34 @@ pub struct Range {
 const WRAP: i64 = 1 << 32;
 
 impl Range {
-    pub(super) const ANY: Self = Self { low: i32::MIN as i64, high: i32::MAX as i64 };
+    pub(super) const ANY: Self = Self {
+        low: i32::MIN as i64,
+        high: i32::MAX as i64,
+    };
     pub(super) const BOOLEAN: Self = Self { low: -1, high: 0 };
 
     /// A result that may wrap could be anything.
     pub(super) fn new(low: i64, high: i64) -> Self {
-        if Self::ANY.low <= low && low <= high && high <= Self::ANY.high { Self { low, high } } else { Self::ANY }
+        if Self::ANY.low <= low && low <= high && high <= Self::ANY.high {
+            Self { low, high }
+        } else {
+            Self::ANY
+        }
     }
 
     pub(super) fn exactly(bits: u32) -> Self {
         let value = i64::from(bits.cast_signed());
-        Self { low: value, high: value }
+        Self {
+            low: value,
+            high: value,
+        }
     }
 
     pub(super) fn or(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+        }
     }
 
     /// Whether signed and unsigned operations agree on it.
@@ -38,26 +51,47 @@ impl Range {
     pub fn unsigned(self) -> Self {
         match self {
             Self { low: 0.., .. } => self,
-            Self { low, high: high @ ..0 } => Self { low: low + WRAP, high: high + WRAP },
-            _ => Self { low: 0, high: WRAP - 1 },
+            Self {
+                low,
+                high: high @ ..0,
+            } => Self {
+                low: low + WRAP,
+                high: high + WRAP,
+            },
+            _ => Self {
+                low: 0,
+                high: WRAP - 1,
+            },
         }
     }
 
     fn from_unsigned(low: i64, high: i64) -> Self {
-        if low > Self::ANY.high { Self::new(low - WRAP, high - WRAP) } else { Self::new(low, high) }
+        if low > Self::ANY.high {
+            Self::new(low - WRAP, high - WRAP)
+        } else {
+            Self::new(low, high)
+        }
     }
 
     /// The range of an operation that only rises or only falls with each operand, so that its extremes are at corners.
     fn corners(self, other: Self, op: fn(i64, i64) -> i64) -> Self {
-        let [a, b, c, d] =
-            [op(self.low, other.low), op(self.low, other.high), op(self.high, other.low), op(self.high, other.high)];
+        let [a, b, c, d] = [
+            op(self.low, other.low),
+            op(self.low, other.high),
+            op(self.high, other.low),
+            op(self.high, other.high),
+        ];
         Self::new(a.min(b).min(c).min(d), a.max(b).max(c).max(d))
     }
 
     /// The low five bits, which are all that a shift takes of its count.
     fn as_count(self) -> Self {
         let (low, high) = (self.low & 31, self.high & 31);
-        if high - low == self.high - self.low { Self { low, high } } else { Self { low: 0, high: 31 } }
+        if high - low == self.high - self.low {
+            Self { low, high }
+        } else {
+            Self { low: 0, high: 31 }
+        }
     }
 
     /// The result of an operation that takes and gives integers. `b` is ignored if it has one operand.
@@ -78,7 +112,10 @@ impl Range {
             URem if ub.low > 0 => Self::from_unsigned(0, ua.high.min(ub.high - 1)),
             And => Self::from_unsigned(0, ua.high.min(ub.high)),
             Or | Xor => {
-                let all_bits = (ua.high.max(ub.high).cast_unsigned() + 1).next_power_of_two().cast_signed() - 1;
+                let all_bits = (ua.high.max(ub.high).cast_unsigned() + 1)
+                    .next_power_of_two()
+                    .cast_signed()
+                    - 1;
                 Self::from_unsigned(if op == Or { ua.low.max(ub.low) } else { 0 }, all_bits)
             }
             IMin => Self::new(a.low.min(b.low), a.high.min(b.high)),

@@ -46,11 +46,22 @@ impl<'a> Ranges<'a> {
     /// `nesting` is given for [`Self::with_floats`].
     fn find(program: &'a Program, function: &'a Function, nesting: Option<&Nesting>) -> Self {
         let intervals = vec![None; function.insts.len()];
-        let mut found = Self { program, function, intervals, tested: FxHashMap::default(), single_trips: Vec::new() };
-        let is_wanted = |&&id: &&InstId| {
-            nesting.is_some() || (function[id].ty == Type::Int && !matches!(function[id].op, Op::Table { .. }))
+        let mut found = Self {
+            program,
+            function,
+            intervals,
+            tested: FxHashMap::default(),
+            single_trips: Vec::new(),
         };
-        let assume = if nesting.is_some() { Assume::AsFxc } else { Assume::Nothing };
+        let is_wanted = |&&id: &&InstId| {
+            nesting.is_some()
+                || (function[id].ty == Type::Int && !matches!(function[id].op, Op::Table { .. }))
+        };
+        let assume = if nesting.is_some() {
+            Assume::AsFxc
+        } else {
+            Assume::Nothing
+        };
         let mut steps = MOST_STEPS;
         for (id, block) in function.blocks.iter() {
             for &inst in block.insts.iter().filter(is_wanted) {
@@ -59,21 +70,41 @@ impl<'a> Ranges<'a> {
                         found.interval_within(arg, id)
                     })
                 };
-                let interval = (0..function[inst].lanes()).map(of_lane).reduce(Interval::or);
+                let interval = (0..function[inst].lanes())
+                    .map(of_lane)
+                    .reduce(Interval::or);
                 found.intervals[inst.index()] = interval;
             }
             match block.end {
-                End::Jump { kind: JumpKind::Merge | JumpKind::Break, target, ref args } => {
-                    for (param, &arg) in function[target].params.iter().zip(args).filter(|pair| is_wanted(&pair.0)) {
+                End::Jump {
+                    kind: JumpKind::Merge | JumpKind::Break,
+                    target,
+                    ref args,
+                } => {
+                    for (param, &arg) in function[target]
+                        .params
+                        .iter()
+                        .zip(args)
+                        .filter(|pair| is_wanted(&pair.0))
+                    {
                         let new = found.interval(arg);
                         let known = &mut found.intervals[param.index()];
                         *known = Some(known.map_or(new, |known| known.or(new)));
                     }
                 }
-                End::Loop { header, ref args, .. } => {
+                End::Loop {
+                    header, ref args, ..
+                } => {
                     if let Some(nesting) = nesting {
-                        let this = Loop { program, function, nesting, head: id };
-                        for (param, interval) in this.param_intervals(&|value| found.interval(value), &mut steps) {
+                        let this = Loop {
+                            program,
+                            function,
+                            nesting,
+                            head: id,
+                        };
+                        for (param, interval) in
+                            this.param_intervals(&|value| found.interval(value), &mut steps)
+                        {
                             found.intervals[param.index()] = Some(interval);
                         }
                     }
@@ -90,7 +121,9 @@ impl<'a> Ranges<'a> {
         let any = |value| Interval::any(self.function.ty(value));
         match self.function.op(value) {
             Op::Const(_) | Op::Input(_) => {
-                Interval::of_result(self.program, self.function, value, Assume::Nothing, &mut { any })
+                Interval::of_result(self.program, self.function, value, Assume::Nothing, &mut {
+                    any
+                })
             }
             _ => self.intervals[value.inst().index()].unwrap_or_else(|| any(value)),
         }
@@ -98,7 +131,10 @@ impl<'a> Ranges<'a> {
 
     /// The interval of `value` where `block` reads it.
     pub fn interval_within(&self, value: Value, block: BlockId) -> Interval {
-        let tested = self.tested.get(&value).filter(|(body, _)| body.contains(&block));
+        let tested = self
+            .tested
+            .get(&value)
+            .filter(|(body, _)| body.contains(&block));
         tested.map_or_else(|| self.interval(value), |&(_, range)| Interval::Int(range))
     }
 
@@ -115,8 +151,25 @@ impl<'a> Ranges<'a> {
     /// Bounds a counter that rises by a constant while it is below a limit, tested first thing in the loop.
     fn bound_counter(&mut self, head: BlockId, header: BlockId, initials: &[Value]) -> Option<()> {
         let function = self.function;
-        let End::If { mut condition, then, otherwise, merge: body, .. } = function[header].end else { return None };
-        let breaks = |arm: BlockId| matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. });
+        let End::If {
+            mut condition,
+            then,
+            otherwise,
+            merge: body,
+            ..
+        } = function[header].end
+        else {
+            return None;
+        };
+        let breaks = |arm: BlockId| {
+            matches!(
+                function[arm].end,
+                End::Jump {
+                    kind: JumpKind::Break,
+                    ..
+                }
+            )
+        };
         let mut stays_on = (breaks(then) != breaks(otherwise)).then_some(breaks(otherwise))?;
         if function.op(condition) == Op::Alu(Alu::Not) {
             (condition, stays_on) = (function.args(condition.inst())[0], !stays_on);
@@ -128,10 +181,14 @@ impl<'a> Ranges<'a> {
         };
         let is_strict = matches!(test, Alu::ILt | Alu::ULt) == stays_on;
         let (counter, limit) = if is_strict { (a, b) } else { (b, a) };
-        let position = function[header].params.iter().position(|&param| param == counter.inst())?;
+        let position = function[header]
+            .params
+            .iter()
+            .position(|&param| param == counter.inst())?;
         // What the loop computes has no range yet, so a limit that changes counts as anything.
         let (initial, limit) = (self.of(initials[position]), self.of(limit));
-        (matches!(test, Alu::ILt | Alu::IGe) || (initial.is_natural() && limit.is_natural())).then_some(())?;
+        (matches!(test, Alu::ILt | Alu::IGe) || (initial.is_natural() && limit.is_natural()))
+            .then_some(())?;
 
         let mut steps: Option<Range> = None;
         for end in Nesting::blocks_inside(function, head)
@@ -139,8 +196,12 @@ impl<'a> Ranges<'a> {
             .filter(|end| end.receiver() == Some(header))
         {
             let next = end.args()[position];
-            let &[old, step] = function.args(next.inst()) else { return None };
-            let step = function.constant(step).filter(|_| function.op(next) == Op::Alu(Alu::IAdd) && old == counter)?;
+            let &[old, step] = function.args(next.inst()) else {
+                return None;
+            };
+            let step = function
+                .constant(step)
+                .filter(|_| function.op(next) == Op::Alu(Alu::IAdd) && old == counter)?;
             let step = Range::exactly(step);
             steps = Some(steps.map_or(step, |steps| steps.or(step)));
         }
@@ -149,8 +210,15 @@ impl<'a> Ranges<'a> {
         (last + steps.high <= Range::ANY.high).then_some(())?;
         let whole = Range::new(initial.low, initial.high.max(last + steps.high));
         self.intervals[counter.inst().index()] = Some(Interval::Int(whole));
-        self.tested.insert(counter, (body..function[head].end.merge()?, Range::new(initial.low, last)));
-        self.single_trips.extend((initial.low + steps.low > last).then_some(head));
+        self.tested.insert(
+            counter,
+            (
+                body..function[head].end.merge()?,
+                Range::new(initial.low, last),
+            ),
+        );
+        self.single_trips
+            .extend((initial.low + steps.low > last).then_some(head));
         Some(())
     }
 }

@@ -61,8 +61,17 @@ pub fn count_trips(
     outside: &dyn Fn(Value) -> Option<u32>,
     steps: &mut usize,
 ) -> Trips {
-    let subject = Loop { program, function, nesting, head };
-    let indices = if use_bounds { subject.indices() } else { Vec::new() };
+    let subject = Loop {
+        program,
+        function,
+        nesting,
+        head,
+    };
+    let indices = if use_bounds {
+        subject.indices()
+    } else {
+        Vec::new()
+    };
     let outside = |value| subject.constant_or_any(value, outside(value));
     let mut run = Simulation::new(subject, Domain::Constants, &outside);
     let mut bound = None;
@@ -72,7 +81,9 @@ pub fn count_trips(
             return Trips::Known(done + 1);
         }
         let is_outside = |check: &IndexCheck| {
-            run.interval(check.index).bits().is_some_and(|index| index >= check.length)
+            run.interval(check.index)
+                .bits()
+                .is_some_and(|index| index >= check.length)
                 && run.is_entered(check.block) == Some(true)
         };
         if bound.is_none() && done > 0 && indices.iter().any(is_outside) {
@@ -83,7 +94,9 @@ pub fn count_trips(
             break;
         }
     }
-    bound.filter(|_| *steps > 0).map_or(Trips::Unknown, Trips::Bounded)
+    bound
+        .filter(|_| *steps > 0)
+        .map_or(Trips::Unknown, Trips::Bounded)
 }
 
 impl Loop<'_> {
@@ -101,9 +114,19 @@ impl Loop<'_> {
             let paths = run.paths();
             if !paths.may_repeat() {
                 let exit = paths.exit.map(|(block, truth)| {
-                    let passing = earlier.iter().take_while(|tests: &&Tests| tests.contains(&(block, !truth)));
+                    let passing = earlier
+                        .iter()
+                        .take_while(|tests: &&Tests| tests.contains(&(block, !truth)));
                     // A sum that wraps may end the loop at once, so that test stays.
-                    Exit { block, truth, passed: if run.assumes_no_wrap { 0 } else { passing.count() as u32 } }
+                    Exit {
+                        block,
+                        truth,
+                        passed: if run.assumes_no_wrap {
+                            0
+                        } else {
+                            passing.count() as u32
+                        },
+                    }
                 });
                 return Some((entries, exit));
             }
@@ -119,11 +142,16 @@ impl Loop<'_> {
         outside: &dyn Fn(Value) -> Interval,
         steps: &mut usize,
     ) -> Vec<(InstId, Interval)> {
-        let End::Loop { header, .. } = self.function[self.head].end else { return Vec::new() };
+        let End::Loop { header, .. } = self.function[self.head].end else {
+            return Vec::new();
+        };
         let params = &self.function[header].params;
         let mut run = Simulation::new(self, Domain::Intervals, outside);
-        let mut all: Vec<_> =
-            run.counters.iter().map(|&(position, known)| (params[position], known.interval)).collect();
+        let mut all: Vec<_> = run
+            .counters
+            .iter()
+            .map(|&(position, known)| (params[position], known.interval))
+            .collect();
         for done in 0..MOST_FOLLOWED {
             let paths = run.paths();
             if !paths.may_repeat() {
@@ -141,19 +169,37 @@ impl Loop<'_> {
     }
 
     /// An index that is outside its array in an iteration that surely gets to it once the loop starts, and its value.
-    pub fn bad_index(self, outside: &dyn Fn(Value) -> Option<u32>, steps: &mut usize) -> Option<(IndexCheck, u32)> {
-        let Self { function, nesting, head, .. } = self;
+    pub fn bad_index(
+        self,
+        outside: &dyn Fn(Value) -> Option<u32>,
+        steps: &mut usize,
+    ) -> Option<(IndexCheck, u32)> {
+        let Self {
+            function,
+            nesting,
+            head,
+            ..
+        } = self;
         let checks = function.index_checks_in(Nesting::inside(function, head));
         checks.first()?;
         // Like FXC, this gives the counter to an inner loop only if unrolling is going to.
-        let is_unrolled = matches!(function[head].end, End::Loop { hint: Hint::Unroll(_), .. });
+        let is_unrolled = matches!(
+            function[head].end,
+            End::Loop {
+                hint: Hint::Unroll(_),
+                ..
+            }
+        );
         let is_loop = |block: &BlockId| matches!(function[*block].end, End::Loop { .. });
         let is_child = |&block: &BlockId| nesting.ancestors(block).find(is_loop) == Some(head);
         let inner: Vec<BlockId> = Nesting::blocks_inside(function, head)
             .filter(|block| is_unrolled && is_loop(block) && is_child(block))
             .collect();
         let most = match function[head].end {
-            End::Loop { hint: Hint::Unroll(Some(count)), .. } => count.min(MOST_FOLLOWED),
+            End::Loop {
+                hint: Hint::Unroll(Some(count)),
+                ..
+            } => count.min(MOST_FOLLOWED),
             _ => MOST_FOLLOWED,
         };
         let outside = |value| self.constant_or_any(value, outside(value));
@@ -161,15 +207,25 @@ impl Loop<'_> {
         let constant = |value| run.borrow_mut().interval(value).bits();
         for _ in 0..most {
             let paths = run.borrow_mut().paths();
-            let is_sure = |block| block <= paths.surely_reached && run.borrow_mut().is_entered(block) == Some(true);
+            let is_sure = |block| {
+                block <= paths.surely_reached && run.borrow_mut().is_entered(block) == Some(true)
+            };
             let direct = checks.iter().find_map(|check| {
-                let index = constant(check.index).filter(|&index| index >= check.length && is_sure(check.block))?;
+                let index = constant(check.index)
+                    .filter(|&index| index >= check.length && is_sure(check.block))?;
                 Some((*check, index))
             });
             let mut entered = inner.iter().filter(|&&head| is_sure(head));
-            let found = direct.or_else(|| entered.find_map(|&head| Self { head, ..self }.bad_index(&constant, steps)));
-            let has_known_index = !inner.is_empty() || checks.iter().any(|check| constant(check.index).is_some());
-            if found.is_some() || paths.may_leave || !has_known_index || !run.borrow_mut().advance(&paths, steps) {
+            let found = direct.or_else(|| {
+                entered.find_map(|&head| Self { head, ..self }.bad_index(&constant, steps))
+            });
+            let has_known_index =
+                !inner.is_empty() || checks.iter().any(|check| constant(check.index).is_some());
+            if found.is_some()
+                || paths.may_leave
+                || !has_known_index
+                || !run.borrow_mut().advance(&paths, steps)
+            {
                 return found;
             }
         }
@@ -178,9 +234,17 @@ impl Loop<'_> {
 
     /// Whether the loop has one exit, under one comparison. A count by constants is then its exact length.
     pub fn has_one_plain_exit(self) -> bool {
-        let Self { function, nesting, head, .. } = self;
-        let mut exits = Nesting::blocks_inside(function, head).filter(|&block| self.is_left_by(&function[block].end));
-        let (Some(exit), None) = (exits.next(), exits.next()) else { return false };
+        let Self {
+            function,
+            nesting,
+            head,
+            ..
+        } = self;
+        let mut exits = Nesting::blocks_inside(function, head)
+            .filter(|&block| self.is_left_by(&function[block].end));
+        let (Some(exit), None) = (exits.next(), exits.next()) else {
+            return false;
+        };
         let is_compound = |mut condition: Value| {
             if function.op(condition) == Op::Alu(Alu::Not) {
                 condition = function.args(condition.inst())[0];
@@ -202,24 +266,38 @@ impl Loop<'_> {
 
     /// The computed indices in the loop: those that the source applies, and those of rows and resources.
     fn indices(self) -> Vec<IndexCheck> {
-        let Self { program, function, head, .. } = self;
+        let Self {
+            program,
+            function,
+            head,
+            ..
+        } = self;
         let room = |id: InstId| match function[id].op {
-            Op::Load { variable, row } | Op::Store { variable, row } | Op::Table { variable, row } => {
-                program.variables[variable].rows.checked_sub(row)
-            }
+            Op::Load { variable, row }
+            | Op::Store { variable, row }
+            | Op::Table { variable, row } => program.variables[variable].rows.checked_sub(row),
             Op::Uniform { resource, row } => {
                 let constants = program.resources[resource].constants.iter();
                 let ends = constants.map(|constant| (constant.offset + constant.size).div_ceil(16));
                 ends.filter(|&end| end > row).min().map(|end| end - row)
             }
-            Op::Resource(resource) => Some(program.resources[resource].count).filter(|&count| count > 0),
+            Op::Resource(resource) => {
+                Some(program.resources[resource].count).filter(|&count| count > 0)
+            }
             _ => None,
         };
-        let mut found = function.index_checks_in(Nesting::inside(function, head)).to_vec();
+        let mut found = function
+            .index_checks_in(Nesting::inside(function, head))
+            .to_vec();
         for block in Nesting::blocks_inside(function, head) {
             found.extend(function[block].insts.iter().filter_map(|&id| {
                 let index = *function.args(id).first().filter(|index| index.is_some())?;
-                Some(IndexCheck { block, index, length: room(id)?, span: function[id].span })
+                Some(IndexCheck {
+                    block,
+                    index,
+                    length: room(id)?,
+                    span: function[id].span,
+                })
             }));
         }
         found

@@ -34,12 +34,18 @@ pub(super) struct Known {
 
 impl Known {
     fn from(interval: Interval) -> Self {
-        Self { interval, relative: None }
+        Self {
+            interval,
+            relative: None,
+        }
     }
 
     fn or(self, other: Self) -> Self {
         let relative = self.relative.filter(|_| self.relative == other.relative);
-        Self { interval: self.interval.or(other.interval), relative }
+        Self {
+            interval: self.interval.or(other.interval),
+            relative,
+        }
     }
 }
 
@@ -90,7 +96,12 @@ pub(super) struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     /// Stands at the start of the first iteration. `outside` gives the values from before the loop.
     pub fn new(subject: Loop<'a>, domain: Domain, outside: &'a dyn Fn(Value) -> Interval) -> Self {
-        let Loop { function, nesting, head, .. } = subject;
+        let Loop {
+            function,
+            nesting,
+            head,
+            ..
+        } = subject;
         let header = BlockId::new(head.index() + 1);
         let mut incoming: FxHashMap<BlockId, SmallVec<[BlockId; 2]>> = FxHashMap::default();
         let mut has_jump = vec![false; Nesting::inside(function, head).len()];
@@ -100,7 +111,10 @@ impl<'a> Simulation<'a> {
                 incoming.entry(target).or_default().push(block);
             }
             if subject.is_left_by(end) || end.receiver() == Some(header) {
-                for around in nesting.ancestors(block).take_while(|&around| around != head) {
+                for around in nesting
+                    .ancestors(block)
+                    .take_while(|&around| around != head)
+                {
                     has_jump[around.index() - header.index()] = true;
                 }
             }
@@ -117,7 +131,11 @@ impl<'a> Simulation<'a> {
             known,
             assumes_no_wrap: false,
         };
-        let initials = function[head].end.args().iter().map(|&arg| run.before_loop(arg));
+        let initials = function[head]
+            .end
+            .args()
+            .iter()
+            .map(|&arg| run.before_loop(arg));
         let counters = initials.enumerate().collect();
         run.start(counters);
         run
@@ -126,9 +144,15 @@ impl<'a> Simulation<'a> {
     fn start(&mut self, mut counters: Vec<(usize, Known)>) {
         let function = self.subject.function;
         let params = &function[self.header].params;
-        counters.retain(|&(position, known)| known != Known::from(Interval::any(function[params[position]].ty)));
+        counters.retain(|&(position, known)| {
+            known != Known::from(Interval::any(function[params[position]].ty))
+        });
         self.known.clear();
-        self.known.extend(counters.iter().map(|&(position, known)| (params[position].lane(0), known)));
+        self.known.extend(
+            counters
+                .iter()
+                .map(|&(position, known)| (params[position].lane(0), known)),
+        );
         self.counters = counters;
     }
 
@@ -136,7 +160,9 @@ impl<'a> Simulation<'a> {
     /// because the steps have run out or no counter has changed.
     pub fn advance(&mut self, paths: &Paths, steps: &mut usize) -> bool {
         let before = std::mem::take(&mut self.counters);
-        let next = |&(position, _): &(usize, Known)| Some((position, self.passed(&paths.continues, position, 0)?));
+        let next = |&(position, _): &(usize, Known)| {
+            Some((position, self.passed(&paths.continues, position, 0)?))
+        };
         let counters = before.iter().filter_map(next).collect();
         *steps = steps.saturating_sub(STEPS_TO_FOLLOW + self.known.len());
         self.start(counters);
@@ -165,7 +191,9 @@ impl<'a> Simulation<'a> {
                 paths.continues.extend(continues.then_some(block));
                 return !leaves && !continues && *end != End::Unreachable;
             };
-            if self.has_jump[block.index() - self.header.index()] && !self.follow_construct(block, paths) {
+            if self.has_jump[block.index() - self.header.index()]
+                && !self.follow_construct(block, paths)
+            {
                 return false;
             }
             block = merge;
@@ -177,11 +205,20 @@ impl<'a> Simulation<'a> {
         let chosen = self.chosen_arm(head, 0);
         paths.has_forked |= chosen.is_none();
         let mut goes_on = false;
-        for arm in end.successors().into_iter().filter(|&arm| chosen.is_none_or(|chosen| chosen == arm)) {
+        for arm in end
+            .successors()
+            .into_iter()
+            .filter(|&arm| chosen.is_none_or(|chosen| chosen == arm))
+        {
             goes_on |= self.follow(arm, paths);
         }
         // A break of an inner loop or switch may come from any depth in it, so those always count as ending.
-        let End::If { condition, then, .. } = *end else { return true };
+        let End::If {
+            condition, then, ..
+        } = *end
+        else {
+            return true;
+        };
         paths.conditions.push(condition);
         if let Some(arm) = chosen {
             paths.decided.push((head, arm == then));
@@ -193,13 +230,26 @@ impl<'a> Simulation<'a> {
     /// The arm or case that the construct at `head` takes in this iteration, if that is known.
     fn chosen_arm(&mut self, head: BlockId, depth: u32) -> Option<BlockId> {
         match self.subject.function[head].end {
-            End::If { condition, then, otherwise, .. } => {
-                Some(if self.value(condition, depth).interval.truth()? { then } else { otherwise })
-            }
-            End::Switch { selector, ref cases, .. } => {
+            End::If {
+                condition,
+                then,
+                otherwise,
+                ..
+            } => Some(if self.value(condition, depth).interval.truth()? {
+                then
+            } else {
+                otherwise
+            }),
+            End::Switch {
+                selector,
+                ref cases,
+                ..
+            } => {
                 let label = self.value(selector, depth).interval.bits()?;
                 let labelled = cases.iter().find(|case| case.labels.contains(&label));
-                labelled.or_else(|| cases.iter().find(|case| case.is_default)).map(|case| case.block)
+                labelled
+                    .or_else(|| cases.iter().find(|case| case.is_default))
+                    .map(|case| case.block)
             }
             _ => None,
         }
@@ -212,14 +262,24 @@ impl<'a> Simulation<'a> {
     }
 
     fn is_entered_from(&mut self, outermost: BlockId, block: BlockId, depth: u32) -> Option<bool> {
-        let Loop { function, nesting, head, .. } = self.subject;
+        let Loop {
+            function,
+            nesting,
+            head,
+            ..
+        } = self.subject;
         let mut is_sure = true;
-        for around in nesting.ancestors(block).take_while(|&around| around >= outermost && around != head) {
+        for around in nesting
+            .ancestors(block)
+            .take_while(|&around| around >= outermost && around != head)
+        {
             if matches!(function[around].end, End::Loop { .. }) {
                 continue;
             }
             match self.chosen_arm(around, depth) {
-                Some(chosen) if Some(chosen) != arm_holding(function, around, block) => return Some(false),
+                Some(chosen) if Some(chosen) != arm_holding(function, around, block) => {
+                    return Some(false);
+                }
                 Some(_) => {}
                 None => is_sure = false,
             }
@@ -251,23 +311,40 @@ impl<'a> Simulation<'a> {
     fn before_loop(&self, value: Value) -> Known {
         let function = self.subject.function;
         let interval = (self.outside)(value);
-        if self.domain == Domain::Constants || function.ty(value) != Type::Int || interval.bits().is_some() {
+        if self.domain == Domain::Constants
+            || function.ty(value) != Type::Int
+            || interval.bits().is_some()
+        {
             return Known::from(interval);
         }
         let (base, offset) = split_offset(function, value);
-        Known { interval, relative: Some((base, offset)) }
+        Known {
+            interval,
+            relative: Some((base, offset)),
+        }
     }
 
     fn value(&mut self, value: Value, depth: u32) -> Known {
-        let Loop { function, nesting, head, .. } = self.subject;
+        let Loop {
+            function,
+            nesting,
+            head,
+            ..
+        } = self.subject;
         let block = nesting.block_of(value.inst());
-        let Some(block) = block.filter(|block| Nesting::inside(function, head).contains(&block.index())) else {
+        let Some(block) =
+            block.filter(|block| Nesting::inside(function, head).contains(&block.index()))
+        else {
             return self.before_loop(value);
         };
         if let Some(&known) = self.known.get(&value) {
             return known;
         }
-        let computed = if depth < DEEPEST { self.compute(value, block, depth + 1) } else { None };
+        let computed = if depth < DEEPEST {
+            self.compute(value, block, depth + 1)
+        } else {
+            None
+        };
         let known = computed
             .filter(|known| self.domain == Domain::Intervals || known.interval.bits().is_some())
             .unwrap_or(Known::from(Interval::any(function.ty(value))));
@@ -276,25 +353,38 @@ impl<'a> Simulation<'a> {
     }
 
     fn compute(&mut self, value: Value, block: BlockId, depth: u32) -> Option<Known> {
-        let Loop { program, function, nesting, .. } = self.subject;
+        let Loop {
+            program,
+            function,
+            nesting,
+            ..
+        } = self.subject;
         let (op, args) = (function.op(value), function.args(value.inst()));
         if op == Op::Param {
             // A header's parameter that is not yet known is no counter, and an inner loop's results may vary.
             let owner = nesting.owner(block)?;
             matches!(function[owner].end, End::If { .. } | End::Switch { .. }).then_some(())?;
-            let position = function[block].params.iter().position(|&param| param == value.inst())?;
+            let position = function[block]
+                .params
+                .iter()
+                .position(|&param| param == value.inst())?;
             let mut jumps = self.incoming.get(&block)?.clone();
             jumps.retain(|&mut from| self.is_entered_from(owner, from, depth) != Some(false));
             return self.passed(&jumps, position, depth);
         }
-        if self.domain == Domain::Constants && !matches!(op, Op::Alu(Alu::Select | Alu::And | Alu::Or)) {
+        if self.domain == Domain::Constants
+            && !matches!(op, Op::Alu(Alu::Select | Alu::And | Alu::Or))
+        {
             // Stopping at the first unknown operand keeps the search out of the loop's real work.
             matches!(op, Op::Alu(_) | Op::Dot | Op::Double(_) | Op::Table { .. }).then_some(())?;
             let mut present = args.iter().filter(|arg| arg.is_some());
-            present.all(|&arg| self.value(arg, depth).interval.bits().is_some()).then_some(())?;
+            present
+                .all(|&arg| self.value(arg, depth).interval.bits().is_some())
+                .then_some(())?;
         }
-        let interval =
-            Interval::of_result(program, function, value, Assume::AsFxc, &mut |arg| self.value(arg, depth).interval);
+        let interval = Interval::of_result(program, function, value, Assume::AsFxc, &mut |arg| {
+            self.value(arg, depth).interval
+        });
         match (self.domain, op, args) {
             (Domain::Intervals, Op::Alu(op), &[a, b]) if function.ty(a) == Type::Int => {
                 let operands = [self.value(a, depth), self.value(b, depth)];
@@ -309,9 +399,14 @@ impl<'a> Simulation<'a> {
     fn relate(&mut self, op: Alu, [a, b]: [Known; 2], interval: Interval) -> Known {
         match (op, a.relative, b.relative) {
             (Alu::IAdd, Some((base, offset)), None) if let Some(step) = b.interval.bits() => {
-                Known { interval, relative: Some((base, offset.wrapping_add(step.cast_signed()))) }
+                Known {
+                    interval,
+                    relative: Some((base, offset.wrapping_add(step.cast_signed()))),
+                }
             }
-            (_, Some((base, left)), Some((other, right))) if base == other && interval.bits().is_none() => {
+            (_, Some((base, left)), Some((other, right)))
+                if base == other && interval.bits().is_none() =>
+            {
                 let truth = match op {
                     Alu::ILt | Alu::ULt => left < right,
                     Alu::IGe | Alu::UGe => left >= right,
@@ -329,9 +424,13 @@ impl<'a> Simulation<'a> {
     /// What the jumps that end `blocks` give to one parameter of their target.
     fn passed(&mut self, blocks: &[BlockId], position: usize, depth: u32) -> Option<Known> {
         let function = self.subject.function;
-        let args = blocks.iter().map(|&block| function[block].end.args()[position]);
+        let args = blocks
+            .iter()
+            .map(|&block| function[block].end.args()[position]);
         let defined = args.filter(|&arg| function.op(arg) != Op::Undef);
-        let all = defined.map(|arg| self.value(arg, depth)).reduce(Known::or)?;
+        let all = defined
+            .map(|arg| self.value(arg, depth))
+            .reduce(Known::or)?;
         (self.domain == Domain::Intervals || all.interval.bits().is_some()).then_some(all)
     }
 }
@@ -348,5 +447,10 @@ pub fn split_offset(function: &Function, value: Value) -> (Value, i32) {
 
 /// The first block of the arm or case of `head` that `block` is in. Blocks stand in source order.
 fn arm_holding(function: &Function, head: BlockId, block: BlockId) -> Option<BlockId> {
-    function[head].end.successors().into_iter().filter(|&arm| arm <= block).max()
+    function[head]
+        .end
+        .successors()
+        .into_iter()
+        .filter(|&arm| arm <= block)
+        .max()
 }

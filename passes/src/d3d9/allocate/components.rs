@@ -56,31 +56,52 @@ pub(super) fn arrange(
             let splits = op.is_lanewise() || (matches!(op, Op::Output(_)) && !is_exact);
             if !op.is_operand() && (!op.is_lanewise() || function[user].lanes() > 1) {
                 let is_held = |group: &Group| {
-                    (splits && !is_free) || group.positions().any(|at| banks.bank(function.args(user)[at]).is_some())
+                    (splits && !is_free)
+                        || group
+                            .positions()
+                            .any(|at| banks.bank(function.args(user)[at]).is_some())
                 };
                 let groups = function.operand_groups(user).into_iter().filter(is_held);
-                if splits { &mut lanewise } else { &mut rigid }.extend(groups.map(|group| Demand {
-                    user,
-                    block,
-                    group,
-                    now,
+                if splits { &mut lanewise } else { &mut rigid }.extend(groups.map(|group| {
+                    Demand {
+                        user,
+                        block,
+                        group,
+                        now,
+                    }
                 }));
             }
             now += tick::STEP;
         }
         now += tick::STEP;
     }
-    let hints = if is_free { Vec::new() } else { hints(program, function, banks) };
-    let mut arranger =
-        Arranger { program, abilities, function, banks, hints, copies: Vec::new(), latest: FxHashMap::default() };
+    let hints = if is_free {
+        Vec::new()
+    } else {
+        hints(program, function, banks)
+    };
+    let mut arranger = Arranger {
+        program,
+        abilities,
+        function,
+        banks,
+        hints,
+        copies: Vec::new(),
+        latest: FxHashMap::default(),
+    };
     if arranger.function.blocks.len() > 1 {
         arranger.join_loop_exits();
         // Sharing columns only comes after the parameters have had their pick of them.
-        rigid.iter().chain(&lanewise).for_each(|demand| arranger.banks.join_lanes(arranger.values(demand), false));
+        rigid
+            .iter()
+            .chain(&lanewise)
+            .for_each(|demand| arranger.banks.join_lanes(arranger.values(demand), false));
         arranger.banks.join_params(arranger.function);
     }
     if precedence == Precedence::Operands {
-        lanewise.iter().for_each(|demand| arranger.follow_fixed_operand(demand));
+        lanewise
+            .iter()
+            .for_each(|demand| arranger.follow_fixed_operand(demand));
     }
     rigid.iter().for_each(|demand| arranger.satisfy(demand));
     for demands in lanewise.chunk_by(|a, b| a.user == b.user).rev() {
@@ -92,13 +113,30 @@ pub(super) fn arrange(
 /// By value: the component in which it can be computed with no swizzle, if its operands have a say.
 fn hints(program: &Program, function: &Function, banks: &Banks) -> Vec<Option<u8>> {
     let mut hints = vec![None; function.value_count()];
-    for id in function.placed().filter(|&id| function[id].op.is_lanewise() && function[id].lanes() > 1) {
+    for id in function
+        .placed()
+        .filter(|&id| function[id].op.is_lanewise() && function[id].lanes() > 1)
+    {
         let lanes = function[id].lanes();
-        let hint = |&it: &Value| fixed_component(program, function, it).or(banks.pinned(it)).or(hints[it.index()]);
+        let hint = |&it: &Value| {
+            fixed_component(program, function, it)
+                .or(banks.pinned(it))
+                .or(hints[it.index()])
+        };
         let operands = function.args(id).chunks(lanes);
-        let mut known = operands.filter_map(|values| values.iter().map(hint).collect::<Option<SmallVec<[u8; 4]>>>());
-        if let Some(components) = known.find(|it| (1..lanes).all(|lane| !it[..lane].contains(&it[lane]))) {
-            id.lanes().iter().zip(components).for_each(|(value, component)| hints[value.index()] = Some(component));
+        let mut known = operands.filter_map(|values| {
+            values
+                .iter()
+                .map(hint)
+                .collect::<Option<SmallVec<[u8; 4]>>>()
+        });
+        if let Some(components) =
+            known.find(|it| (1..lanes).all(|lane| !it[..lane].contains(&it[lane])))
+        {
+            id.lanes()
+                .iter()
+                .zip(components)
+                .for_each(|(value, component)| hints[value.index()] = Some(component));
         }
     }
     hints
@@ -118,24 +156,37 @@ struct Arranger<'a> {
 
 impl Arranger<'_> {
     fn values(&self, demand: &Demand) -> [Value; 4] {
-        demand.group.values(self.function.args(demand.user)).map(Value::plain)
+        demand
+            .group
+            .values(self.function.args(demand.user))
+            .map(Value::plain)
     }
 
     /// The machine leaves a counted loop by itself, so no copy can stand on that edge.
     fn join_loop_exits(&mut self) {
-        for exit in block_ids(self.function).filter_map(|header| exhausted_exit(self.function, header)) {
-            let End::Jump { target, args, .. } = &self.function[exit].end else { continue };
+        for exit in
+            block_ids(self.function).filter_map(|header| exhausted_exit(self.function, header))
+        {
+            let End::Jump { target, args, .. } = &self.function[exit].end else {
+                continue;
+            };
             for (param, &arg) in self.function[*target].params.iter().zip(args) {
-                self.banks.join(param.lane(0), arg, &[(param.lane(0), arg)], true);
+                self.banks
+                    .join(param.lane(0), arg, &[(param.lane(0), arg)], true);
             }
         }
     }
 
     /// Where `value` is, or would best be, and how much that counts.
     fn hint(&self, value: Value) -> Option<(u8, u32)> {
-        let fixed = value.is_some().then(|| fixed_component(self.program, self.function, value))?;
+        let fixed = value
+            .is_some()
+            .then(|| fixed_component(self.program, self.function, value))?;
         let wish = || Some((self.hints.get(value.index()).copied()??, 1));
-        fixed.or(self.banks.pinned(value)).map(|component| (component, 4)).or_else(wish)
+        fixed
+            .or(self.banks.pinned(value))
+            .map(|component| (component, 4))
+            .or_else(wish)
     }
 
     /// The components from which the best swizzle reads `values` at `places`, and what that costs.
@@ -144,10 +195,14 @@ impl Arranger<'_> {
         let mut best = (Components::default(), u32::MAX);
         for swizzle in &SWIZZLES {
             let wanted: Components = std::array::from_fn(|lane| {
-                places[lane].filter(|_| values[lane].is_some()).map(|it| swizzle[usize::from(it)])
+                places[lane]
+                    .filter(|_| values[lane].is_some())
+                    .map(|it| swizzle[usize::from(it)])
             });
-            let cost =
-                (0..4).filter_map(|lane| hints[lane].filter(|it| Some(it.0) != wanted[lane])).map(|it| it.1).sum();
+            let cost = (0..4)
+                .filter_map(|lane| hints[lane].filter(|it| Some(it.0) != wanted[lane]))
+                .map(|it| it.1)
+                .sum();
             if cost < best.1 {
                 best = (wanted, cost);
             }
@@ -161,11 +216,14 @@ impl Arranger<'_> {
     /// Chooses the components of a lanewise instruction's results, then those of its operands.
     fn suit(&mut self, demands: &[Demand]) {
         let (user, is_free) = (demands[0].user, self.abilities.can(Can::SWIZZLE));
-        let places = (!is_free && demands.iter().any(|it| is_vector(self.values(it)))).then(|| self.pin_results(user));
+        let places = (!is_free && demands.iter().any(|it| is_vector(self.values(it))))
+            .then(|| self.pin_results(user));
         for demand in demands {
             let values = self.values(demand);
             if let Some(places) = places.filter(|_| is_vector(values)) {
-                for (value, component) in values.into_iter().zip(self.best_swizzle(values, places).0) {
+                for (value, component) in
+                    values.into_iter().zip(self.best_swizzle(values, places).0)
+                {
                     if let Some(component) = component {
                         self.banks.pin(value, component);
                     }
@@ -179,9 +237,14 @@ impl Arranger<'_> {
         let values = self.values(demand);
         let is_fixed = |&value: &Value| {
             value.is_none()
-                || fixed_component(self.program, self.function, value).or(self.banks.pinned(value)).is_some()
+                || fixed_component(self.program, self.function, value)
+                    .or(self.banks.pinned(value))
+                    .is_some()
         };
-        if self.function[demand.user].lanes() >= WIDE && is_vector(values) && values.iter().all(is_fixed) {
+        if self.function[demand.user].lanes() >= WIDE
+            && is_vector(values)
+            && values.iter().all(is_fixed)
+        {
             self.pin_results(demand.user);
         }
     }
@@ -189,22 +252,45 @@ impl Arranger<'_> {
     fn pin_results(&mut self, id: InstId) -> Components {
         let (results, args) = (id.lanes(), self.function.args(id));
         let groups = self.function.operand_groups(id);
-        let vectors: SmallVec<[_; 3]> =
-            groups.iter().map(|it| it.values(args).map(Value::plain)).filter(|&it| is_vector(it)).collect();
+        let vectors: SmallVec<[_; 3]> = groups
+            .iter()
+            .map(|it| it.values(args).map(Value::plain))
+            .filter(|&it| is_vector(it))
+            .collect();
         let is_open = |order: &Seating| {
-            results.iter().zip(order).all(|(&value, &to)| match (self.banks.seat_of(value), self.banks.pinned(value)) {
-                (_, Some(component)) => component == to,
-                (seat, None) => seat.is_none_or(|(bank, _)| !self.banks.is_pinned(bank, to)),
+            results.iter().zip(order).all(|(&value, &to)| {
+                match (self.banks.seat_of(value), self.banks.pinned(value)) {
+                    (_, Some(component)) => component == to,
+                    (seat, None) => seat.is_none_or(|(bank, _)| !self.banks.is_pinned(bank, to)),
+                }
             })
         };
         let cost = |order: &Seating| {
-            let strays = results.iter().zip(order).filter(|&(&it, &to)| self.hint(it).is_some_and(|hint| hint.0 != to));
-            (vectors.iter().map(|&values| self.best_swizzle(values, order.map(Some)).1).sum::<u32>(), strays.count())
+            let strays = results
+                .iter()
+                .zip(order)
+                .filter(|&(&it, &to)| self.hint(it).is_some_and(|hint| hint.0 != to));
+            (
+                vectors
+                    .iter()
+                    .map(|&values| self.best_swizzle(values, order.map(Some)).1)
+                    .sum::<u32>(),
+                strays.count(),
+            )
         };
         // Orders that differ only in lanes that the instruction lacks cost the same.
         let is_first = |order: &Seating| order[self.function[id].lanes()..].is_sorted();
-        if let Some(order) = PERMUTATIONS.iter().copied().filter(is_first).filter(is_open).min_by_key(cost) {
-            results.into_iter().zip(order).for_each(|(value, component)| _ = self.banks.pin(value, component));
+        if let Some(order) = PERMUTATIONS
+            .iter()
+            .copied()
+            .filter(is_first)
+            .filter(is_open)
+            .min_by_key(cost)
+        {
+            results
+                .into_iter()
+                .zip(order)
+                .for_each(|(value, component)| _ = self.banks.pin(value, component));
         }
         results.map(|value| {
             let (_, column) = self.banks.seat_of(value)?;
@@ -217,43 +303,71 @@ impl Arranger<'_> {
     fn satisfy(&mut self, demand: &Demand) {
         let (values, op) = (self.values(demand), self.function[demand.user].op);
         let is_exact = takes_no_swizzle(self.program, self.abilities, op);
-        let in_order: Components = std::array::from_fn(|lane| values[lane].is_some().then_some(lane as u8));
-        let wanted = match (is_exact, self.abilities.can(Can::SWIZZLE) || !is_vector(values)) {
+        let in_order: Components =
+            std::array::from_fn(|lane| values[lane].is_some().then_some(lane as u8));
+        let wanted = match (
+            is_exact,
+            self.abilities.can(Can::SWIZZLE) || !is_vector(values),
+        ) {
             (true, _) => in_order,
             (false, true) => [None; 4],
             (false, false) => self.best_swizzle(values, in_order).0,
         };
-        let moment = Range { start: demand.now + tick::COPY, end: demand.now + tick::READ };
-        let placed = self.reuse(demand, (values, is_exact), moment).unwrap_or_else(|| {
-            let mut seated = values;
-            for (value, component) in seated.iter_mut().zip(wanted) {
-                if component.is_some_and(|component| !self.banks.pin(*value, component)) {
-                    *value = Value::NONE;
+        let moment = Range {
+            start: demand.now + tick::COPY,
+            end: demand.now + tick::READ,
+        };
+        let placed = self
+            .reuse(demand, (values, is_exact), moment)
+            .unwrap_or_else(|| {
+                let mut seated = values;
+                for (value, component) in seated.iter_mut().zip(wanted) {
+                    if component.is_some_and(|component| !self.banks.pin(*value, component)) {
+                        *value = Value::NONE;
+                    }
                 }
-            }
-            self.banks.join_lanes(seated, true);
-            self.copy_strays(demand, seated, wanted, moment)
-        });
+                self.banks.join_lanes(seated, true);
+                self.copy_strays(demand, seated, wanted, moment)
+            });
         if placed == values {
             return;
         }
-        self.latest.insert((values, is_exact), (placed, demand.block, moment.end));
-        for (position, value) in demand.group.positions().zip(placed).filter(|(_, value)| value.is_some()) {
+        self.latest
+            .insert((values, is_exact), (placed, demand.block, moment.end));
+        for (position, value) in demand
+            .group
+            .positions()
+            .zip(placed)
+            .filter(|(_, value)| value.is_some())
+        {
             let arg = &mut self.function.args_mut(demand.user)[position];
             *arg = value.modified_like(*arg);
         }
         if !kept_apart(op).is_empty() {
-            demand.user.lanes().into_iter().for_each(|result| self.banks.keep_apart(result, placed[0]));
+            demand
+                .user
+                .lanes()
+                .into_iter()
+                .for_each(|result| self.banks.keep_apart(result, placed[0]));
         }
     }
 
     /// The copies that an earlier reader of the same operand made, if they can last until `moment`.
     fn reuse(&mut self, demand: &Demand, key: Operand, moment: Range) -> Option<[Value; 4]> {
         let &(placed, block, since) = self.latest.get(&key)?;
-        let wait = Range { start: since, end: moment.end };
-        let copies = || (0..4).filter(|&lane| placed[lane] != key.0[lane] && !placed[..lane].contains(&placed[lane]));
+        let wait = Range {
+            start: since,
+            end: moment.end,
+        };
+        let copies = || {
+            (0..4).filter(|&lane| {
+                placed[lane] != key.0[lane] && !placed[..lane].contains(&placed[lane])
+            })
+        };
         let lasts = |lane: usize| {
-            self.banks.seat_of(placed[lane]).is_some_and(|it| self.banks[it.0].columns.is_free(it.1, wait))
+            self.banks
+                .seat_of(placed[lane])
+                .is_some_and(|it| self.banks[it.0].columns.is_free(it.1, wait))
         };
         if block != demand.block || !self.may_read(demand.user, self.banks.bank(placed[0])?) {
             return None;
@@ -267,28 +381,48 @@ impl Arranger<'_> {
 
     fn may_read(&self, user: InstId, bank: BankId) -> bool {
         kept_apart(self.function[user].op).is_empty()
-            || user.lanes().iter().all(|&it| self.banks.bank(it) != Some(bank))
+            || user
+                .lanes()
+                .iter()
+                .all(|&it| self.banks.bank(it) != Some(bank))
     }
 
     /// Copies into the bank that holds the most of the `seated` lanes, or into a new one, all that are not there.
-    fn copy_strays(&mut self, demand: &Demand, seated: [Value; 4], wanted: Components, moment: Range) -> [Value; 4] {
+    fn copy_strays(
+        &mut self,
+        demand: &Demand,
+        seated: [Value; 4],
+        wanted: Components,
+        moment: Range,
+    ) -> [Value; 4] {
         let values = self.values(demand);
-        let first = self.banks.bank(seated[0]).filter(|&host| self.may_read(demand.user, host));
-        let is_there = |lane: usize| values[lane].is_none() || self.banks.bank(seated[lane]) == first;
+        let first = self
+            .banks
+            .bank(seated[0])
+            .filter(|&host| self.may_read(demand.user, host));
+        let is_there =
+            |lane: usize| values[lane].is_none() || self.banks.bank(seated[lane]) == first;
         if first.is_some() && (0..4).all(is_there) {
             return values;
         }
-        let is_twin = |lane: usize| wanted[lane].is_none() && values[..lane].contains(&values[lane]);
+        let is_twin =
+            |lane: usize| wanted[lane].is_none() && values[..lane].contains(&values[lane]);
         let strays = |banks: &Banks, host: BankId| -> SmallVec<[usize; 4]> {
             (0..4)
-                .filter(|&lane| values[lane].is_some() && !is_twin(lane) && banks.bank(seated[lane]) != Some(host))
+                .filter(|&lane| {
+                    values[lane].is_some()
+                        && !is_twin(lane)
+                        && banks.bank(seated[lane]) != Some(host)
+                })
                 .collect()
         };
         // For each stray, a column that is free now and is, or can become, its component.
         let columns = |banks: &Banks, host: BankId| {
             let strays = strays(banks, host);
             let suits = |lane: usize, column: u8| {
-                let is_movable = |to: u8| to == column || !(banks.is_pinned(host, column) || banks.is_pinned(host, to));
+                let is_movable = |to: u8| {
+                    to == column || !(banks.is_pinned(host, column) || banks.is_pinned(host, to))
+                };
                 banks[host].columns.is_free(column, moment) && wanted[lane].is_none_or(is_movable)
             };
             PERMUTATIONS
@@ -297,9 +431,13 @@ impl Arranger<'_> {
                 .find(|order| strays.iter().all(|&lane| suits(lane, order[lane])))
                 .map(|order| (host, strays, order))
         };
-        let hosts =
-            seated.iter().filter_map(|&value| self.banks.bank(value)).filter(|&it| self.may_read(demand.user, it));
-        let best = hosts.filter_map(|host| columns(self.banks, host)).min_by_key(|plan| plan.1.len());
+        let hosts = seated
+            .iter()
+            .filter_map(|&value| self.banks.bank(value))
+            .filter(|&it| self.may_read(demand.user, it));
+        let best = hosts
+            .filter_map(|host| columns(self.banks, host))
+            .min_by_key(|plan| plan.1.len());
         let (host, strays, order) = best.unwrap_or_else(|| {
             let host = self.banks.add_empty();
             (host, strays(self.banks, host), [0, 1, 2, 3])
@@ -308,7 +446,13 @@ impl Arranger<'_> {
             return values;
         }
         let sources: SmallVec<[Value; 4]> = strays.iter().map(|&lane| values[lane]).collect();
-        let copy = add_like(self.function, demand.user, Op::Alu(Alu::Mov), sources.len(), &sources);
+        let copy = add_like(
+            self.function,
+            demand.user,
+            Op::Alu(Alu::Mov),
+            sources.len(),
+            &sources,
+        );
         self.function[copy].precision = Default::default();
         self.copies.push((demand.user, copy));
         let mut placed = values;
@@ -319,7 +463,10 @@ impl Arranger<'_> {
         for lane in 0..4 {
             if let Some(component) = wanted[lane] {
                 self.banks.pin(placed[lane], component);
-            } else if let Some(twin) = values[..lane].iter().position(|&other| other == values[lane]) {
+            } else if let Some(twin) = values[..lane]
+                .iter()
+                .position(|&other| other == values[lane])
+            {
                 placed[lane] = placed[twin];
             }
         }
@@ -329,5 +476,7 @@ impl Arranger<'_> {
 
 /// Whether an operand has different lanes, and so needs more than a replicating swizzle.
 fn is_vector(values: [Value; 4]) -> bool {
-    values.iter().any(|&value| value.is_some() && value != values[0])
+    values
+        .iter()
+        .any(|&value| value.is_some() && value != values[0])
 }

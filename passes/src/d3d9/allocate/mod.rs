@@ -47,7 +47,9 @@ const REMEDIES: [fn(&mut Function); 3] = [
 ];
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let Some(entry) = program.entry else { return Ok(false) };
+    let Some(entry) = program.entry else {
+        return Ok(false);
+    };
     let mut source = std::mem::take(&mut program.functions[entry]);
     let abilities = Abilities::of(program.profile);
     let mut best = shortest_allocation(program, &abilities, &source);
@@ -70,14 +72,23 @@ fn shortest_allocation(program: &Program, abilities: &Abilities, source: &Functi
     const TOLERATED: usize = 12;
     let length = |function: &Function| function.placed().count();
     let first = allocate(program, abilities, source.clone(), Precedence::Readers);
-    if abilities.can(Can::SWIZZLE) || length(&first) <= length(source) + length(source) / TOLERATED + 1 {
+    if abilities.can(Can::SWIZZLE)
+        || length(&first) <= length(source) + length(source) / TOLERATED + 1
+    {
         return first;
     }
     let second = allocate(program, abilities, source.clone(), Precedence::Operands);
-    min_by_key(first, second, |function| (function.temps.max(abilities.temps), length(function)))
+    min_by_key(first, second, |function| {
+        (function.temps.max(abilities.temps), length(function))
+    })
 }
 
-fn allocate(program: &Program, abilities: &Abilities, mut allocated: Function, precedence: Precedence) -> Function {
+fn allocate(
+    program: &Program,
+    abilities: &Abilities,
+    mut allocated: Function,
+    precedence: Precedence,
+) -> Function {
     let function = &mut allocated;
     outputs::widen_repeated(program, abilities, function);
     let written = outputs::write_directly(program, abilities, function);

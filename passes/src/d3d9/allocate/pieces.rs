@@ -22,7 +22,11 @@ struct Lane {
 
 impl Lane {
     fn copy(source: Value, home: Home, reader: Reader) -> Self {
-        Self { args: [source, Value::NONE, Value::NONE], home, reader }
+        Self {
+            args: [source, Value::NONE, Value::NONE],
+            home,
+            reader,
+        }
     }
 }
 
@@ -45,7 +49,9 @@ pub(super) fn split(program: &Program, abilities: &Abilities, function: &mut Fun
     };
     for block in block_ids(splitter.function) {
         splitter.block = block;
-        splitter.insts.reserve(splitter.function[block].insts.len() + 4);
+        splitter
+            .insts
+            .reserve(splitter.function[block].insts.len() + 4);
         for id in std::mem::take(&mut splitter.function[block].insts) {
             rename(splitter.function.args_mut(id), &splitter.renamed);
             splitter.instruction(id);
@@ -80,36 +86,61 @@ impl Splitter<'_> {
         let lanes: SmallVec<[Lane; 4]> = match inst.op {
             Op::Output(element) => {
                 let written = (0..).zip(args).filter(|(_, arg)| arg.is_some());
-                written.map(|(lane, &arg)| Lane::copy(arg, Home::Output { element, lane }, Reader::Nobody)).collect()
+                written
+                    .map(|(lane, &arg)| {
+                        Lane::copy(arg, Home::Output { element, lane }, Reader::Nobody)
+                    })
+                    .collect()
             }
-            op if op.is_lanewise() && inst.lanes() > 1 && fixed_results(self.abilities, op).is_none() => {
+            op if op.is_lanewise()
+                && inst.lanes() > 1
+                && fixed_results(self.abilities, op).is_none() =>
+            {
                 if self.is_one_piece(id) {
                     return self.insts.push(id);
                 }
                 let lane = |result: Value| Lane {
                     args: std::array::from_fn(|at| {
-                        args.get(at * inst.lanes() + result.lane()).copied().unwrap_or_default()
+                        args.get(at * inst.lanes() + result.lane())
+                            .copied()
+                            .unwrap_or_default()
                     }),
                     home: function.home(result),
                     reader: Reader::Users(result),
                 };
-                id.lanes().into_iter().map(lane).filter(|lane| lane.home != Home::None).collect()
+                id.lanes()
+                    .into_iter()
+                    .map(lane)
+                    .filter(|lane| lane.home != Home::None)
+                    .collect()
             }
             MOV if inst.flags.is_empty() => {
-                smallvec::smallvec![Lane::copy(args[0], function.home(id.lane(0)), Reader::Users(id.lane(0)))]
+                smallvec::smallvec![Lane::copy(
+                    args[0],
+                    function.home(id.lane(0)),
+                    Reader::Users(id.lane(0))
+                )]
             }
             _ => return self.insts.push(id),
         };
         let mut inst = inst;
-        (inst.op, inst.ty) = (if inst.op.is_lanewise() { inst.op } else { MOV }, Type::Float);
+        (inst.op, inst.ty) = (
+            if inst.op.is_lanewise() { inst.op } else { MOV },
+            Type::Float,
+        );
         self.write_all(inst, &lanes);
     }
 
     /// Whether arithmetic can stay as it is, on a machine that has every swizzle.
     fn is_one_piece(&self, id: InstId) -> bool {
         let (function, inst) = (&*self.function, &self.function[id]);
-        let is_one_operand = |lanes: &[Value]| lanes[1..].iter().all(|&lane| is_one_operand(function, lanes[0], lane));
-        let is_beside_first = |&result: &Value| is_one_register(function.home(id.lane(0)), function.home(result));
+        let is_one_operand = |lanes: &[Value]| {
+            lanes[1..]
+                .iter()
+                .all(|&lane| is_one_operand(function, lanes[0], lane))
+        };
+        let is_beside_first =
+            |&result: &Value| is_one_register(function.home(id.lane(0)), function.home(result));
         self.abilities.can(Can::SWIZZLE)
             && !matches!(inst.op, MOV)
             && id.lanes()[1..inst.lanes()].iter().all(is_beside_first)
@@ -118,18 +149,30 @@ impl Splitter<'_> {
 
     fn jump(&mut self) {
         let (function, block) = (&*self.function, &self.function[self.block]);
-        let Some(target) = block.end.receiver() else { return };
-        let pairs = block.end.args().iter().zip(&function[target].params).enumerate();
-        let lanes = pairs.map(|(at, (&arg, param))| Lane::copy(arg, function.home(param.lane(0)), Reader::Jump(at)));
-        let lanes: Vec<Lane> =
-            lanes.filter(|it| it.home != Home::None && function.op(it.args[0]) != Op::Undef).collect();
+        let Some(target) = block.end.receiver() else {
+            return;
+        };
+        let pairs = block
+            .end
+            .args()
+            .iter()
+            .zip(&function[target].params)
+            .enumerate();
+        let lanes = pairs.map(|(at, (&arg, param))| {
+            Lane::copy(arg, function.home(param.lane(0)), Reader::Jump(at))
+        });
+        let lanes: Vec<Lane> = lanes
+            .filter(|it| it.home != Home::None && function.op(it.args[0]) != Op::Undef)
+            .collect();
         self.write_all(Inst::new(MOV, Type::Float, 1, block.span), &lanes);
     }
 
     fn component(&self, home: Home) -> usize {
         match home {
             Home::Temp { component, .. } => component.into(),
-            Home::Output { element, lane } => component_of(&self.program.elements[element], lane).into(),
+            Home::Output { element, lane } => {
+                component_of(&self.program.elements[element], lane).into()
+            }
             Home::None => 0,
         }
     }
@@ -156,20 +199,32 @@ impl Splitter<'_> {
     fn write_all(&mut self, inst: Inst, lanes: &[Lane]) {
         let (mut pieces, is_copy) = (std::mem::take(&mut self.pieces), matches!(inst.op, MOV));
         for lane in lanes {
-            let is_there = self.function.home(lane.args[0]) == lane.home && !lane.args[0].has_modifiers();
+            let is_there =
+                self.function.home(lane.args[0]) == lane.home && !lane.args[0].has_modifiers();
             let oldest = pieces.len().saturating_sub(MOST_SEARCHED);
             if is_copy && inst.flags.is_empty() && is_there {
                 self.deliver(lane.reader, lane.args[0]);
-            } else if let Some(piece) = pieces[oldest..].iter_mut().find(|piece| self.can_join(&piece.lanes, lane)) {
+            } else if let Some(piece) = pieces[oldest..]
+                .iter_mut()
+                .find(|piece| self.can_join(&piece.lanes, lane))
+            {
                 piece.lanes.push(*lane);
             } else {
-                pieces.push(Piece { inst, lanes: smallvec::smallvec![*lane] });
+                pieces.push(Piece {
+                    inst,
+                    lanes: smallvec::smallvec![*lane],
+                });
             }
         }
         if is_copy && lanes.len() <= 4 {
             self.blend(&mut pieces);
         }
-        let lanes = || pieces.iter().enumerate().flat_map(|(at, piece)| piece.lanes.iter().map(move |lane| (at, lane)));
+        let lanes = || {
+            pieces
+                .iter()
+                .enumerate()
+                .flat_map(|(at, piece)| piece.lanes.iter().map(move |lane| (at, lane)))
+        };
         let writes = lanes().map(|(at, lane)| (at, lane.home));
         let reads = lanes().flat_map(|(at, lane)| lane.args.map(|arg| (at, arg)));
         let mut spare = self.scratch;
@@ -190,11 +245,17 @@ impl Splitter<'_> {
     /// Computes `piece` in the register `spare`, and leaves it a copy from there.
     fn set_aside(&mut self, piece: &mut Piece, spare: u32) {
         let aside = |lane: &Lane| Lane {
-            home: Home::Temp { register: spare, component: self.component(lane.home) as u8 },
+            home: Home::Temp {
+                register: spare,
+                component: self.component(lane.home) as u8,
+            },
             reader: Reader::Nobody,
             ..*lane
         };
-        let id = self.write(&Piece { inst: piece.inst, lanes: piece.lanes.iter().map(aside).collect() });
+        let id = self.write(&Piece {
+            inst: piece.inst,
+            lanes: piece.lanes.iter().map(aside).collect(),
+        });
         piece.inst = Inst::new(MOV, Type::Float, 1, piece.inst.span);
         for (lane, held) in piece.lanes.iter_mut().zip(id.lanes()) {
             *lane = Lane::copy(held, lane.home, lane.reader);
@@ -205,33 +266,51 @@ impl Splitter<'_> {
     fn blend(&mut self, pieces: &mut Vec<Piece>) {
         let function = &mut *self.function;
         pieces.sort_by_key(|piece| function.constant(piece.lanes[0].args[0]).is_some());
-        let [input, literals] = &mut pieces[..] else { return };
+        let [input, literals] = &mut pieces[..] else {
+            return;
+        };
         let source = input.lanes[0].args[0];
-        let mut words: SmallVec<[u32; 6]> =
-            literals.lanes.iter().filter_map(|it| function.constant(it.args[0])).collect();
+        let mut words: SmallVec<[u32; 6]> = literals
+            .lanes
+            .iter()
+            .filter_map(|it| function.constant(it.args[0]))
+            .collect();
         let is_one_register = is_one_register(input.lanes[0].home, literals.lanes[0].home);
-        let is_possible = !words.is_empty() && is_one_register && matches!(function.op(source), Op::Input(_));
+        let is_possible =
+            !words.is_empty() && is_one_register && matches!(function.op(source), Op::Input(_));
         words.retain(|word| *word != 0 && *word != 1f32.to_bits());
-        let is_allowed = self.abilities.can(Can::SWIZZLE) && !self.program.flags.contains(Flags::IEEE_STRICT);
+        let is_allowed =
+            self.abilities.can(Can::SWIZZLE) && !self.program.flags.contains(Flags::IEEE_STRICT);
         if !(is_possible && is_allowed && words.len() <= 2) {
             return;
         }
         let (zero, one) = (literal(function, 0.0), literal(function, 1.0));
         input.inst.op = Op::Alu(Alu::FMad);
-        input.lanes.iter_mut().for_each(|lane| lane.args = [lane.args[0], one, zero]);
-        input.lanes.extend(literals.lanes.iter().map(|lane| Lane { args: [source, zero, lane.args[0]], ..*lane }));
+        input
+            .lanes
+            .iter_mut()
+            .for_each(|lane| lane.args = [lane.args[0], one, zero]);
+        input.lanes.extend(literals.lanes.iter().map(|lane| Lane {
+            args: [source, zero, lane.args[0]],
+            ..*lane
+        }));
         pieces.pop();
     }
 
     fn write(&mut self, piece: &Piece) -> InstId {
         let mut args = SmallVec::<[Value; 12]>::new();
         for operand in (0..3).take_while(|&operand| piece.lanes[0].args[operand].is_some()) {
-            piece.lanes.iter().for_each(|lane| args.push(lane.args[operand]));
+            piece
+                .lanes
+                .iter()
+                .for_each(|lane| args.push(lane.args[operand]));
         }
         let id = self.function.add(piece.inst, &args);
         self.function[id].set_lanes(piece.lanes.len());
         self.insts.push(id);
-        self.function.homes.resize(self.function.value_count(), Home::None);
+        self.function
+            .homes
+            .resize(self.function.value_count(), Home::None);
         for (lane, result) in piece.lanes.iter().zip(id.lanes()) {
             self.function.homes[result.index()] = lane.home;
             self.deliver(lane.reader, result);
@@ -258,7 +337,8 @@ fn is_one_register(a: Home, b: Home) -> bool {
 
 /// Whether one operand can read both values, given the swizzle.
 fn is_one_operand(function: &Function, a: Value, b: Value) -> bool {
-    let is_one_place = || is_one_register(function.home(a), function.home(b)) || function.same_place(a, b);
+    let is_one_place =
+        || is_one_register(function.home(a), function.home(b)) || function.same_place(a, b);
     (b.plain().modified_like(a) == b && is_one_place())
         || (function.constant(a).is_some() && function.constant(b).is_some())
 }

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use crate::d3d9::operands::{fixed_results, kept_apart};
 use crate::machine::is_temporary;
-use crate::machine::registers::{self, BankId, Columns, Liveness, Range, Rules, Seating, overlap, tick};
+use crate::machine::registers::{
+    self, BankId, Columns, Liveness, Range, Rules, Seating, overlap, tick,
+};
 
 #[derive(Default)]
 pub(super) struct Pins {
@@ -57,34 +59,66 @@ impl Pins {
 }
 
 impl Rules for Pins {
-    fn join(banks: &mut Banks, a: BankId, b: BankId, same: &[(Value, Value)], reuses: bool) -> bool {
-        let (large, small) = if banks[a].members.len() < banks[b].members.len() { (b, a) } else { (a, b) };
-        if banks[small].rules.enemies.iter().any(|&enemy| banks.bank(enemy) == Some(large)) {
+    fn join(
+        banks: &mut Banks,
+        a: BankId,
+        b: BankId,
+        same: &[(Value, Value)],
+        reuses: bool,
+    ) -> bool {
+        let (large, small) = if banks[a].members.len() < banks[b].members.len() {
+            (b, a)
+        } else {
+            (a, b)
+        };
+        if banks[small]
+            .rules
+            .enemies
+            .iter()
+            .any(|&enemy| banks.bank(enemy) == Some(large))
+        {
             return false;
         }
         // Only a guest's columns move, so with pins on one side or both the smaller bank may have to be the host.
         let has_pins = banks[small].rules.pinned != 0;
-        banks.move_into(large, small, same, reuses) || (has_pins && banks.move_into(small, large, same, reuses))
+        banks.move_into(large, small, same, reuses)
+            || (has_pins && banks.move_into(small, large, same, reuses))
     }
 }
 
 /// One bank for each instruction that needs a register.
 pub(super) fn first_banks(abilities: &Abilities, function: &Function) -> Banks {
-    let (liveness, mut banks, mut now) = (Liveness::new(function), Banks::with_room_for(function), 0);
+    let (liveness, mut banks, mut now) =
+        (Liveness::new(function), Banks::with_room_for(function), 0);
     for (_, block) in function.blocks.iter() {
         // The machine keeps the only integers, which count loops.
-        for param in block.params.iter().filter(|&&param| function[param].ty != Type::Int) {
+        for param in block
+            .params
+            .iter()
+            .filter(|&&param| function[param].ty != Type::Int)
+        {
             let bank = banks.add_empty();
             banks.put(param.lane(0), bank, 0, liveness.of(param.lane(0)));
         }
         for &id in &block.insts {
-            let written = Range { start: now + tick::WRITE, end: now + tick::STEP };
+            let written = Range {
+                start: now + tick::WRITE,
+                end: now + tick::STEP,
+            };
             now += tick::STEP;
-            let live = || id.lanes().into_iter().filter(|&value| !liveness.of(value).is_empty());
-            let Some(result) = live().next() else { continue };
+            let live = || {
+                id.lanes()
+                    .into_iter()
+                    .filter(|&value| !liveness.of(value).is_empty())
+            };
+            let Some(result) = live().next() else {
+                continue;
+            };
             let (bank, fixed) = (banks.add_empty(), fixed_results(abilities, function[id].op));
             for value in live() {
-                let column = fixed.map_or(value.lane() as u8, |(components, _)| components[value.lane()]);
+                let column = fixed.map_or(value.lane() as u8, |(components, _)| {
+                    components[value.lane()]
+                });
                 banks.put(value, bank, column, liveness.of(value));
             }
             if let Some((_, overwritten)) = fixed {
@@ -92,7 +126,10 @@ pub(super) fn first_banks(abilities: &Abilities, function: &Function) -> Banks {
             }
             for &group in kept_apart(function[id].op) {
                 let sources = function.operand_groups(id)[group].values(function.args(id));
-                for source in sources.into_iter().filter(|&source| is_temporary(function, source)) {
+                for source in sources
+                    .into_iter()
+                    .filter(|&source| is_temporary(function, source))
+                {
                     banks.keep_apart(result, source.plain());
                 }
             }
@@ -125,7 +162,9 @@ impl Banks {
 
     /// The component of a value that is pinned.
     pub(super) fn pinned(&self, value: Value) -> Option<u8> {
-        self.seat_of(value).filter(|&(bank, column)| self.is_pinned(bank, column)).map(|seat| seat.1)
+        self.seat_of(value)
+            .filter(|&(bank, column)| self.is_pinned(bank, column))
+            .map(|seat| seat.1)
     }
 
     pub(super) fn is_pinned(&self, bank: BankId, column: u8) -> bool {
@@ -135,7 +174,9 @@ impl Banks {
     /// Moves the column of `value` to `component` and pins it there, unless it is pinned elsewhere, or what is there can
     /// neither move nor share.
     pub(super) fn pin(&mut self, value: Value, component: u8) -> bool {
-        let Some((id, column)) = self.seat_of(value) else { return false };
+        let Some((id, column)) = self.seat_of(value) else {
+            return false;
+        };
         if column != component {
             let (mut seating, columns) = ([0, 1, 2, 3], &self[id].columns);
             match (self.is_pinned(id, column), self.is_pinned(id, component)) {
@@ -151,19 +192,35 @@ impl Banks {
         true
     }
 
-    fn move_into(&mut self, host: BankId, guest: BankId, same: &[(Value, Value)], reuses: bool) -> bool {
+    fn move_into(
+        &mut self,
+        host: BankId,
+        guest: BankId,
+        same: &[(Value, Value)],
+        reuses: bool,
+    ) -> bool {
         let mut fixed = self[guest].rules.fixed();
         for (position, &(a, b)) in same.iter().enumerate() {
-            let (of_host, of_guest) = if self.bank(a) == Some(host) { (a, b) } else { (b, a) };
-            let (Some((_, to)), Some((_, from))) = (self.seat_of(of_host), self.seat_of(of_guest)) else { continue };
+            let (of_host, of_guest) = if self.bank(a) == Some(host) {
+                (a, b)
+            } else {
+                (b, a)
+            };
+            let (Some((_, to)), Some((_, from))) = (self.seat_of(of_host), self.seat_of(of_guest))
+            else {
+                continue;
+            };
             match fixed[usize::from(from)] {
                 None if !fixed.contains(&Some(to)) => fixed[usize::from(from)] = Some(to),
                 other if position == 0 && other != Some(to) => return false,
                 _ => {}
             }
         }
-        let choices = self[host].columns.choices(&self[guest].columns, fixed, reuses);
-        let Some(seating) = choices.and_then(|it| first_fitting(it, PERMUTATIONS.iter().copied())) else {
+        let choices = self[host]
+            .columns
+            .choices(&self[guest].columns, fixed, reuses);
+        let Some(seating) = choices.and_then(|it| first_fitting(it, PERMUTATIONS.iter().copied()))
+        else {
             return false;
         };
         let Pins { pinned, enemies } = self.transfer(guest, host, seating);

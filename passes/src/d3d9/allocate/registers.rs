@@ -28,25 +28,52 @@ fn is_read(op: Op) -> bool {
 fn heights(function: &Function) -> Vec<u8> {
     let mut heights = vec![0u8; function.value_count()];
     for id in function.placed().rev() {
-        let own = id.lanes().iter().map(|value| heights[value.index()]).max().unwrap_or(0);
-        for arg in function.args(id).iter().filter(|&&arg| is_temporary(function, arg)) {
-            heights[arg.index()] = heights[arg.index()].max(own.saturating_add(is_read(function[id].op).into()));
+        let own = id
+            .lanes()
+            .iter()
+            .map(|value| heights[value.index()])
+            .max()
+            .unwrap_or(0);
+        for arg in function
+            .args(id)
+            .iter()
+            .filter(|&&arg| is_temporary(function, arg))
+        {
+            heights[arg.index()] =
+                heights[arg.index()].max(own.saturating_add(is_read(function[id].op).into()));
         }
     }
     heights
 }
 
 pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &Banks) {
-    let reads = || function.placed().filter(|&id| is_read(function[id].op)).count();
-    let counts_orders = !abilities.can(Can::DEPENDENT_READS) && reads() > usize::from(Abilities::READ_DEPTH);
-    let heights = if counts_orders { heights(function) } else { Vec::new() };
+    let reads = || {
+        function
+            .placed()
+            .filter(|&id| is_read(function[id].op))
+            .count()
+    };
+    let counts_orders =
+        !abilities.can(Can::DEPENDENT_READS) && reads() > usize::from(Abilities::READ_DEPTH);
+    let heights = if counts_orders {
+        heights(function)
+    } else {
+        Vec::new()
+    };
     let homes = std::mem::take(&mut function.homes);
     let kills = function
         .placed()
         .take_while(|_| counts_orders)
         .filter(|&id| matches!(function[id].op, Op::Legacy(LegacyOp::Kill)));
     let tested = kills.map(|id| function.args(id)[0]).collect();
-    let mut assigner = Assigner { function, banks, heights, tested, homes, registers: Vec::new() };
+    let mut assigner = Assigner {
+        function,
+        banks,
+        heights,
+        tested,
+        homes,
+        registers: Vec::new(),
+    };
     for (_, block) in function.blocks.iter() {
         for &id in block.params.iter().chain(&block.insts) {
             assigner.write(id);
@@ -76,9 +103,15 @@ impl Assigner<'_> {
 
     /// The order of a register once `id` has written it.
     fn order_after(&self, id: InstId, before: Option<u8>) -> u8 {
-        let sources = self.function.args(id).iter().filter_map(|&arg| self.registers[self.register_of(arg)?].order);
+        let sources = self
+            .function
+            .args(id)
+            .iter()
+            .filter_map(|&arg| self.registers[self.register_of(arg)?].order);
         let highest = sources.chain(before).max();
-        highest.map_or(0, |order| order.saturating_add(is_read(self.function[id].op).into()))
+        highest.map_or(0, |order| {
+            order.saturating_add(is_read(self.function[id].op).into())
+        })
     }
 
     fn write(&mut self, id: InstId) {
@@ -88,12 +121,19 @@ impl Assigner<'_> {
         {
             self.registers[register].order = Some(self.order_after(id, None));
         }
-        let Some((value, bank)) = id.lanes().into_iter().find_map(|it| Some((it, self.banks.bank(it)?))) else {
+        let Some((value, bank)) = id
+            .lanes()
+            .into_iter()
+            .find_map(|it| Some((it, self.banks.bank(it)?)))
+        else {
             return;
         };
-        let register = self.register_of(value).unwrap_or_else(|| self.place(id, bank));
+        let register = self
+            .register_of(value)
+            .unwrap_or_else(|| self.place(id, bank));
         if !self.heights.is_empty() {
-            self.registers[register].order = Some(self.order_after(id, self.registers[register].order));
+            self.registers[register].order =
+                Some(self.order_after(id, self.registers[register].order));
         }
     }
 
@@ -103,37 +143,70 @@ impl Assigner<'_> {
         const MOST_TRIED: usize = 64;
         let bank = &self.banks[bank];
         let start = bank.columns.start().unwrap_or(0);
-        let height = bank.members.iter().filter_map(|member| self.heights.get(member.index())).max();
+        let height = bank
+            .members
+            .iter()
+            .filter_map(|member| self.heights.get(member.index()))
+            .max();
         let ceiling = Abilities::READ_DEPTH.saturating_sub(height.copied().unwrap_or(0));
-        let is_tested = bank.members.iter().any(|member| self.tested.contains(member));
+        let is_tested = bank
+            .members
+            .iter()
+            .any(|member| self.tested.contains(member));
         let keeps_orders = |register: &Register| {
             // Later members of the bank may be reads too, or may bring in the order of registers not yet known.
-            let mut makers: Vec<InstId> =
-                bank.members.iter().map(|member| member.inst()).filter(|&it| it != id).collect();
+            let mut makers: Vec<InstId> = bank
+                .members
+                .iter()
+                .map(|member| member.inst())
+                .filter(|&it| it != id)
+                .collect();
             makers.sort_unstable();
             makers.dedup();
             let first = self.order_after(id, register.order);
-            let order = makers.iter().fold(first, |order, &maker| self.order_after(maker, Some(order)));
-            let may_rise = if makers.is_empty() { order } else { order.max(ceiling) }.saturating_add(is_tested.into());
+            let order = makers
+                .iter()
+                .fold(first, |order, &maker| self.order_after(maker, Some(order)));
+            let may_rise = if makers.is_empty() {
+                order
+            } else {
+                order.max(ceiling)
+            }
+            .saturating_add(is_tested.into());
             order <= ceiling
-                && register.ceilings.iter().all(|&(until, most)| until + tick::COPY <= start || may_rise <= most)
+                && register
+                    .ceilings
+                    .iter()
+                    .all(|&(until, most)| until + tick::COPY <= start || may_rise <= most)
         };
         let seat = |number: usize| {
             let register = &self.registers[number];
-            let is_allowed = bank.rules.enemies.iter().all(|&enemy| self.register_of(enemy) != Some(number));
+            let is_allowed = bank
+                .rules
+                .enemies
+                .iter()
+                .all(|&enemy| self.register_of(enemy) != Some(number));
             let seating = is_allowed.then(|| seat_in_register(&register.taken, bank))??;
             (self.heights.is_empty() || keeps_orders(register)).then_some((number, seating))
         };
-        let found = (self.registers.len().saturating_sub(MOST_TRIED)..self.registers.len()).find_map(seat);
+        let found =
+            (self.registers.len().saturating_sub(MOST_TRIED)..self.registers.len()).find_map(seat);
         let (number, seating) = found.unwrap_or_else(|| {
             self.registers.push(Register::default());
-            (self.registers.len() - 1, seat_in_register(&Columns::default(), bank).unwrap_or([0, 1, 2, 3]))
+            (
+                self.registers.len() - 1,
+                seat_in_register(&Columns::default(), bank).unwrap_or([0, 1, 2, 3]),
+            )
         });
         let register = &mut self.registers[number];
-        register.taken.forget_until(start.saturating_sub(tick::STEP));
+        register
+            .taken
+            .forget_until(start.saturating_sub(tick::STEP));
         register.taken.absorb(&bank.columns, seating);
         if height.is_some() {
-            register.ceilings.push((bank.columns.end().unwrap_or(0), ceiling));
+            register
+                .ceilings
+                .push((bank.columns.end().unwrap_or(0), ceiling));
         }
         self.banks.settle(bank, number, seating, &mut self.homes);
         number

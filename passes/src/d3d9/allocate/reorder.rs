@@ -39,21 +39,37 @@ pub(super) fn reorder(function: &mut Function) {
     let mut positions = vec![None; function.insts.len()];
     for block in block_ids(function) {
         let nodes = graph(function, &uses, block, &mut positions);
-        let order = Scheduler { nodes, order: Vec::new() }.run();
-        let insts: Vec<InstId> = order.into_iter().map(|position| function[block].insts[position]).collect();
+        let order = Scheduler {
+            nodes,
+            order: Vec::new(),
+        }
+        .run();
+        let insts: Vec<InstId> = order
+            .into_iter()
+            .map(|position| function[block].insts[position])
+            .collect();
         function[block].insts = insts;
     }
 }
 
 /// `positions` is empty before and after.
-fn graph(function: &Function, uses: &Uses, block: BlockId, positions: &mut [Option<usize>]) -> Vec<Node> {
+fn graph(
+    function: &Function,
+    uses: &Uses,
+    block: BlockId,
+    positions: &mut [Option<usize>],
+) -> Vec<Node> {
     let insts = &function[block].insts;
     let mut nodes: Vec<Node> = Vec::with_capacity(insts.len());
     let mut reads = vec![0; insts.len()];
     let mut last_write = None;
     for (position, &id) in insts.iter().enumerate() {
         let mut sources = Positions::new();
-        for source in function.args(id).iter().filter_map(|arg| *positions.get(arg.inst().index())?) {
+        for source in function
+            .args(id)
+            .iter()
+            .filter_map(|arg| *positions.get(arg.inst().index())?)
+        {
             reads[source] += 1;
             sources.push(source);
         }
@@ -62,7 +78,12 @@ fn graph(function: &Function, uses: &Uses, block: BlockId, positions: &mut [Opti
         if writes {
             sources.extend(last_write.replace(position));
         }
-        sources.sort_unstable_by_key(|&source| (nodes[source].width as i64 - nodes[source].need as i64, source));
+        sources.sort_unstable_by_key(|&source| {
+            (
+                nodes[source].width as i64 - nodes[source].need as i64,
+                source,
+            )
+        });
         sources.dedup();
         let width = uses.lanes(id).count() as u32;
         let mut need = width;
@@ -73,7 +94,13 @@ fn graph(function: &Function, uses: &Uses, block: BlockId, positions: &mut [Opti
             nodes[source].readers.push(position);
             nodes[source].waiting += 1;
         }
-        nodes.push(Node { sources, width, need, is_root: writes, ..Node::default() });
+        nodes.push(Node {
+            sources,
+            width,
+            need,
+            is_root: writes,
+            ..Node::default()
+        });
         positions[id.index()] = Some(position);
     }
     for ((node, &id), reads) in nodes.iter_mut().zip(insts).zip(reads) {
@@ -92,7 +119,10 @@ struct Scheduler {
 
 impl Scheduler {
     fn run(mut self) -> Vec<usize> {
-        let mut stack: Vec<usize> = (0..self.nodes.len()).rev().filter(|&at| self.nodes[at].is_root).collect();
+        let mut stack: Vec<usize> = (0..self.nodes.len())
+            .rev()
+            .filter(|&at| self.nodes[at].is_root)
+            .collect();
         while let Some(&top) = stack.last() {
             if self.nodes[top].is_placed {
                 stack.pop();
@@ -106,7 +136,11 @@ impl Scheduler {
     }
 
     fn first_lacking(&self, position: usize) -> Option<usize> {
-        self.nodes[position].sources.iter().copied().find(|&source| !self.nodes[source].is_placed)
+        self.nodes[position]
+            .sources
+            .iter()
+            .copied()
+            .find(|&source| !self.nodes[source].is_placed)
     }
 
     fn place_with_followers(&mut self, first: usize) {
@@ -146,9 +180,15 @@ impl Scheduler {
             }
         }
         group.sort_unstable();
-        let mut reads: SmallVec<[usize; 24]> = group.iter().flat_map(|&at| &self.nodes[at].sources).copied().collect();
+        let mut reads: SmallVec<[usize; 24]> = group
+            .iter()
+            .flat_map(|&at| &self.nodes[at].sources)
+            .copied()
+            .collect();
         reads.sort_unstable();
-        let dying = reads.chunk_by(|a, b| a == b).filter(|same| self.nodes[same[0]].waiting == same.len() as u32);
+        let dying = reads
+            .chunk_by(|a, b| a == b)
+            .filter(|same| self.nodes[same[0]].waiting == same.len() as u32);
         let freed: u32 = dying.map(|same| self.nodes[same[0]].width).sum();
         let made: u32 = group.iter().map(|&at| self.nodes[at].width).sum();
         (made <= freed).then_some(group)

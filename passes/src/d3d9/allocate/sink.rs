@@ -25,10 +25,21 @@ pub(super) fn sink(function: &mut Function, loops: Loops) {
     let nesting = Nesting::new(function);
     let mut last_reads = vec![Function::ENTRY; function.insts.len()];
     for (id, block) in function.blocks.iter() {
-        let reads = block.insts.iter().flat_map(|&inst| function.args(inst)).chain(block.end.args());
-        reads.filter(|arg| arg.is_some()).for_each(|arg| last_reads[arg.inst().index()] = id);
+        let reads = block
+            .insts
+            .iter()
+            .flat_map(|&inst| function.args(inst))
+            .chain(block.end.args());
+        reads
+            .filter(|arg| arg.is_some())
+            .for_each(|arg| last_reads[arg.inst().index()] = id);
     }
-    let sinker = Sinker { function, nesting, last_reads, loops };
+    let sinker = Sinker {
+        function,
+        nesting,
+        last_reads,
+        loops,
+    };
     // By instruction: the common ancestor of the readers that have been placed. All come later in the function.
     let mut readers: Vec<Option<BlockId>> = vec![None; function.insts.len()];
     let mut reversed: Vec<Vec<InstId>> = vec![Vec::new(); function.blocks.len()];
@@ -41,7 +52,8 @@ pub(super) fn sink(function: &mut Function, loops: Loops) {
         };
         read_in(&mut readers, function[block].end.args(), block);
         for &id in function[block].insts.iter().rev() {
-            let target = readers[id.index()].map_or(block, |latest| sinker.target(id, block, latest));
+            let target =
+                readers[id.index()].map_or(block, |latest| sinker.target(id, block, latest));
             reversed[target.index()].push(id);
             read_in(&mut readers, function.args(id), target);
         }
@@ -73,8 +85,11 @@ impl Sinker<'_> {
     fn target(&self, id: InstId, home: BlockId, latest: BlockId) -> BlockId {
         let mut path = std::iter::successors(Some(latest), |&block| self.nesting.owner(block));
         let width = self.function[id].lanes() as u32;
-        let suits = |block| self.may_move(id, home, block) && self.kept_lanes(id, home, block, DEEPEST) <= width;
-        path.find(|&block| block <= home || suits(block)).map_or(home, |block| block.max(home))
+        let suits = |block| {
+            self.may_move(id, home, block) && self.kept_lanes(id, home, block, DEEPEST) <= width
+        };
+        path.find(|&block| block <= home || suits(block))
+            .map_or(home, |block| block.max(home))
     }
 
     fn may_move(&self, id: InstId, home: BlockId, to: BlockId) -> bool {
@@ -82,7 +97,11 @@ impl Sinker<'_> {
         // The header of a counted loop holds only its test, and its exit has no code.
         let is_header = |block| matches!(self.nesting.owner(block), Some(head) if self.function[head].end.receiver() == Some(block));
         let is_first_exit = self.nesting.parent(to).is_some_and(is_header);
-        let enters_loop = self.nesting.ancestors(to).take_while(|&head| head >= home).any(is_loop);
+        let enters_loop = self
+            .nesting
+            .ancestors(to)
+            .take_while(|&head| head >= home)
+            .any(is_loop);
         let op = self.function[id].op;
         let is_movable = match op.effect() {
             Effect::Writes => false,
@@ -90,12 +109,19 @@ impl Sinker<'_> {
             Effect::Convergent => self.nesting.parent(to).is_none(),
             _ => !matches!(op, Op::Legacy(legacy) if legacy.counts()),
         };
-        is_movable && !is_header(to) && !is_first_exit && (self.loops == Loops::Enter || !enters_loop)
+        is_movable
+            && !is_header(to)
+            && !is_first_exit
+            && (self.loops == Loops::Enter || !enters_loop)
     }
 
     /// The lanes that would stay live until `to` only so that `id` can be computed there.
     fn kept_lanes(&self, id: InstId, home: BlockId, to: BlockId, depth: u32) -> u32 {
-        let args = self.function.args(id).iter().filter(|arg| arg.is_some() && !self.function.is_leaf(arg.inst()));
+        let args = self
+            .function
+            .args(id)
+            .iter()
+            .filter(|arg| arg.is_some() && !self.function.is_leaf(arg.inst()));
         let mut lanes: SmallVec<[_; 12]> = args.map(|arg| arg.plain()).collect();
         lanes.sort_unstable();
         lanes.dedup();

@@ -35,15 +35,24 @@ impl Emitter<'_> {
                 (false, false) => self.multiply(difference, difference),
             };
             // Comparing with itself spares a vertex shader the constant.
-            (self.negate(distance), if self.is_pixel { zero } else { distance })
+            (
+                self.negate(distance),
+                if self.is_pixel { zero } else { distance },
+            )
         } else {
             (a, b)
         };
         if !self.is_pixel {
-            return self.b.alu(if holds_at_zero { Alu::Sge } else { Alu::Slt }, &[a, b]);
+            return self
+                .b
+                .alu(if holds_at_zero { Alu::Sge } else { Alu::Slt }, &[a, b]);
         }
         let difference = self.subtract(a, b);
-        if holds_at_zero { self.cmp(difference, one, zero) } else { self.cmp(difference, zero, one) }
+        if holds_at_zero {
+            self.cmp(difference, one, zero)
+        } else {
+            self.cmp(difference, zero, one)
+        }
     }
 
     /// `at_least` if `test` is zero or more, else `less`.
@@ -54,10 +63,16 @@ impl Emitter<'_> {
             None if at_least == less => less,
             None => {
                 let arm = |value, side: usize| {
-                    self.operands::<3>(value, Alu::Cmp).filter(|it| it[0] == test).map_or(value, |it| it[side])
+                    self.operands::<3>(value, Alu::Cmp)
+                        .filter(|it| it[0] == test)
+                        .map_or(value, |it| it[side])
                 };
                 let (at_least, less) = (arm(at_least, 1), arm(less, 2));
-                if at_least == less { less } else { self.b.alu(Alu::Cmp, &[test, at_least, less]) }
+                if at_least == less {
+                    less
+                } else {
+                    self.b.alu(Alu::Cmp, &[test, at_least, less])
+                }
             }
         }
     }
@@ -93,7 +108,9 @@ impl Emitter<'_> {
         {
             return self.multiply(inverse, no);
         }
-        let change = self.added(yes, no, DEEPEST_SUM).unwrap_or_else(|| self.subtract(yes, no));
+        let change = self
+            .added(yes, no, DEEPEST_SUM)
+            .unwrap_or_else(|| self.subtract(yes, no));
         let weighted = self.multiply(condition, change);
         self.add(weighted, no)
     }
@@ -104,14 +121,17 @@ impl Emitter<'_> {
         if a == base || b == base {
             return Some(if a == base { b } else { a });
         }
-        let (part, rest) =
-            [(a, b), (b, a)].into_iter().find_map(|(x, y)| Some((self.added(x, base, depth.checked_sub(1)?)?, y)))?;
+        let (part, rest) = [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(x, y)| Some((self.added(x, base, depth.checked_sub(1)?)?, y)))?;
         Some(self.add(part, rest))
     }
 
     /// The inverse of a plain comparison, which costs what it costs.
     fn inverted(&mut self, condition: Value) -> Option<Value> {
-        let less = self.operands::<2>(condition, Alu::Slt).map(|args| (Alu::Sge, args));
+        let less = self
+            .operands::<2>(condition, Alu::Slt)
+            .map(|args| (Alu::Sge, args));
         let (op, args) = less.or_else(|| Some((Alu::Slt, self.operands(condition, Alu::Sge)?)))?;
         Some(self.b.alu(op, &args))
     }
@@ -129,21 +149,36 @@ impl Emitter<'_> {
 
     /// The operands, a plain test first if there is one.
     fn test_first(&self, a: Value, b: Value) -> (Value, Value) {
-        if self.as_test(b).is_some() { (b, a) } else { (a, b) }
+        if self.as_test(b).is_some() {
+            (b, a)
+        } else {
+            (a, b)
+        }
     }
 
     pub(super) fn and(&mut self, a: Value, b: Value) -> Value {
         let ((a, b), zero) = (self.test_first(a, b), self.b.float(0.0));
-        if self.as_test(a).is_some() { self.select(a, b, zero) } else { self.multiply(a, b) }
+        if self.as_test(a).is_some() {
+            self.select(a, b, zero)
+        } else {
+            self.multiply(a, b)
+        }
     }
 
     /// For a condition that holds unless something is zero: that, or its square or magnitude.
     fn distance(&self, condition: Value) -> Option<Value> {
         let negative = match self.operands(condition, Alu::Slt) {
-            Some([negative, distance]) => Some(negative).filter(|&it| self.operands(it, Alu::FNeg) == Some([distance])),
-            None => self.as_test(condition).filter(|test| !test.1).map(|test| test.0),
+            Some([negative, distance]) => {
+                Some(negative).filter(|&it| self.operands(it, Alu::FNeg) == Some([distance]))
+            }
+            None => self
+                .as_test(condition)
+                .filter(|test| !test.1)
+                .map(|test| test.0),
         };
-        self.operands(negative?, Alu::FNeg).map(|[it]| it).filter(|&it| self.is_non_negative(it))
+        self.operands(negative?, Alu::FNeg)
+            .map(|[it]| it)
+            .filter(|&it| self.is_non_negative(it))
     }
 
     pub(super) fn or(&mut self, a: Value, b: Value) -> Value {
@@ -152,14 +187,21 @@ impl Emitter<'_> {
             return self.indicator(Test::Unequal, sum, zero);
         }
         let ((a, b), one) = (self.test_first(a, b), self.b.float(1.0));
-        if self.as_test(a).is_some() { self.select(a, one, b) } else { self.b.alu(Alu::FMax, &[a, b]) }
+        if self.as_test(a).is_some() {
+            self.select(a, one, b)
+        } else {
+            self.b.alu(Alu::FMax, &[a, b])
+        }
     }
 
     /// Discards the pixel if `condition` is 1. Each `x < 0` in a chain of `or`s becomes one lane of a `texkill`.
     pub(super) fn kill(&mut self, condition: Value) {
         let (mut terms, mut conditions) = (SmallVec::<[Value; 4]>::new(), vec![condition]);
         while let Some(condition) = conditions.pop() {
-            match (self.operands(condition, Alu::Cmp), self.operands::<2>(condition, Alu::FMax)) {
+            match (
+                self.operands(condition, Alu::Cmp),
+                self.operands::<2>(condition, Alu::FMax),
+            ) {
                 (Some([test, rest, one]), _) if self.number(one) == Some(1.0) => {
                     terms.push(test);
                     conditions.push(rest);
@@ -169,7 +211,9 @@ impl Emitter<'_> {
                     let (a, b) = (self.negate(a), self.negate(b));
                     terms.push(self.cmp(test, a, b));
                 }
-                (_, Some(either)) if terms.len() + conditions.len() < MOST_KILLED => conditions.extend(either),
+                (_, Some(either)) if terms.len() + conditions.len() < MOST_KILLED => {
+                    conditions.extend(either)
+                }
                 _ if self.number(condition) == Some(0.0) => {}
                 _ => {
                     let (zero, minus_one) = (self.b.float(0.0), self.b.float(-1.0));
@@ -180,7 +224,8 @@ impl Emitter<'_> {
         terms.sort_unstable();
         terms.dedup();
         for group in terms.chunks(4) {
-            let lanes: [Value; 4] = std::array::from_fn(|lane| group.get(lane).copied().unwrap_or_default());
+            let lanes: [Value; 4] =
+                std::array::from_fn(|lane| group.get(lane).copied().unwrap_or_default());
             self.b.effect(Op::Legacy(LegacyOp::Kill), &lanes);
         }
     }

@@ -17,7 +17,8 @@ use hlslc_common::signature::{ComponentType, SystemValue};
 use hlslc_common::{Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
-    Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp, Type, Value, Values,
+    Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp,
+    Type, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -40,7 +41,9 @@ pub(super) const PASS: Pass = Pass::new(
 const MOST_LANES: usize = 1 << 19;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let Some(entry) = program.entry else { return Ok(false) };
+    let Some(entry) = program.entry else {
+        return Ok(false);
+    };
     let mut source = std::mem::take(&mut program.functions[entry]);
     let reaches = reach::reaches(program, &source);
     reach::trim_indexed_uniforms(program, &source, &reaches);
@@ -54,12 +57,24 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             source[id].op = Op::Alu(Alu::INeg);
         }
     }
-    for (_, inst) in source.insts.iter_mut().filter(|(_, inst)| inst.op == Op::Param && inst.ty != Type::Handle) {
+    for (_, inst) in source
+        .insts
+        .iter_mut()
+        .filter(|(_, inst)| inst.op == Op::Param && inst.ty != Type::Handle)
+    {
         inst.ty = Type::Float;
     }
-    for (_, table) in program.variables.iter_mut().filter(|(_, it)| matches!(it.ty, Type::Int | Type::Bool)) {
+    for (_, table) in program
+        .variables
+        .iter_mut()
+        .filter(|(_, it)| matches!(it.ty, Type::Int | Type::Bool))
+    {
         let ty = std::mem::replace(&mut table.ty, Type::Float);
-        table.initial.as_flattened_mut().iter_mut().for_each(|bits| *bits = as_float(ty, *bits).to_bits());
+        table
+            .initial
+            .as_flattened_mut()
+            .iter_mut()
+            .for_each(|bits| *bits = as_float(ty, *bits).to_bits());
     }
     let mut lowering = Lowering {
         program,
@@ -74,14 +89,17 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     };
     let mut function = rebuild(&source, true, &mut lowering);
     if function.insts.len() > MOST_LANES {
-        let message = format!("the code passes Direct3D 9's limit of {MOST_LANES} operations on components");
+        let message =
+            format!("the code passes Direct3D 9's limit of {MOST_LANES} operations on components");
         return Err(context.diagnostics.error(Span::default(), 0, message));
     }
     let zero = literal(&mut function, 0.0);
     for block in block_ids(&function) {
         if let End::If { condition, .. } = function[block].end {
-            let test =
-                function.add(Inst::new(Op::Alu(Alu::FNe), Type::Bool, 1, function[block].span), &[condition, zero]);
+            let test = function.add(
+                Inst::new(Op::Alu(Alu::FNe), Type::Bool, 1, function[block].span),
+                &[condition, zero],
+            );
             function[block].insts.push(test);
             function[block].end.args_mut()[0] = test.lane(0);
         }
@@ -177,9 +195,18 @@ impl Emitter<'_> {
 impl Rewrite<'_> for Lowering<'_> {
     /// An input is copied only once, where it is first read, but its sign must be visible to all its readers.
     fn begin(&mut self, builder: &mut Builder) {
-        let inputs = self.program.elements.iter().filter(|(_, it)| it.system_value == SystemValue::LegacyFace);
+        let inputs = self
+            .program
+            .elements
+            .iter()
+            .filter(|(_, it)| it.system_value == SystemValue::LegacyFace);
         self.faces.extend(inputs.map(|(id, element)| {
-            let register = builder.emit(Op::Input(id), Type::Float, element.lanes.into(), &[Value::NONE])[0];
+            let register = builder.emit(
+                Op::Input(id),
+                Type::Float,
+                element.lanes.into(),
+                &[Value::NONE],
+            )[0];
             // The register can only be tested for its sign.
             let args = [register, builder.float(1.0), builder.float(-1.0)];
             (id, builder.alu(Alu::Cmp, &args))
@@ -194,16 +221,26 @@ impl Rewrite<'_> for Lowering<'_> {
         if builder.function().insts.len() > MOST_LANES {
             return Some([builder.undef(Type::Float); 4]);
         }
-        let mut e =
-            Emitter { b: builder, is_pixel: self.abilities.is_pixel, has_abs: self.abilities.can(Can::ABS_MODIFIER) };
+        let mut e = Emitter {
+            b: builder,
+            is_pixel: self.abilities.is_pixel,
+            has_abs: self.abilities.can(Can::ABS_MODIFIER),
+        };
         let lowered = match inst.op {
             Op::Resource(_) => return Some(self.handle(&mut e, inst, args)),
-            Op::Output(element) if self.program.elements[element].component_type == ComponentType::Uint => {
+            Op::Output(element)
+                if self.program.elements[element].component_type == ComponentType::Uint =>
+            {
                 // At level 9 a `bool` arrives as model 4 has it, where true is -1.
                 let magnitude = |&arg: &Value| {
-                    let is_negative =
-                        arg.is_some() && (e.number(arg) == Some(-1.0) || e.operands::<1>(arg, Alu::FNeg).is_some());
-                    if is_negative && self.program.profile.is_level9() { e.negate(arg) } else { arg }
+                    let is_negative = arg.is_some()
+                        && (e.number(arg) == Some(-1.0)
+                            || e.operands::<1>(arg, Alu::FNeg).is_some());
+                    if is_negative && self.program.profile.is_level9() {
+                        e.negate(arg)
+                    } else {
+                        arg
+                    }
                 };
                 let args: Values = args.iter().map(magnitude).collect();
                 e.b.effect(inst.op, &args);
@@ -220,12 +257,16 @@ impl Rewrite<'_> for Lowering<'_> {
             Op::Dot => return None,
             // Lowering rounds this way what FXC takes to be whole already.
             Op::Legacy(LegacyOp::Address) => Some(args[0]),
-            Op::Derivative(Derivative::X | Derivative::Y) if self.abilities.can(Can::DERIVE) => return None,
+            Op::Derivative(Derivative::X | Derivative::Y) if self.abilities.can(Can::DERIVE) => {
+                return None;
+            }
             Op::Input(element) => match self.faces.iter().find(|face| face.0 == element) {
                 Some(&(_, sign)) => Some(sign),
                 None => return Some(e.b.emit(inst.op, Type::Float, inst.lanes(), args)),
             },
-            Op::Uniform { .. } | Op::Table { .. } => return Some(self.constants(&mut e, inst.op, args)),
+            Op::Uniform { .. } | Op::Table { .. } => {
+                return Some(self.constants(&mut e, inst.op, args));
+            }
             Op::Discard if e.is_pixel => {
                 e.kill(args[0]);
                 return Some([Value::NONE; 4]);
@@ -246,11 +287,27 @@ impl Lowering<'_> {
         use Alu::*;
         let profile = self.program.profile;
         let (code, message) = match inst.op {
-            Op::Texture(_) if self.abilities.samplers == 0 => (4545, format!("{profile} cannot read textures")),
-            Op::Alu(And | Or | Xor | Not | Shl | IShr | UShr) => (3535, format!("{profile} has no bitwise operations")),
-            Op::Store { .. } => (3500, format!("{profile} cannot write to an array at a computed index")),
-            Op::Texture(op) => (4532, format!("{profile} cannot express this texture access ({})", <&str>::from(op))),
-            op => (4532, format!("{profile} cannot express the operation '{}'", op.name())),
+            Op::Texture(_) if self.abilities.samplers == 0 => {
+                (4545, format!("{profile} cannot read textures"))
+            }
+            Op::Alu(And | Or | Xor | Not | Shl | IShr | UShr) => {
+                (3535, format!("{profile} has no bitwise operations"))
+            }
+            Op::Store { .. } => (
+                3500,
+                format!("{profile} cannot write to an array at a computed index"),
+            ),
+            Op::Texture(op) => (
+                4532,
+                format!(
+                    "{profile} cannot express this texture access ({})",
+                    <&str>::from(op)
+                ),
+            ),
+            op => (
+                4532,
+                format!("{profile} cannot express the operation '{}'", op.name()),
+            ),
         };
         self.diagnostics.error(inst.span, code, message);
         e.b.float(0.0)
@@ -261,14 +318,24 @@ impl Lowering<'_> {
             (false, _) => Value::NONE,
             (true, Some(position)) => e.b.int(position as u32),
             (true, None) => {
-                self.diagnostics.error(inst.span, 3512, "the index into an array of samplers must be a literal");
+                self.diagnostics.error(
+                    inst.span,
+                    3512,
+                    "the index into an array of samplers must be a literal",
+                );
                 Value::NONE
             }
         };
         e.b.emit(inst.op, Type::Handle, 1, &[index])
     }
 
-    fn arithmetic(&mut self, e: &mut Emitter<'_>, op: Alu, inst: &Inst, args: &[Value]) -> Option<Value> {
+    fn arithmetic(
+        &mut self,
+        e: &mut Emitter<'_>,
+        op: Alu,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Option<Value> {
         use Alu::*;
         let is_unsigned = matches!(op, ULt | UGe | UMin | UMax | UDiv | URem);
         // A constant has become the float of its bits read as signed.
@@ -279,13 +346,20 @@ impl Lowering<'_> {
         let is_boolean = inst.ty == Type::Bool;
         Some(match op {
             // `pow(0, x)`, whose logarithm no register could hold.
-            Exp2 if e.operands::<2>(a, FMul).is_some_and(|[_, it]| e.number(it) == Some(f32::NEG_INFINITY)) => {
+            Exp2 if e
+                .operands::<2>(a, FMul)
+                .is_some_and(|[_, it]| e.number(it) == Some(f32::NEG_INFINITY)) =>
+            {
                 e.b.float(0.0)
             }
             // No register can hold an infinite constant either, so like FXC these take the other operand to be finite.
             FMin if e.number(b) == Some(f32::INFINITY) => a,
             FMax if e.number(b) == Some(f32::NEG_INFINITY) => a,
-            FLt | FGe if [a, b].iter().any(|&side| e.number(side).is_some_and(f32::is_infinite)) => {
+            FLt | FGe
+                if [a, b]
+                    .iter()
+                    .any(|&side| e.number(side).is_some_and(f32::is_infinite)) =>
+            {
                 let is_less = e.number(a).unwrap_or(0.0) < e.number(b).unwrap_or(0.0);
                 e.b.float(f32::from(is_less == (op == FLt)))
             }
@@ -295,7 +369,9 @@ impl Lowering<'_> {
                 e.indicator(Test::Equal, reciprocal, zero)
             }
             FAdd => e.blend(a, b).unwrap_or_else(|| e.add(a, b)),
-            FNeg | FAbs | Saturate | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => e.b.alu(op, args),
+            FNeg | FAbs | Saturate | FMul | FMad | FMin | FMax | Rcp | Rsq | Exp2 | Log2 | Frac => {
+                e.b.alu(op, args)
+            }
             Mov | IToF | UToF => a,
             INeg => e.negate(a),
             IAdd => e.add(a, b),
@@ -307,7 +383,9 @@ impl Lowering<'_> {
                 let inverse = e.unary(Rsq, a);
                 e.unary(Rcp, inverse)
             }
-            Sin | Cos if self.by_polynomial || !self.abilities.can(Can::MODEL_2_ARITHMETIC) => e.polynomial(op, a),
+            Sin | Cos if self.by_polynomial || !self.abilities.can(Can::MODEL_2_ARITHMETIC) => {
+                e.polynomial(op, a)
+            }
             Sin | Cos => e.in_range(op, a),
             Floor => self.floor(e, a),
             Ceil => e.ceiling(a),
@@ -331,17 +409,39 @@ impl Lowering<'_> {
             }
             FLt | ILt | ULt => e.indicator(Test::Less, a, b),
             FGe | IGe | UGe => e.indicator(Test::AtLeast, a, b),
-            FNe | INe if e.number(b) == Some(0.0) && super::uniforms::is_boolean(self.program, e.function(), a) => a,
-            FEq | IEq if e.number(b) == Some(0.0) && super::uniforms::is_boolean(self.program, e.function(), a) => {
+            FNe | INe
+                if e.number(b) == Some(0.0)
+                    && super::uniforms::is_boolean(self.program, e.function(), a) =>
+            {
+                a
+            }
+            FEq | IEq
+                if e.number(b) == Some(0.0)
+                    && super::uniforms::is_boolean(self.program, e.function(), a) =>
+            {
                 e.not(a)
             }
             // A `bool` or `uint` has no negative values, so to those the back face is false.
-            FNe | INe | FEq | IEq if e.number(b) == Some(0.0) && self.face_type(a) == Some(ComponentType::Uint) => {
-                e.indicator(if matches!(op, FNe | INe) { Test::Less } else { Test::AtLeast }, b, a)
+            FNe | INe | FEq | IEq
+                if e.number(b) == Some(0.0) && self.face_type(a) == Some(ComponentType::Uint) =>
+            {
+                e.indicator(
+                    if matches!(op, FNe | INe) {
+                        Test::Less
+                    } else {
+                        Test::AtLeast
+                    },
+                    b,
+                    a,
+                )
             }
             FNe | INe => e.indicator(Test::Unequal, a, b),
             FEq | IEq => e.indicator(Test::Equal, a, b),
-            Select if !e.is_pixel && !self.program.profile.is_level9() && e.number(args[2]) == Some(0.0) => {
+            Select
+                if !e.is_pixel
+                    && !self.program.profile.is_level9()
+                    && e.number(args[2]) == Some(0.0) =>
+            {
                 e.highlight(a, b).unwrap_or_else(|| e.select(a, b, args[2]))
             }
             Select => e.select(a, b, args[2]),
@@ -355,7 +455,10 @@ impl Lowering<'_> {
 
     /// If `value` is `VFACE`, which is 1 or -1: the type that the source gives it.
     fn face_type(&self, value: Value) -> Option<ComponentType> {
-        self.faces.iter().find(|face| face.1 == value).map(|face| self.program.elements[face.0].component_type)
+        self.faces
+            .iter()
+            .find(|face| face.1 == value)
+            .map(|face| self.program.elements[face.0].component_type)
     }
 
     /// An unsigned value has no bits to wrap around in, so it must be known not to be negative.
@@ -364,25 +467,44 @@ impl Lowering<'_> {
             && !self.safe_conversions.contains(&self.current)
             && !self.program.profile.is_level9()
         {
-            let message = format!("{} can convert to uint only what is known not to be negative", self.program.profile);
+            let message = format!(
+                "{} can convert to uint only what is known not to be negative",
+                self.program.profile
+            );
             self.diagnostics.error(span, 3548, message);
         }
     }
 
-    fn texture(&mut self, e: &mut Emitter<'_>, op: TextureOp, inst: &Inst, mut access: Access) -> Option<[Value; 4]> {
+    fn texture(
+        &mut self,
+        e: &mut Emitter<'_>,
+        op: TextureOp,
+        inst: &Inst,
+        mut access: Access,
+    ) -> Option<[Value; 4]> {
         let is_possible = match op {
-            TextureOp::Sample | TextureOp::SampleBias | TextureOp::SampleProjected => self.abilities.is_pixel,
+            TextureOp::Sample | TextureOp::SampleBias | TextureOp::SampleProjected => {
+                self.abilities.is_pixel
+            }
             TextureOp::SampleGrad => self.abilities.can(Can::SAMPLE_GRADIENT),
             TextureOp::SampleLevel => self.abilities.can(Can::SAMPLE_LEVEL),
             _ => false,
         };
         let is_zero = |&value: &Value| value.is_none() || e.number(value) == Some(0.0);
-        let Op::Resource(sampler) = access.sampler.is_some().then(|| e.function().op(access.sampler))? else {
+        let Op::Resource(sampler) = access
+            .sampler
+            .is_some()
+            .then(|| e.function().op(access.sampler))?
+        else {
             return None;
         };
         let shape = self.program.resources[sampler].shape;
-        let is_plain = matches!(shape, Shape::Texture1D | Shape::Texture2D | Shape::Texture3D | Shape::Cube);
-        if !(is_possible && is_plain && access.offset.iter().all(is_zero) && access.clamp.is_none()) {
+        let is_plain = matches!(
+            shape,
+            Shape::Texture1D | Shape::Texture2D | Shape::Texture3D | Shape::Cube
+        );
+        if !(is_possible && is_plain && access.offset.iter().all(is_zero) && access.clamp.is_none())
+        {
             return None;
         }
         access.offset = [Value::NONE; 3];

@@ -26,7 +26,10 @@ pub(super) struct Reach {
 }
 
 impl Reach {
-    pub const UNKNOWN: Self = Self { greatest: u32::MAX, is_proven: false };
+    pub const UNKNOWN: Self = Self {
+        greatest: u32::MAX,
+        is_proven: false,
+    };
 }
 
 /// The reach of each read of a uniform or table that has a computed index.
@@ -35,7 +38,8 @@ pub(super) fn reaches(program: &Program, function: &Function) -> FxHashMap<InstI
     let mut ranges = None;
     for (block, contents) in function.blocks.iter() {
         for &id in &contents.insts {
-            let (op @ (Op::Uniform { .. } | Op::Table { .. }), &[index, ..]) = (function[id].op, function.args(id))
+            let (op @ (Op::Uniform { .. } | Op::Table { .. }), &[index, ..]) =
+                (function[id].op, function.args(id))
             else {
                 continue;
             };
@@ -52,8 +56,13 @@ pub(super) fn reaches(program: &Program, function: &Function) -> FxHashMap<InstI
             };
             let greatest = by_value.clamp(0, by_type.unwrap_or(u32::MAX).into());
             let range = ranges.within(index, block);
-            reaches
-                .insert(id, Reach { greatest: greatest as u32, is_proven: range.low >= 0 && range.high <= greatest });
+            reaches.insert(
+                id,
+                Reach {
+                    greatest: greatest as u32,
+                    is_proven: range.low >= 0 && range.high <= greatest,
+                },
+            );
         }
     }
     reaches
@@ -64,8 +73,15 @@ fn selects_by_type(program: &Program) -> bool {
 }
 
 /// Leaves each uniform that a vertex shader indexes as many registers as the indices can reach.
-pub(super) fn trim_indexed_uniforms(program: &mut Program, function: &Function, reaches: &FxHashMap<InstId, Reach>) {
-    if program.profile.kind != ShaderKind::Vertex || program.profile.is_level9() || reaches.is_empty() {
+pub(super) fn trim_indexed_uniforms(
+    program: &mut Program,
+    function: &Function,
+    reaches: &FxHashMap<InstId, Reach>,
+) {
+    if program.profile.kind != ShaderKind::Vertex
+        || program.profile.is_level9()
+        || reaches.is_empty()
+    {
         return;
     }
     let mut ends = vec![None; program.resources.len()];
@@ -80,18 +96,35 @@ pub(super) fn trim_indexed_uniforms(program: &mut Program, function: &Function, 
     }
 }
 
-fn greatest_value(function: &Function, ranges: &Ranges<'_>, value: Value, block: BlockId, depth: u32) -> i64 {
+fn greatest_value(
+    function: &Function,
+    ranges: &Ranges<'_>,
+    value: Value,
+    block: BlockId,
+    depth: u32,
+) -> i64 {
     let of = |operand| greatest_value(function, ranges, operand, block, depth - 1);
-    let positive = |operand| function.constant(operand).map(|bits| i64::from(bits as i32)).filter(|&it| it > 0);
+    let positive = |operand| {
+        function
+            .constant(operand)
+            .map(|bits| i64::from(bits as i32))
+            .filter(|&it| it > 0)
+    };
     let by_parts = match (function.op(value), function.args(value.inst())) {
         _ if depth == 0 => None,
         // FXC takes remainders of floats, and so allows for the divisor itself.
         (Op::Alu(Alu::IRem | Alu::URem), &[_, divisor]) => positive(divisor),
         // Integers are floats here, so neither of these wraps.
-        (Op::Alu(Alu::IMul), &[element, stride]) => positive(stride).map(|stride| of(element).saturating_mul(stride)),
+        (Op::Alu(Alu::IMul), &[element, stride]) => {
+            positive(stride).map(|stride| of(element).saturating_mul(stride))
+        }
         (Op::Alu(Alu::IAdd), &[a, b]) => {
             let [a, b] = [of(a), of(b)];
-            Some(if a.max(b) >= i32::MAX.into() { a.max(b) } else { a + b })
+            Some(if a.max(b) >= i32::MAX.into() {
+                a.max(b)
+            } else {
+                a + b
+            })
         }
         _ => None,
     };
@@ -100,7 +133,12 @@ fn greatest_value(function: &Function, ranges: &Ranges<'_>, value: Value, block:
 
 /// Lowering makes an index of `element * stride` for each array that is indexed, and adds them up. So a term can only
 /// step through an array whose stride divides its own.
-fn greatest_by_type(function: &Function, resource: &Resource, row: u32, index: Value) -> Option<u32> {
+fn greatest_by_type(
+    function: &Function,
+    resource: &Resource,
+    row: u32,
+    index: Value,
+) -> Option<u32> {
     let mut terms: SmallVec<[Value; 4]> = smallvec::smallvec![index];
     let arrays = resource.arrays_around(row);
     let mut outermost = arrays.len();
@@ -110,17 +148,26 @@ fn greatest_by_type(function: &Function, resource: &Resource, row: u32, index: V
             terms.extend(parts);
             continue;
         }
-        let stride = operands(function, term, Alu::IMul).and_then(|[_, stride]| function.constant(stride));
+        let stride =
+            operands(function, term, Alu::IMul).and_then(|[_, stride]| function.constant(stride));
         let position = match function.op(term) {
             // Folding may have made these of the steps through several arrays.
-            Op::Const(_) | Op::Param | Op::Alu(Alu::Select | Alu::And | Alu::INeg | Alu::Shl) if arrays.len() > 1 => 0,
+            Op::Const(_) | Op::Param | Op::Alu(Alu::Select | Alu::And | Alu::INeg | Alu::Shl)
+                if arrays.len() > 1 =>
+            {
+                0
+            }
             _ => {
                 let stride = stride.map_or(1, |bits| (bits as i32).unsigned_abs());
-                arrays.iter().position(|array| stride.is_multiple_of(array.stride))?
+                arrays
+                    .iter()
+                    .position(|array| stride.is_multiple_of(array.stride))?
             }
         };
         outermost = outermost.min(position);
     }
-    let rows = arrays[outermost..].iter().map(|array| array.later_elements.saturating_mul(array.stride));
+    let rows = arrays[outermost..]
+        .iter()
+        .map(|array| array.later_elements.saturating_mul(array.stride));
     terms.is_empty().then(|| rows.fold(0, u32::saturating_add))
 }

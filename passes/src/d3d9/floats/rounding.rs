@@ -17,9 +17,15 @@ pub(super) fn safe_conversions(program: &Program, function: &Function) -> FxHash
     let ranges = LazyCell::new(|| Ranges::with_floats(program, function));
     let mut safe = FxHashSet::default();
     for (block, contents) in function.blocks.iter() {
-        for &id in contents.insts.iter().filter(|&&id| function[id].op == Op::Alu(Alu::FToU)) {
+        for &id in contents
+            .insts
+            .iter()
+            .filter(|&&id| function[id].op == Op::Alu(Alu::FToU))
+        {
             let interval = ranges.interval_within(function.args(id)[0], block);
-            safe.extend(matches!(interval, Interval::Float(range) if range.low >= 0.0).then_some(id));
+            safe.extend(
+                matches!(interval, Interval::Float(range) if range.low >= 0.0).then_some(id),
+            );
         }
     }
     safe
@@ -50,7 +56,10 @@ impl Emitter<'_> {
             Op::Alu(FAbs | Saturate | Frac | Exp2 | Rsq | Slt | Sge) => true,
             Op::Alu(FMul) if args[0] == args[1] => true,
             Op::Alu(FAdd)
-                if self.operands(args[1], FNeg).and_then(|[it]| self.operands(it, Frac)) == Some([args[0]]) =>
+                if self
+                    .operands(args[1], FNeg)
+                    .and_then(|[it]| self.operands(it, Frac))
+                    == Some([args[0]]) =>
             {
                 holds(&args[0])
             }
@@ -72,7 +81,12 @@ impl Lowering<'_> {
     }
 
     /// Rounds towards zero.
-    pub(super) fn truncate(&mut self, e: &mut Emitter<'_>, value: Value, is_unsigned: bool) -> Value {
+    pub(super) fn truncate(
+        &mut self,
+        e: &mut Emitter<'_>,
+        value: Value,
+        is_unsigned: bool,
+    ) -> Value {
         if is_unsigned || e.is_non_negative(value) {
             self.floor(e, value)
         } else if e.is_pixel {
@@ -91,9 +105,18 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn quotient(&mut self, e: &mut Emitter<'_>, a: Value, b: Value, is_unsigned: bool) -> Value {
+    pub(super) fn quotient(
+        &mut self,
+        e: &mut Emitter<'_>,
+        a: Value,
+        b: Value,
+        is_unsigned: bool,
+    ) -> Value {
         // A reciprocal may be rounded down, so that `41 * rcp(41)` is below 1. Half a unit away from zero lifts it.
-        let dividend = if e.number(b).is_some_and(|divisor| divisor.to_bits() << 9 == 0) {
+        let dividend = if e
+            .number(b)
+            .is_some_and(|divisor| divisor.to_bits() << 9 == 0)
+        {
             a
         } else if is_unsigned || e.is_non_negative(a) {
             e.offset(a, 0.5)

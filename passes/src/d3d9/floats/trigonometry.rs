@@ -8,17 +8,29 @@ use hlslc_vsir::{Function, Op, Value};
 use super::Emitter;
 
 /// A polynomial for `cos(x)` in `x²` between -π and π, highest power first. It is FXC's, so that results agree.
-const COSINE: [f32; 6] = [-2.523985e-7, 2.47609e-5, -0.0013888397, 0.04166664, -0.5, 1.0];
+const COSINE: [f32; 6] = [
+    -2.523985e-7,
+    2.47609e-5,
+    -0.0013888397,
+    0.04166664,
+    -0.5,
+    1.0,
+];
 
 /// Whether one expression takes the sine or cosine of two or more angles, which one polynomial does at once.
 pub(super) fn has_many_angles(function: &Function) -> bool {
-    let angles =
-        function.placed().map(|id| &function[id]).filter(|inst| matches!(inst.op, Op::Alu(Alu::Sin | Alu::Cos)));
+    let angles = function
+        .placed()
+        .map(|id| &function[id])
+        .filter(|inst| matches!(inst.op, Op::Alu(Alu::Sin | Alu::Cos)));
     let sites: Vec<_> = angles.map(|inst| (inst.op, inst.span)).collect();
     sites
         .windows(5)
         .chain((sites.len() < 5).then_some(&sites[..]))
-        .any(|near| near.iter().any(|site| near.iter().filter(|&it| it == site).count() >= 2))
+        .any(|near| {
+            near.iter()
+                .any(|site| near.iter().filter(|&it| it == site).count() >= 2)
+        })
 }
 
 impl Emitter<'_> {

@@ -26,11 +26,19 @@ impl Comparison {
     pub(super) fn inverted(self) -> Self {
         use LegacyOp::*;
         let pairs = [(Less, AtLeast), (AtLeast, Less), (Equal, Unequal)];
-        Self { op: pairs.iter().find(|pair| pair.0 == self.op).map_or(Equal, |pair| pair.1), ..self }
+        Self {
+            op: pairs
+                .iter()
+                .find(|pair| pair.0 == self.op)
+                .map_or(Equal, |pair| pair.1),
+            ..self
+        }
     }
 
     pub(super) fn holds(self, a: f32, b: f32) -> bool {
-        Op::Legacy(self.op).evaluate(1, &[a.to_bits(), b.to_bits()]).is_some_and(|result| result[0] != 0)
+        Op::Legacy(self.op)
+            .evaluate(1, &[a.to_bits(), b.to_bits()])
+            .is_some_and(|result| result[0] != 0)
     }
 }
 
@@ -45,8 +53,10 @@ impl Selector<'_> {
 
     /// Two sides whose difference is `value`.
     fn difference(&self, value: Value) -> [Side; 2] {
-        let negated = |value| operands(&self.function, value, Alu::FNeg).map(|[inner]| Side::Value(inner));
-        let negated = |value| negated(value).or(self.number(value).map(|number| Side::Number(-number)));
+        let negated =
+            |value| operands(&self.function, value, Alu::FNeg).map(|[inner]| Side::Value(inner));
+        let negated =
+            |value| negated(value).or(self.number(value).map(|number| Side::Number(-number)));
         let sum = operands(&self.function, value, Alu::FAdd);
         let split = sum.and_then(|[a, b]| match (negated(a), negated(b)) {
             (Some(a @ Side::Value(_)), _) => Some([self.side(b), a]),
@@ -62,7 +72,9 @@ impl Selector<'_> {
         let function = &self.function;
         let ordered = match (function.op(condition), function.args(condition.inst())) {
             (Op::Alu(Alu::Slt), &[a, b]) => Some((LegacyOp::Less, [self.side(a), self.side(b)], a)),
-            (Op::Alu(Alu::Sge), &[a, b]) => Some((LegacyOp::AtLeast, [self.side(a), self.side(b)], a)),
+            (Op::Alu(Alu::Sge), &[a, b]) => {
+                Some((LegacyOp::AtLeast, [self.side(a), self.side(b)], a))
+            }
             (Op::Alu(Alu::Cmp), &[test, yes, no]) => match (self.number(yes), self.number(no)) {
                 (Some(1.0), Some(0.0)) => Some((LegacyOp::AtLeast, self.difference(test), test)),
                 (Some(0.0), Some(1.0)) => Some((LegacyOp::Less, self.difference(test), test)),
@@ -78,18 +90,39 @@ impl Selector<'_> {
         };
         let Some((op, sides, first)) = ordered else {
             let sides = [Side::Value(condition), Side::Number(0.0)];
-            return Comparison { op: LegacyOp::Unequal, sides, is_direct: true };
+            return Comparison {
+                op: LegacyOp::Unequal,
+                sides,
+                is_direct: true,
+            };
         };
         // `-|x|` and `-x²` are below zero, and below their own negatives, unless `x` is zero.
-        let magnitude = operands(function, first, Alu::FNeg)
-            .filter(|&[it]| sides[1] == Side::Value(it) || function.op(condition) == Op::Alu(Alu::Cmp));
-        let square = |it| operands(function, it, Alu::FMul).filter(|[a, b]| a == b).map(|[a, _]| [a]);
+        let magnitude = operands(function, first, Alu::FNeg).filter(|&[it]| {
+            sides[1] == Side::Value(it) || function.op(condition) == Op::Alu(Alu::Cmp)
+        });
+        let square = |it| {
+            operands(function, it, Alu::FMul)
+                .filter(|[a, b]| a == b)
+                .map(|[a, _]| [a])
+        };
         match magnitude.and_then(|[it]| operands(function, it, Alu::FAbs).or(square(it))) {
             Some([inner]) => {
-                let op = if op == LegacyOp::Less { LegacyOp::Unequal } else { LegacyOp::Equal };
-                Comparison { op, sides: self.difference(inner), is_direct: false }
+                let op = if op == LegacyOp::Less {
+                    LegacyOp::Unequal
+                } else {
+                    LegacyOp::Equal
+                };
+                Comparison {
+                    op,
+                    sides: self.difference(inner),
+                    is_direct: false,
+                }
             }
-            None => Comparison { op, sides, is_direct: false },
+            None => Comparison {
+                op,
+                sides,
+                is_direct: false,
+            },
         }
     }
 }

@@ -25,43 +25,85 @@ impl Selector<'_> {
                 "{} cannot run this loop, and its length is not known, so it cannot be unrolled",
                 self.program.profile
             );
-            self.diagnostics.error(self.function[head].span, 3511, message);
+            self.diagnostics
+                .error(self.function[head].span, 3511, message);
         }
     }
 
     /// Gives a counter of its own to a loop that starts with a test of a parameter which grows by a constant.
     fn try_count(&mut self, head: BlockId, header: BlockId) -> Option<()> {
         let function = &self.function;
-        let End::If { condition, then, otherwise, .. } = function[header].end else { return None };
-        let only_breaks = |arm: BlockId| {
-            function[arm].insts.is_empty() && matches!(function[arm].end, End::Jump { kind: JumpKind::Break, .. })
+        let End::If {
+            condition,
+            then,
+            otherwise,
+            ..
+        } = function[header].end
+        else {
+            return None;
         };
-        let exit = [then, otherwise].into_iter().find(|&arm| only_breaks(arm))?;
+        let only_breaks = |arm: BlockId| {
+            function[arm].insts.is_empty()
+                && matches!(
+                    function[arm].end,
+                    End::Jump {
+                        kind: JumpKind::Break,
+                        ..
+                    }
+                )
+        };
+        let exit = [then, otherwise]
+            .into_iter()
+            .find(|&arm| only_breaks(arm))?;
         let is_computed_here = |arg: &Value| function[header].insts.contains(&arg.inst());
         if function[exit].end.args().iter().any(is_computed_here)
-            || function[header].insts.iter().any(|&id| function[id].lanes() == 0)
+            || function[header]
+                .insts
+                .iter()
+                .any(|&id| function[id].lanes() == 0)
         {
             return None;
         }
         let comparison = self.comparison(operands::<2>(function, condition, Alu::FNe)?[0]);
-        let leaves = if exit == then { comparison } else { comparison.inverted() };
-        let position_of = |side| function[header].params.iter().position(|param| Side::Value(param.lane(0)) == side);
-        let (side, position) = (0..2).find_map(|side| Some((side, position_of(leaves.sides[side])?)))?;
+        let leaves = if exit == then {
+            comparison
+        } else {
+            comparison.inverted()
+        };
+        let position_of = |side| {
+            function[header]
+                .params
+                .iter()
+                .position(|param| Side::Value(param.lane(0)) == side)
+        };
+        let (side, position) =
+            (0..2).find_map(|side| Some((side, position_of(leaves.sides[side])?)))?;
         let param = function[header].params[position].lane(0);
-        let last =
-            Nesting::blocks_inside(function, head).find(|&block| function[block].end.receiver() == Some(header))?;
+        let last = Nesting::blocks_inside(function, head)
+            .find(|&block| function[block].end.receiver() == Some(header))?;
         let [stepped, step] = operands(function, function[last].end.args()[position], Alu::FAdd)?;
-        let (start, step) =
-            (self.number(function[head].end.args()[position])?, self.number(step).filter(|_| stepped == param)?);
+        let (start, step) = (
+            self.number(function[head].end.args()[position])?,
+            self.number(step).filter(|_| stepped == param)?,
+        );
 
         let count = match leaves.sides[1 - side] {
             Side::Number(bound) => {
-                let values =
-                    std::iter::successors(Some(start), |value| Some(value + step)).take(MOST_SIMULATED as usize);
-                let mut pairs = values.map(|value| if side == 0 { (value, bound) } else { (bound, value) });
+                let values = std::iter::successors(Some(start), |value| Some(value + step))
+                    .take(MOST_SIMULATED as usize);
+                let mut pairs = values.map(|value| {
+                    if side == 0 {
+                        (value, bound)
+                    } else {
+                        (bound, value)
+                    }
+                });
                 let count = pairs.position(|(a, b)| leaves.holds(a, b))? as u32;
-                let leaves_to = |block: &BlockId| function[*block].end.receiver() == function[head].end.merge();
-                let exits = Nesting::blocks_inside(function, head).filter(leaves_to).count();
+                let leaves_to =
+                    |block: &BlockId| function[*block].end.receiver() == function[head].end.merge();
+                let exits = Nesting::blocks_inside(function, head)
+                    .filter(leaves_to)
+                    .count();
                 // As in FXC, this is taken for a search that ends early.
                 if count > Abilities::ITERATIONS && exits > 1 {
                     return None;
@@ -73,10 +115,14 @@ impl Selector<'_> {
                     );
                     self.diagnostics.error(function[head].span, 3531, message);
                 }
-                self.add(Op::Const(count), Type::Int, &[], Span::default()).lane(0)
+                self.add(Op::Const(count), Type::Int, &[], Span::default())
+                    .lane(0)
             }
-            Side::Value(bound) if (start, step, side, leaves.op) == (0.0, 1.0, 0, LegacyOp::AtLeast) => {
-                let place = place_of(self.program, function, bound).filter(|place| place.scalar.is_integer())?;
+            Side::Value(bound)
+                if (start, step, side, leaves.op) == (0.0, 1.0, 0, LegacyOp::AtLeast) =>
+            {
+                let place = place_of(self.program, function, bound)
+                    .filter(|place| place.scalar.is_integer())?;
                 self.counts_by_register(head, place).then_some(())?;
                 self.flow_register(place, Bank::LegacyInt, Type::Int)
             }
@@ -85,11 +131,20 @@ impl Selector<'_> {
         self.carry_results(head, header, last, exit);
         let counter = self.add(Op::Param, Type::Int, &[], Span::default());
         self.function[header].params.push(counter);
-        let (counter, zero) = (counter.lane(0), self.add(Op::Const(0), Type::Int, &[], Span::default()).lane(0));
+        let (counter, zero) = (
+            counter.lane(0),
+            self.add(Op::Const(0), Type::Int, &[], Span::default())
+                .lane(0),
+        );
         let next = self.append(last, Op::Legacy(LegacyOp::Step), Type::Int, &[counter]);
         self.pass_on([(head, zero), (last, next)]);
-        let op = if exit == then { LegacyOp::Exhausted } else { LegacyOp::Running };
-        self.function[header].end.args_mut()[0] = self.append(header, Op::Legacy(op), Type::Bool, &[counter, count]);
+        let op = if exit == then {
+            LegacyOp::Exhausted
+        } else {
+            LegacyOp::Running
+        };
+        self.function[header].end.args_mut()[0] =
+            self.append(header, Op::Legacy(op), Type::Bool, &[counter, count]);
         if (start, step) == (0.0, 1.0) {
             self.index_by_counter(head, param, counter);
         }
@@ -120,7 +175,10 @@ impl Selector<'_> {
         for position in 0..self.function[exit].end.args().len() {
             let (function, results) = (&self.function, self.function[exit].end.args());
             let result = results[position];
-            let known = function[header].params.iter().position(|param| param.lane(0) == result);
+            let known = function[header]
+                .params
+                .iter()
+                .position(|param| param.lane(0) == result);
             if known.is_some() && !results[..position].contains(&result) {
                 continue;
             }
@@ -137,13 +195,16 @@ impl Selector<'_> {
     /// uses it, which may be in a loop further in. So a loop that holds another keeps `a0`.
     fn index_by_counter(&mut self, head: BlockId, param: Value, counter: Value) {
         let function = &mut self.function;
-        if Nesting::blocks_inside(function, head).any(|block| matches!(function[block].end, End::Loop { .. })) {
+        if Nesting::blocks_inside(function, head)
+            .any(|block| matches!(function[block].end, End::Loop { .. }))
+        {
             return;
         }
         for block in Nesting::blocks_inside(function, head) {
             for position in 0..function[block].insts.len() {
                 let id = function[block].insts[position];
-                if let (Op::Uniform { .. } | Op::Table { .. }, &[index, ..]) = (function[id].op, function.args(id))
+                if let (Op::Uniform { .. } | Op::Table { .. }, &[index, ..]) =
+                    (function[id].op, function.args(id))
                     && index.is_some()
                     && function.args(index.inst()) == [param]
                 {

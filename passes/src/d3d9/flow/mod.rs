@@ -27,12 +27,20 @@ pub(super) const PASS: Pass = Pass::new(
 .after(&["lower-to-floats"]);
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let Some(entry) = program.entry.filter(|&entry| program.functions[entry].blocks.len() > 1) else {
+    let Some(entry) = program
+        .entry
+        .filter(|&entry| program.functions[entry].blocks.len() > 1)
+    else {
         return Ok(false);
     };
     let function = std::mem::take(&mut program.functions[entry]);
     let abilities = Abilities::of(program.profile);
-    let mut selector = Selector { program, function, abilities, diagnostics: context.diagnostics };
+    let mut selector = Selector {
+        program,
+        function,
+        abilities,
+        diagnostics: context.diagnostics,
+    };
     for block in (0..selector.function.blocks.len()).map(BlockId::new) {
         match selector.function[block].end {
             End::Loop { header, .. } => selector.count(block, header),
@@ -52,7 +60,15 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 
 /// If `header` starts a counted loop, the arm that leaves it when the count is reached.
 pub(super) fn exhausted_exit(function: &Function, header: BlockId) -> Option<BlockId> {
-    let End::If { condition, then, otherwise, .. } = function[header].end else { return None };
+    let End::If {
+        condition,
+        then,
+        otherwise,
+        ..
+    } = function[header].end
+    else {
+        return None;
+    };
     match function.op(condition) {
         Op::Legacy(LegacyOp::Exhausted) => Some(then),
         Op::Legacy(LegacyOp::Running) => Some(otherwise),
@@ -69,7 +85,19 @@ struct Selector<'a> {
 
 impl Selector<'_> {
     fn add(&mut self, op: Op, ty: Type, args: &[Value], span: Span) -> InstId {
-        self.function.add(Inst::new(op, ty, if matches!(op, Op::Uniform { .. }) { 4 } else { 1 }, span), args)
+        self.function.add(
+            Inst::new(
+                op,
+                ty,
+                if matches!(op, Op::Uniform { .. }) {
+                    4
+                } else {
+                    1
+                },
+                span,
+            ),
+            args,
+        )
     }
 
     fn append(&mut self, block: BlockId, op: Op, ty: Type, args: &[Value]) -> Value {
@@ -85,17 +113,23 @@ impl Selector<'_> {
                 self.diagnostics.error(
                     span,
                     3528,
-                    format!("{} cannot branch here, and this cannot be flattened", self.program.profile),
+                    format!(
+                        "{} cannot branch here, and this cannot be flattened",
+                        self.program.profile
+                    ),
                 );
             }
             let args = match (comparison.op, comparison.sides) {
                 // This needs no constant.
-                (LegacyOp::Equal | LegacyOp::Unequal, [Side::Value(value), Side::Number(0.0)]) => {
-                    [value, self.append(block, Op::Alu(Alu::FNeg), Type::Float, &[value])]
-                }
+                (LegacyOp::Equal | LegacyOp::Unequal, [Side::Value(value), Side::Number(0.0)]) => [
+                    value,
+                    self.append(block, Op::Alu(Alu::FNeg), Type::Float, &[value]),
+                ],
                 (_, sides) => sides.map(|side| match side {
                     Side::Value(value) => value,
-                    Side::Number(number) => self.add(Op::Const(number.to_bits()), Type::Float, &[], span).lane(0),
+                    Side::Number(number) => self
+                        .add(Op::Const(number.to_bits()), Type::Float, &[], span)
+                        .lane(0),
                 }),
             };
             self.append(block, Op::Legacy(comparison.op), Type::Bool, &args)
@@ -110,31 +144,63 @@ impl Selector<'_> {
             (LegacyOp::Equal, [Side::Value(value), Side::Number(0.0)]) => (value, true),
             _ => return None,
         };
-        let place =
-            place_of(self.program, &self.function, value).filter(|place| place.scalar.base == BaseType::BOOL)?;
+        let place = place_of(self.program, &self.function, value)
+            .filter(|place| place.scalar.base == BaseType::BOOL)?;
         (comparison.is_direct && has_boolean_register(self.program, place)).then_some(())?;
         let read = self.flow_register(place, Bank::LegacyBool, Type::Bool);
-        Some(if inverts { self.append(block, Op::Alu(Alu::Not), Type::Bool, &[read]) } else { read })
+        Some(if inverts {
+            self.append(block, Op::Alu(Alu::Not), Type::Bool, &[read])
+        } else {
+            read
+        })
     }
 
     /// Reads a scalar uniform from the `b` or `i` bank, where each scalar has a register of its own.
     fn flow_register(&mut self, place: Place, bank: Bank, ty: Type) -> Value {
         let original = &self.program.resources[place.resource];
-        let mut twin = Resource { bank, shape: Shape::Constants, span: original.span, ..Resource::default() };
+        let mut twin = Resource {
+            bank,
+            shape: Shape::Constants,
+            span: original.span,
+            ..Resource::default()
+        };
         let row = if self.program.profile.is_level9() {
-            twin.other_registers.extend(original.register.map(|register| (Bank::ConstantBuffer, register)));
-            twin.constants.push(Constant { offset: place.offset, size: 4, ..Constant::default() });
+            twin.other_registers.extend(
+                original
+                    .register
+                    .map(|register| (Bank::ConstantBuffer, register)),
+            );
+            twin.constants.push(Constant {
+                offset: place.offset,
+                size: 4,
+                ..Constant::default()
+            });
             twin.count = 1;
             0
         } else {
             (twin.name, twin.constants) = (original.name.clone(), original.constants.clone());
-            twin.register = original.other_registers.iter().find(|it| it.0 == bank).map(|it| it.1);
+            twin.register = original
+                .other_registers
+                .iter()
+                .find(|it| it.0 == bank)
+                .map(|it| it.1);
             twin.count = original.size.div_ceil(16) * 4;
             place.scalar.number
         };
         twin.size = twin.count * 16;
-        let known = self.program.resources.iter().find(|(_, it)| **it == twin).map(|(id, _)| id);
+        let known = self
+            .program
+            .resources
+            .iter()
+            .find(|(_, it)| **it == twin)
+            .map(|(id, _)| id);
         let resource = known.unwrap_or_else(|| self.program.resources.alloc(twin));
-        self.add(Op::Uniform { resource, row }, ty, &[Value::NONE; 2], Span::default()).lane(0)
+        self.add(
+            Op::Uniform { resource, row },
+            ty,
+            &[Value::NONE; 2],
+            Span::default(),
+        )
+        .lane(0)
     }
 }

@@ -29,10 +29,19 @@ impl Lowerer<'_> {
             (Modifiers::TRIANGLEADJ, InputPrimitive::TriangleAdjacent, 6),
         ];
         let parameter = &self.module[id];
-        let named = PRIMITIVES.into_iter().find(|row| parameter.modifiers.contains(row.0));
-        let Some((_, primitive, vertices)) = named.filter(|_| self.profile.kind == ShaderKind::Geometry) else {
-            return self
-                .fail(3514, format!("'{}' names a primitive, which only a geometry shader takes", parameter.name));
+        let named = PRIMITIVES
+            .into_iter()
+            .find(|row| parameter.modifiers.contains(row.0));
+        let Some((_, primitive, vertices)) =
+            named.filter(|_| self.profile.kind == ShaderKind::Geometry)
+        else {
+            return self.fail(
+                3514,
+                format!(
+                    "'{}' names a primitive, which only a geometry shader takes",
+                    parameter.name
+                ),
+            );
         };
         match contents(self.module, parameter.ty) {
             Type::Array { element, length } if length == vertices => {
@@ -42,7 +51,13 @@ impl Lowerer<'_> {
                 let wires = self.declare_vertices(id, element)?;
                 self.bind_vertices(id, wires)
             }
-            _ => self.fail(3513, format!("'{}' has to be an array of {vertices} vertices", parameter.name)),
+            _ => self.fail(
+                3513,
+                format!(
+                    "'{}' has to be an array of {vertices} vertices",
+                    parameter.name
+                ),
+            ),
         }
     }
 
@@ -70,18 +85,39 @@ impl Lowerer<'_> {
     /// Binds a stream, or an array or struct that holds one and nothing else.
     pub(super) fn receive_stream(&mut self, id: VariableId) -> Result {
         let (parameter, mut stream) = (&self.module[id], Type::Void);
-        self.module.for_each_leaf(parameter.ty, &mut |leaf| stream = self.module.ty(leaf));
-        let is_allowed =
-            self.profile.kind == ShaderKind::Geometry && parameter.modifiers.contains(Modifiers::IN | Modifiers::OUT);
-        let (Type::Object(Object::Stream { kind, element: vertex }), true) = (stream, is_allowed) else {
+        self.module
+            .for_each_leaf(parameter.ty, &mut |leaf| stream = self.module.ty(leaf));
+        let is_allowed = self.profile.kind == ShaderKind::Geometry
+            && parameter.modifiers.contains(Modifiers::IN | Modifiers::OUT);
+        let (
+            Type::Object(Object::Stream {
+                kind,
+                element: vertex,
+            }),
+            true,
+        ) = (stream, is_allowed)
+        else {
             return self.fail(
                 3514,
-                format!("the stream '{}' has to be an inout parameter of a geometry shader", parameter.name),
+                format!(
+                    "the stream '{}' has to be an inout parameter of a geometry shader",
+                    parameter.name
+                ),
             );
         };
-        if self.profile.major < 5 && matches!(self.module.ty(self.module.innermost(parameter.ty).0), Type::Struct(_)) {
-            return self
-                .fail(3090, format!("'{}' is a struct with a stream, which needs shader model 5", parameter.name));
+        if self.profile.major < 5
+            && matches!(
+                self.module.ty(self.module.innermost(parameter.ty).0),
+                Type::Struct(_)
+            )
+        {
+            return self.fail(
+                3090,
+                format!(
+                    "'{}' is a struct with a stream, which needs shader model 5",
+                    parameter.name
+                ),
+            );
         }
         let topology = match kind {
             StreamKind::Point => Topology::PointList,
@@ -89,14 +125,24 @@ impl Lowerer<'_> {
             StreamKind::Triangle => Topology::TriangleStrip,
         };
         let number = u8::try_from(self.varyings.streams.len()).unwrap_or(u8::MAX);
-        self.varyings.streams.push(Stream { parameter: id, topology, vertex, wires: None });
+        self.varyings.streams.push(Stream {
+            parameter: id,
+            topology,
+            vertex,
+            wires: None,
+        });
         self.bind_alias(id, Place::new(Root::Stream(number), parameter.ty));
         Ok(())
     }
 
     /// Declares the topology and the outputs of a stream, unless that has been done.
     pub(in crate::lower) fn open_stream(&mut self, number: u8) -> Result {
-        let Stream { parameter, topology, vertex, ref wires } = self.varyings.streams[usize::from(number)];
+        let Stream {
+            parameter,
+            topology,
+            vertex,
+            ref wires,
+        } = self.varyings.streams[usize::from(number)];
         if wires.is_some() {
             return Ok(());
         }
@@ -106,13 +152,30 @@ impl Lowerer<'_> {
         }
         let topologies = &mut self.program.attributes.topologies;
         topologies[usize::from(number)] = topology;
-        let in_use = || topologies.iter().filter(|&&topology| topology != Topology::None);
+        let in_use = || {
+            topologies
+                .iter()
+                .filter(|&&topology| topology != Topology::None)
+        };
         if in_use().count() > 1 && in_use().any(|&topology| topology != Topology::PointList) {
             return self.fail(4592, "with several streams, all have to be point streams");
         }
-        let (source, mut wires) =
-            (Source { ty: vertex, semantic: None, ..Source::of(&self.module[parameter]) }, Vec::new());
-        self.declare_varying(source, Site { stream: number, ..Site::of(Port::Output) }, &mut wires)?;
+        let (source, mut wires) = (
+            Source {
+                ty: vertex,
+                semantic: None,
+                ..Source::of(&self.module[parameter])
+            },
+            Vec::new(),
+        );
+        self.declare_varying(
+            source,
+            Site {
+                stream: number,
+                ..Site::of(Port::Output)
+            },
+            &mut wires,
+        )?;
         self.varyings.streams[usize::from(number)].wires = Some(wires);
         Ok(())
     }
@@ -124,11 +187,19 @@ impl Lowerer<'_> {
         }
         let meaning = |it: &Element| (it.port, it.system_value, it.index);
         let place = |it: &Element| (it.register, it.first_component);
-        if self.program.elements.iter().any(|(_, old)| meaning(old) == meaning(new) && place(old) != place(new)) {
+        if self
+            .program
+            .elements
+            .iter()
+            .any(|(_, old)| meaning(old) == meaning(new) && place(old) != place(new))
+        {
             return self.fail_at(
                 new.span,
                 4574,
-                format!("'{}' has to have the same place in all streams", new.semantic),
+                format!(
+                    "'{}' has to have the same place in all streams",
+                    new.semantic
+                ),
             );
         }
         Ok(())
@@ -138,7 +209,10 @@ impl Lowerer<'_> {
     pub(in crate::lower) fn emit_vertex(&mut self, number: u8, lanes: &[Value]) -> Result {
         self.open_stream(number)?;
         let stream = &self.varyings.streams[usize::from(number)];
-        let (wires, mut lanes) = (stream.wires.clone().unwrap_or_default(), Lanes::from_slice(lanes));
+        let (wires, mut lanes) = (
+            stream.wires.clone().unwrap_or_default(),
+            Lanes::from_slice(lanes),
+        );
         self.mark_precise(stream.vertex, false, &mut lanes);
         self.write_wires(&wires, &lanes);
         self.b.effect(Op::Emit(number), &[]);

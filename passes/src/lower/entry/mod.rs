@@ -12,7 +12,9 @@ mod varyings;
 
 use hlslc_common::ShaderKind;
 use hlslc_common::signature::Port;
-use hlslc_hir::{ExprId, Function, FunctionId, Modifiers, Module, Object, Type, TypeId, VariableId};
+use hlslc_hir::{
+    ExprId, Function, FunctionId, Modifiers, Module, Object, Type, TypeId, VariableId,
+};
 use hlslc_vsir::{self as vsir, Value};
 
 use self::signature::{Site, Source};
@@ -31,7 +33,9 @@ const PRIMITIVES: Modifiers = Modifiers::POINT
 pub(super) fn last_definition(module: &Module, name: &str) -> Option<FunctionId> {
     module
         .functions_named(name)
-        .filter(|&id| module[id].body.is_some() && !module[id].modifiers.contains(Modifiers::STATIC))
+        .filter(|&id| {
+            module[id].body.is_some() && !module[id].modifiers.contains(Modifiers::STATIC)
+        })
         .last()
 }
 
@@ -50,19 +54,46 @@ impl Lowerer<'_> {
         function.report_notes(self.diagnostics)?;
         let patch_function = self.read_attributes(function)?;
         if patch_function == Some(id) {
-            return self.fail(3500, format!("'{}' cannot be its own patch constant function", function.name));
+            return self.fail(
+                3500,
+                format!(
+                    "'{}' cannot be its own patch constant function",
+                    function.name
+                ),
+            );
         }
-        let mut patch_parameters =
-            patch_function.iter().flat_map(|&id| &self.module[id].parameters).map(|&id| &self.module[id]);
-        if let Some(uniform) = patch_parameters.find(|it| it.modifiers.contains(Modifiers::UNIFORM)) {
-            return self.fail_at(uniform.span, 3500, "a patch constant function cannot have a uniform parameter");
+        let mut patch_parameters = patch_function
+            .iter()
+            .flat_map(|&id| &self.module[id].parameters)
+            .map(|&id| &self.module[id]);
+        if let Some(uniform) = patch_parameters.find(|it| it.modifiers.contains(Modifiers::UNIFORM))
+        {
+            return self.fail_at(
+                uniform.span,
+                3500,
+                "a patch constant function cannot have a uniform parameter",
+            );
         }
 
-        let is_given = |&id: &VariableId| arguments.is_some() && self.module[id].modifiers.contains(Modifiers::UNIFORM);
-        let own = function.parameters.iter().copied().filter(|id| !is_given(id));
-        let mut parameters: Vec<_> =
-            own.chain(patch_function.iter().flat_map(|&id| &self.module[id].parameters).copied()).collect();
-        parameters.retain(|&id| self.is_uniform(id) || self.holds(self.module[id].ty).contains(Holds::RESOURCES));
+        let is_given = |&id: &VariableId| {
+            arguments.is_some() && self.module[id].modifiers.contains(Modifiers::UNIFORM)
+        };
+        let own = function
+            .parameters
+            .iter()
+            .copied()
+            .filter(|id| !is_given(id));
+        let mut parameters: Vec<_> = own
+            .chain(
+                patch_function
+                    .iter()
+                    .flat_map(|&id| &self.module[id].parameters)
+                    .copied(),
+            )
+            .collect();
+        parameters.retain(|&id| {
+            self.is_uniform(id) || self.holds(self.module[id].ty).contains(Holds::RESOURCES)
+        });
         self.is_in_effect = arguments.is_some();
         self.declare_uniforms(parameters)?;
 
@@ -80,10 +111,18 @@ impl Lowerer<'_> {
         let (parameter, holds) = (&self.module[id], self.holds(self.module[id].ty));
         parameter.modifiers.contains(Modifiers::UNIFORM)
             || (holds.contains(Holds::RESOURCES) && !holds.contains(Holds::NUMBERS))
-            || matches!(self.module.ty(self.module.innermost(parameter.ty).0), Type::Interface(_))
+            || matches!(
+                self.module.ty(self.module.innermost(parameter.ty).0),
+                Type::Interface(_)
+            )
     }
 
-    fn root(&mut self, id: FunctionId, phase: Phase, arguments: Option<&[ExprId]>) -> Result<vsir::FunctionId> {
+    fn root(
+        &mut self,
+        id: FunctionId,
+        phase: Phase,
+        arguments: Option<&[ExprId]>,
+    ) -> Result<vsir::FunctionId> {
         let function = &self.module[id];
         let target = self.program.functions.alloc(vsir::Function::default());
         self.initialise_globals()?;
@@ -92,16 +131,25 @@ impl Lowerer<'_> {
         for &id in &function.parameters {
             let parameter = &self.module[id];
             self.b.span = parameter.span;
-            match parameter.modifiers.contains(Modifiers::UNIFORM).then(|| arguments.next()).flatten() {
+            match parameter
+                .modifiers
+                .contains(Modifiers::UNIFORM)
+                .then(|| arguments.next())
+                .flatten()
+            {
                 Some(&argument) => self.declare(id, Some(argument))?,
-                None if self.is_uniform(id) => self.bind_place(id, Place::new(Root::Uniform(id), parameter.ty))?,
+                None if self.is_uniform(id) => {
+                    self.bind_place(id, Place::new(Root::Uniform(id), parameter.ty))?
+                }
                 None => self.receive(id, phase)?,
             }
         }
         let mut exit = self.declare_outputs(function, phase)?;
         self.declare_clip_planes(function, &mut exit)?;
         if self.profile.kind == ShaderKind::Hull && phase == Phase::Main {
-            self.varyings.control_points.set_output(function.result, &exit.wires);
+            self.varyings
+                .control_points
+                .set_output(function.result, &exit.wires);
         }
         self.frame.exit = Some(exit);
         self.body(id)?;
@@ -111,7 +159,11 @@ impl Lowerer<'_> {
 
     /// Declares the result, then the output parameters.
     fn declare_outputs(&mut self, function: &Function, phase: Phase) -> Result<Exit> {
-        let port = if phase == Phase::Main { Port::Output } else { Port::PatchConstant };
+        let port = if phase == Phase::Main {
+            Port::Output
+        } else {
+            Port::PatchConstant
+        };
         let mut exit = Exit::default();
         let result = Source {
             name: &function.name,
@@ -122,9 +174,15 @@ impl Lowerer<'_> {
         };
         for &id in &function.parameters {
             let parameter = &self.module[id];
-            if parameter.modifiers.contains(Modifiers::OUT) && !self.holds(parameter.ty).contains(Holds::STREAMS) {
+            if parameter.modifiers.contains(Modifiers::OUT)
+                && !self.holds(parameter.ty).contains(Holds::STREAMS)
+            {
                 if self.profile.kind == ShaderKind::Hull && phase == Phase::Main {
-                    return self.fail_at(parameter.span, 3500, "a hull shader gives its control point as its result");
+                    return self.fail_at(
+                        parameter.span,
+                        3500,
+                        "a hull shader gives its control point as its result",
+                    );
                 }
                 if self.holds(parameter.ty) == Holds::RESOURCES {
                     return self.fail_at(
@@ -136,17 +194,34 @@ impl Lowerer<'_> {
                 self.frame.outputs.push(id);
             }
         }
-        let parameters: Vec<_> = self.frame.outputs.iter().map(|&id| Source::of(&self.module[id])).collect();
-        for source in std::iter::once(result).filter(|result| result.ty != TypeId::VOID).chain(parameters) {
-            if matches!(self.profile.kind, ShaderKind::Compute | ShaderKind::Geometry) {
-                let message = format!("'{}' is an output, and {} has only UAVs and streams", source.name, self.profile);
+        let parameters: Vec<_> = self
+            .frame
+            .outputs
+            .iter()
+            .map(|&id| Source::of(&self.module[id]))
+            .collect();
+        for source in std::iter::once(result)
+            .filter(|result| result.ty != TypeId::VOID)
+            .chain(parameters)
+        {
+            if matches!(
+                self.profile.kind,
+                ShaderKind::Compute | ShaderKind::Geometry
+            ) {
+                let message = format!(
+                    "'{}' is an output, and {} has only UAVs and streams",
+                    source.name, self.profile
+                );
                 return self.fail_at(source.span, 3507, message);
             }
             if self.holds(source.ty).contains(Holds::RESOURCES) {
                 return self.fail_at(
                     source.span,
                     3508,
-                    format!("'{}' holds an object, which no shader can output", source.name),
+                    format!(
+                        "'{}' holds an object, which no shader can output",
+                        source.name
+                    ),
                 );
             }
             self.declare_varying(source, Site::of(port), &mut exit.wires)?;
@@ -171,11 +246,24 @@ impl Lowerer<'_> {
             Type::Object(Object::OutputPatch { element, length }) => {
                 self.receive_output_patch(id, element, length, phase)
             }
-            _ if !parameter.modifiers.contains(Modifiers::IN) => self.bind_lanes(id, parameter.ty, None),
+            _ if !parameter.modifiers.contains(Modifiers::IN) => {
+                self.bind_lanes(id, parameter.ty, None)
+            }
             _ => {
-                let port = if kind == ShaderKind::Domain { Port::PatchConstant } else { Port::Input };
+                let port = if kind == ShaderKind::Domain {
+                    Port::PatchConstant
+                } else {
+                    Port::Input
+                };
                 let mut wires = Vec::new();
-                self.declare_varying(Source::of(parameter), Site { phase, ..Site::of(port) }, &mut wires)?;
+                self.declare_varying(
+                    Source::of(parameter),
+                    Site {
+                        phase,
+                        ..Site::of(port)
+                    },
+                    &mut wires,
+                )?;
                 let mut objects = Lanes::new();
                 if self.homes[id.index()].objects.is_some() {
                     self.load_objects(&Place::new(Root::Uniform(id), parameter.ty), &mut objects)?;

@@ -67,26 +67,44 @@ impl Lowerer<'_> {
         registers: u32,
     ) -> Result<(u32, u8)> {
         let (kind, signature) = (Kind::of(element, point), (element.port, element.stream));
-        let interpolation = if element.port == Port::PatchConstant { Interpolation::None } else { interpolation };
+        let interpolation = if element.port == Port::PatchConstant {
+            Interpolation::None
+        } else {
+            interpolation
+        };
         let (lanes, count) = ((1u8 << element.lanes) - 1, registers as usize);
         let starts_register = std::mem::take(&mut self.varyings.starts_register);
-        let mut rows: smallvec::SmallVec<[&mut Row; 16]> =
-            self.varyings.rows.iter_mut().filter(|row| row.signature == signature).collect();
+        let mut rows: smallvec::SmallVec<[&mut Row; 16]> = self
+            .varyings
+            .rows
+            .iter_mut()
+            .filter(|row| row.signature == signature)
+            .collect();
         let fit = |(first, window): (usize, &[&mut Row])| {
-            let is_open = window.iter().all(|row| kind.may_follow(row.kind) && row.interpolation == interpolation);
+            let is_open = window
+                .iter()
+                .all(|row| kind.may_follow(row.kind) && row.interpolation == interpolation);
             let taken = window.iter().fold(0, |taken, row| taken | row.mask);
-            let component = (0..=4 - element.lanes).find(|component| is_open && lanes << component & taken == 0)?;
+            let component = (0..=4 - element.lanes)
+                .find(|component| is_open && lanes << component & taken == 0)?;
             Some((component, first))
         };
         let shares = !starts_register && point != Points::VERTEX_IN;
-        let shared = rows.windows(count).enumerate().filter_map(fit).min().filter(|_| shares);
+        let shared = rows
+            .windows(count)
+            .enumerate()
+            .filter_map(fit)
+            .min()
+            .filter(|_| shares);
         let before = shared.map_or(rows.len(), |(_, first)| first + 1);
         let follows_generated = rows[..before].iter().any(|row| row.kind == Kind::Generated);
         let is_late = point == Points::PIXEL_IN && kind != Kind::Generated && follows_generated;
         if let Some((component, first)) = shared.filter(|_| !is_late) {
             for row in &mut rows[first..first + count] {
-                (row.mask, row.kind) =
-                    (row.mask | lanes << component, if kind == Kind::Plain { row.kind } else { kind });
+                (row.mask, row.kind) = (
+                    row.mask | lanes << component,
+                    if kind == Kind::Plain { row.kind } else { kind },
+                );
             }
             return Ok((rows[first].register, component));
         }
@@ -95,25 +113,50 @@ impl Lowerer<'_> {
         let distances = rows.iter().filter(|row| row.kind == Kind::Distance).count();
         drop(rows);
         if kind == Kind::Distance && distances + count > 2 {
-            return self.fail_at(element.span, 4576, "clip and cull distances take at most two registers");
+            return self.fail_at(
+                element.span,
+                4576,
+                "clip and cull distances take at most two registers",
+            );
         }
         if is_late {
-            let message = format!("'{}' has to come before the values that the rasteriser makes", element.name);
+            let message = format!(
+                "'{}' has to come before the values that the rasteriser makes",
+                element.name
+            );
             return self.fail_at(element.span, 4576, message);
         }
-        let row = |register| Row { signature, register, mask: lanes, kind, interpolation };
-        self.varyings.rows.extend((first..first + registers).map(row));
-        self.check_register_count(element, first + registers).map(|()| (first, 0))
+        let row = |register| Row {
+            signature,
+            register,
+            mask: lanes,
+            kind,
+            interpolation,
+        };
+        self.varyings
+            .rows
+            .extend((first..first + registers).map(row));
+        self.check_register_count(element, first + registers)
+            .map(|()| (first, 0))
     }
 
     fn check_register_count(&mut self, element: &Element, count: u32) -> Result {
         let (profile, is_input) = (self.profile, element.port == Port::Input);
-        let is_narrow = profile.kind == ShaderKind::Vertex || (profile.kind == ShaderKind::Geometry && is_input);
-        let most = if is_narrow && !profile.at_least(4, 1) { 16 } else { 32 };
+        let is_narrow = profile.kind == ShaderKind::Vertex
+            || (profile.kind == ShaderKind::Geometry && is_input);
+        let most = if is_narrow && !profile.at_least(4, 1) {
+            16
+        } else {
+            32
+        };
         if count <= most {
             return Ok(());
         }
-        let (code, direction) = if is_input { (4506, "input") } else { (4571, "output") };
+        let (code, direction) = if is_input {
+            (4506, "input")
+        } else {
+            (4571, "output")
+        };
         self.fail_at(
             element.span,
             code,

@@ -55,7 +55,9 @@ impl Points {
 
     /// Whether the source's own semantics may stand here.
     pub(super) fn takes_any(self) -> bool {
-        !self.intersects(Self::HULL_IN | Self::PATCH_IN | Self::GEOMETRY_IN | Self::PIXEL_OUT | Self::COMPUTE_IN)
+        !self.intersects(
+            Self::HULL_IN | Self::PATCH_IN | Self::GEOMETRY_IN | Self::PIXEL_OUT | Self::COMPUTE_IN,
+        )
     }
 }
 
@@ -95,8 +97,15 @@ pub(super) enum Role {
 impl System {
     /// `None` where it may not stand.
     pub(super) fn role(&self, point: Points) -> Option<Role> {
-        let roles = [(self.packed, Role::Packed), (self.apart, Role::Apart), (self.plain, Role::Plain)];
-        roles.into_iter().find(|(points, _)| points.contains(point)).map(|(_, role)| role)
+        let roles = [
+            (self.packed, Role::Packed),
+            (self.apart, Role::Apart),
+            (self.plain, Role::Plain),
+        ];
+        roles
+            .into_iter()
+            .find(|(points, _)| points.contains(point))
+            .map(|(_, role)| role)
     }
 }
 
@@ -114,7 +123,15 @@ const fn system(
     [packed, apart, plain]: [&[Points]; 3],
     since: (u8, u8),
 ) -> System {
-    System { name, value, form, packed: join(packed), apart: join(apart), plain: join(plain), since }
+    System {
+        name,
+        value,
+        form,
+        packed: join(packed),
+        apart: join(apart),
+        plain: join(plain),
+        since,
+    }
 }
 
 #[rustfmt::skip]
@@ -161,11 +178,19 @@ const SYSTEMS: &[System] = {
 
 /// Whether a name is reserved for the pipeline.
 pub(super) fn is_reserved(name: &str) -> bool {
-    name.as_bytes().get(..3).is_some_and(|prefix| prefix.eq_ignore_ascii_case(b"sv_"))
+    name.as_bytes()
+        .get(..3)
+        .is_some_and(|prefix| prefix.eq_ignore_ascii_case(b"sv_"))
 }
 
 pub(super) fn find(name: &str) -> Option<&'static System> {
-    is_reserved(name).then(|| SYSTEMS.iter().find(|system| system.name.eq_ignore_ascii_case(name))).flatten()
+    is_reserved(name)
+        .then(|| {
+            SYSTEMS
+                .iter()
+                .find(|system| system.name.eq_ignore_ascii_case(name))
+        })
+        .flatten()
 }
 
 /// The value that `value` stands for with this index and domain, and how many indices it has.
@@ -174,7 +199,14 @@ pub(super) fn indexed(value: SystemValue, index: u32, domain: Domain) -> (System
     match (value, domain) {
         (QuadEdgeFactor, Domain::Quad) => (value, 4),
         (QuadEdgeFactor, Domain::Triangle) => (TriangleEdgeFactor, 3),
-        (QuadEdgeFactor, _) => (if index == 0 { LineDensityFactor } else { LineDetailFactor }, 2),
+        (QuadEdgeFactor, _) => (
+            if index == 0 {
+                LineDensityFactor
+            } else {
+                LineDetailFactor
+            },
+            2,
+        ),
         (QuadInsideFactor, Domain::Quad) => (value, 2),
         (QuadInsideFactor, Domain::Triangle) => (TriangleInsideFactor, 1),
         (QuadInsideFactor, _) => (value, 0),
@@ -204,7 +236,9 @@ pub(super) fn modernised(name: &str, index: u32, point: Points) -> Option<&'stat
         ("color", Points::PIXEL_OUT, "SV_Target"),
         ("depth", Points::PIXEL_OUT, "SV_Depth"),
     ];
-    let row = NAMES.iter().find(|row| row.1.contains(point) && row.0.eq_ignore_ascii_case(name))?;
+    let row = NAMES
+        .iter()
+        .find(|row| row.1.contains(point) && row.0.eq_ignore_ascii_case(name))?;
     (index == 0 || point == Points::PIXEL_OUT).then_some(row.2)
 }
 
@@ -212,9 +246,15 @@ pub(super) fn modernised(name: &str, index: u32, point: Points) -> Option<&'stat
 pub(super) fn legacy_value(profile: Profile, port: Port, name: &str, index: u32) -> SystemValue {
     let is = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
     match (profile.kind, port) {
-        (ShaderKind::Vertex, Port::Output) if index == 0 && is(&["position", "sv_position"]) => SystemValue::Position,
-        (ShaderKind::Vertex, Port::Output) if index == 0 && is(&["psize"]) => SystemValue::PointSize,
-        (ShaderKind::Pixel, Port::Input) if is(&["vpos", "sv_position"]) => SystemValue::LegacyPosition,
+        (ShaderKind::Vertex, Port::Output) if index == 0 && is(&["position", "sv_position"]) => {
+            SystemValue::Position
+        }
+        (ShaderKind::Vertex, Port::Output) if index == 0 && is(&["psize"]) => {
+            SystemValue::PointSize
+        }
+        (ShaderKind::Pixel, Port::Input) if is(&["vpos", "sv_position"]) => {
+            SystemValue::LegacyPosition
+        }
         (ShaderKind::Pixel, Port::Input) if is(&["vface"]) => SystemValue::LegacyFace,
         (ShaderKind::Pixel, Port::Output) if is(&["color", "sv_target"]) => SystemValue::Target,
         (ShaderKind::Pixel, Port::Output) if is(&["depth", "sv_depth"]) => SystemValue::Depth,

@@ -3,9 +3,13 @@
 //! Each vector of the value takes the next index of its semantic, and is packed into a register. Vectors that count
 //! from one semantic and land side by side are one element, which is listed under the first one's index and type.
 
-use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, Precision, SystemValue};
+use hlslc_common::signature::{
+    ComponentType, Element, Interpolation, Port, Precision, SystemValue,
+};
 use hlslc_common::{Name, ShaderKind, Span};
-use hlslc_hir::{self as hir, Modifiers, Numeric, Scalar, Semantic, StructId, Type, TypeId, Variable};
+use hlslc_hir::{
+    self as hir, Modifiers, Numeric, Scalar, Semantic, StructId, Type, TypeId, Variable,
+};
 use hlslc_vsir::ElementId;
 use smallvec::SmallVec;
 
@@ -29,8 +33,21 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn of(variable: &'a Variable) -> Self {
-        let Variable { ref name, ty, ref semantic, modifiers, span, .. } = *variable;
-        Self { name, ty, semantic: semantic.as_ref(), modifiers, span }
+        let Variable {
+            ref name,
+            ty,
+            ref semantic,
+            modifiers,
+            span,
+            ..
+        } = *variable;
+        Self {
+            name,
+            ty,
+            semantic: semantic.as_ref(),
+            modifiers,
+            span,
+        }
     }
 }
 
@@ -46,7 +63,12 @@ pub(super) struct Site {
 
 impl Site {
     pub(super) fn of(port: Port) -> Self {
-        Self { port, phase: Phase::Main, stream: 0, per_vertex: false }
+        Self {
+            port,
+            phase: Phase::Main,
+            stream: 0,
+            per_vertex: false,
+        }
     }
 }
 
@@ -66,15 +88,25 @@ impl<'a> Numbering<'a> {
     fn new(semantic: &'a Semantic) -> Self {
         const SUFFIX: &str = "_centroid";
         const LARGEST_INDEX: u32 = i32::MAX as u32;
-        let split = semantic.text.split_at_checked(semantic.text.len().saturating_sub(SUFFIX.len()));
-        let stem = split.filter(|(_, suffix)| suffix.eq_ignore_ascii_case(SUFFIX)).map(|(stem, _)| stem);
+        let split = semantic
+            .text
+            .split_at_checked(semantic.text.len().saturating_sub(SUFFIX.len()));
+        let stem = split
+            .filter(|(_, suffix)| suffix.eq_ignore_ascii_case(SUFFIX))
+            .map(|(stem, _)| stem);
         let text = stem.unwrap_or(&semantic.text);
         let name = text.trim_end_matches(|c: char| c.is_ascii_digit());
         let next = match &text[name.len()..] {
             "" => 0,
             digits => digits.parse().unwrap_or(LARGEST_INDEX).min(LARGEST_INDEX),
         };
-        Self { name, next, centroid: stem.is_some(), is_default: false, elements: SmallVec::new() }
+        Self {
+            name,
+            next,
+            centroid: stem.is_some(),
+            is_default: false,
+            elements: SmallVec::new(),
+        }
     }
 }
 
@@ -122,8 +154,12 @@ pub(super) fn component_type(scalar: Scalar) -> ComponentType {
 }
 
 fn interpolation(modifiers: Modifiers, is_float: bool) -> Interpolation {
-    let varies = is_float || modifiers.intersects(Modifiers::SAMPLE | Modifiers::CENTROID | Modifiers::NOPERSPECTIVE);
-    let place = (modifiers.contains(Modifiers::SAMPLE), modifiers.contains(Modifiers::CENTROID));
+    let varies = is_float
+        || modifiers.intersects(Modifiers::SAMPLE | Modifiers::CENTROID | Modifiers::NOPERSPECTIVE);
+    let place = (
+        modifiers.contains(Modifiers::SAMPLE),
+        modifiers.contains(Modifiers::CENTROID),
+    );
     match (modifiers.contains(Modifiers::NOPERSPECTIVE), place) {
         _ if !varies || modifiers.contains(Modifiers::NOINTERPOLATION) => Interpolation::Constant,
         (false, (true, _)) => Interpolation::LinearSample,
@@ -137,7 +173,12 @@ fn interpolation(modifiers: Modifiers, is_float: bool) -> Interpolation {
 
 impl Lowerer<'_> {
     /// Declares the elements of `source`, and appends a wire for each of its lanes.
-    pub(super) fn declare_varying(&mut self, source: Source<'_>, site: Site, wires: &mut Vec<Option<Wire>>) -> Result {
+    pub(super) fn declare_varying(
+        &mut self,
+        source: Source<'_>,
+        site: Site,
+        wires: &mut Vec<Option<Wire>>,
+    ) -> Result {
         wires.reserve(self.reserve(source.ty)?);
         self.declare_part(source, site, None, wires)
     }
@@ -151,10 +192,21 @@ impl Lowerer<'_> {
         wires: &mut Vec<Option<Wire>>,
     ) -> Result {
         wires.reserve(self.reserve(source.ty)?);
-        let mut default = source.semantic.map(|own| Numbering { is_default: true, ..Numbering::new(own) });
+        let mut default = source.semantic.map(|own| Numbering {
+            is_default: true,
+            ..Numbering::new(own)
+        });
         match self.module.ty(source.ty) {
             Type::Struct(id) => self.declare_fields(source, id, site, default.as_mut(), wires),
-            _ => self.declare_part(Source { semantic: None, ..source }, site, default.as_mut(), wires),
+            _ => self.declare_part(
+                Source {
+                    semantic: None,
+                    ..source
+                },
+                site,
+                default.as_mut(),
+                wires,
+            ),
         }
     }
 
@@ -166,16 +218,29 @@ impl Lowerer<'_> {
         mut outer: Option<&mut Numbering<'_>>,
         wires: &mut Vec<Option<Wire>>,
     ) -> Result {
-        if let Some(own) = source.semantic.filter(|_| outer.as_ref().is_none_or(|outer| outer.is_default)) {
+        if let Some(own) = source
+            .semantic
+            .filter(|_| outer.as_ref().is_none_or(|outer| outer.is_default))
+        {
             let mut numbering = Numbering::new(own);
             return self.declare_part(source, site, Some(&mut numbering), wires);
         }
         match self.module.ty(source.ty) {
-            Type::Array { element, .. } if self.module.components(element) == 0 => self.varyings.starts_register = true,
+            Type::Array { element, .. } if self.module.components(element) == 0 => {
+                self.varyings.starts_register = true
+            }
             Type::Array { element, length } => {
                 for _ in 0..length {
                     self.varyings.starts_register = true;
-                    self.declare_part(Source { ty: element, ..source }, site, outer.as_deref_mut(), wires)?;
+                    self.declare_part(
+                        Source {
+                            ty: element,
+                            ..source
+                        },
+                        site,
+                        outer.as_deref_mut(),
+                        wires,
+                    )?;
                 }
             }
             Type::Struct(id) => {
@@ -185,7 +250,11 @@ impl Lowerer<'_> {
             Type::Numeric(numeric) => {
                 let Some(numbering) = outer else {
                     let code = if self.is_written(site) { 3503 } else { 3502 };
-                    return self.fail_at(source.span, code, format!("'{}' needs a semantic", source.name));
+                    return self.fail_at(
+                        source.span,
+                        code,
+                        format!("'{}' needs a semantic", source.name),
+                    );
                 };
                 self.declare_numeric(source, numeric, site, numbering, wires)?;
             }
@@ -216,7 +285,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn is_written(&self, site: Site) -> bool {
-        let writes_patch = site.port == Port::PatchConstant && self.profile.kind == ShaderKind::Hull;
+        let writes_patch =
+            site.port == Port::PatchConstant && self.profile.kind == ShaderKind::Hull;
         site.port == Port::Output || writes_patch
     }
 
@@ -230,11 +300,19 @@ impl Lowerer<'_> {
     ) -> Result {
         let scalar = numeric.scalar;
         if scalar == Scalar::Double {
-            return self.fail_at(source.span, 3687, format!("'{}' is a double: pass its halves as uints", source.name));
+            return self.fail_at(
+                source.span,
+                3687,
+                format!("'{}' is a double: pass its halves as uints", source.name),
+            );
         }
         let (vectors, lanes) = layout::vectors(numeric);
         let is_float = scalar.is_float() || self.profile.is_d3d9();
-        let suffix = if numbering.centroid { Modifiers::CENTROID } else { Modifiers::empty() };
+        let suffix = if numbering.centroid {
+            Modifiers::CENTROID
+        } else {
+            Modifiers::empty()
+        };
         let mut places = SmallVec::<[Lane; 4]>::new();
         // Where the next vector goes, once the first has been packed.
         let mut reserved = None;
@@ -254,9 +332,16 @@ impl Lowerer<'_> {
             };
             numbering.next = numbering.next.saturating_add(1);
             places.push(if self.profile.is_d3d9() {
-                element.system_value =
-                    semantics::legacy_value(self.profile, site.port, &element.semantic, element.index);
-                Lane { element: self.new_element(element)?, first: 0 }
+                element.system_value = semantics::legacy_value(
+                    self.profile,
+                    site.port,
+                    &element.semantic,
+                    element.index,
+                );
+                Lane {
+                    element: self.new_element(element)?,
+                    first: 0,
+                }
             } else {
                 let vector = Vector {
                     element,
@@ -272,9 +357,18 @@ impl Lowerer<'_> {
             && self.program.elements[places[0].element].system_value == SystemValue::IsFrontFace;
         for component in 0..numeric.components() as u8 {
             let (row, column) = (component / numeric.columns, component % numeric.columns);
-            let (vector, lane) = if numeric.form == hir::Form::Matrix { (column, row) } else { (row, column) };
+            let (vector, lane) = if numeric.form == hir::Form::Matrix {
+                (column, row)
+            } else {
+                (row, column)
+            };
             let Lane { element, first } = places[usize::from(vector)];
-            wires.push(Some(Wire { element, lane: first + lane, scalar, is_signed_face }));
+            wires.push(Some(Wire {
+                element,
+                lane: first + lane,
+                scalar,
+                is_signed_face,
+            }));
         }
         Ok(())
     }
@@ -293,7 +387,12 @@ impl Lowerer<'_> {
     /// Gives a vector of shader model 4 or later its meaning and its place.
     fn declare_vector(
         &mut self,
-        Vector { mut element, packs_as, is_matrix_row, remaining }: Vector,
+        Vector {
+            mut element,
+            packs_as,
+            is_matrix_row,
+            remaining,
+        }: Vector,
         scalar: Scalar,
         site: Site,
         numbering: &mut Numbering<'_>,
@@ -303,7 +402,11 @@ impl Lowerer<'_> {
         let stated = element.interpolation;
         let role = self.interpret_semantic(&mut element, scalar, site)?;
         // What the semantic dictates holds for packing too.
-        let packs_as = if element.interpolation == stated { packs_as } else { element.interpolation };
+        let packs_as = if element.interpolation == stated {
+            packs_as
+        } else {
+            element.interpolation
+        };
         if point != Points::PIXEL_IN || role == Role::Apart {
             element.interpolation = Interpolation::None;
         }
@@ -320,7 +423,8 @@ impl Lowerer<'_> {
         if element.system_value == SystemValue::Target {
             element.register = Some(element.index);
         } else if role != Role::Apart {
-            let (register, component) = reserved.map_or_else(|| self.pack(&element, point, packs_as, remaining), Ok)?;
+            let (register, component) =
+                reserved.map_or_else(|| self.pack(&element, point, packs_as, remaining), Ok)?;
             element.register = Some(register);
             element.first_component = component;
             *reserved = Some((register + 1, component));
@@ -328,7 +432,11 @@ impl Lowerer<'_> {
         self.check_other_streams(&element)?;
         let index = element.index;
         let place = self.join_neighbour(element, numbering)?;
-        self.varyings.declared.push(Declared { index, shape, place });
+        self.varyings.declared.push(Declared {
+            index,
+            shape,
+            place,
+        });
         Ok(place)
     }
 
@@ -351,16 +459,30 @@ impl Lowerer<'_> {
     }
 
     /// The place of the vector that has been declared with this one's semantic. Inputs may repeat, and outputs may not.
-    fn same_semantic(&mut self, new: &Element, role: Role, shape: Shape, site: Site) -> Result<Option<Lane>> {
-        let is_depth =
-            |value| matches!(value, SystemValue::Depth | SystemValue::DepthGreaterEqual | SystemValue::DepthLessEqual);
+    fn same_semantic(
+        &mut self,
+        new: &Element,
+        role: Role,
+        shape: Shape,
+        site: Site,
+    ) -> Result<Option<Lane>> {
+        let is_depth = |value| {
+            matches!(
+                value,
+                SystemValue::Depth | SystemValue::DepthGreaterEqual | SystemValue::DepthLessEqual
+            )
+        };
         let clashes = |known: &&Declared| {
             let old = &self.program.elements[known.place.element];
-            let is_namesake = known.index == new.index && old.semantic.eq_ignore_ascii_case(&new.semantic);
-            (old.port, old.stream, old.register.is_none()) == (new.port, new.stream, role == Role::Apart)
+            let is_namesake =
+                known.index == new.index && old.semantic.eq_ignore_ascii_case(&new.semantic);
+            (old.port, old.stream, old.register.is_none())
+                == (new.port, new.stream, role == Role::Apart)
                 && (is_namesake || (is_depth(old.system_value) && is_depth(new.system_value)))
         };
-        let Some(known) = self.varyings.declared.iter().find(clashes) else { return Ok(None) };
+        let Some(known) = self.varyings.declared.iter().find(clashes) else {
+            return Ok(None);
+        };
         let (code, fault) = match new.system_value {
             _ if !self.is_written(site) && known.shape == shape => return Ok(Some(known.place)),
             _ if !self.is_written(site) => (3536, "is an input of two types"),
@@ -370,6 +492,10 @@ impl Lowerer<'_> {
             SystemValue::None => (4503, "is written by two outputs"),
             _ => (4574, "is written by two outputs"),
         };
-        self.fail_at(new.span, code, format!("'{}{}' {fault}", new.semantic, new.index))
+        self.fail_at(
+            new.span,
+            code,
+            format!("'{}{}' {fault}", new.semantic, new.index),
+        )
     }
 }

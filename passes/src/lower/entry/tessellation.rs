@@ -32,24 +32,42 @@ impl ControlPoints {
 impl Lowerer<'_> {
     pub(super) fn check_control_points(&mut self, count: u32, span: Span) -> Result {
         if count > MOST_CONTROL_POINTS {
-            return self.fail_at(span, 4589, format!("a patch has at most {MOST_CONTROL_POINTS} control points"));
+            return self.fail_at(
+                span,
+                4589,
+                format!("a patch has at most {MOST_CONTROL_POINTS} control points"),
+            );
         }
         Ok(())
     }
 
-    pub(super) fn receive_input_patch(&mut self, id: VariableId, point: TypeId, length: u32, phase: Phase) -> Result {
+    pub(super) fn receive_input_patch(
+        &mut self,
+        id: VariableId,
+        point: TypeId,
+        length: u32,
+        phase: Phase,
+    ) -> Result {
         match (self.profile.kind, self.varyings.control_points.input) {
             (ShaderKind::Hull, Some((.., earlier))) if earlier == phase => {
                 return self.fail(3658, "a function takes one InputPatch");
             }
             (ShaderKind::Hull, Some((ty, count, _))) if (ty, count) != (point, length) => {
-                return self.fail(3659, "both functions of a hull shader have to take the same InputPatch");
+                return self.fail(
+                    3659,
+                    "both functions of a hull shader have to take the same InputPatch",
+                );
             }
             (ShaderKind::Hull, _) => self.program.attributes.input_vertices = length,
             (ShaderKind::Geometry, _) if self.profile.major >= 5 => {
                 self.set_primitive(InputPrimitive::Patch, length)?
             }
-            _ => return self.fail(3658, format!("{} does not take an InputPatch", self.profile)),
+            _ => {
+                return self.fail(
+                    3658,
+                    format!("{} does not take an InputPatch", self.profile),
+                );
+            }
         }
         self.check_control_points(length, self.b.span)?;
         self.varyings.control_points.input = Some((point, length, phase));
@@ -58,7 +76,13 @@ impl Lowerer<'_> {
         self.bind_vertices(id, wires)
     }
 
-    pub(super) fn receive_output_patch(&mut self, id: VariableId, point: TypeId, length: u32, phase: Phase) -> Result {
+    pub(super) fn receive_output_patch(
+        &mut self,
+        id: VariableId,
+        point: TypeId,
+        length: u32,
+        phase: Phase,
+    ) -> Result {
         if self.profile.kind == ShaderKind::Domain {
             if self.program.attributes.input_vertices != 0 {
                 return self.fail(3658, "a function takes one OutputPatch");
@@ -69,9 +93,17 @@ impl Lowerer<'_> {
             return self.bind_vertices(id, wires);
         }
         if phase != Phase::PatchConstants {
-            return self.fail(3658, "only a domain shader or a patch constant function takes an OutputPatch");
+            return self.fail(
+                3658,
+                "only a domain shader or a patch constant function takes an OutputPatch",
+            );
         }
-        if (Some(point), length) != (self.varyings.control_points.output, self.program.attributes.output_vertices) {
+        if (Some(point), length)
+            != (
+                self.varyings.control_points.output,
+                self.program.attributes.output_vertices,
+            )
+        {
             return self
                 .fail(3659, "the OutputPatch has to have the type and number of the control points that are made");
         }
@@ -85,7 +117,11 @@ impl Lowerer<'_> {
         }
         self.module[id].report_notes(self.diagnostics)?;
         let function = self.root(id, Phase::PatchConstants, None)?;
-        self.program.patch_phases.push(PatchPhase { function, joins: false, instances: 1 });
+        self.program.patch_phases.push(PatchPhase {
+            function,
+            joins: false,
+            instances: 1,
+        });
         self.program.attributes.input_vertices = self.program.attributes.input_vertices.max(1);
         self.check_tessellation_factors(self.module[id].span)
     }
@@ -93,11 +129,16 @@ impl Lowerer<'_> {
     /// A hull shader that returns nothing hands on its input, unless it asks for no control points.
     fn pass_control_points(&mut self, main: &Function) -> Result {
         let wanted = self.program.attributes.output_vertices;
-        let Some((point, count, _)) =
-            self.varyings.control_points.input.filter(|input| wanted == 0 || wanted == input.1)
+        let Some((point, count, _)) = self
+            .varyings
+            .control_points
+            .input
+            .filter(|input| wanted == 0 || wanted == input.1)
         else {
-            let message =
-                format!("'{}' returns nothing, so it needs an InputPatch of the control points to pass on", main.name);
+            let message = format!(
+                "'{}' returns nothing, so it needs an InputPatch of the control points to pass on",
+                main.name
+            );
             return self.fail_at(main.span, 3680, message);
         };
         self.program.attributes.output_vertices = count;
@@ -108,10 +149,20 @@ impl Lowerer<'_> {
         let points = &mut self.varyings.control_points;
         points.output = Some(point);
         points.output_wires = std::mem::take(&mut points.input_wires);
-        let inputs =
-            self.program.elements.iter().filter(|(_, input)| input.port == Port::Input && input.register.is_some());
-        let outputs: Vec<_> = inputs.map(|(_, input)| Element { port: Port::Output, ..input.clone() }).collect();
-        outputs.into_iter().for_each(|output| _ = self.program.elements.alloc(output));
+        let inputs = self
+            .program
+            .elements
+            .iter()
+            .filter(|(_, input)| input.port == Port::Input && input.register.is_some());
+        let outputs: Vec<_> = inputs
+            .map(|(_, input)| Element {
+                port: Port::Output,
+                ..input.clone()
+            })
+            .collect();
+        outputs
+            .into_iter()
+            .for_each(|output| _ = self.program.elements.alloc(output));
         Ok(())
     }
 
@@ -123,16 +174,40 @@ impl Lowerer<'_> {
             Domain::Triangle => [(TriangleEdgeFactor, 3), (TriangleInsideFactor, 1)],
             _ => [(LineDensityFactor, 1), (LineDetailFactor, 1)],
         };
-        let given = |value| self.program.elements.iter().filter(|(_, element)| element.system_value == value).count();
-        if wanted.into_iter().any(|(value, count)| given(value) != count) {
-            return self.fail_at(span, 3502, "the patch constants lack some of the domain's tessellation factors");
+        let given = |value| {
+            self.program
+                .elements
+                .iter()
+                .filter(|(_, element)| element.system_value == value)
+                .count()
+        };
+        if wanted
+            .into_iter()
+            .any(|(value, count)| given(value) != count)
+        {
+            return self.fail_at(
+                span,
+                3502,
+                "the patch constants lack some of the domain's tessellation factors",
+            );
         }
-        let elements =
-            || self.program.elements.iter().map(|(_, element)| element).filter(|it| it.port == Port::PatchConstant);
+        let elements = || {
+            self.program
+                .elements
+                .iter()
+                .map(|(_, element)| element)
+                .filter(|it| it.port == Port::PatchConstant)
+        };
         for name in ["SV_TessFactor", "SV_InsideTessFactor"] {
-            let indices = elements().filter(|it| it.semantic.eq_ignore_ascii_case(name)).map(|it| it.index);
+            let indices = elements()
+                .filter(|it| it.semantic.eq_ignore_ascii_case(name))
+                .map(|it| it.index);
             if self.profile.kind == ShaderKind::Hull && !indices.is_sorted() {
-                return self.fail_at(span, 3685, format!("the elements of '{name}' have to be declared in order"));
+                return self.fail_at(
+                    span,
+                    3685,
+                    format!("the elements of '{name}' have to be declared in order"),
+                );
             }
         }
         Ok(())

@@ -50,19 +50,40 @@ pub(in crate::lower) struct Varyings {
 
 /// The type of an element's lanes. Fields of other types that share the element pass their bits.
 fn lane_type(element: &Element) -> vsir::Type {
-    if element.component_type == ComponentType::Float { vsir::Type::Float } else { vsir::Type::Int }
+    if element.component_type == ComponentType::Float {
+        vsir::Type::Float
+    } else {
+        vsir::Type::Int
+    }
 }
 
 impl Lowerer<'_> {
     /// Declares the inputs of a parameter that has a value of type `vertex` for each vertex or control point.
-    pub(super) fn declare_vertices(&mut self, id: VariableId, vertex: TypeId) -> Result<Vec<Option<Wire>>> {
+    pub(super) fn declare_vertices(
+        &mut self,
+        id: VariableId,
+        vertex: TypeId,
+    ) -> Result<Vec<Option<Wire>>> {
         let parameter = &self.module[id];
-        let source = Source { ty: vertex, ..Source::of(parameter) };
-        let site = Site { per_vertex: true, ..Site::of(Port::Input) };
+        let source = Source {
+            ty: vertex,
+            ..Source::of(parameter)
+        };
+        let site = Site {
+            per_vertex: true,
+            ..Site::of(Port::Input)
+        };
         let mut wires = Vec::new();
         match self.module.ty(parameter.ty) {
             // A semantic on a patch says nothing of its control points.
-            Type::Object(_) => self.declare_varying(Source { semantic: None, ..source }, site, &mut wires)?,
+            Type::Object(_) => self.declare_varying(
+                Source {
+                    semantic: None,
+                    ..source
+                },
+                site,
+                &mut wires,
+            )?,
             _ => self.declare_primitive(source, site, &mut wires)?,
         }
         Ok(wires)
@@ -88,18 +109,38 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn read_wire(&mut self, wire: Option<Wire>, vertex: Value) -> Value {
-        let Some(Wire { element: id, lane, scalar, is_signed_face }) = wire else {
+        let Some(Wire {
+            element: id,
+            lane,
+            scalar,
+            is_signed_face,
+        }) = wire
+        else {
             return self.b.undef(vsir::Type::Handle);
         };
         let (element, legacy) = (&self.program.elements[id], self.profile.is_d3d9());
-        let ty = if legacy { vsir::Type::Float } else { lane_type(element) };
-        let vertex = if element.register.is_some() { vertex } else { Value::NONE };
-        let value = self.b.emit(Op::Input(id), ty, element.lanes.into(), &[vertex])[usize::from(lane)];
+        let ty = if legacy {
+            vsir::Type::Float
+        } else {
+            lane_type(element)
+        };
+        let vertex = if element.register.is_some() {
+            vertex
+        } else {
+            Value::NONE
+        };
+        let value = self
+            .b
+            .emit(Op::Input(id), ty, element.lanes.into(), &[vertex])[usize::from(lane)];
         if legacy {
             return self.read_legacy(value, scalar);
         }
         if is_signed_face {
-            let args = [self.b.bitcast(value, vsir::Type::Bool), self.b.float(1.0), self.b.float(-1.0)];
+            let args = [
+                self.b.bitcast(value, vsir::Type::Bool),
+                self.b.float(1.0),
+                self.b.float(-1.0),
+            ];
             let sign = self.b.alu(Alu::Select, &args);
             return self.read_legacy(sign, scalar);
         }
@@ -125,30 +166,49 @@ impl Lowerer<'_> {
     pub(super) fn write_wires(&mut self, wires: &[Option<Wire>], lanes: &[Value]) {
         let mut writes = smallvec::SmallVec::<[(ElementId, [Value; 4]); 8]>::new();
         for (wire, &value) in wires.iter().zip(lanes) {
-            let Some(Wire { element, lane, scalar, .. }) = *wire else { continue };
+            let Some(Wire {
+                element,
+                lane,
+                scalar,
+                ..
+            }) = *wire
+            else {
+                continue;
+            };
             let value = match self.profile.is_d3d9() {
                 true => self.convert_all(&[value], scalar, Scalar::Float)[0],
                 false => {
                     let word = self.word_from_shader(value).unwrap_or(value);
-                    self.b.bitcast(word, lane_type(&self.program.elements[element]))
+                    self.b
+                        .bitcast(word, lane_type(&self.program.elements[element]))
                 }
             };
             let is_factor = self.program.elements[element].port == Port::PatchConstant
                 && self.program.elements[element].system_value != SystemValue::None;
-            let value = match self.program.attributes.max_tessellation_factor.filter(|_| is_factor) {
+            let value = match self
+                .program
+                .attributes
+                .max_tessellation_factor
+                .filter(|_| is_factor)
+            {
                 Some(most) => {
                     let most = self.b.float(most);
                     self.b.alu(Alu::FMin, &[value, most])
                 }
                 None => value,
             };
-            let position = writes.iter().rposition(|write| write.0 == element).unwrap_or_else(|| {
-                writes.push((element, [Value::NONE; 4]));
-                writes.len() - 1
-            });
+            let position = writes
+                .iter()
+                .rposition(|write| write.0 == element)
+                .unwrap_or_else(|| {
+                    writes.push((element, [Value::NONE; 4]));
+                    writes.len() - 1
+                });
             writes[position].1[usize::from(lane)] = value;
         }
-        writes.into_iter().for_each(|(element, args)| self.b.effect(Op::Output(element), &args));
+        writes
+            .into_iter()
+            .for_each(|(element, args)| self.b.effect(Op::Output(element), &args));
     }
 
     /// Writes the result and the output parameters, whose values are `lanes`.
@@ -161,7 +221,8 @@ impl Lowerer<'_> {
         if exit.planes.is_empty() {
             return Ok(());
         }
-        let is_position = |wire: &Wire| self.program.elements[wire.element].system_value == SystemValue::Position;
+        let is_position =
+            |wire: &Wire| self.program.elements[wire.element].system_value == SystemValue::Position;
         let position: Lanes = exit
             .wires
             .iter()
@@ -185,8 +246,11 @@ impl Lowerer<'_> {
     /// Adds the outputs for the `clipplanes` attribute.
     pub(super) fn declare_clip_planes(&mut self, function: &Function, exit: &mut Exit) -> Result {
         const MOST_PLANES: usize = 6;
-        let applies = !self.profile.is_d3d9() && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Domain);
-        let Some(attribute) = function.attribute("clipplanes").filter(|_| applies) else { return Ok(()) };
+        let applies = !self.profile.is_d3d9()
+            && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Domain);
+        let Some(attribute) = function.attribute("clipplanes").filter(|_| applies) else {
+            return Ok(());
+        };
         let is_plane = |&plane: &ExprId| {
             let ty = self.module[plane].ty;
             self.module.components(ty) == 4
@@ -201,8 +265,15 @@ impl Lowerer<'_> {
                 format!("'clipplanes' takes up to {MOST_PLANES} float4 uniforms"),
             );
         }
-        let is_distance = |it: &Element| it.port == Port::Output && it.system_value == SystemValue::ClipDistance;
-        if !attribute.arguments.is_empty() && self.program.elements.iter().any(|(_, element)| is_distance(element)) {
+        let is_distance =
+            |it: &Element| it.port == Port::Output && it.system_value == SystemValue::ClipDistance;
+        if !attribute.arguments.is_empty()
+            && self
+                .program
+                .elements
+                .iter()
+                .any(|(_, element)| is_distance(element))
+        {
             return self.fail_at(
                 attribute.span,
                 3536,
@@ -210,7 +281,10 @@ impl Lowerer<'_> {
             );
         }
         for (index, planes) in attribute.arguments.chunks(4).enumerate() {
-            let semantic = Semantic { text: format!("SV_ClipDistance{index}").into(), span: attribute.span };
+            let semantic = Semantic {
+                text: format!("SV_ClipDistance{index}").into(),
+                span: attribute.span,
+            };
             let source = Source {
                 name: &attribute.name,
                 ty: TypeId::vector(Scalar::Float, planes.len() as u8),

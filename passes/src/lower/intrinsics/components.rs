@@ -18,7 +18,12 @@ const ARC_TANGENT: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5,
 const EXPONENT: u32 = 0x7f80_0000;
 
 impl Lowerer<'_> {
-    pub(super) fn each_component(&mut self, intrinsic: Intrinsic, scalar: Scalar, inputs: &[Lanes]) -> Result<Lanes> {
+    pub(super) fn each_component(
+        &mut self,
+        intrinsic: Intrinsic,
+        scalar: Scalar,
+        inputs: &[Lanes],
+    ) -> Result<Lanes> {
         use Intrinsic::*;
         let (count, is_legacy) = (inputs[0].len(), self.profile.is_d3d9());
         match intrinsic {
@@ -32,17 +37,22 @@ impl Lowerer<'_> {
         let slots = count.min(4) * if is_vs_1_1 { 10 } else { 1 };
         let mut results = Lanes::new();
         for lane in 0..count {
-            let operands = std::array::from_fn(|at| inputs.get(at).map_or(Value::NONE, |input| input[lane]));
+            let operands =
+                std::array::from_fn(|at| inputs.get(at).map_or(Value::NONE, |input| input[lane]));
             let b = &mut self.b;
             let result = match intrinsic {
                 Pow => Some(power(b, operands[0], operands[1], slots)),
                 IsNan | IsInf | IsFinite => Some(classify(b, intrinsic, operands[0], is_legacy)),
-                _ => of_numbers(b, intrinsic, scalar, operands).or_else(|| of_floats(b, intrinsic, operands)),
+                _ => of_numbers(b, intrinsic, scalar, operands)
+                    .or_else(|| of_floats(b, intrinsic, operands)),
             };
             match result {
                 Some(result) => results.push(result),
                 None => {
-                    return self.fail(NOT_IN_PROFILE, format!("{} does not have '{}'", self.profile, intrinsic.name()));
+                    return self.fail(
+                        NOT_IN_PROFILE,
+                        format!("{} does not have '{}'", self.profile, intrinsic.name()),
+                    );
                 }
             }
         }
@@ -51,10 +61,17 @@ impl Lowerer<'_> {
 }
 
 /// The functions that take integers, and perhaps floats too.
-fn of_numbers(b: &mut Builder, intrinsic: Intrinsic, scalar: Scalar, [x, y, z]: [Value; 3]) -> Option<Value> {
+fn of_numbers(
+    b: &mut Builder,
+    intrinsic: Intrinsic,
+    scalar: Scalar,
+    [x, y, z]: [Value; 3],
+) -> Option<Value> {
     use Intrinsic::*;
-    let (min, max) =
-        (by_kind(scalar, Alu::FMin, Alu::IMin, Alu::UMin), by_kind(scalar, Alu::FMax, Alu::IMax, Alu::UMax));
+    let (min, max) = (
+        by_kind(scalar, Alu::FMin, Alu::IMin, Alu::UMin),
+        by_kind(scalar, Alu::FMax, Alu::IMax, Alu::UMax),
+    );
     Some(match intrinsic {
         Abs if scalar.is_float() => formula!(b, (FAbs x)),
         Abs if scalar.is_unsigned() => x,
@@ -67,7 +84,10 @@ fn of_numbers(b: &mut Builder, intrinsic: Intrinsic, scalar: Scalar, [x, y, z]: 
         }
         Mad => b.alu(by_kind(scalar, Alu::FMad, Alu::IMad, Alu::IMad), &[x, y, z]),
         Sign => {
-            let (less, zero) = (by_kind(scalar, Alu::FLt, Alu::ILt, Alu::ULt), b.constant(b.function().ty(x), 0));
+            let (less, zero) = (
+                by_kind(scalar, Alu::FLt, Alu::ILt, Alu::ULt),
+                b.constant(b.function().ty(x), 0),
+            );
             let (above, below) = (b.alu(less, &[zero, x]), b.alu(less, &[x, zero]));
             sign(b, above, below)
         }
@@ -76,7 +96,14 @@ fn of_numbers(b: &mut Builder, intrinsic: Intrinsic, scalar: Scalar, [x, y, z]: 
         FirstBitLow => formula!(b, (FirstBitLow x)),
         // The machine counts from the top. All ones, for no bit, has to stay.
         FirstBitHigh => {
-            let found = b.alu(if scalar.is_unsigned() { Alu::FirstBitHigh } else { Alu::FirstBitSigned }, &[x]);
+            let found = b.alu(
+                if scalar.is_unsigned() {
+                    Alu::FirstBitHigh
+                } else {
+                    Alu::FirstBitSigned
+                },
+                &[x],
+            );
             formula!(b, (IMax (Xor found {31}) {u32::MAX}))
         }
         F16ToF32 => formula!(b, (F16ToF32 x)),
@@ -108,7 +135,10 @@ fn of_floats(b: &mut Builder, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Op
         Cos => formula!(b, (Cos x)),
         Cosh | Sinh | Tanh => {
             let scaled = formula!(b, (FMul x [LOG2_E]));
-            let (rising, falling) = (formula!(b, (Exp2 scaled)), formula!(b, (Exp2 (FNeg scaled))));
+            let (rising, falling) = (
+                formula!(b, (Exp2 scaled)),
+                formula!(b, (Exp2 (FNeg scaled))),
+            );
             match intrinsic {
                 Cosh => formula!(b, (FMul (FAdd rising falling) [0.5])),
                 Sinh => formula!(b, (FMul (FAdd rising (FNeg falling)) [0.5])),
@@ -161,7 +191,9 @@ fn of_floats(b: &mut Builder, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Op
 
 fn polynomial(b: &mut Builder, x: Value, coefficients: &[f32]) -> Value {
     let first = b.float(coefficients[0]);
-    coefficients[1..].iter().fold(first, |sum, &next| formula!(b, (FAdd (FMul sum x) [next])))
+    coefficients[1..]
+        .iter()
+        .fold(first, |sum, &next| formula!(b, (FAdd (FMul sum x) [next])))
 }
 
 fn arc_cosine(b: &mut Builder, x: Value) -> Value {
@@ -185,10 +217,18 @@ fn arc_tangent(b: &mut Builder, y: Value, x: Value) -> Value {
 /// Small whole exponents multiply, so a negative base gives no NaN. Shaders rely on FXC doing that wherever it costs
 /// no more than the logarithms and the exponentials, which each take `slots` for the whole vector.
 pub(super) fn power(b: &mut Builder, base: Value, exponent: Value, slots: usize) -> Value {
-    let known = b.function().constant(exponent).map(f32::from_bits).filter(|known| known.fract() == 0.0);
+    let known = b
+        .function()
+        .constant(exponent)
+        .map(f32::from_bits)
+        .filter(|known| known.fract() == 0.0);
     let times = known.map_or(0, |known| known.abs() as u32);
     if times == 0 || (times.ilog2() + times.count_ones() - 1) as usize > 2 * slots + 1 {
-        return if known == Some(0.0) { b.float(1.0) } else { formula!(b, (Exp2 (FMul (Log2 base) exponent))) };
+        return if known == Some(0.0) {
+            b.float(1.0)
+        } else {
+            formula!(b, (Exp2 (FMul (Log2 base) exponent)))
+        };
     }
     let mut product = base;
     for bit in (0..times.ilog2()).rev() {
@@ -197,7 +237,11 @@ pub(super) fn power(b: &mut Builder, base: Value, exponent: Value, slots: usize)
             product = formula!(b, (FMul product base));
         }
     }
-    if known.is_some_and(f32::is_sign_negative) { formula!(b, (FDiv [1.0] product)) } else { product }
+    if known.is_some_and(f32::is_sign_negative) {
+        formula!(b, (FDiv [1.0] product))
+    } else {
+        product
+    }
 }
 
 /// Direct3D 9 cannot look at bits, and has no NaN.
@@ -212,11 +256,19 @@ fn classify(b: &mut Builder, intrinsic: Intrinsic, x: Value, is_legacy: bool) ->
 }
 
 /// The two results of `sincos`, `modf`, `frexp` or `asuint` for one component.
-pub(super) fn parts(b: &mut Builder, intrinsic: Intrinsic, component: &[Value], is_legacy: bool) -> (Value, Value) {
+pub(super) fn parts(
+    b: &mut Builder,
+    intrinsic: Intrinsic,
+    component: &[Value],
+    is_legacy: bool,
+) -> (Value, Value) {
     let x = component[0];
     match intrinsic {
         Intrinsic::SinCos => (formula!(b, (Sin x)), formula!(b, (Cos x))),
-        Intrinsic::Modf => (formula!(b, (FAdd x (FNeg (Trunc x)))), formula!(b, (Trunc x))),
+        Intrinsic::Modf => (
+            formula!(b, (FAdd x (FNeg (Trunc x)))),
+            formula!(b, (Trunc x)),
+        ),
         Intrinsic::Frexp if is_legacy => {
             let exponent = formula!(b, (Ceil (Log2 (Select (FEq x [0.0]) [1.0] (FAbs x)))));
             (formula!(b, (FMul x (Exp2 (FNeg exponent)))), exponent)
@@ -224,9 +276,14 @@ pub(super) fn parts(b: &mut Builder, intrinsic: Intrinsic, component: &[Value], 
         // As in FXC, the mantissa has no sign.
         Intrinsic::Frexp => {
             let (bits, nonzero) = (b.bitcast(x, Type::Int), formula!(b, (FNe x [0.0])));
-            let mantissa = formula!(b, (Select nonzero (Or (And bits {0x007f_ffff}) {0.5f32.to_bits()}) {0}));
-            let exponent = formula!(b, (IAdd (UShr (And bits {EXPONENT}) {23}) {126u32.wrapping_neg()}));
-            (b.bitcast(mantissa, Type::Float), formula!(b, (Select nonzero (IToF exponent) [0.0])))
+            let mantissa =
+                formula!(b, (Select nonzero (Or (And bits {0x007f_ffff}) {0.5f32.to_bits()}) {0}));
+            let exponent =
+                formula!(b, (IAdd (UShr (And bits {EXPONENT}) {23}) {126u32.wrapping_neg()}));
+            (
+                b.bitcast(mantissa, Type::Float),
+                formula!(b, (Select nonzero (IToF exponent) [0.0])),
+            )
         }
         _ => (x, component[1]),
     }

@@ -20,5 +20,12 @@ pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) 
             return Lanes::from_elem(emit(LegacyOp::Noise, &position), 1);
         }
     };
-    (0..inputs[0].len()).map(|lane| emit(op, &inputs.iter().map(|input| input[lane]).collect::<Values>())).collect()
+    (0..inputs[0].len())
+        .map(|lane| {
+            emit(
+                op,
+                &inputs.iter().map(|input| input[lane]).collect::<Values>(),
+            )
+        })
+        .collect()
 }

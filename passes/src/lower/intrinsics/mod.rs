@@ -60,34 +60,59 @@ fn add_with_carry(b: &mut Builder, x: &[Value], y: &[Value]) -> [Value; 2] {
 
 impl Lowerer<'_> {
     pub(super) fn inputs(&mut self, arguments: &[ExprId]) -> Result<Inputs> {
-        arguments.iter().map(|&argument| self.value(argument)).collect()
+        arguments
+            .iter()
+            .map(|&argument| self.value(argument))
+            .collect()
     }
 
     #[inline(never)]
-    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[ExprId], call: &Expr) -> Result<Lanes> {
+    pub(super) fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        arguments: &[ExprId],
+        call: &Expr,
+    ) -> Result<Lanes> {
         if let Some(op) = atomic_op(intrinsic) {
-            return self.interlocked(op, arguments, call.span).map(|()| Lanes::new());
+            return self
+                .interlocked(op, arguments, call.span)
+                .map(|()| Lanes::new());
         }
         if matches!(intrinsic, Intrinsic::Printf | Intrinsic::Errorf) {
-            return self.message(intrinsic, arguments, call.span).map(|()| Lanes::new());
+            return self
+                .message(intrinsic, arguments, call.span)
+                .map(|()| Lanes::new());
         }
         let (sources, places) = arguments.split_at(input_count(intrinsic, arguments.len()));
         let inputs = self.inputs(sources)?;
         self.b.span = call.span;
-        let types: [TypeId; 2] =
-            std::array::from_fn(|at| sources.get(at).map_or(TypeId::VOID, |&id| self.module[id].ty));
+        let types: [TypeId; 2] = std::array::from_fn(|at| {
+            sources
+                .get(at)
+                .map_or(TypeId::VOID, |&id| self.module[id].ty)
+        });
         if tessellation::processes_factors(intrinsic) {
-            return self.process_factors(intrinsic, &inputs, places).map(|()| Lanes::new());
+            return self
+                .process_factors(intrinsic, &inputs, places)
+                .map(|()| Lanes::new());
         }
         if !places.is_empty() {
             return self.split(intrinsic, &inputs[0], types[0], places);
         }
-        self.computing_in(scalar_of(types[0]), |this| this.apply(intrinsic, &inputs, types, call.ty))
+        self.computing_in(scalar_of(types[0]), |this| {
+            this.apply(intrinsic, &inputs, types, call.ty)
+        })
     }
 
     /// A function with no output arguments. `types` are those of its first two inputs.
     #[inline(never)]
-    fn apply(&mut self, intrinsic: Intrinsic, inputs: &[Lanes], types: [TypeId; 2], result: TypeId) -> Result<Lanes> {
+    fn apply(
+        &mut self,
+        intrinsic: Intrinsic,
+        inputs: &[Lanes],
+        types: [TypeId; 2],
+        result: TypeId,
+    ) -> Result<Lanes> {
         use Intrinsic::*;
         let scalar = scalar_of(types[0]);
         if let Some(texel) = self.legacy_sample(intrinsic, inputs)? {
@@ -97,21 +122,41 @@ impl Lowerer<'_> {
             return Ok(Lanes::new());
         }
         Ok(match intrinsic {
-            All | Any => {
-                Lanes::from_elem(reduce(&mut self.b, if intrinsic == All { Alu::And } else { Alu::Or }, &inputs[0]), 1)
-            }
+            All | Any => Lanes::from_elem(
+                reduce(
+                    &mut self.b,
+                    if intrinsic == All { Alu::And } else { Alu::Or },
+                    &inputs[0],
+                ),
+                1,
+            ),
             AsFloat | AsInt | AsUint | AsDouble => {
-                self.require(!self.profile.is_d3d9() || types[0] == result, 3543, intrinsic.name())?;
+                self.require(
+                    !self.profile.is_d3d9() || types[0] == result,
+                    3543,
+                    intrinsic.name(),
+                )?;
                 match inputs {
-                    [low, high] => low.iter().zip(high).flat_map(|(&low, &high)| [low, high]).collect(),
-                    _ => inputs[0].iter().map(|&lane| self.b.bitcast(lane, lane_type(scalar_of(result)))).collect(),
+                    [low, high] => low
+                        .iter()
+                        .zip(high)
+                        .flat_map(|(&low, &high)| [low, high])
+                        .collect(),
+                    _ => inputs[0]
+                        .iter()
+                        .map(|&lane| self.b.bitcast(lane, lane_type(scalar_of(result))))
+                        .collect(),
                 }
             }
             NonUniformResourceIndex => inputs[0].clone(),
-            CheckAccessFullyMapped => Lanes::from_elem(self.b.bitcast(inputs[0][0], vsir::Type::Bool), 1),
-            GetRenderTargetSampleCount => {
-                Lanes::from_elem(self.b.emit(Op::SampleCount, vsir::Type::Int, 1, &[Value::NONE])[0], 1)
+            CheckAccessFullyMapped => {
+                Lanes::from_elem(self.b.bitcast(inputs[0][0], vsir::Type::Bool), 1)
             }
+            GetRenderTargetSampleCount => Lanes::from_elem(
+                self.b
+                    .emit(Op::SampleCount, vsir::Type::Int, 1, &[Value::NONE])[0],
+                1,
+            ),
             GetRenderTargetSamplePosition => self.sample_position(Value::NONE, inputs[0][0]),
             _ if evaluates_input(intrinsic) => self.evaluate_input(intrinsic, inputs)?,
             Noise | Asin | Acos | Atan | Atan2
@@ -123,7 +168,9 @@ impl Lowerer<'_> {
             AddUint64 => {
                 self.require(self.profile.major >= 5, 3535, intrinsic.name())?;
                 let pairs = inputs[0].chunks(2).zip(inputs[1].chunks(2));
-                pairs.flat_map(|(x, y)| add_with_carry(&mut self.b, x, y)).collect()
+                pairs
+                    .flat_map(|(x, y)| add_with_carry(&mut self.b, x, y))
+                    .collect()
             }
             Msad4 => self.masked_differences(inputs)?,
             Mul => self.product(inputs, types)?,
@@ -131,7 +178,8 @@ impl Lowerer<'_> {
             Transpose => geometry::transposed(&inputs[0], types[0]),
             Dst => self.distance_vector(scalar, inputs)?,
             ColorToUbyte4
-                if self.profile.is_d3d9() && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel) =>
+                if self.profile.is_d3d9()
+                    && matches!(self.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel) =>
             {
                 geometry::whole_bytes(&mut self.b, &inputs[0])
             }
@@ -146,13 +194,23 @@ impl Lowerer<'_> {
 
     /// The functions that take a value apart.
     #[inline(never)]
-    fn split(&mut self, intrinsic: Intrinsic, lanes: &[Value], ty: TypeId, places: &[ExprId]) -> Result<Lanes> {
+    fn split(
+        &mut self,
+        intrinsic: Intrinsic,
+        lanes: &[Value],
+        ty: TypeId,
+        places: &[ExprId],
+    ) -> Result<Lanes> {
         let (scalar, is_legacy) = (scalar_of(ty), self.profile.is_d3d9());
         let (first, second): (Lanes, Lanes) = self.computing_in(scalar, |this| {
             let parts = |component| components::parts(&mut this.b, intrinsic, component, is_legacy);
             lanes.chunks(width(scalar)).map(parts).unzip()
         });
-        let ty = if intrinsic == Intrinsic::AsUint { ty.with_scalar(Scalar::Uint) } else { ty };
+        let ty = if intrinsic == Intrinsic::AsUint {
+            ty.with_scalar(Scalar::Uint)
+        } else {
+            ty
+        };
         if let [only] = *places {
             return self.output(only, &second, ty).map(|()| first);
         }
@@ -184,7 +242,15 @@ impl Lowerer<'_> {
                 let sign = |(above, below)| components::sign(&mut self.b, above, below);
                 return Ok(above.into_iter().zip(below).map(sign).collect());
             }
-            _ => return self.fail(3684, format!("'{}' does not take doubles: cast them to float", intrinsic.name())),
+            _ => {
+                return self.fail(
+                    3684,
+                    format!(
+                        "'{}' does not take doubles: cast them to float",
+                        intrinsic.name()
+                    ),
+                );
+            }
         };
         Ok(self.double_lanes(op, &operands))
     }
@@ -196,7 +262,11 @@ impl Lowerer<'_> {
         let compare = |(byte, &sum): (u32, &Value)| {
             let (dropped, kept) = (b.int(8 * byte), b.int(32 - 8 * byte));
             let shifted = b.alu(Alu::UShr, &[low, dropped]);
-            let window = if byte == 0 { low } else { b.alu(Alu::BitInsert, &[dropped, kept, high, shifted]) };
+            let window = if byte == 0 {
+                low
+            } else {
+                b.alu(Alu::BitInsert, &[dropped, kept, high, shifted])
+            };
             b.alu(Alu::Msad, &[inputs[0][0], window, sum])
         };
         Ok((0..).zip(&inputs[2]).map(compare).collect())

@@ -16,8 +16,17 @@ pub(super) fn processes_factors(intrinsic: Intrinsic) -> bool {
 
 impl Lowerer<'_> {
     #[inline(never)]
-    pub(super) fn process_factors(&mut self, intrinsic: Intrinsic, inputs: &[Lanes], places: &[ExprId]) -> Result {
-        self.require(self.profile.kind == ShaderKind::Hull, NOT_IN_PROFILE, intrinsic.name())?;
+    pub(super) fn process_factors(
+        &mut self,
+        intrinsic: Intrinsic,
+        inputs: &[Lanes],
+        places: &[ExprId],
+    ) -> Result {
+        self.require(
+            self.profile.kind == ShaderKind::Hull,
+            NOT_IN_PROFILE,
+            intrinsic.name(),
+        )?;
         let (b, partitioning) = (&mut self.b, self.program.attributes.partitioning);
         let finish = |b: &mut Builder, raw: &[Value]| -> Lanes {
             let factor = |&raw| {
@@ -31,12 +40,19 @@ impl Lowerer<'_> {
         } else {
             let mut inside = inside_factors(b, intrinsic, &inputs[0], &inputs[1], partitioning);
             inside.resize(inputs[0].len() - 2, inside[0]);
-            let rounded = inside.iter().map(|&factor| round(b, factor, partitioning)).collect();
+            let rounded = inside
+                .iter()
+                .map(|&factor| round(b, factor, partitioning))
+                .collect();
             vec![finish(b, &inputs[0]), rounded, inside]
         };
         let mut outputs = places.iter().zip(results);
         outputs.try_for_each(|(&place, lanes)| {
-            self.output(place, &lanes, TypeId::vector(Scalar::Float, lanes.len() as u8))
+            self.output(
+                place,
+                &lanes,
+                TypeId::vector(Scalar::Float, lanes.len() as u8),
+            )
         })
     }
 }
@@ -73,8 +89,12 @@ fn inside_factors(
     let is_odd = partitioning == Partitioning::FractionalOdd;
     let mut factors = Lanes::new();
     for (axis, &scale) in scales.iter().enumerate() {
-        let own: Lanes =
-            edges.iter().skip(axis).step_by(scales.len()).map(|&edge| formula!(b, (FMax edge [1.0]))).collect();
+        let own: Lanes = edges
+            .iter()
+            .skip(axis)
+            .step_by(scales.len())
+            .map(|&edge| formula!(b, (FMax edge [1.0])))
+            .collect();
         let (sum, share) = (reduce(b, Alu::FAdd, &own), (own.len() as f32).recip());
         let average = formula!(b, (FMul sum [share]));
         let (combined, outer) = match intrinsic.name() {
@@ -84,11 +104,17 @@ fn inside_factors(
         };
         let scaled = formula!(b, (FMul (Saturate scale) combined));
         let factor = clamp(b, scaled, partitioning);
-        factors.push(if is_odd { at_least_a_ring(b, factor, outer) } else { factor });
+        factors.push(if is_odd {
+            at_least_a_ring(b, factor, outer)
+        } else {
+            factor
+        });
     }
     if is_odd && factors.len() > 1 {
         let largest = reduce(b, Alu::FMax, &factors);
-        factors.iter_mut().for_each(|factor| *factor = at_least_a_ring(b, *factor, largest));
+        factors
+            .iter_mut()
+            .for_each(|factor| *factor = at_least_a_ring(b, *factor, largest));
     }
     factors
 }

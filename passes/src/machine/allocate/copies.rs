@@ -23,8 +23,16 @@ struct Copy {
 
 type Move = SmallVec<[Copy; 4]>;
 
-pub(super) fn write_copies(function: &mut Function, elements: &Arena<Element, ElementId>, gathered: Vec<Gathered>) {
-    let renamed = if gathered.is_empty() { Vec::new() } else { vec![Value::NONE; function.value_count()] };
+pub(super) fn write_copies(
+    function: &mut Function,
+    elements: &Arena<Element, ElementId>,
+    gathered: Vec<Gathered>,
+) {
+    let renamed = if gathered.is_empty() {
+        Vec::new()
+    } else {
+        vec![Value::NONE; function.value_count()]
+    };
     let mut gathered = gathered.into_iter().peekable();
     let scratch = function.temps;
     let mut writer = Writer {
@@ -53,8 +61,15 @@ pub(super) fn write_copies(function: &mut Function, elements: &Arena<Element, El
             writer.flush();
             writer.span = writer.function[id].span;
             while let Some(Gathered { copy, .. }) = gathered.next_if(|next| next.user == id) {
-                let (source, home) = (writer.function.args(copy)[0], writer.function.home(copy.lane(0)));
-                writer.add(Copy { source, home, reader: Reader::Users(copy.lane(0)) });
+                let (source, home) = (
+                    writer.function.args(copy)[0],
+                    writer.function.home(copy.lane(0)),
+                );
+                writer.add(Copy {
+                    source,
+                    home,
+                    reader: Reader::Users(copy.lane(0)),
+                });
             }
             writer.flush();
             writer.insts.push(id);
@@ -89,26 +104,43 @@ impl Writer<'_> {
     fn add_output(&mut self, id: InstId, element: ElementId) {
         self.span = self.function[id].span;
         for lane in 0..self.function.args(id).len() {
-            let (source, home) = (self.function.args(id)[lane], Home::Output { element, lane: lane as u8 });
+            let (source, home) = (
+                self.function.args(id)[lane],
+                Home::Output {
+                    element,
+                    lane: lane as u8,
+                },
+            );
             if matters(self.function, source) {
                 if self.moves.iter().flatten().any(|copy| copy.home == home) {
                     self.flush();
                 }
-                self.add(Copy { source, home, reader: Reader::Nobody });
+                self.add(Copy {
+                    source,
+                    home,
+                    reader: Reader::Nobody,
+                });
             }
         }
     }
 
     fn add_jump(&mut self) {
-        let Some(target) = self.function[self.block].end.receiver() else { return };
+        let Some(target) = self.function[self.block].end.receiver() else {
+            return;
+        };
         self.span = self.function[self.block].span;
         for position in 0..self.function[target].params.len() {
             let (source, home) = (
                 self.function[self.block].end.args()[position],
-                self.function.home(self.function[target].params[position].lane(0)),
+                self.function
+                    .home(self.function[target].params[position].lane(0)),
             );
             if matters(self.function, source) && self.function.home(source) != home {
-                self.add(Copy { source, home, reader: Reader::Jump(position) });
+                self.add(Copy {
+                    source,
+                    home,
+                    reader: Reader::Jump(position),
+                });
             }
         }
     }
@@ -124,13 +156,21 @@ impl Writer<'_> {
             };
             same_target
                 && function[copy.source.inst()].precision == function[other.source.inst()].precision
-                && match (function.op(copy.source), register(function.home(copy.source))) {
+                && match (
+                    function.op(copy.source),
+                    register(function.home(copy.source)),
+                ) {
                     (Op::Const(_), _) => function.constant(other.source).is_some(),
                     (_, None) => function.same_place(copy.source, other.source),
                     (_, from) => from == register(function.home(other.source)),
                 }
         };
-        match self.moves.iter_mut().rev().take(MOST_SEARCHED).find(|copies| copies.len() < 4 && is_one_move(&copies[0]))
+        match self
+            .moves
+            .iter_mut()
+            .rev()
+            .take(MOST_SEARCHED)
+            .find(|copies| copies.len() < 4 && is_one_move(&copies[0]))
         {
             Some(copies) => copies.push(copy),
             None => self.moves.push(smallvec::smallvec![copy]),
@@ -146,8 +186,16 @@ impl Writer<'_> {
 
     fn write_moves(&mut self) {
         let (mut moves, mut spare) = (std::mem::take(&mut self.moves), self.scratch);
-        let copies = || moves.iter().enumerate().flat_map(|(at, copies)| copies.iter().map(move |copy| (at, copy)));
-        let (writes, reads) = (copies().map(|(at, it)| (at, it.home)), copies().map(|(at, it)| (at, it.source)));
+        let copies = || {
+            moves
+                .iter()
+                .enumerate()
+                .flat_map(|(at, copies)| copies.iter().map(move |copy| (at, copy)))
+        };
+        let (writes, reads) = (
+            copies().map(|(at, it)| (at, it.home)),
+            copies().map(|(at, it)| (at, it.source)),
+        );
         for turn in turns(self.function, moves.len(), writes, reads) {
             match turn {
                 Turn::Write(at) => _ = self.write(&moves[at]),
@@ -165,28 +213,43 @@ impl Writer<'_> {
     /// Saves the sources of `copies` in the register `spare`, and has them read it.
     fn set_aside(&mut self, copies: &mut [Copy], spare: u32) {
         let save = |(component, copy): (u8, &Copy)| Copy {
-            home: Home::Temp { register: spare, component },
+            home: Home::Temp {
+                register: spare,
+                component,
+            },
             reader: Reader::Nobody,
             ..*copy
         };
         let saves: Move = (0..).zip(&*copies).map(save).collect();
         let saved = self.write(&saves);
-        copies.iter_mut().zip(saved.lanes()).for_each(|(copy, lane)| copy.source = lane);
+        copies
+            .iter_mut()
+            .zip(saved.lanes())
+            .for_each(|(copy, lane)| copy.source = lane);
     }
 
     fn write(&mut self, copies: &[Copy]) -> InstId {
         let sources: SmallVec<[Value; 4]> = copies.iter().map(|copy| copy.source).collect();
-        let mut inst = Inst::new(Op::Alu(Alu::Mov), self.function.ty(sources[0]), copies.len(), self.span);
+        let mut inst = Inst::new(
+            Op::Alu(Alu::Mov),
+            self.function.ty(sources[0]),
+            copies.len(),
+            self.span,
+        );
         inst.precision = self.function[sources[0].inst()].precision;
         let id = self.function.add(inst, &sources);
         self.insts.push(id);
-        self.function.homes.resize(self.function.value_count(), Home::None);
+        self.function
+            .homes
+            .resize(self.function.value_count(), Home::None);
         for (copy, result) in copies.iter().zip(id.lanes()) {
             self.function.homes[result.index()] = copy.home;
             match copy.reader {
                 Reader::Nobody => {}
                 Reader::Users(lane) => self.renamed[lane.index()] = result,
-                Reader::Jump(position) => self.function[self.block].end.args_mut()[position] = result,
+                Reader::Jump(position) => {
+                    self.function[self.block].end.args_mut()[position] = result
+                }
             }
         }
         id
@@ -194,5 +257,9 @@ impl Writer<'_> {
 }
 
 fn register(home: Home) -> Option<u32> {
-    if let Home::Temp { register, .. } = home { Some(register) } else { None }
+    if let Home::Temp { register, .. } = home {
+        Some(register)
+    } else {
+        None
+    }
 }

@@ -12,7 +12,8 @@ pub(super) fn prepare(function: &mut Function) {
     attach_statuses(function);
     let mut index_copies: Vec<(Value, Value)> = Vec::new();
     for block in block_ids(function) {
-        let needs_look = |&id: &InstId| indices(function[id].op) > 0 || matches!(function[id].op, Op::Double(_));
+        let needs_look =
+            |&id: &InstId| indices(function[id].op) > 0 || matches!(function[id].op, Op::Double(_));
         if !function[block].insts.iter().any(needs_look) {
             continue;
         }
@@ -21,11 +22,20 @@ pub(super) fn prepare(function: &mut Function) {
         for id in std::mem::take(&mut function[block].insts) {
             for position in 0..indices(function[id].op) {
                 let index = function.args(id)[position];
-                if index.is_none() || !function.op(index).is_operand() || function.constant(index).is_some() {
+                if index.is_none()
+                    || !function.op(index).is_operand()
+                    || function.constant(index).is_some()
+                {
                     continue;
                 }
-                let known = index_copies.iter().rev().take(8).find(|known| known.0 == index).map(|known| known.1);
-                let copy = known.unwrap_or_else(|| copy(function, id, &[index], &mut insts).lane(0));
+                let known = index_copies
+                    .iter()
+                    .rev()
+                    .take(8)
+                    .find(|known| known.0 == index)
+                    .map(|known| known.1);
+                let copy =
+                    known.unwrap_or_else(|| copy(function, id, &[index], &mut insts).lane(0));
                 index_copies.extend(known.is_none().then_some((index, copy)));
                 function.args_mut(id)[position] = copy;
             }
@@ -40,20 +50,32 @@ pub(super) fn prepare(function: &mut Function) {
 
 /// Moving a status up is safe, because its access is all that it reads. Several of one access become one.
 fn attach_statuses(function: &mut Function) {
-    let statuses: Vec<InstId> = function.placed().filter(|&id| function[id].op == Op::Residency).collect();
+    let statuses: Vec<InstId> = function
+        .placed()
+        .filter(|&id| function[id].op == Op::Residency)
+        .collect();
     if statuses.is_empty() {
         return;
     }
     let mut by_access = FxHashMap::default();
     let mut renamed = vec![Value::NONE; function.value_count()];
     for status in statuses {
-        let first = *by_access.entry(function.args(status)[0].inst()).or_insert(status);
+        let first = *by_access
+            .entry(function.args(status)[0].inst())
+            .or_insert(status);
         renamed[status.lane(0).index()] = first.lane(0);
     }
     substitute(function, &renamed);
     for block in block_ids(function) {
-        let others = function[block].insts.iter().filter(|&&id| function[id].op != Op::Residency);
-        function[block].insts = others.flat_map(|id| [Some(id), by_access.get(id)]).flatten().copied().collect();
+        let others = function[block]
+            .insts
+            .iter()
+            .filter(|&&id| function[id].op != Op::Residency);
+        function[block].insts = others
+            .flat_map(|id| [Some(id), by_access.get(id)])
+            .flatten()
+            .copied()
+            .collect();
     }
 }
 
@@ -68,8 +90,21 @@ fn indices(op: Op) -> usize {
 }
 
 /// Appends a copy of `values`, for `user`.
-fn copy(function: &mut Function, user: InstId, values: &[Value], insts: &mut Vec<InstId>) -> InstId {
-    let id = function.add(Inst::new(Op::Alu(Alu::Mov), Type::Int, values.len(), function[user].span), values);
+fn copy(
+    function: &mut Function,
+    user: InstId,
+    values: &[Value],
+    insts: &mut Vec<InstId>,
+) -> InstId {
+    let id = function.add(
+        Inst::new(
+            Op::Alu(Alu::Mov),
+            Type::Int,
+            values.len(),
+            function[user].span,
+        ),
+        values,
+    );
     insts.push(id);
     id
 }

@@ -13,16 +13,27 @@ use crate::machine::{block_ids, constant, substitute};
 
 /// Whether a result of a query is the number of cubes in an array, which the machine gives only as an integer.
 fn counts_cubes(function: &Function, resources: &Arena<Resource, ResourceId>, size: Value) -> bool {
-    let is_cube_array =
-        |handle| matches!(function.op(handle), Op::Resource(id) if resources[id].shape == Shape::CubeArray);
-    function.op(size) == Op::Size && size.lane() == 2 && is_cube_array(function.args(size.inst())[0])
+    let is_cube_array = |handle| matches!(function.op(handle), Op::Resource(id) if resources[id].shape == Shape::CubeArray);
+    function.op(size) == Op::Size
+        && size.lane() == 2
+        && is_cube_array(function.args(size.inst())[0])
 }
 
-pub(super) fn combine(function: &mut Function, resources: &Arena<Resource, ResourceId>, machine: Machine) {
+pub(super) fn combine(
+    function: &mut Function,
+    resources: &Arena<Resource, ResourceId>,
+    machine: Machine,
+) {
     let uses = Uses::new(function);
-    let (mut blocks, mut added) = (vec![None; function.insts.len()], vec![0; function.insts.len()]);
+    let (mut blocks, mut added) = (
+        vec![None; function.insts.len()],
+        vec![0; function.insts.len()],
+    );
     let mut conversions = FxHashMap::<InstId, u32>::default();
-    let placed = function.blocks.iter().flat_map(|(at, block)| block.insts.iter().map(move |&id| (at, id)));
+    let placed = function
+        .blocks
+        .iter()
+        .flat_map(|(at, block)| block.insts.iter().map(move |&id| (at, id)));
     placed.for_each(|(block, id)| {
         blocks[id.index()] = Some(block);
         if let (Op::Alu(Alu::IToF | Alu::UToF), &[size]) = (function[id].op, function.args(id))
@@ -43,9 +54,14 @@ pub(super) fn combine(function: &mut Function, resources: &Arena<Resource, Resou
             }
         }
     });
-    let is_only_converted =
-        |&(query, count): &(InstId, u32)| count == query.lanes().iter().map(|&lane| uses.of(lane)).sum();
-    let float_queries = conversions.into_iter().filter(is_only_converted).map(|entry| entry.0).collect();
+    let is_only_converted = |&(query, count): &(InstId, u32)| {
+        count == query.lanes().iter().map(|&lane| uses.of(lane)).sum()
+    };
+    let float_queries = conversions
+        .into_iter()
+        .filter(is_only_converted)
+        .map(|entry| entry.0)
+        .collect();
     let mut combiner = Combiner {
         function,
         machine,
@@ -86,11 +102,21 @@ pub(super) struct Combiner<'a> {
 impl Combiner<'_> {
     fn visit(&mut self, id: InstId) {
         let integers = !self.machine.is_d3d9;
-        let [a, b, c] = [0, 1, 2].map(|position| self.function.args(id).get(position).copied().unwrap_or_default());
+        let [a, b, c] = [0, 1, 2].map(|position| {
+            self.function
+                .args(id)
+                .get(position)
+                .copied()
+                .unwrap_or_default()
+        });
         match self.function[id].op {
-            Op::Alu(Alu::FAdd) if !self.function[id].flags.contains(InstFlags::PRECISE) => self.multiply_add(id, a, b),
+            Op::Alu(Alu::FAdd) if !self.function[id].flags.contains(InstFlags::PRECISE) => {
+                self.multiply_add(id, a, b)
+            }
             Op::Alu(Alu::Saturate) if self.machine.has_saturate => self.saturate(id, a),
-            Op::Alu(Alu::IAdd) if integers => self.insert_field(id, a, b).or_else(|| self.multiply_add(id, a, b)),
+            Op::Alu(Alu::IAdd) if integers => self
+                .insert_field(id, a, b)
+                .or_else(|| self.multiply_add(id, a, b)),
             Op::Alu(Alu::Or) if integers => self.insert_field(id, a, b),
             Op::Alu(Alu::And) if integers => self.extract_field(id, a, b),
             Op::Alu(Alu::Shl) if integers => self.shift_field(id, a, b),
@@ -98,7 +124,9 @@ impl Combiner<'_> {
             Op::Alu(Alu::IToF | Alu::UToF) if integers => self.size_as_float(id, a),
             Op::Alu(Alu::Not) if integers => self.invert(id, a),
             Op::Alu(Alu::Select) if integers => self.mask(id, a, b, c),
-            Op::Uniform { .. } | Op::Table { .. } | Op::Load { .. } | Op::Store { .. } if integers => {
+            Op::Uniform { .. } | Op::Table { .. } | Op::Load { .. } | Op::Store { .. }
+                if integers =>
+            {
                 self.offset(id, a)
             }
             _ => None,
@@ -111,7 +139,10 @@ impl Combiner<'_> {
             let old = self.function.args(id)[position];
             self.uses.remove(old);
             if self.uses.of(old) == 0 && matches!(self.function.op(old), Op::Alu(_)) {
-                self.function.args(old.inst()).iter().for_each(|&operand| self.uses.remove(operand));
+                self.function
+                    .args(old.inst())
+                    .iter()
+                    .for_each(|&operand| self.uses.remove(operand));
             }
         }
         self.function.rewrite(id, Op::Alu(op), args);
@@ -124,7 +155,10 @@ impl Combiner<'_> {
 
     /// The operation and first two operands of `value`, if it is arithmetic that can be redone in the current block.
     pub(super) fn local(&self, value: Value) -> Option<(Alu, Value, Value)> {
-        let (inst, args) = (&self.function[value.inst()], self.function.args(value.inst()));
+        let (inst, args) = (
+            &self.function[value.inst()],
+            self.function.args(value.inst()),
+        );
         let Op::Alu(op) = inst.op else { return None };
         let is_here = self.blocks.get(value.inst().index()) == Some(&Some(self.block));
         (is_here && !inst.flags.contains(InstFlags::SATURATE))
@@ -133,24 +167,28 @@ impl Combiner<'_> {
 
     /// The operand and constant of `value`, if it is `op` of those and has no other use.
     pub(super) fn sole(&self, value: Value, op: Alu) -> Option<(Value, u32)> {
-        let (found, operand, bits) =
-            self.local(value).filter(|_| self.uses.of(value) == 1 && !value.has_modifiers())?;
+        let (found, operand, bits) = self
+            .local(value)
+            .filter(|_| self.uses.of(value) == 1 && !value.has_modifiers())?;
         (found == op).then_some((operand, self.function.constant(bits)?))
     }
 
     fn multiply_add(&mut self, id: InstId, a: Value, b: Value) -> Option<()> {
         let is_float = self.function[id].op == Op::Alu(Alu::FAdd);
-        let (product, addend, (op, x, mut y)) = [(b, a), (a, b)].into_iter().find_map(|(product, addend)| {
-            let (parts, inst) = (self.local(product)?, &self.function[product.inst()]);
-            let fits = match parts.0 {
-                Alu::FMul => is_float && !inst.flags.contains(InstFlags::PRECISE),
-                Alu::IMul => !is_float,
-                Alu::Shl => !is_float && self.function.constant(parts.2).is_some(),
-                _ => false,
-            };
-            let disappears = self.added[product.inst().index()] >= self.uses.of(product) && !product.is_absolute();
-            (fits && disappears && inst.precision == self.function[id].precision).then_some((product, addend, parts))
-        })?;
+        let (product, addend, (op, x, mut y)) =
+            [(b, a), (a, b)].into_iter().find_map(|(product, addend)| {
+                let (parts, inst) = (self.local(product)?, &self.function[product.inst()]);
+                let fits = match parts.0 {
+                    Alu::FMul => is_float && !inst.flags.contains(InstFlags::PRECISE),
+                    Alu::IMul => !is_float,
+                    Alu::Shl => !is_float && self.function.constant(parts.2).is_some(),
+                    _ => false,
+                };
+                let disappears = self.added[product.inst().index()] >= self.uses.of(product)
+                    && !product.is_absolute();
+                (fits && disappears && inst.precision == self.function[id].precision)
+                    .then_some((product, addend, parts))
+            })?;
         if op == Alu::Shl {
             y = self.int(1u32.wrapping_shl(self.function.constant(y)?));
         }
@@ -160,7 +198,11 @@ impl Combiner<'_> {
             Some(bits) => (x, self.int(bits.wrapping_neg())),
             None => (x.negated(), y),
         };
-        self.set(id, if is_float { Alu::FMad } else { Alu::IMad }, &[x, y, addend])
+        self.set(
+            id,
+            if is_float { Alu::FMad } else { Alu::IMad },
+            &[x, y, addend],
+        )
     }
 
     fn saturate(&mut self, id: InstId, operand: Value) -> Option<()> {
@@ -177,7 +219,8 @@ impl Combiner<'_> {
             && inst.precision == self.function[id].precision
         {
             self.function[operand.inst()].flags |= InstFlags::SATURATE;
-            self.replaced.resize(self.function.value_count(), Value::NONE);
+            self.replaced
+                .resize(self.function.value_count(), Value::NONE);
             let earlier = self.replaced[operand.index()];
             self.replaced[id.lane(0).index()] = if earlier.is_some() { earlier } else { operand };
             self.function[id].flags |= InstFlags::SATURATE;
@@ -187,8 +230,17 @@ impl Combiner<'_> {
         self.set(id, Alu::Mov, &[operand])
     }
 
-    fn divide_by_power(&mut self, id: InstId, op: Alu, dividend: Value, divisor: Value) -> Option<()> {
-        let divisor = self.function.constant(divisor).filter(|bits| bits.is_power_of_two())?;
+    fn divide_by_power(
+        &mut self,
+        id: InstId,
+        op: Alu,
+        dividend: Value,
+        divisor: Value,
+    ) -> Option<()> {
+        let divisor = self
+            .function
+            .constant(divisor)
+            .filter(|bits| bits.is_power_of_two())?;
         if op == Alu::UDiv {
             let count = self.int(divisor.trailing_zeros());
             return self.set(id, Alu::UShr, &[dividend, count]);
@@ -203,7 +255,8 @@ impl Combiner<'_> {
         let query = size.inst();
         self.float_queries.contains(&query).then_some(())?;
         self.function[query].ty = Type::Float;
-        self.replaced.resize(self.function.value_count(), Value::NONE);
+        self.replaced
+            .resize(self.function.value_count(), Value::NONE);
         self.replaced[id.lane(0).index()] = size;
         Some(())
     }
@@ -211,31 +264,47 @@ impl Combiner<'_> {
     /// `not` of a comparison. The inverse of a float ordering differs for NaN, so that stays.
     fn invert(&mut self, id: InstId, test: Value) -> Option<()> {
         let (op, a, b) = self.local(test).filter(|_| self.uses.of(test) == 1)?;
-        let pairs = [(Alu::IEq, Alu::INe), (Alu::FEq, Alu::FNe), (Alu::ILt, Alu::IGe), (Alu::ULt, Alu::UGe)];
-        let inverse = pairs
-            .into_iter()
-            .find_map(|(one, other)| if op == one { Some(other) } else { (op == other).then_some(one) })?;
+        let pairs = [
+            (Alu::IEq, Alu::INe),
+            (Alu::FEq, Alu::FNe),
+            (Alu::ILt, Alu::IGe),
+            (Alu::ULt, Alu::UGe),
+        ];
+        let inverse = pairs.into_iter().find_map(|(one, other)| {
+            if op == one {
+                Some(other)
+            } else {
+                (op == other).then_some(one)
+            }
+        })?;
         self.function[id].precision = self.function[test.inst()].precision;
         self.set(id, inverse, &[a, b])
     }
 
     /// A boolean is a mask, so `c ? x : 0` is an `and`.
     fn mask(&mut self, id: InstId, condition: Value, then: Value, otherwise: Value) -> Option<()> {
-        let is_plain = self.function.ty(condition) == Type::Bool && self.function[id].precision == Default::default();
-        self.function.constant(then).filter(|_| is_plain && self.function.constant(otherwise) == Some(0))?;
+        let is_plain = self.function.ty(condition) == Type::Bool
+            && self.function[id].precision == Default::default();
+        self.function
+            .constant(then)
+            .filter(|_| is_plain && self.function.constant(otherwise) == Some(0))?;
         self.function[id].ty = Type::Int;
         self.set(id, Alu::And, &[condition, then])
     }
 
     /// Moves a constant that is added to an index into the row.
     fn offset(&mut self, id: InstId, index: Value) -> Option<()> {
-        let &[base, offset] = self.function.args(index.is_some().then(|| index.inst())?) else { return None };
+        let &[base, offset] = self.function.args(index.is_some().then(|| index.inst())?) else {
+            return None;
+        };
         let offset = self
             .function
             .constant(offset)
             .filter(|_| self.function.op(index) == Op::Alu(Alu::IAdd) && !base.has_modifiers())?;
-        let (Op::Uniform { row, .. } | Op::Table { row, .. } | Op::Load { row, .. } | Op::Store { row, .. }) =
-            &mut self.function[id].op
+        let (Op::Uniform { row, .. }
+        | Op::Table { row, .. }
+        | Op::Load { row, .. }
+        | Op::Store { row, .. }) = &mut self.function[id].op
         else {
             return None;
         };

@@ -16,7 +16,12 @@ pub(super) fn expand(function: &mut Function) {
     let (mut steps, mut dots) = (Vec::new(), Vec::<InstId>::new());
     for block in block_ids(function) {
         dots.clear();
-        dots.extend(function[block].insts.iter().filter(|&&id| matches!(function[id].op, Op::Dot)));
+        dots.extend(
+            function[block]
+                .insts
+                .iter()
+                .filter(|&&id| matches!(function[id].op, Op::Dot)),
+        );
         // The dots of one `mul` decide together, and the next then sees how their results lie.
         let mut first = 0;
         while let Some(&dot) = dots.get(first) {
@@ -26,7 +31,9 @@ pub(super) fn expand(function: &mut Function) {
                     .take(16)
                     .take_while(|&&other| function[other].span == function[dot].span)
                     .count();
-            let chosen: SmallVec<[usize; 16]> = (first..end).filter(|&at| prefers_chain(function, &dots, at)).collect();
+            let chosen: SmallVec<[usize; 16]> = (first..end)
+                .filter(|&at| prefers_chain(function, &dots, at))
+                .collect();
             for dot in chosen.into_iter().map(|at| dots[at]) {
                 if function[dot].flags.contains(InstFlags::PRECISE) {
                     write_precise_chain(function, dot, &mut steps);
@@ -59,7 +66,9 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
     // The dots that differ from this one only in `side`.
     let siblings_by = |side: usize| {
         near.iter().filter(move |&&other| {
-            other != dots[at] && function[other].op == Op::Dot && sides(function, other)[1 - side] == own[1 - side]
+            other != dots[at]
+                && function[other].op == Op::Dot
+                && sides(function, other)[1 - side] == own[1 - side]
         })
     };
     let mut has_siblings = false;
@@ -74,7 +83,11 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
             // The shared side is gathered once for all of them.
             let is_across = |&other: &InstId| {
                 let rows = own[side].iter().zip(sides(function, other)[side]);
-                rows.filter(|&(&a, &b)| function.constant(a).is_some() || is_vector(function, &[a, b])).count() * 2
+                rows.filter(|&(&a, &b)| {
+                    function.constant(a).is_some() || is_vector(function, &[a, b])
+                })
+                .count()
+                    * 2
                     > own[side].len()
             };
             if copies(function, own[side]) > 1
@@ -94,31 +107,44 @@ fn prefers_chain(function: &Function, dots: &[InstId], at: usize) -> bool {
 
 /// Whether `lanes` are the same component of different rows of uniforms.
 fn is_uniform_column(function: &Function, lanes: &[Value]) -> bool {
-    let is_below = |pair: &[Value]| pair[0].lane() == pair[1].lane() && pair[0].inst() != pair[1].inst();
-    lanes.iter().all(|&lane| matches!(function.op(lane), Op::Uniform { .. })) && lanes.windows(2).all(is_below)
+    let is_below =
+        |pair: &[Value]| pair[0].lane() == pair[1].lane() && pair[0].inst() != pair[1].inst();
+    lanes
+        .iter()
+        .all(|&lane| matches!(function.op(lane), Op::Uniform { .. }))
+        && lanes.windows(2).all(is_below)
 }
 
 /// The copies that it takes to bring `lanes` into one register, given that arithmetic can write anywhere.
 fn copies(function: &Function, lanes: &[Value]) -> usize {
     let is_fixed = |value: Value| function.op(value).is_operand();
     let is_same = |a: Value, b: Value| {
-        function.same_place(a, b) || (function.constant(a).is_some() && function.constant(b).is_some())
+        function.same_place(a, b)
+            || (function.constant(a).is_some() && function.constant(b).is_some())
     };
     if lanes.iter().all(|lane| lane.inst() == lanes[0].inst()) {
         return 0;
     }
     let is_first = |&(position, &lane): &(usize, &Value)| {
-        is_fixed(lane) && !lanes[..position].iter().any(|&earlier| is_same(earlier, lane))
+        is_fixed(lane)
+            && !lanes[..position]
+                .iter()
+                .any(|&earlier| is_same(earlier, lane))
     };
     let places = lanes.iter().enumerate().filter(is_first).count();
-    if places == 1 && lanes.iter().all(|&lane| is_fixed(lane)) { 0 } else { places }
+    if places == 1 && lanes.iter().all(|&lane| is_fixed(lane)) {
+        0
+    } else {
+        places
+    }
 }
 
 const DEEPEST: u32 = 8;
 
 /// Whether `lanes` are constants, or different components of one vector of the source.
 pub(super) fn is_vector(function: &Function, lanes: &[Value]) -> bool {
-    (function.constant(lanes[0]).is_some() || lanes[0] != lanes[1]) && are_together(function, lanes, DEEPEST)
+    (function.constant(lanes[0]).is_some() || lanes[0] != lanes[1])
+        && are_together(function, lanes, DEEPEST)
 }
 
 /// Whether `lanes` look like components of one vector of the source.
@@ -127,23 +153,32 @@ fn are_together(function: &Function, lanes: &[Value], depth: u32) -> bool {
         return true;
     }
     let first = &function[lanes[0].inst()];
-    let is_alike = |lane: &Value| function[lane.inst()].op == first.op && function[lane.inst()].span == first.span;
+    let is_alike = |lane: &Value| {
+        function[lane.inst()].op == first.op && function[lane.inst()].span == first.span
+    };
     match first.op {
         Op::Const(_) => lanes.iter().all(|&lane| function.constant(lane).is_some()),
         Op::Alu(op) if lanes.iter().all(is_alike) => (0..op.arity()).all(|position| {
-            let operands: Lanes = lanes.iter().map(|lane| function.args(lane.inst())[position]).collect();
+            let operands: Lanes = lanes
+                .iter()
+                .map(|lane| function.args(lane.inst())[position])
+                .collect();
             // Following one operand that differs is enough, and keeps this linear.
             depth == 0
                 || position > 0 && differs(function, lanes, position - 1)
                 || are_together(function, &operands, depth - 1)
         }),
         Op::Dot | Op::Param | Op::Derivative(_) => lanes.iter().all(is_alike),
-        _ => lanes.iter().all(|&lane| lane.inst() == lanes[0].inst() || function.same_place(lane, lanes[0])),
+        _ => lanes
+            .iter()
+            .all(|&lane| lane.inst() == lanes[0].inst() || function.same_place(lane, lanes[0])),
     }
 }
 
 fn differs(function: &Function, lanes: &[Value], position: usize) -> bool {
-    lanes.iter().any(|lane| function.args(lane.inst())[position] != function.args(lanes[0].inst())[position])
+    lanes.iter().any(|lane| {
+        function.args(lane.inst())[position] != function.args(lanes[0].inst())[position]
+    })
 }
 
 /// Makes `dot` the last step of the chain, and appends the others to `steps`.
@@ -151,13 +186,27 @@ fn write_chain(function: &mut Function, dot: InstId, steps: &mut Vec<(InstId, In
     let [left, right] = sides(function, dot);
     let is_one = |value| function.constant(value) == Some(1f32.to_bits());
     // A term that needs no multiplication comes first, as the addend of the first multiply-add.
-    let mut terms: SmallVec<[[Value; 2]; 4]> =
-        left.iter().zip(right).map(|(&a, &b)| if function.constant(a).is_some() { [b, a] } else { [a, b] }).collect();
-    let addend = terms.iter().position(|term| is_one(term[1])).map(|position| terms.remove(position)[0]);
+    let mut terms: SmallVec<[[Value; 2]; 4]> = left
+        .iter()
+        .zip(right)
+        .map(|(&a, &b)| {
+            if function.constant(a).is_some() {
+                [b, a]
+            } else {
+                [a, b]
+            }
+        })
+        .collect();
+    let addend = terms
+        .iter()
+        .position(|term| is_one(term[1]))
+        .map(|position| terms.remove(position)[0]);
     let (mut sum, last) = (addend, terms.len() - 1);
     for (position, [a, b]) in terms.into_iter().enumerate() {
-        let (op, args): (_, Lanes) =
-            sum.map_or_else(|| (Alu::FMul, [a, b][..].into()), |sum| (Alu::FMad, [a, b, sum][..].into()));
+        let (op, args): (_, Lanes) = sum.map_or_else(
+            || (Alu::FMul, [a, b][..].into()),
+            |sum| (Alu::FMad, [a, b, sum][..].into()),
+        );
         if position == last {
             function.rewrite(dot, Op::Alu(op), &args);
         } else {
@@ -183,7 +232,13 @@ fn write_precise_chain(function: &mut Function, dot: InstId, steps: &mut Vec<(In
 }
 
 /// Makes an instruction to go before `dot`, with its flags and precision.
-fn add_step(function: &mut Function, dot: InstId, op: Alu, args: &[Value], steps: &mut Vec<(InstId, InstId)>) -> Value {
+fn add_step(
+    function: &mut Function,
+    dot: InstId,
+    op: Alu,
+    args: &[Value],
+    steps: &mut Vec<(InstId, InstId)>,
+) -> Value {
     let mut step: Inst = function[dot];
     step.op = Op::Alu(op);
     let id = function.add(step, args);

@@ -25,7 +25,11 @@ pub(super) fn absorb(function: &mut Function, machine: Machine) -> bool {
         for position in 0..function[block].insts.len() {
             changed |= absorb_operands(function, machine, function[block].insts[position]);
         }
-        let takes = if matches!(function[block].end, End::If { .. }) { Takes::InvertibleTest } else { Takes::Nothing };
+        let takes = if matches!(function[block].end, End::If { .. }) {
+            Takes::InvertibleTest
+        } else {
+            Takes::Nothing
+        };
         for position in 0..function[block].end.args().len() {
             let old = function[block].end.args()[position];
             let new = source(function, machine, old, takes);
@@ -39,11 +43,21 @@ pub(super) fn absorb(function: &mut Function, machine: Machine) -> bool {
 fn absorb_operands(function: &mut Function, machine: Machine, id: InstId) -> bool {
     let (op, ty) = (function[id].op, function[id].ty);
     let mut changed = false;
-    let may_absorb = function.args(id).iter().any(|&arg| is_absorbable(function, arg));
-    for position in (0..function.args(id).len()).filter(|_| may_absorb && !matches!(op, Op::Residency)) {
+    let may_absorb = function
+        .args(id)
+        .iter()
+        .any(|&arg| is_absorbable(function, arg));
+    for position in
+        (0..function.args(id).len()).filter(|_| may_absorb && !matches!(op, Op::Residency))
+    {
         let old = function.args(id)[position];
         if is_absorbable(function, old) {
-            let new = source(function, machine, old, takes(op, ty, position, function.ty(old)));
+            let new = source(
+                function,
+                machine,
+                old,
+                takes(op, ty, position, function.ty(old)),
+            );
             function.args_mut(id)[position] = new;
             changed |= new != old;
         }
@@ -52,7 +66,9 @@ fn absorb_operands(function: &mut Function, machine: Machine, id: InstId) -> boo
     match op {
         Op::Dot if may_absorb => changed |= absorb_by_side(function, machine, id),
         Op::Alu(Alu::FNeg) => function.rewrite(id, Op::Alu(Alu::Mov), &[first.negated()]),
-        Op::Alu(Alu::FAbs) if machine.has_abs_modifier => function.rewrite(id, Op::Alu(Alu::Mov), &[first.absolute()]),
+        Op::Alu(Alu::FAbs) if machine.has_abs_modifier => {
+            function.rewrite(id, Op::Alu(Alu::Mov), &[first.absolute()])
+        }
         _ => {}
     }
     changed
@@ -63,9 +79,15 @@ fn absorb_by_side(function: &mut Function, machine: Machine, dot: InstId) -> boo
     let (len, mut changed) = (function.args(dot).len() / 2, false);
     for side in [0..len, len..2 * len] {
         let old = &function.args(dot)[side.clone()];
-        let new: smallvec::SmallVec<[Value; 4]> =
-            old.iter().map(|&lane| source(function, machine, lane, Takes::FloatModifiers)).collect();
-        if new[0].has_modifiers() && new.iter().all(|lane| lane.plain().modified_like(new[0]) == *lane) {
+        let new: smallvec::SmallVec<[Value; 4]> = old
+            .iter()
+            .map(|&lane| source(function, machine, lane, Takes::FloatModifiers))
+            .collect();
+        if new[0].has_modifiers()
+            && new
+                .iter()
+                .all(|lane| lane.plain().modified_like(new[0]) == *lane)
+        {
             function.args_mut(dot)[side].copy_from_slice(&new);
             changed = true;
         }
@@ -78,7 +100,9 @@ fn takes(op: Op, ty: Type, position: usize, operand: Type) -> Takes {
     match op {
         Op::Alu(IAdd | IMul | IMad | IMin | IMax | IToF) => Takes::IntegerNegation,
         Op::Alu(Select) if position == 0 => Takes::Test,
-        Op::Alu(Select | Mov) if ty == Type::Float && operand == Type::Float => Takes::FloatModifiers,
+        Op::Alu(Select | Mov) if ty == Type::Float && operand == Type::Float => {
+            Takes::FloatModifiers
+        }
         Op::Alu(op) if op.info().operands[position] == Class::Float => Takes::FloatModifiers,
         Op::Derivative(_) => Takes::FloatModifiers,
         Op::Discard => Takes::InvertibleTest,
@@ -88,7 +112,11 @@ fn takes(op: Op, ty: Type, position: usize, operand: Type) -> Takes {
 
 /// Whether [`source`] may look through `value`.
 fn is_absorbable(function: &Function, value: Value) -> bool {
-    value.is_some() && matches!(function.op(value), Op::Alu(Alu::Mov | Alu::INeg | Alu::INe | Alu::IEq | Alu::Not))
+    value.is_some()
+        && matches!(
+            function.op(value),
+            Op::Alu(Alu::Mov | Alu::INeg | Alu::INe | Alu::IEq | Alu::Not)
+        )
 }
 
 /// The operand that gives the same as `value`, looking through all that the user can absorb.
@@ -103,7 +131,9 @@ fn source(function: &Function, machine: Machine, mut value: Value, takes: Takes)
             (Alu::INeg, Takes::IntegerNegation) => args[0].negated(),
             (Alu::INe, _) if is_zero_test => args[0].plain(),
             (Alu::IEq, Takes::InvertibleTest) if is_zero_test => args[0].plain().negated(),
-            (Alu::Not, Takes::InvertibleTest) if tests && function.ty(value) == Type::Bool => args[0].negated(),
+            (Alu::Not, Takes::InvertibleTest) if tests && function.ty(value) == Type::Bool => {
+                args[0].negated()
+            }
             _ => break,
         };
         // Constants never have modifiers.

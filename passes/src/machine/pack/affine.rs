@@ -17,7 +17,11 @@ pub(super) type Affine = [Term; 3];
 pub(super) fn affine(function: &Function, id: InstId, turned: bool) -> Option<Affine> {
     let (inst, args) = (&function[id], function.args(id));
     let term = |at: usize| {
-        function.constant(args[at]).map_or(Term::Value(args[at]), |bits| Term::Constant(f32::from_bits(bits)))
+        function
+            .constant(args[at])
+            .map_or(Term::Value(args[at]), |bits| {
+                Term::Constant(f32::from_bits(bits))
+            })
     };
     let (one, zero) = (Term::Constant(1.0), Term::Constant(0.0));
     let form = match inst.op {

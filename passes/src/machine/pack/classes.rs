@@ -25,7 +25,10 @@ impl Lines {
     /// The lines of both, if there is room for them.
     fn with(mut self, other: Self) -> Option<Self> {
         for line in other.0.into_iter().take_while(|line| line.is_some()) {
-            *self.0.iter_mut().find(|own| own.is_none() || **own == line)? = line;
+            *self
+                .0
+                .iter_mut()
+                .find(|own| own.is_none() || **own == line)? = line;
         }
         Some(self)
     }
@@ -40,17 +43,43 @@ pub(super) struct Classes {
 }
 
 /// The operand of `id` that nothing can read after it, preferably one that descends from a vector.
-fn dying_operand(function: &Function, uses: &Uses, id: InstId, line_of: impl Fn(Value) -> Value) -> Option<Value> {
+fn dying_operand(
+    function: &Function,
+    uses: &Uses,
+    id: InstId,
+    line_of: impl Fn(Value) -> Value,
+) -> Option<Value> {
     let args = function.args(id);
-    let reads =
-        |user: InstId, value: Value| function.args(user).iter().filter(|arg| arg.plain() == value).count() as u32;
-    let dies = |&value: &Value| {
-        let is_new = |&(at, arg): &(usize, &Value)| !args[..at].iter().any(|earlier| earlier.inst() == arg.inst());
-        let feeders = args.iter().enumerate().filter(is_new).filter(|(_, arg)| is_temporary(function, **arg));
-        uses.of(value) == 1
-            || uses.of(value) == reads(id, value) + feeders.map(|(_, arg)| reads(arg.inst(), value)).sum::<u32>()
+    let reads = |user: InstId, value: Value| {
+        function
+            .args(user)
+            .iter()
+            .filter(|arg| arg.plain() == value)
+            .count() as u32
     };
-    let dying = args.iter().map(|arg| arg.plain()).filter(|&arg| is_temporary(function, arg)).filter(dies);
+    let dies = |&value: &Value| {
+        let is_new = |&(at, arg): &(usize, &Value)| {
+            !args[..at]
+                .iter()
+                .any(|earlier| earlier.inst() == arg.inst())
+        };
+        let feeders = args
+            .iter()
+            .enumerate()
+            .filter(is_new)
+            .filter(|(_, arg)| is_temporary(function, **arg));
+        uses.of(value) == 1
+            || uses.of(value)
+                == reads(id, value)
+                    + feeders
+                        .map(|(_, arg)| reads(arg.inst(), value))
+                        .sum::<u32>()
+    };
+    let dying = args
+        .iter()
+        .map(|arg| arg.plain())
+        .filter(|&arg| is_temporary(function, arg))
+        .filter(dies);
     dying.min_by_key(|&value| function[line_of(value).inst()].lanes() == 1)
 }
 
@@ -61,19 +90,33 @@ impl Classes {
             for &id in block.params.iter().chain(&block.insts) {
                 let mut own = Lines::default();
                 let line_of = |value: Value| {
-                    if function[value.inst()].lanes() == 1 { lines[value.inst().index()].0[0] } else { value }
+                    if function[value.inst()].lanes() == 1 {
+                        lines[value.inst().index()].0[0]
+                    } else {
+                        value
+                    }
                 };
                 if function[id].op.is_lanewise() && function[id].lanes() == 1 {
-                    own.0[0] = dying_operand(function, uses, id, line_of).map_or(id.lane(0), line_of);
+                    own.0[0] =
+                        dying_operand(function, uses, id, line_of).map_or(id.lane(0), line_of);
                 } else {
-                    own.0.iter_mut().zip(uses.lanes(id)).for_each(|(line, lane)| *line = lane);
+                    own.0
+                        .iter_mut()
+                        .zip(uses.lanes(id))
+                        .for_each(|(line, lane)| *line = lane);
                 }
                 lines[id.index()] = own;
             }
         }
         let params = function.blocks.iter().flat_map(|(_, block)| &block.params);
-        let params = params.map(|&param| (param, smallvec::smallvec![param])).collect();
-        Self { sets: UnionFind::new(function.insts.len()), lines, params }
+        let params = params
+            .map(|&param| (param, smallvec::smallvec![param]))
+            .collect();
+        Self {
+            sets: UnionFind::new(function.insts.len()),
+            lines,
+            params,
+        }
     }
 
     /// Makes room for a leaf that has just been added to the function.
@@ -117,7 +160,11 @@ impl Classes {
             (Some(only), None) | (None, Some(only)) => (only, false),
             (None, None) => return Some(Params::new()),
         };
-        let brought = if is_new { joined.clone() } else { Params::new() };
+        let brought = if is_new {
+            joined.clone()
+        } else {
+            Params::new()
+        };
         self.params.insert(class, joined);
         Some(brought)
     }

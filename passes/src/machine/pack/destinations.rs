@@ -27,11 +27,17 @@ pub(super) fn destinations(
     let mut destinations = vec![Destination::Anywhere; function.insts.len()];
     for (_, block) in function.blocks.iter() {
         for &inst in &block.insts {
-            let (Op::Output(element), args) = (function[inst].op, function.args(inst)) else { continue };
+            let (Op::Output(element), args) = (function[inst].op, function.args(inst)) else {
+                continue;
+            };
             for &value in args.iter().filter(|value| value.is_some()) {
-                let is_all = uses.of(value) as usize == args.iter().filter(|&&other| other == value).count();
-                destinations[value.inst().index()] =
-                    if is_all { Destination::Output } else { Destination::Copied }(register_of(element));
+                let is_all =
+                    uses.of(value) as usize == args.iter().filter(|&&other| other == value).count();
+                destinations[value.inst().index()] = if is_all {
+                    Destination::Output
+                } else {
+                    Destination::Copied
+                }(register_of(element));
             }
         }
         if let Some(target) = block.end.receiver() {
@@ -47,11 +53,17 @@ impl Packer<'_> {
     /// Without swizzles the coordinates of each texture read need a register to themselves, as an output does.
     pub(super) fn keep_coordinates_apart(&mut self, uses: &Uses) {
         let function = &*self.function;
-        for id in function.placed().filter(|&id| matches!(function[id].op, Op::Texture(_))) {
-            for &value in
-                function.args(id).iter().filter(|&&value| is_temporary(function, value) && uses.of(value) == 1)
+        for id in function
+            .placed()
+            .filter(|&id| matches!(function[id].op, Op::Texture(_)))
+        {
+            for &value in function
+                .args(id)
+                .iter()
+                .filter(|&&value| is_temporary(function, value) && uses.of(value) == 1)
             {
-                self.destinations[value.inst().index()] = Destination::Output(u32::MAX - id.index() as u32);
+                self.destinations[value.inst().index()] =
+                    Destination::Output(u32::MAX - id.index() as u32);
             }
         }
     }
@@ -69,7 +81,9 @@ impl Packer<'_> {
             return first != second;
         }
         match (freed(a), freed(b)) {
-            (Destination::Param(first), Destination::Param(second)) => !self.classes.fit(first, second),
+            (Destination::Param(first), Destination::Param(second)) => {
+                !self.classes.fit(first, second)
+            }
             (Destination::Param(param), Destination::Anywhere) => {
                 self.classes.size(param) + self.order.members(b).len() > 4
                     && self.classes.find(a) != self.classes.find(b)

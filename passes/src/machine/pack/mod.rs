@@ -25,17 +25,25 @@ use super::{block_ids, substitute};
 use crate::analysis::Uses;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass = Pass::new("pack", "Packs like operations on single lanes into vector instructions.", run)
-    .stages(Stage::Legal, Stage::Legal);
+pub(super) const PASS: Pass = Pass::new(
+    "pack",
+    "Packs like operations on single lanes into vector instructions.",
+    run,
+)
+.stages(Stage::Legal, Stage::Legal);
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let (is_d3d9, elements) = (program.profile.is_d3d9(), &program.elements);
-    let has_any_swizzle = !is_d3d9 || program.profile.kind == ShaderKind::Vertex || program.profile.major >= 3;
+    let has_any_swizzle =
+        !is_d3d9 || program.profile.kind == ShaderKind::Vertex || program.profile.major >= 3;
     let has_vector_shifts = program.profile.major >= 5;
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
         let register_of = |element: ElementId| {
-            elements[element].register.filter(|_| !is_d3d9).unwrap_or(1024 + element.index() as u32)
+            elements[element]
+                .register
+                .filter(|_| !is_d3d9)
+                .unwrap_or(1024 + element.index() as u32)
         };
         let mut uses = Uses::new(function);
         if pad::pad(function, &uses) {
@@ -80,10 +88,19 @@ struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    fn new(function: &'a mut Function, uses: &Uses, is_d3d9: bool, register_of: impl Fn(ElementId) -> u32) -> Self {
+    fn new(
+        function: &'a mut Function,
+        uses: &Uses,
+        is_d3d9: bool,
+        register_of: impl Fn(ElementId) -> u32,
+    ) -> Self {
         let destinations = destinations(function, uses, register_of);
         let mut senders: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
-        for (id, block) in function.blocks.iter().filter(|(_, block)| !block.end.args().is_empty()) {
+        for (id, block) in function
+            .blocks
+            .iter()
+            .filter(|(_, block)| !block.end.args().is_empty())
+        {
             if let Some(target) = block.end.receiver() {
                 senders.entry(target).or_default().push(id);
             }
@@ -106,17 +123,23 @@ impl<'a> Packer<'a> {
         if self.classes.find(a) == self.classes.find(b) {
             return true;
         }
-        let Some(params) = self.classes.unite(a, b) else { return false };
+        let Some(params) = self.classes.unite(a, b) else {
+            return false;
+        };
         for (later, &param) in params.iter().enumerate() {
             let block = self.order.block_of(param);
-            let mates: SmallVec<[_; 4]> = params.iter().filter(|&&other| self.order.block_of(other) == block).collect();
+            let mates: SmallVec<[_; 4]> = params
+                .iter()
+                .filter(|&&other| self.order.block_of(other) == block)
+                .collect();
             if mates.len() > 1 && *mates[0] == params[later] {
                 for &sender in self.senders.get(&block).into_iter().flatten() {
                     let args = self.function[sender].end.args();
-                    self.wanted.push(
-                        [0, 1, 2, 3]
-                            .map(|lane| mates.get(lane).map_or(Value::NONE, |&&mate| args[self.order.position(mate)])),
-                    );
+                    self.wanted.push([0, 1, 2, 3].map(|lane| {
+                        mates
+                            .get(lane)
+                            .map_or(Value::NONE, |&&mate| args[self.order.position(mate)])
+                    }));
                 }
             }
         }
@@ -126,19 +149,28 @@ impl<'a> Packer<'a> {
     fn is_packable(&self, id: InstId) -> bool {
         use Alu::*;
         let inst = &self.function[id];
-        let is_scalar = self.is_d3d9 && matches!(inst.op, Op::Alu(Rcp | Rsq | Sqrt | Exp2 | Log2 | Pow | Sin | Cos));
+        let is_scalar = self.is_d3d9
+            && matches!(
+                inst.op,
+                Op::Alu(Rcp | Rsq | Sqrt | Exp2 | Log2 | Pow | Sin | Cos)
+            );
         inst.op.is_lanewise() && inst.lanes() == 1 && !is_scalar
     }
 
     /// Writes the packs into the function.
     fn finish(self) -> bool {
-        let Self { function, order, .. } = self;
+        let Self {
+            function, order, ..
+        } = self;
         let mut moved = Vec::new();
         for block in block_ids(function) {
             let mut leaders = std::mem::take(&mut function[block].insts);
             leaders.clear();
             leaders.extend(order.leaders(block));
-            for &leader in leaders.iter().filter(|&&leader| order.members(leader).len() > 1) {
+            for &leader in leaders
+                .iter()
+                .filter(|&&leader| order.members(leader).len() > 1)
+            {
                 let mut members: SmallVec<[InstId; 4]> = order.members(leader).into();
                 members.sort_unstable();
                 let mut args = [Value::NONE; 16];

@@ -19,7 +19,14 @@ struct Node {
 
 impl Node {
     fn single(id: InstId) -> Self {
-        Self { leader: id, block: Function::ENTRY, position: 0, mark: 0, members: [id; 4], len: 1 }
+        Self {
+            leader: id,
+            block: Function::ENTRY,
+            position: 0,
+            mark: 0,
+            members: [id; 4],
+            len: 1,
+        }
     }
 }
 
@@ -35,7 +42,11 @@ pub(super) struct Order {
 impl Order {
     /// Starts with each instruction as a pack of its own.
     pub(super) fn new(function: &Function) -> Self {
-        let mut nodes: Vec<Node> = function.insts.iter().map(|(id, _)| Node::single(id)).collect();
+        let mut nodes: Vec<Node> = function
+            .insts
+            .iter()
+            .map(|(id, _)| Node::single(id))
+            .collect();
         for (id, block) in function.blocks.iter() {
             for (position, inst) in (0..).zip(&block.params).chain((0..).zip(&block.insts)) {
                 (nodes[inst.index()].block, nodes[inst.index()].position) = (id, position);
@@ -43,7 +54,11 @@ impl Order {
         }
         Self {
             nodes,
-            lists: function.blocks.iter().map(|(_, block)| block.insts.clone()).collect(),
+            lists: function
+                .blocks
+                .iter()
+                .map(|(_, block)| block.insts.clone())
+                .collect(),
             merges: 0,
             delayed: Vec::new(),
         }
@@ -77,14 +92,25 @@ impl Order {
     }
 
     pub(super) fn leaders(&self, block: BlockId) -> impl Iterator<Item = InstId> + '_ {
-        self.lists[block.index()].iter().copied().filter(|&id| self.leader(id) == id)
+        self.lists[block.index()]
+            .iter()
+            .copied()
+            .filter(|&id| self.leader(id) == id)
     }
 
     /// Joins two packs of one block, unless one depends on the other, and returns the leader. The result stands where
     /// the later one did, and what lay between them and needs the earlier one moves behind it.
     pub(super) fn merge(&mut self, function: &Function, a: InstId, b: InstId) -> Option<InstId> {
-        let (early, late) = if self.position(a) < self.position(b) { (a, b) } else { (b, a) };
-        let (block, from, to) = (self.block_of(a).index(), self.position(early), self.position(late));
+        let (early, late) = if self.position(a) < self.position(b) {
+            (a, b)
+        } else {
+            (b, a)
+        };
+        let (block, from, to) = (
+            self.block_of(a).index(),
+            self.position(early),
+            self.position(late),
+        );
         if to - from > FARTHEST {
             return None;
         }
@@ -95,7 +121,9 @@ impl Order {
         for position in from + 1..to {
             let id = self.lists[block][position];
             let touches_memory = function[id].op.effect() >= Effect::Reads;
-            if self.leader(id) == id && ((touches_memory && delays_memory) || self.reads_marked(function, id)) {
+            if self.leader(id) == id
+                && ((touches_memory && delays_memory) || self.reads_marked(function, id))
+            {
                 self.nodes[id.index()].mark = self.merges;
                 self.delayed.push(id);
                 delays_memory |= touches_memory;
@@ -114,7 +142,11 @@ impl Order {
         if !self.delayed.is_empty() {
             let mut next = from + 1;
             for position in from + 1..=to + self.delayed.len() {
-                let id = if position <= to { self.lists[block][position] } else { self.delayed[position - to - 1] };
+                let id = if position <= to {
+                    self.lists[block][position]
+                } else {
+                    self.delayed[position - to - 1]
+                };
                 if position > to || self.nodes[id.index()].mark != self.merges {
                     self.lists[block][next] = id;
                     self.nodes[id.index()].position = next as u32;
@@ -127,8 +159,11 @@ impl Order {
 
     #[inline]
     fn reads_marked(&self, function: &Function, leader: InstId) -> bool {
-        let is_marked =
-            |arg: &hlslc_vsir::Value| arg.is_some() && self.nodes[self.leader(arg.inst()).index()].mark == self.merges;
-        self.members(leader).iter().any(|&member| function.args(member).iter().any(is_marked))
+        let is_marked = |arg: &hlslc_vsir::Value| {
+            arg.is_some() && self.nodes[self.leader(arg.inst()).index()].mark == self.merges
+        };
+        self.members(leader)
+            .iter()
+            .any(|&member| function.args(member).iter().any(is_marked))
     }
 }

@@ -39,7 +39,11 @@ pub(super) fn pad(function: &mut Function, uses: &Uses) -> bool {
             if function[user].op.is_lanewise() || !function.args(user).iter().any(is_model) {
                 continue;
             }
-            for group in function.operand_groups(user).into_iter().filter(|group| group.positions().len() > 1) {
+            for group in function
+                .operand_groups(user)
+                .into_iter()
+                .filter(|group| group.positions().len() > 1)
+            {
                 let values = group.values(function.args(user));
                 for (at, &value) in group.positions().zip(&values) {
                     if let Some(padding) = padding_for(function, uses, user, value, &values) {
@@ -71,15 +75,28 @@ fn padding_for(
         let (inst, args) = (&function[neighbour.inst()], function.args(neighbour.inst()));
         // Float arithmetic flushes denormals, so it must not carry integers.
         identity(inst.op).is_some()
-            && inst.flags.intersection(InstFlags::PRECISE | InstFlags::SATURATE).is_empty()
+            && inst
+                .flags
+                .intersection(InstFlags::PRECISE | InstFlags::SATURATE)
+                .is_empty()
             && (inst.ty != Type::Float || function.ty(value) == Type::Float)
             && uses.of(**neighbour) == 1
             && args[0].inst() == value.inst()
             && !args[0].has_modifiers()
-            && args[1..].iter().all(|&arg| function.constant(arg).is_some())
+            && args[1..]
+                .iter()
+                .all(|&arg| function.constant(arg).is_some())
     };
-    let model = function[neighbours.iter().filter(|neighbour| is_copied && neighbour.is_some()).find(suits)?.inst()];
+    let model = function[neighbours
+        .iter()
+        .filter(|neighbour| is_copied && neighbour.is_some())
+        .find(suits)?
+        .inst()];
     let mut args: SmallVec<[Value; 3]> = smallvec::smallvec![value.plain()];
-    args.extend(identity(model.op)?.iter().map(|&bits| constant(function, model.ty, bits)));
+    args.extend(
+        identity(model.op)?
+            .iter()
+            .map(|&bits| constant(function, model.ty, bits)),
+    );
     Some(function.add(model, &args))
 }

@@ -10,7 +10,13 @@ pub(crate) type BankId = u32;
 /// What one machine has to remember of a bank, and how that limits joining.
 pub(crate) trait Rules: Default {
     /// Joins two different banks if they fit. [`Banks::join`] explains the rest.
-    fn join(banks: &mut Banks<Self>, a: BankId, b: BankId, same: &[(Value, Value)], reuses: bool) -> bool;
+    fn join(
+        banks: &mut Banks<Self>,
+        a: BankId,
+        b: BankId,
+        same: &[(Value, Value)],
+        reuses: bool,
+    ) -> bool;
 }
 
 #[derive(Default)]
@@ -43,8 +49,15 @@ impl<R> std::ops::IndexMut<BankId> for Banks<R> {
 impl<R: Rules> Banks<R> {
     /// No banks yet, but room for those of `function` and of a few copies.
     pub fn with_room_for(function: &Function) -> Self {
-        let made: usize = function.blocks.iter().map(|(_, block)| block.params.len() + block.insts.len()).sum();
-        Self { banks: Vec::with_capacity(made + 8), seats: vec![None; function.value_count() + 64] }
+        let made: usize = function
+            .blocks
+            .iter()
+            .map(|(_, block)| block.params.len() + block.insts.len())
+            .sum();
+        Self {
+            banks: Vec::with_capacity(made + 8),
+            seats: vec![None; function.value_count() + 64],
+        }
     }
 
     /// Every bank. One that has joined another is empty.
@@ -100,7 +113,9 @@ impl<R: Rules> Banks<R> {
     /// `b`'s, should get one column. Unless `reuses`, lanes never share a column, even at different times.
     #[inline]
     pub fn join(&mut self, a: Value, b: Value, same: &[(Value, Value)], reuses: bool) -> bool {
-        let (Some(a), Some(b)) = (self.bank(a), self.bank(b)) else { return false };
+        let (Some(a), Some(b)) = (self.bank(a), self.bank(b)) else {
+            return false;
+        };
         a == b || R::join(self, a, b, same, reuses)
     }
 
@@ -117,20 +132,38 @@ impl<R: Rules> Banks<R> {
     pub fn join_params(&mut self, function: &Function) {
         /// How far along a jump's arguments the lanes of one bank are looked for.
         const NEAR: usize = 32;
-        let ends = function.blocks.iter().map(|(_, block)| &block.end).filter(|end| !end.args().is_empty());
-        let mut senders: Vec<_> = ends.filter_map(|end| Some((end, end.receiver()?))).collect();
+        let ends = function
+            .blocks
+            .iter()
+            .map(|(_, block)| &block.end)
+            .filter(|end| !end.args().is_empty());
+        let mut senders: Vec<_> = ends
+            .filter_map(|end| Some((end, end.receiver()?)))
+            .collect();
         senders.sort_by_key(|(end, _)| {
-            (matches!(end, End::Loop { .. }), !matches!(end, End::Jump { kind: JumpKind::Continue, .. }))
+            (
+                matches!(end, End::Loop { .. }),
+                !matches!(
+                    end,
+                    End::Jump {
+                        kind: JumpKind::Continue,
+                        ..
+                    }
+                ),
+            )
         });
         for (end, target) in senders {
             let (params, args) = (&function[target].params, end.args());
             let pair = |position: usize| (params[position].lane(0), args[position]);
             for position in 0..args.len() {
                 let banks_of = |(param, arg)| (self.bank(param), self.bank(arg));
-                let own @ (Some(a), Some(b)) = banks_of(pair(position)) else { continue };
+                let own @ (Some(a), Some(b)) = banks_of(pair(position)) else {
+                    continue;
+                };
                 if a != b {
                     let near = (position..args.len()).take(NEAR).map(pair);
-                    let same: SmallVec<[_; 4]> = near.filter(|&other| banks_of(other) == own).collect();
+                    let same: SmallVec<[_; 4]> =
+                        near.filter(|&other| banks_of(other) == own).collect();
                     R::join(self, a, b, &same, true);
                 }
             }
@@ -140,8 +173,13 @@ impl<R: Rules> Banks<R> {
     /// Writes the homes of the members of `bank`, which is seated so in `register`.
     pub fn settle(&self, bank: &Bank<R>, register: usize, seating: Seating, homes: &mut [Home]) {
         for &member in &bank.members {
-            let component = self.seat_of(member).map_or(0, |(_, column)| seating[usize::from(column)]);
-            homes[member.index()] = Home::Temp { register: register as u32, component };
+            let component = self
+                .seat_of(member)
+                .map_or(0, |(_, column)| seating[usize::from(column)]);
+            homes[member.index()] = Home::Temp {
+                register: register as u32,
+                component,
+            };
         }
     }
 }

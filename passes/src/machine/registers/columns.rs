@@ -19,7 +19,8 @@ pub(crate) fn overlap(a: &[Range], b: &[Range]) -> bool {
         return a.start < b.end && b.start < a.end;
     }
     few.iter().any(|range| {
-        many.get(many.partition_point(|other| other.end <= range.start)).is_some_and(|other| other.start < range.end)
+        many.get(many.partition_point(|other| other.end <= range.start))
+            .is_some_and(|other| other.start < range.end)
     })
 }
 
@@ -36,7 +37,11 @@ impl Columns {
 
     /// The first tick at which any column is taken.
     pub fn start(&self) -> Option<u32> {
-        self.0.iter().filter_map(|column| column.first()).map(|range| range.start).min()
+        self.0
+            .iter()
+            .filter_map(|column| column.first())
+            .map(|range| range.start)
+            .min()
     }
 
     /// The tick from which all columns are free.
@@ -51,7 +56,10 @@ impl Columns {
             if column.last().is_none_or(|last| last.start < range.start) {
                 column.push(range);
             } else {
-                column.insert(column.partition_point(|other| other.start < range.start), range);
+                column.insert(
+                    column.partition_point(|other| other.start < range.start),
+                    range,
+                );
             }
         }
     }
@@ -78,12 +86,20 @@ impl Columns {
     /// taken count as free.
     pub fn choices(&self, guest: &Self, fixed: [Option<u8>; 4], reuses: bool) -> Option<[u8; 4]> {
         let (hosts, mut choices) = (self.0.each_ref().map(SmallVec::as_slice), [0; 4]);
-        for ((column, fixed), choice) in guest.0.iter().map(SmallVec::as_slice).zip(fixed).zip(&mut choices) {
+        for ((column, fixed), choice) in guest
+            .0
+            .iter()
+            .map(SmallVec::as_slice)
+            .zip(fixed)
+            .zip(&mut choices)
+        {
             if column.is_empty() {
                 continue;
             }
             for (to, host) in (0..).zip(hosts) {
-                if fixed.is_none_or(|only| only == to) && (host.is_empty() || (reuses && !overlap(column, host))) {
+                if fixed.is_none_or(|only| only == to)
+                    && (host.is_empty() || (reuses && !overlap(column, host)))
+                {
                     *choice |= 1 << to;
                 }
             }

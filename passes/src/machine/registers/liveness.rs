@@ -41,7 +41,10 @@ impl Liveness {
     pub fn new(function: &Function) -> Self {
         let mut finder = Finder {
             function,
-            found: Self { whole: vec![Range::default(); function.value_count()], gapped: FxHashMap::default() },
+            found: Self {
+                whole: vec![Range::default(); function.value_count()],
+                gapped: FxHashMap::default(),
+            },
             definitions: vec![(Function::ENTRY, 0); function.insts.len()],
             distant: Vec::new(),
         };
@@ -50,7 +53,10 @@ impl Liveness {
             let start = now;
             for param in &block.params {
                 finder.definitions[param.index()] = (id, start);
-                finder.found.whole[param.lane(0).index()] = Range { start, end: start + 1 };
+                finder.found.whole[param.lane(0).index()] = Range {
+                    start,
+                    end: start + 1,
+                };
             }
             for &inst in &block.insts {
                 let op = function[inst].op;
@@ -88,7 +94,11 @@ impl Liveness {
         pieces.sort_unstable();
         pieces.dedup_by(|next, last| {
             let touches = next.start <= last.end;
-            last.end = if touches { last.end.max(next.end) } else { last.end };
+            last.end = if touches {
+                last.end.max(next.end)
+            } else {
+                last.end
+            };
             touches
         });
         self.whole[value.index()] = if let [whole] = **pieces {
@@ -111,7 +121,11 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn read(&mut self, values: &[Value], block: BlockId, now: u32) {
-        for value in values.iter().filter(|value| value.is_some()).map(|value| value.plain()) {
+        for value in values
+            .iter()
+            .filter(|value| value.is_some())
+            .map(|value| value.plain())
+        {
             let (home, start) = self.definitions[value.inst().index()];
             if self.function.op(value).is_operand() {
                 // Its indices are read by its user. A leaf, which is never defined, has none.
@@ -132,7 +146,11 @@ impl Finder<'_> {
         self.distant.sort_unstable();
         // By block: the last value found live on entry.
         let mut entered = vec![Value::NONE; extents.len()];
-        let (mut work, mut pieces, mut steps) = (Vec::new(), Vec::new(), STEPS + STEPS_A_USE * self.distant.len());
+        let (mut work, mut pieces, mut steps) = (
+            Vec::new(),
+            Vec::new(),
+            STEPS + STEPS_A_USE * self.distant.len(),
+        );
         for uses in self.distant.chunk_by(|a, b| a.0 == b.0) {
             let (value, last_block, last_read) = uses[uses.len() - 1];
             let (home, start) = self.definitions[value.inst().index()];
@@ -144,9 +162,15 @@ impl Finder<'_> {
                 continue;
             }
             pieces.clear();
-            pieces.push(Range { start, end: extents[home.index()].end });
+            pieces.push(Range {
+                start,
+                end: extents[home.index()].end,
+            });
             for &(_, block, now) in uses {
-                pieces.push(Range { start: extents[block.index()].start, end: now });
+                pieces.push(Range {
+                    start: extents[block.index()].start,
+                    end: now,
+                });
                 work.push(block);
             }
             while let Some(block) = work.pop() {
@@ -164,7 +188,17 @@ impl Finder<'_> {
 }
 
 /// The block after the outermost loop that brings control back to `user` without passing `home` again.
-fn after_loops(function: &Function, nesting: &Nesting, home: BlockId, user: BlockId) -> Option<BlockId> {
-    let ends = nesting.ancestors(user).take_while(|&head| head >= home).map(|head| &function[head].end);
-    ends.filter(|end| matches!(end, End::Loop { .. })).last()?.merge()
+fn after_loops(
+    function: &Function,
+    nesting: &Nesting,
+    home: BlockId,
+    user: BlockId,
+) -> Option<BlockId> {
+    let ends = nesting
+        .ancestors(user)
+        .take_while(|&head| head >= home)
+        .map(|head| &function[head].end);
+    ends.filter(|end| matches!(end, End::Loop { .. }))
+        .last()?
+        .merge()
 }

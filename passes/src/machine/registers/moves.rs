@@ -41,25 +41,53 @@ pub(crate) fn turns(
         let mut writers = SmallVec::<[(u32, usize); 16]>::new();
         writes.for_each(|(writer, home)| writers.extend(number(home).map(|lane| (lane, writer))));
         writers.sort_unstable();
-        reads.take_while(|_| !writers.is_empty()).for_each(|(reader, value)| {
-            for_each_lane_read(function, value, &mut |lane| {
-                let found = writers.binary_search_by_key(&lane, |writer| writer.0).ok().map(|at| writers[at].1);
-                waits.extend(found.filter(|&writer| writer != reader).map(|writer| (reader, writer)));
+        reads
+            .take_while(|_| !writers.is_empty())
+            .for_each(|(reader, value)| {
+                for_each_lane_read(function, value, &mut |lane| {
+                    let found = writers
+                        .binary_search_by_key(&lane, |writer| writer.0)
+                        .ok()
+                        .map(|at| writers[at].1);
+                    waits.extend(
+                        found
+                            .filter(|&writer| writer != reader)
+                            .map(|writer| (reader, writer)),
+                    );
+                });
             });
-        });
     }
-    if waits.is_empty() { (0..count).map(Turn::Write).collect() } else { untangle(count, &waits) }
+    if waits.is_empty() {
+        (0..count).map(Turn::Write).collect()
+    } else {
+        untangle(count, &waits)
+    }
 }
 
 fn untangle(count: usize, waits: &[(usize, usize)]) -> SmallVec<[Turn; 4]> {
     let (mut awaited, mut waiting) = (vec![0u32; count], vec![&[][..]; count]);
     waits.iter().for_each(|&(_, writer)| awaited[writer] += 1);
-    waits.chunk_by(|a, b| a.0 == b.0).for_each(|run| waiting[run[0].0] = run);
-    let mut ready: BinaryHeap<_> = (0..count).filter(|&at| awaited[at] == 0).map(Reverse).collect();
+    waits
+        .chunk_by(|a, b| a.0 == b.0)
+        .for_each(|run| waiting[run[0].0] = run);
+    let mut ready: BinaryHeap<_> = (0..count)
+        .filter(|&at| awaited[at] == 0)
+        .map(Reverse)
+        .collect();
     let (mut turns, mut unseen) = (SmallVec::new(), 0..count);
     loop {
-        let aside = || unseen.find(|&at| !waiting[at].is_empty()).map(Turn::SetAside);
-        let Some(turn) = ready.pop().map(|Reverse(at)| Turn::Write(at)).or_else(aside) else { return turns };
+        let aside = || {
+            unseen
+                .find(|&at| !waiting[at].is_empty())
+                .map(Turn::SetAside)
+        };
+        let Some(turn) = ready
+            .pop()
+            .map(|Reverse(at)| Turn::Write(at))
+            .or_else(aside)
+        else {
+            return turns;
+        };
         let (Turn::Write(at) | Turn::SetAside(at)) = turn;
         turns.push(turn);
         for &(_, writer) in std::mem::take(&mut waiting[at]) {
@@ -73,7 +101,15 @@ fn untangle(count: usize, waits: &[(usize, usize)]) -> SmallVec<[Turn; 4]> {
 
 /// Counts the lanes of all temporary registers.
 fn number(home: Home) -> Option<u32> {
-    if let Home::Temp { register, component } = home { Some(4 * register + u32::from(component)) } else { None }
+    if let Home::Temp {
+        register,
+        component,
+    } = home
+    {
+        Some(4 * register + u32::from(component))
+    } else {
+        None
+    }
 }
 
 /// Visits the lanes that an operand reads, as itself or as indices.
@@ -82,6 +118,9 @@ fn for_each_lane_read(function: &Function, value: Value, visit: &mut impl FnMut(
         visit(lane);
     }
     if value.is_some() && function.op(value).is_operand() {
-        function.args(value.inst()).iter().for_each(|&index| for_each_lane_read(function, index, visit));
+        function
+            .args(value.inst())
+            .iter()
+            .for_each(|&index| for_each_lane_read(function, index, visit));
     }
 }

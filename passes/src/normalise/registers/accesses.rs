@@ -9,7 +9,9 @@ const MOST_ROWS: u32 = 1 << 16;
 
 /// Whether `variable` has the form of a register file: integers, one to a row, that start undefined.
 pub(super) fn holds_registers(variable: &Variable) -> bool {
-    (variable.ty, variable.lanes) == (Type::Int, 1) && variable.initial.is_empty() && variable.rows <= MOST_ROWS
+    (variable.ty, variable.lanes) == (Type::Int, 1)
+        && variable.initial.is_empty()
+        && variable.rows <= MOST_ROWS
 }
 
 /// A load or a store.
@@ -37,12 +39,18 @@ pub(super) struct Accesses {
 impl Accesses {
     /// `None` if there are none, or if a computed index keeps the registers in memory.
     pub fn new(function: &Function, variables: &Arena<Variable, VariableId>) -> Option<Self> {
-        let (mut loads, mut stores, mut block_ends) =
-            (Vec::new(), Vec::new(), Vec::with_capacity(function.blocks.len()));
+        let (mut loads, mut stores, mut block_ends) = (
+            Vec::new(),
+            Vec::new(),
+            Vec::with_capacity(function.blocks.len()),
+        );
         let (mut first_lanes, mut starts) = (FxHashMap::default(), vec![0]);
         for (block, code) in function.blocks.iter() {
             for &inst in &code.insts {
-                let (Op::Load { variable, row } | Op::Store { variable, row }) = function[inst].op else { continue };
+                let (Op::Load { variable, row } | Op::Store { variable, row }) = function[inst].op
+                else {
+                    continue;
+                };
                 let (args, file) = (function.args(inst), &variables[variable]);
                 if !holds_registers(file) {
                     continue;
@@ -53,7 +61,12 @@ impl Accesses {
                     starts.resize(starts.len() + file.rows as usize, 0);
                     starts.len() as u32 - 1 - file.rows
                 });
-                let access = Access { inst, block, position: (loads.len() + stores.len()) as u32, lane: first + row };
+                let access = Access {
+                    inst,
+                    block,
+                    position: (loads.len() + stores.len()) as u32,
+                    lane: first + row,
+                };
                 match args.get(1) {
                     None => loads.push(access),
                     Some(value) if value.is_some() => stores.push(access),
@@ -62,7 +75,12 @@ impl Accesses {
             }
             block_ends.push((loads.len() + stores.len()) as u32);
         }
-        (!first_lanes.is_empty()).then(|| Self { loads, stores: by_lane(&stores, &mut starts), starts, block_ends })
+        (!first_lanes.is_empty()).then(|| Self {
+            loads,
+            stores: by_lane(&stores, &mut starts),
+            starts,
+            block_ends,
+        })
     }
 
     /// The stores to one lane, in source order.
@@ -73,7 +91,9 @@ impl Accesses {
 
 /// A counting sort, which leaves in `starts` where each lane starts.
 fn by_lane(stores: &[Access], starts: &mut [u32]) -> Vec<Access> {
-    stores.iter().for_each(|store| starts[store.lane as usize] += 1);
+    stores
+        .iter()
+        .for_each(|store| starts[store.lane as usize] += 1);
     for lane in 1..starts.len() {
         starts[lane] += starts[lane - 1];
     }

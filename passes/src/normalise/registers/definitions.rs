@@ -48,16 +48,33 @@ impl<'a> Definitions<'a> {
             if let Some(target) = block.end.receiver() {
                 places[target.index()].sources.push(id);
             }
-            let Some(merge) = block.end.merge() else { continue };
+            let Some(merge) = block.end.merge() else {
+                continue;
+            };
             let after = (merge, places[id.index()].arm, places[id.index()].head);
-            for (block, arm, head) in block.end.successors().into_iter().map(|arm| (arm, arm, Some(id))).chain([after])
+            for (block, arm, head) in block
+                .end
+                .successors()
+                .into_iter()
+                .map(|arm| (arm, arm, Some(id)))
+                .chain([after])
             {
                 (places[block.index()].arm, places[block.index()].head) = (arm, head);
             }
         }
-        let undefined = function.add(Inst::new(Op::Undef, Type::Int, 1, Default::default()), &[]).lane(0);
+        let undefined = function
+            .add(Inst::new(Op::Undef, Type::Int, 1, Default::default()), &[])
+            .lane(0);
         let seen = vec![Value::NONE; function.insts.len()];
-        Self { function, accesses, places, undefined, seen, params: FxHashMap::default(), made: Vec::new() }
+        Self {
+            function,
+            accesses,
+            places,
+            undefined,
+            seen,
+            params: FxHashMap::default(),
+            made: Vec::new(),
+        }
     }
 
     /// Gives what each load sees, by instruction, and what the new parameters receive, in their order. No such value
@@ -85,7 +102,8 @@ impl<'a> Definitions<'a> {
     fn value_at(&mut self, lane: u32, mut block: BlockId, mut position: u32) -> Value {
         let stores = self.accesses.stores_to(lane);
         loop {
-            let (before, after) = stores.split_at(stores.partition_point(|store| store.position < position));
+            let (before, after) =
+                stores.split_at(stores.partition_point(|store| store.position < position));
             let Place { arm, head, .. } = self.places[block.index()];
             if let Some(last) = before.last().filter(|last| last.block >= arm) {
                 return match self.merge_after(last.block, arm) {
@@ -93,7 +111,9 @@ impl<'a> Definitions<'a> {
                     None => self.origin(self.function.args(last.inst)[1]),
                 };
             }
-            let Some(head) = head else { return self.undefined };
+            let Some(head) = head else {
+                return self.undefined;
+            };
             if let End::Loop { header, merge, .. } = self.function[head].end
                 && after.first().is_some_and(|next| next.block < merge)
             {
@@ -118,12 +138,17 @@ impl<'a> Definitions<'a> {
         while let Some(inner) = recast_from(self.function, value) {
             value = inner;
         }
-        Some(self.seen[value.inst().index()]).filter(|seen| seen.is_some()).unwrap_or(value)
+        Some(self.seen[value.inst().index()])
+            .filter(|seen| seen.is_some())
+            .unwrap_or(value)
     }
 
     fn param(&mut self, lane: u32, block: BlockId) -> Value {
         *self.params.entry((lane, block)).or_insert_with(|| {
-            let param = self.function.add(Inst::new(Op::Param, Type::Int, 1, self.function[block].span), &[]);
+            let param = self.function.add(
+                Inst::new(Op::Param, Type::Int, 1, self.function[block].span),
+                &[],
+            );
             self.function[block].params.push(param);
             self.made.push((param, lane, block));
             param.lane(0)

@@ -27,20 +27,33 @@ pub(super) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     // A subroutine shares its caller's registers.
     let has_calls = program.functions.len() > program.roots().count();
-    if has_calls || !program.variables.iter().any(|(_, variable)| holds_registers(variable)) {
+    if has_calls
+        || !program
+            .variables
+            .iter()
+            .any(|(_, variable)| holds_registers(variable))
+    {
         return Ok(false);
     }
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
-        let Some(accesses) = Accesses::new(function, &program.variables) else { continue };
-        let Some((seen, passings)) = Definitions::new(function, &accesses).find(MOST_INSTRUCTIONS) else {
-            let message = format!("jumps carry more than the limit of {MOST_INSTRUCTIONS} register components");
+        let Some(accesses) = Accesses::new(function, &program.variables) else {
+            continue;
+        };
+        let Some((seen, passings)) = Definitions::new(function, &accesses).find(MOST_INSTRUCTIONS)
+        else {
+            let message = format!(
+                "jumps carry more than the limit of {MOST_INSTRUCTIONS} register components"
+            );
             return Err(context.diagnostics.error(Span::default(), 0, message));
         };
         types::choose(function, seen.len(), &passings);
         passings.iter().for_each(|passing| pass(function, passing));
         let mut sweep = Sweep::new(function, seen);
-        accesses.stores.iter().for_each(|store| sweep.fates[store.inst.index()] = Fate::Gone);
+        accesses
+            .stores
+            .iter()
+            .for_each(|store| sweep.fates[store.inst.index()] = Fate::Gone);
         sweep.run(function);
         changed = true;
     }
@@ -77,7 +90,10 @@ struct Sweep {
 impl Sweep {
     fn new(function: &Function, mut seen: Vec<Value>) -> Self {
         seen.resize(function.insts.len(), Value::NONE);
-        Self { fates: vec![Fate::Stays; seen.len()], values: seen }
+        Self {
+            fates: vec![Fate::Stays; seen.len()],
+            values: seen,
+        }
     }
 
     fn run(&mut self, function: &mut Function) {
@@ -92,7 +108,9 @@ impl Sweep {
             self.read(function[block].end.args_mut());
         }
         for (_, block) in function.blocks.iter_mut() {
-            block.insts.retain(|id| self.fates[id.index()] == Fate::Stays);
+            block
+                .insts
+                .retain(|id| self.fates[id.index()] == Fate::Stays);
         }
     }
 
@@ -101,7 +119,8 @@ impl Sweep {
         let source = Some(self.values[id.index()]).filter(|seen| seen.is_some());
         if let Some(source) = source.or_else(|| recast_from(function, id.lane(0))) {
             let origin = self.origin(function, source);
-            if function.ty(origin) == ty || matches!(function.op(origin), Op::Const(_) | Op::Undef) {
+            if function.ty(origin) == ty || matches!(function.op(origin), Op::Const(_) | Op::Undef)
+            {
                 self.replace(id, recast(function, origin, ty, drop));
             } else {
                 function.rewrite(id, Op::Alu(Alu::Mov), &[origin]);
@@ -119,7 +138,9 @@ impl Sweep {
 
     /// The boolean that `id` gives back by testing the bits of one, or of a constant.
     fn tested_condition(&self, function: &mut Function, id: InstId) -> Option<Value> {
-        if !matches!(function[id].op, Op::Alu(Alu::INe)) || function.constant(function.args(id)[1]) != Some(0) {
+        if !matches!(function[id].op, Op::Alu(Alu::INe))
+            || function.constant(function.args(id)[1]) != Some(0)
+        {
             return None;
         }
         let origin = self.origin(function, function.args(id)[0]);

@@ -48,8 +48,12 @@ pub(super) fn choose(function: &mut Function, first: usize, passings: &[Passing]
     for param in 0..count {
         let found = found[webs.find_mut(param)];
         function[InstId::new(first + param)].ty = match found {
-            _ if found.contains(Evidence::FLOAT) && !found.contains(Evidence::NOT_FLOAT) => Type::Float,
-            _ if found.contains(Evidence::BOOL) && !found.contains(Evidence::NOT_BOOL) => Type::Bool,
+            _ if found.contains(Evidence::FLOAT) && !found.contains(Evidence::NOT_FLOAT) => {
+                Type::Float
+            }
+            _ if found.contains(Evidence::BOOL) && !found.contains(Evidence::NOT_BOOL) => {
+                Type::Bool
+            }
             _ => Type::Int,
         };
     }

@@ -1,6 +1,8 @@
 //! Finds what the writes and returns of a function need.
 
-use hlslc_vsir::{BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, ResourceId, Value, VariableId};
+use hlslc_vsir::{
+    BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, ResourceId, Value, VariableId,
+};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Nesting;
@@ -20,12 +22,25 @@ pub(super) struct Marks {
 }
 
 /// Stores and atomics on `shared` memory are needed only if something that is needed reads it. Unless `restructures`, every construct is needed.
-pub(super) fn mark(function: &Function, shared: &[ResourceId], keeps_stores: bool, restructures: bool) -> Marks {
+pub(super) fn mark(
+    function: &Function,
+    shared: &[ResourceId],
+    keeps_stores: bool,
+    restructures: bool,
+) -> Marks {
     let mut marker = Marker::new(function);
-    marker.shared_stores.extend(shared.iter().map(|&resource| (Op::Resource(resource), Vec::new())));
+    marker.shared_stores.extend(
+        shared
+            .iter()
+            .map(|&resource| (Op::Resource(resource), Vec::new())),
+    );
     marker.mark_roots(keeps_stores, restructures);
     marker.propagate();
-    Marks { insts: marker.insts, constructs: marker.constructs, read_lanes: marker.read_lanes }
+    Marks {
+        insts: marker.insts,
+        constructs: marker.constructs,
+        read_lanes: marker.read_lanes,
+    }
 }
 
 struct Marker<'a> {
@@ -69,9 +84,13 @@ impl<'a> Marker<'a> {
             }
             for &inst in &block.insts {
                 match function[inst].op {
-                    Op::Store { variable, .. } if !keeps_stores => self.stores.entry(variable).or_default().push(inst),
+                    Op::Store { variable, .. } if !keeps_stores => {
+                        self.stores.entry(variable).or_default().push(inst)
+                    }
                     Op::StoreBuffer | Op::Atomic(_)
-                        if let Some(stores) = self.shared_stores.get_mut(&function.op(function.args(inst)[0])) =>
+                        if let Some(stores) = self
+                            .shared_stores
+                            .get_mut(&function.op(function.args(inst)[0])) =>
                     {
                         stores.push(inst)
                     }
@@ -81,7 +100,10 @@ impl<'a> Marker<'a> {
             }
             match block.end {
                 End::Return(_) => self.need_around(id),
-                End::Call { merge, .. } => function[merge].params.iter().for_each(|&result| self.need_inst(result)),
+                End::Call { merge, .. } => function[merge]
+                    .params
+                    .iter()
+                    .for_each(|&result| self.need_inst(result)),
                 _ => {}
             }
             if let End::Return(args) | End::Call { args, .. } = &block.end {
@@ -89,12 +111,17 @@ impl<'a> Marker<'a> {
             }
             // A construct that control never comes out of decides what follows it.
             if let Some(merge) = block.end.merge()
-                && (!restructures || matches!(block.end, End::Call { .. }) || function[merge].end == End::Unreachable)
+                && (!restructures
+                    || matches!(block.end, End::Call { .. })
+                    || function[merge].end == End::Unreachable)
             {
                 self.need_construct(id);
             }
         }
-        function[Function::ENTRY].params.iter().for_each(|&param| self.need_inst(param));
+        function[Function::ENTRY]
+            .params
+            .iter()
+            .for_each(|&param| self.need_inst(param));
         needed.into_iter().for_each(|value| self.need(value));
     }
 
@@ -154,11 +181,18 @@ impl<'a> Marker<'a> {
 
     fn visit_inst(&mut self, id: InstId) {
         let function = self.function;
-        let Some(block) = self.nesting.block_of(id) else { return };
+        let Some(block) = self.nesting.block_of(id) else {
+            return;
+        };
         self.need_around(block);
         if let Op::LoadBuffer { .. } | Op::Atomic(_) = function[id].op {
-            let stores = self.shared_stores.remove(&function.op(function.args(id)[0]));
-            stores.into_iter().flatten().for_each(|store| self.need_inst(store));
+            let stores = self
+                .shared_stores
+                .remove(&function.op(function.args(id)[0]));
+            stores
+                .into_iter()
+                .flatten()
+                .for_each(|store| self.need_inst(store));
         }
         let read = match function[id].op {
             Op::Store { variable, .. } if self.stores.contains_key(&variable) => {
@@ -166,12 +200,21 @@ impl<'a> Marker<'a> {
             }
             _ => u32::MAX,
         };
-        for (_, &arg) in function.args(id).iter().enumerate().filter(|(position, _)| read >> position & 1 != 0) {
+        for (_, &arg) in function
+            .args(id)
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| read >> position & 1 != 0)
+        {
             self.need(arg);
         }
         if let (Op::Param, Some(head)) = (function[id].op, self.nesting.owner(block)) {
             self.need_construct(head);
-            for from in self.predecessors(block).into_iter().filter(|&from| function[from].end.receiver().is_some()) {
+            for from in self
+                .predecessors(block)
+                .into_iter()
+                .filter(|&from| function[from].end.receiver().is_some())
+            {
                 self.need(function[from].end.args()[self.positions[id.index()] as usize]);
             }
         }
@@ -182,7 +225,9 @@ impl<'a> Marker<'a> {
         self.need_around(head);
         let targets = match function[head].end {
             End::If { condition, .. } => return self.need(condition),
-            End::Switch { selector, merge, .. } => {
+            End::Switch {
+                selector, merge, ..
+            } => {
                 self.need(selector);
                 [merge, merge]
             }
@@ -191,7 +236,13 @@ impl<'a> Marker<'a> {
         };
         for target in targets {
             for from in self.predecessors(target) {
-                if matches!(function[from].end, End::Jump { kind: JumpKind::Break | JumpKind::Continue, .. }) {
+                if matches!(
+                    function[from].end,
+                    End::Jump {
+                        kind: JumpKind::Break | JumpKind::Continue,
+                        ..
+                    }
+                ) {
                     self.need_around(from);
                 }
             }

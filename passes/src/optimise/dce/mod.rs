@@ -4,28 +4,36 @@
 mod mark;
 
 use hlslc_common::reflection::{Bank, Resource};
-use hlslc_vsir::{BlockId, Effect, End, Function, InstId, Op, Program, ResourceId, Stage, Value, VariableId};
+use hlslc_vsir::{
+    BlockId, Effect, End, Function, InstId, Op, Program, ResourceId, Stage, Value, VariableId,
+};
 use rustc_hash::FxHashMap;
 
 use self::mark::{Marks, mark};
 use super::rebuild::{Plan, Rewrite, Site, rebuild};
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("dce", "Removes instructions, lanes, parameters, stores and control flow that no result needs.", run)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "dce",
+    "Removes instructions, lanes, parameters, stores and control flow that no result needs.",
+    run,
+)
+.required();
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     // With calls left, another function may read what this one stores.
     let keeps_stores = program.functions.len() > program.roots().count();
     let restructures = program.stage == Stage::Generic;
-    let is_shared =
-        |(id, resource): (ResourceId, &Resource)| (resource.bank == Bank::Shared && !keeps_stores).then_some(id);
+    let is_shared = |(id, resource): (ResourceId, &Resource)| {
+        (resource.bank == Bank::Shared && !keeps_stores).then_some(id)
+    };
     let shared: Vec<ResourceId> = program.resources.iter().filter_map(is_shared).collect();
     Ok(program
         .functions
         .iter_mut()
-        .fold(false, |changed, (_, function)| sweep(function, &shared, keeps_stores, restructures) | changed))
+        .fold(false, |changed, (_, function)| {
+            sweep(function, &shared, keeps_stores, restructures) | changed
+        }))
 }
 
 /// Removes the unused instructions and parameters of a function with no calls, in any stage before allocation, and
@@ -34,21 +42,39 @@ pub fn remove_dead_code(function: &mut Function) -> bool {
     sweep(function, &[], false, false)
 }
 
-fn sweep(function: &mut Function, shared: &[ResourceId], keeps_stores: bool, restructures: bool) -> bool {
+fn sweep(
+    function: &mut Function,
+    shared: &[ResourceId],
+    keeps_stores: bool,
+    restructures: bool,
+) -> bool {
     if function.blocks.len() == 1
         && shared.is_empty()
         && let Some(changed) = sweep_straight_code(function)
     {
         return changed;
     }
-    let Marks { insts: live, constructs, read_lanes } = mark(function, shared, keeps_stores, restructures);
+    let Marks {
+        insts: live,
+        constructs,
+        read_lanes,
+    } = mark(function, shared, keeps_stores, restructures);
 
     let (settled, mut changed) = (function.settled, false);
     for id in (0..function.blocks.len()).map(BlockId::new) {
-        let has_dead_params = |&target: &BlockId| function[target].params.iter().any(|param| !live[param.index()]);
+        let has_dead_params = |&target: &BlockId| {
+            function[target]
+                .params
+                .iter()
+                .any(|param| !live[param.index()])
+        };
         if let Some(target) = function[id].end.receiver().filter(has_dead_params) {
-            let mut is_live =
-                function[target].params.iter().map(|param| live[param.index()]).collect::<Vec<_>>().into_iter();
+            let mut is_live = function[target]
+                .params
+                .iter()
+                .map(|param| live[param.index()])
+                .collect::<Vec<_>>()
+                .into_iter();
             if let End::Jump { args, .. } | End::Loop { args, .. } = &mut function[id].end {
                 args.retain(|_| is_live.next() == Some(true));
             }
@@ -64,7 +90,11 @@ fn sweep(function: &mut Function, shared: &[ResourceId], keeps_stores: bool, res
         drop_unread_lanes(function, &read_lanes);
     }
     function.settled = settled;
-    if function.blocks.iter().any(|(id, block)| block.end.merge().is_some() && !constructs[id.index()]) {
+    if function
+        .blocks
+        .iter()
+        .any(|(id, block)| block.end.merge().is_some() && !constructs[id.index()])
+    {
         *function = rebuild_without(function, &constructs);
         changed = true;
     }
@@ -95,17 +125,28 @@ fn sweep_straight_code(function: &mut Function) -> Option<bool> {
         need(&mut live, function.args(id));
     }
     if changed {
-        function[Function::ENTRY].insts.retain(|id| live[id.index()]);
+        function[Function::ENTRY]
+            .insts
+            .retain(|id| live[id.index()]);
     }
     Some(changed)
 }
 
 fn drop_unread_lanes(function: &mut Function, read_lanes: &FxHashMap<VariableId, u8>) {
-    let stores: Vec<InstId> = function.placed().filter(|&id| matches!(function[id].op, Op::Store { .. })).collect();
+    let stores: Vec<InstId> = function
+        .placed()
+        .filter(|&id| matches!(function[id].op, Op::Store { .. }))
+        .collect();
     for id in stores {
-        let Op::Store { variable, .. } = function[id].op else { continue };
+        let Op::Store { variable, .. } = function[id].op else {
+            continue;
+        };
         let read = read_lanes.get(&variable).copied().unwrap_or(0);
-        for (_, value) in function.args_mut(id)[1..].iter_mut().enumerate().filter(|(lane, _)| read >> lane & 1 == 0) {
+        for (_, value) in function.args_mut(id)[1..]
+            .iter_mut()
+            .enumerate()
+            .filter(|(lane, _)| read >> lane & 1 == 0)
+        {
             *value = Value::NONE;
         }
     }
@@ -115,12 +156,23 @@ fn rebuild_without(function: &mut Function, is_live: &[bool]) -> Function {
     struct Remover<'a>(&'a [bool]);
     impl<'a> Rewrite<'a> for Remover<'_> {
         fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
-            if self.0[site.head.index()] { Plan::Copy } else { Plan::Remove }
+            if self.0[site.head.index()] {
+                Plan::Copy
+            } else {
+                Plan::Remove
+            }
         }
     }
     for (id, block) in function.blocks.iter_mut() {
-        if let (false, End::If { condition: value, .. } | End::Switch { selector: value, .. }) =
-            (is_live[id.index()], &mut block.end)
+        if let (
+            false,
+            End::If {
+                condition: value, ..
+            }
+            | End::Switch {
+                selector: value, ..
+            },
+        ) = (is_live[id.index()], &mut block.end)
         {
             *value = Value::NONE;
         }

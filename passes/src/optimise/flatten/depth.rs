@@ -34,11 +34,20 @@ pub(super) fn limit(function: &Function, nesting: &Nesting, deepest: usize) -> O
     // By block: it is in a speculated arm.
     let mut is_speculated = vec![false; function.blocks.len()];
     for (id, block) in function.blocks.iter() {
-        let Some(merge) = block.end.merge() else { continue };
-        let depth = nesting.parent(id).map_or(0, |head| depths[head.index()] - usize::from(is_speculated[id.index()]));
+        let Some(merge) = block.end.merge() else {
+            continue;
+        };
+        let depth = nesting.parent(id).map_or(0, |head| {
+            depths[head.index()] - usize::from(is_speculated[id.index()])
+        });
         depths[id.index()] = depth + 1;
         is_speculated[merge.index()] = is_speculated[id.index()];
-        let End::If { then, otherwise, .. } = block.end else { continue };
+        let End::If {
+            then, otherwise, ..
+        } = block.end
+        else {
+            continue;
+        };
         let arms = [then, otherwise].map(|arm| regions[arm.index()]);
         let least_height = 1 + arms[0].least_height.max(arms[1].least_height);
         if !is_speculated[id.index()] && depth + least_height <= deepest {
@@ -58,26 +67,45 @@ pub(super) fn limit(function: &Function, nesting: &Nesting, deepest: usize) -> O
 
 /// The deeper arm, if it can be speculated. Nothing is gained by the other.
 fn arm_to_speculate(regions: &[Region], arms: [BlockId; 2]) -> Option<BlockId> {
-    let deeper = arms.into_iter().max_by_key(|arm| regions[arm.index()].height)?;
+    let deeper = arms
+        .into_iter()
+        .max_by_key(|arm| regions[arm.index()].height)?;
     regions[deeper.index()].can_speculate.then_some(deeper)
 }
 
 /// The region that starts at each block.
 fn survey(function: &Function) -> Vec<Region> {
-    let empty = Region { height: 0, least_height: 0, can_speculate: true, can_flatten: true };
+    let empty = Region {
+        height: 0,
+        least_height: 0,
+        can_speculate: true,
+        can_flatten: true,
+    };
     let mut regions = vec![empty; function.blocks.len()];
     for (id, block) in function.blocks.iter().rev() {
         let is_pure = !block.insts.iter().any(|&inst| is_stuck(function[inst].op));
         let Some(merge) = block.end.merge() else {
-            let can_speculate =
-                is_pure && matches!(block.end, End::Jump { kind: JumpKind::Merge, .. } | End::Unreachable);
-            regions[id.index()] = Region { can_speculate, can_flatten: can_speculate, ..empty };
+            let can_speculate = is_pure
+                && matches!(
+                    block.end,
+                    End::Jump {
+                        kind: JumpKind::Merge,
+                        ..
+                    } | End::Unreachable
+                );
+            regions[id.index()] = Region {
+                can_speculate,
+                can_flatten: can_speculate,
+                ..empty
+            };
             continue;
         };
         let arms = block.end.successors();
         let is_if = matches!(block.end, End::If { .. });
         let can_flatten = is_if && arms.iter().all(|arm| regions[arm.index()].can_flatten);
-        let speculated = is_if.then(|| arm_to_speculate(&regions, [arms[0], arms[1]])).flatten();
+        let speculated = is_if
+            .then(|| arm_to_speculate(&regions, [arms[0], arms[1]]))
+            .flatten();
         let rest = regions[merge.index()];
         let mut region = Region {
             can_speculate: is_pure && is_if && rest.can_speculate,

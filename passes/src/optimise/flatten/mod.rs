@@ -15,8 +15,12 @@ use crate::d3d9::tested_boolean;
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("flatten", "Replaces branches by selects where that is asked for, needed or cheaper.", run).required();
+pub(super) const PASS: Pass = Pass::new(
+    "flatten",
+    "Replaces branches by selects where that is asked for, needed or cheaper.",
+    run,
+)
+.required();
 
 /// The most lanes of arithmetic that are computed in vain rather than branched over.
 const MOST_SPECULATED: u32 = 40;
@@ -46,13 +50,18 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 }
 
 /// Decides from the innermost constructs outwards.
-fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics) -> Option<Function> {
+fn flatten(
+    program: &Program,
+    function: &Function,
+    diagnostics: &mut Diagnostics,
+) -> Option<Function> {
     let (target, nesting) = (Target::of(program.profile), Nesting::new(function));
     let is_old = program.profile.is_d3d9() || program.profile.is_level9();
     let uniformity = LazyCell::new(|| Uniformity::new(program, function, &nesting, Among::Quad));
     let budget = if program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
         u32::MAX
-    } else if program.flags.contains(Flags::PREFER_FLOW_CONTROL) || program.flags.level() == OptimisationLevel::Disabled
+    } else if program.flags.contains(Flags::PREFER_FLOW_CONTROL)
+        || program.flags.level() == OptimisationLevel::Disabled
     {
         0
     } else {
@@ -63,23 +72,45 @@ fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics
     for (id, block) in function.blocks.iter().rev() {
         let mut inside = contents[id.index()];
         match block.end {
-            End::If { condition, merge, hint, .. } => {
-                let is_static =
-                    target.static_branches && is_old && tested_boolean(program, function, condition).is_some();
+            End::If {
+                condition,
+                merge,
+                hint,
+                ..
+            } => {
+                let is_static = target.static_branches
+                    && is_old
+                    && tested_boolean(program, function, condition).is_some();
 
-                let picks_resource = function[merge].params.iter().any(|&param| function[param].ty == Type::Handle);
+                let picks_resource = function[merge]
+                    .params
+                    .iter()
+                    .any(|&param| function[param].ty == Type::Handle);
                 let must = hint == Hint::Flatten
                     || !(target.branches || is_static)
-                    || (is_old && inside.has_derivatives && hint != Hint::Keep && uniformity.varies(condition));
-                inside.cost = inside.cost.saturating_add(function[merge].params.len() as u32);
+                    || (is_old
+                        && inside.has_derivatives
+                        && hint != Hint::Keep
+                        && uniformity.varies(condition));
+                inside.cost = inside
+                    .cost
+                    .saturating_add(function[merge].params.len() as u32);
                 if hint == Hint::Keep && !(target.branches || is_static) {
-                    let message = format!("the if is marked [branch], but {} cannot branch on this", program.profile);
+                    let message = format!(
+                        "the if is marked [branch], but {} cannot branch on this",
+                        program.profile
+                    );
                     diagnostics.error(block.span, 3528, message);
                 }
                 if hint == Hint::Flatten && inside.is_stuck && has_side_effects(function, id) {
-                    diagnostics.error(block.span, 3705, "an if with side effects cannot be flattened");
+                    diagnostics.error(
+                        block.span,
+                        3705,
+                        "an if with side effects cannot be flattened",
+                    );
                 }
-                let is_cheap = hint != Hint::Keep && !picks_resource && !is_static && inside.cost <= budget;
+                let is_cheap =
+                    hint != Hint::Keep && !picks_resource && !is_static && inside.cost <= budget;
                 if !inside.is_stuck && (must || is_cheap) {
                     plans[id] = Plan::Flatten;
                 } else {
@@ -90,11 +121,16 @@ fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics
                     inside.is_stuck |= hint == Hint::Keep && target.branches;
                 }
             }
-            End::Switch { hint, .. } if !target.switches || matches!(hint, Hint::Flatten | Hint::Chain) => {
+            End::Switch { hint, .. }
+                if !target.switches || matches!(hint, Hint::Flatten | Hint::Chain) =>
+            {
                 plans[id] = Plan::Chain;
                 inside.is_stuck = true;
             }
-            End::Jump { kind: JumpKind::Merge, .. } => {}
+            End::Jump {
+                kind: JumpKind::Merge,
+                ..
+            } => {}
             _ => inside.is_stuck = true,
         }
         if let Some(parent) = nesting.parent(id) {
@@ -102,7 +138,9 @@ fn flatten(program: &Program, function: &Function, diagnostics: &mut Diagnostics
             contents[parent.index()].add(inside);
         }
     }
-    plans.carry_out(function, &nesting).or_else(|| depth::limit(function, &nesting, target.nesting))
+    plans
+        .carry_out(function, &nesting)
+        .or_else(|| depth::limit(function, &nesting, target.nesting))
 }
 
 fn is_stuck(op: Op) -> bool {
@@ -111,7 +149,10 @@ fn is_stuck(op: Op) -> bool {
 
 fn has_side_effects(function: &Function, head: BlockId) -> bool {
     let mut insts = Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
-    insts.any(|&id| is_stuck(function[id].op) && !matches!(function[id].op, Op::Output(_) | Op::Emit(_) | Op::Cut(_)))
+    insts.any(|&id| {
+        is_stuck(function[id].op)
+            && !matches!(function[id].op, Op::Output(_) | Op::Emit(_) | Op::Cut(_))
+    })
 }
 
 fn measure(function: &Function, block: BlockId) -> Contents {
@@ -120,11 +161,19 @@ fn measure(function: &Function, block: BlockId) -> Contents {
         let op = function[id].op;
         let cost = match op {
             Op::Discard => 0,
-            Op::Alu(_) | Op::Derivative(_) | Op::Uniform { .. } | Op::Table { .. } | Op::Input(_) => 1,
+            Op::Alu(_)
+            | Op::Derivative(_)
+            | Op::Uniform { .. }
+            | Op::Table { .. }
+            | Op::Input(_) => 1,
             Op::Dot | Op::Double(_) => 3,
             _ => MOST_SPECULATED + 1,
         };
-        contents.add(Contents { cost, is_stuck: is_stuck(op), has_derivatives: op.effect() == Effect::Convergent });
+        contents.add(Contents {
+            cost,
+            is_stuck: is_stuck(op),
+            has_derivatives: op.effect() == Effect::Convergent,
+        });
     }
     contents
 }

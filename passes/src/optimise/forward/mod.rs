@@ -41,7 +41,8 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for (_, function) in program.functions.iter_mut() {
         changed |= count > 0 && forward(function, count);
         changed |= write_backs::remove(function, flags);
-        changed |= flags.level() != OptimisationLevel::Disabled && overwritten::remove(function, flags);
+        changed |=
+            flags.level() != OptimisationLevel::Disabled && overwritten::remove(function, flags);
     }
     Ok(changed)
 }
@@ -56,27 +57,54 @@ fn forward(function: &mut Function, variables: usize) -> bool {
             if !loaded.is_empty() {
                 replace(function.args_mut(id), &loaded);
             }
-            let (Op::Load { variable, row } | Op::Store { variable, row }) = function[id].op else { continue };
-            let (now, is_load) = (&mut accesses[variable.index()], function.args(id).len() == 1);
+            let (Op::Load { variable, row } | Op::Store { variable, row }) = function[id].op else {
+                continue;
+            };
+            let (now, is_load) = (
+                &mut accesses[variable.index()],
+                function.args(id).len() == 1,
+            );
             if function.args(id)[0].is_some() {
-                *(if is_load { &mut now.loads } else { &mut now.stores }) += 1;
+                *(if is_load {
+                    &mut now.loads
+                } else {
+                    &mut now.stores
+                }) += 1;
                 continue;
             }
             for lane in 0..if is_load { function[id].lanes() } else { 4 } {
-                let last = written.get(&(variable, row, lane)).filter(|last| last.0 == block).map(|last| last.1);
+                let last = written
+                    .get(&(variable, row, lane))
+                    .filter(|last| last.0 == block)
+                    .map(|last| last.1);
                 if is_load {
-                    let is_fresh =
-                        |last: &Written| last.then.stores == now.stores && function.ty(last.value) == function[id].ty;
+                    let is_fresh = |last: &Written| {
+                        last.then.stores == now.stores && function.ty(last.value) == function[id].ty
+                    };
                     match last.filter(is_fresh) {
                         Some(last) => drop(loaded.insert(id.lane(lane), last.value)),
                         None => drop(written.remove(&(variable, row, lane))),
                     }
-                } else if let Some(&value) = function.args(id).get(1 + lane).filter(|value| value.is_some()) {
+                } else if let Some(&value) = function
+                    .args(id)
+                    .get(1 + lane)
+                    .filter(|value| value.is_some())
+                {
                     if let Some(last) = last.filter(|last| last.then.loads == now.loads) {
                         function.args_mut(last.store)[1 + lane] = Value::NONE;
                         changed = true;
                     }
-                    written.insert((variable, row, lane), (block, Written { store: id, value, then: *now }));
+                    written.insert(
+                        (variable, row, lane),
+                        (
+                            block,
+                            Written {
+                                store: id,
+                                value,
+                                then: *now,
+                            },
+                        ),
+                    );
                 }
             }
         }
@@ -99,5 +127,7 @@ fn forward(function: &mut Function, variables: usize) -> bool {
 }
 
 fn replace(values: &mut [Value], loaded: &FxHashMap<Value, Value>) {
-    values.iter_mut().for_each(|value| *value = loaded.get(value).copied().unwrap_or(*value));
+    values
+        .iter_mut()
+        .for_each(|value| *value = loaded.get(value).copied().unwrap_or(*value));
 }

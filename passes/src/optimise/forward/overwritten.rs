@@ -30,8 +30,10 @@ impl Place {
 pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
     let mut changed = false;
     for block in block_ids(function) {
-        let stores =
-            function[block].insts.iter().filter(|&&id| matches!(function[id].op, Op::StoreBuffer | Op::StoreTexel));
+        let stores = function[block]
+            .insts
+            .iter()
+            .filter(|&&id| matches!(function[id].op, Op::StoreBuffer | Op::StoreTexel));
         if stores.count() < 2 {
             continue;
         }
@@ -53,8 +55,8 @@ pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
                 }
                 Op::StoreBuffer => {
                     let words: [Value; 4] = std::array::from_fn(|word| {
-                        let is_kept =
-                            args[3 + word].is_some() && survives(Place::Word(Address::of(function, id, word)));
+                        let is_kept = args[3 + word].is_some()
+                            && survives(Place::Word(Address::of(function, id, word)));
                         if is_kept { args[3 + word] } else { Value::NONE }
                     });
                     if words != args[3..] {
@@ -65,9 +67,8 @@ pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
                         continue;
                     }
                 }
-                Op::LoadBuffer { writable: true } | Op::LoadTexel => {
-                    doomed.retain(|place| !may_share_memory(function, [place.handle(), args[0]], flags))
-                }
+                Op::LoadBuffer { writable: true } | Op::LoadTexel => doomed
+                    .retain(|place| !may_share_memory(function, [place.handle(), args[0]], flags)),
                 Op::StoreTexel | Op::Store { .. } | Op::Output(_) => {}
                 // Other threads may look after a barrier or an atomic, and a discarded pixel makes no later store.
                 op if op.effect() == Effect::Writes => doomed.clear(),

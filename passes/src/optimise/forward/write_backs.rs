@@ -16,7 +16,10 @@ const MOST_WORDS: usize = 256;
 
 /// Returns whether any word was dropped.
 pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
-    if !function.placed().any(|id| function[id].op == Op::LoadBuffer { writable: true }) {
+    if !function
+        .placed()
+        .any(|id| function[id].op == Op::LoadBuffer { writable: true })
+    {
         return false;
     }
     let mut intact: Vec<(Value, Address)> = Vec::new();
@@ -27,8 +30,10 @@ pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
             match function[id].op {
                 Op::LoadBuffer { writable: true } => {
                     intact.drain(..intact.len().saturating_sub(MOST_WORDS));
-                    intact
-                        .extend((0..function[id].lanes()).map(|lane| (id.lane(lane), Address::of(function, id, lane))));
+                    intact.extend(
+                        (0..function[id].lanes())
+                            .map(|lane| (id.lane(lane), Address::of(function, id, lane))),
+                    );
                 }
                 Op::StoreBuffer => {
                     let words = changed_words(function, id, &intact);
@@ -62,7 +67,15 @@ fn changed_words(function: &Function, store: InstId, intact: &[(Value, Address)]
     std::array::from_fn(|word| {
         let value = function.args(store)[3 + word];
         let is_cast = value.is_some() && function.op(value) == Op::Alu(Alu::Mov);
-        let bits = if is_cast { function.args(value.inst())[0] } else { value };
-        if intact.contains(&(bits, Address::of(function, store, word))) { Value::NONE } else { value }
+        let bits = if is_cast {
+            function.args(value.inst())[0]
+        } else {
+            value
+        };
+        if intact.contains(&(bits, Address::of(function, store, word))) {
+            Value::NONE
+        } else {
+            value
+        }
     })
 }

@@ -18,7 +18,19 @@ pub(super) fn replace_accesses(
     tables: Vec<VariableId>,
 ) -> Function {
     let (rows, current) = Default::default();
-    rebuild(function, true, &mut Promoter { program, function, usages, fates, tables, rows, current })
+    rebuild(
+        function,
+        true,
+        &mut Promoter {
+            program,
+            function,
+            usages,
+            fates,
+            tables,
+            rows,
+            current,
+        },
+    )
 }
 
 struct Promoter<'a> {
@@ -36,14 +48,28 @@ struct Promoter<'a> {
 
 impl Promoter<'_> {
     /// The rows that an access may touch, each with the condition under which it does.
-    fn reach(&self, builder: &mut Builder, variable: VariableId, row: u32, index: Value) -> Vec<(Slot, Value)> {
+    fn reach(
+        &self,
+        builder: &mut Builder,
+        variable: VariableId,
+        row: u32,
+        index: Value,
+    ) -> Vec<(Slot, Value)> {
         if index.is_none() {
-            return self.rows.get(&(variable, row)).map(|&slot| (slot, builder.boolean(true))).into_iter().collect();
+            return self
+                .rows
+                .get(&(variable, row))
+                .map(|&slot| (slot, builder.boolean(true)))
+                .into_iter()
+                .collect();
         }
         let rows = 0..self.program.variables[variable].rows;
         let test = |candidate: u32| {
             let distance = builder.int(candidate.wrapping_sub(row));
-            (self.rows[&(variable, candidate)], builder.alu(Alu::IEq, &[index, distance]))
+            (
+                self.rows[&(variable, candidate)],
+                builder.alu(Alu::IEq, &[index, distance]),
+            )
         };
         rows.map(test).collect()
     }
@@ -52,7 +78,9 @@ impl Promoter<'_> {
 impl Rewrite<'_> for Promoter<'_> {
     fn begin(&mut self, builder: &mut Builder) {
         for id in self.function.placed() {
-            let (Op::Load { variable: key, row } | Op::Store { variable: key, row }) = self.function[id].op else {
+            let (Op::Load { variable: key, row } | Op::Store { variable: key, row }) =
+                self.function[id].op
+            else {
                 continue;
             };
             let variable = &self.program.variables[key];
@@ -85,11 +113,18 @@ impl Rewrite<'_> for Promoter<'_> {
     }
 
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let (Op::Load { variable, row } | Op::Store { variable, row } | Op::Table { variable, row }) = inst.op else {
+        let (Op::Load { variable, row }
+        | Op::Store { variable, row }
+        | Op::Table { variable, row }) = inst.op
+        else {
             return None;
         };
         let (index, mut results) = (args[0], [Value::NONE; 4]);
-        let fate = if let Op::Table { .. } = inst.op { Fate::Memory } else { self.fates[variable.index()] };
+        let fate = if let Op::Table { .. } = inst.op {
+            Fate::Memory
+        } else {
+            self.fates[variable.index()]
+        };
         let held = &self.program.variables[variable];
         match fate {
             Fate::Memory => {
@@ -102,7 +137,10 @@ impl Rewrite<'_> for Promoter<'_> {
             Fate::Table | Fate::Alias(..) | Fate::Uniforms if args.len() > 1 => {}
             Fate::Table => {
                 return Some(builder.emit(
-                    Op::Table { variable: self.tables[variable.index()], row },
+                    Op::Table {
+                        variable: self.tables[variable.index()],
+                        row,
+                    },
                     inst.ty,
                     inst.lanes(),
                     args,
@@ -111,12 +149,21 @@ impl Rewrite<'_> for Promoter<'_> {
             Fate::Uniforms => {
                 // The copy of the index may have folded further, so the rows are those of the source.
                 let rows = Rows::of(self.function, row, self.function.args(self.current)[0]);
-                results = self.usages[variable.index()].origins[&rows].read(builder, rows, row, index, inst.ty);
+                results = self.usages[variable.index()].origins[&rows]
+                    .read(builder, rows, row, index, inst.ty);
             }
             Fate::Alias(op, ty) => {
                 let row = builder.int(row);
-                let position = if index.is_some() { builder.alu(Alu::IAdd, &[index, row]) } else { row };
-                let lanes = if let Op::Input(element) = op { self.program.elements[element].lanes.into() } else { 1 };
+                let position = if index.is_some() {
+                    builder.alu(Alu::IAdd, &[index, row])
+                } else {
+                    row
+                };
+                let lanes = if let Op::Input(element) = op {
+                    self.program.elements[element].lanes.into()
+                } else {
+                    1
+                };
                 results = builder.emit(op, ty, lanes, &[position]);
             }
             Fate::Values => {
@@ -129,8 +176,13 @@ impl Rewrite<'_> for Promoter<'_> {
                         let slot = slots.offset(lane);
                         match args.get(1 + lane) {
                             // As in FXC, an index that names no row reads zeros, where that takes only one more `cmp`.
-                            None if result.is_none() && index.is_some() && held.ty != Type::Handle && is_pixel => {
-                                let args = [is_chosen, builder.get(slot), builder.constant(held.ty, 0)];
+                            None if result.is_none()
+                                && index.is_some()
+                                && held.ty != Type::Handle
+                                && is_pixel =>
+                            {
+                                let args =
+                                    [is_chosen, builder.get(slot), builder.constant(held.ty, 0)];
                                 *result = builder.alu(Alu::Select, &args);
                             }
                             None if result.is_none() => *result = builder.get(slot),
@@ -140,7 +192,11 @@ impl Rewrite<'_> for Promoter<'_> {
                             }
                             Some(&new) if new.is_some() => {
                                 let new = builder.bitcast(new, held.ty);
-                                let old = if index.is_some() { builder.get(slot) } else { new };
+                                let old = if index.is_some() {
+                                    builder.get(slot)
+                                } else {
+                                    new
+                                };
                                 let kept = builder.alu(Alu::Select, &[is_chosen, new, old]);
                                 builder.set(slot, kept);
                             }
@@ -152,7 +208,11 @@ impl Rewrite<'_> for Promoter<'_> {
         }
         let lanes = inst.lanes();
         Some(std::array::from_fn(|lane| {
-            if lane < lanes && results[lane].is_some() { builder.bitcast(results[lane], inst.ty) } else { Value::NONE }
+            if lane < lanes && results[lane].is_some() {
+                builder.bitcast(results[lane], inst.ty)
+            } else {
+                Value::NONE
+            }
         }))
     }
 }

@@ -16,9 +16,12 @@ use self::survey::{Fate, Usage, fate, survey};
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
-pub(super) const PASS: Pass =
-    Pass::new("promote-variables", "Turns arrays and static variables into SSA values or constant tables.", promote)
-        .required();
+pub(super) const PASS: Pass = Pass::new(
+    "promote-variables",
+    "Turns arrays and static variables into SSA values or constant tables.",
+    promote,
+)
+.required();
 
 pub(super) const SELECT_PASS: Pass = Pass::new(
     "index-by-select",
@@ -36,9 +39,18 @@ fn select(program: &mut Program, _: &mut Context<'_>) -> Outcome {
 }
 
 fn run(program: &mut Program, by_select: bool) -> bool {
-    let has_calls =
-        |function: &Function| function.blocks.iter().any(|(_, block)| matches!(block.end, End::Call { .. }));
-    if program.variables.len() == 0 || program.functions.iter().any(|(_, function)| has_calls(function)) {
+    let has_calls = |function: &Function| {
+        function
+            .blocks
+            .iter()
+            .any(|(_, block)| matches!(block.end, End::Call { .. }))
+    };
+    if program.variables.len() == 0
+        || program
+            .functions
+            .iter()
+            .any(|(_, function)| has_calls(function))
+    {
         return false;
     }
     let mut changed = false;
@@ -53,13 +65,26 @@ fn run(program: &mut Program, by_select: bool) -> bool {
                 }
             }
         }
-        let decide = |(index, usage)| fate(program, &program.functions[id], VariableId::new(index), usage, by_select);
+        let decide = |(index, usage)| {
+            fate(
+                program,
+                &program.functions[id],
+                VariableId::new(index),
+                usage,
+                by_select,
+            )
+        };
         let fates: Vec<Fate> = usages.iter_mut().enumerate().map(decide).collect();
         let is_fixed_row = |value: Value| {
             let function = &program.functions[id];
             matches!(function.op(value), Op::Table { variable, row } if row < program.variables[variable].rows && function.is_leaf(value.inst()))
         };
-        let has_tables = || program.functions[id].insts.iter().any(|(_, inst)| matches!(inst.op, Op::Table { .. }));
+        let has_tables = || {
+            program.functions[id]
+                .insts
+                .iter()
+                .any(|(_, inst)| matches!(inst.op, Op::Table { .. }))
+        };
         if fates.iter().all(|&fate| fate == Fate::Memory)
             && !(has_tables() && program.functions[id].uses().any(is_fixed_row))
         {
@@ -74,14 +99,20 @@ fn run(program: &mut Program, by_select: bool) -> bool {
                 VariableId::new(index)
             });
         }
-        program.functions[id] = replace_accesses(program, &program.functions[id], &usages, fates, tables);
+        program.functions[id] =
+            replace_accesses(program, &program.functions[id], &usages, fates, tables);
         changed = true;
     }
     changed
 }
 
 /// Makes a new variable of the constants that a function stores, since another function may store others.
-fn fill_table(program: &mut Program, function: FunctionId, id: VariableId, usage: &Usage) -> VariableId {
+fn fill_table(
+    program: &mut Program,
+    function: FunctionId,
+    id: VariableId,
+    usage: &Usage,
+) -> VariableId {
     let mut table = program.variables[id].clone();
     table.initial.resize(table.rows as usize, [0; 4]);
     for (&(row, lane), &value) in &usage.contents {

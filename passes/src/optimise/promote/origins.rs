@@ -23,17 +23,27 @@ impl Rows {
     /// Those that a load of `row + index` may read.
     pub fn of(function: &Function, row: u32, index: Value) -> Self {
         if index.is_none() {
-            return Self { first: row, step: 0 };
+            return Self {
+                first: row,
+                step: 0,
+            };
         }
         let (_, step) = factors(function, index);
-        Self { first: row % step, step }
+        Self {
+            first: row % step,
+            step,
+        }
     }
 }
 
 /// An index as the product of another and a positive constant.
 fn factors(function: &Function, index: Value) -> (Value, u32) {
     match (function.op(index), function.args(index.inst())) {
-        (Op::Alu(Alu::IMul), &[count, step]) if let Some(step @ 1..=0xffff) = function.constant(step) => (count, step),
+        (Op::Alu(Alu::IMul), &[count, step])
+            if let Some(step @ 1..=0xffff) = function.constant(step) =>
+        {
+            (count, step)
+        }
         _ => (index, 1),
     }
 }
@@ -65,29 +75,53 @@ impl Origin {
         rows: Rows,
     ) -> Option<Self> {
         let column = |first: u32, step: u32, lane: usize| {
-            let reached = (first..variable.rows).step_by(if step == 0 { usize::MAX } else { step as usize });
-            let values: Vec<Option<Value>> = reached.map(|row| contents.get(&(row, lane)).copied()).collect();
+            let reached =
+                (first..variable.rows).step_by(if step == 0 { usize::MAX } else { step as usize });
+            let values: Vec<Option<Value>> = reached
+                .map(|row| contents.get(&(row, lane)).copied())
+                .collect();
             if values.iter().all(Option::is_none) {
                 return Some(None);
             }
-            Column::through(program, function, &values.into_iter().collect::<Option<Vec<_>>>()?).map(Some)
+            Column::through(
+                program,
+                function,
+                &values.into_iter().collect::<Option<Vec<_>>>()?,
+            )
+            .map(Some)
         };
         let with_period = |period: u32| {
             let phase = |phase: u32| {
                 let lane = |lane| column(rows.first + phase * rows.step, period * rows.step, lane);
                 Some([lane(0)?, lane(1)?, lane(2)?, lane(3)?])
             };
-            Some(Self { phases: (0..period).map(phase).collect::<Option<_>>()? })
+            Some(Self {
+                phases: (0..period).map(phase).collect::<Option<_>>()?,
+            })
         };
         // Taking turns needs the bits of the index, and only pays with more rows than phases.
         let has_bits = Target::of(program.profile).indexable_temps;
-        let is_useful = |&period: &u32| period == 1 || (has_bits && period * rows.step < variable.rows);
-        [1, 2, 4].into_iter().filter(is_useful).find_map(with_period)
+        let is_useful =
+            |&period: &u32| period == 1 || (has_bits && period * rows.step < variable.rows);
+        [1, 2, 4]
+            .into_iter()
+            .filter(is_useful)
+            .find_map(with_period)
     }
 
     /// Emits the read of `row + index`, which is among `rows`.
-    pub fn read(&self, b: &mut Builder, rows: Rows, row: u32, index: Value, ty: Type) -> [Value; 4] {
-        let count = match (index.is_some().then(|| factors(b.function(), index)), rows.step) {
+    pub fn read(
+        &self,
+        b: &mut Builder,
+        rows: Rows,
+        row: u32,
+        index: Value,
+        ty: Type,
+    ) -> [Value; 4] {
+        let count = match (
+            index.is_some().then(|| factors(b.function(), index)),
+            rows.step,
+        ) {
             (None, _) => b.int(0),
             (Some((count, step)), wanted) if step == wanted => count,
             (Some(_), step) => formula!(b, (IDiv index {step})),
@@ -107,7 +141,10 @@ impl Origin {
             // Each bit of the position halves the choices.
             for bit in 0..period.ilog2() {
                 let is_set = formula!(b, (INe (And position {1 << bit}) {0}));
-                choices = choices.chunks(2).map(|pair| b.alu(Alu::Select, &[is_set, pair[1], pair[0]])).collect();
+                choices = choices
+                    .chunks(2)
+                    .map(|pair| b.alu(Alu::Select, &[is_set, pair[1], pair[0]]))
+                    .collect();
             }
             choices[0]
         })
@@ -118,13 +155,24 @@ impl Column {
     /// Reflection takes an index to stay inside one uniform, so `values` must all be from the same.
     fn through(program: &Program, function: &Function, values: &[Value]) -> Option<Self> {
         let place = |value: Value| match function.op(value) {
-            Op::Uniform { resource, row } if function.args(value.inst())[1].is_none() => Some((resource, row)),
+            Op::Uniform { resource, row } if function.args(value.inst())[1].is_none() => {
+                Some((resource, row))
+            }
             _ => None,
         };
         let (resource, row) = place(values[0])?;
-        let stride = values.get(1).map_or(Some(0), |&second| place(second)?.1.checked_sub(row))?;
-        let column = Self { resource, row, stride, lane: values[0].lane(), ty: function.ty(values[0]) };
-        let uniform_at = |row: u32| program.resources[resource].constant_at(16 * row + 4 * column.lane as u32);
+        let stride = values
+            .get(1)
+            .map_or(Some(0), |&second| place(second)?.1.checked_sub(row))?;
+        let column = Self {
+            resource,
+            row,
+            stride,
+            lane: values[0].lane(),
+            ty: function.ty(values[0]),
+        };
+        let uniform_at =
+            |row: u32| program.resources[resource].constant_at(16 * row + 4 * column.lane as u32);
         let fits = |(count, &value): (u32, &Value)| {
             let expected = row + count * stride;
             place(value) == Some((resource, expected))
@@ -136,7 +184,15 @@ impl Column {
 
     fn read(self, b: &mut Builder, count: Value, ty: Type) -> Value {
         let index = formula!(b, (IMul count {self.stride}));
-        let row = b.emit(Op::Uniform { resource: self.resource, row: self.row }, self.ty, 4, &[index, Value::NONE]);
+        let row = b.emit(
+            Op::Uniform {
+                resource: self.resource,
+                row: self.row,
+            },
+            self.ty,
+            4,
+            &[index, Value::NONE],
+        );
         b.bitcast(row[self.lane], ty)
     }
 }

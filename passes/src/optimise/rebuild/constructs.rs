@@ -9,33 +9,71 @@ use crate::analysis::Exit;
 
 impl<'a> Copier<'a, '_> {
     /// Copies the construct that `head` opens with the operands `args`, and the parameters of its merge block.
-    pub(super) fn construct(&mut self, frame: &mut Frame<'a>, head: BlockId, args: &[Value]) -> Pending {
+    pub(super) fn construct(
+        &mut self,
+        frame: &mut Frame<'a>,
+        head: BlockId,
+        args: &[Value],
+    ) -> Pending {
         let source = frame.source;
-        let Some(merge) = source[head].end.merge() else { return Pending::NONE };
-        let plan = self.rewrite.plan(&Site { source, head, builder: &self.builder, copies: &frame.copies });
+        let Some(merge) = source[head].end.merge() else {
+            return Pending::NONE;
+        };
+        let plan = self.rewrite.plan(&Site {
+            source,
+            head,
+            builder: &self.builder,
+            copies: &frame.copies,
+        });
         let slots = self.slots_for(source, merge);
         frame.landings[merge.index()] = Landing::at(slots);
-        let decided = args.first().is_some_and(|&arg| self.builder.function().constant(arg).is_some());
+        let decided = args
+            .first()
+            .is_some_and(|&arg| self.builder.function().constant(arg).is_some());
         let pending = match (&source[head].end, plan) {
             (_, Plan::Remove) => Pending::NONE,
-            (&End::If { then, otherwise, .. }, Plan::Flatten) if !decided => {
-                self.flatten(frame, args[0], [then, otherwise], merge)
-            }
-            (&End::If { then, otherwise, hint, .. }, Plan::Unnest(speculated)) => {
-                self.unnest_if(frame, args[0], [then, otherwise], speculated, hint)
-            }
+            (
+                &End::If {
+                    then, otherwise, ..
+                },
+                Plan::Flatten,
+            ) if !decided => self.flatten(frame, args[0], [then, otherwise], merge),
+            (
+                &End::If {
+                    then,
+                    otherwise,
+                    hint,
+                    ..
+                },
+                Plan::Unnest(speculated),
+            ) => self.unnest_if(frame, args[0], [then, otherwise], speculated, hint),
             // A test with the rest of the body in one arm becomes the form that the analyses of loops know.
             (&End::If { then, hint, .. }, _)
                 if let Some([exit, rest]) = source.exit_and_rest(head)
-                    && source[exit].end.receiver().is_some_and(|to| frame.landings[to.index()].level.is_none()) =>
+                    && source[exit]
+                        .end
+                        .receiver()
+                        .is_some_and(|to| frame.landings[to.index()].level.is_none()) =>
             {
-                let leaves = if exit == then { args[0] } else { self.builder.alu(Alu::Not, &[args[0]]) };
+                let leaves = if exit == then {
+                    args[0]
+                } else {
+                    self.builder.alu(Alu::Not, &[args[0]])
+                };
                 self.builder.begin_if(leaves, hint);
                 self.region(frame, exit);
                 self.builder.end_if();
                 self.region(frame, rest)
             }
-            (&End::If { then, otherwise, hint, .. }, _) => {
+            (
+                &End::If {
+                    then,
+                    otherwise,
+                    hint,
+                    ..
+                },
+                _,
+            ) => {
                 self.builder.begin_if(args[0], hint);
                 let pending = self.region(frame, then);
                 self.builder.begin_else();
@@ -43,18 +81,28 @@ impl<'a> Copier<'a, '_> {
                 self.builder.end_if();
                 pending
             }
-            (&End::Loop { header, .. }, Plan::Unroll { copies, forced_exit }) => {
-                self.unroll(frame, [header, merge], args, copies, forced_exit)
-            }
-            (&End::Loop { header, hint, .. }, Plan::Guarded) if let Some(predicate) = self.predicate => {
+            (
+                &End::Loop { header, .. },
+                Plan::Unroll {
+                    copies,
+                    forced_exit,
+                },
+            ) => self.unroll(frame, [header, merge], args, copies, forced_exit),
+            (&End::Loop { header, hint, .. }, Plan::Guarded)
+                if let Some(predicate) = self.predicate =>
+            {
                 self.builder.begin_if(predicate, Hint::Keep);
                 let pending = self.copy_loop(frame, header, args, hint, false);
                 self.builder.end_if();
                 pending
             }
-            (&End::Loop { header, hint, .. }, _) => {
-                self.copy_loop(frame, header, args, hint, matches!(plan, Plan::SingleContinue))
-            }
+            (&End::Loop { header, hint, .. }, _) => self.copy_loop(
+                frame,
+                header,
+                args,
+                hint,
+                matches!(plan, Plan::SingleContinue),
+            ),
             (End::Switch { cases, hint, .. }, _) if decided || matches!(plan, Plan::Chain) => {
                 self.chain(frame, args[0], cases, merge, *hint)
             }
@@ -63,7 +111,11 @@ impl<'a> Copier<'a, '_> {
                 let results = if let Plan::Inline(callee) = plan {
                     self.inline(callee, args)
                 } else {
-                    let types: Vec<_> = source[merge].params.iter().map(|&param| source[param].ty).collect();
+                    let types: Vec<_> = source[merge]
+                        .params
+                        .iter()
+                        .map(|&param| source[param].ty)
+                        .collect();
                     self.builder.call(function, args, &types)
                 };
                 for (param, result) in source[merge].params.iter().zip(results) {
@@ -84,10 +136,16 @@ impl<'a> Copier<'a, '_> {
         for &ty in &callee.results {
             self.builder.new_relay(ty);
         }
-        frame.returns = Some(Landing { slots, level: Some(self.dissolve()), done: None });
+        frame.returns = Some(Landing {
+            slots,
+            level: Some(self.dissolve()),
+            done: None,
+        });
         let pending = self.region(&mut frame, Function::ENTRY);
         self.close_level(pending);
-        (0..callee.results.len()).map(|position| self.builder.get(slots.offset(position))).collect()
+        (0..callee.results.len())
+            .map(|position| self.builder.get(slots.offset(position)))
+            .collect()
     }
 
     fn enter(&mut self, frame: &Frame<'a>, header: BlockId, args: &[Value]) -> Slot {
@@ -124,10 +182,20 @@ impl<'a> Copier<'a, '_> {
     /// Where every `continue` adds one constant to a parameter, adds it once, so that it still looks like a counter.
     fn step_counters(&mut self, frame: &mut Frame<'a>, header: BlockId, slots: Slot) {
         let source = frame.source;
-        let ends = source.blocks.iter().skip(header.index()).map(|(_, block)| &block.end);
-        let continues: Vec<&[Value]> = ends.filter(|end| end.receiver() == Some(header)).map(End::args).collect();
+        let ends = source
+            .blocks
+            .iter()
+            .skip(header.index())
+            .map(|(_, block)| &block.end);
+        let continues: Vec<&[Value]> = ends
+            .filter(|end| end.receiver() == Some(header))
+            .map(End::args)
+            .collect();
         for (position, param) in source[header].params.iter().enumerate() {
-            let step = |args: &&[Value]| match (source.op(args[position]), source.args(args[position].inst())) {
+            let step = |args: &&[Value]| match (
+                source.op(args[position]),
+                source.args(args[position].inst()),
+            ) {
                 (Op::Alu(op @ (Alu::IAdd | Alu::FAdd)), &[old, step]) if old == param.lane(0) => {
                     Some((op, source.constant(step)?))
                 }
@@ -137,7 +205,10 @@ impl<'a> Copier<'a, '_> {
                 && continues.iter().all(|args| step(args) == Some((op, bits)))
                 && self.builder.is_reachable()
             {
-                let args = [self.value(frame, param.lane(0)), self.builder.constant(source[*param].ty, bits)];
+                let args = [
+                    self.value(frame, param.lane(0)),
+                    self.builder.constant(source[*param].ty, bits),
+                ];
                 let next = self.builder.alu(op, &args);
                 self.builder.set(slots.offset(position), next);
             }
@@ -165,11 +236,22 @@ impl<'a> Copier<'a, '_> {
             }
             self.land(frame, header, slots);
             let level = Some(self.dissolve());
-            frame.landings[header.index()] = Landing { slots: next, level, done: Some(repeats) };
-            frame.landings[merge.index()] = Landing { level, done: Some(done), ..frame.landings[merge.index()] };
+            frame.landings[header.index()] = Landing {
+                slots: next,
+                level,
+                done: Some(repeats),
+            };
+            frame.landings[merge.index()] = Landing {
+                level,
+                done: Some(done),
+                ..frame.landings[merge.index()]
+            };
             frame.forced_exit = forced_exit
                 .filter(|exit| copy == copies || copy <= exit.passed)
-                .map(|exit| Exit { truth: exit.truth == (copy == copies), ..exit });
+                .map(|exit| Exit {
+                    truth: exit.truth == (copy == copies),
+                    ..exit
+                });
             let pending = self.region(frame, header);
             self.close_level(pending);
             self.builder.end_if();
@@ -185,11 +267,20 @@ impl<'a> Copier<'a, '_> {
         Pending::NONE
     }
 
-    fn copy_switch(&mut self, frame: &mut Frame<'a>, selector: Value, cases: &[Case], hint: Hint) -> Pending {
+    fn copy_switch(
+        &mut self,
+        frame: &mut Frame<'a>,
+        selector: Value,
+        cases: &[Case],
+        hint: Hint,
+    ) -> Pending {
         self.builder.begin_switch(selector, hint);
         self.levels.push(Level::Real);
         let mut pending = Pending::NONE;
-        for case in cases.iter().filter(|case| case.is_default || !case.labels.is_empty()) {
+        for case in cases
+            .iter()
+            .filter(|case| case.is_default || !case.labels.is_empty())
+        {
             self.builder.begin_case(&case.labels, case.is_default);
             pending = pending.or(self.region(frame, case.block));
         }
@@ -198,12 +289,30 @@ impl<'a> Copier<'a, '_> {
     }
 
     /// Tests the cases one after another, not nested, so that any number of them fits.
-    fn chain(&mut self, frame: &mut Frame<'a>, selector: Value, cases: &[Case], merge: BlockId, hint: Hint) -> Pending {
-        let hint = if hint == Hint::Chain { Hint::Keep } else { hint };
+    fn chain(
+        &mut self,
+        frame: &mut Frame<'a>,
+        selector: Value,
+        cases: &[Case],
+        merge: BlockId,
+        hint: Hint,
+    ) -> Pending {
+        let hint = if hint == Hint::Chain {
+            Hint::Keep
+        } else {
+            hint
+        };
         let (mut pending, mut any) = (Pending::NONE, self.builder.boolean(false));
-        for case in cases.iter().filter(|case| !case.is_default).chain(cases.iter().filter(|case| case.is_default)) {
-            let mut chosen =
-                if case.is_default { self.builder.alu(Alu::Not, &[any]) } else { self.builder.boolean(false) };
+        for case in cases
+            .iter()
+            .filter(|case| !case.is_default)
+            .chain(cases.iter().filter(|case| case.is_default))
+        {
+            let mut chosen = if case.is_default {
+                self.builder.alu(Alu::Not, &[any])
+            } else {
+                self.builder.boolean(false)
+            };
             for &label in case.labels.iter().filter(|_| !case.is_default) {
                 let label = self.builder.int(label);
                 let equal = self.builder.alu(Alu::IEq, &[selector, label]);
@@ -231,9 +340,14 @@ impl<'a> Copier<'a, '_> {
     ) -> Pending {
         let outer = self.predicate;
         let conditions = [condition, self.builder.alu(Alu::Not, &[condition])];
-        let conditions = conditions.map(|own| outer.map_or(own, |outer| self.builder.alu(Alu::And, &[outer, own])));
+        let conditions = conditions
+            .map(|own| outer.map_or(own, |outer| self.builder.alu(Alu::And, &[outer, own])));
         let mut pending = Pending::NONE;
-        for arm in if speculated == Some(arms[1]) { [1, 0] } else { [0, 1] } {
+        for arm in if speculated == Some(arms[1]) {
+            [1, 0]
+        } else {
+            [0, 1]
+        } {
             if speculated == Some(arms[arm]) {
                 self.predicate = Some(conditions[arm]);
                 pending = pending.or(self.region(frame, arms[arm]));
@@ -248,15 +362,27 @@ impl<'a> Copier<'a, '_> {
         pending
     }
 
-    fn flatten(&mut self, frame: &mut Frame<'a>, condition: Value, arms: [BlockId; 2], merge: BlockId) -> Pending {
+    fn flatten(
+        &mut self,
+        frame: &mut Frame<'a>,
+        condition: Value,
+        arms: [BlockId; 2],
+        merge: BlockId,
+    ) -> Pending {
         let (outer, span) = (self.predicate, self.builder.span);
-        let (slots, count) = (frame.landings[merge.index()].slots, frame.source[merge].params.len());
+        let (slots, count) = (
+            frame.landings[merge.index()].slots,
+            frame.source[merge].params.len(),
+        );
         let conditions = [condition, self.builder.alu(Alu::Not, &[condition])];
         let results = [0, 1].map(|arm| {
-            self.predicate =
-                Some(outer.map_or(conditions[arm], |outer| self.builder.alu(Alu::And, &[outer, conditions[arm]])));
+            self.predicate = Some(outer.map_or(conditions[arm], |outer| {
+                self.builder.alu(Alu::And, &[outer, conditions[arm]])
+            }));
             self.region(frame, arms[arm]);
-            (0..count).map(|position| self.builder.get(slots.offset(position))).collect::<Values>()
+            (0..count)
+                .map(|position| self.builder.get(slots.offset(position)))
+                .collect::<Values>()
         });
         (self.predicate, self.builder.span) = (outer, span);
         for (position, (&then, &otherwise)) in results[0].iter().zip(&results[1]).enumerate() {
@@ -272,9 +398,21 @@ pub(super) fn predicate_write(builder: &mut Builder, op: Op, args: &mut [Value],
     match op {
         Op::Discard => args[0] = builder.alu(Alu::And, &[predicate, args[0]]),
         Op::Store { variable, row } => {
-            let (index, lanes) = (args[0], args.iter().rposition(|arg| arg.is_some()).unwrap_or(0));
-            let old = builder.emit(Op::Load { variable, row }, builder.function().ty(args[lanes]), lanes, &[index]);
-            for (new, old) in args[1..].iter_mut().zip(old).filter(|(new, _)| new.is_some()) {
+            let (index, lanes) = (
+                args[0],
+                args.iter().rposition(|arg| arg.is_some()).unwrap_or(0),
+            );
+            let old = builder.emit(
+                Op::Load { variable, row },
+                builder.function().ty(args[lanes]),
+                lanes,
+                &[index],
+            );
+            for (new, old) in args[1..]
+                .iter_mut()
+                .zip(old)
+                .filter(|(new, _)| new.is_some())
+            {
                 *new = builder.alu(Alu::Select, &[predicate, *new, old]);
             }
         }
@@ -293,7 +431,11 @@ pub(super) fn invariant_params(function: &Function) -> Vec<Value> {
                     initials[param.index()] = arg;
                 }
             }
-            End::Jump { kind: JumpKind::Continue, target, args } => {
+            End::Jump {
+                kind: JumpKind::Continue,
+                target,
+                args,
+            } => {
                 for (param, &arg) in function[*target].params.iter().zip(args) {
                     if arg != param.lane(0) && arg != initials[param.index()] {
                         initials[param.index()] = Value::NONE;

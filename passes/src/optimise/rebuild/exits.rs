@@ -63,7 +63,10 @@ impl<'a> Copier<'a, '_> {
     }
 
     pub(super) fn new_flag(&mut self) -> Slot {
-        let (flag, no) = (self.builder.new_slot(Type::Bool), self.builder.boolean(false));
+        let (flag, no) = (
+            self.builder.new_slot(Type::Bool),
+            self.builder.boolean(false),
+        );
         self.builder.set(flag, no);
         flag
     }
@@ -71,7 +74,11 @@ impl<'a> Copier<'a, '_> {
     /// Closes the innermost level, and returns what of `pending` reaches beyond it.
     pub(super) fn close_level(&mut self, pending: Pending) -> Pending {
         self.levels.pop();
-        if pending.0 < self.levels.len() { pending } else { Pending::NONE }
+        if pending.0 < self.levels.len() {
+            pending
+        } else {
+            Pending::NONE
+        }
     }
 
     /// Jumps out of `level`.
@@ -89,9 +96,22 @@ impl<'a> Copier<'a, '_> {
     }
 
     /// Keeps the rest of a region, from `merge` on, from running after a jump.
-    pub(super) fn skip_if_left(&mut self, frame: &mut Frame<'a>, guards: &mut Guards, merge: BlockId) {
-        let flag_of = |level: &Level| if let Level::Dissolved(flag) = *level { Some(flag) } else { None };
-        let Some(flag) = self.levels.iter().rev().find_map(flag_of) else { return };
+    pub(super) fn skip_if_left(
+        &mut self,
+        frame: &mut Frame<'a>,
+        guards: &mut Guards,
+        merge: BlockId,
+    ) {
+        let flag_of = |level: &Level| {
+            if let Level::Dissolved(flag) = *level {
+                Some(flag)
+            } else {
+                None
+            }
+        };
+        let Some(flag) = self.levels.iter().rev().find_map(flag_of) else {
+            return;
+        };
         if let Some(Level::Real) = self.levels.last() {
             let left = self.builder.get(flag);
             self.builder.begin_if(left, Hint::None);
@@ -109,7 +129,10 @@ impl<'a> Copier<'a, '_> {
     /// Opens an `if` whose arm runs when `flag` is clear, and knows that it is.
     pub(super) fn begin_unless(&mut self, flag: Slot) {
         let is_set = self.builder.get(flag);
-        let (is_clear, no) = (self.builder.alu(Alu::Not, &[is_set]), self.builder.boolean(false));
+        let (is_clear, no) = (
+            self.builder.alu(Alu::Not, &[is_set]),
+            self.builder.boolean(false),
+        );
         self.builder.begin_if(is_clear, Hint::None);
         self.builder.set(flag, no);
     }
@@ -117,11 +140,18 @@ impl<'a> Copier<'a, '_> {
     /// Closes `guards` while their region goes on, keeping what was computed under them visible.
     fn unnest(&mut self, frame: &mut Frame<'a>, guards: Guards, merge: BlockId) {
         let source = frame.source;
-        let made = guards.blocks.iter().flat_map(|&block| source[block].params.iter().chain(&source[block].insts));
-        let lanes =
-            made.chain(&source[merge].params).flat_map(|&id| (0..source[id].lanes()).map(move |lane| id.lane(lane)));
+        let made = guards
+            .blocks
+            .iter()
+            .flat_map(|&block| source[block].params.iter().chain(&source[block].insts));
+        let lanes = made
+            .chain(&source[merge].params)
+            .flat_map(|&id| (0..source[id].lanes()).map(move |lane| id.lane(lane)));
         let originals: Vec<Value> = lanes.collect();
-        let mut copies: Vec<Value> = originals.iter().map(|value| frame.copies[value.index()]).collect();
+        let mut copies: Vec<Value> = originals
+            .iter()
+            .map(|value| frame.copies[value.index()])
+            .collect();
         for _ in 0..guards.open {
             self.builder.end_if_keeping(&mut copies);
         }

@@ -7,7 +7,9 @@ mod constructs;
 mod exits;
 mod plans;
 
-use hlslc_vsir::{BlockId, Builder, End, Function, Inst, InstFlags, InstId, JumpKind, Op, Slot, Value, Values};
+use hlslc_vsir::{
+    BlockId, Builder, End, Function, Inst, InstFlags, InstId, JumpKind, Op, Slot, Value, Values,
+};
 use smallvec::SmallVec;
 
 use self::exits::{Guards, Level, Pending};
@@ -55,7 +57,9 @@ pub struct Site<'a> {
 impl Site<'_> {
     /// The bits of a value from before the construct, if its copy is a constant.
     pub fn constant(&self, value: Value) -> Option<u32> {
-        self.source.constant(value).or_else(|| self.builder.function().constant(self.copies[value.index()]))
+        self.source
+            .constant(value)
+            .or_else(|| self.builder.function().constant(self.copies[value.index()]))
     }
 }
 
@@ -69,7 +73,12 @@ pub trait Rewrite<'a> {
 
     /// Emits the replacement of an instruction whose operands have been copied, or returns `None` to copy it.
     /// The builder has the instruction's span, flags and precision.
-    fn inst(&mut self, _builder: &mut Builder, _inst: &Inst, _args: &[Value]) -> Option<[Value; 4]> {
+    fn inst(
+        &mut self,
+        _builder: &mut Builder,
+        _inst: &Inst,
+        _args: &[Value],
+    ) -> Option<[Value; 4]> {
         None
     }
 
@@ -93,10 +102,19 @@ pub fn rebuild<'a>(source: &'a Function, relaxed: bool, rewrite: &mut dyn Rewrit
     let mut builder = Builder::new(source.name.clone(), source.insts.len());
     builder.relaxed = relaxed;
     rewrite.begin(&mut builder);
-    let args: Values =
-        source[Function::ENTRY].params.iter().map(|&param| builder.parameter(source[param].ty)).collect();
-    let mut copier =
-        Copier { builder, rewrite, levels: Vec::new(), predicate: None, notes: Vec::new(), unrolled_loops: 0 };
+    let args: Values = source[Function::ENTRY]
+        .params
+        .iter()
+        .map(|&param| builder.parameter(source[param].ty))
+        .collect();
+    let mut copier = Copier {
+        builder,
+        rewrite,
+        levels: Vec::new(),
+        predicate: None,
+        notes: Vec::new(),
+        unrolled_loops: 0,
+    };
     if copier.rewrite.merges_returns() {
         let results = copier.inline(source, &args);
         copier.rewrite.end(&mut copier.builder);
@@ -123,7 +141,11 @@ struct Landing {
 
 impl Landing {
     fn at(slots: Slot) -> Self {
-        Self { slots, level: None, done: None }
+        Self {
+            slots,
+            level: None,
+            done: None,
+        }
     }
 }
 
@@ -164,8 +186,14 @@ impl<'a> Copier<'a, '_> {
                 self.notes.push(*note);
             }
         }
-        let landings =
-            vec![Landing::at(self.builder.next_slot()); if source.blocks.len() > 1 { source.blocks.len() } else { 0 }];
+        let landings = vec![
+            Landing::at(self.builder.next_slot());
+            if source.blocks.len() > 1 {
+                source.blocks.len()
+            } else {
+                0
+            }
+        ];
         Frame {
             source,
             copies,
@@ -184,14 +212,18 @@ impl<'a> Copier<'a, '_> {
             return value;
         }
         let copy = frame.copies[value.index()];
-        if copy.is_none() || (!self.builder.is_visible(copy) && frame.source.is_leaf(value.inst())) {
+        if copy.is_none() || (!self.builder.is_visible(copy) && frame.source.is_leaf(value.inst()))
+        {
             self.inst(frame, value.inst());
         }
         frame.copies[value.index()]
     }
 
     fn values(&mut self, frame: &mut Frame<'a>, values: &[Value]) -> Values {
-        values.iter().map(|&value| self.value(frame, value)).collect()
+        values
+            .iter()
+            .map(|&value| self.value(frame, value))
+            .collect()
     }
 
     fn inst(&mut self, frame: &mut Frame<'a>, id: InstId) {
@@ -201,14 +233,20 @@ impl<'a> Copier<'a, '_> {
             args.push(self.value(frame, arg));
         }
         let flags = inst.flags - InstFlags::UNREAD;
-        (self.builder.span, self.builder.flags, self.builder.precision) = (inst.span, flags, inst.precision);
+        (
+            self.builder.span,
+            self.builder.flags,
+            self.builder.precision,
+        ) = (inst.span, flags, inst.precision);
         if let Some(predicate) = self.predicate {
             constructs::predicate_write(&mut self.builder, inst.op, &mut args, predicate);
         }
         self.rewrite.enter(id);
         let results = self.rewrite.inst(&mut self.builder, inst, &args);
         let results = results.unwrap_or_else(|| match inst.op {
-            Op::Undef if inst.flags.contains(InstFlags::UNREAD) => [self.builder.unread(inst.ty); 4],
+            Op::Undef if inst.flags.contains(InstFlags::UNREAD) => {
+                [self.builder.unread(inst.ty); 4]
+            }
             op => self.builder.emit(op, inst.ty, inst.lanes(), &args),
         });
         frame.copies[id.lane(0).index()..][..4].copy_from_slice(&results);
@@ -222,7 +260,8 @@ impl<'a> Copier<'a, '_> {
             return;
         }
         for check in source.index_checks_in(block.index()..block.index() + 1) {
-            let is_dead = frame.copies[check.index.index()].is_none() && source.constant(check.index).is_none();
+            let is_dead = frame.copies[check.index.index()].is_none()
+                && source.constant(check.index).is_none();
             if !is_dead {
                 let index = self.value(frame, check.index);
                 self.builder.span = check.span;
@@ -278,7 +317,9 @@ impl<'a> Copier<'a, '_> {
             _ => return Pending::NONE,
         };
         for (position, &arg) in args.iter().enumerate() {
-            let param = end.receiver().map(|block| frame.source[block].params[position]);
+            let param = end
+                .receiver()
+                .map(|block| frame.source[block].params[position]);
             if param.is_none_or(|param| frame.invariant(param).is_none()) {
                 self.builder.set(landing.slots.offset(position), arg);
             }
@@ -319,6 +360,9 @@ impl<'a> Copier<'a, '_> {
 impl Frame<'_> {
     fn invariant(&self, param: InstId) -> Option<Value> {
         debug_assert_eq!(self.source[param].op, Op::Param);
-        self.invariants.get(param.index()).copied().filter(|value| value.is_some())
+        self.invariants
+            .get(param.index())
+            .copied()
+            .filter(|value| value.is_some())
     }
 }

@@ -19,9 +19,17 @@ impl Plans {
     /// The function as planned, unless that is how it is. An `if` in a flattened arm is flattened with it, unless
     /// it is to stay.
     pub fn carry_out(mut self, function: &Function, nesting: &Nesting) -> Option<Function> {
-        self.0.iter().find(|plan| !matches!(plan, Plan::Copy | Plan::Stay))?;
-        for (id, _) in function.blocks.iter().filter(|(_, block)| matches!(block.end, End::If { .. })) {
-            if nesting.parent(id).is_some_and(|head| matches!(self[head], Plan::Flatten))
+        self.0
+            .iter()
+            .find(|plan| !matches!(plan, Plan::Copy | Plan::Stay))?;
+        for (id, _) in function
+            .blocks
+            .iter()
+            .filter(|(_, block)| matches!(block.end, End::If { .. }))
+        {
+            if nesting
+                .parent(id)
+                .is_some_and(|head| matches!(self[head], Plan::Flatten))
                 && !matches!(self[id], Plan::Stay)
             {
                 self[id] = Plan::Flatten;

@@ -3,7 +3,9 @@
 //! As in FXC, that is an error if the loop surely gets there, whether or not it is unrolled. If a condition that is
 //! only known at run time comes first, the access is taken never to run, and only has to be legal.
 
-use hlslc_vsir::{BlockId, End, Function, FunctionId, IndexCheck, InstFlags, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{
+    BlockId, End, Function, FunctionId, IndexCheck, InstFlags, InstId, Op, Program, Type, Value,
+};
 
 use crate::analysis::{Loop, Nesting};
 use crate::machine::{block_ids, constant};
@@ -22,16 +24,37 @@ pub(super) fn find_bad_indices(program: &mut Program) {
         let mut steps = MOST_STEPS;
         let search = |head: BlockId| {
             matches!(function[head].end, End::Loop { .. }).then_some(())?;
-            let subject = Loop { program, function, nesting: &nesting, head };
-            Some((head, subject.bad_index(&|value| function.constant(value), &mut steps)?))
+            let subject = Loop {
+                program,
+                function,
+                nesting: &nesting,
+                head,
+            };
+            Some((
+                head,
+                subject.bad_index(&|value| function.constant(value), &mut steps)?,
+            ))
         };
         let found: Vec<_> = block_ids(function).filter_map(search).collect();
         let function = &mut program.functions[id];
         for (head, (check, index)) in found {
-            let position = function.index_checks.partition_point(|earlier| earlier.block <= head);
-            if !function.index_checks_in(head.index()..head.index() + 1).iter().any(|known| known.span == check.span) {
+            let position = function
+                .index_checks
+                .partition_point(|earlier| earlier.block <= head);
+            if !function
+                .index_checks_in(head.index()..head.index() + 1)
+                .iter()
+                .any(|known| known.span == check.span)
+            {
                 let index = constant(function, Type::Int, index);
-                function.index_checks.insert(position, IndexCheck { block: head, index, ..check });
+                function.index_checks.insert(
+                    position,
+                    IndexCheck {
+                        block: head,
+                        index,
+                        ..check
+                    },
+                );
             }
         }
     }
@@ -44,7 +67,9 @@ pub(super) fn confine_accesses(program: &Program, function: &mut Function) {
         Op::Load { variable, row } | Op::Store { variable, row } | Op::Table { variable, row } => {
             args[0].is_none() && row >= program.variables[variable].rows
         }
-        Op::Resource(resource) => index.is_some_and(|index| (1..=index).contains(&program.resources[resource].count)),
+        Op::Resource(resource) => {
+            index.is_some_and(|index| (1..=index).contains(&program.resources[resource].count))
+        }
         Op::Uniform { resource, row } => {
             let size = program.resources[resource].size;
             args[0].is_none() && size > 0 && row >= size.div_ceil(16)
@@ -55,7 +80,11 @@ pub(super) fn confine_accesses(program: &Program, function: &mut Function) {
         .map(InstId::new)
         .filter(|&id| {
             let args = function.args(id);
-            is_stray(function[id].op, args, args.first().and_then(|&index| function.constant(index)))
+            is_stray(
+                function[id].op,
+                args,
+                args.first().and_then(|&index| function.constant(index)),
+            )
         })
         .collect();
     for &id in &strays {
@@ -73,7 +102,9 @@ pub(super) fn confine_accesses(program: &Program, function: &mut Function) {
     }
     for block in block_ids(function).filter(|_| !strays.is_empty()) {
         let mut insts = std::mem::take(&mut function[block].insts);
-        insts.retain(|&id| !matches!(function[id].op, Op::Store { .. }) || strays.binary_search(&id).is_err());
+        insts.retain(|&id| {
+            !matches!(function[id].op, Op::Store { .. }) || strays.binary_search(&id).is_err()
+        });
         function[block].insts = insts;
     }
 }

@@ -1,7 +1,9 @@
 //! Which loops have to go for the program to be legal.
 
 use hlslc_common::{Diagnostics, Span};
-use hlslc_vsir::{Access, BlockId, Cfg, Effect, End, Function, Hint, InstId, Op, Program, TextureOp, Type, Value};
+use hlslc_vsir::{
+    Access, BlockId, Cfg, Effect, End, Function, Hint, InstId, Op, Program, TextureOp, Type, Value,
+};
 
 use crate::analysis::{Among, Nesting, Uniformity};
 use crate::d3d9::{Fate, fate};
@@ -43,19 +45,28 @@ pub(super) fn needs(
         }
         for &inst in &block.insts {
             literal_operands(program, function, target, inst, &mut literals);
-            if function[inst].op.effect() != Effect::Convergent || matches!(function[inst].op, Op::Interpolate(..)) {
+            if function[inst].op.effect() != Effect::Convergent
+                || matches!(function[inst].op, Op::Interpolate(..))
+            {
                 continue;
             }
             for head in nesting.ancestors(id) {
-                let End::Loop { hint, .. } = function[head].end else { continue };
-                let uniformity =
-                    uniformity.get_or_insert_with(|| Uniformity::new(program, function, nesting, Among::Quad));
+                let End::Loop { hint, .. } = function[head].end else {
+                    continue;
+                };
+                let uniformity = uniformity.get_or_insert_with(|| {
+                    Uniformity::new(program, function, nesting, Among::Quad)
+                });
                 if needs[head.index()] != Need::Forced
                     && uniformity.diverges(head)
                     && is_computed(function, nesting, head, inst)
                 {
-                    needs[head.index()] =
-                        needs[head.index()].max(report_gradient(program, function[inst].span, hint, diagnostics));
+                    needs[head.index()] = needs[head.index()].max(report_gradient(
+                        program,
+                        function[inst].span,
+                        hint,
+                        diagnostics,
+                    ));
                 }
             }
         }
@@ -67,13 +78,26 @@ pub(super) fn needs(
 
 /// Whether an operand of `inst` is computed in the loop, so that a neighbour that has left lacks it.
 fn is_computed(function: &Function, nesting: &Nesting, head: BlockId, inst: InstId) -> bool {
-    let blocks = function.args(inst).iter().filter(|arg| arg.is_some()).filter_map(|arg| nesting.block_of(arg.inst()));
+    let blocks = function
+        .args(inst)
+        .iter()
+        .filter(|arg| arg.is_some())
+        .filter_map(|arg| nesting.block_of(arg.inst()));
     blocks.into_iter().any(|block| block > head)
 }
 
-fn report_gradient(program: &Program, span: Span, hint: Hint, diagnostics: &mut Diagnostics) -> Need {
+fn report_gradient(
+    program: &Program,
+    span: Span,
+    hint: Hint,
+    diagnostics: &mut Diagnostics,
+) -> Need {
     if hint == Hint::Keep && !program.profile.is_d3d9() {
-        diagnostics.warning(span, 3595, "a derivative in a loop whose length varies between pixels may be undefined");
+        diagnostics.warning(
+            span,
+            3595,
+            "a derivative in a loop whose length varies between pixels may be undefined",
+        );
         return Need::None;
     }
     diagnostics.warning(
@@ -98,11 +122,17 @@ fn literal_operands(
         Op::Texture(op) if op.gathered().is_none() || !program.profile.at_least(5, 0) => {
             (&args[Access::OFFSET..Access::LEVEL], Need::Literal)
         }
-        Op::Load { variable, .. } | Op::Store { variable, .. } if program.variables[variable].ty == Type::Handle => {
+        Op::Load { variable, .. } | Op::Store { variable, .. }
+            if program.variables[variable].ty == Type::Handle =>
+        {
             (&args[..1], Need::Literal)
         }
-        Op::Load { .. } | Op::Store { .. } if !target.indexable_temps => (&args[..1], Need::Preferred),
-        Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => (&args[..1], Need::Convenient),
+        Op::Load { .. } | Op::Store { .. } if !target.indexable_temps => {
+            (&args[..1], Need::Preferred)
+        }
+        Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => {
+            (&args[..1], Need::Convenient)
+        }
         _ => (&[][..], Need::None),
     };
     found.extend(operands.iter().map(|&operand| (operand, need)));
@@ -110,13 +140,24 @@ fn literal_operands(
         found.push((args[Access::LEVEL], Need::Literal));
     }
     let is_picked = |arg: &&Value| {
-        arg.is_some() && function.ty(**arg) == Type::Handle && !matches!(function.op(**arg), Op::Resource(_))
+        arg.is_some()
+            && function.ty(**arg) == Type::Handle
+            && !matches!(function.op(**arg), Op::Resource(_))
     };
-    found.extend(args.iter().filter(is_picked).map(|&handle| (handle, Need::Literal)));
+    found.extend(
+        args.iter()
+            .filter(is_picked)
+            .map(|&handle| (handle, Need::Literal)),
+    );
 }
 
 /// Passes each value's need, strongest last in `work`, to the loops whose counters it comes from.
-fn mark_sources(function: &Function, nesting: &Nesting, mut work: Vec<(Value, Need)>, needs: &mut [Need]) {
+fn mark_sources(
+    function: &Function,
+    nesting: &Nesting,
+    mut work: Vec<(Value, Need)>,
+    needs: &mut [Need],
+) {
     work.retain(|&(value, _)| value.is_some() && !function.is_leaf(value.inst()));
     if work.is_empty() {
         return;
@@ -124,19 +165,25 @@ fn mark_sources(function: &Function, nesting: &Nesting, mut work: Vec<(Value, Ne
     let (cfg, mut seen) = (Cfg::new(function), vec![false; function.insts.len()]);
     while let Some((value, need)) = work.pop() {
         let id = value.inst();
-        let Some(block) = value.is_some().then(|| nesting.block_of(id)).flatten() else { continue };
+        let Some(block) = value.is_some().then(|| nesting.block_of(id)).flatten() else {
+            continue;
+        };
         if std::mem::replace(&mut seen[id.index()], true) {
             continue;
         }
         work.extend(function.args(id).iter().map(|&arg| (arg, need)));
-        if let (Some(position), Some(head)) =
-            (function[block].params.iter().position(|&param| param == id), nesting.owner(block))
-        {
+        if let (Some(position), Some(head)) = (
+            function[block].params.iter().position(|&param| param == id),
+            nesting.owner(block),
+        ) {
             work.extend(
-                cfg.predecessors(block).filter_map(|from| Some((*function[from].end.args().get(position)?, need))),
+                cfg.predecessors(block)
+                    .filter_map(|from| Some((*function[from].end.args().get(position)?, need))),
             );
             match function[head].end {
-                End::Loop { hint: Hint::Keep, .. } => {}
+                End::Loop {
+                    hint: Hint::Keep, ..
+                } => {}
                 End::Loop { .. } => needs[head.index()] = needs[head.index()].max(need),
                 _ => work.extend(function[head].end.args().iter().map(|&arg| (arg, need))),
             }

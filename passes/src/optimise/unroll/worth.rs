@@ -33,13 +33,23 @@ struct Body {
 }
 
 /// `copies` counts the last test too. `is_known` says which values from before the loop are constants.
-pub(super) fn is_worth_it(function: &Function, head: BlockId, copies: u32, is_known: &dyn Fn(Value) -> bool) -> bool {
+pub(super) fn is_worth_it(
+    function: &Function,
+    head: BlockId,
+    copies: u32,
+    is_known: &dyn Fn(Value) -> bool,
+) -> bool {
     if copies <= 2 {
         return true;
     }
     let (body, trips) = (measure(function, head, is_known), copies - 1);
-    let allowed = if body.indexes_array && trips <= FEW { GROWTH_FOR_ARRAYS } else { GROWTH };
-    trips.saturating_mul(body.kept.max(1)) <= allowed || (trips <= SEVERAL && body.folded >= body.kept.max(GROWTH))
+    let allowed = if body.indexes_array && trips <= FEW {
+        GROWTH_FOR_ARRAYS
+    } else {
+        GROWTH
+    };
+    trips.saturating_mul(body.kept.max(1)) <= allowed
+        || (trips <= SEVERAL && body.folded >= body.kept.max(GROWTH))
 }
 
 /// Whether the copies are little longer than a loop that selects a constant with each value of its counter.
@@ -58,9 +68,22 @@ pub(super) fn beats_selecting(
 ///
 /// It starts from all of the header's that enter as constants, and drops those that are given anything else, until
 /// none is left to drop.
-fn counters(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> FxHashSet<InstId> {
-    let End::Loop { header, ref args, .. } = function[head].end else { return FxHashSet::default() };
-    let entering = function[header].params.iter().zip(args).filter(|&(_, &initial)| is_known(initial));
+fn counters(
+    function: &Function,
+    head: BlockId,
+    is_known: &dyn Fn(Value) -> bool,
+) -> FxHashSet<InstId> {
+    let End::Loop {
+        header, ref args, ..
+    } = function[head].end
+    else {
+        return FxHashSet::default();
+    };
+    let entering = function[header]
+        .params
+        .iter()
+        .zip(args)
+        .filter(|&(_, &initial)| is_known(initial));
     let mut candidates: FxHashSet<InstId> = entering.map(|(&param, _)| param).collect();
     for _ in 0..MOST_ROUNDS {
         let mut constants = candidates.clone();
@@ -68,14 +91,28 @@ fn counters(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool
             let is_constant = |constants: &FxHashSet<InstId>, value: Value| {
                 value.is_none() || constants.contains(&value.inst()) || is_known(value)
             };
-            for &id in block.insts.iter().filter(|&&id| matches!(function[id].op, Op::Alu(_))) {
-                constants.extend(function.args(id).iter().all(|&arg| is_constant(&constants, arg)).then_some(id));
+            for &id in block
+                .insts
+                .iter()
+                .filter(|&&id| matches!(function[id].op, Op::Alu(_)))
+            {
+                constants.extend(
+                    function
+                        .args(id)
+                        .iter()
+                        .all(|&arg| is_constant(&constants, arg))
+                        .then_some(id),
+                );
             }
             match block.end {
-                End::If { condition, merge, .. } if is_constant(&constants, condition) => {
+                End::If {
+                    condition, merge, ..
+                } if is_constant(&constants, condition) => {
                     constants.extend(&function[merge].params)
                 }
-                End::Jump { target, ref args, .. } => {
+                End::Jump {
+                    target, ref args, ..
+                } => {
                     for (param, &arg) in function[target].params.iter().zip(args) {
                         if !is_constant(&constants, arg) {
                             constants.remove(param);
@@ -96,7 +133,9 @@ fn counters(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool
 
 fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> Body {
     let mut body = Body::default();
-    let End::Loop { header, .. } = function[head].end else { return body };
+    let End::Loop { header, .. } = function[head].end else {
+        return body;
+    };
     let mut constants = counters(function, head, is_known);
     // The blocks before this one are in an arm that the counters decide.
     let mut decided_until = header;
@@ -109,7 +148,8 @@ fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool)
             let folds = matches!(op, Op::Alu(_) | Op::Dot | Op::Table { .. })
                 && args.iter().all(|arg| is_constant(&constants, arg));
             let is_access = matches!(op, Op::Load { .. } | Op::Store { .. } | Op::Table { .. });
-            body.indexes_array |= is_access && args[0].is_some() && is_constant(&constants, &args[0]);
+            body.indexes_array |=
+                is_access && args[0].is_some() && is_constant(&constants, &args[0]);
             let reads_constants = matches!(op, Op::Uniform { .. } | Op::Table { .. });
             body.selections += u32::from(reads_constants && is_constant(&constants, &args[0]));
             let cost = match op {
@@ -119,12 +159,16 @@ fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool)
                 _ => 12,
             };
             constants.extend(folds.then_some(id));
-            *(if folds || block < decided_until { &mut body.folded } else { &mut body.kept }) += cost;
+            *(if folds || block < decided_until {
+                &mut body.folded
+            } else {
+                &mut body.kept
+            }) += cost;
         }
         match function[block].end {
-            End::If { condition, merge, .. } if is_constant(&constants, &condition) => {
-                decided_until = decided_until.max(merge)
-            }
+            End::If {
+                condition, merge, ..
+            } if is_constant(&constants, &condition) => decided_until = decided_until.max(merge),
             End::If { .. } => body.kept += 8,
             End::Loop { .. } | End::Switch { .. } => body.kept += GROWTH,
             _ => {}

@@ -24,7 +24,9 @@ pub(super) const PASS: Pass = Pass::new(
 type Lanes = [Value; 4];
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let Some(state) = context.fixed_function else { return Ok(false) };
+    let Some(state) = context.fixed_function else {
+        return Ok(false);
+    };
     let numbers = Numbers::new(program, &state.uniforms, context.diagnostics)?;
     let changed = match program.profile.kind {
         ShaderKind::Vertex => vertex::emulate(program, state, &numbers, context.diagnostics)?,
@@ -35,7 +37,11 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 }
 
 fn find(program: &Program, port: Port, wanted: impl Fn(&Element) -> bool) -> Option<ElementId> {
-    program.elements.iter().find(|(_, element)| element.port == port && wanted(element)).map(|(id, _)| id)
+    program
+        .elements
+        .iter()
+        .find(|(_, element)| element.port == port && wanted(element))
+        .map(|(id, _)| id)
 }
 
 fn is_varying(element: &Element, semantic: &str) -> bool {
@@ -44,7 +50,9 @@ fn is_varying(element: &Element, semantic: &str) -> bool {
 
 /// Finds the one lane that carries fog from stage to stage, or adds it.
 fn fog_element(program: &mut Program, port: Port) -> ElementId {
-    let known = find(program, port, |element| is_varying(element, "fog") && element.index == 0);
+    let known = find(program, port, |element| {
+        is_varying(element, "fog") && element.index == 0
+    });
     known.unwrap_or_else(|| add_element(program, port, "FOG", 0, SystemValue::None, 1))
 }
 
@@ -57,7 +65,14 @@ fn add_element(
     lanes: usize,
 ) -> ElementId {
     let (semantic, lanes) = (semantic.into(), lanes as u8);
-    program.elements.alloc(Element { port, semantic, index, system_value, lanes, ..Element::default() })
+    program.elements.alloc(Element {
+        port,
+        semantic,
+        index,
+        system_value,
+        lanes,
+        ..Element::default()
+    })
 }
 
 /// Writes the first lanes of an output.
@@ -75,7 +90,11 @@ fn add_epilogue<const N: usize>(
     code: impl FnMut(&mut Builder, [Lanes; N]),
 ) {
     if let Some(entry) = program.entry {
-        let mut epilogue = Epilogue { watched, slots: None, code };
+        let mut epilogue = Epilogue {
+            watched,
+            slots: None,
+            code,
+        };
         program.functions[entry] = rebuild(&program.functions[entry], false, &mut epilogue);
     }
 }
@@ -97,8 +116,12 @@ impl<const N: usize, F: FnMut(&mut Builder, [Lanes; N])> Rewrite<'_> for Epilogu
     }
 
     fn inst(&mut self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Lanes> {
-        let Op::Output(element) = inst.op else { return None };
-        let first = self.slots?.offset(4 * self.watched.iter().position(|&it| it == Some(element))?);
+        let Op::Output(element) = inst.op else {
+            return None;
+        };
+        let first = self
+            .slots?
+            .offset(4 * self.watched.iter().position(|&it| it == Some(element))?);
         for (lane, &value) in args.iter().enumerate().filter(|(_, value)| value.is_some()) {
             let value = b.bitcast(value, Type::Float);
             b.set(first.offset(lane), value);
@@ -112,7 +135,9 @@ impl<const N: usize, F: FnMut(&mut Builder, [Lanes; N])> Rewrite<'_> for Epilogu
 
     fn end(&mut self, b: &mut Builder) {
         let Some(slots) = self.slots else { return };
-        let outputs = std::array::from_fn(|output| std::array::from_fn(|lane| b.get(slots.offset(4 * output + lane))));
+        let outputs = std::array::from_fn(|output| {
+            std::array::from_fn(|lane| b.get(slots.offset(4 * output + lane)))
+        });
         (self.code)(b, outputs);
     }
 }

@@ -15,14 +15,23 @@ use crate::optimise::replace_functions;
 pub(super) fn emulate(program: &mut Program, state: &FixedFunction, numbers: &Numbers) -> bool {
     let flattened = state.flat_shading && flatten_colours(program);
     let replaced = state.point_sprites && replace_coordinates(program);
-    let alpha_test = state.alpha_test.filter(|&(function, _)| function != AlphaFunction::Always);
-    let target = find(program, Port::Output, |it| it.system_value == SystemValue::Target && it.index == 0);
+    let alpha_test = state
+        .alpha_test
+        .filter(|&(function, _)| function != AlphaFunction::Always);
+    let target = find(program, Port::Output, |it| {
+        it.system_value == SystemValue::Target && it.index == 0
+    });
     let Some(target) = target.filter(|_| alpha_test.is_some() || state.fog.is_some()) else {
         return flattened || replaced;
     };
-    let fog = state.fog.map(|mode| (mode, fog_element(program, Port::Input)));
+    let fog = state
+        .fog
+        .map(|mode| (mode, fog_element(program, Port::Input)));
     let lanes_of = |element: ElementId| usize::from(program.elements[element].lanes);
-    let (fog, colour_lanes) = (fog.map(|(mode, element)| (mode, element, lanes_of(element))), lanes_of(target).min(3));
+    let (fog, colour_lanes) = (
+        fog.map(|(mode, element)| (mode, element, lanes_of(element))),
+        lanes_of(target).min(3),
+    );
 
     add_epilogue(program, [Some(target)], |b, [colour]| {
         if let Some((function, reference)) = alpha_test {
@@ -53,19 +62,41 @@ fn is_input(element: &Element, semantic: &str) -> bool {
 
 fn flatten_colours(program: &mut Program) -> bool {
     let mut changed = false;
-    for (_, colour) in program.elements.iter_mut().filter(|(_, element)| is_input(element, "color")) {
+    for (_, colour) in program
+        .elements
+        .iter_mut()
+        .filter(|(_, element)| is_input(element, "color"))
+    {
         (colour.interpolation, changed) = (Interpolation::Constant, true);
     }
     changed
 }
 
 fn replace_coordinates(program: &mut Program) -> bool {
-    if find(program, Port::Input, |element| is_input(element, "texcoord")).is_none() {
+    if find(program, Port::Input, |element| {
+        is_input(element, "texcoord")
+    })
+    .is_none()
+    {
         return false;
     }
-    let within_point = add_element(program, Port::Input, "POINT_COORDINATE", 0, SystemValue::PointCoordinate, 2);
+    let within_point = add_element(
+        program,
+        Port::Input,
+        "POINT_COORDINATE",
+        0,
+        SystemValue::PointCoordinate,
+        2,
+    );
     replace_functions(program, |program, function| {
-        Some(rebuild(function, false, &mut Sprite { program, within_point }))
+        Some(rebuild(
+            function,
+            false,
+            &mut Sprite {
+                program,
+                within_point,
+            },
+        ))
     })
 }
 
@@ -76,10 +107,14 @@ struct Sprite<'a> {
 
 impl Rewrite<'_> for Sprite<'_> {
     fn inst(&mut self, b: &mut Builder, inst: &Inst, _: &[Value]) -> Option<Lanes> {
-        let (Op::Input(element) | Op::Interpolate(element, _)) = inst.op else { return None };
+        let (Op::Input(element) | Op::Interpolate(element, _)) = inst.op else {
+            return None;
+        };
         is_input(&self.program.elements[element], "texcoord").then(|| {
-            let ([x, y, ..], zero) =
-                (b.emit(Op::Input(self.within_point), Type::Float, 2, &[Value::NONE]), b.float(0.0));
+            let ([x, y, ..], zero) = (
+                b.emit(Op::Input(self.within_point), Type::Float, 2, &[Value::NONE]),
+                b.float(0.0),
+            );
             [x, y, zero, zero].map(|lane| b.bitcast(lane, inst.ty))
         })
     }
@@ -108,8 +143,11 @@ fn clearness(b: &mut Builder, numbers: &Numbers, mode: FogMode, source: Value) -
         }
         FogMode::Exponential { density } | FogMode::ExponentialSquared { density } => {
             let is_squared = matches!(mode, FogMode::ExponentialSquared { .. });
-            let scale =
-                numbers.scalar(b, Quantity::FogScale, density * if is_squared { LOG2_E.sqrt() } else { LOG2_E });
+            let scale = numbers.scalar(
+                b,
+                Quantity::FogScale,
+                density * if is_squared { LOG2_E.sqrt() } else { LOG2_E },
+            );
             let mut halvings = b.alu(Alu::FMul, &[source, scale]);
             if is_squared {
                 halvings = b.alu(Alu::FMul, &[halvings, halvings]);

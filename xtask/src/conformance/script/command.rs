@@ -136,10 +136,22 @@ impl Expected {
 
     pub fn bytes(&self) -> Vec<u8> {
         match self {
-            Self::F32(values) => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
-            Self::F64(values) => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
-            Self::Int32(values) => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
-            Self::Int64(values) => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+            Self::F32(values) => values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
+            Self::F64(values) => values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
+            Self::Int32(values) => values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
+            Self::Int64(values) => values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
         }
     }
 }
@@ -155,8 +167,13 @@ impl Command {
             } else if words.eat("todo") {
                 Condition::parse_optional(&mut words)?;
             } else {
-                let action = action(words).with_context(|| format!("cannot read '{}'", words.rest()))?;
-                return Ok(Self { guards, driver_bugs, action });
+                let action =
+                    action(words).with_context(|| format!("cannot read '{}'", words.rest()))?;
+                return Ok(Self {
+                    guards,
+                    driver_bugs,
+                    action,
+                });
             }
         }
     }
@@ -176,13 +193,23 @@ fn action(mut words: Words) -> Result<Action> {
         }
         "clear" => {
             let (place, values) = (place(&mut words)?, words.all(Words::float)?);
-            Action::Clear(place, std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0)))
+            Action::Clear(
+                place,
+                std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0)),
+            )
         }
-        "copy" => Action::Copy { from: place(&mut words)?, to: place(&mut words)? },
+        "copy" => Action::Copy {
+            from: place(&mut words)?,
+            to: place(&mut words)?,
+        },
         "draw" if words.eat("quad") => Action::DrawQuad,
         "draw" => {
             let topology = topology(&mut words)?;
-            Action::Draw { topology, vertices: words.unsigned()?, instances: words.optional_unsigned().unwrap_or(1) }
+            Action::Draw {
+                topology,
+                vertices: words.unsigned()?,
+                instances: words.optional_unsigned().unwrap_or(1),
+            }
         }
         "dispatch" => Action::Dispatch([words.unsigned()?, words.unsigned()?, words.unsigned()?]),
         "probe" => Action::Probe(probe(words)?),
@@ -213,19 +240,35 @@ fn fixed_state(mut words: Words) -> Result<FixedState> {
     Ok(match words.word()? {
         "alpha" if words.eat("test") => {
             let comparison = Comparison::parse(&mut words)?;
-            FixedState::AlphaTest(comparison, if words.is_empty() { 0.0 } else { words.float()? })
+            FixedState::AlphaTest(
+                comparison,
+                if words.is_empty() {
+                    0.0
+                } else {
+                    words.float()?
+                },
+            )
         }
         "shade" if words.eat("mode") => FixedState::FlatShading(words.eat("flat")),
         "clip-plane" => {
             let index = words.unsigned()? as usize % 8;
-            FixedState::ClipPlane(index, if words.eat("disable") { None } else { Some(words.floats()?) })
+            FixedState::ClipPlane(
+                index,
+                if words.eat("disable") {
+                    None
+                } else {
+                    Some(words.floats()?)
+                },
+            )
         }
         "point-size" => FixedState::PointSize(words.floats()?),
         "point-sprite" => FixedState::PointSprite(words.eat("on")),
         "fog-colour" => FixedState::FogColour(words.floats()?),
         "fog" => {
             let mode = words.word()?;
-            let orthographic = words.one_of(&[("ortho", true), ("non-ortho", false)]).unwrap_or(true);
+            let orthographic = words
+                .one_of(&[("ortho", true), ("non-ortho", false)])
+                .unwrap_or(true);
             let fog = match mode {
                 "disable" => None,
                 "none" => Some(Fog::Vertex),
@@ -242,7 +285,10 @@ fn fixed_state(mut words: Words) -> Result<FixedState> {
 
 fn probe(mut words: Words) -> Result<Probe> {
     let place = Place::parse(&mut words).unwrap_or(Place::FIRST_TARGET);
-    let at = words.group().context("expected a position")?.all(Words::unsigned)?;
+    let at = words
+        .group()
+        .context("expected a position")?
+        .all(Words::unsigned)?;
     let one = |start: u32| start..start.saturating_add(1);
     let (columns, rows, layer) = match at[..] {
         [x] => (one(x), 0..1, 0),
@@ -252,8 +298,19 @@ fn probe(mut words: Words) -> Result<Probe> {
         _ => bail!("a position has one to four numbers"),
     };
     let expected = Expected::parse(words.word()?, words.group().context("expected values")?)?;
-    let tolerance = if words.is_empty() { 0 } else { words.integer()? };
-    Ok(Probe { place, columns, rows, layer, expected, tolerance })
+    let tolerance = if words.is_empty() {
+        0
+    } else {
+        words.integer()?
+    };
+    Ok(Probe {
+        place,
+        columns,
+        rows,
+        layer,
+        expected,
+        tolerance,
+    })
 }
 
 #[cfg(test)]
@@ -265,15 +322,31 @@ mod tests {
     fn probes_take_any_spacing() {
         let line = "todo(a | b) if(sm<4)  probe uav 2( 3,1 ) i32( -1,0xffffffff) 5; % why";
         let command = Command::parse(Words::new(line)).unwrap();
-        let Action::Probe(probe) = command.action else { panic!("not a probe") };
-        assert_eq!(probe.place, Place { role: Role::Unordered, slot: 2 });
-        assert_eq!((probe.columns, probe.rows, probe.tolerance), (3..4, 1..2, 5));
-        assert_eq!((probe.expected, command.guards.len()), (Expected::Int32(vec![-1, -1]), 1));
+        let Action::Probe(probe) = command.action else {
+            panic!("not a probe")
+        };
+        assert_eq!(
+            probe.place,
+            Place {
+                role: Role::Unordered,
+                slot: 2
+            }
+        );
+        assert_eq!(
+            (probe.columns, probe.rows, probe.tolerance),
+            (3..4, 1..2, 5)
+        );
+        assert_eq!(
+            (probe.expected, command.guards.len()),
+            (Expected::Int32(vec![-1, -1]), 1)
+        );
     }
 
     #[test]
     fn uniform_offsets_count_words() {
-        let Action::Uniform(offset, bytes) = Command::parse(Words::new("uniform 4 float4 1 -0.0")).unwrap().action
+        let Action::Uniform(offset, bytes) = Command::parse(Words::new("uniform 4 float4 1 -0.0"))
+            .unwrap()
+            .action
         else {
             panic!("not a uniform")
         };

@@ -32,13 +32,17 @@ impl Condition {
 
     /// Reads a condition in parentheses. Where there is none, the result always holds.
     pub fn parse_optional(words: &mut Words) -> Result<Self> {
-        words.group().map_or(Ok(Self::All(Vec::new())), |inside| Self::parse(inside.rest()))
+        words.group().map_or(Ok(Self::All(Vec::new())), |inside| {
+            Self::parse(inside.rest())
+        })
     }
 
     pub fn holds(&self, facts: &Facts) -> bool {
         match self {
             Self::Tag(name, comparison) => facts.0.iter().any(|(tag, version)| {
-                tag == name && comparison.is_none_or(|(orderings, right)| orderings.contains(&version.cmp(&right)))
+                tag == name
+                    && comparison
+                        .is_none_or(|(orderings, right)| orderings.contains(&version.cmp(&right)))
             }),
             Self::Not(inner) => !inner.holds(facts),
             Self::All(parts) => parts.iter().all(|part| part.holds(facts)),
@@ -48,16 +52,25 @@ impl Condition {
 }
 
 fn eat(rest: &mut &str, prefix: &str) -> bool {
-    rest.strip_prefix(prefix).map(|after| *rest = after).is_some()
+    rest.strip_prefix(prefix)
+        .map(|after| *rest = after)
+        .is_some()
 }
 
 fn take<'a>(rest: &mut &'a str) -> &'a str {
-    let (taken, after) = rest.split_at(rest.find(['<', '>', '=', '!', '&', '|', '(', ')']).unwrap_or(rest.len()));
+    let (taken, after) = rest.split_at(
+        rest.find(['<', '>', '=', '!', '&', '|', '(', ')'])
+            .unwrap_or(rest.len()),
+    );
     *rest = after;
     taken
 }
 
-fn separated(rest: &mut &str, by: &str, part: fn(&mut &str) -> Result<Condition>) -> Result<Vec<Condition>> {
+fn separated(
+    rest: &mut &str,
+    by: &str,
+    part: fn(&mut &str) -> Result<Condition>,
+) -> Result<Vec<Condition>> {
     let mut parts = vec![part(rest)?];
     while eat(rest, by) {
         eat(rest, by);
@@ -67,7 +80,10 @@ fn separated(rest: &mut &str, by: &str, part: fn(&mut &str) -> Result<Condition>
 }
 
 fn alternatives(rest: &mut &str) -> Result<Condition> {
-    separated(rest, "|", |rest| separated(rest, "&", atom).map(Condition::All)).map(Condition::Any)
+    separated(rest, "|", |rest| {
+        separated(rest, "&", atom).map(Condition::All)
+    })
+    .map(Condition::Any)
 }
 
 fn atom(rest: &mut &str) -> Result<Condition> {
@@ -93,11 +109,19 @@ fn atom(rest: &mut &str) -> Result<Condition> {
     if name.is_empty() {
         bail!("expected a tag before '{rest}'");
     }
-    let comparison = COMPARISONS.iter().find(|(sign, _)| eat(rest, sign)).map(|&(_, orderings)| {
-        // The letter of a model such as 2.a comes after 2.0 and before 3.0.
-        let mut numbers = take(rest).split('.').map(|number| number.parse().unwrap_or(1));
-        (orderings, std::array::from_fn(|_| numbers.next().unwrap_or(0)))
-    });
+    let comparison = COMPARISONS
+        .iter()
+        .find(|(sign, _)| eat(rest, sign))
+        .map(|&(_, orderings)| {
+            // The letter of a model such as 2.a comes after 2.0 and before 3.0.
+            let mut numbers = take(rest)
+                .split('.')
+                .map(|number| number.parse().unwrap_or(1));
+            (
+                orderings,
+                std::array::from_fn(|_| numbers.next().unwrap_or(0)),
+            )
+        });
     Ok(Condition::Tag(name.to_owned(), comparison))
 }
 

@@ -66,14 +66,22 @@ type Lines<'a> = [(usize, &'a str)];
 
 /// Splits a file into its sections.
 pub fn parse(text: &str) -> Vec<Section> {
-    let lines: Vec<_> = (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with('%')).collect();
+    let lines: Vec<_> = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.starts_with('%'))
+        .collect();
     let sections = lines.chunk_by(|_, (_, next)| !next.starts_with('['));
     sections
         .filter_map(|section| {
             let (line, heading) = section[0];
             let heading = heading.strip_prefix('[')?;
-            let heading = heading.rsplit_once(']').map_or(heading, |(inside, _)| inside);
-            Some(Section { line, content: content(line, heading, &section[1..]) })
+            let heading = heading
+                .rsplit_once(']')
+                .map_or(heading, |(inside, _)| inside);
+            Some(Section {
+                line,
+                content: content(line, heading, &section[1..]),
+            })
         })
         .collect()
 }
@@ -84,19 +92,36 @@ fn content(line: usize, heading: &str, body: &Lines) -> Result<Content> {
         return shader(line, kind, words, body).map(Content::Shader);
     }
     if let Some(place) = Place::parse(&mut words) {
-        return Ok(Content::Resource(place, Resource::parse(place.role, directives(body))?));
+        return Ok(Content::Resource(
+            place,
+            Resource::parse(place.role, directives(body))?,
+        ));
     }
     Ok(if words.eat("require") {
         Content::Require(requirements(body)?)
     } else if words.eat("preproc") {
-        Content::Preprocess { source: source(body), fails: words.eat("fail") }
+        Content::Preprocess {
+            source: source(body),
+            fails: words.eat("fail"),
+        }
     } else if words.eat("sampler") {
         Content::Sampler(words.unsigned()?, Sampler::parse(directives(body))?)
     } else if words.eat("input layout") {
-        Content::InputLayout(directives(body).map(InputElement::parse).collect::<Result<_>>()?)
+        Content::InputLayout(
+            directives(body)
+                .map(InputElement::parse)
+                .collect::<Result<_>>()?,
+        )
     } else if words.eat("test") {
-        let commands = body.iter().map(|&(line, text)| (line, Words::new(text))).filter(|(_, words)| !words.is_empty());
-        Content::Test(commands.map(|(line, words)| (line, Command::parse(words))).collect())
+        let commands = body
+            .iter()
+            .map(|&(line, text)| (line, Words::new(text)))
+            .filter(|(_, words)| !words.is_empty());
+        Content::Test(
+            commands
+                .map(|(line, words)| (line, Command::parse(words)))
+                .collect(),
+        )
     } else {
         bail!("unknown section [{heading}]")
     })
@@ -107,7 +132,9 @@ fn source(body: &Lines) -> String {
 }
 
 fn directives<'a>(body: &Lines<'a>) -> impl Iterator<Item = Words<'a>> {
-    body.iter().map(|&(_, line)| Words::new(line)).filter(|words| !words.is_empty())
+    body.iter()
+        .map(|&(_, line)| Words::new(line))
+        .filter(|words| !words.is_empty())
 }
 
 fn shader(line: usize, kind: ShaderKind, mut words: Words, body: &Lines) -> Result<Shader> {
@@ -125,12 +152,19 @@ fn shader(line: usize, kind: ShaderKind, mut words: Words, body: &Lines) -> Resu
     }
     let code = if hexadecimal {
         let words = directives(body).flat_map(|words| words.rest().split_whitespace());
-        let words = words.map(|word| u32::from_str_radix(word.trim_start_matches("0x"), 16).map(u32::to_le_bytes));
+        let words = words.map(|word| {
+            u32::from_str_radix(word.trim_start_matches("0x"), 16).map(u32::to_le_bytes)
+        });
         Code::Bytecode(words.collect::<Result<Vec<_>, _>>()?.concat())
     } else {
         Code::Hlsl(source(body))
     };
-    Ok(Shader { line, kind, code, refused })
+    Ok(Shader {
+        line,
+        kind,
+        code,
+        refused,
+    })
 }
 
 fn requirements(body: &Lines) -> Result<Requirements> {
@@ -138,7 +172,10 @@ fn requirements(body: &Lines) -> Result<Requirements> {
         ("row-major", Flags::ROW_MAJOR),
         ("column-major", Flags::COLUMN_MAJOR),
         ("backcompat", Flags::BACKWARDS_COMPATIBLE),
-        ("unbounded-descriptor-arrays", Flags::UNBOUNDED_DESCRIPTOR_TABLES),
+        (
+            "unbounded-descriptor-arrays",
+            Flags::UNBOUNDED_DESCRIPTOR_TABLES,
+        ),
         ("ieee-strictness", Flags::IEEE_STRICT),
         ("strict", Flags::STRICT),
         ("skip-optimization", Flags::SKIP_OPTIMISATION),
@@ -147,7 +184,9 @@ fn requirements(body: &Lines) -> Result<Requirements> {
     let mut required = Requirements::default();
     for mut words in directives(body) {
         if words.eat("shader model") {
-            required.models.push(Condition::parse(&format!("sm{}", words.rest()))?);
+            required
+                .models
+                .push(Condition::parse(&format!("sm{}", words.rest()))?);
         } else if words.eat("options") {
             while let Some(flag) = words.one_of(&OPTIONS) {
                 required.flags |= flag;
@@ -169,23 +208,45 @@ mod tests {
 
     #[test]
     fn a_bad_line_spoils_only_itself() {
-        let text =
-            "% note\n[pixel shader todo fail(sm<4)]\n  [numthreads]\n% gone\nx\n[what]\n[test]\nleap\n\ndraw quad\n";
+        let text = "% note\n[pixel shader todo fail(sm<4)]\n  [numthreads]\n% gone\nx\n[what]\n[test]\nleap\n\ndraw quad\n";
         let sections = parse(text);
-        assert_eq!(sections.iter().map(|section| section.line).collect::<Vec<_>>(), [2, 6, 7]);
-        let Ok(Content::Shader(Shader { code: Code::Hlsl(source), refused, .. })) = &sections[0].content else {
+        assert_eq!(
+            sections
+                .iter()
+                .map(|section| section.line)
+                .collect::<Vec<_>>(),
+            [2, 6, 7]
+        );
+        let Ok(Content::Shader(Shader {
+            code: Code::Hlsl(source),
+            refused,
+            ..
+        })) = &sections[0].content
+        else {
             panic!("not a shader")
         };
         assert_eq!((source.as_str(), refused.len()), ("  [numthreads]\nx\n", 1));
         assert!(sections[1].content.is_err());
-        let Ok(Content::Test(commands)) = &sections[2].content else { panic!("not a test") };
-        assert_eq!(commands.iter().map(|(line, it)| (*line, it.is_ok())).collect::<Vec<_>>(), [(8, false), (10, true)]);
+        let Ok(Content::Test(commands)) = &sections[2].content else {
+            panic!("not a test")
+        };
+        assert_eq!(
+            commands
+                .iter()
+                .map(|(line, it)| (*line, it.is_ok()))
+                .collect::<Vec<_>>(),
+            [(8, false), (10, true)]
+        );
     }
 
     #[test]
     fn bytecode_is_little_endian_words() {
         let sections = parse("[pixel shader d3dbc-hex]\nffff0200 % ps_2_0\n0000ffff\n");
-        let Ok(Content::Shader(Shader { code: Code::Bytecode(bytes), .. })) = &sections[0].content else {
+        let Ok(Content::Shader(Shader {
+            code: Code::Bytecode(bytes),
+            ..
+        })) = &sections[0].content
+        else {
             panic!("not bytecode")
         };
         assert_eq!(bytes, &[0, 2, 255, 255, 255, 255, 0, 0]);

@@ -23,7 +23,10 @@ pub struct Place {
 }
 
 impl Place {
-    pub const FIRST_TARGET: Self = Self { role: Role::Target, slot: 0 };
+    pub const FIRST_TARGET: Self = Self {
+        role: Role::Target,
+        slot: 0,
+    };
 
     pub(super) fn parse(words: &mut Words) -> Option<Self> {
         use Role::*;
@@ -36,7 +39,14 @@ impl Place {
             ("dsv", Depth),
             ("vb", Vertices),
         ])?;
-        Some(Self { role, slot: if role == Depth { 0 } else { words.optional_unsigned().unwrap_or(0) } })
+        Some(Self {
+            role,
+            slot: if role == Depth {
+                0
+            } else {
+                words.optional_unsigned().unwrap_or(0)
+            },
+        })
     }
 }
 
@@ -56,8 +66,14 @@ pub struct Format {
 }
 
 impl Format {
-    pub const WORD: Self = Self { scalar: Scalar::Uint, components: 1 };
-    const DEPTH: Self = Self { scalar: Scalar::Depth, components: 1 };
+    pub const WORD: Self = Self {
+        scalar: Scalar::Uint,
+        components: 1,
+    };
+    const DEPTH: Self = Self {
+        scalar: Scalar::Depth,
+        components: 1,
+    };
 
     pub fn bytes(self) -> u32 {
         4 * self.components
@@ -65,7 +81,9 @@ impl Format {
 
     pub fn parse(name: &str) -> Result<Self> {
         let (channels, scalar) = name.split_once('-').unwrap_or((name, ""));
-        let components = ["r32", "r32g32", "r32g32b32", "r32g32b32a32"].iter().position(|known| *known == channels);
+        let components = ["r32", "r32g32", "r32g32b32", "r32g32b32a32"]
+            .iter()
+            .position(|known| *known == channels);
         let (components, scalar) = match (components, scalar) {
             (Some(0), "float-shadow") => return Ok(Self::DEPTH),
             (None, "float") if channels == "d32" => return Ok(Self::DEPTH),
@@ -74,7 +92,10 @@ impl Format {
             (Some(last), "uint" | "typeless") => (last, Scalar::Uint),
             _ => bail!("unknown format '{name}'"),
         };
-        Ok(Self { scalar, components: components as u32 + 1 })
+        Ok(Self {
+            scalar,
+            components: components as u32 + 1,
+        })
     }
 }
 
@@ -108,12 +129,27 @@ pub struct Resource {
 impl Resource {
     /// One texel of four floats.
     pub fn new(layout: Layout) -> Self {
-        let format = Format { scalar: Scalar::Float, components: 4 };
-        Self { layout, format, stride: None, extent: [1; 3], layers: 1, levels: 1, samples: 1, data: Vec::new() }
+        let format = Format {
+            scalar: Scalar::Float,
+            components: 4,
+        };
+        Self {
+            layout,
+            format,
+            stride: None,
+            extent: [1; 3],
+            layers: 1,
+            levels: 1,
+            samples: 1,
+            data: Vec::new(),
+        }
     }
 
     pub fn buffer(data: Vec<u8>) -> Self {
-        Self { data, ..Self::new(Layout::Buffer) }
+        Self {
+            data,
+            ..Self::new(Layout::Buffer)
+        }
     }
 
     pub fn is_buffer(&self) -> bool {
@@ -127,7 +163,11 @@ impl Resource {
 
     pub(super) fn parse<'a>(role: Role, lines: impl Iterator<Item = Words<'a>>) -> Result<Self> {
         let is_buffer = matches!(role, Role::Vertices | Role::Constants);
-        let mut resource = Self::new(if is_buffer { Layout::Buffer } else { Layout::Plane });
+        let mut resource = Self::new(if is_buffer {
+            Layout::Buffer
+        } else {
+            Layout::Plane
+        });
         for mut words in lines {
             if words.eat("format") {
                 resource.format = Format::parse(words.word()?)?;
@@ -138,7 +178,9 @@ impl Resource {
             } else if words.eat("size") {
                 resource.set_size(words.group().context("a size goes in parentheses")?)?;
             } else {
-                resource.data.extend(words.all(datum)?.iter().flat_map(|word| word.to_le_bytes()));
+                resource
+                    .data
+                    .extend(words.all(datum)?.iter().flat_map(|word| word.to_le_bytes()));
             }
         }
         if role == Role::Depth {
@@ -157,7 +199,9 @@ impl Resource {
             ("1d", &[width]) => (Layout::Line, [width, 1, 1], 1, 1),
             ("1darray", &[width, layers]) => (Layout::LineArray, [width, 1, 1], layers, 1),
             ("2d", &[width, height]) => (Layout::Plane, [width, height, 1], 1, 1),
-            ("2darray", &[width, height, layers]) => (Layout::PlaneArray, [width, height, 1], layers, 1),
+            ("2darray", &[width, height, layers]) => {
+                (Layout::PlaneArray, [width, height, 1], layers, 1)
+            }
             ("2dms", &[samples, width, height]) => (Layout::Plane, [width, height, 1], 1, samples),
             ("2dmsarray", &[samples, width, height, layers]) => {
                 (Layout::PlaneArray, [width, height, 1], layers, samples)
@@ -175,7 +219,9 @@ impl Resource {
 }
 
 fn datum(words: &mut Words) -> Result<u32> {
-    words.optional_unsigned().map_or_else(|| words.float().map(f32::to_bits), Ok)
+    words
+        .optional_unsigned()
+        .map_or_else(|| words.float().map(f32::to_bits), Ok)
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -199,13 +245,20 @@ pub struct Sampler {
 impl Sampler {
     pub(super) fn parse<'a>(lines: impl Iterator<Item = Words<'a>>) -> Result<Self> {
         use Address::*;
-        let modes =
-            [("clamp", Clamp), ("wrap", Wrap), ("mirror", Mirror), ("mirror_once", MirrorOnce), ("border", Border)];
+        let modes = [
+            ("clamp", Clamp),
+            ("wrap", Wrap),
+            ("mirror", Mirror),
+            ("mirror_once", MirrorOnce),
+            ("border", Border),
+        ];
         let mut sampler = Self::default();
         for mut words in lines {
             if words.eat("filter") {
                 for linear in &mut sampler.linear {
-                    *linear = words.one_of(&[("point", false), ("linear", true)]).context("unknown filter")?;
+                    *linear = words
+                        .one_of(&[("point", false), ("linear", true)])
+                        .context("unknown filter")?;
                 }
             } else if words.eat("address") {
                 for address in &mut sampler.address {
@@ -232,6 +285,11 @@ pub struct InputElement {
 impl InputElement {
     pub(super) fn parse(mut words: Words) -> Result<Self> {
         let (slot, format) = (words.unsigned()?, Format::parse(words.word()?)?);
-        Ok(Self { slot, format, semantic: words.word()?.to_owned(), index: words.optional_unsigned().unwrap_or(0) })
+        Ok(Self {
+            slot,
+            format,
+            semantic: words.word()?.to_owned(),
+            index: words.optional_unsigned().unwrap_or(0),
+        })
     }
 }

@@ -15,7 +15,12 @@ fn ends_word(character: char) -> bool {
 
 impl<'a> Words<'a> {
     pub fn new(line: &'a str) -> Self {
-        Self(line.split(['%', '#']).next().unwrap_or(line).trim_matches(is_blank))
+        Self(
+            line.split(['%', '#'])
+                .next()
+                .unwrap_or(line)
+                .trim_matches(is_blank),
+        )
     }
 
     pub fn is_empty(&self) -> bool {
@@ -27,7 +32,9 @@ impl<'a> Words<'a> {
     }
 
     pub fn word(&mut self) -> Result<&'a str> {
-        let (word, rest) = self.0.split_at(self.0.find(ends_word).unwrap_or(self.0.len()));
+        let (word, rest) = self
+            .0
+            .split_at(self.0.find(ends_word).unwrap_or(self.0.len()));
         if word.is_empty() {
             bail!("expected a word before '{rest}'");
         }
@@ -38,7 +45,9 @@ impl<'a> Words<'a> {
     /// Takes the words of `phrase`, if they come next.
     pub fn eat(&mut self, phrase: &str) -> bool {
         let mut ahead = *self;
-        let found = phrase.split(' ').all(|wanted| ahead.word().is_ok_and(|word| word == wanted));
+        let found = phrase
+            .split(' ')
+            .all(|wanted| ahead.word().is_ok_and(|word| word == wanted));
         if found {
             *self = ahead;
         }
@@ -47,7 +56,10 @@ impl<'a> Words<'a> {
 
     /// Takes the first of `choices` that comes next.
     pub fn one_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
-        choices.iter().find(|(phrase, _)| self.eat(phrase)).map(|&(_, value)| value)
+        choices
+            .iter()
+            .find(|(phrase, _)| self.eat(phrase))
+            .map(|&(_, value)| value)
     }
 
     /// Takes a part in parentheses, if one comes next.
@@ -59,20 +71,29 @@ impl<'a> Words<'a> {
             depth == 0
         });
         let end = end.unwrap_or(inside.len());
-        self.0 = inside.get(end + 1..).unwrap_or("").trim_start_matches(is_blank);
+        self.0 = inside
+            .get(end + 1..)
+            .unwrap_or("")
+            .trim_start_matches(is_blank);
         Some(Self(inside[..end].trim_matches(is_blank)))
     }
 
     /// Takes a signed or unsigned integer, as its low 64 bits.
     pub fn integer(&mut self) -> Result<u64> {
         let word = self.word()?;
-        let digits = word.trim_start_matches(['-', '+']).trim_end_matches(['u', 'U', 'l', 'L']);
+        let digits = word
+            .trim_start_matches(['-', '+'])
+            .trim_end_matches(['u', 'U', 'l', 'L']);
         let value = match digits.strip_prefix("0x") {
             Some(digits) => u64::from_str_radix(digits, 16),
             None => digits.parse(),
         };
         let value = value.with_context(|| format!("'{word}' is not an integer"))?;
-        Ok(if word.starts_with('-') { value.wrapping_neg() } else { value })
+        Ok(if word.starts_with('-') {
+            value.wrapping_neg()
+        } else {
+            value
+        })
     }
 
     pub fn unsigned(&mut self) -> Result<u32> {
@@ -90,7 +111,9 @@ impl<'a> Words<'a> {
     pub fn double(&mut self) -> Result<f64> {
         let mut again = *self;
         let word = self.word()?;
-        let plain = word.parse().or_else(|_| word.trim_end_matches(['f', 'F']).parse());
+        let plain = word
+            .parse()
+            .or_else(|_| word.trim_end_matches(['f', 'F']).parse());
         plain.or_else(|_| again.integer().map(|value| value as i64 as f64))
     }
 
@@ -104,7 +127,10 @@ impl<'a> Words<'a> {
     /// Takes `N` floats, in parentheses or not.
     pub fn floats<const N: usize>(&mut self) -> Result<[f32; N]> {
         let values = self.group().unwrap_or(*self).all(Self::float)?;
-        values.try_into().ok().with_context(|| format!("expected {N} numbers"))
+        values
+            .try_into()
+            .ok()
+            .with_context(|| format!("expected {N} numbers"))
     }
 
     /// Reads the rest of the line with `read`.

@@ -30,12 +30,20 @@ impl Gpu {
             let library = ash::Entry::load().context("cannot load Vulkan (Debian: libvulkan1)")?;
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
             let instance = library
-                .create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)
+                .create_instance(
+                    &vk::InstanceCreateInfo::default().application_info(&application),
+                    None,
+                )
                 .context("there is no Vulkan driver (Debian: mesa-vulkan-drivers)")?;
             let named = |physical| {
                 let properties = instance.get_physical_device_properties(physical);
-                let name = properties.device_name_as_c_str().ok()?.to_string_lossy().into_owned();
-                (name.contains(wanted) && properties.api_version >= vk::API_VERSION_1_3).then_some((physical, name))
+                let name = properties
+                    .device_name_as_c_str()
+                    .ok()?
+                    .to_string_lossy()
+                    .into_owned();
+                (name.contains(wanted) && properties.api_version >= vk::API_VERSION_1_3)
+                    .then_some((physical, name))
             };
             let devices = instance.enumerate_physical_devices().unwrap_or_default();
             let (physical, name) = devices.into_iter().find_map(named).with_context(|| {
@@ -43,21 +51,32 @@ impl Gpu {
             })?;
 
             let offered = instance.enumerate_device_extension_properties(physical)?;
-            let offers = |name| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+            let offers = |name| {
+                offered
+                    .iter()
+                    .any(|extension| extension.extension_name_as_c_str() == Ok(name))
+            };
             let useful = [
                 vk::EXT_ROBUSTNESS2_NAME,
                 vk::EXT_FRAGMENT_SHADER_INTERLOCK_NAME,
                 vk::EXT_SHADER_STENCIL_EXPORT_NAME,
                 vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME,
             ];
-            let extensions: Vec<_> = useful.into_iter().filter(|name| offers(name)).map(|name| name.as_ptr()).collect();
+            let extensions: Vec<_> = useful
+                .into_iter()
+                .filter(|name| offers(name))
+                .map(|name| name.as_ptr())
+                .collect();
             let mut version_1 = vk::PhysicalDeviceVulkan11Features::default();
             let mut version_2 = vk::PhysicalDeviceVulkan12Features::default();
             let mut version_3 = vk::PhysicalDeviceVulkan13Features::default();
             let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
             let mut interlock = vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT::default();
             let mut all = vk::PhysicalDeviceFeatures2::default();
-            all = all.push_next(&mut version_1).push_next(&mut version_2).push_next(&mut version_3);
+            all = all
+                .push_next(&mut version_1)
+                .push_next(&mut version_2)
+                .push_next(&mut version_3);
             if offers(vk::EXT_ROBUSTNESS2_NAME) {
                 all = all.push_next(&mut robustness);
             }
@@ -69,15 +88,25 @@ impl Gpu {
 
             let families = instance.get_physical_device_queue_family_properties(physical);
             let both = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-            let family = families.iter().position(|family| family.queue_flags.contains(both));
+            let family = families
+                .iter()
+                .position(|family| family.queue_flags.contains(both));
             let family = family.context("the device cannot draw")? as u32;
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+            let queues = [vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family)
+                .queue_priorities(&[1.0])];
+            let info = vk::DeviceCreateInfo::default()
+                .queue_create_infos(&queues)
+                .enabled_extension_names(&extensions);
             let device = instance.create_device(physical, &info.push_next(&mut all), None)?;
             let pool = vk::CommandPoolCreateInfo::default().queue_family_index(family);
-            let pool =
-                device.create_command_pool(&pool.flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER), None)?;
-            let buffers = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let pool = device.create_command_pool(
+                &pool.flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER),
+                None,
+            )?;
+            let buffers = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool)
+                .command_buffer_count(1);
 
             let features = [
                 ("float64", core.shader_float64),
@@ -87,9 +116,15 @@ impl Gpu {
                 ("depth-bounds", core.depth_bounds),
                 ("cull-distance", core.shader_cull_distance),
                 ("rov", interlock.fragment_shader_pixel_interlock),
-                ("rt-vp-array-index", version_2.shader_output_layer & version_2.shader_output_viewport_index),
+                (
+                    "rt-vp-array-index",
+                    version_2.shader_output_layer & version_2.shader_output_viewport_index,
+                ),
                 ("descriptor-indexing", version_2.runtime_descriptor_array),
-                ("stencil-export", offers(vk::EXT_SHADER_STENCIL_EXPORT_NAME).into()),
+                (
+                    "stencil-export",
+                    offers(vk::EXT_SHADER_STENCIL_EXPORT_NAME).into(),
+                ),
             ];
             Ok(Self {
                 facts: facts(&instance, physical),
@@ -108,8 +143,12 @@ impl Gpu {
 
     /// Whether the device lacks what a line of `[require]` asks for. What is not the device's business it never lacks.
     pub fn lacks(&self, requirement: &str) -> bool {
-        if let ["format", name, "uav-load"] = requirement.split_whitespace().collect::<Vec<_>>()[..] {
-            let storage = |format| self.format_features(format).contains(vk::FormatFeatureFlags::STORAGE_IMAGE);
+        if let ["format", name, "uav-load"] = requirement.split_whitespace().collect::<Vec<_>>()[..]
+        {
+            let storage = |format| {
+                self.format_features(format)
+                    .contains(vk::FormatFeatureFlags::STORAGE_IMAGE)
+            };
             return Format::parse(name).is_ok_and(|format| !storage(format));
         }
         self.features.contains(&(requirement, false))
@@ -117,12 +156,18 @@ impl Gpu {
 
     fn format_features(&self, format: Format) -> vk::FormatFeatureFlags {
         // SAFETY: the physical device belongs to the instance.
-        unsafe { self.instance.get_physical_device_format_properties(self.physical, vulkan_format(format)) }
-            .optimal_tiling_features
+        unsafe {
+            self.instance
+                .get_physical_device_format_properties(self.physical, vulkan_format(format))
+        }
+        .optimal_tiling_features
     }
 
     /// Records commands, runs them and waits.
-    pub(super) fn submit(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
+    pub(super) fn submit(
+        &self,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer),
+    ) -> Result<()> {
         let (device, commands) = (&self.device, self.commands);
         // SAFETY: the command buffer is idle, because each submission is waited for.
         unsafe {
@@ -131,7 +176,8 @@ impl Gpu {
             record(device, commands);
             self.barrier();
             device.end_command_buffer(commands)?;
-            let submission = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
+            let submission =
+                vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
             device.queue_submit(self.queue, &[submission], vk::Fence::null())?;
             Ok(device.queue_wait_idle(self.queue)?)
         }
@@ -140,8 +186,13 @@ impl Gpu {
     /// Orders everything recorded so far before everything that follows, the host's reads included.
     pub(super) fn barrier(&self) {
         let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
-        let barrier = vk::MemoryBarrier::default().src_access_mask(access).dst_access_mask(access);
-        let (before, after) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(access)
+            .dst_access_mask(access);
+        let (before, after) = (
+            vk::PipelineStageFlags::ALL_COMMANDS,
+            vk::PipelineStageFlags::HOST,
+        );
         // SAFETY: only called while `submit` records.
         unsafe {
             self.device.cmd_pipeline_barrier(
@@ -165,9 +216,14 @@ unsafe fn facts(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Facts
         instance.get_physical_device_properties2(physical, &mut properties);
     }
     let mut facts = Vec::new();
-    let description = driver.driver_info_as_c_str().unwrap_or_default().to_string_lossy();
+    let description = driver
+        .driver_info_as_c_str()
+        .unwrap_or_default()
+        .to_string_lossy();
     if let Some(version) = description.strip_prefix("Mesa ") {
-        let mut numbers = version.split(['.', ' ', '-']).map(|number| number.parse().unwrap_or(0));
+        let mut numbers = version
+            .split(['.', ' ', '-'])
+            .map(|number| number.parse().unwrap_or(0));
         facts.push(("mesa", std::array::from_fn(|_| numbers.next().unwrap_or(0))));
     }
     match driver.driver_id {
@@ -190,7 +246,10 @@ pub struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     pub fn new(gpu: &'a Gpu) -> Self {
-        Self { gpu, destructors: RefCell::default() }
+        Self {
+            gpu,
+            destructors: RefCell::default(),
+        }
     }
 
     pub(super) fn own<T: Copy + 'static>(
@@ -199,7 +258,11 @@ impl<'a> Objects<'a> {
         destroy: unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>),
     ) -> T {
         // SAFETY: the queue is idle whenever Rust code runs, and this is the object's only owner.
-        self.destructors.borrow_mut().push(Box::new(move |device| unsafe { destroy(device, object, None) }));
+        self.destructors
+            .borrow_mut()
+            .push(Box::new(move |device| unsafe {
+                destroy(device, object, None)
+            }));
         object
     }
 }

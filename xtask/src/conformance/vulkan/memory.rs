@@ -47,34 +47,60 @@ impl Buffer {
 }
 
 fn aspect(resource: &Resource) -> vk::ImageAspectFlags {
-    if resource.format.scalar == Scalar::Depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR }
+    if resource.format.scalar == Scalar::Depth {
+        vk::ImageAspectFlags::DEPTH
+    } else {
+        vk::ImageAspectFlags::COLOR
+    }
 }
 
 fn whole(resource: &Resource) -> vk::ImageSubresourceRange {
     let range = vk::ImageSubresourceRange::default().aspect_mask(aspect(resource));
-    range.level_count(resource.levels).layer_count(resource.layers)
+    range
+        .level_count(resource.levels)
+        .layer_count(resource.layers)
 }
 
 fn layers(resource: &Resource, level: u32, first: u32, count: u32) -> vk::ImageSubresourceLayers {
     let layers = vk::ImageSubresourceLayers::default().aspect_mask(aspect(resource));
-    layers.mip_level(level).base_array_layer(first).layer_count(count)
+    layers
+        .mip_level(level)
+        .base_array_layer(first)
+        .layer_count(count)
 }
 
 fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
-    vk::Extent3D { width, height, depth }
+    vk::Extent3D {
+        width,
+        height,
+        depth,
+    }
 }
 
 // SAFETY, throughout: handles come from this device, structures outlive their calls, and copies are checked against the
 // sizes of their resources.
 impl Objects<'_> {
-    fn allocate(&self, needs: vk::MemoryRequirements, flags: vk::MemoryPropertyFlags) -> Result<vk::DeviceMemory> {
+    fn allocate(
+        &self,
+        needs: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> Result<vk::DeviceMemory> {
         let suits = |&(index, ty): &(usize, &vk::MemoryType)| {
             needs.memory_type_bits >> index & 1 != 0 && ty.property_flags.contains(flags)
         };
         let types = self.gpu.memory.memory_types_as_slice();
-        let (index, _) = types.iter().enumerate().find(suits).context("no memory type suits")?;
-        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32);
-        Ok(self.own(unsafe { self.gpu.device.allocate_memory(&info, None) }?, Device::free_memory))
+        let (index, _) = types
+            .iter()
+            .enumerate()
+            .find(suits)
+            .context("no memory type suits")?;
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(needs.size)
+            .memory_type_index(index as u32);
+        Ok(self.own(
+            unsafe { self.gpu.device.allocate_memory(&info, None) }?,
+            Device::free_memory,
+        ))
     }
 
     /// A buffer of at least `bytes`, holding `data` and then zeros.
@@ -85,16 +111,27 @@ impl Objects<'_> {
         let usage = usage | Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER;
         let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
         unsafe {
-            let handle =
-                device.create_buffer(&vk::BufferCreateInfo::default().size(bytes as u64).usage(usage), None)?;
+            let handle = device.create_buffer(
+                &vk::BufferCreateInfo::default()
+                    .size(bytes as u64)
+                    .usage(usage),
+                None,
+            )?;
             self.own(handle, Device::destroy_buffer);
-            let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+            let visible =
+                vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
             let memory = self.allocate(device.get_buffer_memory_requirements(handle), visible)?;
             device.bind_buffer_memory(handle, memory, 0)?;
-            let mapped = device.map_memory(memory, 0, vk::WHOLE_SIZE, <_>::default())?.cast::<u8>();
+            let mapped = device
+                .map_memory(memory, 0, vk::WHOLE_SIZE, <_>::default())?
+                .cast::<u8>();
             mapped.write_bytes(0, bytes);
             mapped.copy_from_nonoverlapping(data.as_ptr(), data.len());
-            Ok(Buffer { handle, mapped, bytes })
+            Ok(Buffer {
+                handle,
+                mapped,
+                bytes,
+            })
         }
     }
 
@@ -106,7 +143,10 @@ impl Objects<'_> {
         } else {
             self.image(role, description)?
         };
-        let stored = Stored { description: description.clone(), storage };
+        let stored = Stored {
+            description: description.clone(),
+            storage,
+        };
         if let Storage::Image(image, _) = storage {
             self.fill(&stored, image)?;
         }
@@ -132,7 +172,11 @@ impl Objects<'_> {
         };
         let is_cube = matches!(resource.layout, Layout::Cube | Layout::CubeArray);
         let info = vk::ImageCreateInfo::default()
-            .flags(if is_cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { <_>::default() })
+            .flags(if is_cube {
+                vk::ImageCreateFlags::CUBE_COMPATIBLE
+            } else {
+                <_>::default()
+            })
             .image_type(ty)
             .format(vulkan_format(resource.format))
             .extent(extent(resource.extent))
@@ -143,16 +187,36 @@ impl Objects<'_> {
         let device = &self.gpu.device;
         unsafe {
             let image = self.own(device.create_image(&info, None)?, Device::destroy_image);
-            let memory = self.allocate(device.get_image_memory_requirements(image), <_>::default())?;
+            let memory =
+                self.allocate(device.get_image_memory_requirements(image), <_>::default())?;
             device.bind_image_memory(image, memory, 0)?;
-            let view = vk::ImageViewCreateInfo::default().image(image).view_type(view_type).format(info.format);
+            let view = vk::ImageViewCreateInfo::default()
+                .image(image)
+                .view_type(view_type)
+                .format(info.format);
             let view = device.create_image_view(&view.subresource_range(whole(resource)), None)?;
-            let barrier = vk::ImageMemoryBarrier::default().image(image).subresource_range(whole(resource));
+            let barrier = vk::ImageMemoryBarrier::default()
+                .image(image)
+                .subresource_range(whole(resource));
             self.gpu.submit(|device, commands| {
-                let (all, barriers) = (vk::PipelineStageFlags::ALL_COMMANDS, [barrier.new_layout(GENERAL)]);
-                device.cmd_pipeline_barrier(commands, all, all, <_>::default(), &[], &[], &barriers);
+                let (all, barriers) = (
+                    vk::PipelineStageFlags::ALL_COMMANDS,
+                    [barrier.new_layout(GENERAL)],
+                );
+                device.cmd_pipeline_barrier(
+                    commands,
+                    all,
+                    all,
+                    <_>::default(),
+                    &[],
+                    &[],
+                    &barriers,
+                );
             })?;
-            Ok(Storage::Image(image, self.own(view, Device::destroy_image_view)))
+            Ok(Storage::Image(
+                image,
+                self.own(view, Device::destroy_image_view),
+            ))
         }
     }
 
@@ -166,7 +230,9 @@ impl Objects<'_> {
         for layer in 0..resource.layers {
             for level in 0..resource.levels {
                 let size = resource.extent.map(|side| (side >> level).max(1));
-                let region = vk::BufferImageCopy::default().buffer_offset(offset).image_extent(extent(size));
+                let region = vk::BufferImageCopy::default()
+                    .buffer_offset(offset)
+                    .image_extent(extent(size));
                 regions.push(region.image_subresource(layers(resource, level, layer, 1)));
                 offset += u64::from(size.iter().product::<u32>() * resource.format.bytes());
             }
@@ -179,15 +245,22 @@ impl Objects<'_> {
     }
 
     pub fn clear(&self, stored: &Stored, values: [f32; 4]) -> Result<()> {
-        let Storage::Image(image, _) = stored.storage else { bail!("only textures can be cleared") };
+        let Storage::Image(image, _) = stored.storage else {
+            bail!("only textures can be cleared")
+        };
         let ranges = [whole(&stored.description)];
         let colour = match stored.description.format.scalar {
-            Scalar::Sint | Scalar::Uint => vk::ClearColorValue { int32: values.map(|value| value as i64 as i32) },
+            Scalar::Sint | Scalar::Uint => vk::ClearColorValue {
+                int32: values.map(|value| value as i64 as i32),
+            },
             _ => vk::ClearColorValue { float32: values },
         };
         self.gpu.submit(|device, commands| unsafe {
             if stored.description.format.scalar == Scalar::Depth {
-                let depth = vk::ClearDepthStencilValue { depth: values[0], stencil: 0 };
+                let depth = vk::ClearDepthStencilValue {
+                    depth: values[0],
+                    stencil: 0,
+                };
                 device.cmd_clear_depth_stencil_image(commands, image, GENERAL, &depth, &ranges);
             } else {
                 device.cmd_clear_color_image(commands, image, GENERAL, &colour, &ranges);
@@ -197,19 +270,44 @@ impl Objects<'_> {
 
     /// Copies the first level of a texture, or resolves it if only the source has several samples.
     pub fn copy(&self, from: &Stored, to: &Stored) -> Result<()> {
-        let (Storage::Image(source, _), Storage::Image(destination, _)) = (from.storage, to.storage) else {
+        let (Storage::Image(source, _), Storage::Image(destination, _)) =
+            (from.storage, to.storage)
+        else {
             bail!("only textures can be copied");
         };
         let (from, to) = (&from.description, &to.description);
-        ensure!((from.extent, from.layers) == (to.extent, to.layers), "the textures differ in size");
-        ensure!(from.format.bytes() == to.format.bytes(), "the textures differ in format");
-        let (read, written, size) = (layers(from, 0, 0, from.layers), layers(to, 0, 0, to.layers), extent(to.extent));
+        ensure!(
+            (from.extent, from.layers) == (to.extent, to.layers),
+            "the textures differ in size"
+        );
+        ensure!(
+            from.format.bytes() == to.format.bytes(),
+            "the textures differ in format"
+        );
+        let (read, written, size) = (
+            layers(from, 0, 0, from.layers),
+            layers(to, 0, 0, to.layers),
+            extent(to.extent),
+        );
         self.gpu.submit(|device, commands| unsafe {
             if from.samples > to.samples {
-                let region = vk::ImageResolve::default().src_subresource(read).dst_subresource(written).extent(size);
-                device.cmd_resolve_image(commands, source, GENERAL, destination, GENERAL, &[region]);
+                let region = vk::ImageResolve::default()
+                    .src_subresource(read)
+                    .dst_subresource(written)
+                    .extent(size);
+                device.cmd_resolve_image(
+                    commands,
+                    source,
+                    GENERAL,
+                    destination,
+                    GENERAL,
+                    &[region],
+                );
             } else {
-                let region = vk::ImageCopy::default().src_subresource(read).dst_subresource(written).extent(size);
+                let region = vk::ImageCopy::default()
+                    .src_subresource(read)
+                    .dst_subresource(written)
+                    .extent(size);
                 device.cmd_copy_image(commands, source, GENERAL, destination, GENERAL, &[region]);
             }
         })
@@ -221,26 +319,56 @@ impl Objects<'_> {
         let image = match stored.storage {
             Storage::Buffer(buffer) => {
                 let [start, end] = [probe.columns.start, probe.columns.end];
-                let [start, end] = [start, end].map(|at| at as usize * resource.element_bytes() as usize);
-                ensure!(start < end && end <= buffer.bytes && probe.rows == (0..1), "the probe is outside the buffer");
+                let [start, end] =
+                    [start, end].map(|at| at as usize * resource.element_bytes() as usize);
+                ensure!(
+                    start < end && end <= buffer.bytes && probe.rows == (0..1),
+                    "the probe is outside the buffer"
+                );
                 return Ok(buffer.contents()[start..].to_vec());
             }
             Storage::Image(..) if resource.samples > 1 => {
-                let resolved = scratch.store(Role::Target, &Resource { samples: 1, ..resource.clone() })?;
+                let resolved = scratch.store(
+                    Role::Target,
+                    &Resource {
+                        samples: 1,
+                        ..resource.clone()
+                    },
+                )?;
                 scratch.copy(stored, &resolved)?;
                 return scratch.read(&resolved, probe);
             }
             Storage::Image(image, _) => image,
         };
         let [width, height, depth] = resource.extent;
-        let inside = probe.columns.end <= width && probe.rows.end <= height && probe.layer < depth * resource.layers;
-        ensure!(inside && !probe.columns.is_empty() && !probe.rows.is_empty(), "the probe is outside the texture");
-        let (z, layer) = if resource.layout == Layout::Volume { (probe.layer, 0) } else { (0, probe.layer) };
+        let inside = probe.columns.end <= width
+            && probe.rows.end <= height
+            && probe.layer < depth * resource.layers;
+        ensure!(
+            inside && !probe.columns.is_empty() && !probe.rows.is_empty(),
+            "the probe is outside the texture"
+        );
+        let (z, layer) = if resource.layout == Layout::Volume {
+            (probe.layer, 0)
+        } else {
+            (0, probe.layer)
+        };
         let region = vk::BufferImageCopy::default()
             .image_subresource(layers(resource, 0, layer, 1))
-            .image_offset(vk::Offset3D { x: probe.columns.start as i32, y: probe.rows.start as i32, z: z as i32 })
-            .image_extent(extent([probe.columns.len() as u32, probe.rows.len() as u32, 1]));
-        let buffer = scratch.buffer(&[], probe.columns.len() * probe.rows.len() * resource.format.bytes() as usize)?;
+            .image_offset(vk::Offset3D {
+                x: probe.columns.start as i32,
+                y: probe.rows.start as i32,
+                z: z as i32,
+            })
+            .image_extent(extent([
+                probe.columns.len() as u32,
+                probe.rows.len() as u32,
+                1,
+            ]));
+        let buffer = scratch.buffer(
+            &[],
+            probe.columns.len() * probe.rows.len() * resource.format.bytes() as usize,
+        )?;
         self.gpu.submit(|device, commands| unsafe {
             device.cmd_copy_image_to_buffer(commands, image, GENERAL, buffer.handle, &[region]);
         })?;
@@ -248,8 +376,14 @@ impl Objects<'_> {
     }
 
     pub(super) fn texel_view(&self, buffer: Buffer, format: Format) -> Result<vk::BufferView> {
-        let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).range(vk::WHOLE_SIZE);
-        let view = unsafe { self.gpu.device.create_buffer_view(&info.format(vulkan_format(format)), None) }?;
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(buffer.handle)
+            .range(vk::WHOLE_SIZE);
+        let view = unsafe {
+            self.gpu
+                .device
+                .create_buffer_view(&info.format(vulkan_format(format)), None)
+        }?;
         Ok(self.own(view, Device::destroy_buffer_view))
     }
 
@@ -270,8 +404,13 @@ impl Objects<'_> {
             .address_mode_v(v)
             .address_mode_w(w)
             .compare_enable(sampler.comparison.is_some())
-            .compare_op(vk::CompareOp::from_raw(sampler.comparison.map_or(0, |comparison| comparison as i32)))
+            .compare_op(vk::CompareOp::from_raw(
+                sampler.comparison.map_or(0, |comparison| comparison as i32),
+            ))
             .max_lod(vk::LOD_CLAMP_NONE);
-        Ok(self.own(unsafe { self.gpu.device.create_sampler(&info, None) }?, Device::destroy_sampler))
+        Ok(self.own(
+            unsafe { self.gpu.device.create_sampler(&info, None) }?,
+            Device::destroy_sampler,
+        ))
     }
 }

@@ -107,11 +107,22 @@ fn stage_flag(kind: ShaderKind) -> vk::ShaderStageFlags {
 // `spirv-val`. A driver that crashes all the same takes down one worker process.
 impl<'a> Pipelines<'a> {
     pub fn new(gpu: &'a Gpu) -> Self {
-        Self { objects: Objects::new(gpu), made: HashMap::new() }
+        Self {
+            objects: Objects::new(gpu),
+            made: HashMap::new(),
+        }
     }
 
-    pub fn dispatch(&mut self, stage: Stage, descriptors: &Descriptors, [x, y, z]: [u32; 3]) -> Result<()> {
-        let (pipeline, scratch) = (self.pipeline(vec![stage], descriptors, None)?, Objects::new(self.objects.gpu));
+    pub fn dispatch(
+        &mut self,
+        stage: Stage,
+        descriptors: &Descriptors,
+        [x, y, z]: [u32; 3],
+    ) -> Result<()> {
+        let (pipeline, scratch) = (
+            self.pipeline(vec![stage], descriptors, None)?,
+            Objects::new(self.objects.gpu),
+        );
         let set = descriptor_set(&scratch, pipeline, descriptors)?;
         scratch.gpu.submit(|device, commands| unsafe {
             let point = vk::PipelineBindPoint::COMPUTE;
@@ -121,24 +132,44 @@ impl<'a> Pipelines<'a> {
         })
     }
 
-    pub fn draw(&mut self, stages: Vec<Stage>, descriptors: &Descriptors, draw: &Draw) -> Result<()> {
+    pub fn draw(
+        &mut self,
+        stages: Vec<Stage>,
+        descriptors: &Descriptors,
+        draw: &Draw,
+    ) -> Result<()> {
         let pipeline = self.pipeline(stages, descriptors, Some(draw.raster.clone()))?;
         let scratch = Objects::new(self.objects.gpu);
         let set = descriptor_set(&scratch, pipeline, descriptors)?;
-        let attachment = |stored: &Option<Rc<Stored>>| match stored.as_ref().map(|stored| stored.storage) {
-            Some(Storage::Image(_, view)) => {
-                vk::RenderingAttachmentInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)
-            }
-            _ => vk::RenderingAttachmentInfo::default(),
-        };
-        let (colours, depth): (Vec<_>, _) = (draw.targets.iter().map(attachment).collect(), attachment(&draw.depth));
+        let attachment =
+            |stored: &Option<Rc<Stored>>| match stored.as_ref().map(|stored| stored.storage) {
+                Some(Storage::Image(_, view)) => vk::RenderingAttachmentInfo::default()
+                    .image_view(view)
+                    .image_layout(vk::ImageLayout::GENERAL),
+                _ => vk::RenderingAttachmentInfo::default(),
+            };
+        let (colours, depth): (Vec<_>, _) = (
+            draw.targets.iter().map(attachment).collect(),
+            attachment(&draw.depth),
+        );
         let [left, top, right, bottom] = draw.scissor;
-        let whole = vk::Rect2D::from(vk::Extent2D { width: right, height: bottom });
+        let whole = vk::Rect2D::from(vk::Extent2D {
+            width: right,
+            height: bottom,
+        });
         let scissor = vk::Rect2D {
-            offset: vk::Offset2D { x: left as i32, y: top as i32 },
-            extent: vk::Extent2D { width: right - left, height: bottom - top },
+            offset: vk::Offset2D {
+                x: left as i32,
+                y: top as i32,
+            },
+            extent: vk::Extent2D {
+                width: right - left,
+                height: bottom - top,
+            },
         };
-        let mut rendering = vk::RenderingInfo::default().render_area(whole).color_attachments(&colours);
+        let mut rendering = vk::RenderingInfo::default()
+            .render_area(whole)
+            .color_attachments(&colours);
         if draw.depth.is_some() {
             rendering = rendering.depth_attachment(&depth);
         }
@@ -168,7 +199,12 @@ impl<'a> Pipelines<'a> {
         })
     }
 
-    fn pipeline(&mut self, stages: Vec<Stage>, descriptors: &Descriptors, raster: Option<Raster>) -> Result<Pipeline> {
+    fn pipeline(
+        &mut self,
+        stages: Vec<Stage>,
+        descriptors: &Descriptors,
+        raster: Option<Raster>,
+    ) -> Result<Pipeline> {
         let key = (stages, raster);
         if let Some(&pipeline) = self.made.get(&key) {
             return Ok(pipeline);
@@ -176,31 +212,55 @@ impl<'a> Pipelines<'a> {
         let (objects, device) = (&self.objects, &self.objects.gpu.device);
         let binding = |(number, ty, elements): &(u32, DescriptorType, Vec<Bound>)| {
             let binding = vk::DescriptorSetLayoutBinding::default().binding(*number);
-            let flags = key.0.iter().fold(vk::ShaderStageFlags::empty(), |flags, stage| flags | stage_flag(stage.kind));
-            binding.descriptor_type(descriptor_type(*ty)).descriptor_count(elements.len() as u32).stage_flags(flags)
+            let flags = key
+                .0
+                .iter()
+                .fold(vk::ShaderStageFlags::empty(), |flags, stage| {
+                    flags | stage_flag(stage.kind)
+                });
+            binding
+                .descriptor_type(descriptor_type(*ty))
+                .descriptor_count(elements.len() as u32)
+                .stage_flags(flags)
         };
         let bindings: Vec<_> = descriptors.iter().map(binding).collect();
         let pipeline = unsafe {
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             let set_layout = device.create_descriptor_set_layout(&info, None)?;
             objects.own(set_layout, Device::destroy_descriptor_set_layout);
-            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(std::slice::from_ref(&set_layout));
-            let layout = objects.own(device.create_pipeline_layout(&info, None)?, Device::destroy_pipeline_layout);
+            let info = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(std::slice::from_ref(&set_layout));
+            let layout = objects.own(
+                device.create_pipeline_layout(&info, None)?,
+                Device::destroy_pipeline_layout,
+            );
             let mut stages = Vec::new();
             for stage in &key.0 {
-                let module =
-                    device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&stage.words), None)?;
-                let info = vk::PipelineShaderStageCreateInfo::default().stage(stage_flag(stage.kind)).name(c"main");
+                let module = device.create_shader_module(
+                    &vk::ShaderModuleCreateInfo::default().code(&stage.words),
+                    None,
+                )?;
+                let info = vk::PipelineShaderStageCreateInfo::default()
+                    .stage(stage_flag(stage.kind))
+                    .name(c"main");
                 stages.push(info.module(objects.own(module, Device::destroy_shader_module)));
             }
             let handle = match &key.1 {
                 Some(raster) => graphics_pipeline(device, &stages, layout, raster)?,
                 None => {
-                    let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
-                    device.create_compute_pipelines(<_>::default(), &[info], None).map_err(|(_, error)| error)?[0]
+                    let info = vk::ComputePipelineCreateInfo::default()
+                        .stage(stages[0])
+                        .layout(layout);
+                    device
+                        .create_compute_pipelines(<_>::default(), &[info], None)
+                        .map_err(|(_, error)| error)?[0]
                 }
             };
-            Pipeline { handle: objects.own(handle, Device::destroy_pipeline), layout, set_layout }
+            Pipeline {
+                handle: objects.own(handle, Device::destroy_pipeline),
+                layout,
+                set_layout,
+            }
         };
         self.made.insert(key, pipeline);
         Ok(pipeline)
@@ -220,9 +280,14 @@ fn graphics_pipeline(
         offset: attribute.offset,
     };
     let attributes: Vec<_> = raster.attributes.iter().map(attribute).collect();
-    let buffer = |&(slot, stride)| vk::VertexInputBindingDescription::default().binding(slot).stride(stride);
+    let buffer = |&(slot, stride)| {
+        vk::VertexInputBindingDescription::default()
+            .binding(slot)
+            .stride(stride)
+    };
     let buffers: Vec<_> = raster.strides.iter().map(buffer).collect();
-    let input = vk::PipelineVertexInputStateCreateInfo::default().vertex_attribute_descriptions(&attributes);
+    let input = vk::PipelineVertexInputStateCreateInfo::default()
+        .vertex_attribute_descriptions(&attributes);
     let input = input.vertex_binding_descriptions(&buffers);
     let (topology, control_points) = match raster.topology {
         Topology::Points => (vk::PrimitiveTopology::POINT_LIST, 0),
@@ -233,10 +298,12 @@ fn graphics_pipeline(
         Topology::Patches(points) => (vk::PrimitiveTopology::PATCH_LIST, points),
     };
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology);
-    let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(control_points);
+    let tessellation =
+        vk::PipelineTessellationStateCreateInfo::default().patch_control_points(control_points);
     let viewports = vk::PipelineViewportStateCreateInfo::default().viewport_count(raster.viewports);
     let viewports = viewports.scissor_count(raster.viewports);
-    let rasterisation = vk::PipelineRasterizationStateCreateInfo::default().front_face(vk::FrontFace::CLOCKWISE);
+    let rasterisation =
+        vk::PipelineRasterizationStateCreateInfo::default().front_face(vk::FrontFace::CLOCKWISE);
     let rasterisation = rasterisation.line_width(1.0);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
         .rasterization_samples(vk::SampleCountFlags::from_raw(raster.samples))
@@ -245,11 +312,14 @@ fn graphics_pipeline(
     let depth = vk::PipelineDepthStencilStateCreateInfo::default()
         .depth_test_enable(raster.depth.is_some())
         .depth_write_enable(raster.depth.is_some())
-        .depth_compare_op(vk::CompareOp::from_raw(raster.depth.map_or(0, |comparison| comparison as i32)))
+        .depth_compare_op(vk::CompareOp::from_raw(
+            raster.depth.map_or(0, |comparison| comparison as i32),
+        ))
         .depth_bounds_test_enable(raster.depth_bounds.is_some())
         .min_depth_bounds(least)
         .max_depth_bounds(greatest);
-    let unblended = vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
+    let unblended = vk::PipelineColorBlendAttachmentState::default()
+        .color_write_mask(vk::ColorComponentFlags::RGBA);
     let attachments = vec![unblended; raster.targets.len()];
     // lavapipe drops a triangle that a later one hides, side effects and all, unless the targets may be read. A logical
     // operation that only copies changes no result, and rules that out.
@@ -259,10 +329,19 @@ fn graphics_pipeline(
         .logic_op(vk::LogicOp::COPY);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
-    let formats: Vec<_> = raster.targets.iter().map(|format| format.map(vulkan_format).unwrap_or_default()).collect();
+    let formats: Vec<_> = raster
+        .targets
+        .iter()
+        .map(|format| format.map(vulkan_format).unwrap_or_default())
+        .collect();
     let mut rendering = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&formats)
-        .depth_attachment_format(raster.depth.map(|_| vk::Format::D32_SFLOAT).unwrap_or_default());
+        .depth_attachment_format(
+            raster
+                .depth
+                .map(|_| vk::Format::D32_SFLOAT)
+                .unwrap_or_default(),
+        );
     let info = vk::GraphicsPipelineCreateInfo::default()
         .stages(stages)
         .vertex_input_state(&input)
@@ -276,26 +355,48 @@ fn graphics_pipeline(
         .dynamic_state(&dynamic)
         .layout(layout)
         .push_next(&mut rendering);
-    Ok(unsafe { device.create_graphics_pipelines(<_>::default(), &[info], None) }.map_err(|(_, error)| error)?[0])
+    Ok(
+        unsafe { device.create_graphics_pipelines(<_>::default(), &[info], None) }
+            .map_err(|(_, error)| error)?[0],
+    )
 }
 
-fn descriptor_set(scratch: &Objects, pipeline: Pipeline, descriptors: &Descriptors) -> Result<vk::DescriptorSet> {
+fn descriptor_set(
+    scratch: &Objects,
+    pipeline: Pipeline,
+    descriptors: &Descriptors,
+) -> Result<vk::DescriptorSet> {
     use DescriptorType::*;
     let device = &scratch.gpu.device;
-    let size = |ty, count: usize| vk::DescriptorPoolSize { ty: descriptor_type(ty), descriptor_count: count as u32 };
-    let sizes = descriptors.iter().map(|(_, ty, elements)| size(*ty, elements.len()));
+    let size = |ty, count: usize| vk::DescriptorPoolSize {
+        ty: descriptor_type(ty),
+        descriptor_count: count as u32,
+    };
+    let sizes = descriptors
+        .iter()
+        .map(|(_, ty, elements)| size(*ty, elements.len()));
     let sizes: Vec<_> = sizes.chain([size(Sampler, 1)]).collect();
     let set = unsafe {
-        let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
-        let pool = scratch.own(device.create_descriptor_pool(&info, None)?, Device::destroy_descriptor_pool);
+        let info = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(1)
+            .pool_sizes(&sizes);
+        let pool = scratch.own(
+            device.create_descriptor_pool(&info, None)?,
+            Device::destroy_descriptor_pool,
+        );
         let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool);
         device.allocate_descriptor_sets(&info.set_layouts(&[pipeline.set_layout]))?[0]
     };
     for (binding, ty, elements) in descriptors {
         for (index, element) in (0..).zip(elements) {
-            let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(*binding).dst_array_element(index);
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(set)
+                .dst_binding(*binding)
+                .dst_array_element(index);
             let write = write.descriptor_type(descriptor_type(*ty));
-            let update = |write: vk::WriteDescriptorSet| unsafe { device.update_descriptor_sets(&[write], &[]) };
+            let update = |write: vk::WriteDescriptorSet| unsafe {
+                device.update_descriptor_sets(&[write], &[])
+            };
             let image = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
             let stored = match element {
                 Bound::Sampler(sampler) => {
@@ -309,13 +410,20 @@ fn descriptor_set(scratch: &Objects, pipeline: Pipeline, descriptors: &Descripto
                     update(write.image_info(&[image.image_view(view)]));
                 }
                 (UniformTexelBuffer | StorageTexelBuffer, Storage::Buffer(buffer)) => {
-                    update(write.texel_buffer_view(&[scratch.texel_view(buffer, stored.description.format)?]));
+                    update(write.texel_buffer_view(&[
+                        scratch.texel_view(buffer, stored.description.format)?,
+                    ]));
                 }
                 (UniformBuffer | StorageBuffer, Storage::Buffer(buffer)) => {
-                    let info = vk::DescriptorBufferInfo::default().buffer(buffer.handle).range(vk::WHOLE_SIZE);
+                    let info = vk::DescriptorBufferInfo::default()
+                        .buffer(buffer.handle)
+                        .range(vk::WHOLE_SIZE);
                     update(write.buffer_info(&[info]));
                 }
-                _ => bail!("binding {binding} is a {ty:?}, and the test gives a {:?}", stored.description.layout),
+                _ => bail!(
+                    "binding {binding} is a {ty:?}, and the test gives a {:?}",
+                    stored.description.layout
+                ),
             }
         }
     }

@@ -79,16 +79,22 @@ impl Generator {
         let scalar = || match ty.base {
             Base::Bool => self.dice.pick(&["true", "false"]),
             Base::Int if self.dice.chance(extremes) => {
-                self.dice.pick(&["255", "(-256)", "65536", "2147483647", "31", "32"])
+                self.dice
+                    .pick(&["255", "(-256)", "65536", "2147483647", "31", "32"])
             }
-            Base::Int => self.dice.pick(&["0", "1", "1", "2", "3", "4", "7", "(-1)", "(-2)", "(-5)"]),
+            Base::Int => self
+                .dice
+                .pick(&["0", "1", "1", "2", "3", "4", "7", "(-1)", "(-2)", "(-5)"]),
             Base::Uint if self.dice.chance(extremes) => {
-                self.dice.pick(&["0xffffffffu", "0x80000000u", "0xff00u", "0x9e3779b9u"])
+                self.dice
+                    .pick(&["0xffffffffu", "0x80000000u", "0xff00u", "0x9e3779b9u"])
             }
-            Base::Uint => self.dice.pick(&["0u", "1u", "2u", "3u", "5u", "8u", "15u", "255u"]),
-            Base::Float => {
-                self.dice.pick(&["0.0", "1.0", "1.0", "(-1.0)", "0.5", "2.0", "0.25", "3.0", "0.7", "(-1.3)", "4.5"])
-            }
+            Base::Uint => self
+                .dice
+                .pick(&["0u", "1u", "2u", "3u", "5u", "8u", "15u", "255u"]),
+            Base::Float => self.dice.pick(&[
+                "0.0", "1.0", "1.0", "(-1.0)", "0.5", "2.0", "0.25", "3.0", "0.7", "(-1.3)", "4.5",
+            ]),
         };
         let lanes: Vec<_> = (0..ty.width).map(|_| scalar()).collect();
         Node::fixed(format!("{ty}({})", lanes.join(", ")), [])
@@ -100,9 +106,15 @@ impl Generator {
             roll if depth == 0 && roll < 12 => self.literal(ty),
             roll if depth == 0 || roll < 14 => self.leaf(ty, depth),
             14..=27 => self.rearranged(ty, depth - 1),
-            28..=39 => self.across_lanes(ty, depth - 1).unwrap_or_else(|| self.lanewise(ty, depth - 1)),
-            40..=49 if self.has_effects => self.effect(ty, depth - 1).unwrap_or_else(|| self.leaf(ty, depth)),
-            40..=59 => self.call_for(ty, depth - 1).unwrap_or_else(|| self.lanewise(ty, depth - 1)),
+            28..=39 => self
+                .across_lanes(ty, depth - 1)
+                .unwrap_or_else(|| self.lanewise(ty, depth - 1)),
+            40..=49 if self.has_effects => self
+                .effect(ty, depth - 1)
+                .unwrap_or_else(|| self.leaf(ty, depth)),
+            40..=59 => self
+                .call_for(ty, depth - 1)
+                .unwrap_or_else(|| self.lanewise(ty, depth - 1)),
             _ => self.lanewise(ty, depth - 1),
         };
         Node::new(Role::Value(ty.to_string()), "$", [node])
@@ -110,7 +122,11 @@ impl Generator {
 
     /// An expression that converts to `ty` by itself, and does not raise the type of an operation.
     pub(super) fn convertible(&mut self, ty: Vector, depth: u32) -> Node {
-        let base = if self.dice.chance(35) { self.base().min(ty.base) } else { ty.base };
+        let base = if self.dice.chance(35) {
+            self.base().min(ty.base)
+        } else {
+            ty.base
+        };
         let width = if self.dice.chance(20) { 1 } else { ty.width };
         self.expression(base.of(width), depth)
     }
@@ -119,7 +135,9 @@ impl Generator {
         match (from, to.base) {
             _ if from == to.base => node,
             (Base::Float, Base::Uint) => Node::fixed(format!("(({to})abs($ * 8))"), [node]),
-            (Base::Float, Base::Int) if self.is_legacy() => Node::fixed(format!("(({to})clamp($, -99, 99))"), [node]),
+            (Base::Float, Base::Int) if self.is_legacy() => {
+                Node::fixed(format!("(({to})clamp($, -99, 99))"), [node])
+            }
             _ => Node::fixed(format!("(({to})$)"), [node]),
         }
     }
@@ -139,7 +157,8 @@ impl Generator {
             }
             1 | 2 if ty.width > 1 => {
                 let first = 1 + self.dice.below(ty.width - 1);
-                let halves = [first, ty.width - first].map(|width| self.expression(ty.base.of(width), depth));
+                let halves = [first, ty.width - first]
+                    .map(|width| self.expression(ty.base.of(width), depth));
                 Node::fixed(format!("{ty}($, $)"), halves)
             }
             _ => {
@@ -154,15 +173,29 @@ impl Generator {
 
     fn lanewise(&mut self, ty: Vector, depth: u32) -> Node {
         let forms = [&BOOL, &INT, &UINT, &FLOAT][ty.base as usize];
-        let forms = [forms.always, forms.from_three, forms.from_four, forms.from_five][..=self.model as usize].concat();
+        let forms = [
+            forms.always,
+            forms.from_three,
+            forms.from_four,
+            forms.from_five,
+        ][..=self.model as usize]
+            .concat();
         let form = self.dice.pick(&forms);
         self.fill(form, ty, depth)
     }
 
     /// Makes the operands of a form. `@` in it stands for the width.
     fn fill(&mut self, form: &str, ty: Vector, depth: u32) -> Node {
-        let form = form.replace('@', &if ty.width > 1 { ty.width.to_string() } else { String::new() });
-        let (mut text, mut operands, mut rest) = (String::new(), Vec::new(), form.chars().peekable());
+        let form = form.replace(
+            '@',
+            &if ty.width > 1 {
+                ty.width.to_string()
+            } else {
+                String::new()
+            },
+        );
+        let (mut text, mut operands, mut rest) =
+            (String::new(), Vec::new(), form.chars().peekable());
         while let Some(letter) = rest.next() {
             text.push(if letter == '#' { '$' } else { letter });
             if letter == '#' {
@@ -196,7 +229,9 @@ impl Generator {
                 let form = self.dice.pick(&["any($a)", "all($a)"]);
                 self.fill(form, wide, depth)
             }
-            (Base::Int | Base::Uint, 0) if ty.width == 1 && !self.is_legacy() => self.fill("dot($, $)", wide, depth),
+            (Base::Int | Base::Uint, 0) if ty.width == 1 && !self.is_legacy() => {
+                self.fill("dot($, $)", wide, depth)
+            }
             (Base::Float, 0) => self.texture(ty.width, depth)?,
             (Base::Float, 1 | 2) => {
                 let (name, rows, columns) = self.matrix()?;
@@ -206,16 +241,28 @@ impl Generator {
                     ("mul(transpose(M), $)", rows, columns),
                 ];
                 let (form, taken, given) = self.dice.pick(&forms);
-                let text = format!("{}.{}", form.replace('M', &name), self.swizzle(given, ty.width));
+                let text = format!(
+                    "{}.{}",
+                    form.replace('M', &name),
+                    self.swizzle(given, ty.width)
+                );
                 Node::fixed(text, [self.expression(Base::Float.of(taken), depth)])
             }
             (Base::Float, _) if ty.width == 1 => {
-                let form = self.dice.pick(&["dot($, $)", "dot($, $)", "dot($, $K)", "length($)", "distance($, $)"]);
+                let form = self.dice.pick(&[
+                    "dot($, $)",
+                    "dot($, $)",
+                    "dot($, $K)",
+                    "length($)",
+                    "distance($, $)",
+                ]);
                 self.fill(form, wide, depth)
             }
             (Base::Float, 3) if ty.width == 3 => self.fill("cross($, $)", ty, depth),
             (Base::Float, _) => {
-                let form = self.dice.pick(&["normalize(abs($) + 0.1)", "reflect($, $)"]);
+                let form = self
+                    .dice
+                    .pick(&["normalize(abs($) + 0.1)", "reflect($, $)"]);
                 self.fill(form, ty, depth)
             }
             _ => return None,
@@ -223,14 +270,21 @@ impl Generator {
     }
 
     fn texture(&mut self, width: u32, depth: u32) -> Option<Node> {
-        let is_outermost = self.around.depth == 0 && self.around.result.is_none() && !self.has_diverged;
+        let is_outermost =
+            self.around.depth == 0 && self.around.result.is_none() && !self.has_diverged;
         let has_neighbours = is_outermost && self.kind == ShaderKind::Pixel;
         let forms = [
             (has_neighbours, "image.Sample(filter, $)"),
-            (has_neighbours && self.model > Model::Two, "float4(ddx($), ddy($))"),
+            (
+                has_neighbours && self.model > Model::Two,
+                "float4(ddx($), ddy($))",
+            ),
             (self.model > Model::Two, "image.SampleLevel(filter, $, $F)"),
             (!self.is_legacy(), "image.Load(int3($u & 7u, 0))"),
-            (!self.is_legacy(), "image.SampleGrad(filter, $, $, $K, int2(1, -2))"),
+            (
+                !self.is_legacy(),
+                "image.SampleGrad(filter, $, $, $K, int2(1, -2))",
+            ),
         ];
         let (is_allowed, form) = self.dice.pick(&forms);
         let node = is_allowed.then(|| self.fill(form, Base::Float.of(2), depth))?;
@@ -240,16 +294,25 @@ impl Generator {
     /// An assignment, used for its value.
     fn effect(&mut self, ty: Vector, depth: u32) -> Option<Node> {
         let target = self.target_for(&Type::Vector(ty), depth)?;
-        Some(match self.dice.pick(&["($ = $)", "($ += $)", "($++)", "(--$)"]) {
-            _ if ty.base == Base::Bool => Node::fixed("($ = $)", [target, self.expression(ty, depth)]),
-            form if form.contains('=') => Node::fixed(form, [target, self.expression(ty, depth)]),
-            form => Node::fixed(form, [target]),
-        })
+        Some(
+            match self.dice.pick(&["($ = $)", "($ += $)", "($++)", "(--$)"]) {
+                _ if ty.base == Base::Bool => {
+                    Node::fixed("($ = $)", [target, self.expression(ty, depth)])
+                }
+                form if form.contains('=') => {
+                    Node::fixed(form, [target, self.expression(ty, depth)])
+                }
+                form => Node::fixed(form, [target]),
+            },
+        )
     }
 
     fn call_for(&mut self, ty: Vector, depth: u32) -> Option<Node> {
         let (call, result) = self.call(depth, self.has_effects)?;
-        let node = Node::fixed(format!("$.{}", self.swizzle(result.width, ty.width)), [call]);
+        let node = Node::fixed(
+            format!("$.{}", self.swizzle(result.width, ty.width)),
+            [call],
+        );
         Some(self.cast(node, result.base, ty))
     }
 
@@ -257,9 +320,14 @@ impl Generator {
     pub(super) fn call(&mut self, depth: u32, may_write: bool) -> Option<(Node, Vector)> {
         let at = self.dice.below(self.functions.len() as u32 + 1) as usize;
         let function = self.functions.get(at)?;
-        let (text, result, parameters) =
-            (format!("{}($)", function.name), function.result, function.parameters.clone());
-        let fuel = self.fuel.checked_sub(function.cost / 2 + self.around.repeats)?;
+        let (text, result, parameters) = (
+            format!("{}($)", function.name),
+            function.result,
+            function.parameters.clone(),
+        );
+        let fuel = self
+            .fuel
+            .checked_sub(function.cost / 2 + self.around.repeats)?;
         let mut arguments = Vec::new();
         for (direction, ty) in &parameters {
             arguments.push(match ty {

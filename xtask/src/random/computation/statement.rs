@@ -9,13 +9,20 @@ impl Generator {
         let mut statements = Vec::new();
         while statements.len() < count as usize && (self.fuel > 0 || statements.is_empty()) {
             self.fuel = self.fuel.saturating_sub(1 + self.around.repeats / 4);
-            statements.push(self.statement().unwrap_or_else(|| self.declaration("", "local")));
+            statements.push(
+                self.statement()
+                    .unwrap_or_else(|| self.declaration("", "local")),
+            );
         }
         statements
     }
 
     fn depth(&mut self) -> u32 {
-        self.dice.pick(if self.model == Model::Two { &[0, 1, 1, 2] } else { &[0, 1, 1, 2, 2, 3] })
+        self.dice.pick(if self.model == Model::Two {
+            &[0, 1, 1, 2]
+        } else {
+            &[0, 1, 1, 2, 2, 3]
+        })
     }
 
     fn statement(&mut self) -> Option<Node> {
@@ -34,7 +41,10 @@ impl Generator {
             58 if may_nest && self.model > Model::Two => Some(self.filled_table()),
             59 | 60 => {
                 let ty = self.any_type();
-                Some(Node::statement("$ = $;", [self.whole(&ty, true)?, self.whole(&ty, false)?]))
+                Some(Node::statement(
+                    "$ = $;",
+                    [self.whole(&ty, true)?, self.whole(&ty, false)?],
+                ))
             }
             61..=72 => None,
             _ => self.assignment(),
@@ -48,20 +58,30 @@ impl Generator {
                 let depth = self.depth();
                 self.convertible(vector, depth)
             }
-            _ => self.whole(&ty, false).filter(|_| self.dice.chance(40)).unwrap_or_else(|| {
-                let vectors = ty.vectors("").into_iter();
-                let values = vectors
-                    .map(|(_, vector)| {
-                        let depth = self.dice.below(4) / 3;
-                        self.expression(vector, depth)
-                    })
-                    .collect();
-                Node::fixed("{ $ }", [Node::list(values, ", ")])
-            }),
+            _ => self
+                .whole(&ty, false)
+                .filter(|_| self.dice.chance(40))
+                .unwrap_or_else(|| {
+                    let vectors = ty.vectors("").into_iter();
+                    let values = vectors
+                        .map(|(_, vector)| {
+                            let depth = self.dice.below(4) / 3;
+                            self.expression(vector, depth)
+                        })
+                        .collect();
+                    Node::fixed("{ $ }", [Node::list(values, ", ")])
+                }),
         };
         let is_precise = storage.is_empty() && !self.is_legacy() && self.dice.chance(3);
         self.add(&name, &ty, true);
-        Node::statement(format!("{}{} = $;", if is_precise { "precise " } else { storage }, ty.declare(&name)), [value])
+        Node::statement(
+            format!(
+                "{}{} = $;",
+                if is_precise { "precise " } else { storage },
+                ty.declare(&name)
+            ),
+            [value],
+        )
     }
 
     fn assignment(&mut self) -> Option<Node> {
@@ -70,9 +90,14 @@ impl Generator {
             Base::Bool => &["="],
             Base::Float => &["=", "=", "+=", "-=", "*="],
             _ if self.is_legacy() => &["=", "+=", "-="],
-            _ => &["=", "=", "=", "+=", "+=", "-=", "*=", "^=", "|=", "&=", ">>=", "<<="],
+            _ => &[
+                "=", "=", "=", "+=", "+=", "-=", "*=", "^=", "|=", "&=", ">>=", "<<=",
+            ],
         };
-        Some(Node::statement(format!("$ {} $;", self.dice.pick(operators)), [target, self.convertible(ty, depth)]))
+        Some(Node::statement(
+            format!("$ {} $;", self.dice.pick(operators)),
+            [target, self.convertible(ty, depth)],
+        ))
     }
 
     fn matrix_product(&mut self) -> Option<Node> {
@@ -80,13 +105,23 @@ impl Generator {
         let (name, ty) = (self.name("local"), Type::Matrix(rows, 2));
         let halves = [(); 2].map(|()| self.expression(Base::Float.of(columns), 1));
         self.add(&name, &ty, true);
-        Some(Node::statement(format!("{} = mul({factor}, float{columns}x2($, $));", ty.declare(&name)), halves))
+        Some(Node::statement(
+            format!(
+                "{} = mul({factor}, float{columns}x2($, $));",
+                ty.declare(&name)
+            ),
+            halves,
+        ))
     }
 
     /// An array that a loop gives its values.
     fn filled_table(&mut self) -> Node {
-        let (name, counter, element, length) =
-            (self.name("local"), self.name("counter"), self.vector(), 2 + self.dice.below(7));
+        let (name, counter, element, length) = (
+            self.name("local"),
+            self.name("counter"),
+            self.vector(),
+            2 + self.dice.below(7),
+        );
         self.add(&counter, &Type::Vector(Base::Int.of(1)), false);
         self.counters.push((counter.clone(), length));
         self.around.depth += 1;
@@ -96,7 +131,8 @@ impl Generator {
         self.variables.pop();
         let ty = Type::Vector(element).array(length);
         self.add(&name, &ty, true);
-        let filling = format!("for (int I = 0; I < {length}; I++) {name}[I] = $;").replace('I', &counter);
+        let filling =
+            format!("for (int I = 0; I < {length}; I++) {name}[I] = $;").replace('I', &counter);
         Node::statement(format!("{};\n{filling}", ty.declare(&name)), [value])
     }
 
@@ -126,7 +162,10 @@ impl Generator {
     /// The inside of a pair of braces.
     fn block(&mut self, around: Surroundings, exit_percent: u32) -> Node {
         let outer = (self.variables.len(), self.around);
-        self.around = Surroundings { depth: around.depth + 1, ..around };
+        self.around = Surroundings {
+            depth: around.depth + 1,
+            ..around
+        };
         let count = 1 + self.dice.below(4);
         let mut statements = self.statements(count);
         if self.dice.chance(exit_percent) {
@@ -139,18 +178,34 @@ impl Generator {
 
     /// The attribute, except where the arms may write to memory or a stream.
     fn flatten(&self) -> &'static str {
-        let may_write = self.around.result.is_none() && matches!(self.kind, ShaderKind::Compute | ShaderKind::Geometry);
+        let may_write = self.around.result.is_none()
+            && matches!(self.kind, ShaderKind::Compute | ShaderKind::Geometry);
         if may_write { "" } else { "[flatten] " }
     }
 
     fn branch(&mut self) -> Node {
         let hints = ["", "", "", "", "[branch] ", "[branch] ", self.flatten()];
-        let hints = if self.model == Model::Two { &hints[..1] } else { &hints };
-        let (hint, condition, then) = (self.dice.pick(hints), self.condition(), self.block(self.around, 20));
-        let otherwise = self.dice.chance(50).then(|| Node::statement("else {\n$}", [self.block(self.around, 15)]));
+        let hints = if self.model == Model::Two {
+            &hints[..1]
+        } else {
+            &hints
+        };
+        let (hint, condition, then) = (
+            self.dice.pick(hints),
+            self.condition(),
+            self.block(self.around, 20),
+        );
+        let otherwise = self
+            .dice
+            .chance(50)
+            .then(|| Node::statement("else {\n$}", [self.block(self.around, 15)]));
         Node::statement(
             format!("{hint}if ($) {{\n$}}\n$"),
-            [condition, then, Node::list(otherwise.into_iter().collect(), "")],
+            [
+                condition,
+                then,
+                Node::list(otherwise.into_iter().collect(), ""),
+            ],
         )
     }
 
@@ -174,9 +229,17 @@ impl Generator {
             "int I = 0;\nwhile (I++ < N && $) {\n$}",
             "int I = 0;\ndo {\n$} while (++I < N && $);",
         ];
-        let (counter, trips) =
-            (self.name("counter"), 1 + self.dice.below(if self.model == Model::Two { 3 } else { 5 }));
-        let trips = if self.model > Model::Two && self.around.depth == 0 && self.dice.chance(8) { 17 } else { trips };
+        let (counter, trips) = (
+            self.name("counter"),
+            1 + self
+                .dice
+                .below(if self.model == Model::Two { 3 } else { 5 }),
+        );
+        let trips = if self.model > Model::Two && self.around.depth == 0 && self.dice.chance(8) {
+            17
+        } else {
+            trips
+        };
         let is_fixed = trips > 5 || self.model == Model::Two || self.dice.chance(55);
         let form = self.dice.pick(if is_fixed { &FIXED } else { &VARYING });
         let hint = match self.dice.below(6) {
@@ -188,8 +251,17 @@ impl Generator {
         };
         // The test is part of the loop, where derivatives are undefined.
         self.around.depth += 1;
-        let test =
-            (!is_fixed).then(|| self.expression(if form.starts_with("for") { Base::Int } else { Base::Bool }.of(1), 1));
+        let test = (!is_fixed).then(|| {
+            self.expression(
+                if form.starts_with("for") {
+                    Base::Int
+                } else {
+                    Base::Bool
+                }
+                .of(1),
+                1,
+            )
+        });
         self.around.depth -= 1;
         let base = match &form[..6] {
             "for (f" => Base::Float,
@@ -202,30 +274,54 @@ impl Generator {
         }
         self.add(&counter, &Type::Vector(base.of(1)), false);
         let repeats = (self.around.repeats + 1) * trips - 1;
-        let body = self.block(Surroundings { may_break: true, may_continue: true, repeats, ..self.around }, 4);
+        let body = self.block(
+            Surroundings {
+                may_break: true,
+                may_continue: true,
+                repeats,
+                ..self.around
+            },
+            4,
+        );
         self.counters.truncate(outer);
         if form.starts_with("for") {
             self.variables.pop();
         }
-        let spelt = |form: &str| (hint.to_owned() + form).replace('I', &counter).replace('N', &trips.to_string());
+        let spelt = |form: &str| {
+            (hint.to_owned() + form)
+                .replace('I', &counter)
+                .replace('N', &trips.to_string())
+        };
         match form.split_once("} while ") {
             Some((_, condition)) => {
                 let condition = condition.trim_end_matches(';');
                 let plain = format!(
                     "int I = 0;\nfor (bool I_again = false; ; I_again = true) {{\nif (I_again) {{\nif (!{condition}) break;\n}}\n$}}\n"
                 );
-                Node::statement(spelt(form), [body].into_iter().chain(test).collect::<Vec<_>>())
-                    .or_reversed(spelt(&plain))
+                Node::statement(
+                    spelt(form),
+                    [body].into_iter().chain(test).collect::<Vec<_>>(),
+                )
+                .or_reversed(spelt(&plain))
             }
-            None => Node::statement(spelt(form), test.into_iter().chain([body]).collect::<Vec<_>>()),
+            None => Node::statement(
+                spelt(form),
+                test.into_iter().chain([body]).collect::<Vec<_>>(),
+            ),
         }
     }
 
     fn switch(&mut self) -> Node {
         let hints = ["", "", "", "[branch] ", "[forcecase] ", self.flatten()];
-        let hints = if self.is_legacy() { &hints[..1] } else { &hints };
+        let hints = if self.is_legacy() {
+            &hints[..1]
+        } else {
+            &hints
+        };
         let (hint, selector) = (self.dice.pick(hints), self.expression(Base::Int.of(1), 1));
-        let mut labels = vec!["case 0:", "case 1:", "case 2:", "case 3:", "case 4:", "default:", "default:"];
+        let mut labels = vec![
+            "case 0:", "case 1:", "case 2:", "case 3:", "case 4:", "default:", "default:",
+        ];
         labels.extend((!self.is_legacy()).then_some("case -1:"));
         let (mut cases, exit_percent) = (Vec::new(), self.dice.pick(&[10, 20, 20, 100]));
         for _ in 0..1 + self.dice.below(3) {
@@ -235,14 +331,32 @@ impl Generator {
                 labels.retain(|&other| other != label);
                 text = format!("{text}{label} ");
             }
-            let body = self.block(Surroundings { may_break: true, may_continue: false, ..self.around }, exit_percent);
-            let plain = if text.contains("default") { "default: " } else { &text };
+            let body = self.block(
+                Surroundings {
+                    may_break: true,
+                    may_continue: false,
+                    ..self.around
+                },
+                exit_percent,
+            );
+            let plain = if text.contains("default") {
+                "default: "
+            } else {
+                &text
+            };
             let labels = Node::either(Node::text(&text), Node::text(plain));
             cases.push(Node::statement("${\n$break;\n}", [labels, body]));
         }
         // Direct3D 9 takes a selector for unsigned, and has no way to convert to that.
-        let form = if self.is_legacy() { "abs($)" } else { self.dice.pick(&["$ % 5", "$"]) };
+        let form = if self.is_legacy() {
+            "abs($)"
+        } else {
+            self.dice.pick(&["$ % 5", "$"])
+        };
         let hint = Node::either(Node::text(hint), Node::text(""));
-        Node::statement(format!("$switch ({form}) {{\n$}}"), [hint, selector, Node::list(cases, "")])
+        Node::statement(
+            format!("$switch ({form}) {{\n$}}"),
+            [hint, selector, Node::list(cases, "")],
+        )
     }
 }

@@ -27,7 +27,11 @@ pub struct Vector {
 impl fmt::Display for Vector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(["bool", "int", "uint", "float"][self.base as usize])?;
-        if self.width > 1 { write!(out, "{}", self.width) } else { Ok(()) }
+        if self.width > 1 {
+            write!(out, "{}", self.width)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -60,15 +64,17 @@ impl Type {
     pub fn vectors(&self, path: &str) -> Vec<(String, Vector)> {
         match self {
             Self::Vector(vector) => vec![(path.to_owned(), *vector)],
-            Self::Array(element, length) => {
-                (0..*length).flat_map(|at| element.vectors(&format!("{path}[{at}]"))).collect()
-            }
-            Self::Matrix(rows, columns) => {
-                (0..*rows).map(|at| (format!("{path}[{at}]"), Base::Float.of(*columns))).collect()
-            }
-            Self::Struct(_, members) => {
-                members.iter().enumerate().flat_map(|(at, member)| member.vectors(&format!("{path}.m{at}"))).collect()
-            }
+            Self::Array(element, length) => (0..*length)
+                .flat_map(|at| element.vectors(&format!("{path}[{at}]")))
+                .collect(),
+            Self::Matrix(rows, columns) => (0..*rows)
+                .map(|at| (format!("{path}[{at}]"), Base::Float.of(*columns)))
+                .collect(),
+            Self::Struct(_, members) => members
+                .iter()
+                .enumerate()
+                .flat_map(|(at, member)| member.vectors(&format!("{path}.m{at}")))
+                .collect(),
         }
     }
 }

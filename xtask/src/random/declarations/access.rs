@@ -15,12 +15,18 @@ pub struct Place {
 
 impl Place {
     pub fn named(name: impl Into<String>, ty: Type) -> Self {
-        Self { node: Node::text(name), ty }
+        Self {
+            node: Node::text(name),
+            ty,
+        }
     }
 
     /// `form` has a `$` for this place.
     pub fn within(&self, form: impl Into<String>, ty: Type) -> Self {
-        Self { node: Node::fixed(form, [self.node.clone()]), ty }
+        Self {
+            node: Node::fixed(form, [self.node.clone()]),
+            ty,
+        }
     }
 }
 
@@ -43,7 +49,9 @@ impl Generator {
         let text = match &self.counter {
             _ if length == 1 => return Node::text("0"),
             Some((counter, bound)) if *bound <= length => counter.clone(),
-            _ if self.model >= Model::Four && self.dice.chance(50) => format!("(uint)chosen % {length}"),
+            _ if self.model >= Model::Four && self.dice.chance(50) => {
+                format!("(uint)chosen % {length}")
+            }
             _ => format!("clamp(chosen, 0, {})", length - 1),
         };
         Node::new(Role::Value("int".to_owned()), text, [])
@@ -51,7 +59,11 @@ impl Generator {
 
     fn index(&self, length: u32, may_vary: bool) -> Node {
         let is_wanted = self.sometimes(Topic::Indexing, 50) || self.counter.is_some();
-        if is_wanted && may_vary { self.varying_index(length) } else { Node::text(self.dice.below(length).to_string()) }
+        if is_wanted && may_vary {
+            self.varying_index(length)
+        } else {
+            Node::text(self.dice.below(length).to_string())
+        }
     }
 
     /// An element, a member, a row, or some lanes.
@@ -61,27 +73,40 @@ impl Generator {
             (Direction::Write, Type::Array(..)) => self.allows(Model::Four),
             (Direction::Write, _) => self.slips(),
         };
-        let subscript =
-            |length, ty| Place { node: Node::fixed("$[$]", [place.node.clone(), self.index(length, may_vary)]), ty };
+        let subscript = |length, ty| Place {
+            node: Node::fixed("$[$]", [place.node.clone(), self.index(length, may_vary)]),
+            ty,
+        };
         match *place.ty.resolved() {
             Type::Array(ref element, length) => subscript(length, Type::clone(element)),
             Type::Struct(ref it) => {
                 let (name, ty) = self.dice.pick(&it.members);
                 place.within(format!("$.{name}"), ty)
             }
-            Type::Matrix(base, rows, columns) if self.dice.chance(65) => subscript(rows, Type::Vector(base, columns)),
+            Type::Matrix(base, rows, columns) if self.dice.chance(65) => {
+                subscript(rows, Type::Vector(base, columns))
+            }
             Type::Matrix(base, rows, columns) => {
-                let mut cells: Vec<_> = (0..rows * columns).map(|at| (at / columns, at % columns)).collect();
+                let mut cells: Vec<_> = (0..rows * columns)
+                    .map(|at| (at / columns, at % columns))
+                    .collect();
                 self.dice.shuffle(&mut cells);
                 cells.truncate(self.dice.between(1, 4) as usize);
                 let (mark, first) = self.dice.pick(&[("_m", 0), ("_", 1)]);
-                let spell = |(row, column): &(u32, u32)| format!("{mark}{}{}", row + first, column + first);
-                place.within(format!("$.{}", cells.iter().map(spell).collect::<String>()), base.of(cells.len() as u32))
+                let spell =
+                    |(row, column): &(u32, u32)| format!("{mark}{}{}", row + first, column + first);
+                place.within(
+                    format!("$.{}", cells.iter().map(spell).collect::<String>()),
+                    base.of(cells.len() as u32),
+                )
             }
             Type::Vector(base, width) if self.dice.chance(25) => {
                 let index = self.index(width, may_vary);
                 let usual = Node::fixed("$[$]", [place.node.clone(), index.clone()]);
-                Place { node: Node::either(usual, Self::lane_by_swizzle(place, width, &index)), ty: Type::Scalar(base) }
+                Place {
+                    node: Node::either(usual, Self::lane_by_swizzle(place, width, &index)),
+                    ty: Type::Scalar(base),
+                }
             }
             Type::Vector(base, width) => {
                 let count = self.dice.between(1, width);
@@ -97,50 +122,83 @@ impl Generator {
         if let Ok(at) = index.to_string().trim().parse() {
             return lane(at);
         }
-        let choose = |others, at| Node::fixed(format!("($ == {at} ? $ : $)"), [index.clone(), lane(at), others]);
+        let choose = |others, at| {
+            Node::fixed(
+                format!("($ == {at} ? $ : $)"),
+                [index.clone(), lane(at), others],
+            )
+        };
         (1..width as usize).fold(lane(0), choose)
     }
 
     /// Statements that add some of `place` to `sum`.
     pub(super) fn read(&mut self, place: Place) -> Node {
         if self.sometimes(Topic::Copies, 18) {
-            return if self.dice.chance(50) { self.read_copy(place) } else { self.read_in_function(place) };
+            return if self.dice.chance(50) {
+                self.read_copy(place)
+            } else {
+                self.read_in_function(place)
+            };
         }
         if self.sometimes(Topic::Casts, 20) {
             return self.read(self.reshaped(&place));
         }
         match place.ty.resolved().clone() {
             Type::Scalar(base) => self.accumulate(place.node, base, 1),
-            Type::Vector(base, width) if self.dice.chance(70) => self.accumulate(place.node, base, width),
+            Type::Vector(base, width) if self.dice.chance(70) => {
+                self.accumulate(place.node, base, width)
+            }
             Type::Matrix(base, rows, columns) if base != Base::Double && self.dice.chance(45) => {
-                let (form, taken, given) =
-                    self.dice.pick(&[("mul($, V)", columns, rows), ("mul(V, $)", rows, columns)]);
+                let (form, taken, given) = self
+                    .dice
+                    .pick(&[("mul($, V)", columns, rows), ("mul(V, $)", rows, columns)]);
                 let vector = format!("float{taken}(sum.{})", self.lanes(4, taken));
-                self.accumulate(Node::fixed(form.replace('V', &vector), [place.node]), Base::Float, given)
+                self.accumulate(
+                    Node::fixed(form.replace('V', &vector), [place.node]),
+                    Base::Float,
+                    given,
+                )
             }
             Type::Matrix(base, rows, columns) if self.dice.chance(10) => {
                 self.read(place.within("transpose($)", Type::Matrix(base, columns, rows)))
             }
-            Type::Struct(it) if it.reader.is_some() && self.dice.chance(60) => {
-                Node::statement(format!("sum += $.{}();", it.reader.as_deref().unwrap_or_default()), [place.node])
-            }
+            Type::Struct(it) if it.reader.is_some() && self.dice.chance(60) => Node::statement(
+                format!("sum += $.{}();", it.reader.as_deref().unwrap_or_default()),
+                [place.node],
+            ),
             _ => self.read(self.part(&place, Direction::Read)),
         }
     }
 
     /// Reads `place` up to `most` times, and perhaps not at all.
     pub(super) fn read_some(&mut self, place: &Place, most: u32) -> Node {
-        let count = if self.dice.chance(15) { 0 } else { self.dice.between(1, most) };
+        let count = if self.dice.chance(15) {
+            0
+        } else {
+            self.dice.between(1, most)
+        };
         let count = count.min(place.ty.registers());
-        Node::list((0..count).map(|_| self.read_restatable(place)).collect(), "")
+        Node::list(
+            (0..count).map(|_| self.read_restatable(place)).collect(),
+            "",
+        )
     }
 
     /// A read that goes through a copy of all of `place` when the shader is restated.
     fn read_restatable(&mut self, place: &Place) -> Node {
         let name = self.name("whole");
-        let copy = Node::fixed(format!("{} = $;\n", place.ty.declare(&name)), [place.node.clone()]);
-        let source = Place { node: Node::either(place.node.clone(), Node::text(name)), ty: place.ty.clone() };
-        Node::optional("$$", [Node::either(Node::text(""), copy), self.read(source)])
+        let copy = Node::fixed(
+            format!("{} = $;\n", place.ty.declare(&name)),
+            [place.node.clone()],
+        );
+        let source = Place {
+            node: Node::either(place.node.clone(), Node::text(name)),
+            ty: place.ty.clone(),
+        };
+        Node::optional(
+            "$$",
+            [Node::either(Node::text(""), copy), self.read(source)],
+        )
     }
 
     /// Reads an input or an element of a buffer. FXC turns a `bool` there into a number by masking it, which is right
@@ -166,22 +224,38 @@ impl Generator {
     }
 
     fn accumulate(&self, value: Node, base: Base, width: u32) -> Node {
-        let cast = if base == Base::Double { format!("({})", Base::Float.of(width)) } else { String::new() };
+        let cast = if base == Base::Double {
+            format!("({})", Base::Float.of(width))
+        } else {
+            String::new()
+        };
         Node::statement(format!("sum.{} += {cast}$;", self.lanes(4, width)), [value])
     }
 
     fn read_copy(&mut self, place: Place) -> Node {
         let name = self.name("copy");
         let declarator = self.declarator(&place.ty, &name);
-        let form = self.dice.pick(&["$ = $;\n$", "$ = $;\n$", "const $ = $;\n$", "$ = { $ };\n$"]);
-        Node::statement(form, [declarator, place.node, self.read(Place::named(name, place.ty))])
+        let form = self
+            .dice
+            .pick(&["$ = $;\n$", "$ = $;\n$", "const $ = $;\n$", "$ = { $ };\n$"]);
+        Node::statement(
+            form,
+            [
+                declarator,
+                place.node,
+                self.read(Place::named(name, place.ty)),
+            ],
+        )
     }
 
     fn read_in_function(&mut self, place: Place) -> Node {
         let global = self.global("take");
         let parameter = self.declarator(&place.ty, "given");
         let body = self.in_function(|this| this.read(Place::named("given", place.ty)));
-        let text = format!("float4 {}($) {{\nfloat4 sum = 2;\n$return sum;\n}}", global.name);
+        let text = format!(
+            "float4 {}($) {{\nfloat4 sum = 2;\n$return sum;\n}}",
+            global.name
+        );
         self.declare(&global, Node::declaration(text, [parameter, body]));
         Node::statement(format!("sum += {}($);", global.path()), [place.node])
     }
@@ -197,17 +271,25 @@ impl Generator {
             base => base,
         };
         // A negative number has no one value as an unsigned one.
-        let base = if base.is_unsigned() && scalars.iter().any(|it| !it.is_unsigned()) { Base::Float } else { base };
+        let base = if base.is_unsigned() && scalars.iter().any(|it| !it.is_unsigned()) {
+            Base::Float
+        } else {
+            base
+        };
         let ty = match *place.ty.resolved() {
             _ if self.dice.chance(15) => place.ty.clone(),
             Type::Struct(ref it) if it.parent.is_some() => it.parent.clone().unwrap_or(base.of(1)),
             Type::Matrix(_, 2, 2) if self.dice.chance(30) => base.of(4),
             Type::Vector(_, 4) if self.dice.chance(20) => Type::Matrix(base, 2, 2),
-            Type::Matrix(_, rows, columns) if self.dice.chance(80) => {
-                Type::Matrix(base, self.dice.between(1, rows), self.dice.between(1, columns))
-            }
+            Type::Matrix(_, rows, columns) if self.dice.chance(80) => Type::Matrix(
+                base,
+                self.dice.between(1, rows),
+                self.dice.between(1, columns),
+            ),
             Type::Matrix(..) => base.of(1).array(count),
-            Type::Array(..) | Type::Struct(_) if self.dice.chance(50) => base.of(1).array(self.dice.between(1, count)),
+            Type::Array(..) | Type::Struct(_) if self.dice.chance(50) => {
+                base.of(1).array(self.dice.between(1, count))
+            }
             _ => base.of(self.dice.between(1, count.min(4))),
         };
         place.within(format!("(({ty})$)"), ty)
@@ -228,22 +310,37 @@ impl Generator {
         };
         let ty = ty.resolved();
         let rows: Vec<_> = (0..rows).map(row).collect();
-        Node::new(Role::Value(ty.to_string()), format!("{ty}({})", rows.join(", ")), [])
+        Node::new(
+            Role::Value(ty.to_string()),
+            format!("{ty}({})", rows.join(", ")),
+            [],
+        )
     }
 
     /// Statements that give each scalar of `place` a value.
     pub(super) fn fill(&self, place: &Place) -> Node {
         let leaves = place.ty.leaves();
         let assign = |(path, leaf): &(String, Type)| {
-            Node::statement(format!("${path} = $;"), [place.node.clone(), self.value(leaf)])
+            Node::statement(
+                format!("${path} = $;"),
+                [place.node.clone(), self.value(leaf)],
+            )
         };
         if place.ty.dimensions().is_some() {
             return Node::fixed("$ = $;\n", [place.node.clone(), self.value(&place.ty)]);
         }
         // The first statement defines all of it, so each later one may go.
-        let mut statements = vec![Node::fixed(format!("$ = ({})0;\n", place.ty), [place.node.clone()])];
+        let mut statements = vec![Node::fixed(
+            format!("$ = ({})0;\n", place.ty),
+            [place.node.clone()],
+        )];
         let percent = 400 / leaves.len() as u32;
-        statements.extend(leaves.iter().filter(|_| self.dice.chance(percent)).map(assign));
+        statements.extend(
+            leaves
+                .iter()
+                .filter(|_| self.dice.chance(percent))
+                .map(assign),
+        );
         Node::list(statements, "")
     }
 
@@ -261,17 +358,33 @@ impl Generator {
         }
         match (place.ty.resolved(), place.ty.dimensions()) {
             (Type::Struct(it), _) if it.writer.is_some() && self.dice.chance(70) => {
-                Node::statement(format!("$.{}(sum);", it.writer.as_deref().unwrap_or_default()), [place.node.clone()])
+                Node::statement(
+                    format!("$.{}(sum);", it.writer.as_deref().unwrap_or_default()),
+                    [place.node.clone()],
+                )
             }
             (ty, Some((base, ..))) if matches!(ty, Type::Scalar(_)) || self.dice.chance(55) => {
-                let forms = ["$ = $;", "$ = $;", "$ += $;", "$ -= $;", "$ *= $;", "$++;", "--$;"];
-                let form = self.dice.pick(if base == Base::Bool { &forms[..1] } else { &forms });
+                let forms = [
+                    "$ = $;", "$ = $;", "$ += $;", "$ -= $;", "$ *= $;", "$++;", "--$;",
+                ];
+                let form = self.dice.pick(if base == Base::Bool {
+                    &forms[..1]
+                } else {
+                    &forms
+                });
                 let value = form.contains('=').then(|| self.value(ty));
-                Node::statement(form, [place.node.clone()].into_iter().chain(value).collect::<Vec<_>>())
+                Node::statement(
+                    form,
+                    [place.node.clone()]
+                        .into_iter()
+                        .chain(value)
+                        .collect::<Vec<_>>(),
+                )
             }
-            (_, None) if self.dice.chance(12) => {
-                Node::statement(format!("$ = ({})abs(sum.{});", place.ty, self.lanes(4, 1)), [place.node.clone()])
-            }
+            (_, None) if self.dice.chance(12) => Node::statement(
+                format!("$ = ({})abs(sum.{});", place.ty, self.lanes(4, 1)),
+                [place.node.clone()],
+            ),
             _ => self.write(self.part(&place, Direction::Write)),
         }
     }
@@ -292,11 +405,19 @@ impl Generator {
 
     /// Statements that change `place` once or twice, perhaps under a condition.
     pub(super) fn write_some(&mut self, place: &Place) -> Node {
-        let statements = Node::list((0..self.dice.between(1, 2)).map(|_| self.write(place.clone())).collect(), "");
+        let statements = Node::list(
+            (0..self.dice.between(1, 2))
+                .map(|_| self.write(place.clone()))
+                .collect(),
+            "",
+        );
         if self.is_small() || self.dice.chance(75) {
             return statements;
         }
-        Node::statement("$if (sum.x > 0.5) {\n$}", [self.perhaps(40, &["[branch] "]), statements])
+        Node::statement(
+            "$if (sum.x > 0.5) {\n$}",
+            [self.perhaps(40, &["[branch] "]), statements],
+        )
     }
 
     /// A local or static variable that is written and read.
@@ -306,17 +427,30 @@ impl Generator {
             let global = self.global("state");
             let ty = self.fit_for_global(ty);
             let initial = Node::optional(" = $", [self.literal(&ty)]);
-            self.declare(&global, Node::declaration("static $$;", [self.declarator(&ty, &global.name), initial]));
+            self.declare(
+                &global,
+                Node::declaration("static $$;", [self.declarator(&ty, &global.name), initial]),
+            );
             (Place::named(global.path(), ty), Node::text(""))
         } else {
             let place = Place::named(self.name("local"), ty);
             let declarator = self.declarator(&place.ty, place.node.to_string().trim());
-            let precise = self.perhaps(if place.ty.has_minimum_precision() { 0 } else { 5 }, &["precise "]);
+            let precise = self.perhaps(
+                if place.ty.has_minimum_precision() {
+                    0
+                } else {
+                    5
+                },
+                &["precise "],
+            );
             let opening = Node::fixed("$$;\n$", [precise, declarator, self.fill(&place)]);
             (place, opening)
         };
         let changes = self.write_some(&place);
-        Some(Node::statement("$$$", [opening, changes, self.read_some(&place, 3)]))
+        Some(Node::statement(
+            "$$$",
+            [opening, changes, self.read_some(&place, 3)],
+        ))
     }
 
     /// An initialiser list of constants.
@@ -324,10 +458,21 @@ impl Generator {
         let scalar = |base: Base| match base {
             Base::Bool => self.dice.pick(&["true", "false"]).to_owned(),
             _ if base.is_float() => {
-                format!("{}.{}", self.dice.below(2), self.dice.pick(&["0", "125", "25", "5", "75"]))
+                format!(
+                    "{}.{}",
+                    self.dice.below(2),
+                    self.dice.pick(&["0", "125", "25", "5", "75"])
+                )
             }
             _ => self.dice.below(9).to_string(),
         };
-        Node::text(format!("{{ {} }}", ty.scalars().into_iter().map(scalar).collect::<Vec<_>>().join(", ")))
+        Node::text(format!(
+            "{{ {} }}",
+            ty.scalars()
+                .into_iter()
+                .map(scalar)
+                .collect::<Vec<_>>()
+                .join(", ")
+        ))
     }
 }

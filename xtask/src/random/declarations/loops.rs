@@ -42,32 +42,63 @@ const HEADS: [(&str, bool); 9] = [
 
 impl Generator {
     pub(super) fn repetition(&mut self) -> Node {
-        let integers = if self.kind == ShaderKind::Compute { &["chosen", "(int)thread"][..] } else { &["chosen"] };
+        let integers = if self.kind == ShaderKind::Compute {
+            &["chosen", "(int)thread"][..]
+        } else {
+            &["chosen"]
+        };
         let bounds = BOUNDS.into_iter().filter(|(since, _)| self.model >= *since);
         let (_, form) = self.dice.pick_any(bounds).unwrap_or(BOUNDS[0]);
-        let value = form.replace('F', self.dice.pick(&["start.x", "sum.y"])).replace('I', self.dice.pick(integers));
+        let value = form
+            .replace('F', self.dice.pick(&["start.x", "sum.y"]))
+            .replace('I', self.dice.pick(integers));
         let bound = self.name("bound");
         let counter = self.name("counter");
         let (head, is_index) = self.dice.pick(&HEADS);
         let head = head.replace('C', &counter).replace('B', &bound);
 
         self.counter = is_index.then(|| (counter.clone(), MOST));
-        let mut body = vec![Node::statement(format!("sum = sum.yzwx * 0.5 + {counter};"), [])];
+        let mut body = vec![Node::statement(
+            format!("sum = sum.yzwx * 0.5 + {counter};"),
+            [],
+        )];
         if let Some(place) = self.dice.pick_any(self.readable.clone()) {
             body.push(self.read(place));
         }
         self.counter = None;
         if self.kind == ShaderKind::Pixel && self.dice.chance(40) {
             // It needs derivatives, which forces unrolling. Its position does not depend on the rounds before.
-            self.globals.push(Node::declaration("Texture2D layers;\nSamplerState smooth;", []));
-            body.push(Node::statement(format!("sum += layers.Sample(smooth, start.xy * {counter});"), []));
+            self.globals.push(Node::declaration(
+                "Texture2D layers;\nSamplerState smooth;",
+                [],
+            ));
+            body.push(Node::statement(
+                format!("sum += layers.Sample(smooth, start.xy * {counter});"),
+                [],
+            ));
         }
         if self.dice.chance(20) {
-            body.push(Node::statement(format!("if (sum.x > 1.25) {};", self.dice.pick(&["break", "continue"])), []));
+            body.push(Node::statement(
+                format!(
+                    "if (sum.x > 1.25) {};",
+                    self.dice.pick(&["break", "continue"])
+                ),
+                [],
+            ));
         }
         self.dice.shuffle(&mut body);
-        let hints = ["[unroll] ", "[unroll] ", "[unroll] ", "[unroll(8)] ", "[loop] ", "[fastopt] "];
+        let hints = [
+            "[unroll] ",
+            "[unroll] ",
+            "[unroll] ",
+            "[unroll(8)] ",
+            "[loop] ",
+            "[fastopt] ",
+        ];
         let hint = self.perhaps(70, &hints[..if self.is_small() { 4 } else { 6 }]);
-        Node::declaration(format!("int {bound} = {value};\n${head} {{\n$}}"), [hint, Node::list(body, "")])
+        Node::declaration(
+            format!("int {bound} = {value};\n${head} {{\n$}}"),
+            [hint, Node::list(body, "")],
+        )
     }
 }

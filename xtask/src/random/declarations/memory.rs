@@ -10,8 +10,14 @@ use super::{Generator, Model, Node, ShaderKind, Topic};
 pub const THREADS: u32 = 4;
 
 /// The typed UAVs, less their prefix, and how many coordinates each takes.
-const TYPED: [(&str, u32); 6] =
-    [("Buffer", 1), ("Texture1D", 1), ("Texture1DArray", 2), ("Texture2D", 2), ("Texture2DArray", 3), ("Texture3D", 3)];
+const TYPED: [(&str, u32); 6] = [
+    ("Buffer", 1),
+    ("Texture1D", 1),
+    ("Texture1DArray", 2),
+    ("Texture2D", 2),
+    ("Texture2DArray", 3),
+    ("Texture3D", 3),
+];
 
 const ATOMICS: [&str; 7] = ["Add", "Min", "Max", "And", "Or", "Xor", "Exchange"];
 
@@ -22,14 +28,25 @@ impl Generator {
         }
         // The phases of a hull shader may each run its code, so it writes nothing.
         let may_write = self.kind != ShaderKind::Hull && self.allows(Model::Five);
-        let is_writable = may_write && self.dice.chance(if self.kind == ShaderKind::Compute { 75 } else { 55 });
+        let is_writable = may_write
+            && self.dice.chance(if self.kind == ShaderKind::Compute {
+                75
+            } else {
+                55
+            });
         match self.dice.below(10) {
             0 | 1 if is_writable => self.typed_uav(),
             2 if is_writable => self.queue(),
-            3 | 4 if is_writable => self.using(&self.uav("ByteAddressBuffer"), 'u', Self::write_words),
+            3 | 4 if is_writable => {
+                self.using(&self.uav("ByteAddressBuffer"), 'u', Self::write_words)
+            }
             3 | 4 => self.using("ByteAddressBuffer", 't', Self::read_words),
             _ => {
-                let ty = if is_writable { self.writable_element_type() } else { self.element_type() };
+                let ty = if is_writable {
+                    self.writable_element_type()
+                } else {
+                    self.element_type()
+                };
                 let subscript = format!("$[{}]", self.own_index());
                 if !is_writable {
                     return self.using(&format!("StructuredBuffer<{ty} >"), 't', |this, buffer| {
@@ -39,25 +56,44 @@ impl Generator {
                         } else {
                             Node::fixed(subscript, [buffer.clone()])
                         };
-                        let size = this.dice.chance(10).then(|| this.dimensions(buffer.clone(), "", Base::Uint, 2));
+                        let size = this
+                            .dice
+                            .chance(10)
+                            .then(|| this.dimensions(buffer.clone(), "", Base::Uint, 2));
                         let reads = this.read_foreign(&Place { node: element, ty });
                         Node::list(size.into_iter().chain([reads]).collect(), "")
                     });
                 }
-                self.using(&self.uav(&format!("StructuredBuffer<{ty} >")), 'u', |this, buffer| {
-                    let counts = ["sum.x += $.IncrementCounter();", "sum.y += $.DecrementCounter();"];
-                    let count =
-                        this.dice.chance(10).then(|| Node::statement(this.dice.pick(&counts), [buffer.clone()]));
-                    let changes = this.change(&Place { node: Node::fixed(subscript, [buffer]), ty });
-                    Node::list(count.into_iter().chain([changes]).collect(), "")
-                })
+                self.using(
+                    &self.uav(&format!("StructuredBuffer<{ty} >")),
+                    'u',
+                    |this, buffer| {
+                        let counts = [
+                            "sum.x += $.IncrementCounter();",
+                            "sum.y += $.DecrementCounter();",
+                        ];
+                        let count = this
+                            .dice
+                            .chance(10)
+                            .then(|| Node::statement(this.dice.pick(&counts), [buffer.clone()]));
+                        let changes = this.change(&Place {
+                            node: Node::fixed(subscript, [buffer]),
+                            ty,
+                        });
+                        Node::list(count.into_iter().chain([changes]).collect(), "")
+                    },
+                )
             }
         }
     }
 
     /// The index of the element that no other thread touches.
     fn own_index(&self) -> &'static str {
-        if self.kind == ShaderKind::Compute { "thread" } else { self.dice.pick(&["chosen & 3", "1"]) }
+        if self.kind == ShaderKind::Compute {
+            "thread"
+        } else {
+            self.dice.pick(&["chosen & 3", "1"])
+        }
     }
 
     /// The writable form of a type of resource.
@@ -72,25 +108,47 @@ impl Generator {
 
     /// The type of a structured buffer's elements.
     fn element_type(&mut self) -> Type {
-        let ty = if self.dice.chance(60) { self.any_struct(8) } else { self.numeric(self.base()) };
-        if self.sometimes(Topic::Majority, 30) { self.alias(ty) } else { ty }
+        let ty = if self.dice.chance(60) {
+            self.any_struct(8)
+        } else {
+            self.numeric(self.base())
+        };
+        if self.sometimes(Topic::Majority, 30) {
+            self.alias(ty)
+        } else {
+            ty
+        }
     }
 
     /// FXC cannot store a `bool` in a UAV, and takes one that it loads to be all ones or zero.
     fn writable_element_type(&mut self) -> Type {
-        Some(self.element_type()).filter(|ty| !ty.has_booleans()).unwrap_or(Base::Int.of(2))
+        Some(self.element_type())
+            .filter(|ty| !ty.has_booleans())
+            .unwrap_or(Base::Int.of(2))
     }
 
     /// Writes, updates atomically and reads an object that belongs to this thread.
     fn change(&mut self, place: &Place) -> Node {
         let mut statements = vec![self.write_some(place)];
-        let integers = place.ty.leaves().into_iter().filter_map(|(path, leaf)| match leaf {
-            Type::Scalar(Base::Int | Base::Uint) => Some(format!("${path}")),
-            Type::Vector(Base::Int | Base::Uint, width) => Some(format!("${path}.{}", self.lanes(width, 1))),
-            Type::Matrix(Base::Int | Base::Uint, rows, _) => Some(format!("${path}[{}][0]", rows - 1)),
-            _ => None,
-        });
-        if let Some(word) = self.dice.pick_any(integers).filter(|_| self.dice.chance(40) && self.allows(Model::Five)) {
+        let integers = place
+            .ty
+            .leaves()
+            .into_iter()
+            .filter_map(|(path, leaf)| match leaf {
+                Type::Scalar(Base::Int | Base::Uint) => Some(format!("${path}")),
+                Type::Vector(Base::Int | Base::Uint, width) => {
+                    Some(format!("${path}.{}", self.lanes(width, 1)))
+                }
+                Type::Matrix(Base::Int | Base::Uint, rows, _) => {
+                    Some(format!("${path}[{}][0]", rows - 1))
+                }
+                _ => None,
+            });
+        if let Some(word) = self
+            .dice
+            .pick_any(integers)
+            .filter(|_| self.dice.chance(40) && self.allows(Model::Five))
+        {
             statements.push(self.atomic("Interlocked", Node::fixed(word, [place.node.clone()])));
         }
         if self.dice.chance(60) {
@@ -105,7 +163,8 @@ impl Generator {
         let operation = self.dice.pick(&ATOMICS);
         let operand = self.dice.pick(&["chosen", "3", "(uint)chosen"]);
         let before = self.name("before");
-        let kept = |call: String| format!("uint {before};\n{call}, {before});\nsum.z += {before} & 15;");
+        let kept =
+            |call: String| format!("uint {before};\n{call}, {before});\nsum.z += {before} & 15;");
         let text = match self.dice.below(8) {
             0 => format!("{call}CompareStore($, 1, {operand});"),
             1 => kept(format!("{call}CompareExchange($, 2, {operand}")),
@@ -119,17 +178,28 @@ impl Generator {
         let (shape, coordinates) = self.dice.pick(&TYPED);
         let (ty, spelling) = self.texel();
         let address = self.address(coordinates, self.own_index());
-        self.using(&self.uav(&format!("{shape}<{spelling} >")), 'u', |this, uav| {
-            let texel = Place { node: Node::fixed(format!("$[{address}]"), [uav.clone()]), ty };
-            match this.dice.below(10) {
-                0 => this.dimensions(uav, "", Base::Uint, coordinates),
-                1 => this.read_call(Node::fixed(format!("$.Load({address}"), [uav]), &texel.ty, Some("")),
-                2 | 3 => this.read(texel),
-                // A store must write the whole texel.
-                _ if matches!(texel.ty, Type::Scalar(_)) || this.slips() => this.change(&texel),
-                _ => this.store_whole("$ = V;", texel),
-            }
-        })
+        self.using(
+            &self.uav(&format!("{shape}<{spelling} >")),
+            'u',
+            |this, uav| {
+                let texel = Place {
+                    node: Node::fixed(format!("$[{address}]"), [uav.clone()]),
+                    ty,
+                };
+                match this.dice.below(10) {
+                    0 => this.dimensions(uav, "", Base::Uint, coordinates),
+                    1 => this.read_call(
+                        Node::fixed(format!("$.Load({address}"), [uav]),
+                        &texel.ty,
+                        Some(""),
+                    ),
+                    2 | 3 => this.read(texel),
+                    // A store must write the whole texel.
+                    _ if matches!(texel.ty, Type::Scalar(_)) || this.slips() => this.change(&texel),
+                    _ => this.store_whole("$ = V;", texel),
+                }
+            },
+        )
     }
 
     /// Fills a local variable, and then runs `form`, which has `V` for that and `$` for the place.
@@ -137,32 +207,56 @@ impl Generator {
         let name = self.name("item");
         let declaration = place.ty.declare(&name);
         let filling = self.fill(&Place::named(&name, place.ty));
-        Node::statement(format!("{declaration};\n${}", form.replace('V', &name)), [filling, place.node])
+        Node::statement(
+            format!("{declaration};\n${}", form.replace('V', &name)),
+            [filling, place.node],
+        )
     }
 
     fn queue(&mut self) -> Option<Node> {
         let ty = self.writable_element_type();
         if self.dice.chance(50) {
-            return self.using(&format!("AppendStructuredBuffer<{ty} >"), 'u', |this, node| {
-                this.store_whole("$.Append(V);", Place { node, ty })
-            });
+            return self.using(
+                &format!("AppendStructuredBuffer<{ty} >"),
+                'u',
+                |this, node| this.store_whole("$.Append(V);", Place { node, ty }),
+            );
         }
-        self.using(&format!("ConsumeStructuredBuffer<{ty} >"), 'u', |this, buffer| {
-            this.read(Place { node: Node::fixed("$.Consume()", [buffer]), ty })
-        })
+        self.using(
+            &format!("ConsumeStructuredBuffer<{ty} >"),
+            'u',
+            |this, buffer| {
+                this.read(Place {
+                    node: Node::fixed("$.Consume()", [buffer]),
+                    ty,
+                })
+            },
+        )
     }
 
     /// The suffix of `Load` or `Store` for some words, their type, and their address.
     fn words(&self) -> (String, Type, String) {
         let width = self.dice.between(1, 4);
-        let suffix = if width > 1 { width.to_string() } else { String::new() };
-        (suffix, Base::Uint.of(width), format!("({}) * 32 + {}", self.own_index(), 4 * self.dice.below(4)))
+        let suffix = if width > 1 {
+            width.to_string()
+        } else {
+            String::new()
+        };
+        (
+            suffix,
+            Base::Uint.of(width),
+            format!("({}) * 32 + {}", self.own_index(), 4 * self.dice.below(4)),
+        )
     }
 
     fn read_words(&mut self, buffer: Node) -> Node {
         let reads = (0..self.dice.between(1, 2)).map(|_| {
             let (suffix, ty, address) = self.words();
-            self.read_call(Node::fixed(format!("$.Load{suffix}({address}"), [buffer.clone()]), &ty, Some(""))
+            self.read_call(
+                Node::fixed(format!("$.Load{suffix}({address}"), [buffer.clone()]),
+                &ty,
+                Some(""),
+            )
         });
         Node::list(reads.collect(), "")
     }
@@ -172,8 +266,14 @@ impl Generator {
             let (suffix, ty, address) = self.words();
             match self.dice.below(4) {
                 0 => self.read_words(buffer.clone()),
-                1 => self.atomic(&format!("{}.Interlocked", buffer.to_string().trim()), Node::text(address)),
-                _ => Node::statement(format!("$.Store{suffix}({address}, $);"), [buffer.clone(), self.value(&ty)]),
+                1 => self.atomic(
+                    &format!("{}.Interlocked", buffer.to_string().trim()),
+                    Node::text(address),
+                ),
+                _ => Node::statement(
+                    format!("$.Store{suffix}({address}, $);"),
+                    [buffer.clone(), self.value(&ty)],
+                ),
             }
         });
         Node::list(statements.collect(), "")
@@ -187,18 +287,33 @@ impl Generator {
         let global = self.global("common");
         let (slots, changes) = if self.sometimes(Topic::Methods, 60) && self.allows(Model::Five) {
             let (tile, changes) = self.tile(&ty, &global.path());
-            self.declare(&global, Node::declaration(format!("groupshared {};", tile.declare(&global.name)), []));
+            self.declare(
+                &global,
+                Node::declaration(format!("groupshared {};", tile.declare(&global.name)), []),
+            );
             (format!("{}.slots", global.path()), changes)
         } else {
             let declarator = self.declarator(&ty.clone().array(THREADS), &global.name);
             self.declare(&global, Node::declaration("groupshared $;", [declarator]));
-            (global.path(), self.change(&Place::named(format!("{}[thread]", global.path()), ty.clone())))
+            (
+                global.path(),
+                self.change(&Place::named(
+                    format!("{}[thread]", global.path()),
+                    ty.clone(),
+                )),
+            )
         };
         let filling = self.fill(&Place::named(format!("{slots}[thread]"), ty.clone()));
         let neighbour = self.dice.pick(&["thread ^ 1", "3 - thread", "2"]);
         let reads = self.read_some(&Place::named(format!("{slots}[{neighbour}]"), ty), 3);
-        let barrier = self.dice.pick(&["GroupMemoryBarrierWithGroupSync", "AllMemoryBarrierWithGroupSync"]);
-        Some(Node::declaration(format!("$${barrier}();\n$"), [filling, changes, reads]))
+        let barrier = self.dice.pick(&[
+            "GroupMemoryBarrierWithGroupSync",
+            "AllMemoryBarrierWithGroupSync",
+        ]);
+        Some(Node::declaration(
+            format!("$${barrier}();\n$"),
+            [filling, changes, reads],
+        ))
     }
 
     /// A struct with a slot for each thread, and a statement that hands all of the variable `path` to a method or a
@@ -206,18 +321,36 @@ impl Generator {
     fn tile(&mut self, slot: &Type, path: &str) -> (Type, Node) {
         let slots = slot.clone().array(THREADS);
         let mut lines = vec![Node::fixed("$;\n", [self.declarator(&slots, "slots")])];
-        let it = Struct { members: vec![("slots".to_owned(), slots)], ..Struct::default() };
+        let it = Struct {
+            members: vec![("slots".to_owned(), slots)],
+            ..Struct::default()
+        };
         if self.dice.chance(60) {
-            let body = self.in_function(|this| this.write(Place::named("slots[own]", slot.clone())));
-            lines.push(Node::declaration("void change(uint own, float4 sum) {\n$}", [body]));
-            return (self.declare_struct(it, lines), Node::statement(format!("{path}.change(thread, sum);"), []));
+            let body =
+                self.in_function(|this| this.write(Place::named("slots[own]", slot.clone())));
+            lines.push(Node::declaration(
+                "void change(uint own, float4 sum) {\n$}",
+                [body],
+            ));
+            return (
+                self.declare_struct(it, lines),
+                Node::statement(format!("{path}.change(thread, sum);"), []),
+            );
         }
         let tile = self.declare_struct(it, lines);
         let name = self.name("change");
         // FXC takes no index that varies in an `inout` argument from groupshared memory.
         let own = self.dice.below(THREADS);
-        let body = self.in_function(|this| this.write(Place::named(format!("tile.slots[{own}]"), slot.clone())));
-        self.globals.push(Node::declaration(format!("void {name}(inout {tile} tile, float4 sum) {{\n$}}"), [body]));
-        (tile, Node::statement(format!("if (thread == {own}) {name}({path}, sum);"), []))
+        let body = self.in_function(|this| {
+            this.write(Place::named(format!("tile.slots[{own}]"), slot.clone()))
+        });
+        self.globals.push(Node::declaration(
+            format!("void {name}(inout {tile} tile, float4 sum) {{\n$}}"),
+            [body],
+        ));
+        (
+            tile,
+            Node::statement(format!("if (thread == {own}) {name}({path}, sum);"), []),
+        )
     }
 }

@@ -100,7 +100,12 @@ struct Global {
 impl Global {
     /// The name of a neighbour, as code elsewhere spells it.
     fn qualify(&self, name: &str) -> String {
-        self.namespaces.iter().chain([&name]).copied().collect::<Vec<_>>().join("::")
+        self.namespaces
+            .iter()
+            .chain([&name])
+            .copied()
+            .collect::<Vec<_>>()
+            .join("::")
     }
 
     fn path(&self) -> String {
@@ -138,11 +143,17 @@ struct Generator {
 pub fn shader(seed: u64) -> Shader {
     use {Model::*, ShaderKind::*};
     let dice = Dice::new(seed);
-    let model = dice.pick(&[Two, Three, Three, Level9, Four, Four, FourOne, Five, Five, Five, Five, FiveOne, FiveOne]);
+    let model = dice.pick(&[
+        Two, Three, Three, Level9, Four, Four, FourOne, Five, Five, Five, Five, FiveOne, FiveOne,
+    ]);
     let kind = dice.pick(match model {
         Two | Three | Level9 => &[Vertex, Pixel][..],
-        Four | FourOne => &[Vertex, Vertex, Pixel, Pixel, Pixel, Geometry, Geometry, Compute],
-        Five | FiveOne => &[Vertex, Pixel, Pixel, Geometry, Hull, Domain, Compute, Compute],
+        Four | FourOne => &[
+            Vertex, Vertex, Pixel, Pixel, Pixel, Geometry, Geometry, Compute,
+        ],
+        Five | FiveOne => &[
+            Vertex, Pixel, Pixel, Geometry, Hull, Domain, Compute, Compute,
+        ],
     });
     let version = dice.pick(match (model, kind) {
         (Two, Pixel) => &["2_0", "2_0", "2_a", "2_b"][..],
@@ -155,7 +166,11 @@ pub fn shader(seed: u64) -> Shader {
         (FiveOne, _) => &["5_1"],
     });
     let mut generator = Generator {
-        topics: TOPICS.iter().filter(|(_, percent)| dice.chance(*percent)).map(|&(topic, _)| topic).collect(),
+        topics: TOPICS
+            .iter()
+            .filter(|(_, percent)| dice.chance(*percent))
+            .map(|&(topic, _)| topic)
+            .collect(),
         dice,
         kind,
         model,
@@ -174,7 +189,10 @@ pub fn shader(seed: u64) -> Shader {
     };
     generator.program();
     let builds = generator.builds(version);
-    Shader { tree: Node::list(generator.globals, ""), builds }
+    Shader {
+        tree: Node::list(generator.globals, ""),
+        builds,
+    }
 }
 
 impl Generator {
@@ -203,7 +221,11 @@ impl Generator {
         ];
         let mut makers = Vec::new();
         for (topic, most, make) in subjects {
-            let count = if self.has(topic) { self.dice.between(1, most) } else { 0 };
+            let count = if self.has(topic) {
+                self.dice.between(1, most)
+            } else {
+                0
+            };
             makers.extend((0..count).map(|_| make));
         }
         self.dice.shuffle(&mut makers);
@@ -229,8 +251,13 @@ impl Generator {
             2 | 3 => build.optimised(O3),
             _ => build.clone(),
         };
-        let needs_bound = self.model == Model::FiveOne && usual.switches.contains(&AVOID_FLOW_CONTROL);
-        let usual = if needs_bound { usual.with(("-all_resources_bound", Flags::ALL_RESOURCES_BOUND)) } else { usual };
+        let needs_bound =
+            self.model == Model::FiveOne && usual.switches.contains(&AVOID_FLOW_CONTROL);
+        let usual = if needs_bound {
+            usual.with(("-all_resources_bound", Flags::ALL_RESOURCES_BOUND))
+        } else {
+            usual
+        };
         let mut builds = vec![build.optimised(OD), usual];
         if self.model >= Model::Four {
             builds.extend([Route::Spirv, Route::Translated].map(|route| build.clone().by(route)));
@@ -274,26 +301,50 @@ impl Generator {
 
     /// The first name with each stem in a namespace has no number, so that namespaces share names.
     fn global(&mut self, stem: &str) -> Global {
-        let namespaces = if self.sometimes(Topic::Namespaces, 60) { self.dice.pick(&NAMESPACES) } else { &[] };
-        let bare = Global { namespaces, name: stem.to_owned() };
+        let namespaces = if self.sometimes(Topic::Namespaces, 60) {
+            self.dice.pick(&NAMESPACES)
+        } else {
+            &[]
+        };
+        let bare = Global {
+            namespaces,
+            name: stem.to_owned(),
+        };
         let is_free = !namespaces.is_empty() && self.paths.insert(bare.path());
-        if is_free { bare } else { Global { namespaces, name: self.name(stem) } }
+        if is_free {
+            bare
+        } else {
+            Global {
+                namespaces,
+                name: self.name(stem),
+            }
+        }
     }
 
     /// Adds a declaration to the source, in the namespace of `global`.
     fn declare(&mut self, global: &Global, declaration: Node) {
         self.globals.extend(self.packing_pragma());
-        let wrap = |inner, name: &&str| Node::declaration(format!("namespace {name} {{\n$}}"), [inner]);
-        self.globals.push(global.namespaces.iter().rev().fold(declaration, wrap));
+        let wrap =
+            |inner, name: &&str| Node::declaration(format!("namespace {name} {{\n$}}"), [inner]);
+        self.globals
+            .push(global.namespaces.iter().rev().fold(declaration, wrap));
     }
 
     fn packing_pragma(&self) -> Option<Node> {
         let order = self.dice.pick(&["row_major", "row_major", "column_major"]);
-        self.sometimes(Topic::Majority, 8).then(|| Node::declaration(format!("#pragma pack_matrix({order})"), []))
+        self.sometimes(Topic::Majority, 8)
+            .then(|| Node::declaration(format!("#pragma pack_matrix({order})"), []))
     }
 
     /// One of `words`, with this chance, as a part that the shader can be cut down to be without.
     fn perhaps(&self, percent: u32, words: &[&str]) -> Node {
-        Node::optional(if self.dice.chance(percent) { self.dice.pick(words) } else { "" }, [])
+        Node::optional(
+            if self.dice.chance(percent) {
+                self.dice.pick(words)
+            } else {
+                ""
+            },
+            [],
+        )
     }
 }

@@ -10,13 +10,19 @@ impl Generator {
     pub(super) fn base(&self) -> Base {
         use Base::*;
         if self.sometimes(Topic::Precision, 45) && self.allows(Model::Level9) {
-            let bases = [Min16Float, Min16Float, Min16Float, Min10Float, Min16Int, Min12Int, Min16Uint];
-            return self.dice.pick(&bases[..bases.len() - usize::from(self.model < Model::Four)]);
+            let bases = [
+                Min16Float, Min16Float, Min16Float, Min10Float, Min16Int, Min12Int, Min16Uint,
+            ];
+            return self
+                .dice
+                .pick(&bases[..bases.len() - usize::from(self.model < Model::Four)]);
         }
         if self.sometimes(Topic::Doubles, 30) && self.allows(Model::Five) {
             return Double;
         }
-        match self.dice.pick(&[Float, Float, Float, Float, Float, Float, Half, Int, Int, Uint, Bool]) {
+        match self.dice.pick(&[
+            Float, Float, Float, Float, Float, Float, Half, Int, Int, Uint, Bool,
+        ]) {
             Uint if !self.allows(Model::Four) => Float,
             base => base,
         }
@@ -26,7 +32,9 @@ impl Generator {
     pub(super) fn numeric(&self, base: Base) -> Type {
         let side = || self.dice.pick(&[1, 2, 2, 3, 3, 4, 4]);
         match self.dice.below(100) {
-            roll if roll < if self.has(Topic::Majority) { 45 } else { 15 } => Type::Matrix(base, side(), side()),
+            roll if roll < if self.has(Topic::Majority) { 45 } else { 15 } => {
+                Type::Matrix(base, side(), side())
+            }
             99 => Type::Vector(base, 1),
             _ => base.of(self.dice.between(1, 4)),
         }
@@ -40,18 +48,29 @@ impl Generator {
                 self.any_type(registers / length).array(length)
             }
             22..45 if registers >= 2 => self.any_struct(registers),
-            _ => Some(self.numeric(self.base())).filter(|ty| ty.registers() <= registers).unwrap_or(Base::Float.of(3)),
+            _ => Some(self.numeric(self.base()))
+                .filter(|ty| ty.registers() <= registers)
+                .unwrap_or(Base::Float.of(3)),
         };
-        if self.dice.chance(6) { self.alias(ty) } else { ty }
+        if self.dice.chance(6) {
+            self.alias(ty)
+        } else {
+            ty
+        }
     }
 
     pub(super) fn alias(&mut self, ty: Type) -> Type {
         let spelling = match ty {
             Type::Vector(base, width) if self.dice.chance(40) => format!("vector<{base}, {width}>"),
-            Type::Matrix(base, rows, columns) if self.dice.chance(30) => format!("matrix<{base}, {rows}, {columns}>"),
+            Type::Matrix(base, rows, columns) if self.dice.chance(30) => {
+                format!("matrix<{base}, {rows}, {columns}>")
+            }
             _ => {
                 let global = self.global("Alias");
-                self.declare(&global, Node::declaration("typedef $;", [self.declarator(&ty, &global.name)]));
+                self.declare(
+                    &global,
+                    Node::declaration("typedef $;", [self.declarator(&ty, &global.name)]),
+                );
                 global.path()
             }
         };
@@ -60,8 +79,12 @@ impl Generator {
 
     /// As in `row_major float3x3 name[2]`.
     pub(super) fn declarator(&self, ty: &Type, name: &str) -> Node {
-        let is_ordered = self.has(Topic::Majority) && (matches!(ty.innermost(), Type::Matrix(..)) || self.slips());
-        let order = self.perhaps(if is_ordered { 45 } else { 0 }, &["row_major ", "column_major "]);
+        let is_ordered = self.has(Topic::Majority)
+            && (matches!(ty.innermost(), Type::Matrix(..)) || self.slips());
+        let order = self.perhaps(
+            if is_ordered { 45 } else { 0 },
+            &["row_major ", "column_major "],
+        );
         Node::fixed(format!("${}", ty.declare(name)), [order])
     }
 
@@ -72,10 +95,17 @@ impl Generator {
         }
         let mut it = Struct::default();
         let mut left = registers;
-        if left >= 2 && self.dice.chance(if self.has(Topic::Methods) { 20 } else { 4 }) {
+        if left >= 2
+            && self
+                .dice
+                .chance(if self.has(Topic::Methods) { 20 } else { 4 })
+        {
             let parent = self.any_struct(left / 2);
             if let Type::Struct(inherited) = &parent {
-                it = Struct { parent: Some(parent.clone()), ..Struct::clone(inherited) };
+                it = Struct {
+                    parent: Some(parent.clone()),
+                    ..Struct::clone(inherited)
+                };
             }
             left -= parent.registers();
         }
@@ -102,7 +132,11 @@ impl Generator {
     /// Gives `it` a name, and declares it with `lines` between its braces.
     pub(super) fn declare_struct(&mut self, mut it: Struct, lines: Vec<Node>) -> Type {
         let global = self.global("Record");
-        let parent = it.parent.as_ref().map(|parent| format!(" : {parent}")).unwrap_or_default();
+        let parent = it
+            .parent
+            .as_ref()
+            .map(|parent| format!(" : {parent}"))
+            .unwrap_or_default();
         let text = format!("struct {}{parent} {{\n$}};", global.name);
         self.declare(&global, Node::declaration(text, [Node::members(lines)]));
         it.path = global.path();
@@ -112,14 +146,24 @@ impl Generator {
     fn methods(&mut self, it: &mut Struct) -> [Node; 2] {
         let [read, written] = [(); 2].map(|()| {
             let (name, ty) = self.dice.pick(&it.members);
-            Place::named(if self.dice.chance(15) { format!("this.{name}") } else { name }, ty)
+            Place::named(
+                if self.dice.chance(15) {
+                    format!("this.{name}")
+                } else {
+                    name
+                },
+                ty,
+            )
         });
         let reader = it.reader.insert(self.name("total"));
         let writer = it.writer.insert(self.name("change"));
         let reading = self.in_function(|this| this.read(read));
         let writing = self.in_function(|this| this.write(written));
         [
-            Node::declaration(format!("float4 {reader}() {{\nfloat4 sum = 1;\n$return sum;\n}}"), [reading]),
+            Node::declaration(
+                format!("float4 {reader}() {{\nfloat4 sum = 1;\n$return sum;\n}}"),
+                [reading],
+            ),
             Node::declaration(format!("void {writer}(float4 sum) {{\n$}}"), [writing]),
         ]
     }

@@ -25,7 +25,12 @@ struct Shape {
 
 impl Shape {
     const fn new(name: &'static str, since: Model, layout: Layout, axes: u32) -> Self {
-        Self { name, since, layout, axes }
+        Self {
+            name,
+            since,
+            layout,
+            axes,
+        }
     }
 
     fn coordinates(self) -> u32 {
@@ -62,20 +67,29 @@ impl Generator {
         if self.is_small() && self.kind == ShaderKind::Vertex && !self.slips() {
             return None;
         }
-        if self.dice.chance(if self.model < Model::Level9 { 65 } else { 5 }) && self.model < Model::FiveOne {
+        if self
+            .dice
+            .chance(if self.model < Model::Level9 { 65 } else { 5 })
+            && self.model < Model::FiveOne
+        {
             return self.legacy_sampler();
         }
-        let shape = self.dice.pick_any(SHAPES.into_iter().filter(|shape| self.allows(shape.since)))?;
+        let shape = self
+            .dice
+            .pick_any(SHAPES.into_iter().filter(|shape| self.allows(shape.since)))?;
         let (texel, spelling) = self.texel();
         let ty = match shape.layout {
             Layout::Multisampled if self.model == Model::Four || self.dice.chance(50) => {
                 format!("{}<{spelling}, {}>", shape.name, self.dice.pick(&[2, 4, 8]))
             }
-            Layout::Mipmapped | Layout::Cube if spelling == "float4" && self.dice.chance(70) => shape.name.to_owned(),
+            Layout::Mipmapped | Layout::Cube if spelling == "float4" && self.dice.chance(70) => {
+                shape.name.to_owned()
+            }
             _ => format!("{}<{spelling} >", shape.name),
         };
         self.using(&ty, 't', |this, texture| {
-            let reads = (0..this.dice.pick(&[1, 1, 1, 2])).map(|_| this.read_texture(shape, &texel, texture.clone()));
+            let reads = (0..this.dice.pick(&[1, 1, 1, 2]))
+                .map(|_| this.read_texture(shape, &texel, texture.clone()));
             Node::list(reads.collect(), "")
         })
     }
@@ -90,13 +104,26 @@ impl Generator {
         let ty = match self.dice.below(100) {
             0..35 => Base::Float.of(4),
             35..45 if self.allows(Model::Four) => {
-                let (rows, columns) = self.dice.pick(&[(2, 2), (2, 2), (2, 2), (1, 3), (4, 1), (2, 1)]);
+                let (rows, columns) =
+                    self.dice
+                        .pick(&[(2, 2), (2, 2), (2, 2), (1, 3), (4, 1), (2, 1)]);
                 Type::Matrix(base, rows, columns)
             }
             45..50 if self.allows(Model::Four) => {
-                let members: Vec<_> = (0..2).map(|_| (self.name("m"), base.of(self.dice.between(1, 2)))).collect();
-                let lines = members.iter().map(|(name, ty)| Node::declaration(ty.declare(name) + ";", [])).collect();
-                self.declare_struct(Struct { members, ..Struct::default() }, lines)
+                let members: Vec<_> = (0..2)
+                    .map(|_| (self.name("m"), base.of(self.dice.between(1, 2))))
+                    .collect();
+                let lines = members
+                    .iter()
+                    .map(|(name, ty)| Node::declaration(ty.declare(name) + ";", []))
+                    .collect();
+                self.declare_struct(
+                    Struct {
+                        members,
+                        ..Struct::default()
+                    },
+                    lines,
+                )
             }
             _ => base.of(self.dice.between(1, 4)),
         };
@@ -107,34 +134,47 @@ impl Generator {
             _ => "",
         };
         let spelling = match ty {
-            Type::Matrix(..) if self.sometimes(Topic::Majority, 40) => self.alias(ty.clone()).to_string(),
+            Type::Matrix(..) if self.sometimes(Topic::Majority, 40) => {
+                self.alias(ty.clone()).to_string()
+            }
             _ => format!("{prefix}{ty}"),
         };
         (ty, spelling)
     }
 
     fn position(&self, width: u32) -> String {
-        format!("{}.{}", self.dice.pick(&["start", "sum"]), self.lanes(4, width))
+        format!(
+            "{}.{}",
+            self.dice.pick(&["start", "sum"]),
+            self.lanes(4, width)
+        )
     }
 
     /// Small integer coordinates. The last are constant.
     pub(super) fn address(&self, width: u32, first: &str) -> String {
-        let rest: String = (1..width).map(|_| format!(", {}", self.dice.below(3))).collect();
+        let rest: String = (1..width)
+            .map(|_| format!(", {}", self.dice.below(3)))
+            .collect();
         format!("{}({first}{rest})", Base::Uint.of(width))
     }
 
     fn offset(&self, width: u32) -> String {
-        let steps: Vec<_> = (0..width).map(|_| self.dice.pick(&["-8", "-1", "0", "1", "2", "7"])).collect();
+        let steps: Vec<_> = (0..width)
+            .map(|_| self.dice.pick(&["-8", "-1", "0", "1", "2", "7"]))
+            .collect();
         format!(", {}({})", Base::Int.of(width), steps.join(", "))
     }
 
     fn read_texture(&mut self, shape: Shape, texel: &Type, texture: Node) -> Node {
         let may_filter = matches!(shape.layout, Layout::Mipmapped | Layout::Cube)
-            && (texel.scalars()[0].is_float() && !matches!(texel, Type::Struct(_) | Type::Matrix(..)) || self.slips());
+            && (texel.scalars()[0].is_float()
+                && !matches!(texel, Type::Struct(_) | Type::Matrix(..))
+                || self.slips());
         let is_modern = self.allows(Model::Four);
         if is_modern && (self.dice.chance(12) || shape.layout == Layout::Cube && !may_filter) {
             self.texture_size(shape, texture)
-        } else if is_modern && shape.layout != Layout::Cube && (!may_filter || self.dice.chance(30)) {
+        } else if is_modern && shape.layout != Layout::Cube && (!may_filter || self.dice.chance(30))
+        {
             self.load_texel(shape, texel, texture)
         } else {
             self.filter(shape, texel, texture)
@@ -148,7 +188,9 @@ impl Generator {
             Layout::Multisampled => ("", 1),
             _ => ("", 0),
         };
-        let base = if shape.layout == Layout::Buffer || shape.name == "TextureCubeArray" && !self.slips() {
+        let base = if shape.layout == Layout::Buffer
+            || shape.name == "TextureCubeArray" && !self.slips()
+        {
             Base::Uint
         } else {
             self.dice.pick(&[Base::Uint, Base::Float])
@@ -157,21 +199,39 @@ impl Generator {
     }
 
     /// A call of `GetDimensions` with `count` results after the arguments `first`.
-    pub(super) fn dimensions(&mut self, resource: Node, first: &str, base: Base, count: u32) -> Node {
+    pub(super) fn dimensions(
+        &mut self,
+        resource: Node,
+        first: &str,
+        base: Base,
+        count: u32,
+    ) -> Node {
         let name = self.name("size");
         let results: Vec<_> = (0..count).map(|lane| format!("{name}[{lane}]")).collect();
         let ty = Type::Vector(base, count);
-        let text = format!("{};\n$.GetDimensions({first}{});\n$", ty.declare(&name), results.join(", "));
+        let text = format!(
+            "{};\n$.GetDimensions({first}{});\n$",
+            ty.declare(&name),
+            results.join(", ")
+        );
         Node::statement(text, [resource, self.read(Place::named(name, ty))])
     }
 
     /// Reads the result of `call`, whose arguments are left open, perhaps with a status for tiled resources.
     pub(super) fn read_call(&mut self, call: Node, ty: &Type, before_status: Option<&str>) -> Node {
-        let Some(others) = before_status.filter(|_| self.dice.chance(12) && self.allows(Model::Five)) else {
-            return self.read(Place { node: Node::fixed("$)", [call]), ty: ty.clone() });
+        let Some(others) =
+            before_status.filter(|_| self.dice.chance(12) && self.allows(Model::Five))
+        else {
+            return self.read(Place {
+                node: Node::fixed("$)", [call]),
+                ty: ty.clone(),
+            });
         };
         let status = self.name("status");
-        let value = self.read(Place { node: Node::fixed(format!("${others}, {status})"), [call]), ty: ty.clone() });
+        let value = self.read(Place {
+            node: Node::fixed(format!("${others}, {status})"), [call]),
+            ty: ty.clone(),
+        });
         let check = Node::statement(format!("sum.x += CheckAccessFullyMapped({status});"), []);
         Node::statement(format!("uint {status} = 0;\n$$"), [value, check])
     }
@@ -185,7 +245,10 @@ impl Generator {
             _ => format!("$[{address}]"),
         };
         if self.dice.chance(40) {
-            return self.read(Place { node: Node::fixed(subscript, [texture]), ty: texel.clone() });
+            return self.read(Place {
+                node: Node::fixed(subscript, [texture]),
+                ty: texel.clone(),
+            });
         }
         let arguments = match shape.layout {
             Layout::Mipmapped => self.address(shape.coordinates() + 1, first),
@@ -193,16 +256,29 @@ impl Generator {
             _ => address,
         };
         let has_offset = shape.layout != Layout::Buffer && self.dice.chance(40);
-        let offset = if has_offset { self.offset(shape.axes) } else { String::new() };
+        let offset = if has_offset {
+            self.offset(shape.axes)
+        } else {
+            String::new()
+        };
         let call = Node::fixed(format!("$.Load({arguments}{offset}"), [texture]);
-        self.read_call(call, texel, (has_offset || shape.layout == Layout::Buffer).then_some(""))
+        self.read_call(
+            call,
+            texel,
+            (has_offset || shape.layout == Layout::Buffer).then_some(""),
+        )
     }
 
     fn filter(&mut self, shape: Shape, texel: &Type, texture: Node) -> Node {
         let is_pixel = self.kind == ShaderKind::Pixel || self.slips();
         let is_flat = shape.axes == 2 || shape.layout == Layout::Cube;
-        let may_compare = shape.name != "Texture3D" && (self.model >= Model::FourOne || shape.name == "Texture2D");
-        let gradients = format!(", {}, {}", self.position(shape.axes), self.position(shape.axes));
+        let may_compare = shape.name != "Texture3D"
+            && (self.model >= Model::FourOne || shape.name == "Texture2D");
+        let gradients = format!(
+            ", {}, {}",
+            self.position(shape.axes),
+            self.position(shape.axes)
+        );
         let gathered = texel.scalars()[0].of(4);
         let float = Base::Float.of(1);
         // Whether it is allowed, its name, its arguments after the position, its result, and what precedes a status.
@@ -210,12 +286,48 @@ impl Generator {
             (is_pixel, "Sample", "", texel, ", 0.5"),
             (is_pixel, "Sample", "", texel, ", 0"),
             (is_pixel, "SampleBias", ", 0.5", texel, ", 1"),
-            (!self.is_small() || !is_pixel, "SampleLevel", ", 1", texel, ""),
-            (self.model >= Model::Four || is_pixel && !self.is_small(), "SampleGrad", &gradients, texel, ", 0"),
-            (is_pixel && may_compare && self.allows(Model::Four), "SampleCmp", ", start.x", &float, ", 0"),
-            (may_compare && self.allows(Model::Four), "SampleCmpLevelZero", ", start.y", &float, ""),
-            (is_flat && self.allows(Model::FourOne), "Gather", "", &gathered, ""),
-            (is_flat && self.allows(Model::Five), "GatherRed", "", &gathered, ""),
+            (
+                !self.is_small() || !is_pixel,
+                "SampleLevel",
+                ", 1",
+                texel,
+                "",
+            ),
+            (
+                self.model >= Model::Four || is_pixel && !self.is_small(),
+                "SampleGrad",
+                &gradients,
+                texel,
+                ", 0",
+            ),
+            (
+                is_pixel && may_compare && self.allows(Model::Four),
+                "SampleCmp",
+                ", start.x",
+                &float,
+                ", 0",
+            ),
+            (
+                may_compare && self.allows(Model::Four),
+                "SampleCmpLevelZero",
+                ", start.y",
+                &float,
+                "",
+            ),
+            (
+                is_flat && self.allows(Model::FourOne),
+                "Gather",
+                "",
+                &gathered,
+                "",
+            ),
+            (
+                is_flat && self.allows(Model::Five),
+                "GatherRed",
+                "",
+                &gathered,
+                "",
+            ),
             // Of an array of cubes FXC gives the first lane for any one that is read.
             (
                 is_flat && shape.name != "TextureCubeArray" && self.allows(Model::Five),
@@ -226,12 +338,27 @@ impl Generator {
             ),
         ];
         let allowed = methods.into_iter().filter(|method| method.0);
-        let (_, method, arguments, result, before_status) = self.dice.pick_any(allowed).unwrap_or(methods[0]);
-        let sampler =
-            self.resource(if method.contains("Cmp") { "SamplerComparisonState" } else { "SamplerState" }, 's');
-        let has_offset = shape.layout != Layout::Cube && self.dice.chance(35) && self.allows(Model::Four);
-        let offset = if has_offset { self.offset(shape.axes) } else { String::new() };
-        let text = format!("$.{method}($, {}{arguments}{offset}", self.position(shape.coordinates()));
+        let (_, method, arguments, result, before_status) =
+            self.dice.pick_any(allowed).unwrap_or(methods[0]);
+        let sampler = self.resource(
+            if method.contains("Cmp") {
+                "SamplerComparisonState"
+            } else {
+                "SamplerState"
+            },
+            's',
+        );
+        let has_offset =
+            shape.layout != Layout::Cube && self.dice.chance(35) && self.allows(Model::Four);
+        let offset = if has_offset {
+            self.offset(shape.axes)
+        } else {
+            String::new()
+        };
+        let text = format!(
+            "$.{method}($, {}{arguments}{offset}",
+            self.position(shape.coordinates())
+        );
         let before_status = (has_offset || shape.layout == Layout::Cube).then_some(before_status);
         self.read_call(Node::fixed(text, [texture, sampler]), result, before_status)
     }
@@ -243,15 +370,23 @@ impl Generator {
         let (ty, function, axes) = self.dice.pick(&LEGACY_SAMPLERS);
         let position = self.position(axes);
         let call = match self.dice.below(8) {
-            _ if self.kind != ShaderKind::Pixel => format!("{function}lod($, {})", self.position(4)),
+            _ if self.kind != ShaderKind::Pixel => {
+                format!("{function}lod($, {})", self.position(4))
+            }
             0 if !self.is_small() => format!("{function}lod($, {})", self.position(4)),
-            1 if !self.is_small() => format!("{function}grad($, {position}, {position}, {})", self.position(axes)),
+            1 if !self.is_small() => format!(
+                "{function}grad($, {position}, {position}, {})",
+                self.position(axes)
+            ),
             2 => format!("{function}bias($, {})", self.position(4)),
             3 => format!("{function}proj($, float4(sum.xyz, 2 + abs(start.w)))"),
             _ => format!("{function}($, {position})"),
         };
         self.using(ty, 's', |this, sampler| {
-            this.read(Place { node: Node::fixed(call, [sampler]), ty: Base::Float.of(4) })
+            this.read(Place {
+                node: Node::fixed(call, [sampler]),
+                ty: Base::Float.of(4),
+            })
         })
     }
 }

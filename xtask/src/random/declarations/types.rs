@@ -20,7 +20,10 @@ pub enum Base {
 
 impl Base {
     pub fn is_float(self) -> bool {
-        matches!(self, Self::Float | Self::Half | Self::Double | Self::Min16Float | Self::Min10Float)
+        matches!(
+            self,
+            Self::Float | Self::Half | Self::Double | Self::Min16Float | Self::Min10Float
+        )
     }
 
     pub fn is_unsigned(self) -> bool {
@@ -29,7 +32,11 @@ impl Base {
 
     /// A vector, or with a width of one a scalar.
     pub fn of(self, width: u32) -> Type {
-        if width == 1 { Type::Scalar(self) } else { Type::Vector(self, width) }
+        if width == 1 {
+            Type::Scalar(self)
+        } else {
+            Type::Vector(self, width)
+        }
     }
 }
 
@@ -99,11 +106,20 @@ impl Type {
 
     /// The scalars, vectors and matrices that a value consists of, each with what follows the value's name to reach it.
     pub fn leaves(&self) -> Vec<(String, Type)> {
-        let within =
-            |step: String, ty: &Type| ty.leaves().into_iter().map(move |(rest, leaf)| (step.clone() + &rest, leaf));
+        let within = |step: String, ty: &Type| {
+            ty.leaves()
+                .into_iter()
+                .map(move |(rest, leaf)| (step.clone() + &rest, leaf))
+        };
         match self.resolved() {
-            Self::Array(element, length) => (0..*length).flat_map(|at| within(format!("[{at}]"), element)).collect(),
-            Self::Struct(it) => it.members.iter().flat_map(|(name, ty)| within(format!(".{name}"), ty)).collect(),
+            Self::Array(element, length) => (0..*length)
+                .flat_map(|at| within(format!("[{at}]"), element))
+                .collect(),
+            Self::Struct(it) => it
+                .members
+                .iter()
+                .flat_map(|(name, ty)| within(format!(".{name}"), ty))
+                .collect(),
             leaf => vec![(String::new(), leaf.clone())],
         }
     }
@@ -120,14 +136,24 @@ impl Type {
 
     /// The base of each scalar, in the order of an initialiser list.
     pub fn scalars(&self) -> Vec<Base> {
-        let leaves = self.leaves().into_iter().filter_map(|(_, leaf)| leaf.dimensions());
-        leaves.flat_map(|(base, rows, columns)| vec![base; (rows * columns) as usize]).collect()
+        let leaves = self
+            .leaves()
+            .into_iter()
+            .filter_map(|(_, leaf)| leaf.dimensions());
+        leaves
+            .flat_map(|(base, rows, columns)| vec![base; (rows * columns) as usize])
+            .collect()
     }
 
     /// FXC refuses `precise` on such a type.
     pub fn has_minimum_precision(&self) -> bool {
         use Base::*;
-        self.scalars().iter().any(|base| matches!(base, Min16Float | Min10Float | Min16Int | Min12Int | Min16Uint))
+        self.scalars().iter().any(|base| {
+            matches!(
+                base,
+                Min16Float | Min10Float | Min16Int | Min12Int | Min16Uint
+            )
+        })
     }
 
     pub fn has_booleans(&self) -> bool {
@@ -142,7 +168,10 @@ impl Type {
             Self::Vector(Base::Double, _) => 2,
             _ => 1,
         };
-        self.leaves().into_iter().map(|(_, leaf)| registers(leaf)).sum()
+        self.leaves()
+            .into_iter()
+            .map(|(_, leaf)| registers(leaf))
+            .sum()
     }
 }
 
