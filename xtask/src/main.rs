@@ -6,7 +6,6 @@ mod conformance;
 mod direct3d9;
 mod dist;
 mod forms;
-mod order;
 mod random;
 mod toolchain;
 mod translation;
@@ -32,8 +31,6 @@ enum Task {
     Random(random::Args),
     /// Compares what two folders of binaries compute.
     Agree(agree::Args),
-    /// Lists the functions that a typical compile runs, so that they are linked side by side.
-    Order(order::Args),
     /// Looks for functions that the Rust compiler gets wrong when it optimises.
     Toolchain,
     /// Times DXBC to SPIR-V in libraries with vkd3d-shader's interface.
@@ -49,7 +46,6 @@ fn main() -> anyhow::Result<()> {
         Task::Forms(args) => forms::run(&args),
         Task::Random(args) => random::run(&args),
         Task::Agree(args) => agree::run(&args),
-        Task::Order(args) => order::run(&args),
         Task::Toolchain => toolchain::run(),
         Task::Translation(args) => translation::run(&args),
     }
