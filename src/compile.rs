@@ -345,7 +345,7 @@ impl<'a> Job<'a> {
         diagnostics: &mut Diagnostics,
     ) -> Result<Program, Reported> {
         let _span = info_span!("lower").entered();
-        hlslc_passes::lower::lower(
+        hlslc_lower::lower(
             module,
             &self.options.target.entry,
             self.profile,

@@ -3,8 +3,8 @@
 use hlslc_backend_fx::{self as fx, Host, ShaderJob};
 use hlslc_common::{Diagnostics, OptimisationLevel, Reported};
 use hlslc_hir::{ExprId, Module, StructId, TypeId, VariableId};
-use hlslc_passes::lower::layout::{self, Packing};
-use hlslc_passes::lower::{lower_expression, lower_function};
+use hlslc_lower::layout::{self, Packing};
+use hlslc_lower::{lower_expression, lower_function};
 use hlslc_passes::manager::BuiltIn;
 use hlslc_passes::preshader;
 use hlslc_vsir::Program;

@@ -50,6 +50,22 @@ impl BaseType {
     pub const MIN12_INT: Self = Self(55);
     pub const MIN16_INT: Self = Self(56);
     pub const MIN16_UINT: Self = Self(57);
+
+    /// The type that Direct3D 9 reflects for a texture of this shape.
+    pub fn legacy_texture(shape: Shape) -> Self {
+        match shape {
+            Shape::Texture1D => Self::TEXTURE_1D,
+            Shape::Texture2D => Self::TEXTURE_2D,
+            Shape::Texture3D => Self::TEXTURE_3D,
+            Shape::Cube => Self::TEXTURE_CUBE,
+            _ => Self::TEXTURE,
+        }
+    }
+
+    /// The type that Direct3D 9 reflects for a sampler of this shape.
+    pub fn legacy_sampler(shape: Shape) -> Self {
+        Self(Self::legacy_texture(shape).0 - Self::TEXTURE.0 + Self::SAMPLER.0)
+    }
 }
 
 /// The type of a constant or of a member of one.
@@ -271,4 +287,22 @@ pub struct Resource {
 impl Resource {
     /// The name of the buffer that lists interface variables.
     pub const INTERFACES: &str = "$ThisPointer";
+
+    /// The texture that `tex2D` and its kin read until the pass `find-legacy-textures` knows
+    /// which sampler each call names. It gives only the shape.
+    pub fn stand_in(shape: Shape) -> Self {
+        Self {
+            shape,
+            flags: ResourceFlags::COMBINED,
+            texel: TexelType::Float,
+            components: 4,
+            count: 1,
+            ..Self::default()
+        }
+    }
+
+    /// Whether [`Self::stand_in`] made this.
+    pub fn is_stand_in(&self) -> bool {
+        self.flags.contains(ResourceFlags::COMBINED) && self.name.is_empty()
+    }
 }

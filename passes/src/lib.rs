@@ -1,12 +1,10 @@
-//! Everything between a checked program and a writer: lowering from HIR, the passes, and the manager that runs them.
+//! Everything between lowering and a writer: the passes, their analyses, and the manager that runs them.
 //!
 //! A pass is one file with a [`Pass`] constant, listed in its folder's `PASSES`. Pipelines are text.
 
 pub mod analysis;
 pub mod bind;
 pub mod d3d9;
-mod formula;
-pub mod lower;
 pub mod machine;
 pub mod manager;
 pub mod normalise;

@@ -2,7 +2,7 @@
 
 use hlslc_backend_fx::expression::Code;
 use hlslc_backend_fx::{Effect, fx2, fx4};
-use hlslc_vsir::interpret::Trials;
+use hlslc_interpreter::Trials;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 

@@ -6,9 +6,7 @@ use hlslc_backend_fx::expression::{Code, File, Purpose};
 use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
 use hlslc_common::signature::{ComponentType, Element, Port};
 use hlslc_common::{Flags, Profile, ShaderKind, Span};
-use hlslc_vsir::interpret::{
-    Environment, InputSite, Presets, Trials, View, compare_with_preshaders,
-};
+use hlslc_interpreter::{Environment, InputSite, Presets, Trials, View, compare_with_preshaders};
 use hlslc_vsir::{Block, End, Function, Inst, Op, Program, Type, Value, Values};
 
 use super::Part;

@@ -20,7 +20,7 @@ mod shader;
 use std::fmt;
 
 use hlslc_backend_fx::Effect;
-use hlslc_vsir::interpret::{self, Trials};
+use hlslc_interpreter::{self as interpret, Trials};
 
 use crate::outcome::guarded;
 

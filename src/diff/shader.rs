@@ -5,9 +5,9 @@ use hlslc_backend_fx::expression::{Code, Purpose};
 use hlslc_common::reflection::{Bank, Constant};
 use hlslc_common::{Diagnostics, Name, ShaderKind};
 use hlslc_dxbc::{Container, Tag};
+use hlslc_interpreter::{Environment, Presets, Trials, compare_with_preshaders};
 use hlslc_passes::manager::{BuiltIn, Manager};
 use hlslc_vsir::Program;
-use hlslc_vsir::interpret::{Environment, Presets, Trials, compare_with_preshaders};
 
 use super::{Part, Verdict, expression, read_both};
 

@@ -35,9 +35,9 @@
 mod builder;
 mod cfg;
 mod fold;
+mod formula;
 mod function;
 mod groups;
-pub mod interpret;
 pub mod legacy;
 pub mod linkage;
 mod op;

@@ -3,8 +3,10 @@
 use hlslc_common::signature::{ComponentType, Domain, Element, Port};
 use hlslc_common::{Diagnostics, Profile, ShaderKind};
 use hlslc_dxbc::{ContainerWriter, Damage, Tag, signature};
+use hlslc_interpreter::{
+    self as interpret, Environment, Extent, InputSite, Settings, TexelAddress, View,
+};
 use hlslc_passes::manager::{BuiltIn, Manager};
-use hlslc_vsir::interpret::{self, Environment, Extent, InputSite, Settings, TexelAddress, View};
 use hlslc_vsir::{Program, Type};
 
 use crate::token::Opcode::*;

@@ -4,10 +4,9 @@
 //! takes on that shape; the elements of an array may take different ones. Shader model 4 gives each such sampler a texture of the same name.
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{Bank, BaseType, Resource, ResourceFlags, Shape};
 use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
 
-use crate::lower::reflection::legacy_sampler_base;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -17,22 +16,6 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .required()
 .keeps_cfg();
-
-/// What a `tex` function of this shape reads until this pass has run.
-pub(crate) fn stand_in(shape: Shape) -> Resource {
-    Resource {
-        shape,
-        flags: ResourceFlags::COMBINED,
-        texel: TexelType::Float,
-        components: 4,
-        count: 1,
-        ..Resource::default()
-    }
-}
-
-pub(crate) fn is_stand_in(resource: &Resource) -> bool {
-    resource.flags.contains(ResourceFlags::COMBINED) && resource.name.is_empty()
-}
 
 /// Direct3D 9 keeps a texture of one dimension as one of two.
 fn stored(shape: Shape) -> Shape {
@@ -48,7 +31,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         &mut program.resources,
         program.profile.is_d3d9() && !program.profile.is_level9(),
     );
-    if !resources.iter().any(|(_, resource)| is_stand_in(resource)) {
+    if !resources.iter().any(|(_, resource)| resource.is_stand_in()) {
         return Ok(false);
     }
     for (_, function) in program.functions.iter_mut() {
@@ -69,7 +52,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             else {
                 continue;
             };
-            if !is_stand_in(&resources[given]) {
+            if !resources[given].is_stand_in() {
                 continue;
             }
             let (shape, span) = (resources[given].shape, function[id].span);
@@ -121,7 +104,7 @@ fn split_mixed_arrays(
             return None;
         };
         let position = function.constant(function.args(sampler?.inst())[0])?;
-        let is_open = is_stand_in(&resources[given]) && resources[array].shape == Shape::None;
+        let is_open = resources[given].is_stand_in() && resources[array].shape == Shape::None;
         is_open.then_some((array, position, resources[given].shape, id))
     };
     let mut elements: Vec<_> = reads.iter().filter_map(element).collect();
@@ -182,7 +165,7 @@ fn give_shape(
         sampler
             .constants
             .iter_mut()
-            .for_each(|constant| constant.ty.base = legacy_sampler_base(shape));
+            .for_each(|constant| constant.ty.base = BaseType::legacy_sampler(shape));
     }
     id
 }
@@ -241,7 +224,7 @@ fn add_textures(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId
             dimensions,
             register,
             span,
-            ..stand_in(Shape::None)
+            ..Resource::stand_in(Shape::None)
         };
         texture
             .flags

@@ -3,7 +3,7 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Builder, Type, Value};
 
-use crate::formula::formula;
+use hlslc_vsir::formula;
 
 const INFINITY: u32 = f32::INFINITY.to_bits();
 /// The difference between the exponent biases of 32-bit and 16-bit floats, in the place of a 32-bit exponent.

@@ -4,10 +4,10 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::legacy::{GREATEST_EXPONENT, LegacyOp};
 use hlslc_vsir::{Builder, Inst, Op, Program, Value};
 
-use crate::formula::formula;
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
+use hlslc_vsir::formula;
 
 pub(super) const PASS: Pass = Pass::new(
     "expand-legacy-operations",

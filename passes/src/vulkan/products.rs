@@ -8,10 +8,10 @@ use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Builder, Function, Inst, Op, Program, Type, Value};
 
-use crate::formula::formula;
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
+use hlslc_vsir::formula;
 
 pub(super) const PASS: Pass = Pass::new(
     "guard-products",

@@ -6,7 +6,9 @@ use hlslc_common::fixed_function::{
 use hlslc_common::reflection::{Bank, Shape};
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
 use hlslc_common::{Diagnostics, OptimisationLevel};
-use hlslc_vsir::interpret::{self, Environment, Extent, InputSite, Place, TexelAddress, View};
+use hlslc_interpreter::{
+    self as interpret, Environment, Extent, InputSite, Place, TexelAddress, View,
+};
 use hlslc_vsir::{Program, Type, text, verify};
 
 use crate::manager::{Manager, Pipeline};

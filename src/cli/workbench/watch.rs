@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use hlslc_interpreter::{Trials, Verdict, compare};
 use hlslc_passes::Pass;
 use hlslc_passes::manager::Observer;
 use hlslc_vsir::Program;
-use hlslc_vsir::interpret::{Trials, Verdict, compare};
 use similar::TextDiff;
 
 use super::PASSES_COMMENT;

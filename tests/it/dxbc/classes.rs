@@ -3,10 +3,10 @@
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
 use hlslc_common::signature::Element;
 use hlslc_dxbc::Tag;
-use hlslc_vsir::Type;
-use hlslc_vsir::interpret::{
-    self, Environment, Extent, InputSite, Settings, TexelAddress, View, scalar_at,
+use hlslc_interpreter::{
+    self as interpret, Environment, Extent, InputSite, Settings, TexelAddress, View, scalar_at,
 };
+use hlslc_vsir::Type;
 
 use super::shaders::CLASSES;
 use super::{assert_lists, compile_with, compiled, listing, refusal, tags};

@@ -17,8 +17,8 @@ use std::collections::BTreeMap;
 
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
 use hlslc_dxbc::{Container, Tag};
+use hlslc_interpreter::{self as interpret, Settings};
 use hlslc_vsir::Program;
-use hlslc_vsir::interpret::{self, Settings};
 
 use self::scene::Scene;
 

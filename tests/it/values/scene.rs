@@ -2,8 +2,8 @@
 
 use hlslc_common::reflection::{Bank, BaseType, TexelType};
 use hlslc_common::signature::{ComponentType, Element};
+use hlslc_interpreter::{Environment, Extent, InputSite, TexelAddress, View, scalar_at};
 use hlslc_vsir::Type;
-use hlslc_vsir::interpret::{Environment, Extent, InputSite, TexelAddress, View, scalar_at};
 
 pub const A: [f64; 4] = [0.5, -1.25, 2.0, 3.75];
 pub const B: [f64; 4] = [2.0, 0.25, -3.0, 1.5];

@@ -5,9 +5,10 @@
 use std::sync::{Arc, Mutex};
 
 use hlslc::{Flags, Options, Output, Workbench, diff};
+use hlslc_interpreter as interpret;
 use hlslc_passes::Pass;
 use hlslc_passes::manager::Observer;
-use hlslc_vsir::{Program, interpret};
+use hlslc_vsir::Program;
 
 use super::build::{Build, Route, compile};
 use super::finding::Finding;

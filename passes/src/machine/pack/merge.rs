@@ -55,7 +55,7 @@ impl Packer<'_> {
         self.unite(a, b);
         match (self.destinations[a.index()], self.destinations[b.index()]) {
             (Destination::Param(first), Destination::Param(second)) => {
-                drop(self.unite(first, second))
+                self.unite(first, second);
             }
             (Destination::Anywhere | Destination::Output(_), other) | (other, _) => {
                 self.destinations[leader.index()] = other

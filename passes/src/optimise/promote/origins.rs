@@ -9,8 +9,8 @@ use hlslc_vsir::{Builder, Function, Op, Program, ResourceId, Type, Value, Variab
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::formula::formula;
 use crate::target::Target;
+use hlslc_vsir::formula;
 
 /// The rows `first`, `first + step` and so on. With a step of 0, the first alone.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,0 +1,128 @@
+//! Deliberately different rounding, to tell a rounding difference from a wrong result.
+//!
+//! If a result moves as far when each inexact operation is off by a few units in the last place as it differs between
+//! two programs, the inputs are ill-conditioned and the difference shows nothing.
+
+use hlslc_common::arithmetic::{Alu, Class};
+
+use super::seeded::mix;
+use hlslc_vsir::legacy::LegacyOp;
+use hlslc_vsir::{Inst, Op};
+
+/// The most units in the last place by which a result is moved.
+const REACH: u64 = 4;
+
+/// Whether the results are floats that come from arithmetic, and not from choosing among the operands.
+pub(super) fn computes_floats(op: Op) -> bool {
+    match op {
+        Op::Alu(op) => op.info().result == Class::Float && !matches!(op, Alu::Cmp | Alu::Cnd),
+        _ => matches!(
+            op,
+            Op::Dot | Op::SinCos | Op::Legacy(LegacyOp::Dot2Add | LegacyOp::Normalise)
+        ),
+    }
+}
+
+/// A seeded source of rounding errors.
+pub(super) struct Jitter(pub u64);
+
+impl Jitter {
+    /// `result` moved a little, if it is a normal number.
+    pub fn moved(&mut self, result: u32) -> u32 {
+        self.0 = mix(self.0, 1);
+        let moved = result
+            .wrapping_add((self.0 % (2 * REACH + 1)) as u32)
+            .wrapping_sub(REACH as u32);
+        if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() {
+            moved
+        } else {
+            result
+        }
+    }
+
+    /// A sine or cosine comes from a polynomial, whose error, up to 1.2e-4, does not shrink with the result.
+    fn wobbled(&mut self, result: u32) -> u32 {
+        let error = (f32::from_bits(self.moved(3f32.to_bits())) - 3.0) * 128.0;
+        (f32::from_bits(result) + error).to_bits()
+    }
+
+    /// Moves the results of an arithmetic instruction.
+    pub fn instruction(&mut self, inst: &Inst, args: &[u32], results: &mut [u32; 4]) {
+        let lanes = inst.lanes();
+        match inst.op {
+            Op::Alu(op) if computes_floats(inst.op) => {
+                for (lane, result) in results.iter_mut().enumerate().take(lanes) {
+                    let operands: [u32; 4] =
+                        std::array::from_fn(|k| args.get(k * lanes + lane).copied().unwrap_or(0));
+                    *result = self.alu(op, &operands, *result);
+                }
+            }
+            Op::Dot => results[0] = self.dot(&args[..args.len() / 2], &args[args.len() / 2..], 0),
+            Op::Legacy(LegacyOp::Dot2Add) => {
+                results[0] = self.dot(&args[..2], &args[2..4], args[4])
+            }
+            Op::SinCos => *results = results.map(|result| self.wobbled(result)),
+            Op::Legacy(LegacyOp::Normalise) => *results = results.map(|result| self.moved(result)),
+            _ => {}
+        }
+    }
+
+    /// What `op` might give on another machine, or after reassociation.
+    fn alu(&mut self, op: Alu, operands: &[u32], result: u32) -> u32 {
+        let at = |index: usize| f64::from(f32::from_bits(operands[index]));
+        let value = f64::from(f32::from_bits(result));
+        let is_exact = match op {
+            Alu::FAdd => value - at(0) == at(1) && value - at(1) == at(0),
+            Alu::FMul => at(0) * at(1) == value,
+            Alu::FDiv => value * at(1) == at(0),
+            Alu::Rcp => value * at(0) == 1.0,
+            Alu::Sqrt => value * value == at(0),
+            Alu::Rsq => value * value * at(0) == 1.0,
+            Alu::Exp2 => at(0).fract() == 0.0,
+            Alu::Log2 => value.fract() == 0.0,
+            Alu::Sin | Alu::Cos => return self.wobbled(result),
+            Alu::Pow => value == 1.0,
+            Alu::Frac => value - at(0) == -at(0).floor(),
+            Alu::FMad => return self.multiply_add(operands[0], operands[1], operands[2]),
+            Alu::Lrp => {
+                let span = self.rounded(Alu::FAdd, operands[1], Alu::FNeg.evaluate(&operands[2..]));
+                return self.multiply_add(operands[0], span, operands[2]);
+            }
+            _ => true,
+        };
+        if is_exact { result } else { self.moved(result) }
+    }
+
+    fn dot(&mut self, left: &[u32], right: &[u32], addend: u32) -> u32 {
+        left.iter()
+            .zip(right)
+            .fold(addend, |sum, (&a, &b)| self.multiply_add(a, b, sum))
+    }
+
+    fn multiply_add(&mut self, a: u32, b: u32, addend: u32) -> u32 {
+        let product = self.rounded(Alu::FMul, a, b);
+        self.rounded(Alu::FAdd, product, addend)
+    }
+
+    fn rounded(&mut self, op: Alu, a: u32, b: u32) -> u32 {
+        self.alu(op, &[a, b], op.evaluate(&[a, b]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Alu, Jitter};
+
+    #[test]
+    fn only_inexact_results_move() {
+        let mut jitter = Jitter(1);
+        let mut moves = |op: Alu, a: f32, b: f32| {
+            (0..16).any(|_| {
+                jitter.rounded(op, a.to_bits(), b.to_bits())
+                    != op.evaluate(&[a.to_bits(), b.to_bits()])
+            })
+        };
+        assert!(moves(Alu::FDiv, 1.0, 3.0) && moves(Alu::FAdd, 1e20, 1.0));
+        assert!(!moves(Alu::FDiv, 3.0, 4.0) && !moves(Alu::FAdd, 5.0, 0.25));
+    }
+}

@@ -1,0 +1,383 @@
+//! An environment in which every value follows from a seed and the name of what is read.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use hlslc_common::arithmetic::TRUE;
+use hlslc_common::reflection::{Bank, BaseType, Shape, TexelType};
+use hlslc_common::signature::{ComponentType, Element, Interpolation, SystemValue};
+use hlslc_common::{ShaderKind, double};
+use rustc_hash::FxHashMap;
+
+use super::environment::{Environment, Extent, InputSite, TexelAddress, View};
+use super::layout::scalar_at;
+use super::memory::is_float;
+use super::outcome::Written;
+use super::stages::semantic_of;
+use hlslc_vsir::Type;
+
+/// SplitMix64's step, which gives the same numbers on every machine.
+pub(super) fn mix(state: u64, word: u64) -> u64 {
+    let mut bits =
+        (state ^ word.wrapping_mul(0xd6e8_feb8_6659_fd93)).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
+pub(super) fn mix_all(state: u64, words: impl IntoIterator<Item = impl Into<u64>>) -> u64 {
+    words
+        .into_iter()
+        .fold(state, |state, word| mix(state, word.into()))
+}
+
+/// From 0 up to 1.
+fn fraction(key: u64) -> f32 {
+    (key >> 40) as f32 / (1 << 24) as f32
+}
+
+/// The kinds of number that a trial draws. Between them they reach both sides of most branches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Style {
+    /// Floats from 0 to 1, and integers that suit as indices and counts.
+    Unit,
+    /// Small numbers of both signs.
+    Signed,
+    /// Multiples of a half, so that values are often equal and arithmetic is exact. Textures are of one colour.
+    Coarse,
+    /// The constants that the programs compare with.
+    Landmarks,
+    /// Floats up to a hundred, and integers up to a few hundred.
+    Wide,
+    /// Integers in resources have all their bits random.
+    Bits,
+}
+
+/// The constants in the programs' comparisons and `case` labels.
+#[derive(Default)]
+pub(super) struct Landmarks {
+    pub floats: Vec<u32>,
+    pub integers: Vec<u32>,
+}
+
+type ByResource<T> = RefCell<FxHashMap<(usize, u32), T>>;
+
+pub(super) struct Seeded<'a> {
+    seed: u64,
+    style: Style,
+    kind: ShaderKind,
+    landmarks: &'a Landmarks,
+    /// By the address of a resource and an array index: the keys of its texture and of its sampler.
+    keys: ByResource<[u64; 2]>,
+    /// By the address of a resource and an offset: the scalar's type, and the offset within it.
+    members: ByResource<Option<(BaseType, u32)>>,
+    /// The inputs and uniforms that were read, if they are wanted for a report.
+    pub log: Option<RefCell<BTreeMap<String, Written>>>,
+}
+
+impl<'a> Seeded<'a> {
+    pub fn new(seed: u64, style: Style, kind: ShaderKind, landmarks: &'a Landmarks) -> Self {
+        Self {
+            seed,
+            style,
+            kind,
+            landmarks,
+            keys: RefCell::default(),
+            members: RefCell::default(),
+            log: None,
+        }
+    }
+
+    /// The pixel of the quad that is drawn.
+    pub fn pixel(&self) -> u32 {
+        (self.seed >> 20) as u32 & 3
+    }
+
+    fn key(&self, name: &str) -> u64 {
+        mix_all(self.seed, name.bytes())
+    }
+
+    /// Direct3D 9 calls the pair of a sampler and a texture `sampler+texture`.
+    fn keys(&self, view: View<'_>) -> [u64; 2] {
+        *self
+            .keys
+            .borrow_mut()
+            .entry((std::ptr::from_ref(view.resource).addr(), view.index))
+            .or_insert_with(|| {
+                let label = view.label();
+                let (sampler, texture) = label.split_once('+').unwrap_or((&label, &label));
+                [texture, sampler]
+                    .map(|name| self.key(name.trim_start_matches('$').trim_end_matches("[0]")))
+            })
+    }
+
+    fn landmark(&self, key: u64, among: &[u32]) -> Option<u32> {
+        let is_wanted =
+            self.style == Style::Landmarks && !among.is_empty() && !key.is_multiple_of(4);
+        is_wanted.then(|| among[(mix(key, 1) % among.len() as u64) as usize])
+    }
+
+    fn float(&self, key: u64) -> f32 {
+        let share = fraction(key);
+        match self.style {
+            Style::Unit | Style::Bits => share,
+            Style::Signed => 4.0 * share - 2.0,
+            Style::Coarse => [0.0, 0.0, 1.0, 1.0, 0.5, 2.0, -1.0, 3.0][(key % 8) as usize],
+            Style::Landmarks => {
+                // Just below a threshold, a quad's pixels take different sides.
+                let near =
+                    |bits| f32::from_bits(bits) - if share < 0.25 { 1.0 / 512.0 } else { 0.0 };
+                self.landmark(key, &self.landmarks.floats)
+                    .map_or(2.0 * share, near)
+            }
+            Style::Wide => {
+                100.0 * share * share * share * if key.is_multiple_of(4) { -1.0 } else { 1.0 }
+            }
+        }
+    }
+
+    fn integer(&self, key: u64, is_signed: bool) -> u32 {
+        let below = |bound: u64| (mix(key, 2) % bound) as u32;
+        match self.style {
+            Style::Unit | Style::Bits => 1 + below(4),
+            Style::Signed if is_signed => below(9).wrapping_sub(3),
+            Style::Signed => below(17),
+            Style::Coarse => below(3),
+            Style::Landmarks => self
+                .landmark(key, &self.landmarks.integers)
+                .unwrap_or(below(8)),
+            Style::Wide => below(4 << (key % 7)),
+        }
+    }
+
+    fn scalar(&self, key: u64, base: BaseType, byte: u32) -> u32 {
+        match base {
+            BaseType::BOOL => (key >> 8 & 1) as u32,
+            BaseType::DOUBLE => {
+                double::split(f64::from(self.float(key)) * (1.0 + f64::EPSILON * 4097.0))
+                    [usize::from(byte > 0)]
+            }
+            _ if is_float(base) => self.float(key).to_bits(),
+            _ => self.integer(key, !matches!(base, BaseType::UINT | BaseType::MIN16_UINT)),
+        }
+    }
+
+    fn stored(&self, key: u64, base: BaseType, byte: u32) -> u32 {
+        let is_random = self.style == Style::Bits && matches!(base, BaseType::INT | BaseType::UINT);
+        if is_random {
+            key as u32
+        } else {
+            self.scalar(key, base, byte)
+        }
+    }
+
+    /// The type of a word that has none declared.
+    fn guessed(&self) -> BaseType {
+        if self.seed.is_multiple_of(2) {
+            BaseType::FLOAT
+        } else {
+            BaseType::UINT
+        }
+    }
+
+    fn note(&self, name: impl FnOnce() -> String, bits: u32, is_float: bool) {
+        if let Some(log) = &self.log {
+            log.borrow_mut().insert(
+                name(),
+                Written {
+                    bits,
+                    is_float: Some(is_float),
+                    initial: None,
+                },
+            );
+        }
+    }
+
+    fn varying(&self, element: &Element, key: u64, lane: usize, offset: [f32; 2]) -> f32 {
+        let is_pixel = self.kind == ShaderKind::Pixel;
+        // Direct3D 9 clamps colours between the stages.
+        let is_colour = is_pixel && element.semantic.eq_ignore_ascii_case("COLOR");
+        let pixel = || (2 * (mix(self.seed, lane as u64) % 24)) as f32 + offset[lane];
+        let base = match element.system_value {
+            SystemValue::Position if is_pixel && lane < 2 => return pixel() + 0.5,
+            SystemValue::LegacyPosition if lane < 2 => return pixel(),
+            SystemValue::LegacyFace => return if self.seed >> 9 & 1 == 0 { -1.0 } else { 1.0 },
+            SystemValue::DomainLocation => fraction(key),
+            // They choose rows of an array, as whole numbers or as the bytes of a colour.
+            _ if element.semantic.eq_ignore_ascii_case("BLENDINDICES") => {
+                return (key % 4) as f32 / if self.seed >> 7 & 1 == 0 { 1.0 } else { 255.0 };
+            }
+            _ if is_colour => self.float(key).abs().min(1.0),
+            _ => self.float(key),
+        };
+        if !is_pixel || element.interpolation == Interpolation::Constant {
+            return base;
+        }
+        // Steep slopes reach the later levels of a texture, and gentle ones keep a quad on one side of a branch.
+        let steepness = [0.04, 0.001, 0.3][if self.style == Style::Unit {
+            0
+        } else {
+            (self.seed >> 12) as usize % 3
+        }];
+        let drawn = [self.pixel() & 1, self.pixel() >> 1];
+        let change = |axis: usize| {
+            (offset[axis] - drawn[axis] as f32) * (2.0 * fraction(mix(key, 3 + axis as u64)) - 1.0)
+        };
+        let value = base + steepness * (change(0) + change(1));
+        if self.style == Style::Unit || is_colour {
+            value.clamp(0.0, 1.0)
+        } else {
+            value
+        }
+    }
+}
+
+impl Environment for Seeded<'_> {
+    fn input(&self, element: &Element, lane: usize, site: InputSite) -> u32 {
+        let semantic = semantic_of(element);
+        let key = mix_all(
+            self.key(&semantic),
+            [element.index, lane as u32, site.vertex],
+        );
+        let is_float = element.component_type == ComponentType::Float;
+        let bits = match element.system_value {
+            SystemValue::IsFrontFace => TRUE * (self.seed >> 9 & 1) as u32,
+            SystemValue::GroupId => (key % 3) as u32 * u32::from(self.style != Style::Unit),
+            SystemValue::SampleIndex => (key % 4) as u32,
+            _ if is_float => self.varying(element, key, lane, site.offset).to_bits(),
+            _ => self.integer(key, element.component_type == ComponentType::Sint),
+        };
+        let vertex = || {
+            if site.vertex > 0 {
+                format!(" of vertex {}", site.vertex)
+            } else {
+                String::new()
+            }
+        };
+        let is_drawn = self.kind != ShaderKind::Pixel
+            || site.offset == [self.pixel() & 1, self.pixel() >> 1].map(|at| at as f32);
+        if is_drawn && lane < element.lanes.into() {
+            self.note(
+                || format!("{semantic}{}[{lane}]{}", element.index, vertex()),
+                bits,
+                is_float,
+            );
+        }
+        bits
+    }
+
+    fn uniform(&self, view: View<'_>, offset: u32, ty: Type) -> Option<u32> {
+        let bank = view.resource.bank;
+        let (name, base, byte) = if view.resource.constants.is_empty() {
+            let base = match bank {
+                Bank::LegacyFloat => BaseType::FLOAT,
+                Bank::LegacyInt => BaseType::INT,
+                Bank::LegacyBool => BaseType::BOOL,
+                _ => self.guessed(),
+            };
+            let (row, lane) = (offset / 16, offset / 4 % 4);
+            let name = match view.resource.register {
+                Some(first) if bank >= Bank::LegacyFloat => {
+                    format!("{}{}[{lane}]", <&str>::from(bank), first.wrapping_add(row))
+                }
+                _ => format!("{}[{row}][{lane}]", view.label()),
+            };
+            (
+                name,
+                base,
+                offset % if bank == Bank::LegacyInt { 16 } else { 4 },
+            )
+        } else {
+            let scalar = scalar_at(view.resource, offset)?;
+            let index = view.name_and_index().1;
+            (
+                if index > 0 {
+                    format!("{} of buffer {index}", scalar.path)
+                } else {
+                    scalar.path
+                },
+                scalar.base,
+                scalar.byte,
+            )
+        };
+        let bits = self.scalar(self.key(&name), base, byte);
+        if bank == Bank::LegacyInt && byte > 0 {
+            // A loop's start and step.
+            return Some(u32::from(byte == 8));
+        }
+        self.note(|| name, bits, is_float(base));
+        let holds_floats = bank == Bank::LegacyFloat && ty == Type::Float;
+        Some(if holds_floats && !is_float(base) {
+            (bits as i32 as f32).to_bits()
+        } else {
+            bits
+        })
+    }
+
+    fn word(&self, view: View<'_>, element: u32, offset: u32) -> u32 {
+        let member = || scalar_at(view.resource, offset).map(|scalar| (scalar.base, scalar.byte));
+        let place = (std::ptr::from_ref(view.resource).addr(), offset);
+        let member = (view.resource.shape == Shape::Structured).then(|| {
+            *self
+                .members
+                .borrow_mut()
+                .entry(place)
+                .or_insert_with(member)
+        });
+        let (base, byte) = member.flatten().unwrap_or((self.guessed(), 0));
+        self.stored(
+            mix_all(self.keys(view)[0], [element, offset - byte]),
+            base,
+            byte,
+        )
+    }
+
+    fn texel(
+        &self,
+        view: View<'_>,
+        TexelAddress {
+            position: [x, y, z],
+            layer,
+            level,
+        }: TexelAddress,
+    ) -> [u32; 4] {
+        let is_flat = self.style == Style::Coarse && self.seed >> 5 & 1 == 0;
+        let key = mix_all(
+            self.keys(view)[0],
+            if is_flat {
+                [0; 5]
+            } else {
+                [x, y, z, layer, level]
+            },
+        );
+        [0, 1, 2, 3]
+            .map(|lane| mix(key, lane))
+            .map(|key| match view.resource.texel {
+                TexelType::Sint => self.stored(key, BaseType::INT, 0),
+                TexelType::Uint => self.stored(key, BaseType::UINT, 0),
+                _ if self.style == Style::Wide => fraction(key).to_bits(),
+                _ => self.float(key).to_bits(),
+            })
+    }
+
+    fn extent(&self, view: View<'_>) -> Extent {
+        let key = self.keys(view)[0];
+        let side = |axis: u64| 8 << (mix(key, axis) % 3);
+        let is_square = matches!(view.resource.shape, Shape::Cube | Shape::CubeArray);
+        let size = [side(0), side(u64::from(!is_square)), side(2)];
+        Extent {
+            size,
+            layers: 3 + (key % 3) as u32,
+            levels: 3 + (key >> 8 & 1) as u32,
+            samples: 2 << (key >> 9 & 1),
+        }
+    }
+
+    fn is_mapped(&self, view: View<'_>, tile: u32) -> bool {
+        !mix_all(self.keys(view)[0], [6, tile]).is_multiple_of(3)
+    }
+
+    fn sampler_shift(&self, sampler: View<'_>) -> f32 {
+        fraction(mix(self.keys(sampler)[1], 5)) / 4.0
+    }
+}
