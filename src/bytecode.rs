@@ -3,7 +3,7 @@
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::Effect;
 use hlslc_backend_fx::expression::Code;
-use hlslc_common::Span;
+use hlslc_common::{Diag, Span};
 use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
 
@@ -24,7 +24,8 @@ pub(crate) fn disassemble_named(
 ) -> Result<String, Error> {
     let listing = guarded(name, |diagnostics| {
         let _span = tracing::info_span!("disassemble").entered();
-        list(bytes, options).map_err(|message| diagnostics.error(Span::default(), 0, message))
+        list(bytes, options)
+            .map_err(|message| diagnostics.error(Span::default(), Diag::InvalidBinary, message))
     });
     listing.map(|(text, _)| text)
 }

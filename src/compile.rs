@@ -1,6 +1,6 @@
 //! The stages of a compile, in order: preprocess, check, lower, run a pipeline, write.
 
-use hlslc_common::{Diagnostic, Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostic, Diagnostics, Reported, Span};
 use hlslc_frontend::{CheckOptions, Tokens};
 use hlslc_hir::Module;
 use hlslc_passes::manager::{BuiltIn, Manager, Pipeline};
@@ -172,7 +172,7 @@ pub(crate) fn decode(
 ) -> Result<Program, Reported> {
     let _span = info_span!("read").entered();
     bytecode::to_vsir(bytes, &options.textures)
-        .map_err(|message| diagnostics.error(Span::default(), 0, message))
+        .map_err(|message| diagnostics.error(Span::default(), Diag::InvalidBinary, message))
 }
 
 pub(crate) fn run(
@@ -239,7 +239,7 @@ fn validate(bytes: &[u8], diagnostics: &mut Diagnostics) -> Result<(), Reported>
     for fault in faults {
         diagnostics.error(
             Span::default(),
-            0,
+            Diag::Internal,
             format!("internal error: the output is invalid: {fault}"),
         );
     }
@@ -259,14 +259,17 @@ impl<'a> Job<'a> {
         let target = &options.target;
         let mut profile = target
             .profile
-            .ok_or_else(|| refuse(3506, "no profile is given (-T)".into()))?;
+            .ok_or_else(|| refuse(Diag::UnknownProfile, "no profile is given (-T)".into()))?;
         match profile.kind {
             _ if !profile.exists() => {
-                return Err(refuse(3506, format!("{profile} is not a profile")));
+                return Err(refuse(
+                    Diag::UnknownProfile,
+                    format!("{profile} is not a profile"),
+                ));
             }
             ShaderKind::Library => {
                 return Err(refuse(
-                    3506,
+                    Diag::UnknownProfile,
                     format!("{profile}: libraries are not supported"),
                 ));
             }
@@ -274,13 +277,13 @@ impl<'a> Job<'a> {
                 if target.spirv.is_some() =>
             {
                 return Err(refuse(
-                    3506,
+                    Diag::UnknownProfile,
                     format!("{profile} cannot be written as SPIR-V"),
                 ));
             }
             _ if profile.at_least(5, 1) && target.flags.contains(Flags::BACKWARDS_COMPATIBLE) => {
                 return Err(refuse(
-                    3723,
+                    Diag::CompatibilityNotInProfile,
                     format!("{profile} has no backwards compatibility (-Gec)"),
                 ));
             }
@@ -324,8 +327,9 @@ impl<'a> Job<'a> {
         };
         if !self.options.target.strip.is_empty() && self.options.target.spirv.is_none() {
             let stripped = bytecode::strip(&output.bytes, self.options.target.strip);
-            output.bytes =
-                stripped.map_err(|message| diagnostics.error(Span::default(), 0, message))?;
+            output.bytes = stripped.map_err(|message| {
+                diagnostics.error(Span::default(), Diag::InvalidOption, message)
+            })?;
         }
         self.honour_wx(diagnostics)?;
         Ok(output)

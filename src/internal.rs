@@ -2,6 +2,7 @@
 //!
 //! **None of this is offered.** It names the types of internal crates, and changes or goes in any release.
 
+pub use hlslc_common::Diag;
 use hlslc_passes::manager::Observer;
 use hlslc_vsir::Program;
 

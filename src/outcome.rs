@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
-use hlslc_common::{Diagnostic, Diagnostics, Reported, Severity, Span};
+use hlslc_common::{Diag, Diagnostic, Diagnostics, Reported, Severity, Span};
 
 use crate::spirv;
 
@@ -40,7 +40,7 @@ impl Error {
     /// An error about the whole of `file`.
     pub(crate) fn about(file: &str, message: impl fmt::Display) -> Self {
         let mut diagnostics = Diagnostics::new(file);
-        diagnostics.error(Span::default(), 0, message.to_string());
+        diagnostics.error(Span::default(), Diag::InvalidOption, message.to_string());
         Self {
             diagnostics: diagnostics.into_items(),
         }
@@ -91,7 +91,7 @@ pub(crate) fn guarded_with<T>(
             "internal error: {}{place}",
             text.unwrap_or("a panic").replace('\n', " ")
         );
-        Err(diagnostics.error(Span::default(), 0, message))
+        Err(diagnostics.error(Span::default(), Diag::Internal, message))
     });
     result.and_then(|value| diagnostics.check().map(|()| value))
 }
@@ -105,7 +105,7 @@ pub(crate) fn refuse_warnings(diagnostics: &mut Diagnostics) -> Result<(), Repor
     {
         return Err(diagnostics.error(
             Span::default(),
-            3129,
+            Diag::WarningsAreErrors,
             "there are warnings, and /WX makes them errors",
         ));
     }

@@ -8,7 +8,7 @@ pub use hlslc_common::reflection::{Bank, BaseType, ResourceFlags, Shape, TexelTy
 pub use hlslc_common::signature::{
     ComponentType, Partitioning, Port, Precision, SystemValue, TessellatorOutput,
 };
-use hlslc_common::{reflection as model, signature as ports};
+use hlslc_common::{Diag, reflection as model, signature as ports};
 use hlslc_dxbc::{Container, Tag, rdef, signature};
 
 use crate::bytecode::{self, text};
@@ -132,7 +132,8 @@ pub fn reflect(bytecode: &[u8]) -> Result<Reflection, Error> {
 
 pub(crate) fn reflect_named(name: &str, bytes: &[u8]) -> Result<Reflection, Error> {
     let found = guarded(name, |diagnostics| {
-        read(bytes).map_err(|message| diagnostics.error(Span::default(), 0, message))
+        read(bytes)
+            .map_err(|message| diagnostics.error(Span::default(), Diag::InvalidBinary, message))
     });
     found.map(|(reflection, _)| reflection)
 }

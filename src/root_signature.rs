@@ -1,6 +1,6 @@
 //! Root signatures: from a macro, from an entry point's attribute, and held against a finished shader.
 
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_dxbc::root_signature::{RootSignature, Version};
 use hlslc_vsir::Program;
 
@@ -39,7 +39,7 @@ pub(crate) fn of_attribute(
             "a root signature needs shader model 5, and the profile is {}",
             program.profile
         );
-        return Err(diagnostics.error(*span, 4615, message));
+        return Err(diagnostics.error(*span, Diag::RootSignatureNotInProfile, message));
     }
     parse(
         text,
@@ -62,9 +62,9 @@ pub(crate) fn verify(
             Ok(()) => hlslc_backend_tpf::verify_root_signature(shader, &signature),
             Err(refusal) => Ok(vec![refusal]),
         });
-    for refusal in
-        refusals.map_err(|damage| diagnostics.error(Span::default(), 0, damage.to_string()))?
-    {
+    for refusal in refusals.map_err(|damage| {
+        diagnostics.error(Span::default(), Diag::InvalidBinary, damage.to_string())
+    })? {
         diagnostics.error(Span::default(), refusal.code, refusal.message);
     }
     diagnostics.check()

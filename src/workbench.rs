@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use hlslc_common::{Diagnostics, OptimisationLevel, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, OptimisationLevel, Reported, Span};
 use hlslc_passes::manager::{BuiltIn, LEVELS, Manager, Observer, Pipeline};
 use hlslc_vsir::Program;
 
@@ -89,9 +89,9 @@ impl Workbench {
             return Ok(Cow::Borrowed(default.at(level)));
         };
         let whole = own.completed(default.at(level), default.at(OptimisationLevel::Disabled));
-        whole
-            .map(Cow::Owned)
-            .map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))
+        whole.map(Cow::Owned).map_err(|error| {
+            diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string())
+        })
     }
 
     pub(crate) fn run(
@@ -101,9 +101,9 @@ impl Workbench {
         program: &mut Program,
         diagnostics: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        pipeline
-            .check(program.stage)
-            .map_err(|error| diagnostics.error(Span::default(), 0, error.to_string()))?;
+        pipeline.check(program.stage).map_err(|error| {
+            diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string())
+        })?;
         let mut observer = self.observer.as_ref().map(|make| make(program));
         let outside = |name: &str, program: &mut Program, diagnostics: &mut Diagnostics| {
             self.passes

@@ -1,7 +1,7 @@
 //! From text to instructions: the language of `asm { }` blocks and of listings.
 
 use hlslc_common::abilities::USAGES;
-use hlslc_common::{Profile, ShaderKind};
+use hlslc_common::{Diag, Profile, ShaderKind};
 
 use crate::instruction::{
     Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, Source, Swizzle,
@@ -12,19 +12,13 @@ use crate::{Shader, Version};
 
 /// Why assembly was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: error X{code}: {message}")]
+#[error("line {line}: {message}")]
 pub struct AssemblyError {
     /// From 1.
     pub line: u32,
-    /// FXC's number for the error.
-    pub code: u16,
+    pub code: Diag,
     pub message: String,
 }
-
-const SYNTAX: u16 = 2000;
-const UNKNOWN_VERSION: u16 = 2001;
-const BAD_REGISTER: u16 = 2005;
-const WRONG_VERSION: u16 = 2023;
 
 /// Assembles a shader. Line ends only end comments (`//` and `;`): one line may hold several instructions.
 pub fn assemble(text: &str) -> Result<Shader, AssemblyError> {
@@ -57,7 +51,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn error(&self, code: u16, message: impl Into<String>) -> AssemblyError {
+    fn error(&self, code: Diag, message: impl Into<String>) -> AssemblyError {
         AssemblyError {
             line: self.line,
             code,
@@ -97,7 +91,7 @@ impl<'a> Parser<'a> {
         if self.eat(text) {
             Ok(())
         } else {
-            Err(self.error(SYNTAX, format!("expected '{text}'")))
+            Err(self.error(Diag::AssemblySyntax, format!("expected '{text}'")))
         }
     }
 
@@ -118,9 +112,12 @@ impl<'a> Parser<'a> {
         let name = self.take(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
         let profile = Profile::parse(&name.replace("_x", "_a").replace(".x", ".a"))
             .filter(|it| it.is_d3d9() && matches!(it.kind, ShaderKind::Vertex | ShaderKind::Pixel));
-        profile
-            .map(Version::of)
-            .ok_or_else(|| self.error(UNKNOWN_VERSION, format!("'{name}' is no shader version")))
+        profile.map(Version::of).ok_or_else(|| {
+            self.error(
+                Diag::UnknownAssemblyVersion,
+                format!("'{name}' is no shader version"),
+            )
+        })
     }
 
     fn instruction(&mut self) -> Result<Instruction, AssemblyError> {
@@ -131,7 +128,7 @@ impl<'a> Parser<'a> {
             self.expect(")")?;
         }
         let word = self.word();
-        let unknown = self.error(SYNTAX, format!("'{word}' is no instruction"));
+        let unknown = self.error(Diag::AssemblySyntax, format!("'{word}' is no instruction"));
         let (mut instruction, modifiers) = mnemonic(word, self.version).ok_or(unknown)?;
         (
             instruction.position,
@@ -140,7 +137,10 @@ impl<'a> Parser<'a> {
         ) = (position, coissue, predicate);
         if instruction.opcode.has_destination() {
             let (register, "") = self.register()? else {
-                return Err(self.error(SYNTAX, "a destination takes no source modifier"));
+                return Err(self.error(
+                    Diag::AssemblySyntax,
+                    "a destination takes no source modifier",
+                ));
             };
             let mask = self
                 .components()?
@@ -158,7 +158,7 @@ impl<'a> Parser<'a> {
         let opcode = instruction.opcode;
         if !opcode.exists_in(self.version) {
             return Err(self.error(
-                WRONG_VERSION,
+                Diag::InstructionNotInVersion,
                 format!("{} has no instruction '{word}'", self.version),
             ));
         }
@@ -217,7 +217,7 @@ impl<'a> Parser<'a> {
         };
         value.ok_or_else(|| {
             self.error(
-                SYNTAX,
+                Diag::AssemblySyntax,
                 format!("'{text}' is no value for {}", opcode.row().name),
             )
         })
@@ -249,7 +249,7 @@ impl<'a> Parser<'a> {
         let modifier = modifier.and_then(|number| Modifier::from_repr(number as u8));
         let modifier = modifier.ok_or_else(|| {
             self.error(
-                SYNTAX,
+                Diag::AssemblySyntax,
                 format!("'{prefix}' and '{suffix}' make no modifier"),
             )
         })?;
@@ -277,7 +277,12 @@ impl<'a> Parser<'a> {
             .map(|c| "xyzwrgba".find(c).map(|at| at as u8 % 4))
             .collect();
         let components = components.filter(|components| (1..=4).contains(&components.len()));
-        components.ok_or_else(|| self.error(SYNTAX, format!("'{letters}' names no components")))
+        components.ok_or_else(|| {
+            self.error(
+                Diag::AssemblySyntax,
+                format!("'{letters}' names no components"),
+            )
+        })
     }
 
     /// A register with its index, and the modifier that follows its name.
@@ -287,7 +292,7 @@ impl<'a> Parser<'a> {
         let letters = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let digits = &name[letters.len()..];
         let unknown = self.error(
-            BAD_REGISTER,
+            Diag::InvalidAssemblyRegister,
             format!("'{word}' is no register of {}", self.version),
         );
         let files = (0..=File::Predicate as u8).filter_map(File::from_repr);

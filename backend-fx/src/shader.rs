@@ -2,7 +2,7 @@
 
 use hlslc_backend_d3dbc::{Comment, Shader};
 use hlslc_common::signature::{Element, Port};
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_dxbc::Damage;
 use hlslc_vsir::{ElementId, Program};
 
@@ -35,10 +35,14 @@ pub fn texture_shader(
         let message = format!(
             "a texture shader reads POSITION and PSIZE and writes COLOR; it has no {semantic}{index} here"
         );
-        return Err(diagnostics.error(*span, 4502, message));
+        return Err(diagnostics.error(*span, Diag::InvalidSemantic, message));
     }
     if !elements().any(|element| element.port == Port::Output) {
-        return Err(diagnostics.error(Span::default(), 0, "a texture shader must write COLOR"));
+        return Err(diagnostics.error(
+            Span::default(),
+            Diag::Effect,
+            "a texture shader must write COLOR",
+        ));
     }
     let results = Results {
         place: &|_, lane| lane..lane + 1,
@@ -89,7 +93,7 @@ pub fn attach_preshader(
             data.len(),
             Comment::CAPACITY
         );
-        return Err(diagnostics.error(Span::default(), 0, message));
+        return Err(diagnostics.error(Span::default(), Diag::LimitExceeded, message));
     }
     shader.comments.push(Comment {
         tag: Code::TAG,

@@ -1,6 +1,6 @@
 //! The state of one translation, the ids of VSIR's values, and the choice of code for each instruction.
 
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Op, Program, Stage, Type, Value};
 
 use crate::captures::Captured;
@@ -24,7 +24,7 @@ pub fn write(
             "SPIR-V needs a shader of a pipeline stage in generic VSIR, not this {}",
             program.profile
         );
-        return Err(diagnostics.error(Span::default(), 0, message));
+        return Err(diagnostics.error(Span::default(), Diag::Unsupported, message));
     };
     let mut out = Encoder::new(options.vulkan, !options.strip_debug, function.insts.len());
     let first_file = (options.source_lines && !options.strip_debug && !program.files.is_empty())
@@ -58,10 +58,10 @@ pub fn write(
     };
     writer.stage();
     for (span, message) in writer.warnings {
-        diagnostics.warning(span, 0, message);
+        diagnostics.warning(span, Diag::Vulkan, message);
     }
     if let Some((span, message)) = writer.error {
-        return Err(diagnostics.error(span, 0, message));
+        return Err(diagnostics.error(span, Diag::Vulkan, message));
     }
     note_debugging_aids(program, diagnostics);
     let words = writer

@@ -5,7 +5,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::Name;
+use crate::{Diag, Name};
+
+/// [`Diagnostic::code`] of a kind that FXC has no number for.
+const NO_CODE: u16 = 0;
 
 /// Where a construct starts. Lines and columns count from 1; line 0 means "nowhere in particular".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -63,7 +66,7 @@ impl fmt::Display for Diagnostic {
         } else {
             ": warning"
         })?;
-        if self.code != 0 {
+        if self.code != NO_CODE {
             write!(out, " X{}", self.code)?;
         }
         write!(out, ": {}", self.message)
@@ -120,26 +123,27 @@ impl Diagnostics {
 
     /// Records an error.
     #[cold]
-    pub fn error(&mut self, span: Span, code: u16, message: impl Into<String>) -> Reported {
+    pub fn error(&mut self, span: Span, kind: Diag, message: impl Into<String>) -> Reported {
         self.errors += 1;
-        self.record(Severity::Error, span, code, message.into());
+        self.record(Severity::Error, span, kind, message.into());
         Reported(())
     }
 
     /// Records a warning, unless a pragma has turned it off or into an error.
     #[cold]
-    pub fn warning(&mut self, span: Span, code: u16, message: impl Into<String>) {
+    pub fn warning(&mut self, span: Span, kind: Diag, message: impl Into<String>) {
+        let code = kind.code().unwrap_or(NO_CODE);
         match self.warning_levels.get(&code) {
             Some(WarningLevel::Off) => {}
             Some(WarningLevel::Once) if self.items.iter().any(|item| item.code == code) => {}
-            Some(WarningLevel::Error) => _ = self.error(span, code, message),
-            _ => self.record(Severity::Warning, span, code, message.into()),
+            Some(WarningLevel::Error) => _ = self.error(span, kind, message),
+            _ => self.record(Severity::Warning, span, kind, message.into()),
         }
     }
 
     /// Records the text of a `#pragma message`.
     pub fn message(&mut self, span: Span, text: String) {
-        self.record(Severity::Message, span, 0, text);
+        self.record(Severity::Message, span, Diag::Message, text);
     }
 
     /// Obeys a `#pragma warning`.
@@ -195,7 +199,7 @@ impl Diagnostics {
         self.items
     }
 
-    fn record(&mut self, severity: Severity, span: Span, code: u16, message: String) {
+    fn record(&mut self, severity: Severity, span: Span, kind: Diag, message: String) {
         let file = self
             .files
             .get(usize::from(span.file))
@@ -203,7 +207,7 @@ impl Diagnostics {
             .to_string();
         self.keep(Diagnostic {
             severity,
-            code,
+            code: kind.code().unwrap_or(NO_CODE),
             file,
             line: span.line,
             column: span.column,

@@ -5,6 +5,7 @@
 
 pub mod abilities;
 pub mod arithmetic;
+mod diag;
 mod diagnostic;
 pub mod double;
 pub mod fixed_function;
@@ -17,6 +18,7 @@ pub mod scalars;
 pub mod signature;
 pub mod text;
 
+pub use diag::Diag;
 pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span, WarningLevel};
 pub use id_arena;
 pub use listing::ListingOptions;

@@ -1,6 +1,6 @@
 //! Variables, buffers and functions.
 
-use hlslc_common::{Diagnostics, Name, Profile, Reported, Severity, Span};
+use hlslc_common::{Diag, Diagnostics, Name, Profile, Reported, Severity, Span};
 
 use crate::{Block, BufferId, ExprId, StringId, StructId, TypeId, VariableId};
 
@@ -191,7 +191,7 @@ pub struct Function {
 #[derive(Clone, Debug)]
 pub struct Note {
     pub severity: Severity,
-    pub code: u16,
+    pub code: Diag,
     pub message: String,
     pub span: Span,
 }

@@ -1,5 +1,6 @@
 //! Reads and writes places. A computed index that a root cannot take becomes a chain of selects.
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{Bits, Type, TypeId};
 use hlslc_vsir::{self as vsir, Value};
@@ -235,9 +236,9 @@ impl Lowerer<'_> {
             }
             Root::Texel { start, .. } => self.store_texel(start, place, lanes),
             Root::Uniform(_) if place.ty.numeric().is_none() => {
-                self.fail(3500, "a global object cannot be assigned")
+                self.fail(Diag::InvalidObjectUse, "a global object cannot be assigned")
             }
-            _ => self.fail(3025, "this value cannot be written"),
+            _ => self.fail(Diag::NotAssignable, "this value cannot be written"),
         }
     }
 

@@ -8,6 +8,7 @@
 //!   undo what another thread wrote meanwhile.
 //! - An array is passed by reference where no code could tell that from a copy.
 
+use hlslc_common::Diag;
 use hlslc_hir::{ExprId, ExprKind, Modifiers, Module, Type, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, Value};
 
@@ -100,7 +101,7 @@ impl Lowerer<'_> {
         {
             let name = &self.module[call.function].name;
             return self.fail(
-                3025,
+                Diag::NotAssignable,
                 format!("'{name}' changes its object, which is in a read-only buffer"),
             );
         }

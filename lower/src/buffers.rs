@@ -1,5 +1,6 @@
 //! Reads and writes places in laid-out memory: constants, structured buffers and shared memory.
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Scalar, Type, TypeId, VariableId};
@@ -140,7 +141,11 @@ impl Lowerer<'_> {
             return Ok(());
         };
         if numeric.scalar == Scalar::Double {
-            self.require(self.profile.major >= 5, 3651, "uniforms of type double")?;
+            self.require(
+                self.profile.major >= 5,
+                Diag::DoublesNotInProfile,
+                "uniforms of type double",
+            )?;
         }
         let (resource, start) = self.constants_of(variable)?;
         let legacy = self.profile.is_d3d9();
@@ -276,7 +281,7 @@ impl Lowerer<'_> {
     fn sorted_words(&mut self, place: &Place) -> Result<SmallVec<[(u32, usize, Scalar); 16]>> {
         let words = self.words_of(place, Packing::Tight);
         if place.part.is_none() && words.len() != self.lane_count(place.ty) {
-            return self.fail(3037, "a buffer cannot hold objects");
+            return self.fail(Diag::NonNumericType, "a buffer cannot hold objects");
         }
         let mut sorted: SmallVec<_> = words
             .iter()

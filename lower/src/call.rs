@@ -3,8 +3,8 @@
 //! A function is lowered once for each set of facts that it needs about its arguments: which stream or class a
 //! parameter stands for, which place it names. Callees wait in a queue, so the depth of calls costs no stack.
 
-use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{ExprId, ExprKind, FunctionId, Intrinsic, Modifiers, Type, TypeId};
 use hlslc_vsir::{self as vsir, Op, Value};
 use indexmap::IndexMap;
@@ -142,7 +142,7 @@ impl Lowerer<'_> {
         self.b.span = span;
         if function.body.is_none() {
             return self.fail(
-                3510,
+                Diag::UndefinedFunction,
                 format!("'{}' is declared but never defined", function.name),
             );
         }
@@ -323,7 +323,7 @@ impl Lowerer<'_> {
         });
         self.fail_at(
             span,
-            3500,
+            Diag::Recursion,
             format!("'{name}' is recursive, which shaders cannot be"),
         )
     }

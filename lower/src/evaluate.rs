@@ -4,8 +4,8 @@
 //! one lane of one input is a copy of that lane. Functions are not lowered in the order in which they run, so a store
 //! that spoils this after an evaluation relied on it is an error too.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Interpolation, SystemValue};
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{FunctionId, Intrinsic};
 use hlslc_vsir::{self as vsir, ElementId, InterpolateAt, Op, Value, VariableId};
 use rustc_hash::FxHashMap;
@@ -148,7 +148,7 @@ impl Lowerer<'_> {
                     contents.input = None;
                     if contents.is_evaluated {
                         return self.fail(
-                            3674,
+                            Diag::EvaluatedNonInput,
                             "this changes a copy of an input that is evaluated elsewhere",
                         );
                     }
@@ -164,7 +164,7 @@ impl Lowerer<'_> {
         inputs: &[Lanes],
     ) -> Result<Lanes> {
         let can_evaluate = self.profile.major >= 5 && self.profile.kind == ShaderKind::Pixel;
-        self.require(can_evaluate, 3672, intrinsic.name())?;
+        self.require(can_evaluate, Diag::EvaluationNotInProfile, intrinsic.name())?;
         let kind = match intrinsic {
             Intrinsic::EvaluateAttributeAtSample => InterpolateAt::Sample,
             Intrinsic::EvaluateAttributeSnapped => InterpolateAt::Snapped,
@@ -177,7 +177,10 @@ impl Lowerer<'_> {
         if kind == InterpolateAt::Snapped
             && offsets.any(|bits| !SNAP_OFFSETS.contains(&bits.cast_signed()))
         {
-            return self.fail(4593, "a snapped offset must lie between -8 and 7");
+            return self.fail(
+                Diag::SnappedOffsetOutOfRange,
+                "a snapped offset must lie between -8 and 7",
+            );
         }
         let location = Location {
             kind,
@@ -244,13 +247,16 @@ impl Lowerer<'_> {
     ) -> Result<Value> {
         let Some(InputLane { element, lane }) = input else {
             return self.fail(
-                3674,
+                Diag::EvaluatedNonInput,
                 "only an input of the shader, unchanged, can be evaluated elsewhere",
             );
         };
         let declared = &self.program.elements[element];
         if declared.system_value == SystemValue::Position {
-            return self.fail(3673, "the position cannot be evaluated elsewhere");
+            return self.fail(
+                Diag::PositionEvaluated,
+                "the position cannot be evaluated elsewhere",
+            );
         }
         let lanes = declared.lanes.into();
         Ok(match declared.interpolation {

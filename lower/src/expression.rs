@@ -2,8 +2,8 @@
 //!
 //! Each kind has a function of its own, which keeps the frames of the recursion small.
 
-use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Run, Scalar, Type, TypeId};
 use hlslc_vsir::Value;
 use smallvec::SmallVec;
@@ -19,7 +19,7 @@ impl Lowerer<'_> {
         if self.profile.major == 4 && scalar_of(expr.ty) == Scalar::Double {
             return self.fail_at(
                 expr.span,
-                3651,
+                Diag::DoublesNotInProfile,
                 format!("{} does not have doubles", self.profile),
             );
         }
@@ -78,7 +78,7 @@ impl Lowerer<'_> {
             | ExprKind::Compile(_)
             | ExprKind::Asm(_) => self.undefined(expr.ty),
             ExprKind::EffectCall { .. } | ExprKind::Unresolved(_) | ExprKind::Invalid => {
-                self.fail_at(expr.span, 3004, "a shader cannot evaluate this")
+                self.fail_at(expr.span, Diag::Undeclared, "a shader cannot evaluate this")
             }
         }
     }
@@ -99,7 +99,7 @@ impl Lowerer<'_> {
         if matches!(self.module.ty(expr.ty), Type::Interface(_)) {
             return self.fail_at(
                 expr.span,
-                3500,
+                Diag::InvalidObjectUse,
                 "an interface gets its instance where it is declared or passed",
             );
         }

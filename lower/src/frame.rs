@@ -1,6 +1,6 @@
 //! The function that is being lowered: its state, its returns and its end.
 
-use hlslc_common::Name;
+use hlslc_common::{Diag, Name};
 use hlslc_hir::{ExprId, FunctionId, Modifiers, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, Builder, Op, Value};
 use rustc_hash::FxHashMap;
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
         let Some(body) = function.body else {
             return self.fail_at(
                 function.span,
-                3510,
+                Diag::UndefinedFunction,
                 format!("'{}' is declared but never defined", function.name),
             );
         };
@@ -86,7 +86,7 @@ impl Lowerer<'_> {
         if function.result != TypeId::VOID && !may_be_unreached {
             return self.fail_at(
                 function.span,
-                3507,
+                Diag::MissingReturn,
                 format!("'{}' can end without returning a value", function.name),
             );
         }
@@ -124,7 +124,7 @@ impl Lowerer<'_> {
         }
         self.fail_at(
             parameter.span,
-            3508,
+            Diag::OutputNotWritten,
             format!("the output '{}' is not completely written", parameter.name),
         )
     }

@@ -3,7 +3,7 @@
 use hlslc_common::abilities::{Abilities, Flow, PRESET_CONSTANT};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, Constant, Resource};
-use hlslc_common::{Name, ShaderKind};
+use hlslc_common::{Diag, Name, ShaderKind};
 use hlslc_hir::{ExprId, ExprKind};
 use hlslc_vsir::{Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
@@ -30,7 +30,11 @@ impl Lowerer<'_> {
             .filter(|preset| preset.applies_to(profile))
         {
             let Some(register) = preset.register else {
-                return self.fail_at(preset.span, 4509, "'#pragma def' needs a `c` register");
+                return self.fail_at(
+                    preset.span,
+                    Diag::RegisterOutOfRange,
+                    "'#pragma def' needs a `c` register",
+                );
             };
             let default = Some(
                 preset

@@ -37,7 +37,7 @@ mod uniforms;
 mod variables;
 
 use hlslc_common::signature::Precision;
-use hlslc_common::{Diagnostics, Flags, Name, Profile, Reported, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Name, Profile, Reported, ShaderKind, Span};
 use hlslc_hir::{ExprId, FunctionId, Modifiers, Module, Scalar, VariableId};
 use hlslc_vsir::{Builder, Program, Value};
 use smallvec::SmallVec;
@@ -58,7 +58,7 @@ pub fn lower(
     let Some(function) = entry::last_definition(module, entry) else {
         return Err(diagnostics.error(
             Span::default(),
-            3501,
+            Diag::EntryPointNotFound,
             format!("the entry point '{entry}' is not defined"),
         ));
     };
@@ -182,7 +182,7 @@ impl<'a> Lowerer<'a> {
         self.lower_callees()?;
         if self.b.is_overgrown() {
             return self.fail(
-                3079,
+                Diag::TooComplex,
                 format!(
                     "the shader's branches pass on more than the limit of {MOST_PASSED} values"
                 ),
@@ -194,22 +194,22 @@ impl<'a> Lowerer<'a> {
 
     /// Reports an error at the construct that is being lowered.
     #[cold]
-    fn fail<T>(&mut self, code: u16, message: impl Into<String>) -> Result<T> {
+    fn fail<T>(&mut self, code: Diag, message: impl Into<String>) -> Result<T> {
         self.fail_at(self.b.span, code, message)
     }
 
     #[cold]
-    fn fail_at<T>(&mut self, span: Span, code: u16, message: impl Into<String>) -> Result<T> {
+    fn fail_at<T>(&mut self, span: Span, code: Diag, message: impl Into<String>) -> Result<T> {
         Err(self.diagnostics.error(span, code, message))
     }
 
     #[cold]
-    fn warn(&mut self, span: Span, code: u16, message: impl Into<String>) {
+    fn warn(&mut self, span: Span, code: Diag, message: impl Into<String>) {
         self.diagnostics.warning(span, code, message);
     }
 
     /// Fails unless the profile `has` what the code needs.
-    fn require(&mut self, has: bool, code: u16, what: &str) -> Result {
+    fn require(&mut self, has: bool, code: Diag, what: &str) -> Result {
         if has {
             Ok(())
         } else {
@@ -224,7 +224,7 @@ impl<'a> Lowerer<'a> {
             Some(rest) => self.budget = rest,
             None => {
                 return self.fail(
-                    3079,
+                    Diag::TooComplex,
                     format!("the shader handles more than the limit of {BUDGET} values"),
                 );
             }

@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
-use hlslc_common::{Name, Span};
+use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{FunctionId, Storage, StructId, Type, TypeId, VariableId};
 use hlslc_vsir::linkage::{Class, Extents, Instance, Interface, Linkage};
 use hlslc_vsir::{self as vsir, Hint, Op, ResourceId, Value};
@@ -14,8 +14,6 @@ use super::lanes::width;
 use super::layout::{self, Packing, ROW};
 use super::place::{Place, Root, Step};
 use super::{Lanes, Lowerer, Result, reflection, uniforms};
-
-const NOT_DYNAMIC: u16 = 3544;
 
 fn rows_named(name: Name) -> Resource {
     uniforms::rows(name, Bank::ConstantBuffer, Span::default())
@@ -34,12 +32,12 @@ impl Lowerer<'_> {
         let is_dynamic = (self.profile.major, self.profile.minor) == (5, 0);
         self.require(
             is_dynamic,
-            NOT_DYNAMIC,
+            Diag::InterfacesNotInProfile,
             "interfaces whose class is not known when compiling",
         )?;
         let Root::Uniform(variable) = place.root else {
             return self.fail(
-                NOT_DYNAMIC,
+                Diag::InterfacesNotInProfile,
                 "which interface variable is meant must be known when compiling",
             );
         };
@@ -54,7 +52,7 @@ impl Lowerer<'_> {
         let cases: Vec<_> = interface.classes.iter().filter_map(implemented).collect();
         if cases.is_empty() {
             return self.fail(
-                3545,
+                Diag::InvalidImplementation,
                 format!("no class implements '{}'", module[method].name),
             );
         }
@@ -125,7 +123,7 @@ impl Lowerer<'_> {
         let function = &self.module[method];
         let Some(this) = function.this.map(|this| &self.module[this]) else {
             return self.fail(
-                3545,
+                Diag::InvalidImplementation,
                 format!(
                     "the static method '{}' cannot implement an interface",
                     function.name
@@ -134,7 +132,7 @@ impl Lowerer<'_> {
         };
         if this.written {
             return self.fail(
-                3547,
+                Diag::UniformModified,
                 format!(
                     "'{}' changes its object, which is a uniform here",
                     function.name
@@ -204,7 +202,7 @@ impl Lowerer<'_> {
     /// of its `leaves` that is not numeric.
     fn members_of(&mut self, ty: TypeId, leaves: &[(TypeId, u32)]) -> Result<Vec<ResourceId>> {
         let Type::Struct(class) = self.module.ty(ty) else {
-            return self.fail(3545, "only a class has methods");
+            return self.fail(Diag::InvalidImplementation, "only a class has methods");
         };
         let known = self
             .program
@@ -225,7 +223,7 @@ impl Lowerer<'_> {
                 .filter(|member| member.bank != Bank::Unordered)
             else {
                 return self.fail(
-                    3090,
+                    Diag::ObjectInStruct,
                     format!("the objects in the class '{name}' must be textures or samplers"),
                 );
             };
@@ -277,7 +275,7 @@ impl Lowerer<'_> {
                 linkage.selectors,
                 linkage.interfaces[at].clone(),
             )),
-            None => self.fail(3110, "an interface cannot be a member"),
+            None => self.fail(Diag::MisplacedInterface, "an interface cannot be a member"),
         }
     }
 

@@ -4,7 +4,7 @@
 //! rows are the field's vectors, so one computed index needs no multiplication.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{Name, Span};
+use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{Bits, ExprId, Type, TypeId};
 use hlslc_vsir::{self as vsir, Op, Value, Variable, VariableId};
 use rustc_hash::FxHashMap;
@@ -272,7 +272,7 @@ impl Lowerer<'_> {
             .fold(grid.rows(), |rows, array| rows.saturating_mul(array.0));
         if rows > MOST_ROWS {
             return self.fail(
-                3059,
+                Diag::ArrayLengthOutOfRange,
                 format!("an array takes more than the limit of {MOST_ROWS} registers"),
             );
         }

@@ -1,5 +1,6 @@
 //! Unary and binary operators, component by component.
 
+use hlslc_common::Diag;
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
@@ -78,7 +79,7 @@ impl Lowerer<'_> {
             && !self.profile.is_d3d9()
         {
             return self.fail(
-                3706,
+                Diag::MinimumPrecisionDivision,
                 "signed minimum-precision integers cannot be divided: cast them to int",
             );
         }
@@ -140,7 +141,7 @@ impl Lowerer<'_> {
             BinaryOp::NotEqual => (DoubleOp::Ne, false),
             _ => {
                 return self.fail(
-                    3684,
+                    Diag::DoublesNotAllowed,
                     format!(
                         "'{}' does not take doubles: cast them to float",
                         op.symbol()

@@ -1,5 +1,6 @@
 //! Places: where an expression's value is, before anything is read or written.
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{
@@ -323,7 +324,7 @@ impl Lowerer<'_> {
             }
             Type::Numeric(numeric) => (numeric.columns.into(), 1),
             Type::Array { length, .. } => (length, 0),
-            _ => return self.fail(3121, "this value cannot be indexed"),
+            _ => return self.fail(Diag::NotIndexable, "this value cannot be indexed"),
         };
         if count != 0 && self.b.function().constant(index).is_none() {
             self.b.check_index(index, count);
@@ -393,9 +394,9 @@ impl Lowerer<'_> {
     fn out_of_bounds(&mut self, at: u32, count: u32) -> Result<u32> {
         let message = format!("the index {} is outside the {count} elements", at as i32);
         if !self.frame.may_be_dead() {
-            return self.fail(3504, message);
+            return self.fail(Diag::IndexOutOfBounds, message);
         }
-        self.warn(self.b.span, 3550, message);
+        self.warn(self.b.span, Diag::IndexMayBeOutOfBounds, message);
         Ok(0)
     }
 
@@ -403,7 +404,7 @@ impl Lowerer<'_> {
     pub(super) fn view(&mut self, ty: TypeId) -> Result<View> {
         match self.module.ty(ty) {
             Type::Object(Object::View(view)) => Ok(view),
-            _ => self.fail(3088, "this needs a texture or a buffer"),
+            _ => self.fail(Diag::UnknownMethod, "this needs a texture or a buffer"),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Finds the `register(...)` of a declaration that applies to a profile, and checks those that do.
 
-use hlslc_common::Profile;
 use hlslc_common::reflection::{Bank, Shape};
+use hlslc_common::{Diag, Profile};
 use hlslc_hir::{Register, Variable};
 
 use super::{Lowerer, Result};
@@ -53,13 +53,21 @@ impl Lowerer<'_> {
                 && !self.profile.at_least(5, 1)
                 && applies(register, self.profile)
             {
-                return self.fail_at(register.span, 3721, "register spaces need shader model 5.1");
+                return self.fail_at(
+                    register.span,
+                    Diag::SpacesNotInProfile,
+                    "register spaces need shader model 5.1",
+                );
             }
             if register.index == u32::MAX
                 && self.profile.is_d3d9()
                 && applies(register, self.profile)
             {
-                return self.fail_at(register.span, 3530, "this is not a register");
+                return self.fail_at(
+                    register.span,
+                    Diag::InvalidRegister,
+                    "this is not a register",
+                );
             }
             let first = find(registers, register.class, self.profile)
                 .filter(|_| applies(register, self.profile));
@@ -68,7 +76,7 @@ impl Lowerer<'_> {
             {
                 return self.fail_at(
                     register.span,
-                    4017,
+                    Diag::AmbiguousRegister,
                     format!("two registers of one kind apply to {}", self.profile),
                 );
             }
@@ -98,12 +106,12 @@ impl Lowerer<'_> {
         {
             Some(stray) => self.fail_at(
                 stray.span,
-                3530,
+                Diag::InvalidRegister,
                 format!("'{name}' needs a '{own}' register"),
             ),
             None if has_ranges && variable.pack_offset.is_some() => self.fail_at(
                 variable.span,
-                3591,
+                Diag::InvalidRegisterIn51,
                 format!("'{name}' cannot have a packoffset"),
             ),
             None => match applying(&variable.registers, self.profile)
@@ -111,7 +119,7 @@ impl Lowerer<'_> {
             {
                 Some(stray) if has_ranges => self.fail_at(
                     stray.span,
-                    3591,
+                    Diag::InvalidRegisterIn51,
                     format!("'{name}' needs a '{own}' register"),
                 ),
                 _ => Ok(()),

@@ -2,8 +2,8 @@
 //!
 //! An array of objects is one resource. A struct has one for each object or array of objects in it.
 
-use hlslc_common::Name;
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::{Diag, Name};
 use hlslc_hir::{
     Access, Modifiers, Norm, Object, Scalar, StringId, Type, TypeId, Variable, VariableId, View,
 };
@@ -260,7 +260,11 @@ impl Lowerer<'_> {
                 .next()
                 .is_some();
         if is_placed && resource.bank == Bank::Sampler && resource.register.is_none() {
-            return self.fail_at(*span, 4509, format!("'{name}' needs an 's' register"));
+            return self.fail_at(
+                *span,
+                Diag::RegisterOutOfRange,
+                format!("'{name}' needs an 's' register"),
+            );
         }
         Ok(())
     }

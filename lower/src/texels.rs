@@ -3,6 +3,7 @@
 //! A texel has no layout: its channels are the lanes of the element in order, so a matrix goes row by row whatever its
 //! majority.
 
+use hlslc_common::Diag;
 use hlslc_hir::{Access, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, Op, TextureOp, Value};
 
@@ -29,7 +30,10 @@ impl Lowerer<'_> {
         let mut types = Vec::new();
         self.lane_types(place.root_ty, &mut types)?;
         if types.len() > texel.len() || types.contains(&vsir::Type::Handle) {
-            return self.fail(3037, "a texel holds at most four 32-bit components");
+            return self.fail(
+                Diag::NonNumericType,
+                "a texel holds at most four 32-bit components",
+            );
         }
         self.for_each_lane(place, |this, lane| {
             out.push(this.b.bitcast(texel[lane], types[lane]))
@@ -93,7 +97,7 @@ impl Lowerer<'_> {
             < self.lane_count(place.root_ty).max(1)
         {
             return self.fail(
-                4596,
+                Diag::PartialTexelStore,
                 "a store to a typed UAV has to write every component of the texel",
             );
         }

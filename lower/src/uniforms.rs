@@ -3,7 +3,7 @@
 //! Before shader model 4 there are no buffers, and each variable is a resource of its own.
 
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
-use hlslc_common::{Name, Span};
+use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, Variable, VariableId};
 use hlslc_vsir::ResourceId;
 use rustc_hash::FxHashSet;
@@ -71,7 +71,7 @@ impl Lowerer<'_> {
             {
                 return self.fail_at(
                     variable.span,
-                    3090,
+                    Diag::ObjectInStruct,
                     format!(
                         "'{}' is a struct with objects, which needs shader model 5",
                         variable.name
@@ -117,9 +117,9 @@ impl Lowerer<'_> {
             resource.flags |= ResourceFlags::USER_BOUND;
         } else if let Some(stray) = registers::applying(&buffer.registers, self.profile).next() {
             let code = if self.profile.at_least(5, 1) {
-                3591
+                Diag::InvalidRegisterIn51
             } else {
-                3530
+                Diag::InvalidRegister
             };
             return self.fail_at(
                 stray.span,
@@ -160,7 +160,7 @@ impl Lowerer<'_> {
         if let Some(register) = buffer.registers.iter().find(|it| it.profile.is_some()) {
             return self.fail_at(
                 register.span,
-                3515,
+                Diag::BufferRegisterProfile,
                 "the register of a cbuffer or tbuffer cannot be for one profile",
             );
         }
@@ -181,7 +181,7 @@ impl Lowerer<'_> {
                 };
                 self.fail_at(
                     loose.span,
-                    3530,
+                    Diag::InvalidRegister,
                     format!(
                         "'{}' needs a {place}, as others in its buffer are placed",
                         loose.name
@@ -212,7 +212,7 @@ impl Lowerer<'_> {
                 "'{}' takes {rows} registers; the limit is {MOST_ROWS}",
                 variable.name
             );
-            return self.fail_at(variable.span, 4601, message);
+            return self.fail_at(variable.span, Diag::ConstantBufferTooLarge, message);
         }
         Ok(())
     }
@@ -241,7 +241,11 @@ impl Lowerer<'_> {
             }
             _ => return Ok(()),
         };
-        self.fail_at(variable.span, 3530, format!("'{}' {fault}", variable.name))
+        self.fail_at(
+            variable.span,
+            Diag::InvalidRegister,
+            format!("'{}' {fault}", variable.name),
+        )
     }
 
     fn declare_legacy(&mut self, id: VariableId, name: Name) -> ResourceId {
@@ -276,7 +280,7 @@ impl Lowerer<'_> {
     pub(super) fn constants_of(&mut self, id: VariableId) -> Result<(ResourceId, u32)> {
         let Some(resource) = self.homes[id.index()].constants else {
             return self.fail(
-                3004,
+                Diag::Undeclared,
                 format!("'{}' is not a uniform of this shader", self.module[id].name),
             );
         };
@@ -388,7 +392,7 @@ impl Lowerer<'_> {
             if overlaps {
                 return self.fail_at(
                     variable.span,
-                    4019,
+                    Diag::OverlappingVariables,
                     format!("'{}' overlaps another variable", variable.name),
                 );
             }

@@ -1,6 +1,6 @@
 //! Decides where each variable lives.
 
-use hlslc_common::ShaderKind;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{ExprId, Modifiers, Storage, Type, TypeId, VariableId};
 use hlslc_vsir::{ResourceId, Value};
 
@@ -126,7 +126,7 @@ impl Lowerer<'_> {
         const MOST_ALIASES: u32 = 64;
         if self.frame.alias_depth == MOST_ALIASES {
             return self.fail(
-                4000,
+                Diag::Uninitialised,
                 format!("a static object leads through more than {MOST_ALIASES} others"),
             );
         }

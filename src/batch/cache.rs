@@ -241,8 +241,9 @@ impl<'a> Reader<'a> {
             column: self.number()? as u16,
             file: 0,
         };
-        diagnostics.warning(span, self.number()? as u16, message);
+        diagnostics.message(span, message.to_owned());
         let mut diagnostic = diagnostics.into_items().pop()?;
+        diagnostic.code = self.number()? as u16;
         let severity = self.number()?;
         let known = [Severity::Message, Severity::Warning, Severity::Error];
         diagnostic.severity = known.into_iter().find(|known| *known as u32 == severity)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use hlslc_common::text::to_bytes;
-use hlslc_common::{Diagnostics, Span};
+use hlslc_common::{Diag, Diagnostics, Span};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
@@ -73,7 +73,7 @@ impl Report {
                 column: 1,
                 file: 0,
             },
-            0,
+            Diag::InvalidOption,
             refusal.message,
         );
         let source = refusal.input.unwrap_or(list);

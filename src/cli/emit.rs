@@ -1,6 +1,6 @@
 //! `--emit`: a compile that stops early and prints its IR.
 
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::Program;
 
 use super::workbench::graph;
@@ -42,7 +42,7 @@ pub fn from_source(
                 "{} is not one shader, so it has no one VSIR program",
                 job.profile
             );
-            return Err(diagnostics.error(Span::default(), 0, message));
+            return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
         }
         let mut program = job.lower(&module, diagnostics)?;
         if form != Emit::Lowered && !run_own_pipeline(&mut program, options, diagnostics)? {
@@ -60,7 +60,13 @@ pub fn from_bytecode(
 ) -> Result<Output, Error> {
     compile::with_warnings(guarded(name, |diagnostics| {
         let mut program = match form {
-            Emit::Hir => return Err(diagnostics.error(Span::default(), 0, "bytecode has no HIR")),
+            Emit::Hir => {
+                return Err(diagnostics.error(
+                    Span::default(),
+                    Diag::InvalidOption,
+                    "bytecode has no HIR",
+                ));
+            }
             Emit::Lowered => compile::decode(bytes, options, diagnostics)?,
             Emit::Vsir | Emit::Cfg => compile::read(bytes, options, diagnostics)?,
         };

@@ -94,7 +94,7 @@ mod tests {
                 column: 8,
                 file: 0,
             },
-            3004,
+            hlslc_common::Diag::Undeclared,
             "unknown",
         );
         let text = excerpt(&diagnostics.items()[0], &files, &Renderer::plain()).unwrap();

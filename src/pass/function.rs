@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::fmt;
 
-use hlslc_common::Diagnostics;
+use hlslc_common::{Diag, Diagnostics};
 use hlslc_passes::analysis::Nesting;
 use hlslc_vsir::{self as vsir, BlockId, Cfg, Effect, FunctionId, InstFlags, InstId, Op, Program};
 use rustc_hash::FxHashMap;
@@ -158,12 +158,14 @@ impl Function<'_> {
 
     /// Tells the shader's author about the source of `at`.
     pub fn warning(&mut self, at: Instruction, message: impl Into<String>) {
-        self.diagnostics.warning(self.code()[at.0].span, 0, message);
+        self.diagnostics
+            .warning(self.code()[at.0].span, Diag::FromPass, message);
     }
 
     /// The same, and the compile fails when the pass has ended.
     pub fn error(&mut self, at: Instruction, message: impl Into<String>) {
-        self.diagnostics.error(self.code()[at.0].span, 0, message);
+        self.diagnostics
+            .error(self.code()[at.0].span, Diag::FromPass, message);
     }
 }
 

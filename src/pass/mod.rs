@@ -36,7 +36,7 @@ mod operations;
 use std::fmt;
 use std::sync::Arc;
 
-use hlslc_common::{Diagnostics, OptimisationLevel, Span};
+use hlslc_common::{Diag, Diagnostics, OptimisationLevel, Span};
 use hlslc_passes::manager::Pipeline;
 use hlslc_vsir::{Program, text, verify};
 
@@ -97,7 +97,7 @@ impl Pass {
                         column: 1,
                         file: 0,
                     },
-                    0,
+                    Diag::InvalidText,
                     message,
                 )
             };

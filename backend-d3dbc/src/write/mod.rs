@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use hlslc_common::abilities::{Abilities, PRESET_CONSTANT};
 use hlslc_common::reflection::{Bank, ResourceFlags};
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Program};
 
 use crate::instruction::Instruction;
@@ -59,7 +59,7 @@ fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Repo
     let fail = |diagnostics: &mut Diagnostics, fault: Fault| {
         diagnostics.error(
             Span::default(),
-            0,
+            Diag::Internal,
             format!("internal error: in the Direct3D 9 writer: {fault}"),
         )
     };

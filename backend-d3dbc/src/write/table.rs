@@ -2,7 +2,7 @@
 
 use hlslc_common::abilities::PRESHADER_RESULT;
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
-use hlslc_common::{Diagnostics, Flags, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::Program;
 
 use crate::{Comment, ConstantTable, RegisterSet, TableEntry, Version};
@@ -37,7 +37,7 @@ pub(super) fn comment(
             comment.data.len(),
             Comment::CAPACITY
         );
-        return Err(diagnostics.error(Span::default(), 4553, message));
+        return Err(diagnostics.error(Span::default(), Diag::ConstantTableTooLarge, message));
     }
     Ok(comment)
 }

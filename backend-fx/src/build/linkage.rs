@@ -1,7 +1,7 @@
 //! Checks that the stages of each pass fit together: what one reads, the one before it writes in the same register.
 
 use hlslc_common::signature::{Element, Port, SystemValue};
-use hlslc_common::{Diagnostics, Reported, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, ShaderKind, Span};
 use hlslc_dxbc::{Container, signature};
 use rustc_hash::FxHashMap;
 
@@ -35,7 +35,7 @@ pub(super) fn check(
         if sets(HULL_SHADER) != sets(DOMAIN_SHADER) {
             diagnostics.error(
                 span,
-                0,
+                Diag::Effect,
                 "a pass that sets a hull or a domain shader must set both",
             );
         }
@@ -67,7 +67,7 @@ pub(super) fn check(
                 let (from, to) = (from.prefix(), to.prefix());
                 diagnostics.error(
                     span,
-                    0,
+                    Diag::Effect,
                     format!(
                         "the {to} input {semantic} has no {from} output in its register and type"
                     ),

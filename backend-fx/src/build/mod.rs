@@ -7,7 +7,7 @@ mod fx4;
 mod linkage;
 mod values;
 
-use hlslc_common::{Diagnostics, Flags, Profile, Reported, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Profile, Reported, ShaderKind, Span};
 use hlslc_hir::{CompileId, ExprId, FunctionId, Module, StructId, TypeId, VariableId};
 use hlslc_vsir::Program;
 
@@ -118,7 +118,7 @@ fn all<T>(results: impl IntoIterator<Item = Result<T, Reported>>) -> Result<Vec<
 impl<'a> Builder<'a> {
     /// Reports one of the errors for which FXC has no code.
     fn error(&mut self, span: Span, message: impl Into<String>) -> Reported {
-        self.diagnostics.error(span, 0, message)
+        self.diagnostics.error(span, Diag::LimitExceeded, message)
     }
 
     /// Accounts for `count` members or states.
@@ -138,9 +138,10 @@ impl<'a> Builder<'a> {
         let profile = Profile::parse(&compile.profile.to_ascii_lowercase());
         let is_stage = |profile: &Profile| (profile.kind as u8) <= ShaderKind::Compute as u8;
         let message = || format!("'{}' is not the profile of a shader", compile.profile);
-        profile
-            .filter(is_stage)
-            .ok_or_else(|| self.diagnostics.error(compile.span, 3041, message()))
+        profile.filter(is_stage).ok_or_else(|| {
+            self.diagnostics
+                .error(compile.span, Diag::NotAShaderProfile, message())
+        })
     }
 
     /// The number of the shader that `compile` asks for.

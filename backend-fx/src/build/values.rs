@@ -1,7 +1,7 @@
 //! What both families of formats ask about the expressions of an effect.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{Reported, Span};
+use hlslc_common::{Diag, Reported, Span};
 use hlslc_hir::{self as hir, BinaryOp, ExprId, ExprKind, Module, Storage, Type, TypeId, Variable};
 use hlslc_vsir::ElementId;
 
@@ -194,7 +194,7 @@ impl Builder<'_> {
             Some(value) => Ok(Some(value)),
             None if value_of(name).is_some() => Err(self.diagnostics.error(
                 span,
-                3517,
+                Diag::MisplacedStateValue,
                 format!("'{name}' is not a variable: it can stand only alone or beside a '|'"),
             )),
             None => Err(self.error(
@@ -219,9 +219,11 @@ impl Builder<'_> {
                 "'{}' has {length} elements, so it has no element {}",
                 array.name, element as i32
             );
-            return Err(self
-                .diagnostics
-                .error(self.module[index].span, 3504, message));
+            return Err(self.diagnostics.error(
+                self.module[index].span,
+                Diag::IndexOutOfBounds,
+                message,
+            ));
         }
         Ok(Some(element as u32))
     }
@@ -235,9 +237,11 @@ impl Builder<'_> {
     ) -> Result<Code, Reported> {
         let (module, expression) = (self.module, self.module[id]);
         if let Some((name, span)) = first_unresolved(module, id) {
-            return Err(self
-                .diagnostics
-                .error(span, 3004, format!("'{name}' is not declared")));
+            return Err(self.diagnostics.error(
+                span,
+                Diag::Undeclared,
+                format!("'{name}' is not declared"),
+            ));
         }
         let (mut offsets, mut next) = (Vec::new(), 0);
         module.for_each_leaf(expression.ty, &mut |leaf| {

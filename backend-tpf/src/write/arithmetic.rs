@@ -1,10 +1,11 @@
 //! Arithmetic instructions.
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
 use hlslc_vsir::{Derivative, ElementId, InstId, InterpolateAt, Op, Value};
 
-use super::code::{Emitter, NOT_IN_PROFILE};
+use super::code::Emitter;
 use super::operands::swizzle;
 use crate::operations::{DERIVATIVES, alu_opcode, double_opcode};
 use crate::token::{File, Instruction, Opcode, Operand, codes};
@@ -161,7 +162,7 @@ impl Emitter<'_> {
     }
 
     pub fn derivative(&mut self, id: InstId, kind: Derivative) -> Instruction {
-        self.require_pixel_shader(NOT_IN_PROFILE, "a derivative");
+        self.require_pixel_shader(Diag::CannotExpress, "a derivative");
         let kind = match (kind, self.program.profile.major >= 5) {
             (Derivative::X, true) => Derivative::CoarseX,
             (Derivative::Y, true) => Derivative::CoarseY,
@@ -176,11 +177,10 @@ impl Emitter<'_> {
         element: ElementId,
         at: InterpolateAt,
     ) -> Instruction {
-        const NO_PULL_MODEL: u16 = 3672;
-        self.require_pixel_shader(NO_PULL_MODEL, "evaluating an attribute");
+        self.require_pixel_shader(Diag::EvaluationNotInProfile, "evaluating an attribute");
         if self.program.profile.major < 5 {
             self.error(
-                NO_PULL_MODEL,
+                Diag::EvaluationNotInProfile,
                 "evaluating an attribute needs shader model 5",
             );
         }

@@ -1,6 +1,6 @@
 //! Writes the code of each phase, line by line.
 
-use hlslc_common::{Diagnostics, Flags, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, ShaderKind, Span};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{Function, InstFlags, InstId, MessageId, Op, Program, Value};
 use smallvec::SmallVec;
@@ -10,9 +10,6 @@ use super::phase::Phase;
 use super::usage::Usage;
 use super::{Stream, precision};
 use crate::token::{File, Instruction, Message, Opcode, Operand, Selection, codes};
-
-/// FXC's code for an operation that the profile does not have.
-pub(super) const NOT_IN_PROFILE: u16 = 4532;
 
 /// Writes the code of every phase to `stream`, one after another, and then the function bodies.
 pub(super) fn write_phases(
@@ -193,7 +190,7 @@ impl Emitter<'_> {
             Op::Emit(stream) => self.stream_operation(stream, Opcode::Emit, Opcode::EmitStream),
             Op::Cut(stream) => self.stream_operation(stream, Opcode::Cut, Opcode::CutStream),
             Op::Discard => {
-                self.require_pixel_shader(NOT_IN_PROFILE, "discard");
+                self.require_pixel_shader(Diag::CannotExpress, "discard");
                 return self.test(Opcode::Discard, args[0]);
             }
             Op::Message(message) => return self.message(message, args),
@@ -233,9 +230,11 @@ impl Emitter<'_> {
         let features = opcode.features();
         if !profile.at_least(major, minor) {
             let code = match features {
-                _ if features.contains(Features::DOUBLES) => 3684,
-                Features::SHADER_EXTENSIONS | Features::TILED_RESOURCES => 3535,
-                _ => NOT_IN_PROFILE,
+                _ if features.contains(Features::DOUBLES) => Diag::DoublesNotAllowed,
+                Features::SHADER_EXTENSIONS | Features::TILED_RESOURCES => {
+                    Diag::OperationNotInProfile
+                }
+                _ => Diag::CannotExpress,
             };
             self.error(
                 code,
@@ -299,7 +298,7 @@ impl Emitter<'_> {
     }
 
     #[cold]
-    pub fn error(&mut self, code: u16, message: impl Into<String>) {
+    pub fn error(&mut self, code: Diag, message: impl Into<String>) {
         self.diagnostics.error(self.span, code, message);
     }
 
@@ -307,12 +306,12 @@ impl Emitter<'_> {
     #[cold]
     pub fn not_legal(&mut self, what: &str) {
         self.error(
-            NOT_IN_PROFILE,
+            Diag::CannotExpress,
             format!("{what} was not made legal for {}", self.program.profile),
         );
     }
 
-    pub fn require_pixel_shader(&mut self, code: u16, what: &str) {
+    pub fn require_pixel_shader(&mut self, code: Diag, what: &str) {
         if self.program.profile.kind != ShaderKind::Pixel {
             self.error(
                 code,

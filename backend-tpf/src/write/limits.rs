@@ -2,13 +2,12 @@
 
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::Port;
-use hlslc_common::{Diagnostics, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, ShaderKind, Span};
 use hlslc_dxbc::signature;
 use hlslc_vsir::Program;
 use rustc_hash::FxHashMap;
 
 use super::bindings::declared_rows;
-use super::code::NOT_IN_PROFILE;
 use super::phase::Phase;
 use super::usage::Usage;
 use crate::limits::{
@@ -17,10 +16,8 @@ use crate::limits::{
 };
 
 const MOST_SAMPLES: u32 = 32;
-/// FXC's code for what its validator refuses.
-const INVALID: u16 = 8000;
 
-type Refusal = (u16, String);
+type Refusal = (Diag, String);
 
 fn report(diagnostics: &mut Diagnostics, span: Span, refusal: Option<Refusal>) {
     if let Some((code, message)) = refusal {
@@ -66,7 +63,7 @@ pub(super) fn check_code(
     if rows > MOST_ROWS as usize {
         diagnostics.error(
             Span::default(),
-            4600,
+            Diag::ConstantArraysTooLarge,
             format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"),
         );
     }
@@ -78,7 +75,7 @@ pub(super) fn check_code(
         {
             diagnostics.error(
                 resource.span,
-                INVALID,
+                Diag::FailsValidation,
                 format!(
                     "'{}' takes {rows} rows; the limit is {MOST_ROWS}",
                     resource.name
@@ -97,7 +94,7 @@ pub(super) fn check_code(
             "calls through interfaces count as {} sites; the limit is {MOST_CALL_SITES}",
             usage.call_sites
         );
-        diagnostics.error(Span::default(), INVALID, message);
+        diagnostics.error(Span::default(), Diag::FailsValidation, message);
     }
 }
 
@@ -110,7 +107,7 @@ fn hull_limit(program: &Program) -> Option<Refusal> {
     let components: u64 = outputs.map(|(_, element)| u64::from(element.lanes)).sum();
     // Control points that pass through are not written.
     (program.entry.is_some() && points * components > MOST_HULL_OUTPUT).then(|| {
-        (INVALID, format!("{points} control points of {components} components are more than the limit of {MOST_HULL_OUTPUT} components"))
+        (Diag::FailsValidation, format!("{points} control points of {components} components are more than the limit of {MOST_HULL_OUTPUT} components"))
     })
 }
 
@@ -123,12 +120,12 @@ fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {
     let registers = arrays + u64::from(phase.temps);
     if registers > MOST_ROWS.into() {
         Some((
-            4505,
+            Diag::TooManyTemporaries,
             format!("temporaries and arrays take {registers} registers; the limit is {MOST_ROWS}"),
         ))
     } else if phase.nesting > DEEPEST_NESTING {
         Some((
-            3528,
+            Diag::CannotBranch,
             format!(
                 "control flow nests {} deep; the limit is {DEEPEST_NESTING}",
                 phase.nesting
@@ -145,18 +142,18 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
     Some(match resource.bank {
         Bank::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => (
             if resource.flags.contains(ResourceFlags::USER_BOUND) {
-                4509
+                Diag::RegisterOutOfRange
             } else {
-                4585
+                Diag::TooManyUavs
             },
             format!("'{name}' is a UAV, and {profile} has none"),
         ),
         Bank::Unordered if profile.major < 5 && !is_untyped => (
-            3666,
+            Diag::TypedUavNotInProfile,
             format!("'{name}' is a typed UAV, and {profile} has none"),
         ),
         Bank::Shared if profile.kind != ShaderKind::Compute => (
-            INVALID,
+            Diag::FailsValidation,
             format!("'{name}' is shared memory, and {profile} has none"),
         ),
         Bank::Shared => return None,
@@ -164,19 +161,19 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
             && profile.kind != ShaderKind::Pixel =>
         {
             (
-                4611,
+                Diag::MisplacedRasterizerOrdered,
                 format!("'{name}' is rasterizer ordered, which needs a pixel shader"),
             )
         }
         _ if resource.shape == Shape::Structured && resource.stride > LARGEST_STRIDE => (
-            4599,
+            Diag::StructuredElementTooLarge,
             format!(
                 "an element of '{name}' takes {} bytes; the limit is {LARGEST_STRIDE}",
                 resource.stride
             ),
         ),
         _ if resource.samples > MOST_SAMPLES => (
-            4539,
+            Diag::InvalidTextureKind,
             format!(
                 "'{name}' has {} samples; the limit is {MOST_SAMPLES}",
                 resource.samples
@@ -184,17 +181,17 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
         ),
         _ if profile.at_least(4, 1) => return None,
         _ if resource.shape.is_multisampled() && profile.kind != ShaderKind::Pixel => (
-            NOT_IN_PROFILE,
+            Diag::CannotExpress,
             format!(
                 "in model 4.0 only a pixel shader can use a multisampled texture, such as '{name}'"
             ),
         ),
         _ if resource.shape == Shape::CubeArray => (
-            4539,
+            Diag::InvalidTextureKind,
             format!("'{name}' is a cube array, and {profile} has none"),
         ),
         _ if resource.shape.is_multisampled() && resource.samples == 0 => (
-            4539,
+            Diag::InvalidTextureKind,
             format!("in {profile} the type of '{name}' must give its number of samples"),
         ),
         _ => return None,
@@ -215,30 +212,30 @@ fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) 
     let most_owned = limits::shared_bytes_per_thread(threads);
     Some(match resource.shape {
         Shape::Structured if profile.major < 5 && elements != threads => (
-            4588,
+            Diag::SharedArrayLength,
             format!(
                 "in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"
             ),
         ),
         Shape::Structured if profile.major < 5 && u64::from(resource.stride) > most_owned => (
-            4590,
+            Diag::SharedElementTooLarge,
             format!(
                 "an element of '{name}' takes {} bytes; with {threads} threads the limit of {profile} is {most_owned}",
                 resource.stride
             ),
         ),
         _ if bytes > limit => (
-            4586,
+            Diag::TooMuchSharedMemory,
             format!("shared memory takes {bytes} bytes; the limit of {profile} is {limit}"),
         ),
         _ if profile.major >= 5 => return None,
         _ if items > 1 => (
-            4587,
+            Diag::SeveralSharedVariables,
             format!("{profile} allows one shared variable, and '{name}' is another"),
         ),
         Shape::Structured => return None,
         _ => (
-            4591,
+            Diag::SharedNotArray,
             format!("in {profile} the shared variable '{name}' must be an array"),
         ),
     })
@@ -263,7 +260,7 @@ fn geometry_limit(program: &Program) -> Option<Refusal> {
     (vertices * components > MOST_GEOMETRY_OUTPUT).then(|| {
         let limit = MOST_GEOMETRY_OUTPUT;
         (
-            INVALID,
+            Diag::FailsValidation,
             format!("{vertices} vertices of {components} components are more than the limit of {limit} components"),
         )
     })

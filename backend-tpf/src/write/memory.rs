@@ -1,8 +1,8 @@
 //! Loads, stores and atomics of arrays, buffers, UAVs and shared memory, and barriers.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::reflection::{Resource, TexelType};
 use hlslc_common::signature::SystemValue;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{AtomicOp, Barrier, InstId, Op, ResourceId, Value, VariableId};
 
@@ -132,14 +132,14 @@ impl Emitter<'_> {
             && !matches!(self.function.op(element), Op::Input(input) if is_own(input))
         {
             self.error(
-                3668,
+                Diag::SharedStoreIndex,
                 format!(
                     "in {profile} a store to shared memory must be indexed by SV_GroupIndex alone"
                 ),
             );
         } else if element.is_some() && self.function.constant(offset).is_none() {
             self.error(
-                3512,
+                Diag::IndexNotLiteral,
                 format!(
                     "in {profile} an index within an element of shared memory must be a literal"
                 ),
@@ -211,7 +211,7 @@ impl Emitter<'_> {
             }) = true;
             if used.increments && used.decrements {
                 self.error(
-                    4595,
+                    Diag::CounterInBothDirections,
                     "a shader may increment a buffer's counter or decrement it, but not both",
                 );
             }
@@ -238,7 +238,7 @@ impl Emitter<'_> {
     fn require_atomics(&mut self) {
         if self.program.profile.major < 5 {
             self.error(
-                3660,
+                Diag::InterlockedNotInProfile,
                 format!("{} has no interlocked operations", self.program.profile),
             );
         }
@@ -249,7 +249,10 @@ impl Emitter<'_> {
         if profile.kind != ShaderKind::Compute
             && (profile.major < 5 || barrier != Barrier::UAV_GLOBAL)
         {
-            self.error(3664, format!("{profile} cannot synchronise threads"));
+            self.error(
+                Diag::BarrierNotInProfile,
+                format!("{profile} cannot synchronise threads"),
+            );
         }
         Instruction::new(Opcode::Sync).controls(barrier.bits().into())
     }

@@ -22,7 +22,7 @@ mod tables;
 mod textures;
 mod usage;
 
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_dxbc::Statistics;
 use hlslc_dxbc::lines::Run;
 use hlslc_dxbc::root_signature::RootSignature;
@@ -84,7 +84,7 @@ pub fn write(
     if program.stage != Stage::Allocated {
         return Err(diagnostics.error(
             Span::default(),
-            0,
+            Diag::Internal,
             "the DXBC writer takes a program with allocated registers",
         ));
     }

@@ -1,8 +1,8 @@
 //! Turns homes and groups of values into operands, recording what they touch.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::reflection::{Bank, ResourceFlags};
 use hlslc_common::signature::{Element, Port, Precision, SystemValue};
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{ElementId, Home, InstFlags, InstId, Op, Program, ResourceId, Value, VariableId};
 
@@ -385,7 +385,7 @@ impl Emitter<'_> {
             );
         }
         self.error(
-            3512,
+            Diag::IndexNotLiteral,
             "the resource that this uses must be known when the shader is compiled",
         );
         (Operand::null(), None)
@@ -416,7 +416,7 @@ impl Emitter<'_> {
             is_dynamic && self.function[id].flags.contains(InstFlags::NON_UNIFORM);
         if is_dynamic && !has_ranges {
             self.error(
-                3512,
+                Diag::IndexNotLiteral,
                 format!(
                     "before shader model 5.1, an index into '{}' must be a literal",
                     resource.name

@@ -1,7 +1,7 @@
 //! Declares the inputs and outputs that a phase uses, and checks that Direct3D allows them.
 
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
-use hlslc_common::{Diagnostics, ShaderKind};
+use hlslc_common::{Diag, Diagnostics, ShaderKind};
 use hlslc_vsir::Program;
 use smallvec::SmallVec;
 
@@ -10,9 +10,6 @@ use super::operands::{element_precision, input_file, special_file};
 use super::phase::Phase;
 use super::usage::Usage;
 use crate::token::{File, Instruction, Opcode, Operand, Selection, codes};
-
-/// FXC's code for what its validator refuses.
-const INVALID: u16 = 8000;
 
 /// Reports the declarations that Direct3D refuses.
 pub(super) fn check(program: &Program, usage: &Usage, diagnostics: &mut Diagnostics) {
@@ -45,7 +42,7 @@ fn check_output_order(program: &Program, diagnostics: &mut Diagnostics) {
         {
             diagnostics.error(
                 plain.span,
-                INVALID,
+                Diag::FailsValidation,
                 format!("'{}' has to come before '{}'", plain.name, named.name),
             );
         }
@@ -69,7 +66,7 @@ fn check_interpolation(program: &Program, usage: &Usage, diagnostics: &mut Diagn
                 "'{}' and '{}' share a register, so they have to interpolate alike",
                 other.name, input.name
             );
-            diagnostics.error(input.span, INVALID, message);
+            diagnostics.error(input.span, Diag::FailsValidation, message);
         }
         read.push(input);
     }
@@ -90,7 +87,7 @@ fn check_interpolation(program: &Program, usage: &Usage, diagnostics: &mut Diagn
             "with a conservative depth output, '{}' has to be centroid or sample",
             position.name
         );
-        diagnostics.error(position.span, INVALID, message);
+        diagnostics.error(position.span, Diag::FailsValidation, message);
     }
 }
 

@@ -1,14 +1,13 @@
 //! Samples, gathers, fetches and queries of resources.
 
+use hlslc_common::Diag;
 use hlslc_common::reflection::{Shape, TexelType};
 use hlslc_vsir::{Access, InstId, Op, ResourceId, TextureOp, Type, Value};
 
 use super::bindings::return_types;
-use super::code::{Emitter, NOT_IN_PROFILE};
+use super::code::Emitter;
 use super::operands::{Placement, swizzle};
 use crate::token::{File, Instruction, Opcode, Operand, ResourceType, Selection, codes};
-
-const NOT_A_LITERAL: u16 = 4566;
 
 /// A resource's swizzle, with the lanes that are not wanted in the positions that are not written.
 pub(super) fn permutation(placement: Placement) -> Selection {
@@ -39,7 +38,7 @@ impl Emitter<'_> {
                 || status.is_some());
         if literal_offset.is_none() && !is_programmable && !lacks_gather {
             self.error(
-                NOT_A_LITERAL,
+                Diag::OffsetNotLiteral,
                 "a texel offset must be a literal from -8 to 7",
             );
         }
@@ -130,13 +129,13 @@ impl Emitter<'_> {
         let profile = self.program.profile;
         if op.needs_derivatives() {
             self.require_pixel_shader(
-                NOT_IN_PROFILE,
+                Diag::CannotExpress,
                 "choosing a texture's level from derivatives",
             );
         }
         if op.gathered().is_some_and(|component| component != 0) && profile.major < 5 {
             self.error(
-                3535,
+                Diag::OperationNotInProfile,
                 "gathering a component other than red needs shader model 5",
             );
         }
@@ -154,7 +153,7 @@ impl Emitter<'_> {
             )
         {
             self.error(
-                4582,
+                Diag::SampledIntegerTexture,
                 format!(
                     "'{}' cannot be sampled: its texels are not floats",
                     resource.name
@@ -167,7 +166,7 @@ impl Emitter<'_> {
                 && self.function.constant(access.level).is_none()
             {
                 self.error(
-                    NOT_A_LITERAL,
+                    Diag::OffsetNotLiteral,
                     format!("in {profile} a sample index must be a literal"),
                 );
             }
@@ -178,7 +177,7 @@ impl Emitter<'_> {
                 )
             {
                 self.error(
-                    NOT_IN_PROFILE,
+                    Diag::CannotExpress,
                     format!("{profile} cannot compare the texels of a texture array"),
                 );
             }
@@ -231,7 +230,7 @@ impl Emitter<'_> {
         let (mut subject, resource) = if args[0].is_some() {
             self.handle(args[0])
         } else {
-            self.require_pixel_shader(NOT_IN_PROFILE, "asking about the render target");
+            self.require_pixel_shader(Diag::CannotExpress, "asking about the render target");
             (Operand::new(File::Rasterizer, &[], Selection::None), None)
         };
         let if_integer = |bit| if inst.ty == Type::Float { 0 } else { bit };

@@ -7,6 +7,8 @@ use hlslc::internal::vkd3d::{Failure, Fault, Request, SourceType, TargetType};
 use hlslc::reflection::Shape;
 use hlslc::{Diagnostic, FileIncludes, Flags, IncludeKind, Includes, Output, Source};
 
+use hlslc::internal::Diag;
+
 use super::chain::{CompileInfo, List, chained};
 use super::{LOG_ERRORS, answer, hand_over_code, interface, parameters, refuse, scan, source_type};
 use crate::ffi::{Macro, Out, UNNAMED, preprocess, put, text};
@@ -24,9 +26,6 @@ const FRAGMENT_ORIGIN: u32 = 9;
 const CHILD_EFFECT: u32 = 11;
 const WARN_OF_TRUNCATION: u32 = 12;
 const DENORMAL_MODES: std::ops::RangeInclusive<u32> = 14..=16;
-
-/// FXC's code for an implicit truncation.
-const TRUNCATION: u16 = 3206;
 
 chained! {
     /// `struct vkd3d_shader_hlsl_source_info`
@@ -108,7 +107,7 @@ unsafe fn serve(
                 &unsafe { text(info.source_name) }.unwrap_or(UNNAMED.into()),
             )?;
             if unsafe { info.option(WARN_OF_TRUNCATION) } == Some(0) {
-                warnings.retain(|warning| warning.code != TRUNCATION);
+                warnings.retain(|warning| Some(warning.code) != Diag::ImplicitTruncation.code());
             }
             Ok(warnings)
         },

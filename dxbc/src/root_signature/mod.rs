@@ -8,6 +8,8 @@ mod names;
 mod parse;
 mod rules;
 
+use hlslc_common::Diag;
+
 pub use rules::Binding;
 
 /// As a [`Range::count`]: all registers from the first on.
@@ -19,8 +21,7 @@ pub const APPEND: u32 = u32::MAX;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
-    /// FXC's number, such as 4612.
-    pub code: u16,
+    pub code: Diag,
     pub message: String,
 }
 

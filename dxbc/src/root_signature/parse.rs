@@ -2,23 +2,18 @@
 
 use smallvec::SmallVec;
 
+use hlslc_common::Diag;
+
 use super::names::{self, Names};
 use super::{
     APPEND, DescriptorKind, Parameter, ParameterKind, Range, Refusal, RootSignature, StaticSampler,
     UNBOUNDED, Version,
 };
 
-const SYNTAX: u16 = 4612;
-const REPEATED_ROOT_FLAGS: u16 = 4613;
-const MISSING_ARGUMENT: u16 = 4616;
-const WRONG_REGISTER: u16 = 4617;
-const DESCRIPTOR_FLAGS_IN_1_0: u16 = 4619;
-const RANGE_FLAGS_IN_1_0: u16 = 4620;
-
 type Result<T = ()> = std::result::Result<T, Refusal>;
 
 #[cold]
-fn refuse<T>(code: u16, message: String) -> Result<T> {
+fn refuse<T>(code: Diag, message: String) -> Result<T> {
     Err(Refusal { code, message })
 }
 
@@ -30,7 +25,7 @@ fn unexpected<T>(token: &str, wanted: &str) -> Result<T> {
         format!("'{}'", token.escape_debug())
     };
     refuse(
-        SYNTAX,
+        Diag::RootSignatureSyntax,
         format!("in the root signature, expected {wanted} but found {found}"),
     )
 }
@@ -52,7 +47,7 @@ impl RootSignature {
             if is(clause, "RootFlags") {
                 if std::mem::replace(&mut has_flags, true) {
                     return refuse(
-                        REPEATED_ROOT_FLAGS,
+                        Diag::RepeatedRootFlags,
                         "the root signature has RootFlags twice".into(),
                     );
                 }
@@ -178,7 +173,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Flags that version 1.0 lacks; `code` is the error for them there.
-    fn descriptor_flags(&mut self, names: &Names, code: u16) -> Result<u32> {
+    fn descriptor_flags(&mut self, names: &Names, code: Diag) -> Result<u32> {
         match self.version {
             Version::V1_0 => refuse(
                 code,
@@ -212,9 +207,9 @@ impl<'a> Parser<'a> {
                 (None, None) => return unexpected(token, &format!("an argument of {clause}")),
                 (None, Some((found, _))) if found != kind => {
                     let code = if descriptor_kind(clause).is_some() {
-                        WRONG_REGISTER
+                        Diag::WrongRootRegister
                     } else {
-                        SYNTAX
+                        Diag::RootSignatureSyntax
                     };
                     return refuse(
                         code,
@@ -222,7 +217,10 @@ impl<'a> Parser<'a> {
                     );
                 }
                 _ if seen.contains(&key) => {
-                    return refuse(SYNTAX, format!("{clause} has {key} twice"));
+                    return refuse(
+                        Diag::RootSignatureSyntax,
+                        format!("{clause} has {key} twice"),
+                    );
                 }
                 (None, Some((_, number))) => register = Some(number),
                 (Some(_), _) => {
@@ -243,7 +241,7 @@ impl<'a> Parser<'a> {
         match register {
             Some(register) => Ok(Place { register, space }),
             None => refuse(
-                MISSING_ARGUMENT,
+                Diag::MissingRootArgument,
                 format!("{clause} needs a {} register", kind.letter()),
             ),
         }
@@ -268,8 +266,10 @@ impl<'a> Parser<'a> {
                 match key {
                     "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
                     _ => {
-                        flags =
-                            parser.descriptor_flags(&names::DATA_FLAGS, DESCRIPTOR_FLAGS_IN_1_0)?
+                        flags = parser.descriptor_flags(
+                            &names::DATA_FLAGS,
+                            Diag::DescriptorFlagsInVersion10,
+                        )?
                     }
                 }
                 Ok(())
@@ -298,7 +298,7 @@ impl<'a> Parser<'a> {
             })?;
         let Some(count) = count else {
             return refuse(
-                MISSING_ARGUMENT,
+                Diag::MissingRootArgument,
                 format!("{clause} needs num32BitConstants"),
             );
         };
@@ -323,7 +323,10 @@ impl<'a> Parser<'a> {
                     return unexpected(token, "CBV, SRV, UAV, Sampler or visibility");
                 }
                 None if visibility.is_some() => {
-                    return refuse(SYNTAX, "DescriptorTable has visibility twice".into());
+                    return refuse(
+                        Diag::RootSignatureSyntax,
+                        "DescriptorTable has visibility twice".into(),
+                    );
                 }
                 None => {
                     self.expect("=")?;
@@ -355,7 +358,10 @@ impl<'a> Parser<'a> {
                 }
                 "offset" if parser.eat("DESCRIPTOR_RANGE_OFFSET_APPEND") => {}
                 "offset" => offset = parser.integer()?,
-                _ => flags = parser.descriptor_flags(&names::RANGE_FLAGS, RANGE_FLAGS_IN_1_0)?,
+                _ => {
+                    flags =
+                        parser.descriptor_flags(&names::RANGE_FLAGS, Diag::RangeFlagsInVersion10)?
+                }
             }
             Ok(())
         })?;

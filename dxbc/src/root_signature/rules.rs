@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hlslc_common::ShaderKind;
+use hlslc_common::{Diag, ShaderKind};
 
 use super::names::{self, Names};
 use super::{
@@ -10,7 +10,6 @@ use super::{
     Version,
 };
 
-const INVALID: u16 = 4614;
 const FIRST_RESERVED_SPACE: u32 = 0xffff_fff0;
 
 type Result<T = ()> = std::result::Result<T, Refusal>;
@@ -20,7 +19,7 @@ fn require(holds: bool, message: impl FnOnce() -> String) -> Result {
         Ok(())
     } else {
         Err(Refusal {
-            code: INVALID,
+            code: Diag::InvalidRootSignature,
             message: message(),
         })
     }

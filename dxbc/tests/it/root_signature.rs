@@ -127,7 +127,7 @@ fn refusals_have_fxc_s_codes() {
     let code = |text, version| {
         RootSignature::parse(text, version)
             .map(drop)
-            .map_err(|refusal| refusal.code)
+            .map_err(|refusal| refusal.code.code().unwrap())
     };
     for (expected, text) in rows {
         assert_eq!(code(text, Version::V1_1), Err(expected), "{text}");

@@ -1,7 +1,7 @@
 //! Names, fields, swizzles and indices.
 
-use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{
     Access, ExprId, ExprKind, Form, Numeric, Object, Scalar, Storage, Type, TypeId, VariableId,
     View,
@@ -70,7 +70,7 @@ impl Checker<'_> {
                 }
                 _ => self.error(
                     name.span,
-                    3097,
+                    Diag::InstanceNeeded,
                     format!("the field '{}' needs an instance", self.text(name)),
                 ),
             },
@@ -82,7 +82,7 @@ impl Checker<'_> {
                 .unwrap_or_else(|| self.undeclared(name)),
             (Some(_), _) => self.error(
                 name.span,
-                3005,
+                Diag::WrongKindOfName,
                 format!("'{}' is not a variable", self.text(name)),
             ),
         })
@@ -102,7 +102,7 @@ impl Checker<'_> {
     pub(super) fn undeclared(&mut self, name: Token) -> ExprId {
         self.error(
             name.span,
-            3004,
+            Diag::Undeclared,
             format!("'{}' is not declared", self.text(name)),
         )
     }
@@ -133,7 +133,7 @@ impl Checker<'_> {
         {
             return self.error(
                 span,
-                3691,
+                Diag::StaticDependsOnLocal,
                 "the value of a static variable cannot depend on a local one",
             );
         }
@@ -199,7 +199,7 @@ impl Checker<'_> {
         }
         self.error(
             name.span,
-            3018,
+            Diag::UnknownMember,
             format!(
                 "'{}' has no part called '{}'",
                 self.type_name(self.ty(base)),
@@ -256,7 +256,7 @@ impl Checker<'_> {
             _ => {
                 return self.error(
                     span,
-                    3121,
+                    Diag::NotIndexable,
                     format!("'{}' cannot be indexed", self.type_name(self.ty(base))),
                 );
             }
@@ -265,7 +265,11 @@ impl Checker<'_> {
             .numeric(index)
             .filter(|numeric| numeric.form == Form::Scalar)
         else {
-            return self.error(self.span(index), 3120, "an index must be a scalar");
+            return self.error(
+                self.span(index),
+                Diag::InvalidIndex,
+                "an index must be a scalar",
+            );
         };
         let index = self.convert(index, self.index_type(numeric.scalar));
         match (self.integer_value(index), self.constant_run(base)) {
@@ -338,7 +342,7 @@ impl Checker<'_> {
             None if index == INVALID => index,
             _ => self.error(
                 self.span(index),
-                3120,
+                Diag::InvalidIndex,
                 format!("this index must have {count} components"),
             ),
         }

@@ -1,7 +1,7 @@
 //! Calls of the source's own functions, and of those that only effects know.
 
 use hlslc_common::reflection::Shape;
-use hlslc_common::{Profile, Severity, ShaderKind, Span};
+use hlslc_common::{Diag, Profile, Severity, ShaderKind, Span};
 use hlslc_hir::{
     Compile, EffectObject, ExprId, ExprKind, FunctionId, Modifiers, Note, Object, Type, TypeId,
     Variable, VariableId,
@@ -66,7 +66,7 @@ impl Checker<'_> {
             (None, None) => self.effect_call(name, &arguments),
             (Some(_), _) => self.error(
                 name.span,
-                3005,
+                Diag::WrongKindOfName,
                 format!("'{}' is not a function", self.text(name)),
             ),
         }
@@ -90,7 +90,7 @@ impl Checker<'_> {
             _ => {
                 return self.error(
                     name.span,
-                    3087,
+                    Diag::NoMethods,
                     format!("'{}' has no methods", self.type_name(self.ty(object))),
                 );
             }
@@ -101,7 +101,7 @@ impl Checker<'_> {
         match self.choose(last, &arguments, Supplied::All) {
             Choice::One(function) if self.module[function].this.is_none() => self.error(
                 name.span,
-                3099,
+                Diag::StaticMethodOnInstance,
                 format!("the static method '{}' takes no instance", self.text(name)),
             ),
             Choice::One(function) => {
@@ -115,7 +115,7 @@ impl Checker<'_> {
     pub(super) fn no_method(&mut self, object: ExprId, name: Token) -> ExprId {
         self.error(
             name.span,
-            3088,
+            Diag::UnknownMethod,
             format!(
                 "'{}' has no method '{}'",
                 self.type_name(self.ty(object)),
@@ -132,7 +132,7 @@ impl Checker<'_> {
             .collect();
         self.error(
             span,
-            3013,
+            Diag::NoMatchingOverload,
             format!("no overload of '{name}' takes ({})", types.join(", ")),
         )
     }
@@ -207,7 +207,7 @@ impl Checker<'_> {
             let Some(this) = this.filter(is_instance) else {
                 return self.error(
                     span,
-                    3097,
+                    Diag::InstanceNeeded,
                     format!("the method '{}' needs an instance", callee.name),
                 );
             };
@@ -251,7 +251,7 @@ impl Checker<'_> {
                     );
                     self.module[caller].notes.push(Note {
                         severity: Severity::Error,
-                        code: 3547,
+                        code: Diag::UniformModified,
                         message,
                         span,
                     });
@@ -287,7 +287,13 @@ impl Checker<'_> {
             Some(ShaderKind::Hull) => EffectObject::HullShader,
             Some(ShaderKind::Domain) => EffectObject::DomainShader,
             Some(ShaderKind::Compute) => EffectObject::ComputeShader,
-            _ => return self.error(span, 3041, format!("'{profile}' is not a shader profile")),
+            _ => {
+                return self.error(
+                    span,
+                    Diag::NotAShaderProfile,
+                    format!("'{profile}' is not a shader profile"),
+                );
+            }
         };
         let id = self.module.compiles.alloc(Compile {
             profile: profile.into(),
@@ -309,7 +315,7 @@ impl Checker<'_> {
         if self.function.is_some() {
             return self.error(
                 span,
-                3064,
+                Diag::StateInFunction,
                 "a function cannot compile shaders or hold states",
             );
         }
@@ -328,7 +334,7 @@ impl Checker<'_> {
             _ if STATE_FUNCTIONS.iter().any(|&(known, ..)| known == text) => {
                 return self.error(
                     name.span,
-                    3000,
+                    Diag::Syntax,
                     format!("'{text}' can be called only as a state of a pass"),
                 );
             }
@@ -355,7 +361,7 @@ impl Checker<'_> {
             None => {
                 _ = self.error(
                     name.span,
-                    3000,
+                    Diag::Syntax,
                     format!("'{}' is not a function that sets states", self.text(name)),
                 )
             }
@@ -365,7 +371,7 @@ impl Checker<'_> {
     fn wrong_count(&mut self, name: Token, count: usize) -> ExprId {
         self.error(
             name.span,
-            3000,
+            Diag::Syntax,
             format!("'{}' does not take {count} arguments", self.text(name)),
         )
     }

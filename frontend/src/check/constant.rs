@@ -7,7 +7,7 @@
 //! or an unsuffixed number that is only converted to `double` has the bits of the nearest `float`.
 
 use hlslc_common::arithmetic::{Alu, NAN, TRUE};
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{
     BinaryOp, Bits, Expr, ExprId, ExprKind, Modifiers, Run, Scalar, Storage, TypeId, UnaryOp,
     VariableId,
@@ -306,8 +306,11 @@ impl Checker<'_> {
             .map(|(&left, &right)| binary(op, left, right, scalar))
             .collect();
         if by_zero {
-            self.diagnostics
-                .warning(span, 4008, "a floating-point number is divided by zero");
+            self.diagnostics.warning(
+                span,
+                Diag::FloatDivisionByZero,
+                "a floating-point number is divided by zero",
+            );
         }
         Some(self.constant(ty, &values, span))
     }
@@ -325,7 +328,7 @@ impl Checker<'_> {
             self.note(
                 Severity::Error,
                 self.span(expr),
-                3084,
+                Diag::InvalidAttribute,
                 "the count of 'unroll' must be an unsigned integer",
             );
         }

@@ -1,7 +1,7 @@
 //! Which types convert to which, and the nodes that do it: casts, constructors and initialiser lists.
 
 use hlslc_common::reflection::Shape;
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{EffectObject, ExprId, ExprKind, Numeric, Object, Scalar, Type, TypeId, View};
 
 use super::constant::Sources;
@@ -238,7 +238,7 @@ impl Checker<'_> {
                 self.type_name(from),
                 self.type_name(to)
             );
-            self.diagnostics.warning(span, 3205, message);
+            self.diagnostics.warning(span, Diag::PrecisionLoss, message);
         }
     }
 
@@ -254,7 +254,7 @@ impl Checker<'_> {
             self.note(
                 Severity::Error,
                 self.span(value),
-                3548,
+                Diag::UnsignedNotInProfile,
                 "before shader model 4 a 'uint' cannot be negative",
             );
         }
@@ -267,7 +267,8 @@ impl Checker<'_> {
             self.type_name(from),
             self.type_name(to)
         );
-        self.diagnostics.warning(span, 3206, message);
+        self.diagnostics
+            .warning(span, Diag::ImplicitTruncation, message);
     }
 
     #[cold]
@@ -279,7 +280,7 @@ impl Checker<'_> {
         };
         self.error(
             span,
-            3017,
+            Diag::InvalidConversion,
             format!(
                 "cannot convert from '{}' to '{}'{how}",
                 self.type_name(from),
@@ -345,7 +346,7 @@ impl Checker<'_> {
                 self.type_name(from),
                 self.type_name(to)
             );
-            self.note(Severity::Error, span, 3017, message);
+            self.note(Severity::Error, span, Diag::InvalidConversion, message);
         }
     }
 
@@ -377,7 +378,7 @@ impl Checker<'_> {
         let Some(target) = ty.numeric() else {
             return self.error(
                 span,
-                3037,
+                Diag::NonNumericType,
                 format!(
                     "'{}' has no constructor: only numeric types do",
                     self.type_name(ty)
@@ -402,7 +403,7 @@ impl Checker<'_> {
                 self.type_name(ty),
                 target.components()
             );
-            return self.error(span, 3014, message);
+            return self.error(span, Diag::ConstructorArgumentCount, message);
         }
         self.gather(&mut arguments, ty, span)
     }

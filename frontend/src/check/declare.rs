@@ -1,6 +1,6 @@
 //! Variables, typedefs and annotations.
 
-use hlslc_common::Name;
+use hlslc_common::{Diag, Name};
 use hlslc_hir::{
     Annotation, BufferId, Modifiers, Object, PresetConstant, Register, Scalar, Semantic, Storage,
     StringId, StructId, Type, TypeId, Variable, VariableId,
@@ -55,9 +55,9 @@ pub enum Site {
 }
 
 /// Modifiers that a kind of declaration refuses, with FXC's code for each.
-pub(super) type Refused = &'static [(Modifiers, u16)];
+pub(super) type Refused = &'static [(Modifiers, Diag)];
 
-pub(super) const PARAMETER_ONLY: (Modifiers, u16) = {
+pub(super) const PARAMETER_ONLY: (Modifiers, Diag) = {
     use Modifiers as M;
     (
         M::IN
@@ -67,17 +67,20 @@ pub(super) const PARAMETER_ONLY: (Modifiers, u16) = {
             .union(M::TRIANGLE)
             .union(M::LINEADJ)
             .union(M::TRIANGLEADJ),
-        3000,
+        Diag::Syntax,
     )
 };
-pub(super) const FUNCTION_ONLY: (Modifiers, u16) =
-    (Modifiers::INLINE.union(Modifiers::EXPORT), 3055);
-pub(super) const EXTERN: (Modifiers, u16) = (Modifiers::EXTERN, 3006);
-pub(super) const STATIC: (Modifiers, u16) = (Modifiers::STATIC, 3007);
-pub(super) const GROUPSHARED: (Modifiers, u16) = (Modifiers::GROUPSHARED, 3010);
-pub(super) const UNIFORM: (Modifiers, u16) = (Modifiers::UNIFORM, 3047);
-pub(super) const SHARED: (Modifiers, u16) = (Modifiers::SHARED, 3054);
-const VOLATILE: (Modifiers, u16) = (Modifiers::VOLATILE, 3008);
+pub(super) const FUNCTION_ONLY: (Modifiers, Diag) = (
+    Modifiers::INLINE.union(Modifiers::EXPORT),
+    Diag::MisplacedInline,
+);
+pub(super) const EXTERN: (Modifiers, Diag) = (Modifiers::EXTERN, Diag::MisplacedExtern);
+pub(super) const STATIC: (Modifiers, Diag) = (Modifiers::STATIC, Diag::MisplacedStatic);
+pub(super) const GROUPSHARED: (Modifiers, Diag) =
+    (Modifiers::GROUPSHARED, Diag::MisplacedGroupshared);
+pub(super) const UNIFORM: (Modifiers, Diag) = (Modifiers::UNIFORM, Diag::MisplacedUniform);
+pub(super) const SHARED: (Modifiers, Diag) = (Modifiers::SHARED, Diag::MisplacedShared);
+const VOLATILE: (Modifiers, Diag) = (Modifiers::VOLATILE, Diag::MisplacedVolatile);
 
 const NOT_FOR_GLOBALS: Refused = &[PARAMETER_ONLY, FUNCTION_ONLY, VOLATILE];
 const NOT_FOR_LOCALS: Refused = &[
@@ -96,11 +99,11 @@ pub(super) const NOT_FOR_FIELDS: Refused = &[
     UNIFORM,
     SHARED,
     VOLATILE,
-    (Modifiers::CONST, 3035),
+    (Modifiers::CONST, Diag::MisplacedConst),
 ];
 const NOT_FOR_TYPEDEFS: Refused = &[
     PARAMETER_ONLY,
-    (FUNCTION_ONLY.0, 3000),
+    (FUNCTION_ONLY.0, Diag::Syntax),
     (
         EXTERN
             .0
@@ -108,7 +111,7 @@ const NOT_FOR_TYPEDEFS: Refused = &[
             .union(GROUPSHARED.0)
             .union(UNIFORM.0)
             .union(SHARED.0),
-        3000,
+        Diag::Syntax,
     ),
 ];
 const NOT_FOR_ANNOTATIONS: Refused = &[
@@ -160,7 +163,11 @@ impl Checker<'_> {
     pub fn typedef(&mut self, spec: TypeSpec, declarator: &Declarator) {
         self.refuse_modifiers(declarator, "type", NOT_FOR_TYPEDEFS);
         if declarator.implicit_length {
-            self.error(declarator.name.span, 3072, "an array type needs its length");
+            self.error(
+                declarator.name.span,
+                Diag::MissingArrayLength,
+                "an array type needs its length",
+            );
         }
         let alias = match self.module.ty(declarator.ty) {
             Type::Numeric(_) | Type::Struct(_) => {
@@ -224,13 +231,13 @@ impl Checker<'_> {
             if !declarator.annotations.is_empty() {
                 self.error(
                     name.span,
-                    3040,
+                    Diag::MisplacedAnnotation,
                     "only a global variable can have annotations",
                 );
             } else if declarator.semantic.is_some() || !declarator.registers.is_empty() {
                 self.error(
                     name.span,
-                    3043,
+                    Diag::MisplacedSemantic,
                     "a local variable cannot have a semantic or a register",
                 );
             }
@@ -276,12 +283,15 @@ impl Checker<'_> {
         let (inner, _) = self.module.innermost(declarator.ty);
         let (code, fault) = match self.module.ty(declarator.ty) {
             Type::Array { element, .. } if element != inner => {
-                (3119, "cannot be an array of arrays")
+                (Diag::ArrayOfArrays, "cannot be an array of arrays")
             }
-            _ if matches!(site, Site::Global(Some(_))) => (3132, "cannot be in a buffer"),
-            _ if declarator.semantic.is_some() || !declarator.registers.is_empty() => {
-                (3043, "cannot have a semantic or a register")
+            _ if matches!(site, Site::Global(Some(_))) => {
+                (Diag::MisplacedInBuffer, "cannot be in a buffer")
             }
+            _ if declarator.semantic.is_some() || !declarator.registers.is_empty() => (
+                Diag::MisplacedSemantic,
+                "cannot have a semantic or a register",
+            ),
             _ => return,
         };
         self.error(
@@ -301,9 +311,17 @@ impl Checker<'_> {
         }: &Declarator,
     ) {
         if modifiers.contains(Modifiers::GLOBALLY_COHERENT) && !self.is_uav(ty) {
-            self.error(name.span, 3679, "only a UAV can be 'globallycoherent'");
+            self.error(
+                name.span,
+                Diag::MisplacedGloballyCoherent,
+                "only a UAV can be 'globallycoherent'",
+            );
         } else if modifiers.contains(Modifiers::GROUPSHARED) && self.has_objects(ty) {
-            self.error(name.span, 3010, "groupshared memory cannot hold objects");
+            self.error(
+                name.span,
+                Diag::MisplacedGroupshared,
+                "groupshared memory cannot hold objects",
+            );
         }
     }
 
@@ -312,11 +330,11 @@ impl Checker<'_> {
         let (owner, member) = self.split_member(declarator.name)?;
         let (code, fault) = match member.and_then(|member| self.member(owner, member)) {
             Some(Binding::Variable(id)) if !self.same_type(self.module[id].ty, declarator.ty) => {
-                (3101, "is declared with another type")
+                (Diag::MemberTypeMismatch, "is declared with another type")
             }
             Some(Binding::Variable(id)) if self.undefined_members.remove(&id) => return Some(id),
-            Some(Binding::Variable(_)) => (3003, "is already defined"),
-            _ => (3100, "is not a static member"),
+            Some(Binding::Variable(_)) => (Diag::Redefinition, "is already defined"),
+            _ => (Diag::NotStaticMember, "is not a static member"),
         };
         self.error(
             declarator.name.span,
@@ -340,14 +358,15 @@ impl Checker<'_> {
                     "the loop variable '{}' replaces an earlier one of its scope",
                     self.text(name)
                 );
-                self.diagnostics.warning(name.span, 3078, message);
+                self.diagnostics
+                    .warning(name.span, Diag::LoopVariableRedeclared, message);
             }
             Some(Binding::Variable(earlier))
                 if self.module[earlier].storage == Storage::Parameter =>
             {
                 self.error(
                     name.span,
-                    3036,
+                    Diag::RepeatedParameter,
                     format!("'{}' is already a parameter", self.text(name)),
                 );
             }
@@ -384,7 +403,7 @@ impl Checker<'_> {
             if storage == Storage::Uniform && !self.is_literal(value) && !names_instances {
                 self.error(
                     span,
-                    3011,
+                    Diag::NotConstant,
                     format!(
                         "the default value of '{}' must be a constant",
                         self.module[id].name
@@ -399,11 +418,12 @@ impl Checker<'_> {
                     "'{}' is a uniform that the application must set: 'static const' makes a constant",
                     self.module[id].name
                 );
-                self.diagnostics.warning(span, 3207, message);
+                self.diagnostics
+                    .warning(span, Diag::ConstUniformInitialiser, message);
             } else if matches!(site, Site::Member(_)) && !modifiers.contains(Modifiers::CONST) {
                 self.error(
                     span,
-                    3009,
+                    Diag::MisplacedInitialiser,
                     format!(
                         "the member '{}' cannot have a value here",
                         self.module[id].name
@@ -442,17 +462,23 @@ impl Checker<'_> {
                 self.undefined_members.insert(id);
                 return;
             }
-            Storage::Static if is_const && self.has_objects(ty) => (3012, "needs an initial value"),
+            Storage::Static if is_const && self.has_objects(ty) => {
+                (Diag::MissingInitialiser, "needs an initial value")
+            }
             Storage::Static if is_const => {
                 let zeros = vec![0.0; self.module.components(ty) as usize];
                 return self.module[id].initialiser = Some(self.constant(ty, &zeros, span));
             }
             Storage::Static if self.has_objects(ty) && !self.scalars(ty).is_empty() => (
-                3007,
+                Diag::MisplacedStatic,
                 "is static and holds both numbers and objects, so it needs an initial value",
             ),
-            Storage::Local if is_const || is_patch() => (3012, "needs an initial value"),
-            Storage::GroupShared if is_const => (3012, "needs an initial value"),
+            Storage::Local if is_const || is_patch() => {
+                (Diag::MissingInitialiser, "needs an initial value")
+            }
+            Storage::GroupShared if is_const => {
+                (Diag::MissingInitialiser, "needs an initial value")
+            }
             _ => return,
         };
         self.error(span, code, format!("'{}' {fault}", self.module[id].name));
@@ -474,9 +500,17 @@ impl Checker<'_> {
         let name = declarator.name;
         self.refuse_modifiers(&declarator, "annotation", NOT_FOR_ANNOTATIONS);
         if !declarator.annotations.is_empty() {
-            self.error(name.span, 3040, "an annotation cannot have annotations");
+            self.error(
+                name.span,
+                Diag::MisplacedAnnotation,
+                "an annotation cannot have annotations",
+            );
         } else if declarator.semantic.is_some() {
-            self.error(name.span, 3043, "an annotation cannot have a semantic");
+            self.error(
+                name.span,
+                Diag::MisplacedSemantic,
+                "an annotation cannot have a semantic",
+            );
         }
         let (ty, value) = self.initial_value(
             declarator.ty,
@@ -487,14 +521,14 @@ impl Checker<'_> {
         let value = value.unwrap_or_else(|| {
             self.error(
                 name.span,
-                3012,
+                Diag::MissingInitialiser,
                 format!("the annotation '{}' needs a value", self.text(name)),
             )
         });
         if !self.is_literal(value) {
             self.error(
                 name.span,
-                3011,
+                Diag::NotConstant,
                 format!("the value of '{}' must be a constant", self.text(name)),
             );
         }
@@ -521,7 +555,7 @@ impl Checker<'_> {
         {
             self.error(
                 def.span,
-                3589,
+                Diag::PragmaDefIgnored,
                 "'#pragma def' is for Direct3D 9: with /Gec it is ignored",
             );
         }
@@ -557,13 +591,13 @@ impl Checker<'_> {
         if is_half && !self.options.compatible() {
             self.late_errors.push((
                 span,
-                3650,
+                Diag::HalfGlobal,
                 format!("the global '{name}' cannot be 'half': with /Gec it is taken as 'float'"),
             ));
         } else if self.holds_stream(ty) {
             self.late_errors.push((
                 span,
-                3514,
+                Diag::InvalidGeometryShader,
                 format!("the stream '{name}' must be a parameter, not a global"),
             ));
         } else if storage == Storage::Uniform
@@ -572,7 +606,7 @@ impl Checker<'_> {
         {
             self.late_errors.push((
                 span,
-                3090,
+                Diag::ObjectInStruct,
                 format!("'{name}' is a struct with objects, which needs shader model 5"),
             ));
         }

@@ -1,7 +1,7 @@
 //! The values of built-in functions on constants.
 
 use hlslc_common::arithmetic::{Alu, NAN};
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{BinaryOp, ExprId, Intrinsic, Numeric, Scalar, Storage, TypeId, UnaryOp};
 use smallvec::{SmallVec, smallvec};
 
@@ -246,7 +246,7 @@ impl Checker<'_> {
             Intrinsic::Rcp | Intrinsic::Rsqrt if has_zero => self.note(
                 Severity::Warning,
                 span,
-                4008,
+                Diag::FloatDivisionByZero,
                 "a floating-point number is divided by zero",
             ),
             Intrinsic::Sqrt | Intrinsic::Rsqrt | Intrinsic::Acos | Intrinsic::Asin
@@ -255,7 +255,7 @@ impl Checker<'_> {
                 self.note(
                     Severity::Warning,
                     span,
-                    4118,
+                    Diag::SquareRootOfNegative,
                     "this takes the square root of a negative number",
                 );
             }

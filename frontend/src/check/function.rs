@@ -1,6 +1,6 @@
 //! Declaring functions and their parameters, and returning from them.
 
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{
     Attribute, Expr, ExprId, ExprKind, Function, FunctionId, Modifiers, Object, Storage, StructId,
     StructKind, Type, TypeId, VariableId,
@@ -74,28 +74,34 @@ impl Checker<'_> {
             .last()
             .is_some_and(|last| self.module[last.variable].initialiser.is_some());
         let fault = match () {
-            _ if ty == TypeId::VOID => Some((3038, "cannot be void")),
-            _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
+            _ if ty == TypeId::VOID => Some((Diag::InvalidVariableType, "cannot be void")),
+            _ if declarator.implicit_length => {
+                Some((Diag::MissingArrayLength, "needs the length of its array"))
+            }
             _ if is_output && modifiers.contains(Modifiers::UNIFORM) => {
-                Some((3062, "cannot be both 'uniform' and 'out'"))
+                Some((Diag::UniformOutput, "cannot be both 'uniform' and 'out'"))
             }
             _ if modifiers & (DIRECTION | Modifiers::CONST)
                 == Modifiers::OUT | Modifiers::CONST =>
             {
-                Some((3046, "cannot be both 'const' and 'out'"))
+                Some((Diag::ConstOutput, "cannot be both 'const' and 'out'"))
             }
-            _ if is_output && has_default => {
-                Some((3113, "is an output, so it cannot have a default value"))
-            }
-            _ if has_default && self.has_objects(ty) => {
-                Some((3009, "is not numeric, so it cannot have a default value"))
-            }
-            _ if follows_default && !has_default => {
-                Some((3044, "needs a default value, as the one before it has one"))
-            }
-            _ if self.module.components(ty) > 1 && self.holds_stream(ty) => {
-                Some((3128, "must be one stream and nothing more"))
-            }
+            _ if is_output && has_default => Some((
+                Diag::DefaultOnOutput,
+                "is an output, so it cannot have a default value",
+            )),
+            _ if has_default && self.has_objects(ty) => Some((
+                Diag::MisplacedInitialiser,
+                "is not numeric, so it cannot have a default value",
+            )),
+            _ if follows_default && !has_default => Some((
+                Diag::MissingDefaultArgument,
+                "needs a default value, as the one before it has one",
+            )),
+            _ if self.module.components(ty) > 1 && self.holds_stream(ty) => Some((
+                Diag::InvalidStreamParameter,
+                "must be one stream and nothing more",
+            )),
             _ => None,
         };
         if let Some((code, fault)) = fault {
@@ -114,7 +120,7 @@ impl Checker<'_> {
             if value.is_some_and(|value| !self.is_literal(value)) {
                 self.error(
                     name.span,
-                    3011,
+                    Diag::NotConstant,
                     format!(
                         "the default value of '{}' must be a constant",
                         self.text(name)
@@ -159,7 +165,15 @@ impl Checker<'_> {
                 "the method '{}' is not declared with these parameters",
                 self.text(name)
             );
-            self.error(name.span, if last.is_some() { 3126 } else { 3098 }, message);
+            self.error(
+                name.span,
+                if last.is_some() {
+                    Diag::FunctionNotDeclared
+                } else {
+                    Diag::MethodNotDeclared
+                },
+                message,
+            );
         }
         let inside = header.inside;
         let id = self.new_function(header);
@@ -188,18 +202,22 @@ impl Checker<'_> {
         let of_interface =
             inside.is_some_and(|owner| self.module[owner].kind == StructKind::Interface);
         let (code, fault) = match self.module.ty(declarator.ty) {
-            Type::Void if declarator.semantic.is_some() => {
-                (3076, "gives nothing, so it cannot have a semantic")
-            }
-            Type::String | Type::Object(Object::Effect(_)) => {
-                (3038, "cannot give an object of effects")
-            }
-            _ if of_interface && *has_body => {
-                (3106, "belongs to an interface, so it cannot have a body")
-            }
-            _ if of_interface && declarator.modifiers.contains(Modifiers::STATIC) => {
-                (3105, "belongs to an interface, so it cannot be static")
-            }
+            Type::Void if declarator.semantic.is_some() => (
+                Diag::SemanticOnVoid,
+                "gives nothing, so it cannot have a semantic",
+            ),
+            Type::String | Type::Object(Object::Effect(_)) => (
+                Diag::InvalidVariableType,
+                "cannot give an object of effects",
+            ),
+            _ if of_interface && *has_body => (
+                Diag::InterfaceMethodBody,
+                "belongs to an interface, so it cannot have a body",
+            ),
+            _ if of_interface && declarator.modifiers.contains(Modifiers::STATIC) => (
+                Diag::StaticInterfaceMethod,
+                "belongs to an interface, so it cannot be static",
+            ),
             _ => return,
         };
         self.error(
@@ -217,7 +235,7 @@ impl Checker<'_> {
                 self.note(
                     Severity::Warning,
                     span,
-                    3554,
+                    Diag::IgnoredAttribute,
                     format!("the attribute '{name}' means nothing on a function"),
                 );
             }
@@ -237,7 +255,7 @@ impl Checker<'_> {
             self.note(
                 Severity::Error,
                 *span,
-                3524,
+                Diag::ConflictingAttributes,
                 format!("the attribute '{name}' is repeated"),
             );
         }
@@ -349,7 +367,7 @@ impl Checker<'_> {
         if !self.same_type(self.module[id].result, ty) {
             self.error(
                 name.span,
-                3068,
+                Diag::PrototypeMismatch,
                 format!(
                     "the result of '{}' differs from that of its prototype",
                     self.text(name)
@@ -361,7 +379,7 @@ impl Checker<'_> {
         {
             self.error(
                 name.span,
-                3068,
+                Diag::PrototypeMismatch,
                 format!("only one declaration of '{}' is static", self.text(name)),
             );
         }
@@ -369,7 +387,7 @@ impl Checker<'_> {
             if self.module[parameter.variable].initialiser.is_some() {
                 self.error(
                     parameter.name.span,
-                    3114,
+                    Diag::RepeatedDefaultArgument,
                     "only the first declaration of a function can give default values",
                 );
             }
@@ -402,12 +420,18 @@ impl Checker<'_> {
         let result = self.module[self.function?].result;
         match value {
             Some(INVALID) => value,
-            Some(_) if result == TypeId::VOID => {
-                Some(self.error(span, 3079, "a void function cannot return a value"))
-            }
+            Some(_) if result == TypeId::VOID => Some(self.error(
+                span,
+                Diag::ValueReturnedFromVoid,
+                "a void function cannot return a value",
+            )),
             Some(value) => Some(self.coerce(value, result)),
             None if result == TypeId::VOID => None,
-            None => Some(self.error(span, 3080, "this function must return a value")),
+            None => Some(self.error(
+                span,
+                Diag::MissingReturnValue,
+                "this function must return a value",
+            )),
         }
     }
 }

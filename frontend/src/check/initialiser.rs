@@ -1,6 +1,6 @@
 //! The initial values of variables, parameters and annotations.
 
-use hlslc_common::Span;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{ExprId, ExprKind, Modifiers, StateBlockId, Storage, Type, TypeId};
 
 use super::{Checker, INVALID};
@@ -119,7 +119,7 @@ impl Checker<'_> {
     fn list_mismatch(&mut self, ty: TypeId, span: Span) -> ExprId {
         self.error(
             span,
-            3017,
+            Diag::InvalidConversion,
             format!(
                 "the initialiser does not have the components of '{}'",
                 self.type_name(ty)
@@ -130,12 +130,16 @@ impl Checker<'_> {
     fn implied_array(&mut self, element: TypeId, components: Option<u64>, span: Span) -> TypeId {
         let size = u64::from(self.module.components(element));
         let (code, message) = match components {
-            _ if size == 0 || components == Some(0) => {
-                (3059, "an array needs at least one element")
-            }
-            None => (3074, "an array needs either a length or an initial value"),
+            _ if size == 0 || components == Some(0) => (
+                Diag::ArrayLengthOutOfRange,
+                "an array needs at least one element",
+            ),
+            None => (
+                Diag::UnsizedArray,
+                "an array needs either a length or an initial value",
+            ),
             Some(given) if given % size != 0 => (
-                3075,
+                Diag::PartialElement,
                 "the initialiser does not fill a whole number of elements",
             ),
             Some(given) => {

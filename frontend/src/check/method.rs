@@ -1,7 +1,7 @@
 //! The signatures of the methods of textures, buffers and streams.
 
-use hlslc_common::Severity;
 use hlslc_common::reflection::Shape;
+use hlslc_common::{Diag, Severity};
 use hlslc_hir::{Access, ExprId, ExprKind, Intrinsic, Method, Object, Scalar, TypeId, View};
 use smallvec::{SmallVec, smallvec};
 
@@ -359,7 +359,7 @@ impl Checker<'_> {
         if self.function.is_none() {
             return self.error(
                 name.span,
-                3011,
+                Diag::NotConstant,
                 "the length of a resource is not a constant",
             );
         }
@@ -367,7 +367,7 @@ impl Checker<'_> {
             self.note(
                 Severity::Error,
                 name.span,
-                3548,
+                Diag::UnsignedNotInProfile,
                 "the length of a texture needs shader model 4",
             );
         }

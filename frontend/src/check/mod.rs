@@ -25,7 +25,7 @@ mod types;
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use hlslc_common::{Diagnostics, Flags, Profile, Reported, Severity, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Profile, Reported, Severity, ShaderKind, Span};
 use hlslc_hir::{
     Expr, ExprId, ExprKind, FunctionId, MAX_DEPTH, MAX_OPERATOR_CHAIN, Module, Note, Numeric, Run,
     Scalar, Storage, StructId, TypeId, VariableId,
@@ -129,7 +129,7 @@ pub struct Checker<'a> {
     /// How much of [`limits::STEPS`] is spent.
     steps: Cell<u64>,
     /// Errors to report if there are no others.
-    late_errors: Vec<(Span, u16, String)>,
+    late_errors: Vec<(Span, Diag, String)>,
     /// The instance of each call of a method, the method's `this`, and the caller.
     instances: Vec<(ExprId, VariableId, Option<FunctionId>)>,
     scopes: Scopes,
@@ -196,7 +196,7 @@ impl<'a> Checker<'a> {
             let member = &self.module[id];
             self.diagnostics.error(
                 member.span,
-                3103,
+                Diag::UndefinedMember,
                 format!("'{}' is declared but never defined", member.name),
             );
         }
@@ -275,7 +275,7 @@ impl<'a> Checker<'a> {
 
     /// Reports an error, and gives the expression that stands for it.
     #[cold]
-    pub fn error(&mut self, span: Span, code: u16, message: impl Into<String>) -> ExprId {
+    pub fn error(&mut self, span: Span, code: Diag, message: impl Into<String>) -> ExprId {
         self.diagnostics.error(span, code, message);
         INVALID
     }
@@ -295,7 +295,7 @@ impl<'a> Checker<'a> {
         if self.stopped.is_none() {
             self.stopped = Some(self.diagnostics.error(
                 span,
-                0,
+                Diag::LimitExceeded,
                 format!("the limit of {limit} {what} is exceeded"),
             ));
         }
@@ -304,7 +304,7 @@ impl<'a> Checker<'a> {
 
     /// Reports what matters only if an entry point reaches the current function.
     #[cold]
-    pub fn note(&mut self, severity: Severity, span: Span, code: u16, message: impl Into<String>) {
+    pub fn note(&mut self, severity: Severity, span: Span, code: Diag, message: impl Into<String>) {
         let message = message.into();
         match self.function {
             Some(function) => self.module[function].notes.push(Note {

@@ -1,6 +1,6 @@
 //! Operators, and the type in which two operands meet.
 
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Numeric, Scalar, Type, TypeId, UnaryOp};
 
 use super::constant::{self, Values};
@@ -77,14 +77,18 @@ impl Checker<'_> {
                 "a scalar, vector or matrix is needed here, not '{}'",
                 self.type_name(self.ty(expr))
             );
-            self.error(self.span(expr), 3022, message);
+            self.error(self.span(expr), Diag::NumericNeeded, message);
         }
         numeric
     }
 
     #[cold]
     fn needs_integers(&mut self, span: Span) -> ExprId {
-        self.error(span, 3082, "a bitwise operator needs integers")
+        self.error(
+            span,
+            Diag::IntegerNeeded,
+            "a bitwise operator needs integers",
+        )
     }
 
     /// `None` is the unary plus.
@@ -102,7 +106,7 @@ impl Checker<'_> {
         if op == Some(UnaryOp::Negate) && scalar.is_unsigned() {
             self.diagnostics.warning(
                 span,
-                3092,
+                Diag::NegatedUnsigned,
                 "the negative of an unsigned value is unsigned too",
             );
         }
@@ -167,7 +171,7 @@ impl Checker<'_> {
         );
         self.error(
             span,
-            3020,
+            Diag::TypeMismatch,
             format!("the types '{left}' and '{right}' do not match"),
         )
     }
@@ -220,7 +224,7 @@ impl Checker<'_> {
             && self.is_descriptor(self.ty(base))
         {
             let message = "in shader model 5.1 an array of resources is a range, whose elements cannot be assigned";
-            self.note(Severity::Error, span, 3500, message);
+            self.note(Severity::Error, span, Diag::InvalidObjectUse, message);
         }
         self.check_stored_sign(value, self.ty(target));
         let value = self.coerce(value, self.ty(target));
@@ -250,7 +254,11 @@ impl Checker<'_> {
             return INVALID;
         };
         if place.scalar == Scalar::Bool {
-            return self.error(span, 3020, "this operator cannot store to a 'bool'");
+            return self.error(
+                span,
+                Diag::TypeMismatch,
+                "this operator cannot store to a 'bool'",
+            );
         }
         if numeric.components() < place.components() {
             return self.cannot_convert(working, place.id(), span);
@@ -287,7 +295,7 @@ impl Checker<'_> {
         if self.is_plain(first) && !matches!(self.module[first].kind, ExprKind::Binary(..)) {
             self.diagnostics.warning(
                 span,
-                3081,
+                Diag::CommaDropsValue,
                 "the value before this comma is dropped: is a constructor meant?",
             );
         }
@@ -316,7 +324,7 @@ impl Checker<'_> {
         let Some(test) = self.numeric(condition) else {
             return self.error(
                 self.span(condition),
-                3020,
+                Diag::TypeMismatch,
                 "the condition of '?' must be numeric",
             );
         };
@@ -335,7 +343,7 @@ impl Checker<'_> {
                     }
                     return self.error(
                         span,
-                        3020,
+                        Diag::TypeMismatch,
                         "the condition of '?' does not have the shape of the values",
                     );
                 }
@@ -405,13 +413,17 @@ impl Checker<'_> {
     pub fn condition(&mut self, expr: ExprId) -> ExprId {
         match self.numeric(expr) {
             Some(numeric) if numeric.components() == 1 => self.convert(expr, TypeId::BOOL),
-            Some(_) => self.error(self.span(expr), 3019, "a condition must be a scalar"),
+            Some(_) => self.error(
+                self.span(expr),
+                Diag::ScalarNeeded,
+                "a condition must be a scalar",
+            ),
             None if expr == INVALID => expr,
             None => {
                 let code = if self.has_objects(self.ty(expr)) {
-                    3019
+                    Diag::ScalarNeeded
                 } else {
-                    3020
+                    Diag::TypeMismatch
                 };
                 self.error(
                     self.span(expr),
@@ -432,7 +444,11 @@ impl Checker<'_> {
                 self.convert(expr, self.index_type(numeric.scalar))
             }
             None if expr == INVALID => expr,
-            _ => self.error(self.span(expr), 3019, "a selector must be a scalar"),
+            _ => self.error(
+                self.span(expr),
+                Diag::ScalarNeeded,
+                "a selector must be a scalar",
+            ),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Choosing among the overloads of a function.
 
+use hlslc_common::Diag;
 use hlslc_hir::{ExprId, FunctionId, Modifiers, Scalar, Type, TypeId, VariableId};
 
 use super::Checker;
@@ -162,7 +163,7 @@ impl Checker<'_> {
                 "several overloads of '{}' suit these arguments equally",
                 self.text(name)
             );
-            return self.error(name.span, 3067, message);
+            return self.error(name.span, Diag::AmbiguousCall, message);
         }
         let nearest = self
             .overloads(last)
@@ -180,6 +181,6 @@ impl Checker<'_> {
             "'{given}' cannot be passed to '{called}' as '{wanted} {}'",
             parameter.name
         );
-        self.error(self.span(argument), 3017, message)
+        self.error(self.span(argument), Diag::InvalidConversion, message)
     }
 }

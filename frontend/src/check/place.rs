@@ -3,7 +3,7 @@
 //! FXC stores to more than HIR's places: to a cast, an assignment, `++x` and a constructor such as `float2(a, b)`. Those
 //! become a plain place, with copies before and after the operation that stores.
 
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{ExprId, ExprKind, Modifiers, Run, Storage, Type, TypeId, VariableId};
 
 use super::access::scalar_or_vector;
@@ -53,7 +53,7 @@ impl Checker<'_> {
                     return self.note(
                         Severity::Error,
                         span,
-                        4555,
+                        Diag::InvalidTypeForUse,
                         "a cast that changes values cannot be stored to",
                     );
                 }
@@ -93,7 +93,7 @@ impl Checker<'_> {
                 "a uniform cannot be stored to: declare it 'static', or compile with /Gec"
             }
         };
-        self.error(self.span(place), 3025, message)
+        self.error(self.span(place), Diag::NotAssignable, message)
     }
 
     /// Takes `expr` as the argument of an `out` or `inout` parameter. [`Self::storing`] must follow.
@@ -123,7 +123,7 @@ impl Checker<'_> {
         }
         let span = self.span(cast);
         if self.function.is_none() || (usage == Use::ReadWrite && !self.is_plain(place)) {
-            return self.error(span, 3025, "this cast cannot be stored to");
+            return self.error(span, Diag::NotAssignable, "this cast cannot be stored to");
         }
         let temporary = if usage == Use::ReadWrite {
             self.saved(cast)

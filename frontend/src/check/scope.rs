@@ -2,7 +2,7 @@
 //!
 //! A plain name is found through an array by its symbol. Only names in namespaces are looked up as text.
 
-use hlslc_common::Name;
+use hlslc_common::{Diag, Name};
 use hlslc_hir::{FunctionId, StructId, Type, VariableId};
 use rustc_hash::FxHashMap;
 
@@ -202,7 +202,7 @@ impl<'a> Checker<'a> {
     pub fn redefinition(&mut self, name: Token) {
         self.error(
             name.span,
-            3003,
+            Diag::Redefinition,
             format!("'{}' is already defined", self.text(name)),
         );
     }

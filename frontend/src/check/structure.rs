@@ -1,6 +1,6 @@
 //! Declaring structs, classes and interfaces.
 
-use hlslc_common::{Name, Span};
+use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{Access, Field, Object, Struct, StructId, StructKind, Type, TypeId};
 
 use super::{Binding, Checker, Declarator, TypeSpec};
@@ -56,13 +56,13 @@ impl Checker<'_> {
     pub fn add_base(&mut self, id: StructId, base: TypeId, span: Span) {
         match self.module.ty(base) {
             _ if self.module[id].kind == StructKind::Interface => {
-                _ = self.error(span, 3107, "an interface cannot have a base")
+                _ = self.error(span, Diag::InterfaceBase, "an interface cannot have a base")
             }
             Type::Interface(interface) if interface != id => {
                 self.module[id].interfaces.push(interface)
             }
             Type::Struct(_) if self.module[id].base.is_some() => {
-                _ = self.error(span, 3095, "a struct can have only one base")
+                _ = self.error(span, Diag::SeveralBases, "a struct can have only one base")
             }
             Type::Struct(base) if self.struct_facts[base.index()].complete => {
                 let facts = self.struct_facts[base.index()];
@@ -84,7 +84,13 @@ impl Checker<'_> {
                 (derived.base, derived.fields, derived.components) =
                     (Some(base), fields, components);
             }
-            _ => _ = self.error(span, 3094, "a base must be a struct, class or interface"),
+            _ => {
+                _ = self.error(
+                    span,
+                    Diag::InvalidBase,
+                    "a base must be a struct, class or interface",
+                )
+            }
         }
     }
 
@@ -99,25 +105,31 @@ impl Checker<'_> {
             return;
         }
         let fault = match self.module.ty(self.module.innermost(ty).0) {
-            _ if declarator.implicit_length => Some((3072, "needs the length of its array")),
-            _ if self.module[id].kind == StructKind::Interface => {
-                Some((3104, "cannot be a member of an interface"))
+            _ if declarator.implicit_length => {
+                Some((Diag::MissingArrayLength, "needs the length of its array"))
             }
-            Type::Void => Some((3038, "cannot be void")),
-            Type::Interface(_) => Some((3110, "cannot be an interface")),
+            _ if self.module[id].kind == StructKind::Interface => {
+                Some((Diag::InterfaceMember, "cannot be a member of an interface"))
+            }
+            Type::Void => Some((Diag::InvalidVariableType, "cannot be void")),
+            Type::Interface(_) => Some((Diag::MisplacedInterface, "cannot be an interface")),
             Type::Object(Object::View(view))
                 if view.access != Access::Read && !self.module[id].interfaces.is_empty() =>
             {
                 Some((
-                    3090,
+                    Diag::ObjectInStruct,
                     "cannot be a UAV, since its class implements an interface",
                 ))
             }
             Type::Struct(inner) if !self.struct_facts[inner.index()].complete => {
-                Some((3111, "has a type that is not complete"))
+                Some((Diag::IncompleteType, "has a type that is not complete"))
             }
-            _ if !declarator.registers.is_empty() => Some((3202, "cannot have a register")),
-            _ if !declarator.annotations.is_empty() => Some((3040, "cannot have annotations")),
+            _ if !declarator.registers.is_empty() => {
+                Some((Diag::IgnoredRegister, "cannot have a register"))
+            }
+            _ if !declarator.annotations.is_empty() => {
+                Some((Diag::MisplacedAnnotation, "cannot have annotations"))
+            }
             _ => None,
         };
         if let Some((code, fault)) = fault {
@@ -197,10 +209,12 @@ impl Checker<'_> {
             .inspect(|_| self.spend(search))
             .take_while(|_| !self.is_overworked());
         let broken = promised.find_map(|&method| match self.module.implementation(id, method) {
-            None => Some((method, 3108, "does not implement")),
-            Some(found) if self.module[found].result != self.module[method].result => {
-                Some((method, 3109, "changes the result of"))
-            }
+            None => Some((method, Diag::UnimplementedMethod, "does not implement")),
+            Some(found) if self.module[found].result != self.module[method].result => Some((
+                method,
+                Diag::OverrideResultMismatch,
+                "changes the result of",
+            )),
             Some(_) => None,
         });
         if let Some((method, code, fault)) = broken {

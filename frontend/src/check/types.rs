@@ -1,7 +1,7 @@
 //! Building types, and questions about them.
 
-use hlslc_common::Span;
 use hlslc_common::reflection::Shape;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{
     Access, Form, Modifiers, Norm, Numeric, Object, Scalar, StringId, Type, TypeId, View,
 };
@@ -94,7 +94,7 @@ impl Checker<'_> {
         if legacy && self.options.strict() {
             self.error(
                 name.span,
-                3086,
+                Diag::LegacySyntaxInStrictMode,
                 format!(
                     "strict mode does not allow Direct3D 9's '{}'",
                     self.text(name)
@@ -154,7 +154,11 @@ impl Checker<'_> {
             ObjectWord::InputPatch | ObjectWord::OutputPatch => {
                 self.check_element(element, false, span);
                 if count == 0 {
-                    self.error(span, 3020, "a patch needs at least one control point");
+                    self.error(
+                        span,
+                        Diag::TypeMismatch,
+                        "a patch needs at least one control point",
+                    );
                 }
                 match word {
                     ObjectWord::InputPatch => Object::InputPatch {
@@ -179,15 +183,20 @@ impl Checker<'_> {
     fn check_element(&mut self, element: TypeId, typed: bool, span: Span) {
         let (code, message) = match self.module.ty(element) {
             Type::Object(_) | Type::String | Type::Interface(_) | Type::Void => {
-                (3124, "an element cannot be an object")
+                (Diag::ObjectElement, "an element cannot be an object")
             }
-            Type::Array { .. } if typed => {
-                (3037, "the element of a typed resource cannot be an array")
-            }
-            _ if self.has_objects(element) => (3683, "a resource cannot hold other resources"),
-            _ if self.module.components(element) == 0 => {
-                (3037, "an element needs at least one component")
-            }
+            Type::Array { .. } if typed => (
+                Diag::NonNumericType,
+                "the element of a typed resource cannot be an array",
+            ),
+            _ if self.has_objects(element) => (
+                Diag::NestedResource,
+                "a resource cannot hold other resources",
+            ),
+            _ if self.module.components(element) == 0 => (
+                Diag::NonNumericType,
+                "an element needs at least one component",
+            ),
             _ if !typed => return,
             _ => {
                 let scalars = if self.module.components(element) <= 4 {
@@ -201,12 +210,12 @@ impl Checker<'_> {
                     .sum();
                 if !(1..=4).contains(&words) {
                     (
-                        3037,
+                        Diag::NonNumericType,
                         "the element of a typed resource must be one to four 32-bit words",
                     )
                 } else if scalars.iter().any(|&scalar| scalar != scalars[0]) {
                     (
-                        3020,
+                        Diag::TypeMismatch,
                         "the components of a typed resource's element must have one type",
                     )
                 } else {
@@ -232,7 +241,7 @@ impl Checker<'_> {
         {
             self.error(
                 span,
-                3059,
+                Diag::ArrayLengthOutOfRange,
                 format!(
                     "the limit of {} elements in an array is exceeded",
                     limits::ARRAY_ELEMENTS

@@ -1,6 +1,6 @@
 //! Declarations: variables with their semantics and registers, typedefs, buffers and namespaces.
 
-use hlslc_common::Span;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{
     Buffer, BufferId, BufferKind, ExprId, Modifiers, Semantic, StatementKind, Storage, Type,
 };
@@ -43,7 +43,7 @@ impl Parser<'_> {
                     }
                     _ => Err(self.checker.diagnostics.error(
                         token.span,
-                        3048,
+                        Diag::ConflictingModifiers,
                         format!("a buffer cannot be '{}'", self.text(token)),
                     )),
                 };
@@ -211,7 +211,7 @@ impl Parser<'_> {
                     if subject != Subject::BufferMember {
                         self.checker.error(
                             token.span,
-                            3091,
+                            Diag::MisplacedPackoffset,
                             "only a member of a constant buffer can have a packoffset",
                         );
                     }
@@ -265,7 +265,7 @@ impl Parser<'_> {
     }
 
     /// Reports `expr` unless it was reported before.
-    pub(super) fn refuse(&mut self, expr: ExprId, span: Span, code: u16, message: &str) {
+    pub(super) fn refuse(&mut self, expr: ExprId, span: Span, code: Diag, message: &str) {
         if expr != INVALID {
             self.checker.error(span, code, message);
         }

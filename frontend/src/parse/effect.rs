@@ -1,5 +1,6 @@
 //! Effect syntax: annotations, state blocks, techniques, and the expressions that make shaders.
 
+use hlslc_common::Diag;
 use hlslc_hir::{
     Annotation, EffectObject, ExprId, ExprKind, Group, Pass, State, StateBlock, StateBlockId,
     StateValue, Technique,
@@ -245,7 +246,7 @@ impl Parser<'_> {
                 if self.checker.options.strict() {
                     self.checker.error(
                         token.span,
-                        3086,
+                        Diag::LegacySyntaxInStrictMode,
                         "strict mode does not allow Direct3D 9's 'sampler_state'",
                     );
                 }

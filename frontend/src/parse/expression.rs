@@ -1,5 +1,6 @@
 //! Expressions.
 
+use hlslc_common::Diag;
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Modifiers, Scalar, TypeId, UnaryOp};
 use smallvec::SmallVec;
 
@@ -194,7 +195,7 @@ impl Parser<'_> {
         if !(Modifiers::CONST | Modifiers::PRECISE | Modifiers::VOLATILE).contains(modifiers) {
             self.checker.error(
                 open.span,
-                3000,
+                Diag::Syntax,
                 "syntax error: a cast cannot have this modifier",
             );
         }
@@ -202,7 +203,7 @@ impl Parser<'_> {
         if implicit_length {
             self.checker.error(
                 open.span,
-                3000,
+                Diag::Syntax,
                 "syntax error: the type of a cast needs the length of its array",
             );
         }

@@ -1,6 +1,6 @@
 //! Functions and methods, and attributes.
 
-use hlslc_common::Reported;
+use hlslc_common::{Diag, Reported};
 use hlslc_hir::{Attribute, FunctionId, Run, Statement, StatementKind, StructId};
 use smallvec::SmallVec;
 
@@ -61,7 +61,9 @@ impl Parser<'_> {
     #[cold]
     pub(super) fn double_brackets(&mut self) -> Reported {
         let message = "syntax error: attributes in double brackets, such as [[vk::binding]], are not supported";
-        self.checker.diagnostics.error(self.span(), 3000, message)
+        self.checker
+            .diagnostics
+            .error(self.span(), Diag::Syntax, message)
     }
 
     /// What follows the type of the result. In the braces of the struct `inside`, the body is left for later.
@@ -75,7 +77,7 @@ impl Parser<'_> {
         if self.templated_buffer.take().is_some() {
             self.checker.error(
                 name.span,
-                3017,
+                Diag::InvalidConversion,
                 "a function cannot give a buffer: let it give the struct",
             );
         }

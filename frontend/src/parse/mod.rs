@@ -12,7 +12,7 @@ mod statement;
 mod structure;
 mod types;
 
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_hir::{BufferKind, Module, Statement};
 
 use self::statement::Jumps;
@@ -150,7 +150,7 @@ impl<'a> Parser<'a> {
             (Some(reported), _) => reported,
             (_, Kind::OpenString) => self.checker.diagnostics.error(
                 token.span,
-                1005,
+                Diag::UnclosedString,
                 "this string is not closed on its line",
             ),
             _ => {
@@ -158,7 +158,9 @@ impl<'a> Parser<'a> {
                     "syntax error: expected {wanted}, found {}",
                     self.checker.symbols.describe(token)
                 );
-                self.checker.diagnostics.error(token.span, 3000, message)
+                self.checker
+                    .diagnostics
+                    .error(token.span, Diag::Syntax, message)
             }
         }
     }

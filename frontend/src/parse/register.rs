@@ -1,6 +1,6 @@
 //! `register(...)` and `packoffset(...)`.
 
-use hlslc_common::Profile;
+use hlslc_common::{Diag, Profile};
 use hlslc_hir::Register;
 
 use super::declaration::Subject;
@@ -39,7 +39,7 @@ impl Parser<'_> {
             if !is_target(self.text(name)) {
                 self.checker.error(
                     name.span,
-                    3089,
+                    Diag::UnknownRegisterProfile,
                     format!("'{}' is not a profile or a stage", self.text(name)),
                 );
             }
@@ -65,8 +65,11 @@ impl Parser<'_> {
             && !rest.is_empty()
             && b"bstu".contains(&class)
         {
-            self.checker
-                .error(name.span, 3591, format!("'{text}' is not a register"));
+            self.checker.error(
+                name.span,
+                Diag::InvalidRegisterIn51,
+                format!("'{text}' is not a register"),
+            );
         }
         let number = match text.len() {
             1 => 0,
@@ -95,7 +98,7 @@ impl Parser<'_> {
         {
             self.checker.error(
                 span,
-                3115,
+                Diag::RepeatedRegister,
                 "two registers of one kind are given for one profile",
             );
         }
@@ -136,12 +139,15 @@ impl Parser<'_> {
             .text(name)
             .strip_prefix(['c', 'C'])
             .and_then(number_or_zero);
-        let row = row.unwrap_or_else(|| self.bad_offset(name, 3541));
+        let row = row.unwrap_or_else(|| self.bad_offset(name, Diag::InvalidPackoffsetRegister));
         let component = letter.map_or(0, |letter| {
             let known = ["x", "y", "z", "w", "r", "g", "b", "a"]
                 .iter()
                 .position(|&known| known == self.text(letter));
-            known.map_or_else(|| self.bad_offset(letter, 3530), |index| index as u32 % 4)
+            known.map_or_else(
+                || self.bad_offset(letter, Diag::InvalidRegister),
+                |index| index as u32 % 4,
+            )
         });
         Ok(row
             .saturating_add_signed(offset)
@@ -149,7 +155,7 @@ impl Parser<'_> {
             .saturating_add(component))
     }
 
-    fn bad_offset(&mut self, token: Token, code: u16) -> u32 {
+    fn bad_offset(&mut self, token: Token, code: Diag) -> u32 {
         if self.checker.options.model != Model::Direct3d9 {
             self.checker.error(
                 token.span,

@@ -1,6 +1,6 @@
 //! Statements.
 
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{
     Attribute, Block, Case, ExprId, Hints, MAX_ELSE_IF_CHAIN, Run, Statement, StatementKind,
 };
@@ -132,16 +132,16 @@ impl Parser<'_> {
                     in_loop: false,
                     in_switch: false,
                 },
-            ) => Some((3518, "'break' needs a loop or a switch")),
+            ) => Some((Diag::MisplacedBreak, "'break' needs a loop or a switch")),
             (Kind::Continue, Jumps { in_loop: false, .. }) => {
-                Some((3519, "'continue' needs a loop"))
+                Some((Diag::MisplacedContinue, "'continue' needs a loop"))
             }
             (
                 Kind::Continue,
                 Jumps {
                     in_switch: true, ..
                 },
-            ) => Some((3708, "'continue' cannot leave a switch")),
+            ) => Some((Diag::ContinueInSwitch, "'continue' cannot leave a switch")),
             _ => None,
         };
         if let Some((code, message)) = fault {
@@ -187,7 +187,8 @@ impl Parser<'_> {
                     let message = format!(
                         "the attribute '{name}' does not suit this statement, and is ignored"
                     );
-                    self.checker.note(Severity::Warning, span, 3554, message);
+                    self.checker
+                        .note(Severity::Warning, span, Diag::IgnoredAttribute, message);
                 }
                 continue;
             };
@@ -195,7 +196,7 @@ impl Parser<'_> {
                 self.checker.note(
                     Severity::Error,
                     span,
-                    3524,
+                    Diag::ConflictingAttributes,
                     format!("the attribute '{name}' contradicts an earlier one"),
                 );
             }
@@ -363,7 +364,7 @@ impl Parser<'_> {
                 self.checker.note(
                     Severity::Error,
                     span,
-                    3532,
+                    Diag::RepeatedCase,
                     "the switch has this label already",
                 );
             }
@@ -380,7 +381,7 @@ impl Parser<'_> {
                     self.checker.note(
                         Severity::Error,
                         span,
-                        3533,
+                        Diag::CaseFallsThrough,
                         "a case with statements must end in 'break' or 'return'",
                     );
                 }
@@ -399,7 +400,12 @@ impl Parser<'_> {
             let expr = self.expression()?;
             label = self.checker.integer_value(expr).map(|value| value as u32);
             if label.is_none() {
-                self.refuse(expr, keyword.span, 3020, "a case must be a constant scalar");
+                self.refuse(
+                    expr,
+                    keyword.span,
+                    Diag::TypeMismatch,
+                    "a case must be a constant scalar",
+                );
             }
         }
         self.expect(Kind::Colon).map(|_| label)

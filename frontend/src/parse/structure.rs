@@ -1,5 +1,6 @@
 //! The bodies of structs, classes and interfaces.
 
+use hlslc_common::Diag;
 use hlslc_hir::{Modifiers, StructId, StructKind, TypeId};
 
 use super::declaration::Subject;
@@ -19,7 +20,7 @@ impl Parser<'_> {
         if name.is_some() && self.checker.in_members() {
             return Err(self.checker.diagnostics.error(
                 keyword.span,
-                3000,
+                Diag::Syntax,
                 "a struct inside another cannot have a name",
             ));
         }
@@ -39,8 +40,11 @@ impl Parser<'_> {
             let span = self.span();
             let base = self.base_type()?;
             if base.alias.is_some() {
-                self.checker
-                    .error(span, 3094, "a base cannot be named through a typedef");
+                self.checker.error(
+                    span,
+                    Diag::InvalidBase,
+                    "a base cannot be named through a typedef",
+                );
             }
             self.checker.add_base(id, base.ty, span);
         }
@@ -66,7 +70,7 @@ impl Parser<'_> {
         if declared != Some(self.text(name).rsplit("::").next()) {
             self.checker.error(
                 name.span,
-                3003,
+                Diag::Redefinition,
                 format!("'{}' is already a type of another kind", self.text(name)),
             );
         }
@@ -103,7 +107,7 @@ impl Parser<'_> {
             if self.eat(Kind::Assign) {
                 self.checker.error(
                     declarator.name.span,
-                    3009,
+                    Diag::MisplacedInitialiser,
                     "a field cannot have a default value",
                 );
                 self.value()?;

@@ -1,5 +1,6 @@
 //! Types: modifiers, built-in and template types, and array dimensions.
 
+use hlslc_common::Diag;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Access, Form, Modifiers, Norm, Scalar, Type, TypeId};
 use smallvec::SmallVec;
@@ -101,7 +102,7 @@ impl Parser<'_> {
             {
                 self.checker.error(
                     token.span,
-                    3048,
+                    Diag::ConflictingModifiers,
                     format!(
                         "'{}' repeats or contradicts an earlier modifier",
                         self.text(token)
@@ -138,7 +139,7 @@ impl Parser<'_> {
                 Some(_) => {
                     _ = self.checker.error(
                         span,
-                        3048,
+                        Diag::ConflictingModifiers,
                         "a matrix cannot be both row_major and column_major",
                     )
                 }
@@ -146,7 +147,7 @@ impl Parser<'_> {
                 None => {
                     _ = self.checker.error(
                         span,
-                        3077,
+                        Diag::MajorityOnNonMatrix,
                         "only a matrix can be row_major or column_major",
                     )
                 }
@@ -160,7 +161,7 @@ impl Parser<'_> {
             {
                 self.checker.error(
                     span,
-                    3085,
+                    Diag::InvalidTypeModifier,
                     "only a floating-point type can be unorm or snorm",
                 );
             }
@@ -208,19 +209,25 @@ impl Parser<'_> {
                 ) {
                     self.checker.error(
                         token.span,
-                        3594,
+                        Diag::ElementNotStruct,
                         format!("the element of a '{}' must be a struct", self.text(token)),
                     );
                 } else if self.checker.module.components(element.ty) == 0 {
-                    self.checker
-                        .error(token.span, 3037, "an element needs at least one component");
+                    self.checker.error(
+                        token.span,
+                        Diag::NonNumericType,
+                        "an element needs at least one component",
+                    );
                 }
                 self.templated_buffer = Some(kind);
                 return Ok(element);
             }
             (Kind::Identifier, _) => {
                 let message = format!("'{}' is not a type", self.text(token));
-                return Err(self.checker.diagnostics.error(token.span, 3000, message));
+                return Err(self
+                    .checker
+                    .diagnostics
+                    .error(token.span, Diag::Syntax, message));
             }
             (Kind::Void | Kind::StringType, _) => {
                 if self.take().kind == Kind::Void {
@@ -250,7 +257,7 @@ impl Parser<'_> {
             _ => {
                 self.checker.error(
                     span,
-                    3085,
+                    Diag::InvalidTypeModifier,
                     format!("'{}' cannot be unsigned", self.checker.type_name(ty)),
                 );
                 ty
@@ -269,7 +276,11 @@ impl Parser<'_> {
                 _ => {
                     _ = self.checker.error(
                         span,
-                        if is_matrix { 3123 } else { 3122 },
+                        if is_matrix {
+                            Diag::MatrixOfNonScalar
+                        } else {
+                            Diag::VectorOfNonScalar
+                        },
                         "the components must be scalars",
                     )
                 }
@@ -280,7 +291,12 @@ impl Parser<'_> {
                 match self.checker.integer_value(expr) {
                     Some(value @ 1..=4) => *size = value as u8,
                     value => {
-                        let code = if value.is_some() { 3052 } else { 3060 } + u16::from(is_matrix);
+                        let code = match (value, is_matrix) {
+                            (Some(_), false) => Diag::VectorSizeOutOfRange,
+                            (Some(_), true) => Diag::MatrixSizeOutOfRange,
+                            (None, false) => Diag::VectorSizeNotConstant,
+                            (None, true) => Diag::MatrixSizeNotConstant,
+                        };
                         self.refuse(expr, span, code, "a size must be a constant from 1 to 4");
                     }
                 }
@@ -338,7 +354,7 @@ impl Parser<'_> {
                 _ => {
                     _ = self.checker.error(
                         self.checker.span(expr),
-                        3020,
+                        Diag::TypeMismatch,
                         "this count must be a constant above 0",
                     )
                 }
@@ -370,13 +386,16 @@ impl Parser<'_> {
                 match self.checker.integer_value(expr) {
                     Some(0) if is_first && self.checker.is_descriptor(ty) => implicit = true,
                     Some(length @ 1..) => lengths.push(length.try_into().unwrap_or(u32::MAX)),
-                    Some(_) => {
-                        self.refuse(expr, place, 3059, "an array needs at least one element")
-                    }
+                    Some(_) => self.refuse(
+                        expr,
+                        place,
+                        Diag::ArrayLengthOutOfRange,
+                        "an array needs at least one element",
+                    ),
                     None => self.refuse(
                         expr,
                         place,
-                        3058,
+                        Diag::ArrayLengthNotConstant,
                         "the length of an array must be a constant scalar",
                     ),
                 }
@@ -385,7 +404,7 @@ impl Parser<'_> {
             } else {
                 self.checker.error(
                     self.span(),
-                    3073,
+                    Diag::MissingInnerArrayLength,
                     "only the first dimension of an array can be left out",
                 );
             }

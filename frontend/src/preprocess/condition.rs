@@ -1,6 +1,6 @@
 //! The expression of an `#if`. As in FXC, its arithmetic is unsigned and has 32 bits.
 
-use hlslc_common::Reported;
+use hlslc_common::{Diag, Reported};
 
 use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
@@ -119,9 +119,11 @@ impl Evaluator<'_, '_> {
     }
 
     fn divided_by_zero(&mut self, operator: Token) -> Reported {
-        self.preprocessor
-            .diagnostics
-            .error(operator.span, 1503, "this condition divides by zero")
+        self.preprocessor.diagnostics.error(
+            operator.span,
+            Diag::DivisionByZeroInDirective,
+            "this condition divides by zero",
+        )
     }
 
     fn unary(&mut self) -> Outcome<u32> {

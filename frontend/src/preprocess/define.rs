@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use hlslc_common::Diag;
+
 use super::Preprocessor;
 use crate::lexer::Lexer;
 use crate::limits;
@@ -91,7 +93,8 @@ impl Preprocessor<'_> {
                 if parameters.contains(&token.symbol) {
                     let message =
                         format!("two parameters are called {}", self.symbols.describe(token));
-                    self.diagnostics.error(token.span, 1511, message);
+                    self.diagnostics
+                        .error(token.span, Diag::RepeatedMacroParameter, message);
                 }
                 parameters.push(token.symbol);
                 token = lexer.next(&mut self.symbols);
@@ -157,7 +160,8 @@ impl Preprocessor<'_> {
             && (old.parameters != new.parameters || !spelt(old).eq(spelt(new)))
         {
             let message = format!("the macro {} is redefined", self.symbols.describe(name));
-            self.diagnostics.warning(name.span, 1519, message);
+            self.diagnostics
+                .warning(name.span, Diag::MacroRedefined, message);
         }
         self.set_macro(name.symbol, new);
     }

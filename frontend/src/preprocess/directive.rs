@@ -1,6 +1,6 @@
 //! Lines that start with `#`.
 
-use hlslc_common::Span;
+use hlslc_common::{Diag, Span};
 
 use super::define::Macro;
 use super::{Conditional, Outcome, Preprocessor};
@@ -51,14 +51,23 @@ impl Preprocessor<'_> {
             "include" => return self.include(span, lexer),
             "line" => self.line(lexer)?,
             "pragma" => self.pragma(span, lexer),
-            "error" => return Err(self.diagnostics.error(span, 0, lexer.rest_of_line())),
+            "error" => {
+                return Err(self.diagnostics.error(
+                    span,
+                    Diag::ErrorDirective,
+                    lexer.rest_of_line(),
+                ));
+            }
             "" => {
                 let token = lexer.next(&mut self.symbols);
                 self.unexpected(token);
             }
             word => {
-                self.diagnostics
-                    .error(span, 1504, format!("there is no directive #{word}"));
+                self.diagnostics.error(
+                    span,
+                    Diag::UnknownDirective,
+                    format!("there is no directive #{word}"),
+                );
             }
         }
         if !active {
@@ -94,9 +103,9 @@ impl Preprocessor<'_> {
             self.conditionals[self.outer_conditionals..].last()
         else {
             let code = match word {
-                "elif" => 1508,
-                "else" => 1509,
-                _ => 1510,
+                "elif" => Diag::UnmatchedElif,
+                "else" => Diag::UnmatchedElse,
+                _ => Diag::UnmatchedEndif,
             };
             self.diagnostics
                 .error(span, code, format!("this #{word} has no #if"));
@@ -109,7 +118,11 @@ impl Preprocessor<'_> {
         if in_else {
             self.diagnostics.error(
                 span,
-                if word == "elif" { 1513 } else { 1514 },
+                if word == "elif" {
+                    Diag::ElifAfterElse
+                } else {
+                    Diag::ElseAfterElse
+                },
                 format!("#{word} follows #else"),
             );
             return Ok(active);
@@ -179,7 +192,7 @@ impl Preprocessor<'_> {
                 "the limit of {} nested #include directives is exceeded",
                 limits::INCLUDE_DEPTH
             );
-            return Err(self.diagnostics.error(span, 1506, message));
+            return Err(self.diagnostics.error(span, Diag::IncludesTooDeep, message));
         }
         let kind = if open == b'<' {
             IncludeKind::System
@@ -188,8 +201,11 @@ impl Preprocessor<'_> {
         };
         let parents: Vec<&Source> = self.open_files.iter().map(|file| &**file).collect();
         let source = (self.includer.open(kind, path, &parents)).map_err(|reason| {
-            self.diagnostics
-                .error(span, 1507, format!("cannot include '{path}': {reason}"))
+            self.diagnostics.error(
+                span,
+                Diag::IncludeNotFound,
+                format!("cannot include '{path}': {reason}"),
+            )
         })?;
         if !self.read_once.contains(source.name()) {
             let known_files = self.diagnostics.files().len();

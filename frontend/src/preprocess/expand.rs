@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use hlslc_common::Diag;
+
 use super::define::{Macro, MacroKind};
 use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
@@ -86,7 +88,8 @@ impl Preprocessor<'_> {
                         "the call of the macro {} is never closed",
                         self.symbols.describe(name)
                     );
-                    self.diagnostics.error(name.span, 1515, message);
+                    self.diagnostics
+                        .error(name.span, Diag::UnclosedMacroCall, message);
                     self.pending.push(token);
                     return Ok(false);
                 }
@@ -149,7 +152,8 @@ impl Preprocessor<'_> {
                 "the macro {called} takes {wanted} arguments, not {}",
                 arguments.len()
             );
-            self.diagnostics.error(name.span, 1516, message);
+            self.diagnostics
+                .error(name.span, Diag::MacroArgumentCount, message);
             return None;
         }
         Some(arguments)

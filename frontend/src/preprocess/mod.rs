@@ -13,7 +13,7 @@ mod pragma;
 
 use std::sync::Arc;
 
-use hlslc_common::{Diagnostics, Name, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Name, Reported, Span};
 use rustc_hash::FxHashSet;
 
 use self::define::{Macro, MacroKind, names_macro};
@@ -84,7 +84,7 @@ pub fn preprocess_macro(
     if output.is_empty() || output.iter().any(|token| token.kind != Kind::String) {
         return Err(diagnostics.error(
             Span::default(),
-            3501,
+            Diag::EntryPointNotFound,
             format!("'{name}' is not a macro that gives a string"),
         ));
     }
@@ -204,11 +204,14 @@ impl<'a> Preprocessor<'a> {
         self.replay = outer_replay;
         if let Some(span) = lexer.open_comment {
             self.diagnostics
-                .error(span, 1001, "this comment is never closed");
+                .error(span, Diag::UnclosedComment, "this comment is never closed");
         }
         for open in self.conditionals.drain(self.outer_conditionals..) {
-            self.diagnostics
-                .error(open.span, 1502, "this conditional has no #endif");
+            self.diagnostics.error(
+                open.span,
+                Diag::MissingEndif,
+                "this conditional has no #endif",
+            );
         }
         self.outer_conditionals = outer;
         self.open_files.pop();
@@ -306,8 +309,11 @@ impl<'a> Preprocessor<'a> {
 
     #[cold]
     fn past_limit(&mut self, span: Span, limit: usize, what: &str) -> Reported {
-        self.diagnostics
-            .error(span, 0, format!("the limit of {limit} {what} is exceeded"))
+        self.diagnostics.error(
+            span,
+            Diag::LimitExceeded,
+            format!("the limit of {limit} {what} is exceeded"),
+        )
     }
 
     #[cold]
@@ -315,7 +321,7 @@ impl<'a> Preprocessor<'a> {
         let found = self.symbols.describe(token);
         self.diagnostics.error(
             token.span,
-            1500,
+            Diag::DirectiveSyntax,
             format!("this directive does not expect {found} here"),
         )
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hlslc_common::{Name, Span, WarningLevel};
+use hlslc_common::{Diag, Name, Span, WarningLevel};
 
 use super::Preprocessor;
 use crate::check::Majority;
@@ -106,7 +106,7 @@ impl Preprocessor<'_> {
             "" | "ruledisable" => {}
             _ => self.diagnostics.warning(
                 span,
-                3568,
+                Diag::UnknownPragma,
                 format!("the unknown pragma '{name}' is ignored"),
             ),
         }

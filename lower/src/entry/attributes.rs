@@ -1,7 +1,7 @@
 //! Reads and checks the attributes of an entry point.
 
 use hlslc_common::signature::{Domain, Partitioning, TessellatorOutput};
-use hlslc_common::{ShaderKind, Span};
+use hlslc_common::{Diag, ShaderKind, Span};
 use hlslc_hir::{ExprId, ExprKind, Form, Function, FunctionId, Scalar, Storage};
 
 use super::last_definition;
@@ -73,7 +73,7 @@ impl<'a> Lowerer<'a> {
     fn missing_attribute<T>(&mut self, function: &Function, form: &str) -> Result<T> {
         self.fail_at(
             function.span,
-            3084,
+            Diag::InvalidAttribute,
             format!("'{}' needs the attribute [{form}]", function.name),
         )
     }
@@ -100,7 +100,11 @@ impl<'a> Lowerer<'a> {
             .find(|(word, _)| word.eq_ignore_ascii_case(text))
         {
             Some(&(_, value)) => Ok(value),
-            None => self.fail_at(span, 3657, format!("'{name}' takes {}", words())),
+            None => self.fail_at(
+                span,
+                Diag::InvalidTessellationAttribute,
+                format!("'{name}' takes {}", words()),
+            ),
         }
     }
 
@@ -116,7 +120,7 @@ impl<'a> Lowerer<'a> {
                 "a group of {} has from 1 to {most} threads, at most {DEEPEST} deep",
                 self.profile
             );
-            return self.fail_at(span, 3655, message);
+            return self.fail_at(span, Diag::InvalidThreadGroup, message);
         }
         self.program.attributes.thread_group = extents;
         Ok(())
@@ -128,7 +132,7 @@ impl<'a> Lowerer<'a> {
         else {
             return self.fail_at(
                 function.span,
-                3514,
+                Diag::InvalidGeometryShader,
                 format!("'{}' needs a positive [maxvertexcount(n)]", function.name),
             );
         };
@@ -142,7 +146,7 @@ impl<'a> Lowerer<'a> {
             if !(1..=most).contains(&instances) {
                 return self.fail_at(
                     span,
-                    3514,
+                    Diag::InvalidGeometryShader,
                     format!("{} has from 1 to {most} instances", self.profile),
                 );
             }
@@ -188,7 +192,7 @@ impl<'a> Lowerer<'a> {
         {
             return self.fail_at(
                 function.span,
-                3657,
+                Diag::InvalidTessellationAttribute,
                 "an isoline domain makes lines, and the others make triangles",
             );
         }
@@ -204,7 +208,7 @@ impl<'a> Lowerer<'a> {
             Some(id) => Ok(id),
             None => self.fail_at(
                 span,
-                3501,
+                Diag::EntryPointNotFound,
                 format!("the patch constant function '{name}' is not defined"),
             ),
         }
@@ -227,7 +231,7 @@ impl<'a> Lowerer<'a> {
         if factor.is_none() {
             self.warn(
                 attribute.span,
-                3554,
+                Diag::IgnoredAttribute,
                 "'maxtessfactor' is ignored: it takes a float from 1.0 to 64.0",
             );
         }

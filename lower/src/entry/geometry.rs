@@ -1,7 +1,7 @@
 //! The primitive and the streams of a geometry shader.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Element, InputPrimitive, Port, SystemValue, Topology};
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{Function, Modifiers, Object, StreamKind, Type, TypeId, VariableId};
 use hlslc_vsir::{Op, Value};
 
@@ -36,7 +36,7 @@ impl Lowerer<'_> {
             named.filter(|_| self.profile.kind == ShaderKind::Geometry)
         else {
             return self.fail(
-                3514,
+                Diag::InvalidGeometryShader,
                 format!(
                     "'{}' names a primitive, which only a geometry shader takes",
                     parameter.name
@@ -46,13 +46,17 @@ impl Lowerer<'_> {
         match contents(self.module, parameter.ty) {
             Type::Array { element, length } if length == vertices => {
                 let is_patch = matches!(self.module.ty(parameter.ty), Type::Object(_));
-                self.require(!is_patch || self.profile.major >= 5, 3658, "patches")?;
+                self.require(
+                    !is_patch || self.profile.major >= 5,
+                    Diag::MisplacedPatch,
+                    "patches",
+                )?;
                 self.set_primitive(primitive, vertices)?;
                 let wires = self.declare_vertices(id, element)?;
                 self.bind_vertices(id, wires)
             }
             _ => self.fail(
-                3513,
+                Diag::PrimitiveSizeMismatch,
                 format!(
                     "'{}' has to be an array of {vertices} vertices",
                     parameter.name
@@ -65,7 +69,10 @@ impl Lowerer<'_> {
         let attributes = &mut self.program.attributes;
         let earlier = (attributes.input_primitive, attributes.input_vertices);
         if earlier.0 != InputPrimitive::None && earlier != (primitive, vertices) {
-            return self.fail(3514, "the parameters name different primitives");
+            return self.fail(
+                Diag::InvalidGeometryShader,
+                "the parameters name different primitives",
+            );
         }
         (attributes.input_primitive, attributes.input_vertices) = (primitive, vertices);
         Ok(())
@@ -75,7 +82,7 @@ impl Lowerer<'_> {
         if self.program.attributes.input_primitive == InputPrimitive::None {
             return self.fail_at(
                 function.span,
-                3514,
+                Diag::InvalidGeometryShader,
                 format!("no parameter of '{}' names its primitive", function.name),
             );
         }
@@ -98,7 +105,7 @@ impl Lowerer<'_> {
         ) = (stream, is_allowed)
         else {
             return self.fail(
-                3514,
+                Diag::InvalidGeometryShader,
                 format!(
                     "the stream '{}' has to be an inout parameter of a geometry shader",
                     parameter.name
@@ -112,7 +119,7 @@ impl Lowerer<'_> {
             )
         {
             return self.fail(
-                3090,
+                Diag::ObjectInStruct,
                 format!(
                     "'{}' is a struct with a stream, which needs shader model 5",
                     parameter.name
@@ -148,7 +155,10 @@ impl Lowerer<'_> {
         }
         let most = if self.profile.major >= 5 { 4 } else { 1 };
         if number >= most {
-            return self.fail(4570, format!("{} has at most {most} streams", self.profile));
+            return self.fail(
+                Diag::TooManyStreams,
+                format!("{} has at most {most} streams", self.profile),
+            );
         }
         let topologies = &mut self.program.attributes.topologies;
         topologies[usize::from(number)] = topology;
@@ -158,7 +168,10 @@ impl Lowerer<'_> {
                 .filter(|&&topology| topology != Topology::None)
         };
         if in_use().count() > 1 && in_use().any(|&topology| topology != Topology::PointList) {
-            return self.fail(4592, "with several streams, all have to be point streams");
+            return self.fail(
+                Diag::StreamsNotPoints,
+                "with several streams, all have to be point streams",
+            );
         }
         let (source, mut wires) = (
             Source {
@@ -195,7 +208,7 @@ impl Lowerer<'_> {
         {
             return self.fail_at(
                 new.span,
-                4574,
+                Diag::ConflictingOutputs,
                 format!(
                     "'{}' has to have the same place in all streams",
                     new.semantic

@@ -10,8 +10,8 @@ mod system_values;
 mod tessellation;
 mod varyings;
 
-use hlslc_common::ShaderKind;
 use hlslc_common::signature::Port;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{
     ExprId, Function, FunctionId, Modifiers, Module, Object, Type, TypeId, VariableId,
 };
@@ -55,7 +55,7 @@ impl Lowerer<'_> {
         let patch_function = self.read_attributes(function)?;
         if patch_function == Some(id) {
             return self.fail(
-                3500,
+                Diag::InvalidObjectUse,
                 format!(
                     "'{}' cannot be its own patch constant function",
                     function.name
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
         {
             return self.fail_at(
                 uniform.span,
-                3500,
+                Diag::InvalidObjectUse,
                 "a patch constant function cannot have a uniform parameter",
             );
         }
@@ -180,14 +180,14 @@ impl Lowerer<'_> {
                 if self.profile.kind == ShaderKind::Hull && phase == Phase::Main {
                     return self.fail_at(
                         parameter.span,
-                        3500,
+                        Diag::InvalidObjectUse,
                         "a hull shader gives its control point as its result",
                     );
                 }
                 if self.holds(parameter.ty) == Holds::RESOURCES {
                     return self.fail_at(
                         parameter.span,
-                        3508,
+                        Diag::OutputNotWritten,
                         format!("the object '{}' cannot be an output", parameter.name),
                     );
                 }
@@ -212,12 +212,12 @@ impl Lowerer<'_> {
                     "'{}' is an output, and {} has only UAVs and streams",
                     source.name, self.profile
                 );
-                return self.fail_at(source.span, 3507, message);
+                return self.fail_at(source.span, Diag::MissingReturn, message);
             }
             if self.holds(source.ty).contains(Holds::RESOURCES) {
                 return self.fail_at(
                     source.span,
-                    3508,
+                    Diag::OutputNotWritten,
                     format!(
                         "'{}' holds an object, which no shader can output",
                         source.name

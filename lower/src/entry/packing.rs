@@ -1,7 +1,7 @@
 //! Packs the elements of a signature into registers as FXC does, since stages are linked by those numbers.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
+use hlslc_common::{Diag, ShaderKind};
 
 use super::semantics::{self, Points};
 use crate::{Lowerer, Result};
@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         if kind == Kind::Distance && distances + count > 2 {
             return self.fail_at(
                 element.span,
-                4576,
+                Diag::InvalidSignature,
                 "clip and cull distances take at most two registers",
             );
         }
@@ -124,7 +124,7 @@ impl Lowerer<'_> {
                 "'{}' has to come before the values that the rasteriser makes",
                 element.name
             );
-            return self.fail_at(element.span, 4576, message);
+            return self.fail_at(element.span, Diag::InvalidSignature, message);
         }
         let row = |register| Row {
             signature,
@@ -153,9 +153,9 @@ impl Lowerer<'_> {
             return Ok(());
         }
         let (code, direction) = if is_input {
-            (4506, "input")
+            (Diag::TooManyInputs, "input")
         } else {
-            (4571, "output")
+            (Diag::TooManyOutputs, "output")
         };
         self.fail_at(
             element.span,

@@ -6,7 +6,7 @@
 use hlslc_common::signature::{
     ComponentType, Element, Interpolation, Port, Precision, SystemValue,
 };
-use hlslc_common::{Name, ShaderKind, Span};
+use hlslc_common::{Diag, Name, ShaderKind, Span};
 use hlslc_hir::{
     self as hir, Modifiers, Numeric, Scalar, Semantic, StructId, Type, TypeId, Variable,
 };
@@ -249,7 +249,11 @@ impl Lowerer<'_> {
             }
             Type::Numeric(numeric) => {
                 let Some(numbering) = outer else {
-                    let code = if self.is_written(site) { 3503 } else { 3502 };
+                    let code = if self.is_written(site) {
+                        Diag::MissingOutputSemantic
+                    } else {
+                        Diag::MissingInputSemantic
+                    };
                     return self.fail_at(
                         source.span,
                         code,
@@ -302,7 +306,7 @@ impl Lowerer<'_> {
         if scalar == Scalar::Double {
             return self.fail_at(
                 source.span,
-                3687,
+                Diag::DoubleInSignature,
                 format!("'{}' is a double: pass its halves as uints", source.name),
             );
         }
@@ -377,7 +381,7 @@ impl Lowerer<'_> {
         if self.program.elements.len() == MOST_ELEMENTS {
             return self.fail_at(
                 element.span,
-                4506,
+                Diag::TooManyInputs,
                 format!("the shader has more than {MOST_ELEMENTS} inputs and outputs"),
             );
         }
@@ -485,12 +489,12 @@ impl Lowerer<'_> {
         };
         let (code, fault) = match new.system_value {
             _ if !self.is_written(site) && known.shape == shape => return Ok(Some(known.place)),
-            _ if !self.is_written(site) => (3536, "is an input of two types"),
+            _ if !self.is_written(site) => (Diag::ConflictingSemantics, "is an input of two types"),
             value if value != self.program.elements[known.place.element].system_value => {
-                (3677, "is a second depth output")
+                (Diag::SeveralDepthOutputs, "is a second depth output")
             }
-            SystemValue::None => (4503, "is written by two outputs"),
-            _ => (4574, "is written by two outputs"),
+            SystemValue::None => (Diag::RepeatedPixelOutput, "is written by two outputs"),
+            _ => (Diag::ConflictingOutputs, "is written by two outputs"),
         };
         self.fail_at(
             new.span,

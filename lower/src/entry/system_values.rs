@@ -1,7 +1,7 @@
 //! Gives an element of shader model 4 or later the meaning of its semantic, and checks that its type suits that.
 
 use hlslc_common::signature::{ComponentType, Domain, Element, Interpolation, Port, SystemValue};
-use hlslc_common::{Flags, Name, ShaderKind};
+use hlslc_common::{Diag, Flags, Name, ShaderKind};
 use hlslc_hir::Scalar;
 
 use super::semantics::{self, Form, Points, Role, System};
@@ -9,7 +9,7 @@ use super::signature::Site;
 use crate::{Lowerer, Result};
 
 /// FXC's code for an error, and what is wrong.
-type Fault = (u16, &'static str);
+type Fault = (Diag, &'static str);
 
 impl Lowerer<'_> {
     /// Sets the system value of `element`, whose components are of type `scalar`, and all that follows from it.
@@ -44,7 +44,7 @@ impl Lowerer<'_> {
         {
             return self.fail_at(
                 element.span,
-                4576,
+                Diag::InvalidSignature,
                 format!("the integer '{}' cannot be interpolated", element.name),
             );
         }
@@ -55,7 +55,7 @@ impl Lowerer<'_> {
         if by_sample && point == Points::PIXEL_IN && !self.profile.at_least(4, 1) {
             return self.fail_at(
                 element.span,
-                4568,
+                Diag::InterpolationNotInProfile,
                 format!("{} cannot interpolate at each sample", self.profile),
             );
         }
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
             }
             None if point == Points::GEOMETRY_IN && is_of_vertex => self.fail_at(
                 element.span,
-                3514,
+                Diag::InvalidGeometryShader,
                 format!("'{}' has to name its primitive", element.name),
             ),
             None => {
@@ -100,7 +100,7 @@ impl Lowerer<'_> {
                     "{} has no {direction} '{}' here",
                     self.profile, element.semantic
                 );
-                self.fail_at(element.span, 4502, message)
+                self.fail_at(element.span, Diag::InvalidSemantic, message)
             }
         }
     }
@@ -120,9 +120,9 @@ impl Lowerer<'_> {
         let may_be_lacking = role == Role::Apart && point != Points::PIXEL_OUT;
         if !may_be_lacking && !self.profile.at_least(system.since.0, system.since.1) {
             let code = if point == Points::PIXEL_OUT {
-                4503
+                Diag::RepeatedPixelOutput
             } else {
-                4502
+                Diag::InvalidSemantic
             };
             return self.fail_at(
                 element.span,
@@ -133,7 +133,7 @@ impl Lowerer<'_> {
         if element.index >= indices {
             return self.fail_at(
                 element.span,
-                4502,
+                Diag::InvalidSemantic,
                 format!("'{name}' has no index {}", element.index),
             );
         }
@@ -152,7 +152,7 @@ impl Lowerer<'_> {
         let fault = match role {
             Role::Plain if point.intersects(takes_any_type | Points::DOMAIN_IN) => None,
             _ if wants_integers && !is_integer && !point.intersects(takes_any_type) => {
-                Some((4555, "has to be of integers"))
+                Some((Diag::InvalidTypeForUse, "has to be of integers"))
             }
             Role::Plain => None,
             // No value is there, so it has no type.
@@ -196,26 +196,34 @@ fn type_fault(
     let has_register = role == Role::Packed;
     Some(match (value, form) {
         (Position, _) if element.interpolation == Interpolation::Constant && is_float => {
-            (4568, "has to be interpolated")
+            (Diag::InterpolationNotInProfile, "has to be interpolated")
         }
         (Position, _) if is_float && element.lanes < 4 && element.port == Port::Output => {
-            (4577, "has to be a float4")
+            (Diag::PositionNotFloat4, "has to be a float4")
         }
-        (Position, _) if !is_float || element.lanes < 4 => (4576, "has to be a float4"),
-        (IsFrontFace, _) if is_float => (4576, "has to be a bool or a uint"),
+        (Position, _) if !is_float || element.lanes < 4 => {
+            (Diag::InvalidSignature, "has to be a float4")
+        }
+        (IsFrontFace, _) if is_float => (Diag::InvalidSignature, "has to be a bool or a uint"),
         (DomainLocation, _) if element.lanes > 2 && domain != Domain::Triangle => {
-            (4555, "has too many components")
+            (Diag::InvalidTypeForUse, "has too many components")
         }
-        (_, Form::Integers(_)) if is_float => (4555, "has to be of integers"),
-        (_, Form::Integers(_)) if has_register && !is_uint => (4576, "has to be a uint"),
+        (_, Form::Integers(_)) if is_float => (Diag::InvalidTypeForUse, "has to be of integers"),
+        (_, Form::Integers(_)) if has_register && !is_uint => {
+            (Diag::InvalidSignature, "has to be a uint")
+        }
         (_, Form::Integers(most) | Form::Floats(most)) if element.lanes > most => {
-            (4555, "has too many components")
+            (Diag::InvalidTypeForUse, "has too many components")
         }
         (_, Form::Integers(_)) if element.port == Port::Output && !is_uint => {
-            (8000, "has to be a uint")
+            (Diag::FailsValidation, "has to be a uint")
         }
         (_, Form::Floats(_)) if !is_float => (
-            if has_register { 4576 } else { 8000 },
+            if has_register {
+                Diag::InvalidSignature
+            } else {
+                Diag::FailsValidation
+            },
             "has to be of floats",
         ),
         _ => return None,

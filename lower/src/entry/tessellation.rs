@@ -3,7 +3,7 @@
 //! The patch constant function becomes one fork phase, which runs once.
 
 use hlslc_common::signature::{Domain, Element, InputPrimitive, Port, SystemValue};
-use hlslc_common::{ShaderKind, Span};
+use hlslc_common::{Diag, ShaderKind, Span};
 use hlslc_hir::{Function, FunctionId, TypeId, VariableId};
 use hlslc_vsir::PatchPhase;
 
@@ -34,7 +34,7 @@ impl Lowerer<'_> {
         if count > MOST_CONTROL_POINTS {
             return self.fail_at(
                 span,
-                4589,
+                Diag::TooManyControlPoints,
                 format!("a patch has at most {MOST_CONTROL_POINTS} control points"),
             );
         }
@@ -50,11 +50,11 @@ impl Lowerer<'_> {
     ) -> Result {
         match (self.profile.kind, self.varyings.control_points.input) {
             (ShaderKind::Hull, Some((.., earlier))) if earlier == phase => {
-                return self.fail(3658, "a function takes one InputPatch");
+                return self.fail(Diag::MisplacedPatch, "a function takes one InputPatch");
             }
             (ShaderKind::Hull, Some((ty, count, _))) if (ty, count) != (point, length) => {
                 return self.fail(
-                    3659,
+                    Diag::PatchMismatch,
                     "both functions of a hull shader have to take the same InputPatch",
                 );
             }
@@ -64,7 +64,7 @@ impl Lowerer<'_> {
             }
             _ => {
                 return self.fail(
-                    3658,
+                    Diag::MisplacedPatch,
                     format!("{} does not take an InputPatch", self.profile),
                 );
             }
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
     ) -> Result {
         if self.profile.kind == ShaderKind::Domain {
             if self.program.attributes.input_vertices != 0 {
-                return self.fail(3658, "a function takes one OutputPatch");
+                return self.fail(Diag::MisplacedPatch, "a function takes one OutputPatch");
             }
             self.check_control_points(length, self.b.span)?;
             self.program.attributes.input_vertices = length;
@@ -94,7 +94,7 @@ impl Lowerer<'_> {
         }
         if phase != Phase::PatchConstants {
             return self.fail(
-                3658,
+                Diag::MisplacedPatch,
                 "only a domain shader or a patch constant function takes an OutputPatch",
             );
         }
@@ -105,7 +105,7 @@ impl Lowerer<'_> {
             )
         {
             return self
-                .fail(3659, "the OutputPatch has to have the type and number of the control points that are made");
+                .fail(Diag::PatchMismatch, "the OutputPatch has to have the type and number of the control points that are made");
         }
         self.bind_vertices(id, self.varyings.control_points.output_wires.clone())
     }
@@ -139,7 +139,7 @@ impl Lowerer<'_> {
                 "'{}' returns nothing, so it needs an InputPatch of the control points to pass on",
                 main.name
             );
-            return self.fail_at(main.span, 3680, message);
+            return self.fail_at(main.span, Diag::InvalidPassThroughHull, message);
         };
         self.program.attributes.output_vertices = count;
         if wanted == 0 {
@@ -187,7 +187,7 @@ impl Lowerer<'_> {
         {
             return self.fail_at(
                 span,
-                3502,
+                Diag::MissingInputSemantic,
                 "the patch constants lack some of the domain's tessellation factors",
             );
         }
@@ -205,7 +205,7 @@ impl Lowerer<'_> {
             if self.profile.kind == ShaderKind::Hull && !indices.is_sorted() {
                 return self.fail_at(
                     span,
-                    3685,
+                    Diag::SemanticOutOfOrder,
                     format!("the elements of '{name}' have to be declared in order"),
                 );
             }

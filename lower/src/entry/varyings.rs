@@ -1,8 +1,8 @@
 //! Reads inputs and writes outputs.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{ExprId, Function, Scalar, Semantic, Type, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, ElementId, Op, Value};
 
@@ -231,7 +231,10 @@ impl Lowerer<'_> {
             .map(|(_, &lane)| lane)
             .collect();
         if position.len() != 4 {
-            return self.fail(3084, "clip planes need an SV_Position output");
+            return self.fail(
+                Diag::InvalidAttribute,
+                "clip planes need an SV_Position output",
+            );
         }
         let (mut wires, mut distances) = (Vec::new(), Lanes::new());
         for &(plane, wire) in &exit.planes {
@@ -261,7 +264,7 @@ impl Lowerer<'_> {
         if attribute.arguments.len() > MOST_PLANES || !attribute.arguments.iter().all(is_plane) {
             return self.fail_at(
                 attribute.span,
-                3084,
+                Diag::InvalidAttribute,
                 format!("'clipplanes' takes up to {MOST_PLANES} float4 uniforms"),
             );
         }
@@ -276,7 +279,7 @@ impl Lowerer<'_> {
         {
             return self.fail_at(
                 attribute.span,
-                3536,
+                Diag::ConflictingSemantics,
                 "a shader has 'clipplanes' or SV_ClipDistance outputs, not both",
             );
         }

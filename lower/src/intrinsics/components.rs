@@ -2,12 +2,12 @@
 
 use std::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_2, PI};
 
-use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{Intrinsic, Scalar};
 use hlslc_vsir::{Builder, Derivative, Op, Type, Value};
 
-use super::{NOT_IN_PROFILE, formula};
+use super::formula;
 use crate::convert::by_kind;
 use crate::{Lanes, Lowerer, Result};
 
@@ -27,9 +27,17 @@ impl Lowerer<'_> {
         use Intrinsic::*;
         let (count, is_legacy) = (inputs[0].len(), self.profile.is_d3d9());
         match intrinsic {
-            F16ToF32 | F32ToF16 => self.require(!is_legacy, 3704, "16-bit floats")?,
+            F16ToF32 | F32ToF16 => self.require(
+                !is_legacy,
+                Diag::HalfConversionNotInProfile,
+                "16-bit floats",
+            )?,
             DdxCoarse | DdxFine | DdyCoarse | DdyFine => {
-                self.require(self.profile.major >= 5, NOT_IN_PROFILE, intrinsic.name())?;
+                self.require(
+                    self.profile.major >= 5,
+                    Diag::CannotExpress,
+                    intrinsic.name(),
+                )?;
             }
             _ => {}
         }
@@ -50,7 +58,7 @@ impl Lowerer<'_> {
                 Some(result) => results.push(result),
                 None => {
                     return self.fail(
-                        NOT_IN_PROFILE,
+                        Diag::CannotExpress,
                         format!("{} does not have '{}'", self.profile, intrinsic.name()),
                     );
                 }

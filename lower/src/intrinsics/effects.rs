@@ -1,7 +1,7 @@
 //! The functions that are called for what they do: atomics, barriers, `clip` and the debugging aids.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{ShaderKind, Span, text};
+use hlslc_common::{Diag, ShaderKind, Span, text};
 use hlslc_hir::{Access, ExprId, ExprKind, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, AtomicOp, Barrier, Message, Op, Value};
 
@@ -75,7 +75,11 @@ impl Lowerer<'_> {
                 b.effect(Op::Discard, &[any]);
             }
             Abort => {
-                self.require(self.has_debugging_device(), 3692, "abort")?;
+                self.require(
+                    self.has_debugging_device(),
+                    Diag::AbortNotInProfile,
+                    "abort",
+                )?;
                 self.b.effect(Op::Abort, &[]);
             }
             SourceMark => {}
@@ -100,7 +104,7 @@ impl Lowerer<'_> {
         if values.len() > Message::MOST_VALUES || !values.iter().all(is_scalar) {
             return self.fail_at(
                 span,
-                3013,
+                Diag::NoMatchingOverload,
                 format!(
                     "'{name}' takes a format and up to {} scalars",
                     Message::MOST_VALUES
@@ -114,13 +118,13 @@ impl Lowerer<'_> {
         else {
             return self.fail_at(
                 span,
-                3013,
+                Diag::NoMatchingOverload,
                 format!("the format of '{name}' must be a literal"),
             );
         };
         let inputs = self.inputs(values)?;
         self.b.span = span;
-        self.require(self.has_debugging_device(), 3693, name)?;
+        self.require(self.has_debugging_device(), Diag::FormatNotLiteral, name)?;
         let mut args = [[Value::NONE; 2]; Message::MOST_VALUES];
         for (arg, &lane) in args
             .iter_mut()
@@ -146,7 +150,7 @@ impl Lowerer<'_> {
         let is_compute = self.profile.kind == ShaderKind::Compute;
         self.require(
             is_compute || kind == Barrier::UAV_GLOBAL,
-            3664,
+            Diag::BarrierNotInProfile,
             "this barrier",
         )?;
         // The other stages have no UAVs to wait for before shader model 5.
@@ -172,7 +176,7 @@ impl Lowerer<'_> {
         {
             return self.fail_at(
                 span,
-                3681,
+                Diag::InvalidInterlockedType,
                 "an interlocked operation needs an int or a uint",
             );
         }
@@ -185,7 +189,7 @@ impl Lowerer<'_> {
             Some(address) => self.atomic(for_type(op, word), word, address, &arguments[1..], span),
             None => self.fail_at(
                 span,
-                3549,
+                Diag::InvalidInterlockedTarget,
                 "an interlocked operation needs a word of a UAV or of shared memory",
             ),
         }
@@ -233,7 +237,11 @@ impl Lowerer<'_> {
         });
         let (inputs, ty) = (self.inputs(operands)?, self.module[operands[0]].ty);
         self.b.span = span;
-        self.require(self.profile.major >= 5, 3660, "interlocked operations")?;
+        self.require(
+            self.profile.major >= 5,
+            Diag::InterlockedNotInProfile,
+            "interlocked operations",
+        )?;
         let op = for_type(op, scalar_of(ty));
         let value = self.b.bitcast(inputs[inputs.len() - 1][0], vsir::Type::Int);
         let compare = if inputs.len() == 2 {

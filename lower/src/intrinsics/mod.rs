@@ -6,9 +6,9 @@ mod geometry;
 mod loader;
 mod tessellation;
 
-use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{BinaryOp, Expr, ExprId, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::formula;
 use hlslc_vsir::{self as vsir, Builder, Op, Value};
@@ -18,9 +18,6 @@ pub(super) use self::effects::{atomic_op, is_barrier};
 use super::evaluate::evaluates_input;
 use super::lanes::{lane_type, scalar_of, width};
 use super::{Lanes, Lowerer, Result};
-
-/// FXC's code for an operation that the profile has no instruction for.
-pub(super) const NOT_IN_PROFILE: u16 = 4532;
 
 /// The values of a call's inputs.
 pub(super) type Inputs = SmallVec<[Lanes; 3]>;
@@ -134,7 +131,7 @@ impl Lowerer<'_> {
             AsFloat | AsInt | AsUint | AsDouble => {
                 self.require(
                     !self.profile.is_d3d9() || types[0] == result,
-                    3543,
+                    Diag::InvalidReinterpretation,
                     intrinsic.name(),
                 )?;
                 match inputs {
@@ -165,9 +162,13 @@ impl Lowerer<'_> {
             {
                 loader::function(&mut self.b, intrinsic, inputs)
             }
-            Noise => return self.fail(NOT_IN_PROFILE, "only a texture shader has 'noise'"),
+            Noise => return self.fail(Diag::CannotExpress, "only a texture shader has 'noise'"),
             AddUint64 => {
-                self.require(self.profile.major >= 5, 3535, intrinsic.name())?;
+                self.require(
+                    self.profile.major >= 5,
+                    Diag::OperationNotInProfile,
+                    intrinsic.name(),
+                )?;
                 let pairs = inputs[0].chunks(2).zip(inputs[1].chunks(2));
                 pairs
                     .flat_map(|(x, y)| add_with_carry(&mut self.b, x, y))
@@ -245,7 +246,7 @@ impl Lowerer<'_> {
             }
             _ => {
                 return self.fail(
-                    3684,
+                    Diag::DoublesNotAllowed,
                     format!(
                         "'{}' does not take doubles: cast them to float",
                         intrinsic.name()
@@ -258,7 +259,11 @@ impl Lowerer<'_> {
 
     /// Compares the reference with the four windows of four bytes that start in the first word of the source.
     fn masked_differences(&mut self, inputs: &[Lanes]) -> Result<Lanes> {
-        self.require(self.profile.major >= 5, 3535, "msad4")?;
+        self.require(
+            self.profile.major >= 5,
+            Diag::OperationNotInProfile,
+            "msad4",
+        )?;
         let (b, low, high) = (&mut self.b, inputs[1][0], inputs[1][1]);
         let compare = |(byte, &sum): (u32, &Value)| {
             let (dropped, kept) = (b.int(8 * byte), b.int(32 - 8 * byte));

@@ -1,12 +1,12 @@
 //! The `Process...TessFactors` functions, which clamp and round as the hull shader's partitioning does.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::Partitioning;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{ExprId, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::{Builder, Type, Value};
 
-use super::{NOT_IN_PROFILE, formula, reduce};
+use super::{formula, reduce};
 use crate::{Lanes, Lowerer, Result};
 
 pub(super) fn processes_factors(intrinsic: Intrinsic) -> bool {
@@ -24,7 +24,7 @@ impl Lowerer<'_> {
     ) -> Result {
         self.require(
             self.profile.kind == ShaderKind::Hull,
-            NOT_IN_PROFILE,
+            Diag::CannotExpress,
             intrinsic.name(),
         )?;
         let (b, partitioning) = (&mut self.b, self.program.attributes.partitioning);

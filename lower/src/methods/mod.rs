@@ -2,6 +2,7 @@
 
 mod sampling;
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Access, Expr, ExprId, Method, Scalar, TypeId, View};
@@ -197,7 +198,7 @@ impl Lowerer<'_> {
         };
         let place = self.view_place(ty, handle, coordinates, level.copied())?;
         let Root::Texel { start, .. } = place.root else {
-            return self.fail(3088, "this object has no texels to load");
+            return self.fail(Diag::UnknownMethod, "this object has no texels to load");
         };
         let texel = self.fetch(start, ty, padded(offset.map_or(&[], |offset| offset)))?;
         let mut lanes = Lanes::new();

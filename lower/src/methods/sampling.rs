@@ -1,5 +1,6 @@
 //! Reads through a sampler: the methods of textures, and Direct3D 9's `tex` functions.
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Intrinsic, Method, Scalar, View};
@@ -53,7 +54,10 @@ impl Lowerer<'_> {
     /// The sampler among a call's inputs.
     fn sampler(&mut self, inputs: &[Lanes]) -> Result<Value> {
         match self.b.function().op(inputs[0][0]) {
-            vsir::Op::Undef => self.fail(3538, "this sampler has not been given a value"),
+            vsir::Op::Undef => self.fail(
+                Diag::UnsetSampler,
+                "this sampler has not been given a value",
+            ),
             _ => Ok(inputs[0][0]),
         }
     }
@@ -100,7 +104,10 @@ impl Lowerer<'_> {
         }
         let scalar = self.texel_scalar(view.element);
         if scalar == Scalar::Double {
-            return self.fail(3684, "a texture of doubles can only be loaded");
+            return self.fail(
+                Diag::DoublesNotAllowed,
+                "a texture of doubles can only be loaded",
+            );
         }
         let read = |this: &mut Self, ty, access: &Access| {
             this.computing_in(scalar, |this| this.b.texture(op, ty, access))

@@ -1,7 +1,7 @@
 //! Gives interface variables their slots, and keeps bound whatever a method may read of an instance.
 
 use hlslc_common::reflection::{Bank, Resource};
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::linkage::Linkage;
 use hlslc_vsir::{Function, Op, Program, ResourceId};
 
@@ -35,7 +35,7 @@ pub(super) fn reach(
         return Ok(());
     } else if slots > MOST_SLOTS {
         let message = format!("interfaces take {slots} slots; the limit is {MOST_SLOTS}");
-        return Err(diagnostics.error(Span::default(), 8000, message));
+        return Err(diagnostics.error(Span::default(), Diag::FailsValidation, message));
     }
     for (constant, interface) in pointers.iter_mut().zip(&linkage.interfaces) {
         if let Some(slot) = interface.slot {
@@ -85,7 +85,11 @@ fn number_slots(
             if index.is_some() && uniformity.get_or_insert_with(find).varies(index) {
                 let message =
                     "an index into an array of interfaces must be the same for all invocations";
-                return Err(diagnostics.error(function[value.inst()].span, 4603, message));
+                return Err(diagnostics.error(
+                    function[value.inst()].span,
+                    Diag::VaryingInterfaceIndex,
+                    message,
+                ));
             }
             let interface = &mut linkage.interfaces[position];
             if interface.slot.is_none() {

@@ -3,6 +3,7 @@
 //! Until then a call reads a stand-in, which only gives the shape. In Direct3D 9 the sampler is the texture too, and
 //! takes on that shape; the elements of an array may take different ones. Shader model 4 gives each such sampler a texture of the same name.
 
+use hlslc_common::Diag;
 use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::{Bank, BaseType, Resource, ResourceFlags, Shape};
 use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
@@ -66,7 +67,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                     "'{}' is sampled as two kinds of texture",
                     resources[owner].name
                 );
-                return Err(context.diagnostics.error(span, 4539, message));
+                return Err(context
+                    .diagnostics
+                    .error(span, Diag::InvalidTextureKind, message));
             }
             if is_legacy && resources[shaped].shape != shape && shape == Shape::Texture1D {
                 let args = function.args_mut(id);

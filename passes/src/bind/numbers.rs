@@ -7,7 +7,7 @@ use std::ops::Range;
 use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::SystemValue;
-use hlslc_common::{Diagnostics, Flags, Profile, Reported};
+use hlslc_common::{Diag, Diagnostics, Flags, Profile, Reported};
 use hlslc_vsir::{Program, ResourceId};
 use smallvec::{SmallVec, smallvec};
 
@@ -219,7 +219,7 @@ fn number_ranges(
             "'{}' is unbounded, which needs /enable_unbounded_descriptor_tables",
             array.name
         );
-        return Err(diagnostics.error(array.span, 3596, message));
+        return Err(diagnostics.error(array.span, Diag::UnboundedArray, message));
     }
     let overflows = |it: &&Resource| {
         it.register
@@ -228,7 +228,7 @@ fn number_ranges(
     if let Some(array) = used.iter().map(|&id| &resources[id]).find(overflows) {
         return Err(diagnostics.error(
             array.span,
-            4609,
+            Diag::RangePastLastRegister,
             format!("'{}' goes past the last register", array.name),
         ));
     }
@@ -241,7 +241,7 @@ fn number_ranges(
         {
             return Err(diagnostics.error(
                 upper.span,
-                4610,
+                Diag::OverlappingRanges,
                 format!(
                     "the registers of '{}' overlap those of '{}'",
                     upper.name, lower.name
@@ -256,13 +256,17 @@ fn number_ranges(
 }
 
 /// The registers of a bank, with FXC's codes for a named one past the last and for running out.
-fn limit(bank: Bank, profile: Profile) -> (u32, u16, u16) {
+fn limit(bank: Bank, profile: Profile) -> (u32, Diag, Diag) {
     match bank {
-        Bank::ConstantBuffer => (14, 4567, 4567),
-        Bank::Sampler => (16, 4509, 4510),
-        Bank::Unordered if profile.major < 5 => (1, 4509, 4585),
-        Bank::Unordered => (64, 4509, 4585),
-        _ => (128, 4509, 4565),
+        Bank::ConstantBuffer => (
+            14,
+            Diag::TooManyConstantBuffers,
+            Diag::TooManyConstantBuffers,
+        ),
+        Bank::Sampler => (16, Diag::RegisterOutOfRange, Diag::TooManySamplers),
+        Bank::Unordered if profile.major < 5 => (1, Diag::RegisterOutOfRange, Diag::TooManyUavs),
+        Bank::Unordered => (64, Diag::RegisterOutOfRange, Diag::TooManyUavs),
+        _ => (128, Diag::RegisterOutOfRange, Diag::TooManyTextures),
     }
 }
 
@@ -306,7 +310,10 @@ fn check_slots(
                     if is_named { named } else { exhausted },
                     format!("but {profile} has {slots}"),
                 ),
-                _ if slot < first => (4509, "which a render target takes".into()),
+                _ if slot < first => (
+                    Diag::RegisterOutOfRange,
+                    "which a render target takes".into(),
+                ),
                 _ if usage.is_empty() => continue,
                 _ if taken >> slot & 1 == 0 => {
                     taken |= 1 << slot;
@@ -314,9 +321,9 @@ fn check_slots(
                 }
                 _ => (
                     if bank == Bank::ConstantBuffer {
-                        4578
+                        Diag::OverlappingConstantBuffers
                     } else {
-                        4500
+                        Diag::OverlappingRegisters
                     },
                     "which another resource takes".into(),
                 ),

@@ -2,7 +2,7 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::{Element, Port, SystemValue, Topology};
-use hlslc_common::{Diagnostics, Profile, Reported, ShaderKind};
+use hlslc_common::{Diag, Diagnostics, Profile, Reported, ShaderKind};
 use hlslc_vsir::{ElementId, Op, Program};
 
 /// Refuses a shader that reads an input which its profile lacks, or that asks for both kinds of coverage.
@@ -23,7 +23,7 @@ pub(super) fn check_inputs(
     ) {
         return Err(diagnostics.error(
             inner.span,
-            3720,
+            Diag::ConflictingCoverage,
             "a shader takes SV_Coverage or SV_InnerCoverage, not both",
         ));
     }
@@ -38,7 +38,7 @@ pub(super) fn check_inputs(
                 "{} has no input '{}' here",
                 program.profile, element.semantic
             );
-            return Err(diagnostics.error(element.span, 4502, message));
+            return Err(diagnostics.error(element.span, Diag::InvalidSemantic, message));
         }
     }
     Ok(())
@@ -84,7 +84,11 @@ pub(super) fn check_outputs(
                     "the pipeline reads '{}', so all of '{}' has to be written",
                     element.semantic, element.name
                 );
-                return Err(diagnostics.error(element.span, 4580, message));
+                return Err(diagnostics.error(
+                    element.span,
+                    Diag::SystemValuePartlyWritten,
+                    message,
+                ));
             }
         }
     }

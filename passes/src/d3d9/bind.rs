@@ -4,9 +4,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use hlslc_common::Diagnostics;
 use hlslc_common::abilities::Abilities;
 use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
+use hlslc_common::{Diag, Diagnostics};
 use hlslc_vsir::{Op, Program, ResourceId, Value};
 
 use crate::bind::legacy_textures::array_of;
@@ -125,7 +125,7 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
                 {
                     diagnostics.error(
                         resource.span,
-                        4500,
+                        Diag::OverlappingRegisters,
                         format!(
                             "the registers of '{}' overlap those of another variable",
                             resource.name
@@ -137,7 +137,7 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
             None if need != 0 && names_other_bank => {
                 diagnostics.error(
                     resource.span,
-                    4509,
+                    Diag::RegisterOutOfRange,
                     format!(
                         "'{}' is read as a float, so it needs a `c` register too",
                         resource.name
@@ -174,14 +174,14 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
         Bank::LegacyFloat => (
             abilities.constants,
             if abilities.constants <= 32 {
-                5200
+                Diag::ConstantRegisterOutOfRange
             } else {
-                4507
+                Diag::TooManyConstants
             },
         ),
-        Bank::Sampler => (abilities.samplers, 4510),
-        Bank::LegacyInt => (Abilities::FLOW_REGISTERS, 4551),
-        _ => (Abilities::FLOW_REGISTERS, 4550),
+        Bank::Sampler => (abilities.samplers, Diag::TooManySamplers),
+        Bank::LegacyInt => (Abilities::FLOW_REGISTERS, Diag::TooManyIntConstants),
+        _ => (Abilities::FLOW_REGISTERS, Diag::TooManyBoolConstants),
     };
     let bound = program
         .resources

@@ -3,7 +3,7 @@
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{Diagnostics, Flags, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, ShaderKind, Span};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Value};
 use rustc_hash::FxHashMap;
 
@@ -82,7 +82,7 @@ fn shape(
                         "{} cannot branch around a derivative of a computed value",
                         program.profile
                     );
-                    diagnostics.error(block.span, 3528, message);
+                    diagnostics.error(block.span, Diag::CannotBranch, message);
                 }
                 // FXC keeps a branch on a flag around a read through `a0`, however short.
                 let cost = if uniform.is_some() && inside.addresses {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
 use hlslc_common::signature::SystemValue;
-use hlslc_common::{Name, ShaderKind};
+use hlslc_common::{Diag, Name, ShaderKind};
 use hlslc_vsir::{Builder, ElementId, Inst, InstId, Op, Program, ResourceId, Type, Value};
 
 use super::bind::array_rows;
@@ -79,9 +79,11 @@ fn adapt(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         let Some((buffer, row)) = plane else {
             let message =
                 "level 9 has no clip distances; name uniforms in the attribute clipplanes";
-            return Err(context
-                .diagnostics
-                .error(program.elements[element].span, 4502, message));
+            return Err(context.diagnostics.error(
+                program.elements[element].span,
+                Diag::InvalidSemantic,
+                message,
+            ));
         };
         let plane = mapped(CLIP_PLANE, &program.resources[buffer], row, 1);
         program.resources.alloc(plane);

@@ -1,5 +1,6 @@
 //! Direct3D 9 has no textures apart from samplers, so each pair that the code uses becomes one sampler.
 
+use hlslc_common::Diag;
 use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
 use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, TextureOp, Type, Value};
 
@@ -72,13 +73,19 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                 "{} cannot pair these elements of arrays of samplers and textures",
                 program.profile
             );
-            return Err(context
-                .diagnostics
-                .error(function[group[0].1].span, 4581, message));
+            return Err(context.diagnostics.error(
+                function[group[0].1].span,
+                Diag::SamplerPairing,
+                message,
+            ));
         }
         if is_level9 && texture.shape == Shape::Texture1D {
             let message = format!("{} has no textures of one dimension", program.profile);
-            return Err(context.diagnostics.error(texture.span, 4597, message));
+            return Err(context.diagnostics.error(
+                texture.span,
+                Diag::Texture1DNotInProfile,
+                message,
+            ));
         }
         let name: hlslc_common::Name = format!("{}+{}", sampler.name, texture.name).into();
         let ty = texture

@@ -2,7 +2,7 @@
 
 use hlslc_common::abilities::{USAGES, level9_varying, usage_of};
 use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
-use hlslc_common::{Diagnostics, Profile, ShaderKind};
+use hlslc_common::{Diag, Diagnostics, Profile, ShaderKind};
 use hlslc_vsir::{Op, Program};
 
 use crate::{Context, Outcome, Pass};
@@ -58,7 +58,7 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
             (_, SystemValue::Target) if element.lanes != 4 => {
                 diagnostics.error(
                     element.span,
-                    4529,
+                    Diag::OutputNotFourComponents,
                     format!("'{}' must have four components", element.semantic),
                 );
                 continue;
@@ -69,7 +69,7 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
             {
                 diagnostics.error(
                     element.span,
-                    4568,
+                    Diag::InterpolationNotInProfile,
                     format!("{profile} interpolates every input"),
                 );
                 continue;
@@ -82,7 +82,7 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
             {
                 diagnostics.error(
                     element.span,
-                    4568,
+                    Diag::InterpolationNotInProfile,
                     format!("{profile} interpolates every input in perspective"),
                 );
                 continue;
@@ -98,9 +98,9 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
                 diagnostics.error(
                     element.span,
                     if element.system_value == SystemValue::InstanceId {
-                        4016
+                        Diag::MisplacedSystemValue
                     } else {
-                        4502
+                        Diag::InvalidSemantic
                     },
                     format!(
                         "{profile} cannot use the semantic '{}' here",
@@ -116,7 +116,7 @@ fn bind_level9(program: &mut Program, diagnostics: &mut Diagnostics) {
                 element.semantic,
                 register + 1
             );
-            diagnostics.error(element.span, 4506, message);
+            diagnostics.error(element.span, Diag::TooManyInputs, message);
         }
     }
 }
@@ -189,11 +189,11 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
         let direction = if is_input { "input" } else { "output" };
         let problem = match (indices(profile, element, usage), is_input, usage) {
             (None, ..) => Some((
-                4502,
+                Diag::InvalidSemantic,
                 format!("{profile} has no {direction} semantic '{name}'"),
             )),
             (Some(range), ..) if !range.contains(&index) => Some((
-                4502,
+                Diag::InvalidSemantic,
                 format!(
                     "the index of the {direction} '{name}{index}' must be from {} to {}",
                     range.start,
@@ -204,32 +204,33 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
                 if element.system_value == SystemValue::LegacyPosition && element.used > 3 =>
             {
                 Some((
-                    5631,
+                    Diag::PixelPositionComponents,
                     format!("{profile} has only x and y of the pixel's position"),
                 ))
             }
             (_, true, _) if is_pixel && profile.major == 2 && !has_usual_interpolation(element) => {
                 Some((
-                    4568,
+                    Diag::InterpolationNotInProfile,
                     format!("{profile} interpolates every input, and in perspective"),
                 ))
             }
-            (_, false, Some("color")) if is_pixel && element.lanes != 4 => {
-                Some((4529, format!("'{name}{index}' must have four components")))
-            }
+            (_, false, Some("color")) if is_pixel && element.lanes != 4 => Some((
+                Diag::OutputNotFourComponents,
+                format!("'{name}{index}' must have four components"),
+            )),
             (_, false, Some("depth")) if is_pixel && element.lanes != 1 => {
-                Some((4528, format!("'{name}' must be a scalar")))
+                Some((Diag::DepthNotScalar, format!("'{name}' must be a scalar")))
             }
             (_, false, Some("psize" | "fog"))
                 if element.lanes != 1 && (profile.major < 3 || usage == Some("psize")) =>
             {
-                Some((4540, format!("'{name}' must be a scalar")))
+                Some((Diag::OutputNotScalar, format!("'{name}' must be a scalar")))
             }
             (_, false, _) if taken[1].contains(&(usage, index)) => Some((
                 if profile.major == 3 && !is_pixel {
-                    5639
+                    Diag::RepeatedOutputIn30
                 } else {
-                    4504
+                    Diag::RepeatedOutput
                 },
                 format!("two outputs have the semantic '{name}{index}'"),
             )),
@@ -266,7 +267,7 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
         if position == limit {
             diagnostics.error(
                 span,
-                4506,
+                Diag::TooManyInputs,
                 format!(
                     "the shader needs more than the {limit} {direction} registers of {profile}"
                 ),
@@ -279,9 +280,9 @@ fn bind(program: &mut Program, diagnostics: &mut Diagnostics) {
 fn check_main_outputs(program: &Program, diagnostics: &mut Diagnostics) {
     let is_pixel = program.profile.kind == ShaderKind::Pixel;
     let (code, semantic) = if is_pixel {
-        (4530, "COLOR")
+        (Diag::MissingColourOutput, "COLOR")
     } else {
-        (4541, "POSITION")
+        (Diag::MissingPositionOutput, "POSITION")
     };
     let usage = usage_of(semantic);
     let is_main =
@@ -305,7 +306,7 @@ fn check_main_outputs(program: &Program, diagnostics: &mut Diagnostics) {
     {
         diagnostics.error(
             element.span,
-            4538,
+            Diag::GapInOutputs,
             format!(
                 "{semantic}{} is written, but not the one before it",
                 element.index

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use hlslc_common::fixed_function::FixedFunction;
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::Program;
 use hlslc_vsir::verify::verify;
 use tracing::field::Empty;
@@ -68,7 +68,7 @@ impl Manager<'_> {
         {
             return Err(diagnostics.error(
                 Span::default(),
-                0,
+                Diag::Internal,
                 format!("internal error: before the passes: {fault}"),
             ));
         }
@@ -190,7 +190,7 @@ impl Manager<'_> {
     fn fail(&mut self, pass: &Pass, fault: &str, context: &mut Context<'_>) -> Reported {
         context.diagnostics.error(
             Span::default(),
-            0,
+            Diag::Internal,
             format!("internal error: {}", self.describe(pass, fault)),
         )
     }

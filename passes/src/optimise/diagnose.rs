@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
-use hlslc_common::{Diagnostics, ShaderKind};
+use hlslc_common::{Diag, Diagnostics, ShaderKind};
 use hlslc_vsir::{
     Barrier, BlockId, End, Function, InstFlags, InstId, Note, Op, Program, Type, Value,
 };
@@ -22,7 +22,11 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let mut needless = Vec::new();
     for (function_id, function) in program.functions.iter() {
         for &Note::FloatDivisionByZero(span) in &function.notes {
-            diagnostics.warning(span, 4008, "floating-point division by zero");
+            diagnostics.warning(
+                span,
+                Diag::FloatDivisionByZero,
+                "floating-point division by zero",
+            );
         }
         super::unroll::report_remaining(program, function, diagnostics);
         for check in &function.index_checks {
@@ -34,7 +38,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                     "the index {} is outside the {} elements",
                     index as i32, check.length
                 );
-                diagnostics.error(check.span, 3504, message);
+                diagnostics.error(check.span, Diag::IndexOutOfBounds, message);
             }
         }
         for id in function.placed() {
@@ -49,7 +53,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             } = block.end
                 && is_uninitialised(function, value)
             {
-                diagnostics.error(block.span, 4000, UNINITIALISED);
+                diagnostics.error(block.span, Diag::Uninitialised, UNINITIALISED);
             }
         }
         if program.profile.kind == ShaderKind::Compute && function.blocks.len() > 1 {
@@ -79,9 +83,9 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
             diagnostics.error(
                 inst.span,
                 if program.profile.is_d3d9() {
-                    4579
+                    Diag::InvalidConstant
                 } else {
-                    4010
+                    Diag::IntegerDivisionByZero
                 },
                 "integer division by zero",
             );
@@ -94,14 +98,14 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
         Op::Resource(_) if !program.profile.at_least(5, 1) => {
             diagnostics.error(
                 inst.span,
-                3512,
+                Diag::IndexNotLiteral,
                 "before shader model 5.1 the index into an array of resources must be a literal",
             );
         }
         _ if inst.ty == Type::Handle && !matches!(inst.op, Op::Resource(_)) => {
             diagnostics.error(
                 inst.span,
-                3512,
+                Diag::IndexNotLiteral,
                 "which resource is meant must be known when compiling",
             );
         }
@@ -118,14 +122,20 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
                 if matches!(inst.op, Op::Output(_))
                     && args.iter().any(|&lane| is_defined(function, lane)) =>
             {
-                diagnostics.warning(inst.span, 3578, "an output is not completely initialised");
+                diagnostics.warning(
+                    inst.span,
+                    Diag::OutputPartlyInitialised,
+                    "an output is not completely initialised",
+                );
             }
             Op::Undef if is_never_read(program, function, id, position) => {}
-            Op::Undef if !is_store => drop(diagnostics.error(inst.span, 4000, UNINITIALISED)),
+            Op::Undef if !is_store => {
+                drop(diagnostics.error(inst.span, Diag::Uninitialised, UNINITIALISED))
+            }
             Op::Param if function.ty(arg) == Type::Handle => {
                 diagnostics.error(
                     inst.span,
-                    3512,
+                    Diag::IndexNotLiteral,
                     "which resource is meant must be known when compiling",
                 );
             }
@@ -202,7 +212,11 @@ fn check_bounds(
         _ => false,
     };
     if is_outside {
-        diagnostics.error(function[user].span, 3504, "the index is outside the array");
+        diagnostics.error(
+            function[user].span,
+            Diag::IndexOutOfBounds,
+            "the index is outside the array",
+        );
     }
 }
 
@@ -237,7 +251,11 @@ fn check_barriers(
             let message = "a barrier must not be under a condition that varies between threads or is read from a UAV";
             diagnostics.error(
                 function[barrier].span,
-                if has_parted { 4026 } else { 3663 },
+                if has_parted {
+                    Diag::BarrierAfterDivergence
+                } else {
+                    Diag::BarrierInVaryingFlow
+                },
                 message,
             );
         }

@@ -1,7 +1,7 @@
 //! Inlining. HLSL has no recursion and its targets pass no arguments, so every call goes.
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::{Flags, Span};
+use hlslc_common::{Diag, Flags, Span};
 use hlslc_vsir::{Builder, End, Function, FunctionId, InstFlags, Program};
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -78,7 +78,7 @@ fn calls(function: &Function) -> impl Iterator<Item = (FunctionId, Span)> + '_ {
 }
 
 /// Refuses recursion, and programs that would grow past the limits, before anything is copied.
-fn check_growth(program: &Program) -> Result<(), (Span, u16, String)> {
+fn check_growth(program: &Program) -> Result<(), (Span, Diag, String)> {
     let mut graph = DiGraph::<(usize, usize), ()>::with_capacity(
         program.functions.len(),
         program.functions.len(),
@@ -104,7 +104,7 @@ fn check_growth(program: &Program) -> Result<(), (Span, u16, String)> {
             .map_or_else(Span::default, |call| call.1);
         (
             span,
-            3500,
+            Diag::InvalidObjectUse,
             format!(
                 "'{}' calls itself, and shaders cannot recurse",
                 function.name
@@ -118,13 +118,13 @@ fn check_growth(program: &Program) -> Result<(), (Span, u16, String)> {
             if caller.0 > MOST_INSTRUCTIONS {
                 return Err((
                     span,
-                    0,
+                    Diag::LimitExceeded,
                     format!("inlining passes the limit of {MOST_INSTRUCTIONS} instructions"),
                 ));
             } else if caller.1 > DEEPEST_CALLS {
                 return Err((
                     span,
-                    0,
+                    Diag::LimitExceeded,
                     format!("calls nest deeper than the limit of {DEEPEST_CALLS}"),
                 ));
             }

@@ -1,6 +1,6 @@
 //! The literal operands that steer a sample's level of detail.
 
-use hlslc_common::Diagnostics;
+use hlslc_common::{Diag, Diagnostics};
 use hlslc_vsir::{Access, Function, Op, TextureOp, Type, Value};
 
 use crate::machine::{block_ids, constant};
@@ -8,7 +8,6 @@ use crate::machine::{block_ids, constant};
 /// Outside of these a bias gives undefined results (section 22.4.16 of the specification).
 const LEAST_BIAS: f32 = -16.0;
 const GREATEST_BIAS: f32 = 15.99;
-const BIAS_CLAMPED: u16 = 4713;
 
 /// Brings biases into their range, and drops a least level of zero, which changes nothing but would ask for tiled
 /// resources. Returns whether anything changed.
@@ -37,7 +36,7 @@ pub(super) fn settle(function: &mut Function, diagnostics: &mut Diagnostics) -> 
                 let message = format!(
                     "a bias lies between {LEAST_BIAS} and {GREATEST_BIAS}, so {bias} becomes {clamped}"
                 );
-                diagnostics.warning(function[id].span, BIAS_CLAMPED, message);
+                diagnostics.warning(function[id].span, Diag::BiasClamped, message);
                 function.args_mut(id)[Access::LEVEL] =
                     constant(function, Type::Float, clamped.to_bits());
                 changed = true;

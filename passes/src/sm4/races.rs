@@ -3,9 +3,9 @@
 //! The uniformity analysis says what *may* vary, and an error needs to know what *must*. So this is a forward sweep of
 //! its own with three values, in which whatever comes through a block parameter or an array is unknown.
 
-use hlslc_common::ShaderKind;
 use hlslc_common::reflection::Bank;
 use hlslc_common::signature::SystemValue;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_vsir::{BlockId, Effect, End, Function, InstId, Op, Program, Value};
 
 use crate::analysis::Nesting;
@@ -17,9 +17,6 @@ pub(super) const PASS: Pass = Pass::new(
     run,
 )
 .keeps_cfg();
-
-const RACE_ON_UAV: u16 = 3694;
-const RACE_ON_SHARED_MEMORY: u16 = 3695;
 
 /// How a value differs between the threads of a group. What is computed from several has the greatest of theirs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,9 +54,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             sweep.spreads[id.index()] = sweep.of_result(id);
             if let Some(bank) = is_run_by_all.then(|| sweep.race(id)).flatten() {
                 let code = if bank == Bank::Shared {
-                    RACE_ON_SHARED_MEMORY
+                    Diag::RaceOnSharedMemory
                 } else {
-                    RACE_ON_UAV
+                    Diag::RaceOnResource
                 };
                 let message = "all threads write their own value to this one place: let only one of them write";
                 return Err(context.diagnostics.error(function[id].span, code, message));

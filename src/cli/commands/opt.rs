@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
+use hlslc_common::Diag;
 use hlslc_common::Span;
 use hlslc_passes::manager;
 
@@ -67,7 +68,7 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
                     column: 1,
                     file: 0,
                 },
-                0,
+                Diag::InvalidText,
                 message,
             )
         };

@@ -9,7 +9,7 @@ pub mod words;
 use std::iter::Peekable;
 use std::path::Path;
 
-use hlslc_common::{Diagnostics, Span};
+use hlslc_common::{Diag, Diagnostics, Span};
 
 use self::table::{Effect, OPTIONS, Row};
 use crate::cli::destination::{Destination, NULL};
@@ -393,7 +393,11 @@ impl Invocation {
         if let Some(name) = &self.profile {
             options.target.profile = Some(Profile::parse(name).ok_or_else(|| {
                 let mut diagnostics = Diagnostics::new(&self.input);
-                diagnostics.error(Span::default(), 3506, format!("'{name}' is not a profile"));
+                diagnostics.error(
+                    Span::default(),
+                    Diag::UnknownProfile,
+                    format!("'{name}' is not a profile"),
+                );
                 Error {
                     diagnostics: diagnostics.into_items(),
                 }

@@ -1,5 +1,6 @@
 //! Selects colour instructions for triples of values, and alpha instructions for single ones.
 
+use hlslc_common::Diag;
 use hlslc_vsir::{Op, Value};
 use smallvec::SmallVec;
 
@@ -28,7 +29,10 @@ impl Selector<'_> {
             self.span = self.function[value.inst()].span;
         }
         if self.steps > MOST_STEPS {
-            self.refuse(5608, "has far too few instruction slots for this shader")
+            self.refuse(
+                Diag::TooManyArithmeticInstructions,
+                "has far too few instruction slots for this shader",
+            )
         } else {
             Ok(())
         }
@@ -159,7 +163,7 @@ impl Selector<'_> {
     fn numbers(&self, numbers: [f32; 3], component: Option<u8>) -> Result<Operand> {
         match numbers.iter().all(|number| number.abs() <= 1.0) {
             true => Ok(literal(numbers, component)),
-            false => self.refuse(4704, "has constants only between -1 and 1"),
+            false => self.refuse(Diag::ConstantClamped, "has constants only between -1 and 1"),
         }
     }
 
@@ -193,7 +197,7 @@ impl Selector<'_> {
         }
         let Some(shape) = self.shape(term) else {
             return self.refuse(
-                4532,
+                Diag::CannotExpress,
                 &format!(
                     "cannot express the operation '{}'",
                     self.function.op(value).name()

@@ -1,5 +1,6 @@
 //! Writes the slots as instructions, and defines the literals that they read.
 
+use hlslc_common::Diag;
 use hlslc_common::abilities::Abilities;
 use smallvec::SmallVec;
 
@@ -142,9 +143,10 @@ impl Literals<'_> {
                 .map_or(0, |last| u32::from(last.0) + 1)
                 ..Abilities::of(program.profile).constants;
             let Some(number) = numbers.find(|&number| !is_bound(number)) else {
-                return self
-                    .selector
-                    .refuse(5589, "has 8 `c` registers, and the shader needs more");
+                return self.selector.refuse(
+                    Diag::TooManyPixelConstants,
+                    "has 8 `c` registers, and the shader needs more",
+                );
             };
             self.registers.push((number as u16, [None; 4]));
         }

@@ -10,7 +10,7 @@ mod textures;
 
 use std::collections::HashMap;
 
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Function, InstId, Op, Program, Value};
 use smallvec::SmallVec;
@@ -21,7 +21,7 @@ use crate::opcode::Opcode;
 use crate::{Shader, Version};
 
 /// Why a shader does not fit: where, FXC's code, and what the profile cannot do.
-struct Refusal(Span, u16, String);
+struct Refusal(Span, Diag, String);
 
 type Result<T> = std::result::Result<T, Refusal>;
 
@@ -106,7 +106,7 @@ struct Selector<'a> {
 }
 
 impl Selector<'_> {
-    fn refuse<T>(&self, code: u16, what: &str) -> Result<T> {
+    fn refuse<T>(&self, code: Diag, what: &str) -> Result<T> {
         Err(Refusal(self.span, code, what.into()))
     }
 

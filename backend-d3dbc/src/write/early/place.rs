@@ -1,5 +1,6 @@
 //! Pairs colour and alpha instructions into slots, in a way for which there are enough slots and registers.
 
+use hlslc_common::Diag;
 use hlslc_common::abilities::Abilities;
 use smallvec::SmallVec;
 
@@ -42,11 +43,11 @@ impl Selector<'_> {
         );
         match (texture > stages, arithmetic > 8) {
             (true, _) => self.refuse(
-                5233,
+                Diag::TooManyTextureInstructions,
                 &format!("has {stages} texture instruction slots, but the shader needs {texture}"),
             ),
             (_, true) => self.refuse(
-                5608,
+                Diag::TooManyArithmeticInstructions,
                 &format!("has 8 arithmetic instruction slots, but the shader needs {arithmetic}"),
             ),
             _ => Ok(()),

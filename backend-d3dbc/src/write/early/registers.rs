@@ -1,5 +1,6 @@
 //! Finds a register for each node by search, within the limits on what one slot may read.
 
+use hlslc_common::Diag;
 use hlslc_common::abilities::Abilities;
 
 use super::place::Slot;
@@ -68,7 +69,10 @@ impl Selector<'_> {
             tries: 0,
         };
         if !search.assign_from(0) {
-            return self.refuse(4505, "has too few temporary registers for this shader");
+            return self.refuse(
+                Diag::TooManyTemporaries,
+                "has too few temporary registers for this shader",
+            );
         }
         Ok(search.registers.into_iter().flatten().collect())
     }

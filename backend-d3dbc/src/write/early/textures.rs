@@ -1,6 +1,7 @@
 //! Inputs and texture instructions. Up to `ps_1_3` each stage has one instruction, from a fixed list of forms. `ps_1_4`
 //! instead computes coordinates in a first phase, from which nothing else is carried over.
 
+use hlslc_common::Diag;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Access, InstId, Op, TextureOp, Value};
 
@@ -55,7 +56,7 @@ impl Selector<'_> {
                 Ok(id)
             }
             Some(_) => self.refuse(
-                4515,
+                Diag::TextureStageReused,
                 &format!(
                     "can use texture stage {} for only one thing",
                     register.number
@@ -73,21 +74,24 @@ impl Selector<'_> {
 
     pub(super) fn input(&mut self, value: Value) -> Result<Place> {
         let Op::Input(element) = self.function.op(value) else {
-            return self.refuse(4532, "cannot read this");
+            return self.refuse(Diag::CannotExpress, "cannot read this");
         };
         let number = self.program.elements[element].index as u16;
         let set = Register::new(File::Texture, number);
         if self.coordinate_set(&[value.inst().lane(0)]).is_none() {
             return match self.is_ps_1_4() && self.second_phase.is_none() {
                 true => self.refuse(
-                    4523,
+                    Diag::InvalidCoordinatesIn1x,
                     "cannot compute texture coordinates from a colour input",
                 ),
                 false => Ok(Place::Fixed(Register::new(File::Input, number))),
             };
         }
         if value.lane() == 3 {
-            return self.refuse(4524, "cannot compute with the w of texture coordinates");
+            return self.refuse(
+                Diag::CoordinateWIn1x,
+                "cannot compute with the w of texture coordinates",
+            );
         }
         if !self.is_ps_1_4() {
             return self.stage(Opcode::TexCoord, set, &[]).map(Place::Node);
@@ -121,7 +125,7 @@ impl Selector<'_> {
             let (lanes, is_kill) = (self.addressed(id), function[id].lanes() == 0);
             self.span = function[id].span;
             if lanes.len() > 3 {
-                return self.refuse(4527, "can clip on at most three values");
+                return self.refuse(Diag::InvalidClipIn1x, "can clip on at most three values");
             }
             if self.coordinate_set(&lanes).is_none() || (is_kill && lanes.len() < 3) {
                 let spare = if is_kill {
@@ -169,7 +173,7 @@ impl Selector<'_> {
             }
             _ => {
                 return self.refuse(
-                    4527,
+                    Diag::InvalidClipIn1x,
                     "can clip only on the x, y and z of texture coordinates",
                 );
             }
@@ -187,7 +191,7 @@ impl Selector<'_> {
         let access = Access::from_args(function.args(id));
         self.span = function[id].span;
         let Op::Resource(sampler) = function.op(access.sampler) else {
-            return self.refuse(4532, "needs a known sampler");
+            return self.refuse(Diag::CannotExpress, "needs a known sampler");
         };
         let position = function
             .constant(function.args(access.sampler.inst())[0])
@@ -198,7 +202,7 @@ impl Selector<'_> {
             && self.is_ps_1_4()
             && (set.is_some(), lanes.len(), access.level) == (true, 2, lanes[0].inst().lane(3));
         if !is_projected && function[id].op != Op::Texture(TextureOp::Sample) {
-            return self.refuse(4532, "cannot express this texture access");
+            return self.refuse(Diag::CannotExpress, "cannot express this texture access");
         }
         let node = if self.is_ps_1_4() {
             let modifier = if is_projected {
@@ -217,13 +221,18 @@ impl Selector<'_> {
                     ..Operand::new(Place::Fixed(Register::new(File::Texture, set)), None)
                 },
                 (_, Some(&computed)) => computed,
-                _ => return self.refuse(4521, "allows only one level of dependent texture reads"),
+                _ => {
+                    return self.refuse(
+                        Diag::DependentReadIn1x,
+                        "allows only one level of dependent texture reads",
+                    );
+                }
             };
             self.stage(Opcode::Tex, Register::new(File::Temp, stage), &[source])?
         } else if let Some(set) = set {
             if set != stage {
                 return self.refuse(
-                    4517,
+                    Diag::TextureStageMismatch,
                     &format!("can use TEXCOORD{set} only with sampler {set}, not {stage}"),
                 );
             }
@@ -300,7 +309,7 @@ impl Selector<'_> {
             .is_none_or(|register| register.number >= first)
         {
             return self.refuse(
-                4521,
+                Diag::DependentReadIn1x,
                 "can read a texture at coordinates from an earlier stage only",
             );
         }
@@ -317,7 +326,7 @@ impl Selector<'_> {
 
     fn misfit<T>(&self) -> Result<T> {
         self.refuse(
-            4523,
+            Diag::InvalidCoordinatesIn1x,
             "has no instruction that reads a texture at these coordinates",
         )
     }

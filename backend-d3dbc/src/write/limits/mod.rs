@@ -3,7 +3,7 @@
 mod flow;
 
 use hlslc_common::abilities::{Abilities, Can, Flow};
-use hlslc_common::{Diagnostics, Flags, Reported, Span, Variant};
+use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span, Variant};
 use hlslc_vsir::{Function, Program};
 
 use self::flow::FlowUse;
@@ -21,7 +21,7 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn limit(&mut self, code: u16, what: &str, needed: u32, limit: u32) {
+    fn limit(&mut self, code: Diag, what: &str, needed: u32, limit: u32) {
         if needed > limit {
             let profile = self.program.profile;
             self.diagnostics.error(
@@ -39,15 +39,20 @@ impl Checker<'_> {
         } else {
             1
         };
-        self.limit(4575, "levels of loops", flow.loop_depth, deepest_loop);
         self.limit(
-            4576,
+            Diag::LoopsTooDeep,
+            "levels of loops",
+            flow.loop_depth,
+            deepest_loop,
+        );
+        self.limit(
+            Diag::StaticBranchesTooDeep,
             "levels of branches on `b` registers",
             flow.static_if_depth,
             DEEPEST_IF,
         );
         self.limit(
-            5417,
+            Diag::BranchesTooDeep,
             "levels of branches",
             flow.dynamic_if_depth,
             DEEPEST_IF,
@@ -58,7 +63,7 @@ impl Checker<'_> {
         if shader.version.major == 2 && profile.variant != Variant::Software {
             let what = "loops and arms of branches on `b` registers";
             self.limit(
-                5613,
+                Diag::TooMuchStaticFlow,
                 what,
                 flow.static_instructions,
                 MOST_STATIC_INSTRUCTIONS,
@@ -68,7 +73,8 @@ impl Checker<'_> {
             let message = format!(
                 "{profile} cannot take derivatives of a computed value in dynamic control flow"
             );
-            self.diagnostics.error(Span::default(), 6077, message);
+            self.diagnostics
+                .error(Span::default(), Diag::GradientInDynamicFlow, message);
         }
     }
 }
@@ -86,7 +92,12 @@ pub(super) fn check_program(
             diagnostics,
         },
     );
-    checker.limit(4505, "temporary registers", function.temps, abilities.temps);
+    checker.limit(
+        Diag::TooManyTemporaries,
+        "temporary registers",
+        function.temps,
+        abilities.temps,
+    );
     diagnostics.check()
 }
 
@@ -114,9 +125,9 @@ pub(super) fn check_shader(
             .unwrap_or(0)
     };
     let code = if abilities.constants <= 32 {
-        5589
+        Diag::TooManyPixelConstants
     } else {
-        4507
+        Diag::TooManyConstants
     };
     checker.limit(
         code,
@@ -126,7 +137,7 @@ pub(super) fn check_shader(
     );
     checker.check_flow(&abilities, shader);
     checker.limit(
-        4551,
+        Diag::TooManyIntConstants,
         "`i` registers",
         defined(Opcode::DefI),
         Abilities::FLOW_REGISTERS,
@@ -139,14 +150,14 @@ pub(super) fn check_shader(
     if literals.any(|bits| !f32::from_bits(bits).is_finite()) {
         checker.diagnostics.error(
             Span::default(),
-            4579,
+            Diag::InvalidConstant,
             "a constant is infinite or NaN, which Direct3D 9 does not allow",
         );
     }
     if !program.flags.contains(Flags::SKIP_VALIDATION) {
         if !abilities.can(Can::DEPENDENT_READS) {
             checker.limit(
-                5426,
+                Diag::DependentReadsTooDeep,
                 "levels of dependent texture reads",
                 read_depth(shader),
                 Abilities::READ_DEPTH.into(),
@@ -156,18 +167,23 @@ pub(super) fn check_shader(
         match abilities.texture_slots {
             Some(limit) => {
                 checker.limit(
-                    5608,
+                    Diag::TooManyArithmeticInstructions,
                     "arithmetic instruction slots",
                     arithmetic,
                     abilities.slots,
                 );
-                checker.limit(5233, "texture instruction slots", texture, limit);
+                checker.limit(
+                    Diag::TooManyTextureInstructions,
+                    "texture instruction slots",
+                    texture,
+                    limit,
+                );
             }
             None => checker.limit(
                 match (abilities.is_pixel, shader.version.major) {
-                    (true, _) => 5608,
-                    (false, 1) => 5612,
-                    _ => 5615,
+                    (true, _) => Diag::TooManyArithmeticInstructions,
+                    (false, 1) => Diag::TooManyInstructionsIn11,
+                    _ => Diag::TooManyVertexInstructions,
                 },
                 "instruction slots",
                 texture + arithmetic,

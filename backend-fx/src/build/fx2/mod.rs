@@ -3,7 +3,7 @@
 mod states;
 
 use hlslc_common::reflection::{BaseType, Shape, TypeClass};
-use hlslc_common::{Flags, Name, Profile, Reported, ShaderKind, Span};
+use hlslc_common::{Diag, Flags, Name, Profile, Reported, ShaderKind, Span};
 use hlslc_hir::{self as hir, Access, EffectObject, ExprId, ExprKind, Modifiers, Storage, TypeId};
 
 use super::values::{default_words, element_type, objects, unconverted};
@@ -265,7 +265,7 @@ impl Builder<'_> {
                 if !profile.is_d3d9() {
                     return Err(self.diagnostics.error(
                         span,
-                        3506,
+                        Diag::UnknownProfile,
                         format!("fx_2_0 cannot hold a {profile} shader"),
                     ));
                 }
@@ -296,9 +296,11 @@ impl Builder<'_> {
             _ => return Ok(None),
         };
         if is_pixel != (wanted == PIXEL_SHADER) {
-            return Err(self
-                .diagnostics
-                .error(span, 3017, "the shader is for the wrong stage"));
+            return Err(self.diagnostics.error(
+                span,
+                Diag::InvalidConversion,
+                "the shader is for the wrong stage",
+            ));
         }
         Ok(Some(number))
     }

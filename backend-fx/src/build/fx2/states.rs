@@ -1,7 +1,7 @@
 //! The assignments of passes and samplers.
 
 use hlslc_common::reflection::{BaseType, TypeClass};
-use hlslc_common::{Reported, Span};
+use hlslc_common::{Diag, Reported, Span};
 use hlslc_hir::{self as hir, EffectObject, ExprId, ExprKind, StateValue};
 use rustc_hash::FxHashSet;
 
@@ -240,7 +240,7 @@ impl<'a> Builder<'a> {
         if let ExprKind::Select { .. } = module[id].kind {
             return Err(self.diagnostics.error(
                 span,
-                3500,
+                Diag::InvalidObjectUse,
                 "a state cannot choose between objects: index an array of them",
             ));
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hlslc_common::{Flags, Reported};
+use hlslc_common::{Diag, Flags, Reported};
 use hlslc_hir::{self as hir, Access, ExprId, ExprKind, StateValue, TypeId};
 
 use super::types;
@@ -92,7 +92,7 @@ impl Builder<'_> {
         };
         Err(self
             .diagnostics
-            .error(state.span, 3000, format!("'{name}' {problem}")))
+            .error(state.span, Diag::Syntax, format!("'{name}' {problem}")))
     }
 
     fn assignment(

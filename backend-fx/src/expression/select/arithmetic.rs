@@ -1,14 +1,12 @@
 //! VSIR's arithmetic in the two dialects.
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_vsir::Type;
 
-use super::{Refusal, Selector, UNSUPPORTED};
+use super::{Refusal, Selector};
 use crate::expression::run::INTEGER_OPERATIONS;
 use crate::expression::{Op, Operand, Purpose};
-
-/// FXC's code for a bitwise operation where numbers are floats.
-const BITWISE: u16 = 3535;
 
 impl Selector<'_> {
     fn subtract(&mut self, a: Operand, b: Operand) -> Operand {
@@ -113,7 +111,7 @@ impl Selector<'_> {
             Or if ty == Type::Bool => self.emit(Op::Max, operands),
             Not if ty == Type::Bool => self.complement(a),
             And | Or | Xor | Not | Shl | IShr | UShr => {
-                return Err((BITWISE, "a bitwise operation"));
+                return Err((Diag::OperationNotInProfile, "a bitwise operation"));
             }
             FLt | ILt | ULt => self.emit(Op::Lt, operands),
             FGe | IGe | UGe => self.emit(Op::Ge, operands),
@@ -217,7 +215,7 @@ impl Selector<'_> {
                 let logarithm = self.emit(Op::Log, &[a]);
                 (Op::Exp, &[self.emit(Op::Mul, &[logarithm, operands[1]])])
             }
-            _ => return Err((UNSUPPORTED, alu.info().name)),
+            _ => return Err((Diag::CannotExpress, alu.info().name)),
         };
         Ok(self.emit(op, sources))
     }

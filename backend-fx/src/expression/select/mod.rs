@@ -12,7 +12,7 @@ use std::ops::Range;
 use hlslc_backend_d3dbc::ConstantTable;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::BaseType;
-use hlslc_common::{Diagnostics, Flags, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{self as vsir, ElementId, Function, InstId, Program, Type};
 use rustc_hash::FxHashMap;
@@ -21,9 +21,6 @@ use smallvec::SmallVec;
 use self::operands::Parameters;
 use super::{Code, File, Op, Operand, Purpose};
 use crate::fx4::Scalar;
-
-/// FXC's code for what a target cannot express.
-const UNSUPPORTED: u16 = 4532;
 
 struct Selector<'a> {
     program: &'a Program,
@@ -39,7 +36,7 @@ struct Selector<'a> {
 }
 
 /// Why an instruction has no translation: a code of FXC's, and what it is.
-type Refusal = (u16, &'static str);
+type Refusal = (Diag, &'static str);
 
 /// Where the results of a program go.
 pub(crate) struct Results<'a> {
@@ -68,14 +65,14 @@ pub(crate) fn select(
     let Some(entry) = program.entry else {
         return Err(refuse(
             Span::default(),
-            (UNSUPPORTED, "a program with no entry"),
+            (Diag::CannotExpress, "a program with no entry"),
         ));
     };
     let function = &program.functions[entry];
     if function.blocks.len() > 1 {
         return Err(refuse(
             function[Function::ENTRY].span,
-            (UNSUPPORTED, "control flow that cannot be flattened"),
+            (Diag::CannotExpress, "control flow that cannot be flattened"),
         ));
     }
     let (parameters, entries) = Parameters::of(program, function);
@@ -115,7 +112,7 @@ pub(crate) fn select(
     } else {
         Err(refuse(
             function[Function::ENTRY].span,
-            (UNSUPPORTED, "so much arithmetic or data"),
+            (Diag::CannotExpress, "so much arithmetic or data"),
         ))
     }
 }
@@ -166,9 +163,9 @@ impl Selector<'_> {
             vsir::Op::Legacy(LegacyOp::Atan) => self.emit(Op::Atan, &operands),
             vsir::Op::Legacy(LegacyOp::Atan2) => self.emit(Op::Atan2, &operands),
             vsir::Op::Load { .. } | vsir::Op::Store { .. } => {
-                return Err((UNSUPPORTED, "an array that is written and indexed"));
+                return Err((Diag::CannotExpress, "an array that is written and indexed"));
             }
-            other => return Err((UNSUPPORTED, other.name())),
+            other => return Err((Diag::CannotExpress, other.name())),
         };
         self.places[id.lane(0).index()] = Some(result);
         Ok(())

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use hlslc_backend_d3dbc::{RegisterSet, TableEntry};
+use hlslc_common::Diag;
 use hlslc_common::reflection::{BaseType, Constant, Member, TypeClass, TypeInfo};
 use hlslc_vsir::{self as vsir, Function, Program, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Refusal, Selector, UNSUPPORTED};
+use super::{Refusal, Selector};
 use crate::expression::{File, Lane, Op, Operand};
 
 /// A parameter: the number of its resource, and its offset there.
@@ -135,7 +136,7 @@ impl Selector<'_> {
                     offset = lane_of(
                         &constant.ty,
                         scalar
-                            .ok_or((UNSUPPORTED, "a computed index into a struct"))?
+                            .ok_or((Diag::CannotExpress, "a computed index into a struct"))?
                             .position,
                     );
                 }
@@ -166,7 +167,7 @@ impl Selector<'_> {
                     known.unwrap_or(first) as u32 + row * 4 + lane,
                 )
             }
-            other => return Err((UNSUPPORTED, other.name())),
+            other => return Err((Diag::CannotExpress, other.name())),
         };
         Ok(*self.places[value.index()].insert(Operand { index, ..place }))
     }

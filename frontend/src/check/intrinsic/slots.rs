@@ -1,5 +1,6 @@
 //! Parameters that have one type each, and how arguments are bound to them.
 
+use hlslc_common::Diag;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{ExprId, Form, Object, Scalar, Type, TypeId};
 
@@ -98,7 +99,7 @@ impl Checker<'_> {
                         "this output must have the components of '{}'",
                         self.type_name(ty)
                     );
-                    *argument = self.error(self.span(*argument), 3017, message);
+                    *argument = self.error(self.span(*argument), Diag::InvalidConversion, message);
                 }
                 Slot::Out(_) | Slot::OutUint => *argument = self.output(*argument, Use::Write),
                 _ => {}

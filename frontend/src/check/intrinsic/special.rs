@@ -1,7 +1,7 @@
 //! The functions whose inputs do not all have one type.
 
 use hlslc_common::reflection::Shape;
-use hlslc_common::{Severity, Span};
+use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{ExprId, Form, Intrinsic, Numeric, Scalar, TypeId};
 
 use super::Slot;
@@ -96,7 +96,7 @@ impl Checker<'_> {
                     self.note(
                         Severity::Error,
                         span,
-                        3535,
+                        Diag::OperationNotInProfile,
                         "'AddUint64' takes two or four components",
                     );
                 }
@@ -238,7 +238,7 @@ impl Checker<'_> {
         if self.mark_written(place).is_err() {
             return self.error(
                 span,
-                3549,
+                Diag::InvalidInterlockedTarget,
                 "only groupshared memory or an element of a UAV can be interlocked",
             );
         }
@@ -266,7 +266,7 @@ impl Checker<'_> {
             self.note(
                 Severity::Error,
                 span,
-                3523,
+                Diag::LegacyFeature,
                 format!(
                     "'{}' is of Direct3D 9, and needs /Gec at this profile",
                     intrinsic.name()

@@ -14,7 +14,7 @@ use hlslc_common::abilities::{Abilities, Can};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_common::signature::{ComponentType, SystemValue};
-use hlslc_common::{Diagnostics, Span};
+use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
     Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp,
@@ -91,7 +91,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     if function.insts.len() > MOST_LANES {
         let message =
             format!("the code passes Direct3D 9's limit of {MOST_LANES} operations on components");
-        return Err(context.diagnostics.error(Span::default(), 0, message));
+        return Err(context
+            .diagnostics
+            .error(Span::default(), Diag::Internal, message));
     }
     let zero = literal(&mut function, 0.0);
     for block in block_ids(&function) {
@@ -287,25 +289,27 @@ impl Lowering<'_> {
         use Alu::*;
         let profile = self.program.profile;
         let (code, message) = match inst.op {
-            Op::Texture(_) if self.abilities.samplers == 0 => {
-                (4545, format!("{profile} cannot read textures"))
-            }
-            Op::Alu(And | Or | Xor | Not | Shl | IShr | UShr) => {
-                (3535, format!("{profile} has no bitwise operations"))
-            }
+            Op::Texture(_) if self.abilities.samplers == 0 => (
+                Diag::TexturesNotInProfile,
+                format!("{profile} cannot read textures"),
+            ),
+            Op::Alu(And | Or | Xor | Not | Shl | IShr | UShr) => (
+                Diag::OperationNotInProfile,
+                format!("{profile} has no bitwise operations"),
+            ),
             Op::Store { .. } => (
-                3500,
+                Diag::InvalidObjectUse,
                 format!("{profile} cannot write to an array at a computed index"),
             ),
             Op::Texture(op) => (
-                4532,
+                Diag::CannotExpress,
                 format!(
                     "{profile} cannot express this texture access ({})",
                     <&str>::from(op)
                 ),
             ),
             op => (
-                4532,
+                Diag::CannotExpress,
                 format!("{profile} cannot express the operation '{}'", op.name()),
             ),
         };
@@ -320,7 +324,7 @@ impl Lowering<'_> {
             (true, None) => {
                 self.diagnostics.error(
                     inst.span,
-                    3512,
+                    Diag::IndexNotLiteral,
                     "the index into an array of samplers must be a literal",
                 );
                 Value::NONE
@@ -471,7 +475,8 @@ impl Lowering<'_> {
                 "{} can convert to uint only what is known not to be negative",
                 self.program.profile
             );
-            self.diagnostics.error(span, 3548, message);
+            self.diagnostics
+                .error(span, Diag::UnsignedNotInProfile, message);
         }
     }
 

@@ -3,7 +3,7 @@
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
-use hlslc_common::{OptimisationLevel, Span};
+use hlslc_common::{Diag, OptimisationLevel, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, End, JumpKind, Op, Type, Value};
 
@@ -26,7 +26,7 @@ impl Selector<'_> {
                 self.program.profile
             );
             self.diagnostics
-                .error(self.function[head].span, 3511, message);
+                .error(self.function[head].span, Diag::CannotUnroll, message);
         }
     }
 
@@ -113,7 +113,8 @@ impl Selector<'_> {
                         self.program.profile,
                         Abilities::ITERATIONS
                     );
-                    self.diagnostics.error(function[head].span, 3531, message);
+                    self.diagnostics
+                        .error(function[head].span, Diag::CannotKeepLoop, message);
                 }
                 self.add(Op::Const(count), Type::Int, &[], Span::default())
                     .lane(0)

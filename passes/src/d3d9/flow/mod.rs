@@ -8,7 +8,7 @@ mod counters;
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape};
-use hlslc_common::{Diagnostics, Span};
+use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, End, Function, Inst, InstId, Op, Program, Type, Value};
 
@@ -112,7 +112,7 @@ impl Selector<'_> {
             if self.abilities.flow < Flow::Dynamic {
                 self.diagnostics.error(
                     span,
-                    3528,
+                    Diag::CannotBranch,
                     format!(
                         "{} cannot branch here, and this cannot be flattened",
                         self.program.profile

@@ -7,8 +7,8 @@ mod accesses;
 mod definitions;
 mod types;
 
-use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diag, Span};
 use hlslc_vsir::{BlockId, End, Function, InstId, Op, Program, Type, Value};
 
 use self::accesses::{Accesses, holds_registers};
@@ -45,7 +45,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             let message = format!(
                 "jumps carry more than the limit of {MOST_INSTRUCTIONS} register components"
             );
-            return Err(context.diagnostics.error(Span::default(), 0, message));
+            return Err(context
+                .diagnostics
+                .error(Span::default(), Diag::LimitExceeded, message));
         };
         types::choose(function, seen.len(), &passings);
         passings.iter().for_each(|passing| pass(function, passing));

@@ -5,7 +5,7 @@ mod depth;
 
 use std::cell::LazyCell;
 
-use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
+use hlslc_common::{Diag, Diagnostics, Flags, OptimisationLevel};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Type};
 
 use super::rebuild::{Plan, Plans};
@@ -100,12 +100,12 @@ fn flatten(
                         "the if is marked [branch], but {} cannot branch on this",
                         program.profile
                     );
-                    diagnostics.error(block.span, 3528, message);
+                    diagnostics.error(block.span, Diag::CannotBranch, message);
                 }
                 if hint == Hint::Flatten && inside.is_stuck && has_side_effects(function, id) {
                     diagnostics.error(
                         block.span,
-                        3705,
+                        Diag::CannotFlatten,
                         "an if with side effects cannot be flattened",
                     );
                 }

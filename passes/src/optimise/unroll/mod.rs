@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 
 use hlslc_common::abilities::Abilities;
 use hlslc_common::signature::Port;
-use hlslc_common::{Diagnostics, Flags, OptimisationLevel};
+use hlslc_common::{Diag, Diagnostics, Flags, OptimisationLevel};
 use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Value};
 
 use self::needs::{Need, needs};
@@ -91,7 +91,7 @@ pub(super) fn report_remaining(
             } if needs[id.index()] == Need::Forced => {
                 diagnostics.error(
                     block.span,
-                    3531,
+                    Diag::CannotKeepLoop,
                     format!(
                         "the loop is marked [loop], but {} needs it unrolled",
                         program.profile
@@ -101,7 +101,7 @@ pub(super) fn report_remaining(
             End::Loop { .. } if needs[id.index()] == Need::Forced => {
                 diagnostics.error(
                     block.span,
-                    3511,
+                    Diag::CannotUnroll,
                     "the loop must be unrolled, but its length is not known; give one with [unroll(n)]",
                 );
             }
@@ -117,9 +117,9 @@ pub(super) fn report_remaining(
                     .any(|(_, element)| element.port != Port::Input)
                     || writes_memory(function)
                 {
-                    diagnostics.error(block.span, 3696, "the loop never ends");
+                    diagnostics.error(block.span, Diag::InfiniteLoop, "the loop never ends");
                 } else {
-                    diagnostics.warning(block.span, 3696, "the loop never ends");
+                    diagnostics.warning(block.span, Diag::InfiniteLoop, "the loop never ends");
                 }
             }
             _ => {}
@@ -203,7 +203,7 @@ impl Unroller<'_> {
             let message =
                 format!("counting the iterations of loops passes the limit of {MOST_STEPS} steps");
             self.diagnostics
-                .error(self.function[head].span, 3511, message);
+                .error(self.function[head].span, Diag::CannotUnroll, message);
             return None;
         }
         let length = length?;
@@ -314,7 +314,7 @@ impl Unroller<'_> {
         if self.size > MOST_INSTRUCTIONS {
             let message = format!("unrolling passes the limit of {MOST_INSTRUCTIONS} instructions");
             self.diagnostics
-                .error(self.function[head].span, 3511, message);
+                .error(self.function[head].span, Diag::CannotUnroll, message);
         }
         self.size <= MOST_INSTRUCTIONS
     }

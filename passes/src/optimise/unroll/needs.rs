@@ -1,6 +1,6 @@
 //! Which loops have to go for the program to be legal.
 
-use hlslc_common::{Diagnostics, Span};
+use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::{
     Access, BlockId, Cfg, Effect, End, Function, Hint, InstId, Op, Program, TextureOp, Type, Value,
 };
@@ -95,14 +95,14 @@ fn report_gradient(
     if hint == Hint::Keep && !program.profile.is_d3d9() {
         diagnostics.warning(
             span,
-            3595,
+            Diag::GradientInVaryingLoop,
             "a derivative in a loop whose length varies between pixels may be undefined",
         );
         return Need::None;
     }
     diagnostics.warning(
         span,
-        3570,
+        Diag::GradientForcesUnroll,
         "a derivative in a loop whose length varies between pixels forces the loop to unroll",
     );
     Need::Forced

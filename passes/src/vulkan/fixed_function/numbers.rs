@@ -2,7 +2,7 @@
 
 use hlslc_common::fixed_function::{Quantity, Uniform};
 use hlslc_common::reflection::{Bank, Resource, Shape};
-use hlslc_common::{Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Builder, Op, Program, ResourceId, Type, Value};
 
 /// The bytes of the largest constant buffer.
@@ -36,7 +36,7 @@ impl Numbers {
                 let message = format!(
                     "{quantity:?} is at byte {offset}, which is not a word of a constant buffer"
                 );
-                return Err(diagnostics.error(Span::default(), 0, message));
+                return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
             }
             let mut added = program.resources.iter().skip(own);
             let known = added

@@ -3,7 +3,7 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::fixed_function::{FixedFunction, FogSource, Quantity};
 use hlslc_common::signature::{Element, Port, SystemValue};
-use hlslc_common::{Diagnostics, Span};
+use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::{Program, Value};
 
 use super::{Numbers, add_element, add_epilogue, find, fog_element, is_varying, write};
@@ -60,7 +60,7 @@ pub(super) fn emulate(
         let message = format!(
             "with the clip planes there are {needed} clip and cull distances, but at most {MOST_DISTANCES} fit"
         );
-        return Err(diagnostics.error(Span::default(), 0, message));
+        return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
     }
     let first_free = own_distances
         .iter()
