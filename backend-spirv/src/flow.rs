@@ -1,7 +1,7 @@
 //! Blocks and their ends. A block's parameters become phis, and each loop gains a header and a continue block.
 
 use hlslc_common::Span;
-use hlslc_vsir::{Block, BlockId, Case, End, Function, Hint, JumpKind, Value};
+use hlslc_vsir::{Block, BlockId, Case, Function, Hint, JumpKind, Terminator, Value};
 use smallvec::SmallVec;
 use spirv::{LoopControl, Op, SelectionControl};
 
@@ -131,7 +131,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Numbers a construct among those of its kind, and notes what its blocks can see.
-    fn open(&mut self, kind: usize, end: &End, plans: &mut Plans) -> u32 {
+    fn open(&mut self, kind: usize, end: &Terminator, plans: &mut Plans) -> u32 {
         for block in end.successors().into_iter().chain(end.merge()) {
             plans.blocks[block.index()].visible_leaves = self.loaded_leaves.len();
         }
@@ -140,8 +140,8 @@ impl<'a> Writer<'a> {
     }
 
     fn end(&mut self, block: &Block, plans: &mut Plans) {
-        match block.end {
-            End::If {
+        match block.terminator {
+            Terminator::If {
                 condition,
                 then,
                 otherwise,
@@ -149,7 +149,7 @@ impl<'a> Writer<'a> {
                 hint,
             } => {
                 let condition = self.value_as(condition, Scalar::Bool);
-                let number = self.open(0, &block.end, plans);
+                let number = self.open(0, &block.terminator, plans);
                 let [then, otherwise, merge] =
                     [then, otherwise, merge].map(|block| plans.label(block));
                 for (label, part) in [(then, "_true"), (otherwise, "_false"), (merge, "_merge")] {
@@ -160,24 +160,24 @@ impl<'a> Writer<'a> {
                 self.out
                     .effect(Op::BranchConditional, &[condition, then, otherwise]);
             }
-            End::Loop {
+            Terminator::Loop {
                 header,
                 ref args,
                 merge,
                 hint,
             } => {
                 let initial = self.arguments(header, args);
-                let number = self.open(1, &block.end, plans);
+                let number = self.open(1, &block.terminator, plans);
                 self.begin_loop(number, [header, merge], &initial, hint, plans);
             }
-            End::Switch {
+            Terminator::Switch {
                 selector,
                 ref cases,
                 merge,
                 hint,
             } => {
                 let selector = self.value_as(selector, Scalar::Uint);
-                let number = self.open(2, &block.end, plans);
+                let number = self.open(2, &block.terminator, plans);
                 self.out
                     .name_numbered(plans.label(merge), "switch", number, "_merge");
                 self.out.effect(
@@ -186,7 +186,7 @@ impl<'a> Writer<'a> {
                 );
                 self.switch(number, selector, cases, plans);
             }
-            End::Jump {
+            Terminator::Jump {
                 kind,
                 target,
                 ref args,
@@ -206,8 +206,8 @@ impl<'a> Writer<'a> {
                     }],
                 );
             }
-            End::Return(_) => self.out.effect(Op::Return, &[]),
-            End::Unreachable => self.out.effect(Op::Unreachable, &[]),
+            Terminator::Return(_) => self.out.effect(Op::Return, &[]),
+            Terminator::Unreachable => self.out.effect(Op::Unreachable, &[]),
             _ => self.refuse("calls must be inlined for SPIR-V"),
         }
     }

@@ -1,7 +1,7 @@
 //! What must be known about a whole program before its first declaration is written.
 
 use hlslc_common::ShaderKind;
-use hlslc_vsir::{Barrier, Effect, End, Function, InstFlags, InstId, Op, Program};
+use hlslc_vsir::{Barrier, Effect, Function, InstFlags, InstId, Op, Program, Terminator};
 use rustc_hash::FxHashSet;
 
 use crate::sample_rate::is_by_sample;
@@ -76,7 +76,7 @@ impl Survey {
                 function
                     .blocks
                     .iter()
-                    .any(|(_, block)| matches!(block.end, End::Loop { .. }))
+                    .any(|(_, block)| matches!(block.terminator, Terminator::Loop { .. }))
             };
             survey.needs_helpers |= discards && derives && loops();
             survey.may_emit_too_many |=

@@ -157,7 +157,7 @@ impl<'a> Writer<'a> {
         };
         for (_, block) in function.blocks.iter() {
             block.insts.iter().for_each(|&id| read(function.args(id)));
-            read(block.end.args());
+            read(block.terminator.args());
         }
     }
 

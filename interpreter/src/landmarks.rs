@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hlslc_common::arithmetic::{Alu, Class};
 
 use super::seeded::Landmarks;
-use hlslc_vsir::{End, Function, Op, Program, Value};
+use hlslc_vsir::{Function, Op, Program, Terminator, Value};
 
 /// Direct3D 9 compares by subtracting: the number at which such a difference is zero.
 fn root(function: &Function, value: Value) -> Option<u32> {
@@ -51,7 +51,7 @@ pub(super) fn landmarks(programs: [&Program; 2]) -> Landmarks {
                 }
             }
             for (_, block) in function.blocks.iter() {
-                if let End::Switch { cases, .. } = &block.end {
+                if let Terminator::Switch { cases, .. } = &block.terminator {
                     integers.extend(cases.iter().flat_map(|case| &case.labels));
                 }
             }

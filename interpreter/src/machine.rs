@@ -148,7 +148,7 @@ impl<'a> Machine<'a> {
             if thread.steps > self.settings.step_limit {
                 return Err(Stopped::StepLimit);
             }
-            self.end(thread, function, &block.end);
+            self.end(thread, function, &block.terminator);
         }
         Ok(())
     }
@@ -486,8 +486,8 @@ impl<'a> Machine<'a> {
         })
     }
 
-    fn end(&mut self, thread: &mut Thread, function: &'a Function, end: &End) {
-        let class = if matches!(end, End::If { .. }) {
+    fn end(&mut self, thread: &mut Thread, function: &'a Function, end: &Terminator) {
+        let class = if matches!(end, Terminator::If { .. }) {
             Class::Bool
         } else {
             Class::Float
@@ -496,7 +496,7 @@ impl<'a> Machine<'a> {
         let args: Operands = end.args().iter().map(read).collect();
         let opener = top(thread).block;
         match *end {
-            End::If {
+            Terminator::If {
                 then, otherwise, ..
             } => self.arrive(
                 thread,
@@ -504,14 +504,14 @@ impl<'a> Machine<'a> {
                 if args[0] != 0 { then } else { otherwise },
                 &[],
             ),
-            End::Switch {
+            Terminator::Switch {
                 ref cases, merge, ..
             } => {
                 let labelled = cases.iter().find(|case| case.labels.contains(&args[0]));
                 let case = labelled.or_else(|| cases.iter().find(|case| case.is_default));
                 self.arrive(thread, function, case.map_or(merge, |case| case.block), &[]);
             }
-            End::Loop { header, merge, .. } => {
+            Terminator::Loop { header, merge, .. } => {
                 thread.nesting.push(Level {
                     opener,
                     iteration: 0,
@@ -519,7 +519,7 @@ impl<'a> Machine<'a> {
                 });
                 self.arrive(thread, function, header, &args);
             }
-            End::Jump { kind, target, .. } => {
+            Terminator::Jump { kind, target, .. } => {
                 let outermost = top(thread).nesting;
                 match thread.nesting[outermost..].last_mut() {
                     Some(level) if kind == JumpKind::Continue => level.iteration += 1,
@@ -528,7 +528,7 @@ impl<'a> Machine<'a> {
                 }
                 self.arrive(thread, function, target, &args);
             }
-            End::Call {
+            Terminator::Call {
                 function: callee,
                 merge,
                 ..
@@ -540,7 +540,7 @@ impl<'a> Machine<'a> {
                 });
                 self.enter(thread, callee, &args);
             }
-            End::Return(_) | End::Unreachable => {
+            Terminator::Return(_) | Terminator::Unreachable => {
                 let outermost = top(thread).nesting;
                 thread.nesting.truncate(outermost);
                 thread.frames.pop();
@@ -560,7 +560,7 @@ impl<'a> Machine<'a> {
             .zip(args)
         {
             // An argument that has a register is already there.
-            if function.home(param) == Home::None {
+            if function.allocation(param) == Allocation::None {
                 top(thread).values[param.index()] = bits;
             }
         }
@@ -599,8 +599,8 @@ fn top(thread: &mut Thread) -> &mut Frame {
 }
 
 fn slot(function: &Function, value: Value) -> usize {
-    match function.home(value) {
-        Home::Temp {
+    match function.allocation(value) {
+        Allocation::Temp {
             register,
             component,
         } => function.value_count() + 4 * register as usize + usize::from(component),
@@ -609,7 +609,7 @@ fn slot(function: &Function, value: Value) -> usize {
 }
 
 fn write(thread: &mut Thread, function: &Function, value: Value, bits: u32) {
-    if let Home::Output { element, lane } = function.home(value) {
+    if let Allocation::Output { element, lane } = function.allocation(value) {
         thread.outputs.insert((element, lane), bits);
     }
     top(thread).values[slot(function, value)] = bits;

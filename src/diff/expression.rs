@@ -7,7 +7,7 @@ use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
 use hlslc_common::signature::{ComponentType, Element, Port};
 use hlslc_common::{Flags, Profile, ShaderKind, Span};
 use hlslc_interpreter::{Environment, InputSite, Presets, Trials, View, compare_with_preshaders};
-use hlslc_vsir::{Block, End, Function, Inst, Op, Program, Type, Value, Values};
+use hlslc_vsir::{Block, Function, Inst, Op, Program, Terminator, Type, Value, Values};
 
 use super::Part;
 
@@ -140,7 +140,7 @@ fn copier(code: &Code) -> Program {
     }
     function.blocks.alloc(Block {
         insts,
-        end: End::Return(Values::new()),
+        terminator: Terminator::Return(Values::new()),
         ..Block::default()
     });
     program.entry = Some(program.functions.alloc(function));

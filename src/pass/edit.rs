@@ -123,7 +123,7 @@ impl Function<'_> {
         for &reader in &moved {
             let args = match reader {
                 Reader::Instruction(inst) => self.code_mut().args_mut(inst),
-                Reader::End(block) => self.code_mut()[block].end.args_mut(),
+                Reader::End(block) => self.code_mut()[block].terminator.args_mut(),
             };
             args.iter_mut()
                 .filter(|arg| **arg == old.0)

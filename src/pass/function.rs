@@ -92,7 +92,7 @@ impl<'a> Function<'a> {
                 });
             }
             content
-                .end
+                .terminator
                 .args()
                 .iter()
                 .for_each(|&arg| readers.entry(arg).or_default().push(Reader::End(block)));
@@ -322,13 +322,13 @@ impl Function<'_> {
 
     /// How it ends: `if`, `loop`, `switch`, `call`, `jump`, `break`, `continue`, `return` or `unreachable`.
     pub fn end(&self, block: Block) -> &str {
-        operations::end_name(&self.code()[block.0].end)
+        operations::end_name(&self.code()[block.0].terminator)
     }
 
     /// The end's condition, selector or arguments.
     pub fn end_operands(&self, block: Block) -> Vec<Value> {
         self.code()[block.0]
-            .end
+            .terminator
             .args()
             .iter()
             .copied()
@@ -338,7 +338,7 @@ impl Function<'_> {
 
     /// The block after the construct that `block` opens.
     pub fn merge(&self, block: Block) -> Option<Block> {
-        self.code()[block.0].end.merge().map(Block)
+        self.code()[block.0].terminator.merge().map(Block)
     }
 
     /// The block that opens the innermost construct around `block`.
@@ -349,7 +349,7 @@ impl Function<'_> {
     /// The blocks that may run next: the true arm and then the false one, a switch's cases in order, or the one target.
     pub fn successors(&self, block: Block) -> Vec<Block> {
         self.code()[block.0]
-            .end
+            .terminator
             .successors()
             .into_iter()
             .map(Block)

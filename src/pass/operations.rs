@@ -1,7 +1,7 @@
 //! Operations and block ends by their names in VSIR text. If the IR renames one, the old name stays here.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{End, JumpKind, Op};
+use hlslc_vsir::{JumpKind, Op, Terminator};
 
 /// The word after the operation's name, for those that have one.
 pub(super) fn mode(op: Op) -> Option<&'static str> {
@@ -40,25 +40,25 @@ pub(super) fn named(text: &str) -> Option<Op> {
     }
 }
 
-pub(super) fn end_name(end: &End) -> &'static str {
+pub(super) fn end_name(end: &Terminator) -> &'static str {
     match end {
-        End::If { .. } => "if",
-        End::Loop { .. } => "loop",
-        End::Switch { .. } => "switch",
-        End::Call { .. } => "call",
-        End::Jump {
+        Terminator::If { .. } => "if",
+        Terminator::Loop { .. } => "loop",
+        Terminator::Switch { .. } => "switch",
+        Terminator::Call { .. } => "call",
+        Terminator::Jump {
             kind: JumpKind::Merge,
             ..
         } => "jump",
-        End::Jump {
+        Terminator::Jump {
             kind: JumpKind::Break,
             ..
         } => "break",
-        End::Jump {
+        Terminator::Jump {
             kind: JumpKind::Continue,
             ..
         } => "continue",
-        End::Return(_) => "return",
-        End::Unreachable => "unreachable",
+        Terminator::Return(_) => "return",
+        Terminator::Unreachable => "unreachable",
     }
 }

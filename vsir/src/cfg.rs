@@ -20,7 +20,7 @@ impl Cfg {
             graph.add_node(());
         }
         for (id, block) in function.blocks.iter() {
-            for successor in block.end.successors() {
+            for successor in block.terminator.successors() {
                 graph.add_edge(node(id), node(successor), ());
             }
         }

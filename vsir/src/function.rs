@@ -118,7 +118,7 @@ pub struct Case {
 
 /// How a block ends.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum End {
+pub enum Terminator {
     /// Both arms are always there, if only as a block with a jump.
     If {
         condition: Value,
@@ -157,39 +157,39 @@ pub enum End {
     Unreachable,
 }
 
-impl End {
+impl Terminator {
     /// The values that the end reads.
     #[inline]
     pub fn args(&self) -> &[Value] {
         match self {
-            End::If {
+            Terminator::If {
                 condition: value, ..
             }
-            | End::Switch {
+            | Terminator::Switch {
                 selector: value, ..
             } => std::slice::from_ref(value),
-            End::Loop { args, .. }
-            | End::Call { args, .. }
-            | End::Jump { args, .. }
-            | End::Return(args) => args,
-            End::Unreachable => &[],
+            Terminator::Loop { args, .. }
+            | Terminator::Call { args, .. }
+            | Terminator::Jump { args, .. }
+            | Terminator::Return(args) => args,
+            Terminator::Unreachable => &[],
         }
     }
 
     #[inline]
     pub fn args_mut(&mut self) -> &mut [Value] {
         match self {
-            End::If {
+            Terminator::If {
                 condition: value, ..
             }
-            | End::Switch {
+            | Terminator::Switch {
                 selector: value, ..
             } => std::slice::from_mut(value),
-            End::Loop { args, .. }
-            | End::Call { args, .. }
-            | End::Jump { args, .. }
-            | End::Return(args) => args,
-            End::Unreachable => &mut [],
+            Terminator::Loop { args, .. }
+            | Terminator::Call { args, .. }
+            | Terminator::Jump { args, .. }
+            | Terminator::Return(args) => args,
+            Terminator::Unreachable => &mut [],
         }
     }
 
@@ -197,7 +197,9 @@ impl End {
     #[inline]
     pub fn receiver(&self) -> Option<BlockId> {
         match *self {
-            End::Loop { header: block, .. } | End::Jump { target: block, .. } => Some(block),
+            Terminator::Loop { header: block, .. } | Terminator::Jump { target: block, .. } => {
+                Some(block)
+            }
             _ => None,
         }
     }
@@ -206,10 +208,10 @@ impl End {
     #[inline]
     pub fn merge(&self) -> Option<BlockId> {
         match *self {
-            End::If { merge, .. }
-            | End::Loop { merge, .. }
-            | End::Switch { merge, .. }
-            | End::Call { merge, .. } => Some(merge),
+            Terminator::If { merge, .. }
+            | Terminator::Loop { merge, .. }
+            | Terminator::Switch { merge, .. }
+            | Terminator::Call { merge, .. } => Some(merge),
             _ => None,
         }
     }
@@ -217,16 +219,16 @@ impl End {
     /// The blocks that may run next.
     pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
         match *self {
-            End::If {
+            Terminator::If {
                 then, otherwise, ..
             } => [then, otherwise].into(),
-            End::Switch { ref cases, .. } => cases.iter().map(|case| case.block).collect(),
-            End::Loop { header: next, .. }
-            | End::Call { merge: next, .. }
-            | End::Jump { target: next, .. } => {
+            Terminator::Switch { ref cases, .. } => cases.iter().map(|case| case.block).collect(),
+            Terminator::Loop { header: next, .. }
+            | Terminator::Call { merge: next, .. }
+            | Terminator::Jump { target: next, .. } => {
                 smallvec::smallvec![next]
             }
-            End::Return(_) | End::Unreachable => SmallVec::new(),
+            Terminator::Return(_) | Terminator::Unreachable => SmallVec::new(),
         }
     }
 }
@@ -237,14 +239,14 @@ pub struct Block {
     /// [`Op::Param`] instructions. The entry block's are the function's parameters.
     pub params: Vec<InstId>,
     pub insts: Vec<InstId>,
-    pub end: End,
+    pub terminator: Terminator,
     /// Where the end stands in the source.
     pub span: Span,
 }
 
 /// Where a lane lives in an allocated function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Home {
+pub enum Allocation {
     /// Nothing reads the lane, or its instruction is an operand to the machine.
     #[default]
     None,
@@ -285,7 +287,7 @@ pub struct Function {
     pub insts: Arena<Inst, InstId>,
     pub blocks: Arena<Block, BlockId>,
     /// By [`Value::index`]; empty before the allocated stage.
-    pub homes: Vec<Home>,
+    pub allocations: Vec<Allocation>,
     /// The number of temporary registers in the allocated stage.
     pub temps: u32,
     pub notes: Vec<Note>,
@@ -389,8 +391,11 @@ impl Function {
 
     /// Where a value lives in the allocated stage.
     #[inline]
-    pub fn home(&self, value: Value) -> Home {
-        self.homes.get(value.index()).copied().unwrap_or_default()
+    pub fn allocation(&self, value: Value) -> Allocation {
+        self.allocations
+            .get(value.index())
+            .copied()
+            .unwrap_or_default()
     }
 
     /// The instructions of all blocks, in order.
@@ -402,7 +407,10 @@ impl Function {
 
     /// Every value that an instruction in a block, or a block's end, reads. This is how to find the leaves in use.
     pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
-        let by_ends = self.blocks.iter().flat_map(|(_, block)| block.end.args());
+        let by_ends = self
+            .blocks
+            .iter()
+            .flat_map(|(_, block)| block.terminator.args());
         self.placed()
             .flat_map(|id| self.args(id))
             .chain(by_ends)
@@ -413,20 +421,20 @@ impl Function {
     /// The arms of the `if` that ends `head`, if one only breaks and the other jumps too, as in
     /// `if (c) { ...; continue; } else break;`.
     pub fn exit_and_rest(&self, head: BlockId) -> Option<[BlockId; 2]> {
-        let End::If {
+        let Terminator::If {
             then,
             otherwise,
             merge,
             ..
-        } = self[head].end
+        } = self[head].terminator
         else {
             return None;
         };
         let only_breaks = |arm: BlockId| {
             self[arm].insts.is_empty()
                 && matches!(
-                    self[arm].end,
-                    End::Jump {
+                    self[arm].terminator,
+                    Terminator::Jump {
                         kind: JumpKind::Break,
                         ..
                     }
@@ -434,8 +442,8 @@ impl Function {
         };
         let ends_arm = |last: BlockId| {
             matches!(
-                self[last].end,
-                End::Jump {
+                self[last].terminator,
+                Terminator::Jump {
                     kind: JumpKind::Merge,
                     ..
                 }

@@ -10,7 +10,7 @@
 //! what runs.
 //!
 //! # Control flow
-//! A block has parameters in place of phis, and an [`End`]. An `if`, loop, switch or call names the block where control
+//! A block has parameters in place of phis, and a [`Terminator`]. An `if`, loop, switch or call names the block where control
 //! goes on afterwards, so the blocks form both a CFG ([`Cfg`]) and a tree ([`Function::steps`]). Blocks stand in the
 //! arena in source order, the entry first. A jump leaves the innermost `if`, breaks from the innermost loop or switch,
 //! or continues the innermost loop. **A value made inside a construct is visible only inside it**, and leaves as a jump's
@@ -22,7 +22,7 @@
 //!   any bit is set. Lanewise operations may have several lanes, operands may have modifiers, results may saturate.
 //! - [`Stage::Allocated`]: each instruction in a block is one machine instruction, except those that the machine has as
 //!   operands ([`Op::is_operand`]), which give no code where they stand.
-//!   - Each result lane that is needed has a [`Home`], and all those of an instruction share one register. Lane `n` of
+//!   - Each result lane that is needed has an [`Allocation`], and all those of an instruction share one register. Lane `n` of
 //!     a lanewise operation or a load may land in any component: a writer arranges swizzles to suit. The two lanes of
 //!     a double are in `xy` or `zw`.
 //!   - The values of each group in [`Function::operand_groups`] make one machine operand: they are all constants, or in
@@ -50,8 +50,8 @@ pub mod verify;
 pub use builder::{Builder, Slot};
 pub use cfg::Cfg;
 pub use function::{
-    Block, BlockId, Case, End, Function, Hint, Home, IndexCheck, Inst, InstFlags, JumpKind, Note,
-    Values,
+    Allocation, Block, BlockId, Case, Function, Hint, IndexCheck, Inst, InstFlags, JumpKind, Note,
+    Terminator, Values,
 };
 pub use groups::Group;
 pub use op::{Access, AtomicOp, Barrier, Derivative, Effect, InterpolateAt, Op, TextureOp};

@@ -1,8 +1,8 @@
 //! A function as the flat list of nested statements that the register machines have.
 
-use crate::{BlockId, End, Function, InstId, JumpKind};
+use crate::{BlockId, Function, InstId, JumpKind, Terminator};
 
-/// One line of a function. A block id is that of the block whose [`End`] the line comes from.
+/// One line of a function. A block id is that of the block whose [`Terminator`] the line comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Inst(InstId),
@@ -31,40 +31,40 @@ impl Function {
         for (id, block) in self.blocks.iter() {
             steps.extend(before[id.index()]);
             steps.extend(block.insts.iter().map(|&inst| Step::Inst(inst)));
-            match &block.end {
-                End::If {
+            match &block.terminator {
+                Terminator::If {
                     otherwise, merge, ..
                 } => {
                     steps.push(Step::If(id));
                     before[otherwise.index()] = Some(Step::Else);
                     before[merge.index()] = Some(Step::EndIf);
                 }
-                End::Loop { merge, .. } => {
+                Terminator::Loop { merge, .. } => {
                     steps.push(Step::Loop(id));
                     before[merge.index()] = Some(Step::EndLoop);
                 }
-                End::Switch { cases, merge, .. } => {
+                Terminator::Switch { cases, merge, .. } => {
                     steps.push(Step::Switch(id));
                     for (position, case) in cases.iter().enumerate() {
                         before[case.block.index()] = Some(Step::Case(id, position));
                     }
                     before[merge.index()] = Some(Step::EndSwitch);
                 }
-                End::Call { .. } => steps.push(Step::Call(id)),
-                End::Jump {
+                Terminator::Call { .. } => steps.push(Step::Call(id)),
+                Terminator::Jump {
                     kind: JumpKind::Break,
                     ..
                 } => steps.push(Step::Break(id)),
-                End::Jump {
+                Terminator::Jump {
                     kind: JumpKind::Continue,
                     ..
                 } => steps.push(Step::Continue(id)),
-                End::Return(_) => steps.push(Step::Return(id)),
-                End::Jump {
+                Terminator::Return(_) => steps.push(Step::Return(id)),
+                Terminator::Jump {
                     kind: JumpKind::Merge,
                     ..
                 }
-                | End::Unreachable => {}
+                | Terminator::Unreachable => {}
             }
         }
         steps

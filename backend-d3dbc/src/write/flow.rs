@@ -3,7 +3,7 @@
 use hlslc_common::abilities::Abilities;
 use hlslc_common::reflection::Bank;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{BlockId, End, JumpKind, Op, Value};
+use hlslc_vsir::{BlockId, JumpKind, Op, Terminator, Value};
 
 use super::{Fault, Writer, uniform_registers};
 use crate::instruction::{File, Instruction, Register};
@@ -19,22 +19,24 @@ impl Writer<'_> {
                 self.instruction(id)?;
             }
             self.rest = &[];
-            match function[block].end {
-                End::If {
+            match function[block].terminator {
+                Terminator::If {
                     condition,
                     then,
                     otherwise,
                     ..
                 } => self.branch(condition, then, otherwise)?,
-                End::Loop { header, merge, .. } => self.repeat(header, merge)?,
-                End::Jump {
+                Terminator::Loop { header, merge, .. } => self.repeat(header, merge)?,
+                Terminator::Jump {
                     kind: JumpKind::Break,
                     ..
                 } => self.mark(Opcode::Break),
-                End::Switch { .. } | End::Call { .. } => return Err("a switch or a call is left"),
-                End::Jump { .. } | End::Return(_) | End::Unreachable => {}
+                Terminator::Switch { .. } | Terminator::Call { .. } => {
+                    return Err("a switch or a call is left");
+                }
+                Terminator::Jump { .. } | Terminator::Return(_) | Terminator::Unreachable => {}
             }
-            let Some(merge) = function[block].end.merge() else {
+            let Some(merge) = function[block].terminator.merge() else {
                 return Ok(());
             };
             block = merge;
@@ -49,7 +51,7 @@ impl Writer<'_> {
 
     /// The jump that is all the code of an arm.
     fn lone_jump(&self, arm: BlockId) -> Option<JumpKind> {
-        let End::Jump { kind, .. } = self.function[arm].end else {
+        let Terminator::Jump { kind, .. } = self.function[arm].terminator else {
             return None;
         };
         self.function[arm]
@@ -128,8 +130,8 @@ impl Writer<'_> {
 
     fn repeat(&mut self, header: BlockId, merge: BlockId) -> Result<(), Fault> {
         let function = self.function;
-        let test = match function[header].end {
-            End::If { condition, .. } if matches!(function.op(condition), Op::Legacy(op) if op.counts()) => {
+        let test = match function[header].terminator {
+            Terminator::If { condition, .. } if matches!(function.op(condition), Op::Legacy(op) if op.counts()) => {
                 Some(function.args(condition.inst()))
             }
             _ => None,

@@ -3,7 +3,7 @@
 use hlslc_common::abilities::{Can, component_of};
 use hlslc_common::signature::Precision;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Home, InstFlags, InstId, Op, Value};
+use hlslc_vsir::{Allocation, InstFlags, InstId, Op, Value};
 use smallvec::SmallVec;
 
 use super::{Fault, Writer};
@@ -23,13 +23,13 @@ impl Writer<'_> {
     pub(super) fn destination(&mut self, id: InstId) -> Option<(Destination, [Option<usize>; 4])> {
         let (mut register, mut components, mut mask) = (None, [None; 4], 0);
         for (value, slot) in id.lanes().into_iter().zip(&mut components) {
-            let (found, component) = match self.function.home(value) {
-                Home::None => continue,
-                Home::Temp {
+            let (found, component) = match self.function.allocation(value) {
+                Allocation::None => continue,
+                Allocation::Temp {
                     register,
                     component,
                 } => (Register::new(File::Temp, register as u16), component),
-                Home::Output { element, lane } => {
+                Allocation::Output { element, lane } => {
                     let component = component_of(&self.program.elements[element], lane);
                     mask |= if self.is_scalar_output(element) {
                         15
@@ -86,19 +86,19 @@ impl Writer<'_> {
     }
 
     fn component(&self, value: Value) -> u8 {
-        match (self.function.op(value), self.function.home(value)) {
+        match (self.function.op(value), self.function.allocation(value)) {
             (Op::Input(element), _) => {
                 component_of(&self.program.elements[element], value.lane() as u8)
             }
-            (_, Home::Temp { component, .. }) => component,
+            (_, Allocation::Temp { component, .. }) => component,
             _ => value.lane() as u8,
         }
     }
 
     fn source(&mut self, first: Value, places: Places) -> Result<Source, Fault> {
         let wanted = places.map(|value| value.is_some().then(|| self.component(value)));
-        let register = match (self.function.op(first), self.function.home(first)) {
-            (_, Home::Temp { register, .. }) => Register::new(File::Temp, register as u16),
+        let register = match (self.function.op(first), self.function.allocation(first)) {
+            (_, Allocation::Temp { register, .. }) => Register::new(File::Temp, register as u16),
             (Op::Input(element), _) => self.port(
                 element,
                 wanted.iter().flatten().fold(0, |mask, it| mask | 1 << it),
@@ -181,8 +181,8 @@ impl Writer<'_> {
                 break;
             }
             let other = function.args(next)[0];
-            let is_beside = match (function.home(index), function.home(other)) {
-                (Home::Temp { register: a, .. }, Home::Temp { register: b, .. }) => {
+            let is_beside = match (function.allocation(index), function.allocation(other)) {
+                (Allocation::Temp { register: a, .. }, Allocation::Temp { register: b, .. }) => {
                     a == b && !self.rest.contains(&other.inst())
                 }
                 _ => function.same_place(index, other),

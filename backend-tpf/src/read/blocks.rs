@@ -2,7 +2,7 @@
 //! parameters.
 
 use hlslc_vsir::{
-    Block, BlockId, Case, End, Function, FunctionId, Hint, InstId, JumpKind, Value, Values,
+    Block, BlockId, Case, Function, FunctionId, Hint, InstId, JumpKind, Terminator, Value, Values,
 };
 use smallvec::SmallVec;
 
@@ -48,7 +48,7 @@ impl Blocks {
 
 impl Emitter {
     pub fn begin_if(&mut self, condition: Value, hint: Hint) {
-        self.open(End::If {
+        self.open(Terminator::If {
             condition,
             then: self.next_block(),
             otherwise: LATER,
@@ -61,13 +61,13 @@ impl Emitter {
     pub fn begin_else(&mut self) {
         self.end_arm(JumpKind::Merge);
         let block = self.begin_arm();
-        if let End::If { otherwise, .. } = self.opener() {
+        if let Terminator::If { otherwise, .. } = self.opener() {
             *otherwise = block;
         }
     }
 
     pub fn end_if(&mut self) {
-        if let End::If {
+        if let Terminator::If {
             otherwise: LATER, ..
         } = self.opener()
         {
@@ -77,7 +77,7 @@ impl Emitter {
     }
 
     pub fn begin_loop(&mut self) {
-        self.open(End::Loop {
+        self.open(Terminator::Loop {
             header: self.next_block(),
             args: Values::new(),
             merge: LATER,
@@ -92,7 +92,7 @@ impl Emitter {
 
     /// A case or the end of the switch must follow.
     pub fn begin_switch(&mut self, selector: Value) {
-        self.open(End::Switch {
+        self.open(Terminator::Switch {
             selector,
             cases: Vec::new(),
             merge: LATER,
@@ -104,7 +104,7 @@ impl Emitter {
     pub fn begin_case(&mut self, labels: &[u32], is_default: bool) {
         self.end_arm(JumpKind::Break);
         let block = self.begin_arm();
-        if let End::Switch { cases, .. } = self.opener() {
+        if let Terminator::Switch { cases, .. } = self.opener() {
             cases.push(Case {
                 labels: labels.into(),
                 is_default,
@@ -114,7 +114,7 @@ impl Emitter {
     }
 
     pub fn end_switch(&mut self) {
-        if matches!(self.opener(), End::Switch { cases, .. } if !cases.iter().any(|case| case.is_default))
+        if matches!(self.opener(), Terminator::Switch { cases, .. } if !cases.iter().any(|case| case.is_default))
         {
             self.begin_case(&[], true);
         }
@@ -124,9 +124,9 @@ impl Emitter {
     /// Ends the block with a jump, if there is a construct to take it, and says whether there is. The end of an arm
     /// must follow.
     pub fn jump(&mut self, kind: JumpKind) -> bool {
-        let takes_it = |construct: &Construct| match self.function[construct.head].end {
-            End::If { .. } => kind == JumpKind::Merge,
-            End::Switch { .. } => kind == JumpKind::Break,
+        let takes_it = |construct: &Construct| match self.function[construct.head].terminator {
+            Terminator::If { .. } => kind == JumpKind::Merge,
+            Terminator::Switch { .. } => kind == JumpKind::Break,
             _ => true,
         };
         let Some(position) = self.blocks.constructs.iter().rposition(takes_it) else {
@@ -134,7 +134,7 @@ impl Emitter {
         };
         // A loop's header follows its head. The other targets are set when the construct closes.
         let target = BlockId::new(self.blocks.constructs[position].head.index() + 1);
-        let from = self.end_block(End::Jump {
+        let from = self.end_block(Terminator::Jump {
             kind,
             target,
             args: Values::new(),
@@ -149,11 +149,11 @@ impl Emitter {
 
     /// The end of an arm or of the function must follow.
     pub fn leave(&mut self) {
-        self.end_block(End::Return(Values::new()));
+        self.end_block(Terminator::Return(Values::new()));
     }
 
     pub fn call(&mut self, function: FunctionId) {
-        self.end_block(End::Call {
+        self.end_block(Terminator::Call {
             function,
             args: Values::new(),
             merge: self.next_block(),
@@ -165,9 +165,9 @@ impl Emitter {
     pub fn finish(mut self) -> Function {
         if self.blocks.is_open {
             self.end_block(if self.blocks.is_reached {
-                End::Return(Values::new())
+                Terminator::Return(Values::new())
             } else {
-                End::Unreachable
+                Terminator::Unreachable
             });
         }
         self.function
@@ -178,15 +178,15 @@ impl Emitter {
         BlockId::new(self.function.blocks.len() + 1)
     }
 
-    fn opener(&mut self) -> &mut End {
-        &mut self.function[self.blocks.constructs[self.blocks.constructs.len() - 1].head].end
+    fn opener(&mut self) -> &mut Terminator {
+        &mut self.function[self.blocks.constructs[self.blocks.constructs.len() - 1].head].terminator
     }
 
-    fn end_block(&mut self, end: End) -> BlockId {
+    fn end_block(&mut self, end: Terminator) -> BlockId {
         let block = Block {
             params: Vec::new(),
             insts: self.blocks.insts.clone(),
-            end,
+            terminator: end,
             span: self.span,
         };
         self.blocks.insts.clear();
@@ -194,7 +194,7 @@ impl Emitter {
         self.function.blocks.alloc(block)
     }
 
-    fn open(&mut self, end: End) {
+    fn open(&mut self, end: Terminator) {
         let (head, is_reached) = (self.end_block(end), self.blocks.is_reached);
         self.blocks.constructs.push(Construct {
             head,
@@ -218,7 +218,7 @@ impl Emitter {
         if self.blocks.runs_on() {
             self.jump(kind);
         } else if self.blocks.is_open {
-            self.end_block(End::Unreachable);
+            self.end_block(Terminator::Unreachable);
         }
     }
 
@@ -230,10 +230,10 @@ impl Emitter {
         };
         let next = self.function.blocks.next_id();
         for block in construct.exits.into_iter().chain([construct.head]) {
-            if let End::Jump { target: merge, .. }
-            | End::If { merge, .. }
-            | End::Loop { merge, .. }
-            | End::Switch { merge, .. } = &mut self.function[block].end
+            if let Terminator::Jump { target: merge, .. }
+            | Terminator::If { merge, .. }
+            | Terminator::Loop { merge, .. }
+            | Terminator::Switch { merge, .. } = &mut self.function[block].terminator
             {
                 *merge = next;
             }

@@ -1,7 +1,7 @@
 //! Lays a function out as lines, choosing the shortest form for each `if`, loop and switch.
 
 use hlslc_common::Span;
-use hlslc_vsir::{End, Function, InstId, Step, Value};
+use hlslc_vsir::{Function, InstId, Step, Terminator, Value};
 
 use crate::token::Opcode;
 
@@ -60,7 +60,7 @@ impl Layout {
                 };
                 self.begin(Line::Test(
                     opcode,
-                    function[block].end.args()[0],
+                    function[block].terminator.args()[0],
                     function[block].span,
                 ));
             }
@@ -74,7 +74,7 @@ impl Layout {
                 self.lines.push(Line::Plain(Opcode::EndLoop));
             }
             Step::Case(block, position) => {
-                let End::Switch { cases, .. } = &function[block].end else {
+                let Terminator::Switch { cases, .. } = &function[block].terminator else {
                     return;
                 };
                 self.end_case();

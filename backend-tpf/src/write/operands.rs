@@ -4,7 +4,9 @@ use hlslc_common::reflection::{Bank, ResourceFlags};
 use hlslc_common::signature::{Element, Port, Precision, SystemValue};
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_dxbc::Features;
-use hlslc_vsir::{ElementId, Home, InstFlags, InstId, Op, Program, ResourceId, Value, VariableId};
+use hlslc_vsir::{
+    Allocation, ElementId, InstFlags, InstId, Op, Program, ResourceId, Value, VariableId,
+};
 
 use super::code::Emitter;
 use super::contents::Word;
@@ -96,9 +98,9 @@ impl Emitter<'_> {
     ) -> (Operand, Placement) {
         let (mut operand, mut placement, mut mask) = (Operand::null(), [None; 4], 0);
         for lane in lanes {
-            let component = match self.function.home(id.lane(lane)) {
-                Home::None => continue,
-                Home::Temp {
+            let component = match self.function.allocation(id.lane(lane)) {
+                Allocation::None => continue,
+                Allocation::Temp {
                     register,
                     component,
                 } => {
@@ -107,7 +109,7 @@ impl Emitter<'_> {
                     }
                     component
                 }
-                Home::Output { element, lane } => {
+                Allocation::Output { element, lane } => {
                     operand = self.output(element, lane);
                     self.program.elements[element].first_component + lane
                 }
@@ -229,12 +231,12 @@ impl Emitter<'_> {
                 operand
             }
             _ => {
-                let Home::Temp { register, .. } = function.home(first) else {
+                let Allocation::Temp { register, .. } = function.allocation(first) else {
                     return self.illegal_operand("a value with no register");
                 };
                 for (value, component) in values.into_iter().zip(&mut components) {
-                    match value.map(|value| function.home(value)) {
-                        Some(Home::Temp {
+                    match value.map(|value| function.allocation(value)) {
+                        Some(Allocation::Temp {
                             register: its,
                             component: found,
                         }) if its == register => *component = Some(found),

@@ -6,7 +6,9 @@
 use hlslc_common::arithmetic::{Alu, Class};
 use hlslc_common::reflection::TexelType;
 use hlslc_common::signature::Precision;
-use hlslc_vsir::{Function, Home, Inst, InstFlags, InstId, Op, Program, TextureOp, Type, Value};
+use hlslc_vsir::{
+    Allocation, Function, Inst, InstFlags, InstId, Op, Program, TextureOp, Type, Value,
+};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
@@ -151,7 +153,7 @@ impl Temporaries {
                 .chain(&block.insts)
                 .flat_map(|id| id.lanes())
             {
-                if let Home::Temp { register, .. } = function.home(value) {
+                if let Allocation::Temp { register, .. } = function.allocation(value) {
                     let next = numbers.len() as u32;
                     numbers
                         .entry((register, precisions[value.index()]))
@@ -205,8 +207,9 @@ pub(super) fn loads_constants(function: &Function, id: InstId) -> bool {
 /// constants lose nothing by it, and all its readers can take it. Otherwise it gets full precision, which is always
 /// allowed.
 fn choose(program: &Program, function: &Function) -> Vec<Precision> {
-    let in_temporary =
-        |value: &Value| value.is_some() && matches!(function.home(*value), Home::Temp { .. });
+    let in_temporary = |value: &Value| {
+        value.is_some() && matches!(function.allocation(*value), Allocation::Temp { .. })
+    };
     let (constant_loads, computations): (Vec<_>, Vec<_>) = function
         .placed()
         .partition(|&id| loads_constants(function, id));
@@ -230,12 +233,12 @@ fn choose(program: &Program, function: &Function) -> Vec<Precision> {
     }
     for (_, block) in function.blocks.iter() {
         let params = block
-            .end
+            .terminator
             .receiver()
             .map_or(&[][..], |receiver| &function[receiver].params);
         for (param, arg) in params
             .iter()
-            .zip(block.end.args())
+            .zip(block.terminator.args())
             .filter(|(_, arg)| in_temporary(arg))
         {
             classes.union(param.lane(0).index(), arg.index());

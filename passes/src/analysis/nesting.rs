@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hlslc_vsir::{BlockId, End, Function, InstId};
+use hlslc_vsir::{BlockId, Function, InstId, Terminator};
 
 /// Which construct each block is in, and which block each instruction is in. A construct is named by its head: the
 /// block whose end opens it.
@@ -21,10 +21,10 @@ impl Nesting {
             for inst in block.params.iter().chain(&block.insts) {
                 blocks[inst.index()] = Some(id);
             }
-            let Some(merge) = block.end.merge() else {
+            let Some(merge) = block.terminator.merge() else {
                 continue;
             };
-            for first in block.end.successors() {
+            for first in block.terminator.successors() {
                 (parents[first.index()], owners[first.index()]) = (Some(id), Some(id));
             }
             (parents[merge.index()], owners[merge.index()]) = (parents[id.index()], Some(id));
@@ -58,7 +58,7 @@ impl Nesting {
 
     /// The indices of the blocks inside the construct that `head` opens.
     pub fn inside(function: &Function, head: BlockId) -> Range<usize> {
-        head.index() + 1..function[head].end.merge().map_or(0, BlockId::index)
+        head.index() + 1..function[head].terminator.merge().map_or(0, BlockId::index)
     }
 
     /// The blocks inside the construct that `head` opens.
@@ -74,6 +74,6 @@ impl Nesting {
         function
             .blocks
             .iter()
-            .any(|(_, block)| matches!(block.end, End::Loop { .. }))
+            .any(|(_, block)| matches!(block.terminator, Terminator::Loop { .. }))
     }
 }

@@ -2,7 +2,9 @@
 
 use hlslc_common::reflection::Bank;
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
-use hlslc_vsir::{BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, Program, Value};
+use hlslc_vsir::{
+    BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, Program, Terminator, Value,
+};
 
 use super::Nesting;
 
@@ -90,13 +92,13 @@ impl Uniformity {
         let (block, mut grew) = (&function[id], false);
         let mut mark =
             |flag: &mut bool, holds: bool| grew |= holds && !std::mem::replace(flag, true);
-        let joins_paths = nesting
-            .owner(id)
-            .is_some_and(|head| self.diverges(head) && function[head].end.merge() == Some(id));
+        let joins_paths = nesting.owner(id).is_some_and(|head| {
+            self.diverges(head) && function[head].terminator.merge() == Some(id)
+        });
         for (position, param) in block.params.iter().enumerate() {
             let passed = |from: BlockId| {
                 function[from]
-                    .end
+                    .terminator
                     .args()
                     .get(position)
                     .is_some_and(|&arg| self.varies(arg))
@@ -118,31 +120,31 @@ impl Uniformity {
             }
             mark(&mut self.values[inst.index()], varies);
         }
-        match block.end {
-            End::If {
+        match block.terminator {
+            Terminator::If {
                 condition: value, ..
             }
-            | End::Switch {
+            | Terminator::Switch {
                 selector: value, ..
             } => {
                 let varies = self.varies(value);
                 mark(&mut self.constructs[id.index()], varies);
             }
-            End::Jump {
+            Terminator::Jump {
                 kind: JumpKind::Merge,
                 ..
             }
-            | End::Loop { .. }
-            | End::Call { .. }
-            | End::Unreachable => {}
-            End::Jump {
+            | Terminator::Loop { .. }
+            | Terminator::Call { .. }
+            | Terminator::Unreachable => {}
+            Terminator::Jump {
                 kind: JumpKind::Continue,
                 ..
             } if self.flattens_continues => {}
-            End::Jump { .. } | End::Return(_) => {
+            Terminator::Jump { .. } | Terminator::Return(_) => {
                 let (left, mut parted) = (
                     block
-                        .end
+                        .terminator
                         .receiver()
                         .and_then(|target| nesting.owner(target)),
                     false,

@@ -12,7 +12,7 @@ impl Uses {
             for &id in &block.insts {
                 uses.add(function.args(id));
             }
-            uses.add(block.end.args());
+            uses.add(block.terminator.args());
         }
         uses
     }

@@ -71,7 +71,7 @@ fn number_slots(
             .insts
             .iter()
             .flat_map(|&id| function.args(id))
-            .chain(block.end.args());
+            .chain(block.terminator.args());
         for value in operands.filter(|value| value.is_some()) {
             let Op::Uniform { resource, row } = function.op(*value) else {
                 continue;

@@ -4,7 +4,7 @@
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, Diagnostics, Flags, ShaderKind, Span};
-use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Value};
+use hlslc_vsir::{BlockId, Effect, Function, Hint, JumpKind, Op, Program, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use super::loops::{bound, derives_from_temporary};
@@ -68,8 +68,8 @@ fn shape(
     let mut plans = Plans::new(function);
     for (id, block) in function.blocks.iter().rev() {
         let mut inside = contents[id.index()];
-        match block.end {
-            End::If {
+        match block.terminator {
+            Terminator::If {
                 condition, hint, ..
             } => {
                 let uniform = tested_boolean(program, function, condition)
@@ -105,11 +105,11 @@ fn shape(
                     inside.cost = u32::MAX;
                 }
             }
-            End::Jump {
+            Terminator::Jump {
                 kind: JumpKind::Merge,
                 ..
             } => {}
-            End::Jump {
+            Terminator::Jump {
                 kind: JumpKind::Continue,
                 target,
                 ..
@@ -123,7 +123,7 @@ fn shape(
                 inside.jumps_out = true;
             }
             // The jumps in a loop go no further than that loop.
-            End::Loop { .. } => (inside.cost, inside.jumps_out) = (u32::MAX, false),
+            Terminator::Loop { .. } => (inside.cost, inside.jumps_out) = (u32::MAX, false),
             _ => inside.jumps_out = true,
         }
         if let Some(parent) = nesting.parent(id) {
@@ -137,7 +137,7 @@ fn shape(
 /// A loop that no counter bounds might never end where the `if` that `head` opens would have skipped it.
 fn guard_open_loops(program: &Program, function: &Function, head: BlockId, plans: &mut Plans) {
     for block in Nesting::blocks_inside(function, head) {
-        if matches!(function[block].end, End::Loop { .. })
+        if matches!(function[block].terminator, Terminator::Loop { .. })
             && bound(program, function, block).is_none()
         {
             plans[block] = Plan::Guarded;

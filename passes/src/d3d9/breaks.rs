@@ -7,7 +7,7 @@
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_vsir::{
-    BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value, Values,
+    BlockId, Effect, Function, Hint, Inst, JumpKind, Op, Program, Terminator, Type, Value, Values,
 };
 
 use super::loops::{Bound, bound, instructions_inside, is_heavy};
@@ -43,25 +43,25 @@ impl BreakingLoop {
         head: BlockId,
         steps: &mut usize,
     ) -> Option<Self> {
-        let End::Loop {
+        let Terminator::Loop {
             header,
             merge,
             hint: Hint::None | Hint::Keep,
             ..
-        } = function[head].end
+        } = function[head].terminator
         else {
             return None;
         };
-        let End::If {
+        let Terminator::If {
             then, otherwise, ..
-        } = function[header].end
+        } = function[header].terminator
         else {
             return None;
         };
         (Abilities::of(program.profile).flow == Flow::Static).then_some(())?;
         let jumps_to = |target| {
             Nesting::blocks_inside(function, head)
-                .filter(move |&block| function[block].end.receiver() == Some(target))
+                .filter(move |&block| function[block].terminator.receiver() == Some(target))
         };
         let exit = jumps_to(merge).find(|&block| [then, otherwise].contains(&block))?;
         let breaks: Vec<BlockId> = jumps_to(merge).filter(|&block| block != exit).collect();
@@ -71,7 +71,7 @@ impl BreakingLoop {
         };
         let is_possible = !breaks.is_empty()
             && bound(program, function, head) == Some(Bound::Uniform)
-            && function[exit].end.args().iter().all(is_carried)
+            && function[exit].terminator.args().iter().all(is_carried)
             && instructions_inside(function, head)
                 .all(|id| function[id].op.effect() != Effect::Writes);
         is_possible.then_some(())?;
@@ -105,8 +105,8 @@ impl BreakingLoop {
             .iter()
             .map(|param| param.lane(0))
             .collect();
-        let results = Values::from_slice(function[self.exit].end.args());
-        let nexts = function[self.continues[0]].end.args();
+        let results = Values::from_slice(function[self.exit].terminator.args());
+        let nexts = function[self.continues[0]].terminator.args();
         let steps: Vec<_> = params
             .iter()
             .zip(nexts)
@@ -122,7 +122,7 @@ impl BreakingLoop {
         };
 
         let is_done = self.add_param(function, Type::Bool);
-        let mut entering = Values::from_slice(function[self.head].end.args());
+        let mut entering = Values::from_slice(function[self.head].terminator.args());
         let first_results = yielded(&entering);
         entering.push(constant(function, Type::Bool, 0));
         // By result: the position of its parameter. It can be one that exists, but a counter has to go on.
@@ -136,7 +136,7 @@ impl BreakingLoop {
                 entering.len() - 1
             }));
         }
-        if let End::Loop { args, .. } = &mut function[self.head].end {
+        if let Terminator::Loop { args, .. } = &mut function[self.head].terminator {
             *args = entering;
         }
 
@@ -146,7 +146,7 @@ impl BreakingLoop {
             .map(|param| param.lane(0))
             .collect();
         for &block in self.continues.iter().chain(&self.breaks) {
-            let passed = Values::from_slice(function[block].end.args());
+            let passed = Values::from_slice(function[block].terminator.args());
             let mut args = all_params.clone();
             let latest = if self.breaks.contains(&block) {
                 for (at, (op, amount)) in steps
@@ -170,13 +170,18 @@ impl BreakingLoop {
                     &[is_done, all_params[at], new],
                 );
             }
-            function[block].end = End::Jump {
+            function[block].terminator = Terminator::Jump {
                 kind: JumpKind::Continue,
                 target: self.header,
                 args,
             };
         }
-        for (result, &at) in function[self.exit].end.args_mut().iter_mut().zip(&holders) {
+        for (result, &at) in function[self.exit]
+            .terminator
+            .args_mut()
+            .iter_mut()
+            .zip(&holders)
+        {
             *result = all_params[at];
         }
     }

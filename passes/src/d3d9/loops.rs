@@ -5,7 +5,7 @@ use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{
-    Access, BlockId, Effect, End, Function, Hint, InstId, JumpKind, Op, Program, Type, Value,
+    Access, BlockId, Effect, Function, Hint, InstId, JumpKind, Op, Program, Terminator, Type, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -71,16 +71,16 @@ pub(super) fn instructions_inside(
 
 /// The first value and the step of a parameter of a loop that grows by a constant from a constant.
 fn progression(function: &Function, head: BlockId, position: usize) -> Option<[f32; 2]> {
-    let End::Loop {
+    let Terminator::Loop {
         header, ref args, ..
-    } = function[head].end
+    } = function[head].terminator
     else {
         return None;
     };
     let counter = function[header].params[position].lane(0);
     let back = Nesting::blocks_inside(function, head)
-        .find(|&block| function[block].end.receiver() == Some(header))?;
-    let next = function[back].end.args()[position];
+        .find(|&block| function[block].terminator.receiver() == Some(header))?;
+    let next = function[back].terminator.args()[position];
     let [stepped, step] =
         operands(function, next, Alu::IAdd).or(operands(function, next, Alu::FAdd))?;
     (stepped == counter).then_some([number(function, args[position])?, number(function, step)?])
@@ -96,10 +96,10 @@ fn number(function: &Function, value: Value) -> Option<f32> {
 }
 
 pub(super) fn bound(program: &Program, function: &Function, head: BlockId) -> Option<Bound> {
-    let End::Loop { header, .. } = function[head].end else {
+    let Terminator::Loop { header, .. } = function[head].terminator else {
         return None;
     };
-    let End::If { condition, .. } = function[header].end else {
+    let Terminator::If { condition, .. } = function[header].terminator else {
         return None;
     };
     let test = operands(function, condition, Alu::Not).map_or(condition, |[inverse]| inverse);
@@ -143,7 +143,7 @@ pub(super) fn bound(program: &Program, function: &Function, head: BlockId) -> Op
 /// Whether the body has something for which FXC keeps a loop, however short: a texture read, `clip`, a `[branch]`, a
 /// loop that stays, or an exponential, logarithm or sine that unrolling would not fold.
 pub(super) fn is_heavy(program: &Program, function: &Function, head: BlockId) -> bool {
-    let End::Loop { header, .. } = function[head].end else {
+    let Terminator::Loop { header, .. } = function[head].terminator else {
         return false;
     };
     let counters = function[header]
@@ -167,31 +167,31 @@ pub(super) fn is_heavy(program: &Program, function: &Function, head: BlockId) ->
         }
     }
     let can_nest = Abilities::of(program.profile).flow == Flow::Dynamic;
-    Nesting::blocks_inside(function, head).any(|block| match function[block].end {
-        End::If { hint, .. } => hint == Hint::Keep,
+    Nesting::blocks_inside(function, head).any(|block| match function[block].terminator {
+        Terminator::If { hint, .. } => hint == Hint::Keep,
         _ => can_nest && surely_stays(program, function, block),
     })
 }
 
 /// Whether `head` opens a loop that is marked `[loop]`, or counted by a uniform.
 fn surely_stays(program: &Program, function: &Function, head: BlockId) -> bool {
-    matches!(function[head].end, End::Loop { hint, .. }
+    matches!(function[head].terminator, Terminator::Loop { hint, .. }
         if hint == Hint::Keep || bound(program, function, head) == Some(Bound::Uniform))
 }
 
 /// Whether `rep` can take the place of the first test of a loop, and leave the results that it does.
 fn starts_with_its_test(function: &Function, header: BlockId) -> bool {
-    let End::If {
+    let Terminator::If {
         then, otherwise, ..
-    } = function[header].end
+    } = function[header].terminator
     else {
         return false;
     };
     let only_breaks = |arm: BlockId| {
         function[arm].insts.is_empty()
             && matches!(
-                function[arm].end,
-                End::Jump {
+                function[arm].terminator,
+                Terminator::Jump {
                     kind: JumpKind::Break,
                     ..
                 }
@@ -205,18 +205,18 @@ fn starts_with_its_test(function: &Function, header: BlockId) -> bool {
 fn loop_depth(function: &Function, block: BlockId) -> u32 {
     let earlier = block_ids(function).take_while(|&head| head < block);
     earlier
-        .filter(|&head| matches!(function[head].end, End::Loop { merge, .. } if merge > block))
+        .filter(|&head| matches!(function[head].terminator, Terminator::Loop { merge, .. } if merge > block))
         .count() as u32
 }
 
 /// The fate of the loop that `head` opens, if the profile is one of Direct3D 9 that has loops.
 pub(crate) fn fate(program: &Program, function: &Function, head: BlockId) -> Option<Fate> {
-    let End::Loop {
+    let Terminator::Loop {
         header,
         hint,
         merge,
         ..
-    } = function[head].end
+    } = function[head].terminator
     else {
         return None;
     };
@@ -228,7 +228,7 @@ pub(crate) fn fate(program: &Program, function: &Function, head: BlockId) -> Opt
     let blocks = || Nesting::blocks_inside(function, head);
     let bound = bound(program, function, head);
     let exits = blocks()
-        .filter(|&block| function[block].end.receiver() == Some(merge))
+        .filter(|&block| function[block].terminator.receiver() == Some(merge))
         .count();
     let is_plain = bound.is_some() && exits == 1;
     let is_possible = match flow {

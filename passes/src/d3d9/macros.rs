@@ -36,7 +36,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let jumps = function
         .blocks
         .iter()
-        .flat_map(|(_, block)| block.end.args());
+        .flat_map(|(_, block)| block.terminator.args());
     for value in outputs
         .flat_map(|id| function.args(id))
         .chain(jumps)

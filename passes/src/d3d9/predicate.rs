@@ -9,7 +9,9 @@ use std::cell::OnceCell;
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_common::{Flags, OptimisationLevel, ShaderKind};
-use hlslc_vsir::{BlockId, Effect, End, Function, Hint, Inst, JumpKind, Op, Program, Type, Value};
+use hlslc_vsir::{
+    BlockId, Effect, Function, Hint, Inst, JumpKind, Op, Program, Terminator, Type, Value,
+};
 
 use super::breaks::BreakingLoop;
 use super::loops::{Bound, Fate, bound, fate, instructions_inside, is_heavy};
@@ -53,7 +55,7 @@ pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
             if found.is_straight {
                 found.predicate(function);
             }
-            if let End::Loop { hint, .. } = &mut function[found.head].end {
+            if let Terminator::Loop { hint, .. } = &mut function[found.head].terminator {
                 // A loop that keeps its exit is counted again: if it tests last, it runs once more than it repeats.
                 *hint = Hint::Unroll(found.is_straight.then_some(found.iterations));
             }
@@ -81,29 +83,29 @@ impl Loop {
         head: BlockId,
         steps: &mut usize,
     ) -> Option<Self> {
-        let End::Loop {
+        let Terminator::Loop {
             header,
             hint,
             merge,
             ..
-        } = function[head].end
+        } = function[head].terminator
         else {
             return None;
         };
-        let End::If {
+        let Terminator::If {
             condition,
             then,
             otherwise,
             ..
-        } = function[header].end
+        } = function[header].terminator
         else {
             return None;
         };
         let blocks = || Nesting::blocks_inside(function, head);
         let breaks = |&block: &BlockId| {
             matches!(
-                function[block].end,
-                End::Jump {
+                function[block].terminator,
+                Terminator::Jump {
                     kind: JumpKind::Break,
                     ..
                 }
@@ -113,18 +115,18 @@ impl Loop {
             .into_iter()
             .find(breaks)
             .filter(|&exit| function[exit].insts.is_empty())?;
-        let last = blocks().find(|&block| function[block].end.receiver() == Some(header))?;
+        let last = blocks().find(|&block| function[block].terminator.receiver() == Some(header))?;
         let jumps_to = |target| {
             blocks()
-                .filter(|&block| function[block].end.receiver() == Some(target))
+                .filter(|&block| function[block].terminator.receiver() == Some(target))
                 .count()
         };
         let is_straight = (jumps_to(header), jumps_to(merge)) == (1, 1)
-            && blocks().all(|block| !matches!(function[block].end, End::Return(_)))
+            && blocks().all(|block| !matches!(function[block].terminator, Terminator::Return(_)))
             && instructions_inside(function, head)
                 .all(|id| function[id].op.effect() != Effect::Writes)
             && function[exit]
-                .end
+                .terminator
                 .args()
                 .iter()
                 .all(|arg| function[header].params.contains(&arg.inst()));
@@ -200,9 +202,9 @@ impl Loop {
     }
 
     fn predicate(&self, function: &mut Function) {
-        let End::If {
+        let Terminator::If {
             condition, then, ..
-        } = function[self.header].end
+        } = function[self.header].terminator
         else {
             return;
         };
@@ -218,7 +220,9 @@ impl Loop {
         };
         let pass = |function: &mut Function, first: Value, next: Value| {
             for (block, value) in [(self.head, first), (self.last, next)] {
-                if let End::Loop { args, .. } | End::Jump { args, .. } = &mut function[block].end {
+                if let Terminator::Loop { args, .. } | Terminator::Jump { args, .. } =
+                    &mut function[block].terminator
+                {
                     args.push(value);
                 }
             }
@@ -239,8 +243,8 @@ impl Loop {
             &[was_active, stays],
         );
         pass(function, yes, is_active);
-        for result in 0..function[self.exit].end.args().len() {
-            let param = function[self.exit].end.args()[result];
+        for result in 0..function[self.exit].terminator.args().len() {
+            let param = function[self.exit].terminator.args()[result];
             let Some(at) = function[self.header]
                 .params
                 .iter()
@@ -249,7 +253,7 @@ impl Loop {
                 continue;
             };
             let ([first, next], ty) = (
-                [self.head, self.last].map(|block| function[block].end.args()[at]),
+                [self.head, self.last].map(|block| function[block].terminator.args()[at]),
                 function.ty(param),
             );
             // A counter must go on, so that indices become constants.
@@ -263,12 +267,12 @@ impl Loop {
             let chosen = add(function, Op::Alu(Alu::Select), ty, &[is_active, next, kept]);
             if is_counter {
                 pass(function, first, chosen);
-                function[self.exit].end.args_mut()[result] = kept;
+                function[self.exit].terminator.args_mut()[result] = kept;
             } else {
-                function[self.last].end.args_mut()[at] = chosen;
+                function[self.last].terminator.args_mut()[at] = chosen;
             }
         }
-        function[self.header].end.args_mut()[0] = if then == self.exit {
+        function[self.header].terminator.args_mut()[0] = if then == self.exit {
             add(function, Op::Const(0), Type::Bool, &[])
         } else {
             yes

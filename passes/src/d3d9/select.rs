@@ -5,7 +5,9 @@ use hlslc_common::abilities::{Abilities, Can};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Access, End, Function, InstFlags, InstId, Op, Program, Stage, Value, Values};
+use hlslc_vsir::{
+    Access, Function, InstFlags, InstId, Op, Program, Stage, Terminator, Value, Values,
+};
 use rustc_hash::FxHashSet;
 
 use super::operands::{add_like, fixed_component, literal, operands};
@@ -59,14 +61,16 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         }
         let function = &mut selector.function;
         function[block].insts = std::mem::take(&mut selector.insts);
-        for position in 0..function[block].end.args().len() {
-            let arg = function[block].end.args()[position];
-            function[block].end.args_mut()[position] =
-                match (&function[block].end, operands(function, arg, Alu::Not)) {
-                    (End::If { .. }, Some([inverse])) => inverse.negated(),
-                    (End::Loop { .. }, _) if function.op(arg) == Op::Undef => zero,
-                    _ => arg,
-                };
+        for position in 0..function[block].terminator.args().len() {
+            let arg = function[block].terminator.args()[position];
+            function[block].terminator.args_mut()[position] = match (
+                &function[block].terminator,
+                operands(function, arg, Alu::Not),
+            ) {
+                (Terminator::If { .. }, Some([inverse])) => inverse.negated(),
+                (Terminator::Loop { .. }, _) if function.op(arg) == Op::Undef => zero,
+                _ => arg,
+            };
         }
     }
     let mut function = selector.function;

@@ -49,7 +49,7 @@ fn lift(function: &mut Function) -> bool {
     let mut starts: Vec<BlockId> = block_ids(function).collect();
     let mut changed = false;
     for block in block_ids(function) {
-        if let Some(merge) = function[block].end.merge() {
+        if let Some(merge) = function[block].terminator.merge() {
             starts[merge.index()] = starts[block.index()];
         }
         let mut insts = std::mem::take(&mut function[block].insts);

@@ -86,6 +86,6 @@ fn substitute(function: &mut Function, new: &[Value]) {
         for position in 0..function[block].insts.len() {
             rename(function.args_mut(function[block].insts[position]), new);
         }
-        rename(function[block].end.args_mut(), new);
+        rename(function[block].terminator.args_mut(), new);
     }
 }

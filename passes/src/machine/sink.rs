@@ -1,7 +1,7 @@
 //! Writes outputs in the arms of an `if`, where that is all that its results are for. Each arm's last instructions can
 //! then write the output themselves, and the copy after the `if` goes.
 
-use hlslc_vsir::{BlockId, End, Function, JumpKind, Op, Program, Stage, Value};
+use hlslc_vsir::{BlockId, Function, JumpKind, Op, Program, Stage, Terminator, Value};
 use smallvec::SmallVec;
 
 use super::block_ids;
@@ -28,11 +28,11 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
 fn sink(function: &mut Function) -> bool {
     let mut arms = vec![SmallVec::<[BlockId; 2]>::new(); function.blocks.len()];
     for (id, block) in function.blocks.iter() {
-        if let End::Jump {
+        if let Terminator::Jump {
             kind: JumpKind::Merge,
             target,
             ..
-        } = block.end
+        } = block.terminator
         {
             arms[target.index()].push(id);
         }
@@ -77,7 +77,7 @@ fn sink_into(function: &mut Function, uses: &Uses, block: BlockId, arms: &[Block
             let mut args = params
                 .iter()
                 .flatten()
-                .map(|&param| function[*arm].end.args()[param]);
+                .map(|&param| function[*arm].terminator.args()[param]);
             args.all(|arg| {
                 function.op(arg).is_operand()
                     || function[*arm].insts.contains(&arg.inst())
@@ -90,7 +90,9 @@ fn sink_into(function: &mut Function, uses: &Uses, block: BlockId, arms: &[Block
         for &arm in arms {
             let args: SmallVec<[Value; 4]> = params
                 .iter()
-                .map(|param| param.map_or(Value::NONE, |param| function[arm].end.args()[param]))
+                .map(|param| {
+                    param.map_or(Value::NONE, |param| function[arm].terminator.args()[param])
+                })
                 .collect();
             let copy = function.add(function[output], &args);
             function[arm].insts.push(copy);

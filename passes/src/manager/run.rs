@@ -199,7 +199,7 @@ impl Manager<'_> {
 #[cfg(test)]
 mod tests {
     use hlslc_common::{Flags, OptimisationLevel, Profile};
-    use hlslc_vsir::{Block, End, Function};
+    use hlslc_vsir::{Block, Function, Terminator};
 
     use super::*;
 
@@ -223,7 +223,7 @@ mod tests {
         let mut program = Program::new(Profile::parse("cs_5_0").unwrap(), Flags::empty());
         let mut main = Function::default();
         main.blocks.alloc(Block {
-            end: End::Return(Default::default()),
+            terminator: Terminator::Return(Default::default()),
             ..Block::default()
         });
         program.entry = Some(program.functions.alloc(main));

@@ -232,6 +232,6 @@ impl Edits {
         };
         (0..function.insts.len()).for_each(|id| replace(function.args_mut(InstId::new(id))));
         (0..function.blocks.len())
-            .for_each(|id| replace(function[BlockId::new(id)].end.args_mut()));
+            .for_each(|id| replace(function[BlockId::new(id)].terminator.args_mut()));
     }
 }

@@ -1,6 +1,6 @@
 //! Removes what cannot run: the code after a construct that nothing leaves, and the arms that a constant rules out.
 
-use hlslc_vsir::{End, Function, Program};
+use hlslc_vsir::{Function, Program, Terminator};
 
 use crate::optimise::rebuild::rebuild;
 use crate::optimise::{remove_dead_code, replace_functions};
@@ -34,14 +34,14 @@ fn has_unreachable_code(function: &Function) -> bool {
     is_reached[Function::ENTRY.index()] = true;
     function.blocks.iter().any(|(id, block)| {
         if !is_reached[id.index()] {
-            return !block.insts.is_empty() || block.end != End::Unreachable;
+            return !block.insts.is_empty() || block.terminator != Terminator::Unreachable;
         }
         block
-            .end
+            .terminator
             .successors()
             .into_iter()
             .for_each(|next| is_reached[next.index()] = true);
-        matches!(block.end, End::If { condition: tested, .. } | End::Switch { selector: tested, .. }
+        matches!(block.terminator, Terminator::If { condition: tested, .. } | Terminator::Switch { selector: tested, .. }
             if function.constant(tested).is_some())
     })
 }

@@ -4,7 +4,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
 use hlslc_common::{Diag, Diagnostics, ShaderKind};
 use hlslc_vsir::{
-    Barrier, BlockId, End, Function, InstFlags, InstId, Note, Op, Program, Type, Value,
+    Barrier, BlockId, Function, InstFlags, InstId, Note, Op, Program, Terminator, Type, Value,
 };
 
 use crate::analysis::{Among, Nesting, Uniformity};
@@ -45,12 +45,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             check_inst(program, function, id, diagnostics);
         }
         for (_, block) in function.blocks.iter() {
-            if let End::If {
+            if let Terminator::If {
                 condition: value, ..
             }
-            | End::Switch {
+            | Terminator::Switch {
                 selector: value, ..
-            } = block.end
+            } = block.terminator
                 && is_uninitialised(function, value)
             {
                 diagnostics.error(block.span, Diag::Uninitialised, UNINITIALISED);
@@ -130,7 +130,7 @@ fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &
             }
             Op::Undef if is_never_read(program, function, id, position) => {}
             Op::Undef if !is_store => {
-                drop(diagnostics.error(inst.span, Diag::Uninitialised, UNINITIALISED))
+                diagnostics.error(inst.span, Diag::Uninitialised, UNINITIALISED);
             }
             Op::Param if function.ty(arg) == Type::Handle => {
                 diagnostics.error(
@@ -259,7 +259,7 @@ fn check_barriers(
                 message,
             );
         }
-        has_parted |= is_divergent && matches!(block.end, End::Return(_));
+        has_parted |= is_divergent && matches!(block.terminator, Terminator::Return(_));
     }
     needless
 }

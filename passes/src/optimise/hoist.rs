@@ -1,7 +1,7 @@
 //! Loop-invariant code motion. Only what every iteration computes moves, so no path runs more than it did.
 
 use hlslc_common::OptimisationLevel;
-use hlslc_vsir::{BlockId, Effect, End, Function, Program};
+use hlslc_vsir::{BlockId, Effect, Function, Program, Terminator};
 
 use crate::analysis::Nesting;
 use crate::{Context, Outcome, Pass};
@@ -35,7 +35,7 @@ fn hoist(function: &mut Function) -> bool {
     for block in (0..function.blocks.len()).map(BlockId::new) {
         let loops: Vec<BlockId> = nesting
             .ancestors(block)
-            .take_while(|&head| matches!(function[head].end, End::Loop { .. }))
+            .take_while(|&head| matches!(function[head].terminator, Terminator::Loop { .. }))
             .collect();
         if loops.is_empty() {
             continue;

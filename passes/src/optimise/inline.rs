@@ -2,7 +2,7 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::{Diag, Flags, Span};
-use hlslc_vsir::{Builder, End, Function, FunctionId, InstFlags, Program};
+use hlslc_vsir::{Builder, Function, FunctionId, InstFlags, Program, Terminator};
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -71,8 +71,8 @@ fn calls(function: &Function) -> impl Iterator<Item = (FunctionId, Span)> + '_ {
     function
         .blocks
         .iter()
-        .filter_map(|(_, block)| match block.end {
-            End::Call { function, .. } => Some((function, block.span)),
+        .filter_map(|(_, block)| match block.terminator {
+            Terminator::Call { function, .. } => Some((function, block.span)),
             _ => None,
         })
 }
@@ -87,7 +87,7 @@ fn check_growth(program: &Program) -> Result<(), (Span, Diag, String)> {
         let ends: usize = function
             .blocks
             .iter()
-            .map(|(_, block)| 1 + block.end.args().len() / 4)
+            .map(|(_, block)| 1 + block.terminator.args().len() / 4)
             .sum();
         graph.add_node((function.insts.len() + ends, 0));
     }
@@ -144,8 +144,8 @@ impl<'a> Rewrite<'a> for Inliner<'a> {
     }
 
     fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
-        match site.source[site.head].end {
-            End::Call { function, .. } => Plan::Inline(&self.functions[function]),
+        match site.source[site.head].terminator {
+            Terminator::Call { function, .. } => Plan::Inline(&self.functions[function]),
             _ => Plan::Copy,
         }
     }

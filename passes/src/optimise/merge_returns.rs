@@ -1,6 +1,6 @@
 //! Gives an entry point one return, with all outputs written just before it, for Direct3D 9, which has no other kind.
 
-use hlslc_vsir::{Builder, End, Inst, Op, Program, Slot, Type, Value};
+use hlslc_vsir::{Builder, Inst, Op, Program, Slot, Terminator, Type, Value};
 use indexmap::IndexMap;
 
 use super::rebuild::{Rewrite, rebuild};
@@ -24,7 +24,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             .iter()
             .rev()
             .skip(1)
-            .find(|(_, block)| matches!(block.end, End::Return(_)))?;
+            .find(|(_, block)| matches!(block.terminator, Terminator::Return(_)))?;
         let mut outputs = IndexMap::new();
         for id in function
             .placed()

@@ -4,8 +4,8 @@
 use hlslc_common::OptimisationLevel;
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_vsir::{
-    Block, BlockId, Case, End, Function, FunctionId, Hint, IndexCheck, InstId, JumpKind, Op,
-    Program, Type, Value,
+    Block, BlockId, Case, Function, FunctionId, Hint, IndexCheck, InstId, JumpKind, Op, Program,
+    Terminator, Type, Value,
 };
 
 use super::rebuild::rebuild;
@@ -39,7 +39,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             function
                 .blocks
                 .iter()
-                .filter(|(_, block)| matches!(block.end, End::Switch { .. }))
+                .filter(|(_, block)| matches!(block.terminator, Terminator::Switch { .. }))
         };
         if candidates.is_empty() && function.index_checks.is_empty() && switches().next().is_none()
         {
@@ -56,7 +56,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             .map(|check| (*check, ranges.within(check.index, check.block).unsigned()))
             .collect();
         let selectors: Vec<_> = switches()
-            .map(|(head, block)| (head, ranges.of(block.end.args()[0])))
+            .map(|(head, block)| (head, ranges.of(block.terminator.args()[0])))
             .collect();
         let (single_trips, function) = (ranges.single_trips, &mut program.functions[id]);
         changed |= !changes.is_empty();
@@ -65,10 +65,10 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             .for_each(|(inst, change)| apply(function, inst, change));
         settle_checks(function, checks);
         for head in single_trips {
-            if let End::Loop {
+            if let Terminator::Loop {
                 hint: hint @ Hint::None,
                 ..
-            } = &mut function[head].end
+            } = &mut function[head].terminator
             {
                 (*hint, changed) = (Hint::Once, true);
             }
@@ -100,7 +100,7 @@ fn settle_checks(function: &mut Function, checks: Vec<(IndexCheck, Range)>) {
 /// Takes every way in from the cases that no selector in `range` chooses, so that a copy of the function leaves them
 /// out. Returns whether there were any.
 fn close_cases(function: &mut Function, head: BlockId, range: Range) -> bool {
-    let End::Switch { cases, .. } = &function[head].end else {
+    let Terminator::Switch { cases, .. } = &function[head].terminator else {
         return false;
     };
     let is_possible = |label: &u32| (range.low..=range.high).contains(&label.cast_signed().into());
@@ -116,8 +116,8 @@ fn close_cases(function: &mut Function, head: BlockId, range: Range) -> bool {
     let only_breaks = |block: &Block| {
         block.insts.is_empty()
             && matches!(
-                block.end,
-                End::Jump {
+                block.terminator,
+                Terminator::Jump {
                     kind: JumpKind::Break,
                     ..
                 }
@@ -129,7 +129,7 @@ fn close_cases(function: &mut Function, head: BlockId, range: Range) -> bool {
     {
         return false;
     }
-    if let End::Switch { cases, .. } = &mut function[head].end {
+    if let Terminator::Switch { cases, .. } = &mut function[head].terminator {
         for case in cases.iter_mut().filter(|case| is_dead(case)) {
             case.labels.clear();
             case.is_default = false;

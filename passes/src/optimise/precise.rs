@@ -52,10 +52,9 @@ fn spread(function: &mut Function, mut work: Vec<InstId>) {
                     .iter()
                     .position(|&param| param == id)
                     .unwrap_or(0);
-                work.extend(
-                    cfg.predecessors(block)
-                        .filter_map(|from| Some(function[from].end.args().get(position)?.inst())),
-                );
+                work.extend(cfg.predecessors(block).filter_map(|from| {
+                    Some(function[from].terminator.args().get(position)?.inst())
+                }));
             }
             Op::Load { variable, .. } if !variables.contains(&variable) => {
                 variables.push(variable);

@@ -5,7 +5,7 @@
 //! not chosen would spoil.
 
 use hlslc_common::ShaderKind;
-use hlslc_vsir::{BlockId, End, Function, Inst, Op, Program, Type};
+use hlslc_vsir::{BlockId, Function, Inst, Op, Program, Terminator, Type};
 
 use crate::{Context, Outcome, Pass};
 
@@ -32,17 +32,18 @@ fn zero(function: &mut Function, spreads: impl Fn(Type) -> bool) -> bool {
     let mut borders_loop = vec![false; function.blocks.len()];
     let mut changed = false;
     for block in (0..function.blocks.len()).map(BlockId::new) {
-        if let End::Loop { header, merge, .. } = function[block].end {
+        if let Terminator::Loop { header, merge, .. } = function[block].terminator {
             (borders_loop[header.index()], borders_loop[merge.index()]) = (true, true);
         }
-        let Some(target) = function[block].end.receiver() else {
+        let Some(target) = function[block].terminator.receiver() else {
             continue;
         };
-        for position in 0..function[block].end.args().len() {
-            let Inst { op, ty, span, .. } = function[function[block].end.args()[position].inst()];
+        for position in 0..function[block].terminator.args().len() {
+            let Inst { op, ty, span, .. } =
+                function[function[block].terminator.args()[position].inst()];
             if op == Op::Undef && (borders_loop[target.index()] || spreads(ty)) {
                 let zero = function.add(Inst::new(Op::Const(0), ty, 1, span), &[]);
-                function[block].end.args_mut()[position] = zero.lane(0);
+                function[block].terminator.args_mut()[position] = zero.lane(0);
                 changed = true;
             }
         }

@@ -54,7 +54,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for (id, block) in function.blocks.iter() {
         reads_by_ends.extend(
             block
-                .end
+                .terminator
                 .args()
                 .iter()
                 .enumerate()
@@ -76,8 +76,8 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             results.read(function, place, function.args(id)[position]);
     }
     for (id, position, place) in reads_by_ends {
-        function[id].end.args_mut()[position] =
-            results.read(function, place, function[id].end.args()[position]);
+        function[id].terminator.args_mut()[position] =
+            results.read(function, place, function[id].terminator.args()[position]);
     }
     function[Function::ENTRY]
         .insts

@@ -63,7 +63,11 @@ impl Layout {
             }
         }
         for (_, block) in function.blocks.iter() {
-            let moved = block.end.args().iter().filter(|&&arg| survey.moves(arg));
+            let moved = block
+                .terminator
+                .args()
+                .iter()
+                .filter(|&&arg| survey.moves(arg));
             moved.fold(None, |group, &arg| layout.add(arg, group).or(group));
         }
         layout.fill_registers();

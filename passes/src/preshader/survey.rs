@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
         let ends = function
             .blocks
             .iter()
-            .flat_map(|(_, block)| block.end.args());
+            .flat_map(|(_, block)| block.terminator.args());
         ends.filter(|arg| arg.is_some())
             .for_each(|arg| is_read[arg.inst().index()] = true);
         for id in function.placed().rev() {

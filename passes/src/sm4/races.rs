@@ -6,7 +6,7 @@
 use hlslc_common::reflection::Bank;
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, ShaderKind};
-use hlslc_vsir::{BlockId, Effect, End, Function, InstId, Op, Program, Value};
+use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Terminator, Value};
 
 use crate::analysis::Nesting;
 use crate::{Context, Outcome, Pass};
@@ -63,7 +63,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             }
         }
         // After a return that only some threads take, one may be all that is left.
-        if matches!(contents.end, End::Return(_)) && !is_run_by_all {
+        if matches!(contents.terminator, Terminator::Return(_)) && !is_run_by_all {
             break;
         }
     }
@@ -110,7 +110,7 @@ impl Sweep<'_> {
     }
 
     fn is_uniform_if(&self, head: BlockId) -> bool {
-        matches!(self.function[head].end, End::If { condition, .. } if self.of(condition) == Spread::Uniform)
+        matches!(self.function[head].terminator, Terminator::If { condition, .. } if self.of(condition) == Spread::Uniform)
     }
 
     /// The bank that `id` writes, if it stores a varying value at a uniform address.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use hlslc_vsir::End;
+use hlslc_vsir::Terminator;
 
 use super::report::escape;
 
@@ -38,12 +38,12 @@ fn graphs(text: &str) -> Vec<(&str, Vec<Node>)> {
     }
     for ((_, nodes), (_, function)) in functions.iter_mut().zip(program.functions.iter()) {
         for (node, (_, block)) in nodes.iter_mut().zip(function.blocks.iter()) {
-            let labels = if matches!(block.end, End::If { .. }) {
+            let labels = if matches!(block.terminator, Terminator::If { .. }) {
                 ["true", "false"]
             } else {
                 ["", ""]
             };
-            let successors = block.end.successors().into_iter().enumerate();
+            let successors = block.terminator.successors().into_iter().enumerate();
             node.edges = successors
                 .map(|(arm, block)| (block.index(), labels[arm.min(1)]))
                 .collect();

@@ -4,7 +4,7 @@ use hlslc_common::arithmetic::Alu;
 
 use super::Builder;
 use super::flow::{Construct, Kind};
-use crate::{End, InstFlags, Op, Value};
+use crate::{InstFlags, Op, Terminator, Value};
 
 /// How many of the innermost constructs are asked.
 const MOST_ASKED: usize = 8;
@@ -27,10 +27,10 @@ impl Builder {
     }
 
     fn decided_by(&self, construct: &Construct, condition: Value) -> Option<bool> {
-        match (&construct.kind, &self.function[construct.head].end) {
+        match (&construct.kind, &self.function[construct.head].terminator) {
             (
                 &Kind::If { in_else },
-                &End::If {
+                &Terminator::If {
                     condition: tested, ..
                 },
             ) => {
@@ -46,7 +46,7 @@ impl Builder {
             }
             (
                 Kind::Switch { .. },
-                End::Switch {
+                Terminator::Switch {
                     selector, cases, ..
                 },
             ) => {

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::slots::{Changes, Mark};
 use super::{Builder, Scope, Slot};
 use crate::{
-    Block, BlockId, Case, End, FunctionId, Hint, InstFlags, JumpKind, Op, Type, Value, Values,
+    Block, BlockId, Case, FunctionId, Hint, InstFlags, JumpKind, Op, Terminator, Type, Value,
+    Values,
 };
 
 /// A jump whose target does not have its parameters yet.
@@ -82,7 +83,7 @@ impl Builder {
         let then = self.function.blocks.next_id();
         if self.open(
             Kind::If { in_else: false },
-            End::If {
+            Terminator::If {
                 condition,
                 then,
                 otherwise: UNKNOWN,
@@ -102,7 +103,7 @@ impl Builder {
                 *in_else = true;
                 self.end_arm(JumpKind::Merge);
                 let (block, head) = (self.begin_arm(), self.constructs[top].head);
-                if let End::If { otherwise, .. } = &mut self.function[head].end {
+                if let Terminator::If { otherwise, .. } = &mut self.function[head].terminator {
                     *otherwise = block;
                 }
             }
@@ -183,7 +184,7 @@ impl Builder {
         };
         if self.open(
             Kind::Loop(Box::new(state)),
-            End::Loop {
+            Terminator::Loop {
                 header,
                 args: Values::new(),
                 merge: UNKNOWN,
@@ -210,7 +211,7 @@ impl Builder {
         self.can_fold_more |= self.function.constant(selector).is_some();
         self.open(
             Kind::Switch { has_default: false },
-            End::Switch {
+            Terminator::Switch {
                 selector,
                 cases: Vec::new(),
                 merge: UNKNOWN,
@@ -233,7 +234,7 @@ impl Builder {
         let head = *head;
         self.end_arm(JumpKind::Break);
         let block = self.begin_arm();
-        if let End::Switch { cases, .. } = &mut self.function[head].end {
+        if let Terminator::Switch { cases, .. } = &mut self.function[head].terminator {
             cases.push(Case {
                 labels: labels.into(),
                 is_default,
@@ -273,7 +274,7 @@ impl Builder {
 
     /// Returns from the function.
     pub fn return_values(&mut self, values: &[Value]) {
-        self.end_block(End::Return(values.into()));
+        self.end_block(Terminator::Return(values.into()));
     }
 
     /// Calls a function whose results have the types `results`.
@@ -281,7 +282,7 @@ impl Builder {
         self.forget_memory();
         let merge = self.function.blocks.next_id();
         if self
-            .end_block(End::Call {
+            .end_block(Terminator::Call {
                 function,
                 args: args.into(),
                 merge,
@@ -333,7 +334,7 @@ impl Builder {
     }
 
     /// Ends the current block with `end`. Returns whether the construct can run.
-    fn open(&mut self, kind: Kind, end: End) -> bool {
+    fn open(&mut self, kind: Kind, end: Terminator) -> bool {
         let head = self.end_block(end);
         self.push(
             if head.is_some() { kind } else { Kind::Dead },
@@ -364,7 +365,7 @@ impl Builder {
     }
 
     fn jump(&mut self, position: usize, kind: JumpKind) {
-        let Some(from) = self.end_block(End::Jump {
+        let Some(from) = self.end_block(Terminator::Jump {
             kind,
             target: UNKNOWN,
             args: Values::new(),
@@ -438,9 +439,9 @@ impl Builder {
             merged.push((slot, value));
         }
         self.aim(&exits, merge);
-        if let End::If { merge: field, .. }
-        | End::Loop { merge: field, .. }
-        | End::Switch { merge: field, .. } = &mut self.function[head].end
+        if let Terminator::If { merge: field, .. }
+        | Terminator::Loop { merge: field, .. }
+        | Terminator::Switch { merge: field, .. } = &mut self.function[head].terminator
         {
             *field = merge;
         }
@@ -480,7 +481,7 @@ impl Builder {
     /// A value from before the construct that can stand for `incoming`. A negated one stands for its logical inverse.
     fn without_param(&self, head: BlockId, incoming: &[Value]) -> Option<Value> {
         // What leaves a loop uninitialised is to become zero, if the loop stays.
-        let is_loop = matches!(self.function[head].end, End::Loop { .. });
+        let is_loop = matches!(self.function[head].terminator, Terminator::Loop { .. });
         let mut defined = incoming
             .iter()
             .copied()
@@ -497,7 +498,8 @@ impl Builder {
         if defined.all(|value| value == first) {
             return Some(first).filter(|&value| self.is_visible(value));
         }
-        let (&End::If { condition, .. }, &[then, otherwise]) = (&self.function[head].end, incoming)
+        let (&Terminator::If { condition, .. }, &[then, otherwise]) =
+            (&self.function[head].terminator, incoming)
         else {
             return None;
         };
@@ -513,14 +515,16 @@ impl Builder {
     }
 
     fn add_arg(&mut self, block: BlockId, value: Value) {
-        if let End::Jump { args, .. } | End::Loop { args, .. } = &mut self.function[block].end {
+        if let Terminator::Jump { args, .. } | Terminator::Loop { args, .. } =
+            &mut self.function[block].terminator
+        {
             args.push(value);
         }
     }
 
     fn aim(&mut self, edges: &[Edge], block: BlockId) {
         for edge in edges {
-            if let End::Jump { target, .. } = &mut self.function[edge.from].end {
+            if let Terminator::Jump { target, .. } = &mut self.function[edge.from].terminator {
                 *target = block;
             }
         }

@@ -19,7 +19,7 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::slots::Slot;
 use crate::{
-    Access, Block, BlockId, Effect, End, Function, IndexCheck, Inst, InstFlags, InstId, Op,
+    Access, Block, BlockId, Effect, Function, IndexCheck, Inst, InstFlags, InstId, Op, Terminator,
     TextureOp, Type, Value,
 };
 
@@ -115,7 +115,7 @@ impl Builder {
         );
         if self.is_reachable() {
             let values = results.iter().map(|&ty| self.undef(ty)).collect();
-            self.end_block(End::Return(values));
+            self.end_block(Terminator::Return(values));
         }
         self.function.results = results;
         self.function.settled = self.relaxed && !self.can_fold_more;
@@ -384,9 +384,9 @@ impl Builder {
     }
 
     /// Ends the current block, if code can run here, and returns it.
-    fn end_block(&mut self, end: End) -> Option<BlockId> {
+    fn end_block(&mut self, end: Terminator) -> Option<BlockId> {
         let block = self.current.take()?;
-        (self.function[block].end, self.function[block].span) = (end, self.span);
+        (self.function[block].terminator, self.function[block].span) = (end, self.span);
         Some(block)
     }
 }

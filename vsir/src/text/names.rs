@@ -92,7 +92,7 @@ impl Numbers {
         };
         for (_, block) in function.blocks.iter() {
             let by_insts = printed(function, &block.insts).flat_map(|id| function.args(id));
-            for &value in by_insts.chain(block.end.args()) {
+            for &value in by_insts.chain(block.terminator.args()) {
                 let id = value.inst();
                 let is_leaf = function.insts.get(id).is_some() && function.is_leaf(id);
                 if is_leaf && !is_literal(function, value) && this.of(id).is_none() {

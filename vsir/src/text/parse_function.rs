@@ -126,9 +126,9 @@ pub(super) fn parse_function<'a>(
             message: "the block has no end".to_owned(),
         });
     }
-    if !parser.function.homes.is_empty() {
+    if !parser.function.allocations.is_empty() {
         let count = parser.function.value_count();
-        parser.function.homes.resize(count, Home::None);
+        parser.function.allocations.resize(count, Allocation::None);
     }
     Ok((parser.function, lines))
 }
@@ -187,14 +187,16 @@ impl<'a> Parser<'a, '_> {
                     ("span", _) => block.span = Field::parse(tokens)?,
                     (
                         "hint",
-                        End::If { hint, .. } | End::Loop { hint, .. } | End::Switch { hint, .. },
+                        Terminator::If { hint, .. }
+                        | Terminator::Loop { hint, .. }
+                        | Terminator::Switch { hint, .. },
                     ) => {
                         *hint = Field::parse(tokens)?;
                     }
                     _ => return Err(unexpected(key, "hint= or span=")),
                 }
             }
-            block.end = end;
+            block.terminator = end;
             return Ok(());
         }
         let id = self.inst(tokens)?;
@@ -330,11 +332,11 @@ impl<'a> Parser<'a, '_> {
                 "span" => self.function[id].span = Field::parse(tokens)?,
                 "home" => {
                     let count = self.function.value_count();
-                    self.function.homes.resize(count, Home::None);
+                    self.function.allocations.resize(count, Allocation::None);
                     let mut lanes = id.lanes().into_iter().take(self.function[id].lanes());
                     tokens.between(["[", "]"], |tokens| {
                         let lane = lanes.next().ok_or("there are more homes than lanes")?;
-                        self.function.homes[lane.index()] = self.home(tokens.take())?;
+                        self.function.allocations[lane.index()] = self.home(tokens.take())?;
                         Ok(())
                     })?;
                 }
@@ -344,22 +346,22 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn home(&self, word: &'a str) -> Parsed<Home> {
+    fn home(&self, word: &'a str) -> Parsed<Allocation> {
         let wrong = || unexpected(word, "a home such as `r0.x`");
         let Some((place, name)) = word.rsplit_once('.') else {
             return if word == "_" {
-                Ok(Home::None)
+                Ok(Allocation::None)
             } else {
                 Err(wrong())
             };
         };
         let lane = name.parse().ok().and_then(lane_named).ok_or_else(wrong)? as u8;
         match place.strip_prefix('r') {
-            Some(number) => Ok(Home::Temp {
+            Some(number) => Ok(Allocation::Temp {
                 register: number.parse().map_err(|_| wrong())?,
                 component: lane,
             }),
-            None => Ok(Home::Output {
+            None => Ok(Allocation::Output {
                 element: ElementId::new(self.scope.find("element", place)?),
                 lane,
             }),
@@ -466,10 +468,10 @@ impl<'a> Parser<'a, '_> {
             .ok_or_else(|| unexpected(label, "the label of a block"))
     }
 
-    fn end(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Option<End>> {
+    fn end(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Option<Terminator>> {
         let (start, hint) = (*tokens, Hint::None);
-        let mut jump = |kind, tokens: &mut Tokens<'a>| -> Parsed<End> {
-            Ok(End::Jump {
+        let mut jump = |kind, tokens: &mut Tokens<'a>| -> Parsed<Terminator> {
+            Ok(Terminator::Jump {
                 kind,
                 target: self.block(tokens, "")?,
                 args: self.list(tokens)?,
@@ -482,7 +484,7 @@ impl<'a> Parser<'a, '_> {
             "if" => {
                 let (condition, then) = (self.one_lane(tokens)?, self.block(tokens, "then")?);
                 let otherwise = self.block(tokens, "else")?;
-                End::If {
+                Terminator::If {
                     condition,
                     then,
                     otherwise,
@@ -492,7 +494,7 @@ impl<'a> Parser<'a, '_> {
             }
             "loop" => {
                 let (header, args) = (self.block(tokens, "")?, self.list(tokens)?);
-                End::Loop {
+                Terminator::Loop {
                     header,
                     args,
                     merge: self.block(tokens, "merge")?,
@@ -514,7 +516,7 @@ impl<'a> Parser<'a, '_> {
                         block: self.block(tokens, "")?,
                     });
                 }
-                End::Switch {
+                Terminator::Switch {
                     selector,
                     cases,
                     merge: self.block(tokens, "merge")?,
@@ -523,14 +525,14 @@ impl<'a> Parser<'a, '_> {
             }
             "call" => {
                 let function = FunctionId::new(self.scope.find("function", tokens.take())?);
-                End::Call {
+                Terminator::Call {
                     function,
                     args: self.list(tokens)?,
                     merge: self.block(tokens, "merge")?,
                 }
             }
-            "return" => End::Return(self.list(tokens)?),
-            "unreachable" => End::Unreachable,
+            "return" => Terminator::Return(self.list(tokens)?),
+            "unreachable" => Terminator::Unreachable,
             _ => {
                 *tokens = start;
                 return Ok(None);

@@ -8,7 +8,10 @@ use super::fields::{Field, Record, print_field, print_flags};
 use super::names::{Numbers, Symbols, is_literal, printed};
 use super::{LANE_NAMES, VERSION};
 use crate::verify::operands::runs;
-use crate::{BlockId, End, Function, FunctionId, Home, InstId, JumpKind, Op, Program, Type, Value};
+use crate::{
+    Allocation, BlockId, Function, FunctionId, InstId, JumpKind, Op, Program, Terminator, Type,
+    Value,
+};
 
 /// Deeper blocks are indented no further.
 const MAX_INDENT: usize = 24;
@@ -135,9 +138,9 @@ impl<'a> Printer<'a> {
         let mut depths = vec![0; function.blocks.len()];
         for (id, block) in function.blocks.iter() {
             let depth = depths[id.index()];
-            if let Some(merge) = block.end.merge() {
+            if let Some(merge) = block.terminator.merge() {
                 let inner = block
-                    .end
+                    .terminator
                     .successors()
                     .into_iter()
                     .map(|block| (block, MAX_INDENT.min(depth + 1)));
@@ -293,19 +296,19 @@ impl<'a> Printer<'a> {
         let inst = &self.function[id];
         print_field(out, "flags", &inst.flags)?;
         print_field(out, "precision", &inst.precision)?;
-        let homes = id.lanes().map(|lane| self.function.home(lane));
+        let homes = id.lanes().map(|lane| self.function.allocation(lane));
         let homes = &homes[..inst.lanes().min(4)];
-        if homes.iter().any(|&home| home != Home::None) {
+        if homes.iter().any(|&home| home != Allocation::None) {
             for (lane, &home) in homes.iter().enumerate() {
                 out.write_str(if lane == 0 { " home=[" } else { " " })?;
                 let name = |lane: u8| LANE_NAMES.get(usize::from(lane)).unwrap_or(&'?');
                 match home {
-                    Home::None => out.write_str("_"),
-                    Home::Temp {
+                    Allocation::None => out.write_str("_"),
+                    Allocation::Temp {
                         register,
                         component,
                     } => write!(out, "r{register}.{}", name(component)),
-                    Home::Output { element, lane } => {
+                    Allocation::Output { element, lane } => {
                         write!(
                             out,
                             "{}.{}",
@@ -380,8 +383,8 @@ impl<'a> Printer<'a> {
 
     fn end(&self, out: &mut Formatter<'_>, id: BlockId) -> fmt::Result {
         let block = &self.function[id];
-        match &block.end {
-            End::If {
+        match &block.terminator {
+            Terminator::If {
                 condition,
                 then,
                 otherwise,
@@ -391,7 +394,7 @@ impl<'a> Printer<'a> {
                 self.swizzle(out, &[*condition])?;
                 write!(out, " then b{} else b{}", then.index(), otherwise.index())?;
             }
-            End::Switch {
+            Terminator::Switch {
                 selector, cases, ..
             } => {
                 out.write_str("switch ")?;
@@ -406,13 +409,13 @@ impl<'a> Printer<'a> {
                     write!(out, " b{}", case.block.index())?;
                 }
             }
-            End::Loop { header, .. } => write!(out, "loop b{}", header.index())?,
-            End::Call { function, .. } => write!(
+            Terminator::Loop { header, .. } => write!(out, "loop b{}", header.index())?,
+            Terminator::Call { function, .. } => write!(
                 out,
                 "call {}",
                 symbol(&self.symbols.functions, function.index())
             )?,
-            End::Jump { kind, target, .. } => {
+            Terminator::Jump { kind, target, .. } => {
                 let keyword = match kind {
                     JumpKind::Merge => "jump",
                     JumpKind::Break => "break",
@@ -420,16 +423,21 @@ impl<'a> Printer<'a> {
                 };
                 write!(out, "{keyword} b{}", target.index())?;
             }
-            End::Return(_) => out.write_str("return")?,
-            End::Unreachable => out.write_str("unreachable")?,
+            Terminator::Return(_) => out.write_str("return")?,
+            Terminator::Unreachable => out.write_str("unreachable")?,
         }
-        if !matches!(block.end, End::If { .. } | End::Switch { .. }) {
-            self.list(out, block.end.args())?;
+        if !matches!(
+            block.terminator,
+            Terminator::If { .. } | Terminator::Switch { .. }
+        ) {
+            self.list(out, block.terminator.args())?;
         }
-        if let Some(merge) = block.end.merge() {
+        if let Some(merge) = block.terminator.merge() {
             write!(out, " merge b{}", merge.index())?;
         }
-        if let End::If { hint, .. } | End::Loop { hint, .. } | End::Switch { hint, .. } = &block.end
+        if let Terminator::If { hint, .. }
+        | Terminator::Loop { hint, .. }
+        | Terminator::Switch { hint, .. } = &block.terminator
         {
             print_field(out, "hint", hint)?;
         }

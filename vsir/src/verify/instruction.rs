@@ -7,7 +7,7 @@ use hlslc_common::signature::Port;
 
 use super::operands::{Wanted, results, runs};
 use super::{Checked, Fault, Subject, require};
-use crate::{Access, BlockId, End, Function, InstFlags, InstId, Op, TextureOp, Type, Value};
+use crate::{Access, BlockId, Function, InstFlags, InstId, Op, Terminator, TextureOp, Type, Value};
 
 pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
     let function = subject.function;
@@ -17,7 +17,7 @@ pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
         let used = placed
             .clone()
             .flat_map(|&inst| function.args(inst))
-            .chain(block.end.args());
+            .chain(block.terminator.args());
         let leaves = used
             .filter(|value| value.is_some())
             .map(|value| value.inst())
@@ -315,12 +315,14 @@ impl Subject<'_> {
                 .filter_map(|&param| Some(function.insts.get(param)?.ty))
                 .collect()
         };
-        let end = &function[id].end;
+        let end = &function[id].terminator;
         let wanted = match *end {
-            End::If { .. } => vec![Type::Bool],
-            End::Switch { .. } => vec![Type::Int],
-            End::Loop { header: target, .. } | End::Jump { target, .. } => types(function, target),
-            End::Call {
+            Terminator::If { .. } => vec![Type::Bool],
+            Terminator::Switch { .. } => vec![Type::Int],
+            Terminator::Loop { header: target, .. } | Terminator::Jump { target, .. } => {
+                types(function, target)
+            }
+            Terminator::Call {
                 function: callee,
                 merge,
                 ..
@@ -337,10 +339,10 @@ impl Subject<'_> {
                 );
                 types(callee, Function::ENTRY)
             }
-            End::Return(_) => function.results.clone(),
-            End::Unreachable => Vec::new(),
+            Terminator::Return(_) => function.results.clone(),
+            Terminator::Unreachable => Vec::new(),
         };
-        if matches!(end, End::If { .. } | End::Switch { .. }) {
+        if matches!(end, Terminator::If { .. } | Terminator::Switch { .. }) {
             require!(
                 end.successors()
                     .iter()

@@ -14,7 +14,7 @@ use std::fmt;
 
 use petgraph::graph::DiGraph;
 
-use crate::{BlockId, End, Function, FunctionId, InstId, Program, Stage, text};
+use crate::{BlockId, Function, FunctionId, InstId, Program, Stage, Terminator, text};
 
 /// A broken rule, with the line of VSIR text that breaks it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,8 +113,8 @@ fn callees(function: &Function) -> impl Iterator<Item = FunctionId> + '_ {
     function
         .blocks
         .iter()
-        .filter_map(|(_, block)| match block.end {
-            End::Call { function, .. } => Some(function),
+        .filter_map(|(_, block)| match block.terminator {
+            Terminator::Call { function, .. } => Some(function),
             _ => None,
         })
 }

@@ -2,7 +2,7 @@
 //! program through its registers.
 
 use super::{Checked, Fault, Subject, require};
-use crate::{BlockId, End, Home, InstId, Op, Value};
+use crate::{Allocation, BlockId, InstId, Op, Terminator, Value};
 
 pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
     for (id, block) in subject.function.blocks.iter() {
@@ -36,9 +36,9 @@ impl Subject<'_> {
         );
         let (mut shared, mut taken) = (None, 0);
         for value in id.lanes().into_iter().take(inst.lanes()) {
-            let (register, component) = match self.function.home(value) {
-                Home::None => continue,
-                Home::Temp {
+            let (register, component) = match self.function.allocation(value) {
+                Allocation::None => continue,
+                Allocation::Temp {
                     register,
                     component,
                 } => {
@@ -48,7 +48,7 @@ impl Subject<'_> {
                     );
                     ((None, Some(register)), component)
                 }
-                Home::Output { element: id, lane } => {
+                Allocation::Output { element: id, lane } => {
                     let element = self
                         .program
                         .elements
@@ -92,11 +92,11 @@ impl Subject<'_> {
 
     /// The temporary register of a value that is read, or `None` if it is an operand to the machine.
     fn register(self, value: Value) -> Result<Option<u32>, String> {
-        match self.function.home(value) {
+        match self.function.allocation(value) {
             _ if self.function.op(value).is_operand() => Ok(None),
-            Home::Temp { register, .. } => Ok(Some(register)),
+            Allocation::Temp { register, .. } => Ok(Some(register)),
             // Direct3D 9 counts a loop's iterations itself.
-            Home::None
+            Allocation::None
                 if self.function.op(value) == Op::Param && self.program.profile.is_d3d9() =>
             {
                 Ok(None)
@@ -145,9 +145,9 @@ impl Subject<'_> {
     }
 
     fn machine_end(self, id: BlockId) -> Checked {
-        let (function, end) = (self.function, &self.function[id].end);
+        let (function, end) = (self.function, &self.function[id].terminator);
         require!(
-            !matches!(end, End::Call { .. }),
+            !matches!(end, Terminator::Call { .. }),
             "the allocated stage has no calls"
         );
         let Some(target) = end.receiver() else {
@@ -157,10 +157,10 @@ impl Subject<'_> {
                 .try_for_each(|&arg| self.register(arg).map(drop));
         };
         for (&arg, param) in end.args().iter().zip(&function[target].params) {
-            let home = function.home(param.lane(0));
-            let is_there = function.home(arg) == home && !arg.has_modifiers();
+            let home = function.allocation(param.lane(0));
+            let is_there = function.allocation(arg) == home && !arg.has_modifiers();
             require!(
-                is_there || home == Home::None || function.op(arg) == Op::Undef,
+                is_there || home == Allocation::None || function.op(arg) == Op::Undef,
                 "an argument is not in its parameter's home"
             );
         }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Checked, Fault, Subject, require};
-use crate::{BlockId, End, Function, JumpKind};
+use crate::{BlockId, Function, JumpKind, Terminator};
 
 /// An open `if`, loop or switch.
 struct Construct {
@@ -64,7 +64,7 @@ fn end(
     regions: &mut Regions,
 ) -> Checked {
     let blocks = &subject.function.blocks;
-    let end = &blocks[id].end;
+    let end = &blocks[id].terminator;
     let exists = end
         .successors()
         .into_iter()
@@ -86,16 +86,16 @@ fn end(
         }
     };
     match *end {
-        End::If { merge, .. } => open.push(Construct {
+        Terminator::If { merge, .. } => open.push(Construct {
             is_if: true,
             breaks_to,
             ..inner(merge)
         }),
-        End::Loop { header, merge, .. } => open.push(Construct {
+        Terminator::Loop { header, merge, .. } => open.push(Construct {
             continues_at: Some(header),
             ..inner(merge)
         }),
-        End::Switch {
+        Terminator::Switch {
             ref cases, merge, ..
         } => {
             require!(
@@ -112,7 +112,7 @@ fn end(
             );
             open.push(inner(merge));
         }
-        End::Call {
+        Terminator::Call {
             function, merge, ..
         } => {
             require!(
@@ -125,7 +125,7 @@ fn end(
             );
             return Ok(());
         }
-        End::Jump { kind, target, .. } => {
+        Terminator::Jump { kind, target, .. } => {
             let (expected, rule) = match kind {
                 JumpKind::Merge => (
                     outer.filter(|it| it.is_if).map(|it| it.merge),
@@ -139,7 +139,7 @@ fn end(
                 "the jump does not go to the {rule}"
             );
         }
-        End::Return(_) | End::Unreachable => {}
+        Terminator::Return(_) | Terminator::Unreachable => {}
     }
 
     let Some(construct) = open.last_mut() else {

@@ -2,7 +2,7 @@
 
 use super::structure::Regions;
 use super::{Checked, Fault, Subject, require};
-use crate::{BlockId, Cfg, End, Function, InstId, Op, Value};
+use crate::{BlockId, Cfg, Function, InstId, Op, Terminator, Value};
 
 /// The dominator tree as nested intervals, so that a query takes constant time.
 struct Dominance {
@@ -107,10 +107,10 @@ impl Walk<'_> {
     }
 
     fn end(&self, block: BlockId) -> Checked {
-        let end = &self.function[block].end;
+        let end = &self.function[block].terminator;
         let is_reached = self.dominance.first[block.index()].is_some();
         require!(
-            !is_reached || *end != End::Unreachable,
+            !is_reached || *end != Terminator::Unreachable,
             "control can reach a block that is marked unreachable"
         );
         end.args().iter().try_for_each(|&arg| self.read(arg, block))

@@ -7,7 +7,7 @@ mod integers;
 mod interval;
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, End, Function, InstId, JumpKind, Op, Program, Type, Value};
+use hlslc_vsir::{BlockId, Function, InstId, JumpKind, Op, Program, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub use self::integers::Range;
@@ -75,8 +75,8 @@ impl<'a> Ranges<'a> {
                     .reduce(Interval::or);
                 found.intervals[inst.index()] = interval;
             }
-            match block.end {
-                End::Jump {
+            match block.terminator {
+                Terminator::Jump {
                     kind: JumpKind::Merge | JumpKind::Break,
                     target,
                     ref args,
@@ -92,7 +92,7 @@ impl<'a> Ranges<'a> {
                         *known = Some(known.map_or(new, |known| known.or(new)));
                     }
                 }
-                End::Loop {
+                Terminator::Loop {
                     header, ref args, ..
                 } => {
                     if let Some(nesting) = nesting {
@@ -151,20 +151,20 @@ impl<'a> Ranges<'a> {
     /// Bounds a counter that rises by a constant while it is below a limit, tested first thing in the loop.
     fn bound_counter(&mut self, head: BlockId, header: BlockId, initials: &[Value]) -> Option<()> {
         let function = self.function;
-        let End::If {
+        let Terminator::If {
             mut condition,
             then,
             otherwise,
             merge: body,
             ..
-        } = function[header].end
+        } = function[header].terminator
         else {
             return None;
         };
         let breaks = |arm: BlockId| {
             matches!(
-                function[arm].end,
-                End::Jump {
+                function[arm].terminator,
+                Terminator::Jump {
                     kind: JumpKind::Break,
                     ..
                 }
@@ -192,7 +192,7 @@ impl<'a> Ranges<'a> {
 
         let mut steps: Option<Range> = None;
         for end in Nesting::blocks_inside(function, head)
-            .map(|block| &function[block].end)
+            .map(|block| &function[block].terminator)
             .filter(|end| end.receiver() == Some(header))
         {
             let next = end.args()[position];
@@ -213,7 +213,7 @@ impl<'a> Ranges<'a> {
         self.tested.insert(
             counter,
             (
-                body..function[head].end.merge()?,
+                body..function[head].terminator.merge()?,
                 Range::new(initial.low, last),
             ),
         );

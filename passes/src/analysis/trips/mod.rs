@@ -6,7 +6,7 @@ mod simulation;
 use std::cell::RefCell;
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, End, Function, Hint, IndexCheck, InstId, Op, Program, Value};
+use hlslc_vsir::{BlockId, Function, Hint, IndexCheck, InstId, Op, Program, Terminator, Value};
 
 pub use self::simulation::split_offset;
 use self::simulation::{Domain, Simulation, Tests};
@@ -142,7 +142,7 @@ impl Loop<'_> {
         outside: &dyn Fn(Value) -> Interval,
         steps: &mut usize,
     ) -> Vec<(InstId, Interval)> {
-        let End::Loop { header, .. } = self.function[self.head].end else {
+        let Terminator::Loop { header, .. } = self.function[self.head].terminator else {
             return Vec::new();
         };
         let params = &self.function[header].params;
@@ -184,19 +184,20 @@ impl Loop<'_> {
         checks.first()?;
         // Like FXC, this gives the counter to an inner loop only if unrolling is going to.
         let is_unrolled = matches!(
-            function[head].end,
-            End::Loop {
+            function[head].terminator,
+            Terminator::Loop {
                 hint: Hint::Unroll(_),
                 ..
             }
         );
-        let is_loop = |block: &BlockId| matches!(function[*block].end, End::Loop { .. });
+        let is_loop =
+            |block: &BlockId| matches!(function[*block].terminator, Terminator::Loop { .. });
         let is_child = |&block: &BlockId| nesting.ancestors(block).find(is_loop) == Some(head);
         let inner: Vec<BlockId> = Nesting::blocks_inside(function, head)
             .filter(|block| is_unrolled && is_loop(block) && is_child(block))
             .collect();
-        let most = match function[head].end {
-            End::Loop {
+        let most = match function[head].terminator {
+            Terminator::Loop {
                 hint: Hint::Unroll(Some(count)),
                 ..
             } => count.min(MOST_FOLLOWED),
@@ -241,7 +242,7 @@ impl Loop<'_> {
             ..
         } = self;
         let mut exits = Nesting::blocks_inside(function, head)
-            .filter(|&block| self.is_left_by(&function[block].end));
+            .filter(|&block| self.is_left_by(&function[block].terminator));
         let (Some(exit), None) = (exits.next(), exits.next()) else {
             return false;
         };
@@ -252,11 +253,12 @@ impl Loop<'_> {
             matches!(function.op(condition), Op::Alu(Alu::And | Alu::Or))
         };
         let mut tests = nesting.ancestors(exit).take_while(|&around| around != head);
-        !tests.any(|test| matches!(function[test].end, End::If { condition, .. } if is_compound(condition)))
+        !tests.any(|test| matches!(function[test].terminator, Terminator::If { condition, .. } if is_compound(condition)))
     }
 
-    fn is_left_by(self, end: &End) -> bool {
-        matches!(end, End::Return(_)) || end.receiver() == self.function[self.head].end.merge()
+    fn is_left_by(self, end: &Terminator) -> bool {
+        matches!(end, Terminator::Return(_))
+            || end.receiver() == self.function[self.head].terminator.merge()
     }
 
     fn constant_or_any(self, value: Value, bits: Option<u32>) -> Interval {

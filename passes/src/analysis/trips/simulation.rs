@@ -2,7 +2,7 @@
 //! iterations. Values are computed on demand, so an iteration costs only what its exits and counters depend on.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, End, Function, Op, Type, Value};
+use hlslc_vsir::{BlockId, Function, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -106,8 +106,8 @@ impl<'a> Simulation<'a> {
         let mut incoming: FxHashMap<BlockId, SmallVec<[BlockId; 2]>> = FxHashMap::default();
         let mut has_jump = vec![false; Nesting::inside(function, head).len()];
         for block in Nesting::blocks_inside(function, head) {
-            let end = &function[block].end;
-            if let End::Jump { target, .. } = *end {
+            let end = &function[block].terminator;
+            if let Terminator::Jump { target, .. } = *end {
                 incoming.entry(target).or_default().push(block);
             }
             if subject.is_left_by(end) || end.receiver() == Some(header) {
@@ -132,7 +132,7 @@ impl<'a> Simulation<'a> {
             assumes_no_wrap: false,
         };
         let initials = function[head]
-            .end
+            .terminator
             .args()
             .iter()
             .map(|&arg| run.before_loop(arg));
@@ -183,13 +183,13 @@ impl<'a> Simulation<'a> {
             if !paths.has_forked {
                 paths.surely_reached = block;
             }
-            let end = &function[block].end;
+            let end = &function[block].terminator;
             let Some(merge) = end.merge() else {
                 let leaves = self.subject.is_left_by(end);
                 let continues = end.receiver() == Some(self.header);
                 paths.may_leave |= leaves;
                 paths.continues.extend(continues.then_some(block));
-                return !leaves && !continues && *end != End::Unreachable;
+                return !leaves && !continues && *end != Terminator::Unreachable;
             };
             if self.has_jump[block.index() - self.header.index()]
                 && !self.follow_construct(block, paths)
@@ -201,7 +201,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn follow_construct(&mut self, head: BlockId, paths: &mut Paths) -> bool {
-        let end = &self.subject.function[head].end;
+        let end = &self.subject.function[head].terminator;
         let chosen = self.chosen_arm(head, 0);
         paths.has_forked |= chosen.is_none();
         let mut goes_on = false;
@@ -213,7 +213,7 @@ impl<'a> Simulation<'a> {
             goes_on |= self.follow(arm, paths);
         }
         // A break of an inner loop or switch may come from any depth in it, so those always count as ending.
-        let End::If {
+        let Terminator::If {
             condition, then, ..
         } = *end
         else {
@@ -229,8 +229,8 @@ impl<'a> Simulation<'a> {
 
     /// The arm or case that the construct at `head` takes in this iteration, if that is known.
     fn chosen_arm(&mut self, head: BlockId, depth: u32) -> Option<BlockId> {
-        match self.subject.function[head].end {
-            End::If {
+        match self.subject.function[head].terminator {
+            Terminator::If {
                 condition,
                 then,
                 otherwise,
@@ -240,7 +240,7 @@ impl<'a> Simulation<'a> {
             } else {
                 otherwise
             }),
-            End::Switch {
+            Terminator::Switch {
                 selector,
                 ref cases,
                 ..
@@ -273,7 +273,7 @@ impl<'a> Simulation<'a> {
             .ancestors(block)
             .take_while(|&around| around >= outermost && around != head)
         {
-            if matches!(function[around].end, End::Loop { .. }) {
+            if matches!(function[around].terminator, Terminator::Loop { .. }) {
                 continue;
             }
             match self.chosen_arm(around, depth) {
@@ -363,7 +363,11 @@ impl<'a> Simulation<'a> {
         if op == Op::Param {
             // A header's parameter that is not yet known is no counter, and an inner loop's results may vary.
             let owner = nesting.owner(block)?;
-            matches!(function[owner].end, End::If { .. } | End::Switch { .. }).then_some(())?;
+            matches!(
+                function[owner].terminator,
+                Terminator::If { .. } | Terminator::Switch { .. }
+            )
+            .then_some(())?;
             let position = function[block]
                 .params
                 .iter()
@@ -426,7 +430,7 @@ impl<'a> Simulation<'a> {
         let function = self.subject.function;
         let args = blocks
             .iter()
-            .map(|&block| function[block].end.args()[position]);
+            .map(|&block| function[block].terminator.args()[position]);
         let defined = args.filter(|&arg| function.op(arg) != Op::Undef);
         let all = defined
             .map(|arg| self.value(arg, depth))
@@ -448,7 +452,7 @@ pub fn split_offset(function: &Function, value: Value) -> (Value, i32) {
 /// The first block of the arm or case of `head` that `block` is in. Blocks stand in source order.
 fn arm_holding(function: &Function, head: BlockId, block: BlockId) -> Option<BlockId> {
     function[head]
-        .end
+        .terminator
         .successors()
         .into_iter()
         .filter(|&arm| arm <= block)

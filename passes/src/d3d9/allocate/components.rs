@@ -5,7 +5,7 @@
 
 use hlslc_common::abilities::{Abilities, Can, SWIZZLES};
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, End, Function, Group, InstId, Op, Program, Value};
+use hlslc_vsir::{BlockId, Function, Group, InstId, Op, Program, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -167,7 +167,7 @@ impl Arranger<'_> {
         for exit in
             block_ids(self.function).filter_map(|header| exhausted_exit(self.function, header))
         {
-            let End::Jump { target, args, .. } = &self.function[exit].end else {
+            let Terminator::Jump { target, args, .. } = &self.function[exit].terminator else {
                 continue;
             };
             for (param, &arg) in self.function[*target].params.iter().zip(args) {

@@ -17,7 +17,7 @@ mod sink;
 use std::cmp::min_by_key;
 
 use hlslc_common::abilities::{Abilities, Can};
-use hlslc_vsir::{Function, Home, Program, Stage};
+use hlslc_vsir::{Allocation, Function, Program, Stage};
 
 use self::components::Precedence;
 use self::reorder::reorder;
@@ -94,10 +94,10 @@ fn allocate(
     let written = outputs::write_directly(program, abilities, function);
     let mut banks = pins::first_banks(abilities, function);
     components::arrange(program, abilities, function, &mut banks, precedence);
-    function.homes = vec![Home::None; function.value_count()];
+    function.allocations = vec![Allocation::None; function.value_count()];
     registers::assign(abilities, function, &banks);
     for (value, home) in written {
-        function.homes[value.index()] = home;
+        function.allocations[value.index()] = home;
     }
     pieces::split(program, abilities, function);
     allocated

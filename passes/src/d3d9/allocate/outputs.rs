@@ -4,7 +4,7 @@ use hlslc_common::abilities::{Abilities, Can};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Function, Home, InstId, Op, Program, Value};
+use hlslc_vsir::{Allocation, Function, InstId, Op, Program, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
@@ -79,7 +79,7 @@ pub(super) fn write_directly(
     program: &Program,
     abilities: &Abilities,
     function: &mut Function,
-) -> Vec<(Value, Home)> {
+) -> Vec<(Value, Allocation)> {
     let mut homes = Vec::new();
     if !abilities.can(Can::WRITE_OUTPUTS) {
         return homes;
@@ -141,7 +141,7 @@ pub(super) fn write_directly(
                         .flatten();
                     homes.push((
                         value.unwrap_or(values[lane]),
-                        Home::Output {
+                        Allocation::Output {
                             element,
                             lane: lane as u8,
                         },

@@ -6,7 +6,7 @@
 use hlslc_common::Flags;
 use hlslc_common::abilities::{Abilities, Can, component_of};
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Function, Home, Inst, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{Allocation, BlockId, Function, Inst, InstId, Op, Program, Type, Value};
 use smallvec::SmallVec;
 
 use crate::d3d9::operands::{fixed_component, fixed_results, literal};
@@ -16,12 +16,12 @@ use crate::machine::{block_ids, rename};
 #[derive(Clone, Copy)]
 struct Lane {
     args: [Value; 3],
-    home: Home,
+    home: Allocation,
     reader: Reader,
 }
 
 impl Lane {
-    fn copy(source: Value, home: Home, reader: Reader) -> Self {
+    fn copy(source: Value, home: Allocation, reader: Reader) -> Self {
         Self {
             args: [source, Value::NONE, Value::NONE],
             home,
@@ -56,7 +56,10 @@ pub(super) fn split(program: &Program, abilities: &Abilities, function: &mut Fun
             rename(splitter.function.args_mut(id), &splitter.renamed);
             splitter.instruction(id);
         }
-        rename(splitter.function[block].end.args_mut(), &splitter.renamed);
+        rename(
+            splitter.function[block].terminator.args_mut(),
+            &splitter.renamed,
+        );
         splitter.jump();
         splitter.function[block].insts = std::mem::take(&mut splitter.insts);
     }
@@ -88,7 +91,7 @@ impl Splitter<'_> {
                 let written = (0..).zip(args).filter(|(_, arg)| arg.is_some());
                 written
                     .map(|(lane, &arg)| {
-                        Lane::copy(arg, Home::Output { element, lane }, Reader::Nobody)
+                        Lane::copy(arg, Allocation::Output { element, lane }, Reader::Nobody)
                     })
                     .collect()
             }
@@ -105,19 +108,19 @@ impl Splitter<'_> {
                             .copied()
                             .unwrap_or_default()
                     }),
-                    home: function.home(result),
+                    home: function.allocation(result),
                     reader: Reader::Users(result),
                 };
                 id.lanes()
                     .into_iter()
                     .map(lane)
-                    .filter(|lane| lane.home != Home::None)
+                    .filter(|lane| lane.home != Allocation::None)
                     .collect()
             }
             MOV if inst.flags.is_empty() => {
                 smallvec::smallvec![Lane::copy(
                     args[0],
-                    function.home(id.lane(0)),
+                    function.allocation(id.lane(0)),
                     Reader::Users(id.lane(0))
                 )]
             }
@@ -139,8 +142,9 @@ impl Splitter<'_> {
                 .iter()
                 .all(|&lane| is_one_operand(function, lanes[0], lane))
         };
-        let is_beside_first =
-            |&result: &Value| is_one_register(function.home(id.lane(0)), function.home(result));
+        let is_beside_first = |&result: &Value| {
+            is_one_register(function.allocation(id.lane(0)), function.allocation(result))
+        };
         self.abilities.can(Can::SWIZZLE)
             && !matches!(inst.op, MOV)
             && id.lanes()[1..inst.lanes()].iter().all(is_beside_first)
@@ -149,31 +153,31 @@ impl Splitter<'_> {
 
     fn jump(&mut self) {
         let (function, block) = (&*self.function, &self.function[self.block]);
-        let Some(target) = block.end.receiver() else {
+        let Some(target) = block.terminator.receiver() else {
             return;
         };
         let pairs = block
-            .end
+            .terminator
             .args()
             .iter()
             .zip(&function[target].params)
             .enumerate();
         let lanes = pairs.map(|(at, (&arg, param))| {
-            Lane::copy(arg, function.home(param.lane(0)), Reader::Jump(at))
+            Lane::copy(arg, function.allocation(param.lane(0)), Reader::Jump(at))
         });
         let lanes: Vec<Lane> = lanes
-            .filter(|it| it.home != Home::None && function.op(it.args[0]) != Op::Undef)
+            .filter(|it| it.home != Allocation::None && function.op(it.args[0]) != Op::Undef)
             .collect();
         self.write_all(Inst::new(MOV, Type::Float, 1, block.span), &lanes);
     }
 
-    fn component(&self, home: Home) -> usize {
+    fn component(&self, home: Allocation) -> usize {
         match home {
-            Home::Temp { component, .. } => component.into(),
-            Home::Output { element, lane } => {
+            Allocation::Temp { component, .. } => component.into(),
+            Allocation::Output { element, lane } => {
                 component_of(&self.program.elements[element], lane).into()
             }
-            Home::None => 0,
+            Allocation::None => 0,
         }
     }
 
@@ -183,8 +187,9 @@ impl Splitter<'_> {
             let mut wanted = [None; 4];
             for lane in lanes.iter().chain([new]) {
                 let fixed = fixed_component(self.program, function, lane.args[operand]);
-                wanted[self.component(lane.home)] =
-                    fixed.or(Some(self.component(function.home(lane.args[operand])) as u8));
+                wanted[self.component(lane.home)] = fixed.or(Some(
+                    self.component(function.allocation(lane.args[operand])) as u8,
+                ));
             }
             self.abilities.swizzle(wanted).is_some()
         };
@@ -199,8 +204,8 @@ impl Splitter<'_> {
     fn write_all(&mut self, inst: Inst, lanes: &[Lane]) {
         let (mut pieces, is_copy) = (std::mem::take(&mut self.pieces), matches!(inst.op, MOV));
         for lane in lanes {
-            let is_there =
-                self.function.home(lane.args[0]) == lane.home && !lane.args[0].has_modifiers();
+            let is_there = self.function.allocation(lane.args[0]) == lane.home
+                && !lane.args[0].has_modifiers();
             let oldest = pieces.len().saturating_sub(MOST_SEARCHED);
             if is_copy && inst.flags.is_empty() && is_there {
                 self.deliver(lane.reader, lane.args[0]);
@@ -245,7 +250,7 @@ impl Splitter<'_> {
     /// Computes `piece` in the register `spare`, and leaves it a copy from there.
     fn set_aside(&mut self, piece: &mut Piece, spare: u32) {
         let aside = |lane: &Lane| Lane {
-            home: Home::Temp {
+            home: Allocation::Temp {
                 register: spare,
                 component: self.component(lane.home) as u8,
             },
@@ -309,10 +314,10 @@ impl Splitter<'_> {
         self.function[id].set_lanes(piece.lanes.len());
         self.insts.push(id);
         self.function
-            .homes
-            .resize(self.function.value_count(), Home::None);
+            .allocations
+            .resize(self.function.value_count(), Allocation::None);
         for (lane, result) in piece.lanes.iter().zip(id.lanes()) {
-            self.function.homes[result.index()] = lane.home;
+            self.function.allocations[result.index()] = lane.home;
             self.deliver(lane.reader, result);
         }
         id
@@ -322,23 +327,26 @@ impl Splitter<'_> {
         match reader {
             Reader::Nobody => {}
             Reader::Users(old) => self.renamed[old.index()] = value,
-            Reader::Jump(position) => self.function[self.block].end.args_mut()[position] = value,
+            Reader::Jump(position) => {
+                self.function[self.block].terminator.args_mut()[position] = value
+            }
         }
     }
 }
 
-fn is_one_register(a: Home, b: Home) -> bool {
+fn is_one_register(a: Allocation, b: Allocation) -> bool {
     match (a, b) {
-        (Home::Temp { register: a, .. }, Home::Temp { register: b, .. }) => a == b,
-        (Home::Output { element: a, .. }, Home::Output { element: b, .. }) => a == b,
+        (Allocation::Temp { register: a, .. }, Allocation::Temp { register: b, .. }) => a == b,
+        (Allocation::Output { element: a, .. }, Allocation::Output { element: b, .. }) => a == b,
         _ => false,
     }
 }
 
 /// Whether one operand can read both values, given the swizzle.
 fn is_one_operand(function: &Function, a: Value, b: Value) -> bool {
-    let is_one_place =
-        || is_one_register(function.home(a), function.home(b)) || function.same_place(a, b);
+    let is_one_place = || {
+        is_one_register(function.allocation(a), function.allocation(b)) || function.same_place(a, b)
+    };
     (b.plain().modified_like(a) == b && is_one_place())
         || (function.constant(a).is_some() && function.constant(b).is_some())
 }

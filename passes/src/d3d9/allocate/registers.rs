@@ -5,7 +5,7 @@
 
 use hlslc_common::abilities::{Abilities, Can};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Function, Home, InstId, Op, Value};
+use hlslc_vsir::{Allocation, Function, InstId, Op, Value};
 
 use super::pins::{Banks, seat_in_register};
 use crate::machine::is_temporary;
@@ -60,7 +60,7 @@ pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &Ban
     } else {
         Vec::new()
     };
-    let homes = std::mem::take(&mut function.homes);
+    let homes = std::mem::take(&mut function.allocations);
     let kills = function
         .placed()
         .take_while(|_| counts_orders)
@@ -79,7 +79,7 @@ pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &Ban
             assigner.write(id);
         }
     }
-    (function.temps, function.homes) = (assigner.registers.len() as u32, assigner.homes);
+    (function.temps, function.allocations) = (assigner.registers.len() as u32, assigner.homes);
 }
 
 struct Assigner<'a> {
@@ -89,14 +89,14 @@ struct Assigner<'a> {
     heights: Vec<u8>,
     /// A lane of each operand of a `texkill`.
     tested: Vec<Value>,
-    homes: Vec<Home>,
+    homes: Vec<Allocation>,
     registers: Vec<Register>,
 }
 
 impl Assigner<'_> {
     fn register_of(&self, value: Value) -> Option<usize> {
         match self.homes.get(value.index())? {
-            &Home::Temp { register, .. } => Some(register as usize),
+            &Allocation::Temp { register, .. } => Some(register as usize),
             _ => None,
         }
     }

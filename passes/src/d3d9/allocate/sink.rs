@@ -5,7 +5,7 @@
 //! which the parent of an arm, a header or a merge block is the head of its construct, and an instruction may go to any
 //! block on the way from its own to the common ancestor of its readers.
 
-use hlslc_vsir::{BlockId, Effect, End, Function, InstId, Op, Value};
+use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Terminator, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Nesting;
@@ -29,7 +29,7 @@ pub(super) fn sink(function: &mut Function, loops: Loops) {
             .insts
             .iter()
             .flat_map(|&inst| function.args(inst))
-            .chain(block.end.args());
+            .chain(block.terminator.args());
         reads
             .filter(|arg| arg.is_some())
             .for_each(|arg| last_reads[arg.inst().index()] = id);
@@ -50,7 +50,7 @@ pub(super) fn sink(function: &mut Function, loops: Loops) {
                 *known = Some(known.map_or(place, |other| sinker.common_ancestor(other, place)));
             }
         };
-        read_in(&mut readers, function[block].end.args(), block);
+        read_in(&mut readers, function[block].terminator.args(), block);
         for &id in function[block].insts.iter().rev() {
             let target =
                 readers[id.index()].map_or(block, |latest| sinker.target(id, block, latest));
@@ -93,9 +93,10 @@ impl Sinker<'_> {
     }
 
     fn may_move(&self, id: InstId, home: BlockId, to: BlockId) -> bool {
-        let is_loop = |head: BlockId| matches!(self.function[head].end, End::Loop { .. });
+        let is_loop =
+            |head: BlockId| matches!(self.function[head].terminator, Terminator::Loop { .. });
         // The header of a counted loop holds only its test, and its exit has no code.
-        let is_header = |block| matches!(self.nesting.owner(block), Some(head) if self.function[head].end.receiver() == Some(block));
+        let is_header = |block| matches!(self.nesting.owner(block), Some(head) if self.function[head].terminator.receiver() == Some(block));
         let is_first_exit = self.nesting.parent(to).is_some_and(is_header);
         let enters_loop = self
             .nesting

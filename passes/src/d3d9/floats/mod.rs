@@ -17,8 +17,8 @@ use hlslc_common::signature::{ComponentType, SystemValue};
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
-    Access, Builder, Derivative, ElementId, End, Function, Inst, InstId, Op, Program, TextureOp,
-    Type, Value, Values,
+    Access, Builder, Derivative, ElementId, Function, Inst, InstId, Op, Program, Terminator,
+    TextureOp, Type, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -97,13 +97,13 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     }
     let zero = literal(&mut function, 0.0);
     for block in block_ids(&function) {
-        if let End::If { condition, .. } = function[block].end {
+        if let Terminator::If { condition, .. } = function[block].terminator {
             let test = function.add(
                 Inst::new(Op::Alu(Alu::FNe), Type::Bool, 1, function[block].span),
                 &[condition, zero],
             );
             function[block].insts.push(test);
-            function[block].end.args_mut()[0] = test.lane(0);
+            function[block].terminator.args_mut()[0] = test.lane(0);
         }
     }
     remove_dead_code(&mut function);

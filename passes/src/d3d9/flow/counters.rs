@@ -5,7 +5,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Bank;
 use hlslc_common::{Diag, OptimisationLevel, Span};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{BlockId, End, JumpKind, Op, Type, Value};
+use hlslc_vsir::{BlockId, JumpKind, Op, Terminator, Type, Value};
 
 use super::Selector;
 use super::comparisons::Side;
@@ -33,20 +33,20 @@ impl Selector<'_> {
     /// Gives a counter of its own to a loop that starts with a test of a parameter which grows by a constant.
     fn try_count(&mut self, head: BlockId, header: BlockId) -> Option<()> {
         let function = &self.function;
-        let End::If {
+        let Terminator::If {
             condition,
             then,
             otherwise,
             ..
-        } = function[header].end
+        } = function[header].terminator
         else {
             return None;
         };
         let only_breaks = |arm: BlockId| {
             function[arm].insts.is_empty()
                 && matches!(
-                    function[arm].end,
-                    End::Jump {
+                    function[arm].terminator,
+                    Terminator::Jump {
                         kind: JumpKind::Break,
                         ..
                     }
@@ -56,7 +56,11 @@ impl Selector<'_> {
             .into_iter()
             .find(|&arm| only_breaks(arm))?;
         let is_computed_here = |arg: &Value| function[header].insts.contains(&arg.inst());
-        if function[exit].end.args().iter().any(is_computed_here)
+        if function[exit]
+            .terminator
+            .args()
+            .iter()
+            .any(is_computed_here)
             || function[header]
                 .insts
                 .iter()
@@ -80,10 +84,14 @@ impl Selector<'_> {
             (0..2).find_map(|side| Some((side, position_of(leaves.sides[side])?)))?;
         let param = function[header].params[position].lane(0);
         let last = Nesting::blocks_inside(function, head)
-            .find(|&block| function[block].end.receiver() == Some(header))?;
-        let [stepped, step] = operands(function, function[last].end.args()[position], Alu::FAdd)?;
+            .find(|&block| function[block].terminator.receiver() == Some(header))?;
+        let [stepped, step] = operands(
+            function,
+            function[last].terminator.args()[position],
+            Alu::FAdd,
+        )?;
         let (start, step) = (
-            self.number(function[head].end.args()[position])?,
+            self.number(function[head].terminator.args()[position])?,
             self.number(step).filter(|_| stepped == param)?,
         );
 
@@ -99,8 +107,9 @@ impl Selector<'_> {
                     }
                 });
                 let count = pairs.position(|(a, b)| leaves.holds(a, b))? as u32;
-                let leaves_to =
-                    |block: &BlockId| function[*block].end.receiver() == function[head].end.merge();
+                let leaves_to = |block: &BlockId| {
+                    function[*block].terminator.receiver() == function[head].terminator.merge()
+                };
                 let exits = Nesting::blocks_inside(function, head)
                     .filter(leaves_to)
                     .count();
@@ -144,7 +153,7 @@ impl Selector<'_> {
         } else {
             LegacyOp::Running
         };
-        self.function[header].end.args_mut()[0] =
+        self.function[header].terminator.args_mut()[0] =
             self.append(header, Op::Legacy(op), Type::Bool, &[counter, count]);
         if (start, step) == (0.0, 1.0) {
             self.index_by_counter(head, param, counter);
@@ -165,7 +174,9 @@ impl Selector<'_> {
 
     fn pass_on(&mut self, values: [(BlockId, Value); 2]) {
         for (block, value) in values {
-            if let End::Loop { args, .. } | End::Jump { args, .. } = &mut self.function[block].end {
+            if let Terminator::Loop { args, .. } | Terminator::Jump { args, .. } =
+                &mut self.function[block].terminator
+            {
                 args.push(value);
             }
         }
@@ -173,8 +184,8 @@ impl Selector<'_> {
 
     /// Makes each value that `exit` passes a parameter of its own, so that it can be in its place all along.
     fn carry_results(&mut self, head: BlockId, header: BlockId, last: BlockId, exit: BlockId) {
-        for position in 0..self.function[exit].end.args().len() {
-            let (function, results) = (&self.function, self.function[exit].end.args());
+        for position in 0..self.function[exit].terminator.args().len() {
+            let (function, results) = (&self.function, self.function[exit].terminator.args());
             let result = results[position];
             let known = function[header]
                 .params
@@ -183,12 +194,13 @@ impl Selector<'_> {
             if known.is_some() && !results[..position].contains(&result) {
                 continue;
             }
-            let passed = known.map(|at| [head, last].map(|block| function[block].end.args()[at]));
+            let passed =
+                known.map(|at| [head, last].map(|block| function[block].terminator.args()[at]));
             let param = self.add(Op::Param, Type::Float, &[], Span::default());
             let [first, next] = passed.unwrap_or([result, param.lane(0)]);
             self.function[header].params.push(param);
             self.pass_on([(head, first), (last, next)]);
-            self.function[exit].end.args_mut()[position] = param.lane(0);
+            self.function[exit].terminator.args_mut()[position] = param.lane(0);
         }
     }
 
@@ -197,7 +209,7 @@ impl Selector<'_> {
     fn index_by_counter(&mut self, head: BlockId, param: Value, counter: Value) {
         let function = &mut self.function;
         if Nesting::blocks_inside(function, head)
-            .any(|block| matches!(function[block].end, End::Loop { .. }))
+            .any(|block| matches!(function[block].terminator, Terminator::Loop { .. }))
         {
             return;
         }

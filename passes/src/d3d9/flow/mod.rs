@@ -10,7 +10,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape};
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{BlockId, End, Function, Inst, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Program, Terminator, Type, Value};
 
 use self::comparisons::{Comparison, Side};
 use super::operands::operands;
@@ -42,9 +42,9 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         diagnostics: context.diagnostics,
     };
     for block in (0..selector.function.blocks.len()).map(BlockId::new) {
-        match selector.function[block].end {
-            End::Loop { header, .. } => selector.count(block, header),
-            End::If { condition, .. } => {
+        match selector.function[block].terminator {
+            Terminator::Loop { header, .. } => selector.count(block, header),
+            Terminator::If { condition, .. } => {
                 if let Some([float, _]) = operands(&selector.function, condition, Alu::FNe) {
                     selector.branch(block, float);
                 }
@@ -60,12 +60,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 
 /// If `header` starts a counted loop, the arm that leaves it when the count is reached.
 pub(super) fn exhausted_exit(function: &Function, header: BlockId) -> Option<BlockId> {
-    let End::If {
+    let Terminator::If {
         condition,
         then,
         otherwise,
         ..
-    } = function[header].end
+    } = function[header].terminator
     else {
         return None;
     };
@@ -134,7 +134,7 @@ impl Selector<'_> {
             };
             self.append(block, Op::Legacy(comparison.op), Type::Bool, &args)
         });
-        self.function[block].end.args_mut()[0] = test;
+        self.function[block].terminator.args_mut()[0] = test;
     }
 
     /// The read of a `b` register that does what `comparison` does.

@@ -6,7 +6,7 @@ use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::Element;
-use hlslc_vsir::{BlockId, ElementId, Function, Home, Inst, InstId, Op, Value};
+use hlslc_vsir::{Allocation, BlockId, ElementId, Function, Inst, InstId, Op, Value};
 use smallvec::SmallVec;
 
 use super::gather::Gathered;
@@ -17,7 +17,7 @@ use crate::machine::{block_ids, matters, substitute};
 #[derive(Clone, Copy)]
 struct Copy {
     source: Value,
-    home: Home,
+    home: Allocation,
     reader: Reader,
 }
 
@@ -63,7 +63,7 @@ pub(super) fn write_copies(
             while let Some(Gathered { copy, .. }) = gathered.next_if(|next| next.user == id) {
                 let (source, home) = (
                     writer.function.args(copy)[0],
-                    writer.function.home(copy.lane(0)),
+                    writer.function.allocation(copy.lane(0)),
                 );
                 writer.add(Copy {
                     source,
@@ -106,7 +106,7 @@ impl Writer<'_> {
         for lane in 0..self.function.args(id).len() {
             let (source, home) = (
                 self.function.args(id)[lane],
-                Home::Output {
+                Allocation::Output {
                     element,
                     lane: lane as u8,
                 },
@@ -125,17 +125,17 @@ impl Writer<'_> {
     }
 
     fn add_jump(&mut self) {
-        let Some(target) = self.function[self.block].end.receiver() else {
+        let Some(target) = self.function[self.block].terminator.receiver() else {
             return;
         };
         self.span = self.function[self.block].span;
         for position in 0..self.function[target].params.len() {
             let (source, home) = (
-                self.function[self.block].end.args()[position],
+                self.function[self.block].terminator.args()[position],
                 self.function
-                    .home(self.function[target].params[position].lane(0)),
+                    .allocation(self.function[target].params[position].lane(0)),
             );
-            if matters(self.function, source) && self.function.home(source) != home {
+            if matters(self.function, source) && self.function.allocation(source) != home {
                 self.add(Copy {
                     source,
                     home,
@@ -149,7 +149,7 @@ impl Writer<'_> {
         let function = &*self.function;
         let is_one_move = |other: &Copy| {
             let same_target = match (copy.home, other.home) {
-                (Home::Output { element: a, .. }, Home::Output { element: b, .. }) => {
+                (Allocation::Output { element: a, .. }, Allocation::Output { element: b, .. }) => {
                     share_register(self.elements, a, b)
                 }
                 (a, b) => register(a).is_some() && register(a) == register(b),
@@ -158,11 +158,11 @@ impl Writer<'_> {
                 && function[copy.source.inst()].precision == function[other.source.inst()].precision
                 && match (
                     function.op(copy.source),
-                    register(function.home(copy.source)),
+                    register(function.allocation(copy.source)),
                 ) {
                     (Op::Const(_), _) => function.constant(other.source).is_some(),
                     (_, None) => function.same_place(copy.source, other.source),
-                    (_, from) => from == register(function.home(other.source)),
+                    (_, from) => from == register(function.allocation(other.source)),
                 }
         };
         match self
@@ -213,7 +213,7 @@ impl Writer<'_> {
     /// Saves the sources of `copies` in the register `spare`, and has them read it.
     fn set_aside(&mut self, copies: &mut [Copy], spare: u32) {
         let save = |(component, copy): (u8, &Copy)| Copy {
-            home: Home::Temp {
+            home: Allocation::Temp {
                 register: spare,
                 component,
             },
@@ -240,15 +240,15 @@ impl Writer<'_> {
         let id = self.function.add(inst, &sources);
         self.insts.push(id);
         self.function
-            .homes
-            .resize(self.function.value_count(), Home::None);
+            .allocations
+            .resize(self.function.value_count(), Allocation::None);
         for (copy, result) in copies.iter().zip(id.lanes()) {
-            self.function.homes[result.index()] = copy.home;
+            self.function.allocations[result.index()] = copy.home;
             match copy.reader {
                 Reader::Nobody => {}
                 Reader::Users(lane) => self.renamed[lane.index()] = result,
                 Reader::Jump(position) => {
-                    self.function[self.block].end.args_mut()[position] = result
+                    self.function[self.block].terminator.args_mut()[position] = result
                 }
             }
         }
@@ -256,8 +256,8 @@ impl Writer<'_> {
     }
 }
 
-fn register(home: Home) -> Option<u32> {
-    if let Home::Temp { register, .. } = home {
+fn register(home: Allocation) -> Option<u32> {
+    if let Allocation::Temp { register, .. } = home {
         Some(register)
     } else {
         None

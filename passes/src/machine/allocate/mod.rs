@@ -10,7 +10,7 @@ mod outputs;
 mod prepare;
 mod seating;
 
-use hlslc_vsir::{Home, Program, Stage};
+use hlslc_vsir::{Allocation, Program, Stage};
 
 use crate::{Context, Outcome, Pass};
 
@@ -28,10 +28,10 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         let direct = outputs::write_directly(function, &program.elements);
         let mut banks = seating::first_banks(function);
         let gathered = gather::gather(function, &mut banks);
-        function.homes = vec![Home::None; function.value_count()];
-        function.temps = seating::assign(&banks, &mut function.homes);
+        function.allocations = vec![Allocation::None; function.value_count()];
+        function.temps = seating::assign(&banks, &mut function.allocations);
         for (value, home) in direct {
-            function.homes[value.index()] = home;
+            function.allocations[value.index()] = home;
         }
         copies::write_copies(function, &program.elements, gathered);
     }

@@ -2,7 +2,7 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::Element;
-use hlslc_vsir::{Effect, ElementId, Function, Home, InstId, Op, Value};
+use hlslc_vsir::{Allocation, Effect, ElementId, Function, InstId, Op, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
@@ -44,7 +44,7 @@ struct Write {
 pub(super) fn write_directly(
     function: &mut Function,
     elements: &Arena<Element, ElementId>,
-) -> Vec<(Value, Home)> {
+) -> Vec<(Value, Allocation)> {
     let uses = Uses::new(function);
     let mut homes = Vec::new();
     let mut writes: Vec<Write> = Vec::new();
@@ -100,7 +100,7 @@ fn take_over(
     function: &mut Function,
     id: InstId,
     writes: &[Write],
-    homes: &mut Vec<(Value, Home)>,
+    homes: &mut Vec<(Value, Allocation)>,
 ) {
     let is_lanewise = function[id].op.is_lanewise();
     let can_repeat = is_lanewise || function[id].op == Op::Dot;
@@ -127,7 +127,7 @@ fn take_over(
         let value = if repeats { id.lane(lane) } else { write.value };
         homes.push((
             value,
-            Home::Output {
+            Allocation::Output {
                 element: write.element,
                 lane: write.lane as u8,
             },

@@ -1,6 +1,6 @@
 //! DXBC's rules for banks: a lane may take any component, but the halves of a double stay side by side.
 
-use hlslc_vsir::{Function, Home, Op, Value};
+use hlslc_vsir::{Allocation, Function, Op, Value};
 
 use crate::machine::registers::{self, BankId, Columns, Liveness, Rules, Seating};
 
@@ -117,7 +117,7 @@ pub(super) fn first_banks(function: &Function) -> Banks {
 }
 
 /// Puts each bank into the first register that has room, writes the homes, and returns the number of registers.
-pub(super) fn assign(banks: &Banks, homes: &mut [Home]) -> u32 {
+pub(super) fn assign(banks: &Banks, homes: &mut [Allocation]) -> u32 {
     /// Only so many of the oldest registers and of the newest are tried, which keeps the search linear.
     const MOST_TRIED: usize = 128;
     let mut order: Vec<(u32, &Bank)> = banks

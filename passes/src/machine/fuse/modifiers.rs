@@ -1,7 +1,7 @@
 //! Absorbs copies, negations, absolute values and tests against zero into the operands that read them.
 
 use hlslc_common::arithmetic::{Alu, Class};
-use hlslc_vsir::{End, Function, InstId, Op, Type, Value};
+use hlslc_vsir::{Function, InstId, Op, Terminator, Type, Value};
 
 use super::Machine;
 use crate::machine::block_ids;
@@ -25,15 +25,15 @@ pub(super) fn absorb(function: &mut Function, machine: Machine) -> bool {
         for position in 0..function[block].insts.len() {
             changed |= absorb_operands(function, machine, function[block].insts[position]);
         }
-        let takes = if matches!(function[block].end, End::If { .. }) {
+        let takes = if matches!(function[block].terminator, Terminator::If { .. }) {
             Takes::InvertibleTest
         } else {
             Takes::Nothing
         };
-        for position in 0..function[block].end.args().len() {
-            let old = function[block].end.args()[position];
+        for position in 0..function[block].terminator.args().len() {
+            let old = function[block].terminator.args()[position];
             let new = source(function, machine, old, takes);
-            function[block].end.args_mut()[position] = new;
+            function[block].terminator.args_mut()[position] = new;
             changed |= new != old;
         }
     }

@@ -40,8 +40,8 @@ pub(super) fn destinations(
                 }(register_of(element));
             }
         }
-        if let Some(target) = block.end.receiver() {
-            for (arg, &param) in block.end.args().iter().zip(&function[target].params) {
+        if let Some(target) = block.terminator.receiver() {
+            for (arg, &param) in block.terminator.args().iter().zip(&function[target].params) {
                 destinations[arg.inst().index()] = Destination::Param(param);
             }
         }

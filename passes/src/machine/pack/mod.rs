@@ -99,9 +99,9 @@ impl<'a> Packer<'a> {
         for (id, block) in function
             .blocks
             .iter()
-            .filter(|(_, block)| !block.end.args().is_empty())
+            .filter(|(_, block)| !block.terminator.args().is_empty())
         {
-            if let Some(target) = block.end.receiver() {
+            if let Some(target) = block.terminator.receiver() {
                 senders.entry(target).or_default().push(id);
             }
         }
@@ -134,7 +134,7 @@ impl<'a> Packer<'a> {
                 .collect();
             if mates.len() > 1 && *mates[0] == params[later] {
                 for &sender in self.senders.get(&block).into_iter().flatten() {
-                    let args = self.function[sender].end.args();
+                    let args = self.function[sender].terminator.args();
                     self.wanted.push([0, 1, 2, 3].map(|lane| {
                         mates
                             .get(lane)

@@ -33,7 +33,7 @@ impl Packer<'_> {
         // Parameters that nothing reads as a vector may still be computed as one.
         let mut pairs = Vec::new();
         for block in block_ids(self.function).rev() {
-            let (function, end) = (&*self.function, &self.function[block].end);
+            let (function, end) = (&*self.function, &self.function[block].terminator);
             let neighbours = end
                 .receiver()
                 .map_or(&[][..], |_| end.args())

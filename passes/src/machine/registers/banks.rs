@@ -1,6 +1,6 @@
 //! Banks: sets of lanes that share a register, each in the column that it has for now.
 
-use hlslc_vsir::{End, Function, Home, JumpKind, Value};
+use hlslc_vsir::{Allocation, Function, JumpKind, Terminator, Value};
 use smallvec::SmallVec;
 
 use super::{Columns, Range, Seating};
@@ -135,17 +135,17 @@ impl<R: Rules> Banks<R> {
         let ends = function
             .blocks
             .iter()
-            .map(|(_, block)| &block.end)
+            .map(|(_, block)| &block.terminator)
             .filter(|end| !end.args().is_empty());
         let mut senders: Vec<_> = ends
             .filter_map(|end| Some((end, end.receiver()?)))
             .collect();
         senders.sort_by_key(|(end, _)| {
             (
-                matches!(end, End::Loop { .. }),
+                matches!(end, Terminator::Loop { .. }),
                 !matches!(
                     end,
-                    End::Jump {
+                    Terminator::Jump {
                         kind: JumpKind::Continue,
                         ..
                     }
@@ -171,12 +171,18 @@ impl<R: Rules> Banks<R> {
     }
 
     /// Writes the homes of the members of `bank`, which is seated so in `register`.
-    pub fn settle(&self, bank: &Bank<R>, register: usize, seating: Seating, homes: &mut [Home]) {
+    pub fn settle(
+        &self,
+        bank: &Bank<R>,
+        register: usize,
+        seating: Seating,
+        homes: &mut [Allocation],
+    ) {
         for &member in &bank.members {
             let component = self
                 .seat_of(member)
                 .map_or(0, |(_, column)| seating[usize::from(column)]);
-            homes[member.index()] = Home::Temp {
+            homes[member.index()] = Allocation::Temp {
                 register: register as u32,
                 component,
             };

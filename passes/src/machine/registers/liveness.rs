@@ -3,7 +3,7 @@
 //! Time runs through the blocks in order, four ticks to an instruction. A lane is live along the paths of the CFG from
 //! its definition to its uses, so it has gaps where an arm does not need it.
 
-use hlslc_vsir::{BlockId, Cfg, End, Function, Op, Value};
+use hlslc_vsir::{BlockId, Cfg, Function, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Nesting;
@@ -69,7 +69,7 @@ impl Liveness {
                 }
                 now += tick::STEP;
             }
-            finder.read(block.end.args(), id, now + tick::READ);
+            finder.read(block.terminator.args(), id, now + tick::READ);
             now += tick::STEP;
             extents.push(Range { start, end: now });
         }
@@ -197,8 +197,8 @@ fn after_loops(
     let ends = nesting
         .ancestors(user)
         .take_while(|&head| head >= home)
-        .map(|head| &function[head].end);
-    ends.filter(|end| matches!(end, End::Loop { .. }))
+        .map(|head| &function[head].terminator);
+    ends.filter(|end| matches!(end, Terminator::Loop { .. }))
         .last()?
         .merge()
 }

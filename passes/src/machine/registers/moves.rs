@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use hlslc_vsir::{Function, Home, Value};
+use hlslc_vsir::{Allocation, Function, Value};
 use smallvec::SmallVec;
 
 /// How many of the latest moves are searched for one that a further lane can join.
@@ -32,7 +32,7 @@ pub(crate) enum Turn {
 pub(crate) fn turns(
     function: &Function,
     count: usize,
-    writes: impl Iterator<Item = (usize, Home)>,
+    writes: impl Iterator<Item = (usize, Allocation)>,
     reads: impl Iterator<Item = (usize, Value)>,
 ) -> SmallVec<[Turn; 4]> {
     // Each pair is a move, and one that has to wait for it.
@@ -100,8 +100,8 @@ fn untangle(count: usize, waits: &[(usize, usize)]) -> SmallVec<[Turn; 4]> {
 }
 
 /// Counts the lanes of all temporary registers.
-fn number(home: Home) -> Option<u32> {
-    if let Home::Temp {
+fn number(home: Allocation) -> Option<u32> {
+    if let Allocation::Temp {
         register,
         component,
     } = home
@@ -114,7 +114,7 @@ fn number(home: Home) -> Option<u32> {
 
 /// Visits the lanes that an operand reads, as itself or as indices.
 fn for_each_lane_read(function: &Function, value: Value, visit: &mut impl FnMut(u32)) {
-    if let Some(lane) = number(function.home(value)) {
+    if let Some(lane) = number(function.allocation(value)) {
         visit(lane);
     }
     if value.is_some() && function.op(value).is_operand() {

@@ -3,7 +3,7 @@
 //! The search goes outwards through the constructs around the load, so its cost is their depth. A construct that
 //! stores to the lane gets a parameter for it when a load first asks, so there are none that nothing reads.
 
-use hlslc_vsir::{BlockId, End, Function, Inst, InstId, Op, Type, Value};
+use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -45,15 +45,15 @@ impl<'a> Definitions<'a> {
     pub fn new(function: &'a mut Function, accesses: &'a Accesses) -> Self {
         let mut places = vec![Place::default(); function.blocks.len()];
         for (id, block) in function.blocks.iter() {
-            if let Some(target) = block.end.receiver() {
+            if let Some(target) = block.terminator.receiver() {
                 places[target.index()].sources.push(id);
             }
-            let Some(merge) = block.end.merge() else {
+            let Some(merge) = block.terminator.merge() else {
                 continue;
             };
             let after = (merge, places[id.index()].arm, places[id.index()].head);
             for (block, arm, head) in block
-                .end
+                .terminator
                 .successors()
                 .into_iter()
                 .map(|arm| (arm, arm, Some(id)))
@@ -114,7 +114,7 @@ impl<'a> Definitions<'a> {
             let Some(head) = head else {
                 return self.undefined;
             };
-            if let End::Loop { header, merge, .. } = self.function[head].end
+            if let Terminator::Loop { header, merge, .. } = self.function[head].terminator
                 && after.first().is_some_and(|next| next.block < merge)
             {
                 return self.param(lane, header);
@@ -128,7 +128,7 @@ impl<'a> Definitions<'a> {
         let mut merge = None;
         while self.places[block.index()].arm != arm {
             block = self.places[block.index()].head?;
-            merge = self.function[block].end.merge();
+            merge = self.function[block].terminator.merge();
         }
         merge
     }

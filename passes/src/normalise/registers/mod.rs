@@ -9,7 +9,7 @@ mod types;
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, Span};
-use hlslc_vsir::{BlockId, End, Function, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Terminator, Type, Value};
 
 use self::accesses::{Accesses, holds_registers};
 use self::definitions::{Definitions, Passing};
@@ -67,7 +67,7 @@ fn pass(function: &mut Function, &Passing { from, param, value }: &Passing) {
     let value = recast(function, value, function[param].ty, |id| cast = Some(id));
     let block = &mut function[from];
     block.insts.extend(cast);
-    if let End::Jump { args, .. } | End::Loop { args, .. } = &mut block.end {
+    if let Terminator::Jump { args, .. } | Terminator::Loop { args, .. } = &mut block.terminator {
         args.push(value);
     }
 }
@@ -107,7 +107,7 @@ impl Sweep {
                 }
             }
             function[block].insts = insts;
-            self.read(function[block].end.args_mut());
+            self.read(function[block].terminator.args_mut());
         }
         for (_, block) in function.blocks.iter_mut() {
             block

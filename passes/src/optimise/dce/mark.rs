@@ -1,7 +1,7 @@
 //! Finds what the writes and returns of a function need.
 
 use hlslc_vsir::{
-    BlockId, Cfg, Effect, End, Function, InstId, JumpKind, Op, ResourceId, Value, VariableId,
+    BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, ResourceId, Terminator, Value, VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -98,22 +98,22 @@ impl<'a> Marker<'a> {
                     _ => {}
                 }
             }
-            match block.end {
-                End::Return(_) => self.need_around(id),
-                End::Call { merge, .. } => function[merge]
+            match block.terminator {
+                Terminator::Return(_) => self.need_around(id),
+                Terminator::Call { merge, .. } => function[merge]
                     .params
                     .iter()
                     .for_each(|&result| self.need_inst(result)),
                 _ => {}
             }
-            if let End::Return(args) | End::Call { args, .. } = &block.end {
+            if let Terminator::Return(args) | Terminator::Call { args, .. } = &block.terminator {
                 needed.extend_from_slice(args);
             }
             // A construct that control never comes out of decides what follows it.
-            if let Some(merge) = block.end.merge()
+            if let Some(merge) = block.terminator.merge()
                 && (!restructures
-                    || matches!(block.end, End::Call { .. })
-                    || function[merge].end == End::Unreachable)
+                    || matches!(block.terminator, Terminator::Call { .. })
+                    || function[merge].terminator == Terminator::Unreachable)
             {
                 self.need_construct(id);
             }
@@ -213,9 +213,9 @@ impl<'a> Marker<'a> {
             for from in self
                 .predecessors(block)
                 .into_iter()
-                .filter(|&from| function[from].end.receiver().is_some())
+                .filter(|&from| function[from].terminator.receiver().is_some())
             {
-                self.need(function[from].end.args()[self.positions[id.index()] as usize]);
+                self.need(function[from].terminator.args()[self.positions[id.index()] as usize]);
             }
         }
     }
@@ -223,22 +223,22 @@ impl<'a> Marker<'a> {
     fn visit_construct(&mut self, head: BlockId) {
         let function = self.function;
         self.need_around(head);
-        let targets = match function[head].end {
-            End::If { condition, .. } => return self.need(condition),
-            End::Switch {
+        let targets = match function[head].terminator {
+            Terminator::If { condition, .. } => return self.need(condition),
+            Terminator::Switch {
                 selector, merge, ..
             } => {
                 self.need(selector);
                 [merge, merge]
             }
-            End::Loop { header, merge, .. } => [header, merge],
+            Terminator::Loop { header, merge, .. } => [header, merge],
             _ => return,
         };
         for target in targets {
             for from in self.predecessors(target) {
                 if matches!(
-                    function[from].end,
-                    End::Jump {
+                    function[from].terminator,
+                    Terminator::Jump {
                         kind: JumpKind::Break | JumpKind::Continue,
                         ..
                     }

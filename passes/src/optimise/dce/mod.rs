@@ -5,7 +5,8 @@ mod mark;
 
 use hlslc_common::reflection::{Bank, Resource};
 use hlslc_vsir::{
-    BlockId, Effect, End, Function, InstId, Op, Program, ResourceId, Stage, Value, VariableId,
+    BlockId, Effect, Function, InstId, Op, Program, ResourceId, Stage, Terminator, Value,
+    VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -68,14 +69,16 @@ fn sweep(
                 .iter()
                 .any(|param| !live[param.index()])
         };
-        if let Some(target) = function[id].end.receiver().filter(has_dead_params) {
+        if let Some(target) = function[id].terminator.receiver().filter(has_dead_params) {
             let mut is_live = function[target]
                 .params
                 .iter()
                 .map(|param| live[param.index()])
                 .collect::<Vec<_>>()
                 .into_iter();
-            if let End::Jump { args, .. } | End::Loop { args, .. } = &mut function[id].end {
+            if let Terminator::Jump { args, .. } | Terminator::Loop { args, .. } =
+                &mut function[id].terminator
+            {
                 args.retain(|_| is_live.next() == Some(true));
             }
         }
@@ -93,7 +96,7 @@ fn sweep(
     if function
         .blocks
         .iter()
-        .any(|(id, block)| block.end.merge().is_some() && !constructs[id.index()])
+        .any(|(id, block)| block.terminator.merge().is_some() && !constructs[id.index()])
     {
         *function = rebuild_without(function, &constructs);
         changed = true;
@@ -111,7 +114,7 @@ fn sweep_straight_code(function: &mut Function) -> Option<bool> {
             }
         }
     };
-    need(&mut live, function[Function::ENTRY].end.args());
+    need(&mut live, function[Function::ENTRY].terminator.args());
     for &id in function[Function::ENTRY].insts.iter().rev() {
         match function[id].op {
             _ if live[id.index()] => {}
@@ -166,13 +169,13 @@ fn rebuild_without(function: &mut Function, is_live: &[bool]) -> Function {
     for (id, block) in function.blocks.iter_mut() {
         if let (
             false,
-            End::If {
+            Terminator::If {
                 condition: value, ..
             }
-            | End::Switch {
+            | Terminator::Switch {
                 selector: value, ..
             },
-        ) = (is_live[id.index()], &mut block.end)
+        ) = (is_live[id.index()], &mut block.terminator)
         {
             *value = Value::NONE;
         }

@@ -3,7 +3,7 @@
 //! Outer levels stay as they are for as long as what is inside them can still be made to fit. From there on an `if`
 //! is flattened, as in FXC, or if it has writes or jumps, which FXC refuses, it is unnested ([`Plan::Unnest`]).
 
-use hlslc_vsir::{BlockId, End, Function, JumpKind};
+use hlslc_vsir::{BlockId, Function, JumpKind, Terminator};
 
 use super::is_stuck;
 use crate::analysis::Nesting;
@@ -34,7 +34,7 @@ pub(super) fn limit(function: &Function, nesting: &Nesting, deepest: usize) -> O
     // By block: it is in a speculated arm.
     let mut is_speculated = vec![false; function.blocks.len()];
     for (id, block) in function.blocks.iter() {
-        let Some(merge) = block.end.merge() else {
+        let Some(merge) = block.terminator.merge() else {
             continue;
         };
         let depth = nesting.parent(id).map_or(0, |head| {
@@ -42,9 +42,9 @@ pub(super) fn limit(function: &Function, nesting: &Nesting, deepest: usize) -> O
         });
         depths[id.index()] = depth + 1;
         is_speculated[merge.index()] = is_speculated[id.index()];
-        let End::If {
+        let Terminator::If {
             then, otherwise, ..
-        } = block.end
+        } = block.terminator
         else {
             continue;
         };
@@ -84,14 +84,14 @@ fn survey(function: &Function) -> Vec<Region> {
     let mut regions = vec![empty; function.blocks.len()];
     for (id, block) in function.blocks.iter().rev() {
         let is_pure = !block.insts.iter().any(|&inst| is_stuck(function[inst].op));
-        let Some(merge) = block.end.merge() else {
+        let Some(merge) = block.terminator.merge() else {
             let can_speculate = is_pure
                 && matches!(
-                    block.end,
-                    End::Jump {
+                    block.terminator,
+                    Terminator::Jump {
                         kind: JumpKind::Merge,
                         ..
-                    } | End::Unreachable
+                    } | Terminator::Unreachable
                 );
             regions[id.index()] = Region {
                 can_speculate,
@@ -100,8 +100,8 @@ fn survey(function: &Function) -> Vec<Region> {
             };
             continue;
         };
-        let arms = block.end.successors();
-        let is_if = matches!(block.end, End::If { .. });
+        let arms = block.terminator.successors();
+        let is_if = matches!(block.terminator, Terminator::If { .. });
         let can_flatten = is_if && arms.iter().all(|arm| regions[arm.index()].can_flatten);
         let speculated = is_if
             .then(|| arm_to_speculate(&regions, [arms[0], arms[1]]))

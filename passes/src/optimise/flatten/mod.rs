@@ -6,7 +6,7 @@ mod depth;
 use std::cell::LazyCell;
 
 use hlslc_common::{Diag, Diagnostics, Flags, OptimisationLevel};
-use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Type};
+use hlslc_vsir::{BlockId, Effect, Function, Hint, JumpKind, Op, Program, Terminator, Type};
 
 use super::rebuild::{Plan, Plans};
 use super::replace_functions;
@@ -71,8 +71,8 @@ fn flatten(
     let mut plans = Plans::new(function);
     for (id, block) in function.blocks.iter().rev() {
         let mut inside = contents[id.index()];
-        match block.end {
-            End::If {
+        match block.terminator {
+            Terminator::If {
                 condition,
                 merge,
                 hint,
@@ -121,13 +121,13 @@ fn flatten(
                     inside.is_stuck |= hint == Hint::Keep && target.branches;
                 }
             }
-            End::Switch { hint, .. }
+            Terminator::Switch { hint, .. }
                 if !target.switches || matches!(hint, Hint::Flatten | Hint::Chain) =>
             {
                 plans[id] = Plan::Chain;
                 inside.is_stuck = true;
             }
-            End::Jump {
+            Terminator::Jump {
                 kind: JumpKind::Merge,
                 ..
             } => {}

@@ -108,7 +108,7 @@ fn forward(function: &mut Function, variables: usize) -> bool {
                 }
             }
         }
-        replace(function[block].end.args_mut(), &loaded);
+        replace(function[block].terminator.args_mut(), &loaded);
         if changed {
             let mut insts = std::mem::take(&mut function[block].insts);
             let is_empty = |id: InstId| {

@@ -6,7 +6,7 @@
 
 use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Effect, End, Function, InstId, Op, Value};
+use hlslc_vsir::{Effect, Function, InstId, Op, Terminator, Value};
 
 use super::words::{Address, store_runs};
 use crate::machine::block_ids;
@@ -54,7 +54,10 @@ pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
             insts.push(id);
         }
         function[block].insts = insts;
-        if matches!(function[block].end, End::Loop { .. } | End::Call { .. }) {
+        if matches!(
+            function[block].terminator,
+            Terminator::Loop { .. } | Terminator::Call { .. }
+        ) {
             intact.clear();
         }
     }

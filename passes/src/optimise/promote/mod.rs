@@ -9,7 +9,7 @@ mod accesses;
 mod origins;
 mod survey;
 
-use hlslc_vsir::{End, Function, FunctionId, Op, Program, Value, VariableId};
+use hlslc_vsir::{Function, FunctionId, Op, Program, Terminator, Value, VariableId};
 
 use self::accesses::replace_accesses;
 use self::survey::{Fate, Usage, fate, survey};
@@ -43,7 +43,7 @@ fn run(program: &mut Program, by_select: bool) -> bool {
         function
             .blocks
             .iter()
-            .any(|(_, block)| matches!(block.end, End::Call { .. }))
+            .any(|(_, block)| matches!(block.terminator, Terminator::Call { .. }))
     };
     if program.variables.len() == 0
         || program

@@ -1,7 +1,9 @@
 //! Carries out each [`Plan`].
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Builder, Case, End, Function, Hint, JumpKind, Op, Slot, Value, Values};
+use hlslc_vsir::{
+    BlockId, Builder, Case, Function, Hint, JumpKind, Op, Slot, Terminator, Value, Values,
+};
 
 use super::exits::{Level, Pending};
 use super::{Copier, Frame, Landing, Plan, Site};
@@ -16,7 +18,7 @@ impl<'a> Copier<'a, '_> {
         args: &[Value],
     ) -> Pending {
         let source = frame.source;
-        let Some(merge) = source[head].end.merge() else {
+        let Some(merge) = source[head].terminator.merge() else {
             return Pending::NONE;
         };
         let plan = self.rewrite.plan(&Site {
@@ -30,16 +32,16 @@ impl<'a> Copier<'a, '_> {
         let decided = args
             .first()
             .is_some_and(|&arg| self.builder.function().constant(arg).is_some());
-        let pending = match (&source[head].end, plan) {
+        let pending = match (&source[head].terminator, plan) {
             (_, Plan::Remove) => Pending::NONE,
             (
-                &End::If {
+                &Terminator::If {
                     then, otherwise, ..
                 },
                 Plan::Flatten,
             ) if !decided => self.flatten(frame, args[0], [then, otherwise], merge),
             (
-                &End::If {
+                &Terminator::If {
                     then,
                     otherwise,
                     hint,
@@ -48,10 +50,10 @@ impl<'a> Copier<'a, '_> {
                 Plan::Unnest(speculated),
             ) => self.unnest_if(frame, args[0], [then, otherwise], speculated, hint),
             // A test with the rest of the body in one arm becomes the form that the analyses of loops know.
-            (&End::If { then, hint, .. }, _)
+            (&Terminator::If { then, hint, .. }, _)
                 if let Some([exit, rest]) = source.exit_and_rest(head)
                     && source[exit]
-                        .end
+                        .terminator
                         .receiver()
                         .is_some_and(|to| frame.landings[to.index()].level.is_none()) =>
             {
@@ -66,7 +68,7 @@ impl<'a> Copier<'a, '_> {
                 self.region(frame, rest)
             }
             (
-                &End::If {
+                &Terminator::If {
                     then,
                     otherwise,
                     hint,
@@ -82,13 +84,13 @@ impl<'a> Copier<'a, '_> {
                 pending
             }
             (
-                &End::Loop { header, .. },
+                &Terminator::Loop { header, .. },
                 Plan::Unroll {
                     copies,
                     forced_exit,
                 },
             ) => self.unroll(frame, [header, merge], args, copies, forced_exit),
-            (&End::Loop { header, hint, .. }, Plan::Guarded)
+            (&Terminator::Loop { header, hint, .. }, Plan::Guarded)
                 if let Some(predicate) = self.predicate =>
             {
                 self.builder.begin_if(predicate, Hint::Keep);
@@ -96,18 +98,22 @@ impl<'a> Copier<'a, '_> {
                 self.builder.end_if();
                 pending
             }
-            (&End::Loop { header, hint, .. }, _) => self.copy_loop(
+            (&Terminator::Loop { header, hint, .. }, _) => self.copy_loop(
                 frame,
                 header,
                 args,
                 hint,
                 matches!(plan, Plan::SingleContinue),
             ),
-            (End::Switch { cases, hint, .. }, _) if decided || matches!(plan, Plan::Chain) => {
+            (Terminator::Switch { cases, hint, .. }, _)
+                if decided || matches!(plan, Plan::Chain) =>
+            {
                 self.chain(frame, args[0], cases, merge, *hint)
             }
-            (End::Switch { cases, hint, .. }, _) => self.copy_switch(frame, args[0], cases, *hint),
-            (&End::Call { function, .. }, _) => {
+            (Terminator::Switch { cases, hint, .. }, _) => {
+                self.copy_switch(frame, args[0], cases, *hint)
+            }
+            (&Terminator::Call { function, .. }, _) => {
                 let results = if let Plan::Inline(callee) = plan {
                     self.inline(callee, args)
                 } else {
@@ -186,10 +192,10 @@ impl<'a> Copier<'a, '_> {
             .blocks
             .iter()
             .skip(header.index())
-            .map(|(_, block)| &block.end);
+            .map(|(_, block)| &block.terminator);
         let continues: Vec<&[Value]> = ends
             .filter(|end| end.receiver() == Some(header))
-            .map(End::args)
+            .map(Terminator::args)
             .collect();
         for (position, param) in source[header].params.iter().enumerate() {
             let step = |args: &&[Value]| match (
@@ -424,14 +430,14 @@ pub(super) fn predicate_write(builder: &mut Builder, op: Op, args: &mut [Value],
 pub(super) fn invariant_params(function: &Function) -> Vec<Value> {
     let mut initials = Vec::new();
     for (_, block) in function.blocks.iter() {
-        match &block.end {
-            End::Loop { header, args, .. } => {
+        match &block.terminator {
+            Terminator::Loop { header, args, .. } => {
                 initials.resize(function.insts.len(), Value::NONE);
                 for (param, &arg) in function[*header].params.iter().zip(args) {
                     initials[param.index()] = arg;
                 }
             }
-            End::Jump {
+            Terminator::Jump {
                 kind: JumpKind::Continue,
                 target,
                 args,

@@ -8,7 +8,8 @@ mod exits;
 mod plans;
 
 use hlslc_vsir::{
-    BlockId, Builder, End, Function, Inst, InstFlags, InstId, JumpKind, Op, Slot, Value, Values,
+    BlockId, Builder, Function, Inst, InstFlags, InstId, JumpKind, Op, Slot, Terminator, Value,
+    Values,
 };
 use smallvec::SmallVec;
 
@@ -280,7 +281,7 @@ impl<'a> Copier<'a, '_> {
                 self.inst(frame, id);
             }
             self.copy_index_checks(frame, block);
-            let end = &source[block].end;
+            let end = &source[block].terminator;
             let mut args = self.values(frame, end.args());
             if let Some(exit) = frame.forced_exit.filter(|exit| exit.block == block) {
                 args[0] = self.builder.boolean(exit.truth);
@@ -293,7 +294,7 @@ impl<'a> Copier<'a, '_> {
             };
             let left = self.construct(frame, block, &args);
             pending = pending.or(left);
-            if left != Pending::NONE && source[merge].end != End::Unreachable {
+            if left != Pending::NONE && source[merge].terminator != Terminator::Unreachable {
                 self.skip_if_left(frame, &mut guards, merge);
             } else if left != Pending::NONE && matches!(self.levels.last(), Some(Level::Real)) {
                 // Every path that comes here has left.
@@ -306,11 +307,11 @@ impl<'a> Copier<'a, '_> {
     }
 
     /// Copies a jump or return.
-    fn leave(&mut self, frame: &Frame<'a>, end: &End, args: &[Value]) -> Pending {
+    fn leave(&mut self, frame: &Frame<'a>, end: &Terminator, args: &[Value]) -> Pending {
         let (landing, kind) = match (end, frame.returns) {
-            (&End::Jump { kind, target, .. }, _) => (frame.landings[target.index()], kind),
-            (End::Return(_), Some(landing)) => (landing, JumpKind::Break),
-            (End::Return(_), None) => {
+            (&Terminator::Jump { kind, target, .. }, _) => (frame.landings[target.index()], kind),
+            (Terminator::Return(_), Some(landing)) => (landing, JumpKind::Break),
+            (Terminator::Return(_), None) => {
                 self.builder.return_values(args);
                 return Pending::NONE;
             }

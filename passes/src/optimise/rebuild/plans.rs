@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use hlslc_vsir::{BlockId, End, Function};
+use hlslc_vsir::{BlockId, Function, Terminator};
 
 use super::{Plan, Rewrite, Site, rebuild};
 use crate::analysis::Nesting;
@@ -25,7 +25,7 @@ impl Plans {
         for (id, _) in function
             .blocks
             .iter()
-            .filter(|(_, block)| matches!(block.end, End::If { .. }))
+            .filter(|(_, block)| matches!(block.terminator, Terminator::If { .. }))
         {
             if nesting
                 .parent(id)

@@ -4,7 +4,8 @@
 //! only known at run time comes first, the access is taken never to run, and only has to be legal.
 
 use hlslc_vsir::{
-    BlockId, End, Function, FunctionId, IndexCheck, InstFlags, InstId, Op, Program, Type, Value,
+    BlockId, Function, FunctionId, IndexCheck, InstFlags, InstId, Op, Program, Terminator, Type,
+    Value,
 };
 
 use crate::analysis::{Loop, Nesting};
@@ -23,7 +24,7 @@ pub(super) fn find_bad_indices(program: &mut Program) {
         let nesting = Nesting::new(function);
         let mut steps = MOST_STEPS;
         let search = |head: BlockId| {
-            matches!(function[head].end, End::Loop { .. }).then_some(())?;
+            matches!(function[head].terminator, Terminator::Loop { .. }).then_some(())?;
             let subject = Loop {
                 program,
                 function,

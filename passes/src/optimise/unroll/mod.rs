@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 use hlslc_common::abilities::Abilities;
 use hlslc_common::signature::Port;
 use hlslc_common::{Diag, Diagnostics, Flags, OptimisationLevel};
-use hlslc_vsir::{BlockId, Effect, End, Function, Hint, JumpKind, Op, Program, Value};
+use hlslc_vsir::{BlockId, Effect, Function, Hint, JumpKind, Op, Program, Terminator, Value};
 
 use self::needs::{Need, needs};
 use self::worth::{MOST_CHOSEN, beats_selecting, is_worth_it};
@@ -63,7 +63,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         let mut heads = function
             .blocks
             .iter()
-            .filter(|(_, block)| matches!(block.end, End::Loop { .. }))
+            .filter(|(_, block)| matches!(block.terminator, Terminator::Loop { .. }))
             .map(|(id, _)| id);
         let mut unrolled = heads
             .any(is_wanted)
@@ -85,8 +85,8 @@ pub(super) fn report_remaining(
     }
     let needs = needs(program, function, &Nesting::new(function), diagnostics);
     for (id, block) in function.blocks.iter() {
-        match block.end {
-            End::Loop {
+        match block.terminator {
+            Terminator::Loop {
                 hint: Hint::Keep, ..
             } if needs[id.index()] == Need::Forced => {
                 diagnostics.error(
@@ -98,17 +98,18 @@ pub(super) fn report_remaining(
                     ),
                 );
             }
-            End::Loop { .. } if needs[id.index()] == Need::Forced => {
+            Terminator::Loop { .. } if needs[id.index()] == Need::Forced => {
                 diagnostics.error(
                     block.span,
                     Diag::CannotUnroll,
                     "the loop must be unrolled, but its length is not known; give one with [unroll(n)]",
                 );
             }
-            End::Loop { merge, .. }
-                if function[merge].end == End::Unreachable
-                    && !Nesting::blocks_inside(function, id)
-                        .any(|inner| matches!(function[inner].end, End::Return(_))) =>
+            Terminator::Loop { merge, .. }
+                if function[merge].terminator == Terminator::Unreachable
+                    && !Nesting::blocks_inside(function, id).any(|inner| {
+                        matches!(function[inner].terminator, Terminator::Return(_))
+                    }) =>
             {
                 // FXC finds nothing wrong in a shader that has no results to wait for.
                 if program
@@ -174,7 +175,7 @@ impl<'a> Rewrite<'a> for Unroller<'_> {
 impl Unroller<'_> {
     /// How to unroll the construct that `head` opens, if it is a loop that should be.
     fn decide(&mut self, head: BlockId, outside: Constants<'_>) -> Option<Length> {
-        let End::Loop { hint, .. } = self.function[head].end else {
+        let Terminator::Loop { hint, .. } = self.function[head].terminator else {
             return None;
         };
         let flags = self.program.flags;
@@ -245,7 +246,7 @@ impl Unroller<'_> {
     /// count in its attribute, and by the ranges of values.
     fn measure(&mut self, head: BlockId, most: u32, outside: Constants<'_>) -> Option<Length> {
         let (program, function) = (self.program, self.function);
-        let End::Loop { hint, header, .. } = function[head].end else {
+        let Terminator::Loop { hint, header, .. } = function[head].terminator else {
             return None;
         };
         let need = self.needs[head.index()];
@@ -308,7 +309,7 @@ impl Unroller<'_> {
     fn make_room(&mut self, head: BlockId, copies: u32) -> bool {
         let blocks = Nesting::blocks_inside(self.function, head).map(|id| &self.function[id]);
         let size: usize = blocks
-            .map(|block| 1 + block.insts.len() + block.end.args().len() / 4)
+            .map(|block| 1 + block.insts.len() + block.terminator.args().len() / 4)
             .sum();
         self.size += size * copies as usize;
         if self.size > MOST_INSTRUCTIONS {
@@ -324,23 +325,25 @@ impl Unroller<'_> {
 fn cut_short(function: &Function, header: BlockId, hint: Hint, whole: u32) -> Option<Length> {
     let is_break = |arm: BlockId| {
         matches!(
-            function[arm].end,
-            End::Jump {
+            function[arm].terminator,
+            Terminator::Jump {
                 kind: JumpKind::Break,
                 ..
             }
         )
     };
-    let is_exit = |&block: &BlockId| matches!(function[block].end, End::If { then, otherwise, .. } if is_break(then) || is_break(otherwise));
-    let first =
-        std::iter::successors(Some(header), |&block| function[block].end.merge()).find(is_exit)?;
+    let is_exit = |&block: &BlockId| matches!(function[block].terminator, Terminator::If { then, otherwise, .. } if is_break(then) || is_break(otherwise));
+    let first = std::iter::successors(Some(header), |&block| function[block].terminator.merge())
+        .find(is_exit)?;
     // A `do` loop tests at its end; the others, before their body. A later exit is a `break`, whose arm must not be forced.
-    let rest = &function[function[first].end.merge()?];
-    let tests_last =
-        rest.insts.is_empty() && rest.end.merge().is_none() && hint != Hint::Once && whole > 0;
+    let rest = &function[function[first].terminator.merge()?];
+    let tests_last = rest.insts.is_empty()
+        && rest.terminator.merge().is_none()
+        && hint != Hint::Once
+        && whole > 0;
     let exit = Exit {
         block: first,
-        truth: is_break(function[first].end.successors()[0]),
+        truth: is_break(function[first].terminator.successors()[0]),
         passed: 0,
     };
     Some(Length {

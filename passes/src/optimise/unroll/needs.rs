@@ -2,7 +2,8 @@
 
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::{
-    Access, BlockId, Cfg, Effect, End, Function, Hint, InstId, Op, Program, TextureOp, Type, Value,
+    Access, BlockId, Cfg, Effect, Function, Hint, InstId, Op, Program, Terminator, TextureOp, Type,
+    Value,
 };
 
 use crate::analysis::{Among, Nesting, Uniformity};
@@ -35,7 +36,7 @@ pub(super) fn needs(
     let mut literals = Vec::new();
     let mut uniformity = None;
     for (id, block) in function.blocks.iter() {
-        if let End::Loop { hint, .. } = block.end {
+        if let Terminator::Loop { hint, .. } = block.terminator {
             needs[id.index()] = match (hint, target.loops, target.static_loops) {
                 (Hint::Unroll(_) | Hint::Once, ..) | (_, false, false) => Need::Forced,
                 _ if fate(program, function, id) == Some(Fate::Unrolled) => Need::Forced,
@@ -51,7 +52,7 @@ pub(super) fn needs(
                 continue;
             }
             for head in nesting.ancestors(id) {
-                let End::Loop { hint, .. } = function[head].end else {
+                let Terminator::Loop { hint, .. } = function[head].terminator else {
                     continue;
                 };
                 let uniformity = uniformity.get_or_insert_with(|| {
@@ -177,15 +178,22 @@ fn mark_sources(
             nesting.owner(block),
         ) {
             work.extend(
-                cfg.predecessors(block)
-                    .filter_map(|from| Some((*function[from].end.args().get(position)?, need))),
+                cfg.predecessors(block).filter_map(|from| {
+                    Some((*function[from].terminator.args().get(position)?, need))
+                }),
             );
-            match function[head].end {
-                End::Loop {
+            match function[head].terminator {
+                Terminator::Loop {
                     hint: Hint::Keep, ..
                 } => {}
-                End::Loop { .. } => needs[head.index()] = needs[head.index()].max(need),
-                _ => work.extend(function[head].end.args().iter().map(|&arg| (arg, need))),
+                Terminator::Loop { .. } => needs[head.index()] = needs[head.index()].max(need),
+                _ => work.extend(
+                    function[head]
+                        .terminator
+                        .args()
+                        .iter()
+                        .map(|&arg| (arg, need)),
+                ),
             }
         }
     }

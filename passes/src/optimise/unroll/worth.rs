@@ -1,6 +1,6 @@
 //! Whether a loop that may stay one is better unrolled.
 
-use hlslc_vsir::{BlockId, End, Function, InstId, Op, Value};
+use hlslc_vsir::{BlockId, Function, InstId, Op, Terminator, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Nesting;
@@ -73,9 +73,9 @@ fn counters(
     head: BlockId,
     is_known: &dyn Fn(Value) -> bool,
 ) -> FxHashSet<InstId> {
-    let End::Loop {
+    let Terminator::Loop {
         header, ref args, ..
-    } = function[head].end
+    } = function[head].terminator
     else {
         return FxHashSet::default();
     };
@@ -104,13 +104,13 @@ fn counters(
                         .then_some(id),
                 );
             }
-            match block.end {
-                End::If {
+            match block.terminator {
+                Terminator::If {
                     condition, merge, ..
                 } if is_constant(&constants, condition) => {
                     constants.extend(&function[merge].params)
                 }
-                End::Jump {
+                Terminator::Jump {
                     target, ref args, ..
                 } => {
                     for (param, &arg) in function[target].params.iter().zip(args) {
@@ -133,7 +133,7 @@ fn counters(
 
 fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool) -> Body {
     let mut body = Body::default();
-    let End::Loop { header, .. } = function[head].end else {
+    let Terminator::Loop { header, .. } = function[head].terminator else {
         return body;
     };
     let mut constants = counters(function, head, is_known);
@@ -165,12 +165,12 @@ fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool)
                 &mut body.kept
             }) += cost;
         }
-        match function[block].end {
-            End::If {
+        match function[block].terminator {
+            Terminator::If {
                 condition, merge, ..
             } if is_constant(&constants, &condition) => decided_until = decided_until.max(merge),
-            End::If { .. } => body.kept += 8,
-            End::Loop { .. } | End::Switch { .. } => body.kept += GROWTH,
+            Terminator::If { .. } => body.kept += 8,
+            Terminator::Loop { .. } | Terminator::Switch { .. } => body.kept += GROWTH,
             _ => {}
         }
     }
