@@ -104,16 +104,13 @@ impl frontend::Includer for Includer<'_> {
         kind: frontend::IncludeKind,
         path: &str,
         parents: &[&frontend::Source],
-    ) -> Result<Arc<frontend::Source>, String> {
+    ) -> io::Result<Arc<frontend::Source>> {
         let kind = if kind == frontend::IncludeKind::Local {
             IncludeKind::Local
         } else {
             IncludeKind::System
         };
         let parent = parents.last().map_or("", |parent| parent.name());
-        self.0
-            .open(path, kind, parent)
-            .map(|file| file.0.clone())
-            .map_err(|error| error.to_string())
+        Ok(self.0.open(path, kind, parent)?.0.clone())
     }
 }

@@ -1,5 +1,6 @@
 //! Source text, and the way to ask for more of it.
 
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -70,5 +71,5 @@ pub trait Includer {
         kind: IncludeKind,
         path: &str,
         parents: &[&Source],
-    ) -> Result<Arc<Source>, String>;
+    ) -> io::Result<Arc<Source>>;
 }
