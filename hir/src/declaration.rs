@@ -182,7 +182,7 @@ pub struct Function {
     pub attributes: Vec<Attribute>,
     pub annotations: Vec<Annotation>,
     pub body: Option<Block>,
-    /// See [`Self::report_notes`].
+    /// See [`Self::report_deferred`].
     pub notes: Vec<Note>,
     pub span: Span,
 }
@@ -198,7 +198,7 @@ pub struct Note {
 
 impl Function {
     /// Reports what the checker held back. Call it before reading the body, which after an error may be malformed.
-    pub fn report_notes(&self, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    pub fn report_deferred(&self, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
         let mut result = Ok(());
         for note in &self.notes {
             match note.severity {

@@ -230,7 +230,7 @@ impl Lowerer<'_> {
             self.frame.has_known_arguments = instance.has_known_arguments;
             self.calls.started += 1;
             self.b.span = self.module[id].span;
-            self.module[id].report_notes(self.diagnostics)?;
+            self.module[id].report_deferred(self.diagnostics)?;
             self.bind_parameters(id, &facts, None)?;
             self.body(id)?;
             self.check_outputs()?;

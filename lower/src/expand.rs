@@ -46,7 +46,7 @@ impl Lowerer<'_> {
         let had_known_arguments = self.frame.has_known_arguments;
         self.frame.has_known_arguments |= self.may_be_known(&arguments.lanes);
         self.frame.open_calls.push(id);
-        self.module[id].report_notes(self.diagnostics)?;
+        self.module[id].report_deferred(self.diagnostics)?;
         self.bind_parameters(id, &arguments.facts, Some(&arguments.lanes))?;
         self.block(statements)?;
         let mut lanes = match result {

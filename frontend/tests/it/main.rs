@@ -7,6 +7,7 @@ mod limits;
 mod preprocessor;
 mod statements;
 
+use std::io;
 use std::sync::Arc;
 
 use hlslc_common::{Diagnostic, Diagnostics, Flags, Profile, Severity};
@@ -17,12 +18,12 @@ use hlslc_hir::Module;
 struct Files<'a>(&'a [Arc<Source>]);
 
 impl Includer for Files<'_> {
-    fn open(&mut self, _: IncludeKind, path: &str, _: &[&Source]) -> Result<Arc<Source>, String> {
+    fn open(&mut self, _: IncludeKind, path: &str, _: &[&Source]) -> io::Result<Arc<Source>> {
         self.0
             .iter()
             .find(|file| file.name() == path)
             .cloned()
-            .ok_or_else(|| "no such file".into())
+            .ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 }
 
@@ -40,7 +41,7 @@ fn check_as(profile: &str, flags: Flags, text: &str) -> (Option<Module>, Vec<Dia
             .and_then(|module| {
                 module
                     .functions_named("main")
-                    .try_for_each(|id| module[id].report_notes(&mut diagnostics))?;
+                    .try_for_each(|id| module[id].report_deferred(&mut diagnostics))?;
                 Ok(module)
             });
         (module.ok(), diagnostics.into_items())

@@ -51,7 +51,7 @@ impl Lowerer<'_> {
     pub(super) fn entry_point(&mut self, id: FunctionId, arguments: Option<&[ExprId]>) -> Result {
         let function = &self.module[id];
         self.b.span = function.span;
-        function.report_notes(self.diagnostics)?;
+        function.report_deferred(self.diagnostics)?;
         let patch_function = self.read_attributes(function)?;
         if patch_function == Some(id) {
             return self.fail(

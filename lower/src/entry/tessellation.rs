@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         if main.result == TypeId::VOID {
             self.pass_control_points(main)?;
         }
-        self.module[id].report_notes(self.diagnostics)?;
+        self.module[id].report_deferred(self.diagnostics)?;
         let function = self.root(id, Phase::PatchConstants, None)?;
         self.program.patch_phases.push(PatchPhase {
             function,
