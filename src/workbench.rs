@@ -5,7 +5,7 @@ use std::fmt;
 
 use hlslc_common::{Diag, Diagnostics, OptimisationLevel, Reported, Span};
 use hlslc_passes::manager::{BuiltIn, LEVELS, Manager, Observer, Pipeline};
-use hlslc_vsir::Program;
+use hlslc_vsir::{Program, Stage};
 
 use crate::pass::Pass;
 use crate::stored::check_version;
@@ -43,7 +43,7 @@ impl Workbench {
     }
 
     /// Replaces the default pipeline, and turns the verifier on. If the text leaves out passes that the target needs,
-    /// the target's `/Od` pipeline follows it.
+    /// the rest of the default pipeline follows it.
     pub fn pipeline(mut self, text: &str) -> Result<Self, PipelineError> {
         check_version(text, "pipeline").map_err(PipelineError)?;
         let own: Vec<_> = self.passes.iter().map(|pass| pass.listed).collect();
@@ -88,7 +88,7 @@ impl Workbench {
         let Some(own) = self.own_pipeline(level) else {
             return Ok(Cow::Borrowed(default.at(level)));
         };
-        let whole = own.completed(default.at(level), default.at(OptimisationLevel::Disabled));
+        let whole = own.completed(default.at(level), Stage::Generic);
         whole.map(Cow::Owned).map_err(|error| {
             diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string())
         })
@@ -105,11 +105,14 @@ impl Workbench {
             diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string())
         })?;
         let mut observer = self.observer.as_ref().map(|make| make(program));
-        let outside = |name: &str, program: &mut Program, diagnostics: &mut Diagnostics| {
-            self.passes
+        let outside = |listed: &hlslc_passes::Pass,
+                       program: &mut Program,
+                       context: &mut hlslc_passes::Context<'_>| {
+            let pass = self
+                .passes
                 .iter()
-                .find(|pass| pass.listed.name == name)
-                .is_some_and(|pass| pass.run(program, diagnostics))
+                .find(|pass| pass.listed.name == listed.name);
+            Ok(pass.is_some_and(|pass| pass.run(program, context)))
         };
         let mut manager = Manager::default();
         manager.outside = &outside;

@@ -4,18 +4,22 @@
 
 pub mod analysis;
 pub mod bind;
+mod context;
 pub mod d3d9;
 pub mod machine;
 pub mod manager;
 pub mod normalise;
 pub mod optimise;
+mod parameter;
 mod pass;
 pub mod preshader;
 pub mod sm4;
 pub mod target;
 pub mod vulkan;
 
-pub use pass::{Context, Outcome, Pass};
+pub use context::{Context, Log, Remark};
+pub use parameter::{Argument, Arguments, Parameter, ParameterKind};
+pub use pass::{Necessity, Outcome, Pass};
 
 /// Every built-in pass.
 #[rustfmt::skip]

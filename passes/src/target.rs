@@ -1,10 +1,16 @@
-//! What the target-independent passes need to know about a profile.
+//! The description of a target that generic passes ask, so that they import no target's code.
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::{Profile, ShaderKind};
+use hlslc_vsir::{BlockId, Function, Program, Value};
+
+/// How deep control flow may nest from shader model 4 on.
+const DEEPEST_NESTING: usize = 64;
+/// The same in Direct3D 9.
+const DEEPEST_LEGACY_NESTING: usize = 24;
 
 /// The control flow that a profile has. What it lacks must be unrolled or flattened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Target {
     /// `if` on a computed condition.
     pub branches: bool,
@@ -15,35 +21,91 @@ pub struct Target {
     /// Loops that count from zero up to an integer uniform, with no other exit.
     pub static_loops: bool,
     pub switches: bool,
+    /// Derivatives of computed values may be taken where the pixels of a quad have diverged.
+    pub divergent_derivatives: bool,
     /// Writable arrays with a computed index.
     pub indexable_temps: bool,
     /// Constant arrays and uniforms with a computed index.
     pub indexable_constants: bool,
     /// How deep control flow may nest.
     pub nesting: usize,
+    /// Answers the questions that depend on the code of one branch or loop.
+    pub flow: &'static dyn FlowRules,
 }
 
 impl Target {
     /// The abilities of `profile`. Those of a `level_9` profile are those of its Direct3D 9 half.
     pub fn of(profile: Profile) -> Self {
-        let modern = profile.major >= 4 && !profile.is_level9();
-        let vertex = profile.kind == ShaderKind::Vertex;
-        let shades = vertex || profile.kind == ShaderKind::Pixel;
-        let flow = match (modern, shades) {
-            (true, _) => Flow::Dynamic,
-            (false, true) => Abilities::of(profile).flow,
-            (false, false) => Flow::None,
+        if profile.major >= 4 && !profile.is_level9() {
+            return Self::UNRESTRICTED;
+        }
+        let flow = match profile.kind {
+            ShaderKind::Vertex | ShaderKind::Pixel => Abilities::of(profile).flow,
+            _ => Flow::None,
         };
-        let (dynamic, fixed) = (flow == Flow::Dynamic, flow >= Flow::Static);
         Self {
-            branches: dynamic,
-            static_branches: fixed,
-            loops: dynamic,
-            static_loops: fixed,
-            switches: modern,
-            indexable_temps: modern,
-            indexable_constants: modern || vertex,
-            nesting: if modern { 64 } else { 24 },
+            branches: flow == Flow::Dynamic,
+            static_branches: flow >= Flow::Static,
+            loops: flow == Flow::Dynamic,
+            static_loops: flow >= Flow::Static,
+            switches: false,
+            divergent_derivatives: false,
+            indexable_temps: false,
+            indexable_constants: profile.kind == ShaderKind::Vertex,
+            nesting: DEEPEST_LEGACY_NESTING,
+            flow: &crate::d3d9::LegacyFlow,
         }
     }
+
+    const UNRESTRICTED: Self = Self {
+        branches: true,
+        static_branches: true,
+        loops: true,
+        static_loops: true,
+        switches: true,
+        divergent_derivatives: true,
+        indexable_temps: true,
+        indexable_constants: true,
+        nesting: DEEPEST_NESTING,
+        flow: &AnyFlow,
+    };
 }
+
+/// What a target with restricted loops makes of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopSupport {
+    /// It cannot run the loop.
+    Unsupported,
+    /// It can, and the loop should stay unless it is small.
+    PreferKept,
+    /// It can, but the loop should be unrolled if its trip count is known, since FXC does so and
+    /// the choice shows in the registers of uniforms.
+    PreferUnrolled,
+}
+
+/// A target's rules on single branches and loops. The defaults are those of a target that runs any.
+pub trait FlowRules: Sync {
+    /// Whether `condition` tests a boolean uniform that the target has a special branch for.
+    fn is_static_condition(&self, _: &Program, _: &Function, _condition: Value) -> bool {
+        false
+    }
+
+    /// What the target makes of the loop that `head` opens. `None` if it treats all loops alike.
+    fn loop_support(&self, _: &Program, _: &Function, _head: BlockId) -> Option<LoopSupport> {
+        None
+    }
+
+    /// The most iterations that the target can run of one loop.
+    fn most_iterations(&self) -> u32 {
+        u32::MAX
+    }
+
+    /// The instructions that a function may grow to by following [`LoopSupport`]'s preferences.
+    fn room_for_unrolling(&self) -> usize {
+        usize::MAX
+    }
+}
+
+struct AnyFlow;
+
+impl FlowRules for AnyFlow {}

@@ -36,7 +36,8 @@ mod operations;
 use std::fmt;
 use std::sync::Arc;
 
-use hlslc_common::{Diag, Diagnostics, OptimisationLevel, Span};
+use hlslc_common::{Diag, OptimisationLevel, Span};
+use hlslc_passes::Context;
 use hlslc_passes::manager::Pipeline;
 use hlslc_vsir::{Program, text, verify};
 
@@ -116,10 +117,10 @@ impl Pass {
     }
 
     /// Says whether anything changed.
-    pub(crate) fn run(&self, program: &mut Program, diagnostics: &mut Diagnostics) -> bool {
+    pub(crate) fn run(&self, program: &mut Program, context: &mut Context<'_>) -> bool {
         let mut changed = false;
         for id in verify::reachable_functions(program) {
-            let mut function = Function::new(program, id, diagnostics);
+            let mut function = Function::new(program, id, context.diagnostics);
             (self.run)(&mut function);
             changed |= function.finish();
         }

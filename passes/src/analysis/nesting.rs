@@ -4,12 +4,22 @@ use std::ops::Range;
 
 use hlslc_vsir::{BlockId, Function, InstId, Terminator};
 
+use super::equal_but_for_padding;
+
 /// Which construct each block is in, and which block each instruction is in. A construct is named by its head: the
 /// block whose end opens it.
 pub struct Nesting {
     parents: Vec<Option<BlockId>>,
     owners: Vec<Option<BlockId>>,
     blocks: Vec<Option<BlockId>>,
+}
+
+impl PartialEq for Nesting {
+    fn eq(&self, other: &Self) -> bool {
+        self.parents == other.parents
+            && self.owners == other.owners
+            && equal_but_for_padding(&self.blocks, &other.blocks, &None)
+    }
 }
 
 impl Nesting {
@@ -53,7 +63,7 @@ impl Nesting {
 
     /// The block that holds an instruction or parameter; `None` for a leaf.
     pub fn block_of(&self, inst: InstId) -> Option<BlockId> {
-        self.blocks[inst.index()]
+        self.blocks.get(inst.index()).copied().flatten()
     }
 
     /// The indices of the blocks inside the construct that `head` opens.

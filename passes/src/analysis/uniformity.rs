@@ -6,7 +6,7 @@ use hlslc_vsir::{
     BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, Program, Terminator, Value,
 };
 
-use super::Nesting;
+use super::{Nesting, equal_but_for_padding};
 
 /// The invocations that are compared.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +20,10 @@ pub enum Among {
     Any,
 }
 
+impl Among {
+    pub(super) const ALL: [Self; 3] = [Self::Quad, Self::ThreadGroup, Self::Any];
+}
+
 /// What varies in one function that has no calls.
 pub struct Uniformity {
     /// By instruction.
@@ -30,10 +34,26 @@ pub struct Uniformity {
     flattens_continues: bool,
 }
 
+impl PartialEq for Uniformity {
+    fn eq(&self, other: &Self) -> bool {
+        equal_but_for_padding(&self.values, &other.values, &false)
+            && self.constructs == other.constructs
+    }
+}
+
 impl Uniformity {
     /// Finds what varies, by spreading it from its sources until nothing more is marked.
     pub fn new(program: &Program, function: &Function, nesting: &Nesting, among: Among) -> Self {
-        let cfg = Cfg::new(function);
+        Self::find(program, function, &Cfg::new(function), nesting, among)
+    }
+
+    pub(super) fn find(
+        program: &Program,
+        function: &Function,
+        cfg: &Cfg,
+        nesting: &Nesting,
+        among: Among,
+    ) -> Self {
         let has_flat_inputs =
             among == Among::Quad && !program.profile.is_d3d9() && !program.profile.is_level9();
         let is_same = |element: &Element| match element.system_value {
@@ -65,14 +85,14 @@ impl Uniformity {
         };
         let mut variables = vec![false; program.variables.len()];
         while function.blocks.iter().fold(false, |grew, (id, _)| {
-            found.visit(function, nesting, &cfg, &mut variables, id) | grew
+            found.visit(function, nesting, cfg, &mut variables, id) | grew
         }) {}
         found
     }
 
     /// Whether a value may differ between invocations.
     pub fn varies(&self, value: Value) -> bool {
-        value.is_some() && self.values[value.inst().index()]
+        value.is_some() && self.values.get(value.inst().index()) == Some(&true)
     }
 
     /// Whether invocations may part in the construct that `head` opens.

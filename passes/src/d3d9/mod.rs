@@ -20,11 +20,13 @@ mod samplers;
 mod select;
 mod semantics;
 mod taps;
+mod target;
 mod uniforms;
 
 pub use self::level9::adopt_bindings;
 pub(crate) use self::loops::{Fate, fate};
 pub(crate) use self::predicate::predicate_loops;
+pub(crate) use self::target::LegacyFlow;
 pub(crate) use self::uniforms::tested_boolean;
 use crate::Pass;
 

@@ -1,14 +1,26 @@
-//! The pass manager: pipelines as text, and the one place that runs passes, opens their spans, verifies and bisects.
+//! The pass manager: pipelines as text, and the one place that runs passes, opens their tracing
+//! spans, keeps their analyses, verifies and bisects.
 //!
-//! A pipeline is names with commas or blanks between them, and `#` comments. A name is a pass or another pipeline, and
-//! `NAME` stands for `NAME-O1` and the like where the level in force has a pipeline of its own. `repeat(a, b)` runs its
-//! passes until none changes anything, 8 times at most; `repeat<3>(a, b)` sets the bound.
+//! | Text | Meaning |
+//! |---|---|
+//! | `a, b` or `a b` | One after the other. `#` starts a comment |
+//! | `a<switch, size=4>` | A pass with [arguments](crate::Parameter) |
+//! | `repeat(a, b)` | Until neither changes anything, 8 rounds at most |
+//! | `repeat<3>(a, b)` | The same, 3 rounds at most |
+//! | `generic` | A built-in pipeline; at `/Od`, `generic-Od` if there is one, and so on |
 
-mod analyses;
+mod complete;
+mod edit;
+mod error;
 mod parse;
 mod pipeline;
+mod registry;
 mod run;
+#[cfg(test)]
+mod tests;
 
-pub use analyses::{Analyses, Flow};
-pub use pipeline::{BuiltIn, LEVELS, Pipeline, PipelineError, level_name, passes, pipelines};
-pub use run::{Manager, Observer};
+pub use edit::Edit;
+pub use error::PipelineError;
+pub use pipeline::{Instance, Pipeline};
+pub use registry::{BuiltIn, LEVELS, passes, pipelines};
+pub use run::{Bisection, Manager, Objection, Observer};

@@ -1,5 +1,7 @@
 //! Running a pipeline.
 
+use std::any::Any;
+use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 
 use hlslc_common::fixed_function::FixedFunction;
@@ -8,38 +10,68 @@ use hlslc_vsir::Program;
 use hlslc_vsir::verify::verify;
 use tracing::field::Empty;
 
-use super::Pipeline;
 use super::pipeline::Step;
-use crate::{Context, Outcome, Pass};
+use super::{Instance, Pipeline};
+use crate::analysis::Analyses;
+use crate::{Context, Log, Necessity, Outcome, Pass, Remark};
+
+/// Why an [`Observer`] stops the compile.
+pub type Objection = Box<dyn std::error::Error>;
+
+/// What bisection does with the optional work of one run of a pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bisection {
+    /// Counts the runs that have optional work, from 1.
+    pub number: usize,
+    pub skips: bool,
+}
 
 /// Sees a program around each pass.
 pub trait Observer {
-    /// An optional pass is numbered for bisection, from 1. It runs unless `skipped`.
-    fn before(&mut self, pass: &Pass, program: &Program, number: Option<usize>, skipped: bool);
+    /// Comes before [`Self::before`] for each pass that has optional work.
+    fn bisected(&mut self, _: &Instance, _: Bisection) {}
 
-    /// An error stops the compile.
-    fn after(&mut self, pass: &Pass, program: &Program, changed: bool) -> Result<(), String>;
+    /// The pass is about to run.
+    fn before(&mut self, _: &Instance, _: &Program) {}
 
-    /// The pass panicked, or broke a rule. What this gives is added to the error.
-    fn failed(&mut self, pass: &Pass, fault: &str) -> String;
+    /// Whether [`Self::remarked`] is to be called.
+    fn wants_remarks(&self) -> bool {
+        false
+    }
+
+    /// The pass has made a remark. `file` is the name of the file of its span.
+    fn remarked(&mut self, _: &Instance, _: &Remark, _file: &str) {}
+
+    /// The pass has run, and says whether it `changed` the program.
+    fn after(&mut self, _: &Instance, _: &Program, _changed: bool) -> Result<(), Objection> {
+        Ok(())
+    }
+
+    /// The pass has panicked or broken a rule. What this gives is added to the error.
+    fn failed(&mut self, _: &Instance, _fault: &str) -> String {
+        String::new()
+    }
 }
 
-/// Runs the pass of this name from another crate, and says whether it changed anything.
-type Outside<'a> = &'a dyn Fn(&str, &mut Program, &mut Diagnostics) -> bool;
+/// Runs a pass from another crate.
+type Outside<'a> = &'a dyn Fn(&Pass, &mut Program, &mut Context<'_>) -> Outcome;
 
 /// Runs pipelines on one shader.
 #[non_exhaustive]
 pub struct Manager<'a> {
-    /// Whether the verifier runs after every pass. It does in debug builds.
+    /// Whether the verifier runs after every pass, and kept analyses are compared with fresh ones.
+    /// By default they are in debug builds, and after a pass from another crate always.
     pub verify: bool,
-    /// Optional passes after this many are skipped.
+    /// The optional work of passes after this many is skipped.
     pub bisect: Option<usize>,
     pub observer: Option<&'a mut dyn Observer>,
     /// For [`Context::fixed_function`].
     pub fixed_function: Option<&'a FixedFunction>,
-    /// The verifier always follows it.
+    /// Runs the passes that have no [`Pass::run`].
     pub outside: Outside<'a>,
-    optional_so_far: usize,
+    analyses: Analyses,
+    /// The number of the latest [`Bisection`].
+    optional_runs: usize,
 }
 
 impl Default for Manager<'_> {
@@ -50,7 +82,8 @@ impl Default for Manager<'_> {
             observer: None,
             fixed_function: None,
             outside: &|_, _, _| panic!("nothing was given to run it"),
-            optional_so_far: 0,
+            analyses: Analyses::default(),
+            optional_runs: 0,
         }
     }
 }
@@ -66,194 +99,202 @@ impl Manager<'_> {
         if self.verify
             && let Err(fault) = verify(program)
         {
-            return Err(diagnostics.error(
-                Span::default(),
-                Diag::Internal,
-                format!("internal error: before the passes: {fault}"),
-            ));
+            let message = format!("internal error: before the passes: {fault}");
+            return Err(diagnostics.error(Span::default(), Diag::Internal, message));
         }
-        let mut context = Context {
-            fixed_function: self.fixed_function,
-            ..Context::new(diagnostics)
-        };
-        pipeline
-            .steps
-            .iter()
-            .try_for_each(|step| self.step(step, program, &mut context).map(drop))
+        self.analyses = Analyses::new(program);
+        self.run_steps(&pipeline.steps, program, diagnostics)?;
+        Ok(())
     }
 
-    fn step(&mut self, step: &Step, program: &mut Program, context: &mut Context<'_>) -> Outcome {
-        let (most, body) = match step {
-            Step::Pass(pass) => return self.pass(pass, program, context),
-            Step::Repeat { most, body } => (*most as usize, body),
-        };
-        // Once every step has seen this very program, the rest of the round would change nothing.
-        let (mut changed, mut quiet) = (false, 0);
-        for step in body.iter().cycle().take(most * body.len()) {
-            (changed, quiet) = if self.step(step, program, context)? {
-                (true, 0)
-            } else {
-                (changed, quiet + 1)
-            };
-            if quiet == body.len() {
-                break;
-            }
+    fn run_steps(
+        &mut self,
+        steps: &[Step],
+        program: &mut Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Outcome {
+        let mut changed = false;
+        for step in steps {
+            changed |= self.run_step(step, program, diagnostics)?;
         }
         Ok(changed)
     }
 
-    fn pass(&mut self, pass: &Pass, program: &mut Program, context: &mut Context<'_>) -> Outcome {
-        let optional = !pass.required && pass.takes == pass.gives;
-        self.optional_so_far += usize::from(optional);
-        let skipped = optional
-            && self
-                .bisect
-                .is_some_and(|limit| self.optional_so_far > limit);
-        if let Some(observer) = &mut self.observer {
-            observer.before(
-                pass,
-                program,
-                optional.then_some(self.optional_so_far),
-                skipped,
-            );
+    fn run_step(
+        &mut self,
+        step: &Step,
+        program: &mut Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Outcome {
+        match step {
+            Step::Pass(instance) if self.skips_optional_work(instance) => {
+                match instance.required_part() {
+                    Some(part) => self.run_pass(&part, program, diagnostics),
+                    None => Ok(false),
+                }
+            }
+            Step::Pass(instance) => self.run_pass(instance, program, diagnostics),
+            Step::Named { body, .. } => self.run_steps(body, program, diagnostics),
+            Step::Repeat { rounds, body } => {
+                let mut changed = false;
+                let mut steps_since_change = 0;
+                for step in body.iter().cycle().take(*rounds as usize * body.len()) {
+                    steps_since_change += 1;
+                    if self.run_step(step, program, diagnostics)? {
+                        changed = true;
+                        steps_since_change = 0;
+                    }
+                    // Every step has seen this very program, so none would change it again.
+                    if steps_since_change == body.len() {
+                        break;
+                    }
+                }
+                Ok(changed)
+            }
         }
-        if skipped {
-            return Ok(false);
+    }
+
+    /// Numbers the run for bisection, if it has optional work.
+    fn skips_optional_work(&mut self, instance: &Instance) -> bool {
+        let Some(limit) = self.bisect else {
+            return false;
+        };
+        if instance.necessity() == Necessity::Required {
+            return false;
+        }
+        self.optional_runs += 1;
+        let bisection = Bisection {
+            number: self.optional_runs,
+            skips: self.optional_runs > limit,
+        };
+        if let Some(observer) = &mut self.observer {
+            observer.bisected(instance, bisection);
+        }
+        bisection.skips
+    }
+
+    fn run_pass(
+        &mut self,
+        instance: &Instance,
+        program: &mut Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Outcome {
+        let pass = &instance.pass;
+        if let Some(observer) = &mut self.observer {
+            observer.before(instance, program);
         }
         if program.stage != pass.takes {
-            return Err(self.fail(
-                pass,
-                &format!("it was given {} VSIR", <&str>::from(program.stage)),
-                context,
-            ));
+            let fault = format!("it was given {} VSIR", <&str>::from(program.stage));
+            return Err(self.fail(instance, &fault, diagnostics));
         }
 
-        let span = tracing::info_span!("pass", name = pass.name, changed = Empty, removed = Empty);
-        let count_before = (!span.is_disabled()).then(|| program.instruction_count());
-        let run = || match pass.run {
-            Some(run) => run(program, context),
-            None => Ok((self.outside)(pass.name, program, context.diagnostics)),
-        };
-        let outcome = span.in_scope(|| panic::catch_unwind(AssertUnwindSafe(run)));
-        let changed = outcome.unwrap_or_else(|payload| {
-            let text = payload
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or_else(|| payload.downcast_ref().copied());
-            // Unwinding goes on, so that whoever catches it can add the panic's place.
-            panic::resume_unwind(Box::new(self.describe(pass, text.unwrap_or("it panicked"))))
-        })?;
-        context.diagnostics.check()?;
+        let changed = self.call_in_span(instance, program, diagnostics)?;
         program.stage = pass.gives;
-        if let Some(before) = count_before {
-            span.record("changed", changed).record(
-                "removed",
-                before as i64 - program.instruction_count() as i64,
-            );
+        if changed {
+            self.analyses.invalidate_all(program, pass.preserves);
+        } else {
+            self.analyses.fit(program);
         }
-        drop(span);
 
-        if changed && !pass.keeps_cfg {
-            context.analyses.clear();
-        }
         if self.verify || pass.run.is_none() {
             let _span = tracing::info_span!("verify").entered();
-            verify(program).map_err(|fault| self.fail(pass, &fault.to_string(), context))?;
-            if !context.analyses.are_current(program) {
-                return Err(self.fail(
-                    pass,
-                    "it changed the CFG, but claims that it did not",
-                    context,
-                ));
+            if let Err(fault) = verify(program) {
+                return Err(self.fail(instance, &fault.to_string(), diagnostics));
+            }
+            if let Some(analysis) = self.analyses.find_stale(program) {
+                let fault = format!("it changed the {analysis}, but claims that it did not");
+                return Err(self.fail(instance, &fault, diagnostics));
             }
         }
         if let Some(observer) = &mut self.observer {
             let _span = tracing::info_span!("observe").entered();
-            observer
-                .after(pass, program, changed)
-                .map_err(|fault| self.fail(pass, &fault, context))?;
+            if let Err(objection) = observer.after(instance, program, changed) {
+                return Err(self.fail(instance, &objection.to_string(), diagnostics));
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Calls the pass inside its tracing span. Its counters become events in that span, and its
+    /// remarks go to the observer.
+    fn call_in_span(
+        &mut self,
+        instance: &Instance,
+        program: &mut Program,
+        diagnostics: &mut Diagnostics,
+    ) -> Outcome {
+        let pass = &instance.pass;
+        let span = tracing::info_span!("pass", name = pass.name, changed = Empty, removed = Empty);
+        let is_traced = !span.is_disabled();
+        let count_before = is_traced.then(|| program.instruction_count());
+        let wants_remarks = self.observer.as_ref().is_some_and(|it| it.wants_remarks());
+        let remarks = RefCell::default();
+        let counters = RefCell::default();
+        let mut context = Context {
+            diagnostics,
+            analyses: &mut self.analyses,
+            arguments: &instance.arguments,
+            log: Log {
+                remarks: wants_remarks.then_some(&remarks),
+                counters: is_traced.then_some(&counters),
+            },
+            fixed_function: self.fixed_function,
+        };
+        let call = AssertUnwindSafe(|| match pass.run {
+            Some(run) => run(program, &mut context),
+            None => (self.outside)(pass, program, &mut context),
+        });
+        let outcome = match span.in_scope(|| panic::catch_unwind(call)) {
+            Ok(outcome) => outcome,
+            // Unwinding goes on, so that whoever catches it can add the panic's place.
+            Err(payload) => {
+                let message = self.describe(instance, panic_message(&*payload));
+                panic::resume_unwind(Box::new(message))
+            }
+        };
+
+        if let Some(observer) = &mut self.observer {
+            for remark in remarks.into_inner() {
+                let file = program.files.get(usize::from(remark.span.file));
+                observer.remarked(instance, &remark, file.unwrap_or(&diagnostics.files()[0]));
+            }
+        }
+        let changed = outcome?;
+        diagnostics.check()?;
+        if let Some(before) = count_before {
+            for (counter, amount) in counters.into_inner() {
+                tracing::info!(name: "counter", parent: &span, counter, amount);
+            }
+            let removed = before as i64 - program.instruction_count() as i64;
+            span.record("changed", changed).record("removed", removed);
         }
         Ok(changed)
     }
 
     #[cold]
-    fn describe(&mut self, pass: &Pass, fault: &str) -> String {
-        let addition = self
-            .observer
-            .as_mut()
-            .map(|observer| observer.failed(pass, fault))
-            .unwrap_or_default();
-        format!("in the pass '{}': {fault}{addition}", pass.name)
+    fn describe(&mut self, instance: &Instance, fault: &str) -> String {
+        let addition = match &mut self.observer {
+            Some(observer) => observer.failed(instance, fault),
+            None => String::new(),
+        };
+        format!("in the pass '{}': {fault}{addition}", instance.pass.name)
     }
 
     #[cold]
-    fn fail(&mut self, pass: &Pass, fault: &str, context: &mut Context<'_>) -> Reported {
-        context.diagnostics.error(
-            Span::default(),
-            Diag::Internal,
-            format!("internal error: {}", self.describe(pass, fault)),
-        )
+    fn fail(
+        &mut self,
+        instance: &Instance,
+        fault: &str,
+        diagnostics: &mut Diagnostics,
+    ) -> Reported {
+        let message = format!("internal error: {}", self.describe(instance, fault));
+        diagnostics.error(Span::default(), Diag::Internal, message)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use hlslc_common::{Flags, OptimisationLevel, Profile};
-    use hlslc_vsir::{Block, Function, Terminator};
-
-    use super::*;
-
-    /// These keep their state in the thread group size: two counters, and a log of decimal digits.
-    fn count_down<const WHICH: usize>(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-        let state = &mut program.attributes.thread_group;
-        state[2] = state[2] * 10 + WHICH as u32 + 1;
-        Ok(state[WHICH]
-            .checked_sub(1)
-            .map(|less| state[WHICH] = less)
-            .is_some())
-    }
-
-    const PASSES: [Pass; 3] = [
-        Pass::new("one", "", count_down::<0>),
-        Pass::new("two", "", count_down::<1>).required(),
-        Pass::new("boom", "", |_, _| panic!("no luck")),
-    ];
-
-    fn log(text: &str, counters: [u32; 2], bisect: Option<usize>) -> u32 {
-        let mut program = Program::new(Profile::parse("cs_5_0").unwrap(), Flags::empty());
-        let mut main = Function::default();
-        main.blocks.alloc(Block {
-            terminator: Terminator::Return(Default::default()),
-            ..Block::default()
-        });
-        program.entry = Some(program.functions.alloc(main));
-        program.attributes.thread_group = [counters[0], counters[1], 0];
-        let pipeline = Pipeline::parse(text, OptimisationLevel::O1, &PASSES).unwrap();
-        Manager {
-            bisect,
-            verify: false,
-            ..Manager::default()
-        }
-        .run(&pipeline, &mut program, &mut Diagnostics::new(""))
-        .unwrap();
-        program.attributes.thread_group[2]
-    }
-
-    #[test]
-    fn a_repeat_stops_when_nothing_changes_or_at_its_bound() {
-        assert_eq!(log("repeat(one, two)", [2, 0], None), 12121);
-        assert_eq!(log("repeat(one, two)", [0, 0], None), 12);
-        assert_eq!(log("repeat<3>(one), repeat()", [99, 0], None), 111);
-    }
-
-    #[test]
-    fn bisection_skips_only_optional_passes() {
-        assert_eq!(log("one, two, one, two, one", [9, 9], Some(1)), 122);
-    }
-
-    #[test]
-    #[should_panic = "in the pass 'boom': no luck"]
-    fn a_panic_names_its_pass() {
-        log("one, boom", [0, 0], None);
+fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    match payload.downcast_ref::<String>() {
+        Some(message) => message,
+        None => payload.downcast_ref().copied().unwrap_or("it panicked"),
     }
 }

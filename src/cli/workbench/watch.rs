@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use hlslc_interpreter::{Trials, Verdict, compare};
 use hlslc_passes::Pass;
-use hlslc_passes::manager::Observer;
+use hlslc_passes::manager::{Bisection, Instance, Objection, Observer};
 use hlslc_vsir::Program;
 use similar::TextDiff;
 
@@ -120,17 +120,21 @@ impl Watcher {
 }
 
 impl Observer for Watcher {
-    fn before(&mut self, pass: &Pass, _: &Program, number: Option<usize>, skipped: bool) {
-        if let Some(number) = number.filter(|_| self.wishes.print_numbers) {
-            let verb = if skipped { "skips" } else { "runs" };
-            render::to_stderr(&format!(
-                "// {}: bisection {verb} pass {number}, {}\n",
-                self.title, pass.name
-            ));
-        }
+    fn bisected(&mut self, instance: &Instance, bisection: Bisection) {
+        let verb = if bisection.skips { "skips" } else { "runs" };
+        render::to_stderr(&format!(
+            "// {}: bisection {verb} pass {}, {}\n",
+            self.title, bisection.number, instance.pass.name
+        ));
     }
 
-    fn after(&mut self, pass: &Pass, program: &Program, changed: bool) -> Result<(), String> {
+    fn after(
+        &mut self,
+        instance: &Instance,
+        program: &Program,
+        changed: bool,
+    ) -> Result<(), Objection> {
+        let pass = &instance.pass;
         let heading = || format!("// {}: after {}\n", self.title, pass.name);
         if self
             .wishes
@@ -160,16 +164,19 @@ impl Observer for Watcher {
             }
             self.text = Some(new);
         }
-        if self.wishes.check && (changed || self.before.to_string() != program.to_string()) {
+        if self.wishes.check
+            && !pass.changes_results
+            && (changed || self.before.to_string() != program.to_string())
+        {
             self.check(pass, program)?;
         }
         self.before.clone_from(program);
         Ok(())
     }
 
-    fn failed(&mut self, pass: &Pass, fault: &str) -> String {
+    fn failed(&mut self, instance: &Instance, fault: &str) -> String {
         let fault: String = fault.lines().map(|line| format!("// {line}\n")).collect();
-        let text = format!("{PASSES_COMMENT} {}\n{fault}{:#}", pass.name, self.before);
+        let text = format!("{PASSES_COMMENT} {instance}\n{fault}{:#}", self.before);
         let name = format!(
             "hlslc-reproducer-{}.vsir",
             &blake3::hash(text.as_bytes()).to_hex()[..16]

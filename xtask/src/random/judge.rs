@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use hlslc::{Flags, Options, Output, Workbench, diff};
 use hlslc_interpreter as interpret;
-use hlslc_passes::Pass;
-use hlslc_passes::manager::Observer;
+use hlslc_passes::manager::{Instance, Objection, Observer};
 use hlslc_vsir::Program;
 
 use super::build::{Build, Route, compile};
@@ -21,17 +20,11 @@ type Seen = Arc<Mutex<Option<Program>>>;
 struct Witness(Option<Seen>);
 
 impl Observer for Witness {
-    fn before(&mut self, _: &Pass, _: &Program, _: Option<usize>, _: bool) {}
-
-    fn after(&mut self, _: &Pass, program: &Program, changed: bool) -> Result<(), String> {
+    fn after(&mut self, _: &Instance, program: &Program, changed: bool) -> Result<(), Objection> {
         if let Some(seen) = self.0.as_ref().filter(|_| changed) {
             *seen.lock().unwrap() = Some(program.clone());
         }
         Ok(())
-    }
-
-    fn failed(&mut self, _: &Pass, _: &str) -> String {
-        String::new()
     }
 }
 

@@ -6,6 +6,8 @@ mod floats;
 mod integers;
 mod interval;
 
+use std::borrow::Cow;
+
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, InstId, JumpKind, Op, Program, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
@@ -13,20 +15,47 @@ use rustc_hash::FxHashMap;
 pub use self::integers::Range;
 pub(super) use self::interval::Assume;
 pub use self::interval::Interval;
-use super::Nesting;
 use super::trips::Loop;
+use super::{FunctionAnalyses, Nesting, equal_but_for_padding};
 
 /// The iterations that are followed to find the ranges of loops' parameters, in values computed.
 const MOST_STEPS: usize = 1 << 18;
+
+/// What the analysis finds. It borrows nothing, so that the cache can keep it.
+#[derive(Clone)]
+pub(super) struct RangeTable {
+    /// By instruction; for one with several lanes, of all of them. `None` for what was not looked at.
+    intervals: Vec<Option<Interval>>,
+    /// The blocks that run only once a loop's counter has passed its test, and its range there.
+    tested: FxHashMap<Value, (std::ops::Range<BlockId>, Range)>,
+    single_trips: Vec<BlockId>,
+}
+
+impl RangeTable {
+    pub fn find(
+        program: &Program,
+        function: &Function,
+        analyses: &FunctionAnalyses,
+        assume: Assume,
+    ) -> Self {
+        let nesting = matches!(assume, Assume::AsFxc).then(|| analyses.nesting(function));
+        Ranges::find(program, function, nesting).table.into_owned()
+    }
+}
+
+impl PartialEq for RangeTable {
+    fn eq(&self, other: &Self) -> bool {
+        equal_but_for_padding(&self.intervals, &other.intervals, &None)
+            && self.tested == other.tested
+            && self.single_trips == other.single_trips
+    }
+}
 
 /// The ranges of one function in the generic stage.
 pub struct Ranges<'a> {
     program: &'a Program,
     function: &'a Function,
-    /// By instruction; for one with several lanes, of all of them. `None` for what was not looked at.
-    intervals: Vec<Option<Interval>>,
-    /// The blocks that run only once a loop's counter has passed its test, and its range there.
-    tested: FxHashMap<Value, (std::ops::Range<BlockId>, Range)>,
+    table: Cow<'a, RangeTable>,
     /// The heads of the loops whose counter ends them before a second iteration.
     pub single_trips: Vec<BlockId>,
 }
@@ -43,14 +72,30 @@ impl<'a> Ranges<'a> {
         Self::find(program, function, Some(&Nesting::new(function)))
     }
 
+    pub(super) fn of_table(
+        program: &'a Program,
+        function: &'a Function,
+        table: &'a RangeTable,
+    ) -> Self {
+        Self {
+            program,
+            function,
+            table: Cow::Borrowed(table),
+            single_trips: table.single_trips.clone(),
+        }
+    }
+
     /// `nesting` is given for [`Self::with_floats`].
     fn find(program: &'a Program, function: &'a Function, nesting: Option<&Nesting>) -> Self {
         let intervals = vec![None; function.insts.len()];
         let mut found = Self {
             program,
             function,
-            intervals,
-            tested: FxHashMap::default(),
+            table: Cow::Owned(RangeTable {
+                intervals,
+                tested: FxHashMap::default(),
+                single_trips: Vec::new(),
+            }),
             single_trips: Vec::new(),
         };
         let is_wanted = |&&id: &&InstId| {
@@ -73,7 +118,7 @@ impl<'a> Ranges<'a> {
                 let interval = (0..function[inst].lanes())
                     .map(of_lane)
                     .reduce(Interval::or);
-                found.intervals[inst.index()] = interval;
+                found.table.to_mut().intervals[inst.index()] = interval;
             }
             match block.terminator {
                 Terminator::Jump {
@@ -88,7 +133,7 @@ impl<'a> Ranges<'a> {
                         .filter(|pair| is_wanted(&pair.0))
                     {
                         let new = found.interval(arg);
-                        let known = &mut found.intervals[param.index()];
+                        let known = &mut found.table.to_mut().intervals[param.index()];
                         *known = Some(known.map_or(new, |known| known.or(new)));
                     }
                 }
@@ -105,7 +150,7 @@ impl<'a> Ranges<'a> {
                         for (param, interval) in
                             this.param_intervals(&|value| found.interval(value), &mut steps)
                         {
-                            found.intervals[param.index()] = Some(interval);
+                            found.table.to_mut().intervals[param.index()] = Some(interval);
                         }
                     }
                     found.bound_counter(id, header, args);
@@ -113,6 +158,7 @@ impl<'a> Ranges<'a> {
                 _ => {}
             }
         }
+        found.table.to_mut().single_trips = found.single_trips.clone();
         found
     }
 
@@ -125,13 +171,17 @@ impl<'a> Ranges<'a> {
                     any
                 })
             }
-            _ => self.intervals[value.inst().index()].unwrap_or_else(|| any(value)),
+            _ => match self.table.intervals.get(value.inst().index()) {
+                Some(&Some(interval)) => interval,
+                _ => any(value),
+            },
         }
     }
 
     /// The interval of `value` where `block` reads it.
     pub fn interval_within(&self, value: Value, block: BlockId) -> Interval {
         let tested = self
+            .table
             .tested
             .get(&value)
             .filter(|(body, _)| body.contains(&block));
@@ -209,8 +259,8 @@ impl<'a> Ranges<'a> {
         let last = limit.high - i64::from(is_strict);
         (last + steps.high <= Range::ANY.high).then_some(())?;
         let whole = Range::new(initial.low, initial.high.max(last + steps.high));
-        self.intervals[counter.inst().index()] = Some(Interval::Int(whole));
-        self.tested.insert(
+        self.table.to_mut().intervals[counter.inst().index()] = Some(Interval::Int(whole));
+        self.table.to_mut().tested.insert(
             counter,
             (
                 body..function[head].terminator.merge()?,

@@ -2,10 +2,9 @@
 
 mod banks;
 mod columns;
-mod liveness;
 mod moves;
 
 pub(crate) use self::banks::{Bank, BankId, Banks, Rules};
 pub(crate) use self::columns::{Columns, Seating, overlap};
-pub(crate) use self::liveness::{Liveness, Range, tick};
 pub(crate) use self::moves::{MOST_SEARCHED, Reader, Turn, turns};
+pub(crate) use crate::analysis::liveness::{Liveness, Range, tick};

@@ -3,20 +3,20 @@
 //! Time runs through the blocks in order, four ticks to an instruction. A lane is live along the paths of the CFG from
 //! its definition to its uses, so it has gaps where an arm does not need it.
 
-use hlslc_vsir::{BlockId, Cfg, Function, Op, Terminator, Value};
+use hlslc_vsir::{BlockId, Function, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::Nesting;
+use super::{FunctionAnalyses, Nesting, equal_but_for_padding};
 
 /// Ticks from `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Range {
+pub struct Range {
     pub start: u32,
     pub end: u32,
 }
 
 /// The ticks of one instruction, or of a block's end, from the first of its four.
-pub(crate) mod tick {
+pub mod tick {
     /// Copies of operands are written.
     pub const COPY: u32 = 1;
     /// Operands have been read.
@@ -31,14 +31,25 @@ const STEPS: usize = 1 << 18;
 const STEPS_A_USE: usize = 8;
 
 /// The ranges of the values of one function.
-pub(crate) struct Liveness {
+pub struct Liveness {
     /// By value: its range if it has just one. Otherwise it ends at 0.
     whole: Vec<Range>,
     gapped: FxHashMap<Value, Vec<Range>>,
 }
 
+impl PartialEq for Liveness {
+    fn eq(&self, other: &Self) -> bool {
+        equal_but_for_padding(&self.whole, &other.whole, &Range::default())
+            && self.gapped == other.gapped
+    }
+}
+
 impl Liveness {
     pub fn new(function: &Function) -> Self {
+        Self::with_analyses(function, &FunctionAnalyses::default())
+    }
+
+    pub(super) fn with_analyses(function: &Function, analyses: &FunctionAnalyses) -> Self {
         let mut finder = Finder {
             function,
             found: Self {
@@ -74,7 +85,7 @@ impl Liveness {
             extents.push(Range { start, end: now });
         }
         if !finder.distant.is_empty() {
-            finder.follow_paths(&extents);
+            finder.follow_paths(&extents, analyses);
         }
         finder.found
     }
@@ -141,8 +152,8 @@ impl Finder<'_> {
     }
 
     /// Walks back from each distant use to the definition.
-    fn follow_paths(&mut self, extents: &[Range]) {
-        let (cfg, mut nesting) = (Cfg::new(self.function), None);
+    fn follow_paths(&mut self, extents: &[Range], analyses: &FunctionAnalyses) {
+        let cfg = analyses.cfg(self.function);
         self.distant.sort_unstable();
         // By block: the last value found live on entry.
         let mut entered = vec![Value::NONE; extents.len()];
@@ -155,7 +166,7 @@ impl Finder<'_> {
             let (value, last_block, last_read) = uses[uses.len() - 1];
             let (home, start) = self.definitions[value.inst().index()];
             if steps == 0 {
-                let nesting = nesting.get_or_insert_with(|| Nesting::new(self.function));
+                let nesting = analyses.nesting(self.function);
                 let after = after_loops(self.function, nesting, home, last_block);
                 let end = after.map_or(last_read, |merge| extents[merge.index()].start);
                 self.found.whole[value.index()] = Range { start, end };
