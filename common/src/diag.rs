@@ -33,6 +33,7 @@ diagnostics! {
     InvalidOption: "An option or a pipeline is wrong, or does not suit the job.",
     InvalidBinary: "A binary is damaged, or breaks a rule of its format.",
     InvalidText: "Assembly or VSIR text is not understood.",
+    AssemblyRule: "Assembly breaks a rule of its version. FXC has a code for each rule and version.",
     File: "A file cannot be read or written.",
     ErrorDirective: "An `#error` directive was reached.",
     Message: "The text of a `#pragma message`.",
