@@ -1,32 +1,25 @@
-//! Effects and texture shaders: gives `backend-fx` the rest of the compiler.
+//! Effects: gives `backend-fx` the rest of the compiler.
 
 use hlslc_backend_fx::{self as fx, Host, ShaderJob};
-use hlslc_common::{Diagnostics, OptimisationLevel, Reported};
+use hlslc_common::{Diagnostic, Diagnostics, Reported};
 use hlslc_hir::{ExprId, Module, StructId, TypeId, VariableId};
 use hlslc_lower::layout::{self, Packing};
 use hlslc_lower::{lower_expression, lower_function};
-use hlslc_passes::manager::BuiltIn;
 use hlslc_passes::preshader;
 use hlslc_vsir::Program;
 use tracing::info_span;
 
-use crate::compile::{self, Job};
+use crate::Flags;
+use crate::compile::Job;
 use crate::outcome::guarded_with;
-use crate::{Flags, Profile, ShaderKind};
 
-static GENERIC: BuiltIn = BuiltIn::new("generic");
-
-/// The binary for one of the `fx_*` profiles, or for `tx_1_0`.
+/// The binary for one of the `fx_*` profiles.
 pub(crate) fn compile(
     job: &Job<'_>,
     module: &Module,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<u8>, Reported> {
     let compiler = Compiler { job, module };
-    if job.profile.kind == ShaderKind::Texture {
-        let program = compiler.straighten(job.lower(module, diagnostics)?, diagnostics)?;
-        return fx::texture_shader(&program, diagnostics);
-    }
     let effect = fx::build(module, job.profile, job.flags, &compiler, diagnostics)?;
     let _span = info_span!("write-fx").entered();
     Ok(effect.to_bytes())
@@ -38,22 +31,6 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    /// Prepares code for a loader's machine. That has no control flow, so this is the same at every level.
-    fn straighten(
-        &self,
-        mut program: Program,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<Program, Reported> {
-        program.profile = Profile::new(ShaderKind::Texture, 1, 0);
-        compile::run(
-            GENERIC.at(OptimisationLevel::O1),
-            self.job.options,
-            &mut program,
-            diagnostics,
-        )?;
-        Ok(program)
-    }
-
     fn shader(
         &self,
         shader: &ShaderJob<'_>,
@@ -82,7 +59,7 @@ impl Compiler<'_> {
             let mut first = diagnostics.fork();
             let result =
                 lower(&mut first).and_then(|program| with_preshader(&job, program, &mut first));
-            if result.is_err() {
+            if result.is_err() && !first.items().iter().any(is_internal_error) {
                 // A preshader's results take registers, so a shader may fit only without one.
                 let mut second = diagnostics.fork();
                 if let Ok(output) =
@@ -106,13 +83,12 @@ fn with_preshader(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<u8>, Reported> {
     preshader::request(&mut program);
-    job.run_pipeline(&mut program, diagnostics)?;
-    let _span = info_span!("write-d3dbc").entered();
-    fx::attach_preshader(
-        hlslc_backend_d3dbc::write(&program, diagnostics)?,
-        &program,
-        diagnostics,
-    )
+    Ok(job.finish(program, diagnostics)?.bytes)
+}
+
+/// A fault of the compiler must show, even where another way to compile the shader would work.
+fn is_internal_error(diagnostic: &Diagnostic) -> bool {
+    diagnostic.message.starts_with("internal error")
 }
 
 impl Host for Compiler<'_> {
@@ -133,14 +109,15 @@ impl Host for Compiler<'_> {
         expression: ExprId,
         diagnostics: &mut Diagnostics,
     ) -> Result<Program, Reported> {
-        let program = lower_expression(
+        let mut program = lower_expression(
             self.module,
             expression,
             self.job.profile,
             self.job.flags,
             diagnostics,
         )?;
-        self.straighten(program, diagnostics)
+        self.job.prepare_for_loader(&mut program, diagnostics)?;
+        Ok(program)
     }
 
     /// Each shader has diagnostics of its own, which are joined in order, so the thread count does not show.

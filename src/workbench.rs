@@ -1,10 +1,12 @@
 //! Changing the passes of a compile, and watching them.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hlslc_common::{Diag, Diagnostics, OptimisationLevel, Reported, Span};
-use hlslc_passes::manager::{BuiltIn, LEVELS, Manager, Observer, Pipeline};
+use hlslc_passes::Context;
+use hlslc_passes::manager::{self, Edit, LEVELS, Manager, Observer, Pipeline};
 use hlslc_vsir::{Program, Stage};
 
 use crate::pass::Pass;
@@ -12,20 +14,55 @@ use crate::stored::check_version;
 
 type MakeObserver = Box<dyn Fn(&Program) -> Box<dyn Observer> + Send + Sync>;
 
-/// Why text is no pipeline.
+/// Why text is no pipeline, or an edit is impossible.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct PipelineError(String);
 
-/// Passes of your own, a pipeline in place of the default, and checks on both. Give it to
+/// One `T` for each optimisation level, since the level chooses among pipelines of one name.
+struct ByLevel<T>(Vec<T>);
+
+impl<T> ByLevel<T> {
+    fn new(
+        make: impl Fn(OptimisationLevel) -> Result<T, manager::PipelineError>,
+    ) -> Result<Self, PipelineError> {
+        let all: Result<_, _> = LEVELS.into_iter().map(make).collect();
+        all.map(Self)
+            .map_err(|error| PipelineError(error.to_string()))
+    }
+
+    fn at(&self, level: OptimisationLevel) -> &T {
+        &self.0[level as usize]
+    }
+}
+
+struct TrackedEdit {
+    edit: ByLevel<Edit>,
+    /// Some pipeline has had the pass that it refers to.
+    was_applied: AtomicBool,
+}
+
+/// Passes of your own, changes to the default pipelines, and checks on both. Give it to
 /// [`Options::workbench`](crate::Options::workbench).
+///
+/// ```
+/// # use hlslc::Workbench;
+/// # use hlslc::pass::Pass;
+/// let workbench = Workbench::new()
+///     .pass(Pass::new("mine", "Does nothing yet.", |_| {}))
+///     .insert_after("generic", "mine, fold")?
+///     .disable_pass("hoist")?;
+/// # Ok::<(), hlslc::PipelineError>(())
+/// ```
 #[derive(Default)]
 pub struct Workbench {
     passes: Vec<Pass>,
-    /// By level, since a name in it may be that of a pipeline.
-    pipelines: Option<Vec<Pipeline>>,
+    list: Option<ByLevel<Pipeline>>,
+    edits: Vec<TrackedEdit>,
     verify: Option<bool>,
     bisect: Option<usize>,
+    /// See [`Self::cache_key`]. Each line stands for one call that changed the pipelines.
+    changes: String,
     pub(crate) observer: Option<MakeObserver>,
 }
 
@@ -35,38 +72,112 @@ impl Workbench {
         Self::default()
     }
 
-    /// Makes a pass known to the next [`pipeline`](Self::pipeline).
+    /// Makes a pass known to the calls that follow, which can then name it.
     #[must_use]
     pub fn pass(mut self, pass: Pass) -> Self {
         self.passes.push(pass);
         self
     }
 
-    /// Replaces the default pipeline, and turns the verifier on. If the text leaves out passes that the target needs,
-    /// the rest of the default pipeline follows it.
+    /// Runs the passes of `text` in place of the default pipeline. If they stop short of what the
+    /// target needs, the rest of the default follows them.
     pub fn pipeline(mut self, text: &str) -> Result<Self, PipelineError> {
         check_version(text, "pipeline").map_err(PipelineError)?;
-        let own: Vec<_> = self.passes.iter().map(|pass| pass.listed).collect();
-        let parse = |&level| {
-            Pipeline::parse(text, level, &own).map_err(|error| PipelineError(error.to_string()))
-        };
-        self.pipelines = Some(LEVELS.iter().map(parse).collect::<Result<_, _>>()?);
-        Ok(self.verify(true))
+        let outside = self.declarations();
+        self.list = Some(ByLevel::new(|level| {
+            Pipeline::parse(text, level, &outside)
+        })?);
+        self.note_change(("pipeline", text));
+        Ok(self)
     }
 
-    /// Whether the verifier runs after every built-in pass, and the validator on DXBC that is written. By default they
-    /// do in debug builds.
+    /// Runs the pipeline text `list` before each mention of `anchor`, which is a pass or a built-in
+    /// pipeline such as `generic`. A pipeline that does not name the anchor stays as it is, so one
+    /// workbench serves all targets. Edits apply in the order of the calls.
+    pub fn insert_before(mut self, anchor: &str, list: &str) -> Result<Self, PipelineError> {
+        self.note_change(("before", anchor, list));
+        self.edit(|level, outside| {
+            Edit::insert_before(anchor, Pipeline::parse(list, level, outside)?, outside)
+        })
+    }
+
+    /// The same as [`insert_before`](Self::insert_before), but after each mention.
+    pub fn insert_after(mut self, anchor: &str, list: &str) -> Result<Self, PipelineError> {
+        self.note_change(("after", anchor, list));
+        self.edit(|level, outside| {
+            Edit::insert_after(anchor, Pipeline::parse(list, level, outside)?, outside)
+        })
+    }
+
+    /// Leaves out an optional pass, or the optional part of one that legal code partly depends on.
+    /// For a built-in pipeline it does so to each pass.
+    pub fn disable_pass(mut self, name: &str) -> Result<Self, PipelineError> {
+        self.note_change(("disable", name));
+        self.edit(|_, outside| Edit::disable(name, outside))
+    }
+
+    /// Whether the verifier runs after every built-in pass, and the validator on DXBC that is
+    /// written. By default they do in debug builds.
     #[must_use]
     pub fn verify(mut self, wanted: bool) -> Self {
         self.verify = Some(wanted);
         self
     }
 
-    /// Skips each shader's optional passes after the first `count`.
+    /// Skips the optional work of each shader's passes after the first `count` that have any.
     #[must_use]
     pub fn bisect(mut self, count: usize) -> Self {
         self.bisect = Some(count);
         self
+    }
+
+    fn declarations(&self) -> Vec<hlslc_passes::Pass> {
+        self.passes.iter().map(|pass| pass.listed).collect()
+    }
+
+    fn note_change(&mut self, change: impl fmt::Debug) {
+        writeln!(self.changes, "{change:?}").expect("a string takes any text");
+    }
+
+    fn edit(
+        mut self,
+        make: impl Fn(OptimisationLevel, &[hlslc_passes::Pass]) -> Result<Edit, manager::PipelineError>,
+    ) -> Result<Self, PipelineError> {
+        let outside = self.declarations();
+        self.edits.push(TrackedEdit {
+            edit: ByLevel::new(|level| make(level, &outside))?,
+            was_applied: AtomicBool::new(false),
+        });
+        Ok(self)
+    }
+}
+
+/// What a compile asks of its workbench.
+impl Workbench {
+    /// Text that is equal for two workbenches only if they give the same outputs. `None` if a cache
+    /// must not stand in for a compile: it is watched or verified, or may run code that is not part
+    /// of this compiler.
+    #[cfg(feature = "cli")]
+    #[allow(unused)]
+    pub(crate) fn cache_key(&self) -> Option<String> {
+        let is_named = |pass: &Pass| self.changes.contains(pass.listed.name);
+        // A pass that takes a built-in one's name also runs where a built-in pipeline is named.
+        let overrides = |pass: &Pass| manager::passes().any(|it| it.name == pass.listed.name);
+        let runs_outside_code = self.passes.iter().any(|it| is_named(it) || overrides(it));
+        if runs_outside_code || self.observer.is_some() || self.verify == Some(true) {
+            return None;
+        }
+        Some(format!("{}{:?}", self.changes, self.bisect))
+    }
+
+    /// The anchors of the edits that no pipeline so far has named.
+    #[cfg(feature = "cli")]
+    #[allow(unused)]
+    pub(crate) fn unused_anchors(&self) -> impl Iterator<Item = &'static str> {
+        self.edits
+            .iter()
+            .filter(|tracked| !tracked.was_applied.load(Ordering::Relaxed))
+            .map(|tracked| tracked.edit.at(OptimisationLevel::O1).anchor())
     }
 
     pub(crate) fn verifies(&self) -> bool {
@@ -75,25 +186,39 @@ impl Workbench {
 
     /// The pipeline that was given, as it was given.
     pub(crate) fn own_pipeline(&self, level: OptimisationLevel) -> Option<&Pipeline> {
-        Some(&self.pipelines.as_ref()?[level as usize])
+        Some(self.list.as_ref()?.at(level))
     }
 
-    /// What runs in place of `default`.
-    pub(crate) fn replace<'a>(
+    /// `pipeline` after all insertions and with the disabled passes left out.
+    pub(crate) fn edited<'a>(
         &self,
-        default: &'a BuiltIn,
+        pipeline: &'a Pipeline,
         level: OptimisationLevel,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<Cow<'a, Pipeline>, Reported> {
-        let Some(own) = self.own_pipeline(level) else {
-            return Ok(Cow::Borrowed(default.at(level)));
-        };
-        let whole = own.completed(default.at(level), Stage::Generic);
-        whole.map(Cow::Owned).map_err(|error| {
-            diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string())
-        })
+    ) -> Cow<'a, Pipeline> {
+        let mut pipeline = Cow::Borrowed(pipeline);
+        for tracked in &self.edits {
+            if tracked.edit.at(level).apply(pipeline.to_mut()) {
+                tracked.was_applied.store(true, Ordering::Relaxed);
+            }
+        }
+        pipeline
     }
 
+    /// What runs in place of `default` on a program in `stage`.
+    pub(crate) fn in_place_of(
+        &self,
+        default: &Pipeline,
+        level: OptimisationLevel,
+        stage: Stage,
+    ) -> Result<Pipeline, manager::PipelineError> {
+        let default = self.edited(default, level);
+        match self.own_pipeline(level) {
+            Some(list) => self.edited(list, level).completed(&default, stage),
+            None => Ok(default.starting_at(stage)),
+        }
+    }
+
+    /// Runs exactly `pipeline`. `usual` is the manager that would run it without a workbench.
     pub(crate) fn run(
         &self,
         usual: &Manager<'_>,
@@ -105,17 +230,14 @@ impl Workbench {
             diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string())
         })?;
         let mut observer = self.observer.as_ref().map(|make| make(program));
-        let outside = |listed: &hlslc_passes::Pass,
-                       program: &mut Program,
-                       context: &mut hlslc_passes::Context<'_>| {
-            let pass = self
-                .passes
-                .iter()
-                .find(|pass| pass.listed.name == listed.name);
-            Ok(pass.is_some_and(|pass| pass.run(program, context)))
-        };
+        let run_outside =
+            |listed: &hlslc_passes::Pass, program: &mut Program, context: &mut Context<'_>| {
+                let pass = self.passes.iter().find(|it| it.listed.name == listed.name);
+                let pass = pass.expect("pipelines are parsed with the workbench's passes");
+                Ok(pass.run(program, context))
+            };
         let mut manager = Manager::default();
-        manager.outside = &outside;
+        manager.outside = &run_outside;
         manager.fixed_function = usual.fixed_function;
         manager.verify = self.verifies();
         manager.bisect = self.bisect;

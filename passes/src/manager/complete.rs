@@ -3,6 +3,7 @@
 use hlslc_vsir::Stage;
 
 use super::pipeline::Step;
+use super::registry::is_in_a_pipeline;
 use super::{Edit, Pipeline, PipelineError};
 use crate::{Necessity, Pass};
 
@@ -15,8 +16,8 @@ impl Pipeline {
     pub fn completed(&self, default: &Self, stage: Stage) -> Result<Self, PipelineError> {
         let mut whole = self.with_implied_passes(default);
         let reached = whole.check(stage)?;
-        let mut default_steps = default.flat_steps();
-        default_steps.retain(|step| step.passes().iter().all(|pass| pass.takes >= stage));
+        let default = default.starting_at(stage);
+        let default_steps = default.flat_steps();
 
         let Some(gap) = find_gap(&whole.passes(), &default_steps) else {
             return Ok(whole);
@@ -33,6 +34,55 @@ impl Pipeline {
         whole.steps.extend(rest.iter().map(|&step| step.clone()));
         whole.check(stage)?;
         Ok(whole)
+    }
+
+    /// The steps for `stage` and the stages after it.
+    #[must_use]
+    pub fn starting_at(&self, stage: Stage) -> Self {
+        let is_due = |step: &&Step| step.passes().iter().all(|pass| pass.takes >= stage);
+        let steps = self.flat_steps().into_iter().filter(is_due).cloned();
+        Self {
+            steps: steps.collect(),
+        }
+    }
+
+    /// Gives this pipeline back if it takes a program in `stage` to the stage that `default` ends
+    /// in, which is the one that the target's writer takes.
+    pub fn ending_like(self, default: &Self, stage: Stage) -> Result<Self, PipelineError> {
+        let wanted = default.check(Stage::Generic)?;
+        let found = self.check(stage)?;
+        if found != wanted {
+            return Err(PipelineError::Writer { wanted, found });
+        }
+        Ok(self)
+    }
+
+    /// This pipeline with the passes that a user has added to `other`, which is a pipeline for
+    /// another target. Each goes after the nearest pass before it that both pipelines have. A pass
+    /// for a stage that this pipeline does not reach is left out.
+    #[must_use]
+    pub fn with_additions_of(&self, other: &Self) -> Self {
+        let mut steps: Vec<Step> = self.flat_steps().into_iter().cloned().collect();
+        // The steps before this one stand for the passes of `other` that have been looked at.
+        let mut next: usize = 0;
+        for instance in other.instances() {
+            let pass = &instance.pass;
+            if self.names(pass.name) {
+                let holds_it = |step: &Step| step.passes().iter().any(|own| own.name == pass.name);
+                // The last step that was passed may be a repeat with more of the same passes.
+                let from = next.saturating_sub(1);
+                if let Some(offset) = steps[from..].iter().position(holds_it) {
+                    next = from + offset + 1;
+                }
+            } else if !is_in_a_pipeline(pass.name)
+                && let Some(position) =
+                    (next..=steps.len()).find(|&at| stage_after(&steps[..at]) == pass.takes)
+            {
+                steps.insert(position, Step::Pass(instance.clone()));
+                next = position + 1;
+            }
+        }
+        Self { steps }
     }
 
     /// Adds each pass of `default` that the list leaves out but [implies](Pass::implied_before).
@@ -54,6 +104,12 @@ impl Pipeline {
     fn names(&self, name: &str) -> bool {
         self.passes().iter().any(|pass| pass.name == name)
     }
+}
+
+/// The stage that the first `steps` of a whole pipeline leave a program in.
+fn stage_after(steps: &[Step]) -> Stage {
+    let last = steps.iter().flat_map(Step::passes).last();
+    last.map_or(Stage::Generic, |pass| pass.gives)
 }
 
 /// The first required pass that a list leaves out.

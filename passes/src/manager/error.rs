@@ -35,6 +35,12 @@ pub enum PipelineError {
         takes: Stage,
         found: Stage,
     },
+    #[error(
+        "this target is written from {} VSIR, but the program is {}",
+        <&str>::from(wanted),
+        <&str>::from(found)
+    )]
+    Writer { wanted: Stage, found: Stage },
     #[error("the pass '{pass}' must come after '{earlier}'")]
     Order {
         pass: &'static str,

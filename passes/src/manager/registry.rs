@@ -49,6 +49,12 @@ pub(super) fn find_pipeline(
     Some((stem.unwrap_or(found), text))
 }
 
+/// Whether a built-in pipeline names the pass. Any other pass runs only where a user adds it.
+pub(super) fn is_in_a_pipeline(pass: &str) -> bool {
+    let ends_name = |letter: char| !letter.is_alphanumeric() && letter != '-';
+    pipelines().any(|(_, text)| text.split(ends_name).any(|name| name == pass))
+}
+
 /// The error for a name that is neither a pass nor a pipeline.
 pub(super) fn unknown(name: &str, outside: &[Pass]) -> PipelineError {
     let start = name.get(..3).unwrap_or(name);

@@ -152,6 +152,20 @@ fn a_program_of_a_later_stage_gets_only_the_passes_from_there_on() {
 }
 
 #[test]
+fn a_companion_gets_added_passes_after_the_nearest_pass_that_both_pipelines_have() {
+    let companion = parse("adapt-level9, inline, repeat<2>(simplify, dce), diagnose, fuse, pack");
+    let main = parse(
+        "first, inline, simplify, mine<size=1>, dce, diagnose, bind-resources, mine, fuse, lift, \
+         tidy, allocate-registers",
+    );
+    assert_eq!(
+        companion.with_additions_of(&main).to_string(),
+        "first, adapt-level9, inline, repeat<2>(simplify, dce), mine<size=1>, diagnose, mine, \
+         fuse, tidy, pack"
+    );
+}
+
+#[test]
 fn an_insertion_goes_beside_every_mention_of_a_pass_or_pipeline() {
     let before_first = Edit::insert_before("first", parse("mine"), &PASSES);
     assert_eq!(

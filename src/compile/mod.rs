@@ -1,0 +1,106 @@
+//! The stages of a compile, in order: preprocess, check, lower, run a pipeline, write.
+//!
+//! This file has the entry points for HLSL. Bytecode joins the line in [`translate`](mod@translate)
+//! and VSIR text in [`vsir`], both before the pipeline.
+
+mod job;
+mod passes;
+mod translate;
+mod vsir;
+mod write;
+
+use hlslc_common::{Diagnostic, Diagnostics, Reported};
+use hlslc_frontend::Tokens;
+
+pub(crate) use self::job::Job;
+pub(crate) use self::passes::run;
+pub use self::translate::translate;
+pub(crate) use self::translate::{BYTECODE_NAME, decode, read, translate_decoded, translate_named};
+#[allow(unused)]
+pub use self::vsir::compile_vsir;
+#[cfg(feature = "cli")]
+#[allow(unused)]
+pub(crate) use self::vsir::{compile_vsir_file, is_vsir, with_vsir};
+use crate::outcome::guarded;
+use crate::source::Includer;
+use crate::{Error, Flags, Includes, Options, Output, ShaderKind, Source, SourceFile};
+
+/// `D3DCOMPILE_FLAGS2_FORCE_ROOT_SIGNATURE_1_0`
+pub(crate) const FORCE_ROOT_SIGNATURE_1_0: Flags = Flags::from_bits_retain(1 << 36);
+
+/// Compiles HLSL to what the profile names: DXBC, Direct3D 9 bytecode, an effect or a root
+/// signature. With [`Options::spirv`] the output is SPIR-V.
+pub fn compile(
+    source: Source<'_>,
+    options: &Options,
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
+    compile_file(&source.decode(), options, includes)
+}
+
+/// Runs only the preprocessor. The output is text in the encoding of the source, or UTF-8 for
+/// UTF-16.
+pub fn preprocess(
+    source: Source<'_>,
+    defines: &[(&str, &str)],
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
+    preprocess_file(&source.decode(), defines, includes)
+}
+
+pub(crate) fn compile_file(
+    file: &SourceFile,
+    options: &Options,
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
+    with_warnings(guarded(file.name(), |diagnostics| {
+        let job = Job::new(options, diagnostics)?;
+        if job.profile.kind == ShaderKind::RootSignature {
+            return job.root_signature(file, includes, diagnostics);
+        }
+        let tokens = tokens(file, &options.defines, includes, diagnostics)?;
+        let module = job.check(&tokens, diagnostics)?;
+        job.generate(&module, diagnostics)
+    }))
+}
+
+pub(crate) fn preprocess_file(
+    file: &SourceFile,
+    defines: &[(impl AsRef<str>, impl AsRef<str>)],
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
+    let (output, _) = guarded(file.name(), |diagnostics| {
+        let text = tokens(file, defines, includes, diagnostics)?.to_bytes();
+        // As in FXC, the errors that the preprocessor recovers from do not withhold its text.
+        let warnings = std::mem::replace(diagnostics, Diagnostics::new(file.name())).into_items();
+        Ok(Output {
+            warnings,
+            ..text.into()
+        })
+    })?;
+    Ok(output)
+}
+
+/// Puts the warnings that [`guarded`] gives into the output.
+pub(crate) fn with_warnings(
+    result: Result<(Output, Vec<Diagnostic>), Error>,
+) -> Result<Output, Error> {
+    result.map(|(output, warnings)| Output { warnings, ..output })
+}
+
+pub(crate) fn tokens(
+    file: &SourceFile,
+    defines: &[(impl AsRef<str>, impl AsRef<str>)],
+    includes: &mut dyn Includes,
+    diagnostics: &mut Diagnostics,
+) -> Result<Tokens, Reported> {
+    let defines = borrow_defines(defines);
+    hlslc_frontend::preprocess(&file.0, &defines, &mut Includer(includes), diagnostics)
+}
+
+fn borrow_defines(defines: &[(impl AsRef<str>, impl AsRef<str>)]) -> Vec<(&str, &str)> {
+    defines
+        .iter()
+        .map(|(name, text)| (name.as_ref(), text.as_ref()))
+        .collect()
+}

@@ -1,0 +1,91 @@
+//! VSIR text as the input: the rest of the pipeline, and the writer.
+
+use hlslc_common::{Diag, Diagnostics, Reported, Span};
+use hlslc_vsir::{Program, Stage, text};
+
+use super::{Job, with_warnings, write};
+use crate::outcome::guarded;
+use crate::{Error, Options, Output, ShaderKind, Source, SourceFile};
+
+/// Takes [VSIR text](crate::pass) through the rest of its target's pipeline, from the stage that it
+/// is in, and writes the binary. The text gives the profile, so [`Options::for_bytecode`] will do.
+/// With [`Options::spirv`] the output is SPIR-V.
+#[allow(unused)]
+pub fn compile_vsir(source: Source<'_>, options: &Options) -> Result<Output, Error> {
+    compile_vsir_file(&source.decode(), options)
+}
+
+pub(crate) fn compile_vsir_file(file: &SourceFile, options: &Options) -> Result<Output, Error> {
+    with_vsir(file, options, |job, program, diagnostics| {
+        check_can_finish(job, &program, diagnostics)?;
+        let output = job.finish(program, diagnostics)?;
+        // Text may be written by hand, and the verifier does not know all of Direct3D's rules.
+        if output.bytes.starts_with(b"DXBC") && !job.verifies() {
+            write::validate_dxbc(&output.bytes, diagnostics)?;
+        }
+        job.deliver(output, diagnostics)
+    })
+}
+
+/// Whether the first line that is neither blank nor a comment starts as VSIR's header does. No
+/// HLSL starts so.
+#[cfg(feature = "cli")]
+#[allow(unused)]
+pub(crate) fn is_vsir(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim_start);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with("//"));
+    let mut words = first.unwrap_or_default().split_whitespace();
+    words.next() == Some("vsir") && words.next().is_some_and(|it| it.parse::<u32>().is_ok())
+}
+
+/// Parses `file`, and calls `work` under the guard of a compile.
+pub(crate) fn with_vsir(
+    file: &SourceFile,
+    options: &Options,
+    work: impl FnOnce(&Job<'_>, Program, &mut Diagnostics) -> Result<Output, Reported>,
+) -> Result<Output, Error> {
+    let (mut program, _) = guarded(file.name(), |diagnostics| {
+        text::parse(file.text()).map_err(|error| {
+            let span = Span {
+                line: error.line as u32,
+                column: 1,
+                file: 0,
+            };
+            diagnostics.error(span, Diag::InvalidText, error.message)
+        })
+    })?;
+    program.flags |= options.target.flags;
+
+    // Source positions in the text refer to the files of the HLSL that it came from.
+    let sources = program.files.clone();
+    let main_file = sources.first().map_or(file.name(), |name| name);
+    with_warnings(guarded(main_file, |diagnostics| {
+        for name in &sources {
+            diagnostics.file_id(name);
+        }
+        if let Some(given) = options.target.profile
+            && given != program.profile
+        {
+            let message = format!("the VSIR is for {}, not for {given}", program.profile);
+            return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
+        }
+        let job = Job::for_profile(program.profile, options, diagnostics)?;
+        work(&job, program, diagnostics)
+    }))
+}
+
+fn check_can_finish(
+    job: &Job<'_>,
+    program: &Program,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let profile = job.profile;
+    let message = if matches!(profile.kind, ShaderKind::Effect | ShaderKind::RootSignature) {
+        format!("{profile} is not one shader, so it cannot be made from VSIR")
+    } else if profile.is_level9() && program.stage != Stage::Generic {
+        format!("both halves of {profile} are made from generic VSIR, and this is past that stage")
+    } else {
+        return Ok(());
+    };
+    Err(diagnostics.error(Span::default(), Diag::InvalidOption, message))
+}
