@@ -1,23 +1,28 @@
-//! Files found as Windows finds them, with backslashes and in any letter case, and each read only once.
+//! Files found as Windows finds them, with backslashes and in any letter case, and each read once.
 //!
-//! A file's name is its path from the base folder, with `/` between the parts. Only names reach diagnostics and
-//! outputs, so results do not depend on where the base folder is. Like a source, a name may hold bytes that are not UTF-8
-//! ([`hlslc_common::text`]), so [`path_of`] and [`name_of`] are the only ways between names and paths.
+//! A file's *name* is its path from the base folder, with `/` between the parts. Only names reach
+//! diagnostics and outputs, so results do not depend on where the base folder is. Like a source, a
+//! name may hold bytes that are not UTF-8 ([`hlslc_common::text`]), so [`path_of`] and [`name_of`]
+//! are the only ways between names and paths.
 
-#[cfg(feature = "cli")]
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, reason = "one compile needs less than the command")
+)]
+
 mod changes;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-#[cfg(feature = "cli")]
 use self::changes::State;
 use crate::SourceFile;
+use crate::sync::lock;
 
 const MOST_FILE_BYTES: u64 = 256 << 20;
 
@@ -26,38 +31,48 @@ const MOST_FILE_BYTES: u64 = 256 << 20;
 pub(crate) struct Loaded {
     pub name: String,
     pub bytes: Vec<u8>,
-    #[cfg(feature = "cli")]
-    state: State,
+    /// None for a pipe, or for bytes from memory, which cannot be read again.
+    state: Option<State>,
     source: OnceLock<Arc<SourceFile>>,
-    #[cfg(feature = "cli")]
-    digest: OnceLock<blake3::Hash>,
+    digest: OnceLock<[u8; 32]>,
 }
 
 impl Loaded {
+    pub fn in_memory(name: &str, bytes: Vec<u8>) -> Self {
+        Self {
+            name: name.into(),
+            bytes,
+            state: None,
+            source: OnceLock::new(),
+            digest: OnceLock::new(),
+        }
+    }
+
+    /// The file decoded as text.
     pub fn source(&self) -> &Arc<SourceFile> {
         self.source
             .get_or_init(|| Arc::new(SourceFile::new(&self.name, &self.bytes)))
     }
 
-    #[cfg(feature = "cli")]
-    pub fn digest(&self) -> blake3::Hash {
-        *self.digest.get_or_init(|| blake3::hash(&self.bytes))
+    #[cfg(feature = "batch")]
+    pub fn digest(&self) -> [u8; 32] {
+        *self.digest.get_or_init(|| blake3::hash(&self.bytes).into())
     }
 }
 
-type Outcome = Result<Arc<Loaded>, (io::ErrorKind, String)>;
+/// What a name led to. An `io::Error` cannot be cloned, so it is shared.
+type Answer = Result<Arc<Loaded>, Arc<io::Error>>;
 
 /// The files under one base folder. Misses are remembered too, so a run sees one state of each path.
 #[derive(Debug, Default)]
 pub(crate) struct Files {
     base: PathBuf,
-    #[cfg(feature = "cli")]
     absolute_base: OnceLock<String>,
-    by_name: RwLock<FxHashMap<String, Arc<OnceLock<Outcome>>>>,
+    /// An answer is empty while the first thread that asked is reading.
+    answers: Mutex<FxHashMap<String, Arc<OnceLock<Answer>>>>,
 }
 
 impl Files {
-    #[cfg(feature = "cli")]
     pub fn new(base: PathBuf) -> Self {
         Self {
             base,
@@ -70,8 +85,7 @@ impl Files {
         self.base.join(path_of(name))
     }
 
-    /// One spelling for each place, whether or not a file is there.
-    #[cfg(feature = "cli")]
+    /// One spelling for each path, whether or not a file is there.
     pub fn absolute(&self, name: &str) -> String {
         let base = self
             .absolute_base
@@ -80,34 +94,23 @@ impl Files {
     }
 
     pub fn load(&self, name: &str) -> io::Result<Arc<Loaded>> {
-        let known = self
-            .by_name
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(name)
-            .cloned();
-        let slot = known.unwrap_or_else(|| {
-            self.by_name
-                .write()
-                .unwrap_or_else(PoisonError::into_inner)
-                .entry(name.into())
-                .or_default()
-                .clone()
-        });
-        let outcome = slot.get_or_init(|| {
+        let mut answers = lock(&self.answers);
+        let slot = match answers.get(name) {
+            Some(slot) => slot.clone(),
+            None => answers.entry(name.into()).or_default().clone(),
+        };
+        drop(answers);
+        let answer = slot.get_or_init(|| {
             let loaded = match self.locate(name) {
-                Some(found) if found == name => self.read(found).map(Arc::new),
+                Some(found) if found == name => self.read(name).map(Arc::new),
                 Some(found) => self.load(&found),
-                None => Err(io::Error::new(
-                    io::ErrorKind::NotFound,
-                    "there is no such file",
-                )),
+                None => Err(not_found()),
             };
-            loaded.map_err(|error| (error.kind(), error.to_string()))
+            loaded.map_err(Arc::new)
         });
-        outcome
+        answer
             .clone()
-            .map_err(|(kind, message)| io::Error::new(kind, message))
+            .map_err(|error| io::Error::new(error.kind(), error))
     }
 
     /// The one name of the file that `name` leads to.
@@ -121,93 +124,100 @@ impl Files {
         if tidy != name && is_file(name) {
             return Some(name.into());
         }
-        let (root, parts) = tidy
-            .strip_prefix('/')
-            .map_or(("", tidy.as_str()), |rest| ("/", rest));
-        self.match_case(root.into(), parts)
-            .filter(|found| is_file(found))
+        let found = match tidy.strip_prefix('/') {
+            Some(rest) => self.match_case("/", rest),
+            None => self.match_case("", &tidy),
+        };
+        found.filter(|found| is_file(found))
     }
 
-    /// Follows `rest` from `folder`, which is empty or ends in `/`. Two folders may differ only in case: try each.
-    fn match_case(&self, folder: String, rest: &str) -> Option<String> {
-        let (part, rest) = rest
-            .split_once('/')
-            .map_or((rest, None), |(part, rest)| (part, Some(rest)));
+    /// Follows `rest` from `folder`, which is empty or ends in `/`, in any letter case.
+    fn match_case(&self, folder: &str, rest: &str) -> Option<String> {
+        let (part, rest) = match rest.split_once('/') {
+            Some((part, rest)) => (part, Some(rest)),
+            None => (rest, None),
+        };
         let enter = |part: &str| match rest {
-            Some(rest) => self.match_case(format!("{folder}{part}/"), rest),
+            Some(rest) => self.match_case(&format!("{folder}{part}/"), rest),
             None => Some(format!("{folder}{part}")),
         };
-        let here = self.path(if folder.is_empty() { "." } else { &folder });
-        if let Some(found) = here
-            .join(path_of(part))
-            .exists()
-            .then(|| enter(part))
-            .flatten()
+        let here = self.path(if folder.is_empty() { "." } else { folder });
+        if here.join(path_of(part)).exists()
+            && let Some(found) = enter(part)
         {
             return Some(found);
         }
+        // Two folders may differ only in case. Try each, in an order that every machine has.
         let wanted = part.to_lowercase();
-        let names = fs::read_dir(here)
+        let mut others: Vec<String> = fs::read_dir(here)
             .ok()?
-            .filter_map(|entry| Some(name_of(entry.ok()?.file_name())));
-        let mut others: Vec<String> = names
+            .filter_map(|entry| Some(name_of(entry.ok()?.file_name())))
             .filter(|name| name != part && name.to_lowercase() == wanted)
             .collect();
         others.sort();
         others.iter().find_map(|name| enter(name))
     }
 
-    fn read(&self, name: String) -> io::Result<Loaded> {
-        let file = File::open(self.path(&name))?;
+    fn read(&self, name: &str) -> io::Result<Loaded> {
+        let too_large = || {
+            let limit = MOST_FILE_BYTES >> 20;
+            io::Error::other(format!("the file is over the size limit of {limit} MiB"))
+        };
+        let file = File::open(self.path(name))?;
         let metadata = file.metadata()?;
-        #[cfg(feature = "cli")]
-        let state = State::before_reading(&metadata);
-        let mut bytes = Vec::new();
-        if metadata.len() <= MOST_FILE_BYTES {
-            bytes.reserve(metadata.len() as usize + 1);
-            file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        if metadata.len() > MOST_FILE_BYTES {
+            return Err(too_large());
         }
-        if metadata.len().max(bytes.len() as u64) > MOST_FILE_BYTES {
-            return Err(io::Error::other(format!(
-                "the file is over the size limit of {} MiB",
-                MOST_FILE_BYTES >> 20
-            )));
+        let state = State::before_reading(&metadata);
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        // A pipe or a device has no size until it has been read.
+        file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MOST_FILE_BYTES {
+            return Err(too_large());
         }
         Ok(Loaded {
-            name,
-            bytes,
-            #[cfg(feature = "cli")]
             state,
-            source: OnceLock::new(),
-            #[cfg(feature = "cli")]
-            digest: OnceLock::new(),
+            ..Loaded::in_memory(name, bytes)
         })
     }
 
-    /// Every file that has been read, by name.
-    #[cfg(feature = "cli")]
-    pub fn loaded(&self) -> Vec<Arc<Loaded>> {
-        let by_name = self.by_name.read().unwrap_or_else(PoisonError::into_inner);
-        let mut files: Vec<_> = by_name
-            .values()
-            .filter_map(|slot| slot.get()?.as_ref().ok().cloned())
+    /// Every name that has been asked for, with what it led to, sorted.
+    fn answered(&self) -> Vec<(String, Answer)> {
+        let mut answers: Vec<_> = lock(&self.answers)
+            .iter()
+            .filter_map(|(name, slot)| Some((name.clone(), slot.get()?.clone())))
             .collect();
-        files.sort_by(|a, b| a.name.cmp(&b.name));
-        files.dedup_by(|a, b| a.name == b.name);
-        files
+        answers.sort_by(|(first, _), (second, _)| first.cmp(second));
+        answers
+    }
+
+    /// Every file that has been read, in the order of their names.
+    pub fn loaded(&self) -> Vec<Arc<Loaded>> {
+        // A file is also listed under each other spelling that led to it.
+        self.answered()
+            .into_iter()
+            .filter_map(|(name, answer)| answer.ok().filter(|file| file.name == name))
+            .collect()
+    }
+
+    /// The paths of [`Self::loaded`].
+    pub fn loaded_paths(&self) -> Vec<PathBuf> {
+        let files = self.loaded();
+        files.iter().map(|file| self.path(&file.name)).collect()
     }
 
     /// Every name that has led to a file, sorted: as it was asked for, and as the file is called.
-    #[cfg(feature = "cli")]
     pub fn found_names(&self) -> Vec<String> {
-        let by_name = self.by_name.read().unwrap_or_else(PoisonError::into_inner);
-        let found = by_name
-            .iter()
-            .filter(|(_, slot)| slot.get().is_some_and(Result::is_ok));
-        let mut names: Vec<String> = found.map(|(name, _)| name.clone()).collect();
-        names.sort();
-        names
+        self.answered()
+            .into_iter()
+            .filter(|(_, answer)| answer.is_ok())
+            .map(|(name, _)| name)
+            .collect()
     }
+}
+
+pub(crate) fn not_found() -> io::Error {
+    io::Error::new(ErrorKind::NotFound, "there is no such file")
 }
 
 #[cfg(unix)]
@@ -237,7 +247,9 @@ pub(crate) fn tidy(name: &str) -> String {
     for part in name.split(['/', '\\']) {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
@@ -247,6 +259,12 @@ pub(crate) fn tidy(name: &str) -> String {
 /// The folder of the file called `name`, empty or with its final separator.
 pub(crate) fn folder_of(name: &str) -> &str {
     name.rfind(['/', '\\']).map_or("", |end| &name[..=end])
+}
+
+/// The name of a file without its folder and its extension.
+pub(crate) fn stem_of(name: &str) -> &str {
+    let file = &name[folder_of(name).len()..];
+    file.rsplit_once('.').map_or(file, |(stem, _)| stem)
 }
 
 pub(crate) fn join(folder: &str, name: &str) -> String {

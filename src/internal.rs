@@ -6,11 +6,9 @@ pub use hlslc_common::Diag;
 use hlslc_passes::manager::Observer;
 use hlslc_vsir::Program;
 
-#[cfg(feature = "cli")]
-pub use crate::cli::manual::{definition, fxc_options};
 use crate::compile::{self, Job};
 use crate::outcome::guarded;
-pub use crate::outcome::on_deep_stack;
+pub use crate::stack::on_deep_stack;
 use crate::{Error, Includes, Options, Source, Workbench};
 
 /// The DXBC validator, and the forms of instruction in a shader.

@@ -13,11 +13,8 @@
 //! Every function may be called from any thread, needs little of the caller's stack, prints nothing, and gives an
 //! [`Error`] in place of a panic. All that this documentation shows stays compatible in every later release.
 
-#[cfg(feature = "cli")]
-mod batch;
+// There are three layers, and none imports from a later one. The first is one compile.
 mod bytecode;
-#[cfg(feature = "cli")]
-pub mod cli;
 mod compile;
 pub mod diff;
 mod effect;
@@ -27,19 +24,34 @@ mod includes;
 pub mod internal;
 mod options;
 mod outcome;
-#[cfg(feature = "pack")]
-mod pack;
 mod parallel;
 pub mod pass;
 pub mod reflection;
 mod root_signature;
 mod source;
+mod stack;
 mod stored;
+mod sync;
 mod vkd3d;
 mod workbench;
 
+// The second is batches, with their cache and their packs.
+#[cfg(feature = "cli")]
+#[allow(dead_code)]
+mod batch;
+#[cfg(feature = "batch")]
+mod digest;
+#[cfg(feature = "batch")]
+mod disk;
+#[cfg(feature = "pack")]
+mod pack;
+
+// The third is the command.
+#[cfg(feature = "cli")]
+pub mod cli;
+
 pub use bytecode::disassemble;
-pub use compile::{compile, preprocess, translate};
+pub use compile::{compile, compile_vsir, preprocess, translate};
 pub use hlslc_common::{
     Diagnostic, Flags, ListingOptions, Profile, Severity, ShaderKind, Variant, fixed_function,
 };

@@ -7,6 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use hlslc_common::{Diag, Diagnostic, Diagnostics, Reported, Severity, Span};
 
 use crate::spirv;
+use crate::stack::on_deep_stack;
 
 /// The product of a compile.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,6 +42,14 @@ impl Error {
     pub(crate) fn about(file: &str, message: impl fmt::Display) -> Self {
         let mut diagnostics = Diagnostics::new(file);
         diagnostics.error(Span::default(), Diag::InvalidOption, message.to_string());
+        Self {
+            diagnostics: diagnostics.into_items(),
+        }
+    }
+}
+
+impl Error {
+    pub(crate) fn new(diagnostics: Diagnostics) -> Self {
         Self {
             diagnostics: diagnostics.into_items(),
         }
@@ -83,7 +92,7 @@ pub(crate) fn guarded_with<T>(
             .downcast_ref::<String>()
             .map(String::as_str)
             .or_else(|| payload.downcast_ref().copied());
-        let place = PANIC_PLACE
+        let place = PANIC_LOCATION
             .take()
             .map(|place| format!(" (at {place})"))
             .unwrap_or_default();
@@ -114,39 +123,7 @@ pub(crate) fn refuse_warnings(diagnostics: &mut Diagnostics) -> Result<(), Repor
 
 thread_local! {
     /// Where the last panic of this thread happened, if the program's panic hook notes it. The library sets no hook.
-    pub(crate) static PANIC_PLACE: Cell<Option<String>> = const { Cell::new(None) };
-}
-
-/// Enough for the deepest nesting that the limits allow. Only the pages that are touched take memory.
-pub(crate) const STACK_BYTES: usize = 64 << 20;
-
-/// Runs `work` on a stack that is deep enough for any input. `work` must not panic.
-#[cfg(unix)]
-pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
-    use corosensei::stack::DefaultStack;
-    thread_local! {
-        /// Each thread keeps one stack, so a call costs a switch and no mapping.
-        static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
-        static IS_DEEP: Cell<bool> = const { Cell::new(false) };
-    }
-    if IS_DEEP.get() {
-        return work();
-    }
-    let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let Some(mut stack) = spare.or_else(|| DefaultStack::new(STACK_BYTES).ok()) else {
-        return work();
-    };
-    IS_DEEP.set(true);
-    let result = corosensei::on_stack(&mut stack, work);
-    IS_DEEP.set(false);
-    let _ = SPARE.try_with(|spare| spare.set(Some(stack)));
-    result
-}
-
-/// Runs `work` on a stack that is deep enough for any input. `work` must not panic.
-#[cfg(not(unix))]
-pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, work)
+    pub(crate) static PANIC_LOCATION: Cell<Option<String>> = const { Cell::new(None) };
 }
 
 #[cfg(test)]

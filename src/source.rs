@@ -81,6 +81,19 @@ pub enum IncludeKind {
 pub trait Includes {
     /// `name` is as the directive has it, and `parent` is the name of the file that holds the directive.
     fn open(&mut self, name: &str, kind: IncludeKind, parent: &str) -> io::Result<Arc<SourceFile>>;
+
+    /// [`open`](Self::open) for the C interfaces, which must know when a file has ended. `depth`
+    /// counts the included files that are still being read, so it is 0 in the main file.
+    #[doc(hidden)]
+    fn open_nested(
+        &mut self,
+        name: &str,
+        kind: IncludeKind,
+        parent: &str,
+        _depth: usize,
+    ) -> io::Result<Arc<SourceFile>> {
+        self.open(name, kind, parent)
+    }
 }
 
 /// Refuses every `#include`.
@@ -111,6 +124,7 @@ impl frontend::Includer for Includer<'_> {
             IncludeKind::System
         };
         let parent = parents.last().map_or("", |parent| parent.name());
-        Ok(self.0.open(path, kind, parent)?.0.clone())
+        let depth = parents.len().saturating_sub(1);
+        Ok(self.0.open_nested(path, kind, parent, depth)?.0.clone())
     }
 }

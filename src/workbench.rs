@@ -82,7 +82,7 @@ impl Workbench {
     /// Runs the passes of `text` in place of the default pipeline. If they stop short of what the
     /// target needs, the rest of the default follows them.
     pub fn pipeline(mut self, text: &str) -> Result<Self, PipelineError> {
-        check_version(text, "pipeline").map_err(PipelineError)?;
+        check_version(text, "pipeline").map_err(|error| PipelineError(error.to_string()))?;
         let outside = self.declarations();
         self.list = Some(ByLevel::new(|level| {
             Pipeline::parse(text, level, &outside)
@@ -157,8 +157,7 @@ impl Workbench {
     /// Text that is equal for two workbenches only if they give the same outputs. `None` if a cache
     /// must not stand in for a compile: it is watched or verified, or may run code that is not part
     /// of this compiler.
-    #[cfg(feature = "cli")]
-    #[allow(unused)]
+    #[cfg(feature = "batch")]
     pub(crate) fn cache_key(&self) -> Option<String> {
         let is_named = |pass: &Pass| self.changes.contains(pass.listed.name);
         // A pass that takes a built-in one's name also runs where a built-in pipeline is named.

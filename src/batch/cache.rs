@@ -7,7 +7,7 @@
 //! Entries are renamed into place and end in a checksum. Whatever is wrong with one, it is a miss.
 
 use std::fs::{self, File};
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -15,60 +15,32 @@ use std::time::{Duration, SystemTime};
 
 use hlslc_common::{Diagnostic, Diagnostics, Severity, Span};
 
-use crate::cli::atomic;
-use crate::includes::Lookup;
-use crate::{FileIncludes, Output};
+use super::includes::{Lookup, Recorder};
+use crate::digest::{Digest as Key, digest};
+use crate::disk::atomic;
+use crate::{IncludeKind, Includes, Output};
 
 /// The version of the layout and of the entries in it.
 const VERSION_FOLDER: &str = "v1";
 const RESULTS_PER_ENTRY: usize = 4;
 
-pub type Key = [u8; 32];
-
-/// A cryptographic hash of a value. Only one build need agree with itself, so `Hash` serves.
-pub fn digest(value: &impl Hash) -> Key {
-    /// BLAKE3 is quick only on long runs of bytes.
-    struct Buffered(Vec<u8>, Option<blake3::Hasher>);
-    impl Hasher for Buffered {
-        fn write(&mut self, bytes: &[u8]) {
-            self.0.extend_from_slice(bytes);
-            if self.0.len() >= 1 << 16 {
-                self.1.get_or_insert_default().update(&self.0);
-                self.0.clear();
-            }
-        }
-
-        fn finish(&self) -> u64 {
-            unreachable!("`Hash` only writes")
-        }
-    }
-    let mut hasher = Buffered(Vec::with_capacity(1024), None);
-    value.hash(&mut hasher);
-    match hasher {
-        Buffered(rest, Some(mut start)) => start.update(&rest).finalize().into(),
-        Buffered(all, None) => blake3::hash(&all).into(),
-    }
-}
-
 pub struct Cache {
     root: PathBuf,
     build: Key,
     /// The first failure to store. A cache that cannot be written only costs time.
-    pub trouble: OnceLock<io::Error>,
+    trouble: OnceLock<io::Error>,
 }
 
 /// An entry as it was found.
-pub struct Entry {
+pub(super) struct Entry<'a> {
+    cache: &'a Cache,
     key: Key,
     body: Vec<u8>,
 }
 
 impl Cache {
-    pub fn default_folder() -> Option<PathBuf> {
-        let chosen = std::env::var_os("HLSLC_CACHE_DIR").filter(|folder| !folder.is_empty());
-        chosen
-            .map(PathBuf::from)
-            .or_else(|| Some(dirs::cache_dir()?.join("hlslc")))
+    pub fn write_error(&self) -> Option<&io::Error> {
+        self.trouble.get()
     }
 
     pub fn open(folder: &Path) -> io::Result<Self> {
@@ -101,7 +73,7 @@ impl Cache {
     }
 
     /// `job` is all that decides the result, includes aside.
-    pub fn entry(&self, job: &impl Hash) -> Entry {
+    pub(super) fn entry(&self, job: &impl Hash) -> Entry<'_> {
         let key = digest(&(self.build, job));
         let read = || {
             let mut file = File::open(self.path(&key)).ok()?;
@@ -128,18 +100,21 @@ impl Cache {
             checked(&key, bytes)
         };
         Entry {
+            cache: self,
             key,
             body: read().unwrap_or_default(),
         }
     }
 
-    pub fn store(&self, entry: Entry, includes: &[Lookup], output: &Output) {
+    fn store(&self, entry: Entry<'_>, includes: &[Lookup], output: &Output) {
         let mut result = Vec::with_capacity(output.bytes.len() + 256);
         put_list(&mut result, includes, |out, lookup| {
-            for field in [&lookup.name, &lookup.parent, &lookup.file.name] {
+            let found = lookup.found.as_ref();
+            let name = found.map_or("", |found| found.file.name());
+            for field in [&lookup.name, &lookup.parent, name] {
                 put(out, field.as_bytes());
             }
-            put(out, lookup.file.digest().as_bytes());
+            put(out, &found.map_or([0; 32], |found| found.digest));
         });
         put_list(&mut result, &output.warnings, |out, warning| {
             put(out, warning.file.as_bytes());
@@ -169,14 +144,25 @@ impl Cache {
     }
 }
 
-impl Entry {
+impl Entry<'_> {
+    pub fn store(self, includes: &[Lookup], output: &Output) {
+        self.cache.store(self, includes, output);
+    }
+
     /// The result whose includes are still what they were, and those includes.
-    pub fn find(&self, fresh_includes: impl Fn() -> FileIncludes) -> Option<(Output, Vec<Lookup>)> {
+    pub fn find<'a>(
+        &self,
+        fresh_includes: impl Fn() -> Recorder<'a>,
+    ) -> Option<(Output, Vec<Lookup>)> {
         Reader(&self.body).find_map(|result| {
             let (mut reader, mut includes) = (Reader(result), fresh_includes());
             for _ in 0..reader.number()? {
-                let file = includes.find(reader.text()?, reader.text()?).ok()?;
-                (file.name == reader.text()? && file.digest() == *reader.next()?).then_some(())?;
+                includes
+                    .open(reader.text()?, IncludeKind::Local, reader.text()?)
+                    .ok()?;
+                let found = includes.lookups.last()?.found.as_ref()?;
+                (found.file.name() == reader.text()? && found.digest == *reader.next()?)
+                    .then_some(())?;
             }
             let warnings = (0..reader.number()?)
                 .map(|_| reader.warning())
@@ -312,35 +298,4 @@ pub fn other_versions(folder: &Path) -> Vec<PathBuf> {
         .filter(|name| is_version(name) && name != VERSION_FOLDER)
         .map(|name| folder.join(name))
         .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::files::Files;
-
-    #[test]
-    fn an_entry_of_the_first_release_is_read_whole() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/stored/v1");
-        let Stored { key, path, .. } = stored(&folder.join("cache"), false).unwrap().remove(0);
-        let entry = Entry {
-            key,
-            body: checked(&key, fs::read(path).unwrap()).unwrap(),
-        };
-        let files = Files::new(folder).into();
-        let (output, includes) = entry.find(|| FileIncludes::sharing(&files, &[])).unwrap();
-        assert_eq!(
-            (
-                &*includes[0].name,
-                output.warnings[0].code,
-                output.warnings[0].line
-            ),
-            ("value.h", 3206, 2)
-        );
-        assert!(
-            crate::disassemble(&output.bytes, Default::default())
-                .unwrap()
-                .contains("l(15.0")
-        );
-    }
 }

@@ -1,123 +1,129 @@
-//! Many jobs in one process.
-//!
-//! A list's lines become jobs (`list`, `shadermake`), the jobs are checked against each other and ordered (`plan`),
-//! threads take them in turn (`run`) while sharing what they can (`share`, `cache`), and the results are told in the
-//! list's order (`report`). No output depends on the number of threads.
+//! Many compiles at once: entry points, profiles and permutations, on rayon's threads.
 
-pub mod archive;
-pub mod cache;
-mod condition;
-mod list;
-mod plan;
-mod progress;
-pub mod report;
-mod run;
-pub mod shadermake;
+// A `Schedule` orders the jobs and groups those that preprocess alike. A `Worker` takes a group and
+// gets each result from the cache, from another job (`share`), or from the compiler.
+
+pub(crate) mod cache;
+mod includes;
+mod job;
+mod schedule;
 mod share;
-mod template;
+mod worker;
 
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-pub use self::plan::Plan;
-pub use self::run::run;
-use self::template::Template;
-use crate::cli::destination::is_null;
-use crate::cli::invocation::Invocation;
-use crate::workbench::Workbench;
+use rayon::prelude::*;
 
-/// The language of a list.
-#[derive(Debug)]
-pub enum Dialect {
-    Jobs,
-    ShaderMake(shadermake::Settings),
+pub use self::cache::Cache;
+pub use self::job::Job;
+pub(crate) use self::job::{Names, describe, numbered, span};
+pub(crate) use self::schedule::Schedule;
+use self::worker::Shared;
+pub(crate) use self::worker::{Built, Worker};
+use crate::Includes;
+use crate::files::Files;
+
+/// Where a job's result came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// The compiler made it.
+    Compiled,
+    /// Another job of the batch came to the same tokens, and it is that job's result.
+    Shared,
+    /// The cache had it.
+    Cached,
+    /// The job has an error.
+    Failed,
 }
 
-/// What holds for every job of a run.
-#[derive(Debug)]
-pub struct Settings {
-    pub list: PathBuf,
-    pub dialect: Dialect,
-    /// This shard, from 0, and how many there are.
-    pub shard: (usize, usize),
-    pub cache: Option<PathBuf>,
-    /// Takes the `/Fo` outputs in place of files.
-    pub pack: Option<PathBuf>,
-    /// The other files that the run as a whole writes, such as its stamp.
-    pub outputs: Vec<PathBuf>,
-    /// Whether to keep a record of each job.
-    pub json: bool,
-    pub workbench: Option<Arc<Workbench>>,
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The number of jobs that have ended.
+    pub done: usize,
+    /// The number of jobs in the run.
+    pub total: usize,
 }
 
-struct Line {
-    number: usize,
-    template: Result<Template, String>,
+type MakeIncludes<'a> = dyn Fn() -> Box<dyn Includes + 'a> + Sync + 'a;
+
+/// The settings that a set of jobs is run with.
+#[derive(Default)]
+pub struct Batch<'a> {
+    cache: Option<&'a Cache>,
+    includes: Option<Box<MakeIncludes<'a>>>,
+    progress: Option<Box<dyn Fn(Progress) + Sync + 'a>>,
+    cancel: Option<&'a AtomicBool>,
 }
 
-/// One combination of a line's sets. It is made when it is needed, and not kept.
-pub struct Job {
-    pub invocation: Invocation,
-    extras: Vec<Extra>,
-    /// The values that it took, each after a space.
-    pub label: String,
-}
-
-/// An output that FXC has no option for.
-enum Extra {
-    /// A header in ShaderMake's form.
-    Header {
-        name: String,
-        key: String,
-        variable: String,
-    },
-    /// A place in one of ShaderMake's blobs, which is a header if it has a variable.
-    Blob {
-        name: String,
-        key: String,
-        variable: Option<String>,
-    },
-}
-
-impl Job {
-    /// The name of its binary in a pack.
-    fn name_in_pack(&self) -> String {
-        let job = &self.invocation;
-        let object = job
-            .outputs
-            .object
-            .as_deref()
-            .filter(|name| !is_null(name.as_ref()));
-        object.map(crate::files::tidy).unwrap_or_else(|| {
-            let defines = permutation_key(
-                job.defines
-                    .iter()
-                    .map(|(name, text)| format!("{name}={text}")),
-            );
-            let profile = job.profile.as_deref().unwrap_or("");
-            format!(
-                "{} {profile} {} {defines}",
-                crate::files::tidy(&job.input),
-                job.entry()
-            )
-            .trim_end()
-            .into()
-        })
+impl<'a> Batch<'a> {
+    /// One that reads files from the current folder, and has no cache.
+    pub fn new() -> Self {
+        Self::default()
     }
 
-    /// Every file that it writes or has a part in.
-    pub fn outputs(&self) -> impl Iterator<Item = &String> {
-        let extras = self
-            .extras
-            .iter()
-            .map(|(Extra::Header { name, .. } | Extra::Blob { name, .. })| name);
-        self.invocation.outputs.all().chain(extras)
+    /// Takes results from `cache`, and keeps new ones there.
+    #[must_use]
+    pub fn cache(mut self, cache: &'a Cache) -> Self {
+        self.cache = Some(cache);
+        self
     }
-}
 
-/// How a blob names a permutation: its definitions, sorted.
-fn permutation_key(defines: impl IntoIterator<Item = String>) -> String {
-    let mut defines: Vec<String> = defines.into_iter().collect();
-    defines.sort();
-    defines.join(" ")
+    /// Calls `report` after each job, on the thread that ran it.
+    #[must_use]
+    pub fn progress(mut self, report: impl Fn(Progress) + Sync + 'a) -> Self {
+        self.progress = Some(Box::new(report));
+        self
+    }
+
+    /// Starts no further job once `flag` is set. Those that have started run to their end.
+    #[must_use]
+    pub fn cancel_on(mut self, flag: &'a AtomicBool) -> Self {
+        self.cancel = Some(flag);
+        self
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    /// Calls `work` with the index of each job of `schedule`, and a worker to compile it with.
+    ///
+    /// The jobs themselves stay with the caller, so a list of millions can make each when it is due.
+    pub(crate) fn dispatch(
+        &self,
+        schedule: &Schedule,
+        files: &Arc<Files>,
+        work: impl Fn(usize, &mut Worker<'_, 'a>) + Sync,
+    ) {
+        let shared = Shared::new(self, files);
+        let order = schedule.order();
+        let done = AtomicUsize::new(0);
+        let outer_span = tracing::Span::current();
+        let run_group = |worker: &mut Worker<'_, 'a>, group: &[u32]| {
+            let _span = outer_span.enter();
+            for &index in group {
+                if self.is_cancelled() {
+                    return None;
+                }
+                worker.may_have_twin = schedule.is_permuted(index);
+                work(index as usize, worker);
+                if let Some(report) = &self.progress {
+                    report(Progress {
+                        done: done.fetch_add(1, Ordering::Relaxed) + 1,
+                        total: order.len(),
+                    });
+                }
+            }
+            Some(())
+        };
+        // Unlike a split of the slice, a bridge hands out the groups in order: the longest first.
+        schedule
+            .groups(&order, rayon::current_num_threads())
+            .par_bridge()
+            .try_for_each_init(|| Worker::new(&shared), run_group);
+    }
 }

@@ -1,142 +1,173 @@
-//! Work that jobs of one run have in common.
+//! Work that the jobs of one run have in common.
 //!
-//! Jobs with the same source, macros and folders are preprocessed once and, where their profiles allow, checked once:
-//! the plan sends them to one thread, which keeps its last [`Front`]. Jobs whose macros differ but whose tokens do not
-//! are compiled once, through [`Results`].
+//! Jobs with the same source, macros and folders are preprocessed once and, where their profiles
+//! allow, checked once: the schedule sends them to one worker, which keeps its last
+//! [`Preprocessed`]. Jobs whose macros differ but whose tokens do not are compiled once, through
+//! [`RecentResults`].
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use hlslc_common::{Diagnostics, Reported};
 use hlslc_frontend::{CheckOptions, Tokens};
 use hlslc_hir::Module;
 use rustc_hash::FxHashMap;
 
-use super::cache::{Key, digest};
-use crate::cli::invocation::Invocation;
+use super::includes::{Lookup, Recorder};
+use super::worker::options_digest;
+use super::{Job, Status};
+use crate::digest::{Digest, digest};
 use crate::files::Loaded;
-use crate::includes::Lookup;
 use crate::outcome::guarded;
-use crate::{Error, FileIncludes, Options, Output, compile};
+use crate::sync::lock;
+use crate::{Error, Options, Output, ShaderKind, compile};
 
 /// A preprocessed source, and the modules checked from it so far.
-pub struct Front {
-    input: String,
+pub(super) struct Preprocessed {
+    input: Arc<Loaded>,
     defines: Vec<(String, String)>,
     folders: Vec<String>,
-    pub includes: Vec<Lookup>,
+    pub lookups: Vec<Lookup>,
+    /// With the diagnostics as the preprocessor left them.
     tokens: Result<(Tokens, Diagnostics), Error>,
-    digest: Option<Key>,
-    modules: Vec<(CheckOptions, Result<Module, Reported>, Diagnostics)>,
+    digest: Option<Digest>,
+    modules: Vec<Checked>,
 }
 
-impl Front {
-    pub fn new(job: &Invocation, input: &Loaded, mut includes: FileIncludes) -> Self {
+struct Checked {
+    options: CheckOptions,
+    module: Result<Module, Reported>,
+    /// As the checker left them.
+    diagnostics: Diagnostics,
+}
+
+impl Preprocessed {
+    pub fn new(job: &Job, input: &Arc<Loaded>, mut includes: Recorder<'_>) -> Self {
+        let defines = job.options.defines.clone();
         let tokens = guarded(&input.name, |diagnostics| {
-            Ok((
-                compile::tokens(input.source(), &job.defines, &mut includes, diagnostics)?,
-                diagnostics.clone(),
-            ))
+            let tokens = compile::tokens(input.source(), &defines, &mut includes, diagnostics)?;
+            Ok((tokens, diagnostics.clone()))
         });
         Self {
-            input: job.input.clone(),
-            defines: job.defines.clone(),
+            input: input.clone(),
+            defines,
             folders: job.folders.clone(),
-            includes: includes.lookups,
+            lookups: includes.lookups,
             tokens: tokens.map(|(tokens, _)| tokens),
             digest: None,
             modules: Vec::new(),
         }
     }
 
-    pub fn serves(&self, job: &Invocation) -> bool {
-        self.input == job.input && self.defines == job.defines && self.folders == job.folders
+    /// Whether preprocessing `job` would give this again.
+    pub fn serves(&self, job: &Job, input: &Loaded) -> bool {
+        self.defines == job.options.defines
+            && self.folders == job.folders
+            && self.input.name == input.name
+            && self.input.digest() == input.digest()
     }
 
-    /// Equal keys give equal results.
-    pub fn key(&mut self, options: &Options) -> Option<Key> {
-        let (tokens, diagnostics) = self.tokens.as_ref().ok()?;
+    /// Equal keys give equal results, diagnostics included.
+    fn key(&mut self, options: &Options) -> Result<Digest, Error> {
+        let (tokens, diagnostics) = self.tokens.as_ref().map_err(Error::clone)?;
         let source = self
             .digest
             .get_or_insert_with(|| digest(&(tokens, diagnostics.files(), diagnostics.items())));
-        Some(digest(&(source, &options.target)))
+        Ok(digest(&(source, options_digest(options))))
     }
 
     pub fn compile(&mut self, options: &Options) -> Result<Output, Error> {
         let (tokens, preprocessed) = self.tokens.as_ref().map_err(Error::clone)?;
         let modules = &mut self.modules;
-        compile::with_warnings(guarded(&self.input, |diagnostics| {
+        compile::with_warnings(guarded(&self.input.name, |diagnostics| {
             diagnostics.clone_from(preprocessed);
             let job = compile::Job::new(options, diagnostics)?;
             let wanted = job.check_options();
-            let index = modules
-                .iter()
-                .position(|module| module.0 == wanted)
-                .unwrap_or_else(|| {
-                    let module = job.check(tokens, diagnostics);
-                    modules.push((wanted, module, diagnostics.clone()));
-                    modules.len() - 1
+            let known = modules.iter().position(|known| known.options == wanted);
+            let index = known.unwrap_or_else(|| {
+                modules.push(Checked {
+                    options: wanted,
+                    module: job.check(tokens, diagnostics),
+                    diagnostics: diagnostics.clone(),
                 });
-            let (_, module, checked) = &modules[index];
-            diagnostics.clone_from(checked);
-            job.generate(module.as_ref().map_err(|reported| *reported)?, diagnostics)
+                modules.len() - 1
+            });
+            let checked = &modules[index];
+            diagnostics.clone_from(&checked.diagnostics);
+            let module = checked.module.as_ref().map_err(|reported| *reported)?;
+            job.generate(module, diagnostics)
         }))
     }
 }
 
-type Shared = Arc<OnceLock<Result<Output, Error>>>;
+/// A result, which is empty while the first job that wants it is compiling.
+type Slot = Arc<OnceLock<Result<Output, Error>>>;
 
-/// The latest results by [`Front::key`], within a fixed amount of memory.
+/// The latest results of a run by their tokens and options, within a fixed amount of memory.
 #[derive(Default)]
-pub struct Results(Mutex<Generations>);
+pub(super) struct RecentResults(Mutex<Generations>);
 
+/// When the young generation is full it becomes the old one. A result that is used moves back.
 #[derive(Default)]
 struct Generations {
-    young: FxHashMap<Key, Shared>,
-    old: FxHashMap<Key, Shared>,
+    young: FxHashMap<Digest, Slot>,
+    old: FxHashMap<Digest, Slot>,
     young_bytes: usize,
 }
 
-impl Results {
+impl RecentResults {
     const GENERATION_BYTES: usize = 32 << 20;
+    /// A guess at the memory of a slot, or of one diagnostic.
+    const OVERHEAD_BYTES: usize = 256;
 
-    /// Also says whether another job did the work.
     pub fn get_or_compile(
         &self,
-        key: Key,
-        compile: impl FnOnce() -> Result<Output, Error>,
-    ) -> (Result<Output, Error>, bool) {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (slot, is_new) = {
-            let mut generations = lock();
-            let Generations { young, old, .. } = &mut *generations;
-            let count = young.len();
-            (
-                young
-                    .entry(key)
-                    .or_insert_with(|| old.remove(&key).unwrap_or_default())
-                    .clone(),
-                young.len() != count,
-            )
+        source: &mut Preprocessed,
+        options: &Options,
+    ) -> Result<(Status, Output), Error> {
+        let key = source.key(options)?;
+        let mut generations = lock(&self.0);
+        let young = generations.young.get(&key).cloned();
+        let was_young = young.is_some();
+        let known = young.or_else(|| generations.old.remove(&key));
+        let status = match known {
+            Some(_) => Status::Shared,
+            None => Status::Compiled,
         };
-        let mut shared = true;
-        let result = slot.get_or_init(|| {
-            shared = false;
-            compile()
-        });
-        if is_new {
-            let (bytes, diagnostics) = match result {
-                Ok(output) => (output.bytes.capacity(), &output.warnings),
-                Err(error) => (0, &error.diagnostics),
-            };
-            let mut generations = lock();
-            generations.young_bytes += bytes + 256 * (diagnostics.len() + 1);
-            if generations.young_bytes > Self::GENERATION_BYTES {
-                *generations = Generations {
-                    old: std::mem::take(&mut generations.young),
-                    ..Generations::default()
-                };
-            }
+        let slot = known.unwrap_or_default();
+        generations.young.insert(key, slot.clone());
+        drop(generations);
+
+        let result = if slot.get().is_none() && may_use_rayon(options) {
+            // A thread that waits inside rayon takes other tasks. If one of those were this job's
+            // twin and waited for it, neither would end. So these twins do not wait.
+            let result = source.compile(options);
+            slot.get_or_init(|| result)
+        } else {
+            slot.get_or_init(|| source.compile(options))
+        };
+        if !was_young {
+            self.count(result);
         }
-        (result.clone(), shared)
+        Ok((status, result.clone()?))
     }
+
+    /// Notes the memory of a result that has joined the young generation.
+    fn count(&self, result: &Result<Output, Error>) {
+        let (bytes, diagnostics) = match result {
+            Ok(output) => (output.bytes.capacity(), &output.warnings),
+            Err(error) => (0, &error.diagnostics),
+        };
+        let mut generations = lock(&self.0);
+        generations.young_bytes += bytes + Self::OVERHEAD_BYTES * (diagnostics.len() + 1);
+        if generations.young_bytes > Self::GENERATION_BYTES {
+            generations.old = std::mem::take(&mut generations.young);
+            generations.young_bytes = 0;
+        }
+    }
+}
+
+/// An effect compiles its shaders on rayon, and a host's pass may do anything.
+fn may_use_rayon(options: &Options) -> bool {
+    let kind = options.target.profile.map(|profile| profile.kind);
+    kind == Some(ShaderKind::Effect) || options.workbench.is_some()
 }

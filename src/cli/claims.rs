@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::destination::{self, Destination};
-use crate::batch::cache::digest;
+use crate::digest::digest;
+use crate::disk::destination::{self, Destination};
 use crate::files::{Files, path_of};
 
 /// A hash stands for a place or an identity, since a batch may have millions.
@@ -139,12 +139,6 @@ impl Claims {
             .filter(|name| *name != "-")
             .try_for_each(|name| claims.claim(&path_of(name)))?;
         Ok(claims)
-    }
-}
-
-impl From<Clash> for String {
-    fn from(clash: Clash) -> Self {
-        clash.to_string()
     }
 }
 

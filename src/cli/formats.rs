@@ -10,6 +10,10 @@ const KEYWORDS: &str = "auto bool break case catch char class const continue def
     register restrict return short signed sizeof static struct switch template this throw true try typedef typename \
     union unsigned using virtual void volatile while";
 
+#[derive(Debug, thiserror::Error)]
+#[error("'{0}' cannot name a C array: give another with -Vn")]
+pub struct BadVariable(String);
+
 /// FXC's name for the array: `g_main`, and before shader model 4 the likes of `g_ps20_main`.
 pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
     let entry = entry
@@ -34,7 +38,7 @@ pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
 }
 
 /// A header in FXC's form. Callers read it from the first `const BYTE` to the end of the file.
-pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<String, String> {
+pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<String, BadVariable> {
     let is_name = |part: &str| {
         part.starts_with(|first: char| !first.is_numeric())
             && part
@@ -43,9 +47,7 @@ pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<Str
             && !KEYWORDS.split(' ').any(|keyword| keyword == part)
     };
     if !variable.split("::").all(is_name) {
-        return Err(format!(
-            "'{variable}' cannot name a C array: give another with -Vn"
-        ));
+        return Err(BadVariable(variable.into()));
     }
     let mut out = String::with_capacity(bytes.len() * 6);
     if let Some(listing) = listing {

@@ -6,15 +6,14 @@ use std::sync::Arc;
 use hlslc_common::{Diagnostic, text};
 use rustc_hash::FxHashSet;
 
-use super::atomic::{self, Folders, Staged};
 use super::claims::Claims;
-use super::destination::Destination;
 use super::invocation::words::lines;
 use super::invocation::{Action, Invocation};
 use super::{depfile, emit, formats};
+use crate::disk::atomic::{self, Folders, Staged};
+use crate::disk::destination::Destination;
 use crate::files::{Files, Loaded, name_of};
-use crate::includes::Lookup;
-use crate::{Error, FileIncludes, ListingOptions, Options, Output, bytecode, compile};
+use crate::{Error, FileIncludes, Includes, ListingOptions, Options, Output, bytecode, compile};
 
 /// One file to write.
 pub struct Product<'a> {
@@ -44,18 +43,6 @@ pub fn load(job: &Invocation, name: &str, files: &Files) -> Result<Arc<Loaded>, 
     files
         .load(name)
         .map_err(|error| Error::about(&job.input, format!("cannot read {what}: {error}")))
-}
-
-/// `values` are those of a permutation.
-pub fn span(job: &Invocation, values: &str) -> tracing::Span {
-    let (source, entry) = (&job.input, job.entry());
-    tracing::info_span!(
-        "job",
-        name = format!(
-            "{source} {} {entry}{values}",
-            job.profile.as_deref().unwrap_or("")
-        )
-    )
 }
 
 pub fn takes_bytecode(job: &Invocation, input: &Loaded) -> bool {
@@ -133,7 +120,7 @@ pub fn build(
     job: &Invocation,
     options: &Options,
     input: &Loaded,
-    includes: &mut FileIncludes,
+    includes: &mut dyn Includes,
 ) -> Result<Output, Error> {
     if takes_bytecode(job, input) {
         return match job.action {
@@ -235,7 +222,8 @@ pub fn products<'a>(
             .unwrap_or_else(|| formats::default_variable(profile, job.entry()));
         products.push(Product::text(
             name,
-            formats::header(&variable, listing.as_deref(), binary).map_err(about)?,
+            formats::header(&variable, listing.as_deref(), binary)
+                .map_err(|error| Error::about(&job.input, error))?,
         ));
     }
     if let Some(name) = &outputs.debug {
@@ -300,20 +288,20 @@ pub fn error_log(job: &Invocation, diagnostics: &[Diagnostic]) -> Option<Product
 pub struct Sources<'a> {
     pub files: &'a Files,
     pub input: &'a Loaded,
-    pub includes: &'a [Lookup],
+    /// What each `#include` led to, in order.
+    pub includes: Vec<&'a str>,
 }
 
 impl Sources<'_> {
     fn names(&self) -> impl Iterator<Item = &str> {
         [self.input.name.as_str()]
             .into_iter()
-            .chain(self.includes.iter().map(|lookup| lookup.file.name.as_str()))
+            .chain(self.includes.iter().copied())
     }
 
     /// What `/Vi` prints. Callers take whatever stands in brackets for a dependency.
     pub fn include_report(&self) -> String {
-        let line =
-            |lookup: &Lookup| format!("Resolved to [{}]\n", self.files.absolute(&lookup.file.name));
+        let line = |name: &&str| format!("Resolved to [{}]\n", self.files.absolute(name));
         self.includes.iter().map(line).collect()
     }
 }

@@ -1,32 +1,33 @@
 //! The `hlslc`, `fxc` and `vkd3d-compiler` commands.
 //!
-//! The status is 0 for success, 1 for any error and 130 after an interrupt. (`hlslc diff` has its own.)
+//! The status is 0 for success, 1 for any error and 130 after an interrupt. `hlslc diff` has its own.
 
-pub(crate) mod atomic;
-pub(crate) mod claims;
+mod claims;
 mod commands;
 mod depfile;
-pub(crate) mod destination;
 mod emit;
+mod error;
 mod formats;
-pub(crate) mod invocation;
-pub(crate) mod job;
-pub(crate) mod manual;
-pub(crate) mod render;
+mod invocation;
+mod job;
+mod list;
+#[doc(hidden)]
+pub mod manual;
+mod render;
+mod signals;
+mod watch;
 mod workbench;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use self::atomic::Folders;
+use self::error::{CommandResult, IoContext};
 use self::invocation::words::expand_response_files;
+use crate::disk::atomic::{self, Folders};
 use crate::files::{Files, name_of, path_of};
-use crate::outcome::PANIC_PLACE;
+use crate::outcome::{PANIC_LOCATION, guarded};
 use crate::pass::Pass;
-
-/// A status, or the message of an error that has not been printed yet.
-type Ending = Result<ExitCode, String>;
 
 /// What every subcommand is given besides its arguments.
 struct Context<'a> {
@@ -37,8 +38,9 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn expand(&self, words: Vec<String>) -> Result<Vec<String>, String> {
-        expand_response_files(words, &self.files).map(|expanded| expanded.words)
+    /// Replaces each `@file` by the words in that file.
+    fn expand(&self, words: Vec<String>) -> CommandResult<Vec<String>> {
+        Ok(expand_response_files(words, &self.files)?.words)
     }
 }
 
@@ -46,45 +48,47 @@ impl Context<'_> {
 ///
 /// A program whose file is called `fxc` or `vkd3d-compiler` takes only that program's command line.
 pub fn main(passes: &[Pass]) -> ExitCode {
-    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    let is_called = |name: &str| {
-        program
-            .file_stem()
-            .is_some_and(|stem| stem.eq_ignore_ascii_case(name))
-    };
-    start(|mut words| {
-        if is_called(commands::VKD3D) {
-            words.insert(0, commands::VKD3D.into());
-        }
-        let context = Context {
-            passes,
-            files: Arc::default(),
-        };
-        let first = words.first().filter(|_| !is_called("fxc"));
-        match first.and_then(|first| commands::ALL.iter().find(|command| command.name == first)) {
-            Some(command) => command.run(words, &context),
-            None => commands::compile::run(words, &context),
-        }
-    })
+    install_panic_hook();
+    match guarded("hlslc", |_| Ok(run(passes))) {
+        Ok((Ok(status), _)) => return status,
+        Ok((Err(error), _)) => render::command_error(&error),
+        Err(internal) => render::to_stderr(&format!("{internal}\n")),
+    }
+    ExitCode::FAILURE
 }
 
-fn start(run: impl FnOnce(Vec<String>) -> Ending) -> ExitCode {
-    // A panic in a job becomes that job's diagnostic. The usual report is for those who ask for a backtrace.
+fn run(passes: &[Pass]) -> CommandResult {
+    let mut arguments = std::env::args_os();
+    let program = PathBuf::from(arguments.next().unwrap_or_default());
+    let is_called = |name: &str| {
+        let stem = program.file_stem();
+        stem.is_some_and(|stem| stem.eq_ignore_ascii_case(name))
+    };
+    let mut words: Vec<String> = arguments.map(name_of).collect();
+    if is_called(commands::VKD3D) {
+        words.insert(0, commands::VKD3D.into());
+    }
+    let context = Context {
+        passes,
+        files: Arc::default(),
+    };
+    if !is_called("fxc") && commands::starts_with_subcommand(&words) {
+        commands::run(words, &context)
+    } else {
+        commands::compile::run(words, &context)
+    }
+}
+
+/// A panic in a job becomes that job's diagnostic. Rust's own report is for those who ask for a
+/// backtrace.
+fn install_panic_hook() {
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        PANIC_PLACE.set(panic.location().map(ToString::to_string));
+        PANIC_LOCATION.set(panic.location().map(ToString::to_string));
         if std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0") {
             usual(panic);
         }
     }));
-    let words = std::env::args_os().skip(1).map(name_of).collect();
-    let ending = crate::outcome::guarded("hlslc", |_| Ok(run(words)));
-    match ending {
-        Ok((Ok(status), _)) => return status,
-        Ok((Err(message), _)) => render::to_stderr(&format!("hlslc: error: {message}\n")),
-        Err(error) => render::to_stderr(&format!("{error}\n")),
-    }
-    ExitCode::FAILURE
 }
 
 fn status(succeeded: bool) -> ExitCode {
@@ -95,11 +99,10 @@ fn status(succeeded: bool) -> ExitCode {
     }
 }
 
-/// Writes `bytes` to the file at `path`, or to standard output if that is `-`.
-fn write_output(path: &str, bytes: &[u8], folders: Folders) -> Result<(), String> {
-    if path == "-" {
+/// Writes `bytes` to the file called `name`, or to standard output if that is `-`.
+fn write_output(name: &str, bytes: &[u8], folders: Folders) -> CommandResult<()> {
+    if name == "-" {
         return render::to_stdout(bytes);
     }
-    atomic::write(&path_of(path), bytes, folders)
-        .map_err(|error| format!("cannot write {path}: {error}"))
+    atomic::write(&path_of(name), bytes, folders).cannot("write", name)
 }

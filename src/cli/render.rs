@@ -5,8 +5,24 @@ use std::io::{self, IsTerminal, Write};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use hlslc_common::text::to_bytes;
 
+use super::error::{CommandError, CommandResult, IoContext};
 use crate::files::Files;
 use crate::{Diagnostic, Severity};
+
+pub fn diagnostics(diagnostics: &[Diagnostic], files: &Files) {
+    for diagnostic in diagnostics {
+        print(&diagnostic.to_string(), diagnostic, files);
+    }
+}
+
+pub fn command_error(error: &CommandError) {
+    to_stderr(&without_controls(&format!("hlslc: error: {error}\n")));
+}
+
+/// Tells of a trouble that does not change the status.
+pub fn note(text: &str) {
+    to_stderr(&format!("hlslc: note: {text}\n"));
+}
 
 /// Prints `line`, which words `diagnostic`.
 pub fn print(line: &str, diagnostic: &Diagnostic, files: &Files) {
@@ -31,13 +47,11 @@ pub fn to_stderr(text: &str) {
 }
 
 /// A reader that has had enough, as `head` has, is no error.
-pub fn to_stdout(bytes: &[u8]) -> Result<(), String> {
+pub fn to_stdout(bytes: &[u8]) -> CommandResult<()> {
     let mut out = io::stdout().lock();
     match out.write_all(bytes).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write to standard output: {error}"))
-        }
-        _ => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.cannot("write to", "standard output"),
     }
 }
 

@@ -1,213 +1,175 @@
-//! `hlslc batch`.
+//! `hlslc batch`, and the part of `hlslc shadermake` that is the same.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use clap::{Arg, ArgMatches, Command, value_parser};
 use hlslc_common::text::to_bytes;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{flag, given, option, positional, text};
-use crate::batch::cache::Cache;
-use crate::batch::{self, Dialect, Plan, Settings};
-use crate::cli::atomic::{Folders, Staged};
-use crate::cli::workbench::{self, Scope, Session};
-use crate::cli::{Context, Ending, depfile, render, status, write_output};
+use super::cache::CacheOptions;
+use crate::batch::{Batch, Cache};
+use crate::cli::error::{CommandError, CommandResult, IoContext};
+use crate::cli::list::{self, Dialect, ListedJob, Plan, Report, Settings, Shard};
+use crate::cli::workbench::{Scope, Session, WorkbenchOptions};
+use crate::cli::{Context, depfile, render, signals, status, watch, write_output};
+use crate::disk::atomic::{Folders, Staged};
 use crate::files::{Files, name_of, path_of};
 use crate::source::decode;
 
-const INTERRUPTED: u8 = 130;
-
-pub fn define(command: Command) -> Command {
-    command
-        .arg(positional("LIST", "The job list"))
-        .arg(option(
-            "base-dir",
-            "DIR",
-            "Where the list's paths start (default: the list's folder)",
-        ))
-        .arg(option(
-            "pack",
-            "FILE",
-            "Put the binaries in one pack, under their -Fo names",
-        ))
-        .args(shared_arguments())
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The job list
+    list: String,
+    /// Where the list's paths start (default: the list's folder)
+    #[arg(long, value_name = "DIR")]
+    base_dir: Option<String>,
+    /// Put the binaries in one pack, under their -Fo names
+    #[arg(long, value_name = "FILE")]
+    pack: Option<String>,
+    #[command(flatten)]
+    batch: BatchOptions,
 }
 
-/// Those that `hlslc shadermake` has too.
-pub fn shared_arguments() -> impl Iterator<Item = Arg> {
-    let own = [
-        option("jobs", "N", "Threads (default: one a core)")
-            .short('j')
-            .value_parser(value_parser!(u16).range(..=1024)),
-        option(
-            "cache-dir",
-            "DIR",
-            "The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)",
-        ),
-        flag("no-cache", "Neither read nor write the cache"),
-        option("shard", "K/N", "Run only the Kth of N equal parts, from 1")
-            .value_parser(parse_shard),
-        flag("dry-run", "List and count the jobs, and run none"),
-        option(
-            "json",
-            "FILE",
-            "Write each job's result as JSON (- for standard output)",
-        ),
-        option(
-            "depfile",
-            "FILE",
-            "Write a depfile with all that the run read",
-        ),
-        option(
-            "stamp",
-            "FILE",
-            "Touch this file on success; it is the depfile's target",
-        ),
-        flag("watch", "Run again whenever a file that was read changes"),
-        flag("quiet", "No progress bar or summary").short('q'),
-    ];
-    own.into_iter().chain(workbench::arguments())
+/// The options that `hlslc shadermake` has too.
+#[derive(clap::Args)]
+pub struct BatchOptions {
+    /// Threads (default: one a core)
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    cache: CacheOptions,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+    /// Run only the Kth of N equal parts, from 1
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// List and count the jobs, and run none
+    #[arg(long)]
+    dry_run: bool,
+    /// Write each job's result as JSON (- for standard output)
+    #[arg(long, value_name = "FILE")]
+    json: Option<String>,
+    /// Write a depfile with all that the run read
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<String>,
+    /// Touch this file on success; it is the depfile's target
+    #[arg(long, value_name = "FILE")]
+    stamp: Option<String>,
+    /// Run again whenever a file that was read changes
+    #[arg(long)]
+    watch: bool,
+    /// No progress bar or summary
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    workbench: WorkbenchOptions,
 }
 
-fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text
-        .split_once('/')
-        .and_then(|(shard, shards)| shard.parse().ok().zip(shards.parse().ok()));
-    let numbers = numbers.filter(|(shard, shards)| (1..=*shards).contains(shard));
-    numbers
-        .map(|(shard, shards): (usize, usize)| (shard - 1, shards))
-        .ok_or("a shard is K/N, with K from 1 to N")
+/// A list to build.
+pub struct List {
+    pub path: PathBuf,
+    /// Where its paths start.
+    pub base: PathBuf,
+    pub dialect: Dialect,
+    pub pack: Option<PathBuf>,
 }
 
-pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
-    let list = path_of(given(matches, "LIST"));
-    let base = text(matches, "base-dir").map_or_else(
-        || list.parent().unwrap_or(Path::new("")).to_owned(),
-        path_of,
-    );
-    if !base.join(".").is_dir() && list.exists() {
-        return Err(format!("{} is not a folder", base.display()));
+pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
+    let path = path_of(&arguments.list);
+    let base = match &arguments.base_dir {
+        Some(folder) => path_of(folder),
+        None => path.parent().unwrap_or(Path::new("")).to_owned(),
+    };
+    if !base.join(".").is_dir() && path.exists() {
+        return Err(CommandError::NotAFolder(name_of(base)));
     }
-    build(
-        matches,
-        context,
-        list,
+    let list = List {
+        path,
         base,
-        Dialect::Jobs,
-        text(matches, "pack").map(path_of),
-    )
+        dialect: Dialect::Jobs,
+        pack: arguments.pack.as_deref().map(path_of),
+    };
+    build(list, &arguments.batch, context)
 }
 
-/// `matches` holds the [`shared_arguments`].
-pub fn build(
-    matches: &ArgMatches,
-    context: &Context<'_>,
-    list: PathBuf,
-    base: PathBuf,
-    dialect: Dialect,
-    pack: Option<PathBuf>,
-) -> Ending {
-    if matches.contains_id("depfile") && !matches.contains_id("stamp") && pack.is_none() {
-        return Err("--depfile needs --stamp or --pack for its target".into());
+/// Runs a list once, or with `--watch` after each change.
+pub fn build(list: List, options: &BatchOptions, context: &Context<'_>) -> CommandResult {
+    if options.depfile.is_some() && options.stamp.is_none() && list.pack.is_none() {
+        return Err(CommandError::Usage(
+            "--depfile needs --stamp or --pack for its target",
+        ));
     }
+    let with_files = |files| Context { files, ..*context };
     // Each run reads the pipeline again, and it is that reading which counts among its inputs.
     let mut session = Session::start(
-        matches,
-        &Context {
-            files: Arc::default(),
-            ..*context
-        },
+        &options.workbench,
+        &with_files(Arc::default()),
         Scope::Batch,
     )?;
-    let outputs = ["json", "depfile", "stamp"]
-        .into_iter()
-        .filter_map(|name| text(matches, name))
-        .chain(session.outputs());
-    let outputs = outputs.filter(|name| *name != "-").map(path_of).collect();
-    let cache = text(matches, "cache-dir")
-        .map(path_of)
-        .or_else(Cache::default_folder);
     let mut settings = Settings {
-        list,
-        dialect,
-        shard: matches.get_one("shard").copied().unwrap_or((0, 1)),
-        cache: cache.filter(|_| !matches.get_flag("no-cache")),
-        pack,
-        outputs,
-        json: matches.contains_id("json"),
-        workbench: session.workbench.clone(),
+        list: list.path,
+        dialect: list.dialect,
+        shard: options.shard.unwrap_or(Shard::WHOLE),
+        pack: list.pack,
+        outputs: own_outputs(options, &session),
+        keeps_records: options.json.is_some(),
+        workbench: None,
     };
-    let threads = matches
-        .get_one::<u16>("jobs")
-        .map_or(0, |count| usize::from(*count));
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .thread_name(|index| format!("worker {index}"));
-    let pool = pool
-        .stack_size(crate::outcome::STACK_BYTES)
-        .build()
-        .map_err(|error| format!("cannot start threads: {error}"))?;
-    let stop = catch_signals()?;
-    let stopped = || stop.load(Ordering::Relaxed);
+        .num_threads(options.jobs.map_or(0, usize::from))
+        .thread_name(|index| format!("worker {index}"))
+        .stack_size(crate::stack::STACK_BYTES)
+        .build()?;
+    let stop = signals::catch().cannot("catch", "signals")?;
+
     let verdict = loop {
-        let inputs = Inputs {
-            command: &context.files,
-            lists: Arc::default(),
-            jobs: Arc::new(Files::new(base.clone())),
-        };
-        let reloaded = session.reload(
-            matches,
-            &Context {
-                files: inputs.lists.clone(),
-                ..*context
-            },
-        );
+        let lists = Arc::<Files>::default();
+        let reloaded = session.reload(&options.workbench, &with_files(lists.clone()));
         settings.workbench.clone_from(&session.workbench);
-        let ending = reloaded.and_then(|()| run_list(matches, &settings, &inputs, &pool, &stop));
-        if !matches.get_flag("watch") {
+        let round = Round {
+            options,
+            settings: &settings,
+            command_files: &context.files,
+            list_files: lists,
+            job_files: Arc::new(Files::new(list.base.clone())),
+            stop: &stop,
+        };
+        let ending = reloaded.and_then(|()| pool.install(|| round.run()));
+        if !options.watch {
             break ending?;
         }
-        let verdict = ending.unwrap_or_else(|message| {
-            render::to_stderr(&format!("hlslc: error: {message}\n"));
+        let verdict = ending.unwrap_or_else(|error| {
+            render::command_error(&error);
             Verdict::Refused
         });
-        while !stopped() && !inputs.lists.have_changed() && !inputs.jobs.have_changed() {
-            std::thread::sleep(Duration::from_millis(200));
-        }
-        // An editor may save in several steps.
-        std::thread::sleep(Duration::from_millis(50));
-        if stopped() {
+        watch::wait_for_change(&[&round.list_files, &round.job_files], &stop)?;
+        if stop.load(Ordering::Relaxed) {
             break verdict;
         }
     };
-    if verdict != Verdict::Refused && !matches.get_flag("dry-run") {
+    if verdict != Verdict::Refused && !options.dry_run {
         session.finish(&name_of(&settings.list))?;
     }
-    Ok(if stopped() {
-        ExitCode::from(INTERRUPTED)
-    } else {
-        status(verdict == Verdict::Succeeded)
-    })
-}
-
-/// All that one run of a list reads.
-struct Inputs<'a> {
-    /// The command's response files, which are read once.
-    command: &'a Files,
-    /// The list and the pipeline.
-    lists: Arc<Files>,
-    jobs: Arc<Files>,
-}
-
-impl Inputs<'_> {
-    fn all(&self) -> [&Files; 3] {
-        [&self.lists, self.command, &self.jobs]
+    if stop.load(Ordering::Relaxed) {
+        return Ok(ExitCode::from(signals::INTERRUPTED));
     }
+    Ok(status(verdict == Verdict::Succeeded))
+}
+
+/// The files that the command writes, as opposed to its jobs.
+fn own_outputs(options: &BatchOptions, session: &Session) -> Vec<PathBuf> {
+    [&options.json, &options.depfile, &options.stamp]
+        .into_iter()
+        .filter_map(Option::as_deref)
+        .chain(session.outputs())
+        .filter(|name| *name != "-")
+        .map(path_of)
+        .collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -218,165 +180,182 @@ enum Verdict {
     Refused,
 }
 
-fn run_list(
-    matches: &ArgMatches,
-    settings: &Settings,
-    inputs: &Inputs<'_>,
-    pool: &rayon::ThreadPool,
-    stop: &AtomicBool,
-) -> Result<Verdict, String> {
-    let list = inputs.lists.load(&name_of(&settings.list));
-    let list = list.map_err(|error| format!("cannot read {}: {error}", settings.list.display()))?;
-    match Plan::new(
-        settings,
-        &decode(&list.bytes),
-        inputs.jobs.clone(),
-        &[inputs.command, &inputs.lists],
-    ) {
-        Ok(plan) if matches.get_flag("dry-run") => list_jobs(&plan),
-        Ok(plan) => run_plan(matches, settings, &plan, inputs, pool, stop),
-        Err(fault) => {
-            render::to_stderr(&format!("{fault}\n"));
-            Ok(Verdict::Refused)
+/// One run of a list, with all that it reads.
+struct Round<'a> {
+    options: &'a BatchOptions,
+    settings: &'a Settings,
+    /// The command's response files, which are read once.
+    command_files: &'a Files,
+    /// The list and the pipeline.
+    list_files: Arc<Files>,
+    job_files: Arc<Files>,
+    stop: &'a AtomicBool,
+}
+
+impl Round<'_> {
+    fn run(&self) -> CommandResult<Verdict> {
+        let name = name_of(&self.settings.list);
+        let list = self.list_files.load(&name).cannot("read", &name)?;
+        let plan = Plan::new(
+            self.settings,
+            &decode(&list.bytes),
+            self.job_files.clone(),
+            &[self.command_files, &self.list_files],
+        );
+        match plan {
+            Ok(plan) if self.options.dry_run => list_jobs(&plan),
+            Ok(plan) => self.run_plan(&plan),
+            Err(error) => {
+                render::to_stderr(&format!("{}\n", error.in_list(&name)));
+                Ok(Verdict::Refused)
+            }
         }
     }
-}
 
-/// A flag that an interrupt sets.
-fn catch_signals() -> Result<Arc<AtomicBool>, String> {
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        // The first signal lets the running jobs end. A second does not wait.
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())
-            .and_then(|_| signal_hook::flag::register(signal, stop.clone()))
-            .map_err(|error| format!("cannot catch signals: {error}"))?;
-    }
-    Ok(stop)
-}
-
-fn list_jobs(plan: &Plan<'_>) -> Result<Verdict, String> {
-    let mut verdict = Verdict::Succeeded;
-    for (line, job) in plan.jobs() {
-        match job {
-            Ok(job) => {
-                let invocation = &job.invocation;
-                let profile = invocation
-                    .profile
-                    .as_ref()
-                    .map(|name| format!(" -T {name}"))
-                    .unwrap_or_default();
-                let mut text = format!(
-                    "line {line}: {}{profile} -E {}",
-                    invocation.input,
-                    invocation.entry()
-                );
-                text.extend(
-                    invocation
-                        .defines
-                        .iter()
-                        .map(|(name, text)| format!(" -D {name}={text}")),
-                );
-                text.extend(job.outputs().map(|name| format!(" -> {name}")));
-                render::to_stdout(&to_bytes(&(text + "\n")))?;
+    fn run_plan(&self, plan: &Plan<'_>) -> CommandResult<Verdict> {
+        let start = Instant::now();
+        let report = self.run_jobs(plan);
+        report.print(plan)?;
+        if report.has_clash {
+            return Ok(Verdict::Refused);
+        }
+        let json = self.options.json.as_deref();
+        if let Some(name) = json {
+            write_json(&report, name).cannot("write", name)?;
+        }
+        if report.succeeded() {
+            self.write_stamp()?;
+        }
+        if !self.options.quiet && json != Some("-") {
+            let mut summary = report.summary();
+            // In a log, the time would make two runs differ.
+            if io::stdout().is_terminal() {
+                summary += &format!(" in {:.2} s", start.elapsed().as_secs_f64());
             }
+            render::to_stdout(format!("{summary}\n").as_bytes())?;
+        }
+        Ok(if report.succeeded() {
+            Verdict::Succeeded
+        } else {
+            Verdict::Failed
+        })
+    }
+
+    fn run_jobs(&self, plan: &Plan<'_>) -> Report {
+        let cache = self.open_cache();
+        let mut batch = Batch::new().cancel_on(self.stop);
+        if let Some(Ok(cache)) = &cache {
+            batch = batch.cache(cache);
+        }
+        if !self.options.quiet && io::stderr().is_terminal() {
+            let bar = progress_bar(plan.len());
+            batch = batch.progress(move |_| bar.inc(1));
+        }
+        let mut report = list::run(plan, &batch, self.stop);
+        match &cache {
+            Some(Ok(cache)) => {
+                if let Some(error) = cache.write_error() {
+                    report.note(format!("some results could not be cached: {error}"));
+                }
+            }
+            Some(Err(error)) => report.note(format!(
+                "the cache is off, since this program cannot read itself: {error}"
+            )),
+            None => {}
+        }
+        report
+    }
+
+    fn open_cache(&self) -> Option<io::Result<Cache>> {
+        if self.options.no_cache {
+            return None;
+        }
+        self.options.cache.open()
+    }
+
+    /// Writes what a build system judges the run by: the depfile, and its target, which is the stamp
+    /// or else the pack.
+    fn write_stamp(&self) -> CommandResult<()> {
+        let stamp = self.options.stamp.as_deref();
+        let Some(target) = stamp.map(path_of).or_else(|| self.settings.pack.clone()) else {
+            return Ok(());
+        };
+        let target_name = name_of(&target);
+        let inputs = [&*self.list_files, self.command_files, &*self.job_files];
+        if let Some(name) = &self.options.depfile {
+            let sources = inputs.into_iter().flat_map(Files::loaded_paths);
+            let text = depfile::text(&target_name, sources.map(name_of));
+            write_output(name, &to_bytes(&text), Folders::Make)?;
+        }
+        if let Some(name) = stamp {
+            write_output(name, b"", Folders::Make)?;
+        }
+        // The target comes first, so that an edit is either seen here or newer than the target.
+        if let Some(edited) = inputs.into_iter().filter_map(Files::first_edit).min() {
+            depfile::backdate(&target, edited).cannot("set the time of", &target_name)?;
+            render::note(&format!(
+                "a file changed during the run, so {target_name} is left out of date"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// A bar on standard error, which goes away when it is dropped.
+fn progress_bar(jobs: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("[{bar:24}] {pos}/{len} jobs, {eta} left")
+        .expect("the template is valid")
+        .progress_chars("= ");
+    ProgressBar::new(jobs as u64)
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear)
+}
+
+fn write_json(report: &Report, name: &str) -> io::Result<()> {
+    let write = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        report.write_json(&mut out)?;
+        out.flush()
+    };
+    if name == "-" {
+        return write(&mut io::stdout().lock());
+    }
+    let mut staged = Staged::create(&path_of(name), Folders::Make)?;
+    write(staged.file())?;
+    staged.commit()
+}
+
+/// `--dry-run`
+fn list_jobs(plan: &Plan<'_>) -> CommandResult<Verdict> {
+    let mut verdict = Verdict::Succeeded;
+    for index in 0..plan.len() {
+        let line = plan.line_number(index);
+        match plan.job(index) {
+            Ok(job) => render::to_stdout(&to_bytes(&format!("line {line}: {}\n", show(&job))))?,
             Err(refusal) => {
                 verdict = Verdict::Failed;
-                render::to_stderr(&format!(
-                    "{}: error: {} [line {line}]\n",
-                    refusal.input.as_deref().unwrap_or("hlslc"),
-                    refusal.message
-                ));
+                let source = refusal.input.as_deref().unwrap_or("hlslc");
+                let error = refusal.error;
+                render::to_stderr(&format!("{source}: error: {error} [line {line}]\n"));
             }
         }
     }
-    render::to_stdout(format!("{} jobs; {} skipped\n", plan.len(), plan.skipped).as_bytes())
-        .map(|()| verdict)
+    render::to_stdout(format!("{} jobs; {} skipped\n", plan.len(), plan.skipped).as_bytes())?;
+    Ok(verdict)
 }
 
-fn run_plan(
-    matches: &ArgMatches,
-    settings: &Settings,
-    plan: &Plan<'_>,
-    inputs: &Inputs<'_>,
-    pool: &rayon::ThreadPool,
-    stop: &AtomicBool,
-) -> Result<Verdict, String> {
-    let start = Instant::now();
-    let quiet = matches.get_flag("quiet");
-    let report = batch::run(plan, pool, stop, !quiet && io::stderr().is_terminal());
-    report.print(plan)?;
-    if report.has_clash {
-        return Ok(Verdict::Refused);
+fn show(job: &ListedJob) -> String {
+    let invocation = &job.invocation;
+    let mut text = invocation.input.clone();
+    if let Some(profile) = &invocation.profile {
+        text += &format!(" -T {profile}");
     }
-
-    let json = text(matches, "json");
-    if let Some(path) = json {
-        let write = |out: &mut dyn Write| {
-            let mut out = BufWriter::new(out);
-            report.write_json(&mut out).and_then(|()| out.flush())
-        };
-        let written = match path {
-            "-" => write(&mut io::stdout().lock()),
-            _ => Staged::create(&path_of(path), Folders::Make)
-                .and_then(|mut file| write(file.file()).and_then(|()| file.commit())),
-        };
-        written.map_err(|error| format!("cannot write {path}: {error}"))?;
+    text += &format!(" -E {}", invocation.entry());
+    for (name, value) in &invocation.defines {
+        text += &format!(" -D {name}={value}");
     }
-    if report.succeeded() {
-        write_stamp(matches, settings, inputs)?;
+    for name in job.outputs() {
+        text += &format!(" -> {name}");
     }
-    if !quiet && json != Some("-") {
-        // The time would make two runs' logs differ.
-        let time = io::stdout()
-            .is_terminal()
-            .then(|| format!(" in {:.2} s", start.elapsed().as_secs_f64()));
-        render::to_stdout(
-            format!("{}{}\n", report.summary(), time.unwrap_or_default()).as_bytes(),
-        )?;
-    }
-    Ok(if report.succeeded() {
-        Verdict::Succeeded
-    } else {
-        Verdict::Failed
-    })
-}
-
-/// Writes what a build system judges the run by: the depfile, and its target, which is the stamp or else the pack.
-fn write_stamp(
-    matches: &ArgMatches,
-    settings: &Settings,
-    inputs: &Inputs<'_>,
-) -> Result<(), String> {
-    let stamp = text(matches, "stamp");
-    let Some(target) = stamp.map(path_of).or_else(|| settings.pack.clone()) else {
-        return Ok(());
-    };
-    if let Some(path) = text(matches, "depfile") {
-        let paths = |files: &Files| {
-            files
-                .loaded()
-                .iter()
-                .map(|file| files.path(&file.name))
-                .collect::<Vec<_>>()
-        };
-        let sources = inputs.all().into_iter().flat_map(paths).map(name_of);
-        write_output(
-            path,
-            &to_bytes(&depfile::text(&name_of(&target), sources)),
-            Folders::Make,
-        )?;
-    }
-    if let Some(path) = stamp {
-        write_output(path, b"", Folders::Make)?;
-    }
-    // The target comes first, so that an edit is either seen here or newer than the target.
-    if let Some(edited) = inputs.all().into_iter().filter_map(Files::first_edit).min() {
-        let name = target.display();
-        depfile::backdate(&target, edited)
-            .map_err(|error| format!("cannot set the time of {name}: {error}"))?;
-        render::to_stderr(&format!(
-            "hlslc: note: a file changed during the run, so {name} is left out of date\n"
-        ));
-    }
-    Ok(())
+    text
 }

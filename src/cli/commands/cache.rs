@@ -1,35 +1,58 @@
 //! `hlslc cache`.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 
-use clap::{ArgMatches, Command};
-
-use super::{option, positional, text};
 use crate::batch::cache::{self, Cache, Stored};
-use crate::cli::{Context, Ending, render, status};
+use crate::cli::error::{CommandError, CommandResult, IoContext};
+use crate::cli::{render, status};
 use crate::files::path_of;
 
-pub fn define(command: Command) -> Command {
-    let limit = positional("LIMIT", "Bytes, or a number with K, M or G").value_parser(parse_size);
-    command
-        .arg(
-            option(
-                "cache-dir",
-                "DIR",
-                "The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)",
-            )
-            .global(true),
-        )
-        .subcommand(Command::new("size").about("Print the cache's folder and size (the default)"))
-        .subcommand(
-            Command::new("prune")
-                .about("Remove the least recently used entries, down to a size")
-                .arg(limit),
-        )
-        .subcommand(
-            Command::new("verify")
-                .about("Check every entry and remove the damaged ones; fails if there were any"),
-        )
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    cache: CacheOptions,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+/// The options of every subcommand that uses the cache.
+#[derive(clap::Args)]
+pub struct CacheOptions {
+    /// The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)
+    #[arg(long, value_name = "DIR", global = true)]
+    cache_dir: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::Subcommand)]
+enum Action {
+    /// Print the cache's folder and size (the default)
+    Size,
+    /// Remove the least recently used entries, down to a size
+    Prune {
+        /// Bytes, or a number with K, M or G
+        #[arg(value_parser = parse_size)]
+        limit: u64,
+    },
+    /// Check every entry and remove the damaged ones; fails if there were any
+    Verify,
+}
+
+impl CacheOptions {
+    fn folder(&self) -> Option<PathBuf> {
+        if let Some(folder) = &self.cache_dir {
+            return Some(path_of(folder));
+        }
+        match std::env::var_os("HLSLC_CACHE_DIR") {
+            Some(folder) if !folder.is_empty() => Some(folder.into()),
+            _ => Some(dirs::cache_dir()?.join("hlslc")),
+        }
+    }
+
+    /// None if the platform has no cache folder, and none is given.
+    pub fn open(&self) -> Option<io::Result<Cache>> {
+        Some(Cache::open(&self.folder()?))
+    }
 }
 
 fn parse_size(text: &str) -> Result<u64, &'static str> {
@@ -52,23 +75,19 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     bytes.ok_or("a size is a number, with K, M or G if you like")
 }
 
-pub fn run(matches: &ArgMatches, _: &Context<'_>) -> Ending {
-    let folder = text(matches, "cache-dir")
-        .map(path_of)
-        .or_else(Cache::default_folder);
-    let folder = folder.ok_or("this platform has no cache folder: give --cache-dir")?;
-    let action = matches.subcommand().filter(|(name, _)| *name != "size");
-    let entries = cache::stored(&folder, action.is_some());
-    let entries = entries.map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
+pub fn run(arguments: &Arguments) -> CommandResult {
+    let folder = arguments.cache.folder().ok_or(CommandError::Usage(
+        "this platform has no cache folder: give --cache-dir",
+    ))?;
+    let action = arguments.action.filter(|action| *action != Action::Size);
+    let entries = cache::stored(&folder, action.is_some()).cannot("read", folder.display())?;
     let size = |entries: &[Stored]| entries.iter().map(|entry| entry.bytes).sum::<u64>();
 
     let mut left = size(&entries);
     let (removed, kept): (Vec<Stored>, Vec<Stored>) =
         entries.into_iter().partition(|entry| match action {
-            Some(("prune", arguments)) => {
-                let is_over = arguments
-                    .get_one::<u64>("LIMIT")
-                    .is_some_and(|limit| left > *limit);
+            Some(Action::Prune { limit }) => {
+                let is_over = left > limit;
                 left -= entry.bytes;
                 is_over
             }
@@ -78,12 +97,12 @@ pub fn run(matches: &ArgMatches, _: &Context<'_>) -> Ending {
     for entry in &removed {
         match std::fs::remove_file(&entry.path) {
             Err(error) if error.kind() != ErrorKind::NotFound => {
-                return Err(format!("cannot remove {}: {error}", entry.path.display()));
+                return Err(error).cannot("remove", entry.path.display());
             }
             _ => {}
         }
     }
-    let is_verify = matches!(action, Some(("verify", _)));
+    let is_verify = action == Some(Action::Verify);
     let mut report = String::new();
     if action.is_some() {
         report = format!(

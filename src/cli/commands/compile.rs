@@ -5,134 +5,121 @@ use std::sync::Arc;
 
 use hlslc_common::text::to_bytes;
 
-use crate::cli::atomic::Folders;
 use crate::cli::claims::{Claims, Clash};
+use crate::cli::error::{CommandError, CommandResult, IoContext};
 use crate::cli::invocation::{Action, Invocation};
 use crate::cli::job::{self, Product, Sources};
 use crate::cli::manual::definition;
 use crate::cli::workbench::{self, Scope, Session};
-use crate::cli::{Context, Ending, depfile, render, status};
+use crate::cli::{Context, depfile, render, status};
+use crate::disk::atomic::Folders;
 use crate::files::Files;
-use crate::{Diagnostic, Error, FileIncludes, Options};
+use crate::{Diagnostic, Error, FileIncludes, Options, batch};
 
-pub fn run(words: Vec<String>, context: &Context<'_>) -> Ending {
-    let files = &context.files;
+const HELP_OPTIONS: [&str; 6] = ["--help", "-help", "/help", "-h", "-?", "/?"];
+
+pub fn run(words: Vec<String>, context: &Context<'_>) -> CommandResult {
     let words = context.expand(words)?;
     if words.is_empty() {
-        return Err("no input file is named: see --help".into());
+        return Err(CommandError::Usage("no input file is named: see --help"));
     }
-    if words.iter().any(|word| {
-        matches!(
-            word.as_str(),
-            "--help" | "-help" | "/help" | "-h" | "-?" | "/?"
-        )
-    }) {
-        return render::to_stdout(definition().render_help().to_string().as_bytes())
-            .map(|()| ExitCode::SUCCESS);
+    if let Some(text) = information(&words) {
+        render::to_stdout(text.as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
     }
-    if words == ["-V"] || words.iter().any(|word| word == "--version") {
-        return render::to_stdout(definition().render_version().as_bytes())
-            .map(|()| ExitCode::SUCCESS);
-    }
-    let (words, matches) = match workbench::take_arguments(words) {
+    let (words, workbench_options) = match workbench::take_options(words) {
         Ok(split) => split,
-        Err(error) => return super::usage(error),
+        Err(error) => return super::print_usage(&error, ExitCode::FAILURE),
     };
-    let mut invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.message)?;
+    let files = &context.files;
+    let mut invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.error)?;
     if invocation.wants_spirv
         && invocation.action == Action::Compile
-        && invocation.outputs.products().next().is_none()
+        && !invocation.outputs.has_product()
     {
-        return Err("SPIR-V has no listing to print: name an output with -Fo or -Fh".into());
+        return Err(CommandError::Usage(
+            "SPIR-V has no listing to print: name an output with -Fo or -Fh",
+        ));
     }
-    let start = |matches| Session::start(&matches, context, Scope::OneSource);
-    let session = matches.map_or_else(|| Ok(Session::default()), start)?;
-    invocation.option_files = files
-        .loaded()
-        .iter()
-        .map(|file| file.name.clone())
-        .collect();
-
-    let mut printed = Vec::new();
-    let built = build(&invocation, &session, files, &mut printed);
-    if built.is_err() && (invocation.outputs.errors.is_some() || session.outputs().next().is_some())
-    {
-        job::read_includes(&invocation, files);
-    }
-    let checked = check_outputs(&invocation, &session, files);
-    let (mut succeeded, products, mut diagnostics) = match built {
-        Ok((products, warnings)) => (true, products, warnings),
-        Err(error) => (false, Vec::new(), error.diagnostics),
+    let session = match &workbench_options {
+        Some(options) => Session::start(options, context, Scope::OneSource)?,
+        None => Session::default(),
     };
-    if checked.is_ok() {
-        let mut write = |products: &[Product<'_>], diagnostics: &mut Vec<Diagnostic>| {
-            if let Err(error) = job::write(&invocation.input, products, files, Folders::MustExist) {
-                succeeded = false;
-                diagnostics.extend(error.diagnostics);
-            }
-        };
-        write(&products, &mut diagnostics);
-        write(
-            job::error_log(&invocation, &diagnostics).as_slice(),
-            &mut diagnostics,
-        );
+    // All that has been read so far holds options.
+    for file in files.loaded() {
+        invocation.option_files.push(file.name.clone());
     }
-    diagnostics
-        .iter()
-        .for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
-    checked?;
-    if succeeded {
-        expose_edits(&invocation, &products, files)?;
-    }
-    render::to_stdout(&printed)?;
+    let succeeded = compile(&invocation, &session, files)?;
     session.finish(&invocation.input)?;
     Ok(status(succeeded))
 }
 
-/// The includes are known only after the compile, so this follows it, whether or not it failed.
-fn check_outputs(invocation: &Invocation, session: &Session, files: &Files) -> Result<(), Clash> {
-    let mut claims = Claims::of_options(session.outputs())?;
-    invocation
-        .outputs
-        .all()
-        .try_for_each(|name| claims.claim(&files.path(name)))?;
-    job::allow_edit(invocation, files, &mut claims);
-    invocation
-        .named_inputs()
-        .try_for_each(|name| claims.check_input(&files.path(name)))?;
-    claims.check_inputs(files)
+/// The text of `--help` or `--version`.
+fn information(words: &[String]) -> Option<String> {
+    let has = |option: &str| words.iter().any(|word| word == option);
+    if HELP_OPTIONS.into_iter().any(has) {
+        Some(definition().render_help().to_string())
+    } else if words == ["-V"] || has("--version") {
+        Some(definition().render_version())
+    } else {
+        None
+    }
 }
 
-/// A source that was saved during the compile would be older than the outputs, which Make would take for up to date.
-fn expose_edits(
-    invocation: &Invocation,
-    products: &[Product<'_>],
-    files: &Files,
-) -> Result<(), String> {
-    // A binary may have been edited in place, by this very job.
-    let is_source = files
-        .load(&invocation.input)
-        .is_ok_and(|input| !job::takes_bytecode(invocation, &input));
-    let Some(edited) = (is_source && !products.is_empty())
-        .then(|| files.first_edit())
-        .flatten()
-    else {
-        return Ok(());
-    };
-    products.iter().try_for_each(|Product { name, .. }| {
-        depfile::backdate(&files.path(name), edited)
-            .map_err(|error| format!("cannot set the time of {name}: {error}"))
-    })
+/// What a compile has for the user.
+#[derive(Default)]
+struct Outcome {
+    products: Vec<Product<'static>>,
+    diagnostics: Vec<Diagnostic>,
+    /// For standard output.
+    printed: Vec<u8>,
+    has_failed: bool,
 }
 
-/// Gives the files to write, and the warnings. `printed` is for standard output.
+impl Outcome {
+    fn note_failure(&mut self, result: Result<(), Error>) {
+        if let Err(error) = result {
+            self.has_failed = true;
+            self.diagnostics.extend(error.diagnostics);
+        }
+    }
+}
+
+/// Compiles, writes and prints. Says whether all went well.
+fn compile(invocation: &Invocation, session: &Session, files: &Arc<Files>) -> CommandResult<bool> {
+    let mut outcome = Outcome::default();
+    let built = build(invocation, session, files, &mut outcome);
+    outcome.note_failure(built);
+    let writes_log = invocation.outputs.errors.is_some() || session.outputs().next().is_some();
+    if outcome.has_failed && writes_log {
+        job::read_includes(invocation, files);
+    }
+
+    let checked = check_outputs(invocation, session, files);
+    if checked.is_ok() {
+        let write = |products: &[Product<'_>]| {
+            job::write(&invocation.input, products, files, Folders::MustExist)
+        };
+        outcome.note_failure(write(&outcome.products));
+        let log = job::error_log(invocation, &outcome.diagnostics);
+        outcome.note_failure(write(log.as_slice()));
+    }
+    render::diagnostics(&outcome.diagnostics, files);
+    checked?;
+    if !outcome.has_failed {
+        expose_edits(invocation, &outcome.products, files)?;
+    }
+    render::to_stdout(&outcome.printed)?;
+    Ok(!outcome.has_failed)
+}
+
 fn build(
     invocation: &Invocation,
     session: &Session,
     files: &Arc<Files>,
-    printed: &mut Vec<u8>,
-) -> Result<(Vec<Product<'static>>, Vec<Diagnostic>), Error> {
-    let _span = job::span(invocation, "").entered();
+    outcome: &mut Outcome,
+) -> Result<(), Error> {
+    let _span = batch::span(|| invocation.name()).entered();
     let input = job::load(invocation, &invocation.input, files)?;
     let options = Options {
         workbench: session.workbench.clone(),
@@ -141,36 +128,66 @@ fn build(
     let mut includes = FileIncludes::sharing(files, &invocation.folders);
     let mut built = job::build(invocation, &options, &input, &mut includes);
     if options.workbench.is_none() && built.as_ref().is_err_and(workbench::is_fault_of_a_pass) {
-        // Compiles repeat exactly, so only one that has failed need pay for a copy before each pass.
+        // Compiles repeat exactly, so only one that has failed pays for a copy before each pass.
         let options = options.workbench(workbench::reproducing());
-        built = job::build(
-            invocation,
-            &options,
-            &input,
-            &mut FileIncludes::sharing(files, &invocation.folders),
-        );
+        let mut includes = FileIncludes::sharing(files, &invocation.folders);
+        built = job::build(invocation, &options, &input, &mut includes);
     }
     let sources = Sources {
         files,
         input: &input,
-        includes: &includes.lookups,
+        includes: includes.names().collect(),
     };
     if invocation.show_includes {
-        printed.extend(&*to_bytes(&sources.include_report()));
+        outcome.printed = to_bytes(&sources.include_report()).into_owned();
     }
     let output = built?;
     let binary = job::edit(invocation, &output.bytes, files)?;
     let products = job::products(invocation, &output.bytes, &binary, &sources)?;
-    if invocation.outputs.products().next().is_none() {
-        printed.extend(match invocation.action {
-            Action::Compile => {
-                to_bytes(&job::listing(&input.name, &binary, invocation.listing)?).into_owned()
-            }
-            _ => binary.to_vec(),
-        });
+    if !invocation.outputs.has_product() {
+        if invocation.action == Action::Compile {
+            let listing = job::listing(&input.name, &binary, invocation.listing)?;
+            outcome.printed.extend_from_slice(&to_bytes(&listing));
+        } else {
+            outcome.printed.extend_from_slice(&binary);
+        }
     }
-    Ok((
-        products.into_iter().map(Product::into_owned).collect(),
-        output.warnings,
-    ))
+    outcome.products = products.into_iter().map(Product::into_owned).collect();
+    outcome.diagnostics = output.warnings;
+    Ok(())
+}
+
+/// The includes are known only after the compile, so this follows it, whether or not it failed.
+fn check_outputs(invocation: &Invocation, session: &Session, files: &Files) -> Result<(), Clash> {
+    let mut claims = Claims::of_options(session.outputs())?;
+    for name in invocation.outputs.all() {
+        claims.claim(&files.path(name))?;
+    }
+    job::allow_edit(invocation, files, &mut claims);
+    for name in invocation.named_inputs() {
+        claims.check_input(&files.path(name))?;
+    }
+    claims.check_inputs(files)
+}
+
+/// A source that was saved during the compile would be older than the outputs, which Make would
+/// take for up to date. So the outputs are dated before it.
+fn expose_edits(
+    invocation: &Invocation,
+    products: &[Product<'_>],
+    files: &Files,
+) -> CommandResult<()> {
+    // A binary may have been edited in place, by this very job.
+    let is_source = files
+        .load(&invocation.input)
+        .is_ok_and(|input| !job::takes_bytecode(invocation, &input));
+    if is_source
+        && !products.is_empty()
+        && let Some(edited) = files.first_edit()
+    {
+        for Product { name, .. } in products {
+            depfile::backdate(&files.path(name), edited).cannot("set the time of", name)?;
+        }
+    }
+    Ok(())
 }

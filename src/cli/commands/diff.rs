@@ -2,52 +2,42 @@
 
 use std::process::ExitCode;
 
-use clap::{ArgMatches, Command, value_parser};
-
-use super::{given, option, positional};
-use crate::cli::{Context, Ending, render};
+use crate::cli::error::{CommandResult, IoContext};
+use crate::cli::render;
 use crate::diff::{Options, Verdict, diff};
 use crate::files::path_of;
 
 /// The status when nothing was compared.
 pub const TROUBLE: u8 = 2;
 
-pub fn define(command: Command) -> Command {
-    command
-        .arg(positional(
-            "first",
-            "The reference: DXBC, Direct3D 9 bytecode, a texture shader or an effect",
-        ))
-        .arg(positional("second", "The binary to compare with it"))
-        .arg(
-            option("seed", "N", "Chooses the inputs [default: 0]").value_parser(value_parser!(u64)),
-        )
-        .arg(
-            option(
-                "trials",
-                "N",
-                "The most sets of inputs to try [default: 256]",
-            )
-            .value_parser(value_parser!(u32).range(1..)),
-        )
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The reference: DXBC, Direct3D 9 bytecode, a texture shader or an effect
+    first: String,
+    /// The binary to compare with it
+    second: String,
+    /// Chooses the inputs (default: 0)
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The most sets of inputs to try (default: 256)
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trials: Option<u32>,
 }
 
-pub fn run(matches: &ArgMatches, _: &Context<'_>) -> Ending {
-    let read = |name| {
-        let path = given(matches, name);
-        std::fs::read(path_of(path)).map_err(|error| format!("cannot read {path}: {error}"))
-    };
-    let options = matches
-        .get_one("seed")
-        .into_iter()
-        .copied()
-        .fold(Options::default(), Options::seed);
-    let options = matches
-        .get_one("trials")
-        .into_iter()
-        .copied()
-        .fold(options, Options::trials);
-    let report = diff(&read("first")?, &read("second")?, &options);
+pub fn run(arguments: &Arguments) -> CommandResult {
+    let mut options = Options::default();
+    if let Some(seed) = arguments.seed {
+        options = options.seed(seed);
+    }
+    if let Some(count) = arguments.trials {
+        options = options.trials(count);
+    }
+    let read = |name: &str| std::fs::read(path_of(name)).cannot("read", name);
+    let report = diff(
+        &read(&arguments.first)?,
+        &read(&arguments.second)?,
+        &options,
+    );
     render::to_stdout(report.to_string().as_bytes())?;
     Ok(match report.verdict() {
         Verdict::Same => ExitCode::SUCCESS,

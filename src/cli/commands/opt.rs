@@ -3,49 +3,58 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
-use clap::{ArgMatches, Command};
 use hlslc_common::Diag;
 use hlslc_common::Span;
 use hlslc_passes::manager;
 
-use super::{STDIN, given, option, positional};
+use super::STDIN;
 use crate::Options;
-use crate::cli::atomic::Folders;
 use crate::cli::claims::Claims;
 use crate::cli::emit::{self, Emit};
-use crate::cli::workbench::{self, PASSES_COMMENT, Scope, Session};
-use crate::cli::{Context, Ending, render, status, write_output};
+use crate::cli::error::{CommandResult, IoContext};
+use crate::cli::workbench::{PASSES_COMMENT, Scope, Session, WorkbenchOptions};
+use crate::cli::{Context, render, status, write_output};
+use crate::disk::atomic::Folders;
 use crate::outcome::guarded;
 
-pub fn define(command: Command) -> Command {
-    command
-        .arg(positional(
-            "FILE",
-            "VSIR as text (- for standard input); a line `// passes: LIST` is the default of --passes",
-        ))
-        .arg(option("out", "FILE", "Where to write the result").short('o').default_value("-"))
-        .arg(option("emit", "FORM", "Text, or the CFG as Graphviz").value_parser(["vsir", "cfg"]).default_value("vsir"))
-        .args(workbench::arguments())
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// VSIR as text (- for standard input); a line `// passes: LIST` is the default of --passes
+    file: String,
+    /// Where to write the result
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    out: String,
+    /// Text, or the CFG as Graphviz
+    #[arg(long, value_name = "FORM", default_value = "vsir")]
+    emit: Form,
+    #[command(flatten)]
+    workbench: WorkbenchOptions,
 }
 
-pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
-    let name = given(matches, "FILE");
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    Vsir,
+    Cfg,
+}
+
+pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
+    let name = arguments.file.as_str();
     let files = &context.files;
     let text = match name {
         "-" => std::io::read_to_string(std::io::stdin()),
         _ => files.load(name).map(|file| file.source().text().to_owned()),
     };
-    let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
+    let text = text.cannot("read", name)?;
     let listed = text
         .lines()
         .find_map(|line| line.strip_prefix(PASSES_COMMENT));
     let session = Session::with_pipeline(
-        matches,
+        &arguments.workbench,
         context,
         Scope::OneSource,
         Some(listed.unwrap_or("")),
     )?;
-    let mut claims = Claims::of_options(session.outputs().chain([given(matches, "out")]))?;
+    let mut claims = Claims::of_options(session.outputs().chain([arguments.out.as_str()]))?;
     claims.check_inputs(files)?;
     if name == "-" {
         claims.check_input(STDIN.as_ref())?;
@@ -54,10 +63,9 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
         workbench: session.workbench.clone(),
         ..Options::for_bytecode()
     };
-    let form = if given(matches, "emit") == "cfg" {
-        Emit::Cfg
-    } else {
-        Emit::Vsir
+    let form = match arguments.emit {
+        Form::Vsir => Emit::Vsir,
+        Form::Cfg => Emit::Cfg,
     };
 
     let result = guarded(name, |diagnostics| {
@@ -85,17 +93,15 @@ pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
     let diagnostics = result
         .as_ref()
         .map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
-    diagnostics
-        .iter()
-        .for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
+    render::diagnostics(diagnostics, files);
     if let Ok((text, _)) = &result {
-        write_output(given(matches, "out"), text.as_bytes(), Folders::MustExist)?;
+        write_output(&arguments.out, text.as_bytes(), Folders::MustExist)?;
     }
     session.finish(name)?;
     Ok(status(result.is_ok()))
 }
 
-pub fn list(_: &ArgMatches, context: &Context<'_>) -> Ending {
+pub fn list(context: &Context<'_>) -> CommandResult {
     let passes = || manager::passes().chain(context.passes.iter().map(|pass| &pass.listed));
     let names = passes()
         .map(|pass| pass.name)

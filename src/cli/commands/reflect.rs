@@ -5,29 +5,40 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
+use crate::cli::error::{CommandError, CommandResult};
 use crate::cli::invocation::{Action, Invocation, Outputs};
-use crate::cli::{Context, Ending, job, render};
+use crate::cli::{Context, job, render};
 use crate::reflection::{
     self, BaseType, Constant, Element, Port, Resource, Shape, TypeClass, TypeInfo,
 };
 use crate::{FileIncludes, Reflection, ShaderKind};
 
 const JSON_VERSION: u32 = 1;
-const HELP: &str = "Print a shader's buffers, bindings and signatures\n\n\
-    Usage: hlslc reflect [--json] <binary>\n       hlslc reflect [--json] -T <profile> [FXC options] <source>\n";
 
-pub fn run(mut words: Vec<String>, context: &Context<'_>) -> Ending {
-    if words.iter().any(|word| word == "--help" || word == "-h") {
-        return render::to_stdout(HELP.as_bytes()).map(|()| ExitCode::SUCCESS);
-    }
-    let as_json = words.extract_if(.., |word| word == "--json").count() != 0;
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// A binary, or a source with -T and any other FXC options
+    #[arg(value_name = "INPUT", required = true, allow_hyphen_values = true)]
+    words: Vec<String>,
+}
+
+pub fn run(arguments: Arguments, context: &Context<'_>) -> CommandResult {
+    let mut words = arguments.words;
+    // clap leaves all that follows the first of these words to us.
+    let as_json = arguments.json || words.iter().any(|word| word == "--json");
+    words.retain(|word| word != "--json");
     let files = &context.files;
-    let invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.message)?;
+    let invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.error)?;
     if invocation.outputs != Outputs::default()
         || invocation.wants_spirv
         || invocation.action != Action::Compile
     {
-        return Err("reflect takes no option that names or selects an output".into());
+        return Err(CommandError::Usage(
+            "reflect takes no option that names or selects an output",
+        ));
     }
     let found = job::load(&invocation, &invocation.input, files).and_then(|input| {
         let mut includes = FileIncludes::sharing(files, &invocation.folders);
@@ -40,9 +51,7 @@ pub fn run(mut words: Vec<String>, context: &Context<'_>) -> Ending {
     let diagnostics = found
         .as_ref()
         .map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
-    diagnostics
-        .iter()
-        .for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
+    render::diagnostics(diagnostics, files);
     let Ok((shader, _)) = found else {
         return Ok(ExitCode::FAILURE);
     };

@@ -1,224 +1,256 @@
-//! `hlslc shadermake`: ShaderMake's own command line, so that a build need change only the program's name.
+//! `hlslc shadermake`: ShaderMake's own command line, so that a build changes only the program's name.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use clap::{ArgAction, ArgGroup, ArgMatches, Command};
+use clap::{ArgAction, ValueEnum};
 
-use super::{batch, flag, given, option, text, texts};
-use crate::batch::{Dialect, shadermake};
+use super::batch::{self, BatchOptions, List};
+use crate::cli::Context;
+use crate::cli::error::{CommandResult, IoContext};
 use crate::cli::invocation::words::split_quoted;
-use crate::cli::{Context, Ending};
+use crate::cli::list::Dialect;
+use crate::cli::list::shadermake::{Settings, parse_number};
 use crate::files::{name_of, path_of};
 
-const SWITCHES: [(&str, &str, &str); 6] = [
-    ("WX", "-WX", "Fail on a warning"),
-    (
-        "allResourcesBound",
-        "-all_resources_bound",
-        "Every resource is bound",
-    ),
-    ("stripReflection", "-Qstrip_reflect", "Remove reflection"),
-    (
-        "matrixRowMajor",
-        "-Zpr",
-        "Matrices are row-major by default",
-    ),
-    ("embedPDB", "-Zi", "Keep source lines"),
-    (
-        "PDB",
-        "-Zi",
-        "The same, and for DXBC write what -Fd does, in a folder PDB",
-    ),
-];
-const SHIFTS: [(&str, &str, &str); 4] = [
-    ("sRegShift", "-fvk-s-shift", "100"),
-    ("tRegShift", "-fvk-t-shift", "200"),
-    ("bRegShift", "-fvk-b-shift", "300"),
-    ("uRegShift", "-fvk-u-shift", "400"),
-];
 /// ShaderMake shifts the registers of this many spaces.
 const SHIFTED_SPACES: u32 = 8;
-/// These steer ShaderMake's own rebuilds and its calls to other programs.
-const IGNORED_FLAGS: [&str; 6] = [
-    "continue",
-    "colorize",
-    "verbose",
-    "compactProgress",
-    "useAPI",
-    "slangHLSL",
-];
-const IGNORED_OPTIONS: [&str; 5] = [
-    "compiler",
-    "relaxedInclude",
-    "retryCount",
-    "spirvExt",
-    "project",
-];
 
-pub fn define(command: Command) -> Command {
-    let outputs = ["binary", "header", "binaryBlob", "headerBlob"];
-    command
-        .disable_help_flag(true)
-        .arg(flag("help", "Print help").action(ArgAction::Help))
-        .arg(
-            option("platform", "NAME", "The target")
-                .short('p')
-                .required(true)
-                .value_parser(["DXBC", "SPIRV"]),
-        )
-        .arg(
-            option("config", "FILE", "The config")
-                .short('c')
-                .required(true),
-        )
-        .arg(
-            option("out", "DIR", "The folder of the outputs")
-                .short('o')
-                .required(true),
-        )
-        .arg(flag("binary", "Write a binary for each permutation").short('b'))
-        .arg(flag("header", "Write a header for each permutation").short('h'))
-        .arg(flag("binaryBlob", "Write an NVSP blob for each shader").short('B'))
-        .arg(flag("headerBlob", "Write that blob as a header").short('H'))
-        .group(
-            ArgGroup::new("outputs")
-                .args(outputs)
-                .multiple(true)
-                .required(true),
-        )
-        .arg(
-            option("optimization", "N", "From 0 (none) to 3")
-                .short('O')
-                .default_value("3")
-                .value_parser(shadermake::parse_number),
-        )
-        .arg(
-            option("include", "DIR", "Search this folder for includes")
-                .short('I')
-                .action(ArgAction::Append),
-        )
-        .arg(
-            option("define", "NAME[=TEXT]", "Define a macro")
-                .short('D')
-                .action(ArgAction::Append),
-        )
-        .arg(
-            option("compilerOptions", "TEXT", "FXC options")
-                .short('X')
-                .action(ArgAction::Append)
-                .allow_hyphen_values(true),
-        )
-        .args(SWITCHES.map(|(name, _, help)| flag(name, help)))
-        .arg(
-            option(
-                "sourceDir",
-                "DIR",
-                "Where the sources are, from the config's folder",
-            )
-            .default_value(""),
-        )
-        .arg(flag(
-            "ignoreConfigDir",
-            "Sources and includes start at the current folder",
-        ))
-        .arg(option(
-            "outputExt",
-            "TEXT",
-            "The outputs' extension (default: .dxbc or .spirv)",
-        ))
-        .arg(flag(
-            "flatten",
-            "Leave the sources' folders out of the outputs' names",
-        ))
-        .arg(option("vulkanVersion", "1.N", "The Vulkan version").default_value("1.3"))
-        .args(SHIFTS.map(|(name, _, amount)| {
-            option(name, "N", "Add to these SPIR-V bindings")
-                .default_value(amount)
-                .value_parser(shadermake::parse_number)
-        }))
-        .arg(flag(
-            "noRegShifts",
-            "A SPIR-V binding is the number of its register",
-        ))
-        .arg(
-            option(
-                "vulkanMemoryLayout",
-                "NAME",
-                "Buffers always have Direct3D's layout",
-            )
-            .value_parser(["dx"]),
-        )
-        .arg(option("shaderModel", "X_Y", "").short('m').hide(true))
-        .arg(flag("force", "").short('f').hide(true))
-        .arg(flag("serial", "").hide(true))
-        .args(IGNORED_FLAGS.map(|name| flag(name, "").hide(true)))
-        .args(IGNORED_OPTIONS.map(|name| option(name, "TEXT", "").hide(true)))
-        .args(batch::shared_arguments())
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[value(rename_all = "UPPER")]
+enum Platform {
+    Dxbc,
+    Spirv,
 }
 
-pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
-    let config = path_of(given(matches, "config"));
-    let base = config
-        .parent()
-        .filter(|_| !matches.get_flag("ignoreConfigDir"))
-        .unwrap_or(Path::new(""))
-        .to_owned();
-    let out = given(matches, "out");
-    let out = std::path::absolute(path_of(out))
-        .map_err(|error| format!("cannot write to '{out}': {error}"))?;
-    let current_folder = std::env::current_dir()
-        .map_err(|error| format!("cannot find the current folder: {error}"))?;
-    let spirv = given(matches, "platform") == "SPIRV";
+#[derive(clap::Args)]
+#[command(rename_all = "camelCase", disable_help_flag = true)]
+pub struct Arguments {
+    /// Print help
+    #[arg(long, action = ArgAction::Help)]
+    help: Option<bool>,
+    /// The target
+    #[arg(short, long, value_name = "NAME")]
+    platform: Platform,
+    /// The config
+    #[arg(short, long, value_name = "FILE")]
+    config: String,
+    /// The folder of the outputs
+    #[arg(short, long, value_name = "DIR")]
+    out: String,
+    #[command(flatten)]
+    outputs: Outputs,
+    /// From 0 (none) to 3
+    #[arg(short = 'O', long, value_name = "N", default_value = "3", value_parser = parse_number)]
+    optimization: u32,
+    /// Search this folder for includes
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include: Vec<String>,
+    /// Define a macro
+    #[arg(short = 'D', long, value_name = "NAME[=TEXT]")]
+    define: Vec<String>,
+    /// FXC options
+    #[arg(short = 'X', long, value_name = "TEXT", allow_hyphen_values = true)]
+    compiler_options: Vec<String>,
+    /// Fail on a warning
+    #[arg(long = "WX")]
+    warnings_are_errors: bool,
+    /// Every resource is bound
+    #[arg(long)]
+    all_resources_bound: bool,
+    /// Remove reflection
+    #[arg(long)]
+    strip_reflection: bool,
+    /// Matrices are row-major by default
+    #[arg(long)]
+    matrix_row_major: bool,
+    /// Keep source lines
+    #[arg(long = "embedPDB")]
+    embed_pdb: bool,
+    /// The same, and for DXBC write what -Fd does, in a folder PDB
+    #[arg(long = "PDB")]
+    pdb: bool,
+    /// Where the sources are, from the config's folder
+    #[arg(long, value_name = "DIR")]
+    source_dir: Option<String>,
+    /// Sources and includes start at the current folder
+    #[arg(long)]
+    ignore_config_dir: bool,
+    /// The outputs' extension (default: .dxbc or .spirv)
+    #[arg(long, value_name = "TEXT")]
+    output_ext: Option<String>,
+    /// Leave the sources' folders out of the outputs' names
+    #[arg(long)]
+    flatten: bool,
+    #[command(flatten)]
+    vulkan: VulkanOptions,
+    #[command(flatten)]
+    _ignored: IgnoredOptions,
+    #[command(flatten)]
+    batch: BatchOptions,
+}
 
-    let mut options: Vec<String> = SWITCHES
-        .iter()
-        .filter(|switch| matches.get_flag(switch.0))
-        .map(|switch| switch.1.into())
-        .collect();
-    if spirv {
-        options.extend([
-            "-spirv".into(),
-            format!("-fspv-target-env=vulkan{}", given(matches, "vulkanVersion")),
-        ]);
-        // Any shift turns off the default bindings, which keep the banks apart as DXC does not.
-        options.extend(["-fvk-t-shift", "0", "all"].map(String::from));
-        for (name, option, _) in SHIFTS
-            .into_iter()
-            .filter(|_| !matches.get_flag("noRegShifts"))
-        {
-            let amount: &u32 = matches.get_one(name).expect("a shift has a default");
-            options.extend(
-                (0..SHIFTED_SPACES)
-                    .flat_map(|space| [option.into(), amount.to_string(), space.to_string()]),
-            );
-        }
-    }
-    options.extend(texts(matches, "compilerOptions").flat_map(split_quoted));
-    let settings = shadermake::Settings {
-        spirv,
-        out: name_of(out),
-        source_folder: given(matches, "sourceDir").into(),
-        extension: text(matches, "outputExt")
-            .unwrap_or(if spirv { ".spirv" } else { ".dxbc" })
-            .into(),
-        level: matches.get_one("optimization").copied().unwrap_or_default(),
-        flatten: matches.get_flag("flatten"),
-        binary: matches.get_flag("binary"),
-        header: matches.get_flag("header"),
-        binary_blob: matches.get_flag("binaryBlob"),
-        header_blob: matches.get_flag("headerBlob"),
-        defines: texts(matches, "define").map(String::from).collect(),
-        include_folders: texts(matches, "include").map(String::from).collect(),
-        debug_files: matches.get_flag("PDB") && !spirv,
-        current_folder: name_of(current_folder),
-        options,
+#[derive(clap::Args)]
+#[command(rename_all = "camelCase")]
+#[group(required = true, multiple = true)]
+struct Outputs {
+    /// Write a binary for each permutation
+    #[arg(short, long)]
+    binary: bool,
+    /// Write a header for each permutation
+    #[arg(short, long)]
+    header: bool,
+    /// Write an NVSP blob for each shader
+    #[arg(short = 'B', long)]
+    binary_blob: bool,
+    /// Write that blob as a header
+    #[arg(short = 'H', long)]
+    header_blob: bool,
+}
+
+#[derive(clap::Args)]
+#[command(rename_all = "camelCase")]
+struct VulkanOptions {
+    /// The Vulkan version
+    #[arg(long, value_name = "1.N", default_value = "1.3")]
+    vulkan_version: String,
+    /// Add to the SPIR-V bindings of s registers
+    #[arg(long, value_name = "N", default_value = "100", value_parser = parse_number)]
+    s_reg_shift: u32,
+    /// Add to those of t registers
+    #[arg(long, value_name = "N", default_value = "200", value_parser = parse_number)]
+    t_reg_shift: u32,
+    /// Add to those of b registers
+    #[arg(long, value_name = "N", default_value = "300", value_parser = parse_number)]
+    b_reg_shift: u32,
+    /// Add to those of u registers
+    #[arg(long, value_name = "N", default_value = "400", value_parser = parse_number)]
+    u_reg_shift: u32,
+    /// A SPIR-V binding is the number of its register
+    #[arg(long)]
+    no_reg_shifts: bool,
+    /// Buffers always have Direct3D's layout
+    #[arg(long, value_name = "NAME", value_parser = ["dx"])]
+    vulkan_memory_layout: Option<String>,
+}
+
+/// These steer ShaderMake's own rebuilds, and its calls to other programs.
+#[derive(clap::Args)]
+#[command(rename_all = "camelCase")]
+struct IgnoredOptions {
+    #[arg(short = 'm', long, hide = true)]
+    shader_model: Option<String>,
+    #[arg(short, long, hide = true)]
+    force: bool,
+    #[arg(long, hide = true)]
+    serial: bool,
+    #[arg(long = "continue", hide = true)]
+    keep_going: bool,
+    #[arg(long, hide = true)]
+    colorize: bool,
+    #[arg(long, hide = true)]
+    verbose: bool,
+    #[arg(long, hide = true)]
+    compact_progress: bool,
+    #[arg(long = "useAPI", hide = true)]
+    use_api: bool,
+    #[arg(long = "slangHLSL", hide = true)]
+    slang_hlsl: bool,
+    #[arg(long, hide = true)]
+    compiler: Option<String>,
+    #[arg(long, hide = true)]
+    relaxed_include: Option<String>,
+    #[arg(long, hide = true)]
+    retry_count: Option<String>,
+    #[arg(long, hide = true)]
+    spirv_ext: Option<String>,
+    #[arg(long, hide = true)]
+    project: Option<String>,
+}
+
+pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
+    let config = path_of(&arguments.config);
+    let base = match config.parent() {
+        Some(folder) if !arguments.ignore_config_dir => folder.to_owned(),
+        _ => PathBuf::new(),
     };
-    batch::build(
-        matches,
-        context,
-        config,
+    let list = List {
+        path: config,
         base,
-        Dialect::ShaderMake(settings),
-        None,
-    )
+        dialect: Dialect::ShaderMake(arguments.settings()?),
+        pack: None,
+    };
+    batch::build(list, &arguments.batch, context)
+}
+
+impl Arguments {
+    fn settings(&self) -> CommandResult<Settings> {
+        let out = std::path::absolute(path_of(&self.out)).cannot("write to", &self.out)?;
+        let current_folder = std::env::current_dir().cannot("find", "the current folder")?;
+        let spirv = self.platform == Platform::Spirv;
+        let usual_extension = if spirv { ".spirv" } else { ".dxbc" };
+        Ok(Settings {
+            spirv,
+            out: name_of(out),
+            source_folder: self.source_dir.clone().unwrap_or_default(),
+            extension: self.output_ext.as_deref().unwrap_or(usual_extension).into(),
+            level: self.optimization,
+            flatten: self.flatten,
+            binary: self.outputs.binary,
+            header: self.outputs.header,
+            binary_blob: self.outputs.binary_blob,
+            header_blob: self.outputs.header_blob,
+            defines: self.define.clone(),
+            include_folders: self.include.clone(),
+            debug_files: self.pdb && !spirv,
+            current_folder: name_of(current_folder),
+            options: self.fxc_options(),
+        })
+    }
+
+    /// The FXC options that every job gets.
+    fn fxc_options(&self) -> Vec<String> {
+        let switches = [
+            (self.warnings_are_errors, "-WX"),
+            (self.all_resources_bound, "-all_resources_bound"),
+            (self.strip_reflection, "-Qstrip_reflect"),
+            (self.matrix_row_major, "-Zpr"),
+            (self.embed_pdb || self.pdb, "-Zi"),
+        ];
+        let mut options = Vec::new();
+        for (is_wanted, switch) in switches {
+            if is_wanted {
+                options.push(switch.into());
+            }
+        }
+        if self.platform == Platform::Spirv {
+            options.extend(self.vulkan.fxc_options());
+        }
+        for text in &self.compiler_options {
+            options.extend(split_quoted(text));
+        }
+        options
+    }
+}
+
+impl VulkanOptions {
+    fn fxc_options(&self) -> Vec<String> {
+        let environment = format!("-fspv-target-env=vulkan{}", self.vulkan_version);
+        let mut options = vec!["-spirv".into(), environment];
+        // Any shift turns off our default bindings, which keep the banks apart as DXC's do not.
+        options.extend(["-fvk-t-shift", "0", "all"].map(String::from));
+        if self.no_reg_shifts {
+            return options;
+        }
+        for (option, amount) in [
+            ("-fvk-s-shift", self.s_reg_shift),
+            ("-fvk-t-shift", self.t_reg_shift),
+            ("-fvk-b-shift", self.b_reg_shift),
+            ("-fvk-u-shift", self.u_reg_shift),
+        ] {
+            for space in 0..SHIFTED_SPACES {
+                options.extend([option.into(), amount.to_string(), space.to_string()]);
+            }
+        }
+        options
+    }
 }

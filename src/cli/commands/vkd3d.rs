@@ -3,39 +3,47 @@
 use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
 
-use clap::builder::PossibleValuesParser;
-use clap::{Arg, ArgMatches, Command};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{STDIN, flag, option, text, texts};
-use crate::cli::atomic::Folders;
+use super::STDIN;
 use crate::cli::claims::Claims;
-use crate::cli::{Context, Ending, render, status, write_output};
+use crate::cli::error::{CommandError, CommandResult, IoContext};
+use crate::cli::{Context, render, write_output};
+use crate::disk::atomic::Folders;
 use crate::vkd3d::{Failure, Fault, Request, SourceType, TargetType, VERSION};
 use crate::{FileIncludes, Flags, Output, Source};
 
-const SOURCES: [(&str, SourceType, &str); 6] = [
-    (
-        "dxbc-tpf",
-        SourceType::Tpf,
-        "Shader model 4 or 5, in a DXBC container.",
-    ),
-    ("hlsl", SourceType::Hlsl, "HLSL source."),
-    ("d3dbc", SourceType::D3dbc, "Shader model 1, 2 or 3."),
-    ("fx", SourceType::Fx, "An effect without a container."),
-    ("dxbc-fx", SourceType::Fx, "An effect in a DXBC container."),
-    ("tx", SourceType::Tx, "A texture shader."),
+/// A source or target type, as the command line names it.
+#[derive(Clone, Copy)]
+struct Named<T> {
+    name: &'static str,
+    value: T,
+    about: &'static str,
+}
+
+const fn named<T>(name: &'static str, value: T, about: &'static str) -> Named<T> {
+    Named { name, value, about }
+}
+
+const TPF: &str = "Shader model 4 or 5, in a DXBC container.";
+const D3DBC: &str = "Shader model 1, 2 or 3.";
+const FX: &str = "An effect without a container.";
+
+const SOURCES: &[Named<SourceType>] = &[
+    named("dxbc-tpf", SourceType::Tpf, TPF),
+    named("hlsl", SourceType::Hlsl, "HLSL source."),
+    named("d3dbc", SourceType::D3dbc, D3DBC),
+    named("fx", SourceType::Fx, FX),
+    named("dxbc-fx", SourceType::Fx, "An effect in a DXBC container."),
+    named("tx", SourceType::Tx, "A texture shader."),
 ];
 
-const TARGETS: [(&str, TargetType, &str); 5] = [
-    ("spirv-binary", TargetType::Spirv, "SPIR-V for Vulkan."),
-    ("d3d-asm", TargetType::Assembly, "A listing."),
-    ("d3dbc", TargetType::D3dbc, "Shader model 1, 2 or 3."),
-    (
-        "dxbc-tpf",
-        TargetType::Tpf,
-        "Shader model 4 or 5, in a DXBC container.",
-    ),
-    ("fx", TargetType::Fx, "An effect without a container."),
+const TARGETS: &[Named<TargetType>] = &[
+    named("spirv-binary", TargetType::Spirv, "SPIR-V for Vulkan."),
+    named("d3d-asm", TargetType::Assembly, "A listing."),
+    named("d3dbc", TargetType::D3dbc, D3DBC),
+    named("dxbc-tpf", TargetType::Tpf, TPF),
+    named("fx", TargetType::Fx, FX),
 ];
 
 const FORMATTING: [&str; 6] = [
@@ -47,212 +55,207 @@ const FORMATTING: [&str; 6] = [
     "signatures",
 ];
 
-pub fn define(command: Command) -> Command {
-    let short =
-        |name, letter, value, help| Arg::new(name).short(letter).value_name(value).help(help);
-    command.infer_long_args(true).args([
-        Arg::new("FILE").help("The source (default: standard input)"),
-        short(
-            "source",
-            'x',
-            "TYPE",
-            "The source type (default: what the source looks like)",
-        )
-        .value_parser(PossibleValuesParser::new(SOURCES.map(|row| row.0))),
-        short("target", 'b', "TYPE", "The target type")
-            .value_parser(PossibleValuesParser::new(TARGETS.map(|row| row.0))),
-        option(
-            "output",
-            "FILE",
-            "Where to write (default: standard output)",
-        )
-        .short('o'),
-        option("profile", "NAME", "The profile of HLSL").short('p'),
-        option("entry", "NAME", "The entry point (default: main)").short('e'),
-        flag("preprocess", "Only preprocess").long(None).short('E'),
-        option(
-            "matrix-storage-order",
-            "ORDER",
-            "The default order of matrices",
-        )
-        .value_parser(["column", "row"]),
-        flag(
-            "semantic-compat-map",
-            "Allow Direct3D 9 syntax and semantics, as -Gec does",
-        ),
-        flag("allow-half-globals", "The same"),
-        flag("child-effect", "Compile a child effect"),
-        flag("strip-debug", "Leave names out of SPIR-V"),
-        option("buffer-uav", "TYPE", "What buffer UAVs are in SPIR-V")
-            .value_parser(["buffer-texture", "storage-buffer"]),
-        option(
-            "fragment-coordinate-origin",
-            "ORIGIN",
-            "Vulkan has only one",
-        )
-        .value_parser(["upper-left"]),
-        option(
-            "formatting",
-            "FLAGS",
-            "Of a listing: offsets and signatures, each after an optional + or -",
-        )
-        .value_delimiter(',')
-        .allow_hyphen_values(true),
-        flag(
-            "alias-double-as-float",
-            "No effect: before shader model 4 a double is always a float",
-        ),
-        flag(
-            "fx-include-empty-buffers",
-            "No effect: effects list the buffers that FXC's do",
-        ),
-        flag("print-source-types", "List the source types"),
-        flag(
-            "print-target-types",
-            "List the target types of the source type",
-        ),
-        flag("version", "Print the version").short('V'),
-    ])
+fn one_of<T: Copy + Send + Sync>(
+    rows: &'static [Named<T>],
+) -> impl TypedValueParser<Value = Named<T>> {
+    PossibleValuesParser::new(rows.iter().map(|row| row.name)).map(move |name| {
+        let row = rows.iter().find(|row| row.name == name);
+        *row.expect("clap has checked the name")
+    })
 }
 
-fn chosen<T: Copy>(matches: &ArgMatches, name: &str, rows: &[(&str, T, &str)]) -> Option<T> {
-    rows.iter()
-        .find(|row| Some(row.0) == text(matches, name))
-        .map(|row| row.1)
+#[derive(clap::Args)]
+#[command(infer_long_args = true)]
+pub struct Arguments {
+    /// The source (default: standard input)
+    file: Option<String>,
+    /// The source type (default: what the source looks like)
+    #[arg(short = 'x', value_name = "TYPE", value_parser = one_of(SOURCES))]
+    source: Option<Named<SourceType>>,
+    /// The target type
+    #[arg(short = 'b', value_name = "TYPE", value_parser = one_of(TARGETS))]
+    target: Option<Named<TargetType>>,
+    /// Where to write (default: standard output)
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<String>,
+    /// The profile of HLSL
+    #[arg(short, long, value_name = "NAME")]
+    profile: Option<String>,
+    /// The entry point
+    #[arg(short, long, value_name = "NAME", default_value = "main")]
+    entry: String,
+    /// Only preprocess
+    #[arg(short = 'E')]
+    preprocess: bool,
+    /// The default order of matrices
+    #[arg(long, value_name = "ORDER", value_parser = ["column", "row"])]
+    matrix_storage_order: Option<String>,
+    /// Allow Direct3D 9 syntax and semantics, as -Gec does
+    #[arg(long)]
+    semantic_compat_map: bool,
+    /// The same
+    #[arg(long)]
+    allow_half_globals: bool,
+    /// Compile a child effect
+    #[arg(long)]
+    child_effect: bool,
+    /// Leave names out of SPIR-V
+    #[arg(long)]
+    strip_debug: bool,
+    /// What buffer UAVs are in SPIR-V
+    #[arg(long, value_name = "TYPE", value_parser = ["buffer-texture", "storage-buffer"])]
+    buffer_uav: Option<String>,
+    /// Vulkan has only one
+    #[arg(long, value_name = "ORIGIN", value_parser = ["upper-left"])]
+    fragment_coordinate_origin: Option<String>,
+    /// Of a listing: offsets and signatures, each after an optional + or -
+    #[arg(
+        long,
+        value_name = "FLAGS",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    formatting: Vec<String>,
+    /// No effect: before shader model 4 a double is always a float
+    #[arg(long)]
+    alias_double_as_float: bool,
+    /// No effect: effects list the buffers that FXC's do
+    #[arg(long)]
+    fx_include_empty_buffers: bool,
+    /// List the source types
+    #[arg(long)]
+    print_source_types: bool,
+    /// List the target types of the source type
+    #[arg(long)]
+    print_target_types: bool,
+    /// Print the version
+    #[arg(short = 'V', long)]
+    version: bool,
+}
+
+pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
+    if let Some(text) = information(arguments) {
+        render::to_stdout(text.as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let files = &context.files;
+    let name = arguments.file.as_deref().filter(|name| *name != "-");
+    let mut bytes = Vec::new();
+    match name {
+        Some(name) => bytes.clone_from(&files.load(name).cannot("read", name)?.bytes),
+        None => {
+            let read = std::io::stdin().read_to_end(&mut bytes);
+            read.cannot("read", "standard input")?;
+        }
+    }
+    let source = match arguments.source {
+        Some(named) => named.value,
+        None => SourceType::detect(&bytes),
+    };
+    let target = arguments
+        .target
+        .map_or(default_target(source), |named| named.value);
+    let is_text = target == TargetType::Assembly || arguments.preprocess;
+    if !is_text && arguments.output.is_none() && std::io::stdout().is_terminal() {
+        return Err(CommandError::Usage(
+            "the output is binary and this is a terminal: name a file with -o, or insist with -o -",
+        ));
+    }
+
+    let request = Request::new(name.unwrap_or("<stdin>"), &bytes, source, target);
+    let converted = match convert(arguments, request, &mut FileIncludes::sharing(files, &[])) {
+        Ok(converted) => converted,
+        Err(failure) => {
+            render::diagnostics(&failure.error.diagnostics, files);
+            return Ok(ExitCode::FAILURE);
+        }
+    };
+    render::diagnostics(&converted.warnings, files);
+    let output = arguments.output.as_deref().unwrap_or("-");
+    let mut claims = Claims::of_options([output])?;
+    claims.check_input(&files.path(name.unwrap_or(STDIN)))?;
+    claims.check_inputs(files)?;
+    write_output(output, &converted.bytes, Folders::MustExist)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn default_target(source: SourceType) -> TargetType {
-    if source == SourceType::Hlsl {
-        TargetType::Tpf
-    } else {
-        source.targets()[0]
+    match source {
+        SourceType::Hlsl => TargetType::Tpf,
+        _ => source.targets()[0],
     }
 }
 
 /// The text of an option that only prints.
-fn information(matches: &ArgMatches) -> Option<String> {
-    if matches.get_flag("version") {
+fn information(arguments: &Arguments) -> Option<String> {
+    if arguments.version {
         let (major, minor) = VERSION;
-        return Some(format!(
-            "vkd3d shader compiler version {major}.{minor} using hlslc {}\n",
-            env!("CARGO_PKG_VERSION")
-        ));
+        let own = env!("CARGO_PKG_VERSION");
+        Some(format!(
+            "vkd3d shader compiler version {major}.{minor} using hlslc {own}\n"
+        ))
+    } else if arguments.print_source_types {
+        let rows: String = SOURCES.iter().map(table_row).collect();
+        Some(format!("Supported source types:\n{rows}"))
+    } else if arguments.print_target_types {
+        Some(target_types(arguments.source.unwrap_or(SOURCES[0])))
+    } else {
+        None
     }
-    if matches.get_flag("print-source-types") {
-        let rows: String = SOURCES
-            .iter()
-            .map(|(name, _, about)| format!("  {name:13} {about}\n"))
-            .collect();
-        return Some(format!("Supported source types:\n{rows}"));
-    }
-    matches.get_flag("print-target-types").then(|| {
-        let source = chosen(matches, "source", &SOURCES).unwrap_or(SourceType::Tpf);
-        let mut out = format!(
-            "Supported target types for source type '{}':\n",
-            text(matches, "source").unwrap_or(SOURCES[0].0)
-        );
-        let targets = || {
-            TARGETS
-                .iter()
-                .filter(|row| source.targets().contains(&row.1))
-        };
-        out.extend(targets().map(|(name, _, about)| format!("  {name:13} {about}\n")));
-        let default = targets().filter(|row| row.1 == default_target(source));
-        out.extend(default.map(|row| format!("The default target type is '{}'.\n", row.0)));
-        out
-    })
 }
 
-pub fn run(matches: &ArgMatches, context: &Context<'_>) -> Ending {
-    if let Some(text) = information(matches) {
-        return render::to_stdout(text.as_bytes()).map(|()| ExitCode::SUCCESS);
-    }
-    let name = text(matches, "FILE").filter(|name| *name != "-");
-    let files = &context.files;
-    let mut piped = Vec::new();
-    let file = name
-        .map(|name| {
-            files
-                .load(name)
-                .map_err(|error| format!("cannot read {name}: {error}"))
-        })
-        .transpose()?;
-    if file.is_none() {
-        std::io::stdin()
-            .read_to_end(&mut piped)
-            .map_err(|error| format!("cannot read standard input: {error}"))?;
-    }
-    let bytes = file.as_ref().map_or(&piped, |file| &file.bytes);
-    let source = chosen(matches, "source", &SOURCES).unwrap_or_else(|| SourceType::detect(bytes));
-    let target = chosen(matches, "target", &TARGETS).unwrap_or(default_target(source));
-    let output = text(matches, "output").unwrap_or("-");
-    let is_text = target == TargetType::Assembly || matches.get_flag("preprocess");
-    if !is_text && text(matches, "output").is_none() && std::io::stdout().is_terminal() {
-        return Err(
-            "the output is binary and this is a terminal: name a file with -o, or insist with -o -"
-                .into(),
-        );
-    }
+fn table_row<T>(named: &Named<T>) -> String {
+    format!("  {:13} {}\n", named.name, named.about)
+}
 
-    let request = Request::new(name.unwrap_or("<stdin>"), bytes, source, target);
-    let result = convert(matches, request, &mut FileIncludes::sharing(files, &[]));
-    let diagnostics = result.as_ref().map_or_else(
-        |failure| &failure.error.diagnostics,
-        |output| &output.warnings,
+fn target_types(source: Named<SourceType>) -> String {
+    let mut table = format!(
+        "Supported target types for source type '{}':\n",
+        source.name
     );
-    diagnostics
-        .iter()
-        .for_each(|diagnostic| render::print(&diagnostic.to_string(), diagnostic, files));
-    if let Ok(converted) = &result {
-        let mut claims = Claims::of_options([output])?;
-        claims.check_input(&files.path(name.unwrap_or(STDIN)))?;
-        claims.check_inputs(files)?;
-        write_output(output, &converted.bytes, Folders::MustExist)?;
+    let mut default = String::new();
+    for target in TARGETS {
+        if source.value.targets().contains(&target.value) {
+            table += &table_row(target);
+        }
+        if target.value == default_target(source.value) {
+            default = format!("The default target type is '{}'.\n", target.name);
+        }
     }
-    Ok(status(result.is_ok()))
+    table + &default
 }
 
 fn convert<'a>(
-    matches: &'a ArgMatches,
+    arguments: &'a Arguments,
     mut request: Request<'a>,
     includes: &mut FileIncludes,
 ) -> Result<Output, Failure> {
-    if matches.get_flag("preprocess") {
-        return Ok(crate::preprocess(
-            Source::new(request.name, request.bytes),
-            &[],
-            includes,
-        )?);
+    if arguments.preprocess {
+        let source = Source::new(request.name, request.bytes);
+        return Ok(crate::preprocess(source, &[], includes)?);
     }
-    request.profile = text(matches, "profile");
-    request.options = request
-        .options
-        .entry(text(matches, "entry").unwrap_or("main"));
-    for (wanted, flag) in [
-        (
-            text(matches, "matrix-storage-order") == Some("row"),
-            Flags::ROW_MAJOR,
-        ),
-        (
-            matches.get_flag("semantic-compat-map") || matches.get_flag("allow-half-globals"),
-            Flags::BACKWARDS_COMPATIBLE,
-        ),
-        (matches.get_flag("child-effect"), Flags::CHILD_EFFECT),
-    ] {
-        request.add_flags(if wanted { flag } else { Flags::empty() });
+    request.profile = arguments.profile.as_deref();
+    request.options = request.options.entry(&arguments.entry);
+    if arguments.matrix_storage_order.as_deref() == Some("row") {
+        request.add_flags(Flags::ROW_MAJOR);
     }
-    request.spirv.strip_debug = matches.get_flag("strip-debug");
-    request.spirv.texel_buffer_uavs = text(matches, "buffer-uav") != Some("storage-buffer");
-    for word in texts(matches, "formatting") {
-        match (word.trim_start_matches(['+', '-']), !word.starts_with('-')) {
-            ("offsets", wanted) => request.listing.byte_offsets = wanted,
-            ("signatures", wanted) => request.listing.instructions_only &= !wanted,
-            (name, _) if FORMATTING.contains(&name) => {}
-            (name, _) => {
-                let message = format_args!(
-                    "'{name}' is not one of the formatting flags {}",
-                    FORMATTING.join(", ")
-                );
+    if arguments.semantic_compat_map || arguments.allow_half_globals {
+        request.add_flags(Flags::BACKWARDS_COMPATIBLE);
+    }
+    if arguments.child_effect {
+        request.add_flags(Flags::CHILD_EFFECT);
+    }
+    request.spirv.strip_debug = arguments.strip_debug;
+    request.spirv.texel_buffer_uavs = arguments.buffer_uav.as_deref() != Some("storage-buffer");
+    for word in &arguments.formatting {
+        let is_on = !word.starts_with('-');
+        match word.trim_start_matches(['+', '-']) {
+            "offsets" => request.listing.byte_offsets = is_on,
+            "signatures" => request.listing.instructions_only &= !is_on,
+            name if FORMATTING.contains(&name) => {}
+            name => {
+                let known = FORMATTING.join(", ");
+                let message = format!("'{name}' is not one of the formatting flags {known}");
                 return Err(Failure::new(Fault::InvalidArgument, request.name, message));
             }
         }

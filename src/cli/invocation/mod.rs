@@ -3,6 +3,7 @@
 //! Options start with `/` or `-`. A value is joined, follows a colon or is the next word, unless that word is
 //! an option. The input stands anywhere.
 
+mod error;
 pub mod table;
 pub mod words;
 
@@ -11,9 +12,10 @@ use std::path::Path;
 
 use hlslc_common::{Diag, Diagnostics, Span};
 
+pub use self::error::{OptionError, Refusal};
 use self::table::{Effect, OPTIONS, Row};
-use crate::cli::destination::{Destination, NULL};
 use crate::cli::emit::Emit;
+use crate::disk::destination::{Destination, NULL};
 use crate::files::Files;
 use crate::{Error, Flags, ListingOptions, Options, Profile, Strip, spirv};
 
@@ -66,6 +68,10 @@ impl Outputs {
         .into_iter()
         .flatten()
         .chain(debug)
+    }
+
+    pub fn has_product(&self) -> bool {
+        self.products().next().is_some()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &String> {
@@ -128,13 +134,6 @@ pub struct Invocation {
     pub option_files: Vec<String>,
 }
 
-/// A command line that makes no sense, and its input if it names one.
-#[derive(Debug, PartialEq)]
-pub struct Refusal {
-    pub input: Option<String>,
-    pub message: String,
-}
-
 impl Invocation {
     /// `files` tells a Unix path from an option with a joined value.
     pub fn parse(words: &[impl AsRef<str>], files: &Files) -> Result<Self, Refusal> {
@@ -158,7 +157,7 @@ impl Invocation {
                     after_action = joined.is_none() && matches!(row.effect, Effect::Action(_));
                     job.apply(row, word, joined, &mut words)
                 }
-                Word::Unknown => Err(format!("unknown option '{word}'")),
+                Word::Unknown => Err(OptionError::Unknown(word.into())),
             };
             first_error = first_error.or(result.err());
         }
@@ -174,10 +173,11 @@ impl Invocation {
         inputs.extend(misread.as_deref());
         let result = match (first_error, &inputs[..]) {
             (Some(message), _) => Err(message),
-            (_, []) => Err("no input file is named".into()),
+            (_, []) => Err(OptionError::NoInput),
             (_, [input]) => job.finish(input, files),
-            (_, [first, second, ..]) => Err(format!(
-                "there is more than one input: '{first}' and '{second}'"
+            (_, [first, second, ..]) => Err(OptionError::TwoInputs(
+                first.to_string(),
+                second.to_string(),
             )),
         };
         // The word after an unknown option may be its value, so a file that exists is the better guess.
@@ -188,9 +188,9 @@ impl Invocation {
                 .or(inputs.last())
                 .map(|name| (*name).into())
         };
-        result.map(|()| job).map_err(|message| Refusal {
+        result.map(|()| job).map_err(|error| Refusal {
             input: input(),
-            message,
+            error,
         })
     }
 
@@ -207,9 +207,9 @@ impl Invocation {
         spelling: &str,
         mut joined: Option<&'a str>,
         words: &mut Peekable<impl Iterator<Item = &'a str>>,
-    ) -> Result<(), String> {
+    ) -> Result<(), OptionError> {
         let has_joined = joined.is_some();
-        let missing = || format!("{} needs its value", row.usage());
+        let missing = || OptionError::MissingValue(row.usage());
         let mut value = || {
             joined
                 .take()
@@ -249,8 +249,10 @@ impl Invocation {
             }
             Effect::Shift(bank) => {
                 let number = |text: &str| {
-                    text.parse()
-                        .map_err(|_| format!("{}: '{text}' is no number", row.usage()))
+                    text.parse().map_err(|_| OptionError::NotANumber {
+                        usage: row.usage(),
+                        value: text.into(),
+                    })
                 };
                 let (amount, space) = (number(value()?)?, value()?);
                 let space = if space == "all" {
@@ -264,13 +266,13 @@ impl Invocation {
             }
             Effect::None => {}
             Effect::Unsupported => {
-                return Err(format!("the option -{} is not supported", row.name));
+                return Err(OptionError::Unsupported(row.name));
             }
         }
         Ok(())
     }
 
-    fn finish(&mut self, input: &str, files: &Files) -> Result<(), String> {
+    fn finish(&mut self, input: &str, files: &Files) -> Result<(), OptionError> {
         self.input = input.into();
         if self.default_listing {
             self.outputs.listing = Some(
@@ -290,14 +292,14 @@ impl Invocation {
             self.outputs
                 .root_signature
                 .as_ref()
-                .ok_or("-extractrootsignature needs a file to write")?;
+                .ok_or(OptionError::NoRootSignatureFile)?;
             self.action = Action::Compile;
         }
         if self.default_depfile && self.outputs.depfile.is_none() {
             self.outputs
                 .products()
                 .next()
-                .ok_or("-MD needs an output to name the depfile after")?;
+                .ok_or(OptionError::NoDepfileName)?;
             let kept = self
                 .outputs
                 .products()
@@ -309,7 +311,7 @@ impl Invocation {
             && self.depfile_target.is_none()
             && self.outputs.products().next().is_none()
         {
-            return Err("a depfile needs an output or -MT".into());
+            return Err(OptionError::NoDepfileTarget);
         }
         let Outputs {
             header,
@@ -329,24 +331,22 @@ impl Invocation {
             ])
             .any(Option::is_some);
         if self.action != Action::Compile && (needs_bytecode || header.is_some()) {
-            return Err("-P and --emit write only text, to one file".into());
+            return Err(OptionError::NotForText);
         }
         if self.wants_spirv && needs_bytecode {
-            return Err(
-                "SPIR-V has no listing, private data or root signature: use -Fo or -Fh".into(),
-            );
+            return Err(OptionError::NotForSpirv);
         }
-        for (first, second, names) in [
-            (
-                Flags::AVOID_FLOW_CONTROL,
-                Flags::PREFER_FLOW_CONTROL,
-                "-Gfa and -Gfp",
-            ),
-            (Flags::STRICT, Flags::BACKWARDS_COMPATIBLE, "-Ges and -Gec"),
-        ] {
-            if self.flags.contains(first | second) {
-                return Err(format!("{names} contradict each other"));
-            }
+        if self
+            .flags
+            .contains(Flags::AVOID_FLOW_CONTROL | Flags::PREFER_FLOW_CONTROL)
+        {
+            return Err(OptionError::Contradiction("-Gfa", "-Gfp"));
+        }
+        if self
+            .flags
+            .contains(Flags::STRICT | Flags::BACKWARDS_COMPATIBLE)
+        {
+            return Err(OptionError::Contradiction("-Ges", "-Gec"));
         }
         Ok(())
     }
@@ -382,6 +382,12 @@ impl Invocation {
 
     pub fn entry(&self) -> &str {
         self.entry.as_deref().unwrap_or("main")
+    }
+
+    /// As in `a.hlsl ps_5_0 main FOG=1`.
+    pub fn name(&self) -> String {
+        let profile = self.profile.as_deref().unwrap_or("");
+        crate::batch::describe(&self.input, profile, self.entry(), &self.defines)
     }
 
     /// The options of the compile. Bytecode is stripped afterwards, since `/Fd` wants it whole.
@@ -482,7 +488,7 @@ mod tests {
 
     fn parse(line: &str) -> Result<Invocation, String> {
         Invocation::parse(&words::split_quoted(line), &Files::default())
-            .map_err(|refusal| refusal.message)
+            .map_err(|refusal| refusal.error.to_string())
     }
 
     #[test]

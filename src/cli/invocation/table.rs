@@ -2,12 +2,12 @@
 
 use hlslc_common::reflection::Bank;
 
-use super::{Action, Invocation};
+use super::{Action, Invocation, OptionError};
 use crate::cli::emit::Emit;
 use crate::compile::FORCE_ROOT_SIGNATURE_1_0;
 use crate::{Flags, Profile, Strip, spirv};
 
-pub type Setter = fn(&mut Invocation, &str) -> Result<(), String>;
+pub type Setter = fn(&mut Invocation, &str) -> Result<(), OptionError>;
 pub type Field = fn(&mut Invocation) -> &mut Option<String>;
 
 pub enum Effect {
@@ -355,46 +355,53 @@ impl Row {
     }
 }
 
-fn set<'a, T: From<&'a str>>(field: &mut Option<T>, word: &'a str) -> Result<(), String> {
+fn set<'a, T: From<&'a str>>(field: &mut Option<T>, word: &'a str) -> Result<(), OptionError> {
     *field = Some(word.into());
     Ok(())
 }
 
-fn add_define(job: &mut Invocation, definition: &str) -> Result<(), String> {
+fn add_define(job: &mut Invocation, definition: &str) -> Result<(), OptionError> {
     let (name, text) = definition.split_once('=').unwrap_or((definition, "1"));
     if name.is_empty() {
-        return Err(format!("-D {definition} names no macro"));
+        return Err(OptionError::NoMacro(definition.into()));
     }
     job.defines.push((name.into(), text.into()));
     Ok(())
 }
 
-fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), String> {
+fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
     let profile =
         Profile::parse(name).filter(|profile| profile.kind == crate::ShaderKind::RootSignature);
-    let profile = profile.ok_or_else(|| format!("'{name}' is not rootsig_1_0 or rootsig_1_1"))?;
+    let profile = profile.ok_or_else(|| bad_value(name, "rootsig_1_0 or rootsig_1_1"))?;
     job.flags.set(FORCE_ROOT_SIGNATURE_1_0, profile.minor == 0);
     Ok(())
 }
 
-fn set_vulkan(job: &mut Invocation, name: &str) -> Result<(), String> {
+fn set_vulkan(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
     let version = spirv::Vulkan::parse(name);
-    job.spirv.vulkan =
-        version.ok_or_else(|| format!("'{name}' is not one of vulkan1.0 to vulkan1.4"))?;
+    job.spirv.vulkan = version.ok_or_else(|| bad_value(name, "one of vulkan1.0 to vulkan1.4"))?;
     Ok(())
 }
 
-fn set_emit(job: &mut Invocation, form: &str) -> Result<(), String> {
+fn set_emit(job: &mut Invocation, form: &str) -> Result<(), OptionError> {
     job.action = Action::Emit(match form {
         "hir" => Emit::Hir,
         "lowered" => Emit::Lowered,
         "vsir" => Emit::Vsir,
         "cfg" => Emit::Cfg,
         _ => {
-            return Err(format!(
-                "--emit takes hir, lowered, vsir or cfg, not '{form}'"
+            return Err(bad_value(
+                form,
+                "one of the forms of --emit: hir, lowered, vsir and cfg",
             ));
         }
     });
     Ok(())
+}
+
+fn bad_value(value: &str, expected: &'static str) -> OptionError {
+    OptionError::BadValue {
+        value: value.into(),
+        expected,
+    }
 }

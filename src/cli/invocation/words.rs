@@ -3,16 +3,21 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::OptionError;
 use crate::files::Files;
 use crate::source::decode;
 
-const MOST_WORDS: usize = 1 << 20;
-const DEEPEST_RESPONSE_FILE: usize = 16;
+pub const MOST_WORDS: usize = 1 << 20;
+pub const DEEPEST_RESPONSE_FILE: usize = 16;
 
 /// Lines end in LF, CRLF or CR.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().flat_map(|line| line.split('\r'))
 }
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("a quote is not closed")]
+pub struct UnclosedQuote;
 
 /// A word of a job list.
 #[derive(Debug, PartialEq)]
@@ -24,7 +29,7 @@ pub struct JobWord<'a> {
 
 /// A line of a job list. Quotes hold blanks together wherever they stand. They are dropped, except in the text of a macro
 /// or a condition, as in `-D MODE="a"`.
-pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, String> {
+pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, UnclosedQuote> {
     let mut words: Vec<JobWord<'_>> = Vec::new();
     let mut rest = line.trim_start();
     while !rest.is_empty() && !rest.starts_with('#') {
@@ -46,7 +51,7 @@ pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, String> {
                 Some((inside, after)) if keeps_quotes => (&rest[..inside.len() + 2], after),
                 Some(split) => split,
                 None if keeps_quotes => ("\"", opened),
-                None => return Err("a quote is not closed".into()),
+                None => return Err(UnclosedQuote),
             };
             text += quoted;
             rest = after;
@@ -106,46 +111,41 @@ pub struct Expanded {
 }
 
 /// Replaces each `@file` by the words in that file.
-pub fn expand_response_files(words: Vec<String>, files: &Files) -> Result<Expanded, String> {
-    fn expand(
-        words: Vec<String>,
-        files: &Files,
-        depth: usize,
-        out: &mut Expanded,
-    ) -> Result<(), String> {
+pub fn expand_response_files(words: Vec<String>, files: &Files) -> Result<Expanded, OptionError> {
+    let mut expanded = Expanded::default();
+    expanded.add(words, files, 0)?;
+    Ok(expanded)
+}
+
+impl Expanded {
+    /// `depth` counts the response files that `words` are inside.
+    fn add(&mut self, words: Vec<String>, files: &Files, depth: usize) -> Result<(), OptionError> {
         for word in words {
             let Some(name) = word.strip_prefix('@') else {
-                out.words.push(word);
+                self.words.push(word);
                 continue;
             };
-            if depth == DEEPEST_RESPONSE_FILE || out.words.len() + out.files.len() > MOST_WORDS {
-                return Err(format!(
-                    "{name}: response files pass the limit of {DEEPEST_RESPONSE_FILE} levels or {MOST_WORDS} words"
-                ));
+            if depth == DEEPEST_RESPONSE_FILE || self.words.len() + self.files.len() > MOST_WORDS {
+                return Err(OptionError::ResponseFileLimit(name.into()));
             }
             let file = files
                 .load(name)
-                .map_err(|error| format!("cannot read the response file {name}: {error}"))?;
-            out.files.push(file.name.clone());
+                .map_err(|error| OptionError::ResponseFile {
+                    name: name.into(),
+                    error,
+                })?;
+            self.files.push(file.name.clone());
             let text = decode(&file.bytes);
             let lines = lines(&text).filter(|line| !line.trim_start().starts_with('#'));
-            expand(
-                lines.flat_map(split_quoted).collect(),
-                files,
-                depth + 1,
-                out,
-            )?;
+            self.add(lines.flat_map(split_quoted).collect(), files, depth + 1)?;
         }
         Ok(())
     }
-    let mut out = Expanded::default();
-    expand(words, files, 0, &mut out)?;
-    Ok(out)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{split_job, split_quoted};
+    use super::{UnclosedQuote, split_job, split_quoted};
 
     fn words_of(line: &str) -> Vec<String> {
         split_job(line)
@@ -190,7 +190,7 @@ mod tests {
                 ""
             ]
         );
-        assert_eq!(split_job("-Fo\"open"), Err("a quote is not closed".into()));
+        assert_eq!(split_job("-Fo\"open"), Err(UnclosedQuote));
     }
 
     #[test]

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
+use tracing::subscriber::SetGlobalDefaultError;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::Registry;
 
@@ -203,7 +204,7 @@ impl Layer<Registry> for Collector {
 
 impl Timings {
     /// Starts to measure, for the rest of the process. A trace keeps every span.
-    pub fn install(trace: bool) -> Result<Arc<Self>, String> {
+    pub fn install(trace: bool) -> Result<Arc<Self>, SetGlobalDefaultError> {
         let totals = Totals {
             events: trace.then(Vec::new),
             ..Totals::default()
@@ -213,9 +214,8 @@ impl Timings {
             totals: totals.into(),
         });
         let subscriber = Registry::default().with(Collector(timings.clone()));
-        tracing::subscriber::set_global_default(subscriber)
-            .map(|()| timings)
-            .map_err(|error| error.to_string())
+        tracing::subscriber::set_global_default(subscriber)?;
+        Ok(timings)
     }
 
     pub fn take(&self) -> Totals {

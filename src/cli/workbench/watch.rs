@@ -11,7 +11,8 @@ use similar::TextDiff;
 
 use super::PASSES_COMMENT;
 use crate::Workbench;
-use crate::cli::{atomic, render};
+use crate::cli::render;
+use crate::disk::atomic;
 
 /// A program as one pass left it.
 pub struct Snapshot {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
-use hlslc::internal::{definition, fxc_options};
+use hlslc::cli::manual::{definition, fxc_options};
 
 use super::Tree;
 

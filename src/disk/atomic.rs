@@ -4,7 +4,7 @@
 //! which is how [`sweep`] tells it from what a killed process left behind.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -139,6 +139,20 @@ pub fn write(path: &Path, bytes: &[u8], folders: Folders) -> io::Result<()> {
     let mut staged = Staged::create(path, folders)?;
     staged.file().write_all(bytes)?;
     staged.commit()
+}
+
+/// Writes a large file piece by piece, with any folders that it needs. A file that has this content
+/// already keeps its time.
+pub fn write_if_changed(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut staged = Staged::create(path, Folders::Make)?;
+    let mut file = BufWriter::with_capacity(1 << 16, staged.file());
+    fill(&mut file)?;
+    file.flush()?;
+    drop(file);
+    staged.commit_if_changed()
 }
 
 /// Removes the temporary files that killed processes left in `folder`.

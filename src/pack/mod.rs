@@ -10,10 +10,16 @@
 //! | | The names in UTF-8, then the binaries, each at a multiple of 4 |
 //! | 32 | The BLAKE3 hash of all that comes before |
 
-pub(crate) const MAGIC: &[u8; 8] = b"HLSLPACK";
-pub(crate) const VERSION: u32 = 1;
-pub(crate) const HEADER_BYTES: usize = 16;
-pub(crate) const ENTRY_BYTES: usize = 24;
+#[cfg(feature = "batch")]
+mod write;
+
+#[cfg(feature = "batch")]
+pub use self::write::PackWriter;
+
+const MAGIC: &[u8; 8] = b"HLSLPACK";
+const VERSION: u32 = 1;
+const HEADER_BYTES: usize = 16;
+const ENTRY_BYTES: usize = 24;
 
 /// Why bytes are not a pack.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

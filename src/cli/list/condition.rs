@@ -12,6 +12,24 @@ const OPERATORS: [&[&str]; 6] = [
     &["*", "/", "%"],
 ];
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ConditionError {
+    #[error("'{0}' is not understood")]
+    Unexpected(String),
+    #[error("a value is missing")]
+    MissingValue,
+    #[error("{0} is not closed")]
+    NotClosed(&'static str),
+    #[error("'{0}' has no value")]
+    UnknownName(String),
+    #[error("'{0}' is not a whole number")]
+    NotANumber(String),
+    #[error("it overflows or divides by zero")]
+    Overflow,
+    #[error("it passes the nesting limit of {DEEPEST}")]
+    TooDeep,
+}
+
 #[derive(Debug, PartialEq)]
 enum Value {
     Number(i64),
@@ -24,28 +42,28 @@ impl Value {
             .map_or_else(|_| Self::Text(text.trim_matches('"').into()), Self::Number)
     }
 
-    fn number(self) -> Result<i64, String> {
+    fn number(self) -> Result<i64, ConditionError> {
         match self {
             Self::Number(number) => Ok(number),
-            Self::Text(text) => Err(format!("'{text}' is not a whole number")),
+            Self::Text(text) => Err(ConditionError::NotANumber(text)),
         }
     }
 }
 
 /// `look_up` gives the value of a name.
-pub fn holds(condition: &str, look_up: &dyn Fn(&str) -> Option<String>) -> Result<bool, String> {
+pub fn holds(
+    condition: &str,
+    look_up: &dyn Fn(&str) -> Option<String>,
+) -> Result<bool, ConditionError> {
     let mut parser = Parser {
         rest: condition,
         look_up,
     };
-    let value = parser
-        .binary(0, 0)
-        .and_then(Value::number)
-        .and_then(|value| match parser.rest.trim() {
-            "" => Ok(value != 0),
-            rest => Err(format!("'{rest}' is not understood")),
-        });
-    value.map_err(|message| format!("in the condition '{condition}': {message}"))
+    let value = parser.binary(0, 0)?.number()?;
+    match parser.rest.trim() {
+        "" => Ok(value != 0),
+        rest => Err(ConditionError::Unexpected(rest.into())),
+    }
 }
 
 struct Parser<'a> {
@@ -62,7 +80,7 @@ impl Parser<'_> {
             .is_some()
     }
 
-    fn binary(&mut self, level: usize, depth: usize) -> Result<Value, String> {
+    fn binary(&mut self, level: usize, depth: usize) -> Result<Value, ConditionError> {
         let Some(operators) = OPERATORS.get(level) else {
             return self.unary(depth);
         };
@@ -73,15 +91,15 @@ impl Parser<'_> {
                 "==" => (left == right).into(),
                 "!=" => (left != right).into(),
                 _ => arithmetic(operator, left.number()?, right.number()?)
-                    .ok_or("it overflows or divides by zero")?,
+                    .ok_or(ConditionError::Overflow)?,
             });
         }
         Ok(left)
     }
 
-    fn unary(&mut self, depth: usize) -> Result<Value, String> {
+    fn unary(&mut self, depth: usize) -> Result<Value, ConditionError> {
         if depth > DEEPEST {
-            return Err(format!("it passes the nesting limit of {DEEPEST}"));
+            return Err(ConditionError::TooDeep);
         }
         if self.take("!") {
             return Ok(Value::Number(
@@ -98,11 +116,14 @@ impl Parser<'_> {
             return if self.take(")") {
                 Ok(value)
             } else {
-                Err("a '(' is not closed".into())
+                Err(ConditionError::NotClosed("a '('"))
             };
         }
         if self.take("'") {
-            let (text, rest) = self.rest.split_once('\'').ok_or("a quote is not closed")?;
+            let (text, rest) = self
+                .rest
+                .split_once('\'')
+                .ok_or(ConditionError::NotClosed("a quote"))?;
             self.rest = rest;
             return Ok(Value::of(text));
         }
@@ -113,11 +134,11 @@ impl Parser<'_> {
         let (word, rest) = text.split_at(end.unwrap_or(text.len()));
         self.rest = rest;
         match word.chars().next() {
-            None => Err("a value is missing".into()),
+            None => Err(ConditionError::MissingValue),
             Some('0'..='9') => Ok(Value::of(word)),
             _ => (self.look_up)(word)
                 .map(|text| Value::of(&text))
-                .ok_or_else(|| format!("'{word}' has no value")),
+                .ok_or_else(|| ConditionError::UnknownName(word.into())),
         }
     }
 }
@@ -140,7 +161,9 @@ fn arithmetic(operator: &str, left: i64, right: i64) -> Option<i64> {
 
 #[cfg(test)]
 mod tests {
-    fn holds(condition: &str) -> Result<bool, String> {
+    use super::ConditionError;
+
+    fn holds(condition: &str) -> Result<bool, ConditionError> {
         let values = [("FOG", "0"), ("N", "3"), ("MODE", "fast")];
         super::holds(condition, &|name| {
             values

@@ -1,0 +1,85 @@
+//! The workbench's options, which a compile, a batch and `hlslc opt` all take.
+
+use clap::{Args, Command, FromArgMatches};
+
+use crate::cli::invocation::starts_option;
+
+#[derive(Args)]
+#[command(next_help_heading = "Workbench")]
+pub struct WorkbenchOptions {
+    /// Run these passes in place of the default, as in 'inline,repeat(simplify,dce)'
+    #[arg(long, value_name = "LIST")]
+    pub passes: Option<String>,
+    /// The same, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "passes")]
+    pub pipeline: Option<String>,
+    /// Run the verifier after every pass
+    #[arg(long)]
+    pub verify: bool,
+    /// Print VSIR after this pass, or after all
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    pub print_after: Vec<String>,
+    /// Print what each pass changes, as a diff
+    #[arg(long)]
+    pub print_changed: bool,
+    /// Skip a shader's optional passes after the Nth
+    #[arg(long, value_name = "N")]
+    pub opt_bisect: Option<usize>,
+    /// Interpret the shader around each pass, and name the first that changes a result
+    #[arg(long)]
+    pub check_passes: bool,
+    /// Where a failing pass leaves a file for `hlslc opt` (default: the temporary folder)
+    #[arg(long, value_name = "DIR")]
+    pub reproducers: Option<String>,
+    /// Print the time of each stage and pass
+    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "table")]
+    pub time_passes: Option<TimeForm>,
+    /// Write a Chrome trace
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<String>,
+    /// Write an HTML page of times and, for one shader, each pass's changes
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum TimeForm {
+    Table,
+    Json,
+}
+
+/// Takes these options out of an FXC command line, and gives the other words. Most lines have none,
+/// and then no parser is built.
+pub fn take_options(
+    words: Vec<String>,
+) -> Result<(Vec<String>, Option<WorkbenchOptions>), clap::Error> {
+    if !words.iter().any(|word| word.starts_with("--")) {
+        return Ok((words, None));
+    }
+    let command = Command::new("hlslc")
+        .no_binary_name(true)
+        .args_override_self(true);
+    let command = WorkbenchOptions::augment_args(command);
+    let mut own = Vec::new();
+    let mut others = Vec::new();
+    let mut words = words.into_iter().peekable();
+    while let Some(word) = words.next() {
+        let name = word
+            .strip_prefix("--")
+            .and_then(|long| long.split('=').next());
+        let mut arguments = command.get_arguments();
+        let Some(argument) = arguments.find(|argument| argument.get_long() == name) else {
+            others.push(word);
+            continue;
+        };
+        let takes_next = argument.get_action().takes_values()
+            && !argument.is_require_equals_set()
+            && !word.contains('=');
+        let value = words.next_if(|next| takes_next && !starts_option(next, &word));
+        own.push(word);
+        own.extend(value);
+    }
+    let matches = command.try_get_matches_from(own)?;
+    Ok((others, Some(WorkbenchOptions::from_arg_matches(&matches)?)))
+}

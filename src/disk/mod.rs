@@ -1,0 +1,5 @@
+//! Writing files, so that a failure or a kill leaves each one whole or as it was.
+
+pub mod atomic;
+pub mod destination;
+pub mod spool;
