@@ -4,7 +4,9 @@
 
 use hlslc_backend_d3dbc::{RegisterSet, Shader, TableEntry};
 use hlslc_common::Span;
-pub use hlslc_common::reflection::{Bank, BaseType, ResourceFlags, Shape, TexelType, TypeClass};
+pub use hlslc_common::reflection::{
+    BaseType, RegisterClass as Bank, ResourceFlags, Shape, TexelType, TypeClass,
+};
 pub use hlslc_common::signature::{
     ComponentType, Partitioning, Port, Precision, SystemValue, TessellatorOutput,
 };
@@ -189,7 +191,7 @@ fn read(bytes: &[u8]) -> Result<Reflection, String> {
 
 fn resource(it: model::Resource) -> Resource {
     let model::Resource {
-        bank,
+        class: bank,
         shape,
         flags,
         texel,
@@ -335,7 +337,7 @@ fn uniform(entry: TableEntry) -> model::Resource {
     let register = Some(entry.register.into());
     model::Resource {
         name,
-        bank,
+        class: bank,
         shape,
         size,
         count,

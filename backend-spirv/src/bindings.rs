@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
 use hlslc_vsir::{Program, ResourceId};
 
 use crate::{Descriptor, Options, Register, Slot, Usage};
@@ -59,8 +59,11 @@ pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Op
 /// The bindings that shifts give a resource in its set. From model 5.1 on an array has only one.
 fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -> Range<u32> {
     let is_descriptor = matches!(
-        resource.bank,
-        Bank::View | Bank::Sampler | Bank::ConstantBuffer | Bank::Unordered
+        resource.class,
+        RegisterClass::View
+            | RegisterClass::Sampler
+            | RegisterClass::ConstantBuffer
+            | RegisterClass::Unordered
     );
     let Some(index) = resource.register.filter(|_| is_descriptor) else {
         return 0..0;
@@ -68,7 +71,7 @@ fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -
     let first = index.saturating_add(shift(
         options,
         Register {
-            bank: resource.bank,
+            bank: resource.class,
             space: resource.space,
             index,
         },
@@ -121,10 +124,10 @@ pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], 
 fn shift(options: &Options, register: Register) -> u32 {
     if options.shifts.is_empty() {
         let order = [
-            Bank::View,
-            Bank::Sampler,
-            Bank::ConstantBuffer,
-            Bank::Unordered,
+            RegisterClass::View,
+            RegisterClass::Sampler,
+            RegisterClass::ConstantBuffer,
+            RegisterClass::Unordered,
         ];
         return BANK_WIDTH
             * order
@@ -146,7 +149,7 @@ fn shift(options: &Options, register: Register) -> u32 {
 
 /// A register as HLSL spells it.
 pub fn spell(register: Register) -> String {
-    let bank = if register.bank == Bank::ConstantBuffer {
+    let bank = if register.bank == RegisterClass::ConstantBuffer {
         "b"
     } else {
         register.bank.into()
@@ -162,7 +165,7 @@ mod tests {
     use super::*;
     use crate::{Binding, Shift};
 
-    fn slot(options: &Options, bank: Bank, space: u32, index: u32) -> Option<(u32, u32)> {
+    fn slot(options: &Options, bank: RegisterClass, space: u32, index: u32) -> Option<(u32, u32)> {
         let placement = place(options, Register { bank, space, index }, 1, Usage::Texture)?;
         Some((placement.slot.set, placement.slot.binding))
     }
@@ -170,10 +173,10 @@ mod tests {
     #[test]
     fn the_default_keeps_banks_apart() {
         let banks = [
-            Bank::View,
-            Bank::Sampler,
-            Bank::ConstantBuffer,
-            Bank::Unordered,
+            RegisterClass::View,
+            RegisterClass::Sampler,
+            RegisterClass::ConstantBuffer,
+            RegisterClass::Unordered,
         ];
         let slots = banks.map(|bank| slot(&Options::default(), bank, 2, 3).unwrap());
         assert_eq!(slots, [(2, 3), (2, 131), (2, 259), (2, 387)]);
@@ -182,7 +185,7 @@ mod tests {
     #[test]
     fn a_shift_for_one_space_beats_one_for_all() {
         let shift = |space, amount| Shift {
-            bank: Bank::View,
+            bank: RegisterClass::View,
             space,
             amount,
         };
@@ -190,16 +193,16 @@ mod tests {
             shifts: vec![shift(Some(1), 10), shift(None, 20)],
             ..Options::default()
         };
-        assert_eq!(slot(&options, Bank::View, 1, 3), Some((1, 13)));
-        assert_eq!(slot(&options, Bank::View, 0, 3), Some((0, 23)));
-        assert_eq!(slot(&options, Bank::Sampler, 0, 3), Some((0, 3)));
+        assert_eq!(slot(&options, RegisterClass::View, 1, 3), Some((1, 13)));
+        assert_eq!(slot(&options, RegisterClass::View, 0, 3), Some((0, 23)));
+        assert_eq!(slot(&options, RegisterClass::Sampler, 0, 3), Some((0, 3)));
     }
 
     #[test]
     fn a_map_covers_only_its_rows() {
         let row = Binding::new(
             Register {
-                bank: Bank::View,
+                bank: RegisterClass::View,
                 space: 0,
                 index: 4,
             },
@@ -209,7 +212,7 @@ mod tests {
             bindings: Some(vec![Binding { count: 2, ..row }]),
             ..Options::default()
         };
-        let slots = [3, 4, 5, 6].map(|index| slot(&options, Bank::View, 0, index));
+        let slots = [3, 4, 5, 6].map(|index| slot(&options, RegisterClass::View, 0, index));
         assert_eq!(slots, [None, Some((7, 9)), Some((7, 9)), None]);
     }
 }

@@ -1,6 +1,6 @@
 //! Constant buffers, push constants, raw and structured buffers, shared memory, atomics and counters.
 
-use hlslc_common::reflection::{Bank, Resource, Shape};
+use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use hlslc_vsir::{AtomicOp, InstId, ResourceId, Value};
 use smallvec::SmallVec;
 use spirv::{Capability, Decoration, GlslStd450Op, Op, Scope, StorageClass};
@@ -73,7 +73,7 @@ impl Writer<'_> {
             self.function.constant(element)?
         };
         let register = Register {
-            bank: buffer.bank,
+            bank: buffer.class,
             space: buffer.space,
             index: buffer.register?.wrapping_add(element),
         };
@@ -137,7 +137,7 @@ impl Writer<'_> {
         let mut computed = None;
         if element.is_some() && self.function.constant(element).is_none() {
             let mut index = self.value_as(element, Uint);
-            if resource.bank != Bank::Shared {
+            if resource.class != RegisterClass::Shared {
                 let last = self.out.uint(last_element);
                 index = self.out.glsl(GlslStd450Op::UMin, Uint, &[index, last]);
             }
@@ -165,7 +165,7 @@ impl Writer<'_> {
         );
         // Direct3D leaves shared memory undefined out of bounds, but SPIR-V refuses a constant index there.
         let is_outside =
-            handle.resource.bank == Bank::Shared && computed.is_none() && fixed >= words;
+            handle.resource.class == RegisterClass::Shared && computed.is_none() && fixed >= words;
         self.out
             .offset(computed, if is_outside { words - 1 } else { fixed })
     }
@@ -288,7 +288,7 @@ impl Writer<'_> {
             self.atomic_pointer(&handle, at),
             self.value_as(args[4], scalar),
         );
-        let scope = if resource.bank == Bank::Shared {
+        let scope = if resource.class == RegisterClass::Shared {
             Scope::Workgroup
         } else {
             Scope::Device
@@ -336,7 +336,7 @@ impl Writer<'_> {
 }
 
 fn read_op(resource: &Resource) -> Op {
-    if resource.bank == Bank::Unordered {
+    if resource.class == RegisterClass::Unordered {
         Op::ImageRead
     } else {
         Op::ImageFetch

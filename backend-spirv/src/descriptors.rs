@@ -1,6 +1,6 @@
 //! Declares a variable for each resource when code first uses it, and finds the element that a handle means.
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape, TexelType};
 use hlslc_vsir::{InstFlags, ResourceId, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -228,25 +228,25 @@ impl<'a> Writer<'a> {
 
     fn descriptor_type(&self, resource: &Resource, counter: bool) -> Option<DescriptorType> {
         let is_words = counter || matches!(resource.shape, Shape::Raw | Shape::Structured);
-        Some(match (resource.bank, resource.shape) {
-            (Bank::Sampler, _) => DescriptorType::Sampler,
-            (Bank::ConstantBuffer, _) => DescriptorType::UniformBuffer,
-            (Bank::View, _) if is_words && !self.options.texel_buffer_views => {
+        Some(match (resource.class, resource.shape) {
+            (RegisterClass::Sampler, _) => DescriptorType::Sampler,
+            (RegisterClass::ConstantBuffer, _) => DescriptorType::UniformBuffer,
+            (RegisterClass::View, _) if is_words && !self.options.texel_buffer_views => {
                 DescriptorType::StorageBuffer
             }
-            (Bank::Unordered, _) if is_words && !self.options.texel_buffer_uavs => {
+            (RegisterClass::Unordered, _) if is_words && !self.options.texel_buffer_uavs => {
                 DescriptorType::StorageBuffer
             }
-            (Bank::View, shape)
+            (RegisterClass::View, shape)
                 if is_words || matches!(shape, Shape::Buffer | Shape::Constants) =>
             {
                 DescriptorType::UniformTexelBuffer
             }
-            (Bank::Unordered, shape) if is_words || shape == Shape::Buffer => {
+            (RegisterClass::Unordered, shape) if is_words || shape == Shape::Buffer => {
                 DescriptorType::StorageTexelBuffer
             }
-            (Bank::View, _) => DescriptorType::SampledImage,
-            (Bank::Unordered, _) => DescriptorType::StorageImage,
+            (RegisterClass::View, _) => DescriptorType::SampledImage,
+            (RegisterClass::Unordered, _) => DescriptorType::StorageImage,
             _ => return None,
         })
     }
@@ -260,7 +260,7 @@ impl<'a> Writer<'a> {
         counter: bool,
     ) -> Option<Declared> {
         let resource = &self.program.resources[id];
-        if resource.bank == Bank::Shared {
+        if resource.class == RegisterClass::Shared {
             let (word, class) = (self.out.scalar(Scalar::Uint), StorageClass::Workgroup);
             let ty = self.out.array(word, resource.size.div_ceil(4).max(1));
             let variable = self.out.variable(class, ty, None);
@@ -284,7 +284,7 @@ impl<'a> Writer<'a> {
             return None;
         };
         let register = Register {
-            bank: resource.bank,
+            bank: resource.class,
             space: resource.space,
             index,
         };
@@ -420,7 +420,7 @@ impl<'a> Writer<'a> {
         let asks = resource
             .flags
             .intersects(ResourceFlags::GLOBALLY_COHERENT | ResourceFlags::RASTERIZER_ORDERED);
-        resource.bank == Bank::Unordered && (asks || self.survey.shares_uavs)
+        resource.class == RegisterClass::Unordered && (asks || self.survey.shares_uavs)
     }
 
     fn descriptor_element(
@@ -450,7 +450,7 @@ impl<'a> Writer<'a> {
                 };
                 let word = self.out.scalar(Scalar::Uint);
                 let block = self.out.block(decoration, word, 4, None, 0);
-                if resource.bank == Bank::View {
+                if resource.class == RegisterClass::View {
                     self.out
                         .decorate_member(block, Decoration::NonWritable, &[]);
                 } else if self.is_coherent(resource) {
@@ -470,7 +470,7 @@ impl<'a> Writer<'a> {
             &self.program.resources[id],
             self.survey.resources[id.index()],
         );
-        let is_storage = resource.bank == Bank::Unordered;
+        let is_storage = resource.class == RegisterClass::Unordered;
         let is_words = matches!(shape, Shape::Raw | Shape::Structured | Shape::Constants);
         let (scalar, word_format) = match resource.texel {
             TexelType::Sint if !is_words => (Scalar::Sint, ImageFormat::R32i),

@@ -1,6 +1,6 @@
 //! What a caller chooses about a module, and what it learns about the module's interface.
 
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{Partitioning, TessellatorOutput};
 
 /// The Vulkan version that a module is for. It decides the SPIR-V version: 1.0, 1.3, 1.5 or 1.6.
@@ -30,7 +30,7 @@ impl Vulkan {
 /// A Direct3D register. Direct3D 9's `c`, `i` and `b` registers are constant buffers 0, 1 and 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Register {
-    pub bank: Bank,
+    pub bank: RegisterClass,
     pub space: u32,
     pub index: u32,
 }
@@ -46,7 +46,7 @@ pub struct Slot {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Shift {
-    pub bank: Bank,
+    pub bank: RegisterClass,
     /// `None` for every space.
     pub space: Option<u32>,
     pub amount: u32,
@@ -54,7 +54,7 @@ pub struct Shift {
 
 impl Shift {
     /// Adds `amount` to the registers of `bank` in one space, or with `None` in all.
-    pub fn new(bank: Bank, space: Option<u32>, amount: u32) -> Self {
+    pub fn new(bank: RegisterClass, space: Option<u32>, amount: u32) -> Self {
         Self {
             bank,
             space,

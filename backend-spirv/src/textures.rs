@@ -1,8 +1,8 @@
 //! Samples, gathers, texel loads and stores, and the queries of textures.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::{Bank, Shape};
-use hlslc_vsir::{Access, InstId, TextureOp, Type, Value};
+use hlslc_common::reflection::{RegisterClass, Shape};
+use hlslc_vsir::{InstId, TextureOp, TextureOperands, Type, Value};
 use smallvec::{SmallVec, smallvec};
 use spirv::{Capability, Decoration, GlslStd450Op, ImageOperands, Op, StorageClass};
 
@@ -75,7 +75,7 @@ fn shape_of(handle: &Handle) -> Shape {
 
 impl Writer<'_> {
     pub fn texture(&mut self, id: InstId, op: TextureOp, args: &[Value]) {
-        let access = Access::from_args(args);
+        let access = TextureOperands::from_args(args);
         let Some(texture) = self.handle(access.resource) else {
             return;
         };
@@ -120,7 +120,7 @@ impl Writer<'_> {
         self.sample(id, op, &texture, combined, &access);
     }
 
-    fn fetch(&mut self, id: InstId, texture: &Handle, image: Id, access: &Access) {
+    fn fetch(&mut self, id: InstId, texture: &Handle, image: Id, access: &TextureOperands) {
         let shape = shape_of(texture);
         let mut operands = Operands::new(
             image,
@@ -142,7 +142,7 @@ impl Writer<'_> {
         op: TextureOp,
         texture: &Handle,
         combined: Id,
-        access: &Access,
+        access: &TextureOperands,
     ) {
         let (shape, compares, gathered) =
             (shape_of(texture), access.compare.is_some(), op.gathered());
@@ -205,7 +205,7 @@ impl Writer<'_> {
         operands: &mut Operands,
         op: TextureOp,
         shape: Shape,
-        access: &Access,
+        access: &TextureOperands,
     ) {
         if matches!(shape, Shape::Buffer | Shape::Cube | Shape::CubeArray) {
             return;
@@ -351,7 +351,7 @@ impl Writer<'_> {
             self.value_as(args[1], Uint),
         );
         let is_first = args[1].is_none() || self.function.constant(args[1]) == Some(0);
-        let has_levels = texture.resource.bank == Bank::View
+        let has_levels = texture.resource.class == RegisterClass::View
             && shape != Shape::Buffer
             && !shape.is_multisampled();
         let (size, levels) = if has_levels {

@@ -121,7 +121,7 @@ pub struct Constant {
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, EnumString, IntoStaticStr,
 )]
 #[non_exhaustive]
-pub enum Bank {
+pub enum RegisterClass {
     #[strum(serialize = "s")]
     Sampler,
     #[default]
@@ -255,7 +255,7 @@ bitflags::bitflags! {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Resource {
     pub name: Name,
-    pub bank: Bank,
+    pub class: RegisterClass,
     pub shape: Shape,
     pub flags: ResourceFlags,
     pub texel: TexelType,
@@ -279,7 +279,7 @@ pub struct Resource {
     /// The variables of a buffer of constants, or the `$Element` of a structured buffer.
     pub constants: Vec<Constant>,
     /// Registers that the source names in Direct3D 9's other banks: a `bool` may have both a `c` and a `b` one.
-    pub other_registers: Vec<(Bank, u32)>,
+    pub other_registers: Vec<(RegisterClass, u32)>,
     /// The declaration.
     pub span: Span,
 }
@@ -290,7 +290,7 @@ impl Resource {
 
     /// The texture that `tex2D` and its kin read until the pass `find-legacy-textures` knows
     /// which sampler each call names. It gives only the shape.
-    pub fn stand_in(shape: Shape) -> Self {
+    pub fn placeholder(shape: Shape) -> Self {
         Self {
             shape,
             flags: ResourceFlags::COMBINED,
@@ -301,8 +301,8 @@ impl Resource {
         }
     }
 
-    /// Whether [`Self::stand_in`] made this.
-    pub fn is_stand_in(&self) -> bool {
+    /// Whether [`Self::placeholder`] made this.
+    pub fn is_placeholder(&self) -> bool {
         self.flags.contains(ResourceFlags::COMBINED) && self.name.is_empty()
     }
 }

@@ -7,7 +7,7 @@ use hlslc_common::signature::Port;
 
 use super::environment::Environment;
 use super::landmarks::landmarks;
-use super::outcome::{Outcome, Place, Stopped, Written};
+use super::outcome::{Location, Outcome, Stopped, Written};
 use super::races::{Poison, Race, Races};
 use super::seeded::{Seeded, Style, mix};
 use super::stages::{Presets, Settings, run, semantic_of};
@@ -419,12 +419,12 @@ impl Trial<'_> {
 
 /// A place where the two programs disagree.
 struct Suspect<'a> {
-    place: &'a Place,
+    place: &'a Location,
     values: [Option<Written>; 2],
 }
 
 impl<'a> Suspect<'a> {
-    fn between(place: &'a Place, outcomes: [&Outcome; 2]) -> Self {
+    fn between(place: &'a Location, outcomes: [&Outcome; 2]) -> Self {
         let [first, second] = outcomes.map(|outcome| outcome.written.get(place).copied());
         Self {
             place,
@@ -436,7 +436,7 @@ impl<'a> Suspect<'a> {
     }
 
     /// `None` if the two agree.
-    fn new(place: &'a Place, outcomes: [&Outcome; 2]) -> Option<Self> {
+    fn new(place: &'a Location, outcomes: [&Outcome; 2]) -> Option<Self> {
         let suspect = Self::between(place, outcomes);
         (!matches!(suspect.values, [Some(first), Some(second)] if is_close(first, second)))
             .then_some(suspect)
@@ -478,11 +478,11 @@ impl<'a> Suspect<'a> {
 }
 
 /// Whether `place` is an output in the program's signature. One that the program does not write is undefined.
-fn declares(program: &Program, place: &Place) -> bool {
-    let (Place::Output {
+fn declares(program: &Program, place: &Location) -> bool {
+    let (Location::Output {
         semantic, index, ..
     }
-    | Place::PatchConstant {
+    | Location::PatchConstant {
         semantic, index, ..
     }) = place
     else {

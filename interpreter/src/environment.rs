@@ -51,7 +51,7 @@ impl<'a> View<'a> {
     pub(super) fn label(&self) -> String {
         let Resource {
             name,
-            bank,
+            class: bank,
             register,
             space,
             ..

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use hlslc_common::reflection::{Bank, BaseType, Member, Resource, Shape, TypeClass, TypeInfo};
+use hlslc_common::reflection::{
+    BaseType, Member, RegisterClass, Resource, Shape, TypeClass, TypeInfo,
+};
 
 /// A scalar within a uniform or a structured element.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,8 +31,8 @@ enum Packing {
 
 /// The scalar that `resource`'s reflection has at `offset`; `None` in padding.
 pub fn scalar_at(resource: &Resource, offset: u32) -> Option<Scalar> {
-    let packing = match (resource.bank, resource.shape) {
-        (Bank::LegacyInt | Bank::LegacyBool, _) => Packing::RowPerScalar,
+    let packing = match (resource.class, resource.shape) {
+        (RegisterClass::LegacyInt | RegisterClass::LegacyBool, _) => Packing::RowPerScalar,
         (_, Shape::Constants) => Packing::Rows,
         _ => Packing::Tight,
     };

@@ -32,6 +32,6 @@ pub use compare::{
 };
 pub use environment::{Environment, Extent, InputSite, TexelAddress, View};
 pub use layout::{Scalar, scalar_at};
-pub use outcome::{Outcome, Place, Stopped, Written};
+pub use outcome::{Location, Outcome, Stopped, Written};
 pub use races::{Poison, Race, Races};
 pub use stages::{Presets, Settings, run};

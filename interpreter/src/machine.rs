@@ -3,7 +3,7 @@
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::{Alu, Class, TRUE};
 use hlslc_common::double::DoubleOp;
-use hlslc_common::reflection::{Bank, Resource};
+use hlslc_common::reflection::{RegisterClass, Resource};
 use hlslc_common::signature::{Element, Port, SystemValue};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -183,7 +183,10 @@ impl<'a> Machine<'a> {
         }
         // The machine reads an operand's indices where it is used, not where it stands.
         let id = value.inst();
-        if function[id].op.is_operand() && !function.is_leaf(id) && depth < MAX_OPERAND_DEPTH {
+        if function[id].op.is_machine_operand()
+            && !function.is_leaf(id)
+            && depth < MAX_OPERAND_DEPTH
+        {
             return self.operand(thread, function, id, depth + 1)[value.lane()];
         }
         top(thread).values[slot(function, value)]
@@ -241,7 +244,7 @@ impl<'a> Machine<'a> {
 
     fn execute(&mut self, thread: &mut Thread, function: &Function, id: InstId) -> [u32; 4] {
         let inst = &function[id];
-        if inst.op.is_operand() {
+        if inst.op.is_machine_operand() {
             return self.operand(thread, function, id, 0);
         }
         let args = self.operands(thread, function, id, 0);
@@ -362,7 +365,7 @@ impl<'a> Machine<'a> {
             return lanes;
         }
         let view = View::new(&self.program.resources[id], index);
-        let is_bool = ty == Type::Bool || view.resource.bank == Bank::LegacyBool;
+        let is_bool = ty == Type::Bool || view.resource.class == RegisterClass::LegacyBool;
         let lanes = std::array::from_fn(|lane| {
             let preset = self.preset(view.resource, row, lane);
             let bits = preset.or_else(|| {
@@ -381,12 +384,14 @@ impl<'a> Machine<'a> {
 
     fn preset(&mut self, resource: &Resource, row: u32, lane: usize) -> Option<u32> {
         let value = *self.settings.presets.get(&(
-            resource.bank,
+            resource.class,
             resource.register?.checked_add(row)?,
             lane,
         ))?;
         Some(match &mut self.jitter {
-            _ if resource.bank == Bank::LegacyInt => (value.round() as i32).cast_unsigned(),
+            _ if resource.class == RegisterClass::LegacyInt => {
+                (value.round() as i32).cast_unsigned()
+            }
             _ if !value.is_finite() && self.settings.non_finite_is_undefined => {
                 self.garbage(Type::Float)
             }

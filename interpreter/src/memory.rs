@@ -1,13 +1,13 @@
 //! Buffers, UAVs and shared memory, and questions about resources.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, BaseType, Shape, TexelType};
+use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType};
 use rustc_hash::FxHashMap;
 
 use super::environment::{TexelAddress, View};
 use super::layout::scalar_at;
 use super::machine::{Machine, garbage};
-use super::outcome::{Place, Written};
+use super::outcome::{Location, Written};
 use super::races::{Space, Touch, Tracker};
 use super::sampling::sample_position;
 use hlslc_vsir::{AtomicOp, Barrier, Inst, Op, Type, Value};
@@ -36,9 +36,9 @@ fn is_typed(view: View<'_>) -> bool {
 
 /// `None` for what no thread can write.
 fn space_of(view: View<'_>) -> Option<Space> {
-    match view.resource.bank {
-        Bank::Shared => Some(Space::Shared),
-        Bank::Unordered => Some(Space::Uav),
+    match view.resource.class {
+        RegisterClass::Shared => Some(Space::Shared),
+        RegisterClass::Unordered => Some(Space::Uav),
         _ => None,
     }
 }
@@ -258,7 +258,7 @@ impl Machine<'_> {
     }
 
     fn initial(&self, view: View<'_>, at: [u32; 4]) -> u32 {
-        if view.resource.bank == Bank::Shared {
+        if view.resource.class == RegisterClass::Shared {
             self.garbage(Type::Float)
         } else if is_typed(view) {
             self.environment
@@ -276,7 +276,7 @@ impl Machine<'_> {
         for ((handle, at), bits) in words {
             let Some(view) = self
                 .view(handle)
-                .filter(|view| view.resource.bank != Bank::Shared)
+                .filter(|view| view.resource.class != RegisterClass::Shared)
             else {
                 continue;
             };
@@ -284,7 +284,7 @@ impl Machine<'_> {
             let (place, is_float) = if is_typed(view) {
                 let is_float = !matches!(view.resource.texel, TexelType::Sint | TexelType::Uint);
                 (
-                    Place::Texel {
+                    Location::Texel {
                         resource,
                         coordinates: [at[0], at[1], at[2]],
                         lane: at[3] as u8,
@@ -294,7 +294,7 @@ impl Machine<'_> {
             } else {
                 let is_float = scalar_at(view.resource, at[1]).map(|scalar| is_float(scalar.base));
                 (
-                    Place::Word {
+                    Location::Word {
                         resource,
                         element: at[0],
                         offset: at[1],
@@ -313,7 +313,7 @@ impl Machine<'_> {
             );
         }
         for (handle, count) in counters {
-            let place = self.view(handle).map(|view| Place::Counter {
+            let place = self.view(handle).map(|view| Location::Counter {
                 resource: view.label().into(),
             });
             let moved = Written {

@@ -9,7 +9,7 @@ use super::races::Races;
 
 /// Somewhere that a shader writes, named so that it is the same for any two compiles of one source.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum Location {
     /// For a pixel shader: 1 if the pixel is discarded, in which case there are no outputs, else 0.
     Discarded,
     /// The number of vertices that a geometry shader's stream got.
@@ -50,7 +50,7 @@ pub enum Place {
     Counter { resource: Name },
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = |lane: &u8| ['x', 'y', 'z', 'w'][usize::from(lane & 3)];
         match self {
@@ -152,7 +152,7 @@ impl fmt::Display for Written {
 /// The result of a run.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    pub written: BTreeMap<Place, Written>,
+    pub written: BTreeMap<Location, Written>,
     /// How often each block ran, by function and block, not counting helper pixels.
     pub visits: Vec<Vec<u64>>,
     /// The instructions and block ends that ran, in all invocations.

@@ -8,7 +8,7 @@ use hlslc_common::reflection::Shape;
 
 use super::machine::Machine;
 use super::thread::Thread;
-use hlslc_vsir::{Access, InstId, Op, TextureOp};
+use hlslc_vsir::{InstId, Op, TextureOp, TextureOperands};
 
 const MAPPED: u32 = 0x5151;
 const UNMAPPED: u32 = 0x2a2a;
@@ -35,7 +35,9 @@ impl Machine<'_> {
         // A tile is one integer coordinate or one element. Compilers may narrow a raw load, and round a sample's
         // position in other ways, so for those the whole resource is one tile.
         let tile = match op {
-            Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) => args[Access::COORDINATES],
+            Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) => {
+                args[TextureOperands::COORDINATES]
+            }
             Op::LoadTexel => args[1],
             Op::LoadBuffer { .. } if view.resource.shape == Shape::Structured => args[1],
             _ => 0,

@@ -7,7 +7,7 @@ use super::environment::TexelAddress;
 use super::machine::{Machine, Operands};
 use super::memory::texel_address;
 use super::texture::Filter;
-use hlslc_vsir::{Access, Derivative, Inst, Op, TextureOp, Type, Value};
+use hlslc_vsir::{Derivative, Inst, Op, TextureOp, TextureOperands, Type, Value};
 
 /// Direct3D's standard pattern for four samples, from the pixel's centre.
 pub(super) fn sample_position(sample: u32) -> [f32; 2] {
@@ -20,11 +20,11 @@ pub(super) fn sample_position(sample: u32) -> [f32; 2] {
 /// The coordinates of a sample, after any projection.
 fn coordinates(op: TextureOp, args: &[u32]) -> [f32; 4] {
     let divisor = if op == TextureOp::SampleProjected {
-        f32::from_bits(args[Access::LEVEL])
+        f32::from_bits(args[TextureOperands::LEVEL])
     } else {
         1.0
     };
-    std::array::from_fn(|axis| f32::from_bits(args[Access::COORDINATES + axis]) / divisor)
+    std::array::from_fn(|axis| f32::from_bits(args[TextureOperands::COORDINATES + axis]) / divisor)
 }
 
 impl Machine<'_> {
@@ -76,7 +76,7 @@ impl Machine<'_> {
         };
         let environment = self.environment;
         let shape = match view.resource.shape {
-            Shape::None if values[Access::COORDINATES + 2].is_some() => Shape::Texture3D,
+            Shape::None if values[TextureOperands::COORDINATES + 2].is_some() => Shape::Texture3D,
             Shape::None => Shape::Texture2D,
             shape => shape,
         };
@@ -85,10 +85,14 @@ impl Machine<'_> {
             view.resource.flags.contains(ResourceFlags::COMBINED) && view.resource.name.is_empty();
         let view = self.view(args[1]).filter(|_| is_stand_in).unwrap_or(view);
         let float = |position: usize| f32::from_bits(args[position]);
-        let offset: [i32; 3] = std::array::from_fn(|axis| args[Access::OFFSET + axis] as i32);
+        let offset: [i32; 3] =
+            std::array::from_fn(|axis| args[TextureOperands::OFFSET + axis] as i32);
         if matches!(op, TextureOp::Fetch | TextureOp::FetchSample) {
-            let mut address =
-                texel_address(shape, &args[Access::COORDINATES..], args[Access::LEVEL]);
+            let mut address = texel_address(
+                shape,
+                &args[TextureOperands::COORDINATES..],
+                args[TextureOperands::LEVEL],
+            );
             for (along, offset) in address
                 .position
                 .iter_mut()
@@ -102,9 +106,10 @@ impl Machine<'_> {
 
         let fetch = |address: TexelAddress| {
             let texel = environment.texel(view, address);
-            let passes =
-                |bits: u32| f32::from(float(Access::COMPARE) <= f32::from_bits(bits)).to_bits();
-            if values[Access::COMPARE].is_some() {
+            let passes = |bits: u32| {
+                f32::from(float(TextureOperands::COMPARE) <= f32::from_bits(bits)).to_bits()
+            };
+            if values[TextureOperands::COMPARE].is_some() {
                 texel.map(passes)
             } else {
                 texel
@@ -126,7 +131,7 @@ impl Machine<'_> {
             .view(args[1])
             .map_or(0.0, |sampler| environment.sampler_shift(sampler));
         let gradients = match op {
-            TextureOp::SampleGrad => [Access::DDX, Access::DDY]
+            TextureOp::SampleGrad => [TextureOperands::DDX, TextureOperands::DDY]
                 .map(|first| std::array::from_fn(|axis| float(first + axis))),
             _ => gradients,
         };
@@ -147,15 +152,15 @@ impl Machine<'_> {
         let level = match op {
             TextureOp::LodUnclamped => return [computed.to_bits(); 4],
             TextureOp::LodClamped => return [filter.clamp_level(computed).to_bits(); 4],
-            TextureOp::SampleLevel => float(Access::LEVEL),
+            TextureOp::SampleLevel => float(TextureOperands::LEVEL),
             TextureOp::SampleCompareLevelZero => 0.0,
-            TextureOp::SampleBias => computed + float(Access::LEVEL),
+            TextureOp::SampleBias => computed + float(TextureOperands::LEVEL),
             _ => computed,
         };
         let lanes = filter
-            .sample(&position, level.max(float(Access::CLAMP)))
+            .sample(&position, level.max(float(TextureOperands::CLAMP)))
             .map(f32::to_bits);
-        if values[Access::COMPARE].is_some() {
+        if values[TextureOperands::COMPARE].is_some() {
             [lanes[0]; 4]
         } else {
             lanes

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use hlslc_common::arithmetic::TRUE;
-use hlslc_common::reflection::{Bank, BaseType, Shape, TexelType};
+use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType};
 use hlslc_common::signature::{ComponentType, Element, Interpolation, SystemValue};
 use hlslc_common::{ShaderKind, double};
 use rustc_hash::FxHashMap;
@@ -267,17 +267,17 @@ impl Environment for Seeded<'_> {
     }
 
     fn uniform(&self, view: View<'_>, offset: u32, ty: Type) -> Option<u32> {
-        let bank = view.resource.bank;
+        let bank = view.resource.class;
         let (name, base, byte) = if view.resource.constants.is_empty() {
             let base = match bank {
-                Bank::LegacyFloat => BaseType::FLOAT,
-                Bank::LegacyInt => BaseType::INT,
-                Bank::LegacyBool => BaseType::BOOL,
+                RegisterClass::LegacyFloat => BaseType::FLOAT,
+                RegisterClass::LegacyInt => BaseType::INT,
+                RegisterClass::LegacyBool => BaseType::BOOL,
                 _ => self.guessed(),
             };
             let (row, lane) = (offset / 16, offset / 4 % 4);
             let name = match view.resource.register {
-                Some(first) if bank >= Bank::LegacyFloat => {
+                Some(first) if bank >= RegisterClass::LegacyFloat => {
                     format!("{}{}[{lane}]", <&str>::from(bank), first.wrapping_add(row))
                 }
                 _ => format!("{}[{row}][{lane}]", view.label()),
@@ -285,7 +285,12 @@ impl Environment for Seeded<'_> {
             (
                 name,
                 base,
-                offset % if bank == Bank::LegacyInt { 16 } else { 4 },
+                offset
+                    % if bank == RegisterClass::LegacyInt {
+                        16
+                    } else {
+                        4
+                    },
             )
         } else {
             let scalar = scalar_at(view.resource, offset)?;
@@ -301,12 +306,12 @@ impl Environment for Seeded<'_> {
             )
         };
         let bits = self.scalar(self.key(&name), base, byte);
-        if bank == Bank::LegacyInt && byte > 0 {
+        if bank == RegisterClass::LegacyInt && byte > 0 {
             // A loop's start and step.
             return Some(u32::from(byte == 8));
         }
         self.note(|| name, bits, is_float(base));
-        let holds_floats = bank == Bank::LegacyFloat && ty == Type::Float;
+        let holds_floats = bank == RegisterClass::LegacyFloat && ty == Type::Float;
         Some(if holds_floats && !is_float(base) {
             (bits as i32 as f32).to_bits()
         } else {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
 use hlslc_common::{Name, ShaderKind};
 
 use super::environment::Environment;
 use super::machine::Machine;
-use super::outcome::{Outcome, Place, Stopped, Written};
+use super::outcome::{Location, Outcome, Stopped, Written};
 use super::races::{Poison, Space, Tracker};
 use super::seeded::mix_all;
 use super::thread::{Identity, Thread};
@@ -19,7 +19,7 @@ const MAX_INVOCATIONS: u32 = 1024;
 const MAX_TEMPS: u32 = 1 << 16;
 
 /// Floats by bank, register and lane.
-pub type Presets = BTreeMap<(Bank, u32, usize), f32>;
+pub type Presets = BTreeMap<(RegisterClass, u32, usize), f32>;
 
 /// How to run a program.
 #[derive(Clone, Debug)]
@@ -103,7 +103,7 @@ pub fn run(
                 machine
                     .outcome
                     .written
-                    .insert(Place::VertexCount { stream }, Written::integer(count));
+                    .insert(Location::VertexCount { stream }, Written::integer(count));
             }
         }
         (_, Some(entry)) => {
@@ -201,7 +201,7 @@ impl Machine<'_> {
             self.alone(entry, drawn)?
         };
         self.outcome.written.insert(
-            Place::Discarded,
+            Location::Discarded,
             Written::integer(thread.is_discarded.into()),
         );
         if !thread.is_discarded {
@@ -268,7 +268,7 @@ impl Machine<'_> {
         if vertex < attributes.output_vertices * attributes.instances.unwrap_or(1) {
             self.record_outputs(thread, stream, vertex);
             self.outcome.written.insert(
-                Place::StripStart { stream, vertex },
+                Location::StripStart { stream, vertex },
                 Written::integer((!continues).into()),
             );
             self.streams[usize::from(stream)] = (vertex + 1, true);
@@ -290,7 +290,7 @@ impl Machine<'_> {
         {
             return;
         }
-        let place = |word| Place::Message {
+        let place = |word| Location::Message {
             invocation: thread.identity.index,
             number: thread.messages,
             word,
@@ -324,12 +324,12 @@ impl Machine<'_> {
         {
             let (semantic, index) = (semantic_of(element(id)), element(id).index);
             let place = match element(id).port {
-                Port::PatchConstant => Place::PatchConstant {
+                Port::PatchConstant => Location::PatchConstant {
                     semantic,
                     index,
                     lane,
                 },
-                _ => Place::Output {
+                _ => Location::Output {
                     stream,
                     vertex,
                     semantic,

@@ -145,7 +145,7 @@ impl Lowerer<'_> {
         frame.boolean_words.clear();
         let capacity = if self.calls.is_done() { 0 } else { 64 };
         let mut next = Builder::new(name.clone(), capacity);
-        (next.relaxed, next.allowance) = (self.b.relaxed, self.b.allowance);
+        (next.relaxed, next.argument_budget) = (self.b.relaxed, self.b.argument_budget);
         next.keeps_tests_apart = self.b.keeps_tests_apart;
         next.keeps_zero_products = self.b.keeps_zero_products;
         let mut function = std::mem::replace(&mut self.b, next).finish(results);

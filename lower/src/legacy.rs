@@ -2,7 +2,7 @@
 
 use hlslc_common::abilities::{Abilities, Flow, PRESET_CONSTANT};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, Constant, Resource};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource};
 use hlslc_common::{Diag, Name, ShaderKind};
 use hlslc_hir::{ExprId, ExprKind};
 use hlslc_vsir::{Op, Type, Value};
@@ -49,10 +49,10 @@ impl Lowerer<'_> {
                     default,
                     ..Constant::default()
                 }],
-                other_registers: vec![(Bank::LegacyFloat, register)],
+                other_registers: vec![(RegisterClass::LegacyFloat, register)],
                 ..uniforms::rows(
                     Name::new_static(PRESET_CONSTANT),
-                    Bank::LegacyFloat,
+                    RegisterClass::LegacyFloat,
                     preset.span,
                 )
             });

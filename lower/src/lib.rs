@@ -152,7 +152,7 @@ impl<'a> Lowerer<'a> {
     ) -> Self {
         let mut b = Builder::new(Name::default(), 256);
         b.relaxed = !flags.contains(Flags::IEEE_STRICT) && !mentions_precise(module);
-        b.allowance = MOST_PASSED;
+        b.argument_budget = MOST_PASSED;
         b.keeps_tests_apart = !profile.is_d3d9();
         b.keeps_zero_products =
             flags.contains(Flags::SKIP_OPTIMISATION) && !profile.is_d3d9() && !profile.is_level9();
@@ -180,7 +180,7 @@ impl<'a> Lowerer<'a> {
         roots(&mut self)?;
         self.declare_preset_constants()?;
         self.lower_callees()?;
-        if self.b.is_overgrown() {
+        if self.b.is_over_budget() {
             return self.fail(
                 Diag::TooComplex,
                 format!(

@@ -1,7 +1,7 @@
 //! Calls through an interface whose object the application chooses, in the form that [`hlslc_vsir::linkage`] gives.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, Shape};
 use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{FunctionId, Storage, StructId, Type, TypeId, VariableId};
 use hlslc_vsir::linkage::{Class, Extents, Instance, Interface, Linkage};
@@ -16,7 +16,7 @@ use super::place::{Place, Root, Step};
 use super::{Lanes, Lowerer, Result, reflection, uniforms};
 
 fn rows_named(name: Name) -> Resource {
-    uniforms::rows(name, Bank::ConstantBuffer, Span::default())
+    uniforms::rows(name, RegisterClass::ConstantBuffer, Span::default())
 }
 
 impl Lowerer<'_> {
@@ -100,7 +100,7 @@ impl Lowerer<'_> {
         let selector = read(self, selectors)[0];
         self.b.begin_switch(selector, Hint::Keep);
         for (class, implementation) in cases {
-            self.b.begin_case(&[class], false);
+            self.b.begin_case(&[class]);
             let pointer = read(self, pointers);
             let lanes = self.call_on(implementation, pointer, shared.clone(), span)?;
             results
@@ -178,7 +178,7 @@ impl Lowerer<'_> {
                     lanes.push(self.typed(words[(offset % ROW / 4) as usize], numeric.scalar));
                 }
             } else if let Some(resource) = objects.next() {
-                let is_sampler = self.program.resources[resource].bank == Bank::Sampler;
+                let is_sampler = self.program.resources[resource].class == RegisterClass::Sampler;
                 let args = [
                     if is_sampler {
                         first_sampler
@@ -220,7 +220,7 @@ impl Lowerer<'_> {
         for &(leaf, _) in leaves.iter().filter(|(leaf, _)| leaf.numeric().is_none()) {
             let Some(mut member) = self
                 .object_resource(leaf)
-                .filter(|member| member.bank != Bank::Unordered)
+                .filter(|member| member.class != RegisterClass::Unordered)
             else {
                 return self.fail(
                     Diag::ObjectInStruct,
@@ -371,8 +371,8 @@ impl Lowerer<'_> {
         let objects: Vec<_> = (first..first + self.object_count(variable.ty))
             .map(ResourceId::new)
             .collect();
-        let in_texture =
-            constants.is_some_and(|(buffer, _)| self.program.resources[buffer].bank == Bank::View);
+        let in_texture = constants
+            .is_some_and(|(buffer, _)| self.program.resources[buffer].class == RegisterClass::View);
         let prefix = if variable.storage == Storage::Parameter {
             "$"
         } else {

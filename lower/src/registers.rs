@@ -1,6 +1,6 @@
 //! Finds the `register(...)` of a declaration that applies to a profile, and checks those that do.
 
-use hlslc_common::reflection::{Bank, Shape};
+use hlslc_common::reflection::{RegisterClass, Shape};
 use hlslc_common::{Diag, Profile};
 use hlslc_hir::{Register, Variable};
 
@@ -33,14 +33,14 @@ pub(super) fn applying(
 }
 
 /// The letter by which the source names a bank.
-pub(super) fn letter(bank: Bank) -> u8 {
+pub(super) fn letter(bank: RegisterClass) -> u8 {
     match bank {
-        Bank::Sampler => b's',
-        Bank::View => b't',
-        Bank::Unordered => b'u',
-        Bank::Shared => b'g',
-        Bank::LegacyFloat => b'c',
-        Bank::LegacyInt => b'i',
+        RegisterClass::Sampler => b's',
+        RegisterClass::View => b't',
+        RegisterClass::Unordered => b'u',
+        RegisterClass::Shared => b'g',
+        RegisterClass::LegacyFloat => b'c',
+        RegisterClass::LegacyInt => b'i',
         _ => b'b',
     }
 }
@@ -88,12 +88,12 @@ impl Lowerer<'_> {
     pub(super) fn check_object_registers(
         &mut self,
         variable: &Variable,
-        bank: Bank,
+        bank: RegisterClass,
         shape: Shape,
     ) -> Result {
         let letters = match (bank, shape) {
-            (Bank::Unordered, _) => "u",
-            (Bank::View, Shape::Buffer | Shape::Raw | Shape::Structured) => "t",
+            (RegisterClass::Unordered, _) => "u",
+            (RegisterClass::View, Shape::Buffer | Shape::Raw | Shape::Structured) => "t",
             // Direct3D 9's sampler is a texture too.
             _ => "ts",
         };
@@ -102,7 +102,7 @@ impl Lowerer<'_> {
         let has_ranges = self.profile.at_least(5, 1);
         match named
             .find(|register| !letters.as_bytes().contains(&register.class))
-            .filter(|_| !self.profile.is_d3d9() || bank == Bank::Sampler)
+            .filter(|_| !self.profile.is_d3d9() || bank == RegisterClass::Sampler)
         {
             Some(stray) => self.fail_at(
                 stray.span,

@@ -2,7 +2,9 @@
 //!
 //! An array of objects is one resource. A struct has one for each object or array of objects in it.
 
-use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{
+    Constant, RegisterClass, Resource, ResourceFlags, Shape, TexelType,
+};
 use hlslc_common::{Diag, Name};
 use hlslc_hir::{
     Access, Modifiers, Norm, Object, Scalar, StringId, Type, TypeId, Variable, VariableId, View,
@@ -25,12 +27,12 @@ impl Lowerer<'_> {
         let mut taken = [[None::<u32>; 2]; 3];
         for index in first.index()..self.program.resources.len() {
             let resource = &mut self.program.resources[ResourceId::new(index)];
-            let before = &mut taken[resource.bank as usize]
+            let before = &mut taken[resource.class as usize]
                 [usize::from(resource.flags.contains(ResourceFlags::COMPARISON))];
             resource.flags.set(ResourceFlags::FOLLOWS, before.is_some());
             if let Some(register) = registers::find(
                 &variable.registers,
-                registers::letter(resource.bank),
+                registers::letter(resource.class),
                 self.profile,
             ) {
                 resource.register = Some(register.index.saturating_add(before.unwrap_or(0)));
@@ -46,13 +48,13 @@ impl Lowerer<'_> {
             return Ok(());
         }
         let resource = &mut self.program.resources[first];
-        if resource.bank == Bank::Sampler && !self.profile.is_d3d9() {
+        if resource.class == RegisterClass::Sampler && !self.profile.is_d3d9() {
             let texture = registers::find(&variable.registers, b't', self.profile);
             resource
                 .other_registers
-                .extend(texture.map(|register| (Bank::View, register.index)));
+                .extend(texture.map(|register| (RegisterClass::View, register.index)));
         }
-        let (bank, shape) = (resource.bank, resource.shape);
+        let (bank, shape) = (resource.class, resource.shape);
         self.check_object_registers(variable, bank, shape)
     }
 
@@ -109,7 +111,7 @@ impl Lowerer<'_> {
         match self.module.ty(ty) {
             Type::Object(Object::View(view)) => Some(self.view_resource(view)),
             Type::Object(Object::Sampler { shape, comparison }) => Some(Resource {
-                bank: Bank::Sampler,
+                class: RegisterClass::Sampler,
                 shape: if self.profile.is_d3d9() {
                     shape
                 } else {
@@ -134,12 +136,12 @@ impl Lowerer<'_> {
             Access::Consume => ResourceFlags::CONSUME,
         };
         let bank = if view.access == Access::Read {
-            Bank::View
+            RegisterClass::View
         } else {
-            Bank::Unordered
+            RegisterClass::Unordered
         };
         let mut resource = Resource {
-            bank,
+            class: bank,
             shape: view.shape,
             flags,
             samples: view.samples,
@@ -259,7 +261,7 @@ impl Lowerer<'_> {
             || registers::applying(registers, self.profile)
                 .next()
                 .is_some();
-        if is_placed && resource.bank == Bank::Sampler && resource.register.is_none() {
+        if is_placed && resource.class == RegisterClass::Sampler && resource.register.is_none() {
             return self.fail_at(
                 *span,
                 Diag::RegisterOutOfRange,
@@ -275,9 +277,9 @@ impl Lowerer<'_> {
         let known = resources
             .iter()
             .rev()
-            .find(|(_, it)| it.shape == shape && it.is_stand_in())
+            .find(|(_, it)| it.shape == shape && it.is_placeholder())
             .map(|(id, _)| id);
-        let id = known.unwrap_or_else(|| resources.alloc(Resource::stand_in(shape)));
+        let id = known.unwrap_or_else(|| resources.alloc(Resource::placeholder(shape)));
         self.b
             .emit(Op::Resource(id), vsir::Type::Handle, 1, &[Value::NONE])[0]
     }
@@ -299,7 +301,7 @@ impl Lowerer<'_> {
         );
         let resource = Resource {
             name,
-            bank: Bank::Shared,
+            class: RegisterClass::Shared,
             shape,
             stride,
             size,

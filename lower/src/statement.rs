@@ -167,7 +167,7 @@ impl Lowerer<'_> {
         let (span, selector) = (self.b.span, self.scalar(selector)?);
         let hint = match hints {
             _ if hints.contains(Hints::FLATTEN) => Hint::Flatten,
-            _ if hints.contains(Hints::BRANCH) => Hint::Chain,
+            _ if hints.contains(Hints::BRANCH) => Hint::IfChain,
             _ if hints.intersects(Hints::FORCECASE | Hints::CALL) => Hint::Keep,
             _ => Hint::None,
         };
@@ -176,7 +176,11 @@ impl Lowerer<'_> {
         self.frame.open_branches += 1;
         for group in cases.split_inclusive(|case| !case.body.is_empty()) {
             let labels: SmallVec<[u32; 4]> = group.iter().filter_map(|case| case.label).collect();
-            self.b.begin_case(&labels, labels.len() < group.len());
+            if labels.len() < group.len() {
+                self.b.begin_default(&labels);
+            } else {
+                self.b.begin_case(&labels);
+            }
             self.block(group[group.len() - 1].body)?;
         }
         self.frame.open_branches -= 1;

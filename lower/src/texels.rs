@@ -74,7 +74,7 @@ impl Lowerer<'_> {
                 TextureOp::Fetch
             };
             let coordinates = [x, y, z, Value::NONE];
-            let access = vsir::Access {
+            let access = vsir::TextureOperands {
                 resource,
                 coordinates,
                 level,

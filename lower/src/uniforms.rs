@@ -2,7 +2,7 @@
 //!
 //! Before shader model 4 there are no buffers, and each variable is a resource of its own.
 
-use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, Variable, VariableId};
 use hlslc_vsir::ResourceId;
@@ -16,10 +16,10 @@ use super::{Lowerer, Result, reflection, registers};
 const MOST_ROWS: u32 = 4096;
 
 /// A resource made of sixteen-byte rows.
-pub(super) fn rows(name: Name, bank: Bank, span: Span) -> Resource {
+pub(super) fn rows(name: Name, bank: RegisterClass, span: Span) -> Resource {
     Resource {
         name,
-        bank,
+        class: bank,
         shape: Shape::Constants,
         count: 1,
         span,
@@ -49,7 +49,7 @@ impl Lowerer<'_> {
             implicit = ["$Globals", "$Params"].map(|name| {
                 self.program.resources.alloc(rows(
                     Name::new_static(name),
-                    Bank::ConstantBuffer,
+                    RegisterClass::ConstantBuffer,
                     Span::default(),
                 ))
             });
@@ -104,9 +104,9 @@ impl Lowerer<'_> {
     fn declare_buffer(&mut self, buffer: &Buffer) -> Result<ResourceId> {
         let module = self.module;
         let bank = if buffer.kind == BufferKind::Constant {
-            Bank::ConstantBuffer
+            RegisterClass::ConstantBuffer
         } else {
-            Bank::View
+            RegisterClass::View
         };
         let mut resource = rows(buffer.name.clone(), bank, buffer.span);
         let letter = registers::letter(bank);
@@ -142,7 +142,7 @@ impl Lowerer<'_> {
                 .iter()
                 .try_for_each(|&member| self.check_pack_offset(member))?;
         }
-        if bank == Bank::ConstantBuffer {
+        if bank == RegisterClass::ConstantBuffer {
             buffer
                 .members
                 .iter()
@@ -254,12 +254,12 @@ impl Lowerer<'_> {
             registers::find(&variable.registers, registers::letter(bank), self.profile)
                 .map(|it| it.index)
         };
-        let others = [Bank::LegacyInt, Bank::LegacyBool]
+        let others = [RegisterClass::LegacyInt, RegisterClass::LegacyBool]
             .into_iter()
             .filter_map(|bank| Some((bank, named(bank)?)));
         let (size, register) = (
             layout::size(self.module, variable.ty, Packing::Legacy),
-            named(Bank::LegacyFloat),
+            named(RegisterClass::LegacyFloat),
         );
         self.program.resources.alloc(Resource {
             flags: if register.is_some() {
@@ -272,7 +272,7 @@ impl Lowerer<'_> {
             dimensions: layout::dimensions(self.module, variable.ty),
             size,
             register,
-            ..rows(name, Bank::LegacyFloat, variable.span)
+            ..rows(name, RegisterClass::LegacyFloat, variable.span)
         })
     }
 
@@ -346,7 +346,7 @@ impl Lowerer<'_> {
         }
         let is_placed =
             |&member: &VariableId| layout::requested_offset(module, member, profile).is_some();
-        if self.program.resources[resource].bank == Bank::ConstantBuffer
+        if self.program.resources[resource].class == RegisterClass::ConstantBuffer
             && listed.iter().any(is_placed)
         {
             self.refuse_overlaps(&listed)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hlslc_backend_fx::expression::{Code, File, Purpose};
-use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, Shape};
 use hlslc_common::signature::{ComponentType, Element, Port};
 use hlslc_common::{Flags, Profile, ShaderKind, Span};
 use hlslc_interpreter::{Environment, InputSite, Presets, Trials, View, compare_with_preshaders};
@@ -22,9 +22,9 @@ pub(super) fn check_runs(code: &Code) -> Result<(), String> {
 pub(super) fn run(code: &Code, environment: &dyn Environment) -> Presets {
     // Later effects keep each parameter's type, as a constant buffer does.
     let bank = if code.purpose == Purpose::TypedState {
-        Bank::ConstantBuffer
+        RegisterClass::ConstantBuffer
     } else {
-        Bank::LegacyFloat
+        RegisterClass::LegacyFloat
     };
     let mut parameters = Vec::new();
     for entry in &code.inputs.entries {
@@ -34,7 +34,7 @@ pub(super) fn run(code: &Code, environment: &dyn Environment) -> Presets {
             ..Constant::default()
         }];
         let resource = &Resource {
-            bank,
+            class: bank,
             shape: Shape::Constants,
             constants,
             ..Resource::default()
@@ -67,9 +67,9 @@ pub(super) fn run(code: &Code, environment: &dyn Environment) -> Presets {
     let written = code.run(&parameters, &varyings).into_iter().flatten();
     let presets = written.map(|lane| {
         let bank = match lane.file {
-            File::BoolOutput => Bank::LegacyBool,
-            File::IntOutput => Bank::LegacyInt,
-            _ => Bank::LegacyFloat,
+            File::BoolOutput => RegisterClass::LegacyBool,
+            File::IntOutput => RegisterClass::LegacyInt,
+            _ => RegisterClass::LegacyFloat,
         };
         (
             (bank, lane.register, lane.component),
@@ -95,7 +95,7 @@ pub(super) fn compare(pair: [&Code; 2], trials: &Trials) -> Result<Part, String>
 fn copier(code: &Code) -> Program {
     let mut program = Program::new(Profile::new(ShaderKind::Vertex, 4, 0), Flags::empty());
     let registers = Resource {
-        bank: Bank::LegacyFloat,
+        class: RegisterClass::LegacyFloat,
         shape: Shape::Constants,
         register: Some(0),
         ..Resource::default()

@@ -2,7 +2,7 @@
 
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::expression::{Code, Purpose};
-use hlslc_common::reflection::{Bank, Constant};
+use hlslc_common::reflection::{Constant, RegisterClass};
 use hlslc_common::{Diagnostics, Name, ShaderKind};
 use hlslc_dxbc::{Container, Tag};
 use hlslc_interpreter::{Environment, Presets, Trials, compare_with_preshaders};
@@ -174,13 +174,13 @@ fn share_reflection(bare: &mut Program, other: &mut Program) {
     for (_, resource) in bare
         .resources
         .iter_mut()
-        .filter(|(_, it)| it.name.is_empty() && it.bank != Bank::Shared)
+        .filter(|(_, it)| it.name.is_empty() && it.class != RegisterClass::Shared)
     {
-        let binding = (resource.bank, resource.space, resource.register);
+        let binding = (resource.class, resource.space, resource.register);
         if let Some((_, known)) = other
             .resources
             .iter()
-            .find(|(_, it)| (it.bank, it.space, it.register) == binding)
+            .find(|(_, it)| (it.class, it.space, it.register) == binding)
         {
             (resource.name, resource.constants) = (known.name.clone(), known.constants.clone());
             resource.components = known.components;

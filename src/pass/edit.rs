@@ -147,7 +147,7 @@ impl Function<'_> {
     pub(super) fn finish(mut self) -> bool {
         if self.changed {
             let code = self.code_mut();
-            code.settled = false;
+            code.is_simplified = false;
             // An index that has become a constant makes a leaf of its instruction.
             for block in (0..code.blocks.len()).map(BlockId::new) {
                 code[block].insts = code[block]
@@ -249,7 +249,7 @@ fn lanes(operands: impl IntoIterator<Item = impl Into<Option<Value>>>) -> Vec<vs
         .map(|it| it.into().map_or(vsir::Value::NONE, |value| value.0))
         .collect();
     assert!(
-        lanes.len() <= vsir::Access::LEN,
+        lanes.len() <= vsir::TextureOperands::LEN,
         "no operation has {} operands",
         lanes.len()
     );

@@ -1,6 +1,6 @@
 //! What a shader's code binds, in the terms and the order of vkd3d-shader's scans.
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape, TexelType};
 use hlslc_common::signature::{Element, Port, StageAttributes, SystemValue};
 use hlslc_dxbc::{Container, signature};
 use hlslc_vsir::{Function, Op, Program, ResourceId, Value};
@@ -79,8 +79,9 @@ impl Scan {
     }
 
     fn declare(&mut self, program: &Program) {
-        let is_listed =
-            |it: &&Resource| !it.flags.contains(ResourceFlags::UNUSED) && it.bank < Bank::Shared;
+        let is_listed = |it: &&Resource| {
+            !it.flags.contains(ResourceFlags::UNUSED) && it.class < RegisterClass::Shared
+        };
         for resource in program
             .resources
             .iter()
@@ -101,8 +102,8 @@ impl Scan {
                 resource.flags.contains(ResourceFlags::COMPARISON),
             );
             flags.set(DescriptorFlags::RAW, resource.shape == Shape::Raw);
-            let texel = match (resource.bank, resource.shape) {
-                (Bank::View, Shape::Constants) => TexelType::Float,
+            let texel = match (resource.class, resource.shape) {
+                (RegisterClass::View, Shape::Constants) => TexelType::Float,
                 (_, Shape::None | Shape::Constants | Shape::Raw | Shape::Structured) => {
                     TexelType::Uint
                 }
@@ -110,7 +111,7 @@ impl Scan {
             };
             for index in first..first.saturating_add(registers) {
                 let register = Register {
-                    bank: resource.bank,
+                    bank: resource.class,
                     space: resource.space,
                     index,
                 };
@@ -121,9 +122,9 @@ impl Scan {
                     texel,
                     flags,
                 };
-                if self.profile.is_d3d9() && resource.bank == Bank::Sampler {
+                if self.profile.is_d3d9() && resource.class == RegisterClass::Sampler {
                     let register = Register {
-                        bank: Bank::View,
+                        bank: RegisterClass::View,
                         ..register
                     };
                     let shape = if resource.shape == Shape::None {
@@ -143,10 +144,10 @@ impl Scan {
             }
         }
         let order = [
-            Bank::ConstantBuffer,
-            Bank::Sampler,
-            Bank::View,
-            Bank::Unordered,
+            RegisterClass::ConstantBuffer,
+            RegisterClass::Sampler,
+            RegisterClass::View,
+            RegisterClass::Unordered,
         ];
         let rank = |bank| {
             order
@@ -171,7 +172,7 @@ impl Scan {
             let index = resource.register?.wrapping_add(fixed.unwrap_or(0));
             Some((
                 Register {
-                    bank: resource.bank,
+                    bank: resource.class,
                     space: resource.space,
                     index,
                 },
@@ -190,8 +191,9 @@ impl Scan {
             _ => None,
         };
         // Uniforms are operands, which no block lists. Those of plain constant buffers tell nothing new.
-        let is_telling =
-            |it: &Resource| it.shape == Shape::Constants && it.bank != Bank::ConstantBuffer;
+        let is_telling = |it: &Resource| {
+            it.shape == Shape::Constants && it.class != RegisterClass::ConstantBuffer
+        };
         let uses = program
             .resources
             .iter()
@@ -206,7 +208,7 @@ impl Scan {
                 |position: usize| function.args(id).get(position).copied().and_then(handle);
             let (target, sampler, flags) = match function[id].op {
                 Op::Uniform { resource, .. } => {
-                    self.note_legacy_constants(program.resources[resource].bank);
+                    self.note_legacy_constants(program.resources[resource].class);
                     (
                         place(resource, function.args(id)[1]),
                         None,
@@ -217,7 +219,7 @@ impl Scan {
                     let combined = operand(1).map(|(register, fixed)| {
                         (
                             Register {
-                                bank: Bank::View,
+                                bank: RegisterClass::View,
                                 ..register
                             },
                             fixed,
@@ -248,7 +250,8 @@ impl Scan {
             match target {
                 Some((
                     view @ Register {
-                        bank: Bank::View, ..
+                        bank: RegisterClass::View,
+                        ..
                     },
                     true,
                 )) if sampler.is_none_or(|(_, fixed)| fixed) => {
@@ -259,7 +262,7 @@ impl Scan {
                 }
                 Some((
                     uav @ Register {
-                        bank: Bank::Unordered,
+                        bank: RegisterClass::Unordered,
                         ..
                     },
                     _,
@@ -274,13 +277,17 @@ impl Scan {
         }
     }
 
-    fn note_legacy_constants(&mut self, bank: Bank) {
-        let banks = [Bank::LegacyFloat, Bank::LegacyInt, Bank::LegacyBool];
+    fn note_legacy_constants(&mut self, bank: RegisterClass) {
+        let banks = [
+            RegisterClass::LegacyFloat,
+            RegisterClass::LegacyInt,
+            RegisterClass::LegacyBool,
+        ];
         let Some(index) = banks.iter().position(|&known| known == bank) else {
             return;
         };
         let register = Register {
-            bank: Bank::ConstantBuffer,
+            bank: RegisterClass::ConstantBuffer,
             space: 0,
             index: index as u32,
         };

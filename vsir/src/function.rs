@@ -91,9 +91,9 @@ pub enum Hint {
     /// `[unroll]`, with the most iterations if it gives them.
     Unroll(Option<u32>),
     /// On a loop, from a pass: its first test surely ends it the second time, so it is unrolled.
-    Once,
+    SingleTrip,
     /// `[branch]` on a switch: make it a chain of `if`s.
-    Chain,
+    IfChain,
 }
 
 /// Where a jump goes.
@@ -263,7 +263,7 @@ pub enum Allocation {
 
 /// Something that folding noticed and that deserves a warning, though the instruction may be gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Note {
+pub enum DeferredWarning {
     FloatDivisionByZero(Span),
 }
 
@@ -290,11 +290,11 @@ pub struct Function {
     pub allocations: Vec<Allocation>,
     /// The number of temporary registers in the allocated stage.
     pub temps: u32,
-    pub notes: Vec<Note>,
+    pub deferred_warnings: Vec<DeferredWarning>,
     /// In the order of their blocks.
     pub index_checks: Vec<IndexCheck>,
     /// Building the function again would fold nothing more. Adding or changing operands clears it.
-    pub settled: bool,
+    pub is_simplified: bool,
     operands: Vec<Value>,
 }
 
@@ -319,7 +319,7 @@ impl Function {
     /// Adds an instruction to the arena, but to no block.
     #[inline]
     pub fn add(&mut self, inst: Inst, args: &[Value]) -> InstId {
-        self.settled = false;
+        self.is_simplified = false;
         let first_arg = self.operands.len() as u32;
         self.operands.extend_from_slice(args);
         self.insts.alloc(Inst {
@@ -338,14 +338,14 @@ impl Function {
 
     #[inline]
     pub fn args_mut(&mut self, id: InstId) -> &mut [Value] {
-        self.settled = false;
+        self.is_simplified = false;
         let inst = &self.insts[id];
         &mut self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
     }
 
     /// Changes an instruction's operation and operands, keeping its results.
     pub fn rewrite(&mut self, id: InstId, op: Op, args: &[Value]) {
-        self.settled = false;
+        self.is_simplified = false;
         let inst = &mut self.insts[id];
         (inst.op, inst.first_arg, inst.arg_count) =
             (op, self.operands.len() as u32, args.len() as u8);
@@ -382,7 +382,7 @@ impl Function {
 
     #[inline]
     pub(crate) fn would_be_leaf(&self, op: Op, args: &[Value]) -> bool {
-        op.is_operand()
+        op.is_machine_operand()
             && !matches!(op, Op::Legacy(_))
             && args
                 .iter()
@@ -420,7 +420,7 @@ impl Function {
 
     /// The arms of the `if` that ends `head`, if one only breaks and the other jumps too, as in
     /// `if (c) { ...; continue; } else break;`.
-    pub fn exit_and_rest(&self, head: BlockId) -> Option<[BlockId; 2]> {
+    pub fn conditional_break(&self, head: BlockId) -> Option<[BlockId; 2]> {
         let Terminator::If {
             then,
             otherwise,

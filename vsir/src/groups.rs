@@ -2,16 +2,16 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Access, Function, InstId, Op, TextureOp, Value};
+use crate::{Function, InstId, Op, TextureOp, TextureOperands, Value};
 
 /// The positions, among an instruction's operands, of the lanes of one machine operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Group {
+pub struct OperandGroup {
     positions: [u8; 4],
     len: u8,
 }
 
-impl Group {
+impl OperandGroup {
     /// `len` operands in a row.
     #[inline]
     pub const fn run(first: usize, len: usize) -> Self {
@@ -49,18 +49,18 @@ impl Function {
     ///
     /// The level of a fetch shares a group with the coordinates, as their fourth lane. In Direct3D 9, which is known
     /// by an access having no texture, so does every level, bias and divisor.
-    pub fn operand_groups(&self, id: InstId) -> SmallVec<[Group; 6]> {
+    pub fn operand_groups(&self, id: InstId) -> SmallVec<[OperandGroup; 6]> {
         let (inst, args) = (&self[id], self.args(id));
         let runs = |lengths: &[usize]| {
             let starts = lengths.iter().scan(0, |next, &len| {
-                Some(Group::run(std::mem::replace(next, *next + len), len))
+                Some(OperandGroup::run(std::mem::replace(next, *next + len), len))
             });
             starts.collect()
         };
         let equal_runs = |len: usize| {
             (0..args.len())
                 .step_by(len)
-                .map(|first| Group::run(first, len))
+                .map(|first| OperandGroup::run(first, len))
                 .collect()
         };
         match inst.op {
@@ -85,34 +85,38 @@ impl Function {
 
     /// Whether two values are lanes of one row of a buffer or table, or of one element.
     #[inline]
-    pub fn same_place(&self, a: Value, b: Value) -> bool {
+    pub fn are_in_one_row(&self, a: Value, b: Value) -> bool {
         let (a, b) = (a.inst(), b.inst());
-        self[a].op.is_operand()
+        self[a].op.is_machine_operand()
             && (a == b || (self[a].op == self[b].op && self.args(a) == self.args(b)))
     }
 }
 
-fn texture_groups(op: TextureOp, args: &[Value]) -> SmallVec<[Group; 6]> {
-    let mut coordinates = Group::run(Access::COORDINATES, 4);
+fn texture_groups(op: TextureOp, args: &[Value]) -> SmallVec<[OperandGroup; 6]> {
+    let mut coordinates = OperandGroup::run(TextureOperands::COORDINATES, 4);
     let level_in_w = op == TextureOp::Fetch || args[0].is_none();
     if level_in_w {
-        coordinates.positions[3] = Access::LEVEL as u8;
+        coordinates.positions[3] = TextureOperands::LEVEL as u8;
     }
-    let mut groups = smallvec![Group::run(0, 1), Group::run(1, 1), coordinates];
-    let rest = [
-        (Access::OFFSET, 3),
-        (Access::LEVEL, 1),
-        (Access::COMPARE, 1),
-        (Access::CLAMP, 1),
-        (Access::DDX, 3),
-        (Access::DDY, 3),
+    let mut groups = smallvec![
+        OperandGroup::run(0, 1),
+        OperandGroup::run(1, 1),
+        coordinates
     ];
-    let present = rest
-        .into_iter()
-        .filter(|&(first, _)| args[first].is_some() && !(level_in_w && first == Access::LEVEL));
+    let rest = [
+        (TextureOperands::OFFSET, 3),
+        (TextureOperands::LEVEL, 1),
+        (TextureOperands::COMPARE, 1),
+        (TextureOperands::CLAMP, 1),
+        (TextureOperands::DDX, 3),
+        (TextureOperands::DDY, 3),
+    ];
+    let present = rest.into_iter().filter(|&(first, _)| {
+        args[first].is_some() && !(level_in_w && first == TextureOperands::LEVEL)
+    });
     SmallVec::extend(
         &mut groups,
-        present.map(|(first, len)| Group::run(first, len)),
+        present.map(|(first, len)| OperandGroup::run(first, len)),
     );
     groups
 }

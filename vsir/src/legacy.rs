@@ -3,7 +3,7 @@
 use hlslc_common::arithmetic::{self, Alu};
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Effect, Group};
+use crate::{Effect, OperandGroup};
 
 /// `lit` limits its exponent to this magnitude.
 pub const GREATEST_EXPONENT: f32 = 127.9961;
@@ -67,18 +67,24 @@ impl LegacyOp {
         }
     }
 
-    pub(crate) const fn is_operand(self) -> bool {
+    pub(crate) const fn is_machine_operand(self) -> bool {
         self as u8 >= Self::Address as u8
     }
 
-    pub(crate) fn groups(self) -> SmallVec<[Group; 6]> {
+    pub(crate) fn groups(self) -> SmallVec<[OperandGroup; 6]> {
         match self {
-            Self::Dot2Add => smallvec![Group::run(0, 2), Group::run(2, 2), Group::run(4, 1)],
-            Self::Normalise => smallvec![Group::run(0, 3)],
-            Self::Lit | Self::Kill | Self::Noise => smallvec![Group::run(0, 4)],
-            Self::Fraction | Self::Asin | Self::Acos | Self::Atan => smallvec![Group::run(0, 1)],
-            Self::Address | Self::AddressFloor | Self::Step => smallvec![Group::run(0, 1)],
-            _ => smallvec![Group::run(0, 1), Group::run(1, 1)],
+            Self::Dot2Add => smallvec![
+                OperandGroup::run(0, 2),
+                OperandGroup::run(2, 2),
+                OperandGroup::run(4, 1)
+            ],
+            Self::Normalise => smallvec![OperandGroup::run(0, 3)],
+            Self::Lit | Self::Kill | Self::Noise => smallvec![OperandGroup::run(0, 4)],
+            Self::Fraction | Self::Asin | Self::Acos | Self::Atan => {
+                smallvec![OperandGroup::run(0, 1)]
+            }
+            Self::Address | Self::AddressFloor | Self::Step => smallvec![OperandGroup::run(0, 1)],
+            _ => smallvec![OperandGroup::run(0, 1), OperandGroup::run(1, 1)],
         }
     }
 

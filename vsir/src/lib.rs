@@ -21,12 +21,12 @@
 //! - [`Stage::Legal`]: every operation is one of the target's. Types are no longer checked, and a condition is true if
 //!   any bit is set. Lanewise operations may have several lanes, operands may have modifiers, results may saturate.
 //! - [`Stage::Allocated`]: each instruction in a block is one machine instruction, except those that the machine has as
-//!   operands ([`Op::is_operand`]), which give no code where they stand.
+//!   operands ([`Op::is_machine_operand`]), which give no code where they stand.
 //!   - Each result lane that is needed has an [`Allocation`], and all those of an instruction share one register. Lane `n` of
 //!     a lanewise operation or a load may land in any component: a writer arranges swizzles to suit. The two lanes of
 //!     a double are in `xy` or `zw`.
 //!   - The values of each group in [`Function::operand_groups`] make one machine operand: they are all constants, or in
-//!     one temporary register, or lanes of one place ([`Function::same_place`]), and share their modifiers. A lane that
+//!     one temporary register, or lanes of one place ([`Function::are_in_one_row`]), and share their modifiers. A lane that
 //!     is absent or [`Op::Undef`] may read anything. Indices of operands are in temporary registers.
 //!   - A jump's arguments are already in the homes of the parameters, so writers ignore both.
 //!   - An [`Op::Residency`] stands directly behind the instruction that its operand names.
@@ -50,11 +50,13 @@ pub mod verify;
 pub use builder::{Builder, Slot};
 pub use cfg::Cfg;
 pub use function::{
-    Allocation, Block, BlockId, Case, Function, Hint, IndexCheck, Inst, InstFlags, JumpKind, Note,
-    Terminator, Values,
+    Allocation, Block, BlockId, Case, DeferredWarning, Function, Hint, IndexCheck, Inst, InstFlags,
+    JumpKind, Terminator, Values,
 };
-pub use groups::Group;
-pub use op::{Access, AtomicOp, Barrier, Derivative, Effect, InterpolateAt, Op, TextureOp};
+pub use groups::OperandGroup;
+pub use op::{
+    AtomicOp, Barrier, Derivative, Effect, InterpolateAt, Op, TextureOp, TextureOperands,
+};
 pub use program::{
     ElementId, FunctionId, Message, MessageId, PatchPhase, Program, ResourceId, Stage, Variable,
     VariableId,

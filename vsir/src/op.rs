@@ -63,7 +63,7 @@ pub enum Op {
 
     /// `[array_index?]`: a handle. The index counts from the start of the array.
     Resource(ResourceId),
-    /// The operands of an [`Access`]; four lanes, or one for a comparison or a level of detail.
+    /// The operands of an [`TextureOperands`]; four lanes, or one for a comparison or a level of detail.
     Texture(TextureOp),
     /// `[resource, level?]`: width, then the other coordinates' extents (zero where there are none), then the number
     /// of levels in lane 3. As integers or floats.
@@ -135,7 +135,7 @@ pub enum InterpolateAt {
     Snapped,
 }
 
-/// A read of a read-only texture or typed buffer. Each variant says what [`Access::level`] means for it.
+/// A read of a read-only texture or typed buffer. Each variant says what [`TextureOperands::level`] means for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum TextureOp {
@@ -149,7 +149,7 @@ pub enum TextureOp {
     SampleProjected,
     SampleCompare,
     SampleCompareLevelZero,
-    /// A gather compares if [`Access::compare`] is there. Its offsets need not be constants.
+    /// A gather compares if [`TextureOperands::compare`] is there. Its offsets need not be constants.
     GatherRed,
     GatherGreen,
     GatherBlue,
@@ -186,7 +186,7 @@ impl TextureOp {
 
 /// The operands of [`Op::Texture`], in order. Those that do not apply are [`Value::NONE`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Access {
+pub struct TextureOperands {
     /// Absent before shader model 4, where the sampler is the texture too.
     pub resource: Value,
     pub sampler: Value,
@@ -202,7 +202,7 @@ pub struct Access {
     pub ddy: [Value; 3],
 }
 
-impl Access {
+impl TextureOperands {
     /// The position of the first coordinate among the operands; the other constants do the same for their fields.
     pub const COORDINATES: usize = 2;
     pub const OFFSET: usize = 6;
@@ -317,7 +317,7 @@ impl Op {
 
     /// Whether the register machines have this as an operand of other instructions, and not as an instruction.
     #[inline]
-    pub const fn is_operand(self) -> bool {
+    pub const fn is_machine_operand(self) -> bool {
         match self {
             Op::Const(_)
             | Op::Undef
@@ -326,7 +326,7 @@ impl Op {
             | Op::Table { .. }
             | Op::Resource(_) => true,
             Op::IndexedInput { .. } => true,
-            Op::Legacy(op) => op.is_operand(),
+            Op::Legacy(op) => op.is_machine_operand(),
             _ => false,
         }
     }

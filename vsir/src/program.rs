@@ -148,7 +148,7 @@ impl Program {
         let in_function = |function: &Function| {
             function
                 .placed()
-                .filter(|&id| !function[id].op.is_operand())
+                .filter(|&id| !function[id].op.is_machine_operand())
                 .count()
         };
         self.functions

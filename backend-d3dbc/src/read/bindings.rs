@@ -1,7 +1,7 @@
 //! The interface of a plain shader: its declarations become elements, and its constant table resources.
 
 use hlslc_common::abilities::USAGES;
-use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{BaseType, Constant, RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
 
@@ -31,10 +31,10 @@ pub(super) struct Bindings {
 
 fn resource_of(entry: TableEntry) -> Resource {
     let bank = [
-        Bank::LegacyBool,
-        Bank::LegacyInt,
-        Bank::LegacyFloat,
-        Bank::Sampler,
+        RegisterClass::LegacyBool,
+        RegisterClass::LegacyInt,
+        RegisterClass::LegacyFloat,
+        RegisterClass::Sampler,
     ][entry.set as usize];
     let shape = match entry.ty.base {
         _ if entry.set != RegisterSet::Sampler => Shape::Constants,
@@ -58,7 +58,7 @@ fn resource_of(entry: TableEntry) -> Resource {
     };
     Resource {
         name,
-        bank,
+        class: bank,
         shape,
         size,
         count,
@@ -143,7 +143,7 @@ impl Bindings {
         for (_, array) in program
             .resources
             .iter_mut()
-            .filter(|(_, it)| it.bank == Bank::Sampler)
+            .filter(|(_, it)| it.class == RegisterClass::Sampler)
         {
             let first = array.register.unwrap_or(0);
             let shapes = || {
@@ -161,7 +161,7 @@ impl Bindings {
             }
             let mut split = (0..).zip(shapes()).map(|(position, _)| Resource {
                 name: format!("{}[{position}]", array.name).into(),
-                bank: Bank::Sampler,
+                class: RegisterClass::Sampler,
                 count: 1,
                 register: Some(first + position),
                 ..Resource::default()
@@ -302,10 +302,10 @@ impl Bindings {
 
 /// The resource that holds a register, and the register's position in it. Constants that the table does not name
 /// share a resource that starts at register 0.
-fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
+fn locate(program: &mut Program, bank: RegisterClass, number: u16) -> (ResourceId, u32) {
     let number = u32::from(number);
     let holds = |it: &Resource| {
-        it.bank == bank
+        it.class == bank
             && it
                 .register
                 .is_some_and(|first| (first..first + it.count).contains(&number))
@@ -315,10 +315,10 @@ fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
     }
     let prefix: &str = bank.into();
     let resource = Resource {
-        bank,
+        class: bank,
         ..Resource::default()
     };
-    if bank == Bank::Sampler {
+    if bank == RegisterClass::Sampler {
         let name = format!("{prefix}{number}").into();
         return (
             program.resources.alloc(Resource {
@@ -330,7 +330,11 @@ fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
             0,
         );
     }
-    let count = if bank == Bank::LegacyFloat { 256 } else { 16 };
+    let count = if bank == RegisterClass::LegacyFloat {
+        256
+    } else {
+        16
+    };
     let count = if number < count {
         count
     } else {
@@ -347,7 +351,7 @@ fn locate(program: &mut Program, bank: Bank, number: u16) -> (ResourceId, u32) {
     (program.resources.alloc(rest), number)
 }
 
-fn uniform(out: &mut Output, bank: Bank, number: u16, ty: Type, index: Value) -> Lanes {
+fn uniform(out: &mut Output, bank: RegisterClass, number: u16, ty: Type, index: Value) -> Lanes {
     let (resource, row) = locate(&mut out.program, bank, number);
     out.b
         .emit(Op::Uniform { resource, row }, ty, 4, &[index, Value::NONE])
@@ -367,13 +371,19 @@ impl Interface for Bindings {
     }
 
     fn constant(&mut self, out: &mut Output, number: u16, index: Value) -> Option<Lanes> {
-        Some(uniform(out, Bank::LegacyFloat, number, Type::Float, index))
+        Some(uniform(
+            out,
+            RegisterClass::LegacyFloat,
+            number,
+            Type::Float,
+            index,
+        ))
     }
 
     fn integer(&mut self, out: &mut Output, number: u16) -> Option<Lanes> {
         Some(uniform(
             out,
-            Bank::LegacyInt,
+            RegisterClass::LegacyInt,
             number,
             Type::Int,
             Value::NONE,
@@ -381,12 +391,20 @@ impl Interface for Bindings {
     }
 
     fn boolean(&mut self, out: &mut Output, number: u16) -> Option<Value> {
-        Some(uniform(out, Bank::LegacyBool, number, Type::Bool, Value::NONE)[0])
+        Some(
+            uniform(
+                out,
+                RegisterClass::LegacyBool,
+                number,
+                Type::Bool,
+                Value::NONE,
+            )[0],
+        )
     }
 
     fn texture(&mut self, out: &mut Output, number: u16, usual: Shape) -> Option<Texture> {
         let declared = *self.shapes.get(usize::from(number))?;
-        let (id, position) = locate(&mut out.program, Bank::Sampler, number);
+        let (id, position) = locate(&mut out.program, RegisterClass::Sampler, number);
         let resource = &mut out.program.resources[id];
         if resource.shape == Shape::None {
             resource.shape = if declared == Shape::None {

@@ -2,7 +2,7 @@
 
 use hlslc_common::abilities::{component_of, level9_varying};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
+use hlslc_common::reflection::{RegisterClass, ResourceFlags, Shape};
 use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
 use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
 
@@ -16,8 +16,8 @@ pub(super) struct Mapped {
 }
 
 /// The resource that is bound at a register, and the register's position in it.
-fn bound(program: &Program, bank: Bank, register: u32) -> Option<(ResourceId, u32)> {
-    let mut candidates = program.resources.iter().filter(|(_, it)| it.bank == bank);
+fn bound(program: &Program, bank: RegisterClass, register: u32) -> Option<(ResourceId, u32)> {
+    let mut candidates = program.resources.iter().filter(|(_, it)| it.class == bank);
     candidates.find_map(|(id, it)| {
         Some((
             id,
@@ -29,7 +29,7 @@ fn bound(program: &Program, bank: Bank, register: u32) -> Option<(ResourceId, u3
 }
 
 fn row(out: &mut Output, buffer: u16, row: u16, ty: Type, index: Value) -> Option<Lanes> {
-    let (resource, _) = bound(&out.program, Bank::ConstantBuffer, buffer.into())?;
+    let (resource, _) = bound(&out.program, RegisterClass::ConstantBuffer, buffer.into())?;
     Some(out.b.emit(
         Op::Uniform {
             resource,
@@ -49,7 +49,7 @@ fn scalar(out: &mut Output, list: &[ScalarMapping], number: u16) -> Option<Value
     )
 }
 
-fn handle(out: &mut Output, bank: Bank, register: u8) -> Option<(ResourceId, Value)> {
+fn handle(out: &mut Output, bank: RegisterClass, register: u8) -> Option<(ResourceId, Value)> {
     let (id, position) = bound(&out.program, bank, register.into())?;
     let index = if out.program.resources[id].count > 1 {
         out.b.int(position)
@@ -193,8 +193,8 @@ impl Interface for Mapped {
             .samplers
             .iter()
             .find(|mapping| u16::from(mapping.target) == number)?;
-        let (view, resource) = handle(out, Bank::View, mapping.texture)?;
-        let (state, sampler) = handle(out, Bank::Sampler, mapping.sampler)?;
+        let (view, resource) = handle(out, RegisterClass::View, mapping.texture)?;
+        let (state, sampler) = handle(out, RegisterClass::Sampler, mapping.sampler)?;
         let compares = out.program.resources[state]
             .flags
             .contains(ResourceFlags::COMPARISON);

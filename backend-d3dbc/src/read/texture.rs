@@ -1,8 +1,8 @@
 //! What each texture instruction computes, those of `ps_1_x` included.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, Resource, Shape};
-use hlslc_vsir::{Access, Op, TextureOp, Type, Value};
+use hlslc_common::reflection::{RegisterClass, Resource, Shape};
+use hlslc_vsir::{Op, TextureOp, TextureOperands, Type, Value};
 
 use super::{Lanes, Reader};
 use crate::Damage;
@@ -131,10 +131,10 @@ impl Reader<'_> {
             .interface
             .texture(&mut self.out, number, usual)
             .ok_or_else(|| self.missing())?;
-        let mut access = Access {
+        let mut access = TextureOperands {
             resource: texture.resource,
             sampler: texture.sampler,
-            ..Access::default()
+            ..TextureOperands::default()
         };
         let count = texture.shape.dimensions();
         if op == TextureOp::SampleProjected && (texture.resource.is_some() || texture.compares) {
@@ -166,11 +166,11 @@ impl Reader<'_> {
         let resources = &mut self.out.program.resources;
         let known = resources
             .iter()
-            .find(|(_, it)| it.bank == Bank::ConstantBuffer && it.name == BUMP_BUFFER);
+            .find(|(_, it)| it.class == RegisterClass::ConstantBuffer && it.name == BUMP_BUFFER);
         let resource = known.map(|(id, _)| id).unwrap_or_else(|| {
             resources.alloc(Resource {
                 name: BUMP_BUFFER.into(),
-                bank: Bank::ConstantBuffer,
+                class: RegisterClass::ConstantBuffer,
                 shape: Shape::Constants,
                 size: STAGES * 32,
                 count: 1,

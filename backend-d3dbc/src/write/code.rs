@@ -3,7 +3,7 @@
 use hlslc_common::abilities::Can;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Access, Derivative, InstId, Op, TextureOp, Value};
+use hlslc_vsir::{Derivative, InstId, Op, TextureOp, TextureOperands, Value};
 
 use super::operands::Places;
 use super::{Fault, Writer};
@@ -76,11 +76,16 @@ impl Writer<'_> {
             ));
             return Ok(());
         }
-        let Some((mut to, components)) = self.destination(id).filter(|_| !op.is_operand()) else {
+        let Some((mut to, components)) = self.destination(id).filter(|_| !op.is_machine_operand())
+        else {
             return Ok(());
         };
         if let Op::Texture(op) = op {
-            return self.texture(op, Destination { mask: 15, ..to }, Access::from_args(args));
+            return self.texture(
+                op,
+                Destination { mask: 15, ..to },
+                TextureOperands::from_args(args),
+            );
         }
         let (mut opcode, reads) =
             select(op).ok_or("an operation is left that has no instruction")?;
@@ -130,7 +135,12 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn texture(&mut self, op: TextureOp, to: Destination, access: Access) -> Result<(), Fault> {
+    fn texture(
+        &mut self,
+        op: TextureOp,
+        to: Destination,
+        access: TextureOperands,
+    ) -> Result<(), Fault> {
         let ([u, v, w, _], widen) = (access.coordinates, |[x, y, z]: [Value; 3]| {
             [x, y, z, Value::NONE]
         });

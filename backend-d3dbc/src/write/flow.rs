@@ -1,7 +1,7 @@
 //! Control flow.
 
 use hlslc_common::abilities::Abilities;
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, JumpKind, Op, Terminator, Value};
 
@@ -57,7 +57,7 @@ impl Writer<'_> {
         self.function[arm]
             .insts
             .iter()
-            .all(|&id| self.function[id].op.is_operand())
+            .all(|&id| self.function[id].op.is_machine_operand())
             .then_some(kind)
     }
 
@@ -176,7 +176,8 @@ impl Writer<'_> {
             .map(|known| known.0);
         let number = known.unwrap_or_else(|| {
             let is_bound = |number: u32| {
-                uniform_registers(self.program, Bank::LegacyInt).any(|it| it.contains(&number))
+                uniform_registers(self.program, RegisterClass::LegacyInt)
+                    .any(|it| it.contains(&number))
             };
             let after = self.counts.last().map_or(0, |last| last.0 + 1);
             let number = (after..u16::MAX)

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use hlslc_common::abilities::{Abilities, Can, SWIZZLES};
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_vsir::VariableId;
 use smallvec::SmallVec;
 
@@ -141,8 +141,8 @@ impl Writer<'_> {
             let (_, words) = preset_constants(self.program)
                 .filter(|preset| preset.0 == number)
                 .last()?;
-            let is_uniform =
-                uniform_registers(self.program, Bank::LegacyFloat).any(|it| it.contains(&number));
+            let is_uniform = uniform_registers(self.program, RegisterClass::LegacyFloat)
+                .any(|it| it.contains(&number));
             (!is_uniform).then_some((number, words.map(Some)))
         };
         (0..).map_while(preset).collect()

@@ -2,7 +2,7 @@
 //! the shader model 4 binding that it comes from.
 
 use hlslc_common::abilities::{CLIP_PLANE, POSITION_OFFSET};
-use hlslc_common::reflection::{Bank, BaseType, ResourceFlags};
+use hlslc_common::reflection::{BaseType, RegisterClass, ResourceFlags};
 use hlslc_vsir::Program;
 
 use crate::level9::{CLIP_PLANES, Conversion, Mappings, RowMapping, SamplerMapping, ScalarMapping};
@@ -22,7 +22,7 @@ pub(super) fn of(program: &Program) -> Mappings {
             .first()
             .map_or(0, |constant| constant.offset);
         let (buffer, row) = (
-            source(Bank::ConstantBuffer).unwrap_or(0),
+            source(RegisterClass::ConstantBuffer).unwrap_or(0),
             (offset / 16) as u16,
         );
         if resource.name == CLIP_PLANE {
@@ -47,16 +47,19 @@ pub(super) fn of(program: &Program) -> Mappings {
             component: (offset % 16 / 4) as u16,
             target: target as u16,
         };
-        match (resource.bank, source(Bank::Sampler).zip(source(Bank::View))) {
-            (Bank::LegacyFloat, _) if resource.name == POSITION_OFFSET => {
+        match (
+            resource.class,
+            source(RegisterClass::Sampler).zip(source(RegisterClass::View)),
+        ) {
+            (RegisterClass::LegacyFloat, _) if resource.name == POSITION_OFFSET => {
                 mappings.position_offset = Some(scalar.target)
             }
-            (Bank::LegacyFloat, _) => {
+            (RegisterClass::LegacyFloat, _) => {
                 add_rows(program, &mut mappings.rows, scalar, resource.count as u16)
             }
-            (Bank::LegacyInt, _) => mappings.loops.push(scalar),
-            (Bank::LegacyBool, _) => mappings.booleans.push(scalar),
-            (Bank::Sampler, Some((sampler, texture))) => {
+            (RegisterClass::LegacyInt, _) => mappings.loops.push(scalar),
+            (RegisterClass::LegacyBool, _) => mappings.booleans.push(scalar),
+            (RegisterClass::Sampler, Some((sampler, texture))) => {
                 mappings.samplers.push(SamplerMapping {
                     texture: texture as u8,
                     sampler: sampler as u8,
@@ -74,8 +77,9 @@ pub(super) fn of(program: &Program) -> Mappings {
 /// Adds `count` rows from `first` on, in runs whose components have the same types.
 fn add_rows(program: &Program, rows: &mut Vec<RowMapping>, first: ScalarMapping, count: u16) {
     let mut buffers = program.resources.iter().map(|(_, resource)| resource);
-    let buffer = buffers
-        .find(|it| it.bank == Bank::ConstantBuffer && it.register == Some(first.buffer.into()));
+    let buffer = buffers.find(|it| {
+        it.class == RegisterClass::ConstantBuffer && it.register == Some(first.buffer.into())
+    });
     for step in 0..count {
         let row = first.row + step;
         let conversions = std::array::from_fn(|lane| {

@@ -14,7 +14,7 @@ mod table;
 use std::ops::Range;
 
 use hlslc_common::abilities::{Abilities, PRESET_CONSTANT};
-use hlslc_common::reflection::{Bank, ResourceFlags};
+use hlslc_common::reflection::{RegisterClass, ResourceFlags};
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Program};
 
@@ -100,10 +100,10 @@ fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Repo
 }
 
 /// The registers of `bank` that uniforms have.
-fn uniform_registers(program: &Program, bank: Bank) -> impl Iterator<Item = Range<u32>> {
+fn uniform_registers(program: &Program, bank: RegisterClass) -> impl Iterator<Item = Range<u32>> {
     let resources = program.resources.iter().map(|(_, resource)| resource);
     let used =
-        resources.filter(move |it| it.bank == bank && !it.flags.contains(ResourceFlags::UNUSED));
+        resources.filter(move |it| it.class == bank && !it.flags.contains(ResourceFlags::UNUSED));
     used.filter_map(|it| Some(it.register?..it.register? + it.count))
 }
 
@@ -133,5 +133,5 @@ fn preset_constants(program: &Program) -> impl Iterator<Item = (u32, [u32; 4])> 
 /// The `c` registers that the application fills, and that definitions must therefore leave alone.
 fn filled_constants(program: &Program) -> impl Iterator<Item = Range<u32>> {
     let presets = preset_constants(program).map(|(number, _)| number..number.saturating_add(1));
-    uniform_registers(program, Bank::LegacyFloat).chain(presets)
+    uniform_registers(program, RegisterClass::LegacyFloat).chain(presets)
 }

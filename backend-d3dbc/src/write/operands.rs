@@ -185,7 +185,7 @@ impl Writer<'_> {
                 (Allocation::Temp { register: a, .. }, Allocation::Temp { register: b, .. }) => {
                     a == b && !self.rest.contains(&other.inst())
                 }
-                _ => function.same_place(index, other),
+                _ => function.are_in_one_row(index, other),
             };
             match self.addresses.iter().position(|&held| held == Some(next)) {
                 Some(component) => kept[component] = true,

@@ -1,7 +1,7 @@
 //! The constant table of a program.
 
 use hlslc_common::abilities::PRESHADER_RESULT;
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
 use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::Program;
 
@@ -43,16 +43,16 @@ pub(super) fn comment(
 }
 
 fn entry(resource: &Resource) -> Option<TableEntry> {
-    let set = match resource.bank {
+    let set = match resource.class {
         _ if resource.flags.contains(ResourceFlags::UNUSED)
             || resource.name.starts_with(PRESHADER_RESULT) =>
         {
             return None;
         }
-        Bank::LegacyFloat => RegisterSet::Float,
-        Bank::LegacyInt => RegisterSet::Int,
-        Bank::LegacyBool => RegisterSet::Bool,
-        Bank::Sampler => RegisterSet::Sampler,
+        RegisterClass::LegacyFloat => RegisterSet::Float,
+        RegisterClass::LegacyInt => RegisterSet::Int,
+        RegisterClass::LegacyBool => RegisterSet::Bool,
+        RegisterClass::Sampler => RegisterSet::Sampler,
         _ => return None,
     };
     let constant = resource.constants.first()?;

@@ -1,7 +1,7 @@
 //! The part of a listing that shows buffers and bindings.
 
 use hlslc_common::reflection::{
-    Bank, BaseType, Constant, Resource, Shape, TexelType, TypeClass, TypeInfo,
+    BaseType, Constant, RegisterClass, Resource, Shape, TexelType, TypeClass, TypeInfo,
 };
 use hlslc_dxbc::rdef::{self, BindingCodes, Reflection};
 
@@ -173,12 +173,12 @@ fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
     );
     for resource in resources {
         let codes = BindingCodes::of(resource);
-        let kind = match resource.bank {
-            Bank::Sampler if codes.flags & 2 != 0 => "sampler_c",
-            Bank::Sampler => "sampler",
-            Bank::ConstantBuffer => "cbuffer",
-            Bank::View if resource.shape == Shape::Constants => "tbuffer",
-            Bank::View => "texture",
+        let kind = match resource.class {
+            RegisterClass::Sampler if codes.flags & 2 != 0 => "sampler_c",
+            RegisterClass::Sampler => "sampler",
+            RegisterClass::ConstantBuffer => "cbuffer",
+            RegisterClass::View if resource.shape == Shape::Constants => "tbuffer",
+            RegisterClass::View => "texture",
             _ => "UAV",
         };
         put!(
@@ -188,7 +188,7 @@ fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
             format(resource),
             dimension(resource, codes)
         );
-        let bank: &str = resource.bank.into();
+        let bank: &str = resource.class.into();
         if has_ranges {
             put!(
                 out,

@@ -1,6 +1,6 @@
 //! Ties the declarations of resources to reflection, and operands to handles.
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape, TexelType};
 use hlslc_vsir::{InstFlags, Op, ResourceId, Type, Value};
 
 use super::{Reader, Result};
@@ -23,12 +23,12 @@ impl Reader<'_> {
             &self.interface.reflected,
             &mut self.interface.program.resources,
         );
-        let place = (declared.bank, declared.space, register);
+        let place = (declared.class, declared.space, register);
         let before = reflected[..reflected.partition_point(|entry| entry.0 <= place)].last();
         let known = before.filter(|&&((bank, space, first), id)| {
             let resource = &resources[id];
             let is_inside = resource.count == 0 || register.wrapping_sub(first) < resource.count;
-            (bank, space) == (declared.bank, declared.space)
+            (bank, space) == (declared.class, declared.space)
                 && is_inside
                 && agrees(resource, &declared)
         });
@@ -59,11 +59,13 @@ impl Reader<'_> {
         use Opcode::*;
         let (operand, words) = (&instruction.operands[0], &instruction.words[..]);
         let (file, bank) = match instruction.opcode {
-            DclSampler => (File::Sampler, Bank::Sampler),
-            DclConstantBuffer => (File::ConstantBuffer, Bank::ConstantBuffer),
-            DclUavTyped | DclUavRaw | DclUavStructured => (File::Unordered, Bank::Unordered),
-            DclTgsmRaw | DclTgsmStructured => (File::Shared, Bank::Shared),
-            _ => (File::Resource, Bank::View),
+            DclSampler => (File::Sampler, RegisterClass::Sampler),
+            DclConstantBuffer => (File::ConstantBuffer, RegisterClass::ConstantBuffer),
+            DclUavTyped | DclUavRaw | DclUavStructured => {
+                (File::Unordered, RegisterClass::Unordered)
+            }
+            DclTgsmRaw | DclTgsmStructured => (File::Shared, RegisterClass::Shared),
+            _ => (File::Resource, RegisterClass::View),
         };
         let is_range = self.has_ranges(file);
         let dimensions = if is_range {
@@ -77,7 +79,7 @@ impl Reader<'_> {
         }
 
         let mut resource = Resource {
-            bank,
+            class: bank,
             count: 1,
             register: Some(operand.values[0]),
             ..Resource::default()
@@ -123,7 +125,7 @@ impl Reader<'_> {
             }
             _ => self.typed(instruction, &mut resource)?,
         }
-        if bank == Bank::Shared {
+        if bank == RegisterClass::Shared {
             let count = if resource.shape == Shape::Raw {
                 1
             } else {
@@ -134,7 +136,7 @@ impl Reader<'_> {
                 1..=MOST_SHARED_BYTES,
                 "size of shared memory",
             )?;
-        } else if bank == Bank::Unordered {
+        } else if bank == RegisterClass::Unordered {
             resource.flags.set(
                 ResourceFlags::GLOBALLY_COHERENT,
                 instruction.has(codes::UAV_GLOBALLY_COHERENT),
@@ -223,11 +225,11 @@ impl Reader<'_> {
     pub(super) fn handle(
         &mut self,
         operand: &Operand,
-        fits: impl Fn(Bank, Shape) -> bool,
+        fits: impl Fn(RegisterClass, Shape) -> bool,
     ) -> Result<(Value, ResourceId)> {
         let (id, index) = self.resource(operand)?;
         let resource = &self.interface.program.resources[id];
-        if !fits(resource.bank, resource.shape) {
+        if !fits(resource.class, resource.shape) {
             return Err(self.damage("the instruction cannot use this kind of resource"));
         }
         Ok((

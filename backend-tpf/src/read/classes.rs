@@ -6,7 +6,9 @@
 
 use hlslc_common::Name;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape, TypeClass, TypeInfo};
+use hlslc_common::reflection::{
+    BaseType, Constant, RegisterClass, Resource, Shape, TypeClass, TypeInfo,
+};
 use hlslc_vsir::{Op, ResourceId, Type, Value};
 
 use super::operands::Lanes;
@@ -163,7 +165,7 @@ impl Reader<'_> {
             };
             *resource = Resource {
                 name: Resource::INTERFACES.into(),
-                bank: Bank::ConstantBuffer,
+                class: RegisterClass::ConstantBuffer,
                 shape: Shape::Constants,
                 size: slots * 16,
                 count: 1,

@@ -7,7 +7,7 @@ use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_common::double::DoubleOp;
 use hlslc_common::signature::Precision;
 use hlslc_common::{Name, Span};
-use hlslc_vsir::{Access, Function, Inst, InstFlags, InstId, Op, TextureOp, Type, Value};
+use hlslc_vsir::{Function, Inst, InstFlags, InstId, Op, TextureOp, TextureOperands, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::blocks::Blocks;
@@ -90,7 +90,7 @@ impl Emitter {
         [id.lane(0), id.lane(1)]
     }
 
-    pub fn texture(&mut self, op: TextureOp, ty: Type, access: &Access) -> [Value; 4] {
+    pub fn texture(&mut self, op: TextureOp, ty: Type, access: &TextureOperands) -> [Value; 4] {
         use TextureOp::*;
         let is_scalar = matches!(
             op,

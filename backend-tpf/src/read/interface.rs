@@ -1,7 +1,7 @@
 //! What all phases share, and the declarations that fill it.
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{
     Domain, InputPrimitive, Interpolation, Partitioning, TessellatorOutput, Topology,
 };
@@ -26,7 +26,7 @@ pub(super) struct Interface {
     /// By file and number, or in model 5.1 by file and range.
     pub bindings: FxHashMap<(File, u32), Binding>,
     /// Reflection's resources, sorted by bank, space and first register.
-    pub reflected: Vec<((Bank, u32, u32), ResourceId)>,
+    pub reflected: Vec<((RegisterClass, u32, u32), ResourceId)>,
     pub immediate_buffer: Option<VariableId>,
     /// The bodies of each function table.
     pub function_tables: FxHashMap<u32, Vec<u32>>,
@@ -46,7 +46,7 @@ impl Interface {
             for resource in reflection.resources {
                 let place = resource
                     .register
-                    .map(|register| (resource.bank, resource.space, register));
+                    .map(|register| (resource.class, resource.space, register));
                 let id = program.resources.alloc(resource);
                 reflected.extend(place.map(|place| (place, id)));
             }

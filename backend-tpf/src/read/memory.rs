@@ -1,7 +1,7 @@
 //! Instructions that touch resources or the pipeline.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
+use hlslc_common::reflection::{RegisterClass, ResourceFlags, Shape};
 use hlslc_vsir::{AtomicOp, Barrier, Message, Op, Type, Value};
 
 use super::operands::{components, first, written};
@@ -10,13 +10,13 @@ use super::{Reader, Result};
 use crate::operations::ATOMICS;
 use crate::token::{self, File, Instruction, Opcode, Operand, Selection};
 
-fn is_writable(bank: Bank) -> bool {
-    matches!(bank, Bank::Unordered | Bank::Shared)
+fn is_writable(bank: RegisterClass) -> bool {
+    matches!(bank, RegisterClass::Unordered | RegisterClass::Shared)
 }
 
 /// Whether a UAV of this shape has texels.
-fn has_texels(bank: Bank, shape: Shape) -> bool {
-    bank == Bank::Unordered
+fn has_texels(bank: RegisterClass, shape: Shape) -> bool {
+    bank == RegisterClass::Unordered
         && is_typed(shape)
         && !shape.is_multisampled()
         && !matches!(shape, Shape::Cube | Shape::CubeArray)
@@ -118,7 +118,7 @@ impl Reader<'_> {
         buffer: &Operand,
         address: &[Operand],
         stores: bool,
-    ) -> Result<([Value; 3], Bank)> {
+    ) -> Result<([Value; 3], RegisterClass)> {
         let wanted = if address.len() == 2 {
             Shape::Structured
         } else {
@@ -135,7 +135,7 @@ impl Reader<'_> {
         let offset = self.scalar(&address[address.len() - 1], Type::Int)?;
         Ok((
             [handle, element, offset],
-            self.interface.program.resources[id].bank,
+            self.interface.program.resources[id].class,
         ))
     }
 
@@ -231,7 +231,7 @@ impl Reader<'_> {
     }
 
     fn counter(&mut self, instruction: &Instruction) -> Result {
-        let fits = |bank, shape| (bank, shape) == (Bank::Unordered, Shape::Structured);
+        let fits = |bank, shape| (bank, shape) == (RegisterClass::Unordered, Shape::Structured);
         let (handle, id) = self.handle(&instruction.operands[1], fits)?;
         let flags = &mut self.interface.program.resources[id].flags;
         if !flags.intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME) {

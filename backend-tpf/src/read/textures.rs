@@ -2,8 +2,8 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, Resource, Shape, TexelType};
-use hlslc_vsir::{Access, Op, TextureOp, Type, Value};
+use hlslc_common::reflection::{RegisterClass, Resource, Shape, TexelType};
+use hlslc_vsir::{Op, TextureOp, TextureOperands, Type, Value};
 
 use super::operands::{Lanes, first};
 use super::{Reader, Result};
@@ -52,7 +52,7 @@ impl Reader<'_> {
         let mut rest = sources[3 + usize::from(has_offset)..].iter();
         let (resource, id) = self.handle(texture, |bank, shape| {
             let has_levels = is_typed(shape) && shape != Shape::Buffer && !shape.is_multisampled();
-            bank == Bank::View
+            bank == RegisterClass::View
                 && has_levels
                 && (!is_gather || shape.dimensions() == 2 || is_cube(shape))
         })?;
@@ -65,12 +65,14 @@ impl Reader<'_> {
         } else {
             shape.coordinates()
         };
-        let mut access = Access {
+        let mut access = TextureOperands {
             resource,
-            sampler: self.handle(sampler, |bank, _| bank == Bank::Sampler)?.0,
+            sampler: self
+                .handle(sampler, |bank, _| bank == RegisterClass::Sampler)?
+                .0,
             coordinates: self.source(&sources[0], first(count), Type::Float)?,
             offset: self.literal_offset(instruction, shape),
-            ..Access::default()
+            ..TextureOperands::default()
         };
         if has_offset && !is_cube(shape) {
             access.offset[..2]
@@ -144,7 +146,8 @@ impl Reader<'_> {
         let (id, array_index) = self.resource(&sources[1])?;
         let resource = &self.interface.program.resources[id];
         let (shape, ty) = (resource.shape, texel_type(resource));
-        if (resource.bank, shape, instruction.opcode) == (Bank::View, Shape::Constants, Opcode::Ld)
+        if (resource.class, shape, instruction.opcode)
+            == (RegisterClass::View, Shape::Constants, Opcode::Ld)
         {
             let args = [self.scalar(&sources[0], Type::Int)?, array_index];
             let lanes = self.emit_indexed(
@@ -162,12 +165,12 @@ impl Reader<'_> {
 
         let has_samples = opcode == Opcode::LdMs;
         let fits = |bank, shape| {
-            bank == Bank::View
+            bank == RegisterClass::View
                 && is_typed(shape)
                 && !is_cube(shape)
                 && shape.is_multisampled() == has_samples
         };
-        let access = Access {
+        let access = TextureOperands {
             resource: self.handle(&sources[1], fits)?.0,
             coordinates: self.source(&sources[0], first(shape.coordinates()), Type::Int)?,
             offset: self.literal_offset(instruction, shape),
@@ -176,7 +179,7 @@ impl Reader<'_> {
                 Shape::Buffer => Value::NONE,
                 _ => self.source(&sources[0], 0b1000, Type::Int)?[3],
             },
-            ..Access::default()
+            ..TextureOperands::default()
         };
         let lanes = self.out.texture(
             if has_samples {
@@ -220,7 +223,7 @@ impl Reader<'_> {
             Opcode::ResInfo => self.size(instruction)?,
             Opcode::BufInfo => {
                 let fits = |bank, shape| {
-                    bank != Bank::Shared
+                    bank != RegisterClass::Shared
                         && matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured)
                 };
                 let buffer = self.handle(subject, fits)?.0;
@@ -233,7 +236,7 @@ impl Reader<'_> {
                         .map(|()| Value::NONE)?,
                     _ => {
                         self.handle(subject, |bank, shape| {
-                            bank == Bank::View && shape.is_multisampled()
+                            bank == RegisterClass::View && shape.is_multisampled()
                         })?
                         .0
                     }
@@ -272,7 +275,7 @@ impl Reader<'_> {
         } else {
             resource.shape.dimensions()
         };
-        let has_levels = resource.bank == Bank::View && !resource.shape.is_multisampled();
+        let has_levels = resource.class == RegisterClass::View && !resource.shape.is_multisampled();
         let level = if has_levels {
             self.scalar(&sources[0], Type::Int)?
         } else {

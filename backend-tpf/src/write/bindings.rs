@@ -1,6 +1,6 @@
 //! Declares the resources that the code uses.
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape, TexelType};
 use hlslc_common::{Diagnostics, Span};
 use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_vsir::{Program, ResourceId};
@@ -39,14 +39,19 @@ pub(super) fn declared_rows(resource: &Resource, used: &ResourceUse) -> u32 {
 }
 
 /// The banks that applications bind, in the order of their declarations.
-pub(super) const BOUND: [Bank; 4] = [
-    Bank::ConstantBuffer,
-    Bank::Sampler,
-    Bank::View,
-    Bank::Unordered,
+pub(super) const BOUND: [RegisterClass; 4] = [
+    RegisterClass::ConstantBuffer,
+    RegisterClass::Sampler,
+    RegisterClass::View,
+    RegisterClass::Unordered,
 ];
 
-pub(super) fn declare(program: &Program, usage: &Usage, banks: &[Bank], stream: &mut Stream) {
+pub(super) fn declare(
+    program: &Program,
+    usage: &Usage,
+    banks: &[RegisterClass],
+    stream: &mut Stream,
+) {
     for_each_declaration(program, usage, banks, |_, declaration| {
         stream.push(&declaration)
     });
@@ -83,23 +88,23 @@ pub(super) fn check_against(
 fn for_each_declaration(
     program: &Program,
     usage: &Usage,
-    banks: &[Bank],
+    banks: &[RegisterClass],
     mut visit: impl FnMut(&Resource, Instruction),
 ) {
     let has_ranges = program.profile.at_least(5, 1);
     let mut declared = SmallVec::<[(usize, u32, u32, ResourceId); 16]>::new();
     for (id, resource) in program.resources.iter() {
-        let Some(rank) = banks.iter().position(|&bank| bank == resource.bank) else {
+        let Some(rank) = banks.iter().position(|&bank| bank == resource.class) else {
             continue;
         };
         for &element in &usage.resources[id.index()].elements {
-            let is_range = has_ranges && resource.bank != Bank::Shared;
+            let is_range = has_ranges && resource.class != RegisterClass::Shared;
             let number = if is_range {
                 resource.range_id
             } else {
                 first_register(program, id).wrapping_add(element)
             };
-            let order = if resource.bank == Bank::ConstantBuffer && !is_range {
+            let order = if resource.class == RegisterClass::ConstantBuffer && !is_range {
                 id.index() as u32
             } else {
                 number
@@ -110,7 +115,7 @@ fn for_each_declaration(
     declared.sort_unstable();
     for (.., number, id) in declared {
         let resource = &program.resources[id];
-        let is_range = has_ranges && resource.bank != Bank::Shared;
+        let is_range = has_ranges && resource.class != RegisterClass::Shared;
         visit(
             resource,
             declaration(resource, &usage.resources[id.index()], number, is_range),
@@ -124,7 +129,7 @@ fn declaration(
     number: u32,
     is_range: bool,
 ) -> Instruction {
-    let mut register = Operand::new(resource_file(resource.bank), &[number], Selection::None);
+    let mut register = Operand::new(resource_file(resource.class), &[number], Selection::None);
     if is_range {
         let first = resource.register.unwrap_or(0);
         register.push_index(first, None);
@@ -150,23 +155,23 @@ fn declaration(
             .controls(dimension)
             .words(&[return_types(resource).into()])
     };
-    let mut instruction = match (resource.bank, resource.shape) {
-        (Bank::Sampler, _) => Instruction::new(Opcode::DclSampler)
+    let mut instruction = match (resource.class, resource.shape) {
+        (RegisterClass::Sampler, _) => Instruction::new(Opcode::DclSampler)
             .controls(flag(ResourceFlags::COMPARISON, codes::SAMPLER_COMPARISON)),
-        (Bank::View, Shape::Raw) => Instruction::new(Opcode::DclResourceRaw),
-        (Bank::View, Shape::Structured) => {
+        (RegisterClass::View, Shape::Raw) => Instruction::new(Opcode::DclResourceRaw),
+        (RegisterClass::View, Shape::Structured) => {
             Instruction::new(Opcode::DclResourceStructured).words(&[resource.stride])
         }
-        (Bank::View, _) => typed(Opcode::DclResource)
+        (RegisterClass::View, _) => typed(Opcode::DclResource)
             .controls((resource.samples & 0x7f) << codes::SAMPLE_COUNT_SHIFT),
-        (Bank::Unordered, Shape::Raw) => Instruction::new(Opcode::DclUavRaw),
-        (Bank::Unordered, Shape::Structured) => {
+        (RegisterClass::Unordered, Shape::Raw) => Instruction::new(Opcode::DclUavRaw),
+        (RegisterClass::Unordered, Shape::Structured) => {
             Instruction::new(Opcode::DclUavStructured).words(&[resource.stride])
         }
-        (Bank::Unordered, _) => typed(Opcode::DclUavTyped),
-        (Bank::Shared, Shape::Structured) => Instruction::new(Opcode::DclTgsmStructured)
+        (RegisterClass::Unordered, _) => typed(Opcode::DclUavTyped),
+        (RegisterClass::Shared, Shape::Structured) => Instruction::new(Opcode::DclTgsmStructured)
             .words(&[resource.stride, resource.size / resource.stride.max(1)]),
-        (Bank::Shared, _) => Instruction::new(Opcode::DclTgsmRaw).words(&[resource.size]),
+        (RegisterClass::Shared, _) => Instruction::new(Opcode::DclTgsmRaw).words(&[resource.size]),
         _ => {
             let mut instruction =
                 Instruction::new(Opcode::DclConstantBuffer).controls(used.has_dynamic_rows.into());
@@ -179,7 +184,7 @@ fn declaration(
             instruction
         }
     };
-    if resource.bank == Bank::Unordered {
+    if resource.class == RegisterClass::Unordered {
         instruction.controls |= flag(
             ResourceFlags::GLOBALLY_COHERENT,
             codes::UAV_GLOBALLY_COHERENT,

@@ -50,7 +50,7 @@ struct Layout {
 impl Layout {
     fn add(&mut self, function: &Function, step: Step) {
         match step {
-            Step::Inst(id) if function[id].op.is_operand() => {}
+            Step::Inst(id) if function[id].op.is_machine_operand() => {}
             Step::Inst(id) => self.lines.push(Line::Inst(id)),
             Step::If(block) | Step::Switch(block) => {
                 let opcode = if matches!(step, Step::If(_)) {

@@ -1,6 +1,6 @@
 //! The limits of each profile that only the finished code can be held against.
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::Port;
 use hlslc_common::{Diag, Diagnostics, ShaderKind, Span};
 use hlslc_dxbc::signature;
@@ -38,7 +38,7 @@ pub(super) fn check_resources(program: &Program, diagnostics: &mut Diagnostics) 
             resource.span,
             resource_limit(program, resource),
         );
-        if resource.bank == Bank::Shared {
+        if resource.class == RegisterClass::Shared {
             shared_bytes += u64::from(resource.size);
             shared_items += 1;
             report(
@@ -68,7 +68,8 @@ pub(super) fn check_code(
         );
     }
     for ((_, resource), used) in program.resources.iter().zip(&usage.resources) {
-        let is_declared = resource.bank == Bank::ConstantBuffer && !used.elements.is_empty();
+        let is_declared =
+            resource.class == RegisterClass::ConstantBuffer && !used.elements.is_empty();
         if let Some(rows) = is_declared
             .then(|| declared_rows(resource, used))
             .filter(|&rows| rows > MOST_ROWS)
@@ -139,8 +140,8 @@ fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {
 fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
     let (profile, name) = (program.profile, &resource.name);
     let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
-    Some(match resource.bank {
-        Bank::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => (
+    Some(match resource.class {
+        RegisterClass::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => (
             if resource.flags.contains(ResourceFlags::USER_BOUND) {
                 Diag::RegisterOutOfRange
             } else {
@@ -148,15 +149,15 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
             },
             format!("'{name}' is a UAV, and {profile} has none"),
         ),
-        Bank::Unordered if profile.major < 5 && !is_untyped => (
+        RegisterClass::Unordered if profile.major < 5 && !is_untyped => (
             Diag::TypedUavNotInProfile,
             format!("'{name}' is a typed UAV, and {profile} has none"),
         ),
-        Bank::Shared if profile.kind != ShaderKind::Compute => (
+        RegisterClass::Shared if profile.kind != ShaderKind::Compute => (
             Diag::FailsValidation,
             format!("'{name}' is shared memory, and {profile} has none"),
         ),
-        Bank::Shared => return None,
+        RegisterClass::Shared => return None,
         _ if resource.flags.contains(ResourceFlags::RASTERIZER_ORDERED)
             && profile.kind != ShaderKind::Pixel =>
         {

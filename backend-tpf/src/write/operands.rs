@@ -1,6 +1,6 @@
 //! Turns homes and groups of values into operands, recording what they touch.
 
-use hlslc_common::reflection::{Bank, ResourceFlags};
+use hlslc_common::reflection::{RegisterClass, ResourceFlags};
 use hlslc_common::signature::{Element, Port, Precision, SystemValue};
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_dxbc::Features;
@@ -47,12 +47,12 @@ pub(super) fn input_file(
 }
 
 /// The file of a resource's bank.
-pub(super) fn resource_file(bank: Bank) -> File {
+pub(super) fn resource_file(bank: RegisterClass) -> File {
     match bank {
-        Bank::Sampler => File::Sampler,
-        Bank::View => File::Resource,
-        Bank::Unordered => File::Unordered,
-        Bank::Shared => File::Shared,
+        RegisterClass::Sampler => File::Sampler,
+        RegisterClass::View => File::Resource,
+        RegisterClass::Unordered => File::Unordered,
+        RegisterClass::Shared => File::Shared,
         _ => File::ConstantBuffer,
     }
 }
@@ -64,7 +64,7 @@ pub(super) fn first_register(program: &Program, id: ResourceId) -> u32 {
             .resources
             .iter()
             .take(id.index())
-            .filter(|(_, resource)| resource.bank == Bank::Shared)
+            .filter(|(_, resource)| resource.class == RegisterClass::Shared)
             .count() as u32
     })
 }
@@ -335,7 +335,7 @@ impl Emitter<'_> {
     }
 
     fn uniform(&mut self, id: InstId, resource: ResourceId, row: u32) -> Operand {
-        if self.program.resources[resource].bank != Bank::ConstantBuffer {
+        if self.program.resources[resource].class != RegisterClass::ConstantBuffer {
             return self.illegal_operand("a uniform outside a constant buffer");
         }
         let args = self.function.args(id);
@@ -395,7 +395,7 @@ impl Emitter<'_> {
 
     fn resource(&mut self, id: InstId, resource_id: ResourceId, array_index: Value) -> Operand {
         let resource = &self.program.resources[resource_id];
-        let mut operand = Operand::new(resource_file(resource.bank), &[], Selection::None);
+        let mut operand = Operand::new(resource_file(resource.class), &[], Selection::None);
         if self
             .program
             .linkage
@@ -404,11 +404,12 @@ impl Emitter<'_> {
         {
             self.add_index(&mut operand, 0, array_index);
             return operand;
-        } else if resource.register.is_none() && resource.bank != Bank::Shared {
+        } else if resource.register.is_none() && resource.class != RegisterClass::Shared {
             return self.illegal_operand("a resource with no register");
         }
         let register = first_register(self.program, resource_id);
-        let has_ranges = self.program.profile.at_least(5, 1) && resource.bank != Bank::Shared;
+        let has_ranges =
+            self.program.profile.at_least(5, 1) && resource.class != RegisterClass::Shared;
         if has_ranges {
             operand.push_index(resource.range_id, None);
         }

@@ -1,6 +1,6 @@
 //! Puts the whole token stream together: the declarations of each stage, in FXC's order, around the code.
 
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{InputPrimitive, Topology};
 use hlslc_common::{Flags, ShaderKind};
 use hlslc_vsir::{ElementId, Program};
@@ -142,7 +142,7 @@ fn declare_phase(program: &Program, usage: &Usage, phase: &Phase, stream: &mut S
     match kind {
         ShaderKind::Geometry => geometry(program, phase, stream),
         ShaderKind::Compute => {
-            bindings::declare(program, usage, &[Bank::Shared], stream);
+            bindings::declare(program, usage, &[RegisterClass::Shared], stream);
             stream.push(
                 &Instruction::new(Opcode::DclThreadGroup).words(&program.attributes.thread_group),
             );

@@ -2,7 +2,7 @@
 
 use hlslc_common::Diag;
 use hlslc_common::reflection::{Shape, TexelType};
-use hlslc_vsir::{Access, InstId, Op, ResourceId, TextureOp, Type, Value};
+use hlslc_vsir::{InstId, Op, ResourceId, TextureOp, TextureOperands, Type, Value};
 
 use super::bindings::return_types;
 use super::code::Emitter;
@@ -17,7 +17,7 @@ pub(super) fn permutation(placement: Placement) -> Selection {
 
 impl Emitter<'_> {
     pub fn texture(&mut self, id: InstId, op: TextureOp, status: Option<InstId>) -> Instruction {
-        let access = Access::from_args(self.function.args(id));
+        let access = TextureOperands::from_args(self.function.args(id));
         let (destination, placement) = self.destination(id);
         let (mut texture, resource) = self.handle(access.resource);
         self.check_texture(op, &access, resource);
@@ -109,7 +109,7 @@ impl Emitter<'_> {
     }
 
     /// The offset, if an instruction can hold it.
-    fn literal_offset(&self, access: &Access) -> Option<[i8; 3]> {
+    fn literal_offset(&self, access: &TextureOperands) -> Option<[i8; 3]> {
         let mut offset = [0; 3];
         for (texels, &value) in offset
             .iter_mut()
@@ -125,7 +125,12 @@ impl Emitter<'_> {
         Some(offset)
     }
 
-    fn check_texture(&mut self, op: TextureOp, access: &Access, resource: Option<ResourceId>) {
+    fn check_texture(
+        &mut self,
+        op: TextureOp,
+        access: &TextureOperands,
+        resource: Option<ResourceId>,
+    ) {
         let profile = self.program.profile;
         if op.needs_derivatives() {
             self.require_pixel_shader(

@@ -1,7 +1,7 @@
 //! The record of what the written code touches.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::{Bank, ResourceFlags, Shape};
+use hlslc_common::reflection::{RegisterClass, ResourceFlags, Shape};
 use hlslc_common::signature::{Port, SystemValue};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{ElementId, Program};
@@ -82,7 +82,7 @@ impl Usage {
         for ((_, resource), used) in program.resources.iter().zip(&mut self.resources) {
             if resource.register.is_some()
                 && used.elements.is_empty()
-                && resource.bank != Bank::Shared
+                && resource.class != RegisterClass::Shared
             {
                 used.elements.push(0);
             }
@@ -91,7 +91,7 @@ impl Usage {
                 .iter()
                 .filter(|it| it.used)
                 .map(|it| (it.offset + it.size).div_ceil(16));
-            if resource.register.is_some() && resource.bank == Bank::ConstantBuffer {
+            if resource.register.is_some() && resource.class == RegisterClass::ConstantBuffer {
                 used.rows = ends.fold(used.rows, u32::max);
             }
         }
@@ -120,7 +120,7 @@ impl Usage {
                 Features::LEVEL_9_COMPARISON_FILTERING,
                 compares && profile.is_level9(),
             );
-            if resource.bank == Bank::Unordered {
+            if resource.class == RegisterClass::Unordered {
                 // Shader model 5.1 has no slots. FXC counts its ranges.
                 let slot = if profile.at_least(5, 1) {
                     views

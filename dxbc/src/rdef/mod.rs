@@ -6,7 +6,9 @@
 mod read;
 mod write;
 
-use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape, TypeClass};
+use hlslc_common::reflection::{
+    Constant, RegisterClass, Resource, ResourceFlags, Shape, TypeClass,
+};
 use hlslc_common::{Name, Profile, ShaderKind};
 pub use read::read;
 pub use write::write;
@@ -38,23 +40,51 @@ const PROGRAM_TYPES: [(ShaderKind, u32); 7] = [
 ];
 
 /// By `D3D_SHADER_INPUT_TYPE`. A shape of `None` stands for any that has typed texels.
-const INPUT_TYPES: [(Bank, Shape, ResourceFlags); 12] = [
+const INPUT_TYPES: [(RegisterClass, Shape, ResourceFlags); 12] = [
     (
-        Bank::ConstantBuffer,
+        RegisterClass::ConstantBuffer,
         Shape::Constants,
         ResourceFlags::empty(),
     ),
-    (Bank::View, Shape::Constants, ResourceFlags::empty()),
-    (Bank::View, Shape::None, ResourceFlags::empty()),
-    (Bank::Sampler, Shape::None, ResourceFlags::empty()),
-    (Bank::Unordered, Shape::None, ResourceFlags::empty()),
-    (Bank::View, Shape::Structured, ResourceFlags::empty()),
-    (Bank::Unordered, Shape::Structured, ResourceFlags::empty()),
-    (Bank::View, Shape::Raw, ResourceFlags::empty()),
-    (Bank::Unordered, Shape::Raw, ResourceFlags::empty()),
-    (Bank::Unordered, Shape::Structured, ResourceFlags::APPEND),
-    (Bank::Unordered, Shape::Structured, ResourceFlags::CONSUME),
-    (Bank::Unordered, Shape::Structured, ResourceFlags::COUNTER),
+    (
+        RegisterClass::View,
+        Shape::Constants,
+        ResourceFlags::empty(),
+    ),
+    (RegisterClass::View, Shape::None, ResourceFlags::empty()),
+    (RegisterClass::Sampler, Shape::None, ResourceFlags::empty()),
+    (
+        RegisterClass::Unordered,
+        Shape::None,
+        ResourceFlags::empty(),
+    ),
+    (
+        RegisterClass::View,
+        Shape::Structured,
+        ResourceFlags::empty(),
+    ),
+    (
+        RegisterClass::Unordered,
+        Shape::Structured,
+        ResourceFlags::empty(),
+    ),
+    (RegisterClass::View, Shape::Raw, ResourceFlags::empty()),
+    (RegisterClass::Unordered, Shape::Raw, ResourceFlags::empty()),
+    (
+        RegisterClass::Unordered,
+        Shape::Structured,
+        ResourceFlags::APPEND,
+    ),
+    (
+        RegisterClass::Unordered,
+        Shape::Structured,
+        ResourceFlags::CONSUME,
+    ),
+    (
+        RegisterClass::Unordered,
+        Shape::Structured,
+        ResourceFlags::COUNTER,
+    ),
 ];
 
 /// By `D3D_SRV_DIMENSION`.
@@ -140,7 +170,7 @@ impl BindingCodes {
             .unwrap_or_default();
         let input_type = INPUT_TYPES
             .iter()
-            .position(|&row| row == (resource.bank, shape, kind))
+            .position(|&row| row == (resource.class, shape, kind))
             .unwrap_or(0) as u32;
         let (return_type, dimension, samples) = match resource.shape {
             Shape::None | Shape::Constants => (0, 0, 0),
@@ -192,11 +222,11 @@ pub fn variable_flags(constant: &Constant) -> u32 {
 
 /// The `D3D_CBUFFER_TYPE` of `resource`, if it has a buffer definition.
 pub fn buffer_type(resource: &Resource) -> Option<u32> {
-    match (resource.bank, resource.shape) {
+    match (resource.class, resource.shape) {
         (_, Shape::Constants) if resource.name == Resource::INTERFACES => Some(2),
-        (Bank::ConstantBuffer, _) => Some(0),
-        (Bank::View, Shape::Constants) => Some(1),
-        (Bank::View | Bank::Unordered, Shape::Structured) => Some(3),
+        (RegisterClass::ConstantBuffer, _) => Some(0),
+        (RegisterClass::View, Shape::Constants) => Some(1),
+        (RegisterClass::View | RegisterClass::Unordered, Shape::Structured) => Some(3),
         _ => None,
     }
 }
@@ -209,14 +239,14 @@ const FIRST_ELEMENT: &str = "[0]";
 
 /// The name of the buffer definition of `resource`. A range of structured buffers is defined by its first.
 pub fn buffer_name(resource: &Resource) -> Name {
-    match (resource.bank, resource.shape) {
+    match (resource.class, resource.shape) {
         (_, Shape::Structured) if !resource.dimensions.is_empty() => format!(
             "{}{}",
             resource.name,
             FIRST_ELEMENT.repeat(resource.dimensions.len())
         )
         .into(),
-        (Bank::View, _) if resource.flags.contains(ResourceFlags::TEMPLATED) => {
+        (RegisterClass::View, _) if resource.flags.contains(ResourceFlags::TEMPLATED) => {
             format!("{TEMPLATE_PREFIX}{}", resource.name).into()
         }
         _ => resource.name.clone(),

@@ -1,8 +1,8 @@
 //! Reads an RDEF chunk.
 
 use hlslc_common::reflection::{
-    Bank, BaseType, Constant, Member, Resource, ResourceFlags, Shape, TexelType, TypeClass,
-    TypeInfo,
+    BaseType, Constant, Member, RegisterClass, Resource, ResourceFlags, Shape, TexelType,
+    TypeClass, TypeInfo,
 };
 use hlslc_common::{Name, Profile};
 use rustc_hash::FxHashMap;
@@ -92,9 +92,9 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
         let array = array.and_then(|(array, _)| undefined.get_mut(&(array.into(), kind))?.pop());
         let position = bound.unwrap_or_else(|| {
             let bank = if kind & 1 == 0 {
-                Bank::ConstantBuffer
+                RegisterClass::ConstantBuffer
             } else {
-                Bank::View
+                RegisterClass::View
             };
             let (shape, stride) = if kind == 3 {
                 (Shape::Structured, size)
@@ -103,7 +103,7 @@ pub fn read(chunk: Chunk<'_>) -> Result<Reflection, Damage> {
             };
             resources.push(Resource {
                 name,
-                bank,
+                class: bank,
                 shape,
                 stride,
                 count: 1,
@@ -185,7 +185,7 @@ impl Reader<'_> {
         let register = Some(register);
         let mut resource = Resource {
             name,
-            bank,
+            class: bank,
             shape,
             flags,
             count,
@@ -196,7 +196,7 @@ impl Reader<'_> {
         };
         if shape == Shape::Structured {
             resource.stride = samples;
-        } else if shape == Shape::None && bank != Bank::Sampler {
+        } else if shape == Shape::None && bank != RegisterClass::Sampler {
             resource.shape = *DIMENSIONS.get(dimension as usize).ok_or_else(bad)?;
             resource.texel = u8::try_from(return_type)
                 .ok()

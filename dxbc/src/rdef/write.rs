@@ -2,7 +2,7 @@
 
 use hlslc_common::Profile;
 use hlslc_common::reflection::{
-    Bank, Constant, Resource, ResourceFlags, Shape, TypeClass, TypeInfo,
+    Constant, RegisterClass, Resource, ResourceFlags, Shape, TypeClass, TypeInfo,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -29,7 +29,8 @@ pub fn write<'a>(
     let listed = |resource: &&Resource| {
         let lists_interfaces =
             resource.name == Resource::INTERFACES && !resource.constants.is_empty();
-        resource.bank <= Bank::ConstantBuffer && (resource.register.is_some() || lists_interfaces)
+        resource.class <= RegisterClass::ConstantBuffer
+            && (resource.register.is_some() || lists_interfaces)
     };
     let (mut bindings, unlisted): (SmallVec<[&Resource; 16]>, SmallVec<[&Resource; 16]>) =
         resources.into_iter().partition(listed);
@@ -46,7 +47,7 @@ pub fn write<'a>(
     let has_ranges = profile.at_least(5, 1);
     bindings.sort_by_key(|resource| {
         (
-            resource.bank,
+            resource.class,
             has_ranges.then_some(resource.range_id),
             resource.register,
         )

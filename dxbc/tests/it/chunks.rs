@@ -70,7 +70,7 @@ fn resources(rng: &mut Rng, profile: Profile) -> Vec<Resource> {
         let space = if profile.minor == 1 { rng.u32(..9) } else { 0 };
         Resource {
             name: name(rng),
-            bank,
+            class: bank,
             count: 1,
             register: Some(rng.u32(..14)),
             space,
@@ -86,26 +86,26 @@ fn resources(rng: &mut Rng, profile: Profile) -> Vec<Resource> {
     vec![
         Resource {
             flags: ResourceFlags::COMPARISON,
-            ..bound(rng, Bank::Sampler)
+            ..bound(rng, RegisterClass::Sampler)
         },
         Resource {
             shape,
             texel: TexelType::Sint,
             components: rng.u8(1..5),
-            ..bound(rng, Bank::View)
+            ..bound(rng, RegisterClass::View)
         },
         Resource {
             shape: Shape::Structured,
             flags: ResourceFlags::APPEND,
             stride: 8,
             constants: vec![constant(rng)],
-            ..bound(rng, Bank::Unordered)
+            ..bound(rng, RegisterClass::Unordered)
         },
         Resource {
             shape: Shape::Constants,
             size: 64,
             constants: several(rng, 5, constant),
-            ..bound(rng, Bank::ConstantBuffer)
+            ..bound(rng, RegisterClass::ConstantBuffer)
         },
     ]
 }
@@ -146,7 +146,7 @@ fn a_type_that_holds_itself_is_refused() {
         ..Constant::default()
     }];
     let buffer = Resource {
-        bank: Bank::ConstantBuffer,
+        class: RegisterClass::ConstantBuffer,
         shape: Shape::Constants,
         register: Some(0),
         constants,

@@ -4,7 +4,7 @@ use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Intrinsic, Method, Scalar, View};
-use hlslc_vsir::{self as vsir, Access, TextureOp, Value};
+use hlslc_vsir::{self as vsir, TextureOp, TextureOperands, Value};
 use smallvec::smallvec;
 
 use super::Outcome;
@@ -70,11 +70,11 @@ impl Lowerer<'_> {
         resource: Value,
         inputs: &[Lanes],
     ) -> Result<Outcome> {
-        let mut access = Access {
+        let mut access = TextureOperands {
             resource,
             sampler: self.sampler(inputs)?,
             coordinates: padded(&inputs[1]),
-            ..Access::default()
+            ..TextureOperands::default()
         };
         let mut rest = inputs[2..].iter();
         let mut next = || -> [Value; 3] { padded(rest.next().map_or(&[], |lanes| lanes)) };
@@ -109,7 +109,7 @@ impl Lowerer<'_> {
                 "a texture of doubles can only be loaded",
             );
         }
-        let read = |this: &mut Self, ty, access: &Access| {
+        let read = |this: &mut Self, ty, access: &TextureOperands| {
             this.computing_in(scalar, |this| this.b.texture(op, ty, access))
         };
         if op.gathered().is_some() {
@@ -119,8 +119,11 @@ impl Lowerer<'_> {
                 .map(|corner| (corner, next()))
                 .filter(|(_, offset)| offset[0].is_some())
             {
-                texels[corner] =
-                    read(self, stored_type(scalar), &Access { offset, ..access })[corner];
+                texels[corner] = read(
+                    self,
+                    stored_type(scalar),
+                    &TextureOperands { offset, ..access },
+                )[corner];
             }
             let lanes = texels.iter().map(|&bits| self.typed(bits, scalar));
             return Ok((lanes.collect(), texels[0]));
@@ -151,10 +154,10 @@ impl Lowerer<'_> {
         };
         let (resource, sampler) = (self.legacy_texture(shape), self.sampler(inputs)?);
         let mut coordinates = Lanes::from_slice(&inputs[1][..shape.dimensions()]);
-        let mut access = Access {
+        let mut access = TextureOperands {
             resource,
             sampler,
-            ..Access::default()
+            ..TextureOperands::default()
         };
         match op {
             TextureOp::Sample => {}

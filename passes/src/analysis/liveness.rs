@@ -72,7 +72,7 @@ impl Liveness {
             for &inst in &block.insts {
                 let op = function[inst].op;
                 finder.definitions[inst.index()] = (id, now + tick::WRITE);
-                if !op.is_operand() && !matches!(op, Op::Residency) {
+                if !op.is_machine_operand() && !matches!(op, Op::Residency) {
                     finder.read(function.args(inst), id, now + tick::READ);
                 }
                 if let (Op::Double(_), 2) = (op, function[inst].lanes()) {
@@ -138,7 +138,7 @@ impl Finder<'_> {
             .map(|value| value.plain())
         {
             let (home, start) = self.definitions[value.inst().index()];
-            if self.function.op(value).is_operand() {
+            if self.function.op(value).is_machine_operand() {
                 // Its indices are read by its user. A leaf, which is never defined, has none.
                 if start != 0 {
                     self.read(self.function.args(value.inst()), block, now);

@@ -1,6 +1,6 @@
 //! Which values and control flow may differ between the invocations of a quad or thread group.
 
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
 use hlslc_vsir::{
     BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, Program, Terminator, Value,
@@ -62,7 +62,7 @@ impl Uniformity {
             }
             other => other == SystemValue::GroupId,
         };
-        let is_shared = |handle: Value| matches!(function.op(handle), Op::Resource(id) if program.resources[id].bank == Bank::Shared);
+        let is_shared = |handle: Value| matches!(function.op(handle), Op::Resource(id) if program.resources[id].class == RegisterClass::Shared);
         let is_source = |id: InstId| match function[id].op {
             Op::Input(element) => !is_same(&program.elements[element]),
             Op::Interpolate(..) | Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => {

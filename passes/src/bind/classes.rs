@@ -1,6 +1,6 @@
 //! Gives interface variables their slots, and keeps bound whatever a method may read of an instance.
 
-use hlslc_common::reflection::{Bank, Resource};
+use hlslc_common::reflection::{RegisterClass, Resource};
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::linkage::Linkage;
 use hlslc_vsir::{Function, Op, Program, ResourceId};
@@ -103,9 +103,9 @@ fn number_slots(
 
 /// The position of a bank among a class's extents.
 fn kind(resource: &Resource) -> usize {
-    match resource.bank {
-        Bank::ConstantBuffer => 0,
-        Bank::Sampler => 2,
+    match resource.class {
+        RegisterClass::ConstantBuffer => 0,
+        RegisterClass::Sampler => 2,
         _ => 1,
     }
 }

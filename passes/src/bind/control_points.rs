@@ -28,7 +28,7 @@ pub(super) fn pass_through(program: &mut Program) {
         && function.blocks.len() == 1
         && function
             .placed()
-            .filter(|&id| !function[id].op.is_operand())
+            .filter(|&id| !function[id].op.is_machine_operand())
             .count()
             == pairs.len()
         && pairs.iter().all(|&((output, a), (input, b))| {

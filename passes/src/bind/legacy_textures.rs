@@ -5,8 +5,8 @@
 
 use hlslc_common::Diag;
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::{Bank, BaseType, Resource, ResourceFlags, Shape};
-use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
+use hlslc_common::reflection::{BaseType, RegisterClass, Resource, ResourceFlags, Shape};
+use hlslc_vsir::{Function, Inst, InstId, Op, Program, ResourceId, TextureOperands, Type, Value};
 
 use crate::{Context, Outcome, Pass};
 
@@ -32,7 +32,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         &mut program.resources,
         program.profile.is_d3d9() && !program.profile.is_level9(),
     );
-    if !resources.iter().any(|(_, resource)| resource.is_stand_in()) {
+    if !resources
+        .iter()
+        .any(|(_, resource)| resource.is_placeholder())
+    {
         return Ok(false);
     }
     for (_, function) in program.functions.iter_mut() {
@@ -53,7 +56,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             else {
                 continue;
             };
-            if !resources[given].is_stand_in() {
+            if !resources[given].is_placeholder() {
                 continue;
             }
             let (shape, span) = (resources[given].shape, function[id].span);
@@ -73,9 +76,13 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             }
             if is_legacy && resources[shaped].shape != shape && shape == Shape::Texture1D {
                 let args = function.args_mut(id);
-                [Access::COORDINATES, Access::DDX, Access::DDY]
-                    .into_iter()
-                    .for_each(|first| args[first + 1] = args[first]);
+                [
+                    TextureOperands::COORDINATES,
+                    TextureOperands::DDX,
+                    TextureOperands::DDY,
+                ]
+                .into_iter()
+                .for_each(|first| args[first + 1] = args[first]);
             }
             let index = function.args(sampler.inst())[0];
             let handle = (!is_legacy).then(|| {
@@ -107,7 +114,7 @@ fn split_mixed_arrays(
             return None;
         };
         let position = function.constant(function.args(sampler?.inst())[0])?;
-        let is_open = resources[given].is_stand_in() && resources[array].shape == Shape::None;
+        let is_open = resources[given].is_placeholder() && resources[array].shape == Shape::None;
         is_open.then_some((array, position, resources[given].shape, id))
     };
     let mut elements: Vec<_> = reads.iter().filter_map(element).collect();
@@ -125,8 +132,8 @@ fn split_mixed_arrays(
             let span = resources[array].span;
             let element = resources.alloc(Resource {
                 name: resources[array].name.clone(),
-                other_registers: vec![(Bank::Sampler, of_element[0].1)],
-                bank: Bank::Sampler,
+                other_registers: vec![(RegisterClass::Sampler, of_element[0].1)],
+                class: RegisterClass::Sampler,
                 count: 1,
                 span,
                 ..Resource::default()
@@ -145,14 +152,15 @@ fn split_mixed_arrays(
 /// For a sampler that stands for one element of an array of several kinds: that array, and the position in it.
 pub(crate) fn array_of(program: &Program, id: ResourceId) -> Option<(ResourceId, u32)> {
     let element = &program.resources[id];
-    let (&[(Bank::Sampler, position)], []) = (&element.other_registers[..], &element.constants[..])
+    let (&[(RegisterClass::Sampler, position)], []) =
+        (&element.other_registers[..], &element.constants[..])
     else {
         return None;
     };
     let (array, _) = program
         .resources
         .iter()
-        .find(|(_, it)| it.bank == Bank::Sampler && it.name == element.name)?;
+        .find(|(_, it)| it.class == RegisterClass::Sampler && it.name == element.name)?;
     Some((array, position))
 }
 
@@ -196,7 +204,7 @@ fn texture_of(
 /// textures of a struct then take a run of registers, as its samplers do.
 fn add_textures(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId) -> ResourceId {
     let is_alike = |it: &Resource| {
-        it.bank == Bank::Sampler
+        it.class == RegisterClass::Sampler
             && !(it.flags ^ resources[sampler].flags).contains(ResourceFlags::COMPARISON)
     };
     let samplers: Vec<ResourceId> = resources
@@ -227,7 +235,7 @@ fn add_textures(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId
             dimensions,
             register,
             span,
-            ..Resource::stand_in(Shape::None)
+            ..Resource::placeholder(Shape::None)
         };
         texture
             .flags

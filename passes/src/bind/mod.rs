@@ -8,7 +8,7 @@ mod range_order;
 mod signatures;
 mod usage;
 
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_vsir::{Op, Program, ResourceId, Value};
 use rustc_hash::FxHashMap;
 
@@ -60,7 +60,7 @@ fn locate_members(program: &mut Program, usages: &[Usage]) {
     for (id, usage) in (0..).map(ResourceId::new).zip(usages) {
         let Resource {
             ref name,
-            bank,
+            class: bank,
             flags,
             register,
             ..
@@ -84,8 +84,10 @@ fn locate_members(program: &mut Program, usages: &[Usage]) {
             .flat_map(|(_, buffer)| &mut buffer.constants);
         for constant in constants.filter(|constant| Some(&*constant.name) == owner) {
             match bank {
-                Bank::View => constant.textures = Some((start, end.saturating_sub(start))),
-                Bank::Sampler => constant.samplers = Some((start, end.saturating_sub(start))),
+                RegisterClass::View => constant.textures = Some((start, end.saturating_sub(start))),
+                RegisterClass::Sampler => {
+                    constant.samplers = Some((start, end.saturating_sub(start)))
+                }
                 _ => {}
             }
         }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, Diagnostics, Flags, Profile, Reported};
 use hlslc_vsir::{Program, ResourceId};
@@ -32,22 +32,22 @@ pub(super) fn assign(
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
     for bank in [
-        Bank::ConstantBuffer,
-        Bank::Sampler,
-        Bank::View,
-        Bank::Unordered,
-        Bank::Shared,
+        RegisterClass::ConstantBuffer,
+        RegisterClass::Sampler,
+        RegisterClass::View,
+        RegisterClass::Unordered,
+        RegisterClass::Shared,
     ] {
         let members: SmallVec<[ResourceId; 16]> = program
             .resources
             .iter()
-            .filter(|(_, resource)| resource.bank == bank)
+            .filter(|(_, resource)| resource.class == bank)
             .map(|(id, _)| id)
             .collect();
         if members.is_empty() {
             continue;
         }
-        let first = if bank == Bank::Unordered && !program.profile.at_least(5, 1) {
+        let first = if bank == RegisterClass::Unordered && !program.profile.at_least(5, 1) {
             render_targets(program)
         } else {
             0
@@ -55,7 +55,7 @@ pub(super) fn assign(
         place(program, &members, usages, first);
         if program.profile.at_least(5, 1) {
             number_ranges(program, &members, usages, diagnostics)?;
-        } else if bank != Bank::Shared {
+        } else if bank != RegisterClass::Shared {
             check_slots(program, &members, usages, first, diagnostics)?;
         }
     }
@@ -181,7 +181,7 @@ fn runs(resources: &Resources, members: &[ResourceId], usages: &[Usage]) -> Smal
         run.length = run.declared;
     }
     runs.sort_by_key(|run| match &resources[run.members[0]] {
-        resource if resource.bank == Bank::Sampler => (0, Reverse(run.declared)),
+        resource if resource.class == RegisterClass::Sampler => (0, Reverse(run.declared)),
         resource if is_trimmed(resource) => (0, Reverse(run.length)),
         resource if resource.shape == Shape::Constants => (1, Reverse(0)),
         _ => (2, Reverse(0)),
@@ -191,7 +191,7 @@ fn runs(resources: &Resources, members: &[ResourceId], usages: &[Usage]) -> Smal
 
 /// Samplers are bound as in Direct3D 9: the longest first, and only up to the last element in use.
 fn is_trimmed(resource: &Resource) -> bool {
-    resource.bank == Bank::Sampler || resource.flags.contains(ResourceFlags::COMBINED)
+    resource.class == RegisterClass::Sampler || resource.flags.contains(ResourceFlags::COMBINED)
 }
 
 /// Shader model 5.1 numbers the ranges of a bank in the order of their spaces and registers.
@@ -256,16 +256,18 @@ fn number_ranges(
 }
 
 /// The registers of a bank, with FXC's codes for a named one past the last and for running out.
-fn limit(bank: Bank, profile: Profile) -> (u32, Diag, Diag) {
+fn limit(bank: RegisterClass, profile: Profile) -> (u32, Diag, Diag) {
     match bank {
-        Bank::ConstantBuffer => (
+        RegisterClass::ConstantBuffer => (
             14,
             Diag::TooManyConstantBuffers,
             Diag::TooManyConstantBuffers,
         ),
-        Bank::Sampler => (16, Diag::RegisterOutOfRange, Diag::TooManySamplers),
-        Bank::Unordered if profile.major < 5 => (1, Diag::RegisterOutOfRange, Diag::TooManyUavs),
-        Bank::Unordered => (64, Diag::RegisterOutOfRange, Diag::TooManyUavs),
+        RegisterClass::Sampler => (16, Diag::RegisterOutOfRange, Diag::TooManySamplers),
+        RegisterClass::Unordered if profile.major < 5 => {
+            (1, Diag::RegisterOutOfRange, Diag::TooManyUavs)
+        }
+        RegisterClass::Unordered => (64, Diag::RegisterOutOfRange, Diag::TooManyUavs),
         _ => (128, Diag::RegisterOutOfRange, Diag::TooManyTextures),
     }
 }
@@ -282,12 +284,12 @@ fn check_slots(
         .iter()
         .map(|&id| (&program.resources[id], &usages[id.index()]))
     {
-        let (Some(register), bank) = (resource.register, resource.bank) else {
+        let (Some(register), bank) = (resource.register, resource.class) else {
             continue;
         };
         let ((slots, named, exhausted), prefix): (_, &str) = (limit(bank, profile), bank.into());
         // A constant buffer's register has to exist even if it is not used.
-        let checked = if usage.is_empty() && bank == Bank::ConstantBuffer {
+        let checked = if usage.is_empty() && bank == RegisterClass::ConstantBuffer {
             &[0][..]
         } else {
             usage
@@ -305,7 +307,9 @@ fn check_slots(
         {
             let (code, fault) = match resource.flags.contains(ResourceFlags::USER_BOUND) {
                 // The writer says that the profile has no UAVs at all.
-                _ if bank == Bank::Unordered && profile.major < 5 && first != 0 => continue,
+                _ if bank == RegisterClass::Unordered && profile.major < 5 && first != 0 => {
+                    continue;
+                }
                 is_named if slot >= slots => (
                     if is_named { named } else { exhausted },
                     format!("but {profile} has {slots}"),
@@ -320,7 +324,7 @@ fn check_slots(
                     continue;
                 }
                 _ => (
-                    if bank == Bank::ConstantBuffer {
+                    if bank == RegisterClass::ConstantBuffer {
                         Diag::OverlappingConstantBuffers
                     } else {
                         Diag::OverlappingRegisters

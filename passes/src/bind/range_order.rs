@@ -5,7 +5,7 @@
 //! module sorts the same list in the same way, which was found by comparing outputs.
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_vsir::ResourceId;
 use smallvec::SmallVec;
 
@@ -19,7 +19,7 @@ pub(super) fn sort(
 ) {
     if used
         .first()
-        .is_none_or(|&id| resources[id].bank == Bank::ConstantBuffer)
+        .is_none_or(|&id| resources[id].class == RegisterClass::ConstantBuffer)
     {
         return;
     }

@@ -2,7 +2,7 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, Constant, ResourceFlags, TypeClass};
+use hlslc_common::reflection::{Constant, RegisterClass, ResourceFlags, TypeClass};
 use hlslc_vsir::{Function, Op, Program, Value};
 use smallvec::SmallVec;
 
@@ -68,7 +68,10 @@ pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
     }
     if program.profile.kind == ShaderKind::Hull && !program.profile.at_least(5, 1) {
         for ((_, resource), in_entry) in program.resources.iter_mut().zip(in_entry) {
-            if resource.bank == Bank::ConstantBuffer && resource.register.is_none() && !in_entry {
+            if resource.class == RegisterClass::ConstantBuffer
+                && resource.register.is_none()
+                && !in_entry
+            {
                 resource.flags |= ResourceFlags::PATCH_ONLY;
             }
         }

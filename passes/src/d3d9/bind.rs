@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use hlslc_common::abilities::Abilities;
-use hlslc_common::reflection::{Bank, Resource, ResourceFlags};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
 use hlslc_common::{Diag, Diagnostics};
 use hlslc_vsir::{Op, Program, ResourceId, Value};
 
@@ -30,10 +30,10 @@ pub(super) fn array_rows(resource: &Resource, row: u32) -> Range<u32> {
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let needs = needs(program);
     for bank in [
-        Bank::LegacyFloat,
-        Bank::LegacyInt,
-        Bank::LegacyBool,
-        Bank::Sampler,
+        RegisterClass::LegacyFloat,
+        RegisterClass::LegacyInt,
+        RegisterClass::LegacyBool,
+        RegisterClass::Sampler,
     ] {
         bind(program, bank, &needs, context.diagnostics);
     }
@@ -85,14 +85,14 @@ fn needs(program: &Program) -> Vec<u32> {
     needs
 }
 
-fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diagnostics) {
+fn bind(program: &mut Program, bank: RegisterClass, needs: &[u32], diagnostics: &mut Diagnostics) {
     let (abilities, profile, prefix): (_, _, &str) =
         (Abilities::of(program.profile), program.profile, bank.into());
     let mut reserved: Vec<Range<u32>> = Vec::new();
     let mut used: Vec<Range<u32>> = Vec::new();
     let mut waiting: Vec<ResourceId> = Vec::new();
     for (id, resource) in program.resources.iter() {
-        let need = if resource.bank == bank {
+        let need = if resource.class == bank {
             needs[id.index()]
         } else {
             0
@@ -100,21 +100,21 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
         let elsewhere = resource
             .other_registers
             .iter()
-            .find(|it| it.0 == bank && resource.bank == Bank::LegacyFloat);
+            .find(|it| it.0 == bank && resource.class == RegisterClass::LegacyFloat);
         let named = resource
             .register
-            .filter(|_| resource.bank == bank)
+            .filter(|_| resource.class == bank)
             .or(elsewhere.map(|it| it.1));
         let names_other_bank = resource
             .other_registers
             .iter()
-            .any(|it| matches!(it.0, Bank::LegacyInt | Bank::LegacyBool));
+            .any(|it| matches!(it.0, RegisterClass::LegacyInt | RegisterClass::LegacyBool));
         // The registers of a `level_9` shader's samplers are those of its other half.
         match named.filter(|_| need != 0 || !profile.is_level9()) {
             Some(first) => {
                 let declared = match bank {
-                    Bank::LegacyFloat => resource.size.div_ceil(16),
-                    Bank::Sampler => resource.count,
+                    RegisterClass::LegacyFloat => resource.size.div_ceil(16),
+                    RegisterClass::Sampler => resource.count,
                     _ => need.max(1),
                 };
                 reserved.push(first..first.saturating_add(declared));
@@ -153,7 +153,7 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
         program.resources[id]
             .other_registers
             .iter()
-            .all(|it| it.0 != Bank::View)
+            .all(|it| it.0 != RegisterClass::View)
     };
     waiting.sort_by_key(|&id| (Reverse(needs[id.index()]), is_plain(id)));
     reserved.sort_by_key(|range| range.start);
@@ -171,7 +171,7 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
     }
 
     let (limit, code) = match bank {
-        Bank::LegacyFloat => (
+        RegisterClass::LegacyFloat => (
             abilities.constants,
             if abilities.constants <= 32 {
                 Diag::ConstantRegisterOutOfRange
@@ -179,14 +179,14 @@ fn bind(program: &mut Program, bank: Bank, needs: &[u32], diagnostics: &mut Diag
                 Diag::TooManyConstants
             },
         ),
-        Bank::Sampler => (abilities.samplers, Diag::TooManySamplers),
-        Bank::LegacyInt => (Abilities::FLOW_REGISTERS, Diag::TooManyIntConstants),
+        RegisterClass::Sampler => (abilities.samplers, Diag::TooManySamplers),
+        RegisterClass::LegacyInt => (Abilities::FLOW_REGISTERS, Diag::TooManyIntConstants),
         _ => (Abilities::FLOW_REGISTERS, Diag::TooManyBoolConstants),
     };
     let bound = program
         .resources
         .iter()
-        .filter(|(id, it)| it.bank == bank && needs[id.index()] != 0);
+        .filter(|(id, it)| it.class == bank && needs[id.index()] != 0);
     let last = bound
         .map(|(id, it)| {
             (

@@ -176,7 +176,7 @@ fn measure(program: &Program, function: &Function, nesting: &Nesting, block: Blo
             Op::Alu(Alu::FNeg | Alu::FAbs | Alu::Mov | Alu::Saturate) => 0,
             // This becomes part of a `mad`.
             Op::Alu(Alu::FAdd) if function.args(id).iter().any(is_product_here) => 0,
-            _ if op.is_operand() => 0,
+            _ if op.is_machine_operand() => 0,
             _ if op.is_lanewise() => u32::from(
                 lanes
                     .entry((op, span))

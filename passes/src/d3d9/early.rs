@@ -2,7 +2,7 @@
 //! both its sampler and its set of coordinates. Its writer selects instructions from the generic stage.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Access, Builder, Inst, Op, Program, Value};
+use hlslc_vsir::{Builder, Inst, Op, Program, TextureOperands, Value};
 
 use crate::optimise::rebuild::{Rewrite, rebuild};
 use crate::optimise::remove_dead_code;
@@ -92,7 +92,7 @@ fn bind(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         .placed()
         .filter(|&id| matches!(function[id].op, Op::Texture(_)))
     {
-        let access = Access::from_args(function.args(id));
+        let access = TextureOperands::from_args(function.args(id));
         let (Op::Resource(sampler), Some(&last)) = (
             function.op(access.sampler),
             access.coordinates.iter().rfind(|it| it.is_some()),

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, Shape};
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, Name, ShaderKind};
 use hlslc_vsir::{Builder, ElementId, Inst, InstId, Op, Program, ResourceId, Type, Value};
@@ -34,7 +34,7 @@ const CLIP_PLANE: Name = Name::new_static(hlslc_common::abilities::CLIP_PLANE);
 fn rows(name: Name, count: u32) -> Resource {
     Resource {
         name,
-        bank: Bank::LegacyFloat,
+        class: RegisterClass::LegacyFloat,
         shape: Shape::Constants,
         size: count * 16,
         count,
@@ -49,7 +49,7 @@ fn mapped(name: Name, buffer: &Resource, first: u32, count: u32) -> Resource {
         size: count * 16,
         ..Constant::default()
     }];
-    let other_registers = vec![(Bank::ConstantBuffer, buffer.register.unwrap_or(0))];
+    let other_registers = vec![(RegisterClass::ConstantBuffer, buffer.register.unwrap_or(0))];
     Resource {
         constants,
         other_registers,
@@ -161,7 +161,9 @@ fn map_constants(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     };
     let (function, resources) = (&mut program.functions[entry], &mut program.resources);
     let in_buffer = |id: InstId| match function[id].op {
-        Op::Uniform { resource, row } if resources[resource].bank == Bank::ConstantBuffer => {
+        Op::Uniform { resource, row }
+            if resources[resource].class == RegisterClass::ConstantBuffer =>
+        {
             Some((resource, row, id))
         }
         _ => None,

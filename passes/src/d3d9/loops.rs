@@ -5,7 +5,8 @@ use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{
-    Access, BlockId, Effect, Function, Hint, InstId, JumpKind, Op, Program, Terminator, Type, Value,
+    BlockId, Effect, Function, Hint, InstId, JumpKind, Op, Program, Terminator, TextureOperands,
+    Type, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -46,7 +47,7 @@ pub(super) fn derives_from_temporary(program: &Program, function: &Function, id:
     }
     let args = function.args(id);
     let operand = if matches!(function[id].op, Op::Texture(_)) {
-        &args[Access::COORDINATES..]
+        &args[TextureOperands::COORDINATES..]
     } else {
         args
     };
@@ -58,7 +59,7 @@ pub(super) fn derives_from_temporary(program: &Program, function: &Function, id:
         && operand
             .iter()
             .filter(|lane| lane.is_some())
-            .all(|&lane| function.same_place(lane, operand[0])))
+            .all(|&lane| function.are_in_one_row(lane, operand[0])))
 }
 
 /// The instructions inside the construct that `head` opens.

@@ -8,7 +8,7 @@ use hlslc_common::abilities::{Abilities, Can, USAGES, usage_of};
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::{Precision, SystemValue};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Function, Group, InstId, Op, Program, Stage, Value};
+use hlslc_vsir::{Function, InstId, Op, OperandGroup, Program, Stage, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -83,7 +83,7 @@ enum Port {
 /// An operand that is read through a port.
 #[derive(Clone)]
 struct Read {
-    group: Group,
+    group: OperandGroup,
     lanes: Lanes,
 }
 
@@ -142,7 +142,7 @@ impl Copier<'_> {
 
     /// Whether two values can be lanes of one operand.
     fn is_one_place(&self, a: Value, b: Value) -> bool {
-        (self.is_literal(a) && self.is_literal(b)) || self.function.same_place(a, b)
+        (self.is_literal(a) && self.is_literal(b)) || self.function.are_in_one_row(a, b)
     }
 
     fn is_one_register(&self, a: Value, b: Value) -> bool {
@@ -159,7 +159,8 @@ impl Copier<'_> {
     fn gather(&mut self, id: InstId) {
         let op = self.function[id].op;
         let is_exact = takes_no_swizzle(self.program, &self.abilities, op);
-        if op.is_lanewise() || op.is_operand() || (matches!(op, Op::Output(_)) && !is_exact) {
+        if op.is_lanewise() || op.is_machine_operand() || (matches!(op, Op::Output(_)) && !is_exact)
+        {
             return;
         }
         for group in self.function.operand_groups(id) {
@@ -295,7 +296,7 @@ impl Copier<'_> {
 
     fn reads(&self, id: InstId, port: Port) -> SmallVec<[Read; 3]> {
         let args = self.function.args(id);
-        let read = |group: Group| {
+        let read = |group: OperandGroup| {
             let lanes: Lanes = group
                 .values(args)
                 .into_iter()

@@ -1,8 +1,10 @@
 //! Direct3D 9 has no textures apart from samplers, so each pair that the code uses becomes one sampler.
 
 use hlslc_common::Diag;
-use hlslc_common::reflection::{Bank, Constant, Resource, ResourceFlags, Shape};
-use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, ResourceId, TextureOp, Type, Value};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, ResourceFlags, Shape};
+use hlslc_vsir::{
+    Function, Inst, InstId, Op, Program, ResourceId, TextureOp, TextureOperands, Type, Value,
+};
 
 use crate::{Context, Outcome, Pass};
 
@@ -95,7 +97,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             .unwrap_or_default();
         let count = if is_level9 { 1 } else { texture.count };
         let combined = program.resources.alloc(Resource {
-            bank: Bank::Sampler,
+            class: RegisterClass::Sampler,
             shape: texture.shape,
             count,
             constants: vec![Constant {
@@ -105,14 +107,14 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             }],
             other_registers: vec![
                 (
-                    Bank::Sampler,
+                    RegisterClass::Sampler,
                     sampler
                         .register
                         .unwrap_or(0)
                         .saturating_add(sampler_position),
                 ),
                 (
-                    Bank::View,
+                    RegisterClass::View,
                     texture
                         .register
                         .unwrap_or(0)
@@ -135,10 +137,10 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                 Value::NONE
             };
             let sampler = leaf(Op::Resource(combined), Type::Handle, &[index]);
-            let mut access = Access {
+            let mut access = TextureOperands {
                 resource: Value::NONE,
                 sampler,
-                ..Access::from_args(function.args(id))
+                ..TextureOperands::from_args(function.args(id))
             };
             let mut op = function[id].op;
             // Level 9 hardware compares with the third coordinate when the texture has a depth format.

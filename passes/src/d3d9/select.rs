@@ -6,7 +6,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
-    Access, Function, InstFlags, InstId, Op, Program, Stage, Terminator, Value, Values,
+    Function, InstFlags, InstId, Op, Program, Stage, Terminator, TextureOperands, Value, Values,
 };
 use rustc_hash::FxHashSet;
 
@@ -181,7 +181,11 @@ impl Selector<'_> {
             // There are only textures of two dimensions, and `texkill` tests a whole register.
             Op::Texture(_) => {
                 let args = function.args_mut(id);
-                for first in [Access::COORDINATES, Access::DDX, Access::DDY] {
+                for first in [
+                    TextureOperands::COORDINATES,
+                    TextureOperands::DDX,
+                    TextureOperands::DDY,
+                ] {
                     args[first + 1] = if args[first + 1].is_none() {
                         args[first]
                     } else {

@@ -6,7 +6,7 @@
 //! The result is exact: a factor of 1 or -1 does not round, and in Direct3D 9 a factor of 0 gives 0 for any step.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Access, Function, Inst, InstId, Op, Program, Stage, Type, Value};
+use hlslc_vsir::{Function, Inst, InstId, Op, Program, Stage, TextureOperands, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -47,7 +47,7 @@ fn recompute(function: &mut Function) -> bool {
         let Op::Texture(_) = function[id].op else {
             return None;
         };
-        let pair = [0, 1].map(|axis| function.args(id)[Access::COORDINATES + axis]);
+        let pair = [0, 1].map(|axis| function.args(id)[TextureOperands::COORDINATES + axis]);
         pair.iter()
             .all(|lane| lane.is_some() && !lane.has_modifiers())
             .then_some((id, pair))
@@ -92,7 +92,7 @@ fn recompute(function: &mut Function) -> bool {
                 Inst::new(Op::Alu(op), Type::Float, 1, function[tap].span),
                 &args,
             );
-            function.args_mut(tap)[Access::COORDINATES + axis] = id.lane(0);
+            function.args_mut(tap)[TextureOperands::COORDINATES + axis] = id.lane(0);
             added.push((tap, id));
         }
         replaced.extend(

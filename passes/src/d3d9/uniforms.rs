@@ -2,7 +2,7 @@
 
 use hlslc_common::abilities::{Abilities, Flow, PRESHADER_RESULT};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, BaseType};
+use hlslc_common::reflection::{BaseType, RegisterClass};
 use hlslc_common::scalars::Scalar;
 use hlslc_common::signature::ComponentType;
 use hlslc_vsir::{Function, Op, Program, ResourceId, Value};
@@ -93,13 +93,13 @@ pub(super) fn names_boolean_register(program: &Program, place: Place) -> bool {
     program.resources[place.resource]
         .other_registers
         .iter()
-        .any(|&(bank, _)| bank == Bank::LegacyBool)
+        .any(|&(bank, _)| bank == RegisterClass::LegacyBool)
 }
 
 /// Whether a branch on a `bool` uniform reads a `b` register. It avoids one if the source names only a `c` register.
 pub(super) fn has_boolean_register(program: &Program, place: Place) -> bool {
     let resource = &program.resources[place.resource];
-    let names_float = resource.bank == Bank::LegacyFloat && resource.register.is_some();
+    let names_float = resource.class == RegisterClass::LegacyFloat && resource.register.is_some();
     match Abilities::of(program.profile).flow {
         Flow::None => false,
         Flow::Static => true,

@@ -30,7 +30,7 @@ pub const PASSES: &[Pass] = &[
 /// Whether a value is present and needs a register of its own, not being an operand to the machine.
 #[inline]
 pub(crate) fn is_temporary(function: &Function, value: Value) -> bool {
-    value.is_some() && !function.op(value).is_operand()
+    value.is_some() && !function.op(value).is_machine_operand()
 }
 
 /// Whether an operand is present and defined.

@@ -129,7 +129,7 @@ impl Scheduler {
                     continue;
                 };
                 // What only an output reads is written straight to it.
-                let is_free = function.op(arg).is_operand()
+                let is_free = function.op(arg).is_machine_operand()
                     || (matches!(op, Op::Output(_)) && self.uses.of(arg) == 1);
                 let lanes = if is_free { 0 } else { 1 << arg.lane() };
                 if let Some(known) = self.sources[first..]

@@ -79,7 +79,7 @@ fn sink_into(function: &mut Function, uses: &Uses, block: BlockId, arms: &[Block
                 .flatten()
                 .map(|&param| function[*arm].terminator.args()[param]);
             args.all(|arg| {
-                function.op(arg).is_operand()
+                function.op(arg).is_machine_operand()
                     || function[*arm].insts.contains(&arg.inst())
                     || function[*arm].params.contains(&arg.inst())
             })

@@ -1,10 +1,11 @@
 //! Reports the faults that only show once a program is optimised.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::{Diag, Diagnostics, ShaderKind};
 use hlslc_vsir::{
-    Barrier, BlockId, Function, InstFlags, InstId, Note, Op, Program, Terminator, Type, Value,
+    Barrier, BlockId, DeferredWarning, Function, InstFlags, InstId, Op, Program, Terminator, Type,
+    Value,
 };
 
 use crate::analysis::{Among, Nesting, Uniformity};
@@ -21,7 +22,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let diagnostics = &mut *context.diagnostics;
     let mut needless = Vec::new();
     for (function_id, function) in program.functions.iter() {
-        for &Note::FloatDivisionByZero(span) in &function.notes {
+        for &DeferredWarning::FloatDivisionByZero(span) in &function.deferred_warnings {
             diagnostics.warning(
                 span,
                 Diag::FloatDivisionByZero,
@@ -180,7 +181,7 @@ fn is_never_read(program: &Program, function: &Function, store: InstId, position
 }
 
 fn is_shared(program: &Program, function: &Function, handle: Value) -> bool {
-    matches!(function.op(handle), Op::Resource(id) if program.resources[id].bank == Bank::Shared)
+    matches!(function.op(handle), Op::Resource(id) if program.resources[id].class == RegisterClass::Shared)
 }
 
 fn is_defined(function: &Function, value: Value) -> bool {

@@ -64,6 +64,6 @@ fn hoist(function: &mut Function) -> bool {
         });
         function[block].insts = insts;
     }
-    function.settled &= !changed;
+    function.is_simplified &= !changed;
     changed
 }

@@ -70,7 +70,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
                 ..
             } = &mut function[head].terminator
             {
-                (*hint, changed) = (Hint::Once, true);
+                (*hint, changed) = (Hint::SingleTrip, true);
             }
         }
         if selectors.into_iter().fold(false, |any, (head, range)| {
@@ -225,7 +225,7 @@ fn simpler(function: &Function, ranges: &Ranges<'_>, id: InstId) -> Option<Simpl
 fn apply(function: &mut Function, id: InstId, change: Simpler) {
     let result = match change {
         Simpler::Unsigned(op) => {
-            (function[id].op, function.settled) = (Op::Alu(op), false);
+            (function[id].op, function.is_simplified) = (Op::Alu(op), false);
             return;
         }
         Simpler::Operand(value) => value,

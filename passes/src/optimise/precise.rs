@@ -67,5 +67,5 @@ fn spread(function: &mut Function, mut work: Vec<InstId>) {
             _ => function[id].flags |= InstFlags::PRECISE,
         }
     }
-    function.settled = false;
+    function.is_simplified = false;
 }

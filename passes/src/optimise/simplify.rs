@@ -15,13 +15,13 @@ pub(super) const PASS: Pass = Pass::new(
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     Ok(replace_functions(program, |_, function| {
-        if function.settled {
+        if function.is_simplified {
             return None;
         }
         let mut simpler = rebuild(function, true, &mut ());
         // Each round shows the needless parameters of one more level of loops.
         for _ in 0..4 {
-            if !simpler.settled {
+            if !simpler.is_simplified {
                 simpler = rebuild(&simpler, true, &mut ());
             }
         }

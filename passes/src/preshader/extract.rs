@@ -1,7 +1,7 @@
 //! Moves arithmetic on uniforms out of a shader.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape, TypeInfo};
+use hlslc_common::reflection::{BaseType, Constant, RegisterClass, Resource, Shape, TypeInfo};
 use hlslc_common::{Name, Span};
 use hlslc_vsir::{Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
 use rustc_hash::FxHashMap;
@@ -83,7 +83,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         .insts
         .splice(0..0, results.conversions);
     remove_dead_code(function);
-    function.settled = false;
+    function.is_simplified = false;
     program.preshader = Some(Box::new(preshader));
     Ok(true)
 }
@@ -134,10 +134,14 @@ fn register(name: &Name, lanes: impl Iterator<Item = Type>) -> Resource {
             ..Constant::default()
         }
     });
-    let (constants, bank, shape) = (constants.collect(), Bank::LegacyFloat, Shape::Constants);
+    let (constants, bank, shape) = (
+        constants.collect(),
+        RegisterClass::LegacyFloat,
+        Shape::Constants,
+    );
     Resource {
         name: name.clone(),
-        bank,
+        class: bank,
         shape,
         size: 16,
         count: 1,

@@ -1,9 +1,9 @@
 //! Replaces what shader models 4 and 5 have no instruction for.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::Precision;
-use hlslc_vsir::{Access, Builder, Inst, Op, Program, TextureOp, Type, Value};
+use hlslc_vsir::{Builder, Inst, Op, Program, TextureOp, TextureOperands, Type, Value};
 
 use super::{bits, levels};
 use crate::optimise::rebuild::{Rewrite, rebuild};
@@ -46,7 +46,9 @@ impl Legaliser<'_> {
         match op {
             Op::Alu(Alu::IDiv | Alu::IRem) => true,
             Op::Alu(op) => self.program.profile.major < 5 && bits::needs_model_5(op),
-            Op::Uniform { resource, .. } => self.program.resources[resource].bank == Bank::View,
+            Op::Uniform { resource, .. } => {
+                self.program.resources[resource].class == RegisterClass::View
+            }
             _ => false,
         }
     }
@@ -67,9 +69,9 @@ impl Rewrite<'_> for Legaliser<'_> {
             }
             Op::Uniform { resource, row } => {
                 let handle = builder.emit(Op::Resource(resource), Type::Handle, 1, &args[1..])[0];
-                let mut access = Access {
+                let mut access = TextureOperands {
                     resource: handle,
-                    ..Access::default()
+                    ..TextureOperands::default()
                 };
                 let row = builder.int(row);
                 access.coordinates[0] = if args[0].is_some() {

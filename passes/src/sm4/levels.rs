@@ -1,7 +1,7 @@
 //! The literal operands that steer a sample's level of detail.
 
 use hlslc_common::{Diag, Diagnostics};
-use hlslc_vsir::{Access, Function, Op, TextureOp, Type, Value};
+use hlslc_vsir::{Function, Op, TextureOp, TextureOperands, Type, Value};
 
 use crate::machine::{block_ids, constant};
 
@@ -24,9 +24,9 @@ pub(super) fn settle(function: &mut Function, diagnostics: &mut Diagnostics) -> 
                     .constant(function.args(id)[operand])
                     .map(f32::from_bits)
             };
-            let bias = literal(Access::LEVEL).filter(|_| op == TextureOp::SampleBias);
-            if literal(Access::CLAMP) == Some(0.0) {
-                function.args_mut(id)[Access::CLAMP] = Value::NONE;
+            let bias = literal(TextureOperands::LEVEL).filter(|_| op == TextureOp::SampleBias);
+            if literal(TextureOperands::CLAMP) == Some(0.0) {
+                function.args_mut(id)[TextureOperands::CLAMP] = Value::NONE;
                 changed = true;
             }
             if let Some(bias) =
@@ -37,7 +37,7 @@ pub(super) fn settle(function: &mut Function, diagnostics: &mut Diagnostics) -> 
                     "a bias lies between {LEAST_BIAS} and {GREATEST_BIAS}, so {bias} becomes {clamped}"
                 );
                 diagnostics.warning(function[id].span, Diag::BiasClamped, message);
-                function.args_mut(id)[Access::LEVEL] =
+                function.args_mut(id)[TextureOperands::LEVEL] =
                     constant(function, Type::Float, clamped.to_bits());
                 changed = true;
             }

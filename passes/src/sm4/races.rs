@@ -3,7 +3,7 @@
 //! The uniformity analysis says what *may* vary, and an error needs to know what *must*. So this is a forward sweep of
 //! its own with three values, in which whatever comes through a block parameter or an array is unknown.
 
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Terminator, Value};
@@ -53,7 +53,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         for &id in &contents.insts {
             sweep.spreads[id.index()] = sweep.of_result(id);
             if let Some(bank) = is_run_by_all.then(|| sweep.race(id)).flatten() {
-                let code = if bank == Bank::Shared {
+                let code = if bank == RegisterClass::Shared {
                     Diag::RaceOnSharedMemory
                 } else {
                     Diag::RaceOnResource
@@ -114,7 +114,7 @@ impl Sweep<'_> {
     }
 
     /// The bank that `id` writes, if it stores a varying value at a uniform address.
-    fn race(&self, id: InstId) -> Option<Bank> {
+    fn race(&self, id: InstId) -> Option<RegisterClass> {
         let (address, values) = match self.function[id].op {
             Op::StoreBuffer => self.function.args(id).split_at(3),
             Op::StoreTexel => self.function.args(id).split_at(4),
@@ -127,6 +127,6 @@ impl Sweep<'_> {
             .iter()
             .any(|&value| value.is_some() && self.of(value) == Spread::Varying);
         (varies && self.of_all(address) == Spread::Uniform)
-            .then(|| self.program.resources[resource].bank)
+            .then(|| self.program.resources[resource].class)
     }
 }

@@ -1,6 +1,6 @@
 //! Puts Direct3D 9's `c`, `i` and `b` registers into constant buffers 0, 1 and 2, one row of sixteen bytes a register.
 
-use hlslc_common::reflection::{Bank, Constant, Resource, Shape};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, Shape};
 use hlslc_vsir::{Builder, Inst, Op, Program, ResourceId, Type, Value};
 
 use crate::optimise::rebuild::{Rewrite, rebuild};
@@ -17,10 +17,10 @@ pub(super) const PASS: Pass = Pass::new(
 const ROW: u32 = 16;
 
 /// Each bank, its buffer's name, and the registers that a computed index may reach on any device.
-const BANKS: [(Bank, &str, u32); 3] = [
-    (Bank::LegacyFloat, "float_constants", 256),
-    (Bank::LegacyInt, "int_constants", 16),
-    (Bank::LegacyBool, "bool_constants", 16),
+const BANKS: [(RegisterClass, &str, u32); 3] = [
+    (RegisterClass::LegacyFloat, "float_constants", 256),
+    (RegisterClass::LegacyInt, "int_constants", 16),
+    (RegisterClass::LegacyBool, "bool_constants", 16),
 ];
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
@@ -38,7 +38,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         for (id, resource) in program
             .resources
             .iter()
-            .filter(|(_, resource)| resource.bank == bank)
+            .filter(|(_, resource)| resource.class == bank)
         {
             let Some(first) = resource.register else {
                 continue;
@@ -57,7 +57,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         constants.sort_by_key(|constant| constant.offset);
         program.resources.alloc(Resource {
             name: name.into(),
-            bank: Bank::ConstantBuffer,
+            class: RegisterClass::ConstantBuffer,
             shape: Shape::Constants,
             size: rows.saturating_mul(ROW),
             count: 1,
@@ -74,7 +74,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
 }
 
 /// How many registers of a bank the code may read, if it reads any. An index need not stay inside its own array.
-fn rows_read(program: &Program, bank: Bank, reach: u32) -> Option<u32> {
+fn rows_read(program: &Program, bank: RegisterClass, reach: u32) -> Option<u32> {
     let functions = program.roots().map(|id| &program.functions[id]);
     let ends = functions.flat_map(|function| {
         function.uses().filter_map(move |value| {
@@ -82,7 +82,7 @@ fn rows_read(program: &Program, bank: Bank, reach: u32) -> Option<u32> {
                 return None;
             };
             let resource = &program.resources[resource];
-            let first = resource.register.filter(|_| resource.bank == bank)?;
+            let first = resource.register.filter(|_| resource.class == bank)?;
             Some(match function.args(value.inst())[0].is_some() {
                 true => first.saturating_add(resource.count).max(reach),
                 false => first.saturating_add(row).saturating_add(1),

@@ -1,8 +1,8 @@
 //! Makes a texture and a sampler of each of Direct3D 9's samplers, both in the register that it had.
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::{Bank, Resource, Shape, TexelType};
-use hlslc_vsir::{Access, Inst, InstId, Op, Program, ResourceId, Type, Value};
+use hlslc_common::reflection::{RegisterClass, Resource, Shape, TexelType};
+use hlslc_vsir::{Inst, InstId, Op, Program, ResourceId, TextureOperands, Type, Value};
 
 use crate::{Context, Outcome, Pass};
 
@@ -25,7 +25,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             .filter(|&id| matches!(function[id].op, Op::Texture(_)))
             .collect();
         for id in reads {
-            let mut access = Access::from_args(function.args(id));
+            let mut access = TextureOperands::from_args(function.args(id));
             if access.resource.is_some() || access.sampler.is_none() {
                 continue;
             }
@@ -68,7 +68,7 @@ fn split(resources: &mut Arena<Resource, ResourceId>, id: ResourceId) -> Resourc
     };
     let texture = Resource {
         name: format!("{}_texture", sampler.name).into(),
-        bank: Bank::View,
+        class: RegisterClass::View,
         shape,
         texel: TexelType::Float,
         components: 4,

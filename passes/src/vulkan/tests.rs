@@ -3,11 +3,11 @@
 use hlslc_common::fixed_function::{
     AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform,
 };
-use hlslc_common::reflection::{Bank, Shape};
+use hlslc_common::reflection::{RegisterClass, Shape};
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
 use hlslc_common::{Diagnostics, OptimisationLevel};
 use hlslc_interpreter::{
-    self as interpret, Environment, Extent, InputSite, Place, TexelAddress, View,
+    self as interpret, Environment, Extent, InputSite, Location, TexelAddress, View,
 };
 use hlslc_vsir::{Program, Type, text, verify};
 
@@ -28,7 +28,7 @@ impl Environment for Counting {
     }
 
     fn uniform(&self, view: View<'_>, offset: u32, _: Type) -> Option<u32> {
-        assert_eq!(view.resource.bank, Bank::ConstantBuffer);
+        assert_eq!(view.resource.class, RegisterClass::ConstantBuffer);
         (offset < view.resource.size)
             .then_some(((100 * view.resource.register? + offset / 4) as f32).to_bits())
     }
@@ -39,8 +39,8 @@ impl Environment for Counting {
 
     fn texel(&self, view: View<'_>, _: TexelAddress) -> [u32; 4] {
         assert_eq!(
-            (view.resource.bank, view.resource.shape),
-            (Bank::View, Shape::Texture2D)
+            (view.resource.class, view.resource.shape),
+            (RegisterClass::View, Shape::Texture2D)
         );
         [(view.resource.register.unwrap() as f32).to_bits(); 4]
     }
@@ -81,7 +81,7 @@ fn output(source: &str, state: &FixedFunction, wanted: &str) -> Vec<f32> {
     )
     .unwrap();
     let is_wanted =
-        |place: &Place| matches!(place, Place::Output { semantic, .. } if semantic == wanted);
+        |place: &Location| matches!(place, Location::Output { semantic, .. } if semantic == wanted);
     outcome
         .written
         .iter()

@@ -1,6 +1,6 @@
 //! Every option of the FXC command line: its name, its effect and its line of help.
 
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 
 use super::{Action, Invocation, OptionError};
 use crate::cli::emit::Emit;
@@ -24,7 +24,7 @@ pub enum Effect {
     Folder,
     /// Selects an action. The next word is its output, unless that word is the only one that can be the input.
     Action(Action),
-    Shift(Bank),
+    Shift(RegisterClass),
     None,
     Unsupported,
 }
@@ -299,22 +299,22 @@ pub static OPTIONS: &[Row] = &[
     ),
     row(
         "fvk-b-shift",
-        Effect::Shift(Bank::ConstantBuffer),
+        Effect::Shift(RegisterClass::ConstantBuffer),
         "Add to the bindings of b registers",
     ),
     row(
         "fvk-t-shift",
-        Effect::Shift(Bank::View),
+        Effect::Shift(RegisterClass::View),
         "Add to the bindings of t registers",
     ),
     row(
         "fvk-s-shift",
-        Effect::Shift(Bank::Sampler),
+        Effect::Shift(RegisterClass::Sampler),
         "Add to the bindings of s registers",
     ),
     row(
         "fvk-u-shift",
-        Effect::Shift(Bank::Unordered),
+        Effect::Shift(RegisterClass::Unordered),
         "Add to the bindings of u registers",
     ),
     row(

@@ -1,6 +1,6 @@
 //! The uniforms, inputs and resources of every value test.
 
-use hlslc_common::reflection::{Bank, BaseType, TexelType};
+use hlslc_common::reflection::{BaseType, RegisterClass, TexelType};
 use hlslc_common::signature::{ComponentType, Element};
 use hlslc_interpreter::{Environment, Extent, InputSite, TexelAddress, View, scalar_at};
 use hlslc_vsir::Type;
@@ -87,7 +87,7 @@ impl Environment for Scene {
 
     fn uniform(&self, view: View<'_>, offset: u32, ty: Type) -> Option<u32> {
         let scalar = scalar_at(view.resource, offset)?;
-        if view.resource.bank == Bank::LegacyInt && scalar.byte > 0 {
+        if view.resource.class == RegisterClass::LegacyInt && scalar.byte > 0 {
             // A loop starts at zero and steps by one.
             return Some(u32::from(scalar.byte == 8));
         }
@@ -108,7 +108,7 @@ impl Environment for Scene {
         Some(bits(
             value,
             scalar.base == BaseType::FLOAT
-                || view.resource.bank == Bank::LegacyFloat && ty == Type::Float,
+                || view.resource.class == RegisterClass::LegacyFloat && ty == Type::Float,
         ))
     }
 

@@ -221,7 +221,16 @@ impl Builder {
     }
 
     /// Starts a case of the innermost switch. If the case before can reach this point, it breaks.
-    pub fn begin_case(&mut self, labels: &[u32], is_default: bool) {
+    pub fn begin_case(&mut self, labels: &[u32]) {
+        self.add_case(labels, false);
+    }
+
+    /// Starts the default case, which may have labels too.
+    pub fn begin_default(&mut self, labels: &[u32]) {
+        self.add_case(labels, true);
+    }
+
+    fn add_case(&mut self, labels: &[u32], is_default: bool) {
         let Some(Construct {
             kind: Kind::Switch { has_default },
             head,
@@ -246,7 +255,7 @@ impl Builder {
     /// Closes the innermost switch.
     pub fn end_switch(&mut self) {
         if let Some(Kind::Switch { has_default: false }) = self.top_kind() {
-            self.begin_case(&[], true);
+            self.begin_default(&[]);
         }
         if let Some(Kind::Switch { .. }) = self.top_kind() {
             self.end_arm(JumpKind::Break);
@@ -372,12 +381,12 @@ impl Builder {
         }) else {
             return;
         };
-        let changes = if self.is_overgrown() {
+        let changes = if self.is_over_budget() {
             Changes::new()
         } else {
             self.changes_since(self.constructs[position].mark)
         };
-        self.allowance = self.allowance.saturating_sub(changes.len());
+        self.argument_budget = self.argument_budget.saturating_sub(changes.len());
         let edge = Edge { from, changes };
         match &mut self.constructs[position] {
             Construct {
@@ -413,13 +422,13 @@ impl Builder {
         } else {
             0
         };
-        self.allowance = self
-            .allowance
+        self.argument_budget = self
+            .argument_budget
             .saturating_sub(changed.len().saturating_mul(exits.len()));
-        self.allowance = self
-            .allowance
+        self.argument_budget = self
+            .argument_budget
             .saturating_sub(carried.saturating_mul(continues.len()));
-        if exits.is_empty() || self.is_overgrown() {
+        if exits.is_empty() || self.is_over_budget() {
             changed.clear();
         }
 
@@ -445,7 +454,7 @@ impl Builder {
         {
             *field = merge;
         }
-        self.can_fold_more |= self.function.exit_and_rest(head).is_some();
+        self.can_fold_more |= self.function.conditional_break(head).is_some();
         if let Some(Construct {
             kind: Kind::Loop(state),
             ..
@@ -453,7 +462,7 @@ impl Builder {
         {
             self.slots.loops.pop();
             self.aim(&continues, state.header);
-            let carried = if self.is_overgrown() {
+            let carried = if self.is_over_budget() {
                 &[][..]
             } else {
                 &state.carried

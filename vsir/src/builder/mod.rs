@@ -19,8 +19,8 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::slots::Slot;
 use crate::{
-    Access, Block, BlockId, Effect, Function, IndexCheck, Inst, InstFlags, InstId, Op, Terminator,
-    TextureOp, Type, Value,
+    Block, BlockId, Effect, Function, IndexCheck, Inst, InstFlags, InstId, Op, Terminator,
+    TextureOp, TextureOperands, Type, Value,
 };
 
 /// A stretch of code whose values stop being visible at its end: an arm, a case or a loop's body.
@@ -46,7 +46,7 @@ pub struct Builder {
     pub keeps_zero_products: bool,
     /// How many more values may be passed along jumps, which can take the product of slots and paths. Once it is 0 the
     /// builder passes none, and what it makes must be thrown away. There is no limit at first.
-    pub allowance: usize,
+    pub argument_budget: usize,
     pub(crate) function: Function,
     /// `None` while the code cannot run.
     current: Option<BlockId>,
@@ -59,7 +59,7 @@ pub struct Builder {
     constructs: Vec<flow::Construct>,
     slots: slots::Slots,
     /// Building again would fold more: a block parameter has turned out to be needless, a switch is on a constant,
-    /// or an `if` has the form of [`Function::exit_and_rest`].
+    /// or an `if` has the form of [`Function::conditional_break`].
     can_fold_more: bool,
     /// The arithmetic that was asked for last, if value numbering found it.
     pub(crate) repeated: Option<InstId>,
@@ -82,7 +82,7 @@ impl Builder {
             relaxed: false,
             keeps_tests_apart: false,
             keeps_zero_products: false,
-            allowance: usize::MAX,
+            argument_budget: usize::MAX,
             function,
             current: Some(entry),
             numbered: HashTable::with_capacity(capacity),
@@ -118,7 +118,7 @@ impl Builder {
             self.end_block(Terminator::Return(values));
         }
         self.function.results = results;
-        self.function.settled = self.relaxed && !self.can_fold_more;
+        self.function.is_simplified = self.relaxed && !self.can_fold_more;
         self.function
     }
 
@@ -134,10 +134,10 @@ impl Builder {
         self.current.is_some()
     }
 
-    /// Whether [`Self::allowance`] has run out.
+    /// Whether [`Self::argument_budget`] has run out.
     #[inline]
-    pub fn is_overgrown(&self) -> bool {
-        self.allowance == 0
+    pub fn is_over_budget(&self) -> bool {
+        self.argument_budget == 0
     }
 
     /// Whether `value` may be used at this point.
@@ -231,7 +231,7 @@ impl Builder {
     }
 
     /// A texture operation whose results have the type `ty`.
-    pub fn texture(&mut self, op: TextureOp, ty: Type, access: &Access) -> [Value; 4] {
+    pub fn texture(&mut self, op: TextureOp, ty: Type, access: &TextureOperands) -> [Value; 4] {
         use TextureOp::*;
         let scalar = matches!(
             op,

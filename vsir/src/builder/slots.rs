@@ -41,7 +41,7 @@ pub(super) struct Mark {
 #[derive(Default)]
 pub(super) struct Slots {
     states: Vec<State>,
-    /// Each with whether it is from [`Builder::new_relay`].
+    /// Each with whether it is from [`Builder::new_internal_slot`].
     types: Vec<(Type, bool)>,
     /// Earlier states, oldest first.
     log: Vec<(Slot, State)>,
@@ -83,7 +83,7 @@ impl Builder {
 
     /// Makes a slot that is written on every path that really reads it. On other paths it gives [`Self::unread`].
     #[inline]
-    pub fn new_relay(&mut self, ty: Type) -> Slot {
+    pub fn new_internal_slot(&mut self, ty: Type) -> Slot {
         let slot = self.new_slot(ty);
         self.slots.types[slot.index()].1 = true;
         slot

@@ -9,7 +9,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::double::DoubleOp;
 use smallvec::SmallVec;
 
-use crate::{Builder, InstFlags, Note, Op, Type, Value};
+use crate::{Builder, DeferredWarning, InstFlags, Op, Type, Value};
 
 impl Builder {
     pub(crate) fn fold(
@@ -101,8 +101,8 @@ impl Builder {
             };
         if by_zero && op == Alu::FDiv && self.is_reachable() {
             self.function
-                .notes
-                .push(Note::FloatDivisionByZero(self.span));
+                .deferred_warnings
+                .push(DeferredWarning::FloatDivisionByZero(self.span));
         }
         // An integer division by zero stays, to be reported if it survives optimisation.
         let is_kept = by_zero && matches!(op, Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem);

@@ -38,20 +38,30 @@ pub(super) fn print_field<T: Field>(out: &mut Formatter<'_>, key: &str, value: &
     value.print(out)
 }
 
+/// A field's key in text: its name, unless the list gives another.
+macro_rules! key {
+    ($field:ident) => {
+        stringify!($field)
+    };
+    ($field:ident $key:literal) => {
+        $key
+    };
+}
+
 macro_rules! records {
-    ($($name:ident { $($field:ident)* })*) => {$(
+    ($($name:ident { $($field:ident $(= $key:literal)?)* })*) => {$(
         impl Record for $name {
             fn print_fields(&self, out: &mut Formatter<'_>) -> fmt::Result {
                 // With no `..`, a field that the list lacks does not compile.
                 let Self { $($field,)* } = self;
-                $(print_field(out, stringify!($field), $field)?;)*
+                $(print_field(out, key!($field $($key)?), $field)?;)*
                 Ok(())
             }
 
             fn parse_field(&mut self, tokens: &mut Tokens<'_>) -> Parsed<()> {
                 match tokens.key() {
-                    $(Some(stringify!($field)) => self.$field = Field::parse(tokens)?,)*
-                    key => return Err(unexpected(key.unwrap_or(tokens.peek()), concat!("one of", $(" ", stringify!($field), "=",)*))),
+                    $(Some(key!($field $($key)?)) => self.$field = Field::parse(tokens)?,)*
+                    key => return Err(unexpected(key.unwrap_or(tokens.peek()), concat!("one of", $(" ", key!($field $($key)?), "=",)*))),
                 }
                 Ok(())
             }
@@ -78,7 +88,7 @@ records! {
     Member { name offset ty }
     Constant { name offset size ty default used user_packed is_parameter textures samplers }
     Resource {
-        name bank shape flags texel components samples stride size count dimensions space register range_id
+        name class="bank" shape flags texel components samples stride size count dimensions space register range_id
         constants
         other_registers span
     }
@@ -112,7 +122,7 @@ macro_rules! words {
 words!(|value| value; bool u8 u16 f32);
 words! {
     |value| <&str>::from(value);
-    TypeClass Bank Shape TexelType Port ComponentType Precision Interpolation SystemValue InputPrimitive Topology Domain
+    TypeClass RegisterClass Shape TexelType Port ComponentType Precision Interpolation SystemValue InputPrimitive Topology Domain
     Partitioning TessellatorOutput Type
 }
 
@@ -281,6 +291,8 @@ impl Field for Hint {
         match self {
             Hint::Unroll(Some(most)) => write!(out, "unroll({most})"),
             Hint::Unroll(None) => out.write_str("unroll"),
+            Hint::SingleTrip => out.write_str("once"),
+            Hint::IfChain => out.write_str("chain"),
             other => out.write_str(&format!("{other:?}").to_lowercase()),
         }
     }
@@ -289,8 +301,8 @@ impl Field for Hint {
         Ok(match tokens.take() {
             "keep" => Hint::Keep,
             "flatten" => Hint::Flatten,
-            "chain" => Hint::Chain,
-            "once" => Hint::Once,
+            "chain" => Hint::IfChain,
+            "once" => Hint::SingleTrip,
             "unroll" => {
                 let mut most = None;
                 if tokens.peek() == "(" {

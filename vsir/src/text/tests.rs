@@ -91,7 +91,7 @@ fn errors_name_their_line() {
         (
             "bank=s",
             "bank=q",
-            "line 7: expected a value of Bank, found `q`",
+            "line 7: expected a value of RegisterClass, found `q`",
         ),
         (
             "iadd %6",

@@ -7,7 +7,9 @@ use hlslc_common::signature::Port;
 
 use super::operands::{Wanted, results, runs};
 use super::{Checked, Fault, Subject, require};
-use crate::{Access, BlockId, Function, InstFlags, InstId, Op, Terminator, TextureOp, Type, Value};
+use crate::{
+    BlockId, Function, InstFlags, InstId, Op, Terminator, TextureOp, TextureOperands, Type, Value,
+};
 
 pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
     let function = subject.function;
@@ -265,7 +267,7 @@ impl Subject<'_> {
                     self.result(inst.ty, Wanted::Number)?;
                 }
             }
-            Op::Texture(op) => self.access(op, Access::from_args(args))?,
+            Op::Texture(op) => self.access(op, TextureOperands::from_args(args))?,
             Op::Emit(stream) | Op::Cut(stream) => {
                 require!(
                     program.profile.kind == ShaderKind::Geometry && stream < 4,
@@ -277,7 +279,7 @@ impl Subject<'_> {
         Ok(())
     }
 
-    fn access(self, op: TextureOp, access: Access) -> Checked {
+    fn access(self, op: TextureOp, access: TextureOperands) -> Checked {
         use TextureOp::*;
         let is_fetch = matches!(op, Fetch | FetchSample);
         require!(

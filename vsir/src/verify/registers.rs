@@ -74,7 +74,7 @@ impl Subject<'_> {
             taken |= 1 << component;
         }
         require!(
-            taken == 0 || !inst.op.is_operand(),
+            taken == 0 || !inst.op.is_machine_operand(),
             "an operand to the machine has a home"
         );
         Ok(())
@@ -93,7 +93,7 @@ impl Subject<'_> {
     /// The temporary register of a value that is read, or `None` if it is an operand to the machine.
     fn register(self, value: Value) -> Result<Option<u32>, String> {
         match self.function.allocation(value) {
-            _ if self.function.op(value).is_operand() => Ok(None),
+            _ if self.function.op(value).is_machine_operand() => Ok(None),
             Allocation::Temp { register, .. } => Ok(Some(register)),
             // Direct3D 9 counts a loop's iterations itself.
             Allocation::None
@@ -116,7 +116,7 @@ impl Subject<'_> {
             let (register, is_constant) =
                 (self.register(first)?, function.constant(first).is_some());
             let has_indices =
-                function[id].op.is_operand() && !matches!(function[id].op, Op::Legacy(_));
+                function[id].op.is_machine_operand() && !matches!(function[id].op, Op::Legacy(_));
             let is_index = register.is_some()
                 || is_constant
                 || matches!(function.op(first), Op::Legacy(_) | Op::Param);
@@ -128,7 +128,7 @@ impl Subject<'_> {
                 let is_together = match register {
                     Some(_) => self.register(value)? == register,
                     None if is_constant => function.constant(value).is_some(),
-                    None => function.same_place(first, value),
+                    None => function.are_in_one_row(first, value),
                 };
                 require!(
                     is_together,

@@ -3,7 +3,7 @@
 
 use hlslc_common::Diag;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Access, InstId, Op, TextureOp, Value};
+use hlslc_vsir::{InstId, Op, TextureOp, TextureOperands, Value};
 
 use super::shape::Term;
 use super::{Node, Operand, Pipe, Place, Result, Selector};
@@ -29,7 +29,7 @@ impl Selector<'_> {
     fn addressed(&self, id: InstId) -> Vec<Value> {
         let args = self.function.args(id);
         let lanes = if matches!(self.function[id].op, Op::Texture(_)) {
-            &args[Access::COORDINATES..Access::OFFSET]
+            &args[TextureOperands::COORDINATES..TextureOperands::OFFSET]
         } else {
             args
         };
@@ -188,7 +188,7 @@ impl Selector<'_> {
             return Ok(known);
         }
         let (function, lanes) = (self.function, self.addressed(id));
-        let access = Access::from_args(function.args(id));
+        let access = TextureOperands::from_args(function.args(id));
         self.span = function[id].span;
         let Op::Resource(sampler) = function.op(access.sampler) else {
             return self.refuse(Diag::CannotExpress, "needs a known sampler");

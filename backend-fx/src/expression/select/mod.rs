@@ -124,7 +124,7 @@ impl Selector<'_> {
 
     fn instruction(&mut self, id: InstId, results: &Results<'_>) -> Result<(), Refusal> {
         let (inst, args) = (&self.function[id], self.function.args(id));
-        if inst.op.is_operand() {
+        if inst.op.is_machine_operand() {
             return Ok(());
         }
         let operands = args

@@ -5,7 +5,7 @@
 
 use hlslc_common::abilities::{Abilities, Can, SWIZZLES};
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Function, Group, InstId, Op, Program, Terminator, Value};
+use hlslc_vsir::{BlockId, Function, InstId, Op, OperandGroup, Program, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -24,7 +24,7 @@ type Operand = ([Value; 4], bool);
 struct Demand {
     user: InstId,
     block: BlockId,
-    group: Group,
+    group: OperandGroup,
     now: u32,
 }
 
@@ -54,8 +54,8 @@ pub(super) fn arrange(
             let op = function[user].op;
             let is_exact = takes_no_swizzle(program, abilities, op);
             let splits = op.is_lanewise() || (matches!(op, Op::Output(_)) && !is_exact);
-            if !op.is_operand() && (!op.is_lanewise() || function[user].lanes() > 1) {
-                let is_held = |group: &Group| {
+            if !op.is_machine_operand() && (!op.is_lanewise() || function[user].lanes() > 1) {
+                let is_held = |group: &OperandGroup| {
                     (splits && !is_free)
                         || group
                             .positions()

@@ -345,7 +345,8 @@ fn is_one_register(a: Allocation, b: Allocation) -> bool {
 /// Whether one operand can read both values, given the swizzle.
 fn is_one_operand(function: &Function, a: Value, b: Value) -> bool {
     let is_one_place = || {
-        is_one_register(function.allocation(a), function.allocation(b)) || function.same_place(a, b)
+        is_one_register(function.allocation(a), function.allocation(b))
+            || function.are_in_one_row(a, b)
     };
     (b.plain().modified_like(a) == b && is_one_place())
         || (function.constant(a).is_some() && function.constant(b).is_some())

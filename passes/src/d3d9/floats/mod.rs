@@ -17,8 +17,8 @@ use hlslc_common::signature::{ComponentType, SystemValue};
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
-    Access, Builder, Derivative, ElementId, Function, Inst, InstId, Op, Program, Terminator,
-    TextureOp, Type, Value, Values,
+    Builder, Derivative, ElementId, Function, Inst, InstId, Op, Program, Terminator, TextureOp,
+    TextureOperands, Type, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -273,10 +273,12 @@ impl Rewrite<'_> for Lowering<'_> {
                 e.kill(args[0]);
                 return Some([Value::NONE; 4]);
             }
-            Op::Texture(op) => match self.texture(&mut e, op, inst, Access::from_args(args)) {
-                Some(lanes) => return Some(lanes),
-                None => None,
-            },
+            Op::Texture(op) => {
+                match self.texture(&mut e, op, inst, TextureOperands::from_args(args)) {
+                    Some(lanes) => return Some(lanes),
+                    None => None,
+                }
+            }
             _ => None,
         };
         Some([lowered.unwrap_or_else(|| self.refuse(&mut e, inst)); 4])
@@ -485,7 +487,7 @@ impl Lowering<'_> {
         e: &mut Emitter<'_>,
         op: TextureOp,
         inst: &Inst,
-        mut access: Access,
+        mut access: TextureOperands,
     ) -> Option<[Value; 4]> {
         let is_possible = match op {
             TextureOp::Sample | TextureOp::SampleBias | TextureOp::SampleProjected => {

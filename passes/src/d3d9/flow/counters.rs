@@ -2,7 +2,7 @@
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::Bank;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::{Diag, OptimisationLevel, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, JumpKind, Op, Terminator, Type, Value};
@@ -134,7 +134,7 @@ impl Selector<'_> {
                 let place = place_of(self.program, function, bound)
                     .filter(|place| place.scalar.is_integer())?;
                 self.counts_by_register(head, place).then_some(())?;
-                self.flow_register(place, Bank::LegacyInt, Type::Int)
+                self.flow_register(place, RegisterClass::LegacyInt, Type::Int)
             }
             Side::Value(_) => return None,
         };
@@ -167,7 +167,9 @@ impl Selector<'_> {
         self.abilities.flow == Flow::Static
             || self.program.flags.level() >= OptimisationLevel::O1
             || self.program.profile.is_level9()
-            || named.iter().any(|&(bank, _)| bank == Bank::LegacyInt)
+            || named
+                .iter()
+                .any(|&(bank, _)| bank == RegisterClass::LegacyInt)
             || instructions_inside(&self.function, head)
                 .any(|id| derives_from_temporary(self.program, &self.function, id))
     }

@@ -7,7 +7,7 @@ mod counters;
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{Bank, BaseType, Constant, Resource, Shape};
+use hlslc_common::reflection::{BaseType, Constant, RegisterClass, Resource, Shape};
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Program, Terminator, Type, Value};
@@ -147,7 +147,7 @@ impl Selector<'_> {
         let place = place_of(self.program, &self.function, value)
             .filter(|place| place.scalar.base == BaseType::BOOL)?;
         (comparison.is_direct && has_boolean_register(self.program, place)).then_some(())?;
-        let read = self.flow_register(place, Bank::LegacyBool, Type::Bool);
+        let read = self.flow_register(place, RegisterClass::LegacyBool, Type::Bool);
         Some(if inverts {
             self.append(block, Op::Alu(Alu::Not), Type::Bool, &[read])
         } else {
@@ -156,10 +156,10 @@ impl Selector<'_> {
     }
 
     /// Reads a scalar uniform from the `b` or `i` bank, where each scalar has a register of its own.
-    fn flow_register(&mut self, place: Place, bank: Bank, ty: Type) -> Value {
+    fn flow_register(&mut self, place: Place, bank: RegisterClass, ty: Type) -> Value {
         let original = &self.program.resources[place.resource];
         let mut twin = Resource {
-            bank,
+            class: bank,
             shape: Shape::Constants,
             span: original.span,
             ..Resource::default()
@@ -168,7 +168,7 @@ impl Selector<'_> {
             twin.other_registers.extend(
                 original
                     .register
-                    .map(|register| (Bank::ConstantBuffer, register)),
+                    .map(|register| (RegisterClass::ConstantBuffer, register)),
             );
             twin.constants.push(Constant {
                 offset: place.offset,

@@ -54,7 +54,7 @@ pub(super) fn write_copies(
                 writer.add_output(id, element);
                 continue;
             }
-            if writer.function[id].op.is_operand() && writer.moves.is_empty() {
+            if writer.function[id].op.is_machine_operand() && writer.moves.is_empty() {
                 writer.insts.push(id);
                 continue;
             }
@@ -161,7 +161,7 @@ impl Writer<'_> {
                     register(function.allocation(copy.source)),
                 ) {
                     (Op::Const(_), _) => function.constant(other.source).is_some(),
-                    (_, None) => function.same_place(copy.source, other.source),
+                    (_, None) => function.are_in_one_row(copy.source, other.source),
                     (_, from) => from == register(function.allocation(other.source)),
                 }
         };

@@ -1,7 +1,7 @@
 //! Coalescing: decides which lanes share a bank, and which must be copied to get there.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Function, Group, Inst, InstId, Op, Value};
+use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, OperandGroup, Value};
 use rustc_hash::FxHashMap;
 
 use super::seating::Banks;
@@ -12,7 +12,7 @@ use crate::machine::registers::{BankId, Range, tick};
 struct Demand {
     user: InstId,
     block: BlockId,
-    group: Group,
+    group: OperandGroup,
     now: u32,
 }
 
@@ -51,7 +51,7 @@ pub(super) fn gather(function: &mut Function, banks: &mut Banks) -> Vec<Gathered
         .placed()
         .filter(|&id| matches!(function[id].op, Op::Output(_)))
     {
-        banks.join_lanes(Group::run(0, 4).values(function.args(output)), true);
+        banks.join_lanes(OperandGroup::run(0, 4).values(function.args(output)), true);
     }
     copier.copies
 }
@@ -61,7 +61,8 @@ fn demands(function: &Function, banks: &Banks) -> Vec<Demand> {
     for (block, contents) in function.blocks.iter() {
         for &user in &contents.insts {
             let inst = &function[user];
-            let is_scalar = inst.op.is_operand() || (inst.op.is_lanewise() && inst.lanes() == 1);
+            let is_scalar =
+                inst.op.is_machine_operand() || (inst.op.is_lanewise() && inst.lanes() == 1);
             if !is_scalar && !matches!(inst.op, Op::Output(_)) {
                 let groups = function.operand_groups(user).into_iter();
                 let scattered = groups.filter(|group| {
@@ -94,7 +95,7 @@ fn is_one_place(function: &Function, banks: &Banks, values: [Value; 4]) -> bool 
     };
     match (function.op(first), banks.bank(first)) {
         (Op::Const(_), _) => lanes.all(|lane| function.constant(lane).is_some()),
-        (_, None) => lanes.all(|lane| function.same_place(first, lane)),
+        (_, None) => lanes.all(|lane| function.are_in_one_row(first, lane)),
         (_, bank) => lanes.all(|lane| banks.bank(lane) == bank),
     }
 }

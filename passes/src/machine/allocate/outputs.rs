@@ -73,7 +73,7 @@ pub(super) fn write_directly(
                     }));
                 }
                 Op::Double(_) | Op::Residency => {}
-                op if op.is_operand() || op.effect() == Effect::Writes => {}
+                op if op.is_machine_operand() || op.effect() == Effect::Writes => {}
                 _ => {
                     let own: SmallVec<[Write; 4]> = writes
                         .iter()

@@ -23,7 +23,7 @@ pub(super) fn prepare(function: &mut Function) {
             for position in 0..indices(function[id].op) {
                 let index = function.args(id)[position];
                 if index.is_none()
-                    || !function.op(index).is_operand()
+                    || !function.op(index).is_machine_operand()
                     || function.constant(index).is_some()
                 {
                     continue;

@@ -117,9 +117,9 @@ fn is_uniform_column(function: &Function, lanes: &[Value]) -> bool {
 
 /// The copies that it takes to bring `lanes` into one register, given that arithmetic can write anywhere.
 fn copies(function: &Function, lanes: &[Value]) -> usize {
-    let is_fixed = |value: Value| function.op(value).is_operand();
+    let is_fixed = |value: Value| function.op(value).is_machine_operand();
     let is_same = |a: Value, b: Value| {
-        function.same_place(a, b)
+        function.are_in_one_row(a, b)
             || (function.constant(a).is_some() && function.constant(b).is_some())
     };
     if lanes.iter().all(|lane| lane.inst() == lanes[0].inst()) {
@@ -171,7 +171,7 @@ fn are_together(function: &Function, lanes: &[Value], depth: u32) -> bool {
         Op::Dot | Op::Param | Op::Derivative(_) => lanes.iter().all(is_alike),
         _ => lanes
             .iter()
-            .all(|&lane| lane.inst() == lanes[0].inst() || function.same_place(lane, lanes[0])),
+            .all(|&lane| lane.inst() == lanes[0].inst() || function.are_in_one_row(lane, lanes[0])),
     }
 }
 

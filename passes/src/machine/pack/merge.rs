@@ -17,8 +17,8 @@ impl Packer<'_> {
         match (function.op(a), function.op(b)) {
             (Op::Const(_), Op::Const(_)) => true,
             _ if a.plain().modified_like(b) != a => false,
-            (first, second) if first.is_operand() || second.is_operand() => {
-                function.same_place(a, b)
+            (first, second) if first.is_machine_operand() || second.is_machine_operand() => {
+                function.are_in_one_row(a, b)
             }
             _ if sharing == Sharing::New => self.classes.fit(a.inst(), b.inst()),
             _ => self.classes.find(a.inst()) == self.classes.find(b.inst()),

@@ -69,7 +69,7 @@ fn padding_for(
 ) -> Option<InstId> {
     let is_copied = matters(function, value)
         && function.constant(value).is_none()
-        && (function.op(value).is_operand()
+        && (function.op(value).is_machine_operand()
             || (matches!(function[user].op, Op::Output(_)) && function[value.inst()].lanes() > 1));
     let suits = |neighbour: &&Value| {
         let (inst, args) = (&function[neighbour.inst()], function.args(neighbour.inst()));

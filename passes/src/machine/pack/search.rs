@@ -165,7 +165,7 @@ impl Packer<'_> {
         let place = match self.function.op(value) {
             Op::Const(_) | Op::Undef => 0,
             Op::Uniform { resource, row } => 1 << 28 | (resource.index() as u32) << 16 ^ row,
-            op if op.is_operand() => 2 + value.inst().index() as u32,
+            op if op.is_machine_operand() => 2 + value.inst().index() as u32,
             _ if sharing == Sharing::New => 1,
             _ => 2 + self.classes.find(value.inst()).index() as u32,
         };

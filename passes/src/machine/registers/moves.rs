@@ -117,7 +117,7 @@ fn for_each_lane_read(function: &Function, value: Value, visit: &mut impl FnMut(
     if let Some(lane) = number(function.allocation(value)) {
         visit(lane);
     }
-    if value.is_some() && function.op(value).is_operand() {
+    if value.is_some() && function.op(value).is_machine_operand() {
         function
             .args(value.inst())
             .iter()

@@ -3,7 +3,7 @@
 
 mod mark;
 
-use hlslc_common::reflection::{Bank, Resource};
+use hlslc_common::reflection::{RegisterClass, Resource};
 use hlslc_vsir::{
     BlockId, Effect, Function, InstId, Op, Program, ResourceId, Stage, Terminator, Value,
     VariableId,
@@ -26,7 +26,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let keeps_stores = program.functions.len() > program.roots().count();
     let restructures = program.stage == Stage::Generic;
     let is_shared = |(id, resource): (ResourceId, &Resource)| {
-        (resource.bank == Bank::Shared && !keeps_stores).then_some(id)
+        (resource.class == RegisterClass::Shared && !keeps_stores).then_some(id)
     };
     let shared: Vec<ResourceId> = program.resources.iter().filter_map(is_shared).collect();
     Ok(program
@@ -61,7 +61,7 @@ fn sweep(
         read_lanes,
     } = mark(function, shared, keeps_stores, restructures);
 
-    let (settled, mut changed) = (function.settled, false);
+    let (settled, mut changed) = (function.is_simplified, false);
     for id in (0..function.blocks.len()).map(BlockId::new) {
         let has_dead_params = |&target: &BlockId| {
             function[target]
@@ -92,7 +92,7 @@ fn sweep(
     if !keeps_stores && !read_lanes.is_empty() {
         drop_unread_lanes(function, &read_lanes);
     }
-    function.settled = settled;
+    function.is_simplified = settled;
     if function
         .blocks
         .iter()
@@ -180,7 +180,7 @@ fn rebuild_without(function: &mut Function, is_live: &[bool]) -> Function {
             *value = Value::NONE;
         }
     }
-    let mut smaller = rebuild(function, function.settled, &mut Remover(is_live));
+    let mut smaller = rebuild(function, function.is_simplified, &mut Remover(is_live));
     remove_dead_code(&mut smaller);
     smaller
 }

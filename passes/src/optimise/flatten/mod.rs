@@ -122,7 +122,7 @@ fn flatten(
                 }
             }
             Terminator::Switch { hint, .. }
-                if !target.switches || matches!(hint, Hint::Flatten | Hint::Chain) =>
+                if !target.switches || matches!(hint, Hint::Flatten | Hint::IfChain) =>
             {
                 plans[id] = Plan::Chain;
                 inside.is_stuck = true;

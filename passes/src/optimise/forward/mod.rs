@@ -120,7 +120,7 @@ fn forward(function: &mut Function, variables: usize) -> bool {
         }
     }
     if !loaded.is_empty() {
-        function.settled = false;
+        function.is_simplified = false;
         changed |= super::remove_dead_code(function);
     }
     changed

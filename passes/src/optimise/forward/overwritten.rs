@@ -79,6 +79,6 @@ pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
         reversed.reverse();
         function[block].insts = reversed;
     }
-    function.settled &= !changed;
+    function.is_simplified &= !changed;
     changed
 }

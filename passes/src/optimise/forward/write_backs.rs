@@ -61,7 +61,7 @@ pub(super) fn remove(function: &mut Function, flags: Flags) -> bool {
             intact.clear();
         }
     }
-    function.settled &= !changed;
+    function.is_simplified &= !changed;
     changed
 }
 

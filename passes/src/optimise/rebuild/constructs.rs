@@ -51,7 +51,7 @@ impl<'a> Copier<'a, '_> {
             ) => self.unnest_if(frame, args[0], [then, otherwise], speculated, hint),
             // A test with the rest of the body in one arm becomes the form that the analyses of loops know.
             (&Terminator::If { then, hint, .. }, _)
-                if let Some([exit, rest]) = source.exit_and_rest(head)
+                if let Some([exit, rest]) = source.conditional_break(head)
                     && source[exit]
                         .terminator
                         .receiver()
@@ -140,7 +140,7 @@ impl<'a> Copier<'a, '_> {
         let mut frame = self.frame(callee, args);
         let slots = self.builder.next_slot();
         for &ty in &callee.results {
-            self.builder.new_relay(ty);
+            self.builder.new_internal_slot(ty);
         }
         frame.returns = Some(Landing {
             slots,
@@ -287,7 +287,11 @@ impl<'a> Copier<'a, '_> {
             .iter()
             .filter(|case| case.is_default || !case.labels.is_empty())
         {
-            self.builder.begin_case(&case.labels, case.is_default);
+            if case.is_default {
+                self.builder.begin_default(&case.labels);
+            } else {
+                self.builder.begin_case(&case.labels);
+            }
             pending = pending.or(self.region(frame, case.block));
         }
         self.builder.end_switch();
@@ -303,7 +307,7 @@ impl<'a> Copier<'a, '_> {
         merge: BlockId,
         hint: Hint,
     ) -> Pending {
-        let hint = if hint == Hint::Chain {
+        let hint = if hint == Hint::IfChain {
             Hint::Keep
         } else {
             hint

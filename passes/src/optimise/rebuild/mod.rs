@@ -113,7 +113,7 @@ pub fn rebuild<'a>(source: &'a Function, relaxed: bool, rewrite: &mut dyn Rewrit
         rewrite,
         levels: Vec::new(),
         predicate: None,
-        notes: Vec::new(),
+        deferred_warnings: Vec::new(),
         unrolled_loops: 0,
     };
     if copier.rewrite.merges_returns() {
@@ -125,7 +125,9 @@ pub fn rebuild<'a>(source: &'a Function, relaxed: bool, rewrite: &mut dyn Rewrit
         copier.region(&mut frame, Function::ENTRY);
     }
     let mut function = copier.builder.finish(source.results.clone());
-    function.notes.append(&mut copier.notes);
+    function
+        .deferred_warnings
+        .append(&mut copier.deferred_warnings);
     function
 }
 
@@ -171,7 +173,7 @@ struct Copier<'a, 'r> {
     levels: Vec<Level>,
     /// The condition under which the flattened code being copied would have run.
     predicate: Option<Value>,
-    notes: Vec<hlslc_vsir::Note>,
+    deferred_warnings: Vec<hlslc_vsir::DeferredWarning>,
     /// How many loops around this point are being unrolled.
     unrolled_loops: usize,
 }
@@ -182,9 +184,9 @@ impl<'a> Copier<'a, '_> {
         for (param, &arg) in source[Function::ENTRY].params.iter().zip(args) {
             copies[param.lane(0).index()] = arg;
         }
-        for note in &source.notes {
-            if self.notes.len() < 64 && !self.notes.contains(note) {
-                self.notes.push(*note);
+        for note in &source.deferred_warnings {
+            if self.deferred_warnings.len() < 64 && !self.deferred_warnings.contains(note) {
+                self.deferred_warnings.push(*note);
             }
         }
         let landings = vec![
@@ -342,7 +344,7 @@ impl<'a> Copier<'a, '_> {
     fn slots_for(&mut self, source: &Function, block: BlockId) -> Slot {
         let first = self.builder.next_slot();
         for &param in &source[block].params {
-            self.builder.new_relay(source[param].ty);
+            self.builder.new_internal_slot(source[param].ty);
         }
         first
     }

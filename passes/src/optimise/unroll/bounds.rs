@@ -99,7 +99,7 @@ pub(super) fn confine_accesses(program: &Program, function: &mut Function) {
             }
             _ => {}
         }
-        function.settled = false;
+        function.is_simplified = false;
     }
     for block in block_ids(function).filter(|_| !strays.is_empty()) {
         let mut insts = std::mem::take(&mut function[block].insts);

@@ -192,7 +192,7 @@ impl Unroller<'_> {
         let fate = fate(self.program, self.function, head).filter(|_| need < Need::Literal);
         let most = match (hint, fate) {
             (Hint::Unroll(Some(count)), _) => count.min(MOST_FORCED),
-            (Hint::Once, _) => 1,
+            (Hint::SingleTrip, _) => 1,
             _ if is_eager => MOST_FORCED,
             // Only a loop that ends in its first iteration goes.
             _ if keeps_loops => 0,
@@ -253,7 +253,7 @@ impl Unroller<'_> {
         let given = if let Hint::Unroll(count) = hint {
             count
         } else {
-            (hint == Hint::Once).then_some(1)
+            (hint == Hint::SingleTrip).then_some(1)
         };
         let uses_bounds =
             need == Need::Forced || (need == Need::Literal && Target::of(program.profile).loops);
@@ -339,7 +339,7 @@ fn cut_short(function: &Function, header: BlockId, hint: Hint, whole: u32) -> Op
     let rest = &function[function[first].terminator.merge()?];
     let tests_last = rest.insts.is_empty()
         && rest.terminator.merge().is_none()
-        && hint != Hint::Once
+        && hint != Hint::SingleTrip
         && whole > 0;
     let exit = Exit {
         block: first,

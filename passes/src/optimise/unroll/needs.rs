@@ -2,8 +2,8 @@
 
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::{
-    Access, BlockId, Cfg, Effect, Function, Hint, InstId, Op, Program, Terminator, TextureOp, Type,
-    Value,
+    BlockId, Cfg, Effect, Function, Hint, InstId, Op, Program, Terminator, TextureOp,
+    TextureOperands, Type, Value,
 };
 
 use crate::analysis::{Among, Nesting, Uniformity};
@@ -38,7 +38,7 @@ pub(super) fn needs(
     for (id, block) in function.blocks.iter() {
         if let Terminator::Loop { hint, .. } = block.terminator {
             needs[id.index()] = match (hint, target.loops, target.static_loops) {
-                (Hint::Unroll(_) | Hint::Once, ..) | (_, false, false) => Need::Forced,
+                (Hint::Unroll(_) | Hint::SingleTrip, ..) | (_, false, false) => Need::Forced,
                 _ if fate(program, function, id) == Some(Fate::Unrolled) => Need::Forced,
                 (Hint::None, false, true) if !program.profile.is_d3d9() => Need::Literal,
                 _ => Need::None,
@@ -120,9 +120,10 @@ fn literal_operands(
     let args = function.args(inst);
     let (operands, need) = match function[inst].op {
         Op::Resource(_) if !program.profile.at_least(5, 1) => (args, Need::Literal),
-        Op::Texture(op) if op.gathered().is_none() || !program.profile.at_least(5, 0) => {
-            (&args[Access::OFFSET..Access::LEVEL], Need::Literal)
-        }
+        Op::Texture(op) if op.gathered().is_none() || !program.profile.at_least(5, 0) => (
+            &args[TextureOperands::OFFSET..TextureOperands::LEVEL],
+            Need::Literal,
+        ),
         Op::Load { variable, .. } | Op::Store { variable, .. }
             if program.variables[variable].ty == Type::Handle =>
         {
@@ -138,7 +139,7 @@ fn literal_operands(
     };
     found.extend(operands.iter().map(|&operand| (operand, need)));
     if function[inst].op == Op::Texture(TextureOp::FetchSample) && !program.profile.at_least(4, 1) {
-        found.push((args[Access::LEVEL], Need::Literal));
+        found.push((args[TextureOperands::LEVEL], Need::Literal));
     }
     let is_picked = |arg: &&Value| {
         arg.is_some()

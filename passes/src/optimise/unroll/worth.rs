@@ -155,7 +155,7 @@ fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool)
             let cost = match op {
                 Op::Alu(_) | Op::Table { .. } => 1,
                 Op::Dot => 4,
-                _ if op.is_operand() || is_access => 0,
+                _ if op.is_machine_operand() || is_access => 0,
                 _ => 12,
             };
             constants.extend(folds.then_some(id));

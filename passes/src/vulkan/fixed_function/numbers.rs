@@ -1,7 +1,7 @@
 //! The numbers of the render state, which are constants unless the caller has put them into a buffer.
 
 use hlslc_common::fixed_function::{Quantity, Uniform};
-use hlslc_common::reflection::{Bank, Resource, Shape};
+use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Builder, Op, Program, ResourceId, Type, Value};
 
@@ -45,7 +45,7 @@ impl Numbers {
             let buffer = known.unwrap_or_else(|| {
                 program.resources.alloc(Resource {
                     name: "render_state".into(),
-                    bank: Bank::ConstantBuffer,
+                    class: RegisterClass::ConstantBuffer,
                     shape: Shape::Constants,
                     count: 1,
                     register: Some(register),
