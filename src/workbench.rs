@@ -101,7 +101,7 @@ impl Workbench {
         })
     }
 
-    /// The same as [`insert_before`](Self::insert_before), but after each mention.
+    /// The same as [`insert_before`](Self::insert_before), but directly after each mention.
     pub fn insert_after(mut self, anchor: &str, list: &str) -> Result<Self, PipelineError> {
         self.note_change(("after", anchor, list));
         self.edit(|level, outside| {
@@ -171,7 +171,6 @@ impl Workbench {
 
     /// The anchors of the edits that no pipeline so far has named.
     #[cfg(feature = "cli")]
-    #[allow(unused)]
     pub(crate) fn unused_anchors(&self) -> impl Iterator<Item = &'static str> {
         self.edits
             .iter()
@@ -213,7 +212,7 @@ impl Workbench {
         let default = self.edited(default, level);
         match self.own_pipeline(level) {
             Some(list) => self.edited(list, level).completed(&default, stage),
-            None => Ok(default.starting_at(stage)),
+            None => Ok(default.into_owned()),
         }
     }
 

@@ -1,10 +1,13 @@
 //! `--emit`: a compile that stops early and prints its IR.
 
+use std::borrow::Cow;
+
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
+use hlslc_passes::manager::Pipeline;
 use hlslc_vsir::Program;
 
 use super::workbench::graph;
-use crate::compile::{self, Job};
+use crate::compile::{self, Job, Progress};
 use crate::outcome::guarded;
 use crate::{Error, Flags, Includes, Options, Output, ShaderKind, SourceFile};
 
@@ -44,12 +47,36 @@ pub fn from_source(
             );
             return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
         }
-        let mut program = job.lower(&module, diagnostics)?;
-        if form != Emit::Lowered && !run_own_pipeline(&mut program, options, diagnostics)? {
-            job.run_pipeline(&mut program, diagnostics)?;
-        }
-        Ok(print(&program, form).into_bytes().into())
+        let program = job.lower(&module, diagnostics)?;
+        after_passes(&job, program, form, diagnostics)
     }))
+}
+
+pub fn from_vsir(file: &SourceFile, options: &Options, form: Emit) -> Result<Output, Error> {
+    compile::with_vsir(file, options, |job, program, diagnostics| {
+        if form == Emit::Hir {
+            let message = "VSIR has no HIR";
+            return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
+        }
+        after_passes(job, program, form, diagnostics)
+    })
+}
+
+fn after_passes(
+    job: &Job<'_>,
+    mut program: Program,
+    form: Emit,
+    diagnostics: &mut Diagnostics,
+) -> Result<Output, Reported> {
+    let mut progress = job.progress.clone();
+    if form != Emit::Lowered {
+        let pipeline = match run_own_pipeline(&mut program, job.options, diagnostics)? {
+            Some(own) => own,
+            None => job.run_pipeline(&mut program, diagnostics)?,
+        };
+        progress.extend(&pipeline);
+    }
+    Ok(print(&program, &progress, form).into_bytes().into())
 }
 
 pub fn from_bytecode(
@@ -73,29 +100,32 @@ pub fn from_bytecode(
         if form != Emit::Lowered {
             run_own_pipeline(&mut program, options, diagnostics)?;
         }
-        Ok(print(&program, form).into_bytes().into())
+        Ok(print(&program, Progress::NONE, form).into_bytes().into())
     }))
 }
 
-/// No writer follows, so `--passes` runs just as it was given. Says whether it was.
-pub fn run_own_pipeline(
+/// No writer follows, so the list of `--passes` runs without the rest of a default pipeline. Gives
+/// what has run, or `None` if there is no list.
+pub fn run_own_pipeline<'a>(
     program: &mut Program,
-    options: &Options,
+    options: &'a Options,
     diagnostics: &mut Diagnostics,
-) -> Result<bool, Reported> {
-    let own = options
-        .workbench
-        .as_ref()
-        .and_then(|workbench| workbench.own_pipeline(program.flags.level()));
-    own.map_or(Ok(false), |pipeline| {
-        compile::run(pipeline, options, program, diagnostics).map(|()| true)
-    })
+) -> Result<Option<Cow<'a, Pipeline>>, Reported> {
+    let level = program.flags.level();
+    let Some(workbench) = &options.workbench else {
+        return Ok(None);
+    };
+    let Some(list) = workbench.own_pipeline(level) else {
+        return Ok(None);
+    };
+    compile::run(list, options, program, diagnostics)?;
+    Ok(Some(workbench.edited(list, level)))
 }
 
-pub fn print(program: &Program, form: Emit) -> String {
+pub fn print(program: &Program, progress: &Progress, form: Emit) -> String {
     match form {
         Emit::Cfg => graph::graphviz(&program.to_string()),
-        _ if program.flags.contains(Flags::DEBUG) => format!("{program:#}"),
-        _ => program.to_string(),
+        _ if program.flags.contains(Flags::DEBUG) => format!("{progress}{program:#}"),
+        _ => format!("{progress}{program}"),
     }
 }

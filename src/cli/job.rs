@@ -137,8 +137,11 @@ pub fn build(
             )),
         };
     }
+    let is_vsir = compile::is_vsir(input.source().text());
     match job.action {
         Action::Preprocess => compile::preprocess_file(input.source(), &options.defines, includes),
+        Action::Emit(form) if is_vsir => emit::from_vsir(input.source(), options, form),
+        _ if is_vsir => compile::compile_vsir_file(input.source(), options),
         Action::Emit(form) => emit::from_source(input.source(), options, includes, form),
         _ => compile::compile_file(input.source(), options, includes),
     }

@@ -1,15 +1,17 @@
 //! One compile for one profile, from its tokens to its binary.
 
+use std::borrow::Cow;
+
 use hlslc_backend_tpf::WriteOptions;
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_frontend::{CheckOptions, Tokens};
 use hlslc_hir::Module;
-use hlslc_passes::manager::Manager;
+use hlslc_passes::manager::{Manager, Pipeline};
 use hlslc_vsir::Program;
 use tracing::info_span;
 
 use super::passes::{self, SM4, SPIRV_TRANSLATE};
-use super::{borrow_defines, read, write};
+use super::{Progress, borrow_defines, read, write};
 use crate::outcome::refuse_warnings;
 use crate::source::Includer;
 use crate::{
@@ -21,6 +23,8 @@ pub(crate) struct Job<'a> {
     pub options: &'a Options,
     pub profile: Profile,
     pub flags: Flags,
+    /// The passes that the input has been through, if it is VSIR text.
+    pub progress: &'a Progress,
 }
 
 impl<'a> Job<'a> {
@@ -64,6 +68,7 @@ impl<'a> Job<'a> {
                     options,
                     profile,
                     flags,
+                    progress: Progress::NONE,
                 });
             }
         };
@@ -130,17 +135,19 @@ impl<'a> Job<'a> {
         hlslc_lower::lower(module, entry, self.profile, self.flags, diagnostics)
     }
 
-    /// Runs the pipeline of the program's own profile.
+    /// Runs the pipeline of the program's own profile, and gives it.
     pub fn run_pipeline(
         &self,
         program: &mut Program,
         diagnostics: &mut Diagnostics,
-    ) -> Result<(), Reported> {
+    ) -> Result<Cow<'static, Pipeline>, Reported> {
         if program.profile.kind == ShaderKind::Texture {
-            return self.prepare_for_loader(program, diagnostics);
+            // This pipeline may run twice, so its passes need no record.
+            self.prepare_for_loader(program, diagnostics)?;
+            return Ok(Cow::default());
         }
         let default = passes::default_pipeline(program.profile, self.options);
-        passes::run_main(default, self.options, program, diagnostics)
+        passes::run_main(default, self.progress, self.options, program, diagnostics)
     }
 
     /// Runs the pipeline for a texture shader, or for an expression in the state of an effect.
@@ -205,7 +212,7 @@ impl<'a> Job<'a> {
         }
         // SPIR-V has no class linkage, and it is the DXBC reader that turns a call through an
         // interface into a switch.
-        passes::run_main(&SM4, self.options, &mut program, diagnostics)?;
+        passes::run_main(&SM4, self.progress, self.options, &mut program, diagnostics)?;
         let bytes = write::dxbc(&program, &WriteOptions::default(), diagnostics)?;
         let mut program = read(&bytes, self.options, diagnostics)?;
         let translation = SPIRV_TRANSLATE.at(self.flags.level());

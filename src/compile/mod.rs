@@ -5,6 +5,7 @@
 
 mod job;
 mod passes;
+mod progress;
 mod translate;
 mod vsir;
 mod write;
@@ -14,12 +15,11 @@ use hlslc_frontend::Tokens;
 
 pub(crate) use self::job::Job;
 pub(crate) use self::passes::run;
+pub(crate) use self::progress::Progress;
 pub use self::translate::translate;
 pub(crate) use self::translate::{BYTECODE_NAME, decode, read, translate_decoded, translate_named};
-#[allow(unused)]
 pub use self::vsir::compile_vsir;
 #[cfg(feature = "cli")]
-#[allow(unused)]
 pub(crate) use self::vsir::{compile_vsir_file, is_vsir, with_vsir};
 use crate::outcome::guarded;
 use crate::source::Includer;

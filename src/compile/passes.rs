@@ -1,15 +1,18 @@
 //! Which pipeline a program gets, and running it under the caller's workbench if there is one.
 
+use std::borrow::Cow;
+
 use hlslc_common::{Diag, Diagnostics, OptimisationLevel, Reported, Span};
 use hlslc_passes::manager::{BuiltIn, Manager, Pipeline, PipelineError};
 use hlslc_vsir::{Program, Stage};
 
+use super::Progress;
 use crate::{Options, Profile, ShaderKind};
 
 pub(super) static SM4: BuiltIn = BuiltIn::new("sm4");
 static D3D9: BuiltIn = BuiltIn::new("d3d9");
 static PS1: BuiltIn = BuiltIn::new("ps1");
-static LEVEL9: BuiltIn = BuiltIn::new("level9");
+pub(super) static LEVEL9: BuiltIn = BuiltIn::new("level9");
 static SPIRV: BuiltIn = BuiltIn::new("spirv");
 static SPIRV_D3D9: BuiltIn = BuiltIn::new("spirv-d3d9");
 pub(super) static SPIRV_TRANSLATE: BuiltIn = BuiltIn::new("spirv-translate");
@@ -41,26 +44,44 @@ pub(crate) fn run(
     run_exactly(&edited, options, program, diagnostics)
 }
 
-/// Takes `program`, from the stage that it is in, to what the writer after `default` takes.
+/// Takes `program`, after its `progress` so far, to what the writer after `default` takes. Gives the
+/// pipeline that has done so.
 pub(super) fn run_main(
-    default: &BuiltIn,
+    default: &'static BuiltIn,
+    progress: &Progress,
     options: &Options,
     program: &mut Program,
     diagnostics: &mut Diagnostics,
-) -> Result<(), Reported> {
-    let level = program.flags.level();
-    let default = default.at(level);
-    let planned = match &options.workbench {
-        None if program.stage == Stage::Generic => {
-            return run_exactly(default, options, program, diagnostics);
-        }
-        None => Ok(default.starting_at(program.stage)),
-        Some(workbench) => workbench.in_place_of(default, level, program.stage),
+) -> Result<Cow<'static, Pipeline>, Reported> {
+    let default = default.at(program.flags.level());
+    let is_fresh = program.stage == Stage::Generic && progress.passes().is_empty();
+    let pipeline = if is_fresh && options.workbench.is_none() {
+        Cow::Borrowed(default)
+    } else {
+        let planned = plan(default, progress, options, program);
+        Cow::Owned(planned.map_err(|error| refuse(&error, diagnostics))?)
     };
-    let pipeline = planned
-        .and_then(|pipeline| pipeline.ending_like(default, program.stage))
-        .map_err(|error| refuse(&error, diagnostics))?;
-    run_exactly(&pipeline, options, program, diagnostics)
+    run_exactly(&pipeline, options, program, diagnostics)?;
+    Ok(pipeline)
+}
+
+fn plan(
+    default: &Pipeline,
+    progress: &Progress,
+    options: &Options,
+    program: &Program,
+) -> Result<Pipeline, PipelineError> {
+    let stage = program.stage;
+    let rest = match progress.passes() {
+        // Unless something has run, the names of pipelines are kept for edits to refer to.
+        [] if stage == Stage::Generic => default.clone(),
+        done => default.resumed(done, stage)?,
+    };
+    let pipeline = match &options.workbench {
+        Some(workbench) => workbench.in_place_of(&rest, program.flags.level(), stage)?,
+        None => rest,
+    };
+    pipeline.ending_like(default, stage)
 }
 
 /// Runs the pipeline of the Direct3D 9 half of a `level_9` shader.

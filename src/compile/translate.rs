@@ -6,7 +6,7 @@ use hlslc_vsir::Program;
 use tracing::info_span;
 
 use super::passes::{self, SPIRV_TRANSLATE};
-use super::{with_warnings, write};
+use super::{Progress, with_warnings, write};
 use crate::outcome::guarded;
 use crate::{Error, Options, Output, bytecode};
 
@@ -42,7 +42,13 @@ pub(crate) fn translate_decoded(
             None => decode(bytecode, options, diagnostics)?,
         };
         normalise(&mut program, options, diagnostics)?;
-        passes::run_main(&SPIRV_TRANSLATE, options, &mut program, diagnostics)?;
+        passes::run_main(
+            &SPIRV_TRANSLATE,
+            Progress::NONE,
+            options,
+            &mut program,
+            diagnostics,
+        )?;
         write::spirv(&program, options, diagnostics)
     }))
 }

@@ -3,14 +3,14 @@
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Program, Stage, text};
 
-use super::{Job, with_warnings, write};
+use super::passes::LEVEL9;
+use super::{Job, Progress, with_warnings, write};
 use crate::outcome::guarded;
 use crate::{Error, Options, Output, ShaderKind, Source, SourceFile};
 
 /// Takes [VSIR text](crate::pass) through the rest of its target's pipeline, from the stage that it
 /// is in, and writes the binary. The text gives the profile, so [`Options::for_bytecode`] will do.
 /// With [`Options::spirv`] the output is SPIR-V.
-#[allow(unused)]
 pub fn compile_vsir(source: Source<'_>, options: &Options) -> Result<Output, Error> {
     compile_vsir_file(&source.decode(), options)
 }
@@ -30,7 +30,6 @@ pub(crate) fn compile_vsir_file(file: &SourceFile, options: &Options) -> Result<
 /// Whether the first line that is neither blank nor a comment starts as VSIR's header does. No
 /// HLSL starts so.
 #[cfg(feature = "cli")]
-#[allow(unused)]
 pub(crate) fn is_vsir(text: &str) -> bool {
     let mut lines = text.lines().map(str::trim_start);
     let first = lines.find(|line| !line.is_empty() && !line.starts_with("//"));
@@ -69,7 +68,10 @@ pub(crate) fn with_vsir(
             let message = format!("the VSIR is for {}, not for {given}", program.profile);
             return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
         }
-        let job = Job::for_profile(program.profile, options, diagnostics)?;
+        let job = Job {
+            progress: &Progress::of_text(file.text()),
+            ..Job::for_profile(program.profile, options, diagnostics)?
+        };
         work(&job, program, diagnostics)
     }))
 }
@@ -80,10 +82,14 @@ fn check_can_finish(
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let profile = job.profile;
+    let is_past_the_fork = || {
+        let half = LEVEL9.at(program.flags.level());
+        program.stage != Stage::Generic || half.check_is_on_the_way(job.progress.passes()).is_err()
+    };
     let message = if matches!(profile.kind, ShaderKind::Effect | ShaderKind::RootSignature) {
         format!("{profile} is not one shader, so it cannot be made from VSIR")
-    } else if profile.is_level9() && program.stage != Stage::Generic {
-        format!("both halves of {profile} are made from generic VSIR, and this is past that stage")
+    } else if profile.is_level9() && job.options.target.spirv.is_none() && is_past_the_fork() {
+        format!("both halves of {profile} are made from VSIR that is not yet fitted to either")
     } else {
         return Ok(());
     };

@@ -22,23 +22,44 @@ impl Pipeline {
         let Some(gap) = find_gap(&whole.passes(), &default_steps) else {
             return Ok(whole);
         };
-        let rest = &default_steps[gap.resume_at..];
-        let first_of_rest = rest.iter().flat_map(|step| step.passes()).next();
-        if first_of_rest.is_some_and(|pass| pass.takes < reached) {
-            let required = required_by_step(&default_steps).concat();
-            return Err(PipelineError::Required {
-                missing: gap.missing,
-                required,
-            });
-        }
-        whole.steps.extend(rest.iter().map(|&step| step.clone()));
+        whole.steps.extend(gap.rest(&default_steps, reached)?);
         whole.check(stage)?;
         Ok(whole)
     }
 
+    /// What is left of this default pipeline for a program in `stage` that has been through `done`.
+    pub fn resumed(&self, done: &[&Pass], stage: Stage) -> Result<Self, PipelineError> {
+        self.check_is_on_the_way(done)?;
+        let known_from = done.first().map_or(stage, |pass| pass.takes);
+        let whole = self.starting_at(known_from);
+        let steps = whole.flat_steps();
+        let Some(mut gap) = find_gap(done, &steps) else {
+            return Ok(Self::default());
+        };
+        // A repeat in which the list ends may have had more rounds to go.
+        if let Some(step @ Step::Repeat { .. }) = steps[..gap.resume_at].last()
+            && let Some(last) = done.last()
+            && step.passes().iter().any(|pass| pass.name == last.name)
+        {
+            gap.resume_at -= 1;
+        }
+        let rest = gap.rest(&steps, stage)?;
+        Ok(Self { steps: rest })
+    }
+
+    /// Fails if one of the passes that are `done` has fitted the program to another target.
+    pub fn check_is_on_the_way(&self, done: &[&Pass]) -> Result<(), PipelineError> {
+        for pass in done {
+            let is_optional = pass.necessity() == Necessity::Optional;
+            if !is_optional && !self.names(pass.name) && is_in_a_pipeline(pass.name) {
+                return Err(PipelineError::OtherTarget(pass.name));
+            }
+        }
+        Ok(())
+    }
+
     /// The steps for `stage` and the stages after it.
-    #[must_use]
-    pub fn starting_at(&self, stage: Stage) -> Self {
+    fn starting_at(&self, stage: Stage) -> Self {
         let is_due = |step: &&Step| step.passes().iter().all(|pass| pass.takes >= stage);
         let steps = self.flat_steps().into_iter().filter(is_due).cloned();
         Self {
@@ -117,6 +138,21 @@ struct Gap {
     missing: &'static str,
     /// The first step of the default that the list has not stood in for.
     resume_at: usize,
+}
+
+impl Gap {
+    /// The steps of `default` that are to follow a list which has `reached` a stage.
+    fn rest(&self, default: &[&Step], reached: Stage) -> Result<Vec<Step>, PipelineError> {
+        let rest = &default[self.resume_at..];
+        let first = rest.iter().flat_map(|step| step.passes()).next();
+        if first.is_some_and(|pass| pass.takes < reached) {
+            return Err(PipelineError::Required {
+                missing: self.missing,
+                required: required_by_step(default).concat(),
+            });
+        }
+        Ok(rest.iter().map(|&step| step.clone()).collect())
+    }
 }
 
 fn find_gap(list: &[&Pass], default: &[&Step]) -> Option<Gap> {

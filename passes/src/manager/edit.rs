@@ -3,7 +3,7 @@
 use hlslc_common::OptimisationLevel;
 
 use super::pipeline::Step;
-use super::registry::{find_pass, find_pipeline, unknown};
+use super::registry::{find_pass, find_pipeline, is_in_a_pipeline, unknown};
 use super::{Pipeline, PipelineError};
 use crate::{Necessity, Pass};
 
@@ -93,19 +93,26 @@ impl Edit {
                     steps.push(step);
                     steps.extend_from_slice(&inserted.steps);
                 }
-                Change::Disable => steps.extend(required_part(step)),
+                Change::Disable => steps.extend(self.required_part(step)),
             }
         }
         found
     }
-}
 
-fn required_part(mut step: Step) -> Option<Step> {
-    match &mut step {
-        Step::Pass(instance) => *instance = instance.required_part()?,
-        Step::Repeat { body, .. } | Step::Named { body, .. } => {
-            *body = body.drain(..).filter_map(required_part).collect();
+    fn required_part(&self, mut step: Step) -> Option<Step> {
+        match &mut step {
+            Step::Pass(instance) => {
+                // Disabling a pipeline spares the passes that a user has inserted into it.
+                let name = instance.pass.name;
+                if name == self.anchor || is_in_a_pipeline(name) {
+                    *instance = instance.required_part()?;
+                }
+            }
+            Step::Repeat { body, .. } | Step::Named { body, .. } => {
+                let steps = body.drain(..);
+                *body = steps.filter_map(|step| self.required_part(step)).collect();
+            }
         }
+        Some(step)
     }
-    Some(step)
 }

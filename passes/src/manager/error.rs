@@ -54,6 +54,8 @@ pub enum PipelineError {
         missing: &'static str,
         required: Vec<&'static str>,
     },
+    #[error("the program has been through '{0}', which is for another target")]
+    OtherTarget(&'static str),
     #[error("the pass '{0}' cannot be disabled, since legal code depends on it")]
     CannotDisable(&'static str),
 }

@@ -1,21 +1,20 @@
 //! `hlslc opt` and `hlslc passes`.
 
 use std::fmt::Write;
+use std::io::{self, Read};
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use hlslc_common::Diag;
-use hlslc_common::Span;
-use hlslc_passes::manager;
+use hlslc_passes::{Necessity, ParameterKind, Pass, manager};
 
 use super::STDIN;
-use crate::Options;
 use crate::cli::claims::Claims;
 use crate::cli::emit::{self, Emit};
 use crate::cli::error::{CommandResult, IoContext};
 use crate::cli::workbench::{PASSES_COMMENT, Scope, Session, WorkbenchOptions};
 use crate::cli::{Context, render, status, write_output};
 use crate::disk::atomic::Folders;
-use crate::outcome::guarded;
+use crate::{Options, SourceFile, compile};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,14 +39,9 @@ enum Form {
 pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
     let name = arguments.file.as_str();
     let files = &context.files;
-    let text = match name {
-        "-" => std::io::read_to_string(std::io::stdin()),
-        _ => files.load(name).map(|file| file.source().text().to_owned()),
-    };
-    let text = text.cannot("read", name)?;
-    let listed = text
-        .lines()
-        .find_map(|line| line.strip_prefix(PASSES_COMMENT));
+    let source = read(name, context).cannot("read", name)?;
+    let mut lines = source.text().lines();
+    let listed = lines.find_map(|line| line.strip_prefix(PASSES_COMMENT));
     let session = Session::with_pipeline(
         &arguments.workbench,
         context,
@@ -68,74 +62,92 @@ pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
         Form::Cfg => Emit::Cfg,
     };
 
-    let result = guarded(name, |diagnostics| {
-        let mut refuse = |line, message| {
-            diagnostics.error(
-                Span {
-                    line,
-                    column: 1,
-                    file: 0,
-                },
-                Diag::InvalidText,
-                message,
-            )
-        };
-        let mut program = hlslc_vsir::text::parse(&text)
-            .map_err(|error| refuse(error.line as u32, error.message))?;
-        emit::run_own_pipeline(&mut program, &options, diagnostics)?;
+    let result = compile::with_vsir(&source, &options, |job, mut program, diagnostics| {
+        let mut progress = job.progress.clone();
+        if let Some(pipeline) = emit::run_own_pipeline(&mut program, &options, diagnostics)? {
+            progress.extend(&pipeline);
+        }
         // Text that had source positions keeps them.
-        Ok(if form == Emit::Vsir && !program.files.is_empty() {
-            format!("{program:#}")
+        let text = if form == Emit::Vsir && !program.files.is_empty() {
+            format!("{progress}{program:#}")
         } else {
-            emit::print(&program, form)
-        })
+            emit::print(&program, &progress, form)
+        };
+        Ok(text.into_bytes().into())
     });
-    let diagnostics = result
-        .as_ref()
-        .map_or_else(|error| &error.diagnostics, |(_, warnings)| warnings);
-    render::diagnostics(diagnostics, files);
-    if let Ok((text, _)) = &result {
-        write_output(&arguments.out, text.as_bytes(), Folders::MustExist)?;
+    match &result {
+        Ok(output) => {
+            render::diagnostics(&output.warnings, files);
+            write_output(&arguments.out, &output.bytes, Folders::MustExist)?;
+        }
+        Err(error) => render::diagnostics(&error.diagnostics, files),
     }
     session.finish(name)?;
     Ok(status(result.is_ok()))
 }
 
+fn read(name: &str, context: &Context<'_>) -> io::Result<Arc<SourceFile>> {
+    if name != "-" {
+        return Ok(context.files.load(name)?.source().clone());
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(Arc::new(SourceFile::new(name, &bytes)))
+}
+
 pub fn list(context: &Context<'_>) -> CommandResult {
-    let passes = || manager::passes().chain(context.passes.iter().map(|pass| &pass.listed));
-    let names = passes()
-        .map(|pass| pass.name)
-        .chain(manager::pipelines().map(|pipeline| pipeline.0));
+    let outside = context.passes.iter().map(|pass| &pass.listed);
+    let passes: Vec<&Pass> = manager::passes().chain(outside).collect();
+    let pipeline_names = manager::pipelines().map(|(name, _)| name);
+    let names = passes.iter().map(|pass| pass.name).chain(pipeline_names);
     let width = names.map(str::len).max().unwrap_or(0);
-    let mut out = String::from("Passes (* is required: --opt-bisect never skips it)\n");
-    for pass in passes() {
-        let (takes, gives) = (<&str>::from(pass.takes), <&str>::from(pass.gives));
-        let stages = if takes == gives {
-            takes.into()
-        } else {
-            format!("{takes} -> {gives}")
-        };
-        let mark = if pass.required || takes != gives {
-            '*'
-        } else {
-            ' '
-        };
-        let _ = writeln!(
-            out,
-            "  {:width$} {mark} {stages:18} {}",
-            pass.name, pass.summary
-        );
+
+    let mut out = String::from(
+        "Passes (* is required; + is partly required, and as NAME<required> does only that part)\n",
+    );
+    for pass in passes {
+        describe(pass, width, &mut out);
     }
     out.push_str("\nPipelines (a name without its level stands for the level in force)\n");
     for (name, text) in manager::pipelines() {
-        let words = text
-            .lines()
-            .flat_map(|line| line.split('#').next().unwrap_or("").split_whitespace());
-        let _ = writeln!(
-            out,
-            "  {name:width$} {}",
-            words.collect::<Vec<_>>().join(" ")
-        );
+        let _ = writeln!(out, "  {name:width$} {}", on_one_line(text));
     }
-    render::to_stdout(out.as_bytes()).map(|()| ExitCode::SUCCESS)
+    render::to_stdout(out.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes a line for the pass, and one for each of its parameters.
+fn describe(pass: &Pass, width: usize, out: &mut String) {
+    let mut stages = <&str>::from(pass.takes).to_owned();
+    if pass.gives != pass.takes {
+        let _ = write!(stages, " -> {}", <&str>::from(pass.gives));
+    }
+    let mark = match pass.necessity() {
+        Necessity::Required => '*',
+        Necessity::PartlyRequired => '+',
+        Necessity::Optional => ' ',
+    };
+    let Pass { name, summary, .. } = pass;
+    let results = if pass.changes_results {
+        " Changes results."
+    } else {
+        ""
+    };
+    let _ = writeln!(out, "  {name:width$} {mark} {stages:18} {summary}{results}");
+    for parameter in pass.parameters {
+        let value = match parameter.kind {
+            ParameterKind::Switch => "",
+            ParameterKind::Integer => "=N",
+            _ => "=VALUE",
+        };
+        let usage = format!("<{}{value}>", parameter.name);
+        let _ = writeln!(out, "  {:width$}   {usage:18} {}", "", parameter.summary);
+    }
+}
+
+/// Pipeline text without its comments and line breaks.
+fn on_one_line(text: &str) -> String {
+    let code = text.lines().filter_map(|line| line.split('#').next());
+    let words: Vec<&str> = code.flat_map(str::split_whitespace).collect();
+    words.join(" ")
 }

@@ -1,5 +1,6 @@
 //! The command's options for those who write passes.
 
+mod configure;
 pub mod graph;
 mod options;
 mod report;
@@ -8,16 +9,13 @@ mod watch;
 
 use std::sync::Arc;
 
-use hlslc_passes::manager;
-
 use self::options::TimeForm;
 pub use self::options::{WorkbenchOptions, take_options};
 use self::timing::Timings;
-use self::watch::Wishes;
-use super::error::{CommandError, CommandResult, IoContext};
+use self::watch::Watching;
+use super::error::CommandResult;
 use super::{Context, render, write_output};
 use crate::disk::atomic::Folders;
-use crate::files::path_of;
 use crate::{Error, Workbench};
 
 /// Starts the line of a `.vsir` file that says what `hlslc opt` runs on it.
@@ -34,12 +32,13 @@ pub fn is_fault_of_a_pass(error: &Error) -> bool {
 
 /// A workbench that only writes reproducers.
 pub fn reproducing() -> Arc<Workbench> {
-    Arc::new(Arc::new(Wishes::default()).attach(Workbench::new()))
+    Arc::new(Arc::new(Watching::default()).attach(Workbench::new()))
 }
 
 /// How much a command compiles. A report shows each pass's changes only for one source.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Scope {
+    #[default]
     OneSource,
     Batch,
 }
@@ -49,7 +48,8 @@ pub enum Scope {
 pub struct Session {
     /// None if the passes are neither changed nor watched.
     pub workbench: Option<Arc<Workbench>>,
-    wishes: Arc<Wishes>,
+    scope: Scope,
+    watching: Arc<Watching>,
     timings: Option<Arc<Timings>>,
     time_form: Option<TimeForm>,
     trace: Option<String>,
@@ -75,29 +75,14 @@ impl Session {
         let time_form = options.time_passes;
         let trace = options.trace.clone();
         let report = options.report.clone();
-        let wishes = Arc::new(Wishes {
-            print_after: options.print_after.clone(),
-            print_changed: options.print_changed,
-            print_numbers: options.opt_bisect.is_some(),
-            check: options.check_passes,
-            reproducers: options.reproducers.as_deref().map(path_of),
-            snapshots: (report.is_some() && scope == Scope::OneSource).then(Default::default),
-        });
-        let known = || manager::passes().chain(context.passes.iter().map(|pass| &pass.listed));
-        let is_known = |name: &String| name == "all" || known().any(|pass| pass.name == name);
-        if let Some(name) = wishes.print_after.iter().find(|name| !is_known(name)) {
-            return Err(CommandError::UnknownPass {
-                option: "--print-after",
-                name: name.clone(),
-            });
-        }
-
-        let workbench = configure(options, context, &wishes, fallback)?;
+        let watching = Arc::new(configure::watching(options, context, scope)?);
+        let workbench = configure::workbench(options, context, scope, &watching, fallback)?;
         let timings = (time_form.is_some() || trace.is_some() || report.is_some())
             .then(|| Timings::install(trace.is_some()));
         Ok(Self {
             workbench,
-            wishes,
+            scope,
+            watching,
             timings: timings.transpose()?,
             time_form,
             trace,
@@ -111,7 +96,7 @@ impl Session {
         options: &WorkbenchOptions,
         context: &Context<'_>,
     ) -> CommandResult<()> {
-        self.workbench = configure(options, context, &self.wishes, None)?;
+        self.workbench = configure::workbench(options, context, self.scope, &self.watching, None)?;
         Ok(())
     }
 
@@ -122,6 +107,7 @@ impl Session {
 
     /// Prints and writes what has been measured. `title` names the source or the list.
     pub fn finish(self, title: &str) -> CommandResult<()> {
+        self.warn_of_unused_edits();
         let Some(timings) = self.timings else {
             return Ok(());
         };
@@ -139,45 +125,25 @@ impl Session {
             )?;
         }
         if let Some(path) = &self.report {
+            let histories = self.watching.histories.as_ref();
+            let histories = histories.map(|all| all.take()).unwrap_or_default();
             write_output(
                 path,
-                report::page(title, &totals, &self.wishes.take_snapshots()).as_bytes(),
+                report::page(title, &totals, &histories).as_bytes(),
                 Folders::MustExist,
             )?;
         }
         Ok(())
     }
-}
 
-/// None if the passes are neither changed nor watched.
-fn configure(
-    options: &WorkbenchOptions,
-    context: &Context<'_>,
-    wishes: &Arc<Wishes>,
-    fallback: Option<&str>,
-) -> CommandResult<Option<Arc<Workbench>>> {
-    let read = |name: &str| context.files.load(name).cannot("read", name);
-    let file = options.pipeline.as_deref().map(read).transpose()?;
-    let pipeline = file
-        .as_ref()
-        .map(|file| file.source().text())
-        .or(options.passes.as_deref())
-        .or(fallback);
-    let mut workbench = context
-        .passes
-        .iter()
-        .cloned()
-        .fold(Workbench::new(), Workbench::pass);
-    if let Some(text) = pipeline {
-        workbench = workbench.pipeline(text)?;
+    /// A batch gets no warning: its targets may be mixed, and its cached jobs run no pipeline.
+    fn warn_of_unused_edits(&self) {
+        if let (Some(workbench), Scope::OneSource) = (&self.workbench, self.scope) {
+            for anchor in workbench.unused_anchors() {
+                render::to_stderr(&format!(
+                    "hlslc: warning: no pipeline that ran has '{anchor}', so its edit did nothing\n"
+                ));
+            }
+        }
     }
-    if let Some(count) = options.opt_bisect {
-        workbench = workbench.bisect(count);
-    }
-    let verify = options.verify || wishes.check;
-    if verify {
-        workbench = workbench.verify(true);
-    }
-    Ok((pipeline.is_some() || verify || wishes.any())
-        .then(|| Arc::new(wishes.clone().attach(workbench))))
 }

@@ -1,5 +1,7 @@
 //! The workbench's options, which a compile, a batch and `hlslc opt` all take.
 
+use std::str::FromStr;
+
 use clap::{Args, Command, FromArgMatches};
 
 use crate::cli::invocation::starts_option;
@@ -13,21 +15,39 @@ pub struct WorkbenchOptions {
     /// The same, from a file
     #[arg(long, value_name = "FILE", conflicts_with = "passes")]
     pub pipeline: Option<String>,
+    /// Run LIST before each run of PASS, which may also be a pipeline such as generic
+    #[arg(long, value_name = "PASS=LIST")]
+    pub insert_before: Vec<Insertion>,
+    /// The same, after it
+    #[arg(long, value_name = "PASS=LIST")]
+    pub insert_after: Vec<Insertion>,
+    /// Leave out this pass, or as much of it as legal code allows
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    pub disable_pass: Vec<String>,
     /// Run the verifier after every pass
     #[arg(long)]
     pub verify: bool,
+    /// Print VSIR before this pass, or before all
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    pub print_before: Vec<String>,
     /// Print VSIR after this pass, or after all
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     pub print_after: Vec<String>,
     /// Print what each pass changes, as a diff
     #[arg(long)]
     pub print_changed: bool,
+    /// Say at each source line what the passes, or only these, decided there and why
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    pub remarks: Vec<String>,
     /// Skip a shader's optional passes after the Nth
     #[arg(long, value_name = "N")]
     pub opt_bisect: Option<usize>,
-    /// Interpret the shader around each pass, and name the first that changes a result
-    #[arg(long)]
-    pub check_passes: bool,
+    /// Interpret the shader around each pass, or only these, and name the first that changes a
+    /// result
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    pub check_passes: Vec<String>,
     /// Where a failing pass leaves a file for `hlslc opt` (default: the temporary folder)
     #[arg(long, value_name = "DIR")]
     pub reproducers: Option<String>,
@@ -41,6 +61,34 @@ pub struct WorkbenchOptions {
     /// Write an HTML page of times and, for one shader, each pass's changes
     #[arg(long, value_name = "FILE")]
     pub report: Option<String>,
+}
+
+impl WorkbenchOptions {
+    pub(super) fn edits_pipelines(&self) -> bool {
+        !(self.insert_before.is_empty()
+            && self.insert_after.is_empty()
+            && self.disable_pass.is_empty())
+    }
+}
+
+/// The value of `--insert-before` or `--insert-after`.
+#[derive(Clone)]
+pub struct Insertion {
+    pub anchor: String,
+    /// Pipeline text.
+    pub list: String,
+}
+
+impl FromStr for Insertion {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (anchor, list) = text.split_once('=').ok_or("it is PASS=LIST")?;
+        Ok(Self {
+            anchor: anchor.trim().into(),
+            list: list.into(),
+        })
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

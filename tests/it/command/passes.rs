@@ -1,6 +1,8 @@
 //! Each file in `passes/` names passes and says what they should do to it. The result is checked by the verifier and
 //! the interpreter, and kept as a snapshot; `INSTA_UPDATE=always` renews those.
 
+mod pipelines;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
