@@ -1,31 +1,106 @@
 //! Files that appear whole or not at all.
 //!
-//! Each is written under a temporary name in its folder and then renamed. The writer holds a lock on it meanwhile,
-//! which is how [`sweep`] tells it from what a killed process left behind.
+//! Each is written under a temporary name in its folder, and then renamed. A process that is told
+//! to stop removes its temporary files ([`abandon_writes`]). One that is killed cannot, so a writer
+//! holds a lock on its file, and [`sweep`] removes those that nobody has locked.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use tempfile::NamedTempFile;
 
 use super::destination::{Destination, folder};
+use crate::sync::lock;
 
 const PREFIX: &str = ".hlslc-";
 const SUFFIX: &str = ".tmp";
 
-/// A file being written. Dropping it leaves the destination as it was.
-pub enum Staged {
-    Temporary(NamedTempFile, PathBuf),
-    /// A stream or a device, which cannot be replaced.
-    Direct(Box<dyn Write>),
+/// The paths of this process's temporary files.
+static TEMPORARY_PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// Shared by the steps that must not be cut in two, and taken for good by [`abandon_writes`].
+static RUNNING: RwLock<()> = RwLock::new(());
+
+/// While the guard lives, [`abandon_writes`] waits. Its holder must not block, or make a [`Staged`].
+pub fn delay_stop() -> RwLockReadGuard<'static, ()> {
+    RUNNING.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes every temporary file, and lets no thread make another. The process must end next.
+#[cfg(all(unix, feature = "cli"))]
+pub fn abandon_writes() {
+    std::mem::forget(RUNNING.write());
+    for path in lock(&TEMPORARY_PATHS).iter() {
+        // Its writer may just have renamed it.
+        fs::remove_file(path).ok();
+    }
 }
 
 /// What to do when an output's folder is missing.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Folders {
+    #[cfg(any(feature = "cli", test))]
     MustExist,
     Make,
+}
+
+/// A file being written. Dropping it leaves the destination as it was.
+pub enum Staged {
+    Temporary(Temporary),
+    /// A stream or a device, which cannot be replaced.
+    Direct(Box<dyn Write>),
+}
+
+pub struct Temporary {
+    file: NamedTempFile,
+    destination: PathBuf,
+    /// Comes after `file`, so that it is dropped when the file has gone.
+    _listed: ListedPath,
+}
+
+/// An item of [`TEMPORARY_PATHS`].
+struct ListedPath(PathBuf);
+
+impl Drop for ListedPath {
+    fn drop(&mut self) {
+        lock(&TEMPORARY_PATHS).retain(|path| *path != self.0);
+    }
+}
+
+impl Temporary {
+    fn create(destination: &Path) -> io::Result<Self> {
+        let mut options = File::options();
+        options.read(true).write(true).create_new(true);
+        let _listing = delay_stop();
+        // `make_in` gives the file the usual mode, where `tempfile_in` would make it private.
+        let file = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .suffix(SUFFIX)
+            .make_in(folder(destination), |path| options.open(path))?;
+        lock(&TEMPORARY_PATHS).push(file.path().into());
+        Ok(Self {
+            _listed: ListedPath(file.path().into()),
+            destination: destination.into(),
+            file,
+        })
+    }
+
+    fn create_locked(destination: &Path, folders: Folders) -> io::Result<Self> {
+        loop {
+            let temporary = match Self::create(destination) {
+                Err(error) if error.kind() == ErrorKind::NotFound && folders == Folders::Make => {
+                    fs::create_dir_all(folder(destination))?;
+                    Self::create(destination)?
+                }
+                created => created?,
+            };
+            // A sweep may take the file before the lock does. Where there are no locks, none sweeps.
+            if temporary.file.as_file().lock().is_err() || temporary.file.path().exists() {
+                return Ok(temporary);
+            }
+        }
+    }
 }
 
 impl Staged {
@@ -34,65 +109,46 @@ impl Staged {
     }
 
     pub fn at(destination: Destination, folders: Folders) -> io::Result<Self> {
-        let (path, existing) = match destination {
-            Destination::File { path, existing } => (path, existing),
-            Destination::Null => return Ok(Self::Direct(Box::new(io::sink()))),
-            Destination::Stdout => return Ok(Self::Direct(Box::new(io::stdout()))),
-            Destination::Stderr => return Ok(Self::Direct(Box::new(io::stderr()))),
-            Destination::Device(path) => {
-                return Ok(Self::Direct(Box::new(
-                    File::options().append(true).open(path)?,
-                )));
-            }
-        };
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(PREFIX).suffix(SUFFIX);
-        let open = |name: &Path| {
-            File::options()
-                .read(true)
-                .write(true)
-                .create_new(true)
-                .open(name)
-        };
-        let folder = folder(&path);
-        loop {
-            let file = match builder.make_in(folder, open) {
-                Err(error) if error.kind() == ErrorKind::NotFound && folders == Folders::Make => {
-                    fs::create_dir_all(folder)?;
-                    builder.make_in(folder, open)?
+        let stream: Box<dyn Write> = match destination {
+            Destination::File { path, existing } => {
+                let temporary = Temporary::create_locked(&path, folders)?;
+                if let Some(existing) = &existing {
+                    inherit(temporary.file.as_file(), existing);
                 }
-                other => other?,
-            };
-            // Where there are no locks, nothing is swept either.
-            if file.as_file().lock().is_err() || file.path().exists() {
-                existing.inspect(|existing| inherit(file.as_file(), existing));
-                return Ok(Self::Temporary(file, path));
+                return Ok(Self::Temporary(temporary));
             }
-        }
+            Destination::Null => Box::new(io::sink()),
+            Destination::Stdout => Box::new(io::stdout()),
+            Destination::Stderr => Box::new(io::stderr()),
+            Destination::Device(path) => Box::new(File::options().append(true).open(path)?),
+        };
+        Ok(Self::Direct(stream))
     }
 
     pub fn file(&mut self) -> &mut dyn Write {
         match self {
-            Self::Temporary(file, _) => file.as_file_mut(),
-            Self::Direct(file) => file,
+            Self::Temporary(temporary) => temporary.file.as_file_mut(),
+            Self::Direct(stream) => stream,
         }
     }
 
     pub fn commit(self) -> io::Result<()> {
         match self {
-            Self::Temporary(file, path) => {
-                file.persist(path).map(drop).map_err(|error| error.error)
+            Self::Temporary(temporary) => {
+                temporary.file.persist(&temporary.destination)?;
+                Ok(())
             }
             Self::Direct(mut stream) => stream.flush(),
         }
     }
 
     /// Keeps the destination, and its time, if it already has this content.
-    pub fn commit_if_changed(mut self) -> io::Result<()> {
-        if let Self::Temporary(file, path) = &mut self {
-            let size = file.stream_position()?;
-            file.rewind()?;
-            if holds(path, size, BufReader::new(file.as_file())) {
+    fn commit_if_changed(mut self) -> io::Result<()> {
+        if let Self::Temporary(temporary) = &mut self {
+            let size = temporary.file.stream_position()?;
+            temporary.file.rewind()?;
+            let content = BufReader::new(temporary.file.as_file());
+            if holds(&temporary.destination, size, content) {
                 return Ok(());
             }
         }
@@ -100,39 +156,44 @@ impl Staged {
     }
 }
 
-/// Gives a new file the owner and the mode of the one that it replaces, as far as this user and file system may.
-fn inherit(file: &File, old: &fs::Metadata) {
+/// Gives a new file the owner and the mode of the one that it replaces, as far as this user and this
+/// file system may.
+fn inherit(file: &File, old: &Metadata) {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};
-        let _ = fchown(file, Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(file, None, Some(old.gid())));
+        if fchown(file, Some(old.uid()), Some(old.gid())).is_err() {
+            fchown(file, None, Some(old.gid())).ok();
+        }
     }
-    let _ = file.set_permissions(old.permissions());
+    file.set_permissions(old.permissions()).ok();
 }
 
 /// Whether the file at `path` is the `size` bytes of `content`.
-pub fn holds(path: &Path, size: u64, mut content: impl Read) -> bool {
-    let mut compare = || -> io::Result<bool> {
-        let found = fs::metadata(path)?;
-        if !found.is_file() || found.len() != size {
+pub fn holds(path: &Path, size: u64, content: impl Read) -> bool {
+    compare(path, size, content).unwrap_or(false)
+}
+
+fn compare(path: &Path, size: u64, mut content: impl Read) -> io::Result<bool> {
+    const STEP: usize = 8192;
+    let found = fs::metadata(path)?;
+    if !found.is_file() || found.len() != size {
+        return Ok(false);
+    }
+    let mut file = File::open(path)?;
+    let mut old = [0; STEP];
+    let mut new = [0; STEP];
+    let mut left = size;
+    while left != 0 {
+        let step = left.min(STEP as u64) as usize;
+        file.read_exact(&mut old[..step])?;
+        content.read_exact(&mut new[..step])?;
+        if old[..step] != new[..step] {
             return Ok(false);
         }
-        let mut file = File::open(path)?;
-        let (mut old, mut new) = ([0; 8192], [0; 8192]);
-        let mut left = size;
-        while left != 0 {
-            let step = left.min(old.len() as u64) as usize;
-            file.read_exact(&mut old[..step])?;
-            content.read_exact(&mut new[..step])?;
-            if old[..step] != new[..step] {
-                return Ok(false);
-            }
-            left -= step as u64;
-        }
-        Ok(true)
-    };
-    compare().unwrap_or(false)
+        left -= step as u64;
+    }
+    Ok(true)
 }
 
 pub fn write(path: &Path, bytes: &[u8], folders: Folders) -> io::Result<()> {
@@ -157,16 +218,18 @@ pub fn write_if_changed(
 
 /// Removes the temporary files that killed processes left in `folder`.
 pub fn sweep(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry
-            .file_name()
-            .to_str()
-            .is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
+    let Ok(entries) = fs::read_dir(folder) else {
+        return;
+    };
+    for entry in entries.flatten() {
+        if let Some(name) = entry.file_name().to_str()
+            && name.starts_with(PREFIX)
+            && name.ends_with(SUFFIX)
             && let Ok(file) = File::open(entry.path())
             && file.try_lock().is_ok()
         {
             // Another sweep may have come first.
-            let _ = fs::remove_file(entry.path());
+            fs::remove_file(entry.path()).ok();
         }
     }
 }
@@ -178,10 +241,8 @@ mod tests {
     #[test]
     fn a_sweep_spares_a_live_writer() {
         let folder = tempfile::tempdir().unwrap();
-        let (orphan, output) = (
-            folder.path().join(".hlslc-dead.tmp"),
-            folder.path().join("a.bin"),
-        );
+        let orphan = folder.path().join(".hlslc-dead.tmp");
+        let output = folder.path().join("a.bin");
         fs::write(&orphan, "half").unwrap();
         let mut staged = Staged::create(&output, Folders::MustExist).unwrap();
         staged.file().write_all(b"whole").unwrap();

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use crate::cli::claims::Claims;
 use crate::cli::error::{CommandError, CommandResult, IoContext};
-use crate::cli::{Context, render};
+use crate::cli::{Context, render, signals};
 use crate::disk::atomic::{self, Folders};
 use crate::files::path_of;
 use crate::pack::{Pack, PackWriter};
@@ -42,6 +42,7 @@ pub enum Action {
 }
 
 pub fn run(action: &Action, context: &Context<'_>) -> CommandResult {
+    signals::stop_at_once().cannot("catch", "signals")?;
     match action {
         Action::List { pack } => with_pack(pack, list)?,
         Action::Extract { pack, names, out } => extract(pack, names, out, context)?,

@@ -7,11 +7,14 @@ mod diff;
 mod outputs;
 mod passes;
 mod stored;
+#[cfg(unix)]
+mod watch;
 mod workbench;
 
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::SystemTime;
 
 /// Returns the macro `VALUE`.
 const SHADER: &str = "float4 main() : SV_Target { return VALUE; }\n";
@@ -51,6 +54,21 @@ impl Project {
     #[track_caller]
     fn text(&self, name: &str) -> String {
         String::from_utf8(self.bytes(name)).unwrap()
+    }
+
+    fn time(&self, name: &str) -> SystemTime {
+        fs::metadata(self.path(name)).unwrap().modified().unwrap()
+    }
+
+    fn set_time(&self, name: &str, time: SystemTime) {
+        let file = fs::File::options().write(true).open(self.path(name));
+        file.unwrap().set_modified(time).unwrap();
+    }
+
+    #[cfg(unix)]
+    fn make_pipe(&self, name: &str) {
+        let status = Command::new("mkfifo").arg(self.path(name)).status();
+        assert!(status.unwrap().success());
     }
 
     /// The names in a folder, sorted.
