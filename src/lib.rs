@@ -59,8 +59,10 @@ pub use hlslc_dxbc::Strip;
 pub use includes::FileIncludes;
 pub use options::Options;
 pub use outcome::{Error, Output};
+#[cfg(feature = "batch")]
+pub use pack::{Compression, PackWriter};
 #[cfg(feature = "pack")]
-pub use pack::{Pack, PackError};
+pub use pack::{Pack, PackError, PackReader};
 pub use reflection::{Reflection, reflect};
 pub use source::{IncludeKind, Includes, NoIncludes, Source, SourceFile};
 pub use workbench::{PipelineError, Workbench};

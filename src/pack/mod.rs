@@ -1,105 +1,146 @@
 //! Packs: many named binaries in one indexed file, with identical ones stored once.
 //!
-//! All numbers are little-endian. The layout of version 1:
+//! All numbers are little-endian. Every version has this frame:
 //!
 //! | Bytes | What |
 //! |---|---|
 //! | 8 | `HLSLPACK` |
 //! | 4, 4 | The version, and the number of entries |
-//! | 24 each | Entries in the byte order of their names: the offsets of name and binary (8 each), then their sizes (4 each) |
-//! | | The names in UTF-8, then the binaries, each at a multiple of 4 |
+//! | | The contents: see `plain` for version 1, and `compressed` for version 2 |
 //! | 32 | The BLAKE3 hash of all that comes before |
+//!
+//! Entries are in the byte order of their names, which are UTF-8 and all differ.
 
+mod compressed;
+mod plain;
 #[cfg(feature = "batch")]
 mod write;
 
+use self::compressed::CompressedPack;
+pub use self::plain::Pack;
 #[cfg(feature = "batch")]
-pub use self::write::PackWriter;
+pub use self::write::{Compression, PackWriter};
 
 const MAGIC: &[u8; 8] = b"HLSLPACK";
-const VERSION: u32 = 1;
 const HEADER_BYTES: usize = 16;
-const ENTRY_BYTES: usize = 24;
 
 /// Why bytes are not a pack.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PackError {
+    /// The bytes do not start as a pack does.
     #[error("this is not a pack")]
     NotAPack,
-    #[error("the pack has version {0}, and this build reads version {VERSION}")]
+    /// A later release wrote it.
+    #[error("the pack has version {0}, and this build reads versions 1 and 2")]
     Version(u32),
+    /// It is cut short, changed, or over a limit.
     #[error("the pack is damaged: {0}")]
     Damaged(&'static str),
+    /// [`Pack`] was given a compressed pack, which only [`PackReader`] reads.
+    #[error("the pack is compressed, so it cannot be read in place: use PackReader")]
+    Compressed,
 }
 
-/// A pack that `hlslc batch --pack` wrote, read in place.
-#[derive(Clone, Debug)]
-pub struct Pack<'a> {
-    entries: Vec<(&'a str, &'a [u8])>,
+const CUT_SHORT: PackError = PackError::Damaged("it is cut short");
+const OUTSIDE: PackError = PackError::Damaged("an entry points outside the file");
+const NOT_UTF8: PackError = PackError::Damaged("a name is not UTF-8");
+const OUT_OF_ORDER: PackError = PackError::Damaged("the names are out of order");
+
+/// Reads any pack, compressed or not. Threads may share one.
+///
+/// A compressed pack holds its binaries in blocks of about 4 MiB. Reading a binary unpacks only its
+/// block, and the last block is kept for the next read.
+#[derive(Debug)]
+pub struct PackReader<'a>(Contents<'a>);
+
+#[derive(Debug)]
+enum Contents<'a> {
+    Plain(Pack<'a>),
+    Compressed(CompressedPack<'a>),
 }
 
-impl<'a> Pack<'a> {
-    /// Checks the whole file, so that no later call can fail.
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, PackError> {
-        use PackError::Damaged;
-        let number = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .rev()
-                .fold(0, |sum, byte| sum << 8 | u64::from(*byte))
-        };
-        let header = bytes
-            .get(..HEADER_BYTES)
-            .filter(|header| header.starts_with(MAGIC))
-            .ok_or(PackError::NotAPack)?;
-        let (version, count) = (number(&header[8..12]) as u32, number(&header[12..]));
-        if version != VERSION {
+impl<'a> PackReader<'a> {
+    /// Checks the checksum of the whole file, and reads its index.
+    pub fn new(bytes: &'a [u8]) -> Result<Self, PackError> {
+        let frame = Frame::parse(bytes)?;
+        Ok(Self(match frame.version {
+            plain::VERSION => Contents::Plain(Pack::from_frame(&frame)?),
+            _ => Contents::Compressed(CompressedPack::from_frame(&frame)?),
+        }))
+    }
+
+    /// Every name, in the order that is quickest to read them in. Only a pack that is not
+    /// compressed has them sorted.
+    pub fn names(&self) -> Vec<&str> {
+        match &self.0 {
+            Contents::Plain(pack) => pack.entries().map(|(name, _)| name).collect(),
+            Contents::Compressed(pack) => pack.names_by_block(),
+        }
+    }
+
+    /// The binary called `name`, if there is one.
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>, PackError> {
+        match &self.0 {
+            Contents::Plain(pack) => Ok(pack.get(name).map(Vec::from)),
+            Contents::Compressed(pack) => pack.read(name),
+        }
+    }
+}
+
+/// A pack of a known version, whose checksum is right.
+struct Frame<'a> {
+    version: u32,
+    entry_count: u32,
+    /// From the start of the file up to the checksum.
+    body: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    fn parse(bytes: &'a [u8]) -> Result<Self, PackError> {
+        let mut header = Fields(bytes.strip_prefix(MAGIC).ok_or(PackError::NotAPack)?);
+        let version = header.u32()?;
+        let entry_count = header.u32()?;
+        if ![plain::VERSION, compressed::VERSION].contains(&version) {
             return Err(PackError::Version(version));
         }
-        let (body, hash) = bytes
-            .split_last_chunk::<32>()
-            .ok_or(Damaged("it is cut short"))?;
-        let slice = |offset: u64, size: u64| {
-            let rest = body.get(usize::try_from(offset).ok()?..)?;
-            rest.get(..usize::try_from(size).ok()?)
-        };
-        let index = slice(HEADER_BYTES as u64, count * ENTRY_BYTES as u64)
-            .ok_or(Damaged("it is cut short"))?;
-        let mut entries: Vec<(&str, &[u8])> = Vec::with_capacity(count as usize);
-        let mut name_bytes = 0;
-        for entry in index.chunks_exact(ENTRY_BYTES) {
-            let name = slice(number(&entry[..8]), number(&entry[16..20]));
-            let binary = slice(number(&entry[8..16]), number(&entry[20..]));
-            let (name, binary) = name
-                .zip(binary)
-                .ok_or(Damaged("an entry points outside the file"))?;
-            name_bytes += name.len();
-            if name_bytes > body.len() {
-                return Err(Damaged("names overlap"));
-            }
-            let name = str::from_utf8(name).map_err(|_| Damaged("a name is not UTF-8"))?;
-            if entries.last().is_some_and(|(last, _)| *last >= name) {
-                return Err(Damaged("the names are out of order"));
-            }
-            entries.push((name, binary));
+        let (body, checksum) = bytes.split_last_chunk::<32>().ok_or(CUT_SHORT)?;
+        if blake3::hash(body) != *checksum {
+            return Err(PackError::Damaged("its checksum is wrong"));
         }
-        if blake3::hash(body) != *hash {
-            return Err(Damaged("its checksum is wrong"));
-        }
-        Ok(Self { entries })
+        Ok(Self {
+            version,
+            entry_count,
+            body,
+        })
     }
 
-    /// The binary called `name`.
-    pub fn get(&self, name: &str) -> Option<&'a [u8]> {
-        self.entries
-            .binary_search_by_key(&name, |entry| entry.0)
-            .ok()
-            .map(|index| self.entries[index].1)
+    /// What follows the header.
+    fn contents(&self) -> Result<Fields<'a>, PackError> {
+        self.body.get(HEADER_BYTES..).map(Fields).ok_or(CUT_SHORT)
+    }
+}
+
+/// Bytes that are read from the front.
+struct Fields<'a>(&'a [u8]);
+
+impl<'a> Fields<'a> {
+    fn bytes(&mut self, count: u64) -> Result<&'a [u8], PackError> {
+        let count = usize::try_from(count).map_err(|_| CUT_SHORT)?;
+        self.0.split_off(..count).ok_or(CUT_SHORT)
     }
 
-    /// Every name with its binary, in the order of the names.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = (&'a str, &'a [u8])> + '_ {
-        self.entries.iter().copied()
+    fn array<const N: usize>(&mut self) -> Result<[u8; N], PackError> {
+        let (first, rest) = self.0.split_first_chunk().ok_or(CUT_SHORT)?;
+        self.0 = rest;
+        Ok(*first)
+    }
+
+    fn u32(&mut self) -> Result<u32, PackError> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    fn u64(&mut self) -> Result<u64, PackError> {
+        self.array().map(u64::from_le_bytes)
     }
 }

@@ -11,6 +11,8 @@ use hlslc_common::text::to_bytes;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::cache::CacheOptions;
+use super::pack::PackOptions;
+use crate::Compression;
 use crate::batch::{Batch, Cache};
 use crate::cli::error::{CommandError, CommandResult, IoContext};
 use crate::cli::list::{self, Dialect, ListedJob, Plan, Report, Settings, Shard};
@@ -30,6 +32,8 @@ pub struct Arguments {
     /// Put the binaries in one pack, under their -Fo names
     #[arg(long, value_name = "FILE")]
     pack: Option<String>,
+    #[command(flatten)]
+    format: PackOptions,
     #[command(flatten)]
     batch: BatchOptions,
 }
@@ -77,9 +81,13 @@ pub struct List {
     pub base: PathBuf,
     pub dialect: Dialect,
     pub pack: Option<PathBuf>,
+    pub compression: Compression,
 }
 
 pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
+    if arguments.format.compress && arguments.pack.is_none() {
+        return Err(CommandError::Usage("--compress needs --pack"));
+    }
     let path = path_of(&arguments.list);
     let base = match &arguments.base_dir {
         Some(folder) => path_of(folder),
@@ -93,6 +101,7 @@ pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
         base,
         dialect: Dialect::Jobs,
         pack: arguments.pack.as_deref().map(path_of),
+        compression: arguments.format.compression(),
     };
     build(list, &arguments.batch, context)
 }
@@ -116,6 +125,7 @@ pub fn build(list: List, options: &BatchOptions, context: &Context<'_>) -> Comma
         dialect: list.dialect,
         shard: options.shard.unwrap_or(Shard::WHOLE),
         pack: list.pack,
+        compression: list.compression,
         outputs: own_outputs(options, &session),
         keeps_records: options.json.is_some(),
         workbench: None,

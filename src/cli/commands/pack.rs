@@ -1,6 +1,6 @@
 //! `hlslc pack`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Component, PathBuf};
 use std::process::ExitCode;
@@ -10,7 +10,7 @@ use crate::cli::error::{CommandError, CommandResult, IoContext};
 use crate::cli::{Context, render, signals};
 use crate::disk::atomic::{self, Folders};
 use crate::files::path_of;
-use crate::pack::{Pack, PackWriter};
+use crate::{Compression, PackError, PackReader, PackWriter};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -38,60 +38,106 @@ pub enum Action {
         /// The pack to write
         #[arg(short, long, value_name = "FILE")]
         out: String,
+        #[command(flatten)]
+        format: PackOptions,
     },
+}
+
+/// The options of every subcommand that writes a pack.
+#[derive(clap::Args)]
+pub struct PackOptions {
+    /// Compress the pack
+    #[arg(long)]
+    pub compress: bool,
+}
+
+impl PackOptions {
+    pub fn compression(&self) -> Compression {
+        if self.compress {
+            Compression::Lzma2
+        } else {
+            Compression::None
+        }
+    }
 }
 
 pub fn run(action: &Action, context: &Context<'_>) -> CommandResult {
     signals::stop_at_once().cannot("catch", "signals")?;
     match action {
-        Action::List { pack } => with_pack(pack, list)?,
+        Action::List { pack } => list(pack)?,
         Action::Extract { pack, names, out } => extract(pack, names, out, context)?,
-        Action::Merge { packs, out } => merge(packs, out, context)?,
+        Action::Merge { packs, out, format } => merge(packs, out, format.compression(), context)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn with_pack(file: &str, work: impl FnOnce(&Pack<'_>) -> CommandResult<()>) -> CommandResult<()> {
-    let bytes = std::fs::read(path_of(file)).cannot("read", file)?;
-    let pack = Pack::parse(&bytes).map_err(|error| CommandError::Pack {
+/// A pack, with the name of its file for errors.
+struct OpenPack<'a> {
+    file: &'a str,
+    reader: PackReader<'a>,
+}
+
+impl<'a> OpenPack<'a> {
+    fn new(file: &'a str, bytes: &'a [u8]) -> CommandResult<Self> {
+        let reader = PackReader::new(bytes).map_err(|error| pack_error(file, error))?;
+        Ok(Self { file, reader })
+    }
+
+    fn read(&self, name: &str) -> CommandResult<Vec<u8>> {
+        let found = self
+            .reader
+            .read(name)
+            .map_err(|error| pack_error(self.file, error))?;
+        found.ok_or_else(|| CommandError::NoSuchEntry(name.into()))
+    }
+}
+
+fn pack_error(file: &str, error: PackError) -> CommandError {
+    CommandError::Pack {
         pack: file.into(),
         error,
-    })?;
-    work(&pack)
-}
-
-fn list(pack: &Pack<'_>) -> CommandResult<()> {
-    let mut text = String::new();
-    for (name, binary) in pack.entries() {
-        let hash = &blake3::hash(binary).to_hex()[..16];
-        let name = render::without_controls(name);
-        text += &format!("{:8} {hash} {name}\n", binary.len());
     }
-    render::to_stdout(text.as_bytes())
 }
 
-fn extract(file: &str, names: &[String], out: &str, context: &Context<'_>) -> CommandResult<()> {
-    with_pack(file, |pack| {
-        let mut entries = BTreeMap::new();
-        for name in names {
-            let missing = || CommandError::NoSuchEntry(name.clone());
-            entries.insert(name.as_str(), pack.get(name).ok_or_else(missing)?);
+fn read_file(name: &str) -> CommandResult<Vec<u8>> {
+    std::fs::read(path_of(name)).cannot("read", name)
+}
+
+fn list(file: &str) -> CommandResult<()> {
+    let bytes = read_file(file)?;
+    let pack = OpenPack::new(file, &bytes)?;
+    let mut lines = BTreeMap::new();
+    for name in pack.reader.names() {
+        let binary = pack.read(name)?;
+        let hash = &blake3::hash(&binary).to_hex()[..16];
+        let shown = render::without_controls(name);
+        lines.insert(name, format!("{:8} {hash} {shown}\n", binary.len()));
+    }
+    render::to_stdout(lines.into_values().collect::<String>().as_bytes())
+}
+
+fn extract(file: &str, wanted: &[String], out: &str, context: &Context<'_>) -> CommandResult<()> {
+    let bytes = read_file(file)?;
+    let pack = OpenPack::new(file, &bytes)?;
+    let mut names = pack.reader.names();
+    if !wanted.is_empty() {
+        let mut missing: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
+        names.retain(|name| missing.remove(name));
+        if let Some(&name) = missing.first() {
+            return Err(CommandError::NoSuchEntry(name.into()));
         }
-        if names.is_empty() {
-            entries.extend(pack.entries());
-        }
-        let mut claims = Claims::default();
-        for name in entries.keys() {
-            claims.claim(&path_within(out, name)?)?;
-        }
-        claims.check_input(&path_of(file))?;
-        claims.check_inputs(&context.files)?;
-        for (name, binary) in entries {
-            let path = path_within(out, name)?;
-            atomic::write(&path, binary, Folders::Make).cannot("write", path.display())?;
-        }
-        Ok(())
-    })
+    }
+    let mut claims = Claims::default();
+    for name in &names {
+        claims.claim(&path_within(out, name)?)?;
+    }
+    claims.check_input(&path_of(file))?;
+    claims.check_inputs(&context.files)?;
+    for name in names {
+        let path = path_within(out, name)?;
+        atomic::write(&path, &pack.read(name)?, Folders::Make).cannot("write", path.display())?;
+    }
+    Ok(())
 }
 
 /// Where an entry goes. As `tar` does, this puts an absolute name inside the folder.
@@ -107,7 +153,12 @@ fn path_within(folder: &str, entry: &str) -> CommandResult<PathBuf> {
     Ok(path)
 }
 
-fn merge(files: &[String], out: &str, context: &Context<'_>) -> CommandResult<()> {
+fn merge(
+    files: &[String],
+    out: &str,
+    compression: Compression,
+    context: &Context<'_>,
+) -> CommandResult<()> {
     let mut claims = Claims::default();
     claims.claim(&path_of(out))?;
     for file in files {
@@ -119,22 +170,21 @@ fn merge(files: &[String], out: &str, context: &Context<'_>) -> CommandResult<()
     // The file that each name came from first.
     let mut origins = BTreeMap::new();
     for file in files {
-        with_pack(file, |pack| {
-            for (name, binary) in pack.entries() {
-                let origin = *origins.entry(name.to_owned()).or_insert(file);
-                match writer.add(name, binary) {
-                    Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                        return Err(CommandError::EntryDiffers {
-                            entry: name.into(),
-                            first: origin.clone(),
-                            second: file.clone(),
-                        });
-                    }
-                    added => added.cannot("write", out)?,
+        let bytes = read_file(file)?;
+        let pack = OpenPack::new(file, &bytes)?;
+        for name in pack.reader.names() {
+            let origin = *origins.entry(name.to_owned()).or_insert(file);
+            match writer.add(name, &pack.read(name)?) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    return Err(CommandError::EntryDiffers {
+                        entry: name.into(),
+                        first: origin.clone(),
+                        second: file.clone(),
+                    });
                 }
+                added => added.cannot("write", out)?,
             }
-            Ok(())
-        })?;
+        }
     }
-    writer.write(path_of(out)).cannot("write", out)
+    writer.write(path_of(out), compression).cannot("write", out)
 }

@@ -178,6 +178,7 @@ pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
         base,
         dialect: Dialect::ShaderMake(arguments.settings()?),
         pack: None,
+        compression: Default::default(),
     };
     batch::build(list, &arguments.batch, context)
 }

@@ -27,7 +27,7 @@ use self::template::{Template, TemplateError};
 use super::invocation::Invocation;
 use crate::disk::destination::is_null;
 use crate::files::{path_of, tidy};
-use crate::{Error, Options, Workbench, batch};
+use crate::{Compression, Error, Options, Workbench, batch};
 
 /// The language of a list.
 #[derive(Debug)]
@@ -44,6 +44,7 @@ pub struct Settings {
     pub shard: Shard,
     /// Takes the `/Fo` outputs in place of files.
     pub pack: Option<PathBuf>,
+    pub compression: Compression,
     /// The other files that the run as a whole writes, such as its stamp.
     pub outputs: Vec<PathBuf>,
     /// Whether to keep a record of each job, for `--json`.

@@ -310,7 +310,7 @@ impl Runner<'_> {
             return;
         }
         let pack = std::mem::take(&mut *lock(&self.pack));
-        if let Err(error) = pack.write(path) {
+        if let Err(error) = pack.write(path, self.plan.settings.compression) {
             lock(&self.report).fault(&name_of(path), format!("cannot write the pack: {error}"));
         }
         atomic::sweep(destination::folder(path));

@@ -1,6 +1,4 @@
-//! Job lists, permutations, packs and ShaderMake's configs.
-
-use hlslc::{Pack, PackError};
+//! Job lists, permutations and ShaderMake's configs.
 
 use super::{Project, SHADER, assert_has, value_in};
 
@@ -155,74 +153,6 @@ fn an_error_that_permutations_share_is_told_once() {
         errors.lines().count() == 1 && errors.ends_with("[line 1 N=1, and 49 more]\n"),
         "{errors}"
     );
-}
-
-#[test]
-fn shards_merge_into_the_pack_of_one_run() {
-    let project = Project::new(&[
-        ("a.hlsl", SHADER),
-        ("all.jobs", &PERMUTED.replace("A+B", "A")),
-    ]);
-    project.succeed("batch -j 1 --no-cache --pack whole all.jobs");
-    for (shard, jobs) in [(1, 3), (2, 3), (3, 2), (4, 2), (5, 2)] {
-        let summary = project
-            .succeed(&format!(
-                "batch -j 3 --shard {shard}/5 --pack {shard}.pack all.jobs"
-            ))
-            .stdout;
-        assert!(summary.starts_with(&format!("{jobs} jobs")), "{summary}");
-    }
-    project.succeed("pack merge -o merged 5.pack 4.pack 3.pack 2.pack 1.pack 1.pack");
-    let whole = project.bytes("whole");
-    assert_eq!(project.bytes("merged"), whole);
-
-    let pack = Pack::parse(&whole).unwrap();
-    let twins =
-        ["out/a_ps_5_0_3_0.bin", "out/a_ps_5_0_3_10.bin"].map(|name| pack.get(name).unwrap());
-    assert!(std::ptr::eq(twins[0], twins[1]) && value_in(twins[0]) == 3.0);
-    assert_eq!(
-        project.succeed("pack list whole").stdout.lines().count(),
-        12
-    );
-    project.succeed("pack extract whole -o files");
-    assert_eq!(project.bytes("files/out/a_ps_5_0_3_10.bin"), twins[1]);
-    assert!(!project.path("out").exists());
-
-    for at in (0..whole.len()).step_by(7) {
-        let mut damaged = whole.clone();
-        damaged[at] ^= 0x80;
-        assert!(
-            Pack::parse(&damaged).is_err() && Pack::parse(&whole[..at]).is_err(),
-            "{at}"
-        );
-    }
-    assert_eq!(
-        Pack::parse(b"HLSLPACK\x09\0\0\0\0\0\0\0").unwrap_err(),
-        PackError::Version(9)
-    );
-}
-
-#[test]
-fn packs_refuse_conflicts_escapes_and_failed_jobs() {
-    let project = Project::new(&[("a.hlsl", SHADER)]);
-    for value in ["1", "2"] {
-        project.write(
-            "all.jobs",
-            format!("-T ps_5_0 -D VALUE={value} a.hlsl -Fo ../a.bin"),
-        );
-        project.succeed(&format!("batch --pack {value} all.jobs"));
-    }
-    assert_has(
-        &project.fail("pack merge -o both 1 2"),
-        "differs between 1 and 2",
-    );
-    assert_has(
-        &project.fail("pack extract 1 -o files"),
-        "outside the folder",
-    );
-    project.write("all.jobs", "-T ps_5_0 -D VALUE={1,x} a.hlsl");
-    project.fail("batch --pack half all.jobs");
-    assert_eq!(project.list("."), ["1", "2", "a.hlsl", "all.jobs", "cache"]);
 }
 
 /// The keys of a blob, and the values of its shaders.

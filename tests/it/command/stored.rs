@@ -1,9 +1,10 @@
-//! Files that the first release stored. Those in `tests/it/stored/v1` are never edited: every later release opens them.
+//! Files of each stored format. Those in `tests/it/stored` are never edited: every later release
+//! opens them.
 
 use std::fs;
 use std::path::Path;
 
-use hlslc::{Pack, PackError, Workbench};
+use hlslc::{Pack, PackError, PackReader, Workbench};
 
 use super::{Project, assert_has, value_in};
 
@@ -14,7 +15,8 @@ const VALUES: [(&str, f32); 4] = [
     ("out/ps_4_0.dxbc", 77.0),
 ];
 
-fn first_release() -> Project {
+/// A copy of the files of one version.
+fn stored(version: &str) -> Project {
     fn copy(from: &Path, to: &Path) {
         if from.is_file() {
             fs::copy(from, to).unwrap();
@@ -28,7 +30,9 @@ fn first_release() -> Project {
     }
     let project = Project::new(&[]);
     copy(
-        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/stored/v1"),
+        &Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/it/stored")
+            .join(version),
         &project.path(""),
     );
     project
@@ -42,7 +46,7 @@ impl Project {
 
 #[test]
 fn a_pack() {
-    let project = first_release();
+    let project = stored("v1");
     let mut bytes = project.bytes("shaders.pack");
     let values: Vec<_> = Pack::parse(&bytes)
         .unwrap()
@@ -51,18 +55,29 @@ fn a_pack() {
         .collect();
     assert_eq!(values, VALUES);
 
-    bytes[8] = 2;
-    assert_eq!(Pack::parse(&bytes).unwrap_err(), PackError::Version(2));
+    bytes[8] = 9;
+    assert_eq!(Pack::parse(&bytes).unwrap_err(), PackError::Version(9));
     project.write("later.pack", bytes);
     assert_has(
         &project.fail("pack list later.pack"),
-        "the pack has version 2",
+        "the pack has version 9",
     );
 }
 
 #[test]
+fn a_pack_of_either_version_through_the_reader() {
+    for version in ["v1", "v2"] {
+        let bytes = stored(version).bytes("shaders.pack");
+        let reader = PackReader::new(&bytes).unwrap();
+        let value = |name| (name, value_in(&reader.read(name).unwrap().unwrap()));
+        let values: Vec<_> = reader.names().into_iter().map(value).collect();
+        assert_eq!(values, VALUES);
+    }
+}
+
+#[test]
 fn a_job_list() {
-    let project = first_release();
+    let project = stored("v1");
     project.with_version("list.jobs", "jobs 1", "jobs 2");
     assert_has(
         &project.fail("batch list.jobs"),
@@ -78,7 +93,7 @@ fn a_job_list() {
 
 #[test]
 fn a_pipeline_and_every_name_that_one_could_hold() {
-    let project = first_release();
+    let project = stored("v1");
     let line = "-T ps_5_0 -D TENS=4 -D ONES=2 a.hlsl --pipeline short.pipeline -Fo a.dxbc";
     project.succeed(line);
     assert_eq!(project.value("a.dxbc"), 42.0);
@@ -93,7 +108,7 @@ fn a_pipeline_and_every_name_that_one_could_hold() {
 /// These name every pass of a target. A release that requires one more has to supply it for them.
 #[test]
 fn whole_pipelines() {
-    let project = first_release();
+    let project = stored("v1");
     let targets = [
         ("ps_5_0", "ps_5_0"),
         ("ps_3_0", "ps_3_0"),
@@ -111,7 +126,7 @@ fn whole_pipelines() {
 
 #[test]
 fn vsir_of_each_stage() {
-    let project = first_release();
+    let project = stored("v1");
     for name in [
         "allocated",
         "compute",
@@ -133,7 +148,7 @@ fn vsir_of_each_stage() {
 
 #[test]
 fn a_cache() {
-    let project = first_release();
+    let project = stored("v1");
     project.write("cache/v2/00/entry", "of a later release");
     let verified = project.succeed("cache verify").stdout;
     assert_has(&verified, ": 1 entries");
