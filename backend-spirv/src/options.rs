@@ -2,6 +2,7 @@
 
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{Partitioning, TessellatorOutput};
+use serde::{Deserialize, Serialize};
 
 /// The Vulkan version that a module is for. It decides the SPIR-V version: 1.0, 1.3, 1.5 or 1.6.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,15 +29,32 @@ impl Vulkan {
 }
 
 /// A Direct3D register. Direct3D 9's `c`, `i` and `b` registers are constant buffers 0, 1 and 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Register {
+    #[serde(with = "class_by_name")]
     pub bank: RegisterClass,
     pub space: u32,
     pub index: u32,
 }
 
+mod class_by_name {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::RegisterClass;
+
+    pub fn serialize<S: Serializer>(class: &RegisterClass, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(class.into())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<RegisterClass, D::Error> {
+        let name = String::deserialize(input)?;
+        name.parse().map_err(D::Error::custom)
+    }
+}
+
 /// A Vulkan descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Slot {
     pub set: u32,
     pub binding: u32,
@@ -124,7 +142,7 @@ impl PushConstants {
 }
 
 /// An input or output that has a location.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Varying {
     /// Letter case does not matter.
@@ -240,7 +258,7 @@ pub struct Options {
 }
 
 /// The Vulkan type of a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DescriptorType {
     Sampler,
@@ -253,7 +271,7 @@ pub enum DescriptorType {
 }
 
 /// A descriptor that a module uses.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Descriptor {
     pub name: String,
@@ -267,8 +285,8 @@ pub struct Descriptor {
     pub slot: Slot,
 }
 
-/// What a pipeline needs to know about a module.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What a pipeline needs to know about a module. The cache of batches stores it through serde.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Interface {
     pub inputs: Vec<Varying>,

@@ -26,6 +26,12 @@ pub(crate) struct Lookup {
     pub found: Option<Included>,
 }
 
+impl Lookup {
+    pub fn digest(&self) -> Option<Digest> {
+        self.found.as_ref().map(|included| included.digest)
+    }
+}
+
 /// The files that a run has included, by name.
 ///
 /// A host's [`Includes`] may decode a file anew for each job. The jobs go on with the first copy,

@@ -6,6 +6,7 @@
 pub(crate) mod cache;
 mod includes;
 mod job;
+mod moved;
 mod schedule;
 mod share;
 mod worker;

@@ -5,6 +5,7 @@
 //! [`Preprocessed`]. Jobs whose macros differ but whose tokens do not are compiled once, through
 //! [`RecentResults`].
 
+use std::cell::OnceCell;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use hlslc_common::{Diagnostics, Reported};
@@ -13,6 +14,7 @@ use hlslc_hir::Module;
 use rustc_hash::FxHashMap;
 
 use super::includes::{Lookup, Recorder};
+use super::moved;
 use super::worker::options_digest;
 use super::{Job, Status};
 use crate::digest::{Digest, digest};
@@ -29,7 +31,9 @@ pub(super) struct Preprocessed {
     pub lookups: Vec<Lookup>,
     /// With the diagnostics as the preprocessor left them.
     tokens: Result<(Tokens, Diagnostics), Error>,
-    digest: Option<Digest>,
+    /// Of the tokens with their positions.
+    digest: OnceCell<Digest>,
+    fingerprint: OnceCell<Option<Digest>>,
     modules: Vec<Checked>,
 }
 
@@ -53,7 +57,8 @@ impl Preprocessed {
             folders: job.folders.clone(),
             lookups: includes.lookups,
             tokens: tokens.map(|(tokens, _)| tokens),
-            digest: None,
+            digest: OnceCell::new(),
+            fingerprint: OnceCell::new(),
             modules: Vec::new(),
         }
     }
@@ -66,12 +71,28 @@ impl Preprocessed {
             && self.input.digest() == input.digest()
     }
 
+    /// The tokens, and the diagnostics as the preprocessor left them.
+    pub fn tokens(&self) -> Result<&(Tokens, Diagnostics), Error> {
+        self.tokens.as_ref().map_err(Error::clone)
+    }
+
+    /// What the cache knows the tokens by. None if their positions count for `options`.
+    pub fn fingerprint(&self, options: &Options) -> Option<Digest> {
+        if moved::output_has_positions(options) {
+            return None;
+        }
+        let (tokens, diagnostics) = self.tokens.as_ref().ok()?;
+        *self
+            .fingerprint
+            .get_or_init(|| moved::fingerprint(tokens, diagnostics))
+    }
+
     /// Equal keys give equal results, diagnostics included.
-    fn key(&mut self, options: &Options) -> Result<Digest, Error> {
-        let (tokens, diagnostics) = self.tokens.as_ref().map_err(Error::clone)?;
+    fn key(&self, options: &Options) -> Result<Digest, Error> {
+        let (tokens, diagnostics) = self.tokens()?;
         let source = self
             .digest
-            .get_or_insert_with(|| digest(&(tokens, diagnostics.files(), diagnostics.items())));
+            .get_or_init(|| digest(&(tokens, diagnostics.files(), diagnostics.items())));
         Ok(digest(&(source, options_digest(options))))
     }
 

@@ -1,10 +1,12 @@
-//! Gets the result of one job by the cheapest way that is right.
+//! Gets the result of one job by the cheapest way that is right: from the cache by its sources, from
+//! the cache by its tokens, from another job with the same tokens, or from the compiler.
 
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::cache::Entry;
+use super::cache::{Entry, Sources};
 use super::includes::{IncludedFiles, Lookup, Recorder};
+use super::moved::{self, Movable};
 use super::share::{Preprocessed, RecentResults};
 use super::{Batch, Job, Status};
 use crate::digest::{Digest, digest};
@@ -79,13 +81,18 @@ impl<'run, 'host> Worker<'run, 'host> {
         }
     }
 
-    /// Compiles a source, or translates bytecode if the options ask for SPIR-V.
+    /// Compiles HLSL or VSIR, or translates bytecode if the options ask for SPIR-V.
     pub fn compile(&mut self, job: &Job) -> Result<Built, Error> {
         let input = job.load(self.shared.files)?;
         let options = &job.options;
         if options.target.spirv.is_some() && bytecode::is_bytecode(&input.bytes) {
             return self.build(job, "translate", |input, _| {
                 compile::translate_named(&input.name, &input.bytes, options)
+            });
+        }
+        if compile::is_vsir(input.source().text()) {
+            return self.build(job, "vsir", |input, _| {
+                compile::compile_vsir_file(input.source(), options)
             });
         }
         match options.target.profile.map(|profile| profile.kind) {
@@ -109,13 +116,17 @@ impl<'run, 'host> Worker<'run, 'host> {
     ) -> Result<Built, Error> {
         let input = job.load(self.shared.files)?;
         let entry = self.entry(job, &input, action);
-        if let Some(built) = self.find_by_sources(entry.as_ref(), job) {
+        if let Some(built) = self.find_by_sources(entry.as_ref(), job, &input) {
             return Ok(built);
         }
         let mut recorder = self.shared.recorder(job);
         let output = build(&input, &mut recorder)?;
         if let Some(entry) = entry {
-            entry.store(&recorder.lookups, &output);
+            let sources = Sources {
+                input: input.digest(),
+                lookups: &recorder.lookups,
+            };
+            entry.add_result(sources, &output, None);
         }
         Ok(Built {
             status: Status::Compiled,
@@ -126,27 +137,42 @@ impl<'run, 'host> Worker<'run, 'host> {
 
     fn compile_tokens(&mut self, job: &Job, input: &Arc<Loaded>) -> Result<Built, Error> {
         let entry = self.entry(job, input, "compile");
-        if let Some(built) = self.find_by_sources(entry.as_ref(), job) {
+        if let Some(built) = self.find_by_sources(entry.as_ref(), job, input) {
             return Ok(built);
         }
-
         let shared = self.shared;
         self.preprocessed.take_if(|last| !last.serves(job, input));
-        let preprocessed = self
+        let source = self
             .preprocessed
             .get_or_insert_with(|| Preprocessed::new(job, input, shared.recorder(job)));
+        let lookups = source.lookups.clone();
+        let sources = Sources {
+            input: input.digest(),
+            lookups: &lookups,
+        };
+        let options = &job.options;
+        if let Some(entry) = &entry
+            && let Some(output) = find_by_tokens(entry, source, sources, options)
+        {
+            return Ok(Built {
+                status: Status::Cached,
+                output,
+                lookups,
+            });
+        }
+
         let (status, output) = if self.may_have_twin {
-            shared.results.get_or_compile(preprocessed, &job.options)?
+            shared.results.get_or_compile(source, options)?
         } else {
-            (Status::Compiled, preprocessed.compile(&job.options)?)
+            (Status::Compiled, source.compile(options)?)
         };
         if let Some(entry) = entry {
-            entry.store(&preprocessed.lookups, &output);
+            entry.add_result(sources, &output, movable(source, options, &output).as_ref());
         }
         Ok(Built {
             status,
             output,
-            lookups: preprocessed.lookups.clone(),
+            lookups,
         })
     }
 
@@ -160,21 +186,51 @@ impl<'run, 'host> Worker<'run, 'host> {
         Some(cache.entry(&(
             action,
             &input.name,
-            input.digest(),
             &job.options.defines,
             &job.folders,
             options_digest(&job.options),
         )))
     }
 
-    fn find_by_sources(&self, entry: Option<&Entry<'_>>, job: &Job) -> Option<Built> {
-        let (output, lookups) = entry?.find(|| self.shared.recorder(job))?;
+    fn find_by_sources(
+        &self,
+        entry: Option<&Entry<'_>>,
+        job: &Job,
+        input: &Loaded,
+    ) -> Option<Built> {
+        let (output, lookups) =
+            entry?.find_by_sources(input.digest(), || self.shared.recorder(job))?;
         Some(Built {
             status: Status::Cached,
             output,
             lookups,
         })
     }
+}
+
+/// On a hit the entry learns of `sources`, so that the next run need not preprocess them.
+fn find_by_tokens(
+    entry: &Entry<'_>,
+    source: &Preprocessed,
+    sources: Sources<'_>,
+    options: &Options,
+) -> Option<Output> {
+    let hit = entry.find_by_tokens(source.fingerprint(options)?)?;
+    let (tokens, diagnostics) = source.tokens().ok()?;
+    let warnings = moved::replay(hit.warnings, tokens, diagnostics)?;
+    entry.add_state(sources, hit.id, &warnings);
+    Some(Output {
+        warnings,
+        ..hit.output
+    })
+}
+
+fn movable(source: &Preprocessed, options: &Options, output: &Output) -> Option<Movable> {
+    let (tokens, diagnostics) = source.tokens().ok()?;
+    Some(Movable {
+        tokens: source.fingerprint(options)?,
+        warnings: moved::anchor(&output.warnings, tokens, diagnostics)?,
+    })
 }
 
 /// All of `options` that counts after the preprocessor.

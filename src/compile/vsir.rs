@@ -29,7 +29,7 @@ pub(crate) fn compile_vsir_file(file: &SourceFile, options: &Options) -> Result<
 
 /// Whether the first line that is neither blank nor a comment starts as VSIR's header does. No
 /// HLSL starts so.
-#[cfg(feature = "cli")]
+#[cfg(feature = "batch")]
 pub(crate) fn is_vsir(text: &str) -> bool {
     let mut lines = text.lines().map(str::trim_start);
     let first = lines.find(|line| !line.is_empty() && !line.starts_with("//"));

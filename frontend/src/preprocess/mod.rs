@@ -9,6 +9,7 @@ mod directive;
 mod expand;
 mod operators;
 mod output;
+mod positions;
 mod pragma;
 
 use std::sync::Arc;

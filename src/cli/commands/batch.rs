@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::cache::CacheOptions;
 use super::pack::PackOptions;
 use crate::Compression;
-use crate::batch::{Batch, Cache};
+use crate::batch::Batch;
 use crate::cli::error::{CommandError, CommandResult, IoContext};
 use crate::cli::list::{self, Dialect, ListedJob, Plan, Report, Settings, Shard};
 use crate::cli::workbench::{Scope, Session, WorkbenchOptions};
@@ -46,9 +46,6 @@ pub struct BatchOptions {
     jobs: Option<u16>,
     #[command(flatten)]
     cache: CacheOptions,
-    /// Neither read nor write the cache
-    #[arg(long)]
-    no_cache: bool,
     /// Run only the Kth of N equal parts, from 1
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
@@ -113,6 +110,7 @@ pub fn build(list: List, options: &BatchOptions, context: &Context<'_>) -> Comma
             "--depfile needs --stamp or --pack for its target",
         ));
     }
+    let cache_size_limit = options.cache.size_limit()?;
     let with_files = |files| Context { files, ..*context };
     // Each run reads the pipeline again, and it is that reading which counts among its inputs.
     let mut session = Session::start(
@@ -147,6 +145,7 @@ pub fn build(list: List, options: &BatchOptions, context: &Context<'_>) -> Comma
             command_files: &context.files,
             list_files: lists,
             job_files: Arc::new(Files::new(list.base.clone())),
+            cache_size_limit,
             stop: &stop,
         };
         let ending = reloaded.and_then(|()| pool.install(|| round.run()));
@@ -199,6 +198,7 @@ struct Round<'a> {
     /// The list and the pipeline.
     list_files: Arc<Files>,
     job_files: Arc<Files>,
+    cache_size_limit: u64,
     stop: &'a AtomicBool,
 }
 
@@ -252,9 +252,9 @@ impl Round<'_> {
     }
 
     fn run_jobs(&self, plan: &Plan<'_>) -> Report {
-        let cache = self.open_cache();
+        let cache = self.options.cache.open(self.cache_size_limit);
         let mut batch = Batch::new().cancel_on(self.stop);
-        if let Some(Ok(cache)) = &cache {
+        if let Ok(Some(cache)) = &cache {
             batch = batch.cache(cache);
         }
         if !self.options.quiet && io::stderr().is_terminal() {
@@ -263,24 +263,17 @@ impl Round<'_> {
         }
         let mut report = list::run(plan, &batch, self.stop);
         match &cache {
-            Some(Ok(cache)) => {
+            Ok(Some(cache)) => {
                 if let Some(error) = cache.write_error() {
                     report.note(format!("some results could not be cached: {error}"));
                 }
             }
-            Some(Err(error)) => report.note(format!(
+            Err(error) => report.note(format!(
                 "the cache is off, since this program cannot read itself: {error}"
             )),
-            None => {}
+            Ok(None) => {}
         }
         report
-    }
-
-    fn open_cache(&self) -> Option<io::Result<Cache>> {
-        if self.options.no_cache {
-            return None;
-        }
-        self.options.cache.open()
     }
 
     /// Writes what a build system judges the run by: the depfile, and its target, which is the stamp

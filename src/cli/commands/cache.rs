@@ -1,9 +1,10 @@
-//! `hlslc cache`.
+//! `hlslc cache`, and the options that choose a cache.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::PathBuf;
 
-use crate::batch::cache::{self, Cache, Stored};
+use crate::batch::Cache;
+use crate::batch::cache::folder::Inventory;
 use crate::cli::error::{CommandError, CommandResult, IoContext};
 use crate::cli::{render, status};
 use crate::files::path_of;
@@ -11,22 +12,14 @@ use crate::files::path_of;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    cache: CacheOptions,
+    cache: CacheFolder,
     #[command(subcommand)]
     action: Option<Action>,
 }
 
-/// The options of every subcommand that uses the cache.
-#[derive(clap::Args)]
-pub struct CacheOptions {
-    /// The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)
-    #[arg(long, value_name = "DIR", global = true)]
-    cache_dir: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::Subcommand)]
+#[derive(Clone, Copy, clap::Subcommand)]
 enum Action {
-    /// Print the cache's folder and size (the default)
+    /// Print the cache's folder and the disk that it takes (the default)
     Size,
     /// Remove the least recently used entries, down to a size
     Prune {
@@ -38,8 +31,15 @@ enum Action {
     Verify,
 }
 
-impl CacheOptions {
-    fn folder(&self) -> Option<PathBuf> {
+#[derive(clap::Args)]
+struct CacheFolder {
+    /// The cache (default: HLSLC_CACHE_DIR, or the platform's cache folder)
+    #[arg(long, value_name = "DIR", global = true)]
+    cache_dir: Option<String>,
+}
+
+impl CacheFolder {
+    fn path(&self) -> Option<PathBuf> {
         if let Some(folder) = &self.cache_dir {
             return Some(path_of(folder));
         }
@@ -48,88 +48,98 @@ impl CacheOptions {
             _ => Some(dirs::cache_dir()?.join("hlslc")),
         }
     }
+}
 
-    /// None if the platform has no cache folder, and none is given.
-    pub fn open(&self) -> Option<io::Result<Cache>> {
-        Some(Cache::open(&self.folder()?))
+/// The options of a batch that concern the cache.
+#[derive(clap::Args)]
+pub struct CacheOptions {
+    #[command(flatten)]
+    folder: CacheFolder,
+    /// The disk that the cache may take (default: HLSLC_CACHE_SIZE, or 2G)
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    cache_size: Option<u64>,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl CacheOptions {
+    pub fn size_limit(&self) -> CommandResult<u64> {
+        if let Some(limit) = self.cache_size {
+            return Ok(limit);
+        }
+        match std::env::var_os("HLSLC_CACHE_SIZE") {
+            Some(text) if !text.is_empty() => parse_size(&text.to_string_lossy())
+                .map_err(|_| CommandError::Usage("HLSLC_CACHE_SIZE is not a size, such as 500M")),
+            _ => Ok(Cache::DEFAULT_SIZE_LIMIT),
+        }
+    }
+
+    /// None if no cache is wanted, or if the platform has no folder for one and none is given.
+    pub fn open(&self, size_limit: u64) -> io::Result<Option<Cache>> {
+        match self.folder.path() {
+            Some(folder) if !self.no_cache => Ok(Some(Cache::open(folder)?.size_limit(size_limit))),
+            _ => Ok(None),
+        }
     }
 }
 
-fn parse_size(text: &str) -> Result<u64, &'static str> {
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("a size is a number, with K, M or G if you like")]
+struct BadSize;
+
+fn parse_size(text: &str) -> Result<u64, BadSize> {
     let text = text.to_ascii_uppercase();
-    let (number, unit) = text.split_at(
-        text.find(|letter: char| letter.is_alphabetic())
-            .unwrap_or(text.len()),
-    );
-    let power = ["", "K", "M", "G", "T"]
-        .iter()
-        .position(|known| *known == unit.trim_end_matches(['I', 'B']));
-    let number = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|number| *number >= 0.0);
-    let bytes = number
-        .zip(power)
-        .map(|(number, power)| (number * 1024f64.powi(power as i32)) as u64);
-    bytes.ok_or("a size is a number, with K, M or G if you like")
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit_bytes: u64 = match unit.trim_end_matches(['I', 'B']) {
+        "" => 1,
+        "K" => 1 << 10,
+        "M" => 1 << 20,
+        "G" => 1 << 30,
+        "T" => 1 << 40,
+        _ => return Err(BadSize),
+    };
+    match number.trim().parse::<f64>() {
+        Ok(number) if number >= 0.0 => Ok((number * unit_bytes as f64) as u64),
+        _ => Err(BadSize),
+    }
 }
 
 pub fn run(arguments: &Arguments) -> CommandResult {
-    let folder = arguments.cache.folder().ok_or(CommandError::Usage(
+    let folder = arguments.cache.path().ok_or(CommandError::Usage(
         "this platform has no cache folder: give --cache-dir",
     ))?;
-    let action = arguments.action.filter(|action| *action != Action::Size);
-    let entries = cache::stored(&folder, action.is_some()).cannot("read", folder.display())?;
-    let size = |entries: &[Stored]| entries.iter().map(|entry| entry.bytes).sum::<u64>();
-
-    let mut left = size(&entries);
-    let (removed, kept): (Vec<Stored>, Vec<Stored>) =
-        entries.into_iter().partition(|entry| match action {
-            Some(Action::Prune { limit }) => {
-                let is_over = left > limit;
-                left -= entry.bytes;
-                is_over
-            }
-            Some(_) => !entry.is_sound(),
-            None => false,
-        });
-    for entry in &removed {
-        match std::fs::remove_file(&entry.path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                return Err(error).cannot("remove", entry.path.display());
-            }
-            _ => {}
+    let name = folder.display();
+    let mut inventory = Inventory::take(&folder).cannot("read", &name)?;
+    let mut damaged = 0;
+    let mut text = match arguments.action.unwrap_or(Action::Size) {
+        Action::Size => String::new(),
+        Action::Prune { limit } => {
+            let removed = inventory.prune(limit).cannot("prune", &name)?;
+            format!("removed {removed} entries\n")
         }
-    }
-    let is_verify = action == Some(Action::Verify);
-    let mut report = String::new();
-    if action.is_some() {
-        report = format!(
-            "removed {} {}entries\n",
-            removed.len(),
-            if is_verify { "damaged " } else { "" }
-        );
-    }
-    let (count, bytes) = (kept.len(), size(&kept));
-    report += &format!(
-        "{}: {count} entries, {bytes} bytes ({:.1} MiB)\n",
-        folder.display(),
-        bytes as f64 / 1048576.0
-    );
-    for other in cache::other_versions(&folder) {
-        report += &format!(
+        Action::Verify => {
+            damaged = inventory.remove_damaged().cannot("mend", &name)?;
+            format!("removed {damaged} damaged entries\n")
+        }
+    };
+    let count = inventory.entry_count();
+    let bytes = inventory.disk_bytes;
+    let mebibytes = bytes as f64 / f64::from(1 << 20);
+    text += &format!("{name}: {count} entries, {bytes} bytes ({mebibytes:.1} MiB) of disk\n");
+    for other in inventory.unknown_versions() {
+        text += &format!(
             "{}: this build does not read that version of the cache, and leaves it alone\n",
             other.display()
         );
     }
-    render::to_stdout(report.as_bytes())?;
-    Ok(status(!is_verify || removed.is_empty()))
+    render::to_stdout(text.as_bytes())?;
+    Ok(status(damaged == 0))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::parse_size;
+    use super::{BadSize, parse_size};
 
     #[test]
     fn sizes_take_units() {
@@ -137,10 +147,8 @@ mod tests {
             ["0", "10k", "1.5 GiB", "2MB"].map(parse_size),
             [Ok(0), Ok(10240), Ok(3 << 29), Ok(2 << 20)]
         );
-        assert!(
-            ["", "-1", "1x", "G"]
-                .iter()
-                .all(|text| parse_size(text).is_err())
-        );
+        for text in ["", "-1", "1x", "G"] {
+            assert_eq!(parse_size(text), Err(BadSize));
+        }
     }
 }

@@ -8,6 +8,7 @@ mod outputs;
 mod packs;
 mod passes;
 mod stored;
+mod tokens;
 #[cfg(unix)]
 mod watch;
 mod workbench;
@@ -87,6 +88,7 @@ impl Project {
         command
             .current_dir(&self.0)
             .env("HLSLC_CACHE_DIR", self.path("cache"))
+            .env_remove("HLSLC_CACHE_SIZE")
             .args(line.split_whitespace());
         command
     }

@@ -147,15 +147,17 @@ fn vsir_of_each_stage() {
 }
 
 #[test]
-fn a_cache() {
-    let project = stored("v1");
-    project.write("cache/v2/00/entry", "of a later release");
-    let verified = project.succeed("cache verify").stdout;
-    assert_has(&verified, ": 1 entries");
-    assert_has(&verified, "v2: this build does not read that version");
-    assert_has(
-        &project.succeed("cache prune 0").stdout,
-        "removed 1 entries",
-    );
-    assert_eq!(project.text("cache/v2/00/entry"), "of a later release");
+fn a_cache_of_either_version() {
+    for version in ["v1", "v2"] {
+        let project = stored(version);
+        project.write("cache/v9/00/entry", "of a later release");
+        let verified = project.succeed("cache verify").stdout;
+        assert_has(&verified, ": 1 entries");
+        assert_has(&verified, "v9: this build does not read that version");
+        assert_has(
+            &project.succeed("cache prune 0").stdout,
+            "removed 1 entries",
+        );
+        assert_eq!(project.text("cache/v9/00/entry"), "of a later release");
+    }
 }
