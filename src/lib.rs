@@ -36,9 +36,8 @@ mod vkd3d;
 mod workbench;
 
 // The second is batches, with their cache and their packs.
-#[cfg(feature = "cli")]
-#[allow(dead_code)]
-mod batch;
+#[cfg(feature = "batch")]
+pub mod batch;
 #[cfg(feature = "batch")]
 mod digest;
 #[cfg(feature = "batch")]

@@ -1,5 +1,6 @@
 //! One compile of a batch, and its name.
 
+use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,9 +8,11 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::files::{Files, Loaded, name_of, tidy};
-use crate::{Error, Options};
+use crate::{Error, Options, Profile};
 
 /// A source, and the options to compile it with. A clone shares the source.
+///
+/// The source is HLSL or VSIR text. With [`Options::spirv`] it may be bytecode, which is translated.
 #[derive(Clone, Debug)]
 pub struct Job {
     input: Input,
@@ -52,6 +55,41 @@ impl Job {
         self
     }
 
+    /// Replaces its [`name`](Self::name).
+    #[must_use]
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// What results, packs and tracing spans call it. The default is its source, profile, entry point
+    /// and sorted definitions, as in `water.hlsl ps_5_0 main FOG=1 LIGHTS=2`.
+    pub fn name(&self) -> String {
+        if let Some(name) = &self.name {
+            return name.clone();
+        }
+        let profile = self.profile().map(|profile| profile.to_string());
+        let profile = profile.unwrap_or_default();
+        describe(self.source(), &profile, self.entry(), &self.options.defines)
+    }
+
+    /// None if the options are for bytecode.
+    pub fn profile(&self) -> Option<Profile> {
+        self.options.target.profile
+    }
+
+    /// The name of its entry point.
+    pub fn entry(&self) -> &str {
+        &self.options.target.entry
+    }
+
+    /// The text that its options give the macro `name`, if they define it.
+    pub fn macro_text(&self, name: &str) -> Option<&str> {
+        let mut defines = self.options.defines.iter();
+        let (_, text) = defines.rfind(|(defined, _)| defined == name)?;
+        Some(text)
+    }
+
     /// The name of its source.
     pub fn source(&self) -> &str {
         match &self.input {
@@ -60,7 +98,8 @@ impl Job {
         }
     }
 
-    pub(crate) fn options(&self) -> &Options {
+    /// Its options, with which it can be compiled by itself.
+    pub fn options(&self) -> &Options {
         &self.options
     }
 
@@ -112,9 +151,7 @@ impl Names {
         while number > 1 {
             // Another job may have asked for the numbered name itself.
             let numbered_key = FxBuildHasher.hash_one(numbered(name.into(), number));
-            if let std::collections::hash_map::Entry::Vacant(free) =
-                self.last_numbers.entry(numbered_key)
-            {
+            if let Entry::Vacant(free) = self.last_numbers.entry(numbered_key) {
                 free.insert(1);
                 break;
             }

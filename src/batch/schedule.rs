@@ -48,7 +48,7 @@ impl Schedule {
         let first_of_source = *self.sources.entry(source).or_insert(index);
 
         let size = job.load(files).map_or(0, |input| input.bytes.len() as u32);
-        let cost = match job.options.target.profile.map(|profile| profile.kind) {
+        let cost = match job.profile().map(|profile| profile.kind) {
             Some(ShaderKind::Compute | ShaderKind::Effect) => size.saturating_mul(HEAVY_COST),
             _ => size,
         };

@@ -49,9 +49,11 @@ impl<'run, 'host> Shared<'run, 'host> {
 pub(crate) struct Built {
     pub status: Status,
     pub output: Output,
-    pub lookups: Vec<Lookup>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "it is for depfiles"))]
+    lookups: Vec<Lookup>,
 }
 
+#[cfg(feature = "cli")]
 impl Built {
     /// The name of the file that each `#include` led to, in order.
     pub fn included_names(&self) -> impl Iterator<Item = &str> {

@@ -1,6 +1,8 @@
 //! Tests of the whole compiler, through its API and its commands.
 
 mod allocations;
+#[cfg(feature = "batch")]
+mod batch;
 #[cfg(feature = "cli")]
 mod command;
 mod diff;
