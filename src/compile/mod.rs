@@ -20,7 +20,9 @@ pub use self::translate::translate;
 pub(crate) use self::translate::{BYTECODE_NAME, decode, read, translate_decoded, translate_named};
 pub use self::vsir::compile_vsir;
 #[cfg(feature = "cli")]
-pub(crate) use self::vsir::{compile_vsir_file, is_vsir, with_vsir};
+pub(crate) use self::vsir::with_vsir;
+#[cfg(feature = "batch")]
+pub(crate) use self::vsir::{compile_vsir_file, is_vsir};
 use crate::outcome::guarded;
 use crate::source::Includer;
 use crate::{Error, Flags, Includes, Options, Output, ShaderKind, Source, SourceFile};
