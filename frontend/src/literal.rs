@@ -6,41 +6,69 @@ use hlslc_common::text;
 use hlslc_hir::Scalar;
 use memchr::memchr;
 
-/// The radix, the digits and the suffix of an integer token.
-fn parts(text: &str) -> (u32, &str, &str) {
-    let (digits, suffix) = text.split_at(text.trim_end_matches(['u', 'U', 'l', 'L']).len());
-    match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &digits[2..], suffix),
-        [b'0', _, ..] => (8, digits, suffix),
-        _ => (10, digits, suffix),
+/// The value of a number token, and the type that its spelling asks for.
+#[derive(Clone, Copy)]
+pub struct Literal<T> {
+    pub value: T,
+    pub scalar: Scalar,
+}
+
+/// The parts of an integer token.
+struct IntegerParts<'a> {
+    radix: u32,
+    digits: &'a str,
+    suffix: &'a str,
+}
+
+impl<'a> IntegerParts<'a> {
+    fn of(text: &'a str) -> Self {
+        let (number, suffix) = text.split_at(text.trim_end_matches(['u', 'U', 'l', 'L']).len());
+        let (radix, digits) = match number.as_bytes() {
+            [b'0', b'x' | b'X', ..] => (16, &number[2..]),
+            [b'0', _, ..] => (8, number),
+            _ => (10, number),
+        };
+        Self {
+            radix,
+            digits,
+            suffix,
+        }
     }
 }
 
-/// The value and type of an integer token, if it has a value in 32 bits. Hexadecimal and octal ones are unsigned.
-pub fn integer(text: &str) -> Option<(u32, Scalar)> {
-    let (radix, digits, suffix) = parts(text);
-    let scalar = match suffix {
-        "" if radix == 10 => Scalar::LiteralInt,
+/// An integer token, if its value fits into 32 bits. Hexadecimal and octal ones are unsigned.
+pub fn integer(text: &str) -> Option<Literal<u32>> {
+    let parts = IntegerParts::of(text);
+    let scalar = match parts.suffix {
+        "" if parts.radix == 10 => Scalar::LiteralInt,
         "l" | "L" => Scalar::Int,
         _ => Scalar::Uint,
     };
-    Some((u32::from_str_radix(digits, radix).ok()?, scalar))
+    let value = u32::from_str_radix(parts.digits, parts.radix).ok()?;
+    Some(Literal { value, scalar })
 }
 
 /// The low 32 bits of an integer token, which is all that an `#if` sees.
 pub fn wrapped_integer(text: &str) -> Option<u32> {
-    let (radix, digits, _) = parts(text);
-    digits.chars().try_fold(0u32, |value, digit| {
-        Some(
-            value
-                .wrapping_mul(radix)
-                .wrapping_add(digit.to_digit(radix)?),
-        )
-    })
+    let IntegerParts { radix, digits, .. } = IntegerParts::of(text);
+    let (value, length) = leading_digits(digits.as_bytes(), radix);
+    (length == digits.len()).then_some(value)
 }
 
-/// The value and type of a floating-point token. Whatever the type, the value is not rounded to it.
-pub fn float(text: &str) -> (f64, Scalar) {
+/// The low 32 bits of the number that `bytes` start with, and how many digits it has.
+fn leading_digits(bytes: &[u8], radix: u32) -> (u32, usize) {
+    let mut value = 0u32;
+    for (length, &byte) in bytes.iter().enumerate() {
+        match char::from(byte).to_digit(radix) {
+            Some(digit) => value = value.wrapping_mul(radix).wrapping_add(digit),
+            None => return (value, length),
+        }
+    }
+    (value, bytes.len())
+}
+
+/// A floating-point token. Whatever its type, the value is not rounded to it.
+pub fn float(text: &str) -> Literal<f64> {
     let scalar = match text.as_bytes() {
         [.., b'I', b'N', b'F'] => Scalar::LiteralFloat,
         [.., b'f' | b'F'] => Scalar::Float,
@@ -48,20 +76,17 @@ pub fn float(text: &str) -> (f64, Scalar) {
         [.., b'l' | b'L'] => Scalar::Double,
         _ => Scalar::LiteralFloat,
     };
-    // Rust reads every spelling but `1.#INF`, `1.#IND`, `1.#QNAN` and `1.#SNAN`.
-    let special = |_| {
-        if text.contains("#INF") {
-            f64::INFINITY
-        } else {
-            f64::NAN
-        }
+    let number = match scalar {
+        Scalar::LiteralFloat => text,
+        _ => &text[..text.len() - 1],
     };
-    (
-        text[..text.len() - usize::from(scalar != Scalar::LiteralFloat)]
-            .parse()
-            .unwrap_or_else(special),
-        scalar,
-    )
+    // Rust reads every spelling but `1.#INF`, `1.#IND`, `1.#QNAN` and `1.#SNAN`.
+    let value = match number.parse() {
+        Ok(value) => value,
+        Err(_) if number.contains("#INF") => f64::INFINITY,
+        Err(_) => f64::NAN,
+    };
+    Literal { value, scalar }
 }
 
 /// The text between the quotes of a string or character token, with its escapes replaced.
@@ -71,51 +96,67 @@ pub fn unquote(token: &str) -> Cow<'_, str> {
         return inner.into();
     }
     let written = text::to_bytes(inner);
-    let (mut bytes, mut rest) = (Vec::new(), &*written);
+    let mut rest = &*written;
+    let mut bytes = Vec::new();
     while let Some(backslash) = memchr(b'\\', rest) {
         bytes.extend(&rest[..backslash]);
-        let (value, length) = escaped(&rest[backslash + 1..]);
-        bytes.extend(value.map(|value| value as u8));
-        rest = &rest[backslash + 1 + length..];
+        let escape = Escape::read(&rest[backslash + 1..]);
+        // A string keeps only the low byte.
+        bytes.extend(escape.value.map(|value| value as u8));
+        rest = &rest[backslash + 1 + escape.length..];
     }
     bytes.extend(rest);
     text::from_bytes(&bytes).into_owned().into()
 }
 
-/// What the bytes after a backslash stand for, and how many of them do. A string keeps the low byte of the value.
-fn escaped(bytes: &[u8]) -> (Option<u32>, usize) {
-    let number = |skip: usize, radix: u32, most: usize| {
-        let digits = bytes[skip..]
-            .iter()
-            .take(most)
-            .map_while(|&digit| char::from(digit).to_digit(radix));
-        let value = digits.clone().fold(0u32, |value, digit| {
-            value.wrapping_mul(radix).wrapping_add(digit)
-        });
-        (Some(value), skip + digits.count())
-    };
-    let byte = match *bytes {
-        [] => return (None, 0),
-        [b'0'..=b'7', ..] => return number(0, 8, 3),
-        [b'x', digit, ..] if digit.is_ascii_hexdigit() => return number(1, 16, usize::MAX),
-        [b'\n', ..] => return (None, 1),
-        [b'\r', b'\n', ..] => return (None, 2),
-        [b'a', ..] => 0x07,
-        [b'b', ..] => 0x08,
-        [b'f', ..] => 0x0c,
-        [b'n', ..] => b'\n',
-        [b'r', ..] => b'\r',
-        [b't', ..] => b'\t',
-        [b'v', ..] => 0x0b,
-        [other, ..] => other,
-    };
-    (Some(byte.into()), 1)
+/// What follows a backslash.
+struct Escape {
+    /// `None` for the end of a line, which the backslash only joins to the next.
+    value: Option<u32>,
+    /// In bytes, without the backslash.
+    length: usize,
+}
+
+impl Escape {
+    fn read(bytes: &[u8]) -> Self {
+        const MAX_OCTAL_DIGITS: usize = 3;
+        let (value, length) = match *bytes {
+            [] => (None, 0),
+            [b'\n', ..] => (None, 1),
+            [b'\r', b'\n', ..] => (None, 2),
+            [b'0'..=b'7', ..] => {
+                let (value, digits) =
+                    leading_digits(&bytes[..bytes.len().min(MAX_OCTAL_DIGITS)], 8);
+                (Some(value), digits)
+            }
+            [b'x', digit, ..] if digit.is_ascii_hexdigit() => {
+                let (value, digits) = leading_digits(&bytes[1..], 16);
+                (Some(value), 1 + digits)
+            }
+            [letter, ..] => (Some(escaped_letter(letter).into()), 1),
+        };
+        Self { value, length }
+    }
+}
+
+/// C's simple escapes. Any other byte stands for itself.
+fn escaped_letter(letter: u8) -> u8 {
+    match letter {
+        b'a' => b'\x07',
+        b'b' => b'\x08',
+        b'f' => b'\x0c',
+        b'n' => b'\n',
+        b'r' => b'\r',
+        b't' => b'\t',
+        b'v' => b'\x0b',
+        _ => letter,
+    }
 }
 
 /// The value of a character token. As in FXC, a byte that stands for itself is signed.
 pub fn character(token: &str) -> u32 {
     match *text::to_bytes(&token[1..token.len() - 1]) {
-        [b'\\', ref escape @ ..] => escaped(escape).0.unwrap_or(0),
+        [b'\\', ref escape @ ..] => Escape::read(escape).value.unwrap_or(0),
         [byte, ..] => i32::from(byte.cast_signed()).cast_unsigned(),
         [] => 0,
     }
@@ -123,10 +164,9 @@ pub fn character(token: &str) -> u32 {
 
 /// `text` as a string token.
 pub fn quote(text: &str) -> String {
-    format!(
-        "\"{}\"",
-        text.replace('\\', "\\\\")
-            .replace('"', "\\\"")
-            .replace('\n', "\\n")
-    )
+    let escaped = text
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('\n', "\\n");
+    format!("\"{escaped}\"")
 }

@@ -1,28 +1,42 @@
 //! The tokens of a file, kept for the compiles of a batch that share it.
 //!
-//! Directives and macro names are always read from the text. The runs of plain tokens between them are replayed.
+//! Macros differ between those compiles, so directives and macro names are always read from the
+//! text. Only the runs of plain tokens between them are replayed.
 
 use std::sync::Arc;
 
 use crate::lexer::{Lexer, Position};
+use crate::limits;
 use crate::symbols::{Symbol, Symbols};
 use crate::token::{Kind, Token};
 
+/// All tokens of a file, as if it had no directives.
 #[derive(Debug)]
 pub struct Recording {
-    /// Each with the position after it.
-    tokens: Vec<(Token, Position)>,
+    tokens: Vec<Recorded>,
     symbols: Symbols,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Recorded {
+    token: Token,
+    /// Where the lexer stood after it.
+    end: Position,
 }
 
 impl Recording {
     pub fn new(text: &str) -> Self {
-        let (mut lexer, mut symbols) = (Lexer::new(text, 0), Symbols::new());
-        let all = std::iter::repeat_with(|| (lexer.next(&mut symbols), lexer.position()));
-        let tokens = all
-            .take_while(|(token, _)| token.kind != Kind::End)
-            .take(crate::limits::TOKENS)
-            .collect();
+        let mut lexer = Lexer::new(text, 0);
+        let mut symbols = Symbols::new();
+        let mut tokens = Vec::new();
+        while tokens.len() < limits::TOKENS.max {
+            let token = lexer.next(&mut symbols);
+            if token.kind == Kind::End {
+                break;
+            }
+            let end = lexer.position();
+            tokens.push(Recorded { token, end });
+        }
         Self { tokens, symbols }
     }
 }
@@ -42,7 +56,8 @@ impl Replay {
         }
     }
 
-    /// Offers `accept` the tokens that follow the one that `lexer` has just read, and moves past those that it takes.
+    /// Offers `accept` the tokens after the one that `lexer` has just read, until it refuses one.
+    /// The lexer moves past those that were accepted.
     #[inline]
     pub fn play(
         &mut self,
@@ -50,34 +65,30 @@ impl Replay {
         symbols: &mut Symbols,
         mut accept: impl FnMut(Token) -> bool,
     ) {
-        let (
-            Recording {
-                tokens,
-                symbols: spellings,
-            },
-            here,
-        ) = (&*self.recording, lexer.position());
-        // The recording can be out of step after the likes of `#include <a/*b>`, but not where a token ends.
-        let Ok(last) = tokens.binary_search_by_key(&here.at, |(_, after)| after.at) else {
+        let recording = &*self.recording;
+        let here = lexer.position();
+        // After the likes of `#include <a/*b>` the recording is out of step with the lexer. Once a
+        // token of each ends at the same byte, both read the rest alike.
+        let end_of = |recorded: &Recorded| recorded.end.at;
+        let Ok(last) = recording.tokens.binary_search_by_key(&here.at, end_of) else {
             return;
         };
-        let mut reached = tokens[last].1;
-        let shift = here.line.wrapping_sub(reached.line);
-        for &(mut token, after) in &tokens[last + 1..] {
-            (token.span.line, token.span.file) = (token.span.line.wrapping_add(shift), lexer.file);
+        let mut reached = recording.tokens[last].end;
+        // `#line` may have changed the numbers of the lines.
+        let line_shift = here.line.wrapping_sub(reached.line);
+        for &Recorded { mut token, end } in &recording.tokens[last + 1..] {
+            token.span.line = token.span.line.wrapping_add(line_shift);
+            token.span.file = lexer.file;
             if token.kind.has_symbol() {
-                let known = &mut self.symbols[token.symbol.index()];
-                token.symbol =
-                    *known.get_or_insert_with(|| symbols.intern(spellings.text(token.symbol)));
+                let intern = || symbols.intern(recording.symbols.text(token.symbol));
+                token.symbol = *self.symbols[token.symbol.index()].get_or_insert_with(intern);
             }
             if !accept(token) {
                 break;
             }
-            reached = after;
+            reached = end;
         }
-        lexer.resume(Position {
-            line: reached.line.wrapping_add(shift),
-            ..reached
-        });
+        reached.line = reached.line.wrapping_add(line_shift);
+        lexer.resume(reached);
     }
 }

@@ -18,7 +18,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// `name` is what diagnostics and `__FILE__` call the file. `#pragma once` takes equal names for one file.
+    /// `name` is what diagnostics and `__FILE__` call the file. `#pragma once` takes two sources
+    /// with equal names for one file.
     pub fn new(name: impl Into<Name>, mut text: String) -> Self {
         // A carriage return is blank space, as in FXC, unless nothing else ends the lines.
         if !text.contains('\n') {
@@ -42,14 +43,14 @@ impl Source {
         &self.text
     }
 
-    /// The file's tokens, for each compile but the first, which pays nothing for those that may never come.
+    /// The file's tokens, or `None` the first time. Recording them pays only if the file is read
+    /// again, which a single compile never does.
     pub(crate) fn recording(&self) -> Option<Arc<Recording>> {
-        let is_shared = self.was_read.swap(true, Ordering::Relaxed);
-        is_shared.then(|| {
-            self.recording
-                .get_or_init(|| Arc::new(Recording::new(&self.text)))
-                .clone()
-        })
+        if !self.was_read.swap(true, Ordering::Relaxed) {
+            return None;
+        }
+        let record = || Arc::new(Recording::new(&self.text));
+        Some(self.recording.get_or_init(record).clone())
     }
 }
 
@@ -64,8 +65,8 @@ pub enum IncludeKind {
 
 /// Finds the files that `#include` names.
 pub trait Includer {
-    /// Gives the file, or the reason why not. `path` is as written. `parents` are the files being read, from the main
-    /// one to the one with the directive.
+    /// Opens the file that the directive calls `path`. `parents` are the files being read, from the
+    /// main one to the one with the directive.
     fn open(
         &mut self,
         kind: IncludeKind,

@@ -1,4 +1,7 @@
 //! The table that holds each distinct spelling of a compile once.
+//!
+//! The lexer looks up every word here, which makes this the hottest code of the front end. So the
+//! table is made for short keys: up to 16 bytes are hashed and compared as two integers.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -7,7 +10,7 @@ use hlslc_common::text;
 use rustc_hash::FxBuildHasher;
 
 use crate::token::{Kind, Token};
-use crate::words::{self, Meaning};
+use crate::words::{self, Class, Meaning};
 
 /// An interned spelling.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -20,7 +23,7 @@ impl Symbol {
     }
 }
 
-/// The first bytes of a spelling, padded with zeros. Most spellings are hashed and compared by this alone.
+/// The first bytes of a spelling, padded with zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Head([u64; 2]);
 
@@ -38,7 +41,8 @@ static HEAD_MASKS: [u128; HEAD_BYTES + 1] = {
 };
 
 impl Head {
-    /// The head of the first `length` of `bytes`.
+    /// The head of the first `length` of `bytes`. It reads on past those if it can, and masks the
+    /// rest off, which is quicker than a copy.
     #[inline]
     fn of(bytes: &[u8], length: usize) -> Self {
         let chunk = bytes
@@ -49,13 +53,16 @@ impl Head {
         Self([bits as u64, (bits >> 64) as u64])
     }
 
+    /// The hash of `whole`, the spelling that has this head.
     #[inline]
     fn hash(self, whole: &[u8]) -> u64 {
+        // Any irregular bits would do. These are the fractions of pi and of the golden ratio.
+        const SEEDS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15];
         if whole.len() > HEAD_BYTES {
             return FxBuildHasher.hash_one(whole);
         }
-        let product = u128::from(self.0[0] ^ 0x243f_6a88_85a3_08d3)
-            * u128::from(self.0[1] ^ 0x9e37_79b9_7f4a_7c15);
+        // A folded multiplication: every input bit reaches the low bits, which choose the slot.
+        let product = u128::from(self.0[0] ^ SEEDS[0]) * u128::from(self.0[1] ^ SEEDS[1]);
         product as u64 ^ (product >> 64) as u64
     }
 }
@@ -70,10 +77,10 @@ fn padded(bytes: &[u8]) -> [u8; HEAD_BYTES] {
 #[derive(Debug)]
 struct Entry {
     head: Head,
+    /// Where the spelling lies in [`Symbols::text`].
     start: u32,
     length: u32,
-    kind: Kind,
-    meaning: Meaning,
+    class: Class,
 }
 
 impl Entry {
@@ -83,14 +90,22 @@ impl Entry {
     }
 }
 
+/// A slot without a symbol. It is past the end of the entries.
 const VACANT: u32 = u32::MAX;
+
+/// The least number of slots for each entry. With so many, nearly every search is one probe.
+const SLOTS_PER_ENTRY: usize = 4;
+
+/// Enough for a typical shader. It is a power of two, as the number of slots must be.
+const INITIAL_ENTRIES: usize = 512;
 
 /// The spellings of one compile.
 #[derive(Debug)]
 pub struct Symbols {
     text: String,
+    /// By symbol.
     entries: Vec<Entry>,
-    /// Open addressing, at most a quarter full: nearly every search is one probe, which a general table cannot match.
+    /// Symbols by hash, with linear probing.
     slots: Vec<u32>,
     longest: usize,
 }
@@ -98,9 +113,9 @@ pub struct Symbols {
 impl Symbols {
     pub fn new() -> Self {
         Self {
-            text: String::with_capacity(8192),
-            entries: Vec::with_capacity(512),
-            slots: vec![VACANT; 2048],
+            text: String::with_capacity(INITIAL_ENTRIES * HEAD_BYTES),
+            entries: Vec::with_capacity(INITIAL_ENTRIES),
+            slots: vec![VACANT; INITIAL_ENTRIES * SLOTS_PER_ENTRY],
             longest: 0,
         }
     }
@@ -125,15 +140,18 @@ impl Symbols {
         let whole = &rest[..part.end - part.start];
         let head = Head::of(rest, whole.len());
         match self.find(whole, head) {
-            Ok(symbol) => (symbol, self.entries[symbol.index()].kind),
+            Ok(symbol) => (symbol, self.entries[symbol.index()].class.kind),
             Err(slot) => self.add(&text[part], head, slot),
         }
     }
 
-    /// The symbol for `text`, if the source has it.
-    pub fn get(&self, text: &str) -> Option<Symbol> {
-        self.find(text.as_bytes(), Head::of(text.as_bytes(), text.len()))
-            .ok()
+    /// The parts of a name between its `::`. The first is empty if the name starts with `::`.
+    pub fn segments(&self, name: Symbol) -> impl Iterator<Item = Symbol> {
+        self.text(name).split("::").map(|segment| {
+            let bytes = segment.as_bytes();
+            let found = self.find(bytes, Head::of(bytes, bytes.len()));
+            found.expect("segments are interned with their name")
+        })
     }
 
     /// The symbol, or else the slot for it.
@@ -158,22 +176,26 @@ impl Symbols {
 
     #[inline(never)]
     fn add(&mut self, text: &str, head: Head, slot: usize) -> (Symbol, Kind) {
-        let (kind, meaning) = words::classify(text);
+        let class = words::classify(text);
         let index = self.entries.len() as u32;
         self.entries.push(Entry {
             head,
             start: self.text.len() as u32,
             length: text.len() as u32,
-            kind,
-            meaning,
+            class,
         });
         self.text.push_str(text);
         self.longest = self.longest.max(text.len());
         self.slots[slot] = index;
-        if self.entries.len() * 4 > self.slots.len() {
+        if self.entries.len() * SLOTS_PER_ENTRY > self.slots.len() {
             self.grow();
         }
-        (Symbol(index), kind)
+        if matches!(class.meaning, Meaning::Qualified) {
+            for segment in text.split("::") {
+                self.intern(segment);
+            }
+        }
+        (Symbol(index), class.kind)
     }
 
     #[cold]
@@ -194,9 +216,10 @@ impl Symbols {
     /// What a word means where no declaration hides it.
     #[inline]
     pub fn meaning(&self, symbol: Symbol) -> Meaning {
-        self.entries[symbol.index()].meaning
+        self.entries[symbol.index()].class.meaning
     }
 
+    /// The text of any token.
     pub fn spelling(&self, token: Token) -> &str {
         match token.kind {
             Kind::End => "",
@@ -210,14 +233,11 @@ impl Symbols {
     /// How a message names a token.
     pub fn describe(&self, token: Token) -> String {
         if token.kind == Kind::End {
-            "the end".into()
-        } else {
-            let is_unprintable =
-                |character: char| character.is_control() || text::escaped_byte(character).is_some();
-            format!(
-                "'{}'",
-                self.spelling(token).replace(is_unprintable, "\u{fffd}")
-            )
+            return "the end".into();
         }
+        let is_unprintable =
+            |character: char| character.is_control() || text::escaped_byte(character).is_some();
+        let printable = self.spelling(token).replace(is_unprintable, "\u{fffd}");
+        format!("'{printable}'")
     }
 }

@@ -1,14 +1,18 @@
-//! Tokens.
+//! Tokens, and what the lexer, the preprocessor and the parser ask about their kinds.
 
 use hlslc_common::Span;
 
 use crate::symbols::Symbol;
 
 macro_rules! kinds {
-    (punctuation { $($mark:ident $spelling:literal)* } $($(#[$doc:meta])* $other:ident,)*) => {
-        /// What a token is. Words come last, from `Identifier` on.
+    (
+        punctuation { $($punctuator:ident $spelling:literal)* }
+        $($(#[$doc:meta])* $other:ident,)*
+    ) => {
+        /// What a token is. The order matters: punctuation, then the kinds without a spelling, then
+        /// literals from `Integer` on, and words from `Identifier` on.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Kind { $($mark,)* $($(#[$doc])* $other,)* }
+        pub enum Kind { $($punctuator,)* $($(#[$doc])* $other,)* }
 
         const PUNCTUATION: &[&str] = &[$($spelling,)*];
     };
@@ -18,11 +22,13 @@ kinds! {
     punctuation {
         OpenParen "(" CloseParen ")" OpenBracket "[" CloseBracket "]" OpenBrace "{" CloseBrace "}"
         Comma "," Semicolon ";" Colon ":" Question "?" Dot "." Hash "#" Paste "##"
-        Plus "+" Minus "-" Star "*" Slash "/" Percent "%" Ampersand "&" Bar "|" Caret "^" Tilde "~" Bang "!"
+        Plus "+" Minus "-" Star "*" Slash "/" Percent "%"
+        Ampersand "&" Bar "|" Caret "^" Tilde "~" Bang "!"
         ShiftLeft "<<" ShiftRight ">>" AndAnd "&&" OrOr "||" Increment "++" Decrement "--"
         Less "<" LessEqual "<=" Greater ">" GreaterEqual ">=" EqualEqual "==" NotEqual "!="
-        Assign "=" PlusAssign "+=" MinusAssign "-=" StarAssign "*=" SlashAssign "/=" PercentAssign "%="
-        AmpersandAssign "&=" BarAssign "|=" CaretAssign "^=" ShiftLeftAssign "<<=" ShiftRightAssign ">>="
+        Assign "=" PlusAssign "+=" MinusAssign "-=" StarAssign "*=" SlashAssign "/="
+        PercentAssign "%=" AmpersandAssign "&=" BarAssign "|=" CaretAssign "^="
+        ShiftLeftAssign "<<=" ShiftRightAssign ">>="
     }
     /// The end of the input, or of a directive's line.
     End,
@@ -37,14 +43,15 @@ kinds! {
     Character,
     String,
     /// A string that its line does not close.
-    OpenString,
+    UnclosedString,
     /// A character that HLSL has no use for.
     Stray,
-    /// It may hold `::`, as in `Lights::shade`.
+    /// As in FXC, a qualified name such as `Lights::shade` is one token.
     Identifier,
     Modifier,
     /// The name of a built-in object type.
     ObjectType,
+    /// A keyword of C++ that HLSL has no use for.
     Reserved,
     Asm,
     Break,
@@ -88,6 +95,9 @@ kinds! {
 }
 
 impl Kind {
+    /// The [`Self::precedence`] of `||`.
+    pub const LOWEST_PRECEDENCE: u8 = 1;
+
     /// An identifier or a keyword: to the preprocessor they are alike.
     #[inline]
     pub fn is_word(self) -> bool {
@@ -111,7 +121,7 @@ impl Kind {
     pub const fn precedence(self) -> u8 {
         use Kind::*;
         match self {
-            OrOr => 1,
+            OrOr => Self::LOWEST_PRECEDENCE,
             AndAnd => 2,
             Bar => 3,
             Caret => 4,
@@ -125,7 +135,7 @@ impl Kind {
         }
     }
 
-    /// 1 for an opening bracket of any kind, and -1 for a closing one.
+    /// How it changes the depth of brackets: 1 if it opens any kind, and -1 if it closes one.
     #[inline]
     pub fn nesting(self) -> i32 {
         match self {
@@ -141,28 +151,15 @@ impl Kind {
     }
 }
 
+/// A token. Its spelling is in the [`Symbols`](crate::symbols::Symbols) of the compile.
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub kind: Kind,
     /// Whether blank space precedes it.
-    pub spaced: bool,
+    pub after_space: bool,
     /// It named a macro inside that macro's own expansion, so it is never expanded.
-    pub inert: bool,
+    pub no_expand: bool,
     /// The spelling of whatever is not punctuation.
     pub symbol: Symbol,
     pub span: Span,
-}
-
-impl Token {
-    pub const END: Self = Self {
-        kind: Kind::End,
-        spaced: false,
-        inert: false,
-        symbol: Symbol(0),
-        span: Span {
-            line: 0,
-            column: 0,
-            file: 0,
-        },
-    };
 }

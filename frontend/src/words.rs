@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{
-    Access, BufferKind, EffectObject, Intrinsic, Modifiers, Scalar, StreamKind, TypeId,
+    Access, BufferKind, EffectObject, Intrinsic, Modifiers, Norm, Scalar, StreamKind, TypeId,
 };
 use rustc_hash::FxBuildHasher;
 
+use crate::check::types::Majority;
 use crate::token::Kind;
 
 /// What a word means where no declaration hides it.
@@ -22,10 +23,8 @@ pub enum Meaning {
     LegacyType(TypeId),
     Object(ObjectWord),
     Modifier(Modifiers),
-    RowMajor,
-    ColumnMajor,
-    Unorm,
-    Snorm,
+    Majority(Majority),
+    Norm(Norm),
     Intrinsic(Intrinsic),
     /// `ConstantBuffer` or `TextureBuffer`, which are keywords from shader model 5.1 on.
     Buffer(BufferKind),
@@ -88,10 +87,11 @@ const KEYWORDS: &[(&str, Kind)] = &[
     ("while", Kind::While),
 ];
 
-const RESERVED: &str = "auto catch const_cast delete dynamic_cast enum explicit friend goto mutable new operator \
-    private protected public reinterpret_cast signed sizeof static_cast template throw try typename union using virtual";
+const RESERVED: &str = "auto catch const_cast delete dynamic_cast enum explicit friend goto \
+    mutable new operator private protected public reinterpret_cast signed sizeof static_cast \
+    template throw try typename union using virtual";
 
-/// The keywords that stand for [`Modifiers`], then the words that do so only in front of a type.
+/// The words that stand for [`Modifiers`].
 pub const MODIFIERS: &[(&str, Modifiers)] = &[
     ("in", Modifiers::IN),
     ("out", Modifiers::OUT),
@@ -121,14 +121,14 @@ pub const MODIFIERS: &[(&str, Modifiers)] = &[
     ("single", Modifiers::SINGLE),
 ];
 
+/// The modifiers that are no keywords, so that a variable can be called `sample`.
 const CONTEXTUAL: Modifiers = Modifiers::PRECISE
     .union(Modifiers::SAMPLE)
     .union(Modifiers::CENTER)
     .union(Modifiers::GLOBALLY_COHERENT)
     .union(Modifiers::SINGLE);
 
-/// Where two words name one type, messages use the first.
-pub const OBJECTS: &[(&str, ObjectWord)] = {
+const OBJECTS: &[(&str, ObjectWord)] = {
     use Access::*;
     use ObjectWord::*;
     &[
@@ -222,6 +222,7 @@ pub const OBJECTS: &[(&str, ObjectWord)] = {
     ]
 };
 
+/// The words that Direct3D 9 took in any letter case, written here in lower case.
 const ANY_CASE: &[(&str, Kind, Meaning)] = &[
     ("asm", Kind::Asm, Meaning::None),
     ("decl", Kind::Decl, Meaning::None),
@@ -265,125 +266,140 @@ const ANY_CASE: &[(&str, Kind, Meaning)] = &[
     ),
 ];
 
-type Word = (&'static str, (Kind, Meaning));
+/// What the lexer and the parser make of a spelling.
+#[derive(Clone, Copy, Debug)]
+pub struct Class {
+    /// The kind of token that it makes, if it is a word.
+    pub kind: Kind,
+    pub meaning: Meaning,
+}
 
-/// A hash table with linear probing. Leak checkers take a `HashMap` that is never dropped for a possible leak.
+impl Class {
+    const fn identifier(meaning: Meaning) -> Self {
+        Self {
+            kind: Kind::Identifier,
+            meaning,
+        }
+    }
+}
+
+/// The words that have one spelling, in a hash table with linear probing.
+///
+/// It is no `HashMap`, because leak checkers report one that is never dropped as a possible leak.
 struct Words {
-    /// Positions in `words`. These are small and sparse, so that a user's name seldom touches more than one of them.
+    /// Positions in `words`, or `u16::MAX`. Most are vacant, so a user's name seldom meets a word.
     slots: [u16; Self::SLOTS],
-    words: Vec<Word>,
+    words: Vec<(&'static str, Class)>,
 }
 
 impl Words {
     const SLOTS: usize = 2048;
 
-    /// The word, or else the slot for it.
+    fn new() -> Self {
+        let mut table = Self {
+            slots: [u16::MAX; Self::SLOTS],
+            words: Vec::with_capacity(Self::SLOTS / 4),
+        };
+        for &(word, kind) in KEYWORDS {
+            table.add(word, kind, Meaning::None);
+        }
+        for word in RESERVED.split(' ') {
+            table.add(word, Kind::Reserved, Meaning::None);
+        }
+        for &(word, modifier) in MODIFIERS {
+            let kind = if CONTEXTUAL.contains(modifier) {
+                Kind::Identifier
+            } else {
+                Kind::Modifier
+            };
+            table.add(word, kind, Meaning::Modifier(modifier));
+        }
+        for &(word, object) in OBJECTS {
+            table.add(word, Kind::ObjectType, Meaning::Object(object));
+        }
+        for &intrinsic in Intrinsic::ALL {
+            table.add(
+                intrinsic.name(),
+                Kind::Identifier,
+                Meaning::Intrinsic(intrinsic),
+            );
+        }
+        table.add(
+            "row_major",
+            Kind::Modifier,
+            Meaning::Majority(Majority::Row),
+        );
+        table.add(
+            "column_major",
+            Kind::Modifier,
+            Meaning::Majority(Majority::Column),
+        );
+        table.add("unorm", Kind::Modifier, Meaning::Norm(Norm::Unorm));
+        table.add("snorm", Kind::Modifier, Meaning::Norm(Norm::Snorm));
+        table.add(
+            "ConstantBuffer",
+            Kind::Identifier,
+            Meaning::Buffer(BufferKind::Constant),
+        );
+        table.add(
+            "TextureBuffer",
+            Kind::Identifier,
+            Meaning::Buffer(BufferKind::Texture),
+        );
+        table.add("dword", Kind::Identifier, Meaning::Type(TypeId::UINT));
+        table
+    }
+
+    fn add(&mut self, word: &'static str, kind: Kind, meaning: Meaning) {
+        let slot = self.find(word).expect_err("each word is listed once");
+        self.slots[slot] = self.words.len() as u16;
+        self.words.push((word, Class { kind, meaning }));
+    }
+
+    /// The class of `text`, or else the vacant slot for it.
     #[inline]
-    fn find(&self, text: &str) -> Result<(Kind, Meaning), usize> {
+    fn find(&self, text: &str) -> Result<Class, usize> {
         let mut slot = FxBuildHasher.hash_one(text) as usize % Self::SLOTS;
-        while let Some(&(word, known)) = self.words.get(usize::from(self.slots[slot])) {
+        while let Some(&(word, class)) = self.words.get(usize::from(self.slots[slot])) {
             if word == text {
-                return Ok(known);
+                return Ok(class);
             }
             slot = (slot + 1) % Self::SLOTS;
         }
         Err(slot)
     }
-
-    fn extend(&mut self, words: impl IntoIterator<Item = Word>) {
-        for word in words {
-            let slot = self.find(word.0).expect_err("each word is listed once");
-            self.slots[slot] = self.words.len() as u16;
-            self.words.push(word);
-        }
-    }
 }
 
-static WORDS: LazyLock<Words> = LazyLock::new(|| {
-    let mut words = Words {
-        slots: [u16::MAX; Words::SLOTS],
-        words: Vec::with_capacity(Words::SLOTS / 4),
-    };
-    words.extend(
-        KEYWORDS
-            .iter()
-            .map(|&(word, kind)| (word, (kind, Meaning::None))),
-    );
-    words.extend(
-        RESERVED
-            .split(' ')
-            .map(|word| (word, (Kind::Reserved, Meaning::None))),
-    );
-    words.extend(MODIFIERS.iter().map(|&(word, modifier)| {
-        (
-            word,
-            (
-                if CONTEXTUAL.contains(modifier) {
-                    Kind::Identifier
-                } else {
-                    Kind::Modifier
-                },
-                Meaning::Modifier(modifier),
-            ),
-        )
-    }));
-    words.extend(
-        OBJECTS
-            .iter()
-            .map(|&(word, object)| (word, (Kind::ObjectType, Meaning::Object(object)))),
-    );
-    words.extend(
-        Intrinsic::ALL
-            .iter()
-            .map(|&op| (op.name(), (Kind::Identifier, Meaning::Intrinsic(op)))),
-    );
-    words.extend([
-        ("row_major", (Kind::Modifier, Meaning::RowMajor)),
-        ("column_major", (Kind::Modifier, Meaning::ColumnMajor)),
-        ("unorm", (Kind::Modifier, Meaning::Unorm)),
-        ("snorm", (Kind::Modifier, Meaning::Snorm)),
-        (
-            "ConstantBuffer",
-            (Kind::Identifier, Meaning::Buffer(BufferKind::Constant)),
-        ),
-        (
-            "TextureBuffer",
-            (Kind::Identifier, Meaning::Buffer(BufferKind::Texture)),
-        ),
-        ("dword", (Kind::Identifier, Meaning::Type(TypeId::UINT))),
-    ]);
-    words
-});
+static WORDS: LazyLock<Words> = LazyLock::new(Words::new);
 
-/// The kind of token that a word makes, and its meaning.
-pub fn classify(text: &str) -> (Kind, Meaning) {
+/// The class of any spelling. This runs once for each distinct spelling of a compile.
+pub fn classify(text: &str) -> Class {
     let first = text.as_bytes().first().map_or(0, u8::to_ascii_lowercase);
     if first.is_ascii_lowercase() {
-        if let Ok(known) = WORDS.find(text) {
-            return known;
+        if let Ok(class) = WORDS.find(text) {
+            return class;
         }
         if let Some(ty) = numeric_type(text.as_bytes()) {
-            return (Kind::Identifier, Meaning::Type(ty));
+            return Class::identifier(Meaning::Type(ty));
         }
-        let same = |word: &str| {
-            word.len() == text.len()
+        for &(word, kind, meaning) in ANY_CASE {
+            if word.len() == text.len()
                 && word.as_bytes()[0] == first
                 && word.eq_ignore_ascii_case(text)
-        };
-        if let Some(&(_, kind, meaning)) = ANY_CASE.iter().find(|(word, ..)| same(word)) {
-            return (kind, meaning);
+            {
+                return Class { kind, meaning };
+            }
         }
     }
-    (
-        Kind::Identifier,
-        if first != b'"' && text.as_bytes().contains(&b':') {
-            Meaning::Qualified
-        } else {
-            Meaning::None
-        },
-    )
+    let is_name = matches!(first, b'a'..=b'z' | b'_' | b':');
+    if is_name && text.as_bytes().contains(&b':') && text.contains("::") {
+        Class::identifier(Meaning::Qualified)
+    } else {
+        Class::identifier(Meaning::None)
+    }
 }
 
+/// The type that a name such as `float`, `int3` or `half2x4` stands for.
 fn numeric_type(text: &[u8]) -> Option<TypeId> {
     let scalar = |name: &[u8]| {
         Some(match name {

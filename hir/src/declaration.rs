@@ -46,26 +46,27 @@ bitflags::bitflags! {
         const TRIANGLEADJ = 1 << 22;
         /// Effects: `single cbuffer`.
         const SINGLE = 1 << 23;
-        /// It changes nothing: inputs are interpolated at the pixel's centre unless another modifier says otherwise.
+        /// It changes nothing, since inputs are interpolated at the pixel's centre by default.
         const CENTER = 1 << 24;
     }
 }
 
-/// What follows a colon, as written.
+/// A semantic such as `SV_Position`, as written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Semantic {
     pub text: Name,
     pub span: Span,
 }
 
-/// One `register(...)`. The checker has only read it: whether it suits the variable is the target's business.
+/// One `register(...)`. Whether it suits its variable has not been checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {
     /// The `ps` or `ps_5_0` of `register(ps_5_0, t0)`.
     pub profile: Option<Name>,
     /// The letter, in lower case.
     pub class: u8,
-    /// The number, plus the `N` of `t0[N]` where that counts. `u32::MAX` if other letters follow the first.
+    /// The number, plus the `N` of `t0[N]` where that counts. It is `u32::MAX` where FXC reads no
+    /// number, as in `register(foo)`.
     pub index: u32,
     pub space: Option<u32>,
     pub span: Span,
@@ -84,11 +85,11 @@ pub struct Annotation {
 /// A variable or parameter.
 #[derive(Clone, Debug)]
 pub struct Variable {
-    /// A global's includes its namespaces, as in `Fog::colour`.
+    /// The name of a global includes its namespaces, as in `Fog::colour`.
     pub name: Name,
     pub ty: TypeId,
-    /// The typedef through which the source names the type under all arrays, or the element of a resource. A shader's
-    /// reflection gives this name in place of the type's own.
+    /// The name of the typedef that the source uses for the type, or for the element of an array or
+    /// a resource. A shader's reflection gives this name in place of the type's own.
     pub type_alias: Option<StringId>,
     pub storage: Storage,
     pub modifiers: Modifiers,
@@ -98,16 +99,38 @@ pub struct Variable {
     pub pack_offset: Option<u32>,
     /// `None` for a uniform in `$Globals`.
     pub buffer: Option<BufferId>,
-    /// Of the variable's type. For a uniform or a parameter, the default value. State blocks are here too: an
-    /// `ExprKind::States`, or for an array a `Construct` of them.
+    /// Of the variable's type. For a uniform or a parameter, the default value. State blocks are
+    /// here too: an `ExprKind::States`, or for an array a `Construct` of them.
     pub initialiser: Option<ExprId>,
     pub annotations: Vec<Annotation>,
-    /// Whether any function stores to it, its initialiser aside. A uniform can be written only if it is a
-    /// UAV, or with `/Gec`.
+    /// Whether any function stores to it, its initialiser aside. A uniform can be written only if
+    /// it is a UAV, or with `/Gec`.
     pub written: bool,
     /// Whether any function indexes it, or a part of it, by what is not a constant.
     pub dynamically_indexed: bool,
     pub span: Span,
+}
+
+impl Variable {
+    /// A variable about which the source says nothing more.
+    pub fn new(name: Name, ty: TypeId, storage: Storage, span: Span) -> Self {
+        Self {
+            name,
+            ty,
+            type_alias: None,
+            storage,
+            modifiers: Modifiers::empty(),
+            semantic: None,
+            registers: Vec::new(),
+            pack_offset: None,
+            buffer: None,
+            initialiser: None,
+            annotations: Vec::new(),
+            written: false,
+            dynamically_indexed: false,
+            span,
+        }
+    }
 }
 
 /// The syntax that declared a [`Buffer`].
@@ -125,8 +148,8 @@ pub struct Buffer {
     /// With its namespaces, as in `Fog::Settings`.
     pub name: Name,
     pub kind: BufferKind,
-    /// `ConstantBuffer<T> name` or `TextureBuffer<T> name`: the one member has the buffer's name, and is a struct or an
-    /// array of them. For an array, each element is a buffer.
+    /// `ConstantBuffer<T> name` or `TextureBuffer<T> name`: the one member has the buffer's name,
+    /// and is a struct or an array of them. For an array, each element is a buffer.
     pub templated: bool,
     pub modifiers: Modifiers,
     pub registers: Vec<Register>,
@@ -136,7 +159,8 @@ pub struct Buffer {
     pub span: Span,
 }
 
-/// `#pragma def (vs, c0, 0, 1, 2, 0.5)`: the application promises to keep these numbers in a Direct3D 9 register.
+/// `#pragma def (vs, c0, 0, 1, 2, 0.5)`: the application promises to keep these numbers in a
+/// Direct3D 9 register.
 #[derive(Clone, Debug)]
 pub struct PresetConstant {
     /// A stage or a profile, as written.
@@ -155,10 +179,11 @@ impl PresetConstant {
     }
 }
 
-/// An attribute of a function, such as `[numthreads(8, 8, 1)]`. Its arguments have not been checked against its name.
+/// An attribute of a function, such as `[numthreads(8, 8, 1)]`. Its arguments have not been checked
+/// against its name.
 #[derive(Clone, Debug)]
 pub struct Attribute {
-    /// As written, but that the two that FXC knows in other spellings are `maxvertexcount` and `rootsignature`.
+    /// As written, except that `maxvertexcount` and `rootsignature` are always in lower case.
     pub name: Name,
     /// Constants, strings, or for `clipplanes` any expression.
     pub arguments: Vec<ExprId>,
@@ -183,29 +208,30 @@ pub struct Function {
     pub annotations: Vec<Annotation>,
     pub body: Option<Block>,
     /// See [`Self::report_deferred`].
-    pub notes: Vec<Note>,
+    pub deferred: Vec<DeferredDiagnostic>,
     pub span: Span,
 }
 
 /// A diagnostic that FXC gives only if an entry point reaches the function.
 #[derive(Clone, Debug)]
-pub struct Note {
+pub struct DeferredDiagnostic {
     pub severity: Severity,
-    pub code: Diag,
+    pub kind: Diag,
     pub message: String,
     pub span: Span,
 }
 
 impl Function {
-    /// Reports what the checker held back. Call it before reading the body, which after an error may be malformed.
+    /// Reports the diagnostics that count only if an entry point reaches this function. Call it
+    /// before reading the body, which may be malformed if one of them is an error.
     pub fn report_deferred(&self, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
         let mut result = Ok(());
-        for note in &self.notes {
-            match note.severity {
+        for item in &self.deferred {
+            match item.severity {
                 Severity::Error => {
-                    result = Err(diagnostics.error(note.span, note.code, &note.message))
+                    result = Err(diagnostics.error(item.span, item.kind, &item.message))
                 }
-                _ => diagnostics.warning(note.span, note.code, &note.message),
+                _ => diagnostics.warning(item.span, item.kind, &item.message),
             }
         }
         result

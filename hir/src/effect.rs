@@ -1,4 +1,5 @@
-//! Effect syntax: techniques, passes and state blocks. Which states exist, and what they take, is the writer's business.
+//! Effect syntax: techniques, passes and state blocks. The checker does not know which states exist
+//! or what they take. The writer of effects checks that.
 
 use hlslc_common::{Name, Span};
 
@@ -32,7 +33,8 @@ pub struct State {
     pub span: Span,
 }
 
-/// The right side of a state. Values keep their own types, an untyped number being an `int` or `float`.
+/// The right side of a state. Values keep their own types, an untyped number being an `int` or
+/// `float`.
 #[derive(Clone, Debug)]
 pub enum StateValue {
     Expr(ExprId),
@@ -61,7 +63,7 @@ pub struct Pass {
 pub struct Technique {
     /// Empty if it has none.
     pub name: Name,
-    /// 9, 10 or 11.
+    /// The version of Direct3D that the keyword names: 9, 10 or 11.
     pub version: u8,
     /// An index into [`Module::groups`](crate::Module::groups).
     pub group: Option<usize>,

@@ -7,7 +7,8 @@ use crate::{
     VariableId,
 };
 
-/// One component of a constant: an `f64`'s bits for a `double`, else a 32-bit word. True is `u32::MAX`.
+/// The bits of one component of a constant. A `double` uses all 64, and any other type the low 32.
+/// True is `u32::MAX`.
 pub type Bits = u64;
 
 /// A node of the tree.
@@ -29,8 +30,9 @@ pub enum ExprKind {
         base: ExprId,
         field: u32,
     },
-    /// An element of an array, a row of a matrix, a component of a vector, or a control point of a patch.
-    /// `index` is an `int` or `uint` scalar. A constant one may be out of range: the code may be dead.
+    /// An element of an array, a row of a matrix, a component of a vector, or a control point of a
+    /// patch. `index` is an `int` or `uint` scalar. A constant one may be out of range: the code
+    /// may be dead.
     Index {
         base: ExprId,
         index: ExprId,
@@ -41,25 +43,28 @@ pub enum ExprKind {
         components: [u8; 4],
         count: u8,
     },
-    /// `view[coordinates]`, or with `level`, `view.mips[level][coordinates]` and `view.sample[level][coordinates]`.
-    /// Both are `uint`s, and the coordinates include the layer.
+    /// `view[coordinates]`, or with `level`, `view.mips[level][coordinates]` and
+    /// `view.sample[level][coordinates]`. Both are `uint`s, and the coordinates include the layer.
     Element {
         view: ExprId,
         coordinates: ExprId,
         level: Option<ExprId>,
     },
-    /// A cast. A source of one component fills the result; from matrix to matrix the top left corner is kept;
-    /// otherwise the first components are. Each is converted to the scalar type of its destination.
-    /// From a class to an interface the operand is the instance.
+    /// A cast. A source of one component fills the result; from matrix to matrix the top left
+    /// corner is kept; otherwise the first components are. Each is converted to the scalar type of
+    /// its destination. From a class to an interface the operand is the instance.
     Convert(ExprId),
-    /// A constructor or initialiser list: the components of all operands, in order. For a numeric result they have its
-    /// scalar type already; for an array or struct each is converted to the scalar type of its destination.
+    /// A constructor or initialiser list: the components of all operands, in order. For a numeric
+    /// result they have its scalar type already; for an array or struct each is converted to the
+    /// scalar type of its destination.
     Construct(Run<ExprId>),
     /// The operand has the type of the result.
     Unary(UnaryOp, ExprId),
-    /// Both operands have one numeric type. The result has it too, or for a comparison its `bool` form.
+    /// Both operands have one numeric type. The result has it too, or for a comparison its `bool`
+    /// form.
     Binary(BinaryOp, ExprId, ExprId),
-    /// `condition` is a `bool` scalar, or has a `bool` for each component. The others have the type of the result.
+    /// `condition` is a `bool` scalar, or has a `bool` for each component. The others have the type
+    /// of the result.
     Select {
         condition: ExprId,
         accept: ExprId,
@@ -70,8 +75,9 @@ pub enum ExprKind {
         target: ExprId,
         value: ExprId,
     },
-    /// `+=`, `++` and the like. `value` has the shape of the place and the scalar type to compute in: the place's
-    /// contents are converted to that and back. It yields the old contents if `postfix`, else the new.
+    /// `+=`, `++` and the like. `value` has the shape of the place and the scalar type to compute
+    /// in: the place's contents are converted to that and back. It yields the old contents if
+    /// `postfix`, else the new.
     Update {
         op: BinaryOp,
         target: ExprId,
@@ -80,11 +86,12 @@ pub enum ExprKind {
     },
     /// Evaluates both and yields the second.
     Comma(ExprId, ExprId),
-    /// One argument a parameter. That of an `in` parameter has its type. That of an `out` or `inout` parameter is a
-    /// place of any type, copied in and out as by [`Self::Convert`].
+    /// There is one argument for each parameter. An input has the type of its parameter. An output
+    /// is a place of any type, copied in and out as by [`Self::Convert`].
     ///
-    /// The `this` of a method is copied back if it is a place and [`Function::this`](crate::Function::this) is written.
-    /// Its type may derive from the method's struct, or be an interface: then see
+    /// The `this` of a method is copied back if it is a place and
+    /// [`Function::this`](crate::Function::this) is written. Its type may derive from the method's
+    /// struct, or be an interface: then see
     /// [`Module::implementation`](crate::Module::implementation).
     Call {
         function: FunctionId,
@@ -109,14 +116,15 @@ pub enum ExprKind {
     Asm(StringId),
     /// `sampler_state { }`, or the block after the name of an object.
     States(StateBlockId),
-    /// A call of `ConstructGSWithSO`, `BindInterfaces` or another function that only effects know, unconverted.
+    /// A call of `ConstructGSWithSO`, `BindInterfaces` or another function that only effects know,
+    /// unconverted.
     EffectCall {
         name: StringId,
         arguments: Run<ExprId>,
     },
     /// In the value of a state, a name that is not declared, such as `LINEAR`. Its type is `uint`.
     Unresolved(StringId),
-    /// What did not check. It is left only in states, and only when the target is not an effect.
+    /// An expression with an error. Nothing in a checked module refers to one.
     Invalid,
 }
 
@@ -128,6 +136,17 @@ pub enum UnaryOp {
     Not,
     /// `~`
     Complement,
+}
+
+impl UnaryOp {
+    /// The operator in HLSL.
+    pub const fn symbol(self) -> &'static str {
+        match self {
+            Self::Negate => "-",
+            Self::Not => "!",
+            Self::Complement => "~",
+        }
+    }
 }
 
 /// An operator with two operands. Arithmetic is never on `bool`s.
@@ -158,14 +177,34 @@ pub enum BinaryOp {
 impl BinaryOp {
     /// The operator in HLSL.
     pub const fn symbol(self) -> &'static str {
-        [
-            "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "&&", "||", "<", "<=", ">", ">=",
-            "==", "!=",
-        ][self as usize]
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::Remainder => "%",
+            Self::ShiftLeft => "<<",
+            Self::ShiftRight => ">>",
+            Self::BitAnd => "&",
+            Self::BitOr => "|",
+            Self::BitXor => "^",
+            Self::And => "&&",
+            Self::Or => "||",
+            Self::Less => "<",
+            Self::LessEqual => "<=",
+            Self::Greater => ">",
+            Self::GreaterEqual => ">=",
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+        }
     }
 
     /// Whether it compares its operands.
     pub const fn is_comparison(self) -> bool {
-        self as u8 >= Self::Less as u8
+        use BinaryOp::*;
+        matches!(
+            self,
+            Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual
+        )
     }
 }

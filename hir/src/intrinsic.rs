@@ -2,8 +2,9 @@
 
 macro_rules! intrinsics {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
-        /// A built-in function. Unless a variant says otherwise, all inputs have one type, which is that of the result
-        /// if the function works component by component. A function of floats never gets integers.
+        /// A built-in function. Unless a variant says otherwise, all inputs have one type, which is
+        /// that of the result if the function works component by component. A function of floats
+        /// never gets integers.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Intrinsic { $($(#[$doc])* $variant,)* }
 
@@ -34,7 +35,7 @@ intrinsics! {
     Any "any",
     /// The low and high `uint`s.
     AsDouble "asdouble",
-    /// The argument is of any 32-bit type but `bool`; so for `asint` and `asuint`.
+    /// The argument is of any 32-bit type but `bool`. The same holds for `asint` and `asuint`.
     AsFloat "asfloat",
     Asin "asin",
     AsInt "asint",
@@ -92,8 +93,9 @@ intrinsics! {
     GetRenderTargetSamplePosition "GetRenderTargetSamplePosition",
     GroupMemoryBarrier "GroupMemoryBarrier",
     GroupMemoryBarrierWithGroupSync "GroupMemoryBarrierWithGroupSync",
-    /// As for every `Interlocked` function: a place, the `int` or `uint` operands, and perhaps a place for the old value.
-    /// The first place may be under a `Convert`, which changes no bits: it only says whether the word is signed.
+    /// As for every `Interlocked` function: a place, the `int` or `uint` operands, and perhaps a
+    /// place for the old value. The first place may be under a `Convert`, which changes no bits: it
+    /// only says whether the word is signed.
     InterlockedAdd "InterlockedAdd",
     InterlockedAnd "InterlockedAnd",
     InterlockedCompareExchange "InterlockedCompareExchange",
@@ -121,8 +123,8 @@ intrinsics! {
     Modf "modf",
     /// `uint`, `uint2`, `uint4`.
     Msad4 "msad4",
-    /// Vectors or matrices of one scalar type, with equal inner sizes. With a scalar it is a `BinaryOp::Multiply`, and
-    /// with two vectors a [`Self::Dot`].
+    /// Vectors or matrices of one scalar type, with equal inner sizes. With a scalar it is a
+    /// `BinaryOp::Multiply`, and with two vectors a [`Self::Dot`].
     Mul "mul",
     Noise "noise",
     NonUniformResourceIndex "NonUniformResourceIndex",
@@ -164,8 +166,8 @@ intrinsics! {
     Step "step",
     Tan "tan",
     Tanh "tanh",
-    /// As for every `tex` function: a sampler and float coordinates, four of them for `bias`, `lod` and `proj`.
-    /// With two gradients it is the `grad` function.
+    /// As for every `tex` function: a sampler and float coordinates, four of them for `bias`, `lod`
+    /// and `proj`. With two gradients it is the `grad` function.
     Tex1D "tex1D",
     Tex1DBias "tex1Dbias",
     Tex1DGrad "tex1Dgrad",
@@ -190,10 +192,12 @@ intrinsics! {
     Trunc "trunc",
 }
 
-/// A method of a texture, buffer or stream, with its arguments; those in brackets may be left out from the right.
+/// A method of a texture, buffer or stream, with its arguments; those in brackets may be left out
+/// from the right.
 ///
-/// Coordinates include the layer. They are `float`s for sampling and `int`s for loading. Offsets are `int`s, and cubes
-/// have none. A method that samples or loads gives the view's element type, and one that gathers gives four components.
+/// Coordinates include the layer. They are `float`s for sampling and `int`s for loading. Offsets
+/// are `int`s, and cubes have none. A method that samples or loads gives the view's element type,
+/// and one that gathers gives four components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Method {
     /// Sampler, coordinates, \[offset, clamp].
@@ -208,7 +212,8 @@ pub enum Method {
     SampleCmp,
     /// Sampler, coordinates, reference, \[offset]. Gives a `float`.
     SampleCmpLevelZero,
-    /// Sampler, coordinates, then no offset, one or four. `channel` is `None` for plain `Gather`, and 0 for `GatherRed`.
+    /// Sampler, coordinates, then no offset, one or four. `channel` is `None` for plain `Gather`,
+    /// and 0 for `GatherRed`.
     Gather {
         channel: Option<u8>,
     },
@@ -219,8 +224,8 @@ pub enum Method {
     /// Sampler, coordinates without the layer.
     CalculateLevelOfDetail,
     CalculateLevelOfDetailUnclamped,
-    /// For a texture: coordinates with the level last, \[offset]. Multisampled: coordinates, sample, \[offset].
-    /// For a UAV, or a typed or structured buffer: coordinates.
+    /// For a texture: coordinates with the level last, \[offset]. Multisampled: coordinates,
+    /// sample, \[offset]. For a UAV, or a typed or structured buffer: coordinates.
     Load,
     /// `Load` to `Load4` of a raw buffer: a `uint` address.
     LoadRaw {
@@ -230,10 +235,12 @@ pub enum Method {
     StoreRaw {
         words: u8,
     },
-    /// An `Interlocked` method of a raw buffer: as for that function, with a `uint` address instead of the first place.
+    /// An `Interlocked` method of a raw buffer: as for that function, with a `uint` address instead
+    /// of the first place.
     Interlocked(Intrinsic),
-    /// With `level`, a `uint` level comes first and the number of levels last. The other arguments are places: the
-    /// sizes, then the layers, then the samples or the stride. `float` says that the source asked for floats.
+    /// With `level`, a `uint` level comes first and the number of levels last. The other arguments
+    /// are places: the sizes, then the layers, then the samples or the stride. `float` says that
+    /// the source asked for floats.
     GetDimensions {
         level: bool,
         float: bool,

@@ -45,7 +45,7 @@ arena_id! {
     pub struct StateBlockId;
 }
 
-/// A list that the module holds: `module[run]` is a slice.
+/// A list of consecutive items in one of the module's pools. `module[run]` is a slice.
 pub struct Run<T> {
     start: u32,
     length: u32,
@@ -53,7 +53,7 @@ pub struct Run<T> {
 }
 
 impl<T> Run<T> {
-    /// The list of nothing.
+    /// The empty list.
     pub const EMPTY: Self = Self {
         start: 0,
         length: 0,
@@ -78,6 +78,16 @@ impl<T> Run<T> {
         self.start as usize..self.start as usize + self.len()
     }
 
+    /// The items at `range` in one of the module's pools.
+    #[inline]
+    pub fn from_range(range: Range<usize>) -> Self {
+        Self {
+            start: range.start as u32,
+            length: (range.end - range.start) as u32,
+            item: PhantomData,
+        }
+    }
+
     /// `length` items, from the one at `start`.
     #[inline]
     pub fn part(self, start: u32, length: u32) -> Self {
@@ -94,11 +104,7 @@ impl<T> Run<T> {
     pub fn append(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
         let start = pool.len();
         pool.extend(items);
-        Self {
-            start: start as u32,
-            length: (pool.len() - start) as u32,
-            item: PhantomData,
-        }
+        Self::from_range(start..pool.len())
     }
 }
 
@@ -128,8 +134,8 @@ impl<T> fmt::Debug for Run<T> {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub variables: Arena<Variable, VariableId>,
-    /// Every uniform, static and `groupshared` variable, static locals included, in source order. But the uniforms of
-    /// a namespace all stand where it was first opened, as FXC lays them out.
+    /// Every uniform, static and `groupshared` variable, static locals included, in source order.
+    /// But the uniforms of a namespace all stand where it was first opened, as FXC lays them out.
     pub globals: Vec<VariableId>,
     /// In the same order as uniforms.
     pub buffers: Arena<Buffer, BufferId>,
@@ -143,10 +149,12 @@ pub struct Module {
     pub state_blocks: Arena<StateBlock, StateBlockId>,
     pub strings: Arena<String, StringId>,
     pub exprs: Arena<Expr, ExprId>,
+    // The pools that runs refer to.
     pub operands: Vec<ExprId>,
     pub constants: Vec<Bits>,
     pub statements: Vec<Statement>,
     pub cases: Vec<Case>,
+    /// Those that are not encoded in their id.
     types: IndexSet<Type, BuildHasherDefault<FxHasher>>,
 }
 
@@ -202,7 +210,6 @@ impl Module {
             functions: Arena::with_capacity(tokens / 64),
             exprs: Arena::with_capacity(tokens / 2),
             operands: Vec::with_capacity(tokens / 8),
-            constants: Vec::with_capacity(tokens / 4),
             statements: Vec::with_capacity(tokens / 12),
             ..Self::default()
         }
@@ -233,6 +240,25 @@ impl Module {
         }
     }
 
+    /// The type of the values of a struct, a class or an interface.
+    pub fn struct_type(&mut self, id: StructId) -> TypeId {
+        match self[id].kind {
+            StructKind::Interface => self.intern(Type::Interface(id)),
+            StructKind::Struct | StructKind::Class => self.intern(Type::Struct(id)),
+        }
+    }
+
+    /// The type and the number of the control points, if `id` is a patch.
+    #[inline]
+    pub fn patch_points(&self, id: TypeId) -> Option<(TypeId, u32)> {
+        match self.ty(id) {
+            Type::Object(
+                Object::InputPatch { element, length } | Object::OutputPatch { element, length },
+            ) => Some((element, length)),
+            _ => None,
+        }
+    }
+
     /// The number of components of a type. An unbounded array has none.
     #[inline]
     pub fn components(&self, id: TypeId) -> u32 {
@@ -245,18 +271,22 @@ impl Module {
         }
     }
 
-    /// Calls `visit` with each numeric or object type inside `id`, in the order of their components.
+    /// Calls `visit` with each numeric or object type inside `id`, in the order of their
+    /// components.
     pub fn for_each_leaf(&self, id: TypeId, visit: &mut impl FnMut(TypeId)) {
         match self.ty(id) {
             Type::Void => {}
             Type::Array { element, .. } if self.components(element) == 0 => {}
             Type::Array { element, length } => {
-                (0..length).for_each(|_| self.for_each_leaf(element, visit))
+                for _ in 0..length {
+                    self.for_each_leaf(element, visit);
+                }
             }
-            Type::Struct(id) => self[id]
-                .fields
-                .iter()
-                .for_each(|field| self.for_each_leaf(field.ty, visit)),
+            Type::Struct(id) => {
+                for field in &self[id].fields {
+                    self.for_each_leaf(field.ty, visit);
+                }
+            }
             _ => visit(id),
         }
     }
@@ -265,7 +295,8 @@ impl Module {
     pub fn innermost(&self, mut id: TypeId) -> (TypeId, u32) {
         let mut count = 1u32;
         while let Type::Array { element, length } = self.ty(id) {
-            (id, count) = (element, count.saturating_mul(length));
+            id = element;
+            count = count.saturating_mul(length);
         }
         (id, count)
     }
@@ -295,23 +326,23 @@ impl Module {
             .map(|(id, _)| id)
     }
 
+    /// `class`, its base, the base of that, and so on.
+    pub fn lineage(&self, class: StructId) -> impl Iterator<Item = StructId> {
+        std::iter::successors(Some(class), |&id| self[id].base)
+    }
+
     /// Whether `class` is `ancestor`, derives from it or implements it.
     pub fn derives_from(&self, class: StructId, ancestor: StructId) -> bool {
-        std::iter::successors(Some(class), |&id| self[id].base)
+        self.lineage(class)
             .any(|id| id == ancestor || self[id].interfaces.contains(&ancestor))
     }
 
     /// The method of `class`, or of its nearest base, that implements the interface's `method`.
     pub fn implementation(&self, class: StructId, method: FunctionId) -> Option<FunctionId> {
-        let key = |id: FunctionId| self[id].name.rsplit("::").next();
-        let types = |id: FunctionId| {
-            self[id]
-                .parameters
-                .iter()
-                .map(|&parameter| self[parameter].ty)
-        };
-        std::iter::successors(Some(class), |&id| self[id].base)
+        let own_name = |id: FunctionId| self[id].name.rsplit("::").next();
+        let types = |id: FunctionId| self[id].parameters.iter().map(|&id| self[id].ty);
+        self.lineage(class)
             .flat_map(|id| self[id].methods.iter().copied())
-            .find(|&candidate| key(candidate) == key(method) && types(candidate).eq(types(method)))
+            .find(|&id| own_name(id) == own_name(method) && types(id).eq(types(method)))
     }
 }

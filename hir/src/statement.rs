@@ -18,7 +18,8 @@ pub struct Statement {
 #[derive(Clone, Copy, Debug)]
 pub enum StatementKind {
     Expr(ExprId),
-    /// A local variable comes to life, with its [`initialiser`](crate::Variable::initialiser) if it has one.
+    /// Declares a local variable, and evaluates its [`initialiser`](crate::Variable::initialiser)
+    /// if it has one.
     Declare(VariableId),
     If {
         hints: Hints,
@@ -26,8 +27,8 @@ pub enum StatementKind {
         accept: Block,
         reject: Block,
     },
-    /// The initialiser of a `for` precedes this statement. `continue` goes to `step`, then to the condition.
-    /// `test_first` is false for `do`. `unroll_limit` is the `N` of `[unroll(N)]`.
+    /// The initialiser of a `for` precedes this statement. `continue` goes to `step`, then to the
+    /// condition. `test_first` is false for `do`. `unroll_limit` is the `N` of `[unroll(N)]`.
     Loop {
         hints: Hints,
         unroll_limit: Option<u32>,
@@ -49,8 +50,8 @@ pub enum StatementKind {
     Return(Option<ExprId>),
 }
 
-/// One label of a `switch`, and the statements up to the next. An empty body falls through to the next label;
-/// any other keeps its final `break`.
+/// One label of a `switch`, and the statements up to the next. An empty body falls through to the
+/// next label; any other keeps its final `break`.
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
     /// `None` for `default`.

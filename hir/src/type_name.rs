@@ -2,10 +2,11 @@
 
 use hlslc_common::reflection::Shape;
 
-use crate::{Access, Form, Module, Numeric, Object, Type, TypeId, View};
+use crate::{Access, Form, Module, Norm, Numeric, Object, Type, TypeId, View};
 
 impl Module {
-    /// The name of a type in HLSL, such as `float4`, `Light[2]` or `RWBuffer<uint>`. Majority is left out.
+    /// The name of a type in HLSL, such as `float4`, `Light[2]` or `RWBuffer<uint>`. Majority is
+    /// left out.
     pub fn type_name(&self, id: TypeId) -> String {
         match self.ty(id) {
             Type::Numeric(Numeric {
@@ -19,13 +20,13 @@ impl Module {
                 _ => format!("{}{rows}x{columns}", scalar.name()),
             },
             Type::Array { .. } => {
-                let (mut inner, mut dimensions) = (id, String::new());
+                let mut inner = id;
+                let mut dimensions = String::new();
                 while let Type::Array { element, length } = self.ty(inner) {
-                    dimensions += &if length == 0 {
-                        "[]".into()
-                    } else {
-                        format!("[{length}]")
-                    };
+                    match length {
+                        0 => dimensions.push_str("[]"),
+                        _ => dimensions.push_str(&format!("[{length}]")),
+                    }
                     inner = element;
                 }
                 self.type_name(inner) + &dimensions
@@ -78,7 +79,11 @@ impl Module {
             Shape::Cube | Shape::CubeArray => format!("Texture{:?}", view.shape),
             shape => format!("{shape:?}").replace("Ms", "MS"),
         };
-        let norm = ["", "unorm ", "snorm "][view.norm as usize];
+        let norm = match view.norm {
+            Norm::None => "",
+            Norm::Unorm => "unorm ",
+            Norm::Snorm => "snorm ",
+        };
         let samples = if view.samples == 0 {
             String::new()
         } else {

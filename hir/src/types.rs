@@ -1,4 +1,5 @@
-//! Types. They are interned, so equal types have equal ids; a numeric type is its id, and needs no table.
+//! Types. They are interned, so equal types have equal ids. A numeric type is encoded in its id,
+//! and needs no table.
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Name, Span};
@@ -20,9 +21,9 @@ pub enum Scalar {
     Min16Int,
     Min12Int,
     Min16Uint,
-    /// Inside the checker only.
+    /// An integer with no suffix, until its context gives it a type. Only the checker has these.
     LiteralInt,
-    /// Inside the checker only.
+    /// The same for a floating-point number.
     LiteralFloat,
 }
 
@@ -49,21 +50,21 @@ impl Scalar {
 
     /// The name in HLSL.
     pub const fn name(self) -> &'static str {
-        [
-            "bool",
-            "int",
-            "uint",
-            "half",
-            "float",
-            "double",
-            "min16float",
-            "min10float",
-            "min16int",
-            "min12int",
-            "min16uint",
-            "literal int",
-            "literal float",
-        ][self as usize]
+        match self {
+            Self::Bool => "bool",
+            Self::Int => "int",
+            Self::Uint => "uint",
+            Self::Half => "half",
+            Self::Float => "float",
+            Self::Double => "double",
+            Self::Min16Float => "min16float",
+            Self::Min10Float => "min10float",
+            Self::Min16Int => "min16int",
+            Self::Min12Int => "min12int",
+            Self::Min16Uint => "min16uint",
+            Self::LiteralInt => "literal int",
+            Self::LiteralFloat => "literal float",
+        }
     }
 
     /// Floating point of any width, `double` included.
@@ -111,6 +112,23 @@ pub enum Form {
     RowMajorMatrix,
 }
 
+impl Form {
+    /// In declaration order.
+    const ALL: [Self; 4] = [
+        Self::Scalar,
+        Self::Vector,
+        Self::Matrix,
+        Self::RowMajorMatrix,
+    ];
+}
+
+// The id of a numeric type has two bits each for the columns less one, the rows less one and the
+// form, from the lowest up. The scalar type is above those.
+const FIELD_MASK: u32 = 0b11;
+const ROWS_SHIFT: u32 = 2;
+const FORM_SHIFT: u32 = 4;
+const SCALAR_SHIFT: u32 = 6;
+
 /// A scalar, vector or matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Numeric {
@@ -137,9 +155,9 @@ impl Numeric {
     #[inline]
     pub const fn id(self) -> TypeId {
         TypeId(
-            (self.scalar as u32) << 6
-                | (self.form as u32) << 4
-                | (self.rows as u32 - 1) << 2
+            (self.scalar as u32) << SCALAR_SHIFT
+                | (self.form as u32) << FORM_SHIFT
+                | (self.rows as u32 - 1) << ROWS_SHIFT
                 | (self.columns as u32 - 1),
         )
     }
@@ -154,11 +172,12 @@ impl TypeId {
     pub const INT: Self = Self::scalar(Scalar::Int);
     pub const UINT: Self = Self::scalar(Scalar::Uint);
     pub const FLOAT: Self = Self::scalar(Scalar::Float);
-    pub const VOID: Self = Self((Scalar::ALL.len() as u32) << 6);
+    /// The first id after those of the numeric types.
+    pub const VOID: Self = Self((Scalar::ALL.len() as u32) << SCALAR_SHIFT);
     pub const STRING: Self = Self(Self::VOID.0 + 1);
     /// The type of `NULL`.
     pub const NULL: Self = Self(Self::VOID.0 + 2);
-    /// The type of what did not check.
+    /// The type of an expression or a declaration that has an error.
     pub const ERROR: Self = Self(Self::VOID.0 + 3);
     pub(crate) const FIRST_INTERNED: u32 = Self::VOID.0 + 4;
 
@@ -205,25 +224,21 @@ impl TypeId {
             return None;
         }
         Some(Numeric {
-            scalar: Scalar::ALL[(self.0 >> 6) as usize],
-            form: [
-                Form::Scalar,
-                Form::Vector,
-                Form::Matrix,
-                Form::RowMajorMatrix,
-            ][(self.0 >> 4 & 3) as usize],
-            rows: (self.0 >> 2 & 3) as u8 + 1,
-            columns: (self.0 & 3) as u8 + 1,
+            scalar: Scalar::ALL[(self.0 >> SCALAR_SHIFT) as usize],
+            form: Form::ALL[(self.0 >> FORM_SHIFT & FIELD_MASK) as usize],
+            rows: (self.0 >> ROWS_SHIFT & FIELD_MASK) as u8 + 1,
+            columns: (self.0 & FIELD_MASK) as u8 + 1,
         })
     }
 
-    /// This numeric type with other components. Any other type is returned as it is.
+    /// This numeric type with another scalar type. Any other type is returned as it is.
     #[inline]
     pub const fn with_scalar(self, scalar: Scalar) -> Self {
         if self.0 >= Self::VOID.0 {
             self
         } else {
-            Self((scalar as u32) << 6 | self.0 & 63)
+            let shape = self.0 & ((1 << SCALAR_SHIFT) - 1);
+            Self((scalar as u32) << SCALAR_SHIFT | shape)
         }
     }
 }
@@ -292,7 +307,8 @@ pub enum StreamKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Object {
     View(View),
-    /// `sampler` and `SamplerState` have [`Shape::None`]; `sampler2D` and the like have their shape.
+    /// `sampler` and `SamplerState` have [`Shape::None`]; `sampler2D` and the like have their
+    /// shape.
     Sampler {
         shape: Shape,
         comparison: bool,

@@ -1,4 +1,4 @@
-//! The classes of bytes: blank space, the bytes of words, and marks.
+//! The classes of bytes: blank space, the bytes of words, and punctuation.
 
 use crate::token::Kind;
 
@@ -8,13 +8,14 @@ pub enum Start {
     Blank,
     Newline,
     Word,
-    /// A token of one byte.
-    Mark(Kind),
-    /// A token of one byte, if a word, a space or a parenthesis follows.
+    /// A token of one byte, whatever follows.
+    Delimiter(Kind),
+    /// A token of one byte, if the next [`ends_operator`].
     Operator(Kind),
     Other,
 }
 
+/// By byte.
 pub static STARTS: [Start; 256] = {
     let mut table = [Start::Other; 256];
     let mut byte = 1u8;
@@ -23,7 +24,7 @@ pub static STARTS: [Start; 256] = {
             (b'\n', _) => Start::Newline,
             _ if is_blank(byte) => Start::Blank,
             (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';', Some((kind, _))) => {
-                Start::Mark(kind)
+                Start::Delimiter(kind)
             }
             (b'#', _) => Start::Other,
             (_, Some((kind, _))) => Start::Operator(kind),
@@ -40,6 +41,13 @@ pub const fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
+/// Whether `next` surely is no part of an operator or a comment that starts just before it. This is
+/// a quick test for the usual cases, so `false` says nothing.
+#[inline]
+pub const fn ends_operator(next: u8) -> bool {
+    matches!(next, b' ' | b'(' | b'A'..) && next != b'|'
+}
+
 /// Old editors end a file with a zero or with Control-Z.
 #[inline]
 pub const fn is_blank(byte: u8) -> bool {
@@ -48,26 +56,41 @@ pub const fn is_blank(byte: u8) -> bool {
 
 /// Eight copies of a byte.
 #[inline]
-pub const fn each(byte: u8) -> u64 {
+const fn each(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
 }
 
-/// How many of eight bytes, from the first, are letters, digits or underscores. A loop would mispredict at every word.
+/// How many of eight bytes, from the first, are spaces.
 #[inline]
-pub fn word_bytes(bytes: u64) -> usize {
-    let within =
-        |bytes: u64, low: u8, high: u8| (bytes + each(0x80 - low)) & !(bytes + each(0x7f - high));
-    let ascii = bytes & each(0x7f);
-    let belongs = within(ascii | each(0x20), b'a', b'z')
-        | within(ascii, b'0', b'9')
-        | within(ascii, b'_', b'_');
-    ((bytes | !belongs) & each(0x80)).trailing_zeros() as usize / 8
+pub fn leading_spaces(bytes: u64) -> usize {
+    (bytes ^ each(b' ')).trailing_zeros() as usize / 8
 }
 
-/// The mark that three bytes begin with, and its length.
+/// How many of eight bytes, from the first, are letters, digits or underscores.
+///
+/// A loop over the bytes would be mispredicted at the end of every word. This tests all eight at
+/// once in one integer (SWAR), with the answer for each byte in its top bit.
+#[inline]
+pub fn word_bytes(bytes: u64) -> usize {
+    const TOP_BITS: u64 = each(0x80);
+    const LOWER_CASE_BITS: u64 = each(0x20);
+    // Each byte is below 0x80, so no sum carries into the next. The first sum reaches the top bit
+    // if the byte is at least `low`, and the second if it is above `high`.
+    let within =
+        |bytes: u64, low: u8, high: u8| (bytes + each(0x80 - low)) & !(bytes + each(0x7f - high));
+    let ascii = bytes & !TOP_BITS;
+    let is_word = within(ascii | LOWER_CASE_BITS, b'a', b'z')
+        | within(ascii, b'0', b'9')
+        | within(ascii, b'_', b'_');
+    // A byte whose own top bit is set is not ASCII, and ends the word too.
+    ((bytes | !is_word) & TOP_BITS).trailing_zeros() as usize / 8
+}
+
+/// The punctuator that three bytes begin with, and its length.
 pub const fn punctuation(first: u8, second: u8, third: u8) -> Option<(Kind, usize)> {
     use Kind::*;
-    let (plain, assign, length) = match (first, second) {
+    // What does not return at once becomes another token if `=` follows.
+    let (plain, with_equals, length) = match (first, second) {
         (b'(', _) => return Some((OpenParen, 1)),
         (b')', _) => return Some((CloseParen, 1)),
         (b'[', _) => return Some((OpenBracket, 1)),
@@ -104,7 +127,7 @@ pub const fn punctuation(first: u8, second: u8, third: u8) -> Option<(Kind, usiz
     };
     let next = if length == 1 { second } else { third };
     Some(if next == b'=' {
-        (assign, length + 1)
+        (with_equals, length + 1)
     } else {
         (plain, length)
     })

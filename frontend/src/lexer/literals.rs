@@ -1,91 +1,111 @@
-//! Where numbers, characters and strings end.
+//! Where numbers, characters and strings end. Each function gives a kind of token and its end.
 
 use hlslc_common::text;
+use memchr::memchr3;
 
 use super::Lexer;
 use crate::token::Kind;
 
 impl Lexer<'_> {
-    pub(super) fn literal(&self, first: u8, start: usize) -> (Kind, usize) {
-        match first {
+    /// The token at `start`, where no word or punctuator starts.
+    pub(super) fn literal(&self, start: usize) -> (Kind, usize) {
+        match self.byte(start) {
             b'0'..=b'9' | b'.' => self.number(start),
-            b'"' => {
-                let (end, closed) = self.string_end(start);
-                (
-                    if closed {
-                        Kind::String
-                    } else {
-                        Kind::OpenString
-                    },
-                    end,
-                )
-            }
-            _ => match self.text.as_bytes()[start..] {
-                [b'\'', b'\\', b' '..=b'~', ..] => {
-                    let end = self.run(start + 3, u8::is_ascii_hexdigit);
-                    if self.byte(end) == b'\'' {
-                        (Kind::Character, end + 1)
-                    } else {
-                        (Kind::Stray, start + 1)
-                    }
-                }
-                [b'\'', b' '..=b'~', b'\'', ..] => (Kind::Character, start + 3),
-                _ => match self.quoted_byte_end(start) {
-                    Some(end) => (Kind::Character, end),
-                    None => (Kind::Stray, self.text.ceil_char_boundary(start + 1)),
-                },
+            b'"' => self.string(start),
+            _ => match self.character_end(start) {
+                Some(end) => (Kind::Character, end),
+                None => (Kind::Stray, self.text.ceil_char_boundary(start + 1)),
             },
         }
     }
 
-    /// Where a character ends that is one byte of a legacy code page.
-    fn quoted_byte_end(&self, start: usize) -> Option<usize> {
-        let mut rest = self.text[start..].strip_prefix('\'')?.chars();
-        text::escaped_byte(rest.next()?)?;
-        Some(self.text.len() - rest.as_str().strip_prefix('\'')?.len())
+    pub(super) fn string(&self, start: usize) -> (Kind, usize) {
+        let bytes = self.text.as_bytes();
+        let mut at = start + 1;
+        while let Some(offset) = memchr3(b'"', b'\\', b'\n', &bytes[at..]) {
+            at += offset;
+            at += match bytes[at..] {
+                [b'"', ..] => return (Kind::String, at + 1),
+                [b'\\', b'\r', b'\n', ..] => 3,
+                [b'\\', _, ..] => 2,
+                [b'\\'] => 1,
+                _ => return (Kind::UnclosedString, at),
+            };
+        }
+        (Kind::UnclosedString, bytes.len())
     }
 
-    fn run(&self, mut at: usize, belongs: impl Fn(&u8) -> bool) -> usize {
+    /// Where the character literal at `start` ends, if there is one.
+    fn character_end(&self, start: usize) -> Option<usize> {
+        let closing_quote = match self.text.as_bytes()[start..] {
+            [b'\'', b'\\', b' '..=b'~', ..] => self.skip_while(start + 3, u8::is_ascii_hexdigit),
+            [b'\'', b' '..=b'~', ..] => start + 2,
+            // One byte of a legacy code page, which the text holds as a private character.
+            [b'\'', ..] => {
+                let character = self.text[start + 1..].chars().next()?;
+                text::escaped_byte(character)?;
+                start + 1 + character.len_utf8()
+            }
+            _ => return None,
+        };
+        (self.byte(closing_quote) == b'\'').then_some(closing_quote + 1)
+    }
+
+    fn skip_while(&self, mut at: usize, belongs: impl Fn(&u8) -> bool) -> usize {
         while belongs(&self.byte(at)) {
             at += 1;
         }
         at
     }
 
+    fn lower_case(&self, at: usize) -> u8 {
+        self.byte(at).to_ascii_lowercase()
+    }
+
     fn number(&self, start: usize) -> (Kind, usize) {
-        let lower = |at: usize| self.byte(at).to_ascii_lowercase();
-        let integer = |end: usize| match (lower(end), lower(end + 1)) {
-            (b'u', b'l') | (b'l', b'u') => (Kind::Integer, end + 2),
-            (b'u' | b'l', _) => (Kind::Integer, end + 1),
-            _ => (Kind::Integer, end),
-        };
         if self.byte(start) == b'0'
-            && lower(start + 1) == b'x'
+            && self.lower_case(start + 1) == b'x'
             && self.byte(start + 2).is_ascii_hexdigit()
         {
-            return integer(self.run(start + 2, u8::is_ascii_hexdigit));
+            let digits_end = self.skip_while(start + 2, u8::is_ascii_hexdigit);
+            return (Kind::Integer, self.skip_integer_suffix(digits_end));
         }
-        let whole = self.run(start, u8::is_ascii_digit);
-        let mut end = whole;
-        if self.byte(end) == b'.' {
-            end = match &self.text.as_bytes()[end + 1..] {
-                [b'#', b'I', b'N', b'F' | b'D', ..] => end + 5,
-                [b'#', b'Q' | b'S', b'N', b'A', b'N', ..] => end + 6,
-                _ => self.run(end + 1, u8::is_ascii_digit),
-            };
+        let digits_end = self.skip_while(start, u8::is_ascii_digit);
+        let end = self.skip_exponent(self.skip_fraction(digits_end));
+        if end == digits_end {
+            return (Kind::Integer, self.skip_integer_suffix(end));
         }
-        if lower(end) == b'e' {
-            let digits = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
-            if self.byte(digits).is_ascii_digit() {
-                end = self.run(digits, u8::is_ascii_digit);
+        match self.lower_case(end) {
+            b'f' | b'h' | b'l' => (Kind::Float, end + 1),
+            _ => (Kind::Float, end),
+        }
+    }
+
+    fn skip_integer_suffix(&self, at: usize) -> usize {
+        match (self.lower_case(at), self.lower_case(at + 1)) {
+            (b'u', b'l') | (b'l', b'u') => at + 2,
+            (b'u' | b'l', _) => at + 1,
+            _ => at,
+        }
+    }
+
+    /// A point and digits, or one of the forms in which Microsoft's C library prints infinity and
+    /// NaN.
+    fn skip_fraction(&self, at: usize) -> usize {
+        match self.text.as_bytes()[at..] {
+            [b'.', b'#', b'I', b'N', b'F' | b'D', ..] => at + ".#INF".len(),
+            [b'.', b'#', b'Q' | b'S', b'N', b'A', b'N', ..] => at + ".#QNAN".len(),
+            [b'.', ..] => self.skip_while(at + 1, u8::is_ascii_digit),
+            _ => at,
+        }
+    }
+
+    fn skip_exponent(&self, at: usize) -> usize {
+        match self.text.as_bytes()[at..] {
+            [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => {
+                self.skip_while(at + 2, u8::is_ascii_digit)
             }
+            _ => at,
         }
-        if end == whole {
-            return integer(end);
-        }
-        (
-            Kind::Float,
-            end + usize::from(matches!(lower(end), b'f' | b'h' | b'l')),
-        )
     }
 }

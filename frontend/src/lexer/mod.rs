@@ -1,37 +1,52 @@
-//! Text to tokens, and the quick way past text that an `#if` leaves out.
+//! Turns text into tokens, one at a time as the preprocessor asks for them.
+//!
+//! The lexer reports nothing. What it cannot read becomes a token such as [`Kind::Stray`], because
+//! that is no error in a macro that is never used.
 
 mod classes;
 mod directives;
 mod literals;
 
 use hlslc_common::Span;
-use memchr::{memchr, memchr_iter, memchr3, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 
-use self::classes::{STARTS, Start, each, is_blank, punctuation, starts_word, word_bytes};
+use self::classes::{
+    STARTS, Start, ends_operator, is_blank, leading_spaces, punctuation, starts_word, word_bytes,
+};
 use crate::symbols::{Symbol, Symbols};
 use crate::token::{Kind, Token};
 
 /// Where a lexer stands between two tokens.
 #[derive(Clone, Copy, Debug)]
 pub struct Position {
+    /// In bytes, as `line_start` is.
     pub at: u32,
     pub line: u32,
     pub line_start: u32,
 }
 
+/// Where a comment or a line ends.
+struct Extent {
+    end: usize,
+    /// Whether a line may end before that.
+    spans_lines: bool,
+}
+
 #[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a str,
+    /// The position of the next byte to read.
     at: usize,
     line_start: usize,
     /// No token precedes on this line.
     fresh_line: bool,
+    /// What spans get, which `#line` can change.
     pub line: u32,
     pub file: u16,
     /// While set, the end of the line is the end of the input.
     pub in_directive: bool,
     /// Where a comment opened that the text does not close.
-    pub open_comment: Option<Span>,
+    pub unclosed_comment: Option<Span>,
 }
 
 impl<'a> Lexer<'a> {
@@ -44,7 +59,7 @@ impl<'a> Lexer<'a> {
             line: 1,
             file,
             in_directive: false,
-            open_comment: None,
+            unclosed_comment: None,
         }
     }
 
@@ -65,11 +80,9 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn resume(&mut self, position: Position) {
-        (self.at, self.line, self.line_start) = (
-            position.at as usize,
-            position.line,
-            position.line_start as usize,
-        );
+        self.at = position.at as usize;
+        self.line = position.line;
+        self.line_start = position.line_start as usize;
     }
 
     /// The byte at `at`, or 0 past the end.
@@ -81,12 +94,8 @@ impl<'a> Lexer<'a> {
     /// The eight bytes from `at`, with zeros past the end.
     #[inline]
     fn chunk(&self, at: usize) -> u64 {
-        match self
-            .text
-            .as_bytes()
-            .get(at..at + 8)
-            .and_then(<[u8]>::first_chunk)
-        {
+        let bytes = self.text.as_bytes().get(at..at + 8);
+        match bytes.and_then(<[u8]>::first_chunk) {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => self.last_chunk(at),
         }
@@ -101,7 +110,7 @@ impl<'a> Lexer<'a> {
     fn span(&self, at: usize) -> Span {
         Span {
             line: self.line,
-            column: (at - self.line_start + 1).min(0xffff) as u16,
+            column: (at - self.line_start + 1).min(u16::MAX.into()) as u16,
             file: self.file,
         }
     }
@@ -113,12 +122,11 @@ impl<'a> Lexer<'a> {
     }
 
     /// Counts the lines that end in `from..to`.
-    fn pass_lines(&mut self, from: usize, to: usize) {
+    fn count_lines(&mut self, from: usize, to: usize) {
         let passed = &self.text.as_bytes()[from..to];
         if let Some(last) = memrchr(b'\n', passed) {
-            self.line = self
-                .line
-                .wrapping_add(memchr_iter(b'\n', passed).count() as u32);
+            let lines = memchr_iter(b'\n', passed).count();
+            self.line = self.line.wrapping_add(lines as u32);
             self.line_start = from + last + 1;
         }
     }
@@ -131,44 +139,32 @@ impl<'a> Lexer<'a> {
         )
     }
 
-    /// Where the line ends that holds `at`, with its continuations, and whether it has any.
-    fn line_end(&self, mut at: usize) -> (usize, bool) {
-        let mut continued = false;
+    /// The rest of the line that holds `at`, with its continuations.
+    fn rest_of_logical_line(&self, mut at: usize) -> Extent {
+        let mut line = Extent {
+            end: self.text.len(),
+            spans_lines: false,
+        };
         while let Some(offset) = memchr(b'\n', &self.text.as_bytes()[at..]) {
             if !self.is_continued(at + offset) {
-                return (at + offset, continued);
+                line.end = at + offset;
+                break;
             }
-            (at, continued) = (at + offset + 1, true);
+            line.spans_lines = true;
+            at += offset + 1;
         }
-        (self.text.len(), continued)
+        line
     }
 
     /// Where the text goes on after the block comment that opens at `at`.
     fn comment_end(&self, at: usize) -> Option<usize> {
         let body = &self.text.as_bytes()[at + 2..];
-        memchr_iter(b'/', body)
-            .find(|&slash| slash > 0 && body[slash - 1] == b'*')
-            .map(|slash| at + 3 + slash)
+        let is_end = |&slash: &usize| slash > 0 && body[slash - 1] == b'*';
+        let slash = memchr_iter(b'/', body).find(is_end)?;
+        Some(at + 2 + slash + 1)
     }
 
-    /// Where the string ends that opens at `at`, and whether it is closed.
-    fn string_end(&self, mut at: usize) -> (usize, bool) {
-        let bytes = self.text.as_bytes();
-        at += 1;
-        while let Some(offset) = memchr3(b'"', b'\\', b'\n', &bytes[at..]) {
-            at += offset;
-            at += match bytes[at..] {
-                [b'"', ..] => return (at + 1, true),
-                [b'\\', b'\r', b'\n', ..] => 3,
-                [b'\\', _, ..] => 2,
-                [b'\\'] => 1,
-                _ => return (at, false),
-            };
-        }
-        (bytes.len(), false)
-    }
-
-    /// Moves past blank space and comments, and gives the position after them.
+    /// The position after the blank space and comments that come next. It counts their lines.
     #[inline]
     fn skip_blank(&mut self) -> usize {
         let bytes = self.text.as_bytes();
@@ -192,36 +188,40 @@ impl<'a> Lexer<'a> {
         at
     }
 
+    /// If a comment or a line continuation starts at `at`: the position after it. It counts the
+    /// lines.
     #[inline]
     fn skip_comment_or_continuation(&mut self, at: usize) -> Option<usize> {
-        if matches!(self.text.as_bytes().get(at), Some(b'/' | b'\\' | 0)) {
-            self.skip_ignored(at)
-        } else {
-            None
+        match self.text.as_bytes().get(at) {
+            Some(b'/' | b'\\' | 0) => self.skip_ignored_text(at),
+            _ => None,
         }
     }
 
-    fn skip_ignored(&mut self, at: usize) -> Option<usize> {
-        let (end, has_lines) = match self.text.as_bytes()[at..] {
-            [b'/', b'/', ..] => self.line_end(at),
-            [b'/', b'*', ..] => {
-                let end = self.comment_end(at);
-                if end.is_none() {
-                    self.open_comment = Some(self.span(at));
+    fn skip_ignored_text(&mut self, at: usize) -> Option<usize> {
+        let end = match self.text.as_bytes()[at..] {
+            [b'/', b'/', ..] => {
+                let comment = self.rest_of_logical_line(at);
+                if !comment.spans_lines {
+                    return Some(comment.end);
                 }
-                (end.unwrap_or(self.text.len()), true)
+                comment.end
             }
-            [0, ..] => (at + 1, false),
-            [b'\\', b'\n', ..] => (at + 2, true),
-            [b'\\', b'\r', b'\n', ..] => (at + 3, true),
+            [b'/', b'*', ..] => self.comment_end(at).unwrap_or_else(|| {
+                self.unclosed_comment = Some(self.span(at));
+                self.text.len()
+            }),
+            // A zero is blank, but `STARTS` cannot tell it from the end of the text.
+            [0, ..] => at + 1,
+            [b'\\', b'\n', ..] => at + 2,
+            [b'\\', b'\r', b'\n', ..] => at + 3,
             _ => return None,
         };
-        if has_lines {
-            self.pass_lines(at, end);
-        }
+        self.count_lines(at, end);
         Some(end)
     }
 
+    /// The next token. At the end of the text, or of a directive's line, that is [`Kind::End`].
     pub fn next(&mut self, symbols: &mut Symbols) -> Token {
         self.next_inlined(symbols)
     }
@@ -236,87 +236,85 @@ impl<'a> Lexer<'a> {
                 Start::Newline if !self.in_directive => {
                     self.start_line(start + 1);
                     self.fresh_line = true;
-                    start += 1 + (self.chunk(start + 1) ^ each(b' ')).trailing_zeros() as usize / 8;
+                    start += 1 + leading_spaces(self.chunk(start + 1));
                 }
                 Start::Word => {
                     let end = self.word_end(start);
                     let (symbol, kind) = symbols.intern_part(self.text, start..end);
                     break (kind, symbol, end);
                 }
-                Start::Mark(kind) => break (kind, Symbol::default(), start + 1),
-                Start::Operator(kind)
-                    if matches!(self.byte(start + 1), b' ' | b'(' | b'A'..)
-                        && self.byte(start + 1) != b'|' =>
-                {
+                Start::Delimiter(kind) => break (kind, Symbol::default(), start + 1),
+                Start::Operator(kind) if ends_operator(self.byte(start + 1)) => {
                     break (kind, Symbol::default(), start + 1);
                 }
                 _ => match self.skip_comment_or_continuation(start) {
                     Some(after) => start = after,
-                    None => return self.unusual(start, symbols),
+                    None => return self.other_token(start, symbols),
                 },
             }
         };
         self.token(kind, symbol, start, end)
     }
 
+    /// The token in `start..end`, past which it moves.
     #[inline]
     fn token(&mut self, kind: Kind, symbol: Symbol, start: usize, end: usize) -> Token {
         let token = Token {
             kind,
-            spaced: start != self.at,
-            inert: false,
+            after_space: start != self.at,
+            no_expand: false,
             symbol,
             span: self.span(start),
         };
-        (self.at, self.fresh_line) = (end, false);
+        self.at = end;
+        self.fresh_line = false;
         token
     }
 
     /// The token at `start`, where [`STARTS`] does not tell.
     #[inline(never)]
-    fn unusual(&mut self, start: usize, symbols: &mut Symbols) -> Token {
+    fn other_token(&mut self, start: usize, symbols: &mut Symbols) -> Token {
         let [first, second, third, ..] = self.chunk(start).to_le_bytes();
-        let (kind, end) = match (first, punctuation(first, second, third)) {
-            (b'\n', _) => return self.token(Kind::End, Symbol::default(), start, start),
-            _ if start == self.text.len() => {
-                return self.token(Kind::End, Symbol::default(), start, start);
-            }
-            (b':', _) if second == b':' && starts_word(third) => {
+        if first == b'\n' || start == self.text.len() {
+            return self.token(Kind::End, Symbol::default(), start, start);
+        }
+        let (kind, end) = match punctuation(first, second, third) {
+            Some((Kind::Colon, _)) if self.at_qualifier(start) => {
                 (Kind::Identifier, self.word_end(start))
             }
-            (_, Some((Kind::Hash, _))) if self.fresh_line => {
+            Some((Kind::Hash, _)) if self.fresh_line => {
                 return self.token(Kind::Directive, Symbol::default(), start, start + 1);
             }
-            (_, Some((kind, length))) => {
+            Some((kind, length)) => {
                 return self.token(kind, Symbol::default(), start, start + length);
             }
-            _ => self.literal(first, start),
+            None => self.literal(start),
         };
-        let token = self.token(
-            kind,
-            symbols.intern_part(self.text, start..end).0,
-            start,
-            end,
-        );
-        if matches!(kind, Kind::String | Kind::OpenString) {
-            self.pass_lines(start, end);
+        let (symbol, _) = symbols.intern_part(self.text, start..end);
+        let token = self.token(kind, symbol, start, end);
+        if matches!(kind, Kind::String | Kind::UnclosedString) {
+            self.count_lines(start, end);
         }
         token
     }
 
+    /// Whether `::` and a word start at `at`.
+    #[inline(always)]
+    fn at_qualifier(&self, at: usize) -> bool {
+        self.byte(at) == b':' && self.byte(at + 1) == b':' && starts_word(self.byte(at + 2))
+    }
+
+    /// Where the word ends that goes on at `at`. It takes in any `::` that another word follows.
     #[inline(always)]
     fn word_end(&self, mut at: usize) -> usize {
         loop {
             let length = word_bytes(self.chunk(at));
             at += length;
-            if length < 8 {
-                if self.byte(at) != b':'
-                    || self.byte(at + 1) != b':'
-                    || !starts_word(self.byte(at + 2))
-                {
+            if length < size_of::<u64>() {
+                if !self.at_qualifier(at) {
                     return at;
                 }
-                at += 2;
+                at += "::".len();
             }
         }
     }

@@ -1,12 +1,13 @@
 //! Declarations: variables with their semantics and registers, typedefs, buffers and namespaces.
 
-use hlslc_common::{Diag, Span};
+use hlslc_common::Diag;
 use hlslc_hir::{
-    Buffer, BufferId, BufferKind, ExprId, Modifiers, Semantic, StatementKind, Storage, Type,
+    BufferId, BufferKind, ExprId, Modifiers, Semantic, StatementKind, Storage, Type, TypeId,
 };
 
 use super::{Parsed, Parser};
-use crate::check::{Declarator, INVALID, Initialiser, Site, TypeSpec};
+use crate::check::declare::{Declarator, Initialiser, Site};
+use crate::check::types::TypeSpec;
 use crate::token::Kind;
 use crate::words::Meaning;
 
@@ -20,187 +21,163 @@ pub(super) enum Subject {
 }
 
 impl Parser<'_> {
-    /// Global declarations up to `close`.
+    /// Global declarations up to `close`. `buffer` is the one whose braces enclose them.
     pub(super) fn declarations(&mut self, buffer: Option<BufferId>, close: Kind) -> Parsed {
         self.items(close, |parser| parser.declaration(buffer))
     }
 
     fn declaration(&mut self, buffer: Option<BufferId>) -> Parsed {
         match self.kind() {
-            Kind::Semicolon => return self.expect(Kind::Semicolon).map(drop),
-            Kind::Typedef => return self.typedef(),
-            Kind::Namespace => return self.namespace(buffer),
-            Kind::Technique | Kind::Technique10 | Kind::Technique11 => return self.technique(None),
-            Kind::FxGroup => return self.group(),
-            Kind::Cbuffer | Kind::Tbuffer => return self.buffer(Modifiers::empty()),
-            Kind::Modifier | Kind::Identifier
-                if matches!(self.ahead(1), Kind::Cbuffer | Kind::Tbuffer) && self.at_modifier() =>
-            {
-                let token = self.take();
-                return match self.checker.symbols.meaning(token.symbol) {
-                    Meaning::Modifier(modifier @ (Modifiers::SHARED | Modifiers::SINGLE)) => {
-                        self.buffer(modifier)
-                    }
-                    _ => Err(self.checker.diagnostics.error(
-                        token.span,
-                        Diag::ConflictingModifiers,
-                        format!("a buffer cannot be '{}'", self.text(token)),
-                    )),
-                };
+            Kind::Semicolon => self.expect(Kind::Semicolon),
+            Kind::Typedef => self.typedef(),
+            Kind::Namespace => self.namespace(buffer),
+            Kind::Technique | Kind::Technique10 | Kind::Technique11 => self.technique(None),
+            Kind::FxGroup => self.group(),
+            Kind::Cbuffer | Kind::Tbuffer => self.buffer(Modifiers::empty()),
+            _ if matches!(self.ahead(1), Kind::Cbuffer | Kind::Tbuffer) && self.at_modifier() => {
+                self.buffer_with_modifier()
             }
-            _ => {}
+            _ => self.function_or_variables(buffer),
         }
+    }
+
+    fn function_or_variables(&mut self, buffer: Option<BufferId>) -> Parsed {
         let attributes = self.attributes()?;
         self.templated_buffer = None;
         let spec = self.type_spec()?;
         if self.ahead(1) == Kind::OpenParen || !attributes.is_empty() {
-            return self.function(spec, attributes, None).map(drop);
+            self.function(spec, attributes)
+        } else {
+            self.variables(spec, Site::Global(buffer))
         }
-        self.variables(spec, Site::Global(buffer))
     }
 
     fn namespace(&mut self, buffer: Option<BufferId>) -> Parsed {
         self.take();
-        let name = self.expect(Kind::Identifier)?;
+        let name = self.identifier()?;
         self.expect(Kind::OpenBrace)?;
-        let outer = self.checker.open_namespace(name);
+        let outer = self.checker.variables().open_namespace(name);
         let result = self.declarations(buffer, Kind::CloseBrace);
-        self.checker.close_namespace(outer);
+        self.checker.scopes.enter(outer);
         result
     }
 
-    fn buffer(&mut self, modifiers: Modifiers) -> Parsed {
-        let kind = if self.take().kind == Kind::Cbuffer {
-            BufferKind::Constant
-        } else {
-            BufferKind::Texture
-        };
-        let mut declarator = Declarator::new(
-            self.expect(Kind::Identifier)?,
-            hlslc_hir::TypeId::VOID,
-            modifiers,
-        );
-        self.decorations(&mut declarator, Subject::Buffer)?;
-        self.expect(Kind::OpenBrace)?;
-        let id = self.new_buffer(kind, false, &mut declarator);
-        self.declarations(Some(id), Kind::CloseBrace)
+    /// An effect's `shared cbuffer` or `single cbuffer`.
+    fn buffer_with_modifier(&mut self) -> Parsed {
+        let word = self.take();
+        if let Meaning::Modifier(modifier @ (Modifiers::SHARED | Modifiers::SINGLE)) =
+            self.meaning(word)
+        {
+            return self.buffer(modifier);
+        }
+        let message = format!("a buffer cannot be '{}'", self.text(word));
+        Err(self.error(word.span, Diag::ConflictingModifiers, message))
     }
 
-    /// The buffer takes the declarator's registers and annotations.
-    fn new_buffer(
-        &mut self,
-        kind: BufferKind,
-        templated: bool,
-        declarator: &mut Declarator,
-    ) -> BufferId {
-        let name = self.checker.full_name(declarator.name);
-        let id = self.checker.module.buffers.alloc(Buffer {
-            name,
-            kind,
-            templated,
-            modifiers: declarator.modifiers,
-            registers: std::mem::take(&mut declarator.registers),
-            members: Vec::new(),
-            annotations: std::mem::take(&mut declarator.annotations),
-            span: declarator.name.span,
-        });
-        self.checker.namespaces.add_buffer(id);
-        id
+    fn buffer(&mut self, modifiers: Modifiers) -> Parsed {
+        let kind = match self.take().kind {
+            Kind::Cbuffer => BufferKind::Constant,
+            _ => BufferKind::Texture,
+        };
+        let mut declarator = Declarator::new(self.identifier()?, TypeSpec::plain(TypeId::VOID));
+        declarator.modifiers = modifiers;
+        self.decorations(&mut declarator, Subject::Buffer)?;
+        self.expect(Kind::OpenBrace)?;
+        let id = self.checker.variables().buffer(kind, &mut declarator);
+        self.declarations(Some(id), Kind::CloseBrace)
     }
 
     pub(super) fn typedef(&mut self) -> Parsed {
         self.take();
         let spec = self.type_spec()?;
+        self.up_to_semicolon(|parser| {
+            let mut declarator = Declarator::new(parser.identifier()?, spec);
+            declarator.ty = parser.dimensions(spec.ty)?;
+            parser.checker.variables().typedef(spec, &declarator);
+            Ok(())
+        })
+    }
+
+    /// One or more of what `parse` reads, with commas between them and a semicolon after them.
+    #[inline]
+    pub(super) fn up_to_semicolon(&mut self, mut parse: impl FnMut(&mut Self) -> Parsed) -> Parsed {
         loop {
-            let mut declarator =
-                Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
-            (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
-            self.checker.typedef(spec, &declarator);
+            parse(self)?;
             if !self.eat(Kind::Comma) {
-                return self.expect(Kind::Semicolon).map(drop);
+                return self.expect(Kind::Semicolon);
             }
         }
     }
 
-    /// The names that follow a type, up to the semicolon.
-    pub(super) fn variables(&mut self, mut spec: TypeSpec, declared_at: Site) -> Parsed {
-        let templated = self.templated_buffer.take();
-        if templated.is_some() && !matches!(declared_at, Site::Global(_)) {
+    /// The variables that follow a type, up to the semicolon.
+    pub(super) fn variables(&mut self, mut spec: TypeSpec, site: Site) -> Parsed {
+        let mut templated_buffer = self.templated_buffer.take();
+        if templated_buffer.is_some() && !matches!(site, Site::Global(_)) {
+            // A local `ConstantBuffer<T>` is only a `T` that cannot be written.
             spec.modifiers |= Modifiers::CONST;
+            templated_buffer = None;
         }
         if self.kind() == Kind::Semicolon
             && spec.modifiers.is_empty()
-            && matches!(
-                self.checker.module.ty(spec.ty),
-                Type::Struct(_) | Type::Interface(_)
-            )
+            && let Type::Struct(_) | Type::Interface(_) = self.checker.builder.module.ty(spec.ty)
         {
-            self.take();
-            return Ok(());
+            // `struct S { ... };` declares only the type.
+            return self.expect(Kind::Semicolon);
         }
-        loop {
-            let subject = if let Site::Global(Some(_)) = declared_at {
-                Subject::BufferMember
-            } else {
-                Subject::Other
-            };
-            let mut declarator = self.nested(|parser| parser.declarator(spec, subject))?;
-            let site = match (templated, declared_at) {
-                (Some(kind), Site::Global(_)) => {
-                    Site::Global(Some(self.new_buffer(kind, true, &mut declarator)))
-                }
-                _ => declared_at,
-            };
-            let (implicit_length, span) = (declarator.implicit_length, declarator.name.span);
-            let id = self.checker.begin_variable(declarator, site);
-            let outer = self
-                .checker
-                .initialising
-                .replace(self.checker.module[id].storage);
-            let initialiser = if self.kind() == Kind::OpenBrace {
-                self.state_blocks()
-            } else {
-                self.initialiser()
-            };
-            let result = initialiser.map(|value| {
-                self.checker
-                    .finish_variable(id, implicit_length, value, site)
-            });
-            self.checker.initialising = outer;
-            result?;
-            if self.checker.module[id].storage == Storage::Local {
-                self.push(StatementKind::Declare(id), span);
-            }
-            if !self.eat(Kind::Comma) {
-                return self.expect(Kind::Semicolon).map(drop);
-            }
-        }
+        self.up_to_semicolon(|parser| parser.variable(spec, site, templated_buffer))
     }
 
-    /// The type for the name that comes next: a matrix that has no majority yet takes the one in force there.
-    #[inline]
-    fn at_name(&mut self, spec: TypeSpec) -> TypeSpec {
-        self.obey_pragmas();
-        spec.or_majority(self.checker.majority)
+    fn variable(
+        &mut self,
+        spec: TypeSpec,
+        mut site: Site,
+        templated_buffer: Option<BufferKind>,
+    ) -> Parsed {
+        let subject = match site {
+            Site::Global(Some(_)) => Subject::BufferMember,
+            _ => Subject::Other,
+        };
+        let mut declarator = self.nested(|parser| parser.declarator(spec, subject))?;
+        let span = declarator.name.span;
+        let mut variables = self.checker.variables();
+        if let Some(kind) = templated_buffer {
+            site = Site::Global(Some(variables.templated_buffer(kind, &mut declarator)));
+        }
+        let variable = variables.begin(declarator, site);
+
+        let storage = self.checker.builder.module[variable.id].storage;
+        let outer = self.builder().set_initialising(Some(storage));
+        let initialiser = match self.kind() {
+            Kind::OpenBrace => self.state_blocks(),
+            _ => self.initialiser(),
+        };
+        let result = initialiser.map(|value| self.checker.variables().finish(variable, value));
+        self.builder().set_initialising(outer);
+
+        if storage == Storage::Local {
+            self.push(StatementKind::Declare(variable.id), span);
+        }
+        result
     }
 
     /// A name with its dimensions, semantic, registers and annotations.
     #[inline]
     pub(super) fn declarator(&mut self, spec: TypeSpec, subject: Subject) -> Parsed<Declarator> {
-        if self.kind() == Kind::Identifier && self.is_buffer_keyword(self.peek()) {
+        if self.at_buffer_keyword() {
             return Err(self.missing(Kind::Identifier));
         }
-        let spec = self.at_name(spec);
-        let mut declarator =
-            Declarator::new(self.expect(Kind::Identifier)?, spec.ty, spec.modifiers);
-        (declarator.ty, declarator.implicit_length) = self.dimensions(spec.ty)?;
-        declarator.type_alias = spec.alias;
+        // A matrix that has no majority yet takes the one in force at the name.
+        self.obey_pragmas();
+        let spec = spec.or_majority(self.default_majority);
+        let mut declarator = Declarator::new(self.identifier()?, spec);
+        declarator.ty = self.dimensions(spec.ty)?;
         if matches!(self.kind(), Kind::Colon | Kind::Less) {
             self.decorations(&mut declarator, subject)?;
         }
         Ok(declarator)
     }
 
+    /// Any number of `: semantic`, `: register(...)` and `: packoffset(...)`, then annotations.
     pub(super) fn decorations(&mut self, declarator: &mut Declarator, subject: Subject) -> Parsed {
         while self.eat(Kind::Colon) {
             let token = self.peek();
@@ -209,11 +186,8 @@ impl Parser<'_> {
                 Kind::PackOffset => {
                     declarator.pack_offset = Some(self.pack_offset()?);
                     if subject != Subject::BufferMember {
-                        self.checker.error(
-                            token.span,
-                            Diag::MisplacedPackoffset,
-                            "only a member of a constant buffer can have a packoffset",
-                        );
+                        let message = "only a member of a constant buffer can have a packoffset";
+                        self.error(token.span, Diag::MisplacedPackoffset, message);
                     }
                 }
                 Kind::Identifier => {
@@ -230,44 +204,36 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `= value`, if that follows.
+    /// `= value` or `= { ... }`, if that follows.
     #[inline]
     pub(super) fn initialiser(&mut self) -> Parsed<Initialiser> {
-        if self.eat(Kind::Assign) {
-            self.value()
+        Ok(if !self.eat(Kind::Assign) {
+            Initialiser::None
+        } else if self.kind() == Kind::OpenBrace {
+            Initialiser::List(self.list()?)
         } else {
-            Ok(Initialiser::None)
-        }
-    }
-
-    pub(super) fn value(&mut self) -> Parsed<Initialiser> {
-        if self.kind() != Kind::OpenBrace {
-            return self.assignment().map(Initialiser::Expr);
-        }
-        let mut items = Vec::new();
-        self.list(&mut items)?;
-        Ok(Initialiser::List(items))
+            Initialiser::Expr(self.assignment()?)
+        })
     }
 
     /// `{ a, { b, c }, }`, flattened.
-    pub(super) fn list(&mut self, items: &mut Vec<ExprId>) -> Parsed {
+    pub(super) fn list(&mut self) -> Parsed<Vec<ExprId>> {
+        let mut items = Vec::new();
+        self.append_list(&mut items)?;
+        Ok(items)
+    }
+
+    fn append_list(&mut self, items: &mut Vec<ExprId>) -> Parsed {
         self.expect(Kind::OpenBrace)?;
         loop {
             if self.kind() == Kind::OpenBrace {
-                self.nested(|parser| parser.list(items))?;
+                self.nested(|parser| parser.append_list(items))?;
             } else {
                 items.push(self.assignment()?);
             }
             if !self.eat(Kind::Comma) || self.kind() == Kind::CloseBrace {
-                return self.expect(Kind::CloseBrace).map(drop);
+                return self.expect(Kind::CloseBrace);
             }
-        }
-    }
-
-    /// Reports `expr` unless it was reported before.
-    pub(super) fn refuse(&mut self, expr: ExprId, span: Span, code: Diag, message: &str) {
-        if expr != INVALID {
-            self.checker.error(span, code, message);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Effect syntax: annotations, state blocks, techniques, and the expressions that make shaders.
 
-use hlslc_common::Diag;
+use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{
     Annotation, EffectObject, ExprId, ExprKind, Group, Pass, State, StateBlock, StateBlockId,
     StateValue, Technique,
@@ -8,9 +8,15 @@ use hlslc_hir::{
 
 use super::declaration::Subject;
 use super::{Parsed, Parser};
-use crate::check::{Binding, Initialiser};
+use crate::check::declare::Initialiser;
+use crate::check::names::{self, UnknownNames};
+use crate::check::{Arguments, Binding, effect};
 use crate::literal;
 use crate::token::{Kind, Token};
+
+/// The most line ends that are kept between two tokens of assembly. `#line` can put any number
+/// there.
+const MAX_ASSEMBLY_GAP: u32 = 64;
 
 impl Parser<'_> {
     /// `< type name = value; ... >`, if that follows.
@@ -19,10 +25,7 @@ impl Parser<'_> {
         if !self.eat(Kind::Less) {
             return Ok(Vec::new());
         }
-        self.checker.open_scope();
-        let annotations = self.nested(Self::annotation_list);
-        self.checker.close_scope();
-        annotations
+        self.in_block(|parser| parser.nested(Self::annotation_list))
     }
 
     fn annotation_list(&mut self) -> Parsed<Vec<Annotation>> {
@@ -32,89 +35,85 @@ impl Parser<'_> {
                 return Err(self.unexpected("the type of an annotation"));
             }
             let spec = self.type_spec()?;
-            loop {
-                let declarator = self.declarator(spec, Subject::Other)?;
-                let initialiser = self.initialiser()?;
-                annotations.push(self.checker.annotation(declarator, initialiser));
-                if !self.eat(Kind::Comma) {
-                    break;
-                }
-            }
-            self.expect(Kind::Semicolon)?;
+            self.up_to_semicolon(|parser| {
+                let declarator = parser.declarator(spec, Subject::Other)?;
+                let initialiser = parser.initialiser()?;
+                annotations.push(
+                    parser
+                        .checker
+                        .variables()
+                        .annotation(declarator, initialiser),
+                );
+                Ok(())
+            })?;
         }
         Ok(annotations)
     }
 
-    /// The block after a variable's name, or a list of blocks.
+    /// The block of states after a variable's name, or a list of blocks.
     pub(super) fn state_blocks(&mut self) -> Parsed<Initialiser> {
         if self.ahead(1) != Kind::OpenBrace {
-            return Ok(Initialiser::States {
-                blocks: vec![self.state_block()?],
-                listed: false,
-            });
+            return Ok(Initialiser::States(self.state_block()?));
         }
         self.take();
         let mut blocks = vec![self.state_block()?];
         while self.eat(Kind::Comma) {
             blocks.push(self.state_block()?);
         }
-        self.expect(Kind::CloseBrace).map(|_| Initialiser::States {
-            blocks,
-            listed: true,
-        })
+        self.expect(Kind::CloseBrace)?;
+        Ok(Initialiser::StatesList(blocks))
     }
 
     fn state_block(&mut self) -> Parsed<StateBlockId> {
-        let (span, states) = (self.span(), self.states()?);
-        Ok(self
-            .checker
-            .module
-            .state_blocks
-            .alloc(StateBlock { states, span }))
+        let span = self.span();
+        let states = self.states()?;
+        let blocks = &mut self.builder().module.state_blocks;
+        Ok(blocks.alloc(StateBlock { states, span }))
     }
 
+    /// States in braces.
     fn states(&mut self) -> Parsed<Vec<State>> {
         self.expect(Kind::OpenBrace)?;
         let mut states = Vec::new();
-        let outer = std::mem::replace(&mut self.checker.in_state, true);
+        let outer = std::mem::replace(&mut self.unknown_names, UnknownNames::Keep);
         let result = self.items(Kind::CloseBrace, |parser| {
             if parser.kind() != Kind::Semicolon {
                 states.push(parser.state()?);
             }
-            parser.expect(Kind::Semicolon).map(drop)
+            parser.expect(Kind::Semicolon)
         });
-        self.checker.in_state = outer;
+        self.unknown_names = outer;
         result.map(|()| states)
     }
 
+    /// `Name[index] = value` or `Name(arguments)`.
     fn state(&mut self) -> Parsed<State> {
         if !self.kind().is_word() {
             return Err(self.unexpected("the name of a state"));
         }
         let token = self.take();
-        let (name, span) = (self.text(token).into(), token.span);
-        if self.kind() == Kind::OpenParen {
-            let arguments = self.arguments()?;
-            self.checker.state_call(token, arguments.len());
-            return Ok(State {
-                name,
-                index: None,
-                value: StateValue::Call(arguments.to_vec()),
-                span,
-            });
-        }
+        let name = self.text(token);
         let mut index = None;
-        if self.eat(Kind::OpenBracket) {
-            let number = self.expect(Kind::Integer)?;
-            index = Some(literal::integer(self.text(number)).map_or(u32::MAX, |(value, _)| value));
-            self.expect(Kind::CloseBracket)?;
-        }
-        self.expect(Kind::Assign)?;
+        let value = if self.kind() == Kind::OpenParen {
+            let mut arguments = Arguments::new();
+            self.arguments(&mut arguments)?;
+            effect::check_state_call(self.builder(), name, arguments.len(), token.span);
+            StateValue::Call(arguments.into_vec())
+        } else {
+            if self.eat(Kind::OpenBracket) {
+                let digits = self.expect_token(Kind::Integer)?;
+                let number = literal::integer(self.text(digits));
+                index = Some(number.map_or(u32::MAX, |number| number.value));
+                self.expect(Kind::CloseBracket)?;
+            }
+            self.expect(Kind::Assign)?;
+            self.state_value()?
+        };
         Ok(State {
-            name,
+            name: name.into(),
             index,
-            value: self.state_value()?,
-            span,
+            value,
+            span: token.span,
         })
     }
 
@@ -126,24 +125,20 @@ impl Parser<'_> {
                 self.expect(Kind::Greater)?;
                 StateValue::Angled(expr)
             }
-            Kind::OpenBrace => {
-                let mut items = Vec::new();
-                self.list(&mut items)?;
-                StateValue::List(items)
-            }
-            // `VertexBlend` has values such as `2WEIGHTS`.
+            Kind::OpenBrace => StateValue::List(self.list()?),
+            // `VertexBlend` has values such as `2WEIGHTS`, which are two tokens.
             Kind::Integer
-                if self.ahead(1) == Kind::Identifier && !self.tokens[self.at + 1].spaced =>
+                if self.ahead(1) == Kind::Identifier && !self.tokens[self.at + 1].after_space =>
             {
-                let [number, word] = [self.take(), self.take()];
+                let number = self.take();
+                let word = self.take();
                 let name = [self.text(number), self.text(word)].concat();
-                StateValue::Expr(self.checker.unresolved_text(name, number.span))
+                StateValue::Expr(names::unresolved(self.builder(), name, number.span))
             }
             first => {
                 let expr = self.expression()?;
-                let enclosed =
-                    first == Kind::OpenParen && self.tokens[self.at - 1].kind == Kind::CloseParen;
-                if enclosed {
+                let last = self.tokens[self.at - 1].kind;
+                if first == Kind::OpenParen && last == Kind::CloseParen {
                     StateValue::Parenthesised(expr)
                 } else {
                     StateValue::Expr(expr)
@@ -152,15 +147,20 @@ impl Parser<'_> {
         })
     }
 
-    fn optional_name(&mut self) -> hlslc_common::Name {
-        let token = self.peek();
-        if self.eat(Kind::Identifier) {
-            self.text(token).into()
-        } else {
-            Default::default()
-        }
+    /// Takes the name of a technique or a group, and declares it.
+    fn technique_name(&mut self) -> Parsed<Name> {
+        let name = self.identifier()?;
+        let checker = &mut self.checker;
+        names::declare(
+            &mut checker.builder,
+            &mut checker.scopes,
+            name,
+            Binding::Technique,
+        );
+        Ok(self.text(name).into())
     }
 
+    /// `group` is the position of the enclosing `fxgroup` among those of the module.
     pub(super) fn technique(&mut self, group: Option<usize>) -> Parsed {
         let keyword = self.take();
         let version = match keyword.kind {
@@ -168,25 +168,20 @@ impl Parser<'_> {
             Kind::Technique10 => 10,
             _ => 11,
         };
-        if self.kind() == Kind::Identifier {
-            self.checker.declare(self.peek(), Binding::Technique);
-        }
-        let (name, annotations) = (self.optional_name(), self.annotations()?);
+        let name = match self.kind() {
+            Kind::Identifier => self.technique_name()?,
+            _ => Name::default(),
+        };
+        let annotations = self.annotations()?;
         self.expect(Kind::OpenBrace)?;
         let mut passes = Vec::new();
         self.items(Kind::CloseBrace, |parser| {
             if !parser.eat(Kind::Semicolon) {
-                let span = parser.expect(Kind::Pass)?.span;
-                passes.push(Pass {
-                    name: parser.optional_name(),
-                    annotations: parser.annotations()?,
-                    states: parser.states()?,
-                    span,
-                });
+                passes.push(parser.pass()?);
             }
             Ok(())
         })?;
-        self.checker.module.techniques.push(Technique {
+        self.builder().module.techniques.push(Technique {
             name,
             version,
             group,
@@ -197,30 +192,42 @@ impl Parser<'_> {
         Ok(())
     }
 
-    pub(super) fn group(&mut self) -> Parsed {
-        self.take();
-        let name = self.expect(Kind::Identifier)?;
-        self.checker.declare(name, Binding::Technique);
-        let group = Group {
-            name: self.text(name).into(),
+    fn pass(&mut self) -> Parsed<Pass> {
+        let span = self.expect_token(Kind::Pass)?.span;
+        let mut name = Name::default();
+        if self.kind() == Kind::Identifier {
+            let token = self.take();
+            name = self.text(token).into();
+        }
+        Ok(Pass {
+            name,
             annotations: self.annotations()?,
-            span: name.span,
-        };
-        let index = self.checker.module.groups.len();
-        self.checker.module.groups.push(group);
-        self.expect(Kind::OpenBrace)?;
-        self.checker.open_scope();
-        let result = self.grouped_techniques(index);
-        self.checker.close_scope();
-        result
+            states: self.states()?,
+            span,
+        })
     }
 
-    fn grouped_techniques(&mut self, index: usize) -> Parsed {
+    pub(super) fn group(&mut self) -> Parsed {
+        self.take();
+        let group = Group {
+            span: self.span(),
+            name: self.technique_name()?,
+            annotations: self.annotations()?,
+        };
+        let groups = &mut self.builder().module.groups;
+        let position = groups.len();
+        groups.push(group);
+        self.expect(Kind::OpenBrace)?;
+        self.in_block(|parser| parser.techniques_of_group(position))
+    }
+
+    /// One or more techniques, and the closing brace.
+    fn techniques_of_group(&mut self, group: usize) -> Parsed {
         loop {
             if !matches!(self.kind(), Kind::Technique10 | Kind::Technique11) {
                 return Err(self.unexpected("'technique10' or 'technique11'"));
             }
-            self.technique(Some(index))?;
+            self.technique(Some(group))?;
             while self.eat(Kind::Semicolon) {}
             if self.eat(Kind::CloseBrace) {
                 return Ok(());
@@ -232,53 +239,63 @@ impl Parser<'_> {
     pub(super) fn effect_primary(&mut self) -> Parsed<ExprId> {
         let token = self.peek();
         match token.kind {
+            // `compile ps_2_0 main()`
             Kind::Compile => {
                 self.take();
-                self.compiled(token, false)
+                let profile = self.identifier()?;
+                self.compiled_function(profile, token.span)
             }
+            // `CompileShader(ps_4_0, main())`
             Kind::CompileShader => {
                 self.take();
                 self.expect(Kind::OpenParen)?;
-                let shader = self.compiled(token, true)?;
-                self.expect(Kind::CloseParen).map(|_| shader)
+                let profile = self.identifier()?;
+                self.expect(Kind::Comma)?;
+                let shader = self.compiled_function(profile, token.span)?;
+                self.expect(Kind::CloseParen)?;
+                Ok(shader)
             }
-            Kind::StateBlock => {
-                if self.checker.options.strict() {
-                    self.checker.error(
-                        token.span,
-                        Diag::LegacySyntaxInStrictMode,
-                        "strict mode does not allow Direct3D 9's 'sampler_state'",
-                    );
-                }
-                self.take();
-                let block = self.state_block()?;
-                Ok(self.checker.object_literal(
-                    ExprKind::States(block),
-                    EffectObject::StateBlock,
-                    token.span,
-                    &[],
-                ))
-            }
+            Kind::StateBlock => self.sampler_state(),
             Kind::Decl | Kind::Asm => self.assembly(),
             // Some values of states are keywords elsewhere: `linear`, `point`, `texture`.
-            Kind::Modifier | Kind::ObjectType | Kind::Reserved if self.checker.in_state => {
+            Kind::Modifier | Kind::ObjectType | Kind::Reserved
+                if self.unknown_names == UnknownNames::Keep =>
+            {
                 self.take();
-                Ok(self.checker.unresolved(token))
+                let word = self.text(token).into();
+                Ok(names::unresolved(self.builder(), word, token.span))
             }
             _ => Err(self.unexpected("an expression")),
         }
     }
 
-    /// `profile name(arguments)`, with a comma after the profile if `comma`.
-    fn compiled(&mut self, keyword: Token, comma: bool) -> Parsed<ExprId> {
-        let profile = self.expect(Kind::Identifier)?;
-        if comma {
-            self.expect(Kind::Comma)?;
-        }
-        let (name, arguments) = (self.expect(Kind::Identifier)?, self.arguments()?);
+    /// `name(arguments)`, to be compiled for `profile`.
+    fn compiled_function(&mut self, profile: Token, span: Span) -> Parsed<ExprId> {
+        let profile = self.text(profile);
+        let name = self.identifier()?;
+        let mut arguments = Arguments::new();
+        self.arguments(&mut arguments)?;
         Ok(self
             .checker
-            .compile(self.text(profile), name, arguments, keyword.span))
+            .calls()
+            .compile(profile, name, &mut arguments, span))
+    }
+
+    /// `sampler_state { ... }` or `stateblock_state { ... }`.
+    fn sampler_state(&mut self) -> Parsed<ExprId> {
+        let span = self.take().span;
+        if self.options().is_strict() {
+            let message = "strict mode does not allow Direct3D 9's 'sampler_state'";
+            self.error(span, Diag::LegacySyntaxInStrictMode, message);
+        }
+        let kind = ExprKind::States(self.state_block()?);
+        Ok(effect::object(
+            self.builder(),
+            kind,
+            EffectObject::StateBlock,
+            span,
+            &[],
+        ))
     }
 
     /// `asm { ... }`. A vertex declaration before it, `decl { ... }`, is read and dropped.
@@ -286,41 +303,42 @@ impl Parser<'_> {
         if self.eat(Kind::Decl) {
             self.skip_braces()?;
         }
-        let span = self.expect(Kind::Asm)?.span;
-        let (mut text, mut line, mut in_comment) = (
-            String::new(),
-            self.expect(Kind::OpenBrace)?.span.line,
-            false,
-        );
-        loop {
-            let token = self.take();
-            let lines = token
-                .span
-                .line
-                .wrapping_sub(std::mem::replace(&mut line, token.span.line))
-                .min(64);
-            text.extend(std::iter::repeat_n('\n', lines as usize));
-            // A semicolon starts a comment, which may hold braces.
-            in_comment = token.kind == Kind::Semicolon || (in_comment && lines == 0);
-            match token.kind {
-                Kind::End => return Err(self.missing(Kind::CloseBrace)),
-                _ if in_comment => {}
-                Kind::CloseBrace => break,
-                _ => text.extend([
-                    if token.spaced { " " } else { "" },
-                    self.checker.symbols.spelling(token),
-                ]),
-            }
-        }
-        let is_pixel = text.trim_start().starts_with(['p', 'P']);
-        let object = if is_pixel {
+        let span = self.expect_token(Kind::Asm)?.span;
+        let text = self.assembly_text()?;
+        // The text starts with its version, such as `ps_2_0`.
+        let shader = if text.trim_start().starts_with(['p', 'P']) {
             EffectObject::PixelShader
         } else {
             EffectObject::VertexShader
         };
-        let id = self.checker.module.strings.alloc(text);
-        Ok(self
-            .checker
-            .object_literal(ExprKind::Asm(id), object, span, &[]))
+        let builder = self.builder();
+        let kind = ExprKind::Asm(builder.module.strings.alloc(text));
+        Ok(effect::object(builder, kind, shader, span, &[]))
+    }
+
+    /// The tokens between two braces as text, on their own lines and without comments.
+    fn assembly_text(&mut self) -> Parsed<String> {
+        let mut line = self.expect_token(Kind::OpenBrace)?.span.line;
+        let mut text = String::new();
+        let mut in_comment = false;
+        loop {
+            let token = self.take();
+            let line_ends = token.span.line.wrapping_sub(line).min(MAX_ASSEMBLY_GAP);
+            line = token.span.line;
+            text.extend(std::iter::repeat_n('\n', line_ends as usize));
+            // A semicolon starts a comment, which may hold braces.
+            in_comment = token.kind == Kind::Semicolon || (in_comment && line_ends == 0);
+            match token.kind {
+                Kind::End => return Err(self.missing(Kind::CloseBrace)),
+                _ if in_comment => {}
+                Kind::CloseBrace => return Ok(text),
+                _ => {
+                    if token.after_space {
+                        text.push(' ');
+                    }
+                    text.push_str(self.symbols.spelling(token));
+                }
+            }
+        }
     }
 }

@@ -1,15 +1,21 @@
-//! Expressions.
+//! Expressions. Binary operators are read by precedence climbing.
+//!
+//! The functions that recurse are on the stack once for each level of nesting. What they seldom
+//! need is kept out of line, so that their frames stay small.
 
-use hlslc_common::Diag;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Modifiers, Scalar, TypeId, UnaryOp};
 use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
-use crate::check::{Arguments, TypeSpec};
+use crate::check::expr::assign::{self, Yields};
+use crate::check::expr::{access, convert, operator};
+use crate::check::names::{self, UnknownNames};
+use crate::check::{Arguments, Number};
 use crate::literal;
 use crate::token::{Kind, Token};
 
-/// The operation of a binary operator or a compound assignment.
+/// The operation of a binary operator, a compound assignment, `++` or `--`.
 fn operation(kind: Kind) -> BinaryOp {
     use Kind::*;
     match kind {
@@ -30,8 +36,16 @@ fn operation(kind: Kind) -> BinaryOp {
         Greater => BinaryOp::Greater,
         GreaterEqual => BinaryOp::GreaterEqual,
         EqualEqual => BinaryOp::Equal,
-        _ => BinaryOp::NotEqual,
+        NotEqual => BinaryOp::NotEqual,
+        _ => unreachable!("{kind:?} is no operator"),
     }
+}
+
+/// The `condition ? accept :` of a chain.
+struct SelectArm {
+    condition: ExprId,
+    accept: ExprId,
+    span: Span,
 }
 
 impl Parser<'_> {
@@ -41,7 +55,7 @@ impl Parser<'_> {
         while self.kind() == Kind::Comma {
             let span = self.take().span;
             let next = self.assignment()?;
-            expr = self.checker.comma(expr, next, span);
+            expr = operator::comma(self.builder(), expr, next, span);
         }
         Ok(expr)
     }
@@ -49,45 +63,48 @@ impl Parser<'_> {
     /// An expression with no comma outside brackets.
     pub(super) fn assignment(&mut self) -> Parsed<ExprId> {
         self.nested(|parser| {
-            let left = parser.binary(1)?;
-            if parser.kind() == Kind::Question || parser.kind().is_assignment() {
-                parser.assignment_tail(left)
-            } else {
-                Ok(left)
+            let left = parser.binary(Kind::LOWEST_PRECEDENCE)?;
+            match parser.kind() {
+                Kind::Question => parser.select_chain(left),
+                kind if kind.is_assignment() => parser.assignment_to(left),
+                _ => Ok(left),
             }
         })
     }
 
-    fn assignment_tail(&mut self, left: ExprId) -> Parsed<ExprId> {
-        if self.kind() == Kind::Question {
-            return self.selection(left);
-        }
+    /// The operator and the value that follow `target`.
+    fn assignment_to(&mut self, target: ExprId) -> Parsed<ExprId> {
         let Token { kind, span, .. } = self.take();
         let value = self.assignment()?;
+        let builder = self.builder();
         Ok(match kind {
-            Kind::Assign => self.checker.assign(left, value, span),
-            _ => self
-                .checker
-                .update(operation(kind), left, value, false, span),
+            Kind::Assign => assign::simple(builder, target, value, span),
+            _ => assign::compound(builder, operation(kind), [target, value], Yields::New, span),
         })
     }
 
-    /// `? a : b ? c : d`, after the first condition. A chain is read in a loop, so that it does not count as nesting.
-    fn selection(&mut self, first: ExprId) -> Parsed<ExprId> {
-        let mut arms = SmallVec::<[_; 4]>::new();
+    /// `? a : b ? c : d`, after the first condition. It is read in a loop, so that a long chain
+    /// does not count as nesting.
+    #[inline(never)]
+    fn select_chain(&mut self, first: ExprId) -> Parsed<ExprId> {
+        let mut arms = SmallVec::<[SelectArm; 4]>::new();
         let mut last = first;
         while self.kind() == Kind::Question {
             let span = self.take().span;
             let accept = self.expression()?;
             self.expect(Kind::Colon)?;
-            arms.push((last, accept, span));
-            last = self.nested(|parser| parser.binary(1))?;
+            arms.push(SelectArm {
+                condition: last,
+                accept,
+                span,
+            });
+            last = self.nested(|parser| parser.binary(Kind::LOWEST_PRECEDENCE))?;
         }
         if self.kind().is_assignment() {
-            last = self.assignment_tail(last)?;
+            last = self.assignment_to(last)?;
         }
-        for (condition, accept, span) in arms.into_iter().rev() {
-            last = self.checker.select(condition, accept, last, span);
+        for arm in arms.iter().rev() {
+            last = operator::select(self.builder(), [arm.condition, arm.accept, last], arm.span);
         }
         Ok(last)
     }
@@ -97,63 +114,61 @@ impl Parser<'_> {
         self.nested(|parser| parser.binary(Kind::Greater.precedence() + 1))
     }
 
+    /// An expression whose binary operators have at least the precedence `lowest`.
     #[inline]
-    fn binary(&mut self, least: u8) -> Parsed<ExprId> {
+    fn binary(&mut self, lowest: u8) -> Parsed<ExprId> {
         let left = self.unary()?;
-        if self.kind().precedence() >= least {
-            self.binary_tail(left, least)
+        if self.kind().precedence() >= lowest {
+            self.binary_operators(left, lowest)
         } else {
             Ok(left)
         }
     }
 
-    fn binary_tail(&mut self, mut left: ExprId, least: u8) -> Parsed<ExprId> {
-        while self.kind().precedence() >= least {
+    fn binary_operators(&mut self, mut left: ExprId, lowest: u8) -> Parsed<ExprId> {
+        while self.kind().precedence() >= lowest {
             let Token { kind, span, .. } = self.take();
             let right = self.nested(|parser| parser.binary(kind.precedence() + 1))?;
-            left = self.checker.binary(operation(kind), left, right, span);
+            left = operator::binary(self.builder(), operation(kind), left, right, span);
         }
         Ok(left)
     }
 
+    /// An operand with its prefix and postfix operators.
     fn unary(&mut self) -> Parsed<ExprId> {
         let token = self.peek();
         let mut expr = match token.kind {
-            Kind::Identifier if self.ahead(1) != Kind::OpenParen => {
-                self.take();
-                self.name(token)?
-            }
+            Kind::Identifier if self.ahead(1) != Kind::OpenParen => self.name()?,
+            Kind::Identifier => self.call_or_constructor()?,
             Kind::Plus
             | Kind::Minus
             | Kind::Bang
             | Kind::Tilde
             | Kind::Increment
-            | Kind::Decrement => {
-                return self.prefixed();
-            }
+            | Kind::Decrement => return self.prefix_operator(),
             Kind::OpenParen => {
                 self.take();
                 if self.at_type() {
-                    return self.cast(token);
+                    return self.cast(token.span);
                 }
                 let expr = self.expression()?;
                 self.expect(Kind::CloseParen)?;
                 expr
             }
             Kind::Integer | Kind::Float => self.number()?,
-            _ => self.primary()?,
+            _ => self.other_primary()?,
         };
         loop {
             expr = match self.kind() {
-                Kind::Dot => self.member_suffix(expr)?,
+                Kind::Dot => self.member_access(expr)?,
                 Kind::OpenBracket => {
                     let span = self.span();
                     let index = self.bracketed()?;
-                    self.checker.index(expr, index, span)
+                    access::index(self.builder(), expr, index, span)
                 }
                 Kind::Increment | Kind::Decrement => {
                     let Token { kind, span, .. } = self.take();
-                    self.checker.step(operation(kind), expr, true, span)
+                    assign::increment(self.builder(), operation(kind), expr, Yields::Old, span)
                 }
                 _ => return Ok(expr),
             };
@@ -161,152 +176,189 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn name(&mut self, token: Token) -> Parsed<ExprId> {
-        // A type alone is no expression.
-        self.checker
-            .name(token)
-            .ok_or_else(|| self.missing(Kind::OpenParen))
+    fn name(&mut self) -> Parsed<ExprId> {
+        let name = self.take();
+        let checker = &mut self.checker;
+        let value = names::value(
+            &mut checker.builder,
+            &checker.scopes,
+            name,
+            self.unknown_names,
+        );
+        // A type can only start a constructor.
+        value.ok_or_else(|| self.missing(Kind::OpenParen))
     }
 
     #[inline(never)]
-    fn prefixed(&mut self) -> Parsed<ExprId> {
+    fn call_or_constructor(&mut self) -> Parsed<ExprId> {
+        let name = self.take();
+        if let Some(spec) = self.type_named(name) {
+            return self.constructor(spec.ty, name.span);
+        }
+        let mut arguments = Arguments::new();
+        self.arguments(&mut arguments)?;
+        Ok(self.checker.calls().function(name, &mut arguments))
+    }
+
+    /// The arguments of a constructor, whose type has been read.
+    fn constructor(&mut self, ty: TypeId, span: Span) -> Parsed<ExprId> {
+        let mut arguments = Arguments::new();
+        self.arguments(&mut arguments)?;
+        Ok(convert::construct(self.builder(), ty, &mut arguments, span))
+    }
+
+    #[inline(never)]
+    fn prefix_operator(&mut self) -> Parsed<ExprId> {
         let Token { kind, span, .. } = self.take();
         let operand = self.nested(Self::unary)?;
-        let op = match kind {
-            Kind::Plus => None,
-            Kind::Minus => Some(UnaryOp::Negate),
-            Kind::Bang => Some(UnaryOp::Not),
-            Kind::Tilde => Some(UnaryOp::Complement),
-            _ => return Ok(self.checker.step(operation(kind), operand, false, span)),
-        };
-        Ok(self.checker.unary(op, operand, span))
+        let builder = self.builder();
+        Ok(match kind {
+            Kind::Plus => operator::plus(builder, operand),
+            Kind::Minus => operator::unary(builder, UnaryOp::Negate, operand, span),
+            Kind::Bang => operator::unary(builder, UnaryOp::Not, operand, span),
+            Kind::Tilde => operator::unary(builder, UnaryOp::Complement, operand, span),
+            _ => assign::increment(builder, operation(kind), operand, Yields::New, span),
+        })
     }
 
+    /// A cast, after its opening parenthesis at `span`.
     #[inline(never)]
-    fn cast(&mut self, open: Token) -> Parsed<ExprId> {
-        if self.checker.in_state && self.kind() == Kind::ObjectType {
+    fn cast(&mut self, span: Span) -> Parsed<ExprId> {
+        // In a state, words such as `texture` are values.
+        if self.unknown_names == UnknownNames::Keep && self.kind() == Kind::ObjectType {
             return Err(self.unexpected("a value"));
         }
-        let TypeSpec {
-            ty: element,
-            modifiers,
-            ..
-        } = self.type_spec()?;
-        if !(Modifiers::CONST | Modifiers::PRECISE | Modifiers::VOLATILE).contains(modifiers) {
-            self.checker.error(
-                open.span,
-                Diag::Syntax,
-                "syntax error: a cast cannot have this modifier",
-            );
+        let spec = self.type_spec()?;
+        if !(Modifiers::CONST | Modifiers::PRECISE | Modifiers::VOLATILE).contains(spec.modifiers) {
+            let message = "syntax error: a cast cannot have this modifier";
+            self.error(span, Diag::Syntax, message);
         }
-        let (ty, implicit_length) = self.dimensions(element)?;
-        if implicit_length {
-            self.checker.error(
-                open.span,
-                Diag::Syntax,
-                "syntax error: the type of a cast needs the length of its array",
-            );
+        let ty = self.dimensions(spec.ty)?;
+        if ty.lacks_length() {
+            let message = "syntax error: the type of a cast needs the length of its array";
+            self.error(span, Diag::Syntax, message);
         }
         self.expect(Kind::CloseParen)?;
         let operand = self.nested(Self::unary)?;
-        Ok(self.checker.cast(operand, ty, open.span))
+        Ok(convert::cast(
+            self.builder(),
+            operand,
+            ty.known_part(),
+            span,
+        ))
     }
 
+    /// `[expression]`
     pub(super) fn bracketed(&mut self) -> Parsed<ExprId> {
         self.expect(Kind::OpenBracket)?;
         let expr = self.expression()?;
-        self.expect(Kind::CloseBracket).map(|_| expr)
+        self.expect(Kind::CloseBracket)?;
+        Ok(expr)
     }
 
+    /// The dot after `base`, and the member or the call that follows.
     #[inline(never)]
-    fn member_suffix(&mut self, base: ExprId) -> Parsed<ExprId> {
+    fn member_access(&mut self, base: ExprId) -> Parsed<ExprId> {
         self.take();
-        let name = self.expect(Kind::Identifier)?;
+        let name = self.identifier()?;
         if self.kind() == Kind::OpenParen {
-            let arguments = self.arguments()?;
-            return Ok(self.checker.method_call(base, name, arguments));
+            let mut arguments = Arguments::new();
+            self.arguments(&mut arguments)?;
+            return Ok(self.checker.calls().method(base, name, &mut arguments));
         }
         if self.kind() == Kind::OpenBracket
-            && let Some(view) = self.checker.starts_level_access(base, name)
+            && let Some(view) =
+                access::view_with_levels(&self.checker.builder, base, self.text(name))
         {
-            let (level, coordinates) = (self.bracketed()?, self.bracketed()?);
-            return Ok(self
-                .checker
-                .element(base, view, coordinates, Some(level), name.span));
+            let level = Some(self.bracketed()?);
+            let index = self.bracketed()?;
+            return Ok(access::view_element(
+                self.builder(),
+                base,
+                view,
+                index,
+                level,
+                name.span,
+            ));
         }
-        Ok(self.checker.member_access(base, name))
+        let checker = &mut self.checker;
+        Ok(names::member(
+            &mut checker.builder,
+            &checker.scopes,
+            base,
+            name,
+        ))
     }
 
-    /// `(a, b)`
-    pub(super) fn arguments(&mut self) -> Parsed<Arguments> {
+    /// Reads `(a, b)` into `arguments`.
+    pub(super) fn arguments(&mut self, arguments: &mut Arguments) -> Parsed {
         self.expect(Kind::OpenParen)?;
-        let mut arguments = Arguments::new();
         if self.eat(Kind::CloseParen) {
-            return Ok(arguments);
+            return Ok(());
         }
         loop {
             arguments.push(self.assignment()?);
             if !self.eat(Kind::Comma) {
-                return self.expect(Kind::CloseParen).map(|_| arguments);
+                return self.expect(Kind::CloseParen);
             }
         }
     }
 
     #[inline(never)]
-    pub(super) fn number(&mut self) -> Parsed<ExprId> {
-        let token = self.peek();
-        let (value, scalar) = match token.kind {
-            Kind::Float => literal::float(self.text(token)),
-            _ => match literal::integer(self.text(token)) {
-                Some((value, Scalar::Uint)) => (value.into(), Scalar::Uint),
-                Some((value, scalar)) => ((value as i32).into(), scalar),
-                None => return Err(self.unexpected("an integer of 32 bits")),
-            },
+    fn number(&mut self) -> Parsed<ExprId> {
+        let text = self.text(self.peek());
+        if self.kind() == Kind::Float {
+            let literal = literal::float(text);
+            return Ok(self.literal(Number::Float(literal.value), literal.scalar));
+        }
+        let Some(literal) = literal::integer(text) else {
+            return Err(self.unexpected("an integer of 32 bits"));
         };
-        self.take();
-        Ok(self.checker.number(value, scalar, token.span))
+        let value = Number::wrapped(literal.value.into(), literal.scalar);
+        Ok(self.literal(value, literal.scalar))
+    }
+
+    /// Takes the next token, which stands for `value`.
+    #[inline]
+    fn literal(&mut self, value: Number, scalar: Scalar) -> ExprId {
+        let span = self.take().span;
+        self.builder().number(value, scalar, span)
     }
 
     #[inline(never)]
-    fn primary(&mut self) -> Parsed<ExprId> {
+    fn other_primary(&mut self) -> Parsed<ExprId> {
         let token = self.peek();
-        let (value, scalar) = match token.kind {
-            Kind::Identifier => {
-                self.take();
-                let ty = self.checker.type_named(token).map(|spec| spec.ty);
-                let arguments = self.arguments()?;
-                return Ok(match ty {
-                    Some(ty) => self.checker.construct(ty, arguments, token.span),
-                    None => self.checker.call(token, arguments),
-                });
-            }
+        Ok(match token.kind {
             Kind::Vector | Kind::Matrix => {
                 let ty = self.base_type()?.ty;
-                let arguments = self.arguments()?;
-                return Ok(self.checker.construct(ty, arguments, token.span));
+                self.constructor(ty, token.span)?
             }
-            Kind::True | Kind::False => ((token.kind == Kind::True).into(), Scalar::Bool),
-            Kind::Character => (literal::character(self.text(token)).into(), Scalar::Uint),
-            Kind::String => return Ok(self.string()),
+            Kind::True => self.literal(Number::Bool(true), Scalar::Bool),
+            Kind::False => self.literal(Number::Bool(false), Scalar::Bool),
+            Kind::Character => {
+                let value = literal::character(self.text(token));
+                self.literal(Number::Unsigned(value.into()), Scalar::Uint)
+            }
+            Kind::String => self.string(),
             Kind::Null => {
                 self.take();
-                return Ok(self.checker.leaf(ExprKind::Null, TypeId::NULL, token.span));
+                self.builder()
+                    .leaf(ExprKind::Null, TypeId::NULL, token.span)
             }
-            _ => return self.effect_primary(),
-        };
-        self.take();
-        Ok(self.checker.number(value, scalar, token.span))
+            _ => self.effect_primary()?,
+        })
     }
 
     /// Adjacent strings are one.
     fn string(&mut self) -> ExprId {
-        let (span, mut text) = (self.span(), String::new());
+        let span = self.span();
+        let mut text = String::new();
         while self.kind() == Kind::String {
             let token = self.take();
             text += &literal::unquote(self.text(token));
         }
-        let id = self.checker.module.strings.alloc(text);
-        self.checker
-            .leaf(ExprKind::String(id), TypeId::STRING, span)
+        let builder = self.builder();
+        let id = builder.module.strings.alloc(text);
+        builder.leaf(ExprKind::String(id), TypeId::STRING, span)
     }
 }

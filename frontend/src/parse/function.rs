@@ -1,21 +1,25 @@
 //! Functions and methods, and attributes.
 
 use hlslc_common::{Diag, Reported};
-use hlslc_hir::{Attribute, FunctionId, Run, Statement, StatementKind, StructId};
+use hlslc_hir::{Attribute, FunctionId, Statement, StatementKind, StructId};
 use smallvec::SmallVec;
 
 use super::declaration::Subject;
 use super::{Parsed, Parser};
-use crate::check::{Arguments, Checker, Declarator, Header, Parameter, TypeSpec};
-use crate::token::Kind;
+use crate::check::declare::{Declarator, Header, Parameter};
+use crate::check::types::TypeSpec;
+use crate::check::{Arguments, statement};
+use crate::token::{Kind, Token};
 
 type Parameters = SmallVec<[Parameter; 8]>;
 
-/// The body of a method, to be read once its struct is complete.
-pub(super) struct MethodBody {
-    pub function: FunctionId,
-    pub parameters: Parameters,
-    pub start: usize,
+/// All that is needed to read the body of a function, at once or later.
+pub(super) struct PendingBody {
+    function: FunctionId,
+    name: Token,
+    parameters: Parameters,
+    /// The position of the opening brace.
+    start: usize,
 }
 
 impl Parser<'_> {
@@ -31,20 +35,19 @@ impl Parser<'_> {
 
     fn attribute(&mut self) -> Parsed<Attribute> {
         if self.kind() == Kind::OpenBracket {
-            return Err(self.double_brackets());
+            return Err(self.refuse_double_brackets());
         }
-        let name = self.expect(Kind::Identifier)?;
-        let has_arguments = self.kind() == Kind::OpenParen && self.ahead(1) != Kind::CloseParen;
-        let written = if has_arguments {
-            self.arguments()?
-        } else {
-            Arguments::new()
-        };
-        let arguments = written
-            .into_iter()
-            .map(|argument| self.checker.attribute_argument(argument))
-            .collect();
+        let name = self.identifier()?;
+        let mut arguments = Arguments::new();
+        // Empty parentheses are a syntax error.
+        if self.kind() == Kind::OpenParen && self.ahead(1) != Kind::CloseParen {
+            self.arguments(&mut arguments)?;
+        }
+        for argument in &mut arguments {
+            *argument = statement::attribute_argument(self.builder(), *argument);
+        }
         self.expect(Kind::CloseBracket)?;
+        // FXC knows these two in other spellings too.
         let text = match self.text(name) {
             "MaxVertexCount" => "maxvertexcount",
             text if text.eq_ignore_ascii_case("rootsignature") => "rootsignature",
@@ -52,40 +55,45 @@ impl Parser<'_> {
         };
         Ok(Attribute {
             name: text.into(),
-            arguments,
+            arguments: arguments.into_vec(),
             span: name.span,
         })
     }
 
     /// Reports DXC's `[[vk::binding(0)]]` and the like.
     #[cold]
-    pub(super) fn double_brackets(&mut self) -> Reported {
-        let message = "syntax error: attributes in double brackets, such as [[vk::binding]], are not supported";
-        self.checker
-            .diagnostics
-            .error(self.span(), Diag::Syntax, message)
+    pub(super) fn refuse_double_brackets(&mut self) -> Reported {
+        let message = "syntax error: attributes in double brackets, such as [[vk::binding]], are \
+                       not supported";
+        self.error(self.span(), Diag::Syntax, message)
     }
 
-    /// What follows the type of the result. In the braces of the struct `inside`, the body is left for later.
-    pub(super) fn function(
+    /// A function outside any struct, after the type of its result.
+    pub(super) fn function(&mut self, result: TypeSpec, attributes: Vec<Attribute>) -> Parsed {
+        match self.header(result, attributes, None)? {
+            Some(body) => self.body(&body),
+            None => Ok(()),
+        }
+    }
+
+    /// Declares a function, whose name comes next. `inside` is the struct whose braces enclose it.
+    /// It stops before the body if there is one, and otherwise takes the semicolon.
+    pub(super) fn header(
         &mut self,
         result: TypeSpec,
         attributes: Vec<Attribute>,
         inside: Option<StructId>,
-    ) -> Parsed<Option<MethodBody>> {
-        let name = self.expect(Kind::Identifier)?;
+    ) -> Parsed<Option<PendingBody>> {
+        let name = self.identifier()?;
         if self.templated_buffer.take().is_some() {
-            self.checker.error(
-                name.span,
-                Diag::InvalidConversion,
-                "a function cannot give a buffer: let it give the struct",
-            );
+            let message = "a function cannot give a buffer: let it give the struct";
+            self.error(name.span, Diag::BufferResult, message);
         }
-        let mut declarator = Declarator::new(name, result.ty, result.modifiers);
+        let mut declarator = Declarator::new(name, result);
         let parameters = self.parameters()?;
         self.decorations(&mut declarator, Subject::Other)?;
         let has_body = self.kind() == Kind::OpenBrace;
-        let function = self.checker.declare_function(Header {
+        let function = self.checker.functions().declare(Header {
             declarator,
             parameters: &parameters,
             attributes,
@@ -93,71 +101,68 @@ impl Parser<'_> {
             has_body,
         });
         if !has_body {
-            return self.expect(Kind::Semicolon).map(|_| None);
+            self.expect(Kind::Semicolon)?;
+            return Ok(None);
         }
-        self.checker.module[function].body = Some(Run::EMPTY);
-        if inside.is_none() {
-            let outer = self.checker.enter_namespace_of(name, function);
-            let result = self.body(function, &parameters);
-            self.checker.restore_namespace(outer);
-            return result.map(|()| None);
-        }
-        let start = self.at;
-        self.skip_braces()?;
-        Ok(Some(MethodBody {
+        Ok(Some(PendingBody {
             function,
+            name,
             parameters,
-            start,
+            start: self.at,
         }))
     }
 
     fn parameters(&mut self) -> Parsed<Parameters> {
         self.expect(Kind::OpenParen)?;
-        let mut parameters = Parameters::new();
         if self.kind() == Kind::Void && self.ahead(1) == Kind::CloseParen {
             self.take();
         }
+        let mut parameters = Parameters::new();
         while !self.eat(Kind::CloseParen) {
-            if !parameters.is_empty() {
+            let previous = parameters.last().copied();
+            if previous.is_some() {
                 self.expect(Kind::Comma)?;
             }
             let spec = self.type_spec()?;
             let declarator = self.declarator(spec, Subject::Other)?;
             let default = self.initialiser()?;
-            parameters.push(self.checker.parameter(declarator, default, &parameters));
+            parameters.push(
+                self.checker
+                    .functions()
+                    .parameter(declarator, default, previous),
+            );
         }
         self.templated_buffer = None;
         Ok(parameters)
     }
 
-    pub(super) fn body(&mut self, function: FunctionId, parameters: &[Parameter]) -> Parsed {
-        // A struct with methods can be declared inside a function.
-        let (outer_function, outer_jumps) =
-            (self.checker.function, std::mem::take(&mut self.jumps));
-        let outer_owner = self.checker.set_owner(self.checker.module[function].owner);
-        self.checker.enter_function(function, parameters);
-        let body = self.collect(|parser| {
-            parser.expect(Kind::OpenBrace)?;
-            let (start, made) = (parser.statements.len(), parser.checker.temporaries.len());
-            parser.items(Kind::CloseBrace, Self::any_statement)?;
-            let Checker {
-                temporaries,
-                module,
-                ..
-            } = &mut parser.checker;
-            let declare = |id| Statement {
+    /// Goes to the body of a function and reads it. This may happen inside another body.
+    pub(super) fn body(&mut self, pending: &PendingBody) -> Parsed {
+        let function = pending.function;
+        self.seek(pending.start);
+        let outer_targets = std::mem::take(&mut self.jump_targets);
+        let mut functions = self.checker.functions();
+        let interrupted = functions.enter_body(function, pending.name, &pending.parameters);
+        let body = self.block(Self::body_statements);
+        self.checker.functions().leave_body(interrupted);
+        self.jump_targets = outer_targets;
+        self.builder().module[function].body = Some(body?);
+        Ok(())
+    }
+
+    /// The statements in the braces of a body, after declarations of the checker's temporaries.
+    fn body_statements(&mut self) -> Parsed {
+        let start = self.statements.len();
+        self.expect(Kind::OpenBrace)?;
+        self.items(Kind::CloseBrace, Self::statement)?;
+        let builder = &self.checker.builder;
+        if !builder.temporaries().is_empty() {
+            let declarations = builder.temporaries().iter().map(|&id| Statement {
                 kind: StatementKind::Declare(id),
-                span: module[id].span,
-            };
-            parser
-                .statements
-                .splice(start..start, temporaries.drain(made..).map(declare));
-            Ok(())
-        });
-        self.checker.close_scope();
-        self.checker.set_owner(outer_owner);
-        (self.checker.function, self.jumps) = (outer_function, outer_jumps);
-        self.checker.module[function].body = Some(body?);
+                span: builder.module[id].span,
+            });
+            self.statements.splice(start..start, declarations);
+        }
         Ok(())
     }
 }

@@ -1,7 +1,10 @@
 //! The parser: recursive descent that hands each construct straight to the checker.
 //!
-//! `Err` means a syntax error, after which the parser skips to the next statement or declaration. An error of meaning
-//! does not interrupt it.
+//! HLSL cannot be parsed without knowing which names are types, so the two run together. Code that
+//! has to be checked later, such as the body of a method, is skipped and its tokens are read again.
+//!
+//! `Err` means a syntax error, after which the parser skips to the next statement or declaration.
+//! A semantic error does not interrupt it.
 
 mod declaration;
 mod effect;
@@ -13,13 +16,17 @@ mod structure;
 mod types;
 
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
-use hlslc_hir::{BufferKind, Module, Statement};
+use hlslc_hir::{BufferKind, ExprId, Module, Statement};
 
-use self::statement::Jumps;
-use crate::check::{CheckOptions, Checker};
-use crate::limits;
-use crate::preprocess::{Pragma, Tokens};
+use self::statement::JumpTargets;
+use crate::check::names::UnknownNames;
+use crate::check::types::Majority;
+use crate::check::{Budget, Builder, CheckOptions, Checker, INVALID};
+use crate::limits::{self, Limit};
+use crate::preprocess::{Pragma, PragmaAt, Tokens};
+use crate::symbols::Symbols;
 use crate::token::{Kind, Token};
+use crate::words::Meaning;
 
 type Parsed<T = ()> = Result<T, Reported>;
 
@@ -30,22 +37,28 @@ pub fn check(
     diagnostics: &mut Diagnostics,
 ) -> Result<Module, Reported> {
     let _span = tracing::info_span!("check").entered();
+    // Each `#pragma warning` is obeyed again when the parser comes to it.
     diagnostics.reset_warning_levels();
+    let budget = Budget::default();
     let mut parser = Parser {
         tokens: &tokens.tokens,
+        symbols: &tokens.symbols,
         at: 0,
         current: tokens.tokens[0],
         pragmas: &tokens.pragmas,
-        checker: Checker::new(&tokens.symbols, tokens.tokens.len(), options, diagnostics),
+        default_majority: options.majority(),
+        checker: Checker::new(tokens, options, diagnostics, &budget),
+        budget: &budget,
         depth: 0,
         open_else_ifs: 0,
         statements: Vec::with_capacity(64),
-        jumps: Jumps::default(),
+        jump_targets: JumpTargets::default(),
+        unknown_names: UnknownNames::Report,
         templated_buffer: None,
     };
     parser.declarations(None, Kind::End)?;
-    if parser.checker.is_overworked() {
-        return Err(parser.stop());
+    if budget.is_exhausted() {
+        return Err(parser.stop(limits::STEPS));
     }
     parser.obey_pragmas();
     parser.checker.finish()
@@ -54,23 +67,31 @@ pub fn check(
 struct Parser<'a> {
     /// The last is [`Kind::End`], which is never passed.
     tokens: &'a [Token],
+    symbols: &'a Symbols,
     at: usize,
     /// The token at `at`.
     current: Token,
     /// Those not yet obeyed.
-    pragmas: &'a [(usize, Pragma)],
+    pragmas: &'a [PragmaAt],
+    /// What `#pragma pack_matrix` says at this point, or else the switches.
+    default_majority: Option<Majority>,
     checker: Checker<'a>,
-    depth: u32,
+    budget: &'a Budget,
+    /// How many calls of [`Self::nested`] are running.
+    depth: usize,
     /// How many `else if` enclose this point.
-    open_else_ifs: u32,
+    open_else_ifs: usize,
     /// The statements of the blocks that are still open.
     statements: Vec<Statement>,
-    jumps: Jumps,
+    jump_targets: JumpTargets,
+    unknown_names: UnknownNames,
     /// Set by a `ConstantBuffer<T>` type, for the declaration that it starts.
     templated_buffer: Option<BufferKind>,
 }
 
 impl<'a> Parser<'a> {
+    // Reading tokens.
+
     #[inline]
     fn peek(&self) -> Token {
         self.current
@@ -98,7 +119,8 @@ impl<'a> Parser<'a> {
     #[inline]
     fn seek(&mut self, at: usize) {
         if let Some(&token) = self.tokens.get(at) {
-            (self.at, self.current) = (at, token);
+            self.at = at;
+            self.current = token;
         }
     }
 
@@ -109,6 +131,7 @@ impl<'a> Parser<'a> {
         token
     }
 
+    /// Takes the next token if it is of this kind, and says whether it was.
     #[inline]
     fn eat(&mut self, kind: Kind) -> bool {
         if self.kind() != kind {
@@ -118,8 +141,9 @@ impl<'a> Parser<'a> {
         true
     }
 
+    /// Takes the next token, which must be of this kind.
     #[inline]
-    fn expect(&mut self, kind: Kind) -> Parsed<Token> {
+    fn expect_token(&mut self, kind: Kind) -> Parsed<Token> {
         if self.kind() == kind {
             Ok(self.take())
         } else {
@@ -127,113 +151,26 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// [`Self::expect_token`] for a token that is of no further use.
     #[inline]
-    fn text(&self, token: Token) -> &'a str {
-        self.checker.text(token)
-    }
-
-    #[cold]
-    fn missing(&mut self, kind: Kind) -> Reported {
-        let wanted = match (kind.punctuation(), kind) {
-            (Some(mark), _) => format!("'{mark}'"),
-            (_, Kind::Identifier) => "a name".into(),
-            (_, Kind::Integer) => "an integer".into(),
-            _ => format!("'{kind:?}'").to_lowercase(),
-        };
-        self.unexpected(&wanted)
-    }
-
-    #[cold]
-    fn unexpected(&mut self, wanted: &str) -> Reported {
-        let token = self.peek();
-        match (self.checker.stopped, token.kind) {
-            (Some(reported), _) => reported,
-            (_, Kind::OpenString) => self.checker.diagnostics.error(
-                token.span,
-                Diag::UnclosedString,
-                "this string is not closed on its line",
-            ),
-            _ => {
-                let message = format!(
-                    "syntax error: expected {wanted}, found {}",
-                    self.checker.symbols.describe(token)
-                );
-                self.checker
-                    .diagnostics
-                    .error(token.span, Diag::Syntax, message)
-            }
-        }
-    }
-
-    /// Runs `parse` one level deeper. Every recursion of the parser but `else if` goes through here.
-    #[inline]
-    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth >= limits::NESTING
-            || self.checker.is_overworked()
-            || self.checker.stopped.is_some()
-        {
-            return Err(self.stop());
-        }
-        self.obey_pragmas();
-        self.depth += 1;
-        let result = parse(self);
-        self.depth -= 1;
-        result
-    }
-
-    #[cold]
-    fn stop(&mut self) -> Reported {
-        match self.checker.is_overworked() {
-            true => self
-                .checker
-                .past_limit(self.span(), limits::STEPS, "steps of checking"),
-            false => {
-                self.checker
-                    .past_limit(self.span(), limits::NESTING.into(), "levels of nesting")
-            }
-        };
-        self.unexpected("")
-    }
-
-    /// Calls `parse` until `close`, which it takes. After a syntax error it goes on with the next item.
-    fn items(&mut self, close: Kind, mut parse: impl FnMut(&mut Self) -> Parsed) -> Parsed {
-        while self.kind() != close {
-            let start = self.at;
-            if let Err(reported) = self.nested(&mut parse) {
-                self.skip_item(start);
-                if self.checker.stopped.is_some() || self.kind() == Kind::End {
-                    return Err(reported);
-                }
-            }
-            if self.checker.diagnostics.error_count() >= limits::ERRORS {
-                self.checker
-                    .past_limit(self.span(), limits::ERRORS as u64, "errors");
-            }
-        }
-        self.take();
+    fn expect(&mut self, kind: Kind) -> Parsed {
+        self.expect_token(kind)?;
         Ok(())
     }
 
-    /// Moves past the statement or declaration that begins at `start`.
-    #[cold]
-    fn skip_item(&mut self, start: usize) {
-        let (fault, mut braces) = (self.at, 0u32);
-        self.seek(start);
-        while self.checker.stopped.is_none() {
-            match self.kind() {
-                Kind::End => return,
-                Kind::CloseBrace if braces == 0 && self.at > start => return,
-                Kind::OpenBrace => braces += 1,
-                Kind::CloseBrace => braces = braces.saturating_sub(1),
-                _ => {}
-            }
-            if matches!(self.take().kind, Kind::Semicolon | Kind::CloseBrace)
-                && braces == 0
-                && self.at > fault
-            {
-                return;
-            }
-        }
+    #[inline]
+    fn identifier(&mut self) -> Parsed<Token> {
+        self.expect_token(Kind::Identifier)
+    }
+
+    #[inline]
+    fn text(&self, token: Token) -> &'a str {
+        self.symbols.text(token.symbol)
+    }
+
+    #[inline]
+    fn meaning(&self, word: Token) -> Meaning {
+        self.symbols.meaning(word.symbol)
     }
 
     /// Moves past the braces that open here.
@@ -251,6 +188,146 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    // The checker.
+
+    #[inline]
+    fn builder(&mut self) -> &mut Builder<'a> {
+        &mut self.checker.builder
+    }
+
+    #[inline]
+    fn options(&self) -> CheckOptions {
+        self.checker.builder.options
+    }
+
+    /// Runs `parse` in a block scope of its own.
+    #[inline]
+    fn in_block<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
+        self.checker.scopes.open_block();
+        let result = parse(self);
+        self.checker.scopes.close_block();
+        result
+    }
+
+    // Errors, and going on after them.
+
+    /// Reports an error. Parsing goes on unless the caller returns the result as `Err`.
+    #[cold]
+    fn error(&mut self, span: Span, kind: Diag, message: impl Into<String>) -> Reported {
+        self.builder().report.error(span, kind, message)
+    }
+
+    /// Reports an error about `expr`, unless that has had one already.
+    fn refuse(&mut self, expr: ExprId, span: Span, kind: Diag, message: &str) {
+        if expr != INVALID {
+            self.error(span, kind, message);
+        }
+    }
+
+    #[cold]
+    fn missing(&mut self, kind: Kind) -> Reported {
+        let wanted = match (kind.punctuation(), kind) {
+            (Some(spelling), _) => format!("'{spelling}'"),
+            (None, Kind::Identifier) => "a name".into(),
+            (None, Kind::Integer) => "an integer".into(),
+            (None, keyword) => format!("'{keyword:?}'").to_lowercase(),
+        };
+        self.unexpected(&wanted)
+    }
+
+    /// Reports that the next token is not what `wanted` describes.
+    #[cold]
+    fn unexpected(&mut self, wanted: &str) -> Reported {
+        if let Some(reported) = self.stopped() {
+            return reported;
+        }
+        let token = self.peek();
+        if token.kind == Kind::UnclosedString {
+            let message = "this string is not closed on its line";
+            return self.error(token.span, Diag::UnclosedString, message);
+        }
+        let found = self.symbols.describe(token);
+        let message = format!("syntax error: expected {wanted}, found {found}");
+        self.error(token.span, Diag::Syntax, message)
+    }
+
+    /// Reports `limit` at the next token, and ends parsing.
+    #[cold]
+    fn stop(&mut self, limit: Limit) -> Reported {
+        let span = self.span();
+        self.builder().report.stop(span, limit)
+    }
+
+    #[inline]
+    fn stopped(&self) -> Option<Reported> {
+        self.checker.builder.report.stopped()
+    }
+
+    /// Runs `parse` one level deeper. Every recursion but that of `else if` goes through here, so
+    /// this is where the limits take effect.
+    #[inline]
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.budget.is_exhausted() {
+            return Err(self.stop(limits::STEPS));
+        }
+        if self.depth >= limits::NESTING.max || self.stopped().is_some() {
+            return Err(self.stop(limits::NESTING));
+        }
+        self.obey_pragmas();
+        self.depth += 1;
+        let result = parse(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Calls `parse` until `close`, which it takes. After a syntax error it goes on with the next
+    /// item.
+    fn items(&mut self, close: Kind, mut parse: impl FnMut(&mut Self) -> Parsed) -> Parsed {
+        while self.kind() != close {
+            let start = self.at;
+            if let Err(reported) = self.nested(&mut parse) {
+                if self.stopped().is_some() {
+                    return Err(reported);
+                }
+                self.skip_item(start);
+                if self.kind() == Kind::End {
+                    return Err(reported);
+                }
+            }
+            if self.checker.builder.report.error_count() >= limits::ERRORS.max {
+                self.stop(limits::ERRORS);
+            }
+        }
+        self.take();
+        Ok(())
+    }
+
+    /// Moves past the statement or declaration that begins at `start`, and has an error here.
+    ///
+    /// That ends with the first semicolon or closing brace after the error that is in none of the
+    /// item's own braces. A brace that closes the enclosing block is left for it.
+    #[cold]
+    fn skip_item(&mut self, start: usize) {
+        let error_position = self.at;
+        let mut open_braces = 0u32;
+        self.seek(start);
+        loop {
+            match self.kind() {
+                Kind::End => return,
+                Kind::CloseBrace if open_braces == 0 && self.at > start => return,
+                Kind::OpenBrace => open_braces += 1,
+                Kind::CloseBrace => open_braces = open_braces.saturating_sub(1),
+                _ => {}
+            }
+            let may_end = matches!(self.take().kind, Kind::Semicolon | Kind::CloseBrace);
+            if may_end && open_braces == 0 && self.at > error_position {
+                return;
+            }
+        }
+    }
+
+    // Pragmas.
+
     #[inline]
     fn obey_pragmas(&mut self) {
         self.obey_pragmas_up_to(self.at);
@@ -259,22 +336,22 @@ impl<'a> Parser<'a> {
     /// Obeys the pragmas that precede the token at `position`.
     #[inline]
     fn obey_pragmas_up_to(&mut self, position: usize) {
-        while let [(at, pragma), rest @ ..] = self.pragmas
-            && *at <= position
+        while let [next, rest @ ..] = self.pragmas
+            && next.position <= position
         {
-            self.obey(pragma);
+            self.obey(&next.pragma);
             self.pragmas = rest;
         }
     }
 
+    #[cold]
     fn obey(&mut self, pragma: &Pragma) {
-        let checker = &mut self.checker;
         match *pragma {
             Pragma::PackMatrix(majority) => {
-                checker.majority = majority.or(checker.options.majority())
+                self.default_majority = majority.or(self.options().majority());
             }
-            Pragma::Warning(code, level) => checker.diagnostics.set_warning_level(code, level),
-            Pragma::Def(ref def) => checker.preset_constant(def),
+            Pragma::Warning(code, level) => self.builder().report.set_warning_level(code, level),
+            Pragma::Def(ref def) => self.checker.variables().preset_constant(def),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `register(...)` and `packoffset(...)`.
 
-use hlslc_common::{Diag, Profile};
+use hlslc_common::{Diag, Name, Profile};
 use hlslc_hir::Register;
 
 use super::declaration::Subject;
@@ -9,162 +9,20 @@ use crate::check::Model;
 use crate::limits;
 use crate::token::{Kind, Token};
 
-/// Whether `register` can be limited to `name`.
-fn is_target(name: &str) -> bool {
-    matches!(name, "vs" | "ps" | "gs" | "hs" | "ds" | "cs" | "tx" | "lib")
-        || Profile::parse(name).is_some()
+/// The components of one register.
+const COMPONENTS: u32 = 4;
+
+/// `name` or `name[offset]`.
+#[derive(Clone, Copy)]
+struct Subscripted {
+    name: Token,
+    offset: Option<i32>,
 }
 
-impl Parser<'_> {
-    /// `register([profile,] t0[[offset]] [, space1])`
-    pub(super) fn register(&mut self, registers: &mut Vec<Register>, subject: Subject) -> Parsed {
-        let span = self.take().span;
-        if registers.len() == limits::REGISTERS {
-            self.checker
-                .past_limit(span, limits::REGISTERS as u64, "registers of one variable");
-            return Err(self.stop());
-        }
-        self.expect(Kind::OpenParen)?;
-        let start = self.at;
-        let (mut name, mut offset) = self.subscripted()?;
-        let mut profile = None;
-        if self.at > start + 1 && self.kind() == Kind::Comma && self.space_at(self.at + 1).is_none()
-        {
-            // What has an offset is the register, and FXC ignores a second one.
-            self.take();
-            self.subscripted()?;
-        } else if self.kind() == Kind::Comma
-            && (is_target(self.text(name)) || self.space_at(self.at + 1).is_none())
-        {
-            if !is_target(self.text(name)) {
-                self.checker.error(
-                    name.span,
-                    Diag::UnknownRegisterProfile,
-                    format!("'{}' is not a profile or a stage", self.text(name)),
-                );
-            }
-            self.take();
-            profile = Some(self.text(name).into());
-            (name, offset) = self.subscripted()?;
-        }
-        let mut space = None;
-        if self.eat(Kind::Comma) {
-            space = Some(
-                self.space_at(self.at)
-                    .ok_or_else(|| self.unexpected("a register space"))?,
-            );
-            self.take();
-        }
-        self.expect(Kind::CloseParen)?;
-        let text = self.text(name);
-        let class = text.as_bytes()[0].to_ascii_lowercase();
-        let (digits, rest) =
-            text[1..].split_at(text[1..].bytes().take_while(u8::is_ascii_digit).count());
-        if self.checker.options.model == Model::FiveOne
-            && !digits.is_empty()
-            && !rest.is_empty()
-            && b"bstu".contains(&class)
-        {
-            self.checker.error(
-                name.span,
-                Diag::InvalidRegisterIn51,
-                format!("'{text}' is not a register"),
-            );
-        }
-        let number = match text.len() {
-            1 => 0,
-            // Only after the number of a constant buffer does FXC mind letters.
-            _ if class == b'b' && !rest.is_empty() && self.checker.options.model >= Model::Four => {
-                u32::MAX
-            }
-            // From model 4 on, FXC does not read the number of an upper-case `C`.
-            _ if text.starts_with('C') && self.checker.options.model >= Model::Four => u32::MAX,
-            _ => digits.parse().unwrap_or(u32::MAX),
-        };
-        if subject == Subject::Buffer && self.checker.options.model != Model::FiveOne {
-            // Only from model 5.1 on does FXC add the offset of `register(b5[2])` on a buffer.
-            offset = 0;
-        }
-        let new = Register {
-            profile,
-            class,
-            index: number.saturating_add_signed(offset),
-            space,
-            span,
-        };
-        if registers
-            .iter()
-            .any(|old| old.profile == new.profile && old.class == class && old.index != new.index)
-        {
-            self.checker.error(
-                span,
-                Diag::RepeatedRegister,
-                "two registers of one kind are given for one profile",
-            );
-        }
-        registers.push(new);
-        Ok(())
-    }
-
-    /// A name, and the number of the `[offset]` that may follow.
-    fn subscripted(&mut self) -> Parsed<(Token, i32)> {
-        let name = self.expect(Kind::Identifier)?;
-        if self.kind() != Kind::OpenBracket {
-            return Ok((name, 0));
-        }
-        let offset = self.bracketed()?;
-        Ok((name, self.checker.integer_value(offset).unwrap_or(0) as i32))
-    }
-
-    /// The number of the `spaceN` at `at`.
-    fn space_at(&self, at: usize) -> Option<u32> {
-        let token = Some(self.tokens[at]).filter(|token| token.kind == Kind::Identifier)?;
-        let (word, number) = self.text(token).split_at_checked("space".len())?;
-        word.eq_ignore_ascii_case("space")
-            .then(|| number_or_zero(number))?
-    }
-
-    /// `packoffset(c2.y)`, in components.
-    pub(super) fn pack_offset(&mut self) -> Parsed<u32> {
-        self.take();
-        self.expect(Kind::OpenParen)?;
-        let (name, offset) = self.subscripted()?;
-        let letter = if self.eat(Kind::Dot) {
-            Some(self.expect(Kind::Identifier)?)
-        } else {
-            None
-        };
-        self.expect(Kind::CloseParen)?;
-        let row = self
-            .text(name)
-            .strip_prefix(['c', 'C'])
-            .and_then(number_or_zero);
-        let row = row.unwrap_or_else(|| self.bad_offset(name, Diag::InvalidPackoffsetRegister));
-        let component = letter.map_or(0, |letter| {
-            let known = ["x", "y", "z", "w", "r", "g", "b", "a"]
-                .iter()
-                .position(|&known| known == self.text(letter));
-            known.map_or_else(
-                || self.bad_offset(letter, Diag::InvalidRegister),
-                |index| index as u32 % 4,
-            )
-        });
-        Ok(row
-            .saturating_add_signed(offset)
-            .saturating_mul(4)
-            .saturating_add(component))
-    }
-
-    fn bad_offset(&mut self, token: Token, code: Diag) -> u32 {
-        if self.checker.options.model != Model::Direct3d9 {
-            self.checker.error(
-                token.span,
-                code,
-                format!("'{}' does not belong in a packoffset", self.text(token)),
-            );
-        }
-        0
-    }
+/// Whether a register can be given for `name` alone.
+fn is_stage_or_profile(name: &str) -> bool {
+    matches!(name, "vs" | "ps" | "gs" | "hs" | "ds" | "cs" | "tx" | "lib")
+        || Profile::parse(name).is_some()
 }
 
 fn number_or_zero(digits: &str) -> Option<u32> {
@@ -172,5 +30,152 @@ fn number_or_zero(digits: &str) -> Option<u32> {
         Some(0)
     } else {
         digits.parse().ok()
+    }
+}
+
+impl Parser<'_> {
+    /// Reads `register([profile,] t0[[offset]] [, space1])`, and adds it to `registers`.
+    pub(super) fn register(&mut self, registers: &mut Vec<Register>, subject: Subject) -> Parsed {
+        let span = self.take().span;
+        if registers.len() == limits::REGISTERS.max {
+            return Err(self.builder().report.stop(span, limits::REGISTERS));
+        }
+        self.expect(Kind::OpenParen)?;
+        let (profile, Subscripted { name, mut offset }) = self.profile_and_register()?;
+        let mut space = None;
+        if self.eat(Kind::Comma) {
+            let Some(number) = self.space_ahead(0) else {
+                return Err(self.unexpected("a register space"));
+            };
+            self.take();
+            space = Some(number);
+        }
+        self.expect(Kind::CloseParen)?;
+
+        // Only from model 5.1 on does FXC add the offset of `register(b5[2])` on a buffer.
+        if subject == Subject::Buffer && self.options().model != Model::FiveOne {
+            offset = None;
+        }
+        let class = self.text(name).as_bytes()[0].to_ascii_lowercase();
+        let number = self.register_number(name, class);
+        let index = number.saturating_add_signed(offset.unwrap_or(0));
+        let contradicts =
+            |old: &Register| old.profile == profile && old.class == class && old.index != index;
+        if registers.iter().any(contradicts) {
+            let message = "two registers of one kind are given for one profile";
+            self.error(span, Diag::RepeatedRegister, message);
+        }
+        registers.push(Register {
+            profile,
+            class,
+            index,
+            space,
+            span,
+        });
+        Ok(())
+    }
+
+    /// `t0` or `ps_5_0, t0`.
+    fn profile_and_register(&mut self) -> Parsed<(Option<Name>, Subscripted)> {
+        let first = self.subscripted()?;
+        if self.kind() != Kind::Comma {
+            return Ok((None, first));
+        }
+        let text = self.text(first.name);
+        let is_profile = first.offset.is_none() && is_stage_or_profile(text);
+        if !is_profile && self.space_ahead(1).is_some() {
+            return Ok((None, first));
+        }
+        self.take();
+        if first.offset.is_some() {
+            // What has an offset is the register, and FXC ignores a second one.
+            self.subscripted()?;
+            return Ok((None, first));
+        }
+        if !is_profile {
+            let message = format!("'{text}' is not a profile or a stage");
+            self.error(first.name.span, Diag::UnknownRegisterProfile, message);
+        }
+        Ok((Some(text.into()), self.subscripted()?))
+    }
+
+    /// The number in a register's name, or `u32::MAX` if FXC reads none there.
+    fn register_number(&mut self, name: Token, class: u8) -> u32 {
+        let model = self.options().model;
+        let text = self.text(name);
+        let after_class = &text[1..];
+        let letters = after_class.trim_start_matches(|next: char| next.is_ascii_digit());
+        let digits = &after_class[..after_class.len() - letters.len()];
+        let is_resource = matches!(class, b'b' | b's' | b't' | b'u');
+        if model == Model::FiveOne && is_resource && !digits.is_empty() && !letters.is_empty() {
+            let message = format!("'{text}' is not a register");
+            self.error(name.span, Diag::InvalidRegisterIn51, message);
+        }
+        if after_class.is_empty() {
+            return 0;
+        }
+        // FXC ignores letters after a number, except from model 4 on after that of a constant
+        // buffer. There it does not read the number of an upper-case `C` either.
+        let is_unread = (class == b'b' && !letters.is_empty()) || text.starts_with('C');
+        if is_unread && model >= Model::Four {
+            return u32::MAX;
+        }
+        digits.parse().unwrap_or(u32::MAX)
+    }
+
+    fn subscripted(&mut self) -> Parsed<Subscripted> {
+        let name = self.identifier()?;
+        let mut offset = None;
+        if self.kind() == Kind::OpenBracket {
+            let expr = self.bracketed()?;
+            offset = Some(self.builder().integer_value(expr).unwrap_or(0) as i32);
+        }
+        Ok(Subscripted { name, offset })
+    }
+
+    /// The `N` of the token `distance` further on, if that is `spaceN`.
+    fn space_ahead(&self, distance: usize) -> Option<u32> {
+        if self.ahead(distance) != Kind::Identifier {
+            return None;
+        }
+        let text = self.text(self.tokens[self.at + distance]);
+        let (word, number) = text.split_at_checked("space".len())?;
+        number_or_zero(number).filter(|_| word.eq_ignore_ascii_case("space"))
+    }
+
+    /// `packoffset(c2.y)`, in components.
+    pub(super) fn pack_offset(&mut self) -> Parsed<u32> {
+        self.take();
+        self.expect(Kind::OpenParen)?;
+        let Subscripted { name, offset } = self.subscripted()?;
+        let mut letter = None;
+        if self.eat(Kind::Dot) {
+            letter = Some(self.identifier()?);
+        }
+        self.expect(Kind::CloseParen)?;
+
+        let digits = self.text(name).strip_prefix(['c', 'C']);
+        let row = match digits.and_then(number_or_zero) {
+            Some(row) => row,
+            None => self.refuse_in_pack_offset(name, Diag::InvalidPackoffsetRegister),
+        };
+        let component = letter.map_or(0, |letter| match self.text(letter) {
+            "x" | "r" => 0,
+            "y" | "g" => 1,
+            "z" | "b" => 2,
+            "w" | "a" => 3,
+            _ => self.refuse_in_pack_offset(letter, Diag::InvalidRegister),
+        });
+        let row = row.saturating_add_signed(offset.unwrap_or(0));
+        Ok(row.saturating_mul(COMPONENTS).saturating_add(component))
+    }
+
+    /// Reports `token`, and gives a number to go on with. Direct3D 9 ignores any `packoffset`.
+    fn refuse_in_pack_offset(&mut self, token: Token, kind: Diag) -> u32 {
+        if self.options().model != Model::Direct3d9 {
+            let message = format!("'{}' does not belong in a packoffset", self.text(token));
+            self.error(token.span, kind, message);
+        }
+        0
     }
 }

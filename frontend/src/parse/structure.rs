@@ -1,121 +1,111 @@
-//! The bodies of structs, classes and interfaces.
+//! The definitions of structs, classes and interfaces.
 
 use hlslc_common::Diag;
 use hlslc_hir::{Modifiers, StructId, StructKind, TypeId};
 
 use super::declaration::Subject;
-use super::function::MethodBody;
+use super::function::PendingBody;
 use super::{Parsed, Parser};
-use crate::check::{Binding, Site};
+use crate::check::declare::Site;
+use crate::check::types::TypeSpec;
 use crate::token::{Kind, Token};
 
 impl Parser<'_> {
     /// A struct, class or interface: its definition, or its name after the keyword.
     pub(super) fn structure(&mut self) -> Parsed<TypeId> {
         let keyword = self.take();
-        let name = (self.kind() == Kind::Identifier).then(|| self.take());
-        if let Some(name) = name.filter(|_| !matches!(self.kind(), Kind::OpenBrace | Kind::Colon)) {
-            return self.known_structure(name);
+        if self.kind() != Kind::Identifier {
+            let ty = self.struct_definition(keyword, None)?;
+            // A struct without a name is of use only to the variables that follow.
+            if self.kind() == Kind::Semicolon {
+                return Err(self.missing(Kind::Identifier));
+            }
+            return Ok(ty);
         }
-        if name.is_some() && self.checker.in_members() {
-            return Err(self.checker.diagnostics.error(
-                keyword.span,
-                Diag::Syntax,
-                "a struct inside another cannot have a name",
-            ));
+        let name = self.take();
+        if !matches!(self.kind(), Kind::OpenBrace | Kind::Colon) {
+            let known = self.checker.structs().referred_to(name);
+            return known.ok_or_else(|| self.missing(Kind::OpenBrace));
         }
+        if self.checker.structs().open().is_some() {
+            let message = "a struct inside another cannot have a name";
+            return Err(self.error(keyword.span, Diag::Syntax, message));
+        }
+        self.struct_definition(keyword, Some(name))
+    }
+
+    fn struct_definition(&mut self, keyword: Token, name: Option<Token>) -> Parsed<TypeId> {
         let kind = match keyword.kind {
             Kind::Struct => StructKind::Struct,
             Kind::Class => StructKind::Class,
             _ => StructKind::Interface,
         };
-        let (id, ty) = self
-            .checker
-            .begin_struct(name, kind, name.unwrap_or(keyword).span);
-        let mut separator = Kind::Colon;
-        while self.eat(std::mem::replace(&mut separator, Kind::Comma)) {
-            if self.kind() != Kind::Identifier {
-                return Err(self.missing(Kind::Identifier));
+        let span = name.unwrap_or(keyword).span;
+        let id = self.checker.structs().begin(name, kind, span);
+        if self.eat(Kind::Colon) {
+            self.base(id)?;
+            while self.eat(Kind::Comma) {
+                self.base(id)?;
             }
-            let span = self.span();
-            let base = self.base_type()?;
-            if base.alias.is_some() {
-                self.checker.error(
-                    span,
-                    Diag::InvalidBase,
-                    "a base cannot be named through a typedef",
-                );
-            }
-            self.checker.add_base(id, base.ty, span);
         }
         self.expect(Kind::OpenBrace)?;
-        let outer = self.checker.set_owner(Some(id));
+        let scopes = &mut self.checker.scopes;
+        let outer = scopes.enter(scopes.inside_struct(id));
         let result = self.members(id);
-        self.checker.set_owner(outer);
+        self.checker.scopes.enter(outer);
         result?;
-        if name.is_none() && self.kind() == Kind::Semicolon {
+        Ok(self.builder().module.struct_type(id))
+    }
+
+    fn base(&mut self, id: StructId) -> Parsed {
+        if self.kind() != Kind::Identifier {
             return Err(self.missing(Kind::Identifier));
         }
-        Ok(ty)
+        let span = self.span();
+        let base = self.base_type()?;
+        self.checker.structs().add_base(id, base, span);
+        Ok(())
     }
 
-    fn known_structure(&mut self, name: Token) -> Parsed<TypeId> {
-        let Some(spec) = self.checker.type_named(name) else {
-            return Err(self.missing(Kind::OpenBrace));
-        };
-        let declared = self
-            .checker
-            .struct_of(Binding::Type(spec))
-            .map(|id| self.checker.module[id].name.rsplit("::").next());
-        if declared != Some(self.text(name).rsplit("::").next()) {
-            self.checker.error(
-                name.span,
-                Diag::Redefinition,
-                format!("'{}' is already a type of another kind", self.text(name)),
-            );
-        }
-        Ok(spec.ty)
-    }
-
-    /// The bodies of methods are read last, since they can name any member.
+    /// The members up to the closing brace. The bodies of methods are read last, since they can
+    /// name any member.
     fn members(&mut self, id: StructId) -> Parsed {
-        let mut bodies: Vec<MethodBody> = Vec::new();
+        let mut bodies = Vec::new();
         self.items(Kind::CloseBrace, |parser| parser.member(id, &mut bodies))?;
-        self.checker.end_struct(id);
+        self.checker.structs().end(id);
         let end = self.at;
-        for body in bodies {
-            self.seek(body.start);
-            self.body(body.function, &body.parameters)?;
+        for body in &bodies {
+            self.body(body)?;
         }
         self.seek(end);
         Ok(())
     }
 
-    fn member(&mut self, id: StructId, bodies: &mut Vec<MethodBody>) -> Parsed {
+    fn member(&mut self, id: StructId, bodies: &mut Vec<PendingBody>) -> Parsed {
         let attributes = self.attributes()?;
         self.templated_buffer = None;
         let spec = self.type_spec()?;
         if self.ahead(1) == Kind::OpenParen {
-            bodies.extend(self.function(spec, attributes, Some(id))?);
-            return Ok(());
-        }
-        if spec.modifiers.contains(Modifiers::STATIC) {
-            return self.variables(spec, Site::Member(id));
-        }
-        loop {
-            let declarator = self.declarator(spec, Subject::Other)?;
-            if self.eat(Kind::Assign) {
-                self.checker.error(
-                    declarator.name.span,
-                    Diag::MisplacedInitialiser,
-                    "a field cannot have a default value",
-                );
-                self.value()?;
+            if let Some(body) = self.header(spec, attributes, Some(id))? {
+                self.skip_braces()?;
+                bodies.push(body);
             }
-            self.checker.add_field(id, declarator);
-            if !self.eat(Kind::Comma) {
-                return self.expect(Kind::Semicolon).map(drop);
-            }
+            Ok(())
+        } else if spec.modifiers.contains(Modifiers::STATIC) {
+            self.variables(spec, Site::Member(id))
+        } else {
+            self.up_to_semicolon(|parser| parser.field(id, spec))
         }
+    }
+
+    fn field(&mut self, id: StructId, spec: TypeSpec) -> Parsed {
+        let declarator = self.declarator(spec, Subject::Other)?;
+        if self.kind() == Kind::Assign {
+            let message = "a field cannot have a default value";
+            self.error(declarator.name.span, Diag::MisplacedInitialiser, message);
+            self.initialiser()?;
+        }
+        self.checker.structs().add_field(id, declarator);
+        Ok(())
     }
 }

@@ -1,14 +1,19 @@
 //! Types: modifiers, built-in and template types, and array dimensions.
 
-use hlslc_common::Diag;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, Form, Modifiers, Norm, Scalar, Type, TypeId};
+use hlslc_common::{Diag, Span};
+use hlslc_hir::{Access, BufferKind, ExprId, Form, Modifiers, Norm, Scalar, TypeId};
 use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
-use crate::check::{Binding, INVALID, Majority, Model, TypeSpec};
+use crate::check::declare::DeclaredType;
+use crate::check::types::{Majority, TypeSpec, build};
+use crate::check::{Binding, Model, names};
 use crate::token::{Kind, Token};
 use crate::words::{Meaning, ObjectWord};
+
+/// How many tokens are searched for the `>` of `vector<...>`, to tell a type from a constructor.
+const TEMPLATE_LOOKAHEAD: usize = 64;
 
 /// The keywords in front of a type.
 #[derive(Default)]
@@ -18,50 +23,93 @@ struct Prefix {
     norm: Norm,
 }
 
+impl Prefix {
+    /// Adds the keyword that has this meaning, and says whether it agrees with the earlier ones.
+    fn add(&mut self, meaning: Meaning) -> bool {
+        const INTERPOLATED: Modifiers = Modifiers::LINEAR
+            .union(Modifiers::CENTROID)
+            .union(Modifiers::NOPERSPECTIVE);
+        let is_new = match meaning {
+            Meaning::Modifier(modifier) => {
+                let earlier = self.modifiers;
+                self.modifiers |= modifier;
+                !earlier.intersects(modifier)
+            }
+            Meaning::Majority(majority) => self.majority.replace(majority).is_none(),
+            Meaning::Norm(norm) => std::mem::replace(&mut self.norm, norm) == Norm::None,
+            _ => unreachable!("{meaning:?} is no modifier"),
+        };
+        let contradicts = self.modifiers.contains(Modifiers::NOINTERPOLATION)
+            && self.modifiers.intersects(INTERPOLATED);
+        is_new && !contradicts
+    }
+}
+
+/// The diagnostics of `vector<...>` or of `matrix<...>`.
+struct TemplateFaults {
+    not_scalar: Diag,
+    size_not_constant: Diag,
+    size_out_of_range: Diag,
+}
+
+const VECTOR_FAULTS: TemplateFaults = TemplateFaults {
+    not_scalar: Diag::VectorOfNonScalar,
+    size_not_constant: Diag::VectorSizeNotConstant,
+    size_out_of_range: Diag::VectorSizeOutOfRange,
+};
+
+const MATRIX_FAULTS: TemplateFaults = TemplateFaults {
+    not_scalar: Diag::MatrixOfNonScalar,
+    size_not_constant: Diag::MatrixSizeNotConstant,
+    size_out_of_range: Diag::MatrixSizeOutOfRange,
+};
+
 impl Parser<'_> {
-    /// Whether the word here is a modifier. Some are so only in front of another word.
+    /// The type that the identifier `name` names, if it names one.
+    #[inline]
+    pub(super) fn type_named(&mut self, name: Token) -> Option<TypeSpec> {
+        names::type_named(&mut self.checker.builder, &self.checker.scopes, name)
+    }
+
+    /// Whether the next word is a modifier. Some, such as `sample`, are ordinary names unless
+    /// another word follows.
     #[inline]
     pub(super) fn at_modifier(&self) -> bool {
         let token = self.peek();
         match token.kind {
             Kind::Modifier => true,
             Kind::Identifier => {
-                matches!(
-                    self.checker.symbols.meaning(token.symbol),
-                    Meaning::Modifier(_)
-                ) && self.ahead(1).is_word()
-                    && !matches!(self.checker.lookup(token), Some(Binding::Type(_)))
+                matches!(self.meaning(token), Meaning::Modifier(_))
+                    && self.ahead(1).is_word()
+                    && !matches!(self.checker.scopes.lookup(token), Some(Binding::Type(_)))
             }
             _ => false,
         }
     }
 
+    /// Whether the next word is `ConstantBuffer` or `TextureBuffer`, in a model that has those.
     #[inline]
-    pub(super) fn is_buffer_keyword(&self, token: Token) -> bool {
-        self.checker.options.model == Model::FiveOne
-            && matches!(
-                self.checker.symbols.meaning(token.symbol),
-                Meaning::Buffer(_)
-            )
+    pub(super) fn at_buffer_keyword(&self) -> bool {
+        self.options().model == Model::FiveOne
+            && self.kind() == Kind::Identifier
+            && matches!(self.meaning(self.peek()), Meaning::Buffer(_))
     }
 
     /// Whether a type starts here, other than that of a constructor.
     #[inline]
     pub(super) fn at_type(&mut self) -> bool {
         use Kind::*;
-        let token = self.peek();
-        match token.kind {
+        match self.kind() {
             Identifier => {
-                (self.ahead(1).is_word()
-                    || matches!(self.ahead(1), OpenBracket | CloseParen | Less))
-                    && (self.checker.type_named(token).is_some()
+                let next = self.ahead(1);
+                (next.is_word() || matches!(next, OpenBracket | CloseParen | Less))
+                    && (self.type_named(self.peek()).is_some()
                         || self.at_modifier()
-                        || self.is_buffer_keyword(token))
+                        || self.at_buffer_keyword())
             }
             Vector | Matrix if self.ahead(1) == Less => {
-                let rest = &self.tokens[self.at..];
-                let close = rest.iter().take(64).position(|token| token.kind == Greater);
-                close.is_none_or(|close| rest[close + 1].kind != OpenParen)
+                let close = (0..TEMPLATE_LOOKAHEAD).find(|&index| self.ahead(index) == Greater);
+                close.is_none_or(|close| self.ahead(close + 1) != OpenParen)
             }
             Vector | Matrix => self.ahead(1) != OpenParen,
             Modifier | Unsigned | ObjectType | Struct | Class | Interface | StringType | Void => {
@@ -71,351 +119,305 @@ impl Parser<'_> {
         }
     }
 
-    fn prefix(&mut self) -> Prefix {
-        let mut prefix = Prefix::default();
-        while self.at_modifier() {
-            let token = self.take();
-            let meaning = self.checker.symbols.meaning(token.symbol);
-            let repeated = match meaning {
-                Meaning::Modifier(modifier) => {
-                    let repeated = prefix.modifiers.intersects(modifier);
-                    prefix.modifiers |= modifier;
-                    repeated
-                }
-                Meaning::RowMajor => prefix.majority.replace(Majority::Row).is_some(),
-                Meaning::ColumnMajor => prefix.majority.replace(Majority::Column).is_some(),
-                _ => {
-                    std::mem::replace(
-                        &mut prefix.norm,
-                        if meaning == Meaning::Unorm {
-                            Norm::Unorm
-                        } else {
-                            Norm::Snorm
-                        },
-                    ) != Norm::None
-                }
-            };
-            let interpolates = Modifiers::LINEAR | Modifiers::CENTROID | Modifiers::NOPERSPECTIVE;
-            if repeated
-                || (prefix.modifiers.contains(Modifiers::NOINTERPOLATION)
-                    && prefix.modifiers.intersects(interpolates))
-            {
-                self.checker.error(
-                    token.span,
-                    Diag::ConflictingModifiers,
-                    format!(
-                        "'{}' repeats or contradicts an earlier modifier",
-                        self.text(token)
-                    ),
-                );
-            }
-        }
-        prefix
-    }
-
     /// The modifiers and type of a declaration, where a matrix takes the majority that is in force.
     pub(super) fn type_spec(&mut self) -> Parsed<TypeSpec> {
         let spec = self.written_type()?;
         // A pragma that follows the type's last token is too late for it.
         self.obey_pragmas_up_to(self.at - 1);
-        Ok(spec.or_majority(self.checker.majority))
+        Ok(spec.or_majority(self.default_majority))
     }
 
     /// Modifiers and a type, with only the majority that a keyword or a typedef gives it.
+    #[inline]
     fn written_type(&mut self) -> Parsed<TypeSpec> {
-        let span = self.span();
-        let prefix = if self.at_modifier() {
-            self.prefix()
+        if self.at_modifier() {
+            self.prefixed_type()
         } else {
-            Prefix::default()
-        };
+            self.base_type()
+        }
+    }
+
+    fn prefixed_type(&mut self) -> Parsed<TypeSpec> {
+        let span = self.span();
+        let mut prefix = Prefix::default();
+        while self.at_modifier() {
+            let word = self.take();
+            if !prefix.add(self.meaning(word)) {
+                let text = self.text(word);
+                let message = format!("'{text}' repeats or contradicts an earlier modifier");
+                self.error(word.span, Diag::ConflictingModifiers, message);
+            }
+        }
         let mut spec = self.base_type()?;
         spec.modifiers |= prefix.modifiers;
         if let Some(majority) = prefix.majority {
-            match majority.apply(spec.ty) {
-                Some(ty) if ty == spec.ty || !spec.majority_fixed => {
-                    (spec.ty, spec.majority_fixed) = (ty, true)
-                }
-                Some(_) => {
-                    _ = self.checker.error(
-                        span,
-                        Diag::ConflictingModifiers,
-                        "a matrix cannot be both row_major and column_major",
-                    )
-                }
-                None if spec.ty == TypeId::ERROR => {}
-                None => {
-                    _ = self.checker.error(
-                        span,
-                        Diag::MajorityOnNonMatrix,
-                        "only a matrix can be row_major or column_major",
-                    )
-                }
-            }
+            self.apply_majority(&mut spec, majority, span);
         }
         if prefix.norm != Norm::None {
-            if !spec
-                .ty
-                .numeric()
-                .is_some_and(|numeric| numeric.scalar.is_float())
-            {
-                self.checker.error(
-                    span,
-                    Diag::InvalidTypeModifier,
-                    "only a floating-point type can be unorm or snorm",
-                );
+            if !spec.ty.numeric().is_some_and(|ty| ty.scalar.is_float()) {
+                let message = "only a floating-point type can be unorm or snorm";
+                self.error(span, Diag::InvalidTypeModifier, message);
             }
             spec.norm = prefix.norm;
         }
         Ok(spec)
     }
 
-    /// The type between angle brackets, which has no modifier but `unorm` or `snorm`. It declares nothing, so the
-    /// matrix of `StructuredBuffer<float4x4>` stays column-major under `/Zpr` and `#pragma pack_matrix`.
-    fn element_type(&mut self) -> Parsed<TypeSpec> {
-        if self.kind() == Kind::Modifier
-            && !matches!(
-                self.checker.symbols.meaning(self.peek().symbol),
-                Meaning::Unorm | Meaning::Snorm
-            )
-        {
-            return Err(self.unexpected("a type"));
+    /// Obeys `row_major` or `column_major`.
+    fn apply_majority(&mut self, spec: &mut TypeSpec, majority: Majority, span: Span) {
+        match majority.apply(spec.ty) {
+            Some(ty) if ty == spec.ty || !spec.has_majority => {
+                spec.ty = ty;
+                spec.has_majority = true;
+            }
+            Some(_) => {
+                let message = "a matrix cannot be both row_major and column_major";
+                self.error(span, Diag::ConflictingModifiers, message);
+            }
+            None if spec.ty == TypeId::ERROR => {}
+            None => {
+                let message = "only a matrix can be row_major or column_major";
+                self.error(span, Diag::MajorityOnNonMatrix, message);
+            }
         }
-        self.written_type()
     }
 
+    /// A type without modifiers.
     #[inline]
     pub(super) fn base_type(&mut self) -> Parsed<TypeSpec> {
         if self.kind() == Kind::Identifier
-            && !self.is_buffer_keyword(self.peek())
-            && let Some(spec) = self.checker.type_named(self.peek())
+            && !self.at_buffer_keyword()
+            && let Some(spec) = self.type_named(self.peek())
         {
             self.take();
             return Ok(spec);
         }
-        self.unnamed_type()
+        self.keyword_type()
     }
 
+    /// A type that starts with a keyword.
     #[inline(never)]
-    fn unnamed_type(&mut self) -> Parsed<TypeSpec> {
+    fn keyword_type(&mut self) -> Parsed<TypeSpec> {
         let token = self.peek();
-        let ty = match (token.kind, self.checker.symbols.meaning(token.symbol)) {
-            (Kind::Identifier, Meaning::Buffer(kind)) if self.is_buffer_keyword(token) => {
-                self.take();
-                let element = self.template_arguments(false)?.0;
-                if !matches!(
-                    self.checker.module.ty(element.ty),
-                    Type::Struct(_) | Type::Error
-                ) {
-                    self.checker.error(
-                        token.span,
-                        Diag::ElementNotStruct,
-                        format!("the element of a '{}' must be a struct", self.text(token)),
-                    );
-                } else if self.checker.module.components(element.ty) == 0 {
-                    self.checker.error(
-                        token.span,
-                        Diag::NonNumericType,
-                        "an element needs at least one component",
-                    );
-                }
-                self.templated_buffer = Some(kind);
-                return Ok(element);
+        let ty = match (token.kind, self.meaning(token)) {
+            (_, Meaning::Buffer(kind)) if self.at_buffer_keyword() => {
+                return self.buffer_type(kind);
             }
+            (Kind::ObjectType, Meaning::Object(word)) => return self.object_type(word),
+            (Kind::Void, _) => {
+                self.take();
+                TypeId::VOID
+            }
+            (Kind::StringType, _) => {
+                self.take();
+                TypeId::STRING
+            }
+            (Kind::Vector, _) => self.nested(Self::vector_type)?,
+            (Kind::Matrix, _) => self.nested(Self::matrix_type)?,
+            (Kind::Unsigned, _) => self.nested(Self::unsigned_type)?,
+            (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
             (Kind::Identifier, _) => {
                 let message = format!("'{}' is not a type", self.text(token));
-                return Err(self
-                    .checker
-                    .diagnostics
-                    .error(token.span, Diag::Syntax, message));
+                return Err(self.error(token.span, Diag::Syntax, message));
             }
-            (Kind::Void | Kind::StringType, _) => {
-                if self.take().kind == Kind::Void {
-                    TypeId::VOID
-                } else {
-                    TypeId::STRING
-                }
-            }
-            (Kind::Vector | Kind::Matrix, _) => self.nested(Self::numeric_template)?,
-            (Kind::Unsigned, _) => self.nested(Self::unsigned)?,
-            (Kind::ObjectType, Meaning::Object(word)) => return self.object(word),
-            (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
             (Kind::OpenBracket, _) if self.ahead(1) == Kind::OpenBracket => {
-                return Err(self.double_brackets());
+                return Err(self.refuse_double_brackets());
             }
             _ => return Err(self.unexpected("a type")),
         };
         Ok(TypeSpec::plain(ty))
     }
 
-    fn unsigned(&mut self) -> Parsed<TypeId> {
+    fn unsigned_type(&mut self) -> Parsed<TypeId> {
         let span = self.take().span;
         let ty = self.base_type()?.ty;
         Ok(match ty.numeric().map(|numeric| numeric.scalar) {
             Some(Scalar::Int) => ty.with_scalar(Scalar::Uint),
             Some(Scalar::Min16Int) => ty.with_scalar(Scalar::Min16Uint),
             _ => {
-                self.checker.error(
-                    span,
-                    Diag::InvalidTypeModifier,
-                    format!("'{}' cannot be unsigned", self.checker.type_name(ty)),
-                );
+                let message = format!("'{}' cannot be unsigned", self.builder().types().name(ty));
+                self.error(span, Diag::InvalidTypeModifier, message);
                 ty
             }
         })
     }
 
-    /// `vector<float, 3>`, `matrix<float, 2, 3>`, or either word alone.
-    fn numeric_template(&mut self) -> Parsed<TypeId> {
-        let is_matrix = self.take().kind == Kind::Matrix;
-        let (mut scalar, mut sizes) = (Scalar::Float, [4; 2]);
-        if self.eat(Kind::Less) {
-            let span = self.span();
-            match self.element_type()?.ty.numeric() {
-                Some(numeric) if numeric.form == Form::Scalar => scalar = numeric.scalar,
-                _ => {
-                    _ = self.checker.error(
-                        span,
-                        if is_matrix {
-                            Diag::MatrixOfNonScalar
-                        } else {
-                            Diag::VectorOfNonScalar
-                        },
-                        "the components must be scalars",
-                    )
-                }
-            }
-            for size in &mut sizes[..1 + usize::from(is_matrix)] {
-                self.expect(Kind::Comma)?;
-                let expr = self.angled_expression()?;
-                match self.checker.integer_value(expr) {
-                    Some(value @ 1..=4) => *size = value as u8,
-                    value => {
-                        let code = match (value, is_matrix) {
-                            (Some(_), false) => Diag::VectorSizeOutOfRange,
-                            (Some(_), true) => Diag::MatrixSizeOutOfRange,
-                            (None, false) => Diag::VectorSizeNotConstant,
-                            (None, true) => Diag::MatrixSizeNotConstant,
-                        };
-                        self.refuse(expr, span, code, "a size must be a constant from 1 to 4");
-                    }
-                }
-            }
-            self.expect(Kind::Greater)?;
-        }
-        Ok(if is_matrix {
-            TypeId::matrix(scalar, sizes[0], sizes[1])
-        } else {
-            TypeId::vector(scalar, sizes[0])
-        })
+    fn vector_type(&mut self) -> Parsed<TypeId> {
+        let (scalar, [columns]) = self.numeric_template(&VECTOR_FAULTS)?;
+        Ok(TypeId::vector(scalar, columns))
     }
 
-    fn object(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
+    fn matrix_type(&mut self) -> Parsed<TypeId> {
+        let (scalar, [rows, columns]) = self.numeric_template(&MATRIX_FAULTS)?;
+        Ok(TypeId::matrix(scalar, rows, columns))
+    }
+
+    /// The arguments of `vector<float, 3>` or `matrix<float, 2, 3>`. Either word alone has floats,
+    /// and sizes of 4.
+    fn numeric_template<const SIZES: usize>(
+        &mut self,
+        faults: &TemplateFaults,
+    ) -> Parsed<(Scalar, [u8; SIZES])> {
+        let mut scalar = Scalar::Float;
+        let mut sizes = [4; SIZES];
+        self.take();
+        if !self.eat(Kind::Less) {
+            return Ok((scalar, sizes));
+        }
+        let span = self.span();
+        match self.element_type()?.ty.numeric() {
+            Some(numeric) if numeric.form == Form::Scalar => scalar = numeric.scalar,
+            _ => {
+                self.error(span, faults.not_scalar, "the components must be scalars");
+            }
+        }
+        for size in &mut sizes {
+            self.expect(Kind::Comma)?;
+            let expr = self.angled_expression()?;
+            let message = "a size must be a constant from 1 to 4";
+            match self.builder().integer_value(expr) {
+                Some(value @ 1..=4) => *size = value as u8,
+                Some(_) => self.refuse(expr, span, faults.size_out_of_range, message),
+                None => self.refuse(expr, span, faults.size_not_constant, message),
+            }
+        }
+        self.expect(Kind::Greater)?;
+        Ok((scalar, sizes))
+    }
+
+    /// The type between angle brackets, which has no modifier but `unorm` or `snorm`.
+    ///
+    /// It declares nothing, so the matrix of `StructuredBuffer<float4x4>` stays column-major under
+    /// `/Zpr` and `#pragma pack_matrix`.
+    fn element_type(&mut self) -> Parsed<TypeSpec> {
+        if self.kind() == Kind::Modifier && !matches!(self.meaning(self.peek()), Meaning::Norm(_)) {
+            return Err(self.unexpected("a type"));
+        }
+        self.written_type()
+    }
+
+    /// `ConstantBuffer<T>` or `TextureBuffer<T>`. It gives `T`, and the declaration makes a buffer.
+    fn buffer_type(&mut self, kind: BufferKind) -> Parsed<TypeSpec> {
+        let keyword = self.take();
+        self.expect(Kind::Less)?;
+        let element = self.nested(Self::element_type)?;
+        self.expect(Kind::Greater)?;
+        let text = self.text(keyword);
+        build::check_buffer_element(self.builder(), text, element.ty, keyword.span);
+        self.templated_buffer = Some(kind);
+        Ok(element)
+    }
+
+    fn object_type(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
         let name = self.take();
-        let (templated, counted) = match word {
-            ObjectWord::View(Shape::Raw, _) => (false, false),
+        let has_element = match word {
+            ObjectWord::View(Shape::Raw, _) | ObjectWord::LegacyTexture(Shape::None) => false,
             ObjectWord::View(shape, access) => {
-                let has_default = access == Access::Read
+                let is_optional = access == Access::Read
                     && shape != Shape::Structured
                     && !shape.is_multisampled();
-                (
-                    !has_default || self.kind() == Kind::Less,
-                    shape.is_multisampled(),
-                )
+                !is_optional || self.kind() == Kind::Less
             }
-            ObjectWord::LegacyTexture(shape) => {
-                (shape != Shape::None && self.kind() == Kind::Less, false)
-            }
-            ObjectWord::InputPatch | ObjectWord::OutputPatch => (true, true),
-            ObjectWord::Stream(_) => (true, false),
-            _ => (false, false),
+            ObjectWord::LegacyTexture(_) => self.kind() == Kind::Less,
+            ObjectWord::InputPatch | ObjectWord::OutputPatch | ObjectWord::Stream(_) => true,
+            ObjectWord::Sampler(_) | ObjectWord::ComparisonSampler | ObjectWord::Effect(_) => false,
         };
-        if !templated {
-            return Ok(TypeSpec::plain(self.checker.plain_object(word, name)));
+        if !has_element {
+            let text = self.text(name);
+            let ty = build::plain_object(self.builder(), word, text, name.span);
+            return Ok(TypeSpec::plain(ty));
         }
-        let (element, count) = self.template_arguments(counted)?;
-        let ty = self.checker.object_type(word, element, count, name.span);
+        let may_have_count = match word {
+            ObjectWord::View(shape, _) => shape.is_multisampled(),
+            _ => matches!(word, ObjectWord::InputPatch | ObjectWord::OutputPatch),
+        };
+        self.expect(Kind::Less)?;
+        let element = self.nested(Self::element_type)?;
+        let mut count = 0;
+        if may_have_count && self.eat(Kind::Comma) {
+            count = self.template_count()?;
+        }
+        self.expect(Kind::Greater)?;
+        let ty = build::object(self.builder(), word, element, count, name.span);
         Ok(TypeSpec {
             alias: element.alias,
             ..TypeSpec::plain(ty)
         })
     }
 
-    /// `<type>`, or if `counted` perhaps `<type, count>`.
-    fn template_arguments(&mut self, counted: bool) -> Parsed<(TypeSpec, u32)> {
-        self.expect(Kind::Less)?;
-        let element = self.nested(Self::element_type)?;
-        let mut count = 0;
-        if counted && self.eat(Kind::Comma) {
-            let expr = self.angled_expression()?;
-            match self.checker.integer_value(expr).map(u32::try_from) {
-                Some(Ok(value @ 1..)) => count = value,
-                _ if expr == INVALID => count = 1,
-                _ => {
-                    _ = self.checker.error(
-                        self.checker.span(expr),
-                        Diag::TypeMismatch,
-                        "this count must be a constant above 0",
-                    )
-                }
-            }
+    /// A number of samples or control points.
+    fn template_count(&mut self) -> Parsed<u32> {
+        let expr = self.angled_expression()?;
+        if let Some(Ok(count @ 1..)) = self.builder().integer_value(expr).map(u32::try_from) {
+            return Ok(count);
         }
-        self.expect(Kind::Greater)?;
-        Ok((element, count))
+        let span = self.builder().span(expr);
+        let message = "this count must be a constant above 0";
+        self.refuse(expr, span, Diag::InvalidCount, message);
+        Ok(1)
     }
 
-    /// Any number of `[length]`. It also says whether the first was `[]`, which the type then leaves out.
+    /// `element` with the dimensions that follow: any number of `[length]`.
     #[inline]
-    pub(super) fn dimensions(&mut self, element: TypeId) -> Parsed<(TypeId, bool)> {
+    pub(super) fn dimensions(&mut self, element: TypeId) -> Parsed<DeclaredType> {
         if self.kind() == Kind::OpenBracket {
-            self.some_dimensions(element)
+            self.array_type(element)
         } else {
-            Ok((element, false))
+            Ok(DeclaredType::Complete(element))
         }
     }
 
-    fn some_dimensions(&mut self, mut ty: TypeId) -> Parsed<(TypeId, bool)> {
+    fn array_type(&mut self, element: TypeId) -> Parsed<DeclaredType> {
         let span = self.span();
-        let mut implicit = false;
+        let mut lacks_length = false;
         let mut lengths = SmallVec::<[u32; 4]>::new();
         while self.eat(Kind::OpenBracket) {
-            let is_first = !implicit && lengths.is_empty();
+            let is_first = !lacks_length && lengths.is_empty();
             if self.kind() != Kind::CloseBracket {
                 let expr = self.assignment()?;
-                let place = self.checker.span(expr);
-                match self.checker.integer_value(expr) {
-                    Some(0) if is_first && self.checker.is_descriptor(ty) => implicit = true,
+                let length = self.builder().integer_value(expr);
+                match length {
                     Some(length @ 1..) => lengths.push(length.try_into().unwrap_or(u32::MAX)),
-                    Some(_) => self.refuse(
-                        expr,
-                        place,
-                        Diag::ArrayLengthOutOfRange,
-                        "an array needs at least one element",
-                    ),
-                    None => self.refuse(
-                        expr,
-                        place,
-                        Diag::ArrayLengthNotConstant,
-                        "the length of an array must be a constant scalar",
-                    ),
+                    // For a range of descriptors, `[0]` means `[]`.
+                    Some(0) if is_first && self.builder().types().is_descriptor(element) => {
+                        lacks_length = true;
+                    }
+                    _ => self.refuse_length(expr, length),
                 }
             } else if is_first {
-                implicit = true;
+                lacks_length = true;
             } else {
-                self.checker.error(
-                    self.span(),
-                    Diag::MissingInnerArrayLength,
-                    "only the first dimension of an array can be left out",
-                );
+                let message = "only the first dimension of an array can be left out";
+                self.error(self.span(), Diag::MissingInnerArrayLength, message);
             }
             self.expect(Kind::CloseBracket)?;
         }
-        if lengths.is_empty() && !implicit {
-            ty = TypeId::ERROR;
-        }
+        let mut ty = element;
         for &length in lengths.iter().rev() {
-            ty = self.checker.array_type(ty, length, span);
+            ty = build::array(self.builder(), ty, length, span);
         }
-        Ok((ty, implicit))
+        Ok(if lacks_length {
+            DeclaredType::ArrayOf(ty)
+        } else if lengths.is_empty() {
+            DeclaredType::Complete(TypeId::ERROR)
+        } else {
+            DeclaredType::Complete(ty)
+        })
+    }
+
+    /// Reports the length `expr`, whose value is `length` if it is a constant.
+    fn refuse_length(&mut self, expr: ExprId, length: Option<i64>) {
+        let span = self.builder().span(expr);
+        let (kind, message) = match length {
+            Some(_) => (
+                Diag::ArrayLengthOutOfRange,
+                "an array needs at least one element",
+            ),
+            None => (
+                Diag::ArrayLengthNotConstant,
+                "the length of an array must be a constant scalar",
+            ),
+        };
+        self.refuse(expr, span, kind, message);
     }
 }

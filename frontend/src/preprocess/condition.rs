@@ -1,55 +1,59 @@
 //! The expression of an `#if`. As in FXC, its arithmetic is unsigned and has 32 bits.
 
-use hlslc_common::{Diag, Reported};
+use hlslc_common::Diag;
 
 use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
 use crate::{limits, literal};
 
-/// Evaluates the tokens at the end of the output, where they were expanded.
+/// Evaluates the tokens at the end of the output, where they were expanded. Its `Err` means only
+/// that the condition is malformed.
 struct Evaluator<'a, 'b> {
     preprocessor: &'a mut Preprocessor<'b>,
     at: usize,
-    depth: u32,
+    depth: usize,
 }
 
 impl Preprocessor<'_> {
     /// Evaluates the rest of the line. A malformed condition is reported, and false.
     pub(super) fn condition(&mut self, lexer: &mut Lexer) -> Outcome<bool> {
         let start = self.output.len();
-        let mut after_defined = false;
-        loop {
-            let token = self.next(lexer)?;
-            if self.names_macro(token) && !after_defined {
-                self.expand(token, lexer)?;
-                continue;
-            }
-            if self.output.len() > limits::TOKENS {
-                return Err(self.past_limit(token.span, limits::TOKENS, "tokens"));
-            }
-            self.output.push(token);
-            match token.kind {
-                Kind::End => break,
-                Kind::OpenParen => {}
-                _ => {
-                    after_defined = token.kind == Kind::Identifier
-                        && self.symbols.text(token.symbol) == "defined"
-                }
-            }
-        }
+        self.expand_condition(lexer)?;
         let mut evaluator = Evaluator {
             preprocessor: self,
             at: start,
             depth: 0,
         };
         let value = evaluator.conditional();
-        if value.is_ok() {
-            // FXC reports what follows a whole expression, and still takes its value.
-            evaluator.expect(Kind::End).ok();
+        let next = evaluator.peek();
+        // FXC reports what follows a whole expression, and still takes its value.
+        if value.is_ok() && next.kind != Kind::End {
+            self.unexpected(next);
         }
         self.output.truncate(start);
         Ok(value.is_ok_and(|value| value != 0))
+    }
+
+    /// Adds the rest of the line and its end to the output. Macros are expanded, but for the
+    /// operands of `defined`.
+    fn expand_condition(&mut self, lexer: &mut Lexer) -> Outcome {
+        let mut after_defined = false;
+        loop {
+            let token = self.next(lexer)?;
+            if self.macros.is_named_by(token) && !after_defined {
+                self.expand(token, lexer)?;
+                continue;
+            }
+            self.check_limit(self.output.len(), limits::TOKENS, token.span)?;
+            self.output.push(token);
+            match token.kind {
+                Kind::End => return Ok(()),
+                Kind::OpenParen => {}
+                Kind::Identifier => after_defined = self.symbols.text(token.symbol) == "defined",
+                _ => after_defined = false,
+            }
+        }
     }
 }
 
@@ -60,7 +64,9 @@ impl Evaluator<'_, '_> {
 
     fn take(&mut self) -> Token {
         let token = self.peek();
-        self.at += usize::from(token.kind != Kind::End);
+        if token.kind != Kind::End {
+            self.at += 1;
+        }
         token
     }
 
@@ -83,21 +89,16 @@ impl Evaluator<'_, '_> {
 
     fn nested(&mut self, parse: fn(&mut Self) -> Outcome<u32>) -> Outcome<u32> {
         self.depth += 1;
-        if self.depth > limits::MACRO_DEPTH {
-            let span = self.peek().span;
-            return Err(self.preprocessor.past_limit(
-                span,
-                limits::MACRO_DEPTH as usize,
-                "levels in a condition",
-            ));
-        }
+        let span = self.peek().span;
+        self.preprocessor
+            .check_limit(self.depth, limits::CONDITION_DEPTH, span)?;
         let value = parse(self);
         self.depth -= 1;
         value
     }
 
     fn conditional(&mut self) -> Outcome<u32> {
-        let condition = self.binary(1)?;
+        let condition = self.binary(Kind::LOWEST_PRECEDENCE)?;
         if !self.eat(Kind::Question) {
             return Ok(condition);
         }
@@ -107,23 +108,23 @@ impl Evaluator<'_, '_> {
         Ok(if condition != 0 { accept } else { reject })
     }
 
-    fn binary(&mut self, least: u8) -> Outcome<u32> {
+    /// An expression whose binary operators have at least the precedence `lowest`.
+    fn binary(&mut self, lowest: u8) -> Outcome<u32> {
         let mut left = self.unary()?;
-        while self.peek().kind.precedence() >= least {
-            let operator = self.take();
-            let right = self.binary(operator.kind.precedence() + 1)?;
-            left =
-                apply(operator.kind, left, right).ok_or_else(|| self.divided_by_zero(operator))?;
+        while self.peek().kind.precedence() >= lowest {
+            let Token { kind, span, .. } = self.take();
+            let right = self.binary(kind.precedence() + 1)?;
+            let Some(value) = apply(kind, left, right) else {
+                let message = "this condition divides by zero";
+                return Err(self.preprocessor.error(
+                    span,
+                    Diag::DivisionByZeroInDirective,
+                    message,
+                ));
+            };
+            left = value;
         }
         Ok(left)
-    }
-
-    fn divided_by_zero(&mut self, operator: Token) -> Reported {
-        self.preprocessor.diagnostics.error(
-            operator.span,
-            Diag::DivisionByZeroInDirective,
-            "this condition divides by zero",
-        )
     }
 
     fn unary(&mut self) -> Outcome<u32> {
@@ -136,13 +137,15 @@ impl Evaluator<'_, '_> {
             Kind::Bang => self.nested(Self::unary).map(|value| u32::from(value == 0)),
             Kind::OpenParen => {
                 let value = self.nested(Self::conditional)?;
-                self.expect(Kind::CloseParen).map(|()| value)
+                self.expect(Kind::CloseParen)?;
+                Ok(value)
             }
             Kind::Integer => {
                 literal::wrapped_integer(text).ok_or_else(|| self.preprocessor.unexpected(token))
             }
             Kind::Character => Ok(literal::character(text)),
             Kind::Identifier if text == "defined" => self.defined(),
+            // A name that is no macro.
             kind if kind.is_word() => Ok(0),
             _ => Err(self.preprocessor.unexpected(token)),
         }
@@ -157,10 +160,11 @@ impl Evaluator<'_, '_> {
         if parenthesised {
             self.expect(Kind::CloseParen)?;
         }
-        Ok(self.preprocessor.has_definition(name.symbol).into())
+        Ok(self.preprocessor.macros.is_defined(name.symbol).into())
     }
 }
 
+/// `None` for a division by zero.
 fn apply(operator: Kind, left: u32, right: u32) -> Option<u32> {
     Some(match operator {
         Kind::OrOr => (left != 0 || right != 0).into(),
@@ -180,6 +184,7 @@ fn apply(operator: Kind, left: u32, right: u32) -> Option<u32> {
         Kind::Minus => left.wrapping_sub(right),
         Kind::Star => left.wrapping_mul(right),
         Kind::Slash => left.checked_div(right)?,
-        _ => left.checked_rem(right)?,
+        Kind::Percent => left.checked_rem(right)?,
+        _ => unreachable!("{operator:?} has no precedence"),
     })
 }

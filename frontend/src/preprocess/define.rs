@@ -1,168 +1,100 @@
-//! The table of macros, and `#define`.
-
-use std::ops::Range;
-
-use smallvec::SmallVec;
+//! Reads the definition of a macro, from `#define` or from an option.
 
 use hlslc_common::Diag;
+use smallvec::SmallVec;
 
 use super::Preprocessor;
+use super::macros::MacroKind;
 use crate::lexer::Lexer;
 use crate::limits;
 use crate::symbols::Symbol;
 use crate::token::{Kind, Token};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum MacroKind {
-    #[default]
-    Undefined,
-    Object,
-    Function,
-    Line,
-    File,
+/// What precedes the body of a macro.
+pub(super) struct MacroHead {
+    name: Token,
+    kind: MacroKind,
+    parameters: SmallVec<[Symbol; 8]>,
 }
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Macro {
-    pub kind: MacroKind,
-    pub expanding: bool,
-    /// FXC leaves a macro alone if its body names it.
-    pub names_itself: bool,
-    /// The body has `#` or `##`.
-    pub has_operators: bool,
-    pub parameters: u32,
-    pub body_start: u32,
-    pub body_end: u32,
-}
-
-impl Macro {
-    pub(super) fn body(self) -> Range<usize> {
-        self.body_start as usize..self.body_end as usize
-    }
-}
-
-#[inline]
-pub(super) fn names_macro(macros: &[Macro], token: Token) -> bool {
-    token.kind.is_word()
-        && macros
-            .get(token.symbol.index())
-            .is_some_and(|known| known.kind != MacroKind::Undefined)
-}
-
-type Parameters = SmallVec<[Symbol; 8]>;
 
 impl Preprocessor<'_> {
-    pub(super) fn macro_named(&self, symbol: Symbol) -> Macro {
-        self.macros.get(symbol.index()).copied().unwrap_or_default()
-    }
-
-    /// What `defined` says: it does not count `__LINE__` and `__FILE__`.
-    pub(super) fn has_definition(&self, symbol: Symbol) -> bool {
-        matches!(
-            self.macro_named(symbol).kind,
-            MacroKind::Object | MacroKind::Function
-        )
-    }
-
-    #[inline]
-    pub(super) fn names_macro(&self, token: Token) -> bool {
-        names_macro(&self.macros, token)
-    }
-
-    pub(super) fn set_macro(&mut self, symbol: Symbol, definition: Macro) {
-        if self.macros.len() <= symbol.index() {
-            self.macros.resize(symbol.index() + 32, Macro::default());
-        }
-        self.macros[symbol.index()] = definition;
-    }
-
-    /// Reads the name of a macro, and its parameters if it has a list of them.
-    pub(super) fn macro_head(&mut self, lexer: &mut Lexer) -> Option<(Token, Option<Parameters>)> {
+    /// Reads the name of a macro, and its parameters if it has any. `None` comes after an error.
+    pub(super) fn macro_head(&mut self, lexer: &mut Lexer) -> Option<MacroHead> {
         let name = lexer.next(&mut self.symbols);
         if !name.kind.is_word() || self.symbols.text(name.symbol) == "defined" {
             self.unexpected(name);
             return None;
         }
-        if !lexer.take_adjacent_parenthesis() {
-            return Some((name, None));
+        let mut head = MacroHead {
+            name,
+            kind: MacroKind::Object,
+            parameters: SmallVec::new(),
+        };
+        if lexer.take_adjacent_parenthesis() {
+            head.kind = MacroKind::Function;
+            let last = self.macro_parameters(&mut head, lexer);
+            if last.kind != Kind::CloseParen {
+                self.unexpected(last);
+                return None;
+            }
         }
-        let mut parameters = Parameters::new();
+        Some(head)
+    }
+
+    /// Reads names with commas between them, and gives the token that follows.
+    fn macro_parameters(&mut self, head: &mut MacroHead, lexer: &mut Lexer) -> Token {
         loop {
-            let mut token = lexer.next(&mut self.symbols);
-            if token.kind.is_word() && parameters.len() < limits::MACRO_PARAMETERS {
-                if parameters.contains(&token.symbol) {
-                    let message =
-                        format!("two parameters are called {}", self.symbols.describe(token));
-                    self.diagnostics
-                        .error(token.span, Diag::RepeatedMacroParameter, message);
-                }
-                parameters.push(token.symbol);
-                token = lexer.next(&mut self.symbols);
-                if token.kind == Kind::Comma {
-                    continue;
-                }
+            let name = lexer.next(&mut self.symbols);
+            if !name.kind.is_word() || head.parameters.len() == limits::MACRO_PARAMETERS.max {
+                return name;
             }
-            if token.kind == Kind::CloseParen {
-                return Some((name, Some(parameters)));
+            if head.parameters.contains(&name.symbol) {
+                let message = format!("two parameters are called {}", self.symbols.describe(name));
+                self.error(name.span, Diag::RepeatedMacroParameter, message);
             }
-            self.unexpected(token);
-            return None;
+            head.parameters.push(name.symbol);
+            let separator = lexer.next(&mut self.symbols);
+            if separator.kind != Kind::Comma {
+                return separator;
+            }
         }
     }
 
     /// Defines a macro whose body is what `lexer` has left.
-    pub(super) fn define(
-        &mut self,
-        name: Token,
-        parameters: Option<Parameters>,
-        lexer: &mut Lexer,
-    ) {
-        let kind = if parameters.is_some() {
-            MacroKind::Function
-        } else {
-            MacroKind::Object
-        };
-        let parameters = parameters.unwrap_or_default();
-        let mut new = Macro {
-            kind,
-            parameters: parameters.len() as u32,
-            body_start: self.bodies.len() as u32,
-            ..Macro::default()
-        };
+    pub(super) fn define(&mut self, head: MacroHead, lexer: &mut Lexer) {
+        let name = head.name;
+        let mut definition = self.macros.begin(head.kind, head.parameters.len());
         loop {
             let mut token = lexer.next(&mut self.symbols);
             match token.kind {
                 Kind::End => break,
+                // The value of an option can have several lines, but no directives.
                 Kind::Directive => token.kind = Kind::Hash,
-                Kind::Hash | Kind::Paste => new.has_operators = kind == MacroKind::Function,
-                word if word.is_word() => {
-                    match parameters.iter().position(|&known| known == token.symbol) {
+                Kind::Hash | Kind::Paste => {
+                    definition.has_operators = head.kind == MacroKind::Function;
+                }
+                kind if kind.is_word() => {
+                    match head
+                        .parameters
+                        .iter()
+                        .position(|&known| known == token.symbol)
+                    {
                         Some(index) => {
-                            (token.kind, token.symbol) = (Kind::Parameter, Symbol(index as u32))
+                            token.kind = Kind::Parameter;
+                            token.symbol = Symbol(index as u32);
                         }
-                        None => new.names_itself |= token.symbol == name.symbol,
+                        None => definition.names_itself |= token.symbol == name.symbol,
                     }
                 }
                 _ => {}
             }
-            if self.bodies.len() <= limits::TOKENS {
-                self.bodies.push(token);
-            }
+            self.macros.append(&mut definition, token);
         }
-        new.body_end = self.bodies.len() as u32;
-        let old = self.macro_named(name.symbol);
-        let spelt = |definition: Macro| {
-            self.bodies[definition.body()]
-                .iter()
-                .map(|token| (token.kind, token.symbol))
-        };
-        if self.has_definition(name.symbol)
-            && (old.parameters != new.parameters || !spelt(old).eq(spelt(new)))
-        {
+        if self.macros.conflicts(name.symbol, definition) {
             let message = format!("the macro {} is redefined", self.symbols.describe(name));
             self.diagnostics
                 .warning(name.span, Diag::MacroRedefined, message);
         }
-        self.set_macro(name.symbol, new);
+        self.macros.define(name.symbol, definition);
     }
 }

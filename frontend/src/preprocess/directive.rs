@@ -2,86 +2,102 @@
 
 use hlslc_common::{Diag, Span};
 
-use super::define::Macro;
-use super::{Conditional, Outcome, Preprocessor};
+use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
+use crate::recording::Replay;
 use crate::token::{Kind, Token};
 use crate::{IncludeKind, Source, limits, literal};
 
+/// An `#if` whose `#endif` has not come yet.
+pub(super) struct Conditional {
+    /// One of its groups has been read, so the later ones are skipped.
+    is_decided: bool,
+    in_else: bool,
+    pub span: Span,
+}
+
+/// What becomes of the lines that follow a directive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Group {
+    Read,
+    Skipped,
+}
+
+/// A directive that ends one group of a conditional.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum GroupEnd {
+    Elif,
+    Else,
+    Endif,
+}
+
+impl GroupEnd {
+    fn named(word: &str) -> Option<Self> {
+        match word {
+            "elif" => Some(Self::Elif),
+            "else" => Some(Self::Else),
+            "endif" => Some(Self::Endif),
+            _ => None,
+        }
+    }
+}
+
 impl Preprocessor<'_> {
-    /// Obeys the directive whose `#` was just read, and any that follow in text that it leaves out.
+    /// Obeys the directive whose `#` was just read at `span`, and passes over any text that it
+    /// leaves out.
     #[inline(never)]
     pub(super) fn directive(&mut self, span: Span, lexer: &mut Lexer) -> Outcome {
         lexer.in_directive = true;
-        let mut active = true;
+        let mut group = Group::Read;
         match lexer.raw_word() {
             "define" => {
-                if let Some((name, parameters)) = self.macro_head(lexer) {
-                    self.define(name, parameters, lexer);
+                if let Some(head) = self.macro_head(lexer) {
+                    self.define(head, lexer);
                 }
-                if self.bodies.len() > limits::TOKENS {
-                    return Err(self.past_limit(
-                        span,
-                        limits::TOKENS,
-                        "tokens in macro definitions",
-                    ));
-                }
+                self.check_limit(
+                    self.macros.body_tokens().len(),
+                    limits::DEFINED_TOKENS,
+                    span,
+                )?;
             }
             "undef" => {
                 if let Some(name) = self.macro_name(lexer) {
-                    self.set_macro(name.symbol, Macro::default());
+                    self.macros.undefine(name.symbol);
                 }
             }
             word @ ("if" | "ifdef" | "ifndef") => {
-                active = match word {
-                    "if" => self.condition(lexer)?,
-                    _ => self
-                        .macro_name(lexer)
-                        .is_some_and(|name| self.has_definition(name.symbol) == (word == "ifdef")),
-                };
-                self.conditionals.push(Conditional {
-                    taken: active,
-                    in_else: false,
-                    span,
-                });
-            }
-            word @ ("elif" | "else" | "endif") => {
-                active = self.next_branch(word, span, true, lexer)?
+                group = self.open_conditional(word, span, lexer)?
             }
             "include" => return self.include(span, lexer),
             "line" => self.line(lexer)?,
             "pragma" => self.pragma(span, lexer),
-            "error" => {
-                return Err(self.diagnostics.error(
-                    span,
-                    Diag::ErrorDirective,
-                    lexer.rest_of_line(),
-                ));
-            }
+            "error" => return Err(self.error(span, Diag::ErrorDirective, lexer.rest_of_line())),
             "" => {
                 let token = lexer.next(&mut self.symbols);
                 self.unexpected(token);
             }
-            word => {
-                self.diagnostics.error(
-                    span,
-                    Diag::UnknownDirective,
-                    format!("there is no directive #{word}"),
-                );
-            }
+            word => match GroupEnd::named(word) {
+                Some(end) => group = self.next_group(end, Group::Read, span, lexer)?,
+                None => {
+                    let message = format!("there is no directive #{word}");
+                    self.error(span, Diag::UnknownDirective, message);
+                }
+            },
         }
-        if !active {
-            self.skip_branches(lexer)?;
+        if group == Group::Skipped {
+            self.skip_groups(lexer)?;
         }
         self.end_directive(lexer);
         Ok(())
     }
 
+    /// Drops what is left of the line.
     fn end_directive(&mut self, lexer: &mut Lexer) {
         while lexer.next(&mut self.symbols).kind != Kind::End {}
         lexer.in_directive = false;
     }
 
+    /// `None` comes after an error.
     fn macro_name(&mut self, lexer: &mut Lexer) -> Option<Token> {
         let name = lexer.next(&mut self.symbols);
         if !name.kind.is_word() {
@@ -91,150 +107,173 @@ impl Preprocessor<'_> {
         Some(name)
     }
 
-    /// Obeys `#elif`, `#else` or `#endif`, and says whether the text after it is read. `active` says whether that before it was.
-    fn next_branch(
-        &mut self,
-        word: &str,
-        span: Span,
-        active: bool,
-        lexer: &mut Lexer,
-    ) -> Outcome<bool> {
-        let Some(&Conditional { taken, in_else, .. }) =
-            self.conditionals[self.outer_conditionals..].last()
-        else {
-            let code = match word {
-                "elif" => Diag::UnmatchedElif,
-                "else" => Diag::UnmatchedElse,
-                _ => Diag::UnmatchedEndif,
-            };
-            self.diagnostics
-                .error(span, code, format!("this #{word} has no #if"));
-            return Ok(true);
+    /// Obeys `#if`, `#ifdef` or `#ifndef`, whichever `word` is.
+    fn open_conditional(&mut self, word: &str, span: Span, lexer: &mut Lexer) -> Outcome<Group> {
+        let holds = if word == "if" {
+            self.condition(lexer)?
+        } else {
+            let wants_definition = word == "ifdef";
+            let name = self.macro_name(lexer);
+            name.is_some_and(|name| self.macros.is_defined(name.symbol) == wants_definition)
         };
-        if word == "endif" {
-            self.conditionals.pop();
-            return Ok(true);
+        self.file.conditionals.push(Conditional {
+            is_decided: false,
+            in_else: false,
+            span,
+        });
+        Ok(if holds { self.decide() } else { Group::Skipped })
+    }
+
+    /// Chooses the group that starts here, in the innermost conditional.
+    fn decide(&mut self) -> Group {
+        if let Some(open) = self.file.conditionals.last_mut() {
+            open.is_decided = true;
         }
-        if in_else {
-            self.diagnostics.error(
-                span,
-                if word == "elif" {
-                    Diag::ElifAfterElse
-                } else {
-                    Diag::ElseAfterElse
-                },
-                format!("#{word} follows #else"),
-            );
-            return Ok(active);
-        }
-        let active = !taken && (word == "else" || self.condition(lexer)?);
-        if let Some(open) = self.conditionals.last_mut() {
-            open.taken |= active;
-            open.in_else |= word == "else";
-        }
-        Ok(active)
+        Group::Read
+    }
+
+    /// Obeys `#elif`, `#else` or `#endif`. `before` is what became of the group that it ends.
+    fn next_group(
+        &mut self,
+        end: GroupEnd,
+        before: Group,
+        span: Span,
+        lexer: &mut Lexer,
+    ) -> Outcome<Group> {
+        let Some(open) = self.file.conditionals.last_mut() else {
+            let (kind, message) = match end {
+                GroupEnd::Elif => (Diag::UnmatchedElif, "this #elif has no #if"),
+                GroupEnd::Else => (Diag::UnmatchedElse, "this #else has no #if"),
+                GroupEnd::Endif => (Diag::UnmatchedEndif, "this #endif has no #if"),
+            };
+            self.error(span, kind, message);
+            return Ok(Group::Read);
+        };
+        let is_read = match end {
+            GroupEnd::Endif => {
+                self.file.conditionals.pop();
+                return Ok(Group::Read);
+            }
+            GroupEnd::Elif if open.in_else => {
+                self.error(span, Diag::ElifAfterElse, "#elif follows #else");
+                return Ok(before);
+            }
+            GroupEnd::Else if open.in_else => {
+                self.error(span, Diag::ElseAfterElse, "#else follows #else");
+                return Ok(before);
+            }
+            GroupEnd::Elif => !open.is_decided && self.condition(lexer)?,
+            GroupEnd::Else => {
+                open.in_else = true;
+                !open.is_decided
+            }
+        };
+        Ok(if is_read {
+            self.decide()
+        } else {
+            Group::Skipped
+        })
     }
 
     /// Passes over text up to the directive after which reading goes on.
-    fn skip_branches(&mut self, lexer: &mut Lexer) -> Outcome {
+    fn skip_groups(&mut self, lexer: &mut Lexer) -> Outcome {
+        // The conditionals that have been opened inside the skipped text.
         let mut depth = 0usize;
         while let Some(span) = lexer.skip_to_directive() {
             match lexer.raw_word() {
                 "if" | "ifdef" | "ifndef" => depth += 1,
                 "endif" if depth > 0 => depth -= 1,
-                word @ ("elif" | "else" | "endif")
-                    if depth == 0 && self.next_branch(word, span, false, lexer)? =>
-                {
-                    break;
+                _ if depth > 0 => {}
+                word => {
+                    if let Some(end) = GroupEnd::named(word)
+                        && self.next_group(end, Group::Skipped, span, lexer)? == Group::Read
+                    {
+                        break;
+                    }
                 }
-                _ => {}
             }
         }
         Ok(())
     }
 
-    /// The rest of the line with its macros expanded, and its [`Kind::End`].
+    /// The rest of the line with its macros expanded. The last token is a [`Kind::End`].
     fn expanded_line(&mut self, lexer: &mut Lexer) -> Outcome<Vec<Token>> {
-        let written = self.output.len();
+        let start = self.output.len();
         let end = self.expand_all(lexer)?;
-        let line: Vec<Token> = self.output.drain(written..).chain([end]).collect();
-        self.spend_text(
-            end,
-            line.iter()
-                .map(|&token| self.symbols.spelling(token).len())
-                .sum(),
-        )?;
+        let line: Vec<Token> = self.output.drain(start..).chain([end]).collect();
+        self.count_macro_text(self.text_length(&line), end.span)?;
         Ok(line)
     }
 
     fn include(&mut self, span: Span, lexer: &mut Lexer) -> Outcome {
-        let made;
-        let (open, path) = match lexer.header_name() {
-            Some(name) => name,
-            None => {
-                let line = self.expanded_line(lexer)?;
-                made = line
-                    .iter()
-                    .map(|&token| self.symbols.spelling(token))
-                    .collect::<String>();
-                Lexer::fragment(&made)
-                    .header_name()
-                    .ok_or_else(|| self.unexpected(line[0]))?
-            }
+        if let Some(name) = lexer.header_name() {
+            self.end_directive(lexer);
+            return self.include_file(name.kind, name.path, span);
+        }
+        // Macros may expand to the name.
+        let line = self.expanded_line(lexer)?;
+        let text = self.join_spellings(&line);
+        let Some(name) = Lexer::fragment(&text).header_name() else {
+            return Err(self.unexpected(line[0]));
         };
         self.end_directive(lexer);
-        self.spent.includes += 1;
-        if self.spent.includes > limits::INCLUDES {
-            return Err(self.past_limit(span, limits::INCLUDES, "#include directives"));
+        self.include_file(name.kind, name.path, span)
+    }
+
+    fn include_file(&mut self, kind: IncludeKind, path: &str, span: Span) -> Outcome {
+        self.usage.includes += 1;
+        self.check_limit(self.usage.includes, limits::INCLUDES, span)?;
+        if self.open_files.len() >= limits::INCLUDE_DEPTH.max {
+            let message = limits::INCLUDE_DEPTH.to_string();
+            return Err(self.error(span, Diag::IncludesTooDeep, message));
         }
-        if self.open_files.len() >= limits::INCLUDE_DEPTH {
-            let message = format!(
-                "the limit of {} nested #include directives is exceeded",
-                limits::INCLUDE_DEPTH
-            );
-            return Err(self.diagnostics.error(span, Diag::IncludesTooDeep, message));
-        }
-        let kind = if open == b'<' {
-            IncludeKind::System
-        } else {
-            IncludeKind::Local
-        };
         let parents: Vec<&Source> = self.open_files.iter().map(|file| &**file).collect();
-        let source = (self.includer.open(kind, path, &parents)).map_err(|reason| {
-            self.diagnostics.error(
-                span,
-                Diag::IncludeNotFound,
-                format!("cannot include '{path}': {reason}"),
-            )
-        })?;
-        if !self.read_once.contains(source.name()) {
-            let known_files = self.diagnostics.files().len();
-            let file = self.diagnostics.file_id(source.name());
-            self.read_file(source, file, usize::from(file) >= known_files, span)?;
+        let source = match self.includer.open(kind, path, &parents) {
+            Ok(source) => source,
+            Err(reason) => {
+                let message = format!("cannot include '{path}': {reason}");
+                return Err(self.error(span, Diag::IncludeNotFound, message));
+            }
+        };
+        if self.read_once.contains(source.name()) {
+            return Ok(());
         }
+        self.count_source(&source, span)?;
+        let known_files = self.diagnostics.files().len();
+        let file = self.diagnostics.file_id(source.name());
+        // A file that this compile has read before is mostly skipped by its include guard, so
+        // recording it would not pay.
+        let mut replay = None;
+        if usize::from(file) >= known_files {
+            replay = source.recording().map(Replay::new);
+        }
+        self.read_file(&source, file, replay)?;
         Ok(())
     }
 
+    /// `#line number ["file"]`
     fn line(&mut self, lexer: &mut Lexer) -> Outcome {
         let line = self.expanded_line(lexer)?;
-        let Some(number) = self.small_integer(line[0]) else {
+        let Some(number) = self.integer_value(line[0]) else {
             self.unexpected(line[0]);
             return Ok(());
         };
+        // The end of the directive's own line is still to be counted.
         lexer.line = number.wrapping_sub(1);
         if line[1].kind == Kind::String {
             // Tools write Windows paths here both with and without doubled backslashes.
             let quoted = self.symbols.text(line[1].symbol);
-            lexer.file = self
-                .diagnostics
-                .file_id(&quoted[1..quoted.len() - 1].replace("\\\\", "\\"));
+            let name = quoted[1..quoted.len() - 1].replace("\\\\", "\\");
+            lexer.file = self.diagnostics.file_id(&name);
         }
         Ok(())
     }
 
-    pub(super) fn small_integer(&self, token: Token) -> Option<u32> {
-        (token.kind == Kind::Integer)
-            .then(|| literal::integer(self.symbols.text(token.symbol)))?
-            .map(|(value, _)| value)
+    /// The value of `token`, if it is an integer of at most 32 bits.
+    pub(super) fn integer_value(&self, token: Token) -> Option<u32> {
+        if token.kind != Kind::Integer {
+            return None;
+        }
+        Some(literal::integer(self.symbols.text(token.symbol))?.value)
     }
 }

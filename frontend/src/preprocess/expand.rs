@@ -1,71 +1,68 @@
-//! Expanding macros.
+//! Expands macros: reads the arguments of a call, and substitutes them into the body.
 
 use std::ops::Range;
 
+use hlslc_common::{Diag, Span};
 use smallvec::SmallVec;
 
-use hlslc_common::Diag;
-
-use super::define::{Macro, MacroKind};
+use super::macros::{Macro, MacroKind};
 use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
 use crate::{limits, literal};
 
-/// Where each argument lies in [`Preprocessor::arguments`].
-type Arguments = SmallVec<[Range<usize>; 8]>;
+/// Where one argument lies in [`Preprocessor::arguments`].
+pub(super) type Argument = Range<usize>;
 
 impl Preprocessor<'_> {
-    /// Replaces the macro `name`, and its arguments, with pending tokens. If it is no call, it goes to the output.
+    /// Replaces the macro `name`, and its arguments, with pending tokens. If the name is not to be
+    /// expanded here, it goes to the output.
     #[inline(never)]
     pub(super) fn expand(&mut self, mut name: Token, lexer: &mut Lexer) -> Outcome {
-        let definition = self.macro_named(name.symbol);
-        if name.inert || definition.expanding || definition.names_itself {
-            name.inert = true;
+        let definition = self.macros.get(name.symbol);
+        if name.no_expand || definition.is_expanding || definition.names_itself {
+            name.no_expand = true;
             self.output.push(name);
             return Ok(());
         }
-        match definition.kind {
-            MacroKind::Line => self.output_made(name, Kind::Integer, &name.span.line.to_string()),
+        let (kind, text) = match definition.kind {
+            MacroKind::Function => return self.expand_call(name, definition, lexer),
+            MacroKind::Object | MacroKind::Undefined => {
+                return self.substitute(name, definition, &[]);
+            }
+            MacroKind::Line => (Kind::Integer, name.span.line.to_string()),
             MacroKind::File => {
                 let file = literal::quote(&self.diagnostics.files()[usize::from(name.span.file)]);
-                self.spend_text(name, file.len())?;
-                self.output_made(name, Kind::String, &file);
+                self.count_macro_text(file.len(), name.span)?;
+                (Kind::String, file)
             }
-            MacroKind::Function => {
-                let base = self.arguments.len();
-                let mut arguments = None;
-                if self.opens_call(lexer) && self.read_arguments(name, lexer)? {
-                    self.expand_arguments(name, base, lexer)?;
-                    arguments = self.split_arguments(name, definition, base);
-                }
-                match arguments {
-                    Some(arguments) => self.substitute(name, definition, &arguments)?,
-                    None => self.output.push(name),
-                }
-                self.arguments.truncate(base);
-            }
-            _ => self.substitute(name, definition, &[])?,
-        }
+        };
+        let token = self.new_token(kind, &text, name);
+        self.output.push(token);
         Ok(())
     }
 
-    fn output_made(&mut self, place: Token, kind: Kind, text: &str) {
-        let symbol = self.symbols.intern(text);
-        self.output.push(Token {
-            kind,
-            symbol,
-            ..place
-        });
+    fn expand_call(&mut self, name: Token, definition: Macro, lexer: &mut Lexer) -> Outcome {
+        let first = self.arguments.len();
+        let mut arguments = None;
+        if self.take_call_parenthesis(lexer) && self.read_arguments(name, lexer)? {
+            self.expand_arguments(name, first, lexer)?;
+            arguments = self.split_arguments(name, definition, first);
+        }
+        match arguments {
+            Some(arguments) => self.substitute(name, definition, &arguments)?,
+            None => self.output.push(name),
+        }
+        self.arguments.truncate(first);
+        Ok(())
     }
 
-    /// Takes the parenthesis after the name of a macro. FXC looks for it only on the same line.
-    fn opens_call(&mut self, lexer: &mut Lexer) -> bool {
+    /// Takes the parenthesis after the name of a macro, and says whether there is one. FXC looks
+    /// for it only on the same line.
+    fn take_call_parenthesis(&mut self, lexer: &mut Lexer) -> bool {
         let next = loop {
             match self.pending.pop() {
-                Some(token) if token.kind == Kind::MacroEnd => {
-                    self.macros[token.symbol.index()].expanding = false
-                }
+                Some(end) if end.kind == Kind::MacroEnd => self.macros.end_expansion(end.symbol),
                 Some(token) => break token,
                 None if lexer.at_line_end() => return false,
                 None => break lexer.next(&mut self.symbols),
@@ -73,8 +70,9 @@ impl Preprocessor<'_> {
         };
         if next.kind != Kind::OpenParen {
             self.pending.push(next);
+            return false;
         }
-        next.kind == Kind::OpenParen
+        true
     }
 
     /// Reads up to the closing parenthesis, and says whether there is one.
@@ -84,198 +82,134 @@ impl Preprocessor<'_> {
             let mut token = self.next(lexer)?;
             match token.kind {
                 Kind::End => {
-                    let message = format!(
-                        "the call of the macro {} is never closed",
-                        self.symbols.describe(name)
-                    );
-                    self.diagnostics
-                        .error(name.span, Diag::UnclosedMacroCall, message);
+                    let called = self.symbols.describe(name);
+                    let message = format!("the call of the macro {called} is never closed");
+                    self.error(name.span, Diag::UnclosedMacroCall, message);
                     self.pending.push(token);
                     return Ok(false);
                 }
                 Kind::CloseParen if depth == 0 => return Ok(true),
                 kind => depth = depth.saturating_add_signed(kind.nesting()),
             }
-            token.inert |= token.kind.is_word() && self.macro_named(token.symbol).expanding;
-            self.spend_tokens(name, 1)?;
+            // The expansion that this name stands in may end before the arguments do.
+            token.no_expand |= token.kind.is_word() && self.macros.get(token.symbol).is_expanding;
+            self.count_expanded_tokens(1, name.span)?;
             self.arguments.push(token);
         }
     }
 
-    /// Unlike C, FXC expands the arguments before it looks for their commas, and even where `#` or `##` takes them.
-    fn expand_arguments(&mut self, name: Token, base: usize, lexer: &mut Lexer) -> Outcome {
-        if !self.arguments[base..]
-            .iter()
-            .any(|&token| self.names_macro(token))
-        {
+    /// Expands the arguments from the position `first` on.
+    ///
+    /// Unlike C, FXC does that before it looks for their commas, and even where `#` or `##` takes
+    /// them.
+    fn expand_arguments(&mut self, name: Token, first: usize, lexer: &mut Lexer) -> Outcome {
+        let is_macro = |&token: &Token| self.macros.is_named_by(token);
+        if !self.arguments[first..].iter().any(is_macro) {
             return Ok(());
         }
-        self.spent.macro_depth += 1;
-        if self.spent.macro_depth > limits::MACRO_DEPTH {
-            return Err(self.past_limit(
-                name.span,
-                limits::MACRO_DEPTH as usize,
-                "nested macro calls",
-            ));
-        }
+        self.usage.macro_depth += 1;
+        self.check_limit(self.usage.macro_depth, limits::MACRO_DEPTH, name.span)?;
+        // The end token keeps the expansion from reading past the arguments.
         self.pending.push(Token {
             kind: Kind::End,
             ..name
         });
-        self.pending.extend(self.arguments.drain(base..).rev());
-        let written = self.output.len();
+        self.pending.extend(self.arguments.drain(first..).rev());
+        let start = self.output.len();
         self.expand_all(lexer)?;
-        self.arguments.extend(self.output.drain(written..));
-        self.spent.macro_depth -= 1;
+        self.arguments.extend(self.output.drain(start..));
+        self.usage.macro_depth -= 1;
         Ok(())
     }
 
+    /// Splits the tokens from the position `first` on at their commas. `None` comes after an error.
     fn split_arguments(
         &mut self,
         name: Token,
         definition: Macro,
-        base: usize,
-    ) -> Option<Arguments> {
-        let (mut arguments, mut start, mut depth) = (Arguments::new(), base, 0u32);
-        for (at, token) in (base..).zip(&self.arguments[base..]) {
+        first: usize,
+    ) -> Option<SmallVec<[Argument; 8]>> {
+        let mut arguments = SmallVec::new();
+        let mut start = first;
+        let mut depth = 0u32;
+        for (position, token) in (first..).zip(&self.arguments[first..]) {
             depth = depth.saturating_add_signed(token.kind.nesting());
             if token.kind == Kind::Comma && depth == 0 {
-                arguments.push(std::mem::replace(&mut start, at + 1)..at);
+                arguments.push(start..position);
+                start = position + 1;
             }
         }
-        if definition.parameters > 0 || base < self.arguments.len() {
+        // `F()` has one empty argument, unless `F` takes none.
+        let wanted = definition.parameters as usize;
+        if wanted > 0 || first < self.arguments.len() {
             arguments.push(start..self.arguments.len());
         }
-        if arguments.len() != definition.parameters as usize {
-            let (called, wanted) = (self.symbols.describe(name), definition.parameters);
-            let message = format!(
-                "the macro {called} takes {wanted} arguments, not {}",
-                arguments.len()
-            );
-            self.diagnostics
-                .error(name.span, Diag::MacroArgumentCount, message);
+        let given = arguments.len();
+        if given != wanted {
+            let called = self.symbols.describe(name);
+            let message = format!("the macro {called} takes {wanted} arguments, not {given}");
+            self.error(name.span, Diag::MacroArgumentCount, message);
             return None;
         }
         Some(arguments)
     }
 
-    fn spend_tokens(&mut self, name: Token, count: usize) -> Outcome {
-        self.spent.macro_tokens += count;
-        if self.spent.macro_tokens > limits::TOKENS {
-            return Err(self.past_limit(name.span, limits::TOKENS, "tokens in macro expansions"));
-        }
-        Ok(())
+    #[inline]
+    fn count_expanded_tokens(&mut self, count: usize, span: Span) -> Outcome {
+        self.usage.expanded_tokens += count;
+        self.check_limit(self.usage.expanded_tokens, limits::EXPANDED_TOKENS, span)
     }
 
-    /// Makes the body pending. Its own tokens take the place of the call, where a reader will look for them.
-    fn substitute(
-        &mut self,
-        name: Token,
-        definition: Macro,
-        arguments: &[Range<usize>],
-    ) -> Outcome {
-        self.spend_tokens(name, definition.body().len() + 1)?;
-        self.macros[name.symbol.index()].expanding = true;
+    /// Makes the body of the macro `name` pending, with `arguments` in place of its parameters.
+    ///
+    /// The expansion is built in reading order on top of the pending tokens, and then reversed.
+    fn substitute(&mut self, name: Token, definition: Macro, arguments: &[Argument]) -> Outcome {
+        self.count_expanded_tokens(definition.body().len() + 1, name.span)?;
+        self.macros.begin_expansion(name.symbol);
         self.pending.push(Token {
             kind: Kind::MacroEnd,
             ..name
         });
         let start = self.pending.len();
-        // Where the last piece of the body began among the pending tokens, and whether `##` follows it.
-        let (mut piece, mut pasting) = (start, false);
-        let mut body = definition.body();
-        while let Some(index) = body.next() {
-            let token = Token {
-                span: name.span,
-                ..self.bodies[index]
-            };
-            let here = self.pending.len();
-            match token.kind {
-                Kind::Paste if definition.has_operators => {
-                    pasting = true;
-                    continue;
-                }
-                Kind::Hash if definition.has_operators => match self.bodies[body.clone()] {
-                    [
-                        Token {
-                            kind: Kind::Parameter,
-                            symbol,
-                            ..
-                        },
-                        ..,
-                    ] => {
-                        body.next();
-                        self.stringify(token, arguments[symbol.index()].clone(), Kind::String)?;
-                    }
-                    [
-                        at,
-                        Token {
-                            kind: Kind::Parameter,
-                            symbol,
-                            ..
-                        },
-                        ..,
-                    ] if self.symbols.spelling(at) == "@" => {
-                        body.nth(1);
-                        self.stringify(token, arguments[symbol.index()].clone(), Kind::Character)?;
-                    }
-                    _ => self.pending.push(token),
-                },
-                Kind::Parameter => {
-                    let argument = arguments[token.symbol.index()].clone();
-                    self.spend_tokens(name, argument.len())?;
-                    self.pending.extend_from_slice(&self.arguments[argument]);
-                    if let Some(first) = self.pending.get_mut(here) {
-                        first.spaced = token.spaced;
-                    }
-                }
-                _ => self.pending.push(token),
-            }
-            if !std::mem::take(&mut pasting) {
-                piece = here;
-            } else if piece < here && here < self.pending.len() {
-                // The `2D` of `name##2D` is two tokens.
-                let goes_on = |next: &Token| !next.spaced && next.kind.is_word();
-                pasting = token.kind.has_symbol()
-                    && self.bodies[body.clone()].first().is_some_and(goes_on);
-                let first = here - self.number_prefix(&self.pending[start..here]).unwrap_or(1);
-                let made = self.paste(&SmallVec::<[Token; 4]>::from_slice(
-                    &self.pending[first..=here],
-                ))?;
-                self.pending.splice(first..=here, made);
+        if definition.has_operators {
+            self.push_body_with_operators(definition, arguments, name.span)?;
+        } else {
+            for position in definition.body() {
+                self.push_body_token(position, arguments, name.span)?;
             }
         }
-        if !arguments.is_empty()
-            && self.pending[start..]
-                .iter()
-                .any(|token| token.kind == Kind::Paste)
-        {
+        let is_paste = |token: &Token| token.kind == Kind::Paste;
+        if !arguments.is_empty() && self.pending[start..].iter().any(is_paste) {
             self.paste_from_arguments(start)?;
         }
         if let Some(first) = self.pending.get_mut(start) {
-            first.spaced = name.spaced;
+            first.after_space = name.after_space;
         }
         self.pending[start..].reverse();
         Ok(())
     }
 
-    /// Unlike C, FXC also obeys a `##` that an argument brings into the body, which is pending from `start` on.
-    #[cold]
-    fn paste_from_arguments(&mut self, start: usize) -> Outcome {
-        for token in self.pending.split_off(start) {
-            if let [
-                ..,
-                left,
-                Token {
-                    kind: Kind::Paste, ..
-                },
-            ] = self.pending[start..]
-            {
-                let made = self.paste(&[left, token])?;
-                self.pending.splice(self.pending.len() - 2.., made);
-            } else {
-                self.pending.push(token);
-            }
+    /// Pushes the token of a body that is at `position`, or the argument that it stands for.
+    ///
+    /// The body's own tokens get the span of the call, since a reader looks for errors there.
+    #[inline]
+    pub(super) fn push_body_token(
+        &mut self,
+        position: usize,
+        arguments: &[Argument],
+        span: Span,
+    ) -> Outcome {
+        let token = self.macros.body_tokens()[position];
+        if token.kind != Kind::Parameter {
+            self.pending.push(Token { span, ..token });
+            return Ok(());
+        }
+        let argument = arguments[token.symbol.index()].clone();
+        self.count_expanded_tokens(argument.len(), span)?;
+        let start = self.pending.len();
+        self.pending.extend_from_slice(&self.arguments[argument]);
+        if let Some(first) = self.pending.get_mut(start) {
+            first.after_space = token.after_space;
         }
         Ok(())
     }

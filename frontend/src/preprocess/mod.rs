@@ -1,12 +1,17 @@
 //! The preprocessor. Where FXC's differs from C's, this one follows FXC: see `docs/language.md`.
 //!
-//! A malformed directive or macro call is reported and passed over, so that there is still text to print. `#error`, a
-//! missing file and a limit end the work.
+//! Tokens come from the lexer of the current file, or from a stack of *pending* tokens, which goes
+//! first. Expanding a macro pushes its body there, so the body is scanned again for more macros.
+//! A [`Kind::MacroEnd`] under the body marks where the macro may be expanded again.
+//!
+//! A malformed directive or macro call is reported and passed over, so that there is still text to
+//! print. `#error`, a missing file and a limit end the work.
 
 mod condition;
 mod define;
 mod directive;
 mod expand;
+mod macros;
 mod operators;
 mod output;
 mod positions;
@@ -17,15 +22,18 @@ use std::sync::Arc;
 use hlslc_common::{Diag, Diagnostics, Name, Reported, Span};
 use rustc_hash::FxHashSet;
 
-use self::define::{Macro, MacroKind, names_macro};
+use self::directive::Conditional;
+use self::macros::{MacroKind, Macros};
 pub use self::output::Tokens;
-pub(crate) use self::pragma::{Def, Pragma};
+pub(crate) use self::pragma::{Def, Pragma, PragmaAt};
 use crate::lexer::Lexer;
+use crate::limits::{self, Limit};
 use crate::recording::Replay;
 use crate::symbols::Symbols;
 use crate::token::{Kind, Token};
-use crate::{Includer, Source, limits, literal};
+use crate::{Includer, Source, literal};
 
+/// `Err` ends preprocessing.
 type Outcome<T = ()> = Result<T, Reported>;
 
 const PREDEFINED: [(&str, &str); 4] = [
@@ -37,7 +45,8 @@ const PREDEFINED: [(&str, &str); 4] = [
 
 /// Preprocesses `main`. Each of `defines` is a name, perhaps with parameters, and its value.
 ///
-/// The result may be `Ok` though errors were recorded: its text can be printed, but [`check`](crate::check) fails.
+/// The result may be `Ok` though errors were recorded. Its text can then be printed, but
+/// [`check`](crate::check) fails.
 pub fn preprocess(
     main: &Arc<Source>,
     defines: &[(&str, &str)],
@@ -47,23 +56,17 @@ pub fn preprocess(
     let mut preprocessor = Preprocessor::new(includer, diagnostics);
     let end = preprocessor.run(main, defines)?;
     preprocessor.check_output_size()?;
-    let Preprocessor {
-        symbols,
-        mut output,
-        pragmas,
-        diagnostics,
-        ..
-    } = preprocessor;
-    output.push(end);
+    preprocessor.output.push(end);
     Ok(Tokens {
-        tokens: output,
-        symbols,
-        pragmas,
-        files: diagnostics.files().to_vec(),
+        tokens: preprocessor.output,
+        symbols: preprocessor.symbols,
+        pragmas: preprocessor.pragmas,
+        files: preprocessor.diagnostics.files().to_vec(),
     })
 }
 
-/// Preprocesses `main`, and gives the string that the macro `name` then expands to: the source of a root signature.
+/// Preprocesses `main`, and gives the string that the macro `name` then expands to. That is how a
+/// root signature is compiled by itself.
 pub fn preprocess_macro(
     main: &Arc<Source>,
     defines: &[(&str, &str)],
@@ -76,65 +79,51 @@ pub fn preprocess_macro(
     preprocessor.output.clear();
     preprocessor.expand_all(&mut Lexer::fragment(name))?;
     preprocessor.check_output_size()?;
-    let Preprocessor {
-        symbols,
-        output,
-        diagnostics,
-        ..
-    } = preprocessor;
-    if output.is_empty() || output.iter().any(|token| token.kind != Kind::String) {
-        return Err(diagnostics.error(
-            Span::default(),
-            Diag::EntryPointNotFound,
-            format!("'{name}' is not a macro that gives a string"),
-        ));
+    let expansion = &preprocessor.output;
+    if expansion.is_empty() || expansion.iter().any(|token| token.kind != Kind::String) {
+        let message = format!("'{name}' is not a macro that gives a string");
+        return Err(diagnostics.error(Span::default(), Diag::EntryPointNotFound, message));
     }
-    diagnostics.check()?;
-    Ok(output
-        .iter()
-        .map(|token| literal::unquote(symbols.text(token.symbol)))
-        .collect())
+    preprocessor.diagnostics.check()?;
+    Ok(preprocessor.join_strings(expansion))
 }
 
-/// An `#if` whose `#endif` has not come yet.
-struct Conditional {
-    taken: bool,
-    in_else: bool,
-    span: Span,
-}
-
-/// How much of each limit is spent.
+/// How much of each limit is used.
 #[derive(Default)]
-struct Spent {
+struct Usage {
     source_bytes: usize,
     includes: usize,
-    macro_tokens: usize,
-    pasted_bytes: usize,
-    macro_depth: u32,
+    expanded_tokens: usize,
+    macro_text: usize,
+    macro_depth: usize,
+}
+
+/// What belongs to the file that is being read. An `#include` sets it aside.
+#[derive(Default)]
+struct FileState {
+    /// The innermost is last. They cannot reach into another file.
+    conditionals: Vec<Conditional>,
+    replay: Option<Replay>,
 }
 
 struct Preprocessor<'a> {
     includer: &'a mut dyn Includer,
     diagnostics: &'a mut Diagnostics,
     symbols: Symbols,
-    /// By symbol. It is only as long as the last macro needs.
-    macros: Vec<Macro>,
-    /// The bodies of all macros.
-    bodies: Vec<Token>,
+    macros: Macros,
     /// Tokens to read before the lexer's, the next one last.
     pending: Vec<Token>,
-    /// The arguments of the macro calls in progress.
+    /// The arguments of the macro calls in progress, those of the innermost last.
     arguments: Vec<Token>,
+    /// Its end also serves as scratch space for expanding arguments and directives.
     output: Vec<Token>,
-    pragmas: Vec<(usize, Pragma)>,
-    conditionals: Vec<Conditional>,
-    /// How many of the conditionals belong to the files that include the current one.
-    outer_conditionals: usize,
+    pragmas: Vec<PragmaAt>,
+    file: FileState,
+    /// From the main file to the one that is being read.
     open_files: Vec<Arc<Source>>,
+    /// The files that have said `#pragma once`.
     read_once: FxHashSet<Name>,
-    /// Of the file being read.
-    replay: Option<Replay>,
-    spent: Spent,
+    usage: Usage,
 }
 
 impl<'a> Preprocessor<'a> {
@@ -143,83 +132,72 @@ impl<'a> Preprocessor<'a> {
             includer,
             diagnostics,
             symbols: Symbols::new(),
-            macros: Vec::new(),
-            bodies: Vec::with_capacity(256),
+            macros: Macros::new(),
             pending: Vec::with_capacity(64),
             arguments: Vec::new(),
             output: Vec::with_capacity(4096),
             pragmas: Vec::new(),
-            conditionals: Vec::new(),
-            outer_conditionals: 0,
+            file: FileState::default(),
             open_files: Vec::new(),
             read_once: FxHashSet::default(),
-            replay: None,
-            spent: Spent::default(),
+            usage: Usage::default(),
         }
     }
 
-    /// Gives the token that ends `main`.
+    /// Preprocesses `main` into the output, and gives the token that ends it.
     fn run(&mut self, main: &Arc<Source>, defines: &[(&str, &str)]) -> Outcome<Token> {
         let _span = tracing::info_span!("preprocess").entered();
-
         for (name, kind) in [("__LINE__", MacroKind::Line), ("__FILE__", MacroKind::File)] {
-            let symbol = self.symbols.intern(name);
-            self.set_macro(
-                symbol,
-                Macro {
-                    kind,
-                    ..Macro::default()
-                },
-            );
+            self.macros.define_builtin(self.symbols.intern(name), kind);
         }
         for (name, value) in PREDEFINED.iter().chain(defines) {
-            let mut head = Lexer::fragment(name);
-            if let Some((name, parameters)) = self.macro_head(&mut head) {
-                self.define(name, parameters, &mut Lexer::fragment(value));
+            if let Some(head) = self.macro_head(&mut Lexer::fragment(name)) {
+                self.define(head, &mut Lexer::fragment(value));
             }
         }
-        self.read_file(main.clone(), 0, true, Span::default())
+        self.count_source(main, Span::default())?;
+        self.read_file(main, 0, main.recording().map(Replay::new))
     }
 
-    /// `is_new` says that this compile has not read the file before.
+    /// Counts one reading of `source` against the limit.
+    fn count_source(&mut self, source: &Source, included_at: Span) -> Outcome {
+        self.usage.source_bytes += source.text().len();
+        self.check_limit(self.usage.source_bytes, limits::SOURCE_BYTES, included_at)
+    }
+
+    /// Preprocesses a file into the output, and gives the token that ends it. `file` is its number
+    /// in spans.
     fn read_file(
         &mut self,
-        source: Arc<Source>,
+        source: &Arc<Source>,
         file: u16,
-        is_new: bool,
-        included_at: Span,
+        replay: Option<Replay>,
     ) -> Outcome<Token> {
-        self.spent.source_bytes += source.text().len();
-        if self.spent.source_bytes > limits::SOURCE_BYTES {
-            return Err(self.past_limit(included_at, limits::SOURCE_BYTES, "bytes of source"));
-        }
+        let state = FileState {
+            conditionals: Vec::new(),
+            replay,
+        };
+        let outer = std::mem::replace(&mut self.file, state);
         self.open_files.push(source.clone());
-        let outer = std::mem::replace(&mut self.outer_conditionals, self.conditionals.len());
         let mut lexer = Lexer::new(source.text(), file);
-        let replay = is_new
-            .then(|| source.recording())
-            .flatten()
-            .map(Replay::new);
-        let outer_replay = std::mem::replace(&mut self.replay, replay);
         let end = self.expand_all(&mut lexer)?;
-        self.replay = outer_replay;
-        if let Some(span) = lexer.open_comment {
-            self.diagnostics
-                .error(span, Diag::UnclosedComment, "this comment is never closed");
+        self.open_files.pop();
+        let state = std::mem::replace(&mut self.file, outer);
+
+        if let Some(span) = lexer.unclosed_comment {
+            self.error(span, Diag::UnclosedComment, "this comment is never closed");
         }
-        for open in self.conditionals.drain(self.outer_conditionals..) {
-            self.diagnostics.error(
+        for open in state.conditionals {
+            self.error(
                 open.span,
                 Diag::MissingEndif,
                 "this conditional has no #endif",
             );
         }
-        self.outer_conditionals = outer;
-        self.open_files.pop();
         Ok(end)
     }
 
-    /// Expands tokens into the output up to an [`Kind::End`], which it gives.
+    /// Expands tokens into the output up to a [`Kind::End`], which it gives.
     fn expand_all(&mut self, lexer: &mut Lexer) -> Outcome<Token> {
         loop {
             if self.pending.is_empty() {
@@ -229,45 +207,37 @@ impl<'a> Preprocessor<'a> {
             if token.kind == Kind::End {
                 return Ok(token);
             }
-            if self.names_macro(token) {
+            if self.macros.is_named_by(token) {
                 self.expand(token, lexer)?;
             } else {
                 self.output.push(token);
             }
-            if self.output.len() > limits::TOKENS {
-                return Err(self.past_limit(token.span, limits::TOKENS, "tokens"));
-            }
+            self.check_limit(self.output.len(), limits::TOKENS, token.span)?;
         }
     }
 
-    /// Moves tokens from the lexer to the output, up to one that needs more, which it leaves pending.
+    /// The fast path, which nearly all tokens take: it moves them from the lexer to the output, up
+    /// to a macro, a directive or the end. That token is left pending.
     #[inline(never)]
     fn copy_plain_tokens(&mut self, lexer: &mut Lexer) {
-        let Self {
-            symbols,
-            macros,
-            output,
-            replay,
-            ..
-        } = self;
-        let mut accept = |token: Token| {
+        let mut copy_if_plain = |token: Token| {
             let is_plain = !matches!(token.kind, Kind::End | Kind::Directive)
-                && !names_macro(macros, token)
-                && output.len() < limits::TOKENS;
+                && !self.macros.is_named_by(token)
+                && self.output.len() < limits::TOKENS.max;
             if is_plain {
-                output.push(token);
+                self.output.push(token);
             }
             is_plain
         };
         loop {
-            let token = lexer.next_inlined(symbols);
-            if !accept(token) {
+            let token = lexer.next_inlined(&mut self.symbols);
+            if !copy_if_plain(token) {
                 return self.pending.push(token);
             }
-            if let Some(replay) = replay
+            if let Some(replay) = &mut self.file.replay
                 && !lexer.in_directive
             {
-                replay.play(lexer, symbols, &mut accept);
+                replay.play(lexer, &mut self.symbols, &mut copy_if_plain);
             }
         }
     }
@@ -276,54 +246,72 @@ impl<'a> Preprocessor<'a> {
     #[inline]
     fn next(&mut self, lexer: &mut Lexer) -> Outcome<Token> {
         loop {
-            let token = self
-                .pending
-                .pop()
-                .unwrap_or_else(|| lexer.next(&mut self.symbols));
+            let token = match self.pending.pop() {
+                Some(token) => token,
+                None => lexer.next(&mut self.symbols),
+            };
             match token.kind {
-                Kind::MacroEnd => self.macros[token.symbol.index()].expanding = false,
+                Kind::MacroEnd => self.macros.end_expansion(token.symbol),
                 Kind::Directive => self.directive(token.span, lexer)?,
                 _ => return Ok(token),
             }
         }
     }
 
-    /// Macros can repeat a long token until its copies fill the memory.
+    /// Macros can repeat a long token until its copies would fill the memory of whoever prints
+    /// them.
     fn check_output_size(&mut self) -> Outcome {
-        let bytes = || {
-            self.output
-                .iter()
-                .map(|&token| self.symbols.spelling(token).len() as u64)
-                .sum::<u64>()
-        };
-        if self.symbols.longest().saturating_mul(self.output.len()) > limits::SOURCE_BYTES
-            && bytes() > limits::SOURCE_BYTES as u64
-        {
-            return Err(self.past_limit(
-                Span::default(),
-                limits::SOURCE_BYTES,
-                "bytes after preprocessing",
-            ));
+        let upper_bound = self.symbols.longest().saturating_mul(self.output.len());
+        if upper_bound <= limits::OUTPUT_BYTES.max {
+            return Ok(());
+        }
+        let bytes = self.text_length(&self.output);
+        self.check_limit(bytes, limits::OUTPUT_BYTES, Span::default())
+    }
+
+    /// The bytes in the spellings of `tokens`.
+    fn text_length(&self, tokens: &[Token]) -> usize {
+        let lengths = tokens
+            .iter()
+            .map(|&token| self.symbols.spelling(token).len());
+        lengths.fold(0, usize::saturating_add)
+    }
+
+    /// The spellings of `tokens`, with nothing between them.
+    fn join_spellings(&self, tokens: &[Token]) -> String {
+        tokens
+            .iter()
+            .map(|&token| self.symbols.spelling(token))
+            .collect()
+    }
+
+    /// The contents of the strings among `tokens`, with nothing between them.
+    fn join_strings(&self, tokens: &[Token]) -> String {
+        tokens
+            .iter()
+            .filter(|token| token.kind == Kind::String)
+            .map(|token| literal::unquote(self.symbols.text(token.symbol)))
+            .collect()
+    }
+
+    #[inline]
+    fn check_limit(&mut self, used: usize, limit: Limit, span: Span) -> Outcome {
+        if used > limit.max {
+            return Err(limit.report(self.diagnostics, span));
         }
         Ok(())
     }
 
+    /// Reports an error. Preprocessing goes on unless the caller returns the result as `Err`.
     #[cold]
-    fn past_limit(&mut self, span: Span, limit: usize, what: &str) -> Reported {
-        self.diagnostics.error(
-            span,
-            Diag::LimitExceeded,
-            format!("the limit of {limit} {what} is exceeded"),
-        )
+    fn error(&mut self, span: Span, kind: Diag, message: impl Into<String>) -> Reported {
+        self.diagnostics.error(span, kind, message)
     }
 
     #[cold]
     fn unexpected(&mut self, token: Token) -> Reported {
         let found = self.symbols.describe(token);
-        self.diagnostics.error(
-            token.span,
-            Diag::DirectiveSyntax,
-            format!("this directive does not expect {found} here"),
-        )
+        let message = format!("this directive does not expect {found} here");
+        self.error(token.span, Diag::DirectiveSyntax, message)
     }
 }

@@ -1,92 +1,186 @@
-//! `#` and `##`, which make new tokens from text.
+//! `#`, `#@` and `##`, which make new tokens from the text of others.
 
 use std::ops::Range;
 
+use hlslc_common::Span;
 use smallvec::SmallVec;
 
+use super::expand::Argument;
+use super::macros::Macro;
 use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
 use crate::{limits, literal};
 
+/// `#name`, which makes a string, or `#@name`, which makes a character.
+struct Quotation {
+    kind: Kind,
+    parameter: usize,
+    /// How many tokens of the body it takes.
+    length: usize,
+}
+
 impl Preprocessor<'_> {
-    pub(super) fn spend_text(&mut self, place: Token, bytes: usize) -> Outcome {
-        self.spent.pasted_bytes += bytes;
-        if self.spent.pasted_bytes > limits::PASTED_BYTES {
-            return Err(self.past_limit(
-                place.span,
-                limits::PASTED_BYTES,
-                "bytes of text made by macros",
-            ));
+    pub(super) fn count_macro_text(&mut self, bytes: usize, span: Span) -> Outcome {
+        self.usage.macro_text = self.usage.macro_text.saturating_add(bytes);
+        self.check_limit(self.usage.macro_text, limits::MACRO_TEXT, span)
+    }
+
+    /// A token with the spelling `text`, in the position of `replaced`.
+    pub(super) fn new_token(&mut self, kind: Kind, text: &str, replaced: Token) -> Token {
+        Token {
+            kind,
+            symbol: self.symbols.intern(text),
+            ..replaced
+        }
+    }
+
+    /// Pushes the body of a macro in reading order, and applies its operators. `span` is the
+    /// call's.
+    pub(super) fn push_body_with_operators(
+        &mut self,
+        definition: Macro,
+        arguments: &[Argument],
+        span: Span,
+    ) -> Outcome {
+        let start = self.pending.len();
+        // Where the left operand of a `##` would begin among the pending tokens.
+        let mut left = start;
+        let mut follows_paste = false;
+        let mut rest = definition.body();
+        while !rest.is_empty() {
+            let token = self.macros.body_tokens()[rest.start];
+            if token.kind == Kind::Paste {
+                follows_paste = true;
+                rest.start += 1;
+                continue;
+            }
+            let right = self.pending.len();
+            match self.quotation(&self.macros.body_tokens()[rest.clone()]) {
+                Some(quotation) => {
+                    let argument = arguments[quotation.parameter].clone();
+                    self.push_quoted(argument, quotation.kind, Token { span, ..token })?;
+                    rest.start += quotation.length;
+                }
+                None => {
+                    self.push_body_token(rest.start, arguments, span)?;
+                    rest.start += 1;
+                }
+            }
+            if !follows_paste {
+                left = right;
+                continue;
+            }
+            follows_paste = false;
+            // If either operand is an empty argument, the other stays as it is.
+            if left < right && right < self.pending.len() {
+                let first = right - self.left_operand_length(&self.pending[start..right]);
+                self.paste(first..right + 1)?;
+                // The `2D` of `name##2D` is two tokens, and both are pasted.
+                let next = self.macros.body_tokens()[rest.clone()].first();
+                follows_paste = token.kind.has_symbol()
+                    && next.is_some_and(|next| !next.after_space && next.kind.is_word());
+            }
         }
         Ok(())
     }
 
-    /// `#name` makes a string, and `#@name` a character.
-    pub(super) fn stringify(
-        &mut self,
-        place: Token,
-        argument: Range<usize>,
-        kind: Kind,
-    ) -> Outcome {
+    /// The quotation that `body` starts with, if it starts with one.
+    fn quotation(&self, body: &[Token]) -> Option<Quotation> {
+        let (kind, name, length) = match *body {
+            [first, ..] if first.kind != Kind::Hash => return None,
+            [_, name, ..] if name.kind == Kind::Parameter => (Kind::String, name, 2),
+            [_, at, name, ..]
+                if name.kind == Kind::Parameter && self.symbols.spelling(at) == "@" =>
+            {
+                (Kind::Character, name, 3)
+            }
+            _ => return None,
+        };
+        Some(Quotation {
+            kind,
+            parameter: name.symbol.index(),
+            length,
+        })
+    }
+
+    /// Pushes the text of `argument` as a token of this `kind`, in the position of `hash`.
+    fn push_quoted(&mut self, argument: Argument, kind: Kind, hash: Token) -> Outcome {
         let mut text = String::new();
         for &token in &self.arguments[argument] {
-            if text.len() > limits::PASTED_BYTES {
+            if text.len() > limits::MACRO_TEXT.max {
                 break;
             }
-            if token.spaced && !text.is_empty() {
+            if token.after_space && !text.is_empty() {
                 text.push(' ');
             }
             text.push_str(self.symbols.spelling(token));
         }
-        self.spend_text(place, text.len())?;
-        let quoted = if kind == Kind::String {
-            literal::quote(&text)
-        } else {
-            format!("'{text}'")
+        self.count_macro_text(text.len(), hash.span)?;
+        let quoted = match kind {
+            Kind::String => literal::quote(&text),
+            _ => format!("'{text}'"),
         };
-        let symbol = self.symbols.intern(&quoted);
-        self.pending.push(Token {
-            kind,
-            symbol,
-            ..place
-        });
+        let token = self.new_token(kind, &quoted, hash);
+        self.pending.push(token);
         Ok(())
     }
 
-    /// How many of the last `tokens` are an unfinished number, such as `1e`, `1.0e-` or `0x`.
-    pub(super) fn number_prefix(&self, tokens: &[Token]) -> Option<usize> {
-        let has_sign = tokens
-            .last()
-            .is_some_and(|last| matches!(last.kind, Kind::Plus | Kind::Minus) && !last.spaced);
-        let [.., digits, letter] = tokens[..tokens.len() - usize::from(has_sign)] else {
-            return None;
+    /// How many of the last `tokens` take part in a `##` that follows them.
+    ///
+    /// That is one, except after an unfinished number such as `1e`, `1.0e-` or `0x`. The lexer
+    /// makes several tokens of those, where C's makes one.
+    fn left_operand_length(&self, tokens: &[Token]) -> usize {
+        let is_unfinished = |digits: Token, letter: Token| {
+            matches!(digits.kind, Kind::Integer | Kind::Float)
+                && !letter.after_space
+                && matches!(self.symbols.spelling(letter), "e" | "E" | "x" | "X")
         };
-        let goes_on =
-            !letter.spaced && matches!(self.symbols.spelling(letter), "e" | "E" | "x" | "X");
-        (goes_on && matches!(digits.kind, Kind::Integer | Kind::Float))
-            .then_some(2 + usize::from(has_sign))
+        let is_sign =
+            |sign: Token| matches!(sign.kind, Kind::Plus | Kind::Minus) && !sign.after_space;
+        match *tokens {
+            [.., digits, letter, sign] if is_sign(sign) && is_unfinished(digits, letter) => 3,
+            [.., digits, letter] if is_unfinished(digits, letter) => 2,
+            _ => 1,
+        }
     }
 
-    /// Joins tokens. Where the text is not one token, it gives several.
-    pub(super) fn paste(&mut self, parts: &[Token]) -> Outcome<SmallVec<[Token; 2]>> {
-        let (left, text) = (
-            parts[0],
-            parts
-                .iter()
-                .map(|&part| self.symbols.spelling(part))
-                .collect::<String>(),
-        );
-        self.spend_text(left, text.len())?;
+    /// Joins the pending tokens at `positions`. Where the text is not one token, it gives several.
+    fn paste(&mut self, positions: Range<usize>) -> Outcome {
+        let first = self.pending[positions.start];
+        let text = self.join_spellings(&self.pending[positions.clone()]);
+        self.count_macro_text(text.len(), first.span)?;
         let mut lexer = Lexer::fragment(&text);
-        let made = std::iter::repeat_with(|| lexer.next(&mut self.symbols))
-            .take_while(|token| token.kind != Kind::End);
-        Ok(made
-            .map(|token| Token {
-                span: left.span,
-                spaced: left.spaced,
+        let mut joined = SmallVec::<[Token; 2]>::new();
+        loop {
+            let token = lexer.next(&mut self.symbols);
+            if token.kind == Kind::End {
+                break;
+            }
+            joined.push(Token {
+                span: first.span,
+                after_space: first.after_space,
                 ..token
-            })
-            .collect())
+            });
+        }
+        self.pending.splice(positions, joined);
+        Ok(())
+    }
+
+    /// Unlike C, FXC also obeys a `##` that an argument brings into a body. That body is pending
+    /// from the position `start` on, in reading order.
+    #[cold]
+    pub(super) fn paste_from_arguments(&mut self, start: usize) -> Outcome {
+        for token in self.pending.split_off(start) {
+            match self.pending[start..] {
+                [.., _, ref mut operator] if operator.kind == Kind::Paste => {
+                    *operator = token;
+                    let end = self.pending.len();
+                    self.paste(end - 2..end)?;
+                }
+                _ => self.pending.push(token),
+            }
+        }
+        Ok(())
     }
 }

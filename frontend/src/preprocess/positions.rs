@@ -9,7 +9,7 @@ use std::hash::Hash;
 use hlslc_common::Span;
 use rustc_hash::FxHashMap;
 
-use super::{Def, Pragma, Tokens};
+use super::{Pragma, Tokens};
 use crate::token::Kind;
 
 /// Bytes that UTF-8 does not use, so that each ends a spelling.
@@ -19,15 +19,15 @@ const JOINED_TO_NUMBER: u8 = 0xfe;
 impl Tokens {
     /// Every span that the checker can see: those of the tokens in order, then those of pragmas.
     pub fn spans(&self) -> impl Iterator<Item = Span> {
-        let of_pragmas = self.pragmas.iter().filter_map(|(_, pragma)| match pragma {
+        let of_pragmas = self.pragmas.iter().filter_map(|at| match &at.pragma {
             Pragma::Def(def) => Some(def.span),
             Pragma::PackMatrix(_) | Pragma::Warning(..) => None,
         });
         self.tokens.iter().map(|token| token.span).chain(of_pragmas)
     }
 
-    /// All that decides the output but positions. Two sources for which this hashes alike compile to
-    /// the same code, with the same diagnostics at the same indices of [`Self::spans`].
+    /// All that decides the output but positions. Two sources for which this hashes alike compile
+    /// to the same code, with the same diagnostics at the same indices of [`Self::spans`].
     ///
     /// None if the source has assembly.
     pub fn without_positions(&self) -> Option<impl Hash + use<>> {
@@ -41,24 +41,23 @@ impl Tokens {
             spellings.push(token.kind as u8);
             spellings.extend_from_slice(self.symbols.spelling(token).as_bytes());
             // Blank space counts in one place: `2WEIGHTS` is one name in an effect's state.
-            if previous == Kind::Integer && token.kind == Kind::Identifier && !token.spaced {
+            if previous == Kind::Integer && token.kind == Kind::Identifier && !token.after_space {
                 spellings.push(JOINED_TO_NUMBER);
             }
             spellings.push(END_OF_TOKEN);
             previous = token.kind;
         }
         let mut pragmas = self.pragmas.clone();
-        for (_, pragma) in &mut pragmas {
-            if let Pragma::Def(def) = pragma {
-                let Def { span, .. } = &mut **def;
-                *span = Span::default();
+        for at in &mut pragmas {
+            if let Pragma::Def(def) = &mut at.pragma {
+                def.span = Span::default();
             }
         }
         Some((spellings, pragmas, self.repeated_spans()))
     }
 
-    /// Says which spans are equal, as those of a macro's tokens are. The packer takes equal spans as
-    /// a hint that operations belong together, so this is part of what decides the code.
+    /// Says which spans are equal, as those of a macro's tokens are. The packer takes equal spans
+    /// as a hint that operations belong together, so this is part of what decides the code.
     ///
     /// For each span that has come before, it gives the span's index and that of its first
     /// occurrence. Indices count from 1, and 0 stands for the span of nowhere.
@@ -81,8 +80,8 @@ impl Tokens {
     }
 }
 
-/// A map from spans to indices. Most spans lie beyond all earlier ones of their file, and those cost
-/// only a push.
+/// A map from spans to indices. Most spans lie beyond all earlier ones of their file, and those
+/// cost only a push.
 #[derive(Default)]
 struct FirstOccurrences {
     /// For each file, such spans as line and column, which are therefore sorted.

@@ -5,10 +5,17 @@ use std::fmt;
 use hlslc_common::{Diag, Name, Span, WarningLevel};
 
 use super::Preprocessor;
-use crate::check::Majority;
+use crate::check::types::Majority;
 use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
 use crate::{limits, literal};
+
+/// A pragma, and the number of tokens before it.
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct PragmaAt {
+    pub position: usize,
+    pub pragma: Pragma,
+}
 
 /// A pragma that changes how the tokens after it are checked. It prints as what follows `#pragma`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,8 +57,8 @@ impl fmt::Display for Pragma {
                     let sign = if value.is_sign_negative() { "-" } else { "" };
                     match value.abs() {
                         f32::INFINITY => write!(out, ", {sign}1.#INF")?,
-                        size if size.is_nan() => write!(out, ", {sign}1.#QNAN")?,
-                        size => write!(out, ", {sign}{size:?}")?,
+                        magnitude if magnitude.is_nan() => write!(out, ", {sign}1.#QNAN")?,
+                        magnitude => write!(out, ", {sign}{magnitude:?}")?,
                     }
                 }
                 write!(out, ")")
@@ -62,54 +69,51 @@ impl fmt::Display for Pragma {
 
 /// The tokens between the parentheses, if those enclose the whole line.
 fn enclosed(line: &[Token]) -> Option<&[Token]> {
-    match line {
-        [
-            Token {
-                kind: Kind::OpenParen,
-                ..
-            },
-            inner @ ..,
-            Token {
-                kind: Kind::CloseParen,
-                ..
-            },
-        ] => Some(inner),
-        _ => None,
-    }
+    let [open, inner @ .., close] = line else {
+        return None;
+    };
+    (open.kind == Kind::OpenParen && close.kind == Kind::CloseParen).then_some(inner)
 }
 
 impl Preprocessor<'_> {
     pub(super) fn pragma(&mut self, span: Span, lexer: &mut Lexer) {
         let name = lexer.raw_word();
-        let line = std::iter::repeat_with(|| lexer.next(&mut self.symbols))
-            .take_while(|token| token.kind != Kind::End);
-        let line: Vec<Token> = line.take(limits::TOKENS).collect();
-        let at = self.output.len();
+        let line: Vec<Token> = std::iter::repeat_with(|| lexer.next(&mut self.symbols))
+            .take_while(|token| token.kind != Kind::End)
+            .take(limits::TOKENS.max)
+            .collect();
         match name {
-            "once" => self
-                .read_once
-                .extend(self.open_files.last().map(|file| file.name().into())),
-            "pack_matrix" => self
-                .pragmas
-                .extend(self.pack_matrix(&line).map(|pragma| (at, pragma))),
-            "def" => self
-                .pragmas
-                .extend(self.def(&line, span).map(|pragma| (at, pragma))),
+            "once" => {
+                if let Some(file) = self.open_files.last() {
+                    self.read_once.insert(file.name().into());
+                }
+            }
+            "pack_matrix" => {
+                if let Some(pragma) = self.pack_matrix(&line) {
+                    self.keep_for_parser(pragma);
+                }
+            }
+            "def" => {
+                if let Some(def) = self.def(&line, span) {
+                    self.keep_for_parser(Pragma::Def(Box::new(def)));
+                }
+            }
             "message" => {
-                let strings = line.iter().filter(|token| token.kind == Kind::String);
-                let text: String = strings
-                    .map(|token| literal::unquote(self.symbols.text(token.symbol)))
-                    .collect();
+                let text = self.join_strings(&line);
                 self.diagnostics.message(span, text);
             }
             "warning" => self.warning_pragma(&line),
             "" | "ruledisable" => {}
-            _ => self.diagnostics.warning(
-                span,
-                Diag::UnknownPragma,
-                format!("the unknown pragma '{name}' is ignored"),
-            ),
+            _ => {
+                let message = format!("the unknown pragma '{name}' is ignored");
+                self.diagnostics.warning(span, Diag::UnknownPragma, message);
+            }
         }
+    }
+
+    fn keep_for_parser(&mut self, pragma: Pragma) {
+        let position = self.output.len();
+        self.pragmas.push(PragmaAt { position, pragma });
     }
 
     /// `(row_major)`, `(column_major)` or `()`
@@ -124,45 +128,36 @@ impl Preprocessor<'_> {
     }
 
     /// `(vs, c0, 0, 1, -2, 0.5)`
-    fn def(&self, line: &[Token], span: Span) -> Option<Pragma> {
+    fn def(&self, line: &[Token], span: Span) -> Option<Def> {
         let parts: Vec<&[Token]> = enclosed(line)?
             .split(|token| token.kind == Kind::Comma)
             .collect();
         let [&[target], &[register], x, y, z, w] = parts[..] else {
             return None;
         };
-        let name = |token: Token| {
-            token
-                .kind
-                .is_word()
-                .then(|| Name::from(self.symbols.text(token.symbol)))
-        };
-        let [x, y, z, w] = [x, y, z, w].map(|tokens| self.signed_number(tokens).map(f32::to_bits));
-        let def = Def {
-            target: name(target)?,
-            register: name(register)?,
-            values: [x?, y?, z?, w?],
+        if !target.kind.is_word() || !register.kind.is_word() {
+            return None;
+        }
+        let bits = |tokens| self.signed_number(tokens).map(f32::to_bits);
+        Some(Def {
+            target: self.symbols.text(target.symbol).into(),
+            register: self.symbols.text(register.symbol).into(),
+            values: [bits(x)?, bits(y)?, bits(z)?, bits(w)?],
             span,
-        };
-        Some(Pragma::Def(Box::new(def)))
+        })
     }
 
     fn signed_number(&self, tokens: &[Token]) -> Option<f32> {
         let (sign, number) = match *tokens {
-            [
-                Token {
-                    kind: Kind::Minus, ..
-                },
-                number,
-            ] => (-1.0, number),
+            [minus, number] if minus.kind == Kind::Minus => (-1.0, number),
             [number] => (1.0, number),
             _ => return None,
         };
-        let size = match number.kind {
-            Kind::Float => literal::float(self.symbols.text(number.symbol)).0 as f32,
-            _ => self.small_integer(number)? as f32,
+        let magnitude = match number.kind {
+            Kind::Float => literal::float(self.symbols.text(number.symbol)).value as f32,
+            _ => self.integer_value(number)? as f32,
         };
-        Some(size.copysign(sign))
+        Some(magnitude.copysign(sign))
     }
 
     /// `(disable: 3206 3205; error: 3571)`
@@ -176,13 +171,12 @@ impl Preprocessor<'_> {
                 "default" => level = Some(WarningLevel::Default),
                 ";" => level = None,
                 _ => {
-                    let code = self
-                        .small_integer(token)
-                        .and_then(|code| u16::try_from(code).ok());
-                    if let (Some(level), Some(code)) = (level, code) {
+                    if let Some(level) = level
+                        && let Some(Ok(code)) = self.integer_value(token).map(u16::try_from)
+                    {
+                        // It holds for the preprocessor's own warnings too.
                         self.diagnostics.set_warning_level(code, level);
-                        self.pragmas
-                            .push((self.output.len(), Pragma::Warning(code, level)));
+                        self.keep_for_parser(Pragma::Warning(code, level));
                     }
                 }
             }

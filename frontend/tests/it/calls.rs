@@ -1,6 +1,6 @@
 //! Overloads, arguments, intrinsics and the methods of resources.
 
-use crate::{type_of, verdicts};
+use crate::{module, type_of, verdicts};
 
 #[test]
 fn the_cheapest_overload_wins() {
@@ -33,7 +33,7 @@ fn a_function_hides_the_intrinsic_only_where_it_fits() {
 }
 
 #[test]
-fn functions() {
+fn functions_and_calls_get_fxcs_verdicts() {
     verdicts(&[
         (
             "ok",
@@ -61,7 +61,7 @@ fn functions() {
 }
 
 #[test]
-fn intrinsics_and_methods() {
+fn intrinsics_and_methods_get_fxcs_verdicts() {
     verdicts(&[
         (
             "ok",
@@ -87,7 +87,7 @@ fn intrinsics_and_methods() {
 
 #[test]
 fn an_exchanged_float_keeps_its_bits() {
-    let text = crate::module("RWBuffer<uint> b; @ uint old; InterlockedExchange(b[0], p.x, old);")
-        .to_string();
+    let text =
+        module("RWBuffer<uint> b; @ uint old; InterlockedExchange(b[0], p.x, old);").to_string();
     assert!(text.contains("asuint(p.x), old)"), "{text}");
 }

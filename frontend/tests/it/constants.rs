@@ -1,20 +1,27 @@
 //! Literals and constant folding.
 
+use hlslc_hir::Bits;
+
 use crate::module;
+
+/// The components of the one global that `declaration` declares and initialises.
+#[track_caller]
+fn initial_bits(declaration: &str) -> Vec<Bits> {
+    let module = module(&format!("{declaration} @"));
+    let value = module[module.globals[0]].initialiser.unwrap();
+    module.constant(value).unwrap().to_vec()
+}
 
 #[track_caller]
 fn assert_values(cases: &[(&str, f32)]) {
     for &(expression, wanted) in cases {
-        let module = module(&format!("float value = {expression}; @"));
-        let found = module
-            .constant(module[module.globals[0]].initialiser.unwrap())
-            .unwrap();
+        let found = initial_bits(&format!("float value = {expression};"));
         assert_eq!(f32::from_bits(found[0] as u32), wanted, "{expression}");
     }
 }
 
 #[test]
-fn literals() {
+fn literals_have_fxcs_values() {
     assert_values(&[
         ("010", 8.0),
         ("0xffffffff", 4294967296.0),
@@ -67,27 +74,19 @@ fn only_arithmetic_in_doubles_keeps_the_digits_of_an_unsuffixed_number() {
         ("static double value = 16777217;", 16777217.0),
         ("uniform double value = 0.1;", 0.1),
     ] {
-        let module = module(&format!("{declaration} @"));
-        let found = module
-            .constant(module[module.globals[0]].initialiser.unwrap())
-            .unwrap();
+        let found = initial_bits(declaration);
         assert_eq!(f64::from_bits(found[0]), wanted, "{declaration}");
     }
 }
 
 #[test]
 fn a_default_value_keeps_the_payload_of_a_nan() {
-    let module = module("float2 value = float2(asfloat(0xffc00001), 0); @");
-    assert_eq!(
-        module
-            .constant(module[module.globals[0]].initialiser.unwrap())
-            .unwrap(),
-        [0xffc0_0001, 0]
-    );
+    let found = initial_bits("float2 value = float2(asfloat(0xffc00001), 0);");
+    assert_eq!(found, [0xffc0_0001, 0]);
 }
 
 #[test]
-fn intrinsics() {
+fn intrinsics_of_constants_are_folded() {
     assert_values(&[
         ("round(2.5)", 3.0),
         ("max(1, 3) / 2", 1.0),
@@ -95,6 +94,11 @@ fn intrinsics() {
         ("asfloat(0x3fc00000)", 1.5),
         ("f16tof32(0xc000)", -2.0),
         ("ddx(3)", 0.0),
+        ("abs(-2147483648)", -2147483648.0),
+        ("sign(-3) + sign(0.0)", -1.0),
+        ("clamp(-1, 2u, 7u)", 7.0),
+        ("firstbithigh(-256)", 7.0),
+        ("dot(int2(65536, 1), int2(65536, 3))", 3.0),
         ("determinant(float2x2(1, 2, 3, 4))", -2.0),
         ("mul(float2(1, 10), float2x2(1, 2, 3, 4)).y", 42.0),
         ("cross(float3(1, 0, 0), float3(0, 2, 0)).z", 2.0),

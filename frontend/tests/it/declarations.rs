@@ -1,12 +1,11 @@
-//! Variables, types, structs, classes, namespaces and effect syntax.
+//! Variables, types, structs, classes and effect syntax.
 
 use hlslc_common::{Flags, Profile};
-use hlslc_hir::{Form, Object, Type, VariableId};
 
 use crate::{check_as, module, shader, verdicts, verdicts_as};
 
 #[test]
-fn variables() {
+fn variables_get_fxcs_verdicts() {
     verdicts(&[
         ("ok", "float a[] = {1, 2,}, half = a[1], sample = half;"),
         ("ok", "DWORD a = 1; VECTOR b = a; unsigned int c = b.x;"),
@@ -36,7 +35,7 @@ fn variables() {
 }
 
 #[test]
-fn structs_and_classes() {
+fn structs_and_classes_get_fxcs_verdicts() {
     verdicts(&[
         (
             "ok",
@@ -86,64 +85,7 @@ fn structs_and_classes() {
 }
 
 #[test]
-fn namespaces() {
-    verdicts(&[
-        (
-            "ok",
-            "namespace N { float a; } namespace N { float b; } @ p = N::a + ::N::b;",
-        ),
-        (
-            "ok",
-            "namespace N { static const int k = 2; struct S { float f(); }; } float N::S::f() { return k; } @",
-        ),
-        ("E3004", "namespace N { float a; } @ p = a;"),
-    ]);
-}
-
-#[test]
-fn a_buffer_is_named_with_its_namespaces() {
-    let module =
-        module("namespace A { namespace B { cbuffer C { float a; } } tbuffer C { float b; } } @");
-    let names: Vec<&str> = module
-        .buffers
-        .iter()
-        .map(|(_, buffer)| &*buffer.name)
-        .collect();
-    assert_eq!(names, ["A::B::C", "A::C"]);
-}
-
-#[test]
-fn a_namespace_stands_where_it_was_first_opened() {
-    let module = module(
-        "float a; namespace N { float b; namespace Inner {} float d; } cbuffer Late { float f; }
-        namespace N { cbuffer Early { float e; } namespace Inner { float c; } } @",
-    );
-    let uniforms: Vec<&str> = module.globals.iter().map(|&id| &*module[id].name).collect();
-    assert_eq!(uniforms, ["a", "N::b", "N::Inner::c", "N::d", "N::e", "f"]);
-    let buffers: Vec<&str> = module
-        .buffers
-        .iter()
-        .map(|(_, buffer)| &*buffer.name)
-        .collect();
-    assert_eq!(buffers, ["N::Early", "Late"]);
-    assert_eq!(
-        module[module[module.globals[5]].buffer.unwrap()].name,
-        "Late"
-    );
-}
-
-#[test]
-fn resources_of_model_5_1_keep_the_order_of_the_source() {
-    let first = |profile| {
-        let source = "namespace N {} Texture2D a; namespace N { Texture2D b; }";
-        let module = check_as(profile, Flags::empty(), source).0.unwrap();
-        module[module.globals[0]].name.clone()
-    };
-    assert_eq!([first("ps_5_0"), first("ps_5_1")], ["N::b", "a"]);
-}
-
-#[test]
-fn resources() {
+fn resources_get_fxcs_verdicts() {
     verdicts(&[
         (
             "ok",
@@ -158,7 +100,7 @@ fn resources() {
 }
 
 #[test]
-fn resources_of_model_5_1() {
+fn model_5_1_has_ranges_and_templated_buffers() {
     verdicts_as(
         "ps_5_1",
         Flags::UNBOUNDED_DESCRIPTOR_TABLES,
@@ -189,7 +131,7 @@ fn resources_of_model_5_1() {
 }
 
 #[test]
-fn effect_syntax() {
+fn a_shader_may_hold_effect_syntax() {
     verdicts(&[
         (
             "ok",
@@ -216,7 +158,7 @@ fn a_uint_of_direct3d_9_is_never_negative() {
 }
 
 #[test]
-fn strict_mode() {
+fn strict_mode_refuses_direct3d_9_syntax() {
     verdicts_as(
         "ps_4_0",
         Flags::STRICT,
@@ -228,7 +170,7 @@ fn strict_mode() {
 }
 
 #[test]
-fn backwards_compatibility() {
+fn backwards_compatibility_allows_direct3d_9_features() {
     verdicts_as(
         "ps_4_0",
         Flags::BACKWARDS_COMPATIBLE,
@@ -241,99 +183,22 @@ fn registers_and_offsets_are_read() {
     let module = module(
         "float a : register(c2[-1]) : register(ps, c[3]); cbuffer C { float b : packoffset(c1[2].y); } @",
     );
-    let (a, b) = (&module[module.globals[0]], &module[module.globals[1]]);
+    let a = &module[module.globals[0]];
+    let b = &module[module.globals[1]];
     let registers: Vec<_> = a
         .registers
         .iter()
         .map(|register| (register.profile.as_deref(), register.index))
         .collect();
     assert_eq!(registers, [(None, 1), (Some("ps"), 3)]);
-    assert_eq!(b.pack_offset, Some(13));
-}
-
-/// Whether the matrix in each global is stored by `rows` or by `columns`.
-fn majorities(flags: Flags, globals: &str) -> Vec<&'static str> {
-    let module = check_as("ps_5_0", flags, &shader(&format!("{globals} @")))
-        .0
-        .unwrap();
-    let majority = |&id: &VariableId| {
-        let ty = match module.ty(module[id].ty) {
-            Type::Object(Object::View(view)) => view.element,
-            _ => module[id].ty,
-        };
-        if module.innermost(ty).0.numeric().unwrap().form == Form::RowMajorMatrix {
-            "rows"
-        } else {
-            "columns"
-        }
-    };
-    module.globals.iter().map(majority).collect()
-}
-
-const ROWS: &str = "\n#pragma pack_matrix(row_major)\n";
-const COLUMNS: &str = "\n#pragma pack_matrix(column_major)\n";
-
-#[test]
-fn the_pragma_chooses_the_majority_that_no_keyword_has() {
-    let source = format!("float2x2 a; {ROWS} float2x2 b; column_major float2x2 c;");
-    assert_eq!(
-        majorities(Flags::empty(), &source),
-        ["columns", "rows", "columns"]
-    );
-}
-
-#[test]
-fn the_switch_holds_where_no_pragma_does() {
-    let source = format!("float2x2 a; {COLUMNS} float2x2 b;\n#pragma pack_matrix()\nfloat2x2 c;");
-    assert_eq!(
-        majorities(Flags::ROW_MAJOR, &source),
-        ["rows", "columns", "rows"]
-    );
-    assert_eq!(
-        majorities(Flags::ROW_MAJOR | Flags::COLUMN_MAJOR, "float2x2 a;"),
-        ["rows"]
-    );
-}
-
-#[test]
-fn a_template_argument_has_only_the_majority_of_its_typedef() {
-    let source = "StructuredBuffer<float4x4> a; Buffer<matrix<float, 2, 2> > b; typedef float4x4 M; StructuredBuffer<M> c;";
-    assert_eq!(
-        majorities(Flags::ROW_MAJOR, source),
-        ["columns", "columns", "rows"]
-    );
-    assert_eq!(
-        majorities(Flags::empty(), &format!("{ROWS} {source}")),
-        ["columns", "columns", "rows"]
-    );
-}
-
-#[test]
-fn a_typedef_keeps_the_majority_in_force_at_its_matrix() {
-    assert_eq!(
-        majorities(
-            Flags::empty(),
-            &format!("typedef {ROWS} int2x2 M {COLUMNS}; M a;")
-        ),
-        ["rows"]
-    );
-    let source = format!("typedef float2x2 M; typedef float2x2 Pair[2]; {ROWS} M a; Pair b;");
-    assert_eq!(majorities(Flags::empty(), &source), ["rows", "columns"]);
-    assert_eq!(
-        majorities(Flags::COLUMN_MAJOR, &source),
-        ["columns", "columns"]
-    );
-    verdicts_as(
-        "ps_5_0",
-        Flags::ROW_MAJOR,
-        &[("E3048", "typedef float2x2 M; column_major M a; @")],
-    );
+    // Row 1 + 2, and its second component.
+    assert_eq!(b.pack_offset, Some(3 * 4 + 1));
 }
 
 #[test]
 fn pragma_def_presets_a_register() {
     let source = shader("#pragma def (vs, c3, 0, 1.5f, -2, 0x10)\n#pragma def (vs, c4, 1, 2)\n@");
-    let module = check_as("vs_2_0", Flags::empty(), &source).0.unwrap();
+    let module = check_as("vs_2_0", Flags::empty(), &source).expect_module();
     let [preset] = &module.preset_constants[..] else {
         panic!("only the whole pragma counts")
     };
@@ -406,8 +271,7 @@ fn the_offset_of_a_buffers_register_counts_from_model_5_1_on() {
             Flags::empty(),
             "cbuffer B : register(b5[2]) { float a; }",
         )
-        .0
-        .unwrap();
+        .expect_module();
         module.buffers.iter().next().unwrap().1.registers[0].index
     };
     assert_eq!([register("ps_5_0"), register("ps_5_1")], [5, 7]);

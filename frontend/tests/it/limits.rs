@@ -6,20 +6,21 @@ use crate::{check_as, module, shader};
 
 #[track_caller]
 fn assert_limit(what: &str, case: &str) {
-    let (module, diagnostics) = check_as("ps_5_0", Flags::empty(), &shader(case));
-    assert!(module.is_none());
+    let checked = check_as("ps_5_0", Flags::empty(), &shader(case));
+    assert!(checked.module.is_none());
     assert_eq!(
-        diagnostics.last().unwrap().message,
+        checked.diagnostics.last().unwrap().message,
         format!("the limit of {what} is exceeded")
     );
 }
 
+/// The lines that `line` gives for the numbers below `count`.
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|index| line(index) + "\n").collect()
 }
 
 #[test]
-fn nesting() {
+fn every_kind_of_nesting_is_limited() {
     for opening in [
         "(",
         "{",
@@ -57,7 +58,7 @@ fn chains_are_not_nesting() {
 }
 
 #[test]
-fn macros() {
+fn macros_cannot_fill_the_memory() {
     let doubling = lines(40, |index| {
         format!("#define A{} A{index} A{index}", index + 1)
     });
@@ -83,12 +84,12 @@ fn macros() {
 }
 
 #[test]
-fn a_file_that_includes_itself() {
+fn a_file_cannot_include_itself_for_ever() {
     assert_limit("200 nested #include directives", "#include \"a.hlsl\"\n @");
 }
 
 #[test]
-fn types() {
+fn types_are_limited_in_size_and_depth() {
     assert_limit("65536 elements in an array", "float a[60000][60000];");
     let doubling = lines(40, |index| {
         format!("struct S{} {{ S{index} a, b; }};", index + 1)
@@ -101,16 +102,16 @@ fn types() {
 }
 
 #[test]
-fn work_that_outgrows_the_source() {
+fn work_that_outgrows_the_source_is_limited() {
     let members = lines(2000, |index| format!("float a{index};"));
-    let heirs = lines(3000, |index| format!("struct D{index} : S {{}};"));
+    let derived = lines(3000, |index| format!("struct D{index} : S {{}};"));
     assert_limit(
         "67108864 steps of checking",
         &format!("namespace {} {{ {members} }} @", "n".repeat(40_000)),
     );
     assert_limit(
         "67108864 steps of checking",
-        &format!("struct S {{ {members} }}; {heirs} @"),
+        &format!("struct S {{ {members} }}; {derived} @"),
     );
     assert_limit(
         "64 registers of one variable",

@@ -13,6 +13,7 @@ fn tokens(files: &[Arc<Source>], defines: &[(&str, &str)]) -> Tokens {
     hlslc_frontend::preprocess(&files[0], defines, &mut Files(files), &mut diagnostics).unwrap()
 }
 
+/// The text of `tokens` on one line, without directives.
 fn words(tokens: &Tokens) -> String {
     let text = tokens.to_text();
     text.lines()
@@ -36,7 +37,7 @@ fn assert_expansions(cases: &[(&str, &str)]) {
 }
 
 #[test]
-fn words_and_marks() {
+fn text_is_split_into_tokens() {
     assert_expansions(&[
         (
             "a<<=b||c|d-e->f::g ::h",
@@ -52,7 +53,7 @@ fn words_and_marks() {
 }
 
 #[test]
-fn macros() {
+fn macros_expand_paste_and_quote() {
     assert_expansions(&[
         (
             "#define F(a, b) b a \\\n a\nF((1, 2), {3, 4})",
@@ -78,7 +79,7 @@ fn macros() {
 }
 
 #[test]
-fn macros_where_fxc_differs_from_c() {
+fn macros_follow_fxc_where_it_differs_from_c() {
     assert_expansions(&[
         ("#define X Y\n#define C(a) a##1\nC(X)", "Y1"),
         ("#define X 1, 2\n#define F(a, b) a - b\nF(X)", "1 - 2"),
@@ -93,7 +94,7 @@ fn macros_where_fxc_differs_from_c() {
 }
 
 #[test]
-fn conditions() {
+fn conditionals_choose_one_group() {
     assert_expansions(&[
         (
             "#if 0\n#if 1\na\n#endif\n#elif !defined(A) && 2 > 1\nb\n#else\nc\n#endif",
@@ -136,7 +137,7 @@ fn a_shared_file_gives_what_a_fresh_one_does() {
 }
 
 #[test]
-fn faults_and_pragmas() {
+fn directives_and_pragmas_get_fxcs_verdicts() {
     verdicts(&[
         ("ok", "#pragma warning(disable: 3206)\n @ p.x = p;"),
         (
@@ -184,14 +185,12 @@ fn random_text_replays_as_it_reads() {
         "\n#endif\n",
         "\n#line 9\n",
     ];
-    let mut state = 1u32;
-    let mut piece = || {
-        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        PIECES[(state >> 16) as usize % PIECES.len()]
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut piece = || random.choice(PIECES).unwrap();
     for _ in 0..500 {
         let text: String = std::iter::repeat_with(&mut piece).take(40).collect();
         let shared = [file("a.hlsl", &text)];
+        // The first compile reads the text, and the second replays its recording.
         let first = tokens(&shared, &[("M", "1")]).to_text();
         assert_eq!(tokens(&shared, &[("M", "1")]).to_text(), first, "{text:?}");
     }

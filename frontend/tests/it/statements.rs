@@ -3,7 +3,7 @@
 use crate::{module, type_of, verdicts};
 
 #[test]
-fn control_flow() {
+fn control_flow_gets_fxcs_verdicts() {
     verdicts(&[
         ("ok", "for (int i = 0; i < 2; i++) {} p = i;"),
         ("ok", "if (false) break;"),
@@ -29,7 +29,7 @@ fn control_flow() {
 }
 
 #[test]
-fn attributes() {
+fn attributes_get_fxcs_verdicts() {
     verdicts(&[
         ("ok", "[unroll(2)] [allow_uav_condition] while (p.x) p--;"),
         ("W3554", "[Unroll] while (p.x) p--;"),
@@ -45,7 +45,7 @@ fn attributes() {
 }
 
 #[test]
-fn operators() {
+fn operators_get_fxcs_verdicts() {
     verdicts(&[
         ("W3081", "p = (1, 2);"),
         ("W3092", "uint u = -1u;"),
@@ -67,7 +67,7 @@ fn operators() {
 }
 
 #[test]
-fn only_reached_functions_have_notes() {
+fn deferred_diagnostics_count_only_in_a_reached_function() {
     verdicts(&[
         ("ok", "float f() { break; return sqrt(-1); } @"),
         ("W4118", "p = sqrt(-1);"),

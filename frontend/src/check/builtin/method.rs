@@ -1,0 +1,167 @@
+//! Calls of the methods of textures, buffers and streams.
+
+use hlslc_common::reflection::Shape;
+use hlslc_common::{Diag, Span};
+use hlslc_hir::{Access, ExprId, ExprKind, Method, Object, Scalar, Type, TypeId, View};
+
+use super::method_signature::{self, Signature, dimension_count};
+use super::special::Interlocked;
+use super::{Call, Parameter, no_matching_overload};
+use crate::check::expr::access::{self, Swizzle};
+use crate::check::expr::convert;
+use crate::check::{Arguments, Builder, Model};
+use crate::words::Meaning;
+
+/// A method whose arguments have been converted.
+struct Bound {
+    method: Method,
+    result: TypeId,
+    /// The last argument is the status of a tiled resource.
+    has_status: bool,
+}
+
+impl Bound {
+    fn giving_nothing(method: Method) -> Self {
+        Self {
+            method,
+            result: TypeId::VOID,
+            has_status: false,
+        }
+    }
+}
+
+enum Failure {
+    /// The type has no methods at all.
+    NoMethods,
+    UnknownName,
+    WrongArguments,
+}
+
+/// `object.name(arguments)`, where `object` is no struct or interface. `meaning` is that of `name`.
+pub fn method(
+    builder: &mut Builder,
+    object: ExprId,
+    name: &str,
+    meaning: Meaning,
+    arguments: &mut [ExprId],
+    span: Span,
+) -> ExprId {
+    let ty = builder.module.ty(builder.ty(object));
+    let mut call = Call::new(builder, arguments, span);
+    match bind(&mut call, ty, name, meaning) {
+        Ok(bound) => finish(call, object, bound),
+        Err(Failure::NoMethods) => {
+            let message = format!("'{}' has no methods", builder.type_name_of(object));
+            builder.invalid(span, Diag::NoMethods, message)
+        }
+        Err(Failure::UnknownName) => no_such_method(builder, object, name, span),
+        Err(Failure::WrongArguments) => no_matching_overload(builder, name, arguments, span),
+    }
+}
+
+#[cold]
+pub fn no_such_method(builder: &mut Builder, object: ExprId, name: &str, span: Span) -> ExprId {
+    let message = format!("'{}' has no method '{name}'", builder.type_name_of(object));
+    builder.invalid(span, Diag::UnknownMethod, message)
+}
+
+/// Finds the method `name` of an object of the type `ty`, and converts the arguments.
+fn bind(call: &mut Call, ty: Type, name: &str, meaning: Meaning) -> Result<Bound, Failure> {
+    let Type::Object(object) = ty else {
+        return Err(Failure::NoMethods);
+    };
+    let signature = match object {
+        Object::Sampler { .. } | Object::Effect(_) => return Err(Failure::NoMethods),
+        Object::View(view) if view.shape == Shape::None => return Err(Failure::NoMethods),
+        Object::View(view) if view.access == Access::Append && name == "Append" => {
+            return bind_append(call, view.element);
+        }
+        Object::View(view) => {
+            if let Meaning::Intrinsic(intrinsic) = meaning
+                && let Some(interlocked) = Interlocked::of(intrinsic)
+                && view.shape == Shape::Raw
+                && view.access != Access::Read
+            {
+                bind_interlocked(call, interlocked).ok_or(Failure::WrongArguments)?;
+                return Ok(Bound::giving_nothing(Method::Interlocked(intrinsic)));
+            }
+            method_signature::of_view(call.builder, view, name, call.arguments)
+        }
+        Object::Stream { element, .. } if name == "Append" => return bind_append(call, element),
+        Object::Stream { .. } if name == "RestartStrip" => {
+            Some(Signature::new(Method::RestartStrip, &[], TypeId::VOID))
+        }
+        _ => None,
+    };
+    let signature = signature.ok_or(Failure::UnknownName)?;
+    if !call.bind(0, &signature.parameters, signature.required) {
+        return Err(Failure::WrongArguments);
+    }
+    Ok(Bound {
+        method: signature.method,
+        result: signature.result,
+        has_status: signature.has_status && call.arguments.len() == signature.parameters.len(),
+    })
+}
+
+/// Unlike other methods, `Append` converts its argument as a function of the source would.
+fn bind_append(call: &mut Call, element: TypeId) -> Result<Bound, Failure> {
+    let [value] = call.arguments else {
+        return Err(Failure::WrongArguments);
+    };
+    *value = convert::implicit(call.builder, *value, element);
+    Ok(Bound::giving_nothing(Method::Append))
+}
+
+/// An address, then what the function of the same name takes after its target.
+fn bind_interlocked(call: &mut Call, interlocked: Interlocked) -> Option<()> {
+    let mut address = Call::new(call.builder, call.arguments.get_mut(..1)?, call.span);
+    address.bind_all(&[Parameter::UINT], TypeId::VOID)?;
+    interlocked.bind_operands(call)
+}
+
+fn finish(call: Call, object: ExprId, bound: Bound) -> ExprId {
+    let (inputs, status) = match &*call.arguments {
+        [inputs @ .., status] if bound.has_status => (inputs, Some(*status)),
+        inputs => (inputs, None),
+    };
+    let kind = ExprKind::Method {
+        method: bound.method,
+        object,
+        arguments: call.builder.operands(inputs),
+        status,
+    };
+    let mut operands = Arguments::from_slice(call.arguments);
+    operands.push(object);
+    call.stores
+        .finish(call.builder, kind, bound.result, call.span, &operands)
+}
+
+/// `object.Length`: the sizes that `GetDimensions` gives. `view` is the type of `object`.
+pub fn view_length(builder: &mut Builder, object: ExprId, view: View, span: Span) -> ExprId {
+    if builder.function().is_none() {
+        let message = "the length of a resource is not a constant";
+        return builder.invalid(span, Diag::NotConstant, message);
+    }
+    if builder.options.model == Model::Direct3d9 {
+        let message = "the length of a texture needs shader model 4";
+        builder.defer_error(span, Diag::UnsignedNotInProfile, message);
+    }
+    let dimensions = builder.temporary(TypeId::vector(Scalar::Uint, 4), span);
+    let mut outputs: Arguments = (0..dimension_count(view.shape) as u8)
+        .map(|index| access::swizzle(builder, dimensions, Swizzle::one(index), span))
+        .collect();
+    let get_dimensions = Bound::giving_nothing(Method::GetDimensions {
+        level: false,
+        float: false,
+    });
+    let query = finish(
+        Call::new(builder, &mut outputs, span),
+        object,
+        get_dimensions,
+    );
+    // The number of samples and the stride are no part of the length.
+    let sizes = Swizzle::run(0, view.shape.coordinates() as u8);
+    let sizes = access::swizzle(builder, dimensions, sizes, span);
+    builder.then(query, sizes, span)
+}

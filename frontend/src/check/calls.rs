@@ -1,0 +1,263 @@
+//! Calls by name: finds the function or method, and passes the arguments to those of the source.
+
+use hlslc_common::{Diag, Span};
+use hlslc_hir::{Compile, ExprId, ExprKind, FunctionId, Modifiers, Type, TypeId, VariableId};
+use smallvec::SmallVec;
+
+use super::expr::convert;
+use super::expr::store::{Stores, Usage};
+use super::overloads::{Failure, Overloads, Supplied};
+use super::receivers::Receivers;
+use super::{Arguments, Binding, Builder, INVALID, Scopes, builtin, effect, expr, names};
+use crate::token::Token;
+use crate::words::Meaning;
+
+/// The parts of the checker that a call needs.
+pub struct Calls<'c, 'a> {
+    pub(super) builder: &'c mut Builder<'a>,
+    pub(super) scopes: &'c Scopes<'a>,
+    pub(super) overloads: &'c Overloads<'a>,
+    pub(super) receivers: &'c mut Receivers,
+}
+
+impl Calls<'_, '_> {
+    /// `name(arguments)`
+    pub fn function(mut self, name: Token, arguments: &mut Arguments) -> ExprId {
+        if arguments.contains(&INVALID) {
+            return INVALID;
+        }
+        let last = match (self.scopes.lookup(name), self.scopes.meaning(name)) {
+            (Some(Binding::Function(last)), _) => last,
+            (Some(_), _) => {
+                let message = format!("'{}' is not a function", self.scopes.text(name));
+                return self
+                    .builder
+                    .invalid(name.span, Diag::WrongKindOfName, message);
+            }
+            (None, Meaning::Intrinsic(intrinsic)) => {
+                return builtin::intrinsic(self.builder, intrinsic, arguments, name.span);
+            }
+            (None, _) => {
+                return effect::call(self.builder, self.scopes.text(name), arguments, name.span);
+            }
+        };
+        let choice = self
+            .overloads
+            .resolve(self.builder, last, arguments, Supplied::All);
+        match (choice, self.scopes.meaning(name)) {
+            (Ok(function), _) => {
+                // A method calls another on its own object.
+                let receiver = match self.builder.module[function].this {
+                    Some(_) => expr::access::this(self.builder, name.span),
+                    None => None,
+                };
+                self.call(function, receiver, arguments, name.span)
+            }
+            // A function hides an intrinsic only for the arguments that it can take.
+            (Err(Failure::Count | Failure::Type { .. }), Meaning::Intrinsic(intrinsic)) => {
+                builtin::intrinsic(self.builder, intrinsic, arguments, name.span)
+            }
+            (Err(failure), _) => self.report(failure, name, arguments),
+        }
+    }
+
+    /// `object.name(arguments)`
+    pub fn method(mut self, object: ExprId, name: Token, arguments: &mut Arguments) -> ExprId {
+        if object == INVALID || arguments.contains(&INVALID) {
+            return INVALID;
+        }
+        let text = self.scopes.text(name);
+        let module = &self.builder.module;
+        let (Type::Struct(id) | Type::Interface(id)) = module.ty(module[object].ty) else {
+            let meaning = self.scopes.meaning(name);
+            return builtin::method(self.builder, object, text, meaning, arguments, name.span);
+        };
+        let binding = match self.scopes.member_name(name) {
+            // `object.Base::method()`
+            Some(named) if module.derives_from(id, named.owner) => {
+                self.scopes.member(named.owner, named.member)
+            }
+            Some(_) => None,
+            None => self.scopes.member(id, name.symbol),
+        };
+        let Some(Binding::Function(last)) = binding else {
+            return builtin::no_such_method(self.builder, object, text, name.span);
+        };
+        match self
+            .overloads
+            .resolve(self.builder, last, arguments, Supplied::All)
+        {
+            Ok(function) if module[function].this.is_none() => {
+                let message = format!("the static method '{text}' takes no instance");
+                self.builder
+                    .invalid(name.span, Diag::StaticMethodOnInstance, message)
+            }
+            Ok(function) => self.call(function, Some(object), arguments, name.span),
+            Err(failure) => self.report(failure, name, arguments),
+        }
+    }
+
+    /// An effect's `compile profile name(arguments)`.
+    pub fn compile(
+        mut self,
+        profile: &str,
+        name: Token,
+        arguments: &mut Arguments,
+        span: Span,
+    ) -> ExprId {
+        let Some(Binding::Function(last)) = self.scopes.lookup(name) else {
+            return names::undeclared(self.builder, self.scopes.text(name), name.span);
+        };
+        if arguments.contains(&INVALID) {
+            return INVALID;
+        }
+        let supplied = Supplied::Uniforms;
+        let function = match self
+            .overloads
+            .resolve(self.builder, last, arguments, supplied)
+        {
+            Ok(function) => function,
+            Err(failure) => return self.report(failure, name, arguments),
+        };
+        // A uniform parameter is never an output, so there is nothing to store.
+        self.pass_arguments(function, arguments, supplied, &mut Stores::default());
+        let compile = Compile {
+            profile: profile.into(),
+            function,
+            arguments: arguments.to_vec(),
+            span,
+        };
+        effect::compiled_shader(self.builder, compile)
+    }
+
+    fn call(
+        &mut self,
+        function: FunctionId,
+        receiver: Option<ExprId>,
+        arguments: &mut Arguments,
+        span: Span,
+    ) -> ExprId {
+        let module = &self.builder.module;
+        let callee = &module[function];
+        let result = callee.result;
+        if let (Some(this), Some(owner)) = (callee.this, callee.owner) {
+            let is_instance = |&receiver: &ExprId| match module.ty(module[receiver].ty) {
+                Type::Struct(id) | Type::Interface(id) => module.derives_from(id, owner),
+                _ => false,
+            };
+            let Some(receiver) = receiver.filter(is_instance) else {
+                let message = format!("the method '{}' needs an instance", callee.name);
+                return self.builder.invalid(span, Diag::InstanceNeeded, message);
+            };
+            if let Some(caller) = self.builder.function() {
+                self.receivers.record(caller, this, receiver);
+            }
+        }
+        if result == TypeId::ERROR {
+            return INVALID;
+        }
+        let mut stores = Stores::default();
+        self.pass_arguments(function, arguments, Supplied::All, &mut stores);
+        let kind = ExprKind::Call {
+            function,
+            this: receiver,
+            arguments: self.builder.operands(arguments),
+        };
+        if let Some(receiver) = receiver {
+            arguments.push(receiver);
+        }
+        stores.finish(self.builder, kind, result, span, arguments)
+    }
+
+    /// Converts the inputs, checks the outputs, and adds the default arguments.
+    fn pass_arguments(
+        &mut self,
+        function: FunctionId,
+        arguments: &mut Arguments,
+        supplied: Supplied,
+        stores: &mut Stores,
+    ) {
+        let builder = &mut *self.builder;
+        let parameters: SmallVec<[VariableId; 8]> =
+            supplied.parameters(&builder.module, function).collect();
+        for (index, &id) in parameters.iter().enumerate() {
+            let parameter = &builder.module[id];
+            let Some(argument) = arguments.get_mut(index) else {
+                arguments.push(parameter.initialiser.unwrap_or(INVALID));
+                continue;
+            };
+            let ty = parameter.ty;
+            if !parameter.modifiers.contains(Modifiers::OUT)
+                || is_unassigned_uav(builder, function, id)
+            {
+                *argument = convert::implicit(builder, *argument, ty);
+                continue;
+            }
+            let usage = if parameter.modifiers.contains(Modifiers::IN) {
+                Usage::ReadWrite
+            } else {
+                Usage::Write
+            };
+            convert::warn_of_precision(builder, ty, builder.ty(*argument), builder.span(*argument));
+            *argument = stores.output(builder, *argument, usage);
+        }
+    }
+
+    #[cold]
+    fn report(&mut self, failure: Failure, name: Token, arguments: &[ExprId]) -> ExprId {
+        let builder = &mut *self.builder;
+        let called = self.scopes.text(name);
+        match failure {
+            Failure::Ambiguous => {
+                let message =
+                    format!("several overloads of '{called}' suit these arguments equally");
+                builder.invalid(name.span, Diag::AmbiguousCall, message)
+            }
+            Failure::Count => builtin::no_matching_overload(builder, called, arguments, name.span),
+            Failure::Type {
+                parameter,
+                argument,
+            } => {
+                let parameter = &builder.module[parameter];
+                let message = format!(
+                    "'{}' cannot be passed to '{called}' as '{} {}'",
+                    builder.type_name_of(argument),
+                    builder.types().name(parameter.ty),
+                    parameter.name
+                );
+                builder.invalid(builder.span(argument), Diag::InvalidConversion, message)
+            }
+        }
+    }
+}
+
+/// Whether `parameter` is an `inout` UAV that `function` is known not to assign.
+///
+/// People write `inout` to say that the elements change. The argument then need not count as stored
+/// to, and stays a plain resource.
+fn is_unassigned_uav(builder: &Builder, function: FunctionId, parameter: VariableId) -> bool {
+    let parameter = &builder.module[parameter];
+    // A body is empty until all of it has been read.
+    let is_checked = || {
+        builder.module[function]
+            .body
+            .is_some_and(|body| !body.is_empty())
+    };
+    parameter.modifiers.contains(Modifiers::IN | Modifiers::OUT)
+        && !parameter.written
+        && is_checked()
+        && builder.types().is_uav(parameter.ty)
+}
+
+/// Turns the `inout` UAVs that are never assigned into plain inputs. That has to wait for the end
+/// of the source, because `inout` tells overloads apart.
+pub fn demote_unassigned_uav_parameters(builder: &mut Builder) {
+    let mut demoted = Vec::new();
+    for (id, function) in builder.module.functions.iter() {
+        let parameters = function.parameters.iter().copied();
+        demoted.extend(parameters.filter(|&parameter| is_unassigned_uav(builder, id, parameter)));
+    }
+    for parameter in demoted {
+        builder.module[parameter].modifiers.remove(Modifiers::OUT);
+    }
+}

@@ -1,0 +1,365 @@
+//! Declares functions, methods and their parameters, and enters their bodies.
+
+use hlslc_common::Diag;
+use hlslc_hir::{
+    Attribute, Block, Function, FunctionId, Modifiers, Object, Storage, StructId, StructKind, Type,
+    TypeId, Variable, VariableId,
+};
+
+use super::initialiser::{self, Initialiser};
+use super::{Declarator, DeclaredType, modifiers, structs};
+use crate::check::builder::Body;
+use crate::check::overloads::Overloads;
+use crate::check::scopes::Context;
+use crate::check::{Binding, Builder, Scopes, names, statement, types};
+use crate::token::Token;
+
+const IN_OUT: Modifiers = Modifiers::IN.union(Modifiers::OUT);
+
+/// Two functions whose parameters differ only in these are still two overloads.
+const PART_OF_SIGNATURE: Modifiers = IN_OUT.union(Modifiers::CONST).union(Modifiers::UNIFORM);
+
+/// The attributes that mean something on a function.
+const ATTRIBUTES: [&str; 12] = [
+    "clipplanes",
+    "domain",
+    "earlydepthstencil",
+    "instance",
+    "maxtessfactor",
+    "maxvertexcount",
+    "numthreads",
+    "outputcontrolpoints",
+    "outputtopology",
+    "partitioning",
+    "patchconstantfunc",
+    "rootsignature",
+];
+
+/// A parameter, with the name that it will have in the scope of the body.
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    name: Token,
+    variable: VariableId,
+}
+
+/// All of a function but its body.
+pub struct Header<'a> {
+    /// Its type is that of the result.
+    pub declarator: Declarator,
+    pub parameters: &'a [Parameter],
+    pub attributes: Vec<Attribute>,
+    /// The struct in whose braces it stands.
+    pub inside: Option<StructId>,
+    pub has_body: bool,
+}
+
+/// What was being checked when the body of a function began.
+pub struct Interrupted {
+    body: Option<Body>,
+    context: Context,
+}
+
+/// The parts of the checker that the declaration of a function needs.
+pub struct Functions<'c, 'a> {
+    pub(in crate::check) builder: &'c mut Builder<'a>,
+    pub(in crate::check) scopes: &'c mut Scopes<'a>,
+    pub(in crate::check) overloads: &'c mut Overloads<'a>,
+}
+
+impl Functions<'_, '_> {
+    /// Checks the parameter that follows `previous` in its list.
+    pub fn parameter(
+        &mut self,
+        mut declarator: Declarator,
+        default: Initialiser,
+        previous: Option<Parameter>,
+    ) -> Parameter {
+        let builder = &mut *self.builder;
+        let name = declarator.name;
+        let text = self.scopes.text(name);
+        if let DeclaredType::ArrayOf(element) = declarator.ty
+            && builder.types().is_descriptor(element)
+        {
+            let unbounded = types::build::array(builder, element, 0, name.span);
+            declarator.ty = DeclaredType::Complete(unbounded);
+        }
+        modifiers::PARAMETER.check(builder, self.scopes, &declarator);
+        if let Some((kind, fault)) = parameter_fault(builder, &declarator, &default, previous) {
+            builder.error(name.span, kind, format!("the parameter '{text}' {fault}"));
+        }
+        if !declarator.modifiers.intersects(IN_OUT) {
+            declarator.modifiers |= Modifiers::IN;
+        }
+        let ty = DeclaredType::Complete(declarator.ty.known_part());
+        let variable = declarator.into_variable(builder, text.into(), Storage::Parameter);
+        if !default.is_none() {
+            let value = initialiser::check(builder, ty, default, name.span).value;
+            if value.is_some_and(|value| !initialiser::is_literal(builder, value)) {
+                let message = format!("the default value of '{text}' must be a constant");
+                builder.error(name.span, Diag::NotConstant, message);
+            }
+            builder.module[variable].initialiser = value;
+        }
+        Parameter { name, variable }
+    }
+
+    /// Declares a function, or finds its prototype.
+    pub fn declare(&mut self, header: Header) -> FunctionId {
+        let name = header.declarator.name;
+        let has_body = header.has_body;
+        self.check_header(&header);
+        let out_of_line = self.scopes.member_name(name);
+        let earlier = match (header.inside, out_of_line) {
+            (Some(owner), _) => self.scopes.own_member(owner, name.symbol),
+            (None, Some(named)) => self.scopes.own_member(named.owner, named.member),
+            (None, None) => self.scopes.declared_here(name),
+        };
+        let last_overload = match earlier {
+            Some(Binding::Function(last)) => Some(last),
+            Some(_) => {
+                names::redefinition(self.builder, self.scopes, name);
+                None
+            }
+            None => None,
+        };
+        let id = match last_overload.and_then(|last| self.prototype(last, header.parameters)) {
+            Some(prototype) => {
+                self.redeclare(prototype, header);
+                prototype
+            }
+            None => {
+                if out_of_line.is_some() {
+                    self.report_undeclared_method(name, last_overload);
+                }
+                self.add(header, last_overload)
+            }
+        };
+        if has_body {
+            self.builder.module[id].body = Some(Block::EMPTY);
+        }
+        id
+    }
+
+    fn check_header(&mut self, header: &Header) {
+        let declarator = &header.declarator;
+        modifiers::FUNCTION.check(self.builder, self.scopes, declarator);
+        let module = &self.builder.module;
+        let is_interface = |owner: StructId| module[owner].kind == StructKind::Interface;
+        let of_interface = header.inside.is_some_and(is_interface);
+        let (kind, fault) = match module.ty(declarator.ty.known_part()) {
+            Type::Void if declarator.semantic.is_some() => (
+                Diag::SemanticOnVoid,
+                "gives nothing, so it cannot have a semantic",
+            ),
+            Type::String | Type::Object(Object::Effect(_)) => (
+                Diag::InvalidVariableType,
+                "cannot give an object of effects",
+            ),
+            _ if of_interface && header.has_body => (
+                Diag::InterfaceMethodBody,
+                "belongs to an interface, so it cannot have a body",
+            ),
+            _ if of_interface && declarator.modifiers.contains(Modifiers::STATIC) => (
+                Diag::StaticInterfaceMethod,
+                "belongs to an interface, so it cannot be static",
+            ),
+            _ => return,
+        };
+        let name = declarator.name;
+        let message = format!("the function '{}' {fault}", self.scopes.text(name));
+        self.builder.error(name.span, kind, message);
+    }
+
+    #[cold]
+    fn report_undeclared_method(&mut self, name: Token, last_overload: Option<FunctionId>) {
+        let kind = match last_overload {
+            Some(_) => Diag::FunctionNotDeclared,
+            None => Diag::MethodNotDeclared,
+        };
+        let text = self.scopes.text(name);
+        let message = format!("the method '{text}' is not declared with these parameters");
+        self.builder.error(name.span, kind, message);
+    }
+
+    /// The overload that has these parameters, in the list that starts at `last`.
+    fn prototype(&self, last: FunctionId, parameters: &[Parameter]) -> Option<FunctionId> {
+        let module = &self.builder.module;
+        let signature = |id: VariableId| (module[id].ty, module[id].modifiers & PART_OF_SIGNATURE);
+        self.overloads.candidates(module, last).find(|&function| {
+            let known = module[function].parameters.iter().map(|&id| signature(id));
+            known.eq(parameters.iter().map(|new| signature(new.variable)))
+        })
+    }
+
+    /// Adds a new function to the module, its scope and its overloads.
+    fn add(&mut self, header: Header, last_overload: Option<FunctionId>) -> FunctionId {
+        let declarator = header.declarator;
+        let name = declarator.name;
+        let text = self.scopes.text(name);
+        let full_name = match header.inside {
+            Some(owner) => structs::member_name(self.builder, owner, text),
+            None => self.scopes.full_name(text),
+        };
+        let module = &mut self.builder.module;
+        let mut this = None;
+        if let Some(owner) = header.inside
+            && !declarator.modifiers.contains(Modifiers::STATIC)
+        {
+            let ty = module.struct_type(owner);
+            this = Some(module.variables.alloc(Variable {
+                modifiers: IN_OUT,
+                ..Variable::new("this".into(), ty, Storage::Parameter, name.span)
+            }));
+        }
+        let id = module.functions.alloc(Function {
+            name: full_name,
+            result: declarator.ty.known_part(),
+            semantic: declarator.semantic,
+            modifiers: declarator.modifiers,
+            parameters: header.parameters.iter().map(|new| new.variable).collect(),
+            owner: header.inside,
+            this,
+            attributes: header.attributes,
+            annotations: declarator.annotations,
+            body: None,
+            deferred: Vec::new(),
+            span: name.span,
+        });
+        self.overloads.add(id, last_overload);
+        match header.inside {
+            Some(owner) => {
+                self.scopes
+                    .bind_member(owner, name.symbol, Binding::Function(id));
+                module[owner].methods.push(id);
+            }
+            None => self.scopes.bind(name, Binding::Function(id)),
+        }
+        id
+    }
+
+    /// Checks another declaration of `id`. A definition takes over from its prototype, but for the
+    /// default values and the attributes.
+    fn redeclare(&mut self, id: FunctionId, header: Header) {
+        let builder = &mut *self.builder;
+        let declarator = header.declarator;
+        let name = declarator.name;
+        let text = self.scopes.text(name);
+        if header.has_body && builder.module[id].body.is_some() {
+            return names::redefinition(builder, self.scopes, name);
+        }
+        if !builder
+            .types()
+            .same(builder.module[id].result, declarator.ty.known_part())
+        {
+            let message = format!("the result of '{text}' differs from that of its prototype");
+            builder.error(name.span, Diag::PrototypeMismatch, message);
+        }
+        let is_static = declarator.modifiers.contains(Modifiers::STATIC);
+        if builder.module[id].owner.is_some() && builder.module[id].this.is_none() != is_static {
+            let message = format!("only one declaration of '{text}' is static");
+            builder.error(name.span, Diag::PrototypeMismatch, message);
+        }
+        for parameter in header.parameters {
+            if builder.module[parameter.variable].initialiser.is_some() {
+                let message = "only the first declaration of a function can give default values";
+                builder.error(parameter.name.span, Diag::RepeatedDefaultArgument, message);
+            }
+        }
+        if !header.has_body {
+            return;
+        }
+        let module = &mut builder.module;
+        for (index, parameter) in header.parameters.iter().enumerate() {
+            let declared = std::mem::replace(&mut module[id].parameters[index], parameter.variable);
+            module[parameter.variable].initialiser = module[declared].initialiser;
+        }
+        let function = &mut module[id];
+        function.semantic = declarator.semantic;
+        function.span = name.span;
+        function.modifiers |= declarator.modifiers;
+    }
+
+    /// Starts the body of the function `id`, whose definition calls it `name`. The parameters share
+    /// a scope with the outermost block. [`Self::leave_body`] must follow.
+    pub fn enter_body(
+        &mut self,
+        id: FunctionId,
+        name: Token,
+        parameters: &[Parameter],
+    ) -> Interrupted {
+        // The body of `Outer::name` sees what `Outer` declares.
+        let context = match self.builder.module[id].owner {
+            Some(owner) => self.scopes.inside_struct(owner),
+            None => Context {
+                namespace: self.scopes.namespace_of(name),
+                owner: None,
+            },
+        };
+        let interrupted = Interrupted {
+            body: self.builder.enter_body(id),
+            context: self.scopes.enter(context),
+        };
+        self.check_attributes(id);
+        self.scopes.open_block();
+        for &Parameter { name, variable } in parameters {
+            names::declare(self.builder, self.scopes, name, Binding::Variable(variable));
+        }
+        interrupted
+    }
+
+    pub fn leave_body(&mut self, interrupted: Interrupted) {
+        self.scopes.close_block();
+        self.scopes.enter(interrupted.context);
+        self.builder.leave_body(interrupted.body);
+    }
+
+    fn check_attributes(&mut self, id: FunctionId) {
+        let attributes = std::mem::take(&mut self.builder.module[id].attributes);
+        statement::refuse_repeated_attributes(self.builder, &attributes);
+        for Attribute { name, span, .. } in &attributes {
+            if !ATTRIBUTES.contains(&name.as_str()) {
+                let message = format!("the attribute '{name}' means nothing on a function");
+                self.builder
+                    .defer_warning(*span, Diag::IgnoredAttribute, message);
+            }
+        }
+        self.builder.module[id].attributes = attributes;
+    }
+}
+
+/// Why `declarator` cannot be the parameter that follows `previous`.
+fn parameter_fault(
+    builder: &Builder,
+    declarator: &Declarator,
+    default: &Initialiser,
+    previous: Option<Parameter>,
+) -> Option<(Diag, &'static str)> {
+    let ty = declarator.ty.known_part();
+    let has = |modifiers| declarator.modifiers.contains(modifiers);
+    let has_default = !default.is_none();
+    let follows_default =
+        previous.is_some_and(|previous| builder.module[previous.variable].initialiser.is_some());
+    Some(if ty == TypeId::VOID {
+        (Diag::InvalidVariableType, "cannot be void")
+    } else if declarator.ty.lacks_length() {
+        (Diag::MissingArrayLength, "needs the length of its array")
+    } else if has(Modifiers::OUT | Modifiers::UNIFORM) {
+        (Diag::UniformOutput, "cannot be both 'uniform' and 'out'")
+    } else if has(Modifiers::OUT | Modifiers::CONST) && !has(Modifiers::IN) {
+        (Diag::ConstOutput, "cannot be both 'const' and 'out'")
+    } else if has_default && has(Modifiers::OUT) {
+        let fault = "is an output, so it cannot have a default value";
+        (Diag::DefaultOnOutput, fault)
+    } else if has_default && builder.types().has_objects(ty) {
+        let fault = "is not numeric, so it cannot have a default value";
+        (Diag::MisplacedInitialiser, fault)
+    } else if follows_default && !has_default {
+        let fault = "needs a default value, as the one before it has one";
+        (Diag::MissingDefaultArgument, fault)
+    } else if builder.types().has_stream(ty) && builder.module.components(ty) > 1 {
+        let fault = "must be one stream and nothing more";
+        (Diag::InvalidStreamParameter, fault)
+    } else {
+        return None;
+    })
+}

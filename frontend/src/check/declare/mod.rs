@@ -1,0 +1,98 @@
+//! The rules for declarations: variables, structs and functions.
+
+mod functions;
+mod globals;
+mod initialiser;
+mod modifiers;
+mod structs;
+mod variables;
+
+use hlslc_common::Name;
+use hlslc_hir::{
+    Annotation, Modifiers, Register, Semantic, Storage, StringId, TypeId, Variable, VariableId,
+};
+
+pub use self::functions::{Functions, Header, Parameter};
+pub(super) use self::globals::Globals;
+pub use self::initialiser::Initialiser;
+pub use self::structs::Structs;
+pub use self::variables::{Site, Variables};
+use super::Builder;
+use super::types::TypeSpec;
+use crate::token::Token;
+
+/// A type with the dimensions that follow a name.
+#[derive(Clone, Copy)]
+pub enum DeclaredType {
+    Complete(TypeId),
+    /// The first dimension is written `[]`. The initialiser may give the length.
+    ArrayOf(TypeId),
+}
+
+impl DeclaredType {
+    /// The type without a first dimension that has no length.
+    #[inline]
+    pub fn known_part(self) -> TypeId {
+        let (Self::Complete(ty) | Self::ArrayOf(ty)) = self;
+        ty
+    }
+
+    #[inline]
+    pub fn lacks_length(self) -> bool {
+        matches!(self, Self::ArrayOf(_))
+    }
+}
+
+/// One name of a declaration, with all that the source says of it but its value.
+pub struct Declarator {
+    pub name: Token,
+    pub ty: DeclaredType,
+    pub type_alias: Option<StringId>,
+    pub modifiers: Modifiers,
+    pub semantic: Option<Semantic>,
+    pub registers: Vec<Register>,
+    pub pack_offset: Option<u32>,
+    pub annotations: Vec<Annotation>,
+}
+
+impl Declarator {
+    /// `name` with the type `spec`, and nothing after it.
+    #[inline]
+    pub fn new(name: Token, spec: TypeSpec) -> Self {
+        Self {
+            name,
+            ty: DeclaredType::Complete(spec.ty),
+            type_alias: spec.alias,
+            modifiers: spec.modifiers,
+            semantic: None,
+            registers: Vec::new(),
+            pack_offset: None,
+            annotations: Vec::new(),
+        }
+    }
+
+    fn has_semantic_or_register(&self) -> bool {
+        self.semantic.is_some() || !self.registers.is_empty()
+    }
+
+    /// Adds the variable to the module, but to no scope.
+    #[inline]
+    fn into_variable(self, builder: &mut Builder, name: Name, storage: Storage) -> VariableId {
+        builder.module.variables.alloc(Variable {
+            name,
+            ty: self.ty.known_part(),
+            type_alias: self.type_alias,
+            storage,
+            modifiers: self.modifiers,
+            semantic: self.semantic,
+            registers: self.registers,
+            pack_offset: self.pack_offset,
+            buffer: None,
+            initialiser: None,
+            annotations: self.annotations,
+            written: false,
+            dynamically_indexed: false,
+            span: self.name.span,
+        })
+    }
+}

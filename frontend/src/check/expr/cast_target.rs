@@ -1,0 +1,224 @@
+//! Finds the place that a store reaches through casts, as in `((int4)colour).yz = 1`.
+//!
+//! A cast maps each of its components to one component of its operand. So the fields, indices and
+//! swizzles that follow the cast are applied to the operand instead, and only the components that
+//! they name are written.
+
+use hlslc_common::Diag;
+use hlslc_hir::{Expr, ExprId, ExprKind, Scalar, Type, TypeId};
+
+use super::access::{self, Swizzle};
+use super::convert;
+use crate::check::types::{kept_component, scalar_or_vector};
+use crate::check::{Builder, Model, Number};
+
+/// From model 4 on, FXC refuses to store through a cast that changes values, unless an index
+/// follows it.
+pub fn check_casts(builder: &mut Builder, mut expr: ExprId) {
+    if builder.options.model == Model::Direct3d9 {
+        return;
+    }
+    let span = builder.span(expr);
+    loop {
+        expr = match builder.kind(expr) {
+            ExprKind::Convert(base) if changes_values(builder, expr, base) => break,
+            ExprKind::Convert(base)
+            | ExprKind::Field { base, .. }
+            | ExprKind::Swizzle { base, .. } => base,
+            _ => return,
+        };
+    }
+    let message = "a cast that changes values cannot be stored to";
+    builder.defer_error(span, Diag::StoreThroughCast, message);
+}
+
+/// Whether `cast` gives any component of its `operand` another scalar type.
+fn changes_values(builder: &Builder, cast: ExprId, operand: ExprId) -> bool {
+    let seen = builder.types().scalars(builder.ty(cast));
+    let stored = builder.types().scalars(builder.ty(operand));
+    std::iter::zip(seen, stored).any(|(seen, stored)| seen != stored)
+}
+
+/// Whether `cast` at most drops components of its `operand`. HIR allows such a step in a place.
+pub fn only_drops(builder: &Builder, cast: ExprId, operand: ExprId) -> bool {
+    let seen = builder.types().scalars(builder.ty(cast));
+    builder
+        .types()
+        .scalars(builder.ty(operand))
+        .starts_with(&seen)
+}
+
+/// The components that `expr` names in the place under its casts, with the scalar types that they
+/// have there. For `((int4)colour).yz` that is `colour.yz`. Casts that only drop components stay.
+pub fn without_casts(builder: &mut Builder, expr: ExprId) -> ExprId {
+    match component_under_casts(builder, expr) {
+        Some((whole, index)) => component(builder, whole, index),
+        None => strip_casts(builder, expr),
+    }
+}
+
+/// If `expr` is one fixed component of a cast that changes values: the operand of the innermost
+/// cast, and the number of the component there.
+fn component_under_casts(builder: &Builder, mut expr: ExprId) -> Option<(ExprId, u32)> {
+    if builder.components(expr) != 1 {
+        return None;
+    }
+    let mut index = 0;
+    let mut found = None;
+    while let Some((base, in_base)) = component_in_base(builder, expr, index) {
+        if matches!(builder.kind(expr), ExprKind::Convert(_))
+            && (found.is_some() || changes_values(builder, expr, base))
+        {
+            found = Some((base, in_base));
+        }
+        expr = base;
+        index = in_base;
+    }
+    found.filter(|&(whole, _)| !builder.types().has_objects(builder.ty(whole)))
+}
+
+/// If `expr` is a cast or a fixed part of another expression: that expression, and the number there
+/// of the component `index`.
+fn component_in_base(builder: &Builder, expr: ExprId, index: u32) -> Option<(ExprId, u32)> {
+    match builder.kind(expr) {
+        ExprKind::Swizzle {
+            base, components, ..
+        } => Some((base, components[index as usize].into())),
+        ExprKind::Field { base, .. } | ExprKind::Index { base, .. } => {
+            let first = first_component(builder, expr)?;
+            (first < builder.components(base)).then_some((base, first + index))
+        }
+        ExprKind::Convert(base) => {
+            let index = match (builder.numeric(base), builder.numeric(expr)) {
+                _ if builder.components(base) == 1 => 0,
+                (Some(source), Some(target)) => kept_component(source, target, index as u8).into(),
+                _ => index,
+            };
+            Some((base, index))
+        }
+        _ => None,
+    }
+}
+
+/// Where a field, or an element with a constant index, starts among the components of its base.
+fn first_component(builder: &Builder, part: ExprId) -> Option<u32> {
+    match builder.kind(part) {
+        ExprKind::Field { base, field } => match builder.module.ty(builder.ty(base)) {
+            Type::Struct(id) => Some(builder.module[id].fields[field as usize].first_component),
+            _ => None,
+        },
+        ExprKind::Index { index, .. } => {
+            let index = u32::try_from(builder.integer_value(index)?).ok()?;
+            index.checked_mul(builder.components(part))
+        }
+        _ => None,
+    }
+}
+
+/// The place of the component of `whole` that has the number `index`.
+fn component(builder: &mut Builder, whole: ExprId, index: u32) -> ExprId {
+    let span = builder.span(whole);
+    match builder.module.ty(builder.ty(whole)) {
+        Type::Struct(id) => {
+            let fields = &builder.module[id].fields;
+            let field = fields.partition_point(|field| field.first_component <= index) - 1;
+            let in_field = index - fields[field].first_component;
+            let part = access::field(builder, whole, field as u32, span);
+            component(builder, part, in_field)
+        }
+        Type::Array { element, .. } => {
+            let size = builder.module.components(element);
+            let at = builder.number(Number::Signed((index / size).into()), Scalar::Int, span);
+            let part = access::index(builder, whole, at, span);
+            component(builder, part, index % size)
+        }
+        Type::Numeric(numeric) if numeric.components() > 1 => {
+            access::swizzle(builder, whole, Swizzle::one(index as u8), span)
+        }
+        _ => whole,
+    }
+}
+
+/// [`without_casts`] for several components, or for a computed index. It gives `expr` itself if it
+/// finds no such place.
+fn strip_casts(builder: &mut Builder, expr: ExprId) -> ExprId {
+    let kind = builder.kind(expr);
+    let (ExprKind::Convert(base)
+    | ExprKind::Field { base, .. }
+    | ExprKind::Index { base, .. }
+    | ExprKind::Swizzle { base, .. }) = kind
+    else {
+        return expr;
+    };
+    let is_cast = matches!(kind, ExprKind::Convert(_));
+    let inner = strip_casts(builder, base);
+    if inner == base && !is_cast {
+        return expr;
+    }
+    // Every component of a splat is the one scalar.
+    if builder.numeric(inner).is_some() && builder.components(inner) == 1 {
+        return inner;
+    }
+    if inner == base && only_drops(builder, expr, base) {
+        return expr;
+    }
+    let stored = builder.types().scalars(builder.ty(inner));
+    if builder.types().has_objects(builder.ty(inner)) || stored.is_empty() {
+        expr
+    } else if stored.iter().all(|&scalar| scalar == stored[0]) {
+        repeat_step(builder, expr, inner, stored[0]).unwrap_or(expr)
+    } else if is_cast && stored.len() == builder.components(expr) as usize {
+        inner
+    } else {
+        expr
+    }
+}
+
+/// Applies the last step of `expr` to `inner`, which is the base of that step without its casts.
+///
+/// All components of `inner` have the type `scalar`. A struct or an array that a cast asks for is
+/// therefore taken as a vector, or as an array of scalars if it is too long for that.
+fn repeat_step(
+    builder: &mut Builder,
+    expr: ExprId,
+    inner: ExprId,
+    scalar: Scalar,
+) -> Option<ExprId> {
+    let Expr { kind, ty, span } = builder.module[expr];
+    let count = builder.components(expr);
+    match kind {
+        ExprKind::Convert(_) => {
+            let flat = match (ty.numeric(), count) {
+                (Some(_), _) => ty.with_scalar(scalar),
+                (None, 1..=4) => scalar_or_vector(scalar, count as usize),
+                (None, _) => builder.module.intern(Type::Array {
+                    element: TypeId::scalar(scalar),
+                    length: count,
+                }),
+            };
+            return Some(convert::unchecked(builder, inner, flat));
+        }
+        ExprKind::Swizzle {
+            components, count, ..
+        } => {
+            let swizzle = Swizzle::new(components, count);
+            return Some(access::swizzle(builder, inner, swizzle, span));
+        }
+        ExprKind::Index { base, index } if count == 1 || builder.numeric(base).is_some() => {
+            return Some(access::index(builder, inner, index, span));
+        }
+        _ => {}
+    }
+    let first = first_component(builder, expr)?;
+    match builder.numeric(inner) {
+        Some(whole) if count > 0 && first < whole.components() => {
+            let swizzle = Swizzle::run(first as u8, count as u8);
+            Some(access::swizzle(builder, inner, swizzle, span))
+        }
+        None if count == 1 => {
+            let index = builder.number(Number::Signed(first.into()), Scalar::Int, span);
+            Some(access::index(builder, inner, index, span))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,12 @@
+//! The rules for expressions, once their names are resolved.
+//!
+//! Each function takes checked operands and gives a checked expression. It makes every implicit
+//! conversion a node, and folds the result if the operands are constants.
+
+pub mod access;
+pub mod assign;
+mod cast_target;
+pub mod convert;
+mod form;
+pub mod operator;
+pub mod store;

@@ -1,0 +1,339 @@
+//! What can be stored to: the l-values of the language.
+//!
+//! FXC has more l-values than HIR has places: a cast, an assignment, `++x`, and a constructor such
+//! as `float2(a, b)`. Each of those becomes a place, with assignments before and after the
+//! operation that stores. So `float2(a, b) = v` becomes `t = v, a = t.x, b = t.y`.
+
+use hlslc_common::{Diag, Span};
+use hlslc_hir::{ExprId, ExprKind, Modifiers, Run, Storage, Type, TypeId, VariableId};
+
+use super::access::{self, Swizzle};
+use super::{assign, cast_target, convert};
+use crate::check::{Builder, INVALID};
+
+/// What an operation does with its target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Usage {
+    Write,
+    ReadWrite,
+}
+
+/// Why an expression cannot be stored to.
+pub enum Unwritable {
+    NotAPlace,
+    Constant,
+    Uniform,
+    Unbounded,
+}
+
+/// An assignment that follows the operation.
+struct WriteBack {
+    target: ExprId,
+    value: ExprId,
+}
+
+/// The targets of one operation: an assignment, or a call with outputs.
+///
+/// Each target goes through [`Self::target`] or [`Self::output`]. [`Self::finish`] then makes the
+/// node of the operation, with whatever has to run around it.
+#[derive(Default)]
+pub struct Stores {
+    before: Vec<ExprId>,
+    after: Vec<WriteBack>,
+}
+
+impl Stores {
+    /// The place to store to for the l-value `expr`. It reports `expr` if that is no l-value.
+    #[inline]
+    pub fn target(&mut self, builder: &mut Builder, expr: ExprId, usage: Usage) -> ExprId {
+        if !matches!(
+            builder.kind(access::root(builder, expr)),
+            ExprKind::Convert(_)
+        ) {
+            return self.target_without_casts(builder, expr, usage);
+        }
+        let place = cast_target::without_casts(builder, expr);
+        if place == expr {
+            return self.target_without_casts(builder, place, usage);
+        }
+        cast_target::check_casts(builder, expr);
+        self.through_casts(builder, expr, place, usage)
+    }
+
+    /// [`Self::target`] for the argument of an `out` or `inout` parameter.
+    pub fn output(&mut self, builder: &mut Builder, expr: ExprId, usage: Usage) -> ExprId {
+        match builder.kind(expr) {
+            // In every model, the outermost cast of an `out` argument converts the value on its way
+            // out.
+            ExprKind::Convert(inner) if usage == Usage::Write => {
+                cast_target::check_casts(builder, inner);
+                let place = cast_target::without_casts(builder, expr);
+                self.through_casts(builder, expr, place, usage)
+            }
+            _ => self.target(builder, expr, usage),
+        }
+    }
+
+    /// Adds the node of the operation. It is [`INVALID`] if an operand is.
+    #[inline]
+    pub fn finish(
+        self,
+        builder: &mut Builder,
+        kind: ExprKind,
+        ty: TypeId,
+        span: Span,
+        operands: &[ExprId],
+    ) -> ExprId {
+        if operands.contains(&INVALID) {
+            return INVALID;
+        }
+        let operation = builder.node(kind, ty, span, operands);
+        if self.before.is_empty() && self.after.is_empty() {
+            operation
+        } else {
+            self.around(builder, operation)
+        }
+    }
+
+    /// Joins the assignments and `operation` with commas. The result has the operation's value.
+    #[cold]
+    fn around(self, builder: &mut Builder, operation: ExprId) -> ExprId {
+        if operation == INVALID {
+            return INVALID;
+        }
+        let ty = builder.ty(operation);
+        let span = builder.span(operation);
+        let mut steps = self.before;
+        let mut result = None;
+        if self.after.is_empty() || ty == TypeId::VOID {
+            steps.push(operation);
+        } else {
+            let saved = builder.temporary(ty, span);
+            steps.push(assign::simple(builder, saved, operation, span));
+            result = Some(saved);
+        }
+        for WriteBack { target, value } in self.after {
+            steps.push(assign::simple(builder, target, value, span));
+        }
+        steps.extend(result);
+        let mut sequence = steps[0];
+        for &step in &steps[1..] {
+            sequence = builder.then(sequence, step, span);
+        }
+        sequence
+    }
+
+    /// [`Self::target`] for an expression whose casts, if it has any, only drop components.
+    fn target_without_casts(
+        &mut self,
+        builder: &mut Builder,
+        expr: ExprId,
+        usage: Usage,
+    ) -> ExprId {
+        let root = access::root(builder, expr);
+        match builder.kind(root) {
+            ExprKind::Construct(parts) if builder.function().is_some() => {
+                // A store to only some of the components must keep the others.
+                let usage = if root == expr {
+                    usage
+                } else {
+                    Usage::ReadWrite
+                };
+                self.replace_constructor(builder, root, parts, usage);
+            }
+            // `(a = b) = c` becomes `a = b, a = c`.
+            ExprKind::Assign { target, .. }
+            | ExprKind::Update {
+                target,
+                postfix: false,
+                ..
+            } if is_pure(builder, target) => {
+                let assignment = replace_node(builder, root, target);
+                self.before.push(assignment);
+            }
+            _ => {}
+        }
+        let message = match mark_written(builder, expr) {
+            Ok(()) => return expr,
+            Err(_) if expr == INVALID => return INVALID,
+            Err(Unwritable::NotAPlace) => "this is a value, not something that can be stored to",
+            Err(Unwritable::Constant) => "this is constant, and cannot be stored to",
+            Err(Unwritable::Unbounded) => "an array of resources with no length cannot be assigned",
+            Err(Unwritable::Uniform) => {
+                "a uniform cannot be stored to: declare it 'static', or compile with /Gec"
+            }
+        };
+        builder.invalid(builder.span(expr), Diag::NotAssignable, message)
+    }
+
+    /// Gives `place`, which is `cast` without its casts, or else a temporary that stands for `cast`
+    /// and is converted into `place` afterwards.
+    fn through_casts(
+        &mut self,
+        builder: &mut Builder,
+        cast: ExprId,
+        place: ExprId,
+        usage: Usage,
+    ) -> ExprId {
+        // What is read has to go through every cast, even where those end in the place's own type.
+        if usage == Usage::Write && builder.types().same(builder.ty(cast), builder.ty(place)) {
+            return self.target_without_casts(builder, place, usage);
+        }
+        let span = builder.span(cast);
+        if builder.function().is_none() || (usage == Usage::ReadWrite && !is_pure(builder, place)) {
+            return builder.invalid(span, Diag::NotAssignable, "this cast cannot be stored to");
+        }
+        let temporary = builder.temporary(builder.ty(cast), span);
+        if usage == Usage::ReadWrite {
+            self.assign_before(builder, temporary, cast);
+        }
+        let mut value = temporary;
+        if let Some(splat) = builder.numeric(cast)
+            && builder.components(place) == 1
+        {
+            // Every component of `(float4)x` is `x`, so the last one that is stored stays.
+            let last = Swizzle::one(splat.components() as u8 - 1);
+            value = access::swizzle(builder, temporary, last, span);
+        }
+        self.after.push(WriteBack {
+            target: place,
+            value: convert::unchecked(builder, value, builder.ty(place)),
+        });
+        temporary
+    }
+
+    /// Puts a temporary in the place of a constructor, and hands its components to the parts
+    /// afterwards. If that cannot be done the constructor stays, and is refused as a value.
+    fn replace_constructor(
+        &mut self,
+        builder: &mut Builder,
+        constructor: ExprId,
+        parts: Run<ExprId>,
+        usage: Usage,
+    ) {
+        let parts = builder.module[parts].to_vec();
+        let can_write_back = |&part: &ExprId| {
+            let fits_swizzle = builder.numeric(part).is_some() && builder.components(part) <= 4;
+            // A part that is read too is evaluated twice.
+            fits_swizzle && (usage == Usage::Write || is_pure(builder, part))
+        };
+        if builder.numeric(constructor).is_none() || !parts.iter().all(can_write_back) {
+            return;
+        }
+        let span = builder.span(constructor);
+        let temporary = builder.temporary(builder.ty(constructor), span);
+        let value = replace_node(builder, constructor, temporary);
+        if usage == Usage::ReadWrite {
+            self.assign_before(builder, temporary, value);
+        }
+        let mut first = 0;
+        for part in parts {
+            let count = builder.components(part) as u8;
+            self.after.push(WriteBack {
+                target: part,
+                value: access::swizzle(builder, temporary, Swizzle::run(first, count), span),
+            });
+            first += count;
+        }
+    }
+
+    /// Gives the temporary `target` its `value` before the operation.
+    fn assign_before(&mut self, builder: &mut Builder, target: ExprId, value: ExprId) {
+        let kind = ExprKind::Assign { target, value };
+        let span = builder.span(value);
+        let assignment = builder.node(kind, builder.ty(value), span, &[target, value]);
+        self.before.push(assignment);
+    }
+}
+
+/// Makes the node `old` compute what `new` does, and gives a node that computes what `old` did.
+/// The fields, indices and swizzles above `old` thereby apply to `new`.
+fn replace_node(builder: &mut Builder, old: ExprId, new: ExprId) -> ExprId {
+    let node = builder.module[old];
+    let moved = builder.node(node.kind, node.ty, node.span, &[old]);
+    builder.module[old].kind = builder.kind(new);
+    moved
+}
+
+/// Whether `expr` only reads variables and computes, so that it can be evaluated twice.
+pub fn is_pure(builder: &Builder, expr: ExprId) -> bool {
+    use ExprKind::*;
+    match builder.kind(expr) {
+        Constant(_) | Variable(_) => true,
+        Field { base, .. } | Swizzle { base, .. } | Convert(base) | Unary(_, base) => {
+            is_pure(builder, base)
+        }
+        Index { base, index } => is_pure(builder, base) && is_pure(builder, index),
+        Binary(_, left, right) => is_pure(builder, left) && is_pure(builder, right),
+        _ => false,
+    }
+}
+
+/// The word that an `Interlocked` function works on, or `None` if `argument` cannot be stored to.
+/// A cast there changes no bits: it says only whether the word is signed.
+pub fn interlocked_target(builder: &mut Builder, argument: ExprId) -> Option<ExprId> {
+    let place = cast_target::without_casts(builder, argument);
+    mark_written(builder, place).ok()?;
+    Some(convert::unchecked(builder, place, builder.ty(argument)))
+}
+
+/// Checks that `place` can be stored to, and sets [`written`](hlslc_hir::Variable::written) on the
+/// variable that it is a part of.
+pub fn mark_written(builder: &mut Builder, place: ExprId) -> Result<(), Unwritable> {
+    let mut expr = place;
+    loop {
+        expr = match builder.module[expr].kind {
+            ExprKind::Variable(id) => return mark_variable(builder, id, place),
+            ExprKind::Element { view, .. } if is_writable_view(builder, view) => return Ok(()),
+            ExprKind::Element { .. } | ExprKind::Constant(_) => return Err(Unwritable::Constant),
+            ExprKind::Swizzle {
+                components, count, ..
+            } if has_repeats(&components[..count.into()]) => return Err(Unwritable::Constant),
+            ExprKind::Index { base, .. }
+                if builder.module.patch_points(builder.ty(base)).is_some() =>
+            {
+                return Err(Unwritable::Constant);
+            }
+            ExprKind::Field { base, .. }
+            | ExprKind::Index { base, .. }
+            | ExprKind::Swizzle { base, .. } => base,
+            ExprKind::Convert(base) if cast_target::only_drops(builder, expr, base) => base,
+            _ => return Err(Unwritable::NotAPlace),
+        };
+    }
+}
+
+/// Marks the variable `id`, of which `part` is stored to.
+#[inline]
+fn mark_variable(builder: &mut Builder, id: VariableId, part: ExprId) -> Result<(), Unwritable> {
+    let variable = &builder.module[id];
+    if variable.modifiers.contains(Modifiers::CONST) {
+        return Err(Unwritable::Constant);
+    }
+    // FXC lets a shader assign to a global UAV, and with `/Gec` to any uniform.
+    if variable.storage == Storage::Uniform
+        && !builder.options.is_backwards_compatible()
+        && !is_writable_view(builder, part)
+    {
+        return Err(Unwritable::Uniform);
+    }
+    if let Type::Array { length: 0, .. } = builder.module.ty(variable.ty) {
+        return Err(Unwritable::Unbounded);
+    }
+    builder.module[id].written = true;
+    Ok(())
+}
+
+fn is_writable_view(builder: &Builder, view: ExprId) -> bool {
+    let is_const = match builder.kind(access::root(builder, view)) {
+        ExprKind::Variable(id) => builder.module[id].modifiers.contains(Modifiers::CONST),
+        _ => false,
+    };
+    !is_const && builder.types().is_uav(builder.ty(view))
+}
+
+#[inline]
+fn has_repeats(components: &[u8]) -> bool {
+    let distinct = components.iter().fold(0u16, |set, &index| set | 1 << index);
+    (distinct.count_ones() as usize) < components.len()
+}

@@ -1,0 +1,129 @@
+//! Names in expressions and types: the step from what [`Scopes`] finds to a node or a type.
+
+use hlslc_common::{Diag, Span};
+use hlslc_hir::{ExprId, ExprKind, Type, TypeId};
+
+use super::expr::access;
+use super::types::{self, TypeSpec};
+use super::{Binding, Builder, Scopes};
+use crate::token::Token;
+use crate::words::Meaning;
+
+/// What becomes of a name that is not a variable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnknownNames {
+    Report,
+    /// In the value of an effect's state it may be a word such as `LINEAR`, which the writer of the
+    /// effect looks up.
+    Keep,
+}
+
+/// The type that an identifier names, if it names one.
+#[inline]
+pub fn type_named(builder: &mut Builder, scopes: &Scopes, name: Token) -> Option<TypeSpec> {
+    let ty = match scopes.lookup(name) {
+        Some(Binding::Type(spec)) => return Some(spec),
+        Some(_) => return None,
+        None => match scopes.meaning(name) {
+            Meaning::Type(ty) | Meaning::LegacyType(ty) => ty,
+            Meaning::Object(word) if !builder.options.is_strict() => {
+                types::build::plain_object(builder, word, scopes.text(name), name.span)
+            }
+            _ => return None,
+        },
+    };
+    Some(TypeSpec::plain(ty))
+}
+
+/// The value that an identifier stands for, or `None` if it names a type.
+#[inline]
+pub fn value(
+    builder: &mut Builder,
+    scopes: &Scopes,
+    name: Token,
+    unknown: UnknownNames,
+) -> Option<ExprId> {
+    match scopes.lookup(name) {
+        Some(Binding::Variable(id)) => Some(access::variable(builder, id, name.span)),
+        binding => non_variable(builder, scopes, name, binding, unknown),
+    }
+}
+
+fn non_variable(
+    builder: &mut Builder,
+    scopes: &Scopes,
+    name: Token,
+    binding: Option<Binding>,
+    unknown: UnknownNames,
+) -> Option<ExprId> {
+    let text = scopes.text(name);
+    Some(match (binding, scopes.meaning(name)) {
+        (Some(Binding::Field(field)), _) => field_of_this(builder, scopes, name, field),
+        (Some(Binding::Type(_)), _) | (None, Meaning::Type(_)) => return None,
+        _ if unknown == UnknownNames::Keep => unresolved(builder, text.into(), name.span),
+        (None, _)
+            if text == "this"
+                && let Some(this) = access::this(builder, name.span) =>
+        {
+            this
+        }
+        (None, _) => undeclared(builder, text, name.span),
+        (Some(_), _) => {
+            let message = format!("'{text}' is not a variable");
+            builder.invalid(name.span, Diag::WrongKindOfName, message)
+        }
+    })
+}
+
+/// A field that a method names without an object.
+fn field_of_this(builder: &mut Builder, scopes: &Scopes, name: Token, field: u32) -> ExprId {
+    // `Other::field` may name a field of a struct that has nothing to do with `this`.
+    if let Some(this) = access::this(builder, name.span)
+        && let Type::Struct(id) = builder.module.ty(builder.ty(this))
+        && (field as usize) < builder.module[id].fields.len()
+        && scopes
+            .member_name(name)
+            .is_none_or(|named| builder.module.derives_from(id, named.owner))
+    {
+        return access::field(builder, this, field, name.span);
+    }
+    let message = format!("the field '{}' needs an instance", scopes.text(name));
+    builder.invalid(name.span, Diag::InstanceNeeded, message)
+}
+
+/// `base.name`
+#[inline]
+pub fn member(builder: &mut Builder, scopes: &Scopes, base: ExprId, name: Token) -> ExprId {
+    if builder.numeric(base).is_none()
+        && let Type::Struct(id) = builder.module.ty(builder.ty(base))
+        && let Some(Binding::Field(field)) = scopes.member(id, name.symbol)
+    {
+        return access::field(builder, base, field, name.span);
+    }
+    access::builtin_member(builder, base, scopes.text(name), name.span)
+}
+
+/// A word in the value of a state, which the writer of the effect has to look up.
+pub fn unresolved(builder: &mut Builder, word: String, span: Span) -> ExprId {
+    let word = builder.module.strings.alloc(word);
+    builder.leaf(ExprKind::Unresolved(word), TypeId::UINT, span)
+}
+
+#[cold]
+pub(super) fn undeclared(builder: &mut Builder, name: &str, span: Span) -> ExprId {
+    builder.invalid(span, Diag::Undeclared, format!("'{name}' is not declared"))
+}
+
+/// Binds `name` in the current scope, and reports it if that scope has it already.
+pub fn declare(builder: &mut Builder, scopes: &mut Scopes, name: Token, binding: Binding) {
+    if scopes.declared_here(name).is_some() {
+        redefinition(builder, scopes, name);
+    }
+    scopes.bind(name, binding);
+}
+
+#[cold]
+pub(super) fn redefinition(builder: &mut Builder, scopes: &Scopes, name: Token) {
+    let message = format!("'{}' is already defined", scopes.text(name));
+    builder.error(name.span, Diag::Redefinition, message);
+}

@@ -1,0 +1,308 @@
+//! The rules for statements: their conditions, values and attributes, and the flow out of a `case`.
+
+use hlslc_common::{Diag, Severity, Span};
+use hlslc_hir::{
+    Attribute, Block, Case, Expr, ExprId, ExprKind, Hints, Scalar, StatementKind, Storage, TypeId,
+};
+use rustc_hash::FxHashSet;
+
+use super::expr::{access, convert, operator};
+use super::{Builder, INVALID};
+
+/// The condition of an `if` or a loop, as a `bool`.
+pub fn condition(builder: &mut Builder, expr: ExprId) -> ExprId {
+    let span = builder.span(expr);
+    match builder.numeric(expr) {
+        Some(numeric) if numeric.components() == 1 => {
+            convert::unchecked(builder, expr, TypeId::BOOL)
+        }
+        Some(_) => builder.invalid(span, Diag::ScalarNeeded, "a condition must be a scalar"),
+        None if expr == INVALID => INVALID,
+        None => {
+            let kind = if builder.types().has_objects(builder.ty(expr)) {
+                Diag::ScalarNeeded
+            } else {
+                Diag::TypeMismatch
+            };
+            let message = format!("'{}' cannot be a condition", builder.type_name_of(expr));
+            builder.invalid(span, kind, message)
+        }
+    }
+}
+
+/// The value of a checked condition, if it is a constant.
+pub fn known_condition(builder: &Builder, condition: ExprId) -> Option<bool> {
+    Some(builder.integer_value(condition)? != 0)
+}
+
+/// The selector of a `switch`, as an `int` or a `uint`.
+pub fn selector(builder: &mut Builder, expr: ExprId) -> ExprId {
+    match builder.numeric(expr) {
+        Some(numeric) if numeric.components() == 1 => {
+            let ty = if numeric.scalar.is_float() {
+                TypeId::UINT
+            } else {
+                access::index_type(builder, numeric.scalar)
+            };
+            convert::unchecked(builder, expr, ty)
+        }
+        None if expr == INVALID => INVALID,
+        _ => {
+            let message = "a selector must be a scalar";
+            builder.invalid(builder.span(expr), Diag::ScalarNeeded, message)
+        }
+    }
+}
+
+/// The value of a `return`, in the result type of the current function.
+pub fn returned(builder: &mut Builder, value: Option<ExprId>, span: Span) -> Option<ExprId> {
+    let result = builder.module[builder.function()?].result;
+    match (value, result) {
+        (Some(INVALID), _) | (None, TypeId::VOID) => value,
+        (Some(_), TypeId::VOID) => {
+            let message = "a void function cannot return a value";
+            Some(builder.invalid(span, Diag::ValueReturnedFromVoid, message))
+        }
+        (Some(value), _) => Some(convert::implicit(builder, value, result)),
+        (None, _) => {
+            let message = "this function must return a value";
+            Some(builder.invalid(span, Diag::MissingReturnValue, message))
+        }
+    }
+}
+
+/// The start of code that a constant condition rules out. FXC never looks at such code again, so
+/// its deferred diagnostics do not count.
+pub struct DeadCode {
+    /// How many diagnostics the function had deferred before.
+    deferred: usize,
+}
+
+impl DeadCode {
+    pub fn begin(builder: &Builder) -> Self {
+        let function = builder.function();
+        Self {
+            deferred: function.map_or(0, |id| builder.module[id].deferred.len()),
+        }
+    }
+
+    /// Drops the deferred diagnostics of `block`. If one was an error the block may be malformed,
+    /// so it is dropped too.
+    pub fn end(self, builder: &mut Builder, block: Block) -> Block {
+        let Some(function) = builder.function() else {
+            return block;
+        };
+        let mut dropped = builder.module[function].deferred.drain(self.deferred..);
+        if dropped.any(|diagnostic| diagnostic.severity == Severity::Error) {
+            Block::EMPTY
+        } else {
+            block
+        }
+    }
+}
+
+/// Whether control never reaches the end of `block`, as the body of a `case` must ensure.
+pub fn always_leaves(builder: &Builder, block: Block) -> bool {
+    let mut statements = builder.module[block].iter().rev();
+    statements.any(|statement| never_completes(builder, statement.kind))
+}
+
+fn never_completes(builder: &Builder, statement: StatementKind) -> bool {
+    match statement {
+        StatementKind::Break | StatementKind::Continue | StatementKind::Return(_) => true,
+        StatementKind::If {
+            condition,
+            accept,
+            reject,
+            ..
+        } => match known_condition(builder, condition) {
+            Some(true) => always_leaves(builder, accept),
+            Some(false) => always_leaves(builder, reject),
+            None => always_leaves(builder, accept) && always_leaves(builder, reject),
+        },
+        // Each case that has statements leaves, so one without a `break` returns.
+        StatementKind::Switch { cases, .. } => {
+            let cases = &builder.module[cases];
+            let returns = |case: &Case| !has_jump(builder, case.body);
+            cases.iter().any(|case| case.label.is_none()) && cases.iter().all(returns)
+        }
+        StatementKind::Loop {
+            test_first,
+            condition,
+            body,
+            ..
+        } => {
+            let is_true = |condition| known_condition(builder, condition) == Some(true);
+            let is_entered = !test_first || condition.is_none_or(is_true);
+            is_entered && always_leaves(builder, body) && !has_jump(builder, body)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a `break` or a `continue` leaves `block`, which is a case or the body of a loop.
+fn has_jump(builder: &Builder, block: Block) -> bool {
+    builder.module[block]
+        .iter()
+        .any(|statement| match statement.kind {
+            StatementKind::Break | StatementKind::Continue => true,
+            StatementKind::If { accept, reject, .. } => {
+                has_jump(builder, accept) || has_jump(builder, reject)
+            }
+            _ => false,
+        })
+}
+
+const IF_HINTS: Hints = Hints::BRANCH.union(Hints::FLATTEN);
+const SWITCH_HINTS: Hints = IF_HINTS.union(Hints::FORCECASE).union(Hints::CALL);
+const LOOP_HINTS: Hints = Hints::LOOP
+    .union(Hints::UNROLL)
+    .union(Hints::FASTOPT)
+    .union(Hints::ALLOW_UAV_CONDITION);
+
+/// The kind of statement that attributes stand on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attributed {
+    If,
+    Switch,
+    Loop,
+    /// FXC ignores attributes there without a warning.
+    Declaration,
+    Other,
+}
+
+/// What the attributes of a statement ask for.
+#[derive(Clone, Copy, Default)]
+pub struct Requests {
+    pub hints: Hints,
+    /// The `N` of `[unroll(N)]`.
+    pub unroll_limit: Option<u32>,
+}
+
+/// Checks the attributes of a statement.
+pub fn requests(builder: &mut Builder, attributes: &[Attribute], on: Attributed) -> Requests {
+    refuse_repeated_attributes(builder, attributes);
+    let allowed = match on {
+        Attributed::If => IF_HINTS,
+        Attributed::Switch => SWITCH_HINTS,
+        Attributed::Loop => LOOP_HINTS,
+        Attributed::Declaration | Attributed::Other => Hints::empty(),
+    };
+    let mut all = Requests::default();
+    for attribute in attributes {
+        let Attribute { name, span, .. } = attribute;
+        match request(builder, attribute) {
+            Some(new) if allowed.contains(new.hints) => {
+                if conflict(all.hints, new.hints) {
+                    let message = format!("the attribute '{name}' contradicts an earlier one");
+                    builder.defer_error(*span, Diag::ConflictingAttributes, message);
+                }
+                all.hints |= new.hints;
+                all.unroll_limit = all.unroll_limit.or(new.unroll_limit);
+            }
+            _ if on == Attributed::Declaration => {}
+            _ => {
+                let message =
+                    format!("the attribute '{name}' does not suit this statement, and is ignored");
+                builder.defer_warning(*span, Diag::IgnoredAttribute, message);
+            }
+        }
+    }
+    all
+}
+
+/// What one attribute asks for, if it has a known name and the right arguments.
+fn request(builder: &mut Builder, attribute: &Attribute) -> Option<Requests> {
+    let hints = match &*attribute.name {
+        "branch" => Hints::BRANCH,
+        "flatten" => Hints::FLATTEN,
+        "loop" => Hints::LOOP,
+        "unroll" => Hints::UNROLL,
+        "fastopt" => Hints::FASTOPT,
+        "allow_uav_condition" => Hints::ALLOW_UAV_CONDITION,
+        "forcecase" => Hints::FORCECASE,
+        "call" => Hints::CALL,
+        _ => return None,
+    };
+    let unroll_limit = match attribute.arguments[..] {
+        [] => None,
+        [count, ref rest @ ..] if hints == Hints::UNROLL => {
+            let count = unroll_count(builder, count).filter(|_| rest.is_empty())?;
+            // `[unroll(0)]` sets no limit.
+            (count > 0).then_some(count)
+        }
+        _ => return None,
+    };
+    Some(Requests {
+        hints,
+        unroll_limit,
+    })
+}
+
+/// The `N` of `[unroll(N)]`. One that is negative or a `bool` is an error. One that is a float or
+/// no constant only makes the attribute unsuitable.
+fn unroll_count(builder: &mut Builder, expr: ExprId) -> Option<u32> {
+    let scalar = builder.numeric(expr)?.scalar;
+    if scalar.is_float() {
+        return None;
+    }
+    match u32::try_from(builder.integer_value(expr)?) {
+        Ok(count) if scalar != Scalar::Bool => Some(count),
+        _ => {
+            let message = "the count of 'unroll' must be an unsigned integer";
+            builder.defer_error(builder.span(expr), Diag::InvalidAttribute, message);
+            None
+        }
+    }
+}
+
+/// Whether `hint` cannot join the `earlier` hints of its statement.
+fn conflict(earlier: Hints, hint: Hints) -> bool {
+    let both = earlier | hint;
+    let chooses_twice = earlier.intersects(SWITCH_HINTS) && hint.intersects(SWITCH_HINTS);
+    let keeps_loop = both.intersects(Hints::LOOP | Hints::FASTOPT);
+    chooses_twice || (keeps_loop && both.contains(Hints::UNROLL))
+}
+
+/// On a statement or a function, even an attribute that means nothing may be given only once.
+pub(super) fn refuse_repeated_attributes(builder: &mut Builder, attributes: &[Attribute]) {
+    if attributes.len() < 2 {
+        return;
+    }
+    let mut seen = FxHashSet::default();
+    for Attribute { name, span, .. } in attributes {
+        if !seen.insert(name) {
+            let message = format!("the attribute '{name}' is repeated");
+            return builder.defer_error(*span, Diag::ConflictingAttributes, message);
+        }
+    }
+}
+
+/// The argument of an attribute. There a static variable stands for its initial value, even if it
+/// is not `const`.
+pub fn attribute_argument(builder: &mut Builder, argument: ExprId) -> ExprId {
+    fold_with_initial_values(builder, argument).unwrap_or(argument)
+}
+
+fn fold_with_initial_values(builder: &mut Builder, expr: ExprId) -> Option<ExprId> {
+    let Expr { kind, ty, span } = builder.module[expr];
+    let value = match kind {
+        ExprKind::Variable(id) if builder.module[id].storage == Storage::Static => {
+            builder.module[id].initialiser?
+        }
+        ExprKind::Convert(operand) => {
+            let operand = fold_with_initial_values(builder, operand)?;
+            convert::unchecked(builder, operand, ty)
+        }
+        ExprKind::Binary(op, left, right) => {
+            let left = fold_with_initial_values(builder, left)?;
+            let right = fold_with_initial_values(builder, right)?;
+            operator::fold_binary(builder, op, [left, right], ty, span)?
+        }
+        _ => expr,
+    };
+    match builder.kind(value) {
+        ExprKind::Constant(_) | ExprKind::String(_) => Some(value),
+        _ => None,
+    }
+}

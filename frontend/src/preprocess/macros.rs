@@ -1,0 +1,150 @@
+//! The table of macros.
+
+use std::ops::Range;
+
+use crate::limits;
+use crate::symbols::Symbol;
+use crate::token::Token;
+
+/// The table grows by this many entries more than it has to, since new symbols follow.
+const SPARE_ENTRIES: usize = 32;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum MacroKind {
+    #[default]
+    Undefined,
+    /// `#define NAME body`
+    Object,
+    /// `#define NAME(parameters) body`
+    Function,
+    /// `__LINE__`
+    Line,
+    /// `__FILE__`
+    File,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Macro {
+    pub kind: MacroKind,
+    /// Its body is among the pending tokens.
+    pub is_expanding: bool,
+    /// FXC never expands a macro whose body names it.
+    pub names_itself: bool,
+    /// It has parameters, and its body has `#` or `##`.
+    pub has_operators: bool,
+    pub parameters: u32,
+    body_start: u32,
+    body_end: u32,
+}
+
+impl Macro {
+    /// The positions of the body's tokens, for [`Macros::body_tokens`].
+    #[inline]
+    pub fn body(self) -> Range<usize> {
+        self.body_start as usize..self.body_end as usize
+    }
+}
+
+pub struct Macros {
+    /// By symbol. It is only as long as the last macro needs.
+    definitions: Vec<Macro>,
+    /// The bodies of all definitions, those that have been replaced included.
+    bodies: Vec<Token>,
+}
+
+impl Macros {
+    pub fn new() -> Self {
+        Self {
+            definitions: Vec::new(),
+            bodies: Vec::with_capacity(256),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, name: Symbol) -> Macro {
+        self.definitions
+            .get(name.index())
+            .copied()
+            .unwrap_or_default()
+    }
+
+    /// Whether `token` is the name of a macro.
+    #[inline]
+    pub fn is_named_by(&self, token: Token) -> bool {
+        let is_macro = |entry: &Macro| entry.kind != MacroKind::Undefined;
+        token.kind.is_word()
+            && self
+                .definitions
+                .get(token.symbol.index())
+                .is_some_and(is_macro)
+    }
+
+    /// What `defined` says. It does not count `__LINE__` and `__FILE__`.
+    pub fn is_defined(&self, name: Symbol) -> bool {
+        matches!(self.get(name).kind, MacroKind::Object | MacroKind::Function)
+    }
+
+    /// The tokens of all bodies.
+    #[inline]
+    pub fn body_tokens(&self) -> &[Token] {
+        &self.bodies
+    }
+
+    /// A definition with an empty body, to which [`Self::append`] adds.
+    pub fn begin(&self, kind: MacroKind, parameters: usize) -> Macro {
+        Macro {
+            kind,
+            parameters: parameters as u32,
+            body_start: self.bodies.len() as u32,
+            body_end: self.bodies.len() as u32,
+            ..Macro::default()
+        }
+    }
+
+    /// Adds a token to the definition that was begun last. Past the limit, which the caller checks
+    /// afterwards, it is dropped.
+    #[inline]
+    pub fn append(&mut self, definition: &mut Macro, token: Token) {
+        if self.bodies.len() <= limits::DEFINED_TOKENS.max {
+            self.bodies.push(token);
+            definition.body_end += 1;
+        }
+    }
+
+    /// Whether `name` is defined already, with other parameters or another body than `new`.
+    pub fn conflicts(&self, name: Symbol, new: Macro) -> bool {
+        let old = self.get(name);
+        let spellings = |definition: Macro| {
+            let body = self.bodies[definition.body()].iter();
+            body.map(|token| (token.kind, token.symbol))
+        };
+        self.is_defined(name)
+            && (old.parameters != new.parameters || !spellings(old).eq(spellings(new)))
+    }
+
+    pub fn define(&mut self, name: Symbol, definition: Macro) {
+        if self.definitions.len() <= name.index() {
+            self.definitions
+                .resize(name.index() + SPARE_ENTRIES, Macro::default());
+        }
+        self.definitions[name.index()] = definition;
+    }
+
+    pub fn define_builtin(&mut self, name: Symbol, kind: MacroKind) {
+        self.define(name, self.begin(kind, 0));
+    }
+
+    pub fn undefine(&mut self, name: Symbol) {
+        self.define(name, Macro::default());
+    }
+
+    #[inline]
+    pub fn begin_expansion(&mut self, name: Symbol) {
+        self.definitions[name.index()].is_expanding = true;
+    }
+
+    #[inline]
+    pub fn end_expansion(&mut self, name: Symbol) {
+        self.definitions[name.index()].is_expanding = false;
+    }
+}
