@@ -14,6 +14,7 @@ mod listing;
 mod opcode;
 mod read;
 mod shader;
+mod validate;
 mod write;
 
 pub use assemble::{AssemblyError, assemble};

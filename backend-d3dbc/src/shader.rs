@@ -16,16 +16,17 @@ pub struct Version {
     pub minor: u8,
 }
 
-const SOFTWARE: u8 = 255;
-
 impl Version {
+    /// The minor number of the `_sw` profiles.
+    pub(crate) const SOFTWARE: u8 = 255;
+
     /// The version of the code that `profile` produces.
     pub fn of(profile: Profile) -> Self {
         let (major, minor) = match profile.variant {
             Variant::Plain if profile.major == 1 => (1, profile.minor.max(1)),
             Variant::A | Variant::B | Variant::Level9(3) => (2, 1),
             Variant::Level9(_) => (2, 0),
-            Variant::Software => (profile.major, SOFTWARE),
+            Variant::Software => (profile.major, Self::SOFTWARE),
             _ => (profile.major, 0),
         };
         Self {
@@ -43,7 +44,7 @@ impl Version {
             ShaderKind::Vertex
         };
         let (minor, variant) = match (self.major, self.minor) {
-            (_, SOFTWARE) => (0, Variant::Software),
+            (_, Self::SOFTWARE) => (0, Variant::Software),
             (2, 1) => (0, Variant::A),
             (_, minor) => (minor, Variant::Plain),
         };
@@ -64,7 +65,7 @@ impl Version {
         let is_pixel = kind == 0xff;
         let known = matches!(
             (major, minor, is_pixel),
-            (1 | 2, 0 | 1, _) | (1, 2..=4, true) | (3, 0, _) | (2 | 3, SOFTWARE, _)
+            (1 | 2, 0 | 1, _) | (1, 2..=4, true) | (3, 0, _) | (2 | 3, Self::SOFTWARE, _)
         );
         known.then_some(Self {
             is_pixel,
@@ -87,7 +88,7 @@ impl fmt::Display for Version {
             self.major
         )?;
         match (self.major, self.minor) {
-            (_, SOFTWARE) => out.write_str("sw"),
+            (_, Self::SOFTWARE) => out.write_str("sw"),
             (2, 1) => out.write_str("x"),
             (_, minor) => write!(out, "{minor}"),
         }

@@ -96,6 +96,14 @@ pub fn d3d9(bytes: &[u8]) {
     read(bytes);
 }
 
+pub fn assembly(text: &str) {
+    if let Ok(shader) = hlslc_backend_d3dbc::assemble(text)
+        && shader.validate().is_ok()
+    {
+        hlslc::disassemble(&shader.encode(), Default::default()).expect("valid code is listed");
+    }
+}
+
 pub fn effect(bytes: &[u8]) {
     let mended = dxbc::Container::parse_unchecked(bytes).map(|container| container.to_bytes());
     orderly(hlslc::disassemble(

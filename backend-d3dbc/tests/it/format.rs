@@ -63,7 +63,7 @@ fn bad_assembly_names_its_line() {
     let error = |text| {
         assemble(text)
             .map(|_| ())
-            .map_err(|error| (error.line, error.code.code().unwrap()))
+            .map_err(|error| (error.line, error.kind.code().unwrap()))
     };
     assert_eq!(error("ps_2_0\n\nfrobnicate r0"), Err((3, 2000)));
     assert_eq!(error("ps_2_0\nmov q0, r0"), Err((2, 2005)));

@@ -1,3 +1,4 @@
 //! Tests of the format through the crate's public interface.
 
 mod format;
+mod validate;

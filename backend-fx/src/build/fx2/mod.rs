@@ -280,13 +280,19 @@ impl Builder<'_> {
                 )
             }
             ExprKind::Asm(text) => {
-                let shader = hlslc_backend_d3dbc::assemble(&module[text]).map_err(|error| {
+                let assembled = hlslc_backend_d3dbc::assemble(&module[text]).and_then(|shader| {
+                    if !self.flags.contains(Flags::SKIP_VALIDATION) {
+                        shader.validate()?;
+                    }
+                    Ok(shader)
+                });
+                let shader = assembled.map_err(|error| {
                     let span = Span {
                         line: span.line + error.line.saturating_sub(1),
                         column: 1,
                         ..span
                     };
-                    self.diagnostics.error(span, error.code, error.message)
+                    self.diagnostics.error(span, error.kind, error.message)
                 })?;
                 let bytecode = shader.encode();
                 let is_pixel = bytecode[2..4] == [0xff, 0xff];
