@@ -53,3 +53,9 @@ pub fn observe(
     workbench.observer = Some(Box::new(make));
     workbench
 }
+
+/// Gives each UAV with one of these names that register, unless the source gives it another.
+pub fn with_uav_registers(mut options: Options, registers: Vec<(String, u32)>) -> Options {
+    options.uav_registers = registers;
+    options
+}

@@ -15,6 +15,8 @@ pub struct Options {
     pub(crate) target: Target,
     pub(crate) fixed_function: Option<Box<FixedFunction>>,
     pub(crate) textures: Textures,
+    /// Registers for the UAVs with these names, where the source gives none.
+    pub(crate) uav_registers: Vec<(String, u32)>,
     pub(crate) workbench: Option<Arc<Workbench>>,
 }
 
@@ -50,6 +52,7 @@ impl Options {
             target,
             fixed_function: None,
             textures: Textures::default(),
+            uav_registers: Vec::new(),
             workbench: None,
         }
     }

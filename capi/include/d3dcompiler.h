@@ -31,6 +31,7 @@ typedef struct { uint32_t Data1; uint16_t Data2, Data3; uint8_t Data4[8]; } GUID
 #define E_FAIL ((HRESULT)0x80004005)
 #define E_OUTOFMEMORY ((HRESULT)0x8007000e)
 #define E_INVALIDARG ((HRESULT)0x80070057)
+#define D3DERR_INVALIDCALL ((HRESULT)0x8876086c)
 
 /* An interface is a class in C++, and in C a struct whose lpVtbl takes the object as its first argument. */
 #ifdef __cplusplus
@@ -68,6 +69,13 @@ typedef enum {
     D3DCOMPILE_FLAGS2_FORCE_ROOT_SIGNATURE_1_1 = 0x20
 } D3DCOMPILE_FLAGS2;
 typedef enum {
+    D3DCOMPILE_SECDATA_MERGE_UAV_SLOTS = 1, D3DCOMPILE_SECDATA_PRESERVE_TEMPLATE_SLOTS = 2,
+    D3DCOMPILE_SECDATA_REQUIRE_TEMPLATE_MATCH = 4
+} D3DCOMPILE_SECDATA_FLAGS;
+#define D3D_COMPRESS_SHADER_KEEP_ALL_PARTS 1
+#define D3D_GET_INST_OFFSETS_INCLUDE_NON_EXECUTABLE 1
+typedef enum {
+    D3D_DISASM_ENABLE_COLOR_CODE = 0x1,
     D3D_DISASM_ENABLE_INSTRUCTION_NUMBERING = 0x4, D3D_DISASM_ENABLE_INSTRUCTION_OFFSET = 0x20,
     D3D_DISASM_INSTRUCTION_ONLY = 0x40, D3D_DISASM_PRINT_HEX_LITERALS = 0x80
 } D3D_DISASM_FLAGS;
@@ -125,6 +133,26 @@ HRESULT WINAPI D3DCompileFromFile(const void *path, const D3D_SHADER_MACRO *macr
 HRESULT WINAPI D3DPreprocess(const void *source, SIZE_T size, const char *name, const D3D_SHADER_MACRO *macros,
                              ID3DInclude *include, ID3DBlob **text, ID3DBlob **messages);
 HRESULT WINAPI D3DDisassemble(const void *code, SIZE_T size, UINT flags, const char *comment, ID3DBlob **text);
+/* Lists `count` instructions of DXBC, from the first at or after the byte offset `start`. */
+HRESULT WINAPI D3DDisassembleRegion(const void *code, SIZE_T size, UINT flags, const char *comment, SIZE_T start,
+                                    SIZE_T count, SIZE_T *finish, ID3DBlob **text);
+HRESULT WINAPI D3DGetTraceInstructionOffsets(const void *code, SIZE_T size, UINT flags, SIZE_T first, SIZE_T count,
+                                             SIZE_T *offsets, SIZE_T *total);
+struct ID3D10Effect;
+HRESULT WINAPI D3DDisassemble10Effect(struct ID3D10Effect *effect, UINT flags, ID3DBlob **text);
+/* Direct3D 9 assembly. The flags are D3DCOMPILE_DEBUG and D3DCOMPILE_SKIP_VALIDATION. */
+HRESULT WINAPI D3DAssemble(const void *source, SIZE_T size, const char *name, const D3D_SHADER_MACRO *macros,
+                           ID3DInclude *include, UINT flags, ID3DBlob **code, ID3DBlob **messages);
+
+/* `path` is UTF-16 on every system. */
+HRESULT WINAPI D3DReadFileToBlob(const void *path, ID3DBlob **out);
+HRESULT WINAPI D3DWriteBlobToFile(ID3DBlob *blob, const void *path, BOOL overwrite);
+
+typedef struct { const void *pBytecode; SIZE_T BytecodeLength; } D3D_SHADER_DATA;
+HRESULT WINAPI D3DCompressShaders(UINT count, D3D_SHADER_DATA *shaders, UINT flags, ID3DBlob **set);
+/* Gives `count` shaders: those that `indices` name, or those from `first` on if it is null. */
+HRESULT WINAPI D3DDecompressShaders(const void *set, SIZE_T size, UINT count, UINT first, UINT *indices, UINT flags,
+                                    ID3DBlob **shaders, UINT *total);
 
 HRESULT WINAPI D3DCreateBlob(SIZE_T size, ID3DBlob **out);
 HRESULT WINAPI D3DStripShader(const void *code, SIZE_T size, UINT flags, ID3DBlob **out);

@@ -243,6 +243,8 @@ pub(super) fn options_digest(options: &Options) -> Digest {
         target,
         fixed_function,
         textures,
+        // Only the C interface sets these.
+        uav_registers: _,
         workbench,
     } = options;
     // These have no `Hash`, and they print every field.

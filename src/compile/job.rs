@@ -132,7 +132,15 @@ impl<'a> Job<'a> {
     ) -> Result<Program, Reported> {
         let _span = info_span!("lower").entered();
         let entry = &self.options.target.entry;
-        hlslc_lower::lower(module, entry, self.profile, self.flags, diagnostics)
+        let mut program = hlslc_lower::lower(module, entry, self.profile, self.flags, diagnostics)?;
+        for (name, register) in &self.options.uav_registers {
+            for (_, resource) in program.resources.iter_mut() {
+                if resource.class == crate::reflection::Bank::Unordered && resource.name == *name {
+                    resource.register.get_or_insert(*register);
+                }
+            }
+        }
+        Ok(program)
     }
 
     /// Runs the pipeline of the program's own profile, and gives it.

@@ -1,13 +1,19 @@
-//! vkd3d-shader's model of a conversion, shared by its C functions and the `vkd3d-compiler` command.
+//! vkd3d-shader's model of a conversion, shared by its C functions and the `vkd3d-compiler`
+//! command.
 //!
-//! Every conversion passes through Direct3D bytecode, since that is what the caller's maps of registers describe.
-//! Enums carry the numbers of the C interface. Nothing here is part of the stable API.
+//! Every conversion passes through Direct3D bytecode, since that is what the caller's maps of
+//! registers describe. Enums carry the numbers of the C interface. Nothing here is part of the
+//! stable API.
 
+mod descriptors;
+mod legacy;
 mod scan;
 
+pub use descriptors::{Descriptor, DescriptorFlags, Pair};
 use hlslc_dxbc::{Container, Tag};
-pub use scan::{Descriptor, DescriptorFlags, Pair, Scan, signature_of};
+pub use scan::Scan;
 
+use crate::outcome::guarded;
 use crate::{
     Error, Flags, Includes, ListingOptions, Options, Output, Profile, ShaderKind, Source, bytecode,
     compile,
@@ -16,6 +22,7 @@ use crate::{
 /// The release of vkd3d whose interface this is.
 pub const VERSION: (u32, u32) = (2, 1);
 
+/// `enum vkd3d_shader_source_type`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum SourceType {
@@ -26,6 +33,7 @@ pub enum SourceType {
     Tx = 6,
 }
 
+/// `enum vkd3d_shader_target_type`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum TargetType {
@@ -60,12 +68,13 @@ impl SourceType {
     }
 }
 
-/// The `FX10` chunk without its container, which is how this interface passes effects of version 4.
+/// Whether `bytes` are an `FX10` chunk without its container, which is how this interface passes
+/// effects. They start with the version of `fx_4_0` or `fx_4_1`.
 fn is_bare_effect(bytes: &[u8]) -> bool {
     matches!(bytes, [0x01 | 0x11, 0x10, 0xff, 0xfe, ..])
 }
 
-/// A result code.
+/// `enum vkd3d_result`, but for success.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Internal = -1,
@@ -74,6 +83,7 @@ pub enum Fault {
     NotImplemented = -5,
 }
 
+/// Why a conversion failed.
 #[derive(Debug)]
 pub struct Failure {
     pub fault: Fault,
@@ -98,7 +108,8 @@ impl From<Error> for Failure {
     }
 }
 
-/// One conversion.
+/// One conversion: [`Self::bytecode`], then [`Self::scan`] if the caller needs it, then
+/// [`Self::finish`].
 pub struct Request<'a> {
     pub name: &'a str,
     pub bytes: &'a [u8],
@@ -109,7 +120,7 @@ pub struct Request<'a> {
     pub options: Options,
     pub spirv: crate::spirv::Options,
     pub listing: ListingOptions,
-    /// What [`Self::scan`] has read.
+    /// What [`Self::scan`] has read, so that a translation need not read it again.
     program: Option<Box<hlslc_vsir::Program>>,
 }
 
@@ -121,14 +132,12 @@ impl<'a> Request<'a> {
         source_type: SourceType,
         target_type: TargetType,
     ) -> Self {
-        let (mut spirv, mut listing) =
-            (crate::spirv::Options::default(), ListingOptions::default());
-        (
-            spirv.texel_buffer_views,
-            spirv.texel_buffer_uavs,
-            spirv.read_uavs_as_r32,
-        ) = (true, true, true);
+        let mut spirv = crate::spirv::Options::default();
+        spirv.texel_buffer_views = true;
+        spirv.texel_buffer_uavs = true;
+        spirv.read_uavs_as_r32 = true;
         spirv.tessellation_and_geometry_point_size = true;
+        let mut listing = ListingOptions::default();
         listing.instructions_only = source_type != SourceType::Fx;
         Self {
             name,
@@ -205,54 +214,61 @@ impl<'a> Request<'a> {
         }
         let mut options = self.options.clone();
         options.target.profile = Some(profile);
-        if (profile.kind, profile.major) == (ShaderKind::Pixel, 1) {
+        if profile.is_d3d9() {
+            // vkd3d does not count instruction slots, and Wine's fixed-function shaders need more
+            // than their profiles have.
+            options.target.flags |= Flags::SKIP_VALIDATION;
+        }
+        if profile.is_early_pixel() {
             // To FXC this flag would also mean "compile as ps_2_0".
             options.target.flags -= Flags::BACKWARDS_COMPATIBLE;
         }
         Ok(options)
     }
 
-    /// A wrong checksum has a code of its own. It is looked for only after a failure, as it takes a tenth of the time.
-    fn blame(&self, error: Error) -> Failure {
-        let is_unsigned =
+    /// A wrong checksum has a code of its own. Computing it takes a tenth of a translation's time,
+    /// so it is done again only after a failure.
+    fn classify(&self, error: Error) -> Failure {
+        let is_damaged =
             self.source_type == SourceType::Tpf && Container::parse(self.bytes).is_err();
-        Failure {
-            fault: if is_unsigned {
-                Fault::InvalidArgument
-            } else {
-                Fault::InvalidShader
-            },
-            error,
-        }
+        let fault = if is_damaged {
+            Fault::InvalidArgument
+        } else {
+            Fault::InvalidShader
+        };
+        Failure { fault, error }
     }
 
+    /// Finds what the result of [`Self::bytecode`] binds.
     pub fn scan(&mut self, code: &Output) -> Result<Scan, Failure> {
-        let (scan, program) =
-            Scan::of(self.name, &code.bytes, &self.options).map_err(|error| self.blame(error))?;
+        let found = guarded(self.name, |diagnostics| {
+            let program = compile::decode(&code.bytes, &self.options, diagnostics)?;
+            Ok((Scan::of(&program), program))
+        });
+        let ((scan, program), _warnings) = found.map_err(|error| self.classify(error))?;
         self.program = Some(Box::new(program));
         Ok(scan)
     }
 
-    /// Takes what [`Self::bytecode`] gave to the target type.
+    /// Takes the result of [`Self::bytecode`] to the target type.
     pub fn finish(mut self, mut code: Output) -> Result<Output, Failure> {
         match self.target_type {
             TargetType::Assembly => {
                 let listing = bytecode::disassemble_named(self.name, &code.bytes, self.listing);
-                code.bytes = listing.map_err(|error| self.blame(error))?.into_bytes();
+                code.bytes = listing.map_err(|error| self.classify(error))?.into_bytes();
             }
             TargetType::Spirv => {
                 if self.spirv.bindings.is_none() {
                     self.scan(&code)?.supply_defaults(&mut self.spirv);
                 }
-                let (program, options) =
-                    (self.program.map(|it| *it), self.options.spirv(self.spirv));
-                code.bytes =
-                    compile::translate_decoded(self.name, &code.bytes, program, &options)?.bytes;
+                let program = self.program.map(|boxed| *boxed);
+                let options = self.options.spirv(self.spirv);
+                let module = compile::translate_decoded(self.name, &code.bytes, program, &options)?;
+                code.bytes = module.bytes;
             }
             TargetType::Fx => {
-                if let Some(effect) = Container::parse(&code.bytes)
-                    .ok()
-                    .and_then(|found| found.find(Tag::FX10))
+                if let Ok(container) = Container::parse(&code.bytes)
+                    && let Some(effect) = container.find(Tag::FX10)
                 {
                     code.bytes = effect.data.to_vec();
                 }

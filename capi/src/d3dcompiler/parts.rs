@@ -1,12 +1,14 @@
 //! Taking parts out of a container, and putting them in.
 
+use std::ops::RangeInclusive;
+
 use hlslc::Strip;
 use hlslc_common::signature::Port;
 use hlslc_dxbc::{Container, Tag, signature};
 
-use super::blob::{Blob, answer};
+use super::blob::{BlobOut, answer};
 use super::{FAIL, INVALID_CALL, Status};
-use crate::ffi::{Out, guard, items};
+use crate::ffi::items;
 
 // `D3D_BLOB_PART`
 const INPUT_SIGNATURE: u32 = 0;
@@ -15,82 +17,98 @@ const BOTH_SIGNATURES: u32 = 2;
 const PATCH_SIGNATURE: u32 = 3;
 const ALL_SIGNATURES: u32 = 4;
 const DEBUG_INFO: u32 = 5;
+const LEGACY_SHADER: u32 = 6;
+const XNA_PREPASS_SHADER: u32 = 7;
+const XNA_SHADER: u32 = 8;
+const PDB: u32 = 9;
+const PRIVATE_DATA: u32 = 10;
 const ROOT_SIGNATURE: u32 = 11;
+const DEBUG_NAME: u32 = 12;
+/// Parts that only Microsoft's own test builds write.
+const TEST_PARTS: RangeInclusive<u32> = 0x8000..=0x8003;
 
-/// The chunk that holds a part which is not a signature.
-fn tag(part: u32) -> Result<Tag, Status> {
-    Ok(match part {
-        DEBUG_INFO => Tag::SDBG,
-        6 => Tag::AON9,
-        7 => Tag(*b"XNAP"),
-        8 => Tag(*b"XNAS"),
-        9 => Tag::SPDB,
-        10 => Tag::PRIV,
-        ROOT_SIGNATURE => Tag::RTS0,
-        12 => Tag::ILDN,
-        0x8000..=0x8003 => return Err(FAIL),
-        _ => return Err(INVALID_CALL),
-    })
-}
+/// Where a container states its size.
+const SIZE_FIELD: std::ops::Range<usize> = 24..28;
 
-unsafe fn with_container(
-    code: *const u8,
-    size: usize,
-    out: Out<'_, *mut Blob>,
-    work: impl FnOnce(Container<'_>) -> Result<Vec<u8>, Status>,
-) -> Status {
-    let result = guard(Err(FAIL), || {
-        work(Container::parse(unsafe { items(code, size) }).map_err(|_| INVALID_CALL)?)
-    });
-    answer(out, result)
-}
-
-fn part_of(container: &Container<'_>, part: u32) -> Result<Vec<u8>, Status> {
-    let signatures = |ports: &[Port]| {
-        ports
-            .iter()
-            .map(|&port| container.find_any(signature::tags(port)))
-            .collect()
-    };
-    let chunks: Option<Vec<_>> = match part {
-        INPUT_SIGNATURE => signatures(&[Port::Input]),
-        OUTPUT_SIGNATURE => signatures(&[Port::Output]),
-        BOTH_SIGNATURES => signatures(&[Port::Input, Port::Output]),
-        PATCH_SIGNATURE => signatures(&[Port::PatchConstant]),
-        ALL_SIGNATURES => signatures(&[Port::Input, Port::Output, Port::PatchConstant]),
-        ROOT_SIGNATURE => container.find(Tag::RTS0).map(|chunk| vec![chunk]),
-        _ => {
-            return container
-                .find(tag(part)?)
-                .map(|chunk| chunk.data.to_vec())
-                .ok_or(FAIL);
-        }
-    };
-    Ok(Container {
-        chunks: chunks.ok_or(FAIL)?,
+/// Reads a container that fills `bytes`. A wrong checksum has a status of its own.
+pub(super) fn parse(bytes: &[u8]) -> Result<Container<'_>, Status> {
+    let size = u32::try_from(bytes.len()).map_err(|_| INVALID_CALL)?;
+    if !Container::is_container(bytes) || bytes.get(SIZE_FIELD) != Some(&size.to_le_bytes()) {
+        return Err(INVALID_CALL);
     }
-    .to_bytes())
+    Container::parse(bytes).map_err(|_| FAIL)
 }
 
+/// A container of these signatures.
+fn signatures(container: &Container<'_>, ports: &[Port]) -> Result<Vec<u8>, Status> {
+    let chunks = ports
+        .iter()
+        .map(|&port| container.find_any(signature::tags(port)).ok_or(FAIL))
+        .collect::<Result<_, _>>()?;
+    Ok(Container { chunks }.to_bytes())
+}
+
+fn get_part(container: &Container<'_>, part: u32) -> Result<Vec<u8>, Status> {
+    use Port::*;
+    let chunk = |tag| container.find(tag).ok_or(FAIL);
+    let data = |tag| Ok(chunk(tag)?.data.to_vec());
+    match part {
+        INPUT_SIGNATURE => signatures(container, &[Input]),
+        OUTPUT_SIGNATURE => signatures(container, &[Output]),
+        BOTH_SIGNATURES => signatures(container, &[Input, Output]),
+        PATCH_SIGNATURE => signatures(container, &[PatchConstant]),
+        ALL_SIGNATURES => signatures(container, &[Input, Output, PatchConstant]),
+        DEBUG_INFO => data(Tag::SDBG),
+        LEGACY_SHADER => data(Tag::AON9),
+        XNA_PREPASS_SHADER => data(Tag(*b"XNAP")),
+        XNA_SHADER => data(Tag(*b"XNAS")),
+        PDB => data(Tag::SPDB),
+        PRIVATE_DATA => data(Tag::PRIV),
+        DEBUG_NAME => data(Tag::ILDN),
+        ROOT_SIGNATURE => {
+            let chunks = vec![chunk(Tag::RTS0)?];
+            Ok(Container { chunks }.to_bytes())
+        }
+        _ if TEST_PARTS.contains(&part) => Err(FAIL),
+        _ => Err(INVALID_CALL),
+    }
+}
+
+fn set_part<'a>(container: &mut Container<'a>, part: u32, data: &'a [u8]) -> Result<(), Status> {
+    match part {
+        _ if data.is_empty() => return Err(INVALID_CALL),
+        PRIVATE_DATA => container.set(Tag::PRIV, data),
+        DEBUG_NAME => container.set(Tag::ILDN, data),
+        // A root signature comes in a container, as `get_part` gives it.
+        ROOT_SIGNATURE => {
+            let chunk = parse(data)?.find(Tag::RTS0).ok_or(INVALID_CALL)?;
+            container.set(Tag::RTS0, chunk.data);
+        }
+        _ => return Err(INVALID_CALL),
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `code` is null, or leads to `size` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "efiapi" fn D3DGetBlobPart(
     code: *const u8,
     size: usize,
     part: u32,
     flags: u32,
-    out: Out<'_, *mut Blob>,
+    out: BlobOut<'_>,
 ) -> Status {
-    unsafe {
-        with_container(code, size, out, |container| {
-            if flags == 0 {
-                part_of(&container, part)
-            } else {
-                Err(INVALID_CALL)
-            }
-        })
+    // SAFETY: This is the function's contract.
+    let code = unsafe { items(code, size) };
+    if flags != 0 {
+        return INVALID_CALL;
     }
+    answer(out, || get_part(&parse(code)?, part))
 }
 
+/// # Safety
+/// `code` and `data` are each null, or lead to as many bytes as their sizes say.
 #[unsafe(no_mangle)]
 pub unsafe extern "efiapi" fn D3DSetBlobPart(
     code: *const u8,
@@ -99,79 +117,57 @@ pub unsafe extern "efiapi" fn D3DSetBlobPart(
     flags: u32,
     data: *const u8,
     data_size: usize,
-    out: Out<'_, *mut Blob>,
+    out: BlobOut<'_>,
 ) -> Status {
-    let data = unsafe { items(data, data_size) };
-    let set = |container: Container<'_>| {
-        let settable = |tag: &Tag| {
-            flags == 0 && !data.is_empty() && [Tag::PRIV, Tag::RTS0, Tag::ILDN].contains(tag)
-        };
-        let tag = tag(part).ok().filter(settable).ok_or(INVALID_CALL)?;
-        let data = match tag {
-            Tag::RTS0 => {
-                Container::parse(data)
-                    .ok()
-                    .and_then(|signature| signature.find(tag))
-                    .ok_or(INVALID_CALL)?
-                    .data
-            }
-            _ => data,
-        };
-        let mut changed = Container {
-            chunks: container.chunks,
-        };
-        changed.set(tag, data);
-        Ok(changed.to_bytes())
-    };
-    unsafe { with_container(code, size, out, set) }
+    // SAFETY: This is the function's contract.
+    let (code, data) = unsafe { (items(code, size), items(data, data_size)) };
+    if flags != 0 {
+        return INVALID_CALL;
+    }
+    answer(out, || {
+        let mut container = parse(code)?;
+        set_part(&mut container, part, data)?;
+        Ok(container.to_bytes())
+    })
 }
 
+/// # Safety
+/// `code` is null, or leads to `size` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "efiapi" fn D3DStripShader(
     code: *const u8,
     size: usize,
     flags: u32,
-    out: Out<'_, *mut Blob>,
+    out: BlobOut<'_>,
 ) -> Status {
-    let strip = |mut container: Container<'_>| {
+    // SAFETY: This is the function's contract.
+    let code = unsafe { items(code, size) };
+    if out.is_none() {
+        return FAIL;
+    }
+    answer(out, || {
+        let mut container = parse(code)?;
         container.strip(Strip::from_bits_truncate(flags));
         Ok(container.to_bytes())
-    };
-    unsafe { with_container(code, size, out, strip) }
+    })
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DGetInputSignatureBlob(
-    code: *const u8,
-    size: usize,
-    out: Out<'_, *mut Blob>,
-) -> Status {
-    unsafe { D3DGetBlobPart(code, size, INPUT_SIGNATURE, 0, out) }
+/// Declares the exports that are [`D3DGetBlobPart`] for one part.
+macro_rules! getters {
+    ($($name:ident = $part:ident,)*) => {$(
+        /// # Safety
+        /// As for [`D3DGetBlobPart`].
+        #[unsafe(no_mangle)]
+        pub unsafe extern "efiapi" fn $name(code: *const u8, size: usize, out: BlobOut<'_>) -> Status {
+            // SAFETY: The contract is the same.
+            unsafe { D3DGetBlobPart(code, size, $part, 0, out) }
+        }
+    )*};
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DGetOutputSignatureBlob(
-    code: *const u8,
-    size: usize,
-    out: Out<'_, *mut Blob>,
-) -> Status {
-    unsafe { D3DGetBlobPart(code, size, OUTPUT_SIGNATURE, 0, out) }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DGetInputAndOutputSignatureBlob(
-    code: *const u8,
-    size: usize,
-    out: Out<'_, *mut Blob>,
-) -> Status {
-    unsafe { D3DGetBlobPart(code, size, BOTH_SIGNATURES, 0, out) }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DGetDebugInfo(
-    code: *const u8,
-    size: usize,
-    out: Out<'_, *mut Blob>,
-) -> Status {
-    unsafe { D3DGetBlobPart(code, size, DEBUG_INFO, 0, out) }
+getters! {
+    D3DGetInputSignatureBlob = INPUT_SIGNATURE,
+    D3DGetOutputSignatureBlob = OUTPUT_SIGNATURE,
+    D3DGetInputAndOutputSignatureBlob = BOTH_SIGNATURES,
+    D3DGetDebugInfo = DEBUG_INFO,
 }

@@ -1,60 +1,40 @@
 //! Direct3D 12's functions that serialise a root signature, which `libvkd3d-utils` also has.
 
-use super::blob::{Blob, give, terminated};
-use super::{FAIL, INVALID_ARGUMENT, OK, Status};
-use crate::ffi::{Out, guard, lines};
-use crate::shader::{Description, Versioned, serialise};
+use hlslc_dxbc::root_signature::Version;
 
-unsafe fn deliver(
-    signature: Option<(&Description, u32)>,
-    code: Out<'_, *mut Blob>,
-    messages: Out<'_, *mut Blob>,
-) -> Status {
-    let result = guard(Err((FAIL, None)), || {
-        let (description, version) = signature
-            .filter(|_| code.is_some())
-            .ok_or((INVALID_ARGUMENT, None))?;
-        let bytes = unsafe { serialise(description, version) };
-        bytes.map_err(|failure| {
-            (
-                INVALID_ARGUMENT,
-                Some(terminated(lines(&failure.error.diagnostics))),
-            )
-        })
-    });
-    let (status, text) = result.as_ref().err().cloned().unwrap_or((OK, None));
-    give(code, result.ok());
-    give(messages, text);
-    status
+use super::blob::{BlobOut, answer_with_messages};
+use super::{Failure, INVALID_ARGUMENT, Status};
+use crate::shader::root_signature::{Description1_0, Versioned};
+
+fn serialise(signature: Option<&Versioned>, code: BlobOut<'_>, messages: BlobOut<'_>) -> Status {
+    let signature = signature.filter(|_| code.is_some());
+    answer_with_messages(code, messages, || {
+        match signature.ok_or(INVALID_ARGUMENT)?.serialise() {
+            Ok(bytes) => Ok(bytes.into()),
+            Err(refusal) => Err(Failure {
+                status: INVALID_ARGUMENT,
+                ..refusal.error.into()
+            }),
+        }
+    })
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3D12SerializeRootSignature(
-    description: Option<&Description>,
+pub extern "efiapi" fn D3D12SerializeRootSignature(
+    description: Option<&Description1_0>,
     version: u32,
-    code: Out<'_, *mut Blob>,
-    messages: Out<'_, *mut Blob>,
+    code: BlobOut<'_>,
+    messages: BlobOut<'_>,
 ) -> Status {
-    unsafe {
-        deliver(
-            description.zip((version == 1).then_some(version)),
-            code,
-            messages,
-        )
-    }
+    let description = description.filter(|_| version == Version::V1_0 as u32);
+    serialise(description.map(Versioned::from).as_ref(), code, messages)
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3D12SerializeVersionedRootSignature(
+pub extern "efiapi" fn D3D12SerializeVersionedRootSignature(
     signature: Option<&Versioned>,
-    code: Out<'_, *mut Blob>,
-    messages: Out<'_, *mut Blob>,
+    code: BlobOut<'_>,
+    messages: BlobOut<'_>,
 ) -> Status {
-    unsafe {
-        deliver(
-            signature.map(|signature| (&signature.description, signature.version)),
-            code,
-            messages,
-        )
-    }
+    serialise(signature, code, messages)
 }

@@ -1,117 +1,123 @@
-//! A request: a chain of structures that each start with their type.
+//! A request: a chain of structures that each start with their type and a pointer to the next.
+//!
+//! A Rust type here is the part of a structure after those two fields. Only C makes a chain, and
+//! the header promises that each link is a whole structure of the type that it states.
 
-use std::ffi::c_char;
+use std::ptr;
 
-use crate::ffi::items;
-use crate::includes::Memory;
+use crate::ffi::{Memory, Text, items};
 
 #[repr(C)]
-pub struct Link {
+struct Link {
     kind: u32,
     next: *mut Link,
 }
 
-/// A structure that can be in a chain.
+/// A whole structure.
+#[repr(C)]
+pub struct Node<T> {
+    link: Link,
+    pub body: T,
+}
+
+/// The body of a structure that can be in a chain.
 ///
 /// # Safety
-/// It is `repr(C)`, starts with a [`Link`], and has the layout that the header gives for `KIND`.
+/// `Node<Self>` has the layout that the header gives for `KIND`.
 pub unsafe trait Chained {
     /// Its `enum vkd3d_shader_structure_type`.
     const KIND: u32;
 }
 
-/// Declares a structure that can be in a chain.
+/// A structure that the library only reads.
+pub trait Input: Chained {}
+
+/// A structure that the library only writes. No type is an [`Input`] too, so no reference to one
+/// exists while it is written.
+pub trait Output: Chained {}
+
+/// Declares the body of a structure, with its direction and its type's number. The fields must be
+/// the header's.
 macro_rules! chained {
-    ($(#[$doc:meta])* $name:ident = $kind:literal { $($field:ident: $ty:ty),* $(,)? }) => {
+    ($(#[$doc:meta])* $direction:ident $name:ident = $kind:literal { $($fields:tt)* }) => {
         $(#[$doc])*
         #[repr(C)]
-        pub struct $name {
-            link: $crate::shader::chain::Link,
-            $(pub $field: $ty),*
-        }
+        pub struct $name { $($fields)* }
+
+        // SAFETY: The fields are those of the header, which the tests in C check.
         unsafe impl $crate::shader::chain::Chained for $name {
             const KIND: u32 = $kind;
         }
+        impl $crate::shader::chain::$direction for $name {}
     };
 }
 pub(super) use chained;
 
-/// A pointer and a count, as two fields of a structure that has no smaller field after them.
+/// `struct vkd3d_shader_compile_option`
 #[repr(C)]
-pub struct List<T> {
-    pub first: *mut T,
-    pub count: u32,
-}
-
-impl<T> List<T> {
-    pub const EMPTY: Self = Self {
-        first: std::ptr::null_mut(),
-        count: 0,
-    };
-
-    pub unsafe fn items<'a>(&self) -> &'a [T] {
-        unsafe { items(self.first, self.count as usize) }
-    }
-}
-
-impl<T: Copy> List<T> {
-    /// A copy of `items` that the caller owns.
-    pub fn handed_over(items: &[T]) -> Self {
-        Self {
-            first: super::hand_over(items),
-            count: items.len() as u32,
-        }
-    }
-}
-
-impl<T> List<T> {
-    /// Frees a list that was handed over.
-    pub unsafe fn free(&mut self) {
-        unsafe { super::free(std::mem::replace(self, Self::EMPTY).first.cast()) }
-    }
+struct CompileOption {
+    name: u32,
+    value: u32,
 }
 
 chained! {
     /// `struct vkd3d_shader_compile_info`
-    CompileInfo = 0 {
-        source: Memory,
-        source_type: u32,
-        target_type: u32,
-        options: *const [u32; 2],
+    Input CompileInfo = 0 {
+        pub source: Memory,
+        pub source_type: u32,
+        pub target_type: u32,
+        options: *const CompileOption,
         option_count: u32,
-        log_level: u32,
-        source_name: *const c_char,
+        pub log_level: u32,
+        pub source_name: Text,
     }
 }
 
-impl CompileInfo {
-    pub fn is_head(&self) -> bool {
-        self.link.kind == Self::KIND
+/// The head of a chain.
+pub type Chain = Node<CompileInfo>;
+
+impl Chain {
+    pub fn has_head(&self) -> bool {
+        self.link.kind == CompileInfo::KIND
     }
 
-    /// The first `T` in the chain, or null.
-    unsafe fn locate<T: Chained>(&self) -> *mut T {
+    /// The body of the first `T` in the chain, or null.
+    fn locate<T: Chained>(&self) -> *mut T {
         let mut link = self.link.next;
-        while !link.is_null() && unsafe { (*link).kind } != T::KIND {
-            link = unsafe { (*link).next };
+        // SAFETY: Each `next` is null or leads to a link.
+        while let Some(found) = unsafe { link.as_ref() } {
+            if found.kind == T::KIND {
+                // SAFETY: The link starts a structure of the type that it states.
+                return unsafe { &raw mut (*link.cast::<Node<T>>()).body };
+            }
+            link = found.next;
         }
-        link.cast()
+        ptr::null_mut()
     }
 
-    pub unsafe fn find<'a, T: Chained>(&self) -> Option<&'a T> {
+    pub fn find<T: Input>(&self) -> Option<&T> {
+        // SAFETY: The caller has filled in its inputs, and keeps them through the call.
         unsafe { self.locate::<T>().as_ref() }
     }
 
-    /// A structure that the caller wants filled in.
-    pub unsafe fn find_output<'a, T: Chained>(&self) -> Option<&'a mut T> {
-        unsafe { self.locate::<T>().as_mut() }
+    pub fn wants<T: Output>(&self) -> bool {
+        !self.locate::<T>().is_null()
+    }
+
+    /// Fills in a structure, if the chain has one.
+    pub fn fill<T: Output>(&self, make: impl FnOnce() -> T) {
+        let body = self.locate::<T>();
+        if !body.is_null() {
+            // SAFETY: The caller put the structure in the chain for this, and nothing refers to it.
+            unsafe { body.write(make()) };
+        }
     }
 
     /// The last value given for an `enum vkd3d_shader_compile_option_name`.
-    pub unsafe fn option(&self, name: u32) -> Option<u32> {
-        unsafe { items(self.options, self.option_count as usize) }
-            .iter()
-            .rfind(|pair| pair[0] == name)
-            .map(|pair| pair[1])
+    pub fn option(&self, name: u32) -> Option<u32> {
+        // SAFETY: The header ties these two fields together.
+        let options = unsafe { items(self.body.options, self.body.option_count as usize) };
+        let found = options.iter().rfind(|option| option.name == name);
+        found.map(|option| option.value)
     }
 }

@@ -1,13 +1,16 @@
 //! The functions of `libvkd3d-shader`. `include/vkd3d_shader.h` names every structure and number.
 //!
-//! What is handed to the caller comes from C's `malloc`, in one block for each `free` function to release.
+//! What is handed to the caller comes from C's `malloc`, so that a `free` function needs only the
+//! pointer.
 
 mod chain;
 mod compile;
 mod containers;
+mod heap;
 mod interface;
 mod parameters;
-mod root_signature;
+mod request;
+pub(crate) mod root_signature;
 mod scan;
 mod signatures;
 
@@ -16,96 +19,61 @@ use std::ptr;
 
 use hlslc::internal::vkd3d::{Failure, Fault, SourceType, TargetType, VERSION};
 use hlslc::{Diagnostic, Severity};
-pub(crate) use root_signature::{Description, Versioned, serialise};
 
-use crate::ffi::{Out, UNNAMED, guard, lines, put};
-use crate::includes::Memory;
+use crate::ffi::{Memory, Out, UNNAMED, guard, lines, put};
 
 const OK: c_int = 0;
 
-unsafe extern "C" {
-    safe fn malloc(size: usize) -> *mut c_void;
-    fn free(block: *mut c_void);
-}
-
-/// A block of `size` bytes, aligned for any of the interface's structures. Null if `size` is 0.
-fn allocate(size: usize) -> *mut u8 {
-    if size == 0 {
-        return ptr::null_mut();
-    }
-    let block = malloc(size);
-    assert!(!block.is_null(), "out of memory");
-    block.cast()
-}
-
-/// A copy of `items` that the caller owns.
-fn hand_over<T: Copy>(items: &[T]) -> *mut T {
-    let block = allocate(size_of_val(items)).cast::<T>();
-    if !block.is_null() {
-        unsafe { block.copy_from_nonoverlapping(items.as_ptr(), items.len()) };
-    }
-    block
-}
-
-/// Callers print text by its size or as a C string, so a NUL follows that the size leaves out.
-fn hand_over_code(mut bytes: Vec<u8>) -> Memory {
-    bytes.push(0);
-    Memory {
-        data: hand_over(&bytes),
-        size: bytes.len() - 1,
-    }
-}
-
-fn refuse<T>(fault: Fault, message: impl std::fmt::Display) -> Result<T, Failure> {
-    Err(Failure::new(fault, UNNAMED, message))
-}
-
-/// `enum vkd3d_shader_log_level`
+// `enum vkd3d_shader_log_level`
+const LOG_NONE: u32 = 0;
 const LOG_ERRORS: u32 = 1;
 const LOG_WARNINGS: u32 = 2;
 
-/// Runs an export's work, which gives its warnings. Hands over the messages that `level` asks for.
-fn answer(
-    messages: Out<'_, *mut c_char>,
-    level: u32,
-    work: impl FnOnce() -> Result<Vec<Diagnostic>, Failure>,
-) -> c_int {
-    let wanted = messages.is_some();
-    let (status, text) = guard((Fault::Internal as c_int, ptr::null_mut()), || {
+/// A `char **messages`.
+type Messages<'a> = Out<'a, *const c_char>;
+
+/// What an export's work gives: its warnings, or why it failed.
+type Outcome = Result<Vec<Diagnostic>, Failure>;
+
+fn invalid(message: impl std::fmt::Display) -> Failure {
+    Failure::new(Fault::InvalidArgument, UNNAMED, message)
+}
+
+fn not_implemented(message: impl std::fmt::Display) -> Failure {
+    Failure::new(Fault::NotImplemented, UNNAMED, message)
+}
+
+/// Runs an export's work, and hands over the messages that `level` asks for.
+fn answer(messages: Messages<'_>, level: u32, work: impl FnOnce() -> Outcome) -> c_int {
+    let level = if messages.is_some() { level } else { LOG_NONE };
+    let is_wanted = |diagnostic: &&Diagnostic| match diagnostic.severity {
+        Severity::Error => level >= LOG_ERRORS,
+        _ => level >= LOG_WARNINGS,
+    };
+    let (status, text) = guard((Fault::Internal as c_int, ptr::null()), || {
         let (status, diagnostics) = match work() {
             Ok(warnings) => (OK, warnings),
             Err(failure) => (failure.fault as c_int, failure.error.diagnostics),
         };
-        let needed = |diagnostic: &Diagnostic| {
-            if diagnostic.severity == Severity::Error {
-                LOG_ERRORS
-            } else {
-                LOG_WARNINGS
-            }
-        };
-        let text = lines(
-            diagnostics
-                .iter()
-                .filter(|diagnostic| wanted && level >= needed(diagnostic)),
-        );
-        (
-            status,
-            if text.is_empty() {
-                ptr::null_mut()
-            } else {
-                hand_over_code(text.into()).data.cast_mut()
-            },
-        )
+        match lines(diagnostics.iter().filter(is_wanted)) {
+            text if text.is_empty() => (status, ptr::null()),
+            text => (status, heap::code(text.into()).data()),
+        }
     });
     put(messages, text.cast());
     status
 }
 
+/// Hands over code if the caller wants it.
+fn give_code(out: Out<'_, Memory>, bytes: Vec<u8>) {
+    if let Some(out) = out {
+        out.write(heap::code(bytes));
+    }
+}
+
 fn source_type(number: u32) -> Option<SourceType> {
-    SourceType::ALL
-        .iter()
-        .copied()
-        .find(|&known| known as u32 == number)
+    let mut all = SourceType::ALL.iter().copied();
+    all.find(|&known| known as u32 == number)
 }
 
 #[unsafe(no_mangle)]
@@ -113,11 +81,10 @@ pub extern "C" fn vkd3d_shader_get_version(
     major: Out<'_, u32>,
     minor: Out<'_, u32>,
 ) -> *const c_char {
+    const TEXT: &str = concat!("vkd3d-shader 2.1 (hlslc ", env!("CARGO_PKG_VERSION"), ")\0");
     put(major, VERSION.0);
     put(minor, VERSION.1);
-    concat!("vkd3d-shader 2.1 (hlslc ", env!("CARGO_PKG_VERSION"), ")\0")
-        .as_ptr()
-        .cast()
+    TEXT.as_ptr().cast()
 }
 
 #[unsafe(no_mangle)]
@@ -140,14 +107,22 @@ pub extern "C" fn vkd3d_shader_get_supported_target_types(
 
 /// The library logs nothing, so the function is never called.
 #[unsafe(no_mangle)]
-pub extern "C" fn vkd3d_shader_set_log_callback(_: *const c_void) {}
+pub extern "C" fn vkd3d_shader_set_log_callback(_callback: *const c_void) {}
 
+/// # Safety
+/// `messages` is null, or came from this library and is not used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_messages(messages: *mut c_char) {
-    unsafe { free(messages.cast()) }
+    // SAFETY: This is the function's contract.
+    unsafe { heap::free(messages) }
 }
 
+/// # Safety
+/// The code came from this library, and is not used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_shader_code(code: Option<&Memory>) {
-    unsafe { free(code.map_or(ptr::null_mut(), |code| code.data.cast_mut().cast())) }
+    if let Some(code) = code {
+        // SAFETY: This is the function's contract.
+        unsafe { heap::free(code.data()) }
+    }
 }

@@ -1,17 +1,19 @@
-//! Pipeline state that is built into SPIR-V. A parameter is looked at only if the shader depends on it.
+//! Pipeline state that is built into SPIR-V.
+//!
+//! A parameter is looked at only if the shader depends on it.
 
 use std::f32::consts::LOG2_E;
 
 use hlslc::fixed_function::{AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform};
-use hlslc::internal::vkd3d::{Failure, Fault, Request, Scan};
+use hlslc::internal::vkd3d::{Descriptor, Failure, Request, Scan};
 use hlslc::reflection::Bank;
 use hlslc::spirv::{Binding, Register, Slot};
 use hlslc::{ShaderKind, spirv};
 
-use super::chain::{CompileInfo, List, chained};
+use super::chain::{Chain, chained};
+use super::heap::List;
 use super::interface::TargetInfo;
-use super::refuse;
-use crate::ffi::items;
+use super::{invalid, not_implemented};
 
 // `enum vkd3d_shader_parameter_name`
 const SAMPLE_COUNT: u32 = 1;
@@ -37,6 +39,36 @@ const IMMEDIATE: u32 = 1;
 const SPECIALISATION: u32 = 2;
 const BUFFER: u32 = 3;
 
+// `enum vkd3d_shader_fog_fragment_mode`
+const NO_FOG: u32 = 0;
+const EXPONENTIAL_FOG: u32 = 1;
+const EXPONENTIAL_SQUARED_FOG: u32 = 2;
+const LINEAR_FOG: u32 = 3;
+
+/// By `enum vkd3d_shader_fog_source`.
+const FOG_SOURCES: [FogSource; 4] = [
+    FogSource::Fog,
+    FogSource::FogOrSpecular,
+    FogSource::Z,
+    FogSource::W,
+];
+
+/// By `enum vkd3d_shader_comparison_func`. It has no 0, which here stands for no parameter.
+const ALPHA_FUNCTIONS: [AlphaFunction; 9] = [
+    AlphaFunction::Always,
+    AlphaFunction::Never,
+    AlphaFunction::Less,
+    AlphaFunction::Equal,
+    AlphaFunction::LessEqual,
+    AlphaFunction::Greater,
+    AlphaFunction::NotEqual,
+    AlphaFunction::GreaterEqual,
+    AlphaFunction::Always,
+];
+
+/// The constant buffer from which `ps_1_x` reads the state of bump mapping.
+const BUMP_BUFFER: u32 = 3;
+
 /// Direct3D 12 reserves this register space, so no shader uses it.
 const PARAMETER_SPACE: u32 = 0xffff_fff0;
 
@@ -50,18 +82,23 @@ pub struct OldParameter {
 }
 
 /// `struct vkd3d_shader_parameter1`
+#[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Parameter {
+struct Parameter {
     name: u32,
     kind: u32,
     data_type: u32,
+    /// The union that follows may hold a pointer.
     alignment: [usize; 0],
+    /// A constant, a specialisation constant's number, or a set, a binding and an offset.
     value: [u32; 4],
 }
 
 chained! {
     /// `struct vkd3d_shader_parameter_info`
-    ParameterInfo = 12 { parameters: List<Parameter> }
+    Input ParameterInfo = 12 {
+        parameters: List<Parameter>,
+    }
 }
 
 /// The parameters that may be read from a buffer.
@@ -79,46 +116,54 @@ fn quantity(name: u32) -> Option<Quantity> {
     })
 }
 
-/// Each parameter's name, kind and value.
-struct Parameters(Vec<(u32, u32, [u32; 4])>);
+impl From<&OldParameter> for Parameter {
+    fn from(old: &OldParameter) -> Self {
+        Self {
+            name: old.name,
+            kind: old.kind,
+            data_type: old.data_type,
+            alignment: [],
+            value: [old.value, 0, 0, 0],
+        }
+    }
+}
+
+/// The parameters of a chain.
+pub struct Parameters(Vec<Parameter>);
 
 impl Parameters {
-    unsafe fn of(info: &CompileInfo) -> Self {
+    pub fn of(chain: &Chain) -> Self {
+        if let Some(info) = chain.find::<ParameterInfo>() {
+            return Self(info.parameters.items().to_vec());
+        }
+        let old = chain.find::<TargetInfo>().map(TargetInfo::parameters);
         Self(
-            match unsafe { (info.find::<ParameterInfo>(), info.find::<TargetInfo>()) } {
-                (Some(new), _) => unsafe { new.parameters.items() }
-                    .iter()
-                    .map(|it| (it.name, it.kind, it.value))
-                    .collect(),
-                (_, Some(old)) => {
-                    let parameters = unsafe { items(old.parameters, old.parameter_count as usize) };
-                    parameters
-                        .iter()
-                        .map(|it| (it.name, it.kind, [it.value, 0, 0, 0]))
-                        .collect()
-                }
-                _ => Vec::new(),
-            },
+            old.unwrap_or_default()
+                .iter()
+                .map(Parameter::from)
+                .collect(),
         )
     }
 
-    fn find(&self, name: u32) -> Option<(u32, [u32; 4])> {
-        self.0.iter().find(|it| it.0 == name).map(|it| (it.1, it.2))
+    fn find(&self, name: u32) -> Option<&Parameter> {
+        self.0.iter().find(|parameter| parameter.name == name)
     }
 
     fn words(&self, name: u32) -> Result<Option<[u32; 4]>, Failure> {
-        match self.find(name) {
-            None => Ok(None),
-            Some((IMMEDIATE, value)) => Ok(Some(value)),
-            // The uniform takes the place of whatever number is given.
-            Some((BUFFER, _)) if quantity(name).is_some() => Ok(Some([1f32.to_bits(); 4])),
-            Some((kind, _)) => refuse(
-                Fault::NotImplemented,
-                format_args!("parameter {name} cannot have type {kind}"),
-            ),
+        let Some(parameter) = self.find(name) else {
+            return Ok(None);
+        };
+        match parameter.kind {
+            IMMEDIATE => Ok(Some(parameter.value)),
+            // The uniform takes the place of whatever number is given here.
+            BUFFER if quantity(name).is_some() => Ok(Some([1f32.to_bits(); 4])),
+            kind => Err(not_implemented(format_args!(
+                "parameter {name} cannot have type {kind}"
+            ))),
         }
     }
 
+    /// Gives 0 for a parameter that is missing.
     fn word(&self, name: u32) -> Result<u32, Failure> {
         Ok(self.words(name)?.map_or(0, |words| words[0]))
     }
@@ -131,153 +176,149 @@ impl Parameters {
         Ok(self.words(name)?.unwrap_or_default().map(f32::from_bits))
     }
 
-    /// Gives each parameter that is in a buffer a register, which is shared with the others in that buffer.
-    fn bind_buffers(&self, state: &mut FixedFunction, bindings: &mut Vec<Binding>) {
-        for &(name, _, [set, binding, offset, _]) in self.0.iter().filter(|it| it.1 == BUFFER) {
-            let (Some(quantity), slot) = (quantity(name), Slot { set, binding }) else {
-                continue;
-            };
-            let known = bindings
-                .iter()
-                .find(|row| row.slot == slot && row.first.space == PARAMETER_SPACE);
-            let index = known.map_or(name, |row| row.first.index);
-            bindings.push(Binding::new(
-                Register {
-                    bank: Bank::ConstantBuffer,
-                    space: PARAMETER_SPACE,
-                    index,
-                },
-                slot,
-            ));
-            state
-                .uniforms
-                .push(Uniform::new(quantity, index, PARAMETER_SPACE, offset));
-        }
+    /// The one parameter that the reader of bytecode needs.
+    pub fn projected_textures(&self) -> Result<u32, Failure> {
+        self.word(PROJECTED_TEXTURES)
     }
 
-    fn for_pixels(&self, state: &mut FixedFunction) -> Result<(), Failure> {
-        use AlphaFunction::*;
-        let functions = [
-            Always,
-            Never,
-            Less,
-            Equal,
-            LessEqual,
-            Greater,
-            NotEqual,
-            GreaterEqual,
-            Always,
-        ];
-        state.alpha_test = match functions.get(self.word(ALPHA_FUNCTION)? as usize) {
-            None => {
-                return refuse(
-                    Fault::InvalidArgument,
-                    "the alpha test has no such function",
-                );
-            }
-            Some(Always) => None,
-            Some(&function) => Some((function, self.float(ALPHA_REFERENCE)?.unwrap_or(0.0))),
-        };
-        (state.flat_shading, state.point_sprites) = (
-            self.word(FLAT_SHADING)? != 0,
-            self.word(POINT_SPRITES)? != 0,
-        );
+    /// Whether a shader of this stage gets a fog varying that its code may lack.
+    pub fn has_fog(&self, stage: ShaderKind) -> Result<bool, Failure> {
+        Ok(match stage {
+            ShaderKind::Pixel => self.word(FOG_MODE)? != NO_FOG,
+            ShaderKind::Vertex => self.fog_source()? != FogSource::Fog,
+            _ => false,
+        })
+    }
+
+    fn fog_source(&self) -> Result<FogSource, Failure> {
+        let source = FOG_SOURCES.get(self.word(FOG_SOURCE)? as usize).copied();
+        source.ok_or_else(|| invalid("there is no such fog source"))
+    }
+
+    /// The interface gives powers of 2 where Direct3D has powers of e, and a scale for a start.
+    fn fog_mode(&self) -> Result<Option<FogMode>, Failure> {
         let mode = self.word(FOG_MODE)?;
-        if mode != 0 {
-            let scale = self.float(FOG_SCALE)?.unwrap_or(1.0);
-            state.fog_colour = self.vector(FOG_COLOUR)?;
-            state.fog = Some(match (mode, self.float(FOG_END)?.unwrap_or(1.0)) {
-                (1, _) => FogMode::Exponential {
-                    density: scale / LOG2_E,
-                },
-                (2, _) => FogMode::ExponentialSquared {
-                    density: scale / LOG2_E.sqrt(),
-                },
-                (3, end) => FogMode::Linear {
-                    start: end - 1.0 / scale,
-                    end,
-                },
-                _ => return refuse(Fault::InvalidArgument, "there is no such fog mode"),
-            });
+        if mode == NO_FOG {
+            return Ok(None);
         }
-        Ok(())
+        let scale = self.float(FOG_SCALE)?.unwrap_or(1.0);
+        let end = self.float(FOG_END)?.unwrap_or(1.0);
+        Ok(Some(match mode {
+            EXPONENTIAL_FOG => FogMode::Exponential {
+                density: scale / LOG2_E,
+            },
+            EXPONENTIAL_SQUARED_FOG => FogMode::ExponentialSquared {
+                density: scale / LOG2_E.sqrt(),
+            },
+            LINEAR_FOG => FogMode::Linear {
+                start: end - 1.0 / scale,
+                end,
+            },
+            _ => return Err(invalid("there is no such fog mode")),
+        }))
     }
 
-    fn for_vertices(&self, state: &mut FixedFunction) -> Result<(), Failure> {
+    fn pixel_state(&self) -> Result<FixedFunction, Failure> {
+        let mut state = FixedFunction::default();
+        let &function = ALPHA_FUNCTIONS
+            .get(self.word(ALPHA_FUNCTION)? as usize)
+            .ok_or_else(|| invalid("the alpha test has no such function"))?;
+        if function != AlphaFunction::Always {
+            state.alpha_test = Some((function, self.float(ALPHA_REFERENCE)?.unwrap_or(0.0)));
+        }
+        state.flat_shading = self.word(FLAT_SHADING)? != 0;
+        state.point_sprites = self.word(POINT_SPRITES)? != 0;
+        state.fog = self.fog_mode()?;
+        if state.fog.is_some() {
+            state.fog_colour = self.vector(FOG_COLOUR)?;
+        }
+        Ok(state)
+    }
+
+    fn vertex_state(&self) -> Result<FixedFunction, Failure> {
+        let mut state = FixedFunction::default();
         let mask = self.word(CLIP_MASK)?;
-        for (plane, number) in state
-            .clip_planes
-            .iter_mut()
-            .zip(0..)
-            .filter(|(_, number)| mask >> number & 1 != 0)
-        {
-            *plane = Some(self.vector(FIRST_CLIP_PLANE + number)?);
+        for (plane, number) in state.clip_planes.iter_mut().zip(0..) {
+            if mask >> number & 1 != 0 {
+                *plane = Some(self.vector(FIRST_CLIP_PLANE + number)?);
+            }
         }
         state.point_size = self.float(POINT_SIZE)?;
-        state.point_size_range = match (
-            self.float(LEAST_POINT_SIZE)?,
-            self.float(GREATEST_POINT_SIZE)?,
-        ) {
-            (None, None) => None,
-            (least, greatest) => Some((least.unwrap_or(f32::MIN), greatest.unwrap_or(f32::MAX))),
-        };
-        let sources = [
-            FogSource::Fog,
-            FogSource::FogOrSpecular,
-            FogSource::Z,
-            FogSource::W,
-        ];
-        let Some(&source) = sources.get(self.word(FOG_SOURCE)? as usize) else {
-            return refuse(Fault::InvalidArgument, "there is no such fog source");
-        };
-        state.fog_source = source;
+        let least = self.float(LEAST_POINT_SIZE)?;
+        let greatest = self.float(GREATEST_POINT_SIZE)?;
+        if least.is_some() || greatest.is_some() {
+            let range = (least.unwrap_or(f32::MIN), greatest.unwrap_or(f32::MAX));
+            state.point_size_range = Some(range);
+        }
+        state.fog_source = self.fog_source()?;
         // The pixel shader's own request names the mode. Here any mode only asks for the output.
-        state.fog = (source != FogSource::Fog).then_some(FogMode::Vertex);
+        state.fog = (state.fog_source != FogSource::Fog).then_some(FogMode::Vertex);
+        Ok(state)
+    }
+
+    fn sample_count(&self) -> Result<Option<spirv::Parameter>, Failure> {
+        if let Some(parameter) = self.find(SAMPLE_COUNT)
+            && parameter.kind == SPECIALISATION
+        {
+            return Ok(Some(spirv::Parameter::Specialisation(parameter.value[0])));
+        }
+        let words = self.words(SAMPLE_COUNT)?;
+        Ok(words.map(|words| spirv::Parameter::Value(words[0])))
+    }
+
+    fn check_bump_mapping(&self, scan: &Scan) -> Result<(), Failure> {
+        let is_bump_buffer = |it: &Descriptor| {
+            it.register.bank == Bank::ConstantBuffer && it.register.index == BUMP_BUFFER
+        };
+        let needs_state =
+            scan.profile.is_early_pixel() && scan.descriptors.iter().any(is_bump_buffer);
+        if needs_state && self.0.iter().any(|it| BUMP_MAPPING.contains(&it.name)) {
+            return Err(not_implemented(
+                "bump mapping takes its state from constant buffer 3, not from parameters",
+            ));
+        }
         Ok(())
     }
-}
 
-/// The one parameter that the reader needs.
-pub unsafe fn projected_textures(info: &CompileInfo) -> Result<u32, Failure> {
-    unsafe { Parameters::of(info) }.word(PROJECTED_TEXTURES)
-}
-
-pub unsafe fn apply(
-    info: &CompileInfo,
-    scan: &Scan,
-    request: &mut Request<'_>,
-) -> Result<(), Failure> {
-    let parameters = unsafe { Parameters::of(info) };
-    request.spirv.sample_count = match parameters.find(SAMPLE_COUNT) {
-        Some((SPECIALISATION, [id, ..])) => Some(spirv::Parameter::Specialisation(id)),
-        _ => parameters
-            .words(SAMPLE_COUNT)?
-            .map(|words| spirv::Parameter::Value(words[0])),
-    };
-    let mut state = FixedFunction::default();
-    match scan.profile.kind {
-        ShaderKind::Pixel => parameters.for_pixels(&mut state)?,
-        ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => {
-            parameters.for_vertices(&mut state)?
-        }
-        _ => {}
-    }
-    state.flat_shading &= scan.profile.is_d3d9();
-    if (scan.profile.kind, scan.profile.major) == (ShaderKind::Pixel, 1) {
-        let reads_bump_buffer = scan
-            .descriptors
-            .iter()
-            .any(|it| (it.register.bank, it.register.index) == (Bank::ConstantBuffer, 3));
-        if reads_bump_buffer && parameters.0.iter().any(|it| BUMP_MAPPING.contains(&it.0)) {
-            return refuse(
-                Fault::NotImplemented,
-                "bump mapping takes its state from constant buffer 3, not from parameters",
-            );
+    /// Gives each buffer that holds parameters a register, by which the shader reads them.
+    fn bind_buffers(&self, state: &mut FixedFunction, bindings: &mut Vec<Binding>) {
+        for parameter in self.0.iter().filter(|it| it.kind == BUFFER) {
+            let Some(quantity) = quantity(parameter.name) else {
+                continue;
+            };
+            let [set, binding, offset, _] = parameter.value;
+            let slot = Slot { set, binding };
+            // A buffer is numbered after the first parameter in it.
+            let index = bindings
+                .iter()
+                .find(|row| row.slot == slot && row.first.space == PARAMETER_SPACE)
+                .map_or(parameter.name, |row| row.first.index);
+            let register = Register {
+                bank: Bank::ConstantBuffer,
+                space: PARAMETER_SPACE,
+                index,
+            };
+            bindings.push(Binding::new(register, slot));
+            let uniform = Uniform::new(quantity, index, PARAMETER_SPACE, offset);
+            state.uniforms.push(uniform);
         }
     }
-    parameters.bind_buffers(&mut state, request.spirv.bindings.get_or_insert_default());
-    if state != FixedFunction::default() {
-        request.options = request.options.clone().fixed_function(state);
+
+    pub fn apply(&self, scan: &Scan, request: &mut Request<'_>) -> Result<(), Failure> {
+        request.spirv.sample_count = self.sample_count()?;
+        let mut state = match scan.profile.kind {
+            ShaderKind::Pixel => self.pixel_state()?,
+            ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => {
+                self.vertex_state()?
+            }
+            _ => FixedFunction::default(),
+        };
+        state.flat_shading &= scan.profile.is_d3d9();
+        self.check_bump_mapping(scan)?;
+        self.bind_buffers(&mut state, request.spirv.bindings.get_or_insert_default());
+        if state != FixedFunction::default() {
+            request.options = request.options.clone().fixed_function(state);
+        }
+        Ok(())
     }
-    Ok(())
 }

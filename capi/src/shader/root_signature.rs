@@ -1,35 +1,44 @@
-//! Root signatures as Direct3D 12's structures. The two versions differ only in the flags of descriptors and ranges.
+//! Root signatures as Direct3D 12's structures.
+//!
+//! The two versions differ only in that 1.1 gives flags to root descriptors and to ranges. So one
+//! set of types serves both, and a [`Versioned`] says how to read them.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
 use std::ptr;
 
-use hlslc::internal::vkd3d::{Failure, Fault};
+use hlslc::internal::vkd3d::Failure;
 use hlslc_dxbc::root_signature::{
     DescriptorKind, Parameter, ParameterKind, Range, RootSignature, StaticSampler, Version,
 };
 
-use super::{LOG_WARNINGS, answer, free, hand_over, hand_over_code, refuse};
-use crate::ffi::{Out, items, put};
-use crate::includes::Memory;
+use super::{LOG_NONE, LOG_WARNINGS, Messages, answer, give_code, heap, invalid};
+use crate::ffi::{Memory, Out, items};
 
-/// By their parameter types, which follow these two.
-const DESCRIPTORS: [DescriptorKind; 3] = [
-    DescriptorKind::Cbv,
-    DescriptorKind::Srv,
-    DescriptorKind::Uav,
-];
+// `enum vkd3d_shader_root_parameter_type`
 const TABLE: u32 = 0;
 const CONSTANTS: u32 = 1;
+const CBV: u32 = 2;
+const SRV: u32 = 3;
+const UAV: u32 = 4;
 
-/// The flags that state what version 1.0 assumes.
+// The flags of version 1.1 that state what version 1.0 assumes.
 const DESCRIPTORS_VOLATILE: u32 = 1;
 const DATA_VOLATILE: u32 = 2;
+
+const SAMPLER_WORDS: usize = 13;
+
+/// The words of a range: its type, count, register and space, in 1.1 its flags, and its offset.
+fn range_words(version: Version) -> usize {
+    match version {
+        Version::V1_0 => 5,
+        Version::V1_1 => 6,
+    }
+}
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Table {
     count: u32,
-    /// Five words a range, or six with flags.
     ranges: *const u32,
 }
 
@@ -37,11 +46,11 @@ struct Table {
 #[repr(C)]
 union Content {
     table: Table,
-    /// The register, the space, and a count or flags.
+    /// The register, the space, and a count or flags. A descriptor of version 1.0 has only two.
     words: [u32; 3],
 }
 
-#[derive(Clone, Copy)]
+/// `struct vkd3d_shader_root_parameter`
 #[repr(C)]
 struct RawParameter {
     kind: u32,
@@ -52,275 +61,283 @@ struct RawParameter {
 /// `struct vkd3d_shader_root_signature_desc`, of either version.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Description {
+struct Description {
     parameter_count: u32,
     parameters: *const RawParameter,
     sampler_count: u32,
-    samplers: *const [u32; 13],
+    samplers: *const [u32; SAMPLER_WORDS],
     flags: u32,
 }
 
-/// `struct vkd3d_shader_versioned_root_signature_desc`
+/// `D3D12_ROOT_SIGNATURE_DESC`
+#[repr(transparent)]
+pub struct Description1_0(Description);
+
+/// `struct vkd3d_shader_versioned_root_signature_desc`. If the version is a known one, the
+/// description's pointers are null or lead to structures of that version.
 #[repr(C)]
 pub struct Versioned {
-    pub version: u32,
-    pub description: Description,
+    version: u32,
+    description: Description,
 }
 
-fn version(number: u32) -> Result<Version, Failure> {
-    match number {
-        1 => Ok(Version::V1_0),
-        2 => Ok(Version::V1_1),
-        _ => refuse(
-            Fault::InvalidArgument,
-            format_args!("{number} is not a root signature version"),
-        ),
+impl From<&Description1_0> for Versioned {
+    /// The result shares the caller's lists, so it lasts only through the export's call.
+    fn from(description: &Description1_0) -> Self {
+        Self {
+            version: Version::V1_0 as u32,
+            description: description.0,
+        }
     }
 }
 
+fn version(number: u32) -> Result<Version, Failure> {
+    [Version::V1_0, Version::V1_1]
+        .into_iter()
+        .find(|&known| known as u32 == number)
+        .ok_or_else(|| invalid(format_args!("{number} is not a root signature version")))
+}
+
 fn read_range(words: &[u32]) -> Result<Range, Failure> {
-    let Some(&kind) = DescriptorKind::ALL.get(words[0] as usize) else {
-        return refuse(
-            Fault::InvalidArgument,
-            format_args!("{} is not a range type", words[0]),
-        );
+    let (kind, count, register, space, flags, offset) = match *words {
+        [kind, count, register, space, offset] => (kind, count, register, space, 0, offset),
+        [kind, count, register, space, flags, offset] => {
+            (kind, count, register, space, flags, offset)
+        }
+        _ => unreachable!("a range has five or six words"),
     };
-    let assumed = if kind == DescriptorKind::Sampler {
-        DESCRIPTORS_VOLATILE
-    } else {
-        DESCRIPTORS_VOLATILE | DATA_VOLATILE
-    };
-    let (flags, offset) = if let [_, _, _, _, flags, offset] = *words {
-        (flags, offset)
-    } else {
-        (assumed, words[4])
-    };
+    let &kind = DescriptorKind::ALL
+        .get(kind as usize)
+        .ok_or_else(|| invalid(format_args!("{kind} is not a range type")))?;
     Ok(Range {
         kind,
-        count: words[1],
-        register: words[2],
-        space: words[3],
+        count,
+        register,
+        space,
         flags,
         offset,
     })
 }
 
-/// The model, with the flags that version 1.0 assumes.
-unsafe fn read(description: &Description, version: Version) -> Result<RootSignature, Failure> {
-    let has_flags = version == Version::V1_1;
-    let parameter = |raw: &RawParameter| {
-        let kind = if raw.kind == TABLE {
-            let (table, width) = (unsafe { raw.content.table }, if has_flags { 6 } else { 5 });
-            let ranges = unsafe { items(table.ranges, table.count as usize * width) }.chunks(width);
-            ParameterKind::Table(ranges.map(read_range).collect::<Result<_, _>>()?)
-        } else {
-            // A descriptor of version 1.0 has no third word.
-            let word = |position: usize| unsafe { raw.content.words[position] };
-            let (register, space) = (word(0), word(1));
-            match DESCRIPTORS.get((raw.kind as usize).wrapping_sub(2)) {
-                Some(&kind) => ParameterKind::Descriptor {
-                    kind,
-                    register,
-                    space,
-                    flags: if has_flags { word(2) } else { DATA_VOLATILE },
-                },
-                None if raw.kind == CONSTANTS => ParameterKind::Constants {
-                    register,
-                    space,
-                    count: word(2),
-                },
-                None => {
-                    return refuse(
-                        Fault::InvalidArgument,
-                        format_args!("{} is not a parameter type", raw.kind),
-                    );
-                }
+impl RawParameter {
+    /// # Safety
+    /// The parameter is of `version`.
+    unsafe fn read(&self, version: Version) -> Result<Parameter, Failure> {
+        // SAFETY: Each arm below reads only the words that its type has in this version.
+        let word = |position: usize| unsafe { self.content.words[position] };
+        let descriptor = |kind| ParameterKind::Descriptor {
+            kind,
+            register: word(0),
+            space: word(1),
+            flags: if version == Version::V1_0 { 0 } else { word(2) },
+        };
+        let kind = match self.kind {
+            TABLE => {
+                let width = range_words(version);
+                // SAFETY: The type says that this is a table, and the version how wide a range is.
+                let words = unsafe {
+                    let table = self.content.table;
+                    items(table.ranges, table.count as usize * width)
+                };
+                let ranges = words.chunks(width).map(read_range);
+                ParameterKind::Table(ranges.collect::<Result<_, _>>()?)
             }
+            CONSTANTS => ParameterKind::Constants {
+                register: word(0),
+                space: word(1),
+                count: word(2),
+            },
+            CBV => descriptor(DescriptorKind::Cbv),
+            SRV => descriptor(DescriptorKind::Srv),
+            UAV => descriptor(DescriptorKind::Uav),
+            other => return Err(invalid(format_args!("{other} is not a parameter type"))),
         };
         Ok(Parameter {
             kind,
-            visibility: raw.visibility,
+            visibility: self.visibility,
         })
-    };
-    let parameters = unsafe { items(description.parameters, description.parameter_count as usize) };
-    let samplers = unsafe { items(description.samplers, description.sampler_count as usize) };
-    Ok(RootSignature {
-        version,
-        flags: description.flags,
-        parameters: parameters.iter().map(parameter).collect::<Result<_, _>>()?,
-        static_samplers: samplers
-            .iter()
-            .copied()
-            .map(StaticSampler::from_words)
-            .collect(),
-    })
-}
+    }
 
-fn describe(signature: &RootSignature) -> Versioned {
-    let has_flags = signature.version == Version::V1_1;
-    let range = |it: &Range| {
-        [it.kind as u32, it.count, it.register, it.space]
-            .into_iter()
-            .chain(has_flags.then_some(it.flags))
-            .chain([it.offset])
-    };
-    let parameter = |parameter: &Parameter| {
+    fn hand_over(parameter: &Parameter, version: Version) -> Self {
+        let inline = |words| Content { words };
         let (kind, content) = match parameter.kind {
-            ParameterKind::Table(ref ranges) => {
-                let words: Vec<u32> = ranges.iter().flat_map(range).collect();
-                (
-                    TABLE,
-                    Content {
-                        table: Table {
-                            count: ranges.len() as u32,
-                            ranges: hand_over(&words),
-                        },
-                    },
-                )
-            }
+            ParameterKind::Table(ref ranges) => (TABLE, hand_over_table(ranges, version)),
             ParameterKind::Constants {
                 register,
                 space,
                 count,
-            } => (
-                CONSTANTS,
-                Content {
-                    words: [register, space, count],
-                },
-            ),
+            } => (CONSTANTS, inline([register, space, count])),
             ParameterKind::Descriptor {
                 kind,
                 register,
                 space,
                 flags,
             } => {
-                let number = DESCRIPTORS
-                    .iter()
-                    .position(|&known| known == kind)
-                    .unwrap_or(0);
-                (
-                    2 + number as u32,
-                    Content {
-                        words: [register, space, flags],
-                    },
-                )
+                let kind = match kind {
+                    DescriptorKind::Srv => SRV,
+                    DescriptorKind::Uav => UAV,
+                    _ => CBV,
+                };
+                (kind, inline([register, space, flags]))
             }
         };
-        RawParameter {
+        Self {
             kind,
             content,
             visibility: parameter.visibility,
         }
-    };
-    let description = Description {
-        parameter_count: signature.parameters.len() as u32,
-        parameters: hand_over(
-            &signature
-                .parameters
-                .iter()
-                .map(parameter)
-                .collect::<Vec<_>>(),
-        ),
-        sampler_count: signature.static_samplers.len() as u32,
-        samplers: hand_over(
-            &signature
-                .static_samplers
-                .iter()
-                .map(StaticSampler::to_words)
-                .collect::<Vec<_>>(),
-        ),
-        flags: signature.flags,
-    };
-    Versioned {
-        version: signature.version as u32,
-        description,
     }
 }
 
-/// A container with the root signature, if that is valid.
-pub unsafe fn serialise(description: &Description, number: u32) -> Result<Vec<u8>, Failure> {
-    let signature = unsafe { read(description, version(number)?) }?;
-    signature
-        .validate()
-        .or_else(|refusal| refuse(Fault::InvalidArgument, refusal))?;
-    Ok(signature.to_container())
+fn hand_over_table(ranges: &[Range], version: Version) -> Content {
+    let mut words = Vec::new();
+    for range in ranges {
+        words.extend([range.kind as u32, range.count, range.register, range.space]);
+        if version == Version::V1_1 {
+            words.push(range.flags);
+        }
+        words.push(range.offset);
+    }
+    let table = Table {
+        count: ranges.len() as u32,
+        ranges: heap::hand_over(words),
+    };
+    Content { table }
+}
+
+/// Gives a root signature of version 1.0 the flags that mean the same in version 1.1.
+fn state_assumptions(signature: &mut RootSignature) {
+    for parameter in &mut signature.parameters {
+        match &mut parameter.kind {
+            ParameterKind::Table(ranges) => {
+                for range in ranges {
+                    range.flags = match range.kind {
+                        DescriptorKind::Sampler => DESCRIPTORS_VOLATILE,
+                        _ => DESCRIPTORS_VOLATILE | DATA_VOLATILE,
+                    };
+                }
+            }
+            ParameterKind::Descriptor { flags, .. } => *flags = DATA_VOLATILE,
+            ParameterKind::Constants { .. } => {}
+        }
+    }
+}
+
+impl Versioned {
+    fn read(&self) -> Result<RootSignature, Failure> {
+        let version = version(self.version)?;
+        let raw = &self.description;
+        // SAFETY: This is the type's invariant.
+        let (parameters, samplers) = unsafe {
+            (
+                items(raw.parameters, raw.parameter_count as usize),
+                items(raw.samplers, raw.sampler_count as usize),
+            )
+        };
+        // SAFETY: The parameters are of the structure's version.
+        let parameters = parameters.iter().map(|it| unsafe { it.read(version) });
+        let samplers = samplers.iter().copied().map(StaticSampler::from_words);
+        Ok(RootSignature {
+            version,
+            flags: raw.flags,
+            parameters: parameters.collect::<Result<_, _>>()?,
+            static_samplers: samplers.collect(),
+        })
+    }
+
+    fn hand_over(signature: &RootSignature) -> Self {
+        let parameters = signature.parameters.iter();
+        let parameters = parameters.map(|it| RawParameter::hand_over(it, signature.version));
+        let samplers = signature.static_samplers.iter();
+        let description = Description {
+            parameter_count: parameters.len() as u32,
+            parameters: heap::hand_over(parameters.collect()),
+            sampler_count: samplers.len() as u32,
+            samplers: heap::hand_over(samplers.map(StaticSampler::to_words).collect()),
+            flags: signature.flags,
+        };
+        Self {
+            version: signature.version as u32,
+            description,
+        }
+    }
+
+    /// A container with the root signature, if that is valid.
+    pub fn serialise(&self) -> Result<Vec<u8>, Failure> {
+        let signature = self.read()?;
+        signature.validate().map_err(invalid)?;
+        Ok(signature.to_container())
+    }
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn vkd3d_shader_parse_root_signature(
+pub extern "C" fn vkd3d_shader_parse_root_signature(
     code: Option<&Memory>,
     out: Out<'_, Versioned>,
-    messages: Out<'_, *mut c_char>,
+    messages: Messages<'_>,
 ) -> c_int {
     answer(messages, LOG_WARNINGS, || {
-        let bytes = code.map_or(&[][..], |code| unsafe { code.bytes() });
-        let signature = RootSignature::from_container(bytes)
-            .or_else(|damage| refuse(Fault::InvalidArgument, damage))?;
+        let bytes = code.map(Memory::bytes).unwrap_or_default();
+        let signature = RootSignature::from_container(bytes).map_err(invalid)?;
         if let Some(out) = out {
-            out.write(describe(&signature));
+            out.write(Versioned::hand_over(&signature));
         }
         Ok(Vec::new())
     })
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn vkd3d_shader_serialize_root_signature(
+pub extern "C" fn vkd3d_shader_serialize_root_signature(
     signature: &Versioned,
     out: Out<'_, Memory>,
-    messages: Out<'_, *mut c_char>,
+    messages: Messages<'_>,
 ) -> c_int {
     answer(messages, LOG_WARNINGS, || {
-        let bytes = unsafe { serialise(&signature.description, signature.version) }?;
-        if out.is_some() {
-            put(out, hand_over_code(bytes));
-        }
+        give_code(out, signature.serialise()?);
         Ok(Vec::new())
     })
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn vkd3d_shader_convert_root_signature(
+pub extern "C" fn vkd3d_shader_convert_root_signature(
     out: Out<'_, Versioned>,
     wanted: u32,
     signature: &Versioned,
 ) -> c_int {
-    answer(None, 0, || {
+    answer(None, LOG_NONE, || {
         if wanted == signature.version {
-            return refuse(
-                Fault::InvalidArgument,
-                "the root signature already has that version",
-            );
+            return Err(invalid("the root signature already has that version"));
         }
-        let model = unsafe { read(&signature.description, version(signature.version)?) }?;
-        let converted = RootSignature {
-            version: version(wanted)?,
-            ..model
-        };
+        let mut converted = signature.read()?;
+        converted.version = version(wanted)?;
+        if converted.version == Version::V1_1 {
+            state_assumptions(&mut converted);
+        }
         if let Some(out) = out {
-            out.write(describe(&converted));
+            out.write(Versioned::hand_over(&converted));
         }
         Ok(Vec::new())
     })
 }
 
+/// # Safety
+/// The root signature came from this library, or is all zeros.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_root_signature(signature: Option<&mut Versioned>) {
-    let Some(signature) = signature.filter(|signature| version(signature.version).is_ok()) else {
+    let Some(signature) = signature.filter(|it| version(it.version).is_ok()) else {
         return;
     };
-    let Description {
-        parameter_count,
-        parameters,
-        samplers,
-        ..
-    } = signature.description;
+    let raw = signature.description;
+    // SAFETY: `hand_over` made one block for each list. Zeros are a valid structure, with which
+    // nothing is freed twice.
     unsafe {
-        let tables = items(parameters, parameter_count as usize)
-            .iter()
-            .filter(|parameter| parameter.kind == TABLE);
-        tables.for_each(|parameter| free(parameter.content.table.ranges.cast_mut().cast()));
-        free(parameters.cast_mut().cast());
-        free(samplers.cast_mut().cast());
+        for parameter in items(raw.parameters, raw.parameter_count as usize) {
+            if parameter.kind == TABLE {
+                heap::free(parameter.content.table.ranges);
+            }
+        }
+        heap::free(raw.parameters);
+        heap::free(raw.samplers);
         ptr::from_mut(signature).write_bytes(0, 1);
     }
 }

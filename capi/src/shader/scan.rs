@@ -2,160 +2,196 @@
 
 use hlslc::internal::vkd3d::{Descriptor, Pair, Scan};
 use hlslc::reflection::{Port, Shape};
+use hlslc::spirv::Register;
 
-use super::chain::{CompileInfo, List, chained};
-use super::interface::{BANKS, NO_SAMPLER};
+use super::chain::{Chain, Node, chained};
+use super::heap::List;
+use super::interface::{BANKS, NO_SAMPLER, RegisterFields};
 use super::signatures::{self, Signature};
 
 /// By `enum vkd3d_shader_resource_type`.
-pub const SHAPES: [Shape; 11] = {
-    use Shape::*;
-    [
-        None,
-        Buffer,
-        Texture1D,
-        Texture2D,
-        Texture2DMs,
-        Texture3D,
-        Cube,
-        Texture1DArray,
-        Texture2DArray,
-        Texture2DMsArray,
-        CubeArray,
-    ]
-};
+pub const SHAPES: [Shape; 11] = [
+    Shape::None,
+    Shape::Buffer,
+    Shape::Texture1D,
+    Shape::Texture2D,
+    Shape::Texture2DMs,
+    Shape::Texture3D,
+    Shape::Cube,
+    Shape::Texture1DArray,
+    Shape::Texture2DArray,
+    Shape::Texture2DMsArray,
+    Shape::CubeArray,
+];
 
-chained! {
-    /// `struct vkd3d_shader_scan_descriptor_info`
-    Descriptors = 2 { list: List<[u32; 7]> }
+/// `VKD3D_SHADER_RESOURCE_BUFFER`, which also stands for constant, raw and structured buffers.
+const BUFFER: usize = 1;
+
+/// `VKD3D_SHADER_DENORMAL_MODE_ANY`
+const ANY_DENORMAL_MODE: u32 = 0;
+
+/// `struct vkd3d_shader_descriptor_info`
+#[repr(C)]
+struct DescriptorRow {
+    kind: u32,
+    register: RegisterFields,
+    shape: u32,
+    texel: u32,
+    flags: u32,
+    count: u32,
+}
+
+/// `struct vkd3d_shader_combined_resource_sampler_info`
+#[repr(C)]
+struct PairRow {
+    view: RegisterFields,
+    sampler: RegisterFields,
 }
 
 chained! {
-    /// `struct vkd3d_shader_scan_signature_info`, by [`Port`].
-    Signatures = 9 { by_port: [Signature; 3] }
+    /// `struct vkd3d_shader_scan_descriptor_info`
+    Output Descriptors = 2 {
+        rows: List<DescriptorRow>,
+    }
+}
+
+chained! {
+    /// `struct vkd3d_shader_scan_signature_info`
+    Output Signatures = 9 {
+        by_port: [Signature; 3],
+    }
 }
 
 chained! {
     /// `struct vkd3d_shader_scan_combined_resource_sampler_info`
-    Pairs = 11 { list: List<[u32; 4]> }
+    Output Pairs = 11 {
+        rows: List<PairRow>,
+    }
 }
 
 chained! {
     /// `struct vkd3d_shader_scan_hull_shader_tessellation_info`
-    Tessellation = 13 { output: u32, partitioning: u32 }
+    Output Tessellation = 13 {
+        output: u32,
+        partitioning: u32,
+    }
 }
 
 chained! {
     /// `struct vkd3d_shader_scan_thread_group_size_info`
-    ThreadGroup = 14 { size: [u32; 3] }
+    Output ThreadGroup = 14 {
+        size: [u32; 3],
+    }
 }
 
 chained! {
     /// `struct vkd3d_shader_scan_denormal_mode_info`
-    Denormals = 16 { modes: [u32; 3] }
-}
-
-pub unsafe fn is_wanted(info: &CompileInfo) -> bool {
-    unsafe {
-        info.find::<Descriptors>().is_some()
-            || info.find::<Signatures>().is_some()
-            || info.find::<Pairs>().is_some()
-            || info.find::<Tessellation>().is_some()
-            || info.find::<ThreadGroup>().is_some()
+    Output Denormals = 16 {
+        modes: [u32; 3],
     }
 }
 
-fn describe(descriptor: &Descriptor) -> [u32; 7] {
-    let Descriptor {
-        register,
-        count,
-        shape,
-        texel,
-        flags,
-    } = *descriptor;
-    let kind = BANKS
-        .iter()
-        .position(|&bank| bank == register.bank)
-        .unwrap_or(0);
-    let shape = SHAPES.iter().position(|&known| known == shape).unwrap_or(1);
-    [
-        kind as u32,
-        register.space,
-        register.index,
-        shape as u32,
-        texel as u32,
-        flags.bits(),
-        count,
-    ]
+/// Whether the chain has a structure whose contents depend on the shader.
+pub fn is_wanted(chain: &Chain) -> bool {
+    chain.wants::<Descriptors>()
+        || chain.wants::<Signatures>()
+        || chain.wants::<Pairs>()
+        || chain.wants::<Tessellation>()
+        || chain.wants::<ThreadGroup>()
 }
 
-fn describe_pair((view, sampler): &Pair) -> [u32; 4] {
-    let (space, index) = sampler.map_or((0, NO_SAMPLER), |sampler| (sampler.space, sampler.index));
-    [view.space, view.index, space, index]
+fn fields(Register { space, index, .. }: Register) -> RegisterFields {
+    RegisterFields { space, index }
+}
+
+fn descriptor_row(descriptor: &Descriptor) -> DescriptorRow {
+    let kind = BANKS.iter().position(|&it| it == descriptor.register.bank);
+    let shape = SHAPES.iter().position(|&it| it == descriptor.shape);
+    DescriptorRow {
+        kind: kind.unwrap_or_default() as u32,
+        register: fields(descriptor.register),
+        shape: shape.unwrap_or(BUFFER) as u32,
+        texel: descriptor.texel as u32,
+        flags: descriptor.flags.bits(),
+        count: descriptor.count,
+    }
+}
+
+fn pair_row(pair: &Pair) -> PairRow {
+    let no_sampler = RegisterFields {
+        space: 0,
+        index: NO_SAMPLER,
+    };
+    PairRow {
+        view: fields(pair.view),
+        sampler: pair.sampler.map_or(no_sampler, fields),
+    }
 }
 
 /// With no scan, the structures become empty.
-pub unsafe fn fill(info: &CompileInfo, scan: Option<&Scan>) {
+pub fn fill(chain: &Chain, scan: Option<&Scan>) {
+    chain.fill(|| {
+        let descriptors = scan.iter().flat_map(|scan| &scan.descriptors);
+        let rows = List::handed_over(descriptors.map(descriptor_row).collect());
+        Descriptors { rows }
+    });
+    chain.fill(|| {
+        let pairs = scan.iter().flat_map(|scan| &scan.pairs);
+        let rows = List::handed_over(pairs.map(pair_row).collect());
+        Pairs { rows }
+    });
+    chain.fill(|| {
+        let signature =
+            |port| signatures::hand_over(scan.iter().flat_map(|it| it.elements_of(port)));
+        let by_port = [Port::Input, Port::Output, Port::PatchConstant].map(signature);
+        Signatures { by_port }
+    });
     let attributes = scan.map(|scan| scan.attributes.clone()).unwrap_or_default();
-    if let Some(out) = unsafe { info.find_output::<Descriptors>() } {
-        out.list = List::handed_over(
-            &scan
-                .iter()
-                .flat_map(|scan| &scan.descriptors)
-                .map(describe)
-                .collect::<Vec<_>>(),
-        );
-    }
-    if let Some(out) = unsafe { info.find_output::<Pairs>() } {
-        out.list = List::handed_over(
-            &scan
-                .iter()
-                .flat_map(|scan| &scan.pairs)
-                .map(describe_pair)
-                .collect::<Vec<_>>(),
-        );
-    }
-    if let Some(out) = unsafe { info.find_output::<Signatures>() } {
-        let elements = |port| {
-            scan.iter()
-                .flat_map(|scan| &scan.elements)
-                .filter(move |element| element.port == port)
-        };
-        out.by_port = [Port::Input, Port::Output, Port::PatchConstant]
-            .map(|port| signatures::hand_over(elements(port)));
-    }
-    if let Some(out) = unsafe { info.find_output::<Tessellation>() } {
-        (out.output, out.partitioning) = (
-            attributes.tessellator_output as u32,
-            attributes.partitioning as u32,
-        );
-    }
-    if let Some(out) = unsafe { info.find_output::<ThreadGroup>() } {
-        out.size = attributes.thread_group;
-    }
-    if let Some(out) = unsafe { info.find_output::<Denormals>() } {
-        // Shader models up to 5.1 state no mode.
-        out.modes = [0; 3];
-    }
+    chain.fill(|| Tessellation {
+        output: attributes.tessellator_output as u32,
+        partitioning: attributes.partitioning as u32,
+    });
+    chain.fill(|| ThreadGroup {
+        size: attributes.thread_group,
+    });
+    // Shader models up to 5.1 state no mode.
+    chain.fill(|| Denormals {
+        modes: [ANY_DENORMAL_MODE; 3],
+    });
 }
 
+/// # Safety
+/// This library filled the structure in.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn vkd3d_shader_free_scan_descriptor_info(info: Option<&mut Descriptors>) {
-    info.into_iter()
-        .for_each(|info| unsafe { info.list.free() });
+pub unsafe extern "C" fn vkd3d_shader_free_scan_descriptor_info(
+    info: Option<&mut Node<Descriptors>>,
+) {
+    if let Some(info) = info {
+        // SAFETY: This is the function's contract.
+        unsafe { info.body.rows.free() };
+    }
 }
 
+/// # Safety
+/// This library filled the structure in.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkd3d_shader_free_scan_combined_resource_sampler_info(
-    info: Option<&mut Pairs>,
+    info: Option<&mut Node<Pairs>>,
 ) {
-    info.into_iter()
-        .for_each(|info| unsafe { info.list.free() });
+    if let Some(info) = info {
+        // SAFETY: This is the function's contract.
+        unsafe { info.body.rows.free() };
+    }
 }
 
+/// # Safety
+/// This library filled the structure in.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn vkd3d_shader_free_scan_signature_info(info: Option<&mut Signatures>) {
-    info.into_iter()
-        .flat_map(|info| &mut info.by_port)
-        .for_each(|signature| unsafe { signature.free() });
+pub unsafe extern "C" fn vkd3d_shader_free_scan_signature_info(
+    info: Option<&mut Node<Signatures>>,
+) {
+    for signature in info.into_iter().flat_map(|info| &mut info.body.by_port) {
+        // SAFETY: This is the function's contract.
+        unsafe { signature.free() };
+    }
 }

@@ -7,16 +7,15 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use hlslc::{NoIncludes, Options, Profile, Source};
+use tempfile::TempDir;
 
+/// What a command prints. It must succeed, and print no error.
 #[track_caller]
 fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{command:?}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}: {errors}");
+    assert_eq!(errors, "");
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -31,55 +30,65 @@ static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
     target.join("debug/libhlslc_capi.so")
 });
 
-fn build(name: &str, folder: &Path) -> PathBuf {
-    let mut compiler = Command::new("cc");
-    compiler.args([
-        "-Wall",
-        "-Werror",
-        "-pthread",
-        "-Iinclude",
-        &format!("tests/c/{name}.c"),
-        "-o",
-    ]);
-    output_of(compiler.arg(folder.join(name)).arg(&*LIBRARY));
-    folder.join(name)
+/// A C program, built in an empty folder.
+struct Program(TempDir);
+
+impl Program {
+    fn build(name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        output_of(
+            Command::new("cc")
+                .args(["-Wall", "-Werror", "-pthread", "-Iinclude"])
+                .arg(format!("tests/c/{name}.c"))
+                .arg(&*LIBRARY)
+                .args(["-lm", "-ldl", "-o"])
+                .arg(folder.path().join("program")),
+        );
+        Self(folder)
+    }
+
+    /// Runs the program in its folder, and gives what it prints.
+    fn run(&self, arguments: &[&str]) -> String {
+        let mut command = Command::new(self.0.path().join("program"));
+        output_of(command.current_dir(&self.0).args(arguments))
+    }
 }
 
 #[test]
 fn every_function_of_vkd3d_shader_answers() {
-    let folder = tempfile::tempdir().unwrap();
-    assert_eq!(
-        output_of(&mut Command::new(build("shader", folder.path()))),
-        ""
-    );
+    assert_eq!(Program::build("shader").run(&[]), "");
 }
 
 #[test]
 fn threads_with_small_stacks_take_deep_input() {
-    let folder = tempfile::tempdir().unwrap();
-    assert_eq!(
-        output_of(&mut Command::new(build("threads", folder.path()))),
-        ""
-    );
+    assert_eq!(Program::build("threads").run(&[]), "");
+}
+
+#[test]
+fn a_host_finds_every_export_and_may_have_any_float_state() {
+    assert_eq!(Program::build("host").run(&[]), "");
+}
+
+/// The snapshot equals what the program prints on Microsoft's library.
+#[test]
+fn d3dcompiler_gives_microsofts_answers() {
+    insta::assert_snapshot!(Program::build("d3dcompiler").run(&[]));
+}
+
+#[test]
+fn a_loaded_effect_is_listed() {
+    insta::assert_snapshot!(Program::build("effect").run(&[]));
 }
 
 /// The snapshot equals what Microsoft's library prints for the same binary.
 #[test]
 fn reflection_gives_microsofts_answers() {
     let source = Source::new("reflected.hlsl", include_bytes!("reflected.hlsl"));
-    let output = hlslc::compile(
-        source,
-        &Options::new(Profile::parse("ps_5_0").unwrap()),
-        &mut NoIncludes,
-    )
-    .unwrap();
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("a.dxbc"), output.bytes).unwrap();
-    let answers = output_of(
-        Command::new(build("reflect", folder.path()))
-            .current_dir(&folder)
-            .arg("a.dxbc"),
-    );
+    let options = Options::new(Profile::parse("ps_5_0").unwrap());
+    let output = hlslc::compile(source, &options, &mut NoIncludes).unwrap();
+    let program = Program::build("reflect");
+    std::fs::write(program.0.path().join("a.dxbc"), output.bytes).unwrap();
+    let answers = program.run(&["a.dxbc"]);
     // The counts of instructions change with the optimiser.
     let stable: String = answers
         .split_inclusive('\n')

@@ -233,6 +233,76 @@ static void varyings(void)
         vkd3d_shader_free_shader_code(&all[i]);
 }
 
+/* Compiles `vertex` for the inputs that a scan lists for `pixel`, as a host links stages. */
+static Code link_stages(Code vertex, Code pixel, int source_type, const void *parameters)
+{
+    struct vkd3d_shader_scan_signature_info outputs = {TYPE(SCAN_SIGNATURE_INFO), parameters}, inputs = outputs;
+    struct vkd3d_shader_compile_info info = request(pixel, source_type, VKD3D_SHADER_TARGET_SPIRV_BINARY, &inputs);
+    CHECK(vkd3d_shader_scan(&info, NULL) == VKD3D_OK);
+    info.source = vertex, info.next = &outputs;
+    CHECK(vkd3d_shader_scan(&info, NULL) == VKD3D_OK);
+    struct vkd3d_shader_varying_map rows[12];
+    struct vkd3d_shader_varying_map_info map = {TYPE(VARYING_MAP_INFO), parameters, rows};
+    vkd3d_shader_build_varying_map(&outputs.output, &inputs.input, &map.varying_count, rows);
+    for (unsigned i = 0; i < map.varying_count; i++)
+        CHECK(rows[i].output_signature_index < outputs.output.element_count);
+    vkd3d_shader_free_scan_signature_info(&outputs);
+    vkd3d_shader_free_scan_signature_info(&inputs);
+    info.next = &map;
+    return convert(info);
+}
+
+static void packed_varyings(void)
+{
+    enum { COMPONENT = 31 };
+    const char *source = "struct V { float4 p : SV_Position; float2 a : A; float2 b : B; };\n"
+                         "V vertex(float4 p : P) { V v = {p, p}; return v; }\n"
+                         "float4 pixel(V v) : SV_Target { return float4(v.a, v.b); }";
+    Code vertex = compile(source, "vertex", "vs_4_0", VKD3D_SHADER_TARGET_DXBC_TPF);
+    Code pixel = compile(source, "pixel", "ps_4_0", VKD3D_SHADER_TARGET_DXBC_TPF);
+    Code linked = link_stages(vertex, pixel, VKD3D_SHADER_SOURCE_DXBC_TPF, NULL);
+    CHECK(decorations(linked, COMPONENT) == 1 << 2);
+    Code all[] = {vertex, pixel, linked};
+    for (int i = 0; i < 3; i++)
+        vkd3d_shader_free_shader_code(&all[i]);
+}
+
+/* The shaders have no fog, and the vertex shader no colour. Their sizes are not given. */
+static void implied_varyings(void)
+{
+    enum { COLOUR_LOCATION = 8, FOG_LOCATION = 11 };
+    static const uint32_t vertex[] = {0xfffe0101, 1, 0xc00f0000, 0xa0e40000, 0xffff}; /* mov oPos, c0 */
+    static const uint32_t pixel[] = {0xffff0101, 0x51, 0xa00f0000, 0xffff, 0, 0, 0,   /* def c0, a number like the end */
+                                     1, 0x800f0000, 0x90e40000, 0xffff};              /* mov r0, v0 */
+    struct vkd3d_shader_parameter1 fog[] = {
+        {VKD3D_SHADER_PARAMETER_NAME_FOG_FRAGMENT_MODE, VKD3D_SHADER_PARAMETER_TYPE_IMMEDIATE_CONSTANT,
+            VKD3D_SHADER_PARAMETER_DATA_TYPE_UINT32, {{{VKD3D_SHADER_FOG_FRAGMENT_LINEAR}}}},
+        {VKD3D_SHADER_PARAMETER_NAME_FOG_SOURCE, VKD3D_SHADER_PARAMETER_TYPE_IMMEDIATE_CONSTANT,
+            VKD3D_SHADER_PARAMETER_DATA_TYPE_UINT32, {{{VKD3D_SHADER_FOG_SOURCE_W}}}},
+    };
+    struct vkd3d_shader_parameter_info parameters = {TYPE(PARAMETER_INFO), NULL, fog, 2};
+    Code linked = link_stages((Code){vertex, SIZE_MAX}, (Code){pixel, SIZE_MAX}, VKD3D_SHADER_SOURCE_D3D_BYTECODE, &parameters);
+    CHECK(decorations(linked, LOCATION) == (1 << COLOUR_LOCATION | 1 << FOG_LOCATION));
+    CHECK(holds(linked, "\x80\x3f")); /* the 1.0 of white */
+    vkd3d_shader_free_shader_code(&linked);
+}
+
+static void loose_direct3d_9(void)
+{
+    const char *source = "float4 main(float4 p : POSITION) : POSITION { [unroll] for (int i = 0; i < 40; i++) p = sin(p); return p; }";
+    Code code = compile(source, "main", "vs_2_0", VKD3D_SHADER_TARGET_D3D_BYTECODE);
+    CHECK(code.size > 256 * 12); /* more instructions than the profile has slots */
+    vkd3d_shader_free_shader_code(&code);
+
+    code = compile("sampler1D s; float4 main(float u : TEXCOORD) : COLOR { return tex1D(s, u); }", "main", "ps_2_0",
+        VKD3D_SHADER_TARGET_D3D_BYTECODE);
+    struct vkd3d_shader_scan_descriptor_info found = {TYPE(SCAN_DESCRIPTOR_INFO)};
+    struct vkd3d_shader_compile_info info = request(code, VKD3D_SHADER_SOURCE_D3D_BYTECODE, VKD3D_SHADER_TARGET_NONE, &found);
+    CHECK(vkd3d_shader_scan(&info, NULL) == VKD3D_OK && found.descriptors[0].resource_type == VKD3D_SHADER_RESOURCE_TEXTURE_2D);
+    vkd3d_shader_free_scan_descriptor_info(&found);
+    vkd3d_shader_free_shader_code(&code);
+}
+
 static void root_signatures(void)
 {
     struct vkd3d_shader_descriptor_range range = {VKD3D_SHADER_DESCRIPTOR_TYPE_SRV, 4, 2, 1, 8};
@@ -258,6 +328,13 @@ static void root_signatures(void)
     vkd3d_shader_free_root_signature(&converted);
     vkd3d_shader_free_root_signature(&parsed);
     vkd3d_shader_free_shader_code(&code);
+
+    CHECK(vkd3d_shader_serialize_root_signature(&old, &code, NULL) == VKD3D_OK);
+    CHECK(vkd3d_shader_parse_root_signature(&code, &parsed, NULL) == VKD3D_OK && parsed.version == old.version);
+    CHECK(!memcmp(parsed.u.v_1_0.parameters[0].u.descriptor_table.descriptor_ranges, &range, sizeof range));
+    CHECK(parsed.u.v_1_0.parameters[2].u.descriptor.shader_register == 5);
+    vkd3d_shader_free_root_signature(&parsed);
+    vkd3d_shader_free_shader_code(&code);
     range.range_type = 9;
     CHECK(vkd3d_shader_serialize_root_signature(&old, &code, NULL) == VKD3D_ERROR_INVALID_ARGUMENT);
 }
@@ -270,6 +347,9 @@ int main(void)
     root_signatures();
     descriptors(dxbc);
     varyings();
+    packed_varyings();
+    implied_varyings();
+    loose_direct3d_9();
     vkd3d_shader_free_shader_code(&dxbc);
     return 0;
 }

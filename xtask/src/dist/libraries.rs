@@ -56,7 +56,7 @@ fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
             .arg("-Wl,--no-whole-archive");
         workspace::run(linker.args(["-lpthread", "-ldl", "-lm"]))
     };
-    link("libhlslc_capi.so", "", "D3D*; vkd3d_*")?;
+    link("libhlslc_capi.so", "", "D3D*; DebugSetMute; vkd3d_*")?;
     let (major, minor) = hlslc::internal::vkd3d::VERSION;
     for (name, symbols) in [
         ("vkd3d-shader", "vkd3d_shader_*"),

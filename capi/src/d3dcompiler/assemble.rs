@@ -1,0 +1,111 @@
+//! `D3DAssemble`: Direct3D 9 assembly, through the preprocessor, the assembler and its validator.
+
+use hlslc::{Output, Severity, SourceFile};
+use hlslc_backend_d3dbc::{AssemblyError, assemble};
+
+use super::blob::{BlobOut, answer_with_messages};
+use super::source::{Include, Input, Language, Macros};
+use super::{Failure, INVALID_CALL, Status, failure};
+use crate::ffi::{Text, lines};
+
+/// `D3DXERR_INVALIDDATA`
+const INVALID_DATA: Status = failure(0x8876_0b59);
+
+const DEBUG: u32 = 1;
+const SKIP_VALIDATION: u32 = 2;
+
+/// Where a line of preprocessed text came from.
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    /// As `#line` quotes it, with each backslash doubled.
+    file: &'a str,
+    line: u32,
+}
+
+/// Preprocessed text without its directives, and the origin of each of its lines.
+struct Lines<'a> {
+    code: String,
+    origins: Vec<Origin<'a>>,
+}
+
+impl<'a> Lines<'a> {
+    fn new(text: &'a str, main_file: &'a str) -> Self {
+        let mut next = Origin {
+            file: main_file,
+            line: 1,
+        };
+        let mut code = String::with_capacity(text.len());
+        let mut origins = Vec::new();
+        for line in text.lines() {
+            if let Some(place) = line.strip_prefix("#line ") {
+                let (number, file) = place.split_once(' ').unwrap_or((place, next.file));
+                next.file = file.trim_matches('"');
+                next.line = number.parse().unwrap_or(next.line);
+                continue;
+            }
+            if !line.starts_with("#pragma") {
+                code.push_str(line);
+            }
+            code.push('\n');
+            origins.push(next);
+            next.line = next.line.wrapping_add(1);
+        }
+        origins.push(next);
+        Self { code, origins }
+    }
+
+    fn describe(&self, error: &AssemblyError) -> String {
+        let position = (error.line as usize - 1).min(self.origins.len() - 1);
+        let Origin { file, line } = self.origins[position];
+        let file = file.replace("\\\\", "\\");
+        let code = error.kind.code().map(|code| format!(" X{code}"));
+        let code = code.unwrap_or_default();
+        format!("{file}({line},1): error{code}: {}\n", error.message)
+    }
+}
+
+fn assemble_input(input: &Input<'_>, flags: u32) -> Result<Output, Failure> {
+    if flags & !(DEBUG | SKIP_VALIDATION) != 0 {
+        return Err(Failure::new(INVALID_CALL, "the assembler has no such flag"));
+    }
+    let invalid = |messages| Failure {
+        status: INVALID_DATA,
+        messages,
+    };
+    let mut output = input
+        .preprocess(Language::Assembly)
+        .map_err(|failure| invalid(failure.messages))?;
+    let messages = lines(&output.warnings);
+    // The preprocessor gives its text even after errors that it can recover from.
+    if (output.warnings.iter()).any(|it| it.severity == Severity::Error) {
+        return Err(invalid(messages));
+    }
+
+    let text = SourceFile::text_of(&output.bytes);
+    let source = Lines::new(&text, input.name());
+    let refuse = |error| invalid(messages.clone() + &source.describe(&error));
+    let shader = assemble(&source.code).map_err(refuse)?;
+    if flags & SKIP_VALIDATION == 0 {
+        shader.validate().map_err(refuse)?;
+    }
+    output.bytes = shader.encode();
+    Ok(output)
+}
+
+/// # Safety
+/// `source` is null, or leads to `size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "efiapi" fn D3DAssemble(
+    source: *const u8,
+    size: usize,
+    name: Text,
+    macros: Macros,
+    include: Include,
+    flags: u32,
+    code: BlobOut<'_>,
+    messages: BlobOut<'_>,
+) -> Status {
+    // SAFETY: This is the function's contract.
+    let input = unsafe { Input::from_memory(source, size, &name, &macros, include) };
+    answer_with_messages(code, messages, || assemble_input(&input, flags))
+}

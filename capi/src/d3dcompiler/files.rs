@@ -1,0 +1,78 @@
+//! Reading and writing whole files, with Windows' error codes on every system.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
+
+use super::blob::{BlobArgument, BlobOut, answer};
+use super::{FAIL, INVALID_ARGUMENT, OK, OUT_OF_MEMORY, Status, failure};
+use crate::ffi::{guard, items_until};
+
+const FILE_NOT_FOUND: Status = failure(0x8007_0002);
+const PATH_NOT_FOUND: Status = failure(0x8007_0003);
+const ACCESS_DENIED: Status = failure(0x8007_0005);
+const FILE_EXISTS: Status = failure(0x8007_0050);
+const DISK_FULL: Status = failure(0x8007_0070);
+
+/// An `LPCWSTR`: null, or UTF-16 that ends with a NUL.
+#[repr(transparent)]
+pub struct WidePath(*const u16);
+
+impl WidePath {
+    pub(super) fn text(&self) -> String {
+        // SAFETY: Only C makes this type, and the header asks for such a string.
+        String::from_utf16_lossy(unsafe { items_until(self.0, |&unit| unit == 0) })
+    }
+
+    /// A backslash separates folders on every system.
+    fn path(&self) -> Result<PathBuf, Status> {
+        if self.0.is_null() {
+            return Err(INVALID_ARGUMENT);
+        }
+        Ok(self.text().replace('\\', MAIN_SEPARATOR_STR).into())
+    }
+
+    pub(super) fn read_file(&self) -> Result<Vec<u8>, Status> {
+        let path = self.path()?;
+        fs::read(&path).map_err(|error| status_of(&error, &path))
+    }
+}
+
+fn status_of(error: &io::Error, path: &Path) -> Status {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+    match error.kind() {
+        ErrorKind::NotFound if folder.is_none_or(Path::is_dir) => FILE_NOT_FOUND,
+        ErrorKind::NotFound | ErrorKind::NotADirectory => PATH_NOT_FOUND,
+        ErrorKind::PermissionDenied | ErrorKind::IsADirectory => ACCESS_DENIED,
+        ErrorKind::AlreadyExists => FILE_EXISTS,
+        ErrorKind::StorageFull => DISK_FULL,
+        ErrorKind::OutOfMemory => OUT_OF_MEMORY,
+        _ => FAIL,
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "efiapi" fn D3DReadFileToBlob(path: WidePath, out: BlobOut<'_>) -> Status {
+    answer(out, || path.read_file())
+}
+
+#[unsafe(no_mangle)]
+pub extern "efiapi" fn D3DWriteBlobToFile(
+    blob: BlobArgument,
+    path: WidePath,
+    overwrite: i32,
+) -> Status {
+    let written = guard(Err(FAIL), || {
+        let bytes = blob.bytes().ok_or(INVALID_ARGUMENT)?;
+        let path = path.path()?;
+        OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .create_new(overwrite == 0)
+            .open(&path)
+            .and_then(|mut file| file.write_all(bytes))
+            .map_err(|error| status_of(&error, &path))
+    });
+    written.err().unwrap_or(OK)
+}
