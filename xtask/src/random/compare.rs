@@ -2,12 +2,13 @@
 //!
 //! A difference is hlslc's fault unless FXC itself shows otherwise, in one of the ways that [`Cause`] lists.
 
+use hlslc_reduce::{Node, Wording};
+
 use super::build::{Build, O3, OD, STRICT};
 use super::finding::{Cause, Finding};
 use super::fxc::{Answer, Fxc};
 use super::interface;
 use super::judge::compare_binaries;
-use super::tree::Node;
 
 /// FXC's errors for code that is too large for the profile, or for a loop whose end it cannot find.
 const LIMITS: [u16; 6] = [3511, 4505, 4507, 5589, 5608, 5609];
@@ -24,7 +25,7 @@ const DEAD_ENDS: [u16; 3] = [3512, 4029, 4532];
 const INVALID_CODE: [u16; 2] = [5004, 8000];
 
 pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Finding> {
-    let text = &tree.to_string();
+    let text = &tree.indented();
     let answer = fxc.compile(text, build)?;
     let ours = match (build.compile(text), &answer) {
         (Ok(ours), _) => ours,
@@ -76,7 +77,8 @@ impl Inquiry<'_> {
         }
         let values = compare_binaries(theirs, self.ours);
         // Wrong code may read other resources than right code, so it excuses the interface too.
-        if let Finding::Different(how) = &values
+        // FXC may also write a container with no code in it.
+        if let Finding::Different(how) | Finding::Crashed(how) = &values
             && let Some(cause) = self.contradiction()?
         {
             return Ok(Finding::InFxc(cause, how.clone()));
@@ -120,17 +122,18 @@ impl Inquiry<'_> {
 
     /// Looks for another way to run FXC that should not change the result, and that gives hlslc's.
     fn contradiction(&mut self) -> anyhow::Result<Option<Cause>> {
-        let text = self.tree.to_string();
-        let restated = self.tree.restated().to_string();
+        let text = self.tree.indented();
+        let [plain, plainest] = [Wording::Plain, Wording::Plainest]
+            .map(|wording| self.tree.restated(wording).indented());
         let mut attempts = Vec::new();
         for switch in [OD, O3, STRICT] {
             attempts.push((Cause::Switch(switch.0), &text, self.build.optimised(switch)));
         }
-        if restated != text {
-            attempts.extend(
-                [self.build.clone(), self.build.optimised(OD)]
-                    .map(|build| (Cause::Restated, &restated, build)),
-            );
+        for (restated, before) in [(&plain, &text), (&plainest, &plain)] {
+            if restated != before {
+                attempts.push((Cause::Restated, restated, self.build.clone()));
+                attempts.push((Cause::Restated, restated, self.build.optimised(OD)));
+            }
         }
         let target = self.build.target();
         if target.is_d3d9() || target.is_level9() {
@@ -138,7 +141,7 @@ impl Inquiry<'_> {
                 profile: format!("{}_5_0", target.kind.prefix()),
                 ..self.build.optimised(OD)
             };
-            attempts.push((Cause::Model, &restated, modern));
+            attempts.push((Cause::Model, &plain, modern));
         }
         for (cause, text, build) in attempts {
             if let Answer::Binary(theirs) = self.fxc.compile(text, &build)?

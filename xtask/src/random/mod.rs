@@ -9,7 +9,6 @@ mod finding;
 mod fxc;
 mod interface;
 mod judge;
-mod tree;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,13 +17,13 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, ensure};
+use hlslc_reduce::Node;
 use rayon::prelude::*;
 
 use self::build::Build;
 use self::finding::Finding;
 use self::fxc::Fxc;
 use self::judge::Yardstick;
-use self::tree::Node;
 
 /// The shaders that are compiled between two reports of progress.
 const ROUND: usize = 500;
@@ -122,7 +121,7 @@ impl Reference {
         builds: &[Build],
         numbers: &[usize],
     ) -> anyhow::Result<Vec<(usize, Finding)>> {
-        let text = &tree.to_string();
+        let text = &tree.indented();
         match self {
             Self::Itself => Ok(match Yardstick::new(text, &builds[0]) {
                 Ok(yardstick) => {
@@ -188,7 +187,11 @@ impl Reference {
         });
         let account = format!("{}: {}", finding.kind(), finding.detail().trim());
         let comment: String = account.lines().map(|line| format!("// {line}\n")).collect();
-        format!("// {}\n{comment}{tree}", builds[case.number].line())
+        format!(
+            "// {}\n{comment}{}",
+            builds[case.number].line(),
+            tree.indented()
+        )
     }
 }
 
@@ -204,7 +207,12 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     };
     if args.print {
         for Shader { tree, builds } in seeds.map(|seed| args.family.shader(seed)) {
-            writeln!(std::io::stdout(), "// {}\n{tree}", builds[USUAL].line())?;
+            writeln!(
+                std::io::stdout(),
+                "// {}\n{}",
+                builds[USUAL].line(),
+                tree.indented()
+            )?;
         }
         return Ok(());
     }

@@ -1,8 +1,9 @@
 //! Expressions of a given type.
 
+use hlslc_reduce::Role;
+
 use super::types::{Base, Type, Vector};
 use super::{Generator, Model, Node, ShaderKind};
-use crate::random::tree::Role;
 
 /// Forms of expression. `$` is an operand of the result's type, and `#` one that may need conversion to it. The other
 /// operands have the result's width: `$f` floats, `$i` signed integers, `$u` unsigned ones, `$b` booleans, `$n`

@@ -10,12 +10,12 @@ mod statement;
 mod types;
 
 use hlslc::ShaderKind;
+use hlslc_reduce::Node;
 
 use self::types::{Base, Type, Vector};
 use super::Shader;
 use super::build::{Build, O3, OD, OTHERS, Route};
 use super::dice::Dice;
-use super::tree::Node;
 
 /// The oldest shader model that a shader is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

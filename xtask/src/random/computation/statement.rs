@@ -319,17 +319,18 @@ impl Generator {
             &hints
         };
         let (hint, selector) = (self.dice.pick(hints), self.expression(Base::Int.of(1), 1));
+        let round = format!("round{}", self.around.depth);
         let mut labels = vec![
             "case 0:", "case 1:", "case 2:", "case 3:", "case 4:", "default:", "default:",
         ];
         labels.extend((!self.is_legacy()).then_some("case -1:"));
         let (mut cases, exit_percent) = (Vec::new(), self.dice.pick(&[10, 20, 20, 100]));
         for _ in 0..1 + self.dice.below(3) {
-            let mut text = String::new();
+            let mut chosen = Vec::new();
             for _ in 0..1 + self.dice.below(4) / 3 {
                 let label = self.dice.pick(&labels);
                 labels.retain(|&other| other != label);
-                text = format!("{text}{label} ");
+                chosen.push(label);
             }
             let body = self.block(
                 Surroundings {
@@ -339,12 +340,7 @@ impl Generator {
                 },
                 exit_percent,
             );
-            let plain = if text.contains("default") {
-                "default: "
-            } else {
-                &text
-            };
-            let labels = Node::either(Node::text(&text), Node::text(plain));
+            let labels = case_labels(&chosen, &round);
             cases.push(Node::statement("${\n$break;\n}", [labels, body]));
         }
         // Direct3D 9 takes a selector for unsigned, and has no way to convert to that.
@@ -353,10 +349,40 @@ impl Generator {
         } else {
             self.dice.pick(&["$ % 5", "$"])
         };
-        let hint = Node::either(Node::text(hint), Node::text(""));
+        // In the plainest wording a switch is a loop of two rounds: the cases are tested in the
+        // first, and the default runs in the second, so `break` keeps its meaning.
+        let opening = [
+            format!("{hint}switch ("),
+            "switch (".to_owned(),
+            format!("for (int {round} = 0, {round}_selector = "),
+        ];
+        let closing = [
+            ")".to_owned(),
+            ")".to_owned(),
+            format!("; {round} < 2; {round}++)"),
+        ];
+        let [opening, closing] = [opening, closing].map(|it| Node::worded(it.map(Node::text)));
         Node::statement(
-            format!("$switch ({form}) {{\n$}}"),
-            [hint, selector, Node::list(cases, "")],
+            format!("${form}$ {{\n$}}"),
+            [opening, selector, closing, Node::list(cases, "")],
         )
     }
+}
+
+/// The labels of one arm of a switch, in each wording. `round` names the plainest one's counter.
+fn case_labels(labels: &[&str], round: &str) -> Node {
+    let usual = labels.join(" ") + " ";
+    let mut plain = usual.clone();
+    let mut tests = Vec::new();
+    for label in labels {
+        match label.trim_end_matches(':').strip_prefix("case ") {
+            Some(value) => tests.push(format!("{round}_selector == {value}")),
+            None => {
+                plain = "default: ".to_owned();
+                tests.push(format!("{round} == 1"));
+            }
+        }
+    }
+    let plainest = format!("if ({}) ", tests.join(" || "));
+    Node::worded([usual, plain, plainest].map(Node::text))
 }

@@ -1,8 +1,9 @@
 //! Statements that read part of an object into `sum`, or write part of it from `sum`.
 
+use hlslc_reduce::Role;
+
 use super::types::{Base, Type};
 use super::{Generator, Model, Node, ShaderKind, Topic};
-use crate::random::tree::Role;
 
 const LANES: [char; 4] = ['x', 'y', 'z', 'w'];
 
@@ -34,6 +35,19 @@ impl Place {
 enum Direction {
     Read,
     Write,
+}
+
+/// The `part` at `index`, of `count` parts, with no computed subscript.
+fn choose(index: &Node, count: u32, part: impl Fn(usize) -> Node) -> Node {
+    if let Ok(at) = index.to_string().parse() {
+        return part(at);
+    }
+    let mut chosen = part(0);
+    for at in 1..count as usize {
+        let template = format!("($ == {at} ? $ : $)");
+        chosen = Node::fixed(template, [index.clone(), part(at), chosen]);
+    }
+    chosen
 }
 
 impl Generator {
@@ -78,6 +92,18 @@ impl Generator {
             ty,
         };
         match *place.ty.resolved() {
+            Type::Array(ref element, length)
+                if direction == Direction::Read && matches!(**element, Type::Scalar(_)) =>
+            {
+                let index = self.index(length, may_vary);
+                let usual = Node::fixed("$[$]", [place.node.clone(), index.clone()]);
+                let element_at = |at| Node::fixed(format!("$[{at}]"), [place.node.clone()]);
+                let plainest = choose(&index, length, element_at);
+                Place {
+                    node: Node::worded([usual.clone(), usual, plainest]),
+                    ty: Type::clone(element),
+                }
+            }
             Type::Array(ref element, length) => subscript(length, Type::clone(element)),
             Type::Struct(ref it) => {
                 let (name, ty) = self.dice.pick(&it.members);
@@ -103,8 +129,9 @@ impl Generator {
             Type::Vector(base, width) if self.dice.chance(25) => {
                 let index = self.index(width, may_vary);
                 let usual = Node::fixed("$[$]", [place.node.clone(), index.clone()]);
+                let lane_at = |at| Node::fixed(format!("$.{}", LANES[at]), [place.node.clone()]);
                 Place {
-                    node: Node::either(usual, Self::lane_by_swizzle(place, width, &index)),
+                    node: Node::either(usual, choose(&index, width, lane_at)),
                     ty: Type::Scalar(base),
                 }
             }
@@ -114,21 +141,6 @@ impl Generator {
             }
             _ => place.clone(),
         }
-    }
-
-    /// The lane of a vector at `index`, with no subscript.
-    fn lane_by_swizzle(vector: &Place, width: u32, index: &Node) -> Node {
-        let lane = |at: usize| Node::fixed(format!("$.{}", LANES[at]), [vector.node.clone()]);
-        if let Ok(at) = index.to_string().trim().parse() {
-            return lane(at);
-        }
-        let choose = |others, at| {
-            Node::fixed(
-                format!("($ == {at} ? $ : $)"),
-                [index.clone(), lane(at), others],
-            )
-        };
-        (1..width as usize).fold(lane(0), choose)
     }
 
     /// Statements that add some of `place` to `sum`.
@@ -434,7 +446,7 @@ impl Generator {
             (Place::named(global.path(), ty), Node::text(""))
         } else {
             let place = Place::named(self.name("local"), ty);
-            let declarator = self.declarator(&place.ty, place.node.to_string().trim());
+            let declarator = self.declarator(&place.ty, &place.node.to_string());
             let precise = self.perhaps(
                 if place.ty.has_minimum_precision() {
                     0

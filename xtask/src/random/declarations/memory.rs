@@ -76,15 +76,26 @@ impl Generator {
                             .dice
                             .chance(10)
                             .then(|| Node::statement(this.dice.pick(&counts), [buffer.clone()]));
-                        let changes = this.change(&Place {
-                            node: Node::fixed(subscript, [buffer]),
-                            ty,
-                        });
+                        let changes = this.change_element(Node::fixed(subscript, [buffer]), ty);
                         Node::list(count.into_iter().chain([changes]).collect(), "")
                     },
                 )
             }
         }
+    }
+
+    /// Changes an element of a buffer: in place, or in the plainest wording by way of a copy.
+    fn change_element(&mut self, element: Node, ty: Type) -> Node {
+        let plainest = |usual: Node, plainest| Node::worded([usual.clone(), usual, plainest]);
+        let load = Node::fixed(
+            format!("{{\n{} = $;\n", ty.declare("element")),
+            [element.clone()],
+        );
+        let store = Node::fixed("$ = element;\n}\n", [element.clone()]);
+        let node = plainest(element, Node::text("element"));
+        let changes = self.change(&Place { node, ty });
+        let [load, store] = [load, store].map(|node| plainest(Node::text(""), node));
+        Node::list(vec![load, changes, store], "")
     }
 
     /// The index of the element that no other thread touches.

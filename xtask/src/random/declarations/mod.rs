@@ -22,13 +22,13 @@ mod uniforms;
 use std::collections::BTreeSet;
 
 use hlslc::{Flags, ShaderKind};
+use hlslc_reduce::Node;
 
 use self::access::Place;
 use self::types::Type;
 use super::Shader;
 use super::build::{AVOID_FLOW_CONTROL, Build, O3, OD, OTHERS, Route, STRICT, Switch};
 use super::dice::Dice;
-use super::tree::Node;
 
 /// In the order of what declarations they allow. The code of `Level9` has the limits of `Two`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,11 +1,12 @@
 //! The entry point of each stage.
 
+use hlslc_reduce::Role;
+
 use super::access::Place;
 use super::memory::THREADS;
 use super::signature::{Field, Port};
 use super::types::{Base, Type};
 use super::{Generator, Model, Node, ShaderKind, Topic};
-use crate::random::tree::Role;
 
 /// A tessellator's domain, its factors for edges and for the inside, its coordinates, and the primitives it can make.
 type Domain = (&'static str, u32, u32, u32, &'static [&'static str]);
@@ -206,10 +207,15 @@ impl Generator {
             let call =
                 self.dice
                     .pick(&["Centroid($)", "AtSample($, 1)", "Snapped($, int2(2, -3))"]);
-            entry.closing.insert(
-                0,
-                Node::statement(format!("sum.xy += EvaluateAttribute{call};"), [leaf.node]),
-            );
+            let usual = Node::fixed(format!("EvaluateAttribute{call}"), [leaf.node.clone()]);
+            let lanes = ["$.x", "$.y"].map(|lane| {
+                let template = format!("EvaluateAttribute{}", call.replace('$', lane));
+                Node::fixed(template, [leaf.node.clone()])
+            });
+            let value = Node::worded([usual.clone(), usual, Node::fixed("float2($, $)", lanes)]);
+            entry
+                .closing
+                .insert(0, Node::statement("sum.xy += $;", [value]));
         }
     }
 
