@@ -20,7 +20,8 @@ pub(crate) fn compile(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<u8>, Reported> {
     let compiler = Compiler { job, module };
-    let effect = fx::build(module, job.profile, job.flags, &compiler, diagnostics)?;
+    let effect = info_span!("build-effect")
+        .in_scope(|| fx::build(module, job.profile, job.flags, &compiler, diagnostics))?;
     let _span = info_span!("write-fx").entered();
     Ok(effect.to_bytes())
 }

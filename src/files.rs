@@ -101,6 +101,7 @@ impl Files {
         };
         drop(answers);
         let answer = slot.get_or_init(|| {
+            let _span = tracing::info_span!("read-files").entered();
             let loaded = match self.locate(name) {
                 Some(found) if found == name => self.read(name).map(Arc::new),
                 Some(found) => self.load(&found),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hlslc_common::{Profile, ShaderKind, Variant};
 
-use crate::instruction::Instruction;
+use crate::instruction::{File, Instruction};
 use crate::opcode::{Form, Opcode};
 
 /// The first token of a shader.
@@ -124,6 +124,14 @@ impl Shader {
             .iter()
             .find(|comment| comment.tag == *tag)
             .map(|comment| comment.data.as_slice())
+    }
+
+    /// The number of `r` registers that the code needs.
+    pub fn temporaries(&self) -> u32 {
+        let written = self.instructions.iter().filter_map(|it| it.destination);
+        let temporaries = written.filter(|it| it.register.file == File::Temp);
+        let highest = temporaries.map(|it| u32::from(it.register.number)).max();
+        highest.map_or(0, |number| number + 1)
     }
 
     /// The texture slots and the arithmetic slots that the code takes.

@@ -122,3 +122,22 @@ pub fn pack(body: &[u8]) {
         );
     }
 }
+
+/// A tree prints as the text that it was made from, and cutting it down ends.
+pub fn reduce(text: &str) {
+    for parse in [hlslc_reduce::hlsl::parse, hlslc_reduce::vsir::parse] {
+        if let Ok(mut tree) = parse(text) {
+            assert_eq!(tree.to_string(), text);
+            tree.shrink(|smaller| smaller.to_string().contains('x'));
+        }
+    }
+}
+
+/// A run that is read can be compared with itself, and shown.
+pub fn stats(text: &str) {
+    if let Ok(run) = hlslc_stats::Run::from_json(text) {
+        let report = hlslc_stats::Comparison::new(&run, &run, 1).to_string();
+        let page = hlslc_stats::page::of_comparison(&report, &run, &run);
+        assert!(!page.contains("<script"));
+    }
+}

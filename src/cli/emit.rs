@@ -124,7 +124,7 @@ pub fn run_own_pipeline<'a>(
 
 pub fn print(program: &Program, progress: &Progress, form: Emit) -> String {
     match form {
-        Emit::Cfg => graph::graphviz(&program.to_string()),
+        Emit::Cfg => graph::graphviz(program),
         _ if program.flags.contains(Flags::DEBUG) => format!("{progress}{program:#}"),
         _ => format!("{progress}{program}"),
     }

@@ -45,6 +45,11 @@ pub enum CommandError {
         first: String,
         second: String,
     },
+    #[error("{file}: {error}")]
+    Stats {
+        file: String,
+        error: hlslc_stats::ReadError,
+    },
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot watch files: {0}")]

@@ -323,6 +323,7 @@ pub fn write(
     files: &Files,
     folders: Folders,
 ) -> Result<(), Error> {
+    let _span = tracing::info_span!("write-files").entered();
     let refuse = |name: &str, error| Error::about(input, format!("cannot write {name}: {error}"));
     let mut planned: Vec<_> = products
         .iter()

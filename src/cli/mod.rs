@@ -13,6 +13,7 @@ mod job;
 mod list;
 #[doc(hidden)]
 pub mod manual;
+mod profile;
 mod render;
 mod signals;
 mod watch;

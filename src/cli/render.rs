@@ -1,12 +1,14 @@
 //! Diagnostics on standard error: FXC's line, and on a terminal the source under it.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use hlslc_common::text::to_bytes;
 
 use super::error::{CommandError, CommandResult, IoContext};
 use crate::files::Files;
+use crate::sync::lock;
 use crate::{Diagnostic, Severity};
 
 pub fn diagnostics(diagnostics: &[Diagnostic], files: &Files) {
@@ -41,9 +43,37 @@ pub fn print(line: &str, diagnostic: &Diagnostic, files: &Files) {
     to_stderr(&text);
 }
 
-/// A closed standard error is no reason to stop a build.
 pub fn to_stderr(text: &str) {
-    let _ = io::stderr().write_all(&to_bytes(text));
+    match &mut *lock(&CAPTURED) {
+        Some(captured) => captured.push_str(text),
+        // A closed standard error is no reason to stop a build.
+        None => drop(io::stderr().write_all(&to_bytes(text))),
+    }
+}
+
+/// What has been printed since a [`Capture`] started.
+static CAPTURED: Mutex<Option<String>> = Mutex::new(None);
+
+/// Holds back all that is printed to standard error. If it is dropped, that is printed after all.
+pub struct Capture(());
+
+impl Capture {
+    pub fn start() -> Self {
+        *lock(&CAPTURED) = Some(String::new());
+        Self(())
+    }
+
+    /// Gives what was held back.
+    pub fn end(self) -> String {
+        lock(&CAPTURED).take().unwrap_or_default()
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        let captured = lock(&CAPTURED).take();
+        to_stderr(&captured.unwrap_or_default());
+    }
 }
 
 /// A reader that has had enough, as `head` has, is no error.

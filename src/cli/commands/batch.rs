@@ -118,6 +118,9 @@ pub fn build(list: List, options: &BatchOptions, context: &Context<'_>) -> Comma
         &with_files(Arc::default()),
         Scope::Batch,
     )?;
+    if options.watch {
+        session.profiler.release_messages();
+    }
     let mut settings = Settings {
         list: list.path,
         dialect: list.dialect,
@@ -252,8 +255,15 @@ impl Round<'_> {
     }
 
     fn run_jobs(&self, plan: &Plan<'_>) -> Report {
-        let cache = self.options.cache.open(self.cache_size_limit);
+        let profile = &self.options.workbench.profile;
+        let cache = match profile.forbids_cache() {
+            true => Ok(None),
+            false => self.options.cache.open(self.cache_size_limit),
+        };
         let mut batch = Batch::new().cancel_on(self.stop);
+        for _ in 0..profile.rehearsals() {
+            list::rehearse(plan, &batch);
+        }
         if let Ok(Some(cache)) = &cache {
             batch = batch.cache(cache);
         }

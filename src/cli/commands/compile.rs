@@ -11,7 +11,7 @@ use crate::cli::invocation::{Action, Invocation};
 use crate::cli::job::{self, Product, Sources};
 use crate::cli::manual::definition;
 use crate::cli::workbench::{self, Scope, Session};
-use crate::cli::{Context, depfile, render, status};
+use crate::cli::{Context, depfile, profile, render, status};
 use crate::disk::atomic::Folders;
 use crate::files::Files;
 use crate::{Diagnostic, Error, FileIncludes, Options, batch};
@@ -87,6 +87,10 @@ impl Outcome {
 
 /// Compiles, writes and prints. Says whether all went well.
 fn compile(invocation: &Invocation, session: &Session, files: &Arc<Files>) -> CommandResult<bool> {
+    for _ in 0..session.profiler.options.rehearsals() {
+        // The last run reports any error.
+        build(invocation, session, files, &mut Outcome::default()).ok();
+    }
     let mut outcome = Outcome::default();
     let built = build(invocation, session, files, &mut outcome);
     outcome.note_failure(built);
@@ -142,6 +146,7 @@ fn build(
         outcome.printed = to_bytes(&sources.include_report()).into_owned();
     }
     let output = built?;
+    profile::record_size(&output.bytes);
     let binary = job::edit(invocation, &output.bytes, files)?;
     let products = job::products(invocation, &output.bytes, &binary, &sources)?;
     if !invocation.outputs.has_product() {

@@ -2,10 +2,12 @@
 
 mod batch;
 mod cache;
+mod compare;
 pub mod compile;
 mod diff;
 mod opt;
 mod pack;
+mod reduce;
 mod reflect;
 mod shadermake;
 mod vkd3d;
@@ -44,6 +46,10 @@ enum Subcommand {
     Passes,
     /// Run passes on a file of VSIR
     Opt(opt::Arguments),
+    /// Say what changed between two files of --stats
+    Compare(compare::Arguments),
+    /// Cut HLSL or VSIR down for as long as a command keeps failing on it
+    Reduce(reduce::Arguments),
 }
 
 impl Subcommand {
@@ -58,6 +64,8 @@ impl Subcommand {
             Self::Vkd3d(arguments) => vkd3d::run(&arguments, context),
             Self::Passes => opt::list(context),
             Self::Opt(arguments) => opt::run(&arguments, context),
+            Self::Compare(arguments) => compare::run(&arguments, context),
+            Self::Reduce(arguments) => reduce::run(&arguments, context),
         }
     }
 }

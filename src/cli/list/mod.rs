@@ -21,7 +21,7 @@ use std::sync::Arc;
 use self::error::LineError;
 pub use self::plan::Plan;
 pub use self::report::Report;
-pub use self::run::run;
+pub use self::run::{rehearse, run};
 pub use self::shard::Shard;
 use self::template::{Template, TemplateError};
 use super::invocation::Invocation;

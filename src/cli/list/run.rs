@@ -19,6 +19,7 @@ use crate::Error;
 use crate::batch::{self, Batch, Built, Status, Worker};
 use crate::cli::invocation::Action;
 use crate::cli::job::{self, Product, Sources};
+use crate::cli::profile;
 use crate::disk::atomic::{self, Folders};
 use crate::disk::destination::{self, Destination};
 use crate::disk::spool::{Extent, Spool};
@@ -81,6 +82,34 @@ pub fn run(plan: &Plan<'_>, batch: &Batch<'_>, stop: &AtomicBool) -> Report {
     into_inner(runner.report)
 }
 
+/// Compiles every job as [`run`] does, but writes and reports nothing.
+pub fn rehearse(plan: &Plan<'_>, batch: &Batch<'_>) {
+    batch.dispatch(&plan.schedule, &plan.files, |index, worker| {
+        let Ok(job) = plan.job(index) else { return };
+        let _span = batch::span(|| plan.name(index, &job)).entered();
+        if let Ok(input) = job::load(&job.invocation, &job.invocation.input, &plan.files) {
+            build(plan, &job, &input, worker).ok();
+        }
+    });
+}
+
+fn build(
+    plan: &Plan<'_>,
+    job: &ListedJob,
+    input: &Loaded,
+    worker: &mut Worker<'_, '_>,
+) -> Result<Built, Error> {
+    let invocation = &job.invocation;
+    let batch_job = job.to_batch_job(plan.settings)?;
+    if invocation.action == Action::Compile && !job::takes_bytecode(invocation, input) {
+        return worker.compile(&batch_job);
+    }
+    let action = (invocation.action, invocation.input_is_binary);
+    worker.build(&batch_job, action, |input, includes| {
+        job::build(invocation, batch_job.options(), input, includes)
+    })
+}
+
 impl Runner<'_> {
     /// Reports the job if its line makes no sense.
     fn job(&self, index: usize) -> Option<ListedJob> {
@@ -123,7 +152,8 @@ impl Runner<'_> {
         let invocation = &job.invocation;
         let files = &*self.plan.files;
         let input = job::load(invocation, &invocation.input, files)?;
-        let built = self.build(job, &input, worker)?;
+        let built = build(self.plan, job, &input, worker)?;
+        profile::record_size(&built.output.bytes);
         let sources = Sources {
             files,
             input: &input,
@@ -155,23 +185,6 @@ impl Runner<'_> {
         ended.status = built.status;
         ended.diagnostics = built.output.warnings;
         Ok(())
-    }
-
-    fn build(
-        &self,
-        job: &ListedJob,
-        input: &Loaded,
-        worker: &mut Worker<'_, '_>,
-    ) -> Result<Built, Error> {
-        let invocation = &job.invocation;
-        let batch_job = job.to_batch_job(self.plan.settings)?;
-        if invocation.action == Action::Compile && !job::takes_bytecode(invocation, input) {
-            return worker.compile(&batch_job);
-        }
-        let action = (invocation.action, invocation.input_is_binary);
-        worker.build(&batch_job, action, |input, includes| {
-            job::build(invocation, batch_job.options(), input, includes)
-        })
     }
 
     /// Gives a binary to the outputs that jobs share.
@@ -210,6 +223,7 @@ impl Runner<'_> {
         outcome: &mut Outcome,
     ) -> Result<(), Error> {
         let files = &self.plan.files;
+        let _span = tracing::info_span!("check-outputs").entered();
         job::drop_unchanged(&mut products, files);
         let destinations: Vec<_> = products
             .iter()

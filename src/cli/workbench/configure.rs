@@ -31,7 +31,7 @@ pub fn watching(
             None => Ok(Selection(names.to_vec())),
         }
     };
-    let reports_changes = options.report.is_some() && scope == Scope::OneSource;
+    let reports_changes = options.profile.wants_report() && scope == Scope::OneSource;
     Ok(Watching {
         print_before: select("--print-before", &options.print_before)?,
         print_after: select("--print-after", &options.print_after)?,

@@ -1,193 +1,248 @@
 //! A program's control flow graphs, as Graphviz and as SVG.
 
-use std::fmt::Write;
+use std::ops::RangeInclusive;
 
-use hlslc_vsir::Terminator;
+use hlslc_stats::page::escape;
+use hlslc_vsir::verify::reachable_functions;
+use hlslc_vsir::{FunctionId, Program, Terminator};
 
-use super::report::escape;
-
-struct Node {
-    lines: Vec<String>,
-    /// Each with its label.
-    edges: Vec<(usize, &'static str)>,
+/// The blocks of one function, in source order.
+struct Graph {
+    name: String,
+    nodes: Vec<Node>,
 }
 
-/// Each function's first line and blocks. They are taken from the text, so that they read just as it does.
-fn graphs(text: &str) -> Vec<(&str, Vec<Node>)> {
-    let Ok(program) = hlslc_vsir::text::parse(text) else {
-        return Vec::new();
-    };
-    let mut functions: Vec<(&str, Vec<Node>)> = Vec::new();
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        let is_label = line.ends_with(':')
-            && line
-                .strip_prefix('b')
-                .is_some_and(|rest| rest.starts_with(char::is_numeric));
-        match functions.last_mut() {
-            _ if line.starts_with("function ") => functions.push((line, Vec::new())),
-            Some((_, nodes)) if is_label => nodes.push(Node {
-                lines: vec![line.into()],
-                edges: Vec::new(),
-            }),
-            Some((_, nodes)) => nodes
-                .last_mut()
-                .into_iter()
-                .for_each(|node| node.lines.push(format!("  {line}"))),
-            None => {}
-        }
+#[derive(Default)]
+struct Node {
+    /// The block's label, instructions and terminator, as VSIR's text has them.
+    lines: Vec<String>,
+    instructions: usize,
+    edges: Vec<Edge>,
+}
+
+struct Edge {
+    target: usize,
+    /// `true` or `false` for the arms of an `if`, and otherwise empty.
+    label: &'static str,
+}
+
+impl Graph {
+    fn all(program: &Program) -> impl Iterator<Item = Self> {
+        let functions = reachable_functions(program).into_iter();
+        functions.map(|id| Self::new(program, id))
     }
-    for ((_, nodes), (_, function)) in functions.iter_mut().zip(program.functions.iter()) {
-        for (node, (_, block)) in nodes.iter_mut().zip(function.blocks.iter()) {
-            let labels = if matches!(block.terminator, Terminator::If { .. }) {
-                ["true", "false"]
-            } else {
-                ["", ""]
+
+    fn new(program: &Program, id: FunctionId) -> Self {
+        let function = &program.functions[id];
+        let mut nodes = Vec::new();
+        for ((_, block), lines) in function.blocks.iter().zip(block_lines(program, id)) {
+            let labels: &[&str] = match block.terminator {
+                Terminator::If { .. } => &["true", "false"],
+                _ => &[],
             };
             let successors = block.terminator.successors().into_iter().enumerate();
-            node.edges = successors
-                .map(|(arm, block)| (block.index(), labels[arm.min(1)]))
-                .collect();
+            let edges = successors.map(|(arm, successor)| Edge {
+                target: successor.index(),
+                label: labels.get(arm).copied().unwrap_or_default(),
+            });
+            nodes.push(Node {
+                lines,
+                instructions: block.insts.len(),
+                edges: edges.collect(),
+            });
         }
+        let name = format!("function @{}", function.name);
+        Self { name, nodes }
     }
-    functions
 }
 
-pub fn graphviz(text: &str) -> String {
+/// The lines of each block of a function.
+fn block_lines(program: &Program, id: FunctionId) -> Vec<Vec<String>> {
+    let text = program.to_string();
+    let position = reachable_functions(program)
+        .into_iter()
+        .position(|it| it == id);
+    let function = position.and_then(|at| text.split("\nfunction ").nth(at + 1));
+    let mut blocks: Vec<Vec<String>> = Vec::new();
+    for line in function.unwrap_or_default().lines().map(str::trim) {
+        if line.starts_with('b') && line.ends_with(':') {
+            blocks.push(Vec::new());
+        }
+        if let Some(block) = blocks.last_mut() {
+            block.push(line.to_owned());
+        }
+    }
+    blocks
+}
+
+pub fn graphviz(program: &Program) -> String {
     let quote = |text: &str| {
         text.replace('\\', "\\\\")
             .replace('"', "\\\"")
             .replace('&', "&amp;")
     };
     let mut out = String::from("digraph cfg {\n  node [shape=box, fontname=monospace];\n");
-    for (function, (title, nodes)) in graphs(text).iter().enumerate() {
-        let _ = writeln!(
-            out,
-            "  subgraph cluster_{function} {{\n    label=\"{}\";",
-            quote(title)
-        );
-        for (block, node) in nodes.iter().enumerate() {
-            let label: String = node.lines.iter().map(|line| quote(line) + "\\l").collect();
-            let _ = writeln!(out, "    f{function}b{block} [label=\"{label}\"];");
-            for (target, label) in &node.edges {
-                let style = if *target <= block {
+    for (function, graph) in Graph::all(program).enumerate() {
+        let title = quote(&graph.name);
+        out += &format!("  subgraph cluster_{function} {{\n    label=\"{title}\";\n");
+        for (block, node) in graph.nodes.iter().enumerate() {
+            let lines: Vec<String> = node.lines.iter().map(|line| quote(line)).collect();
+            let name = format!("f{function}b{block}");
+            out += &format!("    {name} [label=\"{}\\l\"];\n", lines.join("\\l  "));
+            for &Edge { target, label } in &node.edges {
+                let style = if target <= block {
                     ", style=dashed"
                 } else {
                     ""
                 };
-                let _ = writeln!(
-                    out,
-                    "    f{function}b{block} -> f{function}b{target} [label=\"{label}\"{style}];"
-                );
+                out += &format!("    {name} -> f{function}b{target} [label=\"{label}\"{style}];\n");
             }
         }
-        out.push_str("  }\n");
+        out += "  }\n";
     }
     out + "}\n"
 }
 
-/// One picture a function. Blocks stand in one column in source order, so no edge passes behind one: those that skip
-/// blocks run down the right, and those that go back run up the left.
-pub fn svg(text: &str) -> String {
-    const ROW: usize = 36;
-    const BOX: (usize, usize) = (128, 20);
-    const LANE: usize = 10;
-    let mut out = String::new();
-    for (title, nodes) in graphs(text) {
-        let (forward, back) = (
-            lanes(&nodes, |from, to| to > from + 1),
-            lanes(&nodes, |from, to| to <= from),
-        );
-        let margin = |lanes: &[usize]| LANE * (1 + lanes.iter().max().unwrap_or(&0));
-        let (left, centre) = (margin(&back), margin(&back) + BOX.0 / 2);
-        let right = left + BOX.0;
-        let (width, height) = (right + margin(&forward), ROW * nodes.len());
-        let _ = write!(
-            out,
-            "<figure><figcaption>{}</figcaption><svg width={width} height={height}>",
-            escape(title)
-        );
-        for (block, node) in nodes.iter().enumerate() {
-            let top = 4 + block * ROW;
-            for &(target, label) in &node.edges {
-                let (leaves, arrives) = (top + BOX.1 - 5, 4 + target * ROW + 5);
-                // Each path ends in two strokes for its arrow.
-                let (class, path) = if target == block + 1 {
-                    (
-                        label,
-                        format!("M{centre} {}V{}m-3 -5l3 5l3 -5", top + BOX.1, top + ROW),
-                    )
-                } else if target > block {
-                    let lane = right + LANE * forward[target];
-                    (
-                        label,
-                        format!("M{right} {leaves}H{lane}V{arrives}H{right}m5 -3l-5 3l5 3"),
-                    )
-                } else {
-                    let lane = left - LANE * back[target];
-                    (
-                        "back",
-                        format!("M{left} {leaves}H{lane}V{arrives}H{left}m-5 -3l5 3l-5 3"),
-                    )
-                };
-                let _ = write!(out, "<path class='{class}' d='{path}'/>");
-            }
-            let end = node
-                .lines
-                .last()
-                .and_then(|line| line.split_whitespace().next())
-                .unwrap_or("");
-            let _ = write!(
-                out,
-                "<g><title>{}</title><rect x={left} y={top} width={} height={} rx=4 />\
-                 <text x={centre} y={}>b{block} ({}) {}</text></g>",
-                escape(&node.lines.join("\n")),
-                BOX.0,
-                BOX.1,
-                top + 14,
-                node.lines.len().saturating_sub(2),
-                escape(end)
-            );
-        }
-        out.push_str("</svg></figure>");
-    }
-    out
+// The measures of the picture, in pixels.
+const ROW_HEIGHT: usize = 36;
+const BOX_WIDTH: usize = 128;
+const BOX_HEIGHT: usize = 20;
+const TRACK_WIDTH: usize = 10;
+const TOP_MARGIN: usize = 4;
+/// How far from a box's corner an edge leaves or meets its side.
+const INSET: usize = 5;
+const BASELINE: usize = 14;
+
+/// One picture for each function.
+pub fn svg(program: &Program) -> String {
+    Graph::all(program)
+        .map(|graph| Layout::new(&graph).draw())
+        .collect()
 }
 
-/// By block: the lane, from 1, that the `wanted` edges into it share. Shorter ones lie further in.
-fn lanes(nodes: &[Node], wanted: fn(usize, usize) -> bool) -> Vec<usize> {
-    let mut spans: Vec<_> = (0..nodes.len()).map(|block| (block, block)).collect();
-    let mut targets = Vec::new();
-    for (from, node) in nodes.iter().enumerate() {
-        for &(to, _) in node.edges.iter().filter(|edge| wanted(from, edge.0)) {
-            spans[to] = (spans[to].0.min(from), spans[to].1.max(from));
-            targets.push(to);
+/// Blocks stand in one column, so no edge passes behind one: edges that skip blocks run down tracks
+/// on the right, and edges that go back run up tracks on the left.
+struct Layout<'a> {
+    graph: &'a Graph,
+    /// By the block that the edges lead to.
+    forward_tracks: Vec<usize>,
+    back_tracks: Vec<usize>,
+    left: usize,
+}
+
+impl<'a> Layout<'a> {
+    fn new(graph: &'a Graph) -> Self {
+        let back_tracks = tracks(&graph.nodes, |from, to| to <= from);
+        Self {
+            graph,
+            forward_tracks: tracks(&graph.nodes, |from, to| to > from + 1),
+            left: margin(&back_tracks),
+            back_tracks,
         }
     }
-    targets.sort_unstable_by_key(|&to| (spans[to].1 - spans[to].0, to));
-    targets.dedup();
-    let (mut lanes, mut outermost) = (vec![0; nodes.len()], vec![0; nodes.len()]);
-    for to in targets {
-        let beside = &mut outermost[spans[to].0..=spans[to].1];
-        lanes[to] = 1 + beside.iter().max().unwrap_or(&0);
-        beside.fill(lanes[to]);
+
+    fn draw(&self) -> String {
+        let width = self.left + BOX_WIDTH + margin(&self.forward_tracks);
+        let height = ROW_HEIGHT * self.graph.nodes.len();
+        let mut shapes = String::new();
+        for (block, node) in self.graph.nodes.iter().enumerate() {
+            shapes.extend(node.edges.iter().map(|edge| self.edge(block, edge)));
+            shapes += &self.node(block, node);
+        }
+        format!(
+            "<figure><figcaption>{}</figcaption>\
+             <svg width={width} height={height}>{shapes}</svg></figure>",
+            escape(&self.graph.name)
+        )
     }
-    lanes
+
+    fn node(&self, block: usize, node: &Node) -> String {
+        let terminator = node
+            .lines
+            .last()
+            .and_then(|line| line.split_whitespace().next());
+        format!(
+            "<g><title>{text}</title>\
+             <rect x={left} y={top} width={BOX_WIDTH} height={BOX_HEIGHT} rx=4 />\
+             <text x={centre} y={baseline}>b{block} ({count}) {terminator}</text></g>",
+            text = escape(&node.lines.join("\n  ")),
+            left = self.left,
+            top = top_of(block),
+            centre = self.left + BOX_WIDTH / 2,
+            baseline = top_of(block) + BASELINE,
+            count = node.instructions,
+            terminator = escape(terminator.unwrap_or_default()),
+        )
+    }
+
+    /// Each path ends in two strokes for its arrow.
+    fn edge(&self, block: usize, &Edge { target, label }: &Edge) -> String {
+        let left = self.left;
+        let right = left + BOX_WIDTH;
+        let bottom = top_of(block) + BOX_HEIGHT;
+        let leaves = bottom - INSET;
+        let arrives = top_of(target) + INSET;
+        let path = if target == block + 1 {
+            let centre = left + BOX_WIDTH / 2;
+            format!("M{centre} {bottom}V{}m-3 -5l3 5l3 -5", top_of(target))
+        } else if target > block {
+            let track = right + TRACK_WIDTH * self.forward_tracks[target];
+            format!("M{right} {leaves}H{track}V{arrives}H{right}m5 -3l-5 3l5 3")
+        } else {
+            let track = left - TRACK_WIDTH * self.back_tracks[target];
+            format!("M{left} {leaves}H{track}V{arrives}H{left}m-5 -3l5 3l-5 3")
+        };
+        let class = if target <= block { "back" } else { label };
+        format!("<path class='{class}' d='{path}'/>")
+    }
+}
+
+fn top_of(block: usize) -> usize {
+    TOP_MARGIN + block * ROW_HEIGHT
+}
+
+fn margin(tracks: &[usize]) -> usize {
+    TRACK_WIDTH * (1 + tracks.iter().max().unwrap_or(&0))
+}
+
+/// By block: the track, from 1, that the `wanted` edges into it share. Shorter ones lie further in,
+/// and each lies just outside all that it runs beside.
+fn tracks(nodes: &[Node], wanted: fn(usize, usize) -> bool) -> Vec<usize> {
+    // For each block, the rows that the edges into it run beside.
+    let mut rows: Vec<RangeInclusive<usize>> = (0..nodes.len()).map(|row| row..=row).collect();
+    let mut targets = Vec::new();
+    for (from, node) in nodes.iter().enumerate() {
+        for edge in node.edges.iter().filter(|edge| wanted(from, edge.target)) {
+            let span = &mut rows[edge.target];
+            *span = from.min(*span.start())..=from.max(*span.end());
+            targets.push(edge.target);
+        }
+    }
+    targets.sort_unstable_by_key(|&target| (rows[target].end() - rows[target].start(), target));
+    targets.dedup();
+    let mut tracks = vec![0; nodes.len()];
+    let mut outermost_by_row = vec![0; nodes.len()];
+    for target in targets {
+        let beside = &mut outermost_by_row[rows[target].clone()];
+        tracks[target] = 1 + beside.iter().max().unwrap_or(&0);
+        beside.fill(tracks[target]);
+    }
+    tracks
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Node, lanes};
+    use super::{Edge, Node, tracks};
 
     #[test]
-    fn edges_that_run_side_by_side_have_lanes_of_their_own() {
-        let targets: [&[usize]; 7] = [&[1, 4], &[2, 3], &[4], &[4], &[5, 6], &[6], &[]];
-        let nodes = targets.map(|to| Node {
-            lines: Vec::new(),
-            edges: to.iter().map(|&to| (to, "")).collect(),
+    fn edges_that_run_side_by_side_have_tracks_of_their_own() {
+        let successors: [&[usize]; 7] = [&[1, 4], &[2, 3], &[4], &[4], &[5, 6], &[6], &[]];
+        let edge = |&target: &usize| Edge { target, label: "" };
+        let nodes = successors.map(|targets| Node {
+            edges: targets.iter().map(edge).collect(),
+            ..Node::default()
         });
-        assert_eq!(
-            lanes(&nodes, |from, to| to > from + 1),
-            [0, 0, 0, 1, 2, 0, 1]
-        );
+        let skips_a_block = |from, to| to > from + 1;
+        assert_eq!(tracks(&nodes, skips_a_block), [0, 0, 0, 1, 2, 0, 1]);
     }
 }

@@ -4,18 +4,15 @@ mod configure;
 pub mod graph;
 mod options;
 mod report;
-mod timing;
 mod watch;
 
 use std::sync::Arc;
 
-use self::options::TimeForm;
 pub use self::options::{WorkbenchOptions, take_options};
-use self::timing::Timings;
 use self::watch::Watching;
 use super::error::CommandResult;
-use super::{Context, render, write_output};
-use crate::disk::atomic::Folders;
+use super::profile::Profiler;
+use super::{Context, render};
 use crate::{Error, Workbench};
 
 /// Starts the line of a `.vsir` file that says what `hlslc opt` runs on it.
@@ -50,10 +47,7 @@ pub struct Session {
     pub workbench: Option<Arc<Workbench>>,
     scope: Scope,
     watching: Arc<Watching>,
-    timings: Option<Arc<Timings>>,
-    time_form: Option<TimeForm>,
-    trace: Option<String>,
-    report: Option<String>,
+    pub profiler: Profiler,
 }
 
 impl Session {
@@ -72,68 +66,38 @@ impl Session {
         scope: Scope,
         fallback: Option<&str>,
     ) -> CommandResult<Self> {
-        let time_form = options.time_passes;
-        let trace = options.trace.clone();
-        let report = options.report.clone();
         let watching = Arc::new(configure::watching(options, context, scope)?);
         let workbench = configure::workbench(options, context, scope, &watching, fallback)?;
-        let timings = (time_form.is_some() || trace.is_some() || report.is_some())
-            .then(|| Timings::install(trace.is_some()));
         Ok(Self {
             workbench,
             scope,
             watching,
-            timings: timings.transpose()?,
-            time_form,
-            trace,
-            report,
+            profiler: Profiler::start(&options.profile)?,
         })
     }
 
-    /// Reads the file of `--pipeline` again.
+    /// Starts a run of a list: reads the file of `--pipeline` again, and forgets the last run's times.
     pub fn reload(
         &mut self,
         options: &WorkbenchOptions,
         context: &Context<'_>,
     ) -> CommandResult<()> {
         self.workbench = configure::workbench(options, context, self.scope, &self.watching, None)?;
+        self.profiler.restart();
         Ok(())
     }
 
     /// The files that [`finish`](Self::finish) writes. The caller claims them.
     pub fn outputs(&self) -> impl Iterator<Item = &str> {
-        self.trace.iter().chain(&self.report).map(String::as_str)
+        self.profiler.options.outputs()
     }
 
     /// Prints and writes what has been measured. `title` names the source or the list.
     pub fn finish(self, title: &str) -> CommandResult<()> {
         self.warn_of_unused_edits();
-        let Some(timings) = self.timings else {
-            return Ok(());
-        };
-        let totals = timings.take();
-        match self.time_form {
-            Some(TimeForm::Json) => render::to_stderr(&format!("{:#}\n", totals.to_json())),
-            Some(TimeForm::Table) => render::to_stderr(&totals.to_table()),
-            None => {}
-        }
-        if let Some(path) = &self.trace {
-            write_output(
-                path,
-                totals.to_chrome_trace().as_bytes(),
-                Folders::MustExist,
-            )?;
-        }
-        if let Some(path) = &self.report {
-            let histories = self.watching.histories.as_ref();
-            let histories = histories.map(|all| all.take()).unwrap_or_default();
-            write_output(
-                path,
-                report::page(title, &totals, &histories).as_bytes(),
-                Folders::MustExist,
-            )?;
-        }
-        Ok(())
+        let histories = self.watching.histories.as_ref();
+        let histories = histories.map(|all| all.take()).unwrap_or_default();
+        self.profiler.finish(title, &report::html(&histories))
     }
 
     /// A batch gets no warning: its targets may be mixed, and its cached jobs run no pipeline.

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use clap::{Args, Command, FromArgMatches};
 
 use crate::cli::invocation::starts_option;
+use crate::cli::profile::ProfileOptions;
 
 #[derive(Args)]
 #[command(next_help_heading = "Workbench")]
@@ -51,16 +52,8 @@ pub struct WorkbenchOptions {
     /// Where a failing pass leaves a file for `hlslc opt` (default: the temporary folder)
     #[arg(long, value_name = "DIR")]
     pub reproducers: Option<String>,
-    /// Print the time of each stage and pass
-    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "table")]
-    pub time_passes: Option<TimeForm>,
-    /// Write a Chrome trace
-    #[arg(long, value_name = "FILE")]
-    pub trace: Option<String>,
-    /// Write an HTML page of times and, for one shader, each pass's changes
-    #[arg(long, value_name = "FILE")]
-    pub report: Option<String>,
+    #[command(flatten)]
+    pub profile: ProfileOptions,
 }
 
 impl WorkbenchOptions {
@@ -89,12 +82,6 @@ impl FromStr for Insertion {
             list: list.into(),
         })
     }
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum TimeForm {
-    Table,
-    Json,
 }
 
 /// Takes these options out of an FXC command line, and gives the other words. Most lines have none,

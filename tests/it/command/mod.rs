@@ -7,6 +7,8 @@ mod diff;
 mod outputs;
 mod packs;
 mod passes;
+mod profile;
+mod reduce;
 mod stored;
 mod tokens;
 #[cfg(unix)]

@@ -5,12 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use hlslc_passes::manager::{Instance, Objection, Observer};
 use hlslc_vsir::Program;
 
+use crate::cli::workbench::graph;
+
 /// A program as one pass left it.
 pub struct Snapshot {
     /// `None` before the first pass.
     pub pass: Option<&'static str>,
     pub text: String,
     pub instructions: usize,
+    /// The CFGs, as SVG.
+    pub picture: String,
 }
 
 impl Snapshot {
@@ -19,6 +23,7 @@ impl Snapshot {
             pass,
             text: program.to_string(),
             instructions: program.instruction_count(),
+            picture: graph::svg(program),
         }
     }
 }

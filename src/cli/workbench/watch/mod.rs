@@ -16,7 +16,7 @@ use hlslc_passes::Remark;
 use hlslc_passes::manager::{Bisection, Instance, Objection, Observer};
 use hlslc_vsir::Program;
 
-pub use self::history::{Histories, History};
+pub use self::history::{Histories, History, Snapshot};
 pub use self::print::difference;
 use crate::Workbench;
 
