@@ -10,8 +10,9 @@
 //! # Ok::<(), hlslc::Error>(())
 //! ```
 //!
-//! Every function may be called from any thread, needs little of the caller's stack, prints nothing, and gives an
-//! [`Error`] in place of a panic. All that this documentation shows stays compatible in every later release.
+//! Every function may be called from any thread, needs little of the caller's stack, prints
+//! nothing, and gives an [`Error`] in place of a panic. All that this documentation shows stays
+//! compatible in every later release.
 
 // There are three layers, and none imports from a later one. The first is one compile.
 mod bytecode;

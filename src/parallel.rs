@@ -8,24 +8,29 @@ use rayon::prelude::*;
 /// A thread takes about as long to start as one small shader takes to compile.
 const ITEMS_PER_NEW_THREAD: usize = 4;
 
-/// Maps `items` in order, on the rayon pool that the caller is in. Outside one, any threads end before this returns:
-/// rayon's threads and memory would outlive a library that its host unloads.
+/// Maps `items` in order, on the rayon pool that the caller is in. Outside one, any threads end
+/// before this returns: rayon's threads and memory would outlive a library that its host unloads.
 pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     if rayon::current_thread_index().is_some() {
         return items.par_iter().map(&work).collect();
     }
-    let threads = match items.len() / ITEMS_PER_NEW_THREAD {
-        0 | 1 => return items.iter().map(work).collect(),
-        most => thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(most),
-    };
+    let most_threads = items.len() / ITEMS_PER_NEW_THREAD;
+    if most_threads < 2 {
+        return items.iter().map(work).collect();
+    }
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let threads = cores.min(most_threads);
     let next = AtomicUsize::new(0);
+    // Each thread takes items until none is left, and gives its results with their indices.
     let take_turns = || {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        indices
-            .map_while(|index| Some((index, work(items.get(index)?))))
-            .collect::<Vec<_>>()
+        let mut results = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else {
+                return results;
+            };
+            results.push((index, work(item)));
+        }
     };
     let mut results = thread::scope(|scope| {
         // The caller does the share of a thread that cannot start.
@@ -34,16 +39,15 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) 
             .collect();
         let mut results = take_turns();
         for helper in helpers {
-            results.extend(
-                helper
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+            match helper.join() {
+                Ok(theirs) => results.extend(theirs),
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
         }
         results
     });
-    results.sort_unstable_by_key(|result| result.0);
-    results.into_iter().map(|result| result.1).collect()
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 #[cfg(test)]

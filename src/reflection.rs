@@ -1,19 +1,18 @@
 //! What an application can ask about a compiled shader.
 //!
-//! The structs are the part of the compiler's own model that is promised to stay.
+//! The structs are copies of part of the compiler's own model, which is then free to change.
 
 use hlslc_backend_d3dbc::{RegisterSet, Shader, TableEntry};
-use hlslc_common::Span;
 pub use hlslc_common::reflection::{
     BaseType, RegisterClass as Bank, ResourceFlags, Shape, TexelType, TypeClass,
 };
 pub use hlslc_common::signature::{
     ComponentType, Partitioning, Port, Precision, SystemValue, TessellatorOutput,
 };
-use hlslc_common::{Diag, reflection as model, signature as ports};
-use hlslc_dxbc::{Container, Tag, rdef, signature};
+use hlslc_common::{Diag, Span, reflection as model, signature as ports};
+use hlslc_dxbc::{Container, Damage, Tag, rdef, signature};
 
-use crate::bytecode::{self, text};
+use crate::bytecode::{self, BinaryError};
 use crate::compile::BYTECODE_NAME;
 use crate::outcome::guarded;
 use crate::{Error, Profile};
@@ -23,7 +22,8 @@ use crate::{Error, Profile};
 #[non_exhaustive]
 pub struct Reflection {
     pub profile: Profile,
-    /// Buffers, textures, samplers and UAVs; none if reflection was stripped. Before shader model 4, each uniform.
+    /// Buffers, textures, samplers and UAVs; none if reflection was stripped. Before shader model
+    /// 4, each uniform.
     pub resources: Vec<Resource>,
     /// Inputs, outputs and patch constants.
     pub elements: Vec<Element>,
@@ -121,7 +121,8 @@ pub struct Element {
     pub first_component: u8,
     /// How many it takes.
     pub lanes: u8,
-    /// Those that are read of an input or written of an output, the first in bit 0. Always 0 before shader model 4.
+    /// Those that are read of an input or written of an output, the first in bit 0. Always 0 before
+    /// shader model 4.
     pub used: u8,
     /// The geometry shader's output stream.
     pub stream: u8,
@@ -133,216 +134,156 @@ pub fn reflect(bytecode: &[u8]) -> Result<Reflection, Error> {
 }
 
 pub(crate) fn reflect_named(name: &str, bytes: &[u8]) -> Result<Reflection, Error> {
-    let found = guarded(name, |diagnostics| {
-        read(bytes)
-            .map_err(|message| diagnostics.error(Span::default(), Diag::InvalidBinary, message))
-    });
-    found.map(|(reflection, _)| reflection)
+    let (reflection, _) = guarded(name, |diagnostics| {
+        read(bytes).map_err(|error| diagnostics.error(Span::default(), Diag::InvalidBinary, error))
+    })?;
+    Ok(reflection)
 }
 
-fn read(bytes: &[u8]) -> Result<Reflection, String> {
+fn read(bytes: &[u8]) -> Result<Reflection, BinaryError> {
     let program = bytecode::to_vsir(bytes, &Default::default())?;
-    let (resources, elements) = if Container::is_container(bytes) {
-        let container = Container::parse(bytes).map_err(text)?;
-        let definitions = container
-            .find(Tag::RDEF)
-            .map(rdef::read)
-            .transpose()
-            .map_err(text)?;
-        let mut elements = Vec::new();
-        for port in [Port::Input, Port::Output, Port::PatchConstant] {
-            elements.extend(
-                signature::read(&container, port, program.profile.kind)
-                    .map_err(text)?
-                    .unwrap_or_default(),
-            );
-        }
-        let mut resources = definitions
-            .map(|definitions| definitions.resources)
-            .unwrap_or_default();
-        // What describes an element of an array is in the array's own entry too.
-        resources.retain(|it| it.register.is_some() || it.shape != Shape::Structured);
-        (resources, elements)
-    } else {
-        let table = Shader::decode(bytes)
-            .and_then(|shader| shader.constant_table())
-            .map_err(text)?;
-        let uniforms = table
-            .into_iter()
-            .flat_map(|table| table.entries)
-            .map(uniform);
-        (
-            uniforms.collect(),
-            program
-                .elements
-                .iter()
-                .map(|(_, element)| element.clone())
-                .collect(),
-        )
-    };
-    Ok(Reflection {
+    let mut reflection = Reflection {
         profile: program.profile,
-        resources: resources.into_iter().map(resource).collect(),
-        elements: elements.into_iter().map(element).collect(),
+        resources: Vec::new(),
+        elements: Vec::new(),
         thread_group: program.attributes.thread_group,
         early_depth_stencil: program.attributes.early_depth_stencil,
-    })
-}
-
-fn resource(it: model::Resource) -> Resource {
-    let model::Resource {
-        class: bank,
-        shape,
-        flags,
-        texel,
-        components,
-        samples,
-        stride,
-        size,
-        count,
-        space,
-        register,
-        ..
-    } = it;
-    let (name, constants) = (
-        it.name.into(),
-        it.constants.into_iter().map(constant).collect(),
-    );
-    // A binary has two ways to say that a range is unbounded.
-    let count = if count == u32::MAX { 0 } else { count };
-    Resource {
-        name,
-        bank,
-        shape,
-        flags,
-        texel,
-        components,
-        samples,
-        stride,
-        size,
-        count,
-        space,
-        register,
-        constants,
-    }
-}
-
-fn constant(it: model::Constant) -> Constant {
-    let model::Constant {
-        name,
-        offset,
-        size,
-        ty,
-        default,
-        used,
-        textures,
-        samplers,
-        ..
-    } = it;
-    Constant {
-        name: name.into(),
-        offset,
-        size,
-        ty: type_info(ty),
-        default,
-        used,
-        textures,
-        samplers,
-    }
-}
-
-fn type_info(
-    model::TypeInfo {
-        name,
-        class,
-        base,
-        rows,
-        columns,
-        elements,
-        members,
-        ..
-    }: model::TypeInfo,
-) -> TypeInfo {
-    let member = |it: model::Member| Member {
-        name: it.name.into(),
-        offset: it.offset,
-        ty: type_info(it.ty),
     };
+    if Container::is_container(bytes) {
+        reflection.add_chunks(&Container::parse(bytes)?)?;
+        return Ok(reflection);
+    }
+    if let Some(table) = Shader::decode(bytes)?.constant_table()? {
+        let uniforms = table.entries.into_iter().map(uniform);
+        reflection.resources = uniforms.map(resource).collect();
+    }
+    // Direct3D 9 has no signatures but the declarations in the code.
+    for (_, declared) in program.elements.iter() {
+        reflection.elements.push(element(declared.clone()));
+    }
+    Ok(reflection)
+}
+
+impl Reflection {
+    fn add_chunks(&mut self, container: &Container<'_>) -> Result<(), Damage> {
+        if let Some(chunk) = container.find(Tag::RDEF) {
+            for defined in rdef::read(chunk)?.resources {
+                // What describes an element of an array is in the array's own entry too.
+                if defined.register.is_some() || defined.shape != Shape::Structured {
+                    self.resources.push(resource(defined));
+                }
+            }
+        }
+        for port in [Port::Input, Port::Output, Port::PatchConstant] {
+            let elements = signature::read(container, port, self.profile.kind)?;
+            self.elements
+                .extend(elements.into_iter().flatten().map(element));
+        }
+        Ok(())
+    }
+}
+
+fn resource(from: model::Resource) -> Resource {
+    Resource {
+        name: from.name.into(),
+        bank: from.class,
+        shape: from.shape,
+        flags: from.flags,
+        texel: from.texel,
+        components: from.components,
+        samples: from.samples,
+        stride: from.stride,
+        size: from.size,
+        // A binary has two ways to say that a range is unbounded.
+        count: if from.count == u32::MAX {
+            0
+        } else {
+            from.count
+        },
+        space: from.space,
+        register: from.register,
+        constants: from.constants.into_iter().map(constant).collect(),
+    }
+}
+
+fn constant(from: model::Constant) -> Constant {
+    Constant {
+        name: from.name.into(),
+        offset: from.offset,
+        size: from.size,
+        ty: type_info(from.ty),
+        default: from.default,
+        used: from.used,
+        textures: from.textures,
+        samplers: from.samplers,
+    }
+}
+
+fn type_info(from: model::TypeInfo) -> TypeInfo {
     TypeInfo {
-        name: name.into(),
-        class,
-        base,
-        rows,
-        columns,
-        elements,
-        members: members.into_iter().map(member).collect(),
+        name: from.name.into(),
+        class: from.class,
+        base: from.base,
+        rows: from.rows,
+        columns: from.columns,
+        elements: from.elements,
+        members: from.members.into_iter().map(member).collect(),
     }
 }
 
-fn element(it: ports::Element) -> Element {
-    let ports::Element {
-        port,
-        index,
-        system_value,
-        component_type,
-        precision,
-        register,
-        ..
-    } = it;
-    let ports::Element {
-        semantic,
-        first_component,
-        lanes,
-        used,
-        stream,
-        ..
-    } = it;
-    let semantic = semantic.into();
+fn member(from: model::Member) -> Member {
+    Member {
+        name: from.name.into(),
+        offset: from.offset,
+        ty: type_info(from.ty),
+    }
+}
+
+fn element(from: ports::Element) -> Element {
     Element {
-        port,
-        semantic,
-        index,
-        system_value,
-        component_type,
-        precision,
-        register,
-        first_component,
-        lanes,
-        used,
-        stream,
+        port: from.port,
+        semantic: from.semantic.into(),
+        index: from.index,
+        system_value: from.system_value,
+        component_type: from.component_type,
+        precision: from.precision,
+        register: from.register,
+        first_component: from.first_component,
+        lanes: from.lanes,
+        used: from.used,
+        stream: from.stream,
     }
 }
 
+/// An entry of Direct3D 9's constant table, as a resource that holds one variable.
 fn uniform(entry: TableEntry) -> model::Resource {
-    let (bank, shape) = match entry.set {
+    let (class, shape) = match entry.set {
         RegisterSet::Bool => (Bank::LegacyBool, Shape::Constants),
         RegisterSet::Int => (Bank::LegacyInt, Shape::Constants),
         RegisterSet::Float => (Bank::LegacyFloat, Shape::Constants),
         RegisterSet::Sampler => (Bank::Sampler, Shape::None),
     };
-    let (name, count) = (entry.name, u32::from(entry.count));
-    let size = if shape == Shape::None {
-        0
-    } else {
-        count * entry.set.register_size() as u32
+    let count = u32::from(entry.count);
+    let size = match shape {
+        Shape::None => 0,
+        _ => count * entry.set.register_size() as u32,
     };
-    let constant = model::Constant {
-        name: name.clone(),
+    let variable = model::Constant {
+        name: entry.name.clone(),
         size,
         ty: entry.ty,
         default: entry.default,
         used: true,
         ..model::Constant::default()
     };
-    let register = Some(entry.register.into());
     model::Resource {
-        name,
-        class: bank,
+        name: entry.name,
+        class,
         shape,
         size,
         count,
-        register,
-        constants: vec![constant],
+        register: Some(entry.register.into()),
+        constants: vec![variable],
         ..model::Resource::default()
     }
 }

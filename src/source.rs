@@ -15,8 +15,9 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// `name` is what diagnostics call the file, and where relative includes start. The bytes may be in any
-    /// encoding that extends ASCII, and strings keep them. UTF-16 needs a byte order mark, and becomes UTF-8.
+    /// `name` is what diagnostics call the file, and where relative includes start. The bytes may
+    /// be in any encoding that extends ASCII, and strings keep them. UTF-16 needs a byte order
+    /// mark, and becomes UTF-8.
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
         Self { name, bytes }
     }
@@ -46,24 +47,30 @@ impl SourceFile {
         self.0.text()
     }
 
-    /// The text that stands for `bytes` in sources, macros, file names and diagnostics. UTF-8 is its own text, and each
-    /// other byte is a private code point from U+10FF80 to U+10FFFF.
+    /// The text that stands for `bytes` in sources, macros, file names and diagnostics. UTF-8 is
+    /// its own text, and each other byte is a private code point from U+10FF80 to U+10FFFF.
     pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
         text::from_bytes(bytes)
     }
 
-    /// The inverse of [`Self::text_of`]: the bytes that an `#include` or a diagnostic has in the source.
+    /// The inverse of [`Self::text_of`]: the bytes that an `#include` or a diagnostic has in the
+    /// source.
     pub fn bytes_of(text: &str) -> Cow<'_, [u8]> {
         text::to_bytes(text)
     }
 }
 
+/// The text of a file, without its byte order mark.
 pub(crate) fn decode(bytes: &[u8]) -> String {
     match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {
-            encoding.decode(bytes).0.into_owned()
+        Some((encoding, mark_length)) if encoding == encoding_rs::UTF_8 => {
+            text::from_bytes(&bytes[mark_length..]).into_owned()
         }
-        mark => text::from_bytes(&bytes[mark.map_or(0, |(_, length)| length)..]).into_owned(),
+        Some((utf16, _)) => {
+            let (text, ..) = utf16.decode(bytes);
+            text.into_owned()
+        }
+        None => text::from_bytes(bytes).into_owned(),
     }
 }
 
@@ -79,7 +86,8 @@ pub enum IncludeKind {
 
 /// Finds the files that `#include` names.
 pub trait Includes {
-    /// `name` is as the directive has it, and `parent` is the name of the file that holds the directive.
+    /// `name` is as the directive has it, and `parent` is the name of the file that holds the
+    /// directive.
     fn open(&mut self, name: &str, kind: IncludeKind, parent: &str) -> io::Result<Arc<SourceFile>>;
 
     /// [`open`](Self::open) for the C interfaces, which must know when a file has ended. `depth`

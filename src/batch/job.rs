@@ -12,7 +12,8 @@ use crate::{Error, Options, Profile};
 
 /// A source, and the options to compile it with. A clone shares the source.
 ///
-/// The source is HLSL or VSIR text. With [`Options::spirv`] it may be bytecode, which is translated.
+/// The source is HLSL or VSIR text. With [`Options::spirv`] it may be bytecode, which is
+/// translated.
 #[derive(Clone, Debug)]
 pub struct Job {
     input: Input,
@@ -62,8 +63,8 @@ impl Job {
         self
     }
 
-    /// What results, packs and tracing spans call it. The default is its source, profile, entry point
-    /// and sorted definitions, as in `water.hlsl ps_5_0 main FOG=1 LIGHTS=2`.
+    /// What results, packs and tracing spans call it. The default is its source, profile, entry
+    /// point and sorted definitions, as in `water.hlsl ps_5_0 main FOG=1 LIGHTS=2`.
     pub fn name(&self) -> String {
         if let Some(name) = &self.name {
             return name.clone();

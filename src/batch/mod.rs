@@ -1,9 +1,10 @@
 //! Many compiles at once: entry points, profiles and permutations, on rayon's threads.
 //!
-//! A [`Job`] is a source with its options, and [`Permutations`] makes many from one. A [`Batch`] runs
-//! them, and each gives just what [`compile`](crate::compile) would. But each file is read once, jobs
-//! that differ only in entry point or profile are preprocessed and checked together, permutations
-//! that come to the same tokens are compiled once, and a [`Cache`] keeps results for the next run.
+//! A [`Job`] is a source with its options, and [`Permutations`] makes many from one. A [`Batch`]
+//! runs them, and each gives just what [`compile`](crate::compile) would. But each file is read
+//! once, jobs that differ only in entry point or profile are preprocessed and checked together,
+//! permutations that come to the same tokens are compiled once, and a [`Cache`] keeps results for
+//! the next run.
 //!
 //! ```
 //! use hlslc::batch::{Batch, Job, Permutations};
@@ -73,8 +74,9 @@ type MakeIncludes<'a> = dyn Fn() -> Box<dyn Includes + 'a> + Send + Sync + 'a;
 
 /// Runs jobs. It borrows its cache and its callbacks, and may run any number of times.
 ///
-/// The work is done on the rayon pool that the caller is in, or else on rayon's global pool. To choose
-/// the threads, call it inside `ThreadPool::install`. It does not wait for a thread that is busy.
+/// The work is done on the rayon pool that the caller is in, or else on rayon's global pool. To
+/// choose the threads, call it inside `ThreadPool::install`. It does not wait for a thread that is
+/// busy.
 #[derive(Default)]
 pub struct Batch<'a> {
     base: PathBuf,
@@ -193,7 +195,8 @@ impl<'a> Batch<'a> {
 
     /// Calls `work` with the index of each job of `schedule`, and a worker to compile it with.
     ///
-    /// The jobs themselves stay with the caller, so a list of millions can make each when it is due.
+    /// The jobs themselves stay with the caller, so a list of millions can make each when it is
+    /// due.
     pub(crate) fn dispatch(
         &self,
         schedule: &Schedule,

@@ -17,9 +17,9 @@ use crate::Profile;
 /// let jobs = Permutations::of(job)
 ///     .define("LIGHTS", 1..=4)
 ///     .define("SHADOWS", [0, 1])
-///     .filter(|job| job.macro_text("SHADOWS") == Some("0") || job.macro_text("LIGHTS") == Some("1"))
+///     .filter(|job| job.macro_text("LIGHTS") != Some("3"))
 ///     .into_jobs();
-/// assert_eq!(jobs.len(), 5);
+/// assert_eq!(jobs.len(), 6);
 /// assert_eq!(jobs[1].name(), "water.hlsl ps_5_0 main LIGHTS=1 SHADOWS=1");
 /// ```
 #[derive(Clone, Debug)]

@@ -13,8 +13,8 @@ use crate::{Compression, Error, Output, PackWriter};
 pub enum Status {
     /// The compiler made it.
     Compiled,
-    /// Another job of the batch came to the same tokens, and so to the same result. Which of the two
-    /// counts as compiled is chance.
+    /// Another job of the batch came to the same tokens, and so to the same result. Which of the
+    /// two counts as compiled is chance.
     Shared,
     /// The cache had it.
     Cached,
@@ -80,8 +80,8 @@ impl Results {
         })
     }
 
-    /// Writes each binary into one pack, under its job's name. If [`check`](Self::check) fails, this
-    /// gives that error and writes nothing.
+    /// Writes each binary into one pack, under its job's name. If [`check`](Self::check) fails,
+    /// this gives that error and writes nothing.
     pub fn write_pack(&self, path: impl AsRef<Path>, compression: Compression) -> io::Result<()> {
         self.check().map_err(io::Error::other)?;
         let mut writer = PackWriter::new();

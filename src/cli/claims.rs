@@ -1,8 +1,9 @@
 //! The check that no output of a run is one of its inputs or another of its outputs.
 //!
-//! Every subcommand claims all its outputs, then checks all its inputs against the claims, and only then replaces a
-//! file. Files are compared, not names: each has a key for its place, with all symbolic links followed, and if it exists
-//! another for its identity, which hard links share. Streams and devices are never replaced, so they are not claimed.
+//! Every subcommand claims all its outputs, then checks all its inputs against the claims, and only
+//! then replaces a file. Files are compared, not names: each has a key for its location, with all
+//! symbolic links followed, and if it exists another for its identity, which hard links share.
+//! Streams and devices are never replaced, so they are not claimed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use crate::digest::digest;
 use crate::disk::destination::{self, Destination};
 use crate::files::{Files, path_of};
 
-/// A hash stands for a place or an identity, since a batch may have millions.
+/// A hash stands for a location or an identity, since a batch may have millions.
 type Key = [u8; 16];
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -29,6 +30,7 @@ pub struct Claims<Owner = ()> {
     owners: FxHashMap<Key, Owner>,
     /// Binaries that are edited in place, and so are rightly inputs too.
     edited: FxHashSet<Key>,
+    /// What [`destination::real_folder`] has given, since outputs share a few folders.
     real_folders: FxHashMap<PathBuf, PathBuf>,
 }
 
@@ -48,13 +50,12 @@ impl<Owner: Copy> Claims<Owner> {
         let Destination::File { path, existing } = Destination::of(path) else {
             return Ok(());
         };
-        let keys = [
-            Some(self.place_key(&path)),
-            existing.as_ref().and_then(identity_key),
-        ];
-        keys.into_iter()
-            .flatten()
-            .try_for_each(|key| self.take(key, owner))
+        let location = self.location_key(&path);
+        self.take(location, owner)?;
+        match existing.as_ref().and_then(identity_key) {
+            Some(key) => self.take(key, owner),
+            None => Ok(()),
+        }
     }
 
     /// Claims one entry of an output that many owners share.
@@ -63,18 +64,20 @@ impl<Owner: Copy> Claims<Owner> {
     }
 
     fn take(&mut self, key: Key, owner: Owner) -> Result<(), Owner> {
-        self.owners.insert(key, owner).map_or(Ok(()), Err)
+        match self.owners.insert(key, owner) {
+            Some(earlier) => Err(earlier),
+            None => Ok(()),
+        }
     }
 
     /// Lets `output` replace `input` if the two are one file.
     pub fn allow_edit(&mut self, input: &Path, output: &Path) {
-        let [input, output] = [input, output].map(|path| self.keys(path));
-        self.edited.extend(
-            input
-                .into_iter()
-                .flatten()
-                .filter(|key| output.contains(&Some(*key))),
-        );
+        let output_keys = self.keys(output);
+        for key in self.keys(input).into_iter().flatten() {
+            if output_keys.contains(&Some(key)) {
+                self.edited.insert(key);
+            }
+        }
     }
 
     /// The file need not exist: a source that a run lacks must not be made by it either.
@@ -91,16 +94,17 @@ impl<Owner: Copy> Claims<Owner> {
 
     /// Checks all that has been read through `files`.
     pub fn check_inputs(&mut self, files: &Files) -> Result<(), Clash> {
-        files
-            .found_names()
-            .iter()
-            .try_for_each(|name| self.check_input(&files.path(name)))
+        for name in files.found_names() {
+            self.check_input(&files.path(&name))?;
+        }
+        Ok(())
     }
 
+    /// The keys of a file's location and of its identity, as far as it has them.
     fn keys(&mut self, path: &Path) -> [Option<Key>; 2] {
         match Destination::of(path) {
             Destination::File { path, existing } => [
-                Some(self.place_key(&path)),
+                Some(self.location_key(&path)),
                 existing.as_ref().and_then(identity_key),
             ],
             // `/dev/stdin` may be open on a file.
@@ -111,17 +115,18 @@ impl<Owner: Copy> Claims<Owner> {
         }
     }
 
-    fn place_key(&mut self, path: &Path) -> Key {
+    fn location_key(&mut self, path: &Path) -> Key {
         let folder = destination::folder(path);
         let real = self
             .real_folders
             .entry(folder.into())
             .or_insert_with(|| destination::real_folder(folder));
-        let place = real.join(path.file_name().unwrap_or_default());
+        let location = real.join(path.file_name().unwrap_or_default());
+        // Their usual file systems ignore letter case.
         if cfg!(any(windows, target_os = "macos")) {
-            return key(&("place", place.to_string_lossy().to_lowercase()));
+            return key(&("location", location.to_string_lossy().to_lowercase()));
         }
-        key(&("place", place.as_os_str()))
+        key(&("location", location.as_os_str()))
     }
 }
 
@@ -134,10 +139,11 @@ impl Claims {
     /// Claims the values of options such as `--trace`, for which `-` is standard output.
     pub fn of_options<'a>(outputs: impl IntoIterator<Item = &'a str>) -> Result<Self, Clash> {
         let mut claims = Self::default();
-        outputs
-            .into_iter()
-            .filter(|name| *name != "-")
-            .try_for_each(|name| claims.claim(&path_of(name)))?;
+        for name in outputs {
+            if name != "-" {
+                claims.claim(&path_of(name))?;
+            }
+        }
         Ok(claims)
     }
 }

@@ -12,8 +12,8 @@ use crate::disk::destination::Destination;
 /// The step of the coarsest file times in use, which are FAT's.
 const TIME_STEP: Duration = Duration::from_secs(2);
 
-/// A rule for `target`, then an empty rule for each dependency, so that Make rebuilds when one is deleted and does not
-/// stop.
+/// A rule for `target`, then an empty rule for each dependency, so that Make rebuilds when one is
+/// deleted and does not stop.
 pub fn text(target: &str, dependencies: impl IntoIterator<Item = String>) -> String {
     let target = escape(target);
     let dependencies: IndexSet<String> =
@@ -32,8 +32,8 @@ pub fn text(target: &str, dependencies: impl IntoIterator<Item = String>) -> Str
     out
 }
 
-/// Some characters have no escape that both tools read. They become `?`: Make matches that as a wildcard, and Ninja
-/// finds no such file and runs the command again, so neither misses a change.
+/// Some characters have no escape that both tools read. They become `?`: Make matches that as a
+/// wildcard, and Ninja finds no such file and runs the command again, so neither misses a change.
 fn escape(path: &str) -> String {
     let mut out = String::with_capacity(path.len());
     for (at, character) in path.char_indices() {
@@ -64,7 +64,8 @@ pub fn backdate(output: &Path, edited: SystemTime) -> io::Result<()> {
     else {
         return Ok(());
     };
-    // Windows sets times only through a handle that may write. Unix needs none, and the file may be read-only.
+    // Windows sets times only through a handle that may write. Unix needs none, and the file may be
+    // read-only.
     let file = File::options().read(true).write(cfg!(windows)).open(path)?;
     file.set_modified(edited.checked_sub(TIME_STEP).unwrap_or(edited))
 }

@@ -5,10 +5,11 @@ use std::fmt::Write;
 use crate::{Profile, ShaderKind, Variant};
 
 /// The keywords of C and C++ that a source or an entry point may well be named after.
-const KEYWORDS: &str = "auto bool break case catch char class const continue default delete do double else enum explicit \
-    export extern false float for friend goto if inline int long namespace new operator private protected public \
-    register restrict return short signed sizeof static struct switch template this throw true try typedef typename \
-    union unsigned using virtual void volatile while";
+const KEYWORDS: &str = "auto bool break case catch char class const continue default delete do \
+    double else enum explicit export extern false float for friend goto if inline int long \
+    namespace new operator private protected public register restrict return short signed sizeof \
+    static struct switch template this throw true try typedef typename union unsigned using \
+    virtual void volatile while";
 
 #[derive(Debug, thiserror::Error)]
 #[error("'{0}' cannot name a C array: give another with -Vn")]
@@ -22,6 +23,7 @@ pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
         .replace(|letter: char| !letter.is_alphanumeric(), "_");
     match profile {
         Some(profile) if profile.is_d3d9() && profile.kind != ShaderKind::Effect => {
+            // The minor version as the version token has it.
             let minor = match profile.variant {
                 Variant::A | Variant::B => 1,
                 Variant::Software => 0xff,
@@ -37,50 +39,58 @@ pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
     }
 }
 
-/// A header in FXC's form. Callers read it from the first `const BYTE` to the end of the file.
+/// A header in FXC's form. Tools read it from the first `const BYTE` to the end of the file.
 pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<String, BadVariable> {
-    let is_name = |part: &str| {
-        part.starts_with(|first: char| !first.is_numeric())
-            && part
-                .chars()
-                .all(|letter| letter == '_' || letter.is_alphanumeric())
-            && !KEYWORDS.split(' ').any(|keyword| keyword == part)
-    };
-    if !variable.split("::").all(is_name) {
+    const BYTES_IN_ROW: usize = 6;
+    if !variable.split("::").all(is_identifier) {
         return Err(BadVariable(variable.into()));
     }
     let mut out = String::with_capacity(bytes.len() * 6);
     if let Some(listing) = listing {
         out.push_str("#if 0\n");
-        // A listing holds the user's names and strings. Even under `#if 0`, C reads directives, comments and splices.
         for line in listing.split(['\n', '\r']) {
-            let line = line
-                .trim_end()
-                .replace("/*", "/ *")
-                .replace("const BYTE", "const  BYTE")
-                .replace("??", "? ?");
-            let is_plain =
-                !line.contains(['#', '%', '"', '\'']) || line.trim_start().starts_with("//");
-            let _ = writeln!(
-                out,
-                "{}{line}{}",
-                if is_plain { "" } else { "// " },
-                if line.ends_with('\\') { "." } else { "" }
-            );
+            out.extend([&defuse(line), "\n"]);
         }
         out.push_str("#endif\n\n");
     }
-    let _ = write!(out, "const BYTE {variable}[] =\n{{");
+    out.extend(["const BYTE ", variable, "[] =\n{"]);
     for (index, byte) in bytes.iter().enumerate() {
-        let _ = write!(
-            out,
-            "{}{}{byte:3}",
-            if index == 0 { "" } else { ", " },
-            if index % 6 == 0 { "\n    " } else { "" }
-        );
+        if index != 0 {
+            out.push_str(", ");
+        }
+        if index % BYTES_IN_ROW == 0 {
+            out.push_str("\n    ");
+        }
+        write!(out, "{byte:3}").expect("a string takes every write");
     }
     out.push_str("\n};\n");
     Ok(out)
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_numeric())
+        && name
+            .chars()
+            .all(|letter| letter == '_' || letter.is_alphanumeric())
+        && !KEYWORDS.split(' ').any(|keyword| keyword == name)
+}
+
+/// Makes a line of a listing harmless. It holds the user's names and strings, and even under `#if
+/// 0` C reads comments, trigraphs, directives, quotes and a final backslash.
+fn defuse(line: &str) -> String {
+    let mut line = line
+        .trim_end()
+        .replace("/*", "/ *")
+        .replace("const BYTE", "const  BYTE")
+        .replace("??", "? ?");
+    // `%:` is another spelling of `#`.
+    if line.contains(['#', '%', '"', '\'']) && !line.trim_start().starts_with("//") {
+        line.insert_str(0, "// ");
+    }
+    if line.ends_with('\\') {
+        line.push('.');
+    }
+    line
 }
 
 #[cfg(test)]

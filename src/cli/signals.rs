@@ -1,7 +1,7 @@
 //! What a long command does when it is told to stop.
 //!
-//! The first Ctrl-C only sets a flag, so that the running jobs can end and be reported. A second, or
-//! SIGTERM, ends the process at once, with each output either whole or as it was.
+//! The first Ctrl-C only sets a flag, so that the running jobs can end and be reported. A second,
+//! or SIGTERM, ends the process at once, with each output either whole or as it was.
 
 use std::io;
 use std::sync::Arc;
@@ -37,8 +37,8 @@ pub fn catch() -> io::Result<Arc<AtomicBool>> {
     Ok(stop)
 }
 
-/// Gives the flag that the first Ctrl-C sets. Windows has no SIGTERM, and what a second Ctrl-C leaves
-/// is swept by the next run.
+/// Gives the flag that the first Ctrl-C sets. Windows has no SIGTERM, and what a second Ctrl-C
+/// leaves is swept by the next run.
 #[cfg(not(unix))]
 pub fn catch() -> io::Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));

@@ -1,4 +1,5 @@
-//! The code that an effect's loader runs: preshaders, the expressions of states, and texture shaders.
+//! The code that an effect's loader runs: preshaders, the expressions of states, and texture
+//! shaders.
 
 use std::collections::BTreeSet;
 
@@ -9,79 +10,83 @@ use hlslc_common::{Flags, Profile, ShaderKind, Span};
 use hlslc_interpreter::{Environment, InputSite, Presets, Trials, View, compare_with_preshaders};
 use hlslc_vsir::{Block, Function, Inst, Op, Program, Terminator, Type, Value, Values};
 
-use super::Part;
+use super::{Obstacle, Part};
 
 /// Fails if the code cannot be run.
-pub(super) fn check_runs(code: &Code) -> Result<(), String> {
-    code.run(&[], &[])
-        .map(drop)
-        .ok_or_else(|| "it calls `noise`, whose values only Microsoft's library defines".to_owned())
+pub(super) fn check_runs(code: &Code) -> Result<(), Obstacle> {
+    code.run(&[], &[]).ok_or(Obstacle::Noise)?;
+    Ok(())
 }
 
 /// The registers that `code` writes, for the parameters in `environment`.
 pub(super) fn run(code: &Code, environment: &dyn Environment) -> Presets {
-    // Later effects keep each parameter's type, as a constant buffer does.
-    let bank = if code.purpose == Purpose::TypedState {
-        RegisterClass::ConstantBuffer
-    } else {
-        RegisterClass::LegacyFloat
+    let varyings = match code.purpose {
+        Purpose::Texture => vec![
+            varying("POSITION", environment),
+            varying("PSIZE", environment),
+        ],
+        _ => Vec::new(),
     };
-    let mut parameters = Vec::new();
-    for entry in &code.inputs.entries {
-        let constants = vec![Constant {
-            name: entry.name.clone(),
-            ty: entry.ty.clone(),
-            ..Constant::default()
-        }];
-        let resource = &Resource {
-            class: bank,
-            shape: Shape::Constants,
-            constants,
-            ..Resource::default()
-        };
-        let (first, count) = (usize::from(entry.register), usize::from(entry.count));
-        parameters.resize(parameters.len().max(first + count), [0; 4]);
-        for (lane, offset) in parameters[first..][..count]
-            .as_flattened_mut()
-            .iter_mut()
-            .zip((0..).step_by(4))
-        {
-            *lane = environment
-                .uniform(View::new(resource, 0), offset, Type::Float)
-                .unwrap_or(0);
-        }
-    }
-    let varying = |semantic: &str| {
-        let element = Element {
-            semantic: semantic.into(),
-            lanes: 4,
-            ..Element::default()
-        };
-        std::array::from_fn(|lane| environment.input(&element, lane, InputSite::default()))
-    };
-    let varyings = if code.purpose == Purpose::Texture {
-        vec![varying("POSITION"), varying("PSIZE")]
-    } else {
-        Vec::new()
-    };
-    let written = code.run(&parameters, &varyings).into_iter().flatten();
-    let presets = written.map(|lane| {
-        let bank = match lane.file {
+    let written = code.run(&parameters(code, environment), &varyings);
+    let presets = written.into_iter().flatten().map(|lane| {
+        let class = match lane.file {
             File::BoolOutput => RegisterClass::LegacyBool,
             File::IntOutput => RegisterClass::LegacyInt,
             _ => RegisterClass::LegacyFloat,
         };
-        (
-            (bank, lane.register, lane.component),
-            f32::from_bits(lane.bits),
-        )
+        let target = (class, lane.register, lane.component);
+        (target, f32::from_bits(lane.bits))
     });
     presets.collect()
 }
 
+/// The registers that `code` reads, with the values that a shader would get for the same variables.
+fn parameters(code: &Code, environment: &dyn Environment) -> Vec<[u32; 4]> {
+    // From `fx_4_0` on, a parameter keeps its type, as it does in a constant buffer.
+    let class = match code.purpose {
+        Purpose::TypedState => RegisterClass::ConstantBuffer,
+        _ => RegisterClass::LegacyFloat,
+    };
+    let mut registers = Vec::new();
+    for entry in &code.inputs.entries {
+        let variable = Constant {
+            name: entry.name.clone(),
+            ty: entry.ty.clone(),
+            ..Constant::default()
+        };
+        let resource = Resource {
+            class,
+            shape: Shape::Constants,
+            constants: vec![variable],
+            ..Resource::default()
+        };
+        let first = usize::from(entry.register);
+        let end = first + usize::from(entry.count);
+        registers.resize(registers.len().max(end), [0; 4]);
+        let lanes = registers[first..end].as_flattened_mut();
+        for (lane, offset) in lanes.iter_mut().zip((0..).step_by(size_of::<u32>())) {
+            let value = environment.uniform(View::new(&resource, 0), offset, Type::Float);
+            *lane = value.unwrap_or(0);
+        }
+    }
+    registers
+}
+
+/// An input of a texture shader.
+fn varying(semantic: &str, environment: &dyn Environment) -> [u32; 4] {
+    let element = Element {
+        semantic: semantic.into(),
+        lanes: 4,
+        ..Element::default()
+    };
+    std::array::from_fn(|lane| environment.input(&element, lane, InputSite::default()))
+}
+
 /// Compares code that stands alone, as the preshader of a shader that only hands on its results.
-pub(super) fn compare(pair: [&Code; 2], trials: &Trials) -> Result<Part, String> {
-    pair.into_iter().try_for_each(check_runs)?;
+pub(super) fn compare(pair: [&Code; 2], trials: &Trials) -> Result<Part, Obstacle> {
+    for code in pair {
+        check_runs(code)?;
+    }
     let [first, second] = pair.map(copier);
     let preshaders = pair.map(|code| move |environment: &dyn Environment| run(code, environment));
     Ok(Part::of(&compare_with_preshaders(
@@ -107,11 +112,12 @@ fn copier(code: &Code) -> Program {
         ComponentType::Float
     };
     let written = code.run(&[], &[]).into_iter().flatten();
-    let (mut function, mut insts) = (Function::default(), Vec::new());
-    for (row, lane) in written
+    let written: BTreeSet<_> = written
         .map(|lane| (lane.register, lane.component))
-        .collect::<BTreeSet<_>>()
-    {
+        .collect();
+    let mut function = Function::default();
+    let mut insts = Vec::new();
+    for (row, lane) in written {
         let result = Element {
             port: Port::Output,
             semantic: "RESULT".into(),
@@ -128,15 +134,9 @@ fn copier(code: &Code) -> Program {
         );
         let mut lanes = [Value::NONE; 4];
         lanes[lane] = function.add(uniform, &[Value::NONE; 2]).lane(lane);
-        insts.push(function.add(
-            Inst::new(
-                Op::Output(program.elements.alloc(result)),
-                Type::Int,
-                0,
-                Span::default(),
-            ),
-            &lanes,
-        ));
+        let output = Op::Output(program.elements.alloc(result));
+        let store = Inst::new(output, Type::Int, 0, Span::default());
+        insts.push(function.add(store, &lanes));
     }
     function.blocks.alloc(Block {
         insts,

@@ -1,4 +1,5 @@
-//! Finds out whether two compiled shaders or effects compute the same, by running both on seeded inputs.
+//! Finds out whether two compiled shaders or effects compute the same, by running both on seeded
+//! inputs.
 //!
 //! ```
 //! use hlslc::diff::{Verdict, diff};
@@ -9,8 +10,9 @@
 //!     let text = format!("float4 main(float4 c : COLOR) : SV_Target {{ return {result}; }}");
 //!     compile(Source::new("a.hlsl", text.as_bytes()), &options, &mut NoIncludes).unwrap().bytes
 //! };
-//! assert_eq!(diff(&shader("c * 2"), &shader("c + c"), &Default::default()).verdict(), Verdict::Same);
-//! assert_eq!(diff(&shader("c.xyzw"), &shader("c.xywz"), &Default::default()).verdict(), Verdict::Different);
+//! let verdict = |a, b| diff(&shader(a), &shader(b), &Default::default()).verdict();
+//! assert_eq!(verdict("c * 2", "c + c"), Verdict::Same);
+//! assert_eq!(verdict("c.xyzw", "c.xywz"), Verdict::Different);
 //! ```
 
 mod effect;
@@ -20,8 +22,10 @@ mod shader;
 use std::fmt;
 
 use hlslc_backend_fx::Effect;
+use hlslc_dxbc::Damage;
 use hlslc_interpreter::{self as interpret, Trials};
 
+use crate::bytecode::BinaryError;
 use crate::outcome::guarded;
 
 /// How thoroughly to compare.
@@ -120,23 +124,16 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Part {
-            name,
-            verdict,
-            detail,
-            ..
-        } in &self.parts
-        {
-            let verdict = match verdict {
+        for part in &self.parts {
+            if !part.name.is_empty() {
+                write!(out, "{}: ", part.name)?;
+            }
+            let verdict = match part.verdict {
                 Verdict::Same => "same",
                 Verdict::Incomparable => "cannot compare",
                 Verdict::Different => "different",
             };
-            writeln!(
-                out,
-                "{name}{}{verdict}: {detail}",
-                if name.is_empty() { "" } else { ": " }
-            )?;
+            writeln!(out, "{verdict}: {}", part.detail)?;
         }
         let [first, second] = self.executed();
         writeln!(
@@ -155,24 +152,54 @@ pub fn diff(first: &[u8], second: &[u8], options: &Options) -> Report {
         Ok(match binaries.map(Effect::is_effect) {
             [true, true] => effect::compare(binaries, &options.0),
             [false, false] => shader::compare(binaries, &options.0),
-            _ => Err("only one of the two is an effect".to_owned()),
+            _ => Err(Obstacle::OneEffect),
         })
     });
-    let parts = compared
-        .map_err(|error| error.to_string())
-        .and_then(|(parts, _)| parts);
-    Report {
-        parts: parts.unwrap_or_else(|why| vec![Part::new(Verdict::Incomparable, why)]),
+    let parts = match compared {
+        Ok((Ok(parts), _)) => parts,
+        Ok((Err(obstacle), _)) => vec![obstacle.into_part()],
+        Err(internal) => vec![Part::new(Verdict::Incomparable, internal.to_string())],
+    };
+    Report { parts }
+}
+
+/// Why a pair cannot be compared.
+#[derive(Clone, Debug, thiserror::Error)]
+enum Obstacle {
+    #[error("only one of the two is an effect")]
+    OneEffect,
+    #[error("the {which} cannot be read: {cause}")]
+    Unreadable {
+        which: &'static str,
+        cause: Box<Obstacle>,
+    },
+    #[error(transparent)]
+    Binary(#[from] BinaryError),
+    #[error(transparent)]
+    Damaged(#[from] Damage),
+    /// The messages of a pass that could not make values of the binary's registers.
+    #[error("{0}")]
+    Refused(String),
+    #[error("it calls `noise`, whose values only Microsoft's library defines")]
+    Noise,
+}
+
+impl Obstacle {
+    fn into_part(self) -> Part {
+        Part::new(Verdict::Incomparable, self.to_string())
     }
 }
 
 /// Reads each of a pair, and says which one is at fault.
-fn read_both<S, T, E: fmt::Display>(
-    [first, second]: [S; 2],
-    read: impl Fn(S) -> Result<T, E>,
-) -> Result<[T; 2], String> {
-    let read = |source, which| {
-        read(source).map_err(|error| format!("the {which} cannot be read: {error}"))
+fn read_both<T>(
+    [first, second]: [&[u8]; 2],
+    read: impl Fn(&[u8]) -> Result<T, Obstacle>,
+) -> Result<[T; 2], Obstacle> {
+    let read = |bytes, which| {
+        read(bytes).map_err(|cause| Obstacle::Unreadable {
+            which,
+            cause: Box::new(cause),
+        })
     };
     Ok([read(first, "first")?, read(second, "second")?])
 }

@@ -2,68 +2,71 @@
 
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::expression::{Code, Purpose};
-use hlslc_common::reflection::{Constant, RegisterClass};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource};
 use hlslc_common::{Diagnostics, Name, ShaderKind};
 use hlslc_dxbc::{Container, Tag};
 use hlslc_interpreter::{Environment, Presets, Trials, compare_with_preshaders};
 use hlslc_passes::manager::{BuiltIn, Manager};
 use hlslc_vsir::Program;
 
-use super::{Part, Verdict, expression, read_both};
+use super::{Obstacle, Part, Verdict, expression, read_both};
+use crate::bytecode;
 
-/// The passes that leave the blocks as they are, so that these still count the binary's instructions.
+/// These passes leave the blocks as they are, so that the blocks still count the binary's
+/// instructions.
 static TO_VALUES: BuiltIn = BuiltIn::new("match-signatures, registers-to-ssa");
 
 struct Shader {
     program: Program,
+    /// The Direct3D 9 half of a `level_9` shader.
     level9: Option<Program>,
     preshader: Option<Code>,
 }
 
 impl Shader {
-    fn read(bytes: &[u8]) -> Result<Self, String> {
-        use crate::bytecode::text;
-        let mut program = crate::bytecode::to_vsir(bytes, &Default::default())?;
+    fn read(bytes: &[u8]) -> Result<Self, Obstacle> {
+        let program = bytecode::to_vsir(bytes, &Default::default())?;
         if d3dbc::is_bytecode(bytes) {
-            if d3dbc::Shader::decode(bytes)
-                .and_then(|shader| shader.constant_table())
-                .map_err(text)?
-                .is_some()
-            {
-                // No loader sets a register that the table leaves out, so it belongs to a variable of no size.
-                let unlisted = program
-                    .resources
-                    .iter_mut()
-                    .filter(|(_, resource)| resource.constants.is_empty());
-                unlisted.for_each(|(_, resource)| resource.constants.push(Constant::default()));
-            }
-            let preshader = hlslc_backend_fx::preshader(bytes).map_err(text)?;
-            preshader.iter().try_for_each(expression::check_runs)?;
-            return Ok(Self {
-                program,
-                level9: None,
-                preshader,
-            });
+            Self::from_direct3d9(bytes, program)
+        } else {
+            Self::from_dxbc(bytes, program)
         }
+    }
+
+    fn from_direct3d9(bytes: &[u8], mut program: Program) -> Result<Self, Obstacle> {
+        if d3dbc::Shader::decode(bytes)?.constant_table()?.is_some() {
+            // No loader sets a register that the table leaves out. A variable of no size says so.
+            for (_, resource) in program.resources.iter_mut() {
+                if resource.constants.is_empty() {
+                    resource.constants.push(Constant::default());
+                }
+            }
+        }
+        let preshader = hlslc_backend_fx::preshader(bytes)?;
+        if let Some(code) = &preshader {
+            expression::check_runs(code)?;
+        }
+        Ok(Self {
+            program,
+            level9: None,
+            preshader,
+        })
+    }
+
+    fn from_dxbc(bytes: &[u8], mut program: Program) -> Result<Self, Obstacle> {
         let mut diagnostics = Diagnostics::new("");
-        Manager::default()
-            .run(
-                TO_VALUES.at(program.flags.level()),
-                &mut program,
-                &mut diagnostics,
-            )
-            .map_err(|_| {
-                diagnostics
-                    .items()
-                    .iter()
-                    .map(|item| item.message.as_str())
-                    .collect::<String>()
-            })?;
-        let chunk = Container::parse(bytes).map_err(text)?.find(Tag(*b"Aon9"));
-        let level9 = chunk
-            .map(|chunk| d3dbc::read_level9(chunk.data, &program))
-            .transpose()
-            .map_err(text)?;
+        let pipeline = TO_VALUES.at(program.flags.level());
+        if Manager::default()
+            .run(pipeline, &mut program, &mut diagnostics)
+            .is_err()
+        {
+            let messages = diagnostics.items().iter().map(|item| item.message.as_str());
+            return Err(Obstacle::Refused(messages.collect()));
+        }
+        let level9 = match Container::parse(bytes)?.find(Tag(*b"Aon9")) {
+            Some(chunk) => Some(d3dbc::read_level9(chunk.data, &program)?),
+            None => None,
+        };
         Ok(Self {
             program,
             level9,
@@ -72,52 +75,39 @@ impl Shader {
     }
 
     fn presets(&self, environment: &dyn Environment) -> Presets {
-        self.preshader
-            .as_ref()
-            .map(|code| expression::run(code, environment))
-            .unwrap_or_default()
+        match &self.preshader {
+            Some(code) => expression::run(code, environment),
+            None => Presets::default(),
+        }
     }
 }
 
-pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>, String> {
+pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>, Obstacle> {
+    let texture_shader_token = (Purpose::Texture as u32).to_le_bytes();
     if binaries
         .iter()
-        .any(|bytes| bytes.starts_with(&(Purpose::Texture as u32).to_le_bytes()))
+        .any(|bytes| bytes.starts_with(&texture_shader_token))
     {
-        let [first, second] = read_both(binaries, Code::read)?;
-        return Ok(vec![expression::compare([&first, &second], trials)?]);
+        let codes = read_both(binaries, |bytes| Ok(Code::read(bytes)?))?;
+        return Ok(vec![expression::compare(codes.each_ref(), trials)?]);
     }
-    let [mut first, mut second] = read_both(binaries, Shader::read)?;
-    if first.level9.is_none() && second.level9.is_none() {
-        let halves = [first.program.clone(), second.program.clone()];
-        return Ok(vec![compare_programs(halves, [&first, &second], trials)]);
+    let shaders = read_both(binaries, Shader::read)?;
+    let shaders = shaders.each_ref();
+    let mut main = compare_programs(shaders.map(|shader| &shader.program), shaders, trials);
+    if shaders.iter().all(|shader| shader.level9.is_none()) {
+        return Ok(vec![main]);
     }
-    // A binary with no Direct3D 9 half stands against the other's with its only code.
-    let halves = [&mut first, &mut second].map(|shader| {
-        shader
-            .level9
-            .take()
-            .unwrap_or_else(|| shader.program.clone())
-    });
-    let pairs = [
-        (
-            "model 4 code",
-            [first.program.clone(), second.program.clone()],
-        ),
-        ("Direct3D 9 code", halves),
-    ];
-    let part = |(name, pair): (&str, _)| Part {
-        name: name.to_owned(),
-        ..compare_programs(pair, [&first, &second], trials)
-    };
-    Ok(pairs.map(part).into())
+    // A binary that has no Direct3D 9 half puts its only code against the other's.
+    let halves = shaders.map(|shader| shader.level9.as_ref().unwrap_or(&shader.program));
+    let mut level9 = compare_programs(halves, shaders, trials);
+    main.name = "model 4 code".into();
+    level9.name = "Direct3D 9 code".into();
+    Ok(vec![main, level9])
 }
 
-fn compare_programs(
-    [mut first, mut second]: [Program; 2],
-    shaders: [&Shader; 2],
-    trials: &Trials,
-) -> Part {
+/// `shaders` supply the preshaders.
+fn compare_programs(programs: [&Program; 2], shaders: [&Shader; 2], trials: &Trials) -> Part {
+    let [mut first, mut second] = programs.map(Program::clone);
     share_reflection(&mut first, &mut second);
     share_reflection(&mut second, &mut first);
     let programs = [&first, &second];
@@ -131,82 +121,80 @@ fn compare_programs(
     let preshaders =
         shaders.map(|shader| move |environment: &dyn Environment| shader.presets(environment));
     let comparison = compare_with_preshaders(programs, [&preshaders[0], &preshaders[1]], &trials);
-    let stretches = [0, 1].map(|which| stretches(programs[which], &comparison.visits[which]));
-    let executed = stretches
-        .each_ref()
-        .map(|all| all.iter().map(|(length, visits)| length * visits).sum());
-    let mut part = Part {
-        executed,
-        ..Part::of(&comparison)
-    };
+
+    let [of_first, of_second] =
+        [0, 1].map(|which| Coverage::of(programs[which], &comparison.visits[which]));
+    let mut part = Part::of(&comparison);
+    part.executed = [of_first.executed, of_second.executed];
     if part.verdict == Verdict::Same {
-        let count = |least| {
-            stretches[1]
-                .iter()
-                .filter(|it| it.1 >= least)
-                .map(|it| it.0)
-                .sum::<u64>()
-        };
-        part.detail += &format!(
-            "; {} of the second's {} instructions were reached",
-            count(1),
-            count(0)
-        );
+        let Coverage { reached, total, .. } = of_second;
+        part.detail += &format!("; {reached} of the second's {total} instructions were reached");
     }
     part
 }
 
-/// If `bare` has no reflection, makes its resources and those of `other` meet by register.
+/// Inputs are chosen by a resource's name. So if `bare` has no reflection, this makes its resources
+/// and those of `other` meet by register.
 fn share_reflection(bare: &mut Program, other: &mut Program) {
     if bare.profile.is_d3d9() {
-        if bare.resources.len() > 0
-            && bare
-                .resources
-                .iter()
-                .all(|(_, resource)| resource.constants.is_empty())
-        {
+        let has_table = bare
+            .resources
+            .iter()
+            .any(|(_, known)| !known.constants.is_empty());
+        if !has_table && bare.resources.len() > 0 {
             for (_, resource) in bare.resources.iter_mut().chain(other.resources.iter_mut()) {
-                (resource.name, resource.constants) = (Name::default(), Vec::new());
+                resource.name = Name::default();
+                resource.constants.clear();
             }
         }
         return;
     }
-    for (_, resource) in bare
-        .resources
-        .iter_mut()
-        .filter(|(_, it)| it.name.is_empty() && it.class != RegisterClass::Shared)
-    {
-        let binding = (resource.class, resource.space, resource.register);
-        if let Some((_, known)) = other
-            .resources
-            .iter()
-            .find(|(_, it)| (it.class, it.space, it.register) == binding)
+    let binding = |resource: &Resource| (resource.class, resource.space, resource.register);
+    for (_, resource) in bare.resources.iter_mut() {
+        if !resource.name.is_empty() || resource.class == RegisterClass::Shared {
+            continue;
+        }
+        let mut candidates = other.resources.iter();
+        if let Some((_, known)) = candidates.find(|(_, known)| binding(known) == binding(resource))
         {
-            (resource.name, resource.constants) = (known.name.clone(), known.constants.clone());
+            resource.name = known.name.clone();
+            resource.constants = known.constants.clone();
             resource.components = known.components;
         }
     }
 }
 
-/// For each block, its machine instructions and how often it ran. The readers give a block's end the number of its
-/// instruction as its line, so a block stands for the instructions since the end before it.
-fn stretches(program: &Program, visits: &[Vec<u64>]) -> Vec<(u64, u64)> {
-    let blocks = program
-        .functions
-        .iter()
-        .flat_map(|(_, function)| function.blocks.iter().map(|(_, block)| block));
-    let mut ends: Vec<_> = blocks
-        .map(|block| block.span.line)
-        .zip(visits.iter().flatten())
-        .collect();
-    ends.sort_by_key(|&(line, _)| line);
-    let mut previous = 0;
-    ends.iter()
-        .map(|&(line, &visits)| {
-            (
-                u64::from(line - std::mem::replace(&mut previous, line)),
-                visits,
-            )
-        })
-        .collect()
+/// Counts of a binary's machine instructions.
+#[derive(Default)]
+struct Coverage {
+    total: u64,
+    /// Those that ran at least once.
+    reached: u64,
+    /// Each as often as it ran.
+    executed: u64,
+}
+
+impl Coverage {
+    /// `visits` says how often each block of each function ran.
+    ///
+    /// The readers give a block the number of its last instruction as its line. So a block stands
+    /// for the instructions since the end of the block before it.
+    fn of(program: &Program, visits: &[Vec<u64>]) -> Self {
+        let functions = program.functions.iter();
+        let blocks = functions.flat_map(|(_, function)| function.blocks.iter());
+        let ends = blocks.map(|(_, block)| block.span.line);
+        let mut ends: Vec<(u32, &u64)> = ends.zip(visits.iter().flatten()).collect();
+        ends.sort_by_key(|&(end, _)| end);
+
+        let mut coverage = Self::default();
+        for (end, &visits) in ends {
+            let length = u64::from(end) - coverage.total;
+            coverage.total += length;
+            coverage.executed += length * visits;
+            if visits != 0 {
+                coverage.reached += length;
+            }
+        }
+        coverage
+    }
 }

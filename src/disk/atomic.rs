@@ -22,7 +22,8 @@ static TEMPORARY_PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// Shared by the steps that must not be cut in two, and taken for good by [`abandon_writes`].
 static RUNNING: RwLock<()> = RwLock::new(());
 
-/// While the guard lives, [`abandon_writes`] waits. Its holder must not block, or make a [`Staged`].
+/// While the guard lives, [`abandon_writes`] waits. Its holder must not block, or make a
+/// [`Staged`].
 pub fn delay_stop() -> RwLockReadGuard<'static, ()> {
     RUNNING.read().unwrap_or_else(PoisonError::into_inner)
 }
@@ -95,7 +96,8 @@ impl Temporary {
                 }
                 created => created?,
             };
-            // A sweep may take the file before the lock does. Where there are no locks, none sweeps.
+            // A sweep may take the file before the lock does. Where there are no locks, none
+            // sweeps.
             if temporary.file.as_file().lock().is_err() || temporary.file.path().exists() {
                 return Ok(temporary);
             }
@@ -156,8 +158,8 @@ impl Staged {
     }
 }
 
-/// Gives a new file the owner and the mode of the one that it replaces, as far as this user and this
-/// file system may.
+/// Gives a new file the owner and the mode of the one that it replaces, as far as this user and
+/// this file system may.
 fn inherit(file: &File, old: &Metadata) {
     #[cfg(unix)]
     {

@@ -1,4 +1,10 @@
-//! Where the bytes go when a path is written: links are followed, and files are told from streams and devices.
+//! Where the bytes go when a path is written: links are followed, and files are told from streams
+//! and devices.
+
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, reason = "the command asks more than a batch")
+)]
 
 use std::fs::{self, Metadata};
 use std::path::{Component, Path, PathBuf};
@@ -11,7 +17,8 @@ pub const NULL: &str = "/dev/null";
 pub enum Destination {
     /// `/dev/null`, or `NUL` on any system, since build scripts come from Windows.
     Null,
-    /// Whatever this process's standard output is open on. Replacing or reopening it would spoil a redirected log.
+    /// Whatever this process's standard output is open on. Replacing or reopening it would spoil a
+    /// redirected log.
     Stdout,
     /// The same for standard error.
     Stderr,
@@ -34,27 +41,17 @@ impl Destination {
             let Ok(found) = fs::symlink_metadata(&path) else {
                 // `new/../a` is `a` as soon as the folder `new` has been made.
                 let climbs = path.components().any(|part| part == Component::ParentDir);
-                match path.file_name().filter(|_| climbs) {
-                    Some(name) => path = real_folder(folder(&path)).join(name),
-                    None => {
-                        return Self::File {
-                            path,
-                            existing: None,
-                        };
-                    }
+                if climbs && let Some(name) = path.file_name() {
+                    path = real_folder(folder(&path)).join(name);
+                    continue;
                 }
-                continue;
+                return Self::File {
+                    path,
+                    existing: None,
+                };
             };
             if !found.is_symlink() {
-                let is_plain = found.is_file() && !path.starts_with("/dev/fd");
-                return match standard_stream(&found) {
-                    Some(stream) => stream,
-                    None if is_plain => Self::File {
-                        path,
-                        existing: Some(found),
-                    },
-                    None => Self::Device(path),
-                };
+                return Self::of_existing(path, found);
             }
             // A link under `/proc` stands for an open descriptor, not for the name that it shows.
             let folder = real_folder(folder(&path));
@@ -67,6 +64,20 @@ impl Destination {
             .ok()
             .and_then(|found| standard_stream(&found))
             .unwrap_or(Self::Device(path))
+    }
+
+    fn of_existing(path: PathBuf, found: Metadata) -> Self {
+        // On macOS and the BSDs, a descriptor under `/dev/fd` looks like the file that it is open
+        // on.
+        let is_plain = found.is_file() && !path.starts_with("/dev/fd");
+        match standard_stream(&found) {
+            Some(stream) => stream,
+            None if is_plain => Self::File {
+                path,
+                existing: Some(found),
+            },
+            None => Self::Device(path),
+        }
     }
 
     pub fn is_file(&self) -> bool {
@@ -87,6 +98,7 @@ pub fn is_null(path: &Path) -> bool {
     path == Path::new(NULL) || path.file_name().is_some_and(is_nul)
 }
 
+/// The folder that holds `path`, which is `.` for a bare name.
 pub fn folder(path: &Path) -> &Path {
     path.parent()
         .filter(|folder| !folder.as_os_str().is_empty())
@@ -108,7 +120,10 @@ pub fn real_folder(path: &Path) -> PathBuf {
             real.pop();
         } else if part != Component::CurDir {
             real.push(part);
-            if let Some(target) = fs::read_link(&real).ok().filter(|_| links < MOST_LINKS) {
+            if links < MOST_LINKS
+                && let Ok(target) = fs::read_link(&real)
+            {
+                // The link's target takes its place in what is left to follow.
                 links += 1;
                 real.pop();
                 after = target.join(after);
@@ -125,23 +140,22 @@ pub fn identity(file: &Metadata) -> Option<(u64, u64)> {
     Some((file.dev(), file.ino()))
 }
 
-/// Elsewhere the standard library has none. An output is renamed into place, which leaves other links as they were.
+/// Elsewhere the standard library has none. An output is renamed into place, which leaves other
+/// links as they were.
 #[cfg(not(unix))]
 pub fn identity(_: &Metadata) -> Option<(u64, u64)> {
     None
 }
 
+/// Standard output or standard error, if one of them is open on `file`.
 #[cfg(unix)]
 fn standard_stream(file: &Metadata) -> Option<Destination> {
     use std::os::fd::{AsFd, BorrowedFd};
     use std::sync::LazyLock;
 
     fn open_on(stream: BorrowedFd<'_>) -> Option<(u64, u64)> {
-        identity(
-            &fs::File::from(stream.try_clone_to_owned().ok()?)
-                .metadata()
-                .ok()?,
-        )
+        let file = fs::File::from(stream.try_clone_to_owned().ok()?);
+        identity(&file.metadata().ok()?)
     }
     static STDOUT: LazyLock<Option<(u64, u64)>> =
         LazyLock::new(|| open_on(std::io::stdout().as_fd()));

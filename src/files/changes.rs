@@ -40,7 +40,8 @@ impl State {
     }
 }
 
-/// What a replaced or rewritten file cannot keep: its inode, and the time of the inode's last change.
+/// What a replaced or rewritten file cannot keep: its inode, and the time of the inode's last
+/// change.
 #[cfg(unix)]
 type Generation = (u64, i64, i64);
 

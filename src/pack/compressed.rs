@@ -1,8 +1,8 @@
 //! Version 2 of the pack format, which is compressed.
 //!
-//! One shader alone compresses about fourfold, but its permutations are nearly copies of each other.
-//! So binaries are compressed together, in blocks that are unpacked one at a time. The contents are
-//! a row of blocks, each of which is:
+//! One shader alone compresses about fourfold, but its permutations are nearly copies of each
+//! other. So binaries are compressed together, in blocks that are unpacked one at a time. The
+//! contents are a row of blocks, each of which is:
 //!
 //! | Bytes | What |
 //! |---|---|

@@ -219,8 +219,8 @@ impl<'a> Contents<'a> {
     }
 }
 
-/// Follows the includes of an earlier compile, as long as each leads to the same as it did. Up to the
-/// first difference the preprocessor would ask for just these, so no other file is opened.
+/// Follows the includes of an earlier compile, as long as each leads to the same as it did. Up to
+/// the first difference the preprocessor would ask for just these, so no other file is opened.
 fn replay(includes: &[Include<'_>], mut recorder: Recorder<'_>) -> Option<Vec<Lookup>> {
     for include in includes {
         // The recorder notes a failure too.

@@ -72,8 +72,8 @@ fn disk_bytes(metadata: &Metadata) -> u64 {
     metadata.len().next_multiple_of(BLOCK_BYTES)
 }
 
-/// Adds `bytes` to the count in `v2/size`, and prunes if that comes near `limit`. Says whether there
-/// is room for them.
+/// Adds `bytes` to the count in `v2/size`, and prunes if that comes near `limit`. Says whether
+/// there is room for them.
 ///
 /// Pruning looks at every entry, so it frees an eighth of the limit at a time. That comes to a few
 /// looks for each entry that is stored, and none for a run that stores nothing.
@@ -191,8 +191,8 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// Removes the least recently used entries until the cache takes at most `limit` bytes, and gives
-    /// their number.
+    /// Removes the least recently used entries until the cache takes at most `limit` bytes, and
+    /// gives their number.
     pub fn prune(&mut self, limit: u64) -> io::Result<usize> {
         self.remove_where(|inventory, _| inventory.disk_bytes > limit)
     }

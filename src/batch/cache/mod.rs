@@ -3,9 +3,9 @@
 //! Each job has an *entry*, named by a hash of this build of the compiler, the options and the name
 //! of the source. A result in it can be found in two ways:
 //!
-//! 1. By the *sources*: the main file has the same content, and each `#include`, searched for afresh,
-//!    leads to the same content as before. That needs no preprocessing, and it notices a new file
-//!    that shadows an old one.
+//! 1. By the *sources*: the main file has the same content, and each `#include`, searched for
+//!    afresh, leads to the same content as before. That needs no preprocessing, and it notices a
+//!    new file that shadows an old one.
 //! 2. By the *tokens*: the preprocessor gives the same as before, wherever in the files it stands.
 //!
 //! Processes may share a cache. Whatever is wrong with an entry, it is only a miss.
@@ -26,8 +26,8 @@ use crate::sync::lock;
 
 /// A folder in which batches keep their results. Threads and processes may share one.
 ///
-/// A result is used only by the program that made it, and only if the options and the tokens are the
-/// same. File times play no part.
+/// A result is used only by the program that made it, and only if the options and the tokens are
+/// the same. File times play no part.
 #[derive(Debug)]
 pub struct Cache {
     folder: PathBuf,
@@ -76,8 +76,9 @@ impl Cache {
 
     /// Makes room for `bytes` more on disk. Says whether there is any.
     ///
-    /// The count that processes share is raised in steps, and before the bytes are written. So it is
-    /// seldom locked, and a process that is killed leaves it too high, which the next pruning mends.
+    /// The count that processes share is raised in steps, and before the bytes are written. So it
+    /// is seldom locked, and a process that is killed leaves it too high, which the next pruning
+    /// mends.
     fn reserve(&self, bytes: u64) -> io::Result<bool> {
         const STEPS_IN_LIMIT: u64 = 1024;
         let mut reserved = lock(&self.reserved);

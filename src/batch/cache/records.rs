@@ -37,7 +37,8 @@ pub(super) struct StoredResult<'a> {
     pub spirv_interface: Option<spirv::Interface>,
     /// The hash of the tokens without their positions. None if positions count.
     pub tokens: Option<Digest>,
-    /// For a hit by the tokens: the warnings that came after the preprocessor's, with their anchors.
+    /// For a hit by the tokens: the warnings that came after the preprocessor's, with their
+    /// anchors.
     #[serde(borrow)]
     pub anchored_warnings: Vec<(Warning<'a>, Option<usize>)>,
 }

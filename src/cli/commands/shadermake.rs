@@ -1,4 +1,5 @@
-//! `hlslc shadermake`: ShaderMake's own command line, so that a build changes only the program's name.
+//! `hlslc shadermake`: ShaderMake's own command line, so that a build changes only the program's
+//! name.
 
 use std::path::PathBuf;
 

@@ -10,21 +10,28 @@ use crate::{Flags, Profile, Strip, spirv};
 pub type Setter = fn(&mut Invocation, &str) -> Result<(), OptionError>;
 pub type Field = fn(&mut Invocation) -> &mut Option<String>;
 
+/// What an option does, and what value it takes.
 pub enum Effect {
     Flag(Flags),
+    /// Replaces the optimisation level.
     Level(Flags),
     Strip(Strip),
+    /// Takes no value, and makes some other change.
     Switch(fn(&mut Invocation)),
-    /// Takes a value that holds no path.
+    /// Takes a value that holds no path. The text names the value in the help.
     Word(&'static str, Setter),
     /// Takes a path, which goes in this field.
     Path(Field),
     /// `/Fc`, whose path may be left out.
     Listing,
+    /// `/I`
     Folder,
-    /// Selects an action. The next word is its output, unless that word is the only one that can be the input.
+    /// Selects an action. The next word is its output, unless that word is the only one that can be
+    /// the input.
     Action(Action),
+    /// Takes an amount and a space.
     Shift(RegisterClass),
+    /// It is accepted, and does nothing.
     None,
     Unsupported,
 }

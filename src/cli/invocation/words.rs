@@ -27,49 +27,65 @@ pub struct JobWord<'a> {
     pub range: Range<usize>,
 }
 
-/// A line of a job list. Quotes hold blanks together wherever they stand. They are dropped, except in the text of a macro
-/// or a condition, as in `-D MODE="a"`.
+/// Splits a line of a job list. Quotes hold blanks together wherever they stand. They are dropped,
+/// except in the text of a macro or a condition, as in `-D MODE="a"`.
 pub fn split_job(line: &str) -> Result<Vec<JobWord<'_>>, UnclosedQuote> {
     let mut words: Vec<JobWord<'_>> = Vec::new();
     let mut rest = line.trim_start();
     while !rest.is_empty() && !rest.starts_with('#') {
         let previous = words.last().map_or("", |word| &word.text);
-        let is_code =
-            ["-D", "/D", "-d", "/d", "--skip"].contains(&previous) || is_joined_define(rest);
+        let is_code = matches!(previous, "-D" | "/D" | "-d" | "/d" | "--skip");
+        let kind = if is_code || is_joined_define(rest) {
+            WordKind::Code
+        } else {
+            WordKind::Plain
+        };
         let start = line.len() - rest.len();
-        let mut text = Cow::Borrowed("");
-        loop {
-            let plain = rest.find(|character: char| character == '"' || character.is_whitespace());
-            let (plain, after) = rest.split_at(plain.unwrap_or(rest.len()));
-            text += plain;
-            rest = after;
-            let Some(opened) = rest.strip_prefix('"') else {
-                break;
-            };
-            let keeps_quotes = is_code && text.contains('=');
-            let (quoted, after) = match opened.split_once('"') {
-                Some((inside, after)) if keeps_quotes => (&rest[..inside.len() + 2], after),
-                Some(split) => split,
-                None if keeps_quotes => ("\"", opened),
-                None => return Err(UnclosedQuote),
-            };
-            text += quoted;
-            rest = after;
-        }
-        words.push(JobWord {
-            text,
-            range: start..line.len() - rest.len(),
-        });
+        let text = take_job_word(&mut rest, kind)?;
+        let range = start..line.len() - rest.len();
+        words.push(JobWord { text, range });
         rest = rest.trim_start();
     }
     Ok(words)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum WordKind {
+    Plain,
+    /// A definition or a condition, which keeps the quotes that follow its first `=`.
+    Code,
+}
+
+/// Takes one word from the front of `rest`.
+fn take_job_word<'a>(rest: &mut &'a str, kind: WordKind) -> Result<Cow<'a, str>, UnclosedQuote> {
+    let mut text = Cow::Borrowed("");
+    loop {
+        let end = rest.find(|character: char| character == '"' || character.is_whitespace());
+        let (plain, after) = rest.split_at(end.unwrap_or(rest.len()));
+        text += plain;
+        *rest = after;
+        let Some(opened) = after.strip_prefix('"') else {
+            return Ok(text);
+        };
+        let keeps_quotes = kind == WordKind::Code && text.contains('=');
+        let (piece, remainder) = match opened.split_once('"') {
+            Some((inside, _)) if keeps_quotes => after.split_at(inside.len() + 2),
+            Some(split) => split,
+            // A lone quote may be a character literal, as in `-D QUOTE='"'`.
+            None if keeps_quotes => ("\"", opened),
+            None => return Err(UnclosedQuote),
+        };
+        text += piece;
+        *rest = remainder;
+    }
 }
 
 fn is_joined_define(word: &str) -> bool {
     word.starts_with("-D") || word.starts_with("/D")
 }
 
-/// A line as a Windows program reads it: quotes hold blanks together wherever they stand, and `\"` is a quote.
+/// Splits a line as a Windows program does: quotes hold blanks together wherever they stand, and
+/// `\"` is a quote.
 pub fn split_quoted(line: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
@@ -82,13 +98,16 @@ pub fn split_quoted(line: &str) -> Vec<String> {
                 while characters.next_if_eq(&'\\').is_some() {
                     count += 1;
                 }
-                let before_quote = characters.peek() == Some(&'"');
                 let word = word.get_or_insert_default();
-                word.extend(std::iter::repeat_n(
-                    '\\',
-                    if before_quote { count / 2 } else { count },
-                ));
-                word.extend(characters.next_if(|_| before_quote && count % 2 == 1));
+                if characters.peek() == Some(&'"') {
+                    // Each pair is one backslash, and an odd one makes the quote a character.
+                    word.push_str(&"\\".repeat(count / 2));
+                    if count % 2 == 1 {
+                        word.extend(characters.next());
+                    }
+                } else {
+                    word.push_str(&"\\".repeat(count));
+                }
             }
             '"' => {
                 quoted = !quoted;

@@ -1,4 +1,7 @@
 //! The conditions of `--skip`: C's operators on the values of one combination.
+//!
+//! A recursive descent evaluates as it parses. Both sides of `&&` and `||` are evaluated, so a
+//! misspelt name is an error in every combination.
 
 const DEEPEST: usize = 64;
 
@@ -72,14 +75,16 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
+    /// Moves past `token` if it comes next.
     fn take(&mut self, token: &str) -> bool {
-        self.rest
-            .trim_start()
-            .strip_prefix(token)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let Some(rest) = self.rest.trim_start().strip_prefix(token) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 
+    /// `level` is a row of [`OPERATORS`], and `depth` counts the brackets and signs around this.
     fn binary(&mut self, level: usize, depth: usize) -> Result<Value, ConditionError> {
         let Some(operators) = OPERATORS.get(level) else {
             return self.unary(depth);
@@ -127,6 +132,11 @@ impl Parser<'_> {
             self.rest = rest;
             return Ok(Value::of(text));
         }
+        self.word()
+    }
+
+    /// A number or a name.
+    fn word(&mut self) -> Result<Value, ConditionError> {
         let text = self.rest.trim_start();
         let end = text.find(|character: char| {
             !character.is_alphanumeric() && !matches!(character, '_' | '.')

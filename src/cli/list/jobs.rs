@@ -1,4 +1,5 @@
-//! Job lists: one FXC command line a line, with sets, `--skip`, `--nvsp` and names built from values.
+//! Job lists: one FXC command line a line, with sets, `--skip`, `--nvsp` and names built from
+//! values.
 
 use super::error::LineError;
 use super::template::{SetRules, Template, TemplateError};

@@ -58,7 +58,8 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// An error is a fault of the list as a whole. A line that makes no sense is a job that will fail.
+    /// An error is a fault of the list as a whole. A line that makes no sense is a job that will
+    /// fail.
     ///
     /// `option_files` are the files that the command itself has read, such as the list.
     pub fn new(
@@ -173,8 +174,8 @@ impl<'a> Plan<'a> {
         Ok(origins)
     }
 
-    /// Adds this shard's jobs, and claims the outputs of every shard. Gives the inputs that the jobs
-    /// name.
+    /// Adds this shard's jobs, and claims the outputs of every shard. Gives the inputs that the
+    /// jobs name.
     fn enumerate(&mut self, claims: &mut Claims<Owner>) -> Result<BTreeSet<String>, ListError> {
         let origins = self.origins()?;
         let mut dealer = Dealer::new(self.settings.shard, origins.len());

@@ -1,6 +1,8 @@
-//! A line with sets in it, such as `-D FOG={0,1} -D LIGHTS={1..4}`, and the lines that it stands for.
+//! A line with sets in it, such as `-D FOG={0,1} -D LIGHTS={1..4}`, and the lines that it stands
+//! for.
 //!
-//! A *combination* is one value from each set. They are numbered so that the last set varies fastest.
+//! A *combination* is one value from each set. They are numbered so that the last set varies
+//! fastest.
 
 use std::borrow::Cow;
 

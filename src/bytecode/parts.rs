@@ -1,0 +1,53 @@
+//! The parts of a DXBC container that the command attaches and extracts.
+
+use hlslc_dxbc::{Container, Tag};
+
+use super::BinaryError;
+use crate::Error;
+use crate::outcome::guarded;
+
+fn chunk<'a>(bytes: &'a [u8], tag: Tag, what: &'static str) -> Result<&'a [u8], BinaryError> {
+    let chunk = Container::parse(bytes)?.find(tag);
+    Ok(chunk.ok_or(BinaryError::MissingPart(what))?.data)
+}
+
+fn with_chunk(bytes: &[u8], tag: Tag, data: &[u8]) -> Result<Vec<u8>, BinaryError> {
+    let mut container = Container::parse(bytes)?;
+    container.set(tag, data);
+    Ok(container.to_bytes())
+}
+
+pub fn private_data(bytes: &[u8]) -> Result<&[u8], BinaryError> {
+    chunk(bytes, Tag::PRIV, "private data")
+}
+
+pub fn with_private_data(bytes: &[u8], data: &[u8]) -> Result<Vec<u8>, BinaryError> {
+    with_chunk(bytes, Tag::PRIV, data)
+}
+
+/// Whether `bytes` hold a root signature and no code.
+pub fn is_root_signature(bytes: &[u8]) -> bool {
+    Container::parse(bytes)
+        .is_ok_and(|container| container.code().is_none() && container.find(Tag::RTS0).is_some())
+}
+
+/// The root signature in a container with nothing else in it, as a `rootsig` profile gives.
+pub fn root_signature(bytes: &[u8]) -> Result<Vec<u8>, BinaryError> {
+    let mut container = Container::default();
+    container.set(Tag::RTS0, chunk(bytes, Tag::RTS0, "root signature")?);
+    Ok(container.to_bytes())
+}
+
+/// `signature` is a container too.
+pub fn with_root_signature(bytes: &[u8], signature: &[u8]) -> Result<Vec<u8>, BinaryError> {
+    let data = chunk(signature, Tag::RTS0, "root signature")?;
+    with_chunk(bytes, Tag::RTS0, data)
+}
+
+/// Checks that `signature` binds all that `shader` uses. Errors are about the file `name`.
+pub fn verify_root_signature(name: &str, shader: &[u8], signature: &[u8]) -> Result<(), Error> {
+    guarded(name, |diagnostics| {
+        crate::root_signature::verify(shader, signature, diagnostics)
+    })?;
+    Ok(())
+}
