@@ -14,8 +14,8 @@ use crate::workspace;
 
 /// A job list in a folder of its own. Its outputs go to `out` there, and its cache is `cache`.
 pub struct Workload {
-    name: String,
-    folder: PathBuf,
+    pub name: String,
+    pub folder: PathBuf,
 }
 
 impl Workload {
@@ -93,7 +93,7 @@ impl Workload {
     }
 
     /// A run with no outputs or cache to start from.
-    fn cold(&self, bench: &Bench, runs: u32, options: &str) -> Result<Cost> {
+    pub fn cold(&self, bench: &Bench, runs: u32, options: &str) -> Result<Cost> {
         best(runs, || {
             self.remove("out")
                 .and_then(|()| self.remove("cache"))
@@ -166,6 +166,47 @@ pub fn cache(bench: &Bench, work: &Workload) -> Result {
         work.name,
         ratio(cold, warm)
     );
+    Ok(())
+}
+
+/// Fails if the edited sources give other bytes from the cache than from a clean build.
+pub fn comment(bench: &Bench, work: &Workload) -> Result {
+    let uncached = work.cold(bench, bench.runs, "-j 1 --no-cache")?;
+    let cold = work.cold(bench, bench.runs, "-j 1")?;
+    let edited = best(bench.runs, || {
+        add_comments(&work.folder)?;
+        Ok(work.command(bench, "-j 1"))
+    })?;
+    add_comments(&work.folder)?;
+    let summary = work.command(bench, "").output()?.stdout;
+    let cached = work.outputs()?;
+    work.cold(bench, 1, "--no-cache")?;
+    require(work.outputs()? == cached, "after a comment")?;
+    println!(
+        "{}: no cache {uncached}, cold {cold}, after a comment {edited}: {} as quick as cold; {}",
+        work.name,
+        ratio(cold, edited),
+        String::from_utf8_lossy(&summary).trim_end()
+    );
+    Ok(())
+}
+
+/// Puts a line of comment at the top of every source and include under `folder`, but those in UTF-16.
+fn add_comments(folder: &Path) -> Result {
+    const EXTENSIONS: [&str; 5] = ["h", "hlsl", "hlsli", "fx", "fxh"];
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let extension = path.extension().unwrap_or_default();
+        if path.is_dir() {
+            add_comments(&path)?;
+        } else if EXTENSIONS.iter().any(|known| extension == *known) {
+            let bytes = fs::read(&path)?;
+            let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+            if !text.contains(&0) {
+                fs::write(&path, [b"// A comment.\n", text].concat())?;
+            }
+        }
+    }
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the figures in the docs, measured on the release build of the command.
 
+mod api;
 mod batch;
 mod library;
 mod peers;
@@ -20,6 +21,12 @@ enum Measure {
     Threads,
     /// A warm cache against a cold one
     Cache,
+    /// A run after a comment in every file, against a cold one
+    Comment,
+    /// A batch in the Rust API against the command (needs an optimised xtask)
+    Api,
+    /// A compressed pack against a plain one (needs an optimised xtask)
+    Packs,
     /// Ten times the permutations
     Growth,
     /// Random kills, and two processes on one cache
@@ -69,7 +76,7 @@ pub struct Args {
     /// Each time is the best of this many
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// The larger count of permutations
+    /// The larger count of permutations for growth; comment takes a tenth of it
     #[arg(long, default_value_t = 100_000)]
     permutations: u32,
     #[arg(long, default_value_t = 200)]
@@ -121,11 +128,13 @@ pub fn run(args: &Args) -> Result {
     }
 
     let mut workloads = vec![Workload::permutations(&bench, 2000)?];
-    if !lists.is_empty()
-        && [Measure::Threads, Measure::Cache, Measure::Determinism]
-            .into_iter()
-            .any(wants)
-    {
+    let takes_lists = [
+        Measure::Threads,
+        Measure::Cache,
+        Measure::Determinism,
+        Measure::Packs,
+    ];
+    if !lists.is_empty() && takes_lists.into_iter().any(wants) {
         workloads.push(Workload::of_lists(&bench, &lists)?);
     }
     for workload in &workloads {
@@ -137,6 +146,28 @@ pub fn run(args: &Args) -> Result {
         }
         if wants(Measure::Determinism) {
             batch::determinism(&bench, workload)?;
+        }
+    }
+    if wants(Measure::Comment) {
+        batch::comment(
+            &bench,
+            &Workload::permutations(&bench, args.permutations / 10)?,
+        )?;
+        if !lists.is_empty() {
+            batch::comment(&bench, &Workload::of_lists(&bench, &lists)?)?;
+        }
+    }
+    if cfg!(debug_assertions) && (wants(Measure::Api) || wants(Measure::Packs)) {
+        println!(
+            "api and packs time this process too: for true figures use `cargo run --release -p xtask -- bench`"
+        );
+    }
+    if wants(Measure::Api) {
+        api::against_command(&bench)?;
+    }
+    if wants(Measure::Packs) {
+        for workload in &workloads {
+            api::compression(&bench, workload)?;
         }
     }
     if wants(Measure::Growth) {
