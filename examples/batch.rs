@@ -1,5 +1,5 @@
-//! Compiles every permutation of a material into one compressed pack, as a `build.rs` or an engine's
-//! asset tool would.
+//! Compiles every permutation of a material into one compressed pack, as a `build.rs` or an
+//! engine's asset tool would.
 //!
 //!     cargo run --example batch -- target/material
 //!

@@ -1,6 +1,6 @@
 //! Job lists, permutations and ShaderMake's configs.
 
-use super::{Project, SHADER, assert_has, value_in};
+use super::{Project, SHADER, assert_has, bindings_in, operands_of, value_in};
 
 const PERMUTED: &str = "-T ps_{4,5}_0 -D A={1..3} -D B={0,10} -D VALUE=A+B a.hlsl -Fo out/{source}_{profile}_{A}_{B}.bin";
 
@@ -112,13 +112,8 @@ fn entry_points_share_a_front_end_and_keep_their_own_results() {
     );
     assert_eq!([project.value("one"), project.value("two")], [1.0, 2.0]);
     let log: serde_json::Value = serde_json::from_str(&project.text("log")).unwrap();
-    assert_eq!(
-        (
-            &log["summary"]["failed"],
-            &log["jobs"][1]["diagnostics"][0]["code"]
-        ),
-        (&1.into(), &"X3501".into())
-    );
+    assert_eq!(log["summary"]["failed"], 1);
+    assert_eq!(log["jobs"][1]["diagnostics"][0]["code"], "X3501");
 
     project.write("all.jobs", "-T ps_5_0 -E {one,two} a.hlsl");
     let times: serde_json::Value = serde_json::from_str(
@@ -140,6 +135,36 @@ fn entry_points_share_a_front_end_and_keep_their_own_results() {
         [runs("preprocess"), runs("check"), runs("lower")],
         [1, 1, 2]
     );
+}
+
+#[test]
+fn each_job_has_a_name_of_its_own_in_any_shard() {
+    let list = "-T ps_5_0 -D VALUE=1 -D A=2 a.hlsl {-O1,-Od}";
+    let project = Project::new(&[("a.hlsl", SHADER), ("all.jobs", list)]);
+    for (shard, name) in [
+        (1, "a.hlsl ps_5_0 main A=2 VALUE=1"),
+        (2, "a.hlsl ps_5_0 main A=2 VALUE=1 #2"),
+    ] {
+        let line = format!("batch --shard {shard}/2 --json log --trace trace all.jobs");
+        project.succeed(&line);
+        assert_has(&project.text("log"), &format!(r#""name":"{name}""#));
+        assert_has(&project.text("trace"), &format!(r#""name":"{name}""#));
+    }
+}
+
+#[test]
+fn a_job_may_be_vsir_or_bytecode() {
+    let list = "a.vsir -Fo from-text.bin\n-spirv a.bin -Fo a.spv\n-dumpbin a.bin -Fo copy.bin";
+    let project = Project::new(&[("a.hlsl", SHADER), ("all.jobs", list)]);
+    project.succeed("-T ps_5_0 -D VALUE=6 a.hlsl --emit lowered -Fo a.vsir");
+    project.succeed("-T ps_5_0 -D VALUE=6 a.hlsl -Fo a.bin");
+    project.succeed("-spirv a.bin -Fo alone.spv");
+    for summary in ["3 compiled", "3 cached"] {
+        assert_has(&project.succeed("batch all.jobs").stdout, summary);
+        assert_eq!(project.value("from-text.bin"), 6.0);
+        assert_eq!(project.bytes("a.spv"), project.bytes("alone.spv"));
+        assert_eq!(project.bytes("copy.bin"), project.bytes("a.bin"));
+    }
 }
 
 #[test]
@@ -245,26 +270,11 @@ fn shadermake_gives_spirv_the_names_and_bindings_of_dxc() {
         ("--sRegShift 0x10", [2, 19, 201]),
     ] {
         project.succeed(&format!("shadermake -p SPIRV -c a.cfg -o . -b {option}"));
-        let bytes = project.bytes("a_go.spirv");
-        let words: Vec<u32> = bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|word| u32::from_le_bytes(*word))
-            .collect();
-        // OpDecorate %id Binding N
-        let decorations = words
-            .windows(4)
-            .filter(|window| window[0] == 0x4_0047 && window[2] == 33);
-        let mut bindings: Vec<u32> = decorations.map(|window| window[3]).collect();
-        bindings.sort();
-        assert_eq!(bindings, expected);
-        // OpEntryPoint Fragment %id "go"
-        assert!(
-            words
-                .windows(4)
-                .any(|window| window[0] & 0xffff == 15 && window[3].to_le_bytes() == *b"go\0\0")
-        );
+        let module = project.words("a_go.spirv");
+        assert_eq!(bindings_in(&module), expected);
+        let entry_point = operands_of(&module, spirv::Op::EntryPoint)[0];
+        let name = entry_point[2].to_le_bytes();
+        assert_eq!(&name, b"go\0\0");
     }
 }
 

@@ -72,6 +72,24 @@ fn content_decides_and_time_does_not() {
 }
 
 #[test]
+fn the_passes_count() {
+    let project = project();
+    build(&project);
+    for summary in ["1 compiled", "1 cached"] {
+        assert_has(
+            &project.succeed("batch --passes dce all.jobs").stdout,
+            summary,
+        );
+    }
+    for _ in 0..2 {
+        assert_has(
+            &project.succeed("batch --verify all.jobs").stdout,
+            "1 compiled",
+        );
+    }
+}
+
+#[test]
 fn a_file_that_shadows_an_include_is_noticed() {
     let project = project();
     build(&project);

@@ -1,6 +1,6 @@
 //! One FXC command line.
 
-use super::{Project, Run, SHADER, assert_has};
+use super::{Project, Run, SHADER, assert_has, bindings_in};
 
 const TEXTURED: &str =
     "cbuffer Look : register(b2) { float4 spare; float4 tint; }; Texture2D image; SamplerState filter;
@@ -283,21 +283,11 @@ fn spirv_comes_from_source_and_from_bytecode() {
         project.succeed(&format!(
             "-spirv -fspv-target-env=vulkan1.2 -fvk-b-shift 40 all {input} -Fo a.spv"
         ));
-        let words: Vec<u32> = project
-            .bytes("a.spv")
-            .as_chunks()
-            .0
-            .iter()
-            .map(|word| u32::from_le_bytes(*word))
-            .collect();
-        assert_eq!(words[..2], [0x0723_0203, 0x1_0500]);
-        // OpDecorate %id Binding 42
-        assert!(
-            words
-                .windows(4)
-                .any(|window| window[0] == 0x4_0047 && window[2..] == [33, 42]),
-            "{input}"
-        );
+        let module = project.words("a.spv");
+        let version_1_5 = 0x1_0500;
+        assert_eq!(module[..2], [spirv::MAGIC_NUMBER, version_1_5]);
+        // The buffer is at b2.
+        assert!(bindings_in(&module).contains(&42), "{input}");
     }
 }
 
@@ -312,17 +302,10 @@ fn reflect_reads_source_and_binary_alike() {
     );
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     let variables = &json["buffers"][0]["variables"];
-    assert_eq!(
-        (&variables[0]["used"], &variables[1]["offset"]),
-        (&false.into(), &16.into())
-    );
-    assert_eq!(
-        (
-            &json["bindings"][2]["register"],
-            &json["inputs"][0]["index"]
-        ),
-        (&2.into(), &3.into())
-    );
+    assert_eq!(variables[0]["used"], false);
+    assert_eq!(variables[1]["offset"], 16);
+    assert_eq!(json["bindings"][2]["register"], 2);
+    assert_eq!(json["inputs"][0]["index"], 3);
     assert_has(&project.succeed("reflect a.dxbc").stdout, "b2  Look");
     project.write(
         "old.hlsl",

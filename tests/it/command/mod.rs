@@ -35,9 +35,9 @@ struct Run {
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let project = Self(tempfile::tempdir().unwrap());
-        files
-            .iter()
-            .for_each(|(name, text)| project.write(name, text));
+        for (name, text) in files {
+            project.write(name, text);
+        }
         project
     }
 
@@ -73,6 +73,13 @@ impl Project {
     fn make_pipe(&self, name: &str) {
         let status = Command::new("mkfifo").arg(self.path(name)).status();
         assert!(status.unwrap().success());
+    }
+
+    /// A SPIR-V module.
+    fn words(&self, name: &str) -> Vec<u32> {
+        let bytes = self.bytes(name);
+        let (words, _) = bytes.as_chunks();
+        words.iter().map(|word| u32::from_le_bytes(*word)).collect()
     }
 
     /// The names in a folder, sorted.
@@ -121,18 +128,41 @@ impl Project {
     }
 }
 
+/// The first component of the constant that a pixel shader returns.
 #[track_caller]
 fn value_in(binary: &[u8]) -> f32 {
     let listing = hlslc::disassemble(binary, Default::default()).unwrap();
-    listing
-        .split_once("mov o0.xyzw, l(")
-        .unwrap()
-        .1
-        .split(',')
-        .next()
-        .unwrap()
-        .parse()
-        .unwrap()
+    let (_, literal) = listing.split_once("mov o0.xyzw, l(").unwrap();
+    let (first, _) = literal.split_once(',').unwrap();
+    first.parse().unwrap()
+}
+
+/// The operands of each instruction of a SPIR-V module that is an `op`.
+fn operands_of(module: &[u32], op: spirv::Op) -> Vec<&[u32]> {
+    const HEADER_WORDS: usize = 5;
+    let mut rest = &module[HEADER_WORDS..];
+    let mut found = Vec::new();
+    while let Some(first) = rest.first() {
+        let instruction = rest.split_off(..(first >> 16) as usize).unwrap();
+        if first & 0xffff == op as u32 {
+            found.push(&instruction[1..]);
+        }
+    }
+    found
+}
+
+/// The bindings of a SPIR-V module, sorted.
+fn bindings_in(module: &[u32]) -> Vec<u32> {
+    let mut bindings = Vec::new();
+    for operands in operands_of(module, spirv::Op::Decorate) {
+        if let [_, decoration, binding] = *operands
+            && decoration == spirv::Decoration::Binding as u32
+        {
+            bindings.push(binding);
+        }
+    }
+    bindings.sort();
+    bindings
 }
 
 impl Run {

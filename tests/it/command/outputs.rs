@@ -181,7 +181,7 @@ mod unix {
     use std::fs::{self, File};
     use std::io::Write;
     use std::os::unix::fs::{PermissionsExt, symlink};
-    use std::process::{Command, Stdio};
+    use std::process::Stdio;
 
     use super::*;
 
@@ -272,13 +272,7 @@ mod unix {
             let project = Project::new(&INPUTS);
             // The compile waits at the pipe, after it has read v.h.
             project.write("a.hlsl", format!("{SOURCE}#include \"pipe\"\n"));
-            assert!(
-                Command::new("mkfifo")
-                    .arg(project.path("pipe"))
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            project.make_pipe("pipe");
             let mut command = project.command(env!("CARGO_BIN_EXE_hlslc"), line);
             let mut child = command
                 .stdout(Stdio::null())
@@ -292,13 +286,7 @@ mod unix {
             project.write("v.h", "#define VALUE 2\n");
             drop(pipe);
             assert!(child.wait().unwrap().success());
-            let time = |name| {
-                fs::metadata(project.path(name))
-                    .unwrap()
-                    .modified()
-                    .unwrap()
-            };
-            assert!(time(target) < time("v.h"), "{line}");
+            assert!(project.time(target) < project.time("v.h"), "{line}");
         }
     }
 }

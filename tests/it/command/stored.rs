@@ -23,10 +23,10 @@ fn stored(version: &str) -> Project {
             return;
         }
         fs::create_dir_all(to).unwrap();
-        fs::read_dir(from)
-            .unwrap()
-            .map(Result::unwrap)
-            .for_each(|it| copy(&it.path(), &to.join(it.file_name())));
+        for entry in fs::read_dir(from).unwrap() {
+            let entry = entry.unwrap();
+            copy(&entry.path(), &to.join(entry.file_name()));
+        }
     }
     let project = Project::new(&[]);
     copy(

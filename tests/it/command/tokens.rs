@@ -8,7 +8,8 @@ const PLAIN: &str = "float4 shade(float4 c) { return c * 2; }\n";
 /// Has a warning from the checker, and one from the optimiser.
 const WARNING: &str = "float4 shade(float4 c) { float2 cut = c; return cut.x + 1 / 0.0; }\n";
 
-/// Builds with `common.h` as `before`, and then as `after`. Gives whether the second build compiled.
+/// Builds with `common.h` as `before`, and then as `after`. Gives whether the second build
+/// compiled.
 ///
 /// That build must give the files and the diagnostics of one without a cache, and so must the next,
 /// which finds the result by its sources.
