@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn the_product_becomes_two_sums() {
-        let before = "vsir 1 ps_5_0
+        let before = "vsir 2 ps_5_0
             element @x semantic=\"X\" component_type=sint interpolation=constant lanes=1
             element @o port=output system_value=target component_type=sint lanes=1
             function @main

@@ -132,7 +132,7 @@ impl Writer<'_> {
 fn extended(op: Alu) -> Option<Glsl> {
     Some(match op {
         Alu::FAbs => Glsl::FAbs,
-        Alu::FMad => Glsl::Fma,
+        Alu::FMad | Alu::Fma => Glsl::Fma,
         Alu::FMin => Glsl::NMin,
         Alu::FMax => Glsl::NMax,
         Alu::Rsq => Glsl::InverseSqrt,

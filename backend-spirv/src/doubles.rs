@@ -1,66 +1,90 @@
-//! Double-precision arithmetic. Each operation joins its operands' words and splits its result.
+//! Arithmetic that takes or gives a double.
 
-use hlslc_common::double::DoubleOp;
-use hlslc_vsir::{InstId, Value};
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{Inst, Value};
 use smallvec::SmallVec;
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use crate::encoder::Id;
-use crate::encoder::Scalar::{Bool, Double, Float, Uint};
-use crate::writer::Writer;
+use crate::encoder::Scalar::{Double, Uint};
+use crate::writer::{Writer, scalar_of};
+
+/// The words of the double that was last taken apart. Its two halves are mostly read together.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Unpacked {
+    block: Id,
+    double: Id,
+    words: Id,
+}
 
 impl Writer<'_> {
-    pub fn double(&mut self, id: InstId, op: DoubleOp, words: &[Value]) {
-        let mut join = |words: &[Value]| match words {
-            &[single] => self.value(single),
-            pair => {
-                let pair = self.vector(pair, Uint);
-                self.out.glsl(Glsl::PackDouble2x32, Double, &[pair])
-            }
-        };
-        let operands: SmallVec<[Id; 3]> = words.chunks(2).map(&mut join).collect();
+    pub fn double_arithmetic(&mut self, op: Alu, inst: &Inst, args: &[Value]) -> Id {
+        let operands: SmallVec<[Id; 3]> = args.iter().map(|&arg| self.value(arg)).collect();
+        let first = operands[0];
+        let ty = scalar_of(inst.ty);
         let out = &mut self.out;
-        let (result, scalar) = match op {
-            DoubleOp::Add => (out.op(Op::FAdd, Double, &operands), Double),
-            DoubleOp::Mul => (out.op(Op::FMul, Double, &operands), Double),
-            DoubleOp::Div => (out.op(Op::FDiv, Double, &operands), Double),
-            DoubleOp::Neg => (out.op(Op::FNegate, Double, &operands), Double),
-            DoubleOp::Fma => (out.glsl(Glsl::Fma, Double, &operands), Double),
-            DoubleOp::Min => (out.glsl(Glsl::NMin, Double, &operands), Double),
-            DoubleOp::Max => (out.glsl(Glsl::NMax, Double, &operands), Double),
-            DoubleOp::Abs => (out.glsl(Glsl::FAbs, Double, &operands), Double),
-            DoubleOp::Rcp => {
+        let result = match op {
+            Alu::Mov => first,
+            Alu::Select => out.op(Op::Select, ty, &operands),
+            Alu::FAdd => out.op(Op::FAdd, ty, &operands),
+            Alu::FMul => out.op(Op::FMul, ty, &operands),
+            Alu::FDiv => out.op(Op::FDiv, ty, &operands),
+            Alu::FNeg => out.op(Op::FNegate, ty, &operands),
+            Alu::Fma => out.glsl(Glsl::Fma, ty, &operands),
+            Alu::FMin => out.glsl(Glsl::NMin, ty, &operands),
+            Alu::FMax => out.glsl(Glsl::NMax, ty, &operands),
+            Alu::FAbs => out.glsl(Glsl::FAbs, ty, &operands),
+            Alu::Rcp => {
                 let one = out.double(1.0);
-                (out.op(Op::FDiv, Double, &[one, operands[0]]), Double)
+                out.op(Op::FDiv, ty, &[one, first])
             }
-            DoubleOp::Saturate => {
-                let operands = [operands[0], out.double(0.0), out.double(1.0)];
-                (out.glsl(Glsl::NClamp, Double, &operands), Double)
+            Alu::Saturate => {
+                let operands = [first, out.double(0.0), out.double(1.0)];
+                out.glsl(Glsl::NClamp, ty, &operands)
             }
-            DoubleOp::Eq => (out.op(Op::FOrdEqual, Bool, &operands), Bool),
-            DoubleOp::Ne => (out.op(Op::FUnordNotEqual, Bool, &operands), Bool),
-            DoubleOp::Lt => (out.op(Op::FOrdLessThan, Bool, &operands), Bool),
-            DoubleOp::Ge => (out.op(Op::FOrdGreaterThanEqual, Bool, &operands), Bool),
-            DoubleOp::FromFloat => (out.op(Op::FConvert, Double, &operands), Double),
-            DoubleOp::FromInt => (out.op(Op::ConvertSToF, Double, &operands), Double),
-            DoubleOp::FromUint => (out.op(Op::ConvertUToF, Double, &operands), Double),
-            DoubleOp::ToFloat => (out.op(Op::FConvert, Float, &operands), Float),
-            DoubleOp::ToInt | DoubleOp::ToUint => (
-                out.truncate(operands[0], Double, op == DoubleOp::ToInt),
-                Uint,
-            ),
+            Alu::FEq => out.op(Op::FOrdEqual, ty, &operands),
+            Alu::FNe => out.op(Op::FUnordNotEqual, ty, &operands),
+            Alu::FLt => out.op(Op::FOrdLessThan, ty, &operands),
+            Alu::FGe => out.op(Op::FOrdGreaterThanEqual, ty, &operands),
+            Alu::FToF => out.op(Op::FConvert, ty, &operands),
+            Alu::IToF => out.op(Op::ConvertSToF, ty, &operands),
+            Alu::UToF => out.op(Op::ConvertUToF, ty, &operands),
+            Alu::FToI | Alu::FToU => out.truncate(first, Double, op == Alu::FToI),
+            Alu::Pack => {
+                let words = self.vector(args, Uint);
+                self.out.glsl(Glsl::PackDouble2x32, ty, &[words])
+            }
+            Alu::LowHalf | Alu::HighHalf => {
+                let words = self.unpack(first);
+                let word = self
+                    .out
+                    .extract(Uint, words, 2, usize::from(op == Alu::HighHalf));
+                self.out.cast(word, Uint, ty)
+            }
+            _ => {
+                let name = op.info().name;
+                self.refuse(format!("'{name}' of doubles is not supported in SPIR-V"));
+                first
+            }
         };
-        if scalar != Double {
-            return self.set(id, result, scalar);
+        if matches!(op, Alu::FAdd | Alu::FMul | Alu::FDiv | Alu::Fma) {
+            self.round_as_written(inst, result);
         }
-        if matches!(
-            op,
-            DoubleOp::Add | DoubleOp::Mul | DoubleOp::Div | DoubleOp::Fma
-        ) {
-            self.round_as_written(&self.function[id], result);
+        result
+    }
+
+    /// The two words of a double, as a vector.
+    fn unpack(&mut self, double: Id) -> Id {
+        let block = self.out.label;
+        if self.unpacked.block != block || self.unpacked.double != double {
+            let pair = self.out.vector(Uint, 2);
+            let words = self.out.glsl_typed(Glsl::UnpackDouble2x32, pair, &[double]);
+            self.unpacked = Unpacked {
+                block,
+                double,
+                words,
+            };
         }
-        let pair = self.out.vector(Uint, 2);
-        let halves = self.out.glsl_typed(Glsl::UnpackDouble2x32, pair, &[result]);
-        self.split(id, halves, Uint, 2);
+        self.unpacked.words
     }
 }

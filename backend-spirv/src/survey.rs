@@ -1,7 +1,7 @@
 //! What must be known about a whole program before its first declaration is written.
 
 use hlslc_common::ShaderKind;
-use hlslc_vsir::{Barrier, Effect, Function, InstFlags, InstId, Op, Program, Terminator};
+use hlslc_vsir::{Barrier, Effect, Function, InstFlags, InstId, Op, Program, Terminator, Type};
 use rustc_hash::FxHashSet;
 
 use crate::sample_rate::is_by_sample;
@@ -46,7 +46,7 @@ impl Survey {
             for id in function.placed() {
                 survey.has_precise |= function[id].flags.contains(InstFlags::PRECISE);
                 match function[id].op {
-                    Op::Double(_) => survey.has_doubles = true,
+                    Op::Alu(_) => survey.has_doubles |= function.involves(id, Type::Double),
                     Op::Emit(_) => emits += 1,
                     op @ (Op::LoadTexel | Op::Atomic(_)) => {
                         if let Op::Resource(resource) = function.op(function.args(id)[0]) {

@@ -271,10 +271,8 @@ impl Writer<'_> {
                 let pair = self.out.shared_type(Op::TypeStruct, &[code, ty]);
                 let both = self.out.typed(sparse(op), pair, operands);
                 let code = self.out.extract(Uint, both, 2, 0);
-                self.residency = Some((
-                    id,
-                    self.out.op(Op::ImageSparseTexelsResident, Bool, &[code]),
-                ));
+                let is_mapped = self.out.op(Op::ImageSparseTexelsResident, Bool, &[code]);
+                self.residency.insert(id, is_mapped);
                 self.out.typed(Op::CompositeExtract, ty, &[both, 1])
             } else {
                 self.out.typed(op, ty, operands)
@@ -286,9 +284,9 @@ impl Writer<'_> {
 
     /// A status is all ones where the read was mapped. Vulkan cannot ask that of a buffer, which counts as mapped.
     pub fn residency_status(&mut self, id: InstId, of: Value) {
-        let is_mapped = match self.residency {
-            Some((read, is_mapped)) if read == of.inst() => is_mapped,
-            _ => self.out.constant(Bool, 1),
+        let is_mapped = match self.residency.get(&of.inst()) {
+            Some(&is_mapped) => is_mapped,
+            None => self.out.constant(Bool, 1),
         };
         self.set(id, is_mapped, Bool);
     }

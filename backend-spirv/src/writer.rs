@@ -1,14 +1,19 @@
 //! The state of one translation, the ids of VSIR's values, and the choice of code for each instruction.
 
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
-use hlslc_vsir::{Function, InstId, Op, Program, Stage, Type, Value};
+use hlslc_vsir::{Bits, Function, InstId, Op, Program, Stage, Targets, Type, TypeSet, Value};
+use rustc_hash::FxHashMap;
 
 use crate::captures::Captured;
 use crate::descriptors::Descriptors;
+use crate::doubles::Unpacked;
 use crate::encoder::{Encoder, Id, Scalar};
 use crate::interface::Ports;
 use crate::survey::Survey;
 use crate::{Interface, Module, Options};
+
+/// The types of the values that the writer takes.
+const TYPES: TypeSet = TypeSet::WORDS.with(Type::Double);
 
 /// Writes a program as a module.
 pub fn write(
@@ -26,6 +31,7 @@ pub fn write(
         );
         return Err(diagnostics.error(Span::default(), Diag::Unsupported, message));
     };
+    program.require_support(Targets::SPIRV, TYPES, &"SPIR-V", diagnostics)?;
     let mut out = Encoder::new(options.vulkan, !options.strip_debug, function.insts.len());
     let first_file = (options.source_lines && !options.strip_debug && !program.files.is_empty())
         .then(|| {
@@ -51,7 +57,8 @@ pub fn write(
         ids: Vec::new(),
         used_lanes: Vec::new(),
         loaded_leaves: Vec::with_capacity(32),
-        residency: None,
+        residency: FxHashMap::default(),
+        unpacked: Unpacked::default(),
         span: Span::default(),
         error: None,
         warnings: Vec::new(),
@@ -113,8 +120,9 @@ pub(crate) struct Writer<'a> {
     used_lanes: Vec<u8>,
     /// A leaf is loaded where it is first used, and forgotten when the construct around that place ends.
     pub loaded_leaves: Vec<InstId>,
-    /// The latest sparse read, and its status.
-    pub residency: Option<(InstId, Id)>,
+    /// The status of each sparse read.
+    pub residency: FxHashMap<InstId, Id>,
+    pub unpacked: Unpacked,
     pub span: Span,
     error: Option<(Span, String)>,
     pub warnings: Vec<(Span, String)>,
@@ -125,7 +133,9 @@ pub(crate) fn scalar_of(ty: Type) -> Scalar {
     match ty {
         Type::Bool => Scalar::Bool,
         Type::Float => Scalar::Float,
+        Type::Double => Scalar::Double,
         Type::Int | Type::Handle => Scalar::Uint,
+        Type::Half | Type::Int16 | Type::Int64 => unreachable!("`write` refuses {ty}"),
     }
 }
 
@@ -146,7 +156,7 @@ impl<'a> Writer<'a> {
         self.ids = vec![0; function.value_count()];
         self.used_lanes = vec![0; function.insts.len()];
         self.loaded_leaves.clear();
-        self.residency = None;
+        self.residency.clear();
         let mut read = |values: &[Value]| {
             for value in values {
                 // An absent operand is past the end.
@@ -189,10 +199,8 @@ impl<'a> Writer<'a> {
     fn leaf(&mut self, value: Value) -> Id {
         let (id, inst) = (value.inst(), &self.function[value.inst()]);
         match inst.op {
-            Op::Const(bits) => {
-                self.ids[value.index()] = self.out.constant(scalar_of(inst.ty), bits)
-            }
-            Op::Undef => self.ids[value.index()] = self.out.constant(scalar_of(inst.ty), 0),
+            Op::Const(bits) => self.ids[value.index()] = self.constant(inst.ty, bits),
+            Op::Undef => self.ids[value.index()] = self.constant(inst.ty, Bits::ZERO),
             _ if self.function.is_leaf(id) => {
                 self.instruction(id);
                 self.loaded_leaves.push(id);
@@ -206,6 +214,13 @@ impl<'a> Writer<'a> {
             ));
         }
         self.ids[value.index()]
+    }
+
+    fn constant(&mut self, ty: Type, bits: Bits) -> Id {
+        match ty {
+            Type::Double => self.out.double(f64::from_bits(bits.get())),
+            _ => self.out.constant(scalar_of(ty), bits.word()),
+        }
     }
 
     #[inline]
@@ -278,9 +293,11 @@ impl<'a> Writer<'a> {
         match inst.op {
             // These give code where they are used.
             Op::Const(_) | Op::Undef | Op::Param | Op::Resource(_) => {}
+            Op::Alu(op) if self.function.involves(id, Type::Double) => {
+                self.ids[id.lane(0).index()] = self.double_arithmetic(op, inst, args)
+            }
             Op::Alu(op) => self.ids[id.lane(0).index()] = self.arithmetic(op, inst, args),
             Op::Dot => self.dot(id, args),
-            Op::Double(op) => self.double(id, op, args),
             Op::Derivative(kind) => self.derivative(id, kind, args[0]),
             Op::Input(element) => {
                 self.input(id, element, args.first().copied().unwrap_or_default())

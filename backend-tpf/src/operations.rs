@@ -1,8 +1,7 @@
 //! The opcodes that are exactly one operation of VSIR, for the writer and the reader alike.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::double::DoubleOp;
-use hlslc_vsir::{AtomicOp, Derivative};
+use hlslc_vsir::{AtomicOp, Derivative, DoubleOp};
 
 use crate::token::Opcode;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::arithmetic::{Alu, OperandType};
 
 use super::seeded::Landmarks;
 use hlslc_vsir::{Function, Op, Program, Terminator, Value};
@@ -42,10 +42,10 @@ pub(super) fn landmarks(programs: [&Program; 2]) -> Landmarks {
                     floats.extend(root(function, function.args(id)[0]));
                 }
                 match (op.info().result, op.info().operands[0]) {
-                    (Class::Bool, Class::Int) => {
+                    (OperandType::Bool, OperandType::Int) => {
                         integers.extend(constants.flat_map(|bits| [bits, bits.wrapping_sub(1)]))
                     }
-                    (Class::Bool, Class::Float) => floats.extend(constants),
+                    (OperandType::Bool, OperandType::Float) => floats.extend(constants),
                     _ if matches!(op, Alu::Slt | Alu::Sge) => floats.extend(constants),
                     _ => {}
                 }

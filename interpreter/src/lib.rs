@@ -9,7 +9,9 @@
 //! what they race for is tracked, as `races.rs` describes.
 
 mod compare;
+mod control;
 mod environment;
+mod inputs;
 mod landmarks;
 mod layout;
 mod machine;
@@ -25,6 +27,7 @@ mod stages;
 mod tests;
 mod texture;
 mod thread;
+mod wave;
 
 pub use compare::{
     ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Trials, Verdict, compare,

@@ -1,22 +1,18 @@
-//! Runs one thread's instructions and control flow.
+//! The state that the threads of a run share, and what one instruction does.
 
-use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::{Alu, Class, TRUE};
-use hlslc_common::double::DoubleOp;
-use hlslc_common::reflection::{RegisterClass, Resource};
-use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_common::arithmetic::{Alu, TRUE, Width, Widths};
+use hlslc_vsir::legacy::LegacyOp;
+use hlslc_vsir::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::environment::{Environment, InputSite, View};
+use super::environment::{Environment, View};
 use super::memory::Memory;
-use super::outcome::{Outcome, Stopped};
+use super::outcome::Outcome;
 use super::rounding::{Jitter, computes_floats};
 use super::seeded::mix;
 use super::stages::Settings;
-use super::thread::{Frame, Level, Thread};
-use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::*;
+use super::thread::Thread;
 
 /// The bits of an instruction's operands, with zero for those that are absent.
 pub(super) type Operands = SmallVec<[u32; 20]>;
@@ -25,7 +21,7 @@ pub(super) type Operands = SmallVec<[u32; 20]>;
 const MAX_OPERAND_DEPTH: u32 = 8;
 
 /// Of this many consecutive seeds, one gives zero for garbage.
-const GARBAGE_CYCLE: u64 = 4;
+pub(super) const GARBAGE_CYCLE: u64 = 4;
 
 /// What the threads of a run share.
 pub(super) struct Machine<'a> {
@@ -42,8 +38,8 @@ pub(super) struct Machine<'a> {
     /// Whether the program asks for the residency status of any read.
     pub reads_statuses: bool,
     /// By function: the leaves in use, constants first.
-    leaves: Vec<Option<Vec<InstId>>>,
-    uniforms: FxHashMap<(ResourceId, u32, u32, Type), [u32; 4]>,
+    pub leaves: Vec<Option<Vec<InstId>>>,
+    pub uniforms: FxHashMap<(ResourceId, u32, u32, Type), [u32; 4]>,
 }
 
 impl<'a> Machine<'a> {
@@ -84,6 +80,15 @@ impl<'a> Machine<'a> {
         garbage(self.settings.garbage_seed, ty)
     }
 
+    /// [`Self::garbage`] as a number of the width of `ty`.
+    pub fn garbage_of_any_width(&self, ty: Type) -> u64 {
+        let word = self.garbage(ty);
+        match ty.width() {
+            Width::W32 => word.into(),
+            width => width.float_bits(f32::from_bits(word).into()),
+        }
+    }
+
     /// A handle is a resource's id in the high half and an array index in the low half.
     pub fn view(&self, handle: u32) -> Option<View<'a>> {
         let resource = self
@@ -93,93 +98,40 @@ impl<'a> Machine<'a> {
         Some(View::new(resource, handle & 0xffff).named_for(self.program.profile))
     }
 
-    pub fn enter(&mut self, thread: &mut Thread, id: FunctionId, args: &[u32]) {
-        let function = &self.program.functions[id];
-        let values =
-            vec![self.garbage(Type::Float); function.value_count() + 4 * function.temps as usize];
-        thread.frames.push(Frame {
-            function: id,
-            block: Function::ENTRY,
-            next: 0,
-            values,
-            nesting: thread.nesting.len(),
-        });
-        let leaves = self.leaves[id.index()].take().unwrap_or_else(|| {
-            let with_indices = function
-                .uses()
-                .flat_map(|value| function.args(value.inst()).iter().copied().chain([value]));
-            let used = with_indices
-                .filter(|value| value.is_some())
-                .map(Value::inst);
-            let mut leaves: Vec<_> = used.filter(|&inst| function.is_leaf(inst)).collect();
-            leaves.sort_by_key(|&inst| (!function.args(inst).is_empty(), inst));
-            leaves.dedup();
-            leaves
-        });
-        for &leaf in &leaves {
-            let results = self.operand(thread, function, leaf, 0);
-            top(thread).values[leaf.lane(0).index()..][..4].copy_from_slice(&results);
-        }
-        thread.steps += leaves.len() as u64;
-        self.leaves[id.index()] = Some(leaves);
-        self.arrive(thread, function, Function::ENTRY, args);
-    }
-
-    /// Runs until the thread ends, or comes to an instruction that involves other threads.
-    pub fn advance(&mut self, thread: &mut Thread) -> Result<(), Stopped> {
-        if let Some(tracker) = &mut self.memory.tracker {
-            tracker.thread = thread.identity.index;
-        }
-        while let Some(frame) = thread.frames.last() {
-            let function = &self.program.functions[frame.function];
-            let block = &function[frame.block];
-            for &id in &block.insts[frame.next..] {
-                match function[id].op {
-                    Op::Derivative(_) => return Ok(()),
-                    Op::Texture(op) if op.needs_derivatives() => return Ok(()),
-                    Op::Barrier(barrier) if barrier.contains(Barrier::THREADS) => return Ok(()),
-                    _ => {
-                        let results = self.execute(thread, function, id);
-                        self.finish(thread, function, id, results);
-                    }
-                }
-            }
-            thread.steps += 1;
-            if thread.steps > self.settings.step_limit {
-                return Err(Stopped::StepLimit);
-            }
-            self.end(thread, function, &block.terminator);
-        }
-        Ok(())
-    }
-
     /// Gives the current instruction its results, and moves on.
     pub fn finish(
         &mut self,
         thread: &mut Thread,
         function: &Function,
         id: InstId,
-        mut results: [u32; 4],
+        mut results: [u64; 4],
     ) {
         let inst = &function[id];
         match inst.op {
             _ if !inst.flags.contains(InstFlags::SATURATE) => {}
             Op::Double(_) if inst.lanes() == 2 => {
-                let saturated = DoubleOp::Saturate.evaluate(&results);
-                results[..2].copy_from_slice(&saturated);
+                let [low, high] = DoubleOp::Saturate.evaluate(&results.map(|word| word as u32));
+                results = [low.into(), high.into(), 0, 0];
             }
-            _ => results = results.map(|bits| Alu::Saturate.evaluate(&[bits])),
+            _ => results = results.map(|word| Alu::Saturate.evaluate(&[word as u32]).into()),
         }
         for (value, bits) in id.lanes().into_iter().zip(results).take(inst.lanes()) {
             write(thread, function, value, bits);
         }
-        top(thread).next += 1;
+        thread.top().next += 1;
         thread.steps += 1;
     }
 
-    fn read(&mut self, thread: &mut Thread, function: &Function, value: Value, depth: u32) -> u32 {
+    /// The bits of `value`, without its modifiers.
+    pub fn read(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        value: Value,
+        depth: u32,
+    ) -> u64 {
         if self.program.stage != Stage::Allocated {
-            return top(thread).values[value.index()];
+            return thread.top().values[value.index()];
         }
         // The machine reads an operand's indices where it is used, not where it stands.
         let id = value.inst();
@@ -187,9 +139,9 @@ impl<'a> Machine<'a> {
             && !function.is_leaf(id)
             && depth < MAX_OPERAND_DEPTH
         {
-            return self.operand(thread, function, id, depth + 1)[value.lane()];
+            return self.operand(thread, function, id, depth + 1)[value.lane()].into();
         }
-        top(thread).values[slot(function, value)]
+        thread.top().values[slot(function, value)]
     }
 
     pub fn operands(
@@ -204,14 +156,16 @@ impl<'a> Machine<'a> {
             let bits = if arg.is_none() {
                 0
             } else {
-                self.read(thread, function, arg, depth)
+                self.read(thread, function, arg, depth) as u32
             };
             match inst.op {
                 _ if !arg.has_modifiers() => bits,
-                Op::Double(op) if op.operands().1 == 1 => arg.modify(bits, op.operands().0),
+                Op::Double(op) if op.operand_type().is_word() => {
+                    arg.modify(bits, op.alu().info().operands[0])
+                }
                 // The sign of a double is in its high word.
                 Op::Double(_) if position % 2 == 0 => bits,
-                op => arg.modify(bits, op.operand_class(position, inst.lanes().max(1))),
+                op => arg.modify(bits, op.operand_type(position, inst.lanes().max(1))),
             }
         };
         function.args(id).iter().enumerate().map(read).collect()
@@ -242,7 +196,31 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn execute(&mut self, thread: &mut Thread, function: &Function, id: InstId) -> [u32; 4] {
+    /// Runs an instruction that involves no other thread.
+    pub fn execute(&mut self, thread: &mut Thread, function: &Function, id: InstId) -> [u64; 4] {
+        let inst = &function[id];
+        match inst.op {
+            Op::Const(bits) => [bits.get(), 0, 0, 0],
+            Op::Undef => [self.garbage_of_any_width(inst.ty); 4],
+            Op::Alu(op) if function.widths(id) != Widths::uniform(Width::W32) => {
+                // Only the generic stage has other widths, so there is one lane, with no modifiers.
+                let mut operands = [0; 4];
+                for (operand, &arg) in operands.iter_mut().zip(function.args(id)) {
+                    *operand = self.read(thread, function, arg, 0);
+                }
+                [op.evaluate_at(function.widths(id), &operands), 0, 0, 0]
+            }
+            _ => self.execute_on_words(thread, function, id).map(u64::from),
+        }
+    }
+
+    /// Runs an instruction whose operands and results are 32 bits wide.
+    fn execute_on_words(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        id: InstId,
+    ) -> [u32; 4] {
         let inst = &function[id];
         if inst.op.is_machine_operand() {
             return self.operand(thread, function, id, 0);
@@ -290,7 +268,7 @@ impl<'a> Machine<'a> {
             Op::Cut(stream) => self.streams[usize::from(stream)].1 = false,
             Op::Barrier(barrier) => self.barrier(barrier),
             Op::Residency => {
-                let status = thread.statuses.get(&function.args(id)[0].inst());
+                let status = thread.top().statuses.get(&function.args(id)[0].inst());
                 return [status.copied().unwrap_or(self.garbage(Type::Int)); 4];
             }
             Op::IsMapped => return [super::residency::is_mapped(args[0]); 4],
@@ -359,221 +337,6 @@ impl<'a> Machine<'a> {
             .copied()
             .unwrap_or_else(|| [self.garbage(variable.ty); 4])
     }
-
-    fn uniform(&mut self, id: ResourceId, index: u32, row: u32, ty: Type) -> [u32; 4] {
-        if let Some(&lanes) = self.uniforms.get(&(id, index, row, ty)) {
-            return lanes;
-        }
-        let view = View::new(&self.program.resources[id], index);
-        let is_bool = ty == Type::Bool || view.resource.class == RegisterClass::LegacyBool;
-        let lanes = std::array::from_fn(|lane| {
-            let preset = self.preset(view.resource, row, lane);
-            let bits = preset.or_else(|| {
-                self.environment
-                    .uniform(view, row.checked_mul(16)? + 4 * lane as u32, ty)
-            });
-            // Each lane has its own garbage, or the difference of two would be defined.
-            let position = (u64::from(row) << 2 | lane as u64) * GARBAGE_CYCLE;
-            bits.map_or(garbage(self.settings.garbage_seed + position, ty), |bits| {
-                if is_bool && bits != 0 { TRUE } else { bits }
-            })
-        });
-        self.uniforms.insert((id, index, row, ty), lanes);
-        lanes
-    }
-
-    fn preset(&mut self, resource: &Resource, row: u32, lane: usize) -> Option<u32> {
-        let value = *self.settings.presets.get(&(
-            resource.class,
-            resource.register?.checked_add(row)?,
-            lane,
-        ))?;
-        Some(match &mut self.jitter {
-            _ if resource.class == RegisterClass::LegacyInt => {
-                (value.round() as i32).cast_unsigned()
-            }
-            _ if !value.is_finite() && self.settings.non_finite_is_undefined => {
-                self.garbage(Type::Float)
-            }
-            Some(jitter) if value.fract() != 0.0 => jitter.moved(value.to_bits()),
-            _ => value.to_bits(),
-        })
-    }
-
-    /// The element and lane that a lane of `id` is: itself, unless `id` is a whole register.
-    fn holder(&self, id: ElementId, lane: u8) -> Option<(ElementId, u8)> {
-        let register = &self.program.elements[id];
-        if register.system_value != SystemValue::Register {
-            return Some((id, lane));
-        }
-        self.program
-            .elements
-            .iter()
-            .filter(|(_, element)| element.lies_in(register))
-            .find_map(|(id, element)| {
-                lane.checked_sub(element.first_component)
-                    .filter(|&lane| lane < element.lanes)
-                    .map(|lane| (id, lane))
-            })
-    }
-
-    fn indexed_input(
-        &self,
-        thread: &Thread,
-        first: ElementId,
-        count: u8,
-        index: u32,
-        offset: [f32; 2],
-    ) -> [u32; 4] {
-        if index >= count.into() {
-            return [self.garbage(Type::Float); 4];
-        }
-        self.input(
-            thread,
-            ElementId::new(first.index() + index as usize),
-            0,
-            offset,
-        )
-    }
-
-    pub fn input(&self, thread: &Thread, id: ElementId, vertex: u32, offset: [f32; 2]) -> [u32; 4] {
-        let (element, index) = (&self.program.elements[id], thread.identity.index);
-        let [width, height, _] = self.program.attributes.thread_group.map(|side| side.max(1));
-        let in_group = [
-            index % width,
-            index / width % height,
-            index / width / height,
-            0,
-        ];
-        let is_pixel = self.program.profile.kind == ShaderKind::Pixel;
-        let pixel = if is_pixel {
-            [index & 1, index >> 1]
-        } else {
-            [0; 2]
-        };
-        let site = InputSite {
-            vertex,
-            offset: [pixel[0] as f32 + offset[0], pixel[1] as f32 + offset[1]],
-        };
-        std::array::from_fn(|lane| match element.system_value {
-            SystemValue::Register => self.holder(id, lane as u8).map_or(0, |(id, lane)| {
-                self.input(thread, id, vertex, offset)[usize::from(lane)]
-            }),
-            _ if element.port != Port::Input && self.program.profile.kind == ShaderKind::Hull => {
-                self.patch
-                    .get(&(id, vertex, lane as u8))
-                    .copied()
-                    .unwrap_or(self.garbage(Type::Float))
-            }
-            SystemValue::GroupThreadId => in_group[lane],
-            SystemValue::DispatchThreadId => {
-                let group = Element {
-                    system_value: SystemValue::GroupId,
-                    ..element.clone()
-                };
-                let side = self
-                    .program
-                    .attributes
-                    .thread_group
-                    .get(lane)
-                    .copied()
-                    .unwrap_or(0);
-                self.environment
-                    .input(&group, lane, site)
-                    .wrapping_mul(side)
-                    .wrapping_add(in_group[lane])
-            }
-            SystemValue::GroupIndex
-            | SystemValue::OutputControlPointId
-            | SystemValue::GeometryInstanceId
-            | SystemValue::PhaseInstanceId => index,
-            _ => self.environment.input(element, lane, site),
-        })
-    }
-
-    fn end(&mut self, thread: &mut Thread, function: &'a Function, end: &Terminator) {
-        let class = if matches!(end, Terminator::If { .. }) {
-            Class::Bool
-        } else {
-            Class::Float
-        };
-        let read = |&arg: &Value| arg.modify(self.read(thread, function, arg, 0), class);
-        let args: Operands = end.args().iter().map(read).collect();
-        let opener = top(thread).block;
-        match *end {
-            Terminator::If {
-                then, otherwise, ..
-            } => self.arrive(
-                thread,
-                function,
-                if args[0] != 0 { then } else { otherwise },
-                &[],
-            ),
-            Terminator::Switch {
-                ref cases, merge, ..
-            } => {
-                let labelled = cases.iter().find(|case| case.labels.contains(&args[0]));
-                let case = labelled.or_else(|| cases.iter().find(|case| case.is_default));
-                self.arrive(thread, function, case.map_or(merge, |case| case.block), &[]);
-            }
-            Terminator::Loop { header, merge, .. } => {
-                thread.nesting.push(Level {
-                    opener,
-                    iteration: 0,
-                    merge,
-                });
-                self.arrive(thread, function, header, &args);
-            }
-            Terminator::Jump { kind, target, .. } => {
-                let outermost = top(thread).nesting;
-                match thread.nesting[outermost..].last_mut() {
-                    Some(level) if kind == JumpKind::Continue => level.iteration += 1,
-                    Some(level) if level.merge == target => drop(thread.nesting.pop()),
-                    _ => {}
-                }
-                self.arrive(thread, function, target, &args);
-            }
-            Terminator::Call {
-                function: callee,
-                merge,
-                ..
-            } => {
-                thread.nesting.push(Level {
-                    opener,
-                    iteration: 0,
-                    merge,
-                });
-                self.enter(thread, callee, &args);
-            }
-            Terminator::Return(_) | Terminator::Unreachable => {
-                let outermost = top(thread).nesting;
-                thread.nesting.truncate(outermost);
-                thread.frames.pop();
-                if let Some(call) = thread.nesting.pop() {
-                    let caller = &self.program.functions[top(thread).function];
-                    self.arrive(thread, caller, call.merge, &args);
-                }
-            }
-        }
-    }
-
-    fn arrive(&mut self, thread: &mut Thread, function: &Function, block: BlockId, args: &[u32]) {
-        for (param, &bits) in function[block]
-            .params
-            .iter()
-            .map(|param| param.lane(0))
-            .zip(args)
-        {
-            // An argument that has a register is already there.
-            if function.allocation(param) == Allocation::None {
-                top(thread).values[param.index()] = bits;
-            }
-        }
-        let counts = u64::from(!thread.identity.is_helper);
-        let frame = top(thread);
-        (frame.block, frame.next) = (block, 0);
-        self.outcome.visits[frame.function.index()][block.index()] += counts;
-    }
 }
 
 /// A float of any sign and modest size, or with some seeds zero.
@@ -596,13 +359,6 @@ fn offset_in_pixel(at: InterpolateAt, position: &[u32]) -> [f32; 2] {
     }
 }
 
-fn top(thread: &mut Thread) -> &mut Frame {
-    thread
-        .frames
-        .last_mut()
-        .expect("only a running thread executes instructions")
-}
-
 fn slot(function: &Function, value: Value) -> usize {
     match function.allocation(value) {
         Allocation::Temp {
@@ -613,9 +369,9 @@ fn slot(function: &Function, value: Value) -> usize {
     }
 }
 
-fn write(thread: &mut Thread, function: &Function, value: Value, bits: u32) {
+fn write(thread: &mut Thread, function: &Function, value: Value, bits: u64) {
     if let Allocation::Output { element, lane } = function.allocation(value) {
-        thread.outputs.insert((element, lane), bits);
+        thread.outputs.insert((element, lane), bits as u32);
     }
-    top(thread).values[slot(function, value)] = bits;
+    thread.top().values[slot(function, value)] = bits;
 }

@@ -1,6 +1,5 @@
 //! Buffers, UAVs and shared memory, and questions about resources.
 
-use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType};
 use rustc_hash::FxHashMap;
 
@@ -10,7 +9,7 @@ use super::machine::{Machine, garbage};
 use super::outcome::{Location, Written};
 use super::races::{Space, Touch, Tracker};
 use super::sampling::sample_position;
-use hlslc_vsir::{AtomicOp, Barrier, Inst, Op, Type, Value};
+use hlslc_vsir::{Barrier, Inst, Op, Type, Value};
 
 /// Where every hidden counter starts, so that it can go down as well as up.
 const FIRST_COUNT: u32 = 16;
@@ -168,7 +167,7 @@ impl Machine<'_> {
                 self.touch(view, address, Touch::Atomic);
                 self.memory
                     .words
-                    .insert(address, atomic(op, old, args[4], args[5]));
+                    .insert(address, op.evaluate(old, args[4], args[5]));
                 return [old; 4];
             }
             Op::IncrementCounter | Op::DecrementCounter => {
@@ -332,20 +331,4 @@ pub(super) fn is_float(base: BaseType) -> bool {
         base,
         BaseType::FLOAT | BaseType::MIN10_FLOAT | BaseType::MIN16_FLOAT
     )
-}
-
-fn atomic(op: AtomicOp, old: u32, value: u32, expected: u32) -> u32 {
-    let op = match op {
-        AtomicOp::Add => Alu::IAdd,
-        AtomicOp::And => Alu::And,
-        AtomicOp::Or => Alu::Or,
-        AtomicOp::Xor => Alu::Xor,
-        AtomicOp::IMin => Alu::IMin,
-        AtomicOp::IMax => Alu::IMax,
-        AtomicOp::UMin => Alu::UMin,
-        AtomicOp::UMax => Alu::UMax,
-        AtomicOp::Exchange => return value,
-        AtomicOp::CompareExchange => return if old == expected { value } else { old },
-    };
-    op.evaluate(&[old, value])
 }

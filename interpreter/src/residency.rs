@@ -8,7 +8,7 @@ use hlslc_common::reflection::Shape;
 
 use super::machine::Machine;
 use super::thread::Thread;
-use hlslc_vsir::{InstId, Op, TextureOp, TextureOperands};
+use hlslc_vsir::{InstId, Op, TextureOp, TextureOperands, Traits};
 
 const MAPPED: u32 = 0x5151;
 const UNMAPPED: u32 = 0x2a2a;
@@ -25,11 +25,10 @@ pub(super) fn is_mapped(status: u32) -> u32 {
 impl Machine<'_> {
     /// Keeps the status of the instruction `id`, if it is a read that has one.
     pub fn note_status(&self, thread: &mut Thread, id: InstId, op: Op, args: &[u32]) {
-        let is_read = matches!(op, Op::Texture(_) | Op::LoadTexel | Op::LoadBuffer { .. });
-        let Some(view) = (self.reads_statuses && is_read)
-            .then(|| self.view(args[0]))
-            .flatten()
-        else {
+        if !self.reads_statuses || !op.has(Traits::HAS_STATUS) {
+            return;
+        }
+        let Some(view) = self.view(args[0]) else {
             return;
         };
         // A tile is one integer coordinate or one element. Compilers may narrow a raw load, and round a sample's
@@ -42,7 +41,7 @@ impl Machine<'_> {
             Op::LoadBuffer { .. } if view.resource.shape == Shape::Structured => args[1],
             _ => 0,
         };
-        thread.statuses.insert(
+        thread.top().statuses.insert(
             id,
             if self.environment.is_mapped(view, tile) {
                 MAPPED

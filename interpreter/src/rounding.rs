@@ -3,7 +3,7 @@
 //! If a result moves as far when each inexact operation is off by a few units in the last place as it differs between
 //! two programs, the inputs are ill-conditioned and the difference shows nothing.
 
-use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::arithmetic::{Alu, OperandType};
 
 use super::seeded::mix;
 use hlslc_vsir::legacy::LegacyOp;
@@ -15,7 +15,7 @@ const REACH: u64 = 4;
 /// Whether the results are floats that come from arithmetic, and not from choosing among the operands.
 pub(super) fn computes_floats(op: Op) -> bool {
     match op {
-        Op::Alu(op) => op.info().result == Class::Float && !matches!(op, Alu::Cmp | Alu::Cnd),
+        Op::Alu(op) => op.info().result == OperandType::Float && !matches!(op, Alu::Cmp | Alu::Cnd),
         _ => matches!(
             op,
             Op::Dot | Op::SinCos | Op::Legacy(LegacyOp::Dot2Add | LegacyOp::Normalise)

@@ -12,13 +12,13 @@ use super::outcome::{Location, Outcome, Stopped, Written};
 use super::races::{Poison, Space, Tracker};
 use super::seeded::mix_all;
 use super::thread::{Identity, Thread};
-use hlslc_vsir::{Effect, ElementId, FunctionId, MessageId, Op, Program};
+use hlslc_vsir::{Effect, ElementId, FunctionId, MessageId, Op, Program, Traits};
 
 /// Direct3D's limit on a thread group, which is also more than that on instances, control points and vertices.
 const MAX_INVOCATIONS: u32 = 1024;
 const MAX_TEMPS: u32 = 1 << 16;
 
-/// Floats by bank, register and lane.
+/// Floats by register class, register and lane.
 pub type Presets = BTreeMap<(RegisterClass, u32, usize), f32>;
 
 /// How to run a program.
@@ -160,6 +160,15 @@ impl Machine<'_> {
             let function = &self.program.functions[frame.function];
             let id = function[frame.block].insts[frame.next];
             let is_here = |at: usize| progress[at] == progress[first];
+            if let Op::Wave(op) = function[id].op {
+                let here = threads
+                    .iter_mut()
+                    .enumerate()
+                    .filter(|&(at, _)| is_here(at));
+                let mut waiting: Vec<_> = here.map(|(_, thread)| thread).collect();
+                self.across_waves(op, function, id, &mut waiting);
+                continue;
+            }
             let quad = threads.iter_mut().enumerate().take(4);
             let quad: Vec<_> = quad
                 .map(|(at, thread)| is_here(at).then(|| self.operands(thread, function, id, 0)))
@@ -173,7 +182,7 @@ impl Machine<'_> {
                     self.note_status(thread, id, function[id].op, args);
                 }
                 let results = self.across_quad(&function[id], function.args(id), &quad, at);
-                self.finish(thread, function, id, results);
+                self.finish(thread, function, id, results.map(u64::from));
             }
             if let Op::Barrier(barrier) = function[id].op {
                 self.barrier(barrier);
@@ -188,10 +197,7 @@ impl Machine<'_> {
             .functions
             .iter()
             .flat_map(|(_, function)| function.placed().map(|id| function[id].op));
-        let thread = if ops.any(|op| {
-            op.effect() == Effect::Convergent
-                && !matches!(op, Op::Interpolate(..) | Op::IndexedInterpolate { .. })
-        }) {
+        let thread = if ops.any(|op| op.has(Traits::DERIVES) || op.effect() == Effect::Wave) {
             let quad = (0..4).map(|index| Identity {
                 index,
                 is_helper: index != drawn,

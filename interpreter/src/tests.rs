@@ -1,3 +1,4 @@
+use super::seeded::{Landmarks, Seeded, Style};
 use super::*;
 use hlslc_vsir::Program;
 use hlslc_vsir::text::parse;
@@ -12,7 +13,7 @@ start:
 /// A pixel shader whose `body` has `;` between its lines.
 fn shader(stage: &str, body: &str) -> Program {
     parse(&format!(
-        "vsir 1 ps_5_0 {stage}\n{HEAD}{}\nreturn",
+        "vsir 2 ps_5_0 {stage}\n{HEAD}{}\nreturn",
         body.replace(';', "\n")
     ))
     .unwrap()
@@ -141,4 +142,47 @@ fn a_loop_that_never_ends_is_reported() {
         compare(&ending, &endless, &once).verdict,
         "the second shader does not end",
     );
+}
+
+/// What a shader writes to the two lanes of its output.
+fn outputs(body: &str, pixel: u32) -> Vec<u32> {
+    let program = shader("generic", body);
+    let settings = Settings {
+        pixel,
+        ..Settings::default()
+    };
+    let landmarks = Landmarks::default();
+    let environment = Seeded::new(1, Style::Unit, program.profile.kind, &landmarks);
+    let outcome = run(&program, &environment, &settings).unwrap();
+    let is_output = |(location, _): &(&Location, _)| matches!(location, Location::Output { .. });
+    let written = outcome.written.iter().filter(is_output);
+    written.map(|(_, written)| written.bits).collect()
+}
+
+#[test]
+fn a_wide_value_keeps_its_bits_through_a_block_parameter() {
+    let body = "%a: int64_t = iadd 4294967295ll, 2ll; if true then a else b merge c
+        a:; jump c(%a); b:; jump c(0ll); c(%r: int64_t):
+        %l: int = low_half %r; %h: int = high_half %r; output @out (%l %h)";
+    assert_eq!(outputs(body, 0), [1, 1]);
+}
+
+#[test]
+fn arithmetic_rounds_and_wraps_at_its_own_width() {
+    let body = "%h: half = fadd 2048.0h, 1.0h; %f: float = ftof %h
+        %s: int16_t = iadd 32767s, 1s; %i: int = itoi %s; output @out (%f %i)";
+    assert_eq!(outputs(body, 0), [2048f32.to_bits(), 0xffff_8000]);
+    let body = "%d: double = fadd 1e10l, 1.0l; %e: double = fadd %d, -1e10l
+        %f: float = ftof %e; output @out %f";
+    assert_eq!(outputs(body, 0), [1f32.to_bits()]);
+}
+
+#[test]
+fn a_wave_is_the_invocations_that_take_the_same_path() {
+    let body = "%all: int = wave sum 1; %first: bool = wave is_first_lane
+        if %first then a else b merge c
+        a:; jump c(9); b:; %before: int = wave prefix_sum 1; jump c(%before)
+        c(%r: int):; output @out (%all %r)";
+    let pixels = [0, 1, 2, 3].map(|pixel| outputs(body, pixel));
+    assert_eq!(pixels, [[4, 9], [4, 0], [4, 1], [4, 2]]);
 }

@@ -20,7 +20,9 @@ pub(super) struct Frame {
     /// The position in the block of the instruction to run next.
     pub next: usize,
     /// By [`hlslc_vsir::Value::index`], followed by the temporary registers.
-    pub values: Vec<u32>,
+    pub values: Vec<u64>,
+    /// The residency status that each read last gave.
+    pub statuses: FxHashMap<InstId, u32>,
     /// The length of [`Thread::nesting`] when the function was entered.
     pub nesting: usize,
 }
@@ -43,8 +45,6 @@ pub(super) struct Thread {
     /// The rows that were stored to.
     pub rows: FxHashMap<(VariableId, u32), [u32; 4]>,
     pub outputs: FxHashMap<(ElementId, u8), u32>,
-    /// The residency status that each read last gave.
-    pub statuses: FxHashMap<InstId, u32>,
     pub is_discarded: bool,
     /// The debugging messages that it has sent.
     pub messages: u32,
@@ -52,6 +52,13 @@ pub(super) struct Thread {
 }
 
 impl Thread {
+    /// The innermost call.
+    pub fn top(&mut self) -> &mut Frame {
+        self.frames
+            .last_mut()
+            .expect("only a running thread executes instructions")
+    }
+
     /// How far the thread has come: less for one that is behind, and equal for two that are in step.
     pub fn progress(&self) -> Option<Vec<(usize, usize)>> {
         let frame = self.frames.last()?;

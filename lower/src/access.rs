@@ -5,7 +5,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{Bits, Type, TypeId};
 use hlslc_vsir::{self as vsir, Value};
 
-use super::lanes::{Holds, for_each_leaf, lane_type, width};
+use super::lanes::{Holds, for_each_leaf, lane_type};
 use super::layout::contents;
 use super::place::{Axis, Place, Root, Step};
 use super::{Lanes, Lowerer, Result};
@@ -168,10 +168,9 @@ impl Lowerer<'_> {
         if !changed.contains(&false) || matches!(self.outermost_root(place), Root::Texel { .. }) {
             return self.store(place, lanes);
         }
-        if let Some(numeric) = place.ty.numeric() {
-            let width = width(numeric.scalar);
+        if place.ty.numeric().is_some() {
             let mut part = place.clone();
-            let mut components = changed.iter().step_by(width);
+            let mut components = changed.iter();
             part.part_mut()
                 .components
                 .retain(|_| components.next() == Some(&true));
@@ -352,9 +351,8 @@ impl Lowerer<'_> {
         }
         match ty.numeric() {
             Some(numeric) => {
-                let width = width(numeric.scalar);
                 for component in place.components(numeric) {
-                    (0..width).for_each(|half| visit(self, start + component * width + half));
+                    visit(self, start + component);
                 }
             }
             None => (0..self.lane_count(ty)).for_each(|lane| visit(self, start + lane)),
@@ -395,9 +393,8 @@ impl Lowerer<'_> {
                 return out.push(self.b.undef(vsir::Type::Handle));
             };
             for bits in bits.by_ref().take(numeric.components() as usize) {
-                let words = [bits as u32, (bits >> 32) as u32];
-                let words = words[..width(numeric.scalar)].iter();
-                out.extend(words.map(|&word| self.b.constant(lane_type(numeric.scalar), word)));
+                let ty = lane_type(numeric.scalar);
+                out.push(self.b.constant_bits(ty, bits & ty.width().mask()));
             }
         });
     }

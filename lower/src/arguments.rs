@@ -14,7 +14,7 @@ use hlslc_vsir::{self as vsir, Value};
 
 use super::evaluate::InputLane;
 use super::footprint::{Call, Cell, cell_of};
-use super::lanes::{Holds, for_each_leaf, scalar_of, width};
+use super::lanes::{Holds, for_each_leaf};
 use super::place::{Place, Root, Step};
 use super::{Lanes, Lowerer, Result};
 
@@ -324,12 +324,8 @@ impl Lowerer<'_> {
         };
         let (mut changed, mut components) = (Vec::new(), components.iter());
         for_each_leaf(self.module, self.module[parameter].ty, &mut |leaf| {
-            for &is_changed in components
-                .by_ref()
-                .take(self.module.components(leaf) as usize)
-            {
-                changed.extend(std::iter::repeat_n(is_changed, width(scalar_of(leaf))));
-            }
+            let count = self.module.components(leaf) as usize;
+            changed.extend(components.by_ref().take(count));
         });
         // An object may have more fields than the method's struct.
         changed.resize(changed.len().max(self.lane_count(place.ty)), false);

@@ -7,14 +7,14 @@ use hlslc_hir::{Scalar, Type, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, InstFlags, Op, Value};
 use smallvec::SmallVec;
 
-use super::lanes::{lane_type, width};
+use super::lanes::{lane_type, padded, word_count};
 use super::layout::{self, Packing, ROW, contents};
 use super::memory::Address;
 use super::place::{Axis, Place, Root, Step};
 use super::{Lanes, Lowerer, Result};
 
-/// The byte offset and the type of each lane of a value.
-type Words = SmallVec<[(u32, Scalar); 16]>;
+/// The byte offset and the type of each component of a value.
+type Components = SmallVec<[(u32, Scalar); 16]>;
 
 /// The operands that address a place in a structured buffer or in shared memory.
 pub(super) struct BufferAddress {
@@ -24,9 +24,9 @@ pub(super) struct BufferAddress {
     pub offset: Address,
 }
 
-/// The type in which memory gives the bits of a component.
+/// The type in which memory gives the words of a component.
 pub(super) fn stored_type(scalar: Scalar) -> vsir::Type {
-    if scalar == Scalar::Bool {
+    if matches!(scalar, Scalar::Bool | Scalar::Double) {
         vsir::Type::Int
     } else {
         lane_type(scalar)
@@ -83,9 +83,9 @@ impl Lowerer<'_> {
         address
     }
 
-    /// The words of a place, from its start. An object has none.
-    pub(super) fn words_of(&self, place: &Place, packing: Packing) -> Words {
-        let mut words = Words::new();
+    /// The components of a place, from its start. An object has none.
+    pub(super) fn components_of(&self, place: &Place, packing: Packing) -> Components {
+        let mut components = Components::new();
         layout::for_each_leaf(self.module, place.ty, packing, 0, &mut |leaf, start| {
             let Some(numeric) = leaf.numeric() else {
                 return;
@@ -94,21 +94,35 @@ impl Lowerer<'_> {
             for component in place.components(numeric) {
                 let offset =
                     start + component as u32 / columns * row + component as u32 % columns * column;
-                words.extend(
-                    (0..width(numeric.scalar) as u32)
-                        .map(|half| (offset + 4 * half, numeric.scalar)),
-                );
+                components.push((offset, numeric.scalar));
             }
         });
-        words
+        components
     }
 
-    /// Gives bits from memory the type of a component.
+    /// The component whose words in memory start `words`.
+    pub(super) fn component_at(&mut self, words: &[Value], scalar: Scalar) -> Value {
+        match scalar {
+            Scalar::Double => self.b.alu_as(Alu::Pack, vsir::Type::Double, &words[..2]),
+            _ => self.typed(words[0], scalar),
+        }
+    }
+
+    /// Appends the words that memory holds for a lane.
+    pub(super) fn push_words(&mut self, lane: Value, words: &mut Lanes) {
+        if self.b.function().ty(lane) == vsir::Type::Double {
+            words.extend(self.b.words_of(lane));
+        } else {
+            words.push(self.stored(lane));
+        }
+    }
+
+    /// Gives a word from memory the type of a 32-bit component.
     pub(super) fn typed(&mut self, bits: Value, scalar: Scalar) -> Value {
         self.b.bitcast(bits, lane_type(scalar))
     }
 
-    /// What memory holds for a lane.
+    /// What memory holds for a 32-bit lane.
     pub(super) fn stored(&mut self, lane: Value) -> Value {
         if self.b.function().ty(lane) == vsir::Type::Bool {
             self.b.bitcast(lane, vsir::Type::Int)
@@ -173,7 +187,7 @@ impl Lowerer<'_> {
             stored_type(numeric.scalar)
         };
         let mut loaded: Option<(u32, [Value; 4])> = None;
-        for (offset, scalar) in self.words_of(place, packing) {
+        for (offset, scalar) in self.components_of(place, packing) {
             let offset = start.wrapping_add(address.fixed).wrapping_add(offset);
             let row = offset / ROW;
             let lanes = loaded
@@ -188,11 +202,11 @@ impl Lowerer<'_> {
                     )
                 });
             loaded = Some((row, lanes));
-            let bits = lanes[(offset % ROW / 4) as usize];
+            let words = &lanes[(offset % ROW / 4) as usize..];
             out.push(if legacy {
-                self.read_legacy(bits, scalar)
+                self.read_legacy(words[0], scalar)
             } else {
-                self.typed(bits, scalar)
+                self.component_at(words, scalar)
             });
         }
         Ok(())
@@ -277,9 +291,9 @@ impl Lowerer<'_> {
         Some((0..length).map(element).collect())
     }
 
-    /// The place's words in memory order, each with its position among the lanes.
-    fn sorted_words(&mut self, place: &Place) -> Result<SmallVec<[(u32, usize, Scalar); 16]>> {
-        let words = self.words_of(place, Packing::Tight);
+    /// The place's components in memory order, each with its position among the lanes.
+    fn sorted_components(&mut self, place: &Place) -> Result<SmallVec<[(u32, usize, Scalar); 16]>> {
+        let words = self.components_of(place, Packing::Tight);
         if place.part.is_none() && words.len() != self.lane_count(place.ty) {
             return self.fail(Diag::NonNumericType, "a buffer cannot hold objects");
         }
@@ -295,7 +309,7 @@ impl Lowerer<'_> {
     /// The offset of the first word that a place names.
     pub(super) fn first_word(&mut self, place: &Place, start: Address) -> Value {
         let offset = self
-            .words_of(place, Packing::Tight)
+            .components_of(place, Packing::Tight)
             .first()
             .map_or(0, |word| word.0);
         self.word_at(start, offset)
@@ -329,18 +343,18 @@ impl Lowerer<'_> {
                 ..
             }
         );
-        let (words, first) = (self.sorted_words(place)?, out.len());
+        let (words, first) = (self.sorted_components(place)?, out.len());
         out.resize(first + words.len(), Value::NONE);
         let mut rest = &words[..];
         while let Some(&(start, _, scalar)) = rest.first() {
             // A double must not start in an odd lane, so it never shares a load with other types.
             let shares = |word: &&(u32, usize, Scalar)| {
-                word.0 < start + ROW && width(word.2) == width(scalar)
+                word.0 < start + ROW && word_count(word.2) == word_count(scalar)
             };
             let run;
             (run, rest) = rest.split_at(rest.iter().take_while(shares).count());
             let args = [handle, element, self.word_at(offset, start)];
-            let lanes = ((run[run.len() - 1].0 - start) / 4 + 1) as usize;
+            let lanes = ((run[run.len() - 1].0 - start) / 4) as usize + word_count(scalar);
             let common = if run.iter().all(|word| word.2 == scalar) {
                 scalar
             } else {
@@ -356,10 +370,10 @@ impl Lowerer<'_> {
             };
             let loaded = self.computing_in(common, load);
             for &(at, lane, scalar) in run {
-                let word = loaded[((at - start) / 4) as usize];
-                out[first + lane] = self.typed(word, scalar);
+                let words = &loaded[((at - start) / 4) as usize..];
+                out[first + lane] = self.component_at(words, scalar);
                 if scalar == Scalar::Bool {
-                    self.frame.boolean_words.insert(out[first + lane], word);
+                    self.frame.boolean_words.insert(out[first + lane], words[0]);
                 }
             }
         }
@@ -382,21 +396,23 @@ impl Lowerer<'_> {
         else {
             return Ok(());
         };
-        let words = self.sorted_words(place)?;
-        for run in words
-            .chunk_by(|a, b| a.0 + 4 == b.0 && width(a.2) == width(b.2))
-            .flat_map(|run| run.chunks(4))
-        {
-            let mut args = [Value::NONE; 7];
-            args[..3].copy_from_slice(&[handle, element, self.word_at(offset, run[0].0)]);
-            for (arg, &(_, lane, _)) in args[3..].iter_mut().zip(run) {
-                *arg = self
-                    .frame
-                    .boolean_words
-                    .get(&lanes[lane])
-                    .copied()
-                    .unwrap_or_else(|| self.stored(lanes[lane]));
+        let components = self.sorted_components(place)?;
+        let is_next = |&(at, _, scalar): &(u32, usize, Scalar), next: &(u32, usize, Scalar)| {
+            let count = word_count(scalar);
+            at + 4 * count as u32 == next.0 && count == word_count(next.2)
+        };
+        let runs = components.chunk_by(is_next);
+        for run in runs.flat_map(|run| run.chunks(4 / word_count(run[0].2))) {
+            let start = self.word_at(offset, run[0].0);
+            let mut words = Lanes::new();
+            for &(_, lane, _) in run {
+                match self.frame.boolean_words.get(&lanes[lane]) {
+                    Some(&word) => words.push(word),
+                    None => self.push_words(lanes[lane], &mut words),
+                }
             }
+            let [x, y, z, w] = padded(&words);
+            let args = [handle, element, start, x, y, z, w];
             self.b.effect(Op::StoreBuffer, &args);
         }
         Ok(())

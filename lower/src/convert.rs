@@ -1,12 +1,11 @@
 //! Conversions between types.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::double::DoubleOp;
 use hlslc_hir::{Numeric, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, Value};
 use smallvec::SmallVec;
 
-use super::lanes::{for_each_leaf, lane_type, width};
+use super::lanes::{for_each_leaf, lane_type};
 use super::{Lanes, Lowerer, Result};
 
 /// The scalar type of each component of a value; `None` for an object.
@@ -27,7 +26,7 @@ impl Lowerer<'_> {
     }
 
     fn convert_numeric(&mut self, lanes: &[Value], from: Numeric, to: Numeric) -> Lanes {
-        let (mut out, size) = (Lanes::new(), width(from.scalar));
+        let mut out = Lanes::new();
         let (from_columns, to_columns) = (usize::from(from.columns), usize::from(to.columns));
         let corner = from.is_matrix()
             && to.is_matrix()
@@ -35,7 +34,7 @@ impl Lowerer<'_> {
             && from.columns >= to.columns;
         for index in 0..to.components() as usize {
             if from.components() == 1 && index > 0 {
-                (0..width(to.scalar)).for_each(|half| out.push(out[half]));
+                out.push(out[0]);
                 continue;
             }
             let source = if corner {
@@ -44,11 +43,10 @@ impl Lowerer<'_> {
                 index
             };
             // An `out` argument may be wider than its parameter, and then gets zeros.
-            match lanes.get(source * size..(source + 1) * size) {
-                Some(component) => self.convert_scalar(component, from.scalar, to.scalar, &mut out),
-                None => (0..width(to.scalar))
-                    .for_each(|_| out.push(self.b.constant(lane_type(to.scalar), 0))),
-            }
+            out.push(match lanes.get(source) {
+                Some(&component) => self.convert_scalar(component, from.scalar, to.scalar),
+                None => self.b.constant(lane_type(to.scalar), 0),
+            });
         }
         out
     }
@@ -72,24 +70,18 @@ impl Lowerer<'_> {
         to: TypeId,
     ) -> Result<Lanes> {
         let mut out = Lanes::with_capacity(self.reserve(to)?);
-        let (mut position, mut lane) = (0, 0);
+        let mut position = 0;
         for_each_leaf(self.module, to, &mut |leaf| {
             let scalar = leaf.numeric().map(|numeric| numeric.scalar);
             for _ in 0..leaf.numeric().map_or(1, Numeric::components) {
-                let kind = kinds.get(position).copied();
-                let size = kind.flatten().map_or(1, width);
-                match (kind, scalar) {
-                    (Some(Some(from)), Some(to)) => {
-                        self.convert_scalar(&lanes[lane..lane + size], from, to, &mut out)
-                    }
-                    (Some(None), None) => out.push(lanes[lane]),
-                    (_, Some(to)) => {
-                        (0..width(to)).for_each(|_| out.push(self.b.constant(lane_type(to), 0)))
-                    }
-                    (_, None) => out.push(self.b.undef(vsir::Type::Handle)),
-                }
+                out.push(match (kinds.get(position).copied(), scalar) {
+                    (Some(Some(from)), Some(to)) => self.convert_scalar(lanes[position], from, to),
+                    (Some(None), None) => lanes[position],
+                    (_, Some(to)) => self.b.constant(lane_type(to), 0),
+                    (_, None) => self.b.undef(vsir::Type::Handle),
+                });
                 if kinds.len() > 1 {
-                    (position, lane) = (position + 1, lane + size);
+                    position += 1;
                 }
             }
         });
@@ -98,79 +90,34 @@ impl Lowerer<'_> {
 
     /// Converts every component of `lanes`.
     pub(super) fn convert_all(&mut self, lanes: &[Value], from: Scalar, to: Scalar) -> Lanes {
-        let mut out = Lanes::new();
-        lanes
-            .chunks(width(from))
-            .for_each(|component| self.convert_scalar(component, from, to, &mut out));
-        out
+        let convert = |&lane| self.convert_scalar(lane, from, to);
+        lanes.iter().map(convert).collect()
     }
 
-    /// Appends one converted component.
-    fn convert_scalar(&mut self, component: &[Value], from: Scalar, to: Scalar, out: &mut Lanes) {
-        if lane_type(from) == lane_type(to) && width(from) == width(to) {
-            return out.extend_from_slice(component);
+    /// Converts one component.
+    fn convert_scalar(&mut self, value: Value, from: Scalar, to: Scalar) -> Value {
+        let ty = lane_type(to);
+        if lane_type(from) == ty {
+            return value;
         }
-        let value = component[0];
         if self.b.function().op(value) == vsir::Op::Undef {
-            return (0..width(to)).for_each(|_| out.push(self.b.undef(lane_type(to))));
+            return self.b.undef(ty);
         }
         self.computing_in(to, |Self { b, .. }| match (from, to) {
             (Scalar::Bool, _) => {
-                let one: &[u32] = match to {
-                    Scalar::Double => &hlslc_common::double::split(1.0),
-                    _ if to.is_float() => &[1f32.to_bits()],
-                    _ => &[1],
-                };
-                for &bits in one {
-                    let args = [
-                        value,
-                        b.constant(lane_type(to), bits),
-                        b.constant(lane_type(to), 0),
-                    ];
-                    out.push(b.alu(Alu::Select, &args));
-                }
-            }
-            (Scalar::Double, Scalar::Bool) => {
-                let zero = b.int(0);
-                out.push(b.double(DoubleOp::Ne, &[value, component[1], zero, zero])[0]);
+                let one = by_kind(to, ty.width().float_bits(1.0), 1, 1);
+                let args = [value, b.constant_bits(ty, one), b.constant(ty, 0)];
+                b.alu(Alu::Select, &args)
             }
             (_, Scalar::Bool) => {
                 let zero = b.constant(lane_type(from), 0);
-                out.push(b.alu(
-                    if from.is_float() { Alu::FNe } else { Alu::INe },
-                    &[value, zero],
-                ));
+                b.alu(by_kind(from, Alu::FNe, Alu::INe, Alu::INe), &[value, zero])
             }
-            (Scalar::Double, _) => {
-                let op = by_kind(to, DoubleOp::ToFloat, DoubleOp::ToInt, DoubleOp::ToUint);
-                out.push(b.double(op, component)[0]);
+            _ if to.is_float() => {
+                b.alu_as(by_kind(from, Alu::FToF, Alu::IToF, Alu::UToF), ty, &[value])
             }
-            (_, Scalar::Double) => {
-                let op = by_kind(
-                    from,
-                    DoubleOp::FromFloat,
-                    DoubleOp::FromInt,
-                    DoubleOp::FromUint,
-                );
-                out.extend(b.double(op, component));
-            }
-            _ if to.is_float() => out.push(b.alu(
-                if from.is_unsigned() {
-                    Alu::UToF
-                } else {
-                    Alu::IToF
-                },
-                component,
-            )),
-            _ => out.push(b.alu(
-                if to.is_unsigned() {
-                    Alu::FToU
-                } else {
-                    Alu::FToI
-                },
-                component,
-            )),
-        });
+            _ => b.alu_as(by_kind(to, Alu::FToF, Alu::FToI, Alu::FToU), ty, &[value]),
+        })
     }
 }
 

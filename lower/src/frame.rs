@@ -2,7 +2,7 @@
 
 use hlslc_common::{Diag, Name};
 use hlslc_hir::{ExprId, FunctionId, Modifiers, TypeId, VariableId};
-use hlslc_vsir::{self as vsir, Builder, Op, Value};
+use hlslc_vsir::{self as vsir, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::entry::Exit;
@@ -144,10 +144,7 @@ impl Lowerer<'_> {
         frame.given.clear();
         frame.boolean_words.clear();
         let capacity = if self.calls.is_done() { 0 } else { 64 };
-        let mut next = Builder::new(name.clone(), capacity);
-        (next.relaxed, next.argument_budget) = (self.b.relaxed, self.b.argument_budget);
-        next.keeps_tests_apart = self.b.keeps_tests_apart;
-        next.keeps_zero_products = self.b.keeps_zero_products;
+        let next = self.b.for_next_function(name.clone(), capacity);
         let mut function = std::mem::replace(&mut self.b, next).finish(results);
         function.name = name.clone();
         function

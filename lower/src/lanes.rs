@@ -9,18 +9,18 @@ use rustc_hash::FxHashMap;
 use super::layout::{self, Packing, contents};
 use super::{Lanes, Lowerer, Result};
 
-/// The lanes of one component.
+/// The 32-bit words that one component takes in memory. As a value it is one lane.
 #[inline]
-pub(super) fn width(scalar: Scalar) -> usize {
+pub(super) fn word_count(scalar: Scalar) -> usize {
     if scalar == Scalar::Double { 2 } else { 1 }
 }
 
-/// The type of a component's lanes.
+/// The type of a component's lane.
 #[inline]
 pub(super) fn lane_type(scalar: Scalar) -> vsir::Type {
     match scalar {
         Scalar::Bool => vsir::Type::Bool,
-        Scalar::Double => vsir::Type::Int,
+        Scalar::Double => vsir::Type::Double,
         _ if scalar.is_float() => vsir::Type::Float,
         _ => vsir::Type::Int,
     }
@@ -36,10 +36,7 @@ pub(super) fn scalar_of(ty: TypeId) -> Scalar {
 #[inline]
 pub(super) fn leaf_lanes(leaf: TypeId) -> (usize, vsir::Type) {
     match leaf.numeric() {
-        Some(numeric) => (
-            numeric.components() as usize * width(numeric.scalar),
-            lane_type(numeric.scalar),
-        ),
+        Some(numeric) => (numeric.components() as usize, lane_type(numeric.scalar)),
         None => (1, vsir::Type::Handle),
     }
 }

@@ -1,6 +1,6 @@
 //! Lowering: one entry point of a checked [`Module`] becomes a generic VSIR [`Program`].
 //!
-//! A value is a flat list of lanes, in the order of HIR's components: a `double` takes two, an object one handle, and
+//! A value is a flat list of lanes, in the order of HIR's components: a number takes one, an object one handle, and
 //! a patch those of its control points. Code is plain and scalar; the passes unroll, fuse and pack it, and inline
 //! the calls that are not lowered in place.
 //!

@@ -10,7 +10,6 @@ use hlslc_vsir::{self as vsir, Hint, Op, ResourceId, Value};
 use super::arguments::{Argument, Arguments};
 use super::buffers::stored_type;
 use super::footprint::Call;
-use super::lanes::width;
 use super::layout::{self, Packing, ROW};
 use super::place::{Place, Root, Step};
 use super::{Lanes, Lowerer, Result, reflection, uniforms};
@@ -165,9 +164,7 @@ impl Lowerer<'_> {
         for (leaf, start) in leaves {
             if let Some(numeric) = leaf.numeric() {
                 let offsets = layout::component_offsets(numeric, Packing::Constants);
-                for offset in
-                    offsets.flat_map(|at| (start + at..).step_by(4).take(width(numeric.scalar)))
-                {
+                for offset in offsets.map(|at| start + at) {
                     let row = Op::Uniform {
                         resource: members[0],
                         row: offset / ROW,
@@ -175,7 +172,9 @@ impl Lowerer<'_> {
                     let words =
                         self.b
                             .emit(row, stored_type(numeric.scalar), 4, &[first_row, buffer]);
-                    lanes.push(self.typed(words[(offset % ROW / 4) as usize], numeric.scalar));
+                    lanes.push(
+                        self.component_at(&words[(offset % ROW / 4) as usize..], numeric.scalar),
+                    );
                 }
             } else if let Some(resource) = objects.next() {
                 let is_sampler = self.program.resources[resource].class == RegisterClass::Sampler;

@@ -10,7 +10,7 @@ use hlslc_vsir::{self as vsir, Op, Value, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lanes::{leaf_lanes, scalar_of, width};
+use super::lanes::{leaf_lanes, scalar_of, word_count};
 use super::layout::contents;
 use super::place::{Place, Step};
 use super::{Lanes, Lowerer, Result};
@@ -57,7 +57,7 @@ impl Memories {
 /// How a numeric type or an object fills rows.
 #[derive(Clone, Copy)]
 struct Grid {
-    /// The lanes of a component.
+    /// The words of a component.
     width: usize,
     columns: usize,
     /// The rows that one of its vectors takes: two for more than two doubles.
@@ -70,7 +70,7 @@ impl Grid {
         let (vectors, columns) = leaf.numeric().map_or((1, 1), |numeric| {
             (numeric.rows.into(), numeric.columns.into())
         });
-        let width = width(scalar_of(leaf));
+        let width = word_count(scalar_of(leaf));
         Self {
             width,
             columns,
@@ -83,7 +83,7 @@ impl Grid {
         (self.vectors * self.rows_per_vector) as u32
     }
 
-    /// The row and lane of each lane of a component.
+    /// The row and lane of each word of a component.
     fn cells(self, component: usize) -> impl Iterator<Item = (u32, usize)> {
         let (row, first) = (
             component / self.columns * self.rows_per_vector,
@@ -92,11 +92,12 @@ impl Grid {
         (first..first + self.width).map(move |lane| ((row + lane / 4) as u32, lane % 4))
     }
 
+    /// The row and lane at which each component of a place starts.
     fn cells_of(self, place: &Place) -> SmallVec<[(u32, usize); 16]> {
         match place.ty.numeric() {
             Some(numeric) => place
                 .components(numeric)
-                .flat_map(|component| self.cells(component))
+                .flat_map(|component| self.cells(component).next())
                 .collect(),
             None => self.cells(0).collect(),
         }
@@ -167,7 +168,8 @@ impl Lowerer<'_> {
         let (variable, address) = self.locate(memory, place)?;
         let Variable { ty, lanes, .. } = self.program.variables[variable];
         let mut loaded: Option<(u32, [Value; 4])> = None;
-        for (row, lane) in Grid::of(place.ty).cells_of(place) {
+        let grid = Grid::of(place.ty);
+        for (row, lane) in grid.cells_of(place) {
             let values = loaded
                 .filter(|loaded| loaded.0 == row)
                 .map(|loaded| loaded.1)
@@ -181,7 +183,10 @@ impl Lowerer<'_> {
                     })
                 });
             loaded = Some((row, values));
-            out.push(values[lane]);
+            out.push(match grid.width {
+                1 => values[lane],
+                _ => self.component_at(&values[lane..], scalar_of(place.ty)),
+            });
         }
         Ok(())
     }
@@ -205,10 +210,13 @@ impl Lowerer<'_> {
                 Value::NONE,
                 Value::NONE,
             ];
-            cells
-                .iter()
-                .zip(&mut values)
-                .for_each(|(&(_, lane), &value)| args[1 + lane] = value);
+            for (&(_, lane), &value) in cells.iter().zip(&mut values) {
+                if self.b.function().ty(value) == vsir::Type::Double {
+                    args[1 + lane..][..2].copy_from_slice(&self.b.words_of(value));
+                } else {
+                    args[1 + lane] = value;
+                }
+            }
             let row = address.fixed + cells[0].0;
             if self.follows_inputs() {
                 self.note_store(variable, row, &args)?;
@@ -266,7 +274,11 @@ impl Lowerer<'_> {
         first: u32,
         arrays: &[(u32, u32)],
     ) -> Result<VariableId> {
-        let (grid, ty) = (Grid::of(leaf), leaf_lanes(leaf).1);
+        let grid = Grid::of(leaf);
+        let ty = match leaf_lanes(leaf).1 {
+            vsir::Type::Double => vsir::Type::Int,
+            ty => ty,
+        };
         let rows = arrays
             .iter()
             .fold(grid.rows(), |rows, array| rows.saturating_mul(array.0));

@@ -3,21 +3,14 @@
 use hlslc_common::Diag;
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::double::DoubleOp;
 use hlslc_hir::{BinaryOp, Scalar, UnaryOp};
-use hlslc_vsir::{Builder, Op, Value};
+use hlslc_vsir::{Builder, Op, Type, Value};
 
 use super::convert::by_kind;
 use super::{Lanes, Lowerer, Result};
 
 impl Lowerer<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, scalar: Scalar, lanes: &[Value]) -> Lanes {
-        if scalar == Scalar::Double {
-            return lanes
-                .chunks(2)
-                .flat_map(|words| self.b.double(DoubleOp::Neg, words))
-                .collect();
-        }
         if op == UnaryOp::Negate && self.holds_in_floats(scalar) {
             return lanes
                 .iter()
@@ -37,12 +30,14 @@ impl Lowerer<'_> {
         })
     }
 
-    /// FXC takes `!(a < b)` for `a >= b`, which differs for NaN, unless the result is precise.
+    /// FXC takes `!(a < b)` for `a >= b`, which differs for NaN, unless the result is precise or the
+    /// operands are doubles.
     fn inverse(&mut self, condition: Value) -> Value {
-        match (
-            self.b.function().op(condition),
-            self.b.function().args(condition.inst()),
-        ) {
+        let function = self.b.function();
+        match (function.op(condition), function.args(condition.inst())) {
+            (_, &[a, _]) if a.is_some() && function.ty(a) == Type::Double => {
+                self.b.alu(Alu::Not, &[condition])
+            }
             (Op::Alu(Alu::FLt), &[a, b]) => self.b.alu(Alu::FGe, &[a, b]),
             (Op::Alu(Alu::FGe), &[a, b]) => self.b.alu(Alu::FLt, &[a, b]),
             _ => self.b.alu(Alu::Not, &[condition]),
@@ -129,50 +124,20 @@ impl Lowerer<'_> {
     }
 
     fn double_binary(&mut self, op: BinaryOp, left: &[Value], right: &[Value]) -> Result<Lanes> {
-        let (operation, swapped) = match op {
-            BinaryOp::Add | BinaryOp::Subtract => (DoubleOp::Add, false),
-            BinaryOp::Multiply => (DoubleOp::Mul, false),
-            BinaryOp::Divide => (DoubleOp::Div, false),
-            BinaryOp::Less | BinaryOp::Greater => (DoubleOp::Lt, op == BinaryOp::Greater),
-            BinaryOp::GreaterEqual | BinaryOp::LessEqual => {
-                (DoubleOp::Ge, op == BinaryOp::LessEqual)
-            }
-            BinaryOp::Equal => (DoubleOp::Eq, false),
-            BinaryOp::NotEqual => (DoubleOp::Ne, false),
-            _ => {
-                return self.fail(
-                    Diag::DoublesNotAllowed,
-                    format!(
-                        "'{}' does not take doubles: cast them to float",
-                        op.symbol()
-                    ),
-                );
-            }
-        };
-        let negated =
-            (op == BinaryOp::Subtract).then(|| self.unary(UnaryOp::Negate, Scalar::Double, right));
-        let right = negated.as_deref().unwrap_or(right);
-        Ok(self.double_lanes(
-            operation,
-            &if swapped {
-                [right, left]
-            } else {
-                [left, right]
-            },
-        ))
-    }
-
-    /// Applies an operation on doubles to each component of `operands`.
-    pub(super) fn double_lanes(&mut self, op: DoubleOp, operands: &[&[Value]]) -> Lanes {
-        let mut out = Lanes::new();
-        for at in (0..operands[0].len()).step_by(2) {
-            let words: Lanes = operands
-                .iter()
-                .flat_map(|operand| [operand[at], operand[at + 1]])
-                .collect();
-            out.extend_from_slice(&self.b.double(op, &words)[..op.results().1]);
+        use BinaryOp::*;
+        if !op.is_comparison() && !matches!(op, Add | Subtract | Multiply | Divide) {
+            let symbol = op.symbol();
+            return self.fail(
+                Diag::DoublesNotAllowed,
+                format!("'{symbol}' does not take doubles: cast them to float"),
+            );
         }
-        out
+        if op == Subtract {
+            let negated = self.unary(UnaryOp::Negate, Scalar::Double, right);
+            return self.double_binary(Add, left, &negated);
+        }
+        let lane = |(&x, &y)| binary_lane(&mut self.b, op, Scalar::Double, x, y);
+        Ok(left.iter().zip(right).map(lane).collect())
     }
 }
 

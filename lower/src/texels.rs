@@ -1,15 +1,22 @@
 //! Reads and writes places within the texel of a texture or a typed buffer.
 //!
-//! A texel has no layout: its channels are the lanes of the element in order, so a matrix goes row by row whatever its
+//! A texel has no layout: its channels are the words of the element in order, so a matrix goes row by row whatever its
 //! majority.
 
 use hlslc_common::Diag;
+use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{Access, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, Op, TextureOp, Value};
 
 use super::buffers::stored_type;
 use super::place::Place;
 use super::{Lanes, Lowerer, Result};
+
+/// How many channels lanes of these types fill.
+fn channels(types: &[vsir::Type]) -> usize {
+    let words = |ty: &vsir::Type| ty.width().bits().div_ceil(32) as usize;
+    types.iter().map(words).sum()
+}
 
 impl Lowerer<'_> {
     /// The scalar type in which a view gives its texels.
@@ -29,14 +36,18 @@ impl Lowerer<'_> {
     ) -> Result {
         let mut types = Vec::new();
         self.lane_types(place.root_ty, &mut types)?;
-        if types.len() > texel.len() || types.contains(&vsir::Type::Handle) {
+        if channels(&types) > texel.len() || types.contains(&vsir::Type::Handle) {
             return self.fail(
                 Diag::NonNumericType,
                 "a texel holds at most four 32-bit components",
             );
         }
         self.for_each_lane(place, |this, lane| {
-            out.push(this.b.bitcast(texel[lane], types[lane]))
+            let words = &texel[channels(&types[..lane])..];
+            out.push(match types[lane] {
+                ty if ty.is_word() => this.b.bitcast(words[0], ty),
+                ty => this.b.alu_as(Alu::Pack, ty, &words[..2]),
+            });
         });
         Ok(())
     }
@@ -87,15 +98,19 @@ impl Lowerer<'_> {
 
     pub(super) fn store_texel(&mut self, start: u32, place: &Place, lanes: &[Value]) -> Result {
         let mut texel = [Value::NONE; 4];
+        let mut types = Vec::new();
+        self.lane_types(place.root_ty, &mut types)?;
         let mut values = lanes.iter();
         self.for_each_lane(place, |this, lane| {
-            if let Some((word, &value)) = texel.get_mut(lane).zip(values.next()) {
-                *word = this.stored(value);
+            let mut words = Lanes::new();
+            if let Some(&value) = values.next() {
+                this.push_words(value, &mut words);
+            }
+            for (channel, word) in texel.iter_mut().skip(channels(&types[..lane])).zip(words) {
+                *channel = word;
             }
         });
-        if texel.iter().filter(|word| word.is_some()).count()
-            < self.lane_count(place.root_ty).max(1)
-        {
+        if texel.iter().filter(|word| word.is_some()).count() < channels(&types).max(1) {
             return self.fail(
                 Diag::PartialTexelStore,
                 "a store to a typed UAV has to write every component of the texel",

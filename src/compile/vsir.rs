@@ -50,7 +50,7 @@ pub(crate) fn with_vsir(
                 column: 1,
                 file: 0,
             };
-            diagnostics.error(span, Diag::InvalidText, error.message)
+            diagnostics.error(span, Diag::InvalidText, error.problem.to_string())
         })
     })?;
     program.flags |= options.target.flags;

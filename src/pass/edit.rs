@@ -1,8 +1,6 @@
 //! The changes that a pass can make. Each keeps the tables of homes and readers true.
 
-use hlslc_common::Span;
-use hlslc_common::arithmetic::TRUE;
-use hlslc_vsir::{self as vsir, BlockId, Inst, InstFlags, InstId, Op};
+use hlslc_vsir::{self as vsir, Bits, BlockId, Inst, InstFlags, InstId, Op};
 
 use super::function::Reader;
 use super::{Block, Constant, Function, Instruction, Type, Value, operations};
@@ -30,15 +28,13 @@ impl Function<'_> {
     /// A constant, which is visible everywhere.
     pub fn literal(&mut self, constant: Constant) -> Value {
         let (ty, bits) = match constant {
-            Constant::Bool(value) => (vsir::Type::Bool, if value { TRUE } else { 0 }),
-            Constant::Int(value) => (vsir::Type::Int, value),
-            Constant::Float(value) => (vsir::Type::Float, value.to_bits()),
+            Constant::Bool(true) => (vsir::Type::Bool, Bits::TRUE),
+            Constant::Bool(false) => (vsir::Type::Bool, Bits::ZERO),
+            Constant::Int(value) => (vsir::Type::Int, value.into()),
+            Constant::Float(value) => (vsir::Type::Float, value.to_bits().into()),
+            Constant::Double(value) => (vsir::Type::Double, Bits::new(value.to_bits())),
         };
-        Value(
-            self.code_mut()
-                .add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[])
-                .lane(0),
-        )
+        Value(self.code_mut().add_constant(ty, bits))
     }
 
     /// Adds an instruction whose results have the types `results`: none, or up to four of one type. Beside another
@@ -60,6 +56,10 @@ impl Function<'_> {
             Type::Int => vsir::Type::Int,
             Type::Float => vsir::Type::Float,
             Type::Handle => vsir::Type::Handle,
+            Type::Double => vsir::Type::Double,
+            Type::Half => vsir::Type::Half,
+            Type::Int16 => vsir::Type::Int16,
+            Type::Int64 => vsir::Type::Int64,
         };
         let code = self.code();
         let (span, flags) = match place {

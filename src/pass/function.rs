@@ -8,7 +8,6 @@ use hlslc_passes::analysis::Nesting;
 use hlslc_vsir::{self as vsir, BlockId, Cfg, Effect, FunctionId, InstFlags, InstId, Op, Program};
 use rustc_hash::FxHashMap;
 
-use super::operations;
 use crate::Profile;
 
 /// A basic block: parameters, instructions and an end.
@@ -19,7 +18,7 @@ pub struct Block(pub(super) BlockId);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Instruction(pub(super) InstId);
 
-/// One 32-bit result of an instruction.
+/// One result of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(pub(super) vsir::Value);
 
@@ -28,11 +27,20 @@ pub struct Value(pub(super) vsir::Value);
 #[non_exhaustive]
 pub enum Type {
     Bool,
-    /// Signed or unsigned, or half of a double: the operation decides.
+    /// 32 bits, signed or unsigned: the operation decides.
     Int,
+    /// 32 bits.
     Float,
     /// A texture, buffer or sampler.
     Handle,
+    /// A float of 64 bits. It takes the same operations as [`Self::Float`].
+    Double,
+    /// A float of 16 bits, which only VSIR text has. HLSL's `half` is a [`Self::Float`].
+    Half,
+    /// An integer of 16 bits, which only VSIR text has.
+    Int16,
+    /// An integer of 64 bits, which only VSIR text has.
+    Int64,
 }
 
 /// A value that is known when compiling.
@@ -42,6 +50,7 @@ pub enum Constant {
     Bool(bool),
     Int(u32),
     Float(f32),
+    Double(f64),
 }
 
 /// What reads a value.
@@ -178,7 +187,10 @@ impl Function<'_> {
 
     /// The word after `texture`, `atomic`, `derivative`, `double` or `interpolate`, such as `sample_level`.
     pub fn mode(&self, instruction: Instruction) -> Option<&str> {
-        operations::mode(self.code()[instruction.0].op)
+        match self.code()[instruction.0].op {
+            Op::LoadBuffer { .. } | Op::IndexedInterpolate { .. } => None,
+            op => op.mode(),
+        }
     }
 
     /// The resource or variable that the instruction names, or the semantic and index of its input or output.
@@ -200,13 +212,7 @@ impl Function<'_> {
 
     /// The sixteen-byte row of its [`symbol`](Self::symbol) that a `uniform`, `table`, `load` or `store` counts from.
     pub fn row(&self, instruction: Instruction) -> Option<u32> {
-        match self.code()[instruction.0].op {
-            Op::Uniform { row, .. }
-            | Op::Table { row, .. }
-            | Op::Load { row, .. }
-            | Op::Store { row, .. } => Some(row),
-            _ => None,
-        }
+        self.code()[instruction.0].op.row()
     }
 
     /// One for each lane of each operand, with `None` for those that are absent.
@@ -260,19 +266,24 @@ impl Function<'_> {
             vsir::Type::Int => Type::Int,
             vsir::Type::Float => Type::Float,
             vsir::Type::Handle => Type::Handle,
+            vsir::Type::Double => Type::Double,
+            vsir::Type::Half => Type::Half,
+            vsir::Type::Int16 => Type::Int16,
+            vsir::Type::Int64 => Type::Int64,
         }
     }
 
     /// What `value` is, if it is a constant. After `simplify`, a constant stands on the right of an operation that
     /// commutes.
     pub fn constant(&self, value: Value) -> Option<Constant> {
-        self.code()
-            .constant(value.0)
-            .map(|bits| match self.type_of(value) {
-                Type::Bool => Constant::Bool(bits != 0),
-                Type::Float => Constant::Float(f32::from_bits(bits)),
-                Type::Int | Type::Handle => Constant::Int(bits),
-            })
+        let bits = self.code().constant_bits(value.0)?;
+        Some(match self.type_of(value) {
+            Type::Bool => Constant::Bool(bits != 0),
+            Type::Float => Constant::Float(f32::from_bits(bits as u32)),
+            Type::Double => Constant::Double(f64::from_bits(bits)),
+            Type::Int | Type::Handle => Constant::Int(bits as u32),
+            Type::Half | Type::Int16 | Type::Int64 => return None,
+        })
     }
 
     /// The instructions in blocks that read `value`, once for each operand. The ends of blocks may read it too.
@@ -322,7 +333,7 @@ impl Function<'_> {
 
     /// How it ends: `if`, `loop`, `switch`, `call`, `jump`, `break`, `continue`, `return` or `unreachable`.
     pub fn end(&self, block: Block) -> &str {
-        operations::end_name(&self.code()[block.0].terminator)
+        self.code()[block.0].terminator.name()
     }
 
     /// The end's condition, selector or arguments.

@@ -15,7 +15,7 @@
 //!     }
 //! });
 //! let after = pass.apply(
-//!     "vsir 1 ps_5_0
+//!     "vsir 2 ps_5_0
 //!     element @in semantic=\"A\" interpolation=linear lanes=2
 //!     element @out port=output system_value=target lanes=1
 //!     function @main
@@ -102,8 +102,8 @@ impl Pass {
                     message,
                 )
             };
-            let mut program =
-                text::parse(vsir).map_err(|error| refuse(error.line as u32, error.message))?;
+            let mut program = text::parse(vsir)
+                .map_err(|error| refuse(error.line as u32, error.problem.to_string()))?;
             let pipeline = Pipeline::parse(self.listed.name, OptimisationLevel::O1, &[self.listed]);
             let pipeline = pipeline.map_err(|error| refuse(0, error.to_string()))?;
             Workbench::new().pass(self.clone()).run(

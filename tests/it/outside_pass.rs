@@ -175,7 +175,7 @@ fn a_texture_read_takes_a_bias() {
     );
 }
 
-const LOOP: &str = "vsir 1 ps_5_0
+const LOOP: &str = "vsir 2 ps_5_0
     element @in semantic=\"A\" interpolation=linear lanes=2
     element @out port=output system_value=target lanes=1
     function @main

@@ -1,21 +1,15 @@
-//! Functions, blocks and instructions.
+//! Functions and instructions.
 
 use std::ops::{Index, IndexMut, Range};
 
+use hlslc_common::arithmetic::{Alu, Widths};
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::Precision;
 use hlslc_common::{Name, Span};
-use smallvec::SmallVec;
 
-use crate::{ElementId, FunctionId, InstId, Op, Type, Value};
-
-hlslc_common::arena_id! {
-    /// A block of a function.
-    pub struct BlockId;
-}
-
-/// A short list of values.
-pub type Values = SmallVec<[Value; 4]>;
+use crate::{
+    Bits, Block, BlockId, ElementId, InstId, JumpKind, Op, Terminator, Traits, Type, Value,
+};
 
 bitflags::bitflags! {
     /// The yes-or-no properties of an instruction.
@@ -27,11 +21,15 @@ bitflags::bitflags! {
         const SATURATE = 2;
         /// On a resource or uniform: the array index may differ between invocations.
         const NON_UNIFORM = 4;
-        /// On an undefined value: a pass made it for paths that do not read it, so a use is no fault of the source.
+        /// On an undefined value: a pass made it for paths that do not read it, so a use is no
+        /// fault of the source.
         const UNREAD = 8;
-        /// It is neither folded nor merged with an equal one, since FXC keeps it and binds the resources behind it. It
-        /// marks the test of an integer that the source computes a second time, as in `flags & 4`, and at `/Od` a
-        /// product with zero.
+        /// It is neither folded nor merged with an equal instruction, because FXC keeps it and binds
+        /// the resources behind it. See [`Builder::keeps_tests_apart`] and
+        /// [`Builder::keeps_zero_products`].
+        ///
+        /// [`Builder::keeps_tests_apart`]: crate::Builder::keeps_tests_apart
+        /// [`Builder::keeps_zero_products`]: crate::Builder::keeps_zero_products
         const DISTINCT = 16;
     }
 }
@@ -54,12 +52,11 @@ impl Inst {
     /// An instruction with `lanes` results, to give to [`Function::add`].
     #[inline]
     pub fn new(op: Op, ty: Type, lanes: usize, span: Span) -> Self {
-        let (flags, precision) = (InstFlags::empty(), Precision::Full);
         Self {
             op,
             ty,
-            flags,
-            precision,
+            flags: InstFlags::empty(),
+            precision: Precision::Full,
             span,
             lanes: lanes as u8,
             arg_count: 0,
@@ -79,175 +76,10 @@ impl Inst {
     }
 }
 
-/// The source's attribute on a construct.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Hint {
-    #[default]
-    None,
-    /// `[branch]`, `[loop]`, `[fastopt]`, `[forcecase]` or `[call]`: keep the control flow.
-    Keep,
-    /// `[flatten]`
-    Flatten,
-    /// `[unroll]`, with the most iterations if it gives them.
-    Unroll(Option<u32>),
-    /// On a loop, from a pass: its first test surely ends it the second time, so it is unrolled.
-    SingleTrip,
-    /// `[branch]` on a switch: make it a chain of `if`s.
-    IfChain,
-}
-
-/// Where a jump goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum JumpKind {
-    /// From the end of an arm to the merge block of the innermost construct, which is an `if`.
-    Merge,
-    /// To the merge block of the innermost loop or switch.
-    Break,
-    /// To the header of the innermost loop.
-    Continue,
-}
-
-/// One arm of a switch. Control never falls from one into the next.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Case {
-    pub labels: SmallVec<[u32; 2]>,
-    /// Exactly one case of a switch is the default.
-    pub is_default: bool,
-    pub block: BlockId,
-}
-
-/// How a block ends.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Terminator {
-    /// Both arms are always there, if only as a block with a jump.
-    If {
-        condition: Value,
-        then: BlockId,
-        otherwise: BlockId,
-        merge: BlockId,
-        hint: Hint,
-    },
-    /// Enters `header` with `args`. The loop runs until a jump breaks from it.
-    Loop {
-        header: BlockId,
-        args: Values,
-        merge: BlockId,
-        hint: Hint,
-    },
-    Switch {
-        selector: Value,
-        cases: Vec<Case>,
-        merge: BlockId,
-        hint: Hint,
-    },
-    /// The parameters of `merge` receive the results.
-    Call {
-        function: FunctionId,
-        args: Values,
-        merge: BlockId,
-    },
-    Jump {
-        kind: JumpKind,
-        target: BlockId,
-        args: Values,
-    },
-    Return(Values),
-    /// Ends a merge block that nothing jumps to.
-    #[default]
-    Unreachable,
-}
-
-impl Terminator {
-    /// The values that the end reads.
-    #[inline]
-    pub fn args(&self) -> &[Value] {
-        match self {
-            Terminator::If {
-                condition: value, ..
-            }
-            | Terminator::Switch {
-                selector: value, ..
-            } => std::slice::from_ref(value),
-            Terminator::Loop { args, .. }
-            | Terminator::Call { args, .. }
-            | Terminator::Jump { args, .. }
-            | Terminator::Return(args) => args,
-            Terminator::Unreachable => &[],
-        }
-    }
-
-    #[inline]
-    pub fn args_mut(&mut self) -> &mut [Value] {
-        match self {
-            Terminator::If {
-                condition: value, ..
-            }
-            | Terminator::Switch {
-                selector: value, ..
-            } => std::slice::from_mut(value),
-            Terminator::Loop { args, .. }
-            | Terminator::Call { args, .. }
-            | Terminator::Jump { args, .. }
-            | Terminator::Return(args) => args,
-            Terminator::Unreachable => &mut [],
-        }
-    }
-
-    /// The block whose parameters receive [`Self::args`].
-    #[inline]
-    pub fn receiver(&self) -> Option<BlockId> {
-        match *self {
-            Terminator::Loop { header: block, .. } | Terminator::Jump { target: block, .. } => {
-                Some(block)
-            }
-            _ => None,
-        }
-    }
-
-    /// The block that follows the construct that this end opens.
-    #[inline]
-    pub fn merge(&self) -> Option<BlockId> {
-        match *self {
-            Terminator::If { merge, .. }
-            | Terminator::Loop { merge, .. }
-            | Terminator::Switch { merge, .. }
-            | Terminator::Call { merge, .. } => Some(merge),
-            _ => None,
-        }
-    }
-
-    /// The blocks that may run next.
-    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
-        match *self {
-            Terminator::If {
-                then, otherwise, ..
-            } => [then, otherwise].into(),
-            Terminator::Switch { ref cases, .. } => cases.iter().map(|case| case.block).collect(),
-            Terminator::Loop { header: next, .. }
-            | Terminator::Call { merge: next, .. }
-            | Terminator::Jump { target: next, .. } => {
-                smallvec::smallvec![next]
-            }
-            Terminator::Return(_) | Terminator::Unreachable => SmallVec::new(),
-        }
-    }
-}
-
-/// A basic block.
-#[derive(Clone, Debug, Default)]
-pub struct Block {
-    /// [`Op::Param`] instructions. The entry block's are the function's parameters.
-    pub params: Vec<InstId>,
-    pub insts: Vec<InstId>,
-    pub terminator: Terminator,
-    /// Where the end stands in the source.
-    pub span: Span,
-}
-
 /// Where a lane lives in an allocated function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Allocation {
-    /// Nothing reads the lane, or its instruction is an operand to the machine.
+    /// Nothing reads the lane, or its instruction is a machine operand.
     #[default]
     None,
     Temp {
@@ -261,25 +93,26 @@ pub enum Allocation {
     },
 }
 
-/// Something that folding noticed and that deserves a warning, though the instruction may be gone.
+/// A warning about an instruction that folding may have removed. The pass `diagnose` reports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeferredWarning {
     FloatDivisionByZero(Span),
 }
 
-/// An index that the source applies to an array, vector or matrix. Addresses no longer show it, so it is kept beside
-/// the code, to be reported if it proves to be out of bounds. It keeps nothing alive, and is not part of VSIR's text.
+/// An index that the source applies to an array, vector or matrix. Addresses no longer show it, so
+/// it is kept beside the code, to be reported if it proves to be out of bounds. It keeps nothing
+/// alive, and is not part of VSIR's text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexCheck {
     /// The block that applies the index.
     pub block: BlockId,
-    /// It may have been removed from its block since.
+    /// Its instruction may have been removed from its block since.
     pub index: Value,
     pub length: u32,
     pub span: Span,
 }
 
-/// A function.
+/// A function: its blocks, and the arena of instructions that they list.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub name: Name,
@@ -295,6 +128,7 @@ pub struct Function {
     pub index_checks: Vec<IndexCheck>,
     /// Building the function again would fold nothing more. Adding or changing operands clears it.
     pub is_simplified: bool,
+    /// The operands of all instructions, each instruction's in one run.
     operands: Vec<Value>,
 }
 
@@ -304,14 +138,10 @@ impl Function {
 
     /// A function with no blocks, and room for about `instructions` instructions.
     pub fn with_capacity(name: Name, instructions: usize) -> Self {
-        let (insts, operands) = (
-            Arena::with_capacity(instructions),
-            Vec::with_capacity(2 * instructions),
-        );
         Self {
             name,
-            insts,
-            operands,
+            insts: Arena::with_capacity(instructions),
+            operands: Vec::with_capacity(2 * instructions),
             ..Self::default()
         }
     }
@@ -347,8 +177,9 @@ impl Function {
     pub fn rewrite(&mut self, id: InstId, op: Op, args: &[Value]) {
         self.is_simplified = false;
         let inst = &mut self.insts[id];
-        (inst.op, inst.first_arg, inst.arg_count) =
-            (op, self.operands.len() as u32, args.len() as u8);
+        inst.op = op;
+        inst.first_arg = self.operands.len() as u32;
+        inst.arg_count = args.len() as u8;
         self.operands.extend_from_slice(args);
     }
 
@@ -364,17 +195,67 @@ impl Function {
         self.insts[value.inst()].op
     }
 
-    /// The bits of a value that is present and a constant. Constants never have modifiers.
+    /// The widths of the operands and the result of an [`Op::Alu`] instruction.
+    #[inline]
+    pub fn widths(&self, id: InstId) -> Widths {
+        let result = self[id].ty.width();
+        // Only the first operand can be a condition.
+        let last = self.args(id).last();
+        Widths {
+            operands: last.map_or(result, |&last| self.ty(last).width()),
+            result,
+        }
+    }
+
+    /// Whether the instruction is arithmetic whose result or operands have the type `ty`.
+    #[inline]
+    pub fn involves(&self, id: InstId, ty: Type) -> bool {
+        let takes = |&last: &Value| self.ty(last) == ty;
+        matches!(self[id].op, Op::Alu(_))
+            && (self[id].ty == ty || self.args(id).last().is_some_and(takes))
+    }
+
+    /// Adds a constant, even if there is an equal one.
+    #[inline]
+    pub fn add_constant(&mut self, ty: Type, bits: impl Into<Bits>) -> Value {
+        let constant = Inst::new(Op::Const(bits.into()), ty, 1, Span::default());
+        self.add(constant, &[]).lane(0)
+    }
+
+    /// The bits of a value that is present, a constant and 32 bits wide. So code that assumes that
+    /// width takes other constants for unknown values. Constants never have modifiers.
     #[inline]
     pub fn constant(&self, value: Value) -> Option<u32> {
-        match self.insts.get(value.inst())?.op {
-            Op::Const(bits) => Some(bits),
+        let inst = self.insts.get(value.inst())?;
+        match inst.op {
+            Op::Const(bits) if inst.ty.is_word() => Some(bits.word()),
             _ => None,
         }
     }
 
-    /// Whether an instruction stands in no block, because it means the same everywhere: it is a constant, or an
-    /// operand to the machine whose indices are absent or constants.
+    /// The bits of a value that is present and a constant, of any width.
+    #[inline]
+    pub fn constant_bits(&self, value: Value) -> Option<u64> {
+        match self.insts.get(value.inst())?.op {
+            Op::Const(bits) => Some(bits.get()),
+            _ => None,
+        }
+    }
+
+    /// The operands of the instruction that makes `value`, if its operation is `op`.
+    #[inline]
+    pub fn alu_args(&self, value: Value, op: Alu) -> Option<&[Value]> {
+        (self.op(value) == Op::Alu(op)).then(|| self.args(value.inst()))
+    }
+
+    /// The value whose halves `low` and `high` are, if they were taken from one.
+    pub fn whole_of(&self, low: Value, high: Value) -> Option<Value> {
+        let whole = self.alu_args(low, Alu::LowHalf)?;
+        (self.alu_args(high, Alu::HighHalf)? == whole).then_some(whole[0])
+    }
+
+    /// Whether an instruction stands in no block, because it means the same everywhere: it is a
+    /// constant, or a machine operand whose indices are absent or constants.
     #[inline]
     pub fn is_leaf(&self, id: InstId) -> bool {
         self.would_be_leaf(self[id].op, self.args(id))
@@ -382,11 +263,8 @@ impl Function {
 
     #[inline]
     pub(crate) fn would_be_leaf(&self, op: Op, args: &[Value]) -> bool {
-        op.is_machine_operand()
-            && !matches!(op, Op::Legacy(_))
-            && args
-                .iter()
-                .all(|&arg| arg.is_none() || self.constant(arg).is_some())
+        let is_fixed = |&arg: &Value| arg.is_none() || self.constant_bits(arg).is_some();
+        op.has(Traits::LEAF) && args.iter().all(is_fixed)
     }
 
     /// Where a value lives in the allocated stage.
@@ -405,21 +283,23 @@ impl Function {
             .flat_map(|(_, block)| block.insts.iter().copied())
     }
 
-    /// Every value that an instruction in a block, or a block's end, reads. This is how to find the leaves in use.
+    /// Every value that an instruction in a block, or a terminator, reads. This is how to find the
+    /// leaves in use.
     pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
-        let by_ends = self
+        let by_terminators = self
             .blocks
             .iter()
             .flat_map(|(_, block)| block.terminator.args());
         self.placed()
             .flat_map(|id| self.args(id))
-            .chain(by_ends)
+            .chain(by_terminators)
             .copied()
             .filter(|value| value.is_some())
     }
 
-    /// The arms of the `if` that ends `head`, if one only breaks and the other jumps too, as in
-    /// `if (c) { ...; continue; } else break;`.
+    /// Recognises `if (c) { ...; continue; } else break;`, with the arms in either order: an `if`
+    /// with one arm that only breaks, and no arm that reaches its merge block. Gives the arm that
+    /// breaks, then the other.
     pub fn conditional_break(&self, head: BlockId) -> Option<[BlockId; 2]> {
         let Terminator::If {
             then,
@@ -430,31 +310,18 @@ impl Function {
         else {
             return None;
         };
-        let only_breaks = |arm: BlockId| {
-            self[arm].insts.is_empty()
-                && matches!(
-                    self[arm].terminator,
-                    Terminator::Jump {
-                        kind: JumpKind::Break,
-                        ..
-                    }
-                )
+        // Blocks are in source order, so an arm's last block is just before what follows the arm.
+        let last_blocks = [otherwise, merge].map(|next| &self[BlockId::new(next.index() - 1)]);
+        let merges = |block: &Block| block.terminator.jump_kind() == Some(JumpKind::Merge);
+        if last_blocks.into_iter().any(merges) {
+            return None;
+        }
+        let only_breaks = |arm: &Block| {
+            arm.insts.is_empty() && arm.terminator.jump_kind() == Some(JumpKind::Break)
         };
-        let ends_arm = |last: BlockId| {
-            matches!(
-                self[last].terminator,
-                Terminator::Jump {
-                    kind: JumpKind::Merge,
-                    ..
-                }
-            )
-        };
-        let is_rejoined = [otherwise, merge]
-            .into_iter()
-            .any(|next| ends_arm(BlockId::new(next.index() - 1)));
         [[then, otherwise], [otherwise, then]]
             .into_iter()
-            .find(|&[exit, _]| !is_rejoined && only_breaks(exit))
+            .find(|&[exit, _]| only_breaks(&self[exit]))
     }
 
     /// The checks of the blocks whose indices are in `blocks`.

@@ -1,8 +1,9 @@
-//! Values and their types.
+//! Values, and the modifiers with which they are read.
 
 use std::fmt;
 
-use hlslc_common::arithmetic::Class;
+use hlslc_common::arithmetic::{OperandType, TRUE};
+use smallvec::SmallVec;
 
 hlslc_common::arena_id! {
     /// An instruction of a function.
@@ -13,7 +14,7 @@ impl InstId {
     /// One of the instruction's results.
     #[inline]
     pub const fn lane(self, lane: usize) -> Value {
-        Value(self.0 << 4 | lane as u32)
+        Value(self.0 << INST_SHIFT | lane as u32)
     }
 
     /// All four result lanes, whether or not the instruction has so many.
@@ -23,40 +24,19 @@ impl InstId {
     }
 }
 
-/// The type of a lane.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum Type {
-    Bool,
-    /// Signed or unsigned, or half of a double. Also the type of an instruction with no result.
-    #[default]
-    Int,
-    Float,
-    /// A resource. After optimisation every handle comes straight from [`crate::Op::Resource`].
-    Handle,
-}
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
 
-impl Type {
-    /// The type that a class of the arithmetic table fixes, if it fixes one.
-    #[inline]
-    pub const fn of(class: Class) -> Option<Self> {
-        match class {
-            Class::Float => Some(Self::Float),
-            Class::Int => Some(Self::Int),
-            Class::Bool => Some(Self::Bool),
-            Class::Same | Class::Any => None,
-        }
-    }
-}
-
-/// One result lane of an instruction and, from the legal stage on, the modifiers with which it is read.
+/// One result lane of an instruction and, from the legal stage on, the modifiers with which it is
+/// read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(u32);
 
-const NEGATED: u32 = 4;
-const ABSOLUTE: u32 = 8;
+// The bits of a value, from the lowest: the lane, the two modifiers, and the instruction.
+const LANE: u32 = 0b0011;
+const NEGATED: u32 = 0b0100;
+const ABSOLUTE: u32 = 0b1000;
+const INST_SHIFT: u32 = 4;
 
 impl Value {
     /// An absent operand.
@@ -75,15 +55,15 @@ impl Value {
     /// The instruction that makes the value.
     #[inline]
     pub const fn inst(self) -> InstId {
-        InstId(self.0 >> 4)
+        InstId(self.0 >> INST_SHIFT)
     }
 
     #[inline]
     pub const fn lane(self) -> usize {
-        (self.0 & 3) as usize
+        (self.0 & LANE) as usize
     }
 
-    /// The position in a side table with four entries an instruction.
+    /// The position in a side table that has four entries for each instruction.
     #[inline]
     pub const fn index(self) -> usize {
         self.inst().index() * 4 + self.lane()
@@ -138,17 +118,26 @@ impl Value {
         }
     }
 
-    /// Applies the modifiers to `bits`, for an operand of `class`.
+    /// Applies the modifiers to `bits`, for an operand that is read as `ty`.
     ///
-    /// Negation is two's complement for an integer operand, and "is zero" for a condition (that of an `if` or a
-    /// discard). Every other operand is modified as a float.
+    /// Negation is two's complement for an integer operand, and "is zero" for a condition (that of
+    /// an `if` or a discard). Every other operand is modified as a float.
     #[inline]
-    pub const fn modify(self, bits: u32, class: Class) -> u32 {
-        match class {
-            Class::Int if self.is_negated() => bits.wrapping_neg(),
-            Class::Bool if self.is_negated() => ((bits == 0) as u32).wrapping_neg(),
-            Class::Int | Class::Bool => bits,
-            _ => bits & !((self.is_absolute() as u32) << 31) ^ (self.is_negated() as u32) << 31,
+    pub const fn modify(self, bits: u32, ty: OperandType) -> u32 {
+        const SIGN: u32 = 1 << 31;
+        match ty {
+            OperandType::Int if self.is_negated() => bits.wrapping_neg(),
+            OperandType::Bool if self.is_negated() && bits == 0 => TRUE,
+            OperandType::Bool if self.is_negated() => 0,
+            OperandType::Int | OperandType::Bool => bits,
+            _ => {
+                let bits = if self.is_absolute() {
+                    bits & !SIGN
+                } else {
+                    bits
+                };
+                if self.is_negated() { bits ^ SIGN } else { bits }
+            }
         }
     }
 }
@@ -164,10 +153,8 @@ impl fmt::Debug for Value {
         if self.is_none() {
             return out.write_str("_");
         }
-        let (sign, bar) = (
-            if self.is_negated() { "-" } else { "" },
-            if self.is_absolute() { "|" } else { "" },
-        );
+        let sign = if self.is_negated() { "-" } else { "" };
+        let bar = if self.is_absolute() { "|" } else { "" };
         write!(
             out,
             "{sign}{bar}%{}.{}{bar}",

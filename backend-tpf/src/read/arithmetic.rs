@@ -2,9 +2,8 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::double::DoubleOp;
 use hlslc_common::signature::Port;
-use hlslc_vsir::{InterpolateAt, Op, Type, Value};
+use hlslc_vsir::{DoubleOp, InterpolateAt, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::operands::{Lanes, components, first, written};
@@ -197,7 +196,7 @@ impl Reader<'_> {
     /// An instruction on one or two doubles. With no `op`, it is a move or a conditional move.
     fn double(&mut self, instruction: &Instruction, op: Option<DoubleOp>) -> Result {
         let (sources, mask) = (instruction.sources(), written(&instruction.operands[0]));
-        let gives_double = op.is_none_or(|op| op.results().1 == 2);
+        let gives_double = op.is_none_or(|op| op.result_type() == Type::Double);
         // Each result's component, and the half of the sources that it comes from.
         let results: SmallVec<[(usize, usize); 2]> = match (gives_double, mask) {
             (true, 0 | 0b0011 | 0b1100 | 0b1111) => {
@@ -208,30 +207,31 @@ impl Reader<'_> {
         };
         let mut lanes = [Value::NONE; 4];
         for (component, half) in results {
-            let mut words = SmallVec::<[Value; 6]>::new();
+            let mut args = SmallVec::<[Value; 3]>::new();
             for (position, source) in sources.iter().enumerate() {
-                match op.map(DoubleOp::operands) {
-                    Some((class, 1)) => words.push(
-                        self.source(source, 1 << half, Type::of(class).unwrap_or_default())?[half],
-                    ),
-                    None if sources.len() == 3 && position == 0 => {
-                        words.push(self.source(source, 1 << half, Type::Bool)?[half])
-                    }
-                    _ => words.extend(self.double_source(source, half)?),
-                }
+                let ty = match op {
+                    Some(op) => op.operand_type(),
+                    None if sources.len() == 3 && position == 0 => Type::Bool,
+                    None => Type::Double,
+                };
+                args.push(match ty {
+                    Type::Double => self.double_source(source, half)?,
+                    _ => self.source(source, 1 << half, ty)?[half],
+                });
             }
             let mut result = match op {
-                Some(op) => self.out.double(op, &words),
-                None if sources.len() == 3 => {
-                    [1, 2].map(|word| self.select(words[0], words[word], words[word + 2]))
-                }
-                None => [words[0], words[1]],
+                Some(op) => self.out.alu_as(op.alu(), op.result_type(), &args),
+                None if sources.len() == 3 => self.out.alu(Alu::Select, &args),
+                None => args[0],
             };
-            if instruction.has(codes::SATURATE) && gives_double {
-                result = self.out.double(DoubleOp::Saturate, &result);
+            if !gives_double {
+                lanes[component] = result;
+                continue;
             }
-            let count = 1 + usize::from(gives_double);
-            lanes[component..component + count].copy_from_slice(&result[..count]);
+            if instruction.has(codes::SATURATE) {
+                result = self.out.alu(Alu::Saturate, &[result]);
+            }
+            lanes[component..][..2].copy_from_slice(&self.out.words_of(result));
         }
         if gives_double {
             self.store(&instruction.operands[0], lanes)
@@ -240,19 +240,17 @@ impl Reader<'_> {
         }
     }
 
-    fn double_source(&mut self, operand: &Operand, half: usize) -> Result<[Value; 2]> {
+    fn double_source(&mut self, operand: &Operand, half: usize) -> Result<Value> {
         let as_integer = |this: &mut Self, value| this.out.recast(value, Type::Int);
         let lanes = self.swizzled(operand, 3 << (2 * half), Some(Type::Int), as_integer)?;
-        let mut words = [lanes[2 * half], lanes[2 * half + 1]];
-        for (op, applies) in [
-            (DoubleOp::Abs, operand.absolute),
-            (DoubleOp::Neg, operand.negate),
-        ] {
-            if applies {
-                words = self.out.double(op, &words);
-            }
+        let mut double = self.out.pack([lanes[2 * half], lanes[2 * half + 1]]);
+        if operand.absolute {
+            double = self.out.alu(Alu::FAbs, &[double]);
         }
-        Ok(words)
+        if operand.negate {
+            double = self.out.alu(Alu::FNeg, &[double]);
+        }
+        Ok(double)
     }
 
     /// Evaluates an input elsewhere in the pixel.

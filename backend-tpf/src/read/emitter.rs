@@ -4,7 +4,6 @@
 //! the leaves that cost a load.
 
 use hlslc_common::arithmetic::{Alu, TRUE};
-use hlslc_common::double::DoubleOp;
 use hlslc_common::signature::Precision;
 use hlslc_common::{Name, Span};
 use hlslc_vsir::{Function, Inst, InstFlags, InstId, Op, TextureOp, TextureOperands, Type, Value};
@@ -38,7 +37,7 @@ impl Emitter {
 
     pub fn constant(&mut self, ty: Type, bits: u32) -> Value {
         self.function
-            .add(Inst::new(Op::Const(bits), ty, 1, self.span), &[])
+            .add(Inst::new(Op::Const(bits.into()), ty, 1, self.span), &[])
             .lane(0)
     }
 
@@ -73,36 +72,33 @@ impl Emitter {
     /// One lane of arithmetic.
     #[inline]
     pub fn alu(&mut self, op: Alu, args: &[Value]) -> Value {
-        let ty =
-            Type::of(op.info().result).unwrap_or_else(|| self.function.ty(args[args.len() - 1]));
+        let ty = Type::of_result(op, self.function.ty(args[args.len() - 1]));
+        self.alu_as(op, ty, args)
+    }
+
+    /// One lane of arithmetic whose result has the type `ty`.
+    #[inline]
+    pub fn alu_as(&mut self, op: Alu, ty: Type, args: &[Value]) -> Value {
         self.place(Op::Alu(op), ty, 1, args).lane(0)
     }
 
-    /// Double arithmetic. A result of one word comes first, and the second value is then meaningless.
-    pub fn double(&mut self, op: DoubleOp, words: &[Value]) -> [Value; 2] {
-        let (class, lanes) = op.results();
-        let id = self.place(
-            Op::Double(op),
-            Type::of(class).unwrap_or_default(),
-            lanes,
-            words,
-        );
-        [id.lane(0), id.lane(1)]
+    /// The double with these words, the low one first.
+    pub fn pack(&mut self, [low, high]: [Value; 2]) -> Value {
+        let whole = self.function.whole_of(low, high);
+        whole.unwrap_or_else(|| self.alu_as(Alu::Pack, Type::Double, &[low, high]))
+    }
+
+    /// The low and the high word of a double.
+    pub fn words_of(&mut self, double: Value) -> [Value; 2] {
+        match self.function.alu_args(double, Alu::Pack) {
+            Some(&[low, high]) => [low, high],
+            _ => [Alu::LowHalf, Alu::HighHalf].map(|half| self.alu(half, &[double])),
+        }
     }
 
     pub fn texture(&mut self, op: TextureOp, ty: Type, access: &TextureOperands) -> [Value; 4] {
-        use TextureOp::*;
-        let is_scalar = matches!(
-            op,
-            SampleCompare | SampleCompareLevelZero | LodClamped | LodUnclamped
-        );
-        self.place(
-            Op::Texture(op),
-            ty,
-            if is_scalar { 1 } else { 4 },
-            &access.to_args(),
-        )
-        .lanes()
+        self.place(Op::Texture(op), ty, op.lanes(), &access.to_args())
+            .lanes()
     }
 
     /// An instruction with no result.

@@ -2,8 +2,7 @@
 
 use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::double::DoubleOp;
-use hlslc_vsir::{Derivative, ElementId, InstId, InterpolateAt, Op, Value};
+use hlslc_vsir::{Derivative, DoubleOp, ElementId, InstId, InterpolateAt, Op, Value};
 
 use super::code::Emitter;
 use super::operands::swizzle;

@@ -3,7 +3,7 @@
 //! A register of minimum precision holds a number, not bits: hardware converts it on every read and write. Masks,
 //! recast values and anything that goes to untyped memory must therefore be at full precision, which is always allowed.
 
-use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::arithmetic::{Alu, OperandType};
 use hlslc_common::reflection::TexelType;
 use hlslc_common::signature::Precision;
 use hlslc_vsir::{
@@ -20,46 +20,47 @@ pub(super) fn is_minimum(precision: Precision) -> bool {
 }
 
 /// What a register of a minimum precision holds.
-fn class_of(precision: Precision) -> Class {
+fn class_of(precision: Precision) -> OperandType {
     if matches!(precision, Precision::Min16Float | Precision::Min10Float) {
-        Class::Float
+        OperandType::Float
     } else {
-        Class::Int
+        OperandType::Int
     }
 }
 
 /// What `op` takes and gives, if it can have narrow operands. `Any` is for an operation that only moves numbers, and a
 /// result of `Bool` is one that needs all its bits.
-fn narrow_classes(op: Op) -> Option<[Class; 2]> {
+fn narrow_classes(op: Op) -> Option<[OperandType; 2]> {
     use Alu::*;
     Some(match op {
-        Op::Alu(F32ToF16) => [Class::Float, Class::Bool],
+        Op::Alu(F32ToF16) => [OperandType::Float, OperandType::Bool],
         Op::Alu(
             IMulHigh | UMulHigh | Shl | IShr | UShr | F16ToF32 | Msad | ReverseBits | CountBits,
         )
         | Op::Alu(
             FirstBitHigh | FirstBitSigned | FirstBitLow | UBitExtract | IBitExtract | BitInsert,
-        ) => [Class::Int, Class::Bool],
-        Op::Alu(Mov | Select) | Op::Param => [Class::Any; 2],
-        Op::Alu(And | Or | Xor | Not) => [Class::Int; 2],
+        ) => [OperandType::Int, OperandType::Bool],
+        Op::Alu(Mov | Select) | Op::Param => [OperandType::Any; 2],
+        Op::Alu(And | Or | Xor | Not) => [OperandType::Int; 2],
         Op::Alu(op) => [op.info().operands[0], op.info().result],
-        Op::LoadBuffer { .. } => [Class::Int, Class::Bool],
-        Op::DivRem => [Class::Int; 2],
+        Op::LoadBuffer { .. } => [OperandType::Int, OperandType::Bool],
+        Op::DivRem => [OperandType::Int; 2],
         Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) | Op::LoadTexel => {
-            [Class::Int, Class::Any]
+            [OperandType::Int, OperandType::Any]
         }
         Op::Texture(TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero) => {
-            [Class::Float, Class::Bool]
+            [OperandType::Float, OperandType::Bool]
         }
-        Op::Texture(_) => [Class::Float, Class::Any],
-        Op::Dot | Op::SinCos | Op::Derivative(_) => [Class::Float; 2],
+        Op::Texture(_) => [OperandType::Float, OperandType::Any],
+        Op::Dot | Op::SinCos | Op::Derivative(_) => [OperandType::Float; 2],
         _ => return None,
     })
 }
 
 /// Whether `op` can read a register of `precision`.
 pub(super) fn can_read(op: Op, precision: Precision) -> bool {
-    let fits = |[takes, _]: [Class; 2]| takes == Class::Any || takes == class_of(precision);
+    let fits =
+        |[takes, _]: [OperandType; 2]| takes == OperandType::Any || takes == class_of(precision);
     !is_minimum(precision)
         || matches!(op, Op::Interpolate(..) | Op::IndexedInterpolate { .. })
         || narrow_classes(op).is_some_and(fits)
@@ -67,7 +68,8 @@ pub(super) fn can_read(op: Op, precision: Precision) -> bool {
 
 /// Whether `op` can write a register of `precision`, given that its result is that kind of number.
 fn can_write(op: Op, precision: Precision) -> bool {
-    let fits = |[_, gives]: [Class; 2]| gives == Class::Any || gives == class_of(precision);
+    let fits =
+        |[_, gives]: [OperandType; 2]| gives == OperandType::Any || gives == class_of(precision);
     !is_minimum(precision) || narrow_classes(op).is_some_and(fits)
 }
 
@@ -83,13 +85,13 @@ fn stated(inst: &Inst) -> Precision {
 }
 
 /// What a store to a typed UAV converts to the view's format.
-fn texel_class(program: &Program, function: &Function, store: InstId) -> Option<Class> {
+fn texel_class(program: &Program, function: &Function, store: InstId) -> Option<OperandType> {
     let Op::Resource(view) = function.op(function.args(store)[0]) else {
         return None;
     };
     match program.resources[view].texel {
-        TexelType::Float | TexelType::Unorm | TexelType::Snorm => Some(Class::Float),
-        TexelType::Sint | TexelType::Uint => Some(Class::Int),
+        TexelType::Float | TexelType::Unorm | TexelType::Snorm => Some(OperandType::Float),
+        TexelType::Sint | TexelType::Uint => Some(OperandType::Int),
         _ => None,
     }
 }

@@ -267,10 +267,9 @@ fn classify(b: &mut Builder, intrinsic: Intrinsic, x: Value, is_legacy: bool) ->
 pub(super) fn parts(
     b: &mut Builder,
     intrinsic: Intrinsic,
-    component: &[Value],
+    x: Value,
     is_legacy: bool,
 ) -> (Value, Value) {
-    let x = component[0];
     match intrinsic {
         Intrinsic::SinCos => (formula!(b, (Sin x)), formula!(b, (Cos x))),
         Intrinsic::Modf => (
@@ -293,6 +292,6 @@ pub(super) fn parts(
                 formula!(b, (Select nonzero (IToF exponent) [0.0])),
             )
         }
-        _ => (x, component[1]),
+        _ => b.words_of(x).into(),
     }
 }

@@ -126,17 +126,10 @@ impl Lowerer<'_> {
         self.b.span = span;
         self.require(self.has_debugging_device(), Diag::FormatNotLiteral, name)?;
         let mut args = [[Value::NONE; 2]; Message::MOST_VALUES];
-        for (arg, &lane) in args
-            .iter_mut()
-            .zip(&inputs)
-            .flat_map(|(arg, lanes)| arg.iter_mut().zip(lanes))
-        {
-            let is_bool = self.b.function().ty(lane) == vsir::Type::Bool;
-            *arg = if is_bool {
-                self.b.bitcast(lane, vsir::Type::Int)
-            } else {
-                lane
-            };
+        for (arg, lanes) in args.iter_mut().zip(&inputs) {
+            let mut words = Lanes::new();
+            self.push_words(lanes[0], &mut words);
+            *arg = crate::lanes::padded(&words);
         }
         let message = self.program.messages.alloc(Message {
             is_error: intrinsic == Intrinsic::Errorf,

@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::components::power;
 use super::formula;
-use crate::lanes::{scalar_of, width};
+use crate::lanes::scalar_of;
 use crate::{Lanes, Lowerer, Result};
 
 /// A little over 255, so that truncation gives back the byte that a colour was made from.
@@ -166,19 +166,9 @@ fn refract(b: &mut Builder, ray: &[Value], normal: &[Value], ratio: Value) -> La
 }
 
 pub(super) fn transposed(matrix: &[Value], ty: TypeId) -> Lanes {
-    let (columns, width) = (
-        ty.numeric().map_or(1, |numeric| numeric.columns.into()),
-        width(scalar_of(ty)),
-    );
+    let columns = ty.numeric().map_or(1, |numeric| numeric.columns.into());
     (0..columns)
-        .flat_map(|column| {
-            matrix
-                .chunks(width)
-                .skip(column)
-                .step_by(columns)
-                .flatten()
-                .copied()
-        })
+        .flat_map(|column| matrix.iter().skip(column).step_by(columns).copied())
         .collect()
 }
 
@@ -190,7 +180,7 @@ impl Lowerer<'_> {
         [left, right]: [TypeId; 2],
     ) -> Result<Lanes> {
         let scalar = scalar_of(left);
-        let inner = left.numeric().map_or(1, |numeric| numeric.columns.into()) * width(scalar);
+        let inner = left.numeric().map_or(1, |numeric| numeric.columns.into());
         let is_matrix = right.numeric().is_some_and(|numeric| numeric.is_matrix());
         let columns = if is_matrix {
             transposed(&inputs[1], right)
@@ -216,17 +206,15 @@ impl Lowerer<'_> {
             return Ok(smallvec![self.b.dot(left, right)]);
         }
         let products = self.binary(BinaryOp::Multiply, scalar, left, right)?;
-        let (first, rest) = products.split_at(width(scalar));
-        rest.chunks(first.len())
-            .try_fold(first.into(), |sum: Lanes, next| {
-                self.binary(BinaryOp::Add, scalar, &sum, next)
-            })
+        let (first, rest) = products.split_at(1);
+        rest.chunks(1).try_fold(first.into(), |sum: Lanes, next| {
+            self.binary(BinaryOp::Add, scalar, &sum, next)
+        })
     }
 
     /// `dst`: 1, the product of the second components, the third of one vector and the fourth of the other.
     pub(super) fn distance_vector(&mut self, scalar: Scalar, inputs: &[Lanes]) -> Result<Lanes> {
-        let component =
-            |input: usize, at: usize| &inputs[input][at * width(scalar)..][..width(scalar)];
+        let component = |input: usize, at: usize| &inputs[input][at..=at];
         let one = self.b.float(1.0);
         let mut lanes = self.convert_all(&[one], Scalar::Float, scalar);
         lanes.extend(self.binary(BinaryOp::Multiply, scalar, component(0, 1), component(1, 1))?);

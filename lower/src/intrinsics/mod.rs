@@ -7,7 +7,6 @@ mod loader;
 mod tessellation;
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::double::DoubleOp;
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{BinaryOp, Expr, ExprId, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::formula;
@@ -16,7 +15,7 @@ use smallvec::SmallVec;
 
 pub(super) use self::effects::{atomic_op, is_barrier};
 use super::evaluate::evaluates_input;
-use super::lanes::{lane_type, scalar_of, width};
+use super::lanes::{lane_type, scalar_of};
 use super::{Lanes, Lowerer, Result};
 
 /// The values of a call's inputs.
@@ -138,7 +137,9 @@ impl Lowerer<'_> {
                     [low, high] => low
                         .iter()
                         .zip(high)
-                        .flat_map(|(&low, &high)| [low, high])
+                        .map(|(&low, &high)| {
+                            self.b.alu_as(Alu::Pack, vsir::Type::Double, &[low, high])
+                        })
                         .collect(),
                     _ => inputs[0]
                         .iter()
@@ -205,8 +206,9 @@ impl Lowerer<'_> {
     ) -> Result<Lanes> {
         let (scalar, is_legacy) = (scalar_of(ty), self.profile.is_d3d9());
         let (first, second): (Lanes, Lanes) = self.computing_in(scalar, |this| {
-            let parts = |component| components::parts(&mut this.b, intrinsic, component, is_legacy);
-            lanes.chunks(width(scalar)).map(parts).unzip()
+            let parts =
+                |&component| components::parts(&mut this.b, intrinsic, component, is_legacy);
+            lanes.iter().map(parts).unzip()
         });
         let ty = if intrinsic == Intrinsic::AsUint {
             ty.with_scalar(Scalar::Uint)
@@ -223,22 +225,23 @@ impl Lowerer<'_> {
     fn double_function(&mut self, intrinsic: Intrinsic, inputs: &[Lanes]) -> Result<Lanes> {
         let operands: SmallVec<[&[Value]; 3]> = inputs.iter().map(|lanes| &lanes[..]).collect();
         let op = match intrinsic {
-            Intrinsic::Abs => DoubleOp::Abs,
-            Intrinsic::Fma => DoubleOp::Fma,
-            Intrinsic::Max => DoubleOp::Max,
-            Intrinsic::Min => DoubleOp::Min,
-            Intrinsic::Rcp => DoubleOp::Rcp,
-            Intrinsic::Saturate => DoubleOp::Saturate,
+            Intrinsic::Abs => Alu::FAbs,
+            Intrinsic::Fma => Alu::Fma,
+            Intrinsic::Max => Alu::FMax,
+            Intrinsic::Min => Alu::FMin,
+            Intrinsic::Rcp => Alu::Rcp,
+            Intrinsic::Saturate => Alu::Saturate,
             Intrinsic::Clamp => {
-                let raised = self.double_lanes(DoubleOp::Max, &operands[..2]);
-                return Ok(self.double_lanes(DoubleOp::Min, &[&raised, operands[2]]));
+                let raised = self.lanewise(Alu::FMax, &operands[..2]);
+                return Ok(self.lanewise(Alu::FMin, &[&raised, operands[2]]));
             }
             Intrinsic::Mad => {
-                let product = self.double_lanes(DoubleOp::Mul, &operands[..2]);
-                return Ok(self.double_lanes(DoubleOp::Add, &[&product, operands[2]]));
+                let product = self.lanewise(Alu::FMul, &operands[..2]);
+                return Ok(self.lanewise(Alu::FAdd, &[&product, operands[2]]));
             }
             Intrinsic::Sign => {
-                let zeros = Lanes::from_elem(self.b.int(0), operands[0].len());
+                let zeros =
+                    Lanes::from_elem(self.b.constant(vsir::Type::Double, 0), operands[0].len());
                 let above = self.binary(BinaryOp::Greater, Scalar::Double, operands[0], &zeros)?;
                 let below = self.binary(BinaryOp::Less, Scalar::Double, operands[0], &zeros)?;
                 let sign = |(above, below)| components::sign(&mut self.b, above, below);
@@ -254,7 +257,16 @@ impl Lowerer<'_> {
                 );
             }
         };
-        Ok(self.double_lanes(op, &operands))
+        Ok(self.lanewise(op, &operands))
+    }
+
+    /// Applies `op` to each component of `operands`.
+    fn lanewise(&mut self, op: Alu, operands: &[&[Value]]) -> Lanes {
+        let component = |at: usize| {
+            let args: Lanes = operands.iter().map(|operand| operand[at]).collect();
+            self.b.alu(op, &args)
+        };
+        (0..operands[0].len()).map(component).collect()
     }
 
     /// Compares the reference with the four windows of four bytes that start in the first word of the source.

@@ -3,7 +3,7 @@
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
 use hlslc_vsir::{
-    BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, Program, Terminator, Value,
+    BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, Program, Terminator, Traits, Value,
 };
 
 use super::{Nesting, equal_but_for_padding};
@@ -65,9 +65,7 @@ impl Uniformity {
         let is_shared = |handle: Value| matches!(function.op(handle), Op::Resource(id) if program.resources[id].class == RegisterClass::Shared);
         let is_source = |id: InstId| match function[id].op {
             Op::Input(element) => !is_same(&program.elements[element]),
-            Op::Interpolate(..) | Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => {
-                true
-            }
+            op if op.has(Traits::DIVERGENT) => true,
             Op::Load { .. } => false,
             Op::LoadBuffer { .. }
                 if among == Among::ThreadGroup && is_shared(function.args(id)[0]) =>

@@ -100,7 +100,7 @@ fn first_element(function: &Function, index: Value) -> u32 {
         .get(1)
         .and_then(|&operand| function.constant(operand));
     match (function.op(base), operand) {
-        (Op::Const(element), _) => element.wrapping_add(offset),
+        (Op::Const(element), _) => element.word().wrapping_add(offset),
         (Op::Alu(Alu::And | Alu::URem | Alu::UMin), Some(_)) => offset,
         // A `clamp`.
         (Op::Alu(Alu::IMin), Some(_))

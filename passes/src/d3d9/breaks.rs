@@ -82,7 +82,7 @@ impl BreakingLoop {
             nesting,
             head,
             limits,
-            &|it| function.constant(it),
+            &|it| function.constant_bits(it),
             steps,
         ) {
             Trips::Known(entries) => entries <= SHORT_ARRAY + 1,

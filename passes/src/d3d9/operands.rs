@@ -22,7 +22,12 @@ pub(super) fn operands<const N: usize>(
 pub(super) fn literal(function: &mut Function, number: f32) -> Value {
     function
         .add(
-            Inst::new(Op::Const(number.to_bits()), Type::Float, 1, Span::default()),
+            Inst::new(
+                Op::Const(number.to_bits().into()),
+                Type::Float,
+                1,
+                Span::default(),
+            ),
             &[],
         )
         .lane(0)

@@ -7,10 +7,10 @@
 use std::cell::OnceCell;
 
 use hlslc_common::abilities::{Abilities, Flow};
-use hlslc_common::arithmetic::{Alu, TRUE};
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Flags, OptimisationLevel, ShaderKind};
 use hlslc_vsir::{
-    BlockId, Effect, Function, Hint, Inst, JumpKind, Op, Program, Terminator, Type, Value,
+    Bits, BlockId, Effect, Function, Hint, Inst, JumpKind, Op, Program, Terminator, Type, Value,
 };
 
 use super::breaks::BreakingLoop;
@@ -168,7 +168,7 @@ impl Loop {
             nesting,
             head,
             (most.min(1 << 16), true),
-            &|it| function.constant(it),
+            &|it| function.constant_bits(it),
             steps,
         ) {
             Trips::Known(entries) => entries - 1,
@@ -228,7 +228,7 @@ impl Loop {
             }
         };
         let (yes, was_active) = (
-            add(function, Op::Const(TRUE), Type::Bool, &[]),
+            add(function, Op::Const(Bits::TRUE), Type::Bool, &[]),
             add(function, Op::Param, Type::Bool, &[]),
         );
         let stays = if then == self.exit {
@@ -273,7 +273,7 @@ impl Loop {
             }
         }
         function[self.header].terminator.args_mut()[0] = if then == self.exit {
-            add(function, Op::Const(0), Type::Bool, &[])
+            add(function, Op::Const(Bits::ZERO), Type::Bool, &[])
         } else {
             yes
         };

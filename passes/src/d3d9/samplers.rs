@@ -132,7 +132,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                     .lane(0)
             };
             let index = if count > 1 {
-                leaf(Op::Const(position), Type::Int, &[])
+                leaf(Op::Const(position.into()), Type::Int, &[])
             } else {
                 Value::NONE
             };

@@ -75,7 +75,7 @@ fn describe(function: &Function, id: InstId, words: usize) -> Option<Access> {
         _ => (args[2], 0),
     };
     let (index, scale, more) = match (function.op(offset), function.args(offset.inst())) {
-        (Op::Const(bytes), _) => (Value::NONE, one, bytes),
+        (Op::Const(bytes), _) => (Value::NONE, one, bytes.word()),
         (Op::Alu(Alu::IMad), &[index, scale, bytes]) if fixed(bytes).is_some() => {
             (index, term(scale), fixed(bytes)?)
         }

@@ -42,7 +42,10 @@ fn matters(function: &Function, value: Value) -> bool {
 /// A new constant. From the legal stage on, equal constants need not be one instruction.
 pub(crate) fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
     function
-        .add(Inst::new(Op::Const(bits), ty, 1, Span::default()), &[])
+        .add(
+            Inst::new(Op::Const(bits.into()), ty, 1, Span::default()),
+            &[],
+        )
         .lane(0)
 }
 

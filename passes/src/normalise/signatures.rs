@@ -3,7 +3,9 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::{ComponentType, Element, SystemValue};
-use hlslc_vsir::{BlockId, ElementId, Function, Inst, InstId, Op, Program, Type, Value, Values};
+use hlslc_vsir::{
+    Bits, BlockId, ElementId, Function, Inst, InstId, Op, Program, Type, Value, Values,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -155,7 +157,7 @@ impl Edits {
         }
         let (args, is_leaf) = (Values::from_slice(function.args(id)), function.is_leaf(id));
         let zero = function
-            .add(Inst::new(Op::Const(0), inst.ty, 1, inst.span), &[])
+            .add(Inst::new(Op::Const(Bits::ZERO), inst.ty, 1, inst.span), &[])
             .lane(0);
         let (mut lanes, mut code) = ([zero; 4], SmallVec::new());
         for part in parts.iter().filter(|part| part.first < inst.lanes()) {

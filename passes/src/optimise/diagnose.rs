@@ -1,6 +1,5 @@
 //! Reports the faults that only show once a program is optimised.
 
-use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::{Diag, Diagnostics, ShaderKind};
 use hlslc_vsir::{
@@ -78,9 +77,7 @@ const UNINITIALISED: &str = "a variable is used before it has been given a value
 fn check_inst(program: &Program, function: &Function, id: InstId, diagnostics: &mut Diagnostics) {
     let (inst, args) = (&function[id], function.args(id));
     match inst.op {
-        Op::Alu(Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem)
-            if function.constant(args[1]) == Some(0) =>
-        {
+        Op::Alu(op) if op.is_integer_division() && function.constant_bits(args[1]) == Some(0) => {
             diagnostics.error(
                 inst.span,
                 if program.profile.is_d3d9() {

@@ -33,7 +33,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         let function = &program.functions[id];
         let candidates: Vec<InstId> = function
             .placed()
-            .filter(|&inst| can_gain(function[inst].op))
+            .filter(|&inst| can_gain(function[inst].op) && function[inst].ty.is_word())
             .collect();
         let switches = || {
             function

@@ -5,7 +5,7 @@
 //! not chosen would spoil.
 
 use hlslc_common::ShaderKind;
-use hlslc_vsir::{BlockId, Function, Inst, Op, Program, Terminator, Type};
+use hlslc_vsir::{Bits, BlockId, Function, Inst, Op, Program, Terminator, Type};
 
 use crate::{Context, Outcome, Pass};
 
@@ -42,7 +42,7 @@ fn zero(function: &mut Function, spreads: impl Fn(Type) -> bool) -> bool {
             let Inst { op, ty, span, .. } =
                 function[function[block].terminator.args()[position].inst()];
             if op == Op::Undef && (borders_loop[target.index()] || spreads(ty)) {
-                let zero = function.add(Inst::new(Op::Const(0), ty, 1, span), &[]);
+                let zero = function.add(Inst::new(Op::Const(Bits::ZERO), ty, 1, span), &[]);
                 function[block].terminator.args_mut()[position] = zero.lane(0);
                 changed = true;
             }

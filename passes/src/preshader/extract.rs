@@ -3,7 +3,7 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{BaseType, Constant, RegisterClass, Resource, Shape, TypeInfo};
 use hlslc_common::{Name, Span};
-use hlslc_vsir::{Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
+use hlslc_vsir::{Bits, Function, Inst, InstId, Op, Program, ResourceId, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::copy::preshader_for;
@@ -192,7 +192,7 @@ impl Results {
         *self.converted.entry(value).or_insert_with(|| {
             let conversion = if ty == Type::Bool {
                 let zero = function
-                    .add(Inst::new(Op::Const(0), Type::Float, 1, span), &[])
+                    .add(Inst::new(Op::Const(Bits::ZERO), Type::Float, 1, span), &[])
                     .lane(0);
                 function.add(Inst::new(Op::Alu(Alu::FNe), ty, 1, span), &[value, zero])
             } else {

@@ -1,7 +1,7 @@
 //! Finds the values that depend on uniforms alone, and those of them that are worth a register.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::arithmetic::{Alu, Width, Widths};
 use hlslc_vsir::{Function, InstId, Op, Program, Type, Value};
 
 use super::copy::rows;
@@ -29,6 +29,8 @@ pub(super) struct Survey<'a> {
 fn runs_on_cpu(program: &Program, function: &Function, id: InstId) -> bool {
     use Alu::*;
     match function[id].op {
+        Op::Alu(_) if function.widths(id) != Widths::uniform(Width::W32) => false,
+        Op::Alu(Fma) => false,
         Op::Alu(And | Or | Xor | Not) => function[id].ty == Type::Bool,
         Op::Alu(Mov) => [function[id].ty, Type::Bool].contains(&function.ty(function.args(id)[0])),
         Op::Alu(

@@ -1,6 +1,7 @@
 //! The pipeline of shader models 4 to 5.1, and the passes that only it needs.
 
 mod bits;
+mod doubles;
 mod inputs;
 mod legalise;
 mod levels;
@@ -10,17 +11,25 @@ mod shifts;
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[inputs::PASS, legalise::PASS, races::PASS, shifts::PASS];
+pub const PASSES: &[Pass] = &[
+    doubles::PASS,
+    inputs::PASS,
+    legalise::PASS,
+    races::PASS,
+    shifts::PASS,
+];
 
 /// The pipelines of this folder. `/Od` leaves out what only shortens the code.
 pub const PIPELINES: &[(&str, &str)] = &[
     (
         "sm4-Od",
-        "generic, find-races, bind-resources, index-inputs, legalise-sm4, fuse, allocate-registers",
+        "generic, split-doubles, find-races, bind-resources, index-inputs, legalise-sm4, fuse, \
+         allocate-registers",
     ),
     (
         "sm4",
-        "generic, find-races, bind-resources, merge-tests, index-inputs, legalise-sm4, fuse, join-accesses, \
-         sink-outputs, lift, pack, pair, shift, schedule, allocate-registers",
+        "generic, split-doubles, find-races, bind-resources, merge-tests, index-inputs, \
+         legalise-sm4, fuse, join-accesses, sink-outputs, lift, pack, pair, shift, schedule, \
+         allocate-registers",
     ),
 ];

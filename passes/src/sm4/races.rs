@@ -6,7 +6,7 @@
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, ShaderKind};
-use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Terminator, Value};
+use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Terminator, Traits, Value};
 
 use crate::analysis::Nesting;
 use crate::{Context, Outcome, Pass};
@@ -98,7 +98,8 @@ impl Sweep<'_> {
 
     fn of_result(&self, id: InstId) -> Spread {
         match self.function[id].op {
-            Op::Atomic(_) | Op::IncrementCounter | Op::DecrementCounter => Spread::Varying,
+            op if op.effect() == Effect::Wave => Spread::Unknown,
+            op if op.has(Traits::DIVERGENT) => Spread::Varying,
             op if op.effect() == Effect::Reads
                 && self.of_all(self.function.args(id)) != Spread::Varying =>
             {

@@ -65,7 +65,7 @@ impl Guard {
             };
             self.unbounded.push(match inst.op {
                 _ if inst.ty != Type::Float => false,
-                Op::Const(bits) => !f32::from_bits(bits).is_finite(),
+                Op::Const(bits) => !f32::from_bits(bits.word()).is_finite(),
                 Op::Alu(Alu::Saturate | Alu::Slt | Alu::Sge | Alu::IToF | Alu::UToF) => false,
                 Op::Alu(Alu::Frac | Alu::Sin | Alu::Cos) if self.trusts_inputs => false,
                 Op::Alu(

@@ -99,7 +99,7 @@ fn state(set: impl FnOnce(&mut FixedFunction)) -> FixedFunction {
 /// A pixel shader that reads `%in`, and must set the colour `@out`.
 fn pixel(profile: &str, declarations: &str, body: &str) -> String {
     format!(
-        r#"vsir 1 {profile} generic; {declarations}
+        r#"vsir 2 {profile} generic; {declarations}
         element @in semantic="TEXCOORD" interpolation=linear lanes=4
         element @tint semantic="COLOR" interpolation=linear lanes=4
         element @out port=output semantic="COLOR" system_value=target lanes=4
@@ -110,7 +110,7 @@ fn pixel(profile: &str, declarations: &str, body: &str) -> String {
 /// A vertex shader whose position is `(1, 2, 3, 4)`, and that leaves early.
 fn vertex(profile: &str, semantic: &str, value: &str) -> String {
     format!(
-        r#"vsir 1 {profile} generic
+        r#"vsir 2 {profile} generic
         element @in semantic="A" lanes=4
         element @position port=output semantic="POSITION" system_value=position lanes=4
         element @other port=output {semantic}

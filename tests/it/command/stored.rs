@@ -126,24 +126,39 @@ fn whole_pipelines() {
 
 #[test]
 fn vsir_of_each_stage() {
-    let project = stored("v1");
+    let old = stored("v1");
+    let new = stored("v2");
     for name in [
         "allocated",
         "compute",
         "direct3d9",
+        "doubles",
         "geometry",
         "hull",
         "lowered",
     ]
     .map(|it| format!("{it}.vsir"))
     {
-        assert_eq!(
-            project.succeed(&format!("opt {name}")).stdout,
-            project.text(&name)
-        );
+        for project in [&old, &new] {
+            let printed = project.succeed(&format!("opt {name}")).stdout;
+            assert_eq!(printed, new.text(&name));
+        }
     }
-    project.with_version("hull.vsir", "vsir 1", "vsir 2");
-    assert_has(&project.fail("opt hull.vsir"), "version 2");
+    let printed = new.succeed("opt widths.vsir").stdout;
+    assert_eq!(printed, new.text("widths.vsir"));
+    new.with_version("hull.vsir", "vsir 2", "vsir 3");
+    assert_has(&new.fail("opt hull.vsir"), "version 3");
+}
+
+#[test]
+fn a_target_refuses_the_widths_and_operations_that_it_lacks() {
+    let project = stored("v2");
+    for target in ["", "-spirv"] {
+        let errors = project.fail(&format!("widths.vsir {target} -Fo out"));
+        assert_has(&errors, "cannot express values of type half");
+        assert_has(&errors, "cannot express values of type int64_t");
+        assert_has(&errors, "cannot express the operation 'wave'");
+    }
 }
 
 #[test]

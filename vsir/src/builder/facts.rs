@@ -1,9 +1,12 @@
-//! What the open `if`s and switches say about a condition. FXC knows as much, which shows in the resources it binds.
+//! What the open `if`s and switches say about a condition.
+//!
+//! Inside `if (c)`, `c` is true, and inside `if (i == 2)` or `case 2:`, `i == 3` is false. FXC knows
+//! as much, and binds no resource that is used only under a condition that cannot hold.
 
 use hlslc_common::arithmetic::Alu;
 
 use super::Builder;
-use super::flow::{Construct, Kind};
+use super::flow::{Arm, Construct, Kind};
 use crate::{InstFlags, Op, Terminator, Value};
 
 /// How many of the innermost constructs are asked.
@@ -15,34 +18,41 @@ struct Equality {
     value: Value,
     constant: u32,
     /// The comparison's result when the two are equal.
-    truth: bool,
+    result_if_equal: bool,
 }
 
 impl Builder {
     /// `condition`, or a constant if a construct close around this point has decided it.
     pub(crate) fn given(&mut self, condition: Value) -> Value {
+        if !self.folds {
+            return condition;
+        }
         let mut around = self.constructs.iter().rev().take(MOST_ASKED);
         let truth = around.find_map(|construct| self.decided_by(construct, condition));
         truth.map_or(condition, |truth| self.boolean(truth))
     }
 
+    /// The truth of `condition` in the arm of `construct` that is being built, if that decides it.
     fn decided_by(&self, construct: &Construct, condition: Value) -> Option<bool> {
         match (&construct.kind, &self.function[construct.head].terminator) {
             (
-                &Kind::If { in_else },
+                &Kind::If(arm),
                 &Terminator::If {
-                    condition: tested, ..
+                    condition: test, ..
                 },
             ) => {
-                let is_inverse = self.inverse(tested) == Some(condition)
-                    || self.inverse(condition) == Some(tested);
-                if tested == condition || is_inverse {
-                    return Some(in_else == is_inverse);
+                let test_holds = arm == Arm::Then;
+                if test == condition {
+                    return Some(test_holds);
                 }
-                let known = self
-                    .equality(tested)
-                    .filter(|known| known.truth != in_else)?;
-                self.compare(condition, known.value, known.constant)
+                if self.is_inverse(test, condition) || self.is_inverse(condition, test) {
+                    return Some(!test_holds);
+                }
+                let known = self.equality(test)?;
+                if known.result_if_equal != test_holds {
+                    return None;
+                }
+                self.truth_if_equal(condition, known.value, known.constant)
             }
             (
                 Kind::Switch { .. },
@@ -50,26 +60,25 @@ impl Builder {
                     selector, cases, ..
                 },
             ) => {
-                let case = cases
-                    .last()
-                    .filter(|case| !case.is_default && case.labels.len() == 1)?;
-                self.compare(condition, *selector, case.labels[0])
+                let case = cases.last()?;
+                match case.labels[..] {
+                    [label] if !case.is_default => self.truth_if_equal(condition, *selector, label),
+                    _ => None,
+                }
             }
             _ => None,
         }
     }
 
-    /// The truth of `condition`, if it compares `value` with a constant and `value` is `known`.
-    fn compare(&self, condition: Value, value: Value, known: u32) -> Option<bool> {
-        let asked = self
-            .equality(condition)
-            .filter(|asked| asked.value == value)?;
-        Some((asked.constant == known) == asked.truth)
+    /// The truth of `condition` where `value` equals `known`, if it compares that with a constant.
+    fn truth_if_equal(&self, condition: Value, value: Value, known: u32) -> Option<bool> {
+        let asked = self.equality(condition)?;
+        (asked.value == value).then_some((asked.constant == known) == asked.result_if_equal)
     }
 
-    fn inverse(&self, condition: Value) -> Option<Value> {
-        (self.function.op(condition) == Op::Alu(Alu::Not))
-            .then(|| self.function.args(condition.inst())[0])
+    /// Whether `inverse` is the `not` of `condition`.
+    fn is_inverse(&self, inverse: Value, condition: Value) -> bool {
+        self.function.alu_args(inverse, Alu::Not) == Some(&[condition])
     }
 
     fn equality(&self, condition: Value) -> Option<Equality> {
@@ -79,14 +88,13 @@ impl Builder {
         else {
             return None;
         };
-        let constant = self
-            .function
-            .constant(constant)
-            .filter(|_| !inst.flags.contains(InstFlags::DISTINCT))?;
+        if inst.flags.contains(InstFlags::DISTINCT) {
+            return None;
+        }
         Some(Equality {
             value,
-            constant,
-            truth: op == Alu::IEq,
+            constant: self.function.constant(constant)?,
+            result_if_equal: op == Alu::IEq,
         })
     }
 }

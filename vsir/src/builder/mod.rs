@@ -1,29 +1,41 @@
-//! Makes a function from first line to last, folding and numbering values on the way.
+//! Builds a function in SSA form from its first line to its last, folding and numbering on the way.
 //!
-//! Control flow is written as in the source (`begin_if`, `begin_else`, `end_if`), and mutable state lives in [`Slot`]s,
-//! which become block parameters where paths meet. A value that was made inside a construct must not be used after its
-//! end: pass it through a slot. Code that cannot run, after a jump or under a constant condition, is dropped.
+//! Control flow is written as in the source (`begin_if`, `begin_else`, `end_if`). Mutable state
+//! lives in [`Slot`]s, which become block parameters where paths meet, so no caller places phis. A
+//! value that was made inside a construct must not be used after its end: pass it through a slot.
+//! Code that cannot run, after a jump or under a constant condition, is dropped.
+//!
+//! | File | Its part |
+//! |---|---|
+//! | `slots.rs` | The SSA construction algorithm, and the value of each slot |
+//! | `flow.rs` | Opening constructs, and jumps |
+//! | `merge.rs` | Closing constructs, which is where block parameters get their arguments |
+//! | `numbering.rs` | Value numbering, and adding instructions to blocks |
+//! | `facts.rs` | What the open constructs say about a condition |
 
 mod facts;
 mod flow;
+mod merge;
+mod numbering;
 mod slots;
+#[cfg(test)]
+mod tests;
 
-use std::hash::BuildHasher;
-
-use hashbrown::HashTable;
 use hlslc_common::arithmetic::{Alu, TRUE};
-use hlslc_common::double::DoubleOp;
 use hlslc_common::signature::Precision;
 use hlslc_common::{Name, Span};
-use rustc_hash::FxBuildHasher;
 
+use self::flow::Construct;
+use self::numbering::Numbering;
 pub use self::slots::Slot;
+use self::slots::Slots;
 use crate::{
-    Block, BlockId, Effect, Function, IndexCheck, Inst, InstFlags, InstId, Op, Terminator,
+    Bits, Block, BlockId, Function, IndexCheck, Inst, InstFlags, InstId, Kind, Op, Terminator,
     TextureOp, TextureOperands, Type, Value,
 };
 
 /// A stretch of code whose values stop being visible at its end: an arm, a case or a loop's body.
+/// Scopes are numbered as they open.
 type Scope = u32;
 
 /// The function's own scope, which never ends. Leaves belong to it.
@@ -31,40 +43,46 @@ const OUTERMOST: Scope = 0;
 
 /// Builds one function in the generic stage.
 pub struct Builder {
-    /// Given to the instructions and ends that follow.
+    /// Given to the instructions and terminators that follow.
     pub span: Span,
     /// Given to the instructions that follow.
     pub flags: InstFlags,
-    /// Given to the instructions that follow, except constants.
+    /// Given to the instructions that follow, except leaves.
     pub precision: Precision,
-    /// Allows rewrites that change rounding, or assume finite floats, on instructions that are not precise. It must
-    /// stay off until `precise` has been propagated to the instructions that feed precise ones.
+    /// Whether constants are folded, the algebraic rules applied and values numbered. It is on at
+    /// first. With it off, each instruction is emitted as it is asked for, so that a fault in
+    /// folding shows in a pass, where it can be checked and bisected. Equal leaves are still shared,
+    /// a constant index still moves into its row, and code under a literal condition is dropped.
+    pub folds: bool,
+    /// Allows rewrites that change rounding, or assume finite floats, on instructions that are not
+    /// precise. It must stay off until `precise` has been propagated to the instructions that feed
+    /// precise ones.
     pub relaxed: bool,
-    /// Gives [`InstFlags::DISTINCT`] to the tests that it describes. It is off at first.
+    /// Gives [`InstFlags::DISTINCT`] to the test of an integer that the source computes a second
+    /// time, as in `flags & 4`. It is off at first.
     pub keeps_tests_apart: bool,
-    /// The same for the products.
+    /// Gives [`InstFlags::DISTINCT`] to a product with zero, as `/Od` needs. It is off at first.
     pub keeps_zero_products: bool,
-    /// How many more values may be passed along jumps, which can take the product of slots and paths. Once it is 0 the
-    /// builder passes none, and what it makes must be thrown away. There is no limit at first.
+    /// How many more values jumps may pass. Their number can grow as the product of slots and paths.
+    /// Once this is 0 the builder passes none, and what it makes must be thrown away. There is no
+    /// limit at first.
     pub argument_budget: usize,
     pub(crate) function: Function,
-    /// `None` while the code cannot run.
+    /// The block that code is added to; `None` while the code cannot run.
     current: Option<BlockId>,
-    numbered: HashTable<(u32, InstId)>,
-    /// By instruction.
+    /// The scope that code is added to.
+    scope: Scope,
+    /// By instruction: the scope that it was made in.
     scopes: Vec<Scope>,
     /// By scope.
-    open: Vec<bool>,
-    scope: Scope,
-    constructs: Vec<flow::Construct>,
-    slots: slots::Slots,
-    /// Building again would fold more: a block parameter has turned out to be needless, a switch is on a constant,
-    /// or an `if` has the form of [`Function::conditional_break`].
+    is_open: Vec<bool>,
+    /// The open constructs, outermost first.
+    constructs: Vec<Construct>,
+    slots: Slots,
+    numbering: Numbering,
+    /// Building again would fold more: a loop's parameter has turned out never to change, a switch
+    /// is on a constant, or an `if` is a [`Function::conditional_break`].
     can_fold_more: bool,
-    /// The arithmetic that was asked for last, if value numbering found it.
-    pub(crate) repeated: Option<InstId>,
-    /// The first instruction that no write may have followed: to a variable, and to a resource.
-    unwritten_since: [InstId; 2],
 }
 
 impl Builder {
@@ -79,21 +97,32 @@ impl Builder {
             span: Span::default(),
             flags: InstFlags::empty(),
             precision: Precision::Full,
+            folds: true,
             relaxed: false,
             keeps_tests_apart: false,
             keeps_zero_products: false,
             argument_budget: usize::MAX,
             function,
             current: Some(entry),
-            numbered: HashTable::with_capacity(capacity),
-            scopes: Vec::with_capacity(capacity),
-            open: vec![true],
             scope: OUTERMOST,
+            scopes: Vec::with_capacity(capacity),
+            is_open: vec![true],
             constructs: Vec::new(),
-            slots: slots::Slots::default(),
+            slots: Slots::default(),
+            numbering: Numbering::with_capacity(capacity),
             can_fold_more: false,
-            repeated: None,
-            unwritten_since: Default::default(),
+        }
+    }
+
+    /// Starts another function with this builder's switches and what is left of its budget.
+    pub fn for_next_function(&self, name: Name, capacity: usize) -> Self {
+        Self {
+            folds: self.folds,
+            relaxed: self.relaxed,
+            keeps_tests_apart: self.keeps_tests_apart,
+            keeps_zero_products: self.keeps_zero_products,
+            argument_budget: self.argument_budget,
+            ..Self::new(name, capacity)
         }
     }
 
@@ -102,8 +131,8 @@ impl Builder {
         self.add_param(Function::ENTRY, ty, OUTERMOST)
     }
 
-    /// Ends the function, whose results have the types `results`. If control reaches the end, undefined values are
-    /// returned.
+    /// Ends the function, whose results have the types `results`. If control reaches the end,
+    /// undefined values are returned.
     ///
     /// # Panics
     /// If a construct is still open.
@@ -118,7 +147,7 @@ impl Builder {
             self.end_block(Terminator::Return(values));
         }
         self.function.results = results;
-        self.function.is_simplified = self.relaxed && !self.can_fold_more;
+        self.function.is_simplified = self.folds && self.relaxed && !self.can_fold_more;
         self.function
     }
 
@@ -143,13 +172,20 @@ impl Builder {
     /// Whether `value` may be used at this point.
     #[inline]
     pub fn is_visible(&self, value: Value) -> bool {
-        self.open[self.scopes[value.inst().index()] as usize]
+        self.is_open[self.scopes[value.inst().index()] as usize]
     }
 
-    /// A constant with the given bits.
+    /// A constant of up to 32 bits, or a wider one whose other bits are zero.
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u32) -> Value {
-        self.place(Inst::new(Op::Const(bits), ty, 1, self.span), &[])
-            .lane(0)
+        self.constant_bits(ty, bits.into())
+    }
+
+    /// A constant of any width.
+    pub fn constant_bits(&mut self, ty: Type, bits: u64) -> Value {
+        debug_assert!(bits <= ty.width().mask(), "{bits:#x} is no {ty}");
+        let constant = Inst::new(Op::Const(Bits::new(bits)), ty, 1, self.span);
+        self.place(constant, &[]).lane(0)
     }
 
     pub fn float(&mut self, value: f32) -> Value {
@@ -165,45 +201,60 @@ impl Builder {
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
-        self.place(Inst::new(Op::Undef, ty, 1, self.span), &[])
-            .lane(0)
+        self.undef_with(ty, InstFlags::empty())
     }
 
     /// An undefined value with [`InstFlags::UNREAD`].
     pub fn unread(&mut self, ty: Type) -> Value {
+        self.undef_with(ty, InstFlags::UNREAD)
+    }
+
+    pub(crate) fn undef_with(&mut self, ty: Type, flags: InstFlags) -> Value {
         let mut inst = Inst::new(Op::Undef, ty, 1, self.span);
-        inst.flags = InstFlags::UNREAD;
+        inst.flags = flags;
         self.place(inst, &[]).lane(0)
     }
 
-    /// One lane of arithmetic. For a `mov` between types, use [`Self::bitcast`].
+    /// One lane of arithmetic, whose type is that of [`Type::of_result`]. For a `mov` between types,
+    /// use [`Self::bitcast`].
     pub fn alu(&mut self, op: Alu, args: &[Value]) -> Value {
-        let ty =
-            Type::of(op.info().result).unwrap_or_else(|| self.function.ty(args[args.len() - 1]));
+        let last = self.function.ty(args[args.len() - 1]);
+        self.fold_alu(op, Type::of_result(op, last), args)
+    }
+
+    /// One lane of arithmetic whose result has the type `ty`: a conversion, or a `pack`.
+    pub fn alu_as(&mut self, op: Alu, ty: Type, args: &[Value]) -> Value {
         self.fold_alu(op, ty, args)
     }
 
     /// `a - b`, for floats or integers.
     pub fn subtract(&mut self, a: Value, b: Value) -> Value {
-        let (negate, add) = if self.function.ty(b) == Type::Float {
-            (Alu::FNeg, Alu::FAdd)
-        } else {
-            (Alu::INeg, Alu::IAdd)
+        let [negate, add] = match self.function.ty(b).kind() {
+            Kind::Float => [Alu::FNeg, Alu::FAdd],
+            _ => [Alu::INeg, Alu::IAdd],
         };
         let negated = self.alu(negate, &[b]);
         self.alu(add, &[a, negated])
     }
 
-    /// The same bits as another type. A boolean gives 0 or all ones; towards a boolean, any set bit is true.
+    /// The same bits as another type of the same width. A boolean gives 0 or all ones. A number of
+    /// any width gives a boolean that is true if any bit is set.
     pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
-        if self.function.ty(value) == ty {
+        let from = self.function.ty(value);
+        if from == ty {
             value
         } else if ty == Type::Bool {
-            let args = [self.bitcast(value, Type::Int), self.int(0)];
+            let integer = Type::new(Kind::Int, from.width());
+            let args = [self.bitcast(value, integer), self.constant(integer, 0)];
             self.alu(Alu::INe, &args)
         } else {
             self.fold_alu(Alu::Mov, ty, &[value])
         }
+    }
+
+    /// The low and the high word of a 64-bit value.
+    pub fn words_of(&mut self, value: Value) -> [Value; 2] {
+        [Alu::LowHalf, Alu::HighHalf].map(|half| self.fold_alu(half, Type::Int, &[value]))
     }
 
     /// Marks `value`, and through a later pass all that feeds it, as `precise`.
@@ -213,49 +264,29 @@ impl Builder {
         self.place(copy, &[value]).lane(0)
     }
 
-    /// The sum of the products of one to four pairs of floats.
-    pub fn dot(&mut self, left: &[Value], right: &[Value]) -> Value {
-        self.fold_dot(left, right)
-    }
-
-    /// Double arithmetic. A result of one word comes first, and the second value is then meaningless.
-    pub fn double(&mut self, op: DoubleOp, words: &[Value]) -> [Value; 2] {
-        let (class, lanes) = op.results();
-        let [low, high, ..] = self.emit(
-            Op::Double(op),
-            Type::of(class).unwrap_or_default(),
-            lanes,
-            words,
-        );
-        [low, high]
-    }
-
     /// A texture operation whose results have the type `ty`.
-    pub fn texture(&mut self, op: TextureOp, ty: Type, access: &TextureOperands) -> [Value; 4] {
-        use TextureOp::*;
-        let scalar = matches!(
-            op,
-            SampleCompare | SampleCompareLevelZero | LodClamped | LodUnclamped
-        );
-        self.emit(
-            Op::Texture(op),
-            ty,
-            if scalar { 1 } else { 4 },
-            &access.to_args(),
-        )
+    pub fn texture(&mut self, op: TextureOp, ty: Type, operands: &TextureOperands) -> [Value; 4] {
+        self.emit(Op::Texture(op), ty, op.lanes(), &operands.to_args())
     }
 
-    /// Notes that the code at this point needs `index` to be below `length`. It emits nothing: see [`IndexCheck`].
+    /// An instruction with no result.
+    pub fn effect(&mut self, op: Op, args: &[Value]) {
+        self.emit(op, Type::Int, 0, args);
+    }
+
+    /// Notes that the code at this point needs `index` to be below `length`. It emits nothing: see
+    /// [`IndexCheck`].
     pub fn check_index(&mut self, index: Value, length: u32) {
-        let may_be_outside = self.function.constant(index).is_none_or(|at| at >= length);
-        let Some(block) = self.current.filter(|_| may_be_outside) else {
+        let Some(block) = self.current else {
             return;
         };
+        if self.function.constant(index).is_some_and(|at| at < length) {
+            return;
+        }
         let checks = &mut self.function.index_checks;
-        if checks
-            .last()
-            .is_none_or(|last| (last.block, last.index, last.length) != (block, index, length))
-        {
+        let repeats =
+            |last: &IndexCheck| last.block == block && last.index == index && last.length == length;
+        if !checks.last().is_some_and(repeats) {
             checks.push(IndexCheck {
                 block,
                 index,
@@ -265,133 +296,34 @@ impl Builder {
         }
     }
 
-    /// An instruction with no result.
-    pub fn effect(&mut self, op: Op, args: &[Value]) {
-        self.emit(op, Type::Int, 0, args);
-    }
-
-    /// Any instruction with `lanes` results of type `ty`. The values past `lanes` are meaningless.
-    pub fn emit(&mut self, op: Op, ty: Type, lanes: usize, args: &[Value]) -> [Value; 4] {
-        self.fold(op, ty, lanes, args)
-    }
-
     /// An instruction with the current span, flags and precision.
     #[inline]
     pub(crate) fn inst(&self, op: Op, ty: Type, lanes: usize) -> Inst {
         let mut inst = Inst::new(op, ty, lanes, self.span);
-        (inst.flags, inst.precision) = (self.flags, self.precision);
+        inst.flags = self.flags;
+        inst.precision = self.precision;
         inst
     }
 
-    /// Appends an instruction as it is, unless an equal one is visible.
-    pub(crate) fn place(&mut self, mut inst: Inst, args: &[Value]) -> InstId {
-        let leaf = self.function.would_be_leaf(inst.op, args);
-        if leaf {
-            (inst.flags, inst.precision) = (inst.flags & InstFlags::UNREAD, Precision::Full);
-        } else {
-            self.repeated = None;
-            if self.current.is_none() || inst.flags.contains(InstFlags::DISTINCT) {
-                return self.append(inst, args, false);
-            }
-        }
-        let memory = usize::from(!matches!(inst.op, Op::Load { .. } | Op::Store { .. }));
-        let oldest = match inst.op.effect() {
-            Effect::Pure | Effect::Convergent => InstId::new(0),
-            Effect::Reads => self.unwritten_since[memory],
-            Effect::Writes => {
-                self.unwritten_since[memory] = self.function.insts.next_id();
-                return self.append(inst, args, false);
-            }
-        };
-        let commutes = matches!(inst.op, Op::Alu(op) if op.info().commutes);
-        let hash = match *args {
-            [a, b, ..] if commutes => FxBuildHasher.hash_one((inst.op, a.min(b), a.max(b))),
-            _ => FxBuildHasher.hash_one((inst.op, inst.ty, args)),
-        } as u32;
-        let is_swapped = |other: &[Value]| {
-            commutes && [other[1], other[0]] == args[..2] && other[2..] == args[2..]
-        };
-        let function = &self.function;
-        let is_equal = |&(other_hash, id): &(u32, InstId)| {
-            let other = &function[id];
-            other_hash == hash
-                && (
-                    other.op,
-                    other.ty,
-                    other.lanes(),
-                    other.flags,
-                    other.precision,
-                ) == (inst.op, inst.ty, inst.lanes(), inst.flags, inst.precision)
-                && (function.args(id) == args || is_swapped(function.args(id)))
-        };
-        let next = function.insts.next_id();
-        let (_, known) = self
-            .numbered
-            .entry(spread(hash), is_equal, |entry| spread(entry.0))
-            .or_insert((hash, next))
-            .into_mut();
-        if *known != next && *known >= oldest && self.open[self.scopes[known.index()] as usize] {
-            if matches!(inst.op, Op::Alu(_)) {
-                self.repeated = Some(*known);
-            }
-            return *known;
-        }
-        *known = next;
-        self.append(inst, args, leaf)
-    }
-
-    /// The status of `access`. Value numbering may have found that access far back, so the status is put behind it and
-    /// not here. Each access has at most one, and no later copy can part the two.
-    pub(crate) fn status_of(&mut self, access: InstId) -> Value {
-        let found = self.function.blocks.iter().rev().find_map(|(id, block)| {
-            let position = block.insts.iter().rposition(|&inst| inst == access)?;
-            Some((id, position + 1))
-        });
-        // Only code that cannot run is in no block.
-        let Some((block, behind)) = found else {
-            return self.unread(Type::Int);
-        };
-        if let Some(&known) = self.function[block].insts.get(behind)
-            && self.function[known].op == Op::Residency
-        {
-            return known.lane(0);
-        }
-        let status = self.function.add(
-            Inst::new(Op::Residency, Type::Int, 1, self.span),
-            &[access.lane(0)],
-        );
-        self.scopes.push(self.scopes[access.index()]);
-        self.function[block].insts.insert(behind, status);
-        status.lane(0)
-    }
-
-    fn append(&mut self, inst: Inst, args: &[Value], leaf: bool) -> InstId {
-        let id = self.function.add(inst, args);
-        self.scopes.push(if leaf { OUTERMOST } else { self.scope });
-        if let (Some(block), false) = (self.current, leaf) {
-            self.function[block].insts.push(id);
-        }
-        id
+    /// Adds an instruction to the arena, but to no block.
+    #[inline]
+    fn add_in_scope(&mut self, inst: Inst, args: &[Value], scope: Scope) -> InstId {
+        self.scopes.push(scope);
+        self.function.add(inst, args)
     }
 
     fn add_param(&mut self, block: BlockId, ty: Type, scope: Scope) -> Value {
-        let id = self
-            .function
-            .add(Inst::new(Op::Param, ty, 1, self.span), &[]);
-        self.scopes.push(scope);
+        let id = self.add_in_scope(Inst::new(Op::Param, ty, 1, self.span), &[], scope);
         self.function[block].params.push(id);
         id.lane(0)
     }
 
     /// Ends the current block, if code can run here, and returns it.
-    fn end_block(&mut self, end: Terminator) -> Option<BlockId> {
-        let block = self.current.take()?;
-        (self.function[block].terminator, self.function[block].span) = (end, self.span);
-        Some(block)
+    fn end_block(&mut self, terminator: Terminator) -> Option<BlockId> {
+        let id = self.current.take()?;
+        let block = &mut self.function[id];
+        block.terminator = terminator;
+        block.span = self.span;
+        Some(id)
     }
-}
-
-/// hashbrown reads both the top and the bottom bits of a hash.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }

@@ -1,72 +1,77 @@
 //! The rewrites that the builder tries on each instruction before it emits it.
+//!
+//! Constants are folded first. Then come the few rewrites that are code, in this file, and then the
+//! algebraic rules, which are a table in `rules.rs`.
 
 mod pattern;
 mod rules;
 #[cfg(test)]
 mod tests;
 
-use hlslc_common::arithmetic::Alu;
-use hlslc_common::double::DoubleOp;
+use hlslc_common::arithmetic::{self, Alu, Widths};
 use smallvec::SmallVec;
 
 use crate::{Builder, DeferredWarning, InstFlags, Op, Type, Value};
 
-impl Builder {
-    pub(crate) fn fold(
-        &mut self,
-        mut op: Op,
-        ty: Type,
-        lanes: usize,
-        args: &[Value],
-    ) -> [Value; 4] {
-        match &mut op {
-            Op::Alu(op) if lanes == 1 => return [self.fold_alu(*op, ty, args); 4],
-            Op::Dot => return [self.fold_dot(&args[..args.len() / 2], &args[args.len() / 2..]); 4],
-            Op::Const(bits) => return [self.constant(ty, *bits); 4],
-            Op::Undef => return [self.undef(ty); 4],
-            Op::Double(op) => {
-                if let Some(words) = self.fold_double(*op, ty, args) {
-                    return [words[0], words[1], Value::NONE, Value::NONE];
-                }
-            }
-            Op::Residency => return [self.status_of(args[0].inst()); 4],
-            Op::Derivative(_) if self.is_same_everywhere(args[0]) => return [self.float(0.0); 4],
-            Op::Discard if self.function.constant(args[0]) == Some(0) => return [Value::NONE; 4],
-            Op::Uniform { row, .. }
-            | Op::Table { row, .. }
-            | Op::Load { row, .. }
-            | Op::Store { row, .. }
-                if args[0].is_some() =>
-            {
-                let mut args: SmallVec<[Value; 5]> = args.into();
-                if let Some(offset) = self.function.constant(args[0]) {
-                    (*row, args[0]) = (row.wrapping_add(offset), Value::NONE);
-                }
-                return self.place(self.inst(op, ty, lanes), &args).lanes();
-            }
-            _ => {}
-        }
-        self.place(self.inst(op, ty, lanes), args).lanes()
+/// The operands of one lane of arithmetic, padded to four.
+struct Operands {
+    values: [Value; 4],
+    /// Zero for those that are not constants.
+    bits: [u64; 4],
+    /// A bit for each operand that is a constant, the first in bit 0.
+    constants: u8,
+    /// Whether any is a constant, undefined or arithmetic. No rule tells other values apart.
+    may_match: bool,
+}
+
+impl Operands {
+    #[inline]
+    fn is_constant(&self, position: usize) -> bool {
+        self.constants >> position & 1 != 0
     }
 
-    fn is_same_everywhere(&self, value: Value) -> bool {
+    /// Whether the second operand is a constant with no bits but those in `ignored`.
+    #[inline]
+    fn second_is_zero(&self, ignored: u64) -> bool {
+        self.is_constant(1) && self.bits[1] & !ignored == 0
+    }
+}
+
+impl Builder {
+    /// Any instruction with `lanes` results of type `ty`. The values past `lanes` are meaningless.
+    pub fn emit(&mut self, mut op: Op, ty: Type, lanes: usize, args: &[Value]) -> [Value; 4] {
+        let value = match op {
+            Op::Alu(op) if lanes == 1 => self.fold_alu(op, ty, args),
+            Op::Dot => {
+                let (left, right) = args.split_at(args.len() / 2);
+                self.dot(left, right)
+            }
+            Op::Const(bits) => self.constant_bits(ty, bits.get()),
+            Op::Undef => self.undef(ty),
+            Op::Residency => self.status_of(args[0].inst()),
+            Op::Derivative(_) if self.folds && self.is_same_in_every_pixel(args[0]) => {
+                self.float(0.0)
+            }
+            Op::Discard if self.folds && self.function.constant(args[0]) == Some(0) => Value::NONE,
+            _ => {
+                // A constant index moves into the row, where passes look for it.
+                if let Some(row) = op.row_mut()
+                    && let Some(index) = self.function.constant(args[0])
+                {
+                    *row = row.wrapping_add(index);
+                    let mut args: SmallVec<[Value; 5]> = args.into();
+                    args[0] = Value::NONE;
+                    return self.place(self.inst(op, ty, lanes), &args).lanes();
+                }
+                return self.place(self.inst(op, ty, lanes), args).lanes();
+            }
+        };
+        [value; 4]
+    }
+
+    fn is_same_in_every_pixel(&self, value: Value) -> bool {
         matches!(self.function.op(value), Op::Const(_) | Op::Uniform { .. })
             && self.function.is_leaf(value.inst())
-    }
-
-    fn fold_double(&mut self, op: DoubleOp, ty: Type, args: &[Value]) -> Option<[Value; 2]> {
-        // A double holds every float, so widening and narrowing again changes nothing.
-        if op == DoubleOp::ToFloat
-            && self.function.op(args[0]) == Op::Double(DoubleOp::FromFloat)
-            && args == [0, 1].map(|half| args[0].inst().lane(half))
-        {
-            return Some([self.function.args(args[0].inst())[0]; 2]);
-        }
-        let words: SmallVec<[u32; 6]> = args
-            .iter()
-            .map(|&arg| self.function.constant(arg))
-            .collect::<Option<_>>()?;
-        Some(op.evaluate(&words).map(|bits| self.constant(ty, bits)))
     }
 
     /// Whether the instruction being emitted may be rounded differently.
@@ -74,153 +79,208 @@ impl Builder {
         self.relaxed && !self.flags.contains(InstFlags::PRECISE)
     }
 
-    pub(crate) fn fold_alu(&mut self, op: Alu, ty: Type, operands: &[Value]) -> Value {
-        let (mut args, mut bits) = ([Value::NONE; 4], [0; 4]);
-        let (mut constants, mut may_match) = (0u8, false);
-        for (position, &arg) in operands.iter().enumerate() {
-            let arg = if op == Alu::Select && position == 0 {
-                self.given(arg)
-            } else {
-                arg
-            };
-            args[position] = arg;
-            match self.function.op(arg) {
-                Op::Const(found) => {
-                    (bits[position], constants, may_match) =
-                        (found, constants | 1 << position, true)
-                }
-                Op::Alu(_) | Op::Undef => may_match = true,
-                _ => {}
-            }
-        }
-        let by_zero = constants & 2 != 0
-            && if op == Alu::FDiv {
-                bits[1] << 1 == 0
-            } else {
-                bits[1] == 0
-            };
-        if by_zero && op == Alu::FDiv && self.is_reachable() {
-            self.function
-                .deferred_warnings
-                .push(DeferredWarning::FloatDivisionByZero(self.span));
-        }
-        // An integer division by zero stays, to be reported if it survives optimisation.
-        let is_kept = by_zero && matches!(op, Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem);
-        if constants == (1 << operands.len()) - 1 && !is_kept {
-            return self.constant(ty, op.evaluate(&bits));
-        }
-        if op == Alu::Mov {
-            return self.fold_copy(ty, args[0]);
-        }
-        if op == Alu::INe
-            && constants == 2
-            && bits[1] == 0
-            && let Some(condition) = self.behind_mask(args[0])
-        {
-            return condition;
-        }
-        if op.info().commutes && constants & 3 == 1 {
-            args.swap(0, 1);
-        }
-        may_match |= args[0] == args[1] || (op == Alu::Select && args[1] == args[2]);
-        let args = &args[..operands.len()];
-        let is_zero_product = op == Alu::FMul && self.function.constant(args[1]) == Some(0);
-        let stays = is_zero_product
-            && (self.keeps_zero_products || self.flags.contains(InstFlags::DISTINCT));
-        if may_match
-            && !stays
-            && let Some(value) = self.apply_rules(op, ty, args)
-        {
-            return value;
-        }
+    /// Emits one lane of arithmetic as it is, with `flags` added to the current ones.
+    #[inline]
+    fn place_alu(&mut self, op: Alu, ty: Type, args: &[Value], flags: InstFlags) -> Value {
         let mut inst = self.inst(Op::Alu(op), ty, 1);
-        let tests_again = op == Alu::INe
-            && constants == 2
-            && bits[1] == 0
-            && self.repeated == Some(args[0].inst());
-        if stays || (tests_again && self.keeps_tests_apart) {
-            inst.flags |= InstFlags::DISTINCT;
-        }
+        inst.flags |= flags;
         self.place(inst, args).lane(0)
     }
 
-    /// The boolean whose bits `mask` holds.
-    fn behind_mask(&self, mask: Value) -> Option<Value> {
-        let source = *self.function.args(mask.inst()).first()?;
-        (self.function.op(mask) == Op::Alu(Alu::Mov) && self.function.ty(source) == Type::Bool)
-            .then_some(source)
+    pub(crate) fn fold_alu(&mut self, op: Alu, ty: Type, args: &[Value]) -> Value {
+        if !self.folds {
+            return self.place_alu(op, ty, args, InstFlags::empty());
+        }
+        let arity = args.len();
+        let mut operands = self.inspect(op, args);
+        let widths = Widths {
+            operands: self.function.ty(args[arity - 1]).width(),
+            result: ty.width(),
+        };
+
+        // FXC does not warn of a division of doubles.
+        if op == Alu::FDiv
+            && ty != Type::Double
+            && operands.second_is_zero(widths.operands.sign_bit())
+            && self.is_reachable()
+        {
+            let warning = DeferredWarning::FloatDivisionByZero(self.span);
+            self.function.deferred_warnings.push(warning);
+        }
+        // An integer division by zero stays, to be reported if it survives optimisation.
+        let divides_by_zero = op.is_integer_division() && operands.second_is_zero(0);
+        if operands.constants == (1 << arity) - 1 && !divides_by_zero {
+            return self.constant_bits(ty, op.evaluate_at(widths, &operands.bits));
+        }
+
+        let tests_for_zero = op == Alu::INe && operands.second_is_zero(0);
+        let rewritten = match op {
+            Alu::Mov => Some(self.fold_copy(ty, args[0])),
+            Alu::INe if tests_for_zero => self.boolean_behind(args[0]),
+            Alu::FToF => self.fold_resize(ty, args[0]),
+            Alu::Pack => self.fold_pack(ty, args[0], args[1]),
+            Alu::LowHalf => self.fold_half(ty, args[0], 0),
+            Alu::HighHalf => self.fold_half(ty, args[0], 1),
+            _ => None,
+        };
+        if let Some(value) = rewritten {
+            return value;
+        }
+
+        // A constant goes to the right, so that rules and passes need look only there.
+        if op.info().commutes && operands.is_constant(0) && !operands.is_constant(1) {
+            operands.values.swap(0, 1);
+        }
+        let [first, second, third, _] = operands.values;
+        let args = &operands.values[..arity];
+
+        let is_kept_product = op == Alu::FMul
+            && (self.keeps_zero_products || self.flags.contains(InstFlags::DISTINCT))
+            && self.function.constant(second) == Some(0);
+        if is_kept_product {
+            return self.place_alu(op, ty, args, InstFlags::DISTINCT);
+        }
+        let repeats_operand = first == second || (op == Alu::Select && second == third);
+        if (operands.may_match || repeats_operand)
+            && let Some(value) = self.apply_rules(op, ty, widths, args)
+        {
+            return value;
+        }
+        let mut flags = InstFlags::empty();
+        if tests_for_zero && self.keeps_tests_apart && self.was_just_repeated(first) {
+            flags = InstFlags::DISTINCT;
+        }
+        self.place_alu(op, ty, args, flags)
+    }
+
+    /// Looks at each operand once. A select's condition becomes a constant if it is decided here.
+    #[inline]
+    fn inspect(&mut self, op: Alu, args: &[Value]) -> Operands {
+        let mut operands = Operands {
+            values: [Value::NONE; 4],
+            bits: [0; 4],
+            constants: 0,
+            may_match: false,
+        };
+        for (position, &arg) in args.iter().enumerate() {
+            let is_condition = op == Alu::Select && position == 0;
+            let arg = if is_condition { self.given(arg) } else { arg };
+            operands.values[position] = arg;
+            match self.function.op(arg) {
+                Op::Const(bits) => {
+                    operands.bits[position] = bits.get();
+                    operands.constants |= 1 << position;
+                    operands.may_match = true;
+                }
+                Op::Alu(_) | Op::Undef => operands.may_match = true,
+                _ => {}
+            }
+        }
+        operands
+    }
+
+    /// The boolean whose bits the integer `mask` holds.
+    fn boolean_behind(&self, mask: Value) -> Option<Value> {
+        let source = self.function.alu_args(mask, Alu::Mov)?[0];
+        (self.function.ty(source) == Type::Bool).then_some(source)
+    }
+
+    /// An undefined `ty` if `value` is undefined, which is as much the source's fault as `value`.
+    fn undefined_like(&mut self, value: Value, ty: Type) -> Option<Value> {
+        let inst = self.function[value.inst()];
+        (inst.op == Op::Undef).then(|| self.undef_with(ty, inst.flags))
     }
 
     fn fold_copy(&mut self, ty: Type, mut source: Value) -> Value {
-        let inner = &self.function[source.inst()];
-        if inner.op == Op::Undef {
-            return if inner.flags.contains(InstFlags::UNREAD) {
-                self.unread(ty)
-            } else {
-                self.undef(ty)
-            };
+        if let Some(undefined) = self.undefined_like(source, ty) {
+            return undefined;
         }
+        // A precise copy carries the source's mark until `propagate-precise` has spread it. Only
+        // after that is the builder relaxed.
+        let inner = &self.function[source.inst()];
         if inner.op == Op::Alu(Alu::Mov) && !inner.flags.contains(InstFlags::PRECISE) {
             source = self.function.args(source.inst())[0];
         }
-        let marks_precise = self.flags.contains(InstFlags::PRECISE) && !self.relaxed;
-        if self.function.ty(source) == ty && !marks_precise {
+        let carries_mark = self.flags.contains(InstFlags::PRECISE) && !self.relaxed;
+        if self.function.ty(source) == ty && !carries_mark {
             return source;
         }
-        self.place(self.inst(Op::Alu(Alu::Mov), ty, 1), &[source])
-            .lane(0)
+        self.place_alu(Alu::Mov, ty, &[source], InstFlags::empty())
     }
 
-    /// Whether `vector` is some `v * rsq(dot(v, v))`.
-    fn is_normalised(&self, vector: &[Value]) -> bool {
-        let operands = |value: Value, op| {
-            (self.function.op(value) == op).then(|| self.function.args(value.inst()))
-        };
-        let holds = || {
-            let scale = operands(vector[0], Op::Alu(Alu::FMul))?[1];
-            let square = operands(operands(scale, Op::Alu(Alu::Rsq))?[0], Op::Dot)?;
-            let (left, right) = square.split_at(square.len() / 2);
-            let is_scaled = |(&lane, &raw): (&Value, &Value)| {
-                operands(lane, Op::Alu(Alu::FMul)) == Some(&[raw, scale])
-            };
-            Some(
-                left == right
-                    && left.len() == vector.len()
-                    && vector.iter().zip(left).all(is_scaled),
-            )
-        };
-        holds() == Some(true)
+    /// A wider float holds every narrower one, so widening and narrowing again changes nothing.
+    fn fold_resize(&self, ty: Type, wide: Value) -> Option<Value> {
+        let narrow = self.function.alu_args(wide, Alu::FToF)?[0];
+        let is_round_trip =
+            self.function.ty(narrow) == ty && ty.width() < self.function.ty(wide).width();
+        is_round_trip.then_some(narrow)
     }
 
-    pub(crate) fn fold_dot(&mut self, left: &[Value], right: &[Value]) -> Value {
-        if left == right && self.is_relaxed() && self.is_normalised(left) {
+    fn fold_pack(&mut self, ty: Type, low: Value, high: Value) -> Option<Value> {
+        if let Some(whole) = self.function.whole_of(low, high) {
+            return Some(self.bitcast(whole, ty));
+        }
+        if self.function.op(high) != Op::Undef {
+            return None;
+        }
+        self.undefined_like(low, ty)
+    }
+
+    /// The half of `whole` that is at `position` among the operands of a `pack`.
+    fn fold_half(&mut self, ty: Type, whole: Value, position: usize) -> Option<Value> {
+        match self.function.alu_args(whole, Alu::Pack) {
+            Some(halves) => Some(halves[position]),
+            None => self.undefined_like(whole, ty),
+        }
+    }
+
+    /// The sum of the products of one to four pairs of 32-bit floats.
+    pub fn dot(&mut self, left: &[Value], right: &[Value]) -> Value {
+        let is_relaxed = self.folds && self.is_relaxed();
+        if is_relaxed && left == right && self.is_normalised(left) == Some(true) {
             return self.float(1.0);
         }
-        let bits = |value| self.function.constant(value);
-        let is_zero = |value| self.is_relaxed() && bits(value).is_some_and(|bits| bits << 1 == 0);
-        let pairs = left.iter().copied().zip(right.iter().copied());
-        let pairs: SmallVec<[_; 4]> = pairs.filter(|&(a, b)| !is_zero(a) && !is_zero(b)).collect();
-        let args: SmallVec<[Value; 8]> = pairs
-            .iter()
-            .map(|pair| pair.0)
-            .chain(pairs.iter().map(|pair| pair.1))
-            .collect();
-        match *pairs {
-            [] => self.float(0.0),
-            [(a, b)] => self.alu(Alu::FMul, &[a, b]),
-            _ => match args
-                .iter()
-                .map(|&arg| bits(arg))
-                .collect::<Option<SmallVec<[u32; 8]>>>()
-            {
-                Some(bits) => self.constant(
-                    Type::Float,
-                    Op::Dot.evaluate(1, &bits).unwrap_or_default()[0],
-                ),
-                None => self
-                    .place(self.inst(Op::Dot, Type::Float, 1), &args)
-                    .lane(0),
-            },
+        let is_zero = |value| self.function.constant(value).map(f32::from_bits) == Some(0.0);
+        let mut args = SmallVec::<[Value; 8]>::new();
+        let mut right_args = SmallVec::<[Value; 4]>::new();
+        for (&a, &b) in left.iter().zip(right) {
+            if !(is_relaxed && (is_zero(a) || is_zero(b))) {
+                args.push(a);
+                right_args.push(b);
+            }
         }
+        args.extend_from_slice(&right_args);
+        match args.len() {
+            0 => return self.float(0.0),
+            2 => return self.alu(Alu::FMul, &args),
+            _ => {}
+        }
+        let bits: Option<SmallVec<[u32; 8]>> = args
+            .iter()
+            .map(|&arg| self.function.constant(arg))
+            .collect();
+        match bits {
+            Some(bits) if self.folds => {
+                let (left, right) = bits.split_at(bits.len() / 2);
+                self.constant(Type::Float, arithmetic::dot(left, right))
+            }
+            _ => self
+                .place(self.inst(Op::Dot, Type::Float, 1), &args)
+                .lane(0),
+        }
+    }
+
+    /// `Some(true)` if `vector` is some `v * rsq(dot(v, v))`.
+    fn is_normalised(&self, vector: &[Value]) -> Option<bool> {
+        let function = &self.function;
+        let scale = function.alu_args(vector[0], Alu::FMul)?[1];
+        let square = function.alu_args(scale, Alu::Rsq)?[0];
+        if function.op(square) != Op::Dot {
+            return None;
+        }
+        let factors = function.args(square.inst());
+        let (left, right) = factors.split_at(factors.len() / 2);
+        let is_scaled = |(&lane, &raw)| function.alu_args(lane, Alu::FMul) == Some(&[raw, scale]);
+        Some(left == right && left.len() == vector.len() && vector.iter().zip(left).all(is_scaled))
     }
 }

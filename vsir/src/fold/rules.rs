@@ -1,44 +1,47 @@
 //! The algebraic rules, as a table.
 //!
-//! `a`, `b` and `c` stand for any value, `k` and `l` for constants. An `exact` rule keeps every bit of the result; a
-//! `relaxed` one may round differently or assume finite floats, so `precise` and `/Gis` block it. Rules run one way
-//! and never add instructions, apart from negations, which the machines have for free. A target that has
-//! the operations on the left has those on the right, or has legalised the left ones away before.
+//! `a`, `b` and `c` stand for any value, `k` and `l` for constants. An `exact` rule keeps the value
+//! of the result, and applies at every width. A `relaxed` one may round differently or assume
+//! finite floats, so it applies only to 32-bit floats, and `precise` and `/Gis` block it.
+//!
+//! Rules run one way and never add instructions, apart from negations, which the machines have for
+//! free. A target that has the operations on the left has those on the right, or has legalised the
+//! left ones away before.
 
 use hlslc_common::arithmetic::Alu;
 
-use super::pattern::{Pattern, Rule, kinds_needed};
+use super::pattern::{Fidelity, Matched, Name, Pattern, Rule, ops_needed};
 use crate::Type;
 
 #[rustfmt::skip]
 macro_rules! pattern {
-    (a) => { Pattern::Any(0) };
-    (b) => { Pattern::Any(1) };
-    (c) => { Pattern::Any(2) };
-    (k) => { Pattern::Constant(3) };
-    (l) => { Pattern::Constant(4) };
+    (a) => { Pattern::Any(Name::A) };
+    (b) => { Pattern::Any(Name::B) };
+    (c) => { Pattern::Any(Name::C) };
+    (k) => { Pattern::Constant(Name::K) };
+    (l) => { Pattern::Constant(Name::L) };
     (undef) => { Pattern::Undefined };
     (zero) => { Pattern::Bits(0) };
     (one) => { Pattern::Bits(1) };
-    (ones) => { Pattern::Bits(u32::MAX) };
+    (ones) => { Pattern::Bits(u64::MAX) };
     ([$float:expr]) => { Pattern::Float($float) };
     (($op:ident $($operand:tt)*)) => { Pattern::Apply(Alu::$op, &[$(pattern!($operand)),*]) };
 }
 
 macro_rules! rules {
-    (@exact exact) => { true };
-    (@exact relaxed) => { false };
+    (@fidelity exact) => { Fidelity::Exact };
+    (@fidelity relaxed) => { Fidelity::Relaxed };
     (@guard) => { None };
     (@guard $guard:expr) => { Some($guard) };
-    ($($op:ident { $($kind:ident ($($operand:tt)*) => $result:tt $(if $guard:expr)?;)* })*) => {
+    ($($op:ident { $($fidelity:ident ($($operand:tt)*) => $result:tt $(if $guard:expr)?;)* })*) => {
         /// The rules whose outermost operation is `op`.
         pub(super) fn rules_for(op: Alu) -> &'static [Rule] {
             match op {
                 $(Alu::$op => const { &[$(Rule {
                     operands: &[$(pattern!($operand)),*],
-                    needs: kinds_needed(&[$(pattern!($operand)),*]),
+                    needs: ops_needed(&[$(pattern!($operand)),*]),
                     result: pattern!($result),
-                    exact: rules!(@exact $kind),
+                    fidelity: rules!(@fidelity $fidelity),
                     guard: rules!(@guard $($guard)?),
                 }),*] },)*
                 _ => &[],
@@ -47,33 +50,39 @@ macro_rules! rules {
     };
 }
 
-fn boolean(ty: Type, _: u32, _: u32) -> bool {
+fn boolean(Matched { ty, .. }: Matched) -> bool {
     ty == Type::Bool
 }
 
-fn nonzero(_: Type, k: u32, _: u32) -> bool {
+fn nonzero(Matched { k, .. }: Matched) -> bool {
     k != 0
 }
 
-fn positive(_: Type, k: u32, _: u32) -> bool {
-    f32::from_bits(k) > 0.0
+fn positive(Matched { width, k, .. }: Matched) -> bool {
+    width.to_float(k) > 0.0
 }
 
-fn has_reciprocal(_: Type, k: u32, _: u32) -> bool {
-    f32::from_bits(k).recip().is_normal()
+/// Zero times `l` is then zero, with no sign.
+fn has_positive_factor(Matched { width, l, .. }: Matched) -> bool {
+    width.is_normal(l) && l & width.sign_bit() == 0
 }
 
-fn has_product(_: Type, k: u32, l: u32) -> bool {
-    (f32::from_bits(k) * f32::from_bits(l)).is_normal()
+fn has_reciprocal(Matched { width, k, .. }: Matched) -> bool {
+    width.is_normal(width.float_bits(width.to_float(k).recip()))
+}
+
+fn has_product(Matched { width, k, l, .. }: Matched) -> bool {
+    width.is_normal(width.float_bits(width.to_float(k) * width.to_float(l)))
 }
 
 /// Adding and then subtracting a large number is a way to round, which must stay.
-fn are_small(_: Type, k: u32, l: u32) -> bool {
-    f32::from_bits(k).abs().max(f32::from_bits(l).abs()) < 65536.0
+fn are_small(Matched { width, k, l, .. }: Matched) -> bool {
+    const LARGE: f64 = 65536.0;
+    width.to_float(k).abs().max(width.to_float(l).abs()) < LARGE
 }
 
-fn is_short_shift(_: Type, k: u32, l: u32) -> bool {
-    (k & 31) + (l & 31) < 32
+fn is_short_shift(Matched { width, k, l, .. }: Matched) -> bool {
+    width.shift_count(k) + width.shift_count(l) < width.bits()
 }
 
 rules! {
@@ -131,7 +140,7 @@ rules! {
         exact ((FNeg a) (FNeg b)) => (FMul a b);
         relaxed ((FDiv a b) b) => a;
         relaxed ((FMul a k) l) => (FMul a (FMul k l)) if has_product;
-        exact ((Select c k zero) l) => (Select c (FMul k l) zero) if |_, _, l| f32::from_bits(l).is_normal() && l >> 31 == 0;
+        exact ((Select c k zero) l) => (Select c (FMul k l) zero) if has_positive_factor;
     }
     FMad {
         relaxed (a [0.0] c) => c;
@@ -162,13 +171,14 @@ rules! {
         relaxed (a (FNeg a)) => (FAbs a);
         exact ((FMax a k) l) => (FMax a (FMax k l));
     }
-    // `pow` with an exponent that only became known after inlining. As in FXC, a negative base then gives no NaN.
+    // `pow` with an exponent that only became known after inlining. As in FXC, a negative base then
+    // gives no NaN.
     Exp2 {
         relaxed ((Log2 a)) => a;
         relaxed ((FNeg (Log2 a))) => (FDiv [1.0] a);
         relaxed ((FMul (Log2 a) [0.5])) => (Sqrt a);
         relaxed ((FMul (Log2 a) [-0.5])) => (Rsq a);
-        relaxed ((FMul a [f32::NEG_INFINITY])) => [0.0];
+        relaxed ((FMul a [f64::NEG_INFINITY])) => [0.0];
         relaxed ((FMul (Log2 a) [2.0])) => (FMul a a);
         relaxed ((FMul (Log2 a) [-2.0])) => (FDiv [1.0] (FMul a a));
         relaxed ((FMul (Log2 a) [3.0])) => (FMul a (FMul a a));

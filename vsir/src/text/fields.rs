@@ -1,12 +1,16 @@
-//! The `key=value` lists of declarations. One list of a struct's fields gives both its printer and its parser.
+//! The `key=value` lists of declarations. One list of a struct's fields gives both its printer and
+//! its parser.
 
 use std::fmt::{self, Formatter};
 
+use hlslc_common::arithmetic::Width;
 use hlslc_common::reflection::*;
 use hlslc_common::signature::*;
 use hlslc_common::{Flags, Name, Span};
 
-use super::tokens::{Parsed, Tokens, integer, unexpected};
+use super::error::{Parsed, Problem, unexpected};
+use super::literal;
+use super::tokens::Tokens;
 use crate::{Hint, InstFlags, Message, Type, Variable};
 
 /// A value with a text form.
@@ -21,15 +25,16 @@ pub(super) trait Record: Default {
     fn parse_field(&mut self, tokens: &mut Tokens<'_>) -> Parsed<()>;
 
     /// Reads fields up to the end of the line.
-    fn parse_fields(mut self, tokens: &mut Tokens<'_>) -> Parsed<Self> {
+    fn parse_fields(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        let mut record = Self::default();
         while !tokens.is_empty() {
-            self.parse_field(tokens)?;
+            record.parse_field(tokens)?;
         }
-        Ok(self)
+        Ok(record)
     }
 }
 
-/// Prints ` key=value`, unless the value is the default, or a position and `out` does not ask for those.
+/// Prints ` key=value`, unless the value is the default. A `span` is printed only under `{:#}`.
 pub(super) fn print_field<T: Field>(out: &mut Formatter<'_>, key: &str, value: &T) -> fmt::Result {
     if *value == T::default() || (key == "span" && !out.alternate()) {
         return Ok(());
@@ -149,11 +154,10 @@ pub(super) fn print_flags<T: bitflags::Flags<Bits: bitflags::parser::WriteHex>>(
 ) -> fmt::Result {
     let mut text = String::new();
     bitflags::parser::to_writer(flags, &mut text)?;
-    out.write_str(&if text.is_empty() {
-        "0x0".to_owned()
-    } else {
-        text.replace(" | ", "+").to_lowercase()
-    })
+    if text.is_empty() {
+        return out.write_str("0x0");
+    }
+    out.write_str(&text.replace(" | ", "+").to_lowercase())
 }
 
 pub(super) fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(
@@ -166,16 +170,13 @@ pub(super) fn parse_flags<T: bitflags::Flags<Bits: bitflags::parser::ParseHex>>(
 
 impl Field for u32 {
     fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        if *self > 0xf_ffff {
-            write!(out, "0x{self:x}")
-        } else {
-            write!(out, "{self}")
-        }
+        literal::print_unsigned(out, (*self).into())
     }
 
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
         let word = tokens.take();
-        integer(word).ok_or_else(|| unexpected(word, "an integer"))
+        let bits = literal::integer(word, Width::W32);
+        Ok(bits.ok_or_else(|| unexpected(word, "an integer"))? as u32)
     }
 }
 
@@ -216,8 +217,10 @@ impl Field for Span {
 
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
         let file = Field::parse(tokens)?;
-        let line = tokens.expect(":").and_then(|()| Field::parse(tokens))?;
-        let column = tokens.expect(":").and_then(|()| Field::parse(tokens))?;
+        tokens.expect(":")?;
+        let line = Field::parse(tokens)?;
+        tokens.expect(":")?;
+        let column = Field::parse(tokens)?;
         Ok(Self { file, line, column })
     }
 }
@@ -249,7 +252,8 @@ impl<T: Field> Field for Vec<T> {
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
         let mut items = Vec::new();
         tokens.between(["[", "]"], |tokens| {
-            T::parse(tokens).map(|item| items.push(item))
+            items.push(T::parse(tokens)?);
+            Ok(())
         })?;
         Ok(items)
     }
@@ -266,7 +270,7 @@ where
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
         Vec::parse(tokens)?
             .try_into()
-            .map_err(|_| format!("expected a list of {N}"))
+            .map_err(|_| Problem::ListLength(N))
     }
 }
 
@@ -282,7 +286,8 @@ impl<A: Field, B: Field> Field for (A, B) {
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
         tokens.expect("(")?;
         let pair = (A::parse(tokens)?, B::parse(tokens)?);
-        tokens.expect(")").map(|()| pair)
+        tokens.expect(")")?;
+        Ok(pair)
     }
 }
 
@@ -293,7 +298,9 @@ impl Field for Hint {
             Hint::Unroll(None) => out.write_str("unroll"),
             Hint::SingleTrip => out.write_str("once"),
             Hint::IfChain => out.write_str("chain"),
-            other => out.write_str(&format!("{other:?}").to_lowercase()),
+            Hint::Keep => out.write_str("keep"),
+            Hint::Flatten => out.write_str("flatten"),
+            Hint::None => out.write_str("none"),
         }
     }
 
@@ -307,7 +314,8 @@ impl Field for Hint {
                 let mut most = None;
                 if tokens.peek() == "(" {
                     tokens.between(["(", ")"], |tokens| {
-                        Field::parse(tokens).map(|count| most = count)
+                        most = Field::parse(tokens)?;
+                        Ok(())
                     })?;
                 }
                 Hint::Unroll(most)

@@ -1,33 +1,15 @@
 //! The parser: the header and the declarations.
 
-use std::fmt;
-
-use hlslc_common::reflection::Resource;
-use hlslc_common::signature::{Element, StageAttributes};
 use hlslc_common::{Flags, Profile};
 use rustc_hash::FxHashMap;
 
 use super::VERSION;
+use super::error::{ParseError, Parsed, Problem, unexpected};
 use super::fields::{Field, Record};
-use super::parse_function::{Lines, parse_function};
-use super::tokens::{Parsed, Tokens, unexpected};
-use crate::{FunctionId, Message, PatchPhase, Program, Variable, verify};
-
-/// What is wrong with VSIR text.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ParseError {
-    /// From 1.
-    pub line: usize,
-    pub message: String,
-}
-
-impl fmt::Display for ParseError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "line {}: {}", self.line, self.message)
-    }
-}
-
-impl std::error::Error for ParseError {}
+use super::migrate::migrate;
+use super::parse_function::{LineNumbers, parse_function};
+use super::tokens::Tokens;
+use crate::{FunctionId, PatchPhase, Program, verify};
 
 /// A line that is not blank.
 #[derive(Clone, Copy)]
@@ -37,108 +19,108 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    /// Reads the whole line with `read`.
-    pub fn read<T>(
-        mut self,
-        read: impl FnOnce(&mut Tokens<'a>) -> Parsed<T>,
-    ) -> Result<T, ParseError> {
-        let result =
-            read(&mut self.tokens).and_then(|result| self.tokens.expect_end().map(|()| result));
-        result.map_err(|message| ParseError {
+    pub fn error(&self, problem: Problem) -> ParseError {
+        ParseError {
             line: self.number,
-            message,
-        })
+            problem,
+        }
+    }
+
+    /// Reads the whole line with `read`.
+    pub fn read<T>(self, read: impl FnOnce(&mut Tokens<'a>) -> Parsed<T>) -> Result<T, ParseError> {
+        let mut tokens = self.tokens;
+        let result = read(&mut tokens).map_err(|problem| self.error(problem))?;
+        tokens.expect_end().map_err(|problem| self.error(problem))?;
+        Ok(result)
     }
 }
 
 /// The index of each declaration, by its keyword and `@name`.
 #[derive(Default)]
-pub(super) struct Scope<'a>(FxHashMap<(&'a str, &'a str), usize>);
+pub(super) struct Declarations<'a>(FxHashMap<(&'a str, &'a str), usize>);
 
-impl<'a> Scope<'a> {
+impl<'a> Declarations<'a> {
     fn declare(&mut self, keyword: &'a str, name: &'a str, index: usize) -> Parsed<()> {
         if !name.starts_with('@') {
             return Err(unexpected(name, "a name that starts with `@`"));
         }
-        self.0
-            .insert((keyword, name), index)
-            .map_or(Ok(()), |_| Err(format!("`{name}` is declared twice")))
+        match self.0.insert((keyword, name), index) {
+            Some(_) => Err(Problem::DefinedTwice(name.to_owned())),
+            None => Ok(()),
+        }
     }
 
     pub fn find(&self, keyword: &'a str, name: &'a str) -> Parsed<usize> {
-        self.0
-            .get(&(keyword, name))
-            .copied()
-            .ok_or_else(|| unexpected(name, &format!("a declared {keyword}")))
+        let index = self.0.get(&(keyword, name)).copied();
+        index.ok_or_else(|| unexpected(name, &format!("a declared {keyword}")))
     }
 }
 
-/// Reads a program and verifies it. Without an `entry`, `fork` or `join` line, the first function is the entry.
+/// Reads a program and verifies it. Without an `entry`, `fork` or `join` line, the first function
+/// is the entry.
 pub fn parse(text: &str) -> Result<Program, ParseError> {
-    let numbered = text.trim_start_matches('\u{feff}').lines().zip(1..);
-    let lines = numbered.map(|(line, number)| Line {
-        number,
-        tokens: Tokens::new(line),
-    });
-    let lines: Vec<_> = lines.filter(|line| !line.tokens.is_empty()).collect();
+    let lines = lines_of(text);
+    // The head holds the header and the declarations. Each later section is a function.
     let mut sections = lines.chunk_by(|_, next| next.tokens.peek() != "function");
     let blank = [Line {
         number: 1,
         tokens: Tokens::new(""),
     }];
     let head = sections.next().unwrap_or(&blank);
-    let mut program = head[0].read(header)?;
+    let (version, mut program) = head[0].read(header)?;
 
-    let mut scope = Scope::default();
+    // Functions are named before they are defined.
+    let mut declarations = Declarations::default();
     for (index, section) in sections.clone().enumerate() {
-        let Line {
-            number: line,
-            mut tokens,
-        } = section[0];
-        scope
-            .declare(tokens.take(), tokens.take(), index)
-            .map_err(|message| ParseError { line, message })?;
+        let mut tokens = section[0].tokens;
+        let declared = declarations.declare(tokens.take(), tokens.take(), index);
+        declared.map_err(|problem| section[0].error(problem))?;
     }
     for line in &head[1..] {
-        line.read(|tokens| declaration(tokens, &mut program, &mut scope))?;
+        line.read(|tokens| declaration(tokens, &mut program, &mut declarations))?;
     }
-    let mut positions: Vec<Lines> = Vec::new();
+    let mut line_numbers: Vec<LineNumbers> = Vec::new();
     for section in sections {
-        let (function, lines) = parse_function(section, &scope)?;
+        let (function, numbers) = parse_function(section, &declarations)?;
         program.functions.alloc(function);
-        positions.push(lines);
+        line_numbers.push(numbers);
     }
-    if program.roots().next().is_none() && !positions.is_empty() {
+    if program.roots().next().is_none() && !line_numbers.is_empty() {
         program.entry = Some(FunctionId::new(0));
     }
 
     let every_function: Vec<_> = program.functions.iter().map(|(id, _)| id).collect();
-    verify::check(&program, &every_function).map_err(|fault| {
-        let line = fault.site.map_or(head[0].number, |site| {
-            positions[site.function.index()].of(site)
-        });
-        ParseError {
-            line,
-            message: fault.rule,
-        }
+    verify::check(&program, &every_function).map_err(|fault| ParseError {
+        line: match fault.site {
+            Some(site) => line_numbers[site.function.index()].of(site),
+            None => head[0].number,
+        },
+        problem: fault.violation.into(),
     })?;
+    migrate(&mut program, version);
     Ok(program)
 }
 
-fn header(tokens: &mut Tokens<'_>) -> Parsed<Program> {
+fn lines_of(text: &str) -> Vec<Line<'_>> {
+    let numbered = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let lines = numbered.map(|(line, number)| Line {
+        number,
+        tokens: Tokens::new(line),
+    });
+    lines.filter(|line| !line.tokens.is_empty()).collect()
+}
+
+/// The text's version, and a program with no declarations.
+fn header(tokens: &mut Tokens<'_>) -> Parsed<(u32, Program)> {
     tokens.expect("vsir")?;
     let version: u32 = tokens.word("a version")?;
-    if version != VERSION {
-        return Err(format!(
-            "this is VSIR text of version {version}, and only version {VERSION} can be read"
-        ));
+    if !(1..=VERSION).contains(&version) {
+        return Err(Problem::Version(version));
     }
     let name = tokens.take();
-    let mut program = Program::new(
-        Profile::parse(name).ok_or_else(|| unexpected(name, "a profile"))?,
-        Flags::empty(),
-    );
-    if !tokens.is_empty() && { *tokens }.key().is_none() {
+    let profile = Profile::parse(name).ok_or_else(|| unexpected(name, "a profile"))?;
+    let mut program = Program::new(profile, Flags::empty());
+    if !tokens.is_empty() && tokens.peek_key().is_none() {
         program.stage = tokens.word("generic, legal or allocated")?;
     }
     while let Some(key) = tokens.key() {
@@ -148,46 +130,45 @@ fn header(tokens: &mut Tokens<'_>) -> Parsed<Program> {
             _ => return Err(unexpected(key, "flags= or files=")),
         }
     }
-    Ok(program)
+    Ok((version, program))
 }
 
 fn declaration<'a>(
     tokens: &mut Tokens<'a>,
     program: &mut Program,
-    scope: &mut Scope<'a>,
+    declarations: &mut Declarations<'a>,
 ) -> Parsed<()> {
     let keyword = tokens.take();
     if keyword == "attributes" {
-        program.attributes = StageAttributes::default().parse_fields(tokens)?;
+        program.attributes = Record::parse_fields(tokens)?;
         return Ok(());
     }
     let name = tokens.take();
+    let function = || declarations.find("function", name).map(FunctionId::new);
     let index = match keyword {
         "element" => program
             .elements
-            .alloc(Element::default().parse_fields(tokens)?)
+            .alloc(Record::parse_fields(tokens)?)
             .index(),
         "resource" => program
             .resources
-            .alloc(Resource::default().parse_fields(tokens)?)
+            .alloc(Record::parse_fields(tokens)?)
             .index(),
         "variable" => program
             .variables
-            .alloc(Variable::default().parse_fields(tokens)?)
+            .alloc(Record::parse_fields(tokens)?)
             .index(),
         "message" => program
             .messages
-            .alloc(Message::default().parse_fields(tokens)?)
+            .alloc(Record::parse_fields(tokens)?)
             .index(),
         "entry" => {
-            return scope
-                .find("function", name)
-                .map(|index| program.entry = Some(FunctionId::new(index)));
+            program.entry = Some(function()?);
+            return Ok(());
         }
         "fork" | "join" => {
-            let function = FunctionId::new(scope.find("function", name)?);
             program.patch_phases.push(PatchPhase {
-                function,
+                function: function()?,
                 joins: keyword == "join",
                 instances: Field::parse(tokens)?,
             });
@@ -195,5 +176,5 @@ fn declaration<'a>(
         }
         _ => return Err(unexpected(keyword, "a declaration")),
     };
-    scope.declare(keyword, name, index)
+    declarations.declare(keyword, name, index)
 }

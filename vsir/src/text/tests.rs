@@ -1,9 +1,9 @@
 //! Round trips of the text form, and its errors.
 
-use super::parse;
+use super::{Problem, parse};
 
 /// Uses every form of declaration, operand and end, and is written as the printer writes it.
-const TOUR: &str = r#"vsir 1 ps_5_0 legal flags=debug+row_major
+const TOUR: &str = r#"vsir 2 ps_5_0 legal flags=debug+row_major
 attributes early_depth_stencil=true
 element @in_TEXCOORD0 semantic="TEXCOORD" interpolation=linear register=0 lanes=3
 element @out_SV_Target0 port=output semantic="SV_Target" system_value=target lanes=4
@@ -51,14 +51,66 @@ b3(%2: float):
   return(%2)
 "#;
 
+/// Has a literal of every type.
+const WIDTHS: &str = "vsir 2 cs_5_0 generic
+entry @main
+
+function @main
+b0:
+  %0: half = fmad 0.5h, -infh, nan0x7e01h
+  %1: double = fma 0.1l, 1e300l, nan0x7ff8000000000001l
+  %2: int16_t = imad 7s, -2s, -32768s
+  %3: int64_t = imad 7ll, -2ll, 0x8000000000000000ll
+  %4: double = ftof %0
+  %5: int = pack %2, 0s
+  %6: int = high_half %1
+  %7: int64_t = wave prefix_sum %3
+  %8: bool = wave is_first_lane
+  return
+";
+
+const SPLIT_DOUBLES: &str = "vsir 1 cs_5_0 generic
+resource @c bank=cb shape=constants
+resource @u bank=u shape=raw
+function @main
+b0:
+  %c: int4 = uniform @c[0]
+  %u: handle = resource @u
+  %sum: int2 = double add %c.xy, (0 0x3ff00000) flags=precise
+  %less: bool = double lt %sum, %c.zw
+  %word: int = select %less, %sum.y, 0
+  store_buffer %u, _, 0, %word
+  return
+";
+
 #[test]
 fn printed_text_parses_back_to_itself() {
-    assert_eq!(parse(TOUR).unwrap().to_string(), TOUR);
+    for text in [TOUR, WIDTHS] {
+        assert_eq!(parse(text).unwrap().to_string(), text);
+    }
+}
+
+#[test]
+fn the_split_doubles_of_version_1_become_whole() {
+    let printed = parse(SPLIT_DOUBLES).unwrap().to_string();
+    let expected = "b0:
+  %2: double = pack %0.x, %0.y flags=precise
+  %3: double = fadd %2, 1.0l flags=precise
+  %4: int = low_half %3 flags=precise
+  %5: int = high_half %3 flags=precise
+  %6: double = pack %0.z, %0.w
+  %7: bool = flt %3, %6
+  %8: int = select %7, %5, 0
+";
+    assert!(printed.contains(expected), "{printed}");
+
+    let current = parse(&SPLIT_DOUBLES.replace("vsir 1", "vsir 2")).unwrap();
+    assert!(current.to_string().contains("int2 = double add"));
 }
 
 #[test]
 fn homes_and_positions_survive() {
-    let text = "vsir 1 vs_4_0 allocated files=[\"a b.hlsl\"]
+    let text = "vsir 2 vs_4_0 allocated files=[\"a b.hlsl\"]
 element @out_A0 port=output semantic=\"A\" lanes=2 span=0:1:2
 entry @main
 
@@ -84,9 +136,9 @@ fn line_ends_comments_and_a_byte_order_mark_change_nothing() {
 fn errors_name_their_line() {
     for (from, to, expected) in [
         (
-            "vsir 1",
             "vsir 2",
-            "line 1: this is VSIR text of version 2, and only version 1 can be read",
+            "vsir 3",
+            "line 1: this is VSIR text of version 3, and only versions 1 to 2 can be read",
         ),
         (
             "bank=s",
@@ -118,7 +170,7 @@ fn errors_name_their_line() {
             "break b9",
             "line 26: expected the label of a block, found `b9`",
         ),
-        ("  return(%2)\n", "", "line 45: the block has no end"),
+        ("  return(%2)\n", "", "line 45: the block has no terminator"),
     ] {
         assert_eq!(
             parse(&TOUR.replace(from, to)).unwrap_err().to_string(),
@@ -126,40 +178,38 @@ fn errors_name_their_line() {
         );
     }
     assert_eq!(parse("").unwrap_err().line, 1);
-    assert!(
-        parse(&TOUR.replace("(0.5", &"(".repeat(200_000)))
-            .unwrap_err()
-            .message
-            .contains("nest")
-    );
+    let deep = TOUR.replace("(0.5", &"(".repeat(200_000));
+    assert!(matches!(
+        parse(&deep).unwrap_err().problem,
+        Problem::TooDeep(_)
+    ));
 }
 
 #[test]
 fn damaged_text_is_refused_or_survives_a_round_trip() {
-    let words: Vec<_> = TOUR.split_inclusive([' ', '\n', '(', '[', '=']).collect();
-    let mut accepted = 0;
-    for (position, stride) in
-        (0..words.len()).flat_map(|position| [(position, 0), (position, 7), (position, 53)])
-    {
-        let mut damaged = words.clone();
-        damaged[position] = if stride == 0 {
-            ""
-        } else {
-            words[(position + stride) % words.len()]
-        };
-        if let Ok(program) = parse(&damaged.concat()) {
-            let printed = program.to_string();
-            assert_eq!(parse(&printed).unwrap().to_string(), printed);
-            accepted += 1;
+    for text in [TOUR, WIDTHS, SPLIT_DOUBLES] {
+        let words: Vec<_> = text.split_inclusive([' ', '\n', '(', '[', '=']).collect();
+        let mut accepted = 0;
+        for position in 0..words.len() {
+            let later = |distance: usize| words[(position + distance) % words.len()];
+            for replacement in ["", later(7), later(53)] {
+                let mut damaged = words.clone();
+                damaged[position] = replacement;
+                if let Ok(program) = parse(&damaged.concat()) {
+                    let printed = program.to_string();
+                    assert_eq!(parse(&printed).unwrap().to_string(), printed);
+                    accepted += 1;
+                }
+            }
         }
+        assert!(accepted > 0);
     }
-    assert!(accepted > 0);
 }
 
 #[test]
 fn an_array_of_resources_keeps_its_dimensions() {
     let text =
-        "vsir 1 ps_5_0 generic\nresource @t name=\"t\" shape=texture2d count=6 dimensions=[2 3]\n";
+        "vsir 2 ps_5_0 generic\nresource @t name=\"t\" shape=texture2d count=6 dimensions=[2 3]\n";
     let program = parse(&parse(text).unwrap().to_string()).unwrap();
     assert_eq!(
         program.resources.iter().next().unwrap().1.dimensions,

@@ -2,13 +2,12 @@
 
 use std::str::FromStr;
 
-/// What is wrong with a line.
-pub(super) type Parsed<T> = Result<T, String>;
+use super::error::{Parsed, Problem, unexpected};
 
 const PUNCTUATION: [char; 9] = ['=', ':', '(', ')', '[', ']', '{', '}', '|'];
 
 /// How deep brackets may nest.
-const MAX_DEPTH: u32 = 256;
+const DEEPEST: u32 = 256;
 
 /// The rest of a line. Commas count as blanks, and `//` starts a comment.
 #[derive(Clone, Copy)]
@@ -36,13 +35,7 @@ impl<'a> Tokens<'a> {
         let len = if rest.starts_with(PUNCTUATION) {
             1
         } else if let Some(inside) = rest.strip_prefix('"') {
-            let mut is_escaped = false;
-            let closes = |letter| {
-                let was_escaped = is_escaped;
-                is_escaped = letter == '\\' && !was_escaped;
-                letter == '"' && !was_escaped
-            };
-            inside.find(closes).map_or(rest.len(), |end| end + 2)
+            closing_quote(inside).map_or(rest.len(), |end| end + "\"\"".len())
         } else {
             rest.find(|letter| is_blank(letter) || PUNCTUATION.contains(&letter))
                 .unwrap_or(rest.len())
@@ -52,7 +45,8 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn peek(&self) -> &'a str {
-        { *self }.take()
+        let mut ahead = *self;
+        ahead.take()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -84,13 +78,24 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// The key, if `key=` comes next.
+    pub fn peek_key(&self) -> Option<&'a str> {
+        let mut ahead = *self;
+        ahead.key()
+    }
+
     /// Takes `key=`, if that comes next.
     pub fn key(&mut self) -> Option<&'a str> {
         let mut ahead = *self;
         let key = ahead.take();
-        ahead.eat("=").then(|| *self = ahead).map(|()| key)
+        if !ahead.eat("=") {
+            return None;
+        }
+        *self = ahead;
+        Some(key)
     }
 
+    /// Takes a token that is a `T`. `wanted` describes those, for the error.
     pub fn word<T: FromStr>(&mut self, wanted: &str) -> Parsed<T> {
         let word = self.take();
         word.parse().map_err(|_| unexpected(word, wanted))
@@ -107,7 +112,7 @@ impl<'a> Tokens<'a> {
             .ok_or_else(|| unexpected(token, "a string"))
     }
 
-    /// Calls `item` for as long as `close` has not followed `open`.
+    /// Reads a list in brackets, calling `item` until the closing one comes.
     pub fn between(
         &mut self,
         [open, close]: [&str; 2],
@@ -115,8 +120,8 @@ impl<'a> Tokens<'a> {
     ) -> Parsed<()> {
         self.expect(open)?;
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(format!("brackets nest more than {MAX_DEPTH} deep"));
+        if self.depth > DEEPEST {
+            return Err(Problem::TooDeep(DEEPEST));
         }
         while !self.eat(close) {
             if self.is_empty() {
@@ -129,22 +134,14 @@ impl<'a> Tokens<'a> {
     }
 }
 
-pub(super) fn unexpected(found: &str, wanted: &str) -> String {
-    match found {
-        "" => format!("expected {wanted}, found the end of the line"),
-        _ => format!("expected {wanted}, found `{found}`"),
-    }
-}
-
-/// A word of 32 bits: decimal with or without a sign, or hexadecimal.
-pub(super) fn integer(word: &str) -> Option<u32> {
-    match word.strip_prefix("0x") {
-        Some(digits) => u32::from_str_radix(digits, 16).ok(),
-        None => word
-            .parse()
-            .ok()
-            .or_else(|| word.parse().ok().map(i32::cast_unsigned)),
-    }
+/// The position of the first quote in `inside` that no backslash escapes.
+fn closing_quote(inside: &str) -> Option<usize> {
+    let mut is_escaped = false;
+    inside.find(|letter| {
+        let closes = letter == '"' && !is_escaped;
+        is_escaped = letter == '\\' && !is_escaped;
+        closes
+    })
 }
 
 fn unescape(mut rest: &str) -> Option<String> {

@@ -1,375 +1,373 @@
-//! The operands, types and declarations of each instruction and block end, and what each stage allows.
+//! Each instruction against its row of the operation table, its declarations and the stage; and the
+//! arguments of each terminator.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::{Alu, Class, TRUE};
+use hlslc_common::arithmetic::{Alu, OperandType};
 use hlslc_common::reflection::Shape;
 use hlslc_common::signature::Port;
 
-use super::operands::{Wanted, results, runs};
-use super::{Checked, Fault, Subject, require};
+use super::{Checked, Fault, Subject, Violation, require};
+use crate::op::{Operand, Operands};
 use crate::{
-    BlockId, Function, InstFlags, InstId, Op, Terminator, TextureOp, TextureOperands, Type, Value,
+    Bits, BlockId, ElementId, Function, Inst, InstFlags, InstId, Kind, Op, Symbol, Terminator,
+    TextureOp, TextureOperands, Traits, Type, TypeSet, Value, VariableId,
 };
+
+/// The streams of a geometry shader.
+const STREAMS: u8 = 4;
 
 pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
     let function = subject.function;
     let mut is_checked = vec![false; function.insts.len()];
     for (id, block) in function.blocks.iter() {
-        let placed = block.params.iter().chain(&block.insts);
-        let used = placed
-            .clone()
-            .flat_map(|&inst| function.args(inst))
-            .chain(block.terminator.args());
-        let leaves = used
-            .filter(|value| value.is_some())
-            .map(|value| value.inst())
-            .filter(|&id| function.is_leaf(id));
-        for inst in leaves.chain(placed.copied()) {
+        let placed = block.params.iter().chain(&block.insts).copied();
+        let operands = placed.clone().flat_map(|inst| function.args(inst));
+        // A leaf stands in no block, so it is checked where it is first used.
+        let leaves = operands
+            .chain(block.terminator.args())
+            .filter(|value| value.is_some() && function.is_leaf(value.inst()))
+            .map(|value| value.inst());
+        for inst in leaves.chain(placed) {
             if !std::mem::replace(&mut is_checked[inst.index()], true) {
-                subject.at(id, Some(inst), subject.inst(inst))?;
+                subject.at(id, Some(inst), subject.instruction(inst))?;
             }
         }
-        subject.at(id, None, subject.end(id))?;
+        subject.at(id, None, subject.terminator(id))?;
     }
     Ok(())
 }
 
+fn require_count(args: &[Value], expected: usize) -> Checked {
+    let found = args.len();
+    require!(
+        found == expected,
+        Violation::OperandCount { found, expected }
+    );
+    Ok(())
+}
+
 impl Subject<'_> {
-    fn operand(self, value: Value, wanted: Wanted) -> Checked {
-        require!(value.is_some(), "an operand is missing");
-        let (ty, is_handle) = (
-            self.function.ty(value),
-            wanted == Wanted::Exactly(Type::Handle),
-        );
-        let fits = if self.checks_types() {
-            wanted.allows(ty)
-        } else {
-            is_handle == (ty == Type::Handle)
-        };
-        require!(
-            fits,
-            "an operand is {}, where {} is needed",
-            <&str>::from(ty),
-            describe(wanted)
-        );
+    fn operand(self, value: Value, expected: TypeSet) -> Checked {
+        require!(value.is_some(), Violation::MissingOperand);
+        let found = self.function.ty(value);
+        // Later stages tell only handles from data.
+        let is_handle = found == Type::Handle;
+        let fits = expected.contains(found)
+            || (!self.is_generic() && !is_handle && expected != TypeSet::HANDLE);
+        require!(fits, Violation::OperandType { found, expected });
         if value.has_modifiers() {
-            require!(!self.checks_types(), "the generic stage has no modifiers");
+            require!(!self.is_generic(), Violation::GenericModifiers);
             require!(
-                self.function.constant(value).is_none(),
-                "a constant has modifiers"
+                self.function.constant_bits(value).is_none(),
+                Violation::ModifiedConstant
             );
         }
         Ok(())
     }
 
-    fn result(self, ty: Type, wanted: Wanted) -> Checked {
+    fn result(self, ty: Type, expected: TypeSet) -> Checked {
         require!(
-            !self.checks_types() || wanted.allows(ty),
-            "the result must be {}",
-            describe(wanted)
+            !self.is_generic() || expected.contains(ty),
+            Violation::ResultType(expected)
         );
         Ok(())
     }
 
-    fn inst(self, id: InstId) -> Checked {
-        let (inst, args) = (&self.function[id], self.function.args(id));
-        if self.checks_types() {
-            require!(
-                !inst.flags.contains(InstFlags::SATURATE),
-                "the generic stage has no saturating results"
-            );
-            require!(
-                !matches!(inst.op, Op::SinCos | Op::DivRem),
-                "the generic stage lacks this operation"
-            );
-            require!(
-                !inst.op.is_lanewise() || inst.lanes() == 1,
-                "arithmetic in the generic stage is one lane wide"
-            );
-        }
-        let Some(runs) = runs(inst.op) else {
-            return self.arithmetic(id);
-        };
-        let count: usize = runs.iter().map(|run| run.len).sum();
-        require!(
-            args.len() == count,
-            "there are {} operands, not {count}",
-            args.len()
-        );
-        let lanes = runs
-            .iter()
-            .flat_map(|run| (0..run.len).map(|lane| (run.wanted, lane < run.required)));
-        for (&arg, (wanted, is_required)) in args.iter().zip(lanes) {
-            if is_required || arg.is_some() {
-                self.operand(arg, wanted)?;
-            }
-        }
-        let (wanted, lanes) = match inst.op {
-            Op::Param => (Wanted::Exactly(inst.ty), 1..=1),
-            Op::Undef => (Wanted::Exactly(inst.ty), 1..=4),
-            op => results(op),
-        };
-        require!(
-            lanes.contains(&inst.lanes()),
-            "the operation cannot give {} lanes",
-            inst.lanes()
-        );
-        if inst.lanes() > 0 {
-            self.result(inst.ty, wanted)?;
-        }
-        self.declared(id)
-    }
-
-    fn arithmetic(self, id: InstId) -> Checked {
-        let (inst, args) = (&self.function[id], self.function.args(id));
-        let wanted = |class| match class {
-            Class::Any => Wanted::Exactly(
-                args.first()
-                    .filter(|arg| arg.is_some())
-                    .map_or(inst.ty, |&arg| self.function.ty(arg)),
-            ),
-            class => Wanted::Exactly(Type::of(class).unwrap_or(inst.ty)),
-        };
+    fn instruction(self, id: InstId) -> Checked {
+        let inst = &self.function[id];
+        let args = self.function.args(id);
+        let info = inst.op.info();
         let lanes = inst.lanes();
-        let (count, result, fits) = match inst.op {
-            Op::Alu(op) => (
-                op.arity() * lanes,
-                op.info().result,
-                (1..=4).contains(&lanes),
-            ),
-            Op::Derivative(_) => (lanes, Class::Float, (1..=4).contains(&lanes)),
-            Op::Dot => (
-                args.len().clamp(4, 8) & !1,
-                Class::Float,
-                lanes == 1 || !self.checks_types() && lanes <= 4,
-            ),
-            Op::Double(op) => (op.operands().1, op.results().0, lanes == op.results().1),
-            Op::Legacy(op) => (
-                op.groups()
-                    .iter()
-                    .map(|group| group.positions().len())
-                    .sum(),
-                Class::Same,
-                lanes <= 4,
-            ),
-            op => {
-                return Err(format!(
-                    "`{}` is missing from the verifier's table",
-                    op.name()
-                ));
-            }
-        };
-        require!(fits, "the operation cannot give {lanes} lanes");
         require!(
-            args.len() == count,
-            "there are {} operands, not {count}",
-            args.len()
+            (info.results.least_lanes..=info.results.most_lanes).contains(&lanes),
+            Violation::LaneCount(lanes)
         );
-        for (position, &arg) in args.iter().enumerate() {
-            match inst.op {
-                Op::Legacy(_) if arg.is_none() => {}
-                Op::Legacy(_) => self.operand(arg, Wanted::Data)?,
-                Op::Double(op) => self.operand(arg, wanted(op.operands().0))?,
-                op => self.operand(arg, wanted(op.operand_class(position, lanes)))?,
-            }
+        self.stage_allows(inst)?;
+        if lanes > 0 {
+            self.result(inst.ty, info.results.types)?;
         }
-        match inst.op {
-            Op::Alu(Alu::Mov) if self.checks_types() => {
-                let from = self.function.ty(args[0]);
-                require!(
-                    from == inst.ty || (from != Type::Handle && Wanted::Number.allows(inst.ty)),
-                    "`mov` cannot make this type"
-                );
-                Ok(())
-            }
-            Op::Alu(Alu::And | Alu::Or | Alu::Xor | Alu::Not) if inst.ty != Type::Bool => {
-                self.result(inst.ty, wanted(Class::Int))
-            }
-            _ => self.result(inst.ty, wanted(result)),
+        match (inst.op, info.operands) {
+            (Op::Alu(op), _) => self.arithmetic(op, id)?,
+            (_, Operands::Lanewise) => self.floats(args, lanes)?,
+            (_, Operands::TwoVectors) => self.floats(args, 2 * (args.len() / 2).clamp(2, 4))?,
+            (_, Operands::Fixed(operands)) => self.fixed_operands(args, operands)?,
         }
+        if inst.op.has(Traits::KEEPS_TYPE) {
+            self.operand(args[0], TypeSet::only(inst.ty))?;
+        }
+        self.particulars(inst, args)
     }
 
-    /// Checks an instruction against the declarations that it names.
-    fn declared(self, id: InstId) -> Checked {
-        let (program, inst, args) = (self.program, &self.function[id], self.function.args(id));
+    fn stage_allows(self, inst: &Inst) -> Checked {
+        if !self.is_generic() {
+            require!(inst.ty.is_word(), Violation::GenericOnly(inst.ty));
+            return Ok(());
+        }
+        require!(
+            !inst.flags.contains(InstFlags::SATURATE),
+            Violation::GenericSaturation
+        );
+        require!(!inst.op.has(Traits::LEGAL_ONLY), Violation::LegalOnly);
+        let is_arithmetic = !matches!(inst.op.info().operands, Operands::Fixed(_));
+        require!(
+            !is_arithmetic || inst.lanes() == 1,
+            Violation::GenericVector
+        );
+        Ok(())
+    }
+
+    fn floats(self, args: &[Value], count: usize) -> Checked {
+        require_count(args, count)?;
+        args.iter()
+            .try_for_each(|&arg| self.operand(arg, TypeSet::FLOAT))
+    }
+
+    fn fixed_operands(self, mut args: &[Value], operands: &[Operand]) -> Checked {
+        require_count(args, operands.iter().map(|operand| operand.lanes).sum())?;
+        for operand in operands {
+            let (lanes, rest) = args.split_at(operand.lanes);
+            for (lane, &arg) in lanes.iter().enumerate() {
+                if lane < operand.required || arg.is_some() {
+                    self.operand(arg, operand.types)?;
+                }
+            }
+            args = rest;
+        }
+        Ok(())
+    }
+
+    /// Checks an instruction against its row of the arithmetic table.
+    fn arithmetic(self, op: Alu, id: InstId) -> Checked {
+        let inst = &self.function[id];
+        let args = self.function.args(id);
+        let info = op.info();
+        require_count(args, op.arity() * inst.lanes())?;
+        require!(
+            args.iter().all(|arg| arg.is_some()),
+            Violation::MissingOperand
+        );
+
+        // The last operand sets the width for the others.
+        let last = self.function.ty(args[args.len() - 1]);
+        let widths = self.function.widths(id);
+        let allowed = |wanted, width| match wanted {
+            OperandType::Any if op == Alu::Mov => TypeSet::only(last),
+            OperandType::Any => TypeSet::NUMBERS,
+            _ => TypeSet::only(Type::of_width(wanted, width).unwrap_or(inst.ty)),
+        };
+        for (position, &arg) in args.iter().enumerate() {
+            let wanted = inst.op.operand_type(position, inst.lanes());
+            self.operand(arg, allowed(wanted, widths.operands))?;
+        }
+        self.result(inst.ty, allowed(info.result, widths.result))?;
+
+        let types_fit = match op {
+            _ if !self.is_generic() => true,
+            Alu::Mov => {
+                last == inst.ty || (last != Type::Handle && TypeSet::NUMBERS.contains(inst.ty))
+            }
+            Alu::And | Alu::Or | Alu::Xor | Alu::Not => {
+                matches!(inst.ty.kind(), Kind::Bool | Kind::Int)
+            }
+            _ => true,
+        };
+        let widths_fit = info.result == OperandType::Bool || info.widths.allows(widths);
+        require!(
+            types_fit && widths_fit,
+            Violation::Conversion {
+                op: info.name,
+                operand: last,
+                result: inst.ty,
+            }
+        );
+        Ok(())
+    }
+
+    /// The rules that no row can state.
+    fn particulars(self, inst: &Inst, args: &[Value]) -> Checked {
+        let program = self.program;
+        match inst.op.symbol() {
+            Some(Symbol::Element(element)) => return self.element(element, inst.op, args),
+            Some(Symbol::Variable(variable)) => return self.variable(variable, inst, args),
+            Some(Symbol::Resource(id)) => {
+                let resource =
+                    (program.resources.get(id)).ok_or(Violation::Undeclared("resource"))?;
+                let reads_rows = inst.op.row().is_some();
+                require!(
+                    !reads_rows || resource.shape == Shape::Constants,
+                    Violation::NotConstants
+                );
+            }
+            Some(Symbol::Message(id)) => {
+                require!(
+                    program.messages.get(id).is_some(),
+                    Violation::Undeclared("message")
+                );
+            }
+            None => {}
+        }
         match inst.op {
-            Op::Const(bits) if inst.ty == Type::Bool && self.checks_types() => {
-                require!(bits == 0 || bits == TRUE, "a boolean is zero or all ones");
-            }
-            Op::Input(element) | Op::Interpolate(element, _) => {
-                let element = program
-                    .elements
-                    .get(element)
-                    .ok_or("the element does not exist")?;
-                require!(
-                    element.port != Port::Output || program.profile.kind == ShaderKind::Hull,
-                    "an output is read"
-                );
-            }
-            Op::IndexedInput { first, count } | Op::IndexedInterpolate { first, count, .. } => {
-                require!(
-                    count > 0 && first.index() + usize::from(count) <= program.elements.len(),
-                    "the elements do not exist"
-                );
-            }
-            Op::Message(message) => require!(
-                program.messages.get(message).is_some(),
-                "the message does not exist"
-            ),
-            Op::Output(element) => {
-                let element = program
-                    .elements
-                    .get(element)
-                    .ok_or("the element does not exist")?;
-                require!(element.port != Port::Input, "an input is written");
-                require!(
-                    args[element.lanes.into()..].iter().all(|arg| arg.is_none()),
-                    "the element has fewer lanes"
-                );
-            }
-            Op::Uniform { resource, .. } | Op::Resource(resource) => {
-                let resource = program
-                    .resources
-                    .get(resource)
-                    .ok_or("the resource does not exist")?;
-                let is_uniform = matches!(inst.op, Op::Uniform { .. });
-                require!(
-                    !is_uniform || resource.shape == Shape::Constants,
-                    "the resource holds no constants"
-                );
-            }
-            Op::Table { variable, row }
-            | Op::Load { variable, row }
-            | Op::Store { variable, row } => {
-                let variable = program
-                    .variables
-                    .get(variable)
-                    .ok_or("the variable does not exist")?;
-                require!(
-                    args[0].is_some() || row < variable.rows,
-                    "the variable has fewer rows"
-                );
-                let is_number = matches!(variable.ty, Type::Int | Type::Float);
-                let wanted = if is_number {
-                    Wanted::Number
-                } else {
-                    Wanted::Exactly(variable.ty)
+            Op::Const(bits) => {
+                let fits = match inst.ty {
+                    Type::Bool if self.is_generic() => bits == Bits::ZERO || bits == Bits::TRUE,
+                    ty => bits.get() <= ty.width().mask(),
                 };
-                for (lane, &arg) in args[1..]
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, arg)| arg.is_some())
-                {
-                    require!(lane < variable.lanes.into(), "the variable has fewer lanes");
-                    self.operand(arg, wanted)?;
-                }
-                if inst.lanes() > 0 && is_number {
-                    self.result(inst.ty, Wanted::Number)?;
-                }
+                require!(fits, Violation::ConstantBits(inst.ty));
             }
-            Op::Texture(op) => self.access(op, TextureOperands::from_args(args))?,
-            Op::Emit(stream) | Op::Cut(stream) => {
+            Op::Texture(op) => self.texture(op, &TextureOperands::from_args(args))?,
+            Op::Residency => {
                 require!(
-                    program.profile.kind == ShaderKind::Geometry && stream < 4,
-                    "the shader has no such stream"
+                    self.function.op(args[0]).has(Traits::HAS_STATUS),
+                    Violation::NoStatus
                 );
             }
+            Op::Emit(stream) | Op::Cut(stream) => require!(
+                program.profile.kind == ShaderKind::Geometry && stream < STREAMS,
+                Violation::NoSuchStream
+            ),
             _ => {}
         }
         Ok(())
     }
 
-    fn access(self, op: TextureOp, access: TextureOperands) -> Checked {
-        use TextureOp::*;
-        let is_fetch = matches!(op, Fetch | FetchSample);
-        require!(
-            if is_fetch {
-                access.resource
-            } else {
-                access.sampler
+    fn element(self, id: ElementId, op: Op, args: &[Value]) -> Checked {
+        const UNDECLARED: Violation = Violation::Undeclared("element");
+        let elements = &self.program.elements;
+        let element = elements.get(id).ok_or(UNDECLARED)?;
+        match op {
+            Op::IndexedInput { count, .. } | Op::IndexedInterpolate { count, .. } => {
+                require!(
+                    count > 0 && id.index() + usize::from(count) <= elements.len(),
+                    UNDECLARED
+                );
             }
-            .is_some(),
-            "the texture or sampler is missing"
+            Op::Output(_) => {
+                require!(element.port != Port::Input, Violation::InputWritten);
+                require!(
+                    args[element.lanes.into()..].iter().all(|arg| arg.is_none()),
+                    Violation::FewerLanes("element")
+                );
+            }
+            _ => require!(
+                element.port != Port::Output || self.program.profile.kind == ShaderKind::Hull,
+                Violation::OutputRead
+            ),
+        }
+        Ok(())
+    }
+
+    fn variable(self, id: VariableId, inst: &Inst, args: &[Value]) -> Checked {
+        let variable = (self.program.variables.get(id)).ok_or(Violation::Undeclared("variable"))?;
+        let is_indexed = args[0].is_some();
+        require!(
+            is_indexed || inst.op.row() < Some(variable.rows),
+            Violation::FewerRows
         );
-        let needed = match op {
-            SampleBias | SampleLevel | SampleProjected | FetchSample => &[access.level][..],
-            SampleGrad => &[access.ddx[0], access.ddy[0]],
-            SampleCompare | SampleCompareLevelZero => &[access.compare],
+
+        // A variable of numbers is untyped memory. One of booleans or handles holds only those.
+        let holds_numbers = TypeSet::INT_OR_FLOAT.contains(variable.ty);
+        let mut stored = TypeSet::only(variable.ty);
+        if holds_numbers {
+            stored = TypeSet::INT_OR_FLOAT;
+        }
+        for (lane, &arg) in args[1..].iter().enumerate() {
+            if arg.is_some() {
+                require!(
+                    lane < variable.lanes.into(),
+                    Violation::FewerLanes("variable")
+                );
+                self.operand(arg, stored)?;
+            }
+        }
+        if inst.lanes() > 0 && holds_numbers {
+            self.result(inst.ty, stored)?;
+        }
+        Ok(())
+    }
+
+    fn texture(self, op: TextureOp, operands: &TextureOperands) -> Checked {
+        use TextureOp::*;
+        let (handle, position_type) = if op.is_fetch() {
+            (operands.resource, TypeSet::INT)
+        } else {
+            (operands.sampler, TypeSet::FLOAT)
+        };
+        require!(handle.is_some(), Violation::MissingHandle);
+        let needed: &[Value] = match op {
+            SampleBias | SampleLevel | SampleProjected | FetchSample => &[operands.level],
+            SampleGrad => &[operands.ddx[0], operands.ddy[0]],
+            SampleCompare | SampleCompareLevelZero => &[operands.compare],
             _ => &[],
         };
         require!(
             needed.iter().all(|value| value.is_some()),
-            "the level, gradient or reference value is missing"
+            Violation::MissingSamplingOperand
         );
-        let wanted = Wanted::Exactly(if is_fetch { Type::Int } else { Type::Float });
-        let position = access.coordinates.into_iter().chain([access.level]);
-        position
-            .filter(|value| value.is_some())
-            .try_for_each(|value| self.operand(value, wanted))
+        for value in operands.coordinates.into_iter().chain([operands.level]) {
+            if value.is_some() {
+                self.operand(value, position_type)?;
+            }
+        }
+        Ok(())
     }
 
-    fn end(self, id: BlockId) -> Checked {
+    fn terminator(self, id: BlockId) -> Checked {
         let function = self.function;
-        let types = |function: &Function, block: BlockId| -> Vec<Type> {
-            function[block]
-                .params
-                .iter()
-                .filter_map(|&param| Some(function.insts.get(param)?.ty))
-                .collect()
-        };
-        let end = &function[id].terminator;
-        let wanted = match *end {
+        let terminator = &function[id].terminator;
+        let expected = match *terminator {
             Terminator::If { .. } => vec![Type::Bool],
             Terminator::Switch { .. } => vec![Type::Int],
             Terminator::Loop { header: target, .. } | Terminator::Jump { target, .. } => {
-                types(function, target)
+                parameter_types(function, target)
             }
             Terminator::Call {
                 function: callee,
                 merge,
                 ..
             } => {
-                let (callee, received) = (&self.program.functions[callee], types(function, merge));
-                let fits = if self.checks_types() {
+                let callee = &self.program.functions[callee];
+                let received = parameter_types(function, merge);
+                let fits = if self.is_generic() {
                     received == callee.results
                 } else {
                     received.len() == callee.results.len()
                 };
-                require!(
-                    fits,
-                    "the merge block's parameters are not the callee's results"
-                );
-                types(callee, Function::ENTRY)
+                require!(fits, Violation::WrongCallResults);
+                parameter_types(callee, Function::ENTRY)
             }
             Terminator::Return(_) => function.results.clone(),
             Terminator::Unreachable => Vec::new(),
         };
-        if matches!(end, Terminator::If { .. } | Terminator::Switch { .. }) {
-            require!(
-                end.successors()
-                    .iter()
-                    .all(|&arm| function[arm].params.is_empty()),
-                "an arm has parameters"
-            );
+        if matches!(
+            terminator,
+            Terminator::If { .. } | Terminator::Switch { .. }
+        ) {
+            for arm in terminator.successors() {
+                require!(
+                    function[arm].params.is_empty(),
+                    Violation::ArmWithParameters
+                );
+            }
         }
+        let args = terminator.args();
         require!(
-            end.args().len() == wanted.len(),
-            "{} values are passed, not {}",
-            end.args().len(),
-            wanted.len()
+            args.len() == expected.len(),
+            Violation::ArgumentCount {
+                found: args.len(),
+                expected: expected.len(),
+            }
         );
-        end.args()
-            .iter()
-            .zip(wanted)
-            .try_for_each(|(&arg, ty)| self.operand(arg, Wanted::Exactly(ty)))
+        for (&arg, ty) in args.iter().zip(expected) {
+            self.operand(arg, TypeSet::only(ty))?;
+        }
+        Ok(())
     }
 }
 
-fn describe(wanted: Wanted) -> &'static str {
-    match wanted {
-        Wanted::Exactly(ty) => ty.into(),
-        Wanted::Number => "int or float",
-        Wanted::Data => "bool, int or float",
-        Wanted::Anything => "any value",
-    }
+/// A callee may not have been checked yet, so its parameters may not exist.
+fn parameter_types(function: &Function, block: BlockId) -> Vec<Type> {
+    let params = function[block].params.iter();
+    params
+        .filter_map(|&param| Some(function.insts.get(param)?.ty))
+        .collect()
 }

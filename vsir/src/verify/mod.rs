@@ -1,34 +1,32 @@
 //! The verifier: it checks the rules in the crate's documentation, in time linear in the program.
 //!
-//! Passes, writers and the interpreter may index freely in a program that it accepts.
+//! Passes, writers and the interpreter may index freely in a program that it accepts. The verifier
+//! itself may not, so its checks run in an order in which each relies only on those before it:
+//! `structure`, the declarations, `visibility`, `instruction` and `registers`.
 
 mod instruction;
-pub(crate) mod operands;
 mod registers;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod violation;
 mod visibility;
-
-use std::fmt;
 
 use petgraph::graph::DiGraph;
 
+pub use self::violation::Violation;
 use crate::{BlockId, Function, FunctionId, InstId, Program, Stage, Terminator, text};
 
 /// A broken rule, with the line of VSIR text that breaks it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
-
-impl fmt::Display for Error {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
-    }
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{violation}{quotation}")]
+pub struct Error {
+    pub violation: Violation,
+    /// Empty for a rule about declarations.
+    quotation: String,
 }
 
-impl std::error::Error for Error {}
-
-/// An instruction, or with none the end of the block.
+/// An instruction or, with none, the block's terminator.
 #[derive(Clone, Copy)]
 pub(crate) struct Site {
     pub function: FunctionId,
@@ -36,19 +34,20 @@ pub(crate) struct Site {
     pub inst: Option<InstId>,
 }
 
+/// A violation, and where it is.
 pub(crate) struct Fault {
     pub site: Option<Site>,
-    pub rule: String,
+    pub violation: Violation,
 }
 
-/// The rule that is broken, if any.
-type Checked = Result<(), String>;
+type Checked<T = ()> = Result<T, Violation>;
 
-/// Returns the formatted rule as an error unless the condition holds.
+/// Returns the violation unless the condition holds.
 macro_rules! require {
-    ($holds:expr, $($rule:tt)*) => {
-        if !$holds {
-            return Err(format!($($rule)*));
+    ($holds:expr, $violation:expr) => {
+        match $holds {
+            true => {}
+            false => return Err($violation),
         }
     };
 }
@@ -63,50 +62,41 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn at<T>(
-        self,
-        block: BlockId,
-        inst: Option<InstId>,
-        checked: Result<T, String>,
-    ) -> Result<T, Fault> {
-        checked.map_err(|rule| Fault {
-            site: Some(Site {
-                function: self.id,
-                block,
-                inst,
-            }),
-            rule,
-        })
+    /// Says that any violation in `checked` is at `inst`, or else at the terminator of `block`.
+    fn at<T>(self, block: BlockId, inst: Option<InstId>, checked: Checked<T>) -> Result<T, Fault> {
+        let site = Some(Site {
+            function: self.id,
+            block,
+            inst,
+        });
+        checked.map_err(|violation| Fault { site, violation })
     }
 
-    fn checks_types(self) -> bool {
+    /// Only the generic stage has its types checked.
+    fn is_generic(self) -> bool {
         self.program.stage == Stage::Generic
     }
 }
 
 /// Checks the declarations and every function that can run.
 pub fn verify(program: &Program) -> Result<(), Error> {
-    check(program, &reachable_functions(program)).map_err(|Fault { site, rule }| {
-        let Some(Site {
-            function: id,
-            block,
-            inst,
-        }) = site
-        else {
-            return Error(rule);
-        };
-        let function = &program.functions[id];
-        let line = function
-            .blocks
-            .get(block)
-            .map(|_| text::line_of(program, id, block, inst))
-            .unwrap_or_default();
-        Error(format!(
-            "{rule}: `{line}` in block b{} of function `{}`",
-            block.index(),
-            function.name
-        ))
+    check(program, &reachable_functions(program)).map_err(|Fault { site, violation }| Error {
+        violation,
+        quotation: site.map(|site| quote(program, site)).unwrap_or_default(),
     })
+}
+
+fn quote(program: &Program, site: Site) -> String {
+    let function = &program.functions[site.function];
+    let line = match function.blocks.get(site.block) {
+        Some(_) => text::line_of(program, site),
+        None => String::new(),
+    };
+    let block = site.block.index();
+    format!(
+        ": `{line}` in block b{block} of function `{}`",
+        function.name
+    )
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = FunctionId> + '_ {
@@ -119,40 +109,37 @@ fn callees(function: &Function) -> impl Iterator<Item = FunctionId> + '_ {
         })
 }
 
-/// The roots and all that they call, in the order of their ids.
+/// The roots and all that they call, in the order of their ids. Ids that name no function are
+/// passed over.
 pub fn reachable_functions(program: &Program) -> Vec<FunctionId> {
     let mut is_reached = vec![false; program.functions.len()];
     let mut pending: Vec<_> = program.roots().collect();
     while let Some(id) = pending.pop() {
-        if is_reached
-            .get_mut(id.index())
-            .is_some_and(|seen| !std::mem::replace(seen, true))
-        {
+        if is_reached.get(id.index()) == Some(&false) {
+            is_reached[id.index()] = true;
             pending.extend(callees(&program.functions[id]));
         }
     }
-    program
-        .functions
-        .iter()
-        .map(|(id, _)| id)
-        .filter(|id| is_reached[id.index()])
-        .collect()
+    let ids = program.functions.iter().map(|(id, _)| id);
+    ids.filter(|id| is_reached[id.index()]).collect()
 }
 
+/// Checks the declarations and `functions`, which include all that they call.
 pub(crate) fn check(program: &Program, functions: &[FunctionId]) -> Result<(), Fault> {
-    let subjects = || {
-        functions.iter().map(|&id| Subject {
-            program,
-            function: &program.functions[id],
-            id,
-        })
-    };
+    let subjects = functions.iter().map(|&id| Subject {
+        program,
+        function: &program.functions[id],
+        id,
+    });
     // Calls look at their callee's entry block, so every function's blocks come first.
-    let regions = subjects()
-        .map(structure::check)
-        .collect::<Result<Vec<_>, _>>()?;
-    declarations(program, functions).map_err(|rule| Fault { site: None, rule })?;
-    for (subject, regions) in subjects().zip(regions) {
+    let regions: Vec<_> = (subjects.clone().map(structure::check)).collect::<Result<_, _>>()?;
+    check_calls(program, functions)
+        .and_then(|()| check_declarations(program))
+        .map_err(|violation| Fault {
+            site: None,
+            violation,
+        })?;
+    for (subject, regions) in subjects.zip(regions) {
         visibility::check(subject, &regions)?;
         instruction::check(subject)?;
         if program.stage == Stage::Allocated {
@@ -162,17 +149,13 @@ pub(crate) fn check(program: &Program, functions: &[FunctionId]) -> Result<(), F
     Ok(())
 }
 
-fn declarations(program: &Program, functions: &[FunctionId]) -> Checked {
+fn check_calls(program: &Program, functions: &[FunctionId]) -> Checked {
     for root in program.roots() {
-        let function = program
-            .functions
-            .get(root)
-            .ok_or("an entry function does not exist")?;
-        let is_bare = function.results.is_empty() && function[Function::ENTRY].params.is_empty();
+        let function =
+            (program.functions.get(root)).ok_or(Violation::Undeclared("entry function"))?;
         require!(
-            is_bare,
-            "entry function `{}` has parameters or results",
-            function.name
+            function.results.is_empty() && function[Function::ENTRY].params.is_empty(),
+            Violation::EntryWithSignature(function.name.clone())
         );
     }
     let calls = functions.iter().flat_map(|&caller| {
@@ -180,27 +163,27 @@ fn declarations(program: &Program, functions: &[FunctionId]) -> Checked {
             .map(move |callee| (caller.index() as u32, callee.index() as u32))
     });
     let order = petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(calls), None);
-    require!(order.is_ok(), "a function calls itself");
+    require!(order.is_ok(), Violation::Recursion);
+    Ok(())
+}
+
+fn check_declarations(program: &Program) -> Checked {
     for (_, element) in program.elements.iter() {
-        let fits = u32::from(element.first_component) + u32::from(element.lanes) <= 4;
         require!(
-            fits,
-            "element `{}` does not fit in a register",
-            element.semantic
+            u32::from(element.first_component) + u32::from(element.lanes) <= 4,
+            Violation::ElementTooLarge(element.semantic.clone())
         );
     }
     for (_, variable) in program.variables.iter() {
+        let name = || variable.name.clone();
+        require!(variable.lanes <= 4, Violation::VariableTooLarge(name()));
         require!(
-            variable.lanes <= 4,
-            "variable `{}` has more than four lanes",
-            variable.name
+            variable.ty.is_word(),
+            Violation::VariableOfOtherWidth(name())
         );
-        let is_whole =
-            variable.initial.is_empty() || variable.initial.len() == variable.rows as usize;
         require!(
-            is_whole,
-            "variable `{}` has initial values for only some of its rows",
-            variable.name
+            variable.initial.is_empty() || variable.initial.len() == variable.rows as usize,
+            Violation::PartlyInitialised(name())
         );
     }
     Ok(())

@@ -1,168 +1,162 @@
-//! The rules of the allocated stage. That no live value is overwritten is left to the interpreter, which runs such a
-//! program through its registers.
+//! The rules of the allocated stage. That no live value is overwritten is left to the interpreter,
+//! which runs such a program through its registers.
 
-use super::{Checked, Fault, Subject, require};
-use crate::{Allocation, BlockId, InstId, Op, Terminator, Value};
+use hlslc_common::signature::Port;
+
+use super::{Checked, Fault, Subject, Violation, require};
+use crate::{Allocation, BlockId, ElementId, InstId, Op, Terminator, Traits, Value};
+
+/// A register that an instruction writes.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    Temp(u32),
+    /// A numbered register, which several elements may share.
+    Output(Port, u32),
+    /// An element with a register of its own, such as the depth.
+    Special(ElementId),
+}
 
 pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
     for (id, block) in subject.function.blocks.iter() {
+        let mut previous = None;
         for &inst in block.params.iter().chain(&block.insts) {
-            subject.at(
-                id,
-                Some(inst),
-                subject
-                    .homes(inst)
-                    .and_then(|()| subject.machine_operands(inst)),
-            )?;
+            subject.at(id, Some(inst), subject.destinations(inst))?;
+            subject.at(id, Some(inst), subject.sources(inst))?;
+            subject.at(id, Some(inst), subject.follows_its_read(inst, previous))?;
+            previous = Some(inst);
         }
-        for (position, &inst) in block.insts.iter().enumerate() {
-            subject.at(
-                id,
-                Some(inst),
-                subject.follows_access(inst, block.insts[..position].last().copied()),
-            )?;
-        }
-        subject.at(id, None, subject.machine_end(id))?;
+        subject.at(id, None, subject.allocated_terminator(id))?;
     }
     Ok(())
 }
 
 impl Subject<'_> {
-    fn homes(self, id: InstId) -> Checked {
+    /// The register and the component that a lane is allocated to, if any.
+    fn destination(self, value: Value) -> Checked<Option<(Destination, u8)>> {
+        match self.function.allocation(value) {
+            Allocation::None => Ok(None),
+            Allocation::Temp {
+                register,
+                component,
+            } => {
+                require!(
+                    register < self.function.temps,
+                    Violation::NoSuchRegister(register)
+                );
+                Ok(Some((Destination::Temp(register), component)))
+            }
+            Allocation::Output { element: id, lane } => {
+                let element =
+                    (self.program.elements.get(id)).ok_or(Violation::Undeclared("element"))?;
+                require!(lane < element.lanes, Violation::FewerLanes("element"));
+                let register = match element.register {
+                    Some(number) => Destination::Output(element.port, number),
+                    None => Destination::Special(id),
+                };
+                Ok(Some((register, element.first_component + lane)))
+            }
+        }
+    }
+
+    fn destinations(self, id: InstId) -> Checked {
         let inst = &self.function[id];
         require!(
             !matches!(inst.op, Op::Output(_)),
-            "the allocated stage writes outputs through homes"
+            Violation::AllocatedOutput
         );
-        let (mut shared, mut taken) = (None, 0);
+        let mut first = None;
+        let mut is_taken = [false; 4];
         for value in id.lanes().into_iter().take(inst.lanes()) {
-            let (register, component) = match self.function.allocation(value) {
-                Allocation::None => continue,
-                Allocation::Temp {
-                    register,
-                    component,
-                } => {
-                    require!(
-                        register < self.function.temps,
-                        "r{register} is past the function's registers"
-                    );
-                    ((None, Some(register)), component)
-                }
-                Allocation::Output { element: id, lane } => {
-                    let element = self
-                        .program
-                        .elements
-                        .get(id)
-                        .ok_or("the element does not exist")?;
-                    require!(lane < element.lanes, "the element has fewer lanes");
-                    let which = element.register.map_or(Err(id), |_| Ok(element.port));
-                    (
-                        (Some(which), element.register),
-                        element.first_component + lane,
-                    )
-                }
+            let Some((register, component)) = self.destination(value)? else {
+                continue;
             };
-            require!(component < 4, "a register has four components");
-            // These have a destination for each lane.
-            if !matches!(inst.op, Op::SinCos | Op::DivRem) {
-                require!(
-                    *shared.get_or_insert(register) == register,
-                    "the lanes are in different registers"
-                );
-                require!(taken >> component & 1 == 0, "two lanes share a component");
-            }
-            taken |= 1 << component;
-        }
-        require!(
-            taken == 0 || !inst.op.is_machine_operand(),
-            "an operand to the machine has a home"
-        );
-        Ok(())
-    }
-
-    fn follows_access(self, id: InstId, previous: Option<InstId>) -> Checked {
-        if self.function[id].op == Op::Residency {
             require!(
-                previous == Some(self.function.args(id)[0].inst()),
-                "a status is not directly behind its access"
+                !inst.op.is_machine_operand(),
+                Violation::AllocatedMachineOperand
             );
+            let is_taken =
+                (is_taken.get_mut(usize::from(component))).ok_or(Violation::NoSuchComponent)?;
+            if !inst.op.has(Traits::SEPARATE_DESTINATIONS) {
+                require!(
+                    *first.get_or_insert(register) == register,
+                    Violation::ScatteredResult
+                );
+                require!(!*is_taken, Violation::SharedComponent);
+            }
+            *is_taken = true;
         }
         Ok(())
     }
 
-    /// The temporary register of a value that is read, or `None` if it is an operand to the machine.
-    fn register(self, value: Value) -> Result<Option<u32>, String> {
+    fn follows_its_read(self, id: InstId, previous: Option<InstId>) -> Checked {
+        if self.function[id].op == Op::Residency {
+            let read = self.function.args(id)[0].inst();
+            require!(previous == Some(read), Violation::DetachedStatus);
+        }
+        Ok(())
+    }
+
+    /// The temporary register of a value that is read, or `None` if it needs none.
+    fn source_register(self, value: Value) -> Checked<Option<u32>> {
+        let op = self.function.op(value);
         match self.function.allocation(value) {
-            _ if self.function.op(value).is_machine_operand() => Ok(None),
+            _ if op.is_machine_operand() => Ok(None),
             Allocation::Temp { register, .. } => Ok(Some(register)),
             // Direct3D 9 counts a loop's iterations itself.
-            Allocation::None
-                if self.function.op(value) == Op::Param && self.program.profile.is_d3d9() =>
-            {
-                Ok(None)
-            }
-            _ => Err("an operand is in no temporary register".to_owned()),
+            Allocation::None if op == Op::Param && self.program.profile.is_d3d9() => Ok(None),
+            _ => Err(Violation::UnallocatedOperand),
         }
     }
 
-    fn machine_operands(self, id: InstId) -> Checked {
-        let (function, args) = (self.function, self.function.args(id));
+    fn sources(self, id: InstId) -> Checked {
+        let function = self.function;
+        // The operands of an input, a uniform, a table or a resource are indices.
+        let takes_indices = function[id].op.has(Traits::LEAF);
         for group in function.operand_groups(id) {
-            let values = group.values(args);
-            let mut lanes = values
-                .into_iter()
-                .filter(|&value| value.is_some() && function.op(value) != Op::Undef);
+            let values = group.values(function.args(id)).into_iter();
+            let mut lanes = values.filter(|&it| it.is_some() && function.op(it) != Op::Undef);
             let Some(first) = lanes.next() else { continue };
-            let (register, is_constant) =
-                (self.register(first)?, function.constant(first).is_some());
-            let has_indices =
-                function[id].op.is_machine_operand() && !matches!(function[id].op, Op::Legacy(_));
-            let is_index = register.is_some()
+            let register = self.source_register(first)?;
+            let is_constant = function.constant(first).is_some();
+            // Direct3D 9 indexes with its address register and its loop counter.
+            let can_index = register.is_some()
                 || is_constant
                 || matches!(function.op(first), Op::Legacy(_) | Op::Param);
-            require!(
-                is_index || !has_indices,
-                "an index is in no temporary register"
-            );
+            require!(can_index || !takes_indices, Violation::UnallocatedIndex);
             for value in lanes {
-                let is_together = match register {
-                    Some(_) => self.register(value)? == register,
+                let is_with_first = match register {
+                    Some(_) => self.source_register(value)? == register,
                     None if is_constant => function.constant(value).is_some(),
                     None => function.are_in_one_row(first, value),
                 };
+                require!(is_with_first, Violation::ScatteredOperand);
                 require!(
-                    is_together,
-                    "the lanes of one machine operand are in different places"
-                );
-                let modifiers = |value: Value| (value.is_negated(), value.is_absolute());
-                require!(
-                    modifiers(value) == modifiers(first),
-                    "the lanes of one machine operand have different modifiers"
+                    value == value.plain().modified_like(first),
+                    Violation::MixedModifiers
                 );
             }
         }
         Ok(())
     }
 
-    fn machine_end(self, id: BlockId) -> Checked {
-        let (function, end) = (self.function, &self.function[id].terminator);
+    fn allocated_terminator(self, id: BlockId) -> Checked {
+        let function = self.function;
+        let terminator = &function[id].terminator;
         require!(
-            !matches!(end, Terminator::Call { .. }),
-            "the allocated stage has no calls"
+            !matches!(terminator, Terminator::Call { .. }),
+            Violation::AllocatedCall
         );
-        let Some(target) = end.receiver() else {
-            return end
-                .args()
-                .iter()
-                .try_for_each(|&arg| self.register(arg).map(drop));
+        let Some(target) = terminator.receiver() else {
+            for &arg in terminator.args() {
+                self.source_register(arg)?;
+            }
+            return Ok(());
         };
-        for (&arg, param) in end.args().iter().zip(&function[target].params) {
-            let home = function.allocation(param.lane(0));
-            let is_there = function.allocation(arg) == home && !arg.has_modifiers();
-            require!(
-                is_there || home == Allocation::None || function.op(arg) == Op::Undef,
-                "an argument is not in its parameter's home"
-            );
+        for (&arg, param) in terminator.args().iter().zip(&function[target].params) {
+            let wanted = function.allocation(param.lane(0));
+            let is_needed = wanted != Allocation::None && function.op(arg) != Op::Undef;
+            let is_there = function.allocation(arg) == wanted && !arg.has_modifiers();
+            require!(is_there || !is_needed, Violation::MisplacedArgument);
         }
         Ok(())
     }

@@ -1,167 +1,176 @@
 //! Block structure: constructs nest in source order, and each jump goes where its kind says.
+//!
+//! One walk over the blocks keeps a stack of the open constructs. Each terminator decides which
+//! block has to come next: a construct's first arm, its next arm, or its merge block.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Checked, Fault, Subject, require};
-use crate::{BlockId, Function, JumpKind, Terminator};
+use super::{Checked, Fault, Subject, Violation, require};
+use crate::{BlockId, Case, Function, JumpKind, Terminator};
+
+/// Where each kind of jump goes from some block; `None` where it is not allowed.
+#[derive(Clone, Copy, Default)]
+struct JumpTargets {
+    merge: Option<BlockId>,
+    breaks_to: Option<BlockId>,
+    continues_at: Option<BlockId>,
+}
 
 /// An open `if`, loop or switch.
 struct Construct {
-    is_if: bool,
     merge: BlockId,
     /// The arms still to come, last first.
     arms: SmallVec<[BlockId; 2]>,
     /// The first block of the current arm.
     region: BlockId,
-    breaks_to: Option<BlockId>,
-    continues_at: Option<BlockId>,
+    targets: JumpTargets,
 }
 
-/// The arms of constructs, each named by its first block. The function's body is one too.
+/// A *region* is an arm of a construct, or the function's body. Its first block names it.
 pub(super) struct Regions {
     /// By block: the innermost region.
     innermost: Vec<BlockId>,
-    /// By a region's first block: its last one.
+    /// By region: its last block.
     last: Vec<BlockId>,
 }
 
 impl Regions {
-    /// Whether the later block `user` lies within every construct that `maker` does.
+    /// Whether the block `user` lies within every construct that the earlier block `maker` does.
     pub fn sees(&self, user: BlockId, maker: BlockId) -> bool {
         user <= self.last[self.innermost[maker.index()].index()]
     }
 }
 
+struct Walk<'a> {
+    subject: Subject<'a>,
+    open: Vec<Construct>,
+    regions: Regions,
+}
+
 pub(super) fn check(subject: Subject<'_>) -> Result<Regions, Fault> {
     let blocks = &subject.function.blocks;
     let Some(last) = blocks.len().checked_sub(1).map(BlockId::new) else {
-        return subject.at(
-            Function::ENTRY,
-            None,
-            Err("the function has no blocks".to_owned()),
-        );
+        return subject.at(Function::ENTRY, None, Err(Violation::NoBlocks));
     };
-    let mut regions = Regions {
-        innermost: Vec::with_capacity(blocks.len()),
-        last: vec![last; blocks.len()],
+    let mut walk = Walk {
+        subject,
+        open: Vec::new(),
+        regions: Regions {
+            innermost: Vec::with_capacity(blocks.len()),
+            last: vec![last; blocks.len()],
+        },
     };
-    let mut open: Vec<Construct> = Vec::new();
-    for (id, _) in blocks.iter() {
-        regions.innermost.push(
-            open.last()
-                .map_or(Function::ENTRY, |construct| construct.region),
-        );
-        subject.at(id, None, end(subject, id, &mut open, &mut regions))?;
+    for (id, block) in blocks.iter() {
+        subject.at(id, None, walk.block(id, &block.terminator))?;
     }
-    Ok(regions)
+    Ok(walk.regions)
 }
 
-fn end(
-    subject: Subject<'_>,
-    id: BlockId,
-    open: &mut Vec<Construct>,
-    regions: &mut Regions,
-) -> Checked {
-    let blocks = &subject.function.blocks;
-    let end = &blocks[id].terminator;
-    let exists = end
-        .successors()
-        .into_iter()
-        .chain(end.merge())
-        .all(|block| block.index() < blocks.len());
-    require!(exists, "the end names a block that does not exist");
-    let outer = open.last();
-    let (breaks_to, continues_at) =
-        outer.map_or((None, None), |outer| (outer.breaks_to, outer.continues_at));
-    let inner = |merge| {
-        let arms = end.successors().into_iter().rev().collect();
-        Construct {
-            is_if: false,
+impl Walk<'_> {
+    fn block(&mut self, id: BlockId, terminator: &Terminator) -> Checked {
+        let innermost = self.open.last();
+        let region = innermost.map_or(Function::ENTRY, |construct| construct.region);
+        let outer = innermost.map_or(JumpTargets::default(), |construct| construct.targets);
+        self.regions.innermost.push(region);
+
+        let block_count = self.subject.function.blocks.len();
+        for named in terminator
+            .successors()
+            .into_iter()
+            .chain(terminator.merge())
+        {
+            require!(named.index() < block_count, Violation::Undeclared("block"));
+        }
+        let (merge, targets) = match *terminator {
+            Terminator::If { merge, .. } => (
+                merge,
+                JumpTargets {
+                    merge: Some(merge),
+                    ..outer
+                },
+            ),
+            Terminator::Loop { header, merge, .. } => {
+                let targets = JumpTargets {
+                    merge: None,
+                    breaks_to: Some(merge),
+                    continues_at: Some(header),
+                };
+                (merge, targets)
+            }
+            Terminator::Switch {
+                ref cases, merge, ..
+            } => {
+                check_cases(cases)?;
+                (
+                    merge,
+                    JumpTargets {
+                        merge: None,
+                        breaks_to: Some(merge),
+                        ..outer
+                    },
+                )
+            }
+            Terminator::Call {
+                function, merge, ..
+            } => {
+                let callee = self.subject.program.functions.get(function);
+                require!(callee.is_some(), Violation::Undeclared("callee"));
+                return require_next(id, merge);
+            }
+            Terminator::Jump { kind, target, .. } => {
+                let expected = match kind {
+                    JumpKind::Merge => outer.merge,
+                    JumpKind::Break => outer.breaks_to,
+                    JumpKind::Continue => outer.continues_at,
+                };
+                require!(expected == Some(target), Violation::WrongTarget(kind));
+                return self.end_region(region, id);
+            }
+            Terminator::Return(_) | Terminator::Unreachable => return self.end_region(region, id),
+        };
+        self.open.push(Construct {
             merge,
-            arms,
+            arms: terminator.successors().into_iter().rev().collect(),
             region: id,
-            breaks_to: Some(merge),
-            continues_at,
-        }
-    };
-    match *end {
-        Terminator::If { merge, .. } => open.push(Construct {
-            is_if: true,
-            breaks_to,
-            ..inner(merge)
-        }),
-        Terminator::Loop { header, merge, .. } => open.push(Construct {
-            continues_at: Some(header),
-            ..inner(merge)
-        }),
-        Terminator::Switch {
-            ref cases, merge, ..
-        } => {
-            require!(
-                cases.iter().filter(|case| case.is_default).count() == 1,
-                "a switch needs exactly one default"
-            );
-            let mut labels = FxHashSet::default();
-            require!(
-                cases
-                    .iter()
-                    .flat_map(|case| &case.labels)
-                    .all(|label| labels.insert(label)),
-                "a label is repeated"
-            );
-            open.push(inner(merge));
-        }
-        Terminator::Call {
-            function, merge, ..
-        } => {
-            require!(
-                subject.program.functions.get(function).is_some(),
-                "the callee does not exist"
-            );
-            require!(
-                merge.index() == id.index() + 1,
-                "a call's merge block must follow it"
-            );
-            return Ok(());
-        }
-        Terminator::Jump { kind, target, .. } => {
-            let (expected, rule) = match kind {
-                JumpKind::Merge => (
-                    outer.filter(|it| it.is_if).map(|it| it.merge),
-                    "merge block of the `if` around it",
-                ),
-                JumpKind::Break => (breaks_to, "merge block of the innermost loop or switch"),
-                JumpKind::Continue => (continues_at, "header of the innermost loop"),
-            };
-            require!(
-                expected == Some(target),
-                "the jump does not go to the {rule}"
-            );
-        }
-        Terminator::Return(_) | Terminator::Unreachable => {}
+            targets,
+        });
+        self.advance(id)
     }
 
-    let Some(construct) = open.last_mut() else {
-        require!(
-            id.index() + 1 == blocks.len(),
-            "blocks follow the end of the function"
-        );
-        return Ok(());
-    };
-    if end.merge().is_none() {
-        regions.last[construct.region.index()] = id;
+    fn end_region(&mut self, region: BlockId, last: BlockId) -> Checked {
+        self.regions.last[region.index()] = last;
+        self.advance(last)
     }
-    let arm = construct.arms.pop();
-    let next = arm.unwrap_or(construct.merge);
-    require!(
-        next.index() == id.index() + 1,
-        "blocks are out of source order: b{} must come next",
-        next.index()
-    );
-    construct.region = next;
-    if arm.is_none() {
-        open.pop();
+
+    /// Goes on, after the block `id`, to the innermost construct's next arm or out of it.
+    fn advance(&mut self, id: BlockId) -> Checked {
+        let Some(construct) = self.open.last_mut() else {
+            let is_last = id.index() + 1 == self.subject.function.blocks.len();
+            require!(is_last, Violation::BlocksAfterEnd);
+            return Ok(());
+        };
+        if let Some(arm) = construct.arms.pop() {
+            construct.region = arm;
+            return require_next(id, arm);
+        }
+        let merge = construct.merge;
+        self.open.pop();
+        require_next(id, merge)
+    }
+}
+
+fn require_next(id: BlockId, next: BlockId) -> Checked {
+    require!(next.index() == id.index() + 1, Violation::OutOfOrder(next));
+    Ok(())
+}
+
+fn check_cases(cases: &[Case]) -> Checked {
+    let defaults = cases.iter().filter(|case| case.is_default).count();
+    require!(defaults == 1, Violation::NotOneDefault);
+    let mut labels = FxHashSet::default();
+    for label in cases.iter().flat_map(|case| &case.labels) {
+        require!(labels.insert(label), Violation::RepeatedLabel);
     }
     Ok(())
 }

@@ -16,11 +16,11 @@ start:
 #[track_caller]
 fn refuses(stage: &str, body: &str, expected: &str) {
     let error = parse(&format!(
-        "vsir 1 ps_5_0 {stage}\n{HEAD}{}",
+        "vsir 2 ps_5_0 {stage}\n{HEAD}{}",
         body.replace(';', "\n")
     ))
     .expect_err(body);
-    assert!(error.message.contains(expected), "{error}");
+    assert!(error.to_string().contains(expected), "{error}");
 }
 
 #[test]
@@ -50,6 +50,62 @@ fn types_and_lanes() {
         "generic",
         "loop a(1, 2) merge b; a(%i: int):; break b; b:; return",
         "2 values are passed, not 1",
+    );
+}
+
+#[test]
+fn widths() {
+    for (body, expected) in [
+        (
+            "%a: double = fadd 1.0, 1.0l",
+            "an operand is float, where double is needed",
+        ),
+        (
+            "%a: double = fadd 1.0, 1.0",
+            "`fadd` cannot make double of float",
+        ),
+        (
+            "%a: bool = ilt 1ll, 1",
+            "an operand is int64_t, where int is needed",
+        ),
+        ("%a: double = mov 1", "`mov` cannot make double of int"),
+        ("%a: float = ftof 1.0", "`ftof` cannot make float of float"),
+        (
+            "%a: double = pack 1s, 1s",
+            "`pack` cannot make double of int16_t",
+        ),
+        (
+            "%a: int64_t = count_bits 1ll",
+            "`count_bits` cannot make int64_t",
+        ),
+        (
+            "%a: int = wave sum 1ll",
+            "an operand is int64_t, where int is needed",
+        ),
+        (
+            "%a: half = const 0x10000; %b: half = fneg %a",
+            "bits are no half",
+        ),
+        (
+            "output @out 1.0l",
+            "an operand is double, where int or float is needed",
+        ),
+    ] {
+        refuses("generic", &format!("{body}; return"), expected);
+    }
+    refuses(
+        "legal",
+        "%a: double = fneg 1.0l; return",
+        "only the generic stage",
+    );
+}
+
+#[test]
+fn a_status_names_its_read() {
+    refuses(
+        "generic",
+        "%s: int = residency %in.x; return",
+        "a read that has a status",
     );
 }
 
@@ -151,7 +207,7 @@ fn registers() {
 
 #[test]
 fn an_error_quotes_its_line() {
-    let text = format!("vsir 1 ps_5_0\n{HEAD}%a: float = fneg %in.x\n%b: float = fabs %a\nreturn");
+    let text = format!("vsir 2 ps_5_0\n{HEAD}%a: float = fneg %in.x\n%b: float = fabs %a\nreturn");
     let mut program = parse(&text).unwrap();
     program.functions[FunctionId::new(0)][BlockId::new(0)]
         .insts

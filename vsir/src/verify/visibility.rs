@@ -1,50 +1,56 @@
-//! Each value is made once, and used only where its definition dominates and its construct is still open.
+//! Each value is made once, and used only where its definition dominates and its construct is still
+//! open.
 
 use super::structure::Regions;
-use super::{Checked, Fault, Subject, require};
+use super::{Checked, Fault, Subject, Violation, require};
 use crate::{BlockId, Cfg, Function, InstId, Op, Terminator, Value};
 
-/// The dominator tree as nested intervals, so that a query takes constant time.
+/// The dominator tree in preorder. A block's subtree is a run of numbers, so a query takes constant
+/// time.
 struct Dominance {
-    /// `None` for a block that cannot be reached.
-    first: Vec<Option<usize>>,
-    size: Vec<usize>,
+    /// By block: its number, or `None` if it cannot be reached.
+    numbers: Vec<Option<usize>>,
+    /// By block: the blocks of its subtree.
+    sizes: Vec<usize>,
 }
 
 impl Dominance {
     /// Relies on source order, in which a block comes after its dominators.
     fn new(function: &Function) -> Self {
-        let parents = if function.blocks.len() > 1 {
+        let count = function.blocks.len();
+        let parents = if count > 1 {
             Cfg::new(function).immediate_dominators()
         } else {
             vec![None]
         };
-        let children = || {
-            parents
-                .iter()
-                .enumerate()
-                .filter_map(|(block, parent)| Some((block, parent.as_ref()?.index())))
-        };
-        let mut size = vec![1; parents.len()];
-        for (block, parent) in children().rev() {
-            size[parent] += size[block];
+        let edges = (0..count).filter_map(|block| Some((parents[block]?.index(), block)));
+        let mut sizes = vec![1; count];
+        for (parent, block) in edges.clone().rev() {
+            sizes[parent] += sizes[block];
         }
-        let (mut first, mut next_free) = (vec![None; parents.len()], vec![1; parents.len()]);
-        first[0] = Some(0);
-        for (block, parent) in children() {
-            first[block] = Some(next_free[parent]);
-            next_free[block] = next_free[parent] + 1;
-            next_free[parent] += size[block];
+        let mut numbers = vec![None; count];
+        numbers[Function::ENTRY.index()] = Some(0);
+        // By block: the number of its next child.
+        let mut next_child = vec![1; count];
+        for (parent, block) in edges {
+            numbers[block] = Some(next_child[parent]);
+            next_child[block] = next_child[parent] + 1;
+            next_child[parent] += sizes[block];
         }
-        Self { first, size }
+        Self { numbers, sizes }
     }
 
+    fn is_reachable(&self, block: BlockId) -> bool {
+        self.numbers[block.index()].is_some()
+    }
+
+    /// Every block dominates one that cannot be reached.
     fn dominates(&self, maker: BlockId, user: BlockId) -> bool {
-        let Some(user) = self.first[user.index()] else {
-            return true;
-        };
-        self.first[maker.index()]
-            .is_some_and(|first| (first..first + self.size[maker.index()]).contains(&user))
+        match (self.numbers[maker.index()], self.numbers[user.index()]) {
+            (_, None) => true,
+            (None, Some(_)) => false,
+            (Some(first), Some(user)) => (first..first + self.sizes[maker.index()]).contains(&user),
+        }
     }
 }
 
@@ -58,90 +64,66 @@ struct Walk<'a> {
 
 pub(super) fn check(subject: Subject<'_>, regions: &Regions) -> Result<(), Fault> {
     let function = subject.function;
-    let made_in = vec![None; function.insts.len()];
     let mut walk = Walk {
         function,
         regions,
         dominance: Dominance::new(function),
-        made_in,
+        made_in: vec![None; function.insts.len()],
     };
     for (id, block) in function.blocks.iter() {
-        let members = block
-            .params
-            .iter()
-            .map(|&inst| (inst, true))
-            .chain(block.insts.iter().map(|&inst| (inst, false)));
-        for (inst, is_param) in members {
-            subject.at(
-                id,
-                function.insts.get(inst).map(|_| inst),
-                walk.define(inst, id, is_param),
-            )?;
+        for (position, &inst) in block.params.iter().chain(&block.insts).enumerate() {
+            let Some(found) = function.insts.get(inst) else {
+                return subject.at(id, None, Err(Violation::Undeclared("instruction")));
+            };
+            let stands_in_head = position < block.params.len();
+            if (found.op == Op::Param) != stands_in_head {
+                return subject.at(id, Some(inst), Err(Violation::MisplacedParameter));
+            }
+            subject.at(id, Some(inst), walk.define(inst, id))?;
         }
-        subject.at(id, None, walk.end(id))?;
+        subject.at(id, None, walk.terminator(id))?;
     }
     Ok(())
 }
 
 impl Walk<'_> {
-    fn define(&mut self, id: InstId, block: BlockId, is_param: bool) -> Checked {
-        let inst = self
-            .function
-            .insts
-            .get(id)
-            .ok_or("the block lists an instruction that does not exist")?;
-        require!(
-            (inst.op == Op::Param) == is_param,
-            "parameters, and only they, stand in a block's head"
-        );
-        self.function
-            .args(id)
-            .iter()
-            .filter(|arg| arg.is_some())
-            .try_for_each(|&arg| self.read(arg, block))?;
-        require!(
-            self.made_in[id.index()].replace(block).is_none(),
-            "the instruction stands in two places"
-        );
+    fn define(&mut self, id: InstId, block: BlockId) -> Checked {
+        for &arg in self.function.args(id).iter().filter(|arg| arg.is_some()) {
+            self.read(arg, block)?;
+        }
+        let earlier = self.made_in[id.index()].replace(block);
+        require!(earlier.is_none(), Violation::DefinedTwice);
         Ok(())
     }
 
-    fn end(&self, block: BlockId) -> Checked {
-        let end = &self.function[block].terminator;
-        let is_reached = self.dominance.first[block.index()].is_some();
+    fn terminator(&self, block: BlockId) -> Checked {
+        let terminator = &self.function[block].terminator;
         require!(
-            !is_reached || *end != Terminator::Unreachable,
-            "control can reach a block that is marked unreachable"
+            *terminator != Terminator::Unreachable || !self.dominance.is_reachable(block),
+            Violation::ReachableUnreachable
         );
-        end.args().iter().try_for_each(|&arg| self.read(arg, block))
+        terminator
+            .args()
+            .iter()
+            .try_for_each(|&arg| self.read(arg, block))
     }
 
     fn read(&self, value: Value, user: BlockId) -> Checked {
-        let inst = self
-            .function
-            .insts
-            .get(value.inst())
-            .ok_or("an operand is missing")?;
-        require!(
-            value.lane() < inst.lanes(),
-            "an operand reads lane {} of {} lanes",
-            value.lane(),
-            inst.lanes()
-        );
-        if self.function.is_leaf(value.inst()) {
+        let id = value.inst();
+        let inst = (self.function.insts.get(id)).ok_or(Violation::MissingOperand)?;
+        let (lane, lanes) = (value.lane(), inst.lanes());
+        require!(lane < lanes, Violation::NoSuchLane { lane, lanes });
+        if self.function.is_leaf(id) {
             return Ok(());
         }
-        let maker =
-            self.made_in[value.inst().index()].ok_or("an operand is not defined above its use")?;
+        let maker = self.made_in[id.index()].ok_or(Violation::UsedBeforeDefinition)?;
         require!(
             self.dominance.dominates(maker, user),
-            "the operand from b{} does not dominate its use",
-            maker.index()
+            Violation::NotDominated(maker)
         );
         require!(
             self.regions.sees(user, maker),
-            "the operand from b{} is used outside its construct",
-            maker.index()
+            Violation::UsedOutsideConstruct(maker)
         );
         Ok(())
     }

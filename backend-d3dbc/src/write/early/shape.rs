@@ -44,7 +44,7 @@ impl Selector<'_> {
     pub(super) fn term(&self, value: Value) -> Term {
         match value.is_some().then(|| self.function.op(value)) {
             None | Some(Op::Undef) => Term::Any,
-            Some(Op::Const(bits)) => Term::Number(f32::from_bits(bits)),
+            Some(Op::Const(bits)) => Term::Number(f32::from_bits(bits.word())),
             Some(_) => Term::Value(value),
         }
     }

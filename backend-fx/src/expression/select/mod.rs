@@ -14,7 +14,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::BaseType;
 use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{self as vsir, ElementId, Function, InstId, Program, Type};
+use hlslc_vsir::{self as vsir, ElementId, Function, InstId, Program, Targets, Type, TypeSet};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -53,14 +53,10 @@ pub(crate) fn select(
     results: &Results<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Code, Reported> {
+    let target = "code that an effect or texture shader runs on the CPU";
+    program.require_support(Targets::all(), TypeSet::WORDS, &target, diagnostics)?;
     let mut refuse = |span, (code, what): Refusal| {
-        diagnostics.error(
-            span,
-            code,
-            format!(
-                "{what} cannot be used in code that an effect or texture shader runs on the CPU"
-            ),
-        )
+        diagnostics.error(span, code, format!("{what} cannot be used in {target}"))
     };
     let Some(entry) = program.entry else {
         return Err(refuse(

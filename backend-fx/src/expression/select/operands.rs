@@ -121,7 +121,7 @@ impl Selector<'_> {
             .map(|&index| self.place(index).map(|place| self.direct(place)))
             .transpose()?;
         let place = match inst.op {
-            vsir::Op::Const(bits) => return Ok(self.literal(self.encode(inst.ty, bits))),
+            vsir::Op::Const(bits) => return Ok(self.literal(self.encode(inst.ty, bits.word()))),
             vsir::Op::Undef => return Ok(self.literal(0)),
             vsir::Op::Uniform { resource, row } => {
                 let Some((key, constant)) = source(self.program, self.function, value) else {

@@ -1,6 +1,6 @@
 //! The interval of a value of any type, and how each instruction's follows from those of its operands.
 
-use hlslc_common::arithmetic::{Alu, TRUE};
+use hlslc_common::arithmetic::{Alu, TRUE, Width, Widths};
 use hlslc_common::reflection::TexelType;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{Function, Op, Program, TextureOp, Type, Value, Variable};
@@ -25,6 +25,8 @@ pub(crate) enum Assume {
 pub enum Interval {
     Int(Range),
     Float(FloatRange),
+    /// A number that is not 32 bits wide. It has no range: only its exact bits may be known.
+    Opaque(Option<u64>),
 }
 
 impl Interval {
@@ -34,10 +36,20 @@ impl Interval {
             Type::Float => Self::Float(FloatRange::ANY),
             Type::Bool => Self::Int(Range::BOOLEAN),
             Type::Int | Type::Handle => Self::Int(Range::ANY),
+            Type::Int16 | Type::Int64 | Type::Half | Type::Double => Self::Opaque(None),
         }
     }
 
-    /// One value.
+    /// One value of any width.
+    pub fn constant(ty: Type, bits: u64) -> Self {
+        if ty.is_word() {
+            Self::exactly(ty, bits as u32)
+        } else {
+            Self::Opaque(Some(bits))
+        }
+    }
+
+    /// One value of 32 bits.
     pub fn exactly(ty: Type, bits: u32) -> Self {
         match ty {
             Type::Float => Self::Float(FloatRange::between(
@@ -55,12 +67,21 @@ impl Interval {
     }
 
     /// The bits of the only value, if there is only one.
+    pub fn constant_bits(self) -> Option<u64> {
+        match self {
+            Self::Opaque(bits) => bits,
+            _ => self.bits().map(u64::from),
+        }
+    }
+
+    /// The bits of the only value, if there is only one and it is 32 bits wide.
     pub fn bits(self) -> Option<u32> {
         match self {
             Self::Int(Range { low, high }) => (low == high).then_some(low as u32),
             Self::Float(FloatRange { low, high }) => {
                 (low.to_bits() == high.to_bits()).then_some(low.to_bits())
             }
+            Self::Opaque(_) => None,
         }
     }
 
@@ -74,6 +95,7 @@ impl Interval {
         match self {
             Self::Int(range) => Self::Int(range.or(other.integers())),
             Self::Float(range) => Self::Float(range.or(other.floats())),
+            Self::Opaque(bits) => Self::Opaque(bits.filter(|_| self == other)),
         }
     }
 
@@ -105,11 +127,22 @@ impl Interval {
         let inst = &function[value.inst()];
         let args = function.args(value.inst());
         let found = match inst.op {
-            Op::Const(bits) => Some(Self::exactly(inst.ty, bits)),
+            Op::Const(bits) => Some(Self::constant(inst.ty, bits.get())),
             Op::Alu(Alu::Select) => Some(match operand(args[0]).truth() {
                 Some(truth) => operand(args[if truth { 1 } else { 2 }]),
                 None => operand(args[1]).or(operand(args[2])),
             }),
+            Op::Alu(op) if function.widths(value.inst()) != Widths::uniform(Width::W32) => {
+                let mut operands = [Some(0); 4];
+                for (bits, &arg) in operands.iter_mut().zip(args) {
+                    *bits = operand(arg).constant_bits();
+                }
+                let [Some(a), Some(b), Some(c), Some(d)] = operands else {
+                    return Self::any(inst.ty);
+                };
+                let result = op.evaluate_at(function.widths(value.inst()), &[a, b, c, d]);
+                Some(Self::constant(inst.ty, result))
+            }
             Op::Alu(_) | Op::Dot | Op::Double(_) => {
                 let operands: SmallVec<[Self; 8]> = args.iter().map(|&arg| operand(arg)).collect();
                 let bits: Option<SmallVec<[u32; 8]>> =
@@ -264,6 +297,7 @@ fn compare(op: Alu, a: Interval, b: Interval) -> Option<bool> {
             (range.unsigned().low as f64, range.unsigned().high as f64)
         }
         Interval::Int(range) => (range.low as f64, range.high as f64),
+        Interval::Opaque(_) => (f64::NEG_INFINITY, f64::INFINITY),
     };
     let ((a_low, a_high), (b_low, b_high)) = (bounds(a), bounds(b));
     let is_below = if a_high < b_low {
@@ -322,7 +356,7 @@ fn texel(program: &Program, function: &Function, handle: Value) -> Option<FloatR
 
 #[cfg(test)]
 mod tests {
-    use hlslc_common::arithmetic::Class;
+    use hlslc_common::arithmetic::OperandType;
     use hlslc_vsir::InstId;
 
     use super::*;
@@ -343,7 +377,7 @@ mod tests {
     const FLOATS: [f32; 9] = [-3e9, -2.5, -1.0, 0.0, 0.3, 1.0, 7.5, 3e9, 1e30];
 
     /// Every interval between two samples, with the samples in it.
-    fn intervals(class: Class) -> Vec<(Interval, Vec<u32>)> {
+    fn intervals(class: OperandType) -> Vec<(Interval, Vec<u32>)> {
         let ty = Type::of(class).unwrap_or(Type::Int);
         let samples: Vec<u32> = if ty == Type::Float {
             FLOATS.map(f32::to_bits).into()
@@ -365,6 +399,7 @@ mod tests {
         for &op in Alu::ALL
             .iter()
             .filter(|op| op.arity() <= 2 && **op != Alu::Mov)
+            .filter(|op| op.info().widths.allows(Widths::uniform(Width::W32)))
         {
             let ty = Type::of(op.info().result).unwrap_or(Type::Int);
             let [lefts, rights] =

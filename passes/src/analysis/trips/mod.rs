@@ -58,7 +58,7 @@ pub fn count_trips(
     nesting: &Nesting,
     head: BlockId,
     (most, use_bounds): (u32, bool),
-    outside: &dyn Fn(Value) -> Option<u32>,
+    outside: &dyn Fn(Value) -> Option<u64>,
     steps: &mut usize,
 ) -> Trips {
     let subject = Loop {
@@ -171,7 +171,7 @@ impl Loop<'_> {
     /// An index that is outside its array in an iteration that surely gets to it once the loop starts, and its value.
     pub fn bad_index(
         self,
-        outside: &dyn Fn(Value) -> Option<u32>,
+        outside: &dyn Fn(Value) -> Option<u64>,
         steps: &mut usize,
     ) -> Option<(IndexCheck, u32)> {
         let Self {
@@ -205,7 +205,7 @@ impl Loop<'_> {
         };
         let outside = |value| self.constant_or_any(value, outside(value));
         let run = RefCell::new(Simulation::new(self, Domain::Constants, &outside));
-        let constant = |value| run.borrow_mut().interval(value).bits();
+        let constant = |value| run.borrow_mut().interval(value).constant_bits();
         for _ in 0..most {
             let paths = run.borrow_mut().paths();
             let is_sure = |block| {
@@ -213,6 +213,7 @@ impl Loop<'_> {
             };
             let direct = checks.iter().find_map(|check| {
                 let index = constant(check.index)
+                    .map(|index| index as u32)
                     .filter(|&index| index >= check.length && is_sure(check.block))?;
                 Some((*check, index))
             });
@@ -261,9 +262,9 @@ impl Loop<'_> {
             || end.receiver() == self.function[self.head].terminator.merge()
     }
 
-    fn constant_or_any(self, value: Value, bits: Option<u32>) -> Interval {
+    fn constant_or_any(self, value: Value, bits: Option<u64>) -> Interval {
         let ty = self.function.ty(value);
-        bits.map_or(Interval::any(ty), |bits| Interval::exactly(ty, bits))
+        bits.map_or(Interval::any(ty), |bits| Interval::constant(ty, bits))
     }
 
     /// The computed indices in the loop: those that the source applies, and those of rows and resources.

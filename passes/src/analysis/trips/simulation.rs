@@ -346,7 +346,9 @@ impl<'a> Simulation<'a> {
             None
         };
         let known = computed
-            .filter(|known| self.domain == Domain::Intervals || known.interval.bits().is_some())
+            .filter(|known| {
+                self.domain == Domain::Intervals || known.interval.constant_bits().is_some()
+            })
             .unwrap_or(Known::from(Interval::any(function.ty(value))));
         self.known.insert(value, known);
         known
@@ -383,7 +385,7 @@ impl<'a> Simulation<'a> {
             matches!(op, Op::Alu(_) | Op::Dot | Op::Double(_) | Op::Table { .. }).then_some(())?;
             let mut present = args.iter().filter(|arg| arg.is_some());
             present
-                .all(|&arg| self.value(arg, depth).interval.bits().is_some())
+                .all(|&arg| self.value(arg, depth).interval.constant_bits().is_some())
                 .then_some(())?;
         }
         let interval = Interval::of_result(program, function, value, Assume::AsFxc, &mut |arg| {
@@ -435,7 +437,7 @@ impl<'a> Simulation<'a> {
         let all = defined
             .map(|arg| self.value(arg, depth))
             .reduce(Known::or)?;
-        (self.domain == Domain::Intervals || all.interval.bits().is_some()).then_some(all)
+        (self.domain == Domain::Intervals || all.interval.constant_bits().is_some()).then_some(all)
     }
 }
 

@@ -105,7 +105,7 @@ impl Sinker<'_> {
             .any(is_loop);
         let op = self.function[id].op;
         let is_movable = match op.effect() {
-            Effect::Writes => false,
+            Effect::Writes | Effect::Wave => false,
             // Only outside all constructs is every pixel of a quad sure to run.
             Effect::Convergent => self.nesting.parent(to).is_none(),
             _ => !matches!(op, Op::Legacy(legacy) if legacy.counts()),

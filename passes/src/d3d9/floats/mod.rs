@@ -17,8 +17,8 @@ use hlslc_common::signature::{ComponentType, SystemValue};
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{
-    Builder, Derivative, ElementId, Function, Inst, InstId, Op, Program, Terminator, TextureOp,
-    TextureOperands, Type, Value, Values,
+    Builder, Derivative, ElementId, Function, Inst, InstId, Op, Program, Targets, Terminator,
+    TextureOp, TextureOperands, Type, TypeSet, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,6 +44,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else {
         return Ok(false);
     };
+    program.require_support(
+        Targets::all(),
+        TypeSet::WORDS,
+        &program.profile,
+        context.diagnostics,
+    )?;
     let mut source = std::mem::take(&mut program.functions[entry]);
     let reaches = reach::reaches(program, &source);
     reach::trim_indexed_uniforms(program, &source, &reaches);
@@ -249,7 +255,7 @@ impl Rewrite<'_> for Lowering<'_> {
                 return Some([Value::NONE; 4]);
             }
             Op::Output(_) | Op::Param => return None,
-            Op::Const(bits) => Some(e.b.float(as_float(inst.ty, bits))),
+            Op::Const(bits) => Some(e.b.float(as_float(inst.ty, bits.word()))),
             Op::Undef => Some(e.b.undef(Type::Float)),
             Op::Alu(op) => self.arithmetic(&mut e, op, inst, args),
             Op::Dot if args.len() == 4 && !e.is_pixel => {

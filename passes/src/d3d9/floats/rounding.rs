@@ -52,7 +52,7 @@ impl Emitter<'_> {
         let args = self.function().args(value.inst());
         let holds = |&arg: &Value| depth > 0 && self.is_non_negative_within(arg, depth - 1);
         match self.function().op(value) {
-            Op::Const(bits) => f32::from_bits(bits) >= 0.0,
+            Op::Const(bits) => f32::from_bits(bits.word()) >= 0.0,
             Op::Alu(FAbs | Saturate | Frac | Exp2 | Rsq | Slt | Sge) => true,
             Op::Alu(FMul) if args[0] == args[1] => true,
             Op::Alu(FAdd)

@@ -5,7 +5,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::{Diag, OptimisationLevel, Span};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{BlockId, JumpKind, Op, Terminator, Type, Value};
+use hlslc_vsir::{Bits, BlockId, JumpKind, Op, Terminator, Type, Value};
 
 use super::Selector;
 use super::comparisons::Side;
@@ -125,7 +125,7 @@ impl Selector<'_> {
                     self.diagnostics
                         .error(function[head].span, Diag::CannotKeepLoop, message);
                 }
-                self.add(Op::Const(count), Type::Int, &[], Span::default())
+                self.add(Op::Const(count.into()), Type::Int, &[], Span::default())
                     .lane(0)
             }
             Side::Value(bound)
@@ -143,7 +143,7 @@ impl Selector<'_> {
         self.function[header].params.push(counter);
         let (counter, zero) = (
             counter.lane(0),
-            self.add(Op::Const(0), Type::Int, &[], Span::default())
+            self.add(Op::Const(Bits::ZERO), Type::Int, &[], Span::default())
                 .lane(0),
         );
         let next = self.append(last, Op::Legacy(LegacyOp::Step), Type::Int, &[counter]);

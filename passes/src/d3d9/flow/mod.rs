@@ -128,7 +128,7 @@ impl Selector<'_> {
                 (_, sides) => sides.map(|side| match side {
                     Side::Value(value) => value,
                     Side::Number(number) => self
-                        .add(Op::Const(number.to_bits()), Type::Float, &[], span)
+                        .add(Op::Const(number.to_bits().into()), Type::Float, &[], span)
                         .lane(0),
                 }),
             };

@@ -93,7 +93,7 @@ fn possible_bits(function: &Function, value: Value, depth: u32) -> u32 {
     };
     let literal = |position: usize| function.constant(args[position]);
     let known = match function.op(value) {
-        Op::Const(bits) => Some(bits),
+        Op::Const(bits) => Some(bits.word()),
         Op::Alu(Alu::And) => Some(of(0) & of(1)),
         Op::Alu(Alu::Or | Alu::Xor) => Some(of(0) | of(1)),
         Op::Alu(op @ (Alu::Shl | Alu::UShr)) => {

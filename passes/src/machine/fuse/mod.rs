@@ -8,7 +8,7 @@ mod sums;
 
 use hlslc_common::Profile;
 use hlslc_common::abilities::{Abilities, Can};
-use hlslc_vsir::{Program, Stage};
+use hlslc_vsir::{Program, Stage, Targets, TypeSet};
 
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
@@ -43,7 +43,13 @@ impl Machine {
     }
 }
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    program.require_support(
+        Targets::all(),
+        TypeSet::WORDS,
+        &program.profile,
+        context.diagnostics,
+    )?;
     let machine = Machine::of(program.profile);
     for (_, function) in program.functions.iter_mut() {
         if sums::find_dots(function) {

@@ -1,6 +1,6 @@
 //! Absorbs copies, negations, absolute values and tests against zero into the operands that read them.
 
-use hlslc_common::arithmetic::{Alu, Class};
+use hlslc_common::arithmetic::{Alu, OperandType};
 use hlslc_vsir::{Function, InstId, Op, Terminator, Type, Value};
 
 use super::Machine;
@@ -103,7 +103,7 @@ fn takes(op: Op, ty: Type, position: usize, operand: Type) -> Takes {
         Op::Alu(Select | Mov) if ty == Type::Float && operand == Type::Float => {
             Takes::FloatModifiers
         }
-        Op::Alu(op) if op.info().operands[position] == Class::Float => Takes::FloatModifiers,
+        Op::Alu(op) if op.info().operands[position] == OperandType::Float => Takes::FloatModifiers,
         Op::Derivative(_) => Takes::FloatModifiers,
         Op::Discard => Takes::InvertibleTest,
         _ => Takes::Nothing,

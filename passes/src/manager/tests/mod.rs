@@ -11,7 +11,7 @@ use super::{Manager, Pipeline};
 use crate::Pass;
 
 /// A branch whose arms meet again.
-const DIAMOND: &str = "vsir 1 ps_5_0
+const DIAMOND: &str = "vsir 2 ps_5_0
 element @in semantic=\"A\" interpolation=linear lanes=2
 element @out port=output system_value=target lanes=1
 function @main

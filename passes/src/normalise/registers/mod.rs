@@ -149,7 +149,7 @@ impl Sweep {
         let Some(bits) = function.constant(origin) else {
             return Some(origin).filter(|&it| function.ty(it) == Type::Bool);
         };
-        function.rewrite(id, Op::Const(Alu::INe.evaluate(&[bits, 0])), &[]);
+        function.rewrite(id, Op::Const(Alu::INe.evaluate(&[bits, 0]).into()), &[]);
         Some(id.lane(0))
     }
 

@@ -1,8 +1,7 @@
 //! Registers have no types. A block parameter that only ever receives floats, or only booleans, gets that type, which
 //! saves the casts on both sides. Any other is an integer.
 
-use hlslc_common::arithmetic::TRUE;
-use hlslc_vsir::{Function, InstId, Op, Type, Value};
+use hlslc_vsir::{Bits, Function, InstId, Op, Type, Value};
 use petgraph::unionfind::UnionFind;
 
 use super::definitions::Passing;
@@ -20,9 +19,9 @@ bitflags::bitflags! {
 
 fn evidence(function: &Function, value: Value) -> Evidence {
     match (function.op(value), function.ty(value)) {
-        (Op::Undef | Op::Const(0), _) => Evidence::empty(),
-        (Op::Const(TRUE), _) | (_, Type::Bool) => Evidence::BOOL | Evidence::NOT_FLOAT,
-        (Op::Const(bits), _) if f32::from_bits(bits).is_normal() => Evidence::NOT_BOOL,
+        (Op::Undef | Op::Const(Bits::ZERO), _) => Evidence::empty(),
+        (Op::Const(Bits::TRUE), _) | (_, Type::Bool) => Evidence::BOOL | Evidence::NOT_FLOAT,
+        (Op::Const(bits), _) if f32::from_bits(bits.word()).is_normal() => Evidence::NOT_BOOL,
         (_, Type::Float) => Evidence::FLOAT | Evidence::NOT_BOOL,
         _ => Evidence::NOT_FLOAT | Evidence::NOT_BOOL,
     }

@@ -1,7 +1,8 @@
 //! Finds what the writes and returns of a function need.
 
 use hlslc_vsir::{
-    BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, ResourceId, Terminator, Value, VariableId,
+    BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, ResourceId, Terminator, Traits, Value,
+    VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -87,8 +88,8 @@ impl<'a> Marker<'a> {
                     Op::Store { variable, .. } if !keeps_stores => {
                         self.stores.entry(variable).or_default().push(inst)
                     }
-                    Op::StoreBuffer | Op::Atomic(_)
-                        if let Some(stores) = self
+                    op if op.has(Traits::WRITES_RESOURCE)
+                        && let Some(stores) = self
                             .shared_stores
                             .get_mut(&function.op(function.args(inst)[0])) =>
                     {
@@ -185,7 +186,7 @@ impl<'a> Marker<'a> {
             return;
         };
         self.need_around(block);
-        if let Op::LoadBuffer { .. } | Op::Atomic(_) = function[id].op {
+        if function[id].op.has(Traits::READS_RESOURCE) {
             let stores = self
                 .shared_stores
                 .remove(&function.op(function.args(id)[0]));

@@ -5,6 +5,7 @@ mod depth;
 
 use std::cell::LazyCell;
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, Diagnostics, Flags, OptimisationLevel};
 use hlslc_vsir::{BlockId, Effect, Function, Hint, JumpKind, Op, Program, Terminator, Type};
 
@@ -92,9 +93,9 @@ fn flatten(
                         && inside.has_derivatives
                         && hint != Hint::Keep
                         && uniformity.varies(condition));
-                inside.cost = inside
-                    .cost
-                    .saturating_add(function[merge].params.len() as u32);
+                let selects = function[merge].params.iter();
+                let selects = selects.map(|&param| select_cost(function[param].ty));
+                inside.cost = inside.cost.saturating_add(selects.sum());
                 if hint == Hint::Keep && !(target.branches || is_static) {
                     let message = format!(
                         "the if is marked [branch], but {} cannot branch on this",
@@ -144,13 +145,19 @@ fn flatten(
 }
 
 fn is_stuck(op: Op) -> bool {
-    op.effect() == Effect::Writes && !matches!(op, Op::Discard | Op::Store { .. })
+    !op.effect().can_speculate() && !matches!(op, Op::Discard | Op::Store { .. })
+}
+
+/// A selection is one instruction for each word.
+fn select_cost(ty: Type) -> u32 {
+    ty.width().bits().div_ceil(u32::BITS)
 }
 
 fn has_side_effects(function: &Function, head: BlockId) -> bool {
     let mut insts = Nesting::blocks_inside(function, head).flat_map(|block| &function[block].insts);
     insts.any(|&id| {
         is_stuck(function[id].op)
+            && function[id].op.effect() == Effect::Writes
             && !matches!(function[id].op, Op::Output(_) | Op::Emit(_) | Op::Cut(_))
     })
 }
@@ -160,7 +167,9 @@ fn measure(function: &Function, block: BlockId) -> Contents {
     for &id in &function[block].insts {
         let op = function[id].op;
         let cost = match op {
-            Op::Discard => 0,
+            Op::Discard | Op::Alu(Alu::Pack | Alu::LowHalf | Alu::HighHalf) => 0,
+            Op::Alu(Alu::Select | Alu::Mov) => select_cost(function[id].ty),
+            Op::Alu(_) if function.involves(id, Type::Double) => 3,
             Op::Alu(_)
             | Op::Derivative(_)
             | Op::Uniform { .. }

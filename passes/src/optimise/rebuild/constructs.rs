@@ -203,7 +203,7 @@ impl<'a> Copier<'a, '_> {
                 source.args(args[position].inst()),
             ) {
                 (Op::Alu(op @ (Alu::IAdd | Alu::FAdd)), &[old, step]) if old == param.lane(0) => {
-                    Some((op, source.constant(step)?))
+                    Some((op, source.constant_bits(step)?))
                 }
                 _ => None,
             };
@@ -213,7 +213,7 @@ impl<'a> Copier<'a, '_> {
             {
                 let args = [
                     self.value(frame, param.lane(0)),
-                    self.builder.constant(source[*param].ty, bits),
+                    self.builder.constant_bits(source[*param].ty, bits),
                 ];
                 let next = self.builder.alu(op, &args);
                 self.builder.set(slots.offset(position), next);

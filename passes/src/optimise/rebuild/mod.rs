@@ -57,10 +57,12 @@ pub struct Site<'a> {
 
 impl Site<'_> {
     /// The bits of a value from before the construct, if its copy is a constant.
-    pub fn constant(&self, value: Value) -> Option<u32> {
-        self.source
-            .constant(value)
-            .or_else(|| self.builder.function().constant(self.copies[value.index()]))
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        self.source.constant_bits(value).or_else(|| {
+            self.builder
+                .function()
+                .constant_bits(self.copies[value.index()])
+        })
     }
 }
 

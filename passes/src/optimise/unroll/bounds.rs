@@ -33,7 +33,7 @@ pub(super) fn find_bad_indices(program: &mut Program) {
             };
             Some((
                 head,
-                subject.bad_index(&|value| function.constant(value), &mut steps)?,
+                subject.bad_index(&|value| function.constant_bits(value), &mut steps)?,
             ))
         };
         let found: Vec<_> = block_ids(function).filter_map(search).collect();

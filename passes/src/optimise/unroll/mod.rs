@@ -57,7 +57,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         // Loops whose bounds depend on an outer counter get their turn while the outer one is copied.
         let is_wanted = |head| {
             unroller
-                .decide(head, &|value| function.constant(value))
+                .decide(head, &|value| function.constant_bits(value))
                 .is_some()
         };
         let mut heads = function
@@ -142,7 +142,7 @@ struct Length {
 }
 
 /// Gives the bits of a value from before a loop, if it is a constant.
-type Constants<'a> = &'a dyn Fn(Value) -> Option<u32>;
+type Constants<'a> = &'a dyn Fn(Value) -> Option<u64>;
 
 struct Unroller<'a> {
     program: &'a Program,
@@ -289,7 +289,7 @@ impl Unroller<'_> {
             return counted;
         }
         let interval = |value| match outside(value) {
-            Some(bits) => Interval::exactly(function.ty(value), bits),
+            Some(bits) => Interval::constant(function.ty(value), bits),
             None => self
                 .ranges
                 .get_or_init(|| Ranges::with_floats(program, function))

@@ -1,6 +1,7 @@
 //! Whether a loop that may stay one is better unrolled.
 
-use hlslc_vsir::{BlockId, Function, InstId, Op, Terminator, Value};
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{BlockId, Function, InstId, Op, Terminator, Type, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Nesting;
@@ -153,6 +154,8 @@ fn measure(function: &Function, head: BlockId, is_known: &dyn Fn(Value) -> bool)
             let reads_constants = matches!(op, Op::Uniform { .. } | Op::Table { .. });
             body.selections += u32::from(reads_constants && is_constant(&constants, &args[0]));
             let cost = match op {
+                Op::Alu(Alu::Pack | Alu::LowHalf | Alu::HighHalf) => 0,
+                Op::Alu(op) if op != Alu::Select && function.involves(id, Type::Double) => 12,
                 Op::Alu(_) | Op::Table { .. } => 1,
                 Op::Dot => 4,
                 _ if op.is_machine_operand() || is_access => 0,

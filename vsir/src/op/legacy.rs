@@ -1,18 +1,17 @@
-//! The rows of the opcode table that only code on its way to Direct3D 9 has.
+//! The operations that only Direct3D 9's shaders and an effect's preshaders have.
 
 use hlslc_common::arithmetic::{self, Alu};
-use smallvec::{SmallVec, smallvec};
 
-use crate::{Effect, OperandGroup};
+use crate::Op;
 
 /// `lit` limits its exponent to this magnitude.
 pub const GREATEST_EXPONENT: f32 = 127.9961;
 
-/// A Direct3D 9 operation that is not lanewise. All from [`Self::Address`] on are operands to the machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+/// A Direct3D 9 operation that is not lanewise. The brackets list the lanes of its operands; those
+/// marked `?` may be absent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::VariantArray)]
 pub enum LegacyOp {
-    /// `[a0, a1, b0, b1, c]`: the same in every lane.
+    /// `[a0, a1, b0, b1, c]`: a dot product plus `c`, the same in every lane.
     Dot2Add,
     /// `[x, y, z]`: three lanes.
     Normalise,
@@ -22,7 +21,7 @@ pub enum LegacyOp {
     Lit,
     /// `[x, y?, z?, w?]`: discards the pixel if any is negative.
     Kill,
-    /// `[x, y?, z?, w?]`: Perlin noise, which like the next four only code for an effect's loader has.
+    /// `[x, y?, z?, w?]`: Perlin noise.
     Noise,
     /// `[x]`, like the next two.
     Asin,
@@ -39,8 +38,9 @@ pub enum LegacyOp {
     AtLeast,
     Equal,
     Unequal,
-    /// `[counter, count]`: whether a loop has run `count` times. It opens a counted loop, as the condition of an `if`
-    /// whose first arm only breaks. The counter is the loop's last parameter, starts at zero, and may be an index (`aL`).
+    /// `[counter, count]`: whether a loop has run `count` times. It opens a counted loop, as the
+    /// condition of an `if` whose first arm only breaks. The counter is the loop's last parameter,
+    /// starts at zero, and may be an index (`aL`).
     Exhausted,
     /// The inverse of [`Self::Exhausted`], for an `if` whose second arm breaks.
     Running,
@@ -51,7 +51,7 @@ pub enum LegacyOp {
 impl LegacyOp {
     /// The name in VSIR text.
     pub fn name(self) -> &'static str {
-        self.into()
+        Op::Legacy(self).name()
     }
 
     /// Whether this is the test that opens a counted loop.
@@ -59,48 +59,17 @@ impl LegacyOp {
         matches!(self, Self::Exhausted | Self::Running)
     }
 
-    pub(crate) const fn effect(self) -> Effect {
-        if matches!(self, Self::Kill) {
-            Effect::Writes
-        } else {
-            Effect::Pure
-        }
-    }
-
-    pub(crate) const fn is_machine_operand(self) -> bool {
-        self as u8 >= Self::Address as u8
-    }
-
-    pub(crate) fn groups(self) -> SmallVec<[OperandGroup; 6]> {
-        match self {
-            Self::Dot2Add => smallvec![
-                OperandGroup::run(0, 2),
-                OperandGroup::run(2, 2),
-                OperandGroup::run(4, 1)
-            ],
-            Self::Normalise => smallvec![OperandGroup::run(0, 3)],
-            Self::Lit | Self::Kill | Self::Noise => smallvec![OperandGroup::run(0, 4)],
-            Self::Fraction | Self::Asin | Self::Acos | Self::Atan => {
-                smallvec![OperandGroup::run(0, 1)]
-            }
-            Self::Address | Self::AddressFloor | Self::Step => smallvec![OperandGroup::run(0, 1)],
-            _ => smallvec![OperandGroup::run(0, 1), OperandGroup::run(1, 1)],
-        }
-    }
-
-    pub(crate) fn evaluate(self, args: &[u32]) -> Option<[u32; 4]> {
+    /// `None` for `kill`, which has no result, and for what only an effect's runtime computes.
+    pub(super) fn evaluate(self, args: &[u32]) -> Option<[u32; 4]> {
         let result = match self {
             Self::Dot2Add => {
-                return Some(
-                    [Alu::FAdd.evaluate(&[arithmetic::dot(&args[..2], &args[2..4]), args[4]]); 4],
-                );
+                let product = arithmetic::dot(&args[..2], &args[2..4]);
+                return Some([Alu::FAdd.evaluate(&[product, args[4]]); 4]);
             }
             Self::Normalise => {
                 let scale = Alu::Rsq.evaluate(&[arithmetic::dot(args, args)]);
-                return Some(std::array::from_fn(|lane| {
-                    args.get(lane)
-                        .map_or(0, |&x| Alu::FMul.evaluate(&[x, scale]))
-                }));
+                let [x, y, z] = [0, 1, 2].map(|lane| Alu::FMul.evaluate(&[args[lane], scale]));
+                return Some([x, y, z, 0]);
             }
             Self::Kill | Self::Noise | Self::Asin | Self::Acos | Self::Atan | Self::Atan2 => {
                 return None;

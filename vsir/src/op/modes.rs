@@ -1,0 +1,90 @@
+//! The modes of operations: what the word after the name says.
+//!
+//! Each enum lists its variants (`VariantArray`), and converts to and from its word in VSIR text.
+
+use hlslc_common::arithmetic::Alu;
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+/// The direction and quality of a derivative. `X` and `Y` leave the quality open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Derivative {
+    X,
+    Y,
+    CoarseX,
+    CoarseY,
+    FineX,
+    FineY,
+}
+
+/// Where [`Op::Interpolate`](super::Op::Interpolate) evaluates an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum InterpolateAt {
+    Centroid,
+    Sample,
+    Snapped,
+}
+
+/// What [`Op::Atomic`](super::Op::Atomic) does to the word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum AtomicOp {
+    Add,
+    And,
+    Or,
+    Xor,
+    IMin,
+    IMax,
+    UMin,
+    UMax,
+    Exchange,
+    CompareExchange,
+}
+
+impl AtomicOp {
+    /// What a word that held `old` holds afterwards.
+    pub fn evaluate(self, old: u32, value: u32, compare: u32) -> u32 {
+        let op = match self {
+            Self::Add => Alu::IAdd,
+            Self::And => Alu::And,
+            Self::Or => Alu::Or,
+            Self::Xor => Alu::Xor,
+            Self::IMin => Alu::IMin,
+            Self::IMax => Alu::IMax,
+            Self::UMin => Alu::UMin,
+            Self::UMax => Alu::UMax,
+            Self::Exchange => return value,
+            Self::CompareExchange => return if old == compare { value } else { old },
+        };
+        op.evaluate(&[old, value])
+    }
+}
+
+/// What [`Op::Wave`](super::Op::Wave) computes from the invocations of a wave that are active:
+/// those that have come to it by the same path, in the same iteration of every loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum WaveOp {
+    /// Whether this invocation is the first.
+    IsFirstLane,
+    /// The operand of the first.
+    ReadFirstLane,
+    AnyTrue,
+    AllTrue,
+    /// The sum of the operands of all.
+    Sum,
+    /// The sum of the operands of those before this one.
+    PrefixSum,
+}
+
+bitflags::bitflags! {
+    /// What a barrier waits for, with the bits of DXBC's `sync`.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Barrier: u8 {
+        const THREADS = 1;
+        const SHARED_MEMORY = 2;
+        const UAV_IN_GROUP = 4;
+        const UAV_GLOBAL = 8;
+    }
+}

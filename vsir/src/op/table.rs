@@ -1,0 +1,307 @@
+//! The rows of the operation table.
+//!
+//! A row starts as a pure operation with no result that every target has, and says what differs.
+
+use super::legacy::LegacyOp;
+use super::{
+    DoubleOp, Effect, Op, OpInfo, Operand, Operands, Results, Role, Targets, TextureOp, Traits,
+    WaveOp,
+};
+use crate::{Message, TypeSet};
+
+const BOOL: TypeSet = TypeSet::BOOL;
+const INT: TypeSet = TypeSet::INT;
+const FLOAT: TypeSet = TypeSet::FLOAT;
+const WORD: TypeSet = TypeSet::INT_OR_FLOAT;
+
+const DXBC: Targets = Targets::DXBC;
+const MODERN: Targets = DXBC.union(Targets::SPIRV);
+const SHADERS: Targets = MODERN.union(Targets::DIRECT3D_9);
+
+const RESOURCE: Operand = operand("resource", Role::Handle, TypeSet::HANDLE);
+const SAMPLER: Operand = operand("sampler", Role::Handle, TypeSet::HANDLE);
+const INDEX: Operand = operand("index", Role::Index, INT);
+const ARRAY_INDEX: Operand = operand("array_index", Role::Index, INT).optional();
+const ELEMENT: Operand = operand("element", Role::Address, INT).optional();
+const BYTE_OFFSET: Operand = operand("byte_offset", Role::Address, INT);
+const COORDINATES: Operand = operand("coordinates", Role::Address, INT).up_to(3);
+const IN_PIXEL: Operand = data("position", INT).up_to(2).optional();
+/// A double, as its low and high words.
+const PAIR: Operand = data("double", INT).exactly(2);
+/// Direct3D 9's passes compute integers and booleans as floats, and leave out unread lanes.
+const LEGACY: Operand = data("value", TypeSet::DATA_WORDS).optional();
+
+/// In the order of the fields of [`TextureOperands`](super::TextureOperands).
+const TEXTURE_OPERANDS: &[Operand] = &[
+    RESOURCE.optional(),
+    SAMPLER.optional(),
+    operand("coordinates", Role::Address, WORD).up_to(4),
+    data("offset", INT).up_to(3).labelled(),
+    data("level", WORD).labelled(),
+    data("compare", FLOAT).labelled(),
+    data("clamp", FLOAT).labelled(),
+    data("ddx", FLOAT).up_to(3).labelled(),
+    data("ddy", FLOAT).up_to(3).labelled(),
+];
+
+/// Defines `Op::info`. The columns that passes ask for each instruction also get a `match` of their
+/// own, which compiles to a few bit tests.
+macro_rules! table {
+    ($($op:pat => $row:expr,)*) => {
+        impl Op {
+            /// The operation's row.
+            pub const fn info(self) -> &'static OpInfo {
+                match self { $($op => const { &$row },)* }
+            }
+
+            #[inline]
+            pub const fn effect(self) -> Effect {
+                match self { $($op => const { $row.effect },)* }
+            }
+
+            #[inline]
+            pub const fn traits(self) -> Traits {
+                match self { $($op => const { $row.traits },)* }
+            }
+
+            #[inline]
+            pub const fn targets(self) -> Targets {
+                match self { $($op => const { $row.targets },)* }
+            }
+        }
+    };
+}
+
+macro_rules! row {
+    ($name:literal [$($operand:expr),*]) => {
+        row($name, Operands::Fixed(const { &[$($operand),*] }))
+    };
+}
+
+table! {
+    Op::Const(_) => row!("const" []).gives(TypeSet::DATA, 1, 1).leaf(),
+    Op::Undef => row!("undef" []).gives(TypeSet::ALL, 1, 4).leaf(),
+    Op::Param => row!("param" []).gives(TypeSet::ALL, 1, 1),
+
+    Op::Alu(_) => row("alu", Operands::Lanewise).gives(TypeSet::ALL, 1, 4),
+    Op::Dot => row("dot", Operands::TwoVectors).gives(FLOAT, 1, 4),
+    Op::SinCos => row!("sin_cos" [data("angle", FLOAT)]).gives(FLOAT, 1, 2)
+        .with(Traits::LEGAL_ONLY).with(Traits::SEPARATE_DESTINATIONS).only(DXBC.union(Targets::DIRECT3D_9)),
+    Op::DivRem => row!("div_rem" [data("dividend", INT), data("divisor", INT)]).gives(INT, 1, 2)
+        .with(Traits::LEGAL_ONLY).with(Traits::SEPARATE_DESTINATIONS).only(DXBC),
+    Op::Derivative(_) => row("derivative", Operands::Lanewise).gives(FLOAT, 1, 4).derives().only(SHADERS),
+
+    Op::Double(DoubleOp::Neg | DoubleOp::Abs | DoubleOp::Saturate | DoubleOp::Rcp) =>
+        row!("double" [PAIR]).gives(INT, 2, 2).only(DXBC),
+    Op::Double(DoubleOp::Add | DoubleOp::Mul | DoubleOp::Div | DoubleOp::Min | DoubleOp::Max) =>
+        row!("double" [PAIR, PAIR]).gives(INT, 2, 2).only(DXBC),
+    Op::Double(DoubleOp::Fma) => row!("double" [PAIR, PAIR, PAIR]).gives(INT, 2, 2).only(DXBC),
+    Op::Double(DoubleOp::Eq | DoubleOp::Ne | DoubleOp::Lt | DoubleOp::Ge) =>
+        row!("double" [PAIR, PAIR]).gives(BOOL, 1, 1).only(DXBC),
+    Op::Double(DoubleOp::FromFloat) => row!("double" [data("value", FLOAT)]).gives(INT, 2, 2).only(DXBC),
+    Op::Double(DoubleOp::FromInt | DoubleOp::FromUint) =>
+        row!("double" [data("value", INT)]).gives(INT, 2, 2).only(DXBC),
+    Op::Double(DoubleOp::ToFloat) => row!("double" [PAIR]).gives(FLOAT, 1, 1).only(DXBC),
+    Op::Double(DoubleOp::ToInt | DoubleOp::ToUint) => row!("double" [PAIR]).gives(INT, 1, 1).only(DXBC),
+
+    Op::Wave(WaveOp::IsFirstLane) => row!("wave" []).gives(BOOL, 1, 1).across_wave(),
+    Op::Wave(WaveOp::AnyTrue | WaveOp::AllTrue) =>
+        row!("wave" [data("condition", BOOL)]).gives(BOOL, 1, 1).across_wave(),
+    Op::Wave(WaveOp::ReadFirstLane) =>
+        row!("wave" [data("value", TypeSet::DATA)]).gives(TypeSet::DATA, 1, 1).with(Traits::KEEPS_TYPE).across_wave(),
+    Op::Wave(WaveOp::Sum | WaveOp::PrefixSum) => row!("wave" [data("value", TypeSet::NUMBERS)])
+        .gives(TypeSet::NUMBERS, 1, 1).with(Traits::KEEPS_TYPE).across_wave(),
+
+    Op::Legacy(LegacyOp::Dot2Add) => row!("dot2_add" [LEGACY.up_to(2), LEGACY.up_to(2), LEGACY]).legacy(),
+    Op::Legacy(LegacyOp::Normalise) => row!("normalise" [LEGACY.up_to(3)]).legacy(),
+    Op::Legacy(LegacyOp::Fraction) => row!("fraction" [LEGACY]).legacy(),
+    Op::Legacy(LegacyOp::Lit) => row!("lit" [LEGACY.up_to(4)]).legacy(),
+    Op::Legacy(LegacyOp::Kill) => row!("kill" [LEGACY.up_to(4)]).legacy().effect(Effect::Writes),
+    Op::Legacy(LegacyOp::Noise) => row!("noise" [LEGACY.up_to(4)]).legacy().only(Targets::PRESHADER),
+    Op::Legacy(LegacyOp::Asin) => row!("asin" [LEGACY]).legacy().only(Targets::PRESHADER),
+    Op::Legacy(LegacyOp::Acos) => row!("acos" [LEGACY]).legacy().only(Targets::PRESHADER),
+    Op::Legacy(LegacyOp::Atan) => row!("atan" [LEGACY]).legacy().only(Targets::PRESHADER),
+    Op::Legacy(LegacyOp::Atan2) => row!("atan2" [LEGACY, LEGACY]).legacy().only(Targets::PRESHADER),
+    Op::Legacy(LegacyOp::Address) => row!("address" [LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::AddressFloor) => row!("address_floor" [LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::Less) => row!("less" [LEGACY, LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::AtLeast) => row!("at_least" [LEGACY, LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::Equal) => row!("equal" [LEGACY, LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::Unequal) => row!("unequal" [LEGACY, LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::Exhausted) => row!("exhausted" [LEGACY, LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::Running) => row!("running" [LEGACY, LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::Step) => row!("step" [LEGACY]).legacy_operand(),
+
+    Op::Input(_) => row!("input" [operand("vertex", Role::Index, INT).optional()]).gives(WORD, 1, 4).leaf(),
+    Op::Interpolate(..) => row!("interpolate" [IN_PIXEL]).gives(WORD, 1, 4)
+        .effect(Effect::Convergent).with(Traits::DIVERGENT).only(MODERN),
+    Op::IndexedInput { .. } => row!("indexed_input" [INDEX]).gives(WORD, 1, 4).leaf().only(DXBC),
+    Op::IndexedInterpolate { .. } => row!("indexed_interpolate" [INDEX, IN_PIXEL]).gives(WORD, 1, 4)
+        .effect(Effect::Convergent).with(Traits::DIVERGENT).only(DXBC),
+    Op::Output(_) => row!("output" [data("value", WORD).up_to(4).optional()]).effect(Effect::Writes),
+    Op::Uniform { .. } => row!("uniform" [INDEX.optional(), ARRAY_INDEX]).gives(TypeSet::DATA_WORDS, 1, 4).leaf(),
+    Op::Table { .. } => row!("table" [INDEX.optional()]).gives(TypeSet::DATA_WORDS, 1, 4).leaf(),
+    Op::Load { .. } => row!("load" [INDEX.optional()]).gives(TypeSet::WORDS, 1, 4)
+        .effect(Effect::Reads).with(Traits::ACCESSES_VARIABLE),
+    Op::Store { .. } => row!("store" [INDEX.optional(), data("value", TypeSet::WORDS).up_to(4).optional()])
+        .effect(Effect::Writes).with(Traits::ACCESSES_VARIABLE),
+
+    Op::Resource(_) => row!("resource" [ARRAY_INDEX]).gives(TypeSet::HANDLE, 1, 1).leaf().only(SHADERS),
+    Op::Texture(
+        TextureOp::Sample | TextureOp::SampleBias | TextureOp::SampleProjected | TextureOp::SampleCompare
+        | TextureOp::LodClamped | TextureOp::LodUnclamped
+    ) => TEXTURE.derives(),
+    Op::Texture(_) => TEXTURE,
+    Op::Size => row!("size" [RESOURCE, data("level", INT).optional()]).gives(WORD, 1, 4).only(MODERN),
+    Op::BufferSize => row!("buffer_size" [RESOURCE]).gives(INT, 1, 1).only(MODERN),
+    Op::SampleCount => row!("sample_count" [RESOURCE.optional()]).gives(WORD, 1, 1).only(MODERN),
+    Op::SamplePosition =>
+        row!("sample_position" [RESOURCE.optional(), data("sample", INT)]).gives(FLOAT, 1, 2).only(MODERN),
+    Op::Residency => row!("residency" [operand("read", Role::Instruction, WORD)]).gives(INT, 1, 1).only(MODERN),
+    Op::IsMapped => row!("is_mapped" [data("status", INT)]).gives(BOOL, 1, 1).only(MODERN),
+    Op::LoadBuffer { writable: false } => LOAD_BUFFER,
+    Op::LoadBuffer { writable: true } => LOAD_BUFFER.effect(Effect::Reads).with(Traits::READS_RESOURCE),
+    Op::StoreBuffer =>
+        row!("store_buffer" [RESOURCE, ELEMENT, BYTE_OFFSET, data("value", WORD).up_to(4)]).writes_resource(),
+    Op::LoadTexel => row!("load_texel" [RESOURCE, COORDINATES]).gives(WORD, 1, 4)
+        .effect(Effect::Reads).with(Traits::READS_RESOURCE).with(Traits::HAS_STATUS).only(MODERN),
+    Op::StoreTexel => row!("store_texel" [RESOURCE, COORDINATES, data("value", WORD).exactly(4)]).writes_resource(),
+    Op::Atomic(_) => row!("atomic" [RESOURCE, COORDINATES, data("value", WORD), data("compare", WORD).optional()])
+        .gives(WORD, 0, 1).writes_resource().with(Traits::READS_RESOURCE).with(Traits::DIVERGENT),
+    Op::IncrementCounter => row!("increment_counter" [RESOURCE]).counter(),
+    Op::DecrementCounter => row!("decrement_counter" [RESOURCE]).counter(),
+
+    Op::Barrier(_) => row!("barrier" []).effect(Effect::Writes).only(MODERN),
+    Op::Discard => row!("discard" [data("condition", BOOL)]).effect(Effect::Writes).only(SHADERS),
+    Op::Emit(_) => row!("emit" []).effect(Effect::Writes).only(MODERN),
+    Op::Cut(_) => row!("cut" []).effect(Effect::Writes).only(MODERN),
+    Op::Message(_) => row("message", Operands::Fixed(MESSAGE_VALUES)).effect(Effect::Writes).only(MODERN),
+    Op::Abort => row!("abort" []).effect(Effect::Writes).only(MODERN),
+}
+
+const TEXTURE: OpInfo = row("texture", Operands::Fixed(TEXTURE_OPERANDS))
+    .gives(WORD, 1, 4)
+    .with(Traits::HAS_STATUS)
+    .only(SHADERS);
+const LOAD_BUFFER: OpInfo = row!("load_buffer" [RESOURCE, ELEMENT, BYTE_OFFSET])
+    .gives(WORD, 1, 4)
+    .with(Traits::HAS_STATUS)
+    .only(MODERN);
+const MESSAGE_VALUES: &[Operand] = &[data("value", WORD).up_to(2).optional(); Message::MOST_VALUES];
+
+const fn row(name: &'static str, operands: Operands) -> OpInfo {
+    OpInfo {
+        name,
+        operands,
+        results: Results {
+            types: INT,
+            least_lanes: 0,
+            most_lanes: 0,
+        },
+        effect: Effect::Pure,
+        traits: Traits::empty(),
+        targets: Targets::all(),
+    }
+}
+
+impl OpInfo {
+    const fn gives(mut self, types: TypeSet, least_lanes: usize, most_lanes: usize) -> Self {
+        self.results = Results {
+            types,
+            least_lanes,
+            most_lanes,
+        };
+        self
+    }
+
+    const fn effect(mut self, effect: Effect) -> Self {
+        self.effect = effect;
+        self
+    }
+
+    const fn with(mut self, traits: Traits) -> Self {
+        self.traits = self.traits.union(traits);
+        self
+    }
+
+    const fn only(mut self, targets: Targets) -> Self {
+        self.targets = targets;
+        self
+    }
+
+    const fn leaf(self) -> Self {
+        self.with(Traits::MACHINE_OPERAND).with(Traits::LEAF)
+    }
+
+    const fn derives(self) -> Self {
+        self.effect(Effect::Convergent).with(Traits::DERIVES)
+    }
+
+    /// No writer has these. Their results differ between waves, if not within one.
+    const fn across_wave(self) -> Self {
+        self.effect(Effect::Wave)
+            .with(Traits::DIVERGENT)
+            .only(Targets::empty())
+    }
+
+    const fn writes_resource(self) -> Self {
+        self.effect(Effect::Writes)
+            .with(Traits::WRITES_RESOURCE)
+            .only(MODERN)
+    }
+
+    const fn counter(self) -> Self {
+        self.gives(INT, 1, 1)
+            .effect(Effect::Writes)
+            .with(Traits::DIVERGENT)
+            .only(MODERN)
+    }
+
+    const fn legacy(self) -> Self {
+        self.gives(TypeSet::DATA_WORDS, 0, 4)
+            .only(Targets::DIRECT3D_9.union(Targets::PRESHADER))
+    }
+
+    const fn legacy_operand(self) -> Self {
+        self.legacy().with(Traits::MACHINE_OPERAND)
+    }
+}
+
+/// One lane that must be present.
+const fn operand(name: &'static str, role: Role, types: TypeSet) -> Operand {
+    Operand {
+        name,
+        role,
+        types,
+        lanes: 1,
+        required: 1,
+        is_labelled: false,
+    }
+}
+
+const fn data(name: &'static str, types: TypeSet) -> Operand {
+    operand(name, Role::Data, types)
+}
+
+impl Operand {
+    /// With further lanes, which may be absent.
+    const fn up_to(mut self, lanes: usize) -> Self {
+        self.lanes = lanes;
+        self
+    }
+
+    const fn exactly(mut self, lanes: usize) -> Self {
+        self.required = lanes;
+        self.up_to(lanes)
+    }
+
+    const fn optional(mut self) -> Self {
+        self.required = 0;
+        self
+    }
+
+    const fn labelled(mut self) -> Self {
+        self.is_labelled = true;
+        self.optional()
+    }
+}
