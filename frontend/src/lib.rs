@@ -4,8 +4,9 @@
 //! [`Module`](hlslc_hir::Module). Nothing here touches a file: includes come through [`Includer`].
 //!
 //! Both steps go on after an error, and report as many as they can. No input makes them panic, and
-//! the limits in `limits.rs` bound their time, memory and stack. They may report a span, but compute
-//! with none outside assembly, because the cache relies on that: see `preprocess/positions.rs`.
+//! the limits in `limits.rs` bound their time, memory and stack. They may report a span, but
+//! compute with none outside assembly, because the cache relies on that: see
+//! `preprocess/positions.rs`.
 //!
 //! | Module | Its job |
 //! |---|---|

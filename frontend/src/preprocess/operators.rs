@@ -12,10 +12,11 @@ use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
 use crate::{limits, literal};
 
-/// `#name`, which makes a string, or `#@name`, which makes a character.
+/// `#operand`, which makes a string, or `#@operand`, which makes a character.
 struct Quotation {
     kind: Kind,
-    parameter: usize,
+    /// Unlike C, FXC takes any token here, and not only a parameter.
+    operand: Token,
     /// How many tokens of the body it takes.
     length: usize,
 }
@@ -58,10 +59,11 @@ impl Preprocessor<'_> {
             let right = self.pending.len();
             match self.quotation(&self.macros.body_tokens()[rest.clone()]) {
                 Some(quotation) => {
-                    let argument = arguments[quotation.parameter].clone();
-                    self.push_quoted(argument, quotation.kind, Token { span, ..token })?;
+                    self.push_quoted(&quotation, arguments, Token { span, ..token })?;
                     rest.start += quotation.length;
                 }
+                // FXC drops a `#` that ends the body.
+                None if token.kind == Kind::Hash => break,
                 None => {
                     self.push_body_token(rest.start, arguments, span)?;
                     rest.start += 1;
@@ -87,27 +89,35 @@ impl Preprocessor<'_> {
 
     /// The quotation that `body` starts with, if it starts with one.
     fn quotation(&self, body: &[Token]) -> Option<Quotation> {
-        let (kind, name, length) = match *body {
+        let (kind, operand, length) = match *body {
             [first, ..] if first.kind != Kind::Hash => return None,
-            [_, name, ..] if name.kind == Kind::Parameter => (Kind::String, name, 2),
-            [_, at, name, ..]
-                if name.kind == Kind::Parameter && self.symbols.spelling(at) == "@" =>
-            {
-                (Kind::Character, name, 3)
+            [_, at, operand, ..] if at.kind == Kind::Stray && self.symbols.spelling(at) == "@" => {
+                (Kind::Character, operand, 3)
             }
+            [_, operand, ..] => (Kind::String, operand, 2),
             _ => return None,
         };
         Some(Quotation {
             kind,
-            parameter: name.symbol.index(),
+            operand,
             length,
         })
     }
 
-    /// Pushes the text of `argument` as a token of this `kind`, in the position of `hash`.
-    fn push_quoted(&mut self, argument: Argument, kind: Kind, hash: Token) -> Outcome {
+    /// Pushes the token that `quotation` makes, in the position of `hash`.
+    fn push_quoted(
+        &mut self,
+        quotation: &Quotation,
+        arguments: &[Argument],
+        hash: Token,
+    ) -> Outcome {
+        let Quotation { kind, operand, .. } = *quotation;
+        let tokens = match operand.kind {
+            Kind::Parameter => &self.arguments[arguments[operand.symbol.index()].clone()],
+            _ => &[operand][..],
+        };
         let mut text = String::new();
-        for &token in &self.arguments[argument] {
+        for &token in tokens {
             if text.len() > limits::MACRO_TEXT.max {
                 break;
             }

@@ -83,6 +83,10 @@ fn macros_follow_fxc_where_it_differs_from_c() {
     assert_expansions(&[
         ("#define X Y\n#define C(a) a##1\nC(X)", "Y1"),
         ("#define X 1, 2\n#define F(a, b) a - b\nF(X)", "1 - 2"),
+        (
+            "#define F(a) #b #@c # 12 #+ a #\nF(1)",
+            "\"b\" 'c' \"12\" \"+\" 1",
+        ),
         ("#define F(a) a\nF\n(1)", "F ( 1 )"),
         ("#define F(a) a\nF(b ## c)", "bc"),
         (
