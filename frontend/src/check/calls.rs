@@ -8,7 +8,7 @@ use super::expr::convert;
 use super::expr::store::{Stores, Usage};
 use super::overloads::{Failure, Overloads, Supplied};
 use super::receivers::Receivers;
-use super::{Arguments, Binding, Builder, INVALID, Scopes, builtin, effect, expr, names};
+use super::{Arguments, Binding, Builder, INVALID, Scopes, builtin, effect, expr, names, types};
 use crate::token::Token;
 use crate::words::Meaning;
 
@@ -156,6 +156,7 @@ impl Calls<'_, '_> {
         if result == TypeId::ERROR {
             return INVALID;
         }
+        self.check_parameter_precision(function, span);
         let mut stores = Stores::default();
         self.pass_arguments(function, arguments, Supplied::All, &mut stores);
         let kind = ExprKind::Call {
@@ -167,6 +168,18 @@ impl Calls<'_, '_> {
             arguments.push(receiver);
         }
         stores.finish(self.builder, kind, result, span, arguments)
+    }
+
+    /// FXC minds a parameter of minimum precision only at a call, so an entry point may have one.
+    fn check_parameter_precision(&mut self, function: FunctionId, span: Span) {
+        let module = &self.builder.module;
+        let unsupported = |&id: &VariableId| {
+            types::unsupported_precision(self.builder.options, module[id].ty, &module[id].name)
+        };
+        if let Some(message) = module[function].parameters.iter().find_map(unsupported) {
+            self.builder
+                .defer_error(span, Diag::MinimumPrecisionNotInProfile, message);
+        }
     }
 
     /// Converts the inputs, checks the outputs, and adds the default arguments.

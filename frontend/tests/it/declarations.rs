@@ -158,6 +158,27 @@ fn a_uint_of_direct3d_9_is_never_negative() {
 }
 
 #[test]
+fn direct3d_9_has_no_variables_of_minimum_precision() {
+    let cases = [
+        ("E3703", "min16float unused; @"),
+        ("E3703", "cbuffer C { min16int2x2 unused; } @"),
+        ("E3703", "min10float3 local;"),
+        ("E3703", "void unreached() { static min16uint a; } @"),
+        ("E3703", "min16float unreached() { return 1; } @"),
+        ("E3703", "void f(min16float a) {} @ f(1);"),
+        ("ok", "void unreached(min16float a) { min16float b; } @"),
+        ("ok", "min16int a[2]; struct S { min16float a; } s; @"),
+        ("ok", "p = (min16float4)p; if (false) { min16float a; }"),
+    ];
+    verdicts_as("ps_3_0", Flags::empty(), &cases);
+    verdicts_as(
+        "ps_4_0_level_9_1",
+        Flags::empty(),
+        &[("ok", "min16float a;")],
+    );
+}
+
+#[test]
 fn strict_mode_refuses_direct3d_9_syntax() {
     verdicts_as(
         "ps_4_0",

@@ -143,10 +143,17 @@ impl Functions<'_, '_> {
     fn check_header(&mut self, header: &Header) {
         let declarator = &header.declarator;
         modifiers::FUNCTION.check(self.builder, self.scopes, declarator);
+        let name = declarator.name;
+        let text = self.scopes.text(name);
+        let result = declarator.ty.known_part();
+        if let Some(message) = types::unsupported_precision(self.builder.options, result, text) {
+            self.builder
+                .error(name.span, Diag::MinimumPrecisionNotInProfile, message);
+        }
         let module = &self.builder.module;
         let is_interface = |owner: StructId| module[owner].kind == StructKind::Interface;
         let of_interface = header.inside.is_some_and(is_interface);
-        let (kind, fault) = match module.ty(declarator.ty.known_part()) {
+        let (kind, fault) = match module.ty(result) {
             Type::Void if declarator.semantic.is_some() => (
                 Diag::SemanticOnVoid,
                 "gives nothing, so it cannot have a semantic",
@@ -165,8 +172,7 @@ impl Functions<'_, '_> {
             ),
             _ => return,
         };
-        let name = declarator.name;
-        let message = format!("the function '{}' {fault}", self.scopes.text(name));
+        let message = format!("the function '{text}' {fault}");
         self.builder.error(name.span, kind, message);
     }
 

@@ -219,6 +219,14 @@ impl Variables<'_, '_> {
             _ => self.scopes.full_name(text),
         };
         let id = declarator.into_variable(self.builder, full_name, storage);
+        let ty = self.builder.module[id].ty;
+        if let Some(message) = types::unsupported_precision(self.builder.options, ty, text) {
+            let kind = Diag::MinimumPrecisionNotInProfile;
+            match storage {
+                Storage::Local => self.builder.defer_error(name.span, kind, message),
+                _ => self.builder.error(name.span, kind, message),
+            }
+        }
         if storage != Storage::Local {
             self.add_global(id, site);
         }

@@ -37,6 +37,18 @@ pub fn scalar_or_vector(scalar: Scalar, count: usize) -> TypeId {
     }
 }
 
+/// The message for a variable, parameter or result `name` of the type `ty`, if that has minimum
+/// precision and the model does not. As in FXC, an array or a struct of such numbers passes.
+#[inline]
+pub fn unsupported_precision(options: CheckOptions, ty: TypeId, name: &str) -> Option<String> {
+    if options.model != Model::Direct3d9 || !ty.numeric()?.scalar.is_minimum_precision() {
+        return None;
+    }
+    Some(format!(
+        "'{name}' has minimum precision, which needs shader model 4"
+    ))
+}
+
 /// What holds for the fields of a struct, those of its base included.
 #[derive(Clone, Copy, Default)]
 struct StructSummary {
