@@ -11,6 +11,7 @@ use hlslc_hir::{
 };
 
 use super::constants::{Component, Constants, Number};
+use super::expr::cast_rules::StoreLog;
 use super::report::Reporter;
 use super::types::{TypeTable, Types, concrete};
 use super::{Budget, CheckOptions};
@@ -37,6 +38,7 @@ pub struct Builder<'a> {
 pub struct Body {
     function: FunctionId,
     temporaries: Vec<VariableId>,
+    stores: StoreLog,
 }
 
 /// The longest paths down an expression, which bound the stack that a walk over it takes.
@@ -288,6 +290,7 @@ impl<'a> Builder<'a> {
         self.body.replace(Body {
             function,
             temporaries: Vec::new(),
+            stores: StoreLog::default(),
         })
     }
 
@@ -310,6 +313,12 @@ impl<'a> Builder<'a> {
     /// to declare.
     pub fn temporaries(&self) -> &[VariableId] {
         self.body.as_ref().map_or(&[], |body| &body.temporaries)
+    }
+
+    /// The stores of the current function.
+    #[inline]
+    pub(super) fn store_log(&mut self) -> Option<&mut StoreLog> {
+        Some(&mut self.body.as_mut()?.stores)
     }
 
     /// The storage of the variable whose initial value is being read.

@@ -212,7 +212,7 @@ impl Calls<'_, '_> {
                 Usage::Write
             };
             convert::warn_of_precision(builder, ty, builder.ty(*argument), builder.span(*argument));
-            *argument = stores.output(builder, *argument, usage);
+            *argument = stores.target(builder, *argument, usage);
         }
     }
 

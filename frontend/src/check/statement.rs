@@ -6,6 +6,7 @@ use hlslc_hir::{
 };
 use rustc_hash::FxHashSet;
 
+use super::expr::cast_rules::LogPosition;
 use super::expr::{access, convert, operator};
 use super::{Builder, INVALID};
 
@@ -72,17 +73,22 @@ pub fn returned(builder: &mut Builder, value: Option<ExprId>, span: Span) -> Opt
 }
 
 /// The start of code that a constant condition rules out. FXC never looks at such code again, so
-/// its deferred diagnostics do not count.
+/// its deferred diagnostics and its stores do not count.
 pub struct DeadCode {
     /// How many diagnostics the function had deferred before.
     deferred: usize,
+    stores: LogPosition,
 }
 
 impl DeadCode {
-    pub fn begin(builder: &Builder) -> Self {
+    pub fn begin(builder: &mut Builder) -> Self {
         let function = builder.function();
         Self {
             deferred: function.map_or(0, |id| builder.module[id].deferred.len()),
+            stores: builder
+                .store_log()
+                .map(|log| log.position())
+                .unwrap_or_default(),
         }
     }
 
@@ -92,6 +98,9 @@ impl DeadCode {
         let Some(function) = builder.function() else {
             return block;
         };
+        if let Some(log) = builder.store_log() {
+            log.truncate(self.stores);
+        }
         let mut dropped = builder.module[function].deferred.drain(self.deferred..);
         if dropped.any(|diagnostic| diagnostic.severity == Severity::Error) {
             Block::EMPTY

@@ -39,7 +39,7 @@ fn functions_and_calls_get_fxcs_verdicts() {
             "ok",
             "float f(float a = 1); float f(float a) { return a; } @ f();",
         ),
-        ("ok", "void f(out int4 a) { a = 1; } @ f(p); f((int4)p);"),
+        ("ok", "void f(out int4 a) { a = 1; } @ f(p);"),
         (
             "ok",
             "RWBuffer<float> b; void f(inout RWBuffer<float> c) {} @ f(b);",

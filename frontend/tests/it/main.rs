@@ -10,6 +10,7 @@ mod majority;
 mod names;
 mod preprocessor;
 mod statements;
+mod stores;
 
 use std::io;
 use std::sync::Arc;

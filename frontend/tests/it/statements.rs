@@ -1,6 +1,6 @@
-//! Statements, operators and what can be stored to.
+//! Statements and operators.
 
-use crate::{module, type_of, verdicts};
+use crate::{type_of, verdicts};
 
 #[test]
 fn control_flow_gets_fxcs_verdicts() {
@@ -59,10 +59,6 @@ fn operators_get_fxcs_verdicts() {
         ("E3025", "p.xx = 1;"),
         ("E3082", "p.x << 1;"),
         ("E3120", "p[p.xy];"),
-        ("E4555", "(int4)p = 1;"),
-        ("E4555", "(float2)(int4)p = 1;"),
-        ("E4555", "((half4)p).xy = 1;"),
-        ("ok", "((float2x2)p)[1] = 1; (float2)p = 2;"),
     ]);
 }
 
@@ -105,19 +101,4 @@ fn operands_meet_in_one_type() {
     ] {
         assert_eq!(type_of(variables, expression), wanted, "{expression}");
     }
-}
-
-#[test]
-fn a_constructor_is_stored_to_through_a_temporary() {
-    let text = module("float a, b; float2(a, b) = p.zw;").to_string();
-    assert!(
-        text.contains("($temporary = p.zw)), (a = $temporary.x)), (b = $temporary.y))"),
-        "{text}"
-    );
-}
-
-#[test]
-fn an_assignment_is_stored_to_after_it_has_run() {
-    let text = module("float a; (a = p.x) += 2;").to_string();
-    assert!(text.contains("((a = p.x), (a += 2.0))"), "{text}");
 }

@@ -53,6 +53,34 @@ fn a_store_reaches_through_a_cast_to_or_from_a_struct() {
 }
 
 #[test]
+fn a_store_through_a_cast_reaches_several_fields_of_different_types() {
+    let text = "struct Mixed { float x; int y; float2 z; };
+        void main(out float4 c : COLOR0, out float4 d : COLOR1) {
+            Mixed m = { 1.5, 2, 3.5, 4.5 }, n = m;
+            ((float3)m).yz += 1.75;
+            (float3)n = 7.25;
+            c = float4(m);
+            d = float4(n);
+        }";
+    #[rustfmt::skip]
+    shader(&["ps_3_0"], text, &[
+        ("SV_TARGET0.x", 1.5), ("SV_TARGET0.y", 3.0), ("SV_TARGET0.z", 5.25), ("SV_TARGET0.w", 4.5),
+        ("SV_TARGET1.x", 7.25), ("SV_TARGET1.y", 7.0), ("SV_TARGET1.z", 7.25), ("SV_TARGET1.w", 4.5),
+    ]);
+}
+
+#[test]
+fn an_index_into_a_cast_of_mixed_types_is_evaluated_once_and_changes_one_element() {
+    let mixed = "struct Mixed { float x; int y; float2 z; }; @ Mixed s = { 1.5, 2, 3.5, 4.5 };";
+    #[rustfmt::skip]
+    floats(4, &[
+        (&format!("{mixed} int k = three - 2; ((float[4])s)[k++] += 1.75; return float4(s.x, s.y, s.z.x, k);"),
+            &[1.5, 3.0, 3.5, 2.0]),
+        (&format!("{mixed} ((int2[2])s)[three - 2] = 7; return float4(s);"), &[1.5, 2.0, 7.0, 7.0]),
+    ]);
+}
+
+#[test]
 fn a_number_in_a_list_stands_for_no_object() {
     let declaration =
         "struct Layer { Texture2D image; float weight; }; static Layer top = { 0, 2 };";

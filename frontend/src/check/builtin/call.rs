@@ -129,7 +129,7 @@ impl<'c, 'a> Call<'c, 'a> {
                     builder.invalid(builder.span(*argument), Diag::InvalidConversion, message)
                 }
                 Parameter::Out(_) | Parameter::OutUint => {
-                    self.stores.output(builder, *argument, Usage::Write)
+                    self.stores.target(builder, *argument, Usage::Write)
                 }
                 Parameter::Sampler(_) | Parameter::ComparisonSampler => *argument,
             };

@@ -9,6 +9,7 @@ use hlslc_hir::{
 use super::initialiser::{self, Initialiser};
 use super::{Declarator, DeclaredType, modifiers, structs};
 use crate::check::builder::Body;
+use crate::check::expr::cast_rules;
 use crate::check::overloads::Overloads;
 use crate::check::scopes::Context;
 use crate::check::{Binding, Builder, Scopes, names, statement, types};
@@ -314,6 +315,7 @@ impl Functions<'_, '_> {
     }
 
     pub fn leave_body(&mut self, interrupted: Interrupted) {
+        cast_rules::finish_function(self.builder);
         self.scopes.close_block();
         self.scopes.enter(interrupted.context);
         self.builder.leave_body(interrupted.body);

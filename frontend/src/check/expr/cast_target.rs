@@ -3,33 +3,48 @@
 //! A cast maps each of its components to one component of its operand. So the fields, indices and
 //! swizzles that follow the cast are applied to the operand instead, and only the components that
 //! they name are written.
+//!
+//! [`without_casts`] does that where one place of HIR can name those components. Where none can, as
+//! with several fields of different types, [`destinations`] lists them one by one.
 
-use hlslc_common::Diag;
-use hlslc_hir::{Expr, ExprId, ExprKind, Scalar, Type, TypeId};
+use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Scalar, Type, TypeId};
 
 use super::access::{self, Swizzle};
-use super::convert;
+use super::{convert, operator};
 use crate::check::types::{kept_component, scalar_or_vector};
-use crate::check::{Builder, Model, Number};
+use crate::check::{Builder, Number};
+use crate::limits;
 
-/// From model 4 on, FXC refuses to store through a cast that changes values, unless an index
-/// follows it.
-pub fn check_casts(builder: &mut Builder, mut expr: ExprId) {
-    if builder.options.model == Model::Direct3d9 {
-        return;
+/// The steps of the budget for the nodes that store to one [`Destination`].
+const STEPS_PER_DESTINATION: usize = 64;
+
+/// What `expr` is a cast, a field, an element or a swizzle of.
+pub fn base(builder: &Builder, expr: ExprId) -> Option<ExprId> {
+    match builder.kind(expr) {
+        ExprKind::Convert(base)
+        | ExprKind::Field { base, .. }
+        | ExprKind::Index { base, .. }
+        | ExprKind::Swizzle { base, .. } => Some(base),
+        _ => None,
     }
-    let span = builder.span(expr);
-    loop {
-        expr = match builder.kind(expr) {
-            ExprKind::Convert(base) if changes_values(builder, expr, base) => break,
-            ExprKind::Convert(base)
-            | ExprKind::Field { base, .. }
-            | ExprKind::Swizzle { base, .. } => base,
-            _ => return,
-        };
-    }
-    let message = "a cast that changes values cannot be stored to";
-    builder.defer_error(span, Diag::StoreThroughCast, message);
+}
+
+/// `expr`, its [`base`], the base of that, and so on.
+pub fn steps(builder: &Builder, expr: ExprId) -> impl Iterator<Item = ExprId> {
+    std::iter::successors(Some(expr), |&step| base(builder, step))
+}
+
+/// The last of the [`steps`]: a variable or an element of a resource, if `expr` is an l-value.
+pub fn origin(builder: &Builder, expr: ExprId) -> ExprId {
+    steps(builder, expr).last().unwrap_or(expr)
+}
+
+/// Whether a cast among the steps of `expr` does more than to drop components.
+pub fn has_converting_cast(builder: &Builder, expr: ExprId) -> bool {
+    steps(builder, expr).any(|step| match builder.kind(step) {
+        ExprKind::Convert(operand) => !only_drops(builder, step, operand),
+        _ => false,
+    })
 }
 
 /// Whether `cast` gives any component of its `operand` another scalar type.
@@ -79,7 +94,7 @@ fn component_under_casts(builder: &Builder, mut expr: ExprId) -> Option<(ExprId,
 
 /// If `expr` is a cast or a fixed part of another expression: that expression, and the number there
 /// of the component `index`.
-fn component_in_base(builder: &Builder, expr: ExprId, index: u32) -> Option<(ExprId, u32)> {
+pub fn component_in_base(builder: &Builder, expr: ExprId, index: u32) -> Option<(ExprId, u32)> {
     match builder.kind(expr) {
         ExprKind::Swizzle {
             base, components, ..
@@ -116,7 +131,7 @@ fn first_component(builder: &Builder, part: ExprId) -> Option<u32> {
 }
 
 /// The place of the component of `whole` that has the number `index`.
-fn component(builder: &mut Builder, whole: ExprId, index: u32) -> ExprId {
+pub fn component(builder: &mut Builder, whole: ExprId, index: u32) -> ExprId {
     let span = builder.span(whole);
     match builder.module.ty(builder.ty(whole)) {
         Type::Struct(id) => {
@@ -142,15 +157,10 @@ fn component(builder: &mut Builder, whole: ExprId, index: u32) -> ExprId {
 /// [`without_casts`] for several components, or for a computed index. It gives `expr` itself if it
 /// finds no such place.
 fn strip_casts(builder: &mut Builder, expr: ExprId) -> ExprId {
-    let kind = builder.kind(expr);
-    let (ExprKind::Convert(base)
-    | ExprKind::Field { base, .. }
-    | ExprKind::Index { base, .. }
-    | ExprKind::Swizzle { base, .. }) = kind
-    else {
+    let Some(base) = base(builder, expr) else {
         return expr;
     };
-    let is_cast = matches!(kind, ExprKind::Convert(_));
+    let is_cast = matches!(builder.kind(expr), ExprKind::Convert(_));
     let inner = strip_casts(builder, base);
     if inner == base && !is_cast {
         return expr;
@@ -221,4 +231,99 @@ fn repeat_step(
         }
         _ => None,
     }
+}
+
+/// One component that a store through casts may write.
+#[derive(Clone, Copy)]
+pub struct Destination {
+    /// Its number in the value that is stored.
+    pub source: u32,
+    /// Its number in the operand of the innermost cast.
+    pub component: u32,
+    /// What the computed indices must satisfy for it to be written, if there are any.
+    pub condition: Option<ExprId>,
+}
+
+/// The operand of the innermost cast of `expr`, and the components there that `expr` may name.
+///
+/// The indices of `expr` are evaluated once for each condition. `None` means that a constant index
+/// is out of range, or that a limit has been reported.
+pub fn destinations(builder: &mut Builder, mut expr: ExprId) -> Option<(ExprId, Vec<Destination>)> {
+    let is_cast = |&step: &ExprId| matches!(builder.kind(step), ExprKind::Convert(_));
+    let whole = base(builder, steps(builder, expr).filter(is_cast).last()?)?;
+    check_count(builder, expr, builder.components(expr).into())?;
+    let mut found: Vec<Destination> = (0..builder.components(expr))
+        .map(|source| Destination {
+            source,
+            component: source,
+            condition: None,
+        })
+        .collect();
+    // Invariant: each `component` is a number in `expr`.
+    while expr != whole {
+        match builder.kind(expr) {
+            ExprKind::Index { index, .. } if !builder.is_constant(index) => {
+                found = in_each_element(builder, expr, index, &found)?;
+            }
+            _ => {
+                for destination in &mut found {
+                    destination.component =
+                        component_in_base(builder, expr, destination.component)?.1;
+                }
+            }
+        }
+        expr = base(builder, expr)?;
+    }
+    Some((whole, found))
+}
+
+/// Repeats `in_element` for each element that `element`, whose index is computed, may be.
+fn in_each_element(
+    builder: &mut Builder,
+    element: ExprId,
+    index: ExprId,
+    in_element: &[Destination],
+) -> Option<Vec<Destination>> {
+    let span = builder.span(element);
+    let size = builder.components(element);
+    let length = builder
+        .components(base(builder, element)?)
+        .checked_div(size)?;
+    check_count(
+        builder,
+        element,
+        u64::from(length) * in_element.len() as u64,
+    )?;
+    let mut found = Vec::new();
+    for position in 0..length {
+        let number = builder.number(Number::Signed(position.into()), Scalar::LiteralInt, span);
+        let is_chosen = operator::binary(builder, BinaryOp::Equal, index, number, span);
+        for inner in in_element {
+            let condition = match inner.condition {
+                Some(inner) => operator::binary(builder, BinaryOp::And, is_chosen, inner, span),
+                None => is_chosen,
+            };
+            found.push(Destination {
+                source: inner.source,
+                component: position * size + inner.component,
+                condition: Some(condition),
+            });
+        }
+    }
+    Some(found)
+}
+
+/// Each destination becomes an assignment in one chain of commas, which has a limit.
+fn check_count(builder: &mut Builder, expr: ExprId, count: u64) -> Option<()> {
+    if count > limits::OPERATOR_CHAIN.max as u64 {
+        builder
+            .report
+            .stop(builder.span(expr), limits::OPERATOR_CHAIN);
+        return None;
+    }
+    builder
+        .types()
+        .budget()
+        .spend(count as usize * STEPS_PER_DESTINATION);
+    Some(())
 }

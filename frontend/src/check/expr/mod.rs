@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod assign;
+pub mod cast_rules;
 mod cast_target;
 pub mod convert;
 mod form;

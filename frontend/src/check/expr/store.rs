@@ -8,7 +8,7 @@ use hlslc_common::{Diag, Span};
 use hlslc_hir::{ExprId, ExprKind, Modifiers, Run, Storage, Type, TypeId, VariableId};
 
 use super::access::{self, Swizzle};
-use super::{assign, cast_target, convert};
+use super::{assign, cast_rules, cast_target, convert, operator};
 use crate::check::{Builder, INVALID};
 
 /// What an operation does with its target.
@@ -34,7 +34,7 @@ struct WriteBack {
 
 /// The targets of one operation: an assignment, or a call with outputs.
 ///
-/// Each target goes through [`Self::target`] or [`Self::output`]. [`Self::finish`] then makes the
+/// Each target goes through [`Self::target`]. [`Self::finish`] then makes the
 /// node of the operation, with whatever has to run around it.
 #[derive(Default)]
 pub struct Stores {
@@ -52,26 +52,7 @@ impl Stores {
         ) {
             return self.target_without_casts(builder, expr, usage);
         }
-        let place = cast_target::without_casts(builder, expr);
-        if place == expr {
-            return self.target_without_casts(builder, place, usage);
-        }
-        cast_target::check_casts(builder, expr);
-        self.through_casts(builder, expr, place, usage)
-    }
-
-    /// [`Self::target`] for the argument of an `out` or `inout` parameter.
-    pub fn output(&mut self, builder: &mut Builder, expr: ExprId, usage: Usage) -> ExprId {
-        match builder.kind(expr) {
-            // In every model, the outermost cast of an `out` argument converts the value on its way
-            // out.
-            ExprKind::Convert(inner) if usage == Usage::Write => {
-                cast_target::check_casts(builder, inner);
-                let place = cast_target::without_casts(builder, expr);
-                self.through_casts(builder, expr, place, usage)
-            }
-            _ => self.target(builder, expr, usage),
-        }
+        self.target_with_casts(builder, expr, usage)
     }
 
     /// Adds the node of the operation. It is [`INVALID`] if an operand is.
@@ -166,29 +147,79 @@ impl Stores {
         builder.invalid(builder.span(expr), Diag::NotAssignable, message)
     }
 
-    /// Gives `place`, which is `cast` without its casts, or else a temporary that stands for `cast`
-    /// and is converted into `place` afterwards.
-    fn through_casts(
+    /// [`Self::target`] for an expression that has casts among its steps.
+    fn target_with_casts(&mut self, builder: &mut Builder, cast: ExprId, usage: Usage) -> ExprId {
+        cast_rules::check(builder, cast);
+        let place = cast_target::without_casts(builder, cast);
+        let is_one_place = !cast_target::has_converting_cast(builder, place);
+        // What is read has to go through every cast, even where those end in the place's own type.
+        let stores_unchanged =
+            usage == Usage::Write && builder.types().same(builder.ty(cast), builder.ty(place));
+        if is_one_place && (place == cast || stores_unchanged) {
+            return self.target_without_casts(builder, place, usage);
+        }
+        match self.stand_in(builder, cast, place, usage) {
+            Some(temporary) => temporary,
+            None => {
+                let message = "this cast cannot be stored to";
+                builder.invalid(builder.span(cast), Diag::NotAssignable, message)
+            }
+        }
+    }
+
+    /// Gives a temporary that stands for `cast`, and is written back afterwards. `place` is what
+    /// [`cast_target::without_casts`] has made of `cast`.
+    fn stand_in(
         &mut self,
         builder: &mut Builder,
         cast: ExprId,
         place: ExprId,
         usage: Usage,
-    ) -> ExprId {
-        // What is read has to go through every cast, even where those end in the place's own type.
-        if usage == Usage::Write && builder.types().same(builder.ty(cast), builder.ty(place)) {
-            return self.target_without_casts(builder, place, usage);
+    ) -> Option<ExprId> {
+        builder.function()?;
+        let is_one_place = !cast_target::has_converting_cast(builder, place);
+        let is_evaluated_once = is_one_place && usage == Usage::Write;
+        if !is_evaluated_once {
+            self.save_indices(builder, cast)?;
         }
-        let span = builder.span(cast);
-        if builder.function().is_none() || (usage == Usage::ReadWrite && !is_pure(builder, place)) {
-            return builder.invalid(span, Diag::NotAssignable, "this cast cannot be stored to");
-        }
-        let temporary = builder.temporary(builder.ty(cast), span);
+        let temporary = builder.temporary(builder.ty(cast), builder.span(cast));
         if usage == Usage::ReadWrite {
             self.assign_before(builder, temporary, cast);
         }
+        if is_one_place {
+            self.write_back_whole(builder, temporary, place);
+        } else {
+            self.write_back_components(builder, temporary, cast)?;
+        }
+        Some(temporary)
+    }
+
+    /// Evaluates the computed indices of `expr` into temporaries, so that it names the same place
+    /// each time that it is evaluated. It fails if `expr` is no part of a variable or a resource.
+    fn save_indices(&mut self, builder: &mut Builder, mut expr: ExprId) -> Option<()> {
+        loop {
+            let (base, index) = match builder.kind(expr) {
+                ExprKind::Variable(_) => return Some(()),
+                ExprKind::Index { base, index } => (base, Some(index)),
+                ExprKind::Element {
+                    view, coordinates, ..
+                } => (view, Some(coordinates)),
+                _ => (cast_target::base(builder, expr)?, None),
+            };
+            if let Some(index) = index.filter(|&index| !builder.is_constant(index)) {
+                let saved = builder.temporary(builder.ty(index), builder.span(index));
+                let value = replace_node(builder, index, saved);
+                self.assign_before(builder, saved, value);
+            }
+            expr = base;
+        }
+    }
+
+    /// Converts `temporary` into `place` after the operation.
+    fn write_back_whole(&mut self, builder: &mut Builder, temporary: ExprId, place: ExprId) {
+        let span = builder.span(temporary);
         let mut value = temporary;
-        if let Some(splat) = builder.numeric(cast)
+        if let Some(splat) = builder.numeric(temporary)
             && builder.components(place) == 1
         {
             // Every component of `(float4)x` is `x`, so the last one that is stored stays.
@@ -199,7 +230,47 @@ impl Stores {
             target: place,
             value: convert::unchecked(builder, value, builder.ty(place)),
         });
-        temporary
+    }
+
+    /// Converts each component of `temporary` into the one that `cast` names, after the operation.
+    fn write_back_components(
+        &mut self,
+        builder: &mut Builder,
+        temporary: ExprId,
+        cast: ExprId,
+    ) -> Option<()> {
+        let span = builder.span(cast);
+        let repeats = |step| match builder.kind(step) {
+            ExprKind::Swizzle {
+                components, count, ..
+            } => has_repeats(&components[..count.into()]),
+            _ => false,
+        };
+        if cast_target::steps(builder, cast).any(repeats) {
+            return None;
+        }
+        let (whole, destinations) = cast_target::destinations(builder, cast)?;
+        if builder.types().has_objects(builder.ty(whole)) {
+            return None;
+        }
+        // An expression cannot branch, so the components that a computed index does not choose are
+        // given their own values again. That would undo the stores of other threads.
+        let is_computed = destinations.iter().any(|found| found.condition.is_some());
+        if is_computed && may_be_shared(builder, whole) {
+            let message = "what other threads may see cannot be stored to through a cast of mixed \
+                           types with a computed index";
+            builder.defer_error(span, Diag::NotAssignable, message);
+        }
+        for destination in destinations {
+            let target = cast_target::component(builder, whole, destination.component);
+            let source = cast_target::component(builder, temporary, destination.source);
+            let mut value = convert::unchecked(builder, source, builder.ty(target));
+            if let Some(condition) = destination.condition {
+                value = operator::select(builder, [condition, value, target], span);
+            }
+            self.after.push(WriteBack { target, value });
+        }
+        Some(())
     }
 
     /// Puts a temporary in the place of a constructor, and hands its components to the parts
@@ -244,6 +315,14 @@ impl Stores {
         let assignment = builder.node(kind, builder.ty(value), span, &[target, value]);
         self.before.push(assignment);
     }
+}
+
+/// Whether `place` is in memory that other threads see, or in `this`, which may be.
+fn may_be_shared(builder: &Builder, place: ExprId) -> bool {
+    let this = builder.function().and_then(|id| builder.module[id].this);
+    let origin = builder.kind(cast_target::origin(builder, place));
+    cast_rules::is_in_memory(builder, place)
+        || this.is_some_and(|this| origin == ExprKind::Variable(this))
 }
 
 /// Makes the node `old` compute what `new` does, and gives a node that computes what `old` did.
@@ -321,6 +400,7 @@ fn mark_variable(builder: &mut Builder, id: VariableId, part: ExprId) -> Result<
         return Err(Unwritable::Unbounded);
     }
     builder.module[id].written = true;
+    cast_rules::record_store(builder, id, part);
     Ok(())
 }
 
