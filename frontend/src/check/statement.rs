@@ -1,8 +1,11 @@
 //! The rules for statements: their conditions, values and attributes, and the flow out of a `case`.
 
+use std::ops::Range;
+
 use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{
     Attribute, Block, Case, Expr, ExprId, ExprKind, Hints, Scalar, StatementKind, Storage, TypeId,
+    Variable, VariableId,
 };
 use rustc_hash::FxHashSet;
 
@@ -72,6 +75,15 @@ pub fn returned(builder: &mut Builder, value: Option<ExprId>, span: Span) -> Opt
     }
 }
 
+/// Whether the checked `condition` of a loop is false the first time. `counters` are the variables
+/// that the loop's first clause declares, which still have their initial values then.
+pub fn is_never_entered(builder: &mut Builder, condition: ExprId, counters: Range<usize>) -> bool {
+    let is_unchanged_counter =
+        |id: VariableId, variable: &Variable| counters.contains(&id.index()) && !variable.written;
+    let first_test = fold_with_initial_values(builder, condition, &is_unchanged_counter);
+    first_test.and_then(|test| known_condition(builder, test)) == Some(false)
+}
+
 /// The start of code that a constant condition rules out. FXC never looks at such code again, so
 /// its deferred diagnostics and its stores do not count.
 pub struct DeadCode {
@@ -90,6 +102,18 @@ impl DeadCode {
                 .map(|log| log.position())
                 .unwrap_or_default(),
         }
+    }
+
+    /// [`Self::end`] for the body of a loop, where FXC still gives its warnings.
+    pub fn end_of_loop(self, builder: &mut Builder, body: Block) -> Block {
+        let Some(function) = builder.function() else {
+            return body;
+        };
+        let mut warnings = builder.module[function].deferred[self.deferred..].to_vec();
+        warnings.retain(|diagnostic| diagnostic.severity != Severity::Error);
+        let body = self.end(builder, body);
+        builder.module[function].deferred.extend(warnings);
+        body
     }
 
     /// Drops the deferred diagnostics of `block`. If one was an error the block may be malformed,
@@ -290,22 +314,28 @@ pub(super) fn refuse_repeated_attributes(builder: &mut Builder, attributes: &[At
 /// The argument of an attribute. There a static variable stands for its initial value, even if it
 /// is not `const`.
 pub fn attribute_argument(builder: &mut Builder, argument: ExprId) -> ExprId {
-    fold_with_initial_values(builder, argument).unwrap_or(argument)
+    let is_static = |_, variable: &Variable| variable.storage == Storage::Static;
+    fold_with_initial_values(builder, argument, &is_static).unwrap_or(argument)
 }
 
-fn fold_with_initial_values(builder: &mut Builder, expr: ExprId) -> Option<ExprId> {
+/// The constant that `expr` is if each variable that `is_known` accepts has its initial value.
+fn fold_with_initial_values(
+    builder: &mut Builder,
+    expr: ExprId,
+    is_known: &impl Fn(VariableId, &Variable) -> bool,
+) -> Option<ExprId> {
     let Expr { kind, ty, span } = builder.module[expr];
     let value = match kind {
-        ExprKind::Variable(id) if builder.module[id].storage == Storage::Static => {
+        ExprKind::Variable(id) if is_known(id, &builder.module[id]) => {
             builder.module[id].initialiser?
         }
         ExprKind::Convert(operand) => {
-            let operand = fold_with_initial_values(builder, operand)?;
+            let operand = fold_with_initial_values(builder, operand, is_known)?;
             convert::unchecked(builder, operand, ty)
         }
         ExprKind::Binary(op, left, right) => {
-            let left = fold_with_initial_values(builder, left)?;
-            let right = fold_with_initial_values(builder, right)?;
+            let left = fold_with_initial_values(builder, left, is_known)?;
+            let right = fold_with_initial_values(builder, right, is_known)?;
             operator::fold_binary(builder, op, [left, right], ty, span)?
         }
         _ => expr,

@@ -19,7 +19,10 @@ pub(super) struct JumpTargets {
 }
 
 /// What a loop evaluates besides its body.
+#[derive(Default)]
 struct LoopControl {
+    /// The condition is known to be false the first time.
+    is_never_entered: bool,
     condition: Option<ExprId>,
     step: Option<ExprId>,
 }
@@ -210,20 +213,22 @@ impl Parser<'_> {
     #[inline(never)]
     fn loop_statement(&mut self, requests: Requests) -> Parsed {
         let keyword = self.take();
-        let mut control = LoopControl {
-            condition: None,
-            step: None,
+        let mut control = match keyword.kind {
+            Kind::For => self.for_clauses()?,
+            Kind::While => self.while_clause()?,
+            _ => LoopControl::default(),
         };
-        match keyword.kind {
-            Kind::For => control = self.for_clauses()?,
-            Kind::While => control.condition = Some(self.condition()?),
-            _ => {}
-        }
+        let dead_code = DeadCode::begin(self.builder());
         let targets = JumpTargets {
             in_loop: true,
             in_switch: false,
         };
-        let body = self.with_jump_targets(targets, |parser| parser.block(Self::substatement))?;
+        let mut body =
+            self.with_jump_targets(targets, |parser| parser.block(Self::substatement))?;
+        // FXC unrolls such a loop to nothing, unless it is told to keep it.
+        if control.is_never_entered && !requests.hints.contains(Hints::LOOP) {
+            body = dead_code.end_of_loop(self.builder(), body);
+        }
         if keyword.kind == Kind::Do {
             self.expect(Kind::While)?;
             control.condition = Some(self.condition()?);
@@ -241,17 +246,35 @@ impl Parser<'_> {
         Ok(())
     }
 
+    fn while_clause(&mut self) -> Parsed<LoopControl> {
+        let condition = self.condition()?;
+        Ok(LoopControl {
+            is_never_entered: statement::known_condition(self.builder(), condition) == Some(false),
+            condition: Some(condition),
+            step: None,
+        })
+    }
+
     /// The parentheses of a `for`. The first clause is a statement of the enclosing block and
     /// scope.
     fn for_clauses(&mut self) -> Parsed<LoopControl> {
         self.expect(Kind::OpenParen)?;
+        let first_counter = self.builder().module.variables.len();
         self.simple_statement(Site::Loop)?;
+        let counters = first_counter..self.builder().module.variables.len();
         let test = self.expression_unless(Kind::Semicolon)?;
         let condition = test.map(|test| statement::condition(self.builder(), test));
+        // This has to precede the step, which writes the counters.
+        let is_never_entered = condition
+            .is_some_and(|test| statement::is_never_entered(self.builder(), test, counters));
         self.expect(Kind::Semicolon)?;
         let step = self.expression_unless(Kind::CloseParen)?;
         self.expect(Kind::CloseParen)?;
-        Ok(LoopControl { condition, step })
+        Ok(LoopControl {
+            is_never_entered,
+            condition,
+            step,
+        })
     }
 
     #[inline(never)]

@@ -71,6 +71,22 @@ fn deferred_diagnostics_count_only_in_a_reached_function() {
 }
 
 #[test]
+fn deferred_errors_do_not_count_in_a_loop_that_is_never_entered() {
+    verdicts(&[
+        ("ok", "while (false) (int4)p = 1;"),
+        (
+            "ok",
+            "sampler2D s; static const int lights = 0; @ for (uint i = 0; i < lights; i++) p += tex2D(s, i);",
+        ),
+        ("W3554", "while (false) [unknown] (int4)p = 1;"),
+        ("E4555", "[loop] for (int i = 0; i < 0; i++) (int4)p = 1;"),
+        ("E4555", "for (int i = 0; i < 1; i++) (int4)p = 1;"),
+        ("E4555", "for (int i = 0, j = i--; i < 0; i++) (int4)p = 1;"),
+        ("E4555", "do (int4)p = 1; while (false);"),
+    ]);
+}
+
+#[test]
 fn operands_meet_in_one_type() {
     let variables = "bool b; int i; uint u; half h; min16int m; float1 v; float2x2 q; float4x4 r;";
     for (expression, wanted) in [
