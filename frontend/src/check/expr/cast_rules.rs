@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cast_target::{base, component_in_base, origin, steps};
 use crate::check::{Builder, Model};
 
-/// What is needed to tell, at the end of a function, whether a store through a cast was the only one.
+/// What is needed to tell, at the end of a function, whether a store through a cast was the only
+/// one.
 #[derive(Default)]
 pub struct StoreLog {
     /// The places that are stored to, in the variables that [`starts_unset`].
