@@ -1,7 +1,7 @@
 //! The arithmetic of the shader machine: one table row for each operation, with its name, types
 //! and value at every width.
 //!
-//! The checker, the folder and the interpreter all compute through this table, so a folded value
+//! The folder and the interpreter both compute through this table, so a folded value
 //! is the value that the shader would compute. Values are bit patterns, with zeros above their
 //! width. A boolean is 32 bits wide, and true is all ones.
 //!
