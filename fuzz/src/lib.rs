@@ -1,6 +1,6 @@
 //! What each fuzz target does with its input. A finding is a panic, a hang, a runaway allocation or an internal error.
 
-use hlslc::{Error, Flags, NoIncludes, Options, Pack, Profile, Source};
+use hlslc::{Error, Flags, NoIncludes, Options, Pack, PackReader, Profile, Source};
 use {hlslc_dxbc as dxbc, hlslc_vsir as vsir};
 
 const PROFILES: [&str; 16] = [
@@ -115,11 +115,18 @@ pub fn effect(bytes: &[u8]) {
 /// The input is a pack without its final checksum.
 pub fn pack(body: &[u8]) {
     let bytes = [body, blake3::hash(body).as_bytes()].concat();
-    if let Ok(pack) = Pack::parse(&bytes) {
-        assert!(
-            pack.entries()
-                .all(|(name, binary)| pack.get(name) == Some(binary))
-        );
+    let Ok(reader) = PackReader::new(&bytes) else {
+        assert!(Pack::parse(&bytes).is_err());
+        return;
+    };
+    let in_place = Pack::parse(&bytes);
+    for name in reader.names() {
+        // Only a compressed block can turn out to be damaged this late.
+        match (reader.read(name), &in_place) {
+            (Ok(binary), Ok(pack)) => assert_eq!(binary.as_deref(), pack.get(name)),
+            (Ok(binary), Err(_)) => assert!(binary.is_some()),
+            (Err(_), _) => return assert!(in_place.is_err()),
+        }
     }
 }
 
