@@ -119,10 +119,6 @@ pub(crate) fn is_bytecode(bytes: &[u8]) -> bool {
         || Code::is_texture_shader(bytes)
 }
 
-pub(crate) fn text(error: impl std::fmt::Display) -> String {
-    error.to_string()
-}
-
 /// As in FXC, Direct3D 9 formats stay as they are.
 pub(crate) fn strip(bytes: &[u8], what: Strip) -> Result<Vec<u8>, BinaryError> {
     if !Container::is_container(bytes) {

@@ -41,8 +41,32 @@ impl Compiler<'_> {
             profile: shader.profile,
             ..*self.job
         };
-        let lower = |diagnostics: &mut Diagnostics| {
-            let _span = info_span!("lower").entered();
+        let forbids_preshader = Flags::NO_PRESHADER | Flags::SKIP_OPTIMISATION;
+        if !job.profile.is_d3d9() || job.flags.intersects(forbids_preshader) {
+            return self.attempt(&job, shader, Preshader::Without, diagnostics);
+        }
+        let mut first = diagnostics.fork();
+        let result = self.attempt(&job, shader, Preshader::With, &mut first);
+        if result.is_err() && !first.items().iter().any(is_internal_error) {
+            // A preshader's results take registers, so a shader may fit only without one.
+            let mut second = diagnostics.fork();
+            if let Ok(bytes) = self.attempt(&job, shader, Preshader::Without, &mut second) {
+                diagnostics.join(second);
+                return Ok(bytes);
+            }
+        }
+        diagnostics.join(first);
+        result
+    }
+
+    fn attempt(
+        &self,
+        job: &Job<'_>,
+        shader: &ShaderJob<'_>,
+        preshader: Preshader,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<u8>, Reported> {
+        let mut program = info_span!("lower").in_scope(|| {
             lower_function(
                 self.module,
                 shader.function,
@@ -51,40 +75,18 @@ impl Compiler<'_> {
                 job.flags,
                 diagnostics,
             )
-        };
-        if job.profile.is_d3d9()
-            && !job
-                .flags
-                .intersects(Flags::NO_PRESHADER | Flags::SKIP_OPTIMISATION)
-        {
-            let mut first = diagnostics.fork();
-            let result =
-                lower(&mut first).and_then(|program| with_preshader(&job, program, &mut first));
-            if result.is_err() && !first.items().iter().any(is_internal_error) {
-                // A preshader's results take registers, so a shader may fit only without one.
-                let mut second = diagnostics.fork();
-                if let Ok(output) =
-                    lower(&mut second).and_then(|program| job.finish(program, &mut second))
-                {
-                    diagnostics.join(second);
-                    return Ok(output.bytes);
-                }
-            }
-            diagnostics.join(first);
-            return result;
+        })?;
+        if preshader == Preshader::With {
+            preshader::request(&mut program);
         }
-        job.finish(lower(diagnostics)?, diagnostics)
-            .map(|output| output.bytes)
+        Ok(job.finish(program, diagnostics)?.bytes)
     }
 }
 
-fn with_preshader(
-    job: &Job<'_>,
-    mut program: Program,
-    diagnostics: &mut Diagnostics,
-) -> Result<Vec<u8>, Reported> {
-    preshader::request(&mut program);
-    Ok(job.finish(program, diagnostics)?.bytes)
+#[derive(Clone, Copy, PartialEq)]
+enum Preshader {
+    With,
+    Without,
 }
 
 /// A fault of the compiler must show, even where another way to compile the shader would work.
@@ -121,28 +123,31 @@ impl Host for Compiler<'_> {
         Ok(program)
     }
 
-    /// Each shader has diagnostics of its own, which are joined in order, so the thread count does not show.
+    /// Each shader has diagnostics of its own, which are joined in order, so the thread count does
+    /// not show.
     fn shaders(
         &self,
         jobs: &[ShaderJob<'_>],
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<Vec<u8>>, Reported> {
-        let (outer, empty) = (tracing::Span::current(), diagnostics.fork());
+        let outer_span = tracing::Span::current();
         let compile = |shader: &ShaderJob<'_>| {
-            let mut own = empty.clone();
-            (
-                outer.in_scope(|| guarded_with(&mut own, |own| self.shader(shader, own))),
-                own,
-            )
+            let _span = outer_span.enter();
+            let mut own = diagnostics.fork();
+            let result = guarded_with(&mut own, |own| self.shader(shader, own));
+            (result, own)
         };
-        // A workbench prints as the passes run.
-        let results: Vec<_> = if jobs.len() < 2 || self.job.options.workbench.is_some() {
+        // A workbench may print as the passes run, so its shaders go one after another.
+        let compiled: Vec<_> = if jobs.len() < 2 || self.job.options.workbench.is_some() {
             jobs.iter().map(compile).collect()
         } else {
             crate::parallel::map(jobs, compile)
         };
-        let (shaders, forks): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-        forks.into_iter().for_each(|fork| diagnostics.join(fork));
-        shaders.into_iter().collect()
+        let mut results = Vec::new();
+        for (result, own) in compiled {
+            diagnostics.join(own);
+            results.push(result);
+        }
+        results.into_iter().collect()
     }
 }

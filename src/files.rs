@@ -63,7 +63,8 @@ impl Loaded {
 /// What a name led to. An `io::Error` cannot be cloned, so it is shared.
 type Answer = Result<Arc<Loaded>, Arc<io::Error>>;
 
-/// The files under one base folder. Misses are remembered too, so a run sees one state of each path.
+/// The files under one base folder. Misses are remembered too, so a run sees one state of each
+/// path.
 #[derive(Debug, Default)]
 pub(crate) struct Files {
     base: PathBuf,

@@ -1,6 +1,7 @@
 //! What the C interfaces, the tasks and the tests of this workspace need beyond the API.
 //!
-//! **None of this is offered.** It names the types of internal crates, and changes or goes in any release.
+//! **None of this is promised.** It names the types of internal crates, and changes or goes in any
+//! release.
 
 pub use hlslc_common::Diag;
 use hlslc_passes::manager::Observer;

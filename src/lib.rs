@@ -23,6 +23,7 @@ mod files;
 mod includes;
 #[doc(hidden)]
 pub mod internal;
+mod naming;
 mod options;
 mod outcome;
 mod parallel;

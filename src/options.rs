@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use hlslc_backend_d3dbc::Textures;
+
 use crate::fixed_function::FixedFunction;
 use crate::reflection::Shape;
 use crate::workbench::Workbench;
 use crate::{Flags, Profile, Strip, spirv};
-use hlslc_backend_d3dbc::Textures;
 
 /// The options of one compile or translation.
 #[derive(Clone, Debug)]
@@ -20,7 +21,7 @@ pub struct Options {
     pub(crate) workbench: Option<Arc<Workbench>>,
 }
 
-/// All that decides the output of a command line once the source has been preprocessed.
+/// What is to be made from the source, and how.
 #[derive(Clone, Debug, Hash)]
 pub(crate) struct Target {
     pub profile: Option<Profile>,
@@ -71,7 +72,7 @@ impl Options {
         self
     }
 
-    /// Replaces FXC's switches.
+    /// Sets FXC's switches, in place of any that were set before.
     #[must_use]
     pub fn flags(mut self, flags: Flags) -> Self {
         self.target.flags = flags;
@@ -92,29 +93,32 @@ impl Options {
         self
     }
 
-    /// Has SPIR-V from a Direct3D 9 shader do the work of this render state.
+    /// Builds this render state, such as fog and the alpha test, into the SPIR-V of a Direct3D 9
+    /// shader.
     #[must_use]
     pub fn fixed_function(mut self, state: FixedFunction) -> Self {
         self.fixed_function = Some(Box::new(state));
         self
     }
 
-    /// For translating a pixel shader of model 1, which does not say: the texture at each stage. The default is 2D.
+    /// For translating a pixel shader of model 1, which does not declare its textures: the shape of
+    /// the one at each stage. The default is 2D.
     #[must_use]
     pub fn texture_shapes(mut self, shapes: &[Shape]) -> Self {
         self.textures.shapes = shapes.into();
         self
     }
 
-    /// For translating Direct3D 9 bytecode: a bit for each sampler whose texture has a depth format. Reading it compares
-    /// with the third coordinate.
+    /// For translating Direct3D 9 bytecode: a bit for each sampler whose texture has a depth
+    /// format. Reading it compares with the third coordinate.
     #[must_use]
     pub fn shadow_samplers(mut self, mask: u32) -> Self {
         self.textures.shadows = mask;
         self
     }
 
-    /// For translating `ps_1_1` to `ps_1_3`: a bit for each stage whose coordinates are divided by their `w`.
+    /// For translating `ps_1_1` to `ps_1_3`: a bit for each stage whose coordinates are divided by
+    /// their `w`.
     #[must_use]
     pub fn projected_textures(mut self, mask: u32) -> Self {
         self.textures.projected = mask;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::files::{Files, Loaded, name_of, tidy};
+use crate::files::{Files, Loaded, name_of};
+use crate::naming::default_name;
 use crate::{Error, Options, Profile};
 
 /// A source, and the options to compile it with. A clone shares the source.
@@ -66,12 +67,10 @@ impl Job {
     /// What results, packs and tracing spans call it. The default is its source, profile, entry
     /// point and sorted definitions, as in `water.hlsl ps_5_0 main FOG=1 LIGHTS=2`.
     pub fn name(&self) -> String {
-        if let Some(name) = &self.name {
-            return name.clone();
+        match &self.name {
+            Some(name) => name.clone(),
+            None => default_name(self.source(), &self.options),
         }
-        let profile = self.profile().map(|profile| profile.to_string());
-        let profile = profile.unwrap_or_default();
-        describe(self.source(), &profile, self.entry(), &self.options.defines)
     }
 
     /// None if the options are for bytecode.
@@ -114,27 +113,6 @@ impl Job {
     }
 }
 
-/// The default name of a job: `SOURCE PROFILE ENTRY DEFINITIONS`, with the definitions sorted.
-pub(crate) fn describe(
-    source: &str,
-    profile: &str,
-    entry: &str,
-    defines: &[(String, String)],
-) -> String {
-    let mut definitions: Vec<String> = defines
-        .iter()
-        .map(|(name, text)| format!("{name}={text}"))
-        .collect();
-    definitions.sort();
-    let mut name = format!(
-        "{} {profile} {entry} {}",
-        tidy(source),
-        definitions.join(" ")
-    );
-    name.truncate(name.trim_end().len());
-    name
-}
-
 /// Gives each job of a batch a name of its own: the second that asks for a name gets ` #2` after
 /// it, and so on.
 #[derive(Default)]
@@ -168,11 +146,6 @@ pub(crate) fn numbered(name: String, number: u32) -> String {
         1 => name,
         _ => format!("{name} #{number}"),
     }
-}
-
-/// The span that all the work of one job runs in. `name` is called only if someone listens.
-pub(crate) fn span(name: impl FnOnce() -> String) -> tracing::Span {
-    tracing::info_span!("job", name = name())
 }
 
 #[cfg(test)]

@@ -46,9 +46,7 @@ use rayon::prelude::*;
 
 pub use self::cache::Cache;
 pub use self::job::Job;
-#[cfg(feature = "cli")]
-pub(crate) use self::job::describe;
-pub(crate) use self::job::{Names, numbered, span};
+pub(crate) use self::job::{Names, numbered};
 pub use self::permutations::Permutations;
 pub use self::results::{Outcome, Results, Status};
 pub(crate) use self::schedule::Schedule;
@@ -57,6 +55,7 @@ pub(crate) use self::worker::Built;
 use self::worker::Shared;
 pub(crate) use self::worker::Worker;
 use crate::files::Files;
+use crate::naming::job_span;
 use crate::outcome::guarded;
 use crate::{Error, Includes};
 
@@ -166,7 +165,7 @@ impl<'a> Batch<'a> {
             let job = &jobs[index];
             let name = name_of(index);
             // The guard is for a host's `Includes`, which the cache calls outside any compile.
-            let built = span(|| name.clone())
+            let built = job_span(|| name.clone())
                 .in_scope(|| guarded(job.source(), |_| Ok(worker.compile(job))))
                 .and_then(|(built, _)| built);
             take(Outcome {

@@ -1,5 +1,5 @@
-//! Gets the result of one job by the cheapest way that is right: from the cache by its sources, from
-//! the cache by its tokens, from another job with the same tokens, or from the compiler.
+//! Gets the result of one job by the cheapest way that is right: from the cache by its sources,
+//! from the cache by its tokens, from another job with the same tokens, or from the compiler.
 
 use std::hash::Hash;
 use std::sync::Arc;

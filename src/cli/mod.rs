@@ -1,6 +1,7 @@
 //! The `hlslc`, `fxc` and `vkd3d-compiler` commands.
 //!
-//! The status is 0 for success, 1 for any error and 130 after an interrupt. `hlslc diff` has its own.
+//! The status is 0 for success, 1 for any error and 130 after an interrupt. `hlslc diff` has its
+//! own.
 
 mod claims;
 mod commands;

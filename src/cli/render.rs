@@ -26,7 +26,7 @@ pub fn note(text: &str) {
     to_stderr(&format!("hlslc: note: {text}\n"));
 }
 
-/// Prints `line`, which words `diagnostic`.
+/// Prints `line`, which is the text for `diagnostic`, and on a terminal the source under it.
 pub fn print(line: &str, diagnostic: &Diagnostic, files: &Files) {
     let mut text = without_controls(line) + "\n";
     if diagnostic.severity != Severity::Message && io::stderr().is_terminal() {
@@ -76,7 +76,7 @@ impl Drop for Capture {
     }
 }
 
-/// A reader that has had enough, as `head` has, is no error.
+/// It is no error if the reader has closed the pipe, as `head` does.
 pub fn to_stdout(bytes: &[u8]) -> CommandResult<()> {
     let mut out = io::stdout().lock();
     match out.write_all(bytes).and_then(|()| out.flush()) {
@@ -85,7 +85,7 @@ pub fn to_stdout(bytes: &[u8]) -> CommandResult<()> {
     }
 }
 
-/// Messages quote the source, which must not drive the terminal.
+/// Replaces control characters. Messages quote the source, which must not drive the terminal.
 pub fn without_controls(line: &str) -> String {
     line.replace(
         |character: char| character.is_control() && !matches!(character, '\t' | '\n'),
@@ -95,19 +95,15 @@ pub fn without_controls(line: &str) -> String {
 
 fn excerpt(diagnostic: &Diagnostic, files: &Files, renderer: &Renderer) -> Option<String> {
     // `#line` can name any path, so only files that the compile itself opened are shown.
-    let file = files
-        .loaded()
-        .into_iter()
-        .find(|file| file.name == diagnostic.file)?;
-    let line = file
-        .source()
-        .text()
-        .lines()
-        .nth((diagnostic.line as usize).checked_sub(1)?)?;
+    let loaded = files.loaded();
+    let file = loaded.iter().find(|file| file.name == diagnostic.file)?;
+    let line_index = (diagnostic.line as usize).checked_sub(1)?;
+    let line = file.source().text().lines().nth(line_index)?;
+    // A diagnostic has no end, so the mark covers the word there, or else one character.
     let start = line.floor_char_boundary(usize::from(diagnostic.column).saturating_sub(1));
-    let word =
-        line[start..].find(|character: char| !character.is_alphanumeric() && character != '_');
-    let end = line.ceil_char_boundary(start + word.unwrap_or(line.len() - start).max(1));
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let word_length = line[start..].len() - line[start..].trim_start_matches(is_in_word).len();
+    let end = line.ceil_char_boundary(start + word_length.max(1));
     let snippet = Snippet::source(line).line_start(diagnostic.line as usize);
     let level = if diagnostic.severity == Severity::Error {
         Level::ERROR

@@ -14,15 +14,19 @@ use hlslc_common::{Diagnostic, Diagnostics, Reported};
 use hlslc_frontend::Tokens;
 
 pub(crate) use self::job::Job;
+#[cfg(feature = "cli")]
 pub(crate) use self::passes::run;
 pub(crate) use self::progress::Progress;
 pub use self::translate::translate;
-pub(crate) use self::translate::{BYTECODE_NAME, decode, read, translate_decoded, translate_named};
+#[cfg(feature = "batch")]
+pub(crate) use self::translate::translate_named;
+pub(crate) use self::translate::{BYTECODE_NAME, decode, read, translate_decoded};
 pub use self::vsir::compile_vsir;
 #[cfg(feature = "cli")]
 pub(crate) use self::vsir::with_vsir;
 #[cfg(feature = "batch")]
 pub(crate) use self::vsir::{compile_vsir_file, is_vsir};
+use crate::naming::{default_name, job_span};
 use crate::outcome::guarded;
 use crate::source::Includer;
 use crate::{Error, Flags, Includes, Options, Output, ShaderKind, Source, SourceFile};
@@ -37,6 +41,7 @@ pub fn compile(
     options: &Options,
     includes: &mut dyn Includes,
 ) -> Result<Output, Error> {
+    let _span = job_span(|| default_name(source.name, options)).entered();
     compile_file(&source.decode(), options, includes)
 }
 

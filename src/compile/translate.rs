@@ -7,6 +7,7 @@ use tracing::info_span;
 
 use super::passes::{self, SPIRV_TRANSLATE};
 use super::{Progress, with_warnings, write};
+use crate::naming::job_span;
 use crate::outcome::guarded;
 use crate::{Error, Options, Output, bytecode};
 
@@ -18,6 +19,7 @@ static D3D9_READ: BuiltIn = BuiltIn::new("d3d9-read");
 
 /// Translates DXBC or Direct3D 9 bytecode to SPIR-V.
 pub fn translate(bytecode: &[u8], options: &Options) -> Result<Output, Error> {
+    let _span = job_span(|| BYTECODE_NAME.into()).entered();
     translate_named(BYTECODE_NAME, bytecode, options)
 }
 

@@ -5,6 +5,7 @@ use hlslc_vsir::{Program, Stage, text};
 
 use super::passes::LEVEL9;
 use super::{Job, Progress, with_warnings, write};
+use crate::naming::job_span;
 use crate::outcome::guarded;
 use crate::{Error, Options, Output, ShaderKind, Source, SourceFile};
 
@@ -12,6 +13,7 @@ use crate::{Error, Options, Output, ShaderKind, Source, SourceFile};
 /// is in, and writes the binary. The text gives the profile, so [`Options::for_bytecode`] will do.
 /// With [`Options::spirv`] the output is SPIR-V.
 pub fn compile_vsir(source: Source<'_>, options: &Options) -> Result<Output, Error> {
+    let _span = job_span(|| source.name.into()).entered();
     compile_vsir_file(&source.decode(), options)
 }
 

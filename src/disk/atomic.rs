@@ -150,7 +150,7 @@ impl Staged {
             let size = temporary.file.stream_position()?;
             temporary.file.rewind()?;
             let content = BufReader::new(temporary.file.as_file());
-            if holds(&temporary.destination, size, content) {
+            if has_content(&temporary.destination, size, content) {
                 return Ok(());
             }
         }
@@ -172,7 +172,7 @@ fn inherit(file: &File, old: &Metadata) {
 }
 
 /// Whether the file at `path` is the `size` bytes of `content`.
-pub fn holds(path: &Path, size: u64, content: impl Read) -> bool {
+pub fn has_content(path: &Path, size: u64, content: impl Read) -> bool {
     compare(path, size, content).unwrap_or(false)
 }
 

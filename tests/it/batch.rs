@@ -223,3 +223,61 @@ fn a_batch_keeps_to_the_hosts_pool_and_does_not_need_all_of_it() {
     seen.sort();
     assert_eq!(seen, Vec::from_iter(0..12));
 }
+
+#[cfg(feature = "cli")]
+mod spans {
+    use std::collections::BTreeSet;
+    use std::fmt::Debug;
+
+    use tracing::field::Field;
+    use tracing::span::{Attributes, Id};
+    use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+    use tracing_subscriber::registry::Registry;
+
+    use super::*;
+
+    /// Gathers the names of the jobs that passes run in.
+    struct JobsOfPasses(Arc<Mutex<BTreeSet<String>>>);
+
+    impl Layer<Registry> for JobsOfPasses {
+        fn on_new_span(&self, fields: &Attributes<'_>, id: &Id, context: Context<'_, Registry>) {
+            let span = context.span(id).unwrap();
+            if span.name() == "job" {
+                fields.record(&mut |_: &Field, name: &dyn Debug| {
+                    span.extensions_mut().insert(format!("{name:?}"));
+                });
+            } else if span.name() == "pass" {
+                let jobs: Vec<_> = span.scope().filter(|outer| outer.name() == "job").collect();
+                assert_eq!(jobs.len(), 1);
+                let name = jobs[0]
+                    .extensions()
+                    .get::<String>()
+                    .unwrap()
+                    .replace('"', "");
+                self.0.lock().unwrap().insert(name);
+            }
+        }
+    }
+
+    #[test]
+    fn every_pass_runs_in_one_span_that_names_its_job() {
+        // With only one subscriber, tracing lets other tests' threads turn a span off for good.
+        let _second = tracing::Dispatch::new(Registry::default());
+        let names = Arc::default();
+        let subscriber = Registry::default().with(JobsOfPasses(Arc::clone(&names)));
+        let compile = || {
+            let source = Source::new("alone.hlsl", SHADER.as_bytes());
+            hlslc::compile(source, &options().define("VALUE", "1"), &mut NoIncludes).unwrap();
+            Batch::new().run(&with_values(2)).check().unwrap();
+        };
+        pool(1).install(|| tracing::subscriber::with_default(subscriber, compile));
+        assert_eq!(
+            Vec::from_iter(names.lock().unwrap().iter()),
+            [
+                "a.hlsl ps_5_0 one VALUE=1",
+                "a.hlsl ps_5_0 one VALUE=2",
+                "alone.hlsl ps_5_0 one VALUE=1"
+            ]
+        );
+    }
+}

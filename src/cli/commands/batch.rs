@@ -286,8 +286,8 @@ impl Round<'_> {
         report
     }
 
-    /// Writes what a build system judges the run by: the depfile, and its target, which is the stamp
-    /// or else the pack.
+    /// Writes what a build system judges the run by: the depfile, and its target, which is the
+    /// stamp or else the pack.
     fn write_stamp(&self) -> CommandResult<()> {
         let stamp = self.options.stamp.as_deref();
         let Some(target) = stamp.map(path_of).or_else(|| self.settings.pack.clone()) else {

@@ -14,7 +14,8 @@ use crate::cli::workbench::{self, Scope, Session};
 use crate::cli::{Context, depfile, profile, render, status};
 use crate::disk::atomic::Folders;
 use crate::files::Files;
-use crate::{Diagnostic, Error, FileIncludes, Options, batch};
+use crate::naming::job_span;
+use crate::{Diagnostic, Error, FileIncludes, Options};
 
 const HELP_OPTIONS: [&str; 6] = ["--help", "-help", "/help", "-h", "-?", "/?"];
 
@@ -123,7 +124,7 @@ fn build(
     files: &Arc<Files>,
     outcome: &mut Outcome,
 ) -> Result<(), Error> {
-    let _span = batch::span(|| invocation.name()).entered();
+    let _span = job_span(|| invocation.name()).entered();
     let input = job::load(invocation, &invocation.input, files)?;
     let options = Options {
         workbench: session.workbench.clone(),

@@ -99,7 +99,7 @@ impl Invocation {
     /// As in `a.hlsl ps_5_0 main FOG=1`.
     pub fn name(&self) -> String {
         let profile = self.profile.as_deref().unwrap_or("");
-        crate::batch::describe(&self.input, profile, self.entry(), &self.defines)
+        crate::naming::describe(&self.input, profile, self.entry(), &self.defines)
     }
 
     /// The options of the compile.

@@ -1,8 +1,9 @@
 //! Lists of command lines, run as a batch.
 //!
 //! A list's lines become jobs (`jobs`, `shadermake`), the jobs are checked against each other
-//! (`plan`), a [`Batch`](crate::batch::Batch) compiles them and their files are written (`run`), and
-//! the results are told in the list's order (`report`). No output depends on the number of threads.
+//! (`plan`), a [`Batch`](crate::batch::Batch) compiles them and their files are written (`run`),
+//! and the results are told in the list's order (`report`). No output depends on the number of
+//! threads.
 
 mod blob;
 mod condition;

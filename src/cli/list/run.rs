@@ -16,7 +16,7 @@ use super::blob::{self, Blob, BlobEntry};
 use super::report::{Ended, Report};
 use super::{ListedJob, Plan};
 use crate::Error;
-use crate::batch::{self, Batch, Built, Status, Worker};
+use crate::batch::{Batch, Built, Status, Worker};
 use crate::cli::invocation::Action;
 use crate::cli::job::{self, Product, Sources};
 use crate::cli::profile;
@@ -24,6 +24,7 @@ use crate::disk::atomic::{self, Folders};
 use crate::disk::destination::{self, Destination};
 use crate::disk::spool::{Extent, Spool};
 use crate::files::{Loaded, name_of, path_of};
+use crate::naming::job_span;
 use crate::pack::PackWriter;
 use crate::sync::{into_inner, lock};
 
@@ -86,7 +87,7 @@ pub fn run(plan: &Plan<'_>, batch: &Batch<'_>, stop: &AtomicBool) -> Report {
 pub fn rehearse(plan: &Plan<'_>, batch: &Batch<'_>) {
     batch.dispatch(&plan.schedule, &plan.files, |index, worker| {
         let Ok(job) = plan.job(index) else { return };
-        let _span = batch::span(|| plan.name(index, &job)).entered();
+        let _span = job_span(|| plan.name(index, &job)).entered();
         if let Ok(input) = job::load(&job.invocation, &job.invocation.input, &plan.files) {
             build(plan, &job, &input, worker).ok();
         }
@@ -124,7 +125,7 @@ impl Runner<'_> {
 
     fn run_job(&self, index: usize, worker: &mut Worker<'_, '_>) {
         let Some(job) = self.job(index) else { return };
-        let _span = batch::span(|| self.plan.name(index, &job)).entered();
+        let _span = job_span(|| self.plan.name(index, &job)).entered();
         let files = &self.plan.files;
         let log = job.invocation.outputs.errors.as_ref();
         let mut outcome = Outcome {
