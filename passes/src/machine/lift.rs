@@ -1,11 +1,18 @@
-//! Packing stays inside a block. This moves arithmetic up across `if`s and loops, to a like instruction on the same
-//! operand that it can be packed with: the tests of an unrolled reduction, say.
+//! Moves arithmetic up across `if`s and loops, to an instruction that it can be packed with.
+//!
+//! `pack` works inside one block, but like operations are often spread over several: the tests of
+//! an unrolled reduction, say. A *family* is up to four instructions with the same operation whose
+//! operands come from the same instructions or families. All move to the block of the first.
+//!
+//! An instruction only moves within its *region*: the blocks of one arm or body, with the
+//! constructs between them left out. An earlier block of the region always runs before a later one.
+//! If a jump leaves in between, the instruction runs in vain, which arithmetic may.
 
 use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Stage, Value};
 use rustc_hash::FxHashMap;
 
-use super::block_ids;
-use crate::analysis::Nesting;
+use super::{COMPONENTS, block_ids};
+use crate::analysis::{Nesting, Preserved};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -14,90 +21,118 @@ pub(super) const PASS: Pass = Pass::new(
     run,
 )
 .stages(Stage::Legal, Stage::Legal)
-.keeps_cfg();
+.preserves(Preserved::CFG);
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let branching = program
-        .functions
-        .iter_mut()
-        .map(|(_, function)| function)
-        .filter(|function| function.blocks.len() > 1);
-    Ok(branching.fold(false, |changed, function| lift(function) | changed))
+/// The others go to the end of the block, so the first of a family must be within this many
+/// instructions of it.
+const FARTHEST_FROM_END: usize = 32;
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let mut lifted = 0;
+    for (id, function) in program.functions.iter_mut() {
+        if function.blocks.len() > 1 {
+            lifted += lift(function, context.analyses.of(id).nesting(function));
+        }
+    }
+    context.count("instructions-lifted", lifted);
+    Ok(lifted > 0)
 }
 
-/// Instructions that could be one.
-#[derive(Clone, Copy)]
+/// What the members of a family have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct FamilyKey {
+    /// The first block of the region.
+    region: BlockId,
+    op: Op,
+    /// For each operand, the first of its family, with its modifiers. Any constant is absent.
+    sources: [Value; 4],
+}
+
 struct Family {
     first: InstId,
     block: BlockId,
-    size: u8,
+    size: usize,
 }
 
-/// How many instructions may lie between the first of a family and the end of its block.
-const FARTHEST: usize = 32;
+struct Families {
+    open: FxHashMap<FamilyKey, Family>,
+    /// By instruction: the first of its family, or itself.
+    firsts: Vec<InstId>,
+    /// By instruction: the block that it is in now.
+    blocks: Vec<Option<BlockId>>,
+}
 
-fn lift(function: &mut Function) -> bool {
-    let nesting = Nesting::new(function);
-    let mut homes: Vec<Option<BlockId>> = function
-        .insts
-        .iter()
-        .map(|(id, _)| nesting.block_of(id))
-        .collect();
-    let mut firsts: Vec<InstId> = function.insts.iter().map(|(id, _)| id).collect();
-    // By the first block of the arm or body, the operation, and the families of the operands.
-    let mut families: FxHashMap<(BlockId, Op, [Value; 4]), Family> = FxHashMap::default();
-    let mut starts: Vec<BlockId> = block_ids(function).collect();
-    let mut changed = false;
+/// Returns the number of instructions that moved.
+fn lift(function: &mut Function, nesting: &Nesting) -> usize {
+    let ids = || (0..function.insts.len()).map(InstId::new);
+    let mut families = Families {
+        open: FxHashMap::default(),
+        firsts: ids().collect(),
+        blocks: ids().map(|id| nesting.block_of(id)).collect(),
+    };
+    let mut regions: Vec<BlockId> = block_ids(function).collect();
+    let mut lifted = 0;
     for block in block_ids(function) {
+        let region = regions[block.index()];
         if let Some(merge) = function[block].terminator.merge() {
-            starts[merge.index()] = starts[block.index()];
+            regions[merge.index()] = region;
         }
         let mut insts = std::mem::take(&mut function[block].insts);
-        let mut left = insts.len();
+        let mut following = insts.len();
         insts.retain(|&id| {
-            left -= 1;
+            following -= 1;
             if !matches!(function[id].op, Op::Alu(_)) {
                 return true;
             }
-            let (args, mut sources) = (function.args(id), [Value::NONE; 4]);
-            for (source, &arg) in sources
-                .iter_mut()
-                .zip(args)
-                .filter(|(_, arg)| function.constant(**arg).is_none())
-            {
-                *source = firsts[arg.inst().index()].lane(0).modified_like(arg);
-            }
-            let key = (starts[block.index()], function[id].op, sources);
-            let is_ready = |family: &&mut Family| {
-                args.iter()
-                    .all(|arg| homes[arg.inst().index()] <= Some(family.block))
-            };
-            let Some(family) = families
-                .get_mut(&key)
-                .filter(|family| family.size < 4)
-                .filter(is_ready)
-            else {
-                if left < FARTHEST {
-                    families.insert(
-                        key,
-                        Family {
-                            first: id,
-                            block,
-                            size: 1,
-                        },
-                    );
+            let key = families.key(function, id, region);
+            match families.join(function, id, &key) {
+                Some(destination) if destination != block => {
+                    function[destination].insts.push(id);
+                    lifted += 1;
+                    return false;
                 }
-                return true;
-            };
-            family.size += 1;
-            (firsts[id.index()], homes[id.index()]) = (family.first, Some(family.block));
-            if family.block != block {
-                function[family.block].insts.push(id);
-                changed = true;
+                None if following < FARTHEST_FROM_END => families.start(key, id, block),
+                _ => {}
             }
-            family.block == block
+            true
         });
         function[block].insts = insts;
     }
-    changed
+    lifted
+}
+
+impl Families {
+    fn key(&self, function: &Function, id: InstId, region: BlockId) -> FamilyKey {
+        let mut sources = [Value::NONE; 4];
+        for (source, &arg) in sources.iter_mut().zip(function.args(id)) {
+            if function.constant(arg).is_none() {
+                *source = self.firsts[arg.inst().index()].lane(0).modified_like(arg);
+            }
+        }
+        FamilyKey {
+            region,
+            op: function[id].op,
+            sources,
+        }
+    }
+
+    fn start(&mut self, key: FamilyKey, first: InstId, block: BlockId) {
+        let size = 1;
+        self.open.insert(key, Family { first, block, size });
+    }
+
+    /// Adds `id` to the family of `key` if it can, and returns the block of that.
+    fn join(&mut self, function: &Function, id: InstId, key: &FamilyKey) -> Option<BlockId> {
+        let family = self.open.get_mut(key)?;
+        // Blocks stand in source order. So an operand that is visible here, and is a leaf or is
+        // made no later than the family's block, is visible at the end of that block too.
+        let is_available = |arg: &Value| self.blocks[arg.inst().index()] <= Some(family.block);
+        if family.size == COMPONENTS || !function.args(id).iter().all(is_available) {
+            return None;
+        }
+        family.size += 1;
+        self.firsts[id.index()] = family.first;
+        self.blocks[id.index()] = Some(family.block);
+        Some(family.block)
+    }
 }

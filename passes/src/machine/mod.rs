@@ -1,7 +1,20 @@
-//! The passes that fit scalar SSA to a machine with four-component registers, shared by DXBC and Direct3D 9.
+//! The passes that fit scalar SSA to a machine whose registers have four components.
+//!
+//! | Step | Passes |
+//! |---|---|
+//! | Instruction selection | `fuse`, `join-accesses`, `pair` |
+//! | Vectorisation | `sink-outputs` and `lift` prepare for `pack` |
+//! | Scheduling | `schedule` |
+//! | Register allocation | `allocate-registers`, on the parts in [`registers`] |
+//!
+//! DXBC and Direct3D 9 share this code, so it imports nothing from either's folder. What differs
+//! between their machines is in [`Machine`].
+//!
+//! A *lane* is one result of an instruction, and a *component* is one quarter of a register.
 
 mod accesses;
 mod allocate;
+mod description;
 mod fuse;
 mod lift;
 mod pack;
@@ -13,6 +26,7 @@ mod sink;
 use hlslc_common::Span;
 use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Type, Value};
 
+pub(crate) use self::description::Machine;
 use crate::Pass;
 
 /// The passes of this folder.
@@ -27,45 +41,53 @@ pub const PASSES: &[Pass] = &[
     allocate::PASS,
 ];
 
-/// Whether a value is present and needs a register of its own, not being an operand to the machine.
+/// The components of a register, and so the most lanes of an instruction.
+pub(crate) const COMPONENTS: usize = 4;
+
+/// Whether a value is present and needs a temporary register, which a machine operand does not.
 #[inline]
 pub(crate) fn is_temporary(function: &Function, value: Value) -> bool {
     value.is_some() && !function.op(value).is_machine_operand()
 }
 
-/// Whether an operand is present and defined.
+/// Whether an operand is present and not undefined. A machine may read anything for any other.
 #[inline]
-fn matters(function: &Function, value: Value) -> bool {
+pub(crate) fn is_defined(function: &Function, value: Value) -> bool {
     value.is_some() && !matches!(function.op(value), Op::Undef)
+}
+
+/// Whether one operation of the source made both instructions, as `a.xy * b` makes two products.
+/// This only guides choices between forms that compute the same.
+#[inline]
+fn have_same_origin(function: &Function, a: InstId, b: InstId) -> bool {
+    function[a].span == function[b].span
 }
 
 /// A new constant. From the legal stage on, equal constants need not be one instruction.
 pub(crate) fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
-    function
-        .add(
-            Inst::new(Op::Const(bits.into()), ty, 1, Span::default()),
-            &[],
-        )
-        .lane(0)
+    let inst = Inst::new(Op::Const(bits.into()), ty, 1, Span::default());
+    function.add(inst, &[]).lane(0)
 }
 
+/// The blocks in order. The iterator does not borrow the function, so a loop may edit it.
 pub(crate) fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
     (0..function.blocks.len()).map(BlockId::new)
 }
 
-/// Puts new instructions into the blocks. Each pair is a placed instruction, in order, and one to go before it.
+/// Puts new instructions into the blocks. Each pair is an instruction in a block, and a new one to
+/// go before it. The pairs are in the order of the code.
 pub(crate) fn insert_before(function: &mut Function, additions: Vec<(InstId, InstId)>) {
     let mut additions = additions.into_iter().peekable();
     for (_, block) in function.blocks.iter_mut() {
-        if !additions
-            .peek()
-            .is_some_and(|next| block.insts.contains(&next.0))
-        {
+        let Some((next_anchor, _)) = additions.peek() else {
+            return;
+        };
+        if !block.insts.contains(next_anchor) {
             continue;
         }
         let room = block.insts.len() + additions.len().min(block.insts.len());
         for id in std::mem::replace(&mut block.insts, Vec::with_capacity(room)) {
-            while let Some((_, new)) = additions.next_if(|next| next.0 == id) {
+            while let Some((_, new)) = additions.next_if(|&(anchor, _)| anchor == id) {
                 block.insts.push(new);
             }
             block.insts.push(id);
@@ -73,18 +95,21 @@ pub(crate) fn insert_before(function: &mut Function, additions: Vec<(InstId, Ins
     }
 }
 
-/// Replaces each of `values` that has an entry in `new`, a table by [`Value::index`], keeping its modifiers.
+/// Replaces each of `values` that has an entry in `new`, a table by [`Value::index`]. Modifiers are
+/// kept.
 #[inline]
 pub(crate) fn rename(values: &mut [Value], new: &[Value]) {
     for value in values {
-        if let Some(&found) = new.get(value.index()).filter(|found| found.is_some()) {
+        if let Some(&found) = new.get(value.index())
+            && found.is_some()
+        {
             *value = found.modified_like(*value);
         }
     }
 }
 
 /// Does [`rename`] to every operand.
-fn substitute(function: &mut Function, new: &[Value]) {
+pub(crate) fn substitute(function: &mut Function, new: &[Value]) {
     for block in block_ids(function) {
         for position in 0..function[block].insts.len() {
             rename(function.args_mut(function[block].insts[position]), new);

@@ -1,9 +1,11 @@
-//! Joins a sine with the cosine, and a quotient with the remainder, of the same operands: DXBC computes both at once.
+//! Joins a sine with the cosine, and a quotient with the remainder, of the same operands. The
+//! machines compute both in one instruction.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, InstId, Op, Program, Stage, Value};
 
 use super::{block_ids, substitute};
+use crate::analysis::Preserved;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -11,75 +13,87 @@ pub(super) const PASS: Pass = Pass::new(
     "Joins scalar sines with cosines and quotients with remainders.",
     run,
 )
-.stages(Stage::Legal, Stage::Legal);
+.stages(Stage::Legal, Stage::Legal)
+.preserves(Preserved::CFG);
 
 /// How many earlier halves are searched.
 const WINDOW: usize = 8;
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    Ok(program
-        .functions
-        .iter_mut()
-        .fold(false, |changed, (_, function)| pair(function) | changed))
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let mut pairs = 0;
+    for (_, function) in program.functions.iter_mut() {
+        pairs += pair(function);
+    }
+    context.count("pairs-joined", pairs);
+    Ok(pairs > 0)
 }
 
-/// The joint operation that `id` is half of, and the lane of that half.
-fn half(function: &Function, id: InstId) -> Option<(Op, usize)> {
-    let joint = match function[id].op {
-        Op::Alu(Alu::Sin) => (Op::SinCos, 0),
-        Op::Alu(Alu::Cos) => (Op::SinCos, 1),
-        Op::Alu(Alu::UDiv) => (Op::DivRem, 0),
-        Op::Alu(Alu::URem) => (Op::DivRem, 1),
-        _ => return None,
-    };
-    (function[id].lanes() == 1).then_some(joint)
+/// A scalar instruction that computes one lane of a joint operation.
+#[derive(Clone, Copy)]
+struct Half {
+    id: InstId,
+    joint: Op,
+    lane: usize,
 }
 
-fn pair(function: &mut Function) -> bool {
-    let mut moved = Vec::new();
+impl Half {
+    fn of(function: &Function, id: InstId) -> Option<Self> {
+        let (joint, lane) = match function[id].op {
+            Op::Alu(Alu::Sin) => (Op::SinCos, 0),
+            Op::Alu(Alu::Cos) => (Op::SinCos, 1),
+            Op::Alu(Alu::UDiv) => (Op::DivRem, 0),
+            Op::Alu(Alu::URem) => (Op::DivRem, 1),
+            _ => return None,
+        };
+        (function[id].lanes() == 1).then_some(Self { id, joint, lane })
+    }
+
+    fn completes(self, other: Self, function: &Function) -> bool {
+        let is_same = |(&a, &b): (&Value, &Value)| {
+            a == b
+                || (function.constant(a).is_some() && function.constant(a) == function.constant(b))
+        };
+        let mut operands = function.args(self.id).iter().zip(function.args(other.id));
+        self.joint == other.joint
+            && self.lane != other.lane
+            && function[self.id].flags == function[other.id].flags
+            && function[self.id].precision == function[other.id].precision
+            && operands.all(is_same)
+    }
+}
+
+/// Returns the number of pairs.
+fn pair(function: &mut Function) -> usize {
+    let mut renamed = Vec::new();
+    let mut pairs = 0;
     for block in block_ids(function) {
+        let mut unpaired: Vec<Half> = Vec::new();
         let mut insts = std::mem::take(&mut function[block].insts);
-        let mut singles: Vec<(InstId, Op, usize)> = Vec::new();
         insts.retain(|&id| {
-            let Some((joint, lane)) = half(function, id) else {
+            let Some(later) = Half::of(function, id) else {
                 return true;
             };
-            let is_same = |a: &Value, b: &Value| {
-                a == b
-                    || function
-                        .constant(*a)
-                        .is_some_and(|bits| function.constant(*b) == Some(bits))
-            };
-            let is_mate = |&(other, op, other_lane): &(InstId, Op, usize)| {
-                (
-                    op,
-                    1 - other_lane,
-                    function[other].flags,
-                    function[other].precision,
-                ) == (joint, lane, function[id].flags, function[id].precision)
-                    && function
-                        .args(other)
-                        .iter()
-                        .zip(function.args(id))
-                        .all(|(a, b)| is_same(a, b))
-            };
-            let Some(found) = singles.iter().position(is_mate) else {
-                singles.drain(..singles.len().saturating_sub(WINDOW));
-                singles.push((id, joint, lane));
+            let completed = |&earlier: &Half| later.completes(earlier, function);
+            let Some(found) = unpaired.iter().position(completed) else {
+                unpaired.drain(..unpaired.len().saturating_sub(WINDOW));
+                unpaired.push(later);
                 return true;
             };
-            let (mate, ..) = singles.remove(found);
-            function[mate].op = joint;
-            function[mate].set_lanes(2);
-            moved.resize(function.value_count(), Value::NONE);
-            moved[mate.lane(0).index()] = mate.lane(1 - lane);
-            moved[id.lane(0).index()] = mate.lane(lane);
+            // The earlier half computes both. It has the same operands, and precedes all users.
+            let earlier = unpaired.remove(found);
+            function[earlier.id].op = earlier.joint;
+            function[earlier.id].set_lanes(2);
+            renamed.resize(function.value_count(), Value::NONE);
+            for half in [earlier, later] {
+                renamed[half.id.lane(0).index()] = earlier.id.lane(half.lane);
+            }
+            pairs += 1;
             false
         });
         function[block].insts = insts;
     }
-    if !moved.is_empty() {
-        substitute(function, &moved);
+    if pairs > 0 {
+        substitute(function, &renamed);
     }
-    !moved.is_empty()
+    pairs
 }

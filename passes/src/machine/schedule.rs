@@ -1,15 +1,23 @@
-//! Orders each block's instructions so that fewer lanes are live at once.
+//! Reorders each block so that fewer lanes are live at once: bottom-up list scheduling for register
+//! pressure. Latency is left to the driver.
 //!
-//! The order is built from the end. An instruction that frees at least as many lanes as it makes live goes directly
-//! before its first user; the others keep their order. A block keeps its old order unless the new one is better.
+//! The order is built from the end of the block towards its start. An instruction is *ready* once
+//! all that must follow it has been scheduled. Scheduling it ends the live range of its result and
+//! starts those of its operands. If that does not raise the pressure, it goes directly before its
+//! first user. Otherwise it waits, and of those that wait the one that came last goes next, so the
+//! source's order is kept where nothing is gained.
+//!
+//! **Invariants.** An instruction stays before its users, and those that touch memory or outputs
+//! keep their order. No instruction leaves its block, so derivatives see the same control flow.
+//! A block keeps its old order unless the new one has a lower peak.
 
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Stage};
+use hlslc_vsir::{Effect, Function, InstId, Op, Program, Stage, Value};
 
-use super::block_ids;
-use crate::analysis::Uses;
+use super::{COMPONENTS, block_ids};
+use crate::analysis::{Preserved, Uses};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -17,239 +25,269 @@ pub(super) const PASS: Pass = Pass::new(
     "Moves instructions towards their users where that saves registers.",
     run,
 )
-.stages(Stage::Legal, Stage::Legal);
+.stages(Stage::Legal, Stage::Legal)
+.preserves(Preserved::CFG.union(Preserved::NESTING));
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let mut changed = false;
-    for (_, function) in program.functions.iter_mut() {
-        if function
-            .blocks
-            .iter()
-            .all(|(_, block)| block.insts.len() < SHORTEST)
-        {
+/// Shorter blocks have nothing to gain.
+const SHORTEST_BLOCK: usize = 6;
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let mut reordered = 0;
+    for (id, function) in program.functions.iter_mut() {
+        let mut blocks = function.blocks.iter();
+        if blocks.all(|(_, block)| block.insts.len() < SHORTEST_BLOCK) {
             continue;
         }
-        let mut scheduler = Scheduler::new(function);
+        let mut scheduler =
+            Scheduler::new(function, context.analyses.of_mut(id).take_uses(function));
         for block in block_ids(function) {
-            if let Some(order) = scheduler.improve(function, block) {
+            if let Some(order) = scheduler.improve(function, &function[block].insts) {
                 function[block].insts = order;
-                changed = true;
+                reordered += 1;
             }
         }
     }
-    Ok(changed)
+    context.count("blocks-reordered", reordered);
+    Ok(reordered > 0)
 }
 
-/// Shorter blocks have nothing to gain.
-const SHORTEST: usize = 6;
+/// Some lanes of one result.
+#[derive(Clone, Copy, Default)]
+struct LaneSet(u8);
 
-/// An instruction of the current block, which is named by its position.
+impl LaneSet {
+    fn of(value: Value) -> Self {
+        Self(1 << value.lane())
+    }
+
+    fn add(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// A table is faster than `count_ones` where the processor is not known to count bits.
+    fn len(self) -> u32 {
+        [0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4][usize::from(self.0 & 0xf)]
+    }
+}
+
+/// An instruction in the dependence graph of a block. It is named by its old position.
 #[derive(Clone, Copy, Default)]
 struct Node {
-    /// Where its sources end among those of the block.
-    sources_end: u32,
-    /// Its readers that have not been placed.
-    waiting: u32,
-    /// The lanes that something after the block's instructions reads, as a mask.
-    escaping: u8,
-    live: u8,
+    /// Where its edges end in [`Scheduler::edges`], and those of the next node start.
+    edges_end: u32,
+    /// How many nodes that must follow it are not scheduled yet.
+    unscheduled_users: u32,
+    /// The lanes that the terminator or another block reads.
+    live_out: LaneSet,
+    /// Those, and the lanes that scheduled nodes read.
+    live: LaneSet,
     touches_memory: bool,
 }
 
-/// An instruction of the block that another reads, and the lanes of it that take a register for that.
+/// Leads from a node to one that it reads.
 #[derive(Clone, Copy)]
-struct Source {
-    position: u32,
-    lanes: u8,
-}
-
-fn count(lanes: u8) -> u32 {
-    [0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4][usize::from(lanes & 15)]
+struct Edge {
+    source: u32,
+    /// The lanes that take a register for the sake of this read.
+    lanes: LaneSet,
 }
 
 struct Scheduler {
-    /// Those in a value's own block stop counting when that has been surveyed.
+    /// Building a block's graph takes the uses inside that block out of these counts.
     uses: Uses,
-    /// By instruction: one more than its position in the current block; 0 outside it.
+    /// By instruction: one more than its position in the current block, and 0 outside it.
     positions: Vec<u32>,
     nodes: Vec<Node>,
-    sources: Vec<Source>,
-    /// The lanes that are live before all that is placed.
+    edges: Vec<Edge>,
+    /// How many of the block's own lanes are live just before all that is scheduled. Values from
+    /// other blocks are not counted.
     pressure: u32,
 }
 
 impl Scheduler {
-    fn new(function: &Function) -> Self {
-        let (uses, positions) = (Uses::new(function), vec![0; function.insts.len()]);
+    fn new(function: &Function, uses: Uses) -> Self {
         Self {
             uses,
-            positions,
+            positions: vec![0; function.insts.len()],
             nodes: Vec::new(),
-            sources: Vec::new(),
+            edges: Vec::new(),
             pressure: 0,
         }
     }
 
-    fn improve(&mut self, function: &Function, block: BlockId) -> Option<Vec<InstId>> {
-        let insts = &function[block].insts;
-        if insts.len() < SHORTEST {
+    /// A better order for the instructions of one block, if it finds one.
+    fn improve(&mut self, function: &Function, insts: &[InstId]) -> Option<Vec<InstId>> {
+        if insts.len() < SHORTEST_BLOCK {
             return None;
         }
-        self.survey(function, insts);
-        self.start();
-        let old_peak = (0..insts.len())
-            .rev()
-            .map(|position| self.place(position))
-            .max()
-            .filter(|&peak| peak > 4)?;
-        self.start();
-        Some(
-            self.order(old_peak)?
-                .iter()
-                .rev()
-                .map(|&position| insts[position])
-                .collect(),
-        )
+        self.build_graph(function, insts);
+        self.find_live_out(function, insts);
+
+        self.restart();
+        let mut old_peak = 0;
+        for node in (0..insts.len()).rev() {
+            old_peak = old_peak.max(self.schedule(node));
+        }
+        // Nothing takes less than one register.
+        if old_peak <= COMPONENTS as u32 {
+            return None;
+        }
+        self.restart();
+        let backwards = self.find_order(old_peak)?;
+        Some(backwards.iter().rev().map(|&node| insts[node]).collect())
     }
 
-    /// Makes the nodes and sources of a block.
-    fn survey(&mut self, function: &Function, insts: &[InstId]) {
+    /// The node that makes `value`, if that is in the current block.
+    fn node_of(&self, value: Value) -> Option<u32> {
+        self.positions.get(value.inst().index())?.checked_sub(1)
+    }
+
+    fn build_graph(&mut self, function: &Function, insts: &[InstId]) {
         self.nodes.clear();
         self.nodes.reserve(insts.len());
-        self.sources.clear();
-        self.sources.reserve(2 * insts.len());
-        for (after, &id) in (1..).zip(insts) {
-            let (op, first) = (function[id].op, self.sources.len());
+        self.edges.clear();
+        self.edges.reserve(2 * insts.len());
+        for &id in insts {
+            let op = function[id].op;
+            let first_edge = self.edges.len();
             for &arg in function.args(id) {
-                let Some(position) = self
-                    .positions
-                    .get(arg.inst().index())
-                    .and_then(|it| it.checked_sub(1))
-                else {
+                let Some(source) = self.node_of(arg) else {
                     continue;
                 };
                 // What only an output reads is written straight to it.
-                let is_free = function.op(arg).is_machine_operand()
+                let needs_no_register = function.op(arg).is_machine_operand()
                     || (matches!(op, Op::Output(_)) && self.uses.of(arg) == 1);
-                let lanes = if is_free { 0 } else { 1 << arg.lane() };
-                if let Some(known) = self.sources[first..]
-                    .iter_mut()
-                    .find(|source| source.position == position)
-                {
-                    known.lanes |= lanes;
+                let lanes = if needs_no_register {
+                    LaneSet::default()
                 } else {
-                    self.sources.push(Source { position, lanes });
-                    self.nodes[position as usize].waiting += 1;
+                    LaneSet::of(arg)
+                };
+                let mut own_edges = self.edges[first_edge..].iter_mut();
+                if let Some(edge) = own_edges.find(|edge| edge.source == source) {
+                    edge.lanes.add(lanes);
+                } else {
+                    self.edges.push(Edge { source, lanes });
+                    self.nodes[source as usize].unscheduled_users += 1;
                 }
             }
-            let (sources_end, touches_memory) =
-                (self.sources.len() as u32, op.effect() >= Effect::Reads);
             self.nodes.push(Node {
-                sources_end,
-                touches_memory,
+                edges_end: self.edges.len() as u32,
+                touches_memory: op.effect() >= Effect::Reads,
                 ..Node::default()
             });
-            self.positions[id.index()] = after;
+            self.positions[id.index()] = self.nodes.len() as u32;
         }
-        for (node, &id) in self.nodes.iter_mut().zip(insts).rev() {
-            node.escaping = self
-                .uses
-                .lanes(id)
-                .fold(0, |mask, value| mask | 1 << value.lane());
+    }
+
+    /// Goes backwards and takes each use out of the counts. All users in the block come after an
+    /// instruction, so when it is reached, the uses that it has left are those outside.
+    fn find_live_out(&mut self, function: &Function, insts: &[InstId]) {
+        for (node, &id) in insts.iter().enumerate().rev() {
+            for lane in self.uses.lanes(id) {
+                self.nodes[node].live_out.add(LaneSet::of(lane));
+            }
             self.positions[id.index()] = 0;
             for &arg in function.args(id) {
-                if self
-                    .positions
-                    .get(arg.inst().index())
-                    .is_some_and(|&after| after != 0)
-                {
+                if self.node_of(arg).is_some() {
                     self.uses.remove(arg);
                 }
             }
         }
     }
 
-    fn sources_of(&self, position: usize) -> Range<usize> {
-        let start = position
-            .checked_sub(1)
-            .map_or(0, |before| self.nodes[before].sources_end);
-        start as usize..self.nodes[position].sources_end as usize
+    fn edges_of(&self, node: usize) -> Range<usize> {
+        let before = node.checked_sub(1);
+        let start = before.map_or(0, |before| self.nodes[before].edges_end);
+        start as usize..self.nodes[node].edges_end as usize
     }
 
-    fn start(&mut self) {
-        self.nodes
-            .iter_mut()
-            .for_each(|node| node.live = node.escaping);
-        self.pressure = self.nodes.iter().map(|node| count(node.live)).sum();
+    /// Goes back to the end of the block, with nothing scheduled.
+    fn restart(&mut self) {
+        self.pressure = 0;
+        for node in &mut self.nodes {
+            node.live = node.live_out;
+            self.pressure += node.live.len();
+        }
     }
 
-    /// Accounts for an instruction coming just before all that is placed, and returns the pressure there.
-    fn place(&mut self, position: usize) -> u32 {
-        self.pressure -= count(self.nodes[position].live);
-        for source in &self.sources[self.sources_of(position)] {
-            let live = &mut self.nodes[source.position as usize].live;
-            self.pressure += count(source.lanes & !*live);
-            *live |= source.lanes;
+    /// Puts `node` before all that is scheduled, and returns the pressure just before it.
+    fn schedule(&mut self, node: usize) -> u32 {
+        self.pressure -= self.nodes[node].live.len();
+        for edge in &self.edges[self.edges_of(node)] {
+            let live = &mut self.nodes[edge.source as usize].live;
+            self.pressure += edge.lanes.without(*live).len();
+            live.add(edge.lanes);
         }
         self.pressure
     }
 
-    fn frees_lanes(&self, position: usize) -> bool {
-        let new =
-            |source: &Source| count(source.lanes & !self.nodes[source.position as usize].live);
-        self.sources[self.sources_of(position)]
-            .iter()
-            .map(new)
-            .sum::<u32>()
-            <= count(self.nodes[position].live)
+    fn would_raise_pressure(&self, node: usize) -> bool {
+        let mut newly_live = 0;
+        for edge in &self.edges[self.edges_of(node)] {
+            let live = self.nodes[edge.source as usize].live;
+            newly_live += edge.lanes.without(live).len();
+        }
+        newly_live > self.nodes[node].live.len()
     }
 
     /// The new order, last first, if it keeps the pressure below `old_peak`.
-    fn order(&mut self, old_peak: u32) -> Option<Vec<usize>> {
-        // Instructions that touch memory keep their order: each waits for the next.
-        let positions = 0..self.nodes.len();
-        let mut in_memory: Vec<usize> = positions
-            .clone()
-            .filter(|&at| self.nodes[at].touches_memory)
-            .collect();
-        in_memory.pop();
-        in_memory.iter().for_each(|&at| self.nodes[at].waiting += 1);
-        let mut ready: BinaryHeap<usize> = positions
-            .filter(|&at| self.nodes[at].waiting == 0)
-            .collect();
-        let (mut order, mut fresh) = (Vec::with_capacity(self.nodes.len()), Vec::with_capacity(16));
+    fn find_order(&mut self, old_peak: u32) -> Option<Vec<usize>> {
+        let all = 0..self.nodes.len();
+        // The nodes that touch memory form a chain, in which each counts the next as a user. So
+        // they are scheduled last to first, and the top of this stack is the next to be released.
+        let mut memory_chain: Vec<usize> = all.clone().collect();
+        memory_chain.retain(|&node| self.nodes[node].touches_memory);
+        memory_chain.pop();
+        for &node in &memory_chain {
+            self.nodes[node].unscheduled_users += 1;
+        }
+
+        let without_users = all.filter(|&node| self.nodes[node].unscheduled_users == 0);
+        let mut waiting: BinaryHeap<usize> = without_users.collect();
+        // The nodes that have just become ready. Taking them from a stack finishes one operand's
+        // tree before the next begins.
+        let mut just_ready = Vec::with_capacity(16);
+        let mut order = Vec::with_capacity(self.nodes.len());
         loop {
-            let next = match fresh.pop() {
-                Some(at) if !self.frees_lanes(at) => {
-                    ready.push(at);
+            let next = match just_ready.pop() {
+                Some(node) if self.would_raise_pressure(node) => {
+                    waiting.push(node);
                     continue;
                 }
-                freeing => freeing.or_else(|| ready.pop()),
+                Some(node) => Some(node),
+                None => waiting.pop(),
             };
-            let Some(position) = next else {
+            // Edges only lead backwards, so there is no cycle and every node has become ready.
+            let Some(node) = next else {
                 return Some(order);
             };
-            if self.place(position) >= old_peak {
+            if self.schedule(node) >= old_peak {
                 return None;
             }
-            order.push(position);
-            let before = if self.nodes[position].touches_memory {
-                in_memory.pop()
-            } else {
-                None
-            };
-            let (first_fresh, sources) = (fresh.len(), &self.sources[self.sources_of(position)]);
-            sources
-                .iter()
-                .map(|source| source.position as usize)
-                .chain(before)
-                .for_each(|needed| {
-                    self.nodes[needed].waiting -= 1;
-                    if self.nodes[needed].waiting == 0 {
-                        fresh.push(needed);
-                    }
-                });
-            fresh[first_fresh..].sort_unstable();
+            order.push(node);
+
+            let first_released = just_ready.len();
+            for edge in self.edges_of(node) {
+                self.release(self.edges[edge].source as usize, &mut just_ready);
+            }
+            if self.nodes[node].touches_memory
+                && let Some(previous) = memory_chain.pop()
+            {
+                self.release(previous, &mut just_ready);
+            }
+            just_ready[first_released..].sort_unstable();
+        }
+    }
+
+    /// Notes that one user of `node` has been scheduled.
+    fn release(&mut self, node: usize, ready: &mut Vec<usize>) {
+        self.nodes[node].unscheduled_users -= 1;
+        if self.nodes[node].unscheduled_users == 0 {
+            ready.push(node);
         }
     }
 }

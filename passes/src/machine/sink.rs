@@ -1,10 +1,13 @@
-//! Writes outputs in the arms of an `if`, where that is all that its results are for. Each arm's last instructions can
-//! then write the output themselves, and the copy after the `if` goes.
+//! Moves writes of outputs from the merge block of an `if` into its arms.
+//!
+//! If a parameter of the merge block is only written to an output, each arm can write its argument
+//! there instead. The instruction that computes the argument can then write the output itself, and
+//! the copy after the `if` goes.
 
-use hlslc_vsir::{BlockId, Function, JumpKind, Op, Program, Stage, Terminator, Value};
+use hlslc_vsir::{BlockId, Function, InstId, JumpKind, Op, Program, Stage, Terminator, Value};
 use smallvec::SmallVec;
 
-use super::block_ids;
+use super::{COMPONENTS, block_ids};
 use crate::analysis::Uses;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
@@ -16,16 +19,24 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .stages(Stage::Legal, Stage::Legal);
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let branching = program
-        .functions
-        .iter_mut()
-        .map(|(_, function)| function)
-        .filter(|function| function.blocks.len() > 1);
-    Ok(branching.fold(false, |changed, function| sink(function) | changed))
+/// For each lane of an output: the position of the parameter that it writes, if that has no other
+/// use.
+type SoleParams = SmallVec<[Option<usize>; COMPONENTS]>;
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let mut moved = 0;
+    for (id, function) in program.functions.iter_mut() {
+        if function.blocks.len() > 1 {
+            moved += sink(function, context.analyses.of(id).uses(function));
+        }
+    }
+    context.count("outputs-moved", moved);
+    Ok(moved > 0)
 }
 
-fn sink(function: &mut Function) -> bool {
+/// Returns the number of writes that moved.
+fn sink(function: &mut Function, uses: &Uses) -> usize {
+    // By merge block: the last blocks of the arms that reach it.
     let mut arms = vec![SmallVec::<[BlockId; 2]>::new(); function.blocks.len()];
     for (id, block) in function.blocks.iter() {
         if let Terminator::Jump {
@@ -37,81 +48,88 @@ fn sink(function: &mut Function) -> bool {
             arms[target.index()].push(id);
         }
     }
-    let (uses, mut changed) = (Uses::new(function), false);
-    for block in block_ids(function).rev() {
-        if !function[block].params.is_empty() && !arms[block.index()].is_empty() {
-            changed |= sink_into(function, &uses, block, &arms[block.index()]);
+    // From the last block back, so that a write can go on into a nested `if`. The counts stay
+    // right for that: a write replaces the jump as the one use of each argument.
+    let mut moved = 0;
+    for merge in block_ids(function).rev() {
+        let arms = &arms[merge.index()];
+        if !function[merge].params.is_empty() && !arms.is_empty() {
+            moved += sink_from(function, uses, merge, arms);
         }
     }
-    if changed {
+    if moved > 0 {
         remove_dead_code(function);
     }
-    changed
+    moved
 }
 
-fn sink_into(function: &mut Function, uses: &Uses, block: BlockId, arms: &[BlockId]) -> bool {
-    let before_emit = function[block]
-        .insts
-        .iter()
-        .take_while(|&&id| !matches!(function[id].op, Op::Emit(_)));
-    let outputs: Vec<_> = before_emit
-        .copied()
-        .filter(|&id| matches!(function[id].op, Op::Output(_)))
-        .collect();
-    let mut changed = false;
+fn sink_from(function: &mut Function, uses: &Uses, merge: BlockId, arms: &[BlockId]) -> usize {
+    // A write moves up, so it must pass neither an `emit` nor another write of the same output.
+    let mut outputs = Vec::new();
+    for &id in &function[merge].insts {
+        match function[id].op {
+            Op::Emit(_) => break,
+            Op::Output(_) => outputs.push(id),
+            _ => {}
+        }
+    }
+    let mut moved = 0;
     for (position, &output) in outputs.iter().enumerate() {
-        let sole_param = |value: &Value| {
-            function[block]
-                .params
-                .iter()
-                .position(|param| param.lane(0) == *value)
-                .filter(|_| uses.of(*value) == 1)
-        };
-        let params: SmallVec<[Option<usize>; 4]> =
-            function.args(output).iter().map(sole_param).collect();
-        let is_rewritten = outputs[..position]
-            .iter()
-            .any(|&earlier| function[earlier].op == function[output].op);
-        // An arm that only passes a register on would need a copy, where now it needs none.
-        let computes = |arm: &BlockId| {
-            let mut args = params
-                .iter()
-                .flatten()
-                .map(|&param| function[*arm].terminator.args()[param]);
-            args.all(|arg| {
-                function.op(arg).is_machine_operand()
-                    || function[*arm].insts.contains(&arg.inst())
-                    || function[*arm].params.contains(&arg.inst())
-            })
-        };
-        if is_rewritten || params.iter().all(Option::is_none) || !arms.iter().all(computes) {
+        let mut earlier = outputs[..position].iter();
+        if earlier.any(|&earlier| function[earlier].op == function[output].op) {
             continue;
         }
-        for &arm in arms {
-            let args: SmallVec<[Value; 4]> = params
-                .iter()
-                .map(|param| {
-                    param.map_or(Value::NONE, |param| function[arm].terminator.args()[param])
-                })
-                .collect();
-            let copy = function.add(function[output], &args);
-            function[arm].insts.push(copy);
-        }
-        for (value, _) in function
-            .args_mut(output)
-            .iter_mut()
-            .zip(params)
-            .filter(|(_, param)| param.is_some())
+        let params = sole_params(function, uses, merge, output);
+        if params.iter().any(Option::is_some)
+            && arms.iter().all(|&arm| computes(function, arm, &params))
         {
-            *value = Value::NONE;
+            move_into_arms(function, output, &params, arms);
+            moved += 1;
         }
-        changed = true;
     }
-    let mut insts = std::mem::take(&mut function[block].insts);
+    let mut insts = std::mem::take(&mut function[merge].insts);
     insts.retain(|&id| {
         !matches!(function[id].op, Op::Output(_))
             || function.args(id).iter().any(|value| value.is_some())
     });
-    function[block].insts = insts;
-    changed
+    function[merge].insts = insts;
+    moved
+}
+
+fn sole_params(function: &Function, uses: &Uses, merge: BlockId, output: InstId) -> SoleParams {
+    let position_of = |&value: &Value| {
+        let mut params = function[merge].params.iter();
+        let position = params.position(|param| param.lane(0) == value)?;
+        (uses.of(value) == 1).then_some(position)
+    };
+    function.args(output).iter().map(position_of).collect()
+}
+
+/// Whether `arm` makes its arguments for `params` itself, or would have to copy them anyway. An arm
+/// that only passes a register on needs no copy now, and would need one to write the output.
+fn computes(function: &Function, arm: BlockId, params: &SoleParams) -> bool {
+    let block = &function[arm];
+    params.iter().flatten().all(|&param| {
+        let arg = block.terminator.args()[param];
+        function.op(arg).is_machine_operand()
+            || block.insts.contains(&arg.inst())
+            || block.params.contains(&arg.inst())
+    })
+}
+
+fn move_into_arms(function: &mut Function, output: InstId, params: &SoleParams, arms: &[BlockId]) {
+    for &arm in arms {
+        let passed = function[arm].terminator.args();
+        let args: SmallVec<[Value; COMPONENTS]> = params
+            .iter()
+            .map(|param| param.map_or(Value::NONE, |param| passed[param]))
+            .collect();
+        let write = function.add(function[output], &args);
+        function[arm].insts.push(write);
+    }
+    for (value, param) in function.args_mut(output).iter_mut().zip(params) {
+        if param.is_some() {
+            *value = Value::NONE;
+        }
+    }
 }

@@ -9,10 +9,10 @@ use hlslc_vsir::{BlockId, Function, InstId, Op, OperandGroup, Program, Terminato
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::pins::{Banks, PERMUTATIONS};
+use super::pins::{PERMUTATIONS, VirtualRegisters};
 use crate::d3d9::flow::exhausted_exit;
 use crate::d3d9::operands::{add_like, fixed_component, kept_apart, takes_no_swizzle};
-use crate::machine::registers::{BankId, Range, Seating, tick};
+use crate::machine::registers::{ComponentMap, LiveRange, Sharing, VirtualId, tick};
 use crate::machine::{block_ids, insert_before};
 
 type Components = [Option<u8>; 4];
@@ -44,7 +44,7 @@ pub(super) fn arrange(
     program: &Program,
     abilities: &Abilities,
     function: &mut Function,
-    banks: &mut Banks,
+    banks: &mut VirtualRegisters,
     precedence: Precedence,
 ) {
     let is_free = abilities.can(Can::SWIZZLE);
@@ -59,7 +59,7 @@ pub(super) fn arrange(
                     (splits && !is_free)
                         || group
                             .positions()
-                            .any(|at| banks.bank(function.args(user)[at]).is_some())
+                            .any(|at| banks.containing(function.args(user)[at]).is_some())
                 };
                 let groups = function.operand_groups(user).into_iter().filter(is_held);
                 if splits { &mut lanewise } else { &mut rigid }.extend(groups.map(|group| {
@@ -92,11 +92,12 @@ pub(super) fn arrange(
     if arranger.function.blocks.len() > 1 {
         arranger.join_loop_exits();
         // Sharing columns only comes after the parameters have had their pick of them.
-        rigid
-            .iter()
-            .chain(&lanewise)
-            .for_each(|demand| arranger.banks.join_lanes(arranger.values(demand), false));
-        arranger.banks.join_params(arranger.function);
+        rigid.iter().chain(&lanewise).for_each(|demand| {
+            arranger
+                .banks
+                .coalesce_operand(arranger.values(demand), Sharing::Never)
+        });
+        arranger.banks.coalesce_params(arranger.function);
     }
     if precedence == Precedence::Operands {
         lanewise
@@ -111,7 +112,7 @@ pub(super) fn arrange(
 }
 
 /// By value: the component in which it can be computed with no swizzle, if its operands have a say.
-fn hints(program: &Program, function: &Function, banks: &Banks) -> Vec<Option<u8>> {
+fn hints(program: &Program, function: &Function, banks: &VirtualRegisters) -> Vec<Option<u8>> {
     let mut hints = vec![None; function.value_count()];
     for id in function
         .placed()
@@ -146,7 +147,7 @@ struct Arranger<'a> {
     program: &'a Program,
     abilities: &'a Abilities,
     function: &'a mut Function,
-    banks: &'a mut Banks,
+    banks: &'a mut VirtualRegisters,
     hints: Vec<Option<u8>>,
     /// Each user with a copy that must precede it, in order.
     copies: Vec<(InstId, InstId)>,
@@ -171,8 +172,12 @@ impl Arranger<'_> {
                 continue;
             };
             for (param, &arg) in self.function[*target].params.iter().zip(args) {
-                self.banks
-                    .join(param.lane(0), arg, &[(param.lane(0), arg)], true);
+                self.banks.coalesce(
+                    param.lane(0),
+                    arg,
+                    &[(param.lane(0), arg)],
+                    Sharing::OverTime,
+                );
             }
         }
     }
@@ -229,7 +234,7 @@ impl Arranger<'_> {
                     }
                 }
             }
-            self.banks.join_lanes(values, true);
+            self.banks.coalesce_operand(values, Sharing::OverTime);
         }
     }
 
@@ -257,15 +262,15 @@ impl Arranger<'_> {
             .map(|it| it.values(args).map(Value::plain))
             .filter(|&it| is_vector(it))
             .collect();
-        let is_open = |order: &Seating| {
+        let is_open = |order: &ComponentMap| {
             results.iter().zip(order).all(|(&value, &to)| {
-                match (self.banks.seat_of(value), self.banks.pinned(value)) {
+                match (self.banks.location(value), self.banks.pinned(value)) {
                     (_, Some(component)) => component == to,
-                    (seat, None) => seat.is_none_or(|(bank, _)| !self.banks.is_pinned(bank, to)),
+                    (seat, None) => seat.is_none_or(|at| !self.banks.is_pinned(at.register, to)),
                 }
             })
         };
-        let cost = |order: &Seating| {
+        let cost = |order: &ComponentMap| {
             let strays = results
                 .iter()
                 .zip(order)
@@ -279,7 +284,7 @@ impl Arranger<'_> {
             )
         };
         // Orders that differ only in lanes that the instruction lacks cost the same.
-        let is_first = |order: &Seating| order[self.function[id].lanes()..].is_sorted();
+        let is_first = |order: &ComponentMap| order[self.function[id].lanes()..].is_sorted();
         if let Some(order) = PERMUTATIONS
             .iter()
             .copied()
@@ -293,7 +298,7 @@ impl Arranger<'_> {
                 .for_each(|(value, component)| _ = self.banks.pin(value, component));
         }
         results.map(|value| {
-            let (_, column) = self.banks.seat_of(value)?;
+            let column = self.banks.location(value)?.component;
             self.banks.pin(value, column);
             Some(column)
         })
@@ -313,7 +318,7 @@ impl Arranger<'_> {
             (false, true) => [None; 4],
             (false, false) => self.best_swizzle(values, in_order).0,
         };
-        let moment = Range {
+        let moment = LiveRange {
             start: demand.now + tick::COPY,
             end: demand.now + tick::READ,
         };
@@ -326,7 +331,7 @@ impl Arranger<'_> {
                         *value = Value::NONE;
                     }
                 }
-                self.banks.join_lanes(seated, true);
+                self.banks.coalesce_operand(seated, Sharing::OverTime);
                 self.copy_strays(demand, seated, wanted, moment)
             });
         if placed == values {
@@ -353,9 +358,9 @@ impl Arranger<'_> {
     }
 
     /// The copies that an earlier reader of the same operand made, if they can last until `moment`.
-    fn reuse(&mut self, demand: &Demand, key: Operand, moment: Range) -> Option<[Value; 4]> {
+    fn reuse(&mut self, demand: &Demand, key: Operand, moment: LiveRange) -> Option<[Value; 4]> {
         let &(placed, block, since) = self.latest.get(&key)?;
-        let wait = Range {
+        let wait = LiveRange {
             start: since,
             end: moment.end,
         };
@@ -365,11 +370,13 @@ impl Arranger<'_> {
             })
         };
         let lasts = |lane: usize| {
-            self.banks
-                .seat_of(placed[lane])
-                .is_some_and(|it| self.banks[it.0].columns.is_free(it.1, wait))
+            self.banks.location(placed[lane]).is_some_and(|it| {
+                self.banks[it.register]
+                    .occupancy
+                    .is_free(it.component, wait)
+            })
         };
-        if block != demand.block || !self.may_read(demand.user, self.banks.bank(placed[0])?) {
+        if block != demand.block || !self.may_read(demand.user, self.banks.containing(placed[0])?) {
             return None;
         }
         if since < moment.end {
@@ -379,12 +386,12 @@ impl Arranger<'_> {
         Some(placed)
     }
 
-    fn may_read(&self, user: InstId, bank: BankId) -> bool {
+    fn may_read(&self, user: InstId, bank: VirtualId) -> bool {
         kept_apart(self.function[user].op).is_empty()
             || user
                 .lanes()
                 .iter()
-                .all(|&it| self.banks.bank(it) != Some(bank))
+                .all(|&it| self.banks.containing(it) != Some(bank))
     }
 
     /// Copies into the bank that holds the most of the `seated` lanes, or into a new one, all that are not there.
@@ -393,37 +400,37 @@ impl Arranger<'_> {
         demand: &Demand,
         seated: [Value; 4],
         wanted: Components,
-        moment: Range,
+        moment: LiveRange,
     ) -> [Value; 4] {
         let values = self.values(demand);
         let first = self
             .banks
-            .bank(seated[0])
+            .containing(seated[0])
             .filter(|&host| self.may_read(demand.user, host));
         let is_there =
-            |lane: usize| values[lane].is_none() || self.banks.bank(seated[lane]) == first;
+            |lane: usize| values[lane].is_none() || self.banks.containing(seated[lane]) == first;
         if first.is_some() && (0..4).all(is_there) {
             return values;
         }
         let is_twin =
             |lane: usize| wanted[lane].is_none() && values[..lane].contains(&values[lane]);
-        let strays = |banks: &Banks, host: BankId| -> SmallVec<[usize; 4]> {
+        let strays = |banks: &VirtualRegisters, host: VirtualId| -> SmallVec<[usize; 4]> {
             (0..4)
                 .filter(|&lane| {
                     values[lane].is_some()
                         && !is_twin(lane)
-                        && banks.bank(seated[lane]) != Some(host)
+                        && banks.containing(seated[lane]) != Some(host)
                 })
                 .collect()
         };
         // For each stray, a column that is free now and is, or can become, its component.
-        let columns = |banks: &Banks, host: BankId| {
+        let columns = |banks: &VirtualRegisters, host: VirtualId| {
             let strays = strays(banks, host);
             let suits = |lane: usize, column: u8| {
                 let is_movable = |to: u8| {
                     to == column || !(banks.is_pinned(host, column) || banks.is_pinned(host, to))
                 };
-                banks[host].columns.is_free(column, moment) && wanted[lane].is_none_or(is_movable)
+                banks[host].occupancy.is_free(column, moment) && wanted[lane].is_none_or(is_movable)
             };
             PERMUTATIONS
                 .iter()
@@ -433,7 +440,7 @@ impl Arranger<'_> {
         };
         let hosts = seated
             .iter()
-            .filter_map(|&value| self.banks.bank(value))
+            .filter_map(|&value| self.banks.containing(value))
             .filter(|&it| self.may_read(demand.user, it));
         let best = hosts
             .filter_map(|host| columns(self.banks, host))
@@ -457,7 +464,7 @@ impl Arranger<'_> {
         self.copies.push((demand.user, copy));
         let mut placed = values;
         for (&lane, result) in strays.iter().zip(copy.lanes()) {
-            self.banks.put(result, host, order[lane], &[moment]);
+            self.banks.insert(result, host, order[lane], &[moment]);
             placed[lane] = result;
         }
         for lane in 0..4 {

@@ -10,7 +10,7 @@ use hlslc_vsir::{Allocation, BlockId, Function, Inst, InstId, Op, Program, Type,
 use smallvec::SmallVec;
 
 use crate::d3d9::operands::{fixed_component, fixed_results, literal};
-use crate::machine::registers::{MOST_SEARCHED, Reader, Turn, turns};
+use crate::machine::registers::{MOVES_SEARCHED, MoveStep, Reader, sequence_moves};
 use crate::machine::{block_ids, rename};
 
 #[derive(Clone, Copy)]
@@ -206,7 +206,7 @@ impl Splitter<'_> {
         for lane in lanes {
             let is_there = self.function.allocation(lane.args[0]) == lane.home
                 && !lane.args[0].has_modifiers();
-            let oldest = pieces.len().saturating_sub(MOST_SEARCHED);
+            let oldest = pieces.len().saturating_sub(MOVES_SEARCHED);
             if is_copy && inst.flags.is_empty() && is_there {
                 self.deliver(lane.reader, lane.args[0]);
             } else if let Some(piece) = pieces[oldest..]
@@ -233,10 +233,10 @@ impl Splitter<'_> {
         let writes = lanes().map(|(at, lane)| (at, lane.home));
         let reads = lanes().flat_map(|(at, lane)| lane.args.map(|arg| (at, arg)));
         let mut spare = self.scratch;
-        for turn in turns(self.function, pieces.len(), writes, reads) {
-            match turn {
-                Turn::Write(at) => _ = self.write(&pieces[at]),
-                Turn::SetAside(at) => {
+        for step in sequence_moves(self.function, pieces.len(), writes, reads) {
+            match step {
+                MoveStep::Write(at) => _ = self.write(&pieces[at]),
+                MoveStep::ToScratch(at) => {
                     self.set_aside(&mut pieces[at], spare);
                     spare += 1;
                 }

@@ -4,10 +4,12 @@ use hlslc_common::abilities::Abilities;
 use hlslc_vsir::{Function, Type, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::FunctionAnalyses;
 use crate::d3d9::operands::{fixed_results, kept_apart};
 use crate::machine::is_temporary;
 use crate::machine::registers::{
-    self, BankId, Columns, Liveness, Range, Rules, Seating, overlap, tick,
+    self, ComponentMap, Constraints, LiveRange, Location, Occupancy, Sharing, VirtualId, interfere,
+    tick,
 };
 
 #[derive(Default)]
@@ -18,11 +20,11 @@ pub(super) struct Pins {
     pub enemies: SmallVec<[Value; 2]>,
 }
 
-pub(super) type Bank = registers::Bank<Pins>;
-pub(super) type Banks = registers::Banks<Pins>;
+pub(super) type VirtualRegister = registers::VirtualRegister<Pins>;
+pub(super) type VirtualRegisters = registers::VirtualRegisters<Pins>;
 
 /// The orders of four columns, the unchanged one first.
-pub(super) const PERMUTATIONS: [Seating; 24] = {
+pub(super) const PERMUTATIONS: [ComponentMap; 24] = {
     let (mut all, mut found, mut code) = ([[0; 4]; 24], 0, 0u8);
     while found < all.len() {
         let [a, b, c, d] = [code >> 6, code >> 4 & 3, code >> 2 & 3, code & 3];
@@ -36,14 +38,21 @@ pub(super) const PERMUTATIONS: [Seating; 24] = {
 };
 
 /// The first order that gives each column one of its `choices`, if it has any.
-fn first_fitting(choices: [u8; 4], mut orders: impl Iterator<Item = Seating>) -> Option<Seating> {
+fn first_fitting(
+    choices: [u8; 4],
+    mut orders: impl Iterator<Item = ComponentMap>,
+) -> Option<ComponentMap> {
     let choices = choices.map(|mask| if mask == 0 { 15 } else { mask });
     orders.find(|order| (0..4).all(|from| choices[from] >> order[from] & 1 != 0))
 }
 
 /// Finds components of `register` for `bank`. Lone lanes go last, which leaves `xyz` to vectors.
-pub(super) fn seat_in_register(register: &Columns, bank: &Bank) -> Option<Seating> {
-    let choices = register.choices(&bank.columns, bank.rules.fixed(), true)?;
+pub(super) fn seat_in_register(
+    register: &Occupancy,
+    bank: &VirtualRegister,
+) -> Option<ComponentMap> {
+    let choices =
+        register.candidates(&bank.occupancy, bank.constraints.fixed(), Sharing::OverTime)?;
     if bank.members.len() == 1 {
         first_fitting(choices, PERMUTATIONS.iter().copied().rev())
     } else {
@@ -58,13 +67,13 @@ impl Pins {
     }
 }
 
-impl Rules for Pins {
-    fn join(
-        banks: &mut Banks,
-        a: BankId,
-        b: BankId,
+impl Constraints for Pins {
+    fn coalesce(
+        banks: &mut VirtualRegisters,
+        a: VirtualId,
+        b: VirtualId,
         same: &[(Value, Value)],
-        reuses: bool,
+        sharing: Sharing,
     ) -> bool {
         let (large, small) = if banks[a].members.len() < banks[b].members.len() {
             (b, a)
@@ -72,24 +81,26 @@ impl Rules for Pins {
             (a, b)
         };
         if banks[small]
-            .rules
+            .constraints
             .enemies
             .iter()
-            .any(|&enemy| banks.bank(enemy) == Some(large))
+            .any(|&enemy| banks.containing(enemy) == Some(large))
         {
             return false;
         }
         // Only a guest's columns move, so with pins on one side or both the smaller bank may have to be the host.
-        let has_pins = banks[small].rules.pinned != 0;
-        banks.move_into(large, small, same, reuses)
-            || (has_pins && banks.move_into(small, large, same, reuses))
+        let has_pins = banks[small].constraints.pinned != 0;
+        banks.move_into(large, small, same, sharing)
+            || (has_pins && banks.move_into(small, large, same, sharing))
     }
 }
 
 /// One bank for each instruction that needs a register.
-pub(super) fn first_banks(abilities: &Abilities, function: &Function) -> Banks {
-    let (liveness, mut banks, mut now) =
-        (Liveness::new(function), Banks::with_room_for(function), 0);
+pub(super) fn first_banks(abilities: &Abilities, function: &Function) -> VirtualRegisters {
+    let analyses = FunctionAnalyses::default();
+    let liveness = analyses.liveness(function);
+    let mut banks = VirtualRegisters::with_room_for(function);
+    let mut now = 0;
     for (_, block) in function.blocks.iter() {
         // The machine keeps the only integers, which count loops.
         for param in block
@@ -98,10 +109,10 @@ pub(super) fn first_banks(abilities: &Abilities, function: &Function) -> Banks {
             .filter(|&&param| function[param].ty != Type::Int)
         {
             let bank = banks.add_empty();
-            banks.put(param.lane(0), bank, 0, liveness.of(param.lane(0)));
+            banks.insert(param.lane(0), bank, 0, liveness.of(param.lane(0)));
         }
         for &id in &block.insts {
-            let written = Range {
+            let written = LiveRange {
                 start: now + tick::WRITE,
                 end: now + tick::STEP,
             };
@@ -119,7 +130,7 @@ pub(super) fn first_banks(abilities: &Abilities, function: &Function) -> Banks {
                 let column = fixed.map_or(value.lane() as u8, |(components, _)| {
                     components[value.lane()]
                 });
-                banks.put(value, bank, column, liveness.of(value));
+                banks.insert(value, bank, column, liveness.of(value));
             }
             if let Some((_, overwritten)) = fixed {
                 pin_results(&mut banks[bank], overwritten, written);
@@ -140,73 +151,82 @@ pub(super) fn first_banks(abilities: &Abilities, function: &Function) -> Banks {
 }
 
 /// Pins the columns of a new bank, and takes those in the mask `overwritten` for a moment though nothing reads them.
-fn pin_results(bank: &mut Bank, overwritten: u8, written: Range) {
+fn pin_results(bank: &mut VirtualRegister, overwritten: u8, written: LiveRange) {
     for column in 0..4 {
-        if bank.columns.get(column).is_empty() && overwritten >> column & 1 != 0 {
-            bank.columns.take(column, &[written]);
+        if bank.occupancy.ranges(column).is_empty() && overwritten >> column & 1 != 0 {
+            bank.occupancy.occupy(column, &[written]);
         }
-        if !bank.columns.get(column).is_empty() {
-            bank.rules.pinned |= 1 << column;
+        if !bank.occupancy.ranges(column).is_empty() {
+            bank.constraints.pinned |= 1 << column;
         }
     }
 }
 
-impl Banks {
+impl VirtualRegisters {
     pub(super) fn keep_apart(&mut self, a: Value, b: Value) {
         for (value, enemy) in [(a, b), (b, a)] {
-            if let Some(bank) = self.bank(value) {
-                self[bank].rules.enemies.push(enemy);
+            if let Some(bank) = self.containing(value) {
+                self[bank].constraints.enemies.push(enemy);
             }
         }
     }
 
     /// The component of a value that is pinned.
     pub(super) fn pinned(&self, value: Value) -> Option<u8> {
-        self.seat_of(value)
-            .filter(|&(bank, column)| self.is_pinned(bank, column))
-            .map(|seat| seat.1)
+        self.location(value)
+            .filter(|at| self.is_pinned(at.register, at.component))
+            .map(|at| at.component)
     }
 
-    pub(super) fn is_pinned(&self, bank: BankId, column: u8) -> bool {
-        self[bank].rules.pinned >> column & 1 != 0
+    pub(super) fn is_pinned(&self, bank: VirtualId, column: u8) -> bool {
+        self[bank].constraints.pinned >> column & 1 != 0
     }
 
     /// Moves the column of `value` to `component` and pins it there, unless it is pinned elsewhere, or what is there can
     /// neither move nor share.
     pub(super) fn pin(&mut self, value: Value, component: u8) -> bool {
-        let Some((id, column)) = self.seat_of(value) else {
+        let Some(Location {
+            register: id,
+            component: column,
+        }) = self.location(value)
+        else {
             return false;
         };
         if column != component {
-            let (mut seating, columns) = ([0, 1, 2, 3], &self[id].columns);
+            let (mut seating, columns) = ([0, 1, 2, 3], &self[id].occupancy);
             match (self.is_pinned(id, column), self.is_pinned(id, component)) {
                 (false, false) => seating.swap(column.into(), component.into()),
-                (false, true) if !overlap(columns.get(column), columns.get(component)) => {
+                (false, true) if !interfere(columns.ranges(column), columns.ranges(component)) => {
                     seating[usize::from(column)] = component;
                 }
                 _ => return false,
             }
-            self[id].rules = self.transfer(id, id, seating);
+            self[id].constraints = self.merge(id, id, seating);
         }
-        self[id].rules.pinned |= 1 << component;
+        self[id].constraints.pinned |= 1 << component;
         true
     }
 
     fn move_into(
         &mut self,
-        host: BankId,
-        guest: BankId,
+        host: VirtualId,
+        guest: VirtualId,
         same: &[(Value, Value)],
-        reuses: bool,
+        sharing: Sharing,
     ) -> bool {
-        let mut fixed = self[guest].rules.fixed();
+        let mut fixed = self[guest].constraints.fixed();
         for (position, &(a, b)) in same.iter().enumerate() {
-            let (of_host, of_guest) = if self.bank(a) == Some(host) {
+            let (of_host, of_guest) = if self.containing(a) == Some(host) {
                 (a, b)
             } else {
                 (b, a)
             };
-            let (Some((_, to)), Some((_, from))) = (self.seat_of(of_host), self.seat_of(of_guest))
+            let (
+                Some(Location { component: to, .. }),
+                Some(Location {
+                    component: from, ..
+                }),
+            ) = (self.location(of_host), self.location(of_guest))
             else {
                 continue;
             };
@@ -217,15 +237,15 @@ impl Banks {
             }
         }
         let choices = self[host]
-            .columns
-            .choices(&self[guest].columns, fixed, reuses);
+            .occupancy
+            .candidates(&self[guest].occupancy, fixed, sharing);
         let Some(seating) = choices.and_then(|it| first_fitting(it, PERMUTATIONS.iter().copied()))
         else {
             return false;
         };
-        let Pins { pinned, enemies } = self.transfer(guest, host, seating);
-        self[host].rules.pinned |= pinned;
-        self[host].rules.enemies.extend_from_slice(&enemies);
+        let Pins { pinned, enemies } = self.merge(guest, host, seating);
+        self[host].constraints.pinned |= pinned;
+        self[host].constraints.enemies.extend_from_slice(&enemies);
         true
     }
 }

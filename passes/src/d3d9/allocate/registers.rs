@@ -7,13 +7,13 @@ use hlslc_common::abilities::{Abilities, Can};
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Allocation, Function, InstId, Op, Value};
 
-use super::pins::{Banks, seat_in_register};
+use super::pins::{VirtualRegisters, seat_in_register};
 use crate::machine::is_temporary;
-use crate::machine::registers::{BankId, Columns, tick};
+use crate::machine::registers::{Occupancy, VirtualId, tick};
 
 #[derive(Default)]
 struct Register {
-    taken: Columns,
+    taken: Occupancy,
     /// `None` until it is written.
     order: Option<u8>,
     /// For each of its banks: the tick of the last read, and the greatest order that it may have until then.
@@ -46,7 +46,7 @@ fn heights(function: &Function) -> Vec<u8> {
     heights
 }
 
-pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &Banks) {
+pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &VirtualRegisters) {
     let reads = || {
         function
             .placed()
@@ -84,7 +84,7 @@ pub(super) fn assign(abilities: &Abilities, function: &mut Function, banks: &Ban
 
 struct Assigner<'a> {
     function: &'a Function,
-    banks: &'a Banks,
+    banks: &'a VirtualRegisters,
     /// Empty if orders do not matter.
     heights: Vec<u8>,
     /// A lane of each operand of a `texkill`.
@@ -124,7 +124,7 @@ impl Assigner<'_> {
         let Some((value, bank)) = id
             .lanes()
             .into_iter()
-            .find_map(|it| Some((it, self.banks.bank(it)?)))
+            .find_map(|it| Some((it, self.banks.containing(it)?)))
         else {
             return;
         };
@@ -138,11 +138,11 @@ impl Assigner<'_> {
     }
 
     /// Finds a register for `bank`, which `id` is the first to write.
-    fn place(&mut self, id: InstId, bank: BankId) -> usize {
+    fn place(&mut self, id: InstId, bank: VirtualId) -> usize {
         /// Past this many registers, which no profile has, only the newest are tried.
         const MOST_TRIED: usize = 64;
         let bank = &self.banks[bank];
-        let start = bank.columns.start().unwrap_or(0);
+        let start = bank.occupancy.start().unwrap_or(0);
         let height = bank
             .members
             .iter()
@@ -182,7 +182,7 @@ impl Assigner<'_> {
         let seat = |number: usize| {
             let register = &self.registers[number];
             let is_allowed = bank
-                .rules
+                .constraints
                 .enemies
                 .iter()
                 .all(|&enemy| self.register_of(enemy) != Some(number));
@@ -195,20 +195,21 @@ impl Assigner<'_> {
             self.registers.push(Register::default());
             (
                 self.registers.len() - 1,
-                seat_in_register(&Columns::default(), bank).unwrap_or([0, 1, 2, 3]),
+                seat_in_register(&Occupancy::default(), bank).unwrap_or([0, 1, 2, 3]),
             )
         });
         let register = &mut self.registers[number];
         register
             .taken
             .forget_until(start.saturating_sub(tick::STEP));
-        register.taken.absorb(&bank.columns, seating);
+        register.taken.merge(&bank.occupancy, seating);
         if height.is_some() {
             register
                 .ceilings
-                .push((bank.columns.end().unwrap_or(0), ceiling));
+                .push((bank.occupancy.end().unwrap_or(0), ceiling));
         }
-        self.banks.settle(bank, number, seating, &mut self.homes);
+        self.banks
+            .write_allocations(bank, number, seating, &mut self.homes);
         number
     }
 }

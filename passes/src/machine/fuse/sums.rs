@@ -1,71 +1,68 @@
 //! Finds dot products that the source spells out, as in `c.r * 0.3 + c.g * 0.6 + c.b * 0.1`.
+//!
+//! A sum of two products becomes a dot product of two lanes, and a sum of that and a further
+//! product one of three. So one forward sweep finds the whole.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, InstFlags, InstId, Op, Value};
 use smallvec::SmallVec;
 
-use super::dots::is_vector;
-use crate::analysis::Uses;
-use crate::machine::block_ids;
+use super::dots::{is_vector, sides};
+use crate::analysis::FunctionAnalyses;
+use crate::machine::{COMPONENTS, block_ids};
 
-type Lanes = SmallVec<[Value; 4]>;
+/// How far before their sum the products may stand. Their operands stay live until the sum.
+const WINDOW: usize = 32;
 
-/// Returns whether there were any.
-pub(super) fn find_dots(function: &mut Function) -> bool {
-    let (mut uses, mut changed) = (None, false);
-    let is_product =
-        |function: &Function, value| matches!(function.op(value), Op::Alu(Alu::FMul) | Op::Dot);
+/// Returns the number of sums that became dot products.
+pub(super) fn find_dots(function: &mut Function, analyses: &FunctionAnalyses) -> usize {
+    let mut found = 0;
     for block in block_ids(function) {
         for position in 0..function[block].insts.len() {
-            let id = function[block].insts[position];
-            if !matches!(function[id].op, Op::Alu(Alu::FAdd))
-                || !function
-                    .args(id)
-                    .iter()
-                    .all(|&term| is_product(function, term))
-            {
+            let sum = function[block].insts[position];
+            if !is_sum_of_products(function, sum) {
                 continue;
             }
-            let Some(args) = as_dot(function, id) else {
+            let Some(args) = dot_operands(function, sum) else {
                 continue;
             };
-            let uses = uses.get_or_insert_with(|| Uses::new(function));
-            let earlier = &function[block].insts[position.saturating_sub(NEAR)..position];
-            if function
-                .args(id)
-                .iter()
-                .all(|&term| uses.of(term) == 1 && earlier.contains(&term.inst()))
-            {
-                function.rewrite(id, Op::Dot, &args);
-                changed = true;
+            // The counts date from before the first rewrite, which changes none of a product's.
+            let uses = analyses.uses(function);
+            let nearby = &function[block].insts[position.saturating_sub(WINDOW)..position];
+            let disappears = |&term: &Value| uses.of(term) == 1 && nearby.contains(&term.inst());
+            if function.args(sum).iter().all(disappears) {
+                function.rewrite(sum, Op::Dot, &args);
+                found += 1;
             }
         }
     }
-    changed
+    found
 }
 
-/// How far before their sum the products may stand.
-const NEAR: usize = 32;
+fn is_sum_of_products(function: &Function, id: InstId) -> bool {
+    let is_product = |&term: &Value| matches!(function.op(term), Op::Alu(Alu::FMul) | Op::Dot);
+    matches!(function[id].op, Op::Alu(Alu::FAdd)) && function.args(id).iter().all(is_product)
+}
 
-/// The operands of one dot product for the sum of two products, if each side is one vector.
-fn as_dot(function: &Function, sum: InstId) -> Option<SmallVec<[Value; 8]>> {
-    let terms = [0, 1].map(|at| function.args(sum)[at].inst());
-    let is_loose = |id: InstId| {
+/// The operands of one dot product for a sum of two products, if each side is then one vector.
+fn dot_operands(function: &Function, sum: InstId) -> Option<SmallVec<[Value; 8]>> {
+    let [first, second] = [0, 1].map(|position| function.args(sum)[position].inst());
+    let may_round_differently = |id: InstId| {
         !function[id].flags.contains(InstFlags::PRECISE)
             && function[id].precision == function[sum].precision
     };
-    let [first, second] =
-        terms.map(|term| function.args(term).split_at(function.args(term).len() / 2));
-    (is_loose(sum) && terms.into_iter().all(is_loose) && first.0.len() + second.0.len() <= 4)
-        .then_some(())?;
-    [second, (second.1, second.0)]
-        .into_iter()
-        .find_map(|second| {
-            let sides = [(first.0, second.0), (first.1, second.1)]
-                .map(|(old, new)| old.iter().chain(new).copied().collect::<Lanes>());
-            sides
-                .iter()
-                .all(|side| is_vector(function, side))
-                .then(|| sides.into_iter().flatten().collect())
-        })
+    let [a, b] = sides(function, first);
+    let [c, d] = sides(function, second);
+    let lanes = a.len() + c.len();
+    if lanes > COMPONENTS || ![sum, first, second].into_iter().all(may_round_differently) {
+        return None;
+    }
+    // Products commute, so either side of the second may continue the left side of the first.
+    for order in [[a, c, b, d], [a, d, b, c]] {
+        let args: SmallVec<[Value; 8]> = order.into_iter().flatten().copied().collect();
+        if args.chunks(lanes).all(|side| is_vector(function, side)) {
+            return Some(args);
+        }
+    }
+    None
 }

@@ -1,142 +1,228 @@
-//! Makes one pack of two, if that costs no copy.
+//! Merges two packs, if that is expected to cost no copy.
+//!
+//! The members of a pack agree on their operation, flags and modifiers, and each of their operands
+//! is one row or one affinity group. So comparing the two leaders compares the packs.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::affine::{self, Affine, Term, affine};
-use super::destinations::Destination;
-use super::{Packer, Sharing};
-use crate::machine::{constant, is_temporary};
+use super::affine::{Affine, OperandOrder, Term, common_operation};
+use super::remarks::Obstacle;
+use super::{Operands, Packer};
+use crate::machine::{COMPONENTS, constant, is_temporary};
 
-type Lanes = SmallVec<[Value; 4]>;
+type Args = SmallVec<[Value; 4]>;
+type Members = SmallVec<[InstId; COMPONENTS]>;
 
 impl Packer<'_> {
-    fn can_share(&mut self, a: Value, b: Value, sharing: Sharing) -> bool {
+    /// Merges the packs of `a` and `b`. Their operands go on the worklist, to be packed in turn.
+    #[inline]
+    pub(super) fn try_merge(
+        &mut self,
+        a: InstId,
+        b: InstId,
+        operands: Operands,
+    ) -> Result<(), Obstacle> {
+        let (a, b) = (self.packs.leader(a), self.packs.leader(b));
+        if a == b {
+            return Err(Obstacle::AlreadyPacked);
+        }
+        self.merge_leaders(a, b, operands)
+    }
+
+    fn merge_leaders(&mut self, a: InstId, b: InstId, operands: Operands) -> Result<(), Obstacle> {
+        self.check_results(a, b)?;
+        let leader = match self.merge_alike(a, b, operands) {
+            Ok(leader) => leader,
+            Err(obstacle) => self.merge_affine(a, b).ok_or(obstacle)?,
+        };
+        // The vector has one destination, and each of its operands is one register.
+        self.unite(a, b);
+        self.merge_destinations(a, b, leader);
+        for position in (0..self.function.args(a).len()).rev() {
+            let of_a = self.function.args(a)[position];
+            let of_b = self.function.args(b)[position];
+            if is_temporary(self.function, of_a) {
+                self.unite(of_a.inst(), of_b.inst());
+                let mut lanes = [Value::NONE; COMPONENTS];
+                for (lane, &member) in lanes.iter_mut().zip(self.packs.members(leader)) {
+                    *lane = self.function.args(member)[position];
+                }
+                self.worklist.push(lanes);
+            }
+        }
+        Ok(())
+    }
+
+    /// The conditions that do not depend on the operands.
+    fn check_results(&mut self, a: InstId, b: InstId) -> Result<(), Obstacle> {
+        let (first, second) = (&self.function[a], &self.function[b]);
+        if first.flags != second.flags || first.precision != second.precision {
+            return Err(Obstacle::DifferentFlags);
+        }
+        if !self.is_packable(a) || !self.is_packable(b) {
+            return Err(Obstacle::NoVectorForm);
+        }
+        if self.packs.members(a).len() + self.packs.members(b).len() > COMPONENTS {
+            return Err(Obstacle::TooManyLanes);
+        }
+        if self.packs.block_of(a) != self.packs.block_of(b) {
+            return Err(Obstacle::DifferentBlocks);
+        }
+        if !self.affinities.fit(a, b) {
+            return Err(Obstacle::ResultsDoNotFit);
+        }
+        if !self.can_share_destination(a, b) {
+            return Err(Obstacle::DifferentDestinations);
+        }
+        Ok(())
+    }
+
+    /// Merges packs that have the same operation.
+    fn merge_alike(
+        &mut self,
+        a: InstId,
+        b: InstId,
+        operands: Operands,
+    ) -> Result<InstId, Obstacle> {
+        if self.function[a].op != self.function[b].op {
+            return Err(Obstacle::NoVectorForm);
+        }
+        let to_swap = match self.match_operands(a, b, operands)? {
+            OperandOrder::Kept => Members::new(),
+            OperandOrder::Swapped => Members::from_slice(self.packs.members(b)),
+        };
+        let leader = self.packs.merge(self.function, a, b)?;
+        for member in to_swap {
+            self.function.args_mut(member).swap(0, 1);
+        }
+        Ok(leader)
+    }
+
+    /// The order of the operands of `b` in which each can be read together with that of `a`.
+    fn match_operands(
+        &mut self,
+        a: InstId,
+        b: InstId,
+        operands: Operands,
+    ) -> Result<OperandOrder, Obstacle> {
+        let op = self.function[a].op;
+        let left = Args::from_slice(self.function.args(a));
+        let right = Args::from_slice(self.function.args(b));
+        if matches!(op, Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr))
+            && !self.machine.has_vector_shifts
+            && !self.are_equal(left[1], right[1])
+        {
+            return Err(Obstacle::DifferentShiftCounts);
+        }
+        let fits_kept = self.can_read_together(&left, &right, operands);
+        if matches!(op, Op::Alu(op) if op.info().commutes) {
+            let mut swapped = right.clone();
+            swapped.swap(0, 1);
+            if self.can_read_together(&left, &swapped, operands)
+                && (!fits_kept || self.likeness(&left, &swapped) > self.likeness(&left, &right))
+            {
+                return Ok(OperandOrder::Swapped);
+            }
+        }
+        if !fits_kept {
+            return Err(Obstacle::ScatteredOperands);
+        }
+        Ok(OperandOrder::Kept)
+    }
+
+    fn are_equal(&self, a: Value, b: Value) -> bool {
+        let bits = self.function.constant(a);
+        a == b || (bits.is_some() && bits == self.function.constant(b))
+    }
+
+    fn can_read_together(&mut self, left: &[Value], right: &[Value], operands: Operands) -> bool {
+        let mut pairs = left.iter().zip(right);
+        pairs.all(|(&a, &b)| self.can_be_one_operand(a, b, operands))
+    }
+
+    fn can_be_one_operand(&mut self, a: Value, b: Value, operands: Operands) -> bool {
         let function = &*self.function;
         match (function.op(a), function.op(b)) {
             (Op::Const(_), Op::Const(_)) => true,
+            // They have different modifiers.
             _ if a.plain().modified_like(b) != a => false,
             (first, second) if first.is_machine_operand() || second.is_machine_operand() => {
                 function.are_in_one_row(a, b)
             }
-            _ if sharing == Sharing::New => self.classes.fit(a.inst(), b.inst()),
-            _ => self.classes.find(a.inst()) == self.classes.find(b.inst()),
+            _ => match operands {
+                Operands::AlreadyTogether => self.affinities.are_together(a.inst(), b.inst()),
+                Operands::MayComeTogether => self.affinities.fit(a.inst(), b.inst()),
+            },
         }
     }
 
-    #[inline]
-    pub(super) fn try_pack(&mut self, a: InstId, b: InstId, sharing: Sharing) -> bool {
-        let (a, b) = (self.order.leader(a), self.order.leader(b));
-        a != b && self.pack_leaders(a, b, sharing)
-    }
-
-    fn pack_leaders(&mut self, a: InstId, b: InstId, sharing: Sharing) -> bool {
-        let (first, second) = (&self.function[a], &self.function[b]);
-        if (first.flags, first.precision) != (second.flags, second.precision)
-            || !self.is_packable(a)
-            || !self.is_packable(b)
-            || self.order.members(a).len() + self.order.members(b).len() > 4
-        {
-            return false;
-        }
-        if self.order.block_of(a) != self.order.block_of(b)
-            || !self.classes.fit(a, b)
-            || self.would_displace(a, b)
-        {
-            return false;
-        }
-        let Some(leader) = self
-            .merge_alike(a, b, sharing)
-            .or_else(|| self.merge_affine(a, b))
-        else {
-            return false;
-        };
-        self.unite(a, b);
-        match (self.destinations[a.index()], self.destinations[b.index()]) {
-            (Destination::Param(first), Destination::Param(second)) => {
-                self.unite(first, second);
+    /// How well operands suit each other. Those in one group count most, and then those that the
+    /// same operation makes, which may pack in turn.
+    fn likeness(&mut self, left: &[Value], right: &[Value]) -> u32 {
+        let mut likeness = 0;
+        for (&a, &b) in left.iter().zip(right) {
+            if self.affinities.are_together(a.inst(), b.inst()) {
+                likeness += 2;
             }
-            (Destination::Anywhere | Destination::Output(_), other) | (other, _) => {
-                self.destinations[leader.index()] = other
+            if self.function.op(a) == self.function.op(b) {
+                likeness += 1;
             }
         }
-        for position in (0..self.function.args(a).len()).rev() {
-            let (from_a, from_b) = (
-                self.function.args(a)[position],
-                self.function.args(b)[position],
-            );
-            if is_temporary(self.function, from_a) {
-                self.unite(from_a.inst(), from_b.inst());
-                let mut lanes = [Value::NONE; 4];
-                for (lane, &member) in lanes.iter_mut().zip(self.order.members(leader)) {
-                    *lane = self.function.args(member)[position];
-                }
-                self.wanted.push(lanes);
-            }
-        }
-        true
+        likeness
     }
 
-    fn merge_alike(&mut self, a: InstId, b: InstId, sharing: Sharing) -> Option<InstId> {
-        let swapped = (self.function[a].op == self.function[b].op)
-            .then(|| self.match_operands(a, b, sharing))??;
-        let turned: SmallVec<[InstId; 4]> = if swapped {
-            self.order.members(b).into()
-        } else {
-            SmallVec::new()
-        };
-        let leader = self.order.merge(self.function, a, b)?;
-        turned
-            .into_iter()
-            .for_each(|member| self.function.args_mut(member).swap(0, 1));
-        Some(leader)
-    }
-
-    /// Packs float operations that differ, if all their computed operands are side by side already.
+    /// Merges packs of float operations that differ, by way of their [`Affine`] forms.
     fn merge_affine(&mut self, a: InstId, b: InstId) -> Option<InstId> {
-        let turns = |id| [false, true].map(|turned| affine(self.function, id, turned));
-        let (of_a, of_b) = (turns(a), turns(b));
-        let mut fit = |&(turn_a, turn_b): &(bool, bool)| {
-            let forms = of_a[usize::from(turn_a)].zip(of_b[usize::from(turn_b)]);
-            forms.is_some_and(|(left, right)| {
-                left.into_iter().zip(right).all(|pair| match pair {
-                    (Term::Value(x), Term::Value(y)) => {
-                        self.can_share(x, y, Sharing::New) && self.likeness(x, y) > 0
-                    }
-                    pair => matches!(pair, (Term::Constant(_), Term::Constant(_))),
-                })
-            })
-        };
-        let (turn_a, turn_b) = [(false, false), (true, true), (false, true), (true, false)]
-            .into_iter()
-            .find(&mut fit)?;
-        let members: SmallVec<[InstId; 4]> = self
-            .order
-            .members(a)
-            .iter()
-            .chain(self.order.members(b))
-            .copied()
-            .collect();
-        let form_of = |&member| {
-            affine(
-                self.function,
-                member,
-                if self.order.leader(member) == a {
-                    turn_a
-                } else {
-                    turn_b
-                },
-            )
-        };
-        let forms: SmallVec<[Affine; 4]> = members.iter().map(form_of).collect::<Option<_>>()?;
-        let leader = self.order.merge(self.function, a, b)?;
-        let (op, taken) = affine::operation(&forms);
+        let orders = self.match_affine_forms(a, b)?;
+        let mut members = Members::new();
+        let mut forms = SmallVec::<[Affine; COMPONENTS]>::new();
+        for (leader, order) in [a, b].into_iter().zip(orders) {
+            for &member in self.packs.members(leader) {
+                members.push(member);
+                forms.push(Affine::of(self.function, member, order)?);
+            }
+        }
+        // Nothing is rewritten until the merge is certain.
+        let leader = self.packs.merge(self.function, a, b).ok()?;
+        let op = common_operation(&forms);
         for (member, form) in members.into_iter().zip(forms) {
-            let args: Lanes = taken.iter().map(|&at| self.operand(form[at])).collect();
+            let args: Args = form.operands(op).map(|term| self.operand(term)).collect();
             self.function.rewrite(member, Op::Alu(op), &args);
         }
         Some(leader)
+    }
+
+    /// The orders in which the forms of `a` and `b` match. A rewrite needs more evidence than a
+    /// plain merge, so their computed operands must also have some likeness.
+    fn match_affine_forms(&mut self, a: InstId, b: InstId) -> Option<[OperandOrder; 2]> {
+        use OperandOrder::{Kept, Swapped};
+        let forms_of = |id| [Kept, Swapped].map(|order| Affine::of(self.function, id, order));
+        let (forms_of_a, forms_of_b) = (forms_of(a), forms_of(b));
+        let choices = [
+            [Kept, Kept],
+            [Swapped, Swapped],
+            [Kept, Swapped],
+            [Swapped, Kept],
+        ];
+        choices.into_iter().find(|&[order_of_a, order_of_b]| {
+            let Some(left) = forms_of_a[order_of_a as usize] else {
+                return false;
+            };
+            let Some(right) = forms_of_b[order_of_b as usize] else {
+                return false;
+            };
+            let mut pairs = left.operands(Alu::FMad).zip(right.operands(Alu::FMad));
+            pairs.all(|pair| match pair {
+                (Term::Constant(_), Term::Constant(_)) => true,
+                (Term::Value(x), Term::Value(y)) => {
+                    self.can_be_one_operand(x, y, Operands::MayComeTogether)
+                        && self.likeness(&[x], &[y]) > 0
+                }
+                _ => false,
+            })
+        })
     }
 
     fn operand(&mut self, term: Term) -> Value {
@@ -144,61 +230,10 @@ impl Packer<'_> {
             Term::Value(value) => value,
             Term::Constant(float) => {
                 let value = constant(self.function, Type::Float, float.to_bits());
-                self.order.grow(value.inst());
-                self.classes.grow();
+                self.packs.grow(value.inst());
+                self.affinities.grow();
                 value
             }
         }
-    }
-
-    /// Whether the operands of `a` and `b` can be read together, and if so, whether the first two of `b` must swap.
-    fn match_operands(&mut self, a: InstId, b: InstId, sharing: Sharing) -> Option<bool> {
-        let (left, right) = (
-            Lanes::from_slice(self.function.args(a)),
-            Lanes::from_slice(self.function.args(b)),
-        );
-        if !left
-            .iter()
-            .zip(&right)
-            .skip(2)
-            .all(|(&x, &y)| self.can_share(x, y, sharing))
-        {
-            return None;
-        }
-        if !self.has_vector_shifts
-            && matches!(
-                self.function[a].op,
-                Op::Alu(Alu::Shl | Alu::IShr | Alu::UShr)
-            )
-        {
-            let counts =
-                [left[1], right[1]].map(|count| self.function.constant(count).ok_or(count));
-            if counts[0] != counts[1] {
-                return None;
-            }
-        }
-        let commutes = matches!(self.function[a].op, Op::Alu(op) if op.info().commutes);
-        let mut is_shared = |right: [Value; 2]| {
-            left.iter()
-                .zip(right)
-                .all(|(&x, y)| self.can_share(x, y, sharing))
-        };
-        let straight = [right[0], right.get(1).copied().unwrap_or_default()];
-        let crossed = [straight[1], straight[0]];
-        match (is_shared(straight), commutes && is_shared(crossed)) {
-            (true, true) => {
-                let mut likeness = |right: [Value; 2]| {
-                    self.likeness(left[0], right[0]) + self.likeness(left[1], right[1])
-                };
-                Some(likeness(crossed) > likeness(straight))
-            }
-            (straight, crossed) => (straight || crossed).then_some(crossed),
-        }
-    }
-
-    /// How naturally two operands stand side by side.
-    fn likeness(&mut self, a: Value, b: Value) -> u32 {
-        let is_together = self.classes.find(a.inst()) == self.classes.find(b.inst());
-        2 * u32::from(is_together) + u32::from(self.function.op(a) == self.function.op(b))
     }
 }

@@ -1,197 +1,226 @@
-//! Packs scalar arithmetic into vector instructions.
+//! Packs scalar arithmetic into vector instructions: greedy SLP vectorisation (Larsen and
+//! Amarasinghe, "Exploiting Superword Level Parallelism with Multimedia Instruction Sets", 2000).
 //!
-//! Two instructions are packed only when that costs no copy: each pair of operands must be able to share a register.
-//! The values that are meant to share one form a *class* of at most four lanes. Packing first follows demand, from the
-//! vector operands of outputs, samples and dot products back to their sources; then it takes what else happens to fit.
+//! A *pack* is up to four like instructions of one block that will be one instruction. Each starts
+//! as a pack of its own, and packs are merged two at a time. A merge is never undone.
+//!
+//! A vector instruction reads each operand from one register, and a copy to gather one costs what
+//! packing saved. So there is no cost model. Two packs merge only if no copy is expected, which
+//! [`affinity`] predicts by keeping groups of the values that are meant to share a register.
+//!
+//! # The search
+//! The best evidence goes first, since each merge uses up room in a register. See [`search`].
+//! 1. The seeds are the vector operands of outputs, samples and dot products. Their lanes are
+//!    packed, then the operands of those packs, and so on back along the use-def chains.
+//! 2. What was one vector operation in the source is packed again.
+//! 3. Whatever else happens to fit is packed.
+//!
+//! # Invariants
+//! - No member of a pack depends on another, and each pack stands after all that it reads
+//!   ([`packs`]). That alone makes the result correct.
+//! - The members have one operation and the same flags, and their operands at each position have
+//!   the same modifiers ([`merge`]).
+//! - An affinity group needs at most four components. This is only a prediction: where it is wrong,
+//!   the register allocator adds a copy.
 
 mod affine;
-mod classes;
+mod affinity;
 mod destinations;
 mod merge;
-mod order;
+mod packs;
 mod pad;
+mod remarks;
 mod search;
 
-use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, ElementId, Function, InstId, Op, Program, Stage, Value};
+use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Stage, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use self::classes::Classes;
-use self::destinations::{Destination, destinations};
-use self::order::Order;
-use super::{block_ids, substitute};
-use crate::analysis::Uses;
-use crate::{Context, Outcome, Pass};
+use self::affinity::Affinities;
+use self::destinations::Destinations;
+use self::packs::Packs;
+use self::remarks::Missed;
+use super::{COMPONENTS, Machine, block_ids, substitute};
+use crate::analysis::Preserved;
+use crate::{Context, Log, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "pack",
     "Packs like operations on single lanes into vector instructions.",
     run,
 )
-.stages(Stage::Legal, Stage::Legal);
+.stages(Stage::Legal, Stage::Legal)
+.preserves(Preserved::CFG);
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let (is_d3d9, elements) = (program.profile.is_d3d9(), &program.elements);
-    let has_any_swizzle =
-        !is_d3d9 || program.profile.kind == ShaderKind::Vertex || program.profile.major >= 3;
-    let has_vector_shifts = program.profile.major >= 5;
+/// The lanes of a vector operand. Those at the end may be absent.
+type Lanes = [Value; COMPONENTS];
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let machine = Machine::of(program.profile);
+    let log = context.log;
     let mut changed = false;
-    for (_, function) in program.functions.iter_mut() {
-        let register_of = |element: ElementId| {
-            elements[element]
-                .register
-                .filter(|_| !is_d3d9)
-                .unwrap_or(1024 + element.index() as u32)
+    for (id, function) in program.functions.iter_mut() {
+        let analyses = context.analyses.of_mut(id);
+        let padded = pad::pad(function, analyses.uses(function));
+        if padded > 0 {
+            analyses.invalidate(Preserved::CFG);
+            changed = true;
+        }
+        log.count("lanes-padded", padded);
+
+        let uses = analyses.uses(function);
+        let mut packer = Packer {
+            machine,
+            log,
+            packs: Packs::new(function),
+            affinities: Affinities::new(function, uses),
+            destinations: Destinations::new(function, uses, &program.elements, machine),
+            senders: find_senders(function),
+            worklist: Vec::with_capacity(16),
+            missed: Vec::new(),
+            function,
         };
-        let mut uses = Uses::new(function);
-        if pad::pad(function, &uses) {
-            (uses, changed) = (Uses::new(function), true);
+        packer.pack_from_seeds();
+        packer.pack_source_vectors();
+        packer.pack_leftovers(Operands::AlreadyTogether);
+        // Without swizzles, a group that nothing asked for is likely to end in a copy.
+        if machine.has_any_swizzle {
+            packer.pack_leftovers(Operands::MayComeTogether);
         }
-        let mut packer = Packer::new(function, &uses, is_d3d9, register_of);
-        packer.has_vector_shifts = has_vector_shifts;
-        if !has_any_swizzle {
-            packer.keep_coordinates_apart(&uses);
-        }
-        packer.follow_demand();
-        packer.follow_source();
-        packer.take_chances(Sharing::Existing);
-        if has_any_swizzle {
-            packer.take_chances(Sharing::New);
-        }
-        changed |= packer.finish();
+        packer.remark_on_missed();
+        changed |= packer.write_packs();
     }
     Ok(changed)
 }
 
-/// Whether packing may ask operands to share a register that they were not meant to share yet.
+/// What a merge asks of each pair of computed operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sharing {
-    Existing,
-    New,
+enum Operands {
+    /// They are in one affinity group.
+    AlreadyTogether,
+    /// Their groups have room for each other.
+    MayComeTogether,
+}
+
+/// By block: the blocks that pass it arguments.
+type Senders = FxHashMap<BlockId, SmallVec<[BlockId; 2]>>;
+
+fn find_senders(function: &Function) -> Senders {
+    let mut senders = Senders::default();
+    for (id, block) in function.blocks.iter() {
+        if let Some(target) = block.terminator.receiver()
+            && !block.terminator.args().is_empty()
+        {
+            senders.entry(target).or_default().push(id);
+        }
+    }
+    senders
 }
 
 struct Packer<'a> {
     function: &'a mut Function,
-    is_d3d9: bool,
-    /// Before shader model 5, all lanes of a shift have one count.
-    has_vector_shifts: bool,
-    order: Order,
-    classes: Classes,
-    /// By instruction.
-    destinations: Vec<Destination>,
-    /// The blocks that pass arguments to each block.
-    senders: FxHashMap<BlockId, SmallVec<[BlockId; 2]>>,
-    /// Groups of values that should share a register.
-    wanted: Vec<[Value; 4]>,
+    machine: Machine,
+    log: Log<'a>,
+    packs: Packs,
+    affinities: Affinities,
+    destinations: Destinations,
+    senders: Senders,
+    /// The vector operands that merges have made, whose lanes are still to be packed.
+    worklist: Vec<Lanes>,
+    /// Kept only if remarks are wanted.
+    missed: Vec<Missed>,
 }
 
-impl<'a> Packer<'a> {
-    fn new(
-        function: &'a mut Function,
-        uses: &Uses,
-        is_d3d9: bool,
-        register_of: impl Fn(ElementId) -> u32,
-    ) -> Self {
-        let destinations = destinations(function, uses, register_of);
-        let mut senders: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
-        for (id, block) in function
-            .blocks
-            .iter()
-            .filter(|(_, block)| !block.terminator.args().is_empty())
-        {
-            if let Some(target) = block.terminator.receiver() {
-                senders.entry(target).or_default().push(id);
-            }
-        }
-        let (order, classes) = (Order::new(function), Classes::new(function, uses));
-        Self {
-            function,
-            is_d3d9,
-            has_vector_shifts: false,
-            order,
-            classes,
-            destinations,
-            senders,
-            wanted: Vec::with_capacity(16),
-        }
-    }
-
-    /// Joins two classes if they fit. Parameters that come to share a register want their arguments to share one.
-    fn unite(&mut self, a: InstId, b: InstId) -> bool {
-        if self.classes.find(a) == self.classes.find(b) {
-            return true;
-        }
-        let Some(params) = self.classes.unite(a, b) else {
-            return false;
-        };
-        for (later, &param) in params.iter().enumerate() {
-            let block = self.order.block_of(param);
-            let mates: SmallVec<[_; 4]> = params
-                .iter()
-                .filter(|&&other| self.order.block_of(other) == block)
-                .collect();
-            if mates.len() > 1 && *mates[0] == params[later] {
-                for &sender in self.senders.get(&block).into_iter().flatten() {
-                    let args = self.function[sender].terminator.args();
-                    self.wanted.push([0, 1, 2, 3].map(|lane| {
-                        mates
-                            .get(lane)
-                            .map_or(Value::NONE, |&&mate| args[self.order.position(mate)])
-                    }));
-                }
-            }
-        }
-        true
-    }
-
+impl Packer<'_> {
     fn is_packable(&self, id: InstId) -> bool {
         use Alu::*;
         let inst = &self.function[id];
-        let is_scalar = self.is_d3d9
+        let is_scalar_only = !self.machine.has_vector_transcendentals
             && matches!(
                 inst.op,
                 Op::Alu(Rcp | Rsq | Sqrt | Exp2 | Log2 | Pow | Sin | Cos)
             );
-        inst.op.is_lanewise() && inst.lanes() == 1 && !is_scalar
+        inst.op.is_lanewise() && inst.lanes() == 1 && !is_scalar_only
     }
 
-    /// Writes the packs into the function.
-    fn finish(self) -> bool {
-        let Self {
-            function, order, ..
-        } = self;
-        let mut moved = Vec::new();
-        for block in block_ids(function) {
-            let mut leaders = std::mem::take(&mut function[block].insts);
-            leaders.clear();
-            leaders.extend(order.leaders(block));
-            for &leader in leaders
+    /// Brings `a` and `b` into one affinity group if there is room, and returns whether they are in
+    /// one.
+    fn unite(&mut self, a: InstId, b: InstId) -> bool {
+        if self.affinities.are_together(a, b) {
+            return true;
+        }
+        let Some(params) = self.affinities.unite(a, b) else {
+            return false;
+        };
+        self.want_arguments_together(&params);
+        true
+    }
+
+    /// Parameters of one block that share a register are a vector, which each jump there reads.
+    fn want_arguments_together(&mut self, params: &[InstId]) {
+        for &param in params {
+            let block = self.packs.block_of(param);
+            let of_block = params
                 .iter()
-                .filter(|&&leader| order.members(leader).len() > 1)
-            {
-                let mut members: SmallVec<[InstId; 4]> = order.members(leader).into();
-                members.sort_unstable();
-                let mut args = [Value::NONE; 16];
-                for (lane, &member) in members.iter().enumerate() {
-                    for (position, &arg) in function.args(member).iter().enumerate() {
-                        args[position * members.len() + lane] = arg;
-                    }
+                .filter(|&&it| self.packs.block_of(it) == block);
+            let vector: SmallVec<[InstId; COMPONENTS]> = of_block.copied().collect();
+            // Each block is handled once, at its first parameter.
+            if vector.len() < 2 || vector[0] != param {
+                continue;
+            }
+            for &sender in self.senders.get(&block).into_iter().flatten() {
+                let args = self.function[sender].terminator.args();
+                let mut lanes = [Value::NONE; COMPONENTS];
+                for (lane, &param) in lanes.iter_mut().zip(&vector) {
+                    *lane = args[self.packs.position(param)];
                 }
-                let args = &args[..function.args(leader).len() * members.len()];
-                function.rewrite(leader, function[leader].op, args);
-                function[leader].set_lanes(members.len());
-                moved.resize(function.value_count(), Value::NONE);
-                for (lane, member) in members.into_iter().enumerate() {
-                    moved[member.lane(0).index()] = leader.lane(lane);
+                self.worklist.push(lanes);
+            }
+        }
+    }
+
+    /// Makes each pack's leader the vector instruction. Returns whether there are any.
+    fn write_packs(self) -> bool {
+        let function = self.function;
+        let mut renamed = Vec::new();
+        for block in block_ids(function) {
+            let mut insts = std::mem::take(&mut function[block].insts);
+            insts.clear();
+            insts.extend(self.packs.leaders(block));
+            for &leader in &insts {
+                let members = self.packs.members(leader);
+                if members.len() > 1 {
+                    renamed.resize(function.value_count(), Value::NONE);
+                    write_pack(function, leader, members, &mut renamed);
+                    remarks::packed(self.log, &function[leader]);
                 }
             }
-            function[block].insts = leaders;
+            function[block].insts = insts;
         }
-        if !moved.is_empty() {
-            substitute(function, &moved);
+        if renamed.is_empty() {
+            return false;
         }
-        !moved.is_empty()
+        substitute(function, &renamed);
+        true
     }
+}
+
+fn write_pack(function: &mut Function, leader: InstId, members: &[InstId], renamed: &mut [Value]) {
+    /// Four operands of four lanes.
+    const MOST_ARGS: usize = 4 * COMPONENTS;
+    // In the order in which they were made, the lanes come out as in the source.
+    let mut members = SmallVec::<[InstId; COMPONENTS]>::from_slice(members);
+    members.sort_unstable();
+    let lanes = members.len();
+    let mut args = [Value::NONE; MOST_ARGS];
+    for (lane, &member) in members.iter().enumerate() {
+        for (position, &arg) in function.args(member).iter().enumerate() {
+            args[position * lanes + lane] = arg;
+        }
+        renamed[member.lane(0).index()] = leader.lane(lane);
+    }
+    let args = &args[..function.args(leader).len() * lanes];
+    function.rewrite(leader, function[leader].op, args);
+    function[leader].set_lanes(lanes);
 }

@@ -1,14 +1,17 @@
-//! Gives lanes that folding has left with nothing to do, as in `v * float2(2, 1)`, the operation of their neighbours
-//! again. The vector instruction then moves them too, and no copy is needed.
+//! Undoes folding where it has broken up a vector.
+//!
+//! In `v * float2(2, 1)` the second lane folds to `v.y`, which then has to be copied to join the
+//! first. This gives such a lane the operation of its neighbour again, with the constants that make
+//! it do nothing. The vector instruction then moves the lane, and no copy is needed.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, InstFlags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
-use crate::machine::{block_ids, constant, insert_before, matters};
+use crate::machine::{block_ids, constant, insert_before, is_defined};
 
-/// The constant operands with which `op` gives back its first.
+/// The constant operands with which `op` gives back its first operand.
 fn identity(op: Op) -> Option<&'static [u32]> {
     use Alu::*;
     const ONE: u32 = 1f32.to_bits();
@@ -24,79 +27,85 @@ fn identity(op: Op) -> Option<&'static [u32]> {
     })
 }
 
-/// Returns whether it added any instruction.
-pub(super) fn pad(function: &mut Function, uses: &Uses) -> bool {
-    let mut added = Vec::new();
+/// Returns the number of instructions that it added.
+pub(super) fn pad(function: &mut Function, uses: &Uses) -> usize {
+    let mut additions = Vec::new();
     for block in block_ids(function) {
         for position in 0..function[block].insts.len() {
             let user = function[block].insts[position];
-            let is_model = |arg: &Value| {
-                arg.is_some()
-                    && identity(function.op(*arg)).is_some()
-                    && uses.of(*arg) == 1
-                    && function.constant(function.args(arg.inst())[1]).is_some()
-            };
-            if function[user].op.is_lanewise() || !function.args(user).iter().any(is_model) {
-                continue;
-            }
-            for group in function
-                .operand_groups(user)
-                .into_iter()
-                .filter(|group| group.positions().len() > 1)
-            {
-                let values = group.values(function.args(user));
-                for (at, &value) in group.positions().zip(&values) {
-                    if let Some(padding) = padding_for(function, uses, user, value, &values) {
-                        function.args_mut(user)[at] = padding.lane(0).modified_like(value);
-                        added.push((user, padding));
-                    }
-                }
+            let mut args = function.args(user).iter();
+            if !function[user].op.is_lanewise() && args.any(|&arg| is_model(function, uses, arg)) {
+                pad_operands(function, uses, user, &mut additions);
             }
         }
     }
-    let changed = !added.is_empty();
-    insert_before(function, added);
-    changed
+    let count = additions.len();
+    insert_before(function, additions);
+    count
 }
 
-/// A new instruction that gives `value`, if `user` would need a copy of it and one of its `neighbours` can do that.
-fn padding_for(
+fn pad_operands(
     function: &mut Function,
     uses: &Uses,
     user: InstId,
-    value: Value,
-    neighbours: &[Value],
-) -> Option<InstId> {
-    let is_copied = matters(function, value)
-        && function.constant(value).is_none()
-        && (function.op(value).is_machine_operand()
-            || (matches!(function[user].op, Op::Output(_)) && function[value.inst()].lanes() > 1));
-    let suits = |neighbour: &&Value| {
-        let (inst, args) = (&function[neighbour.inst()], function.args(neighbour.inst()));
-        // Float arithmetic flushes denormals, so it must not carry integers.
-        identity(inst.op).is_some()
-            && inst
-                .flags
-                .intersection(InstFlags::PRECISE | InstFlags::SATURATE)
-                .is_empty()
-            && (inst.ty != Type::Float || function.ty(value) == Type::Float)
-            && uses.of(**neighbour) == 1
-            && args[0].inst() == value.inst()
-            && !args[0].has_modifiers()
-            && args[1..]
-                .iter()
-                .all(|&arg| function.constant(arg).is_some())
-    };
-    let model = function[neighbours
-        .iter()
-        .filter(|neighbour| is_copied && neighbour.is_some())
-        .find(suits)?
-        .inst()];
-    let mut args: SmallVec<[Value; 3]> = smallvec::smallvec![value.plain()];
-    args.extend(
-        identity(model.op)?
-            .iter()
-            .map(|&bits| constant(function, model.ty, bits)),
-    );
-    Some(function.add(model, &args))
+    additions: &mut Vec<(InstId, InstId)>,
+) {
+    for group in function.operand_groups(user) {
+        let lanes = group.values(function.args(user));
+        for (position, lane) in group.positions().zip(lanes) {
+            if !needs_copy(function, user, lane) {
+                continue;
+            }
+            let suits = |&model: &Value| {
+                is_model(function, uses, model) && can_carry(function, model.inst(), lane)
+            };
+            if let Some(model) = lanes.into_iter().find(suits) {
+                let padding = add_identity(function, model.inst(), lane.plain());
+                function.args_mut(user)[position] = padding.lane(0).modified_like(lane);
+                additions.push((user, padding));
+            }
+        }
+    }
+}
+
+/// Whether `value` is made by an operation that has an identity, from one operand and constants,
+/// for one user alone.
+fn is_model(function: &Function, uses: &Uses, value: Value) -> bool {
+    let is_constant = |&arg: &Value| function.constant(arg).is_some();
+    value.is_some()
+        && identity(function.op(value)).is_some()
+        && uses.of(value) == 1
+        && function.args(value.inst())[1..].iter().all(is_constant)
+}
+
+/// Whether `lane` cannot be computed where `user` wants it: it is a machine operand, or one lane of
+/// a vector on its way to an output.
+fn needs_copy(function: &Function, user: InstId, lane: Value) -> bool {
+    is_defined(function, lane)
+        && function.constant(lane).is_none()
+        && (function.op(lane).is_machine_operand()
+            || (matches!(function[user].op, Op::Output(_)) && function[lane.inst()].lanes() > 1))
+}
+
+/// Whether `model` reads the vector that `lane` is in, and would pass `lane` on unharmed. Float
+/// arithmetic flushes denormals, so it must not carry integers.
+fn can_carry(function: &Function, model: InstId, lane: Value) -> bool {
+    let inst = &function[model];
+    let operand = function.args(model)[0];
+    !inst
+        .flags
+        .intersects(InstFlags::PRECISE | InstFlags::SATURATE)
+        && (inst.ty != Type::Float || function.ty(lane) == Type::Float)
+        && operand.inst() == lane.inst()
+        && !operand.has_modifiers()
+}
+
+/// Makes an instruction like `model` that gives `value`.
+fn add_identity(function: &mut Function, model: InstId, value: Value) -> InstId {
+    let model = function[model];
+    let mut args: SmallVec<[Value; 3]> = smallvec::smallvec![value];
+    for &bits in identity(model.op).unwrap_or_default() {
+        args.push(constant(function, model.ty, bits));
+    }
+    function.add(model, &args)
 }

@@ -4,171 +4,201 @@ use hlslc_vsir::{InstId, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Packer, Sharing};
-use crate::machine::{block_ids, is_temporary};
+use super::{Operands, Packer};
+use crate::machine::{COMPONENTS, block_ids, have_same_origin, is_temporary};
+
+/// With how many earlier instructions a leftover one is tried.
+const LEFTOVERS_TRIED: usize = 3;
+
+/// What becomes of the lanes of a vector that do not end up in one pack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unpacked {
+    /// They are one machine operand, so they are meant to share a register anyway.
+    ShareRegister,
+    /// Each can be written to its destination by itself.
+    StayApart,
+}
+
+/// What two instructions must have in common to be worth trying.
+#[derive(PartialEq, Eq, Hash)]
+struct Signature {
+    op: Op,
+    /// See [`Packer::operand_key`].
+    operands: [u32; 3],
+}
 
 impl Packer<'_> {
-    /// Packs the sources of vector operands, from the last reader back.
-    pub(super) fn follow_demand(&mut self) {
-        let is_seed =
-            |&id: &InstId| !self.function[id].op.is_lanewise() && self.function.args(id).len() > 1;
-        let mut seeds = Vec::with_capacity(self.function.insts.len());
-        self.function
-            .placed()
-            .filter(is_seed)
-            .for_each(|id| seeds.push(id));
-        for id in seeds.into_iter().rev() {
-            let is_output = matches!(self.function[id].op, Op::Output(_));
-            for group in self
-                .function
-                .operand_groups(id)
-                .into_iter()
-                .filter(|group| group.positions().len() > 1)
-            {
-                let values = group.values(self.function.args(id));
-                self.satisfy(&values, !is_output);
-                self.drain();
-            }
-        }
-        // Parameters that nothing reads as a vector may still be computed as one.
-        let mut pairs = Vec::new();
+    /// Packs what is read as a vector. The last reader goes first, so that each value is laid out
+    /// as the outputs want it.
+    pub(super) fn pack_from_seeds(&mut self) {
+        // The blocks keep their old lists until the packs are written.
         for block in block_ids(self.function).rev() {
-            let (function, end) = (&*self.function, &self.function[block].terminator);
-            let neighbours = end
-                .receiver()
-                .map_or(&[][..], |_| end.args())
-                .array_windows();
-            pairs.extend(
-                neighbours
-                    .filter(|[a, b]: &&[Value; 2]| {
-                        function[a.inst()].span == function[b.inst()].span
-                    })
-                    .copied(),
-            );
-            for pair in pairs.drain(..) {
-                self.satisfy(&pair, false);
-                self.drain();
-            }
-        }
-    }
-
-    /// Packs what was one vector operation in the source.
-    pub(super) fn follow_source(&mut self) {
-        let mut recent: SmallVec<[InstId; 8]> = SmallVec::new();
-        let mut packable = Vec::with_capacity(self.function.insts.len());
-        self.function
-            .placed()
-            .filter(|&id| self.is_packable(id))
-            .for_each(|id| packable.push(id));
-        for id in packable {
-            let inst = self.function[id];
-            if recent
-                .last()
-                .is_some_and(|&last| self.function[last].span != inst.span)
-            {
-                recent.clear();
-            }
-            match recent
-                .iter_mut()
-                .find(|other| self.function[**other].op == inst.op)
-            {
-                Some(other) => {
-                    self.try_pack(std::mem::replace(other, id), id, Sharing::New);
-                    self.drain();
+            for position in (0..self.function[block].insts.len()).rev() {
+                let id = self.function[block].insts[position];
+                if !self.function[id].op.is_lanewise() && self.function.args(id).len() > 1 {
+                    self.pack_operands_of(id);
                 }
-                None => recent.push(id),
+            }
+        }
+        // Block parameters that nothing reads as a vector may still be computed as one.
+        for block in block_ids(self.function).rev() {
+            if self.function[block].terminator.receiver().is_none() {
+                continue;
+            }
+            for position in 1..self.function[block].terminator.args().len() {
+                let args = self.function[block].terminator.args();
+                let pair = [args[position - 1], args[position]];
+                if have_same_origin(self.function, pair[0].inst(), pair[1].inst()) {
+                    self.pack_lanes(&pair, Unpacked::StayApart);
+                    self.follow_worklist();
+                }
             }
         }
     }
 
-    fn drain(&mut self) {
-        while let Some(values) = self.wanted.pop() {
-            self.satisfy(&values, true);
+    fn pack_operands_of(&mut self, seed: InstId) {
+        let unpacked = match self.function[seed].op {
+            Op::Output(_) => Unpacked::StayApart,
+            _ => Unpacked::ShareRegister,
+        };
+        for group in self.function.operand_groups(seed) {
+            if group.positions().len() > 1 {
+                let lanes = group.values(self.function.args(seed));
+                self.pack_lanes(&lanes, unpacked);
+                self.follow_worklist();
+            }
         }
     }
 
-    /// Packs what can be packed of `values`, and if `together`, puts the rest into one class too.
-    fn satisfy(&mut self, values: &[Value], together: bool) {
-        let (mut makers, mut count) = ([InstId::new(0); 4], 0);
-        for value in values
-            .iter()
-            .filter(|&&value| is_temporary(self.function, value))
-        {
-            (makers[count], count) = (value.inst(), count + 1);
+    /// Packs the operands of the latest merges, depth first. This ends, because only a merge of
+    /// packs or of groups adds to the list, and there can be only so many.
+    fn follow_worklist(&mut self) {
+        while let Some(lanes) = self.worklist.pop() {
+            self.pack_lanes(&lanes, Unpacked::ShareRegister);
+        }
+    }
+
+    /// Tries every pair of the instructions that make `lanes`.
+    fn pack_lanes(&mut self, lanes: &[Value], unpacked: Unpacked) {
+        let mut makers = [InstId::new(0); COMPONENTS];
+        let mut count = 0;
+        for &lane in lanes {
+            if is_temporary(self.function, lane) {
+                makers[count] = lane.inst();
+                count += 1;
+            }
         }
         let makers = &makers[..count];
-        if makers
-            .iter()
-            .all(|&maker| self.order.leader(maker) == self.order.leader(makers[0]))
-        {
+        let is_with_first = |&id: &InstId| self.packs.leader(id) == self.packs.leader(makers[0]);
+        if makers.iter().all(is_with_first) {
             return;
         }
-        for later in 1..makers.len() {
+        for later in 1..count {
             for earlier in 0..later {
-                self.try_pack(makers[earlier], makers[later], Sharing::New);
+                // A pair that does not merge stays as it is, whatever the reason.
+                self.try_merge(makers[earlier], makers[later], Operands::MayComeTogether)
+                    .ok();
             }
         }
-        for later in (1..makers.len()).filter(|_| together) {
-            (0..later).any(|earlier| self.unite(makers[earlier], makers[later]));
+        if unpacked == Unpacked::StayApart {
+            return;
+        }
+        for later in 1..count {
+            for earlier in 0..later {
+                if self.unite(makers[earlier], makers[later]) {
+                    break;
+                }
+            }
         }
     }
 
-    /// Packs each instruction with the last one before it that does the same to the same registers, or with
-    /// [`Sharing::New`] to any registers.
-    pub(super) fn take_chances(&mut self, sharing: Sharing) {
-        let mut last: FxHashMap<(Op, [u32; 3]), SmallVec<[InstId; 2]>> = FxHashMap::default();
-        let mut candidates = Vec::new();
+    /// Packs what was one vector operation in the source. Its instructions stand in a row, and each
+    /// is tried with the latest of them that has the same operation.
+    pub(super) fn pack_source_vectors(&mut self) {
+        let mut latest: SmallVec<[InstId; 8]> = SmallVec::new();
         for block in block_ids(self.function) {
-            last.clear();
-            candidates.extend(
-                self.order
-                    .leaders(block)
-                    .filter(|&id| self.order.members(id).len() < 4 && self.is_packable(id)),
-            );
-            last.reserve(candidates.len().min(64));
-            for id in candidates.drain(..) {
-                if self.order.leader(id) != id {
+            for position in 0..self.function[block].insts.len() {
+                let id = self.function[block].insts[position];
+                if !self.is_packable(id) {
                     continue;
                 }
-                let mut sources = [0; 3];
-                for (position, source) in sources
-                    .iter_mut()
-                    .enumerate()
-                    .take(self.function.args(id).len())
+                let function = &*self.function;
+                if let Some(&last) = latest.last()
+                    && !have_same_origin(function, last, id)
                 {
-                    *source = self.source_key(self.function.args(id)[position], sharing);
+                    latest.clear();
                 }
-                if matches!(self.function[id].op, Op::Alu(op) if op.info().commutes)
-                    && sources[0] < sources[1]
-                {
-                    sources.swap(0, 1);
+                let mut others = latest.iter_mut();
+                let Some(like) = others.find(|other| function[**other].op == function[id].op)
+                else {
+                    latest.push(id);
+                    continue;
+                };
+                let earlier = std::mem::replace(like, id);
+                if let Err(obstacle) = self.try_merge(earlier, id, Operands::MayComeTogether) {
+                    self.note_missed(earlier, id, obstacle);
                 }
-                let earlier = last.entry((self.function[id].op, sources)).or_default();
-                if earlier
-                    .iter()
-                    .rev()
-                    .any(|&other| self.try_pack(other, id, sharing))
-                {
-                    self.drain();
-                } else {
-                    if earlier.len() == 3 {
-                        earlier.remove(0);
-                    }
-                    earlier.push(id);
-                }
+                self.follow_worklist();
             }
         }
     }
 
-    /// A number that operands share if they can be read as one.
-    fn source_key(&mut self, value: Value, sharing: Sharing) -> u32 {
-        let place = match self.function.op(value) {
-            Op::Const(_) | Op::Undef => 0,
-            Op::Uniform { resource, row } => 1 << 28 | (resource.index() as u32) << 16 ^ row,
-            op if op.is_machine_operand() => 2 + value.inst().index() as u32,
-            _ if sharing == Sharing::New => 1,
-            _ => 2 + self.classes.find(value.inst()).index() as u32,
+    /// Tries each pack that is not full with the latest ones that have the same [`Signature`].
+    pub(super) fn pack_leftovers(&mut self, operands: Operands) {
+        const LIKELY_SIGNATURES: usize = 64;
+        let mut latest = FxHashMap::<Signature, SmallVec<[InstId; LEFTOVERS_TRIED]>>::default();
+        let mut leftovers = Vec::new();
+        for block in block_ids(self.function) {
+            let has_room =
+                |&id: &InstId| self.packs.members(id).len() < COMPONENTS && self.is_packable(id);
+            leftovers.extend(self.packs.leaders(block).filter(has_room));
+            latest.clear();
+            latest.reserve(leftovers.len().min(LIKELY_SIGNATURES));
+            for id in leftovers.drain(..) {
+                // It may have been merged since the list was made.
+                if self.packs.leader(id) != id {
+                    continue;
+                }
+                let earlier = latest.entry(self.signature(id, operands)).or_default();
+                let mut nearest_first = earlier.iter().rev();
+                if nearest_first.any(|&other| self.try_merge(other, id, operands).is_ok()) {
+                    self.follow_worklist();
+                    continue;
+                }
+                if earlier.len() == LEFTOVERS_TRIED {
+                    earlier.remove(0);
+                }
+                earlier.push(id);
+            }
+        }
+    }
+
+    fn signature(&mut self, id: InstId, operands: Operands) -> Signature {
+        let op = self.function[id].op;
+        let mut keys = [0; 3];
+        let count = self.function.args(id).len();
+        for (position, key) in keys.iter_mut().enumerate().take(count) {
+            *key = self.operand_key(self.function.args(id)[position], operands);
+        }
+        if matches!(op, Op::Alu(op) if op.info().commutes) && keys[0] < keys[1] {
+            keys.swap(0, 1);
+        }
+        Signature { op, operands: keys }
+    }
+
+    /// A hash that operands share if they can be read as one. A collision only costs a try.
+    fn operand_key(&mut self, value: Value, operands: Operands) -> u32 {
+        const LITERAL: u32 = 0;
+        const ANY_TEMPORARY: u32 = 1;
+        const FIRST_INSTRUCTION: u32 = 2;
+        const UNIFORM: u32 = 1 << 28;
+        let register = match self.function.op(value) {
+            Op::Const(_) | Op::Undef => LITERAL,
+            Op::Uniform { resource, row } => UNIFORM | ((resource.index() as u32) << 16 ^ row),
+            op if op.is_machine_operand() => FIRST_INSTRUCTION + value.inst().index() as u32,
+            _ if operands == Operands::MayComeTogether => ANY_TEMPORARY,
+            _ => FIRST_INSTRUCTION + self.affinities.find(value.inst()).index() as u32,
         };
-        place << 2 | u32::from(value.is_negated()) << 1 | u32::from(value.is_absolute())
+        register << 2 | u32::from(value.is_negated()) << 1 | u32::from(value.is_absolute())
     }
 }

@@ -1,10 +1,22 @@
-//! What the register allocators of DXBC and Direct3D 9 share. Each adds its machine's [`Rules`] on components.
+//! The parts that the register allocators of DXBC and Direct3D 9 share.
+//!
+//! A value is one lane, but an operand of the machine reads all its lanes from one register. So
+//! both allocators work on *virtual registers*: sets of values that will share a real register,
+//! each value in one of four components.
+//!
+//! - [`Occupancy`] says when each component of a register, virtual or real, is in use.
+//! - [`VirtualRegisters`] holds the sets and coalesces them, under a machine's [`Constraints`].
+//! - [`sequence_moves`] orders the copies that are left, which must act as if they ran at once.
+//!
+//! The first page of `machine::allocate` shows how they make up an allocator.
 
-mod banks;
-mod columns;
 mod moves;
+mod occupancy;
+mod virtuals;
 
-pub(crate) use self::banks::{Bank, BankId, Banks, Rules};
-pub(crate) use self::columns::{Columns, Seating, overlap};
-pub(crate) use self::moves::{MOST_SEARCHED, Reader, Turn, turns};
-pub(crate) use crate::analysis::liveness::{Liveness, Range, tick};
+pub(crate) use self::moves::{MOVES_SEARCHED, MoveStep, Reader, sequence_moves};
+pub(crate) use self::occupancy::{ComponentMap, IDENTITY, Occupancy, Sharing, interfere};
+pub(crate) use self::virtuals::{
+    Constraints, Location, VirtualId, VirtualRegister, VirtualRegisters,
+};
+pub(crate) use crate::analysis::liveness::{LiveRange, Liveness, tick};

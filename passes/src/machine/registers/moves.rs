@@ -1,4 +1,9 @@
-//! Orders moves that are meant to happen at once, so that none overwrites what a later one reads.
+//! Sequencing of parallel moves.
+//!
+//! The copies at one point of the code, such as those for the arguments of a jump, must act as if
+//! all read before any wrote. A move that reads a component must therefore run before the move that
+//! overwrites it. This is a topological sort of that relation. Where it has a cycle, as in a swap,
+//! one move does its reading early, into a scratch register.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,14 +11,16 @@ use std::collections::BinaryHeap;
 use hlslc_vsir::{Allocation, Function, Value};
 use smallvec::SmallVec;
 
-/// How many of the latest moves are searched for one that a further lane can join.
-pub(crate) const MOST_SEARCHED: usize = 128;
+use crate::machine::COMPONENTS;
 
-/// What waits for the result of one lane of a move.
+/// How many of the latest moves are searched for one that a further lane can join.
+pub(crate) const MOVES_SEARCHED: usize = 128;
+
+/// The operands that are to read the result of one lane of a move.
 #[derive(Clone, Copy)]
 pub(crate) enum Reader {
     Nobody,
-    /// The users of this value.
+    /// Those that now read this value.
     Users(Value),
     /// The argument at this position of the block's jump.
     Jump(usize),
@@ -21,106 +28,125 @@ pub(crate) enum Reader {
 
 /// What to do next, with the move at this position.
 #[derive(Clone, Copy)]
-pub(crate) enum Turn {
+pub(crate) enum MoveStep {
     Write(usize),
-    /// Breaks a cycle: the move goes to a spare register, and is copied from there when its turn comes.
-    SetAside(usize),
+    /// Run the move into a scratch register. Its own [`Self::Write`] comes later, and then copies
+    /// from there.
+    ToScratch(usize),
 }
 
-/// The turns of `count` moves. `writes` and `reads` give the homes and operands, each with the position of its move, in
-/// the order of the moves. A move may read what it writes itself.
-pub(crate) fn turns(
+/// The move `reader` must run before the move `writer`, which overwrites something that it reads.
+#[derive(Clone, Copy)]
+struct Dependence {
+    reader: usize,
+    writer: usize,
+}
+
+/// Orders `count` parallel moves. `writes` and `reads` give their destinations and operands, each
+/// with the position of its move, in the order of the moves. No component is written twice.
+pub(crate) fn sequence_moves(
     function: &Function,
     count: usize,
     writes: impl Iterator<Item = (usize, Allocation)>,
     reads: impl Iterator<Item = (usize, Value)>,
-) -> SmallVec<[Turn; 4]> {
-    // Each pair is a move, and one that has to wait for it.
-    let mut waits = SmallVec::<[(usize, usize); 8]>::new();
+) -> SmallVec<[MoveStep; 4]> {
     if count > 1 {
-        let mut writers = SmallVec::<[(u32, usize); 16]>::new();
-        writes.for_each(|(writer, home)| writers.extend(number(home).map(|lane| (lane, writer))));
-        writers.sort_unstable();
-        reads
-            .take_while(|_| !writers.is_empty())
-            .for_each(|(reader, value)| {
-                for_each_lane_read(function, value, &mut |lane| {
-                    let found = writers
-                        .binary_search_by_key(&lane, |writer| writer.0)
-                        .ok()
-                        .map(|at| writers[at].1);
-                    waits.extend(
-                        found
-                            .filter(|&writer| writer != reader)
-                            .map(|writer| (reader, writer)),
-                    );
-                });
-            });
+        let dependences = find_dependences(function, writes, reads);
+        if !dependences.is_empty() {
+            return sort_topologically(count, &dependences);
+        }
     }
-    if waits.is_empty() {
-        (0..count).map(Turn::Write).collect()
-    } else {
-        untangle(count, &waits)
-    }
+    (0..count).map(MoveStep::Write).collect()
 }
 
-fn untangle(count: usize, waits: &[(usize, usize)]) -> SmallVec<[Turn; 4]> {
-    let (mut awaited, mut waiting) = (vec![0u32; count], vec![&[][..]; count]);
-    waits.iter().for_each(|&(_, writer)| awaited[writer] += 1);
-    waits
-        .chunk_by(|a, b| a.0 == b.0)
-        .for_each(|run| waiting[run[0].0] = run);
-    let mut ready: BinaryHeap<_> = (0..count)
-        .filter(|&at| awaited[at] == 0)
-        .map(Reverse)
-        .collect();
-    let (mut turns, mut unseen) = (SmallVec::new(), 0..count);
+/// In the order of the readers.
+fn find_dependences(
+    function: &Function,
+    writes: impl Iterator<Item = (usize, Allocation)>,
+    reads: impl Iterator<Item = (usize, Value)>,
+) -> SmallVec<[Dependence; 8]> {
+    let mut writers = SmallVec::<[(u32, usize); 16]>::new();
+    for (writer, destination) in writes {
+        if let Some(component) = component_number(destination) {
+            writers.push((component, writer));
+        }
+    }
+    let mut dependences = SmallVec::new();
+    if writers.is_empty() {
+        return dependences;
+    }
+    writers.sort_unstable();
+    for (reader, value) in reads {
+        for_each_component_read(function, value, &mut |component| {
+            if let Ok(found) = writers.binary_search_by_key(&component, |&(written, _)| written) {
+                let (_, writer) = writers[found];
+                // One instruction reads all its operands before it writes.
+                if writer != reader {
+                    dependences.push(Dependence { reader, writer });
+                }
+            }
+        });
+    }
+    dependences
+}
+
+/// Kahn's algorithm. Of the moves that are ready, the earliest goes first.
+fn sort_topologically(count: usize, dependences: &[Dependence]) -> SmallVec<[MoveStep; 4]> {
+    // By move: how many reads of its destination are still to happen.
+    let mut pending_reads = vec![0u32; count];
+    // By move: the moves that it holds back, until it has done its reading.
+    let mut held_back: Vec<&[Dependence]> = vec![&[]; count];
+    for dependence in dependences {
+        pending_reads[dependence.writer] += 1;
+    }
+    for of_reader in dependences.chunk_by(|a, b| a.reader == b.reader) {
+        held_back[of_reader[0].reader] = of_reader;
+    }
+
+    let unblocked = (0..count).filter(|&position| pending_reads[position] == 0);
+    let mut ready: BinaryHeap<_> = unblocked.map(Reverse).collect();
+    let mut cycle_candidates = 0..count;
+    let mut steps = SmallVec::new();
     loop {
-        let aside = || {
-            unseen
-                .find(|&at| !waiting[at].is_empty())
-                .map(Turn::SetAside)
+        let position = if let Some(Reverse(position)) = ready.pop() {
+            steps.push(MoveStep::Write(position));
+            position
+        } else if let Some(position) = cycle_candidates.find(|&at| !held_back[at].is_empty()) {
+            // Every move that is left waits for another. Reading into a scratch register
+            // overwrites nothing, so it is always allowed.
+            steps.push(MoveStep::ToScratch(position));
+            position
+        } else {
+            return steps;
         };
-        let Some(turn) = ready
-            .pop()
-            .map(|Reverse(at)| Turn::Write(at))
-            .or_else(aside)
-        else {
-            return turns;
-        };
-        let (Turn::Write(at) | Turn::SetAside(at)) = turn;
-        turns.push(turn);
-        for &(_, writer) in std::mem::take(&mut waiting[at]) {
-            awaited[writer] -= 1;
-            if awaited[writer] == 0 {
-                ready.push(Reverse(writer));
+        for dependence in std::mem::take(&mut held_back[position]) {
+            pending_reads[dependence.writer] -= 1;
+            if pending_reads[dependence.writer] == 0 {
+                ready.push(Reverse(dependence.writer));
             }
         }
     }
 }
 
-/// Counts the lanes of all temporary registers.
-fn number(home: Allocation) -> Option<u32> {
-    if let Allocation::Temp {
-        register,
-        component,
-    } = home
-    {
-        Some(4 * register + u32::from(component))
-    } else {
-        None
+/// Numbers the components of all temporary registers. Outputs are never read, and have no number.
+fn component_number(allocation: Allocation) -> Option<u32> {
+    match allocation {
+        Allocation::Temp {
+            register,
+            component,
+        } => Some(COMPONENTS as u32 * register + u32::from(component)),
+        _ => None,
     }
 }
 
-/// Visits the lanes that an operand reads, as itself or as indices.
-fn for_each_lane_read(function: &Function, value: Value, visit: &mut impl FnMut(u32)) {
-    if let Some(lane) = number(function.allocation(value)) {
-        visit(lane);
+/// Visits the components that an operand reads: its own, or those of its indices.
+fn for_each_component_read(function: &Function, value: Value, visit: &mut impl FnMut(u32)) {
+    if let Some(component) = component_number(function.allocation(value)) {
+        visit(component);
     }
     if value.is_some() && function.op(value).is_machine_operand() {
-        function
-            .args(value.inst())
-            .iter()
-            .for_each(|&index| for_each_lane_read(function, index, visit));
+        for &index in function.args(value.inst()) {
+            for_each_component_read(function, index, visit);
+        }
     }
 }
