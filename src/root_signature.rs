@@ -14,7 +14,7 @@ fn parse(
     diagnostics: &mut Diagnostics,
 ) -> Result<RootSignature, Reported> {
     RootSignature::parse(text, version)
-        .map_err(|refusal| diagnostics.error(span, refusal.code, refusal.message))
+        .map_err(|refusal| diagnostics.error(span, refusal.kind, refusal.message))
 }
 
 /// The output of the profile `rootsig_1_<minor>`.
@@ -70,7 +70,7 @@ pub(crate) fn verify(
         Err(refusal) => vec![refusal],
     };
     for refusal in refusals {
-        diagnostics.error(Span::default(), refusal.code, refusal.message);
+        diagnostics.error(Span::default(), refusal.kind, refusal.message);
     }
     diagnostics.check()
 }

@@ -7,8 +7,8 @@ use hlslc_dxbc::{Container, Damage};
 
 use crate::token::{File, Instruction, Operand, Selection, codes};
 
-/// One way of using an opcode. The file, the selection and each modifier of each operand count apart, since their
-/// combinations are too many for any corpus to hold.
+/// One way of using an opcode. The file, the selection and each modifier of each operand count
+/// apart, since their combinations are too many for any corpus to hold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Form {
     pub opcode: &'static str,

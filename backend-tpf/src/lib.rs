@@ -1,5 +1,13 @@
-//! The tokenised program format of shader models 4 to 5.1: its writer, reader, disassembler and validator, over one
-//! opcode table.
+//! The tokenised program format of shader models 4 to 5.1: its writer, reader, disassembler and
+//! validator, over one opcode table.
+//!
+//! | Module | Does |
+//! |---|---|
+//! | `token` | Encodes and decodes instructions |
+//! | `write` | Makes a container of VSIR that has been through the pipeline `sm4` |
+//! | `read` | Makes generic VSIR of a container |
+//! | `listing` | Prints a container as FXC does |
+//! | `validate` | Checks a container against the specification |
 //!
 //! All but the writer take any bytes: damage gives a [`Damage`] with its offset, never a panic.
 

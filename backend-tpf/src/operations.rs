@@ -41,6 +41,7 @@ mapping! { DoubleOp, double_opcode, double_of:
     FromFloat = Ftod, FromInt = Itod, FromUint = Utod, ToFloat = Dtof, ToInt = Dtoi, ToUint = Dtou,
 }
 
+/// In the order of [`Derivative`].
 pub(crate) const DERIVATIVES: [(Derivative, Opcode); 6] = [
     (Derivative::X, Opcode::DerivRtx),
     (Derivative::Y, Opcode::DerivRty),
@@ -51,39 +52,16 @@ pub(crate) const DERIVATIVES: [(Derivative, Opcode); 6] = [
 ];
 
 /// In the order of [`AtomicOp`]: the opcode that gives the old value, and the one that does not.
+#[rustfmt::skip]
 pub(crate) const ATOMICS: [(AtomicOp, Opcode, Option<Opcode>); 10] = [
-    (
-        AtomicOp::Add,
-        Opcode::ImmAtomicIadd,
-        Some(Opcode::AtomicIadd),
-    ),
+    (AtomicOp::Add, Opcode::ImmAtomicIadd, Some(Opcode::AtomicIadd)),
     (AtomicOp::And, Opcode::ImmAtomicAnd, Some(Opcode::AtomicAnd)),
     (AtomicOp::Or, Opcode::ImmAtomicOr, Some(Opcode::AtomicOr)),
     (AtomicOp::Xor, Opcode::ImmAtomicXor, Some(Opcode::AtomicXor)),
-    (
-        AtomicOp::IMin,
-        Opcode::ImmAtomicImin,
-        Some(Opcode::AtomicImin),
-    ),
-    (
-        AtomicOp::IMax,
-        Opcode::ImmAtomicImax,
-        Some(Opcode::AtomicImax),
-    ),
-    (
-        AtomicOp::UMin,
-        Opcode::ImmAtomicUmin,
-        Some(Opcode::AtomicUmin),
-    ),
-    (
-        AtomicOp::UMax,
-        Opcode::ImmAtomicUmax,
-        Some(Opcode::AtomicUmax),
-    ),
+    (AtomicOp::IMin, Opcode::ImmAtomicImin, Some(Opcode::AtomicImin)),
+    (AtomicOp::IMax, Opcode::ImmAtomicImax, Some(Opcode::AtomicImax)),
+    (AtomicOp::UMin, Opcode::ImmAtomicUmin, Some(Opcode::AtomicUmin)),
+    (AtomicOp::UMax, Opcode::ImmAtomicUmax, Some(Opcode::AtomicUmax)),
     (AtomicOp::Exchange, Opcode::ImmAtomicExch, None),
-    (
-        AtomicOp::CompareExchange,
-        Opcode::ImmAtomicCmpExch,
-        Some(Opcode::AtomicCmpStore),
-    ),
+    (AtomicOp::CompareExchange, Opcode::ImmAtomicCmpExch, Some(Opcode::AtomicCmpStore)),
 ];

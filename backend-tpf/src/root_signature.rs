@@ -1,4 +1,4 @@
-//! Holds the resources that a shader declares against a root signature.
+//! Checks that a root signature binds the resources that a shader declares.
 
 use hlslc_dxbc::root_signature::{Binding, DescriptorKind, Refusal, RootSignature};
 use hlslc_dxbc::{Container, Damage};

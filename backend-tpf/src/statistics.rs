@@ -60,8 +60,11 @@ pub(crate) fn count(instruction: &Instruction, statistics: &mut Statistics) {
 }
 
 fn declare(instruction: &Instruction, statistics: &mut Statistics) {
-    let (controls, words) = (instruction.controls, &instruction.words);
-    statistics.declarations += u32::from(instruction.opcode.info().category == Category::Port);
+    let controls = instruction.controls;
+    let words = &instruction.words;
+    if instruction.opcode.info().category == Category::Port {
+        statistics.declarations += 1;
+    }
     match instruction.opcode {
         Opcode::CustomData if controls == codes::CUSTOM_IMMEDIATE_BUFFER => {
             statistics.definitions += words.len() as u32 / 4;
@@ -83,8 +86,9 @@ fn declare(instruction: &Instruction, statistics: &mut Statistics) {
         Opcode::DclTessellatorOutputPrimitive => statistics.tessellator_output = controls,
         Opcode::DclInputPs | Opcode::DclInputPsSiv | Opcode::DclInputPsSgv => {
             let at_sample = controls >= Interpolation::LinearSample as u32;
-            statistics.sample_frequency |=
-                u32::from(at_sample || words[..] == [SystemValue::SampleIndex as u32]);
+            if at_sample || words[..] == [SystemValue::SampleIndex as u32] {
+                statistics.sample_frequency = 1;
+            }
         }
         _ => {}
     }

@@ -5,6 +5,7 @@
 
 pub mod abilities;
 pub mod arithmetic;
+pub mod buffer_word;
 mod diag;
 mod diagnostic;
 pub mod double;

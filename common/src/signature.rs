@@ -41,6 +41,20 @@ named_enum! {
     }
 }
 
+impl Precision {
+    /// Whether it is that of `min16float` or one of its kin.
+    #[inline]
+    pub fn is_minimum(self) -> bool {
+        !matches!(self, Self::Full | Self::Partial)
+    }
+
+    /// The precision that DXBC states for it, where `half` is a `float`.
+    #[inline]
+    pub fn in_dxbc(self) -> Self {
+        if self.is_minimum() { self } else { Self::Full }
+    }
+}
+
 named_enum! {
     /// How a pixel shader's input varies over a primitive.
     Interpolation {
@@ -196,6 +210,9 @@ pub struct StageAttributes {
     pub partitioning: Partitioning,
     pub tessellator_output: TessellatorOutput,
     pub max_tessellation_factor: Option<f32>,
+    /// The source has minimum precision where FXC asks for that feature, whether or not the code
+    /// still shows it.
+    pub needs_minimum_precision: bool,
     /// The text of the `RootSignature` attribute, and where it stands.
     pub root_signature: Option<(String, Span)>,
 }

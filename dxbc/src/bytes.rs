@@ -55,30 +55,41 @@ impl<'a> Chunk<'a> {
         self.words(at).map(|[word]| word)
     }
 
-    /// The positions of `count` records of `size` bytes that start at `at`, all of them inside the chunk.
+    /// The positions of `count` records of `size` bytes that start at `at`, all of them inside the
+    /// chunk.
     pub fn records(
         &self,
         at: u32,
         count: u32,
         size: usize,
     ) -> Result<impl Iterator<Item = usize> + use<>, Damage> {
-        let (at, count) = (at as usize, count as usize);
+        let at = at as usize;
+        let count = count as usize;
         if count != 0 {
             self.bytes(at, count.saturating_mul(size))?;
         }
         Ok((0..count).map(move |index| at + index * size))
     }
 
-    /// The NUL-terminated string at `at`.
-    pub fn string(&self, at: u32) -> Result<Name, Damage> {
+    /// The bytes from `at` up to the next NUL.
+    pub fn c_string(&self, at: u32) -> Result<&'a [u8], Damage> {
         const LONGEST: usize = 1 << 16;
         let rest = self.data.get(at as usize..).unwrap_or_default();
-        let name = CStr::from_bytes_until_nul(&rest[..rest.len().min(LONGEST)]);
-        Ok(Name::new(
-            name.map_err(|_| self.damage(at as usize, "a name has no end"))?
-                .to_string_lossy(),
-        ))
+        match CStr::from_bytes_until_nul(&rest[..rest.len().min(LONGEST)]) {
+            Ok(string) => Ok(string.to_bytes()),
+            Err(_) => Err(self.damage(at as usize, "a name has no end")),
+        }
     }
+
+    /// The NUL-terminated name at `at`.
+    pub fn string(&self, at: u32) -> Result<Name, Damage> {
+        Ok(Name::new(String::from_utf8_lossy(self.c_string(at)?)))
+    }
+}
+
+/// The low and the high half of a word.
+pub(crate) fn halves(word: u32) -> (u16, u16) {
+    (word as u16, (word >> 16) as u16)
 }
 
 /// The word that holds two halves.
@@ -86,7 +97,8 @@ pub(crate) fn pair(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16
 }
 
-/// Appends to a chunk whose data starts at `start` in `out`. Positions count from there.
+/// Appends to a chunk whose data starts at `start` in `out`. Positions count from there, and each
+/// method that appends returns the position of what it wrote.
 pub(crate) struct ChunkWriter<'a> {
     out: &'a mut Vec<u8>,
     start: usize,
@@ -106,10 +118,9 @@ impl<'a> ChunkWriter<'a> {
 
     /// Pads to a whole word with FXC's filler.
     pub fn align(&mut self) -> u32 {
-        self.out.resize(
-            self.start + self.position().next_multiple_of(4) as usize,
-            0xab,
-        );
+        const FILLER: u8 = 0xab;
+        let length = self.position().next_multiple_of(4) as usize;
+        self.out.resize(self.start + length, FILLER);
         self.position()
     }
 
@@ -127,8 +138,12 @@ impl<'a> ChunkWriter<'a> {
     }
 
     pub fn string(&mut self, text: &str) -> u32 {
+        self.c_string(text.as_bytes())
+    }
+
+    pub fn c_string(&mut self, bytes: &[u8]) -> u32 {
         let at = self.position();
-        self.out.extend_from_slice(text.as_bytes());
+        self.out.extend_from_slice(bytes);
         self.out.push(0);
         at
     }

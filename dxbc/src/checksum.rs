@@ -21,25 +21,26 @@ pub(crate) enum Runtime {
 }
 
 impl Runtime {
-    /// The runtime that the data of a code chunk needs. Only the lengths and opcodes of its instructions are read.
+    /// The runtime that the data of a code chunk needs. Only the lengths and opcodes of its
+    /// instructions are read.
     pub fn for_code(code: &[u8]) -> Self {
         const CUSTOM_DATA: u32 = 53;
         const MESSAGE_CLASS: u32 = 4;
         const ABORT: u32 = 207;
         const DEBUG_BREAK: u32 = 208;
-        let word = |index: usize| {
-            code.as_chunks::<4>()
-                .0
-                .get(index)
-                .copied()
-                .map(u32::from_le_bytes)
-        };
+        const OPCODE_MASK: u32 = 0x7ff;
+        const CLASS_SHIFT: u32 = 11;
+        const LENGTH_SHIFT: u32 = 24;
+        const LENGTH_MASK: u32 = 0x7f;
+        let (words, _) = code.as_chunks::<4>();
+        let word = |index: usize| words.get(index).copied().map(u32::from_le_bytes);
         // The version and the length come first.
         let mut at = 2;
         while let Some(token) = word(at) {
-            let length = match (token & 0x7ff, token >> 24 & 0x7f) {
+            let length = match (token & OPCODE_MASK, token >> LENGTH_SHIFT & LENGTH_MASK) {
                 (ABORT | DEBUG_BREAK, _) => return Self::Debug,
-                (CUSTOM_DATA, _) if token >> 11 == MESSAGE_CLASS => return Self::Debug,
+                (CUSTOM_DATA, _) if token >> CLASS_SHIFT == MESSAGE_CLASS => return Self::Debug,
+                // These have their length in a word of its own.
                 (CUSTOM_DATA, _) | (_, 0) => word(at + 1).unwrap_or(0),
                 (_, length) => length,
             };
@@ -57,7 +58,8 @@ pub(crate) fn checksum(data: &[u8], runtime: Runtime) -> [u8; 16] {
         compress(&mut state, block);
     }
 
-    // The length in bits opens the last block, where MD5 has it at the end.
+    // The length in bits opens the last block, where MD5 has it at the end. If the rest of the data
+    // leaves no room for that word and the closing one, it gets a block of its own.
     let mut last = [0; 64];
     let start = if rest.len() < 56 { 4 } else { 0 };
     last[start..start + rest.len()].copy_from_slice(rest);
@@ -78,6 +80,7 @@ pub(crate) fn checksum(data: &[u8], runtime: Runtime) -> [u8; 16] {
     std::array::from_fn(|index| state[index / 4].to_le_bytes()[index % 4])
 }
 
+/// MD5's compression function. The names `a` to `d` are those of RFC 1321.
 fn compress(state: &mut [u32; 4], block: &[u8; 64]) {
     let words: [u32; 16] =
         std::array::from_fn(|index| u32::from_le_bytes(block.as_chunks::<4>().0[index]));

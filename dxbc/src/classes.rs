@@ -2,7 +2,7 @@
 
 use hlslc_common::Name;
 
-use crate::bytes::{ChunkWriter, pair};
+use crate::bytes::{ChunkWriter, halves, pair};
 use crate::{Chunk, Damage};
 
 /// A class that implements an interface of the shader. Its position in the list is its id.
@@ -44,66 +44,34 @@ pub struct Classes {
     pub slots: Vec<SlotRange>,
 }
 
-fn halves(word: u32) -> (u16, u16) {
-    (word as u16, (word >> 16) as u16)
-}
+// The sizes of the header and the records, in words.
+const HEADER_WORDS: usize = 9;
+const TYPE_WORDS: usize = 3;
+const INSTANCE_WORDS: usize = 4;
+const RANGE_WORDS: usize = 4;
+
+/// Stands for a register that an instance does not have.
+const NO_REGISTER: u16 = u16::MAX;
 
 impl Classes {
     /// Reads an IFCE chunk.
     pub fn read(chunk: Chunk<'_>) -> Result<Self, Damage> {
         const MOST_RANGES: u32 = 253;
         const MOST_CLASSES: u32 = 1 << 12;
-        let [
-            instances,
-            types,
-            ranges,
-            _slots,
-            instance_table,
-            type_table,
-            range_table,
-        ] = chunk.words(0)?;
-        if ranges > MOST_RANGES || types.max(instances) > MOST_CLASSES {
+        let [instance_count, type_count, range_count, _slot_count] = chunk.words(0)?;
+        let [instance_table, type_table, range_table] = chunk.words(16)?;
+        if range_count > MOST_RANGES || type_count.max(instance_count) > MOST_CLASSES {
             return Err(chunk.damage(0, "too many classes or slots"));
         }
         let mut classes = Self::default();
-        for at in chunk.records(type_table, types, 12)? {
-            let [name, stride, objects] = chunk.words(at)?;
-            let (textures, samplers) = halves(objects);
-            classes.types.push(ClassType {
-                name: chunk.string(name)?,
-                stride: halves(stride).1,
-                textures,
-                samplers,
-            });
+        for at in chunk.records(type_table, type_count, TYPE_WORDS * 4)? {
+            classes.types.push(ClassType::read(chunk, at)?);
         }
-        for at in chunk.records(instance_table, instances, 16)? {
-            let [name, ty, place, objects] = chunk.words(at)?;
-            let ((type_id, count), (buffer, offset)) = (halves(ty), halves(place));
-            let register = |number: u16| (number != u16::MAX).then_some(number);
-            let (first_texture, first_sampler) =
-                (register(halves(objects).0), register(halves(objects).1));
-            let name = chunk.string(name)?;
-            classes.instances.push(ClassInstance {
-                name,
-                type_id,
-                count,
-                constants: register(buffer).map(|buffer| (buffer, offset)),
-                first_texture,
-                first_sampler,
-            });
+        for at in chunk.records(instance_table, instance_count, INSTANCE_WORDS * 4)? {
+            classes.instances.push(ClassInstance::read(chunk, at)?);
         }
-        for at in chunk.records(range_table, ranges, 16)? {
-            let [count, choices, ids, tables] = chunk.words(at)?;
-            let ids = chunk
-                .bytes(ids as usize, (choices as usize).saturating_mul(2))?
-                .as_chunks::<2>()
-                .0;
-            let tables = ids.iter().zip(chunk.records(tables, choices, 4)?);
-            let tables = tables.map(|(&id, at)| Ok((u16::from_le_bytes(id), chunk.word(at)?)));
-            classes.slots.push(SlotRange {
-                count,
-                tables: tables.collect::<Result<_, _>>()?,
-            });
+        for at in chunk.records(range_table, range_count, RANGE_WORDS * 4)? {
+            classes.slots.push(SlotRange::read(chunk, at)?);
         }
         Ok(classes)
     }
@@ -111,65 +79,111 @@ impl Classes {
     /// Appends the data of an IFCE chunk.
     pub fn write(&self, out: &mut Vec<u8>) {
         let mut out = ChunkWriter::new(out);
-        out.reserve(9);
-        let range_table = out.reserve(self.slots.len() * 4);
-        let type_table = out.reserve(self.types.len() * 3);
-        let instance_table = out.reserve(self.instances.len() * 4);
-        for (range, at) in self.slots.iter().zip((range_table..).step_by(16)) {
-            let ids = out.bytes(
-                &range
-                    .tables
-                    .iter()
-                    .flat_map(|(id, _)| id.to_le_bytes())
-                    .collect::<Vec<_>>(),
-            );
-            let tables = out.words(
-                &range
-                    .tables
-                    .iter()
-                    .map(|&(_, table)| table)
-                    .collect::<Vec<_>>(),
-            );
-            out.fill(at, &[range.count, range.tables.len() as u32, ids, tables]);
+        out.reserve(HEADER_WORDS);
+        let range_table = out.reserve(self.slots.len() * RANGE_WORDS);
+        let type_table = out.reserve(self.types.len() * TYPE_WORDS);
+        let instance_table = out.reserve(self.instances.len() * INSTANCE_WORDS);
+        let records = |table: u32, words: usize| (table..).step_by(words * 4);
+        for (range, at) in self.slots.iter().zip(records(range_table, RANGE_WORDS)) {
+            range.write(&mut out, at);
         }
-        for (instance, at) in self.instances.iter().zip((instance_table..).step_by(16)) {
-            let record = [
-                out.string(&instance.name),
-                pair(instance.type_id, instance.count),
-                instance
-                    .constants
-                    .map_or(u32::MAX, |(buffer, offset)| pair(buffer, offset)),
-                pair(
-                    instance.first_texture.unwrap_or(u16::MAX),
-                    instance.first_sampler.unwrap_or(u16::MAX),
-                ),
-            ];
-            out.align();
-            out.fill(at, &record);
+        for (instance, at) in self
+            .instances
+            .iter()
+            .zip(records(instance_table, INSTANCE_WORDS))
+        {
+            instance.write(&mut out, at);
         }
-        for (ty, at) in self.types.iter().zip((type_table..).step_by(12)) {
-            let record = [
-                out.string(&ty.name),
-                pair(0, ty.stride),
-                pair(ty.textures, ty.samplers),
-            ];
-            out.align();
-            out.fill(at, &record);
+        for (ty, at) in self.types.iter().zip(records(type_table, TYPE_WORDS)) {
+            ty.write(&mut out, at);
         }
-        let [instances, types, ranges] =
-            [self.instances.len(), self.types.len(), self.slots.len()].map(|n| n as u32);
-        let slots = self.slots.iter().map(|range| range.count).sum();
+        let header = [
+            self.instances.len() as u32,
+            self.types.len() as u32,
+            self.slots.len() as u32,
+            self.slots.iter().map(|range| range.count).sum(),
+            instance_table,
+            type_table,
+            range_table,
+        ];
+        out.fill(0, &header);
+    }
+}
+
+impl ClassType {
+    fn read(chunk: Chunk<'_>, at: usize) -> Result<Self, Damage> {
+        let [name, id_and_stride, objects] = chunk.words(at)?;
+        let (_id, stride) = halves(id_and_stride);
+        let (textures, samplers) = halves(objects);
+        Ok(Self {
+            name: chunk.string(name)?,
+            stride,
+            textures,
+            samplers,
+        })
+    }
+
+    fn write(&self, out: &mut ChunkWriter<'_>, at: u32) {
+        let name = out.string(&self.name);
+        out.align();
+        let objects = pair(self.textures, self.samplers);
+        out.fill(at, &[name, pair(0, self.stride), objects]);
+    }
+}
+
+impl ClassInstance {
+    fn read(chunk: Chunk<'_>, at: usize) -> Result<Self, Damage> {
+        let [name, type_and_count, constants, objects] = chunk.words(at)?;
+        let (type_id, count) = halves(type_and_count);
+        let (buffer, row) = halves(constants);
+        let (texture, sampler) = halves(objects);
+        let register = |number: u16| (number != NO_REGISTER).then_some(number);
+        Ok(Self {
+            name: chunk.string(name)?,
+            type_id,
+            count,
+            constants: register(buffer).map(|buffer| (buffer, row)),
+            first_texture: register(texture),
+            first_sampler: register(sampler),
+        })
+    }
+
+    fn write(&self, out: &mut ChunkWriter<'_>, at: u32) {
+        let name = out.string(&self.name);
+        out.align();
+        let (buffer, row) = self.constants.unwrap_or((NO_REGISTER, NO_REGISTER));
+        let texture = self.first_texture.unwrap_or(NO_REGISTER);
+        let sampler = self.first_sampler.unwrap_or(NO_REGISTER);
+        let type_and_count = pair(self.type_id, self.count);
         out.fill(
-            0,
+            at,
             &[
-                instances,
-                types,
-                ranges,
-                slots,
-                instance_table,
-                type_table,
-                range_table,
+                name,
+                type_and_count,
+                pair(buffer, row),
+                pair(texture, sampler),
             ],
         );
+    }
+}
+
+impl SlotRange {
+    fn read(chunk: Chunk<'_>, at: usize) -> Result<Self, Damage> {
+        let [count, class_count, id_list, table_list] = chunk.words(at)?;
+        let id_bytes = chunk.bytes(id_list as usize, (class_count as usize).saturating_mul(2))?;
+        let (ids, _) = id_bytes.as_chunks::<2>();
+        let mut tables = Vec::with_capacity(ids.len());
+        for (&id, at) in ids.iter().zip(chunk.records(table_list, class_count, 4)?) {
+            tables.push((u16::from_le_bytes(id), chunk.word(at)?));
+        }
+        Ok(Self { count, tables })
+    }
+
+    fn write(&self, out: &mut ChunkWriter<'_>, at: u32) {
+        let (ids, tables): (Vec<u16>, Vec<u32>) = self.tables.iter().copied().unzip();
+        let id_bytes: Vec<u8> = ids.into_iter().flat_map(u16::to_le_bytes).collect();
+        let id_list = out.bytes(&id_bytes);
+        let table_list = out.words(&tables);
+        out.fill(at, &[self.count, tables.len() as u32, id_list, table_list]);
     }
 }

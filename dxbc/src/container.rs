@@ -7,8 +7,14 @@ use crate::checksum::{Runtime, checksum};
 
 const MAGIC: &[u8; 4] = b"DXBC";
 const CHECKSUM: std::ops::Range<usize> = 4..20;
+const VERSION_AT: usize = 20;
 const SIZE_AT: usize = 24;
+const CHUNK_COUNT_AT: usize = 28;
+/// The table of the chunks' offsets follows the header.
 const HEADER_SIZE: usize = 32;
+/// A chunk starts with its tag and its length.
+const CHUNK_HEADER_SIZE: usize = 8;
+const VERSION: usize = 1;
 
 /// The four letters that name a chunk.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -110,10 +116,8 @@ impl<'a> Container<'a> {
         let signed = bytes
             .get(CHECKSUM.end..word(bytes, SIZE_AT)?)
             .unwrap_or_default();
-        if [Runtime::Retail, Runtime::Debug]
-            .iter()
-            .all(|&runtime| bytes[CHECKSUM] != checksum(signed, runtime))
-        {
+        let is_signed_for = |runtime| bytes[CHECKSUM] == checksum(signed, runtime);
+        if !is_signed_for(Runtime::Retail) && !is_signed_for(Runtime::Debug) {
             return Err(Damage::new(
                 CHECKSUM.start,
                 "the container's checksum is wrong",
@@ -127,8 +131,8 @@ impl<'a> Container<'a> {
         if !Self::is_container(bytes) {
             return Err(Damage::new(0, "not a DXBC container"));
         }
-        if word(bytes, CHECKSUM.end)? != 1 {
-            return Err(Damage::new(CHECKSUM.end, "unknown container version"));
+        if word(bytes, VERSION_AT)? != VERSION {
+            return Err(Damage::new(VERSION_AT, "unknown container version"));
         }
         let size = word(bytes, SIZE_AT)?;
         let Some(bytes) = bytes.get(..size) else {
@@ -137,28 +141,14 @@ impl<'a> Container<'a> {
                 format!("the container states {size} bytes but has {}", bytes.len()),
             ));
         };
-        let read_chunk = |index: usize| {
-            let at = word(bytes, HEADER_SIZE + index * 4)?;
-            let tag = Tag((word(bytes, at)? as u32).to_le_bytes());
-            let length = word(bytes, at + 4)?;
-            let data = bytes[at + 8..].get(..length);
-            let data = data
-                .ok_or_else(|| Damage::new(at + 4, format!("the {tag} chunk runs past the end")))?;
-            Ok(Chunk {
-                tag,
-                offset: at + 8,
-                data,
-            })
-        };
         let mut chunks = Vec::with_capacity(8);
-        for index in 0..word(bytes, SIZE_AT + 4)? {
-            chunks.push(read_chunk(index)?);
+        for index in 0..word(bytes, CHUNK_COUNT_AT)? {
+            chunks.push(read_chunk(bytes, word(bytes, HEADER_SIZE + index * 4)?)?);
         }
-        if chunks
-            .iter()
-            .try_fold(size, |left, chunk| left.checked_sub(chunk.data.len() + 8))
-            .is_none()
-        {
+        // Chunks that overlap could make a small file very large when it is written again.
+        let take =
+            |left: usize, chunk: &Chunk<'_>| left.checked_sub(CHUNK_HEADER_SIZE + chunk.data.len());
+        if chunks.iter().try_fold(size, take).is_none() {
             return Err(Damage::new(HEADER_SIZE, "chunks overlap"));
         }
         Ok(Self { chunks })
@@ -175,6 +165,15 @@ impl<'a> Container<'a> {
             .iter()
             .find(|chunk| tags.contains(&chunk.tag))
             .copied()
+    }
+
+    /// What `read` makes of the chunk called `tag`, or the default if there is no such chunk.
+    pub fn read_or_default<T: Default>(
+        &self,
+        tag: Tag,
+        read: impl FnOnce(Chunk<'a>) -> Result<T, Damage>,
+    ) -> Result<T, Damage> {
+        self.find(tag).map_or_else(|| Ok(T::default()), read)
     }
 
     /// The code of shader model 4 or later.
@@ -221,6 +220,19 @@ impl<'a> Container<'a> {
     }
 }
 
+fn read_chunk(bytes: &[u8], at: usize) -> Result<Chunk<'_>, Damage> {
+    let tag = Tag((word(bytes, at)? as u32).to_le_bytes());
+    let length = word(bytes, at + 4)?;
+    let offset = at + CHUNK_HEADER_SIZE;
+    match bytes[offset..].get(..length) {
+        Some(data) => Ok(Chunk { tag, offset, data }),
+        None => Err(Damage::new(
+            at + 4,
+            format!("the {tag} chunk runs past the end"),
+        )),
+    }
+}
+
 fn word(bytes: &[u8], at: usize) -> Result<usize, Damage> {
     let word = bytes.get(at..).and_then(<[u8]>::first_chunk);
     let word =
@@ -249,8 +261,8 @@ impl ContainerWriter {
             count,
             runtime: Runtime::Retail,
         };
-        writer.set(CHECKSUM.end, 1);
-        writer.set(SIZE_AT + 4, count);
+        writer.set(VERSION_AT, VERSION);
+        writer.set(CHUNK_COUNT_AT, count);
         writer
     }
 
@@ -267,9 +279,10 @@ impl ContainerWriter {
         self.out.extend_from_slice(&tag.0);
         self.out.extend_from_slice(&[0; 4]);
         write(&mut self.out);
-        self.set(at + 4, self.out.len() - at - 8);
+        let data = at + CHUNK_HEADER_SIZE;
+        self.set(at + 4, self.out.len() - data);
         if [Tag::SHDR, Tag::SHEX].contains(&tag) {
-            self.runtime = Runtime::for_code(&self.out[at + 8..]);
+            self.runtime = Runtime::for_code(&self.out[data..]);
         }
     }
 

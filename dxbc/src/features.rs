@@ -3,7 +3,8 @@
 use crate::{Chunk, Damage};
 
 bitflags::bitflags! {
-    /// The bits of the SFI0 chunk. They are those of `D3D_SHADER_REQUIRES_*`, but for [`Self::RAW_BUFFERS_IN_MODEL_4`].
+    /// The bits of the SFI0 chunk. They are those of `D3D_SHADER_REQUIRES_*`, but for
+    /// [`Self::RAW_BUFFERS_IN_MODEL_4`].
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Features: u64 {
         const DOUBLES = 1 << 0;

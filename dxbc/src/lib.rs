@@ -1,8 +1,9 @@
-//! The DXBC container and the chunks in it that describe a shader: signatures, reflection, statistics, feature bits
-//! and root signatures.
+//! The DXBC container and the chunks in it that describe a shader: signatures, reflection,
+//! statistics, feature bits and root signatures.
 //!
-//! Each chunk is written from, and read into, the models in `hlslc_common`. Nothing here knows an IR or reads code.
-//! Readers take any bytes: damage gives a [`Damage`] with its offset in the file, never a panic.
+//! Each chunk is written from, and read into, the models in `hlslc_common`. Nothing here knows an
+//! IR or reads code. Readers take any bytes: damage gives a [`Damage`] with its offset in the file,
+//! never a panic.
 
 mod bytes;
 mod checksum;

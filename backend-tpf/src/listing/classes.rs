@@ -2,7 +2,7 @@
 
 use hlslc_dxbc::classes::Classes;
 
-use super::{Plain, put};
+use super::{Escaped, put};
 
 const RULE: &str = "// +----------+---------+---------------------------------------\n";
 
@@ -14,7 +14,7 @@ pub(super) fn list(out: &mut String, classes: &Classes) {
         put!(
             out,
             "// {:30} {id:4} {:9} {:7} {:7}\n",
-            Plain(&ty.name),
+            Escaped(&ty.name),
             ty.stride,
             ty.textures,
             ty.samplers
@@ -32,7 +32,7 @@ pub(super) fn list(out: &mut String, classes: &Classes) {
         } else {
             String::new()
         };
-        let name = format!("{}{length}", Plain(&instance.name));
+        let name = format!("{}{length}", Escaped(&instance.name));
         let (buffer, offset) = instance.constants.unzip();
         let [buffer, offset, texture, sampler] = [
             buffer,

@@ -5,7 +5,7 @@ use hlslc_dxbc::Damage;
 
 use super::margins::Margins;
 use super::operand::{self, Style};
-use super::{declaration, put};
+use super::{declaration, put, put_suffixes};
 use crate::token::{Category, Code, Instruction, Message, Opcode, codes};
 
 /// Deeper nesting is not indented further, so that a listing grows in proportion to its code.
@@ -25,10 +25,12 @@ pub(super) fn list(out: &mut String, code: &Code, mut margins: Margins<'_>) -> R
             depth = depth.saturating_sub(1);
         }
         out.extend(std::iter::repeat_n("  ", depth.min(DEEPEST_INDENT)));
-        depth += usize::from(matches!(
+        if matches!(
             opcode,
             Opcode::If | Opcode::Else | Opcode::Loop | Opcode::Switch
-        ));
+        ) {
+            depth += 1;
+        }
 
         let literals = opcode.info().literals;
         let style = Style {
@@ -70,6 +72,7 @@ fn operation(out: &mut String, instruction: &Instruction, style: Style) {
     }
 
     let destinations = &instruction.operands[..usize::from(info.destinations)];
+    // Arithmetic converts its sources to the precision of its destination, and a listing says so.
     let converts = matches!(
         info.category,
         Category::Float
@@ -91,19 +94,17 @@ fn operation(out: &mut String, instruction: &Instruction, style: Style) {
             (Opcode::Ishl | Opcode::Ishr | Opcode::Ushr, 2) | (Opcode::Movc, 1)
         );
         let converts_to = converts_to.filter(|_| position >= destinations.len() && !is_unconverted);
-        operand::write(
-            out,
-            source,
-            Style {
-                converts_to,
-                ..style
-            },
-        );
+        let style = Style {
+            converts_to,
+            ..style
+        };
+        operand::write(out, source, style);
     }
 }
 
 fn mnemonic(out: &mut String, instruction: &Instruction) {
-    let (opcode, resource) = (instruction.opcode, instruction.resource_type);
+    let opcode = instruction.opcode;
+    let resource = instruction.resource_type;
     out.push_str(opcode.info().name);
     if opcode.is_conditional() {
         out.push_str(if instruction.has(codes::TEST_NONZERO) {
@@ -152,12 +153,7 @@ fn sync(out: &mut String, instruction: &Instruction) {
         (codes::SYNC_THREADS, "_t"),
     ];
     out.push_str("sync");
-    out.extend(
-        scopes
-            .iter()
-            .filter(|(bit, _)| instruction.has(*bit))
-            .map(|(_, suffix)| *suffix),
-    );
+    put_suffixes(out, instruction, &scopes);
 }
 
 fn custom_data(out: &mut String, instruction: &Instruction, style: Style) -> Result<(), Damage> {
@@ -191,15 +187,8 @@ fn custom_data(out: &mut String, instruction: &Instruction, style: Style) -> Res
                 .iter()
                 .flat_map(|word| word.to_le_bytes())
                 .collect();
-            put!(
-                out,
-                "// COMMENT: {}",
-                bytes
-                    .split(|&byte| byte == 0)
-                    .next()
-                    .unwrap_or_default()
-                    .escape_ascii()
-            );
+            let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+            put!(out, "// COMMENT: {}", text.escape_ascii());
         }
         _ => out.push_str("undecipherable custom data"),
     }

@@ -3,7 +3,7 @@
 use hlslc_common::reflection::Shape;
 
 use super::operand::{self, Style};
-use super::{name_of, put};
+use super::{name_of, put, put_suffixes};
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{Category, File, Instruction, Opcode};
 
@@ -72,11 +72,9 @@ const PARTITIONINGS: [&str; 5] = [
 const OUTPUTS: [&str; 5] = ["undefined", "point", "line", "triangle_cw", "triangle_ccw"];
 
 pub(super) fn write(out: &mut String, instruction: &Instruction, style: Style) {
-    let (opcode, controls, words) = (
-        instruction.opcode,
-        instruction.controls,
-        &instruction.words[..],
-    );
+    let opcode = instruction.opcode;
+    let controls = instruction.controls;
+    let words = &instruction.words[..];
     out.push_str(opcode.info().name);
     match opcode {
         _ if opcode.info().category == Category::Port => port(out, instruction, style),
@@ -86,16 +84,13 @@ pub(super) fn write(out: &mut String, instruction: &Instruction, style: Style) {
         | Opcode::DclTgsmStructured => {
             out.push(' ');
             operand::write(out, &instruction.operands[0], style);
+            let comma = if opcode == Opcode::DclIndexRange {
+                ""
+            } else {
+                ","
+            };
             for word in &words[..usize::from(opcode.info().words)] {
-                put!(
-                    out,
-                    "{} {word}",
-                    if opcode == Opcode::DclIndexRange {
-                        ""
-                    } else {
-                        ","
-                    }
-                );
+                put!(out, "{comma} {word}");
             }
         }
         _ if !instruction.operands.is_empty() => binding(out, instruction, style),
@@ -138,13 +133,13 @@ pub(super) fn write(out: &mut String, instruction: &Instruction, style: Style) {
             } else {
                 ""
             };
+            let number = words[0];
+            let call_sites = words[1];
+            let slots = words[2] >> 16;
+            let tables = joined("ft", &words[3..]);
             put!(
                 out,
-                "{suffix} fp{}[{}][{}] = {{{}}}",
-                words[0],
-                words[2] >> 16,
-                words[1],
-                joined("ft", &words[3..])
+                "{suffix} fp{number}[{slots}][{call_sites}] = {{{tables}}}"
             );
         }
         _ => put!(out, " {}", joined("", words)),
@@ -169,22 +164,15 @@ fn port(out: &mut String, instruction: &Instruction, style: Style) {
     out.push(' ');
     operand::write(out, &instruction.operands[0], style);
     if instruction.opcode.info().words != 0 {
-        put!(
-            out,
-            ", {}",
-            codes::SYSTEM_NAMES
-                .get(instruction.words[0] as usize)
-                .map_or("unknown", |row| row.2)
-        );
+        let row = codes::SYSTEM_NAMES.get(instruction.words[0] as usize);
+        put!(out, ", {}", row.map_or("unknown", |&(_, _, name)| name));
     }
 }
 
 fn binding(out: &mut String, instruction: &Instruction, style: Style) {
-    let (opcode, words, register) = (
-        instruction.opcode,
-        &instruction.words,
-        &instruction.operands[0],
-    );
+    let opcode = instruction.opcode;
+    let words = &instruction.words;
+    let register = &instruction.operands[0];
     let is_typed = matches!(opcode, Opcode::DclResource | Opcode::DclUavTyped);
     if is_typed {
         let (shape, name) = dimension(instruction.controls & codes::DIMENSION_MASK);
@@ -193,7 +181,7 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
             put!(
                 out,
                 "({})",
-                instruction.controls >> codes::SAMPLE_COUNT_SHIFT & 0x7f
+                instruction.controls >> codes::SAMPLE_COUNT_SHIFT & codes::SAMPLE_COUNT_MASK
             );
         }
     }
@@ -203,12 +191,7 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
             (codes::UAV_COUNTER, "_opc"),
             (codes::UAV_RASTERIZER_ORDERED, "_rov"),
         ];
-        out.extend(
-            suffixes
-                .iter()
-                .filter(|(bit, _)| instruction.has(*bit))
-                .map(|(_, suffix)| *suffix),
-        );
+        put_suffixes(out, instruction, &suffixes);
     }
     out.push(' ');
     if is_typed {
@@ -216,30 +199,27 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
         out.push(' ');
     }
 
-    let is_buffer = opcode == Opcode::DclConstantBuffer;
+    let is_range = register.dimensions == 3;
+    let range_name = || register.file.name().to_uppercase();
     match *register.indices() {
-        [id, first, u32::MAX] => put!(
-            out,
-            "{}{id}[{first}:*]",
-            register.file.name().to_uppercase()
-        ),
-        [id, first, last] => put!(
-            out,
-            "{}{id}[{first}:{last}]",
-            register.file.name().to_uppercase()
-        ),
-        _ => operand::register(
-            out,
-            register,
-            Style {
-                has_ranges: is_buffer,
-                ..style
-            },
-        ),
+        [id, first, u32::MAX] => put!(out, "{}{id}[{first}:*]", range_name()),
+        [id, first, last] => put!(out, "{}{id}[{first}:{last}]", range_name()),
+        _ => {
+            // FXC declares a constant buffer in capitals in every model.
+            let has_ranges = opcode == Opcode::DclConstantBuffer;
+            operand::register(
+                out,
+                register,
+                Style {
+                    has_ranges,
+                    ..style
+                },
+            );
+        }
     }
     match opcode {
         Opcode::DclConstantBuffer => {
-            if let (3, Some(rows)) = (register.dimensions, words.first()) {
+            if is_range && let Some(rows) = words.first() {
                 put!(out, "[{rows}]");
             }
             let is_dynamic = instruction.has(codes::DYNAMICALLY_INDEXED);
@@ -257,7 +237,7 @@ fn binding(out: &mut String, instruction: &Instruction, style: Style) {
         Opcode::DclResourceStructured | Opcode::DclUavStructured => put!(out, ", {}", words[0]),
         _ => {}
     }
-    if let (3, Some(space)) = (register.dimensions, words.last()) {
+    if is_range && let Some(space) = words.last() {
         put!(out, ", space={space}");
     }
 }

@@ -4,7 +4,7 @@ use hlslc_common::ListingOptions;
 use hlslc_dxbc::lines::SourceLines;
 use hlslc_dxbc::{Chunk, Container, Damage, Tag};
 
-use super::{Plain, put};
+use super::{Escaped, put};
 use crate::token::{Instruction, Opcode};
 
 pub(super) struct Margins<'a> {
@@ -19,11 +19,7 @@ pub(super) struct Margins<'a> {
 
 impl<'a> Margins<'a> {
     pub fn new(container: &Container<'a>, options: ListingOptions) -> Result<Self, Damage> {
-        let lines = container
-            .find(Tag::HLIN)
-            .map(SourceLines::read)
-            .transpose()?
-            .unwrap_or_default();
+        let lines = container.read_or_default(Tag::HLIN, SourceLines::read)?;
         Ok(Self {
             options,
             code: crate::code_chunk(container)?,
@@ -42,8 +38,10 @@ impl<'a> Margins<'a> {
         if instruction.runs() {
             self.source_line(out);
             self.position(out, Some(self.number), offset);
-            // Source lines go by the count in the statistics, which leaves this out.
-            self.number += u32::from(instruction.opcode != Opcode::Abort);
+            // Source lines go by the count in the statistics, which leaves `abort` out.
+            if instruction.opcode != Opcode::Abort {
+                self.number += 1;
+            }
         } else {
             self.position(out, None, offset);
         }
@@ -74,14 +72,16 @@ impl<'a> Margins<'a> {
             return;
         };
         let before = self.lines.runs[..self.shown].last();
-        put!(
-            out,
-            "{}#line {}",
-            if before.is_some() { "\n" } else { "" },
-            run.line
-        );
+        if before.is_some() {
+            out.push('\n');
+        }
+        put!(out, "#line {}", run.line);
         if before.is_none_or(|before| before.file != run.file) {
-            put!(out, " \"{}\"", Plain(&self.lines.files[run.file as usize]));
+            put!(
+                out,
+                " \"{}\"",
+                Escaped(&self.lines.files[run.file as usize])
+            );
         }
         out.push('\n');
         self.shown += 1;

@@ -119,8 +119,8 @@ fn literal(out: &mut String, operand: &Operand, style: Style) {
                 put!(out, "{low:#010x}, {high:#010x}");
                 continue;
             }
-            let value = f64::from_bits(u64::from(high) << 32 | u64::from(low));
-            float(out, value, (low, high) == (0, 0xfff8_0000));
+            let bits = u64::from(high) << 32 | u64::from(low);
+            float(out, f64::from_bits(bits));
             out.push('l');
         }
     } else {
@@ -137,44 +137,48 @@ fn literal(out: &mut String, operand: &Operand, style: Style) {
     out.push(')');
 }
 
-pub(super) fn number(
-    out: &mut String,
-    bits: u32,
-    Style {
-        literals, is_hex, ..
-    }: Style,
-) {
+/// Writes a word as a float or as an integer, by the style.
+pub(super) fn number(out: &mut String, bits: u32, style: Style) {
     const LARGEST_DECIMAL: u32 = 10_000;
     let value = f32::from_bits(bits);
-    let looks_like_float = value.is_normal() || bits == 0x8000_0000;
-    if is_hex {
-        put!(out, "{bits:#010x}");
-    } else if literals == Literals::Float || (literals == Literals::Untyped && looks_like_float) {
-        float(
-            out,
-            f64::from(value).copysign(if bits >> 31 == 0 { 1.0 } else { -1.0 }),
-            bits == 0xffc0_0000,
-        );
-    } else if (bits as i32).unsigned_abs() <= LARGEST_DECIMAL {
-        put!(out, "{}", bits as i32);
+    let is_float = match style.literals {
+        Literals::Float => true,
+        Literals::Int => false,
+        Literals::Untyped => value.is_normal() || bits == (-0f32).to_bits(),
+    };
+    if is_float && !style.is_hex {
+        float(out, widen(value));
+    } else if bits.cast_signed().unsigned_abs() <= LARGEST_DECIMAL && !style.is_hex {
+        put!(out, "{}", bits.cast_signed());
     } else {
         put!(out, "{bits:#010x}");
     }
 }
 
+/// A conversion may change the sign and the payload of a NaN, and a listing shows both.
+fn widen(value: f32) -> f64 {
+    const MANTISSA: u32 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
+    if !value.is_nan() {
+        return value.into();
+    }
+    let sign = u64::from(value.to_bits() >> 31) << 63;
+    let payload =
+        u64::from(value.to_bits() & MANTISSA) << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS);
+    f64::from_bits(sign | f64::INFINITY.to_bits() | payload)
+}
+
 /// What is not a number is spelt as Microsoft's C library spells it.
-fn float(out: &mut String, value: f64, is_indefinite: bool) {
+fn float(out: &mut String, value: f64) {
+    /// The NaN that an x86 processor makes.
+    const INDEFINITE: u64 = 0xfff8 << 48;
     if value.is_finite() {
         return put!(out, "{value:.6}");
     }
-    let name = match (value.is_infinite(), is_indefinite) {
-        (true, _) => "INF00",
-        (_, true) => "IND00",
+    let name = match value.to_bits() {
+        _ if value.is_infinite() => "INF00",
+        INDEFINITE => "IND00",
         _ => "QNAN0",
     };
-    put!(
-        out,
-        "{}1.#{name}",
-        if value.is_sign_negative() { "-" } else { "" }
-    );
+    let sign = if value.is_sign_negative() { "-" } else { "" };
+    put!(out, "{sign}1.#{name}");
 }

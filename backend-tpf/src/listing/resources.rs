@@ -1,11 +1,13 @@
 //! The part of a listing that shows buffers and bindings.
 
+use hlslc_common::Profile;
 use hlslc_common::reflection::{
-    BaseType, Constant, RegisterClass, Resource, Shape, TexelType, TypeClass, TypeInfo,
+    BaseType, Constant, RegisterClass, Resource, ResourceFlags, Shape, TexelType, TypeClass,
+    TypeInfo,
 };
 use hlslc_dxbc::rdef::{self, BindingCodes, Reflection};
 
-use super::{Plain, name_of, put};
+use super::{Escaped, name_of, put};
 
 /// Where the comment that follows a declaration starts.
 const COMMENT_COLUMN: usize = 40;
@@ -23,7 +25,7 @@ pub(super) fn list(out: &mut String, reflection: &Reflection) {
         bindings(
             out,
             &reflection.resources[..reflection.bindings],
-            reflection.profile.at_least(5, 1),
+            reflection.profile,
         );
     }
 }
@@ -34,7 +36,7 @@ fn buffer(out: &mut String, resource: &Resource) {
     put!(
         out,
         "// {kind} {}\n// {{\n//\n",
-        Plain(&rdef::buffer_name(resource))
+        Escaped(&rdef::buffer_name(resource))
     );
     for (position, constant) in resource.constants.iter().enumerate() {
         if position != 0 && constant.ty.class == TypeClass::Struct {
@@ -60,11 +62,11 @@ fn variable(out: &mut String, constant: &Constant) {
     ];
     let objects = objects
         .iter()
-        .filter_map(|&(one, many, bank, range)| match range? {
+        .filter_map(|&(one, many, prefix, range)| match range? {
             (u32::MAX, _) => None,
-            (first, 0 | 1) => Some(format!("{one} {bank}{first}")),
+            (first, 0 | 1) => Some(format!("{one} {prefix}{first}")),
             (first, count) => Some(format!(
-                "{many} {bank}{first}-{bank}{}",
+                "{many} {prefix}{first}-{prefix}{}",
                 first.wrapping_add(count - 1)
             )),
         });
@@ -100,9 +102,10 @@ fn declaration(out: &mut String, indent: usize, name: &str, ty: &TypeInfo, offse
             out,
             "//{0:indent$}struct{gap}{1}\n//{0:indent$}{{\n",
             "",
-            Plain(&ty.name)
+            Escaped(&ty.name)
         );
-        // An opening brace puts a blank line before the next member, even if that is not of its own struct.
+        // An opening brace puts a blank line before the next member, even if that is not of its own
+        // struct.
         let mut follows_brace = true;
         for member in &ty.members {
             let is_struct = member.ty.class == TypeClass::Struct;
@@ -119,7 +122,7 @@ fn declaration(out: &mut String, indent: usize, name: &str, ty: &TypeInfo, offse
     let start = out.len();
     put!(out, "//{:indent$}", "");
     type_name(out, ty);
-    put!(out, " {}", Plain(name));
+    put!(out, " {}", Escaped(name));
     if ty.elements > 1 {
         put!(out, "[{}]", ty.elements);
     }
@@ -149,13 +152,14 @@ fn type_name(out: &mut String, ty: &TypeInfo) {
         TypeClass::ColumnMajor => put!(out, "{base}{}x{}", ty.rows, ty.columns),
         TypeClass::Struct => out.push('}'),
         TypeClass::InterfacePointer | TypeClass::InterfaceClass => {
-            put!(out, "interface {}", Plain(&ty.name))
+            put!(out, "interface {}", Escaped(&ty.name))
         }
-        TypeClass::Object => put!(out, "{}", Plain(&ty.name)),
+        TypeClass::Object => put!(out, "{}", Escaped(&ty.name)),
     }
 }
 
-fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
+fn bindings(out: &mut String, resources: &[Resource], profile: Profile) {
+    let has_ranges = profile.at_least(5, 1);
     let (title, rule) = if has_ranges {
         ("      ID", " -------")
     } else {
@@ -174,7 +178,9 @@ fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
     for resource in resources {
         let codes = BindingCodes::of(resource);
         let kind = match resource.class {
-            RegisterClass::Sampler if codes.flags & 2 != 0 => "sampler_c",
+            RegisterClass::Sampler if resource.flags.contains(ResourceFlags::COMPARISON) => {
+                "sampler_c"
+            }
             RegisterClass::Sampler => "sampler",
             RegisterClass::ConstantBuffer => "cbuffer",
             RegisterClass::View if resource.shape == Shape::Constants => "tbuffer",
@@ -184,16 +190,16 @@ fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
         put!(
             out,
             "// {:30} {kind:>10} {:>7} {:>11}",
-            Plain(&resource.name),
+            Escaped(&resource.name),
             format(resource),
             dimension(resource, codes)
         );
-        let bank: &str = resource.class.into();
+        let prefix: &str = resource.class.into();
         if has_ranges {
             put!(
                 out,
                 " {:>7}",
-                format!("{}{}", bank.to_uppercase(), resource.range_id)
+                format!("{}{}", prefix.to_uppercase(), resource.range_id)
             );
         }
         let space = if resource.space == 0 {
@@ -204,7 +210,7 @@ fn bindings(out: &mut String, resources: &[Resource], has_ranges: bool) {
         put!(
             out,
             " {:>14}",
-            format!("{bank}{}{space}", resource.register.unwrap_or(0))
+            format!("{prefix}{}{space}", resource.register.unwrap_or(0))
         );
         if resource.count == 0 {
             out.push_str(" unbounded \n");
@@ -241,7 +247,9 @@ fn dimension(resource: &Resource, codes: BindingCodes) -> String {
         "cubearray",
     ];
     const UNTYPED: [&str; 7] = ["r/o", "r/w", "r/o", "r/w", "append", "consume", "r/w+cnt"];
-    match codes.input_type.checked_sub(5) {
+    /// The input type of a structured buffer, which the other untyped ones follow.
+    const FIRST_UNTYPED: u32 = 5;
+    match codes.input_type.checked_sub(FIRST_UNTYPED) {
         Some(untyped) => name_of(&UNTYPED, untyped).into(),
         None if resource.samples != 0 => {
             format!("{}{}", name_of(&TYPED, codes.dimension), resource.samples)

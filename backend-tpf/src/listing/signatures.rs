@@ -1,10 +1,10 @@
 //! The part of a listing that shows signatures and the stage's attributes.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::signature::{ComponentType, Element, Port, Precision, SystemValue};
+use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
 use hlslc_dxbc::{Container, Damage, Statistics, signature};
 
-use super::{Plain, name_of, operand, put};
+use super::{Escaped, name_of, operand, put};
 
 pub(super) fn list(
     out: &mut String,
@@ -27,7 +27,12 @@ pub(super) fn list(
         out.push_str("// -------------------- ----- ------ -------- -------- ------- ------\n");
         let has_streams = elements.iter().any(|element| element.stream != 0);
         for element in &elements {
-            row(out, element, has_streams);
+            let stream = if has_streams {
+                format!("m{}:", element.stream)
+            } else {
+                String::new()
+            };
+            row(out, element, &stream);
         }
         if elements.is_empty() {
             put!(out, "// no {title}\n");
@@ -44,12 +49,8 @@ pub(super) fn list(
     Ok(())
 }
 
-fn row(out: &mut String, element: &Element, has_streams: bool) {
-    let stream = if has_streams {
-        format!("m{}:", element.stream)
-    } else {
-        String::new()
-    };
+/// `stream` goes before the name.
+fn row(out: &mut String, element: &Element, stream: &str) {
     let (meaning, own_register) = system_value(element.system_value);
     let (mask, register, used) = match element.register {
         Some(register) => (
@@ -64,15 +65,13 @@ fn row(out: &mut String, element: &Element, has_streams: bool) {
         ),
     };
     let format = match element.component_type {
-        _ if !matches!(element.precision, Precision::Full | Precision::Partial) => {
-            operand::precision(element.precision)
-        }
+        _ if element.precision.is_minimum() => operand::precision(element.precision),
         ComponentType::Float => "float",
         ComponentType::Sint => "int",
         ComponentType::Uint => "uint",
         _ => "unknown",
     };
-    let name = format!("{stream}{}", Plain(&element.semantic));
+    let name = format!("{stream}{}", Escaped(&element.semantic));
     put!(
         out,
         "// {name:20} {:5} {mask:>6} {register:>8} {meaning:>8} {format:>7} {used:>6}\n",

@@ -6,8 +6,7 @@ use hlslc_common::signature::Port;
 use hlslc_vsir::{DoubleOp, InterpolateAt, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::operands::{Lanes, components, first, written};
-
+use super::operands::{Lanes, components, low_mask, written};
 use super::{Reader, Result};
 use crate::operations::{DERIVATIVES, alu_of, double_of};
 use crate::token::{File, Instruction, Opcode, Operand, codes};
@@ -36,24 +35,24 @@ impl Reader<'_> {
         }
     }
 
+    /// Gives `None` if the instruction is no arithmetic.
     fn one_result(&mut self, instruction: &Instruction) -> Result<Option<Lanes>> {
-        let (opcode, sources) = (instruction.opcode, instruction.sources());
+        let opcode = instruction.opcode;
+        let sources = instruction.sources();
         let mask = instruction.operands.first().map_or(0, written);
         Ok(Some(match opcode {
             Opcode::Mov => self.untyped(&sources[0], mask)?,
             Opcode::Movc => {
                 let conditions = self.source(&sources[0], mask, Type::Bool)?;
-                let (a, b) = (
-                    self.untyped(&sources[1], mask)?,
-                    self.untyped(&sources[2], mask)?,
-                );
-                self.each(mask, |this, at| this.select(conditions[at], a[at], b[at]))
+                let a = self.untyped(&sources[1], mask)?;
+                let b = self.untyped(&sources[2], mask)?;
+                self.per_component(mask, |this, at| this.select(conditions[at], a[at], b[at]))
             }
             Opcode::Umad => self.alu(Alu::IMad, sources, mask)?,
             Opcode::Dp2 | Opcode::Dp3 | Opcode::Dp4 => {
                 let count = opcode as usize - Opcode::Dp2 as usize + 2;
-                let left = self.source(&sources[0], first(count), Type::Float)?;
-                let right = self.source(&sources[1], first(count), Type::Float)?;
+                let left = self.source(&sources[0], low_mask(count), Type::Float)?;
+                let right = self.source(&sources[1], low_mask(count), Type::Float)?;
                 let mut args = [Value::NONE; 8];
                 args[..4].copy_from_slice(&left);
                 args[count..][..4].copy_from_slice(&right);
@@ -74,7 +73,7 @@ impl Reader<'_> {
                 };
                 self.require(ShaderKind::Pixel, instruction)?;
                 let lanes = self.source(&sources[0], mask, Type::Float)?;
-                self.each(mask, |this, at| {
+                self.per_component(mask, |this, at| {
                     this.out
                         .emit(Op::Derivative(kind), Type::Float, 1, &[lanes[at]])[0]
                 })
@@ -110,7 +109,8 @@ impl Reader<'_> {
         sources: &[Operand],
         mask: u8,
     ) -> Result<Lanes> {
-        let (info, mut rows) = (op.info(), [[Value::NONE; 4]; N]);
+        let info = op.info();
+        let mut rows = [[Value::NONE; 4]; N];
         for (position, row) in rows.iter_mut().enumerate() {
             *row = match Type::of(info.operands[position]) {
                 Some(ty) => self.source(&sources[position], mask, ty)?,
@@ -118,7 +118,7 @@ impl Reader<'_> {
             };
         }
         let result = Type::of(info.result);
-        Ok(self.each(mask, |this, at| {
+        Ok(self.per_component(mask, |this, at| {
             let mut args: [Value; N] = std::array::from_fn(|position| rows[position][at]);
             let ty = result.unwrap_or_else(|| this.type_logic(&mut args));
             this.out.place(Op::Alu(op), ty, 1, &args).lane(0)
@@ -133,11 +133,13 @@ impl Reader<'_> {
         {
             return Type::Bool;
         }
-        args.iter_mut()
-            .for_each(|arg| *arg = self.out.recast(*arg, Type::Int));
+        for arg in args {
+            *arg = self.out.recast(*arg, Type::Int);
+        }
         Type::Int
     }
 
+    /// Both results are computed before either is written, since one may overwrite a source.
     fn two_results(&mut self, instruction: &Instruction, ops: [Alu; 2]) -> Result {
         let [one, other] = [0, 1].map(|at| {
             self.alu(
@@ -150,12 +152,13 @@ impl Reader<'_> {
         self.write(instruction, 1, other?)
     }
 
+    /// `uaddc` and `usubb`.
     fn with_carry(&mut self, instruction: &Instruction) -> Result {
         let mask = written(&instruction.operands[0]) | written(&instruction.operands[1]);
         let a = self.source(&instruction.operands[2], mask, Type::Int)?;
         let b = self.source(&instruction.operands[3], mask, Type::Int)?;
         let adds = instruction.opcode == Opcode::Uaddc;
-        let results = self.each(mask, |this, at| {
+        let results = self.per_component(mask, |this, at| {
             let term = if adds {
                 b[at]
             } else {
@@ -163,15 +166,13 @@ impl Reader<'_> {
             };
             this.out.alu(Alu::IAdd, &[a[at], term])
         });
-        let carries = self.each(mask, |this, at| {
-            let wraps = this.out.alu(
-                Alu::ULt,
-                &if adds {
-                    [results[at], a[at]]
-                } else {
-                    [a[at], b[at]]
-                },
-            );
+        let carries = self.per_component(mask, |this, at| {
+            let compared = if adds {
+                [results[at], a[at]]
+            } else {
+                [a[at], b[at]]
+            };
+            let wraps = this.out.alu(Alu::ULt, &compared);
             let args = [wraps, this.out.int(1), this.out.int(0)];
             this.out.alu(Alu::Select, &args)
         });
@@ -183,19 +184,18 @@ impl Reader<'_> {
         let operands = &instruction.operands;
         let mask = written(&operands[0]) | written(&operands[1]);
         let swaps = self.source(&operands[2], mask, Type::Bool)?;
-        let (a, b) = (
-            self.untyped(&operands[3], mask)?,
-            self.untyped(&operands[4], mask)?,
-        );
-        let one = self.each(mask, |this, at| this.select(swaps[at], b[at], a[at]));
-        let other = self.each(mask, |this, at| this.select(swaps[at], a[at], b[at]));
+        let a = self.untyped(&operands[3], mask)?;
+        let b = self.untyped(&operands[4], mask)?;
+        let one = self.per_component(mask, |this, at| this.select(swaps[at], b[at], a[at]));
+        let other = self.per_component(mask, |this, at| this.select(swaps[at], a[at], b[at]));
         self.store(&operands[0], one)?;
         self.store(&operands[1], other)
     }
 
     /// An instruction on one or two doubles. With no `op`, it is a move or a conditional move.
     fn double(&mut self, instruction: &Instruction, op: Option<DoubleOp>) -> Result {
-        let (sources, mask) = (instruction.sources(), written(&instruction.operands[0]));
+        let sources = instruction.sources();
+        let mask = written(&instruction.operands[0]);
         let gives_double = op.is_none_or(|op| op.result_type() == Type::Double);
         // Each result's component, and the half of the sources that it comes from.
         let results: SmallVec<[(usize, usize); 2]> = match (gives_double, mask) {
@@ -256,7 +256,8 @@ impl Reader<'_> {
     /// Evaluates an input elsewhere in the pixel.
     fn evaluate(&mut self, instruction: &Instruction, mask: u8) -> Result<Lanes> {
         self.require(ShaderKind::Pixel, instruction)?;
-        let (input, place) = (&instruction.operands[1], instruction.operands.get(2));
+        let input = &instruction.operands[1];
+        let position = instruction.operands.get(2);
         if input.file != File::Input {
             return Err(self.damage("only an input can be evaluated"));
         }
@@ -265,16 +266,16 @@ impl Reader<'_> {
             Opcode::EvalSampleIndex => (InterpolateAt::Sample, 1),
             _ => (InterpolateAt::Snapped, 2),
         };
-        let args = place.map_or(Ok([Value::NONE; 4]), |place| {
-            self.source(place, first(count), Type::Int)
+        let args = position.map_or(Ok([Value::NONE; 4]), |position| {
+            self.source(position, low_mask(count), Type::Int)
         })?;
         let lanes = self.read_register(Port::Input, input, 0, 0xf, |this, id, ty| {
             this.out.emit(Op::Interpolate(id, at), ty, 4, &args[..2])
         })?;
-        Ok(self.each(mask, |this, position| {
+        Ok(self.per_component(mask, |this, component| {
             this.modify(
                 input,
-                lanes[usize::from(input.selection.component(position))],
+                lanes[usize::from(input.selection.component(component))],
                 Type::Float,
             )
         }))

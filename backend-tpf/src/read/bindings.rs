@@ -4,6 +4,7 @@ use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape, Te
 use hlslc_vsir::{InstFlags, Op, ResourceId, Type, Value};
 
 use super::{Reader, Result};
+use crate::limits::{MOST_ROWS, ROW_BYTES};
 use crate::token::{File, Instruction, Opcode, Operand, codes};
 
 const MOST_SHARED_BYTES: u32 = 32 << 10;
@@ -15,50 +16,68 @@ pub(super) struct Binding {
     first: u32,
 }
 
+/// Where a resource starts. The fields are in the order in which slots are sorted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Slot {
+    class: RegisterClass,
+    space: u32,
+    register: u32,
+}
+
+impl Slot {
+    pub fn of(resource: &Resource) -> Option<Self> {
+        Some(Self {
+            class: resource.class,
+            space: resource.space,
+            register: resource.register?,
+        })
+    }
+}
+
 impl Reader<'_> {
     pub(super) fn declare_binding(&mut self, instruction: &Instruction) -> Result {
         let declared = self.declared(instruction)?;
-        let register = declared.register.unwrap_or(0);
-        let (reflected, resources) = (
-            &self.interface.reflected,
-            &mut self.interface.program.resources,
-        );
-        let place = (declared.class, declared.space, register);
-        let before = reflected[..reflected.partition_point(|entry| entry.0 <= place)].last();
-        let known = before.filter(|&&((bank, space, first), id)| {
-            let resource = &resources[id];
-            let is_inside = resource.count == 0 || register.wrapping_sub(first) < resource.count;
-            (bank, space) == (declared.class, declared.space)
-                && is_inside
-                && agrees(resource, &declared)
-        });
-
-        let binding = if let Some(&((.., first), id)) = known {
-            let resource = &mut resources[id];
+        let reflected = self.find_reflected(&declared);
+        let resources = &mut self.interface.program.resources;
+        let binding = if let Some(binding) = reflected {
+            let resource = &mut resources[binding.resource];
             resource.flags |= declared.flags;
             resource.size = resource.size.max(declared.size);
-            Binding {
-                resource: id,
-                first,
-            }
+            binding
         } else {
             Binding {
+                first: declared.register.unwrap_or(0),
                 resource: resources.alloc(declared),
-                first: register,
             }
         };
         let operand = &instruction.operands[0];
-        self.interface
-            .bindings
-            .insert((operand.file, operand.values[0]), binding);
+        let key = (operand.file, operand.values[0]);
+        self.interface.bindings.insert(key, binding);
         Ok(())
+    }
+
+    /// Reflection's resource for a declaration, which may be of one element of an array.
+    fn find_reflected(&self, declared: &Resource) -> Option<Binding> {
+        let slot = Slot::of(declared)?;
+        let reflected = &self.interface.reflected;
+        let after = reflected.partition_point(|&(start, _)| start <= slot);
+        let &(start, id) = reflected[..after].last()?;
+        let resource = &self.interface.program.resources[id];
+        let is_inside = start.class == slot.class
+            && start.space == slot.space
+            && (resource.count == 0 || slot.register - start.register < resource.count);
+        (is_inside && agrees(resource, declared)).then_some(Binding {
+            resource: id,
+            first: start.register,
+        })
     }
 
     /// All that the declaration alone says of a resource.
     fn declared(&self, instruction: &Instruction) -> Result<Resource> {
         use Opcode::*;
-        let (operand, words) = (&instruction.operands[0], &instruction.words[..]);
-        let (file, bank) = match instruction.opcode {
+        let operand = &instruction.operands[0];
+        let words = &instruction.words[..];
+        let (file, class) = match instruction.opcode {
             DclSampler => (File::Sampler, RegisterClass::Sampler),
             DclConstantBuffer => (File::ConstantBuffer, RegisterClass::ConstantBuffer),
             DclUavTyped | DclUavRaw | DclUavStructured => {
@@ -68,18 +87,19 @@ impl Reader<'_> {
             _ => (File::Resource, RegisterClass::View),
         };
         let is_range = self.has_ranges(file);
-        let dimensions = if is_range {
-            3
-        } else {
-            1 + u8::from(file == File::ConstantBuffer)
+        // A range has its number and its two ends, and its space in a further word.
+        let (dimensions, space_words) = match file {
+            _ if is_range => (3, 1),
+            File::ConstantBuffer => (2, 0),
+            _ => (1, 0),
         };
-        let needed_words = usize::from(instruction.opcode.info().words) + usize::from(is_range);
-        if (operand.file, operand.dimensions) != (file, dimensions) || words.len() < needed_words {
+        let needed_words = usize::from(instruction.opcode.info().words) + space_words;
+        if operand.file != file || operand.dimensions != dimensions || words.len() < needed_words {
             return Err(self.damage(format!("invalid {}", instruction.opcode.info().name)));
         }
 
         let mut resource = Resource {
-            class: bank,
+            class,
             count: 1,
             register: Some(operand.values[0]),
             ..Resource::default()
@@ -111,12 +131,9 @@ impl Reader<'_> {
                     operand.values[1]
                 };
                 resource.shape = Shape::Constants;
-                resource.size = 16
-                    * self.in_range(
-                        if rows == 0 { 4096 } else { rows },
-                        1..=4096,
-                        "buffer size",
-                    )?;
+                // No rows stand for as many as there can be.
+                let rows = if rows == 0 { MOST_ROWS } else { rows };
+                resource.size = ROW_BYTES * self.in_range(rows, 1..=MOST_ROWS, "buffer size")?;
             }
             DclResourceRaw | DclUavRaw | DclTgsmRaw => resource.shape = Shape::Raw,
             DclResourceStructured | DclUavStructured | DclTgsmStructured => {
@@ -125,7 +142,7 @@ impl Reader<'_> {
             }
             _ => self.typed(instruction, &mut resource)?,
         }
-        if bank == RegisterClass::Shared {
+        if class == RegisterClass::Shared {
             let count = if resource.shape == Shape::Raw {
                 1
             } else {
@@ -136,26 +153,19 @@ impl Reader<'_> {
                 1..=MOST_SHARED_BYTES,
                 "size of shared memory",
             )?;
-        } else if bank == RegisterClass::Unordered {
-            resource.flags.set(
-                ResourceFlags::GLOBALLY_COHERENT,
-                instruction.has(codes::UAV_GLOBALLY_COHERENT),
-            );
-            resource.flags.set(
-                ResourceFlags::RASTERIZER_ORDERED,
-                instruction.has(codes::UAV_RASTERIZER_ORDERED),
-            );
-            resource
-                .flags
-                .set(ResourceFlags::COUNTER, instruction.has(codes::UAV_COUNTER));
+        } else if class == RegisterClass::Unordered {
+            for (flag, bit) in codes::UAV_FLAGS {
+                resource.flags.set(flag, instruction.has(bit));
+            }
         }
         Ok(resource)
     }
 
     fn typed(&self, instruction: &Instruction, resource: &mut Resource) -> Result {
+        const TYPED_DIMENSIONS: std::ops::RangeInclusive<u32> = 1..=10;
         let dimension = self.in_range(
             instruction.controls & codes::DIMENSION_MASK,
-            1..=10,
+            TYPED_DIMENSIONS,
             "dimension",
         )?;
         resource.shape = codes::DIMENSIONS[dimension as usize].0;
@@ -168,7 +178,8 @@ impl Reader<'_> {
             4
         };
         if resource.shape.is_multisampled() {
-            resource.samples = instruction.controls >> codes::SAMPLE_COUNT_SHIFT & 0x7f;
+            resource.samples =
+                instruction.controls >> codes::SAMPLE_COUNT_SHIFT & codes::SAMPLE_COUNT_MASK;
         }
         Ok(())
     }
@@ -201,7 +212,8 @@ impl Reader<'_> {
         Ok((resource, index))
     }
 
-    /// Emits an instruction that takes the array index of `operand`, and so says whether that is uniform.
+    /// Emits an instruction that takes the array index of `operand`, and so says whether that is
+    /// uniform.
     pub(super) fn emit_indexed(
         &mut self,
         operand: &Operand,

@@ -1,5 +1,5 @@
-//! Cuts a function into blocks where constructs open and close. Nothing crosses them but registers, so no block has
-//! parameters.
+//! Cuts a function into blocks where constructs open and close. Nothing crosses them but registers,
+//! so no block has parameters.
 
 use hlslc_vsir::{
     Block, BlockId, Case, Function, FunctionId, Hint, InstId, JumpKind, Terminator, Value, Values,
@@ -22,7 +22,7 @@ pub(super) struct Blocks {
 }
 
 struct Construct {
-    /// The block whose end opens it.
+    /// The block whose terminator opens it.
     head: BlockId,
     is_reached: bool,
     /// The blocks that jump to its merge block.
@@ -101,28 +101,39 @@ impl Emitter {
     }
 
     /// If the case before runs on, it breaks.
-    pub fn begin_case(&mut self, labels: &[u32], is_default: bool) {
+    pub fn begin_case(&mut self, labels: &[u32]) {
         self.end_arm(JumpKind::Break);
         let block = self.begin_arm();
         if let Terminator::Switch { cases, .. } = self.opener() {
             cases.push(Case {
                 labels: labels.into(),
-                is_default,
+                is_default: false,
                 block,
             });
         }
     }
 
-    pub fn end_switch(&mut self) {
-        if matches!(self.opener(), Terminator::Switch { cases, .. } if !cases.iter().any(|case| case.is_default))
+    /// Begins the default case, which may have labels too.
+    pub fn begin_default(&mut self, labels: &[u32]) {
+        self.begin_case(labels);
+        if let Terminator::Switch { cases, .. } = self.opener()
+            && let Some(case) = cases.last_mut()
         {
-            self.begin_case(&[], true);
+            case.is_default = true;
+        }
+    }
+
+    pub fn end_switch(&mut self) {
+        if let Terminator::Switch { cases, .. } = self.opener()
+            && !cases.iter().any(|case| case.is_default)
+        {
+            self.begin_default(&[]);
         }
         self.close(JumpKind::Break);
     }
 
-    /// Ends the block with a jump, if there is a construct to take it, and says whether there is. The end of an arm
-    /// must follow.
+    /// Ends the block with a jump, if there is a construct to take it, and says whether there is.
+    /// The end of an arm must follow.
     pub fn jump(&mut self, kind: JumpKind) -> bool {
         let takes_it = |construct: &Construct| match self.function[construct.head].terminator {
             Terminator::If { .. } => kind == JumpKind::Merge,
@@ -178,15 +189,18 @@ impl Emitter {
         BlockId::new(self.function.blocks.len() + 1)
     }
 
+    /// The terminator that opens the innermost construct.
     fn opener(&mut self) -> &mut Terminator {
-        &mut self.function[self.blocks.constructs[self.blocks.constructs.len() - 1].head].terminator
+        let constructs = &self.blocks.constructs;
+        let head = constructs[constructs.len() - 1].head;
+        &mut self.function[head].terminator
     }
 
-    fn end_block(&mut self, end: Terminator) -> BlockId {
+    fn end_block(&mut self, terminator: Terminator) -> BlockId {
         let block = Block {
             params: Vec::new(),
             insts: self.blocks.insts.clone(),
-            terminator: end,
+            terminator,
             span: self.span,
         };
         self.blocks.insts.clear();
@@ -194,8 +208,9 @@ impl Emitter {
         self.function.blocks.alloc(block)
     }
 
-    fn open(&mut self, end: Terminator) {
-        let (head, is_reached) = (self.end_block(end), self.blocks.is_reached);
+    fn open(&mut self, terminator: Terminator) {
+        let head = self.end_block(terminator);
+        let is_reached = self.blocks.is_reached;
         self.blocks.constructs.push(Construct {
             head,
             is_reached,
@@ -238,6 +253,7 @@ impl Emitter {
                 *merge = next;
             }
         }
-        (self.blocks.is_open, self.blocks.is_reached) = (true, construct.is_merge_reached);
+        self.blocks.is_open = true;
+        self.blocks.is_reached = construct.is_merge_reached;
     }
 }

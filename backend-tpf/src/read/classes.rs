@@ -1,8 +1,9 @@
 //! Calls through interfaces, and the registers that `this` names.
 //!
-//! VSIR has no function pointers. The application's choice of an object for each interface slot becomes a uniform: row
-//! `n` of the constant buffer [`Resource::INTERFACES`] starts with a number that, modulo the count of objects that fit
-//! slot `n`, picks one of them in the order of their names. A call is a switch on it, with one method called in each case.
+//! VSIR has no function pointers. The application's choice of an object for each interface slot
+//! becomes a uniform: row `n` of the constant buffer [`Resource::INTERFACES`] starts with a number
+//! that, modulo the count of objects that fit slot `n`, picks one of them in the order of their
+//! names. A call is a switch on it, with one method called in each case.
 
 use hlslc_common::Name;
 use hlslc_common::arithmetic::Alu;
@@ -13,6 +14,7 @@ use hlslc_vsir::{Op, ResourceId, Type, Value};
 
 use super::operands::Lanes;
 use super::{Reader, Result};
+use crate::limits::ROW_BYTES;
 use crate::token::{File, Instruction, Operand, codes};
 
 /// The first register that Direct3D does not give to constant buffers.
@@ -23,15 +25,15 @@ const MOST_SLOTS: u32 = 253;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct This {
     slot: u32,
-    /// Its constant buffer, row, first texture and first sampler.
-    place: [u32; 4],
+    /// What the `this` register holds: its constant buffer, row, first texture and first sampler.
+    origin: [u32; 4],
 }
 
 /// Something that can be bound to a slot.
 struct Object {
     name: Name,
     table: u32,
-    place: [u32; 4],
+    origin: [u32; 4],
 }
 
 impl Reader<'_> {
@@ -43,14 +45,14 @@ impl Reader<'_> {
             .this
             .filter(|this| Some(this.slot) == self.out.function.constant(slot))
         {
-            return Ok(this.place.map(|number| self.out.int(number)));
+            return Ok(this.origin.map(|number| self.out.int(number)));
         }
         let (objects, choice) = self.choice(operand.values[0], slot)?;
-        let mut lanes = objects[0].place.map(|number| self.out.int(number));
+        let mut lanes = objects[0].origin.map(|number| self.out.int(number));
         for (number, object) in (0..).zip(&objects).skip(1) {
             let is_chosen = self.equals(choice, number);
-            lanes = self.each(0xf, |this, at| {
-                let register = this.out.int(object.place[at]);
+            lanes = self.per_component(0xf, |this, at| {
+                let register = this.out.int(object.origin[at]);
                 this.select(is_chosen, register, lanes[at])
             });
         }
@@ -58,15 +60,18 @@ impl Reader<'_> {
     }
 
     pub(super) fn call_method(&mut self, instruction: &Instruction) -> Result {
-        let (pointer, site) = (&instruction.operands[0], instruction.words[0] as usize);
+        let pointer = &instruction.operands[0];
+        let site = instruction.words[0] as usize;
         let slot = self.index_from(pointer, 1, pointer.values[0].wrapping_neg())?;
         let (objects, choice) = self.choice(pointer.values[0], slot)?;
         self.flush();
         self.out.begin_switch(choice);
         for (number, object) in objects.iter().enumerate() {
-            let is_last = number + 1 == objects.len();
-            self.out
-                .begin_case(&[number as u32][..usize::from(!is_last)], is_last);
+            if number + 1 < objects.len() {
+                self.out.begin_case(&[number as u32]);
+            } else {
+                self.out.begin_default(&[]);
+            }
             let body = self
                 .interface
                 .function_tables
@@ -75,7 +80,7 @@ impl Reader<'_> {
             let body = *body.ok_or_else(|| self.damage("a function table lacks this call"))?;
             let this = self.out.function.constant(slot).map(|slot| This {
                 slot,
-                place: object.place,
+                origin: object.origin,
             });
             self.call(File::FunctionBody, body, this)?;
         }
@@ -83,7 +88,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The objects that fit the variable which has the slot `within`, and which of them is in `slot`.
+    /// The objects that fit the variable which has the slot `within`, and which of them is in
+    /// `slot`.
     fn choice(&mut self, within: u32, slot: Value) -> Result<(Vec<Object>, Value)> {
         let objects = self.objects(within)?;
         let row = Op::Uniform {
@@ -95,10 +101,11 @@ impl Reader<'_> {
         Ok((objects, self.out.alu(Alu::URem, &[number, count])))
     }
 
-    /// The instances of the classes that fit a slot, and one object at the start of all registers for each class that
-    /// has none. There is at least one.
+    /// The instances of the classes that fit a slot, and one object at the start of all registers
+    /// for each class that has none. There is at least one.
     fn objects(&mut self, slot: u32) -> Result<Vec<Object>> {
-        let (classes, mut next) = (&self.source.classes, 0u32);
+        let classes = &self.source.classes;
+        let mut next = 0u32;
         let range = classes.slots.iter().find(|range| {
             next = next.saturating_add(range.count);
             slot < next
@@ -115,23 +122,21 @@ impl Reader<'_> {
                 .iter()
                 .filter(|instance| instance.type_id == type_id)
             {
-                let (texture, sampler) = (
-                    instance.first_texture.unwrap_or(0),
-                    instance.first_sampler.unwrap_or(0),
-                );
+                let texture = instance.first_texture.unwrap_or(0);
+                let sampler = instance.first_sampler.unwrap_or(0);
                 let (buffer, row) = instance.constants.unwrap_or_default();
-                let place = [buffer, row, texture, sampler].map(u32::from);
+                let origin = [buffer, row, texture, sampler].map(u32::from);
                 objects.push(Object {
                     name: instance.name.clone(),
                     table,
-                    place,
+                    origin,
                 });
             }
             if objects.len() == before {
                 objects.push(Object {
                     name: ty.name.clone(),
                     table,
-                    place: [0; 4],
+                    origin: [0; 4],
                 });
             }
         }
@@ -143,7 +148,8 @@ impl Reader<'_> {
         }
     }
 
-    /// The buffer that holds each slot's choice. It takes the place of reflection's list of interfaces.
+    /// The buffer that holds each slot's choice. It takes the place of reflection's list of
+    /// interfaces.
     fn selection(&mut self) -> Result<ResourceId> {
         let slots = self
             .source
@@ -167,7 +173,7 @@ impl Reader<'_> {
                 name: Resource::INTERFACES.into(),
                 class: RegisterClass::ConstantBuffer,
                 shape: Shape::Constants,
-                size: slots * 16,
+                size: slots * ROW_BYTES,
                 count: 1,
                 register: Some(SELECTION_REGISTER),
                 constants: resource
@@ -182,22 +188,25 @@ impl Reader<'_> {
         Ok(id)
     }
 
-    /// Reads an instruction. If `this` chooses one of its registers, it is read once for each that is declared and
-    /// fits, and gives zero for any other.
-    pub(super) fn for_each_register(&mut self, instruction: &Instruction) -> Result {
+    /// Reads an instruction. If `this` chooses one of its registers, it is read once for each that
+    /// is declared and fits, and gives zero for any other.
+    pub(super) fn operation_with_classes(&mut self, instruction: &Instruction) -> Result {
         let is_chosen = |operand: &Operand| {
             matches!(
                 operand.file,
                 File::ConstantBuffer | File::Resource | File::Sampler
             ) && operand.relative(0).is_some()
         };
-        let has_classes = !self.source.classes.slots.is_empty();
-        let chosen = has_classes
-            .then(|| instruction.operands.iter().position(is_chosen))
-            .flatten();
-        let Some(position) = chosen else {
-            return self.operation(instruction);
-        };
+        if !self.source.classes.slots.is_empty()
+            && let Some(position) = instruction.operands.iter().position(is_chosen)
+        {
+            return self.switch_on_register(instruction, position);
+        }
+        self.operation(instruction)
+    }
+
+    /// Reads an instruction whose operand at `position` has a computed register.
+    fn switch_on_register(&mut self, instruction: &Instruction, position: usize) -> Result {
         let operand = &instruction.operands[position];
         let number = self.index(operand, 0)?;
         let known = self.out.function.constant(number);
@@ -209,18 +218,13 @@ impl Reader<'_> {
             known.is_none_or(|known| known == register)
                 && dimension.is_none_or(|it| it == codes::dimension(shape))
         };
-        let declared = self
-            .interface
-            .bindings
-            .iter()
-            .filter(|&(&(file, register), binding)| {
-                file == operand.file
-                    && fits(
-                        register,
-                        self.interface.program.resources[binding.resource].shape,
-                    )
-            });
-        let mut registers: Vec<u32> = declared.map(|(key, _)| key.1).collect();
+        let mut registers = Vec::new();
+        for (&(file, register), binding) in &self.interface.bindings {
+            let shape = self.interface.program.resources[binding.resource].shape;
+            if file == operand.file && fits(register, shape) {
+                registers.push(register);
+            }
+        }
         registers.sort_unstable();
         self.spend(self.interface.bindings.len())?;
 
@@ -230,20 +234,20 @@ impl Reader<'_> {
             .retain(|(dimension, _)| *dimension != 0);
         if known.is_some() && !registers.is_empty() {
             fixed.operands[position].values[0] = registers[0];
-            return self.for_each_register(&fixed);
+            return self.operation_with_classes(&fixed);
         }
         self.flush();
         self.out.begin_switch(number);
         for register in registers {
-            self.out.begin_case(&[register], false);
+            self.out.begin_case(&[register]);
             fixed.operands[position].values[0] = register;
-            self.for_each_register(&fixed)?;
+            self.operation_with_classes(&fixed)?;
             self.flush();
         }
-        self.out.begin_case(&[], true);
+        self.out.begin_default(&[]);
         if operand.file == File::ConstantBuffer {
             fixed.operands[position] = Operand::vector([0; 4]);
-            self.for_each_register(&fixed)?;
+            self.operation_with_classes(&fixed)?;
         } else {
             let zero = self.out.int(0);
             self.store(&instruction.operands[0], [zero; 4])?;
@@ -256,15 +260,14 @@ impl Reader<'_> {
 
 /// An interface variable as an integer, or an array of them.
 fn as_choice(variable: &Constant) -> Constant {
-    let (class, base, elements) = (
-        TypeClass::Scalar,
-        BaseType::UINT,
-        variable.ty.elements.min(variable.size),
-    );
+    let class = TypeClass::Scalar;
+    let base = BaseType::UINT;
+    let elements = variable.ty.elements.min(variable.size);
     Constant {
         name: variable.name.clone(),
-        offset: variable.offset * 16,
-        size: variable.size * 16 - 12,
+        offset: variable.offset * ROW_BYTES,
+        // The last element takes one word of its row.
+        size: (variable.size - 1) * ROW_BYTES + 4,
         ty: TypeInfo {
             class,
             base,

@@ -1,7 +1,7 @@
 //! Appends instructions to a function as the code has them.
 //!
-//! The code has been optimised already, so unlike VSIR's builder this neither folds nor numbers values. It only shares
-//! the leaves that cost a load.
+//! The code has been optimised already, so unlike VSIR's builder this neither folds nor numbers
+//! values. It only shares the leaves that cost a load.
 
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_common::signature::Precision;
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::blocks::Blocks;
 
-/// One function in the making.
+/// A function that is being built.
 pub(super) struct Emitter {
     pub function: Function,
     pub blocks: Blocks,
@@ -19,6 +19,7 @@ pub(super) struct Emitter {
     pub span: Span,
     pub flags: InstFlags,
     pub precision: Precision,
+    /// By the kind, the id, the type and the constant indices of a leaf, packed for a quick hash.
     leaves: FxHashMap<[u64; 2], InstId>,
 }
 

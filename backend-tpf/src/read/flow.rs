@@ -61,17 +61,20 @@ impl Reader<'_> {
             .iter()
             .filter(|statement| statement.runs)
             .peekable();
-        let (mut instruction, mut pending) = (Instruction::new(Nop), PendingCase::default());
+        let mut instruction = Instruction::new(Nop);
+        let mut pending = PendingCase::default();
         while let Some(statement) = code.next() {
             statement.encoded.decode(&mut instruction)?;
-            (self.offset, self.out.span.line) = (instruction.offset, statement.line);
+            self.offset = instruction.offset;
+            self.out.span.line = statement.line;
             if matches!(instruction.opcode, Case | Default) {
                 self.label_case(&instruction, &mut pending)?;
                 continue;
             }
-            if pending.is_default || !pending.labels.is_empty() {
-                self.out.begin_case(&pending.labels, pending.is_default);
-                pending = PendingCase::default();
+            if pending.is_default {
+                self.out.begin_default(&std::mem::take(&mut pending).labels);
+            } else if !pending.labels.is_empty() {
+                self.out.begin_case(&std::mem::take(&mut pending).labels);
             }
             let mut ends_arm = || {
                 let next = code.peek().map(|next| next.encoded.opcode);
@@ -99,20 +102,7 @@ impl Reader<'_> {
                 Break | Continue | Ret | Call => self.jump(&instruction)?,
                 CustomData => self.message(&instruction)?,
                 Fcall => self.call_method(&instruction)?,
-                _ => {
-                    let is_precise = instruction.has(0xf << codes::PRECISE_SHIFT);
-                    self.out.flags = if is_precise {
-                        InstFlags::PRECISE
-                    } else {
-                        InstFlags::empty()
-                    };
-                    self.out.precision = instruction
-                        .operands
-                        .first()
-                        .map_or(Precision::Full, |first| first.precision);
-                    self.for_each_register(&instruction)?;
-                    (self.out.flags, self.out.precision) = (InstFlags::empty(), Precision::Full);
-                }
+                _ => self.plain_instruction(&instruction)?,
             }
         }
         match self.frame.open.last() {
@@ -123,6 +113,21 @@ impl Reader<'_> {
         }
     }
 
+    /// Reads an instruction that is no control flow. All that it becomes gets its precision and its
+    /// `precise` mark.
+    #[inline]
+    fn plain_instruction(&mut self, instruction: &Instruction) -> Result {
+        let is_precise = instruction.has(0xf << codes::PRECISE_SHIFT);
+        self.out.flags.set(InstFlags::PRECISE, is_precise);
+        if let Some(destination) = instruction.operands.first() {
+            self.out.precision = destination.precision;
+        }
+        self.operation_with_classes(instruction)?;
+        self.out.flags = InstFlags::empty();
+        self.out.precision = Precision::Full;
+        Ok(())
+    }
+
     fn label_case(&mut self, instruction: &Instruction, pending: &mut PendingCase) -> Result {
         self.expect_open(instruction, &[Opcode::Switch])?;
         self.registers.forget();
@@ -130,11 +135,8 @@ impl Reader<'_> {
             return Err(self.damage("a case runs on into the next"));
         }
         let label = instruction.operands.first().map(|label| label.values[0]);
-        if !self
-            .frame
-            .open
-            .last_mut()
-            .is_some_and(|switch| switch.labels.insert(label))
+        if let Some(switch) = self.frame.open.last_mut()
+            && !switch.labels.insert(label)
         {
             return Err(self.damage("a switch has the same case twice"));
         }
@@ -163,25 +165,37 @@ impl Reader<'_> {
         };
         self.flush();
         match instruction.opcode {
-            If => self
-                .enter(If)
-                .map(|()| self.out.begin_if(tested, Hint::Keep)),
-            Loop => self.enter(Loop).map(|()| self.out.begin_loop()),
-            Switch => self.enter(Switch).map(|()| self.out.begin_switch(tested)),
-            Else => self
-                .exit(instruction, &[If])
-                .and_then(|()| self.enter(Else))
-                .map(|()| self.out.begin_else()),
-            EndIf => self
-                .exit(instruction, &[If, Else])
-                .map(|()| self.out.end_if()),
-            EndLoop => self
-                .exit(instruction, &[Loop])
-                .map(|()| self.out.end_loop()),
-            _ => self
-                .exit(instruction, &[Switch])
-                .map(|()| self.out.end_switch()),
+            If => {
+                self.enter(If)?;
+                self.out.begin_if(tested, Hint::Keep);
+            }
+            Loop => {
+                self.enter(Loop)?;
+                self.out.begin_loop();
+            }
+            Switch => {
+                self.enter(Switch)?;
+                self.out.begin_switch(tested);
+            }
+            Else => {
+                self.exit(instruction, &[If])?;
+                self.enter(Else)?;
+                self.out.begin_else();
+            }
+            EndIf => {
+                self.exit(instruction, &[If, Else])?;
+                self.out.end_if();
+            }
+            EndLoop => {
+                self.exit(instruction, &[Loop])?;
+                self.out.end_loop();
+            }
+            _ => {
+                self.exit(instruction, &[Switch])?;
+                self.out.end_switch();
+            }
         }
+        Ok(())
     }
 
     fn enter(&mut self, opcode: Opcode) -> Result {
@@ -229,6 +243,7 @@ impl Reader<'_> {
 
     fn jump(&mut self, instruction: &Instruction) -> Result {
         use Opcode::*;
+        // Nothing reads the registers after the phase has ended.
         if matches!(instruction.opcode, Ret | Retc) && self.frame.depth == 0 {
             self.registers.forget();
         }
@@ -248,14 +263,18 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Calls the subroutine after a label, which is read once for each object. The registers must have been flushed.
+    /// Calls the subroutine after a label, which is read once for each object. The registers must
+    /// have been flushed.
     pub(super) fn call(&mut self, file: File, number: u32, this: Option<This>) -> Result {
         let known = self.subroutines.get(&(file, number, this)).copied();
         if self.frame.depth + known.map_or(0, |known| known.height) >= DEEPEST_CALL {
             return Err(self.damage(format!("calls nest more than {DEEPEST_CALL} deep")));
         }
         let subroutine = match known {
-            Some(known) => self.spend(known.size).map(|()| known)?,
+            Some(known) => {
+                self.spend(known.size)?;
+                known
+            }
             None => self.subroutine(file, number, this)?,
         };
         self.subroutines.insert((file, number, this), subroutine);
@@ -268,23 +287,18 @@ impl Reader<'_> {
         let name = format!("{}{number}", file.name());
         let range = self.source.labels.get(&(file, number)).cloned();
         let range = range.ok_or_else(|| self.damage(format!("there is no label {name}")))?;
-        let (budget, frame) = (
-            *self.budget,
-            Frame {
-                depth: self.frame.depth + 1,
-                this,
-                ..Frame::default()
-            },
-        );
+        let budget = *self.budget;
+        let frame = Frame {
+            depth: self.frame.depth + 1,
+            this,
+            ..Frame::default()
+        };
         let caller = std::mem::replace(&mut self.frame, frame);
         let callers_code = std::mem::replace(&mut self.out, Emitter::new(name.into(), range.len()));
         self.body(range)?;
         self.flush();
-        let function = self
-            .interface
-            .program
-            .functions
-            .alloc(std::mem::replace(&mut self.out, callers_code).finish());
+        let code = std::mem::replace(&mut self.out, callers_code);
+        let function = self.interface.program.functions.alloc(code.finish());
         Ok(Subroutine {
             function,
             size: budget - *self.budget,

@@ -1,7 +1,8 @@
 //! What all phases share, and the declarations that fill it.
 
+use std::ops::RangeInclusive;
+
 use hlslc_common::id_arena::Arena;
-use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{
     Domain, InputPrimitive, Interpolation, Partitioning, TessellatorOutput, Topology,
 };
@@ -10,14 +11,19 @@ use hlslc_dxbc::{Container, Damage, Tag, rdef};
 use hlslc_vsir::{Program, ResourceId, Type, Variable, VariableId};
 use rustc_hash::FxHashMap;
 
-use super::bindings::Binding;
+use super::bindings::{Binding, Slot};
 use super::ports::{Ports, REGISTERS};
 use super::{Reader, Result};
+use crate::limits::MOST_ROWS;
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{Category, File, Instruction, Opcode};
 
-const MOST_ROWS: u32 = 4096;
 const MOST_VERTICES: u32 = 32;
+const MOST_THREADS: u32 = 1024;
+const MOST_EMITTED_VERTICES: u32 = 1024;
+const MOST_GEOMETRY_INSTANCES: u32 = 32;
+/// The numbers of a geometry shader's streams.
+pub(super) const STREAMS: RangeInclusive<u32> = 0..=3;
 
 /// The program so far, and how its registers map to resources and elements.
 pub(super) struct Interface {
@@ -25,8 +31,8 @@ pub(super) struct Interface {
     pub ports: Ports,
     /// By file and number, or in model 5.1 by file and range.
     pub bindings: FxHashMap<(File, u32), Binding>,
-    /// Reflection's resources, sorted by bank, space and first register.
-    pub reflected: Vec<((RegisterClass, u32, u32), ResourceId)>,
+    /// Reflection's resources, sorted by class, space and first register.
+    pub reflected: Vec<(Slot, ResourceId)>,
     pub immediate_buffer: Option<VariableId>,
     /// The bodies of each function table.
     pub function_tables: FxHashMap<u32, Vec<u32>>,
@@ -37,18 +43,18 @@ pub(super) struct Interface {
 impl Interface {
     pub fn new(container: &Container<'_>, mut program: Program) -> Result<Self> {
         let mut reflected = Vec::new();
-        // A shader has one function as a rule, and as many elements again for its registers as in its signatures.
-        (program.functions, program.elements) = (Arena::with_capacity(1), Arena::with_capacity(24));
+        // A shader has one function as a rule, and as many elements again for its registers as in
+        // its signatures.
+        program.functions = Arena::with_capacity(1);
+        program.elements = Arena::with_capacity(24);
         if let Some(reflection) = container.find(Tag::RDEF).map(rdef::read).transpose()? {
             program.flags = Flags::from_bits_truncate(reflection.flags.into()) & Flags::IEEE_STRICT;
             program.resources = Arena::with_capacity(reflection.resources.len());
             reflected.reserve(reflection.resources.len());
             for resource in reflection.resources {
-                let place = resource
-                    .register
-                    .map(|register| (resource.class, resource.space, register));
+                let slot = Slot::of(&resource);
                 let id = program.resources.alloc(resource);
-                reflected.extend(place.map(|place| (place, id)));
+                reflected.extend(slot.map(|slot| (slot, id)));
             }
             reflected.sort_unstable();
         }
@@ -65,7 +71,8 @@ impl Interface {
 
     /// Checks that the stage has what it needs. `offset` is that of the code.
     pub fn finish(self, offset: usize) -> Result<Program> {
-        let (program, attributes) = (&self.program, &self.program.attributes);
+        let program = &self.program;
+        let attributes = &self.program.attributes;
         let kind = program.profile.kind;
         let missing = match kind {
             _ if kind != ShaderKind::Hull && program.entry.is_none() => "code",
@@ -86,7 +93,8 @@ impl Interface {
 impl Reader<'_> {
     pub(super) fn declare(&mut self, instruction: &Instruction) -> Result {
         self.offset = instruction.offset;
-        let (opcode, words) = (instruction.opcode, &instruction.words[..]);
+        let opcode = instruction.opcode;
+        let words = &instruction.words[..];
         match opcode {
             Opcode::CustomData if instruction.controls == codes::CUSTOM_IMMEDIATE_BUFFER => {
                 let initial = words.as_chunks::<4>().0.to_vec();
@@ -110,18 +118,17 @@ impl Reader<'_> {
                 self.instances =
                     self.in_range(words[0], 1..=4 * MOST_VERTICES, "instance count")?;
             }
-            Opcode::DclFunctionTable => drop(
-                self.interface
-                    .function_tables
-                    .insert(words[0], words[2..].to_vec()),
-            ),
+            Opcode::DclFunctionTable => {
+                let bodies = words[2..].to_vec();
+                self.interface.function_tables.insert(words[0], bodies);
+            }
             Opcode::DclIndexRange => self
                 .interface
                 .ports
                 .declare_range(&instruction.operands[0], words[0]),
             Opcode::DclStream => {
                 self.interface.stream =
-                    self.in_range(instruction.operands[0].values[0], 0..=3, "stream")? as usize;
+                    self.in_range(instruction.operands[0].values[0], STREAMS, "stream")? as usize;
             }
             Opcode::DclInputPs | Opcode::DclInputPsSgv | Opcode::DclInputPsSiv => {
                 let interpolation = Interpolation::from_repr(instruction.controls as u8 & 0xf);
@@ -162,7 +169,7 @@ impl Reader<'_> {
     pub(super) fn in_range(
         &self,
         number: u32,
-        range: std::ops::RangeInclusive<u32>,
+        range: RangeInclusive<u32>,
         what: &str,
     ) -> Result<u32> {
         if range.contains(&number) {
@@ -173,7 +180,8 @@ impl Reader<'_> {
     }
 
     fn declare_attribute(&mut self, instruction: &Instruction) -> Result {
-        let (controls, words) = (instruction.controls, &instruction.words[..]);
+        let controls = instruction.controls;
+        let words = &instruction.words[..];
         let bad = || {
             Damage::new(
                 instruction.offset,
@@ -191,31 +199,24 @@ impl Reader<'_> {
                 attributes.thread_group = [words[0], words[1], words[2]];
                 at_most(
                     words[0].saturating_mul(words[1]).saturating_mul(words[2]),
-                    1024,
+                    MOST_THREADS,
                 )?;
             }
             Opcode::DclInputPrimitive => {
-                (attributes.input_primitive, attributes.input_vertices) = match controls {
-                    1 => (InputPrimitive::Point, 1),
-                    2 => (InputPrimitive::Line, 2),
-                    3 => (InputPrimitive::Triangle, 3),
-                    6 => (InputPrimitive::LineAdjacent, 4),
-                    7 => (InputPrimitive::TriangleAdjacent, 6),
-                    _ => (
-                        InputPrimitive::Patch,
-                        at_most(
-                            controls.wrapping_sub(codes::PATCH_PRIMITIVE_BASE),
-                            MOST_VERTICES,
-                        )?,
-                    ),
-                };
+                let (primitive, vertices) = input_primitive(controls);
+                attributes.input_primitive = primitive;
+                attributes.input_vertices = at_most(vertices, MOST_VERTICES)?;
             }
             Opcode::DclOutputTopology => {
                 attributes.topologies[self.interface.stream] =
                     Topology::from_repr(controls as u8).ok_or_else(bad)?;
             }
-            Opcode::DclMaxOut => attributes.output_vertices = at_most(words[0], 1024)?,
-            Opcode::DclGsInstances => attributes.instances = Some(at_most(words[0], 32)?),
+            Opcode::DclMaxOut => {
+                attributes.output_vertices = at_most(words[0], MOST_EMITTED_VERTICES)?
+            }
+            Opcode::DclGsInstances => {
+                attributes.instances = Some(at_most(words[0], MOST_GEOMETRY_INSTANCES)?)
+            }
             Opcode::DclInputControlPointCount => {
                 attributes.input_vertices = at_most(controls, MOST_VERTICES)?
             }
@@ -240,4 +241,22 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The primitive that `dcl_inputprimitive` names, and its number of vertices.
+fn input_primitive(controls: u32) -> (InputPrimitive, u32) {
+    const FIXED: [(InputPrimitive, u32); 5] = [
+        (InputPrimitive::Point, 1),
+        (InputPrimitive::Line, 2),
+        (InputPrimitive::Triangle, 3),
+        (InputPrimitive::LineAdjacent, 4),
+        (InputPrimitive::TriangleAdjacent, 6),
+    ];
+    let fixed = FIXED
+        .into_iter()
+        .find(|&(primitive, _)| primitive as u32 == controls);
+    fixed.unwrap_or((
+        InputPrimitive::Patch,
+        controls.wrapping_sub(codes::PATCH_PRIMITIVE_BASE),
+    ))
 }

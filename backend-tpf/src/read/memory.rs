@@ -4,19 +4,20 @@ use hlslc_common::ShaderKind;
 use hlslc_common::reflection::{RegisterClass, ResourceFlags, Shape};
 use hlslc_vsir::{AtomicOp, Barrier, Message, Op, Type, Value};
 
-use super::operands::{components, first, written};
+use super::interface::STREAMS;
+use super::operands::{components, low_mask, written};
 use super::textures::{is_typed, texel_type};
 use super::{Reader, Result};
 use crate::operations::ATOMICS;
 use crate::token::{self, File, Instruction, Opcode, Operand, Selection};
 
-fn is_writable(bank: RegisterClass) -> bool {
-    matches!(bank, RegisterClass::Unordered | RegisterClass::Shared)
+fn is_writable(class: RegisterClass) -> bool {
+    matches!(class, RegisterClass::Unordered | RegisterClass::Shared)
 }
 
 /// Whether a UAV of this shape has texels.
-fn has_texels(bank: RegisterClass, shape: Shape) -> bool {
-    bank == RegisterClass::Unordered
+fn has_texels(class: RegisterClass, shape: Shape) -> bool {
+    class == RegisterClass::Unordered
         && is_typed(shape)
         && !shape.is_multisampled()
         && !matches!(shape, Shape::Cube | Shape::CubeArray)
@@ -90,7 +91,7 @@ impl Reader<'_> {
         for (lanes, argument) in values.iter_mut().zip(&arguments) {
             let is_double = argument.file == File::Immediate64
                 || matches!(argument.selection, Selection::Swizzle(_));
-            let words = self.untyped(argument, first(1 + usize::from(is_double)))?;
+            let words = self.untyped(argument, if is_double { 0b11 } else { 0b1 })?;
             for (lane, word) in lanes
                 .iter_mut()
                 .zip(words)
@@ -112,48 +113,47 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The handle, the element and the byte offset. `address` has an element if the buffer is structured.
+    /// The handle, the element and the byte offset, and the class of the buffer. `address` has an
+    /// element if the buffer is structured.
     fn buffer_address(
         &mut self,
         buffer: &Operand,
         address: &[Operand],
-        stores: bool,
+        allows_class: fn(RegisterClass) -> bool,
     ) -> Result<([Value; 3], RegisterClass)> {
-        let wanted = if address.len() == 2 {
+        let is_structured = address.len() == 2;
+        let wanted = if is_structured {
             Shape::Structured
         } else {
             Shape::Raw
         };
-        let (handle, id) = self.handle(buffer, |bank, shape| {
-            shape == wanted && (!stores || is_writable(bank))
+        let (handle, id) = self.handle(buffer, |class, shape| {
+            shape == wanted && allows_class(class)
         })?;
-        let element = if address.len() == 2 {
-            self.scalar(&address[0], Type::Int)?
-        } else {
-            Value::NONE
-        };
+        let mut element = Value::NONE;
+        if is_structured {
+            element = self.scalar(&address[0], Type::Int)?;
+        }
         let offset = self.scalar(&address[address.len() - 1], Type::Int)?;
-        Ok((
-            [handle, element, offset],
-            self.interface.program.resources[id].class,
-        ))
+        let class = self.interface.program.resources[id].class;
+        Ok(([handle, element, offset], class))
     }
 
     fn load_buffer(&mut self, instruction: &Instruction) -> Result {
         let (address, buffer) = instruction
             .sources()
             .split_at(instruction.sources().len() - 1);
-        let (args, bank) = self.buffer_address(&buffer[0], address, false)?;
+        let (args, class) = self.buffer_address(&buffer[0], address, |_| true)?;
         let last = components(written(&instruction.operands[0]))
             .map(|at| buffer[0].selection.component(at))
             .max();
         let op = Op::LoadBuffer {
-            writable: is_writable(bank),
+            writable: is_writable(class),
         };
         let lanes = self
             .out
             .emit(op, Type::Int, usize::from(last.unwrap_or(0)) + 1, &args);
-        self.deliver(instruction, &buffer[0], lanes)
+        self.write_loaded(instruction, &buffer[0], lanes)
     }
 
     fn store_buffer(&mut self, instruction: &Instruction) -> Result {
@@ -161,9 +161,9 @@ impl Reader<'_> {
             .sources()
             .split_at(instruction.sources().len() - 1);
         let ([handle, element, offset], _) =
-            self.buffer_address(&instruction.operands[0], address, true)?;
+            self.buffer_address(&instruction.operands[0], address, is_writable)?;
         let mask = written(&instruction.operands[0]);
-        if mask == 0 || mask != first(mask.count_ones() as usize) {
+        if mask == 0 || mask != low_mask(mask.count_ones() as usize) {
             return Err(self.damage("a store must write consecutive components from x"));
         }
         let [x, y, z, w] = self.source(&value[0], mask, Type::Int)?;
@@ -176,8 +176,9 @@ impl Reader<'_> {
     fn texel_address(&mut self, view: &Operand, address: &Operand) -> Result<([Value; 4], Type)> {
         let (handle, id) = self.handle(view, has_texels)?;
         let resource = &self.interface.program.resources[id];
-        let (count, ty) = (resource.shape.coordinates(), texel_type(resource));
-        let [x, y, z, _] = self.source(address, first(count), Type::Int)?;
+        let count = resource.shape.coordinates();
+        let ty = texel_type(resource);
+        let [x, y, z, _] = self.source(address, low_mask(count), Type::Int)?;
         Ok(([handle, x, y, z], ty))
     }
 
@@ -185,7 +186,7 @@ impl Reader<'_> {
         let sources = instruction.sources();
         let (args, ty) = self.texel_address(&sources[1], &sources[0])?;
         let lanes = self.out.emit(Op::LoadTexel, ty, 4, &args);
-        self.deliver(instruction, &sources[1], lanes)
+        self.write_loaded(instruction, &sources[1], lanes)
     }
 
     fn store_texel(&mut self, instruction: &Instruction) -> Result {
@@ -197,12 +198,12 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// The last destination is the resource. A form that gives the old value has another before it.
     fn atomic(&mut self, instruction: &Instruction, op: AtomicOp) -> Result {
-        let (sources, target) = (
-            instruction.sources(),
-            usize::from(instruction.opcode.info().destinations) - 1,
-        );
-        let fits = |bank, shape| has_texels(bank, shape) || (is_writable(bank) && !is_typed(shape));
+        let sources = instruction.sources();
+        let target = usize::from(instruction.opcode.info().destinations) - 1;
+        let fits =
+            |class, shape| has_texels(class, shape) || (is_writable(class) && !is_typed(shape));
         let (handle, id) = self.handle(&instruction.operands[target], fits)?;
         let shape = self.interface.program.resources[id].shape;
         let count = if shape == Shape::Structured {
@@ -210,7 +211,7 @@ impl Reader<'_> {
         } else {
             shape.coordinates()
         };
-        let [x, y, z, _] = self.source(&sources[0], first(count), Type::Int)?;
+        let [x, y, z, _] = self.source(&sources[0], low_mask(count), Type::Int)?;
         let value = self.scalar(&sources[sources.len() - 1], Type::Int)?;
         let compare = if op == AtomicOp::CompareExchange {
             self.scalar(&sources[1], Type::Int)?
@@ -231,7 +232,7 @@ impl Reader<'_> {
     }
 
     fn counter(&mut self, instruction: &Instruction) -> Result {
-        let fits = |bank, shape| (bank, shape) == (RegisterClass::Unordered, Shape::Structured);
+        let fits = |class, shape| (class, shape) == (RegisterClass::Unordered, Shape::Structured);
         let (handle, id) = self.handle(&instruction.operands[1], fits)?;
         let flags = &mut self.interface.program.resources[id].flags;
         if !flags.intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME) {
@@ -252,7 +253,7 @@ impl Reader<'_> {
             .operands
             .first()
             .map_or(0, |operand| operand.values[0]);
-        let stream = self.in_range(stream, 0..=3, "stream")? as u8;
+        let stream = self.in_range(stream, STREAMS, "stream")? as u8;
         if !matches!(instruction.opcode, Opcode::Cut | Opcode::CutStream) {
             self.emit_vertex(stream)?;
         }

@@ -1,12 +1,13 @@
-//! Reads a container into generic VSIR that says what the code says, for the pipeline `dxbc-read` to normalise.
+//! Reads a container into generic VSIR that says what the code says, for the pipeline `dxbc-read`
+//! to normalise.
 //!
 //! - Temporary registers are rows of a variable, which a block loads as it needs them and stores at its end.
 //! - Each input and output register is an element of its own, beside those of the signatures.
 //! - Subroutines are functions, and code that cannot run is kept.
 //!
-//! Registers are untyped, so each lane keeps the type of what was last written to it, and its bits are recast where an
-//! instruction wants another. The line of each span is the instruction's position in the code, from 1, declarations
-//! aside.
+//! Registers are untyped, so each lane keeps the type of what was last written to it, and its bits
+//! are recast where an instruction wants another. The line of each span is the instruction's
+//! position in the code, from 1, declarations aside.
 
 mod arithmetic;
 mod bindings;
@@ -42,25 +43,22 @@ type Result<T = ()> = std::result::Result<T, Damage>;
 /// The most instructions that a shader may have once its subroutines are inlined.
 const MOST_INSTRUCTIONS: usize = 1 << 20;
 
-/// Reads a shader of model 4 to 5.1. Resources have names and layouts if the container has reflection data.
+/// Reads a shader of model 4 to 5.1. Resources have names and layouts if the container has
+/// reflection data.
 pub fn read(bytes: &[u8]) -> Result<Program> {
     let container = Container::parse(bytes)?;
     let chunk = crate::code_chunk(&container)?;
     let (profile, stream) = Stream::new(chunk)?;
-    let source = Source::new(
-        stream,
-        container
-            .find(Tag::IFCE)
-            .map(Classes::read)
-            .transpose()?
-            .unwrap_or_default(),
-    )?;
+    let classes = container.read_or_default(Tag::IFCE, Classes::read)?;
+    let source = Source::new(stream, classes)?;
     let mut interface = Interface::new(&container, Program::new(profile, Flags::empty()))?;
-    let (mut budget, mut start) = (MOST_INSTRUCTIONS, 0);
+    let mut budget = MOST_INSTRUCTIONS;
+    let mut start = 0;
     for section in source
         .statements
         .chunk_by(|_, next| !starts_phase(next.encoded.opcode))
     {
+        // The subroutines of a phase follow its own code, and are read when they are called.
         let length = section
             .iter()
             .position(|found| found.encoded.opcode == Opcode::Label)
@@ -78,6 +76,7 @@ fn starts_phase(opcode: Opcode) -> bool {
     )
 }
 
+/// Reads the declarations in `range`, and then its code, if it has any, as one function.
 fn read_phase(
     source: &Source<'_>,
     range: Range<usize>,
@@ -132,10 +131,13 @@ fn read_phase(
     Ok(())
 }
 
-/// An instruction or a declaration. It is decoded only when its turn comes, since decoded ones are large.
+/// An instruction or a declaration. It is decoded only when its turn comes, since decoded ones are
+/// large.
 struct Statement<'a> {
     encoded: Encoded<'a>,
+    /// It is an instruction, and no declaration.
     runs: bool,
+    /// How many instructions there are up to here.
     line: u32,
 }
 
@@ -149,7 +151,8 @@ struct Source<'a> {
 
 impl<'a> Source<'a> {
     fn new(stream: Stream<'a>, classes: Classes) -> Result<Self> {
-        let (mut statements, mut line) = (Vec::with_capacity(stream.likely_count()), 0);
+        let mut statements = Vec::with_capacity(stream.likely_count());
+        let mut line = 0;
         for encoded in stream {
             let encoded = encoded?;
             let runs = encoded.runs();
@@ -160,7 +163,8 @@ impl<'a> Source<'a> {
                 line,
             });
         }
-        let (mut labels, mut end) = (FxHashMap::default(), statements.len());
+        let mut labels = FxHashMap::default();
+        let mut end = statements.len();
         for (position, Statement { encoded, .. }) in statements.iter().enumerate().rev() {
             if encoded.opcode == Opcode::Label {
                 let mut label = Instruction::new(Opcode::Label);

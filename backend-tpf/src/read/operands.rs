@@ -20,7 +20,7 @@ pub(super) fn components(mut mask: u8) -> impl Iterator<Item = usize> + Clone {
 }
 
 /// The mask of the first `count` components.
-pub(super) fn first(count: usize) -> u8 {
+pub(super) fn low_mask(count: usize) -> u8 {
     (1 << count) - 1
 }
 
@@ -36,7 +36,7 @@ pub(super) fn written(operand: &Operand) -> u8 {
 impl Reader<'_> {
     /// Computes a value for each component in `mask`.
     #[inline]
-    pub(super) fn each(
+    pub(super) fn per_component(
         &mut self,
         mask: u8,
         mut compute: impl FnMut(&mut Self, usize) -> Value,
@@ -107,11 +107,9 @@ impl Reader<'_> {
         let component = |position: usize| usize::from(swizzle[position] & 3);
         let needed = components(mask).fold(0, |needed, position| needed | 1 << component(position));
         let row = if operand.file == File::Temp {
-            let (register, number) = (
-                self.temporary_number(operand)?,
-                wanted.filter(|&ty| ty != Type::Bool),
-            );
-            self.each(needed, |this, at| {
+            let register = self.temporary_number(operand)?;
+            let number = wanted.filter(|&ty| ty != Type::Bool);
+            self.per_component(needed, |this, at| {
                 let value = this.temporary(register, at, number);
                 convert(this, value)
             })
@@ -122,15 +120,16 @@ impl Reader<'_> {
                 Type::Int
             };
             let row = self.register(operand, needed, ty)?;
-            self.each(needed, |this, at| convert(this, row[at]))
+            self.per_component(needed, |this, at| convert(this, row[at]))
         };
-        Ok(self.each(mask, |_, position| row[component(position)]))
+        Ok(self.per_component(mask, |_, position| row[component(position)]))
     }
 
-    /// The components in `mask` of any source but a temporary. What has no type of its own is read as `ty`.
+    /// The components in `mask` of any source but a temporary. What has no type of its own is read
+    /// as `ty`.
     fn register(&mut self, operand: &Operand, mask: u8, ty: Type) -> Result<Lanes> {
         Ok(match operand.file {
-            File::Immediate32 | File::Immediate64 => self.each(mask, |this, component| {
+            File::Immediate32 | File::Immediate64 => self.per_component(mask, |this, component| {
                 // A float that is really a small integer would be at the mercy of flushing.
                 let bits = operand.values[component];
                 let is_float = bits == 0 || f32::from_bits(bits).is_normal();
@@ -245,14 +244,15 @@ impl Reader<'_> {
         })
     }
 
-    /// Chooses between two values of any types.
+    /// Chooses between two values of any types. A literal takes the type of a computed float, and
+    /// any other mixture is chosen as integers.
     pub(super) fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
         let function = &self.out.function;
-        let is_loose = |value| function.constant(value).is_some();
+        let is_literal = |value| function.constant(value).is_some();
         let ty = match (function.ty(a), function.ty(b)) {
             (first, second) if first == second => first,
-            (Type::Float, _) if is_loose(b) && !is_loose(a) => Type::Float,
-            (_, Type::Float) if is_loose(a) && !is_loose(b) => Type::Float,
+            (Type::Float, _) if is_literal(b) && !is_literal(a) => Type::Float,
+            (_, Type::Float) if is_literal(a) && !is_literal(b) => Type::Float,
             _ => Type::Int,
         };
         let args = [condition, self.out.recast(a, ty), self.out.recast(b, ty)];
@@ -268,7 +268,7 @@ impl Reader<'_> {
     ) -> Result {
         let operand = &instruction.operands[position];
         if instruction.has(codes::SATURATE) {
-            lanes = self.each(written(operand), |this, component| {
+            lanes = self.per_component(written(operand), |this, component| {
                 let value = this.out.recast(lanes[component], Type::Float);
                 this.out.alu(Alu::Saturate, &[value])
             });
@@ -284,21 +284,21 @@ impl Reader<'_> {
             _ if mask == 0 => {}
             File::Temp => {
                 let register = self.temporary_number(operand)?;
-                components(mask).for_each(|component| {
-                    self.registers.set(register, component, lanes[component])
-                });
+                for component in components(mask) {
+                    self.registers.set(register, component, lanes[component]);
+                }
             }
             File::IndexableTemp => {
                 let variable = self.array(operand)?;
                 let (row, index) = self.row_of(variable, operand, 1)?;
-                let [x, y, z, w] = self.each(mask, |this, component| {
+                let [x, y, z, w] = self.per_component(mask, |this, component| {
                     this.out.recast(lanes[component], Type::Int)
                 });
                 self.out
                     .effect(Op::Store { variable, row }, &[index, x, y, z, w]);
             }
             _ => {
-                let lanes = self.each(mask, |_, component| lanes[component]);
+                let lanes = self.per_component(mask, |_, component| lanes[component]);
                 self.output(operand, lanes)?;
             }
         }

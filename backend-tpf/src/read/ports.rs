@@ -1,4 +1,5 @@
-//! Input and output registers. Each becomes an element of its own, and a computed one a choice among them.
+//! Input and output registers. Each becomes an element of its own, and a computed one a choice
+//! among them.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
@@ -24,6 +25,7 @@ struct Register {
 
 /// The registers of the inputs, the patch constants and each stream of outputs.
 pub(super) struct Ports {
+    /// By [`file_of`].
     files: [[Register; REGISTERS as usize]; 6],
     /// By port: the registers that `dcl_indexrange` lets an index reach.
     indexed: [u32; 3],
@@ -80,9 +82,11 @@ impl Ports {
             }
             File::OutputControlPoint => self.indexed[Port::Output as usize] |= registers,
             File::PatchConstant => self.indexed[Port::PatchConstant as usize] |= registers,
-            _ => [Port::Output, Port::PatchConstant]
-                .iter()
-                .for_each(|&port| self.indexed[port as usize] |= registers),
+            // `o` is either, by the phase.
+            _ => {
+                self.indexed[Port::Output as usize] |= registers;
+                self.indexed[Port::PatchConstant as usize] |= registers;
+            }
         }
     }
 
@@ -106,7 +110,8 @@ impl Reader<'_> {
         }
     }
 
-    /// The element that stands for a register, and the type of its lanes. A register that no signature has holds nothing.
+    /// The element that stands for a register, and the type of its lanes. A register that no
+    /// signature has holds nothing.
     fn register_element(
         &mut self,
         port: Port,
@@ -164,7 +169,8 @@ impl Reader<'_> {
         })
     }
 
-    /// The components in `mask` of what `read` gives for the register that index `dimension` of `operand` names.
+    /// The components in `mask` of what `read` gives for the register that index `dimension` of
+    /// `operand` names.
     pub(super) fn read_register(
         &mut self,
         port: Port,
@@ -178,7 +184,7 @@ impl Reader<'_> {
                 .map(|(id, ty)| read(this, id, ty))
         };
         let (number, computed) = self.split_index(operand, dimension)?;
-        let mut chosen = None;
+        let mut chosen: Option<Lanes> = None;
         if computed.is_none() {
             chosen = read(self, number);
         } else {
@@ -187,12 +193,15 @@ impl Reader<'_> {
                 let Some(lanes) = read(self, register) else {
                     continue;
                 };
-                chosen = Some(chosen.map_or(lanes, |others: Lanes| {
-                    let is_named = self.equals(computed, register.wrapping_sub(number));
-                    self.each(mask, |this, at| {
-                        this.select(is_named, lanes[at], others[at])
-                    })
-                }));
+                // The first register serves for any index that names no other.
+                let Some(others) = chosen else {
+                    chosen = Some(lanes);
+                    continue;
+                };
+                let is_named = self.equals(computed, register.wrapping_sub(number));
+                let select =
+                    |this: &mut Self, at: usize| this.select(is_named, lanes[at], others[at]);
+                chosen = Some(self.per_component(mask, select));
             }
         }
         Ok(chosen.unwrap_or_else(|| [self.out.int(0); 4]))
@@ -249,7 +258,8 @@ impl Reader<'_> {
         self.out.place(Op::Output(id), Type::Int, 0, &lanes);
     }
 
-    /// A geometry shader's streams share registers, so values are held until an `emit` says whose they are.
+    /// A geometry shader's streams share registers, so values are held until an `emit` says whose
+    /// they are.
     fn hold(&mut self, register: u32, lanes: Lanes, condition: Option<Value>) {
         let held = self.registers.temps + register;
         for at in components(0xf).filter(|&at| lanes[at].is_some()) {
@@ -267,7 +277,7 @@ impl Reader<'_> {
                 self.interface.ports.files[file_of(Port::Output, stream)][register as usize].used;
             if used != 0 {
                 self.spend(1)?;
-                let lanes = self.each(used, |this, at| {
+                let lanes = self.per_component(used, |this, at| {
                     this.temporary(this.registers.temps + register, at, None)
                 });
                 self.store_register(Port::Output, stream, register, lanes);

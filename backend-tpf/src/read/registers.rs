@@ -47,9 +47,9 @@ impl Registers {
 
     /// Drops what the block wrote, where nothing can read it.
     pub fn forget(&mut self) {
-        self.known
-            .drain(..)
-            .for_each(|row| self.lanes[row as usize] = Lane::default());
+        for row in self.known.drain(..) {
+            self.lanes[row as usize] = Lane::default();
+        }
     }
 }
 
@@ -77,15 +77,8 @@ impl Reader<'_> {
     #[inline(never)]
     fn load(&mut self, row: u32, ty: Type) -> Value {
         self.registers.known.push(row);
-        let load = Inst::new(
-            Op::Load {
-                variable: self.register_file(),
-                row,
-            },
-            ty,
-            1,
-            self.out.span,
-        );
+        let variable = self.register_file();
+        let load = Inst::new(Op::Load { variable, row }, ty, 1, self.out.span);
         self.out.place_exactly(load, &[Value::NONE]).lane(0)
     }
 
@@ -101,19 +94,10 @@ impl Reader<'_> {
                 if self.out.function.ty(value) == Type::Bool {
                     value = self.out.recast(value, Type::Int);
                 }
-                let store = Inst::new(
-                    Op::Store {
-                        variable: self.register_file(),
-                        row,
-                    },
-                    Type::Int,
-                    0,
-                    self.out.span,
-                );
-                self.out.place_exactly(
-                    store,
-                    &[Value::NONE, value, Value::NONE, Value::NONE, Value::NONE],
-                );
+                let variable = self.register_file();
+                let store = Inst::new(Op::Store { variable, row }, Type::Int, 0, self.out.span);
+                let args = [Value::NONE, value, Value::NONE, Value::NONE, Value::NONE];
+                self.out.place_exactly(store, &args);
             }
         }
         self.registers.known.clear();
@@ -121,7 +105,8 @@ impl Reader<'_> {
 
     fn register_file(&mut self) -> VariableId {
         *self.registers.variable.get_or_insert_with(|| {
-            let (name, rows) = (Name::new_static("r"), self.registers.lanes.len() as u32);
+            let name = Name::new_static("r");
+            let rows = self.registers.lanes.len() as u32;
             self.interface.program.variables.alloc(Variable {
                 name,
                 rows,

@@ -60,7 +60,7 @@ impl Reader<'_> {
         let lanes = self
             .out
             .emit(Op::Input(id), type_of(element), count, &[Value::NONE]);
-        Ok(self.each(mask, |this, at| match count {
+        Ok(self.per_component(mask, |this, at| match count {
             1 => lanes[0],
             _ if at < count => lanes[at],
             _ => this.out.int(0),
@@ -81,7 +81,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The element of a file that holds one system value. Inputs that no signature lists are made on first use.
+    /// The element of a file that holds one system value. Inputs that no signature lists are made
+    /// on first use.
     fn special(&mut self, file: File, port: Port) -> Result<ElementId> {
         let program = &mut self.interface.program;
         let is_valid = has_file(program.profile.kind, file)
@@ -92,16 +93,22 @@ impl Reader<'_> {
         let Some(&(_, system_value, mut lanes)) = row else {
             return Err(self.damage(format!("the {} register cannot be used here", file.name())));
         };
-        let is_it = |element: &Element| {
+        let is_of_file = |element: &Element| {
             (element.port, element.system_value, element.register) == (port, system_value, None)
         };
-        if let Some((id, _)) = program.elements.iter().find(|(_, element)| is_it(element)) {
+        if let Some((id, _)) = program
+            .elements
+            .iter()
+            .find(|(_, element)| is_of_file(element))
+        {
             return Ok(id);
         } else if port == Port::Output {
             return Err(self.damage(format!("{} is not in the output signature", file.name())));
         }
         let is_location = system_value == SystemValue::DomainLocation;
-        lanes -= u8::from(is_location && program.attributes.domain != Domain::Triangle);
+        if is_location && program.attributes.domain != Domain::Triangle {
+            lanes = 2;
+        }
         Ok(program.elements.alloc(Element {
             semantic: Name::new_static(semantic_of(system_value)),
             system_value,

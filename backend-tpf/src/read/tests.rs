@@ -1,4 +1,5 @@
-//! Code that FXC writes and our own writer does not, so that no test of the whole compiler reaches it.
+//! Code that FXC writes and our own writer does not, so that no test of the whole compiler reaches
+//! it.
 
 use hlslc_common::signature::{ComponentType, Domain, Element, Port};
 use hlslc_common::{Diagnostics, Profile, ShaderKind};
@@ -85,7 +86,8 @@ fn temps(count: u32) -> Instruction {
     op(DclTemps, []).words(&[count])
 }
 
-/// Runs a shader with three inputs and three outputs or patch constants, and gives those that it wrote.
+/// Runs a shader with three inputs and three outputs or patch constants, and gives those that it
+/// wrote.
 fn run_as(kind: ShaderKind, code: &[Instruction]) -> Result<Vec<u32>, Damage> {
     let written = if kind == ShaderKind::Hull {
         (Tag::PCSG, Port::PatchConstant)

@@ -5,7 +5,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{RegisterClass, Resource, Shape, TexelType};
 use hlslc_vsir::{Op, TextureOp, TextureOperands, Type, Value};
 
-use super::operands::{Lanes, first};
+use super::operands::{Lanes, low_mask};
 use super::{Reader, Result};
 use crate::token::{File, Instruction, Opcode, Operand, codes};
 
@@ -45,21 +45,23 @@ impl Reader<'_> {
         let has_offset = matches!(opcode, Gather4Po | Gather4PoC);
         let is_gather = has_offset || matches!(opcode, Gather4 | Gather4C);
         let sources = instruction.sources();
-        let (texture, sampler) = (
-            &sources[1 + usize::from(has_offset)],
-            &sources[2 + usize::from(has_offset)],
-        );
-        let mut rest = sources[3 + usize::from(has_offset)..].iter();
-        let (resource, id) = self.handle(texture, |bank, shape| {
+        // The address comes first, and then any offset.
+        let after_address = if has_offset {
+            &sources[2..]
+        } else {
+            &sources[1..]
+        };
+        let texture = &after_address[0];
+        let sampler = &after_address[1];
+        let mut rest = after_address[2..].iter();
+        let (resource, id) = self.handle(texture, |class, shape| {
             let has_levels = is_typed(shape) && shape != Shape::Buffer && !shape.is_multisampled();
-            bank == RegisterClass::View
+            class == RegisterClass::View
                 && has_levels
                 && (!is_gather || shape.dimensions() == 2 || is_cube(shape))
         })?;
-        let (shape, ty) = (
-            self.interface.program.resources[id].shape,
-            texel_type(&self.interface.program.resources[id]),
-        );
+        let shape = self.interface.program.resources[id].shape;
+        let ty = texel_type(&self.interface.program.resources[id]);
         let count = if opcode == Lod {
             shape.dimensions()
         } else {
@@ -68,20 +70,21 @@ impl Reader<'_> {
         let mut access = TextureOperands {
             resource,
             sampler: self
-                .handle(sampler, |bank, _| bank == RegisterClass::Sampler)?
+                .handle(sampler, |class, _| class == RegisterClass::Sampler)?
                 .0,
-            coordinates: self.source(&sources[0], first(count), Type::Float)?,
+            coordinates: self.source(&sources[0], low_mask(count), Type::Float)?,
             offset: self.literal_offset(instruction, shape),
             ..TextureOperands::default()
         };
         if has_offset && !is_cube(shape) {
             access.offset[..2]
-                .copy_from_slice(&self.source(&sources[1], first(2), Type::Int)?[..2]);
+                .copy_from_slice(&self.source(&sources[1], low_mask(2), Type::Int)?[..2]);
         }
 
+        // The operands that are left are those of the opcode, and then any least level.
         let mut next = |this: &mut Self, count| match rest.next() {
             Some(operand) => this
-                .source(operand, first(count), Type::Float)
+                .source(operand, low_mask(count), Type::Float)
                 .map(|[x, y, z, _]| [x, y, z]),
             None => Ok([Value::NONE; 3]),
         };
@@ -117,17 +120,14 @@ impl Reader<'_> {
             .texture(op, if is_float { Type::Float } else { ty }, &access);
         if opcode == Lod {
             let zero = self.out.float(0.0);
-            lanes = [
-                lanes[0],
-                self.out
-                    .texture(TextureOp::LodUnclamped, Type::Float, &access)[0],
-                zero,
-                zero,
-            ];
+            let [unclamped, ..] = self
+                .out
+                .texture(TextureOp::LodUnclamped, Type::Float, &access);
+            lanes = [lanes[0], unclamped, zero, zero];
         } else if matches!(opcode, SampleC | SampleCLz) {
             lanes = [lanes[0]; 4];
         }
-        self.deliver(instruction, texture, lanes)
+        self.write_loaded(instruction, texture, lanes)
     }
 
     fn literal_offset(&mut self, instruction: &Instruction, shape: Shape) -> [Value; 3] {
@@ -145,9 +145,12 @@ impl Reader<'_> {
         let sources = instruction.sources();
         let (id, array_index) = self.resource(&sources[1])?;
         let resource = &self.interface.program.resources[id];
-        let (shape, ty) = (resource.shape, texel_type(resource));
-        if (resource.class, shape, instruction.opcode)
-            == (RegisterClass::View, Shape::Constants, Opcode::Ld)
+        let shape = resource.shape;
+        let ty = texel_type(resource);
+        // A texture buffer holds uniforms.
+        if resource.class == RegisterClass::View
+            && shape == Shape::Constants
+            && instruction.opcode == Opcode::Ld
         {
             let args = [self.scalar(&sources[0], Type::Int)?, array_index];
             let lanes = self.emit_indexed(
@@ -160,19 +163,19 @@ impl Reader<'_> {
                 4,
                 &args,
             );
-            return self.deliver(instruction, &sources[1], lanes);
+            return self.write_loaded(instruction, &sources[1], lanes);
         }
 
         let has_samples = opcode == Opcode::LdMs;
-        let fits = |bank, shape| {
-            bank == RegisterClass::View
+        let fits = |class, shape| {
+            class == RegisterClass::View
                 && is_typed(shape)
                 && !is_cube(shape)
                 && shape.is_multisampled() == has_samples
         };
         let access = TextureOperands {
             resource: self.handle(&sources[1], fits)?.0,
-            coordinates: self.source(&sources[0], first(shape.coordinates()), Type::Int)?,
+            coordinates: self.source(&sources[0], low_mask(shape.coordinates()), Type::Int)?,
             offset: self.literal_offset(instruction, shape),
             level: match shape {
                 _ if has_samples => self.scalar(&sources[2], Type::Int)?,
@@ -190,11 +193,12 @@ impl Reader<'_> {
             ty,
             &access,
         );
-        self.deliver(instruction, &sources[1], lanes)
+        self.write_loaded(instruction, &sources[1], lanes)
     }
 
-    /// Writes what was just read from `resource`, through that operand's swizzle, and its status if there is one.
-    pub(super) fn deliver(
+    /// Writes what was just read from `resource`, through that operand's swizzle, and its status if
+    /// there is one.
+    pub(super) fn write_loaded(
         &mut self,
         instruction: &Instruction,
         resource: &Operand,
@@ -222,46 +226,41 @@ impl Reader<'_> {
         let lanes = match instruction.opcode {
             Opcode::ResInfo => self.size(instruction)?,
             Opcode::BufInfo => {
-                let fits = |bank, shape| {
-                    bank != RegisterClass::Shared
+                let fits = |class, shape| {
+                    class != RegisterClass::Shared
                         && matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured)
                 };
                 let buffer = self.handle(subject, fits)?.0;
                 [self.out.emit(Op::BufferSize, Type::Int, 1, &[buffer])[0]; 4]
             }
-            opcode => {
-                let texture = match subject.file {
-                    File::Rasterizer => self
-                        .require(ShaderKind::Pixel, instruction)
-                        .map(|()| Value::NONE)?,
-                    _ => {
-                        self.handle(subject, |bank, shape| {
-                            bank == RegisterClass::View && shape.is_multisampled()
-                        })?
-                        .0
-                    }
-                };
-                let zero = self.out.float(0.0);
-                if opcode == Opcode::SampleInfo {
-                    let ty = if instruction.has(codes::SAMPLEINFO_UINT) {
-                        Type::Int
-                    } else {
-                        Type::Float
-                    };
-                    [
-                        self.out.emit(Op::SampleCount, ty, 1, &[texture])[0],
-                        zero,
-                        zero,
-                        zero,
-                    ]
-                } else {
-                    let args = [texture, self.scalar(&sources[1], Type::Int)?];
-                    let [x, y, ..] = self.out.emit(Op::SamplePosition, Type::Float, 2, &args);
-                    [x, y, zero, zero]
-                }
-            }
+            _ => self.sample_query(instruction, subject)?,
         };
-        self.deliver(instruction, subject, lanes)
+        self.write_loaded(instruction, subject, lanes)
+    }
+
+    /// `sampleinfo` and `samplepos`, of a multisampled texture or of the render target.
+    fn sample_query(&mut self, instruction: &Instruction, subject: &Operand) -> Result<Lanes> {
+        let mut texture = Value::NONE;
+        if subject.file == File::Rasterizer {
+            self.require(ShaderKind::Pixel, instruction)?;
+        } else {
+            let fits =
+                |class, shape: Shape| class == RegisterClass::View && shape.is_multisampled();
+            (texture, _) = self.handle(subject, fits)?;
+        }
+        let zero = self.out.float(0.0);
+        if instruction.opcode == Opcode::SamplePos {
+            let args = [texture, self.scalar(&instruction.sources()[1], Type::Int)?];
+            let [x, y, ..] = self.out.emit(Op::SamplePosition, Type::Float, 2, &args);
+            return Ok([x, y, zero, zero]);
+        }
+        let ty = if instruction.has(codes::SAMPLEINFO_UINT) {
+            Type::Int
+        } else {
+            Type::Float
+        };
+        let [count, ..] = self.out.emit(Op::SampleCount, ty, 1, &[texture]);
+        Ok([count, zero, zero, zero])
     }
 
     fn size(&mut self, instruction: &Instruction) -> Result<Lanes> {
@@ -288,9 +287,9 @@ impl Reader<'_> {
         };
         let mut lanes = self.out.emit(Op::Size, ty, 4, &[texture, level]);
         if instruction.controls & 3 == codes::RESINFO_RECIPROCAL {
-            lanes[..extents]
-                .iter_mut()
-                .for_each(|lane| *lane = self.out.alu(Alu::Rcp, &[*lane]));
+            for lane in &mut lanes[..extents] {
+                *lane = self.out.alu(Alu::Rcp, &[*lane]);
+            }
         }
         Ok(lanes)
     }

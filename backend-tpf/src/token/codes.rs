@@ -1,7 +1,8 @@
-//! The numbers in opcode tokens and declarations. Control bits are given as [`super::Instruction::controls`] has them.
+//! The numbers in opcode tokens and declarations. Control bits are given as
+//! [`super::Instruction::controls`] has them.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::Shape;
+use hlslc_common::reflection::{ResourceFlags, Shape};
 use hlslc_common::signature::SystemValue;
 use hlslc_dxbc::Features;
 
@@ -26,9 +27,17 @@ pub const DYNAMICALLY_INDEXED: u32 = 1;
 pub const SAMPLER_COMPARISON: u32 = 1;
 pub const DIMENSION_MASK: u32 = 0x1f;
 pub const SAMPLE_COUNT_SHIFT: u32 = 5;
+pub const SAMPLE_COUNT_MASK: u32 = 0x7f;
 pub const UAV_GLOBALLY_COHERENT: u32 = 1 << 5;
 pub const UAV_RASTERIZER_ORDERED: u32 = 1 << 6;
 pub const UAV_COUNTER: u32 = 1 << 12;
+
+/// The properties of a UAV that its declaration has a bit for.
+pub const UAV_FLAGS: [(ResourceFlags, u32); 3] = [
+    (ResourceFlags::GLOBALLY_COHERENT, UAV_GLOBALLY_COHERENT),
+    (ResourceFlags::RASTERIZER_ORDERED, UAV_RASTERIZER_ORDERED),
+    (ResourceFlags::COUNTER, UAV_COUNTER),
+];
 
 /// `dcl_inputprimitive` of a patch is this plus its number of control points.
 pub const PATCH_PRIMITIVE_BASE: u32 = 7;
@@ -112,8 +121,8 @@ pub fn dimension(shape: Shape) -> u8 {
 /// The return type of a component that a resource lacks.
 pub const RETURN_UNUSED: u16 = 9;
 
-/// The names in `_siv` and `_sgv` declarations, by number: the meaning, the semantic index that a tessellation factor
-/// has, and the text in a listing.
+/// The names in `_siv` and `_sgv` declarations, by number: the meaning, the semantic index that a
+/// tessellation factor has, and the text in a listing.
 pub const SYSTEM_NAMES: [(SystemValue, u32, &str); 23] = [
     (SystemValue::None, 0, "undefined"),
     (SystemValue::Position, 0, "position"),
@@ -192,7 +201,8 @@ pub const SYSTEM_NAMES: [(SystemValue, u32, &str); 23] = [
     ),
 ];
 
-/// The register files that hold one system value each, with that value and its number of components.
+/// The register files that hold one system value each, with that value and its number of
+/// components.
 pub const SPECIAL_FILES: [(File, SystemValue, u8); 17] = [
     (
         File::OutputControlPointId,

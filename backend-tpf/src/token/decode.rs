@@ -5,9 +5,10 @@ use hlslc_common::signature::Precision;
 use hlslc_dxbc::{Chunk, Damage};
 
 use super::codes::{CUSTOM_MESSAGE, PROGRAM_TYPES};
+use super::layout::{EXTENDED, extension, modifiers, opcode, operand, version};
 use super::{File, Instruction, Message, Opcode, Operand, Selection};
 
-const EXTENDED: u32 = 1 << 31;
+/// How deep the indices of indices may nest.
 const DEEPEST_INDEX: usize = 4;
 
 /// The contents of a code chunk.
@@ -30,16 +31,21 @@ pub fn decode(chunk: Chunk<'_>) -> Result<Code, Damage> {
     })
 }
 
-/// The instructions of a chunk, cut apart by their lengths. Nothing that follows an error makes sense.
+/// The instructions of a chunk, cut apart by their lengths. Nothing that follows an error makes
+/// sense.
 pub struct Stream<'a>(Tokens<'a>);
 
 impl<'a> Stream<'a> {
     pub fn new(chunk: Chunk<'a>) -> Result<(Profile, Self), Damage> {
-        let [version, length] = chunk.words(0)?;
+        let [first, length] = chunk.words(0)?;
         let kind = *PROGRAM_TYPES
-            .get(version as usize >> 16)
+            .get(version::PROGRAM_TYPE.get(first) as usize)
             .ok_or_else(|| chunk.damage(0, "unknown kind of shader"))?;
-        let profile = Profile::new(kind, (version >> 4 & 0xf) as u8, (version & 0xf) as u8);
+        let profile = Profile::new(
+            kind,
+            version::MAJOR.get(first) as u8,
+            version::MINOR.get(first) as u8,
+        );
         if !matches!((profile.major, profile.minor), (4..=5, 0..=1)) {
             return Err(chunk.damage(0, format_args!("{profile} is not shader model 4 or 5")));
         }
@@ -59,13 +65,14 @@ impl<'a> Stream<'a> {
     fn cut(&mut self) -> Result<Encoded<'a>, Damage> {
         let start = self.0;
         let token = self.0.next()?;
-        let opcode = Opcode::from_number(token & 0x7ff);
-        let opcode =
-            opcode.ok_or_else(|| start.damage(format!("unknown opcode {}", token & 0x7ff)))?;
+        let number = opcode::NUMBER.get(token);
+        let Some(opcode) = Opcode::from_number(number) else {
+            return Err(start.damage(format!("unknown opcode {number}")));
+        };
         let (length, least) = if is_long(opcode, token) {
             (self.0.next()?, 2)
         } else {
-            (token >> 24 & 0x7f, 1)
+            (opcode::LENGTH.get(token), 1)
         };
         let parts = start
             .words
@@ -115,46 +122,39 @@ impl Encoded<'_> {
 
     /// As [`Instruction::runs`].
     pub fn runs(&self) -> bool {
-        let is_message = || {
-            { self.tokens }
+        let mut tokens = self.tokens;
+        let mut is_message = || {
+            tokens
                 .next()
-                .is_ok_and(|token| token >> 11 == CUSTOM_MESSAGE)
+                .is_ok_and(|token| opcode::DATA_CLASS.get(token) == CUSTOM_MESSAGE)
         };
         self.opcode.runs() || (self.opcode == Opcode::CustomData && is_message())
     }
 
     /// Overwrites `instruction`, which is too large to return cheaply.
     pub fn decode(&self, instruction: &mut Instruction) -> Result<(), Damage> {
-        let (opcode, start, mut body) = (self.opcode, self.tokens, self.tokens);
-        let token = body.next()?;
-        (instruction.opcode, instruction.offset) = (opcode, start.offset());
-        instruction.controls = if opcode == Opcode::CustomData {
-            token >> 11
-        } else {
-            token >> 11 & 0x1fff
+        let opcode = self.opcode;
+        let start = self.tokens;
+        let mut body = self.tokens;
+        let mut token = body.next()?;
+        instruction.opcode = opcode;
+        instruction.offset = start.offset();
+        instruction.controls = match opcode {
+            Opcode::CustomData => opcode::DATA_CLASS.get(token),
+            _ => opcode::CONTROLS.get(token),
         };
-        (instruction.texel_offset, instruction.resource_type) = Default::default();
-
+        instruction.texel_offset = None;
+        instruction.resource_type = Default::default();
         instruction.words.clear();
-        let mut extension = if is_long(opcode, token) {
-            body.next().map(|_length| 0)?
+
+        if is_long(opcode, token) {
+            let _length = body.next()?;
         } else {
-            token
-        };
-        while extension & EXTENDED != 0 {
-            extension = body.next()?;
-            match extension & 0x3f {
-                0 => {}
-                1 => {
-                    instruction.texel_offset =
-                        Some([9, 13, 17].map(|shift| ((extension >> shift) as i8) << 4 >> 4))
+            while token & EXTENDED != 0 {
+                token = body.next()?;
+                if !extend(instruction, token) {
+                    return Err(start.damage("unknown extension of an opcode"));
                 }
-                2 => {
-                    instruction.resource_type.dimension = Some((extension >> 6 & 0x1f) as u8);
-                    instruction.resource_type.stride = (extension >> 11 & 0xfff) as u16;
-                }
-                3 => instruction.resource_type.returns = Some((extension >> 6) as u16),
-                _ => return Err(start.damage("unknown extension of an opcode")),
             }
         }
 
@@ -180,6 +180,51 @@ impl Encoded<'_> {
         }
         Ok(())
     }
+}
+
+/// Adds what an extension token says. Returns whether it is of a known kind.
+#[inline]
+fn extend(instruction: &mut Instruction, token: u32) -> bool {
+    let resource = &mut instruction.resource_type;
+    match extension::KIND.get(token) {
+        extension::EMPTY => {}
+        extension::SAMPLE_CONTROLS => {
+            let sign_extend = |nibble: u32| (nibble as i8) << 4 >> 4;
+            let offsets = extension::TEXEL_OFFSETS.map(|field| sign_extend(field.get(token)));
+            instruction.texel_offset = Some(offsets);
+        }
+        extension::RESOURCE_DIMENSION => {
+            resource.dimension = Some(extension::DIMENSION.get(token) as u8);
+            resource.stride = extension::STRIDE.get(token) as u16;
+        }
+        extension::RESOURCE_RETURNS => {
+            resource.returns = Some(extension::RETURNS.get(token) as u16)
+        }
+        _ => return false,
+    }
+    true
+}
+
+#[inline(always)]
+fn decode_selection(token: u32) -> Option<Selection> {
+    let bits = operand::SELECTION.get(token);
+    Some(
+        match (
+            operand::COMPONENT_COUNT.get(token),
+            operand::SELECTION_MODE.get(token),
+        ) {
+            (operand::FOUR_COMPONENTS, operand::SWIZZLE) => {
+                // Each pair of bits moves to a byte of its own.
+                let spread = bits | bits << 6 | bits << 12 | bits << 18;
+                Selection::Swizzle((spread & 0x0303_0303).to_le_bytes())
+            }
+            (operand::FOUR_COMPONENTS, operand::MASK) => Selection::Mask(bits as u8 & 0xf),
+            (operand::FOUR_COMPONENTS, operand::SELECT) => Selection::Select(bits as u8 & 3),
+            (operand::NO_COMPONENTS, _) => Selection::None,
+            (operand::ONE_COMPONENT, _) => Selection::Scalar,
+            _ => return None,
+        },
+    )
 }
 
 impl Message {
@@ -248,69 +293,66 @@ impl<'a> Tokens<'a> {
         let start = *self;
         let bad = |what: &str| start.invalid_operand(what);
         let token = self.next()?;
-        let components = token >> 4 & 0xff;
-        let selection = match (token & 3, token >> 2 & 3) {
-            (2, 1) => Selection::Swizzle(
-                ((components | components << 6 | components << 12 | components << 18)
-                    & 0x0303_0303)
-                    .to_le_bytes(),
-            ),
-            (2, 0) => Selection::Mask(components as u8 & 0xf),
-            (2, 2) => Selection::Select(components as u8 & 3),
-            (0, _) => Selection::None,
-            (1, _) => Selection::Scalar,
-            _ => return Err(bad("choice of components")),
-        };
-        let file = File::from_number(token >> 12 & 0xff).ok_or_else(|| bad("register type"))?;
-        (operand.file, operand.selection, operand.precision) = (file, selection, Precision::Full);
-        (
-            operand.negate,
-            operand.absolute,
-            operand.non_uniform,
-            operand.dimensions,
-            operand.values,
-        ) = Default::default();
+        operand.selection = decode_selection(token).ok_or_else(|| bad("choice of components"))?;
+        operand.file =
+            File::from_number(operand::FILE.get(token)).ok_or_else(|| bad("register type"))?;
+        operand.precision = Precision::Full;
+        operand.negate = false;
+        operand.absolute = false;
+        operand.non_uniform = false;
+        operand.dimensions = 0;
+        operand.values = [0; 4];
         if !operand.relative.is_empty() {
             operand.relative.clear();
         }
         let mut extension = token;
         while extension & EXTENDED != 0 {
             extension = self.next()?;
-            operand.negate |= extension & 1 << 6 != 0;
-            operand.absolute |= extension & 1 << 7 != 0;
-            operand.non_uniform |= extension & 1 << 17 != 0;
-            operand.precision = Precision::from_repr((extension >> 14 & 7) as u8)
-                .ok_or_else(|| bad("precision"))?;
+            operand.negate |= modifiers::NEGATE.get(extension) != 0;
+            operand.absolute |= modifiers::ABSOLUTE.get(extension) != 0;
+            operand.non_uniform |= modifiers::NON_UNIFORM.get(extension) != 0;
+            let precision = Precision::from_repr(modifiers::PRECISION.get(extension) as u8);
+            operand.precision = precision.ok_or_else(|| bad("precision"))?;
         }
-        // The number of indices, then the form of each.
-        match token >> 20 & 0x7ff {
+        // Up to two literal indices are by far the most common, so they are read here.
+        match operand::INDICES.get(token) {
             0 => {
                 for position in 0..operand.literal_words() {
                     operand.values[position] = self.next()?;
                 }
             }
-            _ if file.is_immediate() || depth > DEEPEST_INDEX => return Err(bad("index")),
-            1 => (operand.dimensions, operand.values) = (1, [self.next()?, 0, 0, 0]),
-            2 => (operand.dimensions, operand.values) = (2, [self.next()?, self.next()?, 0, 0]),
-            forms => *self = self.after_indices(operand, forms, start, depth)?,
+            _ if operand.file.is_immediate() || depth > DEEPEST_INDEX => return Err(bad("index")),
+            1 => {
+                operand.dimensions = 1;
+                operand.values[0] = self.next()?;
+            }
+            2 => {
+                operand.dimensions = 2;
+                operand.values = [self.next()?, self.next()?, 0, 0];
+            }
+            _ => *self = self.after_indices(operand, token, start, depth)?,
         }
         Ok(())
     }
 
-    /// Adds indices of any form to an operand that begins at `start`, and gives the tokens that follow them.
+    /// Adds indices of any form to an operand that begins at `start`, and gives the tokens that
+    /// follow them.
     #[inline(never)]
     fn after_indices(
         mut self,
         operand: &mut Operand,
-        forms: u32,
+        token: u32,
         start: Self,
         depth: usize,
     ) -> Result<Self, Damage> {
-        for dimension in 0..forms & 3 {
-            match forms >> (2 + 3 * dimension) & 7 {
-                0 => operand.push_index(self.next()?, None),
-                2 => operand.push_index(0, Some(self.operand(depth + 1)?)),
-                3 => operand.push_index(self.next()?, Some(self.operand(depth + 1)?)),
+        let count = operand::INDEX_COUNT.get(token) as usize;
+        for form in &operand::INDEX_FORMS[..count] {
+            match form.get(token) {
+                operand::LITERAL => operand.push_index(self.next()?, None),
+                operand::REGISTER => operand.push_index(0, Some(self.operand(depth + 1)?)),
+                operand::LITERAL_PLUS_REGISTER => {
+                    operand.push_index(self.next()?, Some(self.operand(depth + 1)?))
+                }
                 _ => return Err(start.invalid_operand("index")),
             }
         }

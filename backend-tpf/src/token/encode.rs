@@ -3,9 +3,9 @@
 use hlslc_common::Profile;
 
 use super::codes::PROGRAM_TYPES;
+use super::layout::{EXTENDED, extension, modifiers, opcode, operand, version};
 use super::{Instruction, Opcode, Operand, Selection};
 
-const EXTENDED: u32 = 1 << 31;
 const LONGEST_SHORT_FORM: usize = 127;
 
 /// The first token of a program.
@@ -14,38 +14,48 @@ pub fn version_token(profile: Profile) -> u32 {
         .iter()
         .position(|&kind| kind == profile.kind)
         .unwrap_or(0) as u32;
-    program_type << 16 | u32::from(profile.major) << 4 | u32::from(profile.minor)
+    version::PROGRAM_TYPE.with(program_type)
+        | version::MAJOR.with(profile.major.into())
+        | version::MINOR.with(profile.minor.into())
 }
 
 impl Instruction {
     /// Appends the instruction's tokens.
     pub fn encode(&self, out: &mut Vec<u32>) {
         let start = out.len();
-        out.push(self.opcode as u32 | self.controls << 11);
         if self.opcode == Opcode::CustomData {
+            out.push(self.opcode as u32 | opcode::DATA_CLASS.with(self.controls));
             out.push(self.words.len() as u32 + 2);
             out.extend_from_slice(&self.words);
             return;
         }
 
+        out.push(self.opcode as u32 | opcode::CONTROLS.with(self.controls));
         let mut extend = |token: u32| {
             let last = out.len() - 1;
             out[last] |= EXTENDED;
             out.push(token);
         };
         if let Some(offsets) = self.texel_offset {
-            let [u, v, w] = offsets.map(|offset| offset as u32 & 0xf);
-            extend(1 | u << 9 | v << 13 | w << 17);
+            let mut token = extension::SAMPLE_CONTROLS;
+            for (field, offset) in extension::TEXEL_OFFSETS.iter().zip(offsets) {
+                token |= field.with(offset as u32);
+            }
+            extend(token);
         }
         if let Some(dimension) = self.resource_type.dimension {
+            let stride = extension::STRIDE.with(self.resource_type.stride.into());
             extend(
-                2 | u32::from(dimension) << 6 | u32::from(self.resource_type.stride & 0xfff) << 11,
+                extension::RESOURCE_DIMENSION
+                    | extension::DIMENSION.with(dimension.into())
+                    | stride,
             );
         }
         if let Some(returns) = self.resource_type.returns {
-            extend(3 | u32::from(returns) << 6);
+            extend(extension::RESOURCE_RETURNS | extension::RETURNS.with(returns.into()));
         }
 
+        // Only `fcall` has a plain word before its operands.
         let (before, after) = self
             .words
             .split_at(usize::from(self.opcode == Opcode::Fcall));
@@ -57,7 +67,7 @@ impl Instruction {
 
         let length = out.len() - start;
         if length <= LONGEST_SHORT_FORM {
-            out[start] |= (length as u32) << 24;
+            out[start] |= opcode::LENGTH.with(length as u32);
         } else {
             // Only function tables and interfaces grow this long.
             out[start] |= EXTENDED;
@@ -69,24 +79,18 @@ impl Instruction {
 impl Operand {
     /// Appends the operand's tokens.
     pub fn encode(&self, out: &mut Vec<u32>) {
-        let selection = match self.selection {
-            Selection::None => 0,
-            Selection::Scalar => 1,
-            Selection::Mask(mask) => 2 | u32::from(mask) << 4,
-            Selection::Swizzle([x, y, z, w]) => {
-                2 | 1 << 2 | u32::from(x | y << 2 | z << 4 | w << 6) << 4
-            }
-            Selection::Select(component) => 2 | 2 << 2 | u32::from(component) << 4,
-        };
-        let modifiers = u32::from(self.negate) << 6
-            | u32::from(self.absolute) << 7
-            | (self.precision as u32 & 7) << 14
-            | u32::from(self.non_uniform) << 17;
         let start = out.len();
-        out.push(selection | (self.file as u32) << 12 | u32::from(self.dimensions) << 20);
-        if modifiers != 0 {
+        let file = operand::FILE.with(self.file as u32);
+        out.push(
+            self.selection.encode() | file | operand::INDEX_COUNT.with(self.dimensions.into()),
+        );
+        let extension = modifiers::NEGATE.with(self.negate.into())
+            | modifiers::ABSOLUTE.with(self.absolute.into())
+            | modifiers::PRECISION.with(self.precision as u32)
+            | modifiers::NON_UNIFORM.with(self.non_uniform.into());
+        if extension != 0 {
             out[start] |= EXTENDED;
-            out.push(1 | modifiers);
+            out.push(modifiers::KIND | extension);
         }
         out.extend_from_slice(&self.values[..self.literal_words()]);
         for (dimension, &offset) in self.indices().iter().enumerate() {
@@ -94,9 +98,30 @@ impl Operand {
                 out.push(offset);
                 continue;
             };
-            out[start] |= (2 + u32::from(offset != 0)) << (22 + 3 * dimension);
-            out.extend((offset != 0).then_some(offset));
+            let form = operand::INDEX_FORMS[dimension];
+            if offset == 0 {
+                out[start] |= form.with(operand::REGISTER);
+            } else {
+                out[start] |= form.with(operand::LITERAL_PLUS_REGISTER);
+                out.push(offset);
+            }
             register.encode(out);
         }
+    }
+}
+
+impl Selection {
+    /// Its fields of an operand token.
+    fn encode(self) -> u32 {
+        let (mode, components) = match self {
+            Self::None => return operand::NO_COMPONENTS,
+            Self::Scalar => return operand::ONE_COMPONENT,
+            Self::Mask(mask) => (operand::MASK, mask),
+            Self::Swizzle([x, y, z, w]) => (operand::SWIZZLE, x | y << 2 | z << 4 | w << 6),
+            Self::Select(component) => (operand::SELECT, component),
+        };
+        operand::FOUR_COMPONENTS
+            | operand::SELECTION_MODE.with(mode)
+            | operand::SELECTION.with(components.into())
     }
 }

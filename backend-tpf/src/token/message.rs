@@ -1,7 +1,7 @@
 //! What `printf` and `errorf` leave in a block of custom data.
 //!
-//! The block holds five words (the kind, the style, the bytes of the format, the number of operands and their words),
-//! then the operands, then the format with a final zero.
+//! The block holds five words (the kind, the style, the bytes of the format, the number of operands
+//! and their words), then the operands, then the format with a final zero.
 
 use super::{Instruction, Opcode, Operand, codes};
 
@@ -20,9 +20,9 @@ pub struct Message {
 impl Message {
     pub fn to_instruction(&self) -> Instruction {
         let mut operands = Vec::new();
-        self.arguments
-            .iter()
-            .for_each(|argument| argument.encode(&mut operands));
+        for argument in &self.arguments {
+            argument.encode(&mut operands);
+        }
         let kind = if self.is_error { ERRORF } else { PRINTF };
         let header = [
             kind,

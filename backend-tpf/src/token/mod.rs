@@ -1,11 +1,12 @@
 //! The token stream, as a list of instructions that say exactly what the tokens say.
 //!
-//! [`decode`] checks the form of each instruction, so that its users can index its operands and words by the opcode
-//! table. It does not check that the program makes sense.
+//! [`decode`] checks the form of each instruction, so that its users can index its operands and
+//! words by the opcode table. It does not check that the program makes sense.
 
 pub mod codes;
 mod decode;
 mod encode;
+mod layout;
 mod message;
 mod opcode;
 mod operand;
@@ -84,7 +85,8 @@ impl Instruction {
         self.opcode == Opcode::CustomData && self.controls == codes::CUSTOM_MESSAGE
     }
 
-    /// Whether it counts as an instruction, which declarations, labels and data other than messages do not.
+    /// Whether it counts as an instruction, which declarations, labels and data other than messages
+    /// do not.
     pub fn runs(&self) -> bool {
         self.opcode.runs() || self.is_message()
     }

@@ -91,6 +91,7 @@ macro_rules! opcodes {
     };
 }
 
+// The columns are those of `OpcodeInfo`, after the variant and its number.
 opcodes! {
     Add = 0 "add" 1 2 0 Float Float;
     And = 1 "and" 1 2 0 Int Uint;
@@ -326,7 +327,8 @@ opcodes! {
 }
 
 impl Opcode {
-    /// The first shader model that has the opcode. Raw and structured memory is an option of model 4.
+    /// The first shader model that has the opcode. Raw and structured memory is an option of model
+    /// 4.
     pub fn model(self) -> (u8, u8) {
         use Opcode::*;
         match self {
@@ -381,7 +383,8 @@ impl Opcode {
         )
     }
 
-    /// The form that also returns a tiled resource's status, and for some samples takes a least level of detail.
+    /// The form that also returns a tiled resource's status, and for some samples takes a least
+    /// level of detail.
     pub fn with_status(self) -> Option<Self> {
         STATUS_FORMS
             .iter()

@@ -194,6 +194,17 @@ impl Operand {
         }
     }
 
+    /// Makes a source give the negation of what it gave.
+    pub fn flip_sign(&mut self) {
+        self.negate = !self.negate;
+    }
+
+    /// Makes a source give the absolute value of what it gave.
+    pub fn take_magnitude(&mut self) {
+        self.negate = false;
+        self.absolute = true;
+    }
+
     /// Adds an index: `offset`, plus the register `relative` if there is one.
     #[inline]
     pub fn push_index(&mut self, offset: u32, relative: Option<Operand>) {

@@ -1,3 +1,5 @@
+//! The encoder and the decoder, against each other and against the format.
+
 use fastrand::Rng;
 use hlslc_common::signature::Precision;
 use hlslc_common::{Profile, ShaderKind};
@@ -18,7 +20,9 @@ fn operand(rng: &mut Rng, depth: u32) -> Operand {
         _ => Selection::Select(rng.u8(..4)),
     };
     let precision = [Precision::Full, Precision::Min16Float, Precision::Min16Uint][rng.usize(..3)];
-    let (negate, absolute, non_uniform) = (rng.bool(), rng.bool(), rng.bool());
+    let negate = rng.bool();
+    let absolute = rng.bool();
+    let non_uniform = rng.bool();
     let mut operand = Operand {
         negate,
         absolute,
@@ -38,10 +42,8 @@ fn operand(rng: &mut Rng, depth: u32) -> Operand {
 }
 
 fn instruction(rng: &mut Rng, opcode: Opcode) -> Instruction {
-    let (info, mut instruction) = (
-        opcode.info(),
-        Instruction::new(opcode).controls(rng.u32(..1 << 13)),
-    );
+    let info = opcode.info();
+    let mut instruction = Instruction::new(opcode).controls(rng.u32(..1 << 13));
     instruction
         .operands
         .extend((0..info.destinations + info.sources).map(|_| operand(rng, 1)));

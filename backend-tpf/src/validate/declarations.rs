@@ -1,38 +1,22 @@
-//! Checks declarations (22.3), and records them for the code that follows. Inputs and outputs are in [`super::ports`].
+//! Checks declarations (22.3), and records them for the code that follows. Inputs and outputs are
+//! in [`super::ports`], and resources in [`super::bindings`].
 
-use hlslc_common::reflection::Shape;
+use hlslc_common::signature::Precision;
 use hlslc_common::{Profile, ShaderKind};
 use hlslc_dxbc::Features;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bindings::{Binding, Shared};
 use super::ports::{Ports, Signatures};
 use super::rule::within;
 use super::structure::Layout;
-use super::table::{self, Shapes};
+use super::table;
 use super::{Checked, Rule, require};
-use crate::limits::{
-    self, LARGEST_STRIDE, MOST_CALL_SITES, MOST_GEOMETRY_OUTPUT, MOST_HULL_OUTPUT, MOST_ROWS,
-};
+use crate::limits::{self, MOST_CALL_SITES, MOST_GEOMETRY_OUTPUT, MOST_HULL_OUTPUT, MOST_ROWS};
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{Category, File, Instruction, Opcode, Operand};
 
 const MOST_INTERFACE_SLOTS: u64 = 253;
-
-/// A constant buffer, sampler, texture, UAV or piece of shared memory.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Binding {
-    pub shape: Shape,
-    /// Of a structured one.
-    pub stride: u32,
-    /// Of a constant buffer.
-    pub rows: u32,
-    pub is_indexed: bool,
-    /// Of a sampler.
-    pub compares: bool,
-    /// The registers of a range in shader model 5.1.
-    pub first: u32,
-    pub last: u32,
-}
 
 pub(super) struct Interface {
     pub slots: u32,
@@ -96,21 +80,20 @@ impl Locals {
 
 /// What holds for the whole shader.
 pub(super) struct Globals {
-    profile: Profile,
+    pub profile: Profile,
     /// Those that the container asks for.
     features: Features,
     flags: GlobalFlags,
     /// The declarations that a shader has once, with their number or controls.
     single: FxHashMap<u8, u32>,
-    bindings: FxHashMap<(File, u32), Binding>,
+    pub bindings: FxHashMap<(File, u32), Binding>,
     pub immediate_rows: Option<u32>,
     /// One bit for each that is declared.
     pub streams: u8,
     /// The one that outputs are being declared for.
     stream: u8,
     threads: u64,
-    /// The stride and the bytes of each piece of shared memory.
-    shared: Vec<(u32, u64)>,
+    pub shared: Vec<Shared>,
     bodies: FxHashSet<u32>,
     /// The body for each call site.
     pub function_tables: FxHashMap<u32, Vec<u32>>,
@@ -163,10 +146,11 @@ impl Globals {
         signatures: &Signatures,
     ) -> Checked {
         use Opcode::*;
-        let (controls, words) = (declaration.controls, &declaration.words);
+        let controls = declaration.controls;
+        let words = &declaration.words;
         match declaration.opcode {
             opcode if opcode.info().category == Category::Port => {
-                if declaration.operands[0].precision != std::default::Default::default() {
+                if declaration.operands[0].precision != Precision::Full {
                     self.require_features(Features::MINIMUM_PRECISION)?;
                 }
                 locals
@@ -220,7 +204,8 @@ impl Globals {
     /// A declaration that a shader, or for a topology a stream, has once.
     fn declare_attribute(&mut self, declaration: &Instruction) -> Checked {
         use Opcode::*;
-        let (controls, words) = (declaration.controls, &declaration.words);
+        let controls = declaration.controls;
+        let words = &declaration.words;
         let value = words.first().copied().unwrap_or(controls);
         require(
             self.single
@@ -246,7 +231,9 @@ impl Globals {
                     1..=32,
                 )
             }
+            // Points, lines and triangles, and the last two with adjacency.
             DclInputPrimitive => require(matches!(controls, 1..=3 | 6 | 7), Rule::Controls),
+            // Point lists, line strips and triangle strips.
             DclOutputTopology => require(matches!(controls, 1 | 3 | 5), Rule::Controls),
             DclMaxOut => within("the vertices", value, 1..=MOST_GEOMETRY_OUTPUT as u32),
             DclGsInstances => within("the instances", value, 1..=32),
@@ -275,146 +262,6 @@ impl Globals {
         }
     }
 
-    fn declare_binding(&mut self, declaration: &Instruction) -> Checked {
-        use Opcode::*;
-        let (operand, words, profile) =
-            (&declaration.operands[0], &declaration.words, self.profile);
-        let dimension =
-            codes::DIMENSIONS.get((declaration.controls & codes::DIMENSION_MASK) as usize);
-        let typed = dimension.map_or(Shape::None, |row| row.0);
-        // The number of slots before shader model 5.1. Constant buffer 14 is the immediate one.
-        let (file, shape, slots) = match declaration.opcode {
-            DclConstantBuffer => (File::ConstantBuffer, Shape::Constants, 14),
-            DclSampler => (File::Sampler, Shape::None, 16),
-            DclResource => (File::Resource, typed, 128),
-            DclResourceRaw => (File::Resource, Shape::Raw, 128),
-            DclResourceStructured => (File::Resource, Shape::Structured, 128),
-            DclUavTyped => (File::Unordered, typed, 64),
-            DclUavRaw => (File::Unordered, Shape::Raw, 64),
-            DclUavStructured => (File::Unordered, Shape::Structured, 64),
-            DclTgsmRaw => (File::Shared, Shape::Raw, u32::MAX),
-            _ => (File::Shared, Shape::Structured, u32::MAX),
-        };
-        require(operand.file == file, Rule::File(0))?;
-        let is_range = profile.at_least(5, 1) && file != File::Shared;
-        let dimensions = if is_range {
-            3
-        } else {
-            1 + u8::from(file == File::ConstantBuffer)
-        };
-        require(
-            operand.dimensions == dimensions && operand.relative.is_empty(),
-            Rule::Index(file.name()),
-        )?;
-
-        let [number, first, last, _] = operand.values;
-        let first_word = words.first().copied().unwrap_or(0);
-        let binding = Binding {
-            shape,
-            stride: if shape == Shape::Structured {
-                first_word
-            } else {
-                0
-            },
-            rows: if is_range { first_word } else { first },
-            is_indexed: declaration.has(codes::DYNAMICALLY_INDEXED),
-            compares: declaration.controls == codes::SAMPLER_COMPARISON,
-            first,
-            last,
-        };
-        require(
-            self.bindings.insert((file, number), binding).is_none(),
-            Rule::Redeclared,
-        )?;
-        if is_range {
-            within("the start of a range", first, 0..=last)?;
-        } else {
-            within("the number of a register", number, 0..=slots - 1)?;
-        }
-        if shape == Shape::Structured {
-            require(binding.stride.is_multiple_of(4), Rule::Controls)?;
-            let largest = if file == File::Shared {
-                u32::MAX
-            } else {
-                LARGEST_STRIDE
-            };
-            within("the bytes of an element", binding.stride, 4..=largest)?;
-        }
-        match file {
-            File::ConstantBuffer => {
-                within("the rows of a constant buffer", binding.rows, 0..=MOST_ROWS)
-            }
-            File::Resource => self.check_view(declaration, shape),
-            File::Unordered => self.check_unordered(declaration, shape),
-            File::Shared => {
-                let count = if shape == Shape::Structured {
-                    words[1]
-                } else {
-                    1
-                };
-                self.shared
-                    .push((binding.stride, u64::from(first_word) * u64::from(count)));
-                require(
-                    profile.major >= 5 || shape == Shape::Structured,
-                    Rule::Model(5, 0),
-                )
-            }
-            _ => require(declaration.controls <= 2, Rule::Controls),
-        }
-    }
-
-    fn check_view(&self, declaration: &Instruction, shape: Shape) -> Checked {
-        let profile = self.profile;
-        if declaration.opcode != Opcode::DclResource {
-            let is_option = profile.major < 5 && profile.kind != ShaderKind::Compute;
-            return if is_option {
-                self.require_features(Features::RAW_BUFFERS_IN_MODEL_4)
-            } else {
-                Ok(())
-            };
-        }
-        require(
-            shape == Shape::Buffer || Shapes::Textures.contains(shape),
-            Rule::Controls,
-        )?;
-        if profile.at_least(4, 1) {
-            return Ok(());
-        }
-        let has_count = declaration.controls >> codes::SAMPLE_COUNT_SHIFT != 0;
-        let is_readable =
-            !shape.is_multisampled() || (has_count && profile.kind == ShaderKind::Pixel);
-        require(is_readable && shape != Shape::CubeArray, Rule::Model(4, 1))
-    }
-
-    fn check_unordered(&self, declaration: &Instruction, shape: Shape) -> Checked {
-        let (profile, number) = (self.profile, declaration.operands[0].values[0]);
-        require(
-            declaration.opcode != Opcode::DclUavTyped || Shapes::Texels.contains(shape),
-            Rule::Controls,
-        )?;
-        require(
-            !declaration.has(codes::UAV_COUNTER) || shape == Shape::Structured,
-            Rule::Controls,
-        )?;
-        if profile.major < 5 {
-            return require(
-                profile.kind == ShaderKind::Compute && number == 0,
-                Rule::Model(5, 0),
-            );
-        }
-        let mut needed = Features::empty();
-        needed.set(
-            Features::UAVS_AT_EVERY_STAGE,
-            !matches!(profile.kind, ShaderKind::Pixel | ShaderKind::Compute),
-        );
-        needed.set(Features::UAVS_64, number >= 8);
-        require(
-            !declaration.has(codes::UAV_RASTERIZER_ORDERED) || profile.kind == ShaderKind::Pixel,
-            Rule::Stage,
-        )?;
-        self.require_features(needed)
-    }
-
     fn declare_linkage(&mut self, declaration: &Instruction) -> Checked {
         let words = &declaration.words;
         let is_new = match declaration.opcode {
@@ -431,7 +278,8 @@ impl Globals {
                     .is_none()
             }
             _ => {
-                let (call_sites, tables) = (words[1] as usize, &words[3..]);
+                let call_sites = words[1] as usize;
+                let tables = &words[3..];
                 require(tables.len() == (words[2] & 0xffff) as usize, Rule::Controls)?;
                 for table in tables {
                     let bodies = self
@@ -464,76 +312,78 @@ impl Globals {
                 Rule::Missing(needed.info().name),
             )?;
         }
-        let has_body = |&body: &u32| layout.has_label(File::FunctionBody, body);
-        require(
-            self.bodies.iter().all(has_body),
-            Rule::Missing("the code of a function body"),
-        )?;
-        let slots = self
-            .interfaces
-            .values()
-            .map(|interface| u64::from(interface.slots))
-            .sum();
-        within("the slots of interfaces", slots, 0..=MOST_INTERFACE_SLOTS)?;
-        let sites_of = |call: &Instruction| {
-            let interface = self
-                .interfaces
-                .get(&call.operands[0].values[0])
-                .filter(|_| !call.operands[0].relative.is_empty());
-            interface.map_or(1, |interface| u64::from(interface.slots))
-        };
-        let sites = layout
-            .instructions()
-            .filter(|instruction| instruction.opcode == Opcode::Fcall)
-            .map(sites_of)
-            .sum();
-        within("the call sites", sites, 0..=MOST_CALL_SITES)?;
+        self.check_linkage(layout)?;
+        self.check_shared_memory()?;
 
-        let components = phases
-            .iter()
-            .map(|phase| phase.ports.output_components())
-            .max()
-            .unwrap_or(0);
+        let components = phases.iter().map(|phase| phase.ports.output_components());
+        let components = u64::from(components.max().unwrap_or(0));
         if let Some(points) = value_of(Opcode::DclOutputControlPointCount) {
+            let total = u64::from(points) * components;
             within(
                 "the components of the control points",
-                u64::from(points) * u64::from(components),
+                total,
                 0..=MOST_HULL_OUTPUT,
             )?;
         }
         if let Some(vertices) = value_of(Opcode::DclMaxOut) {
+            let total = u64::from(vertices) * components;
             within(
                 "the components that are emitted",
-                u64::from(vertices) * u64::from(components),
+                total,
                 0..=MOST_GEOMETRY_OUTPUT,
             )?;
         }
+        Ok(())
+    }
 
-        let bytes = self
-            .shared
-            .iter()
-            .fold(0, |sum: u64, &(_, bytes)| sum.saturating_add(bytes));
+    fn check_linkage(&self, layout: &Layout<'_>) -> Checked {
+        for &body in &self.bodies {
+            let has_code = layout.has_label(File::FunctionBody, body);
+            require(has_code, Rule::Missing("the code of a function body"))?;
+        }
+        let slots = self.interfaces.values().map(|it| u64::from(it.slots));
+        within(
+            "the slots of interfaces",
+            slots.sum(),
+            0..=MOST_INTERFACE_SLOTS,
+        )?;
+
+        let mut sites = 0;
+        for call in layout
+            .instructions()
+            .filter(|it| it.opcode == Opcode::Fcall)
+        {
+            let pointer = &call.operands[0];
+            sites += match self.interfaces.get(&pointer.values[0]) {
+                Some(interface) if !pointer.relative.is_empty() => u64::from(interface.slots),
+                _ => 1,
+            };
+        }
+        within("the call sites", sites, 0..=MOST_CALL_SITES)
+    }
+
+    fn check_shared_memory(&self) -> Checked {
+        let bytes = self.shared.iter().map(|piece| piece.bytes);
+        let total = bytes.fold(0, u64::saturating_add);
         within(
             "the bytes of shared memory",
-            bytes,
+            total,
             0..=limits::shared_bytes(self.profile),
         )?;
-        if self.profile.major < 5 {
-            let has_one_each = |&(stride, bytes): &(u32, u64)| {
-                bytes == u64::from(stride).saturating_mul(self.threads)
-            };
-            require(self.shared.iter().all(has_one_each), Rule::SharedStore)?;
-            let owned = self
-                .shared
-                .iter()
-                .map(|&(stride, _)| u64::from(stride))
-                .sum();
-            within(
-                "the shared bytes of one thread",
-                owned,
-                0..=limits::shared_bytes_per_thread(self.threads),
-            )?;
+        if self.profile.major >= 5 {
+            return Ok(());
         }
-        Ok(())
+        // In model 4, each piece has one element for each thread.
+        let mut owned = 0;
+        for piece in &self.shared {
+            let stride = u64::from(piece.stride);
+            require(
+                piece.bytes == stride.saturating_mul(self.threads),
+                Rule::SharedStore,
+            )?;
+            owned += stride;
+        }
+        let most_owned = limits::shared_bytes_per_thread(self.threads);
+        within("the shared bytes of one thread", owned, 0..=most_owned)
     }
 }

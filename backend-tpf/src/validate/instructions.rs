@@ -1,4 +1,4 @@
-//! Holds an instruction against its row of the [`table`].
+//! Checks an instruction against its row of the [`table`].
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::signature::Precision;
@@ -6,7 +6,7 @@ use hlslc_common::{Profile, ShaderKind};
 use hlslc_dxbc::Features;
 use smallvec::SmallVec;
 
-use super::declarations::Binding;
+use super::bindings::Binding;
 use super::table::{self, Modifiers, Number, Slot};
 use super::{Checked, Rule, Scope, require};
 use crate::limits::BIASES;
@@ -60,6 +60,7 @@ impl Slot {
         }
     }
 
+    /// Whether the operand may be in `file`.
     fn takes(self, file: File) -> bool {
         use File::*;
         match self {
@@ -89,6 +90,7 @@ impl Slot {
         }
     }
 
+    /// Whether the operand may name its components as it does.
     fn selects(self, operand: &Operand, profile: Profile) -> bool {
         use Selection::*;
         let is_scalar = matches!(operand.selection, Scalar | Select(_));
@@ -127,7 +129,7 @@ impl Slot {
 }
 
 /// The mask of the first `count` components.
-fn first(count: usize) -> u8 {
+fn low_mask(count: usize) -> u8 {
     (1 << count) - 1
 }
 
@@ -170,26 +172,8 @@ impl Scope<'_> {
         };
         require(modifiers_fit, Rule::Modifier(position))?;
         if operand.precision != Precision::Full {
-            let is_wide = matches!(slot, Slot::Double(_) | Slot::DoubleResult);
-            require(
-                !is_wide && instruction.opcode.info().category != Category::Atomic,
-                Rule::Precision(position),
-            )?;
-            let is_float = matches!(
-                operand.precision,
-                Precision::Min16Float | Precision::Min10Float
-            );
-            let held = if is_float {
-                Number::Float
-            } else {
-                Number::Integer
-            };
-            let wanted = table::numbers(instruction.opcode)
-                .map(|[takes, gives]| if slot.is_result() { gives } else { takes });
-            require(
-                wanted.is_none_or(|wanted| wanted == held),
-                Rule::Precision(position),
-            )?;
+            let fits = can_be_narrow(instruction.opcode, slot, operand.precision);
+            require(fits, Rule::Precision(position))?;
             self.globals.require_features(Features::MINIMUM_PRECISION)?;
         }
         self.check_register(operand, self.components(instruction, slot, operand))?;
@@ -211,7 +195,8 @@ impl Scope<'_> {
         require(fits, Rule::Resource(position))
     }
 
-    /// The texture, UAV or shared memory that an instruction reaches, unless a class instance chooses it.
+    /// The texture, UAV or shared memory that an instruction reaches, unless a class instance
+    /// chooses it.
     fn subject(self, instruction: &Instruction) -> Option<(&Operand, Binding)> {
         let is_subject = |operand: &&Operand| {
             matches!(
@@ -239,22 +224,22 @@ impl Scope<'_> {
         let positions = match slot {
             _ if slot.is_result() => return operand.selection.mask(),
             Slot::Lanes(_) | Slot::Count | Slot::Attribute => written,
-            Slot::Vector(count, _) => first(count.into()),
+            Slot::Vector(count, _) => low_mask(count.into()),
             Slot::Double(_) if slots(instruction)[0] == Slot::PerDouble => {
-                first(2 * written.count_ones().min(2) as usize)
+                low_mask(2 * written.count_ones().min(2) as usize)
             }
             Slot::Double(_) => written,
-            Slot::ForDouble(_) => first(written.count_ones() as usize / 2),
-            Slot::Gradient => first(shape().dimensions()),
+            Slot::ForDouble(_) => low_mask(written.count_ones() as usize / 2),
+            Slot::Gradient => low_mask(shape().dimensions()),
             Slot::Address => match (instruction.opcode, shape()) {
-                (_, Shape::Structured) => first(2),
-                (Opcode::Lod, shape) => first(shape.dimensions()),
+                (_, Shape::Structured) => low_mask(2),
+                (Opcode::Lod, shape) => low_mask(shape.dimensions()),
                 (Opcode::Ld | Opcode::LdS, shape)
                     if !matches!(shape, Shape::Buffer | Shape::None) =>
                 {
-                    first(shape.coordinates()) | 0b1000
+                    low_mask(shape.coordinates()) | 0b1000
                 }
-                (_, shape) => first(shape.coordinates()),
+                (_, shape) => low_mask(shape.coordinates()),
             },
             _ => 1,
         };
@@ -303,18 +288,19 @@ impl Scope<'_> {
         });
         require(agrees, Rule::Mismatch(operand.file.name()))?;
         if matches!(opcode, SampleC | SampleCLz) {
-            require(
-                operand.selection.mask() == 1,
-                Rule::Selection(usize::from(opcode != instruction.opcode) + 2),
-            )?;
+            // The texture follows the destinations and the address.
+            let position = usize::from(instruction.opcode.info().destinations) + 1;
+            require(operand.selection.mask() == 1, Rule::Selection(position))?;
         }
         Ok(())
     }
 
     fn check_special_cases(self, instruction: &Instruction) -> Checked {
         use Opcode::*;
-        let (operands, profile) = (&instruction.operands, self.profile);
-        // The specification always asks for a topology, but FXC declares none for a shader without a stream.
+        let operands = &instruction.operands;
+        let profile = self.profile;
+        // The specification always asks for a topology, but FXC declares none for a shader without
+        // a stream.
         let emits = matches!(
             instruction.opcode.info().category,
             Category::Emit | Category::Cut
@@ -326,14 +312,9 @@ impl Scope<'_> {
         match instruction.opcode {
             SampleB | SampleBClS => {
                 let bias = &instruction.sources()[3];
-                let literal = bias
-                    .file
-                    .is_immediate()
-                    .then(|| f32::from_bits(bias.values[0]));
-                require(
-                    literal.is_none_or(|bias| bias.is_nan() || BIASES.contains(&bias)),
-                    Rule::Bias,
-                )
+                let literal = f32::from_bits(bias.values[0]);
+                let is_in_range = literal.is_nan() || BIASES.contains(&literal);
+                require(!bias.file.is_immediate() || is_in_range, Rule::Bias)
             }
             Gather4 => require(
                 profile.major >= 5 || operands[3].selection.mask() == 1,
@@ -372,4 +353,22 @@ impl Scope<'_> {
 fn can_have_saturate_bit(instruction: &Instruction) -> bool {
     matches!(instruction.opcode, Opcode::Sync | Opcode::CustomData)
         || table::form(instruction.opcode).saturates
+}
+
+/// Whether the operand in `slot` may have the minimum precision `precision`.
+fn can_be_narrow(opcode: Opcode, slot: Slot, precision: Precision) -> bool {
+    if matches!(slot, Slot::Double(_) | Slot::DoubleResult)
+        || opcode.info().category == Category::Atomic
+    {
+        return false;
+    }
+    let held = match precision {
+        Precision::Min16Float | Precision::Min10Float => Number::Float,
+        _ => Number::Integer,
+    };
+    match table::numbers(opcode) {
+        Some([_, gives]) if slot.is_result() => gives == held,
+        Some([takes, _]) => takes == held,
+        None => true,
+    }
 }

@@ -1,18 +1,20 @@
-//! Checks a container against the Direct3D 11.3 functional specification, whose sections the rules cite.
+//! Checks a container against the Direct3D 11.3 functional specification, whose sections the rules
+//! cite.
 //!
 //! A disassembler lists much that Direct3D refuses or misruns. The validator finds that:
 //!
 //! | Module | Checks |
 //! |---|---|
-//! | [`declarations`], [`ports`] | Each declaration, the limits, and that the stage has those that it needs |
+//! | [`declarations`], [`bindings`], [`ports`] | Each declaration, the limits, and that the stage has those that it needs |
 //! | [`table`], [`instructions`] | The stages, operands, selections and modifiers of each instruction |
 //! | [`registers`] | That each register in use is declared, and fits its declaration |
 //! | [`structure`] | Phases, subroutines and control flow |
 //! | [`temporaries`] | That a read finds a write of its precision |
 //!
-//! It shares only the decoder and [`crate::limits`] with the writer, and takes any bytes. The specification ends at
-//! shader model 5.0; for the ranges of 5.1 the rules follow FXC's output.
+//! It shares only the decoder and [`crate::limits`] with the writer, and takes any bytes. The
+//! specification ends at shader model 5.0; for the ranges of 5.1 the rules follow FXC's output.
 
+mod bindings;
 mod declarations;
 mod instructions;
 mod ports;
@@ -63,8 +65,8 @@ struct Scope<'a> {
     locals: &'a Locals,
 }
 
-/// The rules that the shader in the container `bytes` breaks, in the order of its code, and one at most for each
-/// check of an instruction. It is valid if there are none.
+/// The rules that the shader in the container `bytes` breaks, in the order of its code, and one at
+/// most for each check of an instruction. It is valid if there are none.
 pub fn validate(bytes: &[u8]) -> Result<Vec<Violation>, Damage> {
     let container = Container::parse(bytes)?;
     let mut code = crate::decode_container(&container)?;
@@ -78,11 +80,7 @@ pub fn validate(bytes: &[u8]) -> Result<Vec<Violation>, Damage> {
     let Some(last) = code.instructions.last() else {
         return Err(Damage::new(0, "the program is empty"));
     };
-    let features = container
-        .find(Tag::SFI0)
-        .map(Features::read)
-        .transpose()?
-        .unwrap_or_default();
+    let features = container.read_or_default(Tag::SFI0, Features::read)?;
     let signatures = ports::Signatures::read(&container, code.profile.kind)?;
     let profile = code.profile;
 
@@ -114,19 +112,24 @@ pub fn validate(bytes: &[u8]) -> Result<Vec<Violation>, Damage> {
         };
         let subroutines = layout.called_from(phase, &globals, &mut findings);
         for routine in std::iter::once(phase).chain(subroutines) {
-            let before = findings.0.len();
-            structure::check_flow(routine, &mut findings);
-            for instruction in routine.iter().filter(|instruction| instruction.runs()) {
-                findings.note(instruction, scope.check_instruction(instruction));
-            }
-            // The analysis relies on sound control flow and on declared registers.
-            if findings.0.len() == before {
-                temporaries::check(scope, routine, &mut findings);
-            }
+            check_routine(scope, routine, &mut findings);
         }
     }
     let mut violations = findings.0;
     violations.sort_by_key(|violation| violation.offset);
     violations.dedup();
     Ok(violations)
+}
+
+/// Checks the code of a phase or a subroutine.
+fn check_routine(scope: Scope<'_>, routine: &[Instruction], findings: &mut Findings) {
+    let before = findings.0.len();
+    structure::check_flow(routine, findings);
+    for instruction in routine.iter().filter(|instruction| instruction.runs()) {
+        findings.note(instruction, scope.check_instruction(instruction));
+    }
+    // The analysis relies on sound control flow and on declared registers.
+    if findings.0.len() == before {
+        temporaries::check(scope, routine, findings);
+    }
 }

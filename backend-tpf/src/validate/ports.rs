@@ -1,4 +1,5 @@
-//! The declarations of inputs and outputs, held against the stage and the signatures, and their uses.
+//! The declarations of inputs and outputs. Checks them against the stage and the signatures, and
+//! their uses against them.
 
 use std::ops::Range;
 
@@ -124,7 +125,8 @@ impl Ports {
         signatures: &Signatures,
     ) -> Checked {
         let operand = &declaration.operands[0];
-        let (file, indices) = (operand.file, operand.indices());
+        let file = operand.file;
+        let indices = operand.indices();
         let is_output = declaration.opcode >= Opcode::DclOutput;
         require(
             if is_output {
@@ -237,7 +239,9 @@ impl Ports {
 
     /// Checks an operand that reads or writes `components` of an input or output.
     pub fn check_use(&self, profile: Profile, operand: &Operand, components: u8) -> Checked {
-        let (file, name, indices) = (operand.file, operand.file.name(), operand.indices());
+        let file = operand.file;
+        let name = operand.file.name();
+        let indices = operand.indices();
         require(
             indices.len() == dimensions(file, profile.kind),
             Rule::Index(name),

@@ -1,4 +1,4 @@
-//! Holds each register that code names against its declaration.
+//! Checks each register that code names against its declaration.
 
 use super::{Checked, Rule, Scope, require};
 use crate::token::{File, Operand, Selection};
@@ -15,7 +15,8 @@ fn can_index(index: &Operand) -> bool {
 impl Scope<'_> {
     /// `components` are those that the instruction reads or writes.
     pub fn check_register(self, operand: &Operand, components: u8) -> Checked {
-        let (file, name) = (operand.file, operand.file.name());
+        let file = operand.file;
+        let name = operand.file.name();
         for (_, index) in &operand.relative {
             require(can_index(index), Rule::Index(name))?;
             self.check_register(index, index.selection.mask())?;

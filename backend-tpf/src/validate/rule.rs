@@ -4,7 +4,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{opcode} at offset {offset:#x}: {rule}")]
 pub struct Violation {
-    /// Where the instruction starts in the container. What is wrong with a whole shader is put at its last one.
+    /// Where the instruction starts in the container. What is wrong with a whole shader is put at
+    /// its last one.
     pub offset: usize,
     pub opcode: &'static str,
     pub rule: Rule,

@@ -102,12 +102,10 @@ impl<'a> Layout<'a> {
 /// The labels that an instruction may call.
 fn callees(call: &Instruction, globals: &Globals) -> Checked<Vec<(File, u32)>> {
     match call.opcode {
-        Opcode::Call | Opcode::Callc => Ok(call
-            .operands
-            .last()
-            .map(|label| (label.file, label.values[0]))
-            .into_iter()
-            .collect()),
+        Opcode::Call | Opcode::Callc => {
+            let label = &call.operands[call.operands.len() - 1];
+            Ok(vec![(label.file, label.values[0])])
+        }
         Opcode::Fcall => {
             let name = File::Interface.name();
             let interface = globals
@@ -131,7 +129,7 @@ fn callees(call: &Instruction, globals: &Globals) -> Checked<Vec<(File, u32)>> {
     }
 }
 
-/// The place of a part that starts with `opcode`, if one can.
+/// If a part can start with `opcode`, its position in the order of parts.
 fn rank(opcode: Opcode) -> Option<usize> {
     use Opcode::*;
     [
@@ -176,7 +174,8 @@ struct Open {
     cases: FxHashSet<Option<u32>>,
 }
 
-/// Checks the control flow of a phase or subroutine. It stops at the first fault, since what follows one makes no sense.
+/// Checks the control flow of a phase or subroutine. It stops at the first fault, since what
+/// follows one makes no sense.
 pub(super) fn check_flow(routine: &[Instruction], findings: &mut Findings) {
     let mut open = Vec::new();
     let mut previous: Option<&Instruction> = None;
@@ -235,9 +234,8 @@ fn step(open: &mut Vec<Open>, previous: Option<Opcode>, instruction: &Instructio
         ),
         Else => {
             let construct = open.last_mut().filter(|construct| construct.opcode == If);
-            construct
-                .map(|construct| construct.opcode = Else)
-                .ok_or(Rule::Flow("an else has no if"))
+            construct.ok_or(Rule::Flow("an else has no if"))?.opcode = Else;
+            Ok(())
         }
         Case | Default => {
             let switch = open

@@ -121,8 +121,8 @@ const DOUBLES: Slot = Slot::Double(Modifiers::NegateAndAbsolute);
 const WORD: Slot = Slot::Scalar(Modifiers::None);
 const OFFSET: Slot = Slot::Vector(2, Modifiers::None);
 
-/// The form of an opcode that runs. One that returns a status has that after its result, and perhaps a least level
-/// at the end, beside the operands here.
+/// The form of an opcode that runs. One that returns a status has that after its result, and
+/// perhaps a least level at the end, beside the operands here.
 pub(super) fn form(opcode: Opcode) -> Form {
     use Modifiers::NegateAndAbsolute;
     use Opcode::*;
@@ -165,8 +165,8 @@ pub(super) fn form(opcode: Opcode) -> Form {
         Swapc => plain(&[Result, Result, BITS, BITS, BITS]),
         Eq | Ne | Lt | Ge => plain(&[Result, FLOATS, FLOATS]),
         Ftoi | Ftou => plain(&[Result, FLOATS]),
-        // The specification shows only a negation on the floats that `f32tof16`, `dtof` and `ftod` take. FXC also
-        // gives them an absolute value.
+        // The specification shows only a negation on the floats that `f32tof16`, `dtof` and `ftod`
+        // take. FXC also gives them an absolute value.
         F32ToF16 => plain(&[Result, FLOATS]),
         Ftod => plain(&[DoubleResult, ForDouble(NegateAndAbsolute)]),
 
@@ -262,7 +262,8 @@ pub(super) enum Number {
     Integer,
 }
 
-/// What arithmetic takes and gives. A register of minimum precision holds one kind, and cannot be read as the other.
+/// What arithmetic takes and gives. A register of minimum precision holds one kind, and cannot be
+/// read as the other.
 pub(super) fn numbers(opcode: Opcode) -> Option<[Number; 2]> {
     use Number::*;
     use Opcode::*;

@@ -1,9 +1,10 @@
-//! Follows what each component of a temporary register may hold, to find reads of nothing and clashes of precision.
+//! Follows what each component of a temporary register may hold, to find reads of nothing and
+//! clashes of precision.
 //!
-//! This is a forward data flow analysis over structured control flow. A component's state is the set of precisions that
-//! some path has left in it, and paths meet by union. A read is refused only if *no* path gives it its precision, so code
-//! is never blamed for a path that cannot run. The walk repeats until the states at the heads of loops stop growing;
-//! they only grow, so it ends.
+//! This is a forward data flow analysis over structured control flow. A component's state is the
+//! set of precisions that some path has left in it, and paths meet by union. A read is refused only
+//! if *no* path gives it its precision, so code is never blamed for a path that cannot run. The
+//! walk repeats until the states at the heads of loops stop growing; they only grow, so it ends.
 
 use hlslc_common::signature::Precision;
 use rustc_hash::FxHashMap;
@@ -45,7 +46,8 @@ struct Construct {
     /// The position of its first instruction.
     head: usize,
     opcode: Opcode,
-    /// What an arm starts with. Gone once the `else` or the default has been seen.
+    /// What reaches the end by running no arm. There is no such path once the `else` or the default
+    /// has been seen.
     skipping: State,
     /// Of a switch: what each case starts with.
     entry: State,
@@ -112,10 +114,9 @@ impl Walk<'_> {
     }
 
     fn read(&self, operand: &Operand, components: u8) -> Checked {
-        operand
-            .relative
-            .iter()
-            .try_for_each(|(_, index)| self.read(index, index.selection.mask()))?;
+        for (_, index) in &operand.relative {
+            self.read(index, index.selection.mask())?;
+        }
         let Some(state) = self.state.as_ref().filter(|_| operand.file == File::Temp) else {
             return Ok(());
         };
@@ -205,7 +206,9 @@ impl Walk<'_> {
                         std::mem::replace(&mut self.state, construct.skipping.take());
                 } else {
                     merge(&mut self.state, &construct.entry);
-                    construct.skipping.take_if(|_| opcode == Default);
+                    if opcode == Default {
+                        construct.skipping = None;
+                    }
                 }
             }
             Break | Breakc => {
@@ -231,9 +234,8 @@ impl Walk<'_> {
         if matches!(opcode, Break | Continue | Ret | EndLoop) {
             self.state = None;
         }
-        if let Some(ended) = self
-            .open
-            .pop_if(|_| matches!(opcode, EndIf | EndLoop | EndSwitch))
+        if matches!(opcode, EndIf | EndLoop | EndSwitch)
+            && let Some(ended) = self.open.pop()
         {
             merge(&mut self.state, &ended.skipping);
             merge(&mut self.state, &ended.leaving);

@@ -50,7 +50,8 @@ fn zero() -> Operand {
     Operand::scalar(0)
 }
 
-/// The rules that a program breaks. Its signature has `v0` to `v2`, and its container asks for minimum precision.
+/// The rules that a program breaks. Its signature has `v0` to `v2`, and its container asks for
+/// minimum precision.
 fn broken_by_program(profile: &str, code: &[Instruction]) -> Vec<Rule> {
     let profile = Profile::parse(profile).unwrap();
     let inputs = [0, 1, 2].map(|index| Element {
@@ -73,7 +74,8 @@ fn broken_by_program(profile: &str, code: &[Instruction]) -> Vec<Rule> {
         .collect()
 }
 
-/// The same for code in a shader that declares `v0`, `r0`, a sampler, a 2D texture and two rows of constants.
+/// The same for code in a shader that declares `v0`, `r0`, a sampler, a 2D texture and two rows of
+/// constants.
 fn broken(profile: &str, code: &[Instruction]) -> Vec<Rule> {
     let texture = u32::from(codes::dimension(Shape::Texture2D));
     let declarations = [

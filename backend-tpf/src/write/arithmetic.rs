@@ -25,11 +25,12 @@ impl Emitter<'_> {
     }
 
     pub fn alu(&mut self, id: InstId, op: Alu) -> Instruction {
-        // The opcode, and for one with two destinations, the one that is not wanted.
+        let is_model_4 = self.program.profile.major < 5;
+        // The opcode, and if it has two destinations, the position of the one that is not wanted.
         let (opcode, unwanted) = match op {
             Alu::Mov | Alu::FNeg | Alu::FAbs | Alu::Saturate => (Opcode::Mov, None),
             Alu::Select => (Opcode::Movc, None),
-            Alu::Rcp if self.program.profile.major < 5 => (Opcode::Div, None),
+            Alu::Rcp if is_model_4 => (Opcode::Div, None),
             Alu::Sin => (Opcode::SinCos, Some(1)),
             Alu::Cos => (Opcode::SinCos, Some(0)),
             Alu::IMul => (Opcode::Imul, Some(0)),
@@ -43,25 +44,22 @@ impl Emitter<'_> {
             self.not_legal(op.info().name);
         }
         let mut instruction = self.lanewise(id, opcode);
-        if matches!(op, Alu::Shl | Alu::IShr | Alu::UShr) && self.program.profile.major < 5 {
-            instruction.operands[2] = self.single_count(id);
-        }
-        let first = &mut instruction.operands[1];
+        let operands = &mut instruction.operands;
         match op {
-            Alu::FNeg => first.negate = !first.negate,
-            Alu::FAbs => (first.negate, first.absolute) = (false, true),
+            Alu::FNeg => operands[1].flip_sign(),
+            Alu::FAbs => operands[1].take_magnitude(),
             Alu::Saturate => instruction.controls |= codes::SATURATE,
-            Alu::Select if first.negate => {
-                first.negate = false;
-                instruction.operands.swap(2, 3);
+            // `movc` cannot invert its condition, so the choices change places.
+            Alu::Select if operands[1].negate => {
+                operands[1].negate = false;
+                operands.swap(2, 3);
             }
-            Alu::Rcp if opcode == Opcode::Div => instruction
-                .operands
-                .insert(1, Operand::vector([1f32.to_bits(); 4])),
+            Alu::Rcp if is_model_4 => operands.insert(1, Operand::vector([1f32.to_bits(); 4])),
+            Alu::Shl | Alu::IShr | Alu::UShr if is_model_4 => operands[2] = self.single_count(id),
             _ => {}
         }
         if let Some(position) = unwanted {
-            instruction.operands.insert(position, Operand::null());
+            operands.insert(position, Operand::null());
         }
         instruction
     }
@@ -78,29 +76,6 @@ impl Emitter<'_> {
             self.not_legal("a shift by several counts");
         }
         self.scalar(counts[0])
-    }
-
-    /// Writes one `mov` for each precision that the constants of `id` get.
-    pub fn load_constants(&mut self, id: InstId) {
-        let constants = self.function.args(id);
-        let precisions = id
-            .lanes()
-            .map(|lane| self.phase.temporaries.precision(lane));
-        for first in
-            (0..constants.len()).filter(|&lane| !precisions[..lane].contains(&precisions[lane]))
-        {
-            let alike =
-                (first..constants.len()).filter(|&lane| precisions[lane] == precisions[first]);
-            let (destination, placement) = self.destination_of(id, alike);
-            if destination.file != File::Null {
-                let source = self.placed(constants, placement);
-                self.push(
-                    &Instruction::new(Opcode::Mov)
-                        .operand(destination)
-                        .operand(source),
-                );
-            }
-        }
     }
 
     pub fn dot(&mut self, id: InstId) -> Instruction {
@@ -120,15 +95,13 @@ impl Emitter<'_> {
     /// An instruction whose two lanes go to two destinations.
     pub fn pair(&mut self, id: InstId, opcode: Opcode) -> Instruction {
         let mut instruction = Instruction::new(opcode);
-        instruction
-            .operands
-            .extend([0, 1].map(|lane| self.destination_of(id, lane..lane + 1).0));
-        instruction.operands.extend(
-            self.function
-                .args(id)
-                .iter()
-                .map(|&value| self.scalar(value)),
-        );
+        for lane in 0..2 {
+            let (destination, _) = self.destination_of(id, lane..lane + 1);
+            instruction.operands.push(destination);
+        }
+        for &value in self.function.args(id) {
+            instruction.operands.push(self.scalar(value));
+        }
         instruction
     }
 
@@ -144,8 +117,8 @@ impl Emitter<'_> {
         }
         let first = &mut instruction.operands[1];
         match op {
-            DoubleOp::Neg => first.negate = !first.negate,
-            DoubleOp::Abs => (first.negate, first.absolute) = (false, true),
+            DoubleOp::Neg => first.flip_sign(),
+            DoubleOp::Abs => first.take_magnitude(),
             DoubleOp::Saturate => instruction.controls |= codes::SATURATE,
             _ => {}
         }
@@ -192,13 +165,13 @@ impl Emitter<'_> {
         };
         input.selection =
             swizzle(placement.map(|lane| lane.map(|lane| self.read_lane(element, lane))));
-        let (opcode, place) = match at {
+        let (opcode, position) = match at {
             InterpolateAt::Centroid => (Opcode::EvalCentroid, None),
             InterpolateAt::Sample => (Opcode::EvalSampleIndex, Some(self.scalar(args[0]))),
             InterpolateAt::Snapped => (Opcode::EvalSnapped, Some(self.source(args))),
         };
         let mut instruction = Instruction::new(opcode).operand(destination).operand(input);
-        instruction.operands.extend(place);
+        instruction.operands.extend(position);
         instruction
     }
 }

@@ -7,38 +7,47 @@ use hlslc_vsir::{Program, ResourceId};
 use smallvec::SmallVec;
 
 use super::Stream;
-use super::operands::{first_register, resource_file};
+use super::resources::{first_register, is_range, resource_file};
 use super::usage::{ResourceUse, Usage};
+use crate::limits::ROW_BYTES;
 use crate::token::{Instruction, Opcode, Operand, Selection, codes};
 
-/// The return types of a resource's four components.
+/// The return types of a resource's four components, in four bits each. A double takes two.
 pub(super) fn return_types(resource: &Resource) -> u16 {
-    let double = TexelType::Double as u16 | (TexelType::Continued as u16) << 4;
-    match (resource.shape, resource.texel) {
-        (Shape::Constants | Shape::Raw | Shape::Structured, _) => TexelType::Mixed as u16 * 0x1111,
-        (_, TexelType::Double) if resource.components > 1 => double * 0x101,
-        (_, TexelType::Double) => double | (codes::RETURN_UNUSED * 0x1100),
-        (_, texel) => texel as u16 * 0x1111,
-    }
+    const DOUBLE: u16 = TexelType::Double as u16;
+    const CONTINUED: u16 = TexelType::Continued as u16;
+    let [x, y, z, w] = match (resource.shape, resource.texel) {
+        (Shape::Constants | Shape::Raw | Shape::Structured, _) => [TexelType::Mixed as u16; 4],
+        (_, TexelType::Double) if resource.components > 1 => [DOUBLE, CONTINUED, DOUBLE, CONTINUED],
+        (_, TexelType::Double) => [
+            DOUBLE,
+            CONTINUED,
+            codes::RETURN_UNUSED,
+            codes::RETURN_UNUSED,
+        ],
+        (_, texel) => [texel as u16; 4],
+    };
+    x | y << 4 | z << 8 | w << 12
 }
 
-/// The rows that a constant buffer's declaration covers. A computed index may reach the end of any variable in use.
+/// The rows of a constant buffer up to the end of the last variable in use, if there is one.
+pub(super) fn rows_in_use(resource: &Resource) -> Option<u32> {
+    let used = resource.constants.iter().filter(|constant| constant.used);
+    let end = used.map(|constant| constant.offset + constant.size).max()?;
+    Some(end.div_ceil(ROW_BYTES))
+}
+
+/// The rows that a constant buffer's declaration covers. A computed index may reach the end of any
+/// variable in use.
 pub(super) fn declared_rows(resource: &Resource, used: &ResourceUse) -> u32 {
     if !used.has_dynamic_rows {
         return used.rows;
     }
-    let ends = resource
-        .constants
-        .iter()
-        .filter(|constant| constant.used)
-        .map(|constant| constant.offset + constant.size);
-    ends.max()
-        .unwrap_or(resource.size)
-        .div_ceil(16)
-        .max(used.rows)
+    let reachable = rows_in_use(resource).unwrap_or(resource.size.div_ceil(ROW_BYTES));
+    reachable.max(used.rows)
 }
 
-/// The banks that applications bind, in the order of their declarations.
+/// The classes of register that applications bind, in the order of their declarations.
 pub(super) const BOUND: [RegisterClass; 4] = [
     RegisterClass::ConstantBuffer,
     RegisterClass::Sampler,
@@ -49,10 +58,10 @@ pub(super) const BOUND: [RegisterClass; 4] = [
 pub(super) fn declare(
     program: &Program,
     usage: &Usage,
-    banks: &[RegisterClass],
+    classes: &[RegisterClass],
     stream: &mut Stream,
 ) {
-    for_each_declaration(program, usage, banks, |_, declaration| {
+    for_each_declaration(program, usage, classes, |_, declaration| {
         stream.push(&declaration)
     });
 }
@@ -76,73 +85,94 @@ pub(super) fn check_against(
         {
             diagnostics.error(
                 span,
-                refusal.code,
+                refusal.kind,
                 format!("for '{}', {refusal}", resource.name),
             );
         }
     });
 }
 
-/// Goes through the resources of `banks`, bank by bank and in the order of their registers, except that FXC keeps
-/// constant buffers in the order of the source.
+/// One declaration. The fields are in the order in which declarations are sorted.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Declared {
+    class_rank: usize,
+    rank_in_class: u32,
+    /// The register, or in shader model 5.1 the range.
+    number: u32,
+    id: ResourceId,
+}
+
+/// Goes through the resources of `classes`, class by class and in the order of their registers,
+/// except that FXC keeps constant buffers in the order of the source.
 fn for_each_declaration(
     program: &Program,
     usage: &Usage,
-    banks: &[RegisterClass],
+    classes: &[RegisterClass],
     mut visit: impl FnMut(&Resource, Instruction),
 ) {
-    let has_ranges = program.profile.at_least(5, 1);
-    let mut declared = SmallVec::<[(usize, u32, u32, ResourceId); 16]>::new();
+    let mut all = SmallVec::<[Declared; 16]>::new();
     for (id, resource) in program.resources.iter() {
-        let Some(rank) = banks.iter().position(|&bank| bank == resource.class) else {
+        let Some(class_rank) = classes.iter().position(|&class| class == resource.class) else {
             continue;
         };
         for &element in &usage.resources[id.index()].elements {
-            let is_range = has_ranges && resource.class != RegisterClass::Shared;
-            let number = if is_range {
-                resource.range_id
-            } else {
-                first_register(program, id).wrapping_add(element)
-            };
-            let order = if resource.class == RegisterClass::ConstantBuffer && !is_range {
-                id.index() as u32
-            } else {
-                number
-            };
-            declared.push((rank, order, number, id));
+            let mut number = resource.range_id;
+            let mut rank_in_class = number;
+            if !is_range(program, id) {
+                number = first_register(program, id).wrapping_add(element);
+                rank_in_class = match resource.class {
+                    RegisterClass::ConstantBuffer => id.index() as u32,
+                    _ => number,
+                };
+            }
+            all.push(Declared {
+                class_rank,
+                rank_in_class,
+                number,
+                id,
+            });
         }
     }
-    declared.sort_unstable();
-    for (.., number, id) in declared {
-        let resource = &program.resources[id];
-        let is_range = has_ranges && resource.class != RegisterClass::Shared;
+    all.sort_unstable();
+    for Declared { number, id, .. } in all {
+        let used = &usage.resources[id.index()];
         visit(
-            resource,
-            declaration(resource, &usage.resources[id.index()], number, is_range),
+            &program.resources[id],
+            declaration(program, id, used, number),
         );
     }
 }
 
-fn declaration(
-    resource: &Resource,
-    used: &ResourceUse,
-    number: u32,
-    is_range: bool,
-) -> Instruction {
+fn declaration(program: &Program, id: ResourceId, used: &ResourceUse, number: u32) -> Instruction {
+    let resource = &program.resources[id];
     let mut register = Operand::new(resource_file(resource.class), &[number], Selection::None);
-    if is_range {
+    let mut instruction = without_register(resource, used);
+    let is_constant_buffer = instruction.opcode == Opcode::DclConstantBuffer;
+    if is_range(program, id) {
         let first = resource.register.unwrap_or(0);
+        // A count of 0 stands for a range with no end.
+        let last = match resource.count {
+            0 => u32::MAX,
+            count => first.saturating_add(count - 1),
+        };
         register.push_index(first, None);
-        register.push_index(
-            resource
-                .count
-                .checked_sub(1)
-                .map_or(u32::MAX, |more| first.saturating_add(more)),
-            None,
-        );
+        register.push_index(last, None);
+        register.selection = Selection::IDENTITY;
+        if is_constant_buffer {
+            instruction.words.push(declared_rows(resource, used));
+        }
+        instruction.words.push(resource.space);
+    } else if is_constant_buffer {
+        register.push_index(declared_rows(resource, used), None);
         register.selection = Selection::IDENTITY;
     }
-    let flag = |flag, bit| {
+    instruction.operand(register)
+}
+
+/// The parts of a declaration that are the same in every model.
+fn without_register(resource: &Resource, used: &ResourceUse) -> Instruction {
+    use RegisterClass::{Sampler, Shared, Unordered, View};
+    let bit_for = |flag, bit| {
         if resource.flags.contains(flag) {
             bit
         } else {
@@ -150,49 +180,35 @@ fn declaration(
         }
     };
     let typed = |opcode| {
-        let dimension = codes::dimension(resource.shape).into();
         Instruction::new(opcode)
-            .controls(dimension)
+            .controls(codes::dimension(resource.shape).into())
             .words(&[return_types(resource).into()])
     };
-    let mut instruction = match (resource.class, resource.shape) {
-        (RegisterClass::Sampler, _) => Instruction::new(Opcode::DclSampler)
-            .controls(flag(ResourceFlags::COMPARISON, codes::SAMPLER_COMPARISON)),
-        (RegisterClass::View, Shape::Raw) => Instruction::new(Opcode::DclResourceRaw),
-        (RegisterClass::View, Shape::Structured) => {
-            Instruction::new(Opcode::DclResourceStructured).words(&[resource.stride])
+    let structured = |opcode| Instruction::new(opcode).words(&[resource.stride]);
+    let instruction = match (resource.class, resource.shape) {
+        (Sampler, _) => Instruction::new(Opcode::DclSampler).controls(bit_for(
+            ResourceFlags::COMPARISON,
+            codes::SAMPLER_COMPARISON,
+        )),
+        (View, Shape::Raw) => Instruction::new(Opcode::DclResourceRaw),
+        (View, Shape::Structured) => structured(Opcode::DclResourceStructured),
+        (View, _) => {
+            let samples = resource.samples & codes::SAMPLE_COUNT_MASK;
+            typed(Opcode::DclResource).controls(samples << codes::SAMPLE_COUNT_SHIFT)
         }
-        (RegisterClass::View, _) => typed(Opcode::DclResource)
-            .controls((resource.samples & 0x7f) << codes::SAMPLE_COUNT_SHIFT),
-        (RegisterClass::Unordered, Shape::Raw) => Instruction::new(Opcode::DclUavRaw),
-        (RegisterClass::Unordered, Shape::Structured) => {
-            Instruction::new(Opcode::DclUavStructured).words(&[resource.stride])
+        (Unordered, Shape::Raw) => Instruction::new(Opcode::DclUavRaw),
+        (Unordered, Shape::Structured) => structured(Opcode::DclUavStructured),
+        (Unordered, _) => typed(Opcode::DclUavTyped),
+        (Shared, Shape::Structured) => {
+            let elements = resource.size / resource.stride.max(1);
+            structured(Opcode::DclTgsmStructured).words(&[elements])
         }
-        (RegisterClass::Unordered, _) => typed(Opcode::DclUavTyped),
-        (RegisterClass::Shared, Shape::Structured) => Instruction::new(Opcode::DclTgsmStructured)
-            .words(&[resource.stride, resource.size / resource.stride.max(1)]),
-        (RegisterClass::Shared, _) => Instruction::new(Opcode::DclTgsmRaw).words(&[resource.size]),
-        _ => {
-            let mut instruction =
-                Instruction::new(Opcode::DclConstantBuffer).controls(used.has_dynamic_rows.into());
-            register.selection = Selection::IDENTITY;
-            if is_range {
-                instruction.words.push(declared_rows(resource, used));
-            } else {
-                register.push_index(declared_rows(resource, used), None);
-            }
-            instruction
-        }
+        (Shared, _) => Instruction::new(Opcode::DclTgsmRaw).words(&[resource.size]),
+        _ => Instruction::new(Opcode::DclConstantBuffer).controls(used.has_dynamic_rows.into()),
     };
-    if resource.class == RegisterClass::Unordered {
-        instruction.controls |= flag(
-            ResourceFlags::GLOBALLY_COHERENT,
-            codes::UAV_GLOBALLY_COHERENT,
-        ) | flag(
-            ResourceFlags::RASTERIZER_ORDERED,
-            codes::UAV_RASTERIZER_ORDERED,
-        ) | flag(ResourceFlags::COUNTER, codes::UAV_COUNTER);
+    if resource.class != Unordered {
+        return instruction;
     }
-    instruction.words.extend(is_range.then_some(resource.space));
-    instruction.operand(register)
+    let bits = codes::UAV_FLAGS.map(|(flag, bit)| bit_for(flag, bit));
+    instruction.controls(bits.into_iter().sum())
 }

@@ -1,5 +1,5 @@
-//! Class linkage: each switch on an interface's class becomes an `fcall`, and each of its cases a function body.
-//! Bodies share the caller's registers, so the code of a case moves as it is.
+//! Class linkage: each switch on an interface's class becomes an `fcall`, and each of its cases a
+//! function body. Bodies share the caller's registers, so the code of a case moves as it is.
 
 use hlslc_dxbc::classes::{ClassInstance, ClassType, Classes, SlotRange};
 use hlslc_vsir::linkage::Linkage;
@@ -21,13 +21,21 @@ pub(super) struct Calls {
 /// The function bodies of one phase that are still to be written, with their numbers.
 pub(super) type Bodies = std::collections::VecDeque<(u32, Vec<Line>)>;
 
-/// The labels of one case, with `None` for the default, and its code as a function body.
-type Case = (Vec<Option<u32>>, Vec<Line>);
+/// One case of a switch.
+#[derive(Default)]
+struct Case {
+    /// `None` stands for the default.
+    labels: Vec<Option<u32>>,
+    /// Its code, as a function body.
+    body: Vec<Line>,
+}
 
-/// Splits `lines`, which follow a `switch`, into its cases, and counts them up to the `endswitch`. Gives `None` if
-/// control leaves the switch in any way but by a break.
+/// Splits `lines`, which follow a `switch`, into its cases, and counts them up to the `endswitch`.
+/// Gives `None` if control leaves the switch in any way but by a break.
 fn cases(lines: &[Line]) -> Option<(Vec<Case>, usize)> {
-    let (mut cases, mut open) = (Vec::<Case>::new(), Vec::new());
+    let mut cases = Vec::<Case>::new();
+    // The loops and switches inside the current case that a break would leave instead.
+    let mut open = Vec::new();
     for (position, &line) in lines.iter().enumerate() {
         let opcode = match line {
             Line::Plain(opcode) | Line::Test(opcode, ..) => opcode,
@@ -37,14 +45,14 @@ fn cases(lines: &[Line]) -> Option<(Vec<Case>, usize)> {
         let line = match (opcode, line) {
             (Opcode::EndSwitch, _) if open.is_empty() => return Some((cases, position + 1)),
             (Opcode::Case | Opcode::Default, _) if open.is_empty() => {
-                if cases.last().is_none_or(|(_, body)| !body.is_empty()) {
+                if cases.last().is_none_or(|case| !case.body.is_empty()) {
                     cases.push(Case::default());
                 }
-                cases.last_mut()?.0.push(if let Line::Case(label) = line {
-                    Some(label)
-                } else {
-                    None
-                });
+                let label = match line {
+                    Line::Case(label) => Some(label),
+                    _ => None,
+                };
+                cases.last_mut()?.labels.push(label);
                 continue;
             }
             (Opcode::Break, _) if open.is_empty() => Line::Plain(Opcode::Ret),
@@ -59,16 +67,19 @@ fn cases(lines: &[Line]) -> Option<(Vec<Case>, usize)> {
         };
         match opcode {
             Opcode::Loop | Opcode::Switch => open.push(opcode),
-            Opcode::EndLoop | Opcode::EndSwitch => _ = open.pop(),
+            Opcode::EndLoop | Opcode::EndSwitch => {
+                open.pop();
+            }
             _ => {}
         }
-        cases.last_mut()?.1.push(line);
+        cases.last_mut()?.body.push(line);
     }
     None
 }
 
 impl Emitter<'_> {
-    /// Writes an `fcall` if the switch on `selector` is one, and then says how many of the lines after it that takes.
+    /// Writes an `fcall` if the switch on `selector` is one, and then says how many of the lines
+    /// after it that takes.
     pub fn interface_call(&mut self, selector: Value, lines: &[Line]) -> Option<usize> {
         let linkage = self.program.linkage.as_ref()?;
         let Op::Uniform { resource, row } = self.function.op(selector) else {
@@ -77,22 +88,22 @@ impl Emitter<'_> {
         let position = linkage
             .interface_at(row)
             .filter(|_| resource == linkage.selectors)?;
-        let (interface, (mut cases, length)) = (&linkage.interfaces[position], cases(lines)?);
-        for (_, body) in cases
-            .iter_mut()
-            .filter(|(_, body)| body.last() != Some(&Line::Plain(Opcode::Ret)))
-        {
-            body.push(Line::Plain(Opcode::Ret));
+        let interface = &linkage.interfaces[position];
+        let (mut cases, length) = cases(lines)?;
+        for Case { body, .. } in &mut cases {
+            if body.last() != Some(&Line::Plain(Opcode::Ret)) {
+                body.push(Line::Plain(Opcode::Ret));
+            }
         }
 
         let calls = &mut self.usage.calls[position];
         let site = calls.first_bodies.len() as u32;
         calls.first_bodies.push(self.usage.function_bodies);
         for &class in &interface.classes {
-            let labelled = |label| cases.iter().find(|(labels, _)| labels.contains(&label));
+            let labelled = |label| cases.iter().find(|case| case.labels.contains(&label));
             let case = labelled(Some(class as u32)).or_else(|| labelled(None));
             let body =
-                case.map_or_else(|| vec![Line::Plain(Opcode::Ret)], |(_, body)| body.clone());
+                case.map_or_else(|| vec![Line::Plain(Opcode::Ret)], |case| case.body.clone());
             self.phase
                 .bodies
                 .push_back((self.usage.function_bodies, body));
@@ -133,24 +144,28 @@ impl Emitter<'_> {
     }
 }
 
-/// The positions of the interface variables in use, in the order of their slots, each with its first function table.
+/// The positions of the interface variables in use, in the order of their slots, each with its
+/// first function table.
 fn in_use(linkage: &Linkage) -> Vec<(usize, u32)> {
     let mut positions: Vec<_> = (0..linkage.interfaces.len())
         .filter(|&at| linkage.interfaces[at].slot.is_some())
         .collect();
     positions.sort_by_key(|&at| linkage.interfaces[at].slot);
-    let with_table = |next: &mut u32, at: usize| {
-        Some((
-            at,
-            std::mem::replace(next, *next + linkage.interfaces[at].classes.len() as u32),
-        ))
-    };
-    positions.into_iter().scan(0, with_table).collect()
+    let mut in_use = Vec::new();
+    let mut next_table = 0;
+    for at in positions {
+        in_use.push((at, next_table));
+        next_table += linkage.interfaces[at].classes.len() as u32;
+    }
+    in_use
 }
 
+/// Declares the function bodies, then a function table for each class of each interface, and then
+/// the interfaces.
 pub(super) fn declare(linkage: &Linkage, calls: &[Calls], bodies: u32, stream: &mut Stream) {
-    (0..bodies)
-        .for_each(|body| stream.push(&Instruction::new(Opcode::DclFunctionBody).words(&[body])));
+    for body in 0..bodies {
+        stream.push(&Instruction::new(Opcode::DclFunctionBody).words(&[body]));
+    }
     let in_use = in_use(linkage);
     for &(at, first_table) in &in_use {
         let first_bodies = &calls[at].first_bodies;
@@ -164,8 +179,10 @@ pub(super) fn declare(linkage: &Linkage, calls: &[Calls], bodies: u32, stream: &
         }
     }
     for (at, first_table) in in_use {
-        let (interface, calls) = (&linkage.interfaces[at], &calls[at]);
-        let (slots, tables) = (interface.rows.len() as u32, interface.classes.len() as u32);
+        let interface = &linkage.interfaces[at];
+        let calls = &calls[at];
+        let slots = interface.rows.len() as u32;
+        let tables = interface.classes.len() as u32;
         let mut declaration = Instruction::new(Opcode::DclInterface)
             .controls(if calls.is_indexed {
                 codes::DYNAMICALLY_INDEXED

@@ -5,10 +5,10 @@ use hlslc_dxbc::Features;
 use hlslc_vsir::{Function, InstFlags, InstId, MessageId, Op, Program, Value};
 use smallvec::SmallVec;
 
+use super::Stream;
 use super::flow::{self, Line};
 use super::phase::Phase;
 use super::usage::Usage;
-use super::{Stream, precision};
 use crate::token::{File, Instruction, Message, Opcode, Operand, Selection, codes};
 
 /// Writes the code of every phase to `stream`, one after another, and then the function bodies.
@@ -32,9 +32,6 @@ pub(super) fn write_phases(
         let function = &program.functions[id];
         let (lines, nesting) = flow::lay_out(function);
         let mut phase = Phase::new(program, function, patch, nesting);
-        if precision::is_asked_for(program, function) {
-            usage.features |= Features::MINIMUM_PRECISION;
-        }
         let start = stream.tokens.len();
         stream.tokens.reserve(lines.len() * 10);
         let mut emitter = Emitter {
@@ -46,12 +43,12 @@ pub(super) fn write_phases(
             diagnostics,
             span: Span::default(),
         };
-        emitter.initialise_arrays();
         emitter.lines(&lines);
         phase.tokens = start..stream.tokens.len();
         phases.push(phase);
     }
-    // A function body uses the registers of the phase that calls it, but all bodies follow the last phase.
+    // A function body uses the registers of the phase that calls it, but all bodies follow the last
+    // phase.
     for (&(id, _), phase) in roots.iter().zip(&mut phases) {
         let function = &program.functions[id];
         let mut emitter = Emitter {
@@ -86,64 +83,26 @@ pub(super) struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    fn initialise_arrays(&mut self) {
-        if self
-            .program
-            .variables
-            .iter()
-            .all(|(_, variable)| variable.initial.is_empty())
-        {
-            return;
-        }
-        for id in self.function.placed() {
-            let Op::Load { variable, .. } = self.function[id].op else {
-                continue;
-            };
-            if self.phase.array_numbers[variable.index()].is_some() {
-                continue;
-            }
-            for (row, &bits) in self.program.variables[variable].initial.iter().enumerate() {
-                let target =
-                    self.array_row(variable, row as u32, Value::NONE, Selection::Mask(0xf));
-                self.push(
-                    &Instruction::new(Opcode::Mov)
-                        .operand(target)
-                        .operand(Operand::vector(bits)),
-                );
-            }
-        }
-    }
-
-    fn lines(&mut self, lines: &[Line]) {
-        let mut rest = lines;
-        while let Some(&line) = rest.split_off_first() {
+    fn lines(&mut self, mut lines: &[Line]) {
+        while let Some(&line) = lines.split_off_first() {
             match line {
                 Line::Inst(id) => {
-                    let status = match rest.first() {
-                        Some(&Line::Inst(next))
-                            if self.function[next].op == Op::Residency
-                                && self.function.args(next)[0].inst() == id =>
-                        {
-                            rest = &rest[1..];
-                            Some(next)
-                        }
-                        _ => None,
-                    };
+                    let status = self.take_status(id, &mut lines);
                     self.instruction(id, status);
                 }
                 Line::Plain(opcode) => self.push(&Instruction::new(opcode)),
                 Line::Test(opcode, value, span) => {
                     self.span = span;
-                    match (opcode == Opcode::Switch)
-                        .then(|| self.interface_call(value, rest))
-                        .flatten()
+                    if opcode == Opcode::Switch
+                        && let Some(length) = self.interface_call(value, lines)
                     {
-                        Some(length) => rest = &rest[length..],
-                        None => self.test(opcode, value),
+                        lines = &lines[length..];
+                    } else {
+                        self.test(opcode, value);
                     }
                 }
                 Line::Case(label) => {
-                    self.push(&Instruction::new(Opcode::Case).operand(Operand::scalar(label)))
+                    self.push(&Instruction::new(Opcode::Case).operand(Operand::scalar(label)));
                 }
                 Line::Call(span) => {
                     self.span = span;
@@ -154,17 +113,26 @@ impl Emitter<'_> {
         }
     }
 
+    /// Takes the residency status of `access` from the front of `lines`, if it is there. The
+    /// machine makes both in one instruction.
+    fn take_status(&self, access: InstId, lines: &mut &[Line]) -> Option<InstId> {
+        let [Line::Inst(next), rest @ ..] = *lines else {
+            return None;
+        };
+        let function = self.function;
+        if function[*next].op != Op::Residency || function.args(*next)[0].inst() != access {
+            return None;
+        }
+        *lines = rest;
+        Some(*next)
+    }
+
     /// Writes an instruction. `status` is the one that follows it and asks for its residency.
     fn instruction(&mut self, id: InstId, status: Option<InstId>) {
-        let (inst, args) = (&self.function[id], self.function.args(id));
+        let inst = &self.function[id];
+        let args = self.function.args(id);
         self.span = inst.span;
         let instruction = match inst.op {
-            Op::Alu(_)
-                if self.phase.temporaries.has_minimum()
-                    && precision::loads_constants(self.function, id) =>
-            {
-                return self.load_constants(id);
-            }
             Op::Alu(op) => self.alu(id, op),
             Op::Dot => self.dot(id),
             Op::Double(op) => self.double(id, op),
@@ -206,30 +174,34 @@ impl Emitter<'_> {
         if flags.contains(InstFlags::SATURATE) {
             instruction.controls |= codes::SATURATE;
         }
-        let destinations = &instruction.operands[..instruction.opcode.info().destinations.into()];
-        let mut destinations = destinations
-            .iter()
-            .filter(|operand| operand.file != File::Null)
-            .peekable();
-        if destinations.peek().is_none() && instruction.opcode.info().destinations != 0 {
+        let count = usize::from(instruction.opcode.info().destinations);
+        let mut mask = 0;
+        for destination in &instruction.operands[..count] {
+            if destination.file != File::Null {
+                mask |= destination.selection.mask();
+            }
+        }
+        // Nothing needs its results.
+        if count != 0 && mask == 0 {
             return;
         }
         if flags.contains(InstFlags::PRECISE) {
             self.usage.has_precise = true;
-            let mask = destinations.fold(0, |mask, operand| mask | operand.selection.mask());
             if self.program.profile.major >= 5 {
                 instruction.controls |= u32::from(mask) << codes::PRECISE_SHIFT;
             }
         }
-        self.push_through_spares(id, instruction);
+        self.push(&instruction);
     }
 
+    /// Writes an instruction, and reports it if the profile lacks it.
     pub fn push(&mut self, instruction: &Instruction) {
-        let (opcode, profile) = (instruction.opcode, self.program.profile);
+        let opcode = instruction.opcode;
+        let profile = self.program.profile;
         let (major, minor) = opcode.model();
         let features = opcode.features();
         if !profile.at_least(major, minor) {
-            let code = match features {
+            let kind = match features {
                 _ if features.contains(Features::DOUBLES) => Diag::DoublesNotAllowed,
                 Features::SHADER_EXTENSIONS | Features::TILED_RESOURCES => {
                     Diag::OperationNotInProfile
@@ -237,7 +209,7 @@ impl Emitter<'_> {
                 _ => Diag::CannotExpress,
             };
             self.error(
-                code,
+                kind,
                 format!(
                     "{profile} has no {} instruction; it needs model {major}.{minor}",
                     opcode.info().name
@@ -251,6 +223,7 @@ impl Emitter<'_> {
         self.stream.push(instruction);
     }
 
+    /// Writes a `switch`, or an instruction that takes a condition. A negated one tests for zero.
     fn test(&mut self, opcode: Opcode, value: Value) {
         let controls = if opcode == Opcode::Switch || value.is_negated() {
             0
@@ -298,11 +271,12 @@ impl Emitter<'_> {
     }
 
     #[cold]
-    pub fn error(&mut self, code: Diag, message: impl Into<String>) {
-        self.diagnostics.error(self.span, code, message);
+    pub fn error(&mut self, kind: Diag, message: impl Into<String>) {
+        self.diagnostics.error(self.span, kind, message);
     }
 
-    /// Reports a program that breaks the rules of the allocated stage, which only a custom pipeline should make.
+    /// Reports a program that breaks the rules of the allocated stage, which only a custom pipeline
+    /// should make.
     #[cold]
     pub fn not_legal(&mut self, what: &str) {
         self.error(
@@ -311,10 +285,10 @@ impl Emitter<'_> {
         );
     }
 
-    pub fn require_pixel_shader(&mut self, code: Diag, what: &str) {
+    pub fn require_pixel_shader(&mut self, kind: Diag, what: &str) {
         if self.program.profile.kind != ShaderKind::Pixel {
             self.error(
-                code,
+                kind,
                 format!(
                     "{what} needs a pixel shader, and the profile is {}",
                     self.program.profile

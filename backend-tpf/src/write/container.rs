@@ -1,9 +1,10 @@
 //! Puts the finished code, and the chunks that describe it, into a container.
 
 use hlslc_common::signature::{Element, Port};
-use hlslc_common::{Flags, ShaderKind};
+use hlslc_common::{Flags, Profile, ShaderKind};
 use hlslc_dxbc::lines::SourceLines;
 use hlslc_dxbc::root_signature::RootSignature;
+use hlslc_dxbc::signature::RecordForm;
 use hlslc_dxbc::{ContainerWriter, Features, Tag, rdef, signature};
 use hlslc_vsir::Program;
 use hlslc_vsir::linkage::Linkage;
@@ -44,13 +45,18 @@ fn parts<'a>(
     let described = parts.len();
     parts.extend(program.linkage.as_deref().map(Part::Classes));
     parts.push(Part::Code);
-    parts.extend((!features.is_empty()).then_some(Part::Features));
+    if !features.is_empty() {
+        parts.push(Part::Features);
+    }
     parts.push(Part::Statistics);
     if let Some(data) = options.level9 {
+        // A `level_9` container has both kinds of code first, and then what describes them.
         parts.rotate_left(described);
         parts.insert(0, Part::Level9(data));
     }
-    parts.extend(program.flags.contains(Flags::DEBUG).then_some(Part::Lines));
+    if program.flags.contains(Flags::DEBUG) {
+        parts.push(Part::Lines);
+    }
     parts.extend(options.root_signature.map(Part::RootSignature));
     parts
 }
@@ -61,7 +67,8 @@ pub(super) fn write(
     usage: &Usage,
     stream: &Stream,
 ) -> Vec<u8> {
-    let (profile, features) = (program.profile, usage.features);
+    let profile = program.profile;
+    let features = usage.features;
     let with_use = |(id, element): (_, &Element)| Element {
         used: usage.element(program, id),
         ..element.clone()
@@ -77,12 +84,7 @@ pub(super) fn write(
                 rdef::write(profile, recorded_flags(program), CREATOR, resources, out);
             }),
             Part::Signature(port) => {
-                let has_streams = profile.kind == ShaderKind::Geometry && profile.major >= 5;
-                let tag = signature::tag(
-                    port,
-                    has_streams,
-                    features.contains(Features::MINIMUM_PRECISION),
-                );
+                let tag = signature::tag(port, record_form(profile, features));
                 container.add_with(tag, |out| {
                     signature::write(tag, profile.kind, &elements, out)
                 });
@@ -122,6 +124,16 @@ pub(super) fn write(
         }
     }
     container.finish()
+}
+
+fn record_form(profile: Profile, features: Features) -> RecordForm {
+    if features.contains(Features::MINIMUM_PRECISION) {
+        RecordForm::StreamsAndPrecisions
+    } else if profile.kind == ShaderKind::Geometry && profile.major >= 5 {
+        RecordForm::Streams
+    } else {
+        RecordForm::Plain
+    }
 }
 
 /// The flags that reflection reports: the caller's, and those that FXC adds for these models.

@@ -68,6 +68,7 @@ impl Layout {
             Step::EndIf => self.end_if(),
             Step::Loop(_) => self.begin(Line::Plain(Opcode::Loop)),
             Step::EndLoop => {
+                // `endloop` continues by itself.
                 self.lines
                     .pop_if(|line| *line == Line::Plain(Opcode::Continue));
                 self.open.pop();
@@ -81,10 +82,9 @@ impl Layout {
                 if cases[position].is_default {
                     self.begin_arm(Line::Plain(Opcode::Default));
                 } else {
-                    cases[position]
-                        .labels
-                        .iter()
-                        .for_each(|&label| self.begin_arm(Line::Case(label)));
+                    for &label in &cases[position].labels {
+                        self.begin_arm(Line::Case(label));
+                    }
                 }
             }
             Step::EndSwitch => {
@@ -114,7 +114,8 @@ impl Layout {
         self.lines.push(line);
     }
 
-    /// Drops a default that does nothing, and closes a case whose end cannot be reached, as the format asks.
+    /// Drops a default that does nothing, and closes a case whose end cannot be reached, as the
+    /// format asks.
     fn end_case(&mut self) {
         let Some(&Open { head, arm }) = self.open.last() else {
             return;
@@ -135,6 +136,7 @@ impl Layout {
         }
     }
 
+    /// Closes an `if` in its shortest form. Lines that go become gaps, so positions stay right.
     fn end_if(&mut self) {
         let Some(Open { head, arm }) = self.open.pop() else {
             return;
@@ -142,7 +144,8 @@ impl Layout {
         let Line::Test(_, condition, span) = self.lines[head] else {
             return;
         };
-        let (then, otherwise) = (&self.lines[head + 1..arm], &self.lines[arm + 1..]);
+        let then = &self.lines[head + 1..arm];
+        let otherwise = &self.lines[arm + 1..];
         let lone_jump = |lines: &[Line]| {
             if let [line] = lines {
                 conditional_jump(*line)
@@ -150,23 +153,28 @@ impl Layout {
                 None
             }
         };
-        // Of two lone jumps, a `continue` is best left plain: at the end of its loop it costs nothing.
+        // Of two lone jumps, a `continue` is best left plain: at the end of its loop it costs
+        // nothing.
         let first_jump = lone_jump(then)
             .filter(|&jump| jump != Opcode::Continuec || lone_jump(otherwise).is_none());
 
         if then.is_empty() && otherwise.is_empty() {
+            // It does nothing.
             self.lines.truncate(head);
         } else if let Some(jump) = first_jump {
+            // `if c; break; else; B; endif` becomes `breakc c; B`.
             self.lines[head..=arm].copy_from_slice(&[
                 Line::Gone,
                 Line::Gone,
                 Line::Test(jump, condition, span),
             ]);
         } else if let Some(jump) = lone_jump(otherwise) {
+            // `if c; A; else; break; endif` becomes `breakc !c; A`.
             self.lines[head] = Line::Test(jump, condition.negated(), span);
             self.lines.truncate(arm);
         } else if otherwise.is_empty() || then.last().copied().and_then(conditional_jump).is_some()
         {
+            // The first arm never runs into the second, so that can follow the `endif`.
             self.lines[arm] = Line::Plain(Opcode::EndIf);
         } else {
             if then.is_empty() {

@@ -1,4 +1,4 @@
-//! The limits of each profile that only the finished code can be held against.
+//! Checks the limits of each profile that depend on the finished code.
 
 use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::Port;
@@ -20,14 +20,15 @@ const MOST_SAMPLES: u32 = 32;
 type Refusal = (Diag, String);
 
 fn report(diagnostics: &mut Diagnostics, span: Span, refusal: Option<Refusal>) {
-    if let Some((code, message)) = refusal {
-        diagnostics.error(span, code, message);
+    if let Some((kind, message)) = refusal {
+        diagnostics.error(span, kind, message);
     }
 }
 
 /// A resource that the profile lacks is reported before the instructions that use it, as in FXC.
 pub(super) fn check_resources(program: &Program, diagnostics: &mut Diagnostics) {
-    let (mut shared_bytes, mut shared_items) = (0, 0);
+    let mut shared_bytes = 0;
+    let mut shared_items = 0;
     for (_, resource) in program
         .resources
         .iter()
@@ -70,10 +71,8 @@ pub(super) fn check_code(
     for ((_, resource), used) in program.resources.iter().zip(&usage.resources) {
         let is_declared =
             resource.class == RegisterClass::ConstantBuffer && !used.elements.is_empty();
-        if let Some(rows) = is_declared
-            .then(|| declared_rows(resource, used))
-            .filter(|&rows| rows > MOST_ROWS)
-        {
+        let rows = declared_rows(resource, used);
+        if is_declared && rows > MOST_ROWS {
             diagnostics.error(
                 resource.span,
                 Diag::FailsValidation,
@@ -107,9 +106,14 @@ fn hull_limit(program: &Program) -> Option<Refusal> {
         .filter(|(_, element)| element.port == Port::Output);
     let components: u64 = outputs.map(|(_, element)| u64::from(element.lanes)).sum();
     // Control points that pass through are not written.
-    (program.entry.is_some() && points * components > MOST_HULL_OUTPUT).then(|| {
-        (Diag::FailsValidation, format!("{points} control points of {components} components are more than the limit of {MOST_HULL_OUTPUT} components"))
-    })
+    if program.entry.is_none() || points * components <= MOST_HULL_OUTPUT {
+        return None;
+    }
+    let message = format!(
+        "{points} control points of {components} components are more than the limit of \
+         {MOST_HULL_OUTPUT} components"
+    );
+    Some((Diag::FailsValidation, message))
 }
 
 fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {
@@ -138,7 +142,8 @@ fn phase_limit(program: &Program, phase: &Phase) -> Option<Refusal> {
 }
 
 fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
-    let (profile, name) = (program.profile, &resource.name);
+    let profile = program.profile;
+    let name = &resource.name;
     let is_untyped = matches!(resource.shape, Shape::Raw | Shape::Structured);
     Some(match resource.class {
         RegisterClass::Unordered if profile.major < 5 && profile.kind != ShaderKind::Compute => (
@@ -201,7 +206,8 @@ fn resource_limit(program: &Program, resource: &Resource) -> Option<Refusal> {
 
 /// `bytes` and `items` count the shared memory so far, `resource` included.
 fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) -> Option<Refusal> {
-    let (profile, name) = (program.profile, &resource.name);
+    let profile = program.profile;
+    let name = &resource.name;
     let limit = limits::shared_bytes(profile);
     let threads: u64 = program
         .attributes
@@ -258,11 +264,12 @@ fn geometry_limit(program: &Program) -> Option<Refusal> {
         .map(|mask| u64::from(mask.count_ones()))
         .sum::<u64>()
         .max(1);
-    (vertices * components > MOST_GEOMETRY_OUTPUT).then(|| {
-        let limit = MOST_GEOMETRY_OUTPUT;
-        (
-            Diag::FailsValidation,
-            format!("{vertices} vertices of {components} components are more than the limit of {limit} components"),
-        )
-    })
+    if vertices * components <= MOST_GEOMETRY_OUTPUT {
+        return None;
+    }
+    let message = format!(
+        "{vertices} vertices of {components} components are more than the limit of \
+         {MOST_GEOMETRY_OUTPUT} components"
+    );
+    Some((Diag::FailsValidation, message))
 }

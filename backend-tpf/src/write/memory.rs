@@ -4,10 +4,9 @@ use hlslc_common::reflection::{Resource, TexelType};
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_dxbc::Features;
-use hlslc_vsir::{AtomicOp, Barrier, InstId, Op, ResourceId, Value, VariableId};
+use hlslc_vsir::{AtomicOp, Barrier, InstId, Op, Value, VariableId};
 
 use super::code::Emitter;
-use super::contents::Word;
 use super::operands::swizzle;
 use super::textures::permutation;
 use crate::operations::ATOMICS;
@@ -39,6 +38,7 @@ impl Emitter<'_> {
             .operand(self.placed(&args[1..], placement))
     }
 
+    /// The operands are the handle, the element if the buffer is structured, and the byte offset.
     pub fn load_buffer(&mut self, id: InstId, status: Option<InstId>) -> Instruction {
         let args = self.function.args(id);
         let (destination, placement) = self.destination(id);
@@ -62,11 +62,13 @@ impl Emitter<'_> {
         self.add_status(instruction.operand(buffer), status, Value::NONE)
     }
 
+    /// The operands are those of a load, and then the words.
     pub fn store_buffer(&mut self, id: InstId) -> Instruction {
         let args = self.function.args(id);
         let (mut buffer, resource) = self.handle(args[0]);
         for (lane, &value) in (0..).zip(&args[3..]).filter(|(_, value)| value.is_some()) {
-            // As in FXC, a literal has the precision of its type, but is no double once it is split into words.
+            // As in FXC, a literal has the precision of its type, but is no double once it is split
+            // into words.
             let kept = if self.function.constant(value).is_some() {
                 Features::MINIMUM_PRECISION
             } else {
@@ -89,39 +91,11 @@ impl Emitter<'_> {
         instruction.operand(self.source(&args[3..]))
     }
 
-    /// The features that the types of some words need. `words` count from byte `offset` of a structured element or a
-    /// texture buffer, if that is known.
-    pub fn features_of_words(
-        &self,
-        resource: Option<ResourceId>,
-        offset: Option<u32>,
-        words: impl IntoIterator<Item = u8>,
-    ) -> Features {
-        let Some(id) = resource else {
-            return Features::empty();
-        };
-        let possible = self.usage.resources[id.index()].possible_features;
-        let of_word = |word: u8| {
-            let offset = offset.map(|offset| offset.wrapping_add(4 * u32::from(word)));
-            offset
-                .and_then(|offset| Word::at(&self.program.resources[id], offset))
-                .map_or(possible, Word::features)
-        };
-        if possible.is_empty() {
-            possible
-        } else {
-            words.into_iter().map(of_word).collect()
-        }
-    }
-
     /// Adds the element, if there is one, and the byte offset.
     fn add_address(&mut self, instruction: &mut Instruction, args: &[Value]) {
-        instruction.operands.extend(
-            args[1..3]
-                .iter()
-                .filter(|value| value.is_some())
-                .map(|&value| self.scalar(value)),
-        );
+        for &part in args[1..3].iter().filter(|part| part.is_some()) {
+            instruction.operands.push(self.scalar(part));
+        }
     }
 
     /// Before shader model 5, each thread writes only to its own element.
@@ -181,13 +155,14 @@ impl Emitter<'_> {
             .operand(texel)
     }
 
+    /// The operands are the handle, three lanes of address, the value, and what to compare with.
     pub fn atomic(&mut self, id: InstId, op: AtomicOp) -> Instruction {
         self.require_atomics();
         let args = self.function.args(id);
         let (destination, _) = self.destination(id);
         let mut instruction = match ATOMICS[op as usize] {
             (_, _, Some(opcode)) if destination.file == File::Null => Instruction::new(opcode),
-            (_, opcode, _) => Instruction::new(opcode).operand(self.or_spare(destination)),
+            (_, opcode, _) => Instruction::new(opcode).operand(destination),
         };
         instruction
             .operands
@@ -204,11 +179,8 @@ impl Emitter<'_> {
         let (view, resource) = self.counter_handle(self.function.args(id)[0]);
         if let Some(resource) = resource {
             let used = &mut self.usage.resources[resource.index()];
-            *(if increments {
-                &mut used.increments
-            } else {
-                &mut used.decrements
-            }) = true;
+            used.increments |= increments;
+            used.decrements |= !increments;
             if used.increments && used.decrements {
                 self.error(
                     Diag::CounterInBothDirections,
@@ -222,17 +194,7 @@ impl Emitter<'_> {
             Opcode::ImmAtomicConsume
         };
         let (destination, _) = self.destination(id);
-        Instruction::new(opcode)
-            .operand(self.or_spare(destination))
-            .operand(view)
-    }
-
-    /// An atomic's result cannot go to `null`, so one that is not needed takes a register of its own.
-    fn or_spare(&mut self, destination: Operand) -> Operand {
-        if destination.file != File::Null {
-            return destination;
-        }
-        Operand::new(File::Temp, &[self.spare_register(0)], Selection::Mask(1))
+        Instruction::new(opcode).operand(destination).operand(view)
     }
 
     fn require_atomics(&mut self) {

@@ -1,22 +1,23 @@
 //! Writes an allocated program as a whole container.
 //!
-//! Code is written first, and what it touches is recorded; the declarations, the signatures' masks and the feature
-//! bits all follow from that record.
+//! The writer encodes and does not decide: each instruction of VSIR becomes one of the machine, and
+//! each construct takes its shortest form. The code is written first, and [`usage`] records what it
+//! touches. The declarations, the signatures' masks and the feature bits all follow from that
+//! record.
 
 mod arithmetic;
 mod bindings;
 mod classes;
 mod code;
 mod container;
-mod contents;
+mod features;
 mod flow;
 mod limits;
 mod memory;
 mod operands;
 mod phase;
 mod ports;
-mod precision;
-mod spares;
+mod resources;
 mod stage;
 mod tables;
 mod textures;
@@ -102,7 +103,7 @@ pub fn write(
     }
     diagnostics.check()?;
 
-    usage.add_interface_features(program);
+    usage.features |= features::of_interface(program, &usage);
     let code = std::mem::take(&mut stream.tokens);
     stage::assemble(program, &usage, &phases, &code, &mut stream);
     Ok(container::write(program, options, &usage, &stream))

@@ -1,23 +1,22 @@
-//! Turns homes and groups of values into operands, recording what they touch.
+//! Turns allocations and groups of values into operands, and records the inputs and outputs that
+//! they touch.
 
-use hlslc_common::reflection::{RegisterClass, ResourceFlags};
-use hlslc_common::signature::{Element, Port, Precision, SystemValue};
-use hlslc_common::{Diag, ShaderKind};
-use hlslc_dxbc::Features;
-use hlslc_vsir::{
-    Allocation, ElementId, InstFlags, InstId, Op, Program, ResourceId, Value, VariableId,
-};
+use std::ops::Range;
+
+use hlslc_common::ShaderKind;
+use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_vsir::{Allocation, ElementId, InstId, Op, Program, Value, VariableId};
 
 use super::code::Emitter;
-use super::contents::Word;
+use super::phase::PhaseKind;
 use crate::token::{File, Operand, Selection, codes};
 
 /// By component of a destination: the result lane that lands there.
 pub(super) type Placement = [Option<u8>; 4];
 
 /// The file of an element that has no numbered register.
-pub(super) fn special_file(element: &Element, joins: bool) -> Option<File> {
-    if joins && element.system_value == SystemValue::PhaseInstanceId {
+pub(super) fn special_file(element: &Element, phase: PhaseKind) -> Option<File> {
+    if phase == PhaseKind::Join && element.system_value == SystemValue::PhaseInstanceId {
         return Some(File::JoinInstanceId);
     }
     let fits = |file: File| file.is_special_output() == (element.port == Port::Output);
@@ -27,54 +26,25 @@ pub(super) fn special_file(element: &Element, joins: bool) -> Option<File> {
         .map(|row| row.0)
 }
 
-/// The file through which code reads an element that has a register, and the number of vertices if it has them.
+/// The file through which code reads an element that has a register, and the number of vertices if
+/// it has them.
 pub(super) fn input_file(
     program: &Program,
     element: &Element,
-    in_patch_phase: bool,
+    phase: PhaseKind,
 ) -> (File, Option<u32>) {
     let attributes = &program.attributes;
     match (program.profile.kind, element.port) {
         (_, Port::PatchConstant) => (File::PatchConstant, None),
         (_, Port::Output) => (File::OutputControlPoint, Some(attributes.output_vertices)),
-        (ShaderKind::Hull, _) if !in_patch_phase => (File::Input, Some(attributes.input_vertices)),
+        (ShaderKind::Hull, _) if phase == PhaseKind::Entry => {
+            (File::Input, Some(attributes.input_vertices))
+        }
         (ShaderKind::Hull | ShaderKind::Domain, _) => {
             (File::InputControlPoint, Some(attributes.input_vertices))
         }
         (ShaderKind::Geometry, _) => (File::Input, Some(attributes.input_vertices)),
         _ => (File::Input, None),
-    }
-}
-
-/// The file of a resource's bank.
-pub(super) fn resource_file(bank: RegisterClass) -> File {
-    match bank {
-        RegisterClass::Sampler => File::Sampler,
-        RegisterClass::View => File::Resource,
-        RegisterClass::Unordered => File::Unordered,
-        RegisterClass::Shared => File::Shared,
-        _ => File::ConstantBuffer,
-    }
-}
-
-/// The first register of a resource. Shared memory that has none is numbered in order.
-pub(super) fn first_register(program: &Program, id: ResourceId) -> u32 {
-    program.resources[id].register.unwrap_or_else(|| {
-        program
-            .resources
-            .iter()
-            .take(id.index())
-            .filter(|(_, resource)| resource.class == RegisterClass::Shared)
-            .count() as u32
-    })
-}
-
-/// An element's precision, as an operand can have it.
-pub(super) fn element_precision(element: &Element) -> Precision {
-    if element.precision == Precision::Partial {
-        Precision::Full
-    } else {
-        element.precision
     }
 }
 
@@ -91,12 +61,10 @@ impl Emitter<'_> {
     }
 
     /// The destination for some result lanes of `id`; `null` if none is needed.
-    pub fn destination_of(
-        &mut self,
-        id: InstId,
-        lanes: impl Iterator<Item = usize>,
-    ) -> (Operand, Placement) {
-        let (mut operand, mut placement, mut mask) = (Operand::null(), [None; 4], 0);
+    pub fn destination_of(&mut self, id: InstId, lanes: Range<usize>) -> (Operand, Placement) {
+        let mut operand = Operand::null();
+        let mut placement = [None; 4];
+        let mut mask = 0;
         for lane in lanes {
             let component = match self.function.allocation(id.lane(lane)) {
                 Allocation::None => continue,
@@ -123,15 +91,11 @@ impl Emitter<'_> {
         (operand, placement)
     }
 
-    fn temporary(&mut self, value: Value, register: u32) -> Operand {
-        let precision = self.phase.temporaries.precision(value);
-        let number = self.phase.temporaries.number(register, precision);
-        if precision != Precision::Full {
-            self.usage.features |= Features::MINIMUM_PRECISION;
-        }
+    /// The register that holds `value`, without its components.
+    fn temporary(&self, value: Value, register: u32) -> Operand {
         Operand {
-            precision,
-            ..Operand::new(File::Temp, &[number], Selection::None)
+            precision: self.function[value.inst()].precision.in_dxbc(),
+            ..Operand::new(File::Temp, &[register], Selection::None)
         }
     }
 
@@ -139,12 +103,12 @@ impl Emitter<'_> {
         let element = &self.program.elements[id];
         self.phase.written[id.index()] |= 1 << lane;
         self.usage.elements[id.index()] |= 1 << lane;
-        let mut operand = match (element.register, special_file(element, false)) {
+        let mut operand = match (element.register, special_file(element, self.phase.kind())) {
             (Some(register), _) => Operand::new(File::Output, &[register], Selection::None),
             (None, Some(file)) => Operand::new(file, &[], Selection::Scalar),
             (None, None) => return self.illegal_operand("an output with no register"),
         };
-        operand.precision = element_precision(element);
+        operand.precision = element.precision.in_dxbc();
         operand
     }
 
@@ -158,7 +122,8 @@ impl Emitter<'_> {
         operand
     }
 
-    /// A source that gives `values` in order: of one component if there is one value, and otherwise of four.
+    /// A source that gives `values` in order: of one component if there is one value, and otherwise
+    /// of four.
     pub fn source(&mut self, values: &[Value]) -> Operand {
         match values {
             [first, rest @ ..] if rest.iter().all(|value| value.is_none()) => self.scalar(*first),
@@ -179,79 +144,87 @@ impl Emitter<'_> {
         }
     }
 
-    /// A source of four components. Where a value is absent it gives anything.
+    /// A source of four components. Where a value is absent or undefined it gives anything.
     pub fn vector(&mut self, values: [Value; 4]) -> Operand {
         let function = self.function;
-        let values = values
-            .map(|value| (value.is_some() && function.op(value) != Op::Undef).then_some(value));
+        let is_defined = |value: Value| value.is_some() && function.op(value) != Op::Undef;
+        let values = values.map(|value| is_defined(value).then_some(value));
         let Some(first) = values.into_iter().flatten().next() else {
             return Operand::vector([0; 4]);
         };
-        let (id, args) = (first.inst(), function.args(first.inst()));
-        let mut components = values.map(|value| value.map(|value| value.lane() as u8));
+        let id = first.inst();
+        let args = function.args(id);
+        let lanes = values.map(|value| Some(value?.lane() as u8));
 
-        let mut operand = match function[id].op {
-            Op::Const(_) => Operand::vector(values.map(|value| {
-                value
-                    .and_then(|value| function.constant(value))
-                    .unwrap_or(0)
-            })),
+        let (mut operand, components) = match function[id].op {
+            Op::Const(_) => {
+                let words = values.map(|value| function.constant(value?));
+                return Operand::vector(words.map(Option::unwrap_or_default));
+            }
             Op::Input(element) => {
-                // Elements that share a register may share an operand.
-                for (value, component) in values.into_iter().zip(&mut components) {
-                    if let (Some(Op::Input(element)), Some(lane)) =
-                        (value.map(|value| function.op(value)), component)
-                    {
-                        *lane = self.read_lane(element, *lane);
-                    }
-                }
-                self.input(element, args[0])
+                let components = values.map(|value| self.read_input(value?));
+                (self.input(element, args[0]), components)
             }
             Op::IndexedInput { first, count } => {
-                components = components.map(|lane| lane.map(|lane| self.read_lane(first, lane)));
-                self.indexed_input(first, count, args[0])
+                let components = lanes.map(|lane| Some(self.read_lane(first, lane?)));
+                (self.indexed_input(first, count, args[0]), components)
             }
-            Op::Uniform { resource, row } => {
-                let operand = self.uniform(id, resource, row);
-                let precision = self.read_constants(resource, row, components);
-                Operand {
-                    precision: if operand.relative.is_empty() {
-                        precision
-                    } else {
-                        Precision::Full
-                    },
-                    ..operand
-                }
-            }
+            Op::Uniform { resource, row } => (self.constants(id, resource, row, lanes), lanes),
             Op::Table { variable, row } => {
                 let mut operand = Operand::new(File::ImmediateBuffer, &[], Selection::IDENTITY);
                 let origin = self.usage.tables.origin(variable);
-                components = components.map(|lane| lane.map(|lane| origin.component + lane));
                 self.add_index(&mut operand, origin.row.wrapping_add(row), args[0]);
-                operand
+                (operand, lanes.map(|lane| Some(origin.component + lane?)))
             }
-            _ => {
-                let Allocation::Temp { register, .. } = function.allocation(first) else {
-                    return self.illegal_operand("a value with no register");
-                };
-                for (value, component) in values.into_iter().zip(&mut components) {
-                    match value.map(|value| function.allocation(value)) {
-                        Some(Allocation::Temp {
-                            register: its,
-                            component: found,
-                        }) if its == register => *component = Some(found),
-                        Some(_) => return self.illegal_operand("an operand in several registers"),
-                        None => {}
-                    }
-                }
-                self.temporary(first, register)
-            }
+            _ => self.read_temporary(first, values),
         };
         if !operand.file.is_immediate() && operand.selection != Selection::Scalar {
             operand.selection = swizzle(components);
         }
-        (operand.negate, operand.absolute) = (first.is_negated(), first.is_absolute());
+        operand.negate = first.is_negated();
+        operand.absolute = first.is_absolute();
         operand
+    }
+
+    /// The register of `first`, and the component of it that each of `values` is in.
+    fn read_temporary(
+        &mut self,
+        first: Value,
+        values: [Option<Value>; 4],
+    ) -> (Operand, [Option<u8>; 4]) {
+        let mut components = [None; 4];
+        let Allocation::Temp {
+            register: shared, ..
+        } = self.function.allocation(first)
+        else {
+            return (self.illegal_operand("a value with no register"), components);
+        };
+        for (position, value) in values.into_iter().enumerate() {
+            let Some(value) = value else { continue };
+            match self.function.allocation(value) {
+                Allocation::Temp {
+                    register,
+                    component,
+                } if register == shared => {
+                    components[position] = Some(component);
+                }
+                _ => {
+                    return (
+                        self.illegal_operand("an operand in several registers"),
+                        components,
+                    );
+                }
+            }
+        }
+        (self.temporary(first, shared), components)
+    }
+
+    /// Each lane of an operand names its own element, since several may share a register.
+    fn read_input(&mut self, value: Value) -> Option<u8> {
+        let Op::Input(element) = self.function.op(value) else {
+            return None;
+        };
+        Some(self.read_lane(element, value.lane() as u8))
     }
 
     /// Records the read of an element's lane, and gives its component.
@@ -267,11 +240,10 @@ impl Emitter<'_> {
     /// An input's register, without its components.
     pub fn input(&mut self, id: ElementId, vertex: Value) -> Operand {
         let element = &self.program.elements[id];
-        let joins = self.phase.patch.is_some_and(|patch| patch.joins);
-        let mut operand = match (element.register, special_file(element, joins)) {
+        let phase = self.phase.kind();
+        let mut operand = match (element.register, special_file(element, phase)) {
             (Some(register), _) => {
-                let (file, vertices) =
-                    input_file(self.program, element, self.phase.patch.is_some());
+                let (file, vertices) = input_file(self.program, element, phase);
                 let mut operand = Operand::new(file, &[], Selection::IDENTITY);
                 if vertices.is_some() {
                     self.add_index(&mut operand, 0, vertex);
@@ -285,7 +257,7 @@ impl Emitter<'_> {
             (None, Some(file)) => Operand::new(file, &[], Selection::IDENTITY),
             (None, None) => return self.illegal_operand("an input with no register"),
         };
-        operand.precision = element_precision(element);
+        operand.precision = element.precision.in_dxbc();
         operand
     }
 
@@ -296,147 +268,13 @@ impl Emitter<'_> {
             return self.illegal_operand("an input with no register");
         };
         self.phase
-            .index(first.index()..first.index() + usize::from(count));
+            .add_indexed_run(first.index()..first.index() + usize::from(count));
         let mut operand = Operand::new(File::Input, &[], Selection::IDENTITY);
         self.add_index(&mut operand, register, index);
         Operand {
-            precision: element_precision(element),
+            precision: element.precision.in_dxbc(),
             ..operand
         }
-    }
-
-    /// Records the features that the types of some constants need, and gives their precision if they have just one.
-    fn read_constants(
-        &mut self,
-        resource: ResourceId,
-        row: u32,
-        components: [Option<u8>; 4],
-    ) -> Precision {
-        if self.usage.resources[resource.index()]
-            .possible_features
-            .is_empty()
-        {
-            return Precision::Full;
-        }
-        let mut shared = None;
-        for component in components.into_iter().flatten() {
-            let offset = row.wrapping_mul(16).wrapping_add(4 * u32::from(component));
-            let Some(word) = Word::at(&self.program.resources[resource], offset) else {
-                return Precision::Full;
-            };
-            self.usage.features |= word.features();
-            shared = Some(if shared.is_none_or(|known| known == word.precision()) {
-                word.precision()
-            } else {
-                Precision::Full
-            });
-        }
-        shared.unwrap_or_default()
-    }
-
-    fn uniform(&mut self, id: InstId, resource: ResourceId, row: u32) -> Operand {
-        if self.program.resources[resource].class != RegisterClass::ConstantBuffer {
-            return self.illegal_operand("a uniform outside a constant buffer");
-        }
-        let args = self.function.args(id);
-        if let Some(linkage) = self
-            .program
-            .linkage
-            .as_ref()
-            .filter(|linkage| linkage.pointers == resource)
-        {
-            return self
-                .this(linkage, row, args[0])
-                .unwrap_or_else(|| self.illegal_operand("an interface with no slot"));
-        }
-        let mut operand = self.resource(id, resource, args[1]);
-        self.add_index(&mut operand, row, args[0]);
-        let (last, used) = (
-            usize::from(operand.dimensions) - 1,
-            &mut self.usage.resources[resource.index()],
-        );
-        // FXC counts a computed choice among an array of buffers too.
-        if !operand.relative.is_empty() {
-            used.has_dynamic_rows = true;
-        } else {
-            used.rows = used.rows.max(operand.values[last].saturating_add(1));
-        }
-        operand
-    }
-
-    /// The register of a handle, without components, and its resource.
-    pub fn handle(&mut self, value: Value) -> (Operand, Option<ResourceId>) {
-        let (operand, resource) = self.counter_handle(value);
-        let is_ordered = |id: ResourceId| {
-            self.program.resources[id]
-                .flags
-                .contains(ResourceFlags::RASTERIZER_ORDERED)
-        };
-        if resource.is_some_and(is_ordered) {
-            self.usage.features |= Features::RASTERIZER_ORDERED_VIEWS;
-        }
-        (operand, resource)
-    }
-
-    /// The same for an instruction that touches only a hidden counter, which is not rasterizer ordered.
-    pub fn counter_handle(&mut self, value: Value) -> (Operand, Option<ResourceId>) {
-        if let Some(Op::Resource(resource)) = value.is_some().then(|| self.function.op(value)) {
-            return (
-                self.resource(value.inst(), resource, self.function.args(value.inst())[0]),
-                Some(resource),
-            );
-        }
-        self.error(
-            Diag::IndexNotLiteral,
-            "the resource that this uses must be known when the shader is compiled",
-        );
-        (Operand::null(), None)
-    }
-
-    fn resource(&mut self, id: InstId, resource_id: ResourceId, array_index: Value) -> Operand {
-        let resource = &self.program.resources[resource_id];
-        let mut operand = Operand::new(resource_file(resource.class), &[], Selection::None);
-        if self
-            .program
-            .linkage
-            .as_ref()
-            .is_some_and(|linkage| linkage.is_member(resource_id))
-        {
-            self.add_index(&mut operand, 0, array_index);
-            return operand;
-        } else if resource.register.is_none() && resource.class != RegisterClass::Shared {
-            return self.illegal_operand("a resource with no register");
-        }
-        let register = first_register(self.program, resource_id);
-        let has_ranges =
-            self.program.profile.at_least(5, 1) && resource.class != RegisterClass::Shared;
-        if has_ranges {
-            operand.push_index(resource.range_id, None);
-        }
-        self.add_index(&mut operand, register, array_index);
-        let is_dynamic = !operand.relative.is_empty();
-        operand.non_uniform =
-            is_dynamic && self.function[id].flags.contains(InstFlags::NON_UNIFORM);
-        if is_dynamic && !has_ranges {
-            self.error(
-                Diag::IndexNotLiteral,
-                format!(
-                    "before shader model 5.1, an index into '{}' must be a literal",
-                    resource.name
-                ),
-            );
-        }
-
-        let element = if has_ranges {
-            0
-        } else {
-            operand.values[0].wrapping_sub(register)
-        };
-        let elements = &mut self.usage.resources[resource_id.index()].elements;
-        if let Err(position) = elements.binary_search(&element) {
-            elements.insert(position, element);
-        }
-        operand
     }
 
     /// A row of an indexable temporary.
@@ -456,6 +294,7 @@ impl Emitter<'_> {
         operand
     }
 
+    /// Adds an index to `operand`: `offset`, plus `index` if that is present.
     pub fn add_index(&mut self, operand: &mut Operand, offset: u32, index: Value) {
         if index.is_none() || self.function.op(index) == Op::Undef {
             operand.push_index(offset, None);
@@ -468,7 +307,7 @@ impl Emitter<'_> {
     }
 
     #[cold]
-    fn illegal_operand(&mut self, what: &str) -> Operand {
+    pub fn illegal_operand(&mut self, what: &str) -> Operand {
         self.not_legal(what);
         Operand::scalar(0)
     }

@@ -1,4 +1,5 @@
-//! What each phase of a shader has to itself: its registers, and the inputs and outputs that it touches.
+//! What each phase of a shader has to itself: its registers, and the inputs and outputs that it
+//! touches.
 
 use std::ops::Range;
 
@@ -6,8 +7,15 @@ use hlslc_vsir::{Function, PatchPhase, Program, VariableId};
 use smallvec::SmallVec;
 
 use super::classes::Bodies;
-use super::precision::Temporaries;
 use super::usage::Usage;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum PhaseKind {
+    /// The entry point. In a hull shader that is the control point phase.
+    Entry,
+    Fork,
+    Join,
+}
 
 /// A function that the pipeline starts, and what it alone must declare.
 pub(super) struct Phase {
@@ -21,14 +29,14 @@ pub(super) struct Phase {
     pub written: SmallVec<[u8; 32]>,
     /// The runs of elements that it reads with a computed index. They do not overlap.
     pub indexed: Vec<Range<usize>>,
-    pub temporaries: Temporaries,
-    /// The temporary registers to declare, spare ones included.
+    /// The number of temporary registers.
     pub temps: u32,
     /// Its indexable temporaries, by number.
     pub arrays: Vec<VariableId>,
     /// By variable.
     pub array_numbers: Vec<Option<u32>>,
     pub bodies: Bodies,
+    /// How deep its control flow nests.
     pub nesting: usize,
 }
 
@@ -40,15 +48,13 @@ impl Phase {
         nesting: usize,
     ) -> Self {
         let unused = SmallVec::from_elem(0, program.elements.len());
-        let temporaries = Temporaries::new(program, function);
         Self {
             patch,
             tokens: 0..0,
             read: unused.clone(),
             written: unused,
             indexed: Vec::new(),
-            temps: temporaries.count,
-            temporaries,
+            temps: function.temps,
             arrays: Vec::new(),
             array_numbers: vec![None; program.variables.len()],
             bodies: Bodies::new(),
@@ -56,8 +62,16 @@ impl Phase {
         }
     }
 
+    pub fn kind(&self) -> PhaseKind {
+        match self.patch {
+            None => PhaseKind::Entry,
+            Some(patch) if patch.joins => PhaseKind::Join,
+            Some(_) => PhaseKind::Fork,
+        }
+    }
+
     /// Records that a computed index reaches `elements`. Runs that overlap become one.
-    pub fn index(&mut self, mut elements: Range<usize>) {
+    pub fn add_indexed_run(&mut self, mut elements: Range<usize>) {
         self.indexed.retain(|other| {
             let is_apart = other.end <= elements.start || elements.end <= other.start;
             if !is_apart {

@@ -6,7 +6,7 @@ use hlslc_vsir::Program;
 use smallvec::SmallVec;
 
 use super::Stream;
-use super::operands::{element_precision, input_file, special_file};
+use super::operands::{input_file, special_file};
 use super::phase::Phase;
 use super::usage::Usage;
 use crate::token::{File, Instruction, Opcode, Operand, Selection, codes};
@@ -22,7 +22,8 @@ pub(super) fn check(program: &Program, usage: &Usage, diagnostics: &mut Diagnost
     }
 }
 
-/// In a register, the system values follow all others. Only an `SV_InstanceID` that is handed on can break the rule.
+/// In a register, the system values follow all others. Only an `SV_InstanceID` that is handed on
+/// can break the rule.
 fn check_output_order(program: &Program, diagnostics: &mut Diagnostics) {
     let outputs = || {
         program
@@ -70,7 +71,8 @@ fn check_interpolation(program: &Program, usage: &Usage, diagnostics: &mut Diagn
         }
         read.push(input);
     }
-    // A conservative depth is compared with that of a covered sample (Direct3D 11.3 specification, 16.9.3.2).
+    // A conservative depth is compared with that of a covered sample (Direct3D 11.3 specification,
+    // 16.9.3.2).
     let is_conservative = program
         .elements
         .iter()
@@ -91,8 +93,8 @@ fn check_interpolation(program: &Program, usage: &Usage, diagnostics: &mut Diagn
     }
 }
 
-/// A geometry shader declares all its inputs, and the others those that they read. So a pixel shader runs once a
-/// sample only if it reads `SV_SampleIndex` or a `sample` input.
+/// A geometry shader declares all its inputs, and the others those that they read. So a pixel
+/// shader runs once a sample only if it reads `SV_SampleIndex` or a `sample` input.
 pub(super) fn declare_inputs(program: &Program, phase: &Phase, stream: &mut Stream) {
     let kind = program.profile.kind;
     let mut inputs = SmallVec::<[(Operand, &Element); 8]>::new();
@@ -104,12 +106,9 @@ pub(super) fn declare_inputs(program: &Program, phase: &Phase, stream: &mut Stre
             lanes = (1 << element.lanes) - 1;
         }
         let mask = Selection::Mask(lanes << element.first_component);
-        let operand = match (
-            element.register,
-            special_file(element, phase.patch.is_some_and(|patch| patch.joins)),
-        ) {
+        let operand = match (element.register, special_file(element, phase.kind())) {
             _ if lanes == 0 => continue,
-            (Some(register), _) => match input_file(program, element, phase.patch.is_some()) {
+            (Some(register), _) => match input_file(program, element, phase.kind()) {
                 (file, Some(vertices)) => Operand::new(file, &[vertices, register], mask),
                 (file, None) => Operand::new(file, &[register], mask),
             },
@@ -130,7 +129,8 @@ pub(super) fn declare_inputs(program: &Program, phase: &Phase, stream: &mut Stre
     }
 }
 
-/// Where FXC declares a file among the inputs.
+/// Where FXC declares a file among the inputs: first the usual one of the stage, then the files of
+/// single system values, and then the rest.
 fn rank(kind: ShaderKind, file: File) -> (u8, usize) {
     let among_special = codes::SPECIAL_FILES.iter().position(|row| row.0 == file);
     match (among_special, file) {
@@ -159,28 +159,13 @@ fn input(kind: ShaderKind, element: &Element, operand: Operand) -> Instruction {
     };
     let name = system_name(element).filter(|_| is_named);
     if kind != ShaderKind::Pixel || element.register.is_none() {
-        return declaration(
-            [Opcode::DclInput, Opcode::DclInputSgv, Opcode::DclInputSiv],
-            element,
-            name,
-            operand,
-        );
+        return declaration(INPUT, element, name, operand);
     }
     let interpolation = match element.interpolation {
         Interpolation::None => Interpolation::Linear,
         stated => stated,
     };
-    declaration(
-        [
-            Opcode::DclInputPs,
-            Opcode::DclInputPsSgv,
-            Opcode::DclInputPsSiv,
-        ],
-        element,
-        name,
-        operand,
-    )
-    .controls(interpolation as u32)
+    declaration(PIXEL_INPUT, element, name, operand).controls(interpolation as u32)
 }
 
 /// Declares what a phase writes to one stream.
@@ -200,7 +185,7 @@ pub(super) fn declare_outputs(
     outputs.sort_by_key(|(element, _)| element.order());
     for (element, lanes) in outputs {
         let mask = Selection::Mask(lanes << element.first_component);
-        let operand = match (element.register, special_file(element, false)) {
+        let operand = match (element.register, special_file(element, phase.kind())) {
             (Some(register), _) => Operand::new(File::Output, &[register], mask),
             (None, Some(file)) => special(file, mask),
             (None, None) => continue,
@@ -208,36 +193,52 @@ pub(super) fn declare_outputs(
         let is_control_point =
             program.profile.kind == ShaderKind::Hull && element.port == Port::Output;
         let name = system_name(element).filter(|_| !is_control_point);
-        stream.push(&declaration(
-            [
-                Opcode::DclOutput,
-                Opcode::DclOutputSgv,
-                Opcode::DclOutputSiv,
-            ],
-            element,
-            name,
-            operand,
-        ));
+        stream.push(&declaration(OUTPUT, element, name, operand));
     }
 }
 
 /// The number by which a declaration names the system value of an element that has a register.
 fn system_name(element: &Element) -> Option<u32> {
-    let counts = matches!(
+    let has_name_per_index = matches!(
         element.system_value,
         SystemValue::QuadEdgeFactor
             | SystemValue::QuadInsideFactor
             | SystemValue::TriangleEdgeFactor
     );
-    let is_it =
-        |row: &(_, u32, _)| row.0 == element.system_value && (!counts || row.1 == element.index);
-    let name = codes::SYSTEM_NAMES.iter().position(is_it)? as u32;
+    let is_own_row = |row: &(_, u32, _)| {
+        row.0 == element.system_value && (!has_name_per_index || row.1 == element.index)
+    };
+    let name = codes::SYSTEM_NAMES.iter().position(is_own_row)? as u32;
     (name != 0 && element.register.is_some()).then_some(name)
 }
 
-/// `opcodes` are those for a plain element, for a value that the system makes, and for one that it interprets.
+/// The opcodes that declare one kind of port.
+struct Opcodes {
+    plain: Opcode,
+    /// For a value that the system makes.
+    generated: Opcode,
+    /// For a value that the system interprets.
+    interpreted: Opcode,
+}
+
+const INPUT: Opcodes = Opcodes {
+    plain: Opcode::DclInput,
+    generated: Opcode::DclInputSgv,
+    interpreted: Opcode::DclInputSiv,
+};
+const PIXEL_INPUT: Opcodes = Opcodes {
+    plain: Opcode::DclInputPs,
+    generated: Opcode::DclInputPsSgv,
+    interpreted: Opcode::DclInputPsSiv,
+};
+const OUTPUT: Opcodes = Opcodes {
+    plain: Opcode::DclOutput,
+    generated: Opcode::DclOutputSgv,
+    interpreted: Opcode::DclOutputSiv,
+};
+
 fn declaration(
-    opcodes: [Opcode; 3],
+    opcodes: Opcodes,
     element: &Element,
     name: Option<u32>,
     operand: Operand,
@@ -247,10 +248,14 @@ fn declaration(
         element.system_value,
         VertexId | PrimitiveId | InstanceId | IsFrontFace | SampleIndex
     );
-    let opcode = opcodes[name.map_or(0, |_| if is_generated { 1 } else { 2 })];
+    let opcode = match name {
+        Some(_) if is_generated => opcodes.generated,
+        Some(_) => opcodes.interpreted,
+        _ => opcodes.plain,
+    };
     Instruction::new(opcode)
         .operand(Operand {
-            precision: element_precision(element),
+            precision: element.precision.in_dxbc(),
             ..operand
         })
         .words(name.as_slice())

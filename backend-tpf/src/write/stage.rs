@@ -1,4 +1,5 @@
-//! Puts the whole token stream together: the declarations of each stage, in FXC's order, around the code.
+//! Puts the whole token stream together: the declarations of each stage, in FXC's order, around the
+//! code.
 
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{InputPrimitive, Topology};
@@ -11,7 +12,8 @@ use super::{Stream, bindings, classes, ports};
 use crate::token::codes::{self, GlobalFlags};
 use crate::token::{File, Instruction, Opcode, Operand, Selection, version_token};
 
-/// Fills `stream` with the program. `code` holds the tokens of all phases, then those of the function bodies.
+/// Fills `stream` with the program. `code` holds the tokens of all phases, then those of the
+/// function bodies.
 pub(super) fn assemble(
     program: &Program,
     usage: &Usage,
@@ -40,6 +42,7 @@ pub(super) fn assemble(
     stream
         .tokens
         .extend_from_slice(&code[phases.last().map_or(0, |last| last.tokens.end)..]);
+    // The second token is the length of the program.
     stream.tokens[1] = stream.tokens.len() as u32;
 }
 
@@ -91,7 +94,8 @@ fn global_flags(program: &Program, usage: &Usage, stream: &mut Stream) {
         );
     }
     if profile.at_least(4, 1) || profile.kind == ShaderKind::Compute || !flags.is_empty() {
-        // Model 4 cannot mark single instructions, so one that is precise holds the whole shader back.
+        // Model 4 cannot mark single instructions, so one that is precise holds the whole shader
+        // back.
         let is_strict =
             profile.major < 5 && (usage.has_precise || program.flags.contains(Flags::IEEE_STRICT));
         flags.set(GlobalFlags::REFACTORING_ALLOWED, !is_strict);

@@ -1,7 +1,8 @@
-//! Lays constant tables out in the immediate constant buffer. Narrow tables share rows, side by side.
+//! Lays constant tables out in the immediate constant buffer. Narrow tables share rows, side by
+//! side.
 //!
-//! This is strip packing with the bottom-left rule: the widest tables go first, each into the columns where it starts
-//! lowest. Equal tables are stored once.
+//! This is strip packing with the bottom-left rule: the widest tables go first, each into the
+//! columns where it starts lowest. Equal tables are stored once.
 
 use std::cmp::Reverse;
 

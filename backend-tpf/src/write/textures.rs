@@ -7,7 +7,16 @@ use hlslc_vsir::{InstId, Op, ResourceId, TextureOp, TextureOperands, Type, Value
 use super::bindings::return_types;
 use super::code::Emitter;
 use super::operands::{Placement, swizzle};
+use crate::limits::ROW_BYTES;
 use crate::token::{File, Instruction, Opcode, Operand, ResourceType, Selection, codes};
+
+/// Where an instruction has its offset in texels.
+#[derive(Clone, Copy)]
+enum TexelOffset {
+    Literal([i8; 3]),
+    /// Only a gather of model 5 has this form.
+    Operand,
+}
 
 /// A resource's swizzle, with the lanes that are not wanted in the positions that are not written.
 pub(super) fn permutation(placement: Placement) -> Selection {
@@ -21,28 +30,63 @@ impl Emitter<'_> {
         let (destination, placement) = self.destination(id);
         let (mut texture, resource) = self.handle(access.resource);
         self.check_texture(op, &access, resource);
-        let offset = self
-            .function
-            .constant(access.coordinates[0])
-            .map(|row| row.wrapping_mul(16));
-        self.usage.features |=
-            self.features_of_words(resource, offset, placement.into_iter().flatten());
+        // In a texture buffer, the first coordinate is a row of constants.
+        let row = self.function.constant(access.coordinates[0]);
+        let byte_offset = row.map(|row| row.wrapping_mul(ROW_BYTES));
+        let words = placement.into_iter().flatten();
+        self.usage.features |= self.features_of_words(resource, byte_offset, words);
 
-        let literal_offset = self.literal_offset(&access);
-        let is_programmable =
-            op.gathered().is_some() && literal_offset.is_none() && self.program.profile.major >= 5;
-        // A gather that the profile lacks is reported as such.
-        let lacks_gather = op.gathered().is_some()
-            && (!self.program.profile.at_least(4, 1)
-                || access.compare.is_some()
-                || status.is_some());
-        if literal_offset.is_none() && !is_programmable && !lacks_gather {
-            self.error(
-                Diag::OffsetNotLiteral,
-                "a texel offset must be a literal from -8 to 7",
-            );
+        let offset = self.texel_offset(op, &access, status);
+        let opcode = self.texture_opcode(op, &access, offset);
+        texture.selection = match op {
+            TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero => {
+                Selection::Swizzle([0; 4])
+            }
+            TextureOp::LodClamped => Selection::Select(0),
+            TextureOp::LodUnclamped => Selection::Select(1),
+            _ => permutation(placement),
+        };
+
+        // A fetch has its level in the last component of its address.
+        let mut address = access.coordinates;
+        let mut level = access.level;
+        if op == TextureOp::Fetch {
+            address[3] = std::mem::replace(&mut level, Value::NONE);
         }
-        let opcode = match op {
+        let mut instruction = Instruction::new(opcode)
+            .operand(destination)
+            .operand(self.vector(address));
+        match offset {
+            TexelOffset::Literal([0, 0, 0]) => {}
+            TexelOffset::Literal(texels) => instruction.texel_offset = Some(texels),
+            TexelOffset::Operand => instruction.operands.push(self.source(&access.offset)),
+        }
+        instruction.operands.push(texture);
+        if !matches!(op, TextureOp::Fetch | TextureOp::FetchSample) {
+            let (mut sampler, _) = self.handle(access.sampler);
+            if let Some(component) = op.gathered() {
+                sampler.selection = Selection::Select(component as u8);
+            }
+            instruction.operands.push(sampler);
+        }
+        for values in [&[level][..], &[access.compare], &access.ddx, &access.ddy] {
+            if values[0].is_some() {
+                instruction.operands.push(self.source(values));
+            }
+        }
+        if opcode != Opcode::Lod {
+            instruction.resource_type = self.resource_type(resource);
+        }
+        self.add_status(instruction, status, access.clamp)
+    }
+
+    fn texture_opcode(
+        &mut self,
+        op: TextureOp,
+        access: &TextureOperands,
+        offset: TexelOffset,
+    ) -> Opcode {
+        match op {
             TextureOp::Sample => Opcode::Sample,
             TextureOp::SampleBias => Opcode::SampleB,
             TextureOp::SampleLevel => Opcode::SampleL,
@@ -56,71 +100,53 @@ impl Emitter<'_> {
                 self.not_legal("a projected sample");
                 Opcode::SampleL
             }
-            _ => match (is_programmable, access.compare.is_some()) {
-                (false, false) => Opcode::Gather4,
-                (false, true) => Opcode::Gather4C,
-                (true, false) => Opcode::Gather4Po,
-                (true, true) => Opcode::Gather4PoC,
+            TextureOp::GatherRed
+            | TextureOp::GatherGreen
+            | TextureOp::GatherBlue
+            | TextureOp::GatherAlpha => match offset {
+                TexelOffset::Literal(_) if access.compare.is_some() => Opcode::Gather4C,
+                TexelOffset::Literal(_) => Opcode::Gather4,
+                TexelOffset::Operand if access.compare.is_some() => Opcode::Gather4PoC,
+                TexelOffset::Operand => Opcode::Gather4Po,
             },
-        };
-        texture.selection = match op {
-            TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero => {
-                Selection::Swizzle([0; 4])
-            }
-            TextureOp::LodClamped => Selection::Select(0),
-            TextureOp::LodUnclamped => Selection::Select(1),
-            _ => permutation(placement),
-        };
-
-        let [x, y, z, _] = access.coordinates;
-        let address = match op {
-            TextureOp::Fetch => self.vector([x, y, z, access.level]),
-            _ => self.vector(access.coordinates),
-        };
-        let mut instruction = Instruction::new(opcode)
-            .operand(destination)
-            .operand(address);
-        instruction.texel_offset = literal_offset.filter(|&offset| offset != [0; 3]);
-        if is_programmable {
-            instruction.operands.push(self.source(&access.offset));
         }
-        instruction.operands.push(texture);
-        if !matches!(op, TextureOp::Fetch | TextureOp::FetchSample) {
-            let mut sampler = self.handle(access.sampler).0;
-            sampler.selection = op.gathered().map_or(Selection::None, |component| {
-                Selection::Select(component as u8)
-            });
-            instruction.operands.push(sampler);
-        }
-        let level = if op == TextureOp::Fetch {
-            Value::NONE
-        } else {
-            access.level
-        };
-        for values in [&[level][..], &[access.compare], &access.ddx, &access.ddy] {
-            if values[0].is_some() {
-                instruction.operands.push(self.source(values));
-            }
-        }
-        if opcode != Opcode::Lod {
-            instruction.resource_type = self.resource_type(resource);
-        }
-        self.add_status(instruction, status, access.clamp)
     }
 
-    /// The offset, if an instruction can hold it.
+    /// Reports an offset that the instruction cannot have.
+    fn texel_offset(
+        &mut self,
+        op: TextureOp,
+        access: &TextureOperands,
+        status: Option<InstId>,
+    ) -> TexelOffset {
+        if let Some(texels) = self.literal_offset(access) {
+            return TexelOffset::Literal(texels);
+        }
+        let profile = self.program.profile;
+        let is_gather = op.gathered().is_some();
+        if is_gather && profile.major >= 5 {
+            return TexelOffset::Operand;
+        }
+        // A gather that the profile lacks is reported as such, when it is written.
+        let needs_later_model =
+            !profile.at_least(4, 1) || access.compare.is_some() || status.is_some();
+        if !(is_gather && needs_later_model) {
+            self.error(
+                Diag::OffsetNotLiteral,
+                "a texel offset must be a literal from -8 to 7",
+            );
+        }
+        TexelOffset::Literal([0; 3])
+    }
+
+    /// The offset, if an opcode token can hold it.
     fn literal_offset(&self, access: &TextureOperands) -> Option<[i8; 3]> {
         let mut offset = [0; 3];
-        for (texels, &value) in offset
-            .iter_mut()
-            .zip(&access.offset)
-            .filter(|(_, value)| value.is_some())
-        {
-            *texels = self
-                .function
-                .constant(value)
-                .map(|bits| bits as i32)
-                .filter(|bits| (-8..8).contains(bits))? as i8;
+        for (texels, value) in offset.iter_mut().zip(access.offset) {
+            if value.is_some() {
+                let literal = self.function.constant(value)?.cast_signed();
+                *texels = (-8..8).contains(&literal).then_some(literal as i8)?;
+            }
         }
         Some(offset)
     }
@@ -196,8 +222,10 @@ impl Emitter<'_> {
         status: Option<InstId>,
         clamp: Value,
     ) -> Instruction {
-        let wanted = status.is_some() || clamp.is_some();
-        let Some(opcode) = wanted.then(|| instruction.opcode.with_status()).flatten() else {
+        if status.is_none() && clamp.is_none() {
+            return instruction;
+        }
+        let Some(opcode) = instruction.opcode.with_status() else {
             return instruction;
         };
         instruction.opcode = opcode;
@@ -230,7 +258,8 @@ impl Emitter<'_> {
     }
 
     pub fn query(&mut self, id: InstId) -> Instruction {
-        let (inst, args) = (&self.function[id], self.function.args(id));
+        let inst = &self.function[id];
+        let args = self.function.args(id);
         let (destination, placement) = self.destination(id);
         let (mut subject, resource) = if args[0].is_some() {
             self.handle(args[0])

@@ -7,18 +7,23 @@ use hlslc_common::reflection::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{BindingCodes, Layout, PROGRAM_TYPES, buffer_name, buffer_type, variable_flags};
+use super::{
+    BUFFER_WORDS, BindingCodes, HEADER_WORDS, Layout, MEMBER_WORDS, NO_OBJECTS, PROGRAM_TYPES,
+    buffer_name, buffer_type, variable_flags,
+};
 use crate::bytes::{ChunkWriter, pair};
 
-const BUFFER_WORDS: usize = 6;
+type Resources<'a> = SmallVec<[&'a Resource; 16]>;
+
 /// The count of an unbounded range of constant or texture buffers. That of other resources is 0.
 const UNBOUNDED_BUFFERS: u32 = u32::MAX;
 
 /// Appends the data of an RDEF chunk.
 ///
-/// `resources` come in the order of their declarations, which the definitions of `cbuffer`s and `tbuffer`s keep.
-/// Shared memory is left out, and so are those without a register, but for an element of a bound array of structured
-/// buffers, which then describes it. `flags` are the `D3DCOMPILE_*` ones.
+/// `resources` come in the order of their declarations, which the definitions of `cbuffer`s and
+/// `tbuffer`s keep. Shared memory is left out, and so are those without a register, but for an
+/// element of a bound array of structured buffers, which then describes it. `flags` are the
+/// `D3DCOMPILE_*` ones.
 pub fn write<'a>(
     profile: Profile,
     flags: u32,
@@ -26,82 +31,32 @@ pub fn write<'a>(
     resources: impl IntoIterator<Item = &'a Resource>,
     out: &mut Vec<u8>,
 ) {
-    let listed = |resource: &&Resource| {
+    let layout = Layout::of(profile);
+    let is_listed = |resource: &&Resource| {
         let lists_interfaces =
             resource.name == Resource::INTERFACES && !resource.constants.is_empty();
         resource.class <= RegisterClass::ConstantBuffer
             && (resource.register.is_some() || lists_interfaces)
     };
-    let (mut bindings, unlisted): (SmallVec<[&Resource; 16]>, SmallVec<[&Resource; 16]>) =
-        resources.into_iter().partition(listed);
-    let mut buffers = bindings.clone();
-    buffers.retain(|resource| resource.shape == Shape::Constants);
-    // The list of interfaces follows `$Globals` and `$Params`.
-    buffers.sort_by_key(|buffer| {
-        (
-            buffer.flags.contains(ResourceFlags::PATCH_ONLY),
-            !buffer.name.starts_with('$'),
-        )
-    });
-    bindings.retain(|resource| resource.register.is_some());
-    let has_ranges = profile.at_least(5, 1);
-    bindings.sort_by_key(|resource| {
-        (
-            resource.class,
-            has_ranges.then_some(resource.range_id),
-            resource.register,
-        )
-    });
-    for &array in bindings
-        .iter()
-        .filter(|resource| resource.shape == Shape::Structured)
-    {
-        let is_element = |it: &&Resource| {
-            it.name
-                .strip_prefix(&*array.name)
-                .is_some_and(|rest| rest.starts_with('['))
-        };
-        let element = if array.dimensions.is_empty() {
-            None
-        } else {
-            unlisted.iter().copied().find(is_element)
-        };
-        buffers.push(element.unwrap_or(array));
-    }
+    let (listed, unlisted): (Resources<'_>, Resources<'_>) =
+        resources.into_iter().partition(is_listed);
+    let bindings = order_bindings(&listed, layout);
+    let buffers = order_buffers(listed, &bindings, &unlisted);
 
-    let layout = Layout::of(profile);
-    let names = bindings.len()
-        + buffers
-            .iter()
-            .map(|buffer| buffer.constants.len() * 2)
-            .sum::<usize>();
+    let constants: usize = buffers.iter().map(|buffer| buffer.constants.len()).sum();
+    // A constant has a name, and so has its type.
+    let likely_strings = bindings.len() + 2 * constants;
     let mut writer = Writer {
         out: ChunkWriter::new(out),
         layout,
-        strings: FxHashMap::with_capacity_and_hasher(names, Default::default()),
+        strings: FxHashMap::with_capacity_and_hasher(likely_strings, Default::default()),
         types: FxHashMap::default(),
     };
-    writer.out.reserve(7);
-    if profile.major >= 5 {
-        let magic = if has_ranges {
-            0x2544_1313
-        } else {
-            u32::from_le_bytes(*b"RD11")
-        };
-        let [binding, variable, ty] =
-            [layout.binding, layout.variable, layout.ty].map(|words| words as u32 * 4);
-        writer.out.words(&[
-            magic,
-            60,
-            BUFFER_WORDS as u32 * 4,
-            binding,
-            variable,
-            ty,
-            12,
-            interface_slots(&buffers),
-        ]);
+    writer.out.reserve(HEADER_WORDS);
+    if layout.has_classes() {
+        writer.model_5_header(interface_slots(&buffers));
     }
-    let binding_table = writer.bindings(&bindings, has_ranges);
+    let binding_table = writer.bindings(&bindings);
     let buffer_table = if buffers.is_empty() {
         0
     } else {
@@ -127,6 +82,45 @@ pub fn write<'a>(
     writer.out.fill(0, &header);
 }
 
+/// By class of register, and then by range or by register.
+fn order_bindings<'a>(listed: &[&'a Resource], layout: Layout) -> Resources<'a> {
+    let mut bindings = Resources::from_slice(listed);
+    bindings.retain(|resource| resource.register.is_some());
+    bindings.sort_by_key(|resource| {
+        let range = layout.has_ranges().then_some(resource.range_id);
+        (resource.class, range, resource.register)
+    });
+    bindings
+}
+
+/// The buffers of constants come first, and then the structured ones in the order of their
+/// bindings.
+fn order_buffers<'a>(
+    listed: Resources<'a>,
+    bindings: &[&'a Resource],
+    unlisted: &[&'a Resource],
+) -> Resources<'a> {
+    let mut buffers = listed;
+    buffers.retain(|resource| resource.shape == Shape::Constants);
+    // `$Globals`, `$Params` and the list of interfaces precede the buffers of the source. What only
+    // a hull shader's patch function reads follows all that its entry point reads.
+    buffers.sort_by_key(|buffer| {
+        let is_patch_only = buffer.flags.contains(ResourceFlags::PATCH_ONLY);
+        (is_patch_only, !buffer.name.starts_with('$'))
+    });
+    for &binding in bindings {
+        if binding.shape != Shape::Structured {
+            continue;
+        }
+        let is_element = |other: &&Resource| {
+            let rest = other.name.strip_prefix(&*binding.name);
+            !binding.dimensions.is_empty() && rest.is_some_and(|rest| rest.starts_with('['))
+        };
+        buffers.push(unlisted.iter().copied().find(is_element).unwrap_or(binding));
+    }
+    buffers
+}
+
 fn interface_slots(buffers: &[&Resource]) -> u32 {
     let variables = buffers
         .iter()
@@ -135,6 +129,7 @@ fn interface_slots(buffers: &[&Resource]) -> u32 {
     variables.map(|variable| variable.size).sum()
 }
 
+/// Equal strings, and equal types, are written once.
 struct Writer<'a, 'out> {
     out: ChunkWriter<'out>,
     layout: Layout,
@@ -150,14 +145,42 @@ impl<'a> Writer<'a, '_> {
             .or_insert_with(|| self.out.string(text))
     }
 
-    fn bindings(&mut self, resources: &[&'a Resource], has_ranges: bool) -> u32 {
+    /// A mark of the version, the size in bytes of each kind of record, and the interface slots.
+    fn model_5_header(&mut self, interface_slots: u32) {
+        const MARK_5_0: u32 = u32::from_le_bytes(*b"RD11");
+        const MARK_5_1: u32 = 0x2544_1313;
+        const OWN_WORDS: usize = 8;
+        let Layout {
+            binding,
+            variable,
+            ty,
+        } = self.layout;
+        let mark = if self.layout.has_ranges() {
+            MARK_5_1
+        } else {
+            MARK_5_0
+        };
+        let sizes = [
+            HEADER_WORDS + OWN_WORDS,
+            BUFFER_WORDS,
+            binding,
+            variable,
+            ty,
+            MEMBER_WORDS,
+        ];
+        self.out.words(&[mark]);
+        self.out.words(&sizes.map(|words| words as u32 * 4));
+        self.out.words(&[interface_slots]);
+    }
+
+    fn bindings(&mut self, resources: &[&'a Resource]) -> u32 {
         const USER_PACKED: u32 = 1;
         let size = self.layout.binding;
         let table = self.out.reserve(resources.len() * size);
         for (position, resource) in resources.iter().enumerate() {
             let mut codes = BindingCodes::of(resource);
             // In shader model 5.1 FXC says this only of a `cbuffer` or a `tbuffer`.
-            if has_ranges
+            if self.layout.has_ranges()
                 && (resource.shape != Shape::Constants
                     || resource.flags.contains(ResourceFlags::TEMPLATED))
             {
@@ -216,8 +239,8 @@ impl<'a> Writer<'a, '_> {
         let size = self.layout.variable;
         let table = self.out.reserve(constants.len() * size);
         for (position, constant) in constants.iter().enumerate() {
-            let (first_texture, textures) = constant.textures.unwrap_or((u32::MAX, 0));
-            let (first_sampler, samplers) = constant.samplers.unwrap_or((u32::MAX, 0));
+            let (first_texture, textures) = constant.textures.unwrap_or((NO_OBJECTS, 0));
+            let (first_sampler, samplers) = constant.samplers.unwrap_or((NO_OBJECTS, 0));
             let record = [
                 self.string(&constant.name),
                 constant.offset,
@@ -243,17 +266,13 @@ impl<'a> Writer<'a, '_> {
         if let Some(&at) = self.types.get(ty) {
             return at;
         }
-        let name = if self.layout.ty > 4 {
-            self.string(&ty.name)
-        } else {
-            0
-        };
-        let supertypes = if self.layout.ty > 4 {
-            self.supertypes(ty)
-        } else {
-            [0; 4]
-        };
-        let mut members = Vec::with_capacity(ty.members.len() * 3);
+        let mut name = 0;
+        let mut supertypes = [0; 4];
+        if self.layout.has_classes() {
+            name = self.string(&ty.name);
+            supertypes = self.supertypes(ty);
+        }
+        let mut members = Vec::with_capacity(ty.members.len() * MEMBER_WORDS);
         for member in &ty.members {
             members.extend([
                 self.string(&member.name),
@@ -281,9 +300,11 @@ impl<'a> Writer<'a, '_> {
         at
     }
 
-    /// The words of a type for its subtype, its base class, and the number and table of its interfaces.
+    /// The words of a type for its subtype, its base class, and the number and table of its
+    /// interfaces.
     fn supertypes(&mut self, ty: &'a TypeInfo) -> [u32; 4] {
-        let (mut base, mut interfaces) = (0, Vec::new());
+        let mut base = 0;
+        let mut interfaces = Vec::new();
         for supertype in &ty.supertypes {
             let at = self.ty(supertype);
             if supertype.class == TypeClass::InterfaceClass {

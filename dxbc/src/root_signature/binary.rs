@@ -14,6 +14,8 @@ const DESCRIPTORS: [(DescriptorKind, u32); 3] = [
     (DescriptorKind::Srv, 3),
     (DescriptorKind::Uav, 4),
 ];
+const HEADER_WORDS: usize = 6;
+const PARAMETER_WORDS: usize = 3;
 const SAMPLER_WORDS: usize = 13;
 
 impl RootSignature {
@@ -49,14 +51,14 @@ impl RootSignature {
             version,
             ranges_left: chunk.data.len(),
         };
-        let parameters = chunk
-            .records(parameter_table, parameter_count, 12)?
-            .map(|at| reader.parameter(at));
-        let parameters = parameters.collect::<Result<_, _>>()?;
-        let samplers = chunk.records(sampler_table, sampler_count, SAMPLER_WORDS * 4)?;
-        let static_samplers = samplers
-            .map(|at| chunk.words(at).map(StaticSampler::from_words))
-            .collect::<Result<_, _>>()?;
+        let mut parameters = Vec::new();
+        for at in chunk.records(parameter_table, parameter_count, PARAMETER_WORDS * 4)? {
+            parameters.push(reader.parameter(at)?);
+        }
+        let mut static_samplers = Vec::new();
+        for at in chunk.records(sampler_table, sampler_count, SAMPLER_WORDS * 4)? {
+            static_samplers.push(StaticSampler::from_words(chunk.words(at)?));
+        }
         Ok(Self {
             version,
             flags,
@@ -65,61 +67,80 @@ impl RootSignature {
         })
     }
 
-    /// Appends the data of an RTS0 chunk. Version 1.0 has no room for the flags of descriptors and ranges.
+    /// Appends the data of an RTS0 chunk. Version 1.0 has no room for the flags of descriptors and
+    /// ranges.
     pub fn write(&self, out: &mut Vec<u8>) {
-        let has_flags = self.version == Version::V1_1;
         let mut out = ChunkWriter::new(out);
-        out.reserve(6);
-        let parameter_table = out.reserve(self.parameters.len() * 3);
-        for (parameter, at) in self.parameters.iter().zip((parameter_table..).step_by(12)) {
-            let (number, body) = match parameter.kind {
-                ParameterKind::Table(ref ranges) => {
-                    let body = out.words(&[ranges.len() as u32, out.position() + 8]);
-                    for range in ranges {
-                        out.words(&[range.kind as u32, range.count, range.register, range.space]);
-                        out.words(&[range.flags, range.offset][usize::from(!has_flags)..]);
-                    }
-                    (TABLE, body)
-                }
-                ParameterKind::Constants {
-                    register,
-                    space,
-                    count,
-                } => (CONSTANTS, out.words(&[register, space, count])),
-                ParameterKind::Descriptor {
-                    kind,
-                    register,
-                    space,
-                    flags,
-                } => (
-                    DESCRIPTORS
-                        .iter()
-                        .find(|row| row.0 == kind)
-                        .map_or(u32::MAX, |row| row.1),
-                    out.words(&[register, space, flags][..2 + usize::from(has_flags)]),
-                ),
-            };
-            out.fill(at, &[number, parameter.visibility, body]);
+        out.reserve(HEADER_WORDS);
+        let parameter_table = out.reserve(self.parameters.len() * PARAMETER_WORDS);
+        let records = (parameter_table..).step_by(PARAMETER_WORDS * 4);
+        for (parameter, at) in self.parameters.iter().zip(records) {
+            let body = out.position();
+            parameter.kind.write(self.version, &mut out);
+            out.fill(at, &[parameter.kind.number(), parameter.visibility, body]);
         }
         let sampler_table = out.position();
         for sampler in &self.static_samplers {
             out.words(&sampler.to_words());
         }
-        let (parameters, samplers) = (
+        let header = [
+            self.version as u32,
             self.parameters.len() as u32,
+            parameter_table,
             self.static_samplers.len() as u32,
-        );
-        out.fill(
-            0,
-            &[
-                self.version as u32,
-                parameters,
-                parameter_table,
-                samplers,
-                sampler_table,
-                self.flags,
-            ],
-        );
+            sampler_table,
+            self.flags,
+        ];
+        out.fill(0, &header);
+    }
+}
+
+impl ParameterKind {
+    /// Its `D3D12_ROOT_PARAMETER_TYPE`. A sampler in the root has none, and fails validation.
+    fn number(&self) -> u32 {
+        match self {
+            Self::Table(_) => TABLE,
+            Self::Constants { .. } => CONSTANTS,
+            Self::Descriptor { kind, .. } => {
+                let row = DESCRIPTORS.iter().find(|(known, _)| known == kind);
+                row.map_or(u32::MAX, |&(_, number)| number)
+            }
+        }
+    }
+
+    fn write(&self, version: Version, out: &mut ChunkWriter<'_>) {
+        let has_flags = version == Version::V1_1;
+        match *self {
+            Self::Table(ref ranges) => {
+                // The ranges follow these two words.
+                out.words(&[ranges.len() as u32, out.position() + 8]);
+                for range in ranges {
+                    out.words(&[range.kind as u32, range.count, range.register, range.space]);
+                    if has_flags {
+                        out.words(&[range.flags]);
+                    }
+                    out.words(&[range.offset]);
+                }
+            }
+            Self::Constants {
+                register,
+                space,
+                count,
+            } => {
+                out.words(&[register, space, count]);
+            }
+            Self::Descriptor {
+                register,
+                space,
+                flags,
+                ..
+            } => {
+                out.words(&[register, space]);
+                if has_flags {
+                    out.words(&[flags]);
+                }
+            }
+        }
     }
 }
 
@@ -140,15 +161,11 @@ impl Reader<'_> {
                 let left = self.ranges_left.checked_sub(count as usize);
                 self.ranges_left =
                     left.ok_or_else(|| self.chunk.damage(body, "too many descriptor ranges"))?;
-                let records = self.chunk.records(
-                    table,
-                    count,
-                    if self.version == Version::V1_0 {
-                        20
-                    } else {
-                        24
-                    },
-                )?;
+                let range_words = match self.version {
+                    Version::V1_0 => 5,
+                    Version::V1_1 => 6,
+                };
+                let records = self.chunk.records(table, count, range_words * 4)?;
                 ParameterKind::Table(records.map(|at| self.range(at)).collect::<Result<_, _>>()?)
             }
             CONSTANTS => {
@@ -205,35 +222,21 @@ impl Reader<'_> {
 impl StaticSampler {
     /// The words of `D3D12_STATIC_SAMPLER_DESC`, which a binary holds too.
     pub fn to_words(&self) -> [u32; SAMPLER_WORDS] {
-        let &Self {
-            filter,
-            address: [u, v, w],
-            max_anisotropy,
-            comparison,
-            border_colour,
-            ..
-        } = self;
-        let [bias, min, max] = [self.mip_lod_bias, self.min_lod, self.max_lod].map(f32::to_bits);
-        let &Self {
-            register,
-            space,
-            visibility,
-            ..
-        } = self;
+        let [u, v, w] = self.address;
         [
-            filter,
+            self.filter,
             u,
             v,
             w,
-            bias,
-            max_anisotropy,
-            comparison,
-            border_colour,
-            min,
-            max,
-            register,
-            space,
-            visibility,
+            self.mip_lod_bias.to_bits(),
+            self.max_anisotropy,
+            self.comparison,
+            self.border_colour,
+            self.min_lod.to_bits(),
+            self.max_lod.to_bits(),
+            self.register,
+            self.space,
+            self.visibility,
         ]
     }
 

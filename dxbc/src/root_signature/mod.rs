@@ -1,7 +1,8 @@
-//! Root signatures of versions 1.0 and 1.1: their text, their RTS0 chunk, and Direct3D 12's rules for them.
+//! Root signatures of versions 1.0 and 1.1: their text, their RTS0 chunk, and Direct3D 12's rules
+//! for them.
 //!
-//! Fields hold Direct3D 12's own numbers. [`RootSignature::parse`] gives only valid signatures; one that was read or
-//! put together by hand is checked with [`RootSignature::validate`].
+//! Fields hold Direct3D 12's own numbers. [`RootSignature::parse`] gives only valid signatures; one
+//! that was read or put together by hand is checked with [`RootSignature::validate`].
 
 mod binary;
 mod names;
@@ -21,7 +22,7 @@ pub const APPEND: u32 = u32::MAX;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
-    pub code: Diag,
+    pub kind: Diag,
     pub message: String,
 }
 
@@ -62,7 +63,8 @@ pub enum ParameterKind {
         space: u32,
         count: u32,
     },
-    /// A descriptor in the root itself, which cannot be a sampler. `flags` are `D3D12_ROOT_DESCRIPTOR_FLAGS`.
+    /// A descriptor in the root itself, which cannot be a sampler. `flags` are
+    /// `D3D12_ROOT_DESCRIPTOR_FLAGS`.
     Descriptor {
         kind: DescriptorKind,
         register: u32,

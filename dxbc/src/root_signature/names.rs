@@ -1,4 +1,5 @@
-//! The named numbers of a root signature. The parser reads the names, and the rules allow only these numbers.
+//! The named numbers of a root signature. The parser reads the names, and the rules allow only
+//! these numbers.
 
 use hlslc_common::ShaderKind;
 
@@ -65,7 +66,8 @@ pub(super) const VISIBILITIES: Names = Names {
     ],
 };
 
-/// The visibility that names one stage. It is also the position of the root flag that denies that stage.
+/// The visibility that names one stage. It is also the position of the root flag that denies that
+/// stage.
 pub(super) fn visibility_of(kind: ShaderKind) -> Option<u32> {
     let stages = [
         ShaderKind::Vertex,

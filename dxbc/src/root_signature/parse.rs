@@ -13,8 +13,8 @@ use super::{
 type Result<T = ()> = std::result::Result<T, Refusal>;
 
 #[cold]
-fn refuse<T>(code: Diag, message: String) -> Result<T> {
-    Err(Refusal { code, message })
+fn refuse<T>(kind: Diag, message: String) -> Result<T> {
+    Err(Refusal { kind, message })
 }
 
 #[cold]
@@ -45,12 +45,13 @@ impl RootSignature {
         while !parser.peek().is_empty() {
             let clause = parser.next();
             if is(clause, "RootFlags") {
-                if std::mem::replace(&mut has_flags, true) {
+                if has_flags {
                     return refuse(
                         Diag::RepeatedRootFlags,
                         "the root signature has RootFlags twice".into(),
                     );
                 }
+                has_flags = true;
                 parser.expect("(")?;
                 signature.flags = parser.flags(&names::ROOT_FLAGS)?;
                 parser.expect(")")?;
@@ -85,18 +86,14 @@ fn register_of(token: &str) -> Option<(DescriptorKind, u32)> {
     let kind = DescriptorKind::ALL
         .into_iter()
         .find(|kind| token.starts_with(kind.letter()))?;
-    Some((
-        kind,
-        token[1..]
-            .split(|next: char| !next.is_ascii_digit())
-            .next()?
-            .parse()
-            .ok()?,
-    ))
+    let digits = token[1..]
+        .split(|next: char| !next.is_ascii_digit())
+        .next()?;
+    Some((kind, digits.parse().ok()?))
 }
 
 /// The arguments that say where a clause binds.
-struct Place {
+struct Slot {
     register: u32,
     space: u32,
 }
@@ -123,7 +120,11 @@ impl<'a> Parser<'a> {
     }
 
     fn eat(&mut self, keyword: &str) -> bool {
-        is(self.peek(), keyword) && !self.next().is_empty()
+        let is_next = is(self.peek(), keyword);
+        if is_next {
+            self.next();
+        }
+        is_next
     }
 
     fn expect(&mut self, punctuation: &str) -> Result {
@@ -172,27 +173,28 @@ impl<'a> Parser<'a> {
         Ok(flags)
     }
 
-    /// Flags that version 1.0 lacks; `code` is the error for them there.
-    fn descriptor_flags(&mut self, names: &Names, code: Diag) -> Result<u32> {
+    /// Flags that version 1.0 lacks; `kind` is the error for them there.
+    fn descriptor_flags(&mut self, names: &Names, kind: Diag) -> Result<u32> {
         match self.version {
             Version::V1_0 => refuse(
-                code,
+                kind,
                 format!("{} needs version 1.1 of root signatures", names.what),
             ),
             Version::V1_1 => self.flags(names),
         }
     }
 
-    /// The bracketed arguments of `clause`: a register of `kind`, `space`, and those in `keys`, each at most once.
-    /// `read` is given the key as `keys` spells it, and reads its value.
+    /// The bracketed arguments of `clause`: a register of `kind`, `space`, and those in `keys`,
+    /// each at most once. `read` is given the key as `keys` spells it, and reads its value.
     fn arguments(
         &mut self,
         clause: &str,
         kind: DescriptorKind,
         keys: &[&'static str],
         mut read: impl FnMut(&mut Self, &'static str) -> Result,
-    ) -> Result<Place> {
-        let (mut register, mut space) = (None, 0);
+    ) -> Result<Slot> {
+        let mut register = None;
+        let mut space = 0;
         let mut seen = SmallVec::<[&str; 16]>::new();
         self.expect("(")?;
         loop {
@@ -206,13 +208,13 @@ impl<'a> Parser<'a> {
             match (named, register_of(token)) {
                 (None, None) => return unexpected(token, &format!("an argument of {clause}")),
                 (None, Some((found, _))) if found != kind => {
-                    let code = if descriptor_kind(clause).is_some() {
+                    let fault = if descriptor_kind(clause).is_some() {
                         Diag::WrongRootRegister
                     } else {
                         Diag::RootSignatureSyntax
                     };
                     return refuse(
-                        code,
+                        fault,
                         format!("{clause} takes a {} register, not {token}", kind.letter()),
                     );
                 }
@@ -239,7 +241,7 @@ impl<'a> Parser<'a> {
         }
         self.expect(")")?;
         match register {
-            Some(register) => Ok(Place { register, space }),
+            Some(register) => Ok(Slot { register, space }),
             None => refuse(
                 Diag::MissingRootArgument,
                 format!("{clause} needs a {} register", kind.letter()),
@@ -260,8 +262,9 @@ impl<'a> Parser<'a> {
     }
 
     fn descriptor(&mut self, clause: &str, kind: DescriptorKind) -> Result<Parameter> {
-        let (mut visibility, mut flags) = (names::VISIBLE_TO_ALL, 0);
-        let Place { register, space } =
+        let mut visibility = names::VISIBLE_TO_ALL;
+        let mut flags = 0;
+        let Slot { register, space } =
             self.arguments(clause, kind, &["visibility", "flags"], |parser, key| {
                 match key {
                     "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
@@ -286,9 +289,10 @@ impl<'a> Parser<'a> {
     }
 
     fn constants(&mut self, clause: &str) -> Result<Parameter> {
-        let (mut visibility, mut count) = (names::VISIBLE_TO_ALL, None);
+        let mut visibility = names::VISIBLE_TO_ALL;
+        let mut count = None;
         let keys = ["visibility", "num32BitConstants"];
-        let Place { register, space } =
+        let Slot { register, space } =
             self.arguments(clause, DescriptorKind::Cbv, &keys, |parser, key| {
                 match key {
                     "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
@@ -313,7 +317,8 @@ impl<'a> Parser<'a> {
     }
 
     fn table(&mut self) -> Result<Parameter> {
-        let (mut ranges, mut visibility) = (Vec::new(), None);
+        let mut ranges = Vec::new();
+        let mut visibility = None;
         self.expect("(")?;
         loop {
             let token = self.next();
@@ -345,9 +350,11 @@ impl<'a> Parser<'a> {
     }
 
     fn range(&mut self, clause: &str, kind: DescriptorKind) -> Result<Range> {
-        let (mut count, mut offset, mut flags) = (1, APPEND, 0);
+        let mut count = 1;
+        let mut offset = APPEND;
+        let mut flags = 0;
         let keys = ["numDescriptors", "offset", "flags"];
-        let Place { register, space } = self.arguments(clause, kind, &keys, |parser, key| {
+        let Slot { register, space } = self.arguments(clause, kind, &keys, |parser, key| {
             match key {
                 "numDescriptors" => {
                     count = if parser.eat("unbounded") {
@@ -390,7 +397,7 @@ impl<'a> Parser<'a> {
             "visibility",
         ];
         let mut sampler = StaticSampler::default();
-        let Place { register, space } = self.arguments(
+        let Slot { register, space } = self.arguments(
             "StaticSampler",
             DescriptorKind::Sampler,
             &KEYS,

@@ -11,6 +11,9 @@ use super::{
 };
 
 const FIRST_RESERVED_SPACE: u32 = 0xffff_fff0;
+/// The bits of a filter that say how texels are combined, and their value for a comparison.
+const REDUCTION_MASK: u32 = 0x180;
+const COMPARISON_REDUCTION: u32 = 0x80;
 
 type Result<T = ()> = std::result::Result<T, Refusal>;
 
@@ -19,7 +22,7 @@ fn require(holds: bool, message: impl FnOnce() -> String) -> Result {
         Ok(())
     } else {
         Err(Refusal {
-            code: Diag::InvalidRootSignature,
+            kind: Diag::InvalidRootSignature,
             message: message(),
         })
     }
@@ -107,38 +110,40 @@ impl Bound {
 }
 
 impl RootSignature {
-    fn bound(&self) -> impl Iterator<Item = Bound> + '_ {
-        let parameters = self.parameters.iter().flat_map(|parameter| {
-            let one = |kind, register, space| {
-                Some(Bound::one(kind, register, space, parameter.visibility))
-            };
-            let (single, ranges) = match parameter.kind {
-                ParameterKind::Table(ref ranges) => (None, &ranges[..]),
+    /// All the registers that it binds.
+    fn bound(&self) -> Vec<Bound> {
+        let mut all = Vec::new();
+        for parameter in &self.parameters {
+            let visibility = parameter.visibility;
+            match parameter.kind {
+                ParameterKind::Table(ref ranges) => {
+                    all.extend(ranges.iter().map(|range| Bound::range(range, visibility)));
+                }
                 ParameterKind::Constants {
                     register, space, ..
-                } => (one(DescriptorKind::Cbv, register, space), &[][..]),
+                } => {
+                    all.push(Bound::one(DescriptorKind::Cbv, register, space, visibility));
+                }
                 ParameterKind::Descriptor {
                     kind,
                     register,
                     space,
                     ..
-                } => (one(kind, register, space), &[][..]),
-            };
-            single.into_iter().chain(
-                ranges
-                    .iter()
-                    .map(|range| Bound::range(range, parameter.visibility)),
-            )
-        });
-        let samplers = self.static_samplers.iter();
-        parameters.chain(samplers.map(|it| {
-            Bound::one(
-                DescriptorKind::Sampler,
-                it.register,
-                it.space,
-                it.visibility,
-            )
-        }))
+                } => {
+                    all.push(Bound::one(kind, register, space, visibility));
+                }
+            }
+        }
+        for sampler in &self.static_samplers {
+            let kind = DescriptorKind::Sampler;
+            all.push(Bound::one(
+                kind,
+                sampler.register,
+                sampler.space,
+                sampler.visibility,
+            ));
+        }
+        all
     }
 
     /// Checks the rules that Direct3D 12 checks when it serialises a root signature.
@@ -158,7 +163,7 @@ impl RootSignature {
             }
         }
         self.static_samplers.iter().try_for_each(validate_sampler)?;
-        validate_registers(self.bound().collect())
+        validate_registers(self.bound())
     }
 
     /// Checks that a shader of `stage` is given `binding`.
@@ -170,13 +175,15 @@ impl RootSignature {
         } else {
             binding.last
         };
-        let covers = |it: &Binding| {
-            (it.kind, it.space) == (binding.kind, binding.space) && it.first <= binding.first
+        let serves = |bound: &Bound| {
+            let given = &bound.registers;
+            bound.is_visible_to(visibility.unwrap_or(names::VISIBLE_TO_ALL))
+                && given.kind == binding.kind
+                && given.space == binding.space
+                && given.first <= binding.first
+                && last <= given.last
         };
-        let mut visible = self
-            .bound()
-            .filter(|bound| bound.is_visible_to(visibility.unwrap_or(names::VISIBLE_TO_ALL)));
-        let found = visible.find(|bound| covers(&bound.registers) && last <= bound.registers.last);
+        let found = self.bound().into_iter().find(serves);
         require(found.is_some(), || {
             format!("no one parameter or range of the root signature gives this stage {binding}")
         })?;
@@ -230,6 +237,7 @@ fn validate_flags(flags: u32, allowed: &Names, version: Version) -> Result {
 fn validate_table(ranges: &[Range], version: Version) -> Result {
     const LIMIT: u64 = 1 << 32;
     let is_sampler = |range: &Range| range.kind == DescriptorKind::Sampler;
+    // Where a range that gives no offset would start.
     let mut next = 0;
     for range in ranges {
         let name = Bound::one(range.kind, range.register, range.space, 0).registers;
@@ -275,7 +283,7 @@ fn validate_sampler(sampler: &StaticSampler) -> Result {
         .iter()
         .try_for_each(|&mode| known(mode, &names::ADDRESS_MODES))?;
     // A sampler that does not compare may leave its function out.
-    if sampler.comparison != 0 || sampler.filter & 0x180 == 0x80 {
+    if sampler.comparison != 0 || sampler.filter & REDUCTION_MASK == COMPARISON_REDUCTION {
         known(sampler.comparison, &names::COMPARISONS)?;
     }
     known(sampler.border_colour, &names::BORDER_COLOURS)?;
@@ -292,6 +300,7 @@ fn validate_sampler(sampler: &StaticSampler) -> Result {
     )
 }
 
+/// No stage may see one register twice. In sorted order, an overlap shows between neighbours.
 fn validate_registers(mut all: Vec<Bound>) -> Result {
     all.sort_by_key(|bound| {
         (

@@ -154,7 +154,8 @@ fn a_type_that_holds_itself_is_refused() {
     };
     let mut data =
         written(|out| rdef::write(Profile::new(ShaderKind::Pixel, 4, 0), 0, "", [&buffer], out));
-    // The struct's record follows that of its one member, which ends with the member's type and offset.
+    // The struct's record follows that of its one member, which ends with the member's type and
+    // offset.
     let offset = super::words(&data)
         .iter()
         .position(|&word| word == 0x1234_5678)
@@ -321,10 +322,8 @@ fn only_a_pointer_has_a_subtype() {
             .position(|pair| pair == [class as u32, 1])
             .unwrap()
     };
-    let (interface, pointer) = (
-        record(TypeClass::InterfaceClass),
-        record(TypeClass::InterfacePointer),
-    );
+    let interface = record(TypeClass::InterfaceClass);
+    let pointer = record(TypeClass::InterfacePointer);
     assert_eq!(
         [words[interface + 4], words[pointer + 4]],
         [0, interface as u32 * 4]

@@ -1,9 +1,12 @@
+//! Reading, editing and signing containers.
+
 use hlslc_dxbc::root_signature::{RootSignature, Version};
 use hlslc_dxbc::{Container, Strip, Tag};
 
 use super::{survives_damage, words};
 
-/// The checksums are FXC's for the same root signatures. The last block is laid out in one of two ways, by the length.
+/// The checksums are FXC's for the same root signatures. The last block is laid out in one of two
+/// ways, by the length.
 #[test]
 fn checksums_are_those_of_fxc() {
     let checksum = |text| {

@@ -30,8 +30,8 @@ fn words(bytes: &[u8]) -> Vec<u32> {
         .collect()
 }
 
-/// Gives `read` every prefix of `data`, and seeded changes of its words. Some must be refused, each with an offset
-/// inside the data, and none may panic.
+/// Gives `read` every prefix of `data`, and seeded changes of its words. Some must be refused, each
+/// with an offset inside the data, and none may panic.
 #[track_caller]
 fn survives_damage<T>(data: &[u8], read: impl Fn(&[u8]) -> Result<T, hlslc_dxbc::Damage>) {
     let mut rng = fastrand::Rng::with_seed(data.len() as u64);

@@ -127,7 +127,7 @@ fn refusals_have_fxc_s_codes() {
     let code = |text, version| {
         RootSignature::parse(text, version)
             .map(drop)
-            .map_err(|refusal| refusal.code.code().unwrap())
+            .map_err(|refusal| refusal.kind.code().unwrap())
     };
     for (expected, text) in rows {
         assert_eq!(code(text, Version::V1_1), Err(expected), "{text}");
@@ -184,10 +184,8 @@ fn a_binding_needs_one_visible_range_that_holds_it() {
         };
         parsed(text).check_binding(stage, &binding).is_ok()
     };
-    let (pixel, table) = (
-        ShaderKind::Pixel,
-        "DescriptorTable(SRV(t0, numDescriptors = 2), SRV(t2, numDescriptors = 2))",
-    );
+    let pixel = ShaderKind::Pixel;
+    let table = "DescriptorTable(SRV(t0, numDescriptors = 2), SRV(t2, numDescriptors = 2))";
     assert!(serves(table, pixel, (2, 3), true) && serves(table, pixel, (1, UNBOUNDED), true));
     assert!(!serves(table, pixel, (1, 2), true) && !serves(table, pixel, (4, 4), true));
     assert!(serves("SRV(t0)", pixel, (0, 0), false) && !serves("SRV(t0)", pixel, (0, 0), true));

@@ -1,7 +1,8 @@
 //! Passes for programs read from DXBC.
 //!
-//! The reader leaves temporary registers in a variable, inputs and outputs as whole registers, subroutines as
-//! functions, and code that cannot run in place. Blocks are its own work, since VSIR has no form without them.
+//! The reader leaves temporary registers in a variable, inputs and outputs as whole registers,
+//! subroutines as functions, and code that cannot run in place. Blocks are its own work, since VSIR
+//! has no form without them.
 
 mod phases;
 mod registers;
@@ -23,7 +24,8 @@ pub const PASSES: &[Pass] = &[
     unreachable::PASS,
 ];
 
-// Subroutines share their caller's registers. Instance numbers and constant conditions show only in SSA.
+// Subroutines share their caller's registers. Instance numbers and constant conditions show only in
+// SSA.
 const DXBC_READ: &str =
     "match-signatures, inline-subroutines, registers-to-ssa, expand-phases, remove-unreachable";
 
@@ -38,8 +40,8 @@ fn recast_from(function: &Function, value: Value) -> Option<Value> {
         .then(|| function.args(value.inst())[0])
 }
 
-/// The bits of `value` as a `ty`, which is a boolean only if `value` is one or a leaf. A `mov` that this takes is
-/// given to `place`.
+/// The bits of `value` as a `ty`, which is a boolean only if `value` is one or a leaf. A `mov` that
+/// this takes is given to `place`.
 fn recast(function: &mut Function, value: Value, ty: Type, place: impl FnOnce(InstId)) -> Value {
     let Inst {
         op,

@@ -1,5 +1,5 @@
-//! A hull shader's instanced phases index their outputs by the instance number. With a copy for each instance, those
-//! indices are constants and each copy writes plain outputs.
+//! A hull shader's instanced phases index their outputs by the instance number. With a copy for
+//! each instance, those indices are constants and each copy writes plain outputs.
 
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{Builder, ElementId, Inst, Op, PatchPhase, Program, Value};
@@ -22,19 +22,13 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let Some((element, _)) = numbers else {
         return Ok(false);
     };
-    let size = |phase: &PatchPhase| {
-        program.functions[phase.function]
-            .insts
-            .len()
-            .saturating_mul(phase.instances as usize)
-    };
-    if program
-        .patch_phases
-        .iter()
-        .map(size)
-        .fold(0, usize::saturating_add)
-        > MOST_INSTRUCTIONS
-    {
+    let mut total_size = 0usize;
+    for phase in &program.patch_phases {
+        let size = program.functions[phase.function].insts.len();
+        total_size = total_size.saturating_add(size.saturating_mul(phase.instances as usize));
+    }
+    // The phases are right as they are, only slower.
+    if total_size > MOST_INSTRUCTIONS {
         return Ok(false);
     }
     for phase in std::mem::take(&mut program.patch_phases) {

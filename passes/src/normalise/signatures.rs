@@ -1,15 +1,15 @@
-//! DXBC reads and writes whole registers, into which a signature may pack several elements. Each access becomes one for
-//! every element that it touches. A component that no element has reads as zero, and what is written to it is lost.
+//! DXBC reads and writes whole registers, into which a signature may pack several elements. Each
+//! access becomes one for every element that it touches. A component that no element has reads as
+//! zero, and what is written to it is lost.
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::{ComponentType, Element, SystemValue};
-use hlslc_vsir::{
-    Bits, BlockId, ElementId, Function, Inst, InstId, Op, Program, Type, Value, Values,
-};
+use hlslc_vsir::{Bits, ElementId, Function, Inst, InstId, Op, Program, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{recast, recast_from};
+use crate::analysis::Preserved;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -18,7 +18,7 @@ pub(super) const PASS: Pass = Pass::new(
     run,
 )
 .required()
-.keeps_cfg();
+.preserves(Preserved::CFG);
 
 /// An element of a signature, by its new id, and the components of its register that it takes.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ struct Part {
 }
 
 /// What becomes of an element.
-enum Fate {
+enum Mapping {
     Kept(ElementId),
     Split(SmallVec<[Part; 4]>),
 }
@@ -51,13 +51,18 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             .map(|(_, element)| element)
             .filter(|element| !is_register(element))
     };
-    let mut ids = (0..).map(ElementId::new);
-    let fate = |(_, element): (_, &Element)| match is_register(element) {
-        true => Fate::Split(parts(element, kept())),
-        false => Fate::Kept(ids.next().unwrap_or_default()),
-    };
-    let fates: Vec<Fate> = program.elements.iter().map(fate).collect();
-    for (_, element) in std::mem::replace(&mut program.elements, Arena::with_capacity(fates.len()))
+    let mut mappings = Vec::with_capacity(program.elements.len());
+    let mut next_id = 0;
+    for (_, element) in program.elements.iter() {
+        if is_register(element) {
+            mappings.push(Mapping::Split(parts(element, kept())));
+        } else {
+            mappings.push(Mapping::Kept(ElementId::new(next_id)));
+            next_id += 1;
+        }
+    }
+    for (_, element) in
+        std::mem::replace(&mut program.elements, Arena::with_capacity(mappings.len()))
     {
         if !is_register(&element) {
             program.elements.alloc(element);
@@ -69,14 +74,14 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
             if let Op::Input(element) | Op::Interpolate(element, _) | Op::Output(element) =
                 function[id].op
             {
-                match fates.get(element.index()) {
-                    Some(&Fate::Kept(element)) => {
-                        function[id].op = aimed_at(function[id].op, element)
+                match mappings.get(element.index()) {
+                    Some(&Mapping::Kept(element)) => {
+                        function[id].op = with_element(function[id].op, element)
                     }
-                    Some(Fate::Split(parts)) if function[id].lanes() == 0 => {
+                    Some(Mapping::Split(parts)) if function[id].lanes() == 0 => {
                         edits.split_write(function, id, parts)
                     }
-                    Some(Fate::Split(parts)) => edits.split_read(function, id, parts),
+                    Some(Mapping::Split(parts)) => edits.split_read(function, id, parts),
                     None => {}
                 }
             }
@@ -100,10 +105,8 @@ fn parts<'a>(
         } else {
             Type::Int
         };
-        let (first, end) = (
-            element.first_component.into(),
-            (element.first_component + element.lanes).into(),
-        );
+        let first = element.first_component.into();
+        let end = (element.first_component + element.lanes).into();
         // Only a damaged signature has elements that overlap.
         if parts
             .iter()
@@ -120,7 +123,7 @@ fn parts<'a>(
     parts
 }
 
-fn aimed_at(op: Op, element: ElementId) -> Op {
+fn with_element(op: Op, element: ElementId) -> Op {
     match op {
         Op::Input(_) => Op::Input(element),
         Op::Interpolate(_, at) => Op::Interpolate(element, at),
@@ -144,7 +147,8 @@ impl Edits {
         let inst = function[id];
         let of_part = |part: &Part| {
             let mut read = inst;
-            (read.op, read.ty) = (aimed_at(inst.op, part.id), part.ty);
+            read.op = with_element(inst.op, part.id);
+            read.ty = part.ty;
             read.set_lanes(part.end - part.first);
             read
         };
@@ -155,14 +159,18 @@ impl Edits {
             function[id] = of_part(whole);
             return;
         }
-        let (args, is_leaf) = (Values::from_slice(function.args(id)), function.is_leaf(id));
+        let args = Values::from_slice(function.args(id));
+        let is_leaf = function.is_leaf(id);
         let zero = function
             .add(Inst::new(Op::Const(Bits::ZERO), inst.ty, 1, inst.span), &[])
             .lane(0);
-        let (mut lanes, mut code) = ([zero; 4], SmallVec::new());
+        let mut lanes = [zero; 4];
+        let mut code = SmallVec::new();
         for part in parts.iter().filter(|part| part.first < inst.lanes()) {
             let read = function.add(of_part(part), &args);
-            code.extend((!is_leaf).then_some(read));
+            if !is_leaf {
+                code.push(read);
+            }
             for (lane, value) in lanes[part.first..part.end].iter_mut().zip(read.lanes()) {
                 *lane = recast(function, value, inst.ty, |cast| code.push(cast));
             }
@@ -224,16 +232,19 @@ impl Edits {
         function[Function::ENTRY].insts.splice(..0, self.prologue);
         let replace = |args: &mut [Value]| {
             for arg in args {
-                *arg = self
-                    .values
-                    .get(arg.index())
-                    .copied()
-                    .filter(|new| new.is_some())
-                    .unwrap_or(*arg);
+                if let Some(&new) = self.values.get(arg.index())
+                    && new.is_some()
+                {
+                    *arg = new;
+                }
             }
         };
-        (0..function.insts.len()).for_each(|id| replace(function.args_mut(InstId::new(id))));
-        (0..function.blocks.len())
-            .for_each(|id| replace(function[BlockId::new(id)].terminator.args_mut()));
+        // Leaves have operands too, so this goes through the whole arena.
+        for id in (0..function.insts.len()).map(InstId::new) {
+            replace(function.args_mut(id));
+        }
+        for (_, block) in function.blocks.iter_mut() {
+            replace(block.terminator.args_mut());
+        }
     }
 }

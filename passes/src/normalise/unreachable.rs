@@ -1,4 +1,5 @@
-//! Removes what cannot run: the code after a construct that nothing leaves, and the arms that a constant rules out.
+//! Removes what cannot run: the code after a construct that nothing leaves, and the arms that a
+//! constant rules out.
 
 use hlslc_vsir::{Function, Program, Terminator};
 
@@ -28,20 +29,31 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     }))
 }
 
-/// One sweep is enough, since in source order every block but the entry follows one that leads to it.
+/// One sweep is enough, since in source order every block but the entry follows one that leads to
+/// it.
 fn has_unreachable_code(function: &Function) -> bool {
     let mut is_reached = vec![false; function.blocks.len()];
     is_reached[Function::ENTRY.index()] = true;
-    function.blocks.iter().any(|(id, block)| {
+    for (id, block) in function.blocks.iter() {
         if !is_reached[id.index()] {
-            return !block.insts.is_empty() || block.terminator != Terminator::Unreachable;
+            if !block.insts.is_empty() || block.terminator != Terminator::Unreachable {
+                return true;
+            }
+            continue;
         }
-        block
-            .terminator
-            .successors()
-            .into_iter()
-            .for_each(|next| is_reached[next.index()] = true);
-        matches!(block.terminator, Terminator::If { condition: tested, .. } | Terminator::Switch { selector: tested, .. }
-            if function.constant(tested).is_some())
-    })
+        if let Terminator::If {
+            condition: tested, ..
+        }
+        | Terminator::Switch {
+            selector: tested, ..
+        } = block.terminator
+            && function.constant(tested).is_some()
+        {
+            return true;
+        }
+        for next in block.terminator.successors() {
+            is_reached[next.index()] = true;
+        }
+    }
+    false
 }

@@ -1,12 +1,11 @@
 //! Shader model 5's operations on bits and 16-bit floats, from those of shader model 4.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Builder, Type, Value};
-
-use hlslc_vsir::formula;
+use hlslc_vsir::{Builder, Type, Value, formula};
 
 const INFINITY: u32 = f32::INFINITY.to_bits();
-/// The difference between the exponent biases of 32-bit and 16-bit floats, in the place of a 32-bit exponent.
+/// The difference between the exponent biases of 32-bit and 16-bit floats, in the place of a 32-bit
+/// exponent.
 const REBIAS: u32 = (127 - 15) << 23;
 /// The reciprocal of the smallest 16-bit float.
 const DENORMAL_SCALE: f32 = (1 << 24) as f32;
@@ -23,12 +22,14 @@ pub(super) fn needs_model_5(op: Alu) -> bool {
 pub(super) fn expand(b: &mut Builder, op: Alu, x: Value) -> Value {
     match op {
         Alu::CountBits => {
+            // Sums the bits of each pair, each nibble and each byte. The product adds up the bytes.
             let pairs = formula!(b, (IAdd x (INeg (And (UShr x {1}) {0x5555_5555}))));
             let nibbles =
                 formula!(b, (IAdd (And pairs {0x3333_3333}) (And (UShr pairs {2}) {0x3333_3333})));
             formula!(b, (UShr (IMul (And (IAdd nibbles (UShr nibbles {4})) {0x0f0f_0f0f}) {0x0101_0101}) {24}))
         }
         Alu::FirstBitHigh => {
+            // The exponent of the number as a float is the position of its highest bit.
             // With the second highest bit clear, the conversion cannot round up to the next power.
             let safe = formula!(b, (And x (Not (UShr x {1}))));
             let exponent = biased_exponent(b, safe);
@@ -50,8 +51,12 @@ pub(super) fn expand(b: &mut Builder, op: Alu, x: Value) -> Value {
                 (4, 0x0f0f_0f0f),
                 (8, 0x00ff_00ff),
             ];
-            let swap = |x, (by, mask): (u32, u32)| formula!(b, (IAdd (And (UShr x {by}) {mask}) (Shl (And x {mask}) {by})));
-            let halves = swaps.into_iter().fold(x, swap);
+            // Neighbouring bits change places, then pairs, nibbles, bytes and halves.
+            let mut halves = x;
+            for (by, mask) in swaps {
+                let down = formula!(b, (And (UShr halves {by}) {mask}));
+                halves = formula!(b, (IAdd down (Shl (And halves {mask}) {by})));
+            }
             formula!(b, (IAdd (UShr halves {16}) (Shl halves {16})))
         }
         Alu::F16ToF32 => widen(b, x),
@@ -65,15 +70,20 @@ fn biased_exponent(b: &mut Builder, x: Value) -> Value {
     formula!(b, (UShr bits {23}))
 }
 
+/// In a 16-bit float, `0x0400` is the smallest normal number and `0x7c00` is infinity.
 fn widen(b: &mut Builder, half: Value) -> Value {
     let magnitude = formula!(b, (And half {0x7fff}));
     let denormal = formula!(b, (FMul (UToF magnitude) [DENORMAL_SCALE.recip()]));
     let denormal = b.bitcast(denormal, Type::Int);
-    let normal = formula!(b, (IAdd (Shl magnitude {13}) (Select (ULt magnitude {0x7c00}) {REBIAS} {2 * REBIAS})));
-    let bits = formula!(b, (IAdd (Select (ULt magnitude {0x0400}) denormal normal) (Shl (And half {0x8000}) {16})));
+    let shifted = formula!(b, (Shl magnitude {13}));
+    let bias = formula!(b, (Select (ULt magnitude {0x7c00}) {REBIAS} {2 * REBIAS}));
+    let normal = formula!(b, (IAdd shifted bias));
+    let unsigned = formula!(b, (Select (ULt magnitude {0x0400}) denormal normal));
+    let bits = formula!(b, (IAdd unsigned (Shl (And half {0x8000}) {16})));
     b.bitcast(bits, Type::Float)
 }
 
+/// Rounds towards zero, so a finite number gives at most `0x7bff`, the largest finite result.
 fn narrow(b: &mut Builder, float: Value) -> Value {
     let bits = b.bitcast(float, Type::Int);
     let magnitude = formula!(b, (And bits {0x7fff_ffff}));
@@ -81,7 +91,8 @@ fn narrow(b: &mut Builder, float: Value) -> Value {
     let normal = formula!(b, (UMin (UShr (IAdd magnitude {REBIAS.wrapping_neg()}) {13}) {0x7bff}));
     let finite = formula!(b, (Select (ULt magnitude {REBIAS + (1 << 23)}) denormal normal));
     let special = formula!(b, (Select (ULt {INFINITY} magnitude) {0x7e00} {0x7c00}));
-    formula!(b, (IAdd (Select (ULt magnitude {INFINITY}) finite special) (And (UShr bits {16}) {0x8000})))
+    let unsigned = formula!(b, (Select (ULt magnitude {INFINITY}) finite special));
+    formula!(b, (IAdd unsigned (And (UShr bits {16}) {0x8000})))
 }
 
 #[cfg(test)]

@@ -46,8 +46,8 @@ struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    /// Makes each instruction that gives a double give its low word, and adds one for the high word.
-    /// They get their operands later.
+    /// Makes each instruction that gives a double give its low word, and adds one for the high
+    /// word. They get their operands later.
     fn new(function: &'a mut Function) -> Self {
         let ids = (0..function.insts.len()).map(InstId::new);
         let words = ids.map(|id| add_words(function, id)).collect();

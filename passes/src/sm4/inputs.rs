@@ -1,8 +1,9 @@
 //! Reads arrays of inputs where they are, with a computed register.
 //!
-//! Lowering copies an array of inputs into a variable to index it. If nothing is ever stored in row `k` of a variable
-//! but input `first + k`, a load gives that input or an undefined value, so it may always read the input itself. The
-//! same holds for inputs that are all evaluated at one place in the pixel.
+//! Lowering copies an array of inputs into a variable to index it. If nothing is ever stored in row
+//! `k` of a variable but input `first + k`, a load gives that input or an undefined value, so it
+//! may always read the input itself. The same holds for inputs that are all evaluated at one place
+//! in the pixel.
 
 use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Element, Port, SystemValue};
@@ -44,7 +45,24 @@ enum Rows {
     Other,
 }
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+impl Rows {
+    /// Accounts for a store of a lane of `source`, or with `None`, of anything else.
+    fn add(&mut self, source: Option<Source>) {
+        *self = match source.map(Self::From) {
+            Some(new) if *self == Self::Unwritten || *self == new => new,
+            _ => Self::Other,
+        };
+    }
+
+    fn can_be_read_in(self, block: BlockId) -> bool {
+        match self {
+            Self::From(source) => source.evaluation.is_none_or(|it| it.block == block),
+            _ => false,
+        }
+    }
+}
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let has_flat_inputs = matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
     let Some(entry) = program
         .entry
@@ -61,15 +79,19 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         let mut insts = std::mem::take(&mut function[block].insts);
         insts.retain(|&id| match function[id].op {
             Op::Store { variable, .. } => sources[variable.index()].is_none(),
-            Op::Load { variable, row } => sources[variable.index()].is_none_or(|source| {
+            Op::Load { variable, row } => {
+                let Some(source) = sources[variable.index()] else {
+                    return true;
+                };
                 read_directly(function, id, source, row, program.variables[variable].rows);
                 !function.is_leaf(id)
-            }),
+            }
             _ => true,
         });
         function[block].insts = insts;
     }
     remove_dead_code(function);
+    context.count("arrays-read-in-place", sources.iter().flatten().count());
     Ok(true)
 }
 
@@ -81,28 +103,19 @@ fn find_sources(program: &Program, function: &Function) -> Vec<Option<Source>> {
             let args = function.args(id);
             match function[id].op {
                 Op::Store { variable, row } => {
-                    let rows = &mut all[variable.index()];
-                    for (lane, &value) in args[1..]
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, value)| value.is_some())
-                    {
-                        let is_in_place = args[0].is_none() && value.lane() == lane;
-                        *rows = match source_of(function, value, row, block)
-                            .filter(|_| is_in_place)
-                            .map(Rows::From)
-                        {
-                            Some(found) if *rows == Rows::Unwritten || *rows == found => found,
-                            _ => Rows::Other,
-                        };
+                    for (lane, &value) in args[1..].iter().enumerate() {
+                        if value.is_some() {
+                            let is_in_place = args[0].is_none() && value.lane() == lane;
+                            let source = source_of(function, value, row, block);
+                            all[variable.index()].add(source.filter(|_| is_in_place));
+                        }
                     }
                 }
                 Op::Load { variable, row } => {
                     // A declared range has two registers at least.
                     let reach = if args[0].is_some() { 2 } else { 1 };
                     let fits = row.saturating_add(reach) <= program.variables[variable].rows;
-                    let sees_stores = matches!(all[variable.index()], Rows::From(source) if source.evaluation.is_none_or(|it| it.block == block));
-                    if !fits || !sees_stores {
+                    if !fits || !all[variable.index()].can_be_read_in(block) {
                         all[variable.index()] = Rows::Other;
                     }
                 }
@@ -139,10 +152,11 @@ fn source_of(function: &Function, value: Value, row: u32, block: BlockId) -> Opt
     })
 }
 
-/// Whether `dcl_indexrange` can cover an input from `first` on for each row of `variable` (section 22.3.30 of the
-/// specification). They must be alike, and have consecutive registers to themselves.
+/// Whether `dcl_indexrange` can cover an input from `first` on for each row of `variable` (section
+/// 22.3.30 of the specification). They must be alike, and have consecutive registers to themselves.
 fn is_register_range(program: &Program, first: ElementId, variable: VariableId) -> bool {
-    let (model, variable) = (&program.elements[first], &program.variables[variable]);
+    let model = &program.elements[first];
+    let variable = &program.variables[variable];
     let Some(start) = model
         .register
         .filter(|_| variable.initial.is_empty() && variable.lanes <= model.lanes)

@@ -20,7 +20,7 @@ pub(super) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
-        changed |= levels::settle(function, context.diagnostics);
+        changed |= levels::legalise(function, context.diagnostics);
     }
     changed |= replace_functions(program, |program, function| {
         let mut legaliser = Legaliser { program };
@@ -93,31 +93,33 @@ impl Rewrite<'_> for Legaliser<'_> {
 
 /// Divides the magnitudes with `unsigned`, and gives the result its sign.
 fn divide(builder: &mut Builder, unsigned: Alu, args: &[Value]) -> Value {
-    let signs = [args[0], args[1]].map(|operand| {
-        builder
-            .function()
-            .constant(operand)
-            .is_some_and(|bits| bits as i32 >= 0)
-    });
-    let magnitudes = [0, 1].map(|side| {
-        let negated = builder.alu(Alu::INeg, &[args[side]]);
-        if signs[side] {
-            args[side]
+    let dividend = args[0];
+    let divisor = args[1];
+    let magnitudes = [dividend, divisor].map(|operand| {
+        let negated = builder.alu(Alu::INeg, &[operand]);
+        if may_be_negative(builder, operand) {
+            builder.alu(Alu::IMax, &[operand, negated])
         } else {
-            builder.alu(Alu::IMax, &[args[side], negated])
+            operand
         }
     });
     let magnitude = builder.alu(unsigned, &magnitudes);
-    let sign = match (signs[0], signs[1] || unsigned == Alu::URem) {
-        (true, true) => return magnitude,
-        (false, true) => args[0],
-        (true, false) => args[1],
-        (false, false) => builder.alu(Alu::Xor, args),
+
+    // A remainder has the sign of the dividend alone.
+    let divisor_counts = unsigned == Alu::UDiv && may_be_negative(builder, divisor);
+    let sign = match (may_be_negative(builder, dividend), divisor_counts) {
+        (false, false) => return magnitude,
+        (true, false) => dividend,
+        (false, true) => divisor,
+        (true, true) => builder.alu(Alu::Xor, args),
     };
     let zero = builder.int(0);
-    let (is_negative, negated) = (
-        builder.alu(Alu::ILt, &[sign, zero]),
-        builder.alu(Alu::INeg, &[magnitude]),
-    );
+    let is_negative = builder.alu(Alu::ILt, &[sign, zero]);
+    let negated = builder.alu(Alu::INeg, &[magnitude]);
     builder.alu(Alu::Select, &[is_negative, negated, magnitude])
+}
+
+fn may_be_negative(builder: &Builder, value: Value) -> bool {
+    let bits = builder.function().constant(value);
+    bits.is_none_or(|bits| bits.cast_signed() < 0)
 }

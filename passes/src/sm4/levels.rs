@@ -9,9 +9,9 @@ use crate::machine::{block_ids, constant};
 const LEAST_BIAS: f32 = -16.0;
 const GREATEST_BIAS: f32 = 15.99;
 
-/// Brings biases into their range, and drops a least level of zero, which changes nothing but would ask for tiled
-/// resources. Returns whether anything changed.
-pub(super) fn settle(function: &mut Function, diagnostics: &mut Diagnostics) -> bool {
+/// Brings biases into their range, and drops a least level of zero, which changes nothing but would
+/// ask for tiled resources. Returns whether anything changed.
+pub(super) fn legalise(function: &mut Function, diagnostics: &mut Diagnostics) -> bool {
     let mut changed = false;
     for block in block_ids(function) {
         for position in 0..function[block].insts.len() {
@@ -29,8 +29,9 @@ pub(super) fn settle(function: &mut Function, diagnostics: &mut Diagnostics) -> 
                 function.args_mut(id)[TextureOperands::CLAMP] = Value::NONE;
                 changed = true;
             }
-            if let Some(bias) =
-                bias.filter(|bias| !bias.is_nan() && !(LEAST_BIAS..=GREATEST_BIAS).contains(bias))
+            if let Some(bias) = bias
+                && !bias.is_nan()
+                && !(LEAST_BIAS..=GREATEST_BIAS).contains(&bias)
             {
                 let clamped = bias.clamp(LEAST_BIAS, GREATEST_BIAS);
                 let message = format!(

@@ -1,12 +1,15 @@
 //! The pipeline of shader models 4 to 5.1, and the passes that only it needs.
 
+mod arrays;
 mod bits;
 mod doubles;
 mod inputs;
 mod legalise;
 mod levels;
+mod precision;
 mod races;
 mod shifts;
+mod spares;
 
 use crate::Pass;
 
@@ -17,6 +20,9 @@ pub const PASSES: &[Pass] = &[
     legalise::PASS,
     races::PASS,
     shifts::PASS,
+    precision::PASS,
+    spares::PASS,
+    arrays::PASS,
 ];
 
 /// The pipelines of this folder. `/Od` leaves out what only shortens the code.
@@ -24,12 +30,12 @@ pub const PIPELINES: &[(&str, &str)] = &[
     (
         "sm4-Od",
         "generic, split-doubles, find-races, bind-resources, index-inputs, legalise-sm4, fuse, \
-         allocate-registers",
+         allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),
     (
         "sm4",
         "generic, split-doubles, find-races, bind-resources, merge-tests, index-inputs, \
          legalise-sm4, fuse, join-accesses, sink-outputs, lift, pack, pair, shift, schedule, \
-         allocate-registers",
+         allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),
 ];

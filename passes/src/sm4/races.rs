@@ -1,24 +1,25 @@
-//! Refuses a store with which all threads of a group surely write different values to one place, as FXC does.
+//! Refuses a store with which all threads of a group surely write different values to one place, as
+//! FXC does.
 //!
-//! The uniformity analysis says what *may* vary, and an error needs to know what *must*. So this is a forward sweep of
-//! its own with three values, in which whatever comes through a block parameter or an array is unknown.
+//! The uniformity analysis says what *may* vary, and an error needs to know what *must*. So this is
+//! a forward sweep of its own with three values, in which whatever comes through a block parameter
+//! or an array is unknown.
 
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Terminator, Traits, Value};
 
-use crate::analysis::Nesting;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "find-races",
     "Reports a store of each thread's own value to a place that all threads share.",
     run,
-)
-.keeps_cfg();
+);
 
-/// How a value differs between the threads of a group. What is computed from several has the greatest of theirs.
+/// How a value differs between the threads of a group. What is computed from several has the
+/// greatest of theirs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Spread {
     Uniform,
@@ -40,7 +41,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         return Ok(false);
     };
     let function = &program.functions[entry];
-    let nesting = Nesting::new(function);
+    let nesting = context.analyses.of(entry).nesting(function);
     let mut sweep = Sweep {
         program,
         function,
@@ -52,14 +53,14 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             .all(|head| sweep.is_uniform_if(head));
         for &id in &contents.insts {
             sweep.spreads[id.index()] = sweep.of_result(id);
-            if let Some(bank) = is_run_by_all.then(|| sweep.race(id)).flatten() {
-                let code = if bank == RegisterClass::Shared {
+            if is_run_by_all && let Some(class) = sweep.race(id) {
+                let kind = if class == RegisterClass::Shared {
                     Diag::RaceOnSharedMemory
                 } else {
                     Diag::RaceOnResource
                 };
                 let message = "all threads write their own value to this one place: let only one of them write";
-                return Err(context.diagnostics.error(function[id].span, code, message));
+                return Err(context.diagnostics.error(function[id].span, kind, message));
             }
         }
         // After a return that only some threads take, one may be all that is left.
@@ -77,6 +78,7 @@ impl Sweep<'_> {
             Op::Input(element) => match self.program.elements[element].system_value {
                 SystemValue::GroupId => Spread::Uniform,
                 SystemValue::GroupIndex => Spread::Varying,
+                // Along an axis with one thread, the whole group has one coordinate.
                 _ if self.program.attributes.thread_group.get(value.lane()) == Some(&1) => {
                     Spread::Unknown
                 }
@@ -111,10 +113,14 @@ impl Sweep<'_> {
     }
 
     fn is_uniform_if(&self, head: BlockId) -> bool {
-        matches!(self.function[head].terminator, Terminator::If { condition, .. } if self.of(condition) == Spread::Uniform)
+        match self.function[head].terminator {
+            Terminator::If { condition, .. } => self.of(condition) == Spread::Uniform,
+            _ => false,
+        }
     }
 
-    /// The bank that `id` writes, if it stores a varying value at a uniform address.
+    /// The class of the resource that `id` writes, if it stores a varying value at a uniform
+    /// address.
     fn race(&self, id: InstId) -> Option<RegisterClass> {
         let (address, values) = match self.function[id].op {
             Op::StoreBuffer => self.function.args(id).split_at(3),

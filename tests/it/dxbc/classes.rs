@@ -171,7 +171,8 @@ fn a_method_may_call_through_another_interface_and_return_early() {
 fn what_cannot_be_linked_is_refused() {
     let shader = |classes: &str, call: &str| {
         format!(
-            "interface I {{ float f(); }}; {classes} I all[2]; float main(uint i : I) : SV_Target {{ return {call}; }}"
+            "interface I {{ float f(); }}; {classes} I all[2];
+            float main(uint i : I) : SV_Target {{ return {call}; }}"
         )
     };
     let classes = "class A : I { float a; float f() { return a; } };";

@@ -1,5 +1,5 @@
-//! Seeded damage under a right checksum. The reader and the validator are called directly, since the API would turn a
-//! panic into an error.
+//! Seeded damage under a right checksum. The reader and the validator are called directly, since
+//! the API would turn a panic into an error.
 
 use hlslc::{Flags, Options};
 use hlslc_dxbc::{Container, Damage};

@@ -1,4 +1,5 @@
-//! Shaders whose most obvious code Direct3D would refuse. Every compile in this folder is also validated.
+//! Shaders whose most obvious code Direct3D would refuse. Every compile in this folder is also
+//! validated.
 
 use hlslc::Flags;
 use hlslc_dxbc::{Container, Features, Tag};
@@ -56,7 +57,8 @@ fn function_bodies_follow_the_last_phase_of_a_hull_shader() {
         Factors constants(InputPatch<Point, 2> patch) { return (Factors)scale.of(patch[0].p); }
         [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(2)]
         [patchconstantfunc("constants")]
-        Point main(InputPatch<Point, 2> patch, uint i : SV_OutputControlPointID) { return (Point)scale.of(patch[i].p); }"#;
+        Point main(InputPatch<Point, 2> patch, uint i : SV_OutputControlPointID) {
+        return (Point)scale.of(patch[i].p); }"#;
     assert_lists(
         &compiled("hs_5_0", text),
         "hs_control_point_phase \n hs_fork_phase \n label fb0 \n label fb3",
@@ -67,7 +69,8 @@ fn function_bodies_follow_the_last_phase_of_a_hull_shader() {
 fn a_literal_bias_is_clamped_with_a_warning() {
     let biased = |bias| {
         format!(
-            "Texture2D t; SamplerState s; float4 main() : SV_Target {{ return t.SampleBias(s, 0.5, {bias}); }}"
+            "Texture2D t; SamplerState s; float4 main() : SV_Target {{
+            return t.SampleBias(s, 0.5, {bias}); }}"
         )
     };
     assert!(lines_of(&compiled("ps_4_0", &biased("40")), "sample_b")[0].ends_with("l(15.990000)"));
@@ -88,7 +91,8 @@ fn a_literal_bias_is_clamped_with_a_warning() {
 fn model_4_limits_the_shared_memory_of_each_thread() {
     let shader = |threads: u32, floats: u32| {
         format!(
-            "RWStructuredBuffer<float> o; struct S {{ float a[{floats}]; }}; groupshared S g[{threads}];
+            "RWStructuredBuffer<float> o; struct S {{ float a[{floats}]; }};
+            groupshared S g[{threads}];
             [numthreads({threads}, 1, 1)] void main(uint i : SV_GroupIndex) {{
                 g[i].a[0] = o[i]; GroupMemoryBarrierWithGroupSync(); o[i] = g[i / 2].a[0];
             }}"
@@ -114,7 +118,8 @@ fn the_streams_of_a_geometry_shader_count_together() {
     let shader = |vertices| {
         format!(
             "struct A {{ float4 a : A; float b : B; }}; struct B {{ float a : A; uint4 b : B; }};
-            [maxvertexcount({vertices})] void main(point A v[1], inout PointStream<A> p, inout PointStream<B> q) {{
+            [maxvertexcount({vertices})]
+            void main(point A v[1], inout PointStream<A> p, inout PointStream<B> q) {{
                 p.Append(v[0]); q.Append((B)1);
             }}"
         )
@@ -127,7 +132,8 @@ fn the_streams_of_a_geometry_shader_count_together() {
 fn a_hull_shader_writes_at_most_3968_components() {
     let shader = |registers| {
         format!(
-            r#"struct Point {{ float4 p[{registers}] : P; }}; struct Factors {{ float edges[2] : SV_TessFactor; }};
+            r#"struct Point {{ float4 p[{registers}] : P; }}; struct Factors {{
+                float edges[2] : SV_TessFactor; }};
             Factors constants() {{ return (Factors)1; }}
             [domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(32)]
             [patchconstantfunc("constants")] Point main(uint i : SV_OutputControlPointID) {{ return (Point)i; }}"#
@@ -141,9 +147,11 @@ fn a_hull_shader_writes_at_most_3968_components() {
 fn an_indexed_call_counts_for_each_element() {
     let shader = |calls| {
         format!(
-            "interface I {{ float f(); }}; class A : I {{ float f() {{ return 1; }} }}; class B : I {{ float f() {{ return 2; }} }};
+            "interface I {{ float f(); }}; class A : I {{ float f() {{ return 1; }} }};
+            class B : I {{ float f() {{ return 2; }} }};
             I objects[200]; int n;
-            float main() : SV_Target {{ float r = 0; [unroll] for (int k = 0; k < {calls}; k++) r += objects[n + k].f(); return r; }}"
+            float main() : SV_Target {{ float r = 0; [unroll] for (int k = 0; k < {calls};
+            k++) r += objects[n + k].f(); return r; }}"
         )
     };
     compiled("ps_5_0", &shader(20));
@@ -242,8 +250,10 @@ fn a_loop_variable_is_narrow_unless_it_starts_with_more_than_fits() {
 fn moving_a_number_asks_for_the_feature_of_its_type() {
     let shader = |statement| {
         format!(
-            "struct S {{ double d; float f; min16float h; }}; RWStructuredBuffer<S> b; S k[2]; min16float4 small;
-            groupshared min16float g[2]; RWBuffer<float4> o; [numthreads(1, 1, 1)] void main() {{ {statement} }}"
+            "struct S {{ double d; float f; min16float h; }}; RWStructuredBuffer<S> b; S k[2];
+            min16float4 small;
+            groupshared min16float g[2]; RWBuffer<float4> o; [numthreads(1, 1, 1)]
+            void main() {{ {statement} }}"
         )
     };
     assert_eq!(
@@ -276,20 +286,23 @@ fn moving_a_number_asks_for_the_feature_of_its_type() {
 fn other_features_are_asked_for_as_by_fxc() {
     let passing = "
         struct Vertex { float4 position : SV_Position; uint layer : SV_RenderTargetArrayIndex; };
-        [maxvertexcount(1)] void main(point Vertex v[1], inout PointStream<Vertex> s) { s.Append(v[0]); }";
+        [maxvertexcount(1)] void main(point Vertex v[1], inout PointStream<Vertex> s) {
+        s.Append(v[0]); }";
     assert_eq!(
         features("gs_4_0", passing),
         Features::ARRAY_INDEX_FROM_ANY_STAGE
     );
     let clamped = |level| {
         format!(
-            "Texture2D t; SamplerState s; float4 main() : SV_Target {{ return t.Sample(s, 0.5, 0, {level}); }}"
+            "Texture2D t; SamplerState s; float4 main() : SV_Target {{
+            return t.Sample(s, 0.5, 0, {level}); }}"
         )
     };
     assert_eq!(features("ps_5_0", &clamped("0")), Features::empty());
     assert_eq!(features("ps_5_0", &clamped("1")), Features::TILED_RESOURCES);
     let nine_views = "RWBuffer<uint> a, b, c, d, e, f, g, h, i;
-        [numthreads(1, 1, 1)] void main() { a[0] = b[0] + c[0] + d[0] + e[0] + f[0] + g[0] + h[0] + i[0]; }";
+        [numthreads(1, 1, 1)] void main() {
+        a[0] = b[0] + c[0] + d[0] + e[0] + f[0] + g[0] + h[0] + i[0]; }";
     assert_eq!(features("cs_5_1", nine_views), Features::UAVS_64);
 }
 

@@ -6,7 +6,8 @@ const OBJECTS: &str =
     "Texture2D map; Texture2D<int4> whole; TextureCubeArray cubes; Texture2DMS<float4> any_count;
     Texture2DMS<float4, 4> four; SamplerState s; SamplerComparisonState compare;";
 
-/// Each row has the code, a profile that refuses it, and one that does not if there is one.
+/// Each row has the error code, a profile that refuses the shader, one that accepts it if there is
+/// one, and the shader's part: its body, after its globals and an `@` if it has any.
 #[track_caller]
 fn check(rows: &[(u16, &str, Option<&str>, &str)], shader: impl Fn(&str, &str) -> String) {
     for &(code, refusing, accepting, part) in rows {
@@ -171,7 +172,8 @@ fn of_geometry_output() {
     let shader = |count| {
         format!(
             "struct V {{ float4 p : SV_Position; }};
-            [maxvertexcount({count})] void main(point V v[1], inout PointStream<V> s) {{ s.Append(v[0]); }}"
+            [maxvertexcount({count})] void main(point V v[1], inout PointStream<V> s) {{
+            s.Append(v[0]); }}"
         )
     };
     compiled("gs_4_0", &shader(256));

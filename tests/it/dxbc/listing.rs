@@ -1,3 +1,5 @@
+//! What a listing shows.
+
 use hlslc::{Flags, ListingOptions};
 use hlslc_dxbc::{Container, Strip};
 
@@ -74,7 +76,8 @@ fn a_name_cannot_end_its_comment() {
 #[test]
 fn the_status_of_a_wide_element_covers_its_last_word() {
     let source = "StructuredBuffer<float4x4> b;
-        uint main(uint i : I) : SV_Target { uint status; b.Load(i, status); return CheckAccessFullyMapped(status); }";
+        uint main(uint i : I) : SV_Target { uint status; b.Load(i, status);
+        return CheckAccessFullyMapped(status); }";
     let text = super::listing(&super::compiled("ps_5_0", source));
     let loads: Vec<&str> = text
         .lines()

@@ -1,4 +1,5 @@
-//! The containers of shader models 4 to 5.1: what Direct3D checks in them, and what becomes of damaged ones.
+//! The containers of shader models 4 to 5.1: what Direct3D checks in them, and what becomes of
+//! damaged ones.
 
 mod accesses;
 mod classes;

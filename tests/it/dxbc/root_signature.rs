@@ -1,3 +1,5 @@
+//! Root signatures that are compiled alone, or attached to a shader.
+
 use hlslc::{NoIncludes, Options, Profile, Source};
 use hlslc_dxbc::root_signature::{RootSignature, Version};
 use hlslc_dxbc::{Container, Tag};

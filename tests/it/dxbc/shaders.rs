@@ -49,13 +49,15 @@ pub const HULL: &str = r#"
     Factors factors(OutputPatch<Point, 2> points) { return (Factors)points[1].at.y; }
     [domain("isoline")] [partitioning("pow2")] [outputtopology("line")] [outputcontrolpoints(2)]
     [patchconstantfunc("factors")] [maxtessfactor(8.0)]
-    Point main(InputPatch<Point, 3> points, uint n : SV_OutputControlPointID) { return points[n]; }"#;
+    Point main(InputPatch<Point, 3> points, uint n : SV_OutputControlPointID) {
+    return points[n]; }"#;
 
 pub const DOMAIN: &str = r#"
     struct Point { float4 at : AT; };
     [domain("quad")]
     float4 main(float edges[4] : SV_TessFactor, float inside[2] : SV_InsideTessFactor, float2 uv : SV_DomainLocation,
-            OutputPatch<Point, 4> points) : SV_Position { return points[2].at * uv.y + edges[1]; }"#;
+            OutputPatch<Point, 4> points) : SV_Position {
+            return points[2].at * uv.y + edges[1]; }"#;
 
 pub const COMPUTE: &str = "
     RWByteAddressBuffer bytes;
@@ -69,11 +71,13 @@ pub const COMPUTE: &str = "
 
 pub const CLASSES: &str = "
     interface Light { float4 shine(float2 uv, inout float count); };
-    class Flat : Light { float4 colour; float4 shine(float2 uv, inout float count) { count += 1; return colour; } };
+    class Flat : Light { float4 colour; float4 shine(float2 uv, inout float count) { count += 1;
+    return colour; } };
     class Mapped : Light {
         float gain;
         Texture2D map;
-        float4 shine(float2 uv, inout float count) { count += 10; return gain * map.Load(int3(uv, 0)); }
+        float4 shine(float2 uv, inout float count) { count += 10;
+        return gain * map.Load(int3(uv, 0)); }
     };
     class Dark : Light { float4 shine(float2 uv, inout float count) { return -1; } };
     Light spare, lights[2], key;

@@ -103,7 +103,8 @@ records! {
     }
     StageAttributes {
         thread_group early_depth_stencil input_primitive input_vertices output_vertices topologies instances domain
-        partitioning tessellator_output max_tessellation_factor root_signature
+        partitioning tessellator_output max_tessellation_factor needs_minimum_precision
+        root_signature
     }
     Variable { name ty precision rows lanes initial span }
     Message { is_error format }

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 /// More than DXBC's 4,096 registers take, and few enough for dense tables.
 const MOST_ROWS: u32 = 1 << 16;
 
-/// Whether `variable` has the form of a register file: integers, one to a row, that start undefined.
+/// Whether `variable` has the form of a register file: integers, one to a row, that start
+/// undefined.
 pub(super) fn holds_registers(variable: &Variable) -> bool {
     (variable.ty, variable.lanes) == (Type::Int, 1)
         && variable.initial.is_empty()
@@ -30,7 +31,7 @@ pub(super) struct Accesses {
     pub loads: Vec<Access>,
     /// By lane, then in source order.
     pub stores: Vec<Access>,
-    /// By lane, and once more: where its stores start.
+    /// By lane: where its stores start. A last entry ends those of the last lane.
     starts: Vec<u32>,
     /// By block: the position after its last access.
     pub block_ends: Vec<u32>,
@@ -39,19 +40,19 @@ pub(super) struct Accesses {
 impl Accesses {
     /// `None` if there are none, or if a computed index keeps the registers in memory.
     pub fn new(function: &Function, variables: &Arena<Variable, VariableId>) -> Option<Self> {
-        let (mut loads, mut stores, mut block_ends) = (
-            Vec::new(),
-            Vec::new(),
-            Vec::with_capacity(function.blocks.len()),
-        );
-        let (mut first_lanes, mut starts) = (FxHashMap::default(), vec![0]);
+        let mut loads = Vec::new();
+        let mut stores = Vec::new();
+        let mut block_ends = Vec::with_capacity(function.blocks.len());
+        let mut first_lanes = FxHashMap::default();
+        let mut starts = vec![0];
         for (block, code) in function.blocks.iter() {
             for &inst in &code.insts {
                 let (Op::Load { variable, row } | Op::Store { variable, row }) = function[inst].op
                 else {
                     continue;
                 };
-                let (args, file) = (function.args(inst), &variables[variable]);
+                let args = function.args(inst);
+                let file = &variables[variable];
                 if !holds_registers(file) {
                     continue;
                 } else if args[0].is_some() || row >= file.rows || function[inst].lanes() > 1 {
@@ -75,9 +76,13 @@ impl Accesses {
             }
             block_ends.push((loads.len() + stores.len()) as u32);
         }
-        (!first_lanes.is_empty()).then(|| Self {
+        if first_lanes.is_empty() {
+            return None;
+        }
+        let stores = by_lane(&stores, &mut starts);
+        Some(Self {
             loads,
-            stores: by_lane(&stores, &mut starts),
+            stores,
             starts,
             block_ends,
         })
@@ -91,9 +96,9 @@ impl Accesses {
 
 /// A counting sort, which leaves in `starts` where each lane starts.
 fn by_lane(stores: &[Access], starts: &mut [u32]) -> Vec<Access> {
-    stores
-        .iter()
-        .for_each(|store| starts[store.lane as usize] += 1);
+    for store in stores {
+        starts[store.lane as usize] += 1;
+    }
     for lane in 1..starts.len() {
         starts[lane] += starts[lane - 1];
     }

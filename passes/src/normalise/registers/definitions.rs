@@ -1,7 +1,10 @@
-//! Finds the value that each load sees.
+//! Finds the value that each load sees: SSA construction on demand (Braun and others, "Simple and
+//! Efficient Construction of Static Single Assignment Form", 2013), on the tree of constructs in
+//! place of the CFG.
 //!
-//! The search goes outwards through the constructs around the load, so its cost is their depth. A construct that
-//! stores to the lane gets a parameter for it when a load first asks, so there are none that nothing reads.
+//! The search goes outwards through the constructs around the load, so its cost is their depth. A
+//! construct that stores to the lane gets a parameter for it when a load first asks, so there are
+//! none that nothing reads.
 
 use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
@@ -10,28 +13,28 @@ use smallvec::SmallVec;
 use super::accesses::Accesses;
 use crate::normalise::recast_from;
 
-/// A value that the end of a block gives to a parameter.
-pub(super) struct Passing {
+/// A value that the terminator of a block gives to a parameter.
+pub(super) struct Argument {
     pub from: BlockId,
     pub param: InstId,
     pub value: Value,
 }
 
-/// A block's place in the tree of constructs.
+/// Where a block is in the tree of constructs.
 #[derive(Clone, Default)]
-struct Place {
+struct Surroundings {
     /// The first block of the innermost arm, case or loop body around it, or else the entry.
     arm: BlockId,
-    /// The block whose end opens that construct.
+    /// The block whose terminator opens that construct.
     head: Option<BlockId>,
-    /// The blocks whose ends pass values to this one.
+    /// The blocks whose terminators pass values to this one.
     sources: SmallVec<[BlockId; 4]>,
 }
 
 pub(super) struct Definitions<'a> {
     function: &'a mut Function,
     accesses: &'a Accesses,
-    places: Vec<Place>,
+    surroundings: Vec<Surroundings>,
     undefined: Value,
     /// By instruction: what a load sees.
     seen: Vec<Value>,
@@ -43,24 +46,20 @@ pub(super) struct Definitions<'a> {
 impl<'a> Definitions<'a> {
     /// The only instructions that are added from here on are parameters.
     pub fn new(function: &'a mut Function, accesses: &'a Accesses) -> Self {
-        let mut places = vec![Place::default(); function.blocks.len()];
+        let mut surroundings = vec![Surroundings::default(); function.blocks.len()];
         for (id, block) in function.blocks.iter() {
             if let Some(target) = block.terminator.receiver() {
-                places[target.index()].sources.push(id);
+                surroundings[target.index()].sources.push(id);
             }
             let Some(merge) = block.terminator.merge() else {
                 continue;
             };
-            let after = (merge, places[id.index()].arm, places[id.index()].head);
-            for (block, arm, head) in block
-                .terminator
-                .successors()
-                .into_iter()
-                .map(|arm| (arm, arm, Some(id)))
-                .chain([after])
-            {
-                (places[block.index()].arm, places[block.index()].head) = (arm, head);
+            for arm in block.terminator.successors() {
+                surroundings[arm.index()].arm = arm;
+                surroundings[arm.index()].head = Some(id);
             }
+            surroundings[merge.index()].arm = surroundings[id.index()].arm;
+            surroundings[merge.index()].head = surroundings[id.index()].head;
         }
         let undefined = function
             .add(Inst::new(Op::Undef, Type::Int, 1, Default::default()), &[])
@@ -69,7 +68,7 @@ impl<'a> Definitions<'a> {
         Self {
             function,
             accesses,
-            places,
+            surroundings,
             undefined,
             seen,
             params: FxHashMap::default(),
@@ -77,25 +76,28 @@ impl<'a> Definitions<'a> {
         }
     }
 
-    /// Gives what each load sees, by instruction, and what the new parameters receive, in their order. No such value
-    /// is a load or a cast. `None` if there would be more than `most` passings.
-    pub fn find(mut self, most: usize) -> Option<(Vec<Value>, Vec<Passing>)> {
+    /// Gives what each load sees, by instruction, and what the new parameters receive, in their
+    /// order. No such value is a load or a cast. `None` if there would be more than `most`
+    /// arguments.
+    pub fn find(mut self, most: usize) -> Option<(Vec<Value>, Vec<Argument>)> {
         for load in &self.accesses.loads {
             self.seen[load.inst.index()] = self.value_at(load.lane, load.block, load.position);
         }
-        let (mut passings, mut done) = (Vec::with_capacity(4 * self.made.len()), 0);
+        let mut arguments = Vec::with_capacity(4 * self.made.len());
+        let mut done = 0;
+        // Finding an argument can make further parameters, which join the queue.
         while let Some(&(param, lane, block)) = self.made.get(done) {
-            for source in 0..self.places[block.index()].sources.len() {
-                let from = self.places[block.index()].sources[source];
+            for source in 0..self.surroundings[block.index()].sources.len() {
+                let from = self.surroundings[block.index()].sources[source];
                 let value = self.value_at(lane, from, self.accesses.block_ends[from.index()]);
-                passings.push(Passing { from, param, value });
+                arguments.push(Argument { from, param, value });
             }
-            if passings.len() > most {
+            if arguments.len() > most {
                 return None;
             }
             done += 1;
         }
-        Some((self.seen, passings))
+        Some((self.seen, arguments))
     }
 
     /// What `lane` holds in `block`, before the access at `position`.
@@ -104,7 +106,9 @@ impl<'a> Definitions<'a> {
         loop {
             let (before, after) =
                 stores.split_at(stores.partition_point(|store| store.position < position));
-            let Place { arm, head, .. } = self.places[block.index()];
+            let Surroundings { arm, head, .. } = self.surroundings[block.index()];
+            // The latest store in this arm decides. If it is inside a construct, paths meet after
+            // that.
             if let Some(last) = before.last().filter(|last| last.block >= arm) {
                 return match self.merge_after(last.block, arm) {
                     Some(merge) => self.param(lane, merge),
@@ -114,20 +118,22 @@ impl<'a> Definitions<'a> {
             let Some(head) = head else {
                 return self.undefined;
             };
+            // A later store in the same loop reaches here by way of the header.
             if let Terminator::Loop { header, merge, .. } = self.function[head].terminator
                 && after.first().is_some_and(|next| next.block < merge)
             {
                 return self.param(lane, header);
             }
-            (block, position) = (head, self.accesses.block_ends[head.index()]);
+            block = head;
+            position = self.accesses.block_ends[head.index()];
         }
     }
 
     /// The merge block of the outermost construct that lies within `arm` and holds `block`.
     fn merge_after(&self, mut block: BlockId, arm: BlockId) -> Option<BlockId> {
         let mut merge = None;
-        while self.places[block.index()].arm != arm {
-            block = self.places[block.index()].head?;
+        while self.surroundings[block.index()].arm != arm {
+            block = self.surroundings[block.index()].head?;
             merge = self.function[block].terminator.merge();
         }
         merge

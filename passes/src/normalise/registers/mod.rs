@@ -1,7 +1,7 @@
 //! Puts registers into SSA form, editing the function where it stands.
 //!
-//! `promote-variables` would do, but it builds the function again and folds it, which takes longer than all the rest of
-//! a translation, and it would leave every parameter an integer.
+//! `promote-variables` would do, but it builds the function again and folds it, which takes longer
+//! than all the rest of a translation, and it would leave every parameter an integer.
 
 mod accesses;
 mod definitions;
@@ -12,8 +12,9 @@ use hlslc_common::{Diag, Span};
 use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Terminator, Type, Value};
 
 use self::accesses::{Accesses, holds_registers};
-use self::definitions::{Definitions, Passing};
+use self::definitions::{Argument, Definitions};
 use super::{recast, recast_from};
+use crate::analysis::Preserved;
 use crate::optimise::MOST_INSTRUCTIONS;
 use crate::{Context, Outcome, Pass};
 
@@ -22,7 +23,7 @@ pub(super) const PASS: Pass = Pass::new(
     "Replaces the loads and stores of temporary registers by values and typed block parameters.",
     run,
 )
-.keeps_cfg();
+.preserves(Preserved::CFG);
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     // A subroutine shares its caller's registers.
@@ -40,7 +41,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         let Some(accesses) = Accesses::new(function, &program.variables) else {
             continue;
         };
-        let Some((seen, passings)) = Definitions::new(function, &accesses).find(MOST_INSTRUCTIONS)
+        let Some((seen, arguments)) = Definitions::new(function, &accesses).find(MOST_INSTRUCTIONS)
         else {
             let message = format!(
                 "jumps carry more than the limit of {MOST_INSTRUCTIONS} register components"
@@ -49,20 +50,22 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                 .diagnostics
                 .error(Span::default(), Diag::LimitExceeded, message));
         };
-        types::choose(function, seen.len(), &passings);
-        passings.iter().for_each(|passing| pass(function, passing));
+        types::choose(function, seen.len(), &arguments);
+        for argument in &arguments {
+            add_argument(function, argument);
+        }
         let mut sweep = Sweep::new(function, seen);
-        accesses
-            .stores
-            .iter()
-            .for_each(|store| sweep.fates[store.inst.index()] = Fate::Gone);
+        for store in &accesses.stores {
+            sweep.statuses[store.inst.index()] = Status::Gone;
+        }
         sweep.run(function);
         changed = true;
     }
     Ok(changed)
 }
 
-fn pass(function: &mut Function, &Passing { from, param, value }: &Passing) {
+/// Appends an argument to a terminator, with a cast if the parameter has another type.
+fn add_argument(function: &mut Function, &Argument { from, param, value }: &Argument) {
     let mut cast = None;
     let value = recast(function, value, function[param].ty, |id| cast = Some(id));
     let block = &mut function[from];
@@ -72,8 +75,9 @@ fn pass(function: &mut Function, &Passing { from, param, value }: &Passing) {
     }
 }
 
+/// What becomes of an instruction.
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum Status {
     Stays,
     /// A cast that nothing has read so far.
     Unread,
@@ -86,14 +90,14 @@ enum Fate {
 struct Sweep {
     /// By instruction: what a load sees, and later what replaces an instruction.
     values: Vec<Value>,
-    fates: Vec<Fate>,
+    statuses: Vec<Status>,
 }
 
 impl Sweep {
     fn new(function: &Function, mut seen: Vec<Value>) -> Self {
         seen.resize(function.insts.len(), Value::NONE);
         Self {
-            fates: vec![Fate::Stays; seen.len()],
+            statuses: vec![Status::Stays; seen.len()],
             values: seen,
         }
     }
@@ -102,7 +106,7 @@ impl Sweep {
         for block in (0..function.blocks.len()).map(BlockId::new) {
             let insts = std::mem::take(&mut function[block].insts);
             for &id in &insts {
-                if self.fates[id.index()] != Fate::Gone {
+                if self.statuses[id.index()] != Status::Gone {
                     self.visit(function, id);
                 }
             }
@@ -112,7 +116,7 @@ impl Sweep {
         for (_, block) in function.blocks.iter_mut() {
             block
                 .insts
-                .retain(|id| self.fates[id.index()] == Fate::Stays);
+                .retain(|id| self.statuses[id.index()] == Status::Stays);
         }
     }
 
@@ -126,14 +130,14 @@ impl Sweep {
                 self.replace(id, recast(function, origin, ty, drop));
             } else {
                 function.rewrite(id, Op::Alu(Alu::Mov), &[origin]);
-                self.fates[id.index()] = Fate::Unread;
+                self.statuses[id.index()] = Status::Unread;
             }
         } else if let Some(condition) = self.tested_condition(function, id) {
             self.replace(id, condition);
         } else {
             self.read(function.args_mut(id));
             if function.is_leaf(id) {
-                self.fates[id.index()] = Fate::Gone;
+                self.statuses[id.index()] = Status::Gone;
             }
         }
     }
@@ -155,21 +159,22 @@ impl Sweep {
 
     /// What holds the bits of a value that has been visited, and is no cast.
     fn origin(&self, function: &Function, mut value: Value) -> Value {
-        if self.fates.get(value.inst().index()) == Some(&Fate::Replaced) {
+        if self.statuses.get(value.inst().index()) == Some(&Status::Replaced) {
             value = self.values[value.inst().index()];
         }
         recast_from(function, value).unwrap_or(value)
     }
 
     fn replace(&mut self, id: InstId, value: Value) {
-        (self.fates[id.index()], self.values[id.index()]) = (Fate::Replaced, value);
+        self.statuses[id.index()] = Status::Replaced;
+        self.values[id.index()] = value;
     }
 
     fn read(&mut self, args: &mut [Value]) {
         for arg in args {
-            match self.fates.get_mut(arg.inst().index()) {
-                Some(Fate::Replaced) => *arg = self.values[arg.inst().index()],
-                Some(fate @ Fate::Unread) => *fate = Fate::Stays,
+            match self.statuses.get_mut(arg.inst().index()) {
+                Some(Status::Replaced) => *arg = self.values[arg.inst().index()],
+                Some(status @ Status::Unread) => *status = Status::Stays,
                 _ => {}
             }
         }

@@ -1,10 +1,10 @@
-//! Registers have no types. A block parameter that only ever receives floats, or only booleans, gets that type, which
-//! saves the casts on both sides. Any other is an integer.
+//! Registers have no types. A block parameter that only ever receives floats, or only booleans,
+//! gets that type, which saves the casts on both sides. Any other is an integer.
 
 use hlslc_vsir::{Bits, Function, InstId, Op, Type, Value};
 use petgraph::unionfind::UnionFind;
 
-use super::definitions::Passing;
+use super::definitions::Argument;
 
 bitflags::bitflags! {
     /// What the values that reach a parameter say of its type.
@@ -17,6 +17,7 @@ bitflags::bitflags! {
     }
 }
 
+/// Zero suits every type. A literal that is a normal float may be an integer as well.
 fn evidence(function: &Function, value: Value) -> Evidence {
     match (function.op(value), function.ty(value)) {
         (Op::Undef | Op::Const(Bits::ZERO), _) => Evidence::empty(),
@@ -27,17 +28,20 @@ fn evidence(function: &Function, value: Value) -> Evidence {
     }
 }
 
-/// Types the parameters, which are the instructions from `first` on. Those that feed each other get the same type.
-pub(super) fn choose(function: &mut Function, first: usize, passings: &[Passing]) {
+/// Types the parameters, which are the instructions from `first` on. Those that feed each other get
+/// the same type.
+pub(super) fn choose(function: &mut Function, first: usize, arguments: &[Argument]) {
     let count = function.insts.len() - first;
     let number = |value: Value| value.inst().index().checked_sub(first);
     let mut webs = UnionFind::<usize>::new(count);
     let mut found = vec![Evidence::empty(); count];
-    for passing in passings {
-        let param = passing.param.index() - first;
-        match number(passing.value) {
-            Some(other) => _ = webs.union(param, other),
-            None => found[param] |= evidence(function, passing.value),
+    for argument in arguments {
+        let param = argument.param.index() - first;
+        match number(argument.value) {
+            Some(other) => {
+                webs.union(param, other);
+            }
+            None => found[param] |= evidence(function, argument.value),
         }
     }
     for param in 0..count {

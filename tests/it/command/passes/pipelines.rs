@@ -51,7 +51,7 @@ fn insertions_keep_the_order_of_the_command_line_and_may_replace_a_pass() {
 fn impossible_edits_are_refused() {
     let project = project();
     for (option, reason) in [
-        ("--disable-pass allocate-registers", "cannot be disabled"),
+        ("--disable-pass assign-precisions", "cannot be disabled"),
         ("--insert-after nothing=dce", "is called 'nothing'"),
         ("--insert-after dce=nothing", "is called 'nothing'"),
         ("--insert-after dce", "PASS=LIST"),
