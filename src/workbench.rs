@@ -178,6 +178,10 @@ impl Workbench {
             .map(|tracked| tracked.edit.at(OptimisationLevel::O1).anchor())
     }
 
+    pub(crate) fn changes_pipelines(&self) -> bool {
+        self.list.is_some() || !self.edits.is_empty()
+    }
+
     pub(crate) fn verifies(&self) -> bool {
         self.verify.unwrap_or(Manager::default().verify)
     }
@@ -224,9 +228,12 @@ impl Workbench {
         program: &mut Program,
         diagnostics: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        pipeline.check(program.stage).map_err(|error| {
-            diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string())
-        })?;
+        // A test checks the order of the built-in pipelines.
+        if (self.changes_pipelines() || !self.passes.is_empty())
+            && let Err(error) = pipeline.check(program.stage)
+        {
+            return Err(diagnostics.error(Span::default(), Diag::InvalidOption, error.to_string()));
+        }
         let mut observer = self.observer.as_ref().map(|make| make(program));
         let run_outside =
             |listed: &hlslc_passes::Pass, program: &mut Program, context: &mut Context<'_>| {

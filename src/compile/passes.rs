@@ -7,7 +7,7 @@ use hlslc_passes::manager::{BuiltIn, Manager, Pipeline, PipelineError};
 use hlslc_vsir::{Program, Stage};
 
 use super::Progress;
-use crate::{Options, Profile, ShaderKind};
+use crate::{Options, Profile, ShaderKind, Workbench};
 
 pub(super) static SM4: BuiltIn = BuiltIn::new("sm4");
 static D3D9: BuiltIn = BuiltIn::new("d3d9");
@@ -44,8 +44,8 @@ pub(crate) fn run(
     run_exactly(&edited, options, program, diagnostics)
 }
 
-/// Takes `program`, after its `progress` so far, to what the writer after `default` takes. Gives the
-/// pipeline that has done so.
+/// Takes `program`, after its `progress` so far, to what the writer after `default` takes. Gives
+/// the pipeline that has done so.
 pub(super) fn run_main(
     default: &'static BuiltIn,
     progress: &Progress,
@@ -55,7 +55,7 @@ pub(super) fn run_main(
 ) -> Result<Cow<'static, Pipeline>, Reported> {
     let default = default.at(program.flags.level());
     let is_fresh = program.stage == Stage::Generic && progress.passes().is_empty();
-    let pipeline = if is_fresh && options.workbench.is_none() {
+    let pipeline = if is_fresh && changing_workbench(options).is_none() {
         Cow::Borrowed(default)
     } else {
         let planned = plan(default, progress, options, program);
@@ -117,7 +117,7 @@ fn run_companion(
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let companion = companion.at(level);
-    let Some(workbench) = &options.workbench else {
+    let Some(workbench) = changing_workbench(options) else {
         return run_exactly(companion, options, program, diagnostics);
     };
     let main = workbench
@@ -125,6 +125,12 @@ fn run_companion(
         .map_err(|error| refuse(&error, diagnostics))?;
     let pipeline = workbench.edited(companion, level).with_additions_of(&main);
     run_exactly(&pipeline, options, program, diagnostics)
+}
+
+/// The workbench, unless it only watches.
+fn changing_workbench(options: &Options) -> Option<&Workbench> {
+    let workbench = options.workbench.as_deref();
+    workbench.filter(|workbench| workbench.changes_pipelines())
 }
 
 fn run_exactly(

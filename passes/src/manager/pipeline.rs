@@ -74,18 +74,27 @@ impl Step {
 
     /// The passes in this step, in order.
     pub fn passes(&self) -> Vec<&Pass> {
-        let instances = self.instances().into_iter();
-        instances.map(|instance| &instance.pass).collect()
+        passes_of(std::slice::from_ref(self))
     }
+}
 
-    fn instances(&self) -> Vec<&Instance> {
-        match self {
-            Step::Pass(instance) => vec![instance],
-            Step::Repeat { body, .. } | Step::Named { body, .. } => {
-                body.iter().flat_map(Step::instances).collect()
+fn passes_of(steps: &[Step]) -> Vec<&Pass> {
+    let instances = instances_of(steps).into_iter();
+    instances.map(|instance| &instance.pass).collect()
+}
+
+fn instances_of(steps: &[Step]) -> Vec<&Instance> {
+    fn collect<'a>(steps: &'a [Step], all: &mut Vec<&'a Instance>) {
+        for step in steps {
+            match step {
+                Step::Pass(instance) => all.push(instance),
+                Step::Repeat { body, .. } | Step::Named { body, .. } => collect(body, all),
             }
         }
     }
+    let mut all = Vec::new();
+    collect(steps, &mut all);
+    all
 }
 
 /// Passes in order, with all names resolved. It prints as text that parses back.
@@ -114,11 +123,11 @@ impl Pipeline {
 
     /// Each pass, as often as the text names it.
     pub fn passes(&self) -> Vec<&Pass> {
-        self.steps.iter().flat_map(Step::passes).collect()
+        passes_of(&self.steps)
     }
 
     pub(super) fn instances(&self) -> Vec<&Instance> {
-        self.steps.iter().flat_map(Step::instances).collect()
+        instances_of(&self.steps)
     }
 
     /// Checks that the passes can run in this order on a program in `stage`, and gives the stage
